@@ -1,0 +1,55 @@
+package telemetry
+
+import (
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+)
+
+// A dimension is an attribute with a fixed set of values. Any other value is
+// reported as "other", so no caller can add a series or leak a text.
+type dimension struct {
+	key    string
+	values []string
+}
+
+func (d dimension) of(value string) attribute.KeyValue {
+	if !slices.Contains(d.values, value) {
+		value = "other"
+	}
+	return attribute.String(d.key, value)
+}
+
+var (
+	verdicts = []string{"allow", "audit", "sanitize", "pending_approval", "deny"}
+
+	routeDim     = dimension{"mcp.firewall.route", []string{"mcp", "stdio", "evaluate", "relay"}}
+	surfaceDim   = dimension{"mcp.firewall.surface", []string{"mcp", "inbound", "response", "egress"}}
+	verdictDim   = dimension{"mcp.firewall.verdict", verdicts}
+	wouldDim     = dimension{"mcp.firewall.would", append([]string{"none"}, verdicts...)}
+	schemaDim    = dimension{"mcp.firewall.outcome", []string{"valid", "invalid"}}
+	stepDim      = dimension{"mcp.firewall.approval.step", []string{"issue", "verify", "consume", "decide"}}
+	approvalDim  = dimension{"mcp.firewall.outcome", []string{"pending", "approved", "rejected", "expired", "used", "valid", "invalid", "error"}}
+	outputDim    = dimension{"mcp.firewall.outcome", []string{"clean", "flagged", "redacted", "blocked"}}
+	transportDim = dimension{"mcp.firewall.transport", []string{"http", "stdio", "llm"}}
+	dispatchDim  = dimension{"mcp.firewall.outcome", []string{"ok", "error", "timeout", "cancelled"}}
+	methodDim    = dimension{"mcp.method.name", strings.Fields(`
+		initialize ping server/discover subscriptions/listen completion/complete logging/setLevel
+		tools/list tools/call prompts/list prompts/get
+		resources/list resources/templates/list resources/read resources/subscribe resources/unsubscribe
+		tasks/get tasks/update tasks/result tasks/list tasks/cancel
+		notifications/initialized notifications/cancelled notifications/progress notifications/roots/list_changed`)}
+)
+
+const maxToolName = 128
+
+// toolName keeps the characters that real tool names have.
+func toolName(name string) attribute.KeyValue {
+	return attribute.String("gen_ai.tool.name", strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./", r) {
+			return r
+		}
+		return '_'
+	}, name[:min(len(name), maxToolName)]))
+}

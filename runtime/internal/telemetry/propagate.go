@@ -1,0 +1,50 @@
+package telemetry
+
+import (
+	"context"
+	"net/http"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// W3C is a trace context as it travels in headers or in _meta. Baggage is left
+// out on purpose: it is free text from the caller.
+type W3C struct{ Traceparent, Tracestate string }
+
+// FromHeader reads the trace context of a request.
+func FromHeader(h http.Header) W3C {
+	return W3C{h.Get("Traceparent"), h.Get("Tracestate")}
+}
+
+// SetHeader writes the trace context, if there is one, to h.
+func (w W3C) SetHeader(h http.Header) {
+	if w.Traceparent != "" {
+		h.Set("Traceparent", w.Traceparent)
+	}
+	if w.Tracestate != "" {
+		h.Set("Tracestate", w.Tracestate)
+	}
+}
+
+// Outgoing returns the trace context to send upstream. It is empty while
+// telemetry is off.
+func Outgoing(ctx context.Context) W3C {
+	if !On(ctx) {
+		return W3C{}
+	}
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return W3C{carrier["traceparent"], carrier["tracestate"]}
+}
+
+// adopt makes the first well-formed candidate the parent of ctx's next span.
+func adopt(ctx context.Context, candidates []W3C) context.Context {
+	for _, w := range candidates {
+		carrier := propagation.MapCarrier{"traceparent": w.Traceparent, "tracestate": w.Tracestate}
+		if next := (propagation.TraceContext{}).Extract(ctx, carrier); trace.SpanContextFromContext(next).IsRemote() {
+			return next
+		}
+	}
+	return ctx
+}

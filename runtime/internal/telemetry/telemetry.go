@@ -1,0 +1,147 @@
+// Package telemetry reports the gateway's spans and metrics over OTLP.
+//
+// Start at Open, then read spans.go. An Exporter travels in the context, and
+// without one every function here returns at once. No function takes an
+// argument, a body or an identity: words come from the fixed sets of
+// dimensions.go, and the one free text, a tool's name, goes to spans only.
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/metric"
+	metricnoop "go.opentelemetry.io/otel/metric/noop"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	tracenoop "go.opentelemetry.io/otel/trace/noop"
+)
+
+const scope = "mcpfw"
+
+// Exporter holds the instruments. A nil Exporter is telemetry turned off.
+type Exporter struct {
+	tracer      trace.Tracer
+	decisions   metric.Int64Counter
+	validations metric.Int64Counter
+	approvals   metric.Int64Counter
+	inspections metric.Int64Counter
+	upstream    metric.Float64Histogram
+	shutdowns   []func(context.Context) error
+}
+
+// Open configures export from the OTEL_* variables. It returns nil if they
+// name no endpoint.
+func Open(ctx context.Context, version string, log *slog.Logger) (*Exporter, error) {
+	traces, tracesErr := wanted("TRACES")
+	metrics, metricsErr := wanted("METRICS")
+	if tracesErr != nil {
+		return nil, tracesErr
+	}
+	if metricsErr != nil || !traces && !metrics {
+		return nil, metricsErr
+	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("telemetry was not exported", "error", err) }))
+	res, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", "mcpfw"), attribute.String("service.version", version)),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("reading OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	e := &Exporter{tracer: tracenoop.Tracer{}}
+	if traces {
+		out, err := otlptracehttp.New(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("starting the trace exporter: %w", err)
+		}
+		provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(out), sdktrace.WithResource(res))
+		e.tracer, e.shutdowns = provider.Tracer(scope), append(e.shutdowns, provider.Shutdown)
+	}
+	var meter metric.Meter = metricnoop.Meter{}
+	if metrics {
+		out, err := otlpmetrichttp.New(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("starting the metric exporter: %w", err)
+		}
+		provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewPeriodicReader(out)), sdkmetric.WithResource(res))
+		meter, e.shutdowns = provider.Meter(scope), append(e.shutdowns, provider.Shutdown)
+	}
+	return e, e.instrument(meter)
+}
+
+// wanted reports whether the environment asks for a signal, TRACES or METRICS.
+func wanted(signal string) (bool, error) {
+	setting := func(name string) string {
+		if v := os.Getenv("OTEL_EXPORTER_OTLP_" + signal + "_" + name); v != "" {
+			return v
+		}
+		return os.Getenv("OTEL_EXPORTER_OTLP_" + name)
+	}
+	if setting("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") ||
+		strings.EqualFold(os.Getenv("OTEL_"+signal+"_EXPORTER"), "none") {
+		return false, nil
+	}
+	if strings.EqualFold(setting("PROTOCOL"), "grpc") {
+		return false, errors.New("starting telemetry: OTLP over gRPC is not supported; " +
+			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318")
+	}
+	return true, nil
+}
+
+func (e *Exporter) instrument(m metric.Meter) error {
+	var errs []error
+	counter := func(name, about string) metric.Int64Counter {
+		c, err := m.Int64Counter(name, metric.WithDescription(about))
+		errs = append(errs, err)
+		return c
+	}
+	e.decisions = counter("mcp.firewall.policy.decisions", "Calls judged.")
+	e.validations = counter("mcp.firewall.schema.validations", "Arguments checked against a pinned schema.")
+	e.approvals = counter("mcp.firewall.approval.events", "Steps in the life of approvals.")
+	e.inspections = counter("mcp.firewall.output.inspections", "Upstream messages inspected.")
+	var err error
+	e.upstream, err = m.Float64Histogram("mcp.firewall.upstream.duration", metric.WithUnit("s"),
+		metric.WithDescription("Time from dispatch to an upstream's last answer."),
+		metric.WithExplicitBucketBoundaries(.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300))
+	return errors.Join(append(errs, err)...)
+}
+
+// Close sends what is still buffered.
+func (e *Exporter) Close(ctx context.Context) error {
+	if e == nil {
+		return nil
+	}
+	var errs []error
+	for _, shutdown := range e.shutdowns {
+		errs = append(errs, shutdown(ctx))
+	}
+	return errors.Join(errs...)
+}
+
+type exporterKey struct{}
+
+// With returns a context whose work is reported to e.
+func With(ctx context.Context, e *Exporter) context.Context {
+	if e == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, exporterKey{}, e)
+}
+
+func from(ctx context.Context) *Exporter {
+	e, _ := ctx.Value(exporterKey{}).(*Exporter)
+	return e
+}
+
+// On reports whether ctx carries an Exporter.
+func On(ctx context.Context) bool { return from(ctx) != nil }
