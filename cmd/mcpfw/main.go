@@ -1,0 +1,65 @@
+// Command mcpfw is policy as code for the tools that AI agents call over MCP.
+//
+// Each command has a file of its own, with its flags and wiring only.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+)
+
+// errFound ends a command whose check found something, and has said so, with
+// status 1. Every other error is printed, and gives status 2.
+var errFound = errors.New("the check found something")
+
+// version is set by the release build.
+var version string
+
+var commands []*cli.Command
+
+func register(c *cli.Command) { commands = append(commands, c) }
+
+func main() {
+	app := newApp()
+	err := app.RunContext(context.Background(), flagsFirst(app.Commands, os.Args))
+	switch {
+	case errors.Is(err, errFound):
+		os.Exit(1)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, plain.Lines(err.Error()))
+		os.Exit(2)
+	}
+}
+
+func newApp() *cli.App {
+	slices.SortFunc(commands, func(a, b *cli.Command) int { return strings.Compare(a.Name, b.Name) })
+	checkUsage(commands)
+	return &cli.App{
+		Name:                      "mcpfw",
+		Usage:                     "policy as code for the tools that AI agents call over MCP",
+		Description:               "Start with `mcpfw demo`. Exit status: 0 passed, 1 the check found something, 2 could not run.",
+		Version:                   buildVersion(),
+		Commands:                  commands,
+		Action:                    chooseCommand,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		EnableBashCompletion:      true,
+		DisableSliceFlagSeparator: true,
+	}
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return version
+}

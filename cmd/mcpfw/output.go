@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+)
+
+// formatFlag is --format with text, json and the given others. Results go to c.App.Writer.
+func formatFlag(others ...string) *cli.StringFlag {
+	formats := append([]string{"text", "json"}, others...)
+	list := strings.Join(formats, ", ")
+	return &cli.StringFlag{
+		Name: "format", Value: "text", Usage: "print as `FORMAT`: " + list,
+		Action: func(c *cli.Context, format string) error {
+			if !slices.Contains(formats, format) {
+				return usagef(c, "unknown format %q: use one of %s", format, list)
+			}
+			return nil
+		},
+	}
+}
+
+func wantsJSON(c *cli.Context) bool { return c.String("format") == "json" }
+
+// printJSON prints one indented document.
+func printJSON[T any](w io.Writer, v T) error {
+	return printEncoded(w, v, jsontext.WithIndent("  "), jsontext.SpaceAfterColon(true))
+}
+
+// printJSONLine prints one document on one line.
+func printJSONLine[T any](w io.Writer, v T) error { return printEncoded(w, v) }
+
+func printEncoded[T any](w io.Writer, v T, options ...json.Options) error {
+	data, err := json.Marshal(v, append(options, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
+	if err != nil {
+		return fmt.Errorf("write JSON: %w", err)
+	}
+	_, err = fmt.Fprintln(w, plain.Lines(string(data)))
+	return err
+}

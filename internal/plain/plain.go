@@ -1,0 +1,51 @@
+// Package plain shows untrusted text as text: nothing in it can move a
+// terminal's cursor, turn the writing direction or stay unseen.
+package plain
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Line writes control and invisible characters, line breaks too, as JSON
+// escapes. Compact JSON stays valid, and keeps its meaning.
+func Line(s string) string { return escape(s, "") }
+
+// Lines is [Line] that keeps line feeds and tabs.
+func Lines(s string) string { return escape(s, "\n\t") }
+
+// Cut shortens s to at most n characters, the last of which then says so.
+func Cut(s string, n int) string {
+	if utf8.RuneCountInString(s) <= n {
+		return s
+	}
+	return fmt.Sprintf("%.*s…", n-1, s)
+}
+
+// Invisible reports whether a reader could miss r or be misled by it.
+func Invisible(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == unicode.MaxASCII
+	}
+	return !unicode.IsGraphic(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+func escape(s, keep string) string {
+	var b strings.Builder
+	for _, r := range s {
+		switch short := strings.IndexRune("\n\r\t", r); {
+		case !Invisible(r) || strings.ContainsRune(keep, r):
+			b.WriteRune(r)
+		case short >= 0:
+			b.WriteString(`\` + "nrt"[short:short+1])
+		default:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&b, `\u%04x`, unit)
+			}
+		}
+	}
+	return b.String()
+}

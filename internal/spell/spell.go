@@ -1,0 +1,33 @@
+// Package spell finds the word that someone meant.
+package spell
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/xrash/smetrics"
+)
+
+// Nearest returns the known word that word is a slip for, or "".
+func Nearest(word string, known []string) string {
+	const alike, longest = 0.84, 200
+	if len(word) > longest {
+		return ""
+	}
+	best, bestScore := "", alike
+	for _, candidate := range known {
+		score := smetrics.JaroWinkler(strings.ToLower(word), strings.ToLower(candidate), 0.7, 4)
+		if score > bestScore || score == bestScore && candidate < best {
+			best, bestScore = candidate, score
+		}
+	}
+	return best
+}
+
+// Hint returns `; did you mean "x"?` to end a message with, or "".
+func Hint(word string, known []string) string {
+	if near := Nearest(word, known); near != "" {
+		return fmt.Sprintf("; did you mean %q?", near)
+	}
+	return ""
+}

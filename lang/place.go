@@ -1,0 +1,47 @@
+package lang
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Place is a position in a source file. The zero Place is nowhere, as for a rule read from a bundle.
+type Place struct {
+	File   string `json:"file"` // as the user can open it from the working directory
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Sources says where each part of a document was written. It stays out of the bundle.
+//
+// Its keys are made by [SourceKey] from the field names as written, with a
+// rule's id and a list entry's index: ("policies", "coding", "rules",
+// "read-workspace", "args", "0"), ("servers", "files", "tools", "read_file").
+// Rules and guards, inherited ones and `preset:NAME` too, all stand under
+// "rules" of each policy that has them.
+type Sources map[string]Place
+
+// SourceKey returns the key of a path in [Sources].
+func SourceKey(path ...string) string { return strings.Join(path, "\x00") }
+
+// Find returns the place of path, or else of the nearest thing around it.
+func (s Sources) Find(path ...string) Place {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if place, ok := s[SourceKey(path...)]; ok {
+			return place
+		}
+	}
+	return Place{}
+}
+
+// Rule returns the place of a rule or guard, or of a field in it.
+func (s Sources) Rule(policy, id string, field ...string) Place {
+	return s.Find(append([]string{"policies", policy, "rules", id}, field...)...)
+}

@@ -1,0 +1,89 @@
+package lang
+
+// Policy is a compiled policy: its own rules and guards, its level's, its
+// presets and its bases', in the order in which they are tried.
+type Policy struct {
+	Default        bool    `json:"default,omitzero"` // also set on a lone policy
+	Disabled       bool    `json:"disabled,omitzero"`
+	Shadow         bool    `json:"shadow,omitzero"`
+	Level          Level   `json:"level,omitempty"`
+	DefaultVerdict Verdict `json:"default_verdict"`
+	// Rules holds the policy's own by priority, then its base's.
+	Rules []Rule `json:"rules,omitempty"`
+	// Guards holds the policy's own, then its presets', then its base's.
+	Guards []Rule `json:"guards,omitempty"`
+	// Output holds the policy's own settings, then each base's. All apply,
+	// each with its own exceptions. With none, the language's defaults do.
+	Output []Output `json:"output,omitempty"`
+	// Methods holds globs of the MCP methods that pass; with none, all do.
+	Methods []string `json:"methods,omitempty"`
+	// Written is for compiling the policy again at another level. The engine does not read it.
+	Written Written `json:"written,omitzero"`
+}
+
+// Written is what a policy said itself of the things that a level also sets.
+type Written struct {
+	Extends        string      `json:"extends,omitempty"`
+	DefaultVerdict Verdict     `json:"default_verdict,omitempty"`
+	Presets        []PresetUse `json:"presets,omitempty"`
+	Output         Output      `json:"output,omitzero"`
+}
+
+// PresetUse is an entry of `presets`.
+type PresetUse struct {
+	Name       string   `json:"name"`
+	Disabled   bool     `json:"disabled,omitzero"`
+	Verdict    Verdict  `json:"verdict,omitempty"`
+	ExceptTool []string `json:"except_tool,omitempty"`
+	Shadow     bool     `json:"shadow,omitzero"`
+	Approvers  []string `json:"approvers,omitempty"`
+}
+
+// Level is a named bundle of defaults.
+type Level string
+
+// The levels.
+const (
+	Tight      Level = "tight"
+	Balanced   Level = "balanced"
+	Permissive Level = "permissive"
+)
+
+// Output says what happens to what an upstream sends.
+type Output struct {
+	Secrets   OutputAction      `json:"secrets,omitempty"`
+	PII       OutputAction      `json:"pii,omitempty"`
+	Injection OutputAction      `json:"injection,omitempty"`
+	Except    []OutputException `json:"except,omitempty"`
+	// Firm is as for [Rule].
+	Firm bool `json:"firm,omitzero"`
+}
+
+// OutputAction is what a finding in output leads to.
+type OutputAction string
+
+// The actions, loosest first.
+const (
+	Ignore OutputAction = "ignore"
+	Flag   OutputAction = "flag"
+	Redact OutputAction = "redact"
+	Block  OutputAction = "block"
+)
+
+// OutputException turns some detectors off for some tools' results.
+type OutputException struct {
+	Tool      []string `json:"tool"`
+	Detectors []string `json:"detectors"`
+	Reason    string   `json:"reason"`
+}
+
+// OutputOutcome is what inspection did to a message.
+type OutputOutcome string
+
+// The outcomes, mildest first.
+const (
+	Clean    OutputOutcome = "clean"
+	Flagged  OutputOutcome = "flagged"
+	Redacted OutputOutcome = "redacted"
+	Blocked  OutputOutcome = "blocked"
+)

@@ -1,0 +1,186 @@
+package lang
+
+import "github.com/mcpfw/mcpfw/lang/jsonval"
+
+// Verdict is what a rule says of a call.
+type Verdict string
+
+// The verdicts. CapCost stands only in rules: a decision says Deny for it.
+const (
+	Allow           Verdict = "allow"
+	Audit           Verdict = "audit"
+	Sanitize        Verdict = "sanitize"
+	PendingApproval Verdict = "pending_approval"
+	Deny            Verdict = "deny"
+	CapCost         Verdict = "cap_cost"
+)
+
+// Strictness orders verdicts, from 0 for Allow. An unknown one is as strict as Deny.
+func (v Verdict) Strictness() int {
+	switch v {
+	case Allow:
+		return 0
+	case Audit:
+		return 1
+	case Sanitize:
+		return 2
+	case PendingApproval:
+		return 3
+	default:
+		return 4
+	}
+}
+
+// Passes reports whether a call with this verdict goes on without a person.
+// The conditions of a rule, though not of a guard, with such a verdict are permissions.
+func (v Verdict) Passes() bool { return v.Strictness() <= Sanitize.Strictness() }
+
+// Rule is a rule or a guard.
+type Rule struct {
+	// ID is unique in its policy, but that all guards of a preset share `preset:NAME`.
+	ID string `json:"id"`
+	Conditions
+	Sequence *Sequence `json:"sequence,omitzero"`
+	Rate     *Rate     `json:"rate,omitzero"`
+
+	Verdict     Verdict  `json:"verdict"`
+	Reason      string   `json:"reason,omitempty"`
+	Redact      []string `json:"redact,omitempty"`
+	RedactRegex []string `json:"redact_regex,omitempty"`
+	Cap         *Cap     `json:"cap,omitzero"` // with CapCost
+	Approvers   []string `json:"approvers,omitempty"`
+	Shadow      bool     `json:"shadow,omitzero"`
+
+	// From names the base that an inherited rule was written in.
+	From string `json:"from,omitempty"`
+	// Firm marks a guard of a base that is not in shadow: the policy's own `shadow` does not loosen it.
+	Firm   bool              `json:"firm,omitzero"`
+	NoLint map[string]string `json:"nolint,omitempty"`
+}
+
+// Conditions are the tests of one call, with no history. All that are set must hold.
+type Conditions struct {
+	Tool       []string  `json:"tool,omitempty"`
+	ExceptTool []string  `json:"except_tool,omitempty"`
+	ReadOnly   *bool     `json:"read_only,omitzero"`
+	Surface    []Surface `json:"surface,omitempty"`
+	Skill      []string  `json:"skill,omitempty"`
+	Caller     []string  `json:"caller,omitempty"`
+	Args       []Clause  `json:"args,omitempty"`
+	Egress     *Egress   `json:"egress,omitzero"`
+}
+
+// Clause tests the values that Arg or Kind selects.
+type Clause struct {
+	Arg  []string `json:"arg,omitempty"`
+	Kind ArgKind  `json:"kind,omitempty"`
+	Op   Op       `json:"op"`
+	// Values are the operands, of which one must fit: scalars for OpEq and
+	// OpIn, one number for the comparisons and OpLongerThan, one boolean for
+	// OpExists, and strings for the rest.
+	Values     []*jsonval.Value `json:"values"`
+	Not        bool             `json:"not,omitzero"`
+	Optional   bool             `json:"optional,omitzero"`
+	IgnoreCase bool             `json:"ignore_case,omitzero"`
+	Ancestors  bool             `json:"ancestors,omitzero"`
+	Match      Quantifier       `json:"match,omitempty"`
+}
+
+// Texts returns the operands as text.
+func (c Clause) Texts() []string {
+	texts := make([]string, len(c.Values))
+	for i, v := range c.Values {
+		texts[i] = v.Literal()
+	}
+	return texts
+}
+
+// ArgKind is what an argument's name says that it holds.
+type ArgKind string
+
+// The kinds.
+const (
+	KindPath    ArgKind = "path"
+	KindURL     ArgKind = "url"
+	KindCommand ArgKind = "command"
+)
+
+// Op is a clause's operator.
+type Op string
+
+// The operators.
+const (
+	OpEq          Op = "eq"
+	OpIn          Op = "in"
+	OpContains    Op = "contains"
+	OpGlob        Op = "glob"
+	OpRegex       Op = "regex"
+	OpGt          Op = "gt"
+	OpGte         Op = "gte"
+	OpLt          Op = "lt"
+	OpLte         Op = "lte"
+	OpExists      Op = "exists"
+	OpLongerThan  Op = "longer_than"
+	OpPathGlob    Op = "path_glob"
+	OpCIDR        Op = "cidr"
+	OpEmailDomain Op = "email_domain"
+	OpRuns        Op = "runs"
+	OpDetect      Op = "detect"
+)
+
+// Quantifier says how many of a clause's values must pass.
+type Quantifier string
+
+// The quantifiers. Unless set, a permission needs all and a restriction any.
+const (
+	Any Quantifier = "any"
+	All Quantifier = "all"
+)
+
+// Egress tests a call's destinations. To and Except hold hosts and names of lists.
+type Egress struct {
+	To       []string `json:"to"` // "*" if only Except was written
+	Except   []string `json:"except,omitempty"`
+	Arg      []string `json:"arg,omitempty"`
+	Optional bool     `json:"optional,omitzero"`
+}
+
+// Scope says whose history counts. The compiler always sets it.
+type Scope string
+
+// The scopes.
+const (
+	PerCaller Scope = "caller"
+	PerPolicy Scope = "policy"
+	PerRun    Scope = "run"
+)
+
+// Sequence holds after earlier calls that match its steps in order.
+type Sequence struct {
+	After  []SequenceStep `json:"after"`
+	Within Duration       `json:"within"`
+	Per    Scope          `json:"per"`
+}
+
+// SequenceStep is Count earlier calls, at least one.
+type SequenceStep struct {
+	Conditions
+	Count   int  `json:"count"`
+	Flagged bool `json:"flagged,omitzero"` // `output: flagged`
+}
+
+// Rate holds for the call that would take a count, or a sum, above Max.
+type Rate struct {
+	Max    Amount   `json:"max"`
+	Within Duration `json:"within"`
+	Per    Scope    `json:"per"`
+	Sum    string   `json:"sum,omitempty"`
+	By     string   `json:"by,omitempty"`
+}
+
+// Cap holds for the call that would take the spend above Cents.
+type Cap struct {
+	Cents  Amount   `json:"cents"`
+	Within Duration `json:"within"`
+	Per    Scope    `json:"per"`
+}

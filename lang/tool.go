@@ -1,0 +1,36 @@
+package lang
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// The methods that are judged as read-only tools of their server, with no pin.
+const (
+	ResourcesRead = "resources/read"
+	PromptsGet    = "prompts/get"
+)
+
+// ToolHash identifies a tool's whole definition, whatever the order of its keys.
+func ToolHash(definition *jsonval.Value) string {
+	sum := sha256.Sum256(definition.Canonical())
+	return "v1:sha256:" + hex.EncodeToString(sum[:])
+}
+
+// SplitTool splits `server.tool` at its first dot. A name with no dot has no server.
+func SplitTool(name string) (server, tool string) {
+	if server, tool, ok := strings.Cut(name, "."); ok {
+		return server, tool
+	}
+	return "", name
+}
+
+// Tool returns the pin of `server.tool`.
+func (d *Document) Tool(name string) (Tool, bool) {
+	server, tool := SplitTool(name)
+	pin, ok := d.Servers[server].Tools[tool]
+	return pin, ok
+}
