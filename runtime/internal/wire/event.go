@@ -1,0 +1,194 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// An Event is one block of a text/event-stream.
+type Event struct {
+	Name    string
+	ID      string
+	HasID   bool
+	Retry   string // milliseconds, as digits
+	Data    []byte // its lines, joined by \n
+	HasData bool
+	Comment bool // the block held comments only: a keep-alive, whose text is dropped
+}
+
+// An EventReader parses an event stream as the HTML standard describes it.
+type EventReader struct {
+	r       *bufio.Reader
+	limit   int
+	started bool
+	afterCR bool // the last line ended in CR, so a LF that follows belongs to it
+}
+
+// NewEventReader returns a reader of events that hold at most limit bytes of data.
+func NewEventReader(r io.Reader, limit int) *EventReader {
+	return &EventReader{r: bufio.NewReader(r), limit: limit}
+}
+
+// fieldRoom is what an event may take beyond its data: field names, an id, a name.
+const fieldRoom = 4096
+
+// Next returns the next event, whose Data the caller owns. It returns io.EOF at the end, where
+// half an event is dropped, and ErrTooLarge as soon as an event passes the limit.
+func (r *EventReader) Next() (Event, error) {
+	var e Event
+	hasField := false
+	for room := r.limit + fieldRoom; ; {
+		line, err := r.line(room)
+		if err != nil {
+			return Event{}, err
+		}
+		if len(line) == 0 {
+			if hasField || e.Comment {
+				e.Comment = !hasField
+				return e, nil
+			}
+			continue
+		}
+		// Keep-alives need no blank line after them, so they must not add up to the limit.
+		if line[0] == ':' {
+			e.Comment = true
+			continue
+		}
+		room -= len(line) + 1
+		hasField = e.set(line) || hasField
+		if len(e.Data) > r.limit {
+			return Event{}, ErrTooLarge
+		}
+	}
+}
+
+// set takes in one line, and reports whether it is a field that the standard knows.
+func (e *Event) set(line []byte) bool {
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch name := string(field); {
+	case name == "data" && e.HasData:
+		e.Data = append(append(e.Data, '\n'), value...)
+	case name == "data":
+		e.Data, e.HasData = value, true
+	case name == "event":
+		e.Name = string(value)
+	case name == "id" && bytes.IndexByte(value, 0) < 0:
+		e.ID, e.HasID = string(value), true
+	case name == "retry" && len(value) > 0 && len(bytes.Trim(value, "0123456789")) == 0:
+		e.Retry = string(value)
+	default:
+		return false
+	}
+	return true
+}
+
+// line returns the next line without its ending, which is CR, LF or both.
+func (r *EventReader) line(room int) ([]byte, error) {
+	var line []byte
+	for {
+		if _, err := r.r.Peek(1); err != nil {
+			return nil, err
+		}
+		part, _ := r.r.Peek(r.r.Buffered())
+		if r.afterCR {
+			r.afterCR = false
+			if part[0] == '\n' {
+				_, _ = r.r.Discard(1)
+				continue
+			}
+		}
+		end := lineEnd(part)
+		if len(line)+end > max(room, 0) {
+			return nil, ErrTooLarge
+		}
+		line = append(line, part[:end]...)
+		if end == len(part) {
+			_, _ = r.r.Discard(end)
+			continue
+		}
+		r.afterCR = part[end] == '\r'
+		_, _ = r.r.Discard(end + 1)
+		if !r.started {
+			r.started = true
+			line = bytes.TrimPrefix(line, byteOrderMark)
+		}
+		return line, nil
+	}
+}
+
+// lineEnd returns the index of the first CR or LF, or the length of text.
+func lineEnd(text []byte) int {
+	if i := bytes.IndexByte(text, '\n'); i >= 0 {
+		text = text[:i]
+	}
+	if i := bytes.IndexByte(text, '\r'); i >= 0 {
+		return i
+	}
+	return len(text)
+}
+
+var noBreaks = strings.NewReplacer("\r", "", "\n", "")
+
+// AppendEvent appends e in wire form. No content of e can end the event early or start another.
+func AppendEvent(dst []byte, e Event) []byte {
+	field := func(name, value string) {
+		dst = append(append(append(dst, name...), noBreaks.Replace(value)...), '\n')
+	}
+	if e.Comment {
+		field(": ", "keep-alive")
+	}
+	if e.Name != "" {
+		field("event: ", e.Name)
+	}
+	if e.HasID {
+		field("id: ", e.ID)
+	}
+	if e.Retry != "" {
+		field("retry: ", e.Retry)
+	}
+	for data, more := e.Data, e.HasData || len(e.Data) > 0; more; {
+		end := lineEnd(data)
+		dst = append(append(append(dst, "data: "...), data[:end]...), '\n')
+		if more = end < len(data); more {
+			data = data[end+1:]
+		}
+	}
+	return append(dst, '\n')
+}
+
+// WriteTimeout is how long a client may leave one message unread.
+const WriteTimeout = 30 * time.Second
+
+// An EventWriter sends events to an HTTP client. It is not safe for concurrent use.
+type EventWriter struct {
+	w       http.ResponseWriter
+	control *http.ResponseController
+}
+
+// NewEventWriter sets the headers of an event stream. They leave with the first Write or Flush.
+func NewEventWriter(w http.ResponseWriter) *EventWriter {
+	h := w.Header()
+	h.Set("Content-Type", "text/event-stream")
+	h.Set("Cache-Control", "no-cache, no-transform")
+	h.Set("X-Accel-Buffering", "no")
+	return &EventWriter{w: w, control: http.NewResponseController(w)}
+}
+
+// Write sends one event at once. It fails if the client does not take it within WriteTimeout.
+func (w *EventWriter) Write(e Event) error {
+	_ = w.control.SetWriteDeadline(time.Now().Add(WriteTimeout))
+	// A deadline left standing would end a quiet HTTP/2 stream.
+	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
+	if _, err := w.w.Write(AppendEvent(make([]byte, 0, len(e.Data)+64), e)); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// Flush sends the headers if they have not left yet.
+func (w *EventWriter) Flush() error { return w.control.Flush() }
