@@ -1,0 +1,46 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+var (
+	commandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	commandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	// The runner still obeys an older command syntax, anywhere in an ordinary line.
+	oldCommand = strings.NewReplacer("##[", "## [")
+
+	annotations = map[Level]string{Note: "notice", Warning: "warning", Error: "error"}
+)
+
+// writeGitHub writes workflow commands, which GitHub Actions shows as annotations.
+func writeGitHub(b *bytes.Buffer, r Report) error {
+	for _, s := range r.Sections {
+		for _, it := range s.findings() {
+			fmt.Fprintf(b, "::%s %stitle=%s::%s\n", annotations[it.Level], placeProperties(r.placeOf(it)),
+				commandProperty.Replace(line("mcpfw "+s.Name+": "+it.ID)), commandData.Replace(it.text()))
+		}
+	}
+	for _, s := range r.Sections {
+		fmt.Fprintln(b, oldCommand.Replace(line("mcpfw "+s.Name+": "+s.Summary)))
+	}
+	return nil
+}
+
+func placeProperties(p lang.Place) string {
+	if p.File == "" {
+		return ""
+	}
+	s := "file=" + commandProperty.Replace(line(ciPath(p))) + ","
+	if p.Line > 0 {
+		s += fmt.Sprintf("line=%d,", p.Line)
+		if p.Column > 0 {
+			s += fmt.Sprintf("col=%d,", p.Column)
+		}
+	}
+	return s
+}
