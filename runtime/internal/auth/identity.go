@@ -2,17 +2,21 @@
 // stands in front of every route; handlers behind it read the result with From.
 package auth
 
-import "context"
+import (
+	"context"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
 
 // Role says which routes a caller may use.
-type Role string
+type Role = lang.Role
 
 // The roles. An agent has the agent routes and no others; a developer has all
 // that a member has.
 const (
-	Agent     Role = "agent"
-	Member    Role = "member"
-	Developer Role = "developer"
+	Agent     = lang.Agent
+	Member    = lang.Member
+	Developer = lang.Developer
 )
 
 // Callers that no bundle names.

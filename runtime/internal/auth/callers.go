@@ -1,0 +1,85 @@
+package auth
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+type keyHash [sha256.Size]byte
+
+type keyHolder struct {
+	hash keyHash
+	Identity
+}
+
+// Callers is the table of who may come in, made from one bundle.
+type Callers struct {
+	keys     []keyHolder
+	claimers []claimer
+	agents   bool
+}
+
+// NewCallers builds the table. An empty operator token opens nothing.
+func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers, error) {
+	c := &Callers{}
+	owners := map[keyHash]string{}
+	add := func(hash keyHash, id Identity) error {
+		if owner, taken := owners[hash]; taken && owner != id.Caller {
+			return fmt.Errorf("callers %q and %q have the same key; make one for each with `mcpfw key new`", owner, id.Caller)
+		}
+		owners[hash] = id.Caller
+		c.keys = append(c.keys, keyHolder{hash, id})
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(callers)) {
+		caller := callers[name]
+		id := Identity{name, cmp.Or(caller.Role, Agent)}
+		c.agents = c.agents || id.Role == Agent
+		for _, text := range caller.KeySHA256 {
+			hash, err := hex.DecodeString(text)
+			if err != nil || len(hash) != sha256.Size {
+				return nil, fmt.Errorf("callers.%s.key_sha256 is not 64 hexadecimal digits", name)
+			}
+			if err := add(keyHash(hash), id); err != nil {
+				return nil, err
+			}
+		}
+		if len(caller.Claims) > 0 {
+			c.claimers = append(c.claimers, claimer{id, caller.Claims})
+		}
+	}
+	if operatorToken == "" {
+		return c, nil
+	}
+	hash := keyHash(sha256.Sum256([]byte(operatorToken)))
+	if owner, taken := owners[hash]; taken {
+		return nil, fmt.Errorf("the operator token is also the key of caller %q; give each its own", owner)
+	}
+	return c, add(hash, Identity{Operator, Developer})
+}
+
+// HasAgents reports whether any caller is an agent.
+func (c *Callers) HasAgents() bool { return c.agents }
+
+// HasClaims reports whether any caller is known by a token's claims.
+func (c *Callers) HasClaims() bool { return len(c.claimers) > 0 }
+
+// byKey compares against every entry, so the time says nothing about the key.
+func (c *Callers) byKey(key string) (keyHolder, bool) {
+	hash := sha256.Sum256([]byte(key))
+	found := -1
+	for i := range c.keys {
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], c.keys[i].hash[:]), i, found)
+	}
+	if found < 0 {
+		return keyHolder{}, false
+	}
+	return c.keys[found], true
+}

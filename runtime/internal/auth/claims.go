@@ -1,0 +1,74 @@
+package auth
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// A claimer is a caller known by the claims of its tokens.
+type claimer struct {
+	Identity
+	want map[string]*jsonval.Value
+}
+
+// byClaims finds the one caller that a verified token fits.
+func (c *Callers) byClaims(claims *jsonval.Value) (Identity, *refusal) {
+	var found Identity
+	for _, caller := range c.claimers {
+		if !caller.fits(claims) {
+			continue
+		}
+		if found != (Identity{}) {
+			return Identity{}, &refusal{http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy"}
+		}
+		found = caller.Identity
+	}
+	if found == (Identity{}) {
+		return found, &refusal{http.StatusForbidden, "the token is valid, but its claims fit no caller of the policy"}
+	}
+	return found, nil
+}
+
+func (c claimer) fits(claims *jsonval.Value) bool {
+	for name, want := range c.want {
+		have := claimValues(claims, name)
+		if len(spread(want)) == 0 {
+			return false
+		}
+		for _, value := range spread(want) {
+			if !slices.ContainsFunc(have, value.Equal) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// claimValues reads a claim by its exact name, or else as a dotted path such
+// as realm_access.roles. OAuth writes the list of scopes as one string.
+func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
+	claim := claims.Get(name)
+	if claim == nil {
+		claim = claims
+		for key := range strings.SplitSeq(name, ".") {
+			claim = claim.Get(key)
+		}
+	}
+	values := spread(claim)
+	if name == "scope" || name == "scp" {
+		for word := range strings.FieldsSeq(claim.Text()) {
+			values = append(values, jsonval.NewString(word))
+		}
+	}
+	return values
+}
+
+func spread(v *jsonval.Value) []*jsonval.Value {
+	if v == nil || v.Kind() == jsonval.Array {
+		return v.Elems()
+	}
+	return []*jsonval.Value{v}
+}

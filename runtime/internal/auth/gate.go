@@ -1,0 +1,163 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+)
+
+// Limiter counts a caller's requests. It is safe for concurrent use.
+type Limiter interface {
+	Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool)
+}
+
+// Config is what a Gate keeps across reloads.
+type Config struct {
+	Issuer    *Issuer // nil without OIDC
+	Limiter   Limiter // nil for no limit
+	Site      *Site
+	CookieKey []byte // signs the console's sessions
+}
+
+// Gate authenticates requests, checks their role and limits their rate.
+type Gate struct {
+	Config
+	state atomic.Pointer[gateState]
+}
+
+type gateState struct {
+	callers *Callers
+	open    bool
+}
+
+// NewGate returns a gate that admits nobody until Admit is called.
+func NewGate(cfg Config) *Gate {
+	g := &Gate{Config: cfg}
+	g.Admit(&Callers{}, false)
+	return g
+}
+
+// Admit replaces the callers. While open, agent routes need no key.
+func (g *Gate) Admit(callers *Callers, open bool) {
+	g.state.Store(&gateState{callers, open})
+}
+
+// Access says who may use a route.
+type Access struct {
+	Roles  []Role
+	APIKey bool          // the key may also come as X-Api-Key
+	Refuse reply.Refuser // reply.Error unless set
+}
+
+func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, id.Has) }
+
+// forPeople reports whether a member or a developer can use the route.
+func (a Access) forPeople() bool { return a.admits(Identity{Role: Developer}) }
+
+type refusal struct {
+	status  int
+	message string
+}
+
+var (
+	errNoKey  = &refusal{http.StatusUnauthorized, "this route needs a key; send it as `Authorization: Bearer KEY`"}
+	errBadKey = &refusal{http.StatusUnauthorized, "the key is not one of the loaded policy's callers"}
+)
+
+// Require passes to next the requests that access admits, with their Identity
+// in the context and their credentials removed.
+func (g *Gate) Require(access Access, next http.Handler) http.Handler {
+	refuse := access.Refuse
+	if refuse == nil {
+		refuse = reply.Error
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		id, no := g.authorize(r, access)
+		if no != nil {
+			if no.status == http.StatusUnauthorized {
+				w.Header().Set("WWW-Authenticate", g.challenge(r, no != errNoKey))
+			}
+			refuse(w, r, no.status, no.message)
+			return
+		}
+		if g.Limiter != nil {
+			if wait, ok := g.Limiter.Allow(r.Context(), id.Caller); !ok {
+				seconds := max(1, int(math.Ceil(wait.Seconds())))
+				w.Header().Set("Retry-After", strconv.Itoa(seconds))
+				refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", seconds))
+				return
+			}
+		}
+		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", proofHeader} {
+			r.Header.Del(name)
+		}
+		next.ServeHTTP(w, r.WithContext(With(r.Context(), id)))
+	})
+}
+
+func (g *Gate) authorize(r *http.Request, access Access) (Identity, *refusal) {
+	state := g.state.Load()
+	id, no := g.identify(r, access, state.callers)
+	switch {
+	case no == nil && access.admits(id):
+		return id, nil
+	case state.open && slices.Contains(access.Roles, Agent):
+		// Whatever was sent: model SDKs insist on some key.
+		return Identity{Anonymous, Agent}, nil
+	case no != nil:
+		return Identity{}, no
+	}
+	return Identity{}, &refusal{http.StatusForbidden, fmt.Sprintf("this route needs the %s role, and the caller's role is %s", access.Roles[0], id.Role)}
+}
+
+func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (Identity, *refusal) {
+	if len(r.Header["Authorization"]) > 1 || len(r.Header["X-Api-Key"]) > 1 || len(r.Header["X-Operator-Token"]) > 1 {
+		return Identity{}, &refusal{http.StatusUnauthorized, "the request repeats a key's header; send one key"}
+	}
+	if key := r.Header.Get("X-Operator-Token"); key != "" && access.forPeople() {
+		if holder, ok := callers.byKey(key); ok {
+			if holder.Role == Agent {
+				return Identity{}, &refusal{http.StatusForbidden, "X-Operator-Token is for people, and this is an agent's key"}
+			}
+			return holder.Identity, nil
+		}
+		return Identity{}, errBadKey
+	}
+	if r.Header.Get(proofHeader) != "" && access.forPeople() {
+		return g.bySession(r, callers)
+	}
+	key := bearer(r)
+	if other := r.Header.Get("X-Api-Key"); other != "" && access.APIKey {
+		key = other
+	}
+	if key == "" {
+		return Identity{}, errNoKey
+	}
+	if holder, ok := callers.byKey(key); ok {
+		return holder.Identity, nil
+	}
+	if g.Issuer == nil || strings.Count(key, ".") != 2 {
+		return Identity{}, errBadKey
+	}
+	claims, no := g.Issuer.verify(r.Context(), key)
+	if no != nil {
+		return Identity{}, no
+	}
+	return callers.byClaims(claims)
+}
+
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

@@ -1,0 +1,39 @@
+// Package reply writes the JSON answers of the routes that are not MCP.
+package reply
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// JSON answers with status and body.
+func JSON[T any](w http.ResponseWriter, status int, body T) {
+	data, err := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		Error(w, nil, http.StatusInternalServerError, "the answer could not be encoded")
+		return
+	}
+	h := w.Header()
+	h.Set("Content-Type", "application/json")
+	h.Set("Cache-Control", "no-store")
+	h.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(data, '\n')) // a client that left needs no answer
+}
+
+// Refuser writes a refusal in the shape that a route's clients can read.
+type Refuser func(w http.ResponseWriter, r *http.Request, status int, message string)
+
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Error is the Refuser of the API. The SDKs of model providers read it too.
+func Error(w http.ResponseWriter, _ *http.Request, status int, message string) {
+	code := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
+	JSON(w, status, map[string]problem{"error": {code, message}})
+}
