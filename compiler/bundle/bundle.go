@@ -1,0 +1,117 @@
+// Package bundle is the file that the compiler writes and the gateway serves:
+// a document, its digest and its signatures.
+//
+// Start with [New] to make one and [Load] to read one.
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Format is the newest bundle format that this release reads, and the one that it writes.
+const Format = 1
+
+const maxBytes = 128 << 20
+
+// The depth leaves room for the document around a tool's definition.
+var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
+
+// Bundle is a compiled document. Nothing may change the document once it is in one.
+type Bundle struct {
+	Digest     string // "sha256:" and the hash of the canonical content
+	Document   *lang.Document
+	Signatures []Signature
+
+	content []byte
+}
+
+// New seals a document. Equal documents give equal bytes.
+func New(doc *lang.Document) (*Bundle, error) {
+	data, err := json.Marshal(doc)
+	if err != nil {
+		return nil, fmt.Errorf("encode the bundle: %w", err)
+	}
+	tree, err := jsonval.Parse(data, limits)
+	if err != nil {
+		return nil, fmt.Errorf("encode the bundle: %w", err)
+	}
+	content := tree.Canonical()
+	if len(content) > maxBytes-maxSignatures*1024 {
+		return nil, fmt.Errorf("the bundle would be larger than the limit of %d MiB", maxBytes>>20)
+	}
+	return &Bundle{Digest: digest(content), Document: doc, content: content}, nil
+}
+
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Bytes returns the bundle's file.
+func (b *Bundle) Bytes() []byte {
+	signatures, _ := json.Marshal(b.Signatures) // bytes always encode
+	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n", Format, b.Digest, b.content, signatures)
+}
+
+// Load reads a bundle's file, as [Parse] does.
+func Load(path string, trust Trust) (*Bundle, error) {
+	data, err := textfile.Read(path, maxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("read the bundle: %w", err)
+	}
+	b, err := Parse(data, trust)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return b, nil
+}
+
+// ErrUntrusted is wrapped by the error for a bundle that is well formed, but
+// was edited or is not the one that [Trust] asks for.
+var ErrUntrusted = errors.New("the bundle is refused")
+
+// Parse checks a bundle's format, digest and trust before it decodes the document.
+func Parse(data []byte, trust Trust) (*Bundle, error) {
+	file, err := jsonval.Parse(data, limits)
+	if err != nil {
+		return nil, notBundle(err.Error())
+	}
+	format, ok := file.Get("format").Int()
+	switch {
+	case ok && format > Format:
+		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads format %d: upgrade mcpfw, or compile the policy with this one", format, Format)
+	case !ok || format < 1 || file.Get("content").Kind() != jsonval.Object:
+		return nil, notBundle("it has no format or no content")
+	}
+	b := &Bundle{content: file.Get("content").Canonical()}
+	if b.Digest = digest(b.content); b.Digest != file.Get("digest").Text() {
+		return nil, fmt.Errorf("%w: its content does not match its digest, so it was edited or damaged; compile it again", ErrUntrusted)
+	}
+	if err := json.Unmarshal(file.Get("signatures").Bytes(), &b.Signatures); err != nil || len(b.Signatures) > maxSignatures {
+		return nil, notBundle(fmt.Sprintf("its signatures are not a list of at most %d keys and values", maxSignatures))
+	}
+	if err := trust.Check(b); err != nil {
+		return nil, err
+	}
+	// A field that this release does not know may be one that restricts.
+	if err := json.Unmarshal(b.content, &b.Document, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): upgrade mcpfw, or compile the policy with this one", err)
+	}
+	if b.Document.Version != lang.Version {
+		return nil, fmt.Errorf("the bundle has language version %d, and this mcpfw reads version %d", b.Document.Version, lang.Version)
+	}
+	return b, nil
+}
+
+func notBundle(cause string) error {
+	return fmt.Errorf("not a bundle: %s; give a policy's directory, or a file that `mcpfw compile` wrote", cause)
+}

@@ -1,0 +1,115 @@
+package bundle
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Text returns a document in a stable form for people to read and diff, close
+// to the YAML it came from: a field a line, a clause a line, and a pinned tool
+// as its hash. It is safe to show on a terminal.
+func Text(doc *lang.Document) string {
+	data, err := json.Marshal(doc, json.Deterministic(true))
+	if err != nil {
+		return err.Error() // no bundle holds such a document
+	}
+	tree, err := jsonval.Parse(data, limits)
+	if err != nil {
+		return err.Error()
+	}
+	tree = edit(tree, func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }, "servers", "*", "tools", "*")
+	tree = edit(tree, func(policy *jsonval.Value) *jsonval.Value {
+		return policy.With("written", nil).With("extends", policy.Get("written").Get("extends"))
+	}, "policies", "*")
+	for _, list := range []string{"rules", "guards"} {
+		tree = edit(tree, asWritten, "policies", "*", list, "*", "args", "*")
+		tree = edit(tree, asWritten, "policies", "*", list, "*", "sequence", "after", "*", "args", "*")
+	}
+	var b strings.Builder
+	writeBlock(&b, tree, "", "")
+	return b.String()
+}
+
+// edit replaces what lies at path, where "*" is every child.
+func edit(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...string) *jsonval.Value {
+	if len(path) == 0 {
+		return f(v)
+	}
+	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
+		if path[0] == "*" || path[0] == m.Key {
+			m.Value = edit(m.Value, f, path[1:]...)
+		}
+		return m
+	})
+}
+
+// asWritten turns {op: gt, values: [5]} back into {gt: 5}.
+func asWritten(clause *jsonval.Value) *jsonval.Value {
+	return clause.With("op", nil).MapChildren(func(m jsonval.Member) jsonval.Member {
+		if m.Key == "values" {
+			m.Key = clause.Get("op").Text()
+		}
+		return m
+	})
+}
+
+// writeBlock writes v's members, the first after lead and the others after indent.
+func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
+	for _, m := range v.Members() {
+		b.WriteString(lead + scalar(jsonval.NewString(m.Key)) + ":")
+		lead = indent
+		value := m.Value
+		switch {
+		case value.Len() == 0 || value.Kind() == jsonval.Array && value.At(0).Kind() != jsonval.Object || value.Get("hash") != nil && value.Get("score") == nil:
+			b.WriteString(" " + flow(value) + "\n")
+		case value.Kind() == jsonval.Object:
+			b.WriteString("\n")
+			writeBlock(b, value, indent+"  ", indent+"  ")
+		default:
+			b.WriteString("\n")
+			for _, item := range value.Elems() {
+				if slices.Contains([]string{"rules", "guards", "after", "output"}, m.Key) && item.Len() > 0 {
+					writeBlock(b, item, indent+"  - ", indent+"    ")
+				} else {
+					b.WriteString(indent + "  - " + flow(item) + "\n")
+				}
+			}
+		}
+	}
+}
+
+func flow(v *jsonval.Value) string {
+	var parts []string
+	for _, m := range v.Children() {
+		if v.Kind() == jsonval.Object {
+			parts = append(parts, scalar(jsonval.NewString(m.Key))+": "+flow(m.Value))
+		} else {
+			parts = append(parts, flow(m.Value))
+		}
+	}
+	switch {
+	case v.Kind() == jsonval.Object:
+		return "{" + strings.Join(parts, ", ") + "}"
+	case v.Kind() != jsonval.Array:
+		return scalar(v)
+	case len(parts) == 1 && v.At(0).Kind() != jsonval.Array:
+		return parts[0]
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
+}
+
+var bare = regexp.MustCompile(`^([A-Za-z_/$]|\d+[a-df-z])([\w./$*@=-]|[: ][\w/])*$`)
+
+func scalar(v *jsonval.Value) string {
+	if text := v.Text(); bare.MatchString(text) && text != "true" && text != "false" && text != "null" {
+		return text
+	}
+	return plain.Line(string(v.Canonical()))
+}

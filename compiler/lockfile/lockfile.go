@@ -1,0 +1,123 @@
+// Package lockfile reads and writes mcpfw.lock.json, which pins each server's
+// instructions and whole tool definitions.
+//
+// Start with [Load]; [NewServer] makes an entry from a listing, and [Compare] shows drift.
+package lockfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Name is the lock file's name in a policy directory.
+const Name = "mcpfw.lock.json"
+
+// MaxBytes bounds a lock file.
+const MaxBytes = 64 << 20
+
+const (
+	version     = 1
+	maxTools    = 10_000
+	maxToolName = 256
+)
+
+// File is a lock file.
+type File struct{ Servers map[string]Server }
+
+// Server is what one server offered when it was pinned.
+type Server struct {
+	Instructions string
+	Tools        map[string]*jsonval.Value // definitions, by name
+}
+
+// NewServer checks the tools of a listing.
+func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
+	if len(tools) > maxTools {
+		return Server{}, fmt.Errorf("it lists %d tools, and the limit is %d", len(tools), maxTools)
+	}
+	s := Server{Instructions: instructions, Tools: make(map[string]*jsonval.Value, len(tools))}
+	for i, tool := range tools {
+		name := tool.Get("name").Text()
+		if name == "" {
+			return Server{}, fmt.Errorf("tool number %d has no name", i+1)
+		}
+		if err := checkTool(name, tool); err != nil {
+			return Server{}, err
+		}
+		if earlier := s.Tools[name]; earlier != nil && !earlier.Equal(tool) {
+			return Server{}, fmt.Errorf("it lists two different tools named %q", name)
+		}
+		s.Tools[name] = tool
+	}
+	return s, nil
+}
+
+func checkTool(name string, definition *jsonval.Value) error {
+	schema := definition.Get("inputSchema").Kind()
+	switch {
+	case len(name) > maxToolName:
+		return fmt.Errorf("the name of tool %q is longer than %d bytes", plain.Cut(name, 40), maxToolName)
+	case name == lang.ResourcesRead || name == lang.PromptsGet:
+		return fmt.Errorf("a tool is named %q, which rules would take for that method", name)
+	case schema != jsonval.Object && schema != jsonval.Bool:
+		return fmt.Errorf("tool %q has no inputSchema, which the protocol requires", name)
+	}
+	return nil
+}
+
+// Load reads a lock file. One that does not exist has no servers.
+func Load(path string) (*File, error) {
+	data, err := textfile.Read(path, MaxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &File{Servers: map[string]Server{}}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read the pins: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Save replaces the file at path in one step.
+func (f *File) Save(path string) error {
+	data := f.Bytes()
+	if _, err := Parse(path, data); err != nil {
+		return fmt.Errorf("the pins could not be read back, so they were not written: %w", err)
+	}
+	return textfile.Write(path, data, 0o644)
+}
+
+// Bytes returns the file: sorted, indented, and with invisible characters escaped for its reviewer.
+func (f *File) Bytes() []byte {
+	var servers []jsonval.Member
+	for name, s := range f.Servers {
+		var tools []jsonval.Member
+		for name, definition := range s.Tools {
+			tools = append(tools, jsonval.Field(name, hashed("definition", definition)))
+		}
+		entry := jsonval.NewObject(jsonval.Field("tools", jsonval.NewObject(tools...)))
+		if s.Instructions != "" {
+			entry = entry.With("instructions", hashed("text", jsonval.NewString(s.Instructions)))
+		}
+		servers = append(servers, jsonval.Field(name, entry))
+	}
+	body := strings.ReplaceAll(indented(jsonval.NewObject(servers...)), "\n", "\n  ")
+	return fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"servers\": %s\n}\n", version, body)
+}
+
+func hashed(key string, v *jsonval.Value) *jsonval.Value {
+	return jsonval.NewObject(jsonval.Field(key, v), jsonval.Field("hash", jsonval.NewString(lang.ToolHash(v))))
+}
+
+func indented(v *jsonval.Value) string {
+	text := jsontext.Value(v.Canonical())
+	_ = text.Indent(jsontext.WithIndent("  ")) // canonical JSON is valid
+	return plain.Lines(string(text))
+}
