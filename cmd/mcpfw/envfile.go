@@ -1,0 +1,22 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/envfile"
+)
+
+// envFileFlag is --env-file. Its command calls loadEnvFile before it reads a variable.
+func envFileFlag() *cli.StringFlag {
+	return &cli.StringFlag{
+		Name: "env-file", EnvVars: []string{"MCPFW_ENV_FILE"}, TakesFile: true,
+		Usage: "read variables that are not set from `FILE`, a NAME=VALUE on each line",
+	}
+}
+
+func loadEnvFile(c *cli.Context) error {
+	if path := c.String("env-file"); path != "" {
+		return envfile.Load(path)
+	}
+	return nil
+}
