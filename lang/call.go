@@ -48,8 +48,9 @@ type Decision struct {
 	Reason  string  `json:"reason"`
 	Policy  string  `json:"policy"`
 	Bundle  string  `json:"bundle"`
-	// Would is the verdict without shadow mode, where that differs.
-	Would Verdict `json:"would,omitempty"`
+	// Would is the verdict without shadow mode, where that differs, and WouldRule what gives it.
+	Would     Verdict `json:"would,omitempty"`
+	WouldRule string  `json:"would_rule,omitempty"`
 	// Args is set if redaction changed the arguments.
 	Args       *jsonval.Value `json:"args,omitzero"`
 	Signals    []string       `json:"signals,omitempty"`
