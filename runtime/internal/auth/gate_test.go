@@ -1,0 +1,176 @@
+package auth
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+func hashes(keys ...string) (out []string) {
+	for _, key := range keys {
+		sum := sha256.Sum256([]byte(key))
+		out = append(out, hex.EncodeToString(sum[:]))
+	}
+	return out
+}
+
+func admit(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
+	t.Helper()
+	table, err := NewCallers(callers, "op")
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.Admit(table, !table.HasAgents())
+	return g
+}
+
+func staff() map[string]lang.Caller {
+	return map[string]lang.Caller{
+		"bot": {KeySHA256: hashes("old", "new")},
+		"dev": {KeySHA256: hashes("dev"), Role: Developer},
+	}
+}
+
+// ask returns the caller that the gate let through, or the status of its refusal.
+func ask(g *Gate, access Access, headers ...string) string {
+	r := httptest.NewRequest(http.MethodGet, "/", nil)
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Add(headers[i], headers[i+1])
+	}
+	w := httptest.NewRecorder()
+	g.Require(access, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, From(r.Context()).Caller)
+		for name := range r.Header {
+			fmt.Fprint(w, " with ", name)
+		}
+	})).ServeHTTP(w, r)
+	if w.Code != http.StatusOK {
+		return fmt.Sprint(w.Code)
+	}
+	return w.Body.String()
+}
+
+var (
+	forAgents     = Access{Roles: []Role{Agent}}
+	forDevelopers = Access{Roles: []Role{Developer}}
+)
+
+func TestKeys(t *testing.T) {
+	g := admit(t, NewGate(Config{}), staff())
+	relay := Access{Roles: []Role{Agent}, APIKey: true}
+	for _, c := range []struct {
+		access  Access
+		headers []string
+		want    string
+	}{
+		{forAgents, []string{"Authorization", "Bearer old", "Cookie", "a=b"}, "bot"},
+		{forAgents, []string{"Authorization", "bearer  new"}, "bot"},
+		{forAgents, []string{"Authorization", "Bearer " + hashes("new")[0]}, "401"},
+		{forAgents, []string{"Authorization", "Basic new"}, "401"},
+		{forAgents, []string{"Authorization", "Bearer new", "Authorization", "Bearer dev"}, "401"},
+		{forAgents, []string{"Authorization", "Bearer dev"}, "403"},
+		{forAgents, []string{"X-Api-Key", "new"}, "401"},
+		{forAgents, []string{"X-Operator-Token", "new"}, "401"},
+		{relay, []string{"X-Api-Key", "new"}, "bot"},
+		{forDevelopers, []string{"X-Operator-Token", "op"}, "operator"},
+		{forDevelopers, []string{"X-Operator-Token", "dev"}, "dev"},
+		{forDevelopers, []string{"Authorization", "Bearer op"}, "operator"},
+		{forDevelopers, []string{"X-Operator-Token", "new"}, "403"},
+		{forDevelopers, []string{"X-Operator-Token", ""}, "401"},
+	} {
+		if got := ask(g, c.access, c.headers...); got != c.want {
+			t.Errorf("%v with %q: got %s, want %s", c.access.Roles, c.headers, got, c.want)
+		}
+	}
+}
+
+func TestWithoutAgentsOnlyAgentRoutesAreOpen(t *testing.T) {
+	g := admit(t, NewGate(Config{}), nil)
+	if got := ask(g, forAgents, "Authorization", "Bearer anything") + " " + ask(g, forDevelopers); got != "anonymous 401" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAKeyBelongsToOneCaller(t *testing.T) {
+	for token, callers := range map[string]map[string]lang.Caller{
+		"op":  {"a": {KeySHA256: hashes("k")}, "b": {KeySHA256: hashes("k")}},
+		"new": staff(),
+	} {
+		if _, err := NewCallers(callers, token); err == nil {
+			t.Errorf("%v with the operator token %q was accepted", callers, token)
+		}
+	}
+}
+
+func TestSessions(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := admit(t, NewGate(Config{CookieKey: []byte("cookie key")}), staff())
+		signIn := func(key string) (cookie, proof string) {
+			w := httptest.NewRecorder()
+			_, proof, err := g.SignIn(w, httptest.NewRequest(http.MethodPost, "/", nil), key)
+			if err != nil {
+				t.Fatal(err)
+			}
+			cookie, _, _ = strings.Cut(w.Header().Get("Set-Cookie"), ";")
+			return cookie, proof
+		}
+		check := func(what, want string, access Access, cookie, proof string) {
+			t.Helper()
+			if got := ask(g, access, "Cookie", cookie, proofHeader, proof); got != want {
+				t.Errorf("%s: got %s, want %s", what, got, want)
+			}
+		}
+		cookie, proof := signIn("dev")
+		otherCookie, otherProof := signIn("op")
+		check("both halves", "dev", forDevelopers, cookie, proof)
+		check("the cookie alone", "401", forDevelopers, cookie, "")
+		check("the proof alone", "401", forDevelopers, "", proof)
+		check("halves of two sessions", "401", forDevelopers, cookie, otherProof)
+		check("a later end", "401", forDevelopers, strings.Replace(cookie, "=", "=9", 1), proof)
+		check("an agent's route", "401", forAgents, cookie, proof)
+
+		admit(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
+		check("a withdrawn key", "401", forDevelopers, cookie, proof)
+		check("another's session", "operator", forDevelopers, otherCookie, otherProof)
+		time.Sleep(sessionLife)
+		check("an old session", "401", forDevelopers, otherCookie, otherProof)
+	})
+}
+
+func TestClaims(t *testing.T) {
+	claims := jsonval.MustParse(`{"sub":"ci","groups":["eng","ops"],"verified":true,"scope":"read write",
+		"realm":{"roles":["admin"]},"https://corp.example/team":"blue","name":"eng ops"}`)
+	for want, fits := range map[string]bool{
+		`{"sub":"ci"}`:                         true,
+		`{"sub":"CI"}`:                         false,
+		`{"sub":"ci","groups":"ops"}`:          true,
+		`{"sub":"ci","groups":"sales"}`:        false,
+		`{"groups":["ops","eng"]}`:             true,
+		`{"groups":["ops","sales"]}`:           false,
+		`{"groups":[]}`:                        false,
+		`{"verified":true}`:                    true,
+		`{"verified":"true"}`:                  false,
+		`{"scope":"write"}`:                    true,
+		`{"name":"eng"}`:                       false,
+		`{"realm.roles":"admin"}`:              true,
+		`{"https://corp.example/team":"blue"}`: true,
+		`{"missing":null}`:                     false,
+	} {
+		c := claimer{want: map[string]*jsonval.Value{}}
+		for _, m := range jsonval.MustParse(want).Members() {
+			c.want[m.Key] = m.Value
+		}
+		if c.fits(claims) != fits {
+			t.Errorf("%s: fits is not %v", want, fits)
+		}
+	}
+}
