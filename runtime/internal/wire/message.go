@@ -1,0 +1,166 @@
+// Package wire is MCP's wire format: strict JSON-RPC, the headers that mirror a body, event
+// streams and stdio lines. Start with [Parse] and [Message].
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// A Message is one JSON-RPC message. Until it is edited it is the bytes that it came as.
+// The zero Message is no message.
+type Message struct{ *jsonval.Value }
+
+// ID is absent in a notification, and in an error about a request that could not be read.
+func (m Message) ID() *jsonval.Value { return m.Get("id") }
+
+// Method is empty in a response.
+func (m Message) Method() string { return m.Get("method").Text() }
+
+// Params returns a request's or notification's parameters.
+func (m Message) Params() *jsonval.Value { return m.Get("params") }
+
+// Meta returns a member of params._meta.
+func (m Message) Meta(key string) *jsonval.Value { return m.Params().Get("_meta").Get(key) }
+
+// Result is absent unless the message is a successful response.
+func (m Message) Result() *jsonval.Value { return m.Get("result") }
+
+// Code returns an error response's code, and 0 for any other message.
+func (m Message) Code() int {
+	code, _ := m.Get("error").Get("code").Int()
+	return int(code)
+}
+
+// IsRequest reports whether the message wants a response.
+func (m Message) IsRequest() bool { return m.Method() != "" && m.ID() != nil }
+
+// IsResponse reports whether the message is a result or an error.
+func (m Message) IsResponse() bool { return m.Value != nil && m.Get("method") == nil }
+
+// Set returns the message with the member at keys replaced, added or, if value is absent, removed.
+func (m Message) Set(value *jsonval.Value, keys ...string) Message {
+	return Message{m.WithPath(value, keys...)}
+}
+
+// Line appends the message with no line break in it.
+func (m Message) Line(dst []byte) []byte {
+	start := len(dst)
+	dst = m.Append(dst)
+	return append(dst[:start], OneLine(dst[start:])...)
+}
+
+var version = jsonval.Field("jsonrpc", jsonval.NewString("2.0"))
+
+// NewRequest returns a request or, with no id, a notification.
+func NewRequest(id *jsonval.Value, method string, params *jsonval.Value) Message {
+	return Message{jsonval.NewObject(version, jsonval.Field("id", id), Text("method", method), jsonval.Field("params", params))}
+}
+
+// NewResult returns a successful response.
+func NewResult(id, result *jsonval.Value) Message {
+	return Message{jsonval.NewObject(version, jsonval.Field("id", id), jsonval.Field("result", result))}
+}
+
+// Text is an object's member that is a string.
+func Text(key, text string) jsonval.Member { return jsonval.Field(key, jsonval.NewString(text)) }
+
+// Key is equal for ids, or progress tokens, that are equal: 1 and 1.0, but not "1".
+func Key(id *jsonval.Value) string { return string(id.Canonical()) }
+
+const maxIDLength = 1024
+
+func validID(id *jsonval.Value) bool {
+	return (id.Kind() == jsonval.String || id.Kind() == jsonval.Number) && len(id.Literal()) <= maxIDLength
+}
+
+// Parse reads one message, and refuses whatever two parsers could read in two ways.
+// The error never quotes the data. [SketchOf] finds the id of a refused message.
+func Parse(data []byte, limits jsonval.Limits) (Message, *Error) {
+	v, err := jsonval.Parse(data, limits)
+	if errors.Is(err, jsonval.ErrLimit) {
+		return Message{}, Errorf(CodeInvalidRequest, "%v", err)
+	}
+	if err != nil {
+		return Message{}, Errorf(CodeParse, "%v", err)
+	}
+	if problem := envelopeProblem(Message{v}); problem != "" {
+		return Message{}, Errorf(CodeInvalidRequest, "%s", problem)
+	}
+	return Message{v}, nil
+}
+
+var (
+	envelopeKeys = []string{"jsonrpc", "id", "method", "params", "result", "error"}
+	paramsKeys   = []string{"name", "arguments", "uri", "_meta", "inputResponses", "requestState", "taskId", "task", "cursor", "requestId", "notifications", "ref"}
+)
+
+func envelopeProblem(m Message) string {
+	id, params, failure := m.ID(), m.Params(), m.Get("error")
+	switch {
+	case m.Kind() == jsonval.Array:
+		return "batches are not supported; send one message at a time"
+	case m.Kind() != jsonval.Object:
+		return "a message must be a JSON object"
+	case CaseClash(m.Value, envelopeKeys...):
+		return "a key of the message differs from another, or from one of JSON-RPC's, only in letter case"
+	case m.Get("jsonrpc").Text() != "2.0":
+		return `"jsonrpc" must be "2.0"`
+	case id != nil && !validID(id) && (id.Kind() != jsonval.Null || failure == nil):
+		return fmt.Sprintf(`"id" must be a number or a string, of at most %d bytes`, maxIDLength)
+	case m.IsResponse() && (m.Result() == nil) == (failure == nil):
+		return `a message must have one of "method", "result" and "error"`
+	case m.IsResponse() && failure != nil && failure.Kind() != jsonval.Object:
+		return `"error" must be an object`
+	case m.IsResponse() && failure == nil && id == nil:
+		return `a result must have an "id"`
+	case m.IsResponse():
+		return ""
+	case m.Method() == "":
+		return `"method" must be a string that is not empty`
+	case m.Result() != nil || failure != nil:
+		return `a message must have only one of "method", "result" and "error"`
+	case params != nil && params.Kind() != jsonval.Object && params.Kind() != jsonval.Null:
+		return `"params" must be an object`
+	case CaseClash(params, paramsKeys...):
+		return `a key of "params" differs from another, or from one of the protocol's, only in letter case`
+	}
+	return ""
+}
+
+// CaseClash reports whether an object has a key that differs only in letter case from another of
+// its keys, or from a known one. Go's encoding/json, for one, would take either for the other.
+func CaseClash(object *jsonval.Value, known ...string) bool {
+	var others map[string]bool
+members:
+	for _, m := range object.Members() {
+		for _, key := range known {
+			if m.Key == key {
+				continue members
+			}
+		}
+		folded := fold(m.Key)
+		for _, key := range known {
+			if folded == fold(key) {
+				return true
+			}
+		}
+		if others[folded] {
+			return true
+		}
+		if others == nil {
+			others = map[string]bool{}
+		}
+		others[folded] = true
+	}
+	return false
+}
+
+// fold joins all that any common parser joins: ſ and s, K and k, and also ı, İ and i.
+func fold(key string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
+}
