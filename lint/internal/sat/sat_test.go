@@ -23,7 +23,7 @@ func TestSearchAgreesWithTheTruthTable(t *testing.T) {
 			pool = append(pool, g.If(pick(), pick(), g.And(pick(), pick())))
 		}
 		var clauses []F
-		for range random.IntN(30) {
+		for range random.IntN(45) {
 			clauses = append(clauses, g.Or(pick(), pick(), pick()))
 		}
 		goal := g.And(clauses...)
