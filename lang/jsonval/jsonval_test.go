@@ -1,0 +1,145 @@
+package jsonval
+
+import (
+	"errors"
+	"math/big"
+	"strings"
+	"testing"
+)
+
+func TestParseRefuses(t *testing.T) {
+	for input, want := range map[string]string{
+		``:                      "JSON that ends too early",
+		`{"a":`:                 "JSON that ends too early",
+		`{} {}`:                 "data after the JSON value at byte 3",
+		`1 x`:                   "data after the JSON value at byte 2",
+		`{"a":1,"a":1}`:         "a duplicate key",
+		`{"a":1,"\u0061":2}`:    "a duplicate key",
+		"\"\xff\"":              "not UTF-8",
+		`"\ud83d"`:              "invalid JSON",
+		`{"hunter2":hunter2}`:   "invalid JSON",
+		`[1,]`:                  "invalid JSON",
+		`[01]`:                  "invalid JSON",
+		"\"a\nb\"":              "invalid JSON",
+		"\xef\xbb\xbf{}":        "invalid JSON",
+		strings.Repeat("[", 65): "more than 64 deep",
+	} {
+		_, err := Parse([]byte(input), Limits{})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("Parse(%q) = %v, want %q and none of the input", input, err, want)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	const input = `[[1,2],3]`
+	for limits, ok := range map[Limits]bool{{Depth: 2, Nodes: 5}: true, {Depth: 1}: false, {Nodes: 4}: false} {
+		if _, err := Parse([]byte(input), limits); (err == nil) != ok || !ok && !errors.Is(err, ErrLimit) {
+			t.Errorf("%+v: %v", limits, err)
+		}
+	}
+}
+
+func TestLoneSurrogates(t *testing.T) {
+	v, err := Parse([]byte(`"a\ud83d"`), Limits{LoneSurrogates: true})
+	if err != nil || v.Text() != "a\ufffd" || v.String() != `"a\ud83d"` {
+		t.Errorf("got %q written as %s, %v", v.Text(), v, err)
+	}
+	if _, err := Parse([]byte("\"\xff\""), Limits{LoneSurrogates: true}); err == nil {
+		t.Error("bad UTF-8 passed with the surrogates")
+	}
+}
+
+func TestEditsKeepTheOtherBytes(t *testing.T) {
+	const input = `{"z": 9007199254740993, "a": {"k" : "\u0041", "s": "x"}, "l": [ 1.50 ]}`
+	v := MustParse(input)
+	upper := func(key, text string) string {
+		if key == "s" {
+			return strings.ToUpper(text)
+		}
+		return text
+	}
+	for _, c := range []struct {
+		got  *Value
+		want string
+	}{
+		{v.With("missing", nil), input},
+		{v.With("a", nil), `{"z":9007199254740993,"l":[ 1.50 ]}`},
+		{v.WithPath(NewInt(1), "a", "s"), `{"z":9007199254740993,"a":{"k":"\u0041","s":1},"l":[ 1.50 ]}`},
+		{v.Get("missing").WithPath(NewBool(true), "b", "c"), `{"b":{"c":true}}`},
+		{v.MapStrings(upper), `{"z":9007199254740993,"a":{"k":"\u0041","s":"X"},"l":[ 1.50 ]}`},
+		{NewArray(nil, NewNull(), NewObject(Field("gone", nil), Field("q", NewString(`"`)))), `[null,{"q":"\""}]`},
+		{v, input},
+	} {
+		if c.got.String() != c.want {
+			t.Errorf("got %s, want %s", c.got, c.want)
+		}
+	}
+}
+
+// Digests and the keys of history depend on these spellings.
+func TestCanonical(t *testing.T) {
+	for input, want := range map[string]string{
+		`{ "b":1, "a":[ true , null ], "B":{} }`: `{"B":{},"a":[true,null],"b":1}`,
+		`"\u0041\/\u00e9\n\u001f<"`:              `"A/é\n\u001f<"`,
+		`[1.0, 10e-1, -0, 0.0e9, 1E2, 0.00120]`:  `[1,1,0,0,100,0.0012]`,
+		`[9007199254740993, 1e41, -1.5e-50]`:     `[9007199254740993,1e41,-15e-51]`,
+		`[1e999999999, 1e99999999999999999999 ]`: `[1e999999999,1e99999999999999999999]`,
+	} {
+		if got := string(MustParse(input).Canonical()); got != want {
+			t.Errorf("%s: got %s, want %s", input, got, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,2.5e3,"\u00e9",null],"b":{"c":true}}`, ` [ ] `, `"\ud83d\ude00"`, `{"a":1,"a":2}`, `-0.0e-0`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		v, err := Parse(data, Limits{})
+		if err != nil {
+			return
+		}
+		if want := strings.Trim(string(data), " \t\r\n"); v.String() != want {
+			t.Fatalf("written back as %q", v)
+		}
+		again, err := Parse(v.Canonical(), Limits{})
+		if err != nil || !again.Equal(v) {
+			t.Fatalf("its canonical form %q reads as %v, %v", v.Canonical(), again, err)
+		}
+	})
+}
+
+func FuzzDecimal(f *testing.F) {
+	for _, pair := range [][2]string{{"9007199254740993", "9007199254740992"}, {"-1.5", "-15e-1"}, {"0", "-0.001"}, {"99", "1e2"}, {"0.12", "0.2"}} {
+		f.Add(pair[0], pair[1])
+	}
+	read := func(t *testing.T, s string) (Decimal, *big.Rat) {
+		d, isNumber := ParseDecimal(s)
+		got, small := d.Rat()
+		if !isNumber || !small || d.Sign() == 0 && len(s) > 8 {
+			t.Skip()
+		}
+		want, _ := new(big.Rat).SetString(s)
+		if want == nil || got.Cmp(want) != 0 {
+			t.Fatalf("%s reads as %s", s, got)
+		}
+		return d, want
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		x, exactX := read(t, a)
+		y, exactY := read(t, b)
+		if x.Cmp(y) != exactX.Cmp(exactY) {
+			t.Fatalf("%s against %s gives %d", a, b, x.Cmp(y))
+		}
+	})
+}
+
+func TestDecimalTakesOnlyJSONNumbers(t *testing.T) {
+	for _, s := range []string{"", "-", "+1", "01", ".5", "1.", "1e", "1e+", "0x10", " 1", "1 ", "1_0", "NaN", "1f2", "1e99999999999"} {
+		if _, ok := ParseDecimal(s); ok {
+			t.Errorf("%q was read as a number", s)
+		}
+	}
+}
