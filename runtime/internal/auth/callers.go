@@ -71,6 +71,16 @@ func (c *Callers) HasAgents() bool { return c.agents }
 // HasClaims reports whether any caller is known by a token's claims.
 func (c *Callers) HasClaims() bool { return len(c.claimers) > 0 }
 
+func (c *Callers) identities() (ids []Identity) {
+	for _, holder := range c.keys {
+		ids = append(ids, holder.Identity)
+	}
+	for _, claimer := range c.claimers {
+		ids = append(ids, claimer.Identity)
+	}
+	return ids
+}
+
 // byKey compares against every entry, so the time says nothing about the key.
 func (c *Callers) byKey(key string) (keyHolder, bool) {
 	hash := sha256.Sum256([]byte(key))

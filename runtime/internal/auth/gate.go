@@ -19,6 +19,15 @@ type Limiter interface {
 	Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool)
 }
 
+// OverLimit is the error of a caller that must wait so long.
+type OverLimit time.Duration
+
+func (o OverLimit) seconds() int { return max(1, int(math.Ceil(time.Duration(o).Seconds()))) }
+
+func (o OverLimit) Error() string {
+	return fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", o.seconds())
+}
+
 // Config is what a Gate keeps across reloads.
 type Config struct {
 	Issuer    *Issuer // nil without OIDC
@@ -36,18 +45,44 @@ type Gate struct {
 type gateState struct {
 	callers *Callers
 	open    bool
+	tenures map[Identity]tenure
 }
 
-// NewGate returns a gate that admits nobody until Admit is called.
+// A tenure lasts for as long as the policies name an identity.
+type tenure struct {
+	context.Context
+	end context.CancelFunc
+}
+
+// NewGate returns a gate that admits nobody until Switch is called.
 func NewGate(cfg Config) *Gate {
 	g := &Gate{Config: cfg}
-	g.Admit(&Callers{}, false)
+	g.state.Store(&gateState{callers: &Callers{}})
 	return g
 }
 
-// Admit replaces the callers. While open, agent routes need no key.
-func (g *Gate) Admit(callers *Callers, open bool) {
-	g.state.Store(&gateState{callers, open})
+// Switch replaces the callers; while open, agent routes need no key. It ends
+// the requests of withdrawn callers, runs between, and only then admits new ones.
+func (g *Gate) Switch(callers *Callers, open bool, between func()) {
+	old, next := g.state.Load(), &gateState{callers, open, map[Identity]tenure{}}
+	ids := callers.identities()
+	if open {
+		ids = append(ids, Identity{Anonymous, Agent})
+	}
+	for _, id := range ids {
+		t, ok := old.tenures[id]
+		if !ok {
+			t.Context, t.end = context.WithCancel(context.Background())
+		}
+		next.tenures[id] = t
+	}
+	for id, t := range old.tenures {
+		if _, stays := next.tenures[id]; !stays {
+			t.end()
+		}
+	}
+	between()
+	g.state.Store(next)
 }
 
 // Access says who may use a route.
@@ -80,7 +115,11 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 		refuse = reply.Error
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		id, no := g.authorize(r, access)
+		state := g.state.Load()
+		id, no := g.authorize(r, access, state)
+		if no == nil && state.tenures[id].Err() != nil {
+			no = errBadKey
+		}
 		if no != nil {
 			if no.status == http.StatusUnauthorized {
 				w.Header().Set("WWW-Authenticate", g.challenge(r, no != errNoKey))
@@ -90,21 +129,22 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 		}
 		if g.Limiter != nil {
 			if wait, ok := g.Limiter.Allow(r.Context(), id.Caller); !ok {
-				seconds := max(1, int(math.Ceil(wait.Seconds())))
-				w.Header().Set("Retry-After", strconv.Itoa(seconds))
-				refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", seconds))
+				w.Header().Set("Retry-After", strconv.Itoa(OverLimit(wait).seconds()))
+				refuse(w, r, http.StatusTooManyRequests, OverLimit(wait).Error())
 				return
 			}
 		}
 		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", proofHeader} {
 			r.Header.Del(name)
 		}
-		next.ServeHTTP(w, r.WithContext(With(r.Context(), id)))
+		ctx, cancel := context.WithCancel(With(r.Context(), id))
+		defer cancel()
+		defer context.AfterFunc(state.tenures[id].Context, cancel)()
+		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
-func (g *Gate) authorize(r *http.Request, access Access) (Identity, *refusal) {
-	state := g.state.Load()
+func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (Identity, *refusal) {
 	id, no := g.identify(r, access, state.callers)
 	switch {
 	case no == nil && access.admits(id):

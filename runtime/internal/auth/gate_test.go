@@ -29,7 +29,7 @@ func admit(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g.Admit(table, !table.HasAgents())
+	g.Switch(table, !table.HasAgents(), func() {})
 	return g
 }
 
@@ -98,6 +98,24 @@ func TestWithoutAgentsOnlyAgentRoutesAreOpen(t *testing.T) {
 	if got := ask(g, forAgents, "Authorization", "Bearer anything") + " " + ask(g, forDevelopers); got != "anonymous 401" {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestAWithdrawnCallersRequestsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := admit(t, NewGate(Config{}), staff())
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		r.Header.Set("Authorization", "Bearer new")
+		g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			admit(t, g, staff())
+			if synctest.Wait(); r.Context().Err() != nil {
+				t.Error("a reload ended the request of a caller that stays")
+			}
+			admit(t, g, map[string]lang.Caller{"other": {KeySHA256: hashes("other")}})
+			if synctest.Wait(); r.Context().Err() == nil {
+				t.Error("the request of a withdrawn caller goes on")
+			}
+		})).ServeHTTP(httptest.NewRecorder(), r)
+	})
 }
 
 func TestAKeyBelongsToOneCaller(t *testing.T) {

@@ -27,8 +27,8 @@ const (
 
 // Identity is an authenticated caller. The zero value is nobody.
 type Identity struct {
-	Caller string
-	Role   Role
+	Caller string `json:"caller"`
+	Role   Role   `json:"role"`
 }
 
 // Has reports whether the identity may use a route meant for role.
