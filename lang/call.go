@@ -39,6 +39,8 @@ type Call struct {
 	Policy string `json:"-"`
 	// Inputs is the inputResponses object of a later round, which is checked like arguments.
 	Inputs *jsonval.Value `json:"-"`
+	// Drifted says that the server's live definition of the tool differs from its pin.
+	Drifted bool `json:"-"`
 }
 
 // Decision is the engine's answer.
