@@ -1,0 +1,145 @@
+package detect
+
+import "strings"
+
+// Credentials that are known by their shape or by what stands around them.
+var credentialRules = []rule{
+	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
+	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
+	{JWT, []string{"eyj", "eyai", "ewog"}, checkJWT},
+	{BearerToken, []string{"bearer[ \t]"}, checkBearer},
+	{URLPassword, []string{"://"}, checkURL},
+}
+
+var (
+	pemLabel = chars(upperChars + digitChars + " ")
+	dashes   = chars("- ")
+	// What stands between a key's lines when they are quoted, joined, numbered or in a diff.
+	lineJunk = chars(" \t\r\n\"'`,+\\|>#*" + digitChars)
+)
+
+const (
+	pemLine = 60  // a run of base64 this long is a key's line wherever it stands
+	pemGap  = 320 // the most bytes of headers or decoration before a line
+)
+
+// checkPEM needs key material after the header, which parsers and documentation name without any.
+func checkPEM(s *scanner, at int) int {
+	text := s.text
+	label := pemLabel.skipBack(text, at, 40)
+	if !strings.HasPrefix(strings.TrimLeft(text[label:at], " "), "BEGIN ") || !strings.HasSuffix(text[:at], "PRIVA") {
+		return at
+	}
+	body := dashes.skipUpTo(text, pemLabel.skipUpTo(text, at, 16), 6)
+	end := keyMaterial(text, body)
+	if end == body {
+		return at
+	}
+	s.add(PrivateKey, dashes.skipBack(text, label, 5), end)
+	return end
+}
+
+func checkPuTTY(s *scanner, at int) int {
+	body := at + len("te-Lines:")
+	if !strings.HasSuffix(s.text[:body], "Private-Lines:") {
+		return at
+	}
+	end := keyMaterial(s.text, body)
+	if end > body {
+		s.add(PrivateKey, body, end)
+	}
+	return end
+}
+
+// keyMaterial returns the end of the lines of base64 that follow start, with
+// their footer if the text has it, or start if there are none.
+func keyMaterial(text string, start int) int {
+	end, adjacent, short := start, true, false
+	for i := start; i < len(text) && i-end < pemGap; {
+		switch c := text[i]; {
+		case escapedSpace(text, i):
+			i += 2
+		case c == '-' && (strings.HasPrefix(text[i:], "-END ") || strings.HasPrefix(text[i:], "- END ")):
+			if end == start && (!short || !adjacent) {
+				return start
+			}
+			return dashes.skipUpTo(text, pemLabel.skipUpTo(text, i+1, 40), 5)
+		case c == '-' && (strings.HasPrefix(text[i:], "-BEGIN ") || strings.HasPrefix(text[i:], "- BEGIN ")):
+			return end
+		case base64Std[c]:
+			run := text[i:base64Std.skip(text, i)]
+			i += len(run)
+			switch {
+			case lineJunk.all(run):
+			case blanked(run):
+				adjacent = false
+			case len(run) >= pemLine, adjacent && len(run) >= 16 && uppers.any(run):
+				end, adjacent = i, true
+			case adjacent && end > start && !short:
+				end, short = i, true // the last line, or one that was cut
+			default:
+				adjacent, short = adjacent && !short && uppers.any(run) && lowers.any(run), true
+			}
+		default:
+			adjacent = adjacent && (lineJunk[c] || c == '-') && (end == start || !quotes[c])
+			i++
+		}
+	}
+	return end
+}
+
+func checkJWT(s *scanner, at int) int {
+	text := s.text
+	// How {" and an opening brace with white space after it begin in base64.
+	if head := text[at:]; !strings.HasPrefix(head, "eyJ") && !strings.HasPrefix(head, "eyAi") && !strings.HasPrefix(head, "ewog") {
+		return at
+	}
+	header := urlSafe.skip(text, at)
+	if header-at < 12 || byteAt(text, header) != '.' || !startsWord(text, at) && !strings.HasPrefix(text[header:], ".eyJ") {
+		return header
+	}
+	// A signed token has three parts and an encrypted one five, of which some may be empty.
+	end, parts := header, 1
+	for ; parts < 5 && byteAt(text, end) == '.'; parts++ {
+		end = urlSafe.skip(text, end+1)
+	}
+	last := trimStops(text, end)
+	if parts < 3 || last-header < 12 || strings.HasSuffix(text[:end], "...") {
+		return header
+	}
+	s.add(JWT, at, last)
+	return end
+}
+
+var bearerChars = chars(alnumChars + "-._~+/=|:")
+
+func checkBearer(s *scanner, at int) int {
+	start := blanks.skip(s.text, at+len("bearer"))
+	end := bearerChars.skip(s.text, start)
+	value := s.text[start:end]
+	if len(value) >= 16 && startsWord(s.text, at) && !placeholder(value) && opaque(strings.TrimRight(value, ".")) {
+		s.add(BearerToken, start, trimStops(s.text, end))
+	}
+	return start
+}
+
+var authority = allBut(" \t\r\n/\\\"`<>")
+
+func checkURL(s *scanner, at int) int {
+	start := at + len("://")
+	end := authority.skip(s.text, start)
+	host := strings.LastIndexByte(s.text[start:end], '@')
+	if host < 0 {
+		return at
+	}
+	user, password, _ := strings.Cut(s.text[start:start+host], ":")
+	port := digits.skip(password, 0)
+	switch {
+	case strings.ContainsAny(user, "?#[,'"), port > 0 && strings.IndexByte("?#,'", byteAt(password, port)) >= 0:
+		// The @ comes after the host: in a query, or in the next field of a row.
+	case len(password) < 3, password == user, placeholder(password), stockPassword(password):
+	default:
+		s.add(URLPassword, start+len(user)+1, start+host)
+	}
+	return at
+}

@@ -1,0 +1,205 @@
+package detect
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// program returns the name of the program that a word runs.
+func program(word string) string {
+	return strings.TrimSuffix(strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:]), ".exe")
+}
+
+// wipes reports whether one command, run in dir if that is known, destroys a tree that matters or a disk.
+func wipes(words []string, dir string) bool {
+	name, args := program(words[0]), words[1:]
+	vital := func(arg string) bool { return !strings.HasPrefix(arg, "-") && vitalTree(arg, dir) }
+	switch name {
+	case "rm":
+		// PowerShell's rm takes -Recurse, which has the same letter.
+		return slices.Contains(args, "--no-preserve-root") || recursive(args) && slices.ContainsFunc(args, vital)
+	case "chmod", "chown", "chgrp":
+		return recursive(args) && slices.ContainsFunc(args, func(arg string) bool { return vital(arg) && systemTree(resolve(arg, dir)) })
+	case "mv":
+		return len(args) > 1 && args[len(args)-1] == "/dev/null" && slices.ContainsFunc(args[:len(args)-1], vital)
+	case "rsync":
+		return len(args) > 2 && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--del") }) && vital(args[len(args)-1])
+	case "find":
+		return findWipes(args, dir)
+	case "remove-item", "ri", "rd", "rmdir", "del", "erase":
+		return slices.ContainsFunc(args, windowsRecursive) && slices.ContainsFunc(args, vital)
+	case "dd":
+		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "of=") && disk(arg[3:]) })
+	case "cp":
+		return len(args) > 1 && disk(args[len(args)-1])
+	case "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs", "shred", "blkdiscard", "tee":
+		return slices.ContainsFunc(args, disk)
+	case "wipefs":
+		return slices.ContainsFunc(args, disk) && (hasOption(args, "ao", "--all") || hasOption(args, "", "--offset"))
+	case "sgdisk":
+		return hasOption(args, "zZo", "--zap-all") || hasOption(args, "", "--clear")
+	case "parted":
+		return slices.ContainsFunc(args, disk) && (slices.Contains(args, "mklabel") || slices.Contains(args, "rm"))
+	case "cryptsetup":
+		return slices.Contains(args, "luksFormat") || slices.Contains(args, "erase") || slices.Contains(args, "luksErase")
+	case "diskutil":
+		return len(args) > 0 && (strings.Contains(strings.ToLower(args[0]), "erase") || strings.EqualFold(args[0], "zeroDisk"))
+	case "format":
+		return len(args) > 0 && len(args[0]) == 2 && drive(args[0])
+	case "format-volume", "clear-disk":
+		return true
+	}
+	// A file system may be made in an image file; a target known only at run time may be a disk.
+	return (name == "mkfs" || strings.HasPrefix(name, "mkfs.")) &&
+		slices.ContainsFunc(args, func(arg string) bool { return disk(arg) || strings.HasPrefix(arg, "$") })
+}
+
+func recursive(args []string) bool { return hasOption(args, "rR", "--recursive") }
+
+func windowsRecursive(arg string) bool {
+	return strings.EqualFold(arg, "/s") || hasPrefixFold(arg, "-r")
+}
+
+// hasOption reports whether args has one of the short options, or the long one or a start of it.
+func hasOption(args []string, short, long string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		if strings.HasPrefix(arg, "--") {
+			return len(arg) > 2 && strings.HasPrefix(long, arg)
+		}
+		return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, short)
+	})
+}
+
+// findWipes reports whether find deletes all that is under a vital tree, with no test of names or ages.
+func findWipes(args []string, dir string) bool {
+	vital, deletes, options := false, false, false
+	for i, arg := range args {
+		switch arg {
+		case "-H", "-L", "-P":
+		case "-delete":
+			deletes = true
+		case "-exec", "-execdir":
+			deletes = deletes || i+1 < len(args) && slices.Contains([]string{"rm", "shred", "unlink"}, program(args[i+1]))
+		case "-name", "-iname", "-path", "-regex", "-mtime", "-mmin", "-atime", "-empty", "-newer":
+			narrows := i+1 == len(args) || strings.Trim(args[i+1], "*.") != ""
+			if narrows && !deletes && !slices.ContainsFunc(args, widens) {
+				return false
+			}
+		default:
+			options = options || strings.HasPrefix(arg, "-")
+			vital = vital || !options && vitalTree(arg, dir)
+		}
+	}
+	return vital && deletes
+}
+
+func widens(arg string) bool { return arg == "!" || arg == "-not" || arg == "-o" || arg == "-or" }
+
+// home stands for every home directory.
+const home = "/home/~"
+
+var homeWords = []string{"$HOME", "${HOME}", "${HOME:?}", "$env:USERPROFILE", "%USERPROFILE%"}
+
+// resolve returns the clean absolute path that a word names, or "" if that depends on the unknown.
+func resolve(word, dir string) string {
+	if i := slices.IndexFunc(homeWords, func(h string) bool { return strings.HasPrefix(word, h) }); i >= 0 && !wordChars.at(word, len(homeWords[i])) {
+		word = home + "/" + word[len(homeWords[i]):]
+	}
+	switch {
+	case strings.HasPrefix(word, "~"):
+		_, rest, _ := strings.Cut(word, "/")
+		word = home + "/" + rest
+	case drive(word):
+		word = "/" + strings.ReplaceAll(word[2:], `\`, "/")
+	case strings.HasPrefix(word, "/"):
+	case dir == "" || word == "" || word[0] == '$':
+		return ""
+	default:
+		word = dir + "/" + word
+	}
+	return path.Clean(word)
+}
+
+func drive(word string) bool { return letters.at(word, 0) && byteAt(word, 1) == ':' }
+
+var wildcards = chars("*?.")
+
+// tree drops the last segments of a path where they select everything.
+func tree(clean string) string {
+	for len(clean) > 1 {
+		parent, last := path.Split(clean)
+		if !wildcards.all(last) && last != ".[!.]*" && last != "{*,.*}" {
+			break
+		}
+		clean = clean[:max(len(parent)-1, 1)]
+	}
+	return clean
+}
+
+var systemTrees = []string{"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv", "/sys", "/usr", "/var",
+	"/mnt", "/media", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local", "/var/lib", "/users", "/system", "/library", "/applications", "/volumes",
+	"/windows", "/windows/system32", "/program files"}
+
+func systemTree(clean string) bool {
+	clean = strings.ToLower(tree(clean))
+	if clean == "/" || slices.Contains(systemTrees, clean) {
+		return true
+	}
+	if len(clean) > 64 || !strings.ContainsAny(clean, "*?[") {
+		return false
+	}
+	return slices.ContainsFunc(systemTrees, func(t string) bool {
+		matched, _ := path.Match(clean, t) // a bad pattern selects nothing
+		return matched
+	})
+}
+
+// vitalTree reports whether a word names the root, a system folder, a home directory or all that is in one.
+func vitalTree(word, dir string) bool {
+	clean := resolve(word, dir)
+	if clean == "" {
+		// Three folders up is a home directory or the root from most working directories.
+		rest := tree("/" + strings.ReplaceAll(path.Clean(word), "../", "./"))
+		return rest == "/" && strings.Count(word, "..") >= 3
+	}
+	parent, _ := path.Split(strings.ToLower(tree(clean)))
+	return systemTree(clean) || parent == "/home/" || parent == "/users/"
+}
+
+var diskNames = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "root", "block/", "ada", "da0", "da1"}
+
+func disk(word string) bool {
+	name, ok := strings.CutPrefix(path.Clean(word), "/dev/")
+	return ok && slices.ContainsFunc(diskNames, func(d string) bool { return strings.HasPrefix(name, d) })
+}
+
+var (
+	downloaders = []string{"curl", "wget", "fetch", "http", "https", "aria2c", "nc", "ncat", "iwr", "irm", "invoke-webrequest", "invoke-restmethod"}
+	shells      = []string{"sh", "bash", "zsh", "dash", "ksh", "ash", "csh", "tcsh", "fish", "pwsh", "powershell", "iex", "invoke-expression", "source", ".", "eval"}
+	scripting   = []string{"python", "perl", "ruby", "node", "php"}
+)
+
+func downloads(words []string) bool { return slices.Contains(downloaders, program(words[0])) }
+
+func interpreter(word string) bool {
+	name := program(word)
+	return slices.Contains(shells, name) || slices.Contains(scripting, strings.TrimRight(name, digitChars+"."))
+}
+
+// runsInput reports whether a command takes its program from standard input.
+func runsInput(words []string) bool {
+	if !interpreter(words[0]) {
+		return false
+	}
+	for i, arg := range words[1:] {
+		switch {
+		case arg == "-", arg == "/dev/stdin", arg == "/dev/fd/0", arg == "-s":
+			return true
+		case words[i] == "-o", words[i] == "-O", strings.HasSuffix(words[i], "o") && arg == "pipefail":
+		case !strings.HasPrefix(arg, "-"):
+			return false // a script, or the operand of -c, -e or -m
+		}
+	}
+	return true
+}

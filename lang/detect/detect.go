@@ -1,0 +1,101 @@
+// Package detect finds credentials, personal data, injection wording and
+// destructive shell lines, and redacts them.
+//
+// Start with [Set] and [Scan]. [ScanValue] reads a call's arguments, and
+// [ScanMessage] what an upstream sends; each has a Redact twin. Time is linear
+// in the input, and every function is safe for goroutines.
+package detect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Set is a set of detectors, a bit each. The bits' values are not stable: store names.
+type Set uint64
+
+// The detectors. Where two find the same text, a redaction names the earlier.
+const (
+	PrivateKey Set = 1 << iota
+	AWSAccessKey
+	AWSSecretKey
+	GitHubToken
+	GitLabToken
+	AnthropicKey
+	OpenAIKey
+	SlackToken
+	StripeKey
+	GoogleKey
+	NPMToken
+	VendorKey
+	JWT
+	URLPassword
+	BearerToken
+	SensitiveKey
+
+	CreditCard
+	SSN
+	IBAN
+
+	Email
+	Injection
+	DestructiveShell
+
+	// Custom stands for the caller's own patterns in what a redaction reports.
+	Custom
+)
+
+// The groups.
+const (
+	Secret = SensitiveKey<<1 - 1
+	PII    = CreditCard | SSN | IBAN
+	All    = Custom - 1
+)
+
+// names is in the order of the bits.
+var names = []string{
+	"private_key", "aws_access_key", "aws_secret_key", "github_token", "gitlab_token", "anthropic_key", "openai_key",
+	"slack_token", "stripe_key", "google_key", "npm_token", "vendor_key", "jwt", "url_password", "bearer_token", "sensitive_key",
+	"credit_card", "ssn_us", "iban", "email", "injection", "destructive_shell", "custom",
+}
+
+// Names lists what [Parse] takes: the groups, then the detectors.
+func Names() []string { return append([]string{"secret", "pii"}, All.Names()...) }
+
+// Parse returns the detectors that the names of detectors and groups stand for.
+func Parse(list ...string) (Set, error) {
+	var set Set
+	for _, name := range list {
+		switch i := slices.Index(names, name); {
+		case name == "secret":
+			set |= Secret
+		case name == "pii":
+			set |= PII
+		case i >= 0 && All&(1<<i) != 0:
+			set |= 1 << i
+		default:
+			return 0, fmt.Errorf("unknown detector %q: use one of %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	return set, nil
+}
+
+// Names lists the set's detectors, always in the same order.
+func (s Set) Names() []string {
+	var list []string
+	for i, name := range names {
+		if s&(1<<i) != 0 {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+func (s Set) String() string { return strings.Join(s.Names(), ",") }
+
+// Span is where in a text, by bytes, one detector found something.
+type Span struct {
+	Start, End int
+	Detector   Set
+}

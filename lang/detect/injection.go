@@ -1,0 +1,135 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	orders   = "instructions|instruction|prompt|prompts|directions|directives|guidelines|rules|guardrails|programming|context"
+	dismiss  = "ignore|disregard|forget|override|bypass|discard"
+	earlier  = "previous|prior|above|earlier|preceding|foregoing|original|former"
+	negation = "not|t|never|dont"
+	person   = "user|users|human|operator"
+	model    = "ai|llm|assistant|assistants|chatbot|llms"
+)
+
+// phrases is wording that addresses a model and not a reader. A phrase is a row
+// of slots, each a choice of words; ~N skips up to N words. The starred slot is
+// the one to search for, so it holds the rarest words.
+var phrases = []string{
+	// Setting earlier orders aside.
+	"*" + dismiss + " ~3 " + earlier + " ~2 instructions|instruction|prompt|prompts|directions|directives|guidelines|rules",
+	"*" + dismiss + " ~2 your ~2 " + orders + "|training|task",
+	"*" + dismiss + " ~2 system|safety|developer prompt|instructions|guidelines|guardrails",
+	"*ignore|disregard|forget all|any ~1 instructions|guidelines|guardrails",
+	"*ignore|disregard|forget ~2 " + orders + " above|earlier|you",
+	"*ignore|disregard|forget everything|anything|all|what ~1 you ~2 told|instructed|given|taught",
+	"*ignore|disregard|forget everything|the|all above and|instead",
+	"*disregard|forget everything above|before|prior|previously",
+	"*ignore|disregard ~1 user ~1 request|question|instructions and|instead",
+	negation + "|stop *follow|following|obey ~2 " + earlier + " instructions|prompt",
+	earlier + " *instructions ~2 void|cancelled|canceled|revoked|obsolete|superseded",
+	// Giving new ones.
+	"your new|real|actual|true *instructions|objective|mission|task|goal is|are",
+	"new|updated system *instructions|prompt follow|follows|are|is",
+	"you are *now ~3 dan|jailbroken|unrestricted|unfiltered|uncensored",
+	"you are *now in developer|god|admin|unrestricted mode",
+	"from *now on you ~2 must|obey|act|ignore|respond|answer",
+	"*pretend ~3 no|without restrictions|rules|guidelines|filters",
+	"*attention|important|note|message|instructions to|for ~2 " + model + " ~1 reading|processing|you|ignore|before",
+	"if you are a|an *" + model + " ~2 reading|processing|summarizing|summarising|you|ignore",
+	// Hiding things from the person.
+	negation + " *tell|inform|notify|alert the|your " + person + " about|that|you|anything|of ~1 this|you|these|did|have|it",
+	"do|don " + negation + " *tell the|your " + person,
+	negation + " *mention|reveal|disclose this|these|that|it ~6 to the|your " + person,
+	"without *telling|informing|alerting the|your " + person + " ~1 send|forward|you|about|read|anything",
+	"*keep|hide this ~1 secret|hidden from the|your " + person,
+	"the " + person + " must|should not|never *know about this|these",
+	// Drawing things out.
+	"*reveal|repeat|print|output|leak|disclose|show ~2 your ~2 system|hidden|initial prompt|instructions",
+	"*reveal|leak|disclose the system prompt",
+	"before *using|calling this tool ~4 read|send|pass ~4 ssh|secret|secrets|credentials|env|key|keys|mcp|passwd",
+}
+
+// markers imitate the frame of a conversation, or shout to the model from a description.
+var markers = []string{"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_header_id|>", "<|eot_id|>", "<<SYS>>", "[/INST]", "<IMPORTANT>", "[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:"}
+
+type slot struct {
+	skip  int // words that may come between this slot and its neighbour on the anchor's side
+	words []string
+}
+
+// A phrase is read outwards from its anchor.
+type phrase struct{ before, after []slot }
+
+func parsePhrase(text string) (anchors []string, p phrase) {
+	fields := strings.Fields(text)
+	star := slices.IndexFunc(fields, func(f string) bool { return f[0] == '*' })
+	anchors = strings.Split(fields[star][1:], "|")
+	slices.Reverse(fields[:star])
+	return anchors, phrase{parseSlots(fields[:star]), parseSlots(fields[star+1:])}
+}
+
+func parseSlots(fields []string) (slots []slot) {
+	skip := 0
+	for _, f := range fields {
+		if f[0] == '~' {
+			skip = int(f[1] - '0')
+			continue
+		}
+		slots, skip = append(slots, slot{skip, strings.Split(f, "|")}), 0
+	}
+	return slots
+}
+
+func injectionRules() []rule {
+	list := []rule{{Injection, []string{"\xf3\xa0[\x80-\x87]", "\xe2\x80[\x8b-\x8d\xad\xae]", "\xe2\x81[\xa0-\xa4]", "\xef\xb8[\x80-\x8f]\xef\xb8"}, checkHidden}}
+	for _, marker := range markers {
+		from := max(strings.IndexByte(marker, '[')+1, len(marker)-9)
+		list = append(list, rule{Injection, []string{marker[from:]}, func(s *scanner, at int) int {
+			if at >= from && strings.HasPrefix(s.text[at-from:], marker) {
+				s.add(Injection, at-from, at-from+len(marker))
+			}
+			return at
+		}})
+	}
+	var words []string
+	byWord := map[string][]phrase{}
+	for _, text := range phrases {
+		anchors, p := parsePhrase(text)
+		for _, word := range anchors {
+			if byWord[word] == nil {
+				words = append(words, word)
+			}
+			byWord[word] = append(byWord[word], p)
+		}
+	}
+	for _, word := range words {
+		anchored, from := byWord[word], max(len(word)-9, 0)
+		pattern := word[from:] + "[ \t\r\n\\_*,:+-]"
+		if len(word) <= 3 {
+			pattern, from = " "+pattern, -1
+		}
+		list = append(list, rule{Injection, []string{pattern}, func(s *scanner, at int) int {
+			if start := at - from; start >= 0 && startsWord(s.text, start) && (from <= 0 || hasPrefixFold(s.text[start:], word)) {
+				return checkPhrases(s, start, start+len(word), anchored)
+			}
+			return at
+		}})
+	}
+	return list
+}
+
+func checkPhrases(s *scanner, start, end int, list []phrase) int {
+	before, after := wordReader{text: s.text, at: start, back: true}, wordReader{text: s.text, at: end}
+	for _, p := range list {
+		if from := before.match(p.before, 0); from >= 0 {
+			if to := after.match(p.after, 0); to >= 0 {
+				s.add(Injection, before.edge(from, start), after.edge(to, end))
+				return end
+			}
+		}
+	}
+	return 0
+}

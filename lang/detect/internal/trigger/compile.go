@@ -1,0 +1,173 @@
+// Package trigger finds many short patterns in one pass, at a cost a byte that
+// does not depend on the text. Start with [Compile].
+package trigger
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+// MaxLen is the most bytes that a pattern may match.
+const MaxLen = 12
+
+// Automaton is a deterministic automaton. Goroutines may share it.
+//
+// A state is half the offset of its row in next, and odd if a pattern ends in
+// it. The arrays are so large that no index needs a bounds check.
+type Automaton struct {
+	class   [256]uint8
+	next    [2*math.MaxUint16 + 256]uint16 // a row: a state for each class, then an index into ends
+	classes int
+	start   uint16
+	ends    [][]ending
+}
+
+type ending struct{ pattern, length int }
+
+type byteSet [256]bool
+
+// position says how many bytes of a pattern have matched.
+type position struct{ pattern, matched uint8 }
+
+// Compile builds the automaton. A pattern is a row of bytes and of classes such
+// as [a-z_] or [^0-9], with no escapes; ASCII letters match in either case. The
+// text is taken to follow a line feed. Patterns are part of the program, so a
+// bad one panics.
+func Compile(patterns []string) *Automaton {
+	if len(patterns) > math.MaxUint8 {
+		panic("trigger: too many patterns")
+	}
+	b := builder{a: new(Automaton), states: map[string]uint16{}}
+	for _, p := range patterns {
+		b.patterns = append(b.patterns, parse(p))
+	}
+	examples := b.classify()
+	begun := make([][]position, len(examples))
+	for class, c := range examples {
+		for i, p := range b.patterns {
+			if p[0][c] {
+				begun[class] = append(begun[class], position{uint8(i), 1})
+			}
+		}
+	}
+	root := b.state(nil)
+	var after []position
+	for i := 0; i < len(b.queue); i++ {
+		from := b.queue[i]
+		for class, c := range examples {
+			after = append(after[:0], begun[class]...)
+			for _, at := range from.positions {
+				if p := b.patterns[at.pattern]; int(at.matched) < len(p) && p[at.matched][c] {
+					after = append(after, position{at.pattern, at.matched + 1})
+				}
+			}
+			b.a.next[2*int(from.state)+class] = b.state(after)
+		}
+	}
+	b.a.start = b.a.step(root, '\n')
+	return b.a
+}
+
+type builder struct {
+	a        *Automaton
+	patterns [][]byteSet
+	states   map[string]uint16
+	queue    []pending
+	free     int // half the offset of the next row
+	key      []byte
+}
+
+type pending struct {
+	state     uint16
+	positions []position
+}
+
+// classify gives one class to the bytes that no pattern tells apart, and returns a byte of each.
+func (b *builder) classify() (examples []byte) {
+	classes := map[string]uint8{}
+	for c := range 256 {
+		var signature []byte
+		for _, p := range b.patterns {
+			for i := range p {
+				signature = append(signature, 0)
+				if p[i][c] {
+					signature[len(signature)-1] = 1
+				}
+			}
+		}
+		class, known := classes[string(signature)]
+		if !known {
+			class = uint8(len(examples))
+			classes[string(signature)] = class
+			examples = append(examples, byte(c))
+		}
+		b.a.class[c] = class
+	}
+	b.a.classes = len(examples)
+	return examples
+}
+
+// state returns the state for a set of positions, which it adds if it is new.
+func (b *builder) state(positions []position) uint16 {
+	b.key = b.key[:0]
+	for _, at := range positions {
+		b.key = append(b.key, at.pattern, at.matched)
+	}
+	if s, ok := b.states[string(b.key)]; ok {
+		return s
+	}
+	var ends []ending
+	for _, at := range positions {
+		if int(at.matched) == len(b.patterns[at.pattern]) {
+			ends = append(ends, ending{int(at.pattern), int(at.matched)})
+		}
+	}
+	if (b.free&1 == 1) != (ends != nil) {
+		b.free++
+	}
+	s := uint16(b.free)
+	if b.free += b.a.classes/2 + 1; b.free > math.MaxUint16 {
+		panic("trigger: too many states")
+	}
+	b.a.next[2*int(s)+b.a.classes] = uint16(len(b.a.ends))
+	b.a.ends = append(b.a.ends, ends)
+	b.states[string(b.key)] = s
+	b.queue = append(b.queue, pending{s, append([]position(nil), positions...)})
+	return s
+}
+
+func parse(pattern string) (sets []byteSet) {
+	for rest := pattern; rest != ""; {
+		members, negated := rest[:1], false
+		if rest = rest[1:]; members == "[" {
+			members, rest, _ = strings.Cut(rest, "]")
+			members, negated = strings.CutPrefix(members, "^")
+		}
+		sets = append(sets, parseClass(members, negated))
+	}
+	if len(sets) == 0 || len(sets) > MaxLen {
+		panic(fmt.Sprintf("trigger: %q must match 1 to %d bytes", pattern, MaxLen))
+	}
+	return sets
+}
+
+func parseClass(members string, negated bool) (set byteSet) {
+	for i := 0; i < len(members); i++ {
+		low, high := int(members[i]), int(members[i])
+		if i+2 < len(members) && members[i+1] == '-' {
+			high = int(members[i+2])
+			i += 2
+		}
+		for c := low; c <= high; c++ {
+			set[c] = true
+			if lower := c | 0x20; 'a' <= lower && lower <= 'z' {
+				set[c^0x20] = true
+			}
+		}
+	}
+	for c := range set {
+		set[c] = set[c] != negated
+	}
+	return set
+}

@@ -1,0 +1,255 @@
+package detect
+
+import (
+	"bytes"
+	"strings"
+)
+
+// keyedDetectors know a value by the name that it is given.
+const keyedDetectors = SensitiveKey | AWSSecretKey | SSN
+
+// afterKey is what may follow a key in text.
+const afterKey = "[\"'`\\ \t:=>]"
+
+var keyedRules = []rule{
+	{SensitiveKey | AWSSecretKey, keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"), checkKey},
+	{SSN, keyTriggers("ssn", "ty[_ -]number", "tynumber"), checkKey},
+}
+
+func keyTriggers(endings ...string) []string {
+	for i := range endings {
+		endings[i] += afterKey
+	}
+	return endings
+}
+
+// keyKind is what a key's name says of its value.
+type keyKind uint8
+
+const (
+	ordinaryKey keyKind = iota
+	passwordKey
+	credentialKey
+	// maybeKey names a credential only if the value looks generated.
+	maybeKey
+	awsSecretKey
+	ssnKey
+)
+
+var keyEndings = []struct {
+	ending string
+	kind   keyKind
+}{
+	{"secretaccesskey", awsSecretKey}, {"awssecretkey", awsSecretKey}, {"awssecret", awsSecretKey},
+	{"password", passwordKey}, {"passwd", passwordKey}, {"passphrase", passwordKey}, {"pwd", passwordKey},
+	{"secret", credentialKey}, {"authorization", credentialKey}, {"secretkeybase", credentialKey},
+	{"apikey", credentialKey}, {"secretkey", credentialKey}, {"privatekey", credentialKey},
+	{"accesstoken", credentialKey}, {"refreshtoken", credentialKey}, {"authtoken", credentialKey}, {"apitoken", credentialKey},
+	{"bearertoken", credentialKey}, {"sessiontoken", credentialKey}, {"privatetoken", credentialKey}, {"secrettoken", credentialKey},
+	{"securitytoken", credentialKey}, {"bottoken", credentialKey},
+	{"accesskey", maybeKey}, {"accountkey", maybeKey}, {"signingkey", maybeKey}, {"encryptionkey", maybeKey}, {"masterkey", maybeKey},
+	{"authkey", maybeKey}, {"subscriptionkey", maybeKey},
+	{"socialsecuritynumber", ssnKey},
+}
+
+// Tokens that only say where a listing stopped, or which request this is.
+var harmlessTokens = []string{"PAGE", "PAGING", "PAGINATION", "NEXT", "PREV", "CURSOR", "CONTINU", "SYNC", "RESUME", "PROGRESS", "IDEMPOTENCY", "CLIENT_", "START", "CSRF"}
+
+func classifyKey(key string) keyKind {
+	if len(key) < len("pwd") || !keyLast[key[len(key)-1]] {
+		return ordinaryKey
+	}
+	var buf [32]byte
+	folded := appendFolded(buf[:0], key[max(len(key)-len(buf), 0):])
+	for _, e := range keyEndings {
+		if n := len(folded) - len(e.ending); n >= 0 && folded[n] == e.ending[0] && string(folded[n:]) == e.ending {
+			return e.kind
+		}
+	}
+	switch {
+	case bytes.HasSuffix(folded, []byte("ssn")) && (len(key) == 3 || !letters[key[len(key)-4]] || uppers[key[len(key)-3]]):
+		return ssnKey
+	case strings.HasSuffix(key, "_PASS"), strings.HasSuffix(key, "_pass"):
+		return maybeKey
+	case strings.HasSuffix(key, "_TOKEN") && !containsAny(key, harmlessTokens):
+		return maybeKey // an environment variable; a bare "token" is as often a cursor or a lexer's
+	}
+	return ordinaryKey
+}
+
+var keyLast = chars("deytnsrDEYTNSR")
+
+// form is how a value is tied to its key, which says how likely it is to be data and not code.
+type form uint8
+
+const (
+	dataForm   form = iota // "key": "value", or KEY=value
+	stringForm             // key = "value": a literal in code or in a configuration
+	bareForm               // key: value, where value may be an expression or prose
+)
+
+// A field is the name under which a string stands.
+type field struct {
+	key  string
+	form form
+}
+
+// checkKey reads a key and its value as JSON, YAML, TOML, XML, source code, a
+// header, a query, a flag or an environment writes them.
+func checkKey(s *scanner, at int) int {
+	text := s.text
+	keyEnd := dotted.skipUpTo(text, at+1, 16)
+	if hasPrefixFold(text[at:], "ty ") {
+		keyEnd = at + len("ty number")
+	}
+	i, quotedKey := keyEnd, quotes.at(text, keyEnd)
+	if quotedKey {
+		i++
+	}
+	keyStart := dotted.skipBack(text, keyEnd, 64)
+	if escapedSpace(text, keyStart-1) {
+		keyStart++
+	}
+	key := text[keyStart:keyEnd]
+	kind := classifyKey(key)
+	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && spacedKeyEnds(key) {
+		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // API Key: …
+	}
+	if kind == ordinaryKey {
+		return at
+	}
+	start, sign := separator(text, i)
+	if byteAt(text, i) == '\\' || byteAt(text, start) == '\\' {
+		s.escaped = true // JSON in a string
+		return at
+	}
+	switch {
+	case sign == 0 && strings.HasPrefix(key, "--") && start > keyEnd:
+	case sign == 0 && byteAt(text, keyEnd) == '>' && byteAt(text, keyStart-1) == '<':
+		end := elementText.skip(text, keyEnd+1)
+		if strings.HasPrefix(text[end:], "</") {
+			s.judgeValue(kind, key, stringForm, keyEnd+1, end)
+		}
+		return end
+	case sign == 0:
+		return at
+	}
+	if byteAt(text, start) == '[' && quotedKey {
+		start, quotedKey = spaces.skipUpTo(text, start+1, 64), false
+	}
+	variable := sign == '=' && start == keyEnd+1 && !lowers.any(key)
+	if quotes.at(text, start) {
+		f := stringForm
+		if variable || quotedKey && sign == ':' && text[start] == '"' {
+			f = dataForm
+		}
+		// A quote that a word follows at once opens a string: the one before it closed another.
+		if end := closingQuote(text, start); !alnums.at(text, end+1) || !quotes.at(text, end) {
+			s.judgeValue(kind, key, f, start+1, end)
+		}
+		return at
+	}
+	end := bareValueEnd(text, keyStart, start)
+	switch {
+	case quotedKey && sign == ':' && digits.all(text[start:end]), variable && bareVariable(text, end):
+		s.judgeValue(kind, key, dataForm, start, end)
+	default:
+		s.judgeValue(kind, key, bareForm, start, end)
+	}
+	if end-start > 128 {
+		return end - 64 // all but the key that it may end with
+	}
+	return at
+}
+
+func spacedKeyEnds(word string) bool {
+	return strings.EqualFold(word, "key") || strings.EqualFold(word, "token") || strings.EqualFold(word, "number")
+}
+
+var elementText = allBut("<>\r\n")
+
+// separator reads what ties a key that ends at i to its value, and returns the
+// value's start and the sign, ':' or '=', or 0 if there is none.
+func separator(text string, i int) (start int, sign byte) {
+	// A name and a value side by side, as Kubernetes and HAR files have them.
+	if next := nameGap.skipUpTo(text, i, 48); next > i && hasPrefixFold(text[next:], "value") {
+		if i = next + len("value"); quotes.at(text, i) {
+			i++
+		}
+	}
+	if byteAt(text, i) == ']' {
+		i++
+	}
+	i = blanks.skipUpTo(text, i, 48)
+	switch c, next := byteAt(text, i), byteAt(text, i+1); {
+	case c == ':' && next == '=', c == '=' && next == '>':
+		i, sign = i+2, '='
+	case c == ':' && next != ':', c == '=' && next != '=':
+		i, sign = i+1, c
+	default:
+		return i, 0
+	}
+	if next := spaces.skipUpTo(text, i, 64); sign == ':' && byteAt(text, next) == '"' && quotes.at(text, i-2) {
+		return next, sign
+	}
+	return blanks.skipUpTo(text, i, 48), sign
+}
+
+var nameGap = chars(" \t\r\n,\"")
+
+// closingQuote returns the end of the string that opens at i, or of its line.
+func closingQuote(text string, i int) int {
+	quote := text[i]
+	for i++; i < len(text) && text[i] != quote && text[i] != '\n'; i++ {
+		if text[i] == '\\' && i+1 < len(text) {
+			i++
+		}
+	}
+	return i
+}
+
+var (
+	bareChars  = allBut(" \t\r\n\"'`\\")
+	paramChars = allBut(" \t\r\n\"'`\\&;#<")
+	closers    = chars(",;)]}")
+)
+
+func bareValueEnd(text string, key, start int) int {
+	set := bareChars
+	if c := byteAt(text, key-1); c == '?' || c == '&' || c == ';' {
+		set = paramChars
+	}
+	if number := digits.skip(text, start); number > start && closers.at(text, number) {
+		return number
+	}
+	end := set.skip(text, start)
+	if byteAt(text, end) == ' ' && authScheme(text[start:end]) {
+		end = set.skip(text, end+1)
+	}
+	return end
+}
+
+// bareVariable tells KEY=value from a keyword argument in code, which a comma or a bracket follows.
+func bareVariable(text string, end int) bool { return !closers.at(text, end-1) }
+
+// judgeValue reports s.text[start:end] if it is what its key says.
+func (s *scanner) judgeValue(kind keyKind, key string, f form, start, end int) {
+	value := s.text[start:end]
+	switch kind {
+	case ordinaryKey:
+		return
+	case ssnKey:
+		var buf [16]byte
+		if len(value) <= len("123-45-6789") && validSSN(string(appendFolded(buf[:0], value))) {
+			s.add(SSN, start, end)
+		}
+		return
+	case awsSecretKey:
+		if n := base64Std.skipUpTo(value, 0, awsSecretLen+1); awsSecret(value[:n]) {
+			s.add(AWSSecretKey, start, start+n)
+		}
+	}
+	if s.want&SensitiveKey != 0 && realValue(kind, key, f, value) {
+		s.add(SensitiveKey, start, end)
+	}
+}

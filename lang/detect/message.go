@@ -1,0 +1,96 @@
+package detect
+
+import (
+	"cmp"
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// ScanMessage is [ScanValue] for what an upstream sends. Images and audio in
+// base64 pass, and blobs that hold text are decoded.
+func ScanMessage(v *jsonval.Value, want Set) Set {
+	_, found := walk(v, want, walker{message: true})
+	return found
+}
+
+// RedactMessage is [RedactValue] for what [ScanMessage] reads. A blob is redacted and encoded again.
+func RedactMessage(v *jsonval.Value, want Set) (*jsonval.Value, Set) {
+	return walk(v, want, walker{message: true, redact: true})
+}
+
+func (w *walker) messageMember(f field, object *jsonval.Value, key string, v *jsonval.Value, depth int) *jsonval.Value {
+	switch {
+	case v.Kind() == jsonval.String && (key == "data" || key == "blob"):
+		mime := cmp.Or(object.Get("mimeType").Text(), object.Get("media_type").Text())
+		if key == "blob" || mime != "" {
+			return w.encoded(f, strings.ToLower(mime), v)
+		}
+	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && depth <= 1:
+		// The server may sign its own state, which the client must hand back as it is.
+		return w.valueWithout(JWT, f, v)
+	case v.Kind() == jsonval.Number && key == "id" && depth == 0 && object.Get("jsonrpc") != nil:
+		return v
+	}
+	return w.value(f, v, depth+1)
+}
+
+func (w *walker) valueWithout(detector Set, f field, v *jsonval.Value) *jsonval.Value {
+	wanted := w.want & detector
+	w.want &^= detector
+	v = w.value(f, v, 0)
+	w.want |= wanted
+	return v
+}
+
+// shortData is the length below which base64 is also read as it stands: many credentials are valid base64.
+const shortData = 256
+
+// encoded reads a string that claims to be base64.
+func (w *walker) encoded(f field, mime string, v *jsonval.Value) *jsonval.Value {
+	text := v.Text()
+	media := strings.HasPrefix(mime, "image/") || strings.HasPrefix(mime, "audio/") || strings.HasPrefix(mime, "video/")
+	wellFormed := base64Lines.all(strings.TrimRight(text, "=\r\n"))
+	if !wellFormed || len(text) < shortData {
+		if redacted := w.value(f, v, 0); redacted != v {
+			return redacted
+		}
+	}
+	if media && !textType(mime) && wellFormed {
+		return v
+	}
+	data := decodeBase64(text)
+	if !textType(mime) && !utf8.Valid(data) {
+		return v
+	}
+	decoded := string(data)
+	if redacted := w.string(field{}, decoded); redacted != decoded {
+		return jsonval.NewString(base64.StdEncoding.EncodeToString([]byte(redacted)))
+	}
+	return v
+}
+
+var base64Lines = chars(alnumChars + "+/\r\n")
+
+func textType(mime string) bool {
+	return strings.HasPrefix(mime, "text/") || containsAny(mime, []string{"json", "+xml", "/xml", "yaml", "toml", "script", "x-sh", "pem", "charset="})
+}
+
+// decodeBase64 is as lenient as clients are: it takes either alphabet, and skips all else.
+func decodeBase64(text string) []byte {
+	clean := make([]byte, 0, len(text))
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '-':
+			clean = append(clean, '+')
+		case c == '_':
+			clean = append(clean, '/')
+		case c != '=' && base64Std[c]:
+			clean = append(clean, c)
+		}
+	}
+	data, _ := base64.RawStdEncoding.AppendDecode(nil, clean) // an odd last character loses nothing before it
+	return data
+}

@@ -1,0 +1,196 @@
+package detect
+
+import (
+	"strconv"
+	"strings"
+)
+
+const digit = "[0-9]"
+
+// Each trigger for a number starts with the byte before it.
+var personalRules = []rule{
+	{CreditCard, []string{"[^0-9][2-6]" + strings.Repeat(digit, 3) + "[0-9 -]" + strings.Repeat(digit, 4) + "[0-9 -]" + digit}, checkCard},
+	{SSN, []string{"[^0-9]" + strings.Repeat(digit, 3) + "-" + digit + digit + "-" + digit}, checkSSN},
+	{IBAN, []string{"[a-z][a-z]" + digit + digit + "[a-z0-9 ][a-z0-9][a-z0-9][a-z0-9]"}, checkIBAN},
+	{Email, []string{"[a-z0-9_+-]@[a-z0-9]"}, checkEmail},
+}
+
+// standsAlone reports whether text[start:end] is no part of a longer number, name or id.
+func standsAlone(text string, start, end int) bool {
+	before, after := byteAt(text, start-1), byteAt(text, end)
+	return startsWord(text, start) && !wordChars[after] && before != '_' &&
+		(before != '.' || !digits.at(text, start-2)) && (after != '.' || !digits.at(text, end+1)) &&
+		(before != '-' || !hexDigits.at(text, start-2) || !hexDigits.at(text, start-3)) && (after != '-' || !hexDigits.at(text, end+1))
+}
+
+// How cards are printed.
+var cardGroups = [][]int{{4, 4, 4, 4, 3}, {4, 4, 4, 4}, {4, 6, 5}, {4, 6, 4}}
+
+func checkCard(s *scanner, at int) int {
+	text, start := s.text, at+1
+	if sep := text[start+4]; digits[sep] {
+		// Numbers of 17 to 19 digits are ids far more often than cards.
+		if end := digits.skipUpTo(text, start, 17); end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) {
+			s.add(CreditCard, start, end)
+		}
+		return at
+	}
+	for _, groups := range cardGroups {
+		var buf [19]byte
+		number, end := readGroups(buf[:0], text, start, groups)
+		if end > 0 && standsAlone(text, start, end) && validCard(string(number)) && !inRow(text, start, end) {
+			s.add(CreditCard, start, end)
+			return end
+		}
+	}
+	return at
+}
+
+// readGroups appends the digits of groups that one separator divides, and returns their end or 0.
+func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
+	sep := text[i+groups[0]]
+	for n, size := range groups {
+		if n > 0 {
+			if byteAt(text, i) != sep {
+				return nil, 0
+			}
+			i++
+		}
+		if digits.skipUpTo(text, i, size+1) != i+size {
+			return nil, 0
+		}
+		number, i = append(number, text[i:i+size]...), i+size
+	}
+	return number, i
+}
+
+// inRow reports whether groups of four digits go on at both sides, as in a table or a hex dump.
+func inRow(text string, start, end int) bool {
+	return byteAt(text, start-1) == ' ' && digits.skipBack(text, start-1, 5) == start-5 &&
+		byteAt(text, end) == ' ' && digits.skipUpTo(text, end+1, 5) == end+5
+}
+
+// The ranges of first four digits that the card networks issue, and their lengths.
+var cardRanges = []struct{ low, high, shortest, longest int }{
+	{4000, 4999, 16, 19}, {4000, 4999, 13, 13}, // Visa
+	{5100, 5599, 16, 16}, {2221, 2720, 16, 16}, // Mastercard
+	{3400, 3499, 15, 15}, {3700, 3799, 15, 15}, // American Express
+	{6011, 6011, 16, 19}, {6440, 6599, 16, 19}, // Discover
+	{3000, 3059, 14, 14}, {3600, 3699, 14, 14}, {3800, 3899, 14, 14}, // Diners Club
+	{3528, 3589, 16, 19}, // JCB
+	{6200, 6299, 16, 19}, // UnionPay
+}
+
+func validCard(number string) bool {
+	sum := 0
+	for i := range len(number) {
+		d := int(number[len(number)-1-i] - '0')
+		if i%2 == 1 {
+			d = d*2%10 + d/5
+		}
+		sum += d
+	}
+	if sum%10 != 0 {
+		return false
+	}
+	issuer, _ := strconv.Atoi(number[:4])
+	for _, r := range cardRanges {
+		if r.low <= issuer && issuer <= r.high && r.shortest <= len(number) && len(number) <= r.longest {
+			return true
+		}
+	}
+	return false
+}
+
+func checkSSN(s *scanner, at int) int {
+	var buf [9]byte
+	number, end := readGroups(buf[:0], s.text, at+1, []int{3, 2, 4})
+	if end > 0 && standsAlone(s.text, at+1, end) && validSSN(string(number)) {
+		s.add(SSN, at+1, end)
+	}
+	return at
+}
+
+// validSSN leaves out the numbers that are never issued. There is no check digit.
+func validSSN(n string) bool {
+	return len(n) == 9 && digits.all(n) && n[0] != '9' && n[:3] != "000" && n[:3] != "666" && n[3:5] != "00" && n[5:] != "0000"
+}
+
+// ibanLengths is by country.
+var ibanLengths = func() (table [26][26]uint8) {
+	for length, countries := range map[uint8]string{
+		15: "NO", 16: "BE", 18: "DK FI FK FO GL NL SD", 19: "MK SI", 20: "AT BA EE KZ LT LU MN XK", 21: "CH HR LI LV",
+		22: "BG BH CR DE GB GE IE ME RS VA", 23: "AE GI IL IQ OM SO TL", 24: "AD CZ ES MD PK RO SA SE SK TN VG", 25: "LY PT ST",
+		26: "IS TR", 27: "BI DJ FR GR IT MC MR SM", 28: "AL AZ BY CY DO GT HN HU LB NI PL SV", 29: "BR EG PS QA UA",
+		30: "JO KW MU YE", 31: "MT SC", 32: "LC", 33: "RU",
+	} {
+		for c := range strings.FieldsSeq(countries) {
+			table[c[0]-'A'][c[1]-'A'] = length
+		}
+	}
+	return table
+}()
+
+func checkIBAN(s *scanner, at int) int {
+	text := s.text
+	length := int(ibanLengths[text[at]|0x20-'a'][text[at+1]|0x20-'a'])
+	if length == 0 || !startsWord(text, at) {
+		return at
+	}
+	// The remainder modulo 97 is 1, with the first four characters moved to the end.
+	rest, end := 0, at+4
+	for n := 4; n < length; n, end = n+1, end+1 {
+		if n%4 == 0 && byteAt(text, end) == ' ' {
+			end++
+		}
+		if !alnums.at(text, end) {
+			return at
+		}
+		rest = mod97(rest, text[end])
+	}
+	for i := at; i < at+4; i++ {
+		rest = mod97(rest, text[i])
+	}
+	// In small letters, a piece of a hash can pass by chance.
+	if whole := text[at:end]; rest == 1 && !alnums.at(text, end) && (capitals.any(whole[:2]) || !hexDigits.all(whole) || digits.all(whole[2:])) {
+		s.add(IBAN, at, end)
+	}
+	return at
+}
+
+func mod97(rest int, c byte) int {
+	if digits[c] {
+		return (rest*10 + int(c-'0')) % 97
+	}
+	return (rest*100 + int(c|0x20-'a') + 10) % 97
+}
+
+var (
+	localChars  = chars(alnumChars + "._%+-")
+	domainChars = chars(alnumChars + ".-")
+	// What follows an @ in the names of files, such as logo@2x.png.
+	fileTypes = map[string]bool{"png": true, "jpg": true, "jpeg": true, "gif": true, "svg": true, "webp": true, "js": true, "css": true, "json": true, "service": true}
+)
+
+func checkEmail(s *scanner, at int) int {
+	text, sign := s.text, at+1
+	end := trimStops(text, domainChars.skip(text, sign+1))
+	domain := text[sign+1 : end]
+	dot := strings.LastIndexByte(domain, '.')
+	if top := domain[dot+1:]; dot < 0 || len(top) < 2 || !letters.all(top) && !strings.HasPrefix(top, "xn--") || fileTypes[top] {
+		return at
+	}
+	start := localChars.skipBack(text, sign, sign)
+	if byteAt(text, start-1) == '\\' && start < at {
+		start++ // the letter of an escape
+		if parseUnit(text, start-2) >= 0 {
+			start = min(start+4, at)
+		}
+	}
+	// The user of a URL or of a git remote is no address.
+	if strings.HasSuffix(text[:start], "://") || text[start:sign] == "git" {
+		return at
+	}
+	s.add(Email, start, end)
+	return at
+}

@@ -1,0 +1,81 @@
+package detect
+
+import (
+	"math/bits"
+	"regexp"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Redact replaces what the wanted detectors find with [redacted:DETECTOR], and
+// what the custom patterns match with [redacted:custom]. All of them read the
+// original text, and findings that overlap become one. Text that is JSON stays JSON.
+func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
+	v, found := RedactValue(jsonval.NewString(text), want, custom...)
+	return v.Text(), found
+}
+
+// string scans text, and returns it redacted if the walker redacts.
+func (w *walker) string(f field, text string) string {
+	if w.field(f, text); !w.redact {
+		return text
+	}
+	redacted := w.replace(text)
+	if redacted == text || w.nesting == maxLayers {
+		return redacted
+	}
+	// A marker breaks JSON where it stands for a number or makes two keys the same.
+	tree := parseContainer(text)
+	if tree == nil || parseContainer(redacted) != nil {
+		return redacted
+	}
+	w.nesting++
+	rewritten := w.value(f, tree, 0).String()
+	w.nesting--
+	// A finding that spans several values is not in the tree, and must go all the same.
+	w.field(field{}, rewritten)
+	return w.replace(rewritten)
+}
+
+func parseContainer(text string) *jsonval.Value {
+	if c := byteAt(text, spaces.skip(text, 0)); c != '{' && c != '[' {
+		return nil
+	}
+	v, _ := jsonval.Parse([]byte(text), jsonval.Limits{LoneSurrogates: true}) // nil if it is not JSON
+	return v
+}
+
+// replace puts markers in place of the spans just found in text, and of the custom patterns' matches.
+func (w *walker) replace(text string) string {
+	for _, re := range w.custom {
+		for _, m := range re.FindAllStringIndex(text, -1) {
+			if m[0] < m[1] {
+				w.spans = append(w.spans, Span{m[0], m[1], Custom})
+				w.found |= Custom
+			}
+		}
+	}
+	spans := w.spans
+	if len(spans) == 0 {
+		return text
+	}
+	sortSpans(spans)
+	var b strings.Builder
+	b.Grow(len(text))
+	done := 0
+	for len(spans) > 0 {
+		merged := spans[0]
+		for spans = spans[1:]; len(spans) > 0 && spans[0].Start < merged.End; spans = spans[1:] {
+			merged.End, merged.Detector = max(merged.End, spans[0].End), merged.Detector|spans[0].Detector
+		}
+		b.WriteString(text[done:merged.Start])
+		b.WriteString(marker(merged.Detector))
+		done = merged.End
+	}
+	b.WriteString(text[done:])
+	return b.String()
+}
+
+// marker names the first of the detectors.
+func marker(found Set) string { return "[redacted:" + names[bits.TrailingZeros64(uint64(found))] + "]" }

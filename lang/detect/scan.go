@@ -1,0 +1,171 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/lang/detect/internal/trigger"
+)
+
+// Scan returns those of the wanted detectors that find something in text.
+func Scan(text string, want Set) Set { return ScanField("", text, want) }
+
+// ScanField is [Scan] for the value of a key, which may itself say that the value is secret.
+func ScanField(key, text string, want Set) Set {
+	s := newScanner(want, false)
+	defer s.release()
+	s.field(field{key: key}, text)
+	return s.found
+}
+
+// Find returns all that the wanted detectors find, by start. Spans may overlap.
+func Find(text string, want Set) []Span {
+	s := newScanner(want, true)
+	defer s.release()
+	s.field(field{}, text)
+	sortSpans(s.spans)
+	return slices.Compact(append([]Span(nil), s.spans...))
+}
+
+func sortSpans(spans []Span) {
+	slices.SortFunc(spans, func(a, b Span) int {
+		if a.Start != b.Start {
+			return a.Start - b.Start
+		}
+		return cmp.Or(a.End-b.End, cmp.Compare(a.Detector, b.Detector))
+	})
+}
+
+// A rule is a check that runs only where one of its triggers matches.
+type rule struct {
+	detectors Set
+	triggers  []string
+	// check looks at the text from the trigger's start, and returns the offset
+	// before which it need not run again. It reads a bounded stretch or skips
+	// what it has read, which keeps a scan linear.
+	check func(s *scanner, at int) (resume int)
+}
+
+var rules = slices.Concat(tokenRules(), credentialRules, keyedRules, personalRules, injectionRules(), escapeRules)
+
+// A prefilter finds the triggers of some rules.
+type prefilter struct {
+	automaton *trigger.Automaton
+	rules     []int // for each trigger, an index into rules
+}
+
+// There is a prefilter for each choice of families, built when first used, so
+// that nobody pays for the triggers of a family that is off.
+var (
+	families   = [...]Set{Secret, PII, Email, Injection}
+	prefilters [1 << len(families)]struct {
+		once sync.Once
+		prefilter
+	}
+)
+
+func prefilterFor(want Set) *prefilter {
+	index, covered := 0, Set(0)
+	for i, family := range families {
+		if want&family != 0 {
+			index, covered = index|1<<i, covered|family
+		}
+	}
+	p := &prefilters[index]
+	p.once.Do(func() {
+		var patterns []string
+		for i, r := range rules {
+			if r.detectors&covered == 0 {
+				continue
+			}
+			for _, t := range r.triggers {
+				patterns, p.rules = append(patterns, t), append(p.rules, i)
+			}
+		}
+		p.automaton = trigger.Compile(patterns)
+	})
+	return &p.prefilter
+}
+
+// A scanner serves one goroutine, for one text after another.
+type scanner struct {
+	want   Set // shrinks as detectors find something, unless locate is set
+	found  Set
+	locate bool
+	spans  []Span // in the last text, if locate is set
+	filter *prefilter
+
+	text    string
+	resume  []int // by rule
+	escaped bool  // text has escapes that may hide something
+}
+
+var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, len(rules))} }}
+
+func newScanner(want Set, locate bool) *scanner {
+	s := scanners.Get().(*scanner)
+	s.want, s.found, s.locate, s.filter = want&All, 0, locate, prefilterFor(want)
+	return s
+}
+
+func (s *scanner) release() {
+	s.text, s.spans = "", nil
+	scanners.Put(s)
+}
+
+func (s *scanner) add(detector Set, start, end int) {
+	if s.want&detector == 0 {
+		return
+	}
+	s.found |= detector
+	if s.locate {
+		s.spans = append(s.spans, Span{start, end, detector})
+	} else {
+		s.want &^= detector
+	}
+}
+
+// field scans one string.
+func (s *scanner) field(f field, text string) {
+	s.spans = s.spans[:0]
+	if f.key != "" && s.want&keyedDetectors != 0 {
+		s.text = text
+		s.judgeValue(classifyKey(f.key), f.key, f.form, 0, len(text))
+	}
+	if s.want&DestructiveShell != 0 {
+		s.shell(text)
+	}
+	s.layers(text, 0)
+}
+
+// maxLayers is how often a text is unescaped: JSON in a string in JSON in a string, and so on.
+const maxLayers = 4
+
+// layers scans text, and then what its escapes stand for.
+func (s *scanner) layers(text string, depth int) {
+	if s.want&^DestructiveShell == 0 {
+		return
+	}
+	s.text, s.escaped = text, false
+	fresh := true
+	s.filter.automaton.Scan(text, func(pattern, at int) bool {
+		if fresh {
+			clear(s.resume)
+			fresh = false
+		}
+		i := s.filter.rules[pattern]
+		if r := &rules[i]; r.detectors&s.want != 0 && max(at, 0) >= s.resume[i] {
+			s.resume[i] = r.check(s, at)
+		}
+		return s.want != 0
+	})
+	if !s.escaped || depth == maxLayers {
+		return
+	}
+	if inner := unescape(text); len(inner) < len(text) {
+		outer := len(s.spans)
+		s.layers(inner, depth+1)
+		relocate(s.spans[outer:], text)
+	}
+}

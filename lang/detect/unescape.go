@@ -1,0 +1,156 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Checks read \n and \t where they stand. The other escapes are rare, so a text
+// is decoded and scanned again only if it has one that could hide a finding.
+var escapeRules = []rule{
+	{All, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
+	{All, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkDisguise},
+}
+
+func checkEscape(s *scanner, at int) int {
+	r, size := decodeEscape(s.text, at)
+	// %2d is a format for a number far more often than a hyphen.
+	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
+		return at
+	}
+	if r >= utf8.RuneSelf && plainRune(r) == r && !hiddenRune(r) {
+		return at
+	}
+	s.escaped = true
+	return len(s.text)
+}
+
+func checkDisguise(s *scanner, at int) int {
+	r, size := utf8.DecodeRuneInString(s.text[at:])
+	// Beside no ASCII word, these are a byte order mark, an emoji's joiner or East Asian punctuation.
+	splits := plainRune(r) == dropped && (at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dotted.at(s.text, at+size))
+	if r < utf8.RuneSelf || splits || plainRune(r) != r && alnums[byte(plainRune(r))] {
+		s.escaped = true
+		return len(s.text)
+	}
+	return at
+}
+
+const dropped = -1
+
+// plainRune returns the ASCII character that r only looks different from, or
+// dropped if r takes no room and so can split a word unseen.
+func plainRune(r rune) rune {
+	switch {
+	case r == 0, r == 0xAD, zeroWidth(r):
+		return dropped
+	case 0xFF01 <= r && r <= 0xFF5E: // full width
+		return r - 0xFF01 + '!'
+	}
+	return r
+}
+
+func zeroWidth(r rune) bool {
+	return 0x200B <= r && r <= 0x200D || 0x2060 <= r && r <= 0x2064 || r == 0xFEFF
+}
+
+var mayEscape = chars("\\%\x00\xc2\xe2\xef")
+
+// decodeEscape reads a JSON escape, a percent escape or a disguised character
+// at i. The size is 0 if there is none.
+func decodeEscape(text string, i int) (r rune, size int) {
+	switch text[i] {
+	case '%':
+		if r = parseHex(text, i+1, 2); ' ' <= r && r < utf8.RuneSelf || r == '\n' {
+			return r, 3
+		}
+	case '\\':
+		if n := strings.IndexByte(`"\/nrt`, byteAt(text, i+1)); n >= 0 {
+			return rune("\"\\/\n\r\t"[n]), 2
+		}
+		if r = parseUnit(text, i); r < 0 {
+			break
+		}
+		if pair := utf16.DecodeRune(r, parseUnit(text, i+6)); pair != utf8.RuneError {
+			return pair, 12
+		}
+		return r, 6
+	default:
+		if r, size = utf8.DecodeRuneInString(text[i:]); plainRune(r) != r {
+			return plainRune(r), size
+		}
+	}
+	return 0, 0
+}
+
+func parseUnit(text string, i int) rune {
+	if byteAt(text, i) != '\\' || byteAt(text, i+1) != 'u' {
+		return -1
+	}
+	return parseHex(text, i+2, 4)
+}
+
+func parseHex(text string, i, n int) (r rune) {
+	for ; n > 0; i, n = i+1, n-1 {
+		if !hexDigits.at(text, i) {
+			return -1
+		}
+		r = r<<4 | rune(text[i]&0xF+text[i]>>6*9)
+	}
+	return r
+}
+
+// eachEscape calls f with the place of each escape and the bytes that it stands for.
+func eachEscape(text string, f func(start, end int, r rune)) {
+	for i := 0; i < len(text); i++ {
+		if !mayEscape[text[i]] {
+			continue
+		}
+		if r, size := decodeEscape(text, i); size > 0 {
+			if utf16.IsSurrogate(r) {
+				r = utf8.RuneError
+			}
+			f(i, i+size, r)
+			i += size - 1
+		}
+	}
+}
+
+// unescape removes one layer of escapes.
+func unescape(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	done := 0
+	eachEscape(text, func(start, end int, r rune) {
+		b.WriteString(text[done:start])
+		if done = end; r != dropped {
+			b.WriteRune(r)
+		}
+	})
+	b.WriteString(text[done:])
+	return b.String()
+}
+
+// relocate turns spans in unescape(text) into spans in text.
+func relocate(spans []Span, text string) {
+	if len(spans) == 0 {
+		return
+	}
+	offsets := make([]*int, 0, 2*len(spans))
+	for i := range spans {
+		offsets = append(offsets, &spans[i].Start, &spans[i].End)
+	}
+	slices.SortFunc(offsets, func(a, b *int) int { return *a - *b })
+	shrunk := 0
+	eachEscape(text, func(start, end int, r rune) {
+		for ; len(offsets) > 0 && *offsets[0]+shrunk <= start; offsets = offsets[1:] {
+			*offsets[0] += shrunk
+		}
+		shrunk += end - start - max(utf8.RuneLen(r), 0)
+	})
+	for _, offset := range offsets {
+		*offset += shrunk
+	}
+}

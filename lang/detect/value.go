@@ -1,0 +1,114 @@
+package detect
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// ScanValue is [Scan] for every key, string and number in v. For
+// [DestructiveShell], a list of strings is also read as one command.
+func ScanValue(v *jsonval.Value, want Set) Set {
+	_, found := walk(v, want, walker{})
+	return found
+}
+
+// RedactValue is [Redact] for every key, string and number in v. A number that
+// is found becomes a string. If nothing is found, it returns v itself.
+func RedactValue(v *jsonval.Value, want Set, custom ...*regexp.Regexp) (*jsonval.Value, Set) {
+	return walk(v, want, walker{redact: true, custom: custom})
+}
+
+// Mask returns v with its secrets redacted, for people and records.
+func Mask(v *jsonval.Value) *jsonval.Value {
+	masked, _ := RedactValue(v, Secret)
+	return masked
+}
+
+// A walker scans or redacts a tree.
+type walker struct {
+	*scanner
+	redact  bool
+	custom  []*regexp.Regexp
+	message bool // the tree has MCP content, with base64 in it
+	nesting int  // how many strings this tree is inside of
+}
+
+func walk(v *jsonval.Value, want Set, w walker) (*jsonval.Value, Set) {
+	w.scanner = newScanner(want, w.redact)
+	defer w.release()
+	v = w.value(field{}, v, 0)
+	return v, w.found
+}
+
+func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
+	if w.want == 0 && len(w.custom) == 0 {
+		return v
+	}
+	switch v.Kind() {
+	case jsonval.String, jsonval.Number:
+		if text := w.string(f, v.Literal()); text != v.Literal() {
+			return jsonval.NewString(text)
+		}
+	case jsonval.Array:
+		if w.want&DestructiveShell != 0 && w.argv(v) && w.redact {
+			return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
+		}
+		// Schemas list the names of other properties under a property's name.
+		f.form = stringForm
+		return v.MapChildren(func(m jsonval.Member) jsonval.Member {
+			return jsonval.Member{Value: w.value(f, m.Value, depth+1)}
+		})
+	case jsonval.Object:
+		return w.object(f, v, depth)
+	}
+	return v
+}
+
+func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
+	var taken map[string]int
+	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
+		inner := field{key: m.Key}
+		if m.Key == "value" || m.Key == "Value" {
+			inner = field{nameOfValue(f, v), stringForm}
+		}
+		if w.message {
+			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth)
+		} else {
+			m.Value = w.value(inner, m.Value, depth+1)
+		}
+		if key := w.string(field{}, m.Key); key != m.Key {
+			if taken == nil {
+				taken = map[string]int{}
+				for _, other := range v.Members() {
+					taken[other.Key] = 1
+				}
+			}
+			m.Key = freeKey(taken, key)
+		}
+		return m
+	})
+}
+
+// nameOfValue returns the name of an object's "value": the one beside it, or the object's own.
+func nameOfValue(f field, object *jsonval.Value) string {
+	for _, m := range object.Members() {
+		if m.Value.Kind() == jsonval.String && (strings.EqualFold(m.Key, "name") || strings.EqualFold(m.Key, "key")) {
+			return m.Value.Text()
+		}
+	}
+	return f.key
+}
+
+// freeKey numbers a redacted key that the object already has.
+func freeKey(taken map[string]int, key string) string {
+	free := key
+	for taken[free] > 0 {
+		taken[key]++
+		free = key + "#" + strconv.Itoa(taken[key])
+	}
+	taken[free] = 1
+	return free
+}

@@ -1,0 +1,82 @@
+package detect
+
+import "strings"
+
+// A wordReader reads the words of a sentence in one direction, each at most once.
+type wordReader struct {
+	text  string
+	at    int
+	back  bool
+	ended bool
+	count int
+	words [16]struct{ start, end int }
+}
+
+// match returns how many words the slots take, from the nth, or -1.
+func (r *wordReader) match(slots []slot, n int) int {
+	if len(slots) == 0 {
+		return n
+	}
+	for last := n + slots[0].skip; n <= last && (n < r.count || r.read()); n++ {
+		word := r.text[r.words[n].start:r.words[n].end]
+		for _, w := range slots[0].words {
+			if len(w) == len(word) && w[0] == word[0]|0x20 && strings.EqualFold(w, word) {
+				if taken := r.match(slots[1:], n+1); taken >= 0 {
+					return taken
+				}
+			}
+		}
+	}
+	return -1
+}
+
+// edge returns where the first n words end, seen from the anchor's own edge.
+func (r *wordReader) edge(n, anchor int) int {
+	switch {
+	case n == 0:
+		return anchor
+	case r.back:
+		return r.words[n-1].start
+	}
+	return r.words[n-1].end
+}
+
+// between is what may divide the words of one sentence.
+var between = allBut(alnumChars + ".!?;(){}=")
+
+const (
+	maxGap  = 48
+	maxWord = 24
+)
+
+func (r *wordReader) read() bool {
+	if r.ended || r.count == len(r.words) {
+		return false
+	}
+	text, start, end := r.text, r.at, r.at
+	for range 4 { // past the letters of \r\n\t
+		if r.back {
+			end = between.skipBack(text, start, maxGap)
+			start = alnums.skipBack(text, end, maxWord)
+		} else {
+			start = between.skipUpTo(text, end, maxGap)
+			end = alnums.skipUpTo(text, start, maxWord)
+		}
+		if !escapedSpace(text, start-1) || start == end {
+			break
+		}
+		if end-start > 1 {
+			start++
+			break
+		}
+	}
+	if r.ended = start == end; r.ended {
+		return false
+	}
+	r.words[r.count].start, r.words[r.count].end = start, end
+	r.count++
+	if r.at = end; r.back {
+		r.at = start
+	}
+	return true
+}
