@@ -53,3 +53,11 @@ func writeTextItem(b *bytes.Buffer, paint style.Style, it Item) {
 	}
 	b.WriteByte('\n')
 }
+
+// Count writes a number with its noun, as "1 rule" or "2 rules".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
