@@ -1,0 +1,144 @@
+package match
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+)
+
+// host is a name in lower-case ASCII, or a range of addresses, most often of just one.
+type host struct {
+	name  string
+	addrs netip.Prefix
+}
+
+func (h host) String() string {
+	switch {
+	case h.addrs.IsSingleIP():
+		return h.addrs.Addr().String()
+	case h.addrs.IsValid():
+		return h.addrs.String()
+	}
+	return h.name
+}
+
+func hostAt(addr netip.Addr) host { return host{addrs: netip.PrefixFrom(addr, addr.BitLen())} }
+
+// The two standards for international names differ on a few letters, such as ß.
+var idnaProfiles = []*idna.Profile{
+	idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(false)),
+	idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(true)),
+}
+
+// readHost returns each host that the text may name, the usual one first, or nothing if it names none.
+func readHost(text string) []host {
+	const maxHostBytes = 1024 // a name has at most 253 characters
+	if len(text) > maxHostBytes {
+		return nil
+	}
+	if strings.Contains(text, ":") {
+		return readIPv6(text)
+	}
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return readASCIIHost(strings.ToLower(text))
+	}
+	var hosts []host
+	for _, profile := range idnaProfiles {
+		ascii, err := profile.ToASCII(text)
+		read := readASCIIHost(ascii)
+		if err != nil || read == nil {
+			return nil
+		}
+		hosts = append(hosts, read...)
+	}
+	return slices.Compact(hosts)
+}
+
+func readASCIIHost(name string) []host {
+	name = strings.TrimSuffix(name, ".")
+	var last string
+	for last = range strings.SplitSeq(name, ".") {
+		if last == "" || strings.TrimLeft(last, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+			return nil
+		}
+	}
+	if hex, ok := strings.CutPrefix(last, "0x"); !isDigits(last) && (!ok || strings.TrimLeft(hex, digits+"abcdef") != "") {
+		return []host{{name: name}}
+	}
+	// A leading zero means octal to inet_aton and browsers, and nothing to some others.
+	var hosts []host
+	for _, zeroBase := range []int{8, 10} {
+		if addr, ok := readIPv4(name, zeroBase); ok {
+			hosts = append(hosts, hostAt(addr))
+		}
+	}
+	return slices.Compact(hosts)
+}
+
+// readIPv4 reads one to four numbers, of which the last fills the bytes that are left.
+func readIPv4(text string, zeroBase int) (netip.Addr, bool) {
+	parts := strings.Split(text, ".")
+	if len(parts) > 4 {
+		return netip.Addr{}, false
+	}
+	var value uint64
+	for i, part := range parts {
+		base, bits := 10, 8
+		if hex, ok := strings.CutPrefix(part, "0x"); ok {
+			base, part = 16, "0"+hex
+		} else if part[0] == '0' {
+			base = zeroBase
+		}
+		if i == len(parts)-1 {
+			bits = 32 - 8*i
+		}
+		n, err := strconv.ParseUint(part, base, bits)
+		if err != nil {
+			return netip.Addr{}, false
+		}
+		value = value<<bits | n
+	}
+	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(value)))), true
+}
+
+// carriers are the IPv6 ranges whose addresses a host or gateway may turn into the IPv4 address within.
+var carriers = []struct {
+	addrs netip.Prefix
+	at    int
+}{
+	{netip.MustParsePrefix("::/96"), 12},
+	{netip.MustParsePrefix("::ffff:0:0:0/96"), 12},
+	{netip.MustParsePrefix("64:ff9b::/96"), 12},
+	{netip.MustParsePrefix("64:ff9b:1::/48"), 12},
+	{netip.MustParsePrefix("2002::/16"), 2},
+}
+
+func readIPv6(text string) []host {
+	text, zone, _ := strings.Cut(text, "%")
+	addr, err := netip.ParseAddr(text)
+	// A zone that looks like a name has been taken for one.
+	if err != nil || strings.ContainsAny(zone, ".:@/ ") {
+		return nil
+	}
+	hosts := []host{hostAt(addr.Unmap())}
+	for _, carrier := range carriers {
+		if carrier.addrs.Contains(addr) && !addr.IsLoopback() && !addr.IsUnspecified() {
+			hosts = append(hosts, hostAt(netip.AddrFrom4([4]byte(addr.AsSlice()[carrier.at:]))))
+		}
+	}
+	return hosts
+}
+
+// readRange reads a CIDR, with an IPv4-mapped one as IPv4.
+func readRange(text string) (netip.Prefix, bool) {
+	addrs, err := netip.ParsePrefix(text)
+	if addr := addrs.Addr(); addr.Is4In6() && addrs.Bits() >= 96 {
+		addrs = netip.PrefixFrom(addr.Unmap(), addrs.Bits()-96)
+	}
+	return addrs.Masked(), err == nil
+}

@@ -1,0 +1,100 @@
+package match
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/shell"
+)
+
+// commandLine is a shell line that a server may run for a value.
+type commandLine struct {
+	line string
+	// guessed is set where only a careless server would, so that a line which does not parse means nothing.
+	guessed bool
+}
+
+// commandLines returns what a string or a list of words runs, together with the `args` beside it.
+func commandLines(at site) []commandLine {
+	lines := []commandLine{{line: at.value.Text()}}
+	if at.value.Kind() == jsonval.Array {
+		lines = listLines(at.key, literals(at.value))
+	}
+	var joined []commandLine
+	alone := true
+	for _, m := range at.in.Members() {
+		if !isArgsKey(m.Key) || m.Value == at.value || at.in.Get(at.key) != at.value || KindOf(at.key) != lang.KindCommand {
+			continue
+		}
+		words := literals(m.Value)
+		if len(words) == 0 {
+			continue
+		}
+		if _, declared := at.inShape.Property(m.Key); declared && m.Key == strings.ToLower(m.Key) {
+			alone = false
+		}
+		// Some servers pass the words on as they are, and some join them for a shell.
+		quoted, bare := shell.Join(words), strings.Join(words, " ")
+		if m.Value.Kind() == jsonval.String {
+			quoted = bare
+		}
+		joined = append(joined, commandLine{line: lines[0].line + " " + quoted})
+		if bare != quoted {
+			joined = append(joined, commandLine{lines[0].line + " " + bare, true})
+		}
+	}
+	if !alone {
+		lines = lines[1:]
+	}
+	return append(lines, joined...)
+}
+
+func isArgsKey(key string) bool {
+	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
+}
+
+// listLines reads a list as one argv or as a line an element, by its name and its first element.
+func listLines(key string, words []string) []commandLine {
+	argv := commandLine{line: shell.Join(words)}
+	bare := commandLine{strings.Join(words, " "), true}
+	kind, word := kindOf(key)
+	var lines []commandLine
+	switch plural := strings.HasSuffix(Fold(key), "s") || strings.HasSuffix(Fold(key), "list"); {
+	case kind == lang.KindCommand && (plural || word == "script") || !isOneWord(words[0]):
+		for _, w := range words {
+			lines = append(lines, commandLine{line: w})
+		}
+		if len(words) > 1 && isOneWord(words[0]) {
+			lines = append(lines, argv)
+		} else if len(words) > 1 {
+			lines = append(lines, bare)
+		}
+		return lines
+	case kind != lang.KindCommand && !isArgsKey(key):
+		for _, w := range words[1:] {
+			if !isOneWord(w) {
+				lines = append(lines, commandLine{w, true})
+			}
+		}
+	}
+	if slices.ContainsFunc(words, func(w string) bool { return w != "" && strings.Trim(w, ";&|<>") == "" }) {
+		lines = append(lines, bare)
+	}
+	return append([]commandLine{argv}, lines...)
+}
+
+func isOneWord(s string) bool { return !strings.ContainsAny(s, " \t\n;&|<>`$()") }
+
+// literals returns the text of a scalar, or of a list's elements.
+func literals(v *jsonval.Value) []string {
+	if isScalar(v) {
+		return []string{v.Literal()}
+	}
+	var words []string
+	for _, element := range v.Elems() {
+		words = append(words, literals(element)...)
+	}
+	return words
+}

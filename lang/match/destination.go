@@ -1,0 +1,231 @@
+package match
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// destination is every answer that URL parsers give for one value.
+type destination struct {
+	endpoints []endpoint
+	// unreadable is set if some parser would find a host that is none.
+	unreadable, overLimit bool
+}
+
+// endpoint is one reading. Its host is zero for a value with none, such as a data: URL.
+type endpoint struct {
+	host
+	port int // 0 if unknown
+}
+
+// defaultPorts holds the schemes for which clients look for a host after any number of slashes.
+var defaultPorts = map[string]int{
+	"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "ftps": 990, "sftp": 22, "scp": 22, "ssh": 22, "git": 9418,
+	"gopher": 70, "dict": 2628, "telnet": 23, "tftp": 69, "ldap": 389, "ldaps": 636, "smb": 445,
+	"smtp": 25, "smtps": 465, "imap": 143, "imaps": 993, "pop3": 110, "pop3s": 995,
+}
+
+var hostlessSchemes = []string{"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob"}
+
+const maxEndpoints = 32
+
+// HostsOf returns the host of each reading of a destination, normalised.
+func HostsOf(text string) []string {
+	var hosts []string
+	for _, e := range parseDestination(text).endpoints {
+		if name := e.String(); name != "" && !slices.Contains(hosts, name) {
+			hosts = append(hosts, name)
+		}
+	}
+	return hosts
+}
+
+func parseDestination(text string) destination {
+	var d destination
+	tidy := tidyURL(text)
+	d.addURL(tidy, 0)
+	// A server may split a value at white space, where a browser would drop it.
+	if scheme, _ := cutScheme(tidy); scheme != "data" && strings.ContainsAny(trim(text), " \t\r\n") {
+		first := true
+		for field := range strings.FieldsSeq(text) {
+			if !d.overLimit && (first || isNetworkURL(field)) {
+				d.addURL(field, 0)
+			}
+			first = false
+		}
+	}
+	return d
+}
+
+// tidyURL drops what browsers do: white space and controls around a URL, and tabs and line breaks within.
+func tidyURL(s string) string {
+	if s = trim(s); !strings.ContainsAny(s, "\t\r\n") {
+		return s
+	}
+	return lineBreaks.Replace(s)
+}
+
+var lineBreaks = strings.NewReplacer("\t", "", "\r", "", "\n", "")
+
+// cutScheme returns the scheme in lower case and what follows its colon, or "" and all of s.
+func cutScheme(s string) (scheme, rest string) {
+	for i := range len(s) {
+		switch c := s[i]; {
+		case isLetter(c), i > 0 && strings.IndexByte(digits+"+-.", c) >= 0:
+		case c == ':' && i > 0:
+			return strings.ToLower(s[:i]), s[i+1:]
+		default:
+			return "", s
+		}
+	}
+	return "", s
+}
+
+func isNetworkURL(s string) bool {
+	scheme, _ := cutScheme(tidyURL(s))
+	return defaultPorts[scheme] != 0
+}
+
+func (d *destination) addURL(s string, nesting int) {
+	const maxNesting = 4
+	if addrs, ok := readRange(s); ok {
+		d.add(endpoint{host: host{addrs: addrs}})
+		return
+	}
+	scheme, rest := cutScheme(s)
+	after := strings.TrimLeft(rest, `/\`)
+	slashes := len(rest) - len(after)
+	inner, innerRest := cutScheme(rest)
+	switch port := defaultPorts[scheme]; {
+	case nesting > maxNesting:
+		d.overLimit = true
+	case port != 0:
+		d.addAuthorities(after, port)
+		if slashes == 0 { // to a client that adds http:// itself, the scheme is a user or a host
+			d.addIfHost(s)
+		}
+	case scheme == "" && slashes == 1:
+		d.add(endpoint{})
+	case scheme == "":
+		d.addAuthorities(after, 0)
+	case scheme == "file" && slashes > 0:
+		d.add(endpoint{})
+		if (slashes == 2 || slashes > 3) && !hasPrefixFold(after, "localhost/") {
+			d.addIfHost(after)
+		}
+	case slashes == 2 && after != "":
+		d.addAuthorities(after, 0)
+	case slashes > 0:
+		d.add(endpoint{})
+		d.addIfHost(after)
+	case defaultPorts[inner] != 0 || inner != "" && strings.HasPrefix(innerRest, "//"): // view-source:, jar:, jdbc:
+		d.addURL(rest, nesting+1)
+		d.addIfHost(s)
+	case slices.Contains(hostlessSchemes, scheme):
+		d.add(endpoint{})
+		if strings.Contains(cutAny(rest, "/?#"), "@") {
+			d.addIfHost(s)
+		}
+	default: // host:port, user:password@host, or an IPv6 address
+		d.addAuthorities(s, 0)
+	}
+}
+
+// addIfHost adds a reading that few clients have, so that its failure means nothing.
+func (d *destination) addIfHost(s string) {
+	unreadable := d.unreadable
+	d.addAuthorities(s, 0)
+	d.unreadable = unreadable
+}
+
+// addAuthorities reads what follows the slashes. Parsers differ on whether a
+// backslash or a semicolon ends it, and on which @ ends the user.
+func (d *destination) addAuthorities(s string, port int) {
+	authority := cutAny(s, "/?#")
+	short := cutAny(authority, `\`)
+	d.addHosts(short[strings.LastIndexByte(short, '@')+1:], port)
+	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+		if at > len(short) {
+			d.addHosts(cutAny(authority[at+1:], `\`), port)
+		}
+		if parts := strings.SplitN(authority, "@", 3); len(parts) == 3 {
+			d.addIfHost(parts[1])
+		}
+		if end := strings.IndexAny(authority[:at], "; \x00"); end >= 0 {
+			d.addIfHost(authority[:end])
+		}
+	}
+}
+
+// addHosts reads host:port, or a list of them as database URLs have.
+func (d *destination) addHosts(list string, defaultPort int) {
+	for s := range strings.SplitSeq(list, ",") {
+		name, portText := splitPort(s)
+		port, err := strconv.ParseUint(portText, 10, 16)
+		if portText == "" {
+			port, err = uint64(defaultPort), nil
+		} else if defaultPort == 0 && !isDigits(portText) && strings.Contains(name, ".") {
+			port, err = 0, nil // as in git@host:path
+		}
+		if !strings.Contains(name, ":") {
+			name = percentDecode(name)
+			if strings.Contains(name, ":") {
+				name = ""
+			}
+		}
+		hosts := readHost(name)
+		if d.unreadable = d.unreadable || hosts == nil || err != nil; d.overLimit {
+			return
+		}
+		for _, h := range hosts {
+			d.add(endpoint{h, int(port)})
+		}
+	}
+}
+
+// splitPort takes the brackets off an IPv6 address, and returns no name if they hold anything else.
+func splitPort(s string) (name, port string) {
+	if inside, ok := strings.CutPrefix(s, "["); ok {
+		name, rest, closed := strings.Cut(inside, "]")
+		if !closed || !strings.Contains(name, ":") || rest != "" && rest[0] != ':' {
+			return "", ""
+		}
+		return name, strings.TrimPrefix(rest, ":")
+	}
+	if strings.Count(s, ":") != 1 {
+		return s, ""
+	}
+	name, port, _ = strings.Cut(s, ":")
+	return name, port
+}
+
+func (d *destination) add(e endpoint) {
+	if len(d.endpoints) == maxEndpoints {
+		d.overLimit = true
+	} else if !slices.Contains(d.endpoints, e) {
+		d.endpoints = append(d.endpoints, e)
+	}
+}
+
+func cutAny(s, ends string) string {
+	if end := strings.IndexAny(s, ends); end >= 0 {
+		return s[:end]
+	}
+	return s
+}
+
+// test gathers the answers for every reading.
+func (d destination) test(f func(endpoint) Outcome) Outcome {
+	if d.overLimit {
+		return overLimit
+	}
+	var o Outcome
+	if d.unreadable || len(d.endpoints) == 0 {
+		o = Unreadable
+	}
+	for _, e := range d.endpoints {
+		o |= f(e)
+	}
+	return o
+}

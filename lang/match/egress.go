@@ -1,0 +1,95 @@
+package match
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Egress is a compiled `egress` condition, as a permission or as a restriction. Goroutines may share it.
+type Egress struct {
+	condition
+	source lang.Egress
+}
+
+// NewEgress checks and compiles the condition, given the document's lists.
+func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (*Egress, error) {
+	if len(source.To) == 0 {
+		return nil, errors.New("`egress` has no destination in `to`: name some, or write \"*\"")
+	}
+	to, err := NewHosts(source.To, lists)
+	if err != nil {
+		return nil, err
+	}
+	except, err := NewHosts(source.Except, lists)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := parseArgPaths(source.Arg)
+	if err != nil {
+		return nil, err
+	}
+	return &Egress{source: source, condition: condition{
+		paths: paths, kind: lang.KindURL, destination: true,
+		test:       endpointTest(func(e endpoint) Outcome { return without(to.has(e), except.has(e)) }),
+		permission: permission, optional: source.Optional, every: permission, holding: holding(permission, false),
+	}}, nil
+}
+
+func without(to, except Outcome) Outcome {
+	return answer(to&Pass != 0 && except&Fail != 0) | answer(to == Pass && except == Fail)
+}
+
+// Holds reports whether the condition holds for a call.
+func (e *Egress) Holds(s *Subject) bool { return e.holds(s) }
+
+// Why says why the condition holds or fails. It repeats no argument's value.
+func (e *Egress) Why(s *Subject) string { return e.String() + ": " + e.why(s) }
+
+// String is the condition in a line.
+func (e *Egress) String() string {
+	text := "egress to " + abridge(e.source.To)
+	if len(e.source.Except) > 0 {
+		text += " except " + abridge(e.source.Except)
+	}
+	return text
+}
+
+var usable = condition{kind: lang.KindURL, destination: true, test: endpointTest(func(e endpoint) Outcome { return answer(e.host != host{}) })}
+
+// UsableDestination reports whether the call's destination, or else one of its URL arguments, names a host.
+func UsableDestination(s *Subject) bool {
+	if s.Destination != "" {
+		s = &Subject{Destination: s.Destination}
+	}
+	p := usable.gather(s, false)
+	return p.all()&Pass.alone() != 0
+}
+
+// endpointTest reads a value as a destination, and tests each reading.
+type endpointTest func(endpoint) Outcome
+
+func (t endpointTest) read(s *Subject, at site) outcomes {
+	if at.value.Kind() != jsonval.String {
+		return Unreadable.alone()
+	}
+	return s.destinations.get(at.value.Text(), parseDestination).test(t).alone()
+}
+
+// newRanges is `cidr`. It cannot read a name, whose address is out of sight.
+func newRanges(c lang.Clause) (endpointTest, error) {
+	ranges := &Hosts{names: map[string][]int{}}
+	for i, text := range c.Texts() {
+		if err := ranges.add(text); err != nil || len(ranges.names) > 0 || ranges.ranges[i].port != 0 {
+			return nil, fmt.Errorf("%q is not a range of addresses: write it as 10.0.0.0/8 or fd00::/8; for names and ports, use `egress`", text)
+		}
+	}
+	return func(e endpoint) Outcome {
+		if !e.addrs.IsValid() {
+			return Unreadable
+		}
+		return ranges.has(e)
+	}, nil
+}

@@ -1,0 +1,77 @@
+package match
+
+import (
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// maxAddressBytes bounds one list of addresses: a few thousand fit.
+const maxAddressBytes = 128 << 10
+
+type emailDomains struct{ domains *Hosts }
+
+func newEmailDomains(c lang.Clause) (emailDomains, error) {
+	domains := &Hosts{names: map[string][]int{}}
+	for _, text := range c.Texts() {
+		if err := domains.add(text); err != nil || len(domains.ranges) > 0 || strings.Contains(text, ":") {
+			return emailDomains{}, fmt.Errorf("%q is not a mail domain: write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
+		}
+	}
+	return emailDomains{domains}, nil
+}
+
+func (t emailDomains) read(_ *Subject, at site) outcomes {
+	text := strings.TrimSpace(at.value.Text())
+	switch {
+	case at.value.Kind() != jsonval.String || !strings.Contains(text, "@"):
+		return Unreadable.alone()
+	case len(text) > maxAddressBytes:
+		return overLimit.alone()
+	}
+	addresses, err := mail.ParseAddressList(text)
+	if err != nil {
+		// People also separate addresses with semicolons, and may end a domain with a dot.
+		addresses, err = mail.ParseAddressList(looseList.Replace(text + ","))
+	}
+	// A line break could start a header of its own.
+	if err != nil || len(addresses) == 0 || strings.ContainsAny(text, "\r\n\x00") {
+		return Unreadable.alone()
+	}
+	var set outcomes
+	for _, address := range addresses {
+		set |= t.readAddress(address.Address).alone()
+	}
+	// A server that splits at commas finds an address in what was a display name or a comment.
+	if strings.Count(text, "@") > len(addresses) && strings.ContainsAny(text, ",;") {
+		for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
+			if address, err := mail.ParseAddress(piece); err == nil {
+				set |= t.readAddress(address.Address).alone()
+			}
+		}
+	}
+	return set
+}
+
+var looseList = strings.NewReplacer(".;", ",", ";", ",", ".,", ",", ".>", ">")
+
+func (t emailDomains) readAddress(address string) Outcome {
+	at := strings.LastIndexByte(address, '@')
+	hosts := readHost(address[at+1:])
+	if at < 0 || hosts == nil || slices.ContainsFunc(hosts, func(h host) bool { return h.name == "" }) {
+		return Unreadable
+	}
+	var o Outcome
+	for _, h := range hosts {
+		o |= t.domains.has(endpoint{host: h})
+	}
+	// Mail servers may route user%other.example@corp.example, and its kin, on to another domain.
+	if local := address[:at]; strings.ContainsAny(local, "@%!") || strings.Contains(local, "=?") {
+		o |= Unreadable
+	}
+	return o
+}

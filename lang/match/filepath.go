@@ -1,0 +1,241 @@
+package match
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// filePath is every way in which a server might read one value as a path.
+type filePath struct {
+	readings []pathReading
+	// guesses are where the path may lead on some machines. They can only add a match.
+	guesses []string
+	// unsafe is set if a reading starts with ~ or climbs out.
+	unsafe    bool
+	overLimit bool
+}
+
+// pathReading is a path with . and .. resolved. The current folder is "".
+type pathReading struct {
+	exact, folded string
+	// unparsed is set for a file: URI that is taken as a relative path.
+	unparsed bool
+}
+
+// maxPathReadings bounds the work on one value. A file: URI with a query,
+// escapes and backslashes has about a dozen.
+const maxPathReadings = 24
+
+// respellings each give what some server makes of a path. They apply in any order and number.
+var respellings = []func(string) string{
+	percentDecode,
+	func(s string) string { return strings.ReplaceAll(s, `\`, "/") },
+	func(s string) string { before, _, _ := strings.Cut(s, "\x00"); return before },
+	trim,
+	bestFit,
+	dropDevicePrefix,
+}
+
+func parseFilePath(text string) *filePath {
+	p := &filePath{}
+	spellings := append(make([]string, 0, 4), text)
+	add := func(s string) {
+		if !slices.Contains(spellings, s) {
+			spellings = append(spellings, s)
+		}
+	}
+	for i := 0; i < len(spellings); i++ {
+		s := spellings[i]
+		for _, respell := range respellings {
+			add(respell(s))
+		}
+		uri := isFileURI(s)
+		if uri {
+			for _, local := range fileURIPaths(s) {
+				add(local)
+			}
+		}
+		if len(spellings) > maxPathReadings {
+			return &filePath{overLimit: true}
+		}
+		p.add(s, uri)
+	}
+	return p
+}
+
+// someone stands for the name of whoever a home directory belongs to. No JSON string holds it.
+const someone = "\xff"
+
+var homes = []string{"/root", "/home/" + someone, "/users/" + someone, "/var/root", "c:/users/" + someone}
+
+func (p *filePath) add(s string, unparsed bool) {
+	exact, climbs := cleanPath(s)
+	folded := foldPath(exact)
+	if r := (pathReading{exact, folded, unparsed}); !slices.Contains(p.readings, r) {
+		p.readings = append(p.readings, r)
+	}
+	p.unsafe = p.unsafe || climbs
+	p.guess(folded)
+	if rest := dropClimbing(folded); rest != folded {
+		p.guess(rest)
+		p.guess("/" + rest)
+	}
+	if alias := windowsAlias(folded); alias != folded {
+		p.guess(alias)
+	}
+	if rest, ok := cutHome(s); ok {
+		p.unsafe, rest = true, foldPath(rest)
+		for _, home := range homes {
+			resolved, _ := cleanPath(home + "/" + rest)
+			p.guess(resolved)
+		}
+		// A home can be anywhere, so its dot files are also tried as relative paths.
+		if relative, _ := cleanPath("./" + rest); strings.HasPrefix(relative, ".") {
+			p.guess(dropClimbing(relative))
+		}
+	}
+}
+
+func (p *filePath) guess(s string) {
+	if !slices.Contains(p.guesses, s) {
+		p.guesses = append(p.guesses, s)
+	}
+}
+
+// foldPath makes the names equal that a file system which ignores case would.
+func foldPath(s string) string { return Fold(norm.NFC.String(s)) }
+
+// cleanPath resolves . and .. as text, and reports whether the path climbs above where it starts.
+func cleanPath(s string) (clean string, climbs bool) {
+	root := s[:rootLength(s)]
+	rest := strings.TrimLeft(s[len(root):], "/")
+	clean = path.Clean(rest)
+	if clean == "." {
+		clean = ""
+	}
+	climbs = clean == ".." || strings.HasPrefix(clean, "../")
+	if root == "" {
+		return clean, climbs
+	}
+	if clean = dropClimbing(clean); len(root)+len(clean) == len(s) {
+		return s, climbs
+	}
+	return root + clean, climbs
+}
+
+// rootLength is that of the "/" or "c:/" that starts an absolute path.
+func rootLength(s string) int {
+	switch {
+	case strings.HasPrefix(s, "/"):
+		return 1
+	case hasDrive(s) && s[2] == '/':
+		return 3
+	}
+	return 0
+}
+
+func hasDrive(s string) bool {
+	return len(s) > 2 && isLetter(s[0]) && s[1] == ':' && (s[2] == '/' || s[2] == '\\')
+}
+
+func dropClimbing(clean string) string {
+	for strings.HasPrefix(clean, "../") {
+		clean = clean[len("../"):]
+	}
+	if clean == ".." {
+		return ""
+	}
+	return clean
+}
+
+// cutHome returns what follows a first segment that a server may expand to a home directory.
+func cutHome(s string) (string, bool) {
+	first, rest, _ := strings.Cut(s, "/")
+	return rest, strings.HasPrefix(first, "~") || first == "$HOME" || first == "${HOME}" || strings.EqualFold(first, "%USERPROFILE%")
+}
+
+// windowsAlias drops what Windows ignores in each name: a stream, and dots and spaces at the end.
+func windowsAlias(s string) string {
+	if !strings.ContainsAny(s, ": ") && !strings.Contains(s, "./") && !strings.HasSuffix(s, ".") {
+		return s
+	}
+	var b strings.Builder
+	b.WriteString(s[:rootLength(s)])
+	for name := range strings.SplitSeq(s[b.Len():], "/") {
+		if stem, _, _ := strings.Cut(name, ":"); strings.TrimRight(stem, ". ") != "" {
+			name = strings.TrimRight(stem, ". ")
+		}
+		b.WriteString(name + "/")
+	}
+	alias, _ := cleanPath(b.String())
+	return alias
+}
+
+// dropDevicePrefix reads \\?\C:\x and /C:/x as C:/x.
+func dropDevicePrefix(s string) string {
+	for _, prefix := range []string{"//?/", "//./", "/"} {
+		if rest, ok := strings.CutPrefix(s, prefix); ok && hasDrive(rest) {
+			return rest
+		}
+	}
+	return s
+}
+
+var wideSeparators = strings.NewReplacer("\uff0e", ".", "\uff0f", "/", "\uff3c", `\`, "\u2215", "/", "\u2024", ".")
+
+// bestFit reads the characters that conversion to a narrower encoding turns into dots and separators.
+func bestFit(s string) string {
+	if strings.IndexByte(s, 0xef) < 0 && strings.IndexByte(s, 0xe2) < 0 {
+		return s
+	}
+	return wideSeparators.Replace(s)
+}
+
+var overlong = strings.NewReplacer("\xc0\xae", ".", "\xc0\xaf", "/", "\xc1\x9c", `\`)
+
+// percentDecode decodes the escapes that are whole and keeps the rest, as lenient decoders do.
+func percentDecode(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	decoded := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == '%' && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2]) {
+			n, _ := strconv.ParseUint(s[i+1:i+3], 16, 8)
+			c, i = byte(n), i+2
+		}
+		decoded = append(decoded, c)
+	}
+	return strings.ToValidUTF8(overlong.Replace(string(decoded)), "\ufffd")
+}
+
+func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+
+func isFileURI(s string) bool {
+	scheme, _ := cutScheme(tidyURL(s))
+	return scheme == "file"
+}
+
+// fileURIPaths returns the paths that URI parsers, and servers that only drop the scheme, would open.
+func fileURIPaths(uri string) []string {
+	_, rest := cutScheme(tidyURL(uri))
+	var paths []string
+	if after, ok := strings.CutPrefix(rest, "//"); ok {
+		host, local, _ := strings.Cut(after, "/")
+		if rest = "/" + local; host != "" && !strings.EqualFold(host, "localhost") {
+			paths = append(paths, after, "/"+after)
+		}
+	} else if rootLength(rest) == 0 {
+		paths, rest = append(paths, rest), "/"+rest
+	}
+	rest = dropDevicePrefix(rest)
+	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+		paths = append(paths, rest[:end])
+	}
+	return append(paths, rest)
+}

@@ -1,0 +1,96 @@
+package match
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Glob is a pattern in which * is any run of characters and ? is one. Nothing else is special.
+type Glob struct {
+	pattern string
+	// The literal text before the first wildcard and after the last.
+	prefix, suffix string
+}
+
+// NewGlob compiles a pattern.
+func NewGlob(pattern string) Glob {
+	first := strings.IndexAny(pattern, "*?")
+	if first < 0 {
+		return Glob{pattern, pattern, pattern}
+	}
+	return Glob{pattern, pattern[:first], pattern[strings.LastIndexAny(pattern, "*?")+1:]}
+}
+
+func (g Glob) String() string { return g.pattern }
+
+// Literal returns the pattern, and whether it is free of wildcards.
+func (g Glob) Literal() (string, bool) { return g.pattern, len(g.prefix) == len(g.pattern) }
+
+// Prefix returns the text that every match starts with.
+func (g Glob) Prefix() string { return g.prefix }
+
+// Suffix returns the text that every match ends with.
+func (g Glob) Suffix() string { return g.suffix }
+
+// Match reports whether the whole of s fits the pattern.
+func (g Glob) Match(s string) bool {
+	if len(g.prefix) == len(g.pattern) {
+		return s == g.pattern
+	}
+	s, ok := strings.CutPrefix(s, g.prefix)
+	if !ok {
+		return false
+	}
+	s, ok = strings.CutSuffix(s, g.suffix)
+	return ok && matchWildcards(g.pattern[len(g.prefix):len(g.pattern)-len(g.suffix)], s)
+}
+
+// matchWildcards only ever goes back to the latest star, so its time is at
+// most the product of the two lengths.
+func matchWildcards(pattern, s string) bool {
+	p, i, starP, starI := 0, 0, -1, 0
+	for i < len(s) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			if p++; p == len(pattern) {
+				return true
+			}
+			starP, starI = p, i
+		case p < len(pattern) && pattern[p] == '?':
+			_, size := utf8.DecodeRuneInString(s[i:])
+			p, i = p+1, i+size
+		case p < len(pattern) && pattern[p] == s[i]:
+			p, i = p+1, i+1
+		case starP < 0:
+			return false
+		default:
+			_, size := utf8.DecodeRuneInString(s[starI:])
+			starI += size
+			p, i = starP, starI
+		}
+	}
+	return strings.TrimLeft(pattern[p:], "*") == ""
+}
+
+// ToolGlob is a glob for `server.tool` names.
+type ToolGlob struct {
+	Glob
+	whole bool
+}
+
+// NewToolGlob compiles a pattern.
+func NewToolGlob(pattern string) ToolGlob {
+	return ToolGlob{NewGlob(pattern), strings.Contains(pattern, ".")}
+}
+
+// Whole reports whether the pattern has a dot, and so is matched against the
+// whole name and not just what follows the name's first dot.
+func (g ToolGlob) Whole() bool { return g.whole }
+
+// Match reports whether a tool's name fits the pattern.
+func (g ToolGlob) Match(name string) bool {
+	if !g.whole {
+		name = name[strings.IndexByte(name, '.')+1:]
+	}
+	return g.Glob.Match(name)
+}

@@ -1,0 +1,119 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/shell"
+)
+
+// runs is the operator of that name.
+type runs struct {
+	prefixes   []shell.Command
+	ignoreCase bool
+}
+
+func newRuns(c lang.Clause) (*runs, error) {
+	r := &runs{ignoreCase: c.IgnoreCase}
+	for _, text := range c.Texts() {
+		prefix, ok := shell.Words(text)
+		if !ok {
+			return nil, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: leave out wildcards, variables, pipes and redirects", text)
+		}
+		r.prefixes = append(r.prefixes, prefix)
+	}
+	return r, nil
+}
+
+func (r *runs) read(s *Subject, at site) outcomes {
+	if kind := at.value.Kind(); kind != jsonval.String && kind != jsonval.Array {
+		return Unreadable.alone()
+	}
+	var set outcomes
+	for _, text := range commandLines(at) {
+		line := s.lines.get(text.line, shell.Parse)
+		var marks Outcome
+		if line.Unsafe {
+			marks = Unsafe
+		}
+		if line.OverLimit {
+			set |= overLimit.alone()
+		} else if (line.Unreadable || len(line.Commands) == 0) && !text.guessed {
+			set |= Unreadable.alone()
+		}
+		for _, command := range line.Commands {
+			if o := r.test(command); o == Unreadable {
+				set |= o.alone()
+			} else {
+				set |= (o | marks).alone()
+			}
+		}
+	}
+	return set
+}
+
+func (r *runs) test(command shell.Command) Outcome {
+	if command.Words[0].Dynamic {
+		return Unreadable
+	}
+	o := Fail
+	for _, prefix := range r.prefixes {
+		if r.starts(command.Words, prefix.Words) {
+			return Pass
+		}
+		if command.Program() == prefix.Program() && mayStart(command.Words[1:], prefix.Words[1:], r.ignoreCase) {
+			o |= Pass
+		}
+	}
+	return o
+}
+
+func (r *runs) starts(words, prefix []shell.Word) bool {
+	if len(words) < len(prefix) {
+		return false
+	}
+	for i, want := range prefix {
+		if words[i].Dynamic || !sameWord(words[i].Text, want.Text, r.ignoreCase) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayStart is the loose reading of a program's arguments: a word that is only
+// known at run time may be anything, and options may come before a
+// subcommand, as in `git -C dir push`.
+func mayStart(args, prefix []shell.Word, ignoreCase bool) bool {
+	for i := 0; ; i++ {
+		if mayStartHere(args[i:], prefix, ignoreCase) {
+			return true
+		}
+		if i == len(args) || !isOption(args[i]) && (i == 0 || !isOption(args[i-1]) || strings.Contains(args[i-1].Text, "=")) {
+			return false
+		}
+	}
+}
+
+func mayStartHere(args, prefix []shell.Word, ignoreCase bool) bool {
+	for i, want := range prefix {
+		if i == len(args) || args[i].Dynamic || !sameWord(args[i].Text, want.Text, ignoreCase) && !sameFlags(args[i].Text, want.Text) {
+			return i < len(args) && args[i].Dynamic
+		}
+	}
+	return true
+}
+
+func isOption(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") }
+
+func sameWord(a, b string, ignoreCase bool) bool {
+	return a == b || ignoreCase && strings.EqualFold(a, b)
+}
+
+// sameFlags takes -fr for -rf.
+func sameFlags(a, b string) bool {
+	return len(a) == len(b) && len(a) > 2 && a[0] == '-' && b[0] == '-' && a[1] != '-' &&
+		slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+}

@@ -1,0 +1,190 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxDepth bounds the tree. A list of commands joined by && or | is as deep as it is long.
+const maxDepth = 4_000
+
+func (r *reader) statement(stmt *syntax.Stmt, s scope) {
+	if s.depth++; s.depth > maxDepth || r.OverLimit {
+		r.OverLimit = true
+		return
+	}
+	for _, comment := range stmt.Comments {
+		// The parser carries such a comment's command on to the next line; shells do not.
+		r.Unreadable = r.Unreadable || strings.HasSuffix(strings.TrimSuffix(comment.Text, "\n"), `\`) && comment.Pos().After(stmt.Pos())
+	}
+	first := len(r.Commands)
+	var input *Word
+	for _, redirect := range stmt.Redirs {
+		r.within(redirect, s)
+		input = r.redirect(redirect, input, s)
+	}
+	switch cmd := stmt.Cmd.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		r.within(cmd, s)
+		words := make([]Word, len(cmd.Args))
+		for i, arg := range cmd.Args {
+			words[i] = readWord(arg, s.source)
+		}
+		r.run(invocation{words, input, Span{first, len(r.Commands)}, s.lineOf(cmd)}, s)
+	case *syntax.BinaryCmd:
+		r.statement(cmd.X, s)
+		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
+			if s.piped.From == s.piped.To {
+				s.piped.From = first
+			}
+			s.piped.To = len(r.Commands)
+		}
+		r.statement(cmd.Y, s)
+	case *syntax.FuncDecl:
+		if r.Unsafe = true; cmd.Name != nil {
+			s.function = cmd.Name.Value
+		}
+		r.statement(cmd.Body, s)
+	case *syntax.DeclClause:
+		r.within(cmd, s)
+		r.run(invocation{words: declaration(cmd, s.source), line: s.lineOf(cmd)}, s)
+	default:
+		r.within(cmd, s)
+	}
+}
+
+func declaration(cmd *syntax.DeclClause, source string) []Word {
+	words := []Word{{Text: cmd.Variant.Value}}
+	for _, arg := range cmd.Args {
+		var word Word
+		if arg.Value != nil {
+			word = readWord(arg.Value, source)
+		}
+		if arg.Name != nil && arg.Naked {
+			word.Text = arg.Name.Value
+		} else if arg.Name != nil {
+			word.Text = arg.Name.Value + "=" + word.Text
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+// within reads the statements inside a node, and notes whatever else in it has an effect.
+func (r *reader) within(node syntax.Node, s scope) {
+	syntax.Walk(node, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case nil:
+			s.depth--
+			return true
+		case *syntax.Stmt:
+			r.statement(n, s)
+			return false
+		case *syntax.Assign, *syntax.WordIter, *syntax.CoprocClause:
+			r.Unsafe = true
+		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause:
+			r.Unsafe = true // bash assigns in arithmetic, and runs what it finds in a variable's subscript
+		case *syntax.ParamExp:
+			r.parameter(n)
+		case *syntax.ExtGlob: // which the parser does not look into
+			r.Unreadable = r.Unreadable || strings.ContainsAny(n.Pattern.Value, "$`<>")
+		case *syntax.Word:
+			r.Unreadable = r.Unreadable || hidesSubscript(n)
+		}
+		if s.depth >= maxDepth {
+			r.OverLimit = true
+			return false
+		}
+		s.depth++
+		return true
+	})
+}
+
+func (r *reader) parameter(p *syntax.ParamExp) {
+	plainIndex := p.Index == nil
+	if w, ok := p.Index.(*syntax.Word); ok {
+		plainIndex = strings.Trim(w.Lit(), "@*0123456789") == "" && w.Lit() != ""
+	}
+	r.Unsafe = r.Unsafe || p.Excl || !plainIndex || p.Slice != nil
+	if p.Exp == nil {
+		return
+	}
+	switch p.Exp.Op {
+	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
+		r.Unsafe = true
+	case syntax.OtherParamOps: // ${x@P} runs the substitutions in x
+		r.Unreadable = r.Unreadable || p.Exp.Word == nil || p.Exp.Word.Lit() == "P"
+	}
+	// Shells and the parser disagree on whether quotes and <( count within ${x:-…}.
+	if w := p.Exp.Word; w != nil {
+		text := literalText(w)
+		r.Unreadable = r.Unreadable || strings.Contains(text, "$(") || strings.Contains(text, "<(") || strings.Contains(text, ">(") || strings.Contains(text, "`")
+	}
+}
+
+// hidesSubscript reports whether a word is like 'a[$(cmd)]', which bash runs
+// when it takes the word for a variable, as test -v and arithmetic do.
+func hidesSubscript(w *syntax.Word) bool {
+	name, subscript, found := strings.Cut(literalText(w), "[")
+	return found && name != "" && !strings.ContainsAny(name, "\n") && isNameByte(name[len(name)-1]) &&
+		(strings.Contains(cutAtBracket(subscript), "$(") || strings.Contains(cutAtBracket(subscript), "`"))
+}
+
+func cutAtBracket(s string) string { return s[:strings.LastIndexByte(s, ']')+1] }
+
+func isNameByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// literalText is a word's text without its expansions.
+func literalText(w *syntax.Word) string {
+	var b wordBuilder
+	var add func(parts []syntax.WordPart, quoted bool)
+	add = func(parts []syntax.WordPart, quoted bool) {
+		for _, part := range parts {
+			switch part := part.(type) {
+			case *syntax.Lit, *syntax.SglQuoted:
+				b.part(part, quoted)
+			case *syntax.DblQuoted:
+				add(part.Parts, true)
+			}
+		}
+	}
+	add(w.Parts, false)
+	return b.text.String()
+}
+
+// redirect notes a write, and returns the text that is now the command's input, if it is known.
+func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word {
+	target := readWord(redirect.Word, s.source)
+	stdin := redirect.N == nil || redirect.N.Value == "0"
+	if redirect.N != nil && strings.HasPrefix(redirect.N.Value, "{") {
+		r.Unsafe = true // {name}> assigns
+	}
+	var text *Word
+	switch redirect.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		if text = new(Word); redirect.Hdoc != nil {
+			*text = readDocument(redirect.Hdoc, redirect.Word.Lit() != target.Text, s.source)
+		}
+	case syntax.WordHdoc:
+		text = &target
+	case syntax.RdrIn, syntax.DplIn:
+		// bash opens a connection for /dev/tcp/host/port, and a variable may hold that.
+		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") || strings.HasPrefix(target.Text, "/dev/udp/")
+	default:
+		descriptor := redirect.Op == syntax.DplOut && strings.Trim(target.Text, "0123456789-") == ""
+		if target.Dynamic || !descriptor && target.Text != "/dev/null" {
+			r.Unsafe, r.Writes = true, append(r.Writes, Redirect{target, s.lineOf(redirect)})
+		}
+		if redirect.N == nil && redirect.Op != syntax.RdrInOut {
+			return input
+		}
+	}
+	if !stdin {
+		return input
+	}
+	return text
+}

@@ -1,0 +1,62 @@
+package toolschema
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// resolver follows the references that point into the schema itself.
+type resolver struct {
+	root    *jsonval.Value
+	anchors map[string]*jsonval.Value
+	// nested is set if a subschema has an $id, which changes what a reference within it means.
+	nested bool
+	// older is set for drafts in which $ref hides the keywords beside it.
+	older bool
+}
+
+func newResolver(root *jsonval.Value) *resolver {
+	r := &resolver{root: root, anchors: map[string]*jsonval.Value{}, older: strings.Contains(root.Get("$schema").Text(), "/draft-0")}
+	r.index(root)
+	return r
+}
+
+func (r *resolver) index(v *jsonval.Value) {
+	if anchor := v.Get("$anchor").Text(); anchor != "" {
+		r.anchors["#"+anchor] = v
+	}
+	if id := v.Get("$id").Text(); id != "" {
+		r.anchors[id] = v
+		r.nested = r.nested || v != r.root && id[0] != '#'
+	}
+	for _, m := range v.Children() {
+		r.index(m.Value)
+	}
+}
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+// target returns what the schema's $ref names, or nil.
+func (r *resolver) target(schema *jsonval.Value) *jsonval.Value {
+	ref := schema.Get("$ref").Text()
+	if v := r.anchors[ref]; v != nil || ref == "" {
+		return v
+	}
+	pointer, err := url.PathUnescape(ref)
+	tokens := strings.Split(pointer, "/")
+	if err != nil || tokens[0] != "#" {
+		return nil
+	}
+	v := r.root
+	for _, token := range tokens[1:] {
+		if i, err := strconv.Atoi(token); err == nil && v.Kind() == jsonval.Array {
+			v = v.At(i)
+		} else {
+			v = v.Get(pointerEscapes.Replace(token))
+		}
+	}
+	return v
+}

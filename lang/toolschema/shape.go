@@ -1,0 +1,187 @@
+package toolschema
+
+import (
+	"strconv"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Shape is what a schema declares about a value, gathered through $ref, allOf,
+// anyOf, oneOf and conditions. A nil *Shape declares everything. It never
+// changes, so goroutines may share it.
+type Shape struct {
+	parts      []*jsonval.Value  // every schema that may apply to the value
+	properties map[string]*Shape // nil if no part has `properties`
+	items      *Shape
+	required   map[string]bool
+	kinds      kindSet
+	enum       []*jsonval.Value
+}
+
+// ShapeOf reads a tool's input schema, at a cost that is bounded whatever the schema.
+func ShapeOf(schema *jsonval.Value) *Shape {
+	if schema == nil {
+		return nil
+	}
+	b := shaper{refs: newResolver(schema), made: map[string]*Shape{}, ids: map[*jsonval.Value]int{}, steps: maxShapeSteps}
+	return b.shape([]*jsonval.Value{schema})
+}
+
+// Open reports whether the schema lists no properties here, so that every key counts as declared.
+func (s *Shape) Open() bool { return s == nil || s.properties == nil }
+
+// Property returns the shape of an object's member, and whether it is declared.
+func (s *Shape) Property(key string) (*Shape, bool) {
+	if s.Open() {
+		return nil, true
+	}
+	property, ok := s.properties[key]
+	return property, ok
+}
+
+// Names returns the declared properties, in written order.
+func (s *Shape) Names() []string {
+	if s.Open() {
+		return nil
+	}
+	names, seen := make([]string, 0, len(s.properties)), map[string]bool{}
+	for _, part := range s.parts {
+		for _, m := range part.Get("properties").Members() {
+			if !seen[m.Key] {
+				names, seen[m.Key] = append(names, m.Key), true
+			}
+		}
+	}
+	return names
+}
+
+// Required reports whether every valid object has the key.
+func (s *Shape) Required(key string) bool { return s != nil && s.required[key] }
+
+// Items returns the shape of an array's elements.
+func (s *Shape) Items() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.items
+}
+
+// Allows reports whether a valid value might be of this kind.
+func (s *Shape) Allows(kind jsonval.Kind) bool { return s == nil || s.kinds&(1<<kind) != 0 }
+
+// Enum returns values among which every valid one is, or nil if the schema lists none.
+func (s *Shape) Enum() []*jsonval.Value {
+	if s == nil {
+		return nil
+	}
+	return s.enum
+}
+
+// Keyword returns the first use of a keyword, such as `description` or `format`.
+func (s *Shape) Keyword(name string) *jsonval.Value {
+	if s == nil {
+		return nil
+	}
+	for _, part := range s.parts {
+		if v := part.Get(name); v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// maxShapeSteps bounds ShapeOf. Past it, a shape declares no property and promises nothing.
+const maxShapeSteps = 200_000
+
+type shaper struct {
+	refs  *resolver
+	made  map[string]*Shape // by the ids of the schemas, so that a recursive schema gives a cyclic shape
+	ids   map[*jsonval.Value]int
+	steps int
+}
+
+// shape describes a value to which at least one of the schemas applies.
+func (b *shaper) shape(schemas []*jsonval.Value) *Shape {
+	if len(schemas) == 0 {
+		return nil
+	}
+	key := b.key(schemas)
+	if s, ok := b.made[key]; ok {
+		return s
+	}
+	s := &Shape{}
+	b.made[key] = s
+	seen := map[*jsonval.Value]bool{}
+	for _, schema := range schemas {
+		b.gather(s, schema, seen)
+	}
+	if b.steps < 0 {
+		*s = Shape{properties: map[string]*Shape{}, kinds: anyKind}
+		return s
+	}
+	p := b.either(schemas, 0)
+	s.kinds, s.enum, s.required = p.kinds, p.enum, p.required
+
+	var items []*jsonval.Value
+	properties := map[string][]*jsonval.Value{}
+	for _, part := range s.parts {
+		if declared := part.Get("properties"); declared.Kind() == jsonval.Object && s.properties == nil {
+			s.properties = map[string]*Shape{}
+		}
+		for _, m := range part.Get("properties").Members() {
+			b.steps--
+			properties[m.Key] = append(properties[m.Key], m.Value)
+		}
+		items = append(items, itemSchemas(part)...)
+	}
+	for _, name := range s.Names() {
+		s.properties[name] = b.shape(properties[name])
+	}
+	s.items = b.shape(items)
+	return s
+}
+
+func itemSchemas(schema *jsonval.Value) []*jsonval.Value {
+	items, rest := schema.Get("prefixItems").Elems(), schema.Get("items")
+	if rest.Kind() == jsonval.Array {
+		items, rest = rest.Elems(), schema.Get("additionalItems")
+	}
+	if rest == nil && len(items) > 0 {
+		rest = anything
+	}
+	if rest != nil {
+		items = append(items, rest)
+	}
+	return items
+}
+
+var anything = jsonval.NewBool(true)
+
+func (b *shaper) key(schemas []*jsonval.Value) string {
+	var key []byte
+	for _, schema := range schemas {
+		if b.ids[schema] == 0 {
+			b.ids[schema] = len(b.ids) + 1
+		}
+		key = append(strconv.AppendInt(key, int64(b.ids[schema]), 36), ' ')
+	}
+	return string(key)
+}
+
+func (b *shaper) gather(s *Shape, schema *jsonval.Value, seen map[*jsonval.Value]bool) {
+	if schema.Kind() != jsonval.Object || seen[schema] {
+		return
+	}
+	if b.steps--; b.steps < 0 {
+		return
+	}
+	seen[schema], s.parts = true, append(s.parts, schema)
+	for _, next := range []*jsonval.Value{b.refs.target(schema), schema.Get("then"), schema.Get("else")} {
+		b.gather(s, next, seen)
+	}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "dependentSchemas", "dependencies"} {
+		for _, m := range schema.Get(keyword).Children() {
+			b.gather(s, m.Value, seen)
+		}
+	}
+}
