@@ -1,0 +1,113 @@
+// Package engine decides calls. It does no I/O and reads no clock, so the same
+// inputs give the same decision in a test and in the gateway.
+//
+// Start with [New]. A decision has two steps: [Engine.Match] does the costly
+// work and says what history it needs; [Match.Decide] takes that history, and
+// is cheap enough to run under a lock.
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Options overrides what a document says of shadow mode.
+type Options struct {
+	// Shadow enforces nothing, not even a base's guards.
+	Shadow bool
+	// Enforce ignores every `shadow`, as tests do.
+	Enforce bool
+}
+
+// Engine is a document made ready for calls. It never changes, so goroutines may share it.
+type Engine struct {
+	doc      *lang.Document
+	digest   string
+	policies map[string]*policy
+	byCaller map[string]*policy
+	fallback *policy // nil if there is no enabled default
+	pins     map[string]*pin
+	skills   indexed[*skill]
+	costs    indexed[lang.Amount]
+}
+
+// New prepares doc, which must not change afterwards. Decisions name digest as their bundle.
+func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
+	e := &Engine{
+		doc: doc, digest: digest,
+		policies: map[string]*policy{}, byCaller: map[string]*policy{},
+		pins: newPins(doc), skills: newSkills(doc),
+	}
+	for name, source := range doc.Policies {
+		p, err := newPolicy(name, source, doc.Egress, options)
+		if err != nil {
+			return nil, fmt.Errorf("policy %q: %w", name, err)
+		}
+		e.policies[name] = p
+		if source.Default && !source.Disabled {
+			if e.fallback != nil {
+				return nil, fmt.Errorf("policies %q and %q are both the default", min(name, e.fallback.name), max(name, e.fallback.name))
+			}
+			e.fallback = p
+		}
+	}
+	for name, caller := range doc.Callers {
+		source, ok := doc.Policies[caller.Policy]
+		if !ok && caller.Policy != "" {
+			return nil, fmt.Errorf("caller %q: there is no policy %q", name, caller.Policy)
+		}
+		if ok && !source.Disabled {
+			e.byCaller[name] = e.policies[caller.Policy]
+		}
+	}
+	for _, cost := range doc.Costs {
+		e.costs.add(cost.Cents, cost.Tool)
+	}
+	e.costs.seal()
+	return e, nil
+}
+
+// Document returns what the engine was made from. Callers must not change it.
+func (e *Engine) Document() *lang.Document { return e.doc }
+
+// Digest returns the bundle's digest.
+func (e *Engine) Digest() string { return e.digest }
+
+// PolicyFor returns the name of the policy that judges a caller, or "" if none does.
+func (e *Engine) PolicyFor(caller string) string {
+	if p := e.policyOf(&lang.Call{Caller: caller}); p != nil {
+		return p.name
+	}
+	return ""
+}
+
+// Enforces reports whether anything of a caller's can be blocked, held, hidden or rewritten.
+func (e *Engine) Enforces(caller string) bool {
+	p := e.policyOf(&lang.Call{Caller: caller})
+	return p != nil && (!p.shadow ||
+		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.firm }) ||
+		slices.ContainsFunc(p.guards.entries, func(g entry[*rule]) bool { return firmOnly.sees(g.item) }))
+}
+
+func (e *Engine) policyOf(call *lang.Call) *policy {
+	if call.Policy != "" {
+		return e.policies[call.Policy]
+	}
+	if p, ok := e.byCaller[call.Caller]; ok {
+		return p
+	}
+	return e.fallback
+}
+
+// cost is the first price that fits the tool, or what the call declares if that is more.
+func (e *Engine) cost(call *lang.Call) lang.Amount {
+	for price := range e.costs.fitting(call.Tool) {
+		if price.Cmp(call.CostCents) > 0 {
+			return price
+		}
+		break
+	}
+	return call.CostCents
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// Inspection is what became of a message from an upstream.
+type Inspection struct {
+	Outcome lang.OutputOutcome
+	// Would is the outcome without shadow mode, where that differs.
+	Would lang.OutputOutcome
+	// Signals names what was found, in shadow mode too.
+	Signals []string
+	// Value is what to deliver: the message itself unless redacted, and nil if blocked.
+	Value *jsonval.Value
+	// Injection says that the call's [Match.FlagMarks] are due.
+	Injection bool
+}
+
+// actions says what each detector's findings lead to.
+type actions struct{ block, redact, flag detect.Set }
+
+// outputLayer is the output settings of a policy or of one of its bases.
+type outputLayer struct {
+	actions
+	firm   bool
+	except []exception
+}
+
+type exception struct {
+	tool      []match.ToolGlob
+	detectors detect.Set
+}
+
+func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
+	if len(sources) == 0 {
+		sources = []lang.Output{{}}
+	}
+	layers := make([]outputLayer, len(sources))
+	for i, source := range sources {
+		l := &layers[i]
+		l.firm = source.Firm && !options.Shadow
+		l.set(detect.Secret, cmp.Or(source.Secrets, lang.Block))
+		l.set(detect.PII, cmp.Or(source.PII, lang.Ignore))
+		if source.Injection != lang.Ignore {
+			l.flag |= detect.Injection
+		}
+		for _, except := range source.Except {
+			detectors, err := detect.Parse(except.Detectors...)
+			if err != nil {
+				return nil, fmt.Errorf("output.except: %w", err)
+			}
+			l.except = append(l.except, exception{toolGlobs(except.Tool), detectors})
+		}
+	}
+	return layers, nil
+}
+
+func (a *actions) set(detectors detect.Set, action lang.OutputAction) {
+	switch action {
+	case lang.Ignore:
+	case lang.Flag:
+		a.flag |= detectors
+	case lang.Redact:
+		a.redact |= detectors
+	default:
+		a.block |= detectors
+	}
+}
+
+func (a *actions) add(l *outputLayer, tool string) {
+	var excepted detect.Set
+	for _, x := range l.except {
+		if anyTool(x.tool, tool) {
+			excepted |= x.detectors
+		}
+	}
+	a.block |= l.block &^ excepted
+	a.redact |= l.redact &^ excepted
+	a.flag |= l.flag &^ excepted
+}
+
+func (a actions) outcome(found detect.Set) lang.OutputOutcome {
+	switch {
+	case found&a.block != 0:
+		return lang.Blocked
+	case found&a.redact != 0:
+		return lang.Redacted
+	case found&a.flag != 0:
+		return lang.Flagged
+	}
+	return lang.Clean
+}
+
+// Inspect looks through a message that an upstream sent for call, of which it
+// reads the caller and the tool. For a message that answers no tool, that is "SERVER.".
+func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection) {
+	defer func() {
+		if recover() != nil {
+			in = Inspection{Outcome: lang.Blocked}
+		}
+	}()
+	p := e.policyOf(&call)
+	if p == nil {
+		return Inspection{Outcome: lang.Clean, Value: message}
+	}
+	var written, enforced actions
+	for i := range p.output {
+		written.add(&p.output[i], call.Tool)
+		if !p.shadow || p.output[i].firm {
+			enforced.add(&p.output[i], call.Tool)
+		}
+	}
+	found := detect.ScanMessage(message, written.block|written.redact|written.flag)
+	in = Inspection{Outcome: enforced.outcome(found), Value: message, Signals: signals(found), Injection: found&detect.Injection != 0}
+	if would := written.outcome(found); would != in.Outcome {
+		in.Would = would
+	}
+	switch in.Outcome {
+	case lang.Blocked:
+		in.Value = nil
+	case lang.Redacted:
+		in.Value, _ = detect.RedactMessage(message, enforced.redact)
+	}
+	return in
+}
+
+func signals(found detect.Set) []string {
+	if found == 0 {
+		return nil
+	}
+	names := (found &^ detect.Injection).Names()
+	if found&detect.Injection != 0 {
+		names = append(names, lang.InjectionSignal)
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,154 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// maxLine leaves room for the largest call and result that the gateway takes unless told otherwise.
+const maxLine = 32 << 20
+
+// ReadCalls yields the steps of a file of calls, one JSON object a line. Blank
+// lines and those that start with # or // are passed over. It stops at the
+// first error, which gives name and the place.
+func ReadCalls(r io.Reader, name string) iter.Seq2[lang.Step, error] {
+	return func(yield func(lang.Step, error) bool) {
+		lines := bufio.NewScanner(textfile.NewReader(r))
+		lines.Buffer(nil, maxLine)
+		place := lang.Place{File: name, Line: 1, Column: 1}
+		for ; lines.Scan(); place.Line++ {
+			text := bytes.TrimSpace(lines.Bytes())
+			if len(text) == 0 || text[0] == '#' || bytes.HasPrefix(text, []byte("//")) {
+				continue
+			}
+			step, err := parseLine(lines.Bytes())
+			if step.Place = place; err != nil {
+				if syntax, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
+					place.Column, err = syntax.Offset+1, fmt.Errorf("%s; write each call as one JSON object on one line", syntax.Cause)
+				}
+				yield(step, fmt.Errorf("%s: %w", place, err))
+				return
+			}
+			if !yield(step, nil) {
+				return
+			}
+		}
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(lang.Step{}, fmt.Errorf("%s: the line is longer than the limit of %d bytes", place, maxLine))
+		} else if err != nil {
+			yield(lang.Step{}, fmt.Errorf("%s: %w", place, err))
+		}
+	}
+}
+
+func parseLine(text []byte) (lang.Step, error) {
+	line, err := jsonval.Parse(text, jsonval.Limits{Depth: jsonval.DefaultDepth + 1})
+	if err != nil {
+		return lang.Step{}, err
+	}
+	return ParseStep(line)
+}
+
+// ParseStep reads one line of a file of calls.
+func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
+	if line.Kind() != jsonval.Object {
+		return step, errors.New(`a call is a JSON object, as {"tool": "files.read", "args": {}}`)
+	}
+	step.Call = new(lang.Call)
+	for _, m := range line.Members() {
+		if err := setField(&step, m.Key, m.Value); err != nil {
+			return step, err
+		}
+	}
+	if step.Call.Tool == "" {
+		if step.Call = nil; step.Wait == 0 || line.Len() > 1 {
+			return step, errors.New(`a call needs a "tool"`)
+		}
+	}
+	return step, nil
+}
+
+var fields = []string{"tool", "args", "surface", "skill", "destination", "caller", "run", "cost_cents", "at", "policy", "result", "approve", "wait"}
+
+// texts returns the call's fields that are plain text.
+func texts(call *lang.Call) map[string]*string {
+	return map[string]*string{
+		"tool": &call.Tool, "surface": (*string)(&call.Surface), "skill": &call.Skill, "destination": &call.Destination,
+		"caller": &call.Caller, "run": &call.Run, "policy": &call.Policy,
+	}
+}
+
+func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
+	switch call := step.Call; {
+	case !slices.Contains(fields, key):
+		return fmt.Errorf("unknown field %q%s", key, spell.Hint(key, fields))
+	case key == "args":
+		call.Args = v
+	case v.Kind() == jsonval.Null:
+	case key == "result":
+		step.Result = v
+	case key == "cost_cents":
+		call.CostCents, err = lang.ParseAmount(v.String())
+	case key == "approve":
+		if step.Approve = v.True(); v.Kind() != jsonval.Bool {
+			err = errors.New("write true or false")
+		}
+	case v.Kind() != jsonval.String:
+		err = errors.New("write a string")
+	case key == "wait":
+		step.Wait, err = lang.ParseDuration(v.Text())
+	case key == "at":
+		if call.At, err = time.Parse(time.RFC3339, v.Text()); err != nil {
+			err = errors.New("write a time as 2026-01-31T09:30:00Z")
+		}
+	case key == "surface" && !slices.Contains(lang.Surfaces(), lang.Surface(v.Text())):
+		err = fmt.Errorf("write one of %s", lang.Surfaces())
+	default:
+		*texts(call)[key] = v.Text()
+	}
+	if err != nil {
+		return fmt.Errorf("%q: %w", key, err)
+	}
+	return nil
+}
+
+// Line is a step as [ReadCalls] reads it.
+func Line(step lang.Step) *jsonval.Value {
+	values := map[string]*jsonval.Value{"result": step.Result}
+	if step.Approve {
+		values["approve"] = jsonval.NewBool(true)
+	}
+	if step.Wait != 0 {
+		values["wait"] = jsonval.NewString(step.Wait.String())
+	}
+	if call := step.Call; call != nil {
+		values["args"] = call.Args
+		for key, text := range texts(call) {
+			if *text != "" {
+				values[key] = jsonval.NewString(*text)
+			}
+		}
+		if !call.CostCents.IsZero() {
+			values["cost_cents"] = jsonval.MustParse(call.CostCents.String())
+		}
+		if !call.At.IsZero() {
+			values["at"] = jsonval.NewString(call.At.Format(time.RFC3339Nano))
+		}
+	}
+	members := make([]jsonval.Member, len(fields))
+	for i, key := range fields {
+		members[i] = jsonval.Field(key, values[key])
+	}
+	return jsonval.NewObject(members...)
+}

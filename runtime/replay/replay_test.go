@@ -1,0 +1,83 @@
+package replay
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+func read(text string) (lines []string, err error) {
+	for step, err := range ReadCalls(strings.NewReader(text), "f") {
+		if err != nil {
+			return lines, err
+		}
+		lines = append(lines, Line(step).String())
+	}
+	return lines, nil
+}
+
+const whole = `{"tool":"a.b","args":{"n":9007199254740993},"surface":"egress","skill":"s","destination":"d","caller":"c","run":"r",` +
+	`"cost_cents":1.5,"at":"2026-01-02T03:04:05Z","policy":"p","result":{},"approve":true,"wait":"5m"}`
+
+func TestReadCalls(t *testing.T) {
+	lines, err := read("\ufeff# a note\r\n" + whole + "\r\n\r\n  // another\n{\"wait\": \"1h\"}\n {\"tool\": \"t\", \"run\": null}")
+	if got, want := strings.Join(lines, "\n"), whole+"\n"+`{"wait":"1h"}`+"\n"+`{"tool":"t"}`; err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestReadCallsNamesThePlace(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"tool": "t", "agrs": {}}`:       `f:2:1: unknown field "agrs"; did you mean "args"?`,
+		`{"Tool": "t"}`:                   `did you mean "tool"?`,
+		`{"args": {}}`:                    `a call needs a "tool"`,
+		`{"tool": "t"},`:                  `f:2:14: data after the JSON value; write each call`,
+		`[{"tool": "t"}]`:                 `a call is a JSON object`,
+		`{"tool": 1}`:                     `"tool": write a string`,
+		`{"tool": "t", "cost_cents": -1}`: `not negative`,
+		`{"tool": "t", "surface": "MCP"}`: `write one of [mcp inbound response egress]`,
+		`{"tool": "t", "at": "today"}`:    `write a time as`,
+		`{"tool": "t", "approve": "yes"}`: `write true or false`,
+		strings.Repeat(" ", maxLine):      `f:2:1: the line is longer than the limit`,
+	} {
+		if lines, err := read("{\"tool\": \"first\"}\n" + line + "\n"); len(lines) != 1 || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40s: got %v, want %s", line, err, want)
+		}
+	}
+}
+
+func FuzzReadCalls(f *testing.F) {
+	f.Add(whole)
+	f.Add("{\"wait\":\"1s\"}\n#\n{")
+	f.Fuzz(func(t *testing.T, text string) {
+		lines, _ := read(text)
+		for _, line := range lines {
+			if again, err := read(line); err != nil || len(again) != 1 || again[0] != line {
+				t.Fatalf("%s reads back as %s, %v", line, again, err)
+			}
+		}
+	})
+}
+
+func TestMemoryGoesOnFromThePast(t *testing.T) {
+	two, _ := lang.ParseAmount("2")
+	marks := []engine.Mark{{Amount: two}}
+	past := &memory{added: -10}
+	past.add(marks, start)
+	past.add(marks, start.Add(time.Minute))
+	now := memory{past: past}
+	now.add(marks, start.Add(2*time.Minute))
+
+	if total := now.Total(engine.Key{}, start); total.RatString() != "4" {
+		t.Errorf("the total is %s", total)
+	}
+	for n, want := range map[int]engine.Position{1: afterPast + 1, 2: afterPast - 8, 3: 0} {
+		if got, ok := now.Latest(engine.Key{}, start, math.MaxInt64, n); got != want || ok != (want != 0) {
+			t.Errorf("the latest but %d is at %d", n-1, got)
+		}
+	}
+}
