@@ -1,0 +1,91 @@
+package compiler
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// clauseOptions are the fields of a clause that are not operators.
+var clauseOptions = []string{"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match"}
+
+func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
+	mistakes := len(c.errs)
+	clause := lang.Clause{
+		Arg: all(n.Get("arg"), c.argPath), Kind: word[lang.ArgKind](n.Get("kind")), Match: word[lang.Quantifier](n.Get("match")),
+		Not: n.Get("not").Bool(false), Optional: n.Get("optional").Bool(false),
+		IgnoreCase: n.Get("ignore_case").Bool(false), Ancestors: n.Get("ancestors").Bool(false),
+	}
+	operators := slices.DeleteFunc(slices.Clone(n.Fields), func(f syntax.Field) bool { return slices.Contains(clauseOptions, f.Key) })
+	switch {
+	case clause.Arg == nil && clause.Kind == "":
+		c.errs.Addf(n.Place, "a clause is missing the field \"arg\" or \"kind\"").Hintf("say which values it tests, as in `arg: $.path` or `kind: path`")
+	case clause.Arg != nil && clause.Kind != "":
+		c.errs.Addf(n.Field("kind").Place, "a clause has both arg and kind").Hintf("keep one")
+	case len(operators) == 0:
+		c.errs.Addf(n.Place, "a clause is missing its operator").Hintf("add one, such as eq, in, glob, path_glob, lte or exists")
+	case len(operators) > 1:
+		c.errs.Addf(operators[1].Place, "a clause has one operator, and this has %s and %s", operators[0].Key, operators[1].Key).
+			Hintf("write a clause for each: all the clauses of `args` must hold")
+	default:
+		clause.Op, clause.Values = lang.Op(operators[0].Key), all(operators[0].Value, (*syntax.Node).JSON)
+		c.checkOperator(n, operators[0], clause, permission)
+		if len(c.errs) == mistakes {
+			c.checkOperands(operators[0], clause, permission)
+		}
+	}
+	return clause
+}
+
+func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
+	switch {
+	case clause.Op == lang.OpDetect && permission && !clause.Not:
+		c.errs.Addf(operator.Place, "detect cannot stand in a rule that lets calls through").
+			Hintf("what a detector finds earns no permission: use a guard, or add `not: true` to ask that it finds nothing")
+	case clause.Op == lang.OpDetect:
+		c.detectors(operator.Value)
+	case clause.Op == lang.OpRegex:
+		all(operator.Value, c.regex)
+	}
+	if clause.Op != lang.OpPathGlob && clause.Ancestors {
+		c.onlyWith(n, "the operator path_glob", "ancestors")
+	}
+}
+
+// checkOperands asks the matcher, and on a refusal asks again for each operand, to point at the one.
+func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, permission bool) {
+	_, err := match.NewClause(clause, permission)
+	if err == nil {
+		return
+	}
+	at, values := operator.Value.Place, clause.Values
+	for i, item := range operator.Value.List() {
+		clause.Values = values[i : i+1]
+		if _, one := match.NewClause(clause, permission); one != nil {
+			at, err = item.Place, one
+			break
+		}
+	}
+	c.refused(at, err, operandHints[clause.Op])
+}
+
+var operandHints = map[lang.Op]string{
+	lang.OpPathGlob:    "write a path with * within a segment and ** across, as /workspace/** or **/*.pem",
+	lang.OpCIDR:        "write an address or a range, as 10.0.0.0/8",
+	lang.OpEmailDomain: "write a domain with no @, as corp.example or *.corp.example",
+	lang.OpRuns:        "write the plain words that a command starts with, as `git status`",
+}
+
+// refused records a matcher's error. What follows its "; " is its own hint.
+func (c *compilation) refused(at lang.Place, err error, hint string) {
+	message, own, found := strings.Cut(err.Error(), "; ")
+	if found {
+		hint = own
+	} else if hint == "" {
+		hint = "docs/matching.md says what each operator takes"
+	}
+	c.errs.Addf(at, "%s", message).Hintf("%s", hint)
+}

@@ -1,0 +1,113 @@
+package compiler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// document builds the document as it was written: a policy has its own rules and guards only.
+func (c *compilation) document() *lang.Document {
+	root := c.root
+	doc := &lang.Document{Version: lang.Version, Observe: root.Get("observe").Bool(false)}
+	doc.Egress = c.egressLists(root.Get("egress"))
+	doc.Servers = each(root.Get("servers"), c.server)
+	doc.Providers = each(root.Get("providers"), c.provider)
+	doc.Skills = each(root.Get("skills"), c.skill)
+	doc.Costs = all(root.Get("costs"), func(n *syntax.Node) lang.Cost {
+		return lang.Cost{Tool: c.toolGlobs(n.Get("tool")), Cents: c.amount(n.Get("cents"))}
+	})
+	doc.Policies = each(root.Get("policies"), c.policy)
+	c.checkBases(doc.Policies)
+	c.chooseDefault(doc.Policies)
+	keys := map[string]string{}
+	doc.Callers = each(root.Get("callers"), func(f syntax.Field) lang.Caller { return c.caller(f, keys) })
+	for f := range root.Entries() {
+		if f.Key != "policies" {
+			c.record(f.Key, f.Place, f.Value)
+		}
+	}
+	return doc
+}
+
+func (c *compilation) chooseDefault(policies map[string]lang.Policy) {
+	written := c.root.Field("policies")
+	var chosen string
+	for f := range c.root.Get("policies").Entries() {
+		p := policies[f.Key]
+		p.Default = !p.Disabled && f.Value.Get("default").Bool(len(policies) == 1)
+		policies[f.Key] = p
+		if p.Default && chosen != "" {
+			c.errs.Addf(f.Value.Field("default").Place, "policies %q and %q are both the default", chosen, f.Key).
+				Hintf("keep `default: true` on one, and give the other to callers by name")
+		} else if p.Default {
+			chosen = f.Key
+		}
+	}
+	if chosen == "" && c.root.Get("observe") == nil {
+		at := c.root.Place
+		if written != nil {
+			at = written.Place
+		}
+		c.errs.Addf(at, "no enabled policy is the default, and `observe` is not set").
+			Hintf("give a policy `default: true`; or, to allow calls that have no policy, set `observe: true` (recorded as gaps) or `observe: false`")
+	}
+}
+
+// caller notes its keys in owners.
+func (c *compilation) caller(f syntax.Field, owners map[string]string) lang.Caller {
+	n := f.Value
+	caller := lang.Caller{
+		Policy: c.policyName(n.Get("policy")),
+		Role:   cmp.Or(word[lang.Role](n.Get("role")), lang.Agent),
+		Claims: each(n.Get("claims"), func(f syntax.Field) *jsonval.Value { return f.Value.JSON() }),
+	}
+	for _, item := range n.Get("key_sha256").List() {
+		hash := strings.ToLower(item.Text)
+		if owner, taken := owners[hash]; taken && owner != f.Key {
+			c.errs.Addf(item.Place, "callers %q and %q have the same key", owner, f.Key).Hintf("make one for each with `mcpfw key new NAME`")
+		}
+		owners[hash], caller.KeySHA256 = f.Key, append(caller.KeySHA256, hash)
+	}
+	slices.Sort(caller.KeySHA256)
+	caller.KeySHA256 = slices.Compact(caller.KeySHA256)
+	if claims := n.Field("claims"); claims != nil && len(caller.Claims) == 0 {
+		c.errs.Addf(claims.Place, "claims is empty, so every token would fit").Hintf("name at least one claim, as in {sub: build-bot}")
+	} else if claims != nil && caller.KeySHA256 != nil {
+		c.errs.Addf(claims.Place, "caller %q has both key_sha256 and claims", f.Key).Hintf("a caller is known by one of them: declare two callers")
+	}
+	return caller
+}
+
+// policyName checks a reference to a policy, which may be absent.
+func (c *compilation) policyName(n *syntax.Node) string {
+	if policies := c.root.Get("policies"); n != nil && !c.errs.Full() && policies.Field(n.Text) == nil {
+		c.errs.Addf(n.Place, "unknown policy %s", syntax.Quote(n.Text)).Hintf("%s", syntax.Suggest(n.Text, policies.Keys()))
+	}
+	return n.Str()
+}
+
+// amount reads a number that may be absent.
+func (c *compilation) amount(n *syntax.Node) lang.Amount {
+	amount, err := lang.ParseAmount(cmp.Or(n.Str(), "0"))
+	if err != nil {
+		c.errs.Addf(n.Place, "%s is too large or too fine", syntax.Quote(n.Text)).Hintf("%v", err)
+	}
+	return amount
+}
+
+// duration reads one that is more than zero, or returns unset.
+func (c *compilation) duration(n *syntax.Node, unset lang.Duration) lang.Duration {
+	if n == nil {
+		return unset
+	}
+	d, err := lang.ParseDuration(n.Text)
+	if err != nil || d == 0 {
+		c.errs.Addf(n.Place, "the duration cannot be %s", syntax.Quote(n.Text)).Hintf("write more than zero and at most ten years, the largest unit first, as 1h30m")
+	}
+	return d
+}

@@ -1,0 +1,70 @@
+package compiler
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+const maxBases = 16
+
+// checkBases checks what a policy must agree on with those that it extends.
+func (c *compilation) checkBases(policies map[string]lang.Policy) {
+	written := c.root.Get("policies")
+	ids := each(written, c.ownIDs)
+	inCycle := map[string]bool{}
+	for f := range written.Entries() {
+		chain := []string{f.Key}
+		for base := policies[f.Key].Written.Extends; base != "" && !inCycle[base]; base = policies[base].Written.Extends {
+			if start := slices.Index(chain, base); start >= 0 {
+				for _, name := range chain[start:] {
+					inCycle[name] = true
+				}
+				c.errs.Addf(written.Get(base).Get("extends").Place, "extends makes a cycle: %s → %s", strings.Join(chain[start:], " → "), base).
+					Hintf("move what they share into a policy that extends neither")
+			} else if chain = append(chain, base); len(chain) > maxBases+1 {
+				c.errs.Addf(f.Value.Get("extends").Place, "policy %q has more than %d bases above it", f.Key, maxBases).Hintf("join some of them")
+				return
+			}
+		}
+		for _, base := range chain[1:] {
+			c.checkAgainstBase(f.Value, base, policies[base], ids[base])
+		}
+	}
+}
+
+func (c *compilation) ownIDs(policy syntax.Field) map[string]lang.Place {
+	ids := map[string]lang.Place{}
+	for _, rule := range rulesAndGuards(policy.Value) {
+		id := rule.Get("id")
+		if first, taken := ids[id.Text]; taken {
+			c.errs.Addf(id.Place, "duplicate id %q in policy %q", id.Text, policy.Key).Hintf("it is also at %s; rename one", first)
+		} else {
+			ids[id.Text] = id.Place
+		}
+	}
+	return ids
+}
+
+func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base lang.Policy, ids map[string]lang.Place) {
+	for _, rule := range rulesAndGuards(policy) {
+		id := rule.Get("id")
+		if first, taken := ids[id.Text]; taken {
+			c.errs.Addf(id.Place, "duplicate id %q: the base %q has it too", id.Text, name).
+				Hintf("it is at %s; a policy cannot replace what it inherits, so rename this one", first)
+		}
+	}
+	for _, item := range policy.Get("methods").List() {
+		covers := func(glob string) bool {
+			// Matching one glob's text proves that it is narrower, unless ? stands for its *.
+			return match.NewGlob(glob).Match(item.Text) && (glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*"))
+		}
+		if base.Methods != nil && !slices.ContainsFunc(base.Methods, covers) {
+			c.errs.Addf(item.Place, "the base %q does not let %s pass", name, syntax.Quote(item.Text)).
+				Hintf("a policy can only narrow its base's methods: %s", strings.Join(base.Methods, ", "))
+		}
+	}
+}

@@ -1,0 +1,137 @@
+// Package cueeval evaluates CUE sources to plain trees.
+//
+// Start with [Evaluate]. CUE's evaluator cannot be interrupted or given a budget,
+// so it runs in a copy of this program, which a runaway comprehension ends
+// instead of a gateway. It has no loader: nothing is read from a disk or a registry.
+package cueeval
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// The limits of one evaluation.
+const (
+	maxTime   = 15 * time.Second
+	maxMemory = 512 << 20
+)
+
+// File is a CUE source.
+type File struct {
+	Name string
+	Text []byte
+}
+
+// Input is a document's sources. The policy files and the YAML are unified;
+// each test file is evaluated alone, and may refer to what they define.
+type Input struct {
+	Policy, Tests []File
+	YAML          *syntax.Node
+}
+
+// Output holds trees with no CUE left in them.
+type Output struct {
+	Policy *syntax.Node
+	Tests  []*syntax.Node
+	Errors syntax.Errors
+}
+
+// workerArgument, as a program's only one, makes it the evaluator.
+const workerArgument = "--mcpfw-evaluate-cue"
+
+// The worker's exit statuses at a limit.
+const (
+	exitMemory = 70
+	exitTime   = 71
+)
+
+// Evaluate returns the sources' values, or their mistakes as the error.
+func Evaluate(in Input) (*Output, error) {
+	program, err := os.Executable()
+	var request, answer, complaint bytes.Buffer
+	if err = errors.Join(err, gob.NewEncoder(&request).Encode(in)); err != nil {
+		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*maxTime) // in case its own watch fails
+	defer cancel()
+	worker := exec.CommandContext(ctx, program, workerArgument)
+	worker.Stdin, worker.Stdout, worker.Stderr = &request, &answer, &complaint
+	// CUE_* variables must not change a policy's meaning. The race detector would wait a second at the exit.
+	worker.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	if err := worker.Run(); worker.ProcessState == nil {
+		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
+	} else if err != nil {
+		return nil, overLimit(in, worker.ProcessState, complaint.String())
+	}
+	var out Output
+	if err := gob.NewDecoder(&answer).Decode(&out); err != nil {
+		return nil, fmt.Errorf("read the answer of CUE's evaluator: %w", err)
+	}
+	if err := out.Errors.Err(); err != nil {
+		return nil, err
+	}
+	out.Policy.Locate(in.YAML)
+	return &out, nil
+}
+
+func overLimit(in Input, state *os.ProcessState, complaint string) error {
+	problem := fmt.Sprintf("needs more than the limit of %d MiB of memory", maxMemory>>20)
+	switch {
+	case state.ExitCode() == exitTime:
+		problem = fmt.Sprintf("takes longer than the limit of %s", maxTime)
+	case strings.Contains(complaint, "stack overflow"):
+		problem = "recurses too deeply"
+	case state.ExitCode() != exitMemory && !strings.Contains(complaint, "memory"):
+		first, _, _ := strings.Cut(complaint, "\n")
+		problem = fmt.Sprintf("failed (%s: %s)", state, plain.Cut(first, 200))
+	}
+	var errs syntax.Errors
+	errs.Addf(suspect(in), "evaluating the CUE files %s", problem).
+		Hintf("look for a comprehension, a recursion or a repetition that runs away, starting here")
+	return errs
+}
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != workerArgument {
+		return
+	}
+	debug.SetMaxStack(maxMemory / 4)
+	go watch()
+	var in Input
+	err := gob.NewDecoder(os.Stdin).Decode(&in)
+	if err == nil {
+		err = gob.NewEncoder(os.Stdout).Encode(evaluate(in))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func watch() {
+	deadline := time.Now().Add(maxTime)
+	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for now := range time.Tick(5 * time.Millisecond) {
+		if metrics.Read(used); used[0].Value.Uint64() > maxMemory {
+			os.Exit(exitMemory)
+		} else if now.After(deadline) {
+			os.Exit(exitTime)
+		}
+	}
+}
+
+func startOf(f File) lang.Place { return lang.Place{File: f.Name, Line: 1, Column: 1} }

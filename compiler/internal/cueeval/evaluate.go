@@ -1,0 +1,123 @@
+package cueeval
+
+import (
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/cuecontext"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// An evaluation runs in the worker.
+type evaluation struct {
+	Output
+	yaml        *syntax.Node
+	start       lang.Place // for what has no better place
+	nodes, text int
+}
+
+func evaluate(in Input) Output {
+	e := evaluation{yaml: in.YAML}
+	policy := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}}
+	for _, f := range in.Policy {
+		policy = append(policy, parse(f))
+	}
+	e.Policy = in.YAML
+	if len(in.Policy) > 0 {
+		e.start = startOf(in.Policy[0])
+		e.Policy = e.export(unify(policy))
+	}
+	for _, f := range in.Tests {
+		if len(e.Errors) > 0 {
+			break
+		}
+		e.start = startOf(f)
+		e.Tests = append(e.Tests, e.testFile(in, parse(f)))
+	}
+	return e.Output
+}
+
+// testFile unifies a test file with the policy's files, if it names anything
+// that it does not declare, and keeps the fields that are its own.
+func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
+	if alone := unify([]*ast.File{file}); alone.Err() == nil && len(in.Policy) == 0 {
+		return e.export(alone)
+	}
+	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}, file}
+	for _, f := range in.Policy {
+		files = append(files, parse(f))
+	}
+	return e.export(unify(files), e.Policy.Keys()...)
+}
+
+func parse(f File) *ast.File {
+	file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has passed it
+	file.Decls = slices.DeleteFunc(file.Decls, isInclude)
+	return file
+}
+
+// unify makes the files one package, whatever package each names, so that they see each other's names.
+func unify(files []*ast.File) cue.Value {
+	instance := build.NewContext().NewInstance("", nil)
+	for _, file := range files {
+		decls := slices.DeleteFunc(file.Decls, func(d ast.Decl) bool { _, ok := d.(*ast.Package); return ok })
+		file.Decls = append([]ast.Decl{&ast.Package{Name: ast.NewIdent("policy")}}, decls...)
+		_ = instance.AddSyntax(file) // the value carries the error
+	}
+	return cuecontext.New().BuildInstance(instance)
+}
+
+// declarations writes a YAML mapping as CUE.
+func declarations(n *syntax.Node) []ast.Decl {
+	var decls []ast.Decl
+	for f := range n.Entries() {
+		if f.Value.Kind == syntax.Null && slices.Contains(mayBeEmpty, f.Key) {
+			continue
+		}
+		var label ast.Label = ast.NewString(f.Key)
+		if ast.IsValidIdent(f.Key) && !strings.HasPrefix(f.Key, "_") && !strings.HasPrefix(f.Key, "#") {
+			label = ast.NewIdent(f.Key) // only a name without quotes can be referred to
+		}
+		decls = append(decls, &ast.Field{Label: label, Value: expression(f.Value)})
+	}
+	return decls
+}
+
+// mayBeEmpty are the keys whose null says nothing, so that CUE may fill them.
+var mayBeEmpty = []string{"servers", "policies", "callers", "rules", "guards", "presets"}
+
+func expression(n *syntax.Node) ast.Expr {
+	switch n.Kind {
+	case syntax.Null:
+		return ast.NewNull()
+	case syntax.Bool:
+		return ast.NewBool(n.Bool(false))
+	case syntax.Number:
+		digits, negative := strings.CutPrefix(n.Text, "-")
+		number := ast.NewLit(token.INT, digits)
+		if strings.ContainsAny(digits, ".eE") {
+			number.Kind = token.FLOAT
+		}
+		if negative {
+			return &ast.UnaryExpr{Op: token.SUB, X: number}
+		}
+		return number
+	case syntax.List:
+		list := &ast.ListLit{}
+		for _, item := range n.Items {
+			list.Elts = append(list.Elts, expression(item))
+		}
+		return list
+	case syntax.Map:
+		return &ast.StructLit{Elts: declarations(n)}
+	default:
+		return ast.NewString(n.Text)
+	}
+}

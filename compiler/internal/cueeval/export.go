@@ -1,0 +1,211 @@
+package cueeval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/literal"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// export returns the tree of a file's value, less some of its keys.
+func (e *evaluation) export(v cue.Value, without ...string) *syntax.Node {
+	if err := v.Validate(cue.Concrete(true)); err != nil {
+		e.report(v, err)
+		return &syntax.Node{}
+	}
+	n := e.tree(v, e.start, 0)
+	n.Place = e.start
+	n.Fields = slices.DeleteFunc(n.Fields, func(f syntax.Field) bool { return slices.Contains(without, f.Key) })
+	return n
+}
+
+func (e *evaluation) tree(v cue.Value, around lang.Place, depth int) *syntax.Node {
+	_, at := places(v, around)
+	n := &syntax.Node{Place: at}
+	if e.nodes++; e.nodes > syntax.MaxNodes || e.text > syntax.MaxText || depth > syntax.MaxDepth {
+		if len(e.Errors) == 0 {
+			e.Errors.Addf(at, "the document grows past %d values, %d MiB of text or a depth of %d here", syntax.MaxNodes, syntax.MaxText>>20, syntax.MaxDepth).
+				Hintf("generate less; share rules with extends")
+		}
+		return n
+	}
+	switch v, _ = v.Default(); v.Kind() {
+	case cue.NullKind:
+	case cue.StructKind:
+		n.Kind = syntax.Map
+		for fields, _ := v.Fields(); fields.Next(); {
+			key, _ := places(fields.Value(), at)
+			n.Fields = append(n.Fields, syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: e.tree(fields.Value(), key, depth+1)})
+		}
+	case cue.ListKind:
+		n.Kind = syntax.List
+		for items, _ := v.List(); items.Next(); {
+			n.Items = append(n.Items, e.tree(items.Value(), at, depth+1))
+		}
+	case cue.StringKind:
+		n.Kind = syntax.String
+		n.Text, _ = v.String()
+	case cue.BoolKind:
+		value, _ := v.Bool()
+		n.Kind, n.Text = syntax.Bool, strconv.FormatBool(value)
+	case cue.IntKind, cue.FloatKind:
+		text, _ := v.MarshalJSON()
+		n.Kind, n.Text = syntax.Number, string(text)
+	default:
+		e.Errors.Addf(at, "a policy cannot hold %s", v.Kind()).Hintf(`write text in "double quotes": in CUE, 'single' ones make bytes`)
+	}
+	e.text += len(n.Text)
+	return n
+}
+
+// places returns where a value's key and the value itself were written. Of a
+// value that several sources make, it is the one that gives data, not a constraint.
+func places(v cue.Value, around lang.Place) (key, value lang.Place) {
+	source := v.Source()
+	if _, single := source.(*ast.Field); !single {
+		if op, parts := v.Expr(); op == cue.AndOp {
+			for _, part := range parts {
+				if part.Source() != nil && part.Source().Pos().IsValid() && part.IsConcrete() {
+					source = part.Source()
+				}
+			}
+		}
+	}
+	key = placeOf(v.Pos())
+	if source != nil && source.Pos().IsValid() {
+		key = placeOf(source.Pos())
+	}
+	value = key
+	if f, ok := source.(*ast.Field); ok && f.Value.Pos().IsValid() {
+		value = placeOf(f.Value.Pos())
+	}
+	if key.Line == 0 {
+		return around, around
+	}
+	return key, value
+}
+
+// report gives one message for each path that CUE finds fault with.
+func (e *evaluation) report(root cue.Value, err error) {
+	var paths []string
+	byPath := map[string][]errors.Error{}
+	for _, one := range errors.Errors(err) {
+		path := strings.Join(one.Path(), ".")
+		// The errors of a disjunction's branches lie at or below its own path.
+		if i := slices.IndexFunc(paths, func(p string) bool { return p != "" && strings.HasPrefix(path, p+".") }); i >= 0 {
+			path = paths[i]
+		}
+		if byPath[path] == nil {
+			if paths = append(paths, path); len(paths) > 50 {
+				break
+			}
+		}
+		byPath[path] = append(byPath[path], one)
+	}
+	for _, path := range paths {
+		if group := byPath[path]; group != nil {
+			e.reportPath(root, path, group)
+		}
+	}
+}
+
+func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Error) {
+	var written []lang.Place
+	count := map[lang.Place]int{}
+	for _, one := range group {
+		for _, pos := range errors.Positions(one) {
+			if at := placeOf(pos); at.Line > 0 {
+				if count[at]++; count[at] == 1 {
+					written = append(written, at)
+				}
+			}
+		}
+	}
+	text := message(group[0])
+	if strings.Contains(text, "empty disjunction") && len(group) > 1 {
+		text = "it fits none of the choices, as in: " + message(group[1])
+	}
+	at, inYAML := e.yamlPlace(group[0].Path())
+	switch incomplete := strings.Contains(text, "incomplete") || strings.Contains(text, "required"); {
+	case inYAML:
+	case incomplete && len(group[0].Path()) > 1: // the place of the struct that lacks it, not of its definition
+		parent := group[0].Path()[:len(group[0].Path())-1]
+		if at, inYAML = e.yamlPlace(parent); !inYAML {
+			_, at = places(lookUp(root, parent), e.start)
+		}
+	case len(written) > 0: // the value is what every choice conflicts with, and data follows its constraints
+		at = slices.MaxFunc(written, func(a, b lang.Place) int {
+			return cmp.Or(count[a]-count[b], slices.Index(written, a)-slices.Index(written, b))
+		})
+	default:
+		at = e.start
+	}
+	if path != "" {
+		text = plain.Line(path) + ": " + text
+	}
+	e.Errors.Addf(at, "%s", text).Hintf("%s", hint(text, slices.DeleteFunc(written, func(p lang.Place) bool { return p == at })))
+}
+
+func hint(text string, others []lang.Place) string {
+	switch has := func(part string) bool { return strings.Contains(text, part) }; {
+	case has("reference") && has("not found"):
+		return `if it is meant as text, put it in "quotes"; else declare it, here or in a directory that is included`
+	case has("incomplete"), has("required"):
+		return "give it a value"
+	case has("import"):
+		return "import only what is used, and only from CUE's standard library"
+	case has("cycle"):
+		return "a value cannot depend on itself"
+	case len(others) > 0:
+		return fmt.Sprintf("it must also agree with %s", others[0])
+	}
+	return "this is CUE's own rule, not the policy schema's: see the CUE language's reference"
+}
+
+// yamlPlace returns the place of the YAML value at a path of CUE's, if there is one.
+func (e *evaluation) yamlPlace(path []string) (lang.Place, bool) {
+	n := e.yaml
+	for _, step := range path {
+		if i, err := strconv.Atoi(step); err == nil && n != nil && i < len(n.Items) {
+			n = n.Items[i]
+		} else if key, err := literal.Unquote(step); err == nil {
+			n = n.Get(key)
+		} else {
+			n = n.Get(step)
+		}
+	}
+	if n == nil || len(path) == 0 {
+		return lang.Place{}, false
+	}
+	return n.Place, true
+}
+
+func lookUp(v cue.Value, path []string) cue.Value {
+	for _, step := range path {
+		if i, err := strconv.Atoi(step); err == nil {
+			v = v.LookupPath(cue.MakePath(cue.Index(i)))
+		} else {
+			v = v.LookupPath(cue.ParsePath(step))
+		}
+	}
+	return v
+}
+
+func message(err errors.Error) string {
+	format, args := err.Msg()
+	text := fmt.Sprintf(format, args...)
+	if cause := errors.Unwrap(err); cause != nil {
+		text = strings.TrimPrefix(text+": "+cause.Error(), ": ")
+	}
+	return plain.Line(plain.Cut(text, 300))
+}

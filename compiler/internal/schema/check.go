@@ -1,0 +1,133 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Check reports each way in which n does not fit a definition. Where YAML has
+// no quotes, the schema says what was meant: 8080 may become text, and yes true.
+func Check(errs *syntax.Errors, n *syntax.Node, def Definition) {
+	checker{errs}.value(n, definitions()[string(def)], syntax.Field{Key: "the file", Place: n.Place})
+}
+
+// CheckField is [Check] for one field of a definition.
+func CheckField(errs *syntax.Errors, n *syntax.Node, def Definition, key string) {
+	checker{errs}.value(n, definitions()[string(def)].object.field(key).shape, syntax.Field{Key: key, Place: n.Place})
+}
+
+// Words returns the words that a definition such as #Level allows.
+func Words(def Definition) []string { return slices.Clone(definitions()[string(def)].text.words) }
+
+type checker struct{ errs *syntax.Errors }
+
+// value checks n, which stands in the field `in`.
+func (c checker) value(n *syntax.Node, s *shape, in syntax.Field) {
+	_, boolWord := syntax.BoolWord(n.Text)
+	switch {
+	case c.errs.Full():
+	case n.Kind == syntax.Unclear && (s.anything || s.number != nil):
+		c.errs.Addf(n.Place, "%s can be read in more than one way", syntax.Quote(n.Text)).
+			Hintf("write a number in plain decimal digits, as 1000 or 0.5, and put text in quotes")
+	case s.anything:
+		for _, item := range n.Items {
+			c.value(item, s, in)
+		}
+		for _, f := range n.Fields {
+			c.value(f.Value, s, f)
+		}
+	case n.Kind == syntax.Null && s.null, n.Kind == syntax.Bool && s.boolean:
+	case n.Kind == syntax.Number && s.number != nil:
+		c.number(n, s.number, in)
+	case n.Kind == syntax.List && s.list != nil:
+		c.list(n, s.list, in)
+	case n.Kind == syntax.Map && s.object != nil:
+		c.object(n, s.object, in)
+	case s.text != nil && (n.Kind == syntax.String || n.Bare && n.Kind != syntax.Null):
+		n.Kind = syntax.String
+		c.text(n.Text, n.Place, s.text, in)
+	case s.boolean && n.Bare && boolWord:
+		n.Kind = syntax.Bool
+	default:
+		c.mismatch(n, s, in)
+	}
+}
+
+func (c checker) text(text string, at lang.Place, s *textShape, in syntax.Field) {
+	noun := cmp.Or(s.noun, in.Key)
+	switch {
+	case s.words != nil && !slices.Contains(s.words, text):
+		c.errs.Addf(at, "unknown %s %s", noun, syntax.Quote(text)).Hintf("%s", suggest(text, s.words))
+	case s.pattern != nil && !s.pattern.MatchString(text) && in.Key == "key_sha256":
+		c.errs.Addf(at, "key_sha256 is not a SHA-256 hash").Hintf("%s", s.hint) // it may be the key: do not repeat it
+	case s.pattern != nil && !s.pattern.MatchString(text):
+		c.errs.Addf(at, "%s is not a valid %s", syntax.Quote(text), noun).Hintf("%s", s.hint)
+	case s.notEmpty && text == "":
+		c.errs.Addf(at, "%s has empty text", in.Key).Hintf("fill it in, or remove it")
+	}
+}
+
+func (c checker) number(n *syntax.Node, s *numberShape, in syntax.Field) {
+	d, readable := jsonval.ParseDecimal(n.Text)
+	compare := func(limit *int64) int {
+		bound, _ := jsonval.NewInt(*limit).Decimal()
+		return d.Cmp(bound)
+	}
+	_, err := strconv.Atoi(n.Text)
+	switch {
+	case in.Key == "version" && n.Text != strconv.Itoa(lang.Version):
+		c.errs.Addf(n.Place, "this mcpfw reads version %d of the language, not version %s", lang.Version, n.Text).
+			Hintf("write `version: %d`, or upgrade mcpfw", lang.Version)
+	case !readable || s.integer && err != nil, s.min != nil && compare(s.min) < 0, s.max != nil && compare(s.max) > 0:
+		c.errs.Addf(n.Place, "%s cannot be %s", in.Key, syntax.Quote(n.Text)).Hintf("write %s", s)
+	}
+}
+
+func (c checker) list(n *syntax.Node, s *listShape, in syntax.Field) {
+	if s.first != nil && len(n.Items) == 0 {
+		c.errs.Addf(n.Place, "%s is an empty list", in.Key).Hintf("give it at least one entry, or remove it")
+	}
+	for i, item := range n.Items {
+		if i == 0 {
+			c.value(item, cmp.Or(s.first, s.item), in)
+		} else {
+			c.value(item, s.item, in)
+		}
+	}
+}
+
+func (c checker) object(n *syntax.Node, s *objectShape, in syntax.Field) {
+	misspelt := false
+	for _, f := range n.Fields {
+		switch known := s.field(f.Key); {
+		case s.key != nil:
+			c.text(f.Key, f.Place, s.key.text, in)
+			c.value(f.Value, s.value, f)
+		case known != nil:
+			c.value(f.Value, known.shape, f)
+		case !c.errs.Full():
+			misspelt = true
+			c.errs.Addf(f.Place, "unknown field %s in %s", syntax.Quote(f.Key), article(s.noun)).Hintf("%s", s.unknownHint(f))
+		}
+	}
+	for _, f := range s.fields {
+		// Beside an unknown field, a missing one is most likely the same mistake.
+		if f.required && !misspelt && n.Field(f.name) == nil {
+			c.errs.Addf(n.Place, "%s is missing the field %q", article(s.noun), f.name).Hintf("%s", f.missingHint())
+		}
+	}
+}
+
+func (s *objectShape) field(name string) *field {
+	for i := range s.fields {
+		if s.fields[i].name == name {
+			return &s.fields[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+)
+
+// synonyms holds words from other tools, and this language's words for them.
+var synonyms = map[string][]string{
+	"action": {"verdict"}, "effect": {"verdict"}, "decision": {"verdict"}, "name": {"id"}, "id": {"name"},
+	"description": {"reason"}, "message": {"reason"}, "arguments": {"args"}, "when": {"args"}, "conditions": {"args"},
+	"path": {"arg"}, "field": {"arg"}, "equals": {"eq"}, "matches": {"regex"}, "pattern": {"regex"},
+	"window": {"within"}, "limit": {"max"}, "cwd": {"dir"}, "mcpservers": {"servers"},
+	"block": {"deny"}, "reject": {"deny"}, "forbid": {"deny"}, "permit": {"allow"}, "deny": {"block"}, "log": {"audit", "flag"},
+	"hold": {"pending_approval"}, "ask": {"pending_approval"}, "approve": {"pending_approval"}, "approval": {"pending_approval"},
+	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
+}
+
+// misplaced explains fields that people write where they do not belong, by the definition's noun and the field.
+var misplaced = map[string]string{
+	"server.args":     "put the arguments after the program, as in `command: [npx, -y, some-server]`",
+	"server.type":     "remove it: `url` means HTTP, and `command` means stdio",
+	"guard.priority":  "remove it: every guard that matches applies, so their order does not matter",
+	"document.tests":  "tests belong in a file whose name ends in _test.yaml or _test.cue",
+	"document.accept": "accept belongs in a file whose name ends in _test.yaml or _test.cue",
+	"document.rules":  "rules belong in a policy: policies.NAME.rules",
+	"document.guards": "guards belong in a policy: policies.NAME.guards",
+	"document.level":  "the level belongs in a policy: policies.NAME.level",
+	"caller.key":      "a policy holds only the key's hash, as key_sha256: run `mcpfw key new NAME`",
+}
+
+func suggest(word string, known []string) string {
+	for _, ours := range synonyms[strings.ToLower(word)] {
+		if slices.Contains(known, ours) {
+			return fmt.Sprintf("did you mean %q?", ours)
+		}
+	}
+	return syntax.Suggest(word, known)
+}
+
+func (s *objectShape) unknownHint(f syntax.Field) string {
+	if hint, ok := misplaced[s.noun+"."+f.Key]; ok {
+		return hint
+	}
+	var names []string
+	for _, known := range s.fields {
+		names = append(names, known.name)
+	}
+	if name, _, glued := strings.Cut(f.Key, ":"); glued && slices.Contains(names, name) {
+		return "put a space after the colon"
+	}
+	hint := suggest(f.Key, names)
+	if f.Value.Kind == syntax.Null && strings.HasPrefix(hint, "use one of") {
+		return "inside {...} a comma ends the value before it: put that value in quotes, or a list in [...]"
+	}
+	return hint
+}
+
+func (f field) missingHint() string {
+	switch {
+	case f.example != "":
+		return fmt.Sprintf("add it, as in `%s: %s`", f.name, f.example)
+	case f.shape.text != nil && f.shape.text.words != nil:
+		return fmt.Sprintf("add `%s:` with one of %s", f.name, strings.Join(f.shape.text.words, ", "))
+	}
+	return fmt.Sprintf("add `%s:` with %s", f.name, f.shape)
+}
+
+func (c checker) mismatch(n *syntax.Node, s *shape, in syntax.Field) {
+	if n.Kind == syntax.Null {
+		c.errs.Addf(in.Place, "%s has no value", syntax.Quote(in.Key)).Hintf("give it %s, or remove it", s)
+		return
+	}
+	e := c.errs.Addf(n.Place, "%s takes %s here, not %s", syntax.Quote(in.Key), s, n.Kind)
+	switch {
+	case s.list != nil && s.list.item.object != nil && n.Kind == syntax.Map:
+		e.Hintf(`start each entry with "- ", or put them in [...]`)
+	case n.Kind == syntax.String && !n.Bare && (s.number != nil || s.boolean):
+		e.Hintf("write it without quotes")
+	case s.text != nil && s.text.hint != "":
+		e.Hintf("%s", s.text.hint)
+	case s.text != nil && s.text.words != nil:
+		e.Hintf("use one of %s", strings.Join(s.text.words, ", "))
+	case s.text != nil:
+		e.Hintf("if it is meant as text, put it in quotes")
+	case s.object != nil:
+		e.Hintf("write `key: value` pairs, indented below it or in {...}")
+	default:
+		e.Hintf("write %s", s)
+	}
+}
+
+func (s *shape) String() string {
+	var kinds []string
+	if s.text != nil {
+		kinds = append(kinds, "text")
+	}
+	if s.number != nil {
+		kinds = append(kinds, s.number.String())
+	}
+	if s.boolean {
+		kinds = append(kinds, "true or false")
+	}
+	if s.list != nil {
+		kinds = append(kinds, "a list")
+	}
+	if s.object != nil {
+		kinds = append(kinds, "a mapping")
+	}
+	return strings.Join(kinds, " or ")
+}
+
+func (s *numberShape) String() string {
+	text := "a number"
+	if s.integer {
+		text = "a whole number"
+	}
+	switch {
+	case s.max != nil && *s.min == *s.max:
+		return fmt.Sprintf("the number %d", *s.min)
+	case s.max != nil:
+		return fmt.Sprintf("%s from %d to %d", text, *s.min, *s.max)
+	case s.min != nil:
+		return fmt.Sprintf("%s that is %d or more", text, *s.min)
+	}
+	return text
+}
+
+func article(noun string) string {
+	if strings.ContainsAny(noun[:1], "aeiou") {
+		return "an " + noun
+	}
+	return "a " + noun
+}

@@ -1,0 +1,235 @@
+// Package schema checks source trees against the language's CUE schema.
+//
+// Start with [Check]. The schema is read into shapes and applied by a walk of
+// the tree, not by CUE's evaluator: a walk is linear, and gives one message with
+// one place for each mistake. TestAgreesWithCUE holds the two to the same answers.
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/literal"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Definition names one of the schema's definitions.
+type Definition string
+
+// The definitions that files are checked against.
+const (
+	Document Definition = "#Document"
+	Policy   Definition = "#Policy"
+	Tests    Definition = "#Tests"
+)
+
+// A shape is the values that a CUE expression allows. Each part that is set allows one kind.
+type shape struct {
+	name                    string // of its definition
+	anything, null, boolean bool
+	text                    *textShape
+	number                  *numberShape
+	list                    *listShape
+	object                  *objectShape
+}
+
+type textShape struct {
+	noun, hint string
+	words      []string
+	pattern    *regexp.Regexp
+	notEmpty   bool
+}
+
+type numberShape struct {
+	integer  bool
+	min, max *int64
+}
+
+type listShape struct {
+	first, item *shape // first is set if the list may not be empty
+}
+
+type objectShape struct {
+	noun       string
+	fields     []field
+	key, value *shape // set if the keys are the user's
+}
+
+type field struct {
+	name, doc, example string
+	required           bool
+	shape              *shape
+}
+
+// Source returns the schema as CUE.
+func Source() string {
+	text, _ := lang.Builtin.ReadFile("schema.cue") // embedded
+	return string(text)
+}
+
+// A reader panics at CUE that it does not know, which only an edit of the embedded schema can bring.
+type reader struct {
+	decls  map[string]*ast.Field
+	shapes map[string]*shape
+}
+
+var definitions = sync.OnceValue(func() map[string]*shape {
+	file, err := parser.ParseFile("schema.cue", Source(), parser.ParseComments)
+	if err != nil {
+		panic(err)
+	}
+	r := reader{map[string]*ast.Field{}, map[string]*shape{}}
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.Field); ok {
+			r.decls[f.Label.(*ast.Ident).Name] = f
+		}
+	}
+	for name := range r.decls {
+		r.definition(name)
+	}
+	return r.shapes
+})
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+
+func (r reader) definition(name string) *shape {
+	if s, ok := r.shapes[name]; ok {
+		return s
+	}
+	decl := r.decls[name]
+	s := *r.expr(decl.Value)
+	s.name = name[1:]
+	noun := cmp.Or(attribute(decl, "noun"), strings.ToLower(wordStart.ReplaceAllString(s.name, "$1 $2")))
+	if s.object != nil {
+		s.object.noun = noun
+	}
+	if s.text != nil && (s.text.words != nil || s.text.pattern != nil) {
+		s.text.noun, s.text.hint = noun, attribute(decl, "hint")
+	}
+	r.shapes[name] = &s
+	return &s
+}
+
+func (r reader) expr(e ast.Expr) *shape {
+	switch e := e.(type) {
+	case *ast.ParenExpr:
+		return r.expr(e.X)
+	case *ast.Ident:
+		return r.ident(e.Name)
+	case *ast.BasicLit:
+		switch e.Kind {
+		case token.NULL:
+			return &shape{null: true}
+		case token.INT:
+			return &shape{number: &numberShape{integer: true, min: integer(e), max: integer(e)}}
+		}
+		return &shape{text: &textShape{words: []string{unquote(e.Value)}}}
+	case *ast.UnaryExpr:
+		if e.Op == token.MAT {
+			return &shape{text: &textShape{pattern: regexp.MustCompile(unquote(e.X.(*ast.BasicLit).Value))}}
+		}
+	case *ast.BinaryExpr:
+		if e.Op == token.OR {
+			return either(r.expr(e.X), r.expr(e.Y))
+		}
+		return bounded(r.expr(e.X), e.Y.(*ast.UnaryExpr))
+	case *ast.ListLit:
+		list := &listShape{item: r.expr(e.Elts[len(e.Elts)-1].(*ast.Ellipsis).Type)}
+		if len(e.Elts) > 1 {
+			list.first = r.expr(e.Elts[0])
+		}
+		return &shape{list: list}
+	case *ast.StructLit:
+		return &shape{object: r.object(e)}
+	}
+	panic(fmt.Sprintf("%s: the checker does not know this CUE", e.Pos()))
+}
+
+func (r reader) ident(name string) *shape {
+	switch name {
+	case "_":
+		return &shape{anything: true}
+	case "bool":
+		return &shape{boolean: true}
+	case "string":
+		return &shape{text: &textShape{}}
+	case "int", "number":
+		return &shape{number: &numberShape{integer: name == "int"}}
+	}
+	return r.definition(name)
+}
+
+func (r reader) object(lit *ast.StructLit) *objectShape {
+	o := &objectShape{}
+	for _, decl := range lit.Elts {
+		if embedded, ok := decl.(*ast.EmbedDecl); ok {
+			o.fields = append(o.fields, r.expr(embedded.Expr).object.fields...)
+			continue
+		}
+		f := decl.(*ast.Field)
+		if pattern, ok := f.Label.(*ast.ListLit); ok {
+			o.key, o.value = r.expr(pattern.Elts[0]), r.expr(f.Value)
+			continue
+		}
+		name, _, _ := ast.LabelName(f.Label)
+		var doc string
+		for _, comment := range ast.Comments(f) {
+			doc += strings.TrimSpace(comment.Text())
+		}
+		o.fields = append(o.fields, field{name, doc, attribute(f, "example"), f.Constraint == token.NOT, r.expr(f.Value)})
+	}
+	return o
+}
+
+// either joins shapes of different kinds, or two sets of words.
+func either(a, b *shape) *shape {
+	s := &shape{
+		null: a.null || b.null, boolean: a.boolean || b.boolean, text: cmp.Or(a.text, b.text),
+		number: cmp.Or(a.number, b.number), list: cmp.Or(a.list, b.list), object: cmp.Or(a.object, b.object),
+	}
+	if a.text != nil && b.text != nil {
+		s.text = &textShape{noun: a.text.noun, words: slices.Concat(a.text.words, b.text.words)}
+	}
+	return s
+}
+
+func bounded(s *shape, bound *ast.UnaryExpr) *shape {
+	switch limit := bound.X.(*ast.BasicLit); bound.Op {
+	case token.GEQ:
+		s.number.min = integer(limit)
+	case token.LEQ:
+		s.number.max = integer(limit)
+	default:
+		s.text.notEmpty = true
+	}
+	return s
+}
+
+func attribute(f *ast.Field, name string) string {
+	for _, attr := range f.Attrs {
+		if key, body := attr.Split(); key == name {
+			return unquote(body)
+		}
+	}
+	return ""
+}
+
+func unquote(text string) string { return must(literal.Unquote(text)) }
+
+func integer(lit *ast.BasicLit) *int64 { return new(must(strconv.ParseInt(lit.Value, 10, 64))) }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}

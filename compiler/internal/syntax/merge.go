@@ -1,0 +1,71 @@
+package syntax
+
+// Merge joins the trees of several files. Mappings merge key by key; anything
+// else that two files set is a mistake, since no order of files decides it.
+func Merge(errs *Errors, trees []*Node) *Node {
+	if len(trees) == 1 {
+		return trees[0]
+	}
+	out := &Node{Kind: Map}
+	index := map[string]int{}
+	var values [][]*Node
+	for _, tree := range trees {
+		if out.Place.File == "" {
+			out.Place = tree.Place
+		}
+		for _, f := range tree.Fields {
+			i, seen := index[f.Key]
+			switch {
+			case !seen:
+				index[f.Key] = len(values)
+				out.Fields, values = append(out.Fields, f), append(values, []*Node{f.Value})
+			case f.Value.Kind == Map && values[i][0].Kind == Map:
+				values[i] = append(values[i], f.Value)
+			case f.Value.Kind == Null:
+			case values[i][0].Kind == Null:
+				values[i][0] = f.Value
+			case f.Key == "version" && f.Value.Text == values[i][0].Text: // each file may say it
+			default:
+				errs.Addf(f.Place, "duplicate key %s", Quote(f.Key)).
+					Hintf("it is also set at %s; keep it in one place", out.Fields[i].Place)
+			}
+		}
+	}
+	for i := range out.Fields {
+		out.Fields[i].Value = Merge(errs, values[i])
+	}
+	return out
+}
+
+// Take removes a key from a Map and returns its value, or nil.
+func (n *Node) Take(key string) *Node {
+	for i, f := range n.Fields {
+		if f.Key == key {
+			n.Fields = append(n.Fields[:i:i], n.Fields[i+1:]...)
+			return f.Value
+		}
+	}
+	return nil
+}
+
+// Locate gives n the places of written, wherever the two have the same path.
+// YAML that passed through CUE comes back without places of its own.
+func (n *Node) Locate(written *Node) {
+	if written.Kind != Map && written.Kind != List && written.Kind != Null {
+		*n = *written
+	}
+	n.Place = written.Place
+	for i := range min(len(n.Items), len(written.Items)) {
+		n.Items[i].Locate(written.Items[i])
+	}
+	index := make(map[string]Field, len(written.Fields))
+	for _, f := range written.Fields {
+		index[f.Key] = f
+	}
+	for i := range n.Fields {
+		if f, ok := index[n.Fields[i].Key]; ok {
+			n.Fields[i].Place = f.Place
+			n.Fields[i].Value.Locate(f.Value)
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Package syntax is the tree that YAML and CUE sources both become, with a
+// place for every key and value, and the errors that point into it. Start at Node.
+package syntax
+
+import (
+	"iter"
+	"strconv"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Limits on the tree of one document, after aliases and comprehensions are expanded.
+const (
+	MaxDepth = 64
+	MaxNodes = 1_000_000
+	MaxText  = 32 << 20
+)
+
+// Kind says what a Node holds.
+type Kind uint8
+
+// The kinds of JSON, and Unclear.
+const (
+	Null Kind = iota
+	Bool
+	Number
+	String
+	List
+	Map
+	// Unclear is a bare YAML number that readers disagree about, such as 0123 or 1_000.
+	Unclear
+)
+
+func (k Kind) String() string {
+	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text"}[k]
+}
+
+// Node is one value. A nil Node is an absent one, and the methods that read accept it.
+type Node struct {
+	Kind   Kind
+	Bare   bool   // a YAML scalar without quotes, whose Text may stand as a string
+	Text   string // a scalar as written; for a Number, in JSON's syntax
+	Items  []*Node
+	Fields []Field // in written order
+	Place  lang.Place
+}
+
+// Field is one entry of a Map.
+type Field struct {
+	Key   string
+	Place lang.Place // of the key
+	Value *Node
+}
+
+// Field returns the entry with the given key, or nil.
+func (n *Node) Field(key string) *Field {
+	if n != nil {
+		for i := range n.Fields {
+			if n.Fields[i].Key == key {
+				return &n.Fields[i]
+			}
+		}
+	}
+	return nil
+}
+
+// Get returns the value at a key, or nil.
+func (n *Node) Get(key string) *Node {
+	if f := n.Field(key); f != nil {
+		return f.Value
+	}
+	return nil
+}
+
+// Entries yields the fields of a Map.
+func (n *Node) Entries() iter.Seq[Field] {
+	return func(yield func(Field) bool) {
+		for i := 0; n != nil && i < len(n.Fields) && yield(n.Fields[i]); i++ {
+		}
+	}
+}
+
+// List returns the items of a List; any other value is a list of one.
+func (n *Node) List() []*Node {
+	switch {
+	case n == nil || n.Kind == Null:
+		return nil
+	case n.Kind == List:
+		return n.Items
+	}
+	return []*Node{n}
+}
+
+// Str returns the text of a scalar, and "" for an absent one.
+func (n *Node) Str() string {
+	if n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+// Strings returns the text of each item of List.
+func (n *Node) Strings() []string {
+	var out []string
+	for _, item := range n.List() {
+		out = append(out, item.Text)
+	}
+	return out
+}
+
+// Int returns an integer that the schema has checked, or unset if it is absent.
+func (n *Node) Int(unset int) int {
+	if n == nil {
+		return unset
+	}
+	i, _ := strconv.Atoi(n.Text)
+	return i
+}
+
+// Texts returns a Map of scalars, and nil for an empty one.
+func (n *Node) Texts() map[string]string {
+	if n == nil || len(n.Fields) == 0 {
+		return nil
+	}
+	out := make(map[string]string, len(n.Fields))
+	for _, f := range n.Fields {
+		out[f.Key] = f.Value.Text
+	}
+	return out
+}
+
+// Keys returns the keys of a Map.
+func (n *Node) Keys() []string {
+	var keys []string
+	for f := range n.Entries() {
+		keys = append(keys, f.Key)
+	}
+	return keys
+}
+
+// Bool returns the value of a Bool, or unset if it is absent.
+func (n *Node) Bool(unset bool) bool {
+	if n == nil {
+		return unset
+	}
+	value, _ := BoolWord(n.Text)
+	return value
+}

@@ -1,0 +1,169 @@
+package syntax
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// YAML reads the YAML files of one document, which share its limits.
+type YAML struct {
+	Errs *Errors
+
+	file  string
+	nodes int
+	text  int
+}
+
+// Parse returns a tree for each YAML document in text that is not empty.
+func (y *YAML) Parse(file string, text []byte) []*Node {
+	y.file = file
+	var docs []*Node
+	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs
+		} else if err != nil {
+			reportYAML(y.Errs, file, text, dec, err)
+			return nil
+		}
+		root := doc.Content[0]
+		if !y.measure(root, 0, root) {
+			return nil
+		}
+		if n := y.convert(root); n.Kind != Null {
+			docs = append(docs, n)
+		}
+	}
+}
+
+func (y *YAML) place(n *yaml.Node) lang.Place {
+	return lang.Place{File: y.file, Line: n.Line, Column: n.Column}
+}
+
+// measure walks n as if its aliases were expanded, and gives up at the first
+// limit, so that a bomb is refused before anything is allocated for it.
+func (y *YAML) measure(n *yaml.Node, depth int, blame *yaml.Node) bool {
+	if n.Kind == yaml.AliasNode {
+		if blame.Kind != yaml.AliasNode {
+			blame = n
+		}
+		n = n.Alias
+	} else if blame.Kind != yaml.AliasNode {
+		blame = n
+	}
+	y.nodes++
+	y.text += len(n.Value)
+	switch {
+	case depth > MaxDepth:
+		y.Errs.Addf(y.place(blame), "values are nested more than %d deep", MaxDepth).
+			Hintf("flatten them, and check that no alias is used inside its own anchor")
+		return false
+	case y.nodes > MaxNodes || y.text > MaxText:
+		y.Errs.Addf(y.place(blame), "the document grows past %d values or %d MiB of text here", MaxNodes, MaxText>>20).
+			Hintf("an alias counts each time it is used; share rules with extends instead")
+		return false
+	}
+	for _, child := range n.Content {
+		if !y.measure(child, depth+1, blame) {
+			return false
+		}
+	}
+	return true
+}
+
+func (y *YAML) convert(n *yaml.Node) *Node {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str" {
+		y.Errs.Addf(y.place(n), "the YAML tag %s is not supported", Quote(n.Tag)).
+			Hintf("if the ! belongs to the text, put the text in quotes")
+	}
+	out := &Node{Place: y.place(n)}
+	switch n.Kind {
+	case yaml.SequenceNode:
+		out.Kind, out.Items = List, make([]*Node, len(n.Content))
+		for i, item := range n.Content {
+			out.Items[i] = y.convert(item)
+		}
+	case yaml.MappingNode:
+		out.Kind, out.Fields = Map, y.fields(n)
+	default:
+		out.Kind, out.Text, out.Bare = scalarKind(n), n.Value, n.Style == 0
+	}
+	return out
+}
+
+// scalarKind takes for a number only what YAML 1.1, YAML 1.2 and JSON agree on.
+func scalarKind(n *yaml.Node) Kind {
+	switch _, number := jsonval.ParseDecimal(n.Value); {
+	case n.Style != 0:
+		return String
+	case n.Tag == "!!null":
+		return Null
+	case n.Tag == "!!bool":
+		return Bool
+	case number:
+		return Number
+	case n.Tag == "!!int" || n.Tag == "!!float":
+		return Unclear
+	}
+	return String
+}
+
+// BoolWord reads the words that some version of YAML takes for true or false.
+func BoolWord(text string) (value, ok bool) {
+	if len(text) <= len("false") {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, true
+		case "false", "no", "off":
+			return false, true
+		}
+	}
+	return false, false
+}
+
+func (y *YAML) fields(n *yaml.Node) []Field {
+	fields := make([]Field, 0, len(n.Content)/2)
+	seen := make(map[string]int, len(n.Content)/2)
+	var merged []*Node
+	for i := 0; i < len(n.Content); i += 2 {
+		key, value := y.convert(n.Content[i]), y.convert(n.Content[i+1])
+		if line, ok := seen[key.Text]; ok {
+			y.Errs.Addf(key.Place, "duplicate key %s", Quote(key.Text)).
+				Hintf("it is also on line %d; keep one, or join their values", line)
+			continue
+		}
+		seen[key.Text] = key.Place.Line
+		switch {
+		case key.Kind == List || key.Kind == Map:
+			y.Errs.Addf(key.Place, "a key must be text, not %s", key.Kind).
+				Hintf("put text that starts with { or [ in quotes")
+		case n.Content[i].Tag == "!!merge":
+			merged = value.List()
+		default:
+			fields = append(fields, Field{Key: key.Text, Place: key.Place, Value: value})
+		}
+	}
+	// A mapping's own keys win over merged ones, and earlier merges over later.
+	for _, m := range merged {
+		if m.Kind != Map {
+			y.Errs.Addf(m.Place, "<< merges mappings, not %s", m.Kind).Hintf("give it the alias of a mapping, as in <<: *base")
+		}
+		for _, f := range m.Fields {
+			if _, ok := seen[f.Key]; !ok {
+				seen[f.Key] = f.Place.Line
+				fields = append(fields, f)
+			}
+		}
+	}
+	return fields
+}

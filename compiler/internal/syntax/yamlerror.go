@@ -1,0 +1,77 @@
+package syntax
+
+import (
+	"bytes"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// reportYAML turns the YAML parser's complaint into a message with a place and a hint.
+func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err error) {
+	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
+	at := stoppedAt(file, text, dec, problem)
+	lines := bytes.SplitN(text, []byte("\n"), at.Line+1)
+	var line string
+	if at.Line <= len(lines) {
+		line = string(lines[at.Line-1])
+	}
+	if tab := strings.IndexByte(line, '\t'); tab >= 0 && strings.Trim(line[:tab], " -") == "" {
+		at.Column = tab + 1
+		errs.Addf(at, "a tab is used for indentation").Hintf("YAML is indented with spaces only")
+		return
+	}
+	has := func(part string) bool { return strings.Contains(problem, part) }
+	hint := "check the indentation and brackets here and on the lines above"
+	switch {
+	case has("unknown anchor"), has("alphabetic or numeric"):
+		hint = `* starts an alias in YAML: put a glob in quotes, as in "*.send"`
+	case has("escape"), has("hexdecimal"):
+		hint = `inside "..." a backslash starts an escape: put a regex or a Windows path in '...'`
+	case has("expected ','"):
+		hint = `close the bracket; inside [...] and {...}, put text that holds [ ] { } ? or a comma in quotes, as in "$.to[*]" and "${NAME}"`
+	case has("mapping values"):
+		hint = `check the indentation, and put text that holds ": " in quotes`
+	case has("cannot start any token"):
+		hint = "put text that starts with @, % or ` in quotes"
+	case has("expected ':'"):
+		hint = "a key is followed by a colon and a space"
+	case has("end of stream"), has("document indicator"):
+		hint = "close the quote that opens here"
+	case has("control characters"):
+		hint = "remove the invisible character, and save the file as UTF-8"
+	}
+	errs.Addf(at, "not valid YAML: %s", problem).Hintf("%s", hint)
+}
+
+// stoppedAt asks the parser where it stopped. Its error has no column, and its
+// line is often that of the enclosing block, so this reads the marks that it
+// keeps to itself; TestYAMLMistakes fails if an upgrade moves them.
+func stoppedAt(file string, text []byte, dec *yaml.Decoder, problem string) lang.Place {
+	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
+	parser := state.FieldByName("parser")
+	mark := parser.FieldByName("problem_mark")
+	switch {
+	case strings.Contains(problem, "control characters"):
+		return PlaceAt(file, text, int(parser.FieldByName("problem_offset").Int()))
+	case strings.Contains(problem, "unknown anchor"):
+		mark = state.FieldByName("event").FieldByName("start_mark")
+	case strings.Contains(problem, "expected ':'"), strings.Contains(problem, "alphabetic or numeric"),
+		strings.Contains(problem, "end of stream"), strings.Contains(problem, "document indicator"):
+		mark = parser.FieldByName("context_mark")
+	}
+	return lang.Place{File: file, Line: int(mark.FieldByName("line").Int()) + 1, Column: int(mark.FieldByName("column").Int()) + 1}
+}
+
+// PlaceAt returns the place of a byte of text.
+func PlaceAt(file string, text []byte, offset int) lang.Place {
+	line, column := textfile.Position(text, offset)
+	return lang.Place{File: file, Line: line, Column: column}
+}

@@ -1,0 +1,104 @@
+package compiler
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// pin gives each server its tools, from the first lock file that has them:
+// the policy's own, then those of the directories that it includes.
+func (c *compilation) pin(doc *lang.Document) error {
+	pins := map[string]lockfile.Server{}
+	for _, dir := range slices.Backward(c.dirs) {
+		name := path.Join(dir, lockfile.Name)
+		data, err := c.readRegular(name, lockfile.MaxBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("read the pins: %w", err)
+		}
+		file, err := lockfile.Parse(c.shown(name), data)
+		if err != nil {
+			return err
+		}
+		maps.Copy(pins, file.Servers)
+		c.recordPins(c.shown(name), data)
+	}
+	for f := range c.root.Get("servers").Entries() {
+		server := doc.Servers[f.Key]
+		switch pinned, found := pins[f.Key]; {
+		case server.Pinned && found:
+			server.Instructions, server.Tools = pinned.Instructions, c.tools(f, pinned)
+			doc.Servers[f.Key] = server
+		case server.Pinned && !server.Disabled:
+			c.errs.Addf(f.Place, "server %q has no pins in %s", f.Key, lockfile.Name).
+				Hintf("run `mcpfw pin %s`; or set `pinned: false`, and its tools and arguments go unchecked", c.shown(c.dirs[0]))
+		}
+	}
+	return nil
+}
+
+func (c *compilation) tools(server syntax.Field, pinned lockfile.Server) map[string]lang.Tool {
+	tools := make(map[string]lang.Tool, len(pinned.Tools))
+	for name, definition := range pinned.Tools {
+		readOnly := definition.Get("annotations").Get("readOnlyHint").True()
+		tools[name] = lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: readOnly}
+	}
+	// A mapping has no order, so the glob that says most about a name wins, and on a tie false does.
+	weights := map[string]int{}
+	for f := range server.Value.Get("read_only").Entries() {
+		text := strings.TrimPrefix(f.Key, server.Key+".")
+		glob, readOnly, used := match.NewGlob(text), f.Value.Bool(false), false
+		weight := 2 * (len(text) - strings.Count(text, "*") - strings.Count(text, "?"))
+		if !strings.ContainsAny(text, "*?") {
+			weight++
+		}
+		for name, tool := range tools {
+			if !glob.Match(name) && name != f.Key {
+				continue
+			}
+			used = true
+			if best, corrected := weights[name]; !corrected || weight > best || weight == best && !readOnly {
+				tool.ReadOnly = readOnly
+				tools[name], weights[name] = tool, weight
+			}
+		}
+		if !used && !c.errs.Full() {
+			c.errs.Addf(f.Place, "no pinned tool of server %q matches %s", server.Key, syntax.Quote(f.Key)).
+				Hintf("%s", syntax.Suggest(text, slices.Sorted(maps.Keys(tools))))
+		}
+	}
+	return tools
+}
+
+// recordPins notes the line of each tool in a lock file that has been checked.
+func (c *compilation) recordPins(name string, data []byte) {
+	const toolDepth = 4 // the file, servers, a server, its tools
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	line, counted := 1, 0
+	for {
+		if _, err := dec.ReadToken(); err != nil {
+			return
+		}
+		if _, tokens := dec.StackIndex(dec.StackDepth()); dec.StackDepth() != toolDepth || tokens%2 == 0 {
+			continue
+		}
+		offset := int(dec.InputOffset())
+		line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
+		c.sources[lang.SourceKey(slices.Collect(dec.StackPointer().Tokens())...)] = lang.Place{File: name, Line: line, Column: 2*toolDepth + 1}
+		_ = dec.SkipValue() // the next read fails if this did
+	}
+}

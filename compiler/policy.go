@@ -1,0 +1,82 @@
+package compiler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+const defaultPriority = 100
+
+func (c *compilation) policy(f syntax.Field) lang.Policy {
+	n := f.Value
+	rules := slices.Clone(n.Get("rules").List())
+	slices.SortStableFunc(rules, func(a, b *syntax.Node) int {
+		return cmp.Compare(a.Get("priority").Int(defaultPriority), b.Get("priority").Int(defaultPriority))
+	})
+	p := lang.Policy{
+		Disabled: !n.Get("enabled").Bool(true),
+		Shadow:   n.Get("shadow").Bool(false),
+		Level:    word[lang.Level](n.Get("level")),
+		Guards:   all(n.Get("guards"), c.guard),
+		Methods:  c.methods(n.Get("methods")),
+		Written: lang.Written{
+			Extends:        c.policyName(n.Get("extends")),
+			DefaultVerdict: word[lang.Verdict](n.Get("default_verdict")),
+			Presets:        c.presetUses(n.Get("presets")),
+			Output:         c.output(n.Get("output")),
+		},
+	}
+	for _, rule := range rules {
+		p.Rules = append(p.Rules, c.rule(rule))
+	}
+	return p
+}
+
+func (c *compilation) output(n *syntax.Node) lang.Output {
+	return lang.Output{
+		Secrets:   word[lang.OutputAction](n.Get("secrets")),
+		PII:       word[lang.OutputAction](n.Get("pii")),
+		Injection: word[lang.OutputAction](n.Get("injection")),
+		Except: all(n.Get("except"), func(n *syntax.Node) lang.OutputException {
+			return lang.OutputException{Tool: c.toolGlobs(n.Get("tool")), Detectors: c.detectors(n.Get("detectors")), Reason: n.Get("reason").Text}
+		}),
+	}
+}
+
+// presetUses sorts its result, since presets are a set.
+func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
+	seen := map[string]bool{}
+	uses := all(n, func(n *syntax.Node) lang.PresetUse {
+		use := lang.PresetUse{
+			Name:       cmp.Or(n.Get("name").Str(), n.Text),
+			Disabled:   !n.Get("enabled").Bool(true),
+			Verdict:    word[lang.Verdict](n.Get("verdict")),
+			ExceptTool: c.toolGlobs(n.Get("except_tool")),
+			Shadow:     n.Get("shadow").Bool(false),
+			Approvers:  c.globs(n.Get("approvers")),
+		}
+		if seen[use.Name] {
+			c.errs.Addf(n.Place, "duplicate preset %q", use.Name).Hintf("keep one entry, with all its settings")
+		} else if use.Verdict == lang.Sanitize && redactable[use.Name] == "" {
+			c.errs.Addf(n.Get("verdict").Place, "preset %q finds nothing that could be redacted", use.Name).Hintf("use audit, pending_approval or deny")
+		}
+		seen[use.Name] = true
+		return use
+	})
+	slices.SortFunc(uses, func(a, b lang.PresetUse) int { return strings.Compare(a.Name, b.Name) })
+	return uses
+}
+
+func (c *compilation) methods(n *syntax.Node) []string {
+	for _, item := range n.List() {
+		// Every method of the protocol and its extensions is group/name, but for these two.
+		if text := item.Text; !strings.ContainsAny(text, "/*?") && text != "initialize" && text != "ping" {
+			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).Hintf("write it as tools/call, or a glob such as resources/*")
+		}
+	}
+	return c.globs(n)
+}

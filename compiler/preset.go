@@ -1,0 +1,119 @@
+package compiler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/schema"
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Preset is a named set of guards that is built in.
+type Preset struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	Source  string `json:"source"` // YAML
+	// Levels gives its verdict at each level that brings it.
+	Levels map[lang.Level]lang.Verdict `json:"levels"`
+	// Verdict is what it says unless a policy sets another.
+	Verdict lang.Verdict `json:"verdict"`
+
+	guards []lang.Rule
+}
+
+// Presets lists the presets, in the order in which their guards are tried.
+func Presets() []Preset { return slices.Clone(presets()) }
+
+var presets = sync.OnceValue(func() (list []Preset) {
+	for _, name := range schema.Words("#PresetName") {
+		readBuiltin("presets/"+name+".yaml", schema.Policy, func(c *compilation, text string) {
+			summary, _, _ := strings.Cut(strings.TrimPrefix(text, "# "), "\n")
+			p := Preset{Name: name, Summary: summary, Source: text, Levels: map[lang.Level]lang.Verdict{}, guards: all(c.root.Get("guards"), c.guard)}
+			p.Verdict = p.guards[0].Verdict
+			for level, settings := range levels() {
+				if use, ok := findUse(settings.Presets, name); ok {
+					p.Levels[level] = cmp.Or(use.Verdict, p.Verdict)
+				}
+			}
+			list = append(list, p)
+		})
+	}
+	return list
+})
+
+var levels = sync.OnceValue(func() map[lang.Level]lang.Written {
+	settings := map[lang.Level]lang.Written{}
+	readBuiltin("levels.yaml", schema.Document, func(c *compilation, _ string) {
+		for f := range c.root.Get("policies").Entries() {
+			settings[lang.Level(f.Key)] = c.policy(f).Written
+		}
+	})
+	return settings
+})
+
+// readBuiltin panics at a mistake, which only an edit of the embedded files can bring.
+func readBuiltin(name string, def schema.Definition, build func(c *compilation, text string)) {
+	text, err := lang.Builtin.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	c := &compilation{}
+	if trees := (&syntax.YAML{Errs: &c.errs}).Parse(name, text); len(c.errs) == 0 {
+		c.root = trees[0]
+		schema.Check(&c.errs, c.root, def)
+	}
+	if len(c.errs) == 0 {
+		build(c, strings.ReplaceAll(string(text), "\r\n", "\n"))
+	}
+	if len(c.errs) > 0 {
+		panic(c.errs)
+	}
+}
+
+// redactable gives the detectors that a preset redacts when a policy sets its verdict to sanitize.
+var redactable = map[string]string{"secrets-in-args": "secret", "pii-shield": "pii"}
+
+// everyPinnedTool, as a preset's `tool`, stands for the tools of the pinned servers.
+const everyPinnedTool = "PINNED.*"
+
+// presetGuards expands uses, of which the first with each name counts.
+func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
+	if len(uses) == 0 {
+		return nil
+	}
+	var guards []lang.Rule
+	for _, preset := range presets() {
+		use, ok := findUse(uses, preset.Name)
+		if !ok || use.Disabled {
+			continue
+		}
+		for _, g := range preset.guards {
+			if slices.Contains(g.Tool, everyPinnedTool) {
+				if g.Tool = nil; len(pinnedServers) == 0 {
+					continue
+				}
+				for _, server := range pinnedServers {
+					g.Tool = append(g.Tool, server+".*")
+				}
+			}
+			g.ID, g.Verdict = lang.PresetPrefix+preset.Name, cmp.Or(use.Verdict, g.Verdict)
+			g.ExceptTool, g.Shadow, g.Approvers = slices.Concat(g.ExceptTool, use.ExceptTool), use.Shadow, use.Approvers
+			if g.Verdict == lang.Sanitize {
+				g.Redact = []string{redactable[preset.Name]}
+			}
+			guards = append(guards, g)
+		}
+	}
+	return guards
+}
+
+func findUse(uses []lang.PresetUse, name string) (lang.PresetUse, bool) {
+	i := slices.IndexFunc(uses, func(use lang.PresetUse) bool { return use.Name == name })
+	if i < 0 {
+		return lang.PresetUse{}, false
+	}
+	return uses[i], true
+}

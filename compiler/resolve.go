@@ -1,0 +1,139 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/schema"
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// maxRules bounds a document's rules and guards, an inherited one counting in each policy that has it.
+const maxRules = 200_000
+
+// Relevel returns the document that the sources would give with this level in every policy.
+func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
+	if err := checkLevel(level); err != nil {
+		return nil, err
+	}
+	laidIn := func(r lang.Rule) bool { return r.From != "" || isPreset(r) }
+	out := *doc
+	out.Policies = maps.Clone(doc.Policies)
+	for name, p := range out.Policies {
+		p.Level, p.Output = level, nil
+		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), laidIn)
+		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), laidIn)
+		out.Policies[name] = p
+	}
+	if err := resolve(&out); err != nil {
+		return nil, err
+	}
+	return &out, nil
+}
+
+func checkLevel(level lang.Level) error {
+	if known := schema.Words("#Level"); !slices.Contains(known, string(level)) {
+		return fmt.Errorf("unknown level %s: %s", syntax.Quote(string(level)), syntax.Suggest(string(level), known))
+	}
+	return nil
+}
+
+func isPreset(r lang.Rule) bool { return strings.HasPrefix(r.ID, lang.PresetPrefix) }
+
+// resolve lays each policy's level, presets and base into it.
+func resolve(doc *lang.Document) error {
+	r := resolver{doc: doc, done: map[string]bool{}}
+	for name, server := range doc.Servers {
+		if server.Pinned {
+			r.pinned = append(r.pinned, name)
+		}
+	}
+	slices.Sort(r.pinned)
+	for name := range doc.Policies {
+		if err := r.policy(name, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type resolver struct {
+	doc    *lang.Document
+	pinned []string // servers
+	done   map[string]bool
+	rules  int
+}
+
+func (r *resolver) policy(name string, depth int) error {
+	if r.done[name] {
+		return nil
+	}
+	p, declared := r.doc.Policies[name]
+	if !declared || depth > maxBases { // only a bundle that no compiler wrote
+		return fmt.Errorf("the base %q is missing, or part of a cycle", name)
+	}
+	level := levels()[p.Level]
+	p.DefaultVerdict = cmp.Or(p.Written.DefaultVerdict, level.DefaultVerdict)
+	p.Guards = append(p.Guards, presetGuards(slices.Concat(p.Written.Presets, level.Presets), r.pinned)...)
+	p.Output = ownOutput(p.Written, level.Output)
+	if base := p.Written.Extends; base != "" {
+		if err := r.policy(base, depth+1); err != nil {
+			return err
+		}
+		inherit(&p, base, r.doc.Policies[base])
+	}
+	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, lang.Audit)
+	if r.rules += len(p.Rules) + len(p.Guards); r.rules > maxRules {
+		return fmt.Errorf("the policies have more than %d rules and guards, counting inherited ones each time: split the document", maxRules)
+	}
+	r.doc.Policies[name], r.done[name] = p, true
+	return nil
+}
+
+// ownOutput returns a policy's own entry of Output. What it leaves unset is
+// its level's; else its base decides alone; else the language's default stands.
+func ownOutput(written lang.Written, level lang.Output) []lang.Output {
+	unset := lang.Output{Secrets: lang.Block, PII: lang.Ignore, Injection: lang.Flag}
+	own := written.Output
+	if written.Extends != "" {
+		unset = lang.Output{Secrets: lang.Ignore, PII: lang.Ignore, Injection: lang.Ignore}
+		if cmp.Or(own.Secrets, own.PII, own.Injection, level.Secrets) == "" {
+			return nil
+		}
+	}
+	own.Secrets = cmp.Or(own.Secrets, level.Secrets, unset.Secrets)
+	own.PII = cmp.Or(own.PII, level.PII, unset.PII)
+	own.Injection = cmp.Or(own.Injection, level.Injection, unset.Injection)
+	return []lang.Output{own}
+}
+
+func inherit(p *lang.Policy, name string, base lang.Policy) {
+	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, base.DefaultVerdict)
+	if p.Methods == nil {
+		p.Methods = base.Methods
+	}
+	for _, rule := range base.Rules {
+		rule.From = cmp.Or(rule.From, name)
+		p.Rules = append(p.Rules, rule)
+	}
+	// A preset that both have would look at every call twice.
+	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
+		return isPreset(own) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
+			g.From, g.Firm = "", false
+			return g.ID == own.ID && reflect.DeepEqual(g, own)
+		})
+	})
+	for _, guard := range base.Guards {
+		guard.From, guard.Firm = cmp.Or(guard.From, name), guard.Firm || !base.Shadow
+		p.Guards = append(p.Guards, guard)
+	}
+	for _, output := range base.Output {
+		output.Firm = output.Firm || !base.Shadow
+		p.Output = append(p.Output, output)
+	}
+}

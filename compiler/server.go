@@ -1,0 +1,141 @@
+package compiler
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+func (c *compilation) server(f syntax.Field) lang.Server {
+	n := f.Value
+	s := lang.Server{
+		URL:      c.url(n.Get("url")),
+		Headers:  c.headers(n.Get("headers")),
+		Command:  c.command(n.Get("command")),
+		Env:      each(n.Get("env"), c.variable),
+		Dir:      c.template(n.Get("dir")),
+		Timeout:  c.duration(n.Get("timeout"), 0),
+		Disabled: !n.Get("enabled").Bool(true),
+		Pinned:   n.Get("pinned").Bool(true),
+	}
+	if oauth := n.Get("oauth"); oauth != nil {
+		s.OAuth = &lang.OAuth{
+			TokenURL: c.url(oauth.Get("token_url")), ClientID: c.template(oauth.Get("client_id")),
+			ClientSecret: c.template(oauth.Get("client_secret")), Scopes: all(oauth.Get("scopes"), c.template),
+		}
+	}
+	switch {
+	case s.URL == "" && s.Command == nil:
+		c.errs.Addf(f.Place, "server %q is missing the field \"url\" or \"command\"", f.Key).
+			Hintf("add `url: https://…` for a server on HTTP, or `command: [program, argument]` for one on stdio")
+	case s.URL != "" && s.Command != nil:
+		c.errs.Addf(n.Field("command").Place, "server %q has both url and command", f.Key).Hintf("keep one")
+	case s.URL != "":
+		c.onlyWith(n, "a server with `command`", "env", "dir")
+	default:
+		c.onlyWith(n, "a server with `url`", "headers", "oauth")
+	}
+	if !s.Pinned {
+		c.onlyWith(n, "a pinned server", "read_only")
+	}
+	return s
+}
+
+// onlyWith reports a field of n that would have no effect there.
+func (c *compilation) onlyWith(n *syntax.Node, needs string, keys ...string) {
+	for _, key := range keys {
+		if f := n.Field(key); f != nil {
+			c.errs.Addf(f.Place, "%s has no effect here", key).Hintf("it is for %s: remove it, or change that", needs)
+			return
+		}
+	}
+}
+
+func (c *compilation) command(n *syntax.Node) []string {
+	words := n.Strings()
+	// A program's path may hold a space, so only what is plainly a line is refused.
+	if len(words) == 1 {
+		if program, rest, ok := strings.Cut(words[0], " "); ok && (!strings.ContainsAny(program, `/\`) || strings.HasPrefix(rest, "-")) {
+			c.errs.Addf(n.Place, "the command is one word with spaces in it, and no shell splits it").
+				Hintf("write a list, as in `command: [npx, -y, some-server]`")
+		}
+	}
+	return words
+}
+
+var (
+	reference    = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
+)
+
+// template checks the ${NAME} references of a text that may be absent.
+// Messages never repeat the text, which may be a credential.
+func (c *compilation) template(n *syntax.Node) string {
+	if strings.Contains(reference.ReplaceAllString(n.Str(), "x"), "${") {
+		c.errs.Addf(n.Place, "a reference to the environment is not well formed").Hintf("write ${NAME}, with only letters, digits and _ in the name")
+	}
+	return n.Str()
+}
+
+func (c *compilation) variable(f syntax.Field) string {
+	if !variableName.MatchString(f.Key) {
+		c.errs.Addf(f.Place, "not a valid name of a variable").Hintf("write `NAME: value`, with no space or = in the name")
+	}
+	return c.template(f.Value)
+}
+
+func (c *compilation) url(n *syntax.Node) string {
+	text := c.template(n)
+	if n == nil || strings.HasPrefix(text, "${") {
+		return text
+	}
+	u, err := url.Parse(reference.ReplaceAllString(text, "1"))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		c.errs.Addf(n.Place, "not a valid HTTP URL").Hintf("write it in full, as https://mail.example.com/mcp")
+	}
+	return text
+}
+
+func (c *compilation) headers(n *syntax.Node) map[string]string {
+	seen := map[string]bool{}
+	return each(n, func(f syntax.Field) string {
+		switch name := http.CanonicalHeaderKey(f.Key); {
+		case !httpguts.ValidHeaderFieldName(f.Key):
+			c.errs.Addf(f.Place, "not a valid name of a header").Hintf("write `Name: value`, with letters, digits and - in the name")
+		case !httpguts.ValidHeaderFieldValue(f.Value.Text):
+			c.errs.Addf(f.Value.Place, "header %s holds a line break or a control character", f.Key).Hintf("write it on one line")
+		case seen[name]:
+			c.errs.Addf(f.Place, "duplicate header %s", f.Key).Hintf("the names of headers ignore case: keep one")
+		default:
+			seen[name] = true
+		}
+		return c.template(f.Value)
+	})
+}
+
+func (c *compilation) provider(f syntax.Field) lang.Provider {
+	n := f.Value
+	return lang.Provider{
+		API: word[lang.ProviderAPI](n.Get("api")), URL: c.url(n.Get("url")),
+		Headers: c.headers(n.Get("headers")), Prices: all(n.Get("prices"), c.price),
+	}
+}
+
+func (c *compilation) price(n *syntax.Node) lang.Price {
+	optional := func(key string) *lang.Amount {
+		if n.Get(key) == nil {
+			return nil
+		}
+		return new(c.amount(n.Get(key)))
+	}
+	return lang.Price{
+		Model: n.Get("model").Strings(), Input: c.amount(n.Get("input")), Output: c.amount(n.Get("output")),
+		CacheRead: optional("cache_read"), CacheWrite: optional("cache_write"),
+	}
+}

@@ -1,0 +1,210 @@
+package compiler
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/cueeval"
+	"github.com/mcpfw/mcpfw/compiler/internal/schema"
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+)
+
+// The limits of one document's files, taken together.
+const (
+	maxSourceBytes = 16 << 20
+	maxFiles       = 2000
+	maxDirs        = 200
+)
+
+// A reader gathers the files of a directory and of those that it includes.
+type reader struct {
+	*compilation
+	yaml         syntax.YAML
+	trees        []*syntax.Node
+	cue          cueeval.Input
+	visits       []*visit
+	files, bytes int
+}
+
+type visit struct {
+	dir  string
+	info fs.FileInfo
+	done bool
+}
+
+func (c *compilation) readSources(dir string) error {
+	r := reader{compilation: c, yaml: syntax.YAML{Errs: &c.errs}}
+	if err := r.readDir(path.Clean(dir)); err != nil {
+		return err
+	}
+	if err := c.errs.Err(); err != nil {
+		return err
+	}
+	if len(r.trees)+len(r.cue.Policy) == 0 {
+		return fmt.Errorf("%s holds no policy: there is nothing in a *.yaml, *.yml or *.cue file, tests aside\n  hint: name a policy's directory, or start one with `mcpfw init`", c.shown(dir))
+	}
+	c.root = syntax.Merge(&c.errs, r.trees)
+	if len(c.errs) == 0 && len(r.cue.Policy)+len(r.cue.Tests) > 0 {
+		r.cue.YAML = c.root
+		out, err := cueeval.Evaluate(r.cue)
+		if err != nil {
+			return err
+		}
+		c.root, c.testFiles = out.Policy, append(c.testFiles, out.Tests...)
+	}
+	return c.errs.Err()
+}
+
+var errCycle = errors.New("it includes this directory in turn")
+
+func (r *reader) readDir(dir string) error {
+	info, err := fs.Stat(r.fsys, dir)
+	if err != nil {
+		return fmt.Errorf("read the policy: %w", err)
+	} else if !info.IsDir() {
+		return fmt.Errorf("%s is a file, and a policy is a directory: name the directory that holds it", r.shown(dir))
+	}
+	if i := slices.IndexFunc(r.visits, func(v *visit) bool { return v.dir == dir || os.SameFile(v.info, info) }); i >= 0 {
+		if !r.visits[i].done {
+			return errCycle
+		}
+		return nil
+	}
+	if len(r.visits) == maxDirs {
+		return fmt.Errorf("a document has at most %d directories", maxDirs)
+	}
+	v := &visit{dir: dir, info: info}
+	r.visits, r.dirs = append(r.visits, v), append(r.dirs, dir)
+	defer func() { v.done = true }()
+
+	entries, err := fs.ReadDir(r.fsys, dir)
+	if err != nil {
+		return fmt.Errorf("read the policy: %w", err)
+	}
+	var includes []*syntax.Node
+	for _, entry := range entries {
+		found, err := r.readFile(path.Join(dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		includes = append(includes, found...)
+	}
+	for _, n := range includes {
+		r.include(dir, n)
+	}
+	return nil
+}
+
+func (r *reader) include(dir string, n *syntax.Node) {
+	before := len(r.errs)
+	if schema.CheckField(&r.errs, n, schema.Document, "include"); len(r.errs) > before || r.errs.Full() {
+		return
+	}
+	for _, item := range n.List() {
+		if path.IsAbs(item.Text) || filepath.IsAbs(item.Text) {
+			r.errs.Addf(item.Place, "include takes a relative path").Hintf("write it as ../base, so that the policy compiles on any machine")
+			continue
+		}
+		target := r.join(dir, item.Text)
+		if !r.onDisk() && !fs.ValidPath(target) {
+			r.errs.Addf(item.Place, "cannot include %s: it lies outside the repository", syntax.Quote(item.Text)).Hintf("keep it with the policy")
+		} else if err := r.readDir(target); errors.Is(err, errCycle) {
+			r.errs.Addf(item.Place, "including %s makes a cycle: %v", syntax.Quote(item.Text), err).Hintf("remove one of the includes")
+		} else if err != nil {
+			r.errs.Addf(item.Place, "cannot include %s: %v", syntax.Quote(item.Text), err).Hintf("name a directory, relative to this file")
+		}
+	}
+}
+
+// readFile reads a file if it is a source, and returns its `include` fields.
+func (r *reader) readFile(name string) (includes []*syntax.Node, err error) {
+	base := strings.ToLower(path.Base(name))
+	extension := path.Ext(base)
+	// As for a shell's *, a name that starts with a dot is left out: editors and other tools keep such files.
+	if base[0] == '.' || extension != ".yaml" && extension != ".yml" && extension != ".cue" {
+		return nil, nil
+	}
+	text, err := r.text(name)
+	if err != nil || text == nil {
+		return nil, err
+	}
+	isTest, shown := strings.HasSuffix(base, "_test"+extension), r.shown(name)
+	if extension == ".cue" {
+		file := cueeval.File{Name: shown, Text: text}
+		includes = cueeval.Inspect(&r.errs, file)
+		if isTest {
+			r.cue.Tests = append(r.cue.Tests, file)
+			return nil, nil
+		}
+		r.cue.Policy = append(r.cue.Policy, file)
+		return includes, nil
+	}
+	for _, tree := range r.yaml.Parse(shown, text) {
+		switch {
+		case tree.Kind != syntax.Map:
+			r.errs.Addf(tree.Place, "the file holds %s, not a mapping", tree.Kind).Hintf("start it with a key such as `policies:` or `tests:`")
+		case isTest:
+			r.testFiles = append(r.testFiles, tree)
+		default:
+			if n := tree.Take("include"); n != nil {
+				includes = append(includes, n)
+			}
+			r.trees = append(r.trees, tree)
+		}
+	}
+	return includes, nil
+}
+
+// text returns a file's text, or nil if it is a directory or a mistake was recorded.
+func (r *reader) text(name string) ([]byte, error) {
+	if info, err := fs.Stat(r.fsys, name); err == nil && info.IsDir() {
+		return nil, nil
+	}
+	text, err := r.readRegular(name, maxSourceBytes)
+	if err != nil {
+		return nil, fmt.Errorf("read the policy: %w", err)
+	}
+	if r.files, r.bytes = r.files+1, r.bytes+len(text); r.files > maxFiles || r.bytes > maxSourceBytes {
+		return nil, fmt.Errorf("with %s the policy is over the limit of %d files or %d MiB", r.shown(name), maxFiles, maxSourceBytes>>20)
+	}
+	if valid := validPrefix(text); valid < len(text) {
+		r.errs.Addf(syntax.PlaceAt(r.shown(name), text, valid), "the file is not UTF-8 text").Hintf("save it as UTF-8")
+		return nil, nil
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+}
+
+func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
+	if info, err := fs.Stat(c.fsys, name); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", c.shown(name))
+	}
+	f, err := c.fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return textfile.ReadAll(f, c.shown(name), limit)
+}
+
+// validPrefix counts the bytes before the first that is NUL or not UTF-8.
+func validPrefix(text []byte) int {
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return i
+		}
+		i += size
+	}
+	return len(text)
+}

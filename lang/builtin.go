@@ -1,0 +1,9 @@
+package lang
+
+import "embed"
+
+// Builtin holds the parts of the language that are written as text:
+// schema.cue, which checks every source file, levels.yaml, and presets/NAME.yaml.
+//
+//go:embed schema.cue levels.yaml presets/*.yaml
+var Builtin embed.FS

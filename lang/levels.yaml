@@ -1,0 +1,21 @@
+# A level is a policy whose settings stand wherever the user's policy has none.
+policies:
+  tight:
+    default_verdict: deny
+    presets: [destructive-shell, ssrf, protected-paths, secrets-in-args, pii-shield, tainted-run]
+    output: {secrets: block, pii: redact, injection: flag}
+
+  balanced:
+    default_verdict: audit
+    presets:
+      - {name: destructive-shell, verdict: audit}
+      - {name: ssrf, verdict: audit}
+      - {name: protected-paths, verdict: audit}
+      - {name: secrets-in-args, verdict: audit}
+      - {name: pii-shield, verdict: audit}
+      - {name: tainted-run, verdict: audit}
+    output: {secrets: block, pii: flag, injection: flag}
+
+  permissive:
+    default_verdict: allow
+    output: {secrets: flag, pii: flag, injection: flag}

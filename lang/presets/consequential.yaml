@@ -1,0 +1,22 @@
+# Holds pinned tools that are not read-only, and unpinned ones whose names say that they act.
+guards:
+  # The compiler writes each pinned server's name in place of PINNED.
+  - id: not-read-only
+    tool: PINNED.*
+    read_only: false
+    verdict: pending_approval
+    reason: the tool is not read-only
+
+  - id: named-as-an-action
+    tool: [
+      "send*", "*_send", "*_send_*", "*-send", "*-send-*", "*Send*", "*.*.send*",
+      "create*", "*_create", "*_create_*", "*-create", "*-create-*", "*Create*", "*.*.create*",
+      "update*", "*_update", "*_update_*", "*-update", "*-update-*", "*Update*", "*.*.update*",
+      "delete*", "*_delete", "*_delete_*", "*-delete", "*-delete-*", "*Delete*", "*.*.delete*",
+      "purchase*", "*_purchase", "*_purchase_*", "*-purchase", "*-purchase-*", "*Purchase*", "*.*.purchase*",
+      "transfer*", "*_transfer", "*_transfer_*", "*-transfer", "*-transfer-*", "*Transfer*", "*.*.transfer*",
+      "deploy*", "*_deploy", "*_deploy_*", "*-deploy", "*-deploy-*", "*Deploy*", "*.*.deploy*",
+    ]
+    read_only: false
+    verdict: pending_approval
+    reason: the tool's name says that it changes something

@@ -1,0 +1,383 @@
+// The policy language. #Document is a policy directory's files taken together,
+// and #Tests is one *_test file. What a schema cannot say, such as whether a
+// pattern is well formed or a name is declared, the compiler checks afterwards.
+package policy
+
+#Document: {
+	// The language's version.
+	version?: 1
+	// Other directories, relative to this one, whose files belong to the document.
+	include?: #Text | [...#Text]
+	// The MCP servers behind the gateway.
+	servers?: {[#ServerName]: #Server} | null
+	// The policies. A caller gets its own, or else the default one.
+	policies?: {[#Name]: #Policy} | null
+	// Who may use the gateway.
+	callers?: {[#Name]: #Caller} | null
+	// Named lists of hosts, *.suffix, addresses and ranges.
+	egress?: {[#ListName]: #Text | [...#Text]} | null
+	// The prices of calls. The first match prices a call.
+	costs?: [...#Cost] | null
+	// Agent Skills folders, which the compiler scans.
+	skills?: {[#Name]: #Skill} | null
+	// The LLM APIs behind the relay.
+	providers?: {[#Name]: #Provider} | null
+	// A call with no policy is allowed: true records it as a gap, false does not.
+	observe?: bool
+}
+
+#Server: {
+	// The address of a server that speaks Streamable HTTP.
+	url?: #Text
+	// Headers for url. ${NAME} is read from the gateway's environment.
+	headers?: {[string]: string}
+	// Client credentials for url.
+	oauth?: #OAuth
+	// The program and arguments of a server that speaks stdio.
+	command?: #Text | [#Text, ...string]
+	// The program's environment. ${NAME} is read from the gateway's.
+	env?: {[string]: string}
+	// The program's working directory.
+	dir?: #Text
+	// How long a request may take.
+	timeout?: #Duration
+	// True unless set.
+	enabled?: bool
+	// Whether calls must fit the tools in mcpfw.lock.json. True unless set.
+	pinned?: bool
+	// Corrects the readOnlyHint of the tools that a glob matches.
+	read_only?: {[#Text]: bool}
+}
+
+#OAuth: {
+	token_url!:     #Text
+	client_id!:     #Text
+	client_secret!: #Text
+	scopes?: #Text | [...#Text]
+} @noun("oauth section")
+
+#Policy: {
+	// Whether callers with no policy of their own get this one.
+	default?: bool
+	// True unless set.
+	enabled?: bool
+	// Sets default_verdict, presets and output, where the policy does not.
+	level?: #Level
+	// The verdict when no rule matches. audit unless set.
+	default_verdict?: "allow" | "audit" | "deny"
+	// Record what would happen, and stop nothing.
+	shadow?: bool
+	// Built-in guards. `mcpfw presets` lists them.
+	presets?: #PresetName | [...(#PresetName | #Preset)] | null
+	// The first match decides.
+	rules?: [...#Rule] | null
+	// All that match apply, and can only tighten.
+	guards?: [...#Guard] | null
+	// What happens to what a server sends back.
+	output?: #Output
+	// Globs of the MCP methods that pass. All unless set.
+	methods?: #Texts
+	// A policy whose rules run after these, and whose guards, presets and output apply too.
+	extends?: #Name
+}
+
+#Level: "tight" | "balanced" | "permissive"
+
+#PresetName: "destructive-shell" | "ssrf" | "protected-paths" | "secrets-in-args" | "pii-shield" | "shell-tools" | "consequential" | "tainted-run" @noun("preset")
+
+#Preset: {
+	name!: #PresetName
+	// false drops a preset that the level brings.
+	enabled?: bool
+	// In place of the preset's own verdict.
+	verdict?: "audit" | "sanitize" | "pending_approval" | "deny"
+	// Globs of the tools that the preset leaves alone.
+	except_tool?: #Text | [...#Text]
+	shadow?:    bool
+	approvers?: #Texts
+}
+
+#Output: {
+	// block unless set.
+	secrets?: #Action
+	// ignore unless set.
+	pii?: #Action
+	// flag unless set: a signal, never a verdict.
+	injection?: "flag" | "ignore"
+	// Detectors that are off for some tools' results.
+	except?: [...#Exception]
+} @noun("output section")
+
+#Action: "block" | "redact" | "flag" | "ignore"
+
+#Exception: {
+	tool!:      #Texts
+	detectors!: #Texts
+	reason!:    #Text
+}
+
+#Rule: {
+	#Judgement
+
+	// Lowest first, then in written order. 100 unless set.
+	priority?: int
+}
+
+#Guard: {
+	#Judgement
+}
+
+#Judgement: {
+	// Names it in decisions, tests and reports.
+	id!:      #ID @example("read-workspace")
+	verdict!: #Verdict
+	// What the agent is told.
+	reason?: string
+	// Record what it would do, and change no verdict.
+	shadow?: bool
+	// Globs of the callers who may release its holds.
+	approvers?: #Texts
+	#Conditions
+
+	// Holds after earlier calls that match these steps.
+	sequence?: #Sequence
+	// Holds for the call that would go over a limit.
+	rate?: #Rate
+	// With sanitize: the detectors whose findings are replaced.
+	redact?: #Texts
+	// With sanitize: patterns whose matches are replaced.
+	redact_regex?: #Texts
+	// With cap_cost: the most that may be spent.
+	cap_cents?: #Amount
+	// With cap_cost: whose spend counts. run unless set.
+	per?: #Scope
+	// With cap_cost: a day unless set.
+	within?: #Duration
+	// Lint findings that are waived here, each with its reason.
+	nolint?: {[#Text]: #Text}
+}
+
+#Verdict: "allow" | "audit" | "sanitize" | "pending_approval" | "deny" | "cap_cost"
+
+#Conditions: {
+	// Globs of server.tool; one with no dot matches the tool of any server.
+	tool?: #Texts
+	// Globs of the tools that are left out.
+	except_tool?: #Text | [...#Text]
+	// The tool's pinned readOnlyHint. An unpinned tool is never read-only.
+	read_only?: bool
+	surface?: #Surface | [#Surface, ...#Surface]
+	// Globs of the call's skill.
+	skill?: #Texts
+	// Globs of the caller's name.
+	caller?: #Texts
+	// Tests of the arguments, which must all hold.
+	args?: [...#Clause]
+	// A test of the call's destinations.
+	egress?: #Egress
+}
+
+#Surface: "mcp" | "inbound" | "response" | "egress"
+
+#Clause: {
+	// Paths of arguments: $.a.b, $.a[0], $.a[*].b, $["odd key"], $..name, $..*
+	arg?: #Texts
+	// In place of arg: every argument whose name says that it holds this.
+	kind?: "path" | "url" | "command"
+
+	eq?: #Scalar | [#Scalar, ...#Scalar]
+	in?: #Scalar | [#Scalar, ...#Scalar]
+	contains?: #Texts
+	// * is any run of characters, ? is one.
+	glob?: #Texts
+	// RE2, unanchored.
+	regex?:  #Texts
+	gt?:     number
+	gte?:    number
+	lt?:     number
+	lte?:    number
+	exists?: bool
+	// In characters.
+	longer_than?: int & >=0
+	// * within a segment, ** across.
+	path_glob?:    #Texts
+	cidr?:         #Texts
+	email_domain?: #Texts
+	// The words that a command starts with.
+	runs?: #Texts
+	// Detectors, or the groups secret and pii.
+	detect?: #Texts
+
+	// Inverts the operator.
+	not?: bool
+	// Having no value is no reason to refuse.
+	optional?:    bool
+	ignore_case?: bool
+	// With path_glob: a folder above a match matches too.
+	ancestors?: bool
+	// How many values must pass: unless set, all in a permission and any in a restriction.
+	match?: "any" | "all"
+}
+
+#Egress: {
+	// Hosts, *.suffix, ranges and names of lists; "*" is everything.
+	to?: #Texts
+	except?: #Text | [...#Text]
+	// Where the destinations are. Unless set, in the arguments of kind url.
+	arg?:      #Texts
+	optional?: bool
+} @noun("egress condition")
+
+#Sequence: {
+	after!: [#Step, ...#Step] @example("[{tool: files.read_*}]")
+	within!: #Duration @example("30m")
+	per?:    #Scope
+}
+
+#Step: {
+	#Conditions
+
+	// How many such calls. 1 unless set.
+	count?: int & >=1 & <=10000
+	// Its result carried an injection signal.
+	output?: "flagged"
+}
+
+#Rate: {
+	max!:    #Amount   @example("10")
+	within!: #Duration @example("1h")
+	per?:    #Scope
+	// The path of an amount to add up, in place of counting calls.
+	sum?: #Text
+	// The path of a value to keep a count for.
+	by?: #Text
+}
+
+// Whose history counts. caller unless set.
+#Scope: "caller" | "policy" | "run"
+
+#Caller: {
+	// The SHA-256 of the caller's key, from `mcpfw key new`; several while one is rotated.
+	key_sha256?: #KeyHash | [#KeyHash, ...#KeyHash]
+	// What the caller's OIDC token must hold.
+	claims?: {[#Text]: #Scalar}
+	policy?: #Name
+	// agent unless set.
+	role?: "agent" | "member" | "developer"
+}
+
+#Cost: {
+	tool!:  #Texts
+	cents!: #Amount
+}
+
+#Skill: {
+	// The folder that holds SKILL.md, relative to this file.
+	dir!: #Text
+	// Globs of the tools whose calls belong to the skill.
+	tools?: #Text | [...#Text]
+	// The hosts that it may name.
+	network?: #Text | [...#Text]
+	mode?: "allow" | "quarantine" | "block"
+	// The folder's hash when a person reviewed it, from `mcpfw skill scan`.
+	reviewed?: #Text
+}
+
+#Provider: {
+	api!: "openai" | "anthropic"
+	url!: #Text
+	headers?: {[string]: string}
+	// The first match prices an answer.
+	prices?: [...#Price]
+}
+
+// In cents a million tokens.
+#Price: {
+	// Globs of the model's name.
+	model!:       #Texts
+	input!:       #Amount
+	output!:      #Amount
+	cache_read?:  #Amount
+	cache_write?: #Amount
+}
+
+#Tests: {
+	version?: 1
+	tests?: [...#Test] | null
+	// Attacks of the corpus that may get through.
+	accept?: [...#Accept] | null
+} @noun("test file")
+
+#Test: {
+	name!: #Text @example("keys stay private")
+	// The policy that judges the calls. Unless set, the caller's or the default one.
+	policy?: #Name
+	#Act
+
+	// In place of call: several, which share a history.
+	steps?: [#TestStep, ...#TestStep]
+}
+
+#TestStep: {
+	// How much time passes first.
+	wait?: #Duration
+	#Act
+} @noun("step")
+
+#Act: {
+	call?: #Call
+	// What the tool answers, if the call is let through.
+	result?: _
+	// Make the call this often.
+	repeat?: int & >=1 & <=100000
+	// A person approves the call if it is held.
+	approve?: bool
+	expect?:  #Outcome | "pins" | "schema" | #Expectation
+}
+
+#Outcome: "allow" | "audit" | "sanitize" | "pending_approval" | "deny" @noun("verdict")
+
+#Expectation: {
+	verdict?: #Outcome
+	// An id, preset:NAME, skill:NAME, default, pins or schema.
+	rule?:   #Text
+	output?: "clean" | "flagged" | "redacted" | "blocked"
+	// The arguments after redaction.
+	args?: {[string]: _}
+	signals?: #Texts
+}
+
+#Call: {
+	tool!: #Text @example("files.read_text_file")
+	args?: {[string]: _}
+	surface?:     #Surface
+	skill?:       string
+	destination?: string
+	caller?:      string
+	run?:         string
+	cost_cents?:  #Amount
+	// A time, as 2030-01-31T09:00:00Z.
+	at?: #Text
+}
+
+#Accept: {
+	// Families, or globs of the attacks' names.
+	attack!: #Texts
+	// Every tool unless set.
+	tool?: #Texts
+	// Every policy unless set.
+	policy?: #Texts
+	reason!: #Text
+} @noun("accept entry")
+
+#Text: string & !=""
+#Texts: #Text | [#Text, ...#Text]
+#Scalar: string | number | bool
+#Amount: number & >=0
+
+#Duration:   =~"^([0-9]+(ms|s|m|h|d))+$"                  @hint("write a whole number and a unit, as 30s, 10m, 2h or 7d")
+#ID:         =~"^[A-Za-z0-9_][A-Za-z0-9_.:/@-]{0,127}$"   @hint("use up to 128 letters, digits and - _ . : / @, with no spaces")
+#Name:       =~"^[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,127}$"    @hint("use up to 128 letters, digits and - _ . @ +")
+#ListName:   =~"^[A-Za-z][A-Za-z0-9_-]{0,127}$"           @hint("use a letter, then letters, digits, - and _: a word with a dot or a colon would be a host")
+#ServerName: =~"^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$"         @hint("use letters, digits, - and single _ between them: a dot or __ stands between a server's name and a tool's")
+#KeyHash:    =~"^[0-9A-Fa-f]{64}$"                        @hint("write the 64 hex digits that `mcpfw key new` prints, never the key itself")
