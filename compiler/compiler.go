@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/internal/schema"
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
 // Result is a compiled policy directory.
@@ -69,6 +70,9 @@ func Servers(dir string) (map[string]lang.Server, error) {
 	servers := each(c.root.Get("servers"), c.server)
 	return servers, c.errs.Err()
 }
+
+// JSONSchema returns the schema of source files as a JSON Schema, for editors.
+func JSONSchema() *jsonval.Value { return schema.JSON() }
 
 // A compilation is the state of one run of the compiler.
 type compilation struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-var builtinLists = []string{"internal", "localhost"}
+var builtinLists = match.BuiltinLists()
 
 // maxHosts bounds the entries of all lists, those of a list within a list counting again.
 const maxHosts = 1_000_000
@@ -69,7 +69,7 @@ func (c *compilation) host(n *syntax.Node) string {
 		known := append(slices.Sorted(maps.Keys(c.lists)), builtinLists...)
 		c.errs.Addf(n.Place, "unknown egress list %s", syntax.Quote(text)).
 			Hintf("%s (a word with no dot or colon names a list; a host of one word is written with a dot at its end)", syntax.Suggest(text, known))
-	} else if _, err := match.NewEgress(lang.Egress{To: []string{text}}, nil, false); err != nil {
+	} else if _, err := match.NewHosts([]string{text}, nil); err != nil {
 		c.refused(n.Place, err, "write a host, *.suffix, an address or a range, with no scheme or path; a host may have :port")
 	}
 	return text

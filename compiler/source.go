@@ -125,12 +125,17 @@ func (r *reader) include(dir string, n *syntax.Node) {
 	}
 }
 
+// IsSource reports whether a file's name ends as those of a policy's sources do.
+func IsSource(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".cue"}, strings.ToLower(filepath.Ext(name)))
+}
+
 // readFile reads a file if it is a source, and returns its `include` fields.
 func (r *reader) readFile(name string) (includes []*syntax.Node, err error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
 	// As for a shell's *, a name that starts with a dot is left out: editors and other tools keep such files.
-	if base[0] == '.' || extension != ".yaml" && extension != ".yml" && extension != ".cue" {
+	if base[0] == '.' || !IsSource(base) {
 		return nil, nil
 	}
 	text, err := r.text(name)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -21,7 +19,7 @@ func loadPolicy(path string) (*compiler.Result, error) {
 		return nil, fmt.Errorf("read the policy: %w\n  hint: name a policy's directory or a bundle, or start a policy with `mcpfw init`", err)
 	case info.IsDir():
 		return compiler.Compile(path)
-	case slices.Contains([]string{".yaml", ".yml", ".cue"}, strings.ToLower(filepath.Ext(path))):
+	case compiler.IsSource(path):
 		return nil, fmt.Errorf("%s is one source file, and a policy is a whole directory\n  hint: name %s instead", path, filepath.Dir(path))
 	}
 	b, err := bundle.Load(path, bundle.Trust{})

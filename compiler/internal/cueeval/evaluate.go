@@ -45,16 +45,19 @@ func evaluate(in Input) Output {
 }
 
 // testFile unifies a test file with the policy's files, if it names anything
-// that it does not declare, and keeps the fields that are its own.
+// that it does not declare, and leaves out the fields that only they have.
 func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
-	if alone := unify([]*ast.File{file}); alone.Err() == nil && len(in.Policy) == 0 {
-		return e.export(alone)
+	if len(file.Unresolved) == 0 {
+		return e.export(unify([]*ast.File{file}))
 	}
+	theirs := slices.DeleteFunc(e.Policy.Keys(), func(key string) bool {
+		return slices.ContainsFunc(file.Decls, func(d ast.Decl) bool { f, ok := d.(*ast.Field); return ok && Label(f) == key })
+	})
 	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}, file}
 	for _, f := range in.Policy {
 		files = append(files, parse(f))
 	}
-	return e.export(unify(files), e.Policy.Keys()...)
+	return e.export(unify(files), theirs...)
 }
 
 func parse(f File) *ast.File {

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "compile",
+		Usage:     "write a policy's bundle and print its digest",
+		ArgsUsage: "[DIR]",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE`", TakesFile: true},
+			&cli.StringSliceFlag{Name: "sign", Usage: "sign it with the private key in the file `KEY`; may be repeated", TakesFile: true},
+			formatFlag(),
+		},
+		Action: compile,
+	})
+}
+
+func compile(c *cli.Context) error {
+	dir, err := operand(c, ".")
+	if err != nil {
+		return err
+	}
+	output := c.String("output")
+	switch {
+	case output == "":
+		return usagef(c, "missing -o FILE")
+	case compiler.IsSource(output) || strings.EqualFold(filepath.Base(output), lockfile.Name):
+		return usagef(c, "%s is named like a policy's own file: write the bundle to one such as bundle.json", output)
+	}
+	result, err := compiler.Compile(dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range c.StringSlice("sign") {
+		key, err := bundle.LoadPrivateKey(path)
+		if err != nil {
+			return fmt.Errorf("--sign: %w", err)
+		}
+		if sameFile(path, output) {
+			return usagef(c, "-o names the signing key")
+		}
+		result.Bundle.Sign(key)
+	}
+	if err := textfile.Write(output, result.Bundle.Bytes(), 0o644); err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		return printJSON(c.App.Writer, struct {
+			Digest string `json:"digest"`
+			File   string `json:"file"`
+		}{result.Bundle.Digest, output})
+	}
+	_, err = fmt.Fprintln(c.App.Writer, result.Bundle.Digest)
+	return err
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
