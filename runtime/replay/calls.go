@@ -24,40 +24,48 @@ const maxLine = 32 << 20
 // first error, which gives name and the place.
 func ReadCalls(r io.Reader, name string) iter.Seq2[lang.Step, error] {
 	return func(yield func(lang.Step, error) bool) {
-		lines := bufio.NewScanner(textfile.NewReader(r))
-		lines.Buffer(nil, maxLine)
-		place := lang.Place{File: name, Line: 1, Column: 1}
-		for ; lines.Scan(); place.Line++ {
-			text := bytes.TrimSpace(lines.Bytes())
-			if len(text) == 0 || text[0] == '#' || bytes.HasPrefix(text, []byte("//")) {
-				continue
+		// A bufio.Scanner would search a long line again after each short read.
+		source := &io.LimitedReader{R: textfile.NewReader(r)}
+		lines := bufio.NewReader(source)
+		for place := (lang.Place{File: name, Line: 1, Column: 1}); ; place.Line++ {
+			source.N = maxLine + 1
+			line, end := lines.ReadBytes('\n')
+			if end != nil && end != io.EOF {
+				yield(lang.Step{}, fmt.Errorf("%s: %w", place, end))
+				return
 			}
-			step, err := parseLine(lines.Bytes())
-			if step.Place = place; err != nil {
-				if syntax, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
-					place.Column, err = syntax.Offset+1, fmt.Errorf("%s; write each call as one JSON object on one line", syntax.Cause)
+			if len(line) > maxLine || !isComment(bytes.TrimSpace(line)) {
+				if step, err := parseLine(line, place); !yield(step, err) || err != nil {
+					return
 				}
-				yield(step, fmt.Errorf("%s: %w", place, err))
+			}
+			if end != nil {
 				return
 			}
-			if !yield(step, nil) {
-				return
-			}
-		}
-		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(lang.Step{}, fmt.Errorf("%s: the line is longer than the limit of %d bytes", place, maxLine))
-		} else if err != nil {
-			yield(lang.Step{}, fmt.Errorf("%s: %w", place, err))
 		}
 	}
 }
 
-func parseLine(text []byte) (lang.Step, error) {
-	line, err := jsonval.Parse(text, jsonval.Limits{Depth: jsonval.DefaultDepth + 1})
-	if err != nil {
-		return lang.Step{}, err
+func isComment(text []byte) bool {
+	return len(text) == 0 || text[0] == '#' || bytes.HasPrefix(text, []byte("//"))
+}
+
+func parseLine(text []byte, place lang.Place) (step lang.Step, err error) {
+	if len(text) > maxLine {
+		return step, fmt.Errorf("%s: the line is longer than the limit of %d bytes", place, maxLine)
 	}
-	return ParseStep(line)
+	line, err := jsonval.Parse(text, jsonval.Limits{Depth: jsonval.DefaultDepth + 1})
+	if syntax, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
+		place.Column = syntax.Offset + 1
+		return step, fmt.Errorf("%s: %s; write each call as one JSON object on one line", place, syntax.Cause)
+	}
+	if err == nil {
+		step, err = ParseStep(line)
+	}
+	if step.Place = place; err != nil {
+		return step, fmt.Errorf("%s: %w", place, err)
+	}
+	return step, nil
 }
 
 // ParseStep reads one line of a file of calls.
