@@ -1,0 +1,115 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+const offering = `
+policies:
+  p:
+    default_verdict: deny
+    methods: [tools/*]
+    rules:
+      - {id: barred, tool: barred, verdict: deny}
+      - {id: picky, tool: picky, args: [{arg: $.n, gt: 1}], verdict: deny}
+      - {id: some, tool: some, args: [{arg: $.n, eq: 1}], verdict: allow}
+      - {id: held, tool: held, verdict: pending_approval}
+      - {id: masked, tool: masked, verdict: sanitize, redact: secret}
+      - {id: unseen, tool: unseen, surface: inbound, verdict: sanitize, redact: secret}
+      - {id: named, tool: [web_search*, barred, picky, guarded, asked, limited, trial, files.*], verdict: allow}
+      - {id: wild, tool: "*_wild", verdict: allow}
+    guards:
+      - {id: guarded, tool: guarded, verdict: deny}
+      - {id: asked, tool: asked, verdict: pending_approval}
+      - {id: limited, tool: limited, rate: {max: 1, within: 1m}, verdict: deny}
+      - {id: trial, tool: trial, verdict: deny, shadow: true}`
+
+func TestOffer(t *testing.T) {
+	e := load(t, offering, engine.Options{})
+	for tool, want := range map[string][2]string{
+		"barred":        {"deny barred", "deny barred"},
+		"picky":         {"allow named", "deny picky"},
+		"some":          {"allow some", "deny default"},
+		"held":          {"allow held", "deny held"},
+		"masked":        {"allow masked", "deny default"},
+		"unseen":        {"deny unseen", "deny unseen"},
+		"guarded":       {"deny guarded", "deny guarded"},
+		"asked":         {"allow named", "deny asked"},
+		"limited":       {"allow named", "allow named"},
+		"trial":         {"allow named would deny trial", "allow named would deny trial"},
+		"web_search_v2": {"allow named", "allow named"},
+		"so_wild":       {"allow wild", "deny default"},
+		"files.raed":    {"deny pins", "deny pins"},
+		"unknown":       {"deny default", "deny default"},
+	} {
+		call := lang.Call{Tool: tool, Surface: lang.SurfaceInbound}
+		if got := [2]string{brief(e.Offer(call)), brief(e.OfferHosted(call))}; got != want {
+			t.Errorf("%s: got %q, want %q", tool, got, want)
+		}
+	}
+	if got := brief(e.Offer(lang.Call{Tool: "files.read", Drifted: true})); got != "deny pins" {
+		t.Errorf("after drift: %s", got)
+	}
+	if got := brief(load(t, offering, engine.Options{Shadow: true}).Offer(lang.Call{Tool: "barred"})); got != "audit barred would deny barred" {
+		t.Errorf("in shadow: %s", got)
+	}
+}
+
+func TestMethod(t *testing.T) {
+	e := load(t, offering, engine.Options{})
+	for method, want := range map[string]lang.Verdict{"tools/list": lang.Allow, "initialize": lang.Allow, "resources/list": lang.Deny, "Tools/list": lang.Deny} {
+		if got := e.Method("", method).Verdict; got != want {
+			t.Errorf("%s: got %s", method, got)
+		}
+	}
+}
+
+func TestInspect(t *testing.T) {
+	const source = `
+policies:
+  base: {output: {secrets: redact, pii: ignore}}
+  p:
+    default: true
+    extends: base
+    output:
+      secrets: block
+      pii: flag
+      except: [{tool: vault.*, detectors: [secret, pii], reason: it exists to return them}]`
+	for _, c := range []struct {
+		tool, text string
+		shadow     bool
+		want       string
+	}{
+		{"a.t", "plain", false, `clean  [] "plain"`},
+		{"a.t", "CARD", false, `flagged  [credit_card] "CARD"`},
+		{"a.t", "TOKEN", false, `blocked  [github_token] null`},
+		{"vault.t", "CARD", false, `clean  [] "CARD"`},
+		{"vault.t", "TOKEN", false, `redacted  [github_token] "[redacted:github_token]"`},
+		{"a.t", "TOKEN", true, `clean blocked [github_token] "TOKEN"`},
+	} {
+		message := jsonval.NewObject(jsonval.Field("text", jsonval.NewString(secrets.Replace(c.text))))
+		in := load(t, source, engine.Options{Shadow: c.shadow}).Inspect(lang.Call{Tool: c.tool}, message)
+		got := fmt.Sprintf("%s %s %s %s", in.Outcome, in.Would, in.Signals, in.Value.Get("text"))
+		if got != secrets.Replace(c.want) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestExplain(t *testing.T) {
+	e := load(t, offering, engine.Options{})
+	var got []string
+	for _, trial := range e.Match(lang.Call{Tool: "picky"}).Explain(nil) {
+		got = append(got, trial.Rule+":"+strings.Join(trial.Field, "."))
+	}
+	want := "barred:tool picky:args.0 some:tool held:tool masked:tool unseen:tool named: guarded:tool asked:tool limited:tool trial:tool"
+	if strings.Join(got, " ") != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,251 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// check runs a property with a fixed seed, unless the command line gives one.
+func check(t *testing.T, property func(*rapid.T)) {
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		for name, value := range map[string]string{"rapid.seed": "20260728", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
+			if err := flag.Set(name, value); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	rapid.Check(t, property)
+}
+
+func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "") }
+
+// The alphabets are tiny, so that rules overlap and calls hit them.
+var (
+	names  = rapid.StringMatching(`([ab]{1,2}\.)?[ab]{1,2}`)
+	globs  = rapid.StringMatching(`([ab*?]{1,2}\.)?[ab*?]{1,3}|\*`)
+	values = []string{`1`, `5`, `"5"`, `"x"`, `" X"`, `[1,5]`, `{}`, `null`, `"/w/a"`, `"/w/../a"`, `"~/w"`, `"ls -l"`, `"ls; rm a"`, `"http://a.example"`, `"http://127.1"`}
+	tests  = []struct {
+		op      lang.Op
+		operand string
+	}{
+		{lang.OpGt, `2`}, {lang.OpLte, `5`}, {lang.OpEq, `"x"`}, {lang.OpEq, `5`}, {lang.OpExists, `true`}, {lang.OpGlob, `"*a"`},
+		{lang.OpPathGlob, `"/w/**"`}, {lang.OpRuns, `"ls"`}, {lang.OpLongerThan, `2`}, {lang.OpRegex, `"a$"`},
+	}
+)
+
+func drawConditions(t *rapid.T) (c lang.Conditions) {
+	c.Tool = rapid.SliceOfN(globs, 0, 2).Draw(t, "tool")
+	if pick(t, false, false, false, true) {
+		c.ExceptTool = []string{globs.Draw(t, "except")}
+	}
+	c.Caller = pick(t, nil, nil, nil, []string{"ann"})
+	for range pick(t, 0, 0, 1, 1, 2) {
+		test := pick(t, tests...)
+		c.Args = append(c.Args, lang.Clause{
+			Arg: []string{pick(t, "$.p", "$.p", "$.q", "$..*")}, Op: test.op, Values: []*jsonval.Value{jsonval.MustParse(test.operand)},
+			Not: pick(t, false, false, true),
+		})
+	}
+	if pick(t, 0, 1, 2, 3, 4, 5) == 5 {
+		c.Egress = &lang.Egress{To: []string{pick(t, "*", "internal", "a.example")}, Arg: []string{"$.p"}}
+	}
+	return c
+}
+
+func drawRules(t *rapid.T, prefix string, verdicts ...lang.Verdict) (rules []lang.Rule) {
+	for i := range rapid.IntRange(0, 6).Draw(t, prefix) {
+		r := lang.Rule{ID: fmt.Sprint(prefix, i), Conditions: drawConditions(t), Verdict: pick(t, verdicts...), Shadow: pick(t, 0, 1, 2, 3, 4, 5) == 5}
+		within := lang.Duration(pick(t, 2*time.Minute, time.Hour))
+		switch history := pick(t, 0, 1, 2, 3, 4); {
+		case history == 3:
+			r.Sequence = &lang.Sequence{Within: within, Per: pick(t, lang.PerCaller, lang.PerPolicy)}
+			for range pick(t, 1, 2) {
+				r.Sequence.After = append(r.Sequence.After, lang.SequenceStep{Conditions: drawConditions(t), Count: pick(t, 1, 2)})
+			}
+		case history == 4 && !r.Verdict.Passes():
+			most, _ := lang.ParseAmount(pick(t, "1", "2"))
+			r.Rate = &lang.Rate{Max: most, Within: within, Per: pick(t, lang.PerCaller, lang.PerPolicy)}
+		}
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+func drawPolicy(t *rapid.T) lang.Policy {
+	return lang.Policy{
+		Default: true, DefaultVerdict: pick(t, lang.Allow, lang.Audit, lang.Deny),
+		Rules:  drawRules(t, "rule", lang.Allow, lang.Audit, lang.PendingApproval, lang.Deny),
+		Guards: drawRules(t, "guard", lang.Audit, lang.Audit, lang.PendingApproval, lang.Deny),
+	}
+}
+
+func drawCall(t *rapid.T, minute int) lang.Call {
+	args := jsonval.NewObject()
+	for range pick(t, 1, 1, 2, 0) {
+		args = args.With(pick(t, "p", "p", "q", "P"), jsonval.MustParse(pick(t, values...)))
+	}
+	return lang.Call{Tool: names.Draw(t, "name"), Args: args, Caller: pick(t, "ann", "bob"), At: time.Unix(int64(minute)*60, 0)}
+}
+
+func engineOf(t *rapid.T, p lang.Policy) *engine.Engine {
+	e, err := engine.New(&lang.Document{Policies: map[string]lang.Policy{"p": p}}, "", engine.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func TestAGuardNeverLoosens(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		guarded := drawPolicy(t)
+		bare := guarded
+		bare.Guards = guarded.Guards[:len(guarded.Guards)/2]
+		with, without := replay.New(engineOf(t, guarded)), replay.New(engineOf(t, bare))
+		for minute := range 12 {
+			call := drawCall(t, minute)
+			a, b := with.Step(lang.Step{Call: &call}), without.Step(lang.Step{Call: &call})
+			if a.Verdict.Strictness() < b.Verdict.Strictness() {
+				t.Fatalf("%s with the guards, %s without", a.Verdict, b.Verdict)
+			}
+			if a.Passed != b.Passed {
+				return // their histories differ from here
+			}
+		}
+	})
+}
+
+func TestAPermissionMatchesOnlyWhereItsRestrictionDoes(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		when, call := drawConditions(t), drawCall(t, 0)
+		matches := func(verdict lang.Verdict) bool {
+			p := lang.Policy{Default: true, DefaultVerdict: lang.Audit, Rules: []lang.Rule{{ID: "r", Conditions: when, Verdict: verdict}}}
+			return engineOf(t, p).Match(call).Decide(nil).Rule == "r"
+		}
+		if matches(lang.Allow) && !matches(lang.Deny) {
+			t.Fatalf("%+v allows %s, and would not deny it", when, call.Args)
+		}
+	})
+}
+
+func TestAHiddenToolHasNoCallThatPasses(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		e := engineOf(t, drawPolicy(t))
+		session := replay.New(e)
+		for minute := range 12 {
+			call := drawCall(t, minute)
+			hidden := e.Offer(lang.Call{Tool: call.Tool, Caller: call.Caller}).Verdict == lang.Deny
+			if got := session.Step(lang.Step{Call: &call}); hidden && got.Verdict != lang.Deny {
+				t.Fatalf("%s is hidden, and a call of it gets %s", call.Tool, got.Verdict)
+			}
+		}
+	})
+}
+
+func TestTheEngineAgreesWithAPlainOne(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		plain := &reference{t: t, policy: drawPolicy(t)}
+		session := replay.New(engineOf(t, plain.policy))
+		for minute := range 12 {
+			call := drawCall(t, minute)
+			want := plain.judge(call, false)
+			if would := plain.judge(call, true); would.Verdict != want.Verdict {
+				want.Would, want.WouldRule = would.Verdict, would.Rule
+			}
+			got := session.Step(lang.Step{Call: &call, Approve: minute%2 == 0})
+			if brief(got.Decision) != brief(want) {
+				t.Fatalf("call %d, %s %s: got %s, want %s", minute, call.Tool, call.Args, brief(got.Decision), brief(want))
+			}
+			if got.Passed {
+				plain.passed = append(plain.passed, call)
+			}
+		}
+	})
+}
+
+// reference is the language's steps with no index, no keys and no marks: it keeps the calls themselves.
+type reference struct {
+	t      *rapid.T
+	policy lang.Policy
+	passed []lang.Call
+}
+
+func (r *reference) judge(call lang.Call, shadows bool) lang.Decision {
+	var said []lang.Decision
+	decided := false
+	for _, rule := range r.policy.Rules {
+		if !decided && (shadows || !rule.Shadow) && r.matches(rule, call, rule.Verdict.Passes()) {
+			said = append(said, lang.Decision{Verdict: rule.Verdict, Rule: rule.ID})
+			decided = rule.Verdict != lang.PendingApproval || rule.Rate == nil && r.matches(rule, call, true)
+		}
+	}
+	if !decided {
+		said = append(said, lang.Decision{Verdict: r.policy.DefaultVerdict, Rule: "default"})
+	}
+	for _, guard := range r.policy.Guards {
+		if (shadows || !guard.Shadow) && r.matches(guard, call, false) {
+			said = append(said, lang.Decision{Verdict: guard.Verdict, Rule: guard.ID})
+		}
+	}
+	return slices.MaxFunc(said, func(a, b lang.Decision) int { return a.Verdict.Strictness() - b.Verdict.Strictness() })
+}
+
+func (r *reference) matches(rule lang.Rule, call lang.Call, permission bool) bool {
+	earlier := func(within lang.Duration, per lang.Scope) []lang.Call {
+		return slices.DeleteFunc(slices.Clone(r.passed), func(c lang.Call) bool {
+			return call.At.Sub(c.At) >= time.Duration(within) || per == lang.PerCaller && c.Caller != call.Caller
+		})
+	}
+	if s := rule.Sequence; s != nil {
+		var wanted []lang.Conditions
+		for _, step := range s.After {
+			wanted = append(wanted, slices.Repeat([]lang.Conditions{step.Conditions}, step.Count)...)
+		}
+		for _, c := range earlier(s.Within, s.Per) {
+			if len(wanted) > 0 && r.holds(wanted[0], c, permission) {
+				wanted = wanted[1:]
+			}
+		}
+		if len(wanted) > 0 {
+			return false
+		}
+	}
+	if rate := rule.Rate; rate != nil {
+		alike := slices.DeleteFunc(earlier(rate.Within, rate.Per), func(c lang.Call) bool { return !r.holds(rule.Conditions, c, false) })
+		if int64(len(alike)) < rate.Max.Rat().Num().Int64() {
+			return false
+		}
+	}
+	return r.holds(rule.Conditions, call, permission)
+}
+
+func (r *reference) holds(c lang.Conditions, call lang.Call, permission bool) bool {
+	fits := func(pattern string) bool { return match.NewToolGlob(pattern).Match(call.Tool) }
+	ok := (len(c.Tool) == 0 || slices.ContainsFunc(c.Tool, fits)) && !slices.ContainsFunc(c.ExceptTool, fits) &&
+		(c.Caller == nil || slices.Contains(c.Caller, call.Caller))
+	for _, written := range c.Args {
+		clause, err := match.NewClause(written, permission)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		ok = ok && clause.Holds(&match.Subject{Args: call.Args})
+	}
+	if c.Egress != nil {
+		egress, err := match.NewEgress(*c.Egress, nil, permission)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		ok = ok && egress.Holds(&match.Subject{Args: call.Args})
+	}
+	return ok
+}
