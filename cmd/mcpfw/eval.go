@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/explain"
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+func init() { register(evalCommand()) }
+
+func evalCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "eval",
+		Usage:     "decide one call and say why, or decide a file of calls",
+		ArgsUsage: "[POLICY]",
+		Description: "Exits 0 whatever the verdict. With --calls, each line is a JSON call that is judged after those before it,\n" +
+			"the other flags fill in what a line leaves out, and the answer is a line of JSON unless --format says text.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "tool", Usage: "the tool's `NAME`, as server.tool"},
+			&cli.StringFlag{Name: "args", Usage: "the arguments, as `JSON`"},
+			&cli.StringFlag{Name: "surface", Usage: "where the call is seen: mcp (unless set), inbound, response or egress"},
+			&cli.StringFlag{Name: "skill", Usage: "the `NAME` of the skill that the call belongs to"},
+			&cli.StringFlag{Name: "caller", Usage: "the caller's `NAME`"},
+			&cli.StringFlag{Name: "policy", Usage: "judge by the policy of this `NAME`, not by the caller's"},
+			&cli.StringFlag{Name: "destination", Usage: "the `URL` or host that the call reaches"},
+			&cli.StringFlag{Name: "calls", Usage: "read a call a line from `FILE`; - is standard input"},
+			formatFlag(),
+		},
+		Action: runEval,
+	}
+}
+
+func runEval(c *cli.Context) error {
+	path, err := operand(c, ".")
+	if err != nil {
+		return err
+	}
+	call, err := callOfFlags(c)
+	if err != nil {
+		return err
+	}
+	policy, err := loadPolicy(path)
+	if err != nil {
+		return err
+	}
+	doc := policy.Bundle.Document
+	e, err := engine.New(doc, policy.Bundle.Digest, engine.Options{})
+	if err != nil {
+		return err
+	}
+	if err := knownPolicy(doc, call.Policy); err != nil {
+		return err
+	}
+	if _, ok := doc.Callers[call.Caller]; !ok && call.Caller != "" && len(doc.Callers) > 0 {
+		hint := spell.Hint(call.Caller, slices.Collect(maps.Keys(doc.Callers)))
+		fmt.Fprintf(c.App.ErrWriter, "warning: %q is not among the callers%s\n", call.Caller, hint)
+	}
+	if c.IsSet("calls") {
+		return evalCalls(c, e, call)
+	}
+	session := replay.New(e)
+	trials := session.Explain(call)
+	answer := explain.New(session.Step(lang.Step{Call: &call}), trials, policy.Sources)
+	if wantsJSON(c) {
+		return printJSON(c.App.Writer, answer)
+	}
+	return answer.Write(c.App.Writer, doc, call.Tool)
+}
+
+func callOfFlags(c *cli.Context) (call lang.Call, err error) {
+	call = lang.Call{
+		Tool: c.String("tool"), Surface: lang.Surface(c.String("surface")), Skill: c.String("skill"),
+		Caller: c.String("caller"), Policy: c.String("policy"), Destination: c.String("destination"),
+	}
+	switch {
+	case c.IsSet("calls") && (c.IsSet("tool") || c.IsSet("args")):
+		return call, usagef(c, "with --calls, each line has its own tool and arguments")
+	case !c.IsSet("calls") && call.Tool == "":
+		return call, usagef(c, "give a call with --tool, or a file of them with --calls")
+	case call.Surface != "" && !slices.Contains(lang.Surfaces(), call.Surface):
+		return call, usagef(c, "unknown surface %q: use mcp, inbound, response or egress", call.Surface)
+	case c.IsSet("args"):
+		if call.Args, err = jsonval.Parse([]byte(c.String("args")), jsonval.Limits{}); err != nil {
+			return call, usagef(c, `--args: %v; write it as '{"path": "/tmp/a"}'`, err)
+		}
+	}
+	return call, nil
+}
+
+func knownPolicy(doc *lang.Document, name string) error {
+	if _, ok := doc.Policies[name]; ok || name == "" {
+		return nil
+	}
+	return fmt.Errorf("there is no policy %q%s", name, spell.Hint(name, slices.Collect(maps.Keys(doc.Policies))))
+}
+
+func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
+	in, name, err := openCalls(c)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	session := replay.New(e)
+	for step, err := range replay.ReadCalls(in, name) {
+		if err != nil {
+			return err
+		}
+		call := step.Call
+		if call == nil {
+			session.Step(step)
+			continue
+		}
+		call.Surface, call.Skill, call.Caller = cmp.Or(call.Surface, flags.Surface), cmp.Or(call.Skill, flags.Skill), cmp.Or(call.Caller, flags.Caller)
+		call.Policy, call.Destination = cmp.Or(call.Policy, flags.Policy), cmp.Or(call.Destination, flags.Destination)
+		if err := knownPolicy(e.Document(), call.Policy); err != nil {
+			return fmt.Errorf("%s: %w", step.Place, err)
+		}
+		answer := explain.New(session.Step(step), nil, nil)
+		if c.IsSet("format") && !wantsJSON(c) {
+			err = answer.WriteLine(c.App.Writer, call.Tool)
+		} else {
+			err = printJSONLine(c.App.Writer, answer)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openCalls opens what --calls names.
+func openCalls(c *cli.Context) (_ io.ReadCloser, name string, err error) {
+	if name = c.String("calls"); name == "-" {
+		return io.NopCloser(c.App.Reader), "standard input", nil
+	}
+	f, err := os.Open(name)
+	return f, name, err
+}
