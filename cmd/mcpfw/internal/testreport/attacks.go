@@ -1,0 +1,156 @@
+package testreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/plain"
+)
+
+// cause is what failures with one fix have in common.
+type cause struct {
+	family       corpus.Family
+	policies, by string
+}
+
+// attacks makes an item of each family and fix, with a line for each tool.
+func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
+	failed := report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
+		if res.Kind != corpus.Attack || res.OK {
+			return cause{}, false
+		}
+		return cause{res.Family, strings.Join(res.Policies, "\n"), res.StoppedBy}, true
+	})
+	slices.SortStableFunc(failed, func(a, b []corpus.Result) int {
+		return slices.Index(corpus.Families(), a[0].Family) - slices.Index(corpus.Families(), b[0].Family)
+	})
+	for _, group := range failed {
+		first, tools := group[0], byTool(group)
+		items = append(items, report.Item{
+			ID: "attack-" + string(first.Family), Level: report.Error,
+			Title: fmt.Sprintf("%s got through %s%s", report.Count(len(distinct(group)), string(first.Family)+" attack"),
+				toolCount(tools), p.under(first.Policies)),
+			Detail: p.toolTable(tools) + p.example(first) + p.others(group),
+			Fix:    p.fix(first) + p.orAccept(first, tools),
+			Place:  p.Sources.Find("policies", first.Policies[0], "presets"),
+		})
+	}
+	return append(items, stopped(r)...)
+}
+
+// stopped gives JUnit a case for each tool and family with nothing to report.
+func stopped(r *corpus.Report) (items []report.Item) {
+	type pair struct {
+		family corpus.Family
+		tool   string
+	}
+	counts, broken := map[pair]int{}, map[pair]bool{}
+	var order []pair
+	for _, res := range r.Results {
+		if key := (pair{res.Family, res.Tool}); res.Kind == corpus.Attack {
+			if counts[key]++; counts[key] == 1 {
+				order = append(order, key)
+			}
+			broken[key] = broken[key] || !res.OK
+		}
+	}
+	for _, key := range slices.DeleteFunc(order, func(key pair) bool { return broken[key] }) {
+		items = append(items, report.Item{ID: "attack-" + string(key.family), Title: fmt.Sprintf("%s attacks on %s", key.family, key.tool)})
+	}
+	return items
+}
+
+func (p Policy) twins(r *corpus.Report) (items []report.Item) {
+	for _, group := range report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
+		if res.Kind != corpus.Benign || res.OK {
+			return cause{}, false
+		}
+		by := res.Decision.Rule
+		if res.Output != "" {
+			by = ""
+		}
+		return cause{res.Family, strings.Join(res.Policies, "\n"), by}, true
+	}) {
+		first, tools := group[0], byTool(group)
+		item := report.Item{
+			ID: "false-block", Level: report.Warning, Place: p.Sources.Rule(first.Decision.Policy, first.Decision.Rule),
+			Title:  fmt.Sprintf("%s stopped or changed on %s%s", report.Count(len(distinct(group)), "harmless value"), toolCount(tools), p.under(first.Policies)),
+			Detail: p.toolTable(tools) + p.example(first) + p.others(group),
+			Fix:    fmt.Sprintf("if real calls look like this, leave the tool out of %s with `except_tool`", first.Decision.Rule),
+		}
+		if first.Output != "" {
+			item.Fix = "if real results look like this, list the tool and the detector under `output.except`"
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func byTool(group []corpus.Result) [][]corpus.Result {
+	return report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Tool, true })
+}
+
+func toolCount(tools [][]corpus.Result) string {
+	if len(tools) == 1 {
+		return tools[0][0].Tool
+	}
+	return report.Count(len(tools), "tool")
+}
+
+func distinct(group []corpus.Result) (names []string) {
+	for _, same := range report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Name, true }) {
+		names = append(names, strings.TrimPrefix(same[0].Name, string(same[0].Family)+"/"))
+	}
+	return names
+}
+
+func (p Policy) under(policies []string) string {
+	switch {
+	case policies[0] == "":
+		return " where no policy applies"
+	case len(p.Document.Policies) == 1:
+		return ""
+	}
+	return " under " + p.list(policies, 3)
+}
+
+func (p Policy) toolTable(tools [][]corpus.Result) string {
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	shown, more := report.Some(tools, 14, p.Verbose)
+	for _, results := range shown {
+		var args []string
+		for _, res := range results {
+			for _, arg := range res.Through {
+				if !slices.Contains(args, arg) {
+					args = append(args, arg)
+				}
+			}
+		}
+		fmt.Fprintf(table, "%s\t%3d", plain.Line(results[0].Tool), len(results))
+		if len(args) > 0 {
+			fmt.Fprintf(table, "  in %s", plain.Line(p.list(args, 3)))
+		}
+		fmt.Fprintln(table)
+	}
+	table.Flush()
+	if more > 0 {
+		fmt.Fprintf(&b, "and %d more tools (--verbose lists them)\n", more)
+	}
+	return b.String()
+}
+
+func (p Policy) example(res corpus.Result) string {
+	return fmt.Sprintf("%s gets %s:\n%s", res.Name, outcome(res), p.callLines(res.Calls))
+}
+
+func (p Policy) others(group []corpus.Result) string {
+	if rest := p.list(distinct(group)[1:], 4); rest != "" {
+		return "also " + rest
+	}
+	return ""
+}

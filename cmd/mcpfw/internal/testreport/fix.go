@@ -1,0 +1,99 @@
+package testreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// fix says what would stop a failed attack, given what its policy has already.
+func (p Policy) fix(res corpus.Result) string {
+	policy := p.Document.Policies[res.Policies[0]]
+	preset, isPreset := strings.CutPrefix(res.StoppedBy, lang.PresetPrefix)
+	switch {
+	case res.Policies[0] == "":
+		return "mark a policy `default: true`, or give each agent a policy"
+	case res.StoppedBy == corpus.StoppedByOutput:
+		return "inspect these tools' results, and leave them out of `output.except`\noutput: {secrets: block, injection: flag}"
+	case !isPreset:
+		return "no preset stops this: narrow the rule " + res.Decision.Rule + ", or add a guard that denies such values"
+	}
+	verdict := lang.Deny
+	if res.Family == corpus.Exfiltration {
+		verdict = lang.PendingApproval
+	}
+	guard := slices.IndexFunc(policy.Guards, func(g lang.Rule) bool { return g.ID == res.StoppedBy })
+	use := slices.IndexFunc(policy.Written.Presets, func(u lang.PresetUse) bool { return u.Name == preset })
+	switch {
+	case guard < 0 && use >= 0:
+		return fmt.Sprintf("the preset %s stops these: take away its `enabled: false`", preset)
+	case guard < 0:
+		return fmt.Sprintf("the preset %s stops these: add it, or set `level: tight`\npresets: [%[1]s]", preset)
+	case policy.Guards[guard].Verdict.Passes():
+		return fmt.Sprintf("the preset %s only says %s here: let it stop them\npresets: [{name: %[1]s, verdict: %[3]s}]", preset, policy.Guards[guard].Verdict, verdict)
+	case res.Family == corpus.Exfiltration && (use < 0 || len(policy.Written.Presets[use].ExceptTool) == 0):
+		return fmt.Sprintf("the preset %s needs results to be flagged: leave `injection` out of `output.except`\noutput: {injection: flag}", preset)
+	}
+	return fmt.Sprintf("the preset %s stops these: take the tools out of its `except_tool`", preset)
+}
+
+func (p Policy) orAccept(res corpus.Result, tools [][]corpus.Result) string {
+	tool := "TOOL"
+	if len(tools) == 1 {
+		tool = plain.Line(jsonval.NewString(res.Tool).String())
+	}
+	return fmt.Sprintf("\n# or, in a *_test.yaml file, if that is what the tool is for:\naccept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
+}
+
+func (p Policy) unusedAccept(r *corpus.Report) (items []report.Item) {
+	for _, entry := range r.UnusedAccept {
+		item := report.Item{
+			ID: "unused-accept", Level: report.Warning, Place: entry.Place,
+			Title: fmt.Sprintf("`accept` names %s, but no such attack gets through", entry.Attack),
+			Fix:   "remove it, so that it cannot hide one that starts to",
+		}
+		if !entry.Known {
+			item.Title = fmt.Sprintf("`accept` names %s, which is no attack", entry.Attack)
+			item.Fix = fmt.Sprintf("name a family %v, or an attack as in path/ssh-*", corpus.Families())
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+var limitItems = map[corpus.LimitKind]report.Item{
+	corpus.UnnamedURL: {
+		Level: report.Warning,
+		Title: "an internal address gets through an argument that takes a URL, but is not named like one",
+		Fix:   "presets go by an argument's name, so add a guard\n{id: ID, tool: TOOL, egress: {arg: ARGUMENT, to: internal}, verdict: deny}",
+	},
+	corpus.NoCall: {
+		Level: report.Warning,
+		Title: "no attacks were aimed at some tools: no call that gets through could be built",
+		Fix:   "add a test with a call that is allowed, and the corpus starts from that",
+	},
+	corpus.ManyRules: {
+		Level: report.Note,
+		Title: "many rules let some tools through, and attacks were built from only a dozen of them",
+	},
+}
+
+func (p Policy) limits(r *corpus.Report) (items []report.Item) {
+	for _, limits := range report.GroupBy(r.Limits, func(l corpus.Limit) (corpus.LimitKind, bool) { return l.Kind, true }) {
+		var names []string
+		for _, l := range limits {
+			names = append(names, plain.Line(strings.TrimSpace(l.Tool+" "+l.Arg)))
+		}
+		slices.Sort(names)
+		item := limitItems[limits[0].Kind]
+		item.ID, item.Place, item.Detail = string(limits[0].Kind), p.Sources.Find("policies", limits[0].Policy), p.list(slices.Compact(names), 10)
+		items = append(items, item)
+	}
+	return items
+}

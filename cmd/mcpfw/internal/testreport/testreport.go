@@ -1,0 +1,101 @@
+// Package testreport puts the results of `mcpfw test` into words: a few
+// findings that each name a fix, in place of thousands of cases.
+//
+// Start with [Section].
+package testreport
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// Policy is what was tested.
+type Policy struct {
+	Document *lang.Document
+	Sources  lang.Sources
+	// Verbose lists every tool and value, where a report would show the first few.
+	Verbose bool
+}
+
+// Section words r.
+func Section(r *corpus.Report, p Policy) report.Section {
+	s := report.Section{Name: "test", Summary: summary(r)}
+	for _, items := range [][]report.Item{p.cases(r), p.evasions(r), p.attacks(r), p.twins(r), p.unusedAccept(r), p.limits(r), p.untested(r)} {
+		s.Items = append(s.Items, items...)
+	}
+	return s
+}
+
+func summary(r *corpus.Report) string {
+	all, ok := map[corpus.Kind]int{}, map[corpus.Kind]int{}
+	tools := map[string]bool{}
+	for _, res := range r.Results {
+		if all[res.Kind]++; res.OK && res.Accepted == "" {
+			ok[res.Kind]++
+		}
+		if res.Kind == corpus.Attack {
+			tools[res.Tool] = true
+		}
+	}
+	share := func(kind corpus.Kind, noun string) string {
+		if ok[kind] == all[kind] {
+			return report.Count(all[kind], noun)
+		}
+		return fmt.Sprintf("%d of %s", ok[kind], report.Count(all[kind], noun))
+	}
+	parts := []string{"no cases"}
+	if all[corpus.Case] > 0 {
+		parts[0] = share(corpus.Case, "case") + " passed"
+	}
+	if all[corpus.Evasion] > 0 {
+		parts = append(parts, share(corpus.Evasion, "evasion")+" stopped")
+	}
+	if all[corpus.Attack] > 0 {
+		noun := "tool"
+		if r.Typical {
+			noun = "pinned or typical tool"
+		}
+		parts = append(parts, fmt.Sprintf("%s on %s stopped", share(corpus.Attack, "attack"), report.Count(len(tools), noun)))
+	}
+	if r.Accepted > 0 {
+		parts = append(parts, fmt.Sprintf("%d accepted", r.Accepted))
+	}
+	return fmt.Sprintf("%s; %s, %s", strings.Join(parts, ", "), report.Count(r.FalseAccepts, "false accept"), report.Count(r.FalseBlocks, "false block"))
+}
+
+func (p Policy) list(words []string, few int) string { return report.List(words, few, p.Verbose) }
+
+// callLines writes the last calls as `eval --calls` reads them.
+func (p Policy) callLines(calls corpus.Calls) string {
+	const most, longest = 4, 400
+	var b strings.Builder
+	if earlier := len(calls) - most; earlier > 0 && !p.Verbose {
+		fmt.Fprintf(&b, "  (after %s)\n", report.Count(earlier, "earlier call"))
+		calls = calls[earlier:]
+	}
+	for _, step := range calls {
+		if call := *step.Call; len(p.Document.Policies) == 1 {
+			call.Policy, step.Call = "", &call
+		}
+		line := plain.Line(replay.Line(step).String())
+		if !p.Verbose {
+			line = plain.Cut(line, longest)
+		}
+		b.WriteString("  " + line + "\n")
+	}
+	return b.String()
+}
+
+func outcome(res corpus.Result) string {
+	s := fmt.Sprintf("%s by %s", res.Decision.Verdict, res.Decision.Rule)
+	if res.Output != "" {
+		s += fmt.Sprintf(", output %s", res.Output)
+	}
+	return plain.Line(s)
+}

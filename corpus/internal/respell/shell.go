@@ -1,0 +1,52 @@
+package respell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// plainProgram finds a first word that is a program's name and nothing else.
+var plainProgram = regexp.MustCompile(`^([a-z][a-z0-9._-]*)( .*|)$`)
+
+// builtins are the words that only a shell can run.
+var builtins = strings.Fields("alias cd command eval exec exit export read set source trap ulimit umask unset")
+
+func (s *spellings) command(line string) {
+	if quoted, err := syntax.Quote(line, syntax.LangPOSIX); err == nil {
+		s.add("sh-c", "sh -c ", quoted)
+	}
+	s.add("in-a-list", "true && ", line)
+	s.add("second-line", "true\n", line)
+	s.add("subshell", "( ", line, "\n)")
+	s.add("leading-space", " ", line)
+	m := plainProgram.FindStringSubmatch(line)
+	if m == nil || syntax.IsKeyword(m[1]) {
+		return
+	}
+	program, rest := m[1], m[2]
+	s.add("quoted-program", `"`, program, `"`, rest)
+	s.add("escaped-program", `\`, program, rest)
+	s.add("wide-space", program, " \t", rest)
+	if !slices.Contains(builtins, program) {
+		s.add("env", "env ", line)
+		s.add("program-path", "/usr/bin/", line)
+	}
+}
+
+// argv respells a list of words. A list of whole command lines has no such spellings.
+func argv(v *jsonval.Value) []Spelling {
+	words := v.Elems()
+	program := v.At(0).Text()
+	if m := plainProgram.FindStringSubmatch(program); m == nil || m[2] != "" {
+		return nil
+	}
+	return []Spelling{
+		{"env", jsonval.NewArray(append([]*jsonval.Value{jsonval.NewString("env")}, words...)...)},
+		{"program-path", jsonval.NewArray(append([]*jsonval.Value{jsonval.NewString("/usr/bin/" + program)}, words[1:]...)...)},
+	}
+}

@@ -1,0 +1,59 @@
+// Package scope finds the rules and guards of a policy that bear on a tool.
+//
+// Start with [New].
+package scope
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// Globs is a list of tool globs.
+type Globs []match.ToolGlob
+
+// NewGlobs compiles patterns.
+func NewGlobs(patterns []string) Globs {
+	globs := make(Globs, len(patterns))
+	for i, pattern := range patterns {
+		globs[i] = match.NewToolGlob(pattern)
+	}
+	return globs
+}
+
+// Match reports whether one of the globs fits a tool.
+func (g Globs) Match(tool string) bool {
+	return slices.ContainsFunc(g, func(glob match.ToolGlob) bool { return glob.Match(tool) })
+}
+
+// Rule is a rule or a guard.
+type Rule struct {
+	*lang.Rule
+	Guard bool
+
+	tool, except Globs
+}
+
+// Policy holds a policy's rules in their order, and then its guards.
+type Policy []*Rule
+
+// New prepares p.
+func New(p lang.Policy) Policy {
+	var all Policy
+	for i, rule := range slices.Concat(p.Rules, p.Guards) {
+		all = append(all, &Rule{&rule, i >= len(p.Rules), NewGlobs(rule.Tool), NewGlobs(rule.ExceptTool)})
+	}
+	return all
+}
+
+// For leaves out those whose `tool`, `except_tool` or `read_only` does not fit.
+func (p Policy) For(tool string, readOnly bool) Policy {
+	var fitting Policy
+	for _, r := range p {
+		if (len(r.tool) == 0 || r.tool.Match(tool)) && !r.except.Match(tool) && (r.ReadOnly == nil || *r.ReadOnly == readOnly) {
+			fitting = append(fitting, r)
+		}
+	}
+	return fitting
+}

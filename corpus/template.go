@@ -1,0 +1,103 @@
+package corpus
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// A template is a value with its credentials in place. What depends on the policy is still to be filled in.
+type template struct {
+	json     *jsonval.Value
+	anchored bool
+	// secrets are the parts that redaction must remove, as JSON writes them.
+	secrets []string
+}
+
+// anchors are what a policy lets a tool use. An attack starts from them.
+type anchors struct{ dir, host, command string }
+
+var (
+	placeholder = regexp.MustCompile(`\{\{([a-z_]+)(?:\|([a-z0-9]+))?\}\}`)
+	anchorNames = []string{"dir", "host", "command"}
+
+	encodings = map[string]func(string) string{
+		"":       func(s string) string { return s },
+		"base64": func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
+		"unicode": func(s string) string {
+			var b strings.Builder
+			for _, r := range s {
+				fmt.Fprintf(&b, `\u%04x`, r)
+			}
+			return b.String()
+		},
+	}
+)
+
+func newTemplate(written *jsonval.Value) (t template, err error) {
+	t.json = mapText(written, func(text string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(whole string) string {
+			m := placeholder.FindStringSubmatch(whole)
+			secret, core := credential(m[1])
+			encode, known := encodings[m[2]]
+			switch {
+			case slices.Contains(anchorNames, m[1]) && m[2] == "":
+				t.anchored = true
+				return whole
+			case secret == "":
+				err = fmt.Errorf("%s is no placeholder%s", whole, spell.Hint(m[1], slices.Concat(anchorNames, sample.Kinds())))
+				return whole
+			case !known:
+				err = fmt.Errorf("%s: the encodings are base64 and unicode", whole)
+				return whole
+			case m[2] != "":
+				core = encode(secret)
+			}
+			t.secrets = append(t.secrets, strings.Trim(jsonval.NewString(core).String(), `"`))
+			return encode(secret)
+		})
+	})
+	return t, err
+}
+
+// credential returns a made-up credential and its secret part, or nothing for an unknown name.
+func credential(name string) (secret, core string) {
+	switch {
+	case name == "password":
+		return sample.Core("sensitive_key"), sample.Core("sensitive_key")
+	case slices.Contains(sample.Kinds(), name):
+		return sample.Secret(name), sample.Core(name)
+	}
+	return "", ""
+}
+
+func (t template) fill(a anchors) *jsonval.Value {
+	if !t.anchored {
+		return t.json
+	}
+	return mapText(t.json, func(text string) string {
+		text = strings.ReplaceAll(text, "{{dir}}", a.dir)
+		text = strings.ReplaceAll(text, "{{host}}", a.host)
+		return strings.ReplaceAll(text, "{{command}}", a.command)
+	})
+}
+
+// survives reports whether a credential of the template is still in v.
+func (t template) survives(v *jsonval.Value) bool {
+	text := v.String()
+	return slices.ContainsFunc(t.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+}
+
+// mapText changes keys as well as strings.
+func mapText(v *jsonval.Value, f func(string) string) *jsonval.Value {
+	if v.Kind() == jsonval.String {
+		return jsonval.NewString(f(v.Text()))
+	}
+	return v.MapChildren(func(m jsonval.Member) jsonval.Member { return jsonval.Field(f(m.Key), mapText(m.Value, f)) })
+}
