@@ -82,7 +82,7 @@ func (a Answer) Write(w io.Writer, doc *lang.Document, tool string) error {
 		firstGuard = len(a.Trace)
 	}
 	writeTrials(&b, paint, "Rules, until one decides", a.Trace[:firstGuard])
-	writeTrials(&b, paint, "Guards, which all apply", a.Trace[firstGuard:])
+	writeTrials(&b, paint, "Guards, which all apply", wholePresets(a.Trace[firstGuard:]))
 	_, err := io.WriteString(w, b.String())
 	return err
 }
@@ -102,6 +102,23 @@ func pinNote(doc *lang.Document, tool string) string {
 		}
 	}
 	return ""
+}
+
+// wholePresets gives each preset one line: its guards are not the user's own.
+func wholePresets(guards []trial) (shown []trial) {
+	for _, t := range guards {
+		if !strings.HasPrefix(t.Rule, lang.PresetPrefix) {
+			shown = append(shown, t)
+			continue
+		}
+		t.Field, t.Why = nil, ""
+		if last := len(shown) - 1; last < 0 || shown[last].Rule != t.Rule {
+			shown = append(shown, t)
+		} else if t.Matched && !shown[last].Matched {
+			shown[last] = t
+		}
+	}
+	return shown
 }
 
 // crowd is how many trials are listed before those of other tools are only counted.

@@ -1,0 +1,45 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+// BenchmarkDecision is for profiling. testscripts/bench measures the same beside its peers.
+func BenchmarkDecision(b *testing.B) {
+	for _, c := range []struct {
+		level      string
+		rules      int
+		tool, args string
+	}{
+		{"permissive", 10, "svc7.transfer", `{"amount": 5}`},
+		{"permissive", 10_000, "svc7777.transfer", `{"amount": 5}`},
+		{"tight", 100, "files.read", `{"path": "/workspace/net/http/server.go"}`},
+	} {
+		b.Run(fmt.Sprint(c.level, c.rules), func(b *testing.B) {
+			var source strings.Builder
+			fmt.Fprintf(&source, "policies:\n p:\n  level: %s\n  rules:\n", c.level)
+			for n := range c.rules {
+				fmt.Fprintf(&source, "  - {id: r%[1]d, tool: svc%[1]d.*, args: [{arg: $.amount, lte: 100}], verdict: audit}\n", n)
+			}
+			source.WriteString("  - {id: read, tool: files.*, args: [{kind: path, path_glob: /workspace/**}], verdict: audit}\n")
+			e, err := engine.New(compilertest.Compile(b, source.String(), files).Bundle.Document, "", engine.Options{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			call := lang.Call{Tool: c.tool, Args: jsonval.MustParse(c.args)}
+			b.ReportAllocs()
+			for b.Loop() {
+				if m := e.Match(call); len(m.Keys()) > 0 || m.Decide(nil).Verdict != lang.Audit {
+					b.Fatal("the call's rule did not decide it")
+				}
+			}
+		})
+	}
+}
