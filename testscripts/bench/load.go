@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// client is one connection. It writes its requests by hand, to leave the cores to what is measured.
+type client struct {
+	net.Conn
+	in      *bufio.Reader
+	request []byte
+	body    bytes.Buffer
+}
+
+func dial(endpoint, tool string) (*client, error) {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial("tcp", u.Host)
+	if err != nil {
+		return nil, err
+	}
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"path":"/workspace/net/http/server.go"},`+
+		`"_meta":{"progressToken":1,"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},`+
+		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}}}`, tool)
+	request := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
+		"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: %s\r\nContent-Length: %d\r\n\r\n%s", u.Path, u.Host, tool, len(body), body)
+	return &client{Conn: conn, in: bufio.NewReader(conn), request: request}, nil
+}
+
+func (c *client) send() (*http.Response, error) {
+	if _, err := c.Write(c.request); err != nil {
+		return nil, err
+	}
+	return http.ReadResponse(c.in, nil)
+}
+
+// call fails unless the tool's own result comes back, since a refusal would be quicker.
+func (c *client) call() error {
+	response, err := c.send()
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	c.body.Reset()
+	if _, err := c.body.ReadFrom(response.Body); err != nil {
+		return err
+	}
+	if c.body.Len() < 1000 || !bytes.Contains(c.body.Bytes()[:300], []byte("The Go Authors")) {
+		return fmt.Errorf("%s: %.300s", response.Status, &c.body)
+	}
+	return nil
+}
+
+const connections = 16
+
+// load calls a tool on all connections for as long as more says, given the calls begun so far.
+func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, err error) {
+	var calls atomic.Int64
+	var errs [connections]error
+	var clients sync.WaitGroup
+	start := time.Now()
+	for i := range errs {
+		clients.Go(func() {
+			var c *client
+			if c, errs[i] = dial(endpoint, tool); errs[i] != nil {
+				return
+			}
+			defer c.Close()
+			for errs[i] == nil && more(int(calls.Add(1))) {
+				errs[i] = c.call()
+			}
+		})
+	}
+	clients.Wait()
+	return float64(calls.Load()-connections) / time.Since(start).Seconds(), errors.Join(errs[:]...)
+}
+
+func measureThroughput(r *rig) error {
+	for _, size := range []struct {
+		tool, name string
+		target     float64
+	}{{"small", "1 KB", 0.6}, {"large", "100 KB", 0.4}} {
+		through := func(endpoint string) func() (float64, error) {
+			return func() (float64, error) {
+				end := time.Now().Add(*length)
+				return load(endpoint, size.tool, func(int) bool { return time.Now().Before(end) })
+			}
+		}
+		rates, err := inTurn(through(r.gateway), through(r.bare))
+		if err != nil {
+			return err
+		}
+		ratio := rates[0] / rates[1]
+		figure := fmt.Sprintf("%.2f of a bare proxy (%.0f and %.0f calls a second)", ratio, rates[0], rates[1])
+		report(size.name+" results, 16 connections", figure, fmt.Sprint(size.target), ratio >= size.target)
+	}
+	return nil
+}
+
+// measureLatency calls the three endpoints in turn, a call each.
+func measureLatency(r *rig) error {
+	var clients [3]*client
+	for i, endpoint := range []string{r.gateway, r.bare, r.direct} {
+		c, err := dial(endpoint, "small")
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		clients[i] = c
+	}
+	var took [3][]float64
+	for end := time.Now().Add(*length * time.Duration(*rounds)); time.Now().Before(end); {
+		for i, c := range clients {
+			start := time.Now()
+			if err := c.call(); err != nil {
+				return err
+			}
+			took[i] = append(took[i], time.Since(start).Seconds()*1e6)
+		}
+	}
+	for _, p := range []int{50, 99} {
+		gateway, bare, direct := percentile(took[0], p), percentile(took[1], p), percentile(took[2], p)
+		report(fmt.Sprintf("p%d, 1 KB, one connection", p), fmt.Sprintf("%.1f times a bare proxy, %.1f times a direct call (%.0f, %.0f and %.0f µs)",
+			gateway/bare, gateway/direct, gateway, bare, direct), "", true)
+	}
+	return nil
+}

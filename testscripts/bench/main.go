@@ -1,0 +1,98 @@
+// Command bench measures mcpfw beside its peers, and prints each figure as a
+// ratio within one run. From the repository's root:
+//
+//	go run -C testscripts/bench . [-only decision,throughput,latency,memory]
+//
+// It is a module of its own, so that the peers stay out of mcpfw's go.mod.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	only    = flag.String("only", "decision,throughput,latency,memory", "the `measures` to take")
+	rounds  = flag.Int("rounds", 5, "how often each pair is measured in turn; the median is printed")
+	length  = flag.Duration("time", 2*time.Second, "the length of one measurement")
+	million = flag.Int("calls", 1_000_000, "the calls over which memory must stay flat")
+	binary  = flag.String("mcpfw", "", "measure this `binary`, not one built from the tree")
+	bareFor = flag.String("bare", "", "be the bare reverse proxy in front of this `URL`")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if *bareFor != "" {
+		log.Fatal(serveBare(*bareFor))
+	}
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	dir, err := os.MkdirTemp("", "mcpfw-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds of %s\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, *length)
+	measures := map[string]func(dir string) error{
+		"decision":   measureDecisions,
+		"throughput": withRig(measureThroughput),
+		"latency":    withRig(measureLatency),
+		"memory":     withRig(measureMemory),
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		measure, ok := measures[name]
+		if !ok {
+			return fmt.Errorf("there is no measure %q", name)
+		}
+		fmt.Printf("\n%s\n", name)
+		if err := measure(dir); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// inTurn takes each measurement once a round, so that a change in the machine's load hits all alike.
+func inTurn(measurements ...func() (float64, error)) (medians []float64, err error) {
+	samples := make([][]float64, len(measurements))
+	for range *rounds {
+		for i, measure := range measurements {
+			sample, err := measure()
+			if err != nil {
+				return nil, err
+			}
+			samples[i] = append(samples[i], sample)
+		}
+	}
+	for _, s := range samples {
+		medians = append(medians, percentile(s, 50))
+	}
+	return medians, nil
+}
+
+func percentile(samples []float64, p int) float64 {
+	slices.Sort(samples)
+	return samples[len(samples)*p/100]
+}
+
+func report(what, figure, target string, met bool) {
+	switch {
+	case target == "":
+	case met:
+		figure += "; target " + target + ": met"
+	default:
+		figure += "; target " + target + ": MISSED"
+	}
+	fmt.Printf("  %-34s %s\n", what, figure)
+}
