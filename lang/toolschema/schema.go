@@ -1,48 +1,117 @@
 // Package toolschema reads the JSON Schemas of tools' arguments.
 //
-// Start with [Compile], to validate arguments, or [ShapeOf], to ask what a schema declares.
+// Start with [Compile], to validate arguments, or [ShapeOf], to ask what a
+// schema declares. Schemas come from servers and arguments from models, so
+// neither is trusted: nothing is fetched, and all work is counted beforehand.
 package toolschema
 
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema/internal/ecma"
 )
 
 // Schema is a compiled schema. Goroutines may share it.
-type Schema struct{ root *jsonschema.Schema }
+type Schema struct {
+	root *jsonschema.Schema
+	// negation fails where root passes. Under `not`, the library builds no error messages.
+	negation *jsonschema.Schema
+	graph
+}
 
-// Compile reads a schema. No reference is fetched.
+// The limits on a schema.
+const (
+	maxSchemaBytes   = 1 << 20
+	maxSchemaObjects = 10_000
+)
+
+const location = "mcpfw://pinned/schema"
+
+// Compile reads a schema of draft 2020-12, unless it names another. Formats are annotations in every draft.
 func Compile(schema *jsonval.Value) (*Schema, error) {
-	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(schema.String()))
+	if kind := schema.Kind(); kind != jsonval.Object && kind != jsonval.Bool {
+		return nil, fmt.Errorf("a schema is an object, and this is %s", kind)
+	}
+	var conv converter
+	doc, err := conv.convert(schema)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the schema has %w", err)
+	}
+	if conv.bytes > maxSchemaBytes || conv.containers > maxSchemaObjects {
+		return nil, fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans", maxSchemaBytes, maxSchemaObjects)
 	}
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.UseLoader(nil)
-	if err := c.AddResource("mcpfw:///schema", doc); err != nil {
+	c.UseRegexpEngine(newPattern)
+	if err := c.AddResource(location, doc); err != nil {
+		return nil, describeSchemaError(err)
+	}
+	s := &Schema{}
+	if s.root, err = c.Compile(location); err != nil {
+		return nil, describeSchemaError(err)
+	}
+	if s.graph, err = newGraph(append(dynamicTargets(c, schema, ""), s.root)); err != nil {
 		return nil, err
 	}
-	root, err := c.Compile("mcpfw:///schema")
-	if err != nil {
-		return nil, fmt.Errorf("compile the schema: %w", err)
+	if err := c.AddResource(location+"-not", map[string]any{"not": map[string]any{"$ref": location}}); err != nil {
+		return nil, describeSchemaError(err)
 	}
-	return &Schema{root}, nil
+	if s.negation, err = c.Compile(location + "-not"); err != nil {
+		return nil, describeSchemaError(err)
+	}
+	return s, nil
 }
 
-// Validate says why the arguments do not fit. Absent arguments are an empty object.
+var noArgs = jsonval.NewObject()
+
+// Validate says why the arguments do not fit, and never repeats one. Absent arguments are an empty object.
 func (s *Schema) Validate(args *jsonval.Value) error {
+	// Each failure takes memory, so they are only collected where they must be few.
+	const maxStepsToExplain = 50_000
 	if args == nil {
-		args = jsonval.NewObject()
+		args = noArgs
 	}
-	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(args.String()))
-	if err != nil || s.root.Validate(doc) != nil {
-		return errors.New("the arguments do not fit the tool's schema")
+	var conv converter
+	doc, err := conv.convert(args)
+	if err != nil {
+		return fmt.Errorf("the arguments have %w", err)
+	}
+	m := meter{graph: &s.graph, budget: budgetFor(conv)}
+	if err := m.charge(s.root, args, 0); err != nil {
+		return err
+	}
+	if m.steps > maxStepsToExplain {
+		if s.negation.Validate(doc) == nil {
+			return errors.New("the arguments do not fit, and are too large to say where")
+		}
+		return nil
+	}
+	if err := s.root.Validate(doc); err != nil {
+		return describeFailure(err, args, s.names)
 	}
 	return nil
+}
+
+// pattern is compiled when a value first meets it. One that cannot be leaves
+// the rest of its tool usable: the meter refuses the values that reach it.
+type pattern struct {
+	source   string
+	compiled func() (*ecma.Regexp, error)
+}
+
+func newPattern(source string) (jsonschema.Regexp, error) {
+	return &pattern{source, sync.OnceValues(func() (*ecma.Regexp, error) { return ecma.Compile(source) })}, nil
+}
+
+func (p *pattern) String() string { return p.source }
+
+func (p *pattern) MatchString(s string) bool {
+	re, err := p.compiled()
+	return err == nil && re.MatchString(s)
 }

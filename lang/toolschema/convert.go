@@ -1,0 +1,86 @@
+package toolschema
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// maxDigits bounds a number's digits and its exponent, which the library writes out in full.
+const maxDigits = 400
+
+var errHugeNumber = fmt.Errorf("a number with more than %d digits, or an exponent beyond that", maxDigits)
+
+// converter makes the library's form of a value, and measures it.
+type converter struct{ nodes, containers, bytes int }
+
+func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
+	c.nodes, c.bytes = c.nodes+1, c.bytes+len(v.Literal())
+	switch v.Kind() {
+	case jsonval.String:
+		return v.Text(), nil
+	case jsonval.Bool:
+		c.containers++ // as it may be a schema
+		return v.True(), nil
+	case jsonval.Number:
+		return convertNumber(v)
+	case jsonval.Array:
+		c.containers++
+		elems := make([]any, v.Len())
+		for i, m := range v.Children() {
+			if elems[i], err = c.convert(m.Value); err != nil {
+				return nil, err
+			}
+		}
+		return elems, nil
+	case jsonval.Object:
+		c.containers++
+		members := make(map[string]any, v.Len())
+		for _, m := range v.Children() {
+			c.bytes += len(m.Key)
+			if members[m.Key], err = c.convert(m.Value); err != nil {
+				return nil, err
+			}
+		}
+		return members, nil
+	}
+	return nil, nil
+}
+
+// convertNumber gives equal numbers one spelling.
+func convertNumber(v *jsonval.Value) (json.Number, error) {
+	d, ok := v.Decimal()
+	text := d.String()
+	digits, exponent, _ := strings.Cut(text, "e")
+	if !ok || len(digits) > maxDigits {
+		return "", errHugeNumber
+	}
+	if exponent != "" {
+		if n, err := strconv.Atoi(exponent); err != nil || max(n, -n) > maxDigits {
+			return "", errHugeNumber
+		}
+	}
+	return json.Number(text), nil
+}
+
+// uniqueItems stands in for the library's check, which takes quadratic time on items made to collide in its hash.
+type uniqueItems struct{}
+
+func (uniqueItems) Validate(ctx *jsonschema.ValidatorContext, v any) {
+	items, _ := v.([]any)
+	seen := make(map[string]int, len(items))
+	for i, item := range items {
+		text, _ := json.Marshal(item) // with sorted keys; a converted value always encodes
+		if first, ok := seen[string(text)]; ok {
+			ctx.AddError(&kind.UniqueItems{Duplicates: [2]int{first, i}})
+			return
+		}
+		seen[string(text)] = i
+	}
+}

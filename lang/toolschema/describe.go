@@ -1,0 +1,152 @@
+package toolschema
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// describeFailure replaces the library's messages, which quote values and come in no fixed order.
+func describeFailure(err error, args *jsonval.Value, names map[string]bool) error {
+	return errors.New(summarize(err, func(at []string) string { return place(at, args, names) }))
+}
+
+func summarize(err error, place func([]string) string) string {
+	const show = 3
+	var problems []string
+	var gather func(*jsonschema.ValidationError)
+	gather = func(e *jsonschema.ValidationError) {
+		switch e.ErrorKind.(type) {
+		case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
+			for _, cause := range e.Causes {
+				gather(cause)
+			}
+		case *kind.PropertyNames: // whose place the library does not keep
+			problems = append(problems, "a property's name is not allowed")
+		default:
+			problems = append(problems, place(e.InstanceLocation)+" "+demand(e.ErrorKind))
+		}
+	}
+	var failure *jsonschema.ValidationError
+	if !errors.As(err, &failure) {
+		return "it does not fit"
+	}
+	gather(failure)
+	slices.Sort(problems)
+	if problems = slices.Compact(problems); len(problems) > show {
+		problems = append(problems[:show], fmt.Sprintf("and %d more", len(problems)-show))
+	}
+	return strings.Join(problems, "; ")
+}
+
+// place writes a location as an argument path, with * for a key that the caller made up.
+func place(tokens []string, v *jsonval.Value, names map[string]bool) string {
+	path := "$"
+	for _, token := range tokens {
+		switch i, _ := strconv.Atoi(token); {
+		case v.Kind() == jsonval.Array:
+			path, v = path+"["+token+"]", v.At(i)
+		case !names[token]:
+			path, v = path+".*", v.Get(token)
+		case quote(token) == `"`+token+`"` && !strings.ContainsAny(token, " .[]"):
+			path, v = path+"."+token, v.Get(token)
+		default:
+			path, v = path+"["+quote(token)+"]", v.Get(token)
+		}
+	}
+	return path
+}
+
+// quote shows the schema's own text, which a server wrote, cut short and with controls escaped.
+func quote(s string) string { return fmt.Sprintf("%.60q", s) }
+
+func quoteAll(texts []string) string {
+	const show = 8
+	var quoted []string
+	for _, text := range texts[:min(len(texts), show)] {
+		quoted = append(quoted, quote(text))
+	}
+	if len(texts) > show {
+		quoted = append(quoted, "…")
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func demand(failure jsonschema.ErrorKind) string {
+	switch k := failure.(type) {
+	case *kind.Type:
+		return fmt.Sprintf("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)
+	case *kind.Required:
+		return "lacks " + quoteAll(k.Missing)
+	case *kind.DependentRequired:
+		return "lacks " + quoteAll(k.Missing)
+	case *kind.Dependency:
+		return "lacks " + quoteAll(k.Missing)
+	case *kind.AdditionalProperties:
+		return "has a property that the schema does not list"
+	case *kind.Enum:
+		var texts []string
+		for _, v := range k.Want {
+			texts = append(texts, fmt.Sprint(v))
+		}
+		return "must be one of " + quoteAll(texts)
+	case *kind.Const:
+		return "must be " + quote(fmt.Sprint(k.Want))
+	case *kind.Pattern:
+		return "must match the pattern " + quote(k.Want)
+	case *kind.Minimum:
+		return "must be at least " + number(k.Want)
+	case *kind.Maximum:
+		return "must be at most " + number(k.Want)
+	case *kind.ExclusiveMinimum:
+		return "must be above " + number(k.Want)
+	case *kind.ExclusiveMaximum:
+		return "must be below " + number(k.Want)
+	case *kind.MultipleOf:
+		return "must be a multiple of " + number(k.Want)
+	case *kind.MinLength:
+		return fmt.Sprintf("must have at least %d characters", k.Want)
+	case *kind.MaxLength:
+		return fmt.Sprintf("must have at most %d characters", k.Want)
+	case *kind.MinItems:
+		return fmt.Sprintf("must have at least %d items", k.Want)
+	case *kind.MaxItems:
+		return fmt.Sprintf("must have at most %d items", k.Want)
+	case *kind.UniqueItems:
+		return "has an item twice"
+	case *kind.AnyOf:
+		return "fits none of the forms in anyOf"
+	case *kind.OneOf:
+		return "must fit exactly one of the forms in oneOf"
+	}
+	if keywords := failure.KeywordPath(); len(keywords) > 0 {
+		return "fails " + keywords[0]
+	}
+	return "is not allowed"
+}
+
+func number(r *big.Rat) string {
+	places, _ := r.FloatPrec()
+	return r.FloatString(places)
+}
+
+func describeSchemaError(err error) error {
+	var invalid *jsonschema.SchemaValidationError
+	var outside *jsonschema.LoadURLError
+	switch {
+	case errors.As(err, &outside):
+		return fmt.Errorf("the schema needs %s, and nothing outside a schema is fetched or read", quote(strings.TrimPrefix(outside.URL, "mcpfw://pinned/")))
+	case errors.As(err, &invalid):
+		return errors.New("the schema is not valid: " + summarize(invalid.Err, func(at []string) string { return quote("/" + strings.Join(at, "/")) }))
+	}
+	text := strconv.Quote(strings.ReplaceAll(err.Error(), location, ""))
+	return fmt.Errorf("the schema is not valid: %.300s", strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))
+}

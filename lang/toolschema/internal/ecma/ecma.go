@@ -1,0 +1,115 @@
+// Package ecma matches the JavaScript regular expressions of JSON Schemas in
+// time that is linear in the text, lookahead and lookbehind included. Start
+// with [Compile].
+package ecma
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+)
+
+// Regexp is a compiled pattern. Goroutines may share it.
+type Regexp struct {
+	plain *regexp.Regexp // if there is no lookaround
+	main  machine
+	looks []lookaround // inner ones first
+	size  int
+}
+
+type lookaround struct {
+	machine
+	negated bool
+}
+
+// The limits on a pattern.
+const (
+	maxBytes = 64 << 10
+	maxSize  = 100_000 // states, once repeats are written out
+	maxDepth = 100
+	maxLooks = 32
+)
+
+var errTooLarge = errors.New("it is too large")
+
+// Compile reads a pattern as JavaScript does under the u flag. It refuses backreferences.
+func Compile(pattern string) (*Regexp, error) {
+	if len(pattern) > maxBytes {
+		return nil, errTooLarge
+	}
+	t := translator{rest: pattern}
+	source, err := t.group(0)
+	if err != nil {
+		return nil, err
+	}
+	re := &Regexp{}
+	if len(t.looks) == 0 {
+		if _, err = re.parse(source); err == nil {
+			re.plain, err = regexp.Compile(source)
+		}
+		return re, err
+	}
+	for _, look := range t.looks {
+		tree, err := re.parse(look.source)
+		if err != nil {
+			return nil, err
+		}
+		re.looks = append(re.looks, lookaround{newMachine(tree, !look.behind), look.negated})
+	}
+	tree, err := re.parse(source)
+	if err == nil {
+		re.main = newMachine(tree, false)
+	}
+	return re, err
+}
+
+func (re *Regexp) parse(source string) (*syntax.Regexp, error) {
+	tree, err := syntax.Parse(source, syntax.Perl)
+	var bad *syntax.Error
+	if errors.As(err, &bad) {
+		return nil, errors.New(bad.Code.String())
+	}
+	if re.size += size(tree); re.size > maxSize {
+		return nil, errTooLarge
+	}
+	return tree, nil
+}
+
+func size(tree *syntax.Regexp) int {
+	n := 1
+	if tree.Op == syntax.OpLiteral {
+		n = len(tree.Rune)
+	}
+	for _, sub := range tree.Sub {
+		n += size(sub)
+	}
+	if tree.Op == syntax.OpRepeat {
+		n *= max(1, tree.Min, tree.Max)
+	}
+	return n
+}
+
+// Size is about the most steps that one character of text can cost.
+func (re *Regexp) Size() int { return re.size }
+
+// MatchString reports whether the pattern matches anywhere in s.
+func (re *Regexp) MatchString(s string) bool {
+	if re.plain != nil {
+		return re.plain.MatchString(s)
+	}
+	// One pass for each lookaround finds every position at which it holds.
+	text := []rune(s)
+	holds := make([][]bool, len(re.looks))
+	for i, look := range re.looks {
+		holds[i] = look.run(text, holds)
+		for at := range holds[i] {
+			holds[i][at] = holds[i][at] != look.negated
+		}
+	}
+	for _, matched := range re.main.run(text, holds) {
+		if matched {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,193 @@
+package ecma
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// translator rewrites a pattern in Go's syntax, with an empty capture named by
+// its number in place of each lookaround.
+type translator struct {
+	rest    string
+	looks   []look
+	written int
+}
+
+type look struct {
+	source          string
+	behind, negated bool
+}
+
+var (
+	groupStart = regexp.MustCompile(`^\?(?:<?[=!]|P?<[\w$]+>|[ims]*(?:-[ims]+)?:)`)
+	flagsOnly  = regexp.MustCompile(`^\?[ims]+\)`)
+	repeat     = regexp.MustCompile(`^\{(\d+)(,(\d*))?\}\??`)
+)
+
+// group translates up to the parenthesis that closes it, or at depth 0 to the end.
+func (t *translator) group(depth int) (string, error) {
+	const maxWritten = 4 << 20
+	var out strings.Builder
+	var atom string // the last thing that a count could apply to, not written yet
+	for t.rest != "" {
+		if depth > maxDepth || t.written > maxWritten {
+			return "", errTooLarge
+		}
+		if count := repeat.FindStringSubmatch(t.rest); count != nil && atom != "" {
+			t.rest = t.rest[len(count[0]):]
+			repeated, err := writeRepeat(atom, count)
+			if err != nil {
+				return "", err
+			}
+			out.WriteString(repeated)
+			atom, t.written = "", t.written+len(repeated)
+			continue
+		}
+		out.WriteString(atom)
+		var err error
+		switch r := t.next(); r {
+		case ')':
+			if depth == 0 {
+				return "", errors.New("it has a ) too many")
+			}
+			return out.String(), nil
+		case '(':
+			atom, err = t.open(depth)
+		case '[':
+			atom, err = t.class()
+		case '\\':
+			atom, err = t.escape()
+		case '.':
+			atom = `[^\n\r\x{2028}\x{2029}]`
+		case '{', '}', ']':
+			atom = `\` + string(r)
+		default:
+			atom = string(r)
+		}
+		if t.written += len(atom); err != nil {
+			return "", err
+		}
+	}
+	if depth > 0 {
+		return "", errors.New("it lacks a )")
+	}
+	return out.String() + atom, nil
+}
+
+func (t *translator) next() rune {
+	r, size := utf8.DecodeRuneInString(t.rest)
+	t.rest = t.rest[size:]
+	return r
+}
+
+func (t *translator) cut(prefix string) (found bool) {
+	t.rest, found = strings.CutPrefix(t.rest, prefix)
+	return found
+}
+
+func (t *translator) open(depth int) (string, error) {
+	if flags := flagsOnly.FindString(t.rest); flags != "" { // not JavaScript, but Python and Go servers write it
+		t.cut(flags)
+		return "(" + flags, nil
+	}
+	start := groupStart.FindString(t.rest)
+	t.cut(start)
+	body, err := t.group(depth + 1)
+	switch {
+	case err != nil:
+		return "", err
+	case strings.HasSuffix(start, ":"):
+		return "(" + start + body + ")", nil
+	case start == "" || strings.HasSuffix(start, ">"):
+		if strings.HasPrefix(body, "?") {
+			return "", errors.New("it has a kind of group that JavaScript lacks")
+		}
+		return "(?:" + body + ")", nil
+	case len(t.looks) == maxLooks:
+		return "", errTooLarge
+	}
+	t.looks = append(t.looks, look{body, strings.Contains(start, "<"), strings.Contains(start, "!")})
+	return fmt.Sprintf("(?P<%d>)", len(t.looks)-1), nil
+}
+
+// writeRepeat splits a count that is above Go's limit into several.
+func writeRepeat(atom string, count []string) (string, error) {
+	const goLimit = 1000
+	least, err := strconv.Atoi(count[1])
+	most, open := least, count[2] == ","
+	if count[3] != "" && err == nil {
+		most, err = strconv.Atoi(count[3])
+	}
+	switch {
+	case err != nil || most > maxSize:
+		return "", errTooLarge
+	case most < least:
+		return "", errors.New("it has a count that is out of order")
+	}
+	var out string
+	for ; most > goLimit; most -= goLimit {
+		part := min(least, goLimit)
+		out, least = out+fmt.Sprintf("%s{%d,%d}", atom, part, goLimit), least-part
+	}
+	if open {
+		return out + fmt.Sprintf("%s{%d,}", atom, least), nil
+	}
+	return out + fmt.Sprintf("%s{%d,%d}", atom, least, most), nil
+}
+
+func (t *translator) escape() (string, error) {
+	for _, anchor := range []string{"b", "B", "A", "z", "Z"} {
+		if t.cut(anchor) {
+			return `\` + strings.Replace(anchor, "Z", "z", 1), nil
+		}
+	}
+	set, err := t.escapedSet()
+	return set.String(), err
+}
+
+func (t *translator) class() (string, error) {
+	var set runeSet
+	negated := t.cut("^")
+	for !t.cut("]") {
+		low, err := t.classAtom()
+		if err == nil && low.single() && !strings.HasPrefix(t.rest, "-]") && t.cut("-") {
+			var high runeSet
+			switch high, err = t.classAtom(); {
+			case !high.single():
+				low = append(append(low, '-', '-'), high...)
+			case high[0] < low[0]:
+				err = errors.New("it has a range that is out of order")
+			default:
+				low = runeSet{low[0], high[0]}
+			}
+		}
+		if set = append(set, low...); err != nil {
+			return "", err
+		}
+		if len(set) > maxBytes {
+			return "", errTooLarge
+		}
+	}
+	if negated && len(set) > 0 { // left to Go, which then knows how (?i) applies
+		return "[^" + set.String()[1:], nil
+	} else if negated {
+		set = set.negate()
+	}
+	return set.String(), nil
+}
+
+func (t *translator) classAtom() (runeSet, error) {
+	switch {
+	case t.rest == "":
+		return nil, errors.New("it lacks a ]")
+	case t.cut(`\b`):
+		return only('\b'), nil
+	case t.cut(`\`):
+		return t.escapedSet()
+	}
+	return only(t.next()), nil
+}

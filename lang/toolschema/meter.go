@@ -1,0 +1,141 @@
+package toolschema
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// meter counts the most that the library could do for some arguments, which
+// it cannot be told to stop doing. The count needs no clock, so the same
+// arguments are always refused or always checked. A step is about one schema
+// applied to one value.
+type meter struct {
+	*graph
+	steps, budget int
+}
+
+func budgetFor(args converter) int {
+	const least, most = 200_000, 5_000_000
+	return min(least+64*args.nodes+2*args.bytes, most)
+}
+
+var errTooCostly = errors.New("checking these arguments against this schema would take too long")
+
+func (m *meter) spend(steps int) error {
+	if m.steps += steps; m.steps > m.budget {
+		return errTooCostly
+	}
+	return nil
+}
+
+// charge counts a schema's work on a value. chain counts the schemas already being applied.
+func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, chain int) error {
+	const maxChain = 2_000
+	n := m.nodes[s]
+	if err := m.spend(n.weight + chain/64); err != nil || n.kinds&(1<<v.Kind()) == 0 || s.Bool != nil {
+		return err
+	}
+	if chain > maxChain {
+		return errTooCostly
+	}
+	m.steps += ownSteps(s, n, v)
+	var err error
+	switch v.Kind() {
+	case jsonval.String:
+		err = m.chargePattern(s.Pattern, v.Text())
+	case jsonval.Object:
+		err = m.chargeObject(s, n, v, chain+1)
+	case jsonval.Array:
+		err = m.chargeArray(n, v, chain+1)
+	}
+	if err == nil {
+		err = m.chargeAll(n.same, v, chain+1)
+	}
+	if err == nil {
+		err = m.chargeAll(n.dynamic, v, chain+1)
+	}
+	return err
+}
+
+func ownSteps(s *jsonschema.Schema, n *node, v *jsonval.Value) int {
+	steps := v.Len()
+	if s.MinLength != nil || s.MaxLength != nil {
+		steps += len(v.Text()) / 256
+	}
+	if n.unique {
+		steps += len(v.String()) / 8
+	}
+	comparison := 1 // in eighths of a step
+	if v.Kind() == jsonval.Number || v.Len() > 0 {
+		comparison = 16 + min(len(v.String()), 4096)
+	}
+	if s.Const != nil || v.Kind() == jsonval.Number {
+		steps += comparison / 8
+	}
+	if s.Enum != nil {
+		steps += len(s.Enum.Values) * comparison / 8
+	}
+	return steps
+}
+
+func (m *meter) chargeAll(list []*jsonschema.Schema, v *jsonval.Value, chain int) error {
+	for _, s := range list {
+		if err := m.charge(s, v, chain); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *meter) chargeObject(s *jsonschema.Schema, n *node, v *jsonval.Value, chain int) error {
+	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
+	for _, member := range v.Members() {
+		err := m.chargeAll(n.members, member.Value, chain)
+		if property := s.Properties[member.Key]; property != nil && err == nil {
+			err = m.charge(property, member.Value, chain)
+		} else if additional != nil && err == nil {
+			err = m.charge(additional, member.Value, chain)
+		}
+		if s.PropertyNames != nil && err == nil {
+			err = m.charge(s.PropertyNames, jsonval.NewString(member.Key), chain)
+		}
+		for re := range s.PatternProperties {
+			if err == nil {
+				err = m.chargePattern(re, member.Key)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *meter) chargeArray(n *node, v *jsonval.Value, chain int) error {
+	for i, element := range v.Children() {
+		err := m.chargeAll(n.items, element.Value, chain)
+		if i < len(n.tuple) && err == nil {
+			err = m.charge(n.tuple[i], element.Value, chain)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *meter) chargePattern(re jsonschema.Regexp, text string) error {
+	p, ok := re.(*pattern)
+	if !ok { // none, or one of the metaschema's own
+		return nil
+	}
+	compiled, err := p.compiled()
+	if err != nil {
+		return fmt.Errorf("the schema has a pattern that cannot be checked: %w", err)
+	}
+	return m.spend(1 + (len(text)+1)*compiled.Size()/256)
+}
