@@ -1,10 +1,11 @@
 package compiler
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 )
@@ -69,23 +70,17 @@ func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, p
 			break
 		}
 	}
-	c.refused(at, err, operandHints[clause.Op])
+	c.refused(at, err)
 }
 
-var operandHints = map[lang.Op]string{
-	lang.OpPathGlob:    "write a path with * within a segment and ** across, as /workspace/** or **/*.pem",
-	lang.OpCIDR:        "write an address or a range, as 10.0.0.0/8",
-	lang.OpEmailDomain: "write a domain with no @, as corp.example or *.corp.example",
-	lang.OpRuns:        "write the plain words that a command starts with, as `git status`",
-}
+// advice splits a matcher's error at the first colon or semicolon outside quotes.
+var advice = regexp.MustCompile(`^((?:[^":;]|"(?:[^"\\]|\\.)*")*)[:;] (.*)$`)
 
-// refused records a matcher's error. What follows its "; " is its own hint.
-func (c *compilation) refused(at lang.Place, err error, hint string) {
-	message, own, found := strings.Cut(err.Error(), "; ")
-	if found {
-		hint = own
-	} else if hint == "" {
-		hint = "docs/matching.md says what each operator takes"
+// refused records a matcher's error, which says what is wrong and then what to write.
+func (c *compilation) refused(at lang.Place, err error) {
+	message, hint := err.Error(), "docs/matching.md says what each operator takes"
+	if parts := advice.FindStringSubmatch(message); parts != nil {
+		message, hint = parts[1], parts[2]
 	}
-	c.errs.Addf(at, "%s", message).Hintf("%s", hint)
+	c.errs.Addf(at, "%s", plain.Cut(message, 300)).Hintf("%s", plain.Cut(hint, 300))
 }

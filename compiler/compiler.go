@@ -77,6 +77,7 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 // A compilation is the state of one run of the compiler.
 type compilation struct {
 	fsys      fs.FS
+	edited    map[string][]byte // texts that stand in for files, by their shown names
 	dirs      []string // the policy's own first
 	root      *syntax.Node
 	testFiles []*syntax.Node
@@ -87,7 +88,11 @@ type compilation struct {
 
 // read returns a compilation whose trees fit the schema.
 func read(fsys fs.FS, dir string) (*compilation, error) {
-	c := &compilation{fsys: fsys, sources: lang.Sources{}}
+	return readEdited(fsys, dir, nil)
+}
+
+func readEdited(fsys fs.FS, dir string, edited map[string][]byte) (*compilation, error) {
+	c := &compilation{fsys: fsys, edited: edited, sources: lang.Sources{}}
 	if err := c.readSources(dir); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (c *compilation) host(n *syntax.Node) string {
 		c.errs.Addf(n.Place, "unknown egress list %s", syntax.Quote(text)).
 			Hintf("%s (a word with no dot or colon names a list; a host of one word is written with a dot at its end)", syntax.Suggest(text, known))
 	} else if _, err := match.NewHosts([]string{text}, nil); err != nil {
-		c.refused(n.Place, err, "write a host, *.suffix, an address or a range, with no scheme or path; a host may have :port")
+		c.refused(n.Place, err)
 	}
 	return text
 }
@@ -91,7 +91,7 @@ func (c *compilation) egress(f *syntax.Field, permission bool) *lang.Egress {
 		e.To = []string{"*"}
 	}
 	if _, err := match.NewEgress(*e, c.lists, permission); err != nil && len(c.errs) == mistakes {
-		c.refused(f.Place, err, "")
+		c.refused(f.Place, err)
 	}
 	return e
 }

@@ -46,7 +46,7 @@ func (c *compilation) toolGlobs(n *syntax.Node) []string {
 func (c *compilation) argPath(n *syntax.Node) string {
 	if n != nil {
 		if _, err := match.ParseArgPath(n.Text); err != nil {
-			c.refused(n.Place, err, `write it as $.a.b, $.a[0], $.a[*].b, $["odd key"], $..name or $..*`)
+			c.refused(n.Place, err)
 		}
 	}
 	return n.Str()

@@ -189,6 +189,9 @@ func (r *reader) text(name string) ([]byte, error) {
 }
 
 func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
+	if text, ok := c.edited[c.shown(name)]; ok {
+		return text, nil
+	}
 	if info, err := fs.Stat(c.fsys, name); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {

@@ -49,7 +49,7 @@ func listPresets(c *cli.Context) error {
 		return printJSON(c.App.Writer, map[string][]compiler.Preset{"presets": compiler.Presets()})
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "PRESET\tAT TIGHT\tAT BALANCED\tWHEN A POLICY NAMES IT")
+	fmt.Fprintln(table, "PRESET\tAT TIGHT\tAT BALANCED\tDOES")
 	for _, p := range compiler.Presets() {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Name, cmp.Or(p.Levels[lang.Tight], "-"), cmp.Or(p.Levels[lang.Balanced], "-"), p.Summary)
 	}

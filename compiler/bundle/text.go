@@ -1,13 +1,12 @@
 package bundle
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -63,11 +62,11 @@ func asWritten(clause *jsonval.Value) *jsonval.Value {
 // writeBlock writes v's members, the first after lead and the others after indent.
 func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
 	for _, m := range v.Members() {
-		b.WriteString(lead + scalar(jsonval.NewString(m.Key)) + ":")
+		b.WriteString(lead + yamltext.String(m.Key) + ":")
 		lead = indent
 		value := m.Value
 		switch {
-		case value.Len() == 0 || value.Kind() == jsonval.Array && value.At(0).Kind() != jsonval.Object || value.Get("hash") != nil && value.Get("score") == nil:
+		case value.Len() == 0 || value.Kind() == jsonval.Array && value.At(0).Kind() != jsonval.Object || value.Get("hash").Kind() == jsonval.String && value.Get("score") == nil:
 			b.WriteString(" " + flow(value) + "\n")
 		case value.Kind() == jsonval.Object:
 			b.WriteString("\n")
@@ -85,31 +84,12 @@ func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
 	}
 }
 
-func flow(v *jsonval.Value) string {
-	var parts []string
-	for _, m := range v.Children() {
-		if v.Kind() == jsonval.Object {
-			parts = append(parts, scalar(jsonval.NewString(m.Key))+": "+flow(m.Value))
-		} else {
-			parts = append(parts, flow(m.Value))
-		}
-	}
-	switch {
-	case v.Kind() == jsonval.Object:
-		return "{" + strings.Join(parts, ", ") + "}"
-	case v.Kind() != jsonval.Array:
-		return scalar(v)
-	case len(parts) == 1 && v.At(0).Kind() != jsonval.Array:
-		return parts[0]
-	}
-	return "[" + strings.Join(parts, ", ") + "]"
-}
+func flow(v *jsonval.Value) string { return yamltext.Value(unlisted(v)) }
 
-var bare = regexp.MustCompile(`^([A-Za-z_/$]|\d+[a-df-z])([\w./$*@=-]|[: ][\w/])*$`)
-
-func scalar(v *jsonval.Value) string {
-	if text := v.Text(); bare.MatchString(text) && text != "true" && text != "false" && text != "null" {
-		return text
+// unlisted writes a list of one scalar as that scalar, as people do.
+func unlisted(v *jsonval.Value) *jsonval.Value {
+	if v.Kind() == jsonval.Array && v.Len() == 1 && v.At(0).Len() == 0 {
+		return v.At(0)
 	}
-	return plain.Line(string(v.Canonical()))
+	return v.MapChildren(func(m jsonval.Member) jsonval.Member { return jsonval.Field(m.Key, unlisted(m.Value)) })
 }

@@ -13,6 +13,7 @@ guards:
           - "**/id_ecdsa"
           - "**/id_ed25519"
           - "**/ssh_host_*_key"
+          - "**/privkey*.pem"
           - "**/Library/Keychains/**"
           - "**/.local/share/keyrings/**"
           # Clouds, registries and databases
@@ -40,9 +41,11 @@ guards:
           - "**/.env"
           - "**/.envrc"
           # The system
-          - "**/etc/shadow*"
+          - "**/etc/shadow"
+          - "**/etc/shadow?"
           - "**/etc/gshadow*"
-          - "**/etc/passwd*"
+          - "**/etc/passwd"
+          - "**/etc/passwd?"
           - "**/etc/master.passwd"
           - "**/etc/sudoers*/**"
           - "**/etc/ssl/private/**"
@@ -56,24 +59,24 @@ guards:
           - "**/Windows/System32/config/**"
           # mcpfw's own
           - "**/.local/state/mcpfw/**"
-          - "**/Library/Application Support/mcpfw/**"
-          - "**/AppData/*/mcpfw/**"
+          - "**/AppData/Local/mcpfw/**"
           - "**/var/lib/mcpfw/**"
-          - "**/mcpfw.db*"
+          - "**/mcpfw/state.db*"
+          - "**/mcpfw.key"
     verdict: deny
     reason: the path holds keys, credentials or the firewall's own state
 
   - id: environment-files
     args:
       - {kind: path, path_glob: "**/.env.*"}
-      - {kind: path, not: true, regex: '\.env\.(example|sample|template|dist)$'}
+      - {kind: path, not: true, path_glob: ["**/.env.example", "**/.env.sample", "**/.env.template", "**/.env.dist"]}
     verdict: deny
     reason: the path holds keys, credentials or the firewall's own state
 
   - id: secret-files-in-commands
     args:
       - kind: command
-        regex: '(?i)(^|[\s/\\=<>:@"''])(\.(ssh|gnupg|aws|azure|kube|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token)|\.config/(gcloud|gh)|\.docker/config\.json|\.env(rc|\.(local|prod\w*|dev\w*|stag\w*))?|etc/+(g?shadow|passwd|sudoers)|proc/\S+/environ|run/secrets|(state|lib)/mcpfw|mcpfw\.db\S*)($|[\s/\\;&|)`"''])'
+        regex: '(?i)(^|[\s/\\=<>:@"''])(\.(ssh|gnupg|aws|azure|kube|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token)|\.config/(gcloud|gh)|\.docker/config\.json|\.env(rc|\.(local|prod\w*|dev\w*|stag\w*|mcpfw))?|etc/+(g?shadow|passwd|sudoers)|proc/\S+/environ|run/secrets|(state|lib)/mcpfw|mcpfw/state\.db\S*|mcpfw\.key)($|[\s/\\;&|)`"''])'
     verdict: deny
     reason: the command names keys, credentials or the firewall's own state
 

@@ -1,0 +1,208 @@
+package compiler
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Edit is a source file's text before and after a change.
+type Edit struct {
+	File     string
+	Old, New string
+}
+
+// SetLevel returns the edits that give policies a level, and writes nothing.
+// With no names, it takes each policy that dir's own files speak of. Every
+// other character stays, and the result is checked to differ in nothing else.
+func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
+	if err := checkLevel(level); err != nil {
+		return nil, err
+	}
+	c, err := read(disk{}, filepath.ToSlash(dir))
+	if err != nil {
+		return nil, err
+	}
+	want := c.document()
+	if err := c.errs.Err(); err != nil {
+		return nil, err
+	}
+	policies, err := c.policiesToEdit(names)
+	if err != nil {
+		return nil, err
+	}
+	e := editor{compilation: c, level: level, texts: map[string][]byte{}, splices: map[string][]splice{}}
+	for _, f := range policies {
+		if p := want.Policies[f.Key]; p.Level != level {
+			p.Level = level
+			want.Policies[f.Key] = p
+			if err := e.setLevel(f); err != nil {
+				return nil, err
+			}
+		}
+	}
+	edits, edited := e.apply()
+	after, err := readEdited(disk{}, filepath.ToSlash(dir), edited)
+	if err == nil && bundle.Text(after.document()) != bundle.Text(want) {
+		err = errors.New("an anchor or a definition that others share would change them too")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the level cannot be set by a plain edit, so nothing was changed; set it by hand. With the edit:\n%w", err)
+	}
+	return edits, nil
+}
+
+func (c *compilation) policiesToEdit(names []string) ([]syntax.Field, error) {
+	written := c.root.Get("policies")
+	for _, name := range names {
+		if written.Field(name) == nil {
+			return nil, fmt.Errorf("unknown policy %s: %s", syntax.Quote(name), syntax.Suggest(name, written.Keys()))
+		}
+	}
+	var policies []syntax.Field
+	for f := range written.Entries() {
+		if slices.Contains(names, f.Key) || names == nil && c.isOwn(f.Place) {
+			policies = append(policies, f)
+		}
+	}
+	if policies == nil {
+		return nil, fmt.Errorf("%s declares no policy of its own to give a level", c.shown(c.dirs[0]))
+	}
+	return policies, nil
+}
+
+func (c *compilation) isOwn(at lang.Place) bool { return filepath.Dir(at.File) == c.shown(c.dirs[0]) }
+
+type editor struct {
+	*compilation
+	level   lang.Level
+	texts   map[string][]byte
+	splices map[string][]splice
+}
+
+type splice struct {
+	from, to int
+	text     string
+}
+
+var (
+	// What may stand before a level's word: a YAML anchor, and a quote.
+	levelLead = regexp.MustCompile(`^(&\S+\s+)?["']?`)
+	// An opening brace, with a comment and a line break if they follow.
+	brace = regexp.MustCompile(`^(&\S+\s+)?\{([ \t]*((#|//).*)?\n)?`)
+	// The indentation of the next line that is neither blank nor a comment.
+	nextIndent = regexp.MustCompile(`(?m)^([ \t]*)[^\s#/]`)
+)
+
+func (e *editor) setLevel(policy syntax.Field) error {
+	if old := policy.Value.Get("level"); old != nil && e.isOwn(old.Place) {
+		text, at, err := e.locate(old.Place)
+		if err != nil {
+			return err
+		}
+		if at += len(levelLead.Find(text[at:])); bytes.HasPrefix(text[at:], []byte(old.Text)) {
+			e.add(old.Place.File, splice{at, at + len(old.Text), string(e.level)})
+			return nil
+		}
+	}
+	if !e.isOwn(policy.Place) {
+		return fmt.Errorf("%s: policy %q is declared in an included directory, which others may share: set its level there", policy.Place, policy.Key)
+	}
+	return e.addLevel(policy)
+}
+
+func (e *editor) addLevel(policy syntax.Field) error {
+	file := policy.Place.File
+	text, key, err := e.locate(policy.Place)
+	if err != nil {
+		return err
+	}
+	isCUE, field, newline := strings.EqualFold(filepath.Ext(file), ".cue"), "level: "+string(e.level), "\n"
+	if isCUE {
+		field = "level: " + strconv.Quote(string(e.level))
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	at, opening := key, []byte(nil)
+	if policy.Value.Place.File == file {
+		_, at, _ = e.locate(policy.Value.Place) // its text is loaded
+		opening = brace.Find(bytes.ReplaceAll(text[at:], []byte("\r"), []byte(" ")))
+	}
+	lineAt := func(at int, end string) splice {
+		indent := "\t"
+		if found := nextIndent.FindSubmatch(text[at:]); found != nil {
+			indent = string(found[1])
+		}
+		return splice{at, at, indent + field + end + newline}
+	}
+	switch at += len(opening); {
+	case bytes.HasSuffix(opening, []byte("\n")) && isCUE:
+		e.add(file, lineAt(at, ""))
+	case bytes.HasSuffix(opening, []byte("\n")):
+		e.add(file, lineAt(at, ","))
+	case opening != nil && len(policy.Value.Fields) == 0:
+		e.add(file, splice{at, at, field})
+	case opening != nil:
+		e.add(file, splice{at, at, field + ", "})
+	case isCUE:
+		e.add(file, splice{len(text), len(text), fmt.Sprintf("%spolicies: %q: %s%[1]s", newline, policy.Key, field)})
+	default:
+		e.add(file, lineAt(key+bytes.IndexByte(text[key:], '\n')+1, ""))
+	}
+	return nil
+}
+
+// add drops a splice that an earlier policy made, through a shared anchor or definition.
+func (e *editor) add(file string, s splice) {
+	if !slices.Contains(e.splices[file], s) {
+		e.splices[file] = append(e.splices[file], s)
+	}
+}
+
+// locate returns the text of a place's file, and the place's offset in it.
+func (e *editor) locate(at lang.Place) (text []byte, offset int, err error) {
+	if e.texts[at.File] == nil {
+		if e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes); err != nil {
+			return nil, 0, err
+		}
+	}
+	text = e.texts[at.File]
+	for range at.Line - 1 {
+		offset += bytes.IndexByte(text[offset:], '\n') + 1
+	}
+	if strings.EqualFold(filepath.Ext(at.File), ".cue") { // CUE counts columns in bytes
+		return text, min(offset+at.Column-1, len(text)), nil
+	}
+	for range at.Column - 1 {
+		_, size := utf8.DecodeRune(text[offset:])
+		offset += size
+	}
+	return text, offset, nil
+}
+
+func (e *editor) apply() (edits []Edit, edited map[string][]byte) {
+	edited = map[string][]byte{}
+	for _, file := range slices.Sorted(maps.Keys(e.splices)) {
+		old, done := e.texts[file], 0
+		slices.SortStableFunc(e.splices[file], func(a, b splice) int { return cmp.Compare(a.from, b.from) })
+		for _, s := range e.splices[file] {
+			edited[file], done = append(append(edited[file], old[done:s.from]...), s.text...), s.to
+		}
+		edited[file] = append(edited[file], old[done:]...)
+		edits = append(edits, Edit{file, string(old), string(edited[file])})
+	}
+	return edits, edited
+}

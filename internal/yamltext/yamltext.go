@@ -1,0 +1,68 @@
+// Package yamltext writes values into YAML that is laid out by hand, so that
+// any text stays one value on one line, with nothing invisible in it.
+package yamltext
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+var (
+	bare     = regexp.MustCompile(`^([A-Za-z_/$]|--?[A-Za-z]|\d+(s|m|h|d|ms)$)([\w./$*@='-]|[: ][\w/])*$`)
+	reserved = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|null)$`)
+)
+
+// String returns text as a scalar, in quotes unless it is plainly safe without.
+func String(text string) string {
+	if bare.MatchString(text) && !reserved.MatchString(text) {
+		return text
+	}
+	var b strings.Builder
+	b.WriteByte('"')
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			b.WriteString(`\` + string(r))
+		case plain.Invisible(r) && r > 0xffff: // YAML has no surrogate pairs
+			fmt.Fprintf(&b, `\U%08x`, r)
+		default:
+			b.WriteString(plain.Line(string(r)))
+		}
+	}
+	return b.String() + `"`
+}
+
+// Strings returns a list of texts.
+func Strings(texts []string) string {
+	items := make([]string, len(texts))
+	for i, text := range texts {
+		items[i] = String(text)
+	}
+	return "[" + strings.Join(items, ", ") + "]"
+}
+
+// Value returns a value in flow style.
+func Value(v *jsonval.Value) string {
+	var parts []string
+	for _, m := range v.Children() {
+		if v.Kind() == jsonval.Object {
+			parts = append(parts, String(m.Key)+": "+Value(m.Value))
+		} else {
+			parts = append(parts, Value(m.Value))
+		}
+	}
+	switch v.Kind() {
+	case jsonval.Object:
+		return "{" + strings.Join(parts, ", ") + "}"
+	case jsonval.Array:
+		return "[" + strings.Join(parts, ", ") + "]"
+	case jsonval.String:
+		return String(v.Text())
+	default:
+		return string(v.Canonical())
+	}
+}
