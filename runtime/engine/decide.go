@@ -19,6 +19,8 @@ type Outcome struct {
 	Approvers [][]string
 	// RuleDigest changes when a rule that holds the call is edited.
 	RuleDigest string
+	// Holders has the ids of those rules.
+	Holders []string
 	// Gap says that no rule covers the call.
 	Gap bool
 	// Silent says that no policy applies, and the document does not ask to observe such calls.
@@ -62,6 +64,7 @@ func (m *Match) decide(o *Outcome, h History) {
 	}
 	if enforced.verdict == lang.PendingApproval {
 		o.Approvers, o.RuleDigest = describeHolds(&enforced)
+		o.Holders = append(each(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
 	}
 }
 

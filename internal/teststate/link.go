@@ -1,0 +1,103 @@
+package teststate
+
+import (
+	"io"
+	"net"
+	"sync"
+	"testing"
+)
+
+// Link is a forwarder on loopback in front of PostgreSQL, which a test can cut.
+type Link struct {
+	URL string // the database, through the link
+
+	mu     sync.Mutex
+	cut    bool
+	silent bool
+	conns  []net.Conn
+}
+
+// NewLink forwards to the database at a URL until the test ends.
+func NewLink(t testing.TB, database string) *Link {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := parse(t, database)
+	server := u.Host
+	u.Host = listener.Addr().String()
+	l := &Link{URL: u.String()}
+	t.Cleanup(func() {
+		listener.Close()
+		l.Cut()
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go l.forward(client, server)
+		}
+	}()
+	return l
+}
+
+func (l *Link) forward(client net.Conn, server string) {
+	defer client.Close()
+	database, err := net.Dial("tcp", server)
+	if err != nil {
+		return
+	}
+	defer database.Close()
+	l.mu.Lock()
+	cut := l.cut
+	l.conns = append(l.conns, client)
+	l.mu.Unlock()
+	if !cut {
+		go func() {
+			_, _ = io.Copy(gate{l, client}, database)
+			client.Close()
+		}()
+		_, _ = io.Copy(gate{l, database}, client)
+	}
+}
+
+// A gate drops what is written while its link is silent.
+type gate struct {
+	link *Link
+	w    io.Writer
+}
+
+func (g gate) Write(data []byte) (int, error) {
+	g.link.mu.Lock()
+	silent := g.link.silent
+	g.link.mu.Unlock()
+	if silent {
+		return len(data), nil
+	}
+	return g.w.Write(data)
+}
+
+// Cut closes every connection, and each new one, as a server that is down would.
+func (l *Link) Cut() { l.reset(true) }
+
+// Silence keeps connections open and loses their bytes, as a broken network would.
+func (l *Link) Silence() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.silent = true
+}
+
+// Mend lets new connections through.
+func (l *Link) Mend() { l.reset(false) }
+
+func (l *Link) reset(cut bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+	l.cut, l.silent, l.conns = cut, false, nil
+}

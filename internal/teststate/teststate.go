@@ -1,0 +1,64 @@
+// Package teststate gives tests a state of their own, in each kind of database. Start at Each.
+package teststate
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // the drivers
+	_ "modernc.org/sqlite"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+)
+
+// Each runs a test on a new directory and, if there is a server, on a new PostgreSQL database.
+func Each(t *testing.T, test func(t *testing.T, state string)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, t.TempDir()) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
+// Postgres returns the URL of a new database, which is dropped when the test ends.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	server := testenv.Postgres(t)
+	admin, name := SQL(t, server), "mcpfw_"+strings.ToLower(rand.Text())
+	if _, err := admin.ExecContext(t.Context(), "CREATE DATABASE "+name); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if _, err := admin.ExecContext(context.Background(), "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+			t.Error(err)
+		}
+	})
+	u := parse(t, server)
+	u.Path = "/" + name
+	return u.String()
+}
+
+// SQL opens a state behind the store's back.
+func SQL(t testing.TB, state string) *sql.DB {
+	t.Helper()
+	driver, source := "pgx", state
+	if !strings.Contains(state, "://") {
+		driver, source = "sqlite", filepath.Join(state, "state.db")+"?_pragma=busy_timeout(30000)"
+	}
+	db, err := sql.Open(driver, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func parse(t testing.TB, state string) *url.URL {
+	u, err := url.Parse(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return u
+}

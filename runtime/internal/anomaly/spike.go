@@ -1,0 +1,94 @@
+package anomaly
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// An hour is a spike if it has factor times its baseline, and at least so much more.
+const (
+	factor    = 3
+	moreCalls = 30
+	moreCents = 100
+)
+
+// The baseline of an hour is the most of the same hour, and those beside it, in each of
+// the last two weeks. The neighbours absorb a job that runs late, and a change of the clocks.
+var baselineLags = []time.Duration{week - time.Hour, week, week + time.Hour, 2*week - time.Hour, 2 * week, 2*week + time.Hour}
+
+// baselineSpans returns the hours of a window and of its baselines, without overlap.
+func baselineSpans(since, now time.Time) (spans [][2]time.Time) {
+	start, end := since.Truncate(time.Hour), now.Truncate(time.Hour).Add(time.Hour)
+	for _, lag := range []time.Duration{2 * week, week, 0} {
+		from, to := start.Add(-lag-time.Hour), end.Add(-lag+min(lag, time.Hour))
+		if n := len(spans); n > 0 && !from.After(spans[n-1][1]) {
+			spans[n-1][1] = to
+		} else {
+			spans = append(spans, [2]time.Time{from, to})
+		}
+	}
+	return spans
+}
+
+// A slot is one hour of a caller's use of one tool or, with all set, of everything.
+type slot struct {
+	hour         int64
+	caller, tool string
+	all          bool
+}
+
+type usage struct{ calls, cents float64 }
+
+func spikes(activity store.Activity, since, now time.Time) (found []Anomaly) {
+	used := map[slot]usage{}
+	for _, h := range activity.Hours {
+		for _, s := range []slot{{h.Time.Unix(), h.Caller, h.Tool, false}, {h.Time.Unix(), h.Caller, "", true}} {
+			used[s] = usage{used[s].calls + float64(h.Calls), used[s].cents + h.Cents}
+		}
+	}
+	var broad []Anomaly
+	explained := map[slot]bool{}
+	for s, u := range used {
+		hour := time.Unix(s.hour, 0).UTC()
+		if hour.Before(since.Truncate(time.Hour)) || hour.After(now) || learning(activity, s.caller, hour) {
+			continue
+		}
+		var usual usage
+		for _, lag := range baselineLags {
+			past := used[slot{hour.Add(-lag).Unix(), s.caller, s.tool, s.all}]
+			usual = usage{max(usual.calls, past.calls), max(usual.cents, past.cents)}
+		}
+		a := Anomaly{Time: hour, Caller: s.caller, Tool: s.tool}
+		if s.all && stands(u.cents, usual.cents, moreCents) {
+			found = append(found, a.spike(BurnSpike, "cents", u.cents, usual.cents))
+		}
+		switch {
+		case !stands(u.calls, usual.calls, moreCalls):
+		case s.all:
+			broad = append(broad, a.spike(RateSpike, "calls", u.calls, usual.calls))
+		default:
+			found = append(found, a.spike(RateSpike, "calls", u.calls, usual.calls))
+			explained[slot{hour: s.hour, caller: s.caller}] = true
+		}
+	}
+	// A rise spread over many tools is reported if none of them stands out.
+	for _, a := range broad {
+		if !explained[slot{hour: a.Time.Unix(), caller: a.Caller}] {
+			found = append(found, a)
+		}
+	}
+	return found
+}
+
+func stands(observed, baseline, more float64) bool {
+	return observed >= factor*baseline && observed >= baseline+more
+}
+
+func (a Anomaly) spike(kind Kind, unit string, observed, baseline float64) Anomaly {
+	a.Kind, a.Observed, a.Baseline = kind, math.Round(observed), math.Round(baseline)
+	a.Message = fmt.Sprintf("%.0f %s in an hour; this time of the week has had at most %.0f", a.Observed, unit, a.Baseline)
+	return a
+}

@@ -1,0 +1,101 @@
+package approval
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Identify returns what makes a call the same call: its caller, tool, canonical
+// arguments and, if it reports one, destination. It also returns the arguments' keyed hash.
+func (d *Desk) Identify(call lang.Call) (key store.Lock, argsHash string) {
+	canonical := []byte("{}")
+	if kind := call.Args.Kind(); kind != jsonval.Absent && kind != jsonval.Null {
+		canonical = call.Args.Canonical()
+	}
+	sum := d.store.Hash(canonical)
+	return Narrow(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
+}
+
+// Narrow returns the key of what is both key and parts.
+func Narrow(key store.Lock, parts ...string) store.Lock {
+	text := append(make([]byte, 0, 128), key[:]...)
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(text)
+	return store.Lock(sum[:])
+}
+
+// Draft returns a pending approval for a call that the engine holds. It scans the arguments, so is best called outside a transaction.
+func (d *Desk) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) store.Approval {
+	a := store.Approval{
+		ID: "apr_" + strings.ToLower(rand.Text()[:20]), State: store.Pending, Created: call.At, Expires: call.At.Add(PendingTTL),
+		Caller: call.Caller, Run: call.Run, Surface: call.Surface, Tool: call.Tool, Skill: call.Skill,
+		Shown:  Show(call, out),
+		Policy: out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
+		Terms: store.Terms{Lasts: lang.Duration(d.ttl), Holders: map[string]string{}},
+	}
+	rules := d.rulesIn(e)
+	for _, id := range out.Holders {
+		id = out.Policy + "/" + id
+		a.Terms.Holders[id] = rules[id].Hash
+	}
+	return a
+}
+
+// Show returns the call as the tool would get it, with secrets masked.
+func Show(call lang.Call, out engine.Outcome) store.Shown {
+	if out.Args != nil {
+		call.Args = out.Args
+	}
+	if out.Inputs != nil {
+		call.Inputs = out.Inputs
+	}
+	destination, _ := detect.Redact(call.Destination, detect.Secret)
+	return store.Shown{Args: detect.Mask(call.Args), Inputs: detect.Mask(call.Inputs), Destination: destination}
+}
+
+// Hold stores a draft, for the webhook too. Call Held once that is committed.
+func (d *Desk) Hold(tx *store.Tx, a store.Approval) error {
+	return tx.AddApproval(a, d.webhook.url != "")
+}
+
+// Held tells Announce that there is work.
+func (d *Desk) Held() {
+	select {
+	case d.webhook.due <- struct{}{}:
+	default:
+	}
+}
+
+// MayDecide reports whether a person is among those whom every holding rule names.
+func MayDecide(by string, approvers [][]string) bool {
+	return !slices.ContainsFunc(approvers, func(globs []string) bool {
+		return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(by) })
+	})
+}
+
+// Spend ends an approval whose call goes through.
+func Spend(tx *store.Tx, a store.Approval) {
+	a.State = store.Used
+	tx.SetApproval(a)
+}
+
+// Withdraw ends an approval before its time.
+func Withdraw(tx *store.Tx, a store.Approval, now time.Time) {
+	a.State, a.Expires = store.Expired, now
+	tx.SetApproval(a)
+	tx.Append(a.Event(now).Entry())
+}

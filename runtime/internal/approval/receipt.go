@@ -1,0 +1,72 @@
+package approval
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// A receipt is mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the caller and the call.
+const receiptVersion = "mcpfw1"
+
+const minKeyBytes = 32
+
+type key struct {
+	id     string
+	secret []byte
+}
+
+func newKey(secret []byte) key {
+	return key{hex.EncodeToString(mac(secret, []byte("key id"))[:4]), secret}
+}
+
+func loadKeys(ctx context.Context, st *store.Store, given []string) (keys []key, err error) {
+	for i, secret := range given {
+		if len(secret) < minKeyBytes {
+			return nil, fmt.Errorf("approval key %d has %d bytes and needs %d: make one with `openssl rand -hex 32`", i+1, len(secret), minKeyBytes)
+		}
+		keys = append(keys, newKey([]byte(secret)))
+	}
+	if keys != nil {
+		return keys, nil
+	}
+	secret, err := st.Secret(ctx, "receipts")
+	return []key{newKey(secret)}, err
+}
+
+func mac(secret, message []byte) []byte {
+	h := hmac.New(sha256.New, secret)
+	h.Write(message)
+	return h.Sum(nil)
+}
+
+func (k key) receipt(id string, call store.Lock, expires int64) string {
+	text := fmt.Sprintf("%s.%s.%s.%d.", receiptVersion, k.id, id, expires)
+	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, append([]byte(text), call[:]...)))
+}
+
+// Verify returns the approval that a receipt for this call stands for. Whether that is spent or expired is for the store to say.
+func (d *Desk) Verify(receipt string, call store.Lock) (id string, err error) {
+	parts := strings.SplitN(receipt, ".", 6)
+	if len(parts) != 5 || parts[0] != receiptVersion {
+		return "", errors.New("the Mcp-Firewall-Approval header holds no receipt; to use an approval by its id, make the same call without the header")
+	}
+	i := slices.IndexFunc(d.keys, func(k key) bool { return k.id == parts[1] })
+	if i < 0 {
+		return "", errors.New("the receipt was signed with a key that is unknown or retired")
+	}
+	expires, _ := strconv.ParseInt(parts[3], 10, 64) // another spelling fails the comparison
+	if !hmac.Equal([]byte(receipt), []byte(d.keys[i].receipt(parts[2], call, expires))) {
+		return "", errors.New("the receipt is for another call or caller, or was altered")
+	}
+	return parts[2], nil
+}

@@ -1,0 +1,108 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+var noArguments = jsonval.NewObject()
+
+// consult looks for a person's answer to a call that the engine holds.
+func (a *attempt) consult(tx *store.Tx) {
+	if a.passReleases() {
+		a.release(a.pass.Approval, a.pass.By)
+		return
+	}
+	if a.req.Receipt != "" {
+		a.redeem(tx)
+		return
+	}
+	found, ok := tx.LatestHold(a.holdKey)
+	if !ok {
+		return
+	}
+	a.found = &found
+	switch {
+	case found.State == store.Approved && approval.MayDecide(found.By, a.out.Approvers):
+		a.release(found.ID, found.By)
+	case found.State == store.Rejected && a.req.Call.At.Before(found.Expires):
+		a.out.ApprovalID = found.ID
+		a.deny(Rejected, rejectedReason(found))
+	}
+}
+
+// passReleases reports whether the approval that the call passed with before still covers it.
+func (a *attempt) passReleases() bool {
+	// A round's inputs may have brought in a rule that nobody has answered.
+	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && (!a.isLaterRound() || a.pass.Held == a.out.RuleDigest)
+}
+
+func (a *attempt) redeem(tx *store.Tx) {
+	a.receipt = "invalid"
+	id, err := a.judge.desk.Verify(a.req.Receipt, a.holdKey)
+	if err != nil {
+		a.deny(BadReceipt, err.Error())
+		return
+	}
+	found, ok := tx.Approval(id)
+	a.out.ApprovalID = id
+	switch {
+	case found.State == store.Used:
+		a.deny(BadReceipt, "the receipt is spent: its call has passed once")
+	case !ok || found.State != store.Approved:
+		a.deny(BadReceipt, "the receipt has expired")
+	case !approval.MayDecide(found.By, a.out.Approvers):
+		a.deny(BadReceipt, fmt.Sprintf("the receipt is from %s, who is not among the approvers of rule %s", found.By, a.out.Rule))
+	default:
+		a.receipt, a.found = "valid", &found
+		a.release(found.ID, found.By)
+	}
+}
+
+func (a *attempt) release(id, by string) {
+	out := &a.out
+	a.pass.Approval, a.pass.By, a.pass.Held = id, by, out.RuleDigest
+	if out.Verdict = lang.Allow; out.Args != nil || out.Inputs != nil {
+		out.Verdict = lang.Sanitize
+	}
+	a.refusal, out.ApprovalID, out.Reason = None, id, fmt.Sprintf("approved by %s: %s", by, out.Reason)
+}
+
+// hold gives a call that is still held its approval: the pending one, or a new one. Answer is the key of a model's answer that waits for it.
+func (a *attempt) hold(tx *store.Tx, answer string) {
+	if a.refusal != Held {
+		return
+	}
+	switch old := a.found; {
+	case old == nil:
+	case old.State == store.Pending:
+		a.out.ApprovalID = old.ID
+		if answer != "" && answer != old.Terms.Answer || !slices.EqualFunc(old.Approvers, a.out.Approvers, slices.Equal) {
+			if old.Approvers = a.out.Approvers; answer != "" {
+				old.Terms.Answer = answer
+			}
+			tx.SetApproval(*old)
+		}
+		return
+	case old.State == store.Approved: // by someone whom the rules no longer name
+		approval.Withdraw(tx, *old, a.req.Call.At)
+		a.lapsed = old.ID
+	case old.State == store.Expired:
+		a.lapsed = old.ID
+	}
+	if a.draft == nil || a.out.RuleDigest != a.fresh.RuleDigest || a.out.Args != a.fresh.Args || a.out.Inputs != a.fresh.Inputs {
+		a.draft = new(a.judge.desk.Draft(a.engine, a.req.Call, a.out))
+	}
+	d := a.draft
+	d.Call, d.Request, d.Conversation, d.Terms.Answer = a.holdKey, a.req.ID, a.req.Conversation, answer
+	if err := a.judge.desk.Hold(tx, *d); err != nil {
+		a.deny(Denied, "the call needs approval, but "+err.Error())
+		return
+	}
+	a.out.ApprovalID, a.issued = d.ID, true
+}

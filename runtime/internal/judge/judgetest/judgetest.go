@@ -1,0 +1,25 @@
+// Package judgetest makes a judge for tests.
+package judgetest
+
+import (
+	"testing"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// New returns a judge on a state of its own, which is closed when the test ends.
+func New(t testing.TB) (*judge.Judge, *approval.Desk, *store.Store) {
+	t.Helper()
+	st, err := store.Open(t.Context(), t.TempDir(), store.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { st.Close() })
+	desk, err := approval.New(t.Context(), st, approval.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return judge.New(st, desk, judge.Options{}), desk, st
+}

@@ -1,0 +1,113 @@
+package judge
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// SignalUnrecorded is the signal of an output that is blocked because what was found in it could not be recorded.
+const SignalUnrecorded = "store_unavailable"
+
+// Output is a message from an upstream.
+type Output struct {
+	Of      Result // the call that it belongs to; its Request is enough
+	Message *jsonval.Value
+	Raw     []byte // as it came; Message's bytes unless set
+	Quiet   bool   // leave no record if it is clean
+	// Once identifies an output that is sent again and again, as in a model's context. What is found in it is recorded once a day.
+	Once string
+}
+
+const (
+	seenNotes = "output"
+	seenLife  = 24 * time.Hour
+)
+
+// Inspect says what to deliver. Whatever it found is committed by then, with the marks that a flag makes.
+func (j *Judge) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
+	span := telemetry.StartInspection(ctx)
+	in := e.Inspect(o.Of.Request.Call, o.Message)
+	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
+	case clean && o.Quiet:
+	case clean && o.Once == "":
+		j.store.AppendSoon(o.event(e, in))
+	case j.recordFindings(ctx, e, o, in) != nil && !clean && in.Outcome != lang.Blocked && e.Enforces(o.Of.Request.Call.Caller):
+		in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, SignalUnrecorded)
+	}
+	span.End(string(in.Outcome))
+	return in
+}
+
+func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
+	if o.Raw == nil {
+		o.Raw = o.Message.Bytes()
+	}
+	sum := sha256.Sum256(o.Raw)
+	event := o.Of.Request.arrived().event(store.KindOutput)
+	event.Outcome, event.WouldOutcome, event.Signals = in.Outcome, in.Would, in.Signals
+	if event.SHA256, event.Length = hex.EncodeToString(sum[:]), len(o.Raw); in.Outcome != lang.Clean {
+		event.Bundle = e.Digest()
+	}
+	return event
+}
+
+func (j *Judge) recordFindings(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) error {
+	call, entry := o.Of.Request.arrived().Call, o.event(e, in).Entry()
+	var marks []engine.Mark
+	if in.Injection {
+		marks = e.Match(call).FlagMarks()
+	}
+	scope := markScope(call.Caller, marks)
+	if o.Once != "" {
+		scope.Locks = append(scope.Locks, store.NoteLock(call.Caller, seenNotes, o.Once))
+	}
+	// A client that has hung up may have read part of a stream already.
+	return j.store.Update(context.WithoutCancel(ctx), scope, func(tx *store.Tx) error {
+		if o.Once != "" {
+			if _, seen := tx.Note(call.Caller, seenNotes, o.Once); seen {
+				return nil
+			}
+			_ = tx.Keep(store.Note{Owner: call.Caller, Kind: seenNotes, Key: o.Once, Expires: call.At.Add(seenLife)}) // at the bound it is recorded each time
+		}
+		tx.Mark(marks, call.At)
+		tx.Append(entry)
+		return nil
+	})
+}
+
+func markScope(caller string, marks []engine.Mark) store.Scope {
+	scope := store.Scope{Lane: caller}
+	for _, m := range marks {
+		scope.Locks = append(scope.Locks, store.Lock(m.Key))
+	}
+	return scope
+}
+
+// Unreadable records an output that was blocked before it could be inspected.
+func (j *Judge) Unreadable(ctx context.Context, e *engine.Engine, of Result, signal string, length int) {
+	telemetry.StartInspection(ctx).End(string(lang.Blocked))
+	event := of.Request.arrived().event(store.KindOutput)
+	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, length, e.Digest()
+	_ = j.store.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages
+}
+
+// Spend adds what a model's tokens cost to the spend of the request's run, caller and policy.
+func (j *Judge) Spend(ctx context.Context, e *engine.Engine, req Request, cents lang.Amount) error {
+	req = req.arrived()
+	event := req.event(store.KindSpend)
+	event.CostCents, event.Policy, event.Bundle = cents, e.PolicyFor(req.Call.Caller), e.Digest()
+	marks, entry := e.SpendMarks(req.Call, cents), event.Entry()
+	return j.store.Update(context.WithoutCancel(ctx), markScope(req.Call.Caller, marks), func(tx *store.Tx) error {
+		tx.Mark(marks, req.Call.At)
+		tx.Append(entry)
+		return nil
+	})
+}

@@ -1,0 +1,116 @@
+package judge
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"math/big"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// roundLife is how long a client may take to answer an input_required.
+const roundLife = time.Hour
+
+// A pass says what a call that was let through has behind it. It is kept for when the same
+// call comes again: on /mcp after /v1/evaluate or the relay, or as a later round.
+type pass struct {
+	Marks    []stamp `json:"marks,omitempty"`
+	Approval string  `json:"approval,omitempty"`
+	By       string  `json:"by,omitempty"`
+	Held     string  `json:"held,omitempty"` // the digest of the rules that the approval answered
+}
+
+type earlierPass struct {
+	pass
+	note store.Note
+}
+
+// note gives each pass a key of its own, since the same call may pass several times.
+func (p pass) note(caller string, key store.Lock, expires time.Time) (store.Note, error) {
+	value, err := json.Marshal(p)
+	return store.Note{Owner: caller, Kind: store.PassNotes, Key: hex.EncodeToString(key[:]) + rand.Text(), Value: value, Expires: expires}, err
+}
+
+// roundKey tells an absent state from every one that can be sent.
+func roundKey(call store.Lock, state *jsonval.Value) store.Lock {
+	if state == nil {
+		return approval.Narrow(call, "round")
+	}
+	return approval.Narrow(call, "round", string(state.Canonical()))
+}
+
+// takePass judges the call again without its own marks, if it has passed before.
+func (a *attempt) takePass(tx *store.Tx) {
+	note, ok := tx.FirstNote(a.req.Call.Caller, store.PassNotes, hex.EncodeToString(a.passKey[:]))
+	var p pass
+	if !ok || json.Unmarshal(note.Value, &p) != nil {
+		return
+	}
+	if out := a.match.Decide(&view{past: tx, minus: p.Marks}); a.isLaterRound() || a.fitsPassKey(out) {
+		a.earlier, a.pass = &earlierPass{p, note}, p
+		a.decided(out)
+	}
+}
+
+// fitsPassKey reports whether history left the redaction that the pass's key was made from.
+func (a *attempt) fitsPassKey(out engine.Outcome) bool {
+	return a.fresh.Args == nil || out.Verdict == lang.Deny || out.Args.Equal(a.fresh.Args)
+}
+
+func (a *attempt) leavePass(tx *store.Tx) {
+	if a.req.Route == MCP || len(a.pass.Marks) == 0 && a.pass.Approval == "" && a.out.CostCents.IsZero() {
+		return
+	}
+	key, call := a.passKey, a.req.Call
+	if a.out.Args != a.fresh.Args {
+		if a.out.Args != nil {
+			call.Args = a.out.Args
+		}
+		key, _ = a.judge.desk.Identify(call)
+	}
+	note, err := a.pass.note(call.Caller, key, call.At.Add(a.judge.desk.TTL()))
+	if err = errors.Join(err, tx.Keep(note)); err != nil {
+		a.judge.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
+	}
+}
+
+// InputRequired notes that a call which passed was answered with input_required, so that one later round counts as the same call.
+func (j *Judge) InputRequired(ctx context.Context, r Result, requestState *jsonval.Value) error {
+	if !r.Passed() {
+		return errors.New("only a call that passed can have a later round")
+	}
+	note, err := r.pass.note(r.Request.Call.Caller, roundKey(r.key, requestState), time.Now().Add(roundLife))
+	if err != nil {
+		return err
+	}
+	return j.store.Keep(ctx, note)
+}
+
+// uncounted returns what marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.
+func (p pass) uncounted(marks []engine.Mark) []engine.Mark {
+	if len(p.Marks) == 0 {
+		return marks
+	}
+	var rest []engine.Mark
+	for _, m := range marks {
+		more := new(big.Rat).Sub(m.Amount.Rat(), total(p.Marks, m.Key, time.Time{}))
+		if more.Sign() <= 0 {
+			continue
+		}
+		digits, _ := more.FloatPrec()
+		if amount, err := lang.ParseAmount(more.FloatString(digits)); err == nil {
+			m.Amount = amount
+		}
+		rest = append(rest, m)
+	}
+	return rest
+}

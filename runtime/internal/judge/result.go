@@ -1,0 +1,91 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Refusal says why a call does not go through.
+type Refusal uint8
+
+// The refusals. All but None and Held have the verdict deny.
+const (
+	None Refusal = iota
+	Denied
+	NotPinned // or drifted
+	BadSchema
+	Held
+	BadReceipt  // spent, expired, forged or for another call
+	Rejected    // by a person
+	Expired     // the approval that the call waited for
+	Unavailable // the store
+)
+
+// Result is what came of a call. A hold that was approved has a passing verdict and an ApprovalID.
+type Result struct {
+	lang.Decision
+	Inputs  *jsonval.Value // after redaction, if that changed them
+	Refusal Refusal
+	Request Request // as judged
+
+	key    store.Lock
+	pass   pass
+	lapsed string // an earlier approval of a held call that expired
+}
+
+// Passed reports whether to dispatch the call.
+func (r Result) Passed() bool { return r.Refusal == None && r.Verdict.Passes() }
+
+// Text is the refusal for a model to read.
+func (r Result) Text() string {
+	if r.Refusal != Held {
+		return "firewall deny: " + r.Reason
+	}
+	text := fmt.Sprintf("firewall hold: %s: %s. The call has not run. ", r.ApprovalID, r.Reason)
+	if r.lapsed != "" {
+		text += fmt.Sprintf("Its earlier approval, %s, has expired. ", r.lapsed)
+	}
+	return text + "Tell the user that it needs a person's approval, with this id; once it is approved, make exactly the same call again."
+}
+
+func refusalOf(d lang.Decision) Refusal {
+	switch {
+	case d.Verdict.Passes():
+		return None
+	case d.Verdict == lang.PendingApproval:
+		return Held
+	case d.Rule == lang.RulePins:
+		return NotPinned
+	case d.Rule == lang.RuleSchema:
+		return BadSchema
+	}
+	return Denied
+}
+
+func expiredReason(id string) string {
+	return fmt.Sprintf("approval %s has expired; make the call again to ask for a new one", id)
+}
+
+func rejectedReason(a store.Approval) string {
+	reason := fmt.Sprintf("approval %s was rejected by %s; do not retry this call", a.ID, a.By)
+	if a.Note != "" {
+		reason += ". Their note: " + a.Note
+	}
+	return reason
+}
+
+// unavailableReason leaves the cause to the log: it may name hosts and paths.
+func unavailableReason(err error) string {
+	switch {
+	case errors.Is(err, store.ErrNoSpace):
+		return "the gateway's state store is unavailable because its disk is full, and no call runs unrecorded; try again later"
+	case errors.Is(err, context.Canceled) && !errors.Is(err, store.ErrUnavailable):
+		return "the request was cancelled"
+	}
+	return "the gateway's state store is unavailable (it cannot be reached), and no call runs unrecorded; try again later"
+}

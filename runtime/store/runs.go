@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Grouping says what events are rolled up by.
+type Grouping string
+
+// The groupings.
+const (
+	ByRun          Grouping = "run"
+	ByConversation Grouping = "conversation"
+)
+
+// Run rolls up one caller's run or conversation, over its whole life.
+type Run struct {
+	Run          string      `json:"run,omitempty"`
+	Conversation string      `json:"conversation,omitempty"`
+	Caller       string      `json:"caller"`
+	FirstSeen    time.Time   `json:"first_seen"`
+	LastSeen     time.Time   `json:"last_seen"`
+	Calls        int64       `json:"calls"`
+	Verdicts     Verdicts    `json:"verdicts"`
+	WouldStop    int64       `json:"would_stop"` // calls that shadow mode would have denied or held
+	Outputs      Outputs     `json:"outputs"`
+	CostCents    lang.Amount `json:"cost_cents"`
+	Tools        []string    `json:"tools"` // 50 at most
+	Models       []string    `json:"models,omitempty"`
+}
+
+// Outputs counts the outputs that were not clean.
+type Outputs struct {
+	Flagged  int64 `json:"flagged"`
+	Redacted int64 `json:"redacted"`
+	Blocked  int64 `json:"blocked"`
+}
+
+func (o *Outputs) count(outcome lang.OutputOutcome) {
+	switch outcome {
+	case lang.Flagged:
+		o.Flagged++
+	case lang.Redacted:
+		o.Redacted++
+	case lang.Blocked:
+		o.Blocked++
+	}
+}
+
+// RunPage is a page of runs or conversations.
+type RunPage struct {
+	Runs []Run  `json:"runs"`
+	Next string `json:"next,omitempty"`
+}
+
+// Runs returns a page of runs or conversations, the last active first. One is
+// listed if it overlaps the filter's times and has, for each other field, an event that matches it.
+func (s *Store) Runs(ctx context.Context, by Grouping, f Filter) (RunPage, error) {
+	page := RunPage{Runs: []Run{}}
+	s.fresh(ctx)
+	conditions := slices.DeleteFunc(f.conditions(), func(c condition) bool { return !c.groups() })
+	where := ""
+	if f.Request != "" || f.Approval != "" {
+		found, err := s.Events(ctx, Filter{Kind: KindAll, Request: f.Request, Approval: f.Approval, Limit: 1})
+		if err != nil || len(found.Events) == 0 {
+			return page, err
+		}
+		key := groupKey{by, found.Events[0].Caller, found.Events[0].Run}
+		if by == ByConversation {
+			key.name = found.Events[0].Conversation
+		}
+		where = fmt.Sprintf(` AND id = %d`, key.id())
+	}
+	after, compare, order, until := place{math.MaxInt64, math.MaxInt64}, "<", "DESC", int64(math.MaxInt64)
+	if f.Oldest {
+		after, compare, order = place{}, ">", "ASC"
+	}
+	if !f.Until.IsZero() {
+		until = nanos(f.Until)
+	}
+	var err error
+	if f.Cursor != "" {
+		if after, err = parsePlace(f.Cursor); err != nil {
+			return page, err
+		}
+	}
+	err = s.read(ctx, func(c *session) {
+		var p, last place
+		var body string
+		for range c.query(`SELECT last_at, id, body FROM runs WHERE grouped_by = $1 AND last_at >= $2 AND first_at < $3 AND (last_at, id) `+compare+` ($4, $5)`+
+			where+runsMeeting(c, conditions)+` ORDER BY last_at `+order+`, id `+order+` LIMIT $6`,
+			string(by), nanos(f.Since), until, after.at, after.id, f.limit()+1).each(&p.at, &p.id, &body) {
+			if len(page.Runs) == f.limit() {
+				page.Next = last.String()
+				break
+			}
+			page.Runs, last = append(page.Runs, decode[keptRun](c, body).Run), p
+		}
+	})
+	return page, err
+}
+
+// runsMeeting names the runs of a rare condition, and has common ones checked run by run.
+func runsMeeting(c *session, conditions []condition) (where string) {
+	const rare = 2000
+	for _, cond := range conditions {
+		if ids := column[int64](c.query(`SELECT run FROM run_terms WHERE term = $1 LIMIT $2`, cond.term(), rare)); len(ids) < rare {
+			where += ` AND id IN (` + numbers(slices.Values(append(ids, -1))) + `)`
+		} else {
+			where += fmt.Sprintf(` AND EXISTS (SELECT 1 FROM run_terms WHERE term = %d AND run = runs.id)`, cond.term())
+		}
+	}
+	return where
+}
+
+// Trace is what happened in a run.
+type Trace struct {
+	Runs []Run `json:"runs"` // several if callers chose the same id
+	EventPage
+}
+
+// Trace returns a run's roll-up and a page of its events, oldest first and of every kind unless the filter names one.
+func (s *Store) Trace(ctx context.Context, run string, f Filter) (Trace, error) {
+	runs, err := s.Runs(ctx, ByRun, Filter{Run: run, Caller: f.Caller})
+	if err != nil {
+		return Trace{}, err
+	}
+	if run == "" || len(runs.Runs) == 0 {
+		return Trace{}, fmt.Errorf("run %q: %w", clean(run, maxName), ErrNotFound)
+	}
+	if f.Run, f.Oldest = run, true; f.Kind == "" {
+		f.Kind = KindAll
+	}
+	events, err := s.Events(ctx, f)
+	return Trace{runs.Runs, events}, err
+}
