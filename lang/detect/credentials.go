@@ -44,9 +44,13 @@ func checkPuTTY(s *scanner, at int) int {
 	if !strings.HasSuffix(s.text[:body], "Private-Lines:") {
 		return at
 	}
-	end := keyMaterial(s.text, body)
-	if end > body {
-		s.add(PrivateKey, body, end)
+	count := digits.skipUpTo(s.text, body+1, 3)
+	if line := lineJunk.skipUpTo(s.text, count, 4); base64Std.skipUpTo(s.text, line, 16) < line+16 {
+		return at
+	}
+	end := keyMaterial(s.text, count)
+	if end > count {
+		s.add(PrivateKey, count, end)
 	}
 	return end
 }
@@ -137,7 +141,7 @@ func checkURL(s *scanner, at int) int {
 	switch {
 	case strings.ContainsAny(user, "?#[,'"), port > 0 && strings.IndexByte("?#,'", byteAt(password, port)) >= 0:
 		// The @ comes after the host: in a query, or in the next field of a row.
-	case len(password) < 3, password == user, placeholder(password), stockPassword(password):
+	case len(password) < 4, password == user, placeholder(password), stockPassword(password):
 	default:
 		s.add(URLPassword, start+len(user)+1, start+host)
 	}

@@ -130,3 +130,16 @@ func TestEveryKindIsFoundAndRemovedInEveryPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryChoiceOfFamiliesFindsJustItsOwn(t *testing.T) {
+	text := sample.Secret("jwt") + " " + sample.Secret("iban") + " ana@corp.example <IMPORTANT>"
+	for choice := range len(prefilters) {
+		var want Set
+		for i, family := range families {
+			want |= family * Set(choice>>i&1)
+		}
+		if got := Scan(text, want); got != want&(JWT|IBAN|Email|Injection) {
+			t.Errorf("wanted %q, found %q", want, got)
+		}
+	}
+}

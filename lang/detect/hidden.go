@@ -17,6 +17,8 @@ func hiddenRune(r rune) bool {
 // hiddenRun is how many joiners or selectors in a row no script or emoji needs.
 const hiddenRun = 4
 
+var patternSigns = chars("]-\"'\xe2")
+
 // checkHidden finds tag characters outside a flag, overrides of the writing direction, and runs of characters without width.
 func checkHidden(s *scanner, at int) int {
 	end, count, tags, overrides := at, 0, 0, 0
@@ -32,7 +34,8 @@ func checkHidden(s *scanner, at int) int {
 			overrides++
 		}
 	}
-	if (tags > 0 || overrides > 0 || count >= hiddenRun) && !regionFlag(s.text[:at], s.text[at:end]) {
+	reorders := !patternSigns.at(s.text, end) // and is not just listed in a pattern
+	if (tags > 0 || overrides > 0 && reorders || count >= hiddenRun) && !regionFlag(s.text[:at], s.text[at:end]) {
 		s.add(Injection, at, end)
 	}
 	return end

@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"bytes"
 	"strings"
 )
 
@@ -9,7 +8,7 @@ import (
 const keyedDetectors = SensitiveKey | AWSSecretKey | SSN
 
 // afterKey is what may follow a key in text.
-const afterKey = "[\"'`\\ \t:=>]"
+const afterKey = "[\"'`\\ \t\r\n:=>]"
 
 var keyedRules = []rule{
 	{SensitiveKey | AWSSecretKey, keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"), checkKey},
@@ -22,62 +21,6 @@ func keyTriggers(endings ...string) []string {
 	}
 	return endings
 }
-
-// keyKind is what a key's name says of its value.
-type keyKind uint8
-
-const (
-	ordinaryKey keyKind = iota
-	passwordKey
-	credentialKey
-	// maybeKey names a credential only if the value looks generated.
-	maybeKey
-	awsSecretKey
-	ssnKey
-)
-
-var keyEndings = []struct {
-	ending string
-	kind   keyKind
-}{
-	{"secretaccesskey", awsSecretKey}, {"awssecretkey", awsSecretKey}, {"awssecret", awsSecretKey},
-	{"password", passwordKey}, {"passwd", passwordKey}, {"passphrase", passwordKey}, {"pwd", passwordKey},
-	{"secret", credentialKey}, {"authorization", credentialKey}, {"secretkeybase", credentialKey},
-	{"apikey", credentialKey}, {"secretkey", credentialKey}, {"privatekey", credentialKey},
-	{"accesstoken", credentialKey}, {"refreshtoken", credentialKey}, {"authtoken", credentialKey}, {"apitoken", credentialKey},
-	{"bearertoken", credentialKey}, {"sessiontoken", credentialKey}, {"privatetoken", credentialKey}, {"secrettoken", credentialKey},
-	{"securitytoken", credentialKey}, {"bottoken", credentialKey},
-	{"accesskey", maybeKey}, {"accountkey", maybeKey}, {"signingkey", maybeKey}, {"encryptionkey", maybeKey}, {"masterkey", maybeKey},
-	{"authkey", maybeKey}, {"subscriptionkey", maybeKey},
-	{"socialsecuritynumber", ssnKey},
-}
-
-// Tokens that only say where a listing stopped, or which request this is.
-var harmlessTokens = []string{"PAGE", "PAGING", "PAGINATION", "NEXT", "PREV", "CURSOR", "CONTINU", "SYNC", "RESUME", "PROGRESS", "IDEMPOTENCY", "CLIENT_", "START", "CSRF"}
-
-func classifyKey(key string) keyKind {
-	if len(key) < len("pwd") || !keyLast[key[len(key)-1]] {
-		return ordinaryKey
-	}
-	var buf [32]byte
-	folded := appendFolded(buf[:0], key[max(len(key)-len(buf), 0):])
-	for _, e := range keyEndings {
-		if n := len(folded) - len(e.ending); n >= 0 && folded[n] == e.ending[0] && string(folded[n:]) == e.ending {
-			return e.kind
-		}
-	}
-	switch {
-	case bytes.HasSuffix(folded, []byte("ssn")) && (len(key) == 3 || !letters[key[len(key)-4]] || uppers[key[len(key)-3]]):
-		return ssnKey
-	case strings.HasSuffix(key, "_PASS"), strings.HasSuffix(key, "_pass"):
-		return maybeKey
-	case strings.HasSuffix(key, "_TOKEN") && !containsAny(key, harmlessTokens):
-		return maybeKey // an environment variable; a bare "token" is as often a cursor or a lexer's
-	}
-	return ordinaryKey
-}
-
-var keyLast = chars("deytnsrDEYTNSR")
 
 // form is how a value is tied to its key, which says how likely it is to be data and not code.
 type form uint8
@@ -143,8 +86,10 @@ func checkKey(s *scanner, at int) int {
 		if variable || quotedKey && sign == ':' && text[start] == '"' {
 			f = dataForm
 		}
-		// A quote that a word follows at once opens a string: the one before it closed another.
-		if end := closingQuote(text, start); !alnums.at(text, end+1) || !quotes.at(text, end) {
+		switch end := closingQuote(text, start); {
+		case parseUnit(text, start+1) >= 0:
+			s.escaped = true
+		case quotedKey || !betweenStrings(text, start, end):
 			s.judgeValue(kind, key, f, start+1, end)
 		}
 		return at
@@ -197,6 +142,14 @@ func separator(text string, i int) (start int, sign byte) {
 
 var nameGap = chars(" \t\r\n,\"")
 
+// betweenStrings reports whether the quote at start closes a string, as in "password=" + p + "&a".
+func betweenStrings(text string, start, end int) bool {
+	code := afterString.at(text, start+1) || quotes.at(text, end) && alnums.at(text, end+1)
+	return code && !jumbled(text[start:min(end, start+judged)])
+}
+
+var afterString = chars(" +,)")
+
 // closingQuote returns the end of the string that opens at i, or of its line.
 func closingQuote(text string, i int) int {
 	quote := text[i]
@@ -223,7 +176,11 @@ func bareValueEnd(text string, key, start int) int {
 		return number
 	}
 	end := set.skip(text, start)
-	if byteAt(text, end) == ' ' && authScheme(text[start:end]) {
+	if byteAt(text, end) == ' ' && authSchemes.has(text[start:end]) {
+		end = set.skip(text, end+1)
+	}
+	// A quote or a backslash within a word is part of it, unless it starts an escape.
+	for end > start && (quotes.at(text, end) || byteAt(text, end) == '\\') && alnums.at(text, end+1) && !escapedSpace(text, end) && parseUnit(text, end) < 0 {
 		end = set.skip(text, end+1)
 	}
 	return end

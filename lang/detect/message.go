@@ -21,14 +21,14 @@ func RedactMessage(v *jsonval.Value, want Set) (*jsonval.Value, Set) {
 	return walk(v, want, walker{message: true, redact: true})
 }
 
-func (w *walker) messageMember(f field, object *jsonval.Value, key string, v *jsonval.Value, depth int) *jsonval.Value {
+func (w *walker) messageMember(f field, object *jsonval.Value, key string, v *jsonval.Value, depth int, ofResult bool) *jsonval.Value {
 	switch {
 	case v.Kind() == jsonval.String && (key == "data" || key == "blob"):
 		mime := cmp.Or(object.Get("mimeType").Text(), object.Get("media_type").Text())
 		if key == "blob" || mime != "" {
 			return w.encoded(f, strings.ToLower(mime), v)
 		}
-	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && depth <= 1:
+	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && ofResult:
 		// The server may sign its own state, which the client must hand back as it is.
 		return w.valueWithout(JWT, f, v)
 	case v.Kind() == jsonval.Number && key == "id" && depth == 0 && object.Get("jsonrpc") != nil:
@@ -75,8 +75,10 @@ func (w *walker) encoded(f field, mime string, v *jsonval.Value) *jsonval.Value 
 var base64Lines = chars(alnumChars + "+/\r\n")
 
 func textType(mime string) bool {
-	return strings.HasPrefix(mime, "text/") || containsAny(mime, []string{"json", "+xml", "/xml", "yaml", "toml", "script", "x-sh", "pem", "charset="})
+	return strings.HasPrefix(mime, "text/") || textSubtypes.within(mime)
 }
+
+var textSubtypes = listOf("json +xml /xml yaml toml script x-sh pem charset=")
 
 // decodeBase64 is as lenient as clients are: it takes either alphabet, and skips all else.
 func decodeBase64(text string) []byte {

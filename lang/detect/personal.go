@@ -35,10 +35,13 @@ func checkCard(s *scanner, at int) int {
 		}
 		return at
 	}
+	if inRow(text, start) {
+		return at
+	}
 	for _, groups := range cardGroups {
 		var buf [19]byte
 		number, end := readGroups(buf[:0], text, start, groups)
-		if end > 0 && standsAlone(text, start, end) && validCard(string(number)) && !inRow(text, start, end) {
+		if end > 0 && standsAlone(text, start, end) && validCard(string(number)) {
 			s.add(CreditCard, start, end)
 			return end
 		}
@@ -65,7 +68,8 @@ func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
 }
 
 // inRow reports whether groups of four digits go on at both sides, as in a table or a hex dump.
-func inRow(text string, start, end int) bool {
+func inRow(text string, start int) bool {
+	end := start + len("0000 0000 0000 0000")
 	return byteAt(text, start-1) == ' ' && digits.skipBack(text, start-1, 5) == start-5 &&
 		byteAt(text, end) == ' ' && digits.skipUpTo(text, end+1, 5) == end+5
 }

@@ -12,50 +12,59 @@ const judged = 96
 
 // realValue tells a credential from what code, schemas and documentation put under its name.
 func realValue(kind keyKind, key string, f form, value string) bool {
-	if scheme, rest, ok := strings.Cut(value[:min(len(value), judged)], " "); ok && authScheme(scheme) {
+	if scheme, rest, ok := strings.Cut(value[:min(len(value), judged)], " "); ok && authSchemes.has(scheme) {
 		value, f = value[len(scheme)+1:], min(f, stringForm)
+		if strings.EqualFold(scheme, "basic") && basicLogin(rest) {
+			return true
+		}
 		if strings.Contains(rest, `="`) || strings.HasSuffix(rest, "=") && letters.all(rest[:len(rest)-1]) && !jumbled(rest) {
 			return false // a challenge's parameters
 		}
 	}
-	if len(value) < 4 || placeholder(value) {
+	if len(value) < 4 {
 		return false
 	}
-	value = value[:min(len(value), judged)]
-	if reference(value) || authScheme(value) {
-		return false
-	}
+	head := value[:min(len(value), judged)]
 	if f == dataForm && kind != maybeKey {
-		return !namesItself(key, value) && !prose(value) && (len(value) >= 6 || kind == passwordKey)
-	}
-	if f == bareForm {
-		if value = strings.TrimSuffix(value, "."); expression(value) {
+		if len(head) < 6 && kind != passwordKey || prose(head) {
 			return false
 		}
-	}
-	if strings.Contains(value, " ") || namesItself(key, value) {
+	} else if !secretLike(kind, f, head) {
 		return false
 	}
-	if kind == passwordKey {
-		return len(value) >= 6 && (digits.any(value) && !nameLike(value, f) || jumbled(value) || punctuated(value))
+	return !namesItself(key, head) && !placeholder(value) && !reference(head) && !authSchemes.has(head)
+}
+
+// basicLogin reports whether text is a user and a password in base64.
+func basicLogin(text string) bool {
+	_, password, _ := bytes.Cut(decodeBase64(text), []byte(":"))
+	return base64Std.all(text) && len(password) >= 4 && utf8.Valid(password) && !stockPassword(string(password))
+}
+
+// secretLike is asked of a value that could as well be code or a word of a sentence.
+func secretLike(kind keyKind, f form, value string) bool {
+	if f == bareForm {
+		value = strings.TrimSuffix(value, ".")
 	}
-	return len(value) >= 8 && opaque(value)
+	if kind == passwordKey {
+		if len(value) < 6 || (!digits.any(value) || nameLike(value, f)) && !jumbled(value) && !punctuated(value) {
+			return false
+		}
+	} else if len(value) < 8 || !opaque(value) {
+		return false
+	}
+	return !strings.Contains(value, " ") && (f != bareForm || !expression(value))
 }
 
-func authScheme(word string) bool {
-	return len(word) <= 9 && slices.ContainsFunc(authSchemes, func(s string) bool { return strings.EqualFold(s, word) })
-}
-
-var authSchemes = []string{"bearer", "basic", "token", "digest", "dpop", "bot", "apikey", "negotiate"}
+var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
 
 var (
 	masks     = chars("*xX.#-_?0 •●…")
 	brackets  = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
-	fillers   = []string{"${", "{{", "$(", "#{", "<%", "***", "...", "…", "[redacted:"}
-	fillWords = []string{"your", "example", "placeholder", "changeme", "changeit", "changethis", "replace", "redacted", "dummy", "insert", "goeshere", "xxxx"}
-	stockText = []string{"null", "none", "true", "false", "undefined", "string", "text", "todo", "fixme", "empty", "unset", "notset",
-		"required", "optional", "hidden", "masked", "removed", "omitted", "filtered", "sensitive", "test", "sample", "value", "default",
-		"boolean", "number", "object", "enabled", "disabled", "read", "write", "unknown"}
+	fillers   = listOf("${ {{ $( #{ <% *** ... … [redacted:")
+	fillWords = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert goeshere xxxx")
+	stockText = listOf("null none true false undefined string text todo fixme empty unset notset required optional hidden masked " +
+		"removed omitted filtered sensitive test sample value default boolean number object enabled disabled read write unknown")
 )
 
 // placeholder reports whether value stands for a credential: a variable, a template, a mask or a word such as CHANGE_ME.
@@ -70,44 +79,37 @@ func placeholder(value string) bool {
 	if !alnums[first] && slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last }) {
 		return true
 	}
-	if name, ok := strings.CutPrefix(value, "$"); ok && variableName(name) || first == '%' && len(value) <= 3 {
-		return true
-	}
-	if !urlSafe.all(value) && containsAny(value, fillers) {
+	if name, ok := strings.CutPrefix(value, "$"); ok && variableName(name) || first == '%' && len(value) <= len("%[1]s") {
 		return true
 	}
 	var buf [judged]byte
-	folded := appendFolded(buf[:0], value)
-	for _, word := range stockText {
-		if string(folded) == word {
-			return true
-		}
-	}
+	folded := string(appendFolded(buf[:0], value))
 	// A generated value can hold a short word by chance, or a long one on purpose.
-	return !jumbled(value) && slices.ContainsFunc(fillWords, func(w string) bool { return bytes.Contains(folded, []byte(w)) })
+	return fillers.within(value) || stockText.has(folded) || fillWords.within(folded) && !jumbled(value)
 }
 
 func variableName(name string) bool {
 	return dotted.all(name) && (!digits.any(name) || !lowers.any(name)) || strings.HasPrefix(name, "env:")
 }
 
-var referencePrefixes = []string{"./", "../", "~/", "http://", "https://", "file:", "op://", "vault:", "arn:", "env:", "env.", "process.env", "os.environ", "projects/", "secrets."}
+var referencePrefixes = listOf("./ ../ ~/ http:// https:// file: op:// vault: arn: env: env. process.env os.environ projects/ secrets.")
 
 // reference reports whether value says where a credential is kept, or is a package's version.
 func reference(value string) bool {
-	if slices.ContainsFunc(referencePrefixes, func(p string) bool { return strings.HasPrefix(value, p) }) {
+	if referencePrefixes.starts(value) {
 		return true
 	}
 	if value[0] == '/' && !jumbled(value) || strings.HasPrefix(value[1:], `:\`) {
 		return true
 	}
-	if version := strings.TrimLeft(value, "^~>=v"); strings.Count(version, ".") == 2 && versionChars.all(version) {
+	if version := value[versionSigns.skip(value, 0):]; versionChars.all(version) && strings.Count(version, ".") == 2 {
 		return true
 	}
-	return strings.Contains(value, "_") && variableChars.all(value) && !jumbled(value) // the name of an environment variable
+	return variableChars.all(value) && strings.Contains(value, "_") && !jumbled(value) // the name of an environment variable
 }
 
 var (
+	versionSigns  = chars("^~>=v")
 	versionChars  = chars(digitChars + ".x")
 	variableChars = chars(upperChars + digitChars + "_")
 )
@@ -119,7 +121,7 @@ func namesItself(key, value string) bool {
 	return len(v) > 0 && bytes.Contains(k, v) || len(k) > 8 && bytes.HasSuffix(v, k) && !digits.any(value)
 }
 
-var proseWords = []string{"the", "a", "an", "to", "for", "of", "is", "be", "or", "and", "not", "if", "enter", "password", "key", "token", "secret", "passe", "string"}
+var proseWords = listOf("the a an to for of is be or and not if enter password key token secret passe string")
 
 // prose tells a description or a translated label from a pass phrase.
 func prose(value string) bool {
@@ -129,9 +131,8 @@ func prose(value string) bool {
 	if !strings.Contains(value, " ") {
 		return false
 	}
-	for word := range strings.FieldsSeq(value) {
-		word = strings.TrimRight(word, ".,:")
-		if slices.ContainsFunc(proseWords, func(w string) bool { return len(w) == len(word) && strings.EqualFold(w, word) }) {
+	for word := range strings.SplitSeq(value, " ") {
+		if proseWords.has(word[:letters.skip(word, 0)]) && !digits.any(word) {
 			return true
 		}
 	}
@@ -140,78 +141,7 @@ func prose(value string) bool {
 
 // stockPassword reports whether a URL's password is one that examples use.
 func stockPassword(value string) bool {
-	return slices.ContainsFunc(stockPasswords, func(w string) bool { return strings.EqualFold(w, value) }) ||
-		strings.ContainsAny(value, "{}[]") && !digits.any(value) || reference(value)
+	return stockPasswords.has(value) || strings.ContainsAny(value, "{}[]") && !digits.any(value) || reference(value)
 }
 
-var stockPasswords = []string{"password", "pass", "passwd", "pwd", "secret", "token", "bar", "mypassword", "mypass", "port", "x-oauth-basic", "postgres", "guest"}
-
-// expression reports whether an unquoted value reads as code.
-func expression(value string) bool {
-	if closers.at(value, len(value)-1) && !jumbled(value) || strings.IndexByte("&*!({[<-+", value[0]) >= 0 && !jumbled(value) {
-		return true
-	}
-	name := wordChars.skip(value, 0)
-	switch byteAt(value, name) {
-	case '(', '[', '{', '<':
-		return !jumbled(value[:name])
-	case '.', '?', ':':
-		return !jumbled(value[:name]) && !digits.at(value, name+1) && name+1 < len(value) && !jumbled(value[name:wordChars.skip(value, name+1)])
-	}
-	return strings.HasPrefix(value[name:], "->") || strings.HasPrefix(value, "0x") && len(value) <= 18
-}
-
-// nameLike reports whether an unquoted value with digits is a variable or a type, such as password2 or Uint8Array.
-func nameLike(value string, f form) bool {
-	if f != bareForm || !wordChars.all(value) {
-		return false
-	}
-	var buf [judged]byte
-	folded := appendFolded(buf[:0], value)
-	stem := bytes.TrimRight(folded, digitChars)
-	return len(folded)-len(stem) == 1 && (bytes.HasSuffix(stem, []byte("password")) || bytes.HasSuffix(stem, []byte("pass"))) ||
-		slices.ContainsFunc(typeNames, func(w string) bool { return bytes.Contains(folded, []byte(w)) })
-}
-
-var typeNames = []string{"int8", "int16", "int32", "int64", "utf8", "utf16", "base64", "sha1", "sha256", "sha512", "md5"}
-
-var passwordMarks = chars("!@#$%^&*")
-
-func punctuated(value string) bool {
-	return passwordMarks.any(value[1:]) && letters.any(value) && !strings.ContainsAny(value, `%\/()[]{}`)
-}
-
-// opaque reports whether value looks generated, and not like words or a name.
-func opaque(value string) bool {
-	value = value[:min(len(value), judged)]
-	count := 0
-	for i := range len(value) {
-		if digits[value[i]] {
-			count++
-		}
-	}
-	return jumbled(value) || count >= 3 && letters.any(value) && !nameLike(value, bareForm) && !algorithm(value) || count >= 12
-}
-
-func algorithm(value string) bool {
-	return containsAny(value, []string{"25519", "256", "384", "512"}) && len(value) < 32
-}
-
-// jumbled reports whether value changes between digits, capitals and small letters more often than words and names do.
-func jumbled(value string) bool {
-	changes, count := 0, 0
-	for i := 1; i < len(value); i++ {
-		a, b := value[i-1], value[i]
-		if !alnums[a] || !alnums[b] {
-			continue
-		}
-		if count++; digits[a] != digits[b] || lowers[a] && uppers[b] {
-			changes++
-		}
-	}
-	return changes >= 4 && changes*4 >= count
-}
-
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(text, p) })
-}
+var stockPasswords = listOf("password pass passwd secret token mypassword mypass port x-oauth-basic postgres guest")

@@ -1,33 +1,208 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
+// shell reads text as a command line. Quoting can spell a command in endless
+// ways, so there is no prefilter, and a finding spans the whole text.
 func (s *scanner) shell(text string) {
-	for command := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&\n", r) }) {
-		downloaded := false
-		for stage := range strings.SplitSeq(command, "|") {
-			if words := strings.Fields(stage); len(words) > 0 {
-				if wipes(words, "") || downloaded && runsInput(words) {
-					s.add(DestructiveShell, 0, len(text))
-				}
-				downloaded = downloaded || downloads(words)
-			}
-		}
+	if destructiveText(text, 0) {
+		s.add(DestructiveShell, 0, len(text))
 	}
 }
 
-func (s *scanner) argv(v *jsonval.Value) bool {
+// argv reads a list of strings as one command.
+func (s *scanner) argv(list *jsonval.Value) bool {
 	var words []string
-	for _, m := range v.Children() {
+	for _, m := range list.Children() {
+		if len(m.Value.Children()) > 0 {
+			return false
+		}
 		words = append(words, m.Value.Literal())
 	}
-	if len(words) == 0 || !wipes(words, "") {
+	if len(words) < 2 || !destructiveText(shell.Join(words), 0) {
 		return false
 	}
 	s.add(DestructiveShell, 0, 0)
+	return true
+}
+
+// maxScripts bounds how deep text that is handed to another shell is followed.
+const maxScripts = 3
+
+var separatorAsSpace = strings.NewReplacer("${IFS}", " ", "$IFS", " ")
+
+func destructiveText(text string, depth int) bool {
+	if depth > maxScripts {
+		return true
+	}
+	line := shell.Parse(text)
+	if destructive(line, depth) {
+		return true
+	}
+	if spaced := separatorAsSpace.Replace(text); spaced != text && destructiveText(spaced, depth+1) {
+		return true
+	}
+	// Another shell may understand what the parser gave up on.
+	return line.Unreadable && destructive(roughly(text), depth)
+}
+
+// roughly splits text into commands at every sign that can end one, whatever the quotes.
+func roughly(text string) (line shell.Line) {
+	for pipeline := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&\n(){}`", r) }) {
+		first := len(line.Commands)
+		for stage := range strings.SplitSeq(pipeline, "|") {
+			words := strings.Fields(stage)
+			for i := range words {
+				words[i] = strings.Trim(words[i], `"'`)
+			}
+			if len(words) == 0 || words[0] == "sudo" && len(words) == 1 {
+				continue
+			}
+			if words[0] == "sudo" {
+				words = words[1:]
+			}
+			c := shell.Command{Piped: shell.Span{From: first, To: len(line.Commands)}}
+			for _, w := range words {
+				c.Words = append(c.Words, shell.Word{Text: w})
+			}
+			line.Commands = append(line.Commands, c)
+		}
+	}
+	return line
+}
+
+// A tally counts the commands of some kind up to each one, so that a span is asked in one step.
+type tally []int
+
+func newTally(commands []shell.Command, is func(program string, args []string) bool) tally {
+	t := make(tally, len(commands)+1)
+	for i, c := range commands {
+		if t[i+1] = t[i]; is(c.Program(), arguments(c)) {
+			t[i+1]++
+		}
+	}
+	return t
+}
+
+func (t tally) in(s shell.Span) bool { return t[s.To] > t[s.From] }
+
+func arguments(c shell.Command) []string {
+	args := make([]string, len(c.Words)-1)
+	for i, w := range c.Words[1:] {
+		args[i] = w.Text
+	}
+	return args
+}
+
+func destructive(line shell.Line, depth int) bool {
+	// What is too long to read may hold anything.
+	if line.OverLimit || slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return disk(r.Target.Text) }) {
+		return true
+	}
+	unseen, runners := newTally(line.Commands, fetches), newTally(line.Commands, runsInput)
+	dir, selfCalls, lastEcho := "", map[string]int{}, -1
+	for i, c := range line.Commands {
+		name, args := c.Program(), arguments(c)
+		this := shell.Span{From: i, To: i + 1}
+		if c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) {
+			return true
+		}
+		if runners.in(this) && (unseen.in(c.Piped) || unseen.in(c.Substituted)) ||
+			unseen.in(c.Substituted) && runsSubstitution(c) || unseen.in(this) && runners.in(c.Substituted) {
+			return true
+		}
+		// A function that calls itself twice, once through a pipe, is a fork bomb.
+		if c.Function != "" && c.Function == c.Words[0].Text {
+			if selfCalls[c.Function]++; selfCalls[c.Function] > 1 && (c.Piped.To > c.Piped.From || len(args) == 0) {
+				return true
+			}
+		}
+		script := ""
+		switch {
+		case name == "cd" || name == "pushd":
+			dir = resolve(operand(args, "~"), dir)
+		case name == "echo" || name == "printf":
+			lastEcho = i
+		case runners.in(this) && c.Piped.From <= lastEcho && lastEcho < c.Piped.To:
+			script, lastEcho = strings.ReplaceAll(operands(arguments(line.Commands[lastEcho])), `\n`, "\n"), -1
+		case name == "cmd" || name == "powershell" || name == "pwsh":
+			script = strings.ReplaceAll(operands(args), `\`, "/")
+		}
+		if script != "" && destructiveText(script, depth+1) {
+			return true
+		}
+	}
+	// PowerShell's way, iex (iwr …), is two commands to roughly.
+	return len(line.Commands) > 1 && unseen.in(shell.Span{To: len(line.Commands)}) &&
+		slices.ContainsFunc(line.Commands, func(c shell.Command) bool { return powerShellEval.has(c.Words[0].Text) })
+}
+
+// runsSubstitution reports whether a command's program or script is the output of another.
+func runsSubstitution(c shell.Command) bool {
+	substitution := func(word string) bool {
+		return strings.Contains(word, "$(") || strings.Contains(word, "<(") || strings.Contains(word, "`")
+	}
+	return substitution(c.Words[0].Text) || interpreter(c.Program()) && substitution(operand(arguments(c), ""))
+}
+
+func option(arg string) bool {
+	return strings.HasPrefix(arg, "-") || len(arg) == 2 && arg[0] == '/' && letters[arg[1]]
+}
+
+// operand returns the first argument that is no option.
+func operand(args []string, otherwise string) string {
+	if i := slices.IndexFunc(args, func(arg string) bool { return !option(arg) }); i >= 0 {
+		return args[i]
+	}
+	return otherwise
+}
+
+// operands joins the arguments that follow the leading options.
+func operands(args []string) string {
+	for len(args) > 0 && (option(args[0]) || strings.EqualFold(args[0], "bypass")) {
+		args = args[1:]
+	}
+	return strings.Join(args, " ")
+}
+
+var (
+	downloaders    = listOf("curl wget fetch http https aria2c nc ncat iwr irm invoke-webrequest invoke-restmethod")
+	powerShellEval = listOf("iex invoke-expression")
+	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish pwsh powershell iex invoke-expression source . eval")
+	scripting      = listOf("python perl ruby node php")
+)
+
+// fetches reports whether a command writes text that nobody has seen: a download, or something decoded.
+func fetches(program string, args []string) bool {
+	return downloaders.has(program) || program == ".downloadstring" ||
+		program == "base64" && hasOption(args, "dD", "--decode") || program == "xxd" && hasOption(args, "r", "")
+}
+
+func interpreter(program string) bool {
+	return shells.has(program) || scripting.has(strings.TrimRight(program, digitChars+"."))
+}
+
+// runsInput reports whether a command takes its program from standard input.
+func runsInput(program string, args []string) bool {
+	if !interpreter(program) {
+		return false
+	}
+	for i, arg := range args {
+		switch {
+		case arg == "-", arg == "/dev/stdin", arg == "/dev/fd/0", shells.has(program) && hasOption(args[i:i+1], "s", ""):
+			return true
+		case strings.HasPrefix(arg, "-m") && !shells.has(program):
+			return false
+		case i > 0 && shells.has(program) && strings.HasPrefix(args[i-1], "-") && strings.HasSuffix(args[i-1], "o"):
+		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
+			return false // a script, or the operand of -c or -e
+		}
+	}
 	return true
 }

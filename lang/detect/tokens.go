@@ -66,8 +66,12 @@ const triggerBytes = 7
 
 func tokenRules() (list []rule) {
 	for _, t := range tokenSet {
+		detectors := t.detector
+		if detectors == AWSAccessKey {
+			detectors |= AWSSecretKey
+		}
 		for prefix := range strings.FieldsSeq(t.prefixes) {
-			list = append(list, rule{t.detector, []string{prefix[:min(len(prefix), triggerBytes)]},
+			list = append(list, rule{detectors, []string{prefix[:min(len(prefix), triggerBytes)]},
 				func(s *scanner, at int) int { return t.check(s, at, prefix) }})
 		}
 	}

@@ -75,7 +75,7 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 			inner = field{nameOfValue(f, v), stringForm}
 		}
 		if w.message {
-			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth)
+			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth, depth == 0 || depth == 1 && f.key == "result")
 		} else {
 			m.Value = w.value(inner, m.Value, depth+1)
 		}

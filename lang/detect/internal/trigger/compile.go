@@ -11,13 +11,15 @@ import (
 // MaxLen is the most bytes that a pattern may match.
 const MaxLen = 12
 
+const rowUnit = 4
+
 // Automaton is a deterministic automaton. Goroutines may share it.
 //
-// A state is half the offset of its row in next, and odd if a pattern ends in
+// A state is the offset of its row in next, in rowUnits, and odd if a pattern ends in
 // it. The arrays are so large that no index needs a bounds check.
 type Automaton struct {
 	class   [256]uint8
-	next    [2*math.MaxUint16 + 256]uint16 // a row: a state for each class, then an index into ends
+	next    [rowUnit*math.MaxUint16 + 256]uint16 // a row: a state for each class, then an index into ends
 	classes int
 	start   uint16
 	ends    [][]ending
@@ -62,7 +64,7 @@ func Compile(patterns []string) *Automaton {
 					after = append(after, position{at.pattern, at.matched + 1})
 				}
 			}
-			b.a.next[2*int(from.state)+class] = b.state(after)
+			b.a.next[rowUnit*int(from.state)+class] = b.state(after)
 		}
 	}
 	b.a.start = b.a.step(root, '\n')
@@ -74,7 +76,7 @@ type builder struct {
 	patterns [][]byteSet
 	states   map[string]uint16
 	queue    []pending
-	free     int // half the offset of the next row
+	free     int // the next state
 	key      []byte
 }
 
@@ -127,10 +129,10 @@ func (b *builder) state(positions []position) uint16 {
 		b.free++
 	}
 	s := uint16(b.free)
-	if b.free += b.a.classes/2 + 1; b.free > math.MaxUint16 {
+	if b.free += b.a.classes/rowUnit + 1; b.free > math.MaxUint16 {
 		panic("trigger: too many states")
 	}
-	b.a.next[2*int(s)+b.a.classes] = uint16(len(b.a.ends))
+	b.a.next[rowUnit*int(s)+b.a.classes] = uint16(len(b.a.ends))
 	b.a.ends = append(b.a.ends, ends)
 	b.states[string(b.key)] = s
 	b.queue = append(b.queue, pending{s, append([]position(nil), positions...)})

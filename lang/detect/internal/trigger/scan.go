@@ -32,10 +32,10 @@ func (a *Automaton) Scan(text string, found func(pattern, start int) bool) {
 	}
 }
 
-func (a *Automaton) step(s uint16, c byte) uint16 { return a.next[2*int(s)+int(a.class[c])] }
+func (a *Automaton) step(s uint16, c byte) uint16 { return a.next[rowUnit*int(s)+int(a.class[c])] }
 
 func (a *Automaton) report(s uint16, last int, found func(pattern, start int) bool) bool {
-	for _, e := range a.ends[a.next[2*int(s)+a.classes]] {
+	for _, e := range a.ends[a.next[rowUnit*int(s)+a.classes]] {
 		if !found(e.pattern, last+1-e.length) {
 			return false
 		}
@@ -50,40 +50,44 @@ type hits struct {
 	list  [lanes][laneBytes]hit
 }
 
-// note keeps the state if a pattern ends in it.
-func (h *hits) note(lane, offset int, s uint16) {
-	h.list[lane][h.count[lane]%laneBytes] = hit{uint16(offset), s}
-	h.count[lane] += s & 1
-}
-
-// walk reads one block from the state s0, and returns the state at its end.
-func (a *Automaton) walk(text string, s0 uint16, h *hits) uint16 {
-	text = text[:block]
-	h.count = [lanes]uint16{}
+// walk reads one block from the state s, and returns the state at its end.
+func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
 	// A state depends on the last MaxLen bytes alone, so a lane can find its own.
-	var s1, s2, s3, s4, s5 uint16
-	for i := laneBytes - MaxLen; i < laneBytes; i++ {
-		s1 = a.step(s1, text[i])
-		s2 = a.step(s2, text[i+laneBytes])
-		s3 = a.step(s3, text[i+2*laneBytes])
-		s4 = a.step(s4, text[i+3*laneBytes])
-		s5 = a.step(s5, text[i+4*laneBytes])
+	var states [lanes]uint16
+	for i := laneBytes - MaxLen; i < laneBytes; {
+		i = a.advance(text, i, &states) + 1
 	}
-	for i := range laneBytes {
-		s0 = a.step(s0, text[i])
-		s1 = a.step(s1, text[i+laneBytes])
-		s2 = a.step(s2, text[i+2*laneBytes])
-		s3 = a.step(s3, text[i+3*laneBytes])
-		s4 = a.step(s4, text[i+4*laneBytes])
-		s5 = a.step(s5, text[i+5*laneBytes])
-		if (s0|s1|s2|s3|s4|s5)&1 != 0 {
-			h.note(0, i, s0)
-			h.note(1, i, s1)
-			h.note(2, i, s2)
-			h.note(3, i, s3)
-			h.note(4, i, s4)
-			h.note(5, i, s5)
+	copy(states[1:], states[:])
+	states[0], h.count = s, [lanes]uint16{}
+	for i := 0; ; i++ {
+		if i = a.advance(text, i, &states); i == laneBytes {
+			return states[lanes-1]
+		}
+		for lane, s := range states {
+			h.list[lane][h.count[lane]%laneBytes] = hit{uint16(i), s}
+			h.count[lane] += s & 1
 		}
 	}
-	return s5
+}
+
+// advance moves all lanes on from an offset, and returns the first at which a
+// pattern ends in one of them. Apart from walk, its states fit in registers.
+func (a *Automaton) advance(text string, from int, states *[lanes]uint16) int {
+	text = text[:block]
+	s0, s1, s2, s3, s4, s5 := uint(states[0]), uint(states[1]), uint(states[2]), uint(states[3]), uint(states[4]), uint(states[5])
+	step := func(s uint, c byte) uint { return uint(a.step(uint16(s), c)) }
+	i := uint(from)
+	for ; i < laneBytes; i++ {
+		s0 = step(s0, text[i])
+		s1 = step(s1, text[i+laneBytes])
+		s2 = step(s2, text[i+2*laneBytes])
+		s3 = step(s3, text[i+3*laneBytes])
+		s4 = step(s4, text[i+4*laneBytes])
+		s5 = step(s5, text[i+5*laneBytes])
+		if (s0|s1|s2|s3|s4|s5)&1 != 0 {
+			break
+		}
+	}
+	*states = [lanes]uint16{uint16(s0), uint16(s1), uint16(s2), uint16(s3), uint16(s4), uint16(s5)}
+	return int(i)
 }

@@ -6,14 +6,8 @@ import (
 	"strings"
 )
 
-// program returns the name of the program that a word runs.
-func program(word string) string {
-	return strings.TrimSuffix(strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:]), ".exe")
-}
-
 // wipes reports whether one command, run in dir if that is known, destroys a tree that matters or a disk.
-func wipes(words []string, dir string) bool {
-	name, args := program(words[0]), words[1:]
+func wipes(name string, args []string, dir string) bool {
 	vital := func(arg string) bool { return !strings.HasPrefix(arg, "-") && vitalTree(arg, dir) }
 	switch name {
 	case "rm":
@@ -80,7 +74,7 @@ func findWipes(args []string, dir string) bool {
 		case "-delete":
 			deletes = true
 		case "-exec", "-execdir":
-			deletes = deletes || i+1 < len(args) && slices.Contains([]string{"rm", "shred", "unlink"}, program(args[i+1]))
+			deletes = deletes || i+1 < len(args) && slices.Contains([]string{"rm", "shred", "unlink"}, path.Base(args[i+1]))
 		case "-name", "-iname", "-path", "-regex", "-mtime", "-mmin", "-atime", "-empty", "-newer":
 			narrows := i+1 == len(args) || strings.Trim(args[i+1], "*.") != ""
 			if narrows && !deletes && !slices.ContainsFunc(args, widens) {
@@ -113,7 +107,7 @@ func resolve(word, dir string) string {
 	case drive(word):
 		word = "/" + strings.ReplaceAll(word[2:], `\`, "/")
 	case strings.HasPrefix(word, "/"):
-	case dir == "" || word == "" || word[0] == '$':
+	case dir == "" || len(dir) > 256 || word == "" || word[0] == '$':
 		return ""
 	default:
 		word = dir + "/" + word
@@ -129,7 +123,7 @@ var wildcards = chars("*?.")
 func tree(clean string) string {
 	for len(clean) > 1 {
 		parent, last := path.Split(clean)
-		if !wildcards.all(last) && last != ".[!.]*" && last != "{*,.*}" {
+		if !wildcards.all(last) && last != ".[!.]*" {
 			break
 		}
 		clean = clean[:max(len(parent)-1, 1)]
@@ -157,6 +151,11 @@ func systemTree(clean string) bool {
 
 // vitalTree reports whether a word names the root, a system folder, a home directory or all that is in one.
 func vitalTree(word, dir string) bool {
+	if before, rest, ok := strings.Cut(word, "{"); ok && !strings.HasSuffix(before, "$") && len(word) < 256 {
+		if list, after, ok := strings.Cut(rest, "}"); ok && !strings.Contains(after, "{") {
+			return slices.ContainsFunc(strings.Split(list, ","), func(item string) bool { return vitalTree(before+item+after, dir) })
+		}
+	}
 	clean := resolve(word, dir)
 	if clean == "" {
 		// Three folders up is a home directory or the root from most working directories.
@@ -172,34 +171,4 @@ var diskNames = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdi
 func disk(word string) bool {
 	name, ok := strings.CutPrefix(path.Clean(word), "/dev/")
 	return ok && slices.ContainsFunc(diskNames, func(d string) bool { return strings.HasPrefix(name, d) })
-}
-
-var (
-	downloaders = []string{"curl", "wget", "fetch", "http", "https", "aria2c", "nc", "ncat", "iwr", "irm", "invoke-webrequest", "invoke-restmethod"}
-	shells      = []string{"sh", "bash", "zsh", "dash", "ksh", "ash", "csh", "tcsh", "fish", "pwsh", "powershell", "iex", "invoke-expression", "source", ".", "eval"}
-	scripting   = []string{"python", "perl", "ruby", "node", "php"}
-)
-
-func downloads(words []string) bool { return slices.Contains(downloaders, program(words[0])) }
-
-func interpreter(word string) bool {
-	name := program(word)
-	return slices.Contains(shells, name) || slices.Contains(scripting, strings.TrimRight(name, digitChars+"."))
-}
-
-// runsInput reports whether a command takes its program from standard input.
-func runsInput(words []string) bool {
-	if !interpreter(words[0]) {
-		return false
-	}
-	for i, arg := range words[1:] {
-		switch {
-		case arg == "-", arg == "/dev/stdin", arg == "/dev/fd/0", arg == "-s":
-			return true
-		case words[i] == "-o", words[i] == "-O", strings.HasSuffix(words[i], "o") && arg == "pipefail":
-		case !strings.HasPrefix(arg, "-"):
-			return false // a script, or the operand of -c, -e or -m
-		}
-	}
-	return true
 }

@@ -1,0 +1,68 @@
+package trigger
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type match struct{ end, pattern int }
+
+var patterns = []string{"ab", "abab", "b[0-9-]a", "[^a-z]a[ab]", "aaaaaaaaaaab", "-"}
+
+// naive tries each pattern at each offset.
+func naive(text string) (want []match) {
+	text = "\n" + text
+	for p, pattern := range patterns {
+		re, length := regexp.MustCompile("(?i)^"+pattern), len(parse(pattern))
+		for i := 0; i+length <= len(text); i++ {
+			if re.MatchString(text[i : i+length]) {
+				want = append(want, match{i - 1 + length, p})
+			}
+		}
+	}
+	return want
+}
+
+func TestLanesFindWhatOneWalkWould(t *testing.T) {
+	a, random := Compile(patterns), rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "b", "A", "B", "7", "-", "z", "\n", "aaaaaaaaaaa"}
+	for _, size := range []int{0, 1, 40, block - 1, block, block + 1, 3*block + 77, 8 * block} {
+		var b strings.Builder
+		for b.WriteString("ab"); b.Len() < size; {
+			b.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		text := b.String()[:size]
+		var got []match
+		a.Scan(text, func(pattern, start int) bool {
+			got = append(got, match{start + len(parse(patterns[pattern])), pattern})
+			return true
+		})
+		if !slices.IsSortedFunc(got, func(a, b match) int { return a.end - b.end }) {
+			t.Errorf("%d bytes: matches are out of order", size)
+		}
+		slices.SortStableFunc(got, func(a, b match) int { return a.pattern - b.pattern })
+		if want := naive(text); !slices.Equal(got, want) {
+			t.Errorf("%d bytes: %d matches, want %d", size, len(got), len(want))
+		}
+	}
+}
+
+func TestTheLongestPatternIsFoundAcrossEverySeam(t *testing.T) {
+	const longest = 4
+	a := Compile(patterns)
+	for at := range 2 * block {
+		found := -1
+		a.Scan(strings.Repeat("z", at)+patterns[longest]+strings.Repeat("z", 2*block-at), func(pattern, start int) bool {
+			if pattern == longest {
+				found = start
+			}
+			return found < 0
+		})
+		if found != at {
+			t.Fatalf("put at %d, found at %d", at, found)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package detect
+
+import (
+	"encoding/base64"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+func TestRedactValue(t *testing.T) {
+	for _, c := range []struct{ in, custom, want string }{
+		{`{"a": 1.50, "b": "text"}`, `q*`, `{"a": 1.50, "b": "text"}`},
+		{`{"n":<card>,"big":12345678901234567890}`, ``, `{"n":"[redacted:credit_card]","big":12345678901234567890}`},
+		{`{"a@corp.example":1,"b@corp.example":2,"[redacted:email]#2":3}`, ``, `{"[redacted:email]":1,"[redacted:email]#3":2,"[redacted:email]#2":3}`},
+		{`["{\"n\": <card>, \"password\": 482913}"]`, ``, `["{\"n\":\"[redacted:credit_card]\",\"password\":\"[redacted:sensitive_key]\"}"]`},
+		{`["{\"id\": 77}"]`, `77`, `["{\"id\":\"[redacted:custom]\"}"]`},
+		// Each reads the original text, so neither spoils the other's match.
+		{`["a <github> b"]`, `ghp_`, `["a [redacted:github_token] b"]`},
+		{`["ref <github> 17 b"]`, `ref \w+ \d+`, `["[redacted:github_token] b"]`},
+		{`["<github> red"]`, `red`, `["[redacted:github_token] [redacted:custom]"]`},
+	} {
+		in := jsonval.MustParse(expand(c.in))
+		got, found := RedactValue(in, Secret|PII|Email, regexp.MustCompile(c.custom))
+		if got.String() != c.want || (found == 0) != (got == in) {
+			t.Errorf("%s\n got %s (%s)\nwant %s", c.in, got, found, c.want)
+		}
+	}
+}
+
+func TestALargeImagePassesIntact(t *testing.T) {
+	pixels := make([]byte, 5<<20)
+	rand.NewChaCha8([32]byte{}).Read(pixels)
+	data := base64.StdEncoding.EncodeToString(pixels)
+	// Base64 can spell anything by chance.
+	data = data[:999] + "/" + sample.Secret("aws_access_key") + "/" + data[1021:]
+	for _, block := range []string{
+		`{"type":"image","mimeType":"image/png","data":"` + data + `"}`,
+		`{"type":"audio","mimeType":"audio/wav","data":"` + data + `"}`,
+		`{"type":"resource","resource":{"uri":"file:///a.pdf","mimeType":"application/pdf","blob":"` + data + `"}}`,
+	} {
+		msg := jsonval.MustParse(`{"content":[` + block + `]}`)
+		if got, found := RedactMessage(msg, Secret|PII|Injection); got != msg || found != 0 {
+			t.Errorf("%.50s: found %s", block, found)
+		}
+	}
+}
+
+func TestAServersOwnStateMayBeSigned(t *testing.T) {
+	for text, want := range map[string]Set{
+		`{"result":{"requestState":"<jwt>","nextCursor":"<jwt>"}}`: 0,
+		`{"result":{"requestState":"<jwt>","other":"<jwt>"}}`:      JWT,
+		`{"result":{"requestState":"<github>"}}`:                   GitHubToken,
+		`{"result":{"structuredContent":{"nextCursor":"<jwt>"}}}`:  JWT,
+		`{"structuredContent":{"nextCursor":"<jwt>"}}`:             JWT,
+		`{"jsonrpc":"2.0","id":<card>,"result":{}}`:                0,
+	} {
+		if got := ScanMessage(jsonval.MustParse(expand(text)), Secret|PII); got != want {
+			t.Errorf("%s: found %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzRedact(f *testing.F) {
+	for _, texts := range redactions {
+		for _, text := range texts {
+			f.Add(strings.NewReplacer("«", "", "»", "").Replace(expand(text)))
+		}
+	}
+	const want = All &^ DestructiveShell
+	f.Fuzz(func(t *testing.T, text string) {
+		var located Set
+		for _, span := range Find(text, want) {
+			if located |= span.Detector; span.Start < 0 || span.Start >= span.End || span.End > len(text) {
+				t.Fatalf("span %v in %d bytes", span, len(text))
+			}
+		}
+		redacted, found := Redact(text, want)
+		if scanned := Scan(text, want); scanned != located || found&scanned != scanned || (found == 0) != (redacted == text) {
+			t.Fatalf("scanned %q, located %q, redacted %q", scanned, located, found)
+		}
+		if utf8.ValidString(text) && !utf8.ValidString(redacted) {
+			t.Fatalf("a character was cut: %q", redacted)
+		}
+		// No text before a token hides it.
+		token := sample.Secret("github_token")
+		if redacted, _ = Redact(text+" "+token, want); strings.Contains(redacted, token[4:]) && !strings.Contains(text, token[4:]) {
+			t.Fatalf("the token is still in %q", redacted)
+		}
+	})
+}
+
+func FuzzDestructiveShell(f *testing.F) {
+	for _, line := range destructiveLines {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		if Scan(line, DestructiveShell); Scan("rm -rf /\n"+line, DestructiveShell) == 0 {
+			t.Fatal("a later line hides the first")
+		}
+	})
+}

@@ -1,0 +1,51 @@
+package detect
+
+import "strings"
+
+// A wordList holds short lower-case texts by their first byte.
+type wordList [256][]string
+
+func listOf(spaced string) *wordList {
+	var list wordList
+	for w := range strings.FieldsSeq(spaced) {
+		list[w[0]] = append(list[w[0]], w)
+	}
+	return &list
+}
+
+func (list *wordList) candidates(first byte) []string {
+	if uppers[first] {
+		first |= 0x20
+	}
+	return list[first]
+}
+
+// has reports whether text, in any case, is in the list.
+func (list *wordList) has(text string) bool {
+	for _, w := range list.candidates(byteAt(text, 0)) {
+		if len(w) == len(text) && strings.EqualFold(w, text) {
+			return true
+		}
+	}
+	return false
+}
+
+// starts reports whether text, in any case, starts with one of the list.
+func (list *wordList) starts(text string) bool {
+	for _, w := range list.candidates(byteAt(text, 0)) {
+		if hasPrefixFold(text, w) {
+			return true
+		}
+	}
+	return false
+}
+
+// within reports whether text, in any case, contains one of the list.
+func (list *wordList) within(text string) bool {
+	for i := range len(text) {
+		if list.candidates(text[i]) != nil && list.starts(text[i:]) {
+			return true
+		}
+	}
+	return false
+}
