@@ -136,6 +136,9 @@ func readIPv6(text string) []host {
 
 // readRange reads a CIDR, with an IPv4-mapped one as IPv4.
 func readRange(text string) (netip.Prefix, bool) {
+	if !isDigits(text[strings.LastIndexByte(text, '/')+1:]) {
+		return netip.Prefix{}, false
+	}
 	addrs, err := netip.ParsePrefix(text)
 	if addr := addrs.Addr(); addr.Is4In6() && addrs.Bits() >= 96 {
 		addrs = netip.PrefixFrom(addr.Unmap(), addrs.Bits()-96)

@@ -13,21 +13,31 @@ import (
 type commandLine struct {
 	line string
 	// guessed is set where only a careless server would, so that a line which does not parse means nothing.
-	guessed bool
+	guessed   bool
+	overLimit bool
 }
 
 // commandLines returns what a string or a list of words runs, together with the `args` beside it.
 func commandLines(at site) []commandLine {
 	lines := []commandLine{{line: at.value.Text()}}
-	if at.value.Kind() == jsonval.Array {
+	switch list := at.value.Kind() == jsonval.Array; {
+	case at.inList && list:
+		return listLines("argv", literals(at.value))
+	case at.inList:
+		return lines
+	case list:
 		lines = listLines(at.key, literals(at.value))
+	}
+	if KindOf(at.key) != lang.KindCommand {
+		return lines
+	}
+	args, ok := argsBeside(at)
+	if !ok {
+		return []commandLine{{overLimit: true}}
 	}
 	var joined []commandLine
 	alone := true
-	for _, m := range at.in.Members() {
-		if !isArgsKey(m.Key) || m.Value == at.value || at.in.Get(at.key) != at.value || KindOf(at.key) != lang.KindCommand {
-			continue
-		}
+	for _, m := range args {
 		words := literals(m.Value)
 		if len(words) == 0 {
 			continue
@@ -42,13 +52,33 @@ func commandLines(at site) []commandLine {
 		}
 		joined = append(joined, commandLine{line: lines[0].line + " " + quoted})
 		if bare != quoted {
-			joined = append(joined, commandLine{lines[0].line + " " + bare, true})
+			joined = append(joined, commandLine{line: lines[0].line + " " + bare, guessed: true})
 		}
 	}
 	if !alone {
 		lines = lines[1:]
 	}
 	return append(lines, joined...)
+}
+
+// argsBeside reports false if there are too many commands and lists to pair each with each.
+func argsBeside(at site) (args []jsonval.Member, ok bool) {
+	const maxMembers, maxPairs = 256, 8
+	if at.in.Len() > maxMembers {
+		return nil, false
+	}
+	for _, m := range at.in.Members() {
+		if isArgsKey(m.Key) && m.Value != at.value {
+			args = append(args, m)
+		}
+	}
+	pairs := 0
+	for _, m := range at.in.Members() {
+		if len(args) > 0 && KindOf(m.Key) == lang.KindCommand {
+			pairs += len(args)
+		}
+	}
+	return args, pairs <= maxPairs
 }
 
 func isArgsKey(key string) bool {
@@ -58,7 +88,7 @@ func isArgsKey(key string) bool {
 // listLines reads a list as one argv or as a line an element, by its name and its first element.
 func listLines(key string, words []string) []commandLine {
 	argv := commandLine{line: shell.Join(words)}
-	bare := commandLine{strings.Join(words, " "), true}
+	bare := commandLine{line: strings.Join(words, " "), guessed: true}
 	kind, word := kindOf(key)
 	var lines []commandLine
 	switch plural := strings.HasSuffix(Fold(key), "s") || strings.HasSuffix(Fold(key), "list"); {
@@ -75,7 +105,7 @@ func listLines(key string, words []string) []commandLine {
 	case kind != lang.KindCommand && !isArgsKey(key):
 		for _, w := range words[1:] {
 			if !isOneWord(w) {
-				lines = append(lines, commandLine{w, true})
+				lines = append(lines, commandLine{line: w, guessed: true})
 			}
 		}
 	}

@@ -35,6 +35,9 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 	if c.test, err = newTest(source); err != nil {
 		return nil, err
 	}
+	if len(paths) == 1 && len(paths[0].steps) == 1 && paths[0].steps[0].Kind == StepKey {
+		c.key = paths[0].steps[0].Key
+	}
 	if source.Op == lang.OpDetect {
 		c.scanWhole()
 	}

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"strings"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -28,6 +30,7 @@ func (p *pool) all() outcomes {
 type condition struct {
 	paths []ArgPath
 	kind  lang.ArgKind // if there are no paths
+	key   string       // if the only path is $.key
 	test  test
 	// lists is set if the test reads an array as a whole, and destination if it also reads the call's destination.
 	lists, destination bool
@@ -38,6 +41,25 @@ type condition struct {
 }
 
 func (c *condition) holds(s *Subject) bool {
+	if c.key == "" || s.Inputs != nil {
+		return c.holdsInFull(s)
+	}
+	// Most clauses meet one scalar under its exact key.
+	var v *jsonval.Value
+	for _, m := range s.Args.Members() {
+		if m.Key == c.key {
+			v = m.Value
+		} else if strings.EqualFold(m.Key, c.key) {
+			return c.holdsInFull(s)
+		}
+	}
+	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) {
+		return c.holdsInFull(s)
+	}
+	return c.quantified(c.test.read(s, site{value: v, key: c.key, in: s.Args, inShape: s.Shape}))
+}
+
+func (c *condition) holdsInFull(s *Subject) bool {
 	p := c.gather(s, false)
 	held := c.decide(&p)
 	if s.Inputs == nil || held != c.permission {

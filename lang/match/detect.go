@@ -14,12 +14,22 @@ func newDetectors(c lang.Clause) (detectors, error) {
 	return detectors{want}, err
 }
 
-// scanWhole lets a restriction that looks for any finding in `$..*` scan the
-// tree in one go, which is quicker and sees keys too.
+// scanWhole lets a restriction that looks for any finding in `$..*` scan the tree in one go.
 func (c *Clause) scanWhole() {
 	for i, p := range c.paths {
 		if p.endsWithAll() && !c.permission && !c.not && !c.every {
 			c.paths[i].steps = p.steps[:len(p.steps)-1]
+		}
+	}
+}
+
+// keys lets detectors see an object's keys under `$..*`, since a key can carry a secret as well as a value can.
+func (w *walker) keys(object *jsonval.Value) {
+	if d, ok := w.test.(detectors); ok {
+		for _, m := range object.Members() {
+			if detect.Scan(m.Key, d.want) != 0 {
+				w.add(variant, Pass.alone())
+			}
 		}
 	}
 }
@@ -32,7 +42,7 @@ func (d detectors) read(_ *Subject, at site) outcomes {
 	var whole bool
 	if d.want&detect.DestructiveShell != 0 {
 		for _, text := range commandLines(at) {
-			whole = whole || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
+			whole = whole || text.overLimit || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
 		}
 	}
 	var set outcomes

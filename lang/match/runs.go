@@ -39,7 +39,7 @@ func (r *runs) read(s *Subject, at site) outcomes {
 		if line.Unsafe {
 			marks = Unsafe
 		}
-		if line.OverLimit {
+		if line.OverLimit || text.overLimit {
 			set |= overLimit.alone()
 		} else if (line.Unreadable || len(line.Commands) == 0) && !text.guessed {
 			set |= Unreadable.alone()

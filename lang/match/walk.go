@@ -30,6 +30,7 @@ type site struct {
 	// inShape is the shape of that object, and shape the value's own.
 	inShape, shape *toolschema.Shape
 	standing       standing
+	inList         bool
 }
 
 func (at site) doubted(s standing) site {
@@ -40,14 +41,14 @@ func (at site) doubted(s standing) site {
 }
 
 func (at site) element(v *jsonval.Value) site {
-	at.value, at.shape = v, at.shape.Items()
+	at.value, at.shape, at.inList = v, at.shape.Items(), true
 	return at
 }
 
 // member steps into a key that was asked for by exactly this name.
 func (at site) member(m jsonval.Member) site {
 	shape, declared := at.shape.Property(m.Key)
-	next := site{m.Value, m.Key, at.value, at.shape, shape, at.standing}
+	next := site{m.Value, m.Key, at.value, at.shape, shape, at.standing, false}
 	if !declared {
 		return next.doubted(undeclared)
 	}
@@ -124,6 +125,7 @@ func (w *walker) walk(at site, steps []Step) {
 		w.children(at, steps)
 	case StepDeepAll:
 		if kind == jsonval.Array || kind == jsonval.Object {
+			w.keys(at.value)
 			w.children(at, steps)
 		} else {
 			w.emit(at)

@@ -14,10 +14,6 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		r.OverLimit = true
 		return
 	}
-	for _, comment := range stmt.Comments {
-		// The parser carries such a comment's command on to the next line; shells do not.
-		r.Unreadable = r.Unreadable || strings.HasSuffix(strings.TrimSuffix(comment.Text, "\n"), `\`) && comment.Pos().After(stmt.Pos())
-	}
 	first := len(r.Commands)
 	var input *Word
 	for _, redirect := range stmt.Redirs {

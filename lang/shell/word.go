@@ -124,7 +124,7 @@ func Words(text string) (Command, bool) {
 		return Command{}, false
 	}
 	c, ok := Command{Line: 1}, !strings.Contains(strings.TrimSpace(text), "\n")
-	for w, err := range syntax.NewParser().WordsSeq(&shallow{Reader: *strings.NewReader(text)}) {
+	for w, err := range syntax.NewParser().WordsSeq(newShallow(text)) {
 		if err != nil {
 			return Command{}, false
 		}
