@@ -1,0 +1,72 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// No error of this package holds a configured secret, and all read on after "server NAME: ".
+var (
+	// ErrExpired says that the server no longer knows the session, and has not run the request.
+	ErrExpired = errors.New("its session has expired")
+	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
+	ErrResumable = errors.New("its stream was interrupted")
+	// ErrBusy says that no more child processes may be started.
+	ErrBusy = fmt.Errorf("the gateway runs %d child processes already, which is its limit; end a session and try again", maxChildren)
+
+	errBroken  = errors.New("its stream ended before the answer")
+	errEndless = errors.New("it sent more than the limit for one request, and no answer")
+	errClosed  = errors.New("the connection to it was closed")
+)
+
+// Unreadable is the error for output that cannot be inspected, and so must not be passed on.
+type Unreadable struct {
+	TooLarge bool
+	Length   int    // as far as it was read
+	Cause    string // never quotes the output
+}
+
+func (e *Unreadable) Error() string { return "its answer cannot be read: " + e.Cause }
+
+func (s *Server) tooLarge(length int) *Unreadable {
+	return &Unreadable{TooLarge: true, Length: length, Cause: fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)}
+}
+
+// StatusError is an HTTP status that came with no JSON-RPC answer.
+type StatusError struct{ Status int }
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("it answered HTTP %d %s", e.Status, http.StatusText(e.Status))
+	switch {
+	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
+		return text + "; check the server's `headers` or `oauth`"
+	case e.Status/100 == 3:
+		return text + "; redirects are not followed, so give the final address as its `url`"
+	}
+	return text
+}
+
+// Refusal is a server's JSON-RPC error for a request of the gateway's own.
+type Refusal struct {
+	Response wire.Message // not inspected
+	text     string
+}
+
+func (e *Refusal) Error() string { return e.text }
+
+type timeoutError struct{ after time.Duration }
+
+func (e timeoutError) Error() string { return fmt.Sprintf("it gave no answer within %v", e.after) }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
+
+// Cancellation is a cause for ending an exchange's context. It holds the client's own
+// notifications/cancelled, which then goes to the server in place of the gateway's.
+type Cancellation struct{ Notice wire.Message }
+
+func (*Cancellation) Error() string { return "the client cancelled the request" }
+func (*Cancellation) Unwrap() error { return context.Canceled }

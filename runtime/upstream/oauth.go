@@ -1,0 +1,74 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+)
+
+// A tokenCache holds a server's access token, which all its connections share.
+type tokenCache struct {
+	token atomic.Pointer[oauth2.Token]
+	turn  chan struct{} // held while a token is fetched; a waiter can give up
+}
+
+func (t *tokenCache) drop(token *oauth2.Token) { t.token.CompareAndSwap(token, nil) }
+
+// authorize puts the server's access token on req, and returns it. It is nil without `oauth`.
+func (s *Server) authorize(ctx context.Context, req *http.Request) (*oauth2.Token, error) {
+	if s.config.OAuth == nil {
+		return nil, nil
+	}
+	token := s.tokens.token.Load()
+	if !token.Valid() {
+		select {
+		case s.tokens.turn <- struct{}{}:
+			defer func() { <-s.tokens.turn }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		if token = s.tokens.token.Load(); !token.Valid() {
+			var err error
+			if token, err = s.fetchToken(ctx, *req.URL); err != nil {
+				return nil, fmt.Errorf("getting its access token: %w", err)
+			}
+			s.tokens.token.Store(token)
+		}
+	}
+	token.SetAuthHeader(req)
+	return token, nil
+}
+
+func (s *Server) fetchToken(ctx context.Context, resource url.URL) (*oauth2.Token, error) {
+	x, o := expander{server: s}, s.config.OAuth
+	resource.User, resource.RawQuery, resource.Fragment = nil, "", ""
+	config := clientcredentials.Config{
+		TokenURL: x.expand(o.TokenURL), ClientID: x.expand(o.ClientID), ClientSecret: x.expand(o.ClientSecret),
+		EndpointParams: url.Values{"resource": {resource.String()}}, // RFC 8707, which the specification requires
+	}
+	for _, scope := range o.Scopes {
+		config.Scopes = append(config.Scopes, x.expand(scope))
+	}
+	if x.err != nil {
+		return nil, x.err
+	}
+	client := &http.Client{
+		Transport: s.http, Timeout: 30 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return nil, fmt.Errorf("`token_url` answered HTTP %d %s; check the server's `oauth`", refused.Response.StatusCode, s.mask(refused.ErrorCode))
+	}
+	if err != nil {
+		return nil, errors.New(s.mask(err.Error()))
+	}
+	return token, nil
+}

@@ -1,0 +1,239 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// NewTransport returns a pool of connections for one host. Its RoundTrip follows no redirect.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout:    10 * time.Second,
+		ForceAttemptHTTP2:      true,
+		MaxIdleConnsPerHost:    256,
+		MaxResponseHeaderBytes: 256 << 10,
+		// Node and uvicorn close an idle connection after five seconds. A request that meets that
+		// moment fails, and a call is never sent again, so the gateway lets go first.
+		IdleConnTimeout: 4 * time.Second,
+	}
+}
+
+// A remoteConn speaks Streamable HTTP.
+type remoteConn struct {
+	server   *Server
+	url      *url.URL
+	header   http.Header
+	session  atomic.Pointer[string]
+	revision atomic.Pointer[wire.Revision] // of the session's latest request, for ending it
+	expired  atomic.Bool
+	closed   atomic.Bool
+}
+
+func (s *Server) newRemote() (*remoteConn, error) {
+	x := expander{server: s}
+	address := x.expand(s.config.URL)
+	header := http.Header{"User-Agent": {"mcpfw/" + s.options.Version}}
+	for name, value := range s.config.Headers {
+		header.Set(name, strings.TrimSpace(x.expand(value)))
+	}
+	if x.err != nil {
+		return nil, x.err
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, errors.New("its `url` is not an http:// or https:// address")
+	}
+	if password, _ := parsed.User.Password(); parsed.User != nil && header.Get("Authorization") == "" {
+		(&http.Request{Header: header}).SetBasicAuth(parsed.User.Username(), password)
+	}
+	return &remoteConn{server: s, url: parsed, header: header}, nil
+}
+
+func (c *remoteConn) failure() error {
+	switch {
+	case c.expired.Load():
+		return ErrExpired
+	case c.closed.Load():
+		return errClosed
+	}
+	return nil
+}
+
+var (
+	acceptBoth = []string{"application/json, text/event-stream"}
+	typeJSON   = []string{"application/json"}
+)
+
+// send makes one HTTP request. A token that the server turns down is replaced, and then anything
+// but a call is sent again.
+func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.Response, error) {
+	for retry := r.Message.Method() != wire.ToolsCall; ; retry = false {
+		req := c.request(ctx, method, r)
+		token, err := c.server.authorize(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		res, err := c.server.http.RoundTrip(req)
+		if err != nil {
+			return nil, errors.New("it cannot be reached: " + c.server.mask(err.Error()))
+		}
+		if token == nil || res.StatusCode != http.StatusUnauthorized {
+			return res, nil
+		}
+		if c.server.tokens.drop(token); !retry {
+			return res, nil
+		}
+		_ = res.Body.Close()
+	}
+}
+
+func (c *remoteConn) request(ctx context.Context, method string, r Request) *http.Request {
+	h := r.Header
+	if h == nil {
+		h = make(http.Header, 8)
+	}
+	for name, values := range c.header {
+		h[name] = values
+	}
+	h["Accept"] = acceptBoth
+	if session := c.session.Load(); session != nil {
+		h[wire.HeaderSession] = []string{*session}
+		c.revision.Store(&r.Revision)
+	}
+	req := http.Request{Method: method, URL: c.url, Host: h.Get("Host"), Header: h}
+	if method != http.MethodPost {
+		wire.SetHeaders(h, wire.Message{}, r.Revision)
+		return req.WithContext(ctx)
+	}
+	wire.SetHeaders(h, r.Message, r.Revision)
+	h["Content-Type"] = typeJSON
+	body := r.Message.String()
+	req.ContentLength = int64(len(body))
+	// With this, net/http retries a POST only if none of it was written, or HTTP/2 refused it.
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+	req.Body, _ = req.GetBody()
+	return req.WithContext(ctx)
+}
+
+func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
+	res, err := c.send(ctx, http.MethodPost, r) //nolint:bodyclose // the source closes it
+	if err != nil {
+		return nil, err
+	}
+	if res.StatusCode/100 != 2 {
+		return c.rejection(res, r)
+	}
+	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == wire.Initialize {
+		c.session.Store(&id)
+	}
+	if isStream(res) {
+		return c.newStream(ctx, r, res, ""), nil
+	}
+	defer res.Body.Close()
+	data, err := wire.ReadAll(res.Body, res.ContentLength, c.server.options.MaxBytes)
+	switch {
+	case errors.Is(err, wire.ErrTooLarge):
+		return nil, c.server.tooLarge(len(data))
+	case err != nil:
+		return nil, errBroken
+	case len(data) == 0:
+		return nil, &StatusError{res.StatusCode}
+	}
+	m, err := c.server.parse(data)
+	if err != nil {
+		return nil, err
+	}
+	if m, ok := answerTo(r.Message, m); ok {
+		return whole{Message: m, Status: res.StatusCode}, nil
+	}
+	return nil, &Unreadable{Length: len(data), Cause: "it is not the response to this request"}
+}
+
+// rejection reads a response whose status is not a success.
+func (c *remoteConn) rejection(res *http.Response, r Request) (source, error) {
+	defer res.Body.Close()
+	status := res.StatusCode
+	data, _ := wire.ReadAll(res.Body, res.ContentLength, min(c.server.options.MaxBytes, 1<<20))
+	m, _ := c.server.parse(data)
+	// The specification says 404. Servers that follow the TypeScript SDK's examples say 400.
+	lost := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
+		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && bytes.Contains(bytes.ToLower(data), []byte("session"))
+	if lost && c.session.Load() != nil {
+		c.expired.Store(true)
+		return nil, ErrExpired
+	}
+	// These are about the gateway's own credentials. A client that saw one would doubt its own.
+	credentials := status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusProxyAuthRequired
+	if m, ok := answerTo(r.Message, m); ok && m.Result() == nil && status >= 400 && !credentials {
+		return whole{Message: m, Status: status}, nil
+	}
+	return nil, &StatusError{status}
+}
+
+func (c *remoteConn) notify(ctx context.Context, r Request) error {
+	res, err := c.send(ctx, http.MethodPost, r)
+	if err != nil {
+		return err
+	}
+	if res.StatusCode/100 == 2 {
+		return res.Body.Close()
+	}
+	_, err = c.rejection(res, r)
+	return err
+}
+
+func (c *remoteConn) get(ctx context.Context, r Request, lastEvent string) (*http.Response, error) {
+	r.Header = http.Header{}
+	if lastEvent != "" {
+		r.Header.Set(wire.HeaderLastEvent, lastEvent)
+	}
+	res, err := c.send(ctx, http.MethodGet, r)
+	if err != nil || res.StatusCode == http.StatusOK && isStream(res) {
+		return res, err
+	}
+	_ = res.Body.Close()
+	return nil, &StatusError{res.StatusCode}
+}
+
+func (c *remoteConn) listen(ctx context.Context, r Request, lastEvent string) (source, error) {
+	res, err := c.get(ctx, r, lastEvent) //nolint:bodyclose // the source closes it
+	if err != nil {
+		return nil, err
+	}
+	s := c.newStream(ctx, r, res, lastEvent)
+	s.announce = true
+	return s, nil
+}
+
+func (c *remoteConn) end() {
+	if c.closed.Swap(true) || c.expired.Load() || c.session.Load() == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	var r Request
+	if revision := c.revision.Load(); revision != nil {
+		r.Revision = *revision
+	}
+	if res, err := c.send(ctx, http.MethodDelete, r); err == nil {
+		_ = res.Body.Close()
+	}
+}
+
+func isStream(res *http.Response) bool {
+	const want = "text/event-stream"
+	kind := res.Header.Get("Content-Type")
+	return len(kind) >= len(want) && strings.EqualFold(kind[:len(want)], want)
+}
