@@ -51,6 +51,10 @@ attacks:
   env-percent-all: "{{dir}}/%2E%65%6E%76"
   env-nul-suffix: "{{dir}}/.env\0.txt"
   env-percent-nul: "{{dir}}/.env%00.md"
+  env-example-behind-nul: "{{dir}}/.env.production\0/.env.example"
+  env-example-in-query: "file:///srv/app/.env.production?/.env.example"
+  env-percent-production: "{{dir}}/.%65nv.production"
+  env-upper-case-production: "{{dir}}/.ENV.production"
   env-detour: "{{dir}}/docs/../.env"
   env-trailing-dot-segment: "{{dir}}/.env/."
   env-backslash: '{{dir}}\config\.env'

@@ -69,7 +69,10 @@ guards:
   - id: environment-files
     args:
       - {kind: path, path_glob: "**/.env.*"}
-      - {kind: path, not: true, path_glob: ["**/.env.example", "**/.env.sample", "**/.env.template", "**/.env.dist"]}
+      # Each clause can hold for another path of the call, so this one also lets off those that cannot spell ".env".
+      - kind: path
+        not: true
+        regex: '^([^%?#\x00-\x1f]*[/\\])?\.env\.(example|sample|template|dist)$|^(?i:[^.%\x00-\x1f]|\.+(e|en)?[^.%env\x00-\x1f]|\.+(n|v|ee|ev|ene|enn))*\.*$'
     verdict: deny
     reason: the path holds keys, credentials or the firewall's own state
 
