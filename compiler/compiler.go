@@ -11,6 +11,7 @@
 package compiler
 
 import (
+	"errors"
 	"io/fs"
 	"path/filepath"
 
@@ -59,6 +60,15 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 		return nil, err
 	}
 	return result, nil
+}
+
+// Mistake is one mistake in a source file, with its Place, Message and Hint.
+type Mistake = syntax.Error
+
+// Mistakes returns those that an error of [Compile] lists. Other errors list none.
+func Mistakes(err error) []*Mistake {
+	all, _ := errors.AsType[syntax.Errors](err)
+	return all
 }
 
 // Servers returns the servers that a directory declares, without their pins.

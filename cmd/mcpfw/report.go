@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
@@ -33,39 +34,75 @@ func reportFlag() cli.Flag {
 	}
 }
 
-// printReport prints asJSON or the sections, as --format says, and returns errFound if a section failed.
+// printReport prints asJSON or the sections, as --format and --report say, and returns errFound if a section failed.
 func printReport[T any](c *cli.Context, policy string, asJSON T, sections ...report.Section) error {
-	r := report.Report{Command: c.Command.Name, Version: c.App.Version, Sections: sections, Home: homeOf(policy)}
-	write := func(w io.Writer, format string) error {
-		if format == "json" {
-			return printJSON(w, asJSON)
-		}
-		return report.Write(w, format, r)
-	}
-	if err := write(c.App.Writer, c.String("format")); err != nil {
-		return err
-	}
-	for _, also := range c.StringSlice("report") {
-		format, file, _ := strings.Cut(also, "=")
-		var b bytes.Buffer
-		if err := write(&b, format); err != nil {
-			return err
-		}
-		if err := os.WriteFile(file, b.Bytes(), 0o644); err != nil {
-			return fmt.Errorf("write the %s report: %w", format, err)
-		}
-	}
-	if r.Failed() {
+	err := writeReport(c, outputsOf(c), policy, asJSON, sections...)
+	if err == nil && slices.ContainsFunc(sections, report.Section.Failed) {
 		return errFound
 	}
+	return err
+}
+
+// An output with no file is standard output.
+type output struct{ format, file string }
+
+func outputsOf(c *cli.Context) []output {
+	outputs := []output{{format: c.String("format")}}
+	for _, also := range c.StringSlice("report") {
+		format, file, _ := strings.Cut(also, "=")
+		outputs = append(outputs, output{format, file})
+	}
+	return outputs
+}
+
+func writeReport[T any](c *cli.Context, outputs []output, policy string, asJSON T, sections ...report.Section) error {
+	r := report.Report{Command: c.Command.Name, Version: c.App.Version, Sections: sections, Home: homeOf(policy)}
+	for _, o := range outputs {
+		var file bytes.Buffer
+		w := c.App.Writer
+		if o.file != "" {
+			w = &file
+		}
+		var err error
+		if o.format == "json" {
+			err = printJSON(w, asJSON)
+		} else {
+			err = report.Write(w, o.format, r)
+		}
+		if err == nil && o.file != "" {
+			err = os.WriteFile(o.file, file.Bytes(), 0o644)
+		}
+		if err != nil {
+			return fmt.Errorf("write the report: %w", err)
+		}
+	}
 	return nil
+}
+
+// loadChecked is loadPolicy for the checking commands. A policy that does not compile
+// gets a report too, in the formats that a CI system shows in place of the log.
+func loadChecked(c *cli.Context, policy string) (*compiler.Result, error) {
+	res, err := loadPolicy(policy)
+	if err == nil {
+		return res, nil
+	}
+	section := report.Section{Name: "compile", Summary: "the policy does not compile"}
+	for _, m := range compiler.Mistakes(err) {
+		section.Items = append(section.Items, report.Item{ID: "compile", Level: report.Error, Title: m.Message, Fix: m.Hint, Place: m.Place})
+	}
+	if section.Items == nil {
+		title, detail, _ := strings.Cut(err.Error(), "\n")
+		section.Items = []report.Item{{ID: "compile", Level: report.Error, Title: title, Detail: detail}}
+	}
+	outputs := slices.DeleteFunc(outputsOf(c), func(o output) bool { return !slices.Contains(report.Formats, o.format) })
+	return nil, errors.Join(err, writeReport(c, outputs, policy, struct{}{}, section))
 }
 
 // homeOf returns a file of the policy, for findings with no place of their own: code scanning drops those.
 func homeOf(policy string) lang.Place {
 	entries, _ := os.ReadDir(policy) // a bundle has none
 	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext == ".yaml" || ext == ".yml" || ext == ".cue" {
+		if compiler.IsSource(entry.Name()) && !strings.Contains(entry.Name(), "_test.") {
 			return lang.Place{File: filepath.Join(policy, entry.Name()), Line: 1, Column: 1}
 		}
 	}

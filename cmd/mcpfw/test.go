@@ -46,7 +46,7 @@ func runTest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	res, err := loadPolicy(path)
+	res, err := loadChecked(c, path)
 	if err != nil {
 		return err
 	}
