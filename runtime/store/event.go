@@ -24,7 +24,9 @@ const (
 	KindApproval EventKind = "approval" // a person's decision, a receipt, an expiry
 	KindLoad     EventKind = "load"     // a bundle
 	KindReset    EventKind = "reset"    // `runs reset`
-	// KindAll stands only in a Filter.
+
+	// These stand only in a Filter.
+	KindAudit EventKind = "audit" // calls and loads
 	KindAll EventKind = "all"
 )
 

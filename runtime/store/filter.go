@@ -53,7 +53,7 @@ var verdictNames = []string{"allow", "audit", "sanitize", "pending_approval", "d
 
 // Postings hold hashes of these names, so the names never change.
 var fields = []field{
-	{"kind", []string{"call", "output", "spend", "approval", "load", "reset", "all"},
+	{"kind", []string{"call", "output", "spend", "approval", "load", "reset", "audit", "all"},
 		func(e *Event) string { return string(e.Kind) }, func(f *Filter) *string { return (*string)(&f.Kind) }},
 	{"verdict", verdictNames, func(e *Event) string { return string(e.Verdict) }, func(f *Filter) *string { return (*string)(&f.Verdict) }},
 	{"would", verdictNames, func(e *Event) string { return string(e.Would) }, func(f *Filter) *string { return (*string)(&f.Would) }},
@@ -79,6 +79,9 @@ func (e *Event) conditions(yield func(condition) bool) {
 		if value := fields[i].of(e); value != "" && !yield(condition{fields[i].name, value}) {
 			return
 		}
+	}
+	if (e.Kind == KindCall || e.Kind == KindLoad) && !yield(condition{"kind", string(KindAudit)}) {
+		return
 	}
 	if e.WouldRule != "" {
 		yield(condition{"rule", e.WouldRule})
@@ -108,6 +111,7 @@ func (e *Event) meets(conditions []condition) bool {
 func (f Filter) limit() int { return min(cmp.Or(max(f.Limit, 0), DefaultLimit), MaxLimit) }
 
 // ParseFilter reads a query string. A time is RFC 3339, a date, or a duration such as 2h, which counts back from now.
+// Unless the query names a kind or an outcome, the kind is KindAudit.
 func ParseFilter(query url.Values, now time.Time) (Filter, error) {
 	var f Filter
 	for _, name := range slices.Sorted(maps.Keys(query)) {
@@ -117,6 +121,9 @@ func ParseFilter(query url.Values, now time.Time) (Filter, error) {
 		if err := f.set(name, query.Get(name), now); err != nil {
 			return Filter{}, err
 		}
+	}
+	if f.Outcome == "" {
+		f.Kind = cmp.Or(f.Kind, KindAudit)
 	}
 	if !f.Until.IsZero() && !f.Since.Before(f.Until) {
 		return Filter{}, fmt.Errorf("since (%s) is not before until (%s)", f.Since.Format(time.RFC3339), f.Until.Format(time.RFC3339))

@@ -134,7 +134,7 @@ func (s *Store) Trace(ctx context.Context, run string, f Filter) (Trace, error) 
 	if run == "" || len(runs.Runs) == 0 {
 		return Trace{}, fmt.Errorf("run %q: %w", clean(run, maxName), ErrNotFound)
 	}
-	if f.Run, f.Oldest = run, true; f.Kind == "" {
+	if f.Run, f.Oldest = run, true; f.Kind == "" || f.Kind == KindAudit {
 		f.Kind = KindAll
 	}
 	events, err := s.Events(ctx, f)

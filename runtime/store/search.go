@@ -191,7 +191,7 @@ func (q *search) mayMatch(r row) bool {
 		return false
 	}
 	return !slices.ContainsFunc(q.conditions, func(c condition) bool {
-		return !strings.Contains(r.body, c.value) && !strings.Contains(r.body, `\`) // an escape may hide it
+		return c.name != "kind" && !strings.Contains(r.body, c.value) && !strings.Contains(r.body, `\`) // an escape may hide it
 	})
 }
 

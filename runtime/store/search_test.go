@@ -134,7 +134,7 @@ func TestTailFollowsOtherWritersAndLateEvents(t *testing.T) {
 func TestParseFilter(t *testing.T) {
 	parse := func(query string) (Filter, error) { return ParseFilter(must(url.ParseQuery(query)), epoch) }
 	got := must(parse("verdict=DENY&tool=a.B&since=2h&until=2026-03-03&limit=5&order=oldest&request_id=r&run="))
-	want := Filter{Verdict: lang.Deny, Tool: "a.B", Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true, Request: "r"}
+	want := Filter{Kind: KindAudit, Verdict: lang.Deny, Tool: "a.B", Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true, Request: "r"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -79,15 +79,15 @@ func checkTTL(ttl time.Duration) error {
 func (d *Desk) TTL() time.Duration { return d.ttl }
 
 // List returns the approvals in a state: pending if it is empty, or "all". The engine, if not nil, sets RuleChanged.
-func (d *Desk) List(ctx context.Context, e *engine.Engine, state store.ApprovalState) ([]store.Approval, error) {
+func (d *Desk) List(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
-	switch state = cmp.Or(store.ApprovalState(strings.ToLower(string(state))), store.Pending); {
+	switch state = cmp.Or(strings.ToLower(state), known[0]); {
 	case state == "all":
 		state = ""
-	case !slices.Contains(known, string(state)):
+	case !slices.Contains(known, state):
 		return nil, refuse(badRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
 	}
-	list, err := d.store.Approvals(ctx, state)
+	list, err := d.store.Approvals(ctx, store.ApprovalState(state))
 	if err != nil {
 		return nil, err
 	}
