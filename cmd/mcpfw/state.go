@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
-	"os"
+	"net/url"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,6 +20,78 @@ func stateFlag() *cli.StringFlag {
 
 // openState opens a state that a gateway has made.
 func openState(c *cli.Context) (*store.Store, error) {
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return store.Open(c.Context, c.String("state"), store.Options{MustExist: true, Log: log})
+}
+
+// withState makes the action of a command that works on a state.
+func withState(action func(*cli.Context, *store.Store) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if c.Args().Present() && len(c.Command.Subcommands) > 0 {
+			return chooseCommand(c)
+		}
+		if c.Command.ArgsUsage == "" {
+			if err := noOperands(c); err != nil {
+				return err
+			}
+		}
+		st, err := openState(c)
+		if err != nil {
+			return err
+		}
+		return errors.Join(action(c, st), st.Close())
+	}
+}
+
+var filterUsage = map[string]string{
+	"kind":         "`KIND`: call, output, approval, spend, load, reset, all, or audit (the default) for calls and loads",
+	"verdict":      "`VERDICT`: allow, audit, sanitize, pending_approval or deny",
+	"would":        "the `VERDICT` that shadow mode held back",
+	"outcome":      "outputs with `OUTCOME`: clean, flagged, redacted or blocked",
+	"surface":      "`SURFACE`: mcp, inbound, response or egress",
+	"tool":         "the tool `SERVER.NAME`",
+	"rule":         "the rule `ID` that decided, or would have",
+	"run":          "the run `ID`",
+	"conversation": "the conversation `ID`",
+	"request":      "the request `ID`",
+	"approval":     "the approval `ID`",
+	"caller":       "the caller `NAME`",
+	"since":        "from `TIME` on: 2h or 7d ago, a date in UTC, or RFC 3339",
+	"until":        "before `TIME`",
+}
+
+// filterFlags are the named filters of the API, as flags.
+func filterFlags(names ...string) (flags []cli.Flag) {
+	for _, name := range names {
+		flags = append(flags, &cli.GenericFlag{Category: "Filters", Name: name, Usage: filterUsage[name], Value: new(filterValues)})
+	}
+	return flags
+}
+
+// filterValues keeps a second value, so that it is refused and does not silently replace the first.
+type filterValues []string
+
+func (v *filterValues) String() string { return "" }
+
+func (v *filterValues) Set(value string) error {
+	*v = append(*v, value)
+	return nil
+}
+
+func filterOf(c *cli.Context) (store.Filter, error) {
+	query := url.Values{}
+	for name := range filterUsage {
+		if values, ok := c.Generic(name).(*filterValues); ok && len(*values) > 0 {
+			query[name] = *values
+		}
+	}
+	f, err := store.ParseFilter(query, time.Now())
+	if err != nil {
+		return f, usagef(c, "%v", err)
+	}
+	return f, nil
+}
+
+func limitFlag(things string) cli.Flag {
+	return &cli.UintFlag{Name: "limit", Value: store.DefaultLimit, Usage: "print the newest `N` " + things + "; 0 for all"}
 }

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/operator"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:        "anomalies",
+		Usage:       "list what is unusual in recent traffic",
+		Description: "Reports rate_spike, burn_spike, retry_loop and novel_path. It blocks nothing, and exits 0 whatever it finds.",
+		Flags: []cli.Flag{
+			stateFlag(), formatFlag(),
+			&cli.StringFlag{Name: "window", Value: "1h", Usage: "look back `DURATION`, 7d at most"},
+		},
+		Action: withState(listAnomalies),
+		Subcommands: []*cli.Command{{
+			Name:  "snooze",
+			Usage: "leave anomalies out of reports for a while",
+			Flags: []cli.Flag{
+				stateFlag(), formatFlag(),
+				&cli.StringFlag{Name: "for", Value: "1d", Usage: "for `DURATION`, 7d at most; 0s ends a snooze"},
+				&cli.StringFlag{Name: "kind", Usage: "only those of `KIND`"},
+				&cli.StringFlag{Name: "caller", Usage: "only those of the caller `NAME`"},
+				&cli.StringFlag{Name: "tool", Usage: "only those of the tool `SERVER.NAME`"},
+			},
+			Action: withState(snoozeAnomalies),
+		}},
+	})
+}
+
+func listAnomalies(c *cli.Context, st *store.Store) error {
+	report, err := operator.FindAnomalies(c.Context, st, c.String("window"))
+	if err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		return printJSON(c.App.Writer, report)
+	}
+	listing.New(c.App.Writer).Anomalies(report)
+	return nil
+}
+
+func snoozeAnomalies(c *cli.Context, st *store.Store) error {
+	length, err := lang.ParseDuration(c.String("for"))
+	if err != nil {
+		return usagef(c, "--for: %v", err)
+	}
+	until, err := operator.Snooze(c.Context, st, operator.Mute{Kind: operator.AnomalyKind(c.String("kind")), Caller: c.String("caller"), Tool: c.String("tool"), For: length})
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(c.App.Writer, map[string]time.Time{"until": until})
+	}
+	_, err = fmt.Fprintf(c.App.Writer, "Snoozed until %s.\n", until.Local().Format(time.DateTime))
+	return err
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
+	"github.com/mcpfw/mcpfw/runtime/operator"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+const tokenVariable = "MCPFW_OPERATOR_TOKEN"
+
+func init() {
+	flags := func(more ...cli.Flag) []cli.Flag {
+		return append([]cli.Flag{
+			stateFlag(), formatFlag(),
+			&cli.StringFlag{Name: "url", Usage: "ask the gateway at `URL` instead of opening the state"},
+			&cli.StringFlag{Name: "operator-token", Aliases: []string{"token"}, Usage: "with --url, a developer's `KEY`; better given as $" + tokenVariable},
+		}, more...)
+	}
+	decision := func(name, usage string) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: usage, ArgsUsage: "ID",
+			Flags: flags(
+				&cli.StringFlag{Name: "note", Usage: "record `TEXT` with the decision; an agent reads that of a rejection"},
+				&cli.StringFlag{Name: "as", Value: operator.Name, Usage: "on the state, decide as `NAME`, for a rule with approvers"},
+			),
+			Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) {
+				return q.Decide(c.Context, id, name == "approve", c.String("note"))
+			}),
+		}
+	}
+	register(&cli.Command{
+		Name:        "approvals",
+		Usage:       "see held calls, and approve or reject them",
+		Description: "Works on the state, also while a gateway uses it, or through a gateway's --url.",
+		Subcommands: []*cli.Command{
+			{
+				Name: "list", Usage: "show the calls that wait for a person",
+				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "also those that were decided or have expired", DisableDefaultText: true}),
+				Action: withQueue(listApprovals),
+			},
+			{
+				Name: "show", Usage: "show all of one held call", ArgsUsage: "ID", Flags: flags(),
+				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) { return q.Get(c.Context, id) }),
+			},
+			decision("approve", "let the same call from the same caller pass, once"),
+			decision("reject", "refuse a held call"),
+			{
+				Name: "token", Usage: "print the operator token that is kept in the state",
+				Flags: []cli.Flag{stateFlag(), formatFlag()}, Action: withState(printToken),
+			},
+		},
+	})
+}
+
+func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
+	local := withState(func(c *cli.Context, st *store.Store) error {
+		q, err := operator.Local(c.Context, st, c.String("as"))
+		if err != nil {
+			return err
+		}
+		return action(c, q)
+	})
+	return func(c *cli.Context) error {
+		token := cmp.Or(c.String("operator-token"), os.Getenv(tokenVariable))
+		switch {
+		case !c.IsSet("url") && c.IsSet("operator-token"):
+			return usagef(c, "--operator-token needs --url")
+		case !c.IsSet("url"):
+			return local(c)
+		case c.IsSet("as"):
+			return usagef(c, "--as is for --state: with --url, the key says who decides")
+		case token == "":
+			return usagef(c, "--url needs a developer's key in $%s or --operator-token; `mcpfw approvals token` prints the one kept in a state", tokenVariable)
+		}
+		q, err := operator.Remote(c.String("url"), token)
+		if err != nil {
+			return usagef(c, "--url: %v", err)
+		}
+		return action(c, q)
+	}
+}
+
+func withApproval(action func(c *cli.Context, q operator.Queue, id string) (store.Approval, error)) cli.ActionFunc {
+	return withQueue(func(c *cli.Context, q operator.Queue) error {
+		id, err := operand(c, "")
+		if err != nil {
+			return err
+		}
+		// An id is often copied with the punctuation after it.
+		a, err := action(c, q, strings.ToLower(strings.Trim(id, " \r\n:.,")))
+		if err != nil {
+			return err
+		}
+		if wantsJSON(c) {
+			return printJSON(c.App.Writer, a)
+		}
+		listing.New(c.App.Writer).Approval(a, c.Command.Name == "show")
+		return nil
+	})
+}
+
+func listApprovals(c *cli.Context, q operator.Queue) error {
+	if err := noOperands(c); err != nil {
+		return err
+	}
+	state := string(store.Pending)
+	if c.Bool("all") {
+		state = "all"
+	}
+	list, err := q.List(c.Context, state)
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(c.App.Writer, map[string][]store.Approval{"approvals": list})
+	case len(list) == 0:
+		fmt.Fprintln(c.App.ErrWriter, "No call is waiting.")
+	}
+	for i, a := range list {
+		if i > 0 {
+			fmt.Fprintln(c.App.Writer)
+		}
+		listing.New(c.App.Writer).Approval(a, false)
+	}
+	return nil
+}
+
+func printToken(c *cli.Context, st *store.Store) error {
+	token, err := st.OperatorToken(c.Context)
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(c.App.Writer, map[string]string{"token": token})
+	}
+	_, err = fmt.Fprintln(c.App.Writer, token)
+	return err
+}

@@ -1,0 +1,105 @@
+package listing
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Approval prints a held call. Unless whole is set it shortens long arguments, and says so.
+func (p Printer) Approval(a store.Approval, whole bool) {
+	const mostLines, widest = 30, 300
+	fmt.Fprintf(p.w, "%s  %s\n", p.style.Bold(plain.Line(a.ID)), p.standing(a))
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(p.w, "  %s %s\n", p.style.Dim(fmt.Sprintf("%-11s", name)), plain.Line(value))
+		}
+	}
+	field("tool", a.Tool)
+	field("caller", a.Caller)
+	if a.Run != a.Caller {
+		field("run", a.Run)
+	}
+	field("skill", a.Skill)
+	field("rule", a.Rule+": "+a.Reason)
+	for _, globs := range a.Approvers {
+		field("approvers", strings.Join(globs, ", "))
+	}
+	field("note", a.Note)
+	field("destination", a.Destination)
+	if a.RuleChanged {
+		fmt.Fprintln(p.w, "  "+p.style.Warn("The rule has changed since it held this call."))
+	}
+	var shortened bool
+	for _, part := range []jsonval.Member{{Key: "arguments", Value: a.Args}, {Key: "inputs", Value: a.Inputs}} {
+		if part.Value.Len() == 0 {
+			continue
+		}
+		fmt.Fprintln(p.w, "  "+p.style.Dim(part.Key))
+		lines := outline(nil, "    ", part.Value)
+		if !whole && len(lines) > mostLines {
+			lines, shortened = lines[:mostLines], true
+		}
+		for _, line := range lines {
+			if cut := plain.Cut(line, widest); !whole && cut != line {
+				line, shortened = cut, true
+			}
+			fmt.Fprintln(p.w, line)
+		}
+	}
+	if shortened {
+		fmt.Fprintln(p.w, "  "+p.style.Warn("This is not all of the call: see `mcpfw approvals show "+plain.Line(a.ID)+"`."))
+	}
+}
+
+func (p Printer) standing(a store.Approval) string {
+	by := plain.Line(a.By)
+	switch a.State {
+	case store.Pending:
+		return p.style.Warn("pending") + fmt.Sprintf(" for %s, expires in %s", span(p.now.Sub(a.Created)), span(a.Expires.Sub(p.now)))
+	case store.Approved:
+		return p.style.Good("approved") + fmt.Sprintf(" by %s: the same call passes once, within %s", by, span(a.Expires.Sub(p.now)))
+	case store.Rejected:
+		return p.style.Bad("rejected") + " by " + by
+	case store.Used:
+		return "used, approved by " + by
+	}
+	return plain.Line(string(a.State))
+}
+
+// outline gives each value a line. Strings keep their quotes and each line of a longer text its bar,
+// so that no value can pass for another argument or for the listing's own words.
+func outline(lines []string, indent string, v *jsonval.Value) []string {
+	for _, m := range v.Children() {
+		label := "-"
+		if v.Kind() == jsonval.Object {
+			label = quoted(m.Key) + ":"
+		}
+		switch text := m.Value.Text(); {
+		case m.Value.Len() > 0:
+			lines = outline(append(lines, indent+label), indent+"  ", m.Value)
+		case strings.Contains(text, "\n"):
+			lines = append(lines, indent+label)
+			for line := range strings.SplitSeq(text, "\n") {
+				lines = append(lines, indent+"  | "+plain.Line(line))
+			}
+		case m.Value.Kind() == jsonval.Number:
+			lines = append(lines, indent+label+" "+m.Value.Literal())
+		default:
+			lines = append(lines, indent+label+" "+plain.Line(string(m.Value.Canonical())))
+		}
+	}
+	return lines
+}
+
+// quoted leaves an ordinary key bare.
+func quoted(key string) string {
+	text := plain.Line(jsonval.NewString(key).String())
+	if key == "" || text != `"`+key+`"` || strings.ContainsAny(key, " :|") {
+		return text
+	}
+	return key
+}

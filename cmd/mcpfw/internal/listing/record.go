@@ -1,0 +1,116 @@
+package listing
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/operator"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Event prints an event on one line. The widths are fixed, since more events may follow.
+func (p Printer) Event(e store.Event) error {
+	what, detail, tone := describe(e)
+	if e.Run != e.Caller {
+		detail += " (run " + e.Run + ")"
+	}
+	if e.Args != nil {
+		detail += " " + plain.Cut(string(e.Args.Canonical()), 200)
+	}
+	_, err := fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n", p.style.Dim(clock(e.Time)), p.style.Verdict(tone, fmt.Sprintf("%-16s", plain.Line(what))),
+		plain.Line(e.Caller), plain.Line(cmp.Or(e.Tool, e.Model)), plain.Line(detail))
+	return err
+}
+
+var outcomeTones = map[lang.OutputOutcome]lang.Verdict{lang.Clean: lang.Allow, lang.Flagged: lang.Sanitize, lang.Redacted: lang.Sanitize}
+
+func describe(e store.Event) (what, detail string, tone lang.Verdict) {
+	switch e.Kind {
+	case store.KindCall:
+		detail = e.Rule + ": " + e.Reason
+		if e.Would != "" && !strings.HasPrefix(e.Reason, "[shadow]") {
+			detail += fmt.Sprintf(" [would %s: %s]", e.Would, e.WouldRule)
+		}
+		return string(e.Verdict), strings.TrimSpace(detail + " " + e.ApprovalID), e.Verdict
+	case store.KindOutput:
+		detail = strings.Join(append([]string{fmt.Sprintf("%d bytes", e.Length)}, e.Signals...), ", ")
+		if e.WouldOutcome != "" {
+			detail += fmt.Sprintf(" [would be %s]", e.WouldOutcome)
+		}
+		return "output " + string(e.Outcome), detail, outcomeTones[e.Outcome]
+	case store.KindApproval:
+		if detail = e.ApprovalID; e.By != "" {
+			detail += " by " + e.By
+		}
+		return string(e.State), strings.TrimSuffix(detail+": "+e.Reason, ": "), lang.PendingApproval
+	case store.KindLoad:
+		return "load", fmt.Sprintf("%.19s, changed: %s", e.Bundle, cmp.Or(names(e.Changed), "no rule")), lang.Allow
+	case store.KindSpend:
+		return "spend", e.CostCents.String() + " cents", lang.Allow
+	}
+	return string(e.Kind), "by " + e.By, lang.PendingApproval
+}
+
+// Runs prints runs or conversations.
+func (p Printer) Runs(by store.Grouping, runs []store.Run) {
+	var rows [][]string
+	for _, r := range runs {
+		rows = append(rows, []string{
+			cmp.Or(r.Run, r.Conversation), r.Caller, clock(r.LastSeen), fmt.Sprint(r.Calls), fmt.Sprint(r.Verdicts.Deny), fmt.Sprint(r.Verdicts.PendingApproval),
+			fmt.Sprint(r.WouldStop), fmt.Sprint(r.Outputs.Flagged + r.Outputs.Redacted + r.Outputs.Blocked), r.CostCents.Rat().FloatString(2), names(r.Tools),
+		})
+	}
+	p.table(strings.ToUpper(string(by))+"|CALLER|LAST SEEN|CALLS|DENIED|HELD|WOULD STOP|BAD OUTPUT|CENTS|TOOLS", rows)
+}
+
+// Tools prints the tools seen.
+func (p Printer) Tools(tools []store.Tool) {
+	var rows [][]string
+	for _, t := range tools {
+		rows = append(rows, []string{
+			t.Tool, string(t.Status), fmt.Sprint(t.Calls), fmt.Sprint(t.Verdicts.Deny), fmt.Sprint(t.Verdicts.PendingApproval), clock(t.LastSeen), names(t.Callers),
+		})
+	}
+	p.table("TOOL|STATUS|CALLS|DENIED|HELD|LAST SEEN|CALLERS", rows)
+}
+
+// Anomalies prints a report.
+func (p Printer) Anomalies(report operator.Anomalies) {
+	var rows [][]string
+	for _, a := range report.Anomalies {
+		if a.Run != "" && a.Run != a.Caller {
+			a.Message += " (run " + a.Run + ")"
+		}
+		rows = append(rows, []string{clock(a.Time), string(a.Kind), a.Caller, cmp.Or(a.Tool, "(all)"), a.Message})
+	}
+	if rows == nil {
+		fmt.Fprintf(p.w, "No anomalies in the last %s.\n", report.Window)
+	} else {
+		p.table("TIME|KIND|CALLER|TOOL|WHAT", rows)
+	}
+	if report.Snoozed > 0 {
+		fmt.Fprintf(p.w, "Snoozed: %d.\n", report.Snoozed)
+	}
+	if len(report.Learning) > 0 {
+		fmt.Fprintf(p.w, "Still learning what is usual for %s: spikes and novel paths need a week of traffic.\n", plain.Line(names(report.Learning)))
+	}
+}
+
+// Verification prints what `events verify` found.
+func (p Printer) Verification(v store.Verification) {
+	for _, problem := range v.Problems {
+		fmt.Fprintf(p.w, "%s event %s: %s\n", p.style.Bad("FAIL"), problem.Event, problem.Message)
+	}
+	if v.OK {
+		fmt.Fprintf(p.w, "%s the record is as it was written; events checked: %d\n", p.style.Good("ok"), v.Events)
+	}
+	for _, h := range v.Checkpoints {
+		fmt.Fprintln(p.w, p.style.Dim("pruned to "+h.String()))
+	}
+	for _, h := range v.Heads {
+		fmt.Fprintln(p.w, p.style.Dim("head "+h.String()))
+	}
+}

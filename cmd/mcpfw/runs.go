@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/runtime/operator"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:        "runs",
+		Usage:       "roll up the record by run or conversation",
+		Description: "A filter lists the runs that have such an event; their counts are of all their events.",
+		Flags: append([]cli.Flag{
+			stateFlag(), formatFlag(), limitFlag("runs"),
+			&cli.StringFlag{Name: "by", Value: string(store.ByRun), Usage: "group by `WHAT`: run or conversation"},
+		}, filterFlags("verdict", "would", "outcome", "surface", "tool", "rule", "run", "conversation", "request", "caller", "since", "until")...),
+		Action: withState(listRuns),
+		Subcommands: []*cli.Command{{
+			Name:        "reset",
+			Usage:       "clear what sequences, rates and caps remember of a caller",
+			ArgsUsage:   "CALLER",
+			Description: "Takes effect at once, also in a running gateway. Counts that are `per: policy` stay, and so do events.",
+			Flags:       []cli.Flag{stateFlag(), formatFlag()},
+			Action:      withState(resetRuns),
+		}},
+	})
+}
+
+func listRuns(c *cli.Context, st *store.Store) error {
+	by, limit := store.Grouping(c.String("by")), c.Uint("limit")
+	if by != store.ByRun && by != store.ByConversation {
+		return usagef(c, "unknown --by %q: use run or conversation", by)
+	}
+	f, err := filterOf(c)
+	if err != nil {
+		return err
+	}
+	var all store.RunPage
+	for more := true; more; more = f.Cursor != "" && uint(len(all.Runs)) != limit {
+		if f.Limit = store.MaxLimit; limit > 0 {
+			f.Limit = int(min(limit-uint(len(all.Runs)), store.MaxLimit))
+		}
+		page, err := st.Runs(c.Context, by, f)
+		if err != nil {
+			return err
+		}
+		all.Runs, f.Cursor = append(all.Runs, page.Runs...), page.Next
+	}
+	if wantsJSON(c) {
+		return printJSON(c.App.Writer, all)
+	}
+	listing.New(c.App.Writer).Runs(by, all.Runs)
+	if f.Cursor != "" {
+		fmt.Fprintln(c.App.ErrWriter, "There are more: --limit 0 lists all.")
+	}
+	return nil
+}
+
+func resetRuns(c *cli.Context, st *store.Store) error {
+	caller, err := operand(c, "")
+	if err != nil {
+		return err
+	}
+	cleared, err := st.Reset(c.Context, caller, operator.Name)
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(c.App.Writer, struct {
+			Caller  string `json:"caller"`
+			Cleared int    `json:"cleared"`
+		}{caller, cleared})
+	}
+	_, err = fmt.Fprintf(c.App.Writer, "The history of %s is empty now; counts cleared: %d.\n", plain.Line(caller), cleared)
+	return err
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:        "tools",
+		Usage:       "list the tools that agents have called, and those that no rule covers",
+		Description: "A tool is a gap if no rule covered some caller's latest call of it.",
+		Flags: append([]cli.Flag{
+			stateFlag(), formatFlag(),
+			&cli.BoolFlag{Name: "gaps", Usage: "list only the gaps", DisableDefaultText: true},
+		}, filterFlags("caller", "since", "until")...),
+		Action: withState(listTools),
+	})
+}
+
+func listTools(c *cli.Context, st *store.Store) error {
+	f, err := filterOf(c)
+	if err != nil {
+		return err
+	}
+	tools, err := st.Tools(c.Context, f)
+	if err != nil {
+		return err
+	}
+	gaps := slices.DeleteFunc(slices.Clone(tools), func(t store.Tool) bool { return t.Status != store.Gap })
+	if c.Bool("gaps") {
+		tools = gaps
+	}
+	if wantsJSON(c) {
+		return printJSON(c.App.Writer, map[string][]store.Tool{"tools": tools})
+	}
+	listing.New(c.App.Writer).Tools(tools)
+	if len(gaps) > 0 {
+		fmt.Fprintln(c.App.ErrWriter, "`mcpfw suggest` drafts rules for the gaps.")
+	}
+	return nil
+}
