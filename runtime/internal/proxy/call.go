@@ -1,0 +1,209 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+const metaSkill = "mcpfw/skill"
+
+// call serves tools/call, resources/read and prompts/get. m has the server's own name for the thing.
+func (r *request) call(srv *server, m wire.Message) {
+	if err := r.checkCall(srv, m); err != nil {
+		r.reject(err)
+		return
+	}
+	for round := 1; m.Value != nil; round++ {
+		if round > maxRounds {
+			r.fail(srv, errRounds)
+			return
+		}
+		m = r.callOnce(srv, m)
+	}
+}
+
+func (r *request) checkCall(srv *server, m wire.Message) *wire.Error {
+	args, isTool := m.Params().Get("arguments"), m.Method() == wire.ToolsCall
+	switch skill, inputs := m.Meta(metaSkill), m.Params().Get("inputResponses"); {
+	case m.Name() == "":
+		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be a string that is not empty", wire.NameKey(m.Method()))
+	case args.Kind() > jsonval.Null && args.Kind() != jsonval.Object:
+		return wire.Errorf(wire.CodeInvalidParams, "params.arguments must be an object")
+	case inputs.Kind() > jsonval.Null && inputs.Kind() != jsonval.Object:
+		return wire.Errorf(wire.CodeInvalidParams, "params.inputResponses must be an object")
+	case skill != nil && skill.Kind() != jsonval.String:
+		return wire.Errorf(wire.CodeInvalidParams, "params._meta[%q] must be a string", metaSkill)
+	case isTool && reserved(m.Name()):
+		return unknownName("tool", m.Name())
+	case isTool && r.header != nil:
+		return r.config.params[srv.name+"."+m.Name()].Check(r.header, args, r.revision.Modern())
+	}
+	return nil
+}
+
+func unknownName(kind, name string) *wire.Error {
+	return wire.Errorf(wire.CodeInvalidParams, "Unknown %s: %s", kind, plain.Cut(name, 200))
+}
+
+// callOnce judges, sends and finishes a call, unless it returns the request for a further round.
+func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
+	req := r.toJudge(srv, m)
+	l, seen, err := r.prepare(srv, m)
+	if err != nil {
+		r.callUnprepared(srv, req, err)
+		return next
+	}
+	defer func() { l.release() }()
+	pins, isTool := r.config.pins(srv.name), m.Method() == wire.ToolsCall
+	req.Call.Drifted = isTool && seen.drifted(pins, m.Name())
+	result := r.proxy().options.Judge.Call(r.ctx, r.config.engine, req)
+
+	if result.Refusal == judge.Held && r.proxy().options.ApprovalWait > 0 {
+		if result = r.await(result); result.Passed() {
+			// The server may have changed, or restarted, while a person made up their mind.
+			again, now, err := r.prepareAgain(srv, m)
+			if err != nil {
+				r.fail(srv, err)
+				return next
+			}
+			l.release()
+			l, seen = again, now
+		}
+	}
+	if !result.Passed() {
+		_, pinned := pins.Tools[m.Name()]
+		if _, listed := seen.all()[m.Name()]; isTool && seen != nil && pins.Pinned && !pinned && !listed {
+			r.reject(unknownName("tool", r.message.Name()))
+		} else {
+			r.refuse(result)
+		}
+		return next
+	}
+
+	r.subject = result
+	sent := rewritten(m, result)
+	e, err := r.exchange(l, sent, r.paramHeaders(l, sent, result.Args != nil))
+	switch {
+	case err != nil:
+		r.fail(srv, err)
+	case needsInput(e.Message) && !r.revision.Modern() && l.greeting.Revision.Modern():
+		return r.gatherInput(l, m, e.Message)
+	default:
+		r.conclude(l, e)
+	}
+	return next
+}
+
+// protocolKeys are the parameters that say how a request travels, not what it asks for.
+var protocolKeys = []string{"_meta", "inputResponses", "requestState"}
+
+func (r *request) toJudge(srv *server, m wire.Message) judge.Request {
+	params := m.Params()
+	req := r.about(srv.name, m.Name())
+	if req.Call.Args = present(params.Get("arguments")); m.Method() != wire.ToolsCall {
+		req.Call.Tool, req.Call.Args = srv.name+"."+m.Method(), params
+		for _, key := range protocolKeys {
+			req.Call.Args = req.Call.Args.With(key, nil)
+		}
+	}
+	req.Call.Skill, req.Call.Inputs = m.Meta(metaSkill).Text(), present(params.Get("inputResponses"))
+	req.Receipt, req.RequestState = r.header.Get(headerApproval), present(params.Get("requestState"))
+	return req
+}
+
+// present takes null for absent.
+func present(v *jsonval.Value) *jsonval.Value {
+	if v.Kind() == jsonval.Null {
+		return nil
+	}
+	return v
+}
+
+// rewritten returns the call as redaction has left it.
+func rewritten(m wire.Message, result judge.Result) wire.Message {
+	switch params := result.Args; {
+	case params == nil:
+	case m.Method() == wire.ToolsCall:
+		m = m.Set(params, "params", "arguments")
+	default:
+		for _, key := range protocolKeys {
+			params = params.With(key, m.Params().Get(key))
+		}
+		m = m.Set(params, "params")
+	}
+	if result.Inputs != nil {
+		m = m.Set(result.Inputs, "params", "inputResponses")
+	}
+	return m
+}
+
+// paramHeaders returns the Mcp-Param headers for a call as it leaves.
+func (r *request) paramHeaders(l *link, m wire.Message, redacted bool) http.Header {
+	if m.Method() != wire.ToolsCall || !l.server.remote() || !l.speak(r.revision).Modern() {
+		return nil
+	}
+	args, pins := m.Params().Get("arguments"), r.config.pins(l.server.name)
+	if _, pinned := pins.Tools[m.Name()]; pinned && !l.view.Load().drifted(pins, m.Name()) {
+		return r.config.params[l.server.name+"."+m.Name()].Headers(r.header, args)
+	}
+	if !redacted && r.header != nil && r.revision.Modern() {
+		return wire.Params(nil).Headers(r.header, args)
+	}
+	// Only the live schema says which headers to make, or which of the client's hold what was redacted.
+	seen, _ := l.look(r.ctx, r.revision, recheckEvery)
+	return seen.all()[m.Name()].params.Headers(nil, args)
+}
+
+// await holds a request open until a person decides, or the wait or the client's patience ends.
+func (r *request) await(held judge.Result) judge.Result {
+	p := r.proxy()
+	ctx, stop := r.lingering()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		r.reportWaiting(ctx, held.ApprovalID)
+	}()
+	result := p.options.Judge.Await(ctx, held, p.options.ApprovalWait, func() *engine.Engine { return p.config.Load().engine })
+	stop()
+	<-done
+	r.config = p.config.Load()
+	return result
+}
+
+// reportWaiting sends progress to a client that asked for it, which keeps its own timer from running out.
+func (r *request) reportWaiting(ctx context.Context, approval string) {
+	token := r.message.Meta(wire.MetaProgress)
+	for n, wait := 1, time.Second; token != nil && pause(ctx, wait); n, wait = n+1, keepAliveEvery {
+		// Progress must grow, and the server's own is still to come.
+		params := jsonval.NewObject(jsonval.Field(wire.MetaProgress, token), jsonval.Field("progress", jsonval.MustParse(strconv.Itoa(n)+"e-9")),
+			wire.Text("message", fmt.Sprintf("waiting for a person to approve this call (approval %s)", approval)))
+		if r.out.send(frame{Event: upstream.Event{Message: wire.NewRequest(nil, wire.Progress, params)}}) != nil {
+			return
+		}
+	}
+}
+
+// dryRun decides a call as if nothing had come before it, and leaves no trace.
+func dryRun(e *engine.Engine, call lang.Call) engine.Outcome {
+	call.At = time.Now()
+	return e.Match(call).Decide(noHistory{})
+}
+
+type noHistory struct{}
+
+func (noHistory) Total(engine.Key, time.Time) *big.Rat { return new(big.Rat) }
+func (noHistory) Latest(engine.Key, time.Time, engine.Position, int) (engine.Position, bool) {
+	return 0, false
+}

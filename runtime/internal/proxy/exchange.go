@@ -1,0 +1,205 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+// relay passes on a request that needs no verdict, and finishes with its answer.
+func (r *request) relay(srv *server, m wire.Message) {
+	for again := true; ; again = false {
+		l, err := r.session.link(r.ctx, srv)
+		if err != nil {
+			r.fail(srv, err)
+			return
+		}
+		e, err := r.exchange(l, m, nil)
+		if err == nil {
+			r.conclude(l, e)
+		}
+		if l.release(); err == nil {
+			return
+		}
+		if !again || !r.renewable(srv, err) {
+			r.fail(srv, err)
+			return
+		}
+	}
+}
+
+// exchange sends m, passes on what comes before its response, and returns that, not yet inspected.
+func (r *request) exchange(l *link, m wire.Message, header http.Header) (e upstream.Event, err error) {
+	transport := telemetry.Stdio
+	if l.server.remote() {
+		transport = telemetry.HTTP
+	}
+	ctx, span := telemetry.StartDispatch(r.ctx, transport)
+	defer func() {
+		span.End(err)
+		l.note(ctx, err)
+	}()
+	revision := l.speak(r.revision)
+	out := upstream.Request{Message: m, Revision: revision, Header: header, Resumable: r.resumable(l)}
+	r.trace(ctx, l, &out)
+	r.epoch = l.server.epoch.Load()
+
+	switch {
+	case r.revision.Modern() && !revision.Modern():
+		return r.exchangeWithSession(ctx, l, out)
+	case !r.revision.Modern() && revision.Modern():
+		out.Message = r.modernRequest(out.Message)
+	}
+	x := l.conn.Start(ctx, out)
+	defer x.Close()
+	if e, err = r.pump(l, x); revision.Modern() != r.revision.Modern() {
+		e.Status = 0
+	}
+	return e, err
+}
+
+// trace gives the server a trace context: the gateway's own, or with telemetry off the client's.
+func (r *request) trace(ctx context.Context, l *link, out *upstream.Request) {
+	context := telemetry.Outgoing(ctx)
+	switch {
+	case l.server.remote():
+		if context.Traceparent == "" {
+			context = telemetry.FromHeader(r.header)
+		}
+		if out.Header == nil {
+			out.Header = make(http.Header, 8)
+		}
+		context.SetHeader(out.Header)
+	case context.Traceparent != "": // a child has no other place for it
+		out.Message = out.Message.Set(jsonval.NewString(context.Traceparent), "params", "_meta", "traceparent")
+		if context.Tracestate != "" {
+			out.Message = out.Message.Set(jsonval.NewString(context.Tracestate), "params", "_meta", "tracestate")
+		}
+	}
+}
+
+// pump passes events on as they arrive, and returns the response.
+func (r *request) pump(l *link, x *upstream.Exchange) (upstream.Event, error) {
+	for {
+		e, err := x.Next()
+		if err == nil {
+			if r.placeEvent(l, &e); e.Message.IsResponse() {
+				return e, nil
+			}
+			l.overhear(e.Message)
+			err = r.pass(letter{l, l.conn, e.Message}, e)
+		}
+		if err != nil {
+			// In a session, hanging up is not cancelling: that takes a notification.
+			if _, cancelled := errors.AsType[*upstream.Cancellation](err); !cancelled && r.session.id != "" &&
+				(r.ctx.Err() != nil || errors.Is(err, errClientGone)) && !l.greeting.Revision.Modern() {
+				x.Abandon()
+			}
+			return upstream.Event{}, err
+		}
+	}
+}
+
+// conclude finishes with a server's response, after whatever its method needs.
+func (r *request) conclude(l *link, e upstream.Event) {
+	var err error
+	result := e.Message.Result()
+	if result != nil {
+		switch method := r.message.Method(); method {
+		case wire.Initialize:
+			result, err = r.initialized(l, result)
+		case wire.Discover:
+			result = r.discovered(l, result)
+		case wire.ToolsList, wire.TasksList, wire.PromptsList, wire.ResourcesList, wire.TemplatesList:
+			result, err = r.page(l, result)
+		case wire.ToolsCall, wire.ResourcesRead, wire.PromptsGet:
+			result, err = r.called(l, result)
+		case wire.SetLevel, wire.Subscribe, wire.Unsubscribe:
+			r.session.remember(l, r.message)
+		}
+	} else if r.message.Method() == wire.Discover && r.session.shared && !l.server.remote() && l.view.Load() == nil {
+		l.retire() // the client will fall back to a session, with a child of its own
+	}
+	if err != nil {
+		r.fail(l.server, err)
+		return
+	}
+	if result != e.Message.Result() {
+		e.Message = e.Message.Set(result, "result")
+	}
+	if f, ok := r.inspect(l.server, e); ok {
+		f.Message = r.qualify(l.server, f.Message)
+		r.finish(f)
+	} else {
+		r.block(f)
+	}
+}
+
+// initialized notes the session that a server has agreed to.
+func (r *request) initialized(l *link, result *jsonval.Value) (*jsonval.Value, error) {
+	revision := wire.Revision(result.Get("protocolVersion").Text())
+	if !revision.Supported() || revision.Modern() {
+		return nil, errors.New("it chose a revision of the protocol that the gateway does not know")
+	}
+	l.server.speaks(revision)
+	// Where an HTTP server keeps no session, the client is given none.
+	if !r.session.tunnelled(l.server) || l.conn.HasSession() {
+		r.session.greet(r.message.Params().With("protocolVersion", result.Get("protocolVersion")), revision)
+	}
+	return r.pinnedInstructions(l.server, result), nil
+}
+
+// discovered leaves out the revisions that the gateway would refuse.
+func (r *request) discovered(l *link, result *jsonval.Value) *jsonval.Value {
+	known := keep(result.Get("supportedVersions"), func(v *jsonval.Value) bool { return wire.Revision(v.Text()).Supported() })
+	if known != result.Get("supportedVersions") {
+		result = result.With("supportedVersions", known)
+	}
+	return r.pinnedInstructions(l.server, result)
+}
+
+// called notes what a call's result promises for later, before the client can act on it.
+func (r *request) called(l *link, result *jsonval.Value) (*jsonval.Value, error) {
+	if result.Get("resultType").Text() == inputRequired {
+		if err := r.proxy().options.Judge.InputRequired(r.ctx, r.subject, present(result.Get("requestState"))); err != nil {
+			return nil, errUnrecorded
+		}
+		return result, nil
+	}
+	if err := r.claimTask(l.server, result); err != nil {
+		return nil, err
+	}
+	if r.session.merged() {
+		r.session.noteLinks(l.server, result)
+	}
+	return r.private(result), nil
+}
+
+var errUnrecorded = errors.New("it has answered, but the gateway's store could not note what the answer begins")
+
+// private keeps a shared cache from handing one caller's answer to another, past the policy.
+func (r *request) private(result *jsonval.Value) *jsonval.Value {
+	if scope := result.Get("cacheScope"); scope.Text() != "private" && (scope != nil || r.revision.Modern() && wire.Cacheable(r.message.Method())) && r.enforced() {
+		return result.With("cacheScope", jsonval.NewString("private"))
+	}
+	return result
+}
+
+// keep returns the elements of an array that pass, or the array itself if all do.
+func keep(array *jsonval.Value, pass func(*jsonval.Value) bool) *jsonval.Value {
+	var kept []*jsonval.Value
+	for _, elem := range array.Elems() {
+		if pass(elem) {
+			kept = append(kept, elem)
+		}
+	}
+	if len(kept) == array.Len() {
+		return array
+	}
+	return jsonval.NewArray(kept...)
+}

@@ -1,0 +1,165 @@
+package proxy
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+// serveStream serves a GET: a session's stream of what belongs to no request, or the rest of a
+// request's stream.
+func (r *request) serveStream(out *httpSink) {
+	s, last := r.session, r.header.Get(wire.HeaderLastEvent)
+	srv := r.config.servers[s.only]
+	tunnelled := srv != nil && s.tunnelled(srv)
+	if s.shared && (!tunnelled || r.revision.Modern()) {
+		r.reject(errHTTPMethod)
+		return
+	}
+	if began, ok := s.resumes.find(last); ok && tunnelled {
+		r.resume(srv, began, last)
+		return
+	}
+	s.enter(true)
+	defer s.leave(true)
+	ctx, stop := r.lingering()
+	var mail sync.WaitGroup
+	defer mail.Wait()
+	defer stop()
+	r.ctx = ctx
+	open := func() {
+		if out.write(wire.Event{Comment: true}) == nil {
+			own := *r
+			mail.Go(func() { own.deliver(ctx, &s.outbox) })
+		}
+	}
+	// If the server has no such stream, the gateway still has its own news for a session.
+	if !tunnelled || !r.tunnelStream(srv, last, open) {
+		open()
+		mail.Wait()
+	}
+}
+
+// tunnelStream passes an HTTP server's own stream through. It reports false if it has none.
+func (r *request) tunnelStream(srv *server, last string, opened func()) bool {
+	l, err := r.session.link(r.ctx, srv)
+	if err != nil {
+		r.fail(srv, err)
+		return true
+	}
+	defer l.release()
+	ctx, stop := until(r.ctx, l.current)
+	defer stop()
+	x := l.conn.Get(ctx, upstream.Request{Revision: l.speak(r.revision)}, last)
+	defer x.Close()
+	if _, err := x.Next(); err != nil {
+		if status, ok := errors.AsType[*upstream.StatusError](err); ok && status.Status == http.StatusMethodNotAllowed && !r.session.shared {
+			return false
+		}
+		r.fail(srv, err)
+		return true
+	}
+	for opened(); ; {
+		e, err := x.Next()
+		if err != nil {
+			return true // the client opens another
+		}
+		r.config = r.proxy().config.Load()
+		r.placeEvent(l, &e)
+		if l.overhear(e.Message); r.pass(letter{l, l.conn, e.Message}, e) != nil {
+			return true
+		}
+	}
+}
+
+// resume serves the rest of an earlier request's stream as that request, so that its response is
+// filtered and inspected just as it would have been.
+func (r *request) resume(srv *server, began *request, last string) {
+	r.session.enter(false)
+	defer r.session.leave(false)
+	r.message, r.subject, r.epoch = began.message, began.subject, began.epoch
+	l, err := r.session.link(r.ctx, srv)
+	if err != nil {
+		r.fail(srv, err)
+		return
+	}
+	defer l.release()
+	x := l.conn.Get(r.ctx, upstream.Request{Message: r.message, Revision: l.speak(r.revision), Resumable: true}, last)
+	defer x.Close()
+	if e, err := r.pump(l, x); err != nil {
+		r.fail(srv, err)
+	} else {
+		r.conclude(l, e)
+	}
+}
+
+// resumable reports whether the client, and not the gateway, resumes the request's stream.
+func (r *request) resumable(l *link) bool {
+	return r.session.tunnelled(l.server) && !r.revision.Modern() && r.out.streams() && !r.session.shared
+}
+
+// placeEvent leaves an event's id and retry on it only for a client that can resume from there.
+func (r *request) placeEvent(l *link, e *upstream.Event) {
+	const maxEventID = 512
+	switch {
+	case e.ID == "" && e.Retry == "":
+	case !r.resumable(l) || len(e.ID) > maxEventID || len(e.Retry) > 10 || detect.Scan(e.ID, detect.Secret) != 0:
+		e.ID, e.Retry = "", ""
+	case e.ID != "" && r.message.IsRequest():
+		r.session.resumes.note(r, e.ID)
+	}
+}
+
+// A session can resume its latest streams, as long as their requests fit in this many bytes, from
+// any of each one's latest events.
+const (
+	maxResumable      = 64
+	maxResumableBytes = 8 << 20
+	maxResumePoints   = 256
+)
+
+// resumptions say which request an event belonged to. A response on a resumed stream is matched by
+// this, never by its id, which a client could have used again for a call with laxer rules.
+type resumptions struct {
+	mu      sync.Mutex
+	streams []*resumption
+	bytes   int
+}
+
+type resumption struct {
+	began  request
+	events []string
+}
+
+func (rs *resumptions) note(r *request, event string) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	i := slices.IndexFunc(rs.streams, func(s *resumption) bool { return s.began.message == r.message })
+	if i < 0 {
+		rs.bytes += len(r.message.String())
+		for len(rs.streams) >= maxResumable || rs.bytes > maxResumableBytes && len(rs.streams) > 0 {
+			rs.bytes -= len(rs.streams[0].began.message.String())
+			rs.streams = slices.Delete(rs.streams, 0, 1)
+		}
+		i = len(rs.streams)
+		rs.streams = append(rs.streams, &resumption{began: request{message: r.message, subject: r.subject, epoch: r.epoch}})
+	}
+	s := rs.streams[i]
+	s.events = append(s.events[max(0, len(s.events)-maxResumePoints+1):], event)
+}
+
+func (rs *resumptions) find(event string) (*request, bool) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, s := range slices.Backward(rs.streams) {
+		if slices.Contains(s.events, event) {
+			return &s.began, true
+		}
+	}
+	return nil, false
+}

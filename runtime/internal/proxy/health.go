@@ -1,0 +1,145 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+// A server is an upstream with what all its links have learnt of it.
+type server struct {
+	name     string
+	address  lang.Server // without pins
+	upstream *upstream.Server
+	log      *slog.Logger
+	warnings *rate.Limiter // of drift, which a server can make as much of as it likes
+
+	epoch   atomic.Int64 // grows when its tools may have changed
+	latest  atomic.Pointer[view]
+	up      atomic.Bool
+	probing atomic.Bool
+
+	mu       sync.Mutex
+	revision wire.Revision
+	err      error
+	failures int // in a row
+	checked  time.Time
+}
+
+func (s *server) remote() bool { return s.address.URL != "" }
+
+// answered notes a sign of health. It is on every call's path.
+func (s *server) answered() {
+	if s.up.Load() {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		s.log.Info("server is back")
+	}
+	s.err, s.failures, s.checked = nil, 0, time.Now()
+	s.up.Store(true)
+}
+
+func (s *server) speaks(revision wire.Revision) {
+	s.answered()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revision, s.checked = revision, time.Now()
+}
+
+func (s *server) failed(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.log.Warn("server is down", "error", err)
+	}
+	s.err, s.failures, s.checked = err, s.failures+1, time.Now()
+	s.up.Store(false)
+}
+
+// outage returns why the server is down, or nil, and how long it is still to be left alone.
+func (s *server) outage() (time.Duration, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Until(s.checked.Add(backoff(s.failures))), s.err
+}
+
+// mayStart keeps a child that crashes at once from being started in a tight loop.
+func (s *server) mayStart() error {
+	if wait, err := s.outage(); err != nil && wait > 0 && !s.remote() {
+		return fmt.Errorf("%w; it will be tried again in %v", err, wait.Truncate(time.Second)+time.Second)
+	}
+	return nil
+}
+
+// unhealthy tells an error that is about the server from one about a single request.
+func unhealthy(err error) bool {
+	if status, ok := errors.AsType[*upstream.StatusError](err); ok {
+		return !clientsFault(status.Status)
+	}
+	_, unreadable := errors.AsType[*upstream.Unreadable](err)
+	_, refused := errors.AsType[*upstream.Refusal](err)
+	_, invalid := errors.AsType[*wire.Error](err)
+	return !unreadable && !refused && !invalid &&
+		!errors.Is(err, upstream.ErrExpired) && !errors.Is(err, upstream.ErrResumable) && !errors.Is(err, upstream.ErrBusy)
+}
+
+// clientsFault reports whether a server's HTTP status is about the request. Such a status passes
+// on, since clients tell a server's era by it.
+func clientsFault(status int) bool {
+	return status/100 == 4 && !slices.Contains([]int{
+		http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusTooManyRequests,
+	}, status)
+}
+
+// Watch keeps [Proxy.Servers] fresh until ctx ends. It looks at each server once, and from then on
+// at HTTP servers each minute and at those that are down. A healthy command is not started again.
+func (p *Proxy) Watch(ctx context.Context) {
+	probed := map[*server]time.Time{}
+	p.every(ctx, func() {
+		c := p.config.Load()
+		maps.DeleteFunc(probed, func(srv *server, _ time.Time) bool { return c.servers[srv.name] != srv })
+		for _, srv := range c.servers {
+			wait, err := srv.outage()
+			last, seen := probed[srv]
+			due := !seen || err != nil && wait <= 0 || srv.remote() && time.Since(last) >= recheckEvery
+			if due && srv.probing.CompareAndSwap(false, true) {
+				probed[srv] = time.Now()
+				p.spawn(func() { p.probe(ctx, srv) })
+			}
+		}
+	})
+}
+
+func (p *Proxy) probe(ctx context.Context, srv *server) {
+	defer srv.probing.Store(false)
+	ctx, stop := until(ctx, p.life)
+	defer stop()
+	epoch := srv.epoch.Load()
+	catalog, err := srv.upstream.Catalog(ctx)
+	switch {
+	case ctx.Err() != nil, errors.Is(err, upstream.ErrBusy):
+	case err != nil:
+		srv.failed(err)
+	default:
+		revision := wire.Revision(catalog.Revision)
+		srv.speaks(revision)
+		pins := p.config.Load().pins(srv.name)
+		p.compare(srv, nil, srv.latest.Load(), newView(pins, catalog.Tools, revision, epoch))
+	}
+}

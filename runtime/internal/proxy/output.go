@@ -1,0 +1,113 @@
+package proxy
+
+import (
+	"errors"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+const metaOutput = "mcpfw/output"
+
+var errClientGone = errors.New("the client has gone")
+
+// source returns the call that a server's output is recorded under.
+func (r *request) source(srv *server) judge.Result {
+	if r.subject.Request.Call.Tool != "" {
+		return r.subject
+	}
+	return judge.Result{Request: r.about(srv.name, "")}
+}
+
+// inspect is the one way from a server to a client. It reports false for a message that is blocked.
+func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
+	m := e.Message
+	out := judge.Output{Of: r.source(srv), Message: m.Value, Quiet: !m.IsResponse() || !judged(r.message.Method())}
+	// A response's id is the client's own, and a long one may look like anything.
+	const harmless = 8
+	if m.IsResponse() && len(m.ID().Literal()) > harmless {
+		out.Message, out.Raw = m.With("id", nil), m.Bytes()
+	}
+	found := r.proxy().options.Judge.Inspect(r.ctx, r.config.engine, out)
+	f := frame{Event: e, outcome: found.Outcome}
+	switch found.Outcome {
+	case lang.Clean:
+		return f, true
+	case lang.Blocked:
+		f.Message, f.signals = wire.Message{}, found.Signals
+		return f, false
+	}
+	if found.Value != out.Message {
+		if f.Message = (wire.Message{Value: found.Value}); m.IsResponse() {
+			f.Message = f.Message.Set(m.ID(), "id")
+		}
+	}
+	f.signals = found.Signals
+	return f.labelled(), true
+}
+
+// labelled says in _meta what the headers say, which a stdio client cannot see.
+func (f frame) labelled() frame {
+	for _, body := range []string{"result", "params"} {
+		if f.Message.Get(body).Kind() == jsonval.Object {
+			f.Message = f.Message.Set(f.label(), body, "_meta", metaOutput)
+		}
+	}
+	return f
+}
+
+func (f frame) label() *jsonval.Value {
+	return jsonval.NewObject(wire.Text("outcome", string(f.outcome)), jsonval.Field("signals", texts(f.signals)), jsonval.Field("untrusted", jsonval.NewBool(true)))
+}
+
+func texts(list []string) *jsonval.Value {
+	elems := make([]*jsonval.Value, len(list))
+	for i, text := range list {
+		elems[i] = jsonval.NewString(text)
+	}
+	return jsonval.NewArray(elems...)
+}
+
+// pass sends the client a notification, a server's request, or only an event's id. What is blocked
+// is dropped, and a request that the client cannot be asked is declined.
+func (r *request) pass(l letter, e upstream.Event) error {
+	f := frame{Event: e}
+	if m := e.Message; l.from != nil && m.Value != nil {
+		// Only a client that has a way to answer is asked.
+		ok := r.out.streams() && (!m.IsRequest() || !r.session.shared || r.session.tunnelled(l.from.server))
+		if ok {
+			f, ok = r.inspect(l.from.server, e)
+		}
+		if f.Message = r.qualify(l.from.server, f.Message); !ok {
+			l.conn.Decline(m)
+			f.Message = wire.Message{}
+		}
+	}
+	if f.Message.Value == nil && f.ID == "" && f.Retry == "" {
+		return nil
+	}
+	if f.Message.Value != nil && r.message.Method() == wire.Listen && (l.from == nil || r.session.merged()) {
+		f.Message = f.Message.Set(r.message.ID(), "params", "_meta", wire.MetaSubscription)
+	}
+	if r.out.send(f) != nil {
+		return errClientGone
+	}
+	return nil
+}
+
+// qualify puts a server's name on the ids that it has chosen, where several servers meet.
+func (r *request) qualify(srv *server, m wire.Message) wire.Message {
+	if !r.session.merged() || m.Value == nil {
+		return m
+	}
+	switch {
+	case m.IsRequest():
+		m = m.Set(qualifyID(srv, m.ID()), "id")
+	case m.Method() == wire.Cancelled:
+		m = m.Set(qualifyID(srv, m.Params().Get("requestId")), "params", "requestId")
+	}
+	return renameTasks(m, func(id string) string { return r.proxy().join(srv.name, id) })
+}

@@ -1,0 +1,173 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"github.com/mcpfw/mcpfw/runtime/upstream"
+)
+
+// A letter is a message for a client that belongs to none of its requests.
+type letter struct {
+	from    *link // nil if it is the gateway's own
+	conn    *upstream.Conn
+	message wire.Message
+}
+
+var toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, nil)
+
+// stray takes what a server sends outside any client's request.
+func (l *link) stray(conn *upstream.Conn, m wire.Message) {
+	l.overhear(m)
+	if s := l.session; m.IsRequest() && (s.shared || s.merged() && m.Method() == wire.Ping) {
+		conn.Decline(m)
+		return
+	}
+	l.session.post(letter{l, conn, m})
+}
+
+// overhear looks at each message that a server sends of its own accord, before its client does.
+func (l *link) overhear(m wire.Message) {
+	if m.Method() == wire.ToolsChanged {
+		l.server.epoch.Add(1)
+		l.told.Store(true)
+	}
+}
+
+// hear keeps an HTTP server's stream of stray messages open, where the client does not.
+func (l *link) hear(revision wire.Revision) {
+	if !l.server.remote() || l.session.tunnelled(l.server) {
+		return
+	}
+	l.hearing.Do(func() {
+		l.session.proxy.spawn(func() {
+			for last, failures := "", 0; ; failures++ {
+				began := time.Now()
+				err := l.hearOnce(revision, &last)
+				if status, ok := errors.AsType[*upstream.StatusError](err); ok && clientsFault(status.Status) {
+					if last == "" {
+						return // it has no such stream, or no longer this session
+					}
+					last = ""
+				}
+				if time.Since(began) > 10*time.Second {
+					failures = 0
+				}
+				if !pause(l.current, backoff(failures+2)) {
+					return
+				}
+			}
+		})
+	})
+}
+
+func (l *link) hearOnce(revision wire.Revision, last *string) error {
+	x := l.conn.Get(l.current, upstream.Request{Revision: revision}, *last)
+	defer x.Close()
+	for {
+		e, err := x.Next()
+		if err != nil {
+			return err
+		}
+		if e.ID != "" {
+			*last = e.ID
+		}
+		if e.Message.Value != nil {
+			l.stray(l.conn, e.Message)
+		}
+	}
+}
+
+// post hands a letter to the session's client, or to those of its listeners that asked for it.
+func (s *session) post(l letter) {
+	s.mu.Lock()
+	listeners, greeted := slices.Collect(maps.Keys(s.listeners)), s.hello != nil
+	s.mu.Unlock()
+	for _, listener := range listeners {
+		if listener.wants(l.message) {
+			listener.inbox.put(l)
+		}
+	}
+	// A modern client gets only what it has subscribed to.
+	if !s.shared && (greeted || l.from != nil) && !s.outbox.put(l) && l.conn != nil {
+		l.conn.Decline(l.message)
+	}
+}
+
+// announce posts a notification of the gateway's own.
+func (s *session) announce(m wire.Message) { s.post(letter{message: m}) }
+
+const maxLetters = 256
+
+// A mailbox holds letters until a client reads them. When it is full, new ones are dropped.
+type mailbox struct {
+	mu      sync.Mutex
+	letters []letter
+	room    int // in bytes
+	waiting chan struct{}
+}
+
+func (b *mailbox) init(room int) { b.room, b.waiting = room, make(chan struct{}, 1) }
+
+func (b *mailbox) put(l letter) bool {
+	size, method := len(l.message.String()), l.message.Method()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if changeFilter(method) != "" && slices.ContainsFunc(b.letters, func(other letter) bool { return other.message.Method() == method }) {
+		return true // the one that waits says it all
+	}
+	if len(b.letters) == maxLetters || size > b.room {
+		return false
+	}
+	b.letters, b.room = append(b.letters, l), b.room-size
+	b.ring()
+	return true
+}
+
+func (b *mailbox) ring() {
+	select {
+	case b.waiting <- struct{}{}:
+	default:
+	}
+}
+
+// take waits for the oldest letter, until ctx ends.
+func (b *mailbox) take(ctx context.Context) (letter, bool) {
+	select {
+	case <-b.waiting:
+	case <-ctx.Done():
+		return letter{}, false
+	}
+	b.mu.Lock()
+	if len(b.letters) == 0 {
+		b.mu.Unlock()
+		return b.take(ctx)
+	}
+	defer b.mu.Unlock()
+	l := b.letters[0]
+	b.letters, b.room = slices.Delete(b.letters, 0, 1), b.room+len(l.message.String())
+	if len(b.letters) > 0 {
+		b.ring()
+	}
+	return l, true
+}
+
+// deliver passes a mailbox on to the request's client, until ctx ends or the client has gone.
+func (r *request) deliver(ctx context.Context, box *mailbox) {
+	for {
+		l, ok := box.take(ctx)
+		if !ok {
+			return
+		}
+		now := *r
+		now.config = r.session.proxy.config.Load()
+		if now.pass(l, upstream.Event{Message: l.message}) != nil {
+			return
+		}
+	}
+}
