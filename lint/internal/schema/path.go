@@ -1,0 +1,97 @@
+package schema
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Step is an object's member or, with Elem, an array's element.
+type Step struct {
+	Key   string
+	Elem  bool
+	Index int
+}
+
+// Path leads to one place in a call's arguments.
+type Path []Step
+
+// Keys is the path through nested objects.
+func Keys(keys ...string) Path {
+	path := make(Path, len(keys))
+	for i, key := range keys {
+		path[i].Key = key
+	}
+	return path
+}
+
+// Then returns a longer path, which shares nothing with p.
+func (p Path) Then(steps ...Step) Path { return slices.Concat(p, steps) }
+
+// Key is the name nearest to the place: an array's elements go by the array's.
+func (p Path) Key() string {
+	for _, step := range slices.Backward(p) {
+		if !step.Elem {
+			return step.Key
+		}
+	}
+	return ""
+}
+
+var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// String writes the path as a clause's `arg` would.
+func (p Path) String() string {
+	var b strings.Builder
+	b.WriteByte('$')
+	for _, step := range p {
+		switch {
+		case step.Elem:
+			b.WriteString("[" + strconv.Itoa(step.Index) + "]")
+		case plainKey.MatchString(step.Key):
+			b.WriteString("." + step.Key)
+		default:
+			b.WriteString("[" + jsonval.NewString(step.Key).String() + "]")
+		}
+	}
+	return b.String()
+}
+
+// Get returns the value at the path, or nil.
+func (p Path) Get(v *jsonval.Value) *jsonval.Value {
+	for _, step := range p {
+		if step.Elem {
+			v = v.At(step.Index)
+		} else {
+			v = v.Get(step.Key)
+		}
+	}
+	return v
+}
+
+// Put returns root with the value at a path replaced or, if v is nil, removed.
+// It makes what is missing on the way.
+func Put(root *jsonval.Value, at Path, v *jsonval.Value) *jsonval.Value {
+	if len(at) == 0 {
+		return v
+	}
+	step := at[0]
+	if !step.Elem {
+		return root.With(step.Key, Put(root.Get(step.Key), at[1:], v))
+	}
+	elems, child := root.Elems(), Put(root.At(step.Index), at[1:], v)
+	for len(elems) <= step.Index {
+		elems = append(elems, child)
+	}
+	elems[step.Index] = child
+	return jsonval.NewArray(elems...)
+}
+
+// Setting puts a value at a place. With no Value, it leaves the place out.
+type Setting struct {
+	Path  Path
+	Value *jsonval.Value
+}
