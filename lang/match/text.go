@@ -77,7 +77,7 @@ func (e *equals) read(_ *Subject, at site) outcomes {
 		return Pass.alone()
 	case at.value.Kind() == jsonval.Number:
 		d, ok := at.value.Decimal()
-		if !ok {
+		if !ok && len(e.numbers)+len(e.numeric) > 0 {
 			return Unreadable.alone()
 		}
 		if e.numbers[d] {

@@ -38,6 +38,15 @@ func (f F) Is(value bool) F {
 // Const returns True or False.
 func Const(value bool) F { return True.Is(value) }
 
+// Key returns a map key for a list of formulas.
+func Key(list []F) string {
+	var key []byte
+	for _, f := range list {
+		key = binary.AppendUvarint(key, uint64(f)) //nolint:gosec // never negative
+	}
+	return string(key)
+}
+
 // Graph holds formulas, each once.
 type Graph struct {
 	parts [][]F // of each node; none for an atom

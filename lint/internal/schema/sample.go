@@ -24,11 +24,12 @@ var formatSamples = map[string]string{
 
 // Samples lists a few harmless scalars that may stand here, the most natural first.
 func (s *Slot) Samples() []*jsonval.Value {
-	var all []*jsonval.Value
-	for _, f := range s.forms {
-		all = append(all, f.samples(s.key)...)
+	if s.samples == nil {
+		for _, f := range s.forms {
+			s.samples = append(s.samples, f.samples(s.key)...)
+		}
 	}
-	return all
+	return slices.Clip(s.samples)
 }
 
 func (f form) samples(key string) []*jsonval.Value {

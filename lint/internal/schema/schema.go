@@ -63,6 +63,7 @@ type Slot struct {
 	forms    []form // a value must fit one; with none, nothing may stand here
 	declared bool
 	children map[Step]*Slot
+	samples  []*jsonval.Value
 }
 
 // A form is one way through a place's anyOfs: schemas that must all hold.

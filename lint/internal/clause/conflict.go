@@ -1,0 +1,110 @@
+package clause
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// demand says that one value has a trait, or with has unset that it lacks it.
+type demand struct {
+	trait trait
+	test  *test
+	has   bool
+	why   sat.F
+	// skips says that a value which cannot be read is passed over.
+	skips bool
+}
+
+func (a *atom) demand(has bool) demand { return demand{a.trait, a.test, has, a.formula.Is(has), false} }
+
+// split returns the atoms that the literals affirm and those that they deny.
+func (s *Space) split(literals []sat.F) (affirmed, denied []*atom) {
+	for _, l := range literals {
+		if a := s.atoms[l.Plain()]; a != nil && l.Negated() {
+			denied = append(denied, a)
+		} else if a != nil {
+			affirmed = append(affirmed, a)
+		}
+	}
+	return affirmed, denied
+}
+
+// Conflict returns literals that no call can make true together, or nil if it
+// finds none. The shape is the tool's, and is only relied on if known.
+func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) []sat.F {
+	affirmed, denied := s.split(literals)
+	for _, a := range affirmed {
+		if a.whole != nil {
+			if i := slices.IndexFunc(denied, func(b *atom) bool { return b.whole != nil && a.whole.implies(b.whole) }); i >= 0 {
+				return []sat.F{a.formula, denied[i].formula.Not()}
+			}
+		}
+		if a.opaque != "" {
+			continue
+		}
+		src, in := a.source, a.scope
+		if own := src.shapeFor(shape); known && src.plain != nil && in == firm && !declares(own, src.plain) {
+			return []sat.F{a.formula}
+		} else if known && in == all && (src.destination || src.plain != nil && declares(own, src.plain) || own == nil) && !src.hasViews {
+			in = seen // nothing here is undeclared
+		}
+		demands := []demand{a.demand(true)}
+		for _, b := range denied {
+			if b.opaque == "" && in <= b.scope && (b.source == src || b.scope == all && b.source == src.base) {
+				demands = append(demands, b.demand(false))
+			}
+		}
+		if conflict := refute(append(demands, a.byKind(demands, denied)...)); conflict != nil {
+			return append(conflict, a.formula)
+		}
+	}
+	return nil
+}
+
+// kindTests says which test, if it can read a value at all, shows that the value is of a kind's type.
+var kindTests = map[lang.ArgKind]lang.Op{lang.KindPath: lang.OpPathGlob, lang.KindURL: opEgress, lang.KindCommand: lang.OpRuns}
+
+// byKind adds what is said of all values of a kind, for a firm value whose name is of that kind.
+func (a *atom) byKind(demands []demand, denied []*atom) (more []demand) {
+	src := a.source
+	if a.scope != firm || src.plain == nil || src.viewed || src.plain[len(src.plain)-1].Elem {
+		return nil
+	}
+	kind := match.KindOf(src.plain.Key())
+	if match.KindOfValue(src.plain.Key(), "file:///") != kind {
+		return nil
+	}
+	i := slices.IndexFunc(demands, func(d demand) bool {
+		return !d.has && (d.trait == mayPass || d.trait == mayFail) && d.test.op == kindTests[kind]
+	})
+	for _, b := range denied {
+		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.viewed {
+			more = append(more, b.demand(false))
+		}
+	}
+	if more != nil {
+		more = append(more, demand{has: true, why: demands[i].why})
+	}
+	return more
+}
+
+// satisfied lists what a value must be like to satisfy the clause.
+func (w *whole) satisfied() demand {
+	if w.permission == w.not {
+		return demand{trait: mayPass, test: w.test, has: !w.permission}
+	}
+	return demand{trait: mayFail, test: w.test, has: !w.permission}
+}
+
+func (w *whole) implies(other *whole) bool {
+	if w.frame != other.frame || w.test.op != other.test.op && (w.permission && w.not || w.test.op == lang.OpRuns || w.test.op == lang.OpDetect || w.test.op == lang.OpEmailDomain) {
+		return false
+	}
+	broken := other.satisfied()
+	broken.has = !broken.has
+	return refute([]demand{w.satisfied(), broken}) != nil
+}

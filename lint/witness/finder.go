@@ -1,0 +1,104 @@
+package witness
+
+import (
+	"iter"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// Finder builds calls for the policies of one engine. It is not for several goroutines.
+//
+// Its calls are valid for the tool's pinned schema, name their policy, and have
+// whatever caller, skill or surface a rule asks for. A policy in shadow counts as enforced.
+type Finder struct {
+	engine *engine.Engine
+	model  *logic.Model
+	side   *logic.Side
+	judged map[[2]string]*logic.Judgement
+}
+
+// NewFinder prepares to build calls for e's document.
+func NewFinder(e *engine.Engine) *Finder {
+	m := logic.New(logic.Enforced(e.Document()))
+	return &Finder{e, m, m.Sides[0], map[[2]string]*logic.Judgement{}}
+}
+
+func (f *Finder) judge(policy string, t *logic.Tool) *logic.Judgement {
+	key := [2]string{policy, t.Name}
+	if f.judged[key] == nil {
+		f.judged[key] = f.side.Judge(t, policy)
+	}
+	return f.judged[key]
+}
+
+// find returns a call for the question that needs no history and that accept takes.
+func (f *Finder) find(policy string, q logic.Question, accept func(lang.Call) bool) (call lang.Call, ok bool) {
+	q.Goal = f.model.And(q.Goal, f.model.Plausible(q.Tool))
+	answer := f.model.Example(q, func(c *logic.Case) bool {
+		call, call.Policy = c.Call, policy
+		return !c.NeedsHistory() && accept(call)
+	})
+	if answer != sat.Found {
+		return lang.Call{}, false
+	}
+	return call, true
+}
+
+// Through returns a call of a tool that the policy lets pass, with no person and no history.
+func (f *Finder) Through(policy, tool string) (lang.Call, bool) {
+	return f.ThroughWith(policy, tool, nil)
+}
+
+// ThroughWith is [Finder.Through] for a call that has some value at a place.
+func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
+	t, named := f.model.Tool(tool)
+	q := logic.Question{Tool: t, Goal: f.model.And(named, f.judge(policy, t).Hold.Not()), Wanted: at}
+	return f.find(policy, q, func(call lang.Call) bool {
+		return at.Get(call.Args) != nil && replay.New(f.engine).Step(lang.Step{Call: &call}).Passed
+	})
+}
+
+// Matching returns a call of a tool that meets c, read as a permission. It is not judged.
+func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bool) {
+	t, named := f.model.Tool(tool)
+	q := logic.Question{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
+	return f.find(policy, q, func(lang.Call) bool { return true })
+}
+
+// maxRules bounds the rules that [Finder.Calls] builds a call for.
+const maxRules = 32
+
+// Calls yields valid calls with the given values in place, which are not
+// judged: one for each rule that could let it pass, built to meet the rule's
+// other conditions, and then the plainest.
+func (f *Finder) Calls(policy, tool string, set ...Setting) iter.Seq[lang.Call] {
+	return func(yield func(lang.Call) bool) {
+		t, named := f.model.Tool(tool)
+		var goals []logic.F
+		for _, cause := range f.judge(policy, t).Causes {
+			if cause.Rule != nil && !cause.Guard && cause.Verdict.Passes() {
+				goals = append(goals, cause.Matches)
+			}
+		}
+		seen := map[string]bool{}
+		for _, goal := range append(goals, sat.True) {
+			if len(seen) >= maxRules && goal != sat.True {
+				continue
+			}
+			c := f.model.Attempt(logic.Question{Tool: t, Goal: f.model.And(named, goal), Fixed: set})
+			if c == nil {
+				continue
+			}
+			c.Call.Policy = policy
+			if line := replay.Line(lang.Step{Call: &c.Call}).String(); !seen[line] {
+				if seen[line] = true; !yield(c.Call) {
+					return
+				}
+			}
+		}
+	}
+}
