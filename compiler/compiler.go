@@ -73,7 +73,12 @@ func Mistakes(err error) []*Mistake {
 
 // Servers returns the servers that a directory declares, without their pins.
 func Servers(dir string) (map[string]lang.Server, error) {
-	c, err := read(disk{}, filepath.ToSlash(dir))
+	return ServersFS(disk{}, filepath.ToSlash(dir))
+}
+
+// ServersFS is [Servers] for a directory of fsys.
+func ServersFS(fsys fs.FS, dir string) (map[string]lang.Server, error) {
+	c, err := read(fsys, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +93,7 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 type compilation struct {
 	fsys      fs.FS
 	edited    map[string][]byte // texts that stand in for files, by their shown names
-	dirs      []string // the policy's own first
+	dirs      []string          // the policy's own first
 	root      *syntax.Node
 	testFiles []*syntax.Node
 	errs      syntax.Errors

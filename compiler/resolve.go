@@ -18,7 +18,7 @@ const maxRules = 200_000
 
 // Relevel returns the document that the sources would give with this level in every policy.
 func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
-	if err := checkLevel(level); err != nil {
+	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
 	laidIn := func(r lang.Rule) bool { return r.From != "" || isPreset(r) }
@@ -36,11 +36,12 @@ func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 	return &out, nil
 }
 
-func checkLevel(level lang.Level) error {
-	if known := schema.Words("#Level"); !slices.Contains(known, string(level)) {
-		return fmt.Errorf("unknown level %s: %s", syntax.Quote(string(level)), syntax.Suggest(string(level), known))
+// ParseLevel reads a level's name.
+func ParseLevel(name string) (lang.Level, error) {
+	if known := schema.Words("#Level"); !slices.Contains(known, name) {
+		return "", fmt.Errorf("unknown level %s: %s", syntax.Quote(name), syntax.Suggest(name, known))
 	}
-	return nil
+	return lang.Level(name), nil
 }
 
 func isPreset(r lang.Rule) bool { return strings.HasPrefix(r.ID, lang.PresetPrefix) }

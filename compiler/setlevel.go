@@ -28,7 +28,7 @@ type Edit struct {
 // With no names, it takes each policy that dir's own files speak of. Every
 // other character stays, and the result is checked to differ in nothing else.
 func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
-	if err := checkLevel(level); err != nil {
+	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
 	c, err := read(disk{}, filepath.ToSlash(dir))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -31,7 +30,7 @@ func init() {
 }
 
 func setAutonomy(c *cli.Context) error {
-	level, dir := lang.Level(strings.ToLower(c.Args().First())), "."
+	level, dir := lang.Level(c.Args().First()), "."
 	switch c.NArg() {
 	case 0:
 		return usagef(c, "missing LEVEL: tight, balanced or permissive")

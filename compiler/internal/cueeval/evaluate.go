@@ -25,14 +25,10 @@ type evaluation struct {
 
 func evaluate(in Input) Output {
 	e := evaluation{yaml: in.YAML}
-	policy := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}}
-	for _, f := range in.Policy {
-		policy = append(policy, parse(f))
-	}
 	e.Policy = in.YAML
 	if len(in.Policy) > 0 {
 		e.start = startOf(in.Policy[0])
-		e.Policy = e.export(unify(policy))
+		e.Policy = e.export(unify(policyFiles(in)))
 	}
 	for _, f := range in.Tests {
 		if len(e.Errors) > 0 {
@@ -53,11 +49,15 @@ func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
 	theirs := slices.DeleteFunc(e.Policy.Keys(), func(key string) bool {
 		return slices.ContainsFunc(file.Decls, func(d ast.Decl) bool { f, ok := d.(*ast.Field); return ok && Label(f) == key })
 	})
-	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}, file}
+	return e.export(unify(append(policyFiles(in), file)), theirs...)
+}
+
+func policyFiles(in Input) []*ast.File {
+	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}}
 	for _, f := range in.Policy {
 		files = append(files, parse(f))
 	}
-	return e.export(unify(files), theirs...)
+	return files
 }
 
 func parse(f File) *ast.File {

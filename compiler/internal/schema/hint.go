@@ -14,7 +14,8 @@ var synonyms = map[string][]string{
 	"description": {"reason"}, "message": {"reason"}, "arguments": {"args"}, "when": {"args"}, "conditions": {"args"},
 	"path": {"arg"}, "field": {"arg"}, "equals": {"eq"}, "matches": {"regex"}, "pattern": {"regex"},
 	"window": {"within"}, "limit": {"max"}, "cwd": {"dir"}, "mcpservers": {"servers"},
-	"block": {"deny"}, "reject": {"deny"}, "forbid": {"deny"}, "permit": {"allow"}, "deny": {"block"}, "log": {"audit", "flag"},
+	"block": {"deny"}, "denied": {"deny"}, "blocked": {"deny", "block"}, "held": {"pending_approval"},
+	"reject": {"deny"}, "forbid": {"deny"}, "permit": {"allow"}, "deny": {"block"}, "log": {"audit", "flag"},
 	"hold": {"pending_approval"}, "ask": {"pending_approval"}, "approve": {"pending_approval"}, "approval": {"pending_approval"},
 	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
 }

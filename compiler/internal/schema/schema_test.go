@@ -1,0 +1,122 @@
+package schema
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+const wholeTests = `
+version: 1
+tests:
+  - {name: a, policy: p, call: {tool: t, args: {a: [1]}, surface: mcp, caller: c, cost_cents: 1}, expect: pins}
+  - {name: b, steps: [{wait: 1m}, {call: {tool: t}, result: {}, repeat: 2, approve: true, expect: {verdict: deny, output: clean, signals: [s]}}]}
+accept: [{attack: ssrf, tool: t, reason: r}]
+`
+
+var replacements = jsonval.MustParse(`[null, true, -1, 1.5, "", "a b", [], ["x"], {}, {"x": 1}]`).Elems()
+
+// mutants yields v with each value in turn removed or replaced.
+func mutants(v *jsonval.Value, yield func(*jsonval.Value)) {
+	for _, r := range replacements {
+		yield(r)
+	}
+	for _, child := range v.Children() {
+		if v.Kind() == jsonval.Object {
+			yield(v.With(child.Key, nil))
+			yield(v.With(child.Key, nil).With("no such.key", child.Value))
+		}
+		mutants(child.Value, func(mutant *jsonval.Value) {
+			yield(v.MapChildren(func(m jsonval.Member) jsonval.Member {
+				if m == child {
+					m.Value = mutant
+				}
+				return m
+			}))
+		})
+	}
+}
+
+// strict reads JSON with nothing bare in it, so that no value is taken for another kind.
+func strict(t *testing.T, v *jsonval.Value) *syntax.Node {
+	n := parse(t, v.Bytes())
+	var quote func(*syntax.Node)
+	quote = func(n *syntax.Node) {
+		n.Bare = false
+		for _, item := range n.Items {
+			quote(item)
+		}
+		for _, f := range n.Fields {
+			quote(f.Value)
+		}
+	}
+	quote(n)
+	return n
+}
+
+func parse(t *testing.T, text []byte) *syntax.Node {
+	var errs syntax.Errors
+	trees := (&syntax.YAML{Errs: &errs}).Parse("f", text)
+	if len(errs) > 0 {
+		t.Fatal(errs)
+	}
+	return trees[0]
+}
+
+// TestAgreesWithCUE gives mutants of every field to the checker, to CUE's own evaluator and to the JSON Schema.
+func TestAgreesWithCUE(t *testing.T) {
+	whole, err := os.ReadFile("../../testdata/whole.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx := cuecontext.New()
+	inCUE, inJSON := ctx.CompileString(Source()), jsonSchema(t)
+	stride, tried, fitted := 7, 0, 0 // CUE is slow, so a quick run takes a sample
+	if os.Getenv("MCPFW_TEST_SLOW") != "" {
+		stride = 1
+	}
+	for def, text := range map[Definition][]byte{Document: whole, Tests: []byte(wholeTests)} {
+		var errs syntax.Errors
+		valid := parse(t, text)
+		if Check(&errs, valid, def); len(errs) > 0 {
+			t.Fatal(errs)
+		}
+		for _, part := range valid.JSON().Members() {
+			mutants(part.Value, func(mutant *jsonval.Value) {
+				if tried++; tried%stride != 0 {
+					return
+				}
+				file := jsonval.NewObject(jsonval.Field(part.Key, mutant))
+				var errs syntax.Errors
+				Check(&errs, strict(t, file), def)
+				cueErr := inCUE.LookupPath(cue.ParsePath(string(def))).Unify(ctx.CompileBytes(file.Bytes())).Validate(cue.Concrete(true))
+				instance, _ := jsonschema.UnmarshalJSON(bytes.NewReader(file.Bytes()))
+				jsonErr := inJSON.Validate(instance)
+				if fits := len(errs) == 0; fits != (cueErr == nil) || fits != (jsonErr == nil) {
+					t.Fatalf("%s\nthe checker: %v\nCUE: %v\nJSON Schema: %v", file, errs.Err(), cueErr, jsonErr)
+				} else if fits {
+					fitted++
+				}
+			})
+		}
+	}
+	if fitted == 0 || fitted*stride > tried/2 {
+		t.Errorf("%d of %d mutants fitted: the comparison is one-sided", fitted, tried/stride)
+	}
+}
+
+func jsonSchema(t *testing.T) *jsonschema.Schema {
+	doc, _ := jsonschema.UnmarshalJSON(bytes.NewReader(JSON().Bytes()))
+	c := jsonschema.NewCompiler()
+	if err := c.AddResource("mem:schema", doc); err != nil {
+		t.Fatal(err)
+	}
+	return c.MustCompile("mem:schema")
+}
