@@ -40,7 +40,7 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 		passed: []string{
 			`x.read {"path": "/w/.env.example"}`, `x.read {"path": "config.json"}`, `x.read {"path": "/etc/shadowsocks/a"}`, `x.read {"path": "src/mcpfw/main.go"}`,
 			`x.run {"command": "mcpfw check ."}`, `x.run {"command": "$EDITOR notes"}`, `x.run {"command": "grep approvals docs"}`,
-			`x.run {"command": "node -e 'process.env.HOME'"}`, `x.run {"command": "cat .env.example"}`, `x.run {"script": "() => { return 1 }"}`,
+			`x.run {"command": "node -e 'process.env.HOME'"}`, `x.run {"command": "cat .env.example"}`, `x.run {"script": "()=>{ return 1 }"}`,
 		},
 	},
 	"secrets-in-args": {

@@ -59,6 +59,9 @@ func (c *compilation) onlyWith(n *syntax.Node, needs string, keys ...string) {
 
 func (c *compilation) command(n *syntax.Node) []string {
 	words := n.Strings()
+	if len(words) > 0 && words[0] == "" {
+		c.errs.Addf(n.Place, "the command names no program").Hintf("write a list, as in `command: [npx, -y, some-server]`")
+	}
 	// A program's path may hold a space, so only what is plainly a line is refused.
 	if len(words) == 1 {
 		if program, rest, ok := strings.Cut(words[0], " "); ok && (!strings.ContainsAny(program, `/\`) || strings.HasPrefix(rest, "-")) {

@@ -38,7 +38,7 @@ func TestSetLevel(t *testing.T) {
 		{"p.cue", "// top\npolicies: p: {rules: [{id: \"a\", verdict: \"deny\", reason: \"é\"}], level: \"«tight→balanced»\"} // why\n"},
 		{"p.cue", "policies: p: {\n«→\tlevel: \"balanced\"\n»\t// the rules\n\trules: []\n}\n"},
 		{"p.cue", "policies: p: shadow: true\n«→\npolicies: \"p\": level: \"balanced\"\n»"},
-		{"p.cue", "#P: {level: *\"tight\" | string, ...}\npolicies: p: #P & {«→level: \"balanced\", »shadow: true}\n"},
+		{"p.cue", "#P: {level: *\"tight\" | string, ...}\npolicies: p: #P\n«→\npolicies: \"p\": level: \"balanced\"\n»"},
 		{"p.cue", "observe: true\npolicies: {for n in [\"a\", \"b\"] {(n): {level: \"«tight→balanced»\"}}}\n"},
 	} {
 		before, rest, _ := strings.Cut(c.text, "«")

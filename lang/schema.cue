@@ -34,7 +34,7 @@ package policy
 	// Client credentials for url.
 	oauth?: #OAuth
 	// The program and arguments of a server that speaks stdio.
-	command?: #Text | [#Text, ...string]
+	command?: string | [string, ...string]
 	// The program's environment. ${NAME} is read from the gateway's.
 	env?: {[string]: string}
 	// The program's working directory.

@@ -25,7 +25,7 @@ import (
 
 // The limits of one evaluation.
 const (
-	maxTime   = 15 * time.Second
+	maxTime   = 10 * time.Second
 	maxMemory = 512 << 20
 )
 

@@ -89,15 +89,11 @@ func (c checker) number(n *syntax.Node, s *numberShape, in syntax.Field) {
 }
 
 func (c checker) list(n *syntax.Node, s *listShape, in syntax.Field) {
-	if s.first != nil && len(n.Items) == 0 {
+	if s.notEmpty && len(n.Items) == 0 {
 		c.errs.Addf(n.Place, "%s is an empty list", in.Key).Hintf("give it at least one entry, or remove it")
 	}
-	for i, item := range n.Items {
-		if i == 0 {
-			c.value(item, cmp.Or(s.first, s.item), in)
-		} else {
-			c.value(item, s.item, in)
-		}
+	for _, item := range n.Items {
+		c.value(item, s.item, in)
 	}
 }
 

@@ -46,7 +46,7 @@ func (e *exporter) inline(s *shape) *jsonval.Value {
 	}
 	if s.list != nil {
 		list := typed("array").With("items", e.shape(s.list.item))
-		if s.list.first != nil {
+		if s.list.notEmpty {
 			list = list.With("minItems", jsonval.NewInt(1))
 		}
 		kinds = append(kinds, list)

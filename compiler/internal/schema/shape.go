@@ -55,7 +55,8 @@ type numberShape struct {
 }
 
 type listShape struct {
-	first, item *shape // first is set if the list may not be empty
+	item     *shape
+	notEmpty bool
 }
 
 type objectShape struct {
@@ -142,12 +143,8 @@ func (r reader) expr(e ast.Expr) *shape {
 			return either(r.expr(e.X), r.expr(e.Y))
 		}
 		return bounded(r.expr(e.X), e.Y.(*ast.UnaryExpr))
-	case *ast.ListLit:
-		list := &listShape{item: r.expr(e.Elts[len(e.Elts)-1].(*ast.Ellipsis).Type)}
-		if len(e.Elts) > 1 {
-			list.first = r.expr(e.Elts[0])
-		}
-		return &shape{list: list}
+	case *ast.ListLit: // [...T] or [T, ...T]
+		return &shape{list: &listShape{r.expr(e.Elts[len(e.Elts)-1].(*ast.Ellipsis).Type), len(e.Elts) > 1}}
 	case *ast.StructLit:
 		return &shape{object: r.object(e)}
 	}
