@@ -59,6 +59,8 @@ var markers = []string{"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_head
 type slot struct {
 	skip  int // words that may come between this slot and its neighbour on the anchor's side
 	words []string
+	// lengths has, for each first letter, a bit for the length of each word: most words need no other test.
+	lengths [32]uint32
 }
 
 // A phrase is read outwards from its anchor.
@@ -79,7 +81,11 @@ func parseSlots(fields []string) (slots []slot) {
 			skip = int(f[1] - '0')
 			continue
 		}
-		slots, skip = append(slots, slot{skip, strings.Split(f, "|")}), 0
+		s := slot{skip: skip, words: strings.Split(f, "|")}
+		for _, w := range s.words {
+			s.lengths[w[0]%32] |= 1 << len(w)
+		}
+		slots, skip = append(slots, s), 0
 	}
 	return slots
 }

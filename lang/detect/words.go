@@ -19,8 +19,11 @@ func (r *wordReader) match(slots []slot, n int) int {
 	}
 	for last := n + slots[0].skip; n <= last && (n < r.count || r.read()); n++ {
 		word := r.text[r.words[n].start:r.words[n].end]
+		if slots[0].lengths[word[0]%32]>>len(word)&1 == 0 {
+			continue
+		}
 		for _, w := range slots[0].words {
-			if len(w) == len(word) && w[0] == word[0]|0x20 && strings.EqualFold(w, word) {
+			if len(w) == len(word) && strings.EqualFold(w, word) {
 				if taken := r.match(slots[1:], n+1); taken >= 0 {
 					return taken
 				}
