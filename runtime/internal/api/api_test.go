@@ -1,0 +1,39 @@
+package api
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+)
+
+// The tests in testscripts/gateway hold the answers to the description.
+func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
+	var doc struct {
+		Paths map[string]map[string]struct {
+			Roles []auth.Role `yaml:"x-roles"`
+		}
+	}
+	if err := yaml.Unmarshal(description, &doc); err != nil {
+		t.Fatal(err)
+	}
+	described := map[string][]auth.Role{}
+	for path, methods := range doc.Paths {
+		for method, operation := range methods {
+			described[strings.ToUpper(method)+" "+path] = operation.Roles
+		}
+	}
+	served := map[string][]auth.Role{"GET /health": nil}
+	for _, route := range new(API).Routes() {
+		served[strings.Replace(route.Pattern, "...", "", 1)] = slices.DeleteFunc([]auth.Role{auth.Agent, auth.Member, auth.Developer}, func(role auth.Role) bool {
+			return !slices.ContainsFunc(route.Roles, auth.Identity{Role: role}.Has)
+		})
+	}
+	if !maps.EqualFunc(described, served, slices.Equal) {
+		t.Errorf("described:\n%v\nserved:\n%v", described, served)
+	}
+}

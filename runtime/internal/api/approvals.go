@@ -1,0 +1,98 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// maxCallbackBytes is small because anybody may send a callback.
+const maxCallbackBytes = 64 << 10
+
+// fromDesk gives an error of the approval desk its status.
+func fromDesk[T any](value T, err error) (T, error) {
+	if err != nil && approval.Status(err) < http.StatusInternalServerError {
+		err = refusal{approval.Status(err), err}
+	}
+	return value, err
+}
+
+type queue struct {
+	Approvals []store.Approval `json:"approvals"`
+}
+
+func (a *API) approvals(r *http.Request) (queue, error) {
+	query, err := readParams(r, "state")
+	if err != nil {
+		return queue{}, err
+	}
+	list, err := fromDesk(a.Desk.List(r.Context(), a.Engine(), query.Get("state")))
+	return queue{list}, err
+}
+
+// approval shows a developer all of it, its caller the state, and another agent not that it exists.
+func (a *API) approval(w http.ResponseWriter, r *http.Request) {
+	id := auth.From(r.Context())
+	held, err := a.Desk.Get(r.Context(), a.Engine(), r.PathValue("id"))
+	switch {
+	case err != nil && approval.Status(err) != http.StatusNotFound:
+		a.fail(w, r, err)
+	case err == nil && id.Has(auth.Developer):
+		reply.JSON(w, http.StatusOK, held)
+	case err == nil && held.Caller == id.Caller:
+		reply.JSON(w, http.StatusOK, held.Brief())
+	default:
+		a.fail(w, r, store.ErrNotFound)
+	}
+}
+
+func (a *API) decide(approve bool) func(*http.Request) (store.Approval, error) {
+	return func(r *http.Request) (store.Approval, error) {
+		body, err := a.readObject(r, "note")
+		if err != nil {
+			return store.Approval{}, err
+		}
+		note := body.Get("note")
+		if note != nil && note.Kind() != jsonval.String {
+			return store.Approval{}, badRequest(errors.New(`"note": send a string`))
+		}
+		ruling := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
+		return fromDesk(a.Desk.Decide(r.Context(), a.Engine(), r.PathValue("id"), ruling))
+	}
+}
+
+func (a *API) issue(r *http.Request) (store.Approval, error) {
+	body, err := a.readObject(r, callFieldsAnd("ttl")...)
+	if err != nil {
+		return store.Approval{}, err
+	}
+	ttl, err := duration("ttl", body.Get("ttl").Literal())
+	if err != nil {
+		return store.Approval{}, err
+	}
+	call, err := parseCall(body.With("ttl", nil))
+	if err != nil {
+		return store.Approval{}, err
+	}
+	e := a.Engine()
+	call.Caller = cmp.Or(call.Caller, auth.Anonymous)
+	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
+		return store.Approval{}, badRequest(unknown("caller", call.Caller, callerNames(e)))
+	}
+	return fromDesk(a.Desk.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
+}
+
+func (a *API) callback(r *http.Request) (store.Approval, error) {
+	body, err := readBody(r, maxCallbackBytes)
+	if err != nil {
+		return store.Approval{}, err
+	}
+	return fromDesk(a.Desk.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
+}

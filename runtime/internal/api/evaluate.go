@@ -1,0 +1,129 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+const maxPlanSteps = 1000
+
+// agentCall reads a call as that of the agent who sent it, whomever it names.
+func agentCall(r *http.Request, object *jsonval.Value) (lang.Call, error) {
+	call, err := parseCall(object)
+	call.Caller = auth.From(r.Context()).Caller
+	call.Run = cmp.Or(r.Header.Get("Mcp-Firewall-Run"), call.Run)
+	return call, err
+}
+
+type evaluation struct {
+	lang.Decision
+	Request string `json:"request_id"`
+}
+
+func (a *API) evaluate(r *http.Request) (evaluation, error) {
+	ctx, span := telemetry.StartRequest(r.Context(), telemetry.RouteEvaluate, "", telemetry.FromHeader(r.Header))
+	defer span.End()
+	body, err := a.readObject(r, callFields...)
+	if err != nil {
+		return evaluation{}, err
+	}
+	call, err := agentCall(r, body)
+	if err != nil {
+		return evaluation{}, err
+	}
+	result := a.Judge.Call(ctx, a.Engine(), judge.Request{
+		Call: call, Route: judge.Evaluate,
+		Conversation: r.Header.Get("Mcp-Firewall-Conversation"), Receipt: r.Header.Get("Mcp-Firewall-Approval"),
+	})
+	if result.Refusal == judge.Held {
+		waiting, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(a.Draining, stop)()
+		result = a.Judge.Await(waiting, result, a.ApprovalWait, a.Engine)
+	}
+	if result.Refusal == judge.Unavailable {
+		span.Fail()
+	}
+	return evaluation{result.Decision, result.Request.ID}, nil
+}
+
+func (a *API) evaluatePlan(r *http.Request) (plan judge.Plan, err error) {
+	body, err := a.readObject(r, "steps")
+	if err != nil {
+		return plan, err
+	}
+	steps := body.Get("steps").Elems()
+	if len(steps) == 0 || len(steps) > maxPlanSteps {
+		return plan, badRequest(fmt.Errorf(`"steps": send a list of 1 to %d calls`, maxPlanSteps))
+	}
+	calls := make([]lang.Call, len(steps))
+	for i, step := range steps {
+		if err = checkFields(step, callFields); err == nil {
+			calls[i], err = agentCall(r, step)
+		}
+		if err != nil {
+			return plan, badRequest(fmt.Errorf("steps[%d]: %w", i, err))
+		}
+	}
+	return a.Judge.Plan(r.Context(), a.Engine(), calls)
+}
+
+type dryRun struct {
+	lang.Decision
+	Trials []engine.Trial `json:"trials"`
+}
+
+// test judges a call with no history, so that it tells a member nothing of what agents did.
+func (a *API) test(r *http.Request) (dryRun, error) {
+	body, err := a.readObject(r, callFieldsAnd("policy")...)
+	if err != nil {
+		return dryRun{}, err
+	}
+	call, err := parseCall(body)
+	if err != nil {
+		return dryRun{}, err
+	}
+	e := a.Engine()
+	if policies := e.Document().Policies; call.Policy != "" {
+		if _, ok := policies[call.Policy]; !ok {
+			return dryRun{}, badRequest(unknown("policy", call.Policy, slices.Sorted(maps.Keys(policies))))
+		}
+	}
+	session := replay.New(e)
+	trials := session.Explain(call)
+	return dryRun{session.Step(lang.Step{Call: &call}).Decision, trials}, nil
+}
+
+func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
+	query, err := readParams(r, "level")
+	if err != nil {
+		return nil, err
+	}
+	level := lang.Level(query.Get("level"))
+	if level != lang.Tight && level != lang.Balanced && level != lang.Permissive {
+		return nil, badRequest(errors.New("level: give tight, balanced or permissive"))
+	}
+	if a.Simulate == nil {
+		return nil, refusal{http.StatusNotImplemented, errors.New("this gateway was built without the compiler; use `mcpfw simulate`")}
+	}
+	select { // one at a time, so that calls keep their share of the machine
+	case a.simulating <- struct{}{}:
+		defer func() { <-a.simulating }()
+		return a.Simulate(r.Context(), a.Engine(), level)
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+}

@@ -1,0 +1,93 @@
+package api
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+)
+
+// loaded leaves out key hashes, and how servers and providers are reached.
+type loaded struct {
+	Bundle   string              `json:"bundle"`
+	Shadow   bool                `json:"shadow"`
+	Policies []namedPolicy       `json:"policies"`
+	Callers  []caller            `json:"callers"`
+	Egress   map[string][]string `json:"egress"`
+	Costs    []lang.Cost         `json:"costs"`
+	Tools    []pinnedTool        `json:"tools"`
+}
+
+type namedPolicy struct {
+	Name string `json:"name"`
+	lang.Policy
+}
+
+type caller struct {
+	Name   string    `json:"name"`
+	Role   lang.Role `json:"role"`
+	Policy string    `json:"policy,omitempty"`
+}
+
+type pinnedTool struct {
+	Name     string `json:"name"`
+	ReadOnly bool   `json:"read_only"`
+}
+
+func callerNames(e *engine.Engine) []string { return slices.Sorted(maps.Keys(e.Document().Callers)) }
+
+func (a *API) policies(*http.Request) (loaded, error) {
+	e := a.Engine()
+	doc := e.Document()
+	out := loaded{Bundle: e.Digest(), Shadow: a.Shadow, Egress: doc.Egress, Costs: doc.Costs}
+	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
+		policy := doc.Policies[name]
+		policy.Written = lang.Written{}
+		out.Policies = append(out.Policies, namedPolicy{name, policy})
+	}
+	for _, name := range callerNames(e) {
+		c := caller{Name: name, Role: doc.Callers[name].Role}
+		if c.Role == lang.Agent {
+			c.Policy = e.PolicyFor(name)
+		}
+		out.Callers = append(out.Callers, c)
+	}
+	for _, server := range slices.Sorted(maps.Keys(doc.Servers)) {
+		tools := doc.Servers[server].Tools
+		for _, name := range slices.Sorted(maps.Keys(tools)) {
+			out.Tools = append(out.Tools, pinnedTool{server + "." + name, tools[name].ReadOnly})
+		}
+	}
+	return out, nil
+}
+
+func (a *API) presets(*http.Request) (*jsonval.Value, error) {
+	return jsonval.NewObject(jsonval.Field("presets", jsonval.NewArray(a.Presets.Elems()...))), nil
+}
+
+type serverList struct {
+	Servers []proxy.ServerStatus `json:"servers"`
+}
+
+func (a *API) servers(*http.Request) (serverList, error) { return serverList{a.Servers()}, nil }
+
+type skillList struct {
+	Skills []namedSkill `json:"skills"`
+}
+
+type namedSkill struct {
+	Name string `json:"name"`
+	lang.Skill
+}
+
+func (a *API) skills(*http.Request) (list skillList, _ error) {
+	skills := a.Engine().Document().Skills
+	for _, name := range slices.Sorted(maps.Keys(skills)) {
+		list.Skills = append(list.Skills, namedSkill{name, skills[name]})
+	}
+	return list, nil
+}

@@ -1,0 +1,380 @@
+openapi: 3.1.0
+info:
+  title: mcpfw
+  version: "1"
+  description: >-
+    The gateway's own routes. /mcp speaks MCP and /llm a provider's API, so they are not described here.
+    x-roles names who may use a route; a developer may do all that a member may.
+    A request with an unknown field or parameter is refused. An answer may gain fields in a later release.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers: [{url: "http://127.0.0.1:8787"}]
+security: [{bearer: []}, {operator: []}]
+
+paths:
+  /health:
+    get:
+      operationId: health
+      summary: Whether the gateway can serve
+      security: []
+      responses:
+        "200": {description: It can., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        "503": {description: The store is out of reach., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /v1/evaluate:
+    post:
+      operationId: evaluate
+      summary: Judge, count and record a call, and dispatch nothing
+      x-roles: [agent]
+      security: [{bearer: []}]
+      parameters:
+        - {name: Mcp-Firewall-Run, in: header, schema: {type: string}, description: Wins over `run`.}
+        - {name: Mcp-Firewall-Conversation, in: header, schema: {type: string}}
+        - {name: Mcp-Firewall-Approval, in: header, schema: {type: string}, description: A receipt.}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Call"}}}}
+      responses:
+        "200": {description: "The decision, whatever its verdict.", content: {application/json: {schema: {$ref: "#/components/schemas/Evaluation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/evaluate_plan:
+    post:
+      operationId: evaluatePlan
+      summary: Judge steps in order, after the caller's history, and change nothing
+      x-roles: [agent]
+      security: [{bearer: []}]
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [steps], properties: {steps: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Call"}}}}}}}
+      responses:
+        "200": {description: "The strictest verdict, and each step's decision.", content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/approvals:
+    get:
+      operationId: listApprovals
+      summary: The queue
+      x-roles: [developer]
+      parameters: [{name: state, in: query, schema: {enum: [pending, approved, rejected, expired, used, all], default: pending}}]
+      responses:
+        "200": {description: Approvals., content: {application/json: {schema: {type: object, required: [approvals], properties: {approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/approvals/{id}:
+    get:
+      operationId: getApproval
+      summary: One approval; its own caller sees only id, state and rule_changed
+      x-roles: [agent, developer]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/approvals/{id}/approve:
+    post:
+      operationId: approve
+      summary: Let the same call from the same caller pass once
+      x-roles: [developer]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody: {$ref: "#/components/requestBodies/Note"}
+      responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/approvals/{id}/reject:
+    post:
+      operationId: reject
+      summary: Refuse a held call
+      x-roles: [developer]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody: {$ref: "#/components/requestBodies/Note"}
+      responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/approvals/issue:
+    post:
+      operationId: issueReceipt
+      summary: A receipt in advance, for the call of `caller` (anonymous unless set)
+      x-roles: [developer]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Call", properties: {ttl: {$ref: "#/components/schemas/Duration"}}}}}}
+      responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/approvals/{id}/callback:
+    post:
+      operationId: callback
+      summary: A decision from your own approval system, signed as Standard Webhooks says
+      security: [{signature: []}]
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {name: Webhook-Id, in: header, required: true, schema: {type: string}}
+        - {name: Webhook-Timestamp, in: header, required: true, schema: {type: integer}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [id, decision], properties: {id: {type: string}, decision: {enum: [approve, reject]}, by: {type: string}, note: {type: string}}}}}}
+      responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/audit:
+    get:
+      operationId: listEvents
+      summary: The record; calls and loads unless `kind` is given
+      x-roles: [developer]
+      parameters: [{$ref: "#/components/parameters/filter"}]
+      responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/audit/output:
+    get:
+      operationId: listOutputs
+      summary: The record of inspected output
+      x-roles: [developer]
+      parameters: [{$ref: "#/components/parameters/filter"}]
+      responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/runs:
+    get:
+      operationId: listRuns
+      summary: Events rolled up by run or conversation
+      x-roles: [developer]
+      parameters: [{name: by, in: query, schema: {enum: [run, conversation], default: run}}, {$ref: "#/components/parameters/filter"}]
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {type: object, required: [runs], properties: {runs: {$ref: "#/components/schemas/Runs"}, next: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs/{id}:
+    get:
+      operationId: getRun
+      summary: One run's events of every kind, oldest first
+      x-roles: [developer]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/filter"}]
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {type: object, required: [runs, events], properties: {runs: {$ref: "#/components/schemas/Runs"}, events: {$ref: "#/components/schemas/Events"}, next: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/policies:
+    get:
+      operationId: getPolicies
+      summary: What is loaded, without key hashes or how servers are reached
+      x-roles: [member, developer]
+      responses:
+        "200": {description: The bundle., content: {application/json: {schema: {$ref: "#/components/schemas/Loaded"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/presets:
+    get:
+      operationId: listPresets
+      summary: The built-in guards
+      x-roles: [member, developer]
+      responses:
+        "200": {description: Presets., content: {application/json: {schema: {type: object, required: [presets], properties: {presets: {type: array, items: {$ref: "#/components/schemas/Preset"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/servers:
+    get:
+      operationId: listServers
+      summary: Each server's health and drift, as this replica sees them
+      x-roles: [member, developer]
+      responses:
+        "200": {description: Servers., content: {application/json: {schema: {type: object, required: [servers], properties: {servers: {type: array, items: {$ref: "#/components/schemas/Server"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/skills:
+    get:
+      operationId: listSkills
+      summary: Declared skills, with their scans
+      x-roles: [member, developer]
+      responses:
+        "200": {description: Skills., content: {application/json: {schema: {type: object, required: [skills], properties: {skills: {type: array, items: {$ref: "#/components/schemas/Skill"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/tools:
+    get:
+      operationId: listTools
+      summary: Tools that were called, covered by a rule or not
+      x-roles: [member, developer]
+      parameters: [{name: caller, in: query, schema: {type: string}}, {$ref: "#/components/parameters/since"}, {$ref: "#/components/parameters/until"}]
+      responses:
+        "200": {description: Tools., content: {application/json: {schema: {type: object, required: [tools], properties: {tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/verdicts:
+    get:
+      operationId: countVerdicts
+      summary: Verdicts over time; the last day unless set
+      x-roles: [member, developer]
+      parameters: [{$ref: "#/components/parameters/since"}, {$ref: "#/components/parameters/until"}, {name: step, in: query, schema: {type: string, default: 1h}, description: Whole minutes; at most 1500 buckets.}]
+      responses:
+        "200": {description: Buckets., content: {application/json: {schema: {type: object, required: [buckets], properties: {buckets: {type: array, items: {type: object, required: [time, verdicts], properties: {time: {$ref: "#/components/schemas/Time"}, verdicts: {$ref: "#/components/schemas/Counts"}}}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/shadow:
+    get:
+      operationId: listShadowed
+      summary: What shadow mode would have done, by rule; the last day unless set
+      x-roles: [member, developer]
+      parameters: [{$ref: "#/components/parameters/since"}, {$ref: "#/components/parameters/until"}]
+      responses:
+        "200": {description: Rules., content: {application/json: {schema: {type: object, required: [rules], properties: {rules: {type: array, items: {$ref: "#/components/schemas/Shadowed"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/anomalies:
+    get:
+      operationId: listAnomalies
+      summary: What is unusual
+      x-roles: [member, developer]
+      parameters: [{name: window, in: query, schema: {type: string, default: 1h}}]
+      responses:
+        "200": {description: A report., content: {application/json: {schema: {$ref: "#/components/schemas/Anomalies"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/anomalies/snooze:
+    post:
+      operationId: snooze
+      summary: Leave out the anomalies that fit, for a while
+      x-roles: [developer]
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [for], properties: {kind: {type: string}, caller: {type: string}, tool: {type: string}, for: {$ref: "#/components/schemas/Duration"}}}}}}
+      responses:
+        "200": {description: Snoozed., content: {application/json: {schema: {type: object, required: [until], properties: {until: {$ref: "#/components/schemas/Time"}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/simulate:
+    get:
+      operationId: simulate
+      summary: What recorded traffic would have met at another level
+      x-roles: [member, developer]
+      parameters: [{name: level, in: query, required: true, schema: {enum: [tight, balanced, permissive]}}]
+      responses:
+        "200": {description: The report of `mcpfw simulate --format json`., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/test:
+    post:
+      operationId: test
+      summary: Judge a call of any caller or policy, with no history and no record, and explain
+      x-roles: [member, developer]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Call", properties: {policy: {type: string}}}}}}
+      responses:
+        "200": {description: The decision and the rules tried., content: {application/json: {schema: {$ref: "#/components/schemas/DryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/whoami:
+    get:
+      operationId: whoami
+      summary: Whose key this is
+      x-roles: [member, developer]
+      responses:
+        "200": {description: The caller., content: {application/json: {schema: {type: object, required: [caller, role], properties: {caller: {type: string}, role: {enum: [member, developer]}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description
+      security: []
+      responses: {"200": {description: OpenAPI 3.1., content: {application/yaml: {}}}}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: "A caller's key, the operator token, or a token of the OIDC issuer."}
+    operator: {type: apiKey, in: header, name: X-Operator-Token, description: "The operator token, or a person's key."}
+    signature: {type: apiKey, in: header, name: Webhook-Signature}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    since: {name: since, in: query, schema: {type: string}, description: "RFC 3339, a date, or a duration such as 2h for so long ago."}
+    until: {name: until, in: query, schema: {type: string}, description: As since.}
+    filter:
+      name: filter
+      in: query
+      description: Each property is a query parameter, and must match exactly.
+      schema:
+        type: object
+        properties: {
+          kind: {enum: [call, output, spend, approval, load, reset, all]}, verdict: {$ref: "#/components/schemas/Verdict"}, would: {$ref: "#/components/schemas/Verdict"},
+          outcome: {$ref: "#/components/schemas/Outcome"}, surface: {$ref: "#/components/schemas/Surface"}, tool: {type: string}, rule: {type: string},
+          run: {type: string}, conversation: {type: string}, request: {type: string}, caller: {type: string}, approval: {type: string},
+          since: {type: string}, until: {type: string}, order: {enum: [newest, oldest]},
+          limit: {type: integer, minimum: 1, maximum: 1000, default: 100}, cursor: {type: string, description: The `next` of the page before.}}
+  requestBodies:
+    Note: {content: {application/json: {schema: {type: object, properties: {note: {type: string}}}}}}
+  responses:
+    Approval: {description: The approval., content: {application/json: {schema: {$ref: "#/components/schemas/Approval"}}}}
+    Events: {description: A page., content: {application/json: {schema: {type: object, required: [events], properties: {events: {$ref: "#/components/schemas/Events"}, next: {type: string}}}}}}
+    Error: {description: A refusal., content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: object, required: [code, message], properties: {code: {type: string}, message: {type: string}}}}}}}}
+  schemas:
+    Time: {type: string, format: date-time}
+    Duration: {type: string, examples: [30s, 10m, 2h, 7d]}
+    Names: {type: array, items: {type: string}}
+    Verdict: {enum: [allow, audit, sanitize, pending_approval, deny]}
+    Surface: {enum: [mcp, inbound, response, egress]}
+    Outcome: {enum: [clean, flagged, redacted, blocked]}
+    State: {enum: [pending, approved, rejected, expired, used]}
+    Counts: {type: object, propertyNames: {$ref: "#/components/schemas/Verdict"}, additionalProperties: {type: integer}}
+    Health: {type: object, required: [status, bundle], properties: {status: {enum: [ok, unavailable]}, bundle: {type: string}, reason: {type: string}}}
+    Call:
+      type: object
+      required: [tool]
+      properties: {
+        tool: {type: string}, args: {type: object}, surface: {$ref: "#/components/schemas/Surface"}, skill: {type: string}, destination: {type: string},
+        run: {type: string}, cost_cents: {type: number, minimum: 0}, caller: {type: string, description: Ignored from an agent.}, at: {description: Ignored.}}
+    Decision:
+      type: object
+      required: [verdict, rule, reason, policy, bundle]
+      properties: {
+        verdict: {$ref: "#/components/schemas/Verdict"}, rule: {type: string}, reason: {type: string}, policy: {type: string}, bundle: {type: string},
+        would: {$ref: "#/components/schemas/Verdict"}, would_rule: {type: string}, signals: {$ref: "#/components/schemas/Names"}, approval_id: {type: string},
+        args: {type: object, description: Set if redaction changed them. Run the tool with these.}}
+    Evaluation: {$ref: "#/components/schemas/Decision", required: [request_id], properties: {request_id: {type: string}}}
+    Plan: {type: object, required: [verdict, steps], properties: {verdict: {$ref: "#/components/schemas/Verdict"}, steps: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}
+    DryRun: {$ref: "#/components/schemas/Decision", required: [trials], properties: {trials: {type: array, items: {$ref: "#/components/schemas/Trial"}}}}
+    Trial:
+      type: object
+      required: [rule, verdict, matched]
+      properties: {rule: {type: string}, guard: {type: boolean}, shadow: {type: boolean}, verdict: {type: string}, matched: {type: boolean}, field: {$ref: "#/components/schemas/Names"}, why: {type: string}}
+    Approval:
+      type: object
+      required: [id, state, rule_changed]
+      properties: {
+        id: {type: string}, state: {$ref: "#/components/schemas/State"}, rule_changed: {type: boolean},
+        created: {$ref: "#/components/schemas/Time"}, expires: {$ref: "#/components/schemas/Time"}, lasts: {$ref: "#/components/schemas/Duration"},
+        caller: {type: string}, run: {type: string}, conversation: {type: string}, request_id: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
+        tool: {type: string}, skill: {type: string}, args: {description: Secrets masked; erased when the approval ends.}, inputs: {type: object}, destination: {type: string},
+        policy: {type: string}, rule: {type: string}, reason: {type: string}, rule_digest: {type: string}, approvers: {type: array, items: {$ref: "#/components/schemas/Names"}},
+        in_advance: {type: boolean}, decided_by: {type: string}, decided: {$ref: "#/components/schemas/Time"}, note: {type: string},
+        receipt: {type: string, description: "Given once, to whoever approves."}}
+    Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    Event:
+      type: object
+      required: [id, kind, time]
+      properties: {
+        id: {type: string}, kind: {enum: [call, output, spend, approval, load, reset]}, time: {$ref: "#/components/schemas/Time"}, request_id: {type: string},
+        caller: {type: string}, run: {type: string}, conversation: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
+        tool: {type: string}, skill: {type: string}, model: {type: string},
+        verdict: {$ref: "#/components/schemas/Verdict"}, rule: {type: string}, reason: {type: string}, policy: {type: string}, bundle: {type: string},
+        would: {$ref: "#/components/schemas/Verdict"}, would_rule: {type: string}, cost_cents: {type: number}, args_hash: {type: string},
+        signals: {$ref: "#/components/schemas/Names"}, approval_id: {type: string}, gap: {type: boolean}, repeat: {type: boolean},
+        args: {description: Only with --record-args.}, destination: {type: string},
+        outcome: {$ref: "#/components/schemas/Outcome"}, would_outcome: {$ref: "#/components/schemas/Outcome"}, sha256: {type: string}, length: {type: integer},
+        changed: {$ref: "#/components/schemas/Names"}, state: {$ref: "#/components/schemas/State"}, by: {type: string}}
+    Runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+    Run:
+      type: object
+      required: [caller, first_seen, last_seen, calls, verdicts, would_stop, outputs, cost_cents, tools]
+      properties: {
+        run: {type: string}, conversation: {type: string}, caller: {type: string}, first_seen: {$ref: "#/components/schemas/Time"}, last_seen: {$ref: "#/components/schemas/Time"},
+        calls: {type: integer}, verdicts: {$ref: "#/components/schemas/Counts"}, would_stop: {type: integer}, cost_cents: {type: number},
+        outputs: {type: object, properties: {flagged: {type: integer}, redacted: {type: integer}, blocked: {type: integer}}},
+        tools: {$ref: "#/components/schemas/Names"}, models: {$ref: "#/components/schemas/Names"}}
+    Tool:
+      type: object
+      required: [tool, status, calls, verdicts, callers, policies, first_seen, last_seen]
+      properties: {
+        tool: {type: string}, status: {enum: [covered, gap]}, calls: {type: integer}, verdicts: {$ref: "#/components/schemas/Counts"},
+        callers: {$ref: "#/components/schemas/Names"}, policies: {$ref: "#/components/schemas/Names"},
+        first_seen: {$ref: "#/components/schemas/Time"}, last_seen: {$ref: "#/components/schemas/Time"}}
+    Shadowed:
+      type: object
+      required: [policy, rule, would, calls, tools, last_seen]
+      properties: {
+        policy: {type: string}, rule: {type: string}, would: {$ref: "#/components/schemas/Verdict"}, calls: {type: integer},
+        tools: {$ref: "#/components/schemas/Names"}, last_seen: {$ref: "#/components/schemas/Time"}}
+    Anomalies:
+      type: object
+      required: [anomalies, learning, snoozed]
+      properties: {window: {$ref: "#/components/schemas/Duration"}, anomalies: {type: array, items: {$ref: "#/components/schemas/Anomaly"}}, learning: {$ref: "#/components/schemas/Names"}, snoozed: {type: integer}}
+    Anomaly:
+      type: object
+      required: [kind, caller, message, time]
+      properties: {
+        id: {type: string}, kind: {enum: [rate_spike, burn_spike, retry_loop, novel_path]}, caller: {type: string}, tool: {type: string},
+        from: {type: string}, run: {type: string}, message: {type: string}, time: {$ref: "#/components/schemas/Time"}, observed: {type: number}, baseline: {type: number}}
+    Server:
+      type: object
+      required: [name, transport, state, pinned, tools]
+      properties: {
+        name: {type: string}, transport: {enum: [http, stdio]}, state: {enum: [unknown, up, down, disabled]}, revision: {type: string},
+        pinned: {type: boolean}, tools: {type: integer}, error: {type: string}, checked_at: {$ref: "#/components/schemas/Time"}, retry_at: {$ref: "#/components/schemas/Time"},
+        drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}}}}}
+    Loaded:
+      type: object
+      required: [bundle, shadow, policies, callers, egress, costs, tools]
+      properties:
+        bundle: {type: string}
+        shadow: {type: boolean, description: Whether the gateway runs with --shadow.}
+        policies: {type: array, items: {type: object, required: [name, default_verdict], description: "A policy as the bundle holds it, with its name."}}
+        callers: {type: array, items: {type: object, required: [name, role], properties: {name: {type: string}, role: {enum: [agent, member, developer]}, policy: {type: string}}}}
+        egress: {type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}
+        costs: {type: array, items: {type: object, properties: {tool: {$ref: "#/components/schemas/Names"}, cents: {type: number}}}}
+        tools: {type: array, items: {type: object, required: [name, read_only], properties: {name: {type: string}, read_only: {type: boolean}}}}
+    Preset:
+      type: object
+      required: [name, summary, source]
+      properties: {name: {type: string}, summary: {type: string}, source: {type: string}, verdict: {type: string}, levels: {type: object, additionalProperties: {$ref: "#/components/schemas/Verdict"}}}
+    Skill:
+      type: object
+      required: [name, hash, score, band, mode]
+      properties: {
+        name: {type: string}, tools: {$ref: "#/components/schemas/Names"}, network: {$ref: "#/components/schemas/Names"}, reviewed: {type: string},
+        hash: {type: string}, score: {type: integer}, band: {enum: [low, medium, high, critical]}, mode: {enum: [allow, quarantine, block]},
+        findings: {type: array, items: {type: object, required: [id, severity, message], properties: {id: {type: string}, severity: {type: string}, message: {type: string}, file: {type: string}, line: {type: integer}}}}}
