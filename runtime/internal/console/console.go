@@ -1,0 +1,85 @@
+// Package console serves the web console. Start at Mount, then web/app.js.
+//
+// The files hold no data and need no key; the pages read everything from the
+// /v1 routes, with the role of whoever signed in.
+package console
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+)
+
+//go:embed web
+var files embed.FS
+
+// Trusted Types with no policy: the browser refuses to turn any string into markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// The system's table of types is not asked: on Windows it may call a script plain text.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+}
+
+// Mount adds /console to mux.
+func Mount(mux *http.ServeMux, gate *auth.Gate) {
+	toConsole := http.RedirectHandler("/console", http.StatusFound)
+	mux.Handle("GET /{$}", toConsole)
+	mux.Handle("GET /console/{$}", toConsole)
+	mux.HandleFunc("GET /console", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") })
+	mux.HandleFunc("GET /console/{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
+	mux.HandleFunc("POST /console/session", func(w http.ResponseWriter, r *http.Request) { signIn(w, r, gate) })
+	mux.HandleFunc("DELETE /console/session", func(w http.ResponseWriter, r *http.Request) {
+		gate.SignOut(w, r)
+		reply.JSON(w, http.StatusOK, struct{}{})
+	})
+}
+
+func serveFile(w http.ResponseWriter, r *http.Request, name string) {
+	data, err := fs.ReadFile(files, "web/"+name)
+	if err != nil {
+		reply.Error(w, r, http.StatusNotFound, "the console has no such file")
+		return
+	}
+	h := w.Header()
+	h.Set("Content-Type", contentTypes[path.Ext(name)])
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-cache")
+	_, _ = w.Write(data) // a client that left needs no answer
+}
+
+type session struct {
+	auth.Identity
+	Proof string `json:"proof"`
+}
+
+const maxSignInBytes = 8 << 10
+
+func signIn(w http.ResponseWriter, r *http.Request, gate *auth.Gate) {
+	var body struct {
+		Key string `json:"key"`
+	}
+	if json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxSignInBytes), &body) != nil {
+		reply.Error(w, r, http.StatusBadRequest, `send {"key": "…"}`)
+		return
+	}
+	switch id, proof, err := gate.SignIn(w, r, body.Key); {
+	case errors.Is(err, auth.ErrAgentKey):
+		reply.Error(w, r, http.StatusForbidden, err.Error())
+	case err != nil:
+		reply.Error(w, r, http.StatusUnauthorized, err.Error())
+	default:
+		reply.JSON(w, http.StatusOK, session{id, proof})
+	}
+}

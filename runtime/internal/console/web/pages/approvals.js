@@ -1,0 +1,122 @@
+// The queue. A card never moves or leaves while the page is open, so that a click cannot land on another call.
+
+/** @import {Child} from "../dom.js" */
+/** @import {Approval, Loaded, Page} from "../types.js" */
+import { get, request } from "../api.js";
+import { fill, h } from "../dom.js";
+import { every, live } from "../live.js";
+import { badge, card, choice, code, empty, facts, heading, link, problem, table, time, tree } from "../parts.js";
+import { conditions } from "../rule.js";
+import { steps, telling } from "../steps.js";
+
+const shownAtOnce = 50;
+
+/** @param {Approval} held @returns {HTMLElement} */
+function earlierSteps(held) {
+  const place = h("div");
+  get("audit", { kind: "all", run: held.run, caller: held.caller, until: held.created, limit: 30 }).then(({ events }) => {
+    const earlier = telling(events).filter((event) => event.approval_id !== held.id).slice(0, 6).reverse();
+    fill(place, earlier.length ? steps(earlier, true) : h("p.quiet", {}, "This is its first call."));
+  }, (error) => fill(place, problem(error)));
+  return place;
+}
+
+/** @param {Approval} held @param {Loaded} loaded @returns {Child} */
+function holdingRule(held, loaded) {
+  const policy = loaded.policies.find(({ name }) => name === held.policy);
+  const rules = [...(policy?.rules ?? []), ...(policy?.guards ?? [])].filter(({ id }) => id === held.rule);
+  return [h("h3", {}, "Why it is held"), h("p", {}, held.reason), facts({
+    rule: [code(held.rule), " of ", code(held.policy)],
+    when: rules.length === 1 && conditions(rules[0]),
+    approvers: held.approvers?.map((globs) => globs.join(" or ")).join(", and "),
+  })];
+}
+
+/** @param {Approval} held @returns {HTMLElement} */
+function ending(held) {
+  const by = held.decided_by ? ` by ${held.decided_by}` : "";
+  if (held.state === "rejected") return h("p.notice.bad", { role: "status" }, `Rejected${by}.`);
+  if (held.state === "expired") return h("p.notice.neutral", { role: "status" }, "Expired.");
+  return h("p.notice.good", { role: "status" }, `Approved${by}. The same call passes once.`);
+}
+
+/** @param {Approval} held @param {Loaded} loaded @returns {{element: HTMLElement, update: (now: Approval) => void, open: () => boolean}} */
+function holdCard(held, loaded) {
+  const path = `/v1/approvals/${encodeURIComponent(held.id)}`;
+  const notice = h("div");
+  const changed = h("div");
+  const note = /** @type {HTMLInputElement} */ (h("input", { "aria-label": "Note for the record", placeholder: "Note for the record (optional)", maxlength: 500 }));
+  const buttons = [h("button.bad", { onclick: () => decide("reject") }, "Reject"), h("button.primary", { onclick: () => decide("approve") }, "Approve")];
+  const verdict = h("div.row.verdict", { tabindex: -1 }, note, buttons);
+  const element = h("section.card.hold", { "aria-label": `Held call ${held.id}` },
+    h("div.top", {}, h("h2.row", {}, code(held.tool), badge("pending", "held")), h("span.quiet", {}, "by ", h("strong", {}, held.caller), " at ", time(held.created))),
+    changed,
+    h("div.sides", {},
+      h("div.stack", {},
+        h("h3", {}, "Arguments"), tree(held.args ?? {}),
+        held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), tree(held.inputs)],
+        (held.destination || held.skill) && facts({ destination: held.destination, skill: held.skill }),
+        holdingRule(held, loaded)),
+      h("div.stack.context", {}, h("h3", {}, "Earlier in ", link("runs", { run: held.run }, held.run)), earlierSteps(held))),
+    notice, verdict);
+
+  /** @param {Approval} now @returns {void} */
+  function update(now) {
+    if (element.classList.contains("over")) return;
+    if (now.rule_changed && !changed.firstChild) fill(changed, h("p.notice.wait", {}, "The rule was edited after it held this call."));
+    if (now.state === "pending") return;
+    if (verdict.contains(document.activeElement)) verdict.focus();
+    element.classList.add("over");
+    fill(verdict, ending(now));
+  }
+  /** @param {"approve" | "reject"} action @returns {Promise<void>} */
+  async function decide(action) {
+    fill(notice);
+    await request("POST", `${path}/${action}`, JSON.stringify({ note: note.value })).then(update, (error) => fill(notice, problem(error)));
+  }
+  update(held);
+  return { element, update, open: () => !element.classList.contains("over") };
+}
+
+/** @param {AbortSignal} signal @returns {Child} */
+function queue(signal) {
+  /** @type {Map<string, ReturnType<typeof holdCard>>} */
+  const cards = new Map();
+  const list = h("div.stack");
+  const below = h("div");
+  every(1500, signal, async () => {
+    const pending = (await get("approvals")).approvals.sort((a, b) => Date.parse(a.created) - Date.parse(b.created));
+    for (const [id, shown] of cards) {
+      if (shown.open()) shown.update(pending.find((held) => held.id === id) ?? (await request("GET", `/v1/approvals/${encodeURIComponent(id)}`)));
+    }
+    const unseen = pending.filter(({ id }) => !cards.has(id));
+    const fresh = unseen.slice(0, shownAtOnce - (pending.length - unseen.length));
+    const loaded = fresh.length ? await get("policies") : null;
+    for (const held of fresh) {
+      const shown = holdCard(held, /** @type {Loaded} */ (loaded));
+      cards.set(held.id, shown);
+      list.append(shown.element);
+    }
+    const more = unseen.length - fresh.length;
+    fill(below, more ? empty(`${more} more will show as these are decided.`) : !pending.length && h("div.card", {}, empty("Nothing is waiting. Held calls appear here as they come.")));
+  }, (error) => fill(below, problem(error)));
+  return [list, below];
+}
+
+/** @param {AbortSignal} signal @returns {Child} */
+const history = (signal) => live(signal, () => get("approvals", { state: "all" }), ({ approvals }) => card("Recent approvals", null,
+  !approvals.length ? empty("No call has been held.") : table(approvals, {
+    Held: (a) => time(a.created), State: (a) => badge(a.state), Tool: (a) => code(a.tool), Caller: (a) => a.caller,
+    Run: (a) => a.run && link("runs", { run: a.run }, a.run), Rule: (a) => a.rule && code(a.rule), By: (a) => a.decided_by, Note: (a) => a.note,
+  })));
+
+/** @type {Page} */
+export const approvals = {
+  title: "Approvals",
+  icon: "M10 17a7 7 0 1 0 0-14 7 7 0 0 0 0 14zm-3-7 2 2.2L13 8",
+  forDevelopers: true,
+  show: ({ query, signal }) => [
+    heading("Approvals", "Approve, and the same call from the same caller passes once.", choice("approvals", {}, "show", ["waiting", "all"], query.show ?? "waiting")),
+    ...[query.show === "all" ? history(signal) : queue(signal)].flat(2),
+  ],
+};

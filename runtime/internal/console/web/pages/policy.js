@@ -1,0 +1,44 @@
+/** @import {Child} from "../dom.js" */
+/** @import {Page, Policy, Rule} from "../types.js" */
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { live } from "../live.js";
+import { badge, card, code, count, facts, heading, link, table } from "../parts.js";
+import { conditions } from "../rule.js";
+
+/** @param {Rule[]} rules @returns {HTMLElement} */
+const ruleTable = (rules) => table(rules, {
+  Id: (r) => [code(r.id), r.from && h("p.quiet", {}, `from ${r.from}`)],
+  Verdict: (r) => h("div.row", {}, badge(r.verdict), r.shadow && badge("shadow")),
+  When: (r) => [conditions(r), r.reason && h("p.quiet", {}, `“${r.reason}”`)],
+});
+
+/** @param {Policy} policy @returns {HTMLElement} */
+function policyCard({ rules = [], guards = [], ...policy }) {
+  const presets = guards.filter((guard) => guard.id.startsWith("preset:"));
+  const own = guards.filter((guard) => !presets.includes(guard));
+  const output = (policy.output ?? []).map((o) => ["secrets", "pii", "injection"].filter((key) => o[key]).map((key) => `${key}: ${o[key]}`).join(", "));
+  return card(code(policy.name),
+    h("div.row", {}, policy.default && badge("default"), policy.level && badge(`level ${policy.level}`), policy.shadow && badge("audit", "shadow"), policy.disabled && badge("disabled")),
+    facts({ "With no match": badge(policy.default_verdict), Output: output.join("; "), Methods: policy.methods?.join(", ") }),
+    rules.length > 0 && [h("h3", {}, "Rules: the first match decides"), ruleTable(rules)],
+    own.length > 0 && [h("h3", {}, "Guards: all that match apply"), ruleTable(own)],
+    presets.length > 0 && h("details", {},
+      h("summary", {}, `Presets: ${[...new Set(presets.map(({ id }) => id.slice("preset:".length)))].join(", ")}`), ruleTable(presets)));
+}
+
+/** @type {Page} */
+export const policy = {
+  title: "Policy",
+  icon: "M10 2.5 4 5v4.5c0 3.8 2.5 6.5 6 8 3.5-1.5 6-4.2 6-8V5z",
+  show: ({ developer, signal }) => live(signal, () => Promise.all([get("policies"), get("skills")]), ([loaded, { skills }]) => [
+    heading("Policy", ["Bundle ", code(loaded.bundle.slice(7, 19)), `, with ${count(loaded.tools.length, "pinned tool")}. It is changed in git, not here.`],
+      developer && link("events", { kind: "load" }, "Earlier loads")),
+    loaded.policies.map(policyCard),
+    loaded.callers.length > 0 && card("Callers", null, table(loaded.callers, { Name: (c) => c.name, Role: (c) => c.role, Policy: (c) => c.policy && code(c.policy) })),
+    Object.keys(loaded.egress).length > 0 && card("Egress lists", null, table(Object.entries(loaded.egress), { Name: ([name]) => name, Hosts: ([, hosts]) => h("p", {}, code(hosts.join(", "))) })),
+    skills.length > 0 && card("Skills", null, table(skills, {
+      Name: (s) => s.name, Mode: (s) => badge(s.mode), Risk: (s) => `${s.band} (${s.score})`, Findings: (s) => (s.findings ?? []).map((f) => h("p", {}, code(f.id), ` ${f.message}`)),
+    })),
+  ], 15000),
+};

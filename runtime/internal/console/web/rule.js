@@ -1,0 +1,29 @@
+// A rule's conditions, close to how they were written.
+
+/** @import {Child} from "./dom.js" */
+/** @import {Clause, Rule} from "./types.js" */
+import { Digits } from "./api.js";
+import { h } from "./dom.js";
+
+/** @param {unknown} value @returns {string} */
+function flow(value) {
+  if (Array.isArray(value)) return value.length === 1 ? flow(value[0]) : `[${value.map(flow).join(", ")}]`;
+  if (value === null || typeof value !== "object" || value instanceof Digits) return String(value);
+  if ("op" in value) return clause(/** @type {Clause} */ (value));
+  return `{${Object.entries(value).map(([key, child]) => `${key}: ${flow(child)}`).join(", ")}}`;
+}
+
+/** @param {Clause} clause @returns {string} */
+function clause({ arg, kind, op, values, not, ...options }) {
+  const rest = Object.entries(options).map(([name, value]) => (value === true ? name : `${name}: ${value}`));
+  return [arg ? flow(arg) : `kind ${kind}`, not && "not", op, flow(values), rest.length && `(${rest.join(", ")})`].filter(Boolean).join(" ");
+}
+
+const notConditions = ["id", "verdict", "reason", "shadow", "from", "firm", "nolint"];
+
+/** @param {Rule} rule @returns {Child} */
+export function conditions(rule) {
+  const lines = Object.entries(rule).filter(([name]) => !notConditions.includes(name))
+    .flatMap(([name, value]) => (name === "args" && Array.isArray(value) ? value : [value]).map((part) => h("code", {}, h("b", {}, `${name} `), flow(part))));
+  return h("div.conditions", {}, lines.length ? lines : h("span.quiet", {}, "every call"));
+}

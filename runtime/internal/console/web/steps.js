@@ -1,0 +1,41 @@
+// Events, told as the steps of a run.
+
+/** @import {Child} from "./dom.js" */
+/** @import {Event} from "./types.js" */
+import { h } from "./dom.js";
+import { badge, code, say, time, tone, tree } from "./parts.js";
+
+/** @param {Event} event @returns {string} what came of it */
+const result = (event) => event.verdict ?? event.outcome ?? event.state ?? event.kind;
+
+/** @param {Event} event @returns {Child} */
+export function badges(event) {
+  const would = event.would ?? event.would_outcome;
+  return [badge(result(event), event.outcome && `output ${event.outcome}`), would && " ", would && badge(would, `would: ${say(would)}`)];
+}
+
+/** @param {Event} event @returns {string} */
+export function detail(event) {
+  return [
+    event.by && `by ${event.by}`,
+    event.reason,
+    event.signals?.join(", "),
+    event.kind === "spend" && `${event.cost_cents ?? 0} cents on ${event.model}`,
+    event.kind === "load" && `${event.bundle?.slice(0, 19)}, changed: ${event.changed?.join(", ") || "no rule"}`,
+  ].filter(Boolean).join(" · ");
+}
+
+/** Clean outputs are left out: they say only that a call returned. @param {Event[]} events @returns {Event[]} */
+export const telling = (events) => events.filter((event) => event.outcome !== "clean" || event.would_outcome);
+
+/** @param {Event[]} events oldest first @param {boolean} brief @returns {HTMLElement} */
+export function steps(events, brief = false) {
+  return h("ol.steps", {}, events.map((event) => {
+    const text = brief ? event.signals?.join(", ") : detail(event);
+    const rule = !brief && event.kind === "call" && event.rule;
+    return h(`li.${tone(result(event))}`, {},
+      h("div.row", {}, event.tool && code(event.tool), badges(event), time(event.time)),
+      (rule || text) && h("p.quiet", {}, rule && code(rule), rule && text && " · ", text),
+      !brief && event.args !== undefined && tree(event.args));
+  }));
+}

@@ -1,0 +1,66 @@
+// The shapes that the pages read. /v1/openapi.yaml describes the answers in full.
+
+/** @import {Child} from "./dom.js" */
+
+/** @typedef {{developer: boolean, query: Record<string, string>, signal: AbortSignal}} View */
+/** @typedef {{title: string, icon: string, forDevelopers?: boolean, show: (view: View) => Child}} Page */
+
+/** @typedef {{caller: string, role: "member" | "developer"}} Identity */
+/** @typedef {Record<string, number | undefined>} Counts by verdict */
+/** @typedef {{time: string, verdicts: Counts}} Bucket */
+
+/**
+ * @typedef {{kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
+ *   rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
+ *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string}} Event
+ */
+/**
+ * @typedef {{id: string, state: string, rule_changed: boolean, created: string, caller: string, run?: string, tool: string, skill?: string,
+ *   args?: unknown, inputs?: unknown, destination?: string, policy?: string, rule?: string, reason?: string, approvers?: string[][],
+ *   decided_by?: string, note?: string}} Approval
+ */
+/**
+ * @typedef {{run?: string, conversation?: string, caller: string, first_seen: string, last_seen: string, calls: number, verdicts: Counts,
+ *   would_stop: number, outputs: Record<string, number>, cost_cents: number, tools: string[], models?: string[]}} Run
+ */
+/** @typedef {{tool: string, status: string, calls: number, verdicts: Counts, callers: string[], last_seen: string}} Tool */
+/** @typedef {{policy: string, rule: string, would: string, calls: number, tools: string[], last_seen: string}} Shadowed */
+/** @typedef {{kind: string, caller: string, tool?: string, run?: string, message: string, time: string}} Anomaly */
+/**
+ * @typedef {{name: string, transport: string, state: string, revision?: string, pinned: boolean, tools: number, error?: string,
+ *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string}[]}} Server
+ */
+
+/** @typedef {{arg?: string[], kind?: string, op: string, values: unknown[], not?: boolean}} Clause */
+/** @typedef {{id: string, verdict: string, reason?: string, shadow?: boolean, from?: string}} Rule with its conditions beside these */
+/**
+ * @typedef {{name: string, default?: boolean, disabled?: boolean, shadow?: boolean, level?: string, default_verdict: string,
+ *   rules?: Rule[], guards?: Rule[], output?: Record<string, unknown>[], methods?: string[]}} Policy
+ */
+/**
+ * @typedef {{bundle: string, shadow: boolean, policies: Policy[], callers: {name: string, role: string, policy?: string}[],
+ *   egress: Record<string, string[]>, tools: {name: string}[]}} Loaded
+ */
+/** @typedef {{name: string, mode: string, band: string, score: number, findings?: {id: string, message: string}[]}} Skill */
+/**
+ * @typedef {{verdict: string, would?: string, rule: string, reason: string, policy: string, signals?: string[], args?: unknown,
+ *   trials: {rule: string, verdict: string, matched: boolean, guard?: boolean, shadow?: boolean, why?: string}[]}} DryRun
+ */
+
+/**
+ * What GET answers on each route under /v1.
+ * @typedef {object} Routes
+ * @property {Identity} whoami
+ * @property {{approvals: Approval[]}} approvals
+ * @property {{events: Event[], next?: string}} audit
+ * @property {{runs: Run[], next?: string}} runs
+ * @property {{tools: Tool[]}} tools
+ * @property {{buckets: Bucket[]}} verdicts
+ * @property {{rules: Shadowed[]}} shadow
+ * @property {{anomalies: Anomaly[], learning: string[], snoozed: number}} anomalies
+ * @property {{servers: Server[]}} servers
+ * @property {Loaded} policies
+ * @property {{skills: Skill[]}} skills
+ */
+
+export {};
