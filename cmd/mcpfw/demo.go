@@ -12,7 +12,15 @@ import (
 func init() {
 	register(&cli.Command{
 		Name:  "demo",
-		Usage: "see it work",
+		Usage: "see it work: calls allowed, denied, held and blocked, through a real gateway",
+		Description: "Compiles and tests the policy in examples/demo, and serves it in front of a made-up MCP server.\n" +
+			"It uses loopback and a temporary state, and leaves nothing behind.",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "console", Usage: "keep running, with traffic to look at in the web console", DisableDefaultText: true},
+			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:0", DefaultText: "a free port", Usage: "have the gateway listen on `ADDRESS`"},
+			formatFlag(),
+		},
+		Action: runDemo,
 		Subcommands: []*cli.Command{{
 			Name:        "server",
 			Usage:       "run the demo's MCP server alone",
@@ -20,6 +28,33 @@ func init() {
 			Flags:       []cli.Flag{&cli.StringFlag{Name: "listen", Usage: "serve Streamable HTTP on `ADDRESS`, not stdio"}},
 			Action:      runDemoServer,
 		}},
+	})
+}
+
+func runDemo(c *cli.Context) error {
+	if c.Args().Present() {
+		return chooseCommand(c)
+	}
+	ctx, stop := untilInterrupted(c.Context)
+	defer stop()
+	options := demo.Options{Open: openGateway, Listen: c.String("listen"), Log: c.App.ErrWriter}
+	return demo.Run(ctx, options, func(stage *demo.Stage) error {
+		story, err := stage.Play(ctx)
+		if err != nil {
+			return err
+		}
+		if c.Bool("console") {
+			story.Console = stage.ConsoleURL()
+		}
+		if wantsJSON(c) {
+			err = printJSON(c.App.Writer, story)
+		} else {
+			err = story.Print(c.App.Writer)
+		}
+		if err != nil || story.Console == "" {
+			return err
+		}
+		return stage.Busy(ctx)
 	})
 }
 

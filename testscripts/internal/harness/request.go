@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"testing"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -63,3 +64,6 @@ func do(method, url, body string, headers []string) (Response, error) {
 	data, err := io.ReadAll(res.Body)
 	return Response{res.StatusCode, res.Header, string(data)}, err
 }
+
+// At returns a gateway that something else started. Only its requests work.
+func At(t testing.TB, url string) *Gateway { return &Gateway{URL: url, t: t} }

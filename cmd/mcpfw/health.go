@@ -1,0 +1,78 @@
+package main
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/runtime/gateway"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "health",
+		Usage:     "ask a running gateway whether it can serve",
+		ArgsUsage: "[URL]",
+		Description: "For a container's health check: exits 0 if the gateway is well, and 1 if it is not or does not answer.\n" +
+			"Without URL it finds the gateway on this machine by the flags or variables that `serve` was given.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "listen", Value: defaultAddress, Usage: "the gateway listens on `ADDRESS`"},
+			&cli.StringFlag{Name: "tls-cert", Usage: "the gateway serves HTTPS with `FILE`"},
+			envFileFlag(), formatFlag(),
+		},
+		Before: loadEnvFile,
+		Action: checkHealth,
+	})
+}
+
+func checkHealth(c *cli.Context) error {
+	if err := flagsFromEnvironment(c); err != nil {
+		return err
+	}
+	url, err := operand(c, localURL(c.String("listen"), c.String("tls-cert") != ""))
+	if err != nil {
+		return err
+	}
+	// This machine's own gateway has a certificate for its public name, and is sent nothing.
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: !c.Args().Present()}}
+	health := askHealth(&http.Client{Transport: transport, Timeout: 5 * time.Second}, strings.TrimSuffix(strings.TrimSuffix(url, "/"), "/health"))
+	if wantsJSON(c) {
+		err = printJSON(c.App.Writer, health)
+	} else {
+		_, err = fmt.Fprintln(c.App.Writer, plain.Line(strings.Join(strings.Fields(health.Status+" "+health.Bundle+" "+health.Reason), " ")))
+	}
+	if err == nil && health.Status != "ok" {
+		return errFound
+	}
+	return err
+}
+
+func localURL(listen string, secure bool) string {
+	if host, port, err := net.SplitHostPort(listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		listen = "127.0.0.1:" + port
+	}
+	if secure {
+		return "https://" + listen
+	}
+	return "http://" + listen
+}
+
+func askHealth(client *http.Client, url string) (health gateway.Health) {
+	res, err := client.Get(url + "/health")
+	if err != nil {
+		return gateway.Health{Status: "unreachable", Reason: err.Error()}
+	}
+	defer res.Body.Close()
+	if json.UnmarshalRead(io.LimitReader(res.Body, 64<<10), &health) != nil || health.Bundle == "" {
+		return gateway.Health{Status: "unreachable", Reason: fmt.Sprintf("%s/health answered %s, and not as a gateway does", url, res.Status)}
+	}
+	return health
+}

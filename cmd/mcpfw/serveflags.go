@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/gateway"
+)
+
+const defaultAddress = "127.0.0.1:8787"
+
+func serveFlags(cfg *gateway.Config) []cli.Flag {
+	var group string
+	text := func(name string, into *string, usage string) cli.Flag {
+		return &cli.StringFlag{Category: group, Name: name, Usage: usage, Value: *into, Destination: into}
+	}
+	toggle := func(name string, into *bool, usage string) cli.Flag {
+		return &cli.BoolFlag{Category: group, Name: name, Usage: usage, Destination: into, DisableDefaultText: true}
+	}
+	count := func(name string, into *int, usage string) cli.Flag {
+		return &cli.IntFlag{Category: group, Name: name, Usage: usage, Value: *into, Destination: into}
+	}
+	period := func(name string, into *time.Duration, usage string) cli.Flag {
+		return &cli.GenericFlag{Category: group, Name: name, Usage: usage, Value: (*durationValue)(into)}
+	}
+	list := func(name, usage string) cli.Flag {
+		return &cli.StringSliceFlag{Category: group, Name: name, Usage: usage}
+	}
+
+	flags := append([]cli.Flag{
+		text("bundle", new(string), "serve the bundle in `FILE`"),
+		text("listen", new(defaultAddress), "listen on `ADDRESS`"),
+		stateFlag(),
+		toggle("shadow", &cfg.Shadow, "record what the policy would do, and stop nothing"),
+		envFileFlag(),
+		toggle("stdio", new(bool), "serve one client on standard input and output"),
+		text("server", new(string), "with --stdio, serve only the server `NAME`"),
+		text("caller", new(string), "with --stdio, judge calls as those of the agent `NAME`"),
+		text("errors", new("result"), "refuse a call with a tool result, or an HTTP status and a JSON-RPC error: `FORM` is result or rpc"),
+		text("separator", &cfg.Separator, "on /mcp, put `TEXT` between a server's name and its tool's: __ or ."),
+	}, trustFlags()...)
+
+	group = "Approvals"
+	flags = append(flags,
+		period("approval-wait", &cfg.Approvals.Wait, "keep a held call's request open for `DURATION`; 45s on stdio"),
+		period("approval-ttl", &cfg.Approvals.TTL, "an approval lasts `DURATION`, 15m at most"),
+		list("approval-key", "sign receipts with `KEY`, of 32 bytes or more; of several, the first signs"),
+		text("approval-webhook", &cfg.Approvals.Webhook, "announce holds to `URL`"),
+		text("approval-webhook-secret", &cfg.Approvals.WebhookSecret, "sign announcements and check callbacks with `SECRET`"),
+	)
+	group = "Callers"
+	flags = append(flags,
+		text("operator-token", &cfg.OperatorToken, "accept `KEY` as a developer's; one is kept in the state unless set"),
+		toggle("allow-anonymous", &cfg.AllowAnonymous, "listen beyond loopback although agents need no key"),
+		text("public-url", &cfg.PublicURL, "the `ORIGIN` at which clients reach the gateway"),
+		list("allowed-host", "accept `NAME` or *.suffix as Host, besides addresses and localhost"),
+		list("allowed-origin", "let web pages of `ORIGIN` call the gateway"),
+		text("oidc-issuer", &cfg.OIDC.Issuer, "accept tokens of the issuer at `URL`"),
+		list("oidc-audience", "a token must be meant for `AUDIENCE`"),
+		list("oidc-scope", "tell clients to ask for `SCOPE`"),
+		text("tls-cert", &cfg.TLSCert, "serve HTTPS with the PEM certificate chain in `FILE`"),
+		text("tls-key", &cfg.TLSKey, "the certificate's PEM key is in `FILE`"),
+	)
+	group = "Limits"
+	flags = append(flags,
+		count("max-body-bytes", &cfg.Limits.BodyBytes, "refuse a request over `N` bytes"),
+		count("max-response-bytes", &cfg.Limits.ResponseBytes, "block a server's message over `N` bytes"),
+		count("max-json-depth", &cfg.Limits.JSONDepth, "refuse JSON nested deeper than `N`"),
+		count("max-json-nodes", &cfg.Limits.JSONNodes, "refuse JSON of more than `N` values"),
+		count("rate-limit", &cfg.Limits.Rate, "let a caller make `N` requests a minute; 0 is no limit"),
+		count("max-open-requests", &cfg.Limits.OpenRequests, "let a caller have `N` requests and streams open"),
+		count("max-connections", &cfg.Limits.Connections, "keep `N` connections open at most"),
+		period("client-timeout", &cfg.Limits.ClientTimeout, "drop a client that takes `DURATION` to send a request, or reads nothing for that long"),
+		period("drain-timeout", &cfg.Limits.DrainTimeout, "at shutdown, give open calls `DURATION` to finish"),
+	)
+	group = "Record"
+	return append(flags,
+		toggle("record-args", &cfg.RecordArgs, "keep arguments in the record, secrets redacted"),
+		period("retain", &cfg.Retain, "prune events older than `DURATION`; 0 keeps all"),
+		text("log-level", new("info"), "log from `LEVEL` up: debug, info, warn or error"),
+		&cli.StringFlag{Category: group, Name: "log-format", Aliases: []string{"format"}, Value: "text", Usage: "log as `FORMAT`: text or json"},
+	)
+}
+
+// completeServeFlags reads the environment, checks the flags, and returns the policy's path.
+func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err error) {
+	if c.IsSet("bundle") && c.Args().Present() {
+		return "", usagef(c, "give --bundle or a directory, not both")
+	}
+	if err := cmp.Or(loadEnvFile(c), flagsFromEnvironment(c), checkServeFlags(c)); err != nil {
+		return "", err
+	}
+	if cfg.Log, err = newLogger(c); err != nil {
+		return "", err
+	}
+	if c.Bool("stdio") && c.IsSet("listen") {
+		cfg.Log.Warn("--listen has no effect with --stdio; for the console, run another gateway on the same --state")
+	}
+	if c.Bool("stdio") && !c.IsSet("approval-wait") {
+		cfg.Approvals.Wait = stdioApprovalWait
+	}
+	cfg.State, cfg.RPCErrors = c.String("state"), c.String("errors") == "rpc"
+	cfg.Approvals.Keys = c.StringSlice("approval-key")
+	cfg.AllowedHosts, cfg.AllowedOrigins = c.StringSlice("allowed-host"), c.StringSlice("allowed-origin")
+	cfg.OIDC.Audiences, cfg.OIDC.Scopes = c.StringSlice("oidc-audience"), c.StringSlice("oidc-scope")
+	return operand(c, cmp.Or(c.String("bundle"), "."))
+}
+
+func checkServeFlags(c *cli.Context) error {
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		choices := map[string][]string{"errors": {"result", "rpc"}, "separator": {"__", "."}, "log-format": {"text", "json"}}[name]
+		switch {
+		case choices != nil && !slices.Contains(choices, c.String(name)):
+			return usagef(c, "unknown --%s %q: use %s", name, c.String(name), strings.Join(choices, " or "))
+		case strings.HasPrefix(name, "max-") && c.Int(name) < 1, name == "client-timeout" && c.String(name) == "0s":
+			return usagef(c, "--%s must be more than 0", name)
+		case name == "rate-limit" && c.Int(name) < 0:
+			return usagef(c, "--%s must be 0 or more", name)
+		case (name == "server" || name == "caller") && c.String(name) != "" && !c.Bool("stdio"):
+			return usagef(c, "--%s needs --stdio; over HTTP, the path names the server and the key the caller", name)
+		}
+	}
+	return nil
+}
+
+// flagsFromEnvironment gives each flag that the command line left out the value of its MCPFW_ variable.
+// The flag library's own way runs before --env-file is read, and shows secrets in errors.
+func flagsFromEnvironment(c *cli.Context) error {
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		variable := "MCPFW_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		text, present := os.LookupEnv(variable)
+		// An empty variable counts as unset, unless that would turn a check off.
+		if c.IsSet(name) || !present || strings.TrimSpace(text) == "" && name != "trust" && name != "digest" {
+			continue
+		}
+		values := []string{text}
+		if _, repeatable := flag.(*cli.StringSliceFlag); repeatable {
+			values = strings.Split(text, ",")
+		}
+		for _, value := range values {
+			if err := c.Set(name, strings.TrimSpace(value)); err != nil {
+				return usagef(c, "%s is not a value for --%s: %v", variable, name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// durationValue is a flag written as the policy language writes durations, or 0.
+type durationValue time.Duration
+
+func (d *durationValue) String() string { return lang.Duration(*d).String() }
+
+func (d *durationValue) Set(text string) error {
+	if text == "0" {
+		text = "0s"
+	}
+	return (*lang.Duration)(d).UnmarshalText([]byte(text))
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
+)
+
+// policySource is a bundle file or a policy directory, as a gateway.Source.
+type policySource struct {
+	path     string
+	trust    bundle.Trust
+	included []string // the other directories of the last good compilation
+}
+
+func (s *policySource) Load() (*bundle.Bundle, error) {
+	defer debug.FreeOSMemory() // the compiler needs much more than the gateway does
+	res, err := loadPolicy(s.path)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.trust.Keys) > 0 && res.Sources != nil {
+		return nil, errors.New("--trust needs a signed bundle, not a directory\n  hint: make one with `mcpfw compile --sign KEY -o FILE`")
+	}
+	s.included = nil
+	for _, place := range res.Sources {
+		if dir := filepath.Dir(place.File); !slices.Contains(s.included, dir) {
+			s.included = append(s.included, dir)
+		}
+	}
+	b, err := bundle.Parse(res.Bundle.Bytes(), s.trust)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return b, nil
+}
+
+func (s *policySource) Files() (files []string) {
+	if info, err := os.Stat(s.path); err != nil || !info.IsDir() {
+		return []string{s.path}
+	}
+	for _, dir := range append([]string{s.path}, s.included...) {
+		entries, _ := os.ReadDir(dir) // Load says what is wrong
+		for _, entry := range entries {
+			if name := entry.Name(); name == lockfile.Name || compiler.IsSource(name) {
+				files = append(files, filepath.Join(dir, name))
+			}
+		}
+	}
+	return files
+}

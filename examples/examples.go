@@ -1,0 +1,10 @@
+// Package examples holds policy directories to learn from. It embeds the one
+// that `mcpfw demo` runs.
+package examples
+
+import "embed"
+
+// Demo holds the directory "demo".
+//
+//go:embed demo
+var Demo embed.FS

@@ -1,0 +1,98 @@
+package gateway
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Source is where the policy comes from. Its methods are called one at a time.
+type Source interface {
+	// Load reads and checks the policy as it is now.
+	Load() (*bundle.Bundle, error)
+	// Files lists the files whose change calls for another Load.
+	Files() []string
+}
+
+// Config holds the settings, named as the flags of `mcpfw serve` are. Start
+// from [Defaults] and set Source.
+type Config struct {
+	Source  Source
+	State   string
+	Log     *slog.Logger
+	Version string
+
+	Shadow     bool
+	RPCErrors  bool
+	Separator  string
+	RecordArgs bool
+	Retain     time.Duration // 0 keeps every event
+
+	OperatorToken  string // the one kept in the state unless set
+	AllowAnonymous bool
+	PublicURL      string
+	AllowedHosts   []string
+	AllowedOrigins []string
+	OIDC           OIDC
+	TLSCert        string
+	TLSKey         string
+
+	Approvals Approvals
+	Limits    Limits
+
+	// Presets and Simulate bring what only the compiler knows: an array for
+	// /v1/presets, and the report of /v1/simulate. Both may be nil.
+	Presets  *jsonval.Value
+	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
+}
+
+// OIDC names the identity provider whose tokens are accepted.
+type OIDC struct {
+	Issuer    string
+	Audiences []string
+	Scopes    []string // suggested to clients
+}
+
+// Approvals says how held calls wait, are announced and are released.
+type Approvals struct {
+	Wait          time.Duration
+	TTL           time.Duration
+	Keys          []string // the first signs
+	Webhook       string
+	WebhookSecret string
+}
+
+// Limits bounds what clients and servers can ask of the gateway.
+type Limits struct {
+	BodyBytes     int
+	ResponseBytes int
+	JSONDepth     int
+	JSONNodes     int
+	Rate          int // requests a minute for each caller; 0 is no limit
+	OpenRequests  int // for each caller
+	Connections   int
+	ClientTimeout time.Duration // to send a request, or to take a part of an answer
+	DrainTimeout  time.Duration
+}
+
+// Defaults returns the settings of `mcpfw serve` without flags.
+func Defaults() Config {
+	return Config{
+		Log:       slog.Default(),
+		Separator: "__",
+		Retain:    30 * 24 * time.Hour,
+		Approvals: Approvals{TTL: 5 * time.Minute},
+		Limits: Limits{
+			BodyBytes: 4 << 20, ResponseBytes: 16 << 20, JSONDepth: jsonval.DefaultDepth, JSONNodes: jsonval.DefaultNodes,
+			Rate: 6000, OpenRequests: 2000, Connections: 10000, ClientTimeout: 30 * time.Second, DrainTimeout: 25 * time.Second,
+		},
+	}
+}
+
+func (l Limits) json() jsonval.Limits { return jsonval.Limits{Depth: l.JSONDepth, Nodes: l.JSONNodes} }

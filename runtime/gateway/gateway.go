@@ -1,0 +1,153 @@
+// Package gateway enforces a bundle in front of MCP servers and model APIs.
+//
+// Start at [Open], then [Gateway.Serve] or [Gateway.ServeStdio]. This package
+// authenticates, limits, reloads and drains; what a call may do is decided by
+// the engine, and recorded by the store before the call goes on.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+// Gateway is an open gateway. It serves once, and is then closed.
+type Gateway struct {
+	cfg       Config
+	store     *store.Store
+	telemetry *telemetry.Exporter
+	desk      *approval.Desk
+	judge     *judge.Judge
+	proxy     *proxy.Proxy
+	gate      *auth.Gate
+	limiter   *limiter
+	keyPair   *keyPair // nil without TLS
+	engine    atomic.Pointer[engine.Engine]
+	pings     singleflight.Group
+
+	loading sync.Mutex // guards the Source and the next two
+	seen    stamp
+	exposed bool // listening beyond loopback
+
+	background sync.WaitGroup
+	life       context.Context // ends at Close
+	end        context.CancelFunc
+}
+
+// Open loads the policy and opens the state. It contacts no server yet.
+func Open(ctx context.Context, cfg Config) (*Gateway, error) {
+	g := &Gateway{cfg: cfg}
+	g.life, g.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := g.open(ctx); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	g.background.Go(func() { g.store.Maintain(g.life, cfg.Retain) })
+	g.background.Go(func() { g.desk.Announce(g.life) })
+	g.background.Go(g.watch)
+	return g, nil
+}
+
+func (g *Gateway) open(ctx context.Context) error {
+	cfg := &g.cfg
+	// What is most often wrong is checked first, before any state is made.
+	e, err := g.read()
+	if err != nil {
+		return err
+	}
+	door, err := g.gateConfig()
+	if err != nil {
+		return err
+	}
+	if g.keyPair, err = loadKeyPair(cfg.TLSCert, cfg.TLSKey); err != nil {
+		return err
+	}
+	if g.telemetry, err = telemetry.Open(ctx, cfg.Version, cfg.Log); err != nil {
+		return err
+	}
+	g.life = telemetry.With(g.life, g.telemetry)
+	if g.store, err = store.Open(ctx, cfg.State, store.Options{Log: cfg.Log}); err != nil {
+		return err
+	}
+	if err := g.openGate(ctx, door); err != nil {
+		return err
+	}
+	if err := g.openPipeline(ctx, e); err != nil {
+		return err
+	}
+	return g.install(ctx, e, "start")
+}
+
+func (g *Gateway) gateConfig() (door auth.Config, err error) {
+	cfg := &g.cfg
+	if door.Site, err = auth.NewSite(cfg.PublicURL, cfg.AllowedHosts, cfg.AllowedOrigins); err != nil {
+		return door, err
+	}
+	if o := cfg.OIDC; o.Issuer != "" || len(o.Audiences)+len(o.Scopes) > 0 {
+		door.Issuer, err = auth.NewIssuer(o.Issuer, o.Audiences, o.Scopes, cfg.Log)
+	}
+	return door, err
+}
+
+func (g *Gateway) openGate(ctx context.Context, door auth.Config) (err error) {
+	if g.cfg.OperatorToken == "" {
+		if g.cfg.OperatorToken, err = g.store.OperatorToken(ctx); err != nil {
+			return err
+		}
+	} else if len(g.cfg.OperatorToken) < 16 {
+		g.cfg.Log.Warn("the operator token is short enough to guess; use 16 random characters or more")
+	}
+	if door.CookieKey, err = g.store.Secret(ctx, "console"); err != nil {
+		return err
+	}
+	g.limiter = &limiter{store: g.store, perMinute: g.cfg.Limits.Rate, maxOpen: int64(g.cfg.Limits.OpenRequests)}
+	door.Limiter = g.limiter
+	g.gate = auth.NewGate(door)
+	return nil
+}
+
+func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error) {
+	cfg, limits := &g.cfg, g.cfg.Limits
+	g.desk, err = approval.New(ctx, g.store, approval.Options{
+		Keys: cfg.Approvals.Keys, TTL: cfg.Approvals.TTL, PublicURL: cfg.PublicURL, Log: cfg.Log,
+		WebhookURL: cfg.Approvals.Webhook, WebhookSecret: cfg.Approvals.WebhookSecret,
+	})
+	if err != nil {
+		return err
+	}
+	g.judge = judge.New(g.store, g.desk, judge.Options{RecordArgs: cfg.RecordArgs, Log: cfg.Log})
+	g.proxy = proxy.New(e, proxy.Options{
+		Judge: g.judge, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
+		ApprovalWait: cfg.Approvals.Wait, MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
+	})
+	return nil
+}
+
+// Close ends sessions and child processes, and writes out what is buffered.
+func (g *Gateway) Close() error {
+	g.end()
+	g.background.Wait()
+	if g.proxy != nil {
+		g.proxy.Close()
+	}
+	flush, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if err := g.telemetry.Close(flush); err != nil {
+		g.cfg.Log.Warn("the last telemetry was not exported", "error", err)
+	}
+	if g.store == nil {
+		return nil
+	}
+	return g.store.Close()
+}

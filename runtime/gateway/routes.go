@@ -1,0 +1,102 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/api"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/console"
+	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+)
+
+// handler serves every route. The context ends when the gateway starts to drain.
+func (g *Gateway) handler(draining context.Context) http.Handler {
+	agent := []auth.Role{auth.Agent}
+	routes := append(g.api(draining).Routes(),
+		api.Route{Pattern: "/mcp", Roles: agent, Handler: g.proxy},
+		api.Route{Pattern: "/mcp/{$}", Roles: agent, Handler: g.proxy},
+		api.Route{Pattern: "/mcp/{server}", Roles: agent, Handler: g.proxy},
+		api.Route{Pattern: "/mcp/{server}/{$}", Roles: agent, Handler: g.proxy},
+		api.Route{Pattern: "GET /health", Handler: http.HandlerFunc(g.health)},
+		api.Route{Pattern: "GET " + auth.MetadataPath, Handler: http.HandlerFunc(g.gate.ServeMetadata)},
+		api.Route{Pattern: "GET " + auth.MetadataPath + "/", Handler: http.HandlerFunc(g.gate.ServeMetadata)},
+	)
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		h := route.Handler
+		if route.Roles != nil {
+			access := auth.Access{Roles: route.Roles, Refuse: refuse}
+			h = g.gate.Require(access, g.limiter.boundOpen(refuse, h))
+		}
+		mux.Handle(route.Pattern, h)
+	}
+	console.Mount(mux, g.gate)
+	mux.Handle("/", noRoute(mux))
+	return g.gate.Site.Check(refuse, mux)
+}
+
+func (g *Gateway) api(draining context.Context) *api.API {
+	a := &api.API{
+		Store: g.store, Judge: g.judge, Desk: g.desk, Engine: g.engine.Load, Servers: g.proxy.Servers, Log: g.cfg.Log,
+		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow, ApprovalWait: g.cfg.Approvals.Wait, Draining: draining,
+		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
+	}
+	if g.cfg.Simulate != nil {
+		a.Simulate = func(ctx context.Context, e *engine.Engine, level lang.Level) (*jsonval.Value, error) {
+			return g.cfg.Simulate(ctx, e, level, g.store)
+		}
+	}
+	return a
+}
+
+// refuse answers in the shape that the path's clients can read.
+func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	switch path := r.URL.Path; {
+	case auth.IsMCP(path):
+		proxy.Refuse(w, r, status, message)
+	default:
+		reply.Error(w, r, status, message)
+	}
+}
+
+func noRoute(mux *http.ServeMux) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for _, method := range [...]string{http.MethodGet, http.MethodPost} {
+			if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method) {
+				w.Header().Set("Allow", method)
+				refuse(w, r, http.StatusMethodNotAllowed, "this route takes "+method)
+				return
+			}
+		}
+		refuse(w, r, http.StatusNotFound, "there is no such route; MCP is at /mcp, the console at /console, and /v1/openapi.yaml lists the rest")
+	}
+}
+
+// Health is the answer of /health.
+type Health struct {
+	Status string `json:"status"` // "ok" or "unavailable"
+	Bundle string `json:"bundle"`
+	Reason string `json:"reason,omitempty"`
+}
+
+func (g *Gateway) health(w http.ResponseWriter, _ *http.Request) {
+	// Anybody may ask, so all who ask at once share one question to the store.
+	_, err, _ := g.pings.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(g.life, 3*time.Second)
+		defer cancel()
+		return nil, g.store.Ping(ctx)
+	})
+	bundle := g.engine.Load().Digest()
+	if err != nil {
+		reply.JSON(w, http.StatusServiceUnavailable, Health{"unavailable", bundle, "the store cannot be reached or written, so calls are denied"})
+		return
+	}
+	reply.JSON(w, http.StatusOK, Health{Status: "ok", Bundle: bundle})
+}

@@ -1,0 +1,3 @@
+// Package gateway tests `mcpfw serve` from outside: who gets in, the API,
+// reloads and limits, telemetry and the console.
+package gateway

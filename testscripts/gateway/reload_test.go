@@ -1,0 +1,139 @@
+package gateway
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+)
+
+var stricter = strings.Replace(rules, "tool: shop.wipe", "tool: [shop.wipe, shop.big]", 1)
+
+func compile(t *testing.T, dir string, flags ...string) string {
+	out := filepath.Join(t.TempDir(), "bundle.json")
+	harness.Run(t, append([]string{"compile", dir, "-o", out}, flags...)...)
+	return read(t, out)
+}
+
+func loadedBundle(g *harness.Gateway) string {
+	return g.Do("GET", "/health", "").JSON().Get("bundle").Text()
+}
+
+func TestAHundredReloadsUnderLoadDropNoCall(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	bundles := []string{compile(t, s.policy(t, rules+keys)), compile(t, s.policy(t, stricter+keys))}
+	dir := harness.Dir(t, map[string]string{"bundle.json": bundles[1]})
+	g := harness.Serve(t, filepath.Join(dir, "bundle.json"), "--rate-limit", "0")
+
+	var sent atomic.Int64
+	var done atomic.Bool
+	var clients sync.WaitGroup
+	for range 4 {
+		clients.Go(func() {
+			for !done.Load() && !t.Failed() {
+				args := fmt.Sprintf(`{"text":"%d"}`, sent.Add(1))
+				want(t, "a call during reloads", call(g, "echo", args, as("bot")...), args)
+			}
+		})
+	}
+	for i := range 100 {
+		before := s.calls.Load()
+		write(t, dir, "bundle.json", bundles[i%2])
+		if !g.Reload() {
+			t.Errorf("reload %d was refused", i)
+		}
+		harness.Eventually(t, "a call between reloads", func() bool { return s.calls.Load() > before || t.Failed() })
+	}
+	done.Store(true)
+	clients.Wait()
+	if s.calls.Load() != sent.Load() {
+		t.Errorf("%d calls were sent, and %d arrived", sent.Load(), s.calls.Load())
+	}
+	loads := g.Operator("GET", "/v1/audit?kind=load&limit=1000", "").JSON().Get("events")
+	if loads.Len() != 101 || loads.At(0).Get("changed").String() != `["main/wipe"]` {
+		t.Errorf("%d loads were recorded, the last %s", loads.Len(), loads.At(0))
+	}
+}
+
+func TestABadBundleChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	dir := t.TempDir()
+	key := filepath.Join(dir, "signer")
+	harness.Run(t, "key", "signing", "-o", key)
+	good, loose := compile(t, s.policy(t, rules), "--sign", key+".key"), s.policy(t, strings.Replace(rules, "shop.wipe, verdict: deny", "shop.wipe, verdict: allow", 1))
+	write(t, dir, "bundle.json", good)
+	g := harness.Serve(t, filepath.Join(dir, "bundle.json"), "--trust", key+".pub")
+	digest := loadedBundle(g)
+	for name, text := range map[string]string{
+		"empty": "", "cut": good[:len(good)/2], "edited": strings.ReplaceAll(good, `"deny"`, `"allow"`), "unsigned": compile(t, loose),
+	} {
+		write(t, dir, "bundle.json", text)
+		if g.Reload() || loadedBundle(g) != digest {
+			t.Errorf("the %s bundle was loaded", name)
+		}
+		want(t, name, call(g, "wipe", "{}"), "firewall deny: ")
+	}
+	write(t, dir, "bundle.json", compile(t, loose, "--sign", key+".key"))
+	harness.Eventually(t, "the signed bundle to load by itself", func() bool { return call(g, "wipe", "{}") == "{}" })
+}
+
+func TestADirectoryIsFollowedAndCountersAreKept(t *testing.T) {
+	t.Parallel()
+	dir := newShop(t).policy(t, rules)
+	if err := os.Mkdir(filepath.Join(dir, "team"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	write(t, dir, "team/callers.yaml", keys)
+	write(t, dir, "include.yaml", "include: [team]\n")
+	g := harness.Serve(t, dir)
+	mail := func() string { return g.Do("POST", "/v1/evaluate", `{"tool":"own.mail"}`, as("bot")...).Body }
+	mail()
+	mail()
+
+	write(t, dir, "policy.yaml", rules+"  oops")
+	g.WaitLog("policy refused")
+	want(t, "the mistake's place", g.Log(), "policy.yaml:")
+	write(t, dir, "policy.yaml", stricter)
+	g.WaitLog("changed=main/wipe")
+	want(t, "the new rule", call(g, "big", "{}", as("bot")...), "firewall deny: ")
+	want(t, "the old count", mail(), `"rule":"twice"`)
+
+	write(t, dir, "team/callers.yaml", "callers:\n"+callerLine("other", "agent"))
+	harness.Eventually(t, "the key to be withdrawn", func() bool { return strings.Contains(mail(), "unauthorized") })
+}
+
+func TestShutdownLetsCallsFinish(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	g := harness.Serve(t, s.policy(t, rules), "--approval-wait", "10m", "--drain-timeout", "10m")
+	running, waiting := make(chan string), make(chan string)
+	go func() { running <- call(g, "slow", `{"n":1}`) }()
+	go func() { waiting <- g.Do("POST", "/v1/evaluate", `{"tool":"shop.pay"}`).Body }()
+	firstHold(t, g)
+	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
+
+	g.Signal(syscall.SIGTERM)
+	want(t, "a wait for approval", <-waiting, `"verdict":"pending_approval"`)
+	harness.Eventually(t, "new connections to be refused", func() bool { return harness.Command(t, "health", g.URL).Run() != nil })
+	close(s.release)
+	want(t, "the call in flight", <-running, `{"n":1}`)
+	g.Wait()
+}
+
+func TestShutdownEndsAtItsTimeout(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	g := harness.Serve(t, s.policy(t, rules), "--drain-timeout", "100ms")
+	send(t, g, toolCall("slow", "{}"))
+	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
+	g.Stop()
+	want(t, "the log", g.Log(), "cut off")
+}
