@@ -28,13 +28,13 @@ func (f *flights) board(r *request) (land func(), ok bool) {
 	}
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	r.ctx, f.cancels[key] = ctx, cancel
-	land = sync.OnceFunc(func() {
+	free := sync.OnceFunc(func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(f.cancels, key)
 	})
-	r.out = landing{r.out, land}
-	return func() { land(); cancel(nil) }, true
+	r.out = landing{r.out, free}
+	return func() { free(); cancel(nil) }, true
 }
 
 // landing frees an id before its response leaves, since the client may use it again at once.
