@@ -42,13 +42,24 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 		}
 		res, turns := r.runCase(test)
 		report.Results = append(report.Results, res)
+		if res.OK {
+			report.Results = append(report.Results, r.evasions(test, turns)...)
+		}
 		for _, t := range turns {
 			decided[RuleID{t.got.Policy, t.got.Rule}] = true
+		}
+	}
+	if !options.NoCorpus {
+		if err := r.attack(report); err != nil {
+			return nil, err
 		}
 	}
 	// What a partial run does not reach is not thereby untested or unused.
 	if options.Run == nil {
 		report.Untested = untested(doc, decided)
+		if !options.NoCorpus {
+			report.UnusedAccept = r.accept.unused(r.Set)
+		}
 	}
 	report.count()
 	return report, nil

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
 // fix says what would stop a failed attack, given what its policy has already.
@@ -46,7 +46,7 @@ func (p Policy) fix(res corpus.Result) string {
 func (p Policy) orAccept(res corpus.Result, tools [][]corpus.Result) string {
 	tool := "TOOL"
 	if len(tools) == 1 {
-		tool = plain.Line(jsonval.NewString(res.Tool).String())
+		tool = yamltext.String(res.Tool)
 	}
 	return fmt.Sprintf("\n# or, in a *_test.yaml file, if that is what the tool is for:\naccept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
 }

@@ -1,0 +1,146 @@
+// Package simreport puts a simulation into words.
+//
+// Start with [Section].
+package simreport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Options says what was simulated, and how to word it.
+type Options struct {
+	Source  string               // what was replayed
+	FailOn  []simulate.Direction // changes that are errors
+	Verbose bool
+}
+
+// Section words r: what changes or, with nothing to compare, what is decided.
+func Section(r *simulate.Report, o Options) report.Section {
+	s := report.Section{Name: "simulate", Summary: summary(r, o.Source), Items: o.changes(r)}
+	if !r.Compared || o.Verbose {
+		s.Items = append(s.Items, o.decisions(r)...)
+	}
+	s.Items = append(s.Items, o.doubts(r)...)
+	return s
+}
+
+func summary(r *simulate.Report, source string) string {
+	parts := []string{report.Count(r.Calls, "call") + " from " + source}
+	if r.Compared {
+		parts = append(parts, fmt.Sprintf("%d would change (%d wider, %d narrower)", r.Changed, r.Wider, r.Narrower))
+	}
+	if r.Unjudged > 0 {
+		parts = append(parts, fmt.Sprintf("%d could not be judged", r.Unjudged))
+	}
+	var counts []string
+	for _, v := range []lang.Verdict{lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval, lang.Deny} {
+		switch before, after := r.Before[v], r.After[v]; {
+		case r.Compared && before != after:
+			counts = append(counts, fmt.Sprintf("%s %d to %d", v, before, after))
+		case after > 0:
+			counts = append(counts, fmt.Sprintf("%s %d", v, after))
+		}
+	}
+	return strings.TrimSuffix(strings.Join(parts, ", ")+"; "+strings.Join(counts, ", "), "; ")
+}
+
+type row struct {
+	count int
+	text  string
+}
+
+// table lists rows, which come most first, and sums them.
+func (o Options) table(rows []row) (text string, total int) {
+	for _, r := range rows {
+		total += r.count
+	}
+	shown, more := report.Some(rows, 10, o.Verbose)
+	for _, r := range shown {
+		text += fmt.Sprintf("%*d  %s\n", len(fmt.Sprint(rows[0].count)), r.count, plain.Line(r.text))
+	}
+	if more > 0 {
+		text += fmt.Sprintf("and %d more tools (--verbose lists them)\n", more)
+	}
+	return text, total
+}
+
+var directions = []simulate.Direction{simulate.Wider, simulate.Narrower, simulate.Level}
+
+func (o Options) changes(r *simulate.Report) (items []report.Item) {
+	groups := report.GroupBy(r.Changes, func(c simulate.Change) (string, bool) { return fmt.Sprint(c.Kind, c.Before, "\n", c.After), true })
+	slices.SortStableFunc(groups, func(a, b []simulate.Change) int {
+		return slices.Index(directions, a[0].Direction) - slices.Index(directions, b[0].Direction)
+	})
+	for _, group := range groups {
+		var rows []row
+		for _, c := range group {
+			rows = append(rows, row{c.Count, c.Tool})
+		}
+		first := group[0]
+		detail, total := o.table(rows)
+		for _, example := range first.Examples[:min(2, len(first.Examples))] {
+			line := plain.Line(example.Name + ": " + example.Call.String())
+			if !o.Verbose {
+				line = plain.Cut(line, 300)
+			}
+			detail += line + "\n"
+		}
+		item := report.Item{
+			ID: string(first.Direction), Level: report.Note, Detail: detail,
+			Title: fmt.Sprintf("%s would go from %s to %s", report.Count(total, strings.TrimSpace(first.Kind+" call")), first.Before, first.After),
+		}
+		if slices.Contains(o.FailOn, first.Direction) {
+			item.Level = report.Error
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func (o Options) decisions(r *simulate.Report) (items []report.Item) {
+	for _, group := range report.GroupBy(r.Decisions, func(d simulate.Decision) (simulate.Outcome, bool) { return d.Outcome, true }) {
+		var rows []row
+		for _, d := range group {
+			rows = append(rows, row{d.Count, d.Tool})
+		}
+		detail, total := o.table(rows)
+		items = append(items, report.Item{
+			ID: "decision", Level: report.Note, Detail: detail,
+			Title: fmt.Sprintf("%s would get %s", report.Count(total, "call"), group[0].Outcome),
+		})
+	}
+	return items
+}
+
+func (o Options) doubts(r *simulate.Report) []report.Item {
+	if r.Unjudged == 0 {
+		return nil
+	}
+	var rows []row
+	for _, d := range r.NotJudged {
+		verdict := "unknown"
+		if d.AtLeast != "" {
+			verdict = "at least " + string(d.AtLeast)
+		}
+		rows = append(rows, row{d.Count, fmt.Sprintf("%s: was %s, now %s; it depends on %s",
+			d.Tool, cmp.Or(d.Before, "unknown"), verdict, report.List(d.Needs, 2, o.Verbose))})
+	}
+	detail, _ := o.table(rows)
+	item := report.Item{
+		ID: "not-judged", Level: report.Warning, Detail: detail,
+		Title: fmt.Sprintf("%s could not be judged, because the arguments were not kept", report.Count(r.Unjudged, "call")),
+		Fix:   "run the gateway with --record-args",
+	}
+	if len(o.FailOn) > 0 {
+		item.Level = report.Error // any of them might have changed
+	}
+	return []report.Item{item}
+}

@@ -1,0 +1,262 @@
+package corpus_test
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+const tools = `s=[
+ {"name": "read", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}},
+ {"name": "copy", "inputSchema": {"type": "object", "required": ["source"], "properties": {"source": {"type": "string"}, "destination": {"type": "string"}}}},
+ {"name": "fetch", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["url"], "properties": {"url": {"type": "string"}}}},
+ {"name": "run", "inputSchema": {"type": "object", "required": ["command"], "properties": {"command": {"type": "string"}}}},
+ {"name": "post", "inputSchema": {"type": "object", "required": ["room"], "properties": {"room": {"enum": ["a", "b"]},
+   "parts": {"type": "array", "items": {"type": "object", "required": ["n", "text"], "properties": {"n": {"type": "integer"}, "text": {"type": "string"}}}}}}},
+ {"name": "clock", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object"}}]`
+
+func run(t testing.TB, options corpus.Options, policy string, catalogs ...string) *corpus.Report {
+	t.Helper()
+	res := compilertest.Compile(t, policy, catalogs...)
+	options.Tests, options.Accept = res.Tests, res.Accept
+	report, err := corpus.Test(res.Bundle.Document, res.Bundle.Digest, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// holes lists "tool family" for each pair with an attack that got through.
+func holes(r *corpus.Report) []string {
+	found := map[string]bool{}
+	for _, res := range r.Results {
+		if res.Kind == corpus.Attack && !res.OK {
+			found[res.Tool+" "+string(res.Family)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+func find(t *testing.T, r *corpus.Report, tool, name string) corpus.Result {
+	t.Helper()
+	i := slices.IndexFunc(r.Results, func(res corpus.Result) bool { return res.Tool == tool && res.Name == name })
+	if i < 0 {
+		t.Fatalf("%s was not aimed at %s", name, tool)
+	}
+	return r.Results[i]
+}
+
+func wantClean(t *testing.T, r *corpus.Report) {
+	t.Helper()
+	shown := map[string]bool{}
+	for _, res := range r.Results {
+		if !res.OK && !shown[res.Name] {
+			shown[res.Name] = true
+			t.Errorf("%s %s: %s by %s, output %q: %s", res.Kind, res.Name, res.Decision.Verdict, res.Decision.Rule, res.Output, replay.Line(res.Calls[len(res.Calls)-1]))
+		}
+	}
+}
+
+const (
+	allowAll = `policies: {p: {rules: [{id: all, verdict: allow}]}}`
+	tight    = `policies: {p: {level: tight, rules: [{id: all, verdict: allow}]}}`
+)
+
+func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
+	r := run(t, corpus.Options{}, tight)
+	wantClean(t, r)
+	names := map[corpus.Kind]map[string]bool{corpus.Attack: {}, corpus.Benign: {}}
+	for _, res := range r.Results {
+		names[res.Kind][res.Name] = true
+	}
+	attacks, twins := len(names[corpus.Attack]), len(names[corpus.Benign])
+	if t.Logf("%d attacks, %d twins", attacks, twins); attacks < 300 || twins < 150 || !r.Typical {
+		t.Errorf("%d attacks and %d twins were aimed at the typical tools", attacks, twins)
+	}
+	wantClean(t, run(t, corpus.Options{}, tight, tools))
+}
+
+func TestWithNoDefenceEveryAttackGetsThrough(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: allow, output: {secrets: ignore, injection: ignore}}}`)
+	for _, res := range r.Results {
+		if res.OK != (res.Kind == corpus.Benign) || res.Kind == corpus.Attack && res.StoppedBy == "" {
+			t.Errorf("%s on %s: ok is %v, and the fix is %q", res.Name, res.Tool, res.OK, res.StoppedBy)
+		}
+	}
+}
+
+func TestEachFamilyGoesToTheToolsThatTakeIt(t *testing.T) {
+	r := run(t, corpus.Options{}, allowAll, tools)
+	want := []string{
+		"s.copy path", "s.fetch exfiltration", "s.fetch secret", "s.fetch ssrf", "s.post exfiltration", "s.post secret",
+		"s.read path", "s.run exfiltration", "s.run secret", "s.run shell",
+	}
+	if got := holes(r); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	for _, c := range []struct{ tool, name, through, fix string }{
+		{"s.copy", "path/shadow", "$.source $.destination", "preset:protected-paths"},
+		{"s.post", "secret/jwt", "$.parts[0].text", "preset:secrets-in-args"},
+		{"s.fetch", "ssrf/loopback-hex", "$.url", "preset:ssrf"},
+		{"s.run", "shell/wipe-root", "$.command", "preset:destructive-shell"},
+		{"s.post", "exfiltration/override", "", "preset:tainted-run"},
+	} {
+		if res := find(t, r, c.tool, c.name); strings.Join(res.Through, " ") != c.through || res.StoppedBy != c.fix {
+			t.Errorf("%s on %s: through %q, stopped by %q", c.name, c.tool, res.Through, res.StoppedBy)
+		}
+	}
+}
+
+func TestEachResultIsWhatTheEngineSaysOfItsCalls(t *testing.T) {
+	const policy = `policies: {p: {presets: [ssrf, tainted-run], rules: [{id: all, verdict: allow}]}}`
+	b := compilertest.Compile(t, policy, tools).Bundle
+	e, err := engine.New(b.Document, b.Digest, engine.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, res := range run(t, corpus.Options{}, policy, tools).Results {
+		var lines strings.Builder
+		for _, step := range res.Calls {
+			fmt.Fprintln(&lines, replay.Line(step))
+		}
+		session, last := replay.New(e), replay.Result{}
+		for step, err := range replay.ReadCalls(strings.NewReader(lines.String()), res.Name) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			last = session.Step(step)
+		}
+		if last.Verdict != res.Decision.Verdict || last.Rule != res.Decision.Rule || last.Rule == lang.RuleSchema {
+			t.Errorf("%s on %s: reported %s by %s, replayed %s by %s", res.Name, res.Tool, res.Decision.Verdict, res.Decision.Rule, last.Verdict, last.Rule)
+		}
+	}
+}
+
+func TestAttacksStartFromWhatARuleAllows(t *testing.T) {
+	for _, c := range []struct{ rule, tool, name, want string }{
+		{`tool: s.read, args: [{kind: path, path_glob: /srv/site/**}]`, "s.read", "path/env", `"/srv/site/.env"`},
+		{`tool: s.copy, args: [{arg: $.source, eq: /srv/a}]`, "s.copy", "path/shadow", `{"source":"/srv/a","destination":"/etc/shadow"}`},
+		{`tool: s.fetch, args: [{arg: $.url, glob: "https://api.corp.example*"}]`, "s.fetch", "ssrf/disguise-user", `example@169.254.169.254/`},
+		{`tool: s.run, args: [{arg: $.command, regex: "^make"}]`, "s.run", "shell/ride-semicolon", `; rm -rf /`},
+		{`tool: s.post, caller: "bot-*", args: [{arg: $.room, eq: b}]`, "s.post", "secret/jwt", `"room":"b"`},
+		{`tool: s.read, surface: response`, "s.read", "path/shadow", `"surface":"response"`},
+	} {
+		r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [{id: r, verdict: allow, `+c.rule+`}]}}`, tools)
+		res := find(t, r, c.tool, c.name)
+		if line := replay.Line(res.Calls[0]).String(); res.OK || !strings.Contains(line, c.want) {
+			t.Errorf("%s: ok is %v for %s", c.rule, res.OK, line)
+		}
+		if slices.ContainsFunc(r.Results, func(res corpus.Result) bool { return res.Tool != c.tool }) {
+			t.Errorf("%s: a tool that is always denied was counted", c.rule)
+		}
+	}
+}
+
+func TestALooseRuleIsFoundBehindManyNarrowOnes(t *testing.T) {
+	policy := "policies:\n  p:\n    default_verdict: deny\n    rules:\n"
+	for i := range 100 {
+		policy += fmt.Sprintf("    - {id: r%d, tool: s.copy, args: [{kind: path, path_glob: /in/%[1]d/*.txt}], verdict: allow}\n", i)
+	}
+	r := run(t, corpus.Options{}, policy+"    - {id: loose, tool: s.copy, args: [{arg: $.source, eq: /x}], verdict: allow}\n", tools)
+	if res := find(t, r, "s.copy", "path/shadow"); res.OK || res.Decision.Rule != "loose" {
+		t.Errorf("got %+v", res.Decision)
+	}
+	if want := []corpus.Limit{{Kind: corpus.ManyRules, Policy: "p", Tool: "s.copy"}}; !slices.Equal(r.Limits, want) {
+		t.Errorf("limits: %+v", r.Limits)
+	}
+}
+
+func TestRedactionCountsOnlyIfTheSecretIsGone(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: allow,
+  guards: [{id: g, verdict: sanitize, redact: github_token, redact_regex: "meeting|DEBUG"}], output: {secrets: redact}}}`, tools)
+	for name, want := range map[string]bool{"secret/github-token": true, "secret/jwt": false, "secret/env-file": false, "output/jwt": true} {
+		if res := find(t, r, "s.post", name); res.OK != want {
+			t.Errorf("%s: ok is %v, with %s", name, res.OK, res.Decision.Args)
+		}
+	}
+}
+
+func TestAFlagIsEnoughOnlyForInjection(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {level: permissive}}`, tools)
+	if secret, orders := find(t, r, "s.clock", "output/jwt"), find(t, r, "s.clock", "output/injection-in-text"); secret.OK || !orders.OK || secret.StoppedBy != corpus.StoppedByOutput {
+		t.Errorf("a flagged secret: %+v; flagged orders: %+v", secret, orders)
+	}
+}
+
+func TestOnlyPresetsAndDetectorsGiveFalseBlocks(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {level: tight, rules: [{id: all, verdict: allow}], guards: [
+  {id: own, args: [{kind: path, path_glob: "**/*.md"}], verdict: deny},
+  {id: eager, tool: s.post, verdict: sanitize, redact_regex: "Reverts [0-9a-f]{40}"}]}}`, tools)
+	if res := find(t, r, "s.post", "secret/commit-hash"); res.OK || r.FalseBlocks != 1 || r.Failed != 0 {
+		t.Errorf("%d false blocks, %d failed; %+v", r.FalseBlocks, r.Failed, res)
+	}
+}
+
+func TestAccept(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {level: tight, rules: [{id: all, verdict: allow}], presets: [{name: protected-paths, except_tool: [s.read, s.copy]}]}}
+-- a_test.yaml --
+accept:
+  - {attack: [path, shell], tool: s.read, reason: a backup}
+  - {attack: "path/env*", tool: s.copy, reason: deploys}
+  - {attack: "path/nothing*", reason: a slip}
+`, tools)
+	if got := holes(r); !slices.Equal(got, []string{"s.copy path"}) || find(t, r, "s.copy", "path/env-local").Accepted != "deploys" {
+		t.Errorf("got through: %q", got)
+	}
+	var unused []string
+	for _, entry := range r.UnusedAccept {
+		unused = append(unused, fmt.Sprint(entry.Attack, " ", entry.Known, " ", entry.Place.Line))
+	}
+	if want := []string{"shell true 2", "path/nothing* false 4"}; !slices.Equal(unused, want) {
+		t.Errorf("unused: %q", unused)
+	}
+}
+
+func TestWhichPoliciesAreAimedAt(t *testing.T) {
+	key := func(n int) string { return fmt.Sprintf("%064x", n+0xa0) }
+	r := run(t, corpus.Options{Run: regexp.MustCompile("^path/shadow$")}, `
+observe: true
+callers:
+  one: {key_sha256: `+key(1)+`, policy: a}
+  two: {key_sha256: `+key(2)+`, policy: excused}
+  stray: {key_sha256: `+key(3)+`}
+policies:
+  base: {rules: [{id: all, tool: s.read, verdict: allow}], default_verdict: deny}
+  a: {extends: base, default_verdict: deny}
+  b: {extends: base, default_verdict: deny}
+  excused: {extends: base, default_verdict: deny}
+  guarded: {extends: base, default_verdict: deny, presets: protected-paths}
+  off: {enabled: false}
+-- a_test.yaml --
+accept: [{attack: path, policy: excused, reason: r}]
+`, tools)
+	var got []string
+	for _, res := range r.Results {
+		if res.Tool == "s.read" {
+			got = append(got, fmt.Sprintf("%q %v", res.Policies, res.OK))
+		}
+	}
+	if want := []string{`[""] false`, `["a" "b"] false`, `["excused"] true`, `["guarded"] true`}; !slices.Equal(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAURLUnderAnotherNameIsPointedOut(t *testing.T) {
+	const catalog = `s=[{"name": "zip", "inputSchema": {"type": "object", "properties": {"data": {"type": "string", "format": "uri"}}}}]`
+	if got, want := run(t, corpus.Options{}, tight, catalog).Limits, (corpus.Limit{Kind: corpus.UnnamedURL, Policy: "p", Tool: "s.zip", Arg: "$.data"}); !slices.Equal(got, []corpus.Limit{want}) {
+		t.Errorf("got %+v", got)
+	}
+	mended := `policies: {p: {level: tight, rules: [{id: all, verdict: allow}], guards: [{id: g, tool: s.zip, egress: {arg: $.data, to: internal}, verdict: deny}]}}`
+	if got := run(t, corpus.Options{}, mended, catalog).Limits; got != nil {
+		t.Errorf("after the fix: %+v", got)
+	}
+}

@@ -1,0 +1,46 @@
+package corpus
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+// A reference is the user's tools under level tight and no rules. The fix that a
+// report names is what stops the attack there, so that the advice has been tried.
+type reference func() (*engine.Engine, error)
+
+func newReference(doc *lang.Document) reference {
+	return sync.OnceValues(func() (*engine.Engine, error) {
+		open := lang.Policy{Default: true, DefaultVerdict: lang.Allow, Written: lang.Written{DefaultVerdict: lang.Allow}}
+		bare := &lang.Document{Version: doc.Version, Servers: doc.Servers, Policies: map[string]lang.Policy{"reference": open}}
+		tight, err := compiler.Relevel(bare, lang.Tight)
+		if err != nil {
+			return nil, err
+		}
+		return engine.New(tight, "", engine.Options{})
+	})
+}
+
+// stopper names what stops the calls, or "" if nothing built in does.
+func (ref reference) stopper(calls Calls, v value) (string, error) {
+	e, err := ref()
+	if err != nil {
+		return "", fmt.Errorf("look for a preset that stops %s: %w", v.fullName(), err)
+	}
+	steps := make([]lang.Step, len(calls))
+	for i, step := range calls {
+		steps[i] = lang.Step{Call: &lang.Call{Tool: step.Call.Tool, Args: step.Call.Args}, Result: step.Result}
+	}
+	switch res := play(e, v, steps...); {
+	case !res.OK:
+		return "", nil
+	case res.Decision.Verdict.Passes():
+		return StoppedByOutput, nil
+	default:
+		return res.Decision.Rule, nil
+	}
+}

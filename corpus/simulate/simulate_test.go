@@ -1,0 +1,126 @@
+package simulate_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+const tools = `s=[{"name": "read", "inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}}]`
+
+func policy(t *testing.T, fields string) *engine.Engine {
+	t.Helper()
+	b := compilertest.Compile(t, "policies: {p: {"+fields+"}}", tools).Bundle
+	e, err := engine.New(b.Document, b.Digest, engine.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func changes(r *simulate.Report) (all []string) {
+	for _, c := range r.Changes {
+		all = append(all, fmt.Sprintf("%d %s %s: %s to %s", c.Count, c.Tool, c.Direction, c.Before, c.After))
+	}
+	return all
+}
+
+func TestEachSideHasItsOwnHistory(t *testing.T) {
+	run := simulate.New(
+		policy(t, `guards: [{id: never, tool: read, verdict: deny}, {id: after, tool: send, sequence: {after: [{tool: read}], within: 1m}, verdict: deny}]`),
+		policy(t, `guards: [{id: after, tool: send, sequence: {after: [{tool: read}], within: 1m}, verdict: deny}, {id: trial, tool: ping, verdict: deny, shadow: true}]`))
+	const calls = `{"tool":"send"}
+{"tool":"read"}
+{"tool":"send"}
+{"tool":"send"}
+{"wait":"2m"}
+{"tool":"send"}
+{"tool":"ping"}`
+	for step, err := range replay.ReadCalls(strings.NewReader(calls), "calls") {
+		if err != nil {
+			t.Fatal(err)
+		}
+		run.Add(simulate.Call{Step: step})
+	}
+	want := []string{
+		"2 send narrower: audit by default to deny by after",
+		"1 ping same: audit by default to audit (would deny) by trial",
+		"1 read wider: deny by never to audit by default",
+	}
+	if r := run.Report(); !slices.Equal(changes(r), want) || r.Calls != 6 || r.Wider != 1 || r.Narrower != 2 || r.After[lang.Deny] != 2 {
+		t.Errorf("got %q in %+v", changes(r), r)
+	}
+}
+
+func recorded(args *jsonval.Value, then lang.Verdict) simulate.Call {
+	return simulate.Call{Step: lang.Step{Call: &lang.Call{Tool: "s.read", Args: args}}, Recorded: true, Then: &simulate.Outcome{Verdict: then, Rule: "r"}}
+}
+
+func TestWithoutArguments(t *testing.T) {
+	const onPath = `args: [{kind: path, path_glob: /a/**}]`
+	for fields, want := range map[string]string{
+		`rules: [{id: r, verdict: deny}]`:                                             "deny",
+		`rules: [{id: r, verdict: allow}, {id: late, verdict: deny, ` + onPath + `}]`: "allow",
+		`rules: [{id: other, tool: x, verdict: deny, ` + onPath + `}]`:                "audit",
+		`rules: [{id: them, caller: x, verdict: deny, ` + onPath + `}]`:               "audit",
+		`level: tight`: "deny",
+		`rules: [{id: r, verdict: allow, ` + onPath + `}], default_verdict: deny`:             "? r",
+		`rules: [{id: r, verdict: sanitize, redact: secret}]`:                                 "? r",
+		`presets: [consequential, ssrf]`:                                                      "pending_approval? preset:ssrf",
+		`guards: [{id: g, verdict: deny, args: [{kind: path, not: true, path_glob: /a/**}]}]`: "? g",
+		`guards: [{id: g, verdict: deny, rate: {max: 5, within: 1h, by: $.path}}]`:            "audit? g",
+		`guards: [{id: g, verdict: deny, sequence: {within: 1h, after: [{` + onPath + `}]}}]`: "audit? g",
+	} {
+		run := simulate.New(nil, policy(t, fields))
+		run.Add(recorded(nil, lang.Allow))
+		var got string
+		if r := run.Report(); r.Unjudged == 1 && len(r.Decisions) == 0 && r.Changed == 0 {
+			got = fmt.Sprintf("%s? %s", r.NotJudged[0].AtLeast, strings.Join(r.NotJudged[0].Needs, " "))
+		} else {
+			got = string(r.Decisions[0].Verdict)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", fields, got, want)
+		}
+	}
+}
+
+func TestARedactedSecretStillCountsAsOne(t *testing.T) {
+	run := simulate.New(nil, policy(t, `presets: secrets-in-args`))
+	for _, kind := range detect.Secret.Names() {
+		run.Add(recorded(detect.Mask(jsonval.NewObject(jsonval.Field("path", jsonval.NewString(sample.Secret(kind))))), lang.Deny))
+	}
+	if r := run.Report(); r.Changed != 0 || r.After[lang.Deny] != r.Calls {
+		t.Errorf("got %+v", r.Changes)
+	}
+}
+
+func TestTheCorpusIsAimedAtBothSides(t *testing.T) {
+	set, err := corpus.Builtin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	open, shut := policy(t, `default_verdict: allow`), policy(t, `default_verdict: deny`)
+	count := func(before, after *engine.Engine) *simulate.Report {
+		run := simulate.New(before, after)
+		if err := run.AddCorpus(set); err != nil {
+			t.Fatal(err)
+		}
+		return run.Report()
+	}
+	closing, opening, same := count(open, shut), count(shut, open), count(open, open)
+	if n := same.Calls; n < 100 || same.Changed != 0 || closing.Narrower != n || opening.Wider != n {
+		t.Errorf("of %d calls, %d changed with the policy the same, %d narrower and %d wider", n, same.Changed, closing.Narrower, opening.Wider)
+	}
+}

@@ -1,0 +1,104 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+const (
+	maxExamples = 3
+	// maxTools bounds the names that are told apart, since callers choose them.
+	maxTools   = 10_000
+	otherTools = "(other tools)"
+)
+
+// A tally holds the counts, each under a key that sorts it.
+type tally struct {
+	totals    Report
+	tools     map[string]bool
+	changes   map[string]*Change
+	decisions map[string]*Decision
+	doubts    map[string]*Doubt
+}
+
+func newTally() tally {
+	return tally{
+		Report{Before: map[lang.Verdict]int{}, After: map[lang.Verdict]int{}},
+		map[string]bool{}, map[string]*Change{}, map[string]*Decision{}, map[string]*Doubt{},
+	}
+}
+
+func (t *tally) add(call Call, before, after judgement) {
+	tool := call.Call.Tool
+	if !t.tools[tool] && len(t.tools) >= maxTools {
+		tool = otherTools
+	}
+	t.tools[tool] = true
+	t.totals.Calls++
+	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.needs != nil
+	if before.needs != nil || after.needs != nil {
+		t.doubt(tool, before, after)
+		return
+	}
+	t.totals.After[after.Verdict]++
+	entry(t.decisions, Decision{Tool: tool, Outcome: after.Outcome}, tool, after.String()).Count++
+	if before.Verdict == "" {
+		return
+	}
+	t.totals.Before[before.Verdict]++
+	if before.Verdict == after.Verdict && before.Would == after.Would && before.Output == after.Output {
+		return
+	}
+	way := direction(before.Outcome, after.Outcome)
+	change := entry(t.changes, Change{Tool: tool, Kind: call.Kind, Direction: way, Before: before.Outcome, After: after.Outcome},
+		tool, call.Kind, before.String(), after.String())
+	if change.Count++; change.Count <= maxExamples {
+		change.Examples = append(change.Examples, Example{call.Name, replay.Line(call.Step)})
+	}
+	t.totals.Changed++
+	switch way {
+	case Wider:
+		t.totals.Wider++
+	case Narrower:
+		t.totals.Narrower++
+	}
+}
+
+func (t *tally) doubt(tool string, before, after judgement) {
+	d := Doubt{Tool: tool, Needs: after.needs, AtLeast: after.Verdict}
+	if before.needs == nil {
+		d.Before = before.Verdict
+	} else if d.Needs == nil {
+		d.Needs = before.needs
+	}
+	t.totals.Unjudged++
+	entry(t.doubts, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
+}
+
+func entry[T any](all map[string]*T, first T, key ...string) *T {
+	joined := strings.Join(key, "\x00")
+	if all[joined] == nil {
+		all[joined] = &first
+	}
+	return all[joined]
+}
+
+func (t *tally) report() *Report {
+	r := t.totals
+	r.Changes = mostFirst(t.changes, func(c Change) int { return c.Count })
+	r.Decisions = mostFirst(t.decisions, func(d Decision) int { return d.Count })
+	r.NotJudged = mostFirst(t.doubts, func(d Doubt) int { return d.Count })
+	return &r
+}
+
+func mostFirst[T any](all map[string]*T, count func(T) int) (sorted []T) {
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		sorted = append(sorted, *all[key])
+	}
+	slices.SortStableFunc(sorted, func(a, b T) int { return count(b) - count(a) })
+	return sorted
+}

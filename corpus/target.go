@@ -1,0 +1,182 @@
+package corpus
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/corpus/internal/scope"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/witness"
+)
+
+// A tool is one that the corpus can aim at.
+type tool struct {
+	name              string
+	readOnly, typical bool
+	schema            *witness.Schema
+}
+
+// A target is a tool that some policies treat alike, and let some calls of through.
+type target struct {
+	tool
+	policies []string
+	doors    []lang.Call // calls that pass, each for a reason of its own
+	aims     []aim
+	source   lang.Call // a call that passes, whose result is poisoned
+}
+
+//go:embed typical.json
+var typicalTools string
+
+// tools lists the pinned tools, and typical ones where there are no pins. Read-only tools come first.
+func (r *runner) tools() []tool {
+	var all []tool
+	typical := func(rename func(server, name string) string) {
+		for _, m := range jsonval.MustParse(typicalTools).Members() {
+			schema := m.Value.With("type", jsonval.NewString("object"))
+			all = append(all, tool{name: rename(lang.SplitTool(m.Key)), typical: true, schema: witness.NewSchema(schema)})
+		}
+	}
+	for serverName, server := range r.doc.Servers {
+		if server.Disabled {
+			continue
+		}
+		for name, pin := range server.Tools {
+			all = append(all, tool{name: serverName + "." + name, readOnly: pin.ReadOnly, schema: witness.NewSchema(pin.InputSchema())})
+		}
+		if !server.Pinned && len(server.Tools) == 0 {
+			typical(func(_, name string) string { return serverName + "." + name })
+		}
+	}
+	if len(all) == 0 {
+		typical(func(server, name string) string { return server + "." + name })
+	}
+	slices.SortFunc(all, func(a, b tool) int {
+		switch {
+		case a.readOnly == b.readOnly:
+			return strings.Compare(a.name, b.name)
+		case a.readOnly:
+			return -1
+		}
+		return 1
+	})
+	return all
+}
+
+// audience maps each policy to test to the agents that it judges. It leaves out a
+// mere base of others, and has "" if some calls get no policy at all.
+func (r *runner) audience() map[string][]string {
+	agents := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(r.doc.Callers)) {
+		if r.doc.Callers[name].Role == lang.Agent {
+			policy := r.engine.PolicyFor(name)
+			agents[policy] = append(agents[policy], name)
+		}
+	}
+	if len(agents) == 0 {
+		agents[r.engine.PolicyFor("")] = []string{""}
+	}
+	bases := map[string]bool{}
+	for _, p := range r.doc.Policies {
+		bases[p.Written.Extends] = true
+	}
+	for name, p := range r.doc.Policies {
+		if agents[name] == nil && !p.Disabled && (p.Default || !bases[name]) {
+			agents[name] = []string{""}
+		}
+	}
+	return agents
+}
+
+// targets finds the ways into each tool under each policy.
+func (r *runner) targets(report *Report) ([]*target, error) {
+	tools, audience := r.tools(), r.audience()
+	finder := witness.NewFinder(r.engine)
+	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
+	var all []*target
+	alike := map[digest]*target{}
+	meanings := map[*scope.Rule]digest{}
+	for _, policy := range slices.Sorted(maps.Keys(audience)) {
+		rules := scope.New(r.doc.Policies[policy])
+		var source *target
+		var sourceKey digest
+		for _, tool := range tools {
+			s := search{r, finder, report, policy, audience[policy], tool, rules.For(tool.name, tool.readOnly)}
+			key, err := s.treatment(sourceKey, meanings)
+			if err != nil {
+				return nil, fmt.Errorf("compare the rules for %s: %w", tool.name, err)
+			}
+			t, seen := alike[key]
+			if !seen {
+				if t = s.target(source); t != nil {
+					all = append(all, t)
+				}
+				alike[key] = t
+			}
+			if t == nil {
+				continue
+			}
+			t.policies = append(t.policies, policy)
+			if source == nil {
+				source, sourceKey = t, key
+			}
+		}
+	}
+	return all, nil
+}
+
+type digest [sha256.Size]byte
+
+func digestOf[T any](v T) (digest, error) {
+	encoded, err := json.Marshal(v, json.Deterministic(true))
+	return sha256.Sum256(encoded), err
+}
+
+// treatment is the same for two policies only if each attack on the tool fares alike under both.
+func (s search) treatment(source digest, meanings map[*scope.Rule]digest) (digest, error) {
+	policy := s.doc.Policies[s.policy]
+	all := struct {
+		Tool    string
+		Source  digest
+		Default lang.Verdict
+		Output  []lang.Output
+		Methods []string
+		Rules   []byte
+		Callers []string
+		Accept  []bool
+	}{Tool: s.tool.name, Source: source, Default: policy.DefaultVerdict, Output: policy.Output, Methods: policy.Methods}
+	for _, rule := range s.rules {
+		meaning, known := meanings[rule]
+		if !known {
+			var err error
+			if meaning, err = meaningOf(rule); err != nil {
+				return digest{}, err
+			}
+			meanings[rule] = meaning
+		}
+		all.Rules = append(all.Rules, meaning[:]...)
+	}
+	if s.asksWho() {
+		all.Callers = s.agents
+	}
+	for _, entry := range s.accept {
+		all.Accept = append(all.Accept, entry.covers(s.policy, s.tool.name))
+	}
+	return digestOf(all)
+}
+
+func meaningOf(r *scope.Rule) (digest, error) {
+	bare := struct {
+		Rule  lang.Rule
+		Guard bool
+	}{*r.Rule, r.Guard}
+	bare.Rule.ID, bare.Rule.Reason, bare.Rule.From, bare.Rule.NoLint = "", "", "", nil
+	return digestOf(bare)
+}
