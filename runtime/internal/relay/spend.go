@@ -1,0 +1,115 @@
+package relay
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/internal/llm"
+)
+
+// bytesPerToken turns text into tokens where the provider gave no count.
+const bytesPerToken = 4
+
+// spend records what an answer cost. One with no final usage, as when the client
+// hangs up, is estimated from its text, so that hanging up is no way round a cap.
+func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
+	asked := x.base.Model
+	x.base.Model = cmp.Or(state.Model, asked)
+	if len(x.provider.Prices) == 0 {
+		return nil
+	}
+	usage := x.api.Usage(state.Usage)
+	if !state.Counted {
+		usage.Output = max(usage.Output, int64(outputBytes/bytesPerToken))
+		if usage.Input+usage.CacheRead+usage.CacheWrite == 0 {
+			usage.Input = int64(textBytes(x.request) / bytesPerToken)
+		}
+	}
+	cents, err := lang.AmountOf(cost(x.provider.Prices, usage, x.base.Model, asked))
+	if err == nil {
+		err = x.Judge.Spend(x.ctx, x.engine, x.base, cents)
+	}
+	if err != nil && x.enforced {
+		return storeDown()
+	}
+	return nil
+}
+
+// cost prices usage in cents, by the first of the models that has a price. A
+// model with none costs the most that any does: choosing it must not be free.
+func cost(prices []lang.Price, usage llm.Usage, models ...string) *big.Rat {
+	for _, model := range models {
+		for _, price := range prices {
+			if slices.ContainsFunc(price.Model, func(pattern string) bool { return match.NewGlob(pattern).Match(model) }) {
+				return costAt(price, usage)
+			}
+		}
+	}
+	most := new(big.Rat)
+	for _, price := range prices {
+		if c := costAt(price, usage); c.Cmp(most) > 0 {
+			most = c
+		}
+	}
+	return most
+}
+
+func costAt(price lang.Price, usage llm.Usage) *big.Rat {
+	total := new(big.Rat)
+	add := func(tokens int64, perMillion *lang.Amount) {
+		total.Add(total, new(big.Rat).Mul(big.NewRat(tokens, 1_000_000), perMillion.Rat()))
+	}
+	add(usage.Input, &price.Input)
+	add(usage.Output, &price.Output)
+	add(usage.CacheRead, cmp.Or(price.CacheRead, &price.Input))
+	add(usage.CacheWrite, cmp.Or(price.CacheWrite, &price.Input))
+	return total
+}
+
+// textBytes measures the strings in v, less names of types, and images and files, whose size says nothing of their tokens.
+func textBytes(v *jsonval.Value) (n int) {
+	if text := v.Text(); !strings.HasPrefix(text, "data:") {
+		n = len(text)
+	}
+	for _, m := range v.Children() {
+		if m.Key != "data" && m.Key != "type" {
+			n += textBytes(m.Value)
+		}
+	}
+	return n
+}
+
+// modelCall is the tool as which a request itself is tried against a cap.
+const modelCall = "llm"
+
+// checkSpend refuses to spend more for a run that is over a cap on all tools. Denying
+// its calls alone would let an agent that keeps asking run up any bill.
+func (x *exchange) checkSpend() *problem {
+	policy := x.engine.Document().Policies[x.engine.PolicyFor(x.base.Call.Caller)]
+	var caps []string
+	for _, rules := range [...][]lang.Rule{policy.Rules, policy.Guards} {
+		for i := range rules {
+			if rules[i].Cap != nil {
+				caps = append(caps, rules[i].ID)
+			}
+		}
+	}
+	if caps == nil {
+		return nil
+	}
+	req := x.about(modelCall, lang.SurfaceInbound, nil)
+	plan, err := x.Judge.Plan(x.ctx, x.engine, []lang.Call{req.Call})
+	if err != nil {
+		return storeDown()
+	}
+	if d := plan.Steps[0]; d.Verdict == lang.Deny && slices.Contains(caps, d.Rule) {
+		r := x.Judge.Record(x.ctx, x.engine, req, d)
+		return ruled(codeBlocked, r.Text(), r)
+	}
+	return nil
+}
