@@ -72,7 +72,7 @@ func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, err
 	if err != nil {
 		return nil, err
 	}
-	cfg.Version, cfg.Presets = buildVersion(), presets
+	cfg.Version, cfg.Presets, cfg.Simulate = buildVersion(), presets, simulateLevel
 	return gateway.Open(ctx, cfg)
 }
 

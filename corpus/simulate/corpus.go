@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// AddCorpus replays set as it is aimed at each side, so that it has the calls that either lets through.
+// AddCorpus replays set, or with nil the built-in one, as it is aimed at each side, so that it has the calls that either lets through.
 // Each value starts with no history, and only its last call is counted.
 func (r *Run) AddCorpus(set *corpus.Set) error {
 	seen := map[[sha256.Size]byte]bool{}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simreport"
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "simulate",
+		Usage:     "replay calls, and say what a change of policy would do to them",
+		ArgsUsage: "[POLICY]",
+		Description: "Replays the corpus, unless --calls or --state is given. With --base, compares OLD with POLICY; with\n" +
+			"--level, POLICY with itself at that level; with --state alone, what was decided then with POLICY.",
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "level", Usage: "try the policy at `LEVEL`: tight, balanced or permissive"},
+			&cli.StringFlag{Name: "base", Usage: "compare with `OLD`: a policy directory, a bundle or a git ref"},
+			&cli.BoolFlag{Name: "enforce", Usage: "try the policy with shadow mode off"},
+			&cli.StringFlag{Name: "calls", Usage: "replay `FILE`, a call a line; - is standard input", TakesFile: true},
+			&cli.StringFlag{Name: "state", Usage: "replay the traffic recorded in `STATE`, a directory or a postgres:// URL"},
+			&cli.StringFlag{Name: "fail-on", Usage: "exit 1 at a `CHANGE` that is wider, narrower or any"},
+			corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
+		}, filterFlags("since", "until", "caller")...),
+		Action: runSimulate,
+	})
+}
+
+var failingChanges = map[string][]simulate.Direction{
+	"":         nil,
+	"wider":    {simulate.Wider},
+	"narrower": {simulate.Narrower},
+	"any":      {simulate.Wider, simulate.Narrower, simulate.Level},
+}
+
+func runSimulate(c *cli.Context) error {
+	path, err := operand(c, ".")
+	failOn, known := failingChanges[c.String("fail-on")]
+	switch {
+	case err != nil:
+		return err
+	case !known:
+		return usagef(c, "--fail-on takes wider, narrower or any")
+	case c.IsSet("calls") && c.IsSet("state"):
+		return usagef(c, "give --calls or --state, not both")
+	case !c.IsSet("state") && (c.IsSet("since") || c.IsSet("until") || c.IsSet("caller")):
+		return usagef(c, "--since, --until and --caller pick recorded calls, and need --state")
+	case failOn != nil && !c.IsSet("base") && !c.IsSet("level") && !c.IsSet("state") && !c.Bool("enforce"):
+		return usagef(c, "--fail-on needs something to compare with: --base, --level, --enforce or --state")
+	}
+	run, err := newSimulation(c, path)
+	if err != nil {
+		return err
+	}
+	source, err := feedSimulation(c, run, path)
+	if err != nil {
+		return err
+	}
+	found := run.Report()
+	return printReport(c, path, found, simreport.Section(found, simreport.Options{Source: source, FailOn: failOn, Verbose: c.Bool("verbose")}))
+}
+
+func newSimulation(c *cli.Context, path string) (*simulate.Run, error) {
+	res, err := loadChecked(c, path)
+	if err != nil {
+		return nil, err
+	}
+	var old *bundle.Bundle
+	if c.IsSet("base") {
+		if old, err = loadOld(c.String("base"), path); err != nil {
+			return nil, err
+		}
+	} else if c.IsSet("level") || c.Bool("enforce") && !c.IsSet("state") {
+		old = res.Bundle
+	}
+	return simulation(old, res.Bundle, lang.Level(c.String("level")), c.Bool("enforce"))
+}
+
+func loadOld(base, _ string) (*bundle.Bundle, error) {
+	res, err := loadPolicy(base)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	return res.Bundle, nil
+}
+
+// simulation compares old, which may be nil, with now at a level, which may be "".
+func simulation(old, now *bundle.Bundle, level lang.Level, enforce bool) (*simulate.Run, error) {
+	var before *engine.Engine
+	var err error
+	if old != nil {
+		if before, err = engine.New(old.Document, old.Digest, engine.Options{}); err != nil {
+			return nil, err
+		}
+	}
+	doc := now.Document
+	if level != "" {
+		if doc, err = compiler.Relevel(doc, level); err != nil {
+			return nil, err
+		}
+	}
+	after, err := engine.New(doc, now.Digest, engine.Options{Enforce: enforce})
+	if err != nil {
+		return nil, err
+	}
+	return simulate.New(before, after), nil
+}
