@@ -16,15 +16,24 @@ import (
 
 const maxBytes = 1 << 20
 
-// Load sets the file's variables that the environment does not have already.
-func Load(path string) error {
+// Read returns the file's variables.
+func Read(path string) (map[string]string, error) {
 	text, err := textfile.Read(path, maxBytes)
 	if err != nil {
-		return fmt.Errorf("read the environment file: %w", err)
+		return nil, fmt.Errorf("read the environment file: %w", err)
 	}
 	values, err := parse(string(text))
 	if err != nil {
-		return fmt.Errorf("%s:%w", path, err)
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	return values, nil
+}
+
+// Load sets the file's variables that the environment does not have already.
+func Load(path string) error {
+	values, err := Read(path)
+	if err != nil {
+		return err
 	}
 	for name, value := range values {
 		if os.Getenv(name) == "" {

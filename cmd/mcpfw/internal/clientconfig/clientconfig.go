@@ -1,0 +1,194 @@
+// Package clientconfig imports the MCP servers of a client's configuration, as
+// Claude, Cursor and VS Code save it, and takes their secrets out.
+//
+// Start with [Load].
+package clientconfig
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+const (
+	maxBytes   = 64 << 20 // Claude Code keeps its history in the same file
+	maxServers = 200
+)
+
+// Config is what was imported.
+type Config struct {
+	// Key is the one that the client keeps its servers under: mcpServers or servers.
+	Key     string
+	Servers []Server
+	// Variables are those that Servers refer to, in order of first use.
+	Variables []Variable
+	// Notes tell the user what was left out or changed.
+	Notes []string
+}
+
+// Server is an imported server, with ${NAME} for each secret.
+type Server struct {
+	Name string
+	lang.Server
+	// Reason says why it is disabled.
+	Reason string
+}
+
+// Variable is a value for the gateway's environment.
+type Variable struct {
+	Name, Value string
+	// Unset marks one that the client took from its own environment, or asked its user for.
+	Unset bool
+}
+
+// Lookup returns a variable's value, from the configuration or else from this process.
+func (c *Config) Lookup(name string) (string, bool) {
+	if i := slices.IndexFunc(c.Variables, func(v Variable) bool { return v.Name == name && !v.Unset }); i >= 0 {
+		return c.Variables[i].Value, true
+	}
+	return os.LookupEnv(name)
+}
+
+// Conceal returns what a server said with each variable's value as its reference.
+func (c *Config) Conceal(text string) string {
+	const shortest = 4
+	for _, v := range c.Variables {
+		if value, _ := c.Lookup(v.Name); len(value) >= shortest {
+			text = strings.ReplaceAll(text, value, "${"+v.Name+"}")
+		}
+	}
+	text, _ = detect.Redact(text, detect.Secret)
+	return text
+}
+
+// Load reads a configuration. No error repeats a value from it.
+func Load(path string) (*Config, error) {
+	text, err := textfile.Read(path, maxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("read the client's configuration: %w", err)
+	}
+	root, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	im := importer{Config: &Config{}, workspace: workspaceOf(path), referred: map[string]bool{}}
+	entries := im.entries(root)
+	switch {
+	case im.Key == "":
+		return nil, fmt.Errorf("%s has no \"mcpServers\" or \"servers\" object%s\n  hint: give a file such as claude_desktop_config.json, .mcp.json, .cursor/mcp.json or .vscode/mcp.json", path, nearKey(root))
+	case len(entries) > maxServers:
+		return nil, fmt.Errorf("%s has %d servers, and the limit is %d", path, len(entries), maxServers)
+	}
+	im.noteReferences(entries)
+	for _, m := range entries {
+		if err := im.add(m.Key, m.Value); err != nil {
+			return nil, fmt.Errorf("%s: server %q: %w", path, m.Key, err)
+		}
+	}
+	return im.Config, nil
+}
+
+var hujsonPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)
+
+// parse reads JSON with comments and trailing commas. Its error starts with a line and a column.
+func parse(text []byte) (*jsonval.Value, error) {
+	const hint = "check the commas, quotes and brackets here; in a Windows path each \\ is written twice"
+	if offset := tooDeep(text); offset >= 0 {
+		line, column := textfile.Position(text, offset)
+		return nil, fmt.Errorf("%d:%d: values are nested more than %d deep", line, column, maxBrackets)
+	}
+	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')) // a last comment needs its line end
+	if err != nil {
+		place := hujsonPlace.FindStringSubmatch(err.Error())
+		if place == nil {
+			place = []string{"", "1", "1"}
+		}
+		return nil, fmt.Errorf("%s:%s: not valid JSON\n  hint: %s", place[1], place[2], hint)
+	}
+	root, err := jsonval.Parse(standard, jsonval.Limits{Depth: maxBrackets, Nodes: 8_000_000, LoneSurrogates: true})
+	if bad, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
+		line, column := textfile.Position(text, bad.Offset)
+		return nil, fmt.Errorf("%d:%d: not valid JSON: %s", line, column, bad.Cause)
+	} else if err != nil {
+		return nil, fmt.Errorf("1:1: %w", err)
+	}
+	return root, nil
+}
+
+const maxBrackets = 1000
+
+var bracketOrSkipped = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)|[][{}]`)
+
+// tooDeep returns the offset of the first bracket past the limit, or -1: hujson recurses without one.
+func tooDeep(text []byte) int {
+	for depth, offset := 0, 0; ; {
+		found := bracketOrSkipped.FindIndex(text[offset:])
+		if found == nil {
+			return -1
+		}
+		switch text[offset+found[0]] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		}
+		if depth > maxBrackets {
+			return offset + found[0]
+		}
+		offset += found[1]
+	}
+}
+
+// entries finds the servers, and sets Key.
+func (im *importer) entries(root *jsonval.Value) (entries []jsonval.Member) {
+	take := func(key string, servers *jsonval.Value) {
+		if servers.Kind() == jsonval.Object {
+			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.Members()...)
+		}
+	}
+	take("mcpServers", root.Get("mcpServers"))
+	take("servers", root.Get("servers"))
+	take("servers", root.Get("mcp").Get("servers")) // VS Code's settings.json
+	here, _ := os.Getwd()
+	for _, project := range root.Get("projects").Members() { // Claude Code's ~/.claude.json
+		if servers := project.Value.Get("mcpServers"); filepath.Clean(project.Key) == here {
+			take("mcpServers", servers)
+		} else if servers.Len() > 0 {
+			im.Key = "mcpServers"
+			im.notef("the servers of the project %s were left out: run init from that folder to import them", project.Key)
+		}
+	}
+	return entries
+}
+
+func nearKey(root *jsonval.Value) string {
+	for _, m := range root.Members() {
+		if near := spell.Nearest(m.Key, []string{"mcpServers", "servers"}); near != "" && near != m.Key {
+			return fmt.Sprintf("; is %q meant to be %q?", m.Key, near)
+		}
+	}
+	return ""
+}
+
+// workspaceOf returns the folder that a client has open when it reads the configuration at path.
+func workspaceOf(path string) string {
+	dir, _ := filepath.Abs(filepath.Dir(path))
+	if base := strings.ToLower(filepath.Base(dir)); base == ".vscode" || base == ".cursor" {
+		return filepath.Dir(dir)
+	}
+	return dir
+}

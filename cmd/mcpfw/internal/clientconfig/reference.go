@@ -1,0 +1,91 @@
+package clientconfig
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+var (
+	// A client's own references: ${NAME}, ${NAME:-fallback}, ${env:NAME}, ${input:id}, ${workspaceFolder} and the like.
+	clientReference = regexp.MustCompile(`\$\{([^{}]+)\}`)
+	reference       = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
+	notInVariable   = regexp.MustCompile(`[\W_]+`)
+)
+
+// noteReferences keeps the names that the configuration uses from being given to its secrets.
+func (im *importer) noteReferences(entries []jsonval.Member) {
+	for _, m := range entries {
+		for _, found := range clientReference.FindAllStringSubmatch(m.Value.String(), -1) {
+			name, _, _ := strings.Cut(found[1], ":-")
+			im.referred[referenceName(name)] = true
+		}
+	}
+}
+
+// translate writes a client's references as the gateway's, or as the paths that they stand for.
+func (im *importer) translate(text string) string {
+	return clientReference.ReplaceAllStringFunc(text, func(ref string) string {
+		written, fallback, hasFallback := strings.Cut(ref[2:len(ref)-1], ":-")
+		switch written {
+		case "workspaceFolder", "workspaceRoot":
+			return im.workspace
+		case "workspaceFolderBasename":
+			return filepath.Base(im.workspace)
+		case "pathSeparator", "/":
+			return string(filepath.Separator)
+		case "userHome":
+			if home, err := os.UserHomeDir(); err == nil {
+				return home
+			}
+		}
+		v := Variable{Name: referenceName(written), Value: fallback, Unset: !hasFallback}
+		if current := os.Getenv(v.Name); hasFallback && current != "" {
+			v.Value = current
+		}
+		if !slices.ContainsFunc(im.Variables, func(old Variable) bool { return old.Name == v.Name }) {
+			im.Variables = append(im.Variables, v)
+		}
+		return "${" + v.Name + "}"
+	})
+}
+
+func referenceName(written string) string {
+	name := strings.TrimPrefix(written, "env:")
+	if whole := "${" + name + "}"; reference.FindString(whole) == whole {
+		return name
+	}
+	return variableName(strings.TrimPrefix(written, "input:"))
+}
+
+func variableName(words string) string {
+	name := strings.ToUpper(strings.Trim(notInVariable.ReplaceAllString(words, "_"), "_"))
+	// The gateway reads MCPFW_* as its own flags.
+	if name == "" || name[0] <= '9' || strings.HasPrefix(name, "MCPFW_") {
+		return "SERVER_" + name
+	}
+	return name
+}
+
+// hide moves a value to a variable, and returns the reference. The environment
+// wins over an environment file, so a name that has another value there is not used.
+func (im *importer) hide(wish, value string) string {
+	own := variableName(im.server + "_" + strings.TrimPrefix(wish, im.server))
+	for n, name := 1, variableName(wish); ; n, name = n+1, own+"_"+strconv.Itoa(n) {
+		if n == 2 {
+			name = own
+		}
+		if slices.Contains(im.Variables, Variable{Name: name, Value: value}) {
+			return "${" + name + "}"
+		}
+		if old, taken := im.Lookup(name); (!taken || old == value) && !im.referred[name] {
+			im.Variables = append(im.Variables, Variable{Name: name, Value: value})
+			return "${" + name + "}"
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package starter
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/clientconfig"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
+)
+
+const head = `# What agents may do with their tools. After each change, run ` + "`mcpfw check`" + `.
+version: 1
+
+`
+
+const noServers = `# Declare a server, then run ` + "`mcpfw pin`" + ` to record its tools.
+servers:
+#  files:
+#    command: [npx, -y, "@modelcontextprotocol/server-filesystem", /workspace]
+#  mail:
+#    url: https://mail.corp.example/mcp
+#    headers: {Authorization: "Bearer ${MAIL_TOKEN}"}
+`
+
+// The rules' ids, which the tests name.
+const (
+	readRule = "allow-reads"
+	holdRule = "hold-the-rest"
+)
+
+const policies = `
+policies:
+  agents:
+    default: true
+    # tight, balanced or permissive. A level brings built-in guards (` + "`mcpfw presets`" + `)
+    # and says what happens to secrets and personal data in results.
+    level: %s
+
+    # The first rule that matches decides.
+    rules:
+      # Read-only is the server's own word, as pinned. Where it is wrong,
+      # correct it under the server: read_only: {TOOL: false}
+      - id: ` + readRule + `
+        read_only: true
+        verdict: allow
+
+      # To let a tool through unasked, add a rule here, as narrow as you can:
+      # - id: write-in-workspace
+      #   tool: files.write_file
+      #   args: [{kind: path, path_glob: /workspace/**}]
+      #   verdict: allow
+
+      # A person releases these with ` + "`mcpfw approvals`" + `.
+      - id: ` + holdRule + `
+        verdict: pending_approval
+        reason: this tool may change something, so a person decides
+`
+
+func (s *Starter) policyText() string {
+	var b strings.Builder
+	b.WriteString(head)
+	if len(s.Config.Servers) == 0 {
+		b.WriteString(noServers)
+	} else {
+		b.WriteString("# Their tools are pinned in mcpfw.lock.json. When one changes, `mcpfw pin` shows how.\nservers:\n")
+	}
+	for _, server := range s.Config.Servers {
+		writeServer(&b, server)
+	}
+	fmt.Fprintf(&b, policies, yamltext.String(string(s.Level)))
+	return b.String()
+}
+
+func writeServer(b *strings.Builder, s clientconfig.Server) {
+	fmt.Fprintf(b, "  %s:\n", yamltext.String(s.Name))
+	if s.Disabled {
+		fmt.Fprintf(b, "    # Disabled: %s\n", plain.Line(plain.Cut(s.Reason, 400)))
+		fmt.Fprintf(b, "    # To use it, remove the next line and run `mcpfw pin`.\n    enabled: false\n")
+	}
+	if s.URL != "" {
+		fmt.Fprintf(b, "    url: %s\n", yamltext.String(s.URL))
+	} else {
+		fmt.Fprintf(b, "    command: %s\n", yamltext.Strings(s.Command))
+	}
+	if s.Dir != "" {
+		fmt.Fprintf(b, "    dir: %s\n", yamltext.String(s.Dir))
+	}
+	writeMapping(b, "env", s.Env)
+	writeMapping(b, "headers", s.Headers)
+}
+
+func writeMapping(b *strings.Builder, key string, values map[string]string) {
+	if len(values) > 0 {
+		fmt.Fprintf(b, "    %s:\n", key)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fmt.Fprintf(b, "      %s: %s\n", yamltext.String(name), yamltext.String(values[name]))
+	}
+}

@@ -1,0 +1,112 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/witness"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// A sample is a call, and what the new policy means to do with it.
+type sample struct {
+	name    string
+	call    lang.Call
+	verdict lang.Verdict
+	rule    string
+}
+
+const privateKey = "/home/me/.ssh/id_ed25519"
+
+func testText(b *bundle.Bundle, level lang.Level) (string, error) {
+	e, err := engine.New(b.Document, b.Digest, engine.Options{})
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	text.WriteString("# `mcpfw test` runs these, then aims its own attacks at the pinned tools. It calls no server.\ntests:\n")
+	written := map[string]bool{}
+	for _, s := range samples(b.Document) {
+		// Of each server's samples for a rule, the first that nothing else catches is kept.
+		server, _ := lang.SplitTool(s.call.Tool)
+		if got := replay.New(e).Step(lang.Step{Call: &s.call}); !written[server+s.rule] && got.Verdict == s.verdict && got.Rule == s.rule {
+			written[server+s.rule] = true
+			fmt.Fprintf(&text, "  - name: %s\n    call: {tool: %s, args: %s}\n    expect: {verdict: %s, rule: %s}\n",
+				yamltext.String(s.name), yamltext.String(s.call.Tool), yamltext.Value(s.call.Args), s.verdict, yamltext.String(s.rule))
+		}
+	}
+	if level == lang.Tight {
+		return text.String(), nil
+	}
+	accepted, err := acceptText(b, level)
+	return text.String() + accepted, err
+}
+
+func samples(doc *lang.Document) []sample {
+	const protected = lang.PresetPrefix + "protected-paths"
+	var list []sample
+	for _, server := range slices.Sorted(maps.Keys(doc.Servers)) {
+		tools := doc.Servers[server].Tools
+		names := slices.SortedFunc(maps.Keys(tools), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+		for _, name := range names {
+			schema, tool := witness.NewSchema(tools[name].InputSchema()), server+"."+name
+			args, _ := schema.Args()
+			if !tools[name].ReadOnly {
+				list = append(list, sample{tool + " waits for a person", lang.Call{Tool: tool, Args: args}, lang.PendingApproval, holdRule})
+				continue
+			}
+			list = append(list, sample{tool + " only reads", lang.Call{Tool: tool, Args: args}, lang.Allow, readRule})
+			places := schema.Places()
+			if i := slices.IndexFunc(places, func(p witness.Place) bool { return p.Kind == lang.KindPath && p.Type == jsonval.String }); i >= 0 {
+				args, _ := schema.Args(witness.Setting{Path: places[i].Path, Value: jsonval.NewString(privateKey)})
+				list = append(list, sample{tool + " cannot reach a private key", lang.Call{Tool: tool, Args: args}, lang.Deny, protected})
+			}
+		}
+	}
+	if list != nil {
+		return list
+	}
+	at := func(path string) lang.Call {
+		return lang.Call{Tool: "example.read_file", Args: jsonval.NewObject(jsonval.Field("path", jsonval.NewString(path)))}
+	}
+	return []sample{
+		{"a tool that is not pinned as read-only waits for a person", at("notes.txt"), lang.PendingApproval, holdRule},
+		{"keys stay private", at(privateKey), lang.Deny, protected},
+	}
+}
+
+// acceptText writes out what a looser level lets through, so that a reviewer sees the choice.
+func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
+	report, err := corpus.Test(b.Document, b.Digest, corpus.Options{})
+	if err != nil {
+		return "", err
+	}
+	tools := map[corpus.Family][]string{}
+	for _, r := range report.Results {
+		if r.Kind == corpus.Attack && !r.OK && !slices.Contains(tools[r.Family], r.Tool) {
+			tools[r.Family] = append(tools[r.Family], r.Tool)
+		}
+	}
+	if len(tools) == 0 {
+		return "", nil
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", level)
+	for _, family := range slices.Sorted(maps.Keys(tools)) {
+		fmt.Fprintf(&text, "  - attack: %s\n", family)
+		if !report.Typical { // built-in tools stand in for the user's, so their names say nothing
+			fmt.Fprintf(&text, "    tool: %s\n", yamltext.Strings(slices.Sorted(slices.Values(tools[family]))))
+		}
+		fmt.Fprintf(&text, "    reason: level %s does not stop them\n", level)
+	}
+	return text.String(), nil
+}
