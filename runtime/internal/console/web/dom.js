@@ -10,11 +10,8 @@ const invisible = /((?![\n\t])[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}
 /** @param {string} text @returns {string} */
 const escapes = (text) => text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** For a title or a label, which cannot hold a mark. @param {string} text @returns {string} */
-export const visible = (text) => text.split(invisible).map((part, i) => (i % 2 ? escapes(part) : part)).join("");
-
 /** @param {Element} parent @param {Child[]} children @returns {void} */
-export function append(parent, ...children) {
+function append(parent, ...children) {
   for (const child of children.flat(2)) {
     if (child instanceof Node) {
       parent.append(child);

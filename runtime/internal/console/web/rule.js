@@ -1,6 +1,5 @@
 // A rule's conditions, close to how they were written.
 
-/** @import {Child} from "./dom.js" */
 /** @import {Clause, Rule} from "./types.js" */
 import { Digits } from "./api.js";
 import { h } from "./dom.js";
@@ -21,7 +20,7 @@ function clause({ arg, kind, op, values, not, ...options }) {
 
 const notConditions = ["id", "verdict", "reason", "shadow", "from", "firm", "nolint"];
 
-/** @param {Rule} rule @returns {Child} */
+/** @param {Rule} rule @returns {HTMLElement} */
 export function conditions(rule) {
   const lines = Object.entries(rule).filter(([name]) => !notConditions.includes(name))
     .flatMap(([name, value]) => (name === "args" && Array.isArray(value) ? value : [value]).map((part) => h("code", {}, h("b", {}, `${name} `), flow(part))));

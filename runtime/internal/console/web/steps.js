@@ -18,7 +18,7 @@ export function badges(event) {
 export function detail(event) {
   return [
     event.by && `by ${event.by}`,
-    event.reason,
+    !event.reason?.endsWith(` by rule ${event.rule}`) && event.reason, // the stock reason adds nothing to the rule's id
     event.signals?.join(", "),
     event.kind === "spend" && `${event.cost_cents ?? 0} cents on ${event.model}`,
     event.kind === "load" && `${event.bundle?.slice(0, 19)}, changed: ${event.changed?.join(", ") || "no rule"}`,

@@ -39,7 +39,7 @@
  */
 /**
  * @typedef {{bundle: string, shadow: boolean, policies: Policy[], callers: {name: string, role: string, policy?: string}[],
- *   egress: Record<string, string[]>, tools: {name: string}[]}} Loaded
+ *   egress: Record<string, string[]>, tools: {name: string, read_only: boolean}[]}} Loaded
  */
 /** @typedef {{name: string, mode: string, band: string, score: number, findings?: {id: string, message: string}[]}} Skill */
 /**

@@ -8,7 +8,7 @@ import { badge, choice, code, count, empty, heading, link, problem, say, table, 
 function snoozer({ kind, caller, tool }) {
   const snooze = () => request("POST", "/v1/anomalies/snooze", JSON.stringify({ kind, caller, tool, for: "1d" }))
     .then(() => fill(place, h("span.quiet", { role: "status" }, "Snoozed")), (error) => fill(place, problem(error)));
-  const place = h("div", {}, h("button", { onclick: snooze }, "Snooze for a day"));
+  const place = h("div", {}, h("button.action", { onclick: snooze }, "Snooze for a day"));
   return place;
 }
 

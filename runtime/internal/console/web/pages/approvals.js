@@ -26,7 +26,7 @@ function holdingRule(held, loaded) {
   const policy = loaded.policies.find(({ name }) => name === held.policy);
   const rules = [...(policy?.rules ?? []), ...(policy?.guards ?? [])].filter(({ id }) => id === held.rule);
   return [h("h3", {}, "Why it is held"), h("p", {}, held.reason), facts({
-    rule: [code(held.rule), " of ", code(held.policy)],
+    rule: [code(held.rule), h("span.quiet", {}, ` in policy ${held.policy}`)],
     when: rules.length === 1 && conditions(rules[0]),
     approvers: held.approvers?.map((globs) => globs.join(" or ")).join(", and "),
   })];
@@ -45,19 +45,19 @@ function holdCard(held, loaded) {
   const path = `/v1/approvals/${encodeURIComponent(held.id)}`;
   const notice = h("div");
   const changed = h("div");
-  const note = /** @type {HTMLInputElement} */ (h("input", { "aria-label": "Note for the record", placeholder: "Note for the record (optional)", maxlength: 500 }));
+  const note = /** @type {HTMLInputElement} */ (h("input", { "aria-label": "Note for the record", placeholder: "Add a note (optional)", maxlength: 500 }));
   const buttons = [h("button.bad", { onclick: () => decide("reject") }, "Reject"), h("button.primary", { onclick: () => decide("approve") }, "Approve")];
   const verdict = h("div.row.verdict", { tabindex: -1 }, note, buttons);
   const element = h("section.card.hold", { "aria-label": `Held call ${held.id}` },
-    h("div.top", {}, h("h2.row", {}, code(held.tool), badge("pending", "held")), h("span.quiet", {}, "by ", h("strong", {}, held.caller), " at ", time(held.created))),
+    h("div.top", {}, h("h2", {}, code(held.tool)), h("span.quiet", {}, code(held.id), " · held at ", time(held.created))),
     changed,
     h("div.sides", {},
       h("div.stack", {},
-        h("h3", {}, "Arguments"), tree(held.args ?? {}),
+        h("h3", {}, "What ", h("strong", {}, held.caller), " would send"), tree(held.args ?? {}),
         held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), tree(held.inputs)],
         (held.destination || held.skill) && facts({ destination: held.destination, skill: held.skill }),
         holdingRule(held, loaded)),
-      h("div.stack.context", {}, h("h3", {}, "Earlier in ", link("runs", { run: held.run }, held.run)), earlierSteps(held))),
+      h("div.stack.context", {}, h("h3", {}, "Earlier in run ", link("runs", { run: held.run }, held.run)), earlierSteps(held))),
     notice, verdict);
 
   /** @param {Approval} now @returns {void} */
@@ -66,6 +66,7 @@ function holdCard(held, loaded) {
     if (now.rule_changed && !changed.firstChild) fill(changed, h("p.notice.wait", {}, "The rule was edited after it held this call."));
     if (now.state === "pending") return;
     if (verdict.contains(document.activeElement)) verdict.focus();
+    verdict.style.minHeight = `${verdict.offsetHeight}px`;
     element.classList.add("over");
     fill(verdict, ending(now));
   }
@@ -78,7 +79,7 @@ function holdCard(held, loaded) {
   return { element, update, open: () => !element.classList.contains("over") };
 }
 
-/** @param {AbortSignal} signal @returns {Child} */
+/** @param {AbortSignal} signal @returns {HTMLElement[]} */
 function queue(signal) {
   /** @type {Map<string, ReturnType<typeof holdCard>>} */
   const cards = new Map();
@@ -103,7 +104,7 @@ function queue(signal) {
   return [list, below];
 }
 
-/** @param {AbortSignal} signal @returns {Child} */
+/** @param {AbortSignal} signal @returns {HTMLElement} */
 const history = (signal) => live(signal, () => get("approvals", { state: "all" }), ({ approvals }) => card("Recent approvals", null,
   !approvals.length ? empty("No call has been held.") : table(approvals, {
     Held: (a) => time(a.created), State: (a) => badge(a.state), Tool: (a) => code(a.tool), Caller: (a) => a.caller,
@@ -117,6 +118,6 @@ export const approvals = {
   forDevelopers: true,
   show: ({ query, signal }) => [
     heading("Approvals", "Approve, and the same call from the same caller passes once.", choice("approvals", {}, "show", ["waiting", "all"], query.show ?? "waiting")),
-    ...[query.show === "all" ? history(signal) : queue(signal)].flat(2),
+    query.show === "all" ? history(signal) : queue(signal),
   ],
 };

@@ -1,6 +1,6 @@
 /** @import {Event, Page} from "../types.js" */
 import { get } from "../api.js";
-import { form, h, icon } from "../dom.js";
+import { form, h } from "../dom.js";
 import { live } from "../live.js";
 import { code, empty, heading, href, link, pager, say, table, time, tree, verdicts } from "../parts.js";
 import { badges, detail } from "../steps.js";
@@ -36,7 +36,7 @@ export const events = {
       heading("Events", "The record, newest first."),
       form((fields) => (location.hash = href("events", fields)), "form.card",
         h("div.fields", {}, [...names].map((name) => field(name, query[name] ?? "")), h("button", {}, "Filter"))),
-      live(signal, () => get("audit", { limit: 50, ...query }), (page) => h("section.card", {},
+      live(signal, () => get("audit", { limit: 50, kind: "call", ...query }), (page) => h("section.card", {},
         !page.events.length ? empty("No event fits.") : table(page.events, {
           Time: (e) => time(e.time),
           Result: badges,
@@ -44,7 +44,7 @@ export const events = {
           Caller: (e) => e.caller && link("events", { ...query, cursor: "", caller: e.caller }, e.caller),
           Run: (e) => e.run && link("runs", { run: e.run }, e.run),
           Why: (e) => [e.rule && code(e.rule), detail(e) && h("p.quiet", {}, detail(e))],
-          "": (e) => h("button.plain", { onclick: () => showWhole(e), "aria-label": "Show the whole event" }, icon("M5 10h.01M10 10h.01M15 10h.01")),
+          "#": (e) => h("button.action", { onclick: () => showWhole(e) }, "Details"),
         }),
         pager("events", query, page.next))),
     ];

@@ -31,7 +31,7 @@ const waiting = (held) => card("Waiting for a person", link("approvals", {}, "Re
 const inShadow = (rules) => card("Shadow mode would have stopped", link("shadow", {}, "By rule"), list(rules.map((rule) =>
   h("li", {}, h("div", {}, code(rule.rule), h("p", {}, `${count(rule.calls, "call")} of ${rule.tools.join(", ")}`)), badge(rule.would, `would: ${say(rule.would)}`))), "Nothing in this period."));
 
-/** @param {Server[]} servers @returns {Child} */
+/** @param {Server[]} servers @returns {HTMLElement[]} */
 const trouble = (servers) => servers.filter((server) => server.state === "down" || server.drift?.length).map((server) =>
   h("p.notice.wait", {}, code(server.name), server.state === "down" ? " is down. " : ` differs from its pins in ${count(server.drift?.length ?? 0, "tool")}. `, link("servers", {}, "See servers")));
 
@@ -55,7 +55,7 @@ export const overview = {
         heading("Overview", ["Serving bundle ", link("policy", {}, code(loaded.bundle.slice(7, 19))), ` in front of ${count(servers.length, "server")}.`],
           choice("overview", {}, "since", Object.keys(steps), since)),
         shadowed.length > 0 && h("p.notice.note", {}, `In shadow mode, so recorded and not enforced: ${shadowed.join(", ")}.`),
-        ...[trouble(servers)].flat(2),
+        trouble(servers),
         h("div.tiles", {},
           tile("Calls", total(sums), "", developer && href("events", { since })),
           tile("Denied", sums.deny ?? 0, ".bad", developer && href("events", { since, verdict: "deny" })),
@@ -65,6 +65,6 @@ export const overview = {
         chart(buckets),
         h("div.pair", {}, queue && waiting(queue.approvals), inShadow(rules)),
       ];
-    });
+    }, 8000);
   },
 };

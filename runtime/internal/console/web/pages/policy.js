@@ -1,4 +1,3 @@
-/** @import {Child} from "../dom.js" */
 /** @import {Page, Policy, Rule} from "../types.js" */
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -7,11 +6,11 @@ import { badge, card, code, count, facts, heading, link, table } from "../parts.
 import { conditions } from "../rule.js";
 
 /** @param {Rule[]} rules @returns {HTMLElement} */
-const ruleTable = (rules) => table(rules, {
+const ruleTable = (rules) => h("div.rules", {}, table(rules, {
   Id: (r) => [code(r.id), r.from && h("p.quiet", {}, `from ${r.from}`)],
   Verdict: (r) => h("div.row", {}, badge(r.verdict), r.shadow && badge("shadow")),
   When: (r) => [conditions(r), r.reason && h("p.quiet", {}, `“${r.reason}”`)],
-});
+}));
 
 /** @param {Policy} policy @returns {HTMLElement} */
 function policyCard({ rules = [], guards = [], ...policy }) {

@@ -1,4 +1,4 @@
-/** @import {Page, Server} from "../types.js" */
+/** @import {Loaded, Page, Server} from "../types.js" */
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
@@ -7,20 +7,23 @@ import { badge, card, code, count, empty, facts, heading, table, time } from "..
 /** @type {Record<string, string>} */
 const effects = { changed: "hidden and refused", new: "hidden and refused", missing: "no longer offered" };
 
-/** @param {Server} server @returns {HTMLElement} */
-function serverCard(server) {
+/** @param {Server} server @param {Loaded} loaded @returns {HTMLElement} */
+function serverCard(server, loaded) {
   const drift = server.drift ?? [];
+  const pins = loaded.tools.filter(({ name }) => name.startsWith(`${server.name}.`));
   return card(code(server.name), h("div.row", {}, drift.length > 0 && badge("changed", "drift"), badge(server.state)),
     server.error && h("p.notice.bad", {}, server.error),
     facts({
       Transport: server.transport, Revision: server.revision,
-      Pins: server.pinned ? count(server.tools, "tool") : badge("gap", "not pinned"),
+      Offers: server.state === "up" && count(server.tools, "tool"), Pins: !server.pinned && badge("gap", "not pinned"),
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
     drift.length > 0 && [
       table(drift, { Tool: (d) => code(d.tool), Drift: (d) => badge(d.change), "It is": (d) => effects[d.change] }),
       h("p.quiet", {}, code(`mcpfw pin --server ${server.name}`), " shows what changed, and pins it."),
-    ]);
+    ],
+    pins.length > 0 && h("details", {}, h("summary", {}, count(pins.length, "pinned tool")),
+      h("ul.list", {}, pins.map((pin) => h("li", {}, code(pin.name), pin.read_only && badge("read only"))))));
 }
 
 /** @type {Page} */
@@ -29,7 +32,7 @@ export const servers = {
   icon: "M3 4h14v5H3zm0 7h14v5H3zm3-4.5h.01M6 13.5h.01",
   show: ({ signal }) => [
     heading("Servers", "Whether each answers, and whether its tools still match their pins."),
-    live(signal, () => get("servers"), ({ servers }) =>
-      servers.length ? h("div.pair", {}, servers.map(serverCard)) : h("section.card", {}, empty("The policy names no server."))),
+    live(signal, () => Promise.all([get("servers"), get("policies")]), ([{ servers }, loaded]) =>
+      servers.length ? h("div.pair", {}, servers.map((server) => serverCard(server, loaded))) : h("section.card", {}, empty("The policy names no server."))),
   ],
 };

@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, choice, code, count, empty, heading, link, number, table, time } from "../parts.js";
+import { badge, choice, code, count, empty, heading, href, number, table, time } from "../parts.js";
 
 /** @type {Page} */
 export const shadow = {
@@ -17,8 +17,8 @@ export const shadow = {
           h("h2", {}, `${count(rules.reduce((sum, rule) => sum + rule.calls, 0), "call")}, by ${count(rules.length, "rule")}`),
           table(rules, {
             Rule: (r) => code(r.rule), Policy: (r) => r.policy, Would: (r) => badge(r.would),
-            Tools: (r) => code(r.tools.join(", ")), "#Calls": (r) => number(r.calls), Last: (r) => time(r.last_seen),
-            "": (r) => developer && h("p", {}, link("events", { since, would: r.would, rule: r.rule }, "See the calls")),
+            Tools: (r) => code(r.tools.join(", ")), "#Calls": (r) => number(r.calls), "#Last": (r) => time(r.last_seen),
+            "#": (r) => developer && h("a.action", { href: href("events", { since, would: r.would, rule: r.rule }) }, "See the calls"),
           })])),
     ];
   },
