@@ -1,0 +1,132 @@
+package peer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+func (s *Server) listenHTTP(t testing.TB) {
+	life, end := context.WithCancel(context.Background())
+	shared := s.newConn()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveHTTP(life, shared, w, r) }))
+	t.Cleanup(func() {
+		end()
+		server.CloseClientConnections()
+		server.Close()
+	})
+	s.URL, s.config = server.URL, fmt.Sprintf("url: %q", server.URL)
+}
+
+// Sessions counts the HTTP sessions that have not ended.
+func (s *Server) Sessions() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.conns) - 1
+}
+
+// Expire forgets every HTTP session.
+func (s *Server) Expire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns = s.conns[:1]
+}
+
+func (s *Server) session(id string, end bool) *conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.conns, func(c *conn) bool { return c.id == id })
+	if i < 0 {
+		return nil
+	}
+	c := s.conns[i]
+	if end {
+		s.conns = slices.Delete(s.conns, i, i+1)
+	}
+	return c
+}
+
+func (s *Server) serveHTTP(life context.Context, shared *conn, w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	m, _ := jsonval.Parse(body, jsonval.Limits{})
+	out := &response{w: w}
+	defer out.end()
+	call := &Call{Value: m, Context: life, Header: r.Header, Writer: w, conn: shared, write: out.write}
+	switch id := r.Header.Get("Mcp-Session-Id"); {
+	case s.Revision == Modern && r.Method != http.MethodPost:
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	case s.Revision == Modern:
+		call.Context = r.Context() // here hanging up cancels
+	case m.Get("method").Text() == "initialize":
+		call.conn = s.newConn()
+		w.Header().Set("Mcp-Session-Id", call.conn.id)
+	case id == "":
+		http.Error(w, "send initialize first", http.StatusBadRequest)
+		return
+	default:
+		if call.conn = s.session(id, r.Method == http.MethodDelete); call.conn == nil {
+			http.Error(w, "no such session", http.StatusNotFound)
+			return
+		}
+	}
+	if r.Method == http.MethodGet {
+		s.serveGet(call, out, r)
+	} else if work := s.receive(call); work != nil {
+		work()
+	} else {
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+// Resume is the name of the handler for a GET with Last-Event-ID.
+const Resume = "resume"
+
+func (s *Server) serveGet(call *Call, out *response, r *http.Request) {
+	s.mu.Lock()
+	resume := s.handlers[Resume]
+	s.mu.Unlock()
+	if call.Context = r.Context(); resume != nil && r.Header.Get("Last-Event-ID") != "" {
+		resume(call)
+		return
+	}
+	out.write("", false) // as one real server opens its stream
+	s.addStream(call)
+	<-r.Context().Done()
+}
+
+// A response is JSON if the answer comes first, and else an event stream.
+type response struct {
+	mu               sync.Mutex
+	w                http.ResponseWriter
+	streaming, ended bool
+}
+
+func (r *response) write(line string, last bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.ended:
+	case last && !r.streaming:
+		r.w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(r.w, line)
+	default:
+		r.streaming = true
+		r.w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = fmt.Fprintf(r.w, "data: %s\n\n", line)
+		_ = http.NewResponseController(r.w).Flush()
+	}
+}
+
+func (r *response) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+}
