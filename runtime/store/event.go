@@ -27,7 +27,7 @@ const (
 
 	// These stand only in a Filter.
 	KindAudit EventKind = "audit" // calls and loads
-	KindAll EventKind = "all"
+	KindAll   EventKind = "all"
 )
 
 // Event is one line of the record. It holds no body, and no arguments unless the gateway was asked to keep them.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
@@ -44,7 +45,9 @@ func (s *Store) openPostgres(url string) error {
 		return errors.New("the URL cannot be read: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, with special characters percent-encoded")
 	}
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "mcpfw")
-	s.dialect, s.writers, s.readers = postgresDialect, stdlib.OpenDB(*config), stdlib.OpenDB(*config)
+	// A reader's connection may date from before a restart of the server. A writer finds out at BEGIN, and tries again.
+	checked := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true })
+	s.dialect, s.writers, s.readers = postgresDialect, stdlib.OpenDB(*config), stdlib.OpenDB(*config, checked)
 	limitPool(s.writers, writerConns)
 	limitPool(s.readers, readerConns)
 	return nil

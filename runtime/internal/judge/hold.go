@@ -39,7 +39,8 @@ func (a *attempt) consult(tx *store.Tx) {
 // passReleases reports whether the approval that the call passed with before still covers it.
 func (a *attempt) passReleases() bool {
 	// A round's inputs may have brought in a rule that nobody has answered.
-	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && (!a.isLaterRound() || a.pass.Held == a.out.RuleDigest)
+	unanswered := func(rule string) bool { return a.isLaterRound() && !slices.Contains(a.pass.Held, rule) }
+	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && !slices.ContainsFunc(a.out.Holders, unanswered)
 }
 
 func (a *attempt) redeem(tx *store.Tx) {
@@ -66,7 +67,8 @@ func (a *attempt) redeem(tx *store.Tx) {
 
 func (a *attempt) release(id, by string) {
 	out := &a.out
-	a.pass.Approval, a.pass.By, a.pass.Held = id, by, out.RuleDigest
+	a.pass.Approval, a.pass.By = id, by
+	a.pass.Held = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.pass.Held, a.out.Holders))))
 	if out.Verdict = lang.Allow; out.Args != nil || out.Inputs != nil {
 		out.Verdict = lang.Sanitize
 	}

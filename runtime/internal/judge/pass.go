@@ -23,10 +23,10 @@ const roundLife = time.Hour
 // A pass says what a call that was let through has behind it. It is kept for when the same
 // call comes again: on /mcp after /v1/evaluate or the relay, or as a later round.
 type pass struct {
-	Marks    []stamp `json:"marks,omitempty"`
-	Approval string  `json:"approval,omitempty"`
-	By       string  `json:"by,omitempty"`
-	Held     string  `json:"held,omitempty"` // the digest of the rules that the approval answered
+	Marks    []stamp  `json:"marks,omitempty"`
+	Approval string   `json:"approval,omitempty"`
+	By       string   `json:"by,omitempty"`
+	Held     []string `json:"held,omitempty"` // the rules that the approval answered
 }
 
 type earlierPass struct {
