@@ -1,0 +1,56 @@
+# A coding agent: it works freely in one folder, and on GitHub in one organisation's branches.
+version: 1
+
+servers:
+  files:
+    command: [npx, -y, "@modelcontextprotocol/server-filesystem", /workspace]
+  github:
+    url: https://api.githubcopilot.com/mcp/
+    headers: {Authorization: "Bearer ${GITHUB_TOKEN}"}
+
+policies:
+  coding:
+    level: tight
+    rules:
+      # `kind: path` is every argument that holds a path: path, paths, source and destination.
+      - id: work-in-workspace
+        tool: files.*
+        args: [{kind: path, path_glob: /workspace/**}]
+        verdict: allow
+
+      - id: read-our-repositories
+        tool: github.*
+        read_only: true
+        args: [{arg: $.owner, eq: acme}]
+        verdict: allow
+
+      - id: push-to-own-branches
+        tool: github.create_or_update_file
+        args:
+          - {arg: $.owner, eq: acme}
+          - {arg: $.branch, regex: '^agent/[\w-]+$'}
+        verdict: allow
+
+      - id: propose-changes
+        tool: [github.create_pull_request, github.add_issue_comment]
+        args: [{arg: $.owner, eq: acme}]
+        verdict: allow
+
+      - id: merging-needs-a-person
+        tool: github.merge_pull_request
+        verdict: pending_approval
+        reason: a person merges
+
+    guards:
+      # Whoever writes these files runs code elsewhere: in CI, or at the next git command.
+      - id: no-hooks-or-workflows
+        tool: [files.write_file, files.move_file, github.create_or_update_file]
+        args: [{kind: path, path_glob: ["**/.git/**", "**/.github", "**/.github/workflows/**"]}]
+        verdict: pending_approval
+        reason: this file makes code run outside the agent's sandbox
+
+      - id: no-flood-of-comments
+        tool: [github.create_pull_request, github.add_issue_comment]
+        rate: {max: 20, within: 1h}
+        verdict: deny
+        reason: more than 20 pull requests and comments in an hour

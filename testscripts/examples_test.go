@@ -1,0 +1,56 @@
+package testscripts
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+)
+
+func TestExamplesPassTheGate(t *testing.T) {
+	entries, err := os.ReadDir("../examples")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		t.Run(entry.Name(), func(t *testing.T) {
+			t.Parallel()
+			out := harness.Run(t, "test", filepath.Join(testenv.Root(), "examples", entry.Name()))
+			if !strings.Contains(out, "cases passed") || strings.Contains(out, "warning:") {
+				t.Errorf("an example has tests, and no warning:\n%s", out)
+			}
+		})
+	}
+}
+
+func TestRealCatalogsPinAndCompile(t *testing.T) {
+	catalogs, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "catalogs", "*.json"))
+	if len(catalogs) == 0 {
+		t.Fatal("there are no catalogs")
+	}
+	for _, catalog := range catalogs {
+		listing, err := os.ReadFile(catalog)
+		if err != nil {
+			t.Fatal(err)
+		}
+		dir := harness.Dir(t, map[string]string{"policy.yaml": "servers: {real: {command: unused}}\npolicies: {p: {level: tight}}"})
+		bundle := filepath.Join(dir, "bundle.json")
+		harness.Run(t, "pin", dir, "--server", "real", "--from", catalog)
+		harness.Run(t, "compile", dir, "-o", bundle)
+		harness.Run(t, "eval", bundle, "--tool", "real.any")
+
+		pins := jsonval.MustParse(harness.Run(t, "bundle", "inspect", bundle, "--format", "json")).Get("content").Get("servers").Get("real").Get("tools")
+		for _, tool := range jsonval.MustParse(string(listing)).Get("tools").Elems() {
+			if name := tool.Get("name").Text(); !pins.Get(name).Get("definition").Equal(tool) {
+				t.Errorf("%s: the bundle does not hold the whole of %s", filepath.Base(catalog), name)
+			}
+		}
+	}
+}
