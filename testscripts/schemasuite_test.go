@@ -1,0 +1,68 @@
+package testscripts
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+)
+
+// TestSchemaSuite pins each schema of the JSON Schema Test Suite as a tool, and calls it through eval with each instance.
+func TestSchemaSuite(t *testing.T) {
+	for draft, dialect := range map[string]*jsonval.Value{"draft2020-12": nil, "draft7": jsonval.NewString("http://json-schema.org/draft-07/schema#")} {
+		files, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "json-schema-suite", draft, "*.json"))
+		var tools []*jsonval.Value
+		var calls strings.Builder
+		type expectation struct {
+			name  string
+			valid bool
+		}
+		var want []expectation
+		for _, file := range files {
+			data, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, group := range jsonval.MustParse(string(data)).Elems() {
+				name, schema := fmt.Sprint("t", len(tools)), group.Get("schema")
+				if schema.Kind() == jsonval.Object {
+					schema = schema.With("$schema", dialect) // 2020-12 is what none means
+				}
+				tools = append(tools, jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)), jsonval.Field("inputSchema", schema)))
+				for _, c := range group.Get("tests").Elems() {
+					fmt.Fprintf(&calls, `{"tool":"suite.%s","args":%s}`+"\n", name, strings.ReplaceAll(c.Get("data").String(), "\n", ""))
+					want = append(want, expectation{group.Get("description").Text() + ": " + c.Get("description").Text(), c.Get("valid").True()})
+				}
+			}
+		}
+		dir := harness.Dir(t, map[string]string{
+			"policy.yaml": "version: 1\nservers: {suite: {command: [unused]}}\npolicies: {p: {default_verdict: allow}}\n",
+			"tools.json":  `{"tools":` + jsonval.NewArray(tools...).String() + `}`,
+			"calls.jsonl": calls.String(),
+		})
+		harness.Run(t, "pin", dir, "--server", "suite", "--from", filepath.Join(dir, "tools.json"))
+		got := strings.Split(strings.TrimSpace(harness.Run(t, "eval", dir, "--calls", filepath.Join(dir, "calls.jsonl"))), "\n")
+		if len(got) != len(want) || len(want) < 500 {
+			t.Fatalf("%s: %d decisions for %d instances", draft, len(got), len(want))
+		}
+		remote := 0
+		for i, line := range got {
+			decision := jsonval.MustParse(line)
+			verdict, reason := decision.Get("verdict").Text(), decision.Get("reason").Text()
+			if verdict == "deny" && strings.Contains(reason, `needs "http://localhost:1234/`) {
+				remote++
+			} else if want[i].valid && verdict != "allow" || !want[i].valid && !strings.HasPrefix(reason, "the arguments do not fit") {
+				t.Errorf("%s: %s: %s: %s", draft, want[i].name, verdict, reason)
+			}
+		}
+		// Five groups in dynamicRef.json refer to documents on the suite's server, and no $ref is ever fetched.
+		if wantRemote := map[string]int{"draft2020-12": 13}[draft]; remote != wantRemote {
+			t.Errorf("%s: %d of %d instances were denied for a remote reference, want %d", draft, remote, len(got), wantRemote)
+		}
+	}
+}
