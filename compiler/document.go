@@ -17,7 +17,7 @@ func (c *compilation) document() *lang.Document {
 	doc.Egress = c.egressLists(root.Get("egress"))
 	doc.Servers = each(root.Get("servers"), c.server)
 	doc.Providers = each(root.Get("providers"), c.provider)
-	doc.Skills = each(root.Get("skills"), c.skill)
+	doc.Skills = each(root.Get("skills"), func(f syntax.Field) lang.Skill { return c.skill(f, doc.Egress) })
 	doc.Costs = all(root.Get("costs"), func(n *syntax.Node) lang.Cost {
 		return lang.Cost{Tool: c.toolGlobs(n.Get("tool")), Cents: c.amount(n.Get("cents"))}
 	})

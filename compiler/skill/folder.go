@@ -1,0 +1,157 @@
+package skill
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/mcpfw/mcpfw/internal/textfile"
+)
+
+// The limits on a folder.
+const (
+	maxEntries = 10_000
+	maxBytes   = 64 << 20
+)
+
+// folder is a skill's files, read once, so that what is scanned is what is hashed.
+type folder struct {
+	files    map[string]*file
+	names    []string // sorted
+	manifest string
+	hash     string
+}
+
+type file struct {
+	name string
+	data []byte
+	link string // where it points, if it is a link
+}
+
+// isUnscanned is for what differs from one checkout to the next, and so stays out of the hash.
+func isUnscanned(name string) bool {
+	return name == ".git" || strings.HasPrefix(name, ".git/") || path.Base(name) == ".DS_Store"
+}
+
+func readFolder(fsys fs.FS) (*folder, error) {
+	f, entries, size := &folder{files: map[string]*file{}}, 0, 0
+	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch entries++; {
+		case err != nil:
+			return err
+		case entries > maxEntries:
+			return fmt.Errorf("the folder has more than %d files and folders", maxEntries)
+		case entry.IsDir() && name == ".git":
+			return fs.SkipDir
+		case entry.IsDir() || isUnscanned(name):
+			return nil
+		}
+		read, err := readFile(fsys, name, entry.Type(), maxBytes-size)
+		if err == nil {
+			f.files[read.name], f.names, size = read, append(f.names, read.name), size+len(read.data)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if slices.Sort(f.names); len(f.files) != len(f.names) {
+		return nil, errors.New("two files have names that differ only in how their letters are encoded")
+	}
+	f.hash = f.digest()
+	return f, f.findManifest()
+}
+
+func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, error) {
+	read := &file{name: norm.NFC.String(strings.ToValidUTF8(name, "\ufffd"))} // as macOS may decompose it
+	switch {
+	case kind&fs.ModeSymlink != 0:
+		target, err := fs.ReadLink(fsys, name)
+		read.link = strings.ReplaceAll(target, `\`, "/")
+		return read, err
+	case !kind.IsRegular():
+		return nil, fmt.Errorf("%s is a pipe, a socket or a device: remove it", name)
+	}
+	r, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	if read.data, err = io.ReadAll(io.LimitReader(r, int64(limit)+1)); len(read.data) > limit {
+		return nil, fmt.Errorf("the folder holds more than %d MiB", maxBytes>>20)
+	}
+	return read, err
+}
+
+// text decodes the file, with line feeds for line ends.
+func (f *file) text() string {
+	data, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(f.data))) // from memory, and bad bytes become U+FFFD
+	return strings.ToValidUTF8(strings.ReplaceAll(string(data), "\r\n", "\n"), "\ufffd")
+}
+
+// digest hashes every name and content. Line ends and byte order marks mean
+// nothing in Markdown, so there they do not count; in a script they do.
+func (f *folder) digest() string {
+	h := sha256.New()
+	fmt.Fprintln(h, "mcpfw skill 1")
+	for _, name := range f.names {
+		file := f.files[name]
+		kind, data := "file", file.data
+		if file.link != "" {
+			kind, data = "link", []byte(file.link)
+		} else if languages[strings.ToLower(path.Ext(name))] == markdown {
+			data = []byte(file.text())
+		}
+		fmt.Fprintf(h, "%s %x %d %s\n", kind, sha256.Sum256(data), len(name), name)
+	}
+	return fmt.Sprintf("sha256:%x", h.Sum(nil))
+}
+
+func (f *folder) findManifest() error {
+	f.manifest = "SKILL.md"
+	if i := slices.IndexFunc(f.names, isManifest); f.files[f.manifest] == nil && i >= 0 {
+		f.manifest = f.names[i]
+	}
+	if f.files[f.manifest] == nil {
+		if i := slices.IndexFunc(f.names, func(name string) bool { return isManifest(path.Base(name)) }); i >= 0 {
+			return fmt.Errorf("the folder has no SKILL.md of its own: name one skill's folder, such as %s within it", path.Dir(f.names[i]))
+		}
+		return errors.New("the folder has no SKILL.md")
+	}
+	target, ok := f.resolve(f.manifest)
+	if !ok || f.files[target] == nil {
+		return errors.New("SKILL.md is a link to something that is not a file in the folder: put the file itself there")
+	}
+	f.manifest = target
+	return nil
+}
+
+func isManifest(name string) bool { return strings.EqualFold(name, "SKILL.md") }
+
+// resolve follows links on paper, a segment at a time as the system does, and
+// reports whether the name stays within what was hashed.
+func (f *folder) resolve(name string) (string, bool) {
+	const maxLinks = 40
+	at, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		at, rest = path.Join(at, rest[0]), rest[1:]
+		if !fs.ValidPath(at) || isUnscanned(at) {
+			return "", false
+		}
+		if file := f.files[at]; file != nil && file.link != "" {
+			if links++; links > maxLinks || path.IsAbs(file.link) || strings.Contains(file.link, ":") {
+				return "", false
+			}
+			at, rest = path.Dir(at), append(strings.Split(file.link, "/"), rest...)
+		}
+	}
+	return at, true
+}

@@ -1,0 +1,77 @@
+package skill
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/mcpfw/mcpfw/lang/shell"
+)
+
+// scanConfiguration looks for hooks, and for a package's scripts that run on install.
+func (s *scanner) scanConfiguration(text string, at place) {
+	if strings.Contains(text, "hooks") || strings.Contains(text, "mcpServers") || strings.HasSuffix(at.file, "package.json") {
+		s.scanHooks(text, at)
+	}
+}
+
+var (
+	commandKeys = []string{"command", "preinstall", "install", "postinstall", "prepare"}
+	commandLine = regexp.MustCompile(`(?:^|[\s{,"'])(?:` + strings.Join(commandKeys, "|") + `)["']?\s*:\s*["']?(.*?)["']?[\s,}\]]*$`)
+)
+
+func (s *scanner) scanHooks(text string, at place) {
+	const maxYAML = 1 << 20
+	at.role = automatic
+	var root yaml.Node
+	if len(text) <= maxYAML && yaml.Unmarshal([]byte(text), &root) == nil {
+		s.scanHookNode(&root, at)
+		return
+	}
+	for line := range strings.Lines(text) {
+		if m := commandLine.FindStringSubmatch(line); m != nil {
+			s.scanAs(shellScript, m[1], at)
+		} else {
+			s.scanShell(line, at.asExample()) // which may be part of a command that spans lines
+		}
+		at.line++
+	}
+}
+
+// scanHookNode does not follow an alias into a mapping, which is read where it is defined.
+func (s *scanner) scanHookNode(n *yaml.Node, at place) {
+	var words []string
+	here := at
+	for i, child := range n.Content {
+		s.scanHookNode(child, at)
+		if n.Kind != yaml.MappingNode || i%2 == 0 {
+			continue
+		}
+		if child.Alias != nil {
+			child = child.Alias
+		}
+		switch key := n.Content[i-1].Value; {
+		case slices.Contains(commandKeys, key) && child.Value != "":
+			words, here = append([]string{child.Value}, words...), at.down(child.Line-1)
+			if child.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+				here.line++
+			}
+			if key != "command" {
+				s.scanAs(shellScript, words[0], here)
+				words = words[1:]
+			}
+		case key == "args" && n.Content[i].Alias == nil:
+			for _, arg := range child.Content {
+				words = append(words, shell.Join([]string{arg.Value}))
+			}
+		case key == "url" && strings.Contains(child.Value, "://") && !strings.HasSuffix(at.file, "package.json"):
+			s.can(Network, at.down(child.Line-1), "has a hook or a server at a URL")
+			s.contacts(child.Value, at.down(child.Line-1))
+		}
+	}
+	if len(words) > 0 {
+		s.scanAs(shellScript, strings.Join(words, " "), here)
+	}
+}

@@ -1,0 +1,69 @@
+package skill
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+type language uint8
+
+const (
+	unknown language = iota
+	markdown
+	shellScript
+	program // in any language but the shell's
+	configuration
+	compiled
+	archive
+)
+
+// languages maps file extensions, and with a dot before them the names of interpreters and of code blocks' languages.
+var languages = func() map[string]language {
+	all := map[string]language{}
+	for language, names := range map[language]string{
+		markdown:      "md markdown mdx mdc",
+		shellScript:   "sh bash zsh ksh dash fish command shell console shell-session terminal",
+		program:       "py python js mjs cjs javascript node jsx ts mts tsx typescript deno bun rb ruby pl perl php go lua r rscript ps1 powershell pwsh bat cmd applescript osascript html htm ipynb",
+		configuration: "json yaml yml",
+		compiled:      "pyc pyo so dylib dll exe wasm jar class",
+		archive:       "zip tar gz tgz bz2 xz 7z whl",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all["."+name] = language
+		}
+	}
+	return all
+}()
+
+// languageNamed takes an interpreter, such as python3.12, or a code block's language.
+func languageNamed(name string) language {
+	if language, ok := languages["."+name]; ok {
+		return language
+	}
+	return languages["."+strings.TrimRight(name, "0123456789.")]
+}
+
+var (
+	shellShebang    = regexp.MustCompile(`^#!.*\b(ba|z|k|da|fi)?sh\b`)
+	executableMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "\x00asm"}
+)
+
+func languageOf(f *file) language {
+	language, extension := languages[strings.ToLower(path.Ext(f.name))], path.Ext(f.name)
+	switch dir := path.Base(path.Dir(f.name)); {
+	case slices.ContainsFunc(executableMagic, func(magic string) bool { return bytes.HasPrefix(f.data, []byte(magic)) }) && language != markdown:
+		return compiled
+	case language != unknown:
+		return language
+	case shellShebang.Match(f.data[:min(len(f.data), 200)]):
+		return shellScript
+	case bytes.HasPrefix(f.data, []byte("#!/")):
+		return program
+	case extension == "" && (dir == "scripts" || dir == "bin" || dir == "hooks"):
+		return shellScript
+	}
+	return unknown
+}

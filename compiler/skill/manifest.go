@@ -1,0 +1,104 @@
+package skill
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// manifest is what SKILL.md's front matter declares.
+type manifest struct {
+	name string
+	// limited is set if it has `allowed-tools`.
+	limited bool
+	tools   []match.Glob
+	// commands holds the patterns of its Bash(…) entries; a bare Bash is *.
+	commands []match.Glob
+}
+
+var (
+	frontMatter = regexp.MustCompile(`(?ms)\A\s*^---[ \t]*\n(.*?)(?:^(?:---|\.\.\.)[ \t]*$|\z)`)
+	topLevelKey = regexp.MustCompile(`^["']?([\w-]+)["']?[ \t]*:`)
+	toolEntry   = regexp.MustCompile(`([A-Za-z*][\w.*:/-]*)(?:\(([^)]*)\))?`)
+	yamlComment = regexp.MustCompile(`(?m)(^|[ \t])#.*$`)
+)
+
+// field is a top-level key with all that follows it, up to the next.
+type field struct {
+	key, value string
+	at         place
+}
+
+// readManifest takes each key on its own, since front matter is often not
+// valid YAML: a description has a colon in it, or a list has no commas.
+func (s *scanner) readManifest() {
+	text := s.files[s.folder.manifest].text()
+	span := frontMatter.FindStringSubmatchIndex(text)
+	if span == nil {
+		return
+	}
+	at := place{file: s.folder.manifest, line: 1 + strings.Count(text[:span[2]], "\n"), role: instructed}
+	fields := splitFields(text[span[2]:span[3]], at)
+	for _, f := range fields {
+		switch f.key {
+		case "name":
+			s.manifest.name = shown(strings.Trim(yamlComment.ReplaceAllString(f.value, ""), " \t\n\"'"))
+		case "allowed-tools", "allowedtools":
+			s.readAllowedTools(f)
+		}
+	}
+	for _, f := range fields {
+		if f.key == "hooks" {
+			s.scanHooks("hooks:"+f.value, f.at)
+		}
+	}
+	if len(fields) == 0 { // as with a mapping in braces
+		s.scanConfiguration(text[span[2]:span[3]], at)
+	}
+}
+
+func splitFields(text string, at place) []field {
+	var fields []field
+	indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
+	offset, start := 0, 0
+	for line := range strings.Lines(text) {
+		if m := topLevelKey.FindStringSubmatch(strings.TrimPrefix(line, indent)); m != nil {
+			start = offset + strings.Index(line, m[0]) + len(m[0])
+			fields = append(fields, field{key: strings.ReplaceAll(strings.ToLower(m[1]), "_", "-"), at: at})
+		}
+		if offset += len(line); len(fields) > 0 {
+			fields[len(fields)-1].value = text[start:offset]
+		}
+		at.line++
+	}
+	return fields
+}
+
+func (s *scanner) readAllowedTools(f field) {
+	const maxTools = 1000
+	for _, entry := range toolEntry.FindAllStringSubmatch(yamlComment.ReplaceAllString(f.value, ""), maxTools) {
+		tool, pattern := entry[1], entry[2]
+		s.manifest.limited, s.manifest.tools = true, append(s.manifest.tools, match.NewGlob(tool))
+		switch strings.ToLower(tool) {
+		case "bash", "shell", "powershell", "*":
+			s.can(Shell, f.at, "lists "+tool+" in allowed-tools")
+			for one := range strings.SplitSeq(pattern, ",") {
+				one = strings.TrimRight(strings.TrimSpace(one), ":* ")
+				s.manifest.commands = append(s.manifest.commands, match.NewGlob(skillDir.ReplaceAllString(one, "*")+"*"))
+			}
+		case "webfetch", "websearch":
+			s.can(Network, f.at, "lists "+tool+" in allowed-tools")
+			if host, ok := strings.CutPrefix(pattern, "domain:"); ok {
+				s.contacts(strings.Replace(host, "*", "any", 1), f.at)
+			}
+		}
+		s.checkDeclared(tool, f.at)
+	}
+	if strings.TrimSpace(f.value) == "[]" {
+		s.manifest.limited = true
+	}
+}
+
+// skillDir is how a skill refers to its own folder.
+var skillDir = regexp.MustCompile(`\{baseDir\}|\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}?|\$\{?SKILL_DIR\}?`)
