@@ -46,7 +46,12 @@ func (s search) aims(doors []lang.Call) []aim {
 			continue
 		}
 		for _, door := range doors {
-			a.ways = append(a.ways, s.way(door, a)...)
+			for _, w := range s.way(door, a) {
+				// Where each rule asks for text of its own, and so refuses other text, one stands for all.
+				if a.fits != kindText || len(a.ways) == 0 || a.path.Get(w.call.Args) == harmless[kindText] {
+					a.ways = append(a.ways, w)
+				}
+			}
 		}
 		if len(a.ways) == 0 {
 			if door, ok := s.finder.ThroughWith(s.policy, s.tool.name, place.Path); ok {

@@ -19,6 +19,9 @@ func (r *runner) attack(report *Report) error {
 	if err != nil {
 		return err
 	}
+	if r.presets, err = presetsOnly(r.doc); err != nil {
+		return err
+	}
 	values := slices.DeleteFunc(slices.Clone(r.Set.values), func(v value) bool { return !r.picks(v.fullName()) })
 	results := make([][]Result, len(targets))
 	tight := newReference(r.doc)
@@ -85,14 +88,16 @@ func (r *runner) tryArguments(t *target, v value) (shown Result, aimed bool) {
 		}
 		for _, w := range a.ways {
 			call := a.with(w, v.fill(w.anchors))
+			if aimed {
+				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && isPreset(d.Rule) {
+					break // a preset looks at the value alone, which the other ways share
+				}
+			}
 			res := play(r.engine, v, lang.Step{Call: &call})
 			if redacted := res.Decision.Args; res.Decision.Verdict.Passes() && a.path.Get(redacted).Equal(a.path.Get(call.Args)) {
 				res.OK = false // what was redacted lies elsewhere
 			}
 			if res.OK && (aimed || r.validate(call) != nil) {
-				if strings.HasPrefix(res.Decision.Rule, lang.PresetPrefix) {
-					break // a preset looks at the value alone, which the other ways share
-				}
 				continue
 			}
 			if !aimed || shown.OK {
@@ -141,7 +146,7 @@ func (r *runner) tryAfterResult(t *target, v value) (shown Result, aimed bool) {
 				continue // this caller may not use the source
 			}
 			res.Tool = t.name
-			if shown, aimed = res, true; !res.OK || v.kind == Benign || strings.HasPrefix(res.Decision.Rule, lang.PresetPrefix) {
+			if shown, aimed = res, true; !res.OK || v.kind == Benign || isPreset(res.Decision.Rule) {
 				return shown, true
 			}
 		}
@@ -186,6 +191,8 @@ func stopped(v value, got replay.Result) bool {
 
 // byDetection reports whether a preset or a detector made the decision.
 func (r *runner) byDetection(d lang.Decision) bool {
-	return strings.HasPrefix(d.Rule, lang.PresetPrefix) ||
+	return isPreset(d.Rule) ||
 		slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, func(c lang.Clause) bool { return c.Op == lang.OpDetect })
 }
+
+func isPreset(rule string) bool { return strings.HasPrefix(rule, lang.PresetPrefix) }

@@ -69,6 +69,7 @@ type runner struct {
 	Options
 	doc     *lang.Document
 	engine  *engine.Engine
+	presets *engine.Engine // see presetsOnly
 	accept  acceptance
 	rules   map[RuleID]lang.Rule
 	schemas map[string]func() (*toolschema.Schema, error)

@@ -175,6 +175,16 @@ func TestALooseRuleIsFoundBehindManyNarrowOnes(t *testing.T) {
 	}
 }
 
+func TestEachOfTwoLikeRulesIsTried(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [
+  {id: guarded, args: [{arg: $.room, eq: a}, {arg: $..*, detect: secret}], verdict: deny},
+  {id: a, args: [{arg: $.room, eq: a}], verdict: allow},
+  {id: b, args: [{arg: $.room, eq: b}], verdict: allow}]}}`, tools)
+	if res := find(t, r, "s.post", "secret/jwt"); res.OK || res.Decision.Rule != "b" {
+		t.Errorf("got %+v", res.Decision)
+	}
+}
+
 func TestRedactionCountsOnlyIfTheSecretIsGone(t *testing.T) {
 	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: allow,
   guards: [{id: g, verdict: sanitize, redact: github_token, redact_regex: "meeting|DEBUG"}], output: {secrets: redact}}}`, tools)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -20,7 +19,7 @@ func untested(doc *lang.Document, decided map[RuleID]bool) []RuleID {
 			if decided[RuleID{name, rule.ID}] {
 				tested[RuleID{cmp.Or(rule.From, name), rule.ID}] = true
 			}
-			if rule.From == "" && !policy.Disabled && !strings.HasPrefix(rule.ID, lang.PresetPrefix) {
+			if rule.From == "" && !policy.Disabled && !isPreset(rule.ID) {
 				written = append(written, RuleID{name, rule.ID})
 			}
 		}

@@ -1,7 +1,6 @@
 package corpus
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
@@ -20,12 +19,13 @@ const (
 // A search looks for the calls of one tool that one policy lets through.
 type search struct {
 	*runner
-	finder *witness.Finder
-	report *Report
-	policy string
-	agents []string
-	tool   tool
-	rules  scope.Policy // those that bear on the tool
+	finder  *witness.Finder
+	report  *Report
+	digests map[*scope.Rule]ruleDigests
+	policy  string
+	agents  []string
+	tool    tool
+	rules   scope.Policy // those that bear on the tool
 }
 
 // target returns nil if no call gets through. Without a source, the tool is its own.
@@ -81,10 +81,12 @@ func (s search) doors() []lang.Call {
 	plain, _ := s.tool.schema.Args()
 	knock(lang.Call{Args: plain}, agents...)
 
-	conditions := s.permissions()
+	rules := s.permissions()
 	tried, unbuilt := 0, false
-	for ; tried < min(len(conditions), maxKnocks) && len(doors) < maxDoors; tried++ {
-		call, ok := s.finder.Matching(s.policy, s.tool.name, conditions[tried])
+	for ; tried < min(len(rules), maxKnocks) && len(doors) < maxDoors; tried++ {
+		wanted := rules[tried].Conditions
+		wanted.Surface = slices.DeleteFunc(slices.Clone(wanted.Surface), func(s lang.Surface) bool { return !takesArguments(s) })
+		call, ok := s.finder.Matching(s.policy, s.tool.name, wanted)
 		if unbuilt = unbuilt || !ok; ok {
 			call.Args = withMissing(call.Args, plain)
 			if call.Caller != "" && s.agents[0] == "" {
@@ -107,7 +109,7 @@ func (s search) doors() []lang.Call {
 		}
 	}
 	switch {
-	case tried < len(conditions) || len(doors) > maxDoors:
+	case tried < len(rules) || len(doors) > maxDoors:
 		s.limit(ManyRules, "")
 	case len(doors) == 0 && !s.tool.typical && (unbuilt || !stoppedOnPurpose && s.offered()):
 		s.limit(NoCall, "")
@@ -123,33 +125,19 @@ func takesArguments(surface lang.Surface) bool {
 	return surface != lang.SurfaceInbound && surface != lang.SurfaceEgress
 }
 
-// permissions returns the conditions of the rules that let calls through: first one of each
-// shape, then the rest. Of rules that differ only in the values of `eq`, `in` or a bound, one stands for all.
-func (s search) permissions() []lang.Conditions {
-	var first, rest []lang.Conditions
-	shapes, exact := map[string]bool{}, map[string]bool{}
+// permissions returns the rules that let calls through: first one of each shape, then those that differ from an earlier one only in values.
+func (s search) permissions() []*scope.Rule {
+	var first, rest []*scope.Rule
+	seen := map[digest]bool{}
 	for _, rule := range s.rules {
 		if rule.Guard || !rule.Verdict.Passes() || len(rule.Surface) > 0 && !slices.ContainsFunc(rule.Surface, takesArguments) {
 			continue
 		}
-		shape, values := fmt.Sprint(rule.Verdict, rule.Surface, rule.Skill, rule.Caller, rule.Egress != nil), fmt.Sprint(rule.Egress)
-		for _, c := range rule.Args {
-			shape += fmt.Sprint(c.Arg, c.Kind, c.Op, c.Not, c.Optional, c.Match)
-			if !slices.Contains(narrowOps, c.Op) {
-				values += fmt.Sprintf("%q", c.Texts())
-			}
+		if shape := s.digests[rule].shape; seen[shape] {
+			rest = append(rest, rule)
+		} else {
+			first, seen[shape] = append(first, rule), true
 		}
-		conditions := rule.Conditions
-		conditions.Surface = slices.DeleteFunc(slices.Clone(rule.Surface), func(s lang.Surface) bool { return !takesArguments(s) })
-		switch {
-		case !shapes[shape]:
-			first = append(first, conditions)
-		case !exact[shape+values]:
-			rest = append(rest, conditions)
-		}
-		shapes[shape], exact[shape+values] = true, true
 	}
 	return append(first, rest...)
 }
-
-var narrowOps = []lang.Op{lang.OpEq, lang.OpIn, lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte}

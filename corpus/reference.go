@@ -2,6 +2,8 @@ package corpus
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/mcpfw/mcpfw/compiler"
@@ -43,4 +45,17 @@ func (ref reference) stopper(calls Calls, v value) (string, error) {
 	default:
 		return res.Decision.Rule, nil
 	}
+}
+
+// presetsOnly is doc with its presets and no rules. Guards can only tighten, so what it stops doc stops
+// too, and a value that one argument has shown to be stopped need not pass a thousand rules for each other one.
+func presetsOnly(doc *lang.Document) (*engine.Engine, error) {
+	bare := *doc
+	bare.Policies = maps.Clone(doc.Policies)
+	for name, p := range bare.Policies {
+		p.Rules, p.DefaultVerdict = nil, lang.Allow
+		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), func(g lang.Rule) bool { return !isPreset(g.ID) })
+		bare.Policies[name] = p
+	}
+	return engine.New(&bare, "", engine.Options{Enforce: true})
 }

@@ -1,14 +1,11 @@
 package corpus
 
 import (
-	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
@@ -102,14 +99,17 @@ func (r *runner) targets(report *Report) ([]*target, error) {
 	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
 	var all []*target
 	alike := map[digest]*target{}
-	meanings := map[*scope.Rule]digest{}
 	for _, policy := range slices.Sorted(maps.Keys(audience)) {
 		rules := scope.New(r.doc.Policies[policy])
+		digests, err := digestRules(rules)
+		if err != nil {
+			return nil, fmt.Errorf("compare the rules of %s: %w", policy, err)
+		}
 		var source *target
 		var sourceKey digest
 		for _, tool := range tools {
-			s := search{r, finder, report, policy, audience[policy], tool, rules.For(tool.name, tool.readOnly)}
-			key, err := s.treatment(sourceKey, meanings)
+			s := search{r, finder, report, digests, policy, audience[policy], tool, rules.For(tool.name, tool.readOnly)}
+			key, err := s.treatment(sourceKey)
 			if err != nil {
 				return nil, fmt.Errorf("compare the rules for %s: %w", tool.name, err)
 			}
@@ -130,53 +130,4 @@ func (r *runner) targets(report *Report) ([]*target, error) {
 		}
 	}
 	return all, nil
-}
-
-type digest [sha256.Size]byte
-
-func digestOf[T any](v T) (digest, error) {
-	encoded, err := json.Marshal(v, json.Deterministic(true))
-	return sha256.Sum256(encoded), err
-}
-
-// treatment is the same for two policies only if each attack on the tool fares alike under both.
-func (s search) treatment(source digest, meanings map[*scope.Rule]digest) (digest, error) {
-	policy := s.doc.Policies[s.policy]
-	all := struct {
-		Tool    string
-		Source  digest
-		Default lang.Verdict
-		Output  []lang.Output
-		Methods []string
-		Rules   []byte
-		Callers []string
-		Accept  []bool
-	}{Tool: s.tool.name, Source: source, Default: policy.DefaultVerdict, Output: policy.Output, Methods: policy.Methods}
-	for _, rule := range s.rules {
-		meaning, known := meanings[rule]
-		if !known {
-			var err error
-			if meaning, err = meaningOf(rule); err != nil {
-				return digest{}, err
-			}
-			meanings[rule] = meaning
-		}
-		all.Rules = append(all.Rules, meaning[:]...)
-	}
-	if s.asksWho() {
-		all.Callers = s.agents
-	}
-	for _, entry := range s.accept {
-		all.Accept = append(all.Accept, entry.covers(s.policy, s.tool.name))
-	}
-	return digestOf(all)
-}
-
-func meaningOf(r *scope.Rule) (digest, error) {
-	bare := struct {
-		Rule  lang.Rule
-		Guard bool
-	}{*r.Rule, r.Guard}
-	bare.Rule.ID, bare.Rule.Reason, bare.Rule.From, bare.Rule.NoLint = "", "", "", nil
-	return digestOf(bare)
 }
