@@ -19,6 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -31,6 +32,7 @@ type Gateway struct {
 	desk      *approval.Desk
 	judge     *judge.Judge
 	proxy     *proxy.Proxy
+	relay     *relay.Relay
 	gate      *auth.Gate
 	limiter   *limiter
 	keyPair   *keyPair // nil without TLS
@@ -131,6 +133,10 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		Judge: g.judge, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
 		ApprovalWait: cfg.Approvals.Wait, MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
+	g.relay = relay.New(relay.Options{
+		Judge: g.judge, Engine: e, Log: cfg.Log,
+		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
+	})
 	return nil
 }
 
@@ -140,6 +146,7 @@ func (g *Gateway) Close() error {
 	g.background.Wait()
 	if g.proxy != nil {
 		g.proxy.Close()
+		g.relay.Close()
 	}
 	flush, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()

@@ -13,8 +13,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/console"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
+
+const relayPath = "/llm/"
 
 // handler serves every route. The context ends when the gateway starts to drain.
 func (g *Gateway) handler(draining context.Context) http.Handler {
@@ -24,6 +27,7 @@ func (g *Gateway) handler(draining context.Context) http.Handler {
 		api.Route{Pattern: "/mcp/{$}", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{server}", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{server}/{$}", Roles: agent, Handler: g.proxy},
+		api.Route{Pattern: relayPath, Roles: agent, Handler: g.relay},
 		api.Route{Pattern: "GET /health", Handler: http.HandlerFunc(g.health)},
 		api.Route{Pattern: "GET " + auth.MetadataPath, Handler: http.HandlerFunc(g.gate.ServeMetadata)},
 		api.Route{Pattern: "GET " + auth.MetadataPath + "/", Handler: http.HandlerFunc(g.gate.ServeMetadata)},
@@ -32,7 +36,7 @@ func (g *Gateway) handler(draining context.Context) http.Handler {
 	for _, route := range routes {
 		h := route.Handler
 		if route.Roles != nil {
-			access := auth.Access{Roles: route.Roles, Refuse: refuse}
+			access := auth.Access{Roles: route.Roles, APIKey: route.Pattern == relayPath, Refuse: refuse}
 			h = g.gate.Require(access, g.limiter.boundOpen(refuse, h))
 		}
 		mux.Handle(route.Pattern, h)
@@ -61,6 +65,8 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, message string) 
 	switch path := r.URL.Path; {
 	case auth.IsMCP(path):
 		proxy.Refuse(w, r, status, message)
+	case strings.HasPrefix(path, relayPath):
+		relay.Refuse(w, r, status, message)
 	default:
 		reply.Error(w, r, status, message)
 	}

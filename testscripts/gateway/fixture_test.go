@@ -42,6 +42,11 @@ func newShop(t *testing.T) *shop {
 }
 
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.URL.Path == "/v1/models" { // it stands in for a model's provider too
+		fmt.Fprint(w, `{"object":"list","data":[]}`)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	msg, _ := jsonval.Parse(body, jsonval.Limits{})
 	if msg.Get("id") == nil {
@@ -69,7 +74,6 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		answer = `"result":{"content":[{"type":"text","text":` + jsonval.NewString(text).String() + `}]}`
 	}
-	w.Header().Set("Content-Type", "application/json")
 	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, msg.Get("id"), answer)
 }
 

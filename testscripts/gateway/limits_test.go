@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
@@ -98,7 +99,11 @@ func TestConnectionsAreBounded(t *testing.T) {
 
 func TestGatewaysOnOneStateShareTheRateLimit(t *testing.T) {
 	t.Parallel()
-	options := harness.Options{Policy: newShop(t).policy(t, rules+keys), State: t.TempDir(), Args: []string{"--rate-limit", "4"}}
+	teststate.Each(t, shareTheRateLimit)
+}
+
+func shareTheRateLimit(t *testing.T, state string) {
+	options := harness.Options{Policy: newShop(t).policy(t, rules+keys), State: state, Args: []string{"--rate-limit", "4"}}
 	replicas := []*harness.Gateway{harness.Start(t, options), harness.Start(t, options)}
 	start, passed := time.Now(), 0
 	for i := range 20 {

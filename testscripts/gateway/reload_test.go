@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
@@ -108,6 +109,27 @@ func TestADirectoryIsFollowedAndCountersAreKept(t *testing.T) {
 
 	write(t, dir, "team/callers.yaml", "callers:\n"+callerLine("other", "agent"))
 	harness.Eventually(t, "the key to be withdrawn", func() bool { return strings.Contains(mail(), "unauthorized") })
+}
+
+func TestALoadWaitsForTheStore(t *testing.T) {
+	t.Parallel()
+	link := teststate.NewLink(t, teststate.Postgres(t))
+	dir := newShop(t).policy(t, rules)
+	g := harness.Start(t, harness.Options{Policy: dir, State: link.URL})
+	first := loadedBundle(g)
+
+	link.Cut()
+	write(t, dir, "policy.yaml", stricter)
+	g.WaitLog("policy refused")
+	want(t, "a call", call(g, "echo", "{}"), "firewall deny: ")
+	want(t, "evaluate", g.Do("POST", "/v1/evaluate", `{"tool":"shop.echo"}`).Body, `"verdict":"deny"`)
+	want(t, "the record", g.Operator("GET", "/v1/audit", "").Body, `"service_unavailable","message":"the gateway's store cannot be reached`)
+	out, err := harness.Command(t, "health", g.URL).Output()
+	want(t, "health", fmt.Sprint(err, " ", string(out)), "exit status 1 unavailable "+first)
+
+	link.Mend()
+	g.WaitLog("changed=main/wipe")
+	harness.Eventually(t, "calls to pass again", func() bool { return call(g, "echo", "{}") == "{}" })
 }
 
 func TestShutdownLetsCallsFinish(t *testing.T) {

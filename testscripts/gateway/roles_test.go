@@ -13,11 +13,14 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
+type request struct{ route, query, body, roles string }
+
 // routes is every route, a request that succeeds on it, and who may make it.
-// {id} is a fresh hold of the agent bot, whose run is named after it.
-var routes = []struct{ route, query, body, roles string }{
+// {id} is a fresh hold of the agent bot, or its run.
+var routes = []request{
 	{"POST /mcp", "", toolCall("echo", "{}"), "agent"},
 	{"POST /mcp/shop", "", toolCall("echo", "{}"), "agent"},
+	{"GET /llm/model/v1/models", "", "", "agent"},
 	{"POST /v1/evaluate", "", `{"tool":"own.read","args":{"a":1},"cost_cents":1.5,"run":"r"}`, "agent"},
 	{"POST /v1/evaluate_plan", "", `{"steps":[{"tool":"shop.echo"},{"tool":"shop.pay"}]}`, "agent"},
 	{"GET /v1/approvals/{id}", "", "", "agent developer"},
@@ -104,7 +107,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			}
 			res := g.Do(method, strings.ReplaceAll(route, "{id}", id)+r.query, body, headers...)
 			admitted := r.roles == "anybody" || slices.Contains(strings.Fields(r.roles), v.role)
-			if refused := res.Status == 401 || res.Status == 403; admitted && res.Status != 200 && res.Status != 501 || !admitted && !refused {
+			if refused := res.Status == 401 || res.Status == 403; admitted && res.Status != 200 || !admitted && !refused {
 				t.Errorf("%s by %s: %d %s", r.route, v.name, res.Status, res.Body)
 			}
 			if described {
@@ -117,7 +120,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	}
 	for _, path := range api.doc.Get("paths").Members() {
 		for _, method := range path.Value.Members() {
-			if route := strings.ToUpper(method.Key) + " " + path.Key; !slices.ContainsFunc(routes, func(r struct{ route, query, body, roles string }) bool { return r.route == route }) {
+			if route := strings.ToUpper(method.Key) + " " + path.Key; !slices.ContainsFunc(routes, func(r request) bool { return r.route == route }) {
 				t.Errorf("%s is not in this test's table", route)
 			}
 		}

@@ -205,11 +205,11 @@ paths:
   /v1/simulate:
     get:
       operationId: simulate
-      summary: What recorded traffic would have met at another level
+      summary: What the last day's calls would have met at another level
       x-roles: [member, developer]
       parameters: [{name: level, in: query, required: true, schema: {enum: [tight, balanced, permissive]}}]
       responses:
-        "200": {description: The report of `mcpfw simulate --format json`., content: {application/json: {schema: {type: object}}}}
+        "200": {description: "The report of `mcpfw simulate --format json` without examples, with `level`, and that of the corpus as `corpus`.", content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/test:
     post:

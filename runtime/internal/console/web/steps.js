@@ -19,6 +19,7 @@ export function detail(event) {
   return [
     event.by && `by ${event.by}`,
     !event.reason?.endsWith(` by rule ${event.rule}`) && event.reason, // the stock reason adds nothing to the rule's id
+    event.would_rule && event.would_rule !== event.rule && `in shadow: ${event.would_rule}`,
     event.signals?.join(", "),
     event.kind === "spend" && `${event.cost_cents ?? 0} cents on ${event.model}`,
     event.kind === "load" && `${event.bundle?.slice(0, 19)}, changed: ${event.changed?.join(", ") || "no rule"}`,

@@ -11,7 +11,7 @@
 
 /**
  * @typedef {{kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
- *   rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
+ *   would_rule?: string, rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
  *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string}} Event
  */
 /**
