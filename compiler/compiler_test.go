@@ -77,6 +77,7 @@ func TestSameMeaningSameBytes(t *testing.T) {
 		"CUE includes":   {"p/a.cue": `include: "../b"`, "b/a.yaml": yaml},
 		"CRLF and a BOM": {"p/a.yaml": "\uFEFF" + strings.ReplaceAll(yaml, "\n", "\r\n")},
 		"CUE with both":  {"p/a.cue": "\uFEFF" + strings.ReplaceAll(testdata(t, "whole.cue"), "\n", "\r\n")},
+		"CUE with CR":    {"p/a.cue": strings.ReplaceAll(testdata(t, "whole.cue"), "\n", "\r")},
 		"other files":    {"p/a.yaml": yaml, "p/.#a.yaml": "x", "p/a.yaml.bak": "x", "p/sub/b.yaml": "x", "p/a_test.yaml": "tests: []"},
 	}
 	want := compilertest.Compile(t, yaml, filesCatalog).Bundle

@@ -67,12 +67,16 @@ func TestMistakes(t *testing.T) {
 
 func TestYAMLMistakes(t *testing.T) {
 	for body, word := range map[string]string{
-		"policies:\n‸\tp: {}\n":                                "a tab",
-		"policies:\n  p:\n    level: tight\n‸\tshadow: true\n": "a tab",
-		"policies:\n  p: {}\n# caf‸\xe9\n":                     "not UTF-8",
-		"policies:\n  p: {}\n# ‸\x1b\n":                        "invisible",
-		"policies:\r\n  p:\r\n    level: ‸tihgt\r\n":           "tight",
-		"policies: {p: {level: ‸\"\\e[2J\"}}\n":                `\u001b[2J`,
+		"policies:\n  p:\n    level:‸\u00a0tight\n    shadow: true\n":    "no-break space",
+		"policies:\n‸\u00a0\u00a0p: {}\n":                                "no-break space",
+		"policies: {p: {rules: [{id: a, tool: ‸“a.b”, verdict: deny}]}}": "curly quotes",
+		"‸```yaml\npolicies: {}\n```\n":                                  "Markdown fence",
+		"policies:\n‸\tp: {}\n":                                          "a tab",
+		"policies:\n  p:\n    level: tight\n‸\tshadow: true\n":           "a tab",
+		"policies:\n  p: {}\n# caf‸\xe9\n":                               "not UTF-8",
+		"policies:\n  p: {}\n# ‸\x1b\n":                                  "invisible",
+		"policies:\r\n  p:\r\n    level: ‸tihgt\r\n":                     "tight",
+		"policies: {p: {level: ‸\"\\e[2J\"}}\n":                          `\u001b[2J`,
 	} {
 		wantMistake(t, body, word)
 	}

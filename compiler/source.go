@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,7 +19,7 @@ import (
 
 // The limits of one document's files, taken together.
 const (
-	maxSourceBytes = 16 << 20
+	maxSourceBytes = 8 << 20
 	maxFiles       = 2000
 	maxDirs        = 200
 )
@@ -185,8 +184,10 @@ func (r *reader) text(name string) ([]byte, error) {
 		r.errs.Addf(syntax.PlaceAt(r.shown(name), text, valid), "the file is not UTF-8 text").Hintf("save it as UTF-8")
 		return nil, nil
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	return []byte(lineEnds.Replace(string(text))), nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
 	if text, ok := c.edited[c.shown(name)]; ok {

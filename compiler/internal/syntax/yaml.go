@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -97,8 +98,30 @@ func (y *YAML) convert(n *yaml.Node) *Node {
 		out.Kind, out.Fields = Map, y.fields(n)
 	default:
 		out.Kind, out.Text, out.Bare = scalarKind(n), n.Value, n.Style == 0
+		if out.Bare {
+			y.checkPasted(out)
+		}
 	}
 	return out
+}
+
+const noBreakSpace = "\u00a0"
+
+// checkPasted finds the quotes and spaces of a word processor, which YAML takes
+// as part of the text: a deny on “prod” would match nothing, and say nothing.
+func (y *YAML) checkPasted(n *Node) {
+	first, _ := utf8.DecodeRuneInString(n.Text)
+	last, _ := utf8.DecodeLastRuneInString(n.Text)
+	switch {
+	case strings.ContainsRune("“”‘’„", first) && strings.ContainsRune("“”‘’", last):
+		y.Errs.Addf(n.Place, "curly quotes are part of the text").Hintf(`write straight ones; if these are meant, put "..." around them`)
+	case string(first) == noBreakSpace || string(last) == noBreakSpace || strings.Contains(n.Text, ":"+noBreakSpace):
+		reportNoBreakSpace(y.Errs, n.Place)
+	}
+}
+
+func reportNoBreakSpace(errs *Errors, at lang.Place) {
+	errs.Addf(at, "a no-break space (U+00A0) stands where a space is meant").Hintf("it comes with pasted text: type the space again")
 }
 
 // scalarKind takes for a number only what YAML 1.1, YAML 1.2 and JSON agree on.

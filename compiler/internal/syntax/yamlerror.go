@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -28,9 +29,18 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 		errs.Addf(at, "a tab is used for indentation").Hintf("YAML is indented with spaces only")
 		return
 	}
+	// The parser stops on the line after one whose key it took for text.
+	for number := max(at.Line-1, 1); number <= min(at.Line, len(lines)); number++ {
+		if before, _, found := bytes.Cut(lines[number-1], []byte(noBreakSpace)); found {
+			reportNoBreakSpace(errs, lang.Place{File: file, Line: number, Column: utf8.RuneCount(before) + 1})
+			return
+		}
+	}
 	has := func(part string) bool { return strings.Contains(problem, part) }
 	hint := "check the indentation and brackets here and on the lines above"
 	switch {
+	case strings.HasPrefix(line, "```"):
+		hint = "remove the Markdown fence around the YAML"
 	case has("unknown anchor"), has("alphabetic or numeric"):
 		hint = `* starts an alias in YAML: put a glob in quotes, as in "*.send"`
 	case has("escape"), has("hexdecimal"):

@@ -81,6 +81,9 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the client's configuration: %w", err)
 	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
 	root, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
