@@ -1,0 +1,129 @@
+package approval
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/teststate"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+var empty = must(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
+
+func newDesk(t *testing.T, state string, options Options) *Desk {
+	st := must(store.Open(t.Context(), state, store.Options{}))
+	t.Cleanup(func() { st.Close() })
+	return must(New(t.Context(), st, options))
+}
+
+func hold(t *testing.T, d *Desk, args string) string {
+	call := lang.Call{Caller: "bot", Tool: "s.send", Args: jsonval.MustParse(args), At: time.Now()}
+	a := d.Draft(empty, call, engine.Outcome{})
+	a.Call, _ = d.Identify(call)
+	if err := d.store.Update(t.Context(), store.Scope{Locks: []store.Lock{a.Call}}, func(tx *store.Tx) error { return d.Hold(tx, a) }); err != nil {
+		t.Fatal(err)
+	}
+	d.Held()
+	return a.ID
+}
+
+func TestTheFirstDecisionStands(t *testing.T) {
+	teststate.Each(t, func(t *testing.T, state string) {
+		desks := []*Desk{newDesk(t, state, Options{TTL: time.Minute}), newDesk(t, state, Options{})}
+		id := hold(t, desks[0], `{}`)
+		var wg sync.WaitGroup
+		var winner atomic.Pointer[store.Approval]
+		for i := range 20 {
+			wg.Go(func() {
+				a, err := desks[i%2].Decide(t.Context(), nil, id, Ruling{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
+				if err == nil && winner.Swap(&a) != nil || err != nil && Status(err) != conflict {
+					t.Errorf("decision %d: %v", i, err)
+				}
+			})
+		}
+		wg.Wait()
+		a := must(desks[1].Get(t.Context(), nil, id))
+		if a.By != winner.Load().By || a.State != winner.Load().State || a.Receipt != "" || a.Expires.Sub(a.Decided) != time.Minute {
+			t.Errorf("approval = %+v", a)
+		}
+		for state, want := range map[string]int{"": 0, "all": 1, string(a.State): 1, "expired": 0} {
+			if list := must(desks[1].List(t.Context(), nil, state)); len(list) != want {
+				t.Errorf("%q lists %+v", state, list)
+			}
+		}
+		if events := must(desks[0].store.Events(t.Context(), store.Filter{Kind: store.KindApproval, Approval: id})).Events; len(events) != 1 || events[0].By != a.By {
+			t.Errorf("events = %+v", events)
+		}
+	})
+}
+
+func TestRefusals(t *testing.T) {
+	d := newDesk(t, t.TempDir(), Options{})
+	id := hold(t, d, `{}`)
+	decide := func(id string, r Ruling) error {
+		_, err := d.Decide(t.Context(), nil, id, r)
+		return err
+	}
+	issue := func(by string, ttl time.Duration) error {
+		_, err := d.Issue(t.Context(), empty, lang.Call{Caller: "bot", Tool: "s.t"}, by, ttl)
+		return err
+	}
+	for i, test := range []struct {
+		err  error
+		want int
+	}{
+		{decide("apr_none\x00", Ruling{By: "ann"}), 404},
+		{decide(id, Ruling{}), 400},
+		{decide(id, Ruling{By: "ann", Note: strings.Repeat("x", maxNote+1)}), 400},
+		{decide(id, Ruling{By: "Bot", Approve: true}), 403},
+		{issue("bot", 0), 403},
+		{issue("ann", MaxTTL+time.Second), 400},
+		{issue("ann", -time.Second), 400},
+	} {
+		if test.err == nil || Status(test.err) != test.want {
+			t.Errorf("case %d: got %v, want status %d", i, test.err, test.want)
+		}
+	}
+	for want, options := range map[string]Options{
+		"the most is 15m":       {TTL: time.Hour},
+		"key 2 has 5 bytes":     {Keys: []string{strings.Repeat("k", 32), "short"}},
+		"needs a secret":        {WebhookURL: "http://127.0.0.1/hook"},
+		"of 24 bytes or more":   {WebhookSecret: secretPrefix + "c2hvcnQ="},
+		"not an http:// or htt": {WebhookURL: "127.0.0.1/hook", WebhookSecret: hookSecret},
+	} {
+		if _, err := New(t.Context(), d.store, options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzOnlyTheIssuedReceiptVerifies(f *testing.F) {
+	d, call := &Desk{keys: []key{newKey([]byte("one")), newKey([]byte("two"))}}, store.Lock{1}
+	issued := d.keys[1].receipt("apr_x", call, 1800000000)
+	f.Add(issued + ".")
+	f.Add(strings.Replace(issued, ".18", ".+18", 1))
+	f.Add(strings.Replace(issued, d.keys[1].id, d.keys[0].id, 1))
+	for i := range len(issued) + 1 {
+		f.Add(issued[:i])
+		f.Add(issued[:i] + "A" + issued[min(i+1, len(issued)):])
+	}
+	f.Fuzz(func(t *testing.T, receipt string) {
+		if id, err := d.Verify(receipt, call); (err == nil) != (receipt == issued) || err == nil && id != "apr_x" {
+			t.Errorf("%q gives %q, %v", receipt, id, err)
+		}
+	})
+}
