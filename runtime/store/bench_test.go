@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -95,40 +95,39 @@ func fill(b *testing.B, s *Store, n int, end time.Time) (middle Event) {
 	return middle
 }
 
+// pages has a query for each page and filter. The event is one from the middle of the record.
+func pages(ctx context.Context, s *Store, now time.Time, e Event) map[string]func() {
+	month := now.AddDate(0, 0, -30)
+	queries := map[string]func(){
+		"trace":         func() { must(s.Trace(ctx, e.Run, Filter{})) },
+		"conversations": func() { must(s.Runs(ctx, ByConversation, Filter{})) },
+		"tools":         func() { must(s.Tools(ctx, Filter{})) },
+		"timeline":      func() { must(s.Timeline(ctx, month, now, 24*time.Hour)) },
+		"shadow":        func() { must(s.Shadowed(ctx, month, now)) },
+		"activity": func() {
+			must(s.Activity(ctx, now.Add(-24*time.Hour), now, [][2]time.Time{{now.Add(-78 * time.Hour), now}}))
+		},
+	}
+	for name, f := range map[string]Filter{
+		"newest": {}, "1000": {Limit: 1000}, "deep": {Cursor: place{nanos(e.Time), 0}.String()}, "outputs": {Kind: KindOutput},
+		"verdict": {Verdict: lang.Deny}, "surface": {Surface: lang.SurfaceResponse}, "tool": {Tool: "server.tool39", Caller: "caller0"}, "run": {Run: e.Run},
+		"conversation": {Conversation: e.Conversation}, "request": {Request: e.Request}, "caller": {Caller: e.Caller},
+		"time": {Since: e.Time, Until: e.Time.Add(time.Hour)}, "never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
+		"apart": {Caller: "caller0", Tool: "server.tool100"},
+	} {
+		queries["events/"+name] = func() { must(s.Events(ctx, f)) }
+		queries["runs/"+name] = func() { must(s.Runs(ctx, ByRun, f)) }
+	}
+	return queries
+}
+
 // BenchmarkAMillionEvents times each page and filter over a million calls and their
 // output records, and then the calls of one connection with and without a reader beside it.
 func BenchmarkAMillionEvents(b *testing.B) {
 	benchOnBoth(b, func(b *testing.B, s *Store) {
-		ctx, now, n := b.Context(), time.Now(), 1_000_000
-		if os.Getenv("STORE_N") != "" {
-			n = 100_000
-		}
-		e, month := fill(b, s, n, now), now.AddDate(0, 0, -30)
-		queries := map[string]func(){
-			"trace":         func() { must(s.Trace(ctx, e.Run, Filter{})) },
-			"conversations": func() { must(s.Runs(ctx, ByConversation, Filter{})) },
-			"tools":         func() { must(s.Tools(ctx, Filter{})) },
-			"timeline":      func() { must(s.Timeline(ctx, month, now, 24*time.Hour)) },
-			"shadow":        func() { must(s.Shadowed(ctx, month, now)) },
-			"activity": func() {
-				must(s.Activity(ctx, now.Add(-24*time.Hour), now, [][2]time.Time{{now.Add(-78 * time.Hour), now}}))
-			},
-		}
-		for name, f := range map[string]Filter{
-			"newest": {}, "1000": {Limit: 1000}, "deep": {Cursor: place{nanos(e.Time), 0}.String()}, "outputs": {Kind: KindOutput},
-			"verdict": {Verdict: lang.Deny}, "surface": {Surface: lang.SurfaceResponse}, "tool": {Tool: "server.tool39", Caller: "caller0"}, "run": {Run: e.Run},
-			"conversation": {Conversation: e.Conversation}, "request": {Request: e.Request}, "caller": {Caller: e.Caller},
-			"time": {Since: e.Time, Until: e.Time.Add(time.Hour)}, "never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
-			"apart": {Caller: "caller0", Tool: "server.tool100"},
-		} {
-			queries["events/"+name] = func() { must(s.Events(ctx, f)) }
-			queries["runs/"+name] = func() { must(s.Runs(ctx, ByRun, f)) }
-		}
-		var names []string
-		for name := range queries {
-			names = append(names, name)
-		}
-		slices.Sort(names)
+		now := time.Now()
+		queries := pages(b.Context(), s, now, fill(b, s, 1_000_000, now))
+		names := slices.Sorted(maps.Keys(queries))
 		for _, name := range names {
 			b.Run(name, func(b *testing.B) {
 				for b.Loop() {

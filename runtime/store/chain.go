@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-
-	"github.com/go-json-experiment/json"
 )
 
 // A transaction appends to a chain that no other is writing, so replicas do not wait for each other. SQLite only ever uses the first.
@@ -23,21 +21,6 @@ func splitID(id int64) (chain, seq int64) { return id >> seqBits, id & (1<<seqBi
 func idText(id int64) string {
 	chain, seq := splitID(id)
 	return fmt.Sprintf("%d-%d", chain, seq)
-}
-
-// A row is an event as the table holds it.
-type row struct {
-	id int64
-	Entry
-}
-
-func (r row) event() (Event, error) {
-	var e Event
-	if json.Unmarshal([]byte(r.body), &e) != nil {
-		return Event{}, fmt.Errorf("event %s cannot be read; run `mcpfw events verify`", idText(r.id))
-	}
-	e.ID = idText(r.id)
-	return e, nil
 }
 
 // link is a row's hash. It covers every column, and the row before.
@@ -62,14 +45,13 @@ func (tx *Tx) appendEntries() {
 		return
 	}
 	values := make([]any, 0, 4*len(tx.entries))
+	tx.appended = make([]row, 0, len(tx.entries))
 	for _, entry := range tx.entries {
 		seq++
 		r := row{eventID(chain, seq), entry}
 		head = r.link(head)
+		tx.appended = append(tx.appended, r)
 		values = append(values, r.id, r.at, r.body, head)
-		if seq%blockSize == blockSize-1 {
-			signal(tx.store.blockDone)
-		}
 	}
 	tx.insert(`INSERT INTO events (id, at, body, hash) VALUES %s`, 4, values)
 	tx.exec(`UPDATE chains SET seq = $1, head = $2 WHERE chain = $3`, seq, head, chain)

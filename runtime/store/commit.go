@@ -34,6 +34,7 @@ type Tx struct {
 	*session
 	store     *Store
 	entries   []Entry
+	appended  []row
 	histories map[Lock]*history
 	hasNotes  map[[2]string]bool
 	erased    bool
@@ -78,7 +79,7 @@ func (s *Store) commit(l *lane, group []*job) error {
 	if err != nil {
 		return s.failed(err)
 	}
-	tx := &Tx{session: l.writer, store: s}
+	tx := &Tx{session: l.writer, store: s, entries: make([]Entry, 0, len(group))}
 	s.lock(tx.session, locks)
 	for _, j := range group {
 		tx.run(j)
@@ -87,6 +88,9 @@ func (s *Store) commit(l *lane, group []*job) error {
 	if s.dialect.commit(tx.session, tx.durable); tx.err != nil {
 		l.hangUp()
 		return s.failed(tx.err)
+	}
+	if s.maintained.Load() && s.recent.add(tx.appended) {
+		signal(s.digestDue)
 	}
 	if tx.erased {
 		s.erased.Store(true)

@@ -67,6 +67,7 @@ func (s *Store) digestWhile(ctx context.Context, least int64) error {
 
 // A digest is what one step derives.
 type digest struct {
+	recent        *recent
 	before, after []progress // of the chains with news
 	blocks        map[int64]*blockIndex
 	events        []*Event // in the order of time
@@ -75,11 +76,12 @@ type digest struct {
 func (s *Store) digestOnce(ctx context.Context) error {
 	s.digesting.Lock()
 	defer s.digesting.Unlock()
-	d := digest{blocks: map[int64]*blockIndex{}}
+	d := digest{recent: &s.recent, blocks: map[int64]*blockIndex{}}
 	if err := s.read(ctx, d.read); err != nil || len(d.before) == 0 {
 		return err
 	}
 	sums := sumUp(d.events)
+	defer s.recent.forget(d.after)
 	return s.Update(ctx, Scope{Lane: upkeepLane, Locks: []Lock{digestLock}}, func(tx *Tx) error {
 		now := readProgress(tx.session)
 		for _, p := range d.before {
@@ -107,7 +109,7 @@ func (d *digest) read(c *session) {
 			continue
 		}
 		last := min(p.head, indexedBelow(p.digested+digestStep)-1)
-		rows := readRows(c, p.chain, p.digested+1, last)
+		rows := d.recent.read(c, p.chain, p.digested+1, last)
 		if last < p.head && len(rows) > 0 {
 			horizon = min(horizon, slices.MaxFunc(rows, func(a, b row) int { return cmp.Compare(a.at, b.at) }).at)
 		}
@@ -127,20 +129,23 @@ func (d *digest) read(c *session) {
 func (d *digest) add(c *session, p progress, last int64, rows []row) {
 	whole := eventID(p.chain, indexedBelow(last))
 	if start := indexedBelow(p.digested); eventID(p.chain, start) < whole {
-		rows = append(readRows(c, p.chain, start, p.digested), rows...) // the start of a block that is whole now
+		rows = slices.Concat(d.recent.read(c, p.chain, max(start, 1), p.digested), rows) // the start of a block that is whole now
 	}
 	for _, r := range rows {
-		e, err := r.event()
+		e, err := r.gist, error(nil)
+		if e == nil {
+			e, err = r.event()
+		}
 		if r.id < whole {
 			block := r.id / blockSize
 			if d.blocks[block] == nil {
 				d.blocks[block] = newBlockIndex()
 			}
-			d.blocks[block].add(r, &e)
+			d.blocks[block].add(r, e)
 		}
 		// A damaged row is for Verify to report. It must not hold up all that follow.
 		if err == nil && r.id > eventID(p.chain, p.digested) {
-			d.events = append(d.events, &e)
+			d.events = append(d.events, e)
 		}
 	}
 }

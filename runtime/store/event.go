@@ -5,10 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
-	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -76,42 +74,12 @@ type Event struct {
 // Passed reports whether the event is that of a call that was let through.
 func (e *Event) Passed() bool { return e.Kind == KindCall && e.Verdict.Passes() }
 
-// The characters that the record keeps of a name and of a reason.
-const (
-	maxName   = 200
-	maxReason = 2000
-)
-
-// clean makes a caller's text fit for any column: PostgreSQL takes neither NUL nor bad UTF-8, and no long key.
-func clean(s string, most int) string {
-	s = strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
-	if len(s) <= most {
-		return s
-	}
-	return plain.Cut(s, most)
-}
-
 // NewRequestID returns an id that starts with the time, so that the ids of one moment share an entry in the index.
 func NewRequestID(now time.Time) string {
 	var id [14]byte
 	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMilli())<<16)
 	rand.Read(id[6:])
 	return hex.EncodeToString(id[:])
-}
-
-// Entry is an event that is ready to be appended.
-type Entry struct {
-	at   int64
-	body string
-}
-
-// Entry encodes the event, which is best done before a transaction.
-func (e Event) Entry() Entry {
-	for _, name := range []*string{&e.Request, &e.Caller, &e.Run, &e.Conversation, &e.Tool, &e.Skill, &e.Model, &e.Rule, &e.WouldRule, &e.Policy, &e.By} {
-		*name = clean(*name, maxName)
-	}
-	e.ID, e.Reason, e.Time = "", clean(e.Reason, maxReason), e.Time.UTC().Truncate(time.Microsecond)
-	return Entry{nanos(e.Time), encode(&e)}
 }
 
 // Append adds an event to the record.

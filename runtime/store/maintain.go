@@ -23,7 +23,7 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 	defer sweeps.Stop()
 	var headsAt, prunedAt time.Time
 	for sweep := true; ; {
-		err := s.digestWhile(ctx, digestStep)
+		err := s.digestWhile(ctx, blockSize)
 		if now := time.Now(); sweep {
 			err = errors.Join(err, s.catchUp(ctx), s.sweep(ctx, now))
 			if now.Sub(headsAt) >= headsEvery {
@@ -42,7 +42,7 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.blockDone:
+		case <-s.digestDue:
 			sweep = false
 		case <-sweeps.C:
 			sweep = true

@@ -104,7 +104,7 @@ func (s *Store) search(ctx context.Context, f Filter, upTo []Head, yield func(pl
 		if err != nil {
 			return err
 		}
-		if e.meets(q.conditions) && !yield(place{r.at, r.id}, e) {
+		if e.meets(q.conditions) && !yield(place{r.at, r.id}, *e) {
 			break
 		}
 	}

@@ -41,6 +41,7 @@ func appendTo(t *testing.T, s *Store, chain int, events []Event) {
 			own.Append(e.Entry())
 		}
 		own.appendEntries()
+		tx.appended = own.appended
 		return nil
 	}))
 }
@@ -54,6 +55,7 @@ func fits(f Filter, e Event) bool {
 
 func TestPagesAgreeWithAPlainScan(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *Store) {
+		s.maintained.Store(true) // so that it digests some rows from memory
 		r := rand.New(rand.NewPCG(1, 2))
 		events := traffic(r, 2000)
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {

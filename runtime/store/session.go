@@ -6,8 +6,10 @@ import (
 	"database/sql/driver"
 	"iter"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -143,13 +145,28 @@ func column[T any](q query) (values []T) {
 
 // insert adds rows in few statements. The text has a %s where the values go.
 func (c *session) insert(text string, width int, values []any) {
-	const most = 32 // rows; each count is a statement to keep
+	// Each number of rows is a statement for the connection to keep, so there are few of them.
 	for len(values) > 0 {
-		n := min(len(values), most*width)
-		c.exec(strings.Replace(text, "%s", placeholders(n, width), 1), values[:n]...)
-		values = values[n:]
+		rows := len(values) / width
+		if rows > 8 {
+			rows = min(1<<(bits.Len(uint(rows))-1), 32)
+		}
+		shape := insertShape{text, rows}
+		statement, known := insertTexts.Load(shape)
+		if !known {
+			statement, _ = insertTexts.LoadOrStore(shape, strings.Replace(text, "%s", placeholders(rows*width, width), 1))
+		}
+		c.exec(statement.(string), values[:rows*width]...)
+		values = values[rows*width:]
 	}
 }
+
+type insertShape struct {
+	text string
+	rows int
+}
+
+var insertTexts sync.Map // by insertShape
 
 func placeholders(n, width int) string {
 	b := make([]byte, 0, 6*n)

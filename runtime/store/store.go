@@ -56,10 +56,11 @@ type Store struct {
 	queue   queue
 	counts  counts
 	leases  leases
+	recent  recent
 	hashers sync.Pool
 
 	digesting sync.Mutex
-	blockDone chan struct{} // tells Maintain that there is a whole block to digest
+	digestDue chan struct{} // tells Maintain that there is much to digest
 
 	maintained  atomic.Bool
 	loggedHeads atomic.Pointer[[]Head]
@@ -82,7 +83,7 @@ func DefaultDir() (string, error) {
 // Open opens a directory or a postgres:// URL, and DefaultDir if state is
 // empty. It creates or upgrades the schema as needed.
 func Open(ctx context.Context, state string, options Options) (*Store, error) {
-	s := &Store{log: options.Log, bounds: defaultBounds, blockDone: make(chan struct{}, 1)}
+	s := &Store{log: options.Log, bounds: defaultBounds, digestDue: make(chan struct{}, 1)}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}

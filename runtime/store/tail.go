@@ -60,7 +60,7 @@ func (s *Store) follow(ctx context.Context, f Filter, seen []Head, yield func(Ev
 		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.at, b.at) })
 		for _, r := range rows {
 			e, err := r.event()
-			if err != nil || q.mayMatch(r) && e.meets(q.conditions) && !yield(e) {
+			if err != nil || q.mayMatch(r) && e.meets(q.conditions) && !yield(*e) {
 				return err
 			}
 		}
