@@ -61,6 +61,9 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 	} else if l, listenErr := g.Listen(c.String("listen")); listenErr != nil {
 		err = listenErr
 	} else {
+		if cfg.OperatorToken == "" {
+			cfg.Log.Info("the console's key is kept in the state; `mcpfw approvals token` prints it")
+		}
 		err = g.Serve(ctx, l)
 	}
 	return errors.Join(err, g.Close())

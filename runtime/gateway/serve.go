@@ -6,14 +6,13 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	stdlog "log"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
+	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -70,7 +69,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		ReadTimeout:    limits.ClientTimeout, // lifted once the body is in, so it ends no stream
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:       stdlog.New(serverLog{log}, "", 0),
 	}
 	g.background.Go(func() { g.proxy.Watch(g.life) })
 	if g.gate.Issuer != nil {
@@ -96,6 +95,18 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	return nil
 }
 
+// serverLog takes net/http's complaints. Any stranger or port probe can fail a handshake, so those are not errors.
+type serverLog struct{ log *slog.Logger }
+
+func (l serverLog) Write(p []byte) (int, error) {
+	if line := strings.TrimSpace(string(p)); strings.HasPrefix(line, "http: TLS handshake error") {
+		l.log.Debug(line)
+	} else {
+		l.log.Error(line)
+	}
+	return len(p), nil
+}
+
 // Stdio is one MCP client on a pair of streams.
 type Stdio struct {
 	In     io.Reader
@@ -106,10 +117,6 @@ type Stdio struct {
 
 // ServeStdio answers one client until its input or ctx ends.
 func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
-	doc := g.engine.Load().Document()
-	if server, ok := doc.Servers[s.Server]; s.Server != "" && (!ok || server.Disabled) {
-		return fmt.Errorf("the policy has no enabled server %q%s", s.Server, spell.Hint(s.Server, slices.Collect(maps.Keys(doc.Servers))))
-	}
 	known := func() error {
 		// Checked on each request, since a reload may withdraw the caller.
 		if callers := g.engine.Load().Document().Callers; s.Caller != "" && callers[s.Caller].Role != auth.Agent {

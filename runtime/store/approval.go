@@ -201,21 +201,30 @@ func (s *Store) ApprovalState(ctx context.Context, id string) (state ApprovalSta
 }
 
 // Approvals lists the pending ones, oldest first, or the newest 1,000 in another state; "" is every state.
-func (s *Store) Approvals(ctx context.Context, state ApprovalState) (list []Approval, err error) {
+func (s *Store) Approvals(ctx context.Context, state ApprovalState) ([]Approval, error) {
+	return s.approvals(ctx, state, true)
+}
+
+// ApprovalsWithoutArgs is [Store.Approvals] for those who poll: it does not read what [Shown] holds, which may be large.
+func (s *Store) ApprovalsWithoutArgs(ctx context.Context, state ApprovalState) ([]Approval, error) {
+	return s.approvals(ctx, state, false)
+}
+
+func (s *Store) approvals(ctx context.Context, state ApprovalState, withShown bool) (list []Approval, err error) {
 	const newest = ` ORDER BY created DESC LIMIT 1000`
 	now := nanos(time.Now())
 	err = s.read(ctx, func(c *session) {
 		switch state {
 		case "":
-			list = readApprovals(c, true, newest)
+			list = readApprovals(c, withShown, newest)
 		case Pending:
-			list = readApprovals(c, true, `WHERE state = 'pending' AND expires > $1 ORDER BY created`, now)
+			list = readApprovals(c, withShown, `WHERE state = 'pending' AND expires > $1 ORDER BY created`, now)
 		case Approved:
-			list = readApprovals(c, true, `WHERE state = 'approved' AND expires > $1`+newest, now)
+			list = readApprovals(c, withShown, `WHERE state = 'approved' AND expires > $1`+newest, now)
 		case Expired:
-			list = readApprovals(c, true, `WHERE state = 'expired' OR state IN ('pending', 'approved') AND expires <= $1`+newest, now)
+			list = readApprovals(c, withShown, `WHERE state = 'expired' OR state IN ('pending', 'approved') AND expires <= $1`+newest, now)
 		default:
-			list = readApprovals(c, true, `WHERE state = $1`+newest, string(state))
+			list = readApprovals(c, withShown, `WHERE state = $1`+newest, string(state))
 		}
 	})
 	return list, err

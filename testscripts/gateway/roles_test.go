@@ -138,6 +138,9 @@ func TestAnApprovalIsHiddenFromOtherAgents(t *testing.T) {
 		t.Errorf("its caller sees %s", got)
 	}
 	want(t, "a developer", g.Do("GET", "/v1/approvals/"+id, "", as("dev")...).Body, `"args":{"to":"ann"}`)
+	if got := g.Operator("GET", "/v1/approvals?args=false", "").Body; !strings.Contains(got, id) || strings.Contains(got, `"ann"`) {
+		t.Errorf("the queue without arguments is %s", got)
+	}
 	theirs, none := g.Do("GET", "/v1/approvals/"+id, "", as("other")...), g.Do("GET", "/v1/approvals/none", "", as("other")...)
 	if theirs.Status != 404 || theirs.Body != none.Body {
 		t.Errorf("another agent can tell that it exists: %s and %s", theirs.Body, none.Body)

@@ -68,9 +68,10 @@ func (r *receiver) take(path string, body []byte) error {
 func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 	t.Parallel()
 	const sentinel, traceID, parentID = "sentinel-7f3a", "0af7651916cd43dd8448eb211c80319c", "00000000000000b7"
+	const metaTraceID = "11111111111111111111111111111111"
 	var r receiver
 	s := newShop(t)
-	g := r.observe(t, s.policy(t, rules+"callers:\n"+callerLine(sentinel, "agent")), "--log-level", "debug", "--record-args")
+	g := r.observe(t, s.policy(t, rules+"providers: {model: {api: openai, url: "+s.url+"}}\ncallers:\n"+callerLine(sentinel, "agent")), "--log-level", "debug", "--record-args")
 	headers := append(as(sentinel), "Mcp-Firewall-Run", sentinel, "Mcp-Firewall-Conversation", sentinel, "Baggage", "a="+sentinel)
 	args := `{"text":"` + sentinel + `"}`
 
@@ -78,6 +79,9 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 	if sent := s.header.Load().Get("Traceparent"); !strings.HasPrefix(sent, "00-"+traceID) || strings.Contains(sent, parentID) {
 		t.Errorf("the server got the trace context %q", sent)
 	}
+	g.Do("POST", "/mcp", strings.Replace(toolCall("echo", args), `"name"`, `"_meta":{"traceparent":"00-`+metaTraceID+`-`+parentID+`-01"},"name"`, 1), headers...)
+	want(t, "a trace context from _meta", s.header.Load().Get("Traceparent"), metaTraceID)
+	g.Do("POST", "/llm/model/v1/chat/completions?user="+sentinel, `{"model":"`+sentinel+`","messages":[{"role":"tool","content":"`+sentinel+`"}]}`, headers...)
 	want(t, "a denial", call(g, "wipe", args, headers...), "firewall deny: ")
 	want(t, "a schema failure", call(g, "echo", `{"text":["`+sentinel+`"]}`, headers...), "firewall deny: ")
 	want(t, "a block", call(g, "echo", `{"text":"`+sentinel+" "+sample.Secret("github_token")+`"}`, headers...), "firewall block: ")
@@ -97,6 +101,7 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 		}
 	}
 	want(t, "a tool's name", r.raw.String(), "shop.echo")
+	want(t, "the relay's route", r.raw.String(), "relay")
 	all, inTrace := map[string]bool{}, map[string]bool{}
 	for _, span := range r.spans {
 		all[span.Name] = true

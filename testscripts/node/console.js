@@ -49,7 +49,7 @@ async function tour(page) {
     await inspect(page, name, ...texts);
   };
   await visit("Overview", "Verdicts over time", shown);
-  await visit("Approvals", shown, "9007199254740993", "<b class=planted>money</b> leaves", "shop.wipe");
+  await visit("Approvals", shown, "9007199254740993", "<b class=planted>money</b> leaves", "shop.wipe", "got a flagged result");
   await visit("Events", shown, "shop.wipe");
   await visit("Runs", shown);
   await page.getByRole("link", { name: shown }).click();

@@ -29,11 +29,19 @@ type queue struct {
 }
 
 func (a *API) approvals(r *http.Request) (queue, error) {
-	query, err := readParams(r, "state")
+	query, err := readParams(r, "state", "args")
 	if err != nil {
 		return queue{}, err
 	}
-	list, err := fromDesk(a.Desk.List(r.Context(), a.Engine(), query.Get("state")))
+	read := a.Desk.List
+	switch query.Get("args") {
+	case "", "true":
+	case "false":
+		read = a.Desk.ListWithoutArgs
+	default:
+		return queue{}, badRequest(errors.New("args: give true or false"))
+	}
+	list, err := fromDesk(read(r.Context(), a.Engine(), query.Get("state")))
 	return queue{list}, err
 }
 

@@ -48,7 +48,7 @@ paths:
       operationId: listApprovals
       summary: The queue
       x-roles: [developer]
-      parameters: [{name: state, in: query, schema: {enum: [pending, approved, rejected, expired, used, all], default: pending}}]
+      parameters: [{name: state, in: query, schema: {enum: [pending, approved, rejected, expired, used, all], default: pending}}, {name: args, in: query, schema: {type: boolean, default: true}}]
       responses:
         "200": {description: Approvals., content: {application/json: {schema: {type: object, required: [approvals], properties: {approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}}}}}}
         default: {$ref: "#/components/responses/Error"}

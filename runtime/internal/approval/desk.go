@@ -80,6 +80,15 @@ func (d *Desk) TTL() time.Duration { return d.ttl }
 
 // List returns the approvals in a state: pending if it is empty, or "all". The engine, if not nil, sets RuleChanged.
 func (d *Desk) List(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
+	return d.list(ctx, e, state, d.store.Approvals)
+}
+
+// ListWithoutArgs is List without the calls' arguments.
+func (d *Desk) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
+	return d.list(ctx, e, state, d.store.ApprovalsWithoutArgs)
+}
+
+func (d *Desk) list(ctx context.Context, e *engine.Engine, state string, read func(context.Context, store.ApprovalState) ([]store.Approval, error)) ([]store.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	switch state = cmp.Or(strings.ToLower(state), known[0]); {
 	case state == "all":
@@ -87,7 +96,7 @@ func (d *Desk) List(ctx context.Context, e *engine.Engine, state string) ([]stor
 	case !slices.Contains(known, state):
 		return nil, refuse(badRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
 	}
-	list, err := d.store.Approvals(ctx, store.ApprovalState(state))
+	list, err := read(ctx, store.ApprovalState(state))
 	if err != nil {
 		return nil, err
 	}

@@ -87,13 +87,14 @@ func (s *Stage) prologue() (*Story, error) {
 	for _, policy := range doc.Policies {
 		story.Rules += len(policy.Rules)
 	}
+	if s.tests.Failed > 0 {
+		return nil, fmt.Errorf("the demo's policy fails %d tests; `mcpfw test examples/demo` lists them", s.tests.Failed)
+	}
 	for _, result := range s.tests.Results {
-		switch {
-		case !result.OK && s.tests.Failed > 0:
-			return nil, fmt.Errorf("the demo's policy fails its test %q", result.Name)
-		case result.Kind == "case":
+		switch result.Kind {
+		case "case":
 			story.Tests++
-		case result.Kind == "attack":
+		case "attack":
 			story.Attacks++
 		}
 	}

@@ -1,6 +1,6 @@
 // Talks to the gateway. The cookie and the proof are the two halves of a session; each request needs both.
 
-/** @import {Routes, Identity} from "./types.js" */
+/** @import {Approval, Identity, Routes} from "./types.js" */
 /** @typedef {Record<string, string | number | undefined>} Query */
 
 const proofKey = "mcpfw.proof";
@@ -48,6 +48,9 @@ export function search(query) {
 
 /** @template {keyof Routes} R @param {R} route @param {Query} query @returns {Promise<Routes[R]>} */
 export const get = (route, query = {}) => request("GET", `/v1/${route}${search(query)}`);
+
+/** Without their arguments, which may be large. @param {string} state @returns {Promise<Approval[]>} */
+export const listApprovals = async (state = "pending") => (await get("approvals", { state, args: "false" })).approvals;
 
 /** @returns {boolean} */
 export const signedIn = () => localStorage.getItem(proofKey) !== null;

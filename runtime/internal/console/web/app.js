@@ -1,7 +1,7 @@
 // Signs in, draws the frame, and shows the page that the address names.
 
 /** @import {Identity, Page} from "./types.js" */
-import { get, signedIn, signIn, signOut } from "./api.js";
+import { get, listApprovals, signedIn, signIn, signOut } from "./api.js";
 import { fill, form, h, icon } from "./dom.js";
 import { every } from "./live.js";
 import { problem } from "./parts.js";
@@ -68,7 +68,7 @@ async function showFrame() {
   });
   if (me.role !== "developer") return;
   every(3000, new AbortController().signal, async () => {
-    const count = (await get("approvals")).approvals.length;
+    const count = (await listApprovals()).length;
     if (waiting.textContent !== String(count || "")) fill(waiting, count || "");
   }, () => fill(waiting));
 }

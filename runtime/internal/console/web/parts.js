@@ -93,13 +93,21 @@ export function shares(counts) {
   }));
 }
 
-/** Shows JSON whole. A string stands in a box of its own, so it cannot pass for more fields. @param {unknown} value @returns {HTMLElement} */
+/** Shows JSON whole; what is large enough to stall the page, only on request. @param {unknown} value @returns {HTMLElement} */
 export function tree(value) {
+  const size = JSON.stringify(value).length;
+  if (size < 20_000) return branch(value);
+  const button = h("button", { onclick: () => button.replaceWith(branch(value)) }, `Show all ${number(size)} characters`);
+  return button;
+}
+
+/** A string stands in a box of its own, so it cannot pass for more fields. @param {unknown} value @returns {HTMLElement} */
+function branch(value) {
   if (typeof value === "string") return h("span.string", {}, value || h("span.quiet", {}, "empty"));
   if (value === null || typeof value !== "object" || value instanceof Digits) return h("span.literal", {}, String(value));
   const entries = Object.entries(value);
   if (!entries.length) return h("span.literal", {}, Array.isArray(value) ? "[]" : "{}");
-  return h("dl.tree", {}, entries.map(([key, child]) => [h("dt", {}, Array.isArray(value) ? `[${key}]` : key), h("dd", {}, tree(child))]));
+  return h("dl.tree", {}, entries.map(([key, child]) => [h("dt", {}, Array.isArray(value) ? `[${key}]` : key), h("dd", {}, branch(child))]));
 }
 
 /** @param {string} page @param {Query} query @param {string | undefined} next @param {string[]} labels @returns {Child} */

@@ -10,7 +10,7 @@
 /** @typedef {{time: string, verdicts: Counts}} Bucket */
 
 /**
- * @typedef {{kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
+ * @typedef {{id: string, kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
  *   would_rule?: string, rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
  *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string}} Event
  */

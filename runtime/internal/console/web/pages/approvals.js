@@ -2,7 +2,7 @@
 
 /** @import {Child} from "../dom.js" */
 /** @import {Approval, Loaded, Page} from "../types.js" */
-import { get, request } from "../api.js";
+import { get, listApprovals, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { every, live } from "../live.js";
 import { badge, card, choice, code, empty, facts, heading, link, problem, table, time, tree } from "../parts.js";
@@ -11,12 +11,20 @@ import { steps, telling } from "../steps.js";
 
 const shownAtOnce = 50;
 
+/** @param {string} id @returns {string} */
+const pathOf = (id) => `/v1/approvals/${encodeURIComponent(id)}`;
+
 /** @param {Approval} held @returns {HTMLElement} */
 function earlierSteps(held) {
-  const place = h("div");
-  get("audit", { kind: "all", run: held.run, caller: held.caller, until: held.created, limit: 30 }).then(({ events }) => {
-    const earlier = telling(events).filter((event) => event.approval_id !== held.id).slice(0, 6).reverse();
-    fill(place, earlier.length ? steps(earlier, true) : h("p.quiet", {}, "This is its first call."));
+  const place = h("div.stack");
+  const before = { caller: held.caller, until: held.created };
+  const since = new Date(Date.parse(held.created) - 30 * 60_000).toISOString();
+  // An agent chooses its run's id and how much it does, so a flag is looked for among all its results.
+  Promise.all([get("audit", { ...before, kind: "all", run: held.run, limit: 30 }), get("audit", { ...before, since, outcome: "flagged", limit: 1 })]).then(([run, flags]) => {
+    const earlier = telling(run.events).filter((event) => event.approval_id !== held.id).slice(0, 6).reverse();
+    const unseen = flags.events.find((flag) => !earlier.some(({ id }) => id === flag.id));
+    fill(place, earlier.length ? steps(earlier, true) : h("p.quiet", {}, "This is its first call."),
+      unseen && h("p.notice.wait", {}, "At ", time(unseen.time), " this caller got a flagged result from ", link("runs", { run: unseen.run }, code(unseen.tool)), "."));
   }, (error) => fill(place, problem(error)));
   return place;
 }
@@ -42,7 +50,6 @@ function ending(held) {
 
 /** @param {Approval} held @param {Loaded} loaded @returns {{element: HTMLElement, update: (now: Approval) => void, open: () => boolean}} */
 function holdCard(held, loaded) {
-  const path = `/v1/approvals/${encodeURIComponent(held.id)}`;
   const notice = h("div");
   const changed = h("div");
   const note = /** @type {HTMLInputElement} */ (h("input", { "aria-label": "Note for the record", placeholder: "Add a note (optional)", maxlength: 500 }));
@@ -73,7 +80,7 @@ function holdCard(held, loaded) {
   /** @param {"approve" | "reject"} action @returns {Promise<void>} */
   async function decide(action) {
     fill(notice);
-    await request("POST", `${path}/${action}`, JSON.stringify({ note: note.value })).then(update, (error) => fill(notice, problem(error)));
+    await request("POST", `${pathOf(held.id)}/${action}`, JSON.stringify({ note: note.value })).then(update, (error) => fill(notice, problem(error)));
   }
   update(held);
   return { element, update, open: () => !element.classList.contains("over") };
@@ -86,16 +93,16 @@ function queue(signal) {
   const list = h("div.stack");
   const below = h("div");
   every(1500, signal, async () => {
-    const pending = (await get("approvals")).approvals.sort((a, b) => Date.parse(a.created) - Date.parse(b.created));
+    const pending = await listApprovals();
     for (const [id, shown] of cards) {
-      if (shown.open()) shown.update(pending.find((held) => held.id === id) ?? (await request("GET", `/v1/approvals/${encodeURIComponent(id)}`)));
+      if (shown.open()) shown.update(pending.find((held) => held.id === id) ?? (await request("GET", pathOf(id))));
     }
     const unseen = pending.filter(({ id }) => !cards.has(id));
     const fresh = unseen.slice(0, shownAtOnce - (pending.length - unseen.length));
     const loaded = fresh.length ? await get("policies") : null;
-    for (const held of fresh) {
-      const shown = holdCard(held, /** @type {Loaded} */ (loaded));
-      cards.set(held.id, shown);
+    for (const { id } of fresh) {
+      const shown = holdCard(await request("GET", pathOf(id)), /** @type {Loaded} */ (loaded));
+      cards.set(id, shown);
       list.append(shown.element);
     }
     const more = unseen.length - fresh.length;
@@ -105,7 +112,7 @@ function queue(signal) {
 }
 
 /** @param {AbortSignal} signal @returns {HTMLElement} */
-const history = (signal) => live(signal, () => get("approvals", { state: "all" }), ({ approvals }) => card("Recent approvals", null,
+const history = (signal) => live(signal, () => listApprovals("all"), (approvals) => card("Recent approvals", null,
   !approvals.length ? empty("No call has been held.") : table(approvals, {
     Held: (a) => time(a.created), State: (a) => badge(a.state), Tool: (a) => code(a.tool), Caller: (a) => a.caller,
     Run: (a) => a.run && link("runs", { run: a.run }, a.run), Rule: (a) => a.rule && code(a.rule), By: (a) => a.decided_by, Note: (a) => a.note,

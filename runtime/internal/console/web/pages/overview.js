@@ -1,6 +1,6 @@
 /** @import {Child} from "../dom.js" */
 /** @import {Approval, Page, Server, Shadowed} from "../types.js" */
-import { get } from "../api.js";
+import { get, listApprovals } from "../api.js";
 import { chart, total, totals } from "../chart.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
@@ -45,7 +45,7 @@ export const overview = {
       since ||= await fittingPeriod();
       return Promise.all([
         get("verdicts", { since, step: steps[since] }), get("shadow", { since }), get("tools", { since }),
-        get("servers"), get("policies"), get("anomalies"), developer ? get("approvals") : null,
+        get("servers"), get("policies"), get("anomalies"), developer ? listApprovals() : null,
       ]);
     };
     return live(signal, load, ([{ buckets }, { rules }, { tools }, { servers }, loaded, { anomalies }, queue]) => {
@@ -59,11 +59,11 @@ export const overview = {
         h("div.tiles", {},
           tile("Calls", total(sums), "", developer && href("events", { since })),
           tile("Denied", sums.deny ?? 0, ".bad", developer && href("events", { since, verdict: "deny" })),
-          queue && tile("Waiting now", queue.approvals.length, ".wait", href("approvals")),
+          queue && tile("Waiting now", queue.length, ".wait", href("approvals")),
           tile("Tools with no rule", tools.filter((tool) => tool.status === "gap").length, "", href("tools")),
           tile("Anomalies", anomalies.length, "", href("anomalies"))),
         chart(buckets),
-        h("div.pair", {}, queue && waiting(queue.approvals), inShadow(rules)),
+        h("div.pair", {}, queue && waiting(queue), inShadow(rules)),
       ];
     }, 8000);
   },
