@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -51,7 +49,7 @@ func setAutonomy(c *cli.Context) error {
 	}{Level: level}
 	for _, edit := range edits {
 		if !c.Bool("dry-run") {
-			if err := rewrite(edit.File, edit.New); err != nil {
+			if err := textfile.Write(edit.File, []byte(edit.New), 0o644); err != nil {
 				return err
 			}
 		}
@@ -70,17 +68,4 @@ func setAutonomy(c *cli.Context) error {
 		fmt.Fprintln(c.App.ErrWriter, "What a policy sets itself still wins over its level. `mcpfw check --base HEAD` shows what this lets through.")
 	}
 	return nil
-}
-
-// rewrite replaces a file of the user's, and keeps its permissions and the links to it.
-func rewrite(path, text string) error {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return err
-	}
-	return textfile.Write(target, []byte(text), info.Mode().Perm())
 }

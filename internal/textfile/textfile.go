@@ -37,7 +37,17 @@ func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
 }
 
 // Write replaces a file in one step, so that a failure leaves the old one whole.
+// An old file keeps its permissions and the links to it, and a device such as /dev/null stays one.
 func Write(path string, data []byte, perm os.FileMode) error {
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return os.WriteFile(path, data, perm)
+		}
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+		perm = info.Mode().Perm()
+	}
 	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))

@@ -23,9 +23,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// The limits of one evaluation.
+// The limits of one evaluation. Its time is the processor's, so that a busy machine refuses no policy.
 const (
 	maxTime   = 10 * time.Second
+	maxWait   = 2 * time.Minute
 	maxMemory = 512 << 20
 )
 
@@ -65,12 +66,13 @@ func Evaluate(in Input) (*Output, error) {
 	if err = errors.Join(err, gob.NewEncoder(&request).Encode(in)); err != nil {
 		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*maxTime) // in case its own watch fails
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
 	defer cancel()
 	worker := exec.CommandContext(ctx, program, workerArgument)
 	worker.Stdin, worker.Stdout, worker.Stderr = &request, &answer, &complaint
-	// CUE_* variables must not change a policy's meaning. The race detector would wait a second at the exit.
-	worker.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	// CUE_* variables must not change a policy's meaning. More cores would only spend
+	// its time on garbage sooner, and the race detector would wait a second at the exit.
+	worker.Env = []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"}
 	if err := worker.Run(); worker.ProcessState == nil {
 		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
 	} else if err != nil {
@@ -91,7 +93,7 @@ func overLimit(in Input, state *os.ProcessState, complaint string) error {
 	problem := fmt.Sprintf("needs more than the limit of %d MiB of memory", maxMemory>>20)
 	switch {
 	case state.ExitCode() == exitTime:
-		problem = fmt.Sprintf("takes longer than the limit of %s", maxTime)
+		problem = fmt.Sprintf("takes more than the limit of %s of processor time", maxTime)
 	case strings.Contains(complaint, "stack overflow"):
 		problem = "recurses too deeply"
 	case state.ExitCode() != exitMemory && !strings.Contains(complaint, "memory"):
@@ -123,12 +125,11 @@ func init() {
 }
 
 func watch() {
-	deadline := time.Now().Add(maxTime)
 	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for now := range time.Tick(5 * time.Millisecond) {
+	for range time.Tick(5 * time.Millisecond) {
 		if metrics.Read(used); used[0].Value.Uint64() > maxMemory {
 			os.Exit(exitMemory)
-		} else if now.After(deadline) {
+		} else if processorTime() > maxTime {
 			os.Exit(exitTime)
 		}
 	}

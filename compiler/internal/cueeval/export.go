@@ -24,13 +24,11 @@ func (e *evaluation) export(v cue.Value, without ...string) *syntax.Node {
 		return &syntax.Node{}
 	}
 	n := e.tree(v, e.start, 0)
-	n.Place = e.start
 	n.Fields = slices.DeleteFunc(n.Fields, func(f syntax.Field) bool { return slices.Contains(without, f.Key) })
 	return n
 }
 
-func (e *evaluation) tree(v cue.Value, around lang.Place, depth int) *syntax.Node {
-	_, at := places(v, around)
+func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	n := &syntax.Node{Place: at}
 	if e.nodes++; e.nodes > syntax.MaxNodes || e.text > syntax.MaxText || depth > syntax.MaxDepth {
 		if len(e.Errors) == 0 {
@@ -44,13 +42,14 @@ func (e *evaluation) tree(v cue.Value, around lang.Place, depth int) *syntax.Nod
 	case cue.StructKind:
 		n.Kind = syntax.Map
 		for fields, _ := v.Fields(); fields.Next(); {
-			key, _ := places(fields.Value(), at)
-			n.Fields = append(n.Fields, syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: e.tree(fields.Value(), key, depth+1)})
+			key, value := places(fields.Value(), at)
+			n.Fields = append(n.Fields, syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: e.tree(fields.Value(), value, depth+1)})
 		}
 	case cue.ListKind:
 		n.Kind = syntax.List
 		for items, _ := v.List(); items.Next(); {
-			n.Items = append(n.Items, e.tree(items.Value(), at, depth+1))
+			_, item := places(items.Value(), at)
+			n.Items = append(n.Items, e.tree(items.Value(), item, depth+1))
 		}
 	case cue.StringKind:
 		n.Kind = syntax.String
@@ -169,7 +168,7 @@ func hint(text string, others []lang.Place) string {
 	case len(others) > 0:
 		return fmt.Sprintf("it must also agree with %s", others[0])
 	}
-	return "this is CUE's own rule, not the policy schema's: see the CUE language's reference"
+	return "CUE itself refuses this, before the policy's schema is applied"
 }
 
 // yamlPlace returns the place of the YAML value at a path of CUE's, if there is one.
