@@ -112,6 +112,14 @@ func TestWholeLanguage(t *testing.T) {
 	}
 }
 
+// A string "1.50" equals the operand only as it is spelled, and a bundle has one spelling.
+func TestADirectoryIsJudgedAsItsBundle(t *testing.T) {
+	b := compilertest.Compile(t, "policies: {p: {rules: [{id: a, args: [{arg: $.a, eq: 1.50}], verdict: allow}]}}").Bundle
+	if got := b.Document.Policies["p"].Rules[0].Args[0].Texts(); got[0] != "1.5" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestReadOnlyCorrections(t *testing.T) {
 	for corrections, want := range map[string]string{
 		`{}`:                                    "create_report read_and_clear read_file",

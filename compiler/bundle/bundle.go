@@ -34,7 +34,8 @@ type Bundle struct {
 	content []byte
 }
 
-// New seals a document. Equal documents give equal bytes.
+// New seals a document. Equal documents give equal bytes. The bundle's own
+// Document is read back from them, so what is tested is what a gateway loads.
 func New(doc *lang.Document) (*Bundle, error) {
 	data, err := json.Marshal(doc)
 	if err != nil {
@@ -48,7 +49,11 @@ func New(doc *lang.Document) (*Bundle, error) {
 	if len(content) > maxBytes-maxSignatures*1024 {
 		return nil, fmt.Errorf("the bundle would be larger than the limit of %d MiB", maxBytes>>20)
 	}
-	return &Bundle{Digest: digest(content), Document: doc, content: content}, nil
+	b := &Bundle{Digest: digest(content), content: content}
+	if err := json.Unmarshal(content, &b.Document); err != nil {
+		return nil, fmt.Errorf("read the new bundle back: %w", err)
+	}
+	return b, nil
 }
 
 func digest(content []byte) string {
