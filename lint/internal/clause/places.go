@@ -34,7 +34,7 @@ func (b *builder) places(one rule) []*spot {
 		paths = append(paths, schema.Keys(key))
 	}
 	if src.path != nil {
-		paths = append(paths, b.spell(*src.path)...)
+		paths = append(paths, spell(*src.path, b.Schema)...)
 	}
 	var spots, further []*spot
 	for _, path := range paths[:min(len(paths), 24)] {
@@ -56,7 +56,7 @@ func (b *builder) places(one rule) []*spot {
 }
 
 // spell makes up places that a path selects.
-func (b *builder) spell(path match.ArgPath) []schema.Path {
+func spell(path match.ArgPath, read *schema.Schema) []schema.Path {
 	var place schema.Path
 	for _, step := range path.Steps() {
 		switch {
@@ -71,8 +71,17 @@ func (b *builder) spell(path match.ArgPath) []schema.Path {
 	if place == nil {
 		return nil
 	}
-	for len(place) < 12 && b.Schema.At(place).IsList() {
+	for len(place) < 12 && read.At(place).IsList() {
 		place = place.Then(schema.Step{Elem: true})
 	}
 	return []schema.Path{place}
+}
+
+// PlaceOf returns a place that a path selects, or nil.
+func PlaceOf(text string, read *schema.Schema) schema.Path {
+	path, _ := match.ParseArgPath(text)
+	if places := spell(path, read); len(places) > 0 {
+		return places[0]
+	}
+	return nil
 }

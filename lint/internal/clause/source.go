@@ -187,3 +187,14 @@ func only(place schema.Path) *jsonval.Value {
 	}
 	return v
 }
+
+// Reaches reports whether a string at a place is among the values that some paths select, or with none a kind.
+func Reaches(paths []string, kind lang.ArgKind, place schema.Path) bool {
+	if len(paths) == 0 {
+		return match.KindOf(place.Key()) == kind
+	}
+	return slices.ContainsFunc(paths, func(text string) bool {
+		path, err := match.ParseArgPath(text)
+		return err == nil && (&source{path: &path, plain: plainPath(path)}).reaches(place)
+	})
+}

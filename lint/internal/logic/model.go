@@ -143,11 +143,11 @@ func (m *Model) relate(t *Tool, old, new *pin) bool {
 
 // Tool returns the tool of a name, and the formula that narrows it to that name.
 func (m *Model) Tool(name string) (*Tool, F) {
-	pinned := m.Tools[:len(m.Tools)-1]
+	pinned := m.Pinned()
 	if i, ok := slices.BinarySearchFunc(pinned, name, func(t *Tool, name string) int { return strings.Compare(t.Name, name) }); ok {
 		return pinned[i], sat.True
 	}
-	return m.Tools[len(pinned)], m.among(toolName, []string{name})
+	return m.Other(), m.among(toolName, []string{name})
 }
 
 // On holds for calls on a surface.
@@ -199,3 +199,20 @@ func (m *Model) method(t *Tool, method string) F {
 func (m *Model) notToolsCall(t *Tool) F {
 	return m.Or(m.method(t, lang.ResourcesRead), m.method(t, lang.PromptsGet))
 }
+
+// Schema returns a tool's schema on this side, or nil.
+func (s *Side) Schema(t *Tool) *schema.Schema {
+	if p := t.pins[s.index]; p != nil {
+		return p.schema
+	}
+	return nil
+}
+
+// Shape returns what a tool's schema declares on this side.
+func (s *Side) Shape(t *Tool) *toolschema.Shape { return t.shape(s.index) }
+
+// Pinned lists the tools but the last.
+func (m *Model) Pinned() []*Tool { return m.Tools[:len(m.Tools)-1] }
+
+// Other is the tool that stands for all names that no side pins.
+func (m *Model) Other() *Tool { return m.Tools[len(m.Tools)-1] }

@@ -28,10 +28,18 @@ func (m *Model) Impossible(t *Tool, goal F) bool {
 	return answer == sat.None
 }
 
-// Suppose returns a world in which goal holds and no contradiction is known, though no call may have it.
-func (m *Model) Suppose(t *Tool, goal F) (*sat.World, sat.Answer) {
+// Suppose returns a world in which goal holds and no contradiction is known,
+// and reports whether it is that of a call which was built.
+func (m *Model) Suppose(t *Tool, goal F) (_ *sat.World, built bool, _ sat.Answer) {
 	literals, answer := m.next(t, m.search(t, goal))
-	return m.assume(literals, m.plainCase(t).holds), answer
+	if answer != sat.Found {
+		return nil, false, answer
+	}
+	c := m.build(Question{Tool: t}, literals)
+	if c.World.Holds(m.And(goal, t.domain)) {
+		return c.World, true, answer
+	}
+	return m.assume(literals, c.holds), false, answer
 }
 
 func (m *Model) assume(literals []F, otherwise func(F) bool) *sat.World {

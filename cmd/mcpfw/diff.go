@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/diffreport"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/gitfs"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/lint/diff"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "diff",
+		Usage:     "say what a change lets through that was stopped, and the reverse, for all calls",
+		ArgsUsage: "OLD NEW, or --base GITREF [DIR]",
+		Description: "OLD and NEW are policy directories or bundles. The result is same or narrower, which are proved;\n" +
+			"wider, with calls that show it; or unknown, with the rules that a person must judge.",
+		Flags:  []cli.Flag{baseFlag(), failOnFlag(), checkFormatFlag(), reportFlag()},
+		Action: runDiff,
+	})
+}
+
+func baseFlag() cli.Flag {
+	return &cli.StringFlag{Name: "base", Usage: "compare with the policy as it is at `GITREF`"}
+}
+
+func failOnFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "fail-on", Usage: "with `wider`, fail unless it is proved that nothing new gets through",
+		Action: func(c *cli.Context, value string) error {
+			if value != string(diff.Wider) {
+				return usagef(c, "--fail-on %q: the one choice is wider", value)
+			}
+			return nil
+		},
+	}
+}
+
+func runDiff(c *cli.Context) error {
+	path, loadOld := c.Args().Get(1), func() (*compiler.Result, error) { return loadPolicy(c.Args().First()) }
+	var err error
+	if c.IsSet("base") {
+		path, err = operand(c, ".")
+		loadOld = func() (*compiler.Result, error) { return loadBase(c.String("base"), path) }
+	} else if c.NArg() != 2 {
+		err = usagef(c, "name two policies, OLD and NEW, or give --base GITREF")
+	}
+	if err != nil {
+		return err
+	}
+	new, err := loadChecked(c, path)
+	if err != nil {
+		return err
+	}
+	old, err := loadOld()
+	if err != nil {
+		return err
+	}
+	changes, section, err := diffSection(old, new, c.IsSet("fail-on"))
+	if err != nil {
+		return err
+	}
+	return printReport(c, path, changes, section)
+}
+
+// diffSection compares two policies. With failOnWider, what is wider or unknown fails the section.
+func diffSection(old, new *compiler.Result, failOnWider bool) (*diff.Report, report.Section, error) {
+	changes, err := diff.Compare(old.Bundle, new.Bundle)
+	if err != nil {
+		return nil, report.Section{}, err
+	}
+	return changes, diffreport.Section(changes, diffreport.Input{Old: old.Bundle, New: new.Bundle, Sources: new.Sources, FailOnWider: failOnWider}), nil
+}
+
+// loadBase compiles dir as it is at a Git ref. If it held no policy then, the result has no bundle.
+func loadBase(ref, dir string) (*compiler.Result, error) {
+	if !isDir(dir) {
+		return nil, fmt.Errorf("--base: %s is not a policy's directory\n  hint: to compare bundles, use `mcpfw diff OLD NEW`", dir)
+	}
+	files, name, err := gitfs.Open(dir, ref)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	entries, err := fs.ReadDir(files, name)
+	hasPolicy := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return compiler.IsSource(e.Name()) })
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !hasPolicy {
+		return &compiler.Result{}, nil
+	}
+	old, err := compiler.CompileFS(files, name)
+	if err != nil {
+		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w", ref, err)
+	}
+	return old, nil
+}

@@ -1,0 +1,168 @@
+// Package diffreport words a semantic diff for a reviewer. Start at [Section].
+package diffreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/textdiff"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/diff"
+)
+
+const (
+	fewNames  = 6
+	longLine  = 400
+	manyCalls = 12
+)
+
+// Input is what a diff was made from.
+type Input struct {
+	Old, New *bundle.Bundle // Old may be nil
+	Sources  lang.Sources   // of New
+	// FailOnWider makes an error of what is wider or undecided.
+	FailOnWider bool
+}
+
+// Section puts the examples first, each once for all the policies that share it.
+func Section(r *diff.Report, in Input) report.Section {
+	s := report.Section{Name: "diff", Diff: readable(in)}
+	alarm := report.Warning
+	if in.FailOnWider {
+		alarm = report.Error
+	}
+	counts := map[diff.Result]int{}
+	var narrower []report.Item
+	for _, group := range report.GroupBy(r.Changes, func(c diff.Change) (string, bool) { return fmt.Sprint(c.Direction, c.Message, c.Tools), true }) {
+		c := group[0]
+		item := report.Item{
+			ID: string(c.Direction), Level: alarm, Title: c.Message, Place: in.Sources.Find(c.Source...),
+			Detail: example(c) + scope(names(group, func(c diff.Change) string { return c.Policy }), c.Tools, c.Calls != nil, in),
+		}
+		if counts[c.Direction]++; c.Direction == diff.Wider {
+			s.Items = append(s.Items, item)
+		} else {
+			item.Level = report.Note
+			narrower = append(narrower, item)
+		}
+	}
+	for _, group := range report.GroupBy(r.Undecided, func(u diff.Undecided) (string, bool) { return fmt.Sprint(u.Message, u.Tools), true }) {
+		u := group[0]
+		counts[diff.Unknown]++
+		item := report.Item{
+			ID: string(diff.Unknown), Level: alarm, Title: u.Message, Place: in.Sources.Find(u.Source...),
+			Detail: scope(names(group, func(u diff.Undecided) string { return u.Policy }), u.Tools, false, in),
+		}
+		if u.Policy != "" && u.Rules != nil {
+			item.Detail += "rules: " + report.List(u.Rules, fewNames, false) + "\n"
+		}
+		s.Items = append(s.Items, item)
+	}
+	s.Items = append(s.Items, narrower...)
+	if len(r.Resets) > 0 {
+		s.Items = append(s.Items, report.Item{
+			ID: "history", Level: report.Note, Title: "a reload resets the history of " + report.List(r.Resets, fewNames, false),
+			Detail: "What these count has changed, so calls made before the reload no longer count for them.",
+		})
+	}
+	for _, note := range r.Notes {
+		s.Items = append(s.Items, report.Item{ID: "note", Level: report.Note, Title: note})
+	}
+	s.Summary = summary(r.Result, counts)
+	return s
+}
+
+func names[T any](group []T, name func(T) string) (all []string) {
+	for _, one := range group {
+		if n := name(one); n != "" && !slices.Contains(all, n) {
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
+// scope says where a change holds, beyond what its example shows.
+func scope(policies, tools []string, shown bool, in Input) (text string) {
+	if len(tools) > 1 || len(tools) == 1 && !shown {
+		text += "tools: " + report.List(tools, fewNames, false) + "\n"
+	}
+	if len(policies) > 0 && len(in.New.Document.Policies) > 1 {
+		text += "policies: " + report.List(policies, fewNames, false) + "\n"
+	}
+	return text
+}
+
+func example(c diff.Change) string {
+	if c.Calls == nil {
+		return ""
+	}
+	var lines []string
+	for rest := c.Calls; len(rest) > 0; {
+		n := slices.IndexFunc(rest, func(call *jsonval.Value) bool { return !call.Equal(rest[0]) })
+		if n < 0 {
+			n = len(rest)
+		}
+		line := plain.Cut(rest[0].String(), longLine)
+		if rest = rest[n:]; n > 1 {
+			line += fmt.Sprintf("  (%d times)", n)
+		}
+		lines = append(lines, line)
+	}
+	if n := len(lines); n > manyCalls {
+		lines = slices.Replace(lines, manyCalls/2, n-manyCalls/2, "… (all are in --format json)")
+	}
+	return fmt.Sprintf("%s\n  was: %s\n  now: %s\n", strings.Join(lines, "\n"), decision(c.Kind, c.Old), decision(c.Kind, c.New))
+}
+
+func decision(kind diff.Kind, d *diff.Decision) string {
+	text := fmt.Sprintf("%s (%s)", d.Verdict, d.Rule)
+	switch {
+	case kind == diff.Output:
+		return "output " + string(d.Output)
+	case kind == diff.Redaction && d.Args != nil:
+		return text + " as " + plain.Cut(d.Args.String(), longLine)
+	case kind == diff.Approvers && d.Approvers == nil:
+		return text + ", for any approver"
+	case kind == diff.Approvers:
+		lists := make([]string, len(d.Approvers))
+		for i, globs := range d.Approvers {
+			lists[i] = strings.Join(globs, " or ")
+		}
+		return text + ", for " + strings.Join(lists, ", who is also ")
+	}
+	return text
+}
+
+func summary(result diff.Result, counts map[diff.Result]int) string {
+	var parts []string
+	for _, kind := range []diff.Result{diff.Wider, diff.Unknown, diff.Narrower} {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
+		}
+	}
+	text := map[diff.Result]string{
+		diff.Same:     "same: proved to let the same calls through",
+		diff.Narrower: "narrower: proved to let nothing new through",
+		diff.Wider:    "wider: it lets through what was stopped",
+		diff.Unknown:  "unknown: a person must judge whether it lets more through",
+	}[result]
+	if parts == nil {
+		return text
+	}
+	return text + " (" + strings.Join(parts, ", ") + ")"
+}
+
+// readable diffs the bundles' readable forms. A report travels further than a policy, so credentials are hidden.
+func readable(in Input) string {
+	if in.Old == nil || in.Old.Digest == in.New.Digest {
+		return ""
+	}
+	text, _ := detect.Redact(textdiff.Unified("old", "new", bundle.Text(in.Old.Document), bundle.Text(in.New.Document)), detect.Secret)
+	return text
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "lint",
+		Usage:     "find rules that never decide, names that fit no pinned tool, and checks with a way round",
+		ArgsUsage: "[POLICY]",
+		Description: "Each finding has a section in docs/lint.md. To waive one, add `nolint: {ID: reason}` to its rule.\n" +
+			"Findings: " + strings.Join(lint.IDs(), ", ") + ".",
+		Flags:  []cli.Flag{strictFlag(), checkFormatFlag(), reportFlag()},
+		Action: runLint,
+	})
+}
+
+func strictFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "strict", Usage: "fail on lint's warnings too"}
+}
+
+func runLint(c *cli.Context) error {
+	path, err := operand(c, ".")
+	if err != nil {
+		return err
+	}
+	res, err := loadChecked(c, path)
+	if err != nil {
+		return err
+	}
+	findings, section, err := lintSection(res, c.Bool("strict"))
+	if err != nil {
+		return err
+	}
+	return printReport(c, path, findings, section)
+}
+
+// lintSection lints a policy. With strict, warnings fail the section.
+func lintSection(res *compiler.Result, strict bool) (*lint.Report, report.Section, error) {
+	found, err := lint.Check(res.Bundle.Document, res.Sources)
+	if err != nil {
+		return nil, report.Section{}, err
+	}
+	section := report.Section{Name: "lint"}
+	counts := map[lang.Severity]int{}
+	for _, f := range found.Findings {
+		item := report.Item{ID: f.ID, Level: report.LevelOf(f.Severity), Title: f.Message, Fix: f.Fix, Place: f.Place}
+		if counts[f.Severity]++; strict {
+			item.Level = report.Error
+		}
+		if f.File == "" && f.Rule != "" {
+			item.Title = fmt.Sprintf("policy %q: %s", f.Policy, f.Message)
+		}
+		section.Items = append(section.Items, item)
+	}
+	section.Summary = report.Count(counts[lang.Error], "error") + ", " + report.Count(counts[lang.Warning], "warning")
+	if len(found.Findings) == 0 {
+		section.Summary = "no findings"
+	}
+	if found.Waived > 0 {
+		section.Summary += fmt.Sprintf(" (%d waived)", found.Waived)
+	}
+	return found, section, nil
+}

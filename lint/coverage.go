@@ -1,0 +1,57 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/logic"
+)
+
+// checkCoverage finds the pinned tools that a policy in use leaves to its default verdict.
+func (c *checker) checkCoverage() {
+	used := []string{c.side.PolicyFor("")}
+	for name, caller := range c.doc.Callers {
+		if caller.Role == lang.Agent {
+			used = append(used, c.side.PolicyFor(name))
+		}
+	}
+	used = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name == "" })
+	for _, policy := range used {
+		verdict, left := c.doc.Policies[policy].DefaultVerdict, map[string][]string{}
+		// A policy that denies by default may leave a tool to the other policies' callers.
+		deciders := []string{policy}
+		if verdict == lang.Deny {
+			deciders = used
+		}
+		for _, t := range c.model.Pinned() {
+			server, _ := lang.SplitTool(t.Name)
+			covered := slices.ContainsFunc(deciders, func(name string) bool { return c.covers(name, t) })
+			if !covered && !c.doc.Servers[server].Disabled && !c.waived(uncoveredTool, t.Name) {
+				left[server] = append(left[server], t.Name)
+			}
+		}
+		for _, server := range sorted(left) {
+			c.add(Finding{
+				ID: uncoveredTool, Severity: lang.Warning, Place: c.sources.Find("policies", policy), Policy: policy,
+				Message: fmt.Sprintf("no rule of policy %q is about %s, so the default decides: %s", policy, list(left[server]), verdict),
+				Fix:     fmt.Sprintf("add rules for them, or end with one for the rest, as\n- {id: other-%s, tool: %[1]s.*, verdict: %s}", server, verdict),
+			})
+		}
+	}
+}
+
+func (c *checker) covers(policy string, t *logic.Tool) bool {
+	p := c.doc.Policies[policy]
+	for i := range p.Rules {
+		if c.fits(t, &p.Rules[i].Conditions) {
+			return true
+		}
+	}
+	for i := range p.Guards {
+		if g := &p.Guards[i]; len(g.Tool) > 0 && g.Verdict == lang.Deny && len(g.Args) == 0 && g.Egress == nil && g.Rate == nil && g.Sequence == nil && c.fits(t, &g.Conditions) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,187 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// How many causes of one kind of change are looked for in one tool. Past that, one says that there are more.
+const (
+	maxShown   = 12
+	maxUnshown = 6
+)
+
+// looser holds for the calls on which the loose side gives way, in one respect.
+func (p *pairing) looser(kind Kind, strict, loose *logic.Judgement) logic.F {
+	m := p.model
+	neither := m.Or(strict.Deny, loose.Deny).Not()
+	switch kind {
+	case Redaction:
+		var kept []logic.F
+		for _, redactor := range keys(strict.Redacts, nil) {
+			kept = append(kept, m.And(strict.Redacted(redactor), loose.Redacted(redactor).Not()))
+		}
+		return m.And(neither, m.Or(kept...))
+	case Approvers:
+		return m.And(neither, strict.Hold, loose.Hold, strict.Approvable.Not(), loose.Approvable)
+	}
+	return m.Or(m.And(strict.Deny, loose.Deny.Not()), m.And(strict.Hold, loose.Hold.Not()))
+}
+
+// shows is the same question, asked of the engines' answers.
+func shows(kind Kind, strict, loose replay.Result, approver string) bool {
+	switch kind {
+	case Redaction:
+		return strict.Args != nil && loose.Verdict != lang.Deny && !strict.Args.Equal(loose.Args)
+	case Approvers:
+		held := strict.Verdict == lang.PendingApproval && loose.Verdict == lang.PendingApproval
+		return held && !mayApprove(strict.Approvers, approver) && mayApprove(loose.Approvers, approver)
+	}
+	return !strict.Verdict.Passes() && strict.Verdict.Strictness() > loose.Verdict.Strictness()
+}
+
+func mayApprove(lists [][]string, approver string) bool {
+	return !slices.ContainsFunc(lists, func(globs []string) bool {
+		return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(approver) })
+	})
+}
+
+// lead is a difference in one tool, with the calls that show it if any were found.
+type lead struct {
+	tool *logic.Tool
+	kind Kind
+	blame
+	*shown
+	approver string
+}
+
+func (p *pairing) compareCalls() {
+	for _, w := range ways {
+		var leads []lead
+		for _, t := range p.model.Tools {
+			// A new server's tools could not be called before, whatever the engine would have said.
+			server, _ := lang.SplitTool(t.Name)
+			if _, known := p.docs[before].Servers[server]; !known && t.Name != "" && w.direction == Narrower {
+				continue
+			}
+			for _, kind := range []Kind{Verdict, Redaction, Approvers} {
+				leads = append(leads, p.follow(t, w, kind)...)
+			}
+		}
+		p.record(w, leads)
+	}
+}
+
+// follow finds each cause of one kind of difference in a tool, by ruling out the last one found.
+func (p *pairing) follow(t *logic.Tool, w way, kind Kind) (leads []lead) {
+	m, j := p.model, p.judge(t)
+	goal := p.looser(kind, j[w.strict], j[w.loose])
+	for unshown := 0; len(leads) < maxShown && unshown < maxUnshown; {
+		l := lead{tool: t, kind: kind}
+		var world *sat.World
+		answer := p.example(t, goal, func(c *logic.Case) bool {
+			world, l.approver = c.World, c.Approver
+			for steps := range c.Runs(p.passes) {
+				if l.shown = p.play(steps, func(r [2]replay.Result) bool { return shows(kind, r[w.strict], r[w.loose], c.Approver) }); l.shown != nil {
+					return true
+				}
+			}
+			return false
+		})
+		if answer == sat.None {
+			return leads
+		}
+		if answer == sat.GaveUp {
+			unshown++
+			if world, _, answer = m.Suppose(t, m.And(goal, p.anyone())); answer != sat.Found {
+				return append(leads, lead{tool: t, kind: kind, blame: p.blameAll(j)})
+			}
+		}
+		l.blame = p.blame(j, w, kind, world)
+		leads, goal = append(leads, l), m.And(goal, l.applies.Not())
+	}
+	if w.direction == Wider && !m.Impossible(t, m.And(goal, p.anyone())) {
+		p.note(fmt.Sprintf("policy %q has more such changes than are listed", p.name()))
+	}
+	return leads
+}
+
+func (c *comparison) note(text string) {
+	if !slices.Contains(c.Notes, text) {
+		c.Notes = append(c.Notes, text)
+	}
+}
+
+// usual reports whether a lead is shown by a call of a known tool over MCP.
+func (p *pairing) usual(l lead) bool {
+	return l.shown != nil && l.call().Surface == "" && (l.tool.Name != "" || len(p.model.Pinned()) == 0)
+}
+
+// record lists one change for all tools that differ alike. What has a usual example needs no odd one, nor a doubt.
+func (p *pairing) record(w way, leads []lead) {
+	index := map[string]int{}
+	shownFor, usualFor := map[string]bool{}, map[string]bool{}
+	for _, l := range leads {
+		shownFor[l.key()] = shownFor[l.key()] || l.shown != nil
+		usualFor[l.key()] = usualFor[l.key()] || p.usual(l)
+	}
+	for _, l := range leads {
+		switch {
+		case l.shown == nil && w.direction == Narrower:
+			p.mayBeNarrower = true
+		case l.shown == nil && !shownFor[l.key()]:
+			p.doubt(l)
+		case l.shown != nil && (p.usual(l) || !usualFor[l.key()]):
+			key := fmt.Sprint(l.key(), l.kind, l.last[before].Verdict, l.last[after].Verdict)
+			if i, ok := index[key]; !ok {
+				index[key], p.Changes = len(p.Changes), append(p.Changes, p.explain(w, l))
+			} else if tool := l.call().Tool; !slices.Contains(p.Changes[i].Tools, tool) {
+				p.Changes[i].Tools = append(p.Changes[i].Tools, tool)
+			}
+		}
+	}
+}
+
+func (p *pairing) doubt(l lead) {
+	i := slices.IndexFunc(p.Undecided, func(u Undecided) bool {
+		return u.Policy == p.name() && u.Kind == l.kind && slices.Equal(u.Rules, l.rules)
+	})
+	if i < 0 {
+		i, p.Undecided = len(p.Undecided), append(p.Undecided, Undecided{
+			Policy: p.name(), Kind: l.kind, Rules: l.rules, Source: l.source,
+			Message: l.story + ": no call was found that now gets further, and no proof that there is none",
+		})
+	}
+	if u := &p.Undecided[i]; l.tool.Name != "" && !slices.Contains(u.Tools, l.tool.Name) {
+		u.Tools = append(u.Tools, l.tool.Name)
+	}
+}
+
+func (p *pairing) explain(w way, l lead) Change {
+	ch := p.change(w, l.kind, l.shown)
+	ch.Rules, ch.Source = l.rules, l.source
+	var effect string
+	switch who := strings.TrimSpace(l.approver); {
+	case l.kind == Approvers && who == "":
+		effect = map[Result]string{Wider: "any approver may now release a held call", Narrower: "only some approvers may now release a held call"}[w.direction]
+	case l.kind == Approvers:
+		effect = fmt.Sprintf(map[Result]string{Wider: "%q may now release a held call", Narrower: "%q may no longer release a held call"}[w.direction], who)
+	case l.kind == Redaction:
+		effect = map[Result]string{Wider: "text that was redacted now goes through", Narrower: "text that went through is now redacted"}[w.direction]
+	default:
+		effect = fmt.Sprintf("a call that was %s is now %s", fates[ch.Old.Verdict], fates[ch.New.Verdict])
+	}
+	ch.Message = l.story + ": " + effect
+	return ch
+}
+
+var fates = map[lang.Verdict]string{
+	lang.Allow: "allowed", lang.Audit: "allowed", lang.Sanitize: "let through redacted", lang.PendingApproval: "held", lang.Deny: "denied",
+}

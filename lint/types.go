@@ -1,0 +1,111 @@
+package lint
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+)
+
+// misfit says why a clause's operator or an operand fits none of the shapes that its path leads to, or "".
+func misfit(c lang.Clause, found []*toolschema.Shape) string {
+	// An array stands for its elements.
+	shapes := slices.Clone(found)
+	for i := 0; i < len(shapes) && i < maxShapes; i++ {
+		if s := shapes[i]; s != nil && s.Allows(jsonval.Array) && !slices.Contains(shapes, s.Items()) {
+			shapes = append(shapes, s.Items())
+		}
+	}
+	var reads func(*toolschema.Shape) bool
+	switch c.Op {
+	case lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte:
+		reads = mayBeNumber
+	case lang.OpPathGlob, lang.OpCIDR, lang.OpEmailDomain, lang.OpRuns, opEgress:
+		reads = func(s *toolschema.Shape) bool { return s.Allows(jsonval.String) }
+	case lang.OpGlob, lang.OpContains, lang.OpRegex, lang.OpLongerThan:
+		reads = func(s *toolschema.Shape) bool { return s.Allows(jsonval.String) || s.Allows(jsonval.Number) }
+	case lang.OpEq, lang.OpIn:
+		reads = func(s *toolschema.Shape) bool {
+			return s.Allows(jsonval.String) || s.Allows(jsonval.Number) || s.Allows(jsonval.Bool)
+		}
+	default:
+		return ""
+	}
+	if !slices.ContainsFunc(shapes, reads) {
+		what := "`" + string(c.Op) + "`"
+		if c.Values == nil && c.Op != opEgress {
+			what = "`sum`"
+		}
+		return fmt.Sprintf("is %s, which %s cannot read", typeOf(shapes), what)
+	}
+	for _, v := range c.Values {
+		if (c.Op == lang.OpEq || c.Op == lang.OpIn) && !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayEqual(s, v) }) {
+			return neverEqual(shapes, v)
+		}
+	}
+	return ""
+}
+
+var numberWords = regexp.MustCompile(`(?i)\b(number|numeric|decimal|integer|int\d*|float|double|amount|price|quantity|cents)\b`)
+
+// mayBeNumber also takes a string that is meant to hold one, as amounts of money often are.
+func mayBeNumber(s *toolschema.Shape) bool {
+	if s.Allows(jsonval.Number) || !s.Allows(jsonval.String) {
+		return s.Allows(jsonval.Number)
+	}
+	if s.Enum() != nil {
+		return slices.ContainsFunc(s.Enum(), func(v *jsonval.Value) bool { _, ok := v.Decimal(); return ok })
+	}
+	pattern := s.Keyword("pattern").Text()
+	return strings.Contains(pattern, `\d`) || strings.Contains(pattern, "0-9") ||
+		numberWords.MatchString(s.Keyword("format").Text()+" "+s.Keyword("description").Text())
+}
+
+func mayEqual(s *toolschema.Shape, v *jsonval.Value) bool {
+	n, numeric := v.Decimal()
+	if s.Enum() != nil {
+		return slices.ContainsFunc(s.Enum(), func(choice *jsonval.Value) bool {
+			m, ok := choice.Decimal()
+			return match.Fold(choice.Literal()) == match.Fold(v.Literal()) || ok && numeric && m == n
+		})
+	}
+	return s.Allows(jsonval.String) || s.Allows(jsonval.Number) && numeric ||
+		s.Allows(jsonval.Bool) && (v.Literal() == "true" || v.Literal() == "false")
+}
+
+func neverEqual(shapes []*toolschema.Shape, v *jsonval.Value) string {
+	var choices []string
+	for _, s := range shapes {
+		for _, choice := range s.Enum() {
+			if !slices.Contains(choices, choice.Literal()) {
+				choices = append(choices, choice.Literal())
+			}
+		}
+	}
+	if choices == nil {
+		return fmt.Sprintf("is %s, so it never equals %s", typeOf(shapes), quotable(v.String()))
+	}
+	return fmt.Sprintf("never equals %s: its schema takes only %s%s", quotable(v.String()), list(choices), spell.Hint(v.Literal(), choices))
+}
+
+func typeOf(shapes []*toolschema.Shape) string {
+	var types []string
+	for _, t := range []struct {
+		kind jsonval.Kind
+		name string
+	}{{jsonval.String, "text"}, {jsonval.Number, "a number"}, {jsonval.Bool, "true or false"}, {jsonval.Object, "an object"}} {
+		if slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return s.Allows(t.kind) }) {
+			types = append(types, t.name)
+		}
+	}
+	if types == nil {
+		return "always empty"
+	}
+	return strings.Join(types, " or ")
+}
