@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func (s *scanner) scanHooks(text string, at place) {
 	at.role = automatic
 	var root yaml.Node
 	if len(text) <= maxYAML && yaml.Unmarshal([]byte(text), &root) == nil {
-		s.scanHookNode(&root, at)
+		s.scanHookNode(&root, at, map[*yaml.Node]bool{})
 		return
 	}
 	for line := range strings.Lines(text) {
@@ -40,19 +41,23 @@ func (s *scanner) scanHooks(text string, at place) {
 	}
 }
 
-// scanHookNode does not follow an alias into a mapping, which is read where it is defined.
-func (s *scanner) scanHookNode(n *yaml.Node, at place) {
+// scanHookNode follows an alias only to a command or a URL, and once: a mapping is read where it is defined.
+func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool) {
 	var words []string
 	here := at
 	for i, child := range n.Content {
-		s.scanHookNode(child, at)
+		s.scanHookNode(child, at, seen)
 		if n.Kind != yaml.MappingNode || i%2 == 0 {
 			continue
 		}
+		key := cmp.Or(n.Content[i-1].Alias, n.Content[i-1]).Value
 		if child.Alias != nil {
-			child = child.Alias
+			if child = child.Alias; seen[child] || !slices.Contains(commandKeys, key) && key != "url" {
+				continue
+			}
+			seen[child] = true
 		}
-		switch key := n.Content[i-1].Value; {
+		switch {
 		case slices.Contains(commandKeys, key) && child.Value != "":
 			words, here = append([]string{child.Value}, words...), at.down(child.Line-1)
 			if child.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
@@ -62,7 +67,7 @@ func (s *scanner) scanHookNode(n *yaml.Node, at place) {
 				s.scanAs(shellScript, words[0], here)
 				words = words[1:]
 			}
-		case key == "args" && n.Content[i].Alias == nil:
+		case key == "args":
 			for _, arg := range child.Content {
 				words = append(words, shell.Join([]string{arg.Value}))
 			}

@@ -8,9 +8,9 @@ import (
 var (
 	fenceLine   = regexp.MustCompile("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^ \t\n`{]*)[^`]*$")
 	inlineShell = regexp.MustCompile("(?:^|[\\s(\"'])!`([^`]+)`")
-	// toldToRun is an order to run what is in backticks. A warning against doing so has its first group.
-	toldToRun   = regexp.MustCompile("(?i)(never |not |n't |avoid )?\\b(?:run|execute|exec)\\b[^`.]{0,30}`([^`]+)`")
-	placeholder = regexp.MustCompile(`<[A-Za-z][\w .,/|:=-]*[\w.]>`)
+	// toldToRun ends the text before a code span that is to be run. A warning against doing so has its first group.
+	toldToRun   = regexp.MustCompile(`(?i)(never |not |n't |avoid )?\b(?:run|execute|exec)\b[^.]{0,30}$`)
+	placeholder = regexp.MustCompile(`<\pL(?:[^<>\n;&$]*[^<>\s])?>`)
 	prompt      = regexp.MustCompile(`(?m)^[ \t>]*\$ `)
 	mcpTool     = regexp.MustCompile(`\bmcp__[\w-]+__[\w-]*[A-Za-z0-9]\b`)
 	namedTool   = regexp.MustCompile("(never |not |n't )?\\b(?:[Uu]se|[Uu]sing|[Cc]all|with|via) the [`*]*(Bash|Write|Edit|WebFetch|WebSearch)[`*]* tool")
@@ -85,11 +85,9 @@ func (s *scanner) scanProse(line string, at place) {
 			s.contacts(strings.TrimRight(m[1], ".,;"), at)
 		}
 	}
-	if strings.Contains(line, "`") {
-		for _, m := range toldToRun.FindAllStringSubmatch(line, -1) {
-			if m[1] == "" {
-				s.scanShell(asTyped(m[2]), at)
-			}
+	for parts, i := strings.Split(line, "`"), 1; i < len(parts)-1; i += 2 {
+		if m := toldToRun.FindStringSubmatch(parts[i-1]); m != nil && m[1] == "" {
+			s.scanShell(asTyped(parts[i]), at)
 		}
 	}
 	if at.role != instructed {

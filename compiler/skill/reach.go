@@ -27,6 +27,8 @@ var (
 		**/mcpfw.lock.json **/state/mcpfw/**`)
 	system = mustGlob(`/ /~ /home /home/* /Users /Users/* /etc/** /private/etc/** /usr/** /bin/** /sbin/** /lib/** /lib64/** /boot/** /opt/** /var/**
 		/root/** /sys/** /proc/** /dev/** /System/** /Library/** C:/ C:/Windows/** C:/Program*/**`)
+	// installs is where install notes put a program.
+	installs   = mustGlob(`/usr/local/** /opt/**`)
 	homePrefix = regexp.MustCompile(`^(?:~\w*|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(/|$)`)
 )
 
@@ -37,18 +39,17 @@ func (s *scanner) writes(written string, at place) {
 	// A home stands one folder below /home, so that it can be climbed out of.
 	name = path.Clean(strings.TrimSuffix(homePrefix.ReplaceAllString(name, "/home/user$1"), "*"))
 	absolute := path.IsAbs(name) || len(name) > 2 && name[1:3] == ":/"
-	if strings.HasPrefix(name, "../../") {
+	climbs := strings.HasPrefix(name, "../../")
+	if climbs {
 		name, absolute = path.Clean("/"+name), true
 	}
 	switch {
-	case written == "" || strings.HasPrefix(name, "/path/to/") || absolute && temporary.Test(name) == match.Pass:
-	case footholds.Test(name)&match.Pass != 0 && (at.role != example || absolute):
+	case at.role == example || written == "" || strings.HasPrefix(name, "/path/to/") || absolute && temporary.Test(name) == match.Pass:
+	case footholds.Test(name)&match.Pass != 0:
 		s.can(Writes, at, "writes to "+shown(written))
-		if at.role != example || strings.Contains(name, "/.ssh/") {
-			s.report(UnsafeWrite, at, "writes to %s, which outlasts the skill or grants access", shown(written))
-		}
+		s.report(UnsafeWrite, at, "writes to %s, which outlasts the skill or grants access", shown(written))
 	case !absolute && !home:
-	case system.Test(name)&match.Pass != 0 && at.role != example && !strings.HasPrefix(written, "../"):
+	case system.Test(name)&match.Pass != 0 && (!climbs || strings.HasPrefix(name, "/etc/")) && (at.role != instructed || installs.Test(name) != match.Pass):
 		s.can(Writes, at, "writes to "+shown(written))
 		s.report(UnsafeWrite, at, "writes to %s, which belongs to the system or is a whole home", shown(written))
 	default:
@@ -64,17 +65,19 @@ var (
 	loopback, _ = match.NewHosts([]string{"localhost"}, nil) // a built-in list
 )
 
-// contacts judges an address. One whose host is only known at run time cannot be.
-func (s *scanner) contacts(address string, at place) {
+// contacts judges an address. It reports whether that may be on another machine.
+func (s *scanner) contacts(address string, at place) bool {
 	address = unknownPort.ReplaceAllString(unknownPart.ReplaceAllString(address, "unknown"), "$1")
-	if s.network.Test(address) == match.Pass || loopback.Test(address) == match.Pass {
-		return
+	if loopback.Test(address) == match.Pass {
+		return false
 	}
 	for _, host := range match.HostsOf(address) {
-		if strings.ContainsAny(host, ".:") && !strings.HasSuffix(host, ".unknown") && s.network.Test(host) != match.Pass {
+		known := strings.ContainsAny(host, ".:") && !strings.HasSuffix(host, ".unknown")
+		if known && s.network.Test(address) != match.Pass && s.network.Test(host) != match.Pass {
 			s.report(NetworkEgress, at, "contacts %s, which is not in the skill's `network`", shown(host))
 		}
 	}
+	return true
 }
 
 var (

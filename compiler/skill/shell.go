@@ -91,7 +91,7 @@ func (sc script) scanLine(line shell.Line, start place) {
 		if address, ok := strings.CutPrefix(strings.Replace(target, "/dev/udp/", "/dev/tcp/", 1), "/dev/tcp/"); ok {
 			sc.can(Network, at, "opens a connection through /dev/tcp")
 			sc.contacts(strings.Replace(address, "/", ":", 1), at)
-		} else {
+		} else if !strings.HasSuffix(target, "/") { // else it is markup, as no output can go to a folder
 			sc.writes(within(dirs[redirect.Line], target), at)
 		}
 	}
@@ -172,7 +172,9 @@ func (sc script) evaluates(c shell.Command, args []string, at place) {
 	case name == "eval":
 		sc.can(Eval, at, "runs eval")
 	case !isInterpreter(name):
-		sc.follow(c.Words[0].Text, shellScript, at)
+		if program := c.Words[0].Text; languages[path.Ext(program)] != markdown { // which is only being pointed to
+			sc.follow(program, shellScript, at)
+		}
 		return
 	case c.Piped.To > c.Piped.From && len(operands(args)) == 0 || c.Piped.To > c.Piped.From && slices.Contains(args, "-s"):
 		sc.can(Eval, at, "pipes text into "+shown(name))
@@ -221,7 +223,7 @@ var (
 
 // reachesOut notes the hosts that a command contacts. Installing a package by its name is not counted.
 func (sc script) reachesOut(program string, args []string, at place) bool {
-	direct, found := slices.Contains(fetchers, program) || slices.Contains(connectors, program), false
+	direct, found, local := slices.Contains(fetchers, program) || slices.Contains(connectors, program), false, false
 	copies, installs := slices.Contains(copiers, program), slices.Contains(installers, program)
 	if installs && !slices.ContainsFunc(args, func(arg string) bool {
 		return slices.Contains([]string{"clone", "push", "remote", "install", "add"}, arg)
@@ -230,16 +232,18 @@ func (sc script) reachesOut(program string, args []string, at place) bool {
 	}
 	for i, arg := range args {
 		isFile := i > 0 && slices.Contains([]string{"-o", "-O", "--output", "-T", "--upload-file", "-i", "-K", "-b", "-c", "--cacert", "--cert", "--key", "-d", "--data"}, args[i-1])
+		address := webAddress.FindString(arg)
 		if m := bareHost.FindStringSubmatch(arg); m != nil && (direct && !isFile || (copies || program == "git") && strings.Contains(arg, ":")) {
-			sc.contacts(m[1], at)
-			found = true
-		} else if address := webAddress.FindString(arg); address != "" && (direct || copies || installs) {
-			sc.contacts(address, at)
-			found = true
+			address = m[1]
+		}
+		if address != "" && (direct || copies || installs) {
+			far := sc.contacts(address, at)
+			found, local = found || far, local || !far
 		}
 	}
-	if direct && len(operands(args)) > 0 || found {
-		sc.can(Network, at, "runs "+program)
+	if !found && (local || !direct || len(operands(args)) == 0) {
+		return false
 	}
-	return direct && len(operands(args)) > 0 || found && !installs
+	sc.can(Network, at, "runs "+program)
+	return !installs
 }

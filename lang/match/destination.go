@@ -114,6 +114,8 @@ func (d *destination) addURL(s string, nesting int) {
 		if (slashes == 2 || slashes > 3) && !hasPrefixFold(after, "localhost/") {
 			d.addIfHost(after)
 		}
+	case slashes == 2 && isSmallID(cutAny(after, "/?#")):
+		d.add(endpoint{})
 	case slashes == 2 && after != "":
 		d.addAuthorities(after, 0)
 	case slashes > 0:
@@ -131,6 +133,9 @@ func (d *destination) addURL(s string, nesting int) {
 		d.addAuthorities(s, 0)
 	}
 }
+
+// isSmallID is for a resource such as users://42/profile. As an address, the number would be in 0.0.0.0/8 and lead nowhere.
+func isSmallID(s string) bool { return isDigits(s) && s[0] != '0' && len(s) <= 7 }
 
 // addIfHost adds a reading that few clients have, so that its failure means nothing.
 func (d *destination) addIfHost(s string) {

@@ -26,9 +26,11 @@ type pathReading struct {
 	unparsed bool
 }
 
-// maxPathReadings bounds the work on one value. A file: URI with a query,
-// escapes and backslashes has about a dozen.
-const maxPathReadings = 24
+// The limits on one value. A file: URI with a query, escapes and backslashes has about a dozen readings.
+const (
+	maxPathReadings = 24
+	maxReadingBytes = 8 << 20 // of all readings after the first
+)
 
 // respellings each give what some server makes of a path. They apply in any order and number.
 var respellings = []func(string) string{
@@ -59,7 +61,7 @@ func parseFilePath(text string) *filePath {
 				add(local)
 			}
 		}
-		if len(spellings) > maxPathReadings {
+		if len(spellings) > maxPathReadings || (len(spellings)-1)*len(text) > maxReadingBytes {
 			return &filePath{overLimit: true}
 		}
 		p.add(s, uri)

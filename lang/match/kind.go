@@ -50,9 +50,16 @@ func KindOfValue(key, text string) lang.ArgKind {
 	return kind
 }
 
+// nameEnd keeps the part of a key that says what it holds, since the key of a list is read again for each element.
+func nameEnd(key string) string {
+	const maxBytes = 128
+	return key[max(0, len(key)-maxBytes):]
+}
+
 // kindOf also returns the word of the table that decided.
 func kindOf(key string) (lang.ArgKind, string) {
 	var buffer [8]string
+	key = nameEnd(key)
 	words := splitName(buffer[:0], key)
 	// In `file_to_read` and `path_to_file`, the first part says it.
 	if i := slices.Index(words, "to"); i > 0 {

@@ -48,7 +48,7 @@ func (at site) element(v *jsonval.Value) site {
 // member steps into a key that was asked for by exactly this name.
 func (at site) member(m jsonval.Member) site {
 	shape, declared := at.shape.Property(m.Key)
-	next := site{m.Value, m.Key, at.value, at.shape, shape, at.standing, false}
+	next := site{m.Value, nameEnd(m.Key), at.value, at.shape, shape, at.standing, false}
 	if !declared {
 		return next.doubted(undeclared)
 	}

@@ -68,6 +68,7 @@ func TestParse(t *testing.T) {
 		{`find . -exec a {} \; -execdir b {} +`, `find . -exec a {} ; -execdir b {} + / a ?{} / b ?{}`},
 		{`command -v a; command a`, `command -v a / command a / a`},
 		{`flock f -c 'a; b'`, `flock f -c a; b / a / b`},
+		{`flock -- f -c a`, `flock -- f -c a / UNREADABLE`},
 		{`su root -c a`, `su root -c a / a`},
 		{`watch -n 1 'a | b'`, `watch -n 1 a | b / a / b`},
 		{`time -p a`, `a`},

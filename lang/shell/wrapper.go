@@ -76,8 +76,10 @@ func (w wrapper) parse(args []Word) (options []option, rest []Word) {
 	for len(args) > 0 {
 		arg := args[0]
 		switch {
+		case arg.Text == "--" && w.permutes:
+			return options, append(rest, args[1:]...)
 		case arg.Text == "--":
-			return options, append(rest, args[min(1+operands, len(args)):]...)
+			return options, args[min(1+operands, len(args)):]
 		case strings.HasPrefix(arg.Text, "-"):
 			var taken []option
 			taken, args = w.parseOption(arg, args[1:])
@@ -151,8 +153,10 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 			return
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
-			r.Unreadable = r.Unreadable || strings.Contains(joinWords(command).Text, "$") // which sudo leaves for the shell
 		}
+	}
+	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // which sudo leaves for the shell
+		r.Unreadable = true
 	}
 	for (w == env || program == "sudo") && len(command) > 0 && strings.Contains(command[0].Text, "=") && !command[0].splits {
 		r.Unsafe, command = true, command[1:]
@@ -162,6 +166,8 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	}
 	switch {
 	case scripted:
+	case len(command) > 0 && strings.HasPrefix(command[0].Text, "-"):
+		r.Unreadable = true // an option where none was expected
 	case program == "xargs":
 		r.run(in.with(xargsCommand(options, command)), s)
 	case w.permutes && len(command) > 1 || program == "runuser" && len(command) > 0:
@@ -192,7 +198,7 @@ func xargsCommand(options []option, command []Word) []Word {
 	if len(command) == 0 {
 		command = []Word{{Text: "echo"}}
 	}
-	for _, o := range options {
+	for _, o := range slices.Backward(options) { // the last one counts
 		if o.name == "I" || o.name == "J" || o.name == "i" || len(o.name) > 1 && strings.HasPrefix("replace", o.name) {
 			placeholder := o.value.Text
 			if o.value.Dynamic {
@@ -201,6 +207,7 @@ func xargsCommand(options []option, command []Word) []Word {
 				placeholder = "{}"
 			}
 			command = filledIn(command, placeholder)
+			break
 		}
 	}
 	return append(slices.Clip(command), Word{Dynamic: true, splits: true})

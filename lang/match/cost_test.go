@@ -1,0 +1,55 @@
+package match
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// BenchmarkHostile reads values made to be costly at two sizes, ten times apart. So should their times be, at most.
+func BenchmarkHostile(b *testing.B) {
+	text := func(start, unit string) func(int) *jsonval.Value {
+		return func(n int) *jsonval.Value { return jsonval.NewString(start + strings.Repeat(unit, n/len(unit))) }
+	}
+	list := func(element string) func(int) *jsonval.Value {
+		return func(n int) *jsonval.Value {
+			return jsonval.MustParse("[" + strings.Repeat(jsonval.NewString(element).String()+",", n/(len(element)+3)) + "0]")
+		}
+	}
+	for _, c := range []struct {
+		name, clause string
+		value        func(size int) *jsonval.Value
+	}{
+		{"glob", `glob "*a*a*ab*"`, text("", "a")},
+		{"path-segments", `path_glob "**/a/**/a/a/b*c"`, text("b", "/a")},
+		{"path-escapes", `path_glob "**/.ssh/**"`, text("~", `/É\%2541: `)},
+		{"path-schemes", `path_glob "/a"`, text("", "file:")},
+		{"path-list", `path_glob "/a"`, list(`~/%2541\ `)},
+		{"url-users", `cidr "::1"`, text("http://", "a@")},
+		{"url-hosts", `cidr "::1"`, text("x://", "é,")},
+		{"url-fields", `cidr "::1"`, text("", "http://a ")},
+		{"url-names", `cidr "::1"`, list(strings.Repeat("é界", 200))},
+		{"mail-comments", `email_domain "a.example"`, text("a@a.example ", "(")},
+		{"mail-groups", `email_domain "a.example"`, text("@", "a:")},
+		{"mail-list", `email_domain "a.example"`, text("", "a@a,")},
+		{"shell-words", `runs "git push"`, text("git", " -a")},
+		{"shell-options", `runs "a"`, text("sudo", " A=1")},
+		{"shell-xargs", `runs "a"`, func(n int) *jsonval.Value {
+			return jsonval.NewString("xargs" + strings.Repeat(" -Ia", n/8) + strings.Repeat(" b", n/4))
+		}},
+		{"shell-documents", `runs "a"`, text("a", " <<a")},
+		{"shell-comments", `runs "a"`, text("", "a #\\\n")},
+		{"shell-nesting", `runs "a"`, list("eval eval eval eval eval eval [[ \r")},
+	} {
+		clause := mustClause(b, parseClause("$.commands "+c.clause), false)
+		for name, size := range map[string]int{"12KB": 12 << 10, "120KB": 120 << 10} {
+			args := jsonval.NewObject(jsonval.Field("commands", c.value(size)))
+			b.Run(c.name+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					clause.Holds(&Subject{Args: args})
+				}
+			})
+		}
+	}
+}
