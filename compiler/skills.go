@@ -40,7 +40,6 @@ func (c *compilation) skill(f syntax.Field, lists map[string][]string) lang.Skil
 			Hintf("`dir` is the folder that holds SKILL.md, relative to this file")
 		return lang.Skill{}
 	}
-	c.sources[lang.SourceKey("skills", f.Key, "folder")] = lang.Place{File: c.shown(dir)}
 	return result.Skill
 }
 

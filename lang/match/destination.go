@@ -107,6 +107,9 @@ func (d *destination) addURL(s string, nesting int) {
 		}
 	case scheme == "" && slashes == 1:
 		d.add(endpoint{})
+		if !isSmallID(cutAny(after, "/?#")) { // a server that puts https:// in front makes a host of the first segment
+			d.addIfHost(after)
+		}
 	case scheme == "":
 		d.addAuthorities(after, 0)
 	case scheme == "file" && slashes > 0:
@@ -150,6 +153,11 @@ func (d *destination) addAuthorities(s string, port int) {
 	authority := cutAny(s, "/?#")
 	short := cutAny(authority, `\`)
 	d.addHosts(short[strings.LastIndexByte(short, '@')+1:], port)
+	if _, inside, ok := strings.Cut(authority[len(short):], "["); ok { // Python takes brackets anywhere for the host
+		for _, h := range readIPv6(cutAny(inside, "]")) {
+			d.add(endpoint{h, port})
+		}
+	}
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 		if at > len(short) {
 			d.addHosts(cutAny(authority[at+1:], `\`), port)

@@ -59,8 +59,8 @@ func TestDestinations(t *testing.T) {
 			"localhost:3000", "http://a.localhost.", "http://2130706433", "http://0x7F.1", "http://0/", "http://[::ffff:a9fe:a9fe]", "::1", "fe80::1", "http://[fe80::1%25en0]:80",
 			"http://①②⑦.0.0.1", `http:\\127.0.0.1`, "http:///127.0.0.1", "http://100.64.0.1", "http://metadata", "x.internal", "printer.local", "jdbc:mysql://10.0.0.1/x", "redis://0", "redis://2130706433",
 		},
-		no:    {"http://8.8.8.8", "http://172.32.0.1", "http://localhost.example", "http://127.0.0.1.example", "http://[2001:db8::1]", "about:blank", "mailto:a@example.com", "s3://bucket/key", "users://42/profile"},
-		doubt: {"http://0177.0.0.1", "http://[::127.0.0.1]", "http://[64:ff9b::7f00:1]", "http://[2002:7f00:1::]", "http://6425673729", "http://1.2.3.4.5", "data:x@127.0.0.1", "ht\ttp://local\nhost"},
+		no:    {"http://8.8.8.8", "http://172.32.0.1", "http://localhost.example", "http://127.0.0.1.example", "http://[2001:db8::1]", "about:blank", "mailto:a@example.com", "s3://bucket/key", "users://42/profile", "/42"},
+		doubt: {"http://0177.0.0.1", "http://[::127.0.0.1]", "http://[64:ff9b::7f00:1]", "http://[2002:7f00:1::]", "http://6425673729", "http://1.2.3.4.5", "data:x@127.0.0.1", "/127.0.0.1/a", `http://a.example\[::1]`, "ht\ttp://local\nhost"},
 	})
 	checkDestinations(t, lang.Egress{To: []string{"*"}, Except: []string{"approved", "fass.example"}}, map[verdicts][]string{
 		yes:   {"other.example", "file:///a", "data:,a"},
