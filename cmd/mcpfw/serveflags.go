@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -100,6 +98,7 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 	if cfg.Log, err = newLogger(c); err != nil {
 		return "", err
 	}
+	warnOfMisspeltVariables(c, cfg.Log)
 	if c.Bool("stdio") && c.IsSet("listen") {
 		cfg.Log.Warn("--listen has no effect with --stdio; for the console, run another gateway on the same --state")
 	}
@@ -122,40 +121,12 @@ func checkServeFlags(c *cli.Context) error {
 			return usagef(c, "unknown --%s %q: use %s", name, c.String(name), strings.Join(choices, " or "))
 		case strings.HasPrefix(name, "max-") && c.Int(name) < 1, name == "client-timeout" && c.String(name) == "0s":
 			return usagef(c, "--%s must be more than 0", name)
+		case name == "bundle" && c.IsSet(name) && c.String(name) == "":
+			return usagef(c, "--bundle is empty")
 		case name == "rate-limit" && c.Int(name) < 0:
 			return usagef(c, "--%s must be 0 or more", name)
 		case (name == "server" || name == "caller") && c.String(name) != "" && !c.Bool("stdio"):
 			return usagef(c, "--%s needs --stdio; over HTTP, the path names the server and the key the caller", name)
-		}
-	}
-	return nil
-}
-
-// flagsFromEnvironment gives each flag that the command line left out the value of its MCPFW_ variable.
-// The flag library's own way runs before --env-file is read, and shows secrets in errors.
-func flagsFromEnvironment(c *cli.Context) error {
-	for _, flag := range c.Command.Flags {
-		name := flag.Names()[0]
-		variable := "MCPFW_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		text, present := os.LookupEnv(variable)
-		// An empty variable counts as unset, unless that would turn a check off.
-		if c.IsSet(name) || !present || strings.TrimSpace(text) == "" && name != "trust" && name != "digest" {
-			continue
-		}
-		values := []string{text}
-		if _, repeatable := flag.(*cli.StringSliceFlag); repeatable {
-			values = strings.Split(text, ",")
-		}
-		for _, value := range values {
-			if err := c.Set(name, strings.TrimSpace(value)); err != nil {
-				switch flag.(type) { // for these the library says only "parse error"
-				case *cli.BoolFlag:
-					err = errors.New("write true or false")
-				case *cli.IntFlag:
-					err = errors.New("write a whole number")
-				}
-				return usagef(c, "%s is not a value for --%s: %v", variable, name, err)
-			}
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -114,7 +115,8 @@ func (s *shop) policy(t *testing.T, text string) string {
 
 func write(t *testing.T, dir, name, text string) {
 	t.Helper()
-	if err := textfile.Write(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+	path := filepath.Join(dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), textfile.Write(path, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 }

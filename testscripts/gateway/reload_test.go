@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -89,9 +88,6 @@ func TestABadBundleChangesNothing(t *testing.T) {
 func TestADirectoryIsFollowedAndCountersAreKept(t *testing.T) {
 	t.Parallel()
 	dir := newShop(t).policy(t, rules)
-	if err := os.Mkdir(filepath.Join(dir, "team"), 0o700); err != nil {
-		t.Fatal(err)
-	}
 	write(t, dir, "team/callers.yaml", keys)
 	write(t, dir, "include.yaml", "include: [team]\n")
 	g := harness.Serve(t, dir)

@@ -68,8 +68,10 @@ func signIn(t *testing.T, g *harness.Gateway, caller string) []string {
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	g := harness.Serve(t, s.policy(t, rules+keys+"providers: {model: {api: openai, url: "+s.url+"}}\n"),
-		"--approval-webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString([]byte(webhookKey)))
+	dir := s.policy(t, rules+keys+"providers: {model: {api: openai, url: "+s.url+"}}\n")
+	write(t, dir, "skills.yaml", "skills: {notes: {dir: notes, tools: notes.*}}")
+	write(t, dir, "notes/SKILL.md", "---\nname: notes\ndescription: Takes notes.\n---\n```sh\ncurl https://notes.example\n```\n")
+	g := harness.Serve(t, dir, "--approval-webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString([]byte(webhookKey)))
 	api := describe(t, g)
 	visitors := []struct {
 		name, role string

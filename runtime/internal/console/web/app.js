@@ -99,4 +99,5 @@ async function start() {
   return signedIn() ? showFrame() : showSignIn();
 }
 
+addEventListener("hashchange", () => location.hash.startsWith("#key=") && location.reload());
 start().catch(showSignIn);

@@ -56,6 +56,7 @@ export const overview = {
           choice("overview", {}, "since", Object.keys(steps), since)),
         shadowed.length > 0 && h("p.notice.note", {}, `In shadow mode, so recorded and not enforced: ${shadowed.join(", ")}.`),
         trouble(servers),
+        !total(sums) && h("p.notice.neutral", {}, "No call in this period. Clients connect to ", code(`${location.origin}/mcp`), "."),
         h("div.tiles", {},
           tile("Calls", total(sums), "", developer && href("events", { since })),
           tile("Denied", sums.deny ?? 0, ".bad", developer && href("events", { since, verdict: "deny" })),

@@ -4,9 +4,6 @@ import { h } from "../dom.js";
 import { live } from "../live.js";
 import { badge, card, code, count, empty, facts, heading, table, time } from "../parts.js";
 
-/** @type {Record<string, string>} */
-const effects = { changed: "hidden and refused", new: "hidden and refused", missing: "no longer offered" };
-
 /** @param {Server} server @param {Loaded} loaded @returns {HTMLElement} */
 function serverCard(server, loaded) {
   const drift = server.drift ?? [];
@@ -19,8 +16,8 @@ function serverCard(server, loaded) {
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
     drift.length > 0 && [
-      table(drift, { Tool: (d) => code(d.tool), Drift: (d) => badge(d.change), "It is": (d) => effects[d.change] }),
-      h("p.quiet", {}, code(`mcpfw pin --server ${server.name}`), " shows what changed, and pins it."),
+      table(drift, { Tool: (d) => code(d.tool), Drift: (d) => badge(d.change) }),
+      h("p.quiet", {}, "Outside shadow mode, a new or changed tool is hidden and refused. ", code(`mcpfw pin --server ${server.name}`), " shows what changed, and pins it."),
     ],
     pins.length > 0 && h("details", {}, h("summary", {}, count(pins.length, "pinned tool")),
       h("ul.list", {}, pins.map((pin) => h("li", {}, code(pin.name), pin.read_only && badge("read only"))))));

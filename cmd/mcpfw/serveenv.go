@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcpfw/mcpfw/internal/spell"
+)
+
+const variablePrefix = "MCPFW_"
+
+func variableName(flag cli.Flag) string {
+	return strings.ToUpper(strings.ReplaceAll(flag.Names()[0], "-", "_"))
+}
+
+// flagsFromEnvironment gives each flag that the command line left out the value of its MCPFW_ variable.
+// The flag library's own way runs before --env-file is read, and shows secrets in errors.
+func flagsFromEnvironment(c *cli.Context) error {
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		variable := variablePrefix + variableName(flag)
+		text, present := os.LookupEnv(variable)
+		// An empty variable counts as unset, unless that would turn a check off.
+		if c.IsSet(name) || !present || strings.TrimSpace(text) == "" && name != "trust" && name != "digest" {
+			continue
+		}
+		values := []string{text}
+		if _, repeatable := flag.(*cli.StringSliceFlag); repeatable {
+			values = strings.Split(text, ",")
+		}
+		for _, value := range values {
+			if err := c.Set(name, strings.TrimSpace(value)); err != nil {
+				switch flag.(type) { // for these the library says only "parse error"
+				case *cli.BoolFlag:
+					err = errors.New("write true or false")
+				case *cli.IntFlag:
+					err = errors.New("write a whole number")
+				}
+				return usagef(c, "%s is not a value for --%s: %v", variable, name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// warnOfMisspeltVariables does not refuse them: the environment is shared with other programs.
+func warnOfMisspeltVariables(c *cli.Context, log *slog.Logger) {
+	var known []string
+	for _, flag := range c.Command.Flags {
+		known = append(known, variableName(flag))
+	}
+	for _, entry := range os.Environ() {
+		variable, _, _ := strings.Cut(entry, "=")
+		name, ours := strings.CutPrefix(strings.ToUpper(variable), variablePrefix)
+		// Kubernetes sets MCPFW_SERVICE_HOST and the like for a service named mcpfw.
+		if !ours || strings.HasPrefix(name, "SERVICE_") || slices.Contains(known, name) && os.Getenv(variablePrefix+name) == os.Getenv(variable) {
+			continue
+		}
+		if near := spell.Nearest(name, known); near != "" {
+			log.Warn("a variable is ignored; is it misspelt?", "variable", variable, "nearest", variablePrefix+near)
+		}
+	}
+}
