@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -83,10 +84,19 @@ func newSimulation(c *cli.Context, path string) (*simulate.Run, error) {
 	return simulation(old, res.Bundle, lang.Level(c.String("level")), c.Bool("enforce"))
 }
 
-func loadOld(base, _ string) (*bundle.Bundle, error) {
+// loadOld reads what --base names: a policy if there is such a file, and else a git ref.
+func loadOld(base, path string) (*bundle.Bundle, error) {
 	res, err := loadPolicy(base)
+	if _, missing := os.Stat(base); missing != nil {
+		if res, err = loadBase(base, path); err != nil {
+			err = fmt.Errorf("there is no file %s, so it was taken for a git ref: %w", base, err)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
+	}
+	if res.Bundle == nil {
+		return nil, fmt.Errorf("%s has no policy in %s to compare with", base, path)
 	}
 	return res.Bundle, nil
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/lint"
+	"github.com/mcpfw/mcpfw/lint/diff"
+)
+
+func init() {
+	register(&cli.Command{
+		Name:      "check",
+		Usage:     "lint, test and diff the policy, as one report for CI",
+		ArgsUsage: "[DIR]",
+		Flags: []cli.Flag{
+			baseFlag(), failOnFlag(), strictFlag(),
+			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
+		},
+		Action: runCheck,
+	})
+}
+
+// checked is the JSON of `check`: each part as its own command prints it.
+type checked struct {
+	OK   bool           `json:"ok"`
+	Lint *lint.Report   `json:"lint"`
+	Test *corpus.Report `json:"test"`
+	Diff *diff.Report   `json:"diff,omitzero"`
+}
+
+func runCheck(c *cli.Context) error {
+	dir, err := operand(c, ".")
+	if err != nil {
+		return err
+	}
+	// An unset variable in a script must not turn the gate off.
+	if c.String("base") == "" && (c.IsSet("base") || c.IsSet("fail-on")) {
+		return usagef(c, "give --base a git ref to compare with")
+	}
+	res, err := loadChecked(c, dir)
+	if err != nil {
+		return err
+	}
+	var all checked
+	var sections [3]report.Section
+	var parts errgroup.Group
+	parts.Go(func() (err error) {
+		all.Lint, sections[0], err = lintSection(res, c.Bool("strict"))
+		return err
+	})
+	parts.Go(func() (err error) {
+		all.Test, sections[1], err = testSection(c, res, dir)
+		return err
+	})
+	shown := sections[:2]
+	if c.IsSet("base") {
+		shown = sections[:]
+		parts.Go(func() error {
+			old, err := loadBase(c.String("base"), dir)
+			if err == nil {
+				all.Diff, sections[2], err = diffSection(old, res, c.IsSet("fail-on"))
+			}
+			return err
+		})
+	}
+	if err := parts.Wait(); err != nil {
+		return err
+	}
+	all.OK = !report.Report{Sections: shown}.Failed()
+	return printReport(c, dir, all, shown...)
+}
