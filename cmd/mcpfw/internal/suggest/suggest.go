@@ -1,0 +1,208 @@
+// Package suggest drafts rules and tests for the tools that recorded traffic used and no rule covers.
+//
+// Start with [New]. A draft is tried before it is offered: its tests expect what
+// the engine says, and a rule that would fail `check` is tightened or left out.
+package suggest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/witness"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// Gap is a tool that callers used without a rule deciding.
+type Gap struct {
+	Tool    string
+	Callers []string
+	Calls   int64
+}
+
+// Draft is what is suggested. Its JSON is that of `mcpfw suggest`.
+type Draft struct {
+	// NewPolicy names the default policy to add, if some calls had none.
+	NewPolicy string    `json:"new_policy,omitempty"`
+	Rules     []Rule    `json:"rules"`
+	Skipped   []Skipped `json:"skipped"`
+}
+
+// Rule is a drafted rule with its test.
+type Rule struct {
+	Policy  string       `json:"policy"`
+	ID      string       `json:"id"`
+	Tool    string       `json:"tool"`
+	Verdict lang.Verdict `json:"verdict"`
+	// Last says that the policy has other rules for the tool, which must be tried first.
+	Last  bool   `json:"last,omitzero"`
+	Why   string `json:"why"`
+	Calls int64  `json:"calls"`
+	Test  *Test  `json:"test,omitzero"` // nil if no valid call could be built
+
+	caller string
+}
+
+// Test is a drafted test.
+type Test struct {
+	Name    string       `json:"name"`
+	Call    lang.Call    `json:"call"`
+	Verdict lang.Verdict `json:"verdict"`
+	Rule    string       `json:"rule"`
+}
+
+// Skipped is a tool that gets no rule.
+type Skipped struct {
+	Tool string `json:"tool"`
+	Why  string `json:"why"`
+}
+
+// maxRules bounds a draft, since callers choose the names.
+const maxRules = 500
+
+// New drafts rules for gaps, most used first, under the policy as it is now.
+func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
+	d := new(Draft)
+	doc, err := d.withDefault(res.Bundle.Document, gaps)
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.New(doc, "", engine.Options{Enforce: true})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(b.Calls, a.Calls), strings.Compare(a.Tool, b.Tool)) })
+	for _, gap := range gaps {
+		if why := unfit(doc, gap.Tool); why != "" {
+			d.skip(gap.Tool, why)
+			continue
+		}
+		callers := map[string]string{} // one for each policy
+		for _, caller := range gap.Callers {
+			callers[e.PolicyFor(caller)] = caller
+		}
+		for _, policy := range slices.Sorted(maps.Keys(callers)) {
+			d.add(e, Rule{Policy: policy, Tool: gap.Tool, Calls: gap.Calls, caller: callers[policy]})
+		}
+	}
+	if len(d.Rules) == 0 {
+		d.NewPolicy = ""
+		return d, nil
+	}
+	return d, d.try(doc, res, set)
+}
+
+func (d *Draft) skip(tool, why string) { d.Skipped = append(d.Skipped, Skipped{tool, why}) }
+
+// withDefault gives the callers that have no policy one, in shadow so that it stops nothing yet.
+func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, error) {
+	e, err := engine.New(doc, "", engine.Options{})
+	if err != nil || !slices.ContainsFunc(gaps, func(g Gap) bool {
+		return slices.ContainsFunc(g.Callers, func(caller string) bool { return e.PolicyFor(caller) == "" })
+	}) {
+		return doc, err
+	}
+	d.NewPolicy = unique("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
+	with := *doc
+	with.Policies = map[string]lang.Policy{d.NewPolicy: {Default: true, Shadow: true}}
+	tight, err := compiler.Relevel(&with, lang.Tight)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(tight.Policies, doc.Policies)
+	return tight, nil
+}
+
+// plainName is a name that means itself as a glob, and that a reviewer can read.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_./:-]{0,127}$`)
+
+// unfit says why no rule should name a tool.
+func unfit(doc *lang.Document, tool string) string {
+	server, name := lang.SplitTool(tool)
+	_, pinned := doc.Tool(tool)
+	switch {
+	case !plainName.MatchString(tool):
+		return "its name is not plain: a rule for it could match other tools, or mislead a reviewer"
+	case doc.Servers[server].Pinned && !pinned && name != lang.ResourcesRead && name != lang.PromptsGet:
+		return "it is not pinned: if the server has it now, run `mcpfw pin`"
+	}
+	return ""
+}
+
+// add drafts r, unless a rule covers the tool by now.
+func (d *Draft) add(e *engine.Engine, r Rule) {
+	doc := e.Document()
+	call := r.call(doc)
+	rules := doc.Policies[r.Policy].Rules
+	for i, trial := range replay.New(e).Explain(call) {
+		switch {
+		case trial.Guard || len(trial.Field) > 0 && slices.Contains([]string{"tool", "except_tool", "read_only"}, trial.Field[0]):
+		case trial.Matched && len(rules[i].Args) == 0 && rules[i].Egress == nil && rules[i].Verdict != lang.CapCost:
+			return
+		case rules[i].From != "":
+			d.skip(r.Tool, fmt.Sprintf("a rule in %s would come before the rule %s of its base %s", r.Policy, trial.Rule, rules[i].From))
+			return
+		default:
+			r.Last = true
+		}
+	}
+	pin, pinned := doc.Tool(r.Tool)
+	_, name := lang.SplitTool(r.Tool)
+	switch r.Verdict = lang.PendingApproval; {
+	case len(d.Rules) >= maxRules:
+		d.skip(r.Tool, fmt.Sprintf("a draft has at most %d rules", maxRules))
+		return
+	case r.Last:
+		r.Why = "other rules cover some of its calls"
+	case pin.ReadOnly || name == lang.ResourcesRead || name == lang.PromptsGet:
+		r.Verdict, r.Why = lang.Allow, "read-only"
+	case pinned:
+		r.Why = "not read-only"
+	default:
+		r.Why = "not pinned, so it may change things"
+	}
+	r.ID = unique(strings.Trim(notInID.ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), func(id string) bool {
+		policy := doc.Policies[r.Policy]
+		return slices.Contains(reservedIDs, id) || slices.ContainsFunc(d.Rules, func(o Rule) bool { return o.ID == id && o.Policy == r.Policy }) ||
+			slices.ContainsFunc(slices.Concat(policy.Rules, policy.Guards), func(o lang.Rule) bool { return o.ID == id })
+	})
+	d.Rules = append(d.Rules, r)
+}
+
+var (
+	notInID     = regexp.MustCompile(`[^a-z0-9]+`)
+	reservedIDs = []string{"", lang.RuleDefault, lang.RulePins, lang.RuleSchema, lang.RuleMethods}
+)
+
+func unique(name string, taken func(string) bool) string {
+	candidate := name
+	for n := 2; taken(candidate); n++ {
+		candidate = fmt.Sprintf("%s-%d", cmp.Or(name, "tool"), n)
+	}
+	return candidate
+}
+
+// call is the plainest one of the rule's tool. Recorded arguments stay out of files that get committed.
+func (r Rule) call(doc *lang.Document) lang.Call {
+	call := lang.Call{Tool: r.Tool, Policy: r.Policy, Caller: r.caller}
+	if pin, pinned := doc.Tool(r.Tool); pinned {
+		call.Args, _ = witness.NewSchema(pin.InputSchema()).Args()
+	}
+	return call
+}
+
+// compiled is the rule as the compiler will read it.
+func (r Rule) compiled() lang.Rule {
+	rule := lang.Rule{ID: r.ID, Verdict: r.Verdict, Conditions: lang.Conditions{Tool: []string{r.Tool}}}
+	if !strings.Contains(r.Tool, ".") {
+		rule.ExceptTool = []string{"*.*"} // else it would match that tool of every server
+	}
+	return rule
+}

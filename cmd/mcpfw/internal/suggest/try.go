@@ -1,0 +1,109 @@
+package suggest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// try holds what it would be unsafe to allow, drops what breaks the policy's own checks, and writes the tests.
+func (d *Draft) try(doc *lang.Document, res *compiler.Result, set *corpus.Set) error {
+	options := corpus.Options{Tests: res.Tests, Accept: res.Accept, Set: set}
+	before, err := corpus.Test(doc, "", options)
+	if err != nil {
+		return err
+	}
+	failing := map[string]bool{}
+	for _, r := range before.Results {
+		if r.Kind == corpus.Case && !r.OK {
+			failing[r.Name] = true
+		}
+	}
+	drafted := d.appliedTo(doc)
+	after, err := corpus.Test(drafted, "", options)
+	if err != nil {
+		return err
+	}
+	found, err := lint.Check(drafted, nil)
+	if err != nil {
+		return err
+	}
+	for _, r := range after.Results {
+		switch {
+		case r.OK:
+		case r.Kind == corpus.Attack:
+			d.hold(r)
+		case r.Kind != corpus.Benign && !failing[r.Test]:
+			d.drop(func(rule Rule) bool { return calls(r, rule.Tool) }, fmt.Sprintf("a rule for it would fail the test %q", r.Test))
+		}
+	}
+	for _, f := range found.Findings {
+		if f.Severity == lang.Error {
+			d.drop(func(rule Rule) bool { return rule.Policy == f.Policy && rule.ID == f.Rule }, "lint would refuse a rule for it: "+f.Message)
+		}
+	}
+	return d.writeTests(d.appliedTo(doc))
+}
+
+func calls(r corpus.Result, tool string) bool {
+	return slices.ContainsFunc(r.Calls, func(step lang.Step) bool { return step.Call.Tool == tool })
+}
+
+func (d *Draft) hold(attack corpus.Result) {
+	for i, rule := range d.Rules {
+		if rule.Tool == attack.Tool && rule.Verdict == lang.Allow && slices.Contains(attack.Policies, rule.Policy) {
+			d.Rules[i].Verdict = lang.PendingApproval
+			d.Rules[i].Why = fmt.Sprintf("read-only, but %s attacks would get through an allow (see `level: tight`)", attack.Family)
+		}
+	}
+}
+
+func (d *Draft) drop(unwanted func(Rule) bool, why string) {
+	d.Rules = slices.DeleteFunc(d.Rules, func(rule Rule) bool {
+		if unwanted(rule) {
+			d.skip(rule.Tool, why)
+		}
+		return unwanted(rule)
+	})
+}
+
+// appliedTo returns doc with the drafted rules after each policy's own.
+func (d *Draft) appliedTo(doc *lang.Document) *lang.Document {
+	out := *doc
+	out.Policies = maps.Clone(doc.Policies)
+	for _, rule := range d.Rules {
+		p := out.Policies[rule.Policy]
+		own := slices.IndexFunc(p.Rules, func(r lang.Rule) bool { return r.From != "" })
+		if own < 0 {
+			own = len(p.Rules)
+		}
+		p.Rules = slices.Insert(slices.Clone(p.Rules), own, rule.compiled())
+		out.Policies[rule.Policy] = p
+	}
+	return &out
+}
+
+func (d *Draft) writeTests(doc *lang.Document) error {
+	e, err := engine.New(doc, "", engine.Options{Enforce: true})
+	if err != nil {
+		return err
+	}
+	for i, rule := range d.Rules {
+		call := rule.call(doc)
+		if _, declared := doc.Callers[call.Caller]; !declared {
+			call.Caller = ""
+		}
+		if got := replay.New(e).Step(lang.Step{Call: &call}); got.Rule != lang.RuleSchema {
+			name := fmt.Sprintf("%s gets %s under %s", rule.Tool, got.Verdict, rule.Policy)
+			d.Rules[i].Test = &Test{Name: name, Call: call, Verdict: got.Verdict, Rule: got.Rule}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package suggest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Write adds the draft to the policy in dir, and returns the files that it changed. Rules go to the end of
+// their policy's list, or into a new file if it has none. If the result does not compile, it changes nothing.
+func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
+	edits := map[string]*edit{}
+	var listless []string
+	// From the end of a file to its start, so that the places of earlier rules stay true.
+	policies := d.policies()
+	slices.SortFunc(policies, func(a, b string) int {
+		return res.Sources.Find("policies", b).Line - res.Sources.Find("policies", a).Line
+	})
+	for _, name := range policies {
+		last := lastRule(res, name)
+		if last.File == "" {
+			listless = append(listless, name)
+			continue
+		}
+		if edits[last.File] == nil {
+			old, err := os.ReadFile(last.File)
+			if err != nil {
+				return nil, err
+			}
+			edits[last.File] = &edit{old: old, text: string(old)}
+		}
+		if !edits[last.File].insert(last.Line, func(indent string) string { return d.items(name, indent) }) {
+			return nil, fmt.Errorf("%s: the rules of %s are not a YAML list with a dash to each item\n  hint: run without --write, and add the draft by hand", last, name)
+		}
+	}
+	if listless != nil {
+		edits[freeName(dir, "%s.yaml")] = &edit{text: d.policyFile(listless)}
+	}
+	if tests := d.testFile(); tests != "" {
+		edits[freeName(dir, "%s_test.yaml")] = &edit{text: tests}
+	}
+	return slices.Sorted(maps.Keys(edits)), apply(dir, edits)
+}
+
+// lastRule returns the place of the rule that stands last among a policy's own.
+func lastRule(res *compiler.Result, policy string) (last lang.Place) {
+	for _, rule := range res.Bundle.Document.Policies[policy].Rules {
+		if place := res.Sources.Rule(policy, rule.ID); rule.From == "" && place.Line > last.Line {
+			last = place
+		}
+	}
+	return last
+}
+
+func freeName(dir, format string) string {
+	path := func(name string) string { return filepath.Join(dir, fmt.Sprintf(format, name)) }
+	return path(unique("suggested", func(name string) bool {
+		_, err := os.Lstat(path(name))
+		return err == nil
+	}))
+}
+
+// An edit is a file's new text. A new file has no old.
+type edit struct {
+	old  []byte
+	text string
+}
+
+// insert puts items after the list item that holds a line, leaving all else as it was typed.
+func (e *edit) insert(line int, items func(indent string) string) bool {
+	lines := strings.SplitAfter(e.text, "\n")
+	depth := func(i int) int { return len(lines[i]) - len(strings.TrimLeft(lines[i], " ")) }
+	dash := min(line, len(lines)) - 1
+	if dash > 0 && strings.TrimSpace(lines[dash-1]) == "-" {
+		dash--
+	}
+	if !strings.HasPrefix(lines[dash][depth(dash):], "-") {
+		return false
+	}
+	end := dash + 1
+	for i := end; i < len(lines); i++ {
+		text := strings.TrimSpace(lines[i])
+		if text != "" && depth(i) > depth(dash) {
+			end = i + 1
+		} else if text != "" && text[0] != '#' {
+			break
+		}
+	}
+	added := items(lines[dash][:depth(dash)])
+	if !strings.HasSuffix(lines[end-1], "\n") {
+		added = "\n" + added
+	}
+	if strings.Contains(e.text, "\r\n") {
+		added = strings.ReplaceAll(added, "\n", "\r\n")
+	}
+	e.text = strings.Join(slices.Insert(lines, end, added), "")
+	return true
+}
+
+func apply(dir string, edits map[string]*edit) (err error) {
+	for path, e := range edits {
+		err = errors.Join(err, replace(path, []byte(e.text)))
+	}
+	if err == nil {
+		if _, err = compiler.Compile(dir); err == nil {
+			return nil
+		}
+	}
+	for path, e := range edits {
+		if e.old == nil {
+			err = errors.Join(err, os.Remove(path))
+		} else {
+			err = errors.Join(err, replace(path, e.old))
+		}
+	}
+	return fmt.Errorf("the draft could not be added, and the files are as they were: %w\n  hint: run without --write, and add it by hand", err)
+}
+
+// replace keeps a file's permissions, and writes through a link.
+func replace(path string, data []byte) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return textfile.Write(path, data, 0o644)
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	return textfile.Write(path, data, info.Mode().Perm())
+}

@@ -1,0 +1,86 @@
+package suggest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
+)
+
+// lastPriority puts a rule after any that a person would write.
+const lastPriority = 9999
+
+func (d *Draft) policies() (names []string) {
+	for _, rule := range d.Rules {
+		names = append(names, rule.Policy)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// items writes a policy's drafted rules as the items of a list, each line after indent.
+func (d *Draft) items(policy, indent string) string {
+	var b strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&b, indent+format+"\n", args...) }
+	for _, r := range d.Rules {
+		if r.Policy != policy {
+			continue
+		}
+		line("- id: %s  # %s; %s", yamltext.String(r.ID), report.Count(int(r.Calls), "call"), r.Why)
+		line("  tool: %s", yamltext.String(r.Tool))
+		for _, except := range r.compiled().ExceptTool {
+			line("  except_tool: %s", yamltext.String(except))
+		}
+		if r.Last {
+			line("  priority: %d", lastPriority)
+		}
+		line("  verdict: %s", r.Verdict)
+	}
+	return b.String()
+}
+
+// policyFile writes the drafted rules of some policies as a source file.
+func (d *Draft) policyFile(policies []string) string {
+	text := "policies:\n"
+	for _, name := range policies {
+		text += "  " + yamltext.String(name) + ":\n"
+		if name == d.NewPolicy {
+			text += "    default: true\n    level: tight\n    shadow: true  # stops nothing until this line is gone\n"
+		}
+		text += "    rules:\n" + d.items(name, "      ")
+	}
+	return text
+}
+
+// testFile writes the drafted tests, or "" if there are none.
+func (d *Draft) testFile() string {
+	var text string
+	for _, r := range d.Rules {
+		if t := r.Test; t != nil {
+			call := "tool: " + yamltext.String(t.Call.Tool)
+			if t.Call.Args.Len() > 0 {
+				call += ", args: " + yamltext.Value(t.Call.Args)
+			}
+			if t.Call.Caller != "" {
+				call += ", caller: " + yamltext.String(t.Call.Caller)
+			}
+			text += fmt.Sprintf("  - name: %s\n    policy: %s\n    call: {%s}\n    expect: {verdict: %s, rule: %s}\n",
+				yamltext.String(t.Name), yamltext.String(r.Policy), call, t.Verdict, yamltext.String(t.Rule))
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	return "tests:\n" + text
+}
+
+// YAML writes the rules and then the tests, as two documents.
+func (d *Draft) YAML() string {
+	if len(d.Rules) == 0 {
+		return ""
+	}
+	return "# Add these at the end of each policy's rules, or run again with --write.\n" + d.policyFile(d.policies()) +
+		"---\n# Add these to a *_test.yaml file.\n" + d.testFile()
+}
