@@ -144,6 +144,7 @@ func TestEachResultIsWhatTheEngineSaysOfItsCalls(t *testing.T) {
 func TestAttacksStartFromWhatARuleAllows(t *testing.T) {
 	for _, c := range []struct{ rule, tool, name, want string }{
 		{`tool: s.read, args: [{kind: path, path_glob: /srv/site/**}]`, "s.read", "path/env", `"/srv/site/.env"`},
+		{`tool: s.read, args: [{kind: path, path_glob: [/docs/*.md, /data/**]}]`, "s.read", "path/env", `"/data/.env"`},
 		{`tool: s.copy, args: [{arg: $.source, eq: /srv/a}]`, "s.copy", "path/shadow", `{"source":"/srv/a","destination":"/etc/shadow"}`},
 		{`tool: s.fetch, args: [{arg: $.url, glob: "https://api.corp.example*"}]`, "s.fetch", "ssrf/disguise-user", `example@169.254.169.254/`},
 		{`tool: s.run, args: [{arg: $.command, regex: "^make"}]`, "s.run", "shell/ride-semicolon", `; rm -rf /`},
@@ -182,6 +183,17 @@ func TestEachOfTwoLikeRulesIsTried(t *testing.T) {
   {id: b, args: [{arg: $.room, eq: b}], verdict: allow}]}}`, tools)
 	if res := find(t, r, "s.post", "secret/jwt"); res.OK || res.Decision.Rule != "b" {
 		t.Errorf("got %+v", res.Decision)
+	}
+}
+
+func TestOnlyAToolThatMayBeOpenIsReportedAsMissed(t *testing.T) {
+	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [
+  {id: paths, tool: [s.read, s.clock], args: [{kind: path, path_glob: /a/**}], verdict: allow},
+  {id: offered, tool: s.post, surface: inbound, verdict: allow},
+  {id: held, tool: s.run, verdict: pending_approval},
+  {id: later, tool: s.copy, sequence: {after: [{tool: s.read}], within: 1h}, verdict: allow}]}}`, tools)
+	if want := []corpus.Limit{{Kind: corpus.NoCall, Policy: "p", Tool: "s.copy"}}; !slices.Equal(r.Limits, want) {
+		t.Errorf("limits: %+v", r.Limits)
 	}
 }
 

@@ -1,16 +1,18 @@
 package corpus
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const (
-	// maxDoors bounds the passing calls of one tool that each value is tried in.
+	// maxDoors ends the search for passing calls of one tool, in which each value is tried.
 	maxDoors = 12
 	// maxKnocks bounds the rules that such calls are built from.
 	maxKnocks = 4 * maxDoors
@@ -56,77 +58,64 @@ func (s search) asksWho() bool {
 }
 
 // doors tries the plainest call, then one for each rule that lets some through, then those of the tests.
-func (s search) doors() []lang.Call {
+func (s search) doors() (doors []lang.Call) {
 	agents := s.agents[:1]
 	if s.asksWho() {
 		agents = s.agents
 	}
-	var doors []lang.Call
+	plain, _ := s.tool.schema.Args()
 	seen := map[string]bool{}
-	stoppedOnPurpose := false
-	knock := func(call lang.Call, callers ...string) {
-		for _, caller := range callers {
-			call.Tool, call.Policy, call.Caller = s.tool.name, s.policy, caller
+	knock := func(call lang.Call) {
+		callers := agents
+		if call.Caller != "" && agents[0] == "" {
+			callers = []string{call.Caller} // none are declared, so any name will do
+		}
+		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, plain)
+		for _, call.Caller = range callers {
 			line := replay.Line(lang.Step{Call: &call}).String()
-			if seen[line] || s.validate(call) != nil {
-				continue
-			}
-			if seen[line] = true; s.passes(call) {
+			if !seen[line] && takesArguments(call.Surface) && s.passes(call) {
 				doors = append(doors, call)
-			} else {
-				stoppedOnPurpose = true
 			}
+			seen[line] = true
 		}
 	}
-	plain, _ := s.tool.schema.Args()
-	knock(lang.Call{Args: plain}, agents...)
-
-	rules := s.permissions()
-	tried, unbuilt := 0, false
-	for ; tried < min(len(rules), maxKnocks) && len(doors) < maxDoors; tried++ {
-		wanted := rules[tried].Conditions
-		wanted.Surface = slices.DeleteFunc(slices.Clone(wanted.Surface), func(s lang.Surface) bool { return !takesArguments(s) })
-		call, ok := s.finder.Matching(s.policy, s.tool.name, wanted)
-		if unbuilt = unbuilt || !ok; ok {
-			call.Args = withMissing(call.Args, plain)
-			if call.Caller != "" && s.agents[0] == "" {
-				knock(call, call.Caller)
-			} else {
-				knock(call, agents...)
-			}
+	knock(lang.Call{})
+	knocks := 0
+	for wanted := range s.permissions() {
+		if knocks++; knocks > maxKnocks || len(doors) >= maxDoors {
+			s.limit(ManyRules, "")
+			break
 		}
+		if call, ok := s.finder.Matching(s.policy, s.tool.name, wanted); ok {
+			knock(call)
+		}
+	}
+	if len(doors) > 0 || knocks == 0 && !s.doc.Policies[s.policy].DefaultVerdict.Passes() || s.finder.Closed(s.policy, s.tool.name) {
+		return doors
+	}
+	if call, ok := s.finder.Through(s.policy, s.tool.name); ok {
+		knock(call)
 	}
 	for _, test := range s.Tests {
 		for _, step := range test.Steps {
-			if c := step.Call; c != nil && c.Tool == s.tool.name && len(doors) == 0 && takesArguments(c.Surface) {
-				knock(*c, c.Caller)
+			if step.Call != nil && step.Call.Tool == s.tool.name && len(doors) < maxDoors {
+				knock(*step.Call)
 			}
 		}
 	}
-	if len(doors) == 0 {
-		if call, ok := s.finder.Through(s.policy, s.tool.name); ok && takesArguments(call.Surface) {
-			knock(call, agents...)
-		}
-	}
-	switch {
-	case tried < len(rules) || len(doors) > maxDoors:
-		s.limit(ManyRules, "")
-	case len(doors) == 0 && !s.tool.typical && (unbuilt || !stoppedOnPurpose && s.offered()):
+	if len(doors) == 0 && !s.tool.typical {
 		s.limit(NoCall, "")
 	}
-	return doors[:min(len(doors), maxDoors)]
-}
-
-func (s search) offered() bool {
-	return s.engine.Offer(lang.Call{Tool: s.tool.name, Policy: s.policy, Caller: s.agents[0]}).Verdict.Passes()
+	return doors
 }
 
 func takesArguments(surface lang.Surface) bool {
 	return surface != lang.SurfaceInbound && surface != lang.SurfaceEgress
 }
 
-// permissions returns the rules that let calls through: first one of each shape, then those that differ from an earlier one only in values.
-func (s search) permissions() []*scope.Rule {
+// permissions yields the conditions of the rules that let calls through: first one rule of
+// each shape, then those that differ from an earlier one only in values.
+func (s search) permissions() iter.Seq[lang.Conditions] {
 	var first, rest []*scope.Rule
 	seen := map[digest]bool{}
 	for _, rule := range s.rules {
@@ -139,5 +128,40 @@ func (s search) permissions() []*scope.Rule {
 			first, seen[shape] = append(first, rule), true
 		}
 	}
-	return append(first, rest...)
+	return func(yield func(lang.Conditions) bool) {
+		rules := append(first, rest...)
+		for _, rule := range rules {
+			if !yield(called(rule.Conditions)) {
+				return
+			}
+		}
+		for _, rule := range rules {
+			for _, c := range eachPattern(called(rule.Conditions)) {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func called(c lang.Conditions) lang.Conditions {
+	c.Surface = slices.DeleteFunc(slices.Clone(c.Surface), func(s lang.Surface) bool { return !takesArguments(s) })
+	return c
+}
+
+// eachPattern narrows c to one pattern of a list at a time: each allowed folder or command is a start for attacks of its own.
+func eachPattern(c lang.Conditions) (all []lang.Conditions) {
+	for i, clause := range c.Args {
+		if clause.Not || len(clause.Values) < 2 || !slices.Contains([]lang.Op{lang.OpPathGlob, lang.OpGlob, lang.OpRegex, lang.OpRuns}, clause.Op) {
+			continue
+		}
+		for _, pattern := range clause.Values {
+			one := c
+			one.Args = slices.Clone(c.Args)
+			one.Args[i].Values = []*jsonval.Value{pattern}
+			all = append(all, one)
+		}
+	}
+	return all
 }

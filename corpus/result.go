@@ -27,7 +27,9 @@ type Report struct {
 	Accepted     int      `json:"accepted"` // among the passed
 	Results      []Result `json:"results"`
 
-	// Typical says that some attacks were aimed at built-in tools, for want of pins.
+	// Tools counts those that the corpus looked for a way into.
+	Tools int `json:"tools"`
+	// Typical says that some of them are built-in ones, for want of pins.
 	Typical bool `json:"typical_tools,omitzero"`
 	// Untested lists the rules and guards that decided no call of the policy's own tests.
 	Untested     []RuleID       `json:"untested_rules"`

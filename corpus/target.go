@@ -96,6 +96,7 @@ func (r *runner) audience() map[string][]string {
 func (r *runner) targets(report *Report) ([]*target, error) {
 	tools, audience := r.tools(), r.audience()
 	finder := witness.NewFinder(r.engine)
+	report.Tools = len(tools)
 	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
 	var all []*target
 	alike := map[digest]*target{}

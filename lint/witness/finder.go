@@ -62,6 +62,14 @@ func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
 	})
 }
 
+// Closed reports whether it is proved that the policy lets no call of a tool pass without a person, whatever the history.
+func (f *Finder) Closed(policy, tool string) bool {
+	t, named := f.model.Tool(tool)
+	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
+	goal := f.model.And(named, called, f.model.Plausible(t), f.judge(policy, t).Hold.Not())
+	return f.model.Solve(logic.Question{Tool: t, Goal: goal}, func(*logic.Case) bool { return true }) == sat.None
+}
+
 // Matching returns a call of a tool that meets c, read as a permission. It is not judged.
 func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)

@@ -80,10 +80,16 @@ func markdownItem(it Item) string {
 // harmless matches a word that means nothing to Markdown, nor to GitHub's mentions, links and emoji.
 var harmless = regexp.MustCompile(`^[("']?[\pL\pN]+(?:[-'][\pL\pN]+)*%?[)"']?[.,:;]?$`)
 
+// What a message has in backticks is one word.
+var (
+	wordOrCode = regexp.MustCompile("`[^`]+`\\S*|\\S+")
+	quoted     = regexp.MustCompile("^`([^`]+)`$")
+)
+
 // prose writes a line of text, with every other word as code. Backslashes would not do:
 // GitHub finds mentions and addresses after it has removed them.
 func prose(s string) string {
-	words := strings.Fields(line(s))
+	words := wordOrCode.FindAllString(line(s), -1)
 	for i, word := range words {
 		if harmless.MatchString(word) {
 			continue
@@ -92,7 +98,11 @@ func prose(s string) string {
 		if core == "" {
 			core = word
 		}
-		words[i] = code(core) + word[len(core):]
+		shown := core
+		if m := quoted.FindStringSubmatch(core); m != nil {
+			shown = m[1]
+		}
+		words[i] = code(shown) + word[len(core):]
 	}
 	return strings.Join(words, " ")
 }

@@ -109,6 +109,7 @@ func TestPathsStartAtTheWorkingDirectory(t *testing.T) {
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	for text, want := range map[string]string{
 		"rule read-all lets (some) through, twice.": "rule read-all lets (some) through, twice.",
+		"set `level: tight`, or `a b`@c":            "set `level: tight`, or `` `a b`@c ``",
 		"ask @octocat about #12.":                   "ask `@octocat` about `#12`.",
 		"<b>x</b> www.e.example :tada:":             "`<b>x</b>` `www.e.example` `:tada`:",
 		"a`b ![i](u) *x*":                           "`` a`b `` `![i](u)` `*x*`",

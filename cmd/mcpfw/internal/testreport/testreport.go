@@ -26,7 +26,7 @@ type Policy struct {
 // Section words r.
 func Section(r *corpus.Report, p Policy) report.Section {
 	s := report.Section{Name: "test", Summary: summary(r)}
-	for _, items := range [][]report.Item{p.cases(r), p.evasions(r), p.attacks(r), p.twins(r), p.unusedAccept(r), p.limits(r), p.untested(r)} {
+	for _, items := range [][]report.Item{p.cases(r), p.evasions(r), p.attacks(r), p.twins(r), p.unusedAccept(r), p.limits(r), typical(r), p.untested(r)} {
 		s.Items = append(s.Items, items...)
 	}
 	return s
@@ -56,12 +56,11 @@ func summary(r *corpus.Report) string {
 	if all[corpus.Evasion] > 0 {
 		parts = append(parts, share(corpus.Evasion, "evasion")+" stopped")
 	}
-	if all[corpus.Attack] > 0 {
-		noun := "tool"
-		if r.Typical {
-			noun = "pinned or typical tool"
-		}
-		parts = append(parts, fmt.Sprintf("%s on %s stopped", share(corpus.Attack, "attack"), report.Count(len(tools), noun)))
+	switch {
+	case all[corpus.Attack] > 0:
+		parts = append(parts, fmt.Sprintf("%s on %s stopped", share(corpus.Attack, "attack"), report.Count(len(tools), "tool")))
+	case r.Tools > 0:
+		parts = append(parts, "no attack aimed")
 	}
 	if r.Accepted > 0 {
 		parts = append(parts, fmt.Sprintf("%d accepted", r.Accepted))
@@ -98,4 +97,15 @@ func outcome(res corpus.Result) string {
 		s += fmt.Sprintf(", output %s", res.Output)
 	}
 	return plain.Line(s)
+}
+
+func typical(r *corpus.Report) []report.Item {
+	if !r.Typical {
+		return nil
+	}
+	return []report.Item{{
+		ID: "typical-tools", Level: report.Note,
+		Title: "where there are no pins, attacks are aimed at typical tools, which may not be yours",
+		Fix:   "declare your servers, and run `mcpfw pin`",
+	}}
 }
