@@ -45,6 +45,8 @@ func (e *StatusError) Error() string {
 	switch {
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
 		return text + "; check the server's `headers` or `oauth`"
+	case e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed:
+		return text + "; its `url` must be a Streamable HTTP endpoint, not one of the older HTTP+SSE transport"
 	case e.Status/100 == 3:
 		return text + "; redirects are not followed, so give the final address as its `url`"
 	}

@@ -86,7 +86,7 @@ func (c *Conn) Initialize(ctx context.Context, hello *jsonval.Value) (Greeting, 
 	}
 	revision := wire.Revision(result.Get("protocolVersion").Text())
 	if !revision.Supported() || revision.Modern() {
-		return Greeting{}, fmt.Errorf("it speaks revision %q, which mcpfw does not", c.server.mask(string(revision)))
+		return Greeting{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}
 	return Greeting{revision, result}, c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})
 }

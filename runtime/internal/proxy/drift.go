@@ -76,7 +76,13 @@ func (l *link) saw(tools []*jsonval.Value, revision wire.Revision, epoch int64, 
 // back. The view is one session's or, if that is nil, the gateway's own.
 func (p *Proxy) compare(srv *server, seenBy *session, before, after *view) {
 	c := p.config.Load()
-	pins, known := c.pins(srv.name), srv.latest.Swap(after)
+	pins, known := c.pins(srv.name), srv.latest.Load()
+	// A server may list fewer tools to a client that can do less, so only the gateway can miss one.
+	if seenBy == nil {
+		srv.latest.Store(after)
+	} else {
+		srv.latest.Store(known.plus(after))
+	}
 	was := known.drift(pins)
 	for _, d := range after.drift(pins) {
 		if d.Change != "missing" && !slices.Contains(was, d) && srv.warnings.Allow() {

@@ -177,14 +177,17 @@ func (r *request) called(l *link, result *jsonval.Value) (*jsonval.Value, error)
 	if r.session.merged() {
 		r.session.noteLinks(l.server, result)
 	}
-	return r.private(result), nil
+	if result.Get("cacheScope") != nil {
+		result = r.private(result)
+	}
+	return result, nil
 }
 
 var errUnrecorded = errors.New("it has answered, but the gateway's store could not note what the answer begins")
 
 // private keeps a shared cache from handing one caller's answer to another, past the policy.
 func (r *request) private(result *jsonval.Value) *jsonval.Value {
-	if scope := result.Get("cacheScope"); scope.Text() != "private" && (scope != nil || r.revision.Modern() && wire.Cacheable(r.message.Method())) && r.enforced() {
+	if scope := result.Get("cacheScope"); scope.Text() != "private" && (scope != nil || r.revision.Modern()) && r.enforced() {
 		return result.With("cacheScope", jsonval.NewString("private"))
 	}
 	return result

@@ -119,7 +119,7 @@ func (r *request) placeEvent(l *link, e *upstream.Event) {
 // any of each one's latest events.
 const (
 	maxResumable      = 64
-	maxResumableBytes = 8 << 20
+	maxResumableBytes = 1 << 20
 	maxResumePoints   = 256
 )
 

@@ -108,18 +108,24 @@ func clientsFault(status int) bool {
 }
 
 // Watch keeps [Proxy.Servers] fresh until ctx ends. It looks at each server once, and from then on
-// at HTTP servers each minute and at those that are down. A healthy command is not started again.
+// at HTTP servers each minute, at those that are down, and after a reload at those with drift.
+// A healthy command is not started again.
 func (p *Proxy) Watch(ctx context.Context) {
-	probed := map[*server]time.Time{}
+	type look struct {
+		at    time.Time
+		under *config
+	}
+	probed := map[*server]look{}
 	p.every(ctx, func() {
 		c := p.config.Load()
-		maps.DeleteFunc(probed, func(srv *server, _ time.Time) bool { return c.servers[srv.name] != srv })
+		maps.DeleteFunc(probed, func(srv *server, _ look) bool { return c.servers[srv.name] != srv })
 		for _, srv := range c.servers {
 			wait, err := srv.outage()
 			last, seen := probed[srv]
-			due := !seen || err != nil && wait <= 0 || srv.remote() && time.Since(last) >= recheckEvery
+			due := !seen || err != nil && wait <= 0 || srv.remote() && time.Since(last.at) >= recheckEvery ||
+				last.under != c && len(srv.latest.Load().drift(c.pins(srv.name))) > 0
 			if due && srv.probing.CompareAndSwap(false, true) {
-				probed[srv] = time.Now()
+				probed[srv] = look{time.Now(), c}
 				p.spawn(func() { p.probe(ctx, srv) })
 			}
 		}

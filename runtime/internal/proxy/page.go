@@ -13,7 +13,7 @@ func (r *request) page(l *link, result *jsonval.Value) (*jsonval.Value, error) {
 	method, params := r.message.Method(), r.message.Params()
 	key, first := wire.ListKey(method), params.Get("cursor").Text() == ""
 	pager := wire.Pager{Room: 8 * r.proxy().options.MaxResponseBytes}
-	for {
+	for filtered := false; ; {
 		items, next, err := pager.Turn(method, result)
 		if err != nil {
 			return nil, err
@@ -27,8 +27,8 @@ func (r *request) page(l *link, result *jsonval.Value) (*jsonval.Value, error) {
 		case wire.ToolsList:
 			seen := l.saw(items, r.revision, r.epoch, first && next == nil)
 			kept = keep(list, r.offered(l.server, seen))
-			// A list that is the same for everyone, whole and unfiltered, may be cached as its server says.
-			if kept != list || !first || next != nil || len(r.config.engine.Document().Callers) > 0 {
+			// A list that is unfiltered, and the same for everyone, may be cached as its server says.
+			if filtered = filtered || kept != list; filtered || len(r.config.engine.Document().Callers) > 0 {
 				result = r.private(result)
 			}
 		case wire.TasksList:

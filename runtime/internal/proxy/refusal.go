@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -49,12 +50,12 @@ func (r *request) refuse(result judge.Result) {
 // block finishes a request whose answer may not be shown.
 func (r *request) block(found frame) {
 	text := "firewall block: the server's answer was withheld (" + strings.Join(found.signals, ", ") + ")."
-	if judged(r.message.Method()) {
+	if r.subject.Passed() {
 		text += " The call itself has run, so do not repeat it; ask for less, or tell the user."
 	}
 	data := jsonval.NewObject(wire.Text("action", "block"), jsonval.Field("signals", texts(found.signals)), jsonval.Field("untrusted", jsonval.NewBool(true)))
 	meta := jsonval.NewObject(jsonval.Field(metaOutput, found.label()))
-	if r.subject.Verdict != "" {
+	if r.subject.Passed() {
 		meta = meta.With(metaDecision, decisionJSON(r.subject.Decision))
 	}
 	f := r.refusal(formBlocked, text, data, meta)
@@ -120,6 +121,11 @@ func (r *request) failure(srv *server, err error) *wire.Error {
 		return own
 	}
 	e := wire.Errorf(wire.CodeInternal, "server %s: %v", srv.name, err)
+	if refusal, ok := errors.AsType[*upstream.Refusal](err); ok {
+		// Its words have not been inspected, so they go to the log only.
+		srv.log.Warn("a request of the gateway's own was refused", "error", err)
+		e.Message = fmt.Sprintf("server %s: it refused the gateway's own request with error %d; the gateway's log has more", srv.name, refusal.Response.Code())
+	}
 	status, hasStatus := errors.AsType[*upstream.StatusError](err)
 	switch expired := errors.Is(err, upstream.ErrExpired); {
 	case expired && r.session.tunnelled(srv):

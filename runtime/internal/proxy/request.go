@@ -104,6 +104,8 @@ func (r *request) admit() bool {
 		r.reject(wire.CheckMeta(m))
 	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.revision.Has(method)):
 		r.reject(errUnknownMethod)
+	case method == wire.Initialize && len(m.String()) > maxHello:
+		r.reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxHello))
 	case judged(method), decision.Verdict != lang.Deny && decision.Would == "":
 		return true
 	default:
@@ -115,6 +117,9 @@ func (r *request) admit() bool {
 	}
 	return false
 }
+
+// maxHello bounds what each session keeps.
+const maxHello = 64 << 10
 
 var errUnknownMethod = wire.Errorf(wire.CodeUnknownMethod, "Method not found")
 

@@ -56,7 +56,6 @@ func (l *link) fit(uri string) int {
 
 // noteLinks remembers the resources that a result points to, which need be in no list.
 func (s *session) noteLinks(srv *server, result *jsonval.Value) {
-	const maxURI = 2048
 	for _, block := range result.Get("content").Children() {
 		for _, uri := range []string{block.Value.Get("uri").Text(), block.Value.Get("resource").Get("uri").Text()} {
 			if uri != "" && len(uri) <= maxURI {

@@ -68,14 +68,21 @@ func (p *Proxy) ServeStdio(ctx context.Context, s Stdio) error {
 	go func() {
 		ended <- c.read(queue)
 		close(queue)
+		// The queue may be stuck behind an initialize that is never answered.
+		if pause(c.ctx, 3*farewell) {
+			c.hangUp(errClientGone)
+		}
 	}()
 	ctx, stop := until(ctx, c.ctx)
 	defer stop()
 	err := c.dispatch(ctx, queue, ended)
 
 	left(errClientGone)
-	defer time.AfterFunc(farewell, func() { c.hangUp(errClientGone) }).Stop()
-	c.running.Wait()
+	go func() {
+		c.running.Wait()
+		c.hangUp(errClientGone)
+	}()
+	pause(c.ctx, farewell)
 	if own := c.own(); own != nil {
 		own.end(errClientGone)
 	}

@@ -3,12 +3,16 @@ package proxy
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-const maxSubscriptions = 1024 // for each session, or in one subscriptions/listen
+const (
+	maxSubscriptions = 1024 // for each session, or in one subscriptions/listen
+	maxURI           = 2048 // of those that a session remembers
+)
 
 // A subscription is a session's interest in one resource, kept to be renewed with a new link.
 type subscription struct {
@@ -17,8 +21,9 @@ type subscription struct {
 }
 
 // remember notes a logging/setLevel, resources/subscribe or resources/unsubscribe that has succeeded.
-func (s *session) remember(l *link, m wire.Message) {
-	uri := m.Params().Get("uri").Text()
+// It reports false for a subscription that is over the limits.
+func (s *session) remember(l *link, m wire.Message) bool {
+	uri := strings.Clone(m.Params().Get("uri").Text())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old := s.subscribed[uri]; old.stop != nil {
@@ -26,12 +31,14 @@ func (s *session) remember(l *link, m wire.Message) {
 	}
 	switch m.Method() {
 	case wire.SetLevel:
-		s.logLevel = m.Params().Get("level")
+		if level := severity(m.Params().Get("level")); level >= 0 {
+			s.logLevel = jsonval.NewString(logLevels[level])
+		}
 	case wire.Unsubscribe:
 		delete(s.subscribed, uri)
 	case wire.Subscribe:
-		if len(s.subscribed) >= maxSubscriptions {
-			return
+		if len(s.subscribed) >= maxSubscriptions || len(uri) > maxURI {
+			return false
 		}
 		sub := subscription{server: l.server.name}
 		if l.greeting.Revision.Modern() {
@@ -42,6 +49,7 @@ func (s *session) remember(l *link, m wire.Message) {
 		}
 		s.subscribed[uri] = sub
 	}
+	return true
 }
 
 // resubscribe renews the session's subscriptions on a new link.
@@ -82,6 +90,9 @@ func (r *request) subscribe() {
 		r.relay(srv, r.message)
 		return
 	}
-	r.session.remember(l, r.message)
+	if !r.session.remember(l, r.message) {
+		r.reject(wire.Errorf(wire.CodeInvalidParams, "a session may subscribe to %d URIs of at most %d bytes", maxSubscriptions, maxURI))
+		return
+	}
 	r.answer(jsonval.NewObject())
 }

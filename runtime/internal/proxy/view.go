@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
@@ -28,7 +29,7 @@ type seenTool struct {
 func newView(pins lang.Server, tools []*jsonval.Value, revision wire.Revision, epoch int64) *view {
 	v := &view{tools: make(map[string]seenTool, len(tools)), at: time.Now(), epoch: epoch}
 	for _, tool := range tools {
-		name := tool.Get("name").Text()
+		name := strings.Clone(tool.Get("name").Text()) // so that the listing can be freed
 		seen := seenTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema"))}
 		if pin, ok := pins.Tools[name]; ok && seen.hash != pin.Hash && sameInRevision(pin.Definition, tool, revision) {
 			seen.hash = pin.Hash

@@ -130,10 +130,10 @@ func ParamsOf(schema *jsonval.Value) Params {
 	var params Params
 	for _, property := range schema.Get("properties").Members() {
 		if name := property.Value.Get("x-mcp-header").Text(); httpguts.ValidHeaderFieldName(name) {
-			params = append(params, Param{http.CanonicalHeaderKey(paramPrefix + name), []string{property.Key}})
+			params = append(params, Param{http.CanonicalHeaderKey(paramPrefix + name), []string{strings.Clone(property.Key)}})
 		}
 		for _, inner := range ParamsOf(property.Value) {
-			params = append(params, Param{inner.Header, append([]string{property.Key}, inner.Path...)})
+			params = append(params, Param{inner.Header, append([]string{strings.Clone(property.Key)}, inner.Path...)})
 		}
 	}
 	return params

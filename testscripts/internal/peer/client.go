@@ -86,7 +86,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd, revision string) *Client {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		c.read(stdout, "", Message{})
+		c.read(stdout, "", '\n', Message{})
 		_ = cmd.Wait()
 	}()
 	t.Cleanup(func() {
@@ -225,10 +225,10 @@ func (c *Client) Send(line string, headers ...string) {
 	c.post(line, headers)
 }
 
-// read puts each line that starts with prefix into the inbox.
-func (c *Client) read(r io.Reader, prefix string, around Message) {
+// read puts each piece that starts with prefix into the inbox.
+func (c *Client) read(r io.Reader, prefix string, end byte, around Message) {
 	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadString('\n')
+		line, err := lines.ReadString(end)
 		data, ok := strings.CutPrefix(line, prefix)
 		around.Value, _ = jsonval.Parse([]byte(data), jsonval.Limits{LoneSurrogates: true})
 		c.mu.Lock()

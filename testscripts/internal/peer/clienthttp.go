@@ -17,7 +17,10 @@ var transport = &http.Transport{DisableKeepAlives: true}
 func (c *Client) post(line string, headers []string) {
 	m, _ := jsonval.Parse([]byte(line), jsonval.Limits{})
 	if method := m.Get("method").Text(); c.Revision == Modern && method != "" {
-		name := cmp.Or(m.Get("params").Get("name"), m.Get("params").Get("uri"), m.Get("params").Get("taskId")).Text()
+		name := cmp.Or(m.Get("params").Get("name"), m.Get("params").Get("taskId")).Text()
+		if method == "resources/read" {
+			name = m.Get("params").Get("uri").Text()
+		}
 		headers = append([]string{"Mcp-Method", method, "Mcp-Name", name}, headers...)
 	}
 	if m.Get("id") != nil && m.Get("method") != nil {
@@ -67,8 +70,11 @@ func (c *Client) do(method, id, body string, headers []string) <-chan struct{} {
 		c.mu.Lock()
 		_ = res.Header.Write(&c.heard)
 		c.mu.Unlock()
-		prefix := map[string]string{"text/event-stream": "data: "}[res.Header.Get("Content-Type")]
-		c.read(res.Body, prefix, Message{Status: res.StatusCode, Header: res.Header})
+		if around := (Message{Status: res.StatusCode, Header: res.Header}); res.Header.Get("Content-Type") == "text/event-stream" {
+			c.read(res.Body, "data: ", '\n', around)
+		} else {
+			c.read(res.Body, "", 0, around) // whole, since JSON has no NUL
+		}
 	}()
 	return answered
 }

@@ -225,7 +225,7 @@ func (s *Server) receive(c *Call) func() {
 	}
 }
 
-const capabilities = `"capabilities":{"tools":{"listChanged":true},"prompts":{},"resources":{"subscribe":true},"logging":{}}`
+const capabilities = `"capabilities":{"tools":{"listChanged":true},"prompts":{},"resources":{"subscribe":true},"logging":{},"tasks":{"list":{}}}`
 
 func (s *Server) handlerFor(c *Call, method string) Handler {
 	modern, meta := s.Revision == Modern, c.Params().Get("_meta")

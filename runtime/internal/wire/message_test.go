@@ -1,0 +1,93 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+var messages = []struct {
+	text string
+	code int    // 0 if it parses
+	id   string // as sketched
+}{
+	{`{"jsonrpc":"2.0","id":1,"method":"ping"}`, 0, "1"},
+	{` {"params":{"a":{"id":2,"s":"\"},"}}, "method":"x", "id" : "a,b" ,"jsonrpc":"2.0"} `, 0, `"a,b"`},
+	{`{"jsonrpc":"2.0","method":"notifications/initialized","params":null}`, 0, "null"},
+	{`{"jsonrpc":"2.0","id":9007199254740993,"result":{}}`, 0, "9007199254740993"},
+	{`{"jsonrpc":"2.0","id":null,"error":{"code":1}}`, 0, "null"},
+	{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"a":1,"A":2}}}`, 0, "1"},
+	{``, CodeParse, "null"},
+	{`{"jsonrpc":"2.0","id":1,"method":"ping"} {}`, CodeParse, "1"},
+	{`{"jsonrpc":"2.0","id":1,"id":2,"method":"ping"}`, CodeParse, "null"},
+	{`{"jsonrpc":"2.0","id":1,"method":"\ud800"}`, CodeParse, "1"},
+	{`{"jsonrpc":"2.0","id":1,"method":"pi`, CodeParse, "1"},
+	{`[{"jsonrpc":"2.0","id":1,"method":"ping"}]`, CodeInvalidRequest, "null"},
+	{`"ping"`, CodeInvalidRequest, "null"},
+	{`{"id":1,"method":"ping"}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, CodeInvalidRequest, "null"},
+	{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, CodeInvalidRequest, "null"},
+	{`{"jsonrpc":"2.0","id":1,"method":7}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"method":"ping","result":{}}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"result":{},"error":{}}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"method":"ping","params":[]}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"result":{},"Method":"tools/call"}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","ID":1,"method":"tools/call"}`, CodeInvalidRequest, "null"},
+	{`{"jsonrpc":"2.0","id":1,"method":"x","paramſ":{}}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"method":"x","params":{"urı":"a"}}`, CodeInvalidRequest, "1"},
+	{`{"jsonrpc":"2.0","id":1,"method":"x","params":{"own":1,"Own":2}}`, CodeInvalidRequest, "1"},
+}
+
+func TestParse(t *testing.T) {
+	for _, test := range messages {
+		m, err := Parse([]byte(test.text), jsonval.Limits{})
+		switch {
+		case err == nil && (test.code != 0 || m.String() != strings.TrimSpace(test.text)):
+			t.Errorf("%s parses as %s, want code %d", test.text, m, test.code)
+		case err != nil && err.Code != test.code:
+			t.Errorf("%s gives %d (%v), want %d", test.text, err.Code, err, test.code)
+		}
+		if id := SketchOf([]byte(test.text)).ID.String(); id != test.id {
+			t.Errorf("%s is sketched with the id %s, want %s", test.text, id, test.id)
+		}
+	}
+}
+
+// FuzzParse wants a lax decoder, which ignores letter case, to find the call that the policy judged.
+func FuzzParse(f *testing.F) {
+	for _, test := range messages {
+		f.Add([]byte(test.text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		sketch := SketchOf(data)
+		m, bad := Parse(data, jsonval.Limits{})
+		if bad != nil {
+			if _, again := Parse(bad.Response(sketch.ID).Bytes(), jsonval.Limits{}); again != nil {
+				t.Fatalf("the refusal is no message: %v", again)
+			}
+			return
+		}
+		if sketch.ID != nil && !sketch.ID.Equal(m.ID()) {
+			t.Fatalf("sketched the id %s, parsed %s", sketch.ID, m.ID())
+		}
+		line := m.Line(nil)
+		if again, err := Parse(line, jsonval.Limits{}); err != nil || !again.Equal(m.Value) || bytes.ContainsAny(line, "\r\n") {
+			t.Fatalf("as one line it is %q", line)
+		}
+		var lax struct {
+			Method string
+			Params struct{ Name, Arguments, URI json.RawMessage }
+		}
+		if json.Unmarshal(line, &lax) != nil || m.IsResponse() && lax.Method == "" {
+			return
+		}
+		for key, got := range map[string]json.RawMessage{"name": lax.Params.Name, "arguments": lax.Params.Arguments, "uri": lax.Params.URI} {
+			if v, _ := jsonval.Parse(got, jsonval.Limits{}); !v.Equal(m.Params().Get(key)) || lax.Method != m.Method() {
+				t.Fatalf("encoding/json reads %s with %s %s", lax.Method, key, got)
+			}
+		}
+	})
+}

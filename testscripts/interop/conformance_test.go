@@ -1,0 +1,75 @@
+package interop
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+)
+
+// TestConformance wants every check of the official suite that passes against the reference server
+// to pass through the gateway too, with the server pinned and a policy enforced.
+func TestConformance(t *testing.T) {
+	testenv.Node(t)
+	for revision, direct := range map[string]int{"2026-07-28": 165, "2025-11-25": 82} {
+		t.Run(revision, func(t *testing.T) {
+			t.Parallel()
+			stateless := revision == "2026-07-28"
+			want, count := conform(t, referenceURL(t, stateless), revision)
+			if count < direct {
+				t.Fatalf("%d checks pass with no gateway, want %d", count, direct)
+			}
+			const policy = "policies: {agent: {default_verdict: allow}}"
+			upstreams := map[string]harness.Options{
+				"http":  pinned(t, "servers: {ref: {url: %q}}\n"+policy, referenceURL(t, stateless)),
+				"stdio": pinned(t, "servers: {ref: {command: [%q]}}\n"+policy, reference(t)),
+			}
+			for transport, o := range upstreams {
+				got, count := conform(t, harness.Start(t, o).URL+"/mcp", revision)
+				t.Logf("%d checks pass through the gateway to the server on %s", count, transport)
+				for check, passes := range want {
+					// A child has no event streams, so the checks about those do not apply.
+					if got[check] < passes && (transport == "http" || !aboutStreams.MatchString(check)) {
+						t.Errorf("%s passes directly, but not through the gateway to the server on %s", check, transport)
+					}
+				}
+			}
+		})
+	}
+}
+
+var (
+	timestamp    = regexp.MustCompile(`-\d{4}-\d\d-\d\dT.*`)
+	aboutStreams = regexp.MustCompile(`^server-server-sse-`)
+)
+
+// conform runs the suite, and counts the passes of each check and of all.
+func conform(t *testing.T, url, revision string) (passes map[string]int, count int) {
+	t.Helper()
+	results := t.TempDir()
+	suite := filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "conformance", "dist", "index.js")
+	if out, err := exec.Command("node", suite, "server", "--url", url, "--requirements", revision, "-o", results).CombinedOutput(); err != nil {
+		t.Errorf("the suite ended with %v:\n%s", err, out[max(0, len(out)-4000):])
+	}
+	files, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))
+	passes = map[string]int{}
+	for _, file := range files {
+		var checks []struct{ ID, Status string }
+		data, err := os.ReadFile(file)
+		if err != nil || json.Unmarshal(data, &checks) != nil {
+			t.Fatalf("cannot read %s: %v", file, err)
+		}
+		for _, check := range checks {
+			if check.Status == "SUCCESS" {
+				passes[timestamp.ReplaceAllString(filepath.Base(filepath.Dir(file)), "")+" "+check.ID]++
+				count++
+			}
+		}
+	}
+	return passes, count
+}

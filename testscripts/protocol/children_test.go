@@ -1,0 +1,173 @@
+package protocol
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
+)
+
+func TestClientsWithTheSameIDGetTheirOwnAnswers(t *testing.T) {
+	over(t, []path{modernChild, bridged, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}, {peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}}, func(t *testing.T, r *rig) {
+		var together sync.WaitGroup
+		together.Add(2)
+		r.up.Tool("meet", func(c *peer.Call) string {
+			together.Done()
+			together.Wait()
+			c.Notify("notifications/progress", fmt.Sprintf(`{"progressToken":%s,"progress":1,"message":%s}`, c.Params().Get("_meta").Get("progressToken"), c.Arg("who")))
+			return peer.Text(c.Arg("who").Text())
+		})
+		r.serve(allowAll)
+		clients, ids := map[string]*peer.Client{"ada": r.dial(), "bob": r.dial()}, map[string]string{}
+		for who, c := range clients {
+			ids[who] = c.Start("tools/call", fmt.Sprintf(`{"name":%q,"arguments":{"who":%q},"_meta":{"progressToken":0}}`, r.name("meet"), who))
+		}
+		equal(t, "the second client's id", ids["bob"], ids["ada"])
+		for who, c := range clients {
+			equal(t, "the progress", c.Expect("notifications/progress").Get("params").String(), fmt.Sprintf(`{"progressToken":0,"progress":1,"message":%q}`, who))
+			equal(t, "the answer", c.Response(ids[who]).Text(), who)
+		}
+	})
+}
+
+func TestNoChildOutlivesItsClient(t *testing.T) {
+	session := path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}
+	for name, test := range map[string]struct {
+		path
+		leave func(*testing.T, *rig, *peer.Client)
+	}{
+		"input closes":      {bothStdio, func(_ *testing.T, _ *rig, c *peer.Client) { c.Close() }},
+		"session ends":      {session, func(_ *testing.T, _ *rig, c *peer.Client) { c.Close() }},
+		"gateway stops":     {modernChild, func(_ *testing.T, r *rig, _ *peer.Client) { r.gateway.Stop() }},
+		"gateway is killed": {bridged, func(_ *testing.T, r *rig, _ *peer.Client) { r.gateway.Kill() }},
+		"client vanishes": {session, func(t *testing.T, _ *rig, c *peer.Client) {
+			testenv.Slow(t)
+			c.HangUp(peer.Listening)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, test.path)
+			r.more = []string{"env: {" + peer.WithHelper + ": 'yes'}"}
+			c := r.start(allowAll)
+			equal(t, "the call", c.Call(r.name("echo"), `{"text":"hi"}`).Text(), "hi")
+			harness.Eventually(t, "one child and its helper", func() bool {
+				children := r.up.Children()
+				return len(children) == 2 && children[0].Helper != children[1].Helper
+			})
+			test.leave(t, r, c)
+			harness.Eventually(t, "every process to end", func() bool { return len(r.up.Children()) == 0 })
+		})
+	}
+}
+
+func TestChildSeesOnlyItsOwnEnvironment(t *testing.T) {
+	t.Setenv("FOR_THE_SERVER", "handed over")
+	t.Setenv("FOR_NOBODY", "kept back")
+	r := newRig(t, modernChild)
+	r.more = []string{"env: {TOKEN: '${FOR_THE_SERVER}'}"}
+	r.start(allowAll).Call("echo", "{}")
+	env := r.up.Children()[0].Env
+	equal(t, "whether it has its variable", slices.Contains(env, "TOKEN=handed over"), true)
+	for _, entry := range env {
+		if strings.HasPrefix(entry, "FOR_") || strings.HasPrefix(entry, "MCPFW_") {
+			t.Errorf("the child has %s", entry)
+		}
+	}
+}
+
+func TestNoiseGoesToTheLog(t *testing.T) {
+	over(t, []path{modernChild, bothStdio}, func(t *testing.T, r *rig) {
+		r.up.Tool("noisy", func(c *peer.Call) string {
+			c.Send("Server ready, with key " + sample.Secret("github_token") + " \x1b[2J")
+			c.Send(`{"level":"info","id":` + c.Get("id").String() + `,"msg":"structured"}`)
+			return peer.Text("done")
+		})
+		c := r.start(allowAll)
+		equal(t, "the call", c.Call("noisy", "{}").Text(), "done")
+		harness.Eventually(t, "the noise in the log", func() bool { return strings.Contains(r.log(), "structured") })
+		contains(t, r.log(), "Server ready, with key [redacted:github_token]")
+		equal(t, "whether the client heard it", strings.Contains(c.Heard(), "Server ready"), false)
+		equal(t, "whether the log can clear a terminal", strings.Contains(r.log(), "\x1b"), false)
+	})
+}
+
+func TestCrashedChildIsRestarted(t *testing.T) {
+	over(t, []path{modernChild, bothStdio, bridged, {peer.HTTP, peer.Stdio, peer.Session, peer.Session, true}}, func(t *testing.T, r *rig) {
+		r.up.Tool("crash", func(*peer.Call) string { r.up.Crash(); return "" })
+		c := r.start(allowAll)
+		if r.clientEra != peer.Modern {
+			c.Request("logging/setLevel", `{"level":"error"}`)
+		}
+		if r.gateway != nil {
+			harness.Eventually(t, "the first look at the server", func() bool { return !strings.Contains(r.gateway.Operator("GET", "/v1/servers", "").Body, "unknown") })
+		}
+		contains(t, c.Call(r.name("crash"), "{}").Text(), "server up: its process ended")
+		harness.Eventually(t, "the server to work again", func() bool { return c.Call(r.name("echo"), `{"text":"back"}`).Text() == "back" })
+		equal(t, "how often the calls were sent", len(r.up.Received("tools/call")), 2)
+		if r.clientEra != peer.Modern {
+			equal(t, "how often the level was set", len(r.up.Received("logging/setLevel")), 2)
+		}
+	})
+}
+
+func TestBrokenServersHarmNoOther(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs sh")
+	}
+	for _, era := range eras {
+		t.Run(era, func(t *testing.T) {
+			t.Parallel()
+			good, hung, late := peer.NewServer(t, peer.Stdio, peer.Modern), peer.NewServer(t, peer.HTTP, peer.Session), peer.NewServer(t, peer.HTTP, peer.Modern)
+			good.Tool("echo", func(c *peer.Call) string { return peer.Text("fine") })
+			late.Tool("echo", func(c *peer.Call) string { return peer.Text("better late") })
+			hung.Handle("initialize", func(c *peer.Call) string { <-c.Context.Done(); return "" })
+			late.Handle("server/discover", func(c *peer.Call) string { c.Writer.WriteHeader(503); return "" })
+			g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf(`
+version: 1
+servers:
+  good: %s
+  hung: %s
+  late: %s
+  dead: {command: [sh, -c, "exit 3"], pinned: false}
+  absent: {command: [no-such-program], pinned: false}
+`+allowAll, good.Config("pinned: false"), hung.Config("pinned: false", "timeout: 1s"), late.Config("pinned: false"))}))
+			c := peer.Dial(t, g.URL+"/mcp", era)
+			if era == peer.Modern {
+				c.Start("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)
+				c.Expect("notifications/subscriptions/acknowledged")
+			}
+			lists(t, c.Tools(), "good__echo")
+			equal(t, "the good server", c.Call("good__echo", "{}").Text(), "fine")
+			contains(t, c.Call("hung__echo", "{}").Text(), "server hung: it gave no answer within 1s")
+			contains(t, c.Call("dead__echo", "{}").Text(), "server dead: its process ended (exit status 3)")
+			contains(t, c.Call("absent__echo", "{}").Text(), "server absent: it cannot be started")
+			states := map[string]string{}
+			for _, server := range g.Operator("GET", "/v1/servers", "").JSON().Get("servers").Elems() {
+				states[server.Get("name").Text()] = server.Get("state").Text()
+			}
+			equal(t, "the states", fmt.Sprint(states), "map[absent:down dead:down good:up hung:down late:down]")
+
+			late.Handle("server/discover", nil)
+			c.Expect("notifications/tools/list_changed")
+			lists(t, c.Tools(), "good__echo", "late__echo")
+			equal(t, "the server that came back", c.Call("late__echo", "{}").Text(), "better late")
+		})
+	}
+}
+
+func TestHungCallTimesOutAndIsCancelled(t *testing.T) {
+	over(t, []path{modernHTTP, sessionHTTP, bothStdio}, func(t *testing.T, r *rig) {
+		r.more = []string{"timeout: 3s"}
+		r.up.Tool("hang", func(c *peer.Call) string { <-c.Context.Done(); return "" })
+		contains(t, r.start(allowAll).Call("hang", "{}").Text(), "gave no answer within 3s")
+		harness.Eventually(t, "the call to stop", func() bool { return r.up.Received("tools/call")[0].Context.Err() != nil })
+	})
+}

@@ -1,0 +1,171 @@
+package protocol
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
+)
+
+func key(caller string) string  { return "the-test-key-of-" + caller + "-which-is-long-enough" }
+func as(caller string) []string { return []string{"Authorization", "Bearer " + key(caller)} }
+
+var twoCallers = fmt.Sprintf("callers: {ada: {key_sha256: '%x'}, bob: {key_sha256: '%x'}}\n", sha256.Sum256([]byte(key("ada"))), sha256.Sum256([]byte(key("bob"))))
+
+func TestSessionBelongsToItsCaller(t *testing.T) {
+	r := newRig(t, sessionHTTP)
+	r.serve(twoCallers + allowAll)
+	ada := r.dial(as("ada")...)
+	equal(t, "whether the client has the server's own session id", strings.HasPrefix(ada.Session(), "upstream"), false)
+	for _, method := range []string{"POST", "GET", "DELETE"} {
+		res := r.gateway.Do(method, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, append(as("bob"), "Mcp-Session-Id", ada.Session())...)
+		equal(t, "another caller's "+method, res.Status, 404)
+	}
+	equal(t, "the owner's call", ada.Call("echo", `{"text":"mine"}`).Text(), "mine")
+	ada.Close()
+	harness.Eventually(t, "the server's session to end", func() bool { return r.up.Sessions() == 0 })
+	equal(t, "a request after the end", ada.Request("ping", "{}").Status, 404)
+}
+
+func TestTaskBelongsToItsCaller(t *testing.T) {
+	over(t, []path{modernHTTP, sessionHTTP, {peer.HTTP, peer.Stdio, peer.Modern, peer.Modern, true}, {peer.HTTP, peer.HTTP, peer.Session, peer.Session, true}}, func(t *testing.T, r *rig) {
+		modern := r.clientEra == peer.Modern
+		r.up.Tool("begin", func(c *peer.Call) string {
+			task := fmt.Sprintf(`"taskId":%s,"status":"working"`, c.Arg("id"))
+			return map[bool]string{true: `{"resultType":"task",` + task + `}`, false: `{"task":{` + task + `}}`}[modern]
+		})
+		r.up.Handle("tasks/get", func(c *peer.Call) string {
+			id := c.Params().Get("taskId")
+			return fmt.Sprintf(`{"taskId":%s,"status":"completed","result":%s}`, id, peer.Text(map[string]string{"1": "done", "2": sample.Secret("jwt")}[id.Text()]))
+		})
+		r.up.Handle("tasks/update", func(*peer.Call) string { return "{}" })
+		r.up.Handle("tasks/list", func(*peer.Call) string { return `{"tasks":[{"taskId":"1"},{"taskId":"2"}]}` })
+		r.serve(twoCallers + "policies: {p: {default_verdict: allow, presets: [secrets-in-args]}}")
+		ada, bob := r.dial(as("ada")...), r.dial(as("bob")...)
+		contains(t, ada.Call(r.name("begin"), `{"id":"1"}`).String(), fmt.Sprintf(`"taskId":%q`, r.name("1")))
+		bob.Call(r.name("begin"), `{"id":"2"}`)
+		task := func(id, more string) string { return fmt.Sprintf(`{"taskId":%q%s}`, r.name(id), more) }
+
+		for _, method := range []string{"tasks/get", "tasks/cancel"} {
+			contains(t, bob.Request(method, task("1", "")).Text(), "Unknown task")
+			equal(t, "how often "+method+" reached the server", len(r.up.Received(method)), 0)
+		}
+		contains(t, ada.Request("tasks/get", task("1", "")).String(), `"text":"done"`, fmt.Sprintf(`"taskId":%q`, r.name("1")))
+		equal(t, "the code for a secret in a task's result", bob.Request("tasks/get", task("2", "")).Code(), -31046)
+		if !modern {
+			equal(t, "the list", ada.Request("tasks/list", "{}").Result().Get("tasks").String(), "["+task("1", "")+"]")
+			return
+		}
+		input := func(text string) string {
+			return `,"inputResponses":{"q":{"action":"accept","content":{"a":` + quoted(text) + `}}}`
+		}
+		equal(t, "the code for harmless input", ada.Request("tasks/update", task("1", input("yes"))).Code(), 0)
+		equal(t, "the code for a secret as input", ada.Request("tasks/update", task("1", input(sample.Secret("jwt")))).Code(), -31040)
+		r.gateway.Restart()
+		contains(t, ada.Request("tasks/get", task("1", "")).String(), `"text":"done"`)
+		contains(t, bob.Request("tasks/get", task("1", "")).Text(), "Unknown task")
+	})
+}
+
+func TestExpiredUpstreamSession(t *testing.T) {
+	over(t, []path{sessionHTTP, {peer.Stdio, peer.HTTP, peer.Session, peer.Session, false}, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}}, func(t *testing.T, r *rig) {
+		c := r.start(allowAll)
+		equal(t, "the first call", c.Call(r.name("echo"), `{"text":"one"}`).Text(), "one")
+		r.up.Expire()
+		if r.path == sessionHTTP {
+			equal(t, "the status that makes a client begin anew", c.Call("echo", "{}").Status, 404)
+			equal(t, "a call in the new session", r.dial().Call("echo", `{"text":"two"}`).Text(), "two")
+			return
+		}
+		lists(t, r.tools(c), "echo")
+		r.up.Expire()
+		// A call is not sent twice, so it fails unless a ping before it has found the session gone.
+		m := c.Call(r.name("echo"), `{"text":"two"}`)
+		if m.Result() == nil {
+			contains(t, m.Text(), "was not run")
+			m = c.Call(r.name("echo"), `{"text":"two"}`)
+		}
+		equal(t, "the call", m.Text(), "two")
+		equal(t, "the calls that ran", len(r.up.Received("tools/call")), 2)
+	})
+}
+
+// interrupted ends a request's stream after one event with an id, and answers on the resumed one.
+func interrupted(s *peer.Server, result string) peer.Handler {
+	return func(c *peer.Call) string {
+		s.Handle(peer.Resume, func(resumed *peer.Call) string {
+			resumed.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, c.Get("id"), result))
+			return ""
+		})
+		c.Writer.Header().Set("Content-Type", "text/event-stream")
+		_, _ = fmt.Fprintf(c.Writer, "id: after-%s\nretry: 20\ndata:\n\n", c.Get("id"))
+		return ""
+	}
+}
+
+func TestResumption(t *testing.T) {
+	over(t, []path{sessionHTTP, {peer.Stdio, peer.HTTP, peer.Session, peer.Session, false}, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}}, func(t *testing.T, r *rig) {
+		r.up.Tool("poll", interrupted(r.up, peer.Text("resumed")))
+		r.up.Tool("leak", interrupted(r.up, peer.Text(sample.Secret("jwt"))))
+		c := r.start(hideSome)
+		request := func(method, params string) peer.Message {
+			id := c.Start(method, params)
+			if r.path == sessionHTTP { // only here is it the client that resumes
+				harness.Eventually(t, "the event's id", func() bool { return strings.Contains(c.Heard(), "id: after-"+id+"\nretry: 20\n") })
+				c.Get("after-" + id)
+			}
+			return c.Response(id)
+		}
+		equal(t, "the result", request("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("poll"))).Text(), "resumed")
+		contains(t, request("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("leak"))).Text(), "firewall block: ")
+		equal(t, "how often the calls were sent", len(r.up.Received("tools/call")), 2)
+
+		r.up.Handle("tools/list", interrupted(r.up, `{"tools":[`+peer.Definition("echo")+","+peer.Definition("hidden")+`]}`))
+		listed := request("tools/list", "{}").String()
+		contains(t, listed, r.name("echo"))
+		equal(t, "whether a resumed list shows a hidden tool", strings.Contains(listed, "hidden"), false)
+	})
+}
+
+func TestBrokenStreamEndsInAnError(t *testing.T) {
+	over(t, []path{modernHTTP, sessionHTTP}, func(t *testing.T, r *rig) {
+		r.up.Tool("breaks", func(c *peer.Call) string {
+			c.Notify("notifications/message", `{"level":"info","data":"so far"}`)
+			_, _ = io.WriteString(c.Writer, `data: {"jsonrpc":"2.0","id":`)
+			return ""
+		})
+		contains(t, r.start(allowAll).Call("breaks", "{}").Text(), "its stream ended before the answer")
+		equal(t, "how often the call was sent", len(r.up.Received("tools/call")), 1)
+	})
+}
+
+func TestHangingUpInASessionIsNotCancelling(t *testing.T) {
+	r := newRig(t, path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, true})
+	r.up.Tool("hang", func(c *peer.Call) string { <-c.Context.Done(); return "" })
+	c := r.start(allowAll)
+	id := c.Start("tools/call", `{"name":"up__hang"}`)
+	harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
+	c.HangUp(id)
+	harness.Eventually(t, "the gateway to let go of the id", func() bool {
+		c.Send(`{"jsonrpc":"2.0","id":` + id + `,"method":"ping"}`)
+		return c.Response(id).Code() == 0
+	})
+	c.Call("up__echo", "{}")
+	equal(t, "the cancellations", len(r.up.Received("notifications/cancelled")), 0)
+	c.Cancel(id)
+	harness.Eventually(t, "the call to stop", func() bool { return r.up.Received("tools/call")[0].Context.Err() != nil })
+}
+
+func TestDrainEndsSubscriptionsGracefully(t *testing.T) {
+	over(t, []path{modernHTTP, bridged}, func(t *testing.T, r *rig) {
+		c := r.start(allowAll)
+		r.subscribe(c, "")
+		r.gateway.Stop()
+		equal(t, "the last message", c.Response("0").Result().String(), `{"_meta":{"io.modelcontextprotocol/subscriptionId":0},"resultType":"complete"}`)
+	})
+}
