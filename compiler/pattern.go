@@ -15,7 +15,8 @@ import (
 // globs checks globs of names. One that was meant as a regex or a list would match nothing, and say nothing.
 func (c *compilation) globs(n *syntax.Node) []string {
 	for _, item := range n.List() {
-		text, hint := item.Text, ""
+		text := item.Text
+		var hint string
 		switch {
 		case strings.TrimSpace(text) != text || strings.ContainsFunc(text, plain.Invisible):
 			hint = "remove the white space or the invisible character"
