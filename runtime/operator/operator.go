@@ -6,6 +6,8 @@ package operator
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/anomaly"
@@ -46,6 +48,9 @@ func (q local) Get(ctx context.Context, id string) (store.Approval, error) {
 
 func (q local) Decide(ctx context.Context, id string, approve bool, note string) (store.Approval, error) {
 	a, err := q.desk.Decide(ctx, nil, id, approval.Ruling{Approve: approve, By: q.by, Note: note})
+	if approval.Status(err) == http.StatusForbidden {
+		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)
+	}
 	a.Receipt = "" // the gateway may sign with keys that this process does not have
 	return a, err
 }
