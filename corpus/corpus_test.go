@@ -22,7 +22,7 @@ const tools = `s=[
  {"name": "run", "inputSchema": {"type": "object", "required": ["command"], "properties": {"command": {"type": "string"}}}},
  {"name": "post", "inputSchema": {"type": "object", "required": ["room"], "properties": {"room": {"enum": ["a", "b"]},
    "parts": {"type": "array", "items": {"type": "object", "required": ["n", "text"], "properties": {"n": {"type": "integer"}, "text": {"type": "string"}}}}}}},
- {"name": "clock", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object"}}]`
+ {"name": "clock", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "properties": {}}}]`
 
 func run(t testing.TB, options corpus.Options, policy string, catalogs ...string) *corpus.Report {
 	t.Helper()

@@ -80,7 +80,7 @@ func (s search) doors() (doors []lang.Call) {
 		}
 	}
 	knock(lang.Call{})
-	knocks := 0
+	knocks, hope := 0, s.doc.Policies[s.policy].DefaultVerdict.Passes()
 	for wanted := range s.permissions() {
 		if knocks++; knocks > maxKnocks || len(doors) >= maxDoors {
 			s.limit(ManyRules, "")
@@ -89,8 +89,9 @@ func (s search) doors() (doors []lang.Call) {
 		if call, ok := s.finder.Matching(s.policy, s.tool.name, wanted); ok {
 			knock(call)
 		}
+		hope = hope || !slices.ContainsFunc(wanted.Args, s.lacks)
 	}
-	if len(doors) > 0 || knocks == 0 && !s.doc.Policies[s.policy].DefaultVerdict.Passes() || s.finder.Closed(s.policy, s.tool.name) {
+	if len(doors) > 0 || !hope || s.finder.Closed(s.policy, s.tool.name) {
 		return doors
 	}
 	if call, ok := s.finder.Through(s.policy, s.tool.name); ok {
@@ -107,6 +108,12 @@ func (s search) doors() (doors []lang.Call) {
 		s.limit(NoCall, "")
 	}
 	return doors
+}
+
+// lacks reports whether a permission needs a kind of argument that the tool does not declare.
+func (s search) lacks(c lang.Clause) bool {
+	return c.Kind != "" && !c.Optional && c.Op != lang.OpExists &&
+		!slices.ContainsFunc(s.tool.schema.Places(), func(p witness.Place) bool { return p.Kind == c.Kind })
 }
 
 func takesArguments(surface lang.Surface) bool {
