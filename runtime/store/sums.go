@@ -93,6 +93,10 @@ func sumUp(events []*Event) *sums {
 		if e.Kind == KindCall {
 			s.addCall(e)
 		}
+		if e.Would != "" && !e.Repeat {
+			shadow := entry(s.shadows, shadowKey{e.Policy, e.WouldRule, string(e.Would), e.Tool, nanos(e.Time.Truncate(time.Hour))})
+			shadow.calls, shadow.last = shadow.calls+1, nanos(e.Time)
+		}
 		if e.Kind == KindSpend || e.isAttempt() {
 			hour := entry(s.hours, hourKey{nanos(e.Time.Truncate(time.Hour)), e.Caller, e.Tool})
 			if e.Kind == KindCall {
@@ -126,10 +130,6 @@ func (s *sums) addCall(e *Event) {
 		}
 		tool.policy, tool.gap, tool.last = e.Policy, e.Gap, at
 		tool.verdicts.count(e.Verdict)
-	}
-	if e.Would != "" && !e.Repeat {
-		shadow := entry(s.shadows, shadowKey{e.Policy, e.WouldRule, string(e.Would), e.Tool, nanos(e.Time.Truncate(time.Hour))})
-		shadow.calls, shadow.last = shadow.calls+1, at
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
@@ -45,6 +46,18 @@ func TestEvaluate(t *testing.T) {
 		t.Error("evaluate dispatched a call")
 	}
 	want(t, "the pass carries over to /mcp", call(g, "pay", `{"n":1}`, as("bot")...), `{"n":1}`)
+}
+
+func TestShadowModeCountsCallsAndOutputs(t *testing.T) {
+	t.Parallel()
+	g := harness.Serve(t, newShop(t).policy(t, rules), "--shadow")
+	want(t, "a call that would be denied", call(g, "wipe", `{"n":1}`), `{"n":1}`)
+	want(t, "a result that would be blocked", call(g, "echo", `{"text":"`+sample.Secret("github_token")+`"}`), sample.Core("github_token"))
+	counted := g.Operator("GET", "/v1/shadow", "").Body
+	for rule, tool := range map[string]string{"wipe": "shop.wipe", "output:github_token": "shop.echo"} {
+		want(t, "the count", counted, `{"policy":"main","rule":"`+rule+`","would":"deny","calls":1,"tools":["`+tool+`"]`)
+		want(t, "its events", g.Operator("GET", "/v1/audit?kind=all&would=deny&rule="+rule, "").Body, `"tool":"`+tool+`"`)
+	}
 }
 
 func TestEvaluateWaitsForApproval(t *testing.T) {

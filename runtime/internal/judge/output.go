@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -46,6 +47,9 @@ func (j *Judge) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.
 	return in
 }
 
+// outputVerdicts lets what shadow mode spared a result be counted and found beside what it spared calls.
+var outputVerdicts = map[lang.OutputOutcome]lang.Verdict{lang.Blocked: lang.Deny, lang.Redacted: lang.Sanitize}
+
 func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
 	if o.Raw == nil {
 		o.Raw = o.Message.Bytes()
@@ -53,6 +57,9 @@ func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
 	sum := sha256.Sum256(o.Raw)
 	event := o.Of.Request.arrived().event(store.KindOutput)
 	event.Outcome, event.WouldOutcome, event.Signals = in.Outcome, in.Would, in.Signals
+	if event.Would = outputVerdicts[in.Would]; event.Would != "" {
+		event.Policy, event.WouldRule = e.PolicyFor(event.Caller), "output:"+strings.Join(in.Signals, ",")
+	}
 	if event.SHA256, event.Length = hex.EncodeToString(sum[:]), len(o.Raw); in.Outcome != lang.Clean {
 		event.Bundle = e.Digest()
 	}

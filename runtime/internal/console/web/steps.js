@@ -10,7 +10,7 @@ const result = (event) => event.verdict ?? event.outcome ?? event.state ?? event
 
 /** @param {Event} event @returns {Child} */
 export function badges(event) {
-  const would = event.would ?? event.would_outcome;
+  const would = event.would_outcome ?? event.would;
   return [badge(result(event), event.outcome && `output ${event.outcome}`), would && " ", would && badge(would, `would: ${say(would)}`)];
 }
 
@@ -19,7 +19,7 @@ export function detail(event) {
   return [
     event.by && `by ${event.by}`,
     !event.reason?.endsWith(` by rule ${event.rule}`) && event.reason, // the stock reason adds nothing to the rule's id
-    event.would_rule && event.would_rule !== event.rule && `in shadow: ${event.would_rule}`,
+    event.verdict && event.would_rule && event.would_rule !== event.rule && `in shadow: ${event.would_rule}`,
     event.signals?.join(", "),
     event.kind === "spend" && `${event.cost_cents ?? 0} cents on ${event.model}`,
     event.kind === "load" && `${event.bundle?.slice(0, 19)}, changed: ${event.changed?.join(", ") || "no rule"}`,

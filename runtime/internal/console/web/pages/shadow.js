@@ -18,7 +18,7 @@ export const shadow = {
           table(rules, {
             Rule: (r) => code(r.rule), Policy: (r) => r.policy, Would: (r) => badge(r.would),
             Tools: (r) => code(r.tools.join(", ")), "#Calls": (r) => number(r.calls), "#Last": (r) => time(r.last_seen),
-            "#": (r) => developer && h("a.action", { href: href("events", { since, would: r.would, rule: r.rule }) }, "See the calls"),
+            "#": (r) => developer && h("a.action", { href: href("events", { kind: "all", since, would: r.would, rule: r.rule }) }, "See the calls"),
           })])),
     ];
   },
