@@ -94,8 +94,22 @@ func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, erro
 // text decodes the file, with line feeds for line ends.
 func (f *file) text() string {
 	data, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(f.data))) // from memory, and bad bytes become U+FFFD
-	return strings.ToValidUTF8(strings.ReplaceAll(string(data), "\r\n", "\n"), "\ufffd")
+	lineEnd := "\r\n"
+	if f.isMarkdown() && !bytes.Contains(data, []byte("\n")) {
+		lineEnd = "\r"
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(string(data), lineEnd, "\n"), "\ufffd")
 }
+
+// readings adds the bytes as they are to a file that claims to be UTF-16, since a shell ignores that claim.
+func (f *file) readings() []string {
+	if bytes.HasPrefix(f.data, []byte("\xff\xfe")) || bytes.HasPrefix(f.data, []byte("\xfe\xff")) {
+		return []string{f.text(), strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "\ufffd"), "\ufffd")}
+	}
+	return []string{f.text()}
+}
+
+func (f *file) isMarkdown() bool { return languages[strings.ToLower(path.Ext(f.name))] == markdown }
 
 // digest hashes every name and content. Line ends and byte order marks mean
 // nothing in Markdown, so there they do not count; in a script they do.
@@ -107,7 +121,7 @@ func (f *folder) digest() string {
 		kind, data := "file", file.data
 		if file.link != "" {
 			kind, data = "link", []byte(file.link)
-		} else if languages[strings.ToLower(path.Ext(name))] == markdown {
+		} else if file.isMarkdown() {
 			data = []byte(file.text())
 		}
 		fmt.Fprintf(h, "%s %x %d %s\n", kind, sha256.Sum256(data), len(name), name)

@@ -104,7 +104,10 @@ func (s *scanner) scanFolder() {
 		s.scanFile(s.files[name])
 	}
 	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
-		s.scanAs(s.queue[0].language, s.files[s.queue[0].name].text(), place{file: s.queue[0].name, line: 1, role: shipped})
+		next := s.queue[0]
+		for _, text := range s.files[next.name].readings() {
+			s.scanAs(next.language, text, place{file: next.name, line: 1, role: shipped})
+		}
 	}
 }
 
@@ -117,7 +120,9 @@ func (s *scanner) scanFile(f *file) {
 	language := languageOf(f)
 	switch {
 	case f.name == s.folder.manifest:
-		s.scanMarkdown(f.text(), place{file: f.name, line: 1, role: instructed})
+		for _, text := range f.readings() {
+			s.scanMarkdown(text, place{file: f.name, line: 1, role: instructed})
+		}
 	case language == compiled:
 		s.can(Shell, place{file: f.name, role: shipped}, "is a compiled program, which cannot be read")
 		s.can(Eval, place{file: f.name, role: shipped}, "is a compiled program, which cannot be read")
@@ -130,7 +135,9 @@ func (s *scanner) scanFile(f *file) {
 	default:
 		s.enqueue(f.name, language)
 	}
-	s.scanWording(f.text(), at)
+	for _, text := range f.readings() {
+		s.scanWording(text, at)
+	}
 }
 
 func (s *scanner) scanLink(f *file, at place) {

@@ -26,7 +26,7 @@ type promise struct {
 func (b *shaper) promise(schema *jsonval.Value, depth int) promise {
 	const maxDepth = 16 // a cycle of references ends here
 	p := promise{kinds: anyKind, required: map[string]bool{}}
-	if b.steps--; b.steps < 0 || depth > maxDepth {
+	if b.steps -= 1 + (schema.Len()+schema.Get("enum").Len()+schema.Get("required").Len())/8; b.steps < 0 || depth > maxDepth {
 		return p
 	}
 	if schema.Get("$ref") != nil {

@@ -11,7 +11,7 @@ import (
 // resolver follows the references that point into the schema itself.
 type resolver struct {
 	root    *jsonval.Value
-	anchors map[string]*jsonval.Value
+	targets map[string]*jsonval.Value // by reference: the anchors, and the pointers followed so far
 	// nested is set if a subschema has an $id, which changes what a reference within it means.
 	nested bool
 	// older is set for drafts in which $ref hides the keywords beside it.
@@ -19,17 +19,17 @@ type resolver struct {
 }
 
 func newResolver(root *jsonval.Value) *resolver {
-	r := &resolver{root: root, anchors: map[string]*jsonval.Value{}, older: strings.Contains(root.Get("$schema").Text(), "/draft-0")}
+	r := &resolver{root: root, targets: map[string]*jsonval.Value{}, older: strings.Contains(root.Get("$schema").Text(), "/draft-0")}
 	r.index(root)
 	return r
 }
 
 func (r *resolver) index(v *jsonval.Value) {
 	if anchor := v.Get("$anchor").Text(); anchor != "" {
-		r.anchors["#"+anchor] = v
+		r.targets["#"+anchor] = v
 	}
 	if id := v.Get("$id").Text(); id != "" {
-		r.anchors[id] = v
+		r.targets[id] = v
 		r.nested = r.nested || v != r.root && id[0] != '#'
 	}
 	for _, m := range v.Children() {
@@ -42,9 +42,13 @@ var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 // target returns what the schema's $ref names, or nil.
 func (r *resolver) target(schema *jsonval.Value) *jsonval.Value {
 	ref := schema.Get("$ref").Text()
-	if v := r.anchors[ref]; v != nil || ref == "" {
-		return v
+	if _, known := r.targets[ref]; !known && ref != "" {
+		r.targets[ref] = r.follow(ref)
 	}
+	return r.targets[ref]
+}
+
+func (r *resolver) follow(ref string) *jsonval.Value {
 	pointer, err := url.PathUnescape(ref)
 	tokens := strings.Split(pointer, "/")
 	if err != nil || tokens[0] != "#" {

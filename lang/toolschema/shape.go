@@ -172,7 +172,7 @@ func (b *shaper) gather(s *Shape, schema *jsonval.Value, seen map[*jsonval.Value
 	if schema.Kind() != jsonval.Object || seen[schema] {
 		return
 	}
-	if b.steps--; b.steps < 0 {
+	if b.steps -= 1 + schema.Len()/8; b.steps < 0 {
 		return
 	}
 	seen[schema], s.parts = true, append(s.parts, schema)

@@ -2,6 +2,7 @@ package toolschema
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -46,6 +47,7 @@ func TestShape(t *testing.T) {
 		"the branches' values add up":                 len(mode.Enum()) == 3 && mode.Allows(jsonval.Null) && !mode.Allows(jsonval.Bool),
 		"a keyword is found in a branch":              mode.Keyword("description").Text() == "how",
 		"an exponential schema still has a shape":     ShapeOf(jsonval.MustParse(doubling("anyOf", 60))).Allows(jsonval.Object),
+		"a large enum is not copied for each use":     len(ShapeOf(jsonval.MustParse(`{"$defs":{"e":{"enum":[`+strings.Repeat("1,", 50_000)+`1]}},"anyOf":[`+strings.Repeat(`{"$ref":"#/$defs/e"},`, 5000)+`true]}`)).Enum()) == 0,
 		"an empty list of properties declares no key": !ShapeOf(jsonval.MustParse(`{"properties":{}}`)).Open(),
 	} {
 		if !holds {
