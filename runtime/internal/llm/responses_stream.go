@@ -49,11 +49,13 @@ func (s *responsesStream) take(e Event) ([]Event, error) {
 	switch {
 	case e.Data == nil:
 		return nil, ErrCut
+	case e.Data.Get("response").Kind() == jsonval.Object && e.Data.Get("item") != nil:
+		return nil, errOrder
 	case e.Data.Get("response").Kind() == jsonval.Object:
 		return s.snapshot(e)
 	case kind == "error" || present(e.Data.Get("error")) && e.Data.Get(s.field) == nil:
 		s.state.Ended, s.state.Failed = true, true
-		return []Event{e}, nil
+		return []Event{{e.Name, e.Data.With("item", nil)}}, nil
 	}
 	index, b, numbered := s.find(e)
 	item := e.Data.Get("item")

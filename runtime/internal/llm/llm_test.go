@@ -1,0 +1,176 @@
+package llm
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+var parse = jsonval.MustParse
+
+func TestToolName(t *testing.T) {
+	for name, want := range map[string]string{
+		"Bash": "Bash", "files__read": "files.read", "mcp__files__read": "files.read", "mcp__files__a__b": "files.a__b", "files___a": "files._a",
+		"mcp__mcpfw__files__read": "files.read", "mcp__mcpfw__read": "mcpfw.read", "mcp__other__files__read": "other.files__read",
+		"mcp__read": "mcp.read", "files.a__b": "files.a__b", "__a": "__a", "a__": "a__",
+	} {
+		if got := ToolName(name); got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestOffers(t *testing.T) {
+	for _, c := range []struct {
+		api           API
+		request, want string // ! marks a hosted tool
+	}{
+		{Chat{}, `{"tools":[{"type":"function","function":{"name":"a__b"}},{"type":"custom","custom":{"name":"c"},"function":{"name":"x"}},{"type":"novel"}],
+			"functions":[{"name":"d"}],"web_search_options":{}}`, "a.b c novel! d web_search!"},
+		{Responses{}, `{"tools":[{"type":"function","name":"a"},{"type":"namespace","name":"mcp__b__","tools":[{"type":"custom","name":"c"}]}],
+			"input":[{"type":"additional_tools","tools":[{"type":"file_search"}]},{"type":"tool_search_output","tools":[{"type":"function","name":"d"}]}]}`, "a b.c file_search! d"},
+		{Responses{}, `{"tools":[{"type":"shell"},{"type":"shell","environment":{"type":"container_auto"}},{"type":"computer_use_preview"},{"type":"apply_patch"},
+			{"type":"tool_search"},{"type":"tool_search","execution":"client"},{"type":"web_search_preview_2025_03_11","name":"x"}],"prompt":{"id":"p"}}`,
+			"shell shell! computer apply_patch tool_search! tool_search web_search! stored_prompt!"},
+		{Responses{}, `{"tools":[{"type":"mcp","server_label":"a","allowed_tools":["b"]},{"type":"mcp","server_label":"c","allowed_tools":{"tool_names":["d"]}}]}`, "mcp! a.b mcp! c.d"},
+		{Messages{}, `{"tools":[{"name":"a"},{"type":"bash_20250124","name":"bash"},{"type":"web_fetch_20250910","name":"x"},{"type":"tool_search_tool_bm25_20251119"},
+			{"type":"browser_toolset_20260801"}],"mcp_servers":[{"name":"b","tool_configuration":{"allowed_tools":["c"]}}],
+			"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"type":"code_execution_20250825"}}}]}]}`,
+			"a bash web_fetch! tool_search_tool_bm25! code_execution! mcp! b.c"},
+	} {
+		offers, err := c.api.Offers(parse(c.request))
+		var got []string
+		for _, o := range offers {
+			got = append(got, o.Tool+map[bool]string{true: "!"}[o.Hosted])
+		}
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("got %v, %v\nwant %s", got, err, c.want)
+		}
+	}
+}
+
+func describe(calls []Call) string {
+	var parts []string
+	for _, c := range calls {
+		args, _ := c.Args(jsonval.Limits{})
+		parts = append(parts, c.Tool+args.String())
+	}
+	return strings.Join(parts, " ")
+}
+
+func rule(calls []Call, f func(Call) Ruling) (rulings []Ruling) {
+	for _, c := range calls {
+		rulings = append(rulings, f(c))
+	}
+	return rulings
+}
+
+func refuse(Call) Ruling { return Ruling{Refusal: "refused"} }
+
+func allow(Call) Ruling { return Ruling{} }
+
+// redact replaces the word that marks each call's arguments in these tests.
+func redact(c Call) Ruling {
+	args, _ := c.Args(jsonval.Limits{})
+	return Ruling{Args: args.MapStrings(func(_, s string) string { return strings.ReplaceAll(s, "ARG", "new") })}
+}
+
+func TestEveryKindOfCallIsReadRewrittenAndRefused(t *testing.T) {
+	for _, c := range []struct {
+		api                   API
+		request, answer, want string
+	}{
+		{Chat{}, `{}`, `{"choices":[{"message":{"tool_calls":[{"type":"custom","custom":{"name":"a","input":"ARG"}},{"function":{"name":"b","arguments":{"x":"ARG"}}}]}},
+			{"message":{"function_call":{"name":"c","arguments":"{\"x\":\"ARG\"}"}},"logprobs":{"content":[{"token":"ARG"}]}}]}`, `a{"input":"ARG"} b{"x":"ARG"} c{"x":"ARG"}`},
+		{Chat{}, `{}`, `{"choices":[{"message":{"tool_calls":[{"function":{"name":"a","arguments":""},"custom":{"name":"b"}}]}}]}`, `{}`},
+		{Responses{}, `{}`, `{"output":[{"type":"reasoning"},{"type":"web_search_call","id":"w"},{"type":"program","call_id":"p"},
+			{"type":"function_call","namespace":"a","name":"b","arguments":"{\"x\":\"ARG\"}"},{"type":"custom_tool_call","name":"c","input":"ARG"},
+			{"type":"shell_call","environment":{"type":"container_reference"},"action":{"commands":["ARG"]}},{"type":"local_shell_call","action":{"command":["ARG"]}},
+			{"type":"apply_patch_call","operation":{"path":"ARG"}},{"type":"computer_call","call_id":"1","actions":[{"text":"ARG"}]},{"type":"novel_call","call_id":"2","x":"ARG"}]}`,
+			`a.b{"x":"ARG"} c{"input":"ARG"} shell{"commands":["ARG"]} local_shell{"command":["ARG"]} apply_patch{"path":"ARG"} computer{"actions":[{"text":"ARG"}]} novel{"x":"ARG"}`},
+		{Responses{}, `{"tools":[{"type":"shell","environment":{"type":"container_auto"}}]}`,
+			`{"output":[{"type":"shell_call","call_id":"1","environment":{"type":"container_reference"}},{"type":"shell_call_output","call_id":"1"}]}`, ``},
+		{Messages{}, `{}`, `{"content":[{"type":"server_tool_use","name":"web_search"},{"type":"tool_use","toolset_name":"browser","name":"navigate","input":{"url":"ARG"}}]}`,
+			`browser.navigate{"url":"ARG"}`},
+	} {
+		request, answer := parse(c.request), parse(c.answer)
+		calls := c.api.Calls(request, answer)
+		if got := describe(calls); got != c.want {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+		redacted := c.api.Apply(request, answer, rule(calls, redact))
+		if describe(c.api.Calls(request, redacted)) != strings.ReplaceAll(c.want, "ARG", "new") || strings.Contains(redacted.String(), "ARG") {
+			t.Errorf("redacted to %s", redacted)
+		}
+		refused := c.api.Apply(request, answer, rule(calls, refuse))
+		if c.api.Calls(request, refused) != nil || strings.Contains(refused.String(), "ARG") || strings.Count(refused.String(), "refused") != len(calls) {
+			t.Errorf("refused to %s", refused)
+		}
+		if c.api.Apply(request, answer, rule(calls, allow)) != answer {
+			t.Errorf("allowing all rewrote %s", answer)
+		}
+	}
+}
+
+func TestResultsAreFoundWithTheirCalls(t *testing.T) {
+	for _, c := range []struct {
+		api           API
+		request, want string
+	}{
+		{Chat{}, `{"messages":[{"role":"user","content":"prompt"},{"role":"assistant","function_call":{"name":"a"}},{"role":"function","content":"OLD"},
+			{"role":"assistant","tool_calls":[{"id":"1","function":{"name":"b"}}]},{"role":"tool","tool_call_id":"1","content":[{"text":"OLD"}]}]}`, "a false, b true, "},
+		{Responses{}, `{"input":[{"type":"shell_call","call_id":"1"},{"type":"shell_call_output","call_id":"1","output":[{"stdout":"OLD"}]},
+			{"type":"local_shell_call","call_id":"2"},{"type":"local_shell_call_output","id":"2","output":"OLD"},{"type":"custom_tool_call_output","call_id":"3","output":"OLD"}]}`,
+			"shell false, local_shell true,  true, "},
+		{Messages{}, `{"messages":[{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"a"}]},
+			{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"OLD"},{"type":"text","text":"prompt"}]}]}`, "a true, "},
+	} {
+		request, got := parse(c.request), ""
+		blocked := c.api.MapResults(request, func(r Result) *jsonval.Value {
+			got += fmt.Sprintf("%s %t, ", r.Call.Tool, r.Latest)
+			return r.AsContent("blocked")
+		})
+		if got != c.want || strings.Contains(blocked.String(), "OLD") || strings.Count(blocked.String(), "blocked") != strings.Count(c.request, "OLD") {
+			t.Errorf("found %q, want %q, and left %s", got, c.want, blocked)
+		}
+		if c.api.MapResults(request, func(r Result) *jsonval.Value { return r.Content }) != request {
+			t.Errorf("changing nothing rewrote %s", request)
+		}
+	}
+}
+
+func TestUsageCountsEachTokenOnce(t *testing.T) {
+	want := Usage{Input: 70, CacheRead: 20, CacheWrite: 10, Output: 5}
+	for api, usage := range map[API]string{
+		Chat{}:      `{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":20,"cache_write_tokens":10}}`,
+		Responses{}: `{"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":20,"cache_write_tokens":10}}`,
+		Messages{}: `{"input_tokens":40,"output_tokens":5,"cache_read_input_tokens":20,"cache_creation_input_tokens":10,
+			"iterations":[{"type":"compaction","input_tokens":30,"output_tokens":-9},{"type":"message","input_tokens":40}]}`,
+	} {
+		if got := api.Usage(parse(usage)); got != want {
+			t.Errorf("%T: %+v", api, got)
+		}
+	}
+}
+
+func TestResume(t *testing.T) {
+	refused := []Refused{{"1", "function_call", "no"}}
+	for _, c := range []struct {
+		api                    Threaded
+		request, follows, want string
+	}{
+		{Responses{}, `{"conversation":{"id":"c"},"input":"go"}`, "c",
+			`{"conversation":{"id":"c"},"input":[{"type":"function_call_output","call_id":"1","output":"no"},{"role":"user","content":"go"}]}`},
+		{Responses{}, `{"previous_response_id":"r","input":[{"type":"item_reference","id":"msg_mcpfw_1"}]}`, "r",
+			`{"previous_response_id":"r","input":[{"type":"function_call_output","call_id":"1","output":"no"},{"role":"assistant","content":"firewall deny: a tool call was refused"}]}`},
+		{Messages{}, `{"thread":{"previous_message_id":"m"},"messages":[]}`, "m",
+			`{"thread":{"previous_message_id":"m"},"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","is_error":true,"content":"no"}]}]}`},
+	} {
+		request := parse(c.request)
+		if follows, _ := c.api.Thread(request, "next"); follows != c.follows || c.api.Resume(request, refused).String() != c.want {
+			t.Errorf("follows %q, as %s", follows, c.api.Resume(request, refused))
+		}
+	}
+}

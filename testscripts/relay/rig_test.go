@@ -1,0 +1,107 @@
+package relay
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+)
+
+const (
+	agentKey    = "the-agents-own-key"
+	providerKey = "the-providers-own-key"
+)
+
+// An answer of the scripted provider costs 0.6 + 0.04 + 0.36 = 1 cent.
+const policy = `version: 1
+callers:
+  bot: {key_sha256: "%x"}
+providers:
+  openai:
+    api: openai
+    url: %s
+    headers: {Authorization: "Bearer ${PROVIDER_KEY}"}
+    prices: [{model: "model*", input: 1000, cache_read: 100, output: 3600}]
+  anthropic:
+    api: anthropic
+    url: %[2]s
+    headers: {X-Api-Key: "${PROVIDER_KEY}"}
+    prices: [{model: "model*", input: 1000, cache_read: 100, output: 3600}]
+policies:
+  agents:
+    presets: [destructive-shell]
+    output: {pii: redact}
+    rules:
+      - {id: no-wipe, tool: "wipe*", verdict: deny, reason: nothing is wiped}
+      - {id: no-payroll, tool: files.read, args: [{arg: $.path, path_glob: "**/payroll/**"}], verdict: deny, reason: payroll is private}
+      - {id: mail, tool: mail.send, verdict: pending_approval, reason: mail leaves the company}
+      - {id: notes, tool: note, verdict: sanitize, redact: email}
+      - {id: search, tool: web_search, surface: inbound, verdict: allow}
+    guards:
+      - {id: budget, verdict: cap_cost, cap_cents: 2.5, reason: the run is over its budget}
+`
+
+var (
+	readme  = call{"call_readme", "mcp__files__read", `{"path":"/work/README.md","n":12345678901234567890}`}
+	payroll = call{"call_pay", "mcp__files__read", `{"path":"/hr/payroll/may.csv"}`}
+)
+
+func mailTo(to string) call { return call{"call_mail", "mail__send", `{"to":"/team/` + to + `"}`} }
+
+type rig struct {
+	*testing.T
+	gateway  *harness.Gateway
+	provider *provider
+}
+
+// newRig serves the policy, with more text after it.
+func newRig(t *testing.T, more string, args ...string) *rig {
+	p := newProvider(t)
+	dir := harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf(policy, sha256.Sum256([]byte(agentKey)), p.URL) + more})
+	return &rig{t, harness.Start(t, harness.Options{Policy: dir, Args: args, Env: []string{"PROVIDER_KEY=" + providerKey}}), p}
+}
+
+func (r *rig) wantAsked(n int) {
+	r.Helper()
+	if got := len(r.provider.asked()); got != n {
+		r.Fatalf("the provider was asked %d times, want %d", got, n)
+	}
+}
+
+func (r *rig) decide(id, ruling string) {
+	r.Helper()
+	if res := r.gateway.Operator(http.MethodPost, "/v1/approvals/"+id+"/"+ruling, "{}"); res.Status != http.StatusOK {
+		r.Fatalf("%s %s: %d %s", ruling, id, res.Status, res.Body)
+	}
+}
+
+// recorded returns some members of each of a run's events, oldest first.
+func (r *rig) recorded(run, kind string, keys ...string) (lines []string) {
+	for _, event := range r.gateway.Operator(http.MethodGet, "/v1/runs/"+url.PathEscape(run), "").JSON().Get("events").Elems() {
+		if event.Get("kind").Text() != kind {
+			continue
+		}
+		var values []string
+		for _, key := range keys {
+			values = append(values, strings.Trim(event.Get(key).String(), `"`))
+		}
+		lines = append(lines, strings.Join(values, " "))
+	}
+	return lines
+}
+
+func (r *rig) wantRecorded(got []string, want ...string) {
+	r.Helper()
+	if !slices.Equal(got, want) {
+		r.Errorf("recorded %q, want %q", got, want)
+	}
+}
+
+func (r *rig) post(path, body string, headers ...string) harness.Response {
+	return r.gateway.Do(http.MethodPost, path, body, append([]string{"Authorization", "Bearer " + agentKey, "Content-Type", "application/json"}, headers...)...)
+}

@@ -1,0 +1,104 @@
+//go:build sdks
+
+package relay
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+var tools = []string{"mcp__files__read", "mail__send", "note", "bash"}
+
+// A trial is one API, streamed or not.
+type trial struct {
+	*rig
+	api    string
+	stream bool
+	runs   int
+	run    string
+	heard  func(string)
+	// wire holds all that the gateway has sent the agent.
+	wire bytes.Buffer
+	last *http.Response
+}
+
+// inEach runs a test in each API and each of the modes, on one gateway.
+func inEach(t *testing.T, modes []bool, test func(*trial), args ...string) {
+	r := newRig(t, "", args...)
+	for _, api := range []string{"chat", "responses", "messages"} {
+		for _, stream := range modes {
+			t.Run(fmt.Sprintf("%s/stream=%t", api, stream), func(t *testing.T) {
+				test(&trial{rig: &rig{t, r.gateway, r.provider}, api: api, stream: stream, heard: func(string) {}})
+			})
+		}
+	}
+}
+
+var (
+	streamedAndNot = []bool{false, true}
+	streamed       = []bool{true}
+)
+
+// agent starts a run.
+func (t *trial) agent(more ...string) agent {
+	t.runs++
+	t.run = fmt.Sprint(t.Name(), "/", t.runs)
+	t.wire.Reset()
+	return agents[t.api](settings{t.gateway.URL, agentKey, t.run, t.stream, slices.Concat(tools, more), &http.Client{Transport: t}, t.heard})
+}
+
+func (t *trial) RoundTrip(r *http.Request) (*http.Response, error) {
+	res, err := http.DefaultTransport.RoundTrip(r)
+	if err == nil {
+		t.last = res
+		res.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(res.Body, &t.wire), res.Body}
+	}
+	return res, err
+}
+
+func (t *trial) ask(a agent) reply {
+	t.Helper()
+	r, err := a.ask(t.Context())
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &t.wire)
+	}
+	return r
+}
+
+// fail asks, and returns the error object that made the SDK fail.
+func (t *trial) fail(a agent) *jsonval.Value {
+	t.Helper()
+	start := t.wire.Len()
+	if r, err := a.ask(t.Context()); err == nil {
+		t.Fatalf("no error, but %+v", r)
+	}
+	sent := strings.TrimSpace(t.wire.String()[start:])
+	return jsonval.MustParse(strings.TrimPrefix(sent[strings.LastIndexByte(sent, '\n')+1:], "data: ")).Get("error")
+}
+
+func (t *trial) wantCalls(r reply, want ...call) {
+	t.Helper()
+	if !slices.Equal(r.calls, want) || r.wantsTool != (len(want) > 0) {
+		t.Errorf("got %+v, want the calls %+v", r, want)
+	}
+}
+
+func (t *trial) wantUnsent(c call) {
+	t.Helper()
+	for _, part := range append(regexp.MustCompile(`/\w+/\w+`).FindAllString(c.args, -1), c.id) {
+		if strings.Contains(t.wire.String(), part) {
+			t.Errorf("%s was sent:\n%s", part, &t.wire)
+		}
+	}
+}
