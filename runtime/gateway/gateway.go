@@ -134,7 +134,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		ApprovalWait: cfg.Approvals.Wait, MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	g.relay = relay.New(relay.Options{
-		Judge: g.judge, Engine: e, Log: cfg.Log,
+		Judge: g.judge, Engine: e, Log: cfg.Log, ApprovalWait: cfg.Approvals.Wait,
 		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	return nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
 func TestAToolLoop(t *testing.T) {
@@ -108,6 +109,25 @@ func TestAHeldCallIsDeliveredOnceAfterApproval(t *testing.T) {
 			t.Errorf("the text is %q", r.text)
 		}
 	})
+}
+
+func TestAHeldRequestCanWaitForItsApproval(t *testing.T) {
+	inEach(t, streamedAndNot, func(t *trial) {
+		mail := mailTo(t.Name())
+		t.provider.will(answer{text: "Sending.", calls: []call{mail}})
+		a, got := t.agent(), make(chan reply)
+		go func() {
+			r, _ := a.ask(t.Context())
+			got <- r
+		}()
+		var id string
+		harness.Eventually(t.T, "the hold", func() bool {
+			id = t.gateway.Operator(http.MethodGet, "/v1/approvals", "").JSON().Get("approvals").At(0).Get("id").Text()
+			return id != ""
+		})
+		t.decide(id, "approve")
+		t.wantCalls(<-got, mail)
+	}, "--approval-wait", "10m")
 }
 
 func TestARunStopsAtItsCostCap(t *testing.T) {

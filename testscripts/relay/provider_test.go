@@ -128,6 +128,7 @@ func chatAnswer(a answer, request *jsonval.Value) (string, []string) {
 		events = append(events, fmt.Sprintf(`data: {%s,"object":"chat.completion.chunk","choices":[{"index":0,"delta":%s,"finish_reason":%s}]}`+"\n\n", head, delta, finish))
 	}
 	chunk(`{"role":"assistant","content":`+quote(a.text)+`}`, "null")
+	events = append(events, ": keep-alive\n\n")
 	finish := `"stop"`
 	for i, c := range a.calls {
 		finish = `"tool_calls"`

@@ -128,3 +128,18 @@ func TestAFlaggedResultTightensTheNextCall(t *testing.T) {
 		}
 	}
 }
+
+func TestACapStopsRequestsWhateverElseWouldDecide(t *testing.T) {
+	for more, stops := range map[string]bool{
+		"      - {id: all, verdict: deny, tool: l*}\n      - {id: cap, verdict: cap_cost, cap_cents: 0.5}\n    default_verdict: deny\n": true,
+		"      - {id: cap, verdict: cap_cost, cap_cents: 0.5, except_tool: note}\n":                                                     false,
+		"      - {id: cap, verdict: cap_cost, cap_cents: 0.5, shadow: true}\n":                                                          false,
+	} {
+		r := newRig(t, more)
+		r.provider.will(answer{text: "One."}, answer{text: "Two."})
+		r.post(chatPath, `{}`)
+		if res := r.post(chatPath, `{}`); (res.JSON().Get("error").Get("metadata").Get("rule").Text() == "cap") != stops || strings.Contains(res.Body, "Two.") == stops {
+			t.Errorf("%s%s", more, res.Body)
+		}
+	}
+}

@@ -6,6 +6,7 @@
 package llm
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -144,3 +145,8 @@ func fromAssistant(message *jsonval.Value) bool { return message.Get("role").Tex
 func Changes(rulings []Ruling) bool {
 	return slices.ContainsFunc(rulings, func(r Ruling) bool { return r != Ruling{} })
 }
+
+var date = regexp.MustCompile(`_\d{4}_?\d\d_?\d\d$`)
+
+// undated drops the version from a type such as web_search_20250305.
+func undated(kind string) string { return date.ReplaceAllString(kind, "") }

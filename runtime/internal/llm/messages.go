@@ -2,7 +2,6 @@ package llm
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -36,14 +35,6 @@ func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 		offers = append(offers, mcpOffers(server.Get("name").Text(), server.Get("tool_configuration").Get("allowed_tools"))...)
 	}
 	return offers, nil
-}
-
-// undated drops the version from a type such as web_search_20250305.
-func undated(kind string) string {
-	if stem := strings.TrimRight(kind, "0123456789_"); stem != "" && len(kind)-len(stem) >= len("_20250305") {
-		return stem
-	}
-	return kind
 }
 
 func blockCall(item *jsonval.Value) (Call, bool) {

@@ -2,9 +2,7 @@ package relay
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,6 +20,7 @@ type exchange struct {
 	*Options
 	transport http.RoundTripper
 	engine    *engine.Engine
+	current   func() *engine.Engine
 	ctx       context.Context
 	w         http.ResponseWriter
 	req       *http.Request
@@ -34,7 +33,7 @@ type exchange struct {
 	api      llm.API
 
 	request *jsonval.Value // as the client sent it
-	key     string         // under which a held answer waits for the same request
+	keeper  keeper
 	// enforced is false in shadow and with no policy: the answer then passes as it came.
 	enforced bool
 	// addedUsage is set if the provider was asked for usage that the client did not ask for.
@@ -61,15 +60,8 @@ func (x *exchange) serve() *problem {
 		x.addedUsage = outgoing != asked
 	}
 	if x.enforced {
-		kept, err := x.Judge.KeptAnswer(x.ctx, x.base.Call.Caller, x.key)
-		if err != nil {
-			return storeDown()
-		}
-		// If another request took the answer first, this one is a new question.
-		if len(kept) > 0 {
-			if p := x.deliverKept(kept); p != gone {
-				return p
-			}
+		if p := x.deliverKept(); p != gone {
+			return p
 		}
 		if p := x.checkSpend(); p != nil {
 			return p
@@ -102,7 +94,7 @@ func (x *exchange) read() *problem {
 		}
 	}
 	x.base.Model = x.request.Get("model").Text()
-	x.key = fmt.Sprintf("%s/%x", x.name, sha256.Sum256(append(x.request.Canonical(), x.path...)))
+	x.keeper = newKeeper(x.name, x.path, x.request.Canonical())
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -32,6 +33,8 @@ type Options struct {
 	// MaxBodyBytes bounds a request, and MaxResponseBytes an answer, an event, and what a stream keeps back.
 	MaxBodyBytes, MaxResponseBytes int
 	Limits                         jsonval.Limits
+	// ApprovalWait is how long a request with a held answer stays open.
+	ApprovalWait time.Duration
 }
 
 // Relay serves /llm/NAME/…. It is safe for concurrent use.
@@ -70,7 +73,7 @@ var apis = map[lang.ProviderAPI]map[string]llm.API{
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
-	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), ctx: ctx, w: w, req: req}
+	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), current: r.engine.Load, ctx: ctx, w: w, req: req}
 	x.base = judge.Request{
 		Call:  lang.Call{Caller: auth.From(ctx).Caller, Run: req.Header.Get("Mcp-Firewall-Run"), Surface: lang.SurfaceResponse},
 		Route: judge.Relay, ID: judge.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),

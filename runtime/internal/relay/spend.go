@@ -90,25 +90,11 @@ const modelCall = "llm"
 // checkSpend refuses to spend more for a run that is over a cap on all tools. Denying
 // its calls alone would let an agent that keeps asking run up any bill.
 func (x *exchange) checkSpend() *problem {
-	policy := x.engine.Document().Policies[x.engine.PolicyFor(x.base.Call.Caller)]
-	var caps []string
-	for _, rules := range [...][]lang.Rule{policy.Rules, policy.Guards} {
-		for i := range rules {
-			if rules[i].Cap != nil {
-				caps = append(caps, rules[i].ID)
-			}
-		}
-	}
-	if caps == nil {
-		return nil
-	}
-	req := x.about(modelCall, lang.SurfaceInbound, nil)
-	plan, err := x.Judge.Plan(x.ctx, x.engine, []lang.Call{req.Call})
-	if err != nil {
+	r, over, err := x.Judge.OverCap(x.ctx, x.engine, x.about(modelCall, lang.SurfaceInbound, nil))
+	switch {
+	case err != nil:
 		return storeDown()
-	}
-	if d := plan.Steps[0]; d.Verdict == lang.Deny && slices.Contains(caps, d.Rule) {
-		r := x.Judge.Record(x.ctx, x.engine, req, d)
+	case over:
 		return ruled(codeBlocked, r.Text(), r)
 	}
 	return nil

@@ -8,17 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-const (
-	// A stream spends a few hundred bytes on each token, so it may be this many times MaxResponseBytes.
-	streamFactor = 16
-	// keepAlive is how long the client hears nothing while a long call is kept back.
-	keepAlive = 10 * time.Second
-)
+// A stream spends a few hundred bytes on each token, so it may be this many times MaxResponseBytes.
+const streamFactor = 16
 
 var doneMark = []byte("[DONE]")
 
@@ -46,12 +41,12 @@ func (x *exchange) relayStream(body io.Reader) *problem {
 	if p := x.spend(s.stream.State(), s.output); p != nil {
 		return p
 	}
-	return s.finish(err, judge.Answer{Key: x.key, Body: s.copied})
+	return s.finish(err, answer{body: s.copied})
 }
 
-func (x *exchange) replayStream(a judge.Answer) *problem {
+func (x *exchange) replayStream(a answer) *problem {
 	s := &passage{exchange: x, stream: x.api.NewStream(x.request)}
-	return s.finish(s.read(bytes.NewReader(a.Body)), a)
+	return s.finish(s.read(bytes.NewReader(a.body)), a)
 }
 
 func (s *passage) read(body io.Reader) error {
@@ -151,7 +146,7 @@ func wireEvent(e llm.Event) wire.Event {
 }
 
 // finish judges the calls of a stream that has been read, and sends what is left of it.
-func (s *passage) finish(err error, a judge.Answer) *problem {
+func (s *passage) finish(err error, a answer) *problem {
 	var calls []llm.Call
 	state := s.stream.State()
 	if err == nil && !state.Failed {
