@@ -28,9 +28,9 @@ type Outcome struct {
 	CostCents lang.Amount
 }
 
-// Decide gives the outcome after the calls in h, which may be nil if there are no [Match.Keys].
+// Decide gives the outcome after the calls in h. With nil, there were none.
 func (m *Match) Decide(h History) (outcome Outcome) {
-	if len(m.keys) == 0 {
+	if h == nil || len(m.keys) == 0 {
 		return m.fresh
 	}
 	defer func() {
