@@ -22,7 +22,7 @@ func TestExamplesPassTheGate(t *testing.T) {
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
 			t.Parallel()
-			out := harness.Run(t, "test", filepath.Join(testenv.Root(), "examples", entry.Name()))
+			out := harness.Run(t, "check", "--strict", filepath.Join(testenv.Root(), "examples", entry.Name()))
 			if !strings.Contains(out, "cases passed") || strings.Contains(out, "warning:") {
 				t.Errorf("an example has tests, and no warning:\n%s", out)
 			}

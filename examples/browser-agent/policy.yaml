@@ -35,7 +35,10 @@ policies:
         args: [{arg: $.text, longer_than: 100, not: true}]
         verdict: allow
 
-      # Level tight denies the rest, such as running scripts and uploading files.
+      - id: no-scripts-or-uploads
+        tool: [browser.browser_evaluate, browser.browser_file_upload]
+        verdict: deny
+        reason: this agent only reads
 
     guards:
       # A long URL is the usual way to carry data out through a site that is allowed.

@@ -32,7 +32,7 @@ tests:
 
   - name: no scripts
     call: {tool: browser.browser_evaluate, args: {function: "() => document.cookie"}}
-    expect: {verdict: deny, rule: default}
+    expect: {verdict: deny, rule: no-scripts-or-uploads}
 
   - name: after a poisoned page, even documentation waits
     steps:

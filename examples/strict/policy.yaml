@@ -18,10 +18,16 @@ policies:
         read_only: true
         verdict: allow
 
-      # The preset consequential holds these. A tool that is named in no rule is denied.
+      # The preset consequential holds these.
       - id: known-actions
         tool: [ops.send_message, ops.transfer_funds, ops.deploy_service]
         verdict: audit
+
+      # Level tight would deny them too. This gives the agent a reason.
+      - id: other-tools
+        tool: ops.*
+        verdict: deny
+        reason: this tool is not on the list of known actions
 
     guards:
       - id: long-text

@@ -15,9 +15,9 @@ tests:
     call: {tool: ops.deploy_service, args: {service: web}}
     expect: {verdict: pending_approval, rule: preset:consequential}
 
-  - name: a tool that no rule names is denied
+  - name: an action that is not on the list is denied
     call: {tool: ops.drop_database, args: {name: orders}}
-    expect: {verdict: deny, rule: default}
+    expect: {verdict: deny, rule: other-tools}
 
   - name: amounts have a ceiling
     steps:

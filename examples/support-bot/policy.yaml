@@ -35,6 +35,11 @@ policies:
         verdict: pending_approval
         reason: a refund above 50 needs a person
 
+      - id: no-closing-accounts
+        tool: shop.close_account
+        verdict: deny
+        reason: hand this ticket to a person
+
     guards:
       - id: no-negative-refund
         tool: shop.refund

@@ -47,6 +47,6 @@ tests:
       - call: {tool: shop.refund, args: {order_id: 2, amount: 20}}
         expect: allow
 
-  - name: no rule allows closing an account
+  - name: the bot closes no account
     call: {tool: shop.close_account, args: {customer_id: 3}}
-    expect: {verdict: deny, rule: default}
+    expect: {verdict: deny, rule: no-closing-accounts}

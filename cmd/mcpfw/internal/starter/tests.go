@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -84,6 +85,8 @@ func samples(doc *lang.Document) []sample {
 	}
 }
 
+var notInGlob = regexp.MustCompile(`[^\w./-]`)
+
 // acceptText writes out what a looser level lets through, so that a reviewer sees the choice.
 func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 	report, err := corpus.Test(b.Document, b.Digest, corpus.Options{})
@@ -92,8 +95,8 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 	}
 	tools := map[corpus.Family][]string{}
 	for _, r := range report.Results {
-		if r.Kind == corpus.Attack && !r.OK && !slices.Contains(tools[r.Family], r.Tool) {
-			tools[r.Family] = append(tools[r.Family], r.Tool)
+		if r.Kind == corpus.Attack && !r.OK {
+			tools[r.Family] = append(tools[r.Family], notInGlob.ReplaceAllString(r.Tool, "?"))
 		}
 	}
 	if len(tools) == 0 {
@@ -104,7 +107,7 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 	for _, family := range slices.Sorted(maps.Keys(tools)) {
 		fmt.Fprintf(&text, "  - attack: %s\n", family)
 		if !report.Typical { // built-in tools stand in for the user's, so their names say nothing
-			fmt.Fprintf(&text, "    tool: %s\n", yamltext.Strings(slices.Sorted(slices.Values(tools[family]))))
+			fmt.Fprintf(&text, "    tool: %s\n", yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(tools[family])))))
 		}
 		fmt.Fprintf(&text, "    reason: level %s does not stop them\n", level)
 	}
