@@ -15,6 +15,8 @@ type lease struct {
 	left      int64
 	until     time.Time // when what is left lapses or, with nothing left, when to ask again
 	refused   bool
+	err       error
+	failedAt  time.Time
 }
 
 // Admit counts one request against a caller's limit, which all who share the state
@@ -29,8 +31,12 @@ func (s *Store) Admit(ctx context.Context, caller string, perMinute int) (retryA
 		entry, _ = s.leases.byCaller.LoadOrStore(caller, new(lease))
 	}
 	l := entry.(*lease)
+	arrived := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if arrived.Before(l.failedAt) {
+		return 0, l.err // those who queued behind a failure do not each wait for their own
+	}
 	now := time.Now()
 	if l.perMinute == perMinute && now.Before(l.until) {
 		if l.refused {
@@ -41,8 +47,9 @@ func (s *Store) Admit(ctx context.Context, caller string, perMinute int) (retryA
 			return 0, nil
 		}
 	}
-	granted, wait, err := s.lease(ctx, caller, perMinute, now)
+	granted, wait, err := s.lease(context.WithoutCancel(ctx), caller, perMinute, now)
 	if err != nil {
+		l.err, l.failedAt = err, time.Now()
 		return 0, err
 	}
 	l.perMinute, l.left, l.refused, l.until = perMinute, granted-1, granted == 0, now.Add(time.Minute)

@@ -29,7 +29,8 @@ func (r row) link(previous []byte) []byte {
 	copy(data, previous)
 	data = binary.BigEndian.AppendUint64(data, uint64(r.id))
 	data = binary.BigEndian.AppendUint64(data, uint64(r.at))
-	sum := sha256.Sum256(append(data, r.body...))
+	data = binary.BigEndian.AppendUint64(data, uint64(len(r.body)))
+	sum := sha256.Sum256(append(append(data, r.body...), r.longArgs.String...))
 	return sum[:]
 }
 
@@ -44,16 +45,19 @@ func (tx *Tx) appendEntries() {
 		tx.fail(errors.New("a hash chain is missing; run `mcpfw events verify`"))
 		return
 	}
-	values := make([]any, 0, 4*len(tx.entries))
+	values := make([]any, 0, 5*len(tx.entries))
 	tx.appended = make([]row, 0, len(tx.entries))
 	for _, entry := range tx.entries {
 		seq++
 		r := row{eventID(chain, seq), entry}
 		head = r.link(head)
-		tx.appended = append(tx.appended, r)
-		values = append(values, r.id, r.at, r.body, head)
+		var longArgs any
+		if r.longArgs.Valid {
+			longArgs, r.longArgs.String = r.longArgs.String, ""
+		}
+		values, tx.appended = append(values, r.id, r.at, r.body, head, longArgs), append(tx.appended, r)
 	}
-	tx.insert(`INSERT INTO events (id, at, body, hash) VALUES %s`, 4, values)
+	tx.insert(`INSERT INTO events (id, at, body, hash, long_args) VALUES %s`, 5, values)
 	tx.exec(`UPDATE chains SET seq = $1, head = $2 WHERE chain = $3`, seq, head, chain)
 }
 
@@ -100,7 +104,7 @@ func readHeads(c *session, text string) (heads []Head) {
 // readRows returns a chain's rows from place first to place last.
 func readRows(c *session, chain, first, last int64) (rows []row) {
 	var r row
-	for range c.query(`SELECT id, at, body FROM events WHERE id BETWEEN $1 AND $2 ORDER BY id`, eventID(chain, first), eventID(chain, last)).each(&r.id, &r.at, &r.body) {
+	for range c.query(`SELECT `+rowColumns+` FROM events WHERE id BETWEEN $1 AND $2 ORDER BY id`, eventID(chain, first), eventID(chain, last)).each(r.columns()...) {
 		rows = append(rows, r)
 	}
 	return rows

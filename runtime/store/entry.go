@@ -1,7 +1,10 @@
 package store
 
 import (
+	"context"
+	"database/sql"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +15,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
 // A row's body is its event's JSON. It is written field by field, because
@@ -22,6 +26,8 @@ const (
 	maxName   = 200
 	maxReason = 2000
 )
+
+const maxInlineArgs = 1 << 10
 
 // clean makes a caller's text fit for any column: PostgreSQL takes neither NUL nor bad UTF-8, and no long key.
 func clean(s string, most int) string {
@@ -54,7 +60,9 @@ func (e *Event) texts() [24]textField {
 type Entry struct {
 	at   int64
 	body string
-	gist *Event // what digesting needs, if the entry was made in this process
+	// Long arguments have a column of their own, so that reading a block of rows takes little memory.
+	longArgs sql.NullString // of a row that was read, only Valid is set
+	gist     *Event         // what digesting needs, if the entry was made in this process
 }
 
 // Entry encodes the event, which is best done before a transaction.
@@ -93,8 +101,13 @@ func (e Event) Entry() Entry {
 	if len(e.Changed) > 0 {
 		b = append(appendName(b, "changed"), encode(e.Changed)...)
 	}
+	var longArgs sql.NullString
 	if e.Args != nil {
-		b = append(appendName(b, "args"), e.Args.String()...)
+		if args := e.Args.String(); len(args) > maxInlineArgs {
+			longArgs = sql.NullString{String: args, Valid: true}
+		} else {
+			b = append(appendName(b, "args"), args...)
+		}
 	}
 	body := string(append(b, '}'))
 
@@ -109,7 +122,7 @@ func (e Event) Entry() Entry {
 	if !e.CostCents.IsZero() {
 		gist.CostCents, _ = lang.ParseAmount(strings.Clone(e.CostCents.String())) // it was an amount
 	}
-	return Entry{nanos(at), body, gist}
+	return Entry{nanos(at), body, longArgs, gist}
 }
 
 func appendName(b []byte, name string) []byte {
@@ -127,11 +140,35 @@ type row struct {
 	Entry
 }
 
+const rowColumns = `id, at, body, long_args IS NOT NULL`
+
+func (r *row) columns() []any { return []any{&r.id, &r.at, &r.body, &r.longArgs.Valid} }
+
+// event decodes the row, but for long arguments.
 func (r row) event() (*Event, error) {
 	e := new(Event)
 	if json.Unmarshal([]byte(r.body), e) != nil {
 		return new(Event), fmt.Errorf("event %s cannot be read; run `mcpfw events verify`", idText(r.id))
 	}
 	e.ID = idText(r.id)
+	return e, nil
+}
+
+// whole returns the row's event if it meets the conditions, and else nil.
+func (s *Store) whole(ctx context.Context, r row, conditions []condition) (*Event, error) {
+	e, err := r.event()
+	if err != nil || !e.meets(conditions) {
+		return nil, err
+	}
+	if !r.longArgs.Valid {
+		return e, nil
+	}
+	var args []byte
+	if err := s.read(ctx, func(c *session) { c.query(`SELECT long_args FROM events WHERE id = $1`, r.id).one(&args) }); err != nil || args == nil {
+		return nil, err // or it was pruned just now
+	}
+	if e.Args, err = jsonval.Parse(args, jsonval.Limits{Depth: 10_000, Nodes: math.MaxInt32}); err != nil {
+		return nil, fmt.Errorf("the arguments of event %s cannot be read; run `mcpfw events verify`", e.ID)
+	}
 	return e, nil
 }

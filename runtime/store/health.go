@@ -41,7 +41,7 @@ func (s *Store) reachable() error {
 		limitPool(s.readers, readerConns)
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		err := s.readers.PingContext(ctx)
+		err := s.prober.PingContext(ctx)
 		s.health.suspect.Store(err != nil)
 		return nil, err
 	})
@@ -73,5 +73,5 @@ func (s *Store) Ping(ctx context.Context) error {
 		// A full disk still reads, and may have room for one small row.
 		return s.Keep(ctx, Note{Kind: "probe", Value: make([]byte, 64<<10), Expires: time.Now()})
 	}
-	return s.read(ctx, func(c *session) { c.query(`SELECT version FROM schema_version`).one(new(int)) })
+	return s.readOn(ctx, s.prober, func(c *session) { c.query(`SELECT version FROM schema_version`).one(new(int)) })
 }

@@ -17,6 +17,9 @@ func outage(t *testing.T, s *Store, begin, end func()) {
 		if err != nil && !errors.Is(err, ErrUnavailable) {
 			t.Errorf("the error is not ErrUnavailable: %v", err)
 		}
+		if _, limitErr := s.Admit(t.Context(), "a", 60); limitErr != nil && err == nil {
+			t.Errorf("the rate limit: %v", limitErr)
+		}
 		return err == nil
 	}
 	recorded := inParallel(20, record)

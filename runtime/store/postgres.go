@@ -50,5 +50,7 @@ func (s *Store) openPostgres(url string) error {
 	s.dialect, s.writers, s.readers = postgresDialect, stdlib.OpenDB(*config), stdlib.OpenDB(*config, checked)
 	limitPool(s.writers, writerConns)
 	limitPool(s.readers, readerConns)
+	s.prober = stdlib.OpenDB(*config, checked)
+	limitPool(s.prober, 1)
 	return nil
 }

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxPageArgs is the size of recorded arguments at which a page ends early.
+const maxPageArgs = 16 << 20
+
 // EventPage is a page of events.
 type EventPage struct {
 	Events []Event `json:"events"`
@@ -19,12 +22,16 @@ type EventPage struct {
 func (s *Store) Events(ctx context.Context, f Filter) (EventPage, error) {
 	page := EventPage{Events: []Event{}}
 	var last place
+	var argBytes int
 	err := s.search(ctx, f, nil, func(p place, e Event) bool {
-		if len(page.Events) == f.limit() {
+		if len(page.Events) == f.limit() || argBytes > maxPageArgs {
 			page.Next = last.String()
 			return false
 		}
 		page.Events, last = append(page.Events, e), p
+		if e.Args != nil {
+			argBytes += len(e.Args.String())
+		}
 		return true
 	})
 	return page, err
@@ -100,11 +107,11 @@ func (s *Store) search(ctx context.Context, f Filter, upTo []Head, yield func(pl
 		}
 		r := q.rows[0]
 		q.rows = q.rows[1:]
-		e, err := r.event()
+		e, err := s.whole(ctx, r, q.conditions)
 		if err != nil {
 			return err
 		}
-		if e.meets(q.conditions) && !yield(place{r.at, r.id}, *e) {
+		if e != nil && !yield(place{r.at, r.id}, *e) {
 			break
 		}
 	}
@@ -168,12 +175,12 @@ func (q *search) intersect(c *session) (matches map[int64]*bitmap) {
 func (q *search) readBlock(c *session) {
 	next := q.blocks[0]
 	q.blocks = q.blocks[1:]
-	rows := c.query(`SELECT id, at, body FROM events WHERE id BETWEEN $1 AND $2`, next.block*blockSize, (next.block+1)*blockSize-1)
+	rows := c.query(`SELECT `+rowColumns+` FROM events WHERE id BETWEEN $1 AND $2`, next.block*blockSize, (next.block+1)*blockSize-1)
 	if next.bits != nil && *next.bits != (bitmap{}) {
-		rows = c.query(`SELECT id, at, body FROM events WHERE id IN (` + numbers(next.bits.ids(next.block)) + `)`)
+		rows = c.query(`SELECT ` + rowColumns + ` FROM events WHERE id IN (` + numbers(next.bits.ids(next.block)) + `)`)
 	}
 	var r row
-	for range rows.each(&r.id, &r.at, &r.body) {
+	for range rows.each(r.columns()...) {
 		if q.mayMatch(r) {
 			q.rows = append(q.rows, r)
 		}

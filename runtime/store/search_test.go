@@ -7,11 +7,13 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
 var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
@@ -106,6 +108,20 @@ func TestNamesThatADatabaseWouldRefuseAreRecordedAndFound(t *testing.T) {
 			if len(must(s.Events(t.Context(), f)).Events) != 1 || len(must(s.Runs(t.Context(), ByRun, f)).Runs) != 1 || len(must(s.Tools(t.Context(), f))) != 1 {
 				t.Errorf("%.20q is not found", name)
 			}
+		}
+	})
+}
+
+func TestLongArgumentsComeBackWholeInShortPages(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		e := call(epoch, "a", "t", lang.Allow)
+		e.Args = jsonval.NewObject(jsonval.Field("text", jsonval.NewString(strings.Repeat("x", maxPageArgs/2))))
+		check(t, s.Append(t.Context(), e, e, e))
+		if page := must(s.Events(t.Context(), Filter{})); len(page.Events) != 2 || page.Next == "" || !page.Events[1].Args.Equal(e.Args) {
+			t.Errorf("a page of %d events, and then %q", len(page.Events), page.Next)
+		}
+		if v := must(s.Verify(t.Context(), nil)); !v.OK || v.Events != 3 {
+			t.Errorf("verification = %+v", v)
 		}
 	})
 }

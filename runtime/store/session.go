@@ -206,12 +206,16 @@ func (c *session) release() {
 
 // read runs queries outside any transaction.
 func (s *Store) read(ctx context.Context, queries func(*session)) error {
+	return s.readOn(ctx, s.readers, queries)
+}
+
+func (s *Store) readOn(ctx context.Context, db *sql.DB, queries func(*session)) error {
 	if err := s.reachable(); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	conn, err := s.readers.Conn(limited)
+	conn, err := db.Conn(limited)
 	if err == nil {
 		c := &session{ctx: limited, conn: conn}
 		if s.dialect.oneWriter {

@@ -62,7 +62,11 @@ func (s *Store) openSQLite(dir string, mustExist bool) (err error) {
 	if s.writers, err = openFile(path, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(4000)", "journal_size_limit(33554432)"); err != nil {
 		return err
 	}
-	s.readers, err = openFile(path, fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()))
+	wait := fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds())
+	if s.readers, err = openFile(path, wait); err != nil {
+		return err
+	}
+	s.prober, err = openFile(path, wait)
 	return err
 }
 

@@ -49,6 +49,7 @@ type Store struct {
 	dialect *dialect
 	writers *sql.DB
 	readers *sql.DB // apart, so that slow queries never hold up a call
+	prober  *sql.DB // apart again, so that they never pass for an outage
 	log     *slog.Logger
 	bounds  bounds
 
@@ -115,5 +116,5 @@ func (s *Store) Close() error {
 		s.logHeads(context.Background())
 	}
 	s.tidy()
-	return errors.Join(s.readers.Close(), s.writers.Close())
+	return errors.Join(s.prober.Close(), s.readers.Close(), s.writers.Close())
 }

@@ -59,8 +59,10 @@ func (s *Store) follow(ctx context.Context, f Filter, seen []Head, yield func(Ev
 		seen = heads
 		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.at, b.at) })
 		for _, r := range rows {
-			e, err := r.event()
-			if err != nil || q.mayMatch(r) && e.meets(q.conditions) && !yield(*e) {
+			if !q.mayMatch(r) {
+				continue
+			}
+			if e, err := s.whole(ctx, r, q.conditions); err != nil || e != nil && !yield(*e) {
 				return err
 			}
 		}

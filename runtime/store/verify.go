@@ -92,38 +92,34 @@ func (w *walk) arrive(seq int64, hash []byte) {
 func (w *walk) step(c *session) (more bool) {
 	var next int64
 	more = c.query(`SELECT id FROM events WHERE id > $1 AND id <= $2 ORDER BY id LIMIT 1`, w.id(w.seq), w.id(w.head.Seq)).one(&next)
-	var rows []row
-	var hashes [][]byte
+	index := readIndex(c, next/blockSize)
+	// A gateway may have pruned meanwhile.
+	if w.skipTo(headOf(readHeads(c, readCheckpoints), w.head.Chain)); !more {
+		w.checkBeyond(c)
+		return false
+	}
 	var r row
 	var hash []byte
-	block := next / blockSize
-	index := readIndex(c, block)
-	for range c.query(`SELECT id, at, body, hash FROM events WHERE id BETWEEN $1 AND $2 ORDER BY id`, next, min(w.id(w.head.Seq), (block+1)*blockSize-1)).each(&r.id, &r.at, &r.body, &hash) {
-		if more {
-			rows, hashes = append(rows, r), append(hashes, hash)
-		}
-	}
-	// A gateway may have pruned meanwhile.
-	w.skipTo(headOf(readHeads(c, readCheckpoints), w.head.Chain))
-	for i, r := range rows {
+	read, last := 0, min(w.id(w.head.Seq), (next/blockSize+1)*blockSize-1)
+	for range c.query(`SELECT id, at, body, long_args, hash FROM events WHERE id > $1 AND id <= $2 ORDER BY id`, w.id(w.seq), last).each(&r.id, &r.at, &r.body, &r.longArgs, &hash) {
 		_, seq := splitID(r.id)
 		switch {
-		case seq <= w.seq:
-			continue
+		case seq > w.seq+1 && r.id > next && read == 0:
+			return true // the block's start went just now: look at the checkpoint again
 		case seq > w.seq+1:
 			w.missing(seq - 1)
-		case !bytes.Equal(r.link(w.hash), hashes[i]):
+		case !bytes.Equal(r.link(w.hash), hash):
 			w.report(r.id, "it does not match its hash: it was edited or moved")
 		case index != nil && !index.lists(r):
 			w.report(r.id, "the index was edited, so that filters miss it")
 		}
 		w.Events++
-		w.arrive(seq, hashes[i])
+		w.arrive(seq, hash)
+		if read += 1 + len(r.longArgs.String); read > maxPageArgs {
+			break
+		}
 	}
-	if !more {
-		w.checkBeyond(c)
-	}
-	return more
+	return true
 }
 
 func (w *walk) missing(last int64) {

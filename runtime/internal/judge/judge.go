@@ -109,7 +109,7 @@ func (j *Judge) Record(ctx context.Context, e *engine.Engine, req Request, d lan
 	a := &attempt{judge: j, engine: e, req: req.arrived()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
 	_, a.argsHash = j.desk.Identify(req.Call)
-	a.decided(engine.Outcome{Decision: d})
+	a.decided(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
 	return a.end(j.store.Append(ctx, a.event()))
 }
 

@@ -2,7 +2,8 @@
 
 -- The record. An id is the chain's number, shifted left by 40 bits, plus the
 -- place in the chain. The table has no other index: postings stand in for them.
-CREATE TABLE events (id ROWID PRIMARY KEY, at BIGINT NOT NULL, body TEXT NOT NULL, hash BYTES NOT NULL);
+-- Recorded arguments stand in the body unless they are long.
+CREATE TABLE events (id ROWID PRIMARY KEY, at BIGINT NOT NULL, body TEXT NOT NULL, hash BYTES NOT NULL, long_args TEXT);
 CREATE TABLE chains (chain ROWID PRIMARY KEY, seq BIGINT NOT NULL, head BYTES);
 CREATE TABLE checkpoints (chain ROWID PRIMARY KEY, seq BIGINT NOT NULL, hash BYTES NOT NULL);
 
