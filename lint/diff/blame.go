@@ -152,8 +152,13 @@ func (p *pairing) story(name string) string {
 		return named(name) + " is now in shadow"
 	case old != nil && old.Shadow && !new.Shadow:
 		return named(name) + " has left shadow"
-	case old != nil && sameJSON(old, new):
-		return "something that " + named(name) + " refers to has changed"
+	case old == nil || !sameJSON(old, new):
+	case !sameJSON(p.docs[before].Egress, p.docs[after].Egress) && (old.Egress != nil || old.Sequence != nil):
+		return "an egress list of " + named(name) + " has changed"
+	case !sameJSON(p.docs[before].Costs, p.docs[after].Costs) && old.Cap != nil:
+		return "the costs that " + named(name) + " adds up have changed"
+	case !strings.HasPrefix(name, lang.PresetPrefix):
+		return "the pins, skills or callers behind " + named(name) + " have changed"
 	}
 	return named(name) + " has changed"
 }

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (p *pairing) follow(t *logic.Tool, w way, kind Kind) (leads []lead) {
 		var world *sat.World
 		answer := p.example(t, goal, func(c *logic.Case) bool {
 			world, l.approver = c.World, c.Approver
-			for steps := range c.Runs(p.passes) {
+			for steps := range c.Runs(p.earlier) {
 				if l.shown = p.play(steps, func(r [2]replay.Result) bool { return shows(kind, r[w.strict], r[w.loose], c.Approver) }); l.shown != nil {
 					return true
 				}
@@ -126,7 +127,8 @@ func (p *pairing) usual(l lead) bool {
 
 // record lists one change for all tools that differ alike. What has a usual example needs no odd one, nor a doubt.
 func (p *pairing) record(w way, leads []lead) {
-	index := map[string]int{}
+	var order []string
+	groups := map[string][]lead{}
 	shownFor, usualFor := map[string]bool{}, map[string]bool{}
 	for _, l := range leads {
 		shownFor[l.key()] = shownFor[l.key()] || l.shown != nil
@@ -139,14 +141,32 @@ func (p *pairing) record(w way, leads []lead) {
 		case l.shown == nil && !shownFor[l.key()]:
 			p.doubt(l)
 		case l.shown != nil && (p.usual(l) || !usualFor[l.key()]):
-			key := fmt.Sprint(l.key(), l.kind, l.last[before].Verdict, l.last[after].Verdict)
-			if i, ok := index[key]; !ok {
-				index[key], p.Changes = len(p.Changes), append(p.Changes, p.explain(w, l))
-			} else if tool := l.call().Tool; !slices.Contains(p.Changes[i].Tools, tool) {
-				p.Changes[i].Tools = append(p.Changes[i].Tools, tool)
+			if _, ok := groups[l.key()]; !ok {
+				order = append(order, l.key())
 			}
+			groups[l.key()] = append(groups[l.key()], l)
 		}
 	}
+	for _, key := range order {
+		// The example is the one that goes furthest, in the fewest calls.
+		best := slices.MinFunc(groups[key], func(a, b lead) int { return cmp.Or(b.gap()-a.gap(), len(a.steps)-len(b.steps)) })
+		ch := p.explain(w, best)
+		for _, l := range groups[key] {
+			if !slices.Contains(ch.Tools, l.call().Tool) && (l.tool.Name != "" || best.tool.Name == "") {
+				ch.Tools = append(ch.Tools, l.call().Tool)
+			}
+		}
+		p.Changes = append(p.Changes, ch)
+	}
+}
+
+// gap is how far apart a lead's verdicts are.
+func (l lead) gap() int {
+	if l.kind != Verdict {
+		return 0
+	}
+	old, new := max(l.last[before].Verdict.Strictness(), 1), max(l.last[after].Verdict.Strictness(), 1)
+	return max(old-new, new-old)
 }
 
 func (p *pairing) doubt(l lead) {

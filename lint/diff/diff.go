@@ -107,6 +107,7 @@ type comparison struct {
 	model   *logic.Model
 	// mayBeNarrower says that sameness could not be proved, though nothing narrower was shown.
 	mayBeNarrower bool
+	replayed      int
 }
 
 // Compare says what the change from old to new means. With no old, all of new is new.

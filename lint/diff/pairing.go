@@ -17,8 +17,9 @@ type pairing struct {
 	policies [2]string
 	callers  logic.F
 	// byName says that any caller can also be judged by both, by naming the policy.
-	byName bool
-	judged map[*logic.Tool]*[2]*logic.Judgement
+	byName  bool
+	judged  map[*logic.Tool]*[2]*logic.Judgement
+	earlier *logic.Earlier
 }
 
 func (c *comparison) pairings() []*pairing {
@@ -41,6 +42,7 @@ func (c *comparison) pairings() []*pairing {
 			comparison: c, policies: pair, callers: c.model.And(old.Judged(pair[before]), new.Judged(pair[after])),
 			byName: pair[before] == pair[after] && pair[after] != "", judged: map[*logic.Tool]*[2]*logic.Judgement{},
 		}
+		all[i].earlier = logic.NewEarlier(all[i].passes)
 	}
 	return all
 }
@@ -102,11 +104,18 @@ type shown struct {
 	last  [2]replay.Result
 }
 
+// Once a comparison has replayed this many calls, it tries only short runs.
+const maxReplayed, shortRun = 20 * logic.MaxCalls, 32
+
 // play has both engines judge some steps, up to the first on which they differ as asked.
 func (p *pairing) play(steps []lang.Step, differ func([2]replay.Result) bool) *shown {
+	if len(steps) > shortRun && p.replayed > maxReplayed {
+		return nil
+	}
 	sessions := [2]*replay.Session{replay.New(p.engines[before]), replay.New(p.engines[after])}
 	played := make([]lang.Step, 0, len(steps))
 	for _, step := range steps {
+		p.replayed++
 		call := p.addressed(*step.Call)
 		step.Call, step.Approve = &call, true
 		results := [2]replay.Result{sessions[before].Step(step), sessions[after].Step(step)}

@@ -24,6 +24,7 @@ type test struct {
 	operands []operand
 	// flipped passes the readable values that this fails, where each value has one reading.
 	flipped  *test
+	lines    map[parsed]bool
 	compiled map[probe]func(*match.Subject) bool
 }
 
@@ -58,6 +59,9 @@ func (s *Space) test(c lang.Clause) *test {
 		return t
 	}
 	t := &test{op: written.Op, written: written, operands: operandsOf(written)}
+	if t.op == lang.OpRuns {
+		t.lines = map[parsed]bool{}
+	}
 	s.tests[key] = t
 	if opposite, ok := opposites[c.Op]; ok {
 		written.Op = opposite
@@ -99,7 +103,8 @@ func operandsOf(c lang.Clause) (operands []operand) {
 		return pathOperands(c)
 	case lang.OpDetect:
 		set, _ := detect.Parse(c.Texts()...)
-		for _, name := range set.Names() {
+		// A private key makes the longest example, so it comes last.
+		for _, name := range append((set &^ detect.PrivateKey).Names(), (set & detect.PrivateKey).Names()...) {
 			operands = append(operands, detector(name))
 		}
 		return operands
@@ -164,7 +169,23 @@ func (t *test) compile(p probe) func(*match.Subject) bool {
 
 // has reports whether a value under a key has a trait.
 func (t *test) has(is trait, key string, v *jsonval.Value) bool {
-	return t.run(probe{trait: is}, &match.Subject{Args: jsonval.NewObject(jsonval.Field(key, v))})
+	ask := func() bool {
+		return t.run(probe{trait: is}, &match.Subject{Args: jsonval.NewObject(jsonval.Field(key, v))})
+	}
+	if t.op != lang.OpRuns || v.Kind() != jsonval.String {
+		return ask()
+	}
+	// Parsing a shell line costs far more than any other test.
+	line := parsed{is, key, v.Text()}
+	if _, ok := t.lines[line]; !ok {
+		t.lines[line] = ask()
+	}
+	return t.lines[line]
+}
+
+type parsed struct {
+	trait     trait
+	key, line string
 }
 
 func texts(all ...string) []*jsonval.Value {

@@ -70,17 +70,27 @@ func (h stagehand) total(p *past, r run) []run {
 	runs, small := []run{over}, r
 	small.last = withAmount(r.last, h.tool, p, margin)
 	earlier := append([]lang.Call{r.last}, h.calls(p.counted)...)
-	for _, parts := range []int64{1, 2, 4, 10, 20, 100, 1000} {
-		for _, call := range earlier[:min(len(earlier), 2)] {
-			t, _ := h.model.Tool(call.Tool)
+	for _, call := range earlier[:min(len(earlier), 2)] {
+		t, _ := h.model.Tool(call.Tool)
+		for _, parts := range []int64{1, 2, 4, 10, 20, 100, 1000} {
 			part := withAmount(call, t, p, new(big.Rat).Quo(limit, big.NewRat(parts, 1)))
-			runs = append(runs, small.after(part, int(parts)), r.after(part, int(parts)))
+			if h.model.caseOf(t, part).World.Holds(h.passes(t)) && h.belowLimits(part) {
+				runs = append(runs, small.after(part, int(parts)), r.after(part, int(parts)))
+				break
+			}
 		}
 	}
 	if own := amountAt(r.last, p.sum); own != nil && own.Sign() > 0 {
 		runs = append(runs, r.after(r.last, quotient(limit, own)))
 	}
 	return runs
+}
+
+// belowLimits reports whether a call's amounts alone pass no limit that must hold.
+func (h stagehand) belowLimits(call lang.Call) bool {
+	return !slices.ContainsFunc(h.failing, func(p *past) bool {
+		return p.sum != "" && modest(p, call).Cmp(p.limit.Rat()) > 0
+	})
 }
 
 func costing(call lang.Call, cents *big.Rat) lang.Call {

@@ -75,8 +75,17 @@ func (m *Model) build(q Question, literals []F) *Case {
 	if slices.Contains(literals, m.object.Not()) {
 		c.Call.Args = jsonval.NewString("text")
 	}
-	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: t.shape(0)}
-	c.World = m.World(c.holds)
+	return c.seal()
+}
+
+// caseOf is the case of a call with no history.
+func (m *Model) caseOf(t *Tool, call lang.Call) *Case {
+	return (&Case{Call: call, model: m, tool: t}).seal()
+}
+
+func (c *Case) seal() *Case {
+	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: c.tool.shape(0)}
+	c.World = c.model.World(c.holds)
 	return c
 }
 

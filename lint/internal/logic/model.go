@@ -37,6 +37,7 @@ type Model struct {
 	pastsBy   map[string]F
 	entailed  map[[2]*step]bool
 	attempts  map[attempt][]F
+	wasted    int // calls built in vain
 	steps     map[string]*step
 	redactsBy map[string]F // atoms that say that the arguments hold something to redact
 

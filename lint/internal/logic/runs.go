@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"fmt"
 	"iter"
 	"math/big"
 	"slices"
@@ -24,15 +25,23 @@ type run struct {
 // stagehand sets up the history that a case supposes.
 type stagehand struct {
 	*Case
-	passes func(*Tool) F
+	*Earlier
 }
 
+// Earlier finds the calls that come before an example's last.
+type Earlier struct {
+	passes func(*Tool) F
+	found  map[string]lang.Call
+}
+
+// NewEarlier chooses among the calls for which passes holds.
+func NewEarlier(passes func(*Tool) F) *Earlier { return &Earlier{passes, map[string]lang.Call{}} }
+
 // Runs yields series of calls that end with the case's own, after calls that
-// may bring about the history that it supposes. Earlier calls are chosen among
-// those for which passes holds. Only the engine can say which series works.
-func (c *Case) Runs(passes func(*Tool) F) iter.Seq[[]lang.Step] {
+// may bring about the history that it supposes. Only the engine can say which works.
+func (c *Case) Runs(earlier *Earlier) iter.Seq[[]lang.Step] {
 	const maxRuns = 48
-	h := stagehand{c, passes}
+	h := stagehand{c, earlier}
 	runs := []run{{last: c.Call}}
 	for _, p := range slices.Concat(c.failing, c.holding) {
 		if p.sum != "" {
@@ -51,9 +60,14 @@ func (c *Case) Runs(passes func(*Tool) F) iter.Seq[[]lang.Step] {
 		runs = append(next[:min(len(next), maxRuns)], runs[0])
 	}
 	return func(yield func([]lang.Step) bool) {
+		left := 3 * MaxCalls
 		for _, vary := range h.variations() {
 			for _, r := range runs {
-				if vary(&r); len(r.before) < MaxCalls && !yield(append(slices.Clip(r.before), lang.Step{Wait: r.wait, Call: &r.last})) {
+				if len(r.before) >= min(left, MaxCalls) {
+					continue
+				}
+				left -= len(r.before)
+				if vary(&r); !yield(append(slices.Clip(r.before), lang.Step{Wait: r.wait, Call: &r.last})) {
 					return
 				}
 			}
@@ -115,7 +129,21 @@ func (h stagehand) calls(wanted *step) (calls []lang.Call) {
 	}
 }
 
-func (h stagehand) call(wanted *step, avoided []*step) (call lang.Call, ok bool) {
+// call remembers its answers, as each guess at a last call asks for much the same earlier ones.
+func (h stagehand) call(wanted *step, avoided []*step) (lang.Call, bool) {
+	key := fmt.Sprint(wanted.id, " ", h.Call.Caller)
+	for _, other := range avoided {
+		key += fmt.Sprint(" ", other.id)
+	}
+	call, known := h.found[key]
+	if !known {
+		call = h.search(wanted, avoided)
+		h.found[key] = call
+	}
+	return call, call.Tool != ""
+}
+
+func (h stagehand) search(wanted *step, avoided []*step) (call lang.Call) {
 	const maxTools = 8
 	m, tried := h.model, 0
 	// The same caller does for every scope, and another may be what a policy's count needs.
@@ -133,13 +161,13 @@ func (h stagehand) call(wanted *step, avoided []*step) (call lang.Call, ok bool)
 				return !c.NeedsHistory()
 			})
 			if answer == sat.Found {
-				return call, true
+				return call
 			} else if answer == sat.GaveUp {
 				tried++
 			}
 		}
 	}
-	return call, false
+	return lang.Call{}
 }
 
 // Result is a tool's result with text in which a detector finds something.

@@ -11,6 +11,8 @@ import (
 const (
 	maxSteps   = 2000 // contradictions that one search may learn
 	maxGuesses = 24   // calls that it may build in vain
+	// Once a model has built this many calls in vain, each search gets only a few.
+	patience, fewGuesses = 2000, 3
 )
 
 // Question asks for a call of a tool that makes a formula true.
@@ -99,7 +101,7 @@ func (m *Model) conflict(t *Tool, literals []F) []F {
 // The answer None is a proof that there is no such call.
 func (m *Model) Solve(q Question, accept func(*Case) bool) sat.Answer {
 	s := m.search(q.Tool, q.Goal)
-	for guesses := 0; guesses < maxGuesses; guesses++ {
+	for guesses := 0; guesses < maxGuesses && (guesses < fewGuesses || m.wasted < patience); guesses++ {
 		literals, answer := m.next(q.Tool, s)
 		if answer == sat.None && guesses == 0 {
 			return sat.None
@@ -111,6 +113,7 @@ func (m *Model) Solve(q Question, accept func(*Case) bool) sat.Answer {
 		if c.World.Holds(m.And(q.Goal, q.Tool.domain)) && accept(c) {
 			return sat.Found
 		}
+		m.wasted++
 		s.Forbid(m.blame(c, literals))
 	}
 	return sat.GaveUp

@@ -1,0 +1,155 @@
+package diff_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/textdiff"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/diff"
+	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+type pair struct {
+	bundles [2]*bundle.Bundle
+	engines [2]*engine.Engine
+	*diff.Report
+}
+
+func compare(t testing.TB, old, new *lang.Document) pair {
+	t.Helper()
+	var p pair
+	var err error
+	for i, doc := range []*lang.Document{old, new} {
+		if p.bundles[i], err = bundle.New(doc); err != nil {
+			t.Fatal(err)
+		}
+		if p.engines[i], err = engine.New(doc, p.bundles[i].Digest, engine.Options{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if p.Report, err = diff.Compare(p.bundles[0], p.bundles[1]); err != nil {
+		t.Fatal(err)
+	}
+	p.checkExamples(t)
+	return p
+}
+
+func (p pair) String() string {
+	return textdiff.Unified("old", "new", bundle.Text(p.bundles[0].Document), bundle.Text(p.bundles[1].Document))
+}
+
+// checkExamples replays each change's calls as `eval --calls` would.
+func (p pair) checkExamples(t testing.TB) {
+	t.Helper()
+	for _, change := range p.Changes {
+		var file strings.Builder
+		for _, call := range change.Calls {
+			file.WriteString(call.String() + "\n")
+		}
+		for side, want := range []*diff.Decision{change.Old, change.New} {
+			var last replay.Result
+			session := replay.New(p.engines[side])
+			for step, err := range replay.ReadCalls(strings.NewReader(file.String()), "calls") {
+				if err != nil {
+					t.Fatal(err)
+				}
+				last = session.Step(step)
+			}
+			if want != nil && (last.Verdict != want.Verdict || last.Rule != want.Rule || want.Output != "" && last.Output.Outcome != want.Output) {
+				t.Errorf("%s: side %d gives %+v, and the report says %+v, for\n%s", change.Message, side, last.Decision, want, &file)
+			}
+		}
+	}
+}
+
+func approves(r replay.Result, who string) bool {
+	return !slices.ContainsFunc(r.Approvers, func(globs []string) bool {
+		return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(who) })
+	})
+}
+
+// looser says in what way b lets more through than a, or "".
+func looser(a, b replay.Result) string {
+	outcomes := []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
+	switch {
+	case max(a.Verdict.Strictness(), 1) > max(b.Verdict.Strictness(), 1):
+		return "verdict"
+	case b.Verdict == lang.Deny:
+	case a.Args != nil && b.Args == nil:
+		return "redaction"
+	case a.Verdict == lang.PendingApproval && slices.ContainsFunc([]string{"ann", "al", "bob", "cy"}, func(who string) bool { return approves(b, who) && !approves(a, who) }):
+		return "approvers"
+	case a.Output != nil && b.Output != nil && slices.Index(outcomes, a.Output.Outcome) > slices.Index(outcomes, b.Output.Outcome):
+		return "output"
+	}
+	return ""
+}
+
+// contradict looks for a series of calls on which the engines break what the report claims.
+func (p pair) contradict(s *arbitrary.Source) string {
+	for range 40 {
+		sessions := [2]*replay.Session{replay.New(p.engines[0]), replay.New(p.engines[1])}
+		var lines []string
+		for range 8 {
+			step := s.Step()
+			if policy := step.Call.Policy; policy != "" && policy != p.engines[0].PolicyFor(step.Call.Caller) && len(lines) > 0 {
+				continue // the proofs are about callers; a named policy is only compared afresh
+			}
+			old, new := sessions[0].Step(step), sessions[1].Step(step)
+			lines = append(lines, replay.Line(step).String()+" inputs "+step.Call.Inputs.String())
+			fault := looser(old, new)
+			if fault == "" && p.Result == diff.Same {
+				fault = looser(new, old)
+			}
+			if fault != "" {
+				return fault + ": " + string(old.Verdict) + " by " + old.Rule + ", then " + string(new.Verdict) + " by " + new.Rule + " after\n" + strings.Join(lines, "\n")
+			}
+			if old.Passed != new.Passed || old.Output != nil && old.Output.Injection != new.Output.Injection || step.Call.Policy != "" {
+				break // the histories are no longer the same
+			}
+		}
+	}
+	for _, tool := range []string{"read", "write", "other"} {
+		call := lang.Call{Tool: tool, Surface: lang.SurfaceInbound, Caller: arbitrary.Pick(s, "", "ann", "bob")}
+		old, new := p.engines[0].OfferHosted(call).Verdict == lang.Deny, p.engines[1].OfferHosted(call).Verdict == lang.Deny
+		if p.bundles[0].Document.Providers != nil && old != new && (old || p.Result == diff.Same) {
+			return "the hosted tool " + tool
+		}
+	}
+	return ""
+}
+
+func TestProofsAreNeverContradicted(t *testing.T) {
+	counts, failures := map[diff.Result]int{}, 0
+	for seed := range arbitrary.Seeds(150) {
+		s := arbitrary.New(seed)
+		old := s.Document()
+		new := s.Edit(old)
+		if s.Chance(4) {
+			new = s.Edit(new)
+		}
+		if s.Chance(2) {
+			old, new = new, old
+		}
+		p := compare(t, old, new)
+		if counts[p.Result]++; p.Result != diff.Same && p.Result != diff.Narrower {
+			continue
+		}
+		if fault := p.contradict(s); fault != "" {
+			t.Errorf("seed %d is called %s, but see %s\n%s", seed, p.Result, fault, p)
+			if failures++; failures == 3 {
+				t.FailNow()
+			}
+		}
+	}
+	t.Log(counts)
+	if least := int(arbitrary.Seeds(15)); counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
+		t.Errorf("too few of some result to mean much: %v", counts)
+	}
+}

@@ -1,0 +1,200 @@
+// Package arbitrary makes random documents and calls for the tests of proofs.
+// Both draw on one small vocabulary, so that rules overlap, calls sit on their
+// edges, and a false implication is soon met by a call. Start at [New].
+package arbitrary
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Source draws things. Each has a theme: a few operators and arguments that it keeps to.
+type Source struct {
+	*rand.Rand
+	topics []topic
+	ids    int
+}
+
+// New returns the source of a seed.
+func New(seed uint64) *Source {
+	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1))}
+	for range 1 + s.IntN(2) {
+		t := Pick(s, topics...)
+		t.args = Some(s, 2, t.args...)
+		s.topics = append(s.topics, t)
+	}
+	return s
+}
+
+// Pick returns one of the choices.
+func Pick[T any](s *Source, choices ...T) T { return choices[s.IntN(len(choices))] }
+
+// Some returns from one to most of the choices, often just one.
+func Some[T any](s *Source, most int, choices ...T) []T {
+	var some []T
+	for _, i := range s.Perm(len(choices))[:min(len(choices), 1+s.IntN(most)*s.IntN(2))] {
+		some = append(some, choices[i])
+	}
+	return some
+}
+
+// Chance is true once in n times.
+func (s *Source) Chance(n int) bool { return s.IntN(n) == 0 }
+
+// topic is some operators with their operands, where they look, and values near their edges.
+type topic struct {
+	operands map[lang.Op]string
+	ops      []lang.Op
+	args     []string // a word with no $ is a kind
+	keys     []string
+	values   []*jsonval.Value
+}
+
+func list(text string) []*jsonval.Value { return jsonval.MustParse("[" + text + "]").Elems() }
+
+const (
+	bounds = `1, 5, 5.5, 10`
+	hosts  = `"a.example", "a.example:443", "a.example:80", "*.a.example", "x.a.example", "b.example", "10.0.0.0/8", "10.1.0.0/16", "10.1.2.3", "internal", "listed", "*"`
+)
+
+var topics = []topic{
+	{
+		ops: []lang.Op{lang.OpEq, lang.OpIn, lang.OpGlob, lang.OpContains, lang.OpRegex, lang.OpLongerThan},
+		operands: map[lang.Op]string{
+			lang.OpEq: `"a", "A", "ab", "a ", "true", true, 5, "5"`, lang.OpIn: `"a", "b", "ab", "a b", 5`,
+			lang.OpGlob: `"a*", "A*", "ab*", "*b", "*a*", "a?", "a *", "a ", "*", "a", "5*", "5"`, lang.OpContains: `"a", "A", "ab", "a ", "5"`,
+			lang.OpRegex: `"^a", "^a$", "^(a|b)$", "b$", "a", "^5$"`, lang.OpLongerThan: `0, 1, 2`,
+		},
+		args: []string{"$.text", "$.text", "$.note", "$.extra", "$..*", "$.list[*]"}, keys: []string{"text", "note", "extra", "list"},
+		values: list(`"a", "A", "b", "ab", "AB", "a ", " a", "a b", "ba", "", "5", "5.0", " 5", 5, 5.0, 5e0, 50, 1e99999999999, true, "true"`),
+	},
+	{
+		ops:      []lang.Op{lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpEq, lang.OpIn},
+		operands: map[lang.Op]string{lang.OpGt: bounds, lang.OpGte: bounds, lang.OpLt: bounds, lang.OpLte: bounds, lang.OpEq: bounds + `, "5", "lots"`, lang.OpIn: bounds},
+		args:     []string{"$.n", "$.n", "$.extra", "$..*", "$..n"}, keys: []string{"n", "extra"},
+		values: list(`0, 1, 3, 5, 5.0, 5.2, 5.5, 7, 10, 20, "5", "5.0", " 5", "20", "lots", 1e99999999999`),
+	},
+	{
+		ops: []lang.Op{lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpEq},
+		operands: map[lang.Op]string{
+			lang.OpPathGlob: `"/w/**", "/w/a/**", "/w/*", "/w/a", "/W/**", "/e/**", "/e/*.k", "**/a/**", "**/*.k", "/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**"`,
+			lang.OpEq:       `"/w/a", "/e/x.k", "file:///w/a"`,
+		},
+		args: []string{"$.path", "$.path", "path", "path", "$.uri", "$.file"}, keys: []string{"path", "path", "file", "uri"},
+		values: list(`"/w", "/w/a", "/w/a/x", "/w/x", "/W/a", "/w/A/x", "/e/x.k", "/w/x.k", "/w/x.m", "/w/x.k:.m", "a/x", "w/x", "x.k", "/", "/w/../e/x.k", "/w/%2e%2e/e/x.k",
+			"../w/a", "~/.s/x", "/home/b/.s/x", "file:///w/a", "/w\\a", "c:\\w\\a", "https://a.example/", 5`),
+	},
+	{
+		ops:      []lang.Op{egress, egress, egress, lang.OpCIDR},
+		operands: map[lang.Op]string{egress: hosts, lang.OpCIDR: `"10.0.0.0/8", "10.1.0.0/16", "11.0.0.0/8"`},
+		args:     []string{"url", "url", "$.url", "$.host"}, keys: []string{"url", "url", "host"},
+		values: list(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443", "https://x.a.example/", "https://y.a.example/", "https://b.example/",
+			"https://a.example\\@b.example/", "10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5`),
+	},
+	{
+		ops:      []lang.Op{lang.OpEmailDomain},
+		operands: map[lang.Op]string{lang.OpEmailDomain: `"a.example", "*.a.example", "x.a.example", "b.example"`},
+		args:     []string{"$.text", "$.note"}, keys: []string{"text", "note"},
+		values: list(`"u@a.example", "u@x.a.example", "u@y.a.example", "u@b.example", "u@a.example, u@b.example", "u%b.example@a.example", "nobody"`),
+	},
+	{
+		ops:      []lang.Op{lang.OpRuns},
+		operands: map[lang.Op]string{lang.OpRuns: `"git", "git push", "git log", "git push -f", "git -C", "Git", "/bin/git", "ls", "rm -rf", "rm -fr"`},
+		args:     []string{"command", "$.command"}, keys: []string{"command", "command", "args"},
+		values: list(`"git", "git push", "git log", "git push -f", "git -C log push", "git log $X", "git $X", "Git push", "/bin/git push", "ls", "ls > x", "ls; git push", "rm -rf x", "rm -fr x", "$X", "push", 5`),
+	},
+	{
+		ops:      []lang.Op{lang.OpDetect, lang.OpDetect, lang.OpContains},
+		operands: map[lang.Op]string{lang.OpDetect: `"pii", "ssn_us", "email"`, lang.OpContains: `"@", "a"`},
+		args:     []string{"$..*", "$.text"}, keys: []string{"text", "note"},
+		values: list(`"a", "ada@corp-mail.org", "412-13-2456", "ada@corp-mail.org 412-13-2456"`),
+	},
+}
+
+const egress lang.Op = "egress"
+
+// Lists holds the egress lists that conditions may name.
+func (s *Source) Lists() map[string][]string {
+	return map[string][]string{"listed": Some(s, 3, "a.example", "*.a.example", "b.example", "10.1.0.0/16")}
+}
+
+// Test adds a clause or an egress condition to c.
+func (s *Source) Test(c *lang.Conditions, permission bool) {
+	t := Pick(s, s.topics...)
+	written := lang.Clause{Op: Pick(s, t.ops...), Not: s.Chance(4), Optional: s.Chance(5)}
+	if written.Arg = Some(s, 2, t.args...); slices.ContainsFunc(written.Arg, func(arg string) bool { return arg[0] != '$' }) {
+		written.Arg, written.Kind = nil, lang.ArgKind(slices.Max(written.Arg))
+	}
+	operands := list(t.operands[written.Op])
+	switch written.Values = Some(s, 3, operands...); {
+	case s.Chance(10):
+		written.Op, written.Values = lang.OpExists, []*jsonval.Value{jsonval.NewBool(s.Chance(2))}
+	case written.Op == egress:
+		c.Egress = &lang.Egress{To: written.Texts(), Arg: written.Arg, Optional: written.Optional}
+		if s.Chance(2) {
+			c.Egress.Except = lang.Clause{Values: Some(s, 2, operands[:len(operands)-1]...)}.Texts()
+		}
+		return
+	case slices.Contains([]lang.Op{lang.OpEq, lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpLongerThan}, written.Op):
+		written.Values = written.Values[:1]
+	case written.Op == lang.OpDetect:
+		written.Not = written.Not || permission
+	case written.Op == lang.OpPathGlob:
+		written.Ancestors = s.Chance(8)
+	}
+	if written.IgnoreCase = s.Chance(8); s.Chance(8) {
+		written.Match = Pick(s, lang.Any, lang.All)
+	}
+	c.Args = append(slices.Clip(c.Args), written)
+}
+
+// Args returns arguments, at times with lists, nested objects and keys in another case.
+func (s *Source) Args() *jsonval.Value {
+	args := jsonval.NewObject()
+	for _, t := range s.topics {
+		for _, key := range Some(s, 3, t.keys...) {
+			v := Pick(s, t.values...)
+			switch s.IntN(24) {
+			case 0, 1:
+				v = jsonval.NewArray(v, Pick(s, t.values...))
+			case 2:
+				v = Pick(s, list(`null, [], {}`)...)
+			case 3:
+				v = jsonval.NewObject(jsonval.Field(key, v))
+			case 4, 5:
+				args = args.With(string(key[0]-'a'+'A')+key[1:], Pick(s, append(list(`null`), t.values...)...))
+			case 6:
+				key = string(key[0]-'a'+'A') + key[1:]
+			case 7:
+				v = nil
+			}
+			args = args.With(key, v)
+		}
+	}
+	return args
+}
+
+// Call returns a call with only what a clause can see.
+func (s *Source) Call() lang.Call {
+	call := lang.Call{Args: s.Args()}
+	if s.Chance(12) {
+		call.Inputs = jsonval.NewObject(jsonval.Field("q", jsonval.NewObject(jsonval.Field("content", s.Args()))))
+	}
+	if s.Chance(8) {
+		call.Destination = Pick(s, "https://a.example/", "b.example", "10.1.2.3")
+	}
+	return call
+}
+
+// Schema returns one of a few schemas that declare different arguments.
+func (s *Source) Schema() *jsonval.Value {
+	return Pick(s, list(`{"type":"object"},
+		{"type":"object","properties":{"text":{},"note":{},"list":{},"n":{},"path":{},"uri":{},"url":{},"host":{},"command":{},"args":{}}},
+		{"type":"object","properties":{"text":{},"n":{},"path":{},"url":{},"command":{}}},
+		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"number","maximum":10},"path":{},"url":{},"command":{}}},
+		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},"additionalProperties":false},
+		{"type":"object","properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)
+}

@@ -1,0 +1,52 @@
+package lint_test
+
+import (
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/lint"
+	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+func TestADeadRuleNeverDecides(t *testing.T) {
+	counts := map[string]int{}
+	for seed := range arbitrary.Seeds(60) {
+		s := arbitrary.New(seed)
+		doc := s.Document()
+		p := doc.Policies["p"]
+		for range 6 {
+			p.Rules = append(p.Rules, s.Rule(false))
+		}
+		// With nothing laid on top, each rule that decides is named.
+		p.Guards, p.Shadow, doc.Skills = p.Guards[:0], false, nil
+		doc.Policies["p"] = p
+		report, err := lint.Check(doc, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		dead := map[string]lint.Finding{}
+		for _, f := range report.Findings {
+			if f.ID == "shadowed-rule" || f.ID == "never-matches" {
+				dead[f.Rule] = f
+				counts[f.ID]++
+			}
+		}
+		e, _ := engine.New(doc, "", engine.Options{})
+		session := replay.New(e)
+		for range 300 * min(len(dead), 1) {
+			step := s.Step()
+			got := session.Step(step)
+			for _, rule := range append(got.Holders, got.Rule, got.WouldRule) {
+				if f, ok := dead[rule]; ok {
+					t.Fatalf("seed %d: %s, but it decides %s with inputs %s\n%s", seed, f.Message, replay.Line(step), step.Call.Inputs, bundle.Text(doc))
+				}
+			}
+		}
+	}
+	t.Log(counts)
+	if counts["shadowed-rule"] < 60 || counts["never-matches"] < 10 {
+		t.Errorf("too few dead rules to mean much: %v", counts)
+	}
+}
