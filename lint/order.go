@@ -107,7 +107,7 @@ func (o *ordering) cover(index int, tools []*logic.Tool, goal func(*logic.Tool) 
 		if !ok {
 			return nil, false
 		}
-		for _, i := range used {
+		for _, i := range slices.Sorted(slices.Values(used)) {
 			if !slices.Contains(by, e.rules[i]) {
 				by = append(by, e.rules[i])
 			}

@@ -148,8 +148,10 @@ func (p *pairing) record(w way, leads []lead) {
 		}
 	}
 	for _, key := range order {
-		// The example is the one that goes furthest, in the fewest calls.
-		best := slices.MinFunc(groups[key], func(a, b lead) int { return cmp.Or(b.gap()-a.gap(), len(a.steps)-len(b.steps)) })
+		// The example is the one that goes furthest, and then the plainest.
+		best := slices.MinFunc(groups[key], func(a, b lead) int {
+			return cmp.Or(b.gap()-a.gap(), a.call().CostCents.Cmp(b.call().CostCents), len(a.steps)-len(b.steps))
+		})
 		ch := p.explain(w, best)
 		for _, l := range groups[key] {
 			if !slices.Contains(ch.Tools, l.call().Tool) && (l.tool.Name != "" || best.tool.Name == "") {

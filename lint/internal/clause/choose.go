@@ -96,7 +96,7 @@ func candidates(slot *schema.Slot, demands []demand) iter.Seq[*jsonval.Value] {
 		func() []*jsonval.Value { fitting = samplesOf(inward, outward); return fitting },
 		slot.Samples,
 		func() []*jsonval.Value { return joined(inward, fitting, slot.Samples()) },
-		func() []*jsonval.Value { return outsiders },
+		func() []*jsonval.Value { return append(excepted(outward), outsiders...) },
 		func() []*jsonval.Value { return fromLanguages(slot, inward, outward) },
 		func() []*jsonval.Value {
 			return samplesOf(slices.DeleteFunc(slices.Clone(outward), func(d demand) bool { return !d.has && d.test.flipped == nil }), nil)
@@ -130,6 +130,19 @@ func samplesOf(demands, others []demand) (all []*jsonval.Value) {
 		for _, a := range operands {
 			if all = append(all, a.samples()...); len(all) > most {
 				return all
+			}
+		}
+	}
+	return all
+}
+
+// excepted lists the hosts that a restriction on destinations lets off.
+func excepted(outward []demand) (all []*jsonval.Value) {
+	const most = 100
+	for _, d := range outward {
+		if len(d.test.egress.Except) > 0 && len(d.test.operands) > 0 && len(all) < most {
+			for _, h := range d.test.operands[0].(*host).except {
+				all = append(all, h.samples()[0])
 			}
 		}
 	}

@@ -113,7 +113,7 @@ func (c *Case) holds(atom F) bool {
 		return n.match([fields]string{c.Call.Tool, c.Call.Caller, c.Call.Skill, c.Approver}[n.field])
 	}
 	if p := m.pasts[atom]; p != nil {
-		return slices.Contains(c.holding, p)
+		return slices.ContainsFunc(c.holding, func(held *past) bool { return held == p || m.follows(held, p) })
 	}
 	switch surface := c.Call.Surface; atom {
 	case m.unchecked:

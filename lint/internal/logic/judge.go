@@ -147,7 +147,7 @@ func (s *Side) runRules(j *Judgement, t *Tool, policy string) {
 	m, p := s.model, s.Doc.Policies[policy]
 	var chain []link
 	reached := sat.True
-	for i := 0; i < len(p.Rules) && reached != sat.False; i++ {
+	for i := range p.Rules {
 		r := &p.Rules[i]
 		if matches := s.Matches(t, policy, r, false); matches != sat.False && !r.Shadow {
 			l := link{r.Verdict, matches, s.Ends(t, policy, r, matches)}

@@ -3,6 +3,8 @@ package diffreport
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -163,6 +165,39 @@ func readable(in Input) string {
 	if in.Old == nil || in.Old.Digest == in.New.Digest {
 		return ""
 	}
-	text, _ := detect.Redact(textdiff.Unified("old", "new", bundle.Text(in.Old.Document), bundle.Text(in.New.Document)), detect.Secret)
+	text, _ := detect.Redact(textdiff.Unified("old", "new", bundle.Text(masked(in.Old.Document)), bundle.Text(masked(in.New.Document))), detect.Secret)
 	return text
+}
+
+var reference = regexp.MustCompile(`^\w* ?\$\{\w+\}$`)
+
+// masked hides the values of headers and client secrets, which no detector need know, unless they are references.
+func masked(doc *lang.Document) *lang.Document {
+	hide := func(text string) string {
+		if reference.MatchString(text) {
+			return text
+		}
+		return "[hidden]"
+	}
+	hideAll := func(headers map[string]string) map[string]string {
+		headers = maps.Clone(headers)
+		for name, value := range headers {
+			headers[name] = hide(value)
+		}
+		return headers
+	}
+	shown := *doc
+	shown.Servers, shown.Providers = maps.Clone(doc.Servers), maps.Clone(doc.Providers)
+	for name, s := range shown.Servers {
+		if s.Headers = hideAll(s.Headers); s.OAuth != nil {
+			s.OAuth = new(*s.OAuth)
+			s.OAuth.ClientSecret = hide(s.OAuth.ClientSecret)
+		}
+		shown.Servers[name] = s
+	}
+	for name, p := range shown.Providers {
+		p.Headers = hideAll(p.Headers)
+		shown.Providers[name] = p
+	}
+	return &shown
 }
