@@ -210,7 +210,9 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 		fresh := s.sequence(permission)
 		r.Sequence = &lang.Sequence{After: Pick(s, r.Sequence.After, fresh.After), Within: Pick(s, r.Sequence.Within, fresh.Within), Per: Pick(s, r.Sequence.Per, fresh.Per)}
 	case choice == 2 && r.Cap == nil:
-		r.Verdict = Pick(s, verdicts[2:]...)
+		if r.Verdict = Pick(s, verdicts[2:]...); !mayPermit(r) {
+			r.Verdict = Pick(s, lang.PendingApproval, lang.Deny)
+		}
 		s.furnish(&r)
 	case choice == 3:
 		r.Tool = Some(s, 2, toolGlobs...)
@@ -220,6 +222,15 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 	}
 	rules[i] = r
 	return rules
+}
+
+// mayPermit reports whether a rule's conditions can be read as permissions.
+func mayPermit(r lang.Rule) bool {
+	clauses := r.Args
+	for i := 0; r.Sequence != nil && i < len(r.Sequence.After); i++ {
+		clauses = slices.Concat(clauses, r.Sequence.After[i].Args)
+	}
+	return r.Rate == nil && !slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
 }
 
 // Step returns a whole call, at times after a wait and with a result.

@@ -67,10 +67,22 @@ func (v *value) opposite(demands []demand) []sat.F {
 	}
 	for _, d := range v.maynot {
 		for _, e := range v.in {
-			if every(e.test.operands, func(a operand) bool {
-				return slices.ContainsFunc(d.test.operands, func(b operand) bool { sure, _ := a.within(b); return sure })
-			}) && e.test.readsAs(d.test) {
-				return []sat.F{d.why, e.why}
+			conflict := []sat.F{d.why, e.why}
+			if e.test.readsAs(d.test) && every(e.test.operands, func(a operand) bool {
+				if slices.ContainsFunc(d.test.operands, func(b operand) bool { sure, _ := a.within(b); return sure }) {
+					return true
+				}
+				// An operand that no reading may fit need not lie within.
+				i := slices.IndexFunc(v.out, func(out demand) bool {
+					return e.test.op == d.test.op && out.test.op == d.test.op &&
+						slices.ContainsFunc(out.test.operands, func(b operand) bool { sure, may := a.within(b); return sure && may })
+				})
+				if i >= 0 {
+					conflict = append(conflict, v.out[i].why)
+				}
+				return i >= 0
+			}) {
+				return conflict
 			}
 		}
 	}
