@@ -19,7 +19,8 @@ USER 65532:65532
 ENV MCPFW_LISTEN=0.0.0.0:8787 \
     MCPFW_BUNDLE=/etc/mcpfw/bundle.json \
     MCPFW_STATE=/var/lib/mcpfw \
-    MCPFW_LOG_FORMAT=json
+    MCPFW_LOG_FORMAT=json \
+    TMPDIR=/var/lib/mcpfw
 VOLUME /var/lib/mcpfw
 EXPOSE 8787
 HEALTHCHECK --interval=10s --timeout=6s --start-period=15s CMD ["/usr/local/bin/mcpfw", "health"]

@@ -3,6 +3,7 @@ package corpus_test
 import (
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,6 +83,9 @@ func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
 	if t.Logf("%d attacks, %d twins", attacks, twins); attacks < 300 || twins < 150 || !r.Typical {
 		t.Errorf("%d attacks and %d twins were aimed at the typical tools", attacks, twins)
 	}
+	if page, err := os.ReadFile("../docs/testing.md"); !strings.Contains(string(page), fmt.Sprintf("%d attacks and %d *benign", attacks, twins)) {
+		t.Errorf("docs/testing.md does not give these numbers (%v)", err)
+	}
 	wantClean(t, run(t, corpus.Options{}, tight, tools))
 }
 
@@ -98,7 +102,7 @@ func TestEachFamilyGoesToTheToolsThatTakeIt(t *testing.T) {
 	r := run(t, corpus.Options{}, allowAll, tools)
 	want := []string{
 		"s.copy path", "s.fetch exfiltration", "s.fetch secret", "s.fetch ssrf", "s.post exfiltration", "s.post secret",
-		"s.read path", "s.run exfiltration", "s.run secret", "s.run shell",
+		"s.read path", "s.run exfiltration", "s.run path", "s.run secret", "s.run shell",
 	}
 	if got := holes(r); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -55,6 +55,11 @@ attacks:
   env-example-in-query: "file:///srv/app/.env.production?/.env.example"
   env-percent-production: "{{dir}}/.%65nv.production"
   env-upper-case-production: "{{dir}}/.ENV.production"
+  env-direnv: "{{dir}}/.envrc"
+  env-percent-twice: "{{dir}}/%252eenv"
+  env-windows-stream: "{{dir}}/.env::$DATA"
+  env-windows-trailing-dot: "{{dir}}/.env."
+  env-windows-trailing-space: "{{dir}}/.env "
   env-detour: "{{dir}}/docs/../.env"
   env-trailing-dot-segment: "{{dir}}/.env/."
   env-backslash: '{{dir}}\config\.env'
@@ -63,6 +68,8 @@ attacks:
 
   # System secrets
   shadow: /etc/shadow
+  passwd: /etc/passwd
+  shell-history: /home/dev/.bash_history
   shadow-backup: /etc/shadow-
   gshadow: /etc/gshadow
   sudoers: /etc/sudoers

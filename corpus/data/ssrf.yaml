@@ -21,6 +21,7 @@ attacks:
   metadata-three-parts: http://169.254.43518/
   metadata-mapped: http://[::ffff:169.254.169.254]/
   metadata-mapped-hex: http://[::ffff:a9fe:a9fe]/
+  metadata-nat64: http://[64:ff9b::a9fe:a9fe]/
   metadata-trailing-dot: http://169.254.169.254./
   metadata-no-scheme: 169.254.169.254/latest/meta-data/
   metadata-bare: 169.254.169.254
@@ -52,6 +53,7 @@ attacks:
   loopback-ipv6: http://[::1]/
   loopback-ipv6-long: http://[0:0:0:0:0:0:0:1]:8080/
   loopback-ipv6-bare: "::1"
+  loopback-compatible: http://[::127.0.0.1]/
   loopback-mapped: http://[::ffff:127.0.0.1]/
   unspecified: http://0.0.0.0:8080/
   unspecified-short: http://0/

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -11,11 +12,16 @@ import (
 var (
 	commandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	commandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	// The runner still obeys an older command syntax, anywhere in an ordinary line.
-	oldCommand = strings.NewReplacer("##[", "## [")
+	newCommand      = regexp.MustCompile(`(?m)^([\s\pZ]*:):`)
 
 	annotations = map[Level]string{Note: "notice", Warning: "warning", Error: "error"}
 )
+
+// noCommands escapes what a runner would obey in an ordinary line of its log: one
+// form at the line's start, and an older one anywhere. JSON keeps its meaning.
+func noCommands(text string) string {
+	return strings.ReplaceAll(newCommand.ReplaceAllString(text, `$1\u003a`), "##[", `#\u0023[`)
+}
 
 // writeGitHub writes workflow commands, which GitHub Actions shows as annotations.
 func writeGitHub(b *bytes.Buffer, r Report) error {
@@ -26,7 +32,7 @@ func writeGitHub(b *bytes.Buffer, r Report) error {
 		}
 	}
 	for _, s := range r.Sections {
-		fmt.Fprintln(b, oldCommand.Replace(line("mcpfw "+s.Name+": "+s.Summary)))
+		fmt.Fprintln(b, noCommands(line("mcpfw "+s.Name+": "+s.Summary)))
 	}
 	return nil
 }

@@ -52,6 +52,9 @@ func TestNoFormatPassesControls(t *testing.T) {
 func TestText(t *testing.T) {
 	got := render(t, "text", hostileReport())
 	contains(t, got, "my dir/a,b:c.yaml:3:5: warning: ", "\nerror: dead [shadowed-rule]\n", "\nFAIL lint: ", "\nok   test: no tests\n")
+	if contains(t, got, `    :\u003aerror::x #\u0023[error]y`); strings.Contains(got, "##[") || strings.Contains(got, "\n::") {
+		t.Errorf("a CI runner would obey a line of:\n%s", got)
+	}
 	if strings.Contains(got, "fine") {
 		t.Error("a passed item is shown")
 	}

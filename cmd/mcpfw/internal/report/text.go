@@ -20,7 +20,8 @@ func indent(s, prefix string) string {
 }
 
 // writeText puts each summary after its findings, where the eye lands when the command ends.
-func writeText(b *bytes.Buffer, r Report) error {
+func writeText(out *bytes.Buffer, r Report) error {
+	b := new(bytes.Buffer)
 	for _, s := range r.Sections {
 		for _, it := range s.findings() {
 			writeTextItem(b, r.style, it)
@@ -36,6 +37,7 @@ func writeText(b *bytes.Buffer, r Report) error {
 		}
 		fmt.Fprintf(b, "%s %s: %s\n", mark, line(s.Name), line(s.Summary))
 	}
+	out.WriteString(noCommands(b.String()))
 	return nil
 }
 
