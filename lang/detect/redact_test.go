@@ -34,7 +34,7 @@ func TestRedactValue(t *testing.T) {
 
 func TestALargeImagePassesIntact(t *testing.T) {
 	pixels := make([]byte, 5<<20)
-	rand.NewChaCha8([32]byte{}).Read(pixels)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
 	data := base64.StdEncoding.EncodeToString(pixels)
 	// Base64 can spell anything by chance.
 	data = data[:999] + "/" + sample.Secret("aws_access_key") + "/" + data[1021:]

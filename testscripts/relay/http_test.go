@@ -1,7 +1,7 @@
 package relay
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -20,7 +20,7 @@ func raw(status int, body string, headers ...string) answer {
 			w.Header().Set(headers[i], headers[i+1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}}
 }
 
@@ -100,8 +100,8 @@ func TestAnAnswerThatCannotBeJudgedIsNotDelivered(t *testing.T) {
 	endless := func(event string) answer {
 		return answer{handler: func(w http.ResponseWriter, req *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
-			for io.WriteString(w, `data: {"type":"content_block_start","index":0,"content_block":`+use+"}\n\n"); req.Context().Err() == nil; {
-				io.WriteString(w, event)
+			for fmt.Fprint(w, `data: {"type":"content_block_start","index":0,"content_block":`+use+"}\n\n"); req.Context().Err() == nil; {
+				fmt.Fprint(w, event)
 			}
 		}}
 	}

@@ -92,7 +92,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	whole, events := formats[path.Base(r.URL.Path)](a, body)
 	if !body.Get("stream").True() {
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, whole)
+		fmt.Fprint(w, whole)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -105,7 +105,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 		for _, part := range parts {
-			io.WriteString(w, part)
+			fmt.Fprint(w, part)
 			w.(http.Flusher).Flush()
 		}
 		if a.each != nil && !a.each(event) {

@@ -98,26 +98,14 @@ func (s *messagesStream) start(e Event) ([]Event, error) {
 	return out, nil
 }
 
-func (s *messagesStream) Calls() ([]Call, error) {
-	if !s.state.Ended {
-		return nil, ErrCut
-	}
-	s.whole = nil
-	for _, b := range s.waiting {
-		if !b.call {
-			continue
-		}
-		if !b.closed {
-			return nil, ErrCut
-		}
-		item := b.item
+func (s *messagesStream) Calls() (_ []Call, err error) {
+	s.whole, err = s.wholeCalls(s.state.Ended, func(b *block) (Call, bool) {
 		if len(b.input) > 0 {
-			item = item.With("input", text(string(b.input)))
+			return blockCall(b.item.With("input", text(string(b.input))))
 		}
-		c, _ := blockCall(item)
-		s.whole = append(s.whole, c)
-	}
-	return s.whole, nil
+		return blockCall(b.item)
+	})
+	return s.whole, err
 }
 
 func (s *messagesStream) Finish(rulings []Ruling) []Event {

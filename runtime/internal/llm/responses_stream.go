@@ -128,22 +128,9 @@ func (s *responsesStream) isCall(item *jsonval.Value) bool {
 	return ok
 }
 
-func (s *responsesStream) Calls() ([]Call, error) {
-	if !s.state.Ended {
-		return nil, ErrCut
-	}
-	s.whole = nil
-	for _, b := range s.waiting {
-		if !b.call {
-			continue
-		}
-		if !b.closed {
-			return nil, ErrCut
-		}
-		c, _ := s.reader.call(b.item)
-		s.whole = append(s.whole, c)
-	}
-	return s.whole, nil
+func (s *responsesStream) Calls() (_ []Call, err error) {
+	s.whole, err = s.wholeCalls(s.state.Ended, func(b *block) (Call, bool) { return s.reader.call(b.item) })
+	return s.whole, err
 }
 
 func (s *responsesStream) Finish(rulings []Ruling) []Event {
