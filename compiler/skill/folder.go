@@ -20,6 +20,7 @@ import (
 const (
 	maxEntries = 10_000
 	maxBytes   = 64 << 20
+	maxCode    = 16 << 20 // of Markdown and scripts, which cost the most to read
 )
 
 // folder is a skill's files, read once, so that what is scanned is what is hashed.
@@ -65,6 +66,15 @@ func readFolder(fsys fs.FS) (*folder, error) {
 	}
 	if slices.Sort(f.names); len(f.files) != len(f.names) {
 		return nil, errors.New("two files have names that differ only in how their letters are encoded")
+	}
+	code := 0
+	for _, file := range f.files {
+		if language := languageOf(file); language == markdown || language == shellScript || language == program {
+			code += len(file.data)
+		}
+	}
+	if code > maxCode {
+		return nil, fmt.Errorf("the folder holds more than %d MiB of Markdown and code", maxCode>>20)
 	}
 	f.hash = f.digest()
 	return f, f.findManifest()

@@ -216,6 +216,7 @@ func TestRefusals(t *testing.T) {
 		"SKILL.md is a link":    folderOf(files{"SKILL.md": "-> ../other.md"}),
 		"is a pipe":             {"SKILL.md": {Mode: fs.ModeNamedPipe}},
 		"more than 64 MiB":      {"SKILL.md": {Data: make([]byte, maxBytes+1)}},
+		"16 MiB of Markdown":    {"SKILL.md": {Data: make([]byte, maxCode+1)}},
 		"more than 10000 files": many,
 	} {
 		if _, err := Scan(fsys, Declaration{}); !strings.Contains(fmt.Sprint(err), want) {

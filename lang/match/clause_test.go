@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -277,6 +278,7 @@ func TestWhy(t *testing.T) {
 }
 
 func TestCostlyPathIsInDoubt(t *testing.T) {
+	testenv.Slow(t)
 	args := strings.Repeat(`{"a":`, 60) + "1" + strings.Repeat("}", 60)
 	check(t, Subject{}, []row{{"$" + strings.Repeat("..a", 20) + ".b eq 1", args, doubt}})
 }
