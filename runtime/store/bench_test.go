@@ -127,27 +127,29 @@ func BenchmarkAMillionEvents(b *testing.B) {
 	benchOnBoth(b, func(b *testing.B, s *Store) {
 		now := time.Now()
 		queries := pages(b.Context(), s, now, fill(b, s, 1_000_000, now))
-		names := slices.Sorted(maps.Keys(queries))
-		for _, name := range names {
+		for _, name := range slices.Sorted(maps.Keys(queries)) {
 			b.Run(name, func(b *testing.B) {
 				for b.Loop() {
 					queries[name]()
 				}
 			})
 		}
-		b.Run("calls-beside-a-reader", func(b *testing.B) {
-			maintain(b, s)
-			var alone, beside []time.Duration
-			for i := 0; b.Loop(); i++ {
-				alone = append(alone, timeCalls(b, s, func() { time.Sleep(50 * time.Millisecond) })...)
-				beside = append(beside, timeCalls(b, s, queries[names[i%len(names)]])...)
-			}
-			slices.Sort(alone)
-			slices.Sort(beside)
-			b.ReportMetric(float64(beside[len(beside)/2])/float64(alone[len(alone)/2]), "p50-ratio")
-			b.ReportMetric(float64(beside[len(beside)*99/100])/float64(alone[len(alone)*99/100]), "p99-ratio")
-		})
+		b.Run("calls-beside-a-reader", func(b *testing.B) { besideAReader(b, s, queries) })
 	})
+}
+
+func besideAReader(b *testing.B, s *Store, queries map[string]func()) {
+	names := slices.Sorted(maps.Keys(queries))
+	maintain(b, s)
+	var alone, beside []time.Duration
+	for i := 0; b.Loop(); i++ {
+		alone = append(alone, timeCalls(b, s, func() { time.Sleep(50 * time.Millisecond) })...)
+		beside = append(beside, timeCalls(b, s, queries[names[i%len(names)]])...)
+	}
+	slices.Sort(alone)
+	slices.Sort(beside)
+	b.ReportMetric(float64(beside[len(beside)/2])/float64(alone[len(alone)/2]), "p50-ratio")
+	b.ReportMetric(float64(beside[len(beside)*99/100])/float64(alone[len(alone)*99/100]), "p99-ratio")
 }
 
 // timeCalls makes one call after another while something else goes on.

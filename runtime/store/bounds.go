@@ -33,19 +33,19 @@ type count struct {
 	taken       time.Time
 }
 
-// grow adds a row of the given size, if fits agrees to the new total. q counts rows and bytes.
-func (cs *counts) grow(name [2]string, bytes int64, q query, fits func(count) bool) bool {
+// grow adds more, if fits agrees to the new total. q counts rows and bytes.
+func (cs *counts) grow(name [2]string, more count, q query, fits func(count) bool) bool {
 	const trusted, trustedWhenFull = time.Minute, time.Second
 	cs.mu.Lock()
 	c := cs.known[name]
 	cs.mu.Unlock()
-	full := !fits(count{rows: c.rows + 1, bytes: c.bytes + bytes})
+	full := !fits(count{rows: c.rows + more.rows, bytes: c.bytes + more.bytes})
 	if age := time.Since(c.taken); age > trusted || full && age > trustedWhenFull {
 		if c.taken = time.Now(); !q.one(&c.rows, &c.bytes) {
 			return true // the transaction fails anyway
 		}
 	}
-	grown := count{c.rows + 1, c.bytes + bytes, c.taken}
+	grown := count{c.rows + more.rows, c.bytes + more.bytes, c.taken}
 	ok := fits(grown)
 	if ok {
 		c = grown

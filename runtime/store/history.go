@@ -76,7 +76,7 @@ func (tx *Tx) RoomFor(marks []engine.Mark, now time.Time) error {
 		case h.marks == 0:
 			owner := clean(m.Owner, maxName)
 			live := tx.query(`SELECT count(*), 0 FROM histories WHERE owner = $1 AND expires > $2`, owner, nanos(now))
-			if !tx.store.counts.grow([2]string{owner}, 0, live, func(c count) bool { return c.rows <= b.histories }) {
+			if !tx.store.counts.grow([2]string{owner}, count{rows: 1}, live, func(c count) bool { return c.rows <= b.histories }) {
 				return fmt.Errorf("%w: %d runs and values are being counted already; use an existing run, or wait until some leave their window", ErrFull, b.histories)
 			}
 		case h.marks >= b.marks:

@@ -185,11 +185,9 @@ func TestNotes(t *testing.T) {
 		if got := string(must(other.Note(ctx, "a", "task", "k\x00")).Value) + string(must(other.Note(ctx, "a", "task", "k\xff")).Value); got != "onetwo" {
 			t.Errorf("values = %q", got)
 		}
-		if takers := inParallel(20, func(i int) bool {
-			_, err := []*Store{s, other}[i%2].Take(ctx, "a", "task", "k")
-			return err == nil
-		}); takers != 1 {
-			t.Errorf("%d took the note", takers)
+		s.bounds.noteBytes = 10
+		if err := keep("a", "k\x00", "much too long"); !errors.Is(err, ErrFull) || string(must(s.Note(ctx, "a", "task", "k\x00")).Value) != "one" {
+			t.Errorf("a replacement past the bound: %v", err)
 		}
 		check(t, s.Keep(ctx, Note{Owner: "c", Kind: "task", Expires: time.Now()}))
 		if _, err := s.Note(ctx, "c", "task", ""); !errors.Is(err, ErrNotFound) {

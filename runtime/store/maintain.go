@@ -32,7 +32,7 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 			}
 			if retain > 0 && now.Sub(prunedAt) >= min(pruneEvery, retain) {
 				prunedAt = now
-				_, pruneErr := s.Prune(ctx, now.Add(-retain))
+				_, pruneErr := s.prune(ctx, now.Add(-retain))
 				err = errors.Join(err, pruneErr)
 			}
 		}

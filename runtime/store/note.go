@@ -28,18 +28,24 @@ func noteKey(key string) string {
 	return fmt.Sprintf("#%x", sha256.Sum256([]byte(key)))
 }
 
-// NoteLock is the lock that Store.Keep and Store.Take hold.
+// NoteLock is the lock that Store.Keep holds.
 func NoteLock(owner, kind, key string) Lock { return lockOf("note", owner, kind, key) }
 
 // Keep adds or replaces a note. It returns an ErrFull if the owner has too many of the kind.
 func (tx *Tx) Keep(n Note) error {
 	owner, key, b := noteKey(n.Owner), noteKey(n.Key), tx.store.bounds
-	tx.Drop(n)
-	size := tx.query(`SELECT count(*), coalesce(sum(length(value)), 0) FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3`, owner, n.Kind, nanos(time.Now()))
-	if !tx.store.counts.grow([2]string{owner, n.Kind}, int64(len(n.Value)), size, func(c count) bool { return c.rows <= b.notes && c.bytes <= b.noteBytes }) {
+	now := nanos(time.Now())
+	more := count{rows: 1, bytes: int64(len(n.Value))}
+	var replaced int64
+	if tx.query(`SELECT length(value) FROM notes WHERE owner = $1 AND kind = $2 AND key = $3 AND expires > $4`, owner, n.Kind, key, now).one(&replaced) {
+		more = count{bytes: more.bytes - replaced}
+	}
+	size := tx.query(`SELECT count(*), coalesce(sum(length(value)), 0) FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3`, owner, n.Kind, now)
+	if !tx.store.counts.grow([2]string{owner, n.Kind}, more, size, func(c count) bool { return c.rows <= b.notes && c.bytes <= b.noteBytes }) {
 		return fmt.Errorf("%w: a caller may have %d of kind %s, with %d MiB in all; wait until some expire", ErrFull, b.notes, n.Kind, b.noteBytes>>20)
 	}
-	tx.exec(`INSERT INTO notes (owner, kind, key, expires, value) VALUES ($1, $2, $3, $4, $5)`, owner, n.Kind, key, nanos(n.Expires), append([]byte{}, n.Value...))
+	tx.exec(`INSERT INTO notes (owner, kind, key, expires, value) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (owner, kind, key) DO UPDATE SET expires = $4, value = $5`, owner, n.Kind, key, nanos(n.Expires), append([]byte{}, n.Value...))
 	delete(tx.hasNotes, [2]string{owner, n.Kind})
 	return nil
 }
@@ -110,20 +116,4 @@ func (s *Store) Notes(ctx context.Context, owner, kind string) (notes []Note, er
 		}
 	})
 	return notes, err
-}
-
-// Take returns a note and deletes it. Of several takers one gets it, and the others ErrNotFound.
-func (s *Store) Take(ctx context.Context, owner, kind, key string) (n Note, err error) {
-	err = s.Update(ctx, Scope{Lane: owner, Locks: []Lock{NoteLock(owner, kind, key)}}, func(tx *Tx) error {
-		var found bool
-		if n, found = tx.Note(owner, kind, key); !found {
-			return ErrNotFound
-		}
-		tx.Drop(n)
-		return nil
-	})
-	if err != nil {
-		return Note{}, err
-	}
-	return n, nil
 }

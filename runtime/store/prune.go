@@ -8,10 +8,10 @@ import (
 
 const readCheckpoints = `SELECT chain, seq, hash FROM checkpoints ORDER BY chain`
 
-// Prune deletes the events before a time and returns their number. Each chain
+// prune deletes the events before a time and returns their number. Each chain
 // keeps a checkpoint, from which Verify goes on. Roll-ups and ended approvals go
 // once all of them is that old; history is not touched.
-func (s *Store) Prune(ctx context.Context, before time.Time) (pruned int64, err error) {
+func (s *Store) prune(ctx context.Context, before time.Time) (pruned int64, err error) {
 	if err := s.catchUp(ctx); err != nil {
 		return 0, err
 	}

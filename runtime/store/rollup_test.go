@@ -79,6 +79,22 @@ func TestRuns(t *testing.T) {
 	})
 }
 
+func TestManyRunsThatMatchArePagedInOrder(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		events := make([]Event, 2200)
+		for i := range events {
+			events[i] = call(epoch.Add(time.Duration(i)*time.Second), "a", "t", lang.Allow)
+			if events[i].Run = fmt.Sprint(i); i%20 == 18 {
+				events[i].Verdict = lang.Deny
+			}
+		}
+		check(t, s.Append(t.Context(), events...))
+		if got := runNames(must(s.Runs(t.Context(), ByRun, Filter{Caller: "a", Verdict: lang.Allow, Limit: 2})).Runs); !slices.Equal(got, []string{"a/2199", "a/2197"}) {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
 func TestToolsTimelineAndShadow(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *Store) {
 		story(t, s)

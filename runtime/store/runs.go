@@ -93,8 +93,8 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f Filter) (RunPage, error
 	err = s.read(ctx, func(c *session) {
 		var p, last place
 		var body string
-		for range c.query(`SELECT last_at, id, body FROM runs WHERE grouped_by = $1 AND last_at >= $2 AND first_at < $3 AND (last_at, id) `+compare+` ($4, $5)`+
-			where+runsMeeting(c, conditions)+` ORDER BY last_at `+order+`, id `+order+` LIMIT $6`,
+		for range c.query(`SELECT last_at, id, body FROM runs WHERE `+runsMeeting(c, conditions)+` AND last_at >= $2 AND first_at < $3 AND (last_at, id) `+compare+` ($4, $5)`+
+			where+` ORDER BY last_at `+order+`, id `+order+` LIMIT $6`,
 			string(by), nanos(f.Since), until, after.at, after.id, f.limit()+1).each(&p.at, &p.id, &body) {
 			if len(page.Runs) == f.limit() {
 				page.Next = last.String()
@@ -106,17 +106,25 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f Filter) (RunPage, error
 	return page, err
 }
 
-// runsMeeting names the runs of a rare condition, and has common ones checked run by run.
-func runsMeeting(c *session, conditions []condition) (where string) {
-	const rare = 2000
-	for _, cond := range conditions {
-		if ids := column[int64](c.query(`SELECT run FROM run_terms WHERE term = $1 LIMIT $2`, cond.term(), rare)); len(ids) < rare {
-			where += ` AND id IN (` + numbers(slices.Values(append(ids, -1))) + `)`
-		} else {
-			where += fmt.Sprintf(` AND EXISTS (SELECT 1 FROM run_terms WHERE term = %d AND run = runs.id)`, cond.term())
-		}
+// runsMeeting returns a condition on `runs`. Few matches are named, and then sorted; many are met soon enough by going through the runs in order.
+func runsMeeting(c *session, conditions []condition) string {
+	const few = 2000
+	if len(conditions) == 0 {
+		return `grouped_by = $1`
 	}
-	return where
+	meeting := func(run string, conditions []condition) (where string) {
+		for _, cond := range slices.Backward(conditions) { // the rare ones stand last
+			where += fmt.Sprintf(` AND EXISTS (SELECT 1 FROM run_terms t WHERE t.term = %d AND t.run = %s)`, cond.term(), run)
+		}
+		return where
+	}
+	last := len(conditions) - 1
+	ids := column[int64](c.query(`SELECT run FROM run_terms r WHERE term = $1`+meeting("r.run", conditions[:last])+` LIMIT $2`, conditions[last].term(), few))
+	if len(ids) == few {
+		return `grouped_by = $1` + meeting("runs.id", conditions)
+	}
+	// Joining the empty text keeps the planner off the index by time.
+	return `grouped_by || '' = $1 AND id IN (` + numbers(slices.Values(append(ids, -1))) + `)`
 }
 
 // Trace is what happened in a run.

@@ -35,7 +35,7 @@ var sqliteDialect = &dialect{
 
 func (s *Store) openSQLite(dir string, mustExist bool) (err error) {
 	if dir == "" {
-		if dir, err = DefaultDir(); err != nil {
+		if dir, err = defaultDir(); err != nil {
 			return fmt.Errorf("%w: name a directory with --state", err)
 		}
 	}

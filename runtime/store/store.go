@@ -68,8 +68,8 @@ type Store struct {
 	erased      atomic.Bool // since the last tidy
 }
 
-// DefaultDir returns the user's state directory for mcpfw.
-func DefaultDir() (string, error) {
+// defaultDir returns the user's state directory for mcpfw.
+func defaultDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "mcpfw"), nil
 	}
@@ -81,7 +81,7 @@ func DefaultDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "mcpfw"), err
 }
 
-// Open opens a directory or a postgres:// URL, and DefaultDir if state is
+// Open opens a directory or a postgres:// URL, and the user's state directory if state is
 // empty. It creates or upgrades the schema as needed.
 func Open(ctx context.Context, state string, options Options) (*Store, error) {
 	s := &Store{log: options.Log, bounds: defaultBounds, digestDue: make(chan struct{}, 1)}

@@ -78,7 +78,7 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *Store) {
 		ctx := t.Context()
 		minutely(t, s, 1300)
-		if n := must(s.Prune(ctx, epoch.Add(700*time.Minute))); n != 700 {
+		if n := must(s.prune(ctx, epoch.Add(700*time.Minute))); n != 700 {
 			t.Errorf("pruned %d", n)
 		}
 		if v := must(s.Verify(ctx, nil)); !v.OK || v.Events != 600 || v.Checkpoints[0].Seq != 700 {
@@ -90,7 +90,7 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 		if page := must(s.Runs(ctx, ByRun, Filter{})); len(page.Runs) != 6 {
 			t.Errorf("%d runs are left of 6", len(page.Runs))
 		}
-		must(s.Prune(ctx, epoch.AddDate(0, 1, 0)))
+		must(s.prune(ctx, epoch.AddDate(0, 1, 0)))
 		minutely(t, s, 300)
 		if v := must(s.Verify(ctx, nil)); !v.OK || v.Events != 300 {
 			t.Errorf("after pruning everything: %+v", v)

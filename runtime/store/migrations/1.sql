@@ -19,7 +19,7 @@ CREATE TABLE runs (
   id ROWID PRIMARY KEY, grouped_by TEXT NOT NULL,
   first_at BIGINT NOT NULL, last_at BIGINT NOT NULL, body TEXT NOT NULL
 );
-CREATE INDEX runs_by_time ON runs (grouped_by, last_at, id);
+CREATE INDEX runs_by_time ON runs (grouped_by, last_at, id, first_at);
 CREATE TABLE run_terms (term BIGINT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (term, run)) CLUSTERED;
 CREATE INDEX run_terms_by_run ON run_terms (run);
 CREATE TABLE tools (
