@@ -28,8 +28,8 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 func runDemo(t *testing.T, binary string) {
 	t.Helper()
 	home := t.TempDir()
-	if out := run(t, home, []string{"HOME=" + home}, binary, "demo"); !strings.Contains(out, "deny") {
-		t.Errorf("the demo denied nothing:\n%s", out)
+	if out := run(t, home, []string{"HOME=" + home}, binary, "demo"); !strings.Contains(out, "denied") || !strings.Contains(out, "approved") {
+		t.Errorf("the demo did not tell its story:\n%s", out)
 	}
 }
 
