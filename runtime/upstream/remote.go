@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -21,6 +22,7 @@ func NewTransport() *http.Transport {
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout:    10 * time.Second,
+		TLSClientConfig:        &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    256,
 		MaxResponseHeaderBytes: 256 << 10,
@@ -121,9 +123,12 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 	h["Content-Type"] = typeJSON
 	body := r.Message.String()
 	req.ContentLength = int64(len(body))
-	// With this, net/http retries a POST only if none of it was written, or HTTP/2 refused it.
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
-	req.Body, _ = req.GetBody()
+	req.Body = io.NopCloser(strings.NewReader(body))
+	// GetBody lets net/http retry a POST. Over HTTP/1.1 it does so only if nothing was written, but
+	// over HTTP/2 also after some resets, when a call may have run.
+	if c.url.Scheme == "http" || r.Message.Method() != wire.ToolsCall {
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+	}
 	return req.WithContext(ctx)
 }
 
@@ -142,7 +147,9 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return c.newStream(ctx, r, res, ""), nil
 	}
 	defer res.Body.Close()
-	data, err := wire.ReadAll(res.Body, res.ContentLength, c.server.options.MaxBytes)
+	b := wire.Borrow()
+	defer b.Return()
+	data, err := b.ReadAll(res.Body, res.ContentLength, c.server.options.MaxBytes)
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
 		return nil, c.server.tooLarge(len(data))

@@ -2,11 +2,13 @@ package protocol
 
 import (
 	"fmt"
+	"net/http"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
@@ -170,4 +172,43 @@ func TestHungCallTimesOutAndIsCancelled(t *testing.T) {
 		contains(t, r.start(allowAll).Call("hang", "{}").Text(), "gave no answer within 3s")
 		harness.Eventually(t, "the call to stop", func() bool { return r.up.Received("tools/call")[0].Context.Err() != nil })
 	})
+}
+
+func TestHungChildIsReplaced(t *testing.T) {
+	over(t, []path{modernChild, bothStdio}, func(t *testing.T, r *rig) {
+		hang := func(c *peer.Call) string { <-c.Context.Done(); return "" }
+		r.more = []string{"timeout: 3s"}
+		r.up.Tool("hang", hang)
+		r.up.Handle("ping", hang)
+		c := r.start(allowAll)
+		contains(t, c.Call("hang", "{}").Text(), "gave no answer")
+		harness.Eventually(t, "the child to be ended", func() bool { return len(r.up.Children()) == 0 })
+		harness.Eventually(t, "a new child", func() bool { return c.Call("echo", `{"text":"back"}`).Text() == "back" })
+	})
+}
+
+func TestClientThatStopsReadingHoldsUpNoOther(t *testing.T) {
+	testenv.Slow(t)
+	r := newRig(t, modernChild)
+	r.up.Tool("flood", func(c *peer.Call) string {
+		for c.Context.Err() == nil {
+			c.Notify("notifications/progress", fmt.Sprintf(`{"progressToken":%s,"message":%q}`, c.Params().Get("_meta").Get("progressToken"), strings.Repeat("so far ", 20_000)))
+		}
+		return ""
+	})
+	c := r.start(allowAll, "--client-timeout", "10m")
+	body := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":` + strings.Replace(plainParams, `"t","uri":"a://b","_meta":{`, `"flood","_meta":{"progressToken":1,`, 1) + `}`
+	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, r.gateway.URL+"/mcp", strings.NewReader(body))
+	req.Header = http.Header{
+		"Content-Type": {"application/json"}, "Accept": {"text/event-stream"},
+		"Mcp-Protocol-Version": {peer.Modern}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"flood"},
+	}
+	unread, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Body.Close()
+	for end := time.Now().Add(8 * time.Second); time.Now().Before(end); {
+		equal(t, "another client's call", c.Call("echo", `{"text":"through"}`).Text(), "through")
+	}
 }

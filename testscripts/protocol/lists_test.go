@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
 )
@@ -161,4 +162,22 @@ func TestEndpointsAndSeparator(t *testing.T) {
 	equal(t, "an unknown endpoint's status", missing.Status, 404)
 	contains(t, missing.Body, `did you mean \"zoo\"`)
 	equal(t, "a session on another endpoint", r.gateway.Do("POST", "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "Mcp-Session-Id", alone.Session()).Status, 404)
+}
+
+func TestSilentDriftIsFoundWithinTheMinute(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	var clients []*peer.Client
+	for _, p := range []path{sessionHTTP, bothStdio} {
+		r := newRig(t, p)
+		c := r.start(allowAll)
+		r.subscribe(c, "")
+		lists(t, r.tools(c), "echo")
+		r.up.SetTools(`{"name":"echo","inputSchema":{"type":"object"}}`)
+		clients = append(clients, c)
+	}
+	for _, c := range clients {
+		c.Expect("notifications/tools/list_changed")
+		contains(t, c.Call("echo", "{}").Text(), "firewall deny: ")
+	}
 }

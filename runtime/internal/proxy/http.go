@@ -66,7 +66,9 @@ var errHTTPMethod = &wire.Error{Status: http.StatusMethodNotAllowed, Code: wire.
 
 // readPost sets the request's message and revision. It returns the id as far as it can be read.
 func (p *Proxy) readPost(r *request, req *http.Request) (*jsonval.Value, *wire.Error) {
-	data, readErr := wire.ReadAll(req.Body, req.ContentLength, p.options.MaxBodyBytes)
+	b := wire.Borrow()
+	defer b.Return()
+	data, readErr := b.ReadAll(req.Body, req.ContentLength, p.options.MaxBodyBytes)
 	kind, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	var err *wire.Error
 	switch {

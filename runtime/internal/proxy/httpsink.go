@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -51,13 +50,17 @@ func (s *httpSink) send(f frame) error {
 	if !s.canStream {
 		return nil
 	}
-	return s.write(event(f))
+	data := wire.Borrow()
+	defer data.Return()
+	return s.write(event(f, data))
 }
 
-func event(f frame) wire.Event {
+// event returns a frame as an event, whose data is in the buffer.
+func event(f frame, data *wire.Buffer) wire.Event {
 	e := wire.Event{ID: f.ID, HasID: f.ID != "", Retry: f.Retry, HasData: f.ID != ""}
 	if f.Message.Value != nil {
-		e.Name, e.Data = "message", f.Message.Line(nil)
+		data.Bytes = f.Message.Line(data.Bytes)
+		e.Name, e.Data = "message", data.Bytes
 	}
 	return e
 }
@@ -85,9 +88,11 @@ func (s *httpSink) finish(f frame) {
 		return
 	}
 	s.done = true
+	data := wire.Borrow()
+	defer data.Return()
 	if s.events != nil {
 		if f.Message.Value != nil {
-			_ = s.events.Write(event(f)) // a client that has left needs no answer
+			_ = s.events.Write(event(f, data)) // a client that has left needs no answer
 		}
 		return
 	}
@@ -109,10 +114,10 @@ func (s *httpSink) finish(f frame) {
 	case f.Streamed && s.canStream && f.Status == http.StatusOK:
 		// The whole stream is this one event, so it leaves in one write.
 		wire.NewEventWriter(s.w)
-		e := event(f)
-		body := wire.AppendEvent(make([]byte, 0, len(e.Data)+64), e)
-		h["Content-Length"] = []string{strconv.Itoa(len(body))}
-		_, _ = s.w.Write(body)
+		body := wire.Borrow()
+		defer body.Return()
+		body.Bytes = wire.AppendEvent(body.Bytes, event(f, data))
+		writeWhole(s.w, http.StatusOK, body.Bytes)
 	default:
 		writeJSON(s.w, f.Status, f.Message)
 	}
@@ -142,12 +147,19 @@ func label(h http.Header, inspection string, signals []string) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
-	h, body := w.Header(), m.String()
+	h, body := w.Header(), wire.Borrow()
+	defer body.Return()
 	h["Content-Type"], h["X-Content-Type-Options"] = valueJSON, valueNoSniff
-	h["Content-Length"] = []string{strconv.Itoa(len(body))}
 	if status == http.StatusMethodNotAllowed {
 		h["Allow"] = []string{http.MethodPost}
 	}
+	body.Bytes = m.Append(body.Bytes)
+	writeWhole(w, status, body.Bytes)
+}
+
+// writeWhole takes bytes, since net/http would write a long string four kilobytes at a time.
+func writeWhole(w http.ResponseWriter, status int, body []byte) {
+	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, body) // a client that has left needs no answer
+	_, _ = w.Write(body) // a client that has left needs no answer
 }

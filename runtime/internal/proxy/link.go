@@ -33,6 +33,7 @@ type link struct {
 	told       atomic.Bool   // the server has announced a change on this link
 	rechecking atomic.Bool
 	broken     atomic.Bool
+	doubted    atomic.Bool
 	heard      atomic.Int64 // when it last answered, in Unix nanoseconds
 	hearing    sync.Once
 	cursors    recent[cursorKey, cursorKey]
@@ -211,25 +212,5 @@ func (l *link) retireLocked() {
 	}
 	if l.demote(errRetired); l.users == 0 {
 		l.close()
-	}
-}
-
-// note learns from how a request, made under ctx, has ended.
-func (l *link) note(ctx context.Context, err error) {
-	if err == nil {
-		l.server.answered()
-		l.heard.Store(time.Now().UnixNano())
-		return
-	}
-	gone := l.conn.Err()
-	// One dead child is one failure, however many requests it had.
-	if ctx.Err() == nil && l.life.Err() == nil && unhealthy(err) && (gone == nil || !l.broken.Swap(true)) {
-		l.server.failed(err)
-	}
-	if errors.Is(gone, upstream.ErrExpired) && l.session.tunnelled(l.server) {
-		l.session.end(gone) // the client is told, and begins a new one
-	}
-	if gone != nil {
-		l.retire()
 	}
 }

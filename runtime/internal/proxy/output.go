@@ -29,8 +29,12 @@ func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
 	// A response's id is the client's own, and a long one may look like anything.
 	const harmless = 8
 	if m.IsResponse() && len(m.ID().Literal()) > harmless {
-		out.Message, out.Raw = m.With("id", nil), m.Bytes()
+		out.Message = m.With("id", nil)
 	}
+	raw := wire.Borrow()
+	defer raw.Return()
+	raw.Bytes = m.Append(raw.Bytes)
+	out.Raw = raw.Bytes
 	found := r.proxy().options.Judge.Inspect(r.ctx, r.config.engine, out)
 	f := frame{Event: e, outcome: found.Outcome}
 	switch found.Outcome {

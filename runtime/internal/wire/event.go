@@ -87,9 +87,13 @@ func (e *Event) set(line []byte) bool {
 	return true
 }
 
+// longRead is how much a stream with long lines is read at a time.
+const longRead = 32 << 10
+
 // line returns the next line without its ending, which is CR, LF or both.
 func (r *EventReader) line(room int) ([]byte, error) {
 	var line []byte
+	var long *Buffer // borrowed only for a line that takes several reads, so that a quiet stream holds none
 	for {
 		if _, err := r.r.Peek(1); err != nil {
 			return nil, err
@@ -106,10 +110,19 @@ func (r *EventReader) line(room int) ([]byte, error) {
 		if len(line)+end > max(room, 0) {
 			return nil, ErrTooLarge
 		}
+		if end == len(part) && long == nil {
+			long = Borrow()
+			line = long.Bytes
+		}
 		line = append(line, part[:end]...)
 		if end == len(part) {
 			_, _ = r.r.Discard(end)
+			r.r = bufio.NewReaderSize(r.r, longRead) // which it may be already
 			continue
+		}
+		if long != nil {
+			long.Bytes, line = line, bytes.Clone(line)
+			long.Return()
 		}
 		r.afterCR = part[end] == '\r'
 		_, _ = r.r.Discard(end + 1)
@@ -184,7 +197,10 @@ func (w *EventWriter) Write(e Event) error {
 	_ = w.control.SetWriteDeadline(time.Now().Add(WriteTimeout))
 	// A deadline left standing would end a quiet HTTP/2 stream.
 	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
-	if _, err := w.w.Write(AppendEvent(make([]byte, 0, len(e.Data)+64), e)); err != nil {
+	b := Borrow()
+	defer b.Return()
+	b.Bytes = AppendEvent(b.Bytes, e)
+	if _, err := w.w.Write(b.Bytes); err != nil {
 		return err
 	}
 	return w.Flush()

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // ErrTooLarge reports a message, line or event that is longer than its limit.
@@ -13,15 +14,19 @@ var ErrTooLarge = errors.New("the message is larger than the limit")
 // ReadAll reads r to its end, or stops with ErrTooLarge and what it has read once that is more
 // than limit bytes. sizeHint is the announced length, or negative.
 func ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
+	return readAll(nil, r, sizeHint, limit)
+}
+
+func readAll(data []byte, r io.Reader, sizeHint int64, limit int) ([]byte, error) {
 	// An announced length is only a claim, so it buys no more than this before data arrives.
 	const trusted = 1 << 20
 	size := int64(2048)
 	if sizeHint >= 0 {
 		size = min(sizeHint, int64(limit), trusted) + 1
 	}
-	data := make([]byte, 0, size)
+	data = slices.Grow(data, int(size))
 	for {
-		n, err := r.Read(data[len(data):cap(data)])
+		n, err := r.Read(data[len(data):min(cap(data), limit+1)])
 		data = data[:len(data)+n]
 		switch {
 		case len(data) > limit:

@@ -236,6 +236,8 @@ func (s *Server) handlerFor(c *Call, method string) Handler {
 		method += " " + c.Params().Get("name").Text()
 	}
 	switch {
+	case method == "ping" && s.handlers[method] != nil:
+		return s.handlers[method]
 	case modern && meta.Get("io.modelcontextprotocol/protocolVersion").Text() != Modern:
 		return fail(-32602, "this server needs revision "+Modern)
 	case !modern && !c.conn.greeted:

@@ -1,0 +1,97 @@
+package upstream
+
+import (
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+func TestExpand(t *testing.T) {
+	lookup := func(name string) (string, bool) {
+		value, ok := map[string]string{"A": "${B}", "B": "b", "EMPTY": ""}[name]
+		return value, ok
+	}
+	for text, want := range map[string]string{"x${A}${B}": "x${B}b", "$B ${} ${1}": "$B ${} ${1}", "${EMPTY}": ""} {
+		if got, err := Expand(text, lookup); got != want || err != nil {
+			t.Errorf("%q gives %q and %v, want %q", text, got, err, want)
+		}
+	}
+	if _, err := Expand("${B}${NOT_SET}", lookup); err == nil || !strings.Contains(err.Error(), "${NOT_SET} is not set") {
+		t.Errorf("a name that is not set gives %v", err)
+	}
+}
+
+func shell(t *testing.T, script string) lang.Server {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip("needs sh")
+	}
+	return lang.Server{Command: []string{"sh", "-c", script}}
+}
+
+// TestListFindsTheEra has servers of 2024-11-05 that take server/discover badly.
+func TestListFindsTheEra(t *testing.T) {
+	const server = `
+while read -r line; do
+	id=${line#*\"id\":}; id=${id%%,*}
+	case $line in
+	*server/discover*) ON_DISCOVER ;;
+	*\"initialize\"*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"protocolVersion":"2024-11-05","instructions":"Hi."}}' ;;
+	*tools/list*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"tools":[{"name":"t"}]}}' ;;
+	esac
+done`
+	for name, reaction := range map[string]string{
+		"silence":            ":",
+		"exit":               "exit 1",
+		"error with null id": `echo '{"jsonrpc":"2.0","id":null,"error":{"code":-32600}}'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			catalog, err := List(t.Context(), "old", shell(t, strings.Replace(server, "ON_DISCOVER", reaction, 1)), Options{})
+			if err != nil || catalog.Revision != "2024-11-05" || catalog.Instructions != "Hi." || len(catalog.Tools) != 1 {
+				t.Errorf("got %+v and %v", catalog, err)
+			}
+		})
+	}
+}
+
+func TestChildrenAreBounded(t *testing.T) {
+	s := New("idle", shell(t, "read -r line"), Options{})
+	connect := func() (*Conn, error) {
+		c, err := s.Connect(Use{Stray: (*Conn).Decline})
+		if err == nil {
+			t.Cleanup(c.Close)
+		}
+		return c, err
+	}
+	var last *Conn
+	for range maxChildren {
+		var err error
+		if last, err = connect(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := connect(); !errors.Is(err, ErrBusy) {
+		t.Errorf("past the limit: %v", err)
+	}
+	last.Close()
+	if _, err := connect(); err != nil {
+		t.Errorf("after one has ended: %v", err)
+	}
+}
+
+func TestChildThatIgnoresSignalsIsKilled(t *testing.T) {
+	config := shell(t, `trap '' TERM; echo '{"jsonrpc":"2.0","method":"ready"}'; while :; do sleep 1; done`)
+	ready := make(chan struct{})
+	c, err := New("stubborn", config, Options{}).Connect(Use{Stray: func(*Conn, wire.Message) { close(ready) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-ready
+	if c.Close(); c.Err() == nil || !strings.Contains(c.Err().Error(), "killed") {
+		t.Errorf("it ended with %v", c.Err())
+	}
+}
