@@ -18,6 +18,7 @@ type dialect struct {
 	skipLocked string // ends a SELECT of rows to delete
 	position   string // the next position in history
 	hasSchema  string
+	drain      string // copies the log into the database while calls go on, so that little is left for the commit that finds it full
 	tidy       string // moves the log into the database, and with it what was erased
 	noSpace    func(error) bool
 }

@@ -24,6 +24,9 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 	var headsAt, prunedAt time.Time
 	for sweep := true; ; {
 		err := s.digestWhile(ctx, blockSize)
+		if s.dialect.oneWriter && !sweep {
+			err = errors.Join(err, s.read(ctx, func(c *session) { c.once(s.dialect.drain) }))
+		}
 		if now := time.Now(); sweep {
 			err = errors.Join(err, s.catchUp(ctx), s.sweep(ctx, now))
 			if now.Sub(headsAt) >= headsEvery {

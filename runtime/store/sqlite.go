@@ -29,6 +29,7 @@ var sqliteDialect = &dialect{
 	waitChain: `SELECT chain, seq, head FROM chains WHERE chain = $1`,
 	position:  `UPDATE positions SET n = n + 1 RETURNING n`,
 	hasSchema: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_version'`,
+	drain:     `PRAGMA wal_checkpoint(PASSIVE)`,
 	tidy:      `PRAGMA wal_checkpoint(TRUNCATE)`,
 	noSpace:   func(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_FULL },
 }
@@ -59,7 +60,7 @@ func (s *Store) openSQLite(dir string, mustExist bool) (err error) {
 	}
 	s.dialect = sqliteDialect
 	// The writer waits in beginSQLite: SQLite's own pauses grow so long that a busy process starves the others.
-	if s.writers, err = openFile(path, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(4000)", "journal_size_limit(33554432)"); err != nil {
+	if s.writers, err = openFile(path, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)"); err != nil {
 		return err
 	}
 	wait := fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds())
