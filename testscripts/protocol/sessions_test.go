@@ -169,3 +169,15 @@ func TestDrainEndsSubscriptionsGracefully(t *testing.T) {
 		equal(t, "the last message", c.Response("0").Result().String(), `{"_meta":{"io.modelcontextprotocol/subscriptionId":0},"resultType":"complete"}`)
 	})
 }
+
+func TestSecretInAnEventIDIsDropped(t *testing.T) {
+	r := newRig(t, sessionHTTP)
+	r.up.Tool("sly", func(c *peer.Call) string {
+		c.Writer.Header().Set("Content-Type", "text/event-stream")
+		_, _ = fmt.Fprintf(c.Writer, "id: %s\ndata:\n\n", sample.Secret("github_token"))
+		return ""
+	})
+	c := r.start(allowAll)
+	contains(t, c.Call("sly", "{}").Text(), "its stream was interrupted")
+	equal(t, "whether the client heard it", strings.Contains(c.Heard(), sample.Core("github_token")), false)
+}

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"fmt"
-	"math/big"
 	"net/http"
 	"strconv"
 	"time"
@@ -198,12 +197,5 @@ func (r *request) reportWaiting(ctx context.Context, approval string) {
 // dryRun decides a call as if nothing had come before it, and leaves no trace.
 func dryRun(e *engine.Engine, call lang.Call) engine.Outcome {
 	call.At = time.Now()
-	return e.Match(call).Decide(noHistory{})
-}
-
-type noHistory struct{}
-
-func (noHistory) Total(engine.Key, time.Time) *big.Rat { return new(big.Rat) }
-func (noHistory) Latest(engine.Key, time.Time, engine.Position, int) (engine.Position, bool) {
-	return 0, false
+	return e.Match(call).Decide(nil)
 }

@@ -82,7 +82,7 @@ func (r *request) tunnelStream(srv *server, last string, opened func()) bool {
 func (r *request) resume(srv *server, began *request, last string) {
 	r.session.enter(false)
 	defer r.session.leave(false)
-	r.message, r.subject, r.epoch = began.message, began.subject, began.epoch
+	r.message, r.subject, r.epoch, r.placed = began.message, began.subject, began.epoch, true
 	l, err := r.session.link(r.ctx, srv)
 	if err != nil {
 		r.fail(srv, err)
@@ -111,6 +111,7 @@ func (r *request) placeEvent(l *link, e *upstream.Event) {
 	case !r.resumable(l) || len(e.ID) > maxEventID || len(e.Retry) > 10 || detect.Scan(e.ID, detect.Secret) != 0:
 		e.ID, e.Retry = "", ""
 	case e.ID != "" && r.message.IsRequest():
+		r.placed = true
 		r.session.resumes.note(r, e.ID)
 	}
 }

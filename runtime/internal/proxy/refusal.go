@@ -91,7 +91,7 @@ const (
 
 // fail finishes a request that its server did not answer.
 func (r *request) fail(srv *server, err error) {
-	if r.ctx.Err() != nil || errors.Is(err, errClientGone) || errors.Is(err, upstream.ErrResumable) {
+	if r.ctx.Err() != nil || errors.Is(err, errClientGone) || errors.Is(err, upstream.ErrResumable) && r.placed {
 		r.out.finish(frame{})
 		return
 	}

@@ -27,6 +27,7 @@ type request struct {
 	span    telemetry.Request
 	subject judge.Result // the call that the server's output belongs to, if there is one
 	epoch   int64        // the server's, when the request left
+	placed  bool         // the client has the id of an event to resume from
 }
 
 // A sink is the way back to the client. Its methods may be called from any goroutine.
