@@ -139,6 +139,19 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestALongListIsSearchedToo(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("policies:\n  p:\n    rules:\n")
+	rule := func(id, verdict, glob string) {
+		fmt.Fprintf(&text, "    - {id: %s, verdict: %s, tool: files.read_file, args: [{arg: $.head, eq: 1}, {arg: $.path, path_glob: %s}]}\n", id, verdict, glob)
+	}
+	for i := range 100 {
+		rule(fmt.Sprint("r", i), "allow", fmt.Sprintf("/D%d/**", i))
+	}
+	rule("late", "audit", "/D77/a/*")
+	expect(t, "long", findings(t, text.String()+"    - {id: rest, verdict: deny}\n", catalog), `^error shadowed-rule: rule "late".*"r77"`)
+}
+
 func TestDocuments(t *testing.T) {
 	const open = "policies: {p: {rules: [{id: all, verdict: allow}]}}\n"
 	server := func(fields string) string { return open + "servers: {files: {" + fields + "}}" }

@@ -24,6 +24,7 @@ type earlier struct {
 	upTo  int
 	rules []*lang.Rule
 	ends  []logic.F
+	index index
 }
 
 func (o *ordering) before(t *logic.Tool, index int) *earlier {
@@ -35,6 +36,7 @@ func (o *ordering) before(t *logic.Tool, index int) *earlier {
 	for rules := o.doc.Policies[o.policy].Rules; e.upTo < index; e.upTo++ {
 		r := &rules[e.upTo]
 		if ends := o.side.Ends(t, o.policy, r, o.side.Matches(t, o.policy, r, false)); ends != sat.False {
+			e.index.add(len(e.rules), &r.Conditions, t.Name == "")
 			e.rules, e.ends = append(e.rules, r), append(e.ends, ends)
 		}
 	}
@@ -103,7 +105,7 @@ func (o *ordering) cover(index int, tools []*logic.Tool, goal func(*logic.Tool) 
 			continue
 		}
 		e := o.before(t, index)
-		used, ok := o.coverTool(t, wanted, e.ends)
+		used, ok := o.coverTool(t, wanted, e)
 		if !ok {
 			return nil, false
 		}
@@ -116,23 +118,37 @@ func (o *ordering) cover(index int, tools []*logic.Tool, goal func(*logic.Tool) 
 	return by, true
 }
 
+// taker returns the first rule that ends the search in a world, or -1.
+func (e *earlier) taker(world *sat.World, call *lang.Call) int {
+	const many = 64
+	if call == nil || len(e.ends) < many {
+		return slices.IndexFunc(e.ends, world.Holds)
+	}
+	for _, i := range e.index.near(call) {
+		if world.Holds(e.ends[i]) {
+			return i
+		}
+	}
+	return -1
+}
+
 // maxCover bounds the rules that together shadow another.
 const maxCover = 256
 
 // coverTool builds a call for the goal, and rules out the earlier rule that
 // takes it, until one gets through or none is left. Most rules need one round.
-func (o *ordering) coverTool(t *logic.Tool, goal logic.F, ends []logic.F) (used []int, covered bool) {
-	m := o.model
+func (o *ordering) coverTool(t *logic.Tool, goal logic.F, e *earlier) (used []int, covered bool) {
+	m, ends := o.model, e.ends
 	if len(ends) == 0 {
 		return nil, m.Impossible(t, goal)
 	}
 	for rest := goal; len(used) < maxCover; {
-		world, built, answer := m.Suppose(t, rest)
+		world, call, answer := m.Suppose(t, rest)
 		if answer != sat.Found {
 			return used, answer == sat.None
 		}
-		i := slices.IndexFunc(ends, world.Holds)
-		if i < 0 && !built && m.Impossible(t, m.And(rest, m.Or(ends...).Not())) {
+		i := e.taker(world, call)
+		if i < 0 && call == nil && m.Impossible(t, m.And(rest, m.Or(ends...).Not())) {
 			// No call could be built, so take the shortest run of rules that leaves none.
 			i = sort.Search(len(ends), func(n int) bool { return m.Impossible(t, m.And(rest, m.Or(ends[:n+1]...).Not())) })
 		}

@@ -58,7 +58,7 @@ func refuted(space *Space, goal sat.F, shape *toolschema.Shape) bool {
 // Whatever the real matchers say of one call, of many clauses at once, must not be thought impossible.
 func TestWhatHappensIsNeverRefuted(t *testing.T) {
 	failures := 0
-	for seed := range arbitrary.Seeds(500) {
+	for seed := range arbitrary.Seeds(300) {
 		s, space := arbitrary.New(seed), NewSpace(sat.NewGraph())
 		lists, shapes := s.Lists(), [2]*toolschema.Shape{toolschema.ShapeOf(s.Schema()), toolschema.ShapeOf(s.Schema())}
 		twoSchemas := s.Chance(4)

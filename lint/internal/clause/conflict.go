@@ -2,6 +2,7 @@ package clause
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -63,6 +64,25 @@ func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) 
 		}
 	}
 	return nil
+}
+
+// Outline returns the same text for two shapes only if [Space.Conflict] cannot tell them apart.
+func (s *Space) Outline(shape *toolschema.Shape, known bool) string {
+	if !known || shape == nil {
+		return strconv.FormatBool(known)
+	}
+	outline := s.outlines[shape]
+	for _, src := range s.plain[len(outline):] {
+		outline += strconv.FormatBool(declares(shape, src.plain))[:1]
+	}
+	s.outlines[shape] = outline
+	return "." + outline
+}
+
+// Alike reports whether two atoms differ only in their operands.
+func (s *Space) Alike(x, y sat.F) bool {
+	a, b := s.atoms[x], s.atoms[y]
+	return a != nil && b != nil && a.opaque+b.opaque == "" && a.source == b.source && a.scope == b.scope && a.trait == b.trait
 }
 
 // kindTests says which test, if it can read a value at all, shows that the value is of a kind's type.

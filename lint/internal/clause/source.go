@@ -91,6 +91,9 @@ func (s *Space) source(key sourceKey, view *View) *source {
 		if path, err := match.ParseArgPath(key.text); err == nil {
 			src.path, src.plain = &path, plainPath(path)
 		}
+		if src.plain != nil {
+			s.plain = append(s.plain, src)
+		}
 		if s.sources[key] = src; base == nil {
 			src.base = src
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -25,11 +26,14 @@ type Space struct {
 	known   map[claim]sat.F
 	sources map[sourceKey]*source
 	tests   map[string]*test
+
+	plain    []*source // those with a plain path
+	outlines map[*toolschema.Shape]string
 }
 
 // NewSpace returns a space with no atoms yet.
 func NewSpace(g *sat.Graph) *Space {
-	return &Space{g, map[sat.F]*atom{}, map[claim]sat.F{}, map[sourceKey]*source{}, map[string]*test{}}
+	return &Space{g, map[sat.F]*atom{}, map[claim]sat.F{}, map[sourceKey]*source{}, map[string]*test{}, nil, map[*toolschema.Shape]string{}}
 }
 
 // scope says which values of a source count. Each takes in those before it.

@@ -139,33 +139,6 @@ func (m *Model) finds(redactor string) F {
 	return atom
 }
 
-func (s *Side) runRules(j *Judgement, t *Tool, policy string) {
-	type link struct {
-		verdict       lang.Verdict
-		matches, ends F
-	}
-	m, p := s.model, s.Doc.Policies[policy]
-	var chain []link
-	reached := sat.True
-	for i := range p.Rules {
-		r := &p.Rules[i]
-		if matches := s.Matches(t, policy, r, false); matches != sat.False && !r.Shadow {
-			l := link{r.Verdict, matches, s.Ends(t, policy, r, matches)}
-			m.note(j, Cause{Name: r.ID, Verdict: r.Verdict, Matches: matches, Applies: m.And(reached, matches), Rule: r})
-			chain, reached = append(chain, l), m.And(reached, l.ends.Not())
-		}
-	}
-	m.note(j, Cause{Name: lang.RuleDefault, Verdict: p.DefaultVerdict, Matches: sat.True, Applies: reached})
-
-	// Built from the end, so that two sides share all that follows their last difference.
-	deny, hold := m.effect(p.DefaultVerdict)
-	for _, l := range slices.Backward(chain) {
-		denies, holds := m.effect(l.verdict)
-		deny, hold = m.If(l.ends, denies, deny), m.If(l.matches, holds, hold)
-	}
-	j.Deny, j.Hold = m.Or(j.Deny, deny), m.Or(j.Hold, hold)
-}
-
 func (s *Side) methodRefused(t *Tool, methods []string) F {
 	refused := func(method string) F {
 		return sat.Const(len(methods) > 0 && !slices.ContainsFunc(methods, func(glob string) bool { return match.NewGlob(glob).Match(method) }))

@@ -36,15 +36,16 @@ type Model struct {
 	pasts     map[F]*past
 	pastsBy   map[string]F
 	entailed  map[[2]*step]bool
-	attempts  map[attempt][]F
+	answers   map[searchKey]firstAnswer
 	wasted    int // calls built in vain
 	steps     map[string]*step
 	redactsBy map[string]F // atoms that say that the arguments hold something to redact
 
 	// Two atoms spell the four surfaces: on two no schema is checked, and two are a model's.
 	unchecked, byModel F
-	object             F // the arguments are an object
-	usable             F // there is a destination with a host
+	object             F   // the arguments are an object
+	usable             F   // there is a destination with a host
+	valid              []F // by side: the tool's schema takes the arguments
 }
 
 // Side is one document of a model.
@@ -82,11 +83,12 @@ func New(docs ...*lang.Document) *Model {
 	m := &Model{
 		Graph: g, args: clause.NewSpace(g),
 		names: map[F]*name{}, namesBy: map[nameKey]F{}, pasts: map[F]*past{}, pastsBy: map[string]F{},
-		attempts: map[attempt][]F{}, entailed: map[[2]*step]bool{}, steps: map[string]*step{}, redactsBy: map[string]F{},
+		answers: map[searchKey]firstAnswer{}, entailed: map[[2]*step]bool{}, steps: map[string]*step{}, redactsBy: map[string]F{},
 		unchecked: g.Atom(), byModel: g.Atom(), object: g.Atom(), usable: g.Atom(),
 	}
 	pinned := map[string]bool{}
 	for i, doc := range docs {
+		m.valid = append(m.valid, g.Atom())
 		m.Sides = append(m.Sides, &Side{Doc: doc, model: m, index: i, parts: map[partKey]*part{}, histories: map[historyKey]F{}})
 		for server, s := range doc.Servers {
 			for tool := range s.Tools {
@@ -112,7 +114,7 @@ func (m *Model) newTool(name string) *Tool {
 		if !ok {
 			continue
 		}
-		p := &pin{readOnly: tool.ReadOnly, source: tool.InputSchema(), valid: m.Atom()}
+		p := &pin{readOnly: tool.ReadOnly, source: tool.InputSchema(), valid: m.valid[i]}
 		if p.source == nil {
 			p.source = anyObject
 		}

@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	maxSteps   = 2000 // contradictions that one search may learn
-	maxGuesses = 24   // calls that it may build in vain
+	maxGuesses = 24 // calls that one search may build in vain
 	// Once a model has built this many calls in vain, each search gets only a few.
 	patience, fewGuesses = 2000, 3
 )
@@ -26,22 +25,22 @@ type Question struct {
 
 // Impossible reports whether it is proved that no call of t makes goal true.
 func (m *Model) Impossible(t *Tool, goal F) bool {
-	_, answer := m.next(t, m.search(t, goal))
+	_, answer := m.search(t, goal).next()
 	return answer == sat.None
 }
 
 // Suppose returns a world in which goal holds and no contradiction is known,
-// and reports whether it is that of a call which was built.
-func (m *Model) Suppose(t *Tool, goal F) (_ *sat.World, built bool, _ sat.Answer) {
-	literals, answer := m.next(t, m.search(t, goal))
+// and the call that has this world, if one could be built.
+func (m *Model) Suppose(t *Tool, goal F) (*sat.World, *lang.Call, sat.Answer) {
+	literals, answer := m.search(t, goal).next()
 	if answer != sat.Found {
-		return nil, false, answer
+		return nil, nil, answer
 	}
 	c := m.build(Question{Tool: t}, literals)
 	if c.World.Holds(m.And(goal, t.domain)) {
-		return c.World, true, answer
+		return c.World, &c.Call, answer
 	}
-	return m.assume(literals, c.holds), false, answer
+	return m.assume(literals, c.holds), nil, answer
 }
 
 func (m *Model) assume(literals []F, otherwise func(F) bool) *sat.World {
@@ -57,52 +56,12 @@ func (m *Model) assume(literals []F, otherwise func(F) bool) *sat.World {
 	})
 }
 
-func (m *Model) search(t *Tool, goal F) *sat.Search {
-	if goal == sat.False {
-		return nil
-	}
-	return m.Search(m.And(goal, t.domain), m.plainCase(t).World.Holds)
-}
-
-// next returns literals in which no contradiction is known.
-func (m *Model) next(t *Tool, s *sat.Search) ([]F, sat.Answer) {
-	if s == nil {
-		return nil, sat.None
-	}
-	for range maxSteps {
-		literals, answer := s.Next()
-		if answer != sat.Found {
-			return nil, answer
-		}
-		conflict := m.conflict(t, literals)
-		if conflict == nil {
-			return literals, sat.Found
-		}
-		s.Forbid(conflict)
-	}
-	return nil, sat.GaveUp
-}
-
-func (m *Model) conflict(t *Tool, literals []F) []F {
-	for f := range fields {
-		if _, conflict := m.spell(f, literals); conflict != nil {
-			return conflict
-		}
-	}
-	// A pinned tool with a method's name has its shape on some surfaces only.
-	_, tool := lang.SplitTool(t.Name)
-	if conflict := m.args.Conflict(literals, t.shape(0), tool != lang.ResourcesRead && tool != lang.PromptsGet); conflict != nil {
-		return conflict
-	}
-	return m.pastConflict(literals)
-}
-
 // Solve builds calls that should make the goal true, until accept takes one.
 // The answer None is a proof that there is no such call.
 func (m *Model) Solve(q Question, accept func(*Case) bool) sat.Answer {
 	s := m.search(q.Tool, q.Goal)
 	for guesses := 0; guesses < maxGuesses && (guesses < fewGuesses || m.wasted < patience); guesses++ {
-		literals, answer := m.next(q.Tool, s)
+		literals, answer := s.next()
 		if answer == sat.None && guesses == 0 {
 			return sat.None
 		}
@@ -114,7 +73,7 @@ func (m *Model) Solve(q Question, accept func(*Case) bool) sat.Answer {
 			return sat.Found
 		}
 		m.wasted++
-		s.Forbid(m.blame(c, literals))
+		s.forbid(m.blame(c, literals))
 	}
 	return sat.GaveUp
 }
@@ -148,13 +107,8 @@ func (m *Model) Example(q Question, accept func(*Case) bool) sat.Answer {
 func (m *Model) Attempt(q Question) *Case {
 	plausible := m.Plausible(q.Tool)
 	for _, kind := range []F{m.Usual(q.Tool), plausible} {
-		key := attempt{q.Tool, m.And(q.Goal, kind)}
-		literals, ok := m.attempts[key]
-		if !ok {
-			literals, _ = m.next(q.Tool, m.search(q.Tool, key.goal))
-			m.attempts[key] = literals
-		}
-		if literals == nil {
+		literals, answer := m.search(q.Tool, m.And(q.Goal, kind)).next()
+		if answer != sat.Found {
 			continue
 		}
 		if c := m.build(q, literals); c.World.Holds(plausible) {
@@ -163,9 +117,4 @@ func (m *Model) Attempt(q Question) *Case {
 		break
 	}
 	return nil
-}
-
-type attempt struct {
-	tool *Tool
-	goal F
 }

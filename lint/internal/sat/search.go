@@ -1,6 +1,9 @@
 package sat
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Answer is how a step of a search ended.
 type Answer uint8
@@ -25,6 +28,7 @@ type variable struct {
 	value   int8 // 1, -1, or 0 while open
 	phase   bool // what to try first
 	marked  bool
+	atom    bool
 	level   int32
 	reason  []literal
 }
@@ -36,7 +40,7 @@ type Search struct {
 	index     map[F]int32
 	vars      []variable
 	watches   [][][]literal // by literal: the clauses to look at when it becomes false
-	open      []int32       // atoms to decide, the most urgent last; may hold decided ones
+	open      []int32       // variables to decide, the most urgent last; may hold decided ones
 	trail     []literal
 	starts    []int // where each level begins in trail
 	head      int   // how much of trail has been propagated
@@ -59,7 +63,7 @@ func (s *Search) encode(f F, prefer func(F) bool) literal {
 		s.vars, s.watches = append(s.vars, variable{formula: f.Plain()}), append(s.watches, nil, nil)
 		self, parts := literal(v<<1), s.graph.parts[f>>1]
 		if parts == nil && f.Plain() != True {
-			s.vars[v].phase, s.open = prefer(f.Plain()), append(s.open, v)
+			s.vars[v].atom, s.vars[v].phase, s.open = true, prefer(f.Plain()), append(s.open, v)
 		} else {
 			all := []literal{self}
 			for _, part := range parts {
@@ -104,6 +108,17 @@ func (s *Search) assign(l literal, reason []literal) {
 	v := &s.vars[l.variable()]
 	v.value, v.level, v.reason = 1-2*int8(l&1), int32(len(s.starts)), reason //nolint:gosec // a bit, and a depth
 	s.trail = append(s.trail, l)
+}
+
+// Atoms yields the atoms of the goal.
+func (s *Search) Atoms() iter.Seq[F] {
+	return func(yield func(F) bool) {
+		for i := range s.vars {
+			if s.vars[i].atom && !yield(s.vars[i].formula) {
+				return
+			}
+		}
+	}
 }
 
 // Forbid rules out that all of these atoms and negated atoms of the goal hold together.
@@ -214,26 +229,26 @@ func (s *Search) learn(conflict []literal) {
 			back, learned[1], learned[i] = level, learned[i], learned[1]
 		}
 	}
-	s.undo(int(back))
+	// What took part in a conflict is decided next: for a conjunction, that spares a look at its parts.
 	for _, v := range involved {
-		if s.vars[v].marked = false; s.isAtom(v) {
-			s.open = append(s.open, v)
+		if s.vars[v].marked = false; !s.vars[v].atom {
+			s.vars[v].phase = s.vars[v].value > 0
 		}
 	}
+	s.undo(int(back))
+	s.open = append(s.open, involved...)
 	if len(learned) > 1 {
 		s.watch(learned)
 	}
 	s.assign(learned[0], learned)
 }
 
-func (s *Search) isAtom(v int32) bool { return s.graph.parts[s.vars[v].formula>>1] == nil }
-
 func (s *Search) undo(level int) {
 	if level >= len(s.starts) {
 		return
 	}
 	for _, l := range slices.Backward(s.trail[s.starts[level]:]) {
-		if s.vars[l.variable()].value = 0; s.isAtom(l.variable()) {
+		if s.vars[l.variable()].value = 0; s.vars[l.variable()].atom {
 			s.open = append(s.open, l.variable())
 		}
 	}
@@ -281,5 +296,7 @@ func (s *Search) justify() []F {
 		}
 		need(best)
 	}
+	// A contradiction among what was forced ends the search soonest, so that comes first.
+	slices.SortStableFunc(needed, func(a, b F) int { return int(s.vars[s.index[a.Plain()]].level - s.vars[s.index[b.Plain()]].level) })
 	return needed
 }

@@ -1,0 +1,64 @@
+package diff_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint"
+	"github.com/mcpfw/mcpfw/lint/diff"
+)
+
+// BenchmarkShapes runs lint and diff alone, on the GitHub catalog, for policies
+// in which many rules bear on each other. One rule in the middle changes.
+func BenchmarkShapes(b *testing.B) {
+	catalog, err := os.ReadFile(filepath.Join(testenv.Shared(b), "data", "catalogs", "github-official.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, shape := range [][2]string{
+		{"one-tool", `tool: gh.get_file_contents, args: [{arg: $.owner, eq: acme}, {arg: $.path, path_glob: /d%d/**}]`},
+		{"all-tools", `args: [{arg: $.repo, eq: r%d}]`},
+		{"unpinned", `tool: other.t%d`},
+	} {
+		for _, size := range []int{1_000, 10_000} {
+			b.Run(fmt.Sprint(shape[0], "/", size), func(b *testing.B) {
+				var text strings.Builder
+				text.WriteString("servers: {other: {command: x, pinned: false}}\npolicies:\n  p:\n    level: tight\n    rules:\n")
+				for i := range size {
+					fmt.Fprintf(&text, "    - {id: r%d, verdict: %s, %s}\n", i, []string{"deny", "allow", "pending_approval", "allow"}[i%4], fmt.Sprintf(shape[1], i))
+				}
+				old := compilertest.Compile(b, text.String(), "gh="+string(catalog)).Bundle
+				doc, p := *old.Document, old.Document.Policies["p"]
+				p.Rules = slices.Clone(p.Rules)
+				p.Rules[size/2].Verdict = lang.Allow
+				doc.Policies = map[string]lang.Policy{"p": p}
+				new, err := bundle.New(&doc)
+				if err != nil {
+					b.Fatal(err)
+				}
+				b.Run("lint", func(b *testing.B) {
+					for b.Loop() {
+						if _, err := lint.Check(&doc, nil); err != nil {
+							b.Fatal(err)
+						}
+					}
+				})
+				b.Run("diff", func(b *testing.B) {
+					for b.Loop() {
+						if report, err := diff.Compare(old, new); err != nil || report.Result != diff.Wider {
+							b.Fatal(report, err)
+						}
+					}
+				})
+			})
+		}
+	}
+}
