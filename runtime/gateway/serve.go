@@ -86,6 +86,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	}
 	log.Info("draining")
 	g.proxy.Drain()
+	g.relay.Drain()
 	grace, cancel := context.WithTimeout(g.life, limits.DrainTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -44,8 +44,13 @@ func newShop(t *testing.T) *shop {
 
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	if r.URL.Path == "/v1/models" { // it stands in for a model's provider too
+	switch r.URL.Path { // it stands in for a model's provider too
+	case "/v1/models":
 		fmt.Fprint(w, `{"object":"list","data":[]}`)
+		return
+	case "/v1/chat/completions":
+		fmt.Fprint(w, `{"id":"c","object":"chat.completion","model":"m","choices":[{"index":0,"finish_reason":"tool_calls","message":{"role":"assistant",
+			"tool_calls":[{"id":"t","type":"function","function":{"name":"shop__pay","arguments":"{\"by\":\"model\"}"}}]}}]}`)
 		return
 	}
 	body, _ := io.ReadAll(r.Body)

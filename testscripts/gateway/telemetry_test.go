@@ -81,7 +81,6 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 	}
 	g.Do("POST", "/mcp", strings.Replace(toolCall("echo", args), `"name"`, `"_meta":{"traceparent":"00-`+metaTraceID+`-`+parentID+`-01"},"name"`, 1), headers...)
 	want(t, "a trace context from _meta", s.header.Load().Get("Traceparent"), metaTraceID)
-	g.Do("POST", "/llm/model/v1/chat/completions?user="+sentinel, `{"model":"`+sentinel+`","messages":[{"role":"tool","content":"`+sentinel+`"}]}`, headers...)
 	want(t, "a denial", call(g, "wipe", args, headers...), "firewall deny: ")
 	want(t, "a schema failure", call(g, "echo", `{"text":["`+sentinel+`"]}`, headers...), "firewall deny: ")
 	want(t, "a block", call(g, "echo", `{"text":"`+sentinel+" "+sample.Secret("github_token")+`"}`, headers...), "firewall block: ")
@@ -93,6 +92,7 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 	want(t, "broken JSON", call(g, "echo", sentinel, headers...), "400")
 	g.Do("POST", "/mcp", `{"jsonrpc":"2.0","id":"`+sentinel+`","method":"`+sentinel+`"}`, headers...)
 	g.Do("POST", "/v1/evaluate", `{"tool":"own.get","surface":"egress","destination":"`+sentinel+`.example","skill":"`+sentinel+`"}`, headers...)
+	g.Do("POST", "/llm/model/v1/chat/completions?user="+sentinel, `{"model":"`+sentinel+`","messages":[{"role":"tool","content":"`+sentinel+`"}]}`, headers...)
 	g.Stop()
 
 	for _, secret := range []string{sentinel, receipt, sample.Core("github_token"), harness.OperatorToken} {

@@ -21,6 +21,7 @@ type exchange struct {
 	transport http.RoundTripper
 	engine    *engine.Engine
 	current   func() *engine.Engine
+	draining  context.Context
 	ctx       context.Context
 	w         http.ResponseWriter
 	req       *http.Request

@@ -94,8 +94,11 @@ func (x *exchange) batch(reqs []judge.Request, a answer) ([]judge.Result, *probl
 
 // await reports whether the approvals are decided in time.
 func (x *exchange) await(ids []string) bool {
-	for left := x.ApprovalWait; left > 0 && x.ctx.Err() == nil; left -= keepAlive {
-		ctx, cancel := context.WithTimeout(x.ctx, min(left, keepAlive))
+	waiting, stop := context.WithCancel(x.ctx)
+	defer stop()
+	defer context.AfterFunc(x.draining, stop)()
+	for left := x.ApprovalWait; left > 0 && waiting.Err() == nil; left -= keepAlive {
+		ctx, cancel := context.WithTimeout(waiting, min(left, keepAlive))
 		decided := x.Judge.Decided(ctx, ids)
 		if cancel(); decided {
 			return true

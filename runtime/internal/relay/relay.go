@@ -8,6 +8,7 @@ package relay
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"net/http"
 	"regexp"
@@ -42,6 +43,8 @@ type Relay struct {
 	options   Options
 	engine    atomic.Pointer[engine.Engine]
 	transport *http.Transport
+	draining  context.Context
+	drain     context.CancelFunc
 }
 
 // New returns a relay.
@@ -49,12 +52,16 @@ func New(options Options) *Relay {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.MaxBodyBytes, options.MaxResponseBytes = cmp.Or(options.MaxBodyBytes, 4<<20), cmp.Or(options.MaxResponseBytes, 16<<20)
 	r := &Relay{options: options, transport: upstream.NewTransport()}
+	r.draining, r.drain = context.WithCancel(context.Background())
 	r.Reload(options.Engine)
 	return r
 }
 
 // Reload makes e judge the requests that begin from now on.
 func (r *Relay) Reload(e *engine.Engine) { r.engine.Store(e) }
+
+// Drain ends the waits for approval, so that their requests get the hold. Others go on.
+func (r *Relay) Drain() { r.drain() }
 
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }
@@ -73,7 +80,7 @@ var apis = map[lang.ProviderAPI]map[string]llm.API{
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
-	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), current: r.engine.Load, ctx: ctx, w: w, req: req}
+	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), current: r.engine.Load, draining: r.draining, ctx: ctx, w: w, req: req}
 	x.base = judge.Request{
 		Call:  lang.Call{Caller: auth.From(ctx).Caller, Run: req.Header.Get("Mcp-Firewall-Run"), Surface: lang.SurfaceResponse},
 		Route: judge.Relay, ID: judge.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
