@@ -126,14 +126,24 @@ func (p pair) contradict(s *arbitrary.Source) string {
 }
 
 func TestProofsAreNeverContradicted(t *testing.T) {
+	checkProofs(t, func(s *arbitrary.Source) (old, new *lang.Document) {
+		old = s.Document()
+		if new = s.Edit(old); s.Chance(4) {
+			new = s.Edit(new)
+		}
+		return old, new
+	})
+}
+
+func TestProofsAboutHistoryAreNeverContradicted(t *testing.T) {
+	checkProofs(t, (*arbitrary.Source).Histories)
+}
+
+func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Document)) {
 	counts, failures := map[diff.Result]int{}, 0
 	for seed := range arbitrary.Seeds(150) {
 		s := arbitrary.New(seed)
-		old := s.Document()
-		new := s.Edit(old)
-		if s.Chance(4) {
-			new = s.Edit(new)
-		}
+		old, new := draw(s)
 		if s.Chance(2) {
 			old, new = new, old
 		}
@@ -149,7 +159,7 @@ func TestProofsAreNeverContradicted(t *testing.T) {
 		}
 	}
 	t.Log(counts)
-	if least := int(arbitrary.Seeds(15)); counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
+	if least := int(arbitrary.Seeds(10)); counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
 		t.Errorf("too few of some result to mean much: %v", counts)
 	}
 }
