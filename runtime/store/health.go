@@ -56,10 +56,10 @@ func (s *Store) reachable() error {
 	}
 }
 
-// wrote logs the start and the end of an outage, once each.
+// wrote logs the start and the end of an outage, once each. Only a gateway has calls to deny.
 func (s *Store) wrote(err error) {
 	switch failing := err != nil; {
-	case s.health.writesFail.Swap(failing) == failing:
+	case s.health.writesFail.Swap(failing) == failing || !s.maintained.Load():
 	case failing:
 		s.log.Error("calls are denied until the state store works again", "error", err)
 	default:
