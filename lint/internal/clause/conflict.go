@@ -38,6 +38,7 @@ func (s *Space) split(literals []sat.F) (affirmed, denied []*atom) {
 // finds none. The shape is the tool's, and is only relied on if known.
 func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) []sat.F {
 	affirmed, denied := s.split(literals)
+	lean := map[claim][]demand{}
 	for _, a := range affirmed {
 		if a.whole != nil {
 			if i := slices.IndexFunc(denied, func(b *atom) bool { return b.whole != nil && a.whole.implies(b.whole) }); i >= 0 {
@@ -53,10 +54,18 @@ func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) 
 		} else if known && in == all && (src.destination || src.plain != nil && declares(own, src.plain) || own == nil) && !src.hasViews {
 			in = seen // nothing here is undeclared
 		}
-		demands := []demand{a.demand(true)}
-		for _, b := range denied {
-			if b.opaque == "" && in <= b.scope && (b.source == src || b.scope == all && b.source == src.base) {
-				demands = append(demands, b.demand(false))
+		demands, pool := []demand{a.demand(true)}, claim{source: src, scope: in}
+		// A long list of permissions makes a claim for each that a value fails it, to which few others matter.
+		if few, ok := lean[pool]; ok && a.trait == mayFail {
+			demands = append(demands, few...)
+		} else {
+			for _, b := range denied {
+				if b.opaque == "" && in <= b.scope && (b.source == src || b.scope == all && b.source == src.base) {
+					demands = append(demands, b.demand(false))
+				}
+			}
+			if a.trait == mayFail {
+				lean[pool] = againstFailing(demands[1:])
 			}
 		}
 		if conflict := refute(append(demands, a.byKind(demands, denied)...)); conflict != nil {
@@ -64,6 +73,22 @@ func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) 
 		}
 	}
 	return nil
+}
+
+// againstFailing keeps the denials that can show a value not to fail a test:
+// that it passes another, and that it fits some operand of that one in no reading.
+func againstFailing(denials []demand) []demand {
+	var passed []operand
+	for _, d := range denials {
+		if d.trait == mayFail {
+			passed = append(passed, d.test.operands...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(denials), func(d demand) bool {
+		return d.trait == mayPass && d.test.flipped == nil && every(passed, func(a operand) bool {
+			return every(d.test.operands, func(b operand) bool { sure, _ := a.within(b); return !sure })
+		})
+	})
 }
 
 // Outline returns the same text for two shapes only if [Space.Conflict] cannot tell them apart.

@@ -114,10 +114,12 @@ func plainPath(path match.ArgPath) schema.Path {
 
 func declares(shape *toolschema.Shape, path schema.Path) bool {
 	for _, step := range path {
-		declared := true
 		if step.Elem {
 			shape = shape.Items()
-		} else if shape, declared = shape.Property(step.Key); !declared {
+			continue
+		}
+		var declared bool
+		if shape, declared = shape.Property(step.Key); !declared {
 			return false
 		}
 	}

@@ -160,9 +160,10 @@ func (h stagehand) search(wanted *step, avoided []*step) (call lang.Call) {
 				call = c.Call
 				return !c.NeedsHistory()
 			})
-			if answer == sat.Found {
+			switch answer {
+			case sat.Found:
 				return call
-			} else if answer == sat.GaveUp {
+			case sat.GaveUp:
 				tried++
 			}
 		}

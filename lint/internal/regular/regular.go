@@ -79,7 +79,8 @@ const (
 func Find(in, out []*Language) (string, Answer) {
 	var active []*Language
 	for len(active) <= maxExclusions {
-		s, answer := "", GaveUp
+		var s string
+		var answer Answer
 		if len(in) == 1 && len(active) == 0 {
 			s, answer = in[0].shortest()
 		} else {

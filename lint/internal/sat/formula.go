@@ -105,12 +105,12 @@ func (g *Graph) Or(some ...F) F {
 
 // If is then where when holds, and otherwise elsewhere.
 func (g *Graph) If(when, then, otherwise F) F {
-	switch {
-	case then == otherwise:
+	switch then {
+	case otherwise:
 		return then
-	case then == True:
+	case True:
 		return g.Or(when, otherwise)
-	case then == False:
+	case False:
 		return g.And(when.Not(), otherwise)
 	}
 	return g.Or(g.And(when, then), g.And(when.Not(), otherwise))
@@ -140,23 +140,4 @@ func (w *World) Holds(f F) bool {
 		w.known[f.Plain()] = value
 	}
 	return value != f.Negated()
-}
-
-// Atoms lists the atoms of f.
-func (g *Graph) Atoms(f F) []F {
-	var atoms []F
-	seen := map[F]bool{True: true}
-	for stack := []F{f}; len(stack) > 0; {
-		f, stack = stack[len(stack)-1].Plain(), stack[:len(stack)-1]
-		if seen[f] {
-			continue
-		}
-		seen[f] = true
-		if parts := g.parts[f>>1]; parts == nil {
-			atoms = append(atoms, f)
-		} else {
-			stack = append(stack, parts...)
-		}
-	}
-	return atoms
 }
