@@ -133,7 +133,7 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 }
 
 func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
-	res, err := c.send(ctx, http.MethodPost, r) //nolint:bodyclose // the source closes it
+	res, err := c.send(ctx, http.MethodPost, r)
 	if err != nil {
 		return nil, err
 	}
