@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -19,6 +20,7 @@ type counter struct {
 	when    conditions
 	after   *sequence
 	sum, by *match.ArgPath
+	earlier []*counter // the steps that come just before it in some sequence
 }
 
 type sequence struct {
@@ -86,6 +88,9 @@ func (b builder) newSequence(source *lang.Sequence, permission bool) (*sequence,
 		if err != nil {
 			return nil, fmt.Errorf("sequence.after[%d]: %w", i, err)
 		}
+		if i > 0 && s.steps[i-1].counter != c {
+			c.earlier = append(c.earlier, s.steps[i-1].counter)
+		}
 		s.steps = append(s.steps, step{c, max(written.Count, 1)})
 	}
 	return s, nil
@@ -117,6 +122,19 @@ func (m *Match) follows(s *sequence, h History) bool {
 		before, ok = h.Latest(m.key(s.steps[i].counter, ""), since(&m.call, s.within), before, s.steps[i].count)
 	}
 	return ok
+}
+
+// Overtaken reports whether the call's mark under key, made at a position, stands before
+// a step that it would follow in some sequence if it were made now.
+func (m *Match) Overtaken(h History, key Key, at Position) bool {
+	for _, t := range m.tallies {
+		for _, c := range t.counter.earlier {
+			if latest, ok := h.Latest(m.key(c, ""), m.call.At.Add(-c.keep), math.MaxInt64, 1); ok && latest > at && slices.Contains(t.keys, key) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (m *Match) key(c *counter, by string) Key { return m.policy.key(c.meaning, c.per, &m.call, by) }

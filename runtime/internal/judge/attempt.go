@@ -113,7 +113,7 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 	if a.refusal != None {
 		return
 	}
-	a.out.Marks = a.pass.uncounted(a.out.Marks)
+	a.out.Marks = a.uncounted(tx)
 	switch err := tx.RoomFor(a.out.Marks, a.req.Call.At); {
 	case err == nil:
 	case a.engine.Enforces(a.req.Call.Caller):

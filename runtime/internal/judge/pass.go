@@ -95,16 +95,24 @@ func (j *Judge) InputRequired(ctx context.Context, r Result, requestState *jsonv
 	return j.store.Keep(ctx, note)
 }
 
-// uncounted returns what marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.
-func (p pass) uncounted(marks []engine.Mark) []engine.Mark {
-	if len(p.Marks) == 0 {
-		return marks
+// uncounted returns what the call's marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.
+// A pass must not hide when its call ran, so a mark of it that has left its window is made again, and so is, with no amount, one that is out of order.
+func (a *attempt) uncounted(h engine.History) []engine.Mark {
+	if len(a.pass.Marks) == 0 {
+		return a.out.Marks
 	}
 	var rest []engine.Mark
-	for _, m := range marks {
-		more := new(big.Rat).Sub(m.Amount.Rat(), total(p.Marks, m.Key, time.Time{}))
+	for _, m := range a.out.Marks {
+		var since time.Time
+		if now := a.req.Call.At; !a.isLaterRound() {
+			since = now.Add(-m.Expires.Sub(now))
+		}
+		more := new(big.Rat).Sub(m.Amount.Rat(), total(a.pass.Marks, m.Key, since))
 		if more.Sign() <= 0 {
-			continue
+			if !a.match.Overtaken(h, m.Key, a.pass.position(m.Key)) {
+				continue
+			}
+			more.SetInt64(0)
 		}
 		digits, _ := more.FloatPrec()
 		if amount, err := lang.ParseAmount(more.FloatString(digits)); err == nil {
@@ -113,4 +121,14 @@ func (p pass) uncounted(marks []engine.Mark) []engine.Mark {
 		rest = append(rest, m)
 	}
 	return rest
+}
+
+// position is that of the pass's latest mark under key.
+func (p pass) position(key engine.Key) (latest engine.Position) {
+	for _, s := range p.Marks {
+		if s.Key == key {
+			latest = max(latest, s.Position)
+		}
+	}
+	return latest
 }

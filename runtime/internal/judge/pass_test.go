@@ -208,3 +208,28 @@ func TestAViewIsTheHistoryWithoutSomeMarks(t *testing.T) {
 		}
 	})
 }
+
+func TestAPassDoesNotHideWhenItsCallRan(t *testing.T) {
+	onBoth(t, `guards: [
+		{id: leak, tool: s.send, sequence: {after: [{tool: s.read}, {tool: s.pack}], within: 1h}, verdict: deny},
+		{id: two, tool: s.pack, rate: {max: 2, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
+		c.want(None, ask("s.pack", `{}`, via(Evaluate)))
+		c.want(None, ask("s.read", `{}`))
+		c.want(None, ask("s.send", `{}`))
+		c.want(None, ask("s.pack", `{}`))
+		c.want(Denied, ask("s.send", `{}`))
+		c.want(None, ask("s.pack", `{}`)) // it was still counted once
+		c.want(Denied, ask("s.pack", `{}`))
+	})
+}
+
+func TestPassesCannotBeSavedUpForABurst(t *testing.T) {
+	inFakeTime(t, `guards: [{id: slow, rate: {max: 1, within: 10s}, verdict: deny}]`, func(t *testing.T, c *court) {
+		for range 3 {
+			c.want(None, ask("s.get", `{}`, via(Evaluate)))
+			time.Sleep(11 * time.Second)
+		}
+		c.want(None, ask("s.get", `{}`))
+		c.want(Denied, ask("s.get", `{}`))
+	})
+}
