@@ -64,7 +64,18 @@ func Show(call lang.Call, out engine.Outcome) store.Shown {
 		call.Inputs = out.Inputs
 	}
 	destination, _ := detect.Redact(call.Destination, detect.Secret)
-	return store.Shown{Args: detect.Mask(call.Args), Inputs: detect.Mask(call.Inputs), Destination: destination}
+	return store.Shown{Args: storable(detect.Mask(call.Args)), Inputs: storable(detect.Mask(call.Inputs)), Destination: destination}
+}
+
+// storable gives as its text what passed only a gateway's looser limits: every reader of the queue or the record would fail on it.
+func storable(v *jsonval.Value) *jsonval.Value {
+	if v == nil {
+		return nil
+	}
+	if _, err := jsonval.Parse(v.Bytes(), jsonval.Limits{}); err != nil {
+		return jsonval.NewString(v.String())
+	}
+	return v
 }
 
 // Hold stores a draft, for the webhook too. Call Held once that is committed.
