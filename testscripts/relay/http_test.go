@@ -65,6 +65,7 @@ func TestWhatIsRefusedUnasked(t *testing.T) {
 		{chatPath, `{"a":"` + strings.Repeat("a", 4096) + `"}`, 413, "--max-body-bytes"},
 		{responsesPath, `{"background":true}`, 400, "background"},
 		{responsesPath, `{"tools":[{"type":"code_interpreter"}]}`, 400, "allow it on inbound by name"},
+		{responsesPath, `{"multi_agent":{"enabled":true}}`, 400, "allow it on inbound by name"},
 		{messagesPath, `{"mcp_servers":[{"type":"url","name":"web_search"}]}`, 400, "allow it on inbound by name"},
 	} {
 		if res := r.post(c.path, c.body); res.Status != c.status || !strings.Contains(res.JSON().Get("error").Get("message").Text(), c.says) {

@@ -85,7 +85,7 @@ func TestEveryKindOfCallIsReadRewrittenAndRefused(t *testing.T) {
 		{Chat{}, `{}`, `{"choices":[{"message":{"tool_calls":[{"type":"custom","custom":{"name":"a","input":"ARG"}},{"function":{"name":"b","arguments":{"x":"ARG"}}}]}},
 			{"message":{"function_call":{"name":"c","arguments":"{\"x\":\"ARG\"}"}},"logprobs":{"content":[{"token":"ARG"}]}}]}`, `a{"input":"ARG"} b{"x":"ARG"} c{"x":"ARG"}`},
 		{Chat{}, `{}`, `{"choices":[{"message":{"tool_calls":[{"function":{"name":"a","arguments":""},"custom":{"name":"b"}}]}}]}`, `{}`},
-		{Responses{}, `{}`, `{"output":[{"type":"reasoning"},{"type":"web_search_call","id":"w"},{"type":"program","call_id":"p"},
+		{Responses{}, `{}`, `{"output":[{"type":"reasoning"},{"type":"web_search_call","id":"w"},{"type":"program","call_id":"p"},{"type":"multi_agent_call","call_id":"m"},
 			{"type":"function_call","namespace":"a","name":"b","arguments":"{\"x\":\"ARG\"}"},{"type":"custom_tool_call","name":"c","input":"ARG"},
 			{"type":"shell_call","environment":{"type":"container_reference"},"action":{"commands":["ARG"]}},{"type":"local_shell_call","action":{"command":["ARG"]}},
 			{"type":"apply_patch_call","operation":{"path":"ARG"}},{"type":"computer_call","call_id":"1","actions":[{"text":"ARG"}]},{"type":"novel_call","call_id":"2","x":"ARG"}]}`,
@@ -172,5 +172,14 @@ func TestResume(t *testing.T) {
 		if follows, _ := c.api.Thread(request, "next"); follows != c.follows || c.api.Resume(request, refused).String() != c.want {
 			t.Errorf("follows %q, as %s", follows, c.api.Resume(request, refused))
 		}
+	}
+}
+
+func TestARefusalLeavesNoReasoningWithoutItsCall(t *testing.T) {
+	const earlier = `{"type":"reasoning","id":"rs_1"},{"type":"function_call","id":"fc_1"},{"type":"function_call_output"}`
+	request := parse(`{"input":[` + earlier + `,{"type":"reasoning","id":"rs_2"},{"id":"msg_mcpfw_1","content":"no"},{"type":"function_call","id":"fc_3"},` + earlier + `]}`)
+	want := `{"input":[` + earlier + `,{"role":"assistant","content":"no"},{"type":"function_call"},` + earlier + `]}`
+	if got := (Responses{}).Resume(request, nil).String(); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -95,6 +96,17 @@ func (Messages) Usage(usage *jsonval.Value) (u Usage) {
 		u.Output += count(part.Get("output_tokens"))
 	}
 	return u
+}
+
+// Advice yields the model and usage of each advisor that the answer's model consulted. [Messages.Usage] leaves them out.
+func (api Messages) Advice(usage *jsonval.Value) iter.Seq2[string, Usage] {
+	return func(yield func(string, Usage) bool) {
+		for _, part := range usage.Get("iterations").Elems() {
+			if typeOf(part) == "advisor_message" && !yield(part.Get("model").Text(), api.Usage(part)) {
+				return
+			}
+		}
+	}
 }
 
 // ErrorEvent implements [API].

@@ -36,10 +36,12 @@ func (r itemReader) call(item *jsonval.Value) (Call, bool) {
 	case "tool_search_call":
 		c.path = []string{"arguments"}
 		return c, item.Get("execution").Text() != "server"
+	case "program", "multi_agent_call":
+		return c, false // they have a call_id, but the provider runs them
 	default:
 		// Whatever else waits for an output under its call_id is a call, known or not.
 		c.form = asMembers
-		return c, kind == "computer_call" || c.ID != "" && kind != "program" && !strings.HasSuffix(kind, "_output")
+		return c, kind == "computer_call" || c.ID != "" && !strings.HasSuffix(kind, "_output")
 	}
 	return c, true
 }
@@ -49,7 +51,7 @@ func (Responses) MapResults(request *jsonval.Value, f func(Result) *jsonval.Valu
 	calls, reader := map[string]Call{}, itemReader{}
 	spoke := lastIndex(request.Get("input"), func(item *jsonval.Value) bool {
 		_, isCall := reader.call(item)
-		return isCall || fromAssistant(item) && !strings.HasPrefix(item.Get("id").Text(), refusalID)
+		return isCall || fromAssistant(item) && !isRefusal(item)
 	})
 	return mapList(request, "input", func(i int, item *jsonval.Value) *jsonval.Value {
 		if c, ok := reader.call(item); ok {

@@ -20,6 +20,9 @@ func (Responses) Offers(request *jsonval.Value) (offers []Offer, err error) {
 	if present(request.Get("prompt")) {
 		offers = append(offers, Offer{"stored_prompt", true})
 	}
+	if request.Get("multi_agent").Get("enabled").True() {
+		offers = append(offers, Offer{"multi_agent", true})
+	}
 	return offers, nil
 }
 

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -21,8 +22,8 @@ func (Responses) Thread(request *jsonval.Value, answerID string) (follows, next 
 
 // Resume implements [Threaded]. It also rids the input of the ids of refusals.
 func (Responses) Resume(request *jsonval.Value, refused []Refused) *jsonval.Value {
-	request = mapList(request, "input", func(_ int, item *jsonval.Value) *jsonval.Value {
-		if !strings.HasPrefix(item.Get("id").Text(), refusalID) {
+	request = mapList(unpair(request), "input", func(_ int, item *jsonval.Value) *jsonval.Value {
+		if !isRefusal(item) {
 			return item
 		}
 		said := cmp.Or(item.Get("content").At(0).Get("text").Text(), item.Get("content").Text(), "firewall deny: a tool call was refused")
@@ -50,3 +51,32 @@ func (Responses) Resume(request *jsonval.Value, refused []Refused) *jsonval.Valu
 	}
 	return request.With("input", jsonval.NewArray(append(items, input.Elems()...)...))
 }
+
+func isRefusal(item *jsonval.Value) bool { return strings.HasPrefix(item.Get("id").Text(), refusalID) }
+
+// unpair drops the reasoning that led to a refused call, and the ids of the calls that came with that one.
+// The provider refuses an input that has either half of such a pair without the other.
+func unpair(request *jsonval.Value) *jsonval.Value {
+	input := request.Get("input").Elems()
+	if !slices.ContainsFunc(input, isRefusal) {
+		return request
+	}
+	var items []*jsonval.Value
+	unpaired := false
+	for _, item := range input {
+		switch kind := typeOf(item); {
+		case isRefusal(item):
+			for n := len(items); n > 0 && strings.HasPrefix(items[n-1].Get("id").Text(), "rs_"); n-- {
+				items, unpaired = items[:n-1], true
+			}
+		case unpaired && slices.Contains(callsWithOptionalID, kind):
+			item = item.With("id", nil)
+		default:
+			unpaired = false
+		}
+		items = append(items, item)
+	}
+	return request.With("input", jsonval.NewArray(items...))
+}
+
+var callsWithOptionalID = []string{"function_call", "custom_tool_call", "shell_call", "apply_patch_call"}

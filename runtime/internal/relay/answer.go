@@ -38,6 +38,10 @@ func (x *exchange) deliverWhole(a answer) *problem {
 	if err != nil {
 		return x.broken(err)
 	}
+	if failure := whole.Get("error"); failure.Kind() > jsonval.Null {
+		whole = whole.With("error", x.scrubbed(failure))
+		a.body = whole.Bytes()
+	}
 	rulings, p := x.judgeCalls(whole.Get("id").Text(), x.api.Calls(x.request, whole), a)
 	if p != nil {
 		return p
@@ -69,9 +73,9 @@ func (x *exchange) judgeCalls(answerID string, calls []llm.Call, a answer) ([]ll
 	for i, r := range results {
 		tool := shown(calls[i].Tool)
 		switch {
-		case !x.enforced:
 		case r.Refusal == judge.Unavailable:
 			return nil, storeDown()
+		case !x.enforced:
 		case unreadable[i] != nil:
 			rulings[i].Refusal = fmt.Sprintf("firewall deny: the arguments cannot be read: %v (%s did not run)", unreadable[i], tool)
 		case !r.Passed():

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -41,6 +42,8 @@ func (x *exchange) dispatch(body []byte, use func(*http.Response) *problem) *pro
 	if err != nil {
 		if x.ctx.Err() == nil {
 			x.Log.Warn("a provider did not answer", "provider", x.name, "error", scrub(err.Error(), secrets))
+		} else if body != nil {
+			_ = x.spend(&llm.State{}, 0) // the provider bills a request that the agent gave up on
 		}
 		return fault(http.StatusBadGateway, "provider %s did not answer; the gateway's log says why", x.name)
 	}
@@ -48,6 +51,12 @@ func (x *exchange) dispatch(body []byte, use func(*http.Response) *problem) *pro
 	res.Body = watched{res.Body, timer}
 	if res.StatusCode/100 != 2 && res.StatusCode < http.StatusBadRequest {
 		return fault(http.StatusBadGateway, "provider %s answered with a redirect, which is not followed: correct its `url`", x.name)
+	}
+	x.secrets = secrets
+	for _, values := range res.Header {
+		for i := range values {
+			values[i] = scrub(values[i], secrets)
+		}
 	}
 	copyHeader(x.w.Header(), res.Header, hiddenFromClient)
 	// Whatever a provider sends must not become a page on the console's origin.
@@ -106,6 +115,11 @@ func scrub(text string, secrets []string) string {
 		}
 	}
 	return text
+}
+
+// scrubbed is scrub for an error that came with status 200, or within a stream.
+func (x *exchange) scrubbed(v *jsonval.Value) *jsonval.Value {
+	return v.MapStrings(func(_, text string) string { return scrub(text, x.secrets) })
 }
 
 // watched winds up the timer for silence whenever something arrives.

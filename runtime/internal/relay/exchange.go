@@ -32,6 +32,7 @@ type exchange struct {
 	provider lang.Provider
 	path     string
 	api      llm.API
+	secrets  []string // what the request to the provider took from the environment
 
 	request *jsonval.Value // as the client sent it
 	keeper  keeper
@@ -72,7 +73,7 @@ func (x *exchange) serve() *problem {
 }
 
 // governed are the members of a request that the relay reads, in any API.
-var governed = []string{"model", "tools", "functions", "mcp_servers", "web_search_options", "prompt", "background", "messages", "input", "stream", "stream_options"}
+var governed = []string{"model", "tools", "functions", "mcp_servers", "web_search_options", "prompt", "multi_agent", "background", "messages", "input", "stream", "stream_options"}
 
 func (x *exchange) read() *problem {
 	if encoding := x.req.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {

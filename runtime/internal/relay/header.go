@@ -12,7 +12,7 @@ var (
 	// With the gateway's key, a caller must not choose whose account pays, nor another method or path.
 	hiddenFromProvider = append([]string{"Authorization", "Api-Key", "X-Api-Key", "X-Operator-Token", "Cookie", "Accept-Encoding", "Expect", "Origin", "Referer",
 		"Forwarded", "X-Forwarded-*", "X-Real-Ip", "X-Http-Method*", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url",
-		"Traceparent", "Tracestate", "Baggage", "Openai-Organization", "Openai-Project", "Anthropic-Workspace*"}, hiddenBothWays...)
+		"Traceparent", "Tracestate", "Baggage", "Openai-Organization", "Openai-Project", "Anthropic-Workspace*", "Anthropic-User-Profile*"}, hiddenBothWays...)
 	hiddenFromClient = append([]string{"Set-Cookie", "Location", "Alt-Svc", "Strict-Transport-Security", "Access-Control-*", "Www-Authenticate", "Clear-Site-Data"}, hiddenBothWays...)
 )
 

@@ -50,7 +50,7 @@ func (x *exchange) screen() *problem {
 	}
 	if denied == nil {
 		for _, n := range others[:min(len(others), maxNoted)] {
-			if r := x.Judge.Record(x.ctx, x.engine, n.req, n.decision); !r.Passed() && x.enforced {
+			if r := x.Judge.Record(x.ctx, x.engine, n.req, n.decision); r.Refusal == judge.Unavailable {
 				return storeDown()
 			}
 		}

@@ -30,7 +30,13 @@ func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
 			usage.Input = int64(textBytes(x.request) / bytesPerToken)
 		}
 	}
-	cents, err := lang.AmountOf(cost(x.provider.Prices, usage, x.base.Model, asked))
+	total := cost(x.provider.Prices, usage, x.base.Model, asked)
+	if messages, ok := x.api.(llm.Messages); ok {
+		for model, advice := range messages.Advice(state.Usage) {
+			total.Add(total, cost(x.provider.Prices, advice, model))
+		}
+	}
+	cents, err := lang.AmountOf(total)
 	if err == nil {
 		err = x.Judge.Spend(x.ctx, x.engine, x.base, cents)
 	}

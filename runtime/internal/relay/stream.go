@@ -102,8 +102,18 @@ func (s *passage) take(raw wire.Event) (err error) {
 	}
 	if !s.enforced {
 		// The events pass as they came, but none of a call before that is recorded.
-		if now = []llm.Event{e}; state.Waiting {
+		switch {
+		case state.Failed:
+			s.queue = nil // its calls are never judged, so they would run unrecorded
+		case state.Waiting:
 			s.queue, now = append(s.queue, e), nil
+		default:
+			now = []llm.Event{e}
+		}
+	}
+	if state.Failed {
+		for i := range now {
+			now[i].Data = s.scrubbed(now[i].Data)
 		}
 	}
 	if !s.live {

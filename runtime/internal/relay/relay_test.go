@@ -1,0 +1,68 @@
+package relay
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge/judgetest"
+	"github.com/mcpfw/mcpfw/runtime/store"
+)
+
+const toolUse = `{"type":"tool_use","id":"the-call","name":"send","input":{}}`
+
+// before returns a relay that holds every call, in front of a provider with one answer.
+func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, *store.Store) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", kind)
+		fmt.Fprint(w, answer)
+	}))
+	t.Cleanup(provider.Close)
+	b := compilertest.Compile(t, fmt.Sprintf("providers: {a: {api: anthropic, url: %q}}\n", provider.URL)+
+		"policies: {p: {rules: [{id: hold, tool: send, verdict: pending_approval}]}}").Bundle
+	e, err := engine.New(b.Document, b.Digest, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	j, _, st := judgetest.New(t)
+	r := New(Options{Judge: j, Engine: e, ApprovalWait: time.Hour})
+	t.Cleanup(r.Close)
+	return r, st
+}
+
+func post(t *testing.T, r *Relay) string {
+	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
+	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", strings.NewReader("{}")))
+	return w.Body.String()
+}
+
+func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
+	r, st := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{Shadow: true})
+	if got := post(t, r); !strings.Contains(got, "the-call") {
+		t.Errorf("with a store: %s", got)
+	}
+	st.Close()
+	if got := post(t, r); strings.Contains(got, "the-call") || !strings.Contains(got, "store is unavailable") {
+		t.Errorf("without a store: %s", got)
+	}
+
+	r, _ = before(t, "text/event-stream", `data: {"type":"content_block_start","index":0,"content_block":`+toolUse+"}\n\n"+
+		`data: {"type":"content_block_stop","index":0}`+"\n\n"+`data: {"type":"error","error":{"message":"overloaded"}}`+"\n\n", engine.Options{Shadow: true})
+	if got := post(t, r); strings.Contains(got, "the-call") || !strings.Contains(got, "overloaded") {
+		t.Errorf("of a stream that fails: %s", got)
+	}
+}
+
+func TestDrainingEndsTheWaitForApproval(t *testing.T) {
+	r, _ := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{})
+	r.Drain()
+	if got := post(t, r); !strings.Contains(got, codePending) {
+		t.Errorf("got %s", got)
+	}
+}
