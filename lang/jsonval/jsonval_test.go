@@ -1,10 +1,15 @@
 package jsonval
 
 import (
+	"bytes"
 	"errors"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestParseRefuses(t *testing.T) {
@@ -92,23 +97,79 @@ func TestCanonical(t *testing.T) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,2.5e3,"\u00e9",null],"b":{"c":true}}`, ` [ ] `, `"\ud83d\ude00"`, `{"a":1,"a":2}`, `-0.0e-0`} {
-		f.Add([]byte(seed))
+// tokens lists a value as jsontext would: each key, scalar and bracket with its kind.
+func tokens(list []string, v *Value) []string {
+	switch v.Kind() {
+	case String:
+		return append(list, `"`+v.Text())
+	case Object, Array:
+		raw := v.String()
+		list = append(list, raw[:1])
+		for _, m := range v.Children() {
+			if v.Kind() == Object {
+				list = append(list, `"`+m.Key)
+			}
+			list = tokens(list, m.Value)
+		}
+		return append(list, raw[len(raw)-1:])
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		v, err := Parse(data, Limits{})
-		if err != nil {
-			return
+	return append(list, v.Literal())
+}
+
+func checkParse(t *testing.T, data []byte, lone bool) {
+	v, err := Parse(data, Limits{Depth: 10_000, LoneSurrogates: lone})
+	option := jsontext.AllowInvalidUTF8(lone)
+	if valid := utf8.Valid(data) && jsontext.Value(data).IsValid(option); valid != (err == nil) {
+		t.Fatalf("%q: %v, but jsontext says that its validity is %v", data, err, valid)
+	}
+	if err != nil {
+		return
+	}
+	var want []string
+	for d := jsontext.NewDecoder(bytes.NewReader(data), option); d.PeekKind() != 0; {
+		if token, _ := d.ReadToken(); token.Kind() == '"' {
+			want = append(want, `"`+token.String())
+		} else {
+			want = append(want, token.String())
 		}
-		if want := strings.Trim(string(data), " \t\r\n"); v.String() != want {
-			t.Fatalf("written back as %q", v)
+	}
+	if got := tokens(nil, v); !slices.Equal(got, want) {
+		t.Fatalf("%q reads as %q, want %q", data, got, want)
+	}
+	if v.String() != strings.Trim(string(data), " \t\r\n") {
+		t.Fatalf("%q is written back as %q", data, v)
+	}
+	if again, err := Parse(v.Canonical(), Limits{Depth: 10_000}); err != nil || !again.Equal(v) {
+		t.Fatalf("the canonical form %q reads as %v, %v", v.Canonical(), again, err)
+	}
+}
+
+var seeds = []string{
+	`{"a":[1,-2.5e+3,"\u00e9é\n\"\\\/\b\f\r\t",null], "b":{"c":true,"d":false}}`, ` [ ] `, `"\ud83d\ude00 \ud83d\u0041 \ude00 and a longer tail"`, `-0.0e-0`,
+	`{"a":0,"b":0,"c":0,"d":0,"e":0,"f":0,"g":0,"h":0,"i":0,"j":0,"k":0,"l":0,"m":0,"n":0,"o":0,"p":0,"q":0,"r":0,"s":0}`,
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add([]byte(seed), true)
+		f.Add([]byte(seed), false)
+	}
+	f.Fuzz(checkParse)
+}
+
+func TestEveryOneByteEditParsesAsJSONTextDoes(t *testing.T) {
+	for _, seed := range seeds {
+		for i := range len(seed) {
+			edits := []string{seed[:i], seed[:i] + seed[i+1:]}
+			for _, c := range []byte("\"\\,:{}[]01aeqrud.-+ \x00\x1f\x7f\x80\xa2\xdc") {
+				edits = append(edits, seed[:i]+string([]byte{c})+seed[i:], seed[:i]+string([]byte{c})+seed[i+1:])
+			}
+			for _, edit := range edits {
+				checkParse(t, []byte(edit), true)
+				checkParse(t, []byte(edit), false)
+			}
 		}
-		again, err := Parse(v.Canonical(), Limits{})
-		if err != nil || !again.Equal(v) {
-			t.Fatalf("its canonical form %q reads as %v, %v", v.Canonical(), again, err)
-		}
-	})
+	}
 }
 
 func FuzzDecimal(f *testing.F) {

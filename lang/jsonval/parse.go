@@ -1,16 +1,13 @@
 package jsonval
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Limits bounds a parse. A zero field means its default.
@@ -42,24 +39,28 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Cau
 // Parse reads exactly one JSON value. It refuses trailing data, bad UTF-8 and
 // duplicate keys. The result does not refer to data.
 func Parse(data []byte, limits Limits) (*Value, error) {
-	if limits.LoneSurrogates && !utf8.Valid(data) {
-		return nil, &SyntaxError{Cause: "text that is not UTF-8"}
+	if !utf8.Valid(data) {
+		return nil, &SyntaxError{validPrefix(data), "text that is not UTF-8"}
 	}
 	p := parsers.Get().(*parser)
 	defer p.release()
-	p.src, p.nodes = string(data), 0
-	p.limits = Limits{Depth: cmp.Or(limits.Depth, DefaultDepth), Nodes: cmp.Or(limits.Nodes, DefaultNodes)}
-	p.in = *bytes.NewBuffer(data) // the decoder reads a bytes.Buffer in place
-	p.dec.Reset(&p.in, jsontext.AllowInvalidUTF8(limits.LoneSurrogates))
-
+	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
+	p.src, p.at, p.nodes, p.limits = string(data), 0, 0, limits
 	v, err := p.value(0)
-	if err != nil {
-		return nil, describe(err, data)
+	if p.skipSpace(); err == nil && p.at < len(p.src) {
+		return nil, &SyntaxError{p.at, "data after the JSON value"}
 	}
-	if rest := strings.TrimLeft(p.src[p.dec.InputOffset():], " \t\r\n"); rest != "" {
-		return nil, &SyntaxError{len(data) - len(rest), "data after the JSON value"}
+	return v, err
+}
+
+func validPrefix(data []byte) (n int) {
+	for {
+		r, size := utf8.DecodeRune(data[n:])
+		if r == utf8.RuneError && size <= 1 {
+			return n
+		}
+		n += size
 	}
-	return v, nil
 }
 
 // MustParse is [Parse] for JSON written in the program.
@@ -80,13 +81,17 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// parser checks and decodes in one pass, since every result is read whole.
+// FuzzParse holds it to what jsontext accepts and reads.
 type parser struct {
-	dec     jsontext.Decoder
-	in      bytes.Buffer
-	src     string
-	limits  Limits
-	nodes   int
-	values  []Value  // allocated together, handed out one by one
+	src    string
+	at     int
+	limits Limits
+	nodes  int
+
+	// These two are allocated many at a time, and handed out bit by bit.
+	values  []Value
+	members []Member
 	pending []Member // children of the containers still open
 	scratch []byte
 }
@@ -99,69 +104,115 @@ func (p *parser) release() {
 		return
 	}
 	clear(p.pending)
-	p.src, p.in, p.values, p.pending = "", bytes.Buffer{}, nil, p.pending[:0]
-	p.dec.Reset(&p.in)
+	p.src, p.values, p.members, p.pending = "", nil, nil, p.pending[:0]
 	parsers.Put(p)
 }
 
-func (p *parser) value(depth int) (*Value, error) {
+func (p *parser) invalid() error {
+	if p.at >= len(p.src) {
+		return &SyntaxError{len(p.src), "JSON that ends too early"}
+	}
+	return &SyntaxError{p.at, "invalid JSON"}
+}
+
+// skipSpace returns the byte after the white space, or 0 at the end.
+func (p *parser) skipSpace() byte {
+	for ; p.at < len(p.src); p.at++ {
+		if c := p.src[p.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+// batch is how many values or members to allocate next: more as the tree grows, and no more than the rest could hold.
+func (p *parser) batch() int { return min(8+p.nodes/2, 256, 1+(len(p.src)-p.at)/2) }
+
+func (p *parser) value(depth int) (v *Value, err error) {
 	if p.nodes++; p.nodes > p.limits.Nodes {
 		return nil, fmt.Errorf("%w: more than %d values", ErrLimit, p.limits.Nodes)
 	}
 	if len(p.values) == 0 {
-		p.values = make([]Value, min(8+p.nodes/2, 256))
+		p.values = make([]Value, p.batch())
 	}
-	v := &p.values[0]
-	p.values = p.values[1:]
-
-	var err error
-	switch kind := p.dec.PeekKind(); kind {
+	v, p.values = &p.values[0], p.values[1:]
+	first := p.skipSpace()
+	start := p.at
+	switch first {
 	case '{':
-		v.kind = Object
-		err = p.container(v, '}', depth+1)
+		v.kind, err = Object, p.container(v, '}', depth+1)
 	case '[':
-		v.kind = Array
-		err = p.container(v, ']', depth+1)
+		v.kind, err = Array, p.container(v, ']', depth+1)
+	case '"':
+		v.kind = String
+		v.text, err = p.string()
+	case 't':
+		v.kind, v.text, err = Bool, "true", p.literal("true")
+	case 'f':
+		v.kind, v.text, err = Bool, "false", p.literal("false")
+	case 'n':
+		v.kind, v.text, err = Null, "null", p.literal("null")
 	default:
-		v.kind = scalarKinds[kind]
-		v.raw, v.text, err = p.scalar()
+		err = p.number()
+		v.kind, v.text = Number, p.src[start:p.at]
 	}
-	return v, err
-}
-
-var scalarKinds = [256]Kind{'n': Null, 't': Bool, 'f': Bool, '0': Number, '"': String}
-
-func (p *parser) scalar() (raw, text string, err error) {
-	token, err := p.dec.ReadValue()
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
-	end := int(p.dec.InputOffset())
-	raw = p.src[end-len(token) : end]
-	switch {
-	case raw[0] != '"':
-		return raw, raw, nil
-	case strings.IndexByte(raw, '\\') < 0:
-		return raw, raw[1 : len(raw)-1], nil
-	}
-	// The decoder has checked the string: what is left to report is an allowed lone surrogate.
-	p.scratch, _ = jsontext.AppendUnquote(p.scratch[:0], token)
-	return raw, string(p.scratch), nil
+	v.raw = p.src[start:p.at]
+	return v, nil
 }
 
-func (p *parser) container(v *Value, closer jsontext.Kind, depth int) error {
+func (p *parser) literal(want string) error {
+	for i := range len(want) {
+		if !p.take(want[i : i+1]) {
+			return p.invalid()
+		}
+	}
+	return nil
+}
+
+// take moves past the next byte if it is one of these.
+func (p *parser) take(these string) bool {
+	if p.at < len(p.src) && strings.IndexByte(these, p.src[p.at]) >= 0 {
+		p.at++
+		return true
+	}
+	return false
+}
+
+func (p *parser) digits() bool {
+	digits, _ := cutDigits(p.src[p.at:])
+	p.at += len(digits)
+	return digits != ""
+}
+
+func (p *parser) number() error {
+	p.take("-")
+	ok := (p.take("0") || p.digits()) && (!p.take(".") || p.digits())
+	if ok && p.take("eE") {
+		p.take("+-")
+		ok = p.digits()
+	}
+	if !ok {
+		return p.invalid()
+	}
+	return nil
+}
+
+func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	if depth > p.limits.Depth {
 		return fmt.Errorf("%w: nested more than %d deep", ErrLimit, p.limits.Depth)
 	}
-	if _, err := p.dec.ReadToken(); err != nil {
-		return err
-	}
-	start, first := p.dec.InputOffset()-1, len(p.pending)
-	for p.dec.PeekKind() != closer {
+	first := len(p.pending)
+	var keys map[string]bool
+	for p.at++; p.skipSpace() != closer; {
+		if len(p.pending) > first && !p.take(",") {
+			return p.invalid()
+		}
 		var m Member
-		var err error
-		if v.kind == Object {
-			if _, m.Key, err = p.scalar(); err != nil {
+		if closer == '}' {
+			if m.Key, err = p.key(p.pending[first:], &keys); err != nil {
 				return err
 			}
 		}
@@ -170,30 +221,41 @@ func (p *parser) container(v *Value, closer jsontext.Kind, depth int) error {
 		}
 		p.pending = append(p.pending, m)
 	}
-	if _, err := p.dec.ReadToken(); err != nil {
-		return err
+	p.at++
+	n := len(p.pending) - first
+	if len(p.members) < n {
+		p.members = make([]Member, max(n, p.batch()))
 	}
-	v.raw = p.src[start:p.dec.InputOffset()]
-	v.members = append(v.members, p.pending[first:]...)
+	v.members, p.members = p.members[:n:n], p.members[n:]
+	copy(v.members, p.pending[first:])
 	clear(p.pending[first:])
 	p.pending = p.pending[:first]
 	return nil
 }
 
-// describe replaces the decoder's error, which quotes keys and characters.
-func describe(err error, data []byte) error {
-	var syntax *jsontext.SyntacticError
-	switch {
-	case errors.Is(err, ErrLimit):
-		return err
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return &SyntaxError{len(data), "JSON that ends too early"}
-	case !errors.As(err, &syntax):
-		return &SyntaxError{Cause: "invalid JSON"}
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return &SyntaxError{int(syntax.ByteOffset), "a duplicate key"}
-	case !utf8.Valid(data):
-		return &SyntaxError{int(syntax.ByteOffset), "text that is not UTF-8"}
+// key reads a key and its colon. Seen is made once there are too many earlier members to look through.
+func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
+	const few = 16
+	if p.skipSpace() != '"' {
+		return "", p.invalid()
 	}
-	return &SyntaxError{int(syntax.ByteOffset), "invalid JSON"}
+	start := p.at
+	key, err := p.string()
+	if err != nil {
+		return "", err
+	}
+	duplicate := slices.ContainsFunc(earlier[:min(len(earlier), few)], func(m Member) bool { return m.Key == key })
+	if len(earlier) >= few {
+		if *seen == nil {
+			*seen = map[string]bool{}
+		}
+		duplicate, (*seen)[key] = duplicate || (*seen)[key], true
+	}
+	if duplicate {
+		return "", &SyntaxError{start, "a duplicate key"}
+	}
+	if p.skipSpace(); !p.take(":") {
+		return "", p.invalid()
+	}
+	return key, nil
 }
