@@ -56,7 +56,8 @@ func zeroWidth(r rune) bool {
 	return 0x200B <= r && r <= 0x200D || 0x2060 <= r && r <= 0x2064 || r == 0xFEFF
 }
 
-var mayEscape = chars("\\%\x00\xc2\xe2\xef")
+// escapeStarts are the bytes with which an escape or a disguised character can start.
+const escapeStarts = "\\%\x00\xc2\xe2\xef"
 
 // decodeEscape reads a JSON escape, a percent escape or a disguised character
 // at i. The size is 0 if there is none.
@@ -104,9 +105,22 @@ func parseHex(text string, i, n int) (r rune) {
 
 // eachEscape calls f with the place of each escape and the bytes that it stands for.
 func eachEscape(text string, f func(start, end int, r rune)) {
+	// Searching for each start apart, and keeping the answers, is many times faster than looking at every byte.
+	var next [len(escapeStarts)]int
 	for i := 0; i < len(text); i++ {
-		if !mayEscape[text[i]] {
-			continue
+		nearest := len(text)
+		for k := range next {
+			if next[k] < i || i == 0 {
+				if n := strings.IndexByte(text[i:], escapeStarts[k]); n >= 0 {
+					next[k] = i + n
+				} else {
+					next[k] = len(text)
+				}
+			}
+			nearest = min(nearest, next[k])
+		}
+		if i = nearest; i == len(text) {
+			return
 		}
 		if r, size := decodeEscape(text, i); size > 0 {
 			if utf16.IsSurrogate(r) {
