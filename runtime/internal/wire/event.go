@@ -40,14 +40,13 @@ const fieldRoom = 4096
 // half an event is dropped, and ErrTooLarge as soon as an event passes the limit.
 func (r *EventReader) Next() (Event, error) {
 	var e Event
-	hasField := false
 	for room := r.limit + fieldRoom; ; {
 		line, err := r.line(room)
 		if err != nil {
 			return Event{}, err
 		}
 		if len(line) == 0 {
-			if hasField || e.Comment {
+			if hasField := e.Name != "" || e.HasID || e.Retry != "" || e.HasData; hasField || e.Comment {
 				e.Comment = !hasField
 				return e, nil
 			}
@@ -59,15 +58,15 @@ func (r *EventReader) Next() (Event, error) {
 			continue
 		}
 		room -= len(line) + 1
-		hasField = e.set(line) || hasField
+		e.set(line)
 		if len(e.Data) > r.limit {
 			return Event{}, ErrTooLarge
 		}
 	}
 }
 
-// set takes in one line, and reports whether it is a field that the standard knows.
-func (e *Event) set(line []byte) bool {
+// set takes in one line, unless it is a field that the standard does not know.
+func (e *Event) set(line []byte) {
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch name := string(field); {
@@ -81,10 +80,7 @@ func (e *Event) set(line []byte) bool {
 		e.ID, e.HasID = string(value), true
 	case name == "retry" && len(value) > 0 && len(bytes.Trim(value, "0123456789")) == 0:
 		e.Retry = string(value)
-	default:
-		return false
 	}
-	return true
 }
 
 // longRead is how much a stream with long lines is read at a time.

@@ -28,6 +28,8 @@ func show(events []Event) (text string) {
 }
 
 var streams = map[string]string{
+	"event:\n\ndata: a\n\n":                   "[|||a]",
+	"event: a\nevent:\n\n":                    "",
 	"data: a\n\ndata:b\n\n":                   "[|||a][|||b]",
 	"\ufeffdata: a\r\ndata:  b\r\n\r\n":       "[|||a\n b]",
 	"event: e\rid: 1\rretry: 50\rdata\r\r":    "[e|1|50|]",
