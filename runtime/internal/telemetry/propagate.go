@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
@@ -12,9 +13,9 @@ import (
 // out on purpose: it is free text from the caller.
 type W3C struct{ Traceparent, Tracestate string }
 
-// FromHeader reads the trace context of a request.
+// FromHeader reads the trace context of a request, whose state may be spread over several lines.
 func FromHeader(h http.Header) W3C {
-	return W3C{h.Get("Traceparent"), h.Get("Tracestate")}
+	return W3C{h.Get("Traceparent"), strings.Join(h["Tracestate"], ",")}
 }
 
 // SetHeader writes the trace context, if there is one, to h.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"strings"
 
@@ -94,6 +95,10 @@ func wanted(signal string) (bool, error) {
 	if strings.EqualFold(setting("PROTOCOL"), "grpc") {
 		return false, errors.New("starting telemetry: OTLP over gRPC is not supported; " +
 			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318")
+	}
+	// The library would start anyway, and export nothing. The value is not repeated: it may hold a password.
+	if u, err := url.Parse(strings.TrimSpace(setting("ENDPOINT"))); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return false, errors.New("starting telemetry: the OTLP endpoint is not an http:// or https:// URL; write it as http://collector:4318")
 	}
 	return true, nil
 }
