@@ -30,12 +30,13 @@ type Judge struct {
 	store *store.Store
 	desk  *approval.Desk
 	Options
+	planning chan struct{}
 }
 
 // New returns a judge.
 func New(st *store.Store, desk *approval.Desk, options Options) *Judge {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Judge{st, desk, options}
+	return &Judge{st, desk, options, make(chan struct{}, 1)}
 }
 
 // Route is the way a call came in.
@@ -145,6 +146,12 @@ type Plan struct {
 
 // Plan judges calls in order, after the stored history, and changes nothing. A held step counts as approved for the steps after it.
 func (j *Judge) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
+	select { // one at a time: a long plan keeps one of the few connections that the relay and approvals read by
+	case j.planning <- struct{}{}:
+		defer func() { <-j.planning }()
+	case <-ctx.Done():
+		return Plan{}, ctx.Err()
+	}
 	plan := Plan{Verdict: lang.Allow, Steps: []lang.Decision{}}
 	err := j.store.Peek(ctx, func(past engine.History) {
 		session := replay.After(e, past)
