@@ -59,6 +59,9 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	if err != nil {
 		return fmt.Errorf("record the load: %w", err)
 	}
+	if open && cause != "start" && !g.gate.Open() {
+		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes now need no key; to revoke the last key, replace it")
+	}
 	// A new caller must not meet the old policy, which would give it the
 	// default one, nor a withdrawn caller the new.
 	g.gate.Switch(callers, open, func() {

@@ -91,7 +91,7 @@ func sign(t *testing.T, key jose.SigningKey, payload []byte) string {
 }
 
 func (i *issuer) gateway(t *testing.T, s *shop) *harness.Gateway {
-	callers := keys + "  ci: {claims: {groups: agents}}\n  lead: {claims: {groups: leads}, role: developer}\n"
+	callers := keys + "  ci: {claims: {groups: agents}}\n  lead: {claims: {groups: leads}, role: developer}\n  guest: {claims: {groups: guests, scope: visit}}\n"
 	return harness.Serve(t, s.policy(t, rules+callers), "--oidc-issuer", i.url, "--oidc-audience", "mcpfw", "--oidc-scope", "tools")
 }
 
@@ -135,6 +135,9 @@ func TestTokens(t *testing.T) {
 		t.Errorf("the server got %d calls, the last with Authorization %q", s.calls.Load(), got)
 	}
 	want(t, "a developer's token", g.Do("GET", "/v1/audit?caller=ci", "", "Authorization", "Bearer "+i.token(t, claims{"groups": "leads"})).Body, `"tool":"shop.echo"`)
+
+	challenge := present(i.token(t, claims{"groups": "guests", "scope": "tools"})).Header.Get("WWW-Authenticate")
+	want(t, "a token that lacks a scope", challenge, `error="insufficient_scope", resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp/shop", scope="visit"`)
 
 	old := i.token(t, nil)
 	i.key.Store(newKey("second"))

@@ -71,14 +71,13 @@ func (c *Callers) HasAgents() bool { return c.agents }
 // HasClaims reports whether any caller is known by a token's claims.
 func (c *Callers) HasClaims() bool { return len(c.claimers) > 0 }
 
-func (c *Callers) identities() (ids []Identity) {
-	for _, holder := range c.keys {
-		ids = append(ids, holder.Identity)
-	}
+// holders lists each way in. That of a token has no hash.
+func (c *Callers) holders() []keyHolder {
+	list := slices.Clone(c.keys)
 	for _, claimer := range c.claimers {
-		ids = append(ids, claimer.Identity)
+		list = append(list, keyHolder{Identity: claimer.Identity})
 	}
-	return ids
+	return list
 }
 
 // byKey compares against every entry, so the time says nothing about the key.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,21 +16,38 @@ type claimer struct {
 }
 
 // byClaims finds the one caller that a verified token fits.
-func (c *Callers) byClaims(claims *jsonval.Value) (Identity, *refusal) {
+func (c *Callers) byClaims(claims *jsonval.Value, access Access) (Identity, *refusal) {
 	var found Identity
 	for _, caller := range c.claimers {
 		if !caller.fits(claims) {
 			continue
 		}
 		if found != (Identity{}) {
-			return Identity{}, &refusal{http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy"}
+			return Identity{}, refused(http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy")
 		}
 		found = caller.Identity
 	}
 	if found == (Identity{}) {
-		return found, &refusal{http.StatusForbidden, "the token is valid, but its claims fit no caller of the policy"}
+		no := refused(http.StatusForbidden, "the token is valid, but its claims fit no caller of the policy")
+		no.scopes = c.scopesFor(claims, access)
+		return found, no
 	}
 	return found, nil
+}
+
+// scopesFor returns the scopes of the first caller of the route that a token would fit if it had them.
+func (c *Callers) scopesFor(claims *jsonval.Value, access Access) (scopes []string) {
+	for _, caller := range c.claimers {
+		rest := claimer{want: maps.Clone(caller.want)}
+		maps.DeleteFunc(rest.want, func(name string, _ *jsonval.Value) bool { return name == "scope" || name == "scp" })
+		if access.admits(caller.Identity) && rest.fits(claims) {
+			for _, scope := range slices.Concat(spread(caller.want["scope"]), spread(caller.want["scp"])) {
+				scopes = append(scopes, scope.Text())
+			}
+			break
+		}
+	}
+	return scopes
 }
 
 func (c claimer) fits(claims *jsonval.Value) bool {

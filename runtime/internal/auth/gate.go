@@ -45,14 +45,16 @@ type Gate struct {
 type gateState struct {
 	callers *Callers
 	open    bool
-	tenures map[Identity]tenure
+	tenures map[keyHolder]tenure
 }
 
-// A tenure lasts for as long as the policies name an identity.
+// A tenure lasts for as long as the policies name an identity with that key, or with claims.
 type tenure struct {
 	context.Context
 	end context.CancelFunc
 }
+
+var anyAgent = keyHolder{Identity: Identity{Anonymous, Agent}}
 
 // NewGate returns a gate that admits nobody until Switch is called.
 func NewGate(cfg Config) *Gate {
@@ -62,12 +64,12 @@ func NewGate(cfg Config) *Gate {
 }
 
 // Switch replaces the callers; while open, agent routes need no key. It ends
-// the requests of withdrawn callers, runs between, and only then admits new ones.
+// the requests of withdrawn callers and keys, runs between, and only then admits new ones.
 func (g *Gate) Switch(callers *Callers, open bool, between func()) {
-	old, next := g.state.Load(), &gateState{callers, open, map[Identity]tenure{}}
-	ids := callers.identities()
+	old, next := g.state.Load(), &gateState{callers, open, map[keyHolder]tenure{}}
+	ids := callers.holders()
 	if open {
-		ids = append(ids, Identity{Anonymous, Agent})
+		ids = append(ids, anyAgent)
 	}
 	for _, id := range ids {
 		t, ok := old.tenures[id]
@@ -85,6 +87,9 @@ func (g *Gate) Switch(callers *Callers, open bool, between func()) {
 	g.state.Store(next)
 }
 
+// Open reports whether agent routes need no key.
+func (g *Gate) Open() bool { return g.state.Load().open }
+
 // Access says who may use a route.
 type Access struct {
 	Roles  []Role
@@ -100,11 +105,14 @@ func (a Access) forPeople() bool { return a.admits(Identity{Role: Developer}) }
 type refusal struct {
 	status  int
 	message string
+	scopes  []string // that would let the token in
 }
 
+func refused(status int, message string) *refusal { return &refusal{status: status, message: message} }
+
 var (
-	errNoKey  = &refusal{http.StatusUnauthorized, "this route needs a key; send it as `Authorization: Bearer KEY`"}
-	errBadKey = &refusal{http.StatusUnauthorized, "the key is not one of the loaded policy's callers"}
+	errNoKey  = refused(http.StatusUnauthorized, "this route needs a key; send it as `Authorization: Bearer KEY`")
+	errBadKey = refused(http.StatusUnauthorized, "the key is not one of the loaded policy's callers")
 )
 
 // Require passes to next the requests that access admits, with their Identity
@@ -121,8 +129,8 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 			no = errBadKey
 		}
 		if no != nil {
-			if no.status == http.StatusUnauthorized {
-				w.Header().Set("WWW-Authenticate", g.challenge(r, no != errNoKey))
+			if no.status == http.StatusUnauthorized || no.scopes != nil {
+				w.Header().Set("WWW-Authenticate", g.challenge(r, no))
 			}
 			refuse(w, r, no.status, no.message)
 			return
@@ -137,39 +145,39 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", proofHeader} {
 			r.Header.Del(name)
 		}
-		ctx, cancel := context.WithCancel(With(r.Context(), id))
+		ctx, cancel := context.WithCancel(With(r.Context(), id.Identity))
 		defer cancel()
 		defer context.AfterFunc(state.tenures[id].Context, cancel)()
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
-func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (Identity, *refusal) {
+func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (keyHolder, *refusal) {
 	id, no := g.identify(r, access, state.callers)
 	switch {
-	case no == nil && access.admits(id):
+	case no == nil && access.admits(id.Identity):
 		return id, nil
 	case state.open && slices.Contains(access.Roles, Agent):
 		// Whatever was sent: model SDKs insist on some key.
-		return Identity{Anonymous, Agent}, nil
+		return anyAgent, nil
 	case no != nil:
-		return Identity{}, no
+		return keyHolder{}, no
 	}
-	return Identity{}, &refusal{http.StatusForbidden, fmt.Sprintf("this route needs the %s role, and the caller's role is %s", access.Roles[0], id.Role)}
+	return keyHolder{}, refused(http.StatusForbidden, fmt.Sprintf("this route needs the %s role, and the caller's role is %s", access.Roles[0], id.Role))
 }
 
-func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (Identity, *refusal) {
+func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (keyHolder, *refusal) {
 	if len(r.Header["Authorization"]) > 1 || len(r.Header["X-Api-Key"]) > 1 || len(r.Header["X-Operator-Token"]) > 1 {
-		return Identity{}, &refusal{http.StatusUnauthorized, "the request repeats a key's header; send one key"}
+		return keyHolder{}, refused(http.StatusUnauthorized, "the request repeats a key's header; send one key")
 	}
 	if key := r.Header.Get("X-Operator-Token"); key != "" && access.forPeople() {
 		if holder, ok := callers.byKey(key); ok {
 			if holder.Role == Agent {
-				return Identity{}, &refusal{http.StatusForbidden, "X-Operator-Token is for people, and this is an agent's key"}
+				return keyHolder{}, refused(http.StatusForbidden, "X-Operator-Token is for people, and this is an agent's key")
 			}
-			return holder.Identity, nil
+			return holder, nil
 		}
-		return Identity{}, errBadKey
+		return keyHolder{}, errBadKey
 	}
 	if r.Header.Get(proofHeader) != "" && access.forPeople() {
 		return g.bySession(r, callers)
@@ -179,19 +187,20 @@ func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (Ident
 		key = other
 	}
 	if key == "" {
-		return Identity{}, errNoKey
+		return keyHolder{}, errNoKey
 	}
 	if holder, ok := callers.byKey(key); ok {
-		return holder.Identity, nil
+		return holder, nil
 	}
 	if g.Issuer == nil || strings.Count(key, ".") != 2 {
-		return Identity{}, errBadKey
+		return keyHolder{}, errBadKey
 	}
 	claims, no := g.Issuer.verify(r.Context(), key)
 	if no != nil {
-		return Identity{}, no
+		return keyHolder{}, no
 	}
-	return callers.byClaims(claims)
+	id, no := callers.byClaims(claims, access)
+	return keyHolder{Identity: id}, no
 }
 
 func bearer(r *http.Request) string {

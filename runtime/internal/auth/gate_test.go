@@ -118,6 +118,25 @@ func TestAWithdrawnCallersRequestsEnd(t *testing.T) {
 	})
 }
 
+func TestAWithdrawnKeysRequestsEnd(t *testing.T) {
+	for key, ends := range map[string]bool{"old": true, "new": false} {
+		synctest.Test(t, func(t *testing.T) {
+			g := admit(t, NewGate(Config{}), staff())
+			r := httptest.NewRequest(http.MethodGet, "/", nil)
+			r.Header.Set("Authorization", "Bearer "+key)
+			ended := !ends
+			g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				admit(t, g, map[string]lang.Caller{"bot": {KeySHA256: hashes("new")}})
+				synctest.Wait()
+				ended = r.Context().Err() != nil
+			})).ServeHTTP(httptest.NewRecorder(), r)
+			if ended != ends {
+				t.Errorf("the request with the %s key ended: %t", key, ended)
+			}
+		})
+	}
+}
+
 func TestAKeyBelongsToOneCaller(t *testing.T) {
 	for token, callers := range map[string]map[string]lang.Caller{
 		"op":  {"a": {KeySHA256: hashes("k")}, "b": {KeySHA256: hashes("k")}},

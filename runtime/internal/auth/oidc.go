@@ -56,13 +56,13 @@ func (i *Issuer) Warm(ctx context.Context) { i.keys.get(ctx, keysFresh) }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (*jsonval.Value, *refusal) {
 	invalid := func(why string) (*jsonval.Value, *refusal) {
-		return nil, &refusal{http.StatusUnauthorized, "the token " + why}
+		return nil, refused(http.StatusUnauthorized, "the token "+why)
 	}
 	if len(raw) > maxTokenBytes {
 		return invalid("is longer than 32 KiB")
 	}
 	if len(i.keys.get(ctx, keysFresh)) == 0 {
-		return nil, &refusal{http.StatusServiceUnavailable, "the token cannot be checked: the issuer's keys could not be fetched"}
+		return nil, refused(http.StatusServiceUnavailable, "the token cannot be checked: the issuer's keys could not be fetched")
 	}
 	// The library's messages quote the token, so none is passed on.
 	token, err := i.verifier.Verify(ctx, raw)

@@ -38,11 +38,13 @@ func (g *Gate) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// challenge is the WWW-Authenticate value of a 401.
-func (g *Gate) challenge(r *http.Request, invalid bool) string {
+// challenge is the WWW-Authenticate value of a 401, or of a 403 that more scopes would mend.
+func (g *Gate) challenge(r *http.Request, no *refusal) string {
 	value := `Bearer realm="mcpfw"`
 	add := func(name, text string) { value += ", " + name + `="` + quoter.Replace(text) + `"` }
-	if invalid {
+	if no.scopes != nil {
+		add("error", "insufficient_scope")
+	} else if no != errNoKey {
 		add("error", "invalid_token")
 	}
 	if g.Issuer == nil {
@@ -53,8 +55,12 @@ func (g *Gate) challenge(r *http.Request, invalid bool) string {
 		location += path
 	}
 	add("resource_metadata", location)
-	if len(g.Issuer.scopes) > 0 {
-		add("scope", strings.Join(g.Issuer.scopes, " "))
+	scopes := g.Issuer.scopes
+	if no.scopes != nil {
+		scopes = no.scopes
+	}
+	if len(scopes) > 0 {
+		add("scope", strings.Join(scopes, " "))
 	}
 	return value
 }

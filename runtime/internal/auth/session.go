@@ -61,26 +61,26 @@ func (g *Gate) seal(ticket string, holder keyHolder) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-var errNoSession = &refusal{http.StatusUnauthorized, "the session has ended; sign in again"}
+var errNoSession = refused(http.StatusUnauthorized, "the session has ended; sign in again")
 
-func (g *Gate) bySession(r *http.Request, callers *Callers) (Identity, *refusal) {
+func (g *Gate) bySession(r *http.Request, callers *Callers) (keyHolder, *refusal) {
 	cookie, err := r.Cookie(cookieName)
 	if err != nil {
-		return Identity{}, errNoSession
+		return keyHolder{}, errNoSession
 	}
 	end, _, _ := strings.Cut(cookie.Value, ".")
 	if unix, err := strconv.ParseInt(end, 10, 64); err != nil || time.Now().Unix() >= unix {
-		return Identity{}, errNoSession
+		return keyHolder{}, errNoSession
 	}
 	encoded, seal, _ := strings.Cut(r.Header.Get(proofHeader), ".")
 	name, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil {
-		return Identity{}, errNoSession
+		return keyHolder{}, errNoSession
 	}
 	for _, holder := range callers.keys {
 		if holder.Caller == string(name) && holder.Has(Member) && hmac.Equal([]byte(seal), []byte(g.seal(cookie.Value, holder))) {
-			return holder.Identity, nil
+			return holder, nil
 		}
 	}
-	return Identity{}, errNoSession
+	return keyHolder{}, errNoSession
 }
