@@ -216,3 +216,19 @@ func TestCredentialsStayOnTheirSide(t *testing.T) {
 	equal(t, "the calls that were redirected", len(elsewhere.Received("tools/call")), 0)
 	equal(t, "how often the calls were sent", len(r.up.Received("tools/call")), 4)
 }
+
+// A session-based server knows no rounds, and would start the tool again.
+func TestARoundCannotBeSpentOnANewRun(t *testing.T) {
+	over(t, []path{bridged}, func(t *testing.T, r *rig) {
+		r.up.Tool("pay", func(c *peer.Call) string {
+			if c.Params().Get("requestState") == nil {
+				c.Ask("elicitation/create", `{"message":"A receipt?"}`)
+			}
+			return peer.Text("paid")
+		})
+		c := r.start("policies: {p: {default_verdict: allow, guards: [{id: once, tool: pay, rate: {max: 1, within: 1h}, verdict: deny}]}}")
+		round := fmt.Sprintf(`{"name":"up__pay","arguments":{},"requestState":%s}`, c.Call("up__pay", "{}").Result().Get("requestState"))
+		contains(t, peer.Dial(t, r.gateway.URL+"/mcp", peer.Session).Request("tools/call", round).Text(), "firewall deny: ")
+		equal(t, "runs", len(r.up.Received("tools/call")), 1)
+	})
+}

@@ -67,6 +67,9 @@ func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
 	defer func() { l.release() }()
 	pins, isTool := r.config.pins(srv.name), m.Method() == wire.ToolsCall
 	req.Call.Drifted = isTool && seen.drifted(pins, m.Name())
+	if !r.revision.Modern() && !l.speak(r.revision).Modern() && (req.RequestState != nil || req.Call.Inputs != nil) {
+		req.RequestState = noRound // the server would start the tool again
+	}
 	result := r.proxy().options.Judge.Call(r.ctx, r.config.engine, req)
 
 	if result.Refusal == judge.Held && r.proxy().options.ApprovalWait > 0 {
@@ -104,6 +107,9 @@ func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
 	}
 	return next
 }
+
+// noRound is a requestState that answers no input_required, since a real one is a string.
+var noRound = jsonval.NewObject()
 
 // protocolKeys are the parameters that say how a request travels, not what it asks for.
 var protocolKeys = []string{"_meta", "inputResponses", "requestState"}
