@@ -63,6 +63,9 @@ func New(name string, config lang.Server, o Options) *Server {
 // Close drops the idle HTTP connections. Each [Conn] is closed by its user.
 func (s *Server) Close() { s.http.CloseIdleConnections() }
 
+// A shorter value is no secret, and masking it would garble every line.
+const shortestSecret = 6
+
 // An expander fills in one field after another, and keeps the first error.
 type expander struct {
 	server *Server
@@ -72,8 +75,7 @@ type expander struct {
 func (x *expander) expand(text string) string {
 	expanded, err := Expand(text, func(name string) (string, bool) {
 		value, ok := x.server.options.Lookup(name)
-		// A shorter value is no secret, and masking it would garble every line.
-		if len(value) >= 6 {
+		if len(value) >= shortestSecret {
 			x.server.secrets.Store(value, name)
 		}
 		return value, ok
@@ -84,10 +86,18 @@ func (x *expander) expand(text string) string {
 
 // mask makes text that a server, or an error about it, supplied fit for a log or a message.
 func (s *Server) mask(text string) string {
+	text, _ = detect.Redact(s.unexpand(text), detect.Secret|detect.PII)
+	return plain.Line(plain.Cut(text, 500))
+}
+
+// unexpand takes out the values that the server was given, which no detector may know for secrets.
+func (s *Server) unexpand(text string) string {
 	s.secrets.Range(func(value, name any) bool {
 		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
 		return true
 	})
-	text, _ = detect.Redact(text, detect.Secret|detect.PII)
-	return plain.Line(plain.Cut(text, 500))
+	if token := s.tokens.token.Load(); token != nil && len(token.AccessToken) >= shortestSecret {
+		text = strings.ReplaceAll(text, token.AccessToken, "[redacted]")
+	}
+	return text
 }

@@ -18,6 +18,12 @@ func (s *Server) parse(data []byte) (wire.Message, error) {
 	if err != nil {
 		return m, &Unreadable{Length: len(data), Cause: err.Message}
 	}
+	// An error often repeats the request that caused it, with the gateway's credentials.
+	if failure := m.Get("error"); failure != nil {
+		if masked := failure.MapStrings(func(_, text string) string { return s.unexpand(text) }); masked != failure {
+			m = m.Set(masked, "error")
+		}
+	}
 	return m, nil
 }
 

@@ -58,6 +58,18 @@ done`
 	}
 }
 
+func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
+	const key = "the-gateways-own-key"
+	s := New("up", lang.Server{URL: "http://127.0.0.1", Headers: map[string]string{"X-Key": "${KEY}"}}, Options{Lookup: func(string) (string, bool) { return key, true }})
+	if _, err := s.newRemote(); err != nil {
+		t.Fatal(err)
+	}
+	m, err := s.parse([]byte(`{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"bad key ` + key + `","data":["` + key + `"]}}`))
+	if got := m.Get("error").String(); err != nil || got != `{"code":1,"message":"bad key ${KEY}","data":["${KEY}"]}` {
+		t.Errorf("got %s and %v", got, err)
+	}
+}
+
 func TestChildrenAreBounded(t *testing.T) {
 	s := New("idle", shell(t, "read -r line"), Options{})
 	connect := func() (*Conn, error) {
