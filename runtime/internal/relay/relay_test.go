@@ -36,25 +36,25 @@ func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, 
 	return r, st
 }
 
-func post(t *testing.T, r *Relay) string {
+func post(t *testing.T, r *Relay, request string) string {
 	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
-	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", strings.NewReader("{}")))
+	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", strings.NewReader(request)))
 	return w.Body.String()
 }
 
 func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
 	r, st := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{Shadow: true})
-	if got := post(t, r); !strings.Contains(got, "the-call") {
+	if got := post(t, r, "{}"); !strings.Contains(got, "the-call") {
 		t.Errorf("with a store: %s", got)
 	}
 	st.Close()
-	if got := post(t, r); strings.Contains(got, "the-call") || !strings.Contains(got, "store is unavailable") {
+	if got := post(t, r, "{}"); strings.Contains(got, "the-call") || !strings.Contains(got, "store is unavailable") {
 		t.Errorf("without a store: %s", got)
 	}
 
 	r, _ = before(t, "text/event-stream", `data: {"type":"content_block_start","index":0,"content_block":`+toolUse+"}\n\n"+
 		`data: {"type":"content_block_stop","index":0}`+"\n\n"+`data: {"type":"error","error":{"message":"overloaded"}}`+"\n\n", engine.Options{Shadow: true})
-	if got := post(t, r); strings.Contains(got, "the-call") || !strings.Contains(got, "overloaded") {
+	if got := post(t, r, "{}"); strings.Contains(got, "the-call") || !strings.Contains(got, "overloaded") {
 		t.Errorf("of a stream that fails: %s", got)
 	}
 }
@@ -62,7 +62,15 @@ func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
 func TestDrainingEndsTheWaitForApproval(t *testing.T) {
 	r, _ := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{})
 	r.Drain()
-	if got := post(t, r); !strings.Contains(got, codePending) {
+	if got := post(t, r, "{}"); !strings.Contains(got, codePending) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestToolResultsAreBounded(t *testing.T) {
+	r, _ := before(t, "application/json", `{}`, engine.Options{})
+	request := `{"messages":[{"content":[` + strings.Repeat(`{"type":"tool_result","content":"a"},`, maxResults+1) + `{}]}]}`
+	if got := post(t, r, request); !strings.Contains(got, "more than 10000 tool results") {
 		t.Errorf("got %s", got)
 	}
 }

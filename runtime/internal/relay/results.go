@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -16,12 +17,23 @@ import (
 // unknownTool is the tool of a result whose call is neither in the request nor remembered.
 const unknownTool = "unknown"
 
+// maxResults bounds the commits that one request can cause.
+const maxResults = 10_000
+
 // outcomes is from the mildest.
 var outcomes = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
 
 // inspectResults returns the request that the provider gets. A blocked result
 // is replaced and the request goes on, since every later one will hold it too.
 func (x *exchange) inspectResults() (*jsonval.Value, *problem) {
+	results := 0
+	x.api.MapResults(x.request, func(r llm.Result) *jsonval.Value {
+		results++
+		return r.Content
+	})
+	if results > maxResults {
+		return nil, fault(http.StatusBadRequest, "the request holds more than %d tool results", maxResults)
+	}
 	earlier, err := x.recallTurn()
 	if err != nil && x.enforced {
 		return nil, storeDown()
