@@ -9,6 +9,7 @@ import (
 
 const (
 	maxGroup = 128                  // jobs in a transaction
+	maxLocks = 512                  // in a transaction of several jobs: all of a PostgreSQL server shares one table of some thousands
 	maxLazy  = 4096                 // queued jobs, beyond which every writer waits
 	linger   = 5 * time.Millisecond // how long work that nobody waits for looks for company
 	laneIdle = 10 * time.Second
@@ -127,10 +128,15 @@ func (s *Store) commitNext(l *lane) {
 	}
 }
 
-// take removes up to most jobs, or all if most is 0.
+// take removes up to most jobs, as far as their locks fit, or all if most is 0.
 func (q *queue) take(l *lane, most int) (group []*job) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	for i, locks := 0, 0; i < min(most, len(l.jobs)); i++ {
+		if locks += len(l.jobs[i].scope.Locks); locks > maxLocks && i > 0 {
+			most = i
+		}
+	}
 	if group, l.jobs = l.jobs, nil; most > 0 && len(group) > most {
 		group, l.jobs = slices.Clip(group[:most]), group[most:]
 	}
