@@ -63,7 +63,7 @@ func checkKey(s *scanner, at int) int {
 	}
 	start, sign := separator(text, i)
 	if byteAt(text, i) == '\\' || byteAt(text, start) == '\\' {
-		s.escaped = true // JSON in a string
+		s.noteEscape(at) // JSON in a string
 		return at
 	}
 	switch {
@@ -88,7 +88,7 @@ func checkKey(s *scanner, at int) int {
 		}
 		switch end := closingQuote(text, start); {
 		case parseUnit(text, start+1) >= 0:
-			s.escaped = true
+			s.noteEscape(at)
 		case quotedKey || !betweenStrings(text, start, end):
 			s.judgeValue(kind, key, f, start+1, end)
 		}

@@ -97,8 +97,8 @@ type scanner struct {
 	filter *prefilter
 
 	text    string
-	resume  []int // by rule
-	escaped bool  // text has escapes that may hide something
+	resume  []int     // by rule
+	escaped []stretch // around the escapes that may hide something
 }
 
 var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, len(rules))} }}
@@ -147,7 +147,7 @@ func (s *scanner) layers(text string, depth int) {
 	if s.want&^DestructiveShell == 0 {
 		return
 	}
-	s.text, s.escaped = text, false
+	s.text, s.escaped = text, nil
 	fresh := true
 	s.filter.automaton.Scan(text, func(pattern, at int) bool {
 		if fresh {
@@ -160,12 +160,15 @@ func (s *scanner) layers(text string, depth int) {
 		}
 		return s.want != 0
 	})
-	if !s.escaped || depth == maxLayers {
+	if depth == maxLayers {
 		return
 	}
-	if inner := unescape(text); len(inner) < len(text) {
-		outer := len(s.spans)
-		s.layers(inner, depth+1)
-		relocate(s.spans[outer:], text)
+	for _, around := range s.escaped {
+		part := text[around.start:around.end] // all of it, if there are spans
+		if inner := unescape(part); len(inner) < len(part) {
+			outer := len(s.spans)
+			s.layers(inner, depth+1)
+			relocate(s.spans[outer:], part)
+		}
 	}
 }

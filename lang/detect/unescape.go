@@ -23,8 +23,7 @@ func checkEscape(s *scanner, at int) int {
 	if r >= utf8.RuneSelf && plainRune(r) == r && !hiddenRune(r) {
 		return at
 	}
-	s.escaped = true
-	return len(s.text)
+	return s.noteEscape(at)
 }
 
 func checkDisguise(s *scanner, at int) int {
@@ -32,10 +31,40 @@ func checkDisguise(s *scanner, at int) int {
 	// Beside no ASCII word, these are a byte order mark, an emoji's joiner or East Asian punctuation.
 	splits := plainRune(r) == dropped && (at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dotted.at(s.text, at+size))
 	if r < utf8.RuneSelf || splits || plainRune(r) != r && alnums[byte(plainRune(r))] {
-		s.escaped = true
-		return len(s.text)
+		return s.noteEscape(at)
 	}
 	return at
+}
+
+// escapeReach is how many bytes around an escape are scanned again, and then on to the ends of their lines.
+const escapeReach = 2048
+
+// A stretch is a part of a text, from and to the ends of lines.
+type stretch struct{ start, end int }
+
+// noteEscape has the text around an escape decoded and scanned again, and returns the offset up to which
+// that covers others too. Where findings are located it is the whole text, since a key may go on for long.
+func (s *scanner) noteEscape(at int) (resume int) {
+	around, covered := stretch{0, len(s.text)}, 0
+	if n := len(s.escaped); n > 0 {
+		covered = s.escaped[n-1].end
+	}
+	if !s.locate {
+		around.start = covered + strings.LastIndexByte(s.text[covered:max(covered, at-escapeReach)], '\n') + 1
+		from := min(max(covered, at+2*escapeReach), len(s.text))
+		if n := strings.IndexByte(s.text[from:], '\n'); n >= 0 {
+			around.end = from + n
+		}
+	}
+	if n := len(s.escaped); n > 0 && around.start <= covered+1 {
+		s.escaped[n-1].end = around.end
+	} else {
+		s.escaped = append(s.escaped, around)
+	}
+	if around.end == len(s.text) {
+		return around.end
+	}
+	return around.end - escapeReach
 }
 
 const dropped = -1
