@@ -145,6 +145,7 @@ func checkParse(t *testing.T, data []byte, lone bool) {
 }
 
 var seeds = []string{
+	`["` + strings.Repeat(`\n\t\\\"é<\u003c`, 5) + strings.Repeat("plain ", 23) + strings.Repeat(`\\`, 35) + `", "` + strings.Repeat("x", 130) + `"]`,
 	`{"a":[1,-2.5e+3,"\u00e9é\n\"\\\/\b\f\r\t",null], "b":{"c":true,"d":false}}`, ` [ ] `, `"\ud83d\ude00 \ud83d\u0041 \ude00 and a longer tail"`, `-0.0e-0`,
 	`{"a":0,"b":0,"c":0,"d":0,"e":0,"f":0,"g":0,"h":0,"i":0,"j":0,"k":0,"l":0,"m":0,"n":0,"o":0,"p":0,"q":0,"r":0,"s":0}`,
 }

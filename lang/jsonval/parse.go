@@ -45,7 +45,7 @@ func Parse(data []byte, limits Limits) (*Value, error) {
 	p := parsers.Get().(*parser)
 	defer p.release()
 	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
-	p.src, p.at, p.nodes, p.limits = string(data), 0, 0, limits
+	p.data, p.src, p.at, p.nodes, p.limits = data, string(data), 0, 0, limits
 	v, err := p.value(0)
 	if p.skipSpace(); err == nil && p.at < len(p.src) {
 		return nil, &SyntaxError{p.at, "data after the JSON value"}
@@ -84,7 +84,8 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 // parser checks and decodes in one pass, since every result is read whole.
 // FuzzParse holds it to what jsontext accepts and reads.
 type parser struct {
-	src    string
+	data   []byte
+	src    string // a copy of data, which values are cut from
 	at     int
 	limits Limits
 	nodes  int
@@ -104,7 +105,7 @@ func (p *parser) release() {
 		return
 	}
 	clear(p.pending)
-	p.src, p.values, p.members, p.pending = "", nil, nil, p.pending[:0]
+	p.data, p.src, p.values, p.members, p.pending = nil, "", nil, nil, p.pending[:0]
 	parsers.Put(p)
 }
 
