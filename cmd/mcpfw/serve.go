@@ -42,6 +42,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		return err
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
+	collectLessOften()
 
 	ctx, stop := untilInterrupted(c.Context)
 	defer stop()
