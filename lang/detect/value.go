@@ -37,6 +37,9 @@ type walker struct {
 }
 
 func walk(v *jsonval.Value, want Set, w walker) (*jsonval.Value, Set) {
+	if v == nil {
+		return nil, 0
+	}
 	w.scanner = newScanner(want, w.redact)
 	defer w.release()
 	v = w.value(field{}, v, 0)

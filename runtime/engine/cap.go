@@ -6,9 +6,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// OverCap returns the denial of a `cap_cost` on all tools that the spend in h
-// has passed, whatever else would decide the call. The relay asks it before it spends more.
-func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
+func (m *evaluation) capDenial(h History) (d lang.Decision, over bool) {
 	if m.policy == nil {
 		return d, false
 	}

@@ -113,7 +113,7 @@ func (b builder) newRate(source *lang.Rule, after *sequence) (*counter, error) {
 
 // follows reports whether earlier calls made up s. Taking the latest calls for
 // the last step leaves the most room for those before it, so one pass decides.
-func (m *Match) follows(s *sequence, h History) bool {
+func (m *evaluation) follows(s *sequence, h History) bool {
 	if s == nil {
 		return true
 	}
@@ -124,9 +124,7 @@ func (m *Match) follows(s *sequence, h History) bool {
 	return ok
 }
 
-// Overtaken reports whether the call's mark under key, made at a position, stands before
-// a step that it would follow in some sequence if it were made now.
-func (m *Match) Overtaken(h History, key Key, at Position) bool {
+func (m *evaluation) overtaken(h History, key Key, at Position) bool {
 	for _, t := range m.tallies {
 		for _, c := range t.counter.earlier {
 			if latest, ok := h.Latest(m.key(c, ""), m.call.At.Add(-c.keep), math.MaxInt64, 1); ok && latest > at && slices.Contains(t.keys, key) {
@@ -137,9 +135,9 @@ func (m *Match) Overtaken(h History, key Key, at Position) bool {
 	return false
 }
 
-func (m *Match) key(c *counter, by string) Key { return m.policy.key(c.meaning, c.per, &m.call, by) }
+func (m *evaluation) key(c *counter, by string) Key { return m.policy.key(c.meaning, c.per, &m.call, by) }
 
-func (m *Match) willRead(s *sequence) {
+func (m *evaluation) willRead(s *sequence) {
 	if s != nil {
 		for _, step := range s.steps {
 			m.keys = append(m.keys, m.key(step.counter, ""))

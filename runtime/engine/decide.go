@@ -28,10 +28,10 @@ type Outcome struct {
 	CostCents lang.Amount
 }
 
-// Decide gives the outcome after the calls in h. With nil, there were none.
-func (m *Match) Decide(h History) (outcome Outcome) {
-	if h == nil || len(m.keys) == 0 {
-		return m.fresh
+// after gives the outcome after the calls in h.
+func (m *evaluation) after(h History) (outcome Outcome) {
+	if m.policy == nil {
+		return m.fresh // it has failed before
 	}
 	defer func() {
 		if recover() != nil {
@@ -44,7 +44,7 @@ func (m *Match) Decide(h History) (outcome Outcome) {
 	return outcome
 }
 
-func (m *Match) decide(o *Outcome, h History) {
+func (m *evaluation) decide(o *Outcome, h History) {
 	enforced := m.judge(h, asWritten)
 	o.Gap = enforced.unmatched && (m.policy.otherwise.verdict.Passes() || !m.covered())
 	var would ruling
@@ -87,7 +87,7 @@ func (e *Engine) announce(d *lang.Decision, p *policy, enforced, would *ruling) 
 }
 
 // covered reports whether a rule lets some calls of this tool through. The rest are then denied on purpose.
-func (m *Match) covered() bool {
+func (m *evaluation) covered() bool {
 	for r := range m.policy.rules.fitting(m.call.Tool) {
 		if r.verdict != lang.Deny && !r.shadow && r.when.misfit(&m.facts) == "" {
 			return true

@@ -22,8 +22,7 @@ type Trial struct {
 	Why string `json:"why,omitempty"`
 }
 
-// Explain lists the rules up to the one that ended the search, and then every guard.
-func (m *Match) Explain(h History) []Trial {
+func (m *evaluation) explain(h History) []Trial {
 	if m.policy == nil {
 		return nil
 	}
@@ -49,11 +48,11 @@ func (m *Match) Explain(h History) []Trial {
 	return trials
 }
 
-func (m *Match) surely(r *rule, h History) bool {
+func (m *evaluation) surely(r *rule, h History) bool {
 	return r.sure != nil && r.sure.when.hold(&m.facts) && m.follows(r.sure.sequence, h)
 }
 
-func (m *Match) try(e entry[*rule], h History) Trial {
+func (m *evaluation) try(e entry[*rule], h History) Trial {
 	r := e.item
 	t := Trial{Rule: r.source.ID, Shadow: r.shadow, Verdict: r.source.Verdict}
 	if len(e.globs) > 0 && !anyTool(e.globs, m.call.Tool) {
@@ -65,7 +64,7 @@ func (m *Match) try(e entry[*rule], h History) Trial {
 	return t
 }
 
-func (m *Match) failedCondition(r *rule) (field []string, why string) {
+func (m *evaluation) failedCondition(r *rule) (field []string, why string) {
 	source := r.source
 	switch name := r.when.misfit(&m.facts); name {
 	case "except_tool":
@@ -94,7 +93,7 @@ func (m *Match) failedCondition(r *rule) (field []string, why string) {
 	return nil, ""
 }
 
-func (m *Match) failedHistory(r *rule, h History) (field []string, why string) {
+func (m *evaluation) failedHistory(r *rule, h History) (field []string, why string) {
 	switch source := r.source; {
 	case !m.follows(r.sequence, h):
 		return []string{"sequence"}, fmt.Sprintf("the calls of the last %s do not make up the sequence", source.Sequence.Within)

@@ -1,145 +1,86 @@
 package engine
 
 import (
-	"bytes"
-	"fmt"
-	"slices"
+	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/detect"
 )
 
 // Match is a call that has been tried against its policy, but for history.
 // It is for one goroutine at a time.
 type Match struct {
-	facts
 	engine *Engine
-	policy *policy // nil if there is none, or the call is malformed
-	cost   lang.Amount
-
-	rules, guards []hit
-	shadows       bool // some hit is of a rule in shadow
-	tallies       []tally
-	keys          []Key
-	validated     bool
-	misshapen     string // why the arguments do not fit the schema
-	rewrites      []*rewrite
-	rewritten     bool // this is a redacted call, judged again
-
-	// fresh is the outcome with no history, which is the only one if there are no keys.
-	fresh Outcome
-	room  [2]hit
+	call   lang.Call
+	fresh  Outcome     // with no history
+	open   *evaluation // nil if history has no bearing on the call
 }
 
-// hit is a rule whose conditions hold, but for those on history.
-type hit struct {
-	*rule
-	certain bool // a hold whose conditions hold as permissions too
-	finds   bool // a sanitize with something to replace
-}
-
-// maxName bounds a call's tool, skill, caller and run, in bytes.
-const maxName = 1024
+// Most calls need no history, so their evaluation is over at once and its memory serves the next.
+var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 
 // Match tries a call against its policy. The call's time is its At.
-func (e *Engine) Match(call lang.Call) (m *Match) {
-	m = &Match{engine: e}
-	defer func() {
-		if recover() != nil {
-			m.refuse("the call could not be evaluated")
-		}
-	}()
-	e.learn(&m.facts, call)
-	m.policy, m.cost = e.policyOf(&m.call), e.cost(&m.call)
-	switch fault := m.fault(); {
-	case fault != "":
-		m.refuse(fault)
-	case m.policy == nil:
-		m.fresh = Outcome{Decision: e.unpoliced(), Gap: e.doc.Observe, Silent: !e.doc.Observe, CostCents: m.cost}
-	default:
-		m.collect()
-		if detect.ScanValue(call.Args, detect.Injection)|detect.ScanValue(call.Inputs, detect.Injection) != 0 {
-			m.fresh.Signals = []string{lang.InjectionSignal}
-		}
-		// This also validates and redacts, so that Decide need not.
-		m.decide(&m.fresh, noHistory{})
-	}
+func (e *Engine) Match(call lang.Call) *Match {
+	m := &Match{engine: e, call: call}
+	m.evaluate()
 	return m
 }
 
-func (e *Engine) unpoliced() lang.Decision {
-	return lang.Decision{Verdict: lang.Allow, Rule: lang.RuleDefault, Reason: "no policy applies to this caller", Bundle: e.digest}
+func (m *Match) evaluate() {
+	ev := evaluations.Get().(*evaluation)
+	ev.run(m.engine, &m.call)
+	if m.fresh = ev.fresh; len(ev.keys) > 0 {
+		m.open = ev
+		return
+	}
+	*ev = evaluation{}
+	evaluations.Put(ev)
 }
 
-// fault says why the call is none that could be judged, or "".
-func (m *Match) fault() string {
-	switch c := &m.call; {
-	case c.Tool == "":
-		return "the call names no tool"
-	case max(len(c.Tool), len(c.Skill), len(c.Caller), len(c.Run)) > maxName:
-		return fmt.Sprintf("the name of the call's tool, skill, caller or run is longer than %d bytes", maxName)
-	case c.Surface != lang.SurfaceMCP && !slices.Contains(lang.Surfaces(), c.Surface):
-		return "the call's surface is unknown"
-	case c.Policy != "" && m.policy == nil:
-		return "the call names a policy that does not exist"
+// inFull evaluates the call again if it has to, for the questions that are seldom asked.
+func (m *Match) inFull() *evaluation {
+	if m.open != nil {
+		return m.open
 	}
-	return ""
-}
-
-func (m *Match) refuse(reason string) {
-	m.fresh = Outcome{Decision: lang.Decision{Verdict: lang.Deny, Rule: lang.RuleSchema, Reason: reason, Bundle: m.engine.digest}}
-	if m.policy != nil {
-		m.fresh.Policy = m.policy.name
-	}
-	m.policy, m.keys = nil, nil
-}
-
-// collect finds the rules that could decide, whatever the history, and the counts that the call adds to.
-func (m *Match) collect() {
-	m.rules, m.guards = m.room[:0:1], m.room[1:1]
-	for r := range m.policy.rules.fitting(m.call.Tool) {
-		if !r.when.hold(&m.facts) {
-			continue
-		}
-		h := m.newHit(r)
-		m.rules = append(m.rules, h)
-		if !r.shadow && !r.needsHistory() && (r.verdict != lang.PendingApproval || h.certain) {
-			break
-		}
-	}
-	for r := range m.policy.guards.fitting(m.call.Tool) {
-		if r.when.hold(&m.facts) {
-			m.guards = append(m.guards, m.newHit(r))
-		}
-	}
-	for c := range m.policy.counters.fitting(m.call.Tool) {
-		if c.when.hold(&m.facts) {
-			t := m.newTally(c)
-			m.tallies, m.keys = append(m.tallies, t), append(m.keys, t.keys...)
-			m.willRead(c.after)
-		}
-	}
-	for _, mark := range m.policy.spendMarks(&m.call, m.cost) {
-		m.keys = append(m.keys, mark.Key)
-	}
-	slices.SortFunc(m.keys, func(a, b Key) int { return bytes.Compare(a[:], b[:]) })
-	m.keys = slices.Compact(m.keys)
-}
-
-func (m *Match) newHit(r *rule) hit {
-	h := hit{rule: r}
-	m.shadows = m.shadows || r.shadow
-	m.willRead(r.sequence)
-	if limit := r.source.Cap; limit != nil {
-		m.keys = append(m.keys, m.policy.key(spending, limit.Per, &m.call, ""))
-	}
-	if h.certain = r.sure != nil && r.sure.when.hold(&m.facts); h.certain {
-		m.willRead(r.sure.sequence)
-	}
-	h.finds = r.verdict == lang.Sanitize && (r.redact.finds(m.call.Args) || r.redact.finds(m.call.Inputs))
-	return h
+	ev := new(evaluation)
+	ev.run(m.engine, &m.call)
+	return ev
 }
 
 // Keys returns, sorted, every key that [Match.Decide] may read or mark. Calls
 // that share a key must be decided and stored one after the other.
-func (m *Match) Keys() []Key { return m.keys }
+func (m *Match) Keys() []Key {
+	if m.open == nil {
+		return nil
+	}
+	return m.open.keys
+}
+
+// Decide gives the outcome after the calls in h. With nil, there were none.
+func (m *Match) Decide(h History) Outcome {
+	if h == nil || m.open == nil {
+		return m.fresh
+	}
+	return m.open.after(h)
+}
+
+// FlagMarks returns the marks to store if the call's result carries the
+// injection signal. They get a position of their own: the result's.
+func (m *Match) FlagMarks() []Mark { return m.inFull().flagMarks() }
+
+// Explain lists the rules up to the one that ended the search, and then every guard.
+func (m *Match) Explain(h History) []Trial { return m.inFull().explain(h) }
+
+// OverCap returns the denial of a `cap_cost` on all tools that the spend in h
+// has passed, whatever else would decide the call. The relay asks it before it spends more.
+func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
+	if m.open == nil {
+		return d, false
+	}
+	return m.open.capDenial(h)
+}
+
+// Overtaken reports whether the call's mark under key, made at a position, stands before
+// a step that it would follow in some sequence if it were made now.
+func (m *Match) Overtaken(h History, key Key, at Position) bool {
+	return m.open != nil && m.open.overtaken(h, key, at)
+}

@@ -17,7 +17,7 @@ func (e *Engine) Offer(call lang.Call) lang.Decision { return e.screen(call, fal
 func (e *Engine) OfferHosted(call lang.Call) lang.Decision { return e.screen(call, true) }
 
 func (e *Engine) screen(call lang.Call, hosted bool) lang.Decision {
-	m := &Match{engine: e}
+	m := &evaluation{engine: e}
 	e.learn(&m.facts, call)
 	m.policy = e.policyOf(&m.call)
 	if fault := m.fault(); fault != "" {
@@ -42,7 +42,7 @@ func (e *Engine) withoutArguments(p *policy, judge func(view) ruling) (d lang.De
 }
 
 // bestCase is allow or audit if some call of the tool may get through, and else deny.
-func (m *Match) bestCase(v view, hosted bool) (r ruling) {
+func (m *evaluation) bestCase(v view, hosted bool) (r ruling) {
 	var all ruling // what applies to every call of the tool
 	if v != firmOnly {
 		if m.call.Surface == lang.SurfaceMCP {
@@ -70,7 +70,7 @@ func (m *Match) bestCase(v view, hosted bool) (r ruling) {
 	return r
 }
 
-func (m *Match) bestRule(r *ruling, v view, hosted bool) {
+func (m *evaluation) bestRule(r *ruling, v view, hosted bool) {
 	for rule := range m.policy.rules.fitting(m.call.Tool) {
 		if !v.sees(rule) || rule.when.misfit(&m.facts) != "" {
 			continue
@@ -101,12 +101,12 @@ func (m *Match) bestRule(r *ruling, v view, hosted bool) {
 }
 
 // inevitable reports whether a rule that fits the tool matches all of its calls.
-func (m *Match) inevitable(r *rule) bool {
+func (m *evaluation) inevitable(r *rule) bool {
 	return !r.when.readArguments() && !r.needsHistory() && r.when.fitSkill(&m.facts)
 }
 
 // offered is a rule's verdict on an offer, where sanitize denies only if it was meant for offers.
-func (m *Match) offered(r *rule) (lang.Verdict, string) {
+func (m *evaluation) offered(r *rule) (lang.Verdict, string) {
 	switch {
 	case r.verdict != lang.Sanitize:
 		return r.verdict, r.reason

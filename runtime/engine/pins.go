@@ -50,7 +50,7 @@ func (e *Engine) checkPin(r *ruling, f *facts) {
 	}
 }
 
-func (m *Match) applyPins(r *ruling) {
+func (m *evaluation) applyPins(r *ruling) {
 	m.engine.checkPin(r, &m.facts)
 	switch {
 	case r.verdict == lang.Deny:

@@ -50,10 +50,10 @@ type rewrite struct {
 	args, inputs *jsonval.Value
 	misshapen    string
 	// again is the redacted call as a call of its own, if redaction may have changed what it does.
-	again *Match
+	again *evaluation
 }
 
-func (m *Match) applyRedaction(r *ruling, v view) {
+func (m *evaluation) applyRedaction(r *ruling, v view) {
 	if len(r.redactors) == 0 || r.verdict == lang.Deny || m.rewritten {
 		return
 	}
@@ -70,7 +70,7 @@ func (m *Match) applyRedaction(r *ruling, v view) {
 	}
 }
 
-func (m *Match) rewriteBy(rules []*rule) *rewrite {
+func (m *evaluation) rewriteBy(rules []*rule) *rewrite {
 	for _, w := range m.rewrites {
 		if slices.Equal(w.by, rules) {
 			return w
@@ -85,7 +85,7 @@ func (m *Match) rewriteBy(rules []*rule) *rewrite {
 	if steered("", m.call.Args, w.args) || steered("", m.call.Inputs, w.inputs) {
 		call := m.call
 		call.Args, call.Inputs = w.args, w.inputs
-		w.again = &Match{engine: m.engine, policy: m.policy, cost: m.cost, rewritten: true, validated: true}
+		w.again = &evaluation{engine: m.engine, policy: m.policy, cost: m.cost, rewritten: true, validated: true}
 		m.engine.learn(&w.again.facts, call)
 		w.again.collect()
 	}

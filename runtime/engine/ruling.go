@@ -20,7 +20,7 @@ func (r *ruling) tighten(verdict lang.Verdict, rule, reason string) {
 }
 
 // judge takes the steps of "How a call is judged" that come before shadow mode.
-func (m *Match) judge(h History, v view) (r ruling) {
+func (m *evaluation) judge(h History, v view) (r ruling) {
 	if v != firmOnly {
 		if m.call.Surface == lang.SurfaceMCP && len(m.policy.methods) > 0 {
 			m.policy.checkMethod(&r, m.method())
@@ -42,7 +42,7 @@ func (m *Match) judge(h History, v view) (r ruling) {
 	return r
 }
 
-func (m *Match) applyRules(r *ruling, h History, v view) {
+func (m *evaluation) applyRules(r *ruling, h History, v view) {
 	r.unmatched = true
 	for _, hit := range m.rules {
 		if !v.sees(hit.rule) || !m.matches(hit.rule, h) {
@@ -60,13 +60,13 @@ func (m *Match) applyRules(r *ruling, h History, v view) {
 }
 
 // matches tests a hit's conditions on history.
-func (m *Match) matches(r *rule, h History) bool {
+func (m *evaluation) matches(r *rule, h History) bool {
 	return m.follows(r.sequence, h) &&
 		(r.rate == nil || m.overRate(r, h)) &&
 		(r.source.Cap == nil || m.overCap(r.source.Cap, h))
 }
 
-func (m *Match) apply(r *ruling, h hit) {
+func (m *evaluation) apply(r *ruling, h hit) {
 	verdict, reason := h.verdict, h.reason
 	switch {
 	case verdict == lang.PendingApproval:

@@ -22,7 +22,7 @@ const maxGroups = 256
 
 var one, _ = lang.ParseAmount("1")
 
-func (m *Match) newTally(c *counter) tally {
+func (m *evaluation) newTally(c *counter) tally {
 	t := tally{counter: c, amount: one}
 	if c.sum != nil {
 		t.amount, t.doubtful = total(c.sum.Values(&m.subject))
@@ -65,7 +65,7 @@ func group(v *jsonval.Value) string {
 	return strings.ToLower(strings.ToUpper(text))
 }
 
-func (m *Match) tallyOf(c *counter) *tally {
+func (m *evaluation) tallyOf(c *counter) *tally {
 	for i := range m.tallies {
 		if m.tallies[i].counter == c {
 			return &m.tallies[i]
@@ -74,7 +74,7 @@ func (m *Match) tallyOf(c *counter) *tally {
 	panic("a rate matched a call that its counter did not")
 }
 
-func (m *Match) overRate(r *rule, h History) bool {
+func (m *evaluation) overRate(r *rule, h History) bool {
 	t, rate := m.tallyOf(r.rate), r.source.Rate
 	over := t.doubtful
 	for _, key := range t.keys {
@@ -83,12 +83,12 @@ func (m *Match) overRate(r *rule, h History) bool {
 	return over
 }
 
-func (m *Match) overCap(limit *lang.Cap, h History) bool {
+func (m *evaluation) overCap(limit *lang.Cap, h History) bool {
 	return exceeds(h, m.policy.key(spending, limit.Per, &m.call, ""), since(&m.call, limit.Within), m.cost, limit.Cents)
 }
 
 // marks is what the call adds to history if it goes through.
-func (m *Match) marks(h History) []Mark {
+func (m *evaluation) marks(h History) []Mark {
 	marks := m.policy.spendMarks(&m.call, m.cost)
 	for _, t := range m.tallies {
 		if c := t.counter; !t.amount.IsZero() && m.follows(c.after, h) {
@@ -100,9 +100,7 @@ func (m *Match) marks(h History) []Mark {
 	return marks
 }
 
-// FlagMarks returns the marks to store if the call's result carries the
-// injection signal. They get a position of their own: the result's.
-func (m *Match) FlagMarks() []Mark {
+func (m *evaluation) flagMarks() []Mark {
 	if m.policy == nil {
 		return nil
 	}

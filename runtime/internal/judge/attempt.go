@@ -47,7 +47,7 @@ func (j *Judge) begin(ctx context.Context, e *engine.Engine, req Request) *attem
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
 	call := a.req.Call
 	a.match = e.Match(call)
-	a.fresh = a.match.Decide(&view{})
+	a.fresh = a.match.Decide(nil)
 	a.key, a.argsHash = j.desk.Identify(call)
 	a.passKey, a.holdKey = a.key, a.key
 	switch {
