@@ -86,26 +86,23 @@ func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, 
 	return float64(calls.Load()-connections) / time.Since(start).Seconds(), errors.Join(errs[:]...)
 }
 
-func measureThroughput(r *rig) error {
-	for _, size := range []struct {
-		tool, name string
-		target     float64
-	}{{"small", "1 KB", 0.6}, {"large", "100 KB", 0.4}} {
-		through := func(endpoint string) func() (float64, error) {
-			return func() (float64, error) {
-				end := time.Now().Add(*length)
-				return load(endpoint, size.tool, func(int) bool { return time.Now().Before(end) })
-			}
+func throughput(tool, size string, target float64) func(*rig) error {
+	through := func(endpoint string) func() (float64, error) {
+		return func() (float64, error) {
+			end := time.Now().Add(*length)
+			return load(endpoint, tool, func(int) bool { return time.Now().Before(end) })
 		}
+	}
+	return func(r *rig) error {
 		rates, err := inTurn(through(r.gateway), through(r.bare))
 		if err != nil {
 			return err
 		}
 		ratio := rates[0] / rates[1]
 		figure := fmt.Sprintf("%.2f of a bare proxy (%.0f and %.0f calls a second)", ratio, rates[0], rates[1])
-		report(size.name+" results, 16 connections", figure, fmt.Sprint(size.target), ratio >= size.target)
+		report(size+" results, 16 connections", figure, fmt.Sprint(target), ratio >= target)
+		return nil
 	}
-	return nil
 }
 
 // measureLatency calls the three endpoints in turn, a call each.

@@ -1,7 +1,7 @@
 // Command bench measures mcpfw beside its peers, and prints each figure as a
 // ratio within one run. From the repository's root:
 //
-//	go run -C testscripts/bench . [-only decision,throughput,latency,memory]
+//	go run -C testscripts/bench . [-only decision,small,large,latency,memory]
 //
 // It is a module of its own, so that the peers stay out of mcpfw's go.mod.
 package main
@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	only    = flag.String("only", "decision,throughput,latency,memory", "the `measures` to take")
+	only    = flag.String("only", "decision,small,large,latency,memory", "the `measures` to take")
 	rounds  = flag.Int("rounds", 5, "how often each pair is measured in turn; the median is printed")
 	length  = flag.Duration("time", 2*time.Second, "the length of one measurement")
 	million = flag.Int("calls", 1_000_000, "the calls over which memory must stay flat")
@@ -45,10 +45,11 @@ func run() error {
 	defer os.RemoveAll(dir)
 	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds of %s\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, *length)
 	measures := map[string]func(dir string) error{
-		"decision":   measureDecisions,
-		"throughput": withRig(measureThroughput),
-		"latency":    withRig(measureLatency),
-		"memory":     withRig(measureMemory),
+		"decision": measureDecisions,
+		"small":    withRig(throughput("small", "1 KB", 0.6)),
+		"large":    withRig(throughput("large", "100 KB", 0.4)),
+		"latency":  withRig(measureLatency),
+		"memory":   withRig(measureMemory),
 	}
 	for name := range strings.SplitSeq(*only, ",") {
 		measure, ok := measures[name]
