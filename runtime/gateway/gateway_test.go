@@ -30,14 +30,14 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 	hash := strings.Repeat("f", 64)
 	agent, person := "callers: {a: {key_sha256: "+hash+"}}", "callers: {a: {role: developer, key_sha256: "+hash+"}}"
 	for _, c := range []struct {
-		name, first, then string
-		consent, refused  bool
+		name, first, then      string
+		consent, refused, open bool
 	}{
-		{"no callers", "", "", false, true},
-		{"only people", person, person, false, true},
-		{"consent", "", person, true, false},
-		{"an agent", agent, agent, false, false},
-		{"the last agent is removed", agent, person, false, true},
+		{"no callers", "", "", false, true, true},
+		{"only people", person, person, false, true, true},
+		{"consent", "", person, true, false, true},
+		{"an agent", agent, agent, false, false, false},
+		{"the last agent is removed", agent, person, false, false, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			source := &swappable{compilertest.Compile(t, policy+c.first).Bundle}
@@ -60,6 +60,9 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 			}
 			if errors.Is(err, errExposed) != c.refused || err != nil && !c.refused {
 				t.Errorf("got %v", err)
+			}
+			if g.gate.Open() != c.open || g.engine.Load().Digest() != source.Digest {
+				t.Errorf("open to all: %v, under %s", g.gate.Open(), g.engine.Load().Digest())
 			}
 		})
 	}

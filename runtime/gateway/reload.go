@@ -52,7 +52,10 @@ func (g *Gateway) read() (*engine.Engine, error) {
 // install puts e in force. Every step that can fail comes before the first that changes anything.
 func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) error {
 	callers, open, err := g.callersOf(e.Document())
-	if err != nil {
+	if errors.Is(err, errExposed) {
+		// Refusing the policy would keep the key that it withdraws.
+		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes admit nobody")
+	} else if err != nil {
 		return err
 	}
 	changed, err := g.store.RecordLoad(ctx, e.Document(), e.Digest())
@@ -91,7 +94,7 @@ func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, open boo
 	}
 	open = !callers.HasAgents() && g.gate.Issuer == nil
 	if open && g.exposed && !g.cfg.AllowAnonymous {
-		return nil, false, errExposed
+		return callers, false, errExposed
 	}
 	return callers, open, nil
 }
