@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [sdks]
+
 linters:
   default: standard
   enable: [bidichk, bodyclose, copyloopvar, depguard, errorlint, nolintlint, rowserrcheck, unconvert, usestdlibvars, wastedassign]
