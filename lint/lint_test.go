@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/compiler"
-	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lint"

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfw/mcpfw/compiler/compilertest"
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
-	"github.com/mcpfw/mcpfw/compiler/compilertest"
+	"github.com/mcpfw/mcpfw/internal/compilertest"
 )
 
 type swappable struct{ *bundle.Bundle }
