@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-func init() {
-	register(&cli.Command{
+func anomaliesCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "anomalies",
 		Usage:       "list what is unusual in recent traffic",
 		Description: "Reports rate_spike, burn_spike, retry_loop and novel_path. It blocks nothing, and exits 0 whatever it finds.",
@@ -34,7 +34,7 @@ func init() {
 			},
 			Action: withState(snoozeAnomalies),
 		}},
-	})
+	}
 }
 
 func listAnomalies(c *cli.Context, st *store.Store) error {

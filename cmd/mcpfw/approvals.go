@@ -15,7 +15,7 @@ import (
 
 const tokenVariable = "MCPFW_OPERATOR_TOKEN"
 
-func init() {
+func approvalsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
 		return append([]cli.Flag{
 			stateFlag(), formatFlag(),
@@ -35,7 +35,7 @@ func init() {
 			}),
 		}
 	}
-	register(&cli.Command{
+	return &cli.Command{
 		Name:        "approvals",
 		Usage:       "see held calls, and approve or reject them",
 		Description: "Works on the state, also while a gateway uses it, or through a gateway's --url.",
@@ -56,7 +56,7 @@ func init() {
 				Flags: []cli.Flag{stateFlag(), formatFlag()}, Action: withState(printToken),
 			},
 		},
-	})
+	}
 }
 
 func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {

@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func init() {
-	register(&cli.Command{
+func autonomyCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "autonomy",
 		Usage:       "set the level (tight, balanced or permissive) in the source, and show the diff",
 		Description: "Comments and layout are kept. `mcpfw simulate --level LEVEL` shows first what would change; git is the undo.",
@@ -24,7 +24,7 @@ func init() {
 			formatFlag(),
 		},
 		Action: setAutonomy,
-	})
+	}
 }
 
 func setAutonomy(c *cli.Context) error {

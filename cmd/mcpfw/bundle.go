@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func init() {
-	register(&cli.Command{
+func bundleCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "bundle",
 		Usage: "look into a bundle, or verify one",
 		Subcommands: []*cli.Command{{
@@ -29,7 +29,7 @@ func init() {
 			Flags:     append(trustFlags(), formatFlag()),
 			Action:    verifyBundle,
 		}},
-	})
+	}
 }
 
 func inspectBundle(c *cli.Context) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
-func init() {
-	register(&cli.Command{
+func checkCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "check",
 		Usage:     "lint, test and diff the policy, as one report for CI",
 		ArgsUsage: "[DIR]",
@@ -20,7 +20,7 @@ func init() {
 			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
 		},
 		Action: runCheck,
-	})
+	}
 }
 
 // checked is the JSON of `check`: each part as its own command prints it.

@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 )
 
-func init() {
-	register(&cli.Command{
+func compileCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "compile",
 		Usage:     "write a policy's bundle and print its digest",
 		ArgsUsage: "[DIR]",
@@ -25,7 +25,7 @@ func init() {
 			formatFlag(),
 		},
 		Action: compile,
-	})
+	}
 }
 
 func compile(c *cli.Context) error {

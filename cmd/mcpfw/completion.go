@@ -16,14 +16,14 @@ const bashCompletion = `_mcpfw() {
 complete -o default -F _mcpfw mcpfw
 `
 
-func init() {
-	register(&cli.Command{
+func completionCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "completion",
 		Usage:       "print the completion script for a shell",
 		ArgsUsage:   "bash|zsh|fish",
 		Description: "Add `source <(mcpfw completion bash)` to your shell's start-up file; in fish, `mcpfw completion fish | source`.",
 		Action:      printCompletion,
-	})
+	}
 }
 
 func printCompletion(c *cli.Context) error {

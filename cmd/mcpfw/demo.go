@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/demo"
 )
 
-func init() {
-	register(&cli.Command{
+func demoCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "demo",
 		Usage: "see it work: calls allowed, denied, held and blocked, through a real gateway",
 		Description: "Compiles and tests the policy in examples/demo, and serves it in front of a made-up MCP server.\n" +
@@ -28,7 +28,7 @@ func init() {
 			Flags:       []cli.Flag{&cli.StringFlag{Name: "listen", Usage: "serve Streamable HTTP on `ADDRESS`, not stdio"}},
 			Action:      runDemoServer,
 		}},
-	})
+	}
 }
 
 func runDemo(c *cli.Context) error {

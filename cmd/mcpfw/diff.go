@@ -15,8 +15,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
-func init() {
-	register(&cli.Command{
+func diffCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "diff",
 		Usage:     "say what a change lets through that was stopped, and the reverse, for all calls",
 		ArgsUsage: "OLD NEW, or --base GITREF [DIR]",
@@ -24,7 +24,7 @@ func init() {
 			"wider, with calls that show it; or unknown, with the rules that a person must judge.",
 		Flags:  []cli.Flag{baseFlag(), failOnFlag(), checkFormatFlag(), reportFlag()},
 		Action: runDiff,
-	})
+	}
 }
 
 func baseFlag() cli.Flag {

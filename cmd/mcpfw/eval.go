@@ -18,8 +18,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-func init() { register(evalCommand()) }
-
 func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "eval",

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-func init() {
-	register(&cli.Command{
+func eventsCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "events",
 		Usage:       "list what the gateway decided",
 		Description: "Prints the newest events, oldest first; as JSON, one a line. For all of one run: --run ID --kind all --limit 0.",
@@ -30,7 +30,7 @@ func init() {
 			},
 			Action: withState(verifyEvents),
 		}},
-	})
+	}
 }
 
 func listEvents(c *cli.Context, st *store.Store) error {

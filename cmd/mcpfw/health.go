@@ -16,8 +16,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
-func init() {
-	register(&cli.Command{
+func healthCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "health",
 		Usage:     "ask a running gateway whether it can serve",
 		ArgsUsage: "[URL]",
@@ -30,7 +30,7 @@ func init() {
 		},
 		Before: loadEnvFile,
 		Action: checkHealth,
-	})
+	}
 }
 
 func checkHealth(c *cli.Context) error {

@@ -15,8 +15,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func init() {
-	register(&cli.Command{
+func initCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "init",
 		Usage: "write a first policy and its tests, from a client's configuration if you have one",
 		Description: "Read-only tools are allowed and the rest are held. With --from, each server is started or contacted once, to pin its tools.\n" +
@@ -29,7 +29,7 @@ func init() {
 			formatFlag(),
 		},
 		Action: initPolicy,
-	})
+	}
 }
 
 func initPolicy(c *cli.Context) error {

@@ -20,8 +20,8 @@ import (
 	"github.com/mcpfw/mcpfw/internal/yamltext"
 )
 
-func init() {
-	register(&cli.Command{
+func keyCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "key",
 		Usage: "make a caller's key, or a pair for signing bundles",
 		Subcommands: []*cli.Command{{
@@ -44,7 +44,7 @@ func init() {
 			},
 			Action: newSigningKey,
 		}},
-	})
+	}
 }
 
 func newCallerKey(c *cli.Context) error {

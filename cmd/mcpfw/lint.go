@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint"
 )
 
-func init() {
-	register(&cli.Command{
+func lintCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "lint",
 		Usage:     "find rules that never decide, names that fit no pinned tool, and checks with a way round",
 		ArgsUsage: "[POLICY]",
@@ -21,7 +21,7 @@ func init() {
 			"Findings: " + strings.Join(lint.IDs(), ", ") + ".",
 		Flags:  []cli.Flag{strictFlag(), checkFormatFlag(), reportFlag()},
 		Action: runLint,
-	})
+	}
 }
 
 func strictFlag() cli.Flag {

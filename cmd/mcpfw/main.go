@@ -24,10 +24,6 @@ var errFound = errors.New("the check found something")
 // version is set by the release build.
 var version string
 
-var commands []*cli.Command
-
-func register(c *cli.Command) { commands = append(commands, c) }
-
 func main() {
 	app := newApp()
 	err := app.RunContext(context.Background(), flagsFirst(app.Commands, os.Args))
@@ -41,7 +37,13 @@ func main() {
 }
 
 func newApp() *cli.App {
-	slices.SortFunc(commands, func(a, b *cli.Command) int { return strings.Compare(a.Name, b.Name) })
+	commands := slices.Concat( // the help sorts the groups by name
+		group("Begin", demoCommand(), initCommand(), pinCommand()),
+		group("Check a policy", checkCommand(), lintCommand(), testCommand(), diffCommand(), evalCommand(), simulateCommand(), skillCommand()),
+		group("Deploy", compileCommand(), bundleCommand(), keyCommand(), serveCommand(), healthCommand()),
+		group("Operate", approvalsCommand(), eventsCommand(), runsCommand(), toolsCommand(), anomaliesCommand(), suggestCommand(), autonomyCommand()),
+		group("Reference", presetsCommand(), schemaCommand(), completionCommand()),
+	)
 	checkUsage(commands)
 	return &cli.App{
 		Name:                      "mcpfw",
@@ -55,6 +57,13 @@ func newApp() *cli.App {
 		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 	}
+}
+
+func group(name string, commands ...*cli.Command) []*cli.Command {
+	for _, c := range commands {
+		c.Category = name
+	}
+	return commands
 }
 
 func buildVersion() string {

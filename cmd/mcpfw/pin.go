@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
-func init() {
-	register(&cli.Command{
+func pinCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "pin",
 		Usage:     "record each server's tools in " + lockfile.Name,
 		ArgsUsage: "[DIR]",
@@ -27,7 +27,7 @@ func init() {
 			formatFlag(),
 		},
 		Action: runPin,
-	})
+	}
 }
 
 func runPin(c *cli.Context) error {

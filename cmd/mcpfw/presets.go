@@ -12,14 +12,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func init() {
-	register(&cli.Command{
+func presetsCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "presets",
 		Usage:     "list the built-in guards, or print one",
 		ArgsUsage: "[NAME]",
 		Flags:     []cli.Flag{formatFlag()},
 		Action:    printPresets,
-	})
+	}
 }
 
 func printPresets(c *cli.Context) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-func init() {
-	register(&cli.Command{
+func runsCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "runs",
 		Usage:       "roll up the record by run or conversation",
 		Description: "A filter lists the runs that have such an event; their counts are of all their events.",
@@ -29,7 +29,7 @@ func init() {
 			Flags:       []cli.Flag{stateFlag(), formatFlag()},
 			Action:      withState(resetRuns),
 		}},
-	})
+	}
 }
 
 func listRuns(c *cli.Context, st *store.Store) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func init() {
-	register(&cli.Command{
+func schemaCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "schema",
 		Usage: "print the language's schema: JSON Schema for editors, or the CUE",
 		Flags: []cli.Flag{formatFlag("cue"), &cli.BoolFlag{Name: "cue", Usage: "the same as --format cue"}},
@@ -27,5 +27,5 @@ func init() {
 			}
 			return err
 		},
-	})
+	}
 }

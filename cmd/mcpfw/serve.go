@@ -19,9 +19,9 @@ import (
 
 const stdioApprovalWait = 45 * time.Second
 
-func init() {
+func serveCommand() *cli.Command {
 	cfg := gateway.Defaults()
-	register(&cli.Command{
+	return &cli.Command{
 		Name:      "serve",
 		Usage:     "enforce a policy in front of its MCP servers",
 		ArgsUsage: "[DIR]",
@@ -29,7 +29,7 @@ func init() {
 			"Each flag can also come from the environment or --env-file: --max-body-bytes as MCPFW_MAX_BODY_BYTES.",
 		Flags:  serveFlags(&cfg),
 		Action: func(c *cli.Context) error { return serve(c, &cfg) },
-	})
+	}
 }
 
 func serve(c *cli.Context, cfg *gateway.Config) error {

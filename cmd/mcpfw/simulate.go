@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-func init() {
-	register(&cli.Command{
+func simulateCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "simulate",
 		Usage:     "replay calls, and say what a change of policy would do to them",
 		ArgsUsage: "[POLICY]",
@@ -31,7 +31,7 @@ func init() {
 			corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
 		}, filterFlags("since", "until", "caller")...),
 		Action: runSimulate,
-	})
+	}
 }
 
 var failingChanges = map[string][]simulate.Direction{

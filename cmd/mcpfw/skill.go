@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/skill"
 )
 
-func init() {
-	register(&cli.Command{
+func skillCommand() *cli.Command {
+	return &cli.Command{
 		Name:  "skill",
 		Usage: "look into an Agent Skills folder",
 		Subcommands: []*cli.Command{{
@@ -28,7 +28,7 @@ func init() {
 			},
 			Action: scanSkill,
 		}},
-	})
+	}
 }
 
 func scanSkill(c *cli.Context) error {

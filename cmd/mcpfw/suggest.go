@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-func init() {
-	register(&cli.Command{
+func suggestCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "suggest",
 		Usage:     "draft rules and tests for the tools that were used and that no rule covers",
 		ArgsUsage: "[DIR]",
@@ -22,7 +22,7 @@ func init() {
 			corpusFlag(), formatFlag(),
 		}, filterFlags("since", "caller")...),
 		Action: runSuggest,
-	})
+	}
 }
 
 func runSuggest(c *cli.Context) error {

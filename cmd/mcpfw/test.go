@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/corpus"
 )
 
-func init() {
-	register(&cli.Command{
+func testCommand() *cli.Command {
+	return &cli.Command{
 		Name:      "test",
 		Usage:     "run the policy's tests, their evasions and the attack corpus",
 		ArgsUsage: "[POLICY]",
@@ -26,7 +26,7 @@ func init() {
 			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
 		},
 		Action: runTest,
-	})
+	}
 }
 
 func noCorpusFlag() cli.Flag {

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-func init() {
-	register(&cli.Command{
+func toolsCommand() *cli.Command {
+	return &cli.Command{
 		Name:        "tools",
 		Usage:       "list the tools that agents have called, and those that no rule covers",
 		Description: "A tool is a gap if no rule covered some caller's latest call of it.",
@@ -20,7 +20,7 @@ func init() {
 			&cli.BoolFlag{Name: "gaps", Usage: "list only the gaps", DisableDefaultText: true},
 		}, filterFlags("caller", "since", "until")...),
 		Action: withState(listTools),
-	})
+	}
 }
 
 func listTools(c *cli.Context, st *store.Store) error {
