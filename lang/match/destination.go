@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // destination is every answer that URL parsers give for one value.
@@ -26,7 +27,10 @@ var defaultPorts = map[string]int{
 	"smtp": 25, "smtps": 465, "imap": 143, "imaps": 993, "pop3": 110, "pop3s": 995,
 }
 
-var hostlessSchemes = []string{"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob"}
+var hostlessSchemes = []string{"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob", "vbscript", "arn", "doi", "pkg"}
+
+// wrapperSchemes stand before the URL that a client really opens.
+var wrapperSchemes = []string{"view-source", "jar", "jdbc"}
 
 const maxEndpoints = 32
 
@@ -82,9 +86,13 @@ func cutScheme(s string) (scheme, rest string) {
 	return "", s
 }
 
+// isNetworkURL tells a URL with a host from a path, and from prose such as "git: fix the build".
 func isNetworkURL(s string) bool {
-	scheme, _ := cutScheme(tidyURL(s))
-	return defaultPorts[scheme] != 0
+	scheme, rest := cutScheme(tidyURL(s))
+	if defaultPorts[scheme] != 0 || slices.Contains(wrapperSchemes, scheme) {
+		return !strings.HasPrefix(rest, " ")
+	}
+	return len(scheme) > 1 && scheme != "file" && strings.HasPrefix(rest, "//")
 }
 
 func (d *destination) addURL(s string, nesting int) {
@@ -97,6 +105,13 @@ func (d *destination) addURL(s string, nesting int) {
 	after := strings.TrimLeft(rest, `/\`)
 	slashes := len(rest) - len(after)
 	inner, innerRest := cutScheme(rest)
+	hostless := slices.Contains(hostlessSchemes, scheme)
+	if hostless { // whatever follows: javascript://a.example/%0a… is a script
+		d.add(endpoint{})
+	}
+	if (slashes > 0 || inner != "") && (strings.Contains(scheme, ".") || scheme == "localhost") {
+		d.addIfHost(scheme) // with https:// put in front, it is a host with an empty port
+	}
 	switch port := defaultPorts[scheme]; {
 	case nesting > maxNesting:
 		d.overLimit = true
@@ -110,35 +125,75 @@ func (d *destination) addURL(s string, nesting int) {
 		if !isSmallID(cutAny(after, "/?#")) { // a server that puts https:// in front makes a host of the first segment
 			d.addIfHost(after)
 		}
+	case scheme == "" && isRelative(s):
+		d.add(endpoint{})
 	case scheme == "":
 		d.addAuthorities(after, 0)
 	case scheme == "file" && slashes > 0:
-		d.add(endpoint{})
 		if (slashes == 2 || slashes > 3) && !hasPrefixFold(after, "localhost/") {
 			d.addIfHost(after)
 		}
-	case slashes == 2 && isSmallID(cutAny(after, "/?#")):
+	case slashes > 0 && isSmallID(cutAny(after, "/?#")):
 		d.add(endpoint{})
 	case slashes == 2 && after != "":
-		d.addAuthorities(after, 0)
+		d.addHostOrName(after)
 	case slashes > 0:
 		d.add(endpoint{})
 		d.addIfHost(after)
-	case defaultPorts[inner] != 0 || inner != "" && strings.HasPrefix(innerRest, "//"): // view-source:, jar:, jdbc:
+	case defaultPorts[inner] != 0 || inner != "" && strings.HasPrefix(innerRest, "//"):
+		if !slices.Contains(wrapperSchemes, scheme) {
+			d.add(endpoint{})
+		}
 		d.addURL(rest, nesting+1)
 		d.addIfHost(s)
-	case slices.Contains(hostlessSchemes, scheme):
-		d.add(endpoint{})
+	case hostless:
 		if strings.Contains(cutAny(rest, "/?#"), "@") {
 			d.addIfHost(s)
 		}
 	default: // host:port, user:password@host, or an IPv6 address
-		d.addAuthorities(s, 0)
+		d.addHostOrName(s)
 	}
 }
 
 // isSmallID is for a resource such as users://42/profile. As an address, the number would be in 0.0.0.0/8 and lead nowhere.
-func isSmallID(s string) bool { return isDigits(s) && s[0] != '0' && len(s) <= 7 }
+func isSmallID(s string) bool {
+	_, err := strconv.ParseUint(s, 10, 24)
+	return err == nil && s[0] != '0'
+}
+
+// isRelative reports whether a reference starts in a way that no host does, as ../a, #top and 42/comments.
+func isRelative(s string) bool {
+	if s != "" && (s[0] == '#' || s[0] == '?') {
+		return !strings.Contains(s, "@")
+	}
+	first, _, found := strings.Cut(s, "/")
+	return found && (first == "." || first == ".." || isSmallID(first))
+}
+
+// addHostOrName reads an authority under a scheme that may be a server's own. Plain words that
+// are no host, as in notes://to do and music:track:7, name a resource, and each is tried as a host.
+func (d *destination) addHostOrName(s string) {
+	unreadable := d.unreadable
+	d.addAuthorities(s, 0)
+	if d.unreadable == unreadable {
+		return
+	}
+	name := cutAny(s, "/?#")
+	mayBeAddress := strings.TrimLeft(strings.ToLower(cutAny(name, ":")), digits+"abcdef") == ""
+	// Some parsers let a password hold a slash, and find the host after the @.
+	if mayBeAddress || strings.Contains(name, "::") || strings.Contains(s, "@") || strings.ContainsFunc(name, func(r rune) bool {
+		return r >= utf8.RuneSelf || !isLetter(byte(r)) && !strings.ContainsRune(digits+" :_-", r)
+	}) {
+		return
+	}
+	d.unreadable = false
+	d.add(endpoint{})
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == ' ' || r == ':' }) {
+		if !d.overLimit && !isSmallID(word) {
+			d.addIfHost(word)
+		}
+	}
+}
 
 // addIfHost adds a reading that few clients have, so that its failure means nothing.
 func (d *destination) addIfHost(s string) {

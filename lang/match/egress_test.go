@@ -41,6 +41,7 @@ func TestDestinations(t *testing.T) {
 		yes: {
 			"https://api.example.com/a?b=http://other.example#@c", "API.example.COM.", "api.example.com:8443/a", "//api.example.com", "https://u:p@api.example.com",
 			"git@api.example.com:org/repo.git", "https://a.b.corp.example/a b", "postgres://u@db.example:5432/x", "10.20.1.1", "10.20.3.0/24",
+			"view-source:https://api.example.com",
 			"https://BÜCHER.example", "xn--bcher-kva.example", "https://api\u3002example\u3002com", "https://%61pi.example.com", " https://api.example.com\n",
 		},
 		no: {
@@ -52,6 +53,8 @@ func TestDestinations(t *testing.T) {
 			"https://api.example.com/ https://other.example", "mongodb://api.example.com,other.example/db", "db.example", "10.20.0.0/8", "010.20.0.1",
 			"https://", "two words", "https://api.example.com:x", "https://other.example%2f.corp.example", "https://other.example\x00.corp.example", "https://other.example\n.corp.example",
 			"https://other.example\uff0f.corp.example", "file://api.example.com/share", "https://[api.example.com]",
+			"javascript://api.example.com/%0ago()", "javascript:https://api.example.com/%0ago()", "data://api.example.com/,a", "mailto://api.example.com/?to=a@other.example",
+			"app:https://api.example.com", "other.example://api.example.com", "localhost://api.example.com", "other.example:https://api.example.com",
 		},
 	})
 	checkDestinations(t, lang.Egress{To: []string{"internal"}}, map[verdicts][]string{
@@ -61,6 +64,17 @@ func TestDestinations(t *testing.T) {
 		},
 		no:    {"http://8.8.8.8", "http://172.32.0.1", "http://localhost.example", "http://127.0.0.1.example", "http://[2001:db8::1]", "about:blank", "mailto:a@example.com", "s3://bucket/key", "users://42/profile", "/42"},
 		doubt: {"http://0177.0.0.1", "http://[::127.0.0.1]", "http://[64:ff9b::7f00:1]", "http://[2002:7f00:1::]", "http://6425673729", "http://1.2.3.4.5", "data:x@127.0.0.1", "/127.0.0.1/a", `http://a.example\[::1]`, "ht\ttp://local\nhost"},
+	})
+	// A relative reference or a resource's name has no host, unless some reading of it is one.
+	checkDestinations(t, lang.Egress{To: []string{"internal"}}, map[verdicts][]string{
+		no: {
+			"./a.html", "../a.png", "#top", "?page=2", "42/comments", "note:///1", "users://12345678/profile", "notes://to do/2", "image://web:latest", "music:track:7",
+			"arn:aws:s3:::bucket", "doi:10.1000/182", "pkg:npm/a@1.3.0",
+		},
+		doubt: {
+			"localhost:/admin", "vault.internal://a.example", "#@127.0.0.1", ".a.example", "redis://localhost:x", "redis://a 2130706433", "redis://10.0.0.1 a", "tcp:127.0.0.1:80",
+			"fd00:1:1:1:1:1:1:1:80", "tcp6:::1", "postgres://u:p/w@10.0.0.1/db", "note:///167772161",
+		},
 	})
 	checkDestinations(t, lang.Egress{To: []string{"*"}, Except: []string{"approved", "fass.example"}}, map[verdicts][]string{
 		yes:   {"other.example", "file:///a", "data:,a"},

@@ -144,6 +144,17 @@ func splitName(words []string, name string) []string {
 	return words
 }
 
+// offersPath reports whether a name is like `path_or_url`.
+func offersPath(key string) bool {
+	var buffer [8]string
+	if len(key) < len("dirOrUrl") {
+		return false
+	}
+	words := splitName(buffer[:0], key)
+	kind, _ := kindOfWords(words[:max(slices.Index(words, "or"), 0)])
+	return kind == lang.KindPath
+}
+
 // namedValue is a string, or a command's list of words, whose name gives it a kind.
 type namedValue struct {
 	site
@@ -194,6 +205,8 @@ func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
 		}
 	case kind == lang.KindPath && isNetworkURL(text):
 		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindURL, input})
+	case kind == lang.KindURL && offersPath(at.key) && !isNetworkURL(text):
+		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input})
 	}
 	s.named = append(s.named, namedValue{at, kind, input})
 }

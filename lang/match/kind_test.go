@@ -31,6 +31,11 @@ func TestKindOf(t *testing.T) {
 		{`path path_glob "/w/**"`, `{"files":[{"path":"/w/a","content":"/etc"}],"include_files":true}`, yes},
 		{`path path_glob "/w/**"`, `{"source":"/w/a","destination":"/etc"}`, doubt},
 		{`path path_glob "/etc/**"`, `{"url":"file:///etc/a"}`, doubt},
+		{`path path_glob "/etc/**"`, `{"imagePathOrUrl":"/etc/a"}`, doubt},
+		{`path exists true`, `{"path_or_url":"https://example.com/a","id_or_url":"/etc/a"}`, no},
+		{`url cidr "10.0.0.0/8"`, `{"source":"git+https://10.0.0.1/a"}`, doubt},
+		{`url cidr "10.0.0.0/8"`, `{"destination":"redis://10.0.0.1"}`, doubt},
+		{`url exists true`, `{"source":"git: fix the build","path":"C://a","file":"file://a/b"}`, no},
 		{`path exists true`, `{"uri":"https://example.com"}`, no},
 		{`url exists true`, `{"uri":"file:///a"}`, no},
 	})
