@@ -152,14 +152,21 @@ func (p ArgPath) String() string {
 // Values returns what the path selects for a restriction, in the arguments
 // and the inputs. An array stands for its elements, and null is left out.
 func (p ArgPath) Values(s *Subject) []*jsonval.Value {
-	var values []*jsonval.Value
-	w := walker{subject: s, found: &values}
+	values, _ := p.Lookup(s)
+	return values
+}
+
+// Lookup is [ArgPath.Values], and also reports whether a server is sure to see
+// a value: one that is in the arguments, under its exact and declared key.
+func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
+	w := walker{subject: s, test: present{}, found: &values}
 	w.fromArgs(p.steps)
+	sure = !w.pool.missing()
 	w.fromInputs(p.steps)
 	if w.exhausted() {
-		return append(values, jsonval.NewObject()) // which no caller can read as an amount
+		return append(values, jsonval.NewObject()), false // which no caller can read as an amount
 	}
-	return values
+	return values, sure
 }
 
 func (p ArgPath) endsWithAll() bool {

@@ -102,7 +102,7 @@ func (c *Clause) Holds(s *Subject) bool {
 	}
 	// A value under a variant or undeclared key may or may not be seen, which makes two readings.
 	p := c.gather(s, false)
-	seen := answer(p.sets[firm] != 0 && !p.hollow) | answer(p.all() != 0)
+	seen := answer(!p.missing()) | answer(p.all() != 0)
 	if s.Inputs != nil {
 		if p = c.gather(s, true); p.all() != 0 {
 			seen |= Pass
@@ -117,7 +117,7 @@ func (c *Clause) Why(s *Subject) string {
 		return c.String() + ": " + c.why(s)
 	}
 	switch p, inputs := c.gather(s, false), c.gather(s, true); {
-	case p.sets[firm] != 0 && !p.hollow:
+	case !p.missing():
 		return c.String() + ": it is there"
 	case p.all()|inputs.all() != 0:
 		return c.String() + ": it is there only under an undeclared key, in another letter case or in a later round"

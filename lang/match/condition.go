@@ -25,6 +25,9 @@ func (p *pool) all() outcomes {
 	return p.sets[firm] | p.sets[variant] | p.sets[stray] | p.sets[undeclared]
 }
 
+// missing reports whether a server might see no value.
+func (p *pool) missing() bool { return p.sets[firm] == 0 || p.hollow }
+
 // condition is what clauses and egress conditions share: how values are
 // selected, and the table of permissions and restrictions.
 type condition struct {
@@ -73,7 +76,7 @@ func (c *condition) holdsInFull(s *Subject) bool {
 
 func (c *condition) decide(p *pool) bool {
 	sure, doubtful := p.sets[firm], p.sets[variant]|p.sets[stray]
-	missing := sure == 0 || p.hollow
+	missing := p.missing()
 	if c.permission {
 		if p.sets[stray] != 0 || doubtful&^c.holding != 0 || missing && !c.optional {
 			return false

@@ -181,9 +181,10 @@ func (w *walker) emit(at site) {
 			w.visits++
 			w.emit(at.element(m.Value))
 		}
-	case w.found != nil:
-		*w.found = append(*w.found, at.value)
 	default:
+		if w.found != nil {
+			*w.found = append(*w.found, at.value)
+		}
 		w.add(at.standing, w.test.read(w.subject, at))
 	}
 }

@@ -135,7 +135,9 @@ func (m *evaluation) overtaken(h History, key Key, at Position) bool {
 	return false
 }
 
-func (m *evaluation) key(c *counter, by string) Key { return m.policy.key(c.meaning, c.per, &m.call, by) }
+func (m *evaluation) key(c *counter, by string) Key {
+	return m.policy.key(c.meaning, c.per, &m.call, by)
+}
 
 func (m *evaluation) willRead(s *sequence) {
 	if s != nil {

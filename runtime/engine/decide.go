@@ -22,9 +22,7 @@ type Outcome struct {
 	// Holders has the ids of those rules.
 	Holders []string
 	// Gap says that no rule covers the call.
-	Gap bool
-	// Silent says that no policy applies, and the document does not ask to observe such calls.
-	Silent    bool
+	Gap       bool
 	CostCents lang.Amount
 }
 

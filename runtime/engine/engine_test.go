@@ -89,6 +89,20 @@ policies:
 "tool": "a.b.send" => deny late
 "tool": "other.read" => audit default`},
 
+		{"a param that the protocol does not have earns a resource or a prompt no permission", `
+policies:
+  p:
+    rules:
+      - {id: paths, args: [{kind: path, path_glob: /w/**}], verdict: allow}
+      - {id: ours, args: [{arg: [$.owner, $.arguments.owner], eq: us}], verdict: allow}
+    guards: [{id: never, args: [{arg: $.bad, exists: true}], verdict: deny}]`, `
+"tool": "files.resources/read", "args": {"uri": "file:///w/a"} => allow paths
+"tool": "files.resources/read", "args": {"uri": "db://payroll", "path": "/w/a"} => audit default
+"tool": "files.resources/read", "args": {"uri": "db://payroll", "owner": "us"} => audit default
+"tool": "files.resources/read", "args": {"uri": "file:///w/a", "bad": 1} => deny never
+"tool": "files.prompts/get", "args": {"name": "a", "owner": "us"} => audit default
+"tool": "files.prompts/get", "args": {"name": "a", "arguments": {"owner": "us"}} => allow ours`},
+
 		{"the caller picks the policy", `
 callers:
   ann: {key_sha256: "` + strings.Repeat("a", 64) + `", policy: open}

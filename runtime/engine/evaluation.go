@@ -54,7 +54,7 @@ func (m *evaluation) run(e *Engine, call *lang.Call) {
 	case fault != "":
 		m.refuse(fault)
 	case m.policy == nil:
-		m.fresh = Outcome{Decision: e.unpoliced(), Gap: e.doc.Observe, Silent: !e.doc.Observe, CostCents: m.cost}
+		m.fresh = Outcome{Decision: e.unpoliced(), Gap: e.doc.Observe, CostCents: m.cost}
 	default:
 		m.collect()
 		if detect.ScanValue(call.Args, detect.Injection)|detect.ScanValue(call.Inputs, detect.Injection) != 0 {

@@ -53,6 +53,19 @@ policies: {p: {guards: [{id: total, rate: {max: 0.3, within: 1d, sum: $.amount, 
 "tool": "t", "args": {"order": 7, "amount": 5}, "approve": true => pending_approval total
 "tool": "t", "args": {"order": "7.0", "amount": 0.1} => pending_approval total`},
 
+		{"a key that a server may not read is no decoy for an amount or a count", `
+policies: {p: {guards: [
+  {id: total, tool: [pay, files.write], rate: {max: 10, within: 1d, sum: $.amount}, verdict: deny},
+  {id: each, tool: post, rate: {max: 1, within: 1d, by: $.channel}, verdict: deny}]}}`, `
+"tool": "pay", "args": {"Amount": 1} => deny total
+"tool": "pay", "args": {"amount": 1, "Amount": null} => deny total
+"tool": "files.write", "args": {"amount": 1} => deny total
+"tool": "pay", "args": {"amount": 1} => audit default
+"tool": "post", "args": {"Channel": "a"} => audit default
+"tool": "post", "args": {"Channel": "b"} => deny each
+"tool": "post", "args": {"channel": "a"} => deny each
+"tool": "post", "args": {"channel": "b"} => audit default`},
+
 		{"a sequence needs its order and its window", `
 policies: {p: {guards: [{id: seq, tool: c, sequence: {after: [{tool: a, count: 2}, {tool: [a, b]}], within: 10m}, verdict: deny}]}}`, `
 "tool": "b" => audit default

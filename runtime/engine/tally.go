@@ -25,16 +25,22 @@ var one, _ = lang.ParseAmount("1")
 func (m *evaluation) newTally(c *counter) tally {
 	t := tally{counter: c, amount: one}
 	if c.sum != nil {
-		t.amount, t.doubtful = total(c.sum.Values(&m.subject))
+		// A missing amount may mean "all of it" to the tool.
+		values, sure := c.sum.Lookup(&m.subject)
+		t.amount, t.doubtful = total(values)
+		t.doubtful = t.doubtful || !sure
 	}
-	groups := []string{""} // calls with no value of `by` share a count
+	groups := []string{""} // calls in which a server may see no value of `by` share a count
 	if c.by != nil {
-		if values := c.by.Values(&m.subject); len(values) > 0 {
-			groups = set(each(values, func(v *jsonval.Value) string {
-				t.doubtful = t.doubtful || v.Kind() == jsonval.Object || v.Kind() == jsonval.Array
-				return group(v)
-			}))
+		values, sure := c.by.Lookup(&m.subject)
+		if sure {
+			groups = groups[:0]
 		}
+		for _, v := range values {
+			t.doubtful = t.doubtful || v.Kind() == jsonval.Object
+			groups = append(groups, group(v))
+		}
+		groups = set(groups)
 	}
 	if len(groups) > maxGroups {
 		groups, t.doubtful = groups[:maxGroups], true
@@ -43,7 +49,7 @@ func (m *evaluation) newTally(c *counter) tally {
 	return t
 }
 
-// total adds up the amounts that it can read. A missing one may mean "all of it" to the tool, so it is in doubt too.
+// total adds up the amounts that it can read.
 func total(values []*jsonval.Value) (_ lang.Amount, doubtful bool) {
 	sum := new(big.Rat)
 	for _, v := range values {
@@ -53,7 +59,7 @@ func total(values []*jsonval.Value) (_ lang.Amount, doubtful bool) {
 	}
 	digits, _ := sum.FloatPrec() // a sum of decimals is a decimal
 	amount, err := lang.ParseAmount(sum.FloatString(digits))
-	return amount, doubtful || err != nil || len(values) == 0
+	return amount, doubtful || err != nil
 }
 
 // group gives all the spellings that `eq` reads as one value one count.
