@@ -42,7 +42,7 @@ func approvalsCommand() *cli.Command {
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "show the calls that wait for a person",
-				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "also those that were decided or have expired", DisableDefaultText: true}),
+				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "also those that were decided or have expired"}),
 				Action: withQueue(listApprovals),
 			},
 			{
@@ -74,6 +74,8 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 			return usagef(c, "--operator-token needs --url")
 		case !c.IsSet("url"):
 			return local(c)
+		case c.IsSet("state") && c.String("state") != os.Getenv(stateVariable):
+			return usagef(c, "give --state or --url, not both")
 		case c.IsSet("as"):
 			return usagef(c, "--as is for --state: with --url, the key says who decides")
 		case token == "":

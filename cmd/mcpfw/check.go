@@ -36,8 +36,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// An unset variable in a script must not turn the gate off.
-	if c.String("base") == "" && (c.IsSet("base") || c.IsSet("fail-on")) {
+	if c.IsSet("fail-on") && !c.IsSet("base") {
 		return usagef(c, "give --base a git ref to compare with")
 	}
 	res, err := loadChecked(c, dir)

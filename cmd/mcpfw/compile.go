@@ -37,6 +37,8 @@ func compile(c *cli.Context) error {
 	switch {
 	case output == "":
 		return usagef(c, "missing -o FILE")
+	case output == "-":
+		return usagef(c, "-o takes a file: standard output gets the digest")
 	case compiler.IsSource(output) || strings.EqualFold(filepath.Base(output), lockfile.Name):
 		return usagef(c, "%s is named like a policy's own file: write the bundle to one such as bundle.json", output)
 	}

@@ -16,7 +16,7 @@ func demoCommand() *cli.Command {
 		Description: "Compiles and tests the policy in examples/demo, and serves it in front of a made-up MCP server.\n" +
 			"It uses loopback and a temporary state, and leaves nothing behind.",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "console", Usage: "keep running, with traffic to look at in the web console", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "console", Usage: "keep running, with traffic to look at in the web console"},
 			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:0", DefaultText: "a free port", Usage: "have the gateway listen on `ADDRESS`"},
 			formatFlag(),
 		},

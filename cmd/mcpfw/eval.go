@@ -28,7 +28,7 @@ func evalCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "tool", Usage: "the tool's `NAME`, as server.tool"},
 			&cli.StringFlag{Name: "args", Usage: "the arguments, as `JSON`"},
-			&cli.StringFlag{Name: "surface", Usage: "where the call is seen: mcp (unless set), inbound, response or egress"},
+			&cli.StringFlag{Name: "surface", Usage: "the `SURFACE` where the call is seen: mcp (unless set), inbound, response or egress"},
 			&cli.StringFlag{Name: "skill", Usage: "the `NAME` of the skill that the call belongs to"},
 			&cli.StringFlag{Name: "caller", Usage: "the caller's `NAME`"},
 			&cli.StringFlag{Name: "policy", Usage: "judge by the policy of this `NAME`, not by the caller's"},

@@ -17,7 +17,7 @@ func eventsCommand() *cli.Command {
 		Description: "Prints the newest events, oldest first; as JSON, one a line. For all of one run: --run ID --kind all --limit 0.",
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(), limitFlag("events"),
-			&cli.BoolFlag{Name: "follow", Usage: "go on printing new events", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "follow", Usage: "go on printing new events"},
 		}, filterFlags("kind", "verdict", "would", "outcome", "surface", "tool", "rule", "run", "conversation", "request", "approval", "caller", "since", "until")...),
 		Action: withState(listEvents),
 		Subcommands: []*cli.Command{{

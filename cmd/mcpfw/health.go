@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -28,18 +29,20 @@ func healthCommand() *cli.Command {
 			&cli.StringFlag{Name: "tls-cert", Usage: "the gateway serves HTTPS with `FILE`"},
 			envFileFlag(), formatFlag(),
 		},
-		Before: loadEnvFile,
 		Action: checkHealth,
 	}
 }
 
 func checkHealth(c *cli.Context) error {
-	if err := flagsFromEnvironment(c); err != nil {
+	if err := cmp.Or(loadEnvFile(c), flagsFromEnvironment(c)); err != nil {
 		return err
 	}
 	url, err := operand(c, localURL(c.String("listen"), c.String("tls-cert") != ""))
 	if err != nil {
 		return err
+	}
+	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
+		return usagef(c, "the gateway's address is not one like http://%s", defaultAddress)
 	}
 	// This machine's own gateway has a certificate for its public name, and is sent nothing.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: !c.Args().Present()}}

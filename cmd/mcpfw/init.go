@@ -25,7 +25,7 @@ func initCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "from", Usage: "import the servers of `FILE`, as Claude, Cursor or VS Code saves it", TakesFile: true},
 			&cli.StringFlag{Name: "level", Value: string(lang.Tight), Usage: "start at `LEVEL`: tight, balanced or permissive"},
-			&cli.DurationFlag{Name: "timeout", Value: time.Minute, Usage: "disable a server that has not listed its tools after `DURATION`"},
+			&cli.GenericFlag{Name: "timeout", Value: new(durationValue(time.Minute)), Usage: "disable a server that has not listed its tools after `DURATION`"},
 			formatFlag(),
 		},
 		Action: initPolicy,
@@ -37,7 +37,10 @@ func initPolicy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := starter.Options{Config: &clientconfig.Config{}, Timeout: c.Duration("timeout"), Version: c.App.Version}
+	options := starter.Options{Config: &clientconfig.Config{}, Timeout: time.Duration(*c.Generic("timeout").(*durationValue)), Version: c.App.Version}
+	if options.Timeout == 0 {
+		return usagef(c, "--timeout must be more than 0")
+	}
 	if options.Level, err = compiler.ParseLevel(c.String("level")); err != nil {
 		return usagef(c, "%v", err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/internal/yamltext"
+	"github.com/mcpfw/mcpfw/lang"
 )
 
 func keyCommand() *cli.Command {
@@ -64,8 +65,10 @@ func newCallerKey(c *cli.Context) error {
 	// The compiler knows which names and roles are valid.
 	policy := fmt.Appendf(nil, "%spolicies: {%s: {}}", yaml, yamltext.String(cmp.Or(c.String("policy"), "default")))
 	if _, err := compiler.CompileFS(fstest.MapFS{"new.yaml": {Data: policy}}, "."); err != nil {
-		_, problem, _ := strings.Cut(err.Error(), ": ")
-		return errors.New(problem)
+		for _, m := range compiler.Mistakes(err) {
+			m.Place = lang.Place{} // it is in no file of the user's
+		}
+		return err
 	}
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, map[string]string{"name": name, "key": key, "key_sha256": hash, "yaml": yaml})
@@ -76,6 +79,9 @@ func newCallerKey(c *cli.Context) error {
 }
 
 func newSigningKey(c *cli.Context) error {
+	if c.IsSet("output") && c.Args().Present() {
+		return usagef(c, "give NAME or -o, not both")
+	}
 	name, err := operand(c, cmp.Or(c.String("output"), "mcpfw"))
 	if err != nil {
 		return err

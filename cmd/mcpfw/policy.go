@@ -38,7 +38,7 @@ func trustFlags() []cli.Flag {
 
 func trustOf(c *cli.Context) (bundle.Trust, error) {
 	trust := bundle.Trust{Digest: c.String("digest")}
-	// An unset variable in a script must not turn the check off.
+	// An empty MCPFW_DIGEST must not turn the check off.
 	if c.IsSet("digest") && trust.Digest == "" {
 		return trust, usagef(c, "--digest is empty")
 	}

@@ -25,7 +25,10 @@ func reportFlag() cli.Flag {
 		Name: "report", Usage: "also write the report to a file, as `FORMAT=FILE`; may be repeated",
 		Action: func(c *cli.Context, reports []string) error {
 			for _, r := range reports {
-				if format, file, _ := strings.Cut(r, "="); file == "" || format != "text" && format != "json" && !slices.Contains(report.Formats, format) {
+				switch format, file, _ := strings.Cut(r, "="); {
+				case file == "-":
+					return usagef(c, "--report takes a file: for standard output, give --format")
+				case file == "" || format != "text" && format != "json" && !slices.Contains(report.Formats, format):
 					return usagef(c, "--report %q: write FORMAT=FILE, where FORMAT is text, json, %s", r, strings.Join(report.Formats, ", "))
 				}
 			}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -35,13 +34,7 @@ func flagsFromEnvironment(c *cli.Context) error {
 		}
 		for _, value := range values {
 			if err := c.Set(name, strings.TrimSpace(value)); err != nil {
-				switch flag.(type) { // for these the library says only "parse error"
-				case *cli.BoolFlag:
-					err = errors.New("write true or false")
-				case *cli.IntFlag:
-					err = errors.New("write a whole number")
-				}
-				return usagef(c, "%s is not a value for --%s: %v", variable, name, err)
+				return usagef(c, "%s is not a value for --%s: %s", variable, name, valueAdvice(flag, err.Error()))
 			}
 		}
 	}

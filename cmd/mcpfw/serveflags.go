@@ -20,7 +20,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		return &cli.StringFlag{Category: group, Name: name, Usage: usage, Value: *into, Destination: into}
 	}
 	toggle := func(name string, into *bool, usage string) cli.Flag {
-		return &cli.BoolFlag{Category: group, Name: name, Usage: usage, Destination: into, DisableDefaultText: true}
+		return &cli.BoolFlag{Category: group, Name: name, Usage: usage, Destination: into}
 	}
 	count := func(name string, into *int, usage string) cli.Flag {
 		return &cli.IntFlag{Category: group, Name: name, Usage: usage, Value: *into, Destination: into}
@@ -121,8 +121,6 @@ func checkServeFlags(c *cli.Context) error {
 			return usagef(c, "unknown --%s %q: use %s", name, c.String(name), strings.Join(choices, " or "))
 		case strings.HasPrefix(name, "max-") && c.Int(name) < 1, name == "client-timeout" && c.String(name) == "0s":
 			return usagef(c, "--%s must be more than 0", name)
-		case name == "bundle" && c.IsSet(name) && c.String(name) == "":
-			return usagef(c, "--bundle is empty")
 		case name == "rate-limit" && c.Int(name) < 0:
 			return usagef(c, "--%s must be 0 or more", name)
 		case (name == "server" || name == "caller") && c.String(name) != "" && !c.Bool("stdio"):

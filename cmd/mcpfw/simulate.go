@@ -86,14 +86,14 @@ func newSimulation(c *cli.Context, path string) (*simulate.Run, error) {
 
 // loadOld reads what --base names: a policy if there is such a file, and else a git ref.
 func loadOld(base, path string) (*bundle.Bundle, error) {
-	res, err := loadPolicy(base)
-	if _, missing := os.Stat(base); missing != nil {
-		if res, err = loadBase(base, path); err != nil {
-			err = fmt.Errorf("there is no file %s, so it was taken for a git ref: %w", base, err)
+	var res *compiler.Result
+	var err error
+	if _, missing := os.Stat(base); missing == nil {
+		if res, err = loadPolicy(base); err != nil {
+			return nil, fmt.Errorf("--base: %w", err)
 		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--base: %w", err)
+	} else if res, err = loadBase(base, path); err != nil {
+		return nil, fmt.Errorf("there is no file %s, so it was taken for a git ref\n%w", base, err)
 	}
 	if res.Bundle == nil {
 		return nil, fmt.Errorf("%s has no policy in %s to compare with", base, path)

@@ -11,9 +11,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
+const stateVariable = variablePrefix + "STATE"
+
 func stateFlag() *cli.StringFlag {
 	return &cli.StringFlag{
-		Name: "state", EnvVars: []string{"MCPFW_STATE"},
+		Name: "state", EnvVars: []string{stateVariable},
 		Usage: "the gateway's `STATE`: a directory or a postgres:// URL (default: your state directory)",
 	}
 }
@@ -49,7 +51,7 @@ var filterUsage = map[string]string{
 	"would":        "the `VERDICT` that shadow mode held back",
 	"outcome":      "outputs with `OUTCOME`: clean, flagged, redacted or blocked",
 	"surface":      "`SURFACE`: mcp, inbound, response or egress",
-	"tool":         "the tool `SERVER.NAME`",
+	"tool":         "the tool `SERVER.NAME`, exactly: no glob",
 	"rule":         "the rule `ID` that decided, or would have",
 	"run":          "the run `ID`",
 	"conversation": "the conversation `ID`",

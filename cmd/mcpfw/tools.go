@@ -17,7 +17,7 @@ func toolsCommand() *cli.Command {
 		Description: "A tool is a gap if no rule covered some caller's latest call of it.",
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(),
-			&cli.BoolFlag{Name: "gaps", Usage: "list only the gaps", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "gaps", Usage: "list only the gaps"},
 		}, filterFlags("caller", "since", "until")...),
 		Action: withState(listTools),
 	}

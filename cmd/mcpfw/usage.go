@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,99 +11,105 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 )
 
-// flagsFirst moves a command's flags before its arguments, where the flag parser wants them.
-func flagsFirst(commands []*cli.Command, args []string) []string {
-	if len(args) < 2 || slices.Contains(args, completionFlag) {
-		return args
-	}
-	command := findCommand(commands, args[1])
-	if command == nil {
-		return args
-	}
-	flags, operands := splitFlags(command, args[2:])
-	if len(operands) > 0 && findCommand(command.Subcommands, operands[0]) != nil {
-		// Flags written before a subcommand are the subcommand's.
-		rest := slices.Clone(args[2:])
-		i := slices.Index(rest, operands[0])
-		rest = slices.Concat(args[1:2], operands[:1], slices.Delete(rest, i, i+1))
-		return slices.Concat(args[:1], flagsFirst(command.Subcommands, rest))
-	}
-	if len(operands) > 0 {
-		flags = append(flags, "--")
-	}
-	return slices.Concat(args[:2], flags, operands)
-}
-
-const completionFlag = "--generate-bash-completion"
-
-func findCommand(commands []*cli.Command, name string) *cli.Command {
-	i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(name) })
-	if i < 0 {
-		return nil
-	}
-	return commands[i]
-}
-
-func splitFlags(command *cli.Command, args []string) (flags, operands []string) {
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			return flags, append(operands, args[i+1:]...)
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			operands = append(operands, arg)
-		case !takesValue(command, strings.TrimLeft(arg, "-")):
-			flags = append(flags, arg)
-		case i+1 == len(args):
-			return append(flags, arg), nil // the parser reports the missing value
-		default:
-			flags = append(flags, arg, args[i+1])
-			i++
-		}
-	}
-	return flags, operands
-}
-
-func takesValue(command *cli.Command, name string) bool {
-	for _, flag := range command.Flags {
-		if f, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(f.Names(), name) {
-			return f.TakesValue()
-		}
-	}
-	return slices.ContainsFunc(command.Subcommands, func(sub *cli.Command) bool { return takesValue(sub, name) })
-}
-
 // checkUsage makes every mistake in a command line one short error, not a page of help.
 func checkUsage(commands []*cli.Command) {
 	for _, c := range commands {
-		c.OnUsageError = usageError
-		c.HideHelpCommand = true
+		c.OnUsageError, c.Before, c.HideHelpCommand = usageError, refuseEmpty, true
 		if c.Action == nil {
 			c.Action = chooseCommand
+		}
+		for _, flag := range c.Flags {
+			if toggle, ok := flag.(*cli.BoolFlag); ok {
+				toggle.DisableDefaultText = true
+			}
 		}
 		checkUsage(c.Subcommands)
 	}
 }
 
-func usageError(c *cli.Context, err error, _ bool) error {
-	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		var names []string
-		for _, flag := range c.Command.Flags {
-			names = append(names, "--"+flag.Names()[0])
+// refuseEmpty keeps a script's unset variable from turning a check off, or from standing for a default.
+func refuseEmpty(c *cli.Context) error {
+	for _, flag := range c.Command.Flags {
+		name, empty := flag.Names()[0], false
+		switch flag.(type) {
+		case *cli.StringFlag:
+			empty = c.String(name) == "" && name != "note"
+		case *cli.StringSliceFlag:
+			empty = slices.Contains(c.StringSlice(name), "")
+		case *cli.GenericFlag:
+			values, isFilter := c.Generic(name).(*filterValues)
+			empty = isFilter && slices.Contains(*values, "")
 		}
-		return usagef(c, "unknown flag --%s%s", name, spell.Hint("--"+name, names))
+		if fromEnvironment := flag.IsSet(); empty && c.IsSet(name) && !fromEnvironment {
+			return usagef(c, "--%s is empty", name)
+		}
 	}
-	return usagef(c, "%v", err)
+	if len(c.Command.Subcommands) == 0 && slices.Contains(c.Args().Slice(), "") {
+		return usagef(c, "an argument is empty")
+	}
+	return nil
 }
 
-func chooseCommand(c *cli.Context) error {
-	if !c.Args().Present() {
-		return cli.ShowSubcommandHelp(c)
+var badValue = regexp.MustCompile(`^invalid (?:boolean )?value (".*") for (?:flag )?-([\w-]+): (.*)$`)
+
+// usageError words the flag parser's errors.
+func usageError(c *cli.Context, err error, _ bool) error {
+	var names []string
+	bad := badValue.FindStringSubmatch(err.Error())
+	for _, flag := range c.Command.Flags {
+		if bad != nil && slices.Contains(flag.Names(), bad[2]) {
+			return usagef(c, "%s is not a value for --%s: %s", bad[1], bad[2], valueAdvice(flag, bad[3]))
+		}
+		names = append(names, "--"+flag.Names()[0])
 	}
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return usagef(c, "%s needs a value", dashed(name))
+	}
+	name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	switch {
+	case !ok:
+		return usagef(c, "%v", err)
+	case isRoot(c):
+		return usagef(c, "unknown flag %s; a command's flags come after its name", dashed(name))
+	}
+	return usagef(c, "unknown flag %s%s", dashed(name), spell.Hint("--"+name, names))
+}
+
+// valueAdvice says what a flag takes, where the parser's cause is only "parse error".
+func valueAdvice(flag cli.Flag, cause string) string {
+	switch flag.(type) {
+	case *cli.BoolFlag:
+		return "write true or false"
+	case *cli.IntFlag, *cli.UintFlag:
+		return "write a whole number, 0 or more"
+	}
+	return cause
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+func isRoot(c *cli.Context) bool { return c.Command.Name == c.App.Name }
+
+func chooseCommand(c *cli.Context) error {
 	var names []string
 	for _, sub := range c.Command.Subcommands {
 		names = append(names, sub.Name)
 	}
-	return usagef(c, "unknown command %q%s", c.Args().First(), spell.Hint(c.Args().First(), names))
+	switch word := c.Args().First(); {
+	case word == "" && isRoot(c):
+		return cli.ShowAppHelp(c)
+	case word == "":
+		return usagef(c, "missing command: one of %s", strings.Join(names, ", "))
+	case isRoot(c):
+		return usagef(c, "unknown command %q%s", word, spell.Hint(word, append(names, "--version")))
+	default:
+		return usagef(c, "unknown command %q%s", word, spell.Hint(word, names))
+	}
 }
 
 func usagef(c *cli.Context, format string, args ...any) error {

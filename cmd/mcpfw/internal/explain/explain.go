@@ -96,9 +96,15 @@ func pinNote(doc *lang.Document, tool string) string {
 	if doc.Servers[server].Pinned {
 		return "no tool of this name is pinned" + spell.Hint(name, slices.Collect(maps.Keys(doc.Servers[server].Tools)))
 	}
-	for _, other := range slices.Sorted(maps.Keys(doc.Servers)) {
-		if _, ok := doc.Servers[other].Tools[name]; ok && server == "" {
-			return fmt.Sprintf("a server's tools are named server.tool; did you mean %q?", other+"."+name)
+	servers := slices.Sorted(maps.Keys(doc.Servers))
+	// Clients show a tool as server__tool, or as mcp__server__tool.
+	meant := []string{strings.Replace(strings.TrimPrefix(tool, "mcp__"), "__", ".", 1), spell.Nearest(server, servers) + "." + name}
+	for _, other := range servers {
+		meant = append(meant, other+"."+tool)
+	}
+	for _, full := range meant {
+		if _, ok := doc.Tool(full); ok {
+			return fmt.Sprintf("a server's tools are named server.tool; did you mean %q?", full)
 		}
 	}
 	return ""

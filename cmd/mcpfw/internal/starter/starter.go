@@ -76,12 +76,11 @@ func (s *Starter) invalid(server clientconfig.Server) bool {
 	text.WriteString("servers:\n")
 	writeServer(&text, server)
 	_, err := compiler.ServersFS(fstest.MapFS{policyFile: {Data: []byte(text.String())}}, ".")
-	if err != nil {
-		_, problem, _ := strings.Cut(err.Error(), ": ") // its place is in no file of the user's
-		problem, _, _ = strings.Cut(problem, "\n")
-		s.Config.Notes = append(s.Config.Notes, fmt.Sprintf("%s was left out: %s", server.Name, problem))
+	mistakes := compiler.Mistakes(err)
+	if len(mistakes) > 0 { // its place is in no file of the user's
+		s.Config.Notes = append(s.Config.Notes, fmt.Sprintf("%s was left out: %s", server.Name, mistakes[0].Message))
 	}
-	return err != nil
+	return len(mistakes) > 0
 }
 
 func (s *Starter) put(name, text string) { s.files[name] = &fstest.MapFile{Data: []byte(text)} }

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/internal/yamltext"
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -59,8 +60,12 @@ func (p Policy) unusedAccept(r *corpus.Report) (items []report.Item) {
 			Fix:   "remove it, so that it cannot hide one that starts to",
 		}
 		if !entry.Known {
-			item.Title = fmt.Sprintf("`accept` names %s, which is no attack", entry.Attack)
-			item.Fix = fmt.Sprintf("name a family %v, or an attack as in path/ssh-*", corpus.Families())
+			var families []string
+			for _, family := range corpus.Families() {
+				families = append(families, string(family))
+			}
+			item.Title = fmt.Sprintf("`accept` names %s, which is no attack%s", entry.Attack, spell.Hint(entry.Attack, families))
+			item.Fix = fmt.Sprintf("name a family (%s), or an attack as in path/ssh-*", strings.Join(families, ", "))
 		}
 		items = append(items, item)
 	}
