@@ -31,6 +31,8 @@ const (
 	literalSecret         = "literal-secret"
 	uncheckedArg          = "unchecked-arg"
 	looseMatch            = "loose-match"
+	narrowPath            = "narrow-path"
+	takenLiterally        = "taken-literally"
 	suspiciousDescription = "suspicious-description"
 	uncoveredTool         = "uncovered-tool"
 	unpinnedServer        = "unpinned-server"
@@ -42,7 +44,7 @@ const (
 func IDs() []string {
 	return []string{
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
-		uncheckedArg, looseMatch, suspiciousDescription, uncoveredTool, unpinnedServer, longToolName, changedSkill,
+		uncheckedArg, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool, unpinnedServer, longToolName, changedSkill,
 	}
 }
 

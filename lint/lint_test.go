@@ -93,6 +93,7 @@ func TestRules(t *testing.T) {
 		{"deny, tool: file.read_file", `^error unknown-tool.*no server "file"; did you mean "files"`},
 		{"deny, tool: files.raed_*", `^error unknown-tool.*did you mean "files.read_\*"`},
 		{"deny, tool: files__pay", `^error unknown-tool.*did you mean "files.pay"`},
+		{"deny, tool: files/pay", `^error unknown-tool.*did you mean "files.pay"`},
 		{"allow, except_tool: files.pya", `^error unknown-tool`},
 		{"deny, sequence: {after: [{tool: files.reed}], within: 1h}", `^error unknown-tool`},
 		{"deny, tool: Bash, surface: [inbound, response]"},
@@ -122,6 +123,21 @@ func TestRules(t *testing.T) {
 		{"deny" + pay + ", args: [{arg: $.level, eq: high}]"},
 		{"deny, tool: files.move_file, args: [{arg: $.force, eq: true}]"},
 		{"deny, args: [{arg: $.amount, gt: 100}]"},
+
+		{"deny" + path("/w/secret/"), `^warning narrow-path.*nothing in it`},
+		{"allow" + path("/w/"), `^warning narrow-path.*nothing in it`},
+		{"deny" + path("'*.pem'"), `^warning narrow-path.*no folder`},
+		{"deny" + path("[/etc/**, .env]"), `^warning narrow-path.*\.env.*no folder`},
+		{"allow" + path(".env, not: true"), `^warning narrow-path.*no folder`},
+		{"allow" + path("~/work/**"), `^warning narrow-path.*home`},
+		{"deny" + path("[/, /w/, /w/**, /a/**/, CODEOWNERS, .github/**, .env, '**/.env', ~/.ssh/**, '${HOME}/.aws/**']")},
+		{"allow" + path("'*.md'")},
+		{"deny" + path("'${WORK}/secret/**'"), `^warning taken-literally.*stays as it is written`},
+		{"deny" + read + ", args: [{arg: $.path, eq: '${KEY_FILE}'}]", `^warning taken-literally`},
+		{"deny" + read + ", args: [{arg: $.path, eq: /w/secret/*}]", `^warning taken-literally.*plain text`},
+		{"deny" + read + ", args: [{arg: $.path, in: [a, '*.pem']}]", `^warning taken-literally.*plain text`},
+		{"deny" + read + ", args: [{arg: $.path, in: ['*', 's3:*', 'select * from t', 'rm -rf /*']}]"},
+		{"deny" + read + ", args: [{arg: $.path, contains: '${IFS}'}]"},
 
 		{"allow" + read + ", args: [{arg: $.path, regex: ^/w/}]", `^warning loose-match.*anything after`},
 		{"allow" + read + ", args: [{arg: $.path, regex: '^a|b$'}]", `^warning loose-match`},
@@ -213,17 +229,21 @@ func TestExamplesAreClean(t *testing.T) {
 	}
 }
 
-func TestRealCatalogsRaiseNoAlarm(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "catalogs", "*.json"))
-	if len(files) == 0 {
-		t.Fatal("no catalogs")
+func TestBareVariables(t *testing.T) {
+	const policy = "\npolicies: {p: {rules: [{id: a, tool: files.*, verdict: deny}]}}"
+	for server, want := range map[string][]string{
+		`url: "https://a.example", headers: {Authorization: "Bearer $TOKEN"}`:   {`^warning taken-literally: servers.files.headers.Authorization`},
+		`url: "https://a.example/mcp?team=$TEAM"`:                               {`^warning taken-literally: servers.files.url`},
+		`command: x, env: {REGION: $AWS_REGION}`:                                {`^warning taken-literally: servers.files.env.REGION`},
+		`command: [sh, -c, "x $HOME"], env: {A: "${AWS_REGION}", B: "US$DAYS"}`: nil,
+	} {
+		expect(t, server, findings(t, "servers: {files: {"+server+"}}"+policy, catalog), want...)
 	}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, file, findings(t, "policies: {p: {level: tight, rules: [{id: a, read_only: true, verdict: allow}, {id: b, tool: s.*, verdict: pending_approval}]}}", "s="+string(data)))
+}
+
+func TestRealCatalogsRaiseNoAlarm(t *testing.T) {
+	for _, real := range testenv.Catalogs(t, "*") {
+		expect(t, real.Name, findings(t, "policies: {p: {level: tight, rules: [{id: a, read_only: true, verdict: allow}, {id: b, tool: s.*, verdict: pending_approval}]}}", "s="+real.Text))
 	}
 }
 

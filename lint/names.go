@@ -40,6 +40,7 @@ func (c *checker) checkConditions(s *subject) {
 		c.checkNames(s, at(field, "caller"), "caller", conditions.Caller, sorted(c.doc.Callers))
 		c.checkNames(s, at(field, "skill"), "skill", conditions.Skill, sorted(c.doc.Skills))
 		c.checkArguments(s, field, conditions)
+		c.checkOperands(s, field, conditions)
 		if s.permits() {
 			c.checkLoose(s, field, conditions)
 		}
@@ -88,8 +89,10 @@ func (c *checker) unknownGlob(glob string) string {
 }
 
 func (c *checker) nearTool(glob, server, tool string) string {
-	if dotted := strings.Replace(strings.TrimPrefix(glob, "mcp__"), "__", ".", 1); dotted != glob && fitsSome(dotted, c.tools) {
-		return fmt.Sprintf("; did you mean %q?", dotted)
+	for _, separator := range []string{"__", "/", ":"} { // as clients and other gateways write it
+		if dotted := strings.Replace(strings.TrimPrefix(glob, "mcp__"), separator, ".", 1); dotted != glob && fitsSome(dotted, c.tools) {
+			return fmt.Sprintf("; did you mean %q?", dotted)
+		}
 	}
 	// A glob is compared with as much of each name as it spells out.
 	stem, wild := tool, ""

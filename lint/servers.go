@@ -18,7 +18,11 @@ const maxToolName = 64
 func (c *checker) checkServers() {
 	for _, name := range sorted(c.doc.Servers) {
 		server := c.doc.Servers[name]
-		if c.checkServerSecrets(name, server); server.Disabled {
+		c.checkServerSecrets(name, server)
+		c.checkVariables(map[string]string{"url": server.URL, "dir": server.Dir}, "servers", name)
+		c.checkVariables(server.Headers, "servers", name, "headers")
+		c.checkVariables(server.Env, "servers", name, "env")
+		if server.Disabled {
 			continue
 		}
 		if !server.Pinned && !c.waived(unpinnedServer, name+".*") {
@@ -102,6 +106,7 @@ func (c *checker) checkRest() {
 	for _, name := range sorted(c.doc.Providers) {
 		c.checkSecret("", c.doc.Providers[name].URL, "providers", name, "url")
 		c.checkSecrets(c.doc.Providers[name].Headers, "providers", name, "headers")
+		c.checkVariables(c.doc.Providers[name].Headers, "providers", name, "headers")
 	}
 	for _, name := range sorted(c.doc.Skills) {
 		skill := c.doc.Skills[name]

@@ -5,11 +5,32 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
 // Shared returns MCPFW_TEST_SHARED: the folder whose data/ holds real catalogs and public test files.
 func Shared(t testing.TB) string { return need(t, "MCPFW_TEST_SHARED") }
+
+// A Catalog is a real server's tools/list result.
+type Catalog struct{ Name, Path, Text string }
+
+// Catalogs needs [Shared], and returns the catalogs whose names fit a glob: at least one.
+func Catalogs(t testing.TB, glob string) (catalogs []Catalog) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(Shared(t), "data", "catalogs", glob+".json"))
+	if len(paths) == 0 {
+		t.Fatalf("there is no catalog %s", glob)
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		catalogs = append(catalogs, Catalog{strings.TrimSuffix(filepath.Base(path), ".json"), path, string(text)})
+	}
+	return catalogs
+}
 
 // Postgres returns MCPFW_TEST_POSTGRES: the URL of a server on loopback in which tests may create databases.
 func Postgres(t testing.TB) string { return need(t, "MCPFW_TEST_POSTGRES") }
