@@ -20,6 +20,8 @@ func (c *compilation) globs(n *syntax.Node) []string {
 		switch {
 		case strings.TrimSpace(text) != text || strings.ContainsFunc(text, plain.Invisible):
 			hint = "remove the white space or the invisible character"
+		case strings.Contains(text, "${"):
+			hint = "write the name: only servers and providers read the environment"
 		case strings.ContainsAny(text, ",|{}"):
 			hint = "for several names write a list, as [a, b]"
 		case strings.ContainsAny(text, `[]\`) || strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || strings.HasPrefix(text, ".*"):

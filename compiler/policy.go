@@ -76,6 +76,8 @@ func (c *compilation) methods(n *syntax.Node) []string {
 		// Every method of the protocol and its extensions is group/name, but for these two.
 		if text := item.Text; !strings.ContainsAny(text, "/*?") && text != "initialize" && text != "ping" {
 			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).Hintf("write it as tools/call, or a glob such as resources/*")
+		} else if group, name, _ := strings.Cut(text, "/"); slices.Contains([]string{"tool", "resource", "prompt", "task", "notification"}, group) {
+			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).Hintf("did you mean %s?", syntax.Quote(group+"s/"+name))
 		}
 	}
 	return c.globs(n)

@@ -19,7 +19,7 @@ import (
 
 // BenchmarkCheck runs `check --base` on the 117-tool GitHub catalog, with 1,000 rules and with ten times as many.
 func BenchmarkCheck(b *testing.B) {
-	catalog := filepath.Join(testenv.Shared(b), "data", "catalogs", "github-official.json")
+	catalog := testenv.Catalogs(b, "github-official")[0]
 	small, large := changedRepository(b, catalog, 1_000), changedRepository(b, catalog, 10_000)
 	var seconds, cpu, megabytes [2]float64
 	for b.Loop() {
@@ -45,13 +45,9 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 // changedRepository commits a policy of so many rules, and then turns one deny into an allow.
-func changedRepository(b *testing.B, catalog string, rules int) string {
-	text, err := os.ReadFile(catalog)
-	if err != nil {
-		b.Fatal(err)
-	}
+func changedRepository(b *testing.B, catalog testenv.Catalog, rules int) string {
 	var tools []*jsonval.Value
-	for _, tool := range jsonval.MustParse(string(text)).Get("tools").Elems() {
+	for _, tool := range jsonval.MustParse(catalog.Text).Get("tools").Elems() {
 		if tool.Get("inputSchema").Get("properties").Get("repo") != nil {
 			tools = append(tools, tool)
 		}
@@ -68,7 +64,7 @@ func changedRepository(b *testing.B, catalog string, rules int) string {
 		fmt.Fprintf(&policy, "      - {id: r%d, tool: gh.%s, args: [%s], verdict: %s}\n", i, tool.Get("name").Text(), clauses, verdict)
 	}
 	dir := harness.Dir(b, map[string]string{"policy.yaml": policy.String()})
-	harness.Run(b, "pin", dir, "--server", "gh", "--from", catalog)
+	harness.Run(b, "pin", dir, "--server", "gh", "--from", catalog.Path)
 	for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com commit -m base"} {
 		if out, err := exec.Command("git", append([]string{"-C", dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
 			b.Fatalf("git %s: %v\n%s", args, err, out)

@@ -31,25 +31,17 @@ func TestExamplesPassTheGate(t *testing.T) {
 }
 
 func TestRealCatalogsPinAndCompile(t *testing.T) {
-	catalogs, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "catalogs", "*.json"))
-	if len(catalogs) == 0 {
-		t.Fatal("there are no catalogs")
-	}
-	for _, catalog := range catalogs {
-		listing, err := os.ReadFile(catalog)
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, catalog := range testenv.Catalogs(t, "*") {
 		dir := harness.Dir(t, map[string]string{"policy.yaml": "servers: {real: {command: unused}}\npolicies: {p: {level: tight}}"})
 		bundle := filepath.Join(dir, "bundle.json")
-		harness.Run(t, "pin", dir, "--server", "real", "--from", catalog)
+		harness.Run(t, "pin", dir, "--server", "real", "--from", catalog.Path)
 		harness.Run(t, "compile", dir, "-o", bundle)
 		harness.Run(t, "eval", bundle, "--tool", "real.any")
 
 		pins := jsonval.MustParse(harness.Run(t, "bundle", "inspect", bundle, "--format", "json")).Get("content").Get("servers").Get("real").Get("tools")
-		for _, tool := range jsonval.MustParse(string(listing)).Get("tools").Elems() {
+		for _, tool := range jsonval.MustParse(catalog.Text).Get("tools").Elems() {
 			if name := tool.Get("name").Text(); !pins.Get(name).Get("definition").Equal(tool) {
-				t.Errorf("%s: the bundle does not hold the whole of %s", filepath.Base(catalog), name)
+				t.Errorf("%s: the bundle does not hold the whole of %s", catalog.Name, name)
 			}
 		}
 	}

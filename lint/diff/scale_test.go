@@ -2,8 +2,6 @@ package diff_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +17,7 @@ import (
 // BenchmarkShapes runs lint and diff alone, on the GitHub catalog, for policies
 // in which many rules bear on each other. One rule in the middle changes.
 func BenchmarkShapes(b *testing.B) {
-	catalog, err := os.ReadFile(filepath.Join(testenv.Shared(b), "data", "catalogs", "github-official.json"))
-	if err != nil {
-		b.Fatal(err)
-	}
+	catalog := testenv.Catalogs(b, "github-official")[0]
 	for _, shape := range [][2]string{
 		{"one-tool", `tool: gh.get_file_contents, args: [{arg: $.owner, eq: acme}, {arg: $.path, path_glob: /d%d/**}]`},
 		{"all-tools", `args: [{arg: $.repo, eq: r%d}]`},
@@ -35,7 +30,7 @@ func BenchmarkShapes(b *testing.B) {
 				for i := range size {
 					fmt.Fprintf(&text, "    - {id: r%d, verdict: %s, %s}\n", i, []string{"deny", "allow", "pending_approval", "allow"}[i%4], fmt.Sprintf(shape[1], i))
 				}
-				old := compilertest.Compile(b, text.String(), "gh="+string(catalog)).Bundle
+				old := compilertest.Compile(b, text.String(), "gh="+catalog.Text).Bundle
 				doc, p := *old.Document, old.Document.Policies["p"]
 				p.Rules = slices.Clone(p.Rules)
 				p.Rules[size/2].Verdict = lang.Allow

@@ -2,8 +2,6 @@ package witness_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -79,16 +77,8 @@ func TestPlaces(t *testing.T) {
 }
 
 func TestEveryPlaceOfRealCatalogs(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "catalogs", "*.json"))
-	if len(files) == 0 {
-		t.Fatal("no catalogs")
-	}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, tool := range jsonval.MustParse(string(data)).Get("tools").Elems() {
+	for _, real := range testenv.Catalogs(t, "*") {
+		for _, tool := range jsonval.MustParse(real.Text).Get("tools").Elems() {
 			s := witness.NewSchema(tool.Get("inputSchema"))
 			if args, ok := s.Args(); !ok {
 				t.Errorf("%s: %s is not valid", tool.Get("name"), args)

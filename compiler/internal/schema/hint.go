@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,16 +23,19 @@ var synonyms = map[string][]string{
 
 // misplaced explains fields that people write where they do not belong, by the definition's noun and the field.
 var misplaced = map[string]string{
-	"server.args":     "put the arguments after the program, as in `command: [npx, -y, some-server]`",
-	"server.type":     "remove it: `url` means HTTP, and `command` means stdio",
-	"guard.priority":  "remove it: every guard that matches applies, so their order does not matter",
-	"document.tests":  "tests belong in a file whose name ends in _test.yaml or _test.cue",
-	"document.accept": "accept belongs in a file whose name ends in _test.yaml or _test.cue",
-	"document.rules":  "rules belong in a policy: policies.NAME.rules",
-	"document.guards": "guards belong in a policy: policies.NAME.guards",
-	"document.level":  "the level belongs in a policy: policies.NAME.level",
-	"caller.key":      "a policy holds only the key's hash, as key_sha256: run `mcpfw key new NAME`",
+	"server.args":       "put the arguments after the program, as in `command: [npx, -y, some-server]`",
+	"server.type":       "remove it: `url` means HTTP, and `command` means stdio",
+	"guard.priority":    "remove it: every guard that matches applies, so their order does not matter",
+	"document.tests":    "tests belong in a file whose name ends in _test.yaml or _test.cue",
+	"document.accept":   "accept belongs in a file whose name ends in _test.yaml or _test.cue",
+	"document.rules":    "rules belong in a policy: policies.NAME.rules",
+	"document.guards":   "guards belong in a policy: policies.NAME.guards",
+	"document.level":    "the level belongs in a policy: policies.NAME.level",
+	"document.services": foreignFile,
+	"caller.key":        "a policy holds only the key's hash, as key_sha256: run `mcpfw key new NAME`",
 }
+
+const foreignFile = "every YAML file of the directory is part of the policy: if this one is for another program, give the policy a directory of its own"
 
 func suggest(word string, known []string) string {
 	for _, ours := range synonyms[strings.ToLower(word)] {
@@ -54,7 +58,13 @@ func (s *objectShape) unknownHint(f syntax.Field) string {
 		return "put a space after the colon"
 	}
 	hint := suggest(f.Key, names)
-	if f.Value.Kind == syntax.Null && strings.HasPrefix(hint, "use one of") {
+	switch {
+	case !strings.HasPrefix(hint, "use one of"):
+	case s.noun == "document" && strings.EqualFold(filepath.Ext(f.Place.File), ".cue"):
+		return hint + "; a helper's name starts with _ or #"
+	case s.noun == "document":
+		return hint + "; " + foreignFile
+	case f.Value.Kind == syntax.Null:
 		return "inside {...} a comma ends the value before it: put that value in quotes, or a list in [...]"
 	}
 	return hint
