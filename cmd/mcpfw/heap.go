@@ -2,13 +2,12 @@ package main
 
 import "os"
 
-// heapFloor is never touched, so it takes no memory. The collector counts it as live.
-var heapFloor []byte
-
-// collectLessOften gives garbage room to gather. The gateway keeps only a few megabytes, so
-// by Go's default the collector would run every few dozen large results.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		heapFloor = make([]byte, 24<<20)
+// heapFloor gives garbage room to gather while its result is kept alive: the collector counts it as
+// live, but it is never touched, so it takes no memory. The gateway itself keeps only a few
+// megabytes, so by Go's default the collector would run every few dozen large results.
+func heapFloor() []byte {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
 	}
+	return make([]byte, 24<<20)
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -42,7 +43,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		return err
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
-	collectLessOften()
+	defer runtime.KeepAlive(heapFloor())
 
 	ctx, stop := untilInterrupted(c.Context)
 	defer stop()
