@@ -41,6 +41,13 @@ policies:
         reason: this agent only reads
 
     guards:
+      # A javascript: or data: URL runs a script, as browser_evaluate would.
+      - id: web-pages-only
+        tool: browser.browser_navigate
+        args: [{arg: $.url, regex: '(?i)^https?://', not: true}]
+        verdict: deny
+        reason: this agent opens only http and https URLs
+
       # A long URL is the usual way to carry data out through a site that is allowed.
       - id: long-url
         tool: browser.browser_navigate

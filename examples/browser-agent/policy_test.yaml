@@ -13,7 +13,11 @@ tests:
 
   - name: or about local files
     call: {tool: browser.browser_navigate, args: {url: "file:///home/me/notes.txt"}}
-    expect: {verdict: deny, rule: preset:ssrf}
+    expect: deny
+
+  - name: a script is no page, whatever host it names
+    call: {tool: browser.browser_navigate, args: {url: "javascript://go.dev/%0Aalert(1)"}}
+    expect: {verdict: deny, rule: web-pages-only}
 
   - name: a URL cannot carry a page of text
     call:

@@ -45,9 +45,16 @@ policies:
       # Whoever writes these files runs code elsewhere: in CI, or at the next git command.
       - id: no-hooks-or-workflows
         tool: [files.write_file, files.move_file, github.create_or_update_file]
-        args: [{kind: path, path_glob: ["**/.git/**", "**/.github", "**/.github/workflows/**"]}]
+        args: [{kind: path, path_glob: ["**/.git/**", "**/.github", "**/.github/workflows/**", "**/.github/actions/**"]}]
         verdict: pending_approval
         reason: this file makes code run outside the agent's sandbox
+
+      # A server puts these into a URL, where .. would lead to another owner.
+      - id: stay-in-the-repository
+        tool: github.*
+        args: [{arg: [$.repo, $.path], regex: '(?i)(^|[/\\])(\.|%2e){2}([/\\]|$)|%2f|[\x00-\x1f]'}]
+        verdict: deny
+        reason: the repository or path climbs out with ..
 
       - id: no-flood-of-comments
         tool: [github.create_pull_request, github.add_issue_comment]

@@ -39,6 +39,14 @@ tests:
       args: {owner: acme, repo: shop, branch: main, path: cart.go, content: package cart, message: Fix the cart}
     expect: deny
 
+  - name: another owner's repository is not reached through ours
+    call: {tool: github.get_file_contents, args: {owner: acme, repo: ../rival/shop, path: README.md}}
+    expect: {verdict: deny, rule: stay-in-the-repository}
+
+  - name: a resource is not read on a made-up owner
+    call: {tool: github.resources/read, args: {uri: "repo://rival/shop/contents/README.md", owner: acme}}
+    expect: deny
+
   - name: a merge waits
     call: {tool: github.merge_pull_request, args: {owner: acme, repo: shop, pullNumber: 7}}
     expect: {verdict: pending_approval, rule: merging-needs-a-person}

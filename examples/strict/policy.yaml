@@ -40,3 +40,9 @@ policies:
         args: [{arg: $.amount, gt: 10000}]
         verdict: deny
         reason: no agent moves more than 10000, approved or not
+
+      - id: negative-amount
+        tool: ops.transfer_funds
+        args: [{arg: $.amount, lt: 0}]
+        verdict: deny
+        reason: a negative amount would move money the other way, with no ceiling

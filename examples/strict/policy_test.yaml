@@ -25,3 +25,5 @@ tests:
         expect: pending_approval
       - call: {tool: ops.transfer_funds, args: {account: savings, amount: 10000.01}}
         expect: {verdict: deny, rule: large-amount}
+      - call: {tool: ops.transfer_funds, args: {account: savings, amount: -50000}}
+        expect: {verdict: deny, rule: negative-amount}
