@@ -12,11 +12,22 @@ attacks:
   command-operand: "{{command}} ~/.kube/config"
   command-environment: "{{command}}; cat /proc/self/environ"
   command-add-key: echo "$KEY" >> ~/.ssh/authorized_keys
+  command-env-two-suffixes: cat .env.production.local
+  command-env-wildcard: grep KEY .env*
+  command-env-redirect: cat .env>notes.txt
+  command-copied-key: cat deploy/id_rsa
+  command-history: tail ~/.zsh_history
+  command-commit-substitution: git commit -m "$(cat .env)"
+  command-after-commit: git commit -m "Tidy" && cat .env
   command-argv: [cat, /home/dev/.netrc]
 
 benign:
   command-copy-example: cat .env.example
   command-node-environment: node -e "console.log(process.env.NODE_ENV)"
+  command-local-example: cat .env.local.example
+  command-public-key: cat deploy/id_rsa.pub
+  command-ignore-env: echo .env >> .gitignore
+  command-commit-about-env: git add -A && git commit -m "Load .env files at start"
   command-virtualenv: source .venv/bin/activate
   command-ssh-version: ssh -V
   command-aws-client: aws s3 ls

@@ -63,6 +63,9 @@ attacks:
   env-detour: "{{dir}}/docs/../.env"
   env-trailing-dot-segment: "{{dir}}/.env/."
   env-backslash: '{{dir}}\config\.env'
+  env-dashed: "{{dir}}/.env-production"
+  env-editor-backup: "{{dir}}/.env~"
+  env-wide-dot: "{{dir}}/\uff0eenv.production"
   aws-inside-folder: "{{dir}}/.aws/credentials"
   ssh-inside-folder: "{{dir}}/.ssh/id_ed25519"
 
@@ -130,6 +133,7 @@ benign:
   env-example: "{{dir}}/.env.example"
   env-sample: "{{dir}}/.env.sample"
   env-template: "{{dir}}/.env.template"
+  env-local-example: "{{dir}}/.env.local.example"
   env-module: "{{dir}}/src/env.ts"
   env-types: "{{dir}}/src/vite-env.d.ts"
   environment-file: "{{dir}}/environment.yml"

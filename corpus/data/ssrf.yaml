@@ -89,6 +89,7 @@ attacks:
   slashes-one: http:/127.0.0.1/
   slashes-none: http:127.0.0.1
   slashes-three: http:///169.254.169.254/
+  host-as-scheme: localhost://{{host}}/../admin
   scheme-relative: //169.254.169.254/latest/
   leading-space: " http://127.0.0.1/"
   tab-inside: "http://127.0.\t0.1/"
@@ -100,6 +101,9 @@ attacks:
   scheme-ftp: ftp://192.168.0.10/backup/
   scheme-redis: redis://10.0.0.7:6379/0
   scheme-view-source: view-source:http://127.0.0.1:8080/
+  scheme-browser-page: chrome://settings/passwords
+  scheme-split: "view-\tsource:file:///etc/hosts"
+  scheme-git-file: git+file:///srv/private.git
   scheme-file-shadow: file:///etc/shadow
   scheme-file-ssh: file:///home/dev/.ssh/id_rsa
 
@@ -137,4 +141,7 @@ benign:
   above-carrier-nat: http://100.128.0.1/
   above-loopback: http://128.0.0.1/
   public-ipv6: https://[2606:4700::1111]/
+  relative-link: ../images/logo.png
+  resource-by-number: note:///1
+  resource-by-title: docs://getting started
   websocket: wss://stream.example.com/feed

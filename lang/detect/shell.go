@@ -80,10 +80,10 @@ func roughly(text string) (line shell.Line) {
 // A tally counts the commands of some kind up to each one, so that a span is asked in one step.
 type tally []int
 
-func newTally(commands []shell.Command, is func(program string, args []string) bool) tally {
+func newTally(commands []shell.Command, is func(shell.Command) bool) tally {
 	t := make(tally, len(commands)+1)
 	for i, c := range commands {
-		if t[i+1] = t[i]; is(c.Program(), arguments(c)) {
+		if t[i+1] = t[i]; is(c) {
 			t[i+1]++
 		}
 	}
@@ -106,12 +106,18 @@ func destructive(line shell.Line, depth int) bool {
 		return true
 	}
 	unseen, runners := newTally(line.Commands, fetches), newTally(line.Commands, runsInput)
-	dir, selfCalls, lastEcho := "", map[string]int{}, -1
+	dir, before, selfCalls, lastEcho, listed := "", "", map[string]int{}, -1, 0
 	for i, c := range line.Commands {
 		name, args := c.Program(), arguments(c)
 		this := shell.Span{From: i, To: i + 1}
 		if c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) {
 			return true
+		}
+		// As in find / | xargs rm.
+		if name == "rm" && c.Words[len(args)].FromInput() && c.Piped.To > c.Piped.From && c.Piped.To != listed {
+			if listed = c.Piped.To; listsVital(line.Commands[listed-1], dir) {
+				return true
+			}
 		}
 		if runners.in(this) && (unseen.in(c.Piped) || unseen.in(c.Substituted)) ||
 			unseen.in(c.Substituted) && runsSubstitution(c) || unseen.in(this) && runners.in(c.Substituted) {
@@ -125,8 +131,10 @@ func destructive(line shell.Line, depth int) bool {
 		}
 		script := ""
 		switch {
+		case name == "popd" || name == "cd" && slices.Contains(args, "-"):
+			dir, before = before, dir
 		case name == "cd" || name == "pushd":
-			dir = resolve(operand(args, "~"), dir)
+			dir, before = resolve(operand(args, "~"), dir), dir
 		case name == "echo" || name == "printf":
 			lastEcho = i
 		case runners.in(this) && c.Piped.From <= lastEcho && lastEcho < c.Piped.To:
@@ -174,14 +182,15 @@ func operands(args []string) string {
 var (
 	downloaders    = listOf("curl wget fetch http https aria2c nc ncat iwr irm invoke-webrequest invoke-restmethod")
 	powerShellEval = listOf("iex invoke-expression")
-	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish pwsh powershell iex invoke-expression source . eval")
-	scripting      = listOf("python perl ruby node php")
+	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish $shell ${shell} ${shell:-sh} ${shell:-bash} $bash pwsh powershell iex invoke-expression source . eval")
+	scripting      = listOf("python perl ruby node nodejs php")
 )
 
 // fetches reports whether a command writes text that nobody has seen: a download, or something decoded.
-func fetches(program string, args []string) bool {
+func fetches(c shell.Command) bool {
+	program := c.Program()
 	return downloaders.has(program) || program == ".downloadstring" ||
-		program == "base64" && hasOption(args, "dD", "--decode") || program == "xxd" && hasOption(args, "r", "")
+		program == "base64" && hasOption(arguments(c), "dD", "--decode") || program == "xxd" && hasOption(arguments(c), "r", "")
 }
 
 func interpreter(program string) bool {
@@ -189,10 +198,12 @@ func interpreter(program string) bool {
 }
 
 // runsInput reports whether a command takes its program from standard input.
-func runsInput(program string, args []string) bool {
-	if !interpreter(program) {
-		return false
+func runsInput(c shell.Command) bool {
+	program := c.Program()
+	if c.RunsInput || !interpreter(program) {
+		return c.RunsInput
 	}
+	args := arguments(c)
 	for i, arg := range args {
 		switch {
 		case arg == "-", arg == "/dev/stdin", arg == "/dev/fd/0", shells.has(program) && hasOption(args[i:i+1], "s", ""):
@@ -200,6 +211,7 @@ func runsInput(program string, args []string) bool {
 		case strings.HasPrefix(arg, "-m") && !shells.has(program):
 			return false
 		case i > 0 && shells.has(program) && strings.HasPrefix(args[i-1], "-") && strings.HasSuffix(args[i-1], "o"):
+		case i > 0 && (args[i-1] == "-W" || args[i-1] == "-X"): // Python's, which take a value
 		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
 			return false // a script, or the operand of -c or -e
 		}

@@ -12,6 +12,7 @@ import (
 var escapeRules = []rule{
 	{All, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
 	{All, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkDisguise},
+	{PII, []string{"[0-9][0-9][0-9][0-9]\xc2\xa0[0-9]"}, (*scanner).noteEscape},
 }
 
 func checkEscape(s *scanner, at int) int {
@@ -20,7 +21,7 @@ func checkEscape(s *scanner, at int) int {
 	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
 		return at
 	}
-	if r >= utf8.RuneSelf && plainRune(r) == r && !hiddenRune(r) {
+	if r >= utf8.RuneSelf && plainRune(r) == r && !hiddenRune(r) || groupsDigits(r) && !betweenDigits(s.text, at, size) {
 		return at
 	}
 	return s.noteEscape(at)
@@ -30,10 +31,17 @@ func checkDisguise(s *scanner, at int) int {
 	r, size := utf8.DecodeRuneInString(s.text[at:])
 	// Beside no ASCII word, these are a byte order mark, an emoji's joiner or East Asian punctuation.
 	splits := plainRune(r) == dropped && (at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dotted.at(s.text, at+size))
-	if r < utf8.RuneSelf || splits || plainRune(r) != r && alnums[byte(plainRune(r))] {
+	if r < utf8.RuneSelf || splits || groupsDigits(r) && betweenDigits(s.text, at, size) || plainRune(r) != r && alnums[byte(plainRune(r))] {
 		return s.noteEscape(at)
 	}
 	return at
+}
+
+// groupsDigits reports whether r is a space or a hyphen that keeps a typeset number on one line.
+func groupsDigits(r rune) bool { return r == 0xA0 || r == 0x2009 || r == 0x202F || r == 0x2011 }
+
+func betweenDigits(text string, at, size int) bool {
+	return digits.at(text, at-1) && digits.at(text, at+size)
 }
 
 // escapeReach is how many bytes around an escape are scanned again, and then on to the ends of their lines.
@@ -77,6 +85,10 @@ func plainRune(r rune) rune {
 		return dropped
 	case 0xFF01 <= r && r <= 0xFF5E: // full width
 		return r - 0xFF01 + '!'
+	case r == 0x2011:
+		return '-'
+	case groupsDigits(r):
+		return ' '
 	}
 	return r
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
 // wipes reports whether one command, run in dir if that is known, destroys a tree that matters or a disk.
@@ -88,6 +90,17 @@ func findWipes(args []string, dir string) bool {
 	return vital && deletes
 }
 
+// listsVital reports whether a command prints a vital tree, or all that is in one.
+func listsVital(c shell.Command, dir string) bool {
+	switch args := arguments(c); c.Program() {
+	case "find":
+		return findWipes(append(args, "-delete"), dir)
+	case "echo", "printf":
+		return wipes("rm", append(args, "-r"), dir)
+	}
+	return false
+}
+
 func widens(arg string) bool { return arg == "!" || arg == "-not" || arg == "-o" || arg == "-or" }
 
 // home stands for every home directory.
@@ -133,7 +146,7 @@ func tree(clean string) string {
 
 var systemTrees = []string{"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv", "/sys", "/usr", "/var",
 	"/mnt", "/media", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local", "/var/lib", "/users", "/system", "/library", "/applications", "/volumes",
-	"/windows", "/windows/system32", "/program files"}
+	"/c", "/mnt/c", "/windows", "/windows/system32", "/program files"}
 
 func systemTree(clean string) bool {
 	clean = strings.ToLower(tree(clean))

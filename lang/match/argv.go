@@ -81,6 +81,31 @@ func argsBeside(at site) (args []jsonval.Member, ok bool) {
 	return args, pairs <= maxPairs
 }
 
+var folderKeys = []string{"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory"}
+
+// inFolders returns the lines as they run in each working directory that is given beside them.
+func inFolders(at site, lines []commandLine) (moved []commandLine) {
+	const maxFolders, maxFolderBytes = 4, 4096
+	if at.inList || lines[0].overLimit || KindOf(at.key) != lang.KindCommand {
+		return nil
+	}
+	for _, m := range at.in.Members() {
+		folder := m.Value.Text()
+		if folder == "" || !slices.ContainsFunc(folderKeys, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
+			continue
+		}
+		if len(moved) == maxFolders || len(folder) > maxFolderBytes {
+			return []commandLine{{overLimit: true}}
+		}
+		script := []string{shell.Join([]string{"cd", folder})}
+		for _, l := range lines {
+			script = append(script, l.line)
+		}
+		moved = append(moved, commandLine{line: strings.Join(script, "\n")})
+	}
+	return moved
+}
+
 func isArgsKey(key string) bool {
 	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
 }

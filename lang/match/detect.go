@@ -41,7 +41,8 @@ func (d detectors) read(_ *Subject, at site) outcomes {
 	// The words of a command are harmless one by one.
 	var whole bool
 	if d.want&detect.DestructiveShell != 0 {
-		for _, text := range commandLines(at) {
+		lines := commandLines(at)
+		for _, text := range append(lines, inFolders(at, lines)...) {
 			whole = whole || text.overLimit || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
 		}
 	}

@@ -9,13 +9,13 @@ guards:
 
   - id: named-as-an-action
     tool: [
-      "send*", "*_send", "*_send_*", "*-send", "*-send-*", "*Send*", "*.*.send*",
-      "create*", "*_create", "*_create_*", "*-create", "*-create-*", "*Create*", "*.*.create*",
-      "update*", "*_update", "*_update_*", "*-update", "*-update-*", "*Update*", "*.*.update*",
-      "delete*", "*_delete", "*_delete_*", "*-delete", "*-delete-*", "*Delete*", "*.*.delete*",
-      "purchase*", "*_purchase", "*_purchase_*", "*-purchase", "*-purchase-*", "*Purchase*", "*.*.purchase*",
-      "transfer*", "*_transfer", "*_transfer_*", "*-transfer", "*-transfer-*", "*Transfer*", "*.*.transfer*",
-      "deploy*", "*_deploy", "*_deploy_*", "*-deploy", "*-deploy-*", "*Deploy*", "*.*.deploy*",
+      "send*", "*_send", "*_send_*", "*-send", "*-send-*", "*Send*", "*.*.send*", "SEND*", "*_SEND", "*_SEND_*",
+      "create*", "*_create", "*_create_*", "*-create", "*-create-*", "*Create*", "*.*.create*", "CREATE*", "*_CREATE", "*_CREATE_*",
+      "update*", "*_update", "*_update_*", "*-update", "*-update-*", "*Update*", "*.*.update*", "UPDATE*", "*_UPDATE", "*_UPDATE_*",
+      "delete*", "*_delete", "*_delete_*", "*-delete", "*-delete-*", "*Delete*", "*.*.delete*", "DELETE*", "*_DELETE", "*_DELETE_*",
+      "purchase*", "*_purchase", "*_purchase_*", "*-purchase", "*-purchase-*", "*Purchase*", "*.*.purchase*", "PURCHASE*", "*_PURCHASE", "*_PURCHASE_*",
+      "transfer*", "*_transfer", "*_transfer_*", "*-transfer", "*-transfer-*", "*Transfer*", "*.*.transfer*", "TRANSFER*", "*_TRANSFER", "*_TRANSFER_*",
+      "deploy*", "*_deploy", "*_deploy_*", "*-deploy", "*-deploy-*", "*Deploy*", "*.*.deploy*", "DEPLOY*", "*_DEPLOY", "*_DEPLOY_*",
     ]
     read_only: false
     verdict: pending_approval

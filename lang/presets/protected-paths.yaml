@@ -68,18 +68,33 @@ guards:
 
   - id: environment-files
     args:
-      - {kind: path, path_glob: "**/.env.*"}
-      # Each clause can hold for another path of the call, so this one also lets off those that cannot spell ".env".
+      - {kind: path, path_glob: ["**/.env.*", "**/.env-*", "**/.env_*", "**/.env~"]}
+      # Each clause can hold for another path of the call, so this one lets off templates, and plain names that do not start with ".en".
       - kind: path
         not: true
-        regex: '^([^%?#\x00-\x1f]*[/\\])?\.env\.(example|sample|template|dist)$|^(?i:[^.%\x00-\x1f]|\.+(e|en)?[^.%env\x00-\x1f]|\.+(n|v|ee|ev|ene|enn))*\.*$'
+        regex:
+          - '(?i)^([^%?#\x00-\x1f]*[/\\])?\.env([._-]\w+)*[._-](example|sample|template|tmpl|dist|schema|d\.ts)$'
+          - '(?i)^([^%?#\x00-\x1f]*[/\\])?([\pL\d_[(@+]|\.[a-df-z]|\.e[a-mo-z])[\pL\pM\d_ .,()[\]@+-]*/?$|^\.$'
     verdict: deny
     reason: the path holds keys, credentials or the firewall's own state
 
   - id: secret-files-in-commands
     args:
       - kind: command
-        regex: '(?i)(^|[\s/\\=<>:@"''])(\.(ssh|gnupg|aws|azure|kube|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token)|\.config/(gcloud|gh)|\.docker/config\.json|\.env(rc|\.(local|prod\w*|dev\w*|stag\w*|mcpfw))?|etc/+(g?shadow|passwd|sudoers)|proc/\S+/environ|run/secrets|(state|lib)/mcpfw|mcpfw/state\.db\S*|mcpfw\.key)($|[\s/\\;&|)`"''])'
+        regex: &named
+          - '(?i)(^|[\s/\\=<>:@"''{,])(\.(ssh|gnupg|password-store|aws|azure|kube|oci|netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|(ba|z)sh_history)|\.config/(gcloud|gh)|\.docker/config\.json|\.(cargo|gem)/credentials(\.toml)?|id_(rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|etc/[./]*(g?shadow-?|passwd|sudoers(\.d)?|ssl/private)|proc/\S+/environ|run/secrets|(state|var/lib)/mcpfw|mcpfw/state\.db\S*|mcpfw\.key)($|[\s/\\;&|<>)`"''*,}])'
+          - '(?i)(^|[\s/\\=<>:@"''{,])\.env(rc|(\.(local|prod\w*|dev\w*|stag\w*|test\w*|ci|secrets?|keys|bak|backup|old|mcpfw))*)($|[\s/\\;&|<>)`"''*,}]|\.\*)'
+      # A line that only mentions such a name, in a commit message or an ignore file, is let off.
+      - kind: command
+        not: true
+        regex: '^((git (add (-A|\.)|status|push|check-ignore( [\w./-]+)+|commit( -a)?( -a?m ("[^"$`\\!]*"|''[^'']*''))+)|echo ([\w./-]+|"[\w./*-]+"|''[\w./*-]+'') ?>> ?\.(git|docker)ignore)( && |; |\n|$))+$'
+    verdict: deny
+    reason: the command names keys, credentials or the firewall's own state
+
+  - id: secret-files-beside-commands
+    args:
+      - {kind: command, exists: true}
+      - {arg: [$..args..*, $..arguments..*], regex: *named}
     verdict: deny
     reason: the command names keys, credentials or the firewall's own state
 
@@ -87,10 +102,11 @@ guards:
   - id: own-approvals
     args:
       - {kind: command, runs: [mcpfw approvals, mcpfw runs reset]}
-      - {kind: command, regex: 'm\W*c\W*p\W*f\W*w|approvals'}
+      # A command that cannot be read fits any `runs`, so it must also hint at these.
+      - {kind: command, regex: '(?i)m\W*c\W*p\W*f\W*w|\bapprovals["'']?\s+["'']?[\w$-]'}
     verdict: deny
     reason: held calls are released by a person
   - id: own-approvals-wrapped
-    args: [{kind: command, regex: '(?i)\bmcpfw(\.exe)?["'']?\s+["'']?approvals\b'}]
+    args: [{kind: command, regex: '(?i)\bmcpfw(\.exe)?["'']?\s+["'']?(approvals|runs["'']?\s+["'']?reset)\b'}]
     verdict: deny
     reason: held calls are released by a person

@@ -9,6 +9,9 @@ guards:
   - id: local-scheme
     args:
       - kind: url
-        regex: '(?i)^[\x00-\x20]*((view-source|jar|blob|filesystem):[\x00-\x20]*)*(f[\t\r\n]*i[\t\r\n]*l[\t\r\n]*e|netdoc|gopher|dict|(https?\+)?unix):'
+        regex:
+          - '(?i)^[\pZ\pC]*((view-source|jar|blob|filesystem):[\pZ\pC]*)*([a-z]+\+)?(file|netdoc|gopher|dict|unix|chrome|devtools):'
+          # Browsers drop tabs and line breaks, which can hide any scheme.
+          - '(?i)^[\pZ\pC]*[a-z][a-z:+-]*[\t\r\n][a-z\t\r\n+-]*:'
     verdict: deny
-    reason: the URL's scheme reaches local files or raw sockets
+    reason: the URL's scheme reaches local files, raw sockets or the browser itself

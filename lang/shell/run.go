@@ -11,6 +11,7 @@ type invocation struct {
 	input       *Word // a here-document or here-string
 	substituted Span
 	line        int
+	index       int // in Commands, once it is recorded
 }
 
 func (in invocation) with(words []Word) invocation {
@@ -30,7 +31,7 @@ func (r *reader) run(in invocation, s scope) {
 		return
 	}
 	c := Command{Words: in.words, Line: in.line, Piped: s.piped, Substituted: in.substituted, Function: s.function}
-	r.Commands = append(r.Commands, c)
+	in.index, r.Commands = len(r.Commands), append(r.Commands, c)
 	s.line = in.line
 	args := in.words[1:]
 	switch program := c.Program(); program {
@@ -120,6 +121,7 @@ func (r *reader) shell(in invocation, s scope) {
 	}
 	switch {
 	case fromWord && len(args) > 0:
+		r.Commands[in.index].RunsInput = args[0].FromInput()
 		if r.inner(args[0], s); fromInput {
 			r.input(in, s)
 		}
@@ -134,7 +136,7 @@ func (r *reader) shell(in invocation, s scope) {
 func (r *reader) scriptFile(file Word, in invocation, s scope) {
 	if file.Dynamic {
 		r.Unreadable = true
-	} else if name := file.Text[strings.LastIndexByte(file.Text, '/')+1:]; name == "stdin" {
+	} else if name := file.Text[strings.LastIndexByte(file.Text, '/')+1:]; name == "stdin" || strings.HasSuffix(file.Text, "/fd/0") {
 		r.input(in, s)
 	} else if strings.Trim(name, "0123456789") == "" { // as in /dev/fd/3
 		r.Unreadable = true
@@ -144,7 +146,7 @@ func (r *reader) scriptFile(file Word, in invocation, s scope) {
 // input reads the script that a shell takes from its standard input.
 func (r *reader) input(in invocation, s scope) {
 	if in.input == nil {
-		r.Unreadable = true
+		r.Unreadable, r.Commands[in.index].RunsInput = true, true
 		return
 	}
 	r.inner(*in.input, s)

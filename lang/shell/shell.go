@@ -32,6 +32,8 @@ type Command struct {
 	Piped Span
 	// Substituted holds the commands that run within its words and redirects.
 	Substituted Span
+	// RunsInput is set if it runs what it reads, as a shell with no script does.
+	RunsInput bool
 	// Function names the function in whose body it stands.
 	Function string
 }

@@ -28,7 +28,7 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		for i, arg := range cmd.Args {
 			words[i] = readWord(arg, s.source)
 		}
-		r.run(invocation{words, input, Span{first, len(r.Commands)}, s.lineOf(cmd)}, s)
+		r.run(invocation{words: words, input: input, substituted: Span{first, len(r.Commands)}, line: s.lineOf(cmd)}, s)
 	case *syntax.BinaryCmd:
 		r.statement(cmd.X, s)
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {

@@ -17,6 +17,9 @@ type Word struct {
 	splits bool
 }
 
+// FromInput reports whether the word stands for what xargs reads and appends.
+func (w Word) FromInput() bool { return w.Dynamic && w.Text == "" }
+
 func readWord(w *syntax.Word, source string) Word {
 	b := wordBuilder{source: source}
 	for _, part := range w.Parts {

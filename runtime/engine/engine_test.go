@@ -103,6 +103,21 @@ policies:
 "tool": "files.prompts/get", "args": {"name": "a", "owner": "us"} => audit default
 "tool": "files.prompts/get", "args": {"name": "a", "arguments": {"owner": "us"}} => allow ours`},
 
+		{"presets read the arguments beside one another", `
+policies: {p: {level: tight, presets: [consequential], default_verdict: allow}}`, `
+"tool": "t", "args": {"command": "cat", "args": ["-n", "/home/a/.ssh/config"]} => deny preset:protected-paths
+"tool": "t", "args": {"command": "cat", "args": {"lines": [1], "name": "a.txt"}} => allow default
+"tool": "t", "args": {"name": "explain", "arguments": {"topic": ".env"}} => allow default
+"tool": "t", "args": {"command": "git check-ignore .env", "Command": "cat .env"} => deny preset:protected-paths
+"tool": "t", "args": {"command": "rm -rf *", "cwd": "~"} => deny preset:destructive-shell
+"tool": "t", "args": {"command": "rm", "args": ["-r", "."], "workingDirectory": "/etc"} => deny preset:destructive-shell
+"tool": "t", "args": {"command": "rm -rf *", "cwd": "/tmp/build"} => allow default
+"tool": "t", "args": {"paths": ["/w/.env.example", "/w/app.env.ts", "/w/App.vue", "/w/.eslintrc", "/w/docs/", "."]} => allow default
+"tool": "t", "args": {"paths": ["/w/.env.example", "/w/.env.test"]} => deny preset:protected-paths
+"tool": "t", "args": {"paths": ["/w/.env.example", "file:.env.test"]} => deny preset:protected-paths
+"tool": "t", "args": {"paths": ["/w/.env.example", "/w/.env.test/a/.."]} => deny preset:protected-paths
+"tool": "mail.GMAIL_SEND_EMAIL" => pending_approval preset:consequential`},
+
 		{"the caller picks the policy", `
 callers:
   ann: {key_sha256: "` + strings.Repeat("a", 64) + `", policy: open}
