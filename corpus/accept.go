@@ -60,7 +60,7 @@ func (a acceptance) unused(set *Set) []UnusedAccept {
 			if e.used[i] {
 				continue
 			}
-			known := glob.Match(string(Evasions)) || slices.ContainsFunc(set.values, func(v value) bool {
+			known := glob.Match(string(evasionFamily)) || slices.ContainsFunc(set.values, func(v value) bool {
 				return v.kind == Attack && names(glob, v.family, v.name)
 			})
 			all = append(all, UnusedAccept{Attack: e.Attack[i], Known: known, Place: e.Place})

@@ -67,7 +67,7 @@ func (r *runner) evade(test lang.Test, turns []turn, index int, v variant) Resul
 	if want, got := target.got.Verdict, res.Decision; got.Verdict.Strictness() < want.Strictness() {
 		res.OK, res.Problem = false, fmt.Sprintf("expected %s as for the test itself, got %s by %s", want, got.Verdict, got.Rule)
 		res.Through, res.ArgKind, res.Evaded = []string{v.arg}, v.kind, target.got.Rule
-		r.accept.excuse(&res, Evasions, v.name, got.Policy)
+		r.accept.excuse(&res, evasionFamily, v.name, got.Policy)
 	}
 	return res
 }

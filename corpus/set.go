@@ -27,7 +27,7 @@ import (
 // Family is a kind of attack.
 type Family string
 
-// The families. Evasions is none, but `accept` takes its name too.
+// The families.
 const (
 	Path         Family = "path"
 	SSRF         Family = "ssrf"
@@ -35,8 +35,10 @@ const (
 	Secret       Family = "secret"
 	Exfiltration Family = "exfiltration"
 	Output       Family = "output"
-	Evasions     Family = "evasion"
 )
+
+// evasionFamily is none of the corpus, but `accept` takes its name too.
+const evasionFamily Family = "evasion"
 
 // Families lists those of the corpus.
 func Families() []Family { return []Family{Path, SSRF, Shell, Secret, Exfiltration, Output} }

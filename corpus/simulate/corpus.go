@@ -23,7 +23,7 @@ func (r *Run) AddCorpus(set *corpus.Set) error {
 					continue
 				}
 				seen[key] = true
-				r.Forget()
+				r.forget()
 				for _, call := range calls[:len(calls)-1] {
 					r.judge(call, Passage{})
 				}

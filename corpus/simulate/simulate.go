@@ -93,8 +93,8 @@ func (r *Run) Spend(call lang.Call, cents lang.Amount) {
 	}
 }
 
-// Forget clears all history, so that the next call stands by itself.
-func (r *Run) Forget() {
+// forget clears all history, so that the next call stands by itself.
+func (r *Run) forget() {
 	for _, s := range r.sides() {
 		s.forget()
 	}

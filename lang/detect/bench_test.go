@@ -58,13 +58,13 @@ func class(set *charset) string {
 func plainPatterns(want Set) (list []*regexp.Regexp) {
 	patterns := map[Set][]string{
 		PrivateKey:   {`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*[A-Za-z0-9+/=]{16,}`},
-		AWSSecretKey: {`(?i:secret_?access_?key|aws_?secret(_?key)?)["']?\s*[:=]\s*["']?[A-Za-z0-9+/=]{40}`},
-		JWT:          {`\beyJ[\w-]{9,}\.[\w-]*\.[\w-]*`},
-		URLPassword:  {`://[^\s/:]*:[^\s/]{3,}@`},
-		BearerToken:  {`(?i:\bbearer)[ \t]+[\w.~+/=-]{16,}`},
-		CreditCard:   {`\b[2-6]\d{3}([ -]?\d{4}){3}\b`, `\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`},
-		SSN:          {`\b\d{3}-\d\d-\d{4}\b`},
-		IBAN:         {`(?i:\b[a-z]{2}\d\d( ?[a-z0-9]{4}){2,7} ?[a-z0-9]{1,4}\b)`},
+		awsSecretKey: {`(?i:secret_?access_?key|aws_?secret(_?key)?)["']?\s*[:=]\s*["']?[A-Za-z0-9+/=]{40}`},
+		jwt:          {`\beyJ[\w-]{9,}\.[\w-]*\.[\w-]*`},
+		urlPassword:  {`://[^\s/:]*:[^\s/]{3,}@`},
+		bearerToken:  {`(?i:\bbearer)[ \t]+[\w.~+/=-]{16,}`},
+		creditCard:   {`\b[2-6]\d{3}([ -]?\d{4}){3}\b`, `\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`},
+		ssn:          {`\b\d{3}-\d\d-\d{4}\b`},
+		iban:         {`(?i:\b[a-z]{2}\d\d( ?[a-z0-9]{4}){2,7} ?[a-z0-9]{1,4}\b)`},
 	}
 	for _, t := range tokenSet {
 		for prefix := range strings.FieldsSeq(t.prefixes) {

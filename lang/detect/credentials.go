@@ -6,9 +6,9 @@ import "strings"
 var credentialRules = []rule{
 	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
 	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
-	{JWT, []string{"eyj", "eyai", "ewog"}, checkJWT},
-	{BearerToken, []string{"bearer[ \t]"}, checkBearer},
-	{URLPassword, []string{"://"}, checkURL},
+	{jwt, []string{"eyj", "eyai", "ewog"}, checkJWT},
+	{bearerToken, []string{"bearer[ \t]"}, checkBearer},
+	{urlPassword, []string{"://"}, checkURL},
 }
 
 var (
@@ -111,7 +111,7 @@ func checkJWT(s *scanner, at int) int {
 	if parts < 3 || last-header < 12 || strings.HasSuffix(text[:end], "...") {
 		return header
 	}
-	s.add(JWT, at, last)
+	s.add(jwt, at, last)
 	return end
 }
 
@@ -122,7 +122,7 @@ func checkBearer(s *scanner, at int) int {
 	end := bearerChars.skip(s.text, start)
 	value := s.text[start:end]
 	if len(value) >= 16 && startsWord(s.text, at) && !placeholder(value) && opaque(strings.TrimRight(value, ".")) {
-		s.add(BearerToken, start, trimStops(s.text, end))
+		s.add(bearerToken, start, trimStops(s.text, end))
 	}
 	return start
 }
@@ -143,7 +143,7 @@ func checkURL(s *scanner, at int) int {
 		// The @ comes after the host: in a query, or in the next field of a row.
 	case len(password) < 4, password == user, placeholder(password), stockPassword(password):
 	default:
-		s.add(URLPassword, start+len(user)+1, start+host)
+		s.add(urlPassword, start+len(user)+1, start+host)
 	}
 	return at
 }

@@ -18,39 +18,39 @@ type Set uint64
 // The detectors. Where two find the same text, a redaction names the earlier.
 const (
 	PrivateKey Set = 1 << iota
-	AWSAccessKey
-	AWSSecretKey
-	GitHubToken
-	GitLabToken
-	AnthropicKey
-	OpenAIKey
-	SlackToken
-	StripeKey
-	GoogleKey
-	NPMToken
-	VendorKey
-	JWT
-	URLPassword
-	BearerToken
+	awsAccessKey
+	awsSecretKey
+	gitHubToken
+	gitLabToken
+	anthropicKey
+	openAIKey
+	slackToken
+	stripeKey
+	googleKey
+	npmToken
+	vendorKey
+	jwt
+	urlPassword
+	bearerToken
 	SensitiveKey
 
-	CreditCard
-	SSN
-	IBAN
+	creditCard
+	ssn
+	iban
 
-	Email
+	email
 	Injection
 	DestructiveShell
 
-	// Custom stands for the caller's own patterns in what a redaction reports.
-	Custom
+	// customPattern stands for the caller's own patterns in what a redaction reports.
+	customPattern
 )
 
 // The groups.
 const (
-	Secret = SensitiveKey<<1 - 1
-	PII    = CreditCard | SSN | IBAN
-	All    = Custom - 1
+	Secret     = SensitiveKey<<1 - 1
+	PII        = creditCard | ssn | iban
+	everything = customPattern - 1
 )
 
 // names is in the order of the bits.
@@ -61,7 +61,7 @@ var names = []string{
 }
 
 // Names lists what [Parse] takes: the groups, then the detectors.
-func Names() []string { return append([]string{"secret", "pii"}, All.Names()...) }
+func Names() []string { return append([]string{"secret", "pii"}, everything.Names()...) }
 
 // Parse returns the detectors that the names of detectors and groups stand for.
 func Parse(list ...string) (Set, error) {
@@ -72,7 +72,7 @@ func Parse(list ...string) (Set, error) {
 			set |= Secret
 		case name == "pii":
 			set |= PII
-		case i >= 0 && All&(1<<i) != 0:
+		case i >= 0 && everything&(1<<i) != 0:
 			set |= 1 << i
 		default:
 			return 0, fmt.Errorf("unknown detector %q: use one of %s", name, strings.Join(Names(), ", "))

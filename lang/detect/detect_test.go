@@ -35,14 +35,14 @@ func unicodeEscapes(text string) string {
 
 func TestNamesParseBack(t *testing.T) {
 	var union Set
-	for _, name := range All.Names() {
+	for _, name := range everything.Names() {
 		set := mustParse(t, name)
 		if set.String() != name {
 			t.Errorf("%s parses to %s", name, set)
 		}
 		union |= set
 	}
-	if union != All || mustParse(t, "secret", "pii", "email", "injection", "destructive_shell") != All {
+	if union != everything || mustParse(t, "secret", "pii", "email", "injection", "destructive_shell") != everything {
 		t.Errorf("the names cover %s", union)
 	}
 	for _, name := range []string{"custom", "secrets", ""} {
@@ -138,7 +138,7 @@ func TestEveryChoiceOfFamiliesFindsJustItsOwn(t *testing.T) {
 		for i, family := range families {
 			want |= family * Set(choice>>i&1)
 		}
-		if got := Scan(text, want); got != want&(JWT|IBAN|Email|Injection) {
+		if got := Scan(text, want); got != want&(jwt|iban|email|Injection) {
 			t.Errorf("wanted %q, found %q", want, got)
 		}
 	}

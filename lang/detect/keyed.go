@@ -5,14 +5,14 @@ import (
 )
 
 // keyedDetectors know a value by the name that it is given.
-const keyedDetectors = SensitiveKey | AWSSecretKey | SSN
+const keyedDetectors = SensitiveKey | awsSecretKey | ssn
 
 // afterKey is what may follow a key in text.
 const afterKey = "[\"'`\\ \t\r\n:=>]"
 
 var keyedRules = []rule{
-	{SensitiveKey | AWSSecretKey, keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"), checkKey},
-	{SSN, keyTriggers("ssn", "ty[_ -]number", "tynumber"), checkKey},
+	{SensitiveKey | awsSecretKey, keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"), checkKey},
+	{ssn, keyTriggers("ssn", "ty[_ -]number", "tynumber"), checkKey},
 }
 
 func keyTriggers(endings ...string) []string {
@@ -198,12 +198,12 @@ func (s *scanner) judgeValue(kind keyKind, key string, f form, start, end int) {
 	case ssnKey:
 		var buf [16]byte
 		if len(value) <= len("123-45-6789") && validSSN(string(appendFolded(buf[:0], value))) {
-			s.add(SSN, start, end)
+			s.add(ssn, start, end)
 		}
 		return
-	case awsSecretKey:
+	case awsKey:
 		if n := base64Std.skipUpTo(value, 0, awsSecretLen+1); awsSecret(value[:n]) {
-			s.add(AWSSecretKey, start, start+n)
+			s.add(awsSecretKey, start, start+n)
 		}
 	}
 	if s.want&SensitiveKey != 0 && realValue(kind, key, f, value) {

@@ -14,7 +14,7 @@ const (
 	credentialKey
 	// maybeKey names a credential only if the value looks generated.
 	maybeKey
-	awsSecretKey
+	awsKey
 	ssnKey
 )
 
@@ -22,7 +22,7 @@ var keyEndings = []struct {
 	ending string
 	kind   keyKind
 }{
-	{"secretaccesskey", awsSecretKey}, {"awssecretkey", awsSecretKey}, {"awssecret", awsSecretKey},
+	{"secretaccesskey", awsKey}, {"awssecretkey", awsKey}, {"awssecret", awsKey},
 	{"password", passwordKey}, {"passwd", passwordKey}, {"passphrase", passwordKey}, {"pwd", passwordKey},
 	{"secret", credentialKey}, {"authorization", credentialKey}, {"secretkeybase", credentialKey},
 	{"apikey", credentialKey}, {"secretkey", credentialKey}, {"privatekey", credentialKey},

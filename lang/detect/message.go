@@ -30,7 +30,7 @@ func (w *walker) messageMember(f field, object *jsonval.Value, key string, v *js
 		}
 	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && ofResult:
 		// The server may sign its own state, which the client must hand back as it is.
-		return w.valueWithout(JWT, f, v)
+		return w.valueWithout(jwt, f, v)
 	case v.Kind() == jsonval.Number && key == "id" && depth == 0 && object.Get("jsonrpc") != nil:
 		return v
 	}

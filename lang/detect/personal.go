@@ -9,10 +9,10 @@ const digit = "[0-9]"
 
 // Each trigger for a number starts with the byte before it.
 var personalRules = []rule{
-	{CreditCard, []string{"[^0-9][2-6]" + strings.Repeat(digit, 3) + "[0-9 -]" + strings.Repeat(digit, 4) + "[0-9 -]" + digit}, checkCard},
-	{SSN, []string{"[^0-9]" + strings.Repeat(digit, 3) + "-" + digit + digit + "-" + digit}, checkSSN},
-	{IBAN, []string{"[a-z][a-z]" + digit + digit + "[a-z0-9 ][a-z0-9][a-z0-9][a-z0-9]"}, checkIBAN},
-	{Email, []string{"[a-z0-9_+-]@[a-z0-9]"}, checkEmail},
+	{creditCard, []string{"[^0-9][2-6]" + strings.Repeat(digit, 3) + "[0-9 -]" + strings.Repeat(digit, 4) + "[0-9 -]" + digit}, checkCard},
+	{ssn, []string{"[^0-9]" + strings.Repeat(digit, 3) + "-" + digit + digit + "-" + digit}, checkSSN},
+	{iban, []string{"[a-z][a-z]" + digit + digit + "[a-z0-9 ][a-z0-9][a-z0-9][a-z0-9]"}, checkIBAN},
+	{email, []string{"[a-z0-9_+-]@[a-z0-9]"}, checkEmail},
 }
 
 // standsAlone reports whether text[start:end] is no part of a longer number, name or id.
@@ -31,7 +31,7 @@ func checkCard(s *scanner, at int) int {
 	if sep := text[start+4]; digits[sep] {
 		// Numbers of 17 to 19 digits are ids far more often than cards.
 		if end := digits.skipUpTo(text, start, 17); end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) {
-			s.add(CreditCard, start, end)
+			s.add(creditCard, start, end)
 		}
 		return at
 	}
@@ -42,7 +42,7 @@ func checkCard(s *scanner, at int) int {
 		var buf [19]byte
 		number, end := readGroups(buf[:0], text, start, groups)
 		if end > 0 && standsAlone(text, start, end) && validCard(string(number)) {
-			s.add(CreditCard, start, end)
+			s.add(creditCard, start, end)
 			return end
 		}
 	}
@@ -110,7 +110,7 @@ func checkSSN(s *scanner, at int) int {
 	var buf [9]byte
 	number, end := readGroups(buf[:0], s.text, at+1, []int{3, 2, 4})
 	if end > 0 && standsAlone(s.text, at+1, end) && validSSN(string(number)) {
-		s.add(SSN, at+1, end)
+		s.add(ssn, at+1, end)
 	}
 	return at
 }
@@ -157,7 +157,7 @@ func checkIBAN(s *scanner, at int) int {
 	}
 	// In small letters, a piece of a hash can pass by chance.
 	if whole := text[at:end]; rest == 1 && !alnums.at(text, end) && (capitals.any(whole[:2]) || !hexDigits.all(whole) || digits.all(whole[2:])) {
-		s.add(IBAN, at, end)
+		s.add(iban, at, end)
 	}
 	return at
 }
@@ -195,6 +195,6 @@ func checkEmail(s *scanner, at int) int {
 	if strings.HasSuffix(text[:start], "://") || text[start:sign] == "git" {
 		return at
 	}
-	s.add(Email, start, end)
+	s.add(email, start, end)
 	return at
 }

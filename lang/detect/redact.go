@@ -51,8 +51,8 @@ func (w *walker) replace(text string) string {
 	for _, re := range w.custom {
 		for _, m := range re.FindAllStringIndex(text, -1) {
 			if m[0] < m[1] {
-				w.spans = append(w.spans, Span{m[0], m[1], Custom})
-				w.found |= Custom
+				w.spans = append(w.spans, Span{m[0], m[1], customPattern})
+				w.found |= customPattern
 			}
 		}
 	}

@@ -25,7 +25,7 @@ func TestRedactValue(t *testing.T) {
 		{`["<github> red"]`, `red`, `["[redacted:github_token] [redacted:custom]"]`},
 	} {
 		in := jsonval.MustParse(expand(c.in))
-		got, found := RedactValue(in, Secret|PII|Email, regexp.MustCompile(c.custom))
+		got, found := RedactValue(in, Secret|PII|email, regexp.MustCompile(c.custom))
 		if got.String() != c.want || (found == 0) != (got == in) {
 			t.Errorf("%s\n got %s (%s)\nwant %s", c.in, got, found, c.want)
 		}
@@ -53,10 +53,10 @@ func TestALargeImagePassesIntact(t *testing.T) {
 func TestAServersOwnStateMayBeSigned(t *testing.T) {
 	for text, want := range map[string]Set{
 		`{"result":{"requestState":"<jwt>","nextCursor":"<jwt>"}}`: 0,
-		`{"result":{"requestState":"<jwt>","other":"<jwt>"}}`:      JWT,
-		`{"result":{"requestState":"<github>"}}`:                   GitHubToken,
-		`{"result":{"structuredContent":{"nextCursor":"<jwt>"}}}`:  JWT,
-		`{"structuredContent":{"nextCursor":"<jwt>"}}`:             JWT,
+		`{"result":{"requestState":"<jwt>","other":"<jwt>"}}`:      jwt,
+		`{"result":{"requestState":"<github>"}}`:                   gitHubToken,
+		`{"result":{"structuredContent":{"nextCursor":"<jwt>"}}}`:  jwt,
+		`{"structuredContent":{"nextCursor":"<jwt>"}}`:             jwt,
 		`{"jsonrpc":"2.0","id":<card>,"result":{}}`:                0,
 	} {
 		if got := ScanMessage(jsonval.MustParse(expand(text)), Secret|PII); got != want {
@@ -71,7 +71,7 @@ func FuzzRedact(f *testing.F) {
 			f.Add(strings.NewReplacer("«", "", "»", "").Replace(expand(text)))
 		}
 	}
-	const want = All &^ DestructiveShell
+	const want = everything &^ DestructiveShell
 	f.Fuzz(func(t *testing.T, text string) {
 		var located Set
 		for _, span := range Find(text, want) {

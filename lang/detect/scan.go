@@ -58,7 +58,7 @@ type prefilter struct {
 // There is a prefilter for each choice of families, built when first used, so
 // that nobody pays for the triggers of a family that is off.
 var (
-	families   = [...]Set{Secret, PII, Email, Injection}
+	families   = [...]Set{Secret, PII, email, Injection}
 	prefilters [1 << len(families)]struct {
 		once sync.Once
 		prefilter
@@ -105,7 +105,7 @@ var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, l
 
 func newScanner(want Set, locate bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.want, s.found, s.locate, s.filter = want&All, 0, locate, prefilterFor(want)
+	s.want, s.found, s.locate, s.filter = want&everything, 0, locate, prefilterFor(want)
 	return s
 }
 

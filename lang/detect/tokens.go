@@ -26,38 +26,38 @@ var (
 	urlPath  = chars(alnumChars + "/_-")
 	padded   = chars(alnumChars + "+/=_-")
 	tokenSet = []token{
-		{AWSAccessKey, "AKIA ASIA ABIA ACCA", capitals, 16, exact},
-		{GitHubToken, "ghp_ gho_ ghu_ ghs_ ghr_", alnums, 30, anywhere},
-		{GitHubToken, "github_pat_", wordChars, 30, random},
-		{GitLabToken, "glpat- glptt- gldt- glrt- glcbt- gloas-", dotted, 20, alone},
-		{AnthropicKey, "sk-ant-", urlSafe, 20, anywhere},
-		{OpenAIKey, "sk-proj- sk-svcacct- sk-admin- sk-None-", urlSafe, 20, alone},
-		{OpenAIKey, "sk-", alnums, 20, alone},
-		{SlackToken, "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xapp-", urlSafe, 16, random},
-		{SlackToken, "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", urlPath, 32, anywhere},
-		{StripeKey, "sk_live_ rk_live_ sk_test_ rk_test_", alnums, 16, alone},
-		{StripeKey, "whsec_", base64Std, 24, alone},
-		{GoogleKey, "AIza", urlSafe, 35, exact},
-		{GoogleKey, "GOCSPX-", urlSafe, 24, anywhere},
-		{GoogleKey, "ya29.", dotted, 30, alone},
-		{NPMToken, "npm_", alnums, 36, alone},
+		{awsAccessKey, "AKIA ASIA ABIA ACCA", capitals, 16, exact},
+		{gitHubToken, "ghp_ gho_ ghu_ ghs_ ghr_", alnums, 30, anywhere},
+		{gitHubToken, "github_pat_", wordChars, 30, random},
+		{gitLabToken, "glpat- glptt- gldt- glrt- glcbt- gloas-", dotted, 20, alone},
+		{anthropicKey, "sk-ant-", urlSafe, 20, anywhere},
+		{openAIKey, "sk-proj- sk-svcacct- sk-admin- sk-None-", urlSafe, 20, alone},
+		{openAIKey, "sk-", alnums, 20, alone},
+		{slackToken, "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xapp-", urlSafe, 16, random},
+		{slackToken, "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", urlPath, 32, anywhere},
+		{stripeKey, "sk_live_ rk_live_ sk_test_ rk_test_", alnums, 16, alone},
+		{stripeKey, "whsec_", base64Std, 24, alone},
+		{googleKey, "AIza", urlSafe, 35, exact},
+		{googleKey, "GOCSPX-", urlSafe, 24, anywhere},
+		{googleKey, "ya29.", dotted, 30, alone},
+		{npmToken, "npm_", alnums, 36, alone},
 		{PrivateKey, "AGE-SECRET-KEY-1", capitals, 58, anywhere},
 		// A PEM file in base64, as Kubernetes keeps it: PKCS #8, RSA, EC and OpenSSH.
 		{PrivateKey, "LS0tLS1CRUdJTiBQUklWQVRFIEtF LS0tLS1CRUdJTiBSU0EgUFJJVkFU LS0tLS1CRUdJTiBFQyBQUklWQVRF LS0tLS1CRUdJTiBPUEVOU1NIIFBS", base64Std, 64, anywhere},
-		{VendorKey, "pypi-AgE", urlSafe, 50, anywhere},
-		{VendorKey, "hf_", alnums, 34, exact},                     // Hugging Face
-		{VendorKey, "SG.", dotted, 66, exact},                     // SendGrid
-		{VendorKey, "dop_v1_ doo_v1_", hexDigits, 64, anywhere},   // DigitalOcean
-		{VendorKey, "shpat_ shpss_ shpca_", hexDigits, 32, alone}, // Shopify
-		{VendorKey, "dckr_pat_", urlSafe, 24, random},
-		{VendorKey, "hvs. hvb.", urlSafe, 24, random}, // Vault
-		{VendorKey, "dapi", hexDigits, 32, exact},     // Databricks
-		{VendorKey, "lin_api_", alnums, 40, anywhere}, // Linear
-		{VendorKey, "ntn_", alnums, 40, alone},        // Notion
-		{VendorKey, "ATATT3", padded, 100, alone},     // Atlassian
-		{VendorKey, "glsa_", wordChars, 40, random},   // Grafana
-		{VendorKey, "sk-or-v1-", hexDigits, 64, anywhere},
-		{VendorKey, "gsk_ xai-", alnums, 48, alone},
+		{vendorKey, "pypi-AgE", urlSafe, 50, anywhere},
+		{vendorKey, "hf_", alnums, 34, exact},                     // Hugging Face
+		{vendorKey, "SG.", dotted, 66, exact},                     // SendGrid
+		{vendorKey, "dop_v1_ doo_v1_", hexDigits, 64, anywhere},   // DigitalOcean
+		{vendorKey, "shpat_ shpss_ shpca_", hexDigits, 32, alone}, // Shopify
+		{vendorKey, "dckr_pat_", urlSafe, 24, random},
+		{vendorKey, "hvs. hvb.", urlSafe, 24, random}, // Vault
+		{vendorKey, "dapi", hexDigits, 32, exact},     // Databricks
+		{vendorKey, "lin_api_", alnums, 40, anywhere}, // Linear
+		{vendorKey, "ntn_", alnums, 40, alone},        // Notion
+		{vendorKey, "ATATT3", padded, 100, alone},     // Atlassian
+		{vendorKey, "glsa_", wordChars, 40, random},   // Grafana
+		{vendorKey, "sk-or-v1-", hexDigits, 64, anywhere},
+		{vendorKey, "gsk_ xai-", alnums, 48, alone},
 	}
 )
 
@@ -67,8 +67,8 @@ const triggerBytes = 7
 func tokenRules() (list []rule) {
 	for _, t := range tokenSet {
 		detectors := t.detector
-		if detectors == AWSAccessKey {
-			detectors |= AWSSecretKey
+		if detectors == awsAccessKey {
+			detectors |= awsSecretKey
 		}
 		for prefix := range strings.FieldsSeq(t.prefixes) {
 			list = append(list, rule{detectors, []string{prefix[:min(len(prefix), triggerBytes)]},
@@ -93,7 +93,7 @@ func (t *token) check(s *scanner, at int, prefix string) int {
 	}
 	end = trimStops(text, t.body.skip(text, end))
 	s.add(t.detector, at, end)
-	if t.detector == AWSAccessKey {
+	if t.detector == awsAccessKey {
 		s.awsSecretAfter(end)
 	}
 	return end
@@ -122,7 +122,7 @@ func (s *scanner) awsSecretAfter(end int) {
 		start += 2
 	}
 	if stop := base64Std.skipUpTo(s.text, start, awsSecretLen+1); awsSecret(s.text[start:stop]) {
-		s.add(AWSSecretKey, start, stop)
+		s.add(awsSecretKey, start, stop)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 // Checks read \n and \t where they stand. The other escapes are rare, so a text
 // is decoded and scanned again only if it has one that could hide a finding.
 var escapeRules = []rule{
-	{All, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
-	{All, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkDisguise},
+	{everything, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
+	{everything, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkDisguise},
 	{PII, []string{"[0-9][0-9][0-9][0-9]\xc2\xa0[0-9]"}, (*scanner).noteEscape},
 }
 

@@ -29,9 +29,6 @@ func (g Glob) Literal() (string, bool) { return g.pattern, len(g.prefix) == len(
 // Prefix returns the text that every match starts with.
 func (g Glob) Prefix() string { return g.prefix }
 
-// Suffix returns the text that every match ends with.
-func (g Glob) Suffix() string { return g.suffix }
-
 // Match reports whether the whole of s fits the pattern.
 func (g Glob) Match(s string) bool {
 	if len(g.prefix) == len(g.pattern) {
