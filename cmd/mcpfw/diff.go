@@ -1,15 +1,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"slices"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/diffreport"
-	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/gitfs"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/lint/diff"
@@ -77,25 +71,4 @@ func diffSection(old, new *compiler.Result, failOnWider bool) (*diff.Report, rep
 		return nil, report.Section{}, err
 	}
 	return changes, diffreport.Section(changes, diffreport.Input{Old: old.Bundle, New: new.Bundle, Sources: new.Sources, FailOnWider: failOnWider}), nil
-}
-
-// loadBase compiles dir as it is at a Git ref. If it held no policy then, the result has no bundle.
-func loadBase(ref, dir string) (*compiler.Result, error) {
-	if !isDir(dir) {
-		return nil, fmt.Errorf("--base: %s is not a policy's directory\n  hint: to compare bundles, use `mcpfw diff OLD NEW`", dir)
-	}
-	files, name, err := gitfs.Open(dir, ref)
-	if err != nil {
-		return nil, fmt.Errorf("--base: %w", err)
-	}
-	entries, err := fs.ReadDir(files, name)
-	hasPolicy := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return compiler.IsSource(e.Name()) })
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !hasPolicy {
-		return &compiler.Result{}, nil
-	}
-	old, err := compiler.CompileFS(files, name)
-	if err != nil {
-		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w", ref, err)
-	}
-	return old, nil
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"github.com/urfave/cli/v2"
-
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/gitfs"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 )
@@ -29,25 +31,28 @@ func loadPolicy(path string) (*compiler.Result, error) {
 	return &compiler.Result{Bundle: b}, nil
 }
 
-func trustFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "trust", Usage: "refuse a bundle that the public key in the file `PUBKEY` did not sign; if repeated, one key is enough", TakesFile: true},
-		&cli.StringFlag{Name: "digest", Usage: "refuse every bundle but the one with this `DIGEST`"},
+// loadBase compiles dir as it is at a Git ref. If it held no policy then, the result has no bundle.
+func loadBase(ref, dir string) (*compiler.Result, error) {
+	if !isDir(dir) {
+		return nil, fmt.Errorf("--base: %s is not a policy's directory\n  hint: to compare bundles, use `mcpfw diff OLD NEW`", dir)
 	}
+	files, name, err := gitfs.Open(dir, ref)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	entries, err := fs.ReadDir(files, name)
+	hasPolicy := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return compiler.IsSource(e.Name()) })
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !hasPolicy {
+		return &compiler.Result{}, nil
+	}
+	old, err := compiler.CompileFS(files, name)
+	if err != nil {
+		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w", ref, err)
+	}
+	return old, nil
 }
 
-func trustOf(c *cli.Context) (bundle.Trust, error) {
-	trust := bundle.Trust{Digest: c.String("digest")}
-	// An empty MCPFW_DIGEST must not turn the check off.
-	if c.IsSet("digest") && trust.Digest == "" {
-		return trust, usagef(c, "--digest is empty")
-	}
-	for _, path := range c.StringSlice("trust") {
-		key, err := bundle.LoadPublicKey(path)
-		if err != nil {
-			return trust, fmt.Errorf("--trust: %w", err)
-		}
-		trust.Keys = append(trust.Keys, key)
-	}
-	return trust, nil
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

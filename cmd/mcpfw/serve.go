@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -10,11 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/urfave/cli/v2"
 
-	"github.com/mcpfw/mcpfw/compiler"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
@@ -69,24 +65,6 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		err = g.Serve(ctx, l)
 	}
 	return errors.Join(err, g.Close())
-}
-
-// openGateway hands the gateway what only the compiler knows.
-func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, error) {
-	presets, err := asValue(compiler.Presets())
-	if err != nil {
-		return nil, err
-	}
-	cfg.Version, cfg.Presets, cfg.Simulate = buildVersion(), presets, simulateLevel
-	return gateway.Open(ctx, cfg)
-}
-
-func asValue[T any](v T) (*jsonval.Value, error) {
-	data, err := json.Marshal(v, json.Deterministic(true))
-	if err != nil {
-		return nil, err
-	}
-	return jsonval.Parse(data, jsonval.Limits{Depth: 2 * jsonval.DefaultDepth})
 }
 
 func newLogger(c *cli.Context) (*slog.Logger, error) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
@@ -128,16 +127,4 @@ func checkServeFlags(c *cli.Context) error {
 		}
 	}
 	return nil
-}
-
-// durationValue is a flag written as the policy language writes durations, or 0.
-type durationValue time.Duration
-
-func (d *durationValue) String() string { return lang.Duration(*d).String() }
-
-func (d *durationValue) Set(text string) error {
-	if text == "0" {
-		text = "0s"
-	}
-	return (*lang.Duration)(d).UnmarshalText([]byte(text))
 }

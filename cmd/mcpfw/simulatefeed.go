@@ -1,18 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
-	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/corpus/simulate"
-	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -62,34 +56,4 @@ func feedRecord(c *cli.Context, run *simulate.Run) error {
 	defer st.Close()
 	filter.Kind, filter.Oldest = store.KindAll, true
 	return traffic.Replay(run, st.Each(c.Context, filter))
-}
-
-// simulateLevel answers GET /v1/simulate: the loaded policy beside itself at a level, on the corpus and on the last day's calls.
-func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *store.Store) (*jsonval.Value, error) {
-	loaded := &bundle.Bundle{Digest: e.Digest(), Document: e.Document()}
-	var reports []*simulate.Report
-	for _, feed := range []func(*simulate.Run) error{
-		func(run *simulate.Run) error { return run.AddCorpus(nil) },
-		func(run *simulate.Run) error {
-			now := time.Now()
-			return traffic.Replay(run, st.Each(ctx, store.Filter{Kind: store.KindAll, Oldest: true, Since: now.Add(-24 * time.Hour), Until: now}))
-		},
-	} {
-		run, err := simulation(loaded, loaded, level, false)
-		if err == nil {
-			err = feed(run)
-		}
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, run.Report())
-	}
-	for i := range reports[1].Changes {
-		reports[1].Changes[i].Examples = nil // a member may not read recorded calls
-	}
-	return asValue(struct {
-		Level lang.Level `json:"level"`
-		*simulate.Report
-		Corpus *simulate.Report `json:"corpus"`
-	}{level, reports[1], reports[0]})
 }

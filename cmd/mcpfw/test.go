@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 
@@ -74,17 +73,12 @@ func testSection(c *cli.Context, res *compiler.Result, path string) (*corpus.Rep
 			return nil, report.Section{}, err
 		}
 	}
-	return runTests(res, options, c.Bool("verbose"))
-}
-
-// runTests runs the tests and `accept` entries of res.
-func runTests(res *compiler.Result, options corpus.Options, verbose bool) (*corpus.Report, report.Section, error) {
 	options.Tests, options.Accept = res.Tests, res.Accept
 	tests, err := corpus.Test(res.Bundle.Document, res.Bundle.Digest, options)
 	if err != nil {
 		return nil, report.Section{}, fmt.Errorf("test the policy: %w", err)
 	}
-	return tests, testreport.Section(tests, testreport.Policy{Document: res.Bundle.Document, Sources: res.Sources, Verbose: verbose}), nil
+	return tests, testreport.Section(tests, testreport.Policy{Document: res.Bundle.Document, Sources: res.Sources, Verbose: c.Bool("verbose")}), nil
 }
 
 func loadCorpus(c *cli.Context, policy string) (*corpus.Set, error) {
@@ -95,9 +89,4 @@ func loadCorpus(c *cli.Context, policy string) (*corpus.Set, error) {
 		return corpus.Load(dir)
 	}
 	return corpus.Builtin()
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -1,8 +1,6 @@
 package witness
 
 import (
-	"iter"
-
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/logic"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
@@ -75,38 +73,4 @@ func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bo
 	t, named := f.model.Tool(tool)
 	q := logic.Question{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
 	return f.find(policy, q, func(lang.Call) bool { return true })
-}
-
-// maxRules bounds the rules that [Finder.Calls] builds a call for.
-const maxRules = 32
-
-// Calls yields valid calls with the given values in place, which are not
-// judged: one for each rule that could let it pass, built to meet the rule's
-// other conditions, and then the plainest.
-func (f *Finder) Calls(policy, tool string, set ...Setting) iter.Seq[lang.Call] {
-	return func(yield func(lang.Call) bool) {
-		t, named := f.model.Tool(tool)
-		var goals []logic.F
-		for _, cause := range f.judge(policy, t).Causes {
-			if cause.Rule != nil && !cause.Guard && cause.Verdict.Passes() {
-				goals = append(goals, cause.Matches)
-			}
-		}
-		seen := map[string]bool{}
-		for _, goal := range append(goals, sat.True) {
-			if len(seen) >= maxRules && goal != sat.True {
-				continue
-			}
-			c := f.model.Attempt(logic.Question{Tool: t, Goal: f.model.And(named, goal), Fixed: set})
-			if c == nil {
-				continue
-			}
-			c.Call.Policy = policy
-			if line := replay.Line(lang.Step{Call: &c.Call}).String(); !seen[line] {
-				if seen[line] = true; !yield(c.Call) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -1,13 +1,13 @@
 package witness_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
 	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
@@ -62,24 +62,8 @@ func TestThrough(t *testing.T) {
 func TestThroughGoesRoundEarlierRules(t *testing.T) {
 	f := finder(t, `{id: a, verdict: deny, args: [{kind: path, path_glob: [/workspace/**, /srv/example]}]},
 		{id: b, verdict: allow, args: [{kind: path, path_glob: /srv/*}], egress: {to: a.example, optional: true}}`)
-	call, ok := f.ThroughWith("p", "s.t", witness.Keys("url"))
+	call, ok := f.ThroughWith("p", "s.t", schema.Keys("url"))
 	if want := `{"path":"/srv/other","n":1,"url":"https://a.example/"}}`; !ok || show(call) != want {
 		t.Errorf("got %s (%v), want %s", show(call), ok, want)
-	}
-}
-
-func TestCallsKeepTheGivenValue(t *testing.T) {
-	f := finder(t, `{id: a, verdict: allow, args: [{kind: path, path_glob: /srv/**}, {arg: $.n, eq: 3}]},
-		{id: b, verdict: allow, caller: ops}`)
-	var got []string
-	for call := range f.Calls("p", "s.t", witness.Setting{Path: witness.Keys("path"), Value: jsonval.NewString("/mine")}) {
-		got = append(got, show(call))
-	}
-	want := []string{`{"path":"/mine","n":3}}`, `{"path":"/mine","n":1},"caller":"ops"}`, `{"path":"/mine","n":1}}`}
-	if !slices.Equal(got, want) {
-		t.Errorf("got  %q\nwant %q", got, want)
-	}
-	for call := range f.Calls("p", "s.t", witness.Setting{Path: witness.Keys("n"), Value: jsonval.NewString("many")}) {
-		t.Errorf("%s is not valid", show(call))
 	}
 }

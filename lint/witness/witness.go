@@ -20,9 +20,6 @@ type (
 	Place = schema.Place
 )
 
-// Keys is the path through nested objects.
-func Keys(keys ...string) Path { return schema.Keys(keys...) }
-
 // Put returns args with the value at a path replaced or, if v is nil, removed.
 func Put(args *jsonval.Value, at Path, v *jsonval.Value) *jsonval.Value {
 	return schema.Put(args, at, v)

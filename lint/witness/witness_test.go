@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
@@ -48,7 +49,7 @@ func TestSettings(t *testing.T) {
 	s := witness.NewSchema(jsonval.MustParse(object(`{"oneOf":[
 		{"type":"object","required":["op"],"properties":{"op":{"const":"stop"}},"additionalProperties":false},
 		{"type":"object","required":["op"],"properties":{"op":{"const":"go"},"urls":{"type":"array","items":{"type":"string"}}}}]}`)))
-	second := witness.Keys("a", "urls").Then(witness.Step{Elem: true, Index: 1})
+	second := schema.Keys("a", "urls").Then(witness.Step{Elem: true, Index: 1})
 	args, ok := s.Args(witness.Setting{Path: second, Value: jsonval.NewString("mine")})
 	if want := `{"a":{"op":"go","urls":["https://example.com/","mine"]}}`; !ok || args.String() != want {
 		t.Errorf("built %s (valid: %v), want %s", args, ok, want)
@@ -56,7 +57,7 @@ func TestSettings(t *testing.T) {
 	if got := second.Get(witness.Put(args, second, jsonval.NewInt(2))).String(); got != "2" {
 		t.Errorf("after Put, %s is %s", second, got)
 	}
-	for _, set := range []witness.Setting{{Path: second, Value: jsonval.NewInt(1)}, {Path: witness.Keys("a")}} {
+	for _, set := range []witness.Setting{{Path: second, Value: jsonval.NewInt(1)}, {Path: schema.Keys("a")}} {
 		if args, ok := s.Args(set); ok {
 			t.Errorf("%s counts as valid", args)
 		}

@@ -55,7 +55,7 @@ func (m *Model) build(q Question, literals []F) *Case {
 
 	egress := c.Call.Surface == lang.SurfaceEgress
 	r := clause.Request{
-		Literals: literals, Schema: schema.New(nil), Fixed: q.Fixed, Wanted: q.Wanted,
+		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted,
 		Destination: egress && !slices.Contains(literals, m.usable.Not()), Reported: egress,
 	}
 	var refusing *pin
@@ -91,12 +91,11 @@ func (c *Case) seal() *Case {
 
 // invalid looks for arguments that one side's schema refuses and, if asked for, the other's takes.
 func (m *Model) invalid(r clause.Request, refusing *pin, otherwise *jsonval.Value) *jsonval.Value {
-	fixed := r.Fixed
 	for _, probe := range slices.Concat(r.Schema.Probes(), refusing.schema.Probes()) {
 		if args, valid := r.Schema.Args(probe); refusing.schema.Valid(args) || r.Valid && !valid {
 			continue
 		}
-		r.Fixed = append(slices.Clip(fixed), probe)
+		r.Fixed = []schema.Setting{probe}
 		if args, _ := m.args.Build(r); !refusing.schema.Valid(args) {
 			return args
 		}

@@ -18,8 +18,7 @@ const (
 type Question struct {
 	Tool *Tool
 	Goal F
-	// Fixed holds values that the call has, whatever the goal says, and Wanted a place that must have one.
-	Fixed  []schema.Setting
+	// Wanted is a place that must have a value.
 	Wanted schema.Path
 }
 
@@ -101,20 +100,4 @@ func (m *Model) Example(q Question, accept func(*Case) bool) sat.Answer {
 		return sat.Found
 	}
 	return m.Solve(q, accept)
-}
-
-// Attempt builds one plausible call for a question, which may miss the goal, or returns nil.
-func (m *Model) Attempt(q Question) *Case {
-	plausible := m.Plausible(q.Tool)
-	for _, kind := range []F{m.Usual(q.Tool), plausible} {
-		literals, answer := m.search(q.Tool, m.And(q.Goal, kind)).next()
-		if answer != sat.Found {
-			continue
-		}
-		if c := m.build(q, literals); c.World.Holds(plausible) {
-			return c
-		}
-		break
-	}
-	return nil
 }

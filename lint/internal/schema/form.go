@@ -199,18 +199,6 @@ func (s *Slot) Fits(v *jsonval.Value) bool {
 	return slices.ContainsFunc(s.forms, func(f form) bool { return f.fits(v) })
 }
 
-// Choices lists the values that may stand here, if the schema lists them all.
-func (s *Slot) Choices() []*jsonval.Value {
-	var all []*jsonval.Value
-	for _, f := range s.forms {
-		if f.choices() == nil && f.kind() != jsonval.Null {
-			return nil
-		}
-		all = append(all, f.choices()...)
-	}
-	return all
-}
-
 // Patterns lists languages that a string here should be in.
 func (s *Slot) Patterns() []*regular.Language {
 	for _, f := range s.forms {
