@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
-	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/textfile"
 )
 
@@ -39,7 +36,7 @@ func compile(c *cli.Context) error {
 		return usagef(c, "missing -o FILE")
 	case output == "-":
 		return usagef(c, "-o takes a file: standard output gets the digest")
-	case compiler.IsSource(output) || strings.EqualFold(filepath.Base(output), lockfile.Name):
+	case namedLikePolicy(output):
 		return usagef(c, "%s is named like a policy's own file: write the bundle to one such as bundle.json", output)
 	}
 	result, err := compiler.Compile(dir)

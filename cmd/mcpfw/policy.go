@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/gitfs"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
 )
 
 // loadPolicy compiles a directory, or reads a bundle, which has no tests or sources.
@@ -50,6 +52,11 @@ func loadBase(ref, dir string) (*compiler.Result, error) {
 		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w", ref, err)
 	}
 	return old, nil
+}
+
+// namedLikePolicy reports whether writing a file could replace a part of a policy, or become one.
+func namedLikePolicy(path string) bool {
+	return compiler.IsSource(path) || strings.EqualFold(filepath.Base(path), lockfile.Name)
 }
 
 func isDir(path string) bool {

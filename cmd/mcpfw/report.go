@@ -28,6 +28,8 @@ func reportFlag() cli.Flag {
 				switch format, file, _ := strings.Cut(r, "="); {
 				case file == "-":
 					return usagef(c, "--report takes a file: for standard output, give --format")
+				case namedLikePolicy(file):
+					return usagef(c, "%s is named like a policy's own file: write the report to another", file)
 				case file == "" || format != "text" && format != "json" && !slices.Contains(report.Formats, format):
 					return usagef(c, "--report %q: write FORMAT=FILE, where FORMAT is text, json, %s", r, strings.Join(report.Formats, ", "))
 				}

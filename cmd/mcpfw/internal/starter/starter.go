@@ -6,6 +6,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -117,6 +118,9 @@ func (s *Starter) list(ctx context.Context, server *clientconfig.Server) (lockfi
 	patient := server.Server
 	patient.Timeout = lang.Duration(s.Timeout) // npx may have to download it first
 	catalog, err := upstream.List(ctx, server.Name, patient, upstream.Options{Lookup: s.Config.Lookup, Version: s.Version})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`", patient.Timeout)
+	}
 	if err != nil {
 		return lockfile.Server{}, err
 	}
