@@ -8,19 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-const (
-	maxChildren = 128
-	// grace is how long a child has to end once its input is closed, and again once it is told to.
-	grace = time.Second
-)
-
-var children atomic.Int32
+// grace is how long a child has to end once its input is closed, and again once it is told to.
+const grace = time.Second
 
 // inherited is all that a child sees of the gateway's environment.
 var inherited = []string{
@@ -32,6 +26,7 @@ var inherited = []string{
 // A child is a server that speaks on its standard input and output.
 type child struct {
 	server *Server
+	user   string // whose share it counts against
 	router
 	noise    noise
 	stdin    *os.File
@@ -76,21 +71,20 @@ func findProgram(name, path string) string {
 	return name
 }
 
-func (s *Server) startChild(stray func(wire.Message)) (*child, error) {
+func (s *Server) startChild(owner string, stray func(wire.Message)) (*child, error) {
 	cmd, err := s.command()
 	if err != nil {
 		return nil, err
 	}
-	if children.Add(1) > maxChildren {
-		children.Add(-1)
+	if !children.admit(owner) {
 		return nil, ErrBusy
 	}
 	c := &child{
-		server: s, router: router{stray: stray}, noise: newNoise(s),
+		server: s, user: owner, router: router{stray: stray}, noise: newNoise(s),
 		lines: make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
 	}
 	if err := c.start(cmd); err != nil {
-		children.Add(-1)
+		children.release(owner)
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
 	return c, nil
@@ -129,7 +123,7 @@ func (c *child) start(cmd *exec.Cmd) error {
 		readers.Wait()
 		timer.Stop()
 		closeAll(inW, outR, errR)
-		children.Add(-1)
+		children.release(c.user)
 		if c.err = readErr; c.err == nil {
 			c.err = fmt.Errorf("its process ended (%v)", cmd.ProcessState)
 		}

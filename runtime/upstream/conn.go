@@ -17,12 +17,16 @@ type Conn struct {
 	child  *child      // one of
 	remote *remoteConn // these two
 	serial atomic.Int64
+
+	unanswered staleIDs
 	// declining counts the answers of [Conn.Decline] under way, so that a flood of requests starts few.
 	declining atomic.Int32
 }
 
 // Use says how a connection will be used.
 type Use struct {
+	// Owner is whose share of the child processes it counts against; empty for the gateway's own.
+	Owner string
 	// Shared says that requests come from several clients, whose ids may be the same.
 	Shared bool
 	// Stray gets the messages that belong to no client's request. It must not block.
@@ -38,7 +42,7 @@ func (s *Server) Connect(use Use) (*Conn, error) {
 	} else {
 		// The child may speak before it has been noted here.
 		noted := make(chan struct{})
-		c.child, err = s.startChild(func(m wire.Message) { <-noted; use.Stray(c, m) })
+		c.child, err = s.startChild(use.Owner, func(m wire.Message) { <-noted; use.Stray(c, m) })
 		close(noted)
 	}
 	if err != nil {

@@ -16,8 +16,8 @@ var (
 	ErrExpired = errors.New("its session has expired")
 	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
 	ErrResumable = errors.New("its stream was interrupted")
-	// ErrBusy says that no more child processes may be started.
-	ErrBusy = fmt.Errorf("the gateway runs %d child processes already, which is its limit; end a session and try again", maxChildren)
+	// ErrBusy says that the connection's owner may start no more child processes.
+	ErrBusy = fmt.Errorf("this caller has its share of the gateway's %d child processes already; end a session and try again", maxChildren)
 
 	errBroken  = errors.New("its stream ended before the answer")
 	errEndless = errors.New("it sent more than the limit for one request, and no answer")

@@ -39,8 +39,9 @@ type Exchange struct {
 	unbind   func() bool
 	silence  *time.Timer // nil for a stream that may stay open
 	deadline time.Time
-	room     int // bytes that the server may still send
-	settled  bool
+	room     int  // bytes that the server may still send
+	settled  bool // there is nothing to cancel
+	answered bool
 }
 
 // A request that keeps getting messages lasts at most this many of its server's timeouts, and
@@ -56,8 +57,10 @@ const personTimeout = 10 * time.Minute
 // Start begins a request, which leaves at the first [Exchange.Next].
 func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 	x := c.newExchange(ctx, r)
-	if c.use.Shared && !r.own && (c.child != nil || c.HasSession()) {
-		x.remap(jsonval.NewInt(c.serial.Add(1)))
+	if !r.own {
+		if id := c.substitute(r.Message.ID()); id != nil {
+			x.remap(id)
+		}
 	}
 	x.open = func() (source, error) {
 		if c.child != nil {
@@ -92,32 +95,6 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	return x
 }
 
-func (x *Exchange) remap(id *jsonval.Value) {
-	m := x.request.Message
-	x.id, x.token = m.ID(), m.Meta(wire.MetaProgress)
-	if m = m.Set(id, "id"); x.token != nil {
-		m = m.Set(id, "params", "_meta", wire.MetaProgress)
-	}
-	x.request.Message = m
-}
-
-// restore puts the client's id and token back wherever a message names the request.
-func (x *Exchange) restore(m wire.Message) wire.Message {
-	body := "params"
-	switch {
-	case m.IsResponse():
-		m, body = m.Set(x.id, "id"), "result"
-	case m.Method() == wire.Progress && x.token != nil:
-		m = m.Set(x.token, body, wire.MetaProgress)
-	case m.Method() == wire.Cancelled && x.request.Revision.Modern():
-		m = m.Set(x.id, body, "requestId")
-	}
-	if m.Get(body).Get("_meta").Get(wire.MetaSubscription) != nil {
-		m = m.Set(x.id, body, "_meta", wire.MetaSubscription)
-	}
-	return m
-}
-
 // Next waits for the next event. The last one holds the response.
 func (x *Exchange) Next() (Event, error) {
 	e, err := x.next()
@@ -128,10 +105,14 @@ func (x *Exchange) Next() (Event, error) {
 		x.settled = x.settled || errors.Is(err, ErrResumable) || errors.Is(err, ErrExpired)
 		return Event{}, err
 	}
+	if x.id != nil {
+		e.ID, e.Retry = "", ""
+	}
 	if e.Message.Value == nil {
 		return e, nil
 	}
-	if x.settled = e.Message.IsResponse(); !x.settled && x.silence != nil {
+	x.answered = e.Message.IsResponse()
+	if x.settled = x.answered; !x.settled && x.silence != nil {
 		if err := x.extend(e.Message); err != nil {
 			return Event{}, err
 		}
@@ -186,6 +167,9 @@ func (x *Exchange) Close() {
 		x.silence.Stop()
 	}
 	r := x.request
+	if !x.answered && x.id == nil && !r.own && r.Message.IsRequest() && x.conn.matchesByID() {
+		x.conn.unanswered.add(r.Message.ID())
+	}
 	// In modern HTTP, closing the stream is the cancellation.
 	if !x.settled && r.Message.IsRequest() && r.Message.Method() != wire.Initialize && (x.conn.child != nil || !r.Revision.Modern()) {
 		notice := wire.NewRequest(nil, wire.Cancelled, nil)

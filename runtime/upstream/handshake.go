@@ -2,12 +2,10 @@ package upstream
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -26,9 +24,6 @@ var (
 		`"tasks":{"list":{},"cancel":{},"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}}}`)
 	modernCapabilities = jsonval.MustParse(`{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 )
-
-// ownPrefix keeps the gateway's request ids apart from any client's.
-var ownPrefix = "mcpfw-" + rand.Text()[:10] + "-"
 
 // probeTimeout is how long a child may be silent on server/discover before initialize is tried.
 const probeTimeout = 3 * time.Second
@@ -52,7 +47,7 @@ func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Va
 		params = params.With("_meta", jsonval.NewObject(wire.Text(wire.MetaRevision, string(revision)),
 			jsonval.Field(wire.MetaClient, c.server.identity()), jsonval.Field(wire.MetaCapabilities, modernCapabilities)))
 	}
-	return wire.NewRequest(jsonval.NewString(ownPrefix+strconv.FormatInt(c.serial.Add(1), 10)), method, params)
+	return wire.NewRequest(c.ownID(), method, params)
 }
 
 // Ask makes a request of the gateway's own, and returns its result. The server's error is a [Refusal].

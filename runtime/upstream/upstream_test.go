@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -80,7 +81,7 @@ func TestChildrenAreBounded(t *testing.T) {
 		return c, err
 	}
 	var last *Conn
-	for range maxChildren {
+	for range maxChildren / 2 {
 		var err error
 		if last, err = connect(); err != nil {
 			t.Fatal(err)
@@ -105,5 +106,34 @@ func TestChildThatIgnoresSignalsIsKilled(t *testing.T) {
 	<-ready
 	if c.Close(); c.Err() == nil || !strings.Contains(c.Err().Error(), "killed") {
 		t.Errorf("it ended with %v", c.Err())
+	}
+}
+
+func TestCensusLeavesRoom(t *testing.T) {
+	c := census{byOwner: map[string]int{}}
+	for i, want := range []int{128, 64, 32} {
+		owner, got := strings.Repeat("a", i+1), 0
+		for ; c.admit(owner); got++ {
+		}
+		if got != want {
+			t.Errorf("owner %d got %d children, want %d", i+1, got, want)
+		}
+	}
+	if c.release("aaa"); !c.admit("aaa") {
+		t.Error("a child that has ended left no room")
+	}
+}
+
+func TestStaleIDsAreNeverForgottenForRoom(t *testing.T) {
+	var s staleIDs
+	s.add(jsonval.NewInt(0))
+	if !s.has(jsonval.MustParse("0.0")) || s.has(jsonval.NewString("0")) {
+		t.Error("ids are not compared as JSON values")
+	}
+	for i := range int64(2 * maxStaleIDs) {
+		s.add(jsonval.NewInt(i + 1))
+	}
+	if !s.has(jsonval.NewInt(0)) || len(s.hashes) > maxStaleIDs {
+		t.Errorf("past the bound it keeps %d, and the first: %v", len(s.hashes), s.has(jsonval.NewInt(0)))
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func TestClientsWithTheSameIDGetTheirOwnAnswers(t *testing.T) {
-	over(t, []path{modernChild, bridged, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}, {peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}}, func(t *testing.T, r *rig) {
+	over(t, []path{modernChild, bridged, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}, sessionChild}, func(t *testing.T, r *rig) {
 		var together sync.WaitGroup
 		together.Add(2)
 		r.up.Tool("meet", func(c *peer.Call) string {
@@ -40,16 +40,15 @@ func TestClientsWithTheSameIDGetTheirOwnAnswers(t *testing.T) {
 }
 
 func TestNoChildOutlivesItsClient(t *testing.T) {
-	session := path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}
 	for name, test := range map[string]struct {
 		path
 		leave func(*testing.T, *rig, *peer.Client)
 	}{
 		"input closes":      {bothStdio, func(_ *testing.T, _ *rig, c *peer.Client) { c.Close() }},
-		"session ends":      {session, func(_ *testing.T, _ *rig, c *peer.Client) { c.Close() }},
+		"session ends":      {sessionChild, func(_ *testing.T, _ *rig, c *peer.Client) { c.Close() }},
 		"gateway stops":     {modernChild, func(_ *testing.T, r *rig, _ *peer.Client) { r.gateway.Stop() }},
 		"gateway is killed": {bridged, func(_ *testing.T, r *rig, _ *peer.Client) { r.gateway.Kill() }},
-		"client vanishes": {session, func(t *testing.T, _ *rig, c *peer.Client) {
+		"client vanishes": {sessionChild, func(t *testing.T, _ *rig, c *peer.Client) {
 			testenv.Slow(t)
 			c.HangUp(peer.Listening)
 		}},
@@ -109,7 +108,7 @@ func TestCrashedChildIsRestarted(t *testing.T) {
 			c.Request("logging/setLevel", `{"level":"error"}`)
 		}
 		if r.gateway != nil {
-			harness.Eventually(t, "the first look at the server", func() bool { return !strings.Contains(r.gateway.Operator("GET", "/v1/servers", "").Body, "unknown") })
+			harness.Eventually(t, "the first look at the server", r.lookedAt)
 		}
 		contains(t, c.Call(r.name("crash"), "{}").Text(), "server up: its process ended")
 		harness.Eventually(t, "the server to work again", func() bool { return c.Call(r.name("echo"), `{"text":"back"}`).Text() == "back" })
@@ -211,4 +210,40 @@ func TestClientThatStopsReadingHoldsUpNoOther(t *testing.T) {
 	for end := time.Now().Add(8 * time.Second); time.Now().Before(end); {
 		equal(t, "another client's call", c.Call("echo", `{"text":"through"}`).Text(), "through")
 	}
+}
+
+func TestOneCallerCannotTakeAllChildren(t *testing.T) {
+	r := newRig(t, sessionChild)
+	r.serve(twoCallers + allowAll)
+	harness.Eventually(t, "the gateway's own look to be over", r.lookedAt)
+	sessions := 0
+	for ; sessions < 200; sessions++ {
+		if res := r.gateway.Do("POST", "/mcp", initialize("greedy"), as("ada")...); res.JSON().Get("result") == nil {
+			contains(t, res.Body, "this caller has its share")
+			break
+		}
+	}
+	equal(t, "the first caller's children", sessions, 128)
+	equal(t, "another caller's call", r.dial(as("bob")...).Call("echo", `{"text":"room"}`).Text(), "room")
+}
+
+func TestOneCallersCrashesHoldUpNoOther(t *testing.T) {
+	r := newRig(t, sessionChild)
+	r.up.Handle("initialize", func(c *peer.Call) string {
+		if c.Params().Get("clientInfo").Get("name").Text() == "fatal" {
+			r.up.Crash()
+			return ""
+		}
+		return `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"peer","version":"1"}}`
+	})
+	r.serve(twoCallers + allowAll)
+	harness.Eventually(t, "the gateway's own look to be over", r.lookedAt)
+	harness.Eventually(t, "the server to be left alone", func() bool {
+		return strings.Contains(r.gateway.Do("POST", "/mcp", initialize("fatal"), as("ada")...).Body, "it will be tried again")
+	})
+	equal(t, "another caller's call", r.dial(as("bob")...).Call("echo", `{"text":"fine"}`).Text(), "fine")
+}
+
+func initialize(client string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":%q,"version":"1"}}}`, client)
 }

@@ -27,11 +27,12 @@ var (
 	transports = []peer.Transport{peer.HTTP, peer.Stdio}
 	eras       = []string{peer.Modern, peer.Session}
 
-	modernHTTP  = path{peer.HTTP, peer.HTTP, peer.Modern, peer.Modern, false}
-	sessionHTTP = path{peer.HTTP, peer.HTTP, peer.Session, peer.Session, false}
-	modernChild = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Modern, false}
-	bothStdio   = path{peer.Stdio, peer.Stdio, peer.Session, peer.Session, false}
-	bridged     = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Session, true}
+	modernHTTP   = path{peer.HTTP, peer.HTTP, peer.Modern, peer.Modern, false}
+	sessionHTTP  = path{peer.HTTP, peer.HTTP, peer.Session, peer.Session, false}
+	modernChild  = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Modern, false}
+	sessionChild = path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}
+	bothStdio    = path{peer.Stdio, peer.Stdio, peer.Session, peer.Session, false}
+	bridged      = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Session, true}
 )
 
 // allPaths lists every transport and era on each side. Only a merged endpoint crosses eras.
@@ -115,6 +116,11 @@ func (r *rig) start(policy string, args ...string) *peer.Client {
 	r.t.Helper()
 	r.serve(policy, args...)
 	return r.dial()
+}
+
+// lookedAt reports whether the gateway has tried its servers.
+func (r *rig) lookedAt() bool {
+	return !strings.Contains(r.gateway.Operator("GET", "/v1/servers", "").Body, "unknown")
 }
 
 // name returns what the client calls one of up's tools.

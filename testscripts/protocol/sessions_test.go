@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
 )
@@ -180,4 +181,29 @@ func TestSecretInAnEventIDIsDropped(t *testing.T) {
 	c := r.start(allowAll)
 	contains(t, c.Call("sly", "{}").Text(), "its stream was interrupted")
 	equal(t, "whether the client heard it", strings.Contains(c.Heard(), sample.Core("github_token")), false)
+}
+
+// A cancelled request may still be answered. Under a new request's id, that answer would get the new one's rules.
+func TestLateAnswerIsNotTakenForAnother(t *testing.T) {
+	over(t, []path{sessionChild, bothStdio, sessionHTTP, {peer.Stdio, peer.Stdio, peer.Modern, peer.Modern, false}}, func(t *testing.T, r *rig) {
+		r.up.Tool("slow", func(c *peer.Call) string { <-c.Context.Done(); return "" })
+		r.up.Tool("lax", func(c *peer.Call) string {
+			late := r.up.Received("tools/call")[0].Get("id")
+			c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, late, peer.Text(sample.Secret("jwt"))))
+			return peer.Text("its own")
+		})
+		c := r.start("policies: {p: {default_verdict: allow, output: {except: [{tool: up.lax, detectors: [jwt], reason: it issues them}]}}}")
+		id := c.Start("tools/call", `{"name":"slow"}`)
+		harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
+		c.Cancel(id)
+		again := r.up.Received("tools/call")[0].WithPath(jsonval.NewString("lax"), "params", "name").String()
+		harness.Eventually(t, "the id to be free", func() bool {
+			c.Send(again)
+			m := c.Response(id)
+			if m.Code() == 0 {
+				equal(t, "the answer", m.Text(), "its own")
+			}
+			return m.Code() == 0
+		})
+	})
 }

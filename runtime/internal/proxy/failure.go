@@ -19,7 +19,7 @@ func (l *link) note(ctx context.Context, err error) {
 	gone := l.conn.Err()
 	// One dead child is one failure, however many requests it had.
 	if ctx.Err() == nil && l.life.Err() == nil && unhealthy(err) && (gone == nil || !l.broken.Swap(true)) {
-		l.server.failed(err)
+		l.server.failed(l.session.caller, err)
 	}
 	if errors.Is(gone, upstream.ErrExpired) && l.session.tunnelled(l.server) {
 		l.session.end(gone) // the client is told, and begins a new one

@@ -35,7 +35,8 @@ type server struct {
 	mu       sync.Mutex
 	revision wire.Revision
 	err      error
-	failures int // in a row
+	failures int             // in a row
+	failedBy map[string]bool // the callers that met them; "" is the gateway itself
 	checked  time.Time
 }
 
@@ -51,7 +52,7 @@ func (s *server) answered() {
 	if s.err != nil {
 		s.log.Info("server is back")
 	}
-	s.err, s.failures, s.checked = nil, 0, time.Now()
+	s.err, s.failures, s.failedBy, s.checked = nil, 0, nil, time.Now()
 	s.up.Store(true)
 }
 
@@ -62,12 +63,14 @@ func (s *server) speaks(revision wire.Revision) {
 	s.revision, s.checked = revision, time.Now()
 }
 
-func (s *server) failed(err error) {
+func (s *server) failed(caller string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil {
 		s.log.Warn("server is down", "error", err)
+		s.failedBy = map[string]bool{}
 	}
+	s.failedBy[caller] = true
 	s.err, s.failures, s.checked = err, s.failures+1, time.Now()
 	s.up.Store(false)
 }
@@ -79,9 +82,13 @@ func (s *server) outage() (time.Duration, error) {
 	return time.Until(s.checked.Add(backoff(s.failures))), s.err
 }
 
-// mayStart keeps a child that crashes at once from being started in a tight loop.
-func (s *server) mayStart() error {
-	if wait, err := s.outage(); err != nil && wait > 0 && !s.remote() {
+// mayStart keeps a child that crashes at once from being started in a tight loop. What one caller
+// sends may be the cause, so its failures hold up no other.
+func (s *server) mayStart(caller string) error {
+	s.mu.Lock()
+	tried := s.failedBy[caller] || s.failedBy[""]
+	s.mu.Unlock()
+	if wait, err := s.outage(); tried && err != nil && wait > 0 && !s.remote() {
 		return fmt.Errorf("%w; it will be tried again in %v", err, wait.Truncate(time.Second)+time.Second)
 	}
 	return nil
@@ -141,7 +148,7 @@ func (p *Proxy) probe(ctx context.Context, srv *server) {
 	switch {
 	case ctx.Err() != nil, errors.Is(err, upstream.ErrBusy):
 	case err != nil:
-		srv.failed(err)
+		srv.failed("", err)
 	default:
 		revision := wire.Revision(catalog.Revision)
 		srv.speaks(revision)

@@ -102,9 +102,9 @@ func (s *session) useLink(srv *server) *link {
 
 // run connects in the background, so that a slow server outlasts the patience of its first client.
 func (l *link) run() {
-	if l.err = l.server.mayStart(); l.err == nil {
+	if l.err = l.server.mayStart(l.session.caller); l.err == nil {
 		if l.err = l.connect(); l.err != nil && l.life.Err() == nil && !errors.Is(l.err, upstream.ErrBusy) {
-			l.server.failed(l.err)
+			l.server.failed(l.session.caller, l.err)
 		}
 	}
 	if l.err != nil {
@@ -124,7 +124,7 @@ func (l *link) run() {
 
 func (l *link) connect() (err error) {
 	s, up := l.session, l.server.upstream
-	use := upstream.Use{Shared: s.shared, Stray: l.stray}
+	use := upstream.Use{Owner: s.caller, Shared: s.shared, Stray: l.stray}
 	hello, _ := s.greeted()
 	switch {
 	case hello != nil:
