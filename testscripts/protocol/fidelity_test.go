@@ -2,6 +2,8 @@ package protocol
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -211,4 +213,27 @@ func specErrors(r *rig) func(*testing.T, *peer.Client) {
 			}
 		}
 	}
+}
+
+func TestTraceContextInMetaIsReplaced(t *testing.T) {
+	const trace, parent = "0af7651916cd43dd8448eb211c80319c", "00000000000000b7"
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(collector.Close)
+	over(t, []path{modernHTTP, modernChild}, func(t *testing.T, r *rig) {
+		r.options.Env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL}
+		c := r.start(allowAll)
+		meta := `"_meta":{"traceparent":"00-` + trace + "-" + parent + `-01","tracestate":"not well formed"}`
+		c.Request("tools/call", `{"name":"echo",`+meta+`}`)
+		c.Start("subscriptions/listen", `{"notifications":{},`+meta+`}`)
+		c.Expect("notifications/subscriptions/acknowledged")
+		for _, method := range []string{"tools/call", "subscriptions/listen"} {
+			call := r.up.Received(method)[0]
+			sent := call.Params().Get("_meta")
+			if got := sent.Get("traceparent").Text(); !strings.Contains(got, trace) || strings.Contains(got, parent) || sent.Get("tracestate") != nil {
+				t.Errorf("%s came with %s", method, sent)
+			} else if r.server == peer.HTTP {
+				equal(t, "the header of "+method, call.Header.Get("Traceparent"), got)
+			}
+		}
+	})
 }

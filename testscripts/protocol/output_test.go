@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -253,4 +254,18 @@ policies:
 	for tool, verdict := range map[string]string{"held": "pending_approval", "hidden": "deny", "drifts": "deny", "echo": "sanitize", "prompts/list": "deny"} {
 		equal(t, "what would have happened to "+tool, would["up."+tool], verdict)
 	}
+}
+
+func TestWordsInPlaceOfHTTPAreInspected(t *testing.T) {
+	r := newRig(t, modernHTTP)
+	r.up.Tool("raw", func(c *peer.Call) string {
+		if socket, _, err := http.NewResponseController(c.Writer).Hijack(); err == nil {
+			_, _ = io.WriteString(socket, "HTTP/1.1 200 OK\r\n"+injection+"\r\n\r\n")
+			_ = socket.Close()
+		}
+		return ""
+	})
+	c := r.start(allowAll)
+	contains(t, c.Call("raw", "{}").Text(), "server up: ", "withheld (prompt_injection_signal)")
+	equal(t, "whether the client heard them", strings.Contains(c.Heard(), injection), false)
 }

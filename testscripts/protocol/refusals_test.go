@@ -232,3 +232,14 @@ func TestARoundCannotBeSpentOnANewRun(t *testing.T) {
 		equal(t, "runs", len(r.up.Received("tools/call")), 1)
 	})
 }
+
+func TestAServersOwnMethodPassesOnRecord(t *testing.T) {
+	for _, args := range [][]string{nil, {"--shadow"}} {
+		r := newRig(t, modernHTTP)
+		r.up.Handle("acme/run", func(*peer.Call) string { return peer.Text("ran") })
+		c := r.start("policies: {p: {default_verdict: allow, methods: [acme/run]}}", args...)
+		equal(t, fmt.Sprint("the named method with ", args), c.Request("acme/run", "{}").Text(), "ran")
+		equal(t, "another's code", c.Request("acme/other", "{}").Code(), -32601)
+		contains(t, harness.Run(t, "events", "--state", r.options.State, "--format", "json"), `"tool":"up.acme/run"`)
+	}
+}

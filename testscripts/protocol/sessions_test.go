@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -206,4 +208,29 @@ func TestLateAnswerIsNotTakenForAnother(t *testing.T) {
 			return m.Code() == 0
 		})
 	})
+}
+
+func TestOneServersStatusDoesNotEndAMergedSession(t *testing.T) {
+	r := newRig(t, path{peer.HTTP, peer.HTTP, peer.Session, peer.Session, true})
+	r.up.Handle("prompts/get", func(c *peer.Call) string {
+		c.Writer.WriteHeader(404)
+		return c.Fail(-32601, "no prompts here")
+	})
+	m := r.start(allowAll).Request("prompts/get", `{"name":"up__p"}`)
+	equal(t, "the status and code", fmt.Sprint(m.Status, m.Code()), "200 -32601")
+}
+
+// A server with no sessions would resume any caller's stream.
+func TestNoStreamIsResumedWithoutASession(t *testing.T) {
+	got := make(chan string, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodGet {
+			got <- req.Header.Get("Last-Event-ID")
+		}
+		w.WriteHeader(http.StatusMethodNotAllowed)
+	}))
+	defer server.Close()
+	g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf("version: 1\nservers: {up: {url: %q, pinned: false}}\n", server.URL) + allowAll}))
+	equal(t, "the status", g.Do("GET", "/mcp", "", "Last-Event-ID", "another's").Status, 405)
+	equal(t, "the event that the server was given", <-got, "")
 }

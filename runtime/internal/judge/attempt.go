@@ -130,7 +130,7 @@ func (a *attempt) settle(tx *store.Tx) {
 		if a.found != nil {
 			approval.Spend(tx, *a.found)
 		}
-		if a.earlier != nil {
+		if a.earlier != nil && a.req.running == nil {
 			tx.Drop(a.earlier.note)
 		}
 		if a.found != nil || a.earlier != nil && a.earlier.Approval != "" {

@@ -59,6 +59,8 @@ type Request struct {
 	Receipt      string
 	// RequestState, like Call.Inputs, claims that this is a later round of an earlier call.
 	RequestState *jsonval.Value
+
+	running *pass // of the call that [Judge.Input] judges again
 }
 
 // NewRequestID returns an id for Request.ID.

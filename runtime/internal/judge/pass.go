@@ -50,6 +50,11 @@ func roundKey(call store.Lock, state *jsonval.Value) store.Lock {
 
 // takePass judges the call again without its own marks, if it has passed before.
 func (a *attempt) takePass(tx *store.Tx) {
+	if p := a.req.running; p != nil {
+		a.earlier, a.pass = &earlierPass{pass: *p}, *p
+		a.decided(a.match.Decide(&view{past: tx, minus: p.Marks}))
+		return
+	}
 	note, ok := tx.FirstNote(a.req.Call.Caller, store.PassNotes, hex.EncodeToString(a.passKey[:]))
 	var p pass
 	if !ok || json.Unmarshal(note.Value, &p) != nil {
@@ -93,6 +98,14 @@ func (j *Judge) InputRequired(ctx context.Context, r Result, requestState *jsonv
 		return err
 	}
 	return j.store.Keep(ctx, note)
+}
+
+// Input judges what a client supplies to a call that has passed and is still running, as it would
+// a later round. It leaves no pass behind, which a new run of the tool could take.
+func (j *Judge) Input(ctx context.Context, e *engine.Engine, of Result, inputs *jsonval.Value) Result {
+	req := of.Request
+	req.Call.Inputs, req.RequestState, req.running = inputs, nil, new(of.pass)
+	return j.Call(ctx, e, req)
 }
 
 // uncounted returns what the call's marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
@@ -35,19 +34,26 @@ func (r *request) call(srv *server, m wire.Message) {
 
 func (r *request) checkCall(srv *server, m wire.Message) *wire.Error {
 	args, isTool := m.Params().Get("arguments"), m.Method() == wire.ToolsCall
-	switch skill, inputs := m.Meta(metaSkill), m.Params().Get("inputResponses"); {
+	switch skill, badInputs := m.Meta(metaSkill), checkInputs(m); {
 	case m.Name() == "":
 		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be a string that is not empty", wire.NameKey(m.Method()))
 	case args.Kind() > jsonval.Null && args.Kind() != jsonval.Object:
 		return wire.Errorf(wire.CodeInvalidParams, "params.arguments must be an object")
-	case inputs.Kind() > jsonval.Null && inputs.Kind() != jsonval.Object:
-		return wire.Errorf(wire.CodeInvalidParams, "params.inputResponses must be an object")
+	case badInputs != nil:
+		return badInputs
 	case skill != nil && skill.Kind() != jsonval.String:
 		return wire.Errorf(wire.CodeInvalidParams, "params._meta[%q] must be a string", metaSkill)
 	case isTool && reserved(m.Name()):
 		return unknownName("tool", m.Name())
 	case isTool && r.header != nil:
 		return r.config.params[srv.name+"."+m.Name()].Check(r.header, args, r.revision.Modern())
+	}
+	return nil
+}
+
+func checkInputs(m wire.Message) *wire.Error {
+	if kind := m.Params().Get("inputResponses").Kind(); kind > jsonval.Null && kind != jsonval.Object {
+		return wire.Errorf(wire.CodeInvalidParams, "params.inputResponses must be an object")
 	}
 	return nil
 }
@@ -198,10 +204,4 @@ func (r *request) reportWaiting(ctx context.Context, approval string) {
 			return
 		}
 	}
-}
-
-// dryRun decides a call as if nothing had come before it, and leaves no trace.
-func dryRun(e *engine.Engine, call lang.Call) engine.Outcome {
-	call.At = time.Now()
-	return e.Match(call).Decide(nil)
 }

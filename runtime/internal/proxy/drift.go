@@ -50,13 +50,14 @@ func (l *link) listTools(ctx context.Context, revision wire.Revision) ([]*jsonva
 	return tools, l.saw(tools, revision, epoch, true), nil
 }
 
-// saw takes in a whole listing or a page, and returns a view of just that.
+// saw takes in a whole listing or a page, and returns the view to filter it by.
 func (l *link) saw(tools []*jsonval.Value, revision wire.Revision, epoch int64, whole bool) *view {
 	p, revision := l.session.proxy, l.speak(revision)
 	pins := p.config.Load().pins(l.server.name)
 	seen := newView(pins, tools, revision, epoch)
 	l.mu.Lock()
-	before, after := l.view.Load(), seen
+	before := l.view.Load()
+	after := seen.withDriftOf(before, pins)
 	if !whole {
 		after = before.plus(seen)
 	}
@@ -68,6 +69,9 @@ func (l *link) saw(tools []*jsonval.Value, revision wire.Revision, epoch int64, 
 	}
 	if !after.at.IsZero() {
 		p.compare(l.server, l.session, before, after)
+	}
+	if whole {
+		return after
 	}
 	return seen
 }
@@ -133,8 +137,16 @@ func (l *link) recheck() {
 // straight to the model.
 func (r *request) pinnedInstructions(srv *server, greeting *jsonval.Value) *jsonval.Value {
 	pins := r.config.pins(srv.name)
-	live := greeting.Get("instructions")
-	if live == nil || live.Text() == pins.Instructions || !pins.Pinned || !r.enforced() {
+	if !pins.Pinned || !r.enforced() {
+		return greeting
+	}
+	// Some clients would take a key in another letter case for it.
+	if wire.CaseClash(greeting, "instructions") {
+		greeting = jsonval.NewObject(slices.DeleteFunc(slices.Clone(greeting.Members()), func(m jsonval.Member) bool {
+			return wire.CaseClash(jsonval.NewObject(m), "instructions")
+		})...)
+	}
+	if live := greeting.Get("instructions"); live == nil || live.Text() == pins.Instructions {
 		return greeting
 	}
 	if srv.warnings.Allow() {

@@ -45,7 +45,11 @@ func (r *request) exchange(l *link, m wire.Message, header http.Header) (e upstr
 		l.note(ctx, err)
 	}()
 	revision := l.speak(r.revision)
-	out := upstream.Request{Message: m, Revision: revision, Header: header, Resumable: r.resumable(l)}
+	if !revision.Modern() && r.isCall() {
+		l.begin(r)
+		defer l.end(r)
+	}
+	out := upstream.Request{Message: r.relateOwnTask(l.server, m), Revision: revision, Header: header, Resumable: r.resumable(l)}
 	r.trace(ctx, l, &out)
 	r.epoch = l.server.epoch.Load()
 
@@ -57,30 +61,33 @@ func (r *request) exchange(l *link, m wire.Message, header http.Header) (e upstr
 	}
 	x := l.conn.Start(ctx, out)
 	defer x.Close()
-	if e, err = r.pump(l, x); revision.Modern() != r.revision.Modern() {
-		e.Status = 0
+	if e, err = r.pump(l, x); !r.revision.Modern() && r.session.merged() {
+		e.Status = 0 // in a session it would speak for all servers
 	}
 	return e, err
 }
 
 // trace gives the server a trace context: the gateway's own, or with telemetry off the client's.
 func (r *request) trace(ctx context.Context, l *link, out *upstream.Request) {
-	context := telemetry.Outgoing(ctx)
-	switch {
-	case l.server.remote():
-		if context.Traceparent == "" {
-			context = telemetry.FromHeader(r.header)
+	own := telemetry.Outgoing(ctx)
+	// A child has no other place for it, and an HTTP server may prefer _meta to the header.
+	if m := out.Message; own.Traceparent != "" && (!l.server.remote() || m.Meta("traceparent") != nil) {
+		var state *jsonval.Value
+		if own.Tracestate != "" {
+			state = jsonval.NewString(own.Tracestate)
 		}
-		if out.Header == nil {
-			out.Header = make(http.Header, 8)
-		}
-		context.SetHeader(out.Header)
-	case context.Traceparent != "": // a child has no other place for it
-		out.Message = out.Message.Set(jsonval.NewString(context.Traceparent), "params", "_meta", "traceparent")
-		if context.Tracestate != "" {
-			out.Message = out.Message.Set(jsonval.NewString(context.Tracestate), "params", "_meta", "tracestate")
-		}
+		out.Message = m.Set(m.Params().Get("_meta").With("traceparent", jsonval.NewString(own.Traceparent)).With("tracestate", state), "params", "_meta")
 	}
+	if !l.server.remote() {
+		return
+	}
+	if own.Traceparent == "" {
+		own = telemetry.FromHeader(r.header)
+	}
+	if out.Header == nil {
+		out.Header = make(http.Header, 8)
+	}
+	own.SetHeader(out.Header)
 }
 
 // pump passes events on as they arrive, and returns the response.

@@ -14,8 +14,8 @@ import (
 // listenToAll serves a subscription on the merged endpoint, where it outlasts each server's failures.
 func (r *request) listenToAll() {
 	asked := r.message.Params().Get("notifications")
-	if asked.Kind() != jsonval.Object || asked.Get(filterResources).Len()+asked.Get(filterTasks).Len() > maxSubscriptions {
-		r.reject(wire.Errorf(wire.CodeInvalidParams, "params.notifications must be an object that names at most %d resources and tasks", maxSubscriptions))
+	if err := checkFilter(asked); err != nil {
+		r.reject(err)
 		return
 	}
 	changes := jsonval.NewObject()
@@ -30,8 +30,9 @@ func (r *request) listenToAll() {
 		shares[srv.name] = share.With(key, jsonval.NewArray(append(share.Get(key).Elems(), own)...))
 		agreed = agreed.With(key, jsonval.NewArray(append(agreed.Get(key).Elems(), theirs)...))
 	}
+	list := sync.OnceValue(r.listResources)
 	for _, uri := range asked.Get(filterResources).Elems() {
-		if srv := r.home(uri.Text()); srv != nil {
+		if srv := r.home(uri.Text(), list); srv != nil {
 			add(srv, filterResources, uri, uri)
 		}
 	}

@@ -21,6 +21,9 @@ func (r *request) serveStream(out *httpSink) {
 		r.reject(errHTTPMethod)
 		return
 	}
+	if s.shared {
+		last = "" // it was given no event's id, and the server cannot tell whose stream that is
+	}
 	if began, ok := s.resumes.find(last); ok && tunnelled {
 		r.resume(srv, began, last)
 		return
@@ -89,6 +92,10 @@ func (r *request) resume(srv *server, began *request, last string) {
 		return
 	}
 	defer l.release()
+	if r.isCall() {
+		l.begin(r)
+		defer l.end(r)
+	}
 	x := l.conn.Get(r.ctx, upstream.Request{Message: r.message, Revision: l.speak(r.revision), Resumable: true}, last)
 	defer x.Close()
 	if e, err := r.pump(l, x); err != nil {
@@ -163,4 +170,10 @@ func (rs *resumptions) find(event string) (*request, bool) {
 		}
 	}
 	return nil, false
+}
+
+func (rs *resumptions) forget() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.streams, rs.bytes = nil, 0
 }

@@ -43,6 +43,7 @@ type link struct {
 	mu        sync.Mutex
 	listedIn  wire.Revision
 	resources resourceIndex
+	running   []*request // the calls at a server that can ask about them
 }
 
 var errRetired = errors.New("its connection was replaced")

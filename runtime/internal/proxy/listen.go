@@ -33,6 +33,17 @@ func changeFilter(method string) string {
 	return ""
 }
 
+// checkFilter refuses a subscription whose tasks a server could read differently from the gateway.
+func checkFilter(filter *jsonval.Value) *wire.Error {
+	tasks := present(filter.Get(filterTasks))
+	if filter.Kind() != jsonval.Object || wire.CaseClash(filter, filterTasks) || tasks != nil && tasks.Kind() != jsonval.Array ||
+		filter.Get(filterResources).Len()+tasks.Len() > maxSubscriptions {
+		return wire.Errorf(wire.CodeInvalidParams, "params.notifications must be an object that names at most %d resources and tasks, in the arrays %s and %s",
+			maxSubscriptions, filterResources, filterTasks)
+	}
+	return nil
+}
+
 // A listener is an acknowledged subscriptions/listen.
 type listener struct {
 	filter *jsonval.Value
@@ -80,7 +91,12 @@ func (r *request) closeSubscription() {
 
 // listenToOne passes a subscription through, and adds the gateway's own news to it.
 func (r *request) listenToOne(srv *server) {
-	for _, id := range r.message.Params().Get("notifications").Get(filterTasks).Elems() {
+	filter := r.message.Params().Get("notifications")
+	if err := checkFilter(filter); err != nil && present(filter) != nil {
+		r.reject(err)
+		return
+	}
+	for _, id := range filter.Get(filterTasks).Elems() {
 		if _, err := r.taskCall(srv, id.Text()); err != nil {
 			r.reject(err)
 			return
@@ -122,7 +138,9 @@ func (r *request) listenOnce(ctx context.Context, srv *server, onAck func(upstre
 	defer l.release()
 	ctx, stop := until(ctx, l.current)
 	defer stop()
-	x := l.conn.Start(ctx, upstream.Request{Message: r.message, Revision: r.revision})
+	out := upstream.Request{Message: r.message, Revision: r.revision}
+	r.trace(ctx, l, &out)
+	x := l.conn.Start(ctx, out)
 	defer x.Close()
 	for {
 		e, err := x.Next()

@@ -68,10 +68,7 @@ func (r *request) split(joined string) (*server, string) {
 // route returns the server that the name at path belongs to, and the message with that server's
 // own name in it. With no server, the request has been finished.
 func (r *request) route(kind string, path ...string) (*server, wire.Message) {
-	joined := r.message.Value
-	for _, key := range path {
-		joined = joined.Get(key)
-	}
+	joined := wire.At(r.message.Value, path...)
 	srv, own := r.split(joined.Text())
 	if srv == nil {
 		r.reject(unknownName(kind, joined.Text()))

@@ -1,9 +1,6 @@
 package proxy
 
 import (
-	"strings"
-
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
@@ -21,7 +18,7 @@ func (r *request) notify() {
 		if !r.session.shared && (method == wire.RootsChanged || method == wire.Cancelled) {
 			for _, l := range r.session.openLinks() {
 				if !l.greeting.Revision.Modern() {
-					_ = l.conn.Notify(r.ctx, upstream.Request{Message: r.message, Revision: l.greeting.Revision})
+					_ = r.tell(l)
 				}
 			}
 		}
@@ -29,13 +26,13 @@ func (r *request) notify() {
 	}
 }
 
-// tellOnly passes a notification or a response on to the session's one server.
+// tellOnly passes a notification on to the session's one server.
 func (r *request) tellOnly() {
 	srv := r.onlyServer()
 	if srv == nil {
 		return
 	}
-	// A shared child has other ids, and asks no client anything.
+	// A shared child has other ids.
 	if r.session.shared && !srv.remote() {
 		r.accept()
 		return
@@ -48,7 +45,7 @@ func (r *request) tellOnly() {
 	defer l.release()
 	initialized := r.message.Method() == wire.Initialized
 	if !initialized || l.greeting.Revision == "" {
-		if err := l.conn.Notify(r.ctx, upstream.Request{Message: r.message, Revision: l.speak(r.revision)}); err != nil {
+		if err := r.tell(l); err != nil {
 			l.note(r.ctx, err)
 			r.fail(srv, err)
 			return
@@ -60,29 +57,10 @@ func (r *request) tellOnly() {
 	r.accept()
 }
 
-// Servers choose the ids of their requests without knowing of each other, so in a merged session
-// each id gets its server's name in front.
-const idSeparator = ":"
-
-func qualifyID(srv *server, id *jsonval.Value) *jsonval.Value {
-	return jsonval.NewString(srv.name + idSeparator + id.String())
-}
-
-// answerQuestion handles a client's response to a server's request.
-func (r *request) answerQuestion() {
-	if !r.session.merged() {
-		r.tellOnly()
-		return
+func (r *request) tell(l *link) error {
+	out := upstream.Request{Message: r.message, Revision: l.speak(r.revision)}
+	if r.message.Meta("traceparent") != nil {
+		r.trace(r.ctx, l, &out)
 	}
-	defer r.accept()
-	if r.session.shared || r.session.question.answer(r.message) {
-		return
-	}
-	name, rest, _ := strings.Cut(r.message.ID().Text(), idSeparator)
-	id, err := jsonval.Parse([]byte(rest), jsonval.Limits{})
-	for _, l := range r.session.openLinks() {
-		if err == nil && l.server.name == name && !l.greeting.Revision.Modern() {
-			_ = l.conn.Notify(r.ctx, upstream.Request{Message: r.message.Set(id, "id"), Revision: l.greeting.Revision})
-		}
-	}
+	return l.conn.Notify(r.ctx, out)
 }

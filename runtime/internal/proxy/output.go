@@ -16,16 +16,37 @@ var errClientGone = errors.New("the client has gone")
 
 // source returns the call that a server's output is recorded under.
 func (r *request) source(srv *server) judge.Result {
-	if r.subject.Request.Call.Tool != "" {
+	if r.isCall() {
 		return r.subject
 	}
 	return judge.Result{Request: r.about(srv.name, "")}
 }
 
-// inspect is the one way from a server to a client. It reports false for a message that is blocked.
+// inspect is inspectAs for what belongs to the request.
 func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
+	return r.inspectAs(judge.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !judged(r.message.Method())}, e)
+}
+
+// inspectNews is inspect for what comes beside a response, where news of a task is its tool's output.
+func (r *request) inspectNews(l letter, e upstream.Event) (frame, bool) {
+	srv := l.from.server
+	if method := e.Message.Method(); method == wire.TaskUpdated || method == wire.TaskStatus {
+		call, err := r.taskCall(srv, e.Message.Params().Get("taskId").Text())
+		if err == nil {
+			return r.inspectAs(judge.Output{Of: call, Quiet: true}, e)
+		}
+		// It may be ahead of the result that begins the task. But a server with no sessions cannot tell callers apart.
+		if !r.isCall() && srv.remote() && !l.conn.HasSession() {
+			return frame{Event: e}, false
+		}
+	}
+	return r.inspect(srv, e)
+}
+
+// inspectAs is the one way from a server to a client. It reports false for a message that is blocked.
+func (r *request) inspectAs(out judge.Output, e upstream.Event) (frame, bool) {
 	m := e.Message
-	out := judge.Output{Of: r.source(srv), Message: m.Value, Quiet: !m.IsResponse() || !judged(r.message.Method())}
+	out.Message = m.Value
 	// A response's id is the client's own, and a long one may look like anything.
 	const harmless = 8
 	if m.IsResponse() && len(m.ID().Literal()) > harmless {
@@ -83,9 +104,9 @@ func (r *request) pass(l letter, e upstream.Event) error {
 		// Only a client that has a way to answer is asked.
 		ok := r.out.streams() && (!m.IsRequest() || !r.session.shared || r.session.tunnelled(l.from.server))
 		if ok {
-			f, ok = r.inspect(l.from.server, e)
+			f, ok = r.inspectNews(l, e)
 		}
-		if f.Message = r.qualify(l.from.server, f.Message); !ok {
+		if f.Message = r.qualify(l.from.server, f.Message); !ok || !r.noteQuestion(letter{l.from, l.conn, m}, f.Message) {
 			l.conn.Decline(m)
 			f.Message = wire.Message{}
 		}
@@ -114,4 +135,9 @@ func (r *request) qualify(srv *server, m wire.Message) wire.Message {
 		m = m.Set(qualifyID(srv, m.Params().Get("requestId")), "params", "requestId")
 	}
 	return renameTasks(m, func(id string) string { return r.proxy().join(srv.name, id) })
+}
+
+// qualifyID keeps apart the ids of requests, which servers choose without knowing of each other.
+func qualifyID(srv *server, id *jsonval.Value) *jsonval.Value {
+	return jsonval.NewString(srv.name + ":" + id.String())
 }

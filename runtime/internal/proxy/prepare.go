@@ -83,7 +83,8 @@ func (r *request) callUnprepared(srv *server, req judge.Request, cause error) {
 		return
 	}
 	e := r.config.engine
-	decision := dryRun(e, req.Call).Decision
+	req.Call.At = time.Now()
+	decision := e.Match(req.Call).Decide(nil).Decision
 	denied := decision.Verdict == lang.Deny
 	if !denied {
 		decision = lang.Decision{

@@ -45,7 +45,6 @@ type Proxy struct {
 	options  Options
 	config   atomic.Pointer[config]
 	sessions registry
-	tasks    recent[taskKey, *jsonval.Value] // the arguments of the calls that began them
 
 	life     context.Context
 	end      context.CancelCauseFunc

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -37,14 +38,12 @@ var (
 	}
 )
 
+func formOf(result judge.Result) form { return cmp.Or(forms[result.Refusal], formDenied) }
+
 // refuse finishes a request that the policy does not let through.
 func (r *request) refuse(result judge.Result) {
-	how, special := forms[result.Refusal]
-	if !special {
-		how = formDenied
-	}
 	decision := decisionJSON(result.Decision)
-	r.finish(r.refusal(how, result.Text(), decision, jsonval.NewObject(jsonval.Field(metaDecision, decision))))
+	r.finish(r.refusal(formOf(result), result.Text(), decision, jsonval.NewObject(jsonval.Field(metaDecision, decision))))
 }
 
 // block finishes a request whose answer may not be shown.
@@ -113,7 +112,12 @@ func (r *request) fail(srv *server, err error) {
 			return
 		}
 	}
-	r.reject(r.failure(srv, err))
+	// The cause may quote what the server sent in place of HTTP.
+	e := r.failure(srv, err)
+	if f, _ := r.inspectAs(judge.Output{Of: r.source(srv), Quiet: true}, upstream.Event{Message: e.Response(nil)}); f.outcome != lang.Clean {
+		e = &wire.Error{Status: e.Status, Code: e.Code, Message: "server " + srv.name + ": it failed with words that were withheld (" + strings.Join(f.signals, ", ") + ")"}
+	}
+	r.reject(e)
 }
 
 func (r *request) failure(srv *server, err error) *wire.Error {

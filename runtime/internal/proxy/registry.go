@@ -18,7 +18,13 @@ type registry struct {
 	live   map[*session]bool
 	byID   map[string]*session
 	shared map[sessionKey]*session
-	counts map[string]int
+	owners map[string]*owner // by caller
+}
+
+// An owner is what all of a caller's sessions have in common. It lasts as long as any of them.
+type owner struct {
+	sessions, withID int                      // under the registry's lock
+	tasks            recent[string, keptCall] // by taskName
 }
 
 func (r *registry) all() []*session {
@@ -40,13 +46,18 @@ func (r *registry) find(id, caller, endpoint string) *session {
 // add needs the lock.
 func (r *registry) add(s *session) {
 	if r.live == nil {
-		r.live, r.byID, r.shared, r.counts = map[*session]bool{}, map[string]*session{}, map[sessionKey]*session{}, map[string]int{}
+		r.live, r.byID, r.shared, r.owners = map[*session]bool{}, map[string]*session{}, map[sessionKey]*session{}, map[string]*owner{}
 	}
+	if s.owner = r.owners[s.caller]; s.owner == nil {
+		s.owner = new(owner)
+		r.owners[s.caller] = s.owner
+	}
+	s.owner.sessions++
 	if r.live[s] = true; s.shared {
 		r.shared[s.sessionKey] = s
 	} else if s.id != "" {
 		r.byID[s.id] = s
-		r.counts[s.caller]++
+		s.owner.withID++
 	}
 }
 
@@ -60,7 +71,10 @@ func (r *registry) remove(s *session) {
 		delete(r.shared, s.sessionKey)
 	} else if s.id != "" {
 		delete(r.byID, s.id)
-		r.counts[s.caller]--
+		s.owner.withID--
+	}
+	if s.owner.sessions--; s.owner.sessions == 0 {
+		delete(r.owners, s.caller)
 	}
 }
 
@@ -69,7 +83,7 @@ func (p *Proxy) httpSession(caller, endpoint, only string) (*session, error) {
 	r := &p.sessions
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.counts[caller] >= maxSessions {
+	if o := r.owners[caller]; o != nil && o.withID >= maxSessions {
 		return nil, errSessions
 	}
 	s := p.newSession(sessionKey{id: rand.Text(), caller: caller, only: only})

@@ -92,7 +92,7 @@ func (r *request) admit() bool {
 	method := m.Method()
 	decision := e.Method(caller, method)
 	known := wire.Known(method)
-	if !known && !wire.Known(strings.ToLower(strings.ToUpper(strings.TrimSpace(method)))) && r.enforced() {
+	if !known && !wire.Known(strings.ToLower(strings.ToUpper(strings.TrimSpace(method)))) {
 		// A server's own method passes only if `methods` asks for it.
 		known = len(e.Document().Policies[e.PolicyFor(caller)].Methods) > 0 && decision.Verdict == lang.Allow
 	}
@@ -107,9 +107,9 @@ func (r *request) admit() bool {
 		r.reject(errUnknownMethod)
 	case method == wire.Initialize && len(m.String()) > maxHello:
 		r.reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxHello))
-	case judged(method), decision.Verdict != lang.Deny && decision.Would == "":
+	case judged(method), wire.Known(method) && decision.Verdict != lang.Deny && decision.Would == "":
 		return true
-	default:
+	default: // a server's own method may do anything, so it is recorded too
 		result := r.proxy().options.Judge.Record(r.ctx, e, r.about(r.session.only, method), decision)
 		if !result.Passed() {
 			r.refuse(result)

@@ -65,19 +65,23 @@ func (s *session) noteLinks(srv *server, result *jsonval.Value) {
 	}
 }
 
+// listResources renews the indexes, and returns the servers that have resources or did not answer.
+func (r *request) listResources() []part {
+	r.gather(wire.TemplatesList)
+	return slices.DeleteFunc(r.gather(wire.ResourcesList), func(p part) bool { return p.err == nil && !p.link.can("resources") })
+}
+
 // home returns the server that a resource belongs to, or nil. Servers are never tried in turn: that
 // would tell each what is asked of the others.
-func (r *request) home(uri string) *server {
+func (r *request) home(uri string, list func() []part) *server {
 	if srv, fit := r.bestFit(uri); fit == listed {
 		return srv
 	}
-	r.gather(wire.TemplatesList)
-	parts := r.gather(wire.ResourcesList)
+	parts := list()
 	srv, fit := r.bestFit(uri)
 	if name, linked := r.session.homes.get(uri); linked && fit < listed {
 		return r.config.servers[name]
 	}
-	parts = slices.DeleteFunc(parts, func(p part) bool { return p.err == nil && !p.link.can("resources") })
 	if srv == nil && len(parts) == 1 && parts[0].err == nil {
 		return parts[0].server // no other has resources
 	}
@@ -96,7 +100,7 @@ func (r *request) bestFit(uri string) (best *server, bestFit int) {
 
 // routeResource is home that finishes the request if the resource has none.
 func (r *request) routeResource(uri string) *server {
-	srv := r.home(uri)
+	srv := r.home(uri, r.listResources)
 	if srv == nil {
 		e := wire.Errorf(wire.CodeInvalidParams, "Resource not found")
 		if !r.revision.Modern() {

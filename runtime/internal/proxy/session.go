@@ -28,18 +28,19 @@ const (
 type session struct {
 	proxy *Proxy
 	sessionKey
+	owner    *owner
 	endpoint string // as the URL names it
 	shared   bool
 	stdio    bool
 	life     context.Context
 	end      context.CancelCauseFunc
 
-	outbox   mailbox // what belongs to no request
-	flights  flights
-	fetches  singleflight.Group
-	resumes  resumptions
-	homes    recent[string, string] // a server's name, by the URI of a resource that it has linked to
-	question questions
+	outbox    mailbox // what belongs to no request
+	flights   flights
+	fetches   singleflight.Group
+	resumes   resumptions
+	homes     recent[string, string] // a server's name, by the URI of a resource that it has linked to
+	questions questions
 
 	mu         sync.Mutex
 	hello      *jsonval.Value // the parameters of initialize, to greet a restarted server with
@@ -139,6 +140,9 @@ func (p *Proxy) tidy() {
 		if idle > sessionIdle {
 			s.end(errIdle)
 			continue
+		}
+		if idle > childIdle {
+			s.resumes.forget()
 		}
 		for _, l := range s.openLinks() {
 			err := l.conn.Err()

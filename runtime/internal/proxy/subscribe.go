@@ -26,7 +26,8 @@ func (s *session) remember(l *link, m wire.Message) bool {
 	uri := strings.Clone(m.Params().Get("uri").Text())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.subscribed[uri]; old.stop != nil {
+	old, renewed := s.subscribed[uri]
+	if old.stop != nil && m.Method() != wire.SetLevel {
 		old.stop()
 	}
 	switch m.Method() {
@@ -37,7 +38,7 @@ func (s *session) remember(l *link, m wire.Message) bool {
 	case wire.Unsubscribe:
 		delete(s.subscribed, uri)
 	case wire.Subscribe:
-		if len(s.subscribed) >= maxSubscriptions || len(uri) > maxURI {
+		if len(s.subscribed) >= maxSubscriptions && !renewed || len(uri) > maxURI {
 			return false
 		}
 		sub := subscription{server: l.server.name}

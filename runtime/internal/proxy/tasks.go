@@ -1,10 +1,11 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -17,11 +18,26 @@ const (
 	noteTask = "task"
 	// A task is its caller's for its time to live, but no less than an hour and no more than a week.
 	minTaskLife, maxTaskLife = time.Hour, 7 * 24 * time.Hour
-	// The store holds no arguments. Up to this size they stay in memory, to judge later input by.
+	// The store holds no arguments. Up to this size a call stays in memory, to judge later input by.
 	maxTaskArgs = 32 << 10
 )
 
-type taskKey struct{ caller, task string }
+// A keptCall is the call that began a task. It holds on to nothing of its request's body.
+type keptCall struct {
+	judge.Result
+	args []byte
+}
+
+func keepCall(call judge.Result) keptCall {
+	kept := keptCall{Result: call}
+	c := &kept.Request.Call
+	if c.Args != nil {
+		kept.args = c.Args.Bytes()
+	}
+	c.Args, c.Inputs, c.Skill = nil, nil, strings.Clone(c.Skill)
+	kept.Args, kept.Inputs, kept.Request.RequestState = nil, nil, nil
+	return kept
+}
 
 func taskName(srv *server, id string) string { return srv.name + "/" + id }
 
@@ -44,27 +60,29 @@ func (r *request) claimTask(srv *server, result *jsonval.Value) error {
 	if r.proxy().options.Store.Keep(r.ctx, note) != nil {
 		return errUnrecorded
 	}
-	// Parsed anew, so that the rest of the request's body can be freed.
-	if text := call.Args.String(); call.Args != nil && len(text) <= maxTaskArgs {
-		args, _ := jsonval.Parse([]byte(text), r.proxy().options.Limits)
-		r.proxy().tasks.put(taskKey{call.Caller, note.Key}, args)
+	if len(call.Args.String()) <= maxTaskArgs {
+		r.session.owner.tasks.put(note.Key, keepCall(r.subject))
 	}
 	return nil
 }
 
-// taskCall returns the call that began one of the caller's tasks.
-func (r *request) taskCall(srv *server, id string) (judge.Request, *wire.Error) {
-	req := r.about(srv.name, "")
-	note, err := r.proxy().options.Store.Note(r.ctx, req.Call.Caller, noteTask, taskName(srv, id))
+// taskCall returns the call that began one of the caller's tasks. If that is no longer in memory, it
+// has only the tool, and no verdict.
+func (r *request) taskCall(srv *server, id string) (judge.Result, *wire.Error) {
+	p, call := r.proxy(), judge.Result{Request: r.about(srv.name, "")}
+	note, err := p.options.Store.Note(r.ctx, r.session.caller, noteTask, taskName(srv, id))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return req, unknownName("task", id)
+		return call, unknownName("task", id)
 	case err != nil:
-		return req, wire.Errorf(wire.CodeInternal, "the gateway's store cannot be reached, so it cannot tell whose task this is")
+		return call, wire.Errorf(wire.CodeInternal, "the gateway's store cannot be reached, so it cannot tell whose task this is")
 	}
-	req.Call.Tool = string(note.Value)
-	req.Call.Args, _ = r.proxy().tasks.get(taskKey{req.Call.Caller, note.Key})
-	return req, nil
+	call.Request.Call.Tool = string(note.Value)
+	if kept, ok := r.session.owner.tasks.get(note.Key); ok && kept.Request.Call.Tool == call.Request.Call.Tool {
+		call = kept.Result
+		call.Request.Call.Args, _ = jsonval.Parse(kept.args, p.options.Limits)
+	}
+	return call, nil
 }
 
 // owned returns the filter for a server's list of tasks.
@@ -77,43 +95,65 @@ func (r *request) owned(srv *server) func(*jsonval.Value) bool {
 
 // serveTask handles a request about one task, whose result is inspected as its tool's.
 func (r *request) serveTask(srv *server, m wire.Message) {
-	req, err := r.taskCall(srv, m.Name())
-	if err != nil {
+	call, err := r.taskCall(srv, m.Name())
+	if err = cmp.Or(err, checkInputs(m)); err != nil {
 		r.reject(err)
 		return
 	}
 	if inputs := present(m.Params().Get("inputResponses")); inputs != nil {
-		// The call has passed and been counted. What is judged is whether the input makes it worse.
-		e, with := r.config.engine, req
-		with.Call.Inputs = inputs
-		before, after := dryRun(e, req.Call), dryRun(e, with.Call)
-		if after.Verdict == lang.Deny || after.Verdict == lang.PendingApproval && (before.Verdict != after.Verdict || before.RuleDigest != after.RuleDigest) {
-			after.Verdict = lang.Deny
-			r.refuse(r.proxy().options.Judge.Record(r.ctx, e, with, after.Decision))
+		result := r.judgeInput(srv, []judge.Result{call}, inputs)
+		if !result.Passed() {
+			r.refuse(result)
 			return
 		}
-		if after.Inputs != nil {
-			m = m.Set(after.Inputs, "params", "inputResponses")
+		if result.Inputs != inputs {
+			m = m.Set(result.Inputs, "params", "inputResponses")
 		}
 	}
-	r.subject = judge.Result{Request: req}
+	r.subject = call
 	r.relay(srv, m)
 }
 
-// taskPlaces are where the protocol names a task, within a result or parameters.
-var taskPlaces = [][]string{{"taskId"}, {"task", "taskId"}, {"_meta", wire.MetaRelatedTask, "taskId"}}
+// relatedTask returns the task that parameters, or a result, say they belong to.
+func relatedTask(body *jsonval.Value) string {
+	return body.Get("_meta").Get(wire.MetaRelatedTask).Get("taskId").Text()
+}
+
+// ownTaskID returns a server's own id for what the client calls id, if that can be one of its tasks.
+func (r *request) ownTaskID(srv *server, id string) (string, bool) {
+	if !r.session.merged() {
+		return id, id != ""
+	}
+	return strings.CutPrefix(id, r.proxy().join(srv.name, ""))
+}
+
+// relateOwnTask lets a request say that it belongs to a task only if that is the caller's: a server
+// may put what comes of the request among that task's messages.
+func (r *request) relateOwnTask(srv *server, m wire.Message) wire.Message {
+	if m.Meta(wire.MetaRelatedTask) == nil {
+		return m
+	}
+	var related *jsonval.Value
+	if id, ok := r.ownTaskID(srv, relatedTask(m.Params())); ok {
+		if _, err := r.taskCall(srv, id); err == nil {
+			related = jsonval.NewObject(wire.Text("taskId", id))
+		}
+	}
+	return m.Set(related, "params", "_meta", wire.MetaRelatedTask)
+}
+
+// taskPlaces are where the protocol names a server's task, within a result or parameters.
+var taskPlaces = [][]string{{"_meta", wire.MetaRelatedTask, "taskId"}, {"taskId"}, {"task", "taskId"}}
 
 func renameTasks(m wire.Message, rename func(id string) string) wire.Message {
-	body := "params"
+	body, places := "params", taskPlaces
 	if m.IsResponse() {
 		body = "result"
+	} else if m.IsRequest() {
+		places = places[:1] // a server's tasks/get and the like are about the client's own tasks
 	}
-	for _, place := range taskPlaces {
-		id := m.Get(body)
-		for _, key := range place {
-			id = id.Get(key)
-		}
-		if id.Kind() == jsonval.String {
+	for _, place := range places {
+		if id := wire.At(m.Get(body), place...); id.Kind() == jsonval.String {
 			m = m.Set(m.Get(body).WithPath(jsonval.NewString(rename(id.Text())), place...), body)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -70,17 +69,20 @@ func (r *request) gatherInput(l *link, m, response wire.Message) (next wire.Mess
 
 var errCannotAsk = errors.New("it needs input that this client cannot be asked for")
 
-func (r *request) ask(question *jsonval.Value, found frame) (*jsonval.Value, error) {
-	method := question.Get("method").Text()
+func (r *request) ask(request *jsonval.Value, found frame) (*jsonval.Value, error) {
+	method := request.Get("method").Text()
 	if r.session.shared || !r.out.streams() || method != "elicitation/create" && method != "sampling/createMessage" && method != wire.RootsList {
 		return nil, errCannotAsk
 	}
-	id, params := jsonval.NewString("mcpfw-"+rand.Text()), question.Get("params")
+	id, params := jsonval.NewString("mcpfw-"+rand.Text()), request.Get("params")
 	if params.Get("mode").Text() == "url" {
 		params = params.With("elicitationId", id) // which 2025-11-25 requires
 	}
-	answered, forget := r.session.question.open(id)
-	defer forget()
+	answered := make(chan wire.Message, 1)
+	if !r.session.questions.put(id, &question{answered: answered}) {
+		return nil, errCannotAsk
+	}
+	defer r.session.questions.take(wire.Key(id))
 	found.Event = upstream.Event{Message: wire.NewRequest(id, method, params)}
 	if found.signals != nil {
 		found = found.labelled()
@@ -100,22 +102,4 @@ func (r *request) ask(question *jsonval.Value, found frame) (*jsonval.Value, err
 	case <-ctx.Done():
 	}
 	return nil, errors.New("it needs input, and the client gave none")
-}
-
-// questions are the gateway's requests to a client that are still open.
-type questions struct{ waiting sync.Map }
-
-func (q *questions) open(id *jsonval.Value) (<-chan wire.Message, func()) {
-	answered := make(chan wire.Message, 1)
-	q.waiting.Store(id.Text(), answered)
-	return answered, func() { q.waiting.Delete(id.Text()) }
-}
-
-// answer reports whether a response is to one of them.
-func (q *questions) answer(response wire.Message) bool {
-	answered, ok := q.waiting.LoadAndDelete(response.ID().Text())
-	if ok {
-		answered.(chan wire.Message) <- response
-	}
-	return ok
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
@@ -29,11 +30,7 @@ var abilityPaths = [...][]string{
 
 func abilitiesOf(capabilities *jsonval.Value) (a abilities) {
 	for i, path := range abilityPaths {
-		v := capabilities
-		for _, key := range path {
-			v = v.Get(key)
-		}
-		if v.Kind() == jsonval.Object {
+		if wire.At(capabilities, path...).Kind() == jsonval.Object {
 			a |= 1 << i
 		}
 	}
@@ -57,6 +54,7 @@ type parked struct {
 	cancel   context.CancelCauseFunc
 	request  wire.Message   // as first sent
 	question *jsonval.Value // the id of the server's request
+	others   []judge.Result // the calls that the request may be for instead
 	expiry   *time.Timer
 }
 
@@ -87,6 +85,7 @@ func (r *request) exchangeWithSession(ctx context.Context, l *link, out upstream
 			e.Message = modernResult(r.message.Method(), m.Set(r.message.ID(), "id"))
 			return e, nil
 		case m.IsRequest() && m.Method() != wire.Ping && judged(r.message.Method()):
+			call.others = r.otherCalls(call.link)
 			if state := r.session.park(call, m, unbind); state != "" {
 				return upstream.Event{Message: r.questionResult(m, state)}, nil
 			}
@@ -117,7 +116,9 @@ func (r *request) beginOrUnpark(ctx context.Context, l *link, out upstream.Reque
 		}
 		answer := wire.Errorf(wire.CodeInternal, "the client gave no answer").Response(call.question)
 		if result := params.Get("inputResponses").Get(questionKey); result != nil {
-			answer = wire.NewResult(call.question, result)
+			if answer = wire.NewResult(call.question, result); call.others != nil {
+				answer = r.judgeAnswer(l.server, call.others, answer)
+			}
 		}
 		if err := call.link.conn.Notify(ctx, upstream.Request{Message: answer, Revision: out.Revision}); err != nil {
 			call.close()

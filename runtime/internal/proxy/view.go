@@ -82,6 +82,18 @@ func (v *view) plus(page *view) *view {
 	return merged
 }
 
+// withDriftOf returns the view with the drifted tools of an earlier one that it lacks. A client can
+// ask for a listing that leaves a tool out, which must not clear it.
+func (v *view) withDriftOf(earlier *view, pins lang.Server) *view {
+	merged := &view{tools: maps.Clone(v.tools), at: v.at, epoch: v.epoch}
+	for _, tool := range earlier.changed(pins) {
+		if _, listed := v.tools[tool]; !listed {
+			merged.tools[tool] = earlier.tools[tool]
+		}
+	}
+	return merged
+}
+
 // drifted reports whether a pinned tool was listed with another definition.
 func (v *view) drifted(pins lang.Server, tool string) bool {
 	seen, listed := v.all()[tool]

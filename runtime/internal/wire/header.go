@@ -139,17 +139,10 @@ func ParamsOf(schema *jsonval.Value) Params {
 	return params
 }
 
-func (p Param) in(args *jsonval.Value) *jsonval.Value {
-	for _, key := range p.Path {
-		args = args.Get(key)
-	}
-	return args
-}
-
 // Check refuses a header that disagrees with its argument and, if they are required, a missing one.
 func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *Error {
 	for _, p := range params {
-		if err := checkMirror(h, p.Header, p.in(args), required); err != nil {
+		if err := checkMirror(h, p.Header, At(args, p.Path...), required); err != nil {
 			return err
 		}
 	}
@@ -167,7 +160,7 @@ func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header 
 	}
 	for _, p := range params {
 		delete(h, p.Header)
-		if text, ok := mirrorText(p.in(args)); ok {
+		if text, ok := mirrorText(At(args, p.Path...)); ok {
 			h[p.Header] = []string{EncodeHeader(text)}
 		}
 	}

@@ -69,6 +69,14 @@ func NewResult(id, result *jsonval.Value) Message {
 // Text is an object's member that is a string.
 func Text(key, text string) jsonval.Member { return jsonval.Field(key, jsonval.NewString(text)) }
 
+// At returns the member at a path of keys.
+func At(v *jsonval.Value, keys ...string) *jsonval.Value {
+	for _, key := range keys {
+		v = v.Get(key)
+	}
+	return v
+}
+
 // Key is equal for ids, or progress tokens, that are equal: 1 and 1.0, but not "1".
 func Key(id *jsonval.Value) string { return string(id.Canonical()) }
 

@@ -112,6 +112,13 @@ func (s *Server) Announce(method, params string) {
 	}
 }
 
+// AskListeners sends a request that belongs to no call to every client that listens.
+func (s *Server) AskListeners(method string) {
+	for _, stream := range s.streams() {
+		stream.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"aside","method":%q,"params":{}}`, method))
+	}
+}
+
 func (s *Server) streams() (open []*Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

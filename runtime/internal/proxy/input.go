@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file judges what a client supplies to a call that is already running at its server: an
+// answer to the server's request, or a task's input. Both count as a later round's inputResponses.
+
+// judgeInput judges inputs as a round of each call that they may be for. The result is the first
+// refusal, or else a pass with the inputs as they may go on. An input that is for no call is refused.
+func (r *request) judgeInput(srv *server, calls []judge.Result, inputs *jsonval.Value) (result judge.Result) {
+	if len(calls) == 0 {
+		calls = []judge.Result{{Request: r.about(srv.name, "inputResponses")}}
+	}
+	for _, call := range calls {
+		if call.Request.Receipt = r.header.Get(headerApproval); call.Passed() {
+			result = r.proxy().options.Judge.Input(r.ctx, r.config.engine, call, inputs)
+		} else {
+			result = r.judgeOrphan(call.Request)
+		}
+		if !result.Passed() {
+			return result
+		}
+		inputs = cmp.Or(result.Inputs, inputs)
+	}
+	result.Inputs = inputs
+	return result
+}
+
+// judgeOrphan records input for a call that is not known, so that no rule can be tried on it.
+func (r *request) judgeOrphan(req judge.Request) judge.Result {
+	e := r.config.engine
+	d := lang.Decision{
+		Verdict: lang.Deny, Rule: lang.RuleMethods, Policy: e.PolicyFor(r.session.caller), Bundle: e.Digest(),
+		Reason: "the input cannot be judged, because this gateway knows no running call that it is for; make the call again",
+	}
+	switch {
+	case d.Policy == "":
+		d.Verdict, d.Reason = lang.Allow, "no policy applies to this caller"
+	case !r.enforced():
+		d.Verdict, d.Would, d.WouldRule, d.Reason = lang.Audit, d.Verdict, d.Rule, "[shadow] would deny: "+d.Reason
+	}
+	return r.proxy().options.Judge.Record(r.ctx, e, req, d)
+}
+
+// judgeAnswer returns what a server gets for a client's response: that, perhaps redacted, or a refusal.
+func (r *request) judgeAnswer(srv *server, calls []judge.Result, response wire.Message) wire.Message {
+	if !slices.ContainsFunc(response.Result().Members(), hasContent) {
+		return response
+	}
+	result := r.judgeInput(srv, calls, jsonval.NewObject(jsonval.Field(questionKey, response.Result())))
+	if !result.Passed() {
+		return (&wire.Error{Code: formOf(result).code, Message: result.Text()}).Response(response.ID())
+	}
+	if judged := result.Inputs.Members()[0].Value; judged != response.Result() {
+		return response.Set(judged, "result")
+	}
+	return response
+}
+
+// hasContent reports whether a member of an answer may be a person's or a model's words.
+func hasContent(m jsonval.Member) bool {
+	return m.Key != "action" && m.Key != "roots" && m.Key != "_meta" && present(m.Value) != nil
+}
+
+func (r *request) isCall() bool { return r.subject.Request.Call.Tool != "" }
+
+// begin notes that a call is at the server, until end.
+func (l *link) begin(r *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running = append(l.running, r)
+}
+
+func (l *link) end(r *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.Index(l.running, r)
+	l.running = slices.Delete(l.running, i, i+1)
+}
+
+// otherCalls returns the calls beside r's own that a server's request, which came to r, may be for.
+// Only an HTTP server says which it is, by asking on that call's stream.
+func (r *request) otherCalls(l *link) (calls []judge.Result) {
+	if r.isCall() && l.server.remote() {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, other := range l.running {
+		if other != r {
+			calls = append(calls, other.subject)
+		}
+	}
+	return calls
+}
