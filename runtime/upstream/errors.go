@@ -28,13 +28,13 @@ var (
 type Unreadable struct {
 	TooLarge bool
 	Length   int    // as far as it was read
-	Cause    string // never quotes the output
+	cause    string // never quotes the output
 }
 
-func (e *Unreadable) Error() string { return "its answer cannot be read: " + e.Cause }
+func (e *Unreadable) Error() string { return "its answer cannot be read: " + e.cause }
 
 func (s *Server) tooLarge(length int) *Unreadable {
-	return &Unreadable{TooLarge: true, Length: length, Cause: fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)}
+	return &Unreadable{TooLarge: true, Length: length, cause: fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)}
 }
 
 // StatusError is an HTTP status that came with no JSON-RPC answer.

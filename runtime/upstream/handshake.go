@@ -41,40 +41,8 @@ func (s *Server) Hello(capabilities *jsonval.Value) *jsonval.Value {
 		jsonval.Field("capabilities", capabilities), jsonval.Field("clientInfo", s.identity()))
 }
 
-// Compose returns a request of the gateway's own.
-func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
-	if revision.Modern() {
-		params = params.With("_meta", jsonval.NewObject(wire.Text(wire.MetaRevision, string(revision)),
-			jsonval.Field(wire.MetaClient, c.server.identity()), jsonval.Field(wire.MetaCapabilities, modernCapabilities)))
-	}
-	return wire.NewRequest(c.ownID(), method, params)
-}
-
-// Ask makes a request of the gateway's own, and returns its result. The server's error is a [Refusal].
-func (c *Conn) Ask(ctx context.Context, revision wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
-	x := c.Start(ctx, Request{Message: c.Compose(revision, method, params), Revision: revision, own: true})
-	defer x.Close()
-	for {
-		e, err := x.Next()
-		switch m := e.Message; {
-		case err != nil:
-			if method == wire.Discover {
-				x.Abandon() // a server that ignores it has no use for its cancellation
-			}
-			return nil, err
-		case m.Result() != nil:
-			return m.Result(), nil
-		case m.IsResponse():
-			text := c.server.mask(m.Get("error").Get("message").Text())
-			return nil, &Refusal{m, fmt.Sprintf("it answered %s with error %d: %s", method, m.Code(), text)}
-		case m.Value != nil:
-			c.use.Stray(c, m)
-		}
-	}
-}
-
-// Initialize begins a session.
-func (c *Conn) Initialize(ctx context.Context, hello *jsonval.Value) (Greeting, error) {
+// initialize begins a session.
+func (c *Conn) initialize(ctx context.Context, hello *jsonval.Value) (Greeting, error) {
 	result, err := c.Ask(ctx, "", wire.Initialize, hello)
 	if err != nil {
 		return Greeting{}, err
@@ -119,7 +87,7 @@ func (s *Server) Open(ctx context.Context, use Use, hello *jsonval.Value, modern
 			return s.Open(ctx, use, hello, false)
 		}
 	}
-	g, err := c.Initialize(ctx, hello)
+	g, err := c.initialize(ctx, hello)
 	if turnedDown(err) {
 		if g, second := c.probe(ctx); second == nil {
 			return c, g, nil
@@ -166,25 +134,3 @@ type printed struct {
 }
 
 func (p *printed) Unwrap() error { return p.error }
-
-// Decline answers a server's request that no client is there to answer.
-func (c *Conn) Decline(request wire.Message) {
-	if !request.IsRequest() {
-		return
-	}
-	answer := wire.Errorf(wire.CodeUnknownMethod, "no client can answer this request now").Response(request.ID())
-	switch request.Method() {
-	case wire.Ping:
-		answer = wire.NewResult(request.ID(), jsonval.NewObject())
-	case wire.RootsList:
-		answer = wire.NewResult(request.ID(), jsonval.MustParse(`{"roots":[]}`))
-	}
-	if c.declining.Add(1) > 16 {
-		c.declining.Add(-1)
-		return
-	}
-	go func() {
-		defer c.declining.Add(-1)
-		_ = c.Notify(context.Background(), Request{Message: answer})
-	}()
-}

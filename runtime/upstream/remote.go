@@ -165,7 +165,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	if m, ok := answerTo(r.Message, m); ok {
 		return whole{Message: m, Status: res.StatusCode}, nil
 	}
-	return nil, &Unreadable{Length: len(data), Cause: "it is not the response to this request"}
+	return nil, &Unreadable{Length: len(data), cause: "it is not the response to this request"}
 }
 
 // rejection reads a response whose status is not a success.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -114,45 +113,37 @@ func clientsFault(status int) bool {
 	}, status)
 }
 
-// Watch keeps [Proxy.Servers] fresh until ctx ends. It looks at each server once, and from then on
-// at HTTP servers each minute, at those that are down, and after a reload at those with drift.
-// A healthy command is not started again.
-func (p *Proxy) Watch(ctx context.Context) {
-	type look struct {
-		at    time.Time
-		under *config
+// note learns from how a request, made under ctx, has ended.
+func (l *link) note(ctx context.Context, err error) {
+	if err == nil {
+		l.server.answered()
+		l.heard.Store(time.Now().UnixNano())
+		return
 	}
-	probed := map[*server]look{}
-	p.every(ctx, func() {
-		c := p.config.Load()
-		maps.DeleteFunc(probed, func(srv *server, _ look) bool { return c.servers[srv.name] != srv })
-		for _, srv := range c.servers {
-			wait, err := srv.outage()
-			last, seen := probed[srv]
-			due := !seen || err != nil && wait <= 0 || srv.remote() && time.Since(last.at) >= recheckEvery ||
-				last.under != c && len(srv.latest.Load().drift(c.pins(srv.name))) > 0
-			if due && srv.probing.CompareAndSwap(false, true) {
-				probed[srv] = look{time.Now(), c}
-				p.spawn(func() { p.probe(ctx, srv) })
-			}
-		}
-	})
+	gone := l.conn.Err()
+	// One dead child is one failure, however many requests it had.
+	if ctx.Err() == nil && l.life.Err() == nil && unhealthy(err) && (gone == nil || !l.broken.Swap(true)) {
+		l.server.failed(l.session.caller, err)
+	}
+	if errors.Is(gone, upstream.ErrExpired) && l.session.tunnelled(l.server) {
+		l.session.end(gone) // the client is told, and begins a new one
+	}
+	if gone != nil {
+		l.retire()
+	} else if errors.Is(err, context.DeadlineExceeded) && !l.server.remote() && l.doubted.CompareAndSwap(false, true) {
+		l.session.proxy.spawn(l.replaceIfHung)
+	}
 }
 
-func (p *Proxy) probe(ctx context.Context, srv *server) {
-	defer srv.probing.Store(false)
-	ctx, stop := until(ctx, p.life)
-	defer stop()
-	epoch := srv.epoch.Load()
-	catalog, err := srv.upstream.Catalog(ctx)
-	switch {
-	case ctx.Err() != nil, errors.Is(err, upstream.ErrBusy):
-	case err != nil:
-		srv.failed("", err)
-	default:
-		revision := wire.Revision(catalog.Revision)
-		srv.speaks(revision)
-		pins := p.config.Load().pins(srv.name)
-		p.compare(srv, nil, srv.latest.Load(), newView(pins, catalog.Tools, revision, epoch))
+// replaceIfHung tells a slow tool from a child that answers nothing any more. Any answer will do,
+// so a modern child, which has no ping, passes with its error.
+func (l *link) replaceIfHung() {
+	defer l.doubted.Store(false)
+	ctx, cancel := context.WithTimeout(l.life, patience)
+	defer cancel()
+	if _, err := l.conn.Ask(ctx, "", wire.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
+		l.retire()
+	} else if l.conn.Err() == nil && ctx.Err() == nil {
+		l.server.answered()
 	}
 }

@@ -76,76 +76,6 @@ func (r *request) route(kind string, path ...string) (*server, wire.Message) {
 	return srv, r.message.Set(jsonval.NewString(own), path...)
 }
 
-// assumed is what a server that has not answered yet may turn out to offer.
-var assumed = jsonval.MustParse(`{"prompts":{},"resources":{"subscribe":true},"logging":{},"completions":{}}`)
-
-// introduce answers initialize and server/discover for all servers together.
-func (r *request) introduce() {
-	result := jsonval.NewObject()
-	self := jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", r.proxy().options.Version))
-	if r.revision.Modern() {
-		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
-	} else {
-		hello := r.message.Params()
-		revision := wire.Revision(hello.Get("protocolVersion").Text())
-		if revision == "" {
-			r.reject(wire.Errorf(wire.CodeInvalidParams, "params.protocolVersion must be a string"))
-			return
-		}
-		if !revision.Supported() || revision.Modern() {
-			revision = wire.LatestSession
-		}
-		agreed := jsonval.NewString(string(revision))
-		r.session.greet(hello.With("protocolVersion", agreed).With("_meta", nil), revision)
-		result = result.With("protocolVersion", agreed).With("serverInfo", self)
-	}
-
-	capabilities := jsonval.MustParse(`{"tools":{}}`)
-	var instructions []string
-	var found frame
-	for _, part := range r.gather("") {
-		if part.err != nil {
-			capabilities = union(capabilities, assumed)
-			continue
-		}
-		greeting, ok := r.inspectPart(&found, part.server, r.pinnedInstructions(part.server, part.link.greeting.Result))
-		if !ok {
-			greeting = jsonval.NewObject(jsonval.Field("capabilities", assumed))
-		}
-		theirs := greeting.Get("capabilities")
-		if part.link.greeting.Revision.Modern() != r.revision.Modern() {
-			theirs = theirs.With("tasks", nil).With("extensions", nil) // these are not translated
-		}
-		capabilities = union(capabilities, theirs)
-		if text := greeting.Get("instructions").Text(); text != "" {
-			instructions = append(instructions, "For the tools named "+r.proxy().join(part.server.name, "*")+":\n"+text)
-		}
-	}
-	// Servers come and go, so every list can change.
-	for _, list := range []string{"tools", "prompts", "resources"} {
-		if capabilities.Get(list) != nil {
-			capabilities = capabilities.WithPath(jsonval.NewBool(true), list, "listChanged")
-		}
-	}
-	if result = result.With("capabilities", capabilities); instructions != nil {
-		result = result.With("instructions", jsonval.NewString(strings.Join(instructions, "\n\n")))
-	}
-	r.answerMerged(result, found)
-}
-
-// union returns capabilities that hold whatever a or b does.
-func union(a, b *jsonval.Value) *jsonval.Value {
-	if a == nil || b.True() && a.Kind() == jsonval.Bool {
-		return b
-	}
-	if a.Kind() == jsonval.Object {
-		for _, m := range b.Members() {
-			a = a.With(m.Key, union(a.Get(m.Key), m.Value))
-		}
-	}
-	return a
-}
-
 // inspectPart inspects one server's share of a merged result, so that what is blocked costs only
 // that share. found gathers the outcomes.
 func (r *request) inspectPart(found *frame, srv *server, part *jsonval.Value) (*jsonval.Value, bool) {
@@ -231,4 +161,23 @@ func (r *request) setLevel() {
 		r.session.eachLink(r.ctx, func(ctx context.Context, l *link) { l.setLevel(ctx, level) })
 	}
 	r.answer(jsonval.NewObject())
+}
+
+// qualify puts a server's name on the ids that it has chosen, where several servers meet.
+func (r *request) qualify(srv *server, m wire.Message) wire.Message {
+	if !r.session.merged() || m.Value == nil {
+		return m
+	}
+	switch {
+	case m.IsRequest():
+		m = m.Set(qualifyID(srv, m.ID()), "id")
+	case m.Method() == wire.Cancelled:
+		m = m.Set(qualifyID(srv, m.Params().Get("requestId")), "params", "requestId")
+	}
+	return renameTasks(m, func(id string) string { return r.proxy().join(srv.name, id) })
+}
+
+// qualifyID keeps apart the ids of requests, which servers choose without knowing of each other.
+func qualifyID(srv *server, id *jsonval.Value) *jsonval.Value {
+	return jsonval.NewString(srv.name + ":" + id.String())
 }

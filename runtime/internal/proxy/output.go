@@ -122,22 +122,3 @@ func (r *request) pass(l letter, e upstream.Event) error {
 	}
 	return nil
 }
-
-// qualify puts a server's name on the ids that it has chosen, where several servers meet.
-func (r *request) qualify(srv *server, m wire.Message) wire.Message {
-	if !r.session.merged() || m.Value == nil {
-		return m
-	}
-	switch {
-	case m.IsRequest():
-		m = m.Set(qualifyID(srv, m.ID()), "id")
-	case m.Method() == wire.Cancelled:
-		m = m.Set(qualifyID(srv, m.Params().Get("requestId")), "params", "requestId")
-	}
-	return renameTasks(m, func(id string) string { return r.proxy().join(srv.name, id) })
-}
-
-// qualifyID keeps apart the ids of requests, which servers choose without knowing of each other.
-func qualifyID(srv *server, id *jsonval.Value) *jsonval.Value {
-	return jsonval.NewString(srv.name + ":" + id.String())
-}

@@ -41,7 +41,7 @@ func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 		}
 	}
 	if revision != "" && !revision.Supported() {
-		return "", UnknownRevision(revision)
+		return "", unknownRevision(revision)
 	}
 	if values := h[HeaderMethod]; modern && values == nil {
 		return "", mismatch(HeaderMethod, "is missing")
@@ -68,7 +68,7 @@ func checkMirror(h http.Header, header string, value *jsonval.Value, required bo
 	case len(values) > 1:
 		return mismatch(header, "is given more than once")
 	}
-	got, ok := DecodeHeader(h.Get(header))
+	got, ok := decodeHeader(h.Get(header))
 	if !ok {
 		return mismatch(header, "is neither plain ASCII nor valid base64")
 	}
@@ -112,7 +112,7 @@ func SetHeaders(h http.Header, m Message, revision Revision) {
 	}
 	h[HeaderMethod] = []string{m.Method()}
 	if name := m.Name(); name != "" {
-		h[HeaderName] = []string{EncodeHeader(name)}
+		h[HeaderName] = []string{encodeHeader(name)}
 	}
 }
 
@@ -161,7 +161,7 @@ func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header 
 	for _, p := range params {
 		delete(h, p.Header)
 		if text, ok := mirrorText(At(args, p.Path...)); ok {
-			h[p.Header] = []string{EncodeHeader(text)}
+			h[p.Header] = []string{encodeHeader(text)}
 		}
 	}
 	return h
@@ -169,16 +169,16 @@ func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header 
 
 const encodedPrefix, encodedSuffix = "=?base64?", "?="
 
-// EncodeHeader returns text in a form that a header can carry unchanged.
-func EncodeHeader(text string) string {
+// encodeHeader returns text in a form that a header can carry unchanged.
+func encodeHeader(text string) string {
 	if _, encoded := cutEncoded(text); !encoded && headerSafe(text) && strings.Trim(text, " \t") == text {
 		return text
 	}
 	return encodedPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + encodedSuffix
 }
 
-// DecodeHeader undoes [EncodeHeader].
-func DecodeHeader(value string) (string, bool) {
+// decodeHeader undoes [encodeHeader].
+func decodeHeader(value string) (string, bool) {
 	inner, encoded := cutEncoded(value)
 	if !encoded {
 		return value, headerSafe(value)

@@ -24,12 +24,12 @@ var encodings = map[string]string{
 
 func TestEncodeHeader(t *testing.T) {
 	for text, want := range encodings {
-		if got := EncodeHeader(text); got != want {
+		if got := encodeHeader(text); got != want {
 			t.Errorf("%q is encoded as %q, want %q", text, got, want)
 		}
 	}
 	for _, value := range []string{"=?base64?a?=", "=?base64?!!!!?=", "Zürich"} {
-		if text, ok := DecodeHeader(value); ok {
+		if text, ok := decodeHeader(value); ok {
 			t.Errorf("%q is decoded, as %q", value, text)
 		}
 	}
@@ -42,8 +42,8 @@ func FuzzHeaderValue(f *testing.F) {
 	}
 	params := ParamsOf(jsonval.MustParse(`{"properties":{"a":{"x-mcp-header":"A"}}}`))
 	f.Fuzz(func(t *testing.T, text string) {
-		value := EncodeHeader(text)
-		if back, ok := DecodeHeader(value); !ok || back != text || !httpguts.ValidHeaderFieldValue(value) || strings.Trim(value, " \t") != value {
+		value := encodeHeader(text)
+		if back, ok := decodeHeader(value); !ok || back != text || !httpguts.ValidHeaderFieldValue(value) || strings.Trim(value, " \t") != value {
 			t.Fatalf("%q is encoded as %q, and decoded as %q", text, value, back)
 		}
 		arg, err := jsonval.Parse([]byte(text), jsonval.Limits{})

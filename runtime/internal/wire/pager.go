@@ -10,7 +10,7 @@ import (
 
 // The bounds of one list.
 const (
-	MaxPages = 1000
+	maxPages = 1000
 	MaxItems = 100_000
 )
 
@@ -33,20 +33,20 @@ func (p *Pager) Turn(method string, result *jsonval.Value) (items []*jsonval.Val
 		return nil, nil, fmt.Errorf("its answer to %s has no list of %s, or has two", method, key)
 	}
 	p.Room, p.items = p.Room-len(result.String()), p.items+list.Len()
-	if p.Room < 0 || p.items > MaxItems || len(p.seen) >= MaxPages {
-		return nil, nil, fmt.Errorf("its list of %s is over the limit of size, of %d pages or of %d items", key, MaxPages, MaxItems)
+	if p.Room < 0 || p.items > MaxItems || len(p.seen) >= maxPages {
+		return nil, nil, fmt.Errorf("its list of %s is over the limit of size, of %d pages or of %d items", key, maxPages, MaxItems)
 	}
 	if cursor = result.Get("nextCursor"); cursor.Text() == "" {
 		return list.Elems(), nil, nil
 	}
-	if !p.Visit(cursor) {
+	if !p.visit(cursor) {
 		return nil, nil, ErrCursorLoop
 	}
 	return list.Elems(), cursor, nil
 }
 
-// Visit notes a cursor, and reports whether it is new.
-func (p *Pager) Visit(cursor *jsonval.Value) bool {
+// visit notes a cursor, and reports whether it is new.
+func (p *Pager) visit(cursor *jsonval.Value) bool {
 	sum := sha256.Sum256([]byte(cursor.Text()))
 	if p.seen[sum] {
 		return false
