@@ -36,7 +36,7 @@ func (r *runner) runCase(test lang.Test) (Result, []turn) {
 			got := session.Step(step)
 			turns = append(turns, turn{step, i, got})
 			res.record(step, got)
-			if problem := cmp.Or(r.typo(step), mismatch(step, got)); problem != "" {
+			if problem := r.problem(step, got); problem != "" {
 				res.OK, res.Problem, res.Place = false, position(test, i, n)+problem, cmp.Or(step.Place, test.Place)
 				return res, turns
 			}
@@ -68,35 +68,43 @@ func position(test lang.Test, step, round int) string {
 	return strings.Join(parts, ", ") + ": "
 }
 
-// typo says why no real client could make the step's call. It does not go by the
-// decision: a rule can deny such a call first, and the test would pass for nothing.
-func (r *runner) typo(step lang.Step) string {
-	call := step.Call
+// problem says why a step fails, or "".
+func (r *runner) problem(step lang.Step, got replay.Result) string {
+	switch rule, why := r.typo(step.Call); {
+	case why == "":
+	case rule == "" || step.Expect.Rule != rule:
+		return why
+	case got.Verdict == lang.Deny:
+		got.Rule = rule // which would deny the call, had nothing else done so first
+	}
+	return mismatch(step, got)
+}
+
+// typo says why no real client could make a call, and which reserved rule, if any, refuses it. It does
+// not go by the decision: a rule can deny such a call first, and the test would pass for nothing.
+func (r *runner) typo(call *lang.Call) (rule, why string) {
 	serverName, name := lang.SplitTool(call.Tool)
-	if step.Expect.Rule == lang.RulePins || call.Surface == lang.SurfaceEgress || name == lang.ResourcesRead || name == lang.PromptsGet {
-		return ""
+	if call.Surface == lang.SurfaceEgress || name == lang.ResourcesRead || name == lang.PromptsGet {
+		return "", ""
 	}
 	server, declared := r.doc.Servers[serverName]
 	if !declared {
 		near := spell.Nearest(serverName, slices.Collect(maps.Keys(r.doc.Servers))) + "." + name
 		if _, pinned := r.doc.Tool(near); pinned {
-			return fmt.Sprintf("no server is called %q; did you mean %q?", serverName, near)
+			return "", fmt.Sprintf("no server is called %q; did you mean %q?", serverName, near)
 		}
 	}
 	if !server.Pinned {
-		return ""
+		return "", ""
 	}
 	if _, pinned := server.Tools[name]; !pinned {
-		return fmt.Sprintf("the server %s has no pinned tool %q (expect the rule `pins` to test that)%s",
+		return lang.RulePins, fmt.Sprintf("the server %s has no pinned tool %q (expect the rule `pins` to test that)%s",
 			serverName, name, spell.Hint(name, slices.Collect(maps.Keys(server.Tools))))
 	}
-	if step.Expect.Rule == lang.RuleSchema {
-		return ""
-	}
 	if err := r.validate(*call); err != nil {
-		return fmt.Sprintf("the arguments do not fit the schema of %s (expect the rule `schema` to test that): %v", call.Tool, err)
+		return lang.RuleSchema, fmt.Sprintf("the arguments do not fit the schema of %s (expect the rule `schema` to test that): %v", call.Tool, err)
 	}
-	return ""
+	return "", ""
 }
 
 // mismatch says how got differs from what was expected.

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -71,6 +72,28 @@ const (
 	allowAll = `policies: {p: {rules: [{id: all, verdict: allow}]}}`
 	tight    = `policies: {p: {level: tight, rules: [{id: all, verdict: allow}]}}`
 )
+
+func TestPinsAndSchemasCanBeTestedUnderADefaultOfDeny(t *testing.T) {
+	res := compilertest.Compile(t, `policies: {p: {default_verdict: deny}}`, tools)
+	for _, c := range []struct {
+		tool, args, rule string
+		ok               bool
+	}{
+		{"s.gone", `{}`, "pins", true}, {"s.read", `{"path":1}`, "schema", true},
+		{"s.gone", `{}`, "schema", false}, {"s.gone", `{}`, "default", false}, {"s.read", `{"path":1}`, "pins", false},
+		{"s.read", `{"path":"a"}`, "schema", false}, {"s.read", `{"path":"a"}`, "pins", false}, {"S.read", `{"path":"a"}`, "pins", false},
+	} {
+		step := lang.Step{Call: &lang.Call{Tool: c.tool, Args: jsonval.MustParse(c.args)}}
+		step.Expect.Rule = c.rule
+		r, err := corpus.Test(res.Bundle.Document, "", corpus.Options{NoCorpus: true, Tests: []lang.Test{{Name: "case", Steps: []lang.Step{step}}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := r.Results[0]; got.OK != c.ok {
+			t.Errorf("%+v: ok is %v (%s)", c, got.OK, got.Problem)
+		}
+	}
+}
 
 func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
 	r := run(t, corpus.Options{}, tight)
