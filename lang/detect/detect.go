@@ -48,10 +48,11 @@ const (
 
 // The groups.
 const (
-	Secret     = SensitiveKey<<1 - 1
-	PII        = creditCard | ssn | iban
-	everything = customPattern - 1
+	Secret = SensitiveKey<<1 - 1
+	PII    = creditCard | ssn | iban
 )
+
+const everything = customPattern - 1
 
 // names is in the order of the bits.
 var names = []string{

@@ -103,6 +103,12 @@ policies:
 "tool": "files.prompts/get", "args": {"name": "a", "owner": "us"} => audit default
 "tool": "files.prompts/get", "args": {"name": "a", "arguments": {"owner": "us"}} => allow ours`},
 
+		{"at balanced, a preset is named where no rule is", `
+policies: {p: {level: balanced, rules: [{id: seen, tool: a, verdict: audit}]}}`, `
+"tool": "t", "args": {"url": "http://10.0.0.1", "path": ".env"} => audit preset:ssrf
+"tool": "t", "args": {"url": "http://a.example"} => audit default
+"tool": "a", "args": {"url": "http://10.0.0.1"} => audit seen`},
+
 		{"presets read the arguments beside one another", `
 policies: {p: {level: tight, presets: [consequential], default_verdict: allow}}`, `
 "tool": "t", "args": {"command": "cat", "args": ["-n", "/home/a/.ssh/config"]} => deny preset:protected-paths

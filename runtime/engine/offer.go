@@ -61,7 +61,8 @@ func (m *evaluation) bestCase(v view, hosted bool) (r ruling) {
 		m.engine.checkPin(&all, &m.facts)
 	}
 	switch {
-	case all.verdict == lang.Deny || all.verdict == lang.Audit:
+	// An offer that only the default lets through keeps that name, by which it is known as a gap.
+	case all.verdict == lang.Deny || all.verdict == lang.Audit && r.verdict != lang.Audit:
 		r.tighten(all.verdict, all.rule, all.reason)
 	case all.verdict == lang.PendingApproval && hosted:
 		r.tighten(lang.Deny, all.rule, "the provider runs this tool itself, so its calls cannot be held: "+all.reason)

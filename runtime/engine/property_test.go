@@ -197,6 +197,9 @@ func (r *reference) judge(call lang.Call, shadows bool) lang.Decision {
 			said = append(said, lang.Decision{Verdict: guard.Verdict, Rule: guard.ID})
 		}
 	}
+	if len(said) > 1 && said[0].Rule == "default" && said[0].Verdict == lang.Audit {
+		said = said[1:] // every guard says at least audit
+	}
 	return slices.MaxFunc(said, func(a, b lang.Decision) int { return a.Verdict.Strictness() - b.Verdict.Strictness() })
 }
 

@@ -12,9 +12,11 @@ type ruling struct {
 	rewrite      *rewrite
 }
 
-// tighten takes a stricter verdict. On a tie the earlier one stands.
+// tighten takes a stricter verdict. On a tie the earlier one stands, unless it
+// is a default of audit: only its name tells a call that a guard noticed from the rest.
 func (r *ruling) tighten(verdict lang.Verdict, rule, reason string) {
-	if r.verdict == "" || verdict.Strictness() > r.verdict.Strictness() {
+	if r.verdict == "" || verdict.Strictness() > r.verdict.Strictness() ||
+		verdict == lang.Audit && r.verdict == lang.Audit && r.rule == lang.RuleDefault {
 		r.verdict, r.rule, r.reason = verdict, rule, reason
 	}
 }
