@@ -237,8 +237,10 @@ func TestAServersOwnMethodPassesOnRecord(t *testing.T) {
 	for _, args := range [][]string{nil, {"--shadow"}} {
 		r := newRig(t, modernHTTP)
 		r.up.Handle("acme/run", func(*peer.Call) string { return peer.Text("ran") })
-		c := r.start("policies: {p: {default_verdict: allow, methods: [acme/run]}}", args...)
+		c := r.start("policies: {p: {default_verdict: allow, methods: [acme/run*]}}", args...)
 		equal(t, fmt.Sprint("the named method with ", args), c.Request("acme/run", "{}").Text(), "ran")
+		c.Request("acme/run"+strings.Repeat("x", 300), "{}")
+		equal(t, "the long methods that passed", len(r.up.Received("acme/run"+strings.Repeat("x", 300))), 0)
 		equal(t, "another's code", c.Request("acme/other", "{}").Code(), -32601)
 		contains(t, harness.Run(t, "events", "--state", r.options.State, "--format", "json"), `"tool":"up.acme/run"`)
 	}

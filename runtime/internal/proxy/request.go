@@ -93,8 +93,8 @@ func (r *request) admit() bool {
 	decision := e.Method(caller, method)
 	known := wire.Known(method)
 	if !known && !wire.Known(strings.ToLower(strings.ToUpper(strings.TrimSpace(method)))) {
-		// A server's own method passes only if `methods` asks for it.
-		known = len(e.Document().Policies[e.PolicyFor(caller)].Methods) > 0 && decision.Verdict == lang.Allow
+		// A server's own method passes only if `methods` asks for it, and it has one server to go to.
+		known = !r.session.merged() && len(method) <= maxLabel && len(e.Document().Policies[e.PolicyFor(caller)].Methods) > 0 && decision.Verdict == lang.Allow
 	}
 	switch {
 	case !m.IsRequest() && !wire.IsNotification(method):
