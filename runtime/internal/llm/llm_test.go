@@ -39,6 +39,10 @@ func TestOffers(t *testing.T) {
 			{"type":"browser_toolset_20260801"}],"mcp_servers":[{"name":"b","tool_configuration":{"allowed_tools":["c"]}}],
 			"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"type":"code_execution_20250825"}}}]}]}`,
 			"a bash web_fetch! tool_search_tool_bm25! code_execution! mcp! b.c"},
+		{Messages{}, `{"messages":[{"role":"assistant","content":[{"type":"compaction","tool_changes":[{"type":"tool_removal","tool":{"name":"x"}},
+			{"type":"tool_addition","tool":{"definition":{"type":"web_fetch_20250910"}}},{"type":"tool_addition","tool":{"definition":{"name":"a"}}}]}]}]}`, "web_fetch! a"},
+		{Messages{}, `{"tools":[{"type":"mcp_toolset","mcp_server_name":"a","configs":{"b":{"defer_loading":true},"x":{"enabled":false}},"tools":[{"name":"c"},{"name":"x"}]},
+			{"type":"mcp_toolset","mcp_server_name":"d","default_config":{"enabled":false},"configs":{"e":{"enabled":true},"x":{}},"tools":[{"name":"y"}]}]}`, "mcp! a.b a.c mcp! d.e"},
 	} {
 		offers, err := c.api.Offers(parse(c.request))
 		var got []string
@@ -138,6 +142,29 @@ func TestResultsAreFoundWithTheirCalls(t *testing.T) {
 		if c.api.MapResults(request, func(r Result) *jsonval.Value { return r.Content }) != request {
 			t.Errorf("changing nothing rewrote %s", request)
 		}
+	}
+}
+
+func TestABlockedResultKeepsItsShape(t *testing.T) {
+	for _, kind := range []string{"shell_call_output", "multi_agent_call_output"} {
+		request := parse(`{"input":[{"type":"` + kind + `","output":[{}]}]}`)
+		blocked := Responses{}.MapResults(request, func(r Result) *jsonval.Value { return r.AsContent("blocked") })
+		if output := blocked.Get("input").At(0).Get("output"); !strings.Contains(output.At(0).String(), "blocked") {
+			t.Errorf("%s became %s", kind, output)
+		}
+	}
+}
+
+func TestAStreamNamesTheFallbackThatServedIt(t *testing.T) {
+	s := Messages{}.NewStream(nil)
+	for _, e := range parseEvents(`{"type":"message_start","message":{"model":"first"}}
+		{"type":"content_block_start","index":0,"content_block":{"type":"fallback","to":{"model":"second"}}}`) {
+		if _, err := s.Take(e); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := s.State().Model; got != "second" {
+		t.Errorf("the model is %q", got)
 	}
 }
 

@@ -15,8 +15,11 @@ func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 	tools := request.Get("tools").Elems()
 	for _, message := range request.Get("messages").Elems() {
 		for _, m := range message.Get("content").Children() {
-			if definition := m.Value.Get("tool").Get("definition"); typeOf(m.Value) == "tool_addition" && definition != nil {
-				tools = append(tools, definition)
+			// A compaction carries the additions of the messages that it replaces.
+			for _, change := range append(m.Value.Get("tool_changes").Elems(), m.Value) {
+				if definition := change.Get("tool").Get("definition"); typeOf(change) == "tool_addition" && definition != nil {
+					tools = append(tools, definition)
+				}
 			}
 		}
 	}
@@ -27,7 +30,7 @@ func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 		case "browser_toolset", "computer_toolset":
 			// The request does not list their tools; each call is judged.
 		case "mcp_toolset":
-			offers = append(offers, mcpOffers("", nil)...)
+			offers = append(offers, mcpOffers(tool.Get("mcp_server_name").Text(), enabledTools(tool))...)
 		default:
 			offers = append(offers, Offer{kind, true})
 		}
@@ -36,6 +39,26 @@ func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 		offers = append(offers, mcpOffers(server.Get("name").Text(), server.Get("tool_configuration").Get("allowed_tools"))...)
 	}
 	return offers, nil
+}
+
+// enabledTools lists the tools that an MCP toolset names and does not turn off.
+func enabledTools(toolset *jsonval.Value) *jsonval.Value {
+	configs := map[string]*jsonval.Value{}
+	var names []*jsonval.Value
+	for _, m := range toolset.Get("configs").Members() {
+		configs[m.Key], names = m.Value, append(names, text(m.Key))
+	}
+	for _, tool := range toolset.Get("tools").Elems() {
+		names = append(names, tool.Get("name"))
+	}
+	byDefault := toolset.Get("default_config").Get("enabled")
+	return jsonval.NewArray(slices.DeleteFunc(names, func(name *jsonval.Value) bool {
+		enabled := configs[name.Text()].Get("enabled")
+		if !present(enabled) {
+			enabled = byDefault
+		}
+		return enabled.Kind() == jsonval.Bool && !enabled.True()
+	})...)
 }
 
 func blockCall(item *jsonval.Value) (Call, bool) {
@@ -100,9 +123,20 @@ func (Messages) Usage(usage *jsonval.Value) (u Usage) {
 
 // Advice yields the model and usage of each advisor that the answer's model consulted. [Messages.Usage] leaves them out.
 func (api Messages) Advice(usage *jsonval.Value) iter.Seq2[string, Usage] {
+	return api.iterations(usage, func(kind string) bool { return kind == "advisor_message" })
+}
+
+// Attempts yields the model, where it is named, and the usage of each step of an answer that one model
+// declined and a fallback served, less its advice. The totals cannot tell the two models apart.
+func (api Messages) Attempts(usage *jsonval.Value) iter.Seq2[string, Usage] {
+	fellBack := slices.ContainsFunc(usage.Get("iterations").Elems(), func(v *jsonval.Value) bool { return typeOf(v) == "fallback_message" })
+	return api.iterations(usage, func(kind string) bool { return fellBack && kind != "advisor_message" })
+}
+
+func (api Messages) iterations(usage *jsonval.Value, want func(kind string) bool) iter.Seq2[string, Usage] {
 	return func(yield func(string, Usage) bool) {
 		for _, part := range usage.Get("iterations").Elems() {
-			if typeOf(part) == "advisor_message" && !yield(part.Get("model").Text(), api.Usage(part)) {
+			if want(typeOf(part)) && !yield(part.Get("model").Text(), api.Usage(part)) {
 				return
 			}
 		}

@@ -54,6 +54,9 @@ func (s *messagesStream) take(e Event) ([]Event, error) {
 		return []Event{e}, nil
 	case kind == "content_block_start":
 		item := e.Data.Get("content_block")
+		if typeOf(item) == "fallback" {
+			s.state.Model = cmp.Or(item.Get("to").Get("model").Text(), s.state.Model)
+		}
 		_, isCall := blockCall(item)
 		var err error
 		if b, err = s.open(index, item, isCall, typeOf(item) == "text"); err != nil {

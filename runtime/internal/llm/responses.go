@@ -71,6 +71,8 @@ func outputOf(kind, s string) *jsonval.Value {
 	switch kind {
 	case "shell_call":
 		return jsonval.NewArray(jsonval.MustParse(`{"stdout":"","outcome":{"type":"exit","exit_code":1}}`).With("stderr", text(s)))
+	case "multi_agent_call":
+		return jsonval.NewArray(typed("output_text").With("text", text(s)))
 	case "computer_call":
 		return typed("computer_screenshot").With("image_url", text(blankImage)) // it has no place for text
 	}

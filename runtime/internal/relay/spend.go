@@ -32,6 +32,13 @@ func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
 	}
 	total := cost(x.provider.Prices, usage, x.base.Model, asked)
 	if messages, ok := x.api.(llm.Messages); ok {
+		steps := new(big.Rat)
+		for model, step := range messages.Attempts(state.Usage) {
+			steps.Add(steps, cost(x.provider.Prices, step, cmp.Or(model, x.base.Model)))
+		}
+		if steps.Cmp(total) > 0 {
+			total = steps
+		}
 		for model, advice := range messages.Advice(state.Usage) {
 			total.Add(total, cost(x.provider.Prices, advice, model))
 		}
