@@ -40,7 +40,7 @@ func (a *attempt) consult(tx *store.Tx) {
 func (a *attempt) passReleases() bool {
 	// A round's inputs may have brought in a rule that nobody has answered.
 	unanswered := func(rule string) bool { return a.isLaterRound() && !slices.Contains(a.pass.Held, rule) }
-	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && !slices.ContainsFunc(a.out.Holders, unanswered)
+	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && !slices.ContainsFunc(a.out.Holders, unanswered) && !a.heldForInputs()
 }
 
 func (a *attempt) redeem(tx *store.Tx) {

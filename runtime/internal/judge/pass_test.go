@@ -233,3 +233,40 @@ func TestPassesCannotBeSavedUpForABurst(t *testing.T) {
 		c.want(Denied, ask("s.get", `{}`))
 	})
 }
+
+func TestAnApprovalCoversNoValueThatComesLater(t *testing.T) {
+	for name, c := range map[string]struct{ when, args, harmless, worse string }{
+		"a bound":      {`args: [{arg: $.n, gt: 100}]`, `{"n": 150}`, `{"n": 5}`, `{"n": 1000000}`},
+		"a second one": {`args: [{arg: $.live, eq: true}, {arg: $.n, gt: 100}]`, `{"live": true, "n": 150}`, `{"ok": true}`, `{"n": 1000000}`},
+		"not":          {`args: [{arg: $.to, eq: us, not: true}]`, `{"to": "them"}`, `{"ok": true}`, `{"to": "others"}`},
+		"exists":       {`args: [{arg: $.ticket, exists: false}, {arg: $.cc, exists: true}]`, `{"cc": "a"}`, `{"ok": true}`, `{"cc": "b"}`},
+		"egress":       {`egress: {except: ours.example}`, `{"url": "https://a.example"}`, `{"url": "https://ours.example"}`, `{"url": "https://b.example"}`},
+		"a sum":        {`rate: {max: 100, sum: $.n, within: 1h}`, `{"n": 150}`, `{"ok": true}`, `{"n": 1000000}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			court := newCourt(t, t.TempDir(), load(t, `guards: [{id: g, tool: s.pay, `+c.when+`, verdict: pending_approval}]`), approval.Options{})
+			inputs := func(content string) string { return `{"q": {"content": ` + content + `}}` }
+			court.approved(ask("s.pay", c.args))
+			running := court.want(None, ask("s.pay", c.args))
+			answer := func(content string) Result {
+				return court.Input(t.Context(), court.e, running, jsonval.MustParse(inputs(content)))
+			}
+			if r := answer(c.harmless); !r.Passed() {
+				t.Fatalf("a harmless answer: %s", r.Text())
+			}
+			held := answer(c.worse)
+			if held.Refusal != Held {
+				t.Fatalf("an answer that nobody saw: %s, %s", held.Verdict, held.Reason)
+			}
+			court.decide(held.ApprovalID, true, "ann")
+			if first, second := answer(c.worse), answer(c.worse); !first.Passed() || second.Refusal != Held {
+				t.Errorf("the approved answer got %s, and then %s", first.Verdict, second.Verdict)
+			}
+			court.want(Held, ask("s.pay", c.args)) // no answer left a pass behind
+
+			court.inputRequired(running, `"s"`)
+			court.want(Held, ask("s.pay", c.args, round(`"s"`, inputs(c.worse))))
+			court.want(None, ask("s.pay", c.args, round(`"s"`, inputs(c.harmless))))
+		})
+	}
+}
