@@ -114,7 +114,7 @@ func (g *Gateway) openGate(ctx context.Context, door auth.Config) (err error) {
 		return err
 	}
 	g.limiter = &limiter{store: g.store, perMinute: g.cfg.Limits.Rate, maxOpen: int64(g.cfg.Limits.OpenRequests)}
-	door.Limiter = g.limiter
+	door.Limiter, door.SignOuts = g.limiter, signOuts{g.store}
 	g.gate = auth.NewGate(door)
 	return nil
 }

@@ -41,6 +41,10 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	for _, name := range slices.Sorted(maps.Keys(callers)) {
 		caller := callers[name]
 		id := Identity{name, cmp.Or(caller.Role, Agent)}
+		if name == Operator && id.Role != Developer {
+			// It would spend the rate limit of the operator token, and pass for its holder in the record.
+			return nil, fmt.Errorf("callers.%s has the name of the operator token's holder; choose another", name)
+		}
 		c.agents = c.agents || id.Role == Agent
 		for _, text := range caller.KeySHA256 {
 			hash, err := hex.DecodeString(text)

@@ -34,6 +34,7 @@ type Config struct {
 	Limiter   Limiter // nil for no limit
 	Site      *Site
 	CookieKey []byte // signs the console's sessions
+	SignOuts  SignOuts
 }
 
 // Gate authenticates requests, checks their role and limits their rate.
@@ -157,13 +158,17 @@ func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (keyH
 	switch {
 	case no == nil && access.admits(id.Identity):
 		return id, nil
-	case state.open && slices.Contains(access.Roles, Agent):
-		// Whatever was sent: model SDKs insist on some key.
+	case state.open && slices.Contains(access.Roles, Agent) && !(access.forPeople() && asPerson(r)):
+		// Whatever key was sent: model SDKs insist on some.
 		return anyAgent, nil
 	case no != nil:
 		return keyHolder{}, no
 	}
 	return keyHolder{}, refused(http.StatusForbidden, fmt.Sprintf("this route needs the %s role, and the caller's role is %s", access.Roles[0], id.Role))
+}
+
+func asPerson(r *http.Request) bool {
+	return r.Header.Get("X-Operator-Token") != "" || r.Header.Get(proofHeader) != ""
 }
 
 func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (keyHolder, *refusal) {

@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -100,6 +102,35 @@ func TestWithoutAgentsOnlyAgentRoutesAreOpen(t *testing.T) {
 	}
 }
 
+func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
+	g := admit(t, NewGate(Config{}), map[string]lang.Caller{"viewer": {KeySHA256: hashes("viewer"), Role: Member}})
+	both := Access{Roles: []Role{Developer, Agent}}
+	got := fmt.Sprint([]string{
+		ask(g, both), ask(g, both, "Authorization", "Bearer anything"), ask(g, both, "X-Operator-Token", "op"),
+		ask(g, both, "X-Operator-Token", "wrong"), ask(g, both, "X-Operator-Token", "viewer"), ask(g, both, proofHeader, "stale"),
+	})
+	if got != "[anonymous anonymous operator 401 403 401]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestABlankKeySignsNobodyIn(t *testing.T) {
+	g := admit(t, NewGate(Config{}), map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: Developer}})
+	for key, want := range map[string]error{"": ErrUnknownKey, "\n": ErrUnknownKey, "real\r\n": nil} {
+		if _, _, err := g.SignIn(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil), key); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", key, err, want)
+		}
+	}
+}
+
+func TestOnlyADeveloperMayHaveTheOperatorsName(t *testing.T) {
+	for role, ok := range map[Role]bool{Agent: false, Member: false, Developer: true} {
+		if _, err := NewCallers(map[string]lang.Caller{Operator: {KeySHA256: hashes("k"), Role: role}}, "op"); (err == nil) != ok {
+			t.Errorf("%s: %v", role, err)
+		}
+	}
+}
+
 func TestAWithdrawnCallersRequestsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := admit(t, NewGate(Config{}), staff())
@@ -148,9 +179,22 @@ func TestAKeyBelongsToOneCaller(t *testing.T) {
 	}
 }
 
+// noSignOuts counts the questions to a store that has none.
+type noSignOuts struct {
+	SignOuts
+	asked int
+	err   error
+}
+
+func (s *noSignOuts) Has(context.Context, string, string) (bool, error) {
+	s.asked++
+	return false, s.err
+}
+
 func TestSessions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := admit(t, NewGate(Config{CookieKey: []byte("cookie key")}), staff())
+		store := &noSignOuts{}
+		g := admit(t, NewGate(Config{CookieKey: []byte("cookie key"), SignOuts: store}), staff())
 		signIn := func(key string) (cookie, proof string) {
 			w := httptest.NewRecorder()
 			_, proof, err := g.SignIn(w, httptest.NewRequest(http.MethodPost, "/", nil), key)
@@ -174,6 +218,12 @@ func TestSessions(t *testing.T) {
 		check("halves of two sessions", "401", forDevelopers, cookie, otherProof)
 		check("a later end", "401", forDevelopers, strings.Replace(cookie, "=", "=9", 1), proof)
 		check("an agent's route", "401", forAgents, cookie, proof)
+		if store.asked != 1 {
+			t.Errorf("the store was asked %d times, for one real session", store.asked)
+		}
+		store.err = errors.New("down")
+		check("without the store", "503", forDevelopers, cookie, proof)
+		store.err = nil
 
 		admit(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
 		check("a withdrawn key", "401", forDevelopers, cookie, proof)

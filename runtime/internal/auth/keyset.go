@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
 )
 
 // The OIDC library's own key set keeps a withdrawn key until some token is
@@ -33,6 +34,7 @@ type keySet struct {
 	client *http.Client
 	log    *slog.Logger
 	flight singleflight.Group
+	warn   rate.Sometimes // any stranger can cause a fetch
 	held   atomic.Pointer[heldKeys]
 }
 
@@ -42,7 +44,7 @@ type heldKeys struct {
 }
 
 func newKeySet(issuer string, log *slog.Logger) *keySet {
-	s := &keySet{issuer: issuer, log: log, client: &http.Client{
+	s := &keySet{issuer: issuer, log: log, warn: rate.Sometimes{Interval: time.Minute}, client: &http.Client{
 		Timeout:       fetchTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -97,8 +99,11 @@ func (s *keySet) get(ctx context.Context, maxAge time.Duration) []jose.JSONWebKe
 
 func (s *keySet) refresh(ctx context.Context) {
 	next := *s.held.Load()
+	if time.Since(next.tried) < fetchPause {
+		return // a fetch has ended since the asker looked
+	}
 	if keys, err := s.fetch(ctx); err != nil {
-		s.log.Warn("the OIDC issuer's keys could not be fetched", "error", err)
+		s.warn.Do(func() { s.log.Warn("the OIDC issuer's keys could not be fetched", "error", err) })
 	} else {
 		next.keys, next.fetched = keys, time.Now()
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -86,5 +87,33 @@ func TestKeysFollowTheIssuer(t *testing.T) {
 		check("a short outage", second, true)
 		time.Sleep(keysUsable / 2)
 		check("a long outage", second, false)
+	})
+}
+
+func TestForgedTokensCostAFetchASecondAndALineAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		p := &provider{}
+		s := newKeySet("https://id.example", slog.New(slog.NewTextHandler(&log, nil)))
+		s.client.Transport = p
+		valid, forged := p.rotate(t), new(provider).rotate(t)
+		flood := func() {
+			for range 100 {
+				if _, err := s.VerifySignature(t.Context(), forged); err == nil {
+					t.Fatal("a forged token passed")
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+		}
+		if flood(); p.fetches != 10 {
+			t.Errorf("%d fetches in ten seconds", p.fetches)
+		}
+		p.key = nil
+		if flood(); strings.Count(log.String(), "\n") != 1 {
+			t.Errorf("the log of ten seconds:\n%s", log.String())
+		}
+		if _, err := s.VerifySignature(t.Context(), valid); err != nil {
+			t.Errorf("a valid token was locked out: %v", err)
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,6 +23,12 @@ const (
 	sessionLife = 12 * time.Hour
 )
 
+// SignOuts remembers, for all replicas, the sessions that were ended before their time.
+type SignOuts interface {
+	Add(ctx context.Context, caller, ticket string, until time.Time) error
+	Has(ctx context.Context, caller, ticket string) (bool, error)
+}
+
 // Reasons that SignIn fails.
 var (
 	ErrUnknownKey = errors.New("that is not the operator token or the key of a caller")
@@ -30,8 +37,10 @@ var (
 
 // SignIn sets a session's cookie for the holder of key, and returns the proof.
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
+	// As in a header. The hash of a variable that was not set must open nothing.
+	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
-	if !ok {
+	if !ok || key == "" {
 		return Identity{}, "", ErrUnknownKey
 	}
 	if !holder.Has(Member) {
@@ -42,8 +51,20 @@ func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Ident
 	return holder.Identity, base64.RawURLEncoding.EncodeToString([]byte(holder.Caller)) + "." + g.seal(ticket, holder), nil
 }
 
-// SignOut has the browser drop the session's cookie.
-func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) { g.setCookie(w, r, "", -1) }
+// SignOut has the browser drop the cookie, and ends the session for any copy of it.
+// It is not rate limited, or whoever had a copy could keep the session from ending.
+func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) error {
+	g.setCookie(w, r, "", -1)
+	s, ok := g.session(r, g.state.Load().callers)
+	if !ok {
+		return nil
+	}
+	ctx := context.WithoutCancel(r.Context())
+	if ended, err := g.SignOuts.Has(ctx, s.Caller, s.ticket); ended || err != nil {
+		return err
+	}
+	return g.SignOuts.Add(ctx, s.Caller, s.ticket, s.end)
+}
 
 func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
 	http.SetCookie(w, &http.Cookie{
@@ -64,23 +85,45 @@ func (g *Gate) seal(ticket string, holder keyHolder) string {
 var errNoSession = refused(http.StatusUnauthorized, "the session has ended; sign in again")
 
 func (g *Gate) bySession(r *http.Request, callers *Callers) (keyHolder, *refusal) {
-	cookie, err := r.Cookie(cookieName)
-	if err != nil {
+	s, ok := g.session(r, callers)
+	if !ok {
 		return keyHolder{}, errNoSession
 	}
-	end, _, _ := strings.Cut(cookie.Value, ".")
-	if unix, err := strconv.ParseInt(end, 10, 64); err != nil || time.Now().Unix() >= unix {
+	switch ended, err := g.SignOuts.Has(r.Context(), s.Caller, s.ticket); {
+	case err != nil:
+		return keyHolder{}, refused(http.StatusServiceUnavailable, "the session cannot be checked: the gateway's store cannot be reached")
+	case ended:
 		return keyHolder{}, errNoSession
+	}
+	return s.keyHolder, nil
+}
+
+type session struct {
+	keyHolder
+	ticket string
+	end    time.Time
+}
+
+// session checks both halves without the store, so that a stranger costs it nothing.
+func (g *Gate) session(r *http.Request, callers *Callers) (session, bool) {
+	cookie, err := r.Cookie(cookieName)
+	if err != nil {
+		return session{}, false
+	}
+	end, _, _ := strings.Cut(cookie.Value, ".")
+	unix, err := strconv.ParseInt(end, 10, 64)
+	if err != nil || time.Now().Unix() >= unix {
+		return session{}, false
 	}
 	encoded, seal, _ := strings.Cut(r.Header.Get(proofHeader), ".")
 	name, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil {
-		return keyHolder{}, errNoSession
+		return session{}, false
 	}
 	for _, holder := range callers.keys {
 		if holder.Caller == string(name) && holder.Has(Member) && hmac.Equal([]byte(seal), []byte(g.seal(cookie.Value, holder))) {
-			return holder, nil
+			return session{holder, cookie.Value, time.Unix(unix, 0)}, true
 		}
 	}
-	return keyHolder{}, errNoSession
+	return session{}, false
 }

@@ -38,7 +38,10 @@ func Mount(mux *http.ServeMux, gate *auth.Gate) {
 	mux.HandleFunc("GET /console/{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
 	mux.HandleFunc("POST /console/session", func(w http.ResponseWriter, r *http.Request) { signIn(w, r, gate) })
 	mux.HandleFunc("DELETE /console/session", func(w http.ResponseWriter, r *http.Request) {
-		gate.SignOut(w, r)
+		if gate.SignOut(w, r) != nil {
+			reply.Error(w, r, http.StatusServiceUnavailable, "the gateway's store could not record the end of the session")
+			return
+		}
 		reply.JSON(w, http.StatusOK, struct{}{})
 	})
 }

@@ -65,6 +65,7 @@ export async function signIn(key) {
 
 /** @returns {Promise<void>} */
 export async function signOut() {
+  await request("DELETE", "/console/session").catch((error) => alert(`This browser is signed out, but a copy of its session would still work: ${error.message}.`));
   localStorage.removeItem(proofKey);
-  await request("DELETE", "/console/session").finally(() => location.reload());
+  location.reload();
 }
