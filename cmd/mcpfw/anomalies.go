@@ -45,8 +45,7 @@ func listAnomalies(c *cli.Context, st *store.Store) error {
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, report)
 	}
-	listing.New(c.App.Writer).Anomalies(report)
-	return nil
+	return listing.New(c.App.Writer).Anomalies(report)
 }
 
 func snoozeAnomalies(c *cli.Context, st *store.Store) error {
@@ -60,6 +59,9 @@ func snoozeAnomalies(c *cli.Context, st *store.Store) error {
 		return err
 	case wantsJSON(c):
 		return printJSON(c.App.Writer, map[string]time.Time{"until": until})
+	case length == 0:
+		_, err = fmt.Fprintln(c.App.Writer, "The snooze with these flags, if there was one, has ended.")
+		return err
 	}
 	_, err = fmt.Fprintf(c.App.Writer, "Snoozed until %s.\n", until.Local().Format(time.DateTime))
 	return err

@@ -42,7 +42,7 @@ func approvalsCommand() *cli.Command {
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "show the calls that wait for a person",
-				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "also those that were decided or have expired"}),
+				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "the newest 1,000, also those that were decided or have expired"}),
 				Action: withQueue(listApprovals),
 			},
 			{
@@ -103,8 +103,7 @@ func withApproval(action func(c *cli.Context, q operator.Queue, id string) (stor
 		if wantsJSON(c) {
 			return printJSON(c.App.Writer, a)
 		}
-		listing.New(c.App.Writer).Approval(a, c.Command.Name == "show")
-		return nil
+		return listing.New(c.App.Writer).Approval(a, c.Command.Name == "show")
 	})
 }
 
@@ -129,7 +128,9 @@ func listApprovals(c *cli.Context, q operator.Queue) error {
 		if i > 0 {
 			fmt.Fprintln(c.App.Writer)
 		}
-		listing.New(c.App.Writer).Approval(a, false)
+		if err := listing.New(c.App.Writer).Approval(a, false); err != nil {
+			return err
+		}
 	}
 	return nil
 }

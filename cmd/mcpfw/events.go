@@ -78,7 +78,7 @@ func verifyEvents(c *cli.Context, st *store.Store) error {
 	case wantsJSON(c):
 		err = printJSON(c.App.Writer, v)
 	default:
-		listing.New(c.App.Writer).Verification(v)
+		err = listing.New(c.App.Writer).Verification(v)
 	}
 	if err == nil && !v.OK {
 		return errFound

@@ -55,7 +55,9 @@ func listRuns(c *cli.Context, st *store.Store) error {
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, all)
 	}
-	listing.New(c.App.Writer).Runs(by, all.Runs)
+	if err := listing.New(c.App.Writer).Runs(by, all.Runs); err != nil {
+		return err
+	}
 	if f.Cursor != "" {
 		fmt.Fprintln(c.App.ErrWriter, "There are more: --limit 0 lists all.")
 	}

@@ -39,7 +39,9 @@ func listTools(c *cli.Context, st *store.Store) error {
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, map[string][]store.Tool{"tools": tools})
 	}
-	listing.New(c.App.Writer).Tools(tools)
+	if err := listing.New(c.App.Writer).Tools(tools); err != nil {
+		return err
+	}
 	if len(gaps) > 0 {
 		fmt.Fprintln(c.App.ErrWriter, "`mcpfw suggest` drafts rules for the gaps.")
 	}

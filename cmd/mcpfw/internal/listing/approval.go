@@ -10,7 +10,7 @@ import (
 )
 
 // Approval prints a held call. Unless whole is set it shortens long arguments, and says so.
-func (p Printer) Approval(a store.Approval, whole bool) {
+func (p Printer) Approval(a store.Approval, whole bool) error {
 	const mostLines, widest = 30, 300
 	fmt.Fprintf(p.w, "%s  %s\n", p.style.Bold(plain.Line(a.ID)), p.standing(a))
 	field := func(name, value string) {
@@ -35,11 +35,14 @@ func (p Printer) Approval(a store.Approval, whole bool) {
 	}
 	var shortened bool
 	for _, part := range []jsonval.Member{{Key: "arguments", Value: a.Args}, {Key: "inputs", Value: a.Inputs}} {
-		if part.Value.Len() == 0 {
+		lines := outline(nil, "    ", part.Value)
+		if part.Value.Kind() == jsonval.String { // JSON that the state could keep only as text
+			lines = []string{"    " + plain.Line(part.Value.Text())}
+		}
+		if lines == nil {
 			continue
 		}
 		fmt.Fprintln(p.w, "  "+p.style.Dim(part.Key))
-		lines := outline(nil, "    ", part.Value)
 		if !whole && len(lines) > mostLines {
 			lines, shortened = lines[:mostLines], true
 		}
@@ -53,6 +56,7 @@ func (p Printer) Approval(a store.Approval, whole bool) {
 	if shortened {
 		fmt.Fprintln(p.w, "  "+p.style.Warn("This is not all of the call: see `mcpfw approvals show "+plain.Line(a.ID)+"`."))
 	}
+	return p.w.Flush()
 }
 
 func (p Printer) standing(a store.Approval) string {

@@ -5,6 +5,7 @@
 package listing
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -15,15 +16,15 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// Printer prints to one output, in the local time zone.
+// Printer prints to one output, in the local time zone. Each method returns the first error of a write.
 type Printer struct {
-	w     io.Writer
+	w     *bufio.Writer
 	style style.Style
 	now   time.Time
 }
 
 // New returns a printer.
-func New(w io.Writer) Printer { return Printer{w, style.For(w), time.Now()} }
+func New(w io.Writer) Printer { return Printer{bufio.NewWriter(w), style.For(w), time.Now()} }
 
 // table lines up its cells. All but the last of a row are cut to a width that leaves room for the others.
 func (p Printer) table(heading string, rows [][]string) {

@@ -20,9 +20,9 @@ func (p Printer) Event(e store.Event) error {
 	if e.Args != nil {
 		detail += " " + plain.Cut(string(e.Args.Canonical()), 200)
 	}
-	_, err := fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n", p.style.Dim(clock(e.Time)), p.style.Verdict(tone, fmt.Sprintf("%-16s", plain.Line(what))),
+	fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n", p.style.Dim(clock(e.Time)), p.style.Verdict(tone, fmt.Sprintf("%-16s", plain.Line(what))),
 		plain.Line(e.Caller), plain.Line(cmp.Or(e.Tool, e.Model)), plain.Line(detail))
-	return err
+	return p.w.Flush()
 }
 
 var outcomeTones = map[lang.OutputOutcome]lang.Verdict{lang.Clean: lang.Allow, lang.Flagged: lang.Sanitize, lang.Redacted: lang.Sanitize}
@@ -55,7 +55,7 @@ func describe(e store.Event) (what, detail string, tone lang.Verdict) {
 }
 
 // Runs prints runs or conversations.
-func (p Printer) Runs(by store.Grouping, runs []store.Run) {
+func (p Printer) Runs(by store.Grouping, runs []store.Run) error {
 	var rows [][]string
 	for _, r := range runs {
 		rows = append(rows, []string{
@@ -64,10 +64,11 @@ func (p Printer) Runs(by store.Grouping, runs []store.Run) {
 		})
 	}
 	p.table(strings.ToUpper(string(by))+"|CALLER|LAST SEEN|CALLS|DENIED|HELD|WOULD STOP|BAD OUTPUT|CENTS|TOOLS", rows)
+	return p.w.Flush()
 }
 
 // Tools prints the tools seen.
-func (p Printer) Tools(tools []store.Tool) {
+func (p Printer) Tools(tools []store.Tool) error {
 	var rows [][]string
 	for _, t := range tools {
 		rows = append(rows, []string{
@@ -75,10 +76,11 @@ func (p Printer) Tools(tools []store.Tool) {
 		})
 	}
 	p.table("TOOL|STATUS|CALLS|DENIED|HELD|LAST SEEN|CALLERS", rows)
+	return p.w.Flush()
 }
 
 // Anomalies prints a report.
-func (p Printer) Anomalies(report operator.Anomalies) {
+func (p Printer) Anomalies(report operator.Anomalies) error {
 	var rows [][]string
 	for _, a := range report.Anomalies {
 		if a.Run != "" && a.Run != a.Caller {
@@ -97,10 +99,11 @@ func (p Printer) Anomalies(report operator.Anomalies) {
 	if len(report.Learning) > 0 {
 		fmt.Fprintf(p.w, "Still learning what is usual for %s: spikes and novel paths need a week of traffic.\n", plain.Line(names(report.Learning)))
 	}
+	return p.w.Flush()
 }
 
 // Verification prints what `events verify` found.
-func (p Printer) Verification(v store.Verification) {
+func (p Printer) Verification(v store.Verification) error {
 	for _, problem := range v.Problems {
 		fmt.Fprintf(p.w, "%s event %s: %s\n", p.style.Bad("FAIL"), problem.Event, problem.Message)
 	}
@@ -113,4 +116,5 @@ func (p Printer) Verification(v store.Verification) {
 	for _, h := range v.Heads {
 		fmt.Fprintln(p.w, p.style.Dim("head "+h.String()))
 	}
+	return p.w.Flush()
 }
