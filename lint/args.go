@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/logic"
@@ -40,12 +40,6 @@ func selectionsOf(field []string, c *lang.Conditions) (all []selection) {
 		all = append(all, one)
 	}
 	return all
-}
-
-// methodShapes holds the params of the methods that are judged as tools.
-var methodShapes = map[string]*toolschema.Shape{
-	lang.ResourcesRead: toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"uri":{"type":"string"}},"required":["uri"]}`)),
-	lang.PromptsGet:    toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`)),
 }
 
 func (c *checker) checkArguments(s *subject, field []string, conditions *lang.Conditions) {
@@ -93,9 +87,9 @@ func (c *checker) checkSelection(s *subject, conditions *lang.Conditions, tools 
 		roots = append(roots, c.side.Shape(t))
 	}
 	var methods []*toolschema.Shape
-	for _, method := range sorted(methodShapes) {
+	for _, method := range sorted(mcpparams.Shapes) {
 		if len(conditions.Tool) == 0 || slices.ContainsFunc(sorted(c.doc.Servers), func(server string) bool { return fitsAny(conditions.Tool, server+"."+method) }) {
-			methods = append(methods, methodShapes[method])
+			methods = append(methods, mcpparams.Shapes[method])
 		}
 	}
 	found := make([]reach, len(one.Arg))

@@ -165,6 +165,27 @@ func TestPins(t *testing.T) {
 	}
 }
 
+func TestAResourceHasNoParamButItsURI(t *testing.T) {
+	const (
+		allow = `{id: a, tool: t.*, verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}`
+		deny  = `{id: b, tool: t.*, verdict: deny, args: [{arg: $.path, path_glob: /w/**, not: true}]}`
+		pass  = `{id: a, tool: t.*, verdict: allow, args: [{arg: $.path, path_glob: /w/**, optional: true}]}`
+		stop  = `{id: b, tool: t.*, verdict: deny, args: [{arg: $.path, path_glob: /e/**}]}`
+	)
+	swapped := func(a, b string) string {
+		return "policies: {p: {rules: [«" + b + ", ¦»" + a + "«¦, " + b + "»]}}"
+	}
+	check(t, swapped(allow, deny), catalog, "same same")
+	check(t, swapped(pass, stop), catalog, "unknown narrower") // only b stops a resource with a made-up path
+}
+
+func TestARateDependsOnWhatIsDeclared(t *testing.T) {
+	const tools = `s=[{"name":"pay","inputSchema":{"type":"object"«,"properties":{"to":{}}¦»}}]`
+	for rate, want := range map[string]string{"sum: $.n": "wider unknown", "by: $.n": "unknown unknown", "by: $.to": "same unknown"} {
+		check(t, "policies: {p: {guards: [{id: g, verdict: deny, rate: {max: 2, within: 1h, "+rate+"}}]}}", tools, want)
+	}
+}
+
 func TestSkills(t *testing.T) {
 	with := func(hash string, mode lang.SkillMode) *lang.Document {
 		doc := *compilertest.Compile(t, "policies: {p: {}}", catalog).Bundle.Document

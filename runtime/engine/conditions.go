@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
-	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
 // facts is all that conditions can ask of a call.
@@ -26,7 +25,7 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 	f.call, f.pin = call, e.pins[call.Tool]
 	f.subject.Args, f.subject.Inputs, f.subject.Destination = call.Args, call.Inputs, call.Destination
 	if method := f.method(); method != toolsCall {
-		f.pin, f.readOnly, f.subject.Shape = nil, true, paramShapes[method]
+		f.pin, f.readOnly, f.subject.Shape = nil, true, mcpparams.Shapes[method]
 	}
 	if f.pin != nil {
 		f.readOnly, f.subject.Shape = f.pin.readOnly, f.pin.shape()
@@ -37,13 +36,6 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 }
 
 const toolsCall = "tools/call"
-
-// paramShapes declares what a server reads of the methods that are judged as
-// tools, so that a made-up `path` beside a `uri` earns no permission.
-var paramShapes = map[string]*toolschema.Shape{
-	lang.ResourcesRead: toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"uri":{}}}`)),
-	lang.PromptsGet:    toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"name":{},"arguments":{}}}`)),
-}
 
 // method is the MCP method that the call stands for.
 func (f *facts) method() string {

@@ -92,7 +92,8 @@ var topics = []topic{
 		operands: map[lang.Op]string{egress: hosts, lang.OpCIDR: `"10.0.0.0/8", "10.1.0.0/16", "11.0.0.0/8"`},
 		args:     []string{"url", "url", "$.url", "$.host"}, keys: []string{"url", "url", "host"},
 		values: list(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443", "https://x.a.example/", "https://y.a.example/", "https://b.example/",
-			"https://a.example\\@b.example/", "10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5`),
+			"https://a.example\\@b.example/", "10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5,
+			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a"`),
 	},
 	{
 		ops:      []lang.Op{lang.OpEmailDomain},
@@ -194,6 +195,7 @@ func (s *Source) Schema() *jsonval.Value {
 	return Pick(s, list(`{"type":"object"},
 		{"type":"object","properties":{"text":{},"note":{},"list":{},"n":{},"path":{},"uri":{},"url":{},"host":{},"command":{},"args":{}}},
 		{"type":"object","properties":{"text":{},"n":{},"path":{},"url":{},"command":{}}},
+		{"type":"object","properties":{"note":{},"uri":{},"host":{}}},
 		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"number","maximum":10},"path":{},"url":{},"command":{}}},
 		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},"additionalProperties":false},
 		{"type":"object","properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)

@@ -12,7 +12,7 @@ import (
 
 var (
 	toolGlobs = []string{"s.read", "s.write", "s.*", "read", "*", "s.re*", "u.*", "w?ite", "*.read"}
-	toolNames = []string{"s.read", "s.read", "s.write", "s.write", "s.rest", "u.read", "read", "s.resources/read"}
+	toolNames = []string{"s.read", "s.read", "s.write", "s.write", "s.rest", "u.read", "read", "s.resources/read", "u.resources/read", "s.prompts/get"}
 	verdicts  = []lang.Verdict{lang.Allow, lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval, lang.PendingApproval, lang.Deny, lang.Deny}
 	scopes    = []lang.Scope{lang.PerCaller, lang.PerRun, lang.PerPolicy}
 	windows   = []lang.Duration{lang.Duration(time.Minute), lang.Duration(time.Hour)}

@@ -1,11 +1,14 @@
 package logic
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
@@ -84,9 +87,17 @@ func (m *Model) caseOf(t *Tool, call lang.Call) *Case {
 }
 
 func (c *Case) seal() *Case {
-	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: c.tool.shape(0)}
+	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: cmp.Or(c.params(), c.tool.shape(0))}
 	c.World = c.model.World(c.holds)
 	return c
+}
+
+// params is the shape of the method that the call stands for, or nil for a tool call.
+func (c *Case) params() *toolschema.Shape {
+	if server, tool := lang.SplitTool(c.Call.Tool); server != "" && cmp.Or(c.Call.Surface, lang.SurfaceMCP) == lang.SurfaceMCP {
+		return mcpparams.Shapes[tool]
+	}
+	return nil
 }
 
 // invalid looks for arguments that one side's schema refuses and, if asked for, the other's takes.
@@ -119,6 +130,8 @@ func (c *Case) holds(atom F) bool {
 		return surface == lang.SurfaceInbound || surface == lang.SurfaceEgress
 	case m.byModel:
 		return surface == lang.SurfaceInbound || surface == lang.SurfaceResponse
+	case m.asMethod:
+		return c.params() != nil
 	case m.object:
 		return c.Call.Args.Kind() == jsonval.Object
 	case m.usable:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -27,7 +28,8 @@ type past struct {
 	counted *step // by a rate; for a cap, whose calls
 	limit   lang.Amount
 	sum, by string
-	after   *past // a rate counts only calls that follow its rule's sequence
+	sure    [2]*step // the calls in which a server is sure to see sum and by, as the schemas declare them
+	after   *past    // a rate counts only calls that follow its rule's sequence
 	prices  *prices
 }
 
@@ -65,8 +67,10 @@ func (s *Side) history(policy string, r *lang.Rule, permission bool) F {
 		}
 	}
 	if q := r.Rate; q != nil && (q.Sum != "" || !q.Max.IsZero()) {
-		counted := s.step(policy, q.Per, &r.Conditions, false)
-		all = m.And(all, m.intern(&past{within: q.Within, per: q.Per, counted: counted, limit: q.Max, sum: q.Sum, by: q.By, after: sequence}).atom)
+		all = m.And(all, m.intern(&past{
+			within: q.Within, per: q.Per, counted: s.step(policy, q.Per, &r.Conditions, false), limit: q.Max,
+			sum: q.Sum, by: q.By, sure: [2]*step{s.having(q.Sum), s.having(q.By)}, after: sequence,
+		}).atom)
 	}
 	if q := r.Cap; q != nil {
 		counted := s.step(policy, q.Per, &everyCall, false)
@@ -84,6 +88,15 @@ func (s *Side) step(policy string, per lang.Scope, c *lang.Conditions, permissio
 		whose = s.Judged(policy)
 	}
 	return m.newStep(func(t *Tool) F { return m.And(whose, s.Conditions(t, c, permission)) })
+}
+
+// having is the calls that surely have a value at a path, or nil for no path.
+func (s *Side) having(path string) *step {
+	if path == "" {
+		return nil
+	}
+	exists := &lang.Conditions{Args: []lang.Clause{{Arg: []string{path}, Op: lang.OpExists, Values: []*jsonval.Value{jsonval.NewBool(true)}}}}
+	return s.model.newStep(func(t *Tool) F { return s.Conditions(t, exists, true) })
 }
 
 func (m *Model) newStep(of func(*Tool) F) *step {
@@ -119,7 +132,7 @@ func (m *Model) sameCallers() bool {
 
 func (m *Model) intern(p *past) *past {
 	var key strings.Builder
-	fmt.Fprintf(&key, "%d %s %s %q %q %p %p %p", p.within, p.per, p.limit, p.sum, p.by, p.counted, p.after, p.prices)
+	fmt.Fprintf(&key, "%d %s %s %q %q %p %p %p %p %p", p.within, p.per, p.limit, p.sum, p.by, p.sure[0], p.sure[1], p.counted, p.after, p.prices)
 	for _, st := range p.stages {
 		fmt.Fprint(&key, " ", st.id, st.count, st.flagged)
 	}
@@ -165,9 +178,21 @@ func (m *Model) follows(a, b *past) bool {
 	if a.stages != nil {
 		return m.embeds(a, b)
 	}
-	return a.limit.Cmp(b.limit) >= 0 && a.sum == b.sum && (a.by == b.by) &&
+	return a.limit.Cmp(b.limit) >= 0 && a.sum == b.sum && a.by == b.by && a.readsAs(b) &&
 		(b.after == nil || a.after != nil && m.follows(a.after, b.after)) &&
 		(a.prices == nil || m.noDearer(a.prices, b.prices)) && m.entails(a.counted, b.counted)
+}
+
+// readsAs reports whether two rates with one sum and by find the same values in the calls that p counts.
+func (p *past) readsAs(other *past) bool {
+	for i, counted := range p.counted.by {
+		for j, sure := range p.sure {
+			if sure != nil && counted != sat.False && sure.by[i] != other.sure[j].by[i] {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // embeds reports whether the calls that make up sequence a also make up b.

@@ -44,6 +44,7 @@ type Model struct {
 	// Two atoms spell the four surfaces: on two no schema is checked, and two are a model's.
 	unchecked, byModel F
 	object             F   // the arguments are an object
+	asMethod           F   // a call of no pinned tool stands for resources/read or prompts/get
 	usable             F   // there is a destination with a host
 	valid              []F // by side: the tool's schema takes the arguments
 }
@@ -84,7 +85,7 @@ func New(docs ...*lang.Document) *Model {
 		Graph: g, args: clause.NewSpace(g),
 		names: map[F]*name{}, namesBy: map[nameKey]F{}, pasts: map[F]*past{}, pastsBy: map[string]F{},
 		answers: map[searchKey]firstAnswer{}, entailed: map[[2]*step]bool{}, steps: map[string]*step{}, redactsBy: map[string]F{},
-		unchecked: g.Atom(), byModel: g.Atom(), object: g.Atom(), usable: g.Atom(),
+		unchecked: g.Atom(), byModel: g.Atom(), object: g.Atom(), usable: g.Atom(), asMethod: g.Atom(),
 	}
 	pinned := map[string]bool{}
 	for i, doc := range docs {
@@ -100,8 +101,10 @@ func New(docs ...*lang.Document) *Model {
 	for _, name := range names {
 		m.Tools = append(m.Tools, m.newTool(name))
 	}
-	other := m.And(m.among(toolName, names).Not(), m.among(toolName, []string{""}).Not())
-	m.Tools = append(m.Tools, &Tool{domain: other, pins: make([]*pin, len(docs))})
+	other := &Tool{pins: make([]*pin, len(docs))}
+	method := m.notToolsCall(other)
+	other.domain = m.And(m.among(toolName, names).Not(), m.among(toolName, []string{""}).Not(), m.If(m.asMethod, method, method.Not()))
+	m.Tools = append(m.Tools, other)
 	return m
 }
 

@@ -3,7 +3,9 @@ package logic
 import (
 	"slices"
 
+	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -104,8 +106,32 @@ func (t *Tool) hasOneShape() bool {
 	return tool != lang.ResourcesRead && tool != lang.PromptsGet
 }
 
+// argsConflict relies on the shape of a call of no pinned tool only together with the literals that say which it has.
+func (m *Model) argsConflict(t *Tool, literals []F) []F {
+	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape())
+	if conflict != nil || t.Name != "" {
+		return conflict
+	}
+	given := func(shape *toolschema.Shape, these ...F) []F {
+		if slices.ContainsFunc(these, func(f F) bool { return !slices.Contains(literals, f) }) {
+			return nil
+		}
+		if conflict := m.args.Conflict(literals, shape, true); conflict != nil {
+			return append(conflict, these...)
+		}
+		return nil
+	}
+	conflict = given(nil, m.asMethod.Not())
+	for _, method := range []string{lang.ResourcesRead, lang.PromptsGet} {
+		if conflict == nil {
+			conflict = given(mcpparams.Shapes[method], m.asMethod, m.methodName(method))
+		}
+	}
+	return conflict
+}
+
 func (m *Model) conflict(t *Tool, literals []F) []F {
-	if conflict := m.args.Conflict(literals, t.shape(0), t.hasOneShape()); conflict != nil {
+	if conflict := m.argsConflict(t, literals); conflict != nil {
 		return conflict
 	}
 	for f := range fields {
