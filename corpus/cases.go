@@ -88,6 +88,11 @@ func (r *runner) typo(call *lang.Call) (rule, why string) {
 		return "", ""
 	}
 	server, declared := r.doc.Servers[serverName]
+	if joined := strings.Replace(strings.TrimPrefix(call.Tool, "mcp__"), "__", ".", 1); !declared && joined != call.Tool {
+		if _, pinned := r.doc.Tool(joined); pinned {
+			return "", fmt.Sprintf("%q is a client's spelling; a policy calls the tool %q", call.Tool, joined)
+		}
+	}
 	if !declared {
 		near := spell.Nearest(serverName, slices.Collect(maps.Keys(r.doc.Servers))) + "." + name
 		if _, pinned := r.doc.Tool(near); pinned {
