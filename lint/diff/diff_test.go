@@ -85,6 +85,8 @@ func TestRules(t *testing.T) {
 		guard(`args: [{arg: $.text, «glob: a*¦eq: ab»}]`):                    `wider narrower`,
 		guard(`args: [{arg: $..*, detect: «[secret, pii]¦secret»}]`):         `wider narrower`,
 		guard(`egress: {to: "*", except: [a.example«¦, b.example»]}`):        `wider narrower b.example`,
+
+		allow(`egress: {to: a.example}`) + ", " + guard(`args: [{arg: $.url, longer_than: «300¦301»}]`): `wider narrower a.example/x{283}"`,
 		// Only the longer pattern names the folder from which a/example starts.
 		`guards: [{id: g, verdict: deny, args: [{kind: path, path_glob: «/w/a/**¦/w/**»}]}]`: `wider wider "a/example"`,
 

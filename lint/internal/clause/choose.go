@@ -96,6 +96,7 @@ func candidates(slot *schema.Slot, demands []demand) iter.Seq[*jsonval.Value] {
 		func() []*jsonval.Value { fitting = samplesOf(inward, outward); return fitting },
 		slot.Samples,
 		func() []*jsonval.Value { return joined(inward, fitting, slot.Samples()) },
+		func() []*jsonval.Value { return lengthened(inward, fitting) },
 		func() []*jsonval.Value { return append(excepted(outward), outsiders...) },
 		func() []*jsonval.Value { return fromLanguages(slot, inward, outward) },
 		func() []*jsonval.Value {
@@ -166,6 +167,24 @@ func joined(inward []demand, fitting, natural []*jsonval.Value) (all []*jsonval.
 		all = append(all, texts(first.Literal()+joint+whole, first.Literal()+"/"+whole, first.Literal()+whole)...)
 	}
 	return append(texts(whole), all...)
+}
+
+// lengthened pads texts, such as a URL of an allowed host, until they just pass a bound on length.
+func lengthened(inward []demand, fitting []*jsonval.Value) (all []*jsonval.Value) {
+	const most = 24
+	for _, d := range inward {
+		if d.test.op != lang.OpLongerThan {
+			continue
+		}
+		for _, long := range d.test.operands[0].samples() {
+			for _, v := range fitting[:min(len(fitting), most)] {
+				if text := v.Text(); text != "" && len(text) < len(long.Text()) {
+					all = append(all, jsonval.NewString(text+long.Text()[len(text):]))
+				}
+			}
+		}
+	}
+	return all
 }
 
 // respelled gives texts that only a loose reading takes for the same.
