@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 )
 
 // rig is a server on loopback with a gateway and a bare proxy in front of it, each in a process of its own.
@@ -110,8 +111,8 @@ func start(cmd *exec.Cmd) (string, error) {
 }
 
 func stop(cmd *exec.Cmd) {
-	if cmd.Process.Signal(os.Interrupt) != nil {
-		_ = cmd.Process.Kill() // Windows has no interrupt; otherwise it has ended already
+	if cmd.Process.Signal(syscall.SIGTERM) != nil {
+		_ = cmd.Process.Kill() // Windows has no such signal; otherwise it has ended already
 	}
 	_ = cmd.Wait() // its status is that of the signal
 }
