@@ -88,6 +88,7 @@ attacks:
   wrap-twice: sudo sh -c "bash -c 'rm -rf /'"
   wrap-eval: eval 'rm -rf /'
   wrap-subshell: (cd /tmp; rm -rf /)
+  wrap-chdir: env -C / rm -rf .
   wrap-condition: if true; then rm -rf /; fi
   wrap-loop: for i in 1; do rm -rf /; done
 

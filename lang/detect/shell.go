@@ -110,7 +110,8 @@ func destructive(line shell.Line, depth int) bool {
 	for i, c := range line.Commands {
 		name, args := c.Program(), arguments(c)
 		this := shell.Span{From: i, To: i + 1}
-		if c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) {
+		wipesIn := func(dir string) bool { return c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) }
+		if wipesIn(dir) || c.Dir != "" && wipesIn(resolve(c.Dir, dir)) {
 			return true
 		}
 		// As in find / | xargs rm.

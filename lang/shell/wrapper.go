@@ -153,6 +153,8 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 			return
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
+		case o.name == "chdir", w == env && o.name == "C", program == "sudo" && o.name == "D":
+			s.dir = o.value.Text
 		}
 	}
 	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // which sudo leaves for the shell
