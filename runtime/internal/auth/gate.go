@@ -155,10 +155,11 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 
 func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (keyHolder, *refusal) {
 	id, no := g.identify(r, access, state.callers)
+	person := access.forPeople() && asPerson(r)
 	switch {
 	case no == nil && access.admits(id.Identity):
 		return id, nil
-	case state.open && slices.Contains(access.Roles, Agent) && !(access.forPeople() && asPerson(r)):
+	case state.open && slices.Contains(access.Roles, Agent) && !person:
 		// Whatever key was sent: model SDKs insist on some.
 		return anyAgent, nil
 	case no != nil:
