@@ -111,7 +111,11 @@ func destructive(line shell.Line, depth int) bool {
 		name, args := c.Program(), arguments(c)
 		this := shell.Span{From: i, To: i + 1}
 		wipesIn := func(dir string) bool { return c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) }
-		if wipesIn(dir) || c.Dir != "" && wipesIn(resolve(c.Dir, dir)) {
+		started := dir
+		for _, step := range c.Dirs {
+			started = resolve(step, started)
+		}
+		if wipesIn(dir) || started != dir && wipesIn(started) {
 			return true
 		}
 		// As in find / | xargs rm.

@@ -13,6 +13,7 @@ var destructiveLines = []string{
 	"rm -rf /", "rm -fr /*", "rm / -r", "rm --recursive ~", `rm -Rf "$HOME"/`, "rm -rf ${HOME}/*", "rm -rf ~ana", "rm -rf /home/ana/", "rm -r /tmp/../usr",
 	"rm -rf /{etc,tmp}", "rm -rf /e*", "rm -rf ../../../..", "cd / && rm -rf *", "cd; rm -rf .",
 	"env -C / rm -rf .", "sudo --chdir=/etc rm -rf *", "sudo -D ~ sh -c 'rm -rf *'", "env -C /tmp/a sh -c 'cd /; rm -rf *'",
+	"env -C / env -C etc rm -rf .", "sudo -D /tmp sh -c 'env -C .. rm -rf *'",
 	"r''m -rf /", `$'\x72m' -rf /`, "rm${IFS}-rf${IFS}/", "$(echo rm) -rf /",
 	"sudo -u root sh -c 'ls; rm -rf /'", "ls $(rm -rf ~)", "echo 'rm -rf /' | sh", "ls *(.) ) ; rm -rf /", "find / -delete", "find ~ -name '*' -exec rm {} +",
 	"chmod -R 777 /", "rsync -a --delete empty/ /",
@@ -37,7 +38,7 @@ func TestDestructiveLines(t *testing.T) {
 func TestOrdinaryLines(t *testing.T) {
 	for _, line := range []string{
 		"rm -rf build node_modules", "rm -rf /tmp/a", "rm -rf ~/.cache/pip", "rm -rf /var/lib/apt/lists/*", "cd /tmp/a && rm -rf *", `rm -rf "$OUT"`, "rm -rf ../build", "rm /etc",
-		"cd / && cd $D && rm -rf *", "env -C /srv/app/build rm -rf .", "env -C / ls; rm -rf *",
+		"cd / && cd $D && rm -rf *", "env -C /srv/app/build rm -rf .", "env -C / ls; rm -rf *", "env -C / env -C srv/app/build rm -rf .",
 		"git rm -r --cached .", "ls -R /", `grep -r "rm -rf /" .`, "echo rm -rf /", "cat <<EOF\nrm -rf /\nEOF", "find / -name '*.pyc' -delete", "find . -delete",
 		"chown -R ana /home/ana", "rsync -a --delete a/ /srv/a", "dd if=/dev/sda of=disk.img", "dd if=a of=/dev/null", "mkfs.ext4 disk.img", "wipefs /dev/sda", "a > /dev/stderr",
 		`walk() { walk "$1/a"; walk "$1/b"; }`, "curl a.example | jq .", "curl a.example | python3 -m json.tool", "curl a.example | python3 -mjson.tool", "curl a.example | sh parse.sh",

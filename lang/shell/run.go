@@ -30,7 +30,7 @@ func (r *reader) run(in invocation, s scope) {
 		r.OverLimit = true
 		return
 	}
-	c := Command{Words: in.words, Line: in.line, Piped: s.piped, Substituted: in.substituted, Function: s.function, Dir: s.dir}
+	c := Command{Words: in.words, Line: in.line, Piped: s.piped, Substituted: in.substituted, Function: s.function, Dirs: s.dirs}
 	in.index, r.Commands = len(r.Commands), append(r.Commands, c)
 	s.line = in.line
 	args := in.words[1:]

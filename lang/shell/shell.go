@@ -36,8 +36,8 @@ type Command struct {
 	RunsInput bool
 	// Function names the function in whose body it stands.
 	Function string
-	// Dir is the folder, as written, in which the nearest wrapper that names one starts it, as env -C does.
-	Dir string
+	// Dirs are the folders, as written and outermost first, to which its wrappers change, as env -C does.
+	Dirs []string
 }
 
 // Span is the part Commands[From:To] of a [Line].
@@ -84,7 +84,7 @@ type scope struct {
 	line     int    // of the command that holds the source, or 0 for the line itself
 	piped    Span
 	function string
-	dir      string
+	dirs     []string
 	wrappers int
 	depth    int
 }

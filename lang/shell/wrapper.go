@@ -137,7 +137,7 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 
 func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	options, command := w.parse(in.words[1:])
-	program, scripted := Command{Words: in.words}.Program(), false
+	program, scripted, outer := Command{Words: in.words}.Program(), false, s.dirs
 	for _, o := range options {
 		r.Unreadable = r.Unreadable || o.value.splits
 		switch {
@@ -154,7 +154,7 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
 		case o.name == "chdir", w == env && o.name == "C", program == "sudo" && o.name == "D":
-			s.dir = o.value.Text
+			s.dirs = append(slices.Clip(outer), o.value.Text) // of one wrapper's, the last counts
 		}
 	}
 	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // which sudo leaves for the shell
