@@ -11,10 +11,12 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
 func run(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
+	harness.DependOnTree(t)
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = dir, env
 	out, err := cmd.CombinedOutput()

@@ -2,10 +2,12 @@
 package harness
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -26,6 +28,7 @@ var builds sync.Map // by name, a func() (string, error)
 // All processes install into one git-ignored folder, so an unchanged program is not linked again.
 func Build(t testing.TB, name, pkg string) string {
 	t.Helper()
+	DependOnTree(t)
 	if runtime.GOOS == "windows" {
 		name += ".exe"
 	}
@@ -50,3 +53,22 @@ func build(path, pkg string) ([]byte, error) {
 	cmd.Dir = testenv.Root()
 	return cmd.CombinedOutput()
 }
+
+// DependOnTree makes Go's test cache notice an edit anywhere in the repository. The cache knows what
+// a test imports and what its own process opens, but not what a child process builds or reads.
+func DependOnTree(t testing.TB) {
+	t.Helper()
+	if err := openFolders(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Of each folder that a test opens, the cache keeps the size and time of every file.
+var openFolders = sync.OnceValue(func() error {
+	return filepath.WalkDir(testenv.Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains([]string{".git", ".bin", "node_modules"}, entry.Name()) {
+			return filepath.SkipDir
+		}
+		return err
+	})
+})
