@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,13 +9,14 @@ import (
 )
 
 // flagsFirst moves a command's flags before its arguments, where the flag parser wants them.
-func flagsFirst(commands []*cli.Command, args []string) []string {
+// It refuses a flag with two values, of which the parser would keep the last in silence.
+func flagsFirst(commands []*cli.Command, args []string) ([]string, error) {
 	if len(args) < 2 || slices.Contains(args, completionFlag) {
-		return args
+		return args, nil
 	}
 	command := findCommand(commands, args[1])
 	if command == nil {
-		return args
+		return args, nil
 	}
 	flags, operands := splitFlags(command, args[2:])
 	if len(operands) > 0 && findCommand(command.Subcommands, operands[0]) != nil {
@@ -22,12 +24,14 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		rest := slices.Clone(args[2:])
 		i := slices.Index(rest, operands[0])
 		rest = slices.Concat(args[1:2], operands[:1], slices.Delete(rest, i, i+1))
-		return slices.Concat(args[:1], flagsFirst(command.Subcommands, rest))
+		rest, err := flagsFirst(command.Subcommands, rest)
+		return slices.Concat(args[:1], rest), err
 	}
+	ordered := slices.Concat(args[:2], slices.Concat(flags...))
 	if len(operands) > 0 {
-		flags = append(flags, "--")
+		ordered = slices.Concat(ordered, []string{"--"}, operands)
 	}
-	return slices.Concat(args[:2], flags, operands)
+	return ordered, refuseRepeats(command, flags)
 }
 
 const completionFlag = "--generate-bash-completion"
@@ -40,7 +44,8 @@ func findCommand(commands []*cli.Command, name string) *cli.Command {
 	return commands[i]
 }
 
-func splitFlags(command *cli.Command, args []string) (flags, operands []string) {
+// splitFlags returns the one or two words of each flag, and the other words.
+func splitFlags(command *cli.Command, args []string) (flags [][]string, operands []string) {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--":
@@ -48,11 +53,11 @@ func splitFlags(command *cli.Command, args []string) (flags, operands []string) 
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
 		case !takesValue(command, strings.TrimLeft(arg, "-")):
-			flags = append(flags, arg)
+			flags = append(flags, args[i:i+1])
 		case i+1 == len(args):
-			return append(flags, arg), nil // the parser reports the missing value
+			return append(flags, args[i:]), nil // the parser reports the missing value
 		default:
-			flags = append(flags, arg, args[i+1])
+			flags = append(flags, args[i:i+2])
 			i++
 		}
 	}
@@ -60,10 +65,36 @@ func splitFlags(command *cli.Command, args []string) (flags, operands []string) 
 }
 
 func takesValue(command *cli.Command, name string) bool {
-	for _, flag := range command.Flags {
-		if f, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(f.Names(), name) {
-			return f.TakesValue()
-		}
+	if flag, ok := findFlag(command, name).(cli.DocGenerationFlag); ok {
+		return flag.TakesValue()
 	}
 	return slices.ContainsFunc(command.Subcommands, func(sub *cli.Command) bool { return takesValue(sub, name) })
+}
+
+func findFlag(command *cli.Command, name string) cli.Flag {
+	i := slices.IndexFunc(command.Flags, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
+	if i < 0 {
+		return nil
+	}
+	return command.Flags[i]
+}
+
+// refuseRepeats never shows a value, which may be a key.
+func refuseRepeats(command *cli.Command, flags [][]string) error {
+	values := map[cli.Flag]string{}
+	for _, words := range flags {
+		name, value, hasValue := strings.Cut(strings.TrimLeft(strings.Join(words, "="), "-"), "=")
+		if !hasValue {
+			value = "true"
+		}
+		flag := findFlag(command, name)
+		if _, isList := flag.(*cli.StringSliceFlag); flag == nil || isList {
+			continue
+		}
+		if earlier, given := values[flag]; given && earlier != value {
+			return fmt.Errorf("%s is given twice, and takes one value: remove one", dashed(name))
+		}
+		values[flag] = value
+	}
+	return nil
 }

@@ -26,7 +26,10 @@ var version string
 
 func main() {
 	app := newApp()
-	err := app.RunContext(context.Background(), flagsFirst(app.Commands, os.Args))
+	args, err := flagsFirst(app.Commands, os.Args)
+	if err == nil {
+		err = app.RunContext(context.Background(), args)
+	}
 	switch {
 	case errors.Is(err, errFound):
 		os.Exit(1)

@@ -65,26 +65,16 @@ var filterUsage = map[string]string{
 // filterFlags are the named filters of the API, as flags.
 func filterFlags(names ...string) (flags []cli.Flag) {
 	for _, name := range names {
-		flags = append(flags, &cli.GenericFlag{Category: "Filters", Name: name, Usage: filterUsage[name], Value: new(filterValues)})
+		flags = append(flags, &cli.StringFlag{Category: "Filters", Name: name, Usage: filterUsage[name]})
 	}
 	return flags
-}
-
-// filterValues keeps a second value, so that it is refused and does not silently replace the first.
-type filterValues []string
-
-func (v *filterValues) String() string { return "" }
-
-func (v *filterValues) Set(value string) error {
-	*v = append(*v, value)
-	return nil
 }
 
 func filterOf(c *cli.Context) (store.Filter, error) {
 	query := url.Values{}
 	for name := range filterUsage {
-		if values, ok := c.Generic(name).(*filterValues); ok && len(*values) > 0 {
-			query[name] = *values
+		if c.IsSet(name) {
+			query.Set(name, c.String(name))
 		}
 	}
 	f, err := store.ParseFilter(query, time.Now())

@@ -36,9 +36,6 @@ func refuseEmpty(c *cli.Context) error {
 			empty = c.String(name) == "" && name != "note"
 		case *cli.StringSliceFlag:
 			empty = slices.Contains(c.StringSlice(name), "")
-		case *cli.GenericFlag:
-			values, isFilter := c.Generic(name).(*filterValues)
-			empty = isFilter && slices.Contains(*values, "")
 		}
 		if fromEnvironment := flag.IsSet(); empty && c.IsSet(name) && !fromEnvironment {
 			return usagef(c, "--%s is empty", name)
