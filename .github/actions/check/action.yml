@@ -6,8 +6,8 @@ inputs:
     description: The policy directory, from the repository's root.
     default: .
   base:
-    description: The commit to compare with. On a pull request, its base unless set; if empty, there is no diff.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The commit to compare with. "auto" is the one that a pull request would be merged into; if empty, there is no diff.
+    default: auto
   fail-on:
     description: Set to "wider" to fail when the change lets more through.
     default: ""
@@ -47,3 +47,5 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_BINARY: ${{ inputs.binary }}
+        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}

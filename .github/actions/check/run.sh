@@ -10,9 +10,25 @@ if [ -z "$mcpfw" ]; then
   CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH/../../.." -buildvcs=false -o "$mcpfw" ./cmd/mcpfw
 fi
 
+# Prints the commit that differs from the checkout by the pull request alone. The event's base is
+# where the target branch stood at some earlier time, so what has landed since would count too.
+pull_request_base() {
+  local parents
+  # A shallow checkout hides a commit's parents from all but its raw text.
+  read -ra parents <<<"$(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | tr '\n' ' ')"
+  if [ "${#parents[@]}" = 2 ] && [ "${parents[1]}" = "$PULL_REQUEST_HEAD" ]; then
+    echo "${parents[0]}"
+  elif [ -n "$PULL_REQUEST_BASE" ]; then
+    # The workflow has checked out the branch itself, not its merge.
+    git merge-base HEAD "$PULL_REQUEST_BASE" 2>/dev/null || echo "$PULL_REQUEST_BASE"
+  fi
+}
+
+base=$INPUT_BASE
+[ "$base" != auto ] || base=$(pull_request_base)
+
 flags=(--format=github "--strict=$INPUT_STRICT")
-if [ -n "$INPUT_BASE" ]; then
-  base=$INPUT_BASE
+if [ -n "$base" ]; then
   # actions/checkout fetches one commit unless told otherwise.
   if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
     if ! git fetch --quiet --no-tags --depth=1 --end-of-options origin "$base" 2>/dev/null; then
