@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
@@ -71,11 +71,11 @@ func (c *checker) checkArguments(s *subject, field []string, conditions *lang.Co
 }
 
 // checkSelection reports whether each path of a selection fits some tool's schema.
-func (c *checker) checkSelection(s *subject, conditions *lang.Conditions, tools []*logic.Tool, one selection) bool {
+func (c *checker) checkSelection(s *subject, conditions *lang.Conditions, tools []*prover.Tool, one selection) bool {
 	names := list(namesOf(tools))
 	if one.Kind != "" {
 		if !namesTools(conditions) || one.Op == opEgress && slices.Contains(conditions.Surface, lang.SurfaceEgress) || one.Optional && s.permits() ||
-			slices.ContainsFunc(tools, func(t *logic.Tool) bool { return c.mayHaveKind(t, one.Kind) }) {
+			slices.ContainsFunc(tools, func(t *prover.Tool) bool { return c.mayHaveKind(t, one.Kind) }) {
 			return true
 		}
 		c.onRule(s, one.field, unknownArg, lang.Error, fmt.Sprintf("%s tests arguments of kind %s, and %s has none", s, one.Kind, names),
@@ -124,7 +124,7 @@ func (c *checker) checkSelection(s *subject, conditions *lang.Conditions, tools 
 	return ok
 }
 
-func (c *checker) placesOf(t *logic.Tool, kind lang.ArgKind) (places []schema.Place) {
+func (c *checker) placesOf(t *prover.Tool, kind lang.ArgKind) (places []schema.Place) {
 	if read := c.side.Schema(t); read != nil {
 		for _, place := range read.Places() {
 			if place.Kind == kind {
@@ -136,7 +136,7 @@ func (c *checker) placesOf(t *logic.Tool, kind lang.ArgKind) (places []schema.Pl
 }
 
 // mayHaveKind reports whether a tool's schema has room for an argument of a kind.
-func (c *checker) mayHaveKind(t *logic.Tool, kind lang.ArgKind) bool {
+func (c *checker) mayHaveKind(t *prover.Tool, kind lang.ArgKind) bool {
 	// A file: URL counts as a path, and a path that is a URL as one.
 	return len(c.placesOf(t, kind)) > 0 || kind == lang.KindPath && len(c.placesOf(t, lang.KindURL)) > 0 ||
 		slices.ContainsFunc(descend(c.side.Shape(t)), isOpenObject)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
 // checkCoverage finds the pinned tools that a policy in use leaves to its default verdict.
@@ -41,7 +41,7 @@ func (c *checker) checkCoverage() {
 	}
 }
 
-func (c *checker) covers(policy string, t *logic.Tool) bool {
+func (c *checker) covers(policy string, t *prover.Tool) bool {
 	p := c.doc.Policies[policy]
 	for i := range p.Rules {
 		if c.fits(t, &p.Rules[i].Conditions) {

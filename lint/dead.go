@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
 // possible reports whether some call may meet the conditions.
 func (c *checker) possible(conditions *lang.Conditions, permission bool) bool {
-	return slices.ContainsFunc(c.model.Tools, func(t *logic.Tool) bool {
+	return slices.ContainsFunc(c.model.Tools, func(t *prover.Tool) bool {
 		return !c.model.Impossible(t, c.side.Conditions(t, conditions, permission))
 	})
 }

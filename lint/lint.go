@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
@@ -70,8 +70,8 @@ type Finding struct {
 type checker struct {
 	doc     *lang.Document
 	sources lang.Sources
-	model   *logic.Model
-	side    *logic.Side
+	model   *prover.Model
+	side    *prover.Side
 	report  Report
 
 	tools []string // the names of the pinned ones
@@ -86,7 +86,7 @@ func Check(doc *lang.Document, sources lang.Sources) (*Report, error) {
 	if _, err := engine.New(doc, "", engine.Options{}); err != nil {
 		return nil, fmt.Errorf("lint the policy: %w", err)
 	}
-	m := logic.New(doc)
+	m := prover.New(doc)
 	c := &checker{doc: doc, sources: sources, model: m, side: m.Sides[0], report: Report{Findings: []Finding{}}, known: map[string]bool{}}
 	c.restrictions = map[restrictionsKey][]selection{}
 	for _, t := range m.Pinned() {
@@ -126,7 +126,7 @@ func (s *subject) String() string {
 
 func (c *checker) checkPolicy(name string) {
 	p := c.doc.Policies[name]
-	order := &ordering{checker: c, policy: name, ends: map[*logic.Tool]*earlier{}}
+	order := &ordering{checker: c, policy: name, ends: map[*prover.Tool]*earlier{}}
 	for kind, rules := range [][]lang.Rule{p.Rules, p.Guards} {
 		for i := range rules {
 			// An inherited rule is checked where it is written, and a policy may override it.
@@ -189,12 +189,12 @@ func fitsAny(globs []string, tool string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return match.NewToolGlob(glob).Match(tool) })
 }
 
-func (c *checker) fits(t *logic.Tool, conditions *lang.Conditions) bool {
+func (c *checker) fits(t *prover.Tool, conditions *lang.Conditions) bool {
 	return c.side.Fits(t, conditions) != sat.False
 }
 
 // targets lists the pinned tools that some conditions can be about.
-func (c *checker) targets(conditions *lang.Conditions) (tools []*logic.Tool) {
+func (c *checker) targets(conditions *lang.Conditions) (tools []*prover.Tool) {
 	for _, t := range c.model.Pinned() {
 		if c.fits(t, conditions) {
 			tools = append(tools, t)
@@ -215,7 +215,7 @@ func list(names []string) string {
 	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
 
-func namesOf(tools []*logic.Tool) []string {
+func namesOf(tools []*prover.Tool) []string {
 	names := make([]string, len(tools))
 	for i, t := range tools {
 		names[i] = t.Name

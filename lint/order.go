@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -16,18 +16,18 @@ import (
 type ordering struct {
 	*checker
 	policy string
-	ends   map[*logic.Tool]*earlier
+	ends   map[*prover.Tool]*earlier
 }
 
 // earlier holds, for one tool, the rules so far that can end the search.
 type earlier struct {
 	upTo  int
 	rules []*lang.Rule
-	ends  []logic.F
+	ends  []prover.F
 	index index
 }
 
-func (o *ordering) before(t *logic.Tool, index int) *earlier {
+func (o *ordering) before(t *prover.Tool, index int) *earlier {
 	e := o.ends[t]
 	if e == nil {
 		e = new(earlier)
@@ -49,7 +49,7 @@ func (o *ordering) check(s *subject, index int) {
 		return
 	}
 	const fix = "move it above, give it a lower `priority`, or narrow the earlier rule; a restriction that must always apply belongs under `guards`"
-	if by, dead := o.cover(index, o.model.Tools, func(t *logic.Tool) logic.F { return o.side.Matches(t, o.policy, s.Rule, false) }); dead && by != nil {
+	if by, dead := o.cover(index, o.model.Tools, func(t *prover.Tool) prover.F { return o.side.Matches(t, o.policy, s.Rule, false) }); dead && by != nil {
 		if differs(s, by) {
 			o.onRule(s, nil, shadowedRule, lang.Error, fmt.Sprintf("%s (%s) never decides: each call that it matches is taken first by %s", s, s.Verdict, rulesOf(by)), fix)
 		} else {
@@ -67,7 +67,7 @@ func (o *ordering) masks(s *subject, index int) (by []*lang.Rule, masked bool) {
 	if len(tools) == 0 || o.reachesUnpinned(&s.Conditions) {
 		tools = append(tools, m.Other())
 	}
-	return o.cover(index, tools, func(t *logic.Tool) logic.F {
+	return o.cover(index, tools, func(t *prover.Tool) prover.F {
 		plainly := o.side.Conditions(t, o.respelled(t, &s.Conditions), true)
 		return m.And(o.side.Matches(t, o.policy, s.Rule, false), plainly, m.Plausible(t))
 	})
@@ -75,7 +75,7 @@ func (o *ordering) masks(s *subject, index int) (by []*lang.Rule, masked bool) {
 
 // respelled adds what holds in a plain call of a tool with one argument of a
 // kind: a clause on that argument is one on the kind, and the reverse.
-func (o *ordering) respelled(t *logic.Tool, conditions *lang.Conditions) *lang.Conditions {
+func (o *ordering) respelled(t *prover.Tool, conditions *lang.Conditions) *lang.Conditions {
 	more := *conditions
 	for _, written := range conditions.Args {
 		for _, kind := range []lang.ArgKind{lang.KindPath, lang.KindURL, lang.KindCommand} {
@@ -98,7 +98,7 @@ func (o *ordering) respelled(t *logic.Tool, conditions *lang.Conditions) *lang.C
 }
 
 // cover reports whether it is proved that the rules before index end the search for every call of the goal, and which of them do.
-func (o *ordering) cover(index int, tools []*logic.Tool, goal func(*logic.Tool) logic.F) (by []*lang.Rule, covered bool) {
+func (o *ordering) cover(index int, tools []*prover.Tool, goal func(*prover.Tool) prover.F) (by []*lang.Rule, covered bool) {
 	for _, t := range tools {
 		wanted := goal(t)
 		if wanted == sat.False {
@@ -137,7 +137,7 @@ const maxCover = 256
 
 // coverTool builds a call for the goal, and rules out the earlier rule that
 // takes it, until one gets through or none is left. Most rules need one round.
-func (o *ordering) coverTool(t *logic.Tool, goal logic.F, e *earlier) (used []int, covered bool) {
+func (o *ordering) coverTool(t *prover.Tool, goal prover.F, e *earlier) (used []int, covered bool) {
 	m, ends := o.model, e.ends
 	if len(ends) == 0 {
 		return nil, m.Impossible(t, goal)

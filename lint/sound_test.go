@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/lint"
-	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/clause"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
@@ -20,7 +20,7 @@ func (one selection) limits(place schema.Place) bool {
 }
 
 // checkFree finds a permission that limits one path or URL of a tool and leaves another free.
-func (c *checker) checkFree(s *subject, tools []*logic.Tool, selections []selection) {
+func (c *checker) checkFree(s *subject, tools []*prover.Tool, selections []selection) {
 	var gaps []string
 	for _, t := range tools {
 		var limited, free []string
@@ -46,13 +46,13 @@ func (c *checker) checkFree(s *subject, tools []*logic.Tool, selections []select
 }
 
 // restrictedElsewhere reports whether another restriction that the user wrote tests an argument of a tool.
-func (c *checker) restrictedElsewhere(s *subject, t *logic.Tool, path string) bool {
+func (c *checker) restrictedElsewhere(s *subject, t *prover.Tool, path string) bool {
 	places := c.side.Schema(t).Places()
 	place := places[slices.IndexFunc(places, func(p schema.Place) bool { return p.Path.String() == path })]
 	return c.otherRestriction(s, t, func(one selection) bool { return one.Op != lang.OpExists && one.limits(place) })
 }
 
-func (c *checker) otherRestriction(s *subject, t *logic.Tool, wanted func(selection) bool) bool {
+func (c *checker) otherRestriction(s *subject, t *prover.Tool, wanted func(selection) bool) bool {
 	key := restrictionsKey{s.policy, t}
 	if _, ok := c.restrictions[key]; !ok {
 		c.restrictions[key] = nil
@@ -77,7 +77,7 @@ func (c *checker) otherRestriction(s *subject, t *logic.Tool, wanted func(select
 
 type restrictionsKey struct {
 	policy string
-	tool   *logic.Tool
+	tool   *prover.Tool
 }
 
 // catchesAbsence reports whether a restriction matches a call that has no value for it.
@@ -89,7 +89,7 @@ func (one selection) catchesAbsence() bool {
 }
 
 // checkBypass finds a restriction that a call gets round by leaving its argument out.
-func (c *checker) checkBypass(s *subject, conditions *lang.Conditions, tools []*logic.Tool, one selection) {
+func (c *checker) checkBypass(s *subject, conditions *lang.Conditions, tools []*prover.Tool, one selection) {
 	switch {
 	case one.Kind != "" || one.catchesAbsence() || one.Optional:
 		return

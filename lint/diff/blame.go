@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -15,15 +15,15 @@ type blame struct {
 	story   string
 	rules   []string
 	source  []string
-	applies logic.F // the calls that it accounts for
+	applies prover.F // the calls that it accounts for
 }
 
 func (b blame) key() string { return b.story }
 
 // blame finds the edit that makes the sides differ in a world.
-func (p *pairing) blame(j *[2]*logic.Judgement, w way, kind Kind, world *sat.World) blame {
+func (p *pairing) blame(j *[2]*prover.Judgement, w way, kind Kind, world *sat.World) blame {
 	m := p.model
-	deciding := [2]*logic.Cause{p.deciding(j[before], kind, world), p.deciding(j[after], kind, world)}
+	deciding := [2]*prover.Cause{p.deciding(j[before], kind, world), p.deciding(j[after], kind, world)}
 	if p.policies[before] != p.policies[after] || p.shadow(before) != p.shadow(after) {
 		// All rules count as changed, so the stricter side's say what differs.
 		b := blame{story: p.wholeStory(), source: p.source("shadow"), applies: sat.True}
@@ -62,7 +62,7 @@ func (p *pairing) blame(j *[2]*logic.Judgement, w way, kind Kind, world *sat.Wor
 }
 
 // blameAll names every rule that differs, for a search that gave up.
-func (p *pairing) blameAll(j *[2]*logic.Judgement) blame {
+func (p *pairing) blameAll(j *[2]*prover.Judgement) blame {
 	b := blame{story: "too many conditions bear on each other", source: p.source()}
 	for side := range j {
 		for _, cause := range j[side].Causes {
@@ -75,16 +75,16 @@ func (p *pairing) blameAll(j *[2]*logic.Judgement) blame {
 }
 
 // sameAs matches a cause that does the same, whatever its name.
-func sameAs(a logic.Cause) func(logic.Cause) bool {
-	return func(b logic.Cause) bool {
+func sameAs(a prover.Cause) func(prover.Cause) bool {
+	return func(b prover.Cause) bool {
 		return a.Matches == b.Matches && a.Verdict == b.Verdict && a.Guard == b.Guard && (a.Rule == nil) == (b.Rule == nil) &&
 			(a.Rule == nil || slices.Equal(a.Rule.Approvers, b.Rule.Approvers) && slices.Equal(a.Rule.Redact, b.Rule.Redact) && slices.Equal(a.Rule.RedactRegex, b.Rule.RedactRegex))
 	}
 }
 
 // deciding returns the cause that the engine would name, or for another kind of change the first that matters to it.
-func (p *pairing) deciding(j *logic.Judgement, kind Kind, world *sat.World) (best *logic.Cause) {
-	weight := func(c *logic.Cause) int {
+func (p *pairing) deciding(j *prover.Judgement, kind Kind, world *sat.World) (best *prover.Cause) {
+	weight := func(c *prover.Cause) int {
 		switch {
 		case kind == Redaction && c.Verdict == lang.Sanitize, kind == Approvers && c.Rule != nil && len(c.Rule.Approvers) > 0:
 			return lang.Deny.Strictness() + 1

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -20,12 +20,12 @@ const (
 )
 
 // looser holds for the calls on which the loose side gives way, in one respect.
-func (p *pairing) looser(kind Kind, strict, loose *logic.Judgement) logic.F {
+func (p *pairing) looser(kind Kind, strict, loose *prover.Judgement) prover.F {
 	m := p.model
 	neither := m.Or(strict.Deny, loose.Deny).Not()
 	switch kind {
 	case Redaction:
-		var kept []logic.F
+		var kept []prover.F
 		for _, redactor := range keys(strict.Redacts, nil) {
 			kept = append(kept, m.And(strict.Redacted(redactor), loose.Redacted(redactor).Not()))
 		}
@@ -56,7 +56,7 @@ func mayApprove(lists [][]string, approver string) bool {
 
 // lead is a difference in one tool, with the calls that show it if any were found.
 type lead struct {
-	tool *logic.Tool
+	tool *prover.Tool
 	kind Kind
 	blame
 	*shown
@@ -81,13 +81,13 @@ func (p *pairing) compareCalls() {
 }
 
 // follow finds each cause of one kind of difference in a tool, by ruling out the last one found.
-func (p *pairing) follow(t *logic.Tool, w way, kind Kind) (leads []lead) {
+func (p *pairing) follow(t *prover.Tool, w way, kind Kind) (leads []lead) {
 	m, j := p.model, p.judge(t)
 	goal := p.looser(kind, j[w.strict], j[w.loose])
 	for unshown := 0; len(leads) < maxShown && unshown < maxUnshown; {
 		l := lead{tool: t, kind: kind}
 		var world *sat.World
-		answer := p.example(t, goal, func(c *logic.Case) bool {
+		answer := p.example(t, goal, func(c *prover.Case) bool {
 			world, l.approver = c.World, c.Approver
 			for steps := range c.Runs(p.earlier) {
 				if l.shown = p.play(steps, func(r [2]replay.Result) bool { return shows(kind, r[w.strict], r[w.loose], c.Approver) }); l.shown != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
@@ -104,7 +104,7 @@ type comparison struct {
 	Report
 	docs    [2]*lang.Document
 	engines [2]*engine.Engine
-	model   *logic.Model
+	model   *prover.Model
 	// mayBeNarrower says that sameness could not be proved, though nothing narrower was shown.
 	mayBeNarrower bool
 	replayed      int
@@ -126,7 +126,7 @@ func Compare(old, new *bundle.Bundle) (*Report, error) {
 		c.docs[side], c.engines[side] = b.Document, e
 	}
 	if old.Digest != new.Digest {
-		c.model = logic.New(c.docs[:]...)
+		c.model = prover.New(c.docs[:]...)
 		for _, p := range c.pairings() {
 			p.compareCalls()
 			p.compareOutput()

@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/diff"
-	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )

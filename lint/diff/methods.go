@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
@@ -76,11 +76,11 @@ func (p *pairing) compareHosted() {
 		return
 	}
 	m := p.model
-	hosted := [2]logic.F{m.Sides[before].Hosted(p.policies[before]), m.Sides[after].Hosted(p.policies[after])}
+	hosted := [2]prover.F{m.Sides[before].Hosted(p.policies[before]), m.Sides[after].Hosted(p.policies[after])}
 	for _, w := range ways {
 		var call lang.Call
 		var decisions [2]lang.Decision
-		answer := p.example(m.Other(), m.And(m.Hostable(), hosted[w.loose], hosted[w.strict].Not()), func(c *logic.Case) bool {
+		answer := p.example(m.Other(), m.And(m.Hostable(), hosted[w.loose], hosted[w.strict].Not()), func(c *prover.Case) bool {
 			call = p.addressed(c.Call)
 			decisions = [2]lang.Decision{p.engines[before].OfferHosted(call), p.engines[after].OfferHosted(call)}
 			return decisions[w.strict].Verdict == lang.Deny && decisions[w.loose].Verdict != lang.Deny

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -32,10 +32,10 @@ func (p *pairing) compareOutput() {
 }
 
 // milder holds for the names of t in whose results the loose side does less about a detector's finding.
-func (p *pairing) milder(t *logic.Tool, w way, detector string) logic.F {
+func (p *pairing) milder(t *prover.Tool, w way, detector string) prover.F {
 	m, some := p.model, sat.False
 	set, _ := detect.Parse(detector)
-	for _, least := range logic.OutputActions[1:] {
+	for _, least := range prover.OutputActions[1:] {
 		strict, loose := m.Sides[w.strict].Output(t, p.policies[w.strict], set, least, false), m.Sides[w.loose].Output(t, p.policies[w.loose], set, least, false)
 		some = m.Or(some, m.And(strict, loose.Not()))
 	}
@@ -88,7 +88,7 @@ func outputFate(o lang.OutputOutcome) string {
 }
 
 // showOutput finds a call that both sides let through, with a result that they treat differently.
-func (p *pairing) showOutput(t *logic.Tool, w way, detectors []string) (s *shown, detector string) {
+func (p *pairing) showOutput(t *prover.Tool, w way, detectors []string) (s *shown, detector string) {
 	differ := func(r [2]replay.Result) bool {
 		return r[before].Output != nil && r[after].Output != nil &&
 			slices.Index(outcomes, r[w.strict].Output.Outcome) > slices.Index(outcomes, r[w.loose].Output.Outcome)
@@ -98,8 +98,8 @@ func (p *pairing) showOutput(t *logic.Tool, w way, detectors []string) (s *shown
 		detectors[0], detectors[i] = detectors[i], detectors[0]
 	}
 	for _, detector := range detectors[:min(len(detectors), 3)] {
-		answer := p.example(t, p.model.And(p.milder(t, w, detector), p.passes(t)), func(c *logic.Case) bool {
-			s = p.play([]lang.Step{{Call: &c.Call, Result: logic.Result(detector)}}, differ)
+		answer := p.example(t, p.model.And(p.milder(t, w, detector), p.passes(t)), func(c *prover.Case) bool {
+			s = p.play([]lang.Step{{Call: &c.Call, Result: prover.Result(detector)}}, differ)
 			return s != nil
 		})
 		if answer == sat.Found {
@@ -116,8 +116,8 @@ func (p *pairing) compareNotice() {
 		return g.Firm && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, func(s lang.SequenceStep) bool { return s.Flagged })
 	})
 	for _, w := range ways {
-		differs := waits && p.shadow(after) && slices.ContainsFunc(m.Tools, func(t *logic.Tool) bool {
-			noticed := func(side int) logic.F {
+		differs := waits && p.shadow(after) && slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
+			noticed := func(side int) prover.F {
 				return m.Sides[side].Output(t, p.policies[side], detect.Injection, lang.Flag, true)
 			}
 			return !m.Impossible(t, m.And(noticed(w.strict), noticed(w.loose).Not()))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -15,11 +15,11 @@ import (
 type pairing struct {
 	*comparison
 	policies [2]string
-	callers  logic.F
+	callers  prover.F
 	// byName says that any caller can also be judged by both, by naming the policy.
 	byName  bool
-	judged  map[*logic.Tool]*[2]*logic.Judgement
-	earlier *logic.Earlier
+	judged  map[*prover.Tool]*[2]*prover.Judgement
+	earlier *prover.Earlier
 }
 
 func (c *comparison) pairings() []*pairing {
@@ -40,9 +40,9 @@ func (c *comparison) pairings() []*pairing {
 	for i, pair := range pairs {
 		all[i] = &pairing{
 			comparison: c, policies: pair, callers: c.model.And(old.Judged(pair[before]), new.Judged(pair[after])),
-			byName: pair[before] == pair[after] && pair[after] != "", judged: map[*logic.Tool]*[2]*logic.Judgement{},
+			byName: pair[before] == pair[after] && pair[after] != "", judged: map[*prover.Tool]*[2]*prover.Judgement{},
 		}
-		all[i].earlier = logic.NewEarlier(all[i].passes)
+		all[i].earlier = prover.NewEarlier(all[i].passes)
 	}
 	return all
 }
@@ -54,37 +54,37 @@ func (p *pairing) source(field ...string) []string {
 	return append([]string{"policies", p.policies[after]}, field...)
 }
 
-func (p *pairing) judge(t *logic.Tool) *[2]*logic.Judgement {
+func (p *pairing) judge(t *prover.Tool) *[2]*prover.Judgement {
 	if p.judged[t] == nil {
-		p.judged[t] = &[2]*logic.Judgement{p.model.Sides[before].Judge(t, p.policies[before]), p.model.Sides[after].Judge(t, p.policies[after])}
+		p.judged[t] = &[2]*prover.Judgement{p.model.Sides[before].Judge(t, p.policies[before]), p.model.Sides[after].Judge(t, p.policies[after])}
 	}
 	return p.judged[t]
 }
 
 // passes holds for the calls that both sides let through, if need be on approval.
-func (p *pairing) passes(t *logic.Tool) logic.F {
+func (p *pairing) passes(t *prover.Tool) prover.F {
 	j := p.judge(t)
 	return p.model.Or(j[before].Deny, j[after].Deny).Not()
 }
 
 // anyone holds for the callers of whom the pairing says something.
-func (p *pairing) anyone() logic.F {
+func (p *pairing) anyone() prover.F {
 	if p.byName {
 		return sat.True
 	}
 	return p.callers
 }
 
-// example is [logic.Model.Example] among the pairing's callers, and failing that by the policy's name.
-func (p *pairing) example(t *logic.Tool, goal logic.F, accept func(*logic.Case) bool) sat.Answer {
+// example is [prover.Model.Example] among the pairing's callers, and failing that by the policy's name.
+func (p *pairing) example(t *prover.Tool, goal prover.F, accept func(*prover.Case) bool) sat.Answer {
 	m := p.model
 	if m.Impossible(t, m.And(goal, p.anyone())) {
 		return sat.None
 	}
-	if m.Example(logic.Question{Tool: t, Goal: m.And(goal, p.callers)}, accept) == sat.Found {
+	if m.Example(prover.Question{Tool: t, Goal: m.And(goal, p.callers)}, accept) == sat.Found {
 		return sat.Found
 	}
-	if p.byName && m.Example(logic.Question{Tool: t, Goal: m.And(goal, p.callers.Not())}, accept) == sat.Found {
+	if p.byName && m.Example(prover.Question{Tool: t, Goal: m.And(goal, p.callers.Not())}, accept) == sat.Found {
 		return sat.Found
 	}
 	return sat.GaveUp
@@ -105,7 +105,7 @@ type shown struct {
 }
 
 // Once a comparison has replayed this many calls, it tries only short runs.
-const maxReplayed, shortRun = 20 * logic.MaxCalls, 32
+const maxReplayed, shortRun = 20 * prover.MaxCalls, 32
 
 // play has both engines judge some steps, up to the first on which they differ as asked.
 func (p *pairing) play(steps []lang.Step, differ func([2]replay.Result) bool) *shown {

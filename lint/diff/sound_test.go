@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/internal/textdiff"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/diff"
-	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )

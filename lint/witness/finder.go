@@ -2,7 +2,7 @@ package witness
 
 import (
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/logic"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
@@ -14,18 +14,18 @@ import (
 // whatever caller, skill or surface a rule asks for. A policy in shadow counts as enforced.
 type Finder struct {
 	engine *engine.Engine
-	model  *logic.Model
-	side   *logic.Side
-	judged map[[2]string]*logic.Judgement
+	model  *prover.Model
+	side   *prover.Side
+	judged map[[2]string]*prover.Judgement
 }
 
 // NewFinder prepares to build calls for e's document.
 func NewFinder(e *engine.Engine) *Finder {
-	m := logic.New(logic.Enforced(e.Document()))
-	return &Finder{e, m, m.Sides[0], map[[2]string]*logic.Judgement{}}
+	m := prover.New(prover.Enforced(e.Document()))
+	return &Finder{e, m, m.Sides[0], map[[2]string]*prover.Judgement{}}
 }
 
-func (f *Finder) judge(policy string, t *logic.Tool) *logic.Judgement {
+func (f *Finder) judge(policy string, t *prover.Tool) *prover.Judgement {
 	key := [2]string{policy, t.Name}
 	if f.judged[key] == nil {
 		f.judged[key] = f.side.Judge(t, policy)
@@ -34,9 +34,9 @@ func (f *Finder) judge(policy string, t *logic.Tool) *logic.Judgement {
 }
 
 // find returns a call for the question that needs no history and that accept takes.
-func (f *Finder) find(policy string, q logic.Question, accept func(lang.Call) bool) (call lang.Call, ok bool) {
+func (f *Finder) find(policy string, q prover.Question, accept func(lang.Call) bool) (call lang.Call, ok bool) {
 	q.Goal = f.model.And(q.Goal, f.model.Plausible(q.Tool))
-	answer := f.model.Example(q, func(c *logic.Case) bool {
+	answer := f.model.Example(q, func(c *prover.Case) bool {
 		call, call.Policy = c.Call, policy
 		return !c.NeedsHistory() && accept(call)
 	})
@@ -54,7 +54,7 @@ func (f *Finder) Through(policy, tool string) (lang.Call, bool) {
 // ThroughWith is [Finder.Through] for a call that has some value at a place.
 func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
-	q := logic.Question{Tool: t, Goal: f.model.And(named, f.judge(policy, t).Hold.Not()), Wanted: at}
+	q := prover.Question{Tool: t, Goal: f.model.And(named, f.judge(policy, t).Hold.Not()), Wanted: at}
 	return f.find(policy, q, func(call lang.Call) bool {
 		return at.Get(call.Args) != nil && replay.New(f.engine).Step(lang.Step{Call: &call}).Passed
 	})
@@ -65,12 +65,12 @@ func (f *Finder) Closed(policy, tool string) bool {
 	t, named := f.model.Tool(tool)
 	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
 	goal := f.model.And(named, called, f.model.Plausible(t), f.judge(policy, t).Hold.Not())
-	return f.model.Solve(logic.Question{Tool: t, Goal: goal}, func(*logic.Case) bool { return true }) == sat.None
+	return f.model.Solve(prover.Question{Tool: t, Goal: goal}, func(*prover.Case) bool { return true }) == sat.None
 }
 
 // Matching returns a call of a tool that meets c, read as a permission. It is not judged.
 func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
-	q := logic.Question{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
+	q := prover.Question{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
 	return f.find(policy, q, func(lang.Call) bool { return true })
 }

@@ -1,11 +1,11 @@
-// Package logic is the one model of which calls a rule matches and what a
+// Package prover is the one model of which calls a rule matches and what a
 // policy makes of them. Start at [New], then [Side.Judge] and [Model.Solve].
 //
 // Calls are split by tool: each pinned one, and all other names together.
 // Every other condition is an atom of a formula. The model may think a call
 // possible that is not, but never the reverse: so "no such call" is a proof,
 // and a call that it offers is only a guess until the engine has judged it.
-package logic
+package prover
 
 import (
 	"maps"
@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )

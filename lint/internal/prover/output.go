@@ -1,4 +1,4 @@
-package logic
+package prover
 
 import (
 	"cmp"

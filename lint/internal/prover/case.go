@@ -1,4 +1,4 @@
-package logic
+package prover
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )

@@ -1,4 +1,4 @@
-package logic
+package prover
 
 import (
 	"maps"
@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 

@@ -1,4 +1,4 @@
-package logic
+package prover
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lint/internal/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 

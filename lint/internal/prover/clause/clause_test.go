@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
-	"github.com/mcpfw/mcpfw/lint/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
