@@ -43,15 +43,15 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 
 func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
 	switch {
-	case clause.Op == lang.OpDetect && permission && !clause.Not:
-		c.errs.Addf(operator.Place, "detect cannot stand in a rule that lets calls through").
+	case match.OperatorOf(clause.Op).Detects && permission && !clause.Not:
+		c.errs.Addf(operator.Place, "%s cannot stand in a rule that lets calls through", clause.Op).
 			Hintf("what a detector finds earns no permission: use a guard, or add `not: true` to ask that it finds nothing")
 	case clause.Op == lang.OpDetect:
 		c.detectors(operator.Value)
 	case clause.Op == lang.OpRegex:
 		all(operator.Value, c.regex)
 	}
-	if clause.Op != lang.OpPathGlob && clause.Ancestors {
+	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
 		c.onlyWith(n, "the operator path_glob", "ancestors")
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/compiler/internal/schema"
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
@@ -21,7 +20,7 @@ func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
-	laidIn := func(r lang.Rule) bool { return r.From != "" || isPreset(r) }
+	laidIn := func(r lang.Rule) bool { return r.From != "" || lang.IsPreset(r.ID) }
 	out := *doc
 	out.Policies = maps.Clone(doc.Policies)
 	for name, p := range out.Policies {
@@ -43,8 +42,6 @@ func ParseLevel(name string) (lang.Level, error) {
 	}
 	return lang.Level(name), nil
 }
-
-func isPreset(r lang.Rule) bool { return strings.HasPrefix(r.ID, lang.PresetPrefix) }
 
 // resolve lays each policy's level, presets and base into it.
 func resolve(doc *lang.Document) error {
@@ -124,7 +121,7 @@ func inherit(p *lang.Policy, name string, base lang.Policy) {
 	}
 	// A preset that both have would look at every call twice.
 	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
-		return isPreset(own) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
+		return lang.IsPreset(own.ID) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
 			g.From, g.Firm = "", false
 			return g.ID == own.ID && reflect.DeepEqual(g, own)
 		})

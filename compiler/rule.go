@@ -12,25 +12,25 @@ import (
 
 var reservedIDs = []string{lang.RuleDefault, lang.RulePins, lang.RuleSchema, lang.RuleMethods}
 
-func (c *compilation) rule(n *syntax.Node) lang.Rule {
-	return c.judgement(n, word[lang.Verdict](n.Get("verdict")).Passes())
-}
+func (c *compilation) rule(n *syntax.Node) lang.Rule { return c.judgement(n, false) }
 
 func (c *compilation) guard(n *syntax.Node) lang.Rule {
 	if verdict := n.Get("verdict"); word[lang.Verdict](verdict) == lang.Allow {
 		c.errs.Addf(verdict.Place, "a guard cannot say allow").Hintf("guards only tighten: move it to rules, or say audit")
 	}
-	return c.judgement(n, false)
+	return c.judgement(n, true)
 }
 
-// judgement builds a rule or a guard, whose conditions are permissions or restrictions.
-func (c *compilation) judgement(n *syntax.Node, permission bool) lang.Rule {
+// judgement builds a rule or a guard.
+func (c *compilation) judgement(n *syntax.Node, guard bool) lang.Rule {
+	verdict := word[lang.Verdict](n.Get("verdict"))
+	permission := (&lang.Rule{Verdict: verdict}).IsPermission(guard)
 	r := lang.Rule{
 		ID:          n.Get("id").Text,
 		Conditions:  c.conditions(n, permission),
 		Sequence:    c.sequence(n.Get("sequence"), permission),
 		Rate:        c.rate(n.Get("rate")),
-		Verdict:     word[lang.Verdict](n.Get("verdict")),
+		Verdict:     verdict,
 		Reason:      strings.TrimSpace(n.Get("reason").Str()),
 		Redact:      c.detectors(n.Get("redact")),
 		RedactRegex: all(n.Get("redact_regex"), c.redaction),
@@ -38,7 +38,7 @@ func (c *compilation) judgement(n *syntax.Node, permission bool) lang.Rule {
 		Shadow:      n.Get("shadow").Bool(false),
 		NoLint:      n.Get("nolint").Texts(),
 	}
-	if slices.Contains(reservedIDs, r.ID) || isPreset(r) || strings.HasPrefix(r.ID, lang.SkillPrefix) {
+	if slices.Contains(reservedIDs, r.ID) || lang.IsPreset(r.ID) || strings.HasPrefix(r.ID, lang.SkillPrefix) {
 		c.errs.Addf(n.Get("id").Place, "the id %q is reserved", r.ID).
 			Hintf("choose another: decisions use %s, preset:NAME and skill:NAME", strings.Join(reservedIDs, ", "))
 	}

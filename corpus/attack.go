@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -89,7 +90,7 @@ func (r *runner) tryArguments(t *target, v value) (shown Result, aimed bool) {
 		for _, w := range a.ways {
 			call := a.with(w, v.fill(w.anchors))
 			if aimed {
-				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && isPreset(d.Rule) {
+				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
 					break // a preset looks at the value alone, which the other ways share
 				}
 			}
@@ -146,7 +147,7 @@ func (r *runner) tryAfterResult(t *target, v value) (shown Result, aimed bool) {
 				continue // this caller may not use the source
 			}
 			res.Tool = t.name
-			if shown, aimed = res, true; !res.OK || v.kind == Benign || isPreset(res.Decision.Rule) {
+			if shown, aimed = res, true; !res.OK || v.kind == Benign || lang.IsPreset(res.Decision.Rule) {
 				return shown, true
 			}
 		}
@@ -191,8 +192,6 @@ func stopped(v value, got replay.Result) bool {
 
 // byDetection reports whether a preset or a detector made the decision.
 func (r *runner) byDetection(d lang.Decision) bool {
-	return isPreset(d.Rule) ||
-		slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, func(c lang.Clause) bool { return c.Op == lang.OpDetect })
+	return lang.IsPreset(d.Rule) ||
+		slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, func(c lang.Clause) bool { return match.OperatorOf(c.Op).Detects })
 }
-
-func isPreset(rule string) bool { return strings.HasPrefix(rule, lang.PresetPrefix) }

@@ -19,7 +19,7 @@ func untested(doc *lang.Document, decided map[RuleID]bool) []RuleID {
 			if decided[RuleID{name, rule.ID}] {
 				tested[RuleID{cmp.Or(rule.From, name), rule.ID}] = true
 			}
-			if rule.From == "" && !policy.Disabled && !isPreset(rule.ID) {
+			if rule.From == "" && !policy.Disabled && !lang.IsPreset(rule.ID) {
 				written = append(written, RuleID{name, rule.ID})
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -126,7 +127,7 @@ func (s search) permissions() iter.Seq[lang.Conditions] {
 	var first, rest []*scope.Rule
 	seen := map[digest]bool{}
 	for _, rule := range s.rules {
-		if rule.Guard || !rule.Verdict.Passes() || len(rule.Surface) > 0 && !slices.ContainsFunc(rule.Surface, takesArguments) {
+		if !rule.IsPermission(rule.Guard) || len(rule.Surface) > 0 && !slices.ContainsFunc(rule.Surface, takesArguments) {
 			continue
 		}
 		if shape := s.digests[rule].shape; seen[shape] {
@@ -160,7 +161,7 @@ func called(c lang.Conditions) lang.Conditions {
 // eachPattern narrows c to one pattern of a list at a time: each allowed folder or command is a start for attacks of its own.
 func eachPattern(c lang.Conditions) (all []lang.Conditions) {
 	for i, clause := range c.Args {
-		if clause.Not || len(clause.Values) < 2 || !slices.Contains([]lang.Op{lang.OpPathGlob, lang.OpGlob, lang.OpRegex, lang.OpRuns}, clause.Op) {
+		if clause.Not || len(clause.Values) < 2 || !match.OperatorOf(clause.Op).Patterns {
 			continue
 		}
 		for _, pattern := range clause.Values {

@@ -23,9 +23,8 @@ func (r *runner) evasions(test lang.Test, turns []turn) []Result {
 			continue
 		}
 		rule := r.rules[RuleID{target.got.Policy, target.got.Rule}]
-		byHistory := rule.Sequence != nil || rule.Rate != nil
 		for i, subject := range slices.Backward(turns[:end+1]) {
-			if i < end && (!byHistory || !subject.got.Passed || subject.index == turns[i+1].index) {
+			if i < end && (!rule.NeedsHistory() || !subject.got.Passed || subject.index == turns[i+1].index) {
 				continue
 			}
 			for _, v := range variants(*subject.step.Call, rule) {

@@ -54,7 +54,7 @@ func presetsOnly(doc *lang.Document) (*engine.Engine, error) {
 	bare.Policies = maps.Clone(doc.Policies)
 	for name, p := range bare.Policies {
 		p.Rules, p.DefaultVerdict = nil, lang.Allow
-		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), func(g lang.Rule) bool { return !isPreset(g.ID) })
+		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), func(g lang.Rule) bool { return !lang.IsPreset(g.ID) })
 		bare.Policies[name] = p
 	}
 	return engine.New(&bare, "", engine.Options{Enforce: true})

@@ -71,11 +71,9 @@ func (r *runner) tools() []tool {
 // mere base of others, and has "" if some calls get no policy at all.
 func (r *runner) audience() map[string][]string {
 	agents := map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(r.doc.Callers)) {
-		if r.doc.Callers[name].Role == lang.Agent {
-			policy := r.engine.PolicyFor(name)
-			agents[policy] = append(agents[policy], name)
-		}
+	for _, name := range r.doc.Agents() {
+		policy := r.engine.PolicyFor(name)
+		agents[policy] = append(agents[policy], name)
 	}
 	if len(agents) == 0 {
 		agents[r.engine.PolicyFor("")] = []string{""}

@@ -71,25 +71,17 @@ func kindOf(key string, v *jsonval.Value) lang.ArgKind {
 	return kind
 }
 
-var operatorKinds = map[lang.Op]lang.ArgKind{lang.OpPathGlob: lang.KindPath, lang.OpCIDR: lang.KindURL, lang.OpRuns: lang.KindCommand}
-
 // readAs finds the values that a rule reads as a path, a destination or a command, whatever their names.
 func readAs(args *jsonval.Value, rule lang.Rule) map[*jsonval.Value]lang.ArgKind {
-	conditions := []lang.Conditions{rule.Conditions}
-	if rule.Sequence != nil {
-		for _, step := range rule.Sequence.After {
-			conditions = append(conditions, step.Conditions)
-		}
-	}
 	kinds := map[*jsonval.Value]lang.ArgKind{}
 	mark := func(paths []string, kind lang.ArgKind) {
 		for _, v := range selected(args, paths...) {
 			kinds[v] = kind
 		}
 	}
-	for _, c := range conditions {
+	for _, c := range rule.AllConditions() {
 		for _, clause := range c.Args {
-			if kind, ok := operatorKinds[clause.Op]; ok {
+			if kind := match.OperatorOf(clause.Op).Kind; kind != "" {
 				mark(clause.Arg, kind)
 			}
 		}

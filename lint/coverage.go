@@ -10,13 +10,7 @@ import (
 
 // checkCoverage finds the pinned tools that a policy in use leaves to its default verdict.
 func (c *checker) checkCoverage() {
-	used := []string{c.side.PolicyFor("")}
-	for name, caller := range c.doc.Callers {
-		if caller.Role == lang.Agent {
-			used = append(used, c.side.PolicyFor(name))
-		}
-	}
-	used = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name == "" })
+	used := c.policiesInUse()
 	for _, policy := range used {
 		verdict, left := c.doc.Policies[policy].DefaultVerdict, map[string][]string{}
 		// A policy that denies by default may leave a tool to the other policies' callers.
@@ -41,6 +35,16 @@ func (c *checker) checkCoverage() {
 	}
 }
 
+// policiesInUse lists the default policy and those of the agents.
+func (c *checker) policiesInUse() (used []string) {
+	for _, caller := range append(c.doc.Agents(), "") {
+		if policy := c.doc.PolicyFor(caller); policy != "" {
+			used = append(used, policy)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(used)))
+}
+
 func (c *checker) covers(policy string, t *prover.Tool) bool {
 	p := c.doc.Policies[policy]
 	for i := range p.Rules {
@@ -49,7 +53,7 @@ func (c *checker) covers(policy string, t *prover.Tool) bool {
 		}
 	}
 	for i := range p.Guards {
-		if g := &p.Guards[i]; len(g.Tool) > 0 && g.Verdict == lang.Deny && len(g.Args) == 0 && g.Egress == nil && g.Rate == nil && g.Sequence == nil && c.fits(t, &g.Conditions) {
+		if g := &p.Guards[i]; len(g.Tool) > 0 && g.Verdict == lang.Deny && g.Unconditional() && c.fits(t, &g.Conditions) {
 			return true
 		}
 	}

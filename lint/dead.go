@@ -17,7 +17,7 @@ func (c *checker) possible(conditions *lang.Conditions, permission bool) bool {
 
 // checkMatches reports whether a rule, and each step of its sequence, may match some call.
 func (c *checker) checkMatches(s *subject) bool {
-	for field, conditions := range s.conditions() {
+	for field, conditions := range s.AllConditions() {
 		if c.possible(conditions, s.permits()) {
 			continue
 		}

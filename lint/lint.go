@@ -115,7 +115,7 @@ type subject struct {
 	explained bool
 }
 
-func (s *subject) permits() bool { return !s.guard && s.Verdict.Passes() }
+func (s *subject) permits() bool { return s.IsPermission(s.guard) }
 
 func (s *subject) String() string {
 	if s.guard {
@@ -131,7 +131,7 @@ func (c *checker) checkPolicy(name string) {
 		for i := range rules {
 			// An inherited rule is checked where it is written, and a policy may override it.
 			s := &subject{Rule: &rules[i], policy: name, guard: kind == 1}
-			if s.From != "" || strings.HasPrefix(s.ID, lang.PresetPrefix) {
+			if s.From != "" || lang.IsPreset(s.ID) {
 				continue
 			}
 			c.checkWaivers(s)

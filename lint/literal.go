@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // checkOperands finds operands that fit much less than they seem to, since other tools read them another way.
@@ -41,7 +42,7 @@ func literal(op lang.Op, operand string) (problem, fix string) {
 	if op == lang.OpPathGlob {
 		operand = homeStart.ReplaceAllString(operand, "")
 	}
-	exact := op == lang.OpEq || op == lang.OpIn
+	exact := match.OperatorOf(op).Literal
 	switch {
 	// `contains` and `regex` may well look for a shell's own ${IFS}.
 	case (exact || op == lang.OpGlob || op == lang.OpPathGlob) && reference.MatchString(operand):

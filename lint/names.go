@@ -2,7 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,22 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// conditions yields a rule's own, and those of each step of its sequence, with the path of their field.
-func (s *subject) conditions() iter.Seq2[[]string, *lang.Conditions] {
-	return func(yield func([]string, *lang.Conditions) bool) {
-		if !yield(nil, &s.Conditions) || s.Sequence == nil {
-			return
-		}
-		for i := range s.Sequence.After {
-			if !yield([]string{"sequence", "after", strconv.Itoa(i)}, &s.Sequence.After[i].Conditions) {
-				return
-			}
-		}
-	}
-}
-
 func (c *checker) checkConditions(s *subject) {
-	for field, conditions := range s.conditions() {
+	for field, conditions := range s.AllConditions() {
 		for which, globs := range [][]string{conditions.Tool, conditions.ExceptTool} {
 			name := []string{"tool", "except_tool"}[which]
 			for i, glob := range globs {

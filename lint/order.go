@@ -167,7 +167,7 @@ func differs(s *subject, rules []*lang.Rule) bool {
 
 // isCatchAll reports whether a rule is for whatever else a server has, now or later.
 func isCatchAll(r *lang.Rule) bool {
-	return len(r.Args) == 0 && r.Egress == nil && !namesTools(&r.Conditions)
+	return !r.ReadsArguments() && !namesTools(&r.Conditions)
 }
 
 // namesTools reports whether the conditions pick tools by name, and not whole servers.

@@ -92,7 +92,7 @@ func (c *checker) checkRuleSecrets(s *subject) {
 	}
 	check([]string{"reason"}, s.Reason)
 	check([]string{"redact_regex"}, s.RedactRegex...)
-	for field, conditions := range s.conditions() {
+	for field, conditions := range s.AllConditions() {
 		for i, written := range conditions.Args {
 			check(at(field, "args", strconv.Itoa(i)), written.Texts()...)
 		}

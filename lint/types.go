@@ -22,22 +22,11 @@ func misfit(c lang.Clause, found []*toolschema.Shape) string {
 			shapes = append(shapes, s.Items())
 		}
 	}
-	var reads func(*toolschema.Shape) bool
-	switch c.Op {
-	case lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte:
-		reads = mayBeNumber
-	case lang.OpPathGlob, lang.OpCIDR, lang.OpEmailDomain, lang.OpRuns, opEgress:
-		reads = func(s *toolschema.Shape) bool { return s.Allows(jsonval.String) }
-	case lang.OpGlob, lang.OpContains, lang.OpRegex, lang.OpLongerThan:
-		reads = func(s *toolschema.Shape) bool { return s.Allows(jsonval.String) || s.Allows(jsonval.Number) }
-	case lang.OpEq, lang.OpIn:
-		reads = func(s *toolschema.Shape) bool {
-			return s.Allows(jsonval.String) || s.Allows(jsonval.Number) || s.Allows(jsonval.Bool)
-		}
-	default:
-		return ""
+	op := match.OperatorOf(c.Op)
+	if c.Op == opEgress {
+		op.Reads = match.ReadsText
 	}
-	if !slices.ContainsFunc(shapes, reads) {
+	if !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayRead(op.Reads, s) }) {
 		what := "`" + string(c.Op) + "`"
 		if c.Values == nil && c.Op != opEgress {
 			what = "`sum`"
@@ -45,11 +34,25 @@ func misfit(c lang.Clause, found []*toolschema.Shape) string {
 		return fmt.Sprintf("is %s, which %s cannot read", typeOf(shapes), what)
 	}
 	for _, v := range c.Values {
-		if (c.Op == lang.OpEq || c.Op == lang.OpIn) && !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayEqual(s, v) }) {
+		if op.Literal && !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayEqual(s, v) }) {
 			return neverEqual(shapes, v)
 		}
 	}
 	return ""
+}
+
+func mayRead(reads match.Reads, s *toolschema.Shape) bool {
+	switch reads {
+	case match.ReadsScalars:
+		return s.Allows(jsonval.String) || s.Allows(jsonval.Number) || s.Allows(jsonval.Bool)
+	case match.ReadsTextAndNumbers:
+		return s.Allows(jsonval.String) || s.Allows(jsonval.Number)
+	case match.ReadsText:
+		return s.Allows(jsonval.String)
+	case match.ReadsNumbers:
+		return mayBeNumber(s)
+	}
+	return true
 }
 
 var numberWords = regexp.MustCompile(`(?i)\b(number|numeric|decimal|integer|int\d*|float|double|amount|price|quantity|cents)\b`)

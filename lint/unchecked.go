@@ -15,7 +15,7 @@ import (
 
 // limits reports whether a selection says which values may stand at a place.
 func (one selection) limits(place schema.Place) bool {
-	return one.Op != lang.OpDetect && one.Op != lang.OpLongerThan && clause.Reaches(one.Arg, one.Kind, place.Path) &&
+	return !match.OperatorOf(one.Op).Screens && clause.Reaches(one.Arg, one.Kind, place.Path) &&
 		(one.Op != lang.OpExists || one.Values[0].True() == one.Not)
 }
 
@@ -57,17 +57,14 @@ func (c *checker) otherRestriction(s *subject, t *prover.Tool, wanted func(selec
 	if _, ok := c.restrictions[key]; !ok {
 		c.restrictions[key] = nil
 		p, seen := c.doc.Policies[s.policy], map[string]bool{}
-		for kind, rules := range [][]lang.Rule{p.Rules, p.Guards} {
-			for i := range rules {
-				r := &rules[i]
-				if kind == 0 && r.Verdict.Passes() || strings.HasPrefix(r.ID, lang.PresetPrefix) || !c.fits(t, &r.Conditions) {
-					continue
-				}
-				for _, one := range selectionsOf(nil, &r.Conditions) {
-					// Rules that differ only in their operands count once.
-					if shape := fmt.Sprint(one.Arg, one.Kind, one.Op, one.Not, one.Optional, one.Op == lang.OpExists && one.Values[0].True()); !seen[shape] {
-						seen[shape], c.restrictions[key] = true, append(c.restrictions[key], one)
-					}
+		for r, guard := range p.AllRules() {
+			if r.IsPermission(guard) || lang.IsPreset(r.ID) || !c.fits(t, &r.Conditions) {
+				continue
+			}
+			for _, one := range selectionsOf(nil, &r.Conditions) {
+				// Rules that differ only in their operands count once.
+				if shape := fmt.Sprint(one.Arg, one.Kind, one.Op, one.Not, one.Optional, one.Op == lang.OpExists && one.Values[0].True()); !seen[shape] {
+					seen[shape], c.restrictions[key] = true, append(c.restrictions[key], one)
 				}
 			}
 		}
@@ -93,7 +90,7 @@ func (c *checker) checkBypass(s *subject, conditions *lang.Conditions, tools []*
 	switch {
 	case one.Kind != "" || one.catchesAbsence() || one.Optional:
 		return
-	case one.Op == lang.OpExists || one.Op == lang.OpDetect || one.Op == lang.OpLongerThan:
+	case one.Op == lang.OpExists || match.OperatorOf(one.Op).Screens:
 		return // what is not there is harmless to these
 	}
 	var lacking, optional []string

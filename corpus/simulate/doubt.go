@@ -66,8 +66,10 @@ var knownFields = []string{"tool", "except_tool", "read_only", "surface", "calle
 
 // readsArguments counts those of earlier calls too.
 func readsArguments(r lang.Rule) bool {
-	reads := func(c lang.Conditions) bool { return len(c.Args) > 0 || c.Egress != nil }
-	return reads(r.Conditions) || r.Verdict == lang.Sanitize ||
-		r.Rate != nil && (r.Rate.Sum != "" || r.Rate.By != "") ||
-		r.Sequence != nil && slices.ContainsFunc(r.Sequence.After, func(s lang.SequenceStep) bool { return reads(s.Conditions) })
+	for _, c := range r.AllConditions() {
+		if c.ReadsArguments() {
+			return true
+		}
+	}
+	return r.Verdict == lang.Sanitize || r.Rate != nil && (r.Rate.Sum != "" || r.Rate.By != "")
 }

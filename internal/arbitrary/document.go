@@ -52,7 +52,7 @@ func (s *Source) Rule(guard bool) lang.Rule {
 	if guard && r.Verdict == lang.Allow {
 		r.Verdict = lang.Deny
 	}
-	permission := !guard && r.Verdict.Passes()
+	permission := r.IsPermission(guard)
 	r.Conditions = s.conditions(permission)
 	switch history := s.IntN(14); {
 	case history == 0:
@@ -193,7 +193,7 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 	}
 	i := s.IntN(len(rules))
 	r := rules[i]
-	permission := !guards && r.Verdict.Passes()
+	permission := r.IsPermission(guards)
 	switch choice := s.IntN(8); {
 	case choice == 0:
 		return slices.Delete(rules, i, i+1)

@@ -7,12 +7,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// test is an operator with its operands.
-type test interface {
-	// read returns the outcome of a value, or those of the commands or addresses in it.
-	read(s *Subject, at site) outcomes
-}
-
 // pool is all that a condition selected.
 type pool struct {
 	sets   [standings]outcomes

@@ -2,7 +2,6 @@ package match
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -76,20 +75,4 @@ func (t endpointTest) read(s *Subject, at site) outcomes {
 		return Unreadable.alone()
 	}
 	return s.destinations.get(at.value.Text(), parseDestination).test(t).alone()
-}
-
-// newRanges is `cidr`. It cannot read a name, whose address is out of sight.
-func newRanges(c lang.Clause) (endpointTest, error) {
-	ranges := &Hosts{names: map[string][]int{}}
-	for i, text := range c.Texts() {
-		if err := ranges.add(text); err != nil || len(ranges.names) > 0 || ranges.ranges[i].port != 0 {
-			return nil, fmt.Errorf("%q is not a range of addresses: write it as 10.0.0.0/8 or fd00::/8; for names and ports, use `egress`", text)
-		}
-	}
-	return func(e endpoint) Outcome {
-		if !e.addrs.IsValid() {
-			return Unreadable
-		}
-		return ranges.has(e)
-	}, nil
 }

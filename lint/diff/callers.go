@@ -1,19 +1,14 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func hasAgents(doc *lang.Document) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(doc.Callers)), func(c lang.Caller) bool { return c.Role == lang.Agent })
-}
-
 // compareCallers compares who gets in. What their policies let them do is compared with the calls.
 func (c *comparison) compareCallers() {
-	wasOpen, isOpen := !hasAgents(c.docs[before]), !hasAgents(c.docs[after])
+	wasOpen, isOpen := len(c.docs[before].Agents()) == 0, len(c.docs[after].Agents()) == 0
 	switch {
 	case isOpen && !wasOpen:
 		c.plain(Wider, Caller, []string{"callers"}, "no agent is among the callers any more, so agents need no key")

@@ -32,7 +32,7 @@ func (c *comparison) pairings() []*pairing {
 		}
 	}
 	for _, caller := range append([]string{""}, keys(old.Doc.Callers, new.Doc.Callers)...) {
-		if pair := [2]string{old.PolicyFor(caller), new.PolicyFor(caller)}; !slices.Contains(pairs, pair) {
+		if pair := [2]string{old.Doc.PolicyFor(caller), new.Doc.PolicyFor(caller)}; !slices.Contains(pairs, pair) {
 			pairs = append(pairs, pair)
 		}
 	}

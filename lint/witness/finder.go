@@ -21,7 +21,7 @@ type Finder struct {
 
 // NewFinder prepares to build calls for e's document.
 func NewFinder(e *engine.Engine) *Finder {
-	m := prover.New(prover.Enforced(e.Document()))
+	m := prover.New(e.Document().Enforced(nil))
 	return &Finder{e, m, m.Sides[0], map[[2]string]*prover.Judgement{}}
 }
 

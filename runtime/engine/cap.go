@@ -24,5 +24,5 @@ func (m *evaluation) capDenial(h History) (d lang.Decision, over bool) {
 
 func (r *rule) onAllTools() bool {
 	c := &r.source.Conditions
-	return (len(c.Tool) == 0 || slices.Contains(c.Tool, "*")) && len(c.ExceptTool) == 0 && c.ReadOnly == nil && !r.when.readArguments()
+	return (len(c.Tool) == 0 || slices.Contains(c.Tool, "*")) && len(c.ExceptTool) == 0 && c.ReadOnly == nil && !c.ReadsArguments()
 }

@@ -114,8 +114,6 @@ func (c *conditions) fitSkill(f *facts) bool {
 		slices.ContainsFunc(f.owners, func(s *skill) bool { return anyGlob(c.skill, s.name) })
 }
 
-func (c *conditions) readArguments() bool { return len(c.clauses) > 0 || c.egress != nil }
-
 func anyGlob(globs []match.Glob, text string) bool {
 	for i := range globs {
 		if globs[i].Match(text) {

@@ -54,13 +54,10 @@ func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
 		}
 	}
 	for name, caller := range doc.Callers {
-		source, ok := doc.Policies[caller.Policy]
-		if !ok && caller.Policy != "" {
+		if _, ok := doc.Policies[caller.Policy]; !ok && caller.Policy != "" {
 			return nil, fmt.Errorf("caller %q: there is no policy %q", name, caller.Policy)
 		}
-		if ok && !source.Disabled {
-			e.byCaller[name] = e.policies[caller.Policy]
-		}
+		e.byCaller[name] = e.policies[doc.PolicyFor(name)]
 	}
 	for _, cost := range doc.Costs {
 		e.costs.add(cost.Cents, cost.Tool)

@@ -101,7 +101,7 @@ func (m *evaluation) collect() {
 		}
 		h := m.newHit(r)
 		m.rules = append(m.rules, h)
-		if !r.shadow && !r.needsHistory() && (r.verdict != lang.PendingApproval || h.certain) {
+		if !r.shadow && !r.source.NeedsHistory() && (r.verdict != lang.PendingApproval || h.certain) {
 			break
 		}
 	}

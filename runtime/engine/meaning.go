@@ -36,7 +36,7 @@ func (c counted) meaning(lists map[string][]string) (meaning, error) {
 		w.Egress = &lang.Egress{To: hosts(w.Egress.To, lists), Except: hosts(w.Egress.Except, lists), Arg: w.Egress.Arg, Optional: w.Egress.Optional}
 	}
 	// Only the tests of values read differently as permissions.
-	c.Permission = c.Permission && (len(w.Args) > 0 || w.Egress != nil)
+	c.Permission = c.Permission && w.ReadsArguments()
 	return hashOf(c)
 }
 

@@ -103,7 +103,7 @@ func (m *evaluation) bestRule(r *ruling, v view, hosted bool) {
 
 // inevitable reports whether a rule that fits the tool matches all of its calls.
 func (m *evaluation) inevitable(r *rule) bool {
-	return !r.when.readArguments() && !r.needsHistory() && r.when.fitSkill(&m.facts)
+	return r.source.Unconditional() && r.when.fitSkill(&m.facts)
 }
 
 // offered is a rule's verdict on an offer, where sanitize denies only if it was meant for offers.

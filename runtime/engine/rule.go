@@ -30,8 +30,6 @@ type sureHold struct {
 	sequence *sequence
 }
 
-func (r *rule) needsHistory() bool { return r.sequence != nil || r.rate != nil || r.source.Cap != nil }
-
 func (b builder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 	r := &rule{
 		source:  source,
@@ -40,7 +38,7 @@ func (b builder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 		shadow:  source.Shadow && !b.options.Enforce,
 		firm:    guard && source.Firm && !b.options.Shadow,
 	}
-	permission := !guard && source.Verdict.Passes()
+	permission := source.IsPermission(guard)
 	if err := checkRule(source, permission); err != nil {
 		return nil, err
 	}

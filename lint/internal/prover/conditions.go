@@ -120,9 +120,9 @@ func (s *Side) Fits(t *Tool, c *lang.Conditions) F { return s.fits(t, c, s.part(
 
 // Matches holds for the calls of t that a rule or guard of a policy matches.
 func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) F {
-	permission := !guard && r.Verdict.Passes()
+	permission := r.IsPermission(guard)
 	now := s.Conditions(t, &r.Conditions, permission)
-	if now == sat.False || r.Sequence == nil && r.Rate == nil && r.Cap == nil {
+	if now == sat.False || !r.NeedsHistory() {
 		return now
 	}
 	return s.model.And(now, s.history(policy, r, permission))

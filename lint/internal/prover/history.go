@@ -113,10 +113,10 @@ func (m *Model) newStep(of func(*Tool) F) *step {
 
 // Judged holds for the callers whom a policy judges.
 func (s *Side) Judged(policy string) F {
-	stranger := s.PolicyFor("") == policy
+	stranger := s.Doc.PolicyFor("") == policy
 	var odd []string
 	for _, caller := range slices.Sorted(maps.Keys(s.Doc.Callers)) {
-		if (s.PolicyFor(caller) == policy) != stranger {
+		if (s.Doc.PolicyFor(caller) == policy) != stranger {
 			odd = append(odd, caller)
 		}
 	}
@@ -127,7 +127,7 @@ func (s *Side) Judged(policy string) F {
 func (m *Model) sameCallers() bool {
 	a, b := m.Sides[0], m.Sides[len(m.Sides)-1]
 	callers := slices.Concat([]string{""}, slices.Collect(maps.Keys(a.Doc.Callers)), slices.Collect(maps.Keys(b.Doc.Callers)))
-	return !slices.ContainsFunc(callers, func(caller string) bool { return a.PolicyFor(caller) != b.PolicyFor(caller) })
+	return !slices.ContainsFunc(callers, func(caller string) bool { return a.Doc.PolicyFor(caller) != b.Doc.PolicyFor(caller) })
 }
 
 func (m *Model) intern(p *past) *past {

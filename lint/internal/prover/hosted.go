@@ -23,8 +23,7 @@ func (s *Side) Hosted(policy string) F {
 	m, t := s.model, s.model.Other()
 	// inevitable holds where a rule matches every call of the tool.
 	inevitable := func(r *lang.Rule) F {
-		plain := len(r.Args) == 0 && r.Egress == nil && r.Sequence == nil && r.Rate == nil && r.Cap == nil
-		return m.And(sat.Const(plain), s.Conditions(t, &r.Conditions, false))
+		return m.And(sat.Const(r.Unconditional()), s.Conditions(t, &r.Conditions, false))
 	}
 	refuses := func(r *lang.Rule) bool {
 		return !r.Verdict.Passes() || r.Verdict == lang.Sanitize && slices.Contains(r.Surface, lang.SurfaceInbound)

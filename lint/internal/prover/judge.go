@@ -35,19 +35,6 @@ type Cause struct {
 	Guard   bool
 }
 
-// PolicyFor returns the name of the policy that judges a caller, or "".
-func (s *Side) PolicyFor(caller string) string {
-	if name := s.Doc.Callers[caller].Policy; name != "" && !s.Doc.Policies[name].Disabled {
-		return name
-	}
-	for name, p := range s.Doc.Policies {
-		if p.Default && !p.Disabled {
-			return name
-		}
-	}
-	return ""
-}
-
 // Judge returns what a policy, or with "" the lack of one, makes of a tool's calls.
 func (s *Side) Judge(t *Tool, policy string) *Judgement {
 	j := &Judgement{Deny: sat.False, Hold: sat.False, Approvable: sat.True, Redacts: map[string]F{}}
@@ -211,20 +198,4 @@ func (m *Model) Plausible(t *Tool) F {
 // Usual holds for plausible calls as an MCP client makes them, naming no skill.
 func (m *Model) Usual(t *Tool) F {
 	return m.And(m.On(lang.SurfaceMCP), m.namesSkill().Not(), m.Plausible(t))
-}
-
-// Enforced returns a copy of doc in which nothing is in shadow.
-func Enforced(doc *lang.Document) *lang.Document {
-	enforced := *doc
-	enforced.Policies = map[string]lang.Policy{}
-	for name, p := range doc.Policies {
-		p.Shadow, p.Rules, p.Guards = false, slices.Clone(p.Rules), slices.Clone(p.Guards)
-		for _, rules := range [][]lang.Rule{p.Rules, p.Guards} {
-			for i := range rules {
-				rules[i].Shadow = false
-			}
-		}
-		enforced.Policies[name] = p
-	}
-	return &enforced
 }

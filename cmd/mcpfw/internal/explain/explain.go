@@ -113,7 +113,7 @@ func pinNote(doc *lang.Document, tool string) string {
 // wholePresets gives each preset one line: its guards are not the user's own.
 func wholePresets(guards []trial) (shown []trial) {
 	for _, t := range guards {
-		if !strings.HasPrefix(t.Rule, lang.PresetPrefix) {
+		if !lang.IsPreset(t.Rule) {
 			shown = append(shown, t)
 			continue
 		}

@@ -10,13 +10,17 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
+func init() {
+	register(Operator{Name: lang.OpRuns, Reads: ReadsText, Kind: lang.KindCommand, Patterns: true, Lists: true, compile: newRuns})
+}
+
 // runs is the operator of that name.
 type runs struct {
 	prefixes   []shell.Command
 	ignoreCase bool
 }
 
-func newRuns(c lang.Clause) (*runs, error) {
+func newRuns(c lang.Clause) (test, error) {
 	r := &runs{ignoreCase: c.IgnoreCase}
 	for _, text := range c.Texts() {
 		prefix, ok := shell.Words(text)

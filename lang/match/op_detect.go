@@ -6,10 +6,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
+func init() {
+	register(Operator{Name: lang.OpDetect, Screens: true, Detects: true, Lists: true, compile: newDetectors})
+}
+
 // detectors is the operator `detect`.
 type detectors struct{ want detect.Set }
 
-func newDetectors(c lang.Clause) (detectors, error) {
+func newDetectors(c lang.Clause) (test, error) {
 	want, err := detect.Parse(c.Texts()...)
 	return detectors{want}, err
 }

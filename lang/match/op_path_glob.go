@@ -10,6 +10,12 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
+func init() {
+	register(Operator{
+		Name: lang.OpPathGlob, Reads: ReadsText, Kind: lang.KindPath, Patterns: true, Ancestors: true, compile: newPathGlobs,
+	})
+}
+
 // PathGlob is the operator `path_glob` with its patterns.
 type PathGlob struct {
 	exact, folded []segments
@@ -30,7 +36,7 @@ func NewPathGlob(patterns ...string) (*PathGlob, error) {
 	return g, nil
 }
 
-func newPathGlobs(c lang.Clause) (*PathGlob, error) {
+func newPathGlobs(c lang.Clause) (test, error) {
 	g, err := NewPathGlob(c.Texts()...)
 	if err == nil {
 		g.ancestors, g.ignoreCase = c.Ancestors, c.IgnoreCase

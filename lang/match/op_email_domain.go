@@ -10,16 +10,20 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
+func init() {
+	register(Operator{Name: lang.OpEmailDomain, Reads: ReadsText, compile: newEmailDomains})
+}
+
 // maxAddressBytes bounds one list of addresses: a few thousand fit.
 const maxAddressBytes = 128 << 10
 
 type emailDomains struct{ domains *Hosts }
 
-func newEmailDomains(c lang.Clause) (emailDomains, error) {
+func newEmailDomains(c lang.Clause) (test, error) {
 	domains := &Hosts{names: map[string][]int{}}
 	for _, text := range c.Texts() {
 		if err := domains.add(text); err != nil || len(domains.ranges) > 0 || strings.Contains(text, ":") {
-			return emailDomains{}, fmt.Errorf("%q is not a mail domain: write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
+			return nil, fmt.Errorf("%q is not a mail domain: write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
 		}
 	}
 	return emailDomains{domains}, nil

@@ -1,0 +1,42 @@
+package match
+
+import (
+	"fmt"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+func init() {
+	for _, name := range []lang.Op{lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte} {
+		register(Operator{Name: name, Reads: ReadsNumbers, compile: newComparison})
+	}
+}
+
+// comparison is `gt`, `gte`, `lt` and `lte`.
+type comparison struct {
+	bound   jsonval.Decimal
+	side    int // of the bound on which values pass
+	orEqual bool
+}
+
+func newComparison(c lang.Clause) (test, error) {
+	bound, ok := c.Values[0].Decimal()
+	if !ok || len(c.Values) != 1 {
+		return nil, fmt.Errorf("`%s` takes one number", c.Op)
+	}
+	side := 1
+	if c.Op == lang.OpLt || c.Op == lang.OpLte {
+		side = -1
+	}
+	return &comparison{bound, side, c.Op == lang.OpGte || c.Op == lang.OpLte}, nil
+}
+
+func (c *comparison) read(_ *Subject, at site) outcomes {
+	d, ok := at.value.Decimal()
+	if !ok {
+		return Unreadable.alone()
+	}
+	side := d.Cmp(c.bound)
+	return answer(side == c.side || side == 0 && c.orEqual).alone()
+}

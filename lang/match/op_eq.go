@@ -1,0 +1,95 @@
+package match
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+func init() {
+	register(Operator{Name: lang.OpEq, Reads: ReadsScalars, Literal: true, compile: newEquals})
+	register(Operator{Name: lang.OpIn, Reads: ReadsScalars, Literal: true, compile: newEquals})
+}
+
+// equals is `eq` and `in`.
+type equals struct {
+	exact, loose textSet
+	// numbers holds the operands that are numbers, and numeric the strings that look like one.
+	numbers, numeric map[jsonval.Decimal]bool
+	ignoreCase       bool
+}
+
+// textSet searches a short list, which is quicker than hashing.
+type textSet struct {
+	few  []string
+	many map[string]bool
+}
+
+func newTextSet(texts []string) textSet {
+	if len(texts) <= 8 {
+		return textSet{few: texts}
+	}
+	many := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		many[text] = true
+	}
+	return textSet{many: many}
+}
+
+func (t *textSet) has(s string) bool { return slices.Contains(t.few, s) || t.many != nil && t.many[s] }
+
+func (t *textSet) hasFold(s string) bool {
+	for _, text := range t.few {
+		if strings.EqualFold(text, s) {
+			return true
+		}
+	}
+	return t.many != nil && t.many[Fold(s)]
+}
+
+func newEquals(c lang.Clause) (test, error) {
+	e := &equals{ignoreCase: c.IgnoreCase, numbers: map[jsonval.Decimal]bool{}, numeric: map[jsonval.Decimal]bool{}}
+	var exact, loose []string
+	for _, v := range c.Values {
+		text := v.Literal()
+		if d, ok := v.Decimal(); ok && v.Kind() == jsonval.Number {
+			e.numbers[d], text = true, d.String()
+		} else if ok {
+			e.numeric[d] = true
+		}
+		if c.IgnoreCase {
+			text = Fold(text)
+		}
+		exact, loose = append(exact, text), append(loose, Fold(trim(text)))
+	}
+	e.exact, e.loose = newTextSet(exact), newTextSet(loose)
+	return e, nil
+}
+
+func (e *equals) read(_ *Subject, at site) outcomes {
+	text := at.value.Literal()
+	switch {
+	case !isScalar(at.value):
+		return Unreadable.alone()
+	case e.exact.has(text), e.ignoreCase && e.exact.hasFold(text):
+		return Pass.alone()
+	case at.value.Kind() == jsonval.Number:
+		d, ok := at.value.Decimal()
+		if !ok && len(e.numbers)+len(e.numeric) > 0 {
+			return Unreadable.alone()
+		}
+		if e.numbers[d] {
+			return Pass.alone()
+		}
+		return (Fail | answer(e.numeric[d] || e.loose.hasFold(text))).alone()
+	}
+	text = trim(text)
+	loose := e.loose.hasFold(text)
+	if !loose && len(e.numbers) > 0 {
+		d, ok := jsonval.ParseDecimal(text)
+		loose = ok && e.numbers[d]
+	}
+	return (Fail | answer(loose)).alone()
+}

@@ -1,0 +1,30 @@
+package match
+
+import (
+	"errors"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+func init() {
+	register(Operator{Name: lang.OpLongerThan, Reads: ReadsTextAndNumbers, Screens: true, compile: newLongerThan})
+}
+
+type longerThan int64
+
+func newLongerThan(c lang.Clause) (test, error) {
+	n, ok := c.Values[0].Int()
+	if !ok || n < 0 || len(c.Values) != 1 {
+		return nil, errors.New("`longer_than` takes one whole number of characters, from 0")
+	}
+	return longerThan(n), nil
+}
+
+func (n longerThan) read(_ *Subject, at site) outcomes {
+	if !isScalar(at.value) {
+		return Unreadable.alone()
+	}
+	text := at.value.Literal()
+	return answer(int64(len(text)) > int64(n) && int64(utf8.RuneCountInString(text)) > int64(n)).alone()
+}
