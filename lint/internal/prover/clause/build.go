@@ -86,12 +86,12 @@ func (b *builder) take(a *atom, has bool, some []rule) []rule {
 	if w := a.whole; w != nil {
 		d := w.satisfied()
 		d.has = d.has == has
-		if has != w.permission {
+		if has == w.every {
 			for _, src := range w.sources {
 				b.always = append(b.always, rule{d, src, seen})
 			}
 		}
-		if has || !w.permission {
+		if has || w.every {
 			some = append(some, rule{d, w.sources[0], firm})
 		}
 		return some

@@ -76,8 +76,6 @@ func (d demand) doubtful(key string, v *jsonval.Value) bool {
 var (
 	outsiders = jsonval.MustParse(`["other","/other/example","https://other.example/","someone@other.example","true","203.0.113.7",0,1000000,true,false]`).Elems()
 	oddities  = jsonval.MustParse(`["~/example","../example","ls > out","$PROGRAM","",{}]`).Elems()
-	// joints put several things in one value.
-	joints = map[lang.Op]string{lang.OpRuns: "; ", lang.OpEmailDomain: ", ", lang.OpContains: " ", lang.OpDetect: " ", lang.OpRegex: " "}
 )
 
 // candidates yields values from the operands, the schema, the languages of both, and last some that are hard to read.
@@ -155,7 +153,7 @@ func joined(inward []demand, fitting, natural []*jsonval.Value) (all []*jsonval.
 	var parts []string
 	joint := " "
 	for _, d := range inward {
-		if j, ok := joints[d.test.op]; ok && len(d.test.operands) > 0 {
+		if j := operators[d.test.op].joint; j != "" && len(d.test.operands) > 0 {
 			parts, joint = append(parts, d.test.operands[0].samples()[0].Literal()), j
 		}
 	}

@@ -56,9 +56,42 @@ func refuted(space *Space, goal sat.F, shape *toolschema.Shape) bool {
 }
 
 // Whatever the real matchers say of one call, of many clauses at once, must not be thought impossible.
-func TestWhatHappensIsNeverRefuted(t *testing.T) {
+func TestWhatHappensIsNeverRefuted(t *testing.T) { checkNothingRealIsRefuted(t, arbitrary.Seeds(300)) }
+
+// withoutRow makes an operator one that only the matcher has.
+func withoutRow(t *testing.T, op lang.Op) {
+	row := operators[op]
+	delete(operators, op)
+	t.Cleanup(func() { operators[op] = row })
+}
+
+func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
+	for _, op := range []lang.Op{lang.OpIn, lang.OpGlob, lang.OpExists, lang.OpPathGlob, lang.OpCIDR, lang.OpRuns, lang.OpDetect} {
+		t.Run(string(op), func(t *testing.T) {
+			withoutRow(t, op)
+			checkNothingRealIsRefuted(t, arbitrary.Seeds(40))
+		})
+	}
+	withoutRow(t, lang.OpGlob)
+	space := NewSpace(sat.NewGraph())
+	glob := func(pattern string) sat.F {
+		f, err := space.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: texts(pattern)}, true, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return f
+	}
+	if first := glob("ab*"); first != glob("ab*") {
+		t.Error("identical clauses are not equal")
+	}
+	if refuted(space, space.graph.And(glob("ab*"), glob("a*").Not()), nil) {
+		t.Error("a proof looked into the operands")
+	}
+}
+
+func checkNothingRealIsRefuted(t *testing.T, seeds uint64) {
 	failures := 0
-	for seed := range arbitrary.Seeds(300) {
+	for seed := range seeds {
 		s, space := arbitrary.New(seed), NewSpace(sat.NewGraph())
 		lists, shapes := s.Lists(), [2]*toolschema.Shape{toolschema.ShapeOf(s.Schema()), toolschema.ShapeOf(s.Schema())}
 		twoSchemas := s.Chance(4)

@@ -110,8 +110,13 @@ func (s *Space) Alike(x, y sat.F) bool {
 	return a != nil && b != nil && a.opaque+b.opaque == "" && a.source == b.source && a.scope == b.scope && a.trait == b.trait
 }
 
-// kindTests says which test, if it can read a value at all, shows that the value is of a kind's type.
-var kindTests = map[lang.ArgKind]lang.Op{lang.KindPath: lang.OpPathGlob, lang.KindURL: opEgress, lang.KindCommand: lang.OpRuns}
+// kind is what the test takes a value for. If it can read the value at all, that is of the kind's type.
+func (t *test) kind() lang.ArgKind {
+	if t.op == opEgress {
+		return lang.KindURL
+	}
+	return match.OperatorOf(t.op).Kind
+}
 
 // byKind adds what is said of all values of a kind, for a firm value whose name is of that kind.
 func (a *atom) byKind(demands []demand, denied []*atom) (more []demand) {
@@ -120,11 +125,11 @@ func (a *atom) byKind(demands []demand, denied []*atom) (more []demand) {
 		return nil
 	}
 	kind := match.KindOf(src.plain.Key())
-	if match.KindOfValue(src.plain.Key(), "file:///") != kind {
+	if kind == "" || match.KindOfValue(src.plain.Key(), "file:///") != kind {
 		return nil
 	}
 	i := slices.IndexFunc(demands, func(d demand) bool {
-		return !d.has && (d.trait == mayPass || d.trait == mayFail) && d.test.op == kindTests[kind]
+		return !d.has && (d.trait == mayPass || d.trait == mayFail) && d.test.kind() == kind
 	})
 	for _, b := range denied {
 		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.viewed {
@@ -146,7 +151,7 @@ func (w *whole) satisfied() demand {
 }
 
 func (w *whole) implies(other *whole) bool {
-	if w.frame != other.frame || w.test.op != other.test.op && (w.permission && w.not || w.test.op == lang.OpRuns || w.test.op == lang.OpDetect || w.test.op == lang.OpEmailDomain) {
+	if w.frame != other.frame || w.test.op != other.test.op && (w.permission && w.not || operators[w.test.op].several) {
 		return false
 	}
 	broken := other.satisfied()

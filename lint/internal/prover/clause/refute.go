@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -177,7 +178,7 @@ func (v *value) enumerate(demands []demand) []sat.F {
 
 // surelyBroken reports whether a value breaks the demand wherever it stands.
 func (d demand) surelyBroken(v *jsonval.Value) bool {
-	if d.trait != mayPass && d.trait != mayFail || d.test.op == lang.OpRuns || d.test.op == lang.OpDetect {
+	if d.trait != mayPass && d.trait != mayFail || match.OperatorOf(d.test.op).Lists {
 		return false // these also read what is beside the value
 	}
 	return d.test.has(d.trait, "v", v) != d.has && (d.test.op != lang.OpPathGlob || d.test.has(d.trait, "uri", v) != d.has)

@@ -15,6 +15,13 @@ import (
 // under which a clause is read, and the other document's.
 type View struct{ Own, Other *toolschema.Shape }
 
+func (v *View) own() *toolschema.Shape {
+	if v == nil {
+		return nil
+	}
+	return v.Own
+}
+
 // source is one path, one kind, or the call's destination.
 type source struct {
 	sourceKey

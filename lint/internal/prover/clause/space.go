@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
@@ -69,7 +71,7 @@ type claim struct {
 type atom struct {
 	claim
 	formula sat.F
-	// whole is set for a clause that overrides `match`.
+	// whole is set for a clause that overrides `match`, or whose operator is opaque.
 	whole *whole
 	// alike is a claim that helps to build a call, and has no part in proofs.
 	alike *claim
@@ -83,6 +85,7 @@ type whole struct {
 	test       *test
 	permission bool
 	not        bool
+	every      bool // all values must satisfy it, not just one
 	holds      func(*match.Subject) bool
 }
 
@@ -142,6 +145,16 @@ func (s *Space) Clause(c lang.Clause, permission bool, view *View) (sat.F, error
 		return sat.False, err
 	}
 	sources := s.sourcesOf(c, permission, view)
+	inOnePiece := func(frame string) sat.F {
+		t := s.test(c)
+		a := s.atom(claim{test: t, opaque: frame})
+		a.whole = &whole{frame, sources, t, permission, c.Not, c.Match == lang.All || c.Match == "" && permission, compiled.Holds}
+		return a.formula
+	}
+	if isOpaque(c.Op) {
+		written, err := json.Marshal(c)
+		return inOnePiece(fmt.Sprintf("%s %v %p", written, permission, view.own())), err
+	}
 	if c.Op == lang.OpExists {
 		wanted := c.Values[0].True() != c.Not
 		if wanted == permission {
@@ -157,16 +170,14 @@ func (s *Space) Clause(c lang.Clause, permission bool, view *View) (sat.F, error
 	if c.Match == "" || (c.Match == lang.All) == permission {
 		return usual, nil
 	}
-	frame := fmt.Sprint(identify(sources), permission, c.Not, c.Optional, c.Op == lang.OpRuns || c.Op == lang.OpDetect)
-	a := s.atom(claim{test: t, opaque: frame})
-	a.whole = &whole{frame, sources, t, permission, c.Not, compiled.Holds}
+	overridden := inOnePiece(fmt.Sprint(identify(sources), permission, c.Not, c.Optional, match.OperatorOf(c.Op).Lists))
 	switch {
 	case !permission:
-		return s.graph.And(usual, a.formula), nil
+		return s.graph.And(usual, overridden), nil
 	case c.Optional:
-		return s.graph.Or(usual, a.formula), nil
+		return s.graph.Or(usual, overridden), nil
 	}
-	return s.graph.Or(usual, s.graph.And(a.formula, s.missing(sources).Not(), s.restriction(sources, t, c.Not, true))), nil
+	return s.graph.Or(usual, s.graph.And(overridden, s.missing(sources).Not(), s.restriction(sources, t, c.Not, true))), nil
 }
 
 func (s *Space) permission(sources []*source, t *test, not, optional bool) sat.F {
@@ -177,7 +188,7 @@ func (s *Space) permission(sources []*source, t *test, not, optional bool) sat.F
 	if !not {
 		return s.graph.Or(append(refused, s.some(sources, seen, mayFail, t))...).Not()
 	}
-	if t.op == lang.OpPathGlob || t.op == lang.OpRuns {
+	if operators[t.op].unsafe {
 		refused = append(refused, s.some(sources, seen, unsafe, s.anyOf(t.op)))
 	}
 	return s.graph.Or(append(refused, s.some(sources, seen, mayPass, t))...).Not()

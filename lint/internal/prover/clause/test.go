@@ -1,12 +1,11 @@
 package clause
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
@@ -43,13 +42,11 @@ type operand interface {
 }
 
 func (s *Space) test(c lang.Clause) *test {
-	written := lang.Clause{Op: c.Op, Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors}
-	if c.Op == lang.OpIn {
-		written.Op = lang.OpEq
-	}
+	known := operators[c.Op]
+	written := lang.Clause{Op: cmp.Or(known.sameAs, c.Op), Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors}
 	values := make([]string, len(c.Values))
 	for i, v := range c.Values {
-		if values[i] = v.String(); v.Kind() == jsonval.String || isComparison(c.Op) || written.Op == lang.OpEq {
+		if values[i] = v.String(); v.Kind() == jsonval.String || known.opposite != "" || written.Op == lang.OpEq {
 			values[i] = string(v.Canonical())
 		}
 	}
@@ -63,18 +60,14 @@ func (s *Space) test(c lang.Clause) *test {
 		t.lines = map[parsed]bool{}
 	}
 	s.tests[key] = t
-	if opposite, ok := opposites[c.Op]; ok {
-		written.Op = opposite
+	if known.opposite != "" {
+		written.Op = known.opposite
 		t.flipped = s.test(written)
 	} else if c.Op == lang.OpLongerThan {
 		t.flipped = &test{op: t.op, written: written, not: true, flipped: t, operands: []operand{t.operands[0].(halfLine).rest()}}
 	}
 	return t
 }
-
-var opposites = map[lang.Op]lang.Op{lang.OpGt: lang.OpLte, lang.OpLte: lang.OpGt, lang.OpGte: lang.OpLt, lang.OpLt: lang.OpGte}
-
-func isComparison(op lang.Op) bool { return opposites[op] != "" }
 
 // anyOf stands for all tests with an operator, in claims that do not depend on the operands.
 func (s *Space) anyOf(op lang.Op) *test {
@@ -95,37 +88,6 @@ func (s *Space) hostTest(to, except []string) *test {
 		s.tests[key] = t
 	}
 	return s.tests[key]
-}
-
-func operandsOf(c lang.Clause) (operands []operand) {
-	switch c.Op {
-	case lang.OpPathGlob:
-		return pathOperands(c)
-	case lang.OpDetect:
-		set, _ := detect.Parse(c.Texts()...)
-		// A private key makes the longest example, so it comes last.
-		for _, name := range append((set &^ detect.PrivateKey).Names(), (set & detect.PrivateKey).Names()...) {
-			operands = append(operands, detector(name))
-		}
-		return operands
-	}
-	for _, v := range c.Values {
-		switch text := v.Literal(); {
-		case isComparison(c.Op) || c.Op == lang.OpLongerThan:
-			operands = append(operands, newHalfLine(c.Op, v))
-		case c.Op == lang.OpRuns:
-			operands = append(operands, newCommand(text, c.IgnoreCase))
-		case c.Op == lang.OpCIDR:
-			operands = append(operands, newHost(c.Op, text, nil))
-		case c.Op == lang.OpEmailDomain && !strings.Contains(text, "."):
-			operands = append(operands, newHost(c.Op, text+".", nil))
-		case c.Op == lang.OpEmailDomain:
-			operands = append(operands, newHost(c.Op, text, nil))
-		default:
-			operands = append(operands, newText(c.Op, v, c.IgnoreCase))
-		}
-	}
-	return operands
 }
 
 // probe is a question that the real matcher answers: whether a source has a value with a trait.
