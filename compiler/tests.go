@@ -69,9 +69,15 @@ func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 
 func (c *compilation) call(n *syntax.Node, policy string) *lang.Call {
 	call := &lang.Call{
-		Tool: n.Get("tool").Text, Args: n.Get("args").JSON(), Surface: word[lang.Surface](n.Get("surface")),
-		Skill: n.Get("skill").Str(), Destination: n.Get("destination").Str(), Caller: n.Get("caller").Str(),
+		Tool: n.Get("tool").Str(), Method: n.Get("method").Str(), Args: n.Get("args").JSON(), Inputs: n.Get("inputs").JSON(),
+		Surface: word[lang.Surface](n.Get("surface")),
+		Skill:   n.Get("skill").Str(), Destination: n.Get("destination").Str(), Caller: n.Get("caller").Str(),
 		Run: n.Get("run").Str(), CostCents: c.amount(n.Get("cost_cents")), Policy: policy,
+	}
+	if call.Method != "" {
+		c.onlyWith(n, "a call with no `method`", "tool", "args", "inputs")
+	} else if call.Tool == "" {
+		c.errs.Addf(n.Place, "a call is missing the field \"tool\"").Hintf("add it, as in `tool: files.read_text_file`")
 	}
 	if at := n.Get("at"); at != nil {
 		var err error

@@ -84,7 +84,7 @@ func (r *runner) problem(step lang.Step, got replay.Result) string {
 // not go by the decision: a rule can deny such a call first, and the test would pass for nothing.
 func (r *runner) typo(call *lang.Call) (rule, why string) {
 	serverName, name := lang.SplitTool(call.Tool)
-	if call.Surface == lang.SurfaceEgress || name == lang.ResourcesRead || name == lang.PromptsGet {
+	if call.Surface == lang.SurfaceEgress || lang.IsMethodTool(name) {
 		return "", ""
 	}
 	server, declared := r.doc.Servers[serverName]

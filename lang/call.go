@@ -22,7 +22,7 @@ func Surfaces() []Surface {
 	return []Surface{SurfaceMCP, SurfaceInbound, SurfaceResponse, SurfaceEgress}
 }
 
-// Call is what the engine judges. Only Tool is required.
+// Call is what the engine judges. Only Tool, or else Method, is required.
 type Call struct {
 	Tool        string         `json:"tool"`
 	Args        *jsonval.Value `json:"args,omitzero"`
@@ -37,7 +37,9 @@ type Call struct {
 
 	// Policy overrides the choice by caller, for eval and tests. No route reads it from an agent.
 	Policy string `json:"-"`
-	// Inputs is the inputResponses object of a later round, which is checked like arguments.
+	// Method is that of an MCP message which calls no tool.
+	Method string `json:"-"`
+	// Inputs is the inputResponses object of a follow-up request, which is checked like arguments.
 	Inputs *jsonval.Value `json:"-"`
 	// Drifted says that the server's live definition of the tool differs from its pin.
 	Drifted bool `json:"-"`

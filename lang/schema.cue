@@ -339,7 +339,7 @@ package policy
 
 #Expectation: {
 	verdict?: #Outcome
-	// An id, preset:NAME, skill:NAME, default, pins or schema.
+	// An id, preset:NAME, skill:NAME, default, pins, schema or methods.
 	rule?:   #Text
 	output?: "clean" | "flagged" | "redacted" | "blocked"
 	// The arguments after redaction.
@@ -348,8 +348,12 @@ package policy
 }
 
 #Call: {
-	tool!: #Text @example("files.read_text_file")
+	tool?: #Text
+	// In place of tool: an MCP method that calls none, such as resources/list.
+	method?: #Text
 	args?: {[string]: _}
+	// The inputResponses of a follow-up request. After the same call, it goes on with that one.
+	inputs?: {[string]: _}
 	surface?:     #Surface
 	skill?:       string
 	destination?: string

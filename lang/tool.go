@@ -8,12 +8,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The methods that are judged as read-only tools of their server, with no pin.
-const (
-	ResourcesRead = "resources/read"
-	PromptsGet    = "prompts/get"
-)
-
 // ToolHash identifies a tool's whole definition, whatever the order of its keys.
 func ToolHash(definition *jsonval.Value) string {
 	sum := sha256.Sum256(definition.Canonical())

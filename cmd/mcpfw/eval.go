@@ -127,7 +127,7 @@ func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 		}
 		answer := explain.New(session.Step(step), nil, nil)
 		if c.IsSet("format") && !wantsJSON(c) {
-			err = answer.WriteLine(c.App.Writer, call.Tool)
+			err = answer.WriteLine(c.App.Writer, cmp.Or(call.Tool, call.Method))
 		} else {
 			err = printJSONLine(c.App.Writer, answer)
 		}

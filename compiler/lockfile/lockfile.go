@@ -66,7 +66,7 @@ func checkTool(name string, definition *jsonval.Value) error {
 	switch {
 	case len(name) > maxToolName:
 		return fmt.Errorf("the name of tool %q is longer than %d bytes", plain.Cut(name, 40), maxToolName)
-	case name == lang.ResourcesRead || name == lang.PromptsGet:
+	case lang.IsMethodTool(name):
 		return fmt.Errorf("a tool is named %q, which rules would take for that method", name)
 	case schema != jsonval.Object && schema != jsonval.Bool:
 		return fmt.Errorf("tool %q has no inputSchema, which the protocol requires", name)

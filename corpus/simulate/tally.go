@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func newTally() tally {
 }
 
 func (t *tally) add(call Call, before, after judgement) {
-	tool := call.Call.Tool
+	tool := cmp.Or(call.Call.Tool, call.Call.Method)
 	if !t.tools[tool] && len(t.tools) >= maxTools {
 		tool = otherTools
 	}

@@ -75,6 +75,15 @@ func (c *Clause) Holds(s *Subject) bool {
 	return c.holds(s)
 }
 
+// HoldsForInputs reports whether a restriction matches a value of a follow-up request's inputs.
+func (c *Clause) HoldsForInputs(s *Subject) bool {
+	if c.source.Op == lang.OpExists {
+		p := c.gather(s, true)
+		return p.all() != 0 && c.not != c.source.Values[0].True()
+	}
+	return c.holdsForInputs(s)
+}
+
 // Why says why the clause holds or fails. It repeats no argument's value.
 func (c *Clause) Why(s *Subject) string {
 	if c.source.Op == lang.OpExists {

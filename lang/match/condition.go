@@ -68,6 +68,11 @@ func (c *condition) holdsInFull(s *Subject) bool {
 	return c.decide(&p)
 }
 
+func (c *condition) holdsForInputs(s *Subject) bool {
+	p := c.gather(s, true)
+	return p.all() != 0 && c.decide(&p)
+}
+
 func (c *condition) decide(p *pool) bool {
 	sure, doubtful := p.sets[firm], p.sets[variant]|p.sets[stray]
 	missing := p.missing()

@@ -44,6 +44,9 @@ func without(to, except Outcome) Outcome {
 // Holds reports whether the condition holds for a call.
 func (e *Egress) Holds(s *Subject) bool { return e.holds(s) }
 
+// HoldsForInputs is as for a [Clause].
+func (e *Egress) HoldsForInputs(s *Subject) bool { return e.holdsForInputs(s) }
+
 // Why says why the condition holds or fails. It repeats no argument's value.
 func (e *Egress) Why(s *Subject) string { return e.String() + ": " + e.why(s) }
 

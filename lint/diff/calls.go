@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
@@ -43,15 +43,9 @@ func shows(kind Kind, strict, loose replay.Result, approver string) bool {
 		return strict.Args != nil && loose.Verdict != lang.Deny && !strict.Args.Equal(loose.Args)
 	case Approvers:
 		held := strict.Verdict == lang.PendingApproval && loose.Verdict == lang.PendingApproval
-		return held && !mayApprove(strict.Approvers, approver) && mayApprove(loose.Approvers, approver)
+		return held && !engine.MayApprove(approver, strict.Approvers) && engine.MayApprove(approver, loose.Approvers)
 	}
 	return !strict.Verdict.Passes() && strict.Verdict.Strictness() > loose.Verdict.Strictness()
-}
-
-func mayApprove(lists [][]string, approver string) bool {
-	return !slices.ContainsFunc(lists, func(globs []string) bool {
-		return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(approver) })
-	})
 }
 
 // lead is a difference in one tool, with the calls that show it if any were found.

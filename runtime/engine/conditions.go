@@ -24,7 +24,7 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 	call.Run = cmp.Or(call.Run, call.Caller)
 	f.call, f.pin = call, e.pins[call.Tool]
 	f.subject.Args, f.subject.Inputs, f.subject.Destination = call.Args, call.Inputs, call.Destination
-	if method := f.method(); method != toolsCall {
+	if method := lang.MethodOf(&f.call); method != lang.ToolsCall {
 		f.pin, f.readOnly, f.subject.Shape = nil, true, mcpparams.Shapes[method]
 	}
 	if f.pin != nil {
@@ -33,17 +33,6 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 	for s := range e.skills.fitting(call.Tool) {
 		f.owners = append(f.owners, s)
 	}
-}
-
-const toolsCall = "tools/call"
-
-// method is the MCP method that the call stands for.
-func (f *facts) method() string {
-	server, tool := lang.SplitTool(f.call.Tool)
-	if f.call.Surface == lang.SurfaceMCP && server != "" && (tool == lang.ResourcesRead || tool == lang.PromptsGet) {
-		return tool
-	}
-	return toolsCall
 }
 
 // conditions is [lang.Conditions] as permissions or as restrictions, but for

@@ -82,7 +82,10 @@ func (e *Engine) PolicyFor(caller string) string {
 
 // Enforces reports whether anything of a caller's can be blocked, held, hidden or rewritten.
 func (e *Engine) Enforces(caller string) bool {
-	p := e.policyOf(&lang.Call{Caller: caller})
+	return e.policyOf(&lang.Call{Caller: caller}).enforces()
+}
+
+func (p *policy) enforces() bool {
 	return p != nil && (!p.shadow ||
 		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.firm }) ||
 		slices.ContainsFunc(p.guards.entries, func(g entry[*rule]) bool { return firmOnly.sees(g.item) }))

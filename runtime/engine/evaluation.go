@@ -69,6 +69,8 @@ func (e *Engine) unpoliced() lang.Decision {
 	return lang.Decision{Verdict: lang.Allow, Rule: lang.RuleDefault, Reason: "no policy applies to this caller", Bundle: e.digest}
 }
 
+const noSuchPolicy = "the call names a policy that does not exist"
+
 // fault says why the call is none that could be judged, or "".
 func (m *evaluation) fault() string {
 	switch c := &m.call; {
@@ -79,16 +81,13 @@ func (m *evaluation) fault() string {
 	case c.Surface != lang.SurfaceMCP && !slices.Contains(lang.Surfaces(), c.Surface):
 		return "the call's surface is unknown"
 	case c.Policy != "" && m.policy == nil:
-		return "the call names a policy that does not exist"
+		return noSuchPolicy
 	}
 	return ""
 }
 
 func (m *evaluation) refuse(reason string) {
-	m.fresh = Outcome{Decision: lang.Decision{Verdict: lang.Deny, Rule: lang.RuleSchema, Reason: reason, Bundle: m.engine.digest}}
-	if m.policy != nil {
-		m.fresh.Policy = m.policy.name
-	}
+	m.fresh = Outcome{Decision: m.engine.denial(m.policy, lang.RuleSchema, reason)}
 	m.policy, m.keys = nil, nil
 }
 

@@ -46,7 +46,7 @@ func (m *evaluation) bestCase(v view, hosted bool) (r ruling) {
 	var all ruling // what applies to every call of the tool
 	if v != firmOnly {
 		if m.call.Surface == lang.SurfaceMCP {
-			m.policy.checkMethod(&r, m.method())
+			m.policy.checkMethod(&r, lang.MethodOf(&m.call))
 		}
 		m.bestRule(&r, v, hosted)
 	}
@@ -122,27 +122,4 @@ func names(r *rule, tool string) bool {
 	return slices.ContainsFunc(r.source.Tool, func(pattern string) bool {
 		return strings.IndexAny(pattern, "*?") != 0 && match.NewToolGlob(pattern).Match(tool)
 	})
-}
-
-// Method says whether a caller's policy lets an MCP method pass at all.
-func (e *Engine) Method(caller, method string) lang.Decision {
-	p := e.policyOf(&lang.Call{Caller: caller})
-	return e.withoutArguments(p, func(v view) (r ruling) {
-		if v != firmOnly {
-			p.checkMethod(&r, method)
-		}
-		r.tighten(lang.Allow, lang.RuleMethods, "the policy lets this method pass")
-		return r
-	})
-}
-
-func (p *policy) checkMethod(r *ruling, method string) {
-	switch method {
-	case "initialize", "notifications/initialized", "server/discover", "notifications/cancelled":
-		// Without these, no listed method could be used, or stopped.
-	default:
-		if len(p.methods) > 0 && !anyGlob(p.methods, method) {
-			r.tighten(lang.Deny, lang.RuleMethods, "the policy's `methods` leaves this method out")
-		}
-	}
 }

@@ -61,15 +61,6 @@ func TestOffer(t *testing.T) {
 	}
 }
 
-func TestMethod(t *testing.T) {
-	e := load(t, offering, engine.Options{})
-	for method, want := range map[string]lang.Verdict{"tools/list": lang.Allow, "initialize": lang.Allow, "resources/list": lang.Deny, "Tools/list": lang.Deny} {
-		if got := e.Method("", method).Verdict; got != want {
-			t.Errorf("%s: got %s", method, got)
-		}
-	}
-}
-
 func TestInspect(t *testing.T) {
 	const source = `
 policies:

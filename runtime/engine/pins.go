@@ -44,7 +44,7 @@ func (e *Engine) checkPin(r *ruling, f *facts) {
 	switch server, _ := lang.SplitTool(f.call.Tool); {
 	case f.call.Drifted && f.pin != nil:
 		r.tighten(lang.Deny, lang.RulePins, "the tool's definition has changed since it was pinned")
-	case f.pin != nil || f.call.Surface == lang.SurfaceEgress || f.method() != toolsCall:
+	case f.pin != nil || f.call.Surface == lang.SurfaceEgress || lang.MethodOf(&f.call) != lang.ToolsCall:
 	case f.call.Drifted || e.doc.Servers[server].Pinned:
 		r.tighten(lang.Deny, lang.RulePins, "the tool is not among its server's pinned tools")
 	}
@@ -86,4 +86,14 @@ func (f *facts) validate(args *jsonval.Value) string {
 		return "the arguments do not fit the tool's schema: " + err.Error()
 	}
 	return ""
+}
+
+// Unreachable decides a call whose server could not be reached, or did not list its tools, so that the pins
+// cannot be checked. If the policy refuses the call anyway, it says so: that stays true when the server is back.
+func (e *Engine) Unreachable(call lang.Call) (d lang.Decision, byPolicy bool) {
+	if d = e.Match(call).Decide(nil).Decision; d.Verdict == lang.Deny {
+		return d, true
+	}
+	const reason = "the call was not sent: the server could not be reached, or did not list its tools"
+	return e.denial(e.policyOf(&call), lang.RulePins, reason), false
 }

@@ -14,7 +14,7 @@ type policy struct {
 	otherwise ruling // the default verdict
 	rules     indexed[*rule]
 	guards    indexed[*rule]
-	methods   []match.Glob
+	methods   match.Methods
 	output    []outputLayer
 
 	counters indexed[*counter]
@@ -38,7 +38,7 @@ func newPolicy(name string, source lang.Policy, lists map[string][]string, optio
 		name:      name,
 		shadow:    options.Shadow || source.Shadow && !options.Enforce,
 		otherwise: ruling{verdict: source.DefaultVerdict, rule: lang.RuleDefault, reason: "no rule matches this call"},
-		methods:   each(source.Methods, match.NewGlob),
+		methods:   match.NewMethods(source.Methods),
 		spend:     map[lang.Scope]time.Duration{lang.PerRun: runSpendKept},
 	}
 	switch source.DefaultVerdict {

@@ -25,7 +25,7 @@ func (r *ruling) tighten(verdict lang.Verdict, rule, reason string) {
 func (m *evaluation) judge(h History, v view) (r ruling) {
 	if v != firmOnly {
 		if m.call.Surface == lang.SurfaceMCP && len(m.policy.methods) > 0 {
-			m.policy.checkMethod(&r, m.method())
+			m.policy.checkMethod(&r, lang.MethodOf(&m.call))
 		}
 		m.applyRules(&r, h, v)
 	}

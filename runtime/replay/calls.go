@@ -79,21 +79,28 @@ func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
 			return step, err
 		}
 	}
-	if step.Call.Tool == "" {
-		if step.Call = nil; step.Wait == 0 || line.Len() > 1 {
-			return step, errors.New(`a call needs a "tool"`)
-		}
+	switch call := step.Call; {
+	case call.Method != "" && (call.Tool != "" || call.Args != nil || call.Inputs != nil):
+		return step, errors.New(`no rule reads a "method", so it stands without "tool", "args" and "inputs"`)
+	case call.Method != "" || call.Tool != "":
+	case step.Wait != 0 && line.Len() == 1:
+		step.Call = nil
+	default:
+		return step, errors.New(`a call needs a "tool"`)
 	}
 	return step, nil
 }
 
-var fields = []string{"tool", "args", "surface", "skill", "destination", "caller", "run", "cost_cents", "at", "policy", "result", "approve", "wait"}
+var fields = []string{
+	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "run", "cost_cents", "at", "policy",
+	"result", "approve", "wait",
+}
 
 // texts returns the call's fields that are plain text.
 func texts(call *lang.Call) map[string]*string {
 	return map[string]*string{
 		"tool": &call.Tool, "surface": (*string)(&call.Surface), "skill": &call.Skill, "destination": &call.Destination,
-		"caller": &call.Caller, "run": &call.Run, "policy": &call.Policy,
+		"caller": &call.Caller, "run": &call.Run, "policy": &call.Policy, "method": &call.Method,
 	}
 }
 
@@ -104,6 +111,10 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	case key == "args":
 		call.Args = v
 	case v.Kind() == jsonval.Null:
+	case key == "inputs":
+		if call.Inputs = v; v.Kind() != jsonval.Object {
+			err = errors.New(`write an object with an entry for each answer, as {"q": {"content": {"amount": 5}}}`)
+		}
 	case key == "result":
 		step.Result = v
 	case key == "cost_cents":
@@ -141,7 +152,7 @@ func Line(step lang.Step) *jsonval.Value {
 		values["wait"] = jsonval.NewString(step.Wait.String())
 	}
 	if call := step.Call; call != nil {
-		values["args"] = call.Args
+		values["args"], values["inputs"] = call.Args, call.Inputs
 		for key, text := range texts(call) {
 			if *text != "" {
 				values[key] = jsonval.NewString(*text)

@@ -45,6 +45,14 @@ func (m *memory) add(marks []engine.Mark, at time.Time) {
 	}
 }
 
+// takeBack removes marks, each of which is the latest of its count.
+func (m *memory) takeBack(marks []engine.Mark) {
+	for _, taken := range marks {
+		count := m.counts[taken.Key]
+		m.counts[taken.Key] = count[:len(count)-1]
+	}
+}
+
 // window splits a count at since.
 func (m *memory) window(key engine.Key, since time.Time) (older, within []mark) {
 	count := m.counts[key]

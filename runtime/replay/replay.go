@@ -5,6 +5,7 @@
 package replay
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -19,6 +20,18 @@ type Session struct {
 	engine  *engine.Engine
 	history memory
 	now     time.Time
+	last    passed
+}
+
+// passed is the latest call, if it went through. A follow-up request may go on with it.
+type passed struct {
+	call     lang.Call
+	marks    []engine.Mark
+	approved []string // the rules whose hold a person has released
+}
+
+func (p *passed) isFollowedUpBy(call lang.Call) bool {
+	return call.Inputs != nil && call.Tool == p.call.Tool && call.Caller == p.call.Caller && call.Args.Equal(p.call.Args)
 }
 
 // New starts a session with no history.
@@ -47,13 +60,29 @@ func (s *Session) Step(step lang.Step) Result {
 	}
 	call := s.timed(*step.Call)
 	s.now = call.At
+	if call.Method != "" {
+		d, _ := s.engine.Method(call)
+		return Result{Outcome: engine.Outcome{Decision: d}, Passed: d.Verdict.Passes()}
+	}
+	// A follow-up request is the same call again, so it is judged without that call's own marks.
+	var first passed
+	if s.last.isFollowedUpBy(call) {
+		first = s.last
+		s.history.takeBack(first.marks)
+	}
 	m := s.engine.Match(call)
 	r := Result{Outcome: m.Decide(&s.history)}
+	if r.Verdict == lang.PendingApproval && m.CoversFollowUp(first.approved, r.Outcome) {
+		r.Release("a person")
+	}
 	r.Passed = r.Verdict.Passes() || r.Verdict == lang.PendingApproval && step.Approve
 	if !r.Passed {
+		s.history.add(first.marks, first.call.At)
+		s.last = first
 		return r
 	}
 	s.history.add(r.Marks, s.now)
+	s.last = passed{call, r.Marks, slices.Concat(first.approved, r.Holders)}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
 		r.Output = &output
@@ -70,7 +99,10 @@ func (s *Session) Explain(call lang.Call) []engine.Trial {
 }
 
 // Mark stores marks that no step of this session made, such as a model's spend, at the time of the last step.
-func (s *Session) Mark(marks []engine.Mark) { s.history.add(marks, s.now) }
+func (s *Session) Mark(marks []engine.Mark) {
+	s.history.add(marks, s.now)
+	s.last = passed{}
+}
 
 func (s *Session) timed(call lang.Call) lang.Call {
 	if call.At.IsZero() {

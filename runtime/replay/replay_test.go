@@ -20,7 +20,7 @@ func read(text string) (lines []string, err error) {
 	return lines, nil
 }
 
-const whole = `{"tool":"a.b","args":{"n":9007199254740993},"surface":"egress","skill":"s","destination":"d","caller":"c","run":"r",` +
+const whole = `{"tool":"a.b","args":{"n":9007199254740993},"inputs":{"q":{}},"surface":"egress","skill":"s","destination":"d","caller":"c","run":"r",` +
 	`"cost_cents":1.5,"at":"2026-01-02T03:04:05Z","policy":"p","result":{},"approve":true,"wait":"5m"}`
 
 func TestReadCalls(t *testing.T) {
@@ -35,6 +35,8 @@ func TestReadCallsNamesThePlace(t *testing.T) {
 		`{"tool": "t", "agrs": {}}`:       `f:2:1: unknown field "agrs"; did you mean "args"?`,
 		`{"Tool": "t"}`:                   `did you mean "tool"?`,
 		`{"args": {}}`:                    `a call needs a "tool"`,
+		`{"tool": "t", "method": "ping"}`: `it stands without "tool"`,
+		`{"tool": "t", "inputs": []}`:     `"inputs": write an object`,
 		`{"tool": "t"},`:                  `f:2:14: data after the JSON value; write each call`,
 		`[{"tool": "t"}]`:                 `a call is a JSON object`,
 		`{"tool": 1}`:                     `"tool": write a string`,

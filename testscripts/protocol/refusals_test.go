@@ -233,6 +233,15 @@ func TestARoundCannotBeSpentOnANewRun(t *testing.T) {
 	})
 }
 
+func TestAGlobForTheProtocolsMethodsAdmitsNoOthers(t *testing.T) {
+	for methods, runs := range map[string]int{`["tools/*"]`: 0, `["*"]`: 0, `[tools/*, tools/execute]`: 1} {
+		r := newRig(t, modernHTTP)
+		r.up.Handle("tools/execute", func(*peer.Call) string { return peer.Text("ran") })
+		r.start("policies: {p: {default_verdict: deny, methods: "+methods+"}}").Request("tools/execute", "{}")
+		equal(t, "the runs under "+methods, len(r.up.Received("tools/execute")), runs)
+	}
+}
+
 func TestAServersOwnMethodPassesOnRecord(t *testing.T) {
 	for _, args := range [][]string{nil, {"--shadow"}} {
 		r := newRig(t, modernHTTP)

@@ -93,12 +93,7 @@ func (c *Case) seal() *Case {
 }
 
 // params is the shape of the method that the call stands for, or nil for a tool call.
-func (c *Case) params() *toolschema.Shape {
-	if server, tool := lang.SplitTool(c.Call.Tool); server != "" && cmp.Or(c.Call.Surface, lang.SurfaceMCP) == lang.SurfaceMCP {
-		return mcpparams.Shapes[tool]
-	}
-	return nil
-}
+func (c *Case) params() *toolschema.Shape { return mcpparams.Shapes[lang.MethodOf(&c.Call)] }
 
 // invalid looks for arguments that one side's schema refuses and, if asked for, the other's takes.
 func (m *Model) invalid(r clause.Request, refusing *pin, otherwise *jsonval.Value) *jsonval.Value {

@@ -127,12 +127,10 @@ func (m *Model) finds(redactor string) F {
 }
 
 func (s *Side) methodRefused(t *Tool, methods []string) F {
-	refused := func(method string) F {
-		return sat.Const(len(methods) > 0 && !slices.ContainsFunc(methods, func(glob string) bool { return match.NewGlob(glob).Match(method) }))
-	}
+	refused := func(method string) F { return sat.Const(!match.NewMethods(methods).Pass(method)) }
 	m := s.model
 	return m.Or(
-		m.And(m.On(lang.SurfaceMCP), m.notToolsCall(t).Not(), refused("tools/call")),
+		m.And(m.On(lang.SurfaceMCP), m.notToolsCall(t).Not(), refused(lang.ToolsCall)),
 		m.And(m.method(t, lang.ResourcesRead), refused(lang.ResourcesRead)),
 		m.And(m.method(t, lang.PromptsGet), refused(lang.PromptsGet)))
 }

@@ -103,7 +103,7 @@ func (s *search) generalise(conflict []F) {
 // hasOneShape is false for a pinned tool with a method's name, which has its shape on some surfaces only.
 func (t *Tool) hasOneShape() bool {
 	_, tool := lang.SplitTool(t.Name)
-	return tool != lang.ResourcesRead && tool != lang.PromptsGet
+	return !lang.IsMethodTool(tool)
 }
 
 // argsConflict relies on the shape of a call of no pinned tool only together with the literals that say which it has.

@@ -36,7 +36,7 @@ func (r Ruling) check(a store.Approval) error {
 		return refuse(badRequest, "the note is longer than %d characters", maxNote)
 	case strings.EqualFold(r.By, a.Caller):
 		return refuse(forbidden, "%s made this call, and nobody decides on their own call", r.By)
-	case !MayDecide(r.By, a.Approvers):
+	case !engine.MayApprove(r.By, a.Approvers):
 		lists := make([]string, len(a.Approvers))
 		for i, globs := range a.Approvers {
 			lists[i] = strings.Join(globs, " or ")

@@ -5,14 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -89,13 +87,6 @@ func (d *Desk) Held() {
 	case d.webhook.due <- struct{}{}:
 	default:
 	}
-}
-
-// MayDecide reports whether a person is among those whom every holding rule names.
-func MayDecide(by string, approvers [][]string) bool {
-	return !slices.ContainsFunc(approvers, func(globs []string) bool {
-		return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(by) })
-	})
 }
 
 // Spend ends an approval whose call goes through.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -28,7 +28,7 @@ func (a *attempt) consult(tx *store.Tx) {
 	}
 	a.found = &found
 	switch {
-	case found.State == store.Approved && approval.MayDecide(found.By, a.out.Approvers):
+	case found.State == store.Approved && engine.MayApprove(found.By, a.out.Approvers):
 		a.release(found.ID, found.By)
 	case found.State == store.Rejected && a.req.Call.At.Before(found.Expires):
 		a.out.ApprovalID = found.ID
@@ -38,9 +38,8 @@ func (a *attempt) consult(tx *store.Tx) {
 
 // passReleases reports whether the approval that the call passed with before still covers it.
 func (a *attempt) passReleases() bool {
-	// A round's inputs may have brought in a rule that nobody has answered.
-	unanswered := func(rule string) bool { return a.isLaterRound() && !slices.Contains(a.pass.Held, rule) }
-	return a.pass.Approval != "" && approval.MayDecide(a.pass.By, a.out.Approvers) && !slices.ContainsFunc(a.out.Holders, unanswered) && !a.heldForInputs()
+	return a.pass.Approval != "" && engine.MayApprove(a.pass.By, a.out.Approvers) &&
+		(!a.isLaterRound() || a.match.CoversFollowUp(a.pass.Held, a.out))
 }
 
 func (a *attempt) redeem(tx *store.Tx) {
@@ -57,7 +56,7 @@ func (a *attempt) redeem(tx *store.Tx) {
 		a.deny(BadReceipt, "the receipt is spent: its call has passed once")
 	case !ok || found.State != store.Approved:
 		a.deny(BadReceipt, "the receipt has expired")
-	case !approval.MayDecide(found.By, a.out.Approvers):
+	case !engine.MayApprove(found.By, a.out.Approvers):
 		a.deny(BadReceipt, fmt.Sprintf("the receipt is from %s, who is not among the approvers of rule %s", found.By, a.out.Rule))
 	default:
 		a.receipt, a.found = "valid", &found
@@ -66,13 +65,10 @@ func (a *attempt) redeem(tx *store.Tx) {
 }
 
 func (a *attempt) release(id, by string) {
-	out := &a.out
 	a.pass.Approval, a.pass.By = id, by
 	a.pass.Held = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.pass.Held, a.out.Holders))))
-	if out.Verdict = lang.Allow; out.Args != nil || out.Inputs != nil {
-		out.Verdict = lang.Sanitize
-	}
-	a.refusal, out.ApprovalID, out.Reason = None, id, fmt.Sprintf("approved by %s: %s", by, out.Reason)
+	a.out.Release(by)
+	a.refusal, a.out.ApprovalID = None, id
 }
 
 // hold gives a call that is still held its approval: the pending one, or a new one. Answer is the key of a model's answer that waits for it.

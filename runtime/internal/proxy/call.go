@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -37,7 +38,7 @@ func (r *request) checkCall(srv *server, m wire.Message) *wire.Error {
 		return badInputs
 	case skill != nil && skill.Kind() != jsonval.String:
 		return wire.Errorf(wire.CodeInvalidParams, "params._meta[%q] must be a string", metaSkill)
-	case isTool && reserved(m.Name()):
+	case isTool && lang.IsMethodTool(m.Name()):
 		return unknownName("tool", m.Name())
 	case isTool && r.header != nil:
 		return r.config.params[srv.name+"."+m.Name()].Check(r.header, args, r.revision.Modern())

@@ -63,11 +63,8 @@ func (c *config) endpoint(name string) (only string, ok bool) {
 // offers reports whether a tool belongs in a caller's list.
 func (c *config) offers(caller, server, tool string, drifted bool) bool {
 	call := lang.Call{Tool: server + "." + tool, Caller: caller, Drifted: drifted}
-	return !reserved(tool) && c.engine.Offer(call).Verdict != lang.Deny
+	return !lang.IsMethodTool(tool) && c.engine.Offer(call).Verdict != lang.Deny
 }
-
-// reserved reports whether rules would take a tool's name for a method, which needs no pin.
-func reserved(tool string) bool { return tool == lang.ResourcesRead || tool == lang.PromptsGet }
 
 // listsLike reports whether a caller gets the same tools from an endpoint under both bundles.
 func (c *config) listsLike(other *config, caller, only string) bool {

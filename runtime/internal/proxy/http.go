@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// maxLabel bounds the headers and methods that go into the record.
+// maxLabel bounds the headers that go into the record.
 const maxLabel = 256
 
 // ServeHTTP serves /mcp and /mcp/{server} to the caller that the request's context names.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -19,11 +18,12 @@ func (r *request) judgeInput(srv *server, calls []judge.Result, inputs *jsonval.
 	if len(calls) == 0 {
 		calls = []judge.Result{{Request: r.about(srv.name, "inputResponses")}}
 	}
+	j, e := r.proxy().options.Judge, r.config.engine
 	for _, call := range calls {
 		if call.Request.Receipt = r.header.Get(headerApproval); call.Passed() {
-			result = r.proxy().options.Judge.Input(r.ctx, r.config.engine, call, inputs)
+			result = j.Input(r.ctx, e, call, inputs)
 		} else {
-			result = r.judgeOrphan(call.Request)
+			result = j.Record(r.ctx, e, call.Request, e.OrphanInputs(call.Request.Call))
 		}
 		if !result.Passed() {
 			return result
@@ -32,22 +32,6 @@ func (r *request) judgeInput(srv *server, calls []judge.Result, inputs *jsonval.
 	}
 	result.Inputs = inputs
 	return result
-}
-
-// judgeOrphan records input for a call that is not known, so that no rule can be tried on it.
-func (r *request) judgeOrphan(req judge.Request) judge.Result {
-	e := r.config.engine
-	d := lang.Decision{
-		Verdict: lang.Deny, Rule: lang.RuleMethods, Policy: e.PolicyFor(r.session.caller), Bundle: e.Digest(),
-		Reason: "the input cannot be judged, because this gateway knows no running call that it is for; make the call again",
-	}
-	switch {
-	case d.Policy == "":
-		d.Verdict, d.Reason = lang.Allow, "no policy applies to this caller"
-	case !r.enforced():
-		d.Verdict, d.Would, d.WouldRule, d.Reason = lang.Audit, d.Verdict, d.Rule, "[shadow] would deny: "+d.Reason
-	}
-	return r.proxy().options.Judge.Record(r.ctx, e, req, d)
 }
 
 // judgeAnswer returns what a server gets for a client's response: that, perhaps redacted, or a refusal.

@@ -24,7 +24,7 @@ func (r *request) source(srv *server) judge.Result {
 
 // inspect is inspectAs for what belongs to the request.
 func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
-	return r.inspectAs(judge.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !judged(r.message.Method())}, e)
+	return r.inspectAs(judge.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !lang.IsCall(r.message.Method())}, e)
 }
 
 // inspectNews is inspect for what comes beside a response, where news of a task is its tool's output.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 	"github.com/mcpfw/mcpfw/runtime/upstream"
@@ -75,8 +74,7 @@ func (r *request) prepareAgain(srv *server, m wire.Message) (*link, *view, error
 	return l, seen, err
 }
 
-// callUnprepared records and finishes a call that cannot be sent. One that the policy would have
-// refused anyway gets that answer, which stays true when the server is back.
+// callUnprepared records and finishes a call that cannot be sent.
 func (r *request) callUnprepared(srv *server, req judge.Request, cause error) {
 	if r.ctx.Err() != nil {
 		r.fail(srv, cause)
@@ -84,16 +82,9 @@ func (r *request) callUnprepared(srv *server, req judge.Request, cause error) {
 	}
 	e := r.config.engine
 	req.Call.At = time.Now()
-	decision := e.Match(req.Call).Decide(nil).Decision
-	denied := decision.Verdict == lang.Deny
-	if !denied {
-		decision = lang.Decision{
-			Verdict: lang.Deny, Rule: lang.RulePins, Policy: decision.Policy, Bundle: decision.Bundle,
-			Reason: "the call was not sent: the server could not be reached, or did not list its tools",
-		}
-	}
+	decision, byPolicy := e.Unreachable(req.Call)
 	if r.enforced() {
-		if result := r.proxy().options.Judge.Record(r.ctx, e, req, decision); denied {
+		if result := r.proxy().options.Judge.Record(r.ctx, e, req, decision); byPolicy {
 			r.refuse(result)
 			return
 		}

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -88,13 +87,12 @@ func (r *request) serve() {
 
 // admit refuses a method that the protocol or the policy does not have.
 func (r *request) admit() bool {
-	m, e, caller := r.message, r.config.engine, r.session.caller
+	m, e := r.message, r.config.engine
 	method := m.Method()
-	decision := e.Method(caller, method)
-	known := wire.Known(method)
-	if !known && !wire.Known(strings.ToLower(strings.ToUpper(strings.TrimSpace(method)))) {
-		// A server's own method passes only if `methods` asks for it, and it has one server to go to.
-		known = !r.session.merged() && len(method) <= maxLabel && len(e.Document().Policies[e.PolicyFor(caller)].Methods) > 0 && decision.Verdict == lang.Allow
+	decision, known := e.Method(lang.Call{Caller: r.session.caller, Method: method})
+	own := !lang.IsProtocolMethod(method)
+	if own && r.session.merged() {
+		known = false // there is no telling which server it is for
 	}
 	switch {
 	case !m.IsRequest() && !wire.IsNotification(method):
@@ -107,7 +105,7 @@ func (r *request) admit() bool {
 		r.reject(errUnknownMethod)
 	case method == wire.Initialize && len(m.String()) > maxHello:
 		r.reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxHello))
-	case judged(method), wire.Known(method) && decision.Verdict != lang.Deny && decision.Would == "":
+	case lang.IsCall(method), !own && decision.Verdict != lang.Deny && decision.Would == "":
 		return true
 	default: // a server's own method may do anything, so it is recorded too
 		result := r.proxy().options.Judge.Record(r.ctx, e, r.about(r.session.only, method), decision)
@@ -123,11 +121,6 @@ func (r *request) admit() bool {
 const maxHello = 64 << 10
 
 var errUnknownMethod = wire.Errorf(wire.CodeUnknownMethod, "Method not found")
-
-// judged reports whether a method's requests are calls, for which the engine has a verdict.
-func judged(method string) bool {
-	return method == wire.ToolsCall || method == wire.ResourcesRead || method == wire.PromptsGet
-}
 
 // about returns what the record says of this client's dealings with a server's tool.
 func (r *request) about(server, tool string) judge.Request {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/judge"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -84,7 +85,7 @@ func (r *request) exchangeWithSession(ctx context.Context, l *link, out upstream
 			call.close()
 			e.Message = modernResult(r.message.Method(), m.Set(r.message.ID(), "id"))
 			return e, nil
-		case m.IsRequest() && m.Method() != wire.Ping && judged(r.message.Method()):
+		case m.IsRequest() && m.Method() != wire.Ping && lang.IsCall(r.message.Method()):
 			call.others = r.otherCalls(call.link)
 			if state := r.session.park(call, m, unbind); state != "" {
 				return upstream.Event{Message: r.questionResult(m, state)}, nil

@@ -40,18 +40,7 @@ const (
 	TaskUpdated      = "notifications/tasks"
 )
 
-// Known reports whether a supported revision, or the tasks extension, lets a client send method.
-func Known(method string) bool {
-	switch method {
-	case Initialize, Discover, Ping, Listen, SetLevel, Complete, ToolsList, ToolsCall, PromptsList, PromptsGet,
-		ResourcesList, TemplatesList, ResourcesRead, Subscribe, Unsubscribe, TasksGet, TasksUpdate, TasksResult, TasksCancel, TasksList,
-		Initialized, Cancelled, Progress, RootsChanged, TaskStatus:
-		return true
-	}
-	return false
-}
-
-// Has reports whether a [Known] method belongs to the revision's era.
+// Has reports whether a method of the protocol belongs to the revision's era.
 func (r Revision) Has(method string) bool {
 	switch method {
 	case Initialize, Ping, SetLevel, Subscribe, Unsubscribe, TasksResult, TasksList:

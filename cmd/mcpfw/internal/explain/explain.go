@@ -90,7 +90,7 @@ func (a Answer) Write(w io.Writer, doc *lang.Document, tool string) error {
 // pinNote points out a slip in the tool's name, which would otherwise look like the policy's doing.
 func pinNote(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
-	if _, ok := doc.Tool(tool); ok || name == lang.ResourcesRead || name == lang.PromptsGet {
+	if _, ok := doc.Tool(tool); ok || lang.IsMethodTool(name) {
 		return ""
 	}
 	if doc.Servers[server].Pinned {
