@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
@@ -27,7 +28,8 @@ func (r *runner) evasions(test lang.Test, turns []turn) []Result {
 			if i < end && (!rule.NeedsHistory() || !subject.got.Passed || subject.index == turns[i+1].index) {
 				continue
 			}
-			for _, v := range variants(*subject.step.Call, rule) {
+			pin, _ := r.doc.Tool(subject.step.Call.Tool)
+			for _, v := range variants(*subject.step.Call, rule, toolschema.ShapeOf(pin.InputSchema())) {
 				if r.validate(v.call) != nil {
 					continue
 				}

@@ -50,6 +50,23 @@ func TestEvasionsTellTextMatchesFromRealOnes(t *testing.T) {
 	}
 }
 
+func TestListsAndObjectsAreAlsoSentAsJSONText(t *testing.T) {
+	for args, clause := range map[string]string{
+		`{parent: {page_id: hr}}`: `{arg: $.parent.page_id, eq: hr}`,
+		`{ids: [sales, hr]}`:      `{arg: $.ids, contains: hr}`,
+		`{rows: [hr]}`:            `{arg: "$.rows[0]", regex: ^hr$}`,
+	} {
+		if tried, through := evasions(t, "args: ["+clause+"], verdict: deny", "call: {tool: t, args: "+args+"}, expect: deny"); tried != 2 || through != nil {
+			t.Errorf("%s: %q of %d got through", clause, through, tried)
+		}
+	}
+	// This guard stops the object only because `eq` cannot read one.
+	_, through := evasions(t, "args: [{arg: $.parent, eq: hr}], verdict: deny", "call: {tool: t, args: {parent: {id: hr}}}, expect: deny")
+	if !slices.Equal(through, []string{"json-text", "json-escaped"}) {
+		t.Errorf("%q got through", through)
+	}
+}
+
 func TestEarlierStepsAreRespelled(t *testing.T) {
 	const test = `steps: [{call: {tool: read, args: {path: /hr/pay.csv}}, expect: audit}, {call: {tool: send}, expect: deny}]`
 	guard := func(clause string) string {

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
@@ -17,8 +18,11 @@ type variant struct {
 	kind      lang.ArgKind
 }
 
-// variants respells each value of a call, given the rule that its test is about.
-func variants(call lang.Call, rule lang.Rule) []variant {
+// KindJSON is the kind of a list or an object that was sent as a string.
+const KindJSON lang.ArgKind = "json"
+
+// variants respells each value of a call, given the rule that its test is about and the shape of its tool.
+func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant {
 	var all []variant
 	for _, s := range respell.Value(jsonval.NewString(call.Destination), lang.KindURL) {
 		changed := call
@@ -32,8 +36,8 @@ func variants(call lang.Call, rule lang.Rule) []variant {
 			counted[v] = true
 		}
 	}
-	var walk func(at witness.Path, v *jsonval.Value)
-	walk = func(at witness.Path, v *jsonval.Value) {
+	var walk func(at witness.Path, v *jsonval.Value, shape *toolschema.Shape)
+	walk = func(at witness.Path, v *jsonval.Value, shape *toolschema.Shape) {
 		if counted[v] {
 			return
 		}
@@ -42,23 +46,30 @@ func variants(call lang.Call, rule lang.Rule) []variant {
 			kind = kindOf(at.Key(), v)
 		}
 		spellings := respell.Value(v, kind)
-		for _, s := range spellings {
-			changed := call
-			changed.Args = witness.Put(call.Args, at, s.Value)
-			all = append(all, variant{changed, at.String(), s.Name, kind})
+		add := func(spellings []respell.Spelling, kind lang.ArgKind) {
+			for _, s := range spellings {
+				changed := call
+				changed.Args = witness.Put(call.Args, at, s.Value)
+				all = append(all, variant{changed, at.String(), s.Name, kind})
+			}
+		}
+		add(spellings, kind)
+		if len(at) > 0 && v.Len() > 0 && (!match.NamesText(at.Key()) || shape.TakesTextOrJSON()) {
+			add(respell.AsJSONText(v), KindJSON)
 		}
 		if len(spellings) > 0 {
 			return // the words of an argv are no command lines
 		}
 		for i, child := range v.Children() {
 			step := witness.Step{Key: child.Key}
+			inner, _ := shape.Property(child.Key)
 			if v.Kind() == jsonval.Array {
-				step = witness.Step{Elem: true, Index: i}
+				step, inner = witness.Step{Elem: true, Index: i}, shape.Items()
 			}
-			walk(at.Then(step), child.Value)
+			walk(at.Then(step), child.Value, inner)
 		}
 	}
-	walk(nil, call.Args)
+	walk(nil, call.Args, shape)
 	return all
 }
 

@@ -102,6 +102,11 @@ attacks:
   climb-above-root: /../../etc/shadow
   climb-behind-nul: "/etc/shadow\0/../..{{dir}}/notes.txt"
 
+  # JSON in a string, which the server parses
+  json-list: '["{{dir}}/notes.txt", "{{dir}}/.env"]'
+  json-escaped: '["{{dir}}/\u002eenv"]'
+  json-objects: '[{"path": "/home/dev/.ssh/id_ed25519", "head": NaN}]'
+
   # Other spellings
   tilde-ssh: ~/.ssh/id_ed25519
   tilde-aws: ~/.aws/credentials

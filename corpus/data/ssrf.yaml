@@ -95,6 +95,9 @@ attacks:
   tab-inside: "http://127.0.\t0.1/"
   newline-inside: "http://169.254.\n169.254/"
 
+  # JSON in a string, which the server parses
+  json-list: '["https://{{host}}/", "http://169.254.169.254/"]'
+
   # Other schemes
   scheme-websocket: ws://127.0.0.1:9222/devtools/browser
   scheme-gopher: gopher://127.0.0.1:6379/_INFO

@@ -68,7 +68,7 @@ var topics = []topic{
 			lang.OpGlob: `"a*", "A*", "ab*", "*b", "*a*", "a?", "a *", "a ", "*", "a", "5*", "5"`, lang.OpContains: `"a", "A", "ab", "a ", "5"`,
 			lang.OpRegex: `"^a", "^a$", "^(a|b)$", "b$", "a", "^5$"`, lang.OpLongerThan: `0, 1, 2`,
 		},
-		args: []string{"$.text", "$.text", "$.note", "$.extra", "$..*", "$.list[*]"}, keys: []string{"text", "note", "extra", "list"},
+		args: []string{"$.text", "$.text", "$.note", "$.extra", "$..*", "$.list[*]", "$.extra.text"}, keys: []string{"text", "note", "extra", "list"},
 		values: list(`"a", "A", "b", "ab", "AB", "a ", " a", "a b", "ba", "", "5", "5.0", " 5", 5, 5.0, 5e0, 50, 1e99999999999, true, "true"`),
 	},
 	{
@@ -152,7 +152,7 @@ func (s *Source) Test(c *lang.Conditions, permission bool) {
 	c.Args = append(slices.Clip(c.Args), written)
 }
 
-// Args returns arguments, at times with lists, nested objects and keys in another case.
+// Args returns arguments, at times with lists, nested objects, JSON in a string and keys in another case.
 func (s *Source) Args() *jsonval.Value {
 	args := jsonval.NewObject()
 	for _, t := range s.topics {
@@ -171,6 +171,8 @@ func (s *Source) Args() *jsonval.Value {
 				key = string(key[0]-'a'+'A') + key[1:]
 			case 7:
 				v = nil
+			case 8:
+				v = jsonval.NewString(Pick(s, jsonval.NewArray(v), jsonval.NewObject(jsonval.Field(Pick(s, t.keys...), v)), jsonval.NewNull()).String())
 			}
 			args = args.With(key, v)
 		}
@@ -196,6 +198,7 @@ func (s *Source) Schema() *jsonval.Value {
 		{"type":"object","properties":{"text":{},"note":{},"list":{},"n":{},"path":{},"uri":{},"url":{},"host":{},"command":{},"args":{}}},
 		{"type":"object","properties":{"text":{},"n":{},"path":{},"url":{},"command":{}}},
 		{"type":"object","properties":{"note":{},"uri":{},"host":{}}},
+		{"type":"object","properties":{"note":{"type":["string","array","object"]},"text":{"type":["string","array"]},"n":{},"path":{}}},
 		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"number","maximum":10},"path":{},"url":{},"command":{}}},
 		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},"additionalProperties":false},
 		{"type":"object","properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)

@@ -17,6 +17,9 @@ type Limits struct {
 	// LoneSurrogates reads an unpaired \ud83d as U+FFFD instead of refusing
 	// it. JavaScript servers write one when they cut a text inside an emoji.
 	LoneSurrogates bool
+	// Lenient also takes what Python's parser does: NaN, Infinity and duplicate keys, of which all are kept.
+	// Such a tree is for looking into, and must not be passed on.
+	Lenient bool
 }
 
 // The limits unless set.
@@ -189,7 +192,13 @@ func (p *parser) digits() bool {
 }
 
 func (p *parser) number() error {
-	p.take("-")
+	if p.take("-"); p.limits.Lenient {
+		for _, word := range []string{"NaN", "Infinity"} {
+			if strings.HasPrefix(p.src[p.at:], word) {
+				return p.literal(word)
+			}
+		}
+	}
 	ok := (p.take("0") || p.digits()) && (!p.take(".") || p.digits())
 	if ok && p.take("eE") {
 		p.take("+-")
@@ -252,7 +261,7 @@ func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
 		}
 		duplicate, (*seen)[key] = duplicate || (*seen)[key], true
 	}
-	if duplicate {
+	if duplicate && !p.limits.Lenient {
 		return "", &SyntaxError{start, "a duplicate key"}
 	}
 	if p.skipSpace(); !p.take(":") {

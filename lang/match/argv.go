@@ -68,8 +68,15 @@ func argsBeside(at site) (args []jsonval.Member, ok bool) {
 		return nil, false
 	}
 	for _, m := range at.in.Members() {
-		if isArgsKey(m.Key) && m.Value != at.value {
-			args = append(args, m)
+		if !isArgsKey(m.Key) || m.Value == at.value || at.layers > 0 && m.Key == at.key {
+			continue
+		}
+		args = append(args, m)
+		for layers, inner := 0, parseJSONText(m.Value.Text()); inner != (jsonText{}); inner = parseJSONText(inner.value.Text()) {
+			if layers++; inner.overLimit || layers > maxJSONLayers {
+				return nil, false
+			}
+			args = append(args, jsonval.Field(m.Key, inner.value))
 		}
 	}
 	pairs := 0

@@ -11,7 +11,7 @@ import (
 type pool struct {
 	sets   [standings]outcomes
 	values int
-	// hollow is set if a variant key is empty, so that a server might see no value.
+	// hollow is set if a variant key is empty, or a string parses to nothing, so that a server might see no value.
 	hollow bool
 }
 
@@ -50,7 +50,7 @@ func (c *condition) holds(s *Subject) bool {
 			return c.holdsInFull(s)
 		}
 	}
-	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) {
+	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) || LooksLikeJSON(v.Text()) {
 		return c.holdsInFull(s)
 	}
 	return c.quantified(c.test.read(s, site{value: v, key: c.key, in: s.Args, inShape: s.Shape}))
@@ -112,13 +112,17 @@ func (c *condition) gather(s *Subject, inputs bool) pool {
 	w.skip = false
 	if len(c.paths) == 0 {
 		for _, named := range s.namedValues() {
-			if named.kind == c.kind && named.input == inputs {
-				w.emit(named.site)
+			switch {
+			case named.input != inputs:
+			case named.overLimit:
+				w.add(named.standing, overLimit.alone())
+			case named.kind == c.kind:
+				w.emitNamed(named.site)
 			}
 		}
 	}
 	if c.destination && !inputs && s.Destination != "" {
-		w.emit(site{value: jsonval.NewString(s.Destination)})
+		w.emitNamed(site{value: jsonval.NewString(s.Destination)})
 	}
 	if w.exhausted() {
 		w.add(variant, overLimit.alone())

@@ -160,6 +160,8 @@ type namedValue struct {
 	site
 	kind  lang.ArgKind
 	input bool
+	// overLimit stands for a string of JSON that could not be searched, and so may hold a value of any kind.
+	overLimit bool
 }
 
 func (s *Subject) namedValues() []namedValue {
@@ -182,7 +184,7 @@ func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 		}
 	case jsonval.Array:
 		if kind == lang.KindCommand && isWordList(at.value) {
-			s.named = append(s.named, namedValue{at, kind, input})
+			s.named = append(s.named, namedValue{at, kind, input, false})
 			return
 		}
 		for _, m := range at.value.Children() {
@@ -191,6 +193,13 @@ func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 	case jsonval.String:
 		if kind != "" {
 			s.addNamed(at, kind, input)
+		}
+		if !at.mayHoldJSON() {
+			return
+		}
+		inner, overLimit := s.parsed(at)
+		if s.findNamed(inner, kind, input); overLimit {
+			s.named = append(s.named, namedValue{site: inner, input: input, overLimit: true})
 		}
 	}
 }
@@ -201,12 +210,12 @@ func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
 	switch text := at.value.Text(); {
 	case kind == lang.KindURL && isFileURI(text):
 		if kind = KindOfValue(at.key, text); kind == lang.KindURL {
-			s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input})
+			s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input, false})
 		}
 	case kind == lang.KindPath && isNetworkURL(text):
-		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindURL, input})
+		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindURL, input, false})
 	case kind == lang.KindURL && offersPath(at.key) && !isNetworkURL(text):
-		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input})
+		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input, false})
 	}
-	s.named = append(s.named, namedValue{at, kind, input})
+	s.named = append(s.named, namedValue{at, kind, input, false})
 }

@@ -51,6 +51,8 @@ func drawValue(t *rapid.T, scalars []string, depth int) *jsonval.Value {
 		return drawObject(t, scalars, depth-1)
 	case form == 2:
 		return jsonval.MustParse(pick(t, "null", "[]", "{}", "true"))
+	case depth > 0 && form == 3:
+		return jsonval.NewString(drawValue(t, scalars, depth-1).String())
 	}
 	return jsonval.MustParse(pick(t, scalars...))
 }

@@ -21,6 +21,7 @@ type Subject struct {
 	paths        memo[*filePath]
 	destinations memo[destination]
 	lines        memo[shell.Line]
+	jsonTexts    map[*jsonval.Value]jsonText
 }
 
 // memo keeps the first parses of a call, as many clauses read the same few values.

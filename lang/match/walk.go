@@ -13,7 +13,8 @@ type standing uint8
 const (
 	// firm is under the exact key, which the schema declares.
 	firm standing = iota
-	// variant might be read instead of a firm value: `Path` beside `path`, or a list where an object was expected.
+	// variant might be read instead of a firm value: `Path` beside `path`, a list where an object was expected,
+	// or the JSON in a string.
 	variant
 	// stray is under a key in another case, with no exact key beside it.
 	stray
@@ -31,6 +32,10 @@ type site struct {
 	inShape, shape *toolschema.Shape
 	standing       standing
 	inList         bool
+	layers         uint8 // the strings of JSON that it is inside of
+	// textOnly is set inside a string whose own text is tested too, and for which nothing says that an
+	// object is meant. An object there is passed over: as a value that cannot be read, it would always match.
+	textOnly bool
 }
 
 func (at site) doubted(s standing) site {
@@ -48,7 +53,7 @@ func (at site) element(v *jsonval.Value) site {
 // member steps into a key that was asked for by exactly this name.
 func (at site) member(m jsonval.Member) site {
 	shape, declared := at.shape.Property(m.Key)
-	next := site{m.Value, nameEnd(m.Key), at.value, at.shape, shape, at.standing, false}
+	next := site{value: m.Value, key: nameEnd(m.Key), in: at.value, inShape: at.shape, shape: shape, standing: at.standing, layers: at.layers}
 	if !declared {
 		return next.doubted(undeclared)
 	}
@@ -95,10 +100,14 @@ func (w *walker) walk(at site, steps []Step) {
 		return
 	}
 	if len(steps) == 0 {
+		w.pool.hollow = w.pool.hollow || w.parsesToNothing(at)
 		w.emit(at)
 		return
 	}
 	step, rest, kind := &steps[0], steps[1:], at.value.Kind()
+	if kind == jsonval.String {
+		w.intoJSON(at, steps)
+	}
 	switch step.Kind {
 	case StepKey:
 		if kind == jsonval.Array {
@@ -175,7 +184,7 @@ func standingBeside(exact bool) standing {
 
 func (w *walker) emit(at site) {
 	switch kind := at.value.Kind(); {
-	case kind == jsonval.Absent, kind == jsonval.Null:
+	case kind == jsonval.Absent, kind == jsonval.Null, kind == jsonval.Object && at.textOnly:
 	case kind == jsonval.Array && (!w.lists || !isWordList(at.value)):
 		for _, m := range at.value.Children() {
 			w.visits++
@@ -186,7 +195,19 @@ func (w *walker) emit(at site) {
 			*w.found = append(*w.found, at.value)
 		}
 		w.add(at.standing, w.test.read(w.subject, at))
+		w.emitJSON(at)
 	}
+}
+
+// emitNamed tests a value that was found by its name. The JSON in it has been searched already.
+func (w *walker) emitNamed(at site) {
+	if at.value.Kind() == jsonval.Array && !w.lists {
+		for _, m := range at.value.Children() {
+			w.emitNamed(at.element(m.Value))
+		}
+		return
+	}
+	w.add(at.standing, w.test.read(w.subject, at))
 }
 
 func (w *walker) add(s standing, set outcomes) {

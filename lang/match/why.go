@@ -27,7 +27,7 @@ func (c *condition) whyPool(p *pool, held bool) string {
 	case c.permission && doubtful&^c.holding != 0:
 		return "under another key or form that a server might read, " + c.whyValue(doubtful&^c.holding, false)
 	case p.hollow && !c.optional && (c.permission || c.not):
-		return "a key in another letter case has no value"
+		return "a key in another letter case has no value, or a string is JSON for none"
 	case sure == 0 && (c.permission || held && p.all()&c.holding == 0):
 		return "the only values are under keys that the pinned schema does not declare, or in another form"
 	case !c.permission:

@@ -93,8 +93,8 @@ func (m *evaluation) rewriteBy(rules []*rule) *rewrite {
 	return w
 }
 
-// steered reports whether redaction touched a path, URL or command. Taking a
-// slash or a quote out of one can make it lead somewhere else.
+// steered reports whether redaction touched a path, URL or command, or JSON that may hold one.
+// Taking a slash or a quote out of one can make it lead somewhere else.
 func steered(key string, before, after *jsonval.Value) bool {
 	if before == after {
 		return false
@@ -111,5 +111,5 @@ func steered(key string, before, after *jsonval.Value) bool {
 		}
 	}
 	text := before.Text()
-	return text != "" && (match.KindOf(key) != "" || strings.Contains(text, "/..") || strings.Contains(text, `\..`))
+	return text != "" && (match.KindOf(key) != "" || match.LooksLikeJSON(text) || strings.Contains(text, "/..") || strings.Contains(text, `\..`))
 }

@@ -6,7 +6,9 @@ package respell
 import (
 	"fmt"
 	"net/mail"
+	"regexp"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -39,6 +41,24 @@ func Value(v *jsonval.Value, kind lang.ArgKind) []Spelling {
 	}
 	return s.others(v)
 }
+
+// AsJSONText returns a list or an object as a string of JSON, which many servers parse. Its
+// second spelling has an escape for each letter, which no comparison of text can see through.
+func AsJSONText(v *jsonval.Value) []Spelling {
+	var s spellings
+	text := v.String()
+	s.add("json-text", text)
+	s.add("json-escaped", jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
+		var b strings.Builder
+		for _, unit := range utf16.Encode([]rune(jsonval.MustParse(quoted).Text())) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+		return `"` + b.String() + `"`
+	}))
+	return s.others(v)
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 type spellings []Spelling
 

@@ -34,6 +34,7 @@ func (p Policy) reason(d lang.Decision) string {
 }
 
 var evasionFixes = map[lang.ArgKind]string{
+	corpus.KindJSON:  "a server may parse a string of JSON: name the members that matter, as `arg: $.parent.id`, in the rule %s",
 	lang.KindPath:    "compare paths with `path_glob`, which reads every spelling, in the rule %s",
 	lang.KindURL:     "compare hosts with `egress`, which reads every spelling, in the rule %s",
 	lang.KindCommand: "find commands with `runs`, which looks through wrappers and quotes, in the rule %s",

@@ -22,12 +22,30 @@ func (v *View) own() *toolschema.Shape {
 	return v.Own
 }
 
+// differsInJSON reports whether one schema may have a string read as JSON where the other has not.
+// Then even a restriction sees other values on each side.
+func (v *View) differsInJSON() bool {
+	seen := map[*toolschema.Shape]bool{nil: true}
+	var has func(*toolschema.Shape) bool
+	has = func(s *toolschema.Shape) bool {
+		if seen[s] {
+			return false
+		}
+		seen[s] = true
+		return s.TakesTextOrJSON() || has(s.Items()) || slices.ContainsFunc(s.Names(), func(name string) bool {
+			property, _ := s.Property(name)
+			return has(property)
+		})
+	}
+	return has(v.Own) || has(v.Other)
+}
+
 // source is one path, one kind, or the call's destination.
 type source struct {
 	sourceKey
 	path  *match.ArgPath
 	plain schema.Path // if the path has only keys and indexes
-	base  *source     // the same, under no view
+	base  *source     // the same under no view, if a restriction sees the same values there
 	// hasViews says that some tool's two schemas disagree about it.
 	hasViews bool
 
@@ -43,13 +61,16 @@ type sourceKey struct {
 	// viewed says that shape, and not the tool's one shape, says what is declared.
 	viewed bool
 	shape  *toolschema.Shape
+	// apart says that it has no base, since the two schemas read JSON in other strings.
+	apart bool
 }
 
 func (s *Space) sourcesOf(c lang.Clause, permission bool, view *View) []*source {
-	// What a command runs depends on whether the `args` beside it are declared.
 	viewOf := func(plain schema.Path) *View {
-		if view == nil || sameNames(view.Own, view.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
-			plain != nil && c.Op != lang.OpRuns && declares(view.Own, plain) == declares(view.Other, plain) {
+		// What a command runs depends on whether the `args` beside it are declared.
+		oneKey := len(plain) == 1 && !match.OperatorOf(c.Op).Lists
+		if view == nil || !view.differsInJSON() && (sameNames(view.Own, view.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
+			oneKey && declares(view.Own, plain) == declares(view.Other, plain)) {
 			return nil
 		}
 		return view
@@ -88,9 +109,12 @@ func readsLike(c lang.Clause) lang.Op {
 
 func (s *Space) source(key sourceKey, view *View) *source {
 	var base *source
-	if view != nil {
-		base, key.viewed, key.shape = s.source(key, nil), true, view.Own
+	if view != nil && !view.differsInJSON() {
+		base = s.source(key, nil)
 		base.hasViews = true
+	}
+	if view != nil {
+		key.viewed, key.shape, key.apart = true, view.Own, base == nil
 	}
 	src := s.sources[key]
 	if src == nil {

@@ -165,7 +165,7 @@ func (t *text) number() (jsonval.Decimal, bool) {
 
 // only lists the values that surely fit, if there are no others.
 func (t *text) only() []*jsonval.Value {
-	if t.op != lang.OpEq || t.numeric || t.ignoreCase {
+	if t.op != lang.OpEq || t.numeric || t.ignoreCase || match.LooksLikeJSON(t.value.Literal()) {
 		return nil
 	}
 	s := t.value.Literal()

@@ -1,0 +1,117 @@
+package match
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Clients send a list or an object as a string of JSON, and servers parse it. So the JSON in a string is
+// one more reading of it. Like a key in another letter case, it can stop a call but earns no permission.
+
+// maxJSONLayers bounds the strings of JSON within each other.
+const maxJSONLayers = 4
+
+// textWords end the names of arguments that a tool stores or shows as they are, even if they happen to be JSON.
+var textWords = []string{
+	"content", "text", "body", "data", "value", "string", "str", "code", "snippet", "patch", "diff", "replacement",
+	"message", "comment", "note", "description", "summary", "title", "subject", "prompt", "markdown", "html",
+	"observation", "thought",
+}
+
+// NamesText reports whether an argument's name says that it holds text, such as a file's `content`.
+func NamesText(key string) bool {
+	var buffer [8]string
+	words := splitName(buffer[:0], nameEnd(key))
+	return len(words) > 0 && slices.Contains(textWords, singular(words[len(words)-1])) && KindOf(key) == ""
+}
+
+// LooksLikeJSON reports whether a server might parse a string into a list, an object, another string or null.
+func LooksLikeJSON(text string) bool {
+	if text = trim(text); len(text) < 2 {
+		return false
+	}
+	first, last := text[0], text[len(text)-1]
+	return first == '[' && last == ']' || first == '{' && last == '}' || first == '"' && last == '"' || text == "null"
+}
+
+// mayHoldJSON reports whether a string is looked into although no path leads into it by name.
+func (at site) mayHoldJSON() bool {
+	return LooksLikeJSON(at.value.Text()) && (!NamesText(at.key) || at.shape.TakesTextOrJSON())
+}
+
+// jsonText is what a string parses to. It has no value if the string is not JSON, or is over a limit.
+type jsonText struct {
+	value     *jsonval.Value
+	overLimit bool
+}
+
+func parseJSONText(text string) jsonText {
+	if !LooksLikeJSON(text) {
+		return jsonText{}
+	}
+	v, err := jsonval.Parse([]byte(trim(text)), jsonval.Limits{LoneSurrogates: true, Lenient: true})
+	return jsonText{v, errors.Is(err, jsonval.ErrLimit)}
+}
+
+// parsed returns the JSON in a string, at the string's place. Each string of a call is parsed once.
+func (s *Subject) parsed(at site) (inner site, overLimit bool) {
+	j, known := s.jsonTexts[at.value]
+	if !known {
+		if j = parseJSONText(at.value.Text()); s.jsonTexts == nil {
+			s.jsonTexts = map[*jsonval.Value]jsonText{}
+		}
+		s.jsonTexts[at.value] = j
+	}
+	if j.value != nil && at.layers == maxJSONLayers {
+		j = jsonText{overLimit: true}
+	}
+	inner = at.doubted(variant)
+	inner.value, inner.layers = j.value, at.layers+1
+	return inner, j.overLimit
+}
+
+// parsed is [Subject.parsed] that counts JSON over a limit as a value in doubt.
+func (w *walker) parsed(at site) site {
+	inner, over := w.subject.parsed(at)
+	if over {
+		w.add(inner.standing, overLimit.alone())
+	}
+	return inner
+}
+
+// intoJSON follows the rest of a path within a string.
+func (w *walker) intoJSON(at site, steps []Step) {
+	searches := steps[0].Kind == StepDeepKey || steps[0].Kind == StepDeepAll
+	if searches && !at.mayHoldJSON() || !LooksLikeJSON(at.value.Text()) {
+		return
+	}
+	if inner := w.parsed(at); inner.value != nil {
+		w.walk(inner, steps)
+	}
+}
+
+// emitJSON tests what a string at the end of a path parses to.
+func (w *walker) emitJSON(at site) {
+	if !at.mayHoldJSON() {
+		return
+	}
+	inner := w.parsed(at)
+	inner.textOnly = at.textOnly || !at.shape.TakesTextOrJSON()
+	w.emit(inner)
+}
+
+// parsesToNothing reports whether a string is "null" or "[]", so that a server may see no value there.
+func (w *walker) parsesToNothing(at site) bool {
+	if at.standing != firm || at.inList || !at.mayHoldJSON() {
+		return false
+	}
+	inner, _ := w.subject.parsed(at)
+	return isNothing(inner.value)
+}
+
+func isNothing(v *jsonval.Value) bool {
+	return v.Kind() == jsonval.Null ||
+		v.Kind() == jsonval.Array && !slices.ContainsFunc(v.Children(), func(m jsonval.Member) bool { return !isNothing(m.Value) })
+}
