@@ -24,10 +24,11 @@ import (
 
 // Result is a compiled policy directory.
 type Result struct {
-	Bundle  *bundle.Bundle
-	Tests   []lang.Test
-	Accept  []lang.Accept
-	Sources lang.Sources
+	Bundle   *bundle.Bundle
+	Tests    []lang.Test
+	Accept   []lang.Accept
+	Sources  lang.Sources
+	Included lang.Included
 }
 
 // Compile compiles a directory. Its error lists the mistakes, each with a place and a hint.
@@ -43,10 +44,11 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}
-	if err := c.pin(doc); err != nil {
+	disputed, err := c.pin(doc)
+	if err != nil {
 		return nil, err
 	}
-	result := &Result{}
+	result := &Result{Included: c.bindIncluded(doc, disputed)}
 	result.Tests, result.Accept = c.tests()
 	if err := c.errs.Err(); err != nil {
 		return nil, err
@@ -93,7 +95,8 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 type compilation struct {
 	fsys      fs.FS
 	edited    map[string][]byte // texts that stand in for files, by their shown names
-	dirs      []string          // the policy's own first
+	own       *directory
+	included  []*directory // each after those that it includes
 	root      *syntax.Node
 	testFiles []*syntax.Node
 	errs      syntax.Errors

@@ -16,6 +16,7 @@ func (c *compilation) document() *lang.Document {
 	doc := &lang.Document{Version: lang.Version, Observe: root.Get("observe").Bool(false)}
 	doc.Egress = c.egressLists(root.Get("egress"))
 	doc.Servers = each(root.Get("servers"), c.server)
+	c.checkSecondNames(doc.Servers)
 	doc.Providers = each(root.Get("providers"), c.provider)
 	doc.Skills = each(root.Get("skills"), func(f syntax.Field) lang.Skill { return c.skill(f, doc.Egress) })
 	doc.Costs = all(root.Get("costs"), func(n *syntax.Node) lang.Cost {

@@ -33,6 +33,9 @@ func (c *compilation) checkBases(policies map[string]lang.Policy) {
 		for _, base := range chain[1:] {
 			c.checkAgainstBase(f.Value, base, policies[base], ids[base])
 		}
+		if !slices.ContainsFunc(chain[1:], func(base string) bool { return policies[base].Methods != nil }) {
+			c.checkOwnMethods(f, chain[1:])
+		}
 	}
 }
 
@@ -62,9 +65,27 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 			// Matching one glob's text proves that it is narrower, unless ? stands for its *.
 			return match.NewGlob(glob).Match(item.Text) && (glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*"))
 		}
-		if base.Methods != nil && !slices.ContainsFunc(base.Methods, covers) {
+		// The base's tools/* covers the text tools/execute, and still does not let that method pass.
+		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Pass(item.Text) && !match.NewMethods(base.Methods).Pass(item.Text)
+		if base.Methods != nil && (widens || !slices.ContainsFunc(base.Methods, covers)) {
 			c.errs.Addf(item.Place, "the base %q does not let %s pass", name, syntax.Quote(item.Text)).
 				Hintf("a policy can only narrow its base's methods: %s", strings.Join(base.Methods, ", "))
+		}
+	}
+}
+
+// checkOwnMethods refuses a server's own methods above an included base that has no `methods`: no guard would see them.
+func (c *compilation) checkOwnMethods(policy syntax.Field, bases []string) {
+	for _, item := range policy.Value.Get("methods").List() {
+		group, _, _ := strings.Cut(item.Text, "/")
+		if lang.IsProtocolMethod(item.Text) || strings.ContainsAny(item.Text, "*?") && slices.Contains(lang.MethodGroups(), group) {
+			continue
+		}
+		for _, base := range bases {
+			if c.owner("policies", base) != c.owner("policies", policy.Key) {
+				c.errs.Addf(item.Place, "the included base %q does not let %s pass", base, syntax.Quote(item.Text)).
+					Hintf("no guard reads a server's own methods, so the base must name them in its `methods`")
+			}
 		}
 	}
 }

@@ -15,50 +15,70 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// pin gives each server its tools, from the first lock file that has them:
-// the policy's own, then those of the directories that it includes.
-func (c *compilation) pin(doc *lang.Document) error {
-	pins := map[string]lockfile.Server{}
-	for _, dir := range slices.Backward(c.dirs) {
-		name := path.Join(dir, lockfile.Name)
+// pin gives each server its tools, from the first lock file that has them: the policy's own, then those of
+// the directories that it includes. It returns the tools whose readOnlyHint an included directory disputes.
+func (c *compilation) pin(doc *lang.Document) (disputed []string, err error) {
+	for _, d := range slices.Backward(c.own.reach) {
+		name := path.Join(d.path, lockfile.Name)
 		data, err := c.readRegular(name, lockfile.MaxBytes)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("read the pins: %w", err)
+			return nil, fmt.Errorf("read the pins: %w", err)
 		}
 		file, err := lockfile.Parse(c.shown(name), data)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		maps.Copy(pins, file.Servers)
+		d.lock = file.Servers
 		c.recordPins(c.shown(name), data)
 	}
 	for f := range c.root.Get("servers").Entries() {
 		server := doc.Servers[f.Key]
-		switch pinned, found := pins[f.Key]; {
+		switch pinned, found := c.own.pins(f.Key); {
 		case server.Pinned && found:
-			server.Instructions, server.Tools = pinned.Instructions, c.tools(f, pinned)
+			server.Instructions, server.Tools = pinned.Instructions, make(map[string]lang.Tool, len(pinned.Tools))
+			corrections := c.corrections(f, pinned)
+			for name, definition := range pinned.Tools {
+				readOnly, corrected := corrections[name]
+				if !corrected {
+					readOnly = readOnlyHint(definition)
+				}
+				if !corrected && c.disputes(f.Key, name, readOnly) {
+					disputed = append(disputed, f.Key+"."+name)
+				}
+				server.Tools[name] = lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: readOnly}
+			}
 			doc.Servers[f.Key] = server
 		case server.Pinned && !server.Disabled:
 			c.errs.Addf(f.Place, "server %q has no pins in %s", f.Key, lockfile.Name).
-				Hintf("run `mcpfw pin %s`; or set `pinned: false`, and its tools and arguments go unchecked", c.shown(c.dirs[0]))
+				Hintf("run `mcpfw pin %s`; or set `pinned: false`, and its tools and arguments go unchecked", c.shown(c.own.path))
 		}
 	}
-	return nil
+	slices.Sort(disputed)
+	return disputed, nil
 }
 
-func (c *compilation) tools(server syntax.Field, pinned lockfile.Server) map[string]lang.Tool {
-	tools := make(map[string]lang.Tool, len(pinned.Tools))
-	for name, definition := range pinned.Tools {
-		readOnly := definition.Get("annotations").Get("readOnlyHint").True()
-		tools[name] = lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: readOnly}
-	}
+func readOnlyHint(definition *jsonval.Value) bool {
+	return definition.Get("annotations").Get("readOnlyHint").True()
+}
+
+// disputes reports whether an included directory that has the server pins another hint for a tool. No pin is no hint.
+func (c *compilation) disputes(server, tool string, readOnly bool) bool {
+	return slices.ContainsFunc(c.included, func(d *directory) bool {
+		pinned, _ := d.pins(server)
+		return readOnlyHint(pinned.Tools[tool]) != readOnly && d.entry("servers", server) != nil
+	})
+}
+
+// corrections returns what a server's `read_only` says of each tool that it names.
+func (c *compilation) corrections(server syntax.Field, pinned lockfile.Server) map[string]bool {
 	// A mapping has no order, so the glob that says most about a name wins, and on a tie false does.
-	weights := map[string]int{}
+	corrections, weights := map[string]bool{}, map[string]int{}
 	for f := range server.Value.Get("read_only").Entries() {
 		text := strings.TrimPrefix(f.Key, server.Key+".")
 		glob, readOnly, used := match.NewGlob(text), f.Value.Bool(false), false
@@ -66,22 +86,21 @@ func (c *compilation) tools(server syntax.Field, pinned lockfile.Server) map[str
 		if !strings.ContainsAny(text, "*?") {
 			weight++
 		}
-		for name, tool := range tools {
+		for name := range pinned.Tools {
 			if !glob.Match(name) && name != f.Key {
 				continue
 			}
 			used = true
 			if best, corrected := weights[name]; !corrected || weight > best || weight == best && !readOnly {
-				tool.ReadOnly = readOnly
-				tools[name], weights[name] = tool, weight
+				corrections[name], weights[name] = readOnly, weight
 			}
 		}
 		if !used && !c.errs.Full() {
 			c.errs.Addf(f.Place, "no pinned tool of server %q matches %s", server.Key, syntax.Quote(f.Key)).
-				Hintf("%s", syntax.Suggest(text, slices.Sorted(maps.Keys(tools))))
+				Hintf("%s", syntax.Suggest(text, slices.Sorted(maps.Keys(pinned.Tools))))
 		}
 	}
-	return tools
+	return corrections
 }
 
 // recordPins notes the line of each tool in a lock file that has been checked.

@@ -78,6 +78,7 @@ func (r *resolver) policy(name string, depth int) error {
 	level := levels()[p.Level]
 	p.DefaultVerdict = cmp.Or(p.Written.DefaultVerdict, level.DefaultVerdict)
 	p.Guards = append(p.Guards, presetGuards(slices.Concat(p.Written.Presets, level.Presets), r.pinned)...)
+	markDisputed(&p)
 	p.Output = ownOutput(p.Written, level.Output)
 	if base := p.Written.Extends; base != "" {
 		if err := r.policy(base, depth+1); err != nil {

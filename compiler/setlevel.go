@@ -78,12 +78,12 @@ func (c *compilation) policiesToEdit(names []string) ([]syntax.Field, error) {
 		}
 	}
 	if policies == nil {
-		return nil, fmt.Errorf("%s declares no policy of its own to give a level", c.shown(c.dirs[0]))
+		return nil, fmt.Errorf("%s declares no policy of its own to give a level", c.shown(c.own.path))
 	}
 	return policies, nil
 }
 
-func (c *compilation) isOwn(at lang.Place) bool { return filepath.Dir(at.File) == c.shown(c.dirs[0]) }
+func (c *compilation) isOwn(at lang.Place) bool { return filepath.Dir(at.File) == c.shown(c.own.path) }
 
 type editor struct {
 	*compilation

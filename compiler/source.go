@@ -28,82 +28,89 @@ const (
 type reader struct {
 	*compilation
 	yaml         syntax.YAML
-	trees        []*syntax.Node
-	cue          cueeval.Input
-	visits       []*visit
+	cueTests     []cueeval.File
+	visits       []*directory // in the order in which they were begun
 	files, bytes int
 }
 
-type visit struct {
-	dir  string
-	info fs.FileInfo
-	done bool
-}
-
-func (c *compilation) readSources(dir string) error {
+func (c *compilation) readSources(dir string) (err error) {
 	r := reader{compilation: c, yaml: syntax.YAML{Errs: &c.errs}}
-	if err := r.readDir(path.Clean(dir)); err != nil {
+	if c.own, err = r.readDir(path.Clean(dir)); err != nil {
 		return err
 	}
 	if err := c.errs.Err(); err != nil {
 		return err
 	}
-	if len(r.trees)+len(r.cue.Policy) == 0 {
+	if !slices.ContainsFunc(r.visits, func(d *directory) bool { return len(d.yaml)+len(d.cue) > 0 }) {
 		return fmt.Errorf("%s holds no policy: there is nothing in a *.yaml, *.yml or *.cue file, tests aside\n  hint: name a policy's directory, or start one with `mcpfw init`", c.shown(dir))
 	}
-	c.root = syntax.Merge(&c.errs, r.trees)
-	if len(c.errs) == 0 && len(r.cue.Policy)+len(r.cue.Tests) > 0 {
-		r.cue.YAML = c.root
-		out, err := cueeval.Evaluate(r.cue)
+	in := cueeval.Input{Sources: c.own.sources(&c.errs), Tests: r.cueTests}
+	if err := c.errs.Err(); err != nil {
+		return err
+	}
+	c.root = in.YAML
+	for _, d := range c.included {
+		part := d.sources(&c.errs)
+		in.Parts, d.tree = append(in.Parts, part), part.YAML
+	}
+	if len(in.Policy)+len(in.Tests) > 0 {
+		out, err := cueeval.Evaluate(in)
 		if err != nil {
 			return err
 		}
 		c.root, c.testFiles = out.Policy, append(c.testFiles, out.Tests...)
+		for i, d := range c.included {
+			d.tree = out.Parts[i]
+		}
 	}
+	c.checkClosed()
 	return c.errs.Err()
 }
 
 var errCycle = errors.New("it includes this directory in turn")
 
-func (r *reader) readDir(dir string) error {
+func (r *reader) readDir(dir string) (*directory, error) {
 	info, err := fs.Stat(r.fsys, dir)
 	if err != nil {
-		return fmt.Errorf("read the policy: %w", err)
+		return nil, fmt.Errorf("read the policy: %w", err)
 	} else if !info.IsDir() {
-		return fmt.Errorf("%s is a file, and a policy is a directory: name the directory that holds it", r.shown(dir))
+		return nil, fmt.Errorf("%s is a file, and a policy is a directory: name the directory that holds it", r.shown(dir))
 	}
-	if i := slices.IndexFunc(r.visits, func(v *visit) bool { return v.dir == dir || os.SameFile(v.info, info) }); i >= 0 {
+	if i := slices.IndexFunc(r.visits, func(d *directory) bool { return d.path == dir || os.SameFile(d.info, info) }); i >= 0 {
 		if !r.visits[i].done {
-			return errCycle
+			return nil, errCycle
 		}
-		return nil
+		return r.visits[i], nil
 	}
 	if len(r.visits) == maxDirs {
-		return fmt.Errorf("a document has at most %d directories", maxDirs)
+		return nil, fmt.Errorf("a document has at most %d directories", maxDirs)
 	}
-	v := &visit{dir: dir, info: info}
-	r.visits, r.dirs = append(r.visits, v), append(r.dirs, dir)
-	defer func() { v.done = true }()
+	d := &directory{path: dir, info: info}
+	d.reach, r.visits = []*directory{d}, append(r.visits, d)
+	defer func() { d.done = true }()
 
 	entries, err := fs.ReadDir(r.fsys, dir)
 	if err != nil {
-		return fmt.Errorf("read the policy: %w", err)
+		return nil, fmt.Errorf("read the policy: %w", err)
 	}
 	var includes []*syntax.Node
 	for _, entry := range entries {
-		found, err := r.readFile(path.Join(dir, entry.Name()))
+		found, err := r.readFile(d, path.Join(dir, entry.Name()))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		includes = append(includes, found...)
 	}
 	for _, n := range includes {
-		r.include(dir, n)
+		r.include(d, n)
 	}
-	return nil
+	if d != r.visits[0] {
+		r.included = append(r.included, d)
+	}
+	return d, nil
 }
 
-func (r *reader) include(dir string, n *syntax.Node) {
+func (r *reader) include(d *directory, n *syntax.Node) {
 	before := len(r.errs)
 	if schema.CheckField(&r.errs, n, schema.Document, "include"); len(r.errs) > before || r.errs.Full() {
 		return
@@ -113,13 +120,15 @@ func (r *reader) include(dir string, n *syntax.Node) {
 			r.errs.Addf(item.Place, "include takes a relative path").Hintf("write it as ../base, so that the policy compiles on any machine")
 			continue
 		}
-		target := r.join(dir, item.Text)
+		target := r.join(d.path, item.Text)
 		if !r.onDisk() && !fs.ValidPath(target) {
 			r.errs.Addf(item.Place, "cannot include %s: it lies outside the repository", syntax.Quote(item.Text)).Hintf("keep it with the policy")
-		} else if err := r.readDir(target); errors.Is(err, errCycle) {
+		} else if other, err := r.readDir(target); errors.Is(err, errCycle) {
 			r.errs.Addf(item.Place, "including %s makes a cycle: %v", syntax.Quote(item.Text), err).Hintf("remove one of the includes")
 		} else if err != nil {
 			r.errs.Addf(item.Place, "cannot include %s: %v", syntax.Quote(item.Text), err).Hintf("name a directory, relative to this file")
+		} else {
+			d.add(other)
 		}
 	}
 }
@@ -130,7 +139,7 @@ func IsSource(name string) bool {
 }
 
 // readFile reads a file if it is a source, and returns its `include` fields.
-func (r *reader) readFile(name string) (includes []*syntax.Node, err error) {
+func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, err error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
 	// As for a shell's *, a name that starts with a dot is left out: editors and other tools keep such files.
@@ -146,10 +155,10 @@ func (r *reader) readFile(name string) (includes []*syntax.Node, err error) {
 		file := cueeval.File{Name: shown, Text: text}
 		includes = cueeval.Inspect(&r.errs, file)
 		if isTest {
-			r.cue.Tests = append(r.cue.Tests, file)
+			r.cueTests = append(r.cueTests, file)
 			return nil, nil
 		}
-		r.cue.Policy = append(r.cue.Policy, file)
+		d.cue = append(d.cue, file)
 		return includes, nil
 	}
 	for _, tree := range r.yaml.Parse(shown, text) {
@@ -162,7 +171,7 @@ func (r *reader) readFile(name string) (includes []*syntax.Node, err error) {
 			if n := tree.Take("include"); n != nil {
 				includes = append(includes, n)
 			}
-			r.trees = append(r.trees, tree)
+			d.yaml = append(d.yaml, tree)
 		}
 	}
 	return includes, nil

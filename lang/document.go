@@ -7,7 +7,7 @@
 //
 // The types' JSON is the bundle format. Encode it with
 // github.com/go-json-experiment/json. A new field must be omitted when unset,
-// so that old bundles keep their digests.
+// so that old bundles keep their digests, and it takes a new bundle format.
 package lang
 
 import "github.com/mcpfw/mcpfw/lang/jsonval"
@@ -80,6 +80,8 @@ type Caller struct {
 	Claims    map[string]*jsonval.Value `json:"claims,omitempty"`
 	Policy    string                    `json:"policy,omitempty"`
 	Role      Role                      `json:"role"`
+	// YieldsTo names the callers of included directories. A token that also fits one of them is that one's.
+	YieldsTo []string `json:"yields_to,omitempty"`
 }
 
 // Cost prices the calls of some tools.

@@ -21,6 +21,11 @@ func (r *Rule) NeedsHistory() bool { return r.Sequence != nil || r.Rate != nil |
 // ReadsArguments reports whether the conditions test a call's arguments or destination.
 func (c *Conditions) ReadsArguments() bool { return len(c.Args) > 0 || c.Egress != nil }
 
+// FitsReadOnly reports whether a tool, whose pin says readOnly, meets the condition `read_only`.
+func (c *Conditions) FitsReadOnly(tool string, readOnly bool) bool {
+	return c.ReadOnly == nil || *c.ReadOnly == readOnly || slices.Contains(c.DisputedTools, tool)
+}
+
 // Unconditional reports whether the rule matches every call of the tools, callers and surfaces that it names.
 func (r *Rule) Unconditional() bool { return !r.ReadsArguments() && !r.NeedsHistory() }
 
@@ -70,6 +75,12 @@ func (d *Document) PolicyFor(caller string) string {
 // Agents lists, in order, the callers who may make calls.
 func (d *Document) Agents() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Callers)), func(name string) bool { return d.Callers[name].Role != Agent })
+}
+
+// SharesTokens reports whether one token may fit the claims of both callers. Any claim may be a list but the subject.
+func (c Caller) SharesTokens(other Caller) bool {
+	a, b := c.Claims["sub"], other.Claims["sub"]
+	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))
 }
 
 // Enforced returns a copy of the document in which no policy is in shadow, nor any rule but those for which stays is true.

@@ -45,3 +45,6 @@ func (s Sources) Find(path ...string) Place {
 func (s Sources) Rule(policy, id string, field ...string) Place {
 	return s.Find(append([]string{"policies", policy, "rules", id}, field...)...)
 }
+
+// Included names what a document has from included directories. Like [Sources], it stays out of the bundle.
+type Included struct{ Policies, Callers []string }

@@ -21,12 +21,13 @@ type Policy struct {
 	Written Written `json:"written,omitzero"`
 }
 
-// Written is what a policy said itself of the things that a level also sets.
+// Written is what a policy said itself of the things that a level also sets, and what their guards need.
 type Written struct {
 	Extends        string      `json:"extends,omitempty"`
 	DefaultVerdict Verdict     `json:"default_verdict,omitempty"`
 	Presets        []PresetUse `json:"presets,omitempty"`
 	Output         Output      `json:"output,omitzero"`
+	DisputedTools  []string    `json:"disputed_tools,omitempty"` // as in [Conditions]
 }
 
 // PresetUse is an entry of `presets`.

@@ -60,14 +60,17 @@ type Rule struct {
 
 // Conditions are the tests of one call, with no history. All that are set must hold.
 type Conditions struct {
-	Tool       []string  `json:"tool,omitempty"`
-	ExceptTool []string  `json:"except_tool,omitempty"`
-	ReadOnly   *bool     `json:"read_only,omitzero"`
-	Surface    []Surface `json:"surface,omitempty"`
-	Skill      []string  `json:"skill,omitempty"`
-	Caller     []string  `json:"caller,omitempty"`
-	Args       []Clause  `json:"args,omitempty"`
-	Egress     *Egress   `json:"egress,omitzero"`
+	Tool       []string `json:"tool,omitempty"`
+	ExceptTool []string `json:"except_tool,omitempty"`
+	ReadOnly   *bool    `json:"read_only,omitzero"`
+	// DisputedTools meet ReadOnly whatever their pins say. It is set in the guards of an included directory,
+	// for the tools of which that directory's own pins say otherwise.
+	DisputedTools []string  `json:"disputed_tools,omitempty"`
+	Surface       []Surface `json:"surface,omitempty"`
+	Skill         []string  `json:"skill,omitempty"`
+	Caller        []string  `json:"caller,omitempty"`
+	Args          []Clause  `json:"args,omitempty"`
+	Egress        *Egress   `json:"egress,omitzero"`
 }
 
 // Clause tests the values that Arg or Kind selects.

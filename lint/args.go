@@ -67,6 +67,7 @@ func (c *checker) checkArguments(s *subject, field []string, conditions *lang.Co
 	}
 	if s.permits() && field == nil && !s.explained {
 		c.checkFree(s, tools, selections)
+		c.checkOverrides(s, tools, selections)
 	}
 }
 

@@ -30,6 +30,7 @@ const (
 	typeMismatch          = "type-mismatch"
 	literalSecret         = "literal-secret"
 	uncheckedArg          = "unchecked-arg"
+	denyList              = "deny-list"
 	looseMatch            = "loose-match"
 	narrowPath            = "narrow-path"
 	takenLiterally        = "taken-literally"
@@ -38,13 +39,17 @@ const (
 	unpinnedServer        = "unpinned-server"
 	longToolName          = "long-tool-name"
 	changedSkill          = "changed-skill"
+	noBase                = "no-base"
+	openApprovers         = "open-approvers"
+	disputedPin           = "disputed-pin"
 )
 
 // IDs lists the kinds of finding.
 func IDs() []string {
 	return []string{
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
-		uncheckedArg, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool, unpinnedServer, longToolName, changedSkill,
+		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
+		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin,
 	}
 }
 
@@ -78,17 +83,20 @@ type checker struct {
 	known map[string]bool
 	// waivers holds the rules that have a `nolint`.
 	waivers      []*lang.Rule
-	restrictions map[restrictionsKey][]selection
+	restrictions map[policyTool][]selection
+	judged       map[policyTool]*prover.Judgement
+	spellings    map[spellingKey]bool
 }
 
 // Check lints a document. Without sources, as for a bundle, findings have no place.
-func Check(doc *lang.Document, sources lang.Sources) (*Report, error) {
+func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*Report, error) {
 	if _, err := engine.New(doc, "", engine.Options{}); err != nil {
 		return nil, fmt.Errorf("lint the policy: %w", err)
 	}
 	m := prover.New(doc)
 	c := &checker{doc: doc, sources: sources, model: m, side: m.Sides[0], report: Report{Findings: []Finding{}}, known: map[string]bool{}}
-	c.restrictions = map[restrictionsKey][]selection{}
+	c.judged, c.spellings = map[policyTool]*prover.Judgement{}, map[spellingKey]bool{}
+	c.restrictions = map[policyTool][]selection{}
 	for _, t := range m.Pinned() {
 		c.tools = append(c.tools, t.Name)
 	}
@@ -98,6 +106,7 @@ func Check(doc *lang.Document, sources lang.Sources) (*Report, error) {
 	c.checkServers()
 	c.checkCoverage()
 	c.checkRest()
+	c.checkIncluded(included)
 	slices.SortStableFunc(c.report.Findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
@@ -136,6 +145,7 @@ func (c *checker) checkPolicy(name string) {
 			}
 			c.checkWaivers(s)
 			c.checkConditions(s)
+			c.checkDenyLists(s)
 			c.checkRuleSecrets(s)
 			if c.checkMatches(s) && !s.guard {
 				order.check(s, i)

@@ -27,7 +27,7 @@ const catalog = `files=[
 func findings(t *testing.T, text string, catalogs ...string) []string {
 	t.Helper()
 	res := compilertest.Compile(t, text, catalogs...)
-	report, err := lint.Check(res.Bundle.Document, res.Sources)
+	report, err := lint.Check(res.Bundle.Document, res.Sources, res.Included)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,6 +138,12 @@ func TestRules(t *testing.T) {
 		{"deny" + read + ", args: [{arg: $.path, in: [a, '*.pem']}]", `^warning taken-literally.*plain text`},
 		{"deny" + read + ", args: [{arg: $.path, in: ['*', 's3:*', 'select * from t', 'rm -rf /*']}]"},
 		{"deny" + read + ", args: [{arg: $.path, contains: '${IFS}'}]"},
+		{"deny, tool: files.move_file, args: [{arg: $.source, eq: $.destination}]", `^warning taken-literally.*not as the value of that argument`},
+		{"deny, tool: files.move_file, args: [{arg: $.source, in: [a, '$[\"destination\"]']}]", `^warning taken-literally`},
+		{"deny, tool: files.move_file, args: [{arg: $.source, contains: '{{ $.destination }}'}]", `^warning taken-literally`},
+		{"allow, tool: files.pay, args: [{arg: $.branch, glob: '$.items[*].sku', not: true}]", `^warning taken-literally`},
+		{"deny, tool: files.move_file, args: [{arg: $.source, regex: $.destination}]", `^warning taken-literally`},
+		{"deny, tool: files.move_file, args: [{arg: $.source, contains: ['$', '$5.00', '$(']}]"},
 
 		{"allow" + read + ", args: [{arg: $.path, regex: ^/w/}]", `^warning loose-match.*anything after`},
 		{"allow" + read + ", args: [{arg: $.path, regex: '^a|b$'}]", `^warning loose-match`},
@@ -153,6 +159,73 @@ func TestRules(t *testing.T) {
 	} {
 		expect(t, c[0], findings(t, rules(c[0]), catalog), c[1:]...)
 	}
+}
+
+const cluster = `k=[
+	{"name":"get","inputSchema":{"type":"object","required":["namespace"],"properties":{"namespace":{"type":"string"},"name":{"type":"string"},"allNamespaces":{"type":"boolean"}}}},
+	{"name":"run","inputSchema":{"type":"object","required":["namespace"],"properties":{"namespace":{"type":"string"},"flags":{"type":"object"}}}},
+	{"name":"push","inputSchema":{"type":"object","required":["branch","mode","path"],"properties":{"branch":{"type":"string"},"remoteBranch":{"type":"string"},
+		"mode":{"enum":["safe","force"]},"path":{"type":"string"}}}},
+	{"name":"mail","inputSchema":{"type":"object","required":["to"],"properties":{"to":{"type":"array","items":{"type":"string"}},"bcc":{"type":"string"},"subject":{"type":"string"}}}}]`
+
+func TestWaysRoundAList(t *testing.T) {
+	guard := func(tool, clause string) string {
+		return "rules: [{id: a, tool: k.*, verdict: allow}], guards: [{id: g, tool: " + tool + ", verdict: deny, args: [" + clause + "]}]"
+	}
+	allow := func(tool, clauses string) string {
+		return "rules: [{id: a, tool: " + tool + ", verdict: allow, args: [" + clauses + "]}, {id: rest, tool: k.*, verdict: deny}]"
+	}
+	const dev, branches = "{arg: $.namespace, eq: dev}", "{arg: [$.branch, $.remoteBranch], glob: agent/*}"
+	for _, c := range [][]string{
+		{guard("k.push", "{arg: $.branch, in: [main]}"), `^warning deny-list: .* any other spelling that the server takes for "main"`},
+		{guard("k.push", "{arg: $.branch, glob: release/*}"), `^warning deny-list`},
+		{guard("k.push", "{arg: $.branch, regex: '^(main|master)$'}"), `^warning deny-list`},
+		{guard("k.push", "{kind: path, eq: /srv/prod}"), `^warning deny-list`},
+		{guard("k.mail", "{arg: $.to, eq: ceo@corp.example}"), `^warning deny-list`},
+		{allow("k.push", "{arg: [$.branch, $.remoteBranch], eq: main, not: true}"), `^warning deny-list`},
+		{guard("k.push", "{arg: $.mode, eq: force}")},
+		{guard("k.push", "{arg: $.branch, glob: '*main'}")},
+		{guard("k.push", "{arg: $.branch, in: [dev], not: true}")},
+		{allow("k.push", branches) + ", guards: [{id: g, tool: k.push, verdict: deny, args: [{arg: $.branch, eq: agent/main}]}]"},
+
+		{allow("k.get", dev), `^warning unchecked-arg: .* leaves free \$.allNamespaces of k.get, which may override`},
+		{allow("k.run", dev), `^warning unchecked-arg: .*\$.flags of k.run`},
+		{allow("k.push", "{arg: $.branch, glob: agent/*}"), `^warning unchecked-arg: .*\$.remoteBranch of k.push`},
+		{allow("k.mail", "{arg: $.to, email_domain: corp.example}"), `^warning unchecked-arg: .*\$.bcc of k.mail`},
+		{allow("k.get", dev+", {arg: $.allNamespaces, exists: false}")},
+		{allow("k.get", dev) + ", guards: [{id: g, verdict: deny, args: [{arg: $.allNamespaces, eq: true}]}]"},
+		{allow("k.push", branches)},
+		{allow("k.push", "{arg: $.mode, eq: safe}")},
+	} {
+		expect(t, c[0], findings(t, "policies: {p: {"+c[0]+"}}", cluster), c[1:]...)
+	}
+	expect(t, "no pins", findings(t, "policies: {p: {guards: [{id: g, tool: git.push, verdict: deny, args: [{arg: $.branch, eq: main}]}]}}"), `^warning deny-list`)
+	expect(t, "a base's guard", findings(t, `policies:
+  base: {default_verdict: deny, guards: [{id: g, tool: k.push, verdict: deny, args: [{arg: $.branch, eq: main}]}]}
+  p: {default: true, extends: base, rules: [{id: a, verdict: allow}]}`, cluster), `^warning deny-list`)
+}
+
+func TestIncluded(t *testing.T) {
+	const (
+		base     = "\n-- base/base.yaml --\npolicies: {company: {guards: [{id: g, tool: pay, verdict: pending_approval, approvers: security*}]}}\n"
+		security = "callers: {security: {claims: {groups: security}, role: developer}}"
+	)
+	for _, c := range [][]string{
+		{"policies: {team: {default: true, extends: company}}" + base + security},
+		{"policies: {team: {default: true, extends: middle}, middle: {extends: company}, spare: {}}" + base + security},
+		{"policies: {team: {default: true}}" + base + security, `^warning no-base: policy "team" extends none of the included ones \(company\)`},
+		{"policies: {team: {default: true, rules: [{id: a, verdict: deny, nolint: {no-base: it denies all}}]}}" + base + security},
+		{"observe: true\npolicies: {decoy: {}}" + base + security, `^warning no-base: some agents have no policy`},
+		{security + base, `^warning open-approvers: guard "g" is included, but none of its approvers`},
+	} {
+		expect(t, c[0], findings(t, "include: base\n"+c[0]), c[1:]...)
+	}
+	const unpinnedBase = `include: base
+policies: {team: {default: true, extends: company, rules: [{id: a, verdict: allow}]}}
+-- base/base.yaml --
+servers: {files: {command: files}}
+policies: {company: {level: tight}}`
+	expect(t, "pins", findings(t, unpinnedBase, catalog), `^info disputed-pin: .* for files.read_file,`)
 }
 
 func TestALongListIsSearchedToo(t *testing.T) {
@@ -223,7 +296,7 @@ func TestExamplesAreClean(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := lint.Check(res.Bundle.Document, res.Sources); err != nil || len(report.Findings) > 0 {
+		if report, err := lint.Check(res.Bundle.Document, res.Sources, res.Included); err != nil || len(report.Findings) > 0 {
 			t.Errorf("%s: %+v, %v", filepath.Dir(file), report, err)
 		}
 	}

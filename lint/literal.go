@@ -44,6 +44,8 @@ func literal(op lang.Op, operand string) (problem, fix string) {
 	}
 	exact := match.OperatorOf(op).Literal
 	switch {
+	case isArgPath(operand):
+		return "is compared as text, not as the value of that argument", "a clause cannot compare two arguments: list the values that each may have"
 	// `contains` and `regex` may well look for a shell's own ${IFS}.
 	case (exact || op == lang.OpGlob || op == lang.OpPathGlob) && reference.MatchString(operand):
 		return "has a ${NAME} that stays as it is written: only servers and providers read the environment",
@@ -52,6 +54,12 @@ func literal(op lang.Op, operand string) (problem, fix string) {
 		return "has a * that is plain text here", "for a pattern use `glob`, or `path_glob` for paths"
 	}
 	return "", ""
+}
+
+// isArgPath reports whether text is written like an `arg`, as $.to is.
+func isArgPath(text string) bool {
+	path, err := match.ParseArgPath(strings.Trim(text, "{} "))
+	return err == nil && len(path.Steps()) > 0
 }
 
 func narrow(c lang.Clause, pattern string, permission bool) (problem, fix string) {

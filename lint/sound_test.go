@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
@@ -22,7 +23,7 @@ func TestADeadRuleNeverDecides(t *testing.T) {
 		// With nothing laid on top, each rule that decides is named.
 		p.Guards, p.Shadow, doc.Skills = p.Guards[:0], false, nil
 		doc.Policies["p"] = p
-		report, err := lint.Check(doc, nil)
+		report, err := lint.Check(doc, nil, lang.Included{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -53,7 +53,7 @@ func (c *checker) restrictedElsewhere(s *subject, t *prover.Tool, path string) b
 }
 
 func (c *checker) otherRestriction(s *subject, t *prover.Tool, wanted func(selection) bool) bool {
-	key := restrictionsKey{s.policy, t}
+	key := policyTool{s.policy, t}
 	if _, ok := c.restrictions[key]; !ok {
 		c.restrictions[key] = nil
 		p, seen := c.doc.Policies[s.policy], map[string]bool{}
@@ -72,7 +72,7 @@ func (c *checker) otherRestriction(s *subject, t *prover.Tool, wanted func(selec
 	return slices.ContainsFunc(c.restrictions[key], wanted)
 }
 
-type restrictionsKey struct {
+type policyTool struct {
 	policy string
 	tool   *prover.Tool
 }

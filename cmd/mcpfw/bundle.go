@@ -48,9 +48,9 @@ func inspectBundle(c *cli.Context) error {
 			Digest   string         `json:"digest"`
 			SignedBy []string       `json:"signed_by"`
 			Content  *lang.Document `json:"content"`
-		}{bundle.Format, b.Digest, signers(b), b.Document})
+		}{b.Format, b.Digest, signers(b), b.Document})
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "# %s, format %d, %s\n%s", b.Digest, bundle.Format, signedText(b), bundle.Text(b.Document))
+	_, err = fmt.Fprintf(c.App.Writer, "# %s, format %d, %s\n%s", b.Digest, b.Format, signedText(b), bundle.Text(b.Document))
 	return err
 }
 

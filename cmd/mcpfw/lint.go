@@ -46,7 +46,7 @@ func runLint(c *cli.Context) error {
 
 // lintSection lints a policy. With strict, warnings fail the section.
 func lintSection(res *compiler.Result, strict bool) (*lint.Report, report.Section, error) {
-	found, err := lint.Check(res.Bundle.Document, res.Sources)
+	found, err := lint.Check(res.Bundle.Document, res.Sources, res.Included)
 	if err != nil {
 		return nil, report.Section{}, err
 	}
@@ -54,7 +54,7 @@ func lintSection(res *compiler.Result, strict bool) (*lint.Report, report.Sectio
 	counts := map[lang.Severity]int{}
 	for _, f := range found.Findings {
 		item := report.Item{ID: f.ID, Level: report.LevelOf(f.Severity), Title: f.Message, Fix: f.Fix, Place: f.Place}
-		if counts[f.Severity]++; strict {
+		if counts[f.Severity]++; strict && f.Severity != lang.Info {
 			item.Level = report.Error
 		}
 		if f.File == "" && f.Rule != "" {

@@ -17,8 +17,29 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Format is the newest bundle format that this release reads, and the one that it writes.
-const Format = 1
+const newestFormat = 2
+
+// formatOf returns the oldest format that can hold doc, so that gateways of an earlier release load all that they can enforce.
+func formatOf(doc *lang.Document) int {
+	for _, caller := range doc.Callers {
+		if len(caller.YieldsTo) > 0 {
+			return 2
+		}
+	}
+	for _, p := range doc.Policies {
+		if len(p.Written.DisputedTools) > 0 {
+			return 2
+		}
+		for r := range p.AllRules() {
+			for _, c := range r.AllConditions() {
+				if len(c.DisputedTools) > 0 {
+					return 2
+				}
+			}
+		}
+	}
+	return 1
+}
 
 const maxBytes = 128 << 20
 
@@ -27,6 +48,7 @@ var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
 
 // Bundle is a compiled document. Nothing may change the document once it is in one.
 type Bundle struct {
+	Format     int
 	Digest     string // "sha256:" and the hash of the canonical content
 	Document   *lang.Document
 	Signatures []Signature
@@ -49,7 +71,7 @@ func New(doc *lang.Document) (*Bundle, error) {
 	if len(content) > maxBytes-maxSignatures*1024 {
 		return nil, fmt.Errorf("the bundle would be larger than the limit of %d MiB", maxBytes>>20)
 	}
-	b := &Bundle{Digest: digest(content), content: content}
+	b := &Bundle{Digest: digest(content), Format: formatOf(doc), content: content}
 	if err := json.Unmarshal(content, &b.Document); err != nil {
 		return nil, fmt.Errorf("read the new bundle back: %w", err)
 	}
@@ -64,7 +86,7 @@ func digest(content []byte) string {
 // Bytes returns the bundle's file.
 func (b *Bundle) Bytes() []byte {
 	signatures, _ := json.Marshal(b.Signatures) // bytes always encode
-	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n", Format, b.Digest, b.content, signatures)
+	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n", b.Format, b.Digest, b.content, signatures)
 }
 
 // Load reads a bundle's file, as [Parse] does.
@@ -92,12 +114,12 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	}
 	format, ok := file.Get("format").Int()
 	switch {
-	case ok && format > Format:
-		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads format %d: upgrade mcpfw, or compile the policy with this one", format, Format)
+	case ok && format > newestFormat:
+		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads formats up to %d: upgrade mcpfw, or compile the policy with this one", format, newestFormat)
 	case !ok || format < 1 || file.Get("content").Kind() != jsonval.Object:
 		return nil, notBundle("it has no format or no content")
 	}
-	b := &Bundle{content: file.Get("content").Canonical()}
+	b := &Bundle{Format: int(format), content: file.Get("content").Canonical()}
 	if b.Digest = digest(b.content); b.Digest != file.Get("digest").Text() {
 		return nil, fmt.Errorf("%w: its content does not match its digest, so it was edited or damaged; compile it again", ErrUntrusted)
 	}
@@ -110,6 +132,9 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	// A field that this release does not know may be one that restricts.
 	if err := json.Unmarshal(b.content, &b.Document, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): upgrade mcpfw, or compile the policy with this one", err)
+	}
+	if needed := formatOf(b.Document); needed > b.Format {
+		return nil, notBundle(fmt.Sprintf("it says format %d, and has fields of format %d", b.Format, needed))
 	}
 	if b.Document.Version != lang.Version {
 		return nil, fmt.Errorf("the bundle has language version %d, and this mcpfw reads version %d", b.Document.Version, lang.Version)

@@ -46,6 +46,27 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
+// One policy with an included directory, as commit 3f03dda compiled it and as the first release with format 2 did.
+func TestEachFormatKeepsItsMeaning(t *testing.T) {
+	public, err := bundle.LoadPublicKey("testdata/included.pub")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for format, want := range map[int]string{1: "[sec*] [] []", 2: "[security] [s.read] [security]"} {
+		b, err := bundle.Load(fmt.Sprintf("testdata/included%d.json", format), bundle.Trust{Keys: []ed25519.PublicKey{public}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		guard := b.Document.Policies["team"].Guards[0]
+		if got := fmt.Sprint(guard.Approvers, guard.DisputedTools, b.Document.Callers["bot"].YieldsTo); got != want {
+			t.Errorf("format %d: got %s", format, got)
+		}
+		if again, err := bundle.New(b.Document); err != nil || again.Digest != b.Digest || again.Format != format {
+			t.Errorf("format %d: the same document is now written otherwise (%v)", format, err)
+		}
+	}
+}
+
 func signed(t testing.TB, observe bool) *bundle.Bundle {
 	b, err := bundle.New(&lang.Document{Version: 1, Observe: observe, Policies: map[string]lang.Policy{"p": {DefaultVerdict: lang.Deny}}})
 	if err != nil {
@@ -86,7 +107,8 @@ func TestParse(t *testing.T) {
 		"another digest":     {redigest(edited), bundle.Trust{Digest: b.Digest}, "--digest asks for", true},
 		"another key":        {good, bundle.Trust{Keys: theirs}, "no good signature", true},
 		"unsigned":           {jsonval.MustParse(good).With("signatures", nil).String(), bundle.Trust{Keys: ours}, "not signed", true},
-		"newer format":       {`{"format": 2, "anything": 1}`, bundle.Trust{}, "has format 2", false},
+		"newer format":       {`{"format": 3, "anything": 1}`, bundle.Trust{}, "has format 3", false},
+		"another format":     {strings.Replace(good, `"format": 1`, `"format": 2`, 1), bundle.Trust{Keys: ours}, "no good signature", true},
 		"newer language":     {redigest(strings.Replace(good, `"version":1`, `"version":2`, 1)), bundle.Trust{}, "language version 2", false},
 		"unknown field":      {redigest(strings.Replace(good, `"version":1`, `"version":1,"quota":1`, 1)), bundle.Trust{}, "does not know", false},
 		"two contents":       {strings.Replace(good, `"signatures"`, `"content": {}, "signatures"`, 1), bundle.Trust{}, "not a bundle", false},

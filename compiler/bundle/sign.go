@@ -23,7 +23,7 @@ func (b *Bundle) Sign(key ed25519.PrivateKey) {
 }
 
 // The prefix keeps a signature from meaning anything outside this format.
-func (b *Bundle) signed() []byte { return fmt.Appendf(nil, "mcpfw bundle %d\n%s", Format, b.Digest) }
+func (b *Bundle) signed() []byte { return fmt.Appendf(nil, "mcpfw bundle %d\n%s", b.Format, b.Digest) }
 
 // SignedBy reports whether the bundle carries a good signature by key.
 func (b *Bundle) SignedBy(key ed25519.PublicKey) bool {

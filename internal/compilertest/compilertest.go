@@ -32,7 +32,7 @@ func Compile(t T, text string, catalogs ...string) *compiler.Result {
 
 // Try compiles text as policy.yaml. Further files may follow in it, each after
 // a line "-- NAME --". A catalog is "SERVER=" and a tools/list result or an
-// array of tools; a server that policy.yaml does not declare is declared for it.
+// array of tools; a server that no YAML file declares is declared for it.
 func Try(text string, catalogs ...string) (*compiler.Result, error) {
 	archive := txtar.Parse([]byte(text))
 	fsys := fstest.MapFS{"policy.yaml": {Data: archive.Comment}}
@@ -41,7 +41,9 @@ func Try(text string, catalogs ...string) (*compiler.Result, error) {
 	}
 	var declared struct{ Servers map[string]yaml.Node }
 	if len(catalogs) > 0 && strings.Contains(text, "servers") {
-		_ = yaml.Unmarshal(archive.Comment, &declared) // the compiler reports bad YAML
+		for _, f := range fsys {
+			_ = yaml.Unmarshal(f.Data, &declared) // the compiler reports bad YAML
+		}
 	}
 	lock := lockfile.File{Servers: map[string]lockfile.Server{}}
 	for _, catalog := range catalogs {

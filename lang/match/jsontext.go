@@ -22,9 +22,8 @@ var textWords = []string{
 
 // NamesText reports whether an argument's name says that it holds text, such as a file's `content`.
 func NamesText(key string) bool {
-	var buffer [8]string
-	words := splitName(buffer[:0], nameEnd(key))
-	return len(words) > 0 && slices.Contains(textWords, singular(words[len(words)-1])) && KindOf(key) == ""
+	words := NameWords(key)
+	return len(words) > 0 && slices.Contains(textWords, words[len(words)-1]) && KindOf(key) == ""
 }
 
 // LooksLikeJSON reports whether a server might parse a string into a list, an object, another string or null.

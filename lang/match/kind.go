@@ -119,6 +119,9 @@ func singular(word string) string {
 	if stem, ok := strings.CutSuffix(word, "ies"); ok {
 		return stem + "y"
 	}
+	if strings.HasSuffix(word, "ches") {
+		return strings.TrimSuffix(word, "es")
+	}
 	return strings.TrimSuffix(word, "s")
 }
 
@@ -140,6 +143,15 @@ func splitName(words []string, name string) []string {
 	}
 	if start >= 0 && start < len(name) {
 		words = append(words, Fold(name[start:]))
+	}
+	return words
+}
+
+// NameWords returns the words of an argument's name, in lower case and in the singular.
+func NameWords(key string) []string {
+	words := splitName(nil, nameEnd(key))
+	for i, word := range words {
+		words[i] = singular(word)
 	}
 	return words
 }

@@ -41,7 +41,7 @@ func BenchmarkShapes(b *testing.B) {
 				}
 				b.Run("lint", func(b *testing.B) {
 					for b.Loop() {
-						if _, err := lint.Check(&doc, nil); err != nil {
+						if _, err := lint.Check(&doc, nil, lang.Included{}); err != nil {
 							b.Fatal(err)
 						}
 					}

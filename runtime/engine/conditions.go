@@ -39,7 +39,7 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 // `tool`, which is the business of the index.
 type conditions struct {
 	exceptTool []match.ToolGlob
-	readOnly   *bool
+	source     *lang.Conditions
 	surface    []lang.Surface
 	skill      []match.Glob
 	caller     []match.Glob
@@ -50,7 +50,7 @@ type conditions struct {
 func newConditions(source lang.Conditions, lists map[string][]string, permission bool) (conditions, error) {
 	c := conditions{
 		exceptTool: toolGlobs(source.ExceptTool),
-		readOnly:   source.ReadOnly,
+		source:     &source,
 		surface:    source.Surface,
 		skill:      each(source.Skill, match.NewGlob),
 		caller:     each(source.Caller, match.NewGlob),
@@ -88,7 +88,7 @@ func (c *conditions) misfit(f *facts) string {
 	switch {
 	case anyTool(c.exceptTool, f.call.Tool):
 		return "except_tool"
-	case c.readOnly != nil && *c.readOnly != f.readOnly:
+	case !c.source.FitsReadOnly(f.call.Tool, f.readOnly):
 		return "read_only"
 	case len(c.surface) > 0 && !slices.Contains(c.surface, f.call.Surface):
 		return "surface"

@@ -36,18 +36,25 @@ type File struct {
 	Text []byte
 }
 
-// Input is a document's sources. The policy files and the YAML are unified;
-// each test file is evaluated alone, and may refer to what they define.
+// Sources are CUE files and YAML that are unified.
+type Sources struct {
+	Policy []File
+	YAML   *syntax.Node
+}
+
+// Input is a document's sources. Each test file is evaluated alone, and may refer to what they define.
 type Input struct {
-	Policy, Tests []File
-	YAML          *syntax.Node
+	Sources
+	Tests []File
+	// Parts are evaluated each by itself, as far as that goes: what depends on other files is left open.
+	Parts []Sources
 }
 
 // Output holds trees with no CUE left in them.
 type Output struct {
-	Policy *syntax.Node
-	Tests  []*syntax.Node
-	Errors syntax.Errors
+	Policy       *syntax.Node
+	Tests, Parts []*syntax.Node
+	Errors       syntax.Errors
 }
 
 // workerArgument, as a program's only one, makes it the evaluator.
@@ -86,6 +93,9 @@ func Evaluate(in Input) (*Output, error) {
 		return nil, err
 	}
 	out.Policy.Locate(in.YAML)
+	for i, part := range out.Parts {
+		part.Locate(in.Parts[i].YAML)
+	}
 	return &out, nil
 }
 

@@ -21,6 +21,7 @@ type evaluation struct {
 	yaml        *syntax.Node
 	start       lang.Place // for what has no better place
 	nodes, text int
+	partial     bool // what is not concrete is exported as open
 }
 
 func evaluate(in Input) Output {
@@ -28,7 +29,7 @@ func evaluate(in Input) Output {
 	e.Policy = in.YAML
 	if len(in.Policy) > 0 {
 		e.start = startOf(in.Policy[0])
-		e.Policy = e.export(unify(policyFiles(in)))
+		e.Policy = e.export(unify(policyFiles(in.Sources)))
 	}
 	for _, f := range in.Tests {
 		if len(e.Errors) > 0 {
@@ -37,7 +38,31 @@ func evaluate(in Input) Output {
 		e.start = startOf(f)
 		e.Tests = append(e.Tests, e.testFile(in, parse(f)))
 	}
+	for _, part := range in.Parts {
+		if len(e.Errors) == 0 {
+			e.Parts = append(e.Parts, evaluatePart(part))
+		}
+	}
 	return e.Output
+}
+
+func evaluatePart(part Sources) *syntax.Node {
+	if len(part.Policy) == 0 {
+		return part.YAML
+	}
+	// A name that only other files declare would keep CUE from evaluating anything, so each is declared as "any value".
+	files, names, seen := policyFiles(part), &ast.File{Filename: "names"}, map[string]bool{}
+	context := cuecontext.New()
+	for _, file := range files {
+		for _, name := range file.Unresolved {
+			if !seen[name.Name] && context.CompileString(name.Name).Err() != nil {
+				names.Decls = append(names.Decls, &ast.Field{Label: ast.NewIdent(name.Name), Value: ast.NewIdent("_")})
+			}
+			seen[name.Name] = true
+		}
+	}
+	e := evaluation{partial: true}
+	return e.tree(unify(append(files, names)), startOf(part.Policy[0]), 0)
 }
 
 // testFile unifies a test file with the policy's files, if it names anything
@@ -49,10 +74,10 @@ func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
 	theirs := slices.DeleteFunc(e.Policy.Keys(), func(key string) bool {
 		return slices.ContainsFunc(file.Decls, func(d ast.Decl) bool { f, ok := d.(*ast.Field); return ok && Label(f) == key })
 	})
-	return e.export(unify(append(policyFiles(in), file)), theirs...)
+	return e.export(unify(append(policyFiles(in.Sources), file)), theirs...)
 }
 
-func policyFiles(in Input) []*ast.File {
+func policyFiles(in Sources) []*ast.File {
 	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}}
 	for _, f := range in.Policy {
 		files = append(files, parse(f))

@@ -37,14 +37,19 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 		}
 		return n
 	}
-	switch v, _ = v.Default(); v.Kind() {
+	v, _ = v.Default()
+	kind := v.Kind()
+	if e.partial && kind == cue.BottomKind {
+		// A struct with an incomplete part still has its other fields.
+		if n.Kind, n.Fields = syntax.Map, e.fields(v, at, depth); n.Fields == nil {
+			n.Kind = syntax.Open
+		}
+		return n
+	}
+	switch kind {
 	case cue.NullKind:
 	case cue.StructKind:
-		n.Kind = syntax.Map
-		for fields, _ := v.Fields(); fields.Next(); {
-			key, value := places(fields.Value(), at)
-			n.Fields = append(n.Fields, syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: e.tree(fields.Value(), value, depth+1)})
-		}
+		n.Kind, n.Fields = syntax.Map, e.fields(v, at, depth)
 	case cue.ListKind:
 		n.Kind = syntax.List
 		for items, _ := v.List(); items.Next(); {
@@ -65,6 +70,19 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	}
 	e.text += len(n.Text)
 	return n
+}
+
+func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax.Field) {
+	fields, err := v.Fields()
+	for err == nil && fields.Next() && fields.Selector().IsString() {
+		key, value := places(fields.Value(), at)
+		f := syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: &syntax.Node{Kind: syntax.Open, Place: value}}
+		if fields.FieldType().ConstraintType() != cue.RequiredConstraint {
+			f.Value = e.tree(fields.Value(), value, depth+1)
+		}
+		all = append(all, f)
+	}
+	return all
 }
 
 // places returns where a value's key and the value itself were written. Of a

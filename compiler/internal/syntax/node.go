@@ -19,7 +19,7 @@ const (
 // Kind says what a Node holds.
 type Kind uint8
 
-// The kinds of JSON, and Unclear.
+// The kinds of JSON, Unclear and Open.
 const (
 	Null Kind = iota
 	Bool
@@ -29,10 +29,12 @@ const (
 	Map
 	// Unclear is a bare YAML number that readers disagree about, such as 0123 or 1_000.
 	Unclear
+	// Open is a value that an included directory's CUE leaves to the including one.
+	Open
 )
 
 func (k Kind) String() string {
-	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text"}[k]
+	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text", "an open value"}[k]
 }
 
 // Node is one value. A nil Node is an absent one, and the methods that read accept it.

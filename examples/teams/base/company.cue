@@ -1,4 +1,4 @@
-// What the security team owns. Teams include this directory.
+// What the security team owns. Teams include this directory, and cannot change what it declares.
 package policy
 
 version: 1

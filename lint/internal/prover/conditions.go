@@ -87,6 +87,11 @@ func (s *Side) fits(t *Tool, c *lang.Conditions, p *part) F {
 	if c.ReadOnly != nil {
 		pin := t.pins[s.index]
 		readOnly = m.Or(m.notToolsCall(t), sat.Const(pin != nil && pin.readOnly)).Is(*c.ReadOnly)
+		if t.Name == "" {
+			readOnly = m.Or(readOnly, m.among(toolName, c.DisputedTools))
+		} else if slices.Contains(c.DisputedTools, t.Name) {
+			readOnly = sat.True
+		}
 	}
 	return m.And(named, m.named(t, p.except).Not(), readOnly, p.setting)
 }

@@ -56,7 +56,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 			}
 		}
 		if len(caller.Claims) > 0 {
-			c.claimers = append(c.claimers, claimer{id, caller.Claims})
+			c.claimers = append(c.claimers, claimer{id, caller.Claims, caller.YieldsTo})
 		}
 	}
 	if operatorToken == "" {

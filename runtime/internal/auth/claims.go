@@ -12,27 +12,32 @@ import (
 // A claimer is a caller known by the claims of its tokens.
 type claimer struct {
 	Identity
-	want map[string]*jsonval.Value
+	want     map[string]*jsonval.Value
+	yieldsTo []string
 }
 
-// byClaims finds the one caller that a verified token fits.
+// byClaims finds the one caller that a verified token fits, leaving out those that yield to another which it fits.
 func (c *Callers) byClaims(claims *jsonval.Value, access Access) (Identity, *refusal) {
-	var found Identity
+	var fitting, found []claimer
 	for _, caller := range c.claimers {
-		if !caller.fits(claims) {
-			continue
+		if caller.fits(claims) {
+			fitting = append(fitting, caller)
 		}
-		if found != (Identity{}) {
-			return Identity{}, refused(http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy")
-		}
-		found = caller.Identity
 	}
-	if found == (Identity{}) {
+	for _, caller := range fitting {
+		if !slices.ContainsFunc(fitting, func(other claimer) bool { return slices.Contains(caller.yieldsTo, other.Caller) }) {
+			found = append(found, caller)
+		}
+	}
+	switch len(found) {
+	case 0:
 		no := refused(http.StatusForbidden, "the token is valid, but its claims fit no caller of the policy")
 		no.scopes = c.scopesFor(claims, access)
-		return found, no
+		return Identity{}, no
+	case 1:
+		return found[0].Identity, nil
 	}
-	return found, nil
+	return Identity{}, refused(http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy")
 }
 
 // scopesFor returns the scopes of the first caller of the route that a token would fit if it had them.

@@ -261,3 +261,22 @@ func TestClaims(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIncludedCallerWins(t *testing.T) {
+	group := func(name string) map[string]*jsonval.Value {
+		return map[string]*jsonval.Value{"groups": jsonval.NewString(name)}
+	}
+	callers, err := NewCallers(map[string]lang.Caller{
+		"company": {Claims: group("staff")},
+		"team":    {Claims: group("team"), YieldsTo: []string{"company"}},
+		"other":   {Claims: group("other"), YieldsTo: []string{"company"}},
+	}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for groups, want := range map[string]string{`["team"]`: "team", `["team","other","staff"]`: "company", `["team","other"]`: ""} {
+		if id, no := callers.byClaims(jsonval.MustParse(`{"groups":`+groups+`}`), Access{Roles: []Role{Agent}}); id.Caller != want || (no == nil) != (want != "") {
+			t.Errorf("%s: got %q, want %q", groups, id.Caller, want)
+		}
+	}
+}

@@ -92,7 +92,7 @@ func TestDraftsPassTheChecks(t *testing.T) {
 			if err != nil || tested.Failed > 0 || len(res.Tests) != len(before.Tests)+len(got) {
 				t.Errorf("%d tests; %d failed, %v", len(res.Tests), tested.Failed, err)
 			}
-			if found, err := lint.Check(res.Bundle.Document, res.Sources); err != nil || strings.Contains(fmt.Sprint(found.Findings), " error ") {
+			if found, err := lint.Check(res.Bundle.Document, res.Sources, res.Included); err != nil || strings.Contains(fmt.Sprint(found.Findings), " error ") {
 				t.Errorf("lint: %+v, %v", found, err)
 			}
 			if again := draft(t, dir, c.tools...); len(again.Rules) > 0 {

@@ -31,7 +31,7 @@ func (d *Draft) try(doc *lang.Document, res *compiler.Result, set *corpus.Set) e
 	if err != nil {
 		return err
 	}
-	found, err := lint.Check(drafted, nil)
+	found, err := lint.Check(drafted, nil, lang.Included{})
 	if err != nil {
 		return err
 	}

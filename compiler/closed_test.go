@@ -1,0 +1,201 @@
+package compiler_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+// One base, in both spellings.
+var bases = map[string]string{
+	"base/base.yaml": `
+servers:
+  office: {url: "https://office.corp.example/mcp", pinned: false}
+  files: {command: [npx, -y, "@corp/files", /srv], pinned: false}
+  local: {url: "http://localhost:7000/", pinned: false}
+callers: {security: {claims: {groups: security}, role: developer}}
+providers: {llm: {api: openai, url: "https://llm.corp.example"}}
+policies:
+  company:
+    default: true
+    level: tight
+    rules:
+    guards: [{id: g, tool: office.delete, verdict: deny}]`,
+	"base/base.cue": `
+servers: office: {url: "https://office.corp.example/mcp", pinned: false}
+servers: files: {command: ["npx", "-y", "@corp/files", "/srv"], pinned: false}
+servers: local: {url: "http://localhost:7000/", pinned: false}
+callers: security: {claims: groups: "security", role: "developer"}
+providers: llm: {api: "openai", url: "https://llm.corp.example"}
+policies: company: {"default": true, level: "tight", guards: [{id: "g", tool: "office.delete", verdict: "deny"}]}`,
+}
+
+// wantError wants the first mistake to fit a pattern, or with "" no mistake.
+func wantError(t *testing.T, text, want string) {
+	t.Helper()
+	_, err := compilertest.Try(text)
+	if want == "" && err != nil || want != "" && (err == nil || !regexp.MustCompile(want).MatchString(compiler.Mistakes(err)[0].Error())) {
+		t.Errorf("%s\n got %v\nwant %s", text, err, want)
+	}
+}
+
+func TestAnIncludedDirectoryIsClosed(t *testing.T) {
+	const (
+		inYAML, inCUE = "\n-- team.yaml --\n", "\n-- team.cue --\n"
+		closed        = ` is declared in an included directory, at base/base\.\w+:\d+:\d+, and cannot be changed or added to `
+		second        = `^team.yaml:1:\d+: server "again" is a second name for "%s", which an included directory declares at base/base`
+	)
+	again := func(fields string) string { return inYAML + "servers: {again: {pinned: false, " + fields + "}}" }
+	for team, want := range map[string]string{
+		inYAML + `policies: {company: {presets: [{name: protected-paths, enabled: false}]}}`: `^team.yaml:1:22: policy "company"` + closed + `\(presets\)\n.*extends: company`,
+		inYAML + `policies: {company: {shadow: true}}`:                                       `policy "company"` + closed,
+		inYAML + `policies: {company: {rules: [{id: a, verdict: allow}]}}`:                   `policy "company"` + closed + `\(rules\)`,
+		inYAML + `servers: {office: {read_only: {"*": true}}}`:                               `^team.yaml:1:20: server "office"` + closed,
+		inYAML + `servers: {files: {env: {ROOT: /}}}`:                                        `server "files"` + closed,
+		inYAML + `callers: {security: {policy: company}}`:                                    `caller "security"` + closed,
+		inYAML + `callers: {security: {claims: {team: mine}}}`:                               `caller "security"` + closed + `\(claims.team\)`,
+		inYAML + `providers: {llm: {prices: [{model: "*", input: 0, output: 0}]}}`:           `provider "llm"` + closed,
+		inCUE + `policies: company: enabled: false`:                                          `^team.cue:1:20: policy "company"` + closed,
+		inCUE + `policies: [_]: shadow: true`:                                                `^team.cue:1:\d+: policy "company"` + closed,
+		inCUE + `policies: company: guards: [{shadow: true}]`:                                `policy "company"` + closed + `\(guards.0.shadow\)`,
+		inCUE + `policies: company: guards: [...{except_tool: *"*" | string}]`:               `policy "company"` + closed,
+		inCUE + `for name in ["company"] {policies: (name): default_verdict: "allow"}`:       `policy "company"` + closed,
+		inYAML + "include: mine\n-- mine/a.yaml --\npolicies: {company: {shadow: true}}":     `(?s)policy "company" is declared in an included directory`,
+
+		again(`url: "https://office.corp.example/mcp"`):                        fmt.Sprintf(second, "office"),
+		again(`url: "HTTP://me@OFFICE.corp.example.:80/a/../%6dcp/?x=1#y"`):    fmt.Sprintf(second, "office"),
+		again(`command: [npx, mcp-remote, "https://office.corp.example/mcp"]`): fmt.Sprintf(second, "office"),
+		again(`url: "http://127.0.0.1:7000"`):                                  fmt.Sprintf(second, "local"),
+		again(`command: [/usr/bin/npx, "@corp/files@1.2", /srv/, --verbose]`):  fmt.Sprintf(second, "files"),
+		again(`command: [sh, -c, "npx -y @corp/files /srv"]`):                  fmt.Sprintf(second, "files"),
+		again(`command: [env, /usr/bin/npx, -y, "@corp/files", /srv]`):         fmt.Sprintf(second, "files"),
+
+		inYAML + `policies: {team: {extends: company, methods: [tools/execute]}}`: `the included base "company" does not let "tools/execute" pass`,
+		inYAML + `policies: {team: {extends: company, methods: ["*"]}}`:           `the included base "company" does not let "\*" pass`,
+
+		again(`url: "https://office.corp.example/other"`):                                                                  "",
+		again(`url: "http://localhost:7001/"`):                                                                             "",
+		again(`command: [npx, -y, "@corp/files", /home/a]`):                                                                "",
+		inYAML + `policies: {team: {extends: company, methods: [tools/*, ping], presets: [{name: ssrf, enabled: false}]}}`: "",
+		inYAML + `policies: {company: {}}`:                                                                                 "",
+		inCUE + `policies: [_]: {shadow?: false, guards?: [...{verdict: !="audit"}]}, policies: company: level: "tight"`:   "",
+	} {
+		for name, base := range bases {
+			wantError(t, "include: base"+team+"\n-- "+name+" --"+base, want)
+		}
+	}
+}
+
+func TestWhatACUEBaseLeavesOpen(t *testing.T) {
+	const changed = `is declared in an included directory`
+	for _, c := range [][3]string{
+		{`policies: company: level: *"tight" | "permissive"`, `policies: company: level: "permissive"`, changed},
+		{`policies: company: guards: [{id: "g", verdict: "deny"}, ...]`, `policies: company: guards: [_, {id: "h", verdict: "deny"}]`, changed},
+		{`_on: *true | bool, if _on {policies: company: {}}`, `_on: false, observe: true`, `CUE outside of that takes it away`},
+		{`egress: ok: ["a.example", ...], observe: true`, `egress: ok: [_, "*"]`, `egress list "ok" ` + changed},
+		{`policies: company: guards: [for t in _tools {id: t, verdict: "deny"}]`, `_tools: ["a"], policies: company: guards: [{shadow: true}]`, changed},
+		{`policies: company: {level: "tight", guards: [{id: "g", tool: _tool, verdict: "deny"}]}`, `_tool: "a", policies: company: shadow: true`, changed},
+
+		{`policies: company: guards: [{id: "g", tool: _tools, verdict: "deny"}]`, `_tools: ["a", "b"]`, ""},
+		{`servers: s: {url: "https://\(_stage).corp.example", pinned: false}, observe: true`, `_stage: "dev"`, ""},
+		{`servers: s: {url: string, pinned: false}, observe: true`, `servers: s: url: "https://a.example"`, ""},
+		{`policies: team!: {level: "tight"}`, `policies: team: shadow: false`, ""},
+		{`_teams: [string]: _, for name, _ in _teams {policies: (name): level: "tight"}`, `_teams: a: 1, policies: a: methods: "ping"`, ""},
+		{`costs: [...{cents: >0}], egress: ok: [...string], observe: true`, `costs: [{tool: "a", cents: 1}], egress: ok: ["a.example"]`, ""},
+	} {
+		wantError(t, "include: base\n-- team.cue --\n"+c[1]+"\n-- base/base.cue --\n"+c[0], c[2])
+	}
+}
+
+func TestAPolicyAdmitsNoMethodThatItsBaseRefuses(t *testing.T) {
+	const text = "policies: {base: {methods: [tools/*, acme/*]}, p: {default: true, extends: base, methods: [%s]}}"
+	wantError(t, fmt.Sprintf(text, "tools/execute"), `the base "base" does not let "tools/execute" pass`)
+	wantError(t, fmt.Sprintf(text, "tools/call, acme/run"), "")
+}
+
+func TestIncludedGuardsGoByTheIncludedPins(t *testing.T) {
+	tools := func(readOnly ...string) string {
+		var all []string
+		for _, name := range []string{"read", "send", "peek", "fixed"} {
+			all = append(all, fmt.Sprintf(`{"name":%q,"inputSchema":{},"annotations":{"readOnlyHint":%v}}`, name, slices.Contains(readOnly, name)))
+		}
+		return "[" + strings.Join(all, ",") + "]"
+	}
+	text := `include: base
+policies:
+  team: {default: true, extends: company}
+  own: {presets: consequential}
+-- base/base.yaml --
+servers: {s: {command: s, read_only: {fixed: true}}}
+policies:
+  company: {presets: consequential}
+  secretive: {guards: [{id: no-reading, read_only: true, verdict: deny}]}
+-- mcpfw.lock.json --
+` + lockFor(t, "s", tools("read", "send"))
+	for lock, want := range map[string]map[string]string{
+		"-- base/mcpfw.lock.json --\n" + lockFor(t, "s", tools("read", "peek")): {"team": "send peek", "own": "peek", "secretive": "read send peek fixed"},
+		"": {"team": "read send peek", "own": "peek"},
+	} {
+		b := compilertest.Compile(t, text+lock).Bundle
+		wantUsable(t, b)
+		again, err := compiler.Relevel(b.Document, lang.Permissive)
+		if err != nil || b.Format != 2 {
+			t.Fatal(err, b.Format)
+		}
+		for _, doc := range []*lang.Document{b.Document, again} {
+			e, _ := engine.New(doc, "", engine.Options{})
+			for policy, want := range want {
+				stopped := slices.DeleteFunc([]string{"read", "send", "peek", "fixed"}, func(tool string) bool {
+					return e.Match(lang.Call{Tool: "s." + tool, Policy: policy}).Decide(nil).Verdict.Passes()
+				})
+				if got := strings.Join(stopped, " "); got != want {
+					t.Errorf("%s stops %q, want %q", policy, got, want)
+				}
+			}
+		}
+		if _, err := bundle.Parse([]byte(strings.Replace(string(b.Bytes()), `"format": 2`, `"format": 1`, 1)), bundle.Trust{}); err == nil {
+			t.Error("it passes for format 1")
+		}
+	}
+	if b := compilertest.Compile(t, text+"-- base/mcpfw.lock.json --\n"+lockFor(t, "s", tools("read", "send"))).Bundle; b.Format != 1 {
+		t.Errorf("pins that agree need format %d", b.Format)
+	}
+}
+
+func TestIncludedRulesGoByTheIncludedCallers(t *testing.T) {
+	doc := compilertest.Compile(t, `include: [mine, base]
+callers:
+  security-team: {claims: {groups: team}, role: developer}
+  bot: {claims: {sub: bot}}
+policies: {team: {default: true, extends: company, guards: [{id: own, verdict: pending_approval, approvers: security*}]}}
+-- mine/mine.yaml --
+callers: {security-mine: {claims: {sub: me}, role: developer}}
+-- base/base.yaml --
+callers: {security: {claims: {groups: security}, role: developer}}
+policies:
+  company:
+    presets: [{name: pii-shield, approvers: [ann, "sec*"]}]
+    guards:
+      - {id: named, verdict: pending_approval, approvers: security*}
+      - {id: open, verdict: pending_approval, approvers: ann}`).Bundle.Document
+	var got []string
+	for _, g := range doc.Policies["team"].Guards {
+		got = append(got, fmt.Sprint(g.ID, g.Approvers))
+	}
+	for _, name := range []string{"security-team", "bot", "security-mine", "security"} {
+		got = append(got, fmt.Sprint(name, doc.Callers[name].YieldsTo))
+	}
+	const want = "own[security*] named[security] open[ann] preset:pii-shield[security] " +
+		"security-team[security security-mine] bot[security] security-mine[] security[]"
+	if strings.Join(got, " ") != want {
+		t.Errorf("got %s", got)
+	}
+}

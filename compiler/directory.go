@@ -1,0 +1,70 @@
+package compiler
+
+import (
+	"io/fs"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/compiler/internal/cueeval"
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
+)
+
+// A directory is the policy's own, or one that it includes.
+type directory struct {
+	path string
+	info fs.FileInfo
+	done bool // its includes have been read
+	yaml []*syntax.Node
+	cue  []cueeval.File
+	lock map[string]lockfile.Server
+
+	// reach holds the directory itself, and then all that it includes, at any depth.
+	reach []*directory
+	// tree is what those say without the directories that include them.
+	tree *syntax.Node
+}
+
+func (d *directory) add(included *directory) {
+	for _, other := range included.reach {
+		if !slices.Contains(d.reach, other) {
+			d.reach = append(d.reach, other)
+		}
+	}
+}
+
+func (d *directory) sources(errs *syntax.Errors) (s cueeval.Sources) {
+	var trees []*syntax.Node
+	for _, other := range d.reach {
+		trees, s.Policy = append(trees, other.yaml...), append(s.Policy, other.cue...)
+	}
+	s.YAML = syntax.Merge(errs, trees)
+	return s
+}
+
+// entry returns a named entry, such as a policy, if the directory or one that it includes declares it.
+func (d *directory) entry(section, name string) *syntax.Field {
+	if f := d.tree.Get(section).Field(name); f != nil && f.Value.Kind == syntax.Map {
+		return f
+	}
+	return nil
+}
+
+// pins returns a server's pins from the first lock file that has them.
+func (d *directory) pins(server string) (lockfile.Server, bool) {
+	for _, other := range d.reach {
+		if pinned, ok := other.lock[server]; ok {
+			return pinned, true
+		}
+	}
+	return lockfile.Server{}, false
+}
+
+// owner returns the innermost directory that declares a named entry.
+func (c *compilation) owner(section, name string) *directory {
+	for _, d := range c.included {
+		if d.entry(section, name) != nil {
+			return d
+		}
+	}
+	return c.own
+}

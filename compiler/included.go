@@ -1,0 +1,81 @@
+package compiler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// An included entry cannot be changed (closed.go), but what it refers to could be: its approvers' names,
+// the tokens of its callers, and the pins behind `read_only`. This file ties those to the included side too.
+
+func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) (included lang.Included) {
+	owners := map[string]*directory{}
+	for _, name := range slices.Sorted(maps.Keys(doc.Callers)) {
+		if owners[name] = c.owner("callers", name); owners[name] != c.own {
+			included.Callers = append(included.Callers, name)
+		}
+	}
+	for name, caller := range doc.Callers {
+		for _, other := range included.Callers {
+			if caller.SharesTokens(doc.Callers[other]) && slices.Contains(owners[name].reach[1:], owners[other]) {
+				caller.YieldsTo = append(caller.YieldsTo, other)
+			}
+		}
+		doc.Callers[name] = caller
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
+		owner, p := c.owner("policies", name), doc.Policies[name]
+		if owner == c.own {
+			continue
+		}
+		// The policy's own directory has the first say, so that a directory beside it cannot join its approvers.
+		sides := [][]string{nil, included.Callers}
+		for _, caller := range included.Callers {
+			if slices.Contains(owner.reach, owners[caller]) {
+				sides[0] = append(sides[0], caller)
+			}
+		}
+		for r := range p.AllRules() {
+			r.Approvers = namedApprovers(r.Approvers, sides)
+		}
+		for i := range p.Written.Presets {
+			p.Written.Presets[i].Approvers = namedApprovers(p.Written.Presets[i].Approvers, sides)
+		}
+		p.Written.DisputedTools = disputed
+		doc.Policies[name], included.Policies = p, append(included.Policies, name)
+	}
+	return included
+}
+
+// namedApprovers replaces globs by the callers whom they fit, on the first side that has any.
+func namedApprovers(globs []string, sides [][]string) []string {
+	for _, callers := range sides {
+		fitting := slices.DeleteFunc(slices.Clone(callers), func(caller string) bool {
+			return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(caller) })
+		})
+		if len(fitting) > 0 {
+			return fitting
+		}
+	}
+	return globs
+}
+
+// markDisputed makes a policy's own guards match the tools of which its pins and the document's disagree.
+func markDisputed(p *lang.Policy) {
+	for i := range p.Guards {
+		guard := &p.Guards[i]
+		if guard.Sequence != nil {
+			// A preset's steps are shared by all policies.
+			guard.Sequence = new(*guard.Sequence)
+			guard.Sequence.After = slices.Clone(guard.Sequence.After)
+		}
+		for _, conditions := range guard.AllConditions() {
+			if conditions.ReadOnly != nil {
+				conditions.DisputedTools = p.Written.DisputedTools
+			}
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// checkSecondNames refuses an included server under another name, for which no rule about that server would hold.
+func (c *compilation) checkSecondNames(servers map[string]lang.Server) {
+	if len(c.included) == 0 {
+		return
+	}
+	written := c.root.Get("servers")
+	targets, owners := map[string][]string{}, map[string]*directory{}
+	for name, server := range servers {
+		targets[name], owners[name] = targetOf(server), c.owner("servers", name)
+	}
+	for included := range written.Entries() {
+		owner, wanted := owners[included.Key], targets[included.Key]
+		if owner == c.own || len(wanted) == 0 {
+			continue
+		}
+		for f := range written.Entries() {
+			lacks := func(word string) bool { return !slices.Contains(targets[f.Key], word) }
+			if slices.Contains(owner.reach, owners[f.Key]) || slices.ContainsFunc(wanted, lacks) {
+				continue
+			}
+			c.errs.Addf(f.Place, "server %q is a second name for %q, which an included directory declares at %s", f.Key, included.Key, included.Place).
+				Hintf("the rules about %[1]s would not hold for it: use %[1]s, or declare this one beside it", included.Key)
+		}
+	}
+}
+
+// version is what may follow the name of a package or an image.
+var version = regexp.MustCompile(`(.)(@|==|:)(latest|v?[0-9][\w.+-]*)$`)
+
+// targetOf lists the words that say where a server is, each in one spelling. A server that has
+// all the words of another is taken for that one, whatever wrapper or flag it adds.
+func targetOf(server lang.Server) (words []string) {
+	for i, word := range strings.Fields(server.URL + " " + strings.Join(server.Command, " ")) {
+		word = strings.Trim(word, `"'`)
+		if address, ok := addressOf(word); ok {
+			words = append(words, address)
+			continue
+		}
+		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			continue // a flag such as -y
+		}
+		word = path.Clean(strings.ReplaceAll(version.ReplaceAllString(word, "$1"), `\`, "/"))
+		if i == 0 || path.Base(path.Dir(word)) == "bin" {
+			word = strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+// addressOf leaves out what a server commonly ignores: the scheme, the usual ports, user info, letter case and the query.
+func addressOf(text string) (string, bool) {
+	u, err := url.Parse(reference.ReplaceAllStringFunc(text, func(name string) string { return "env-" + name[2:len(name)-1] }))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return "", false
+	}
+	host, port := cmp.Or(append(match.HostsOf(u.Scheme+"://"+u.Host), u.Host)...), u.Port()
+	if local, _ := match.NewHosts([]string{"localhost"}, nil); local.Test(u.Host) == match.Pass {
+		host = "localhost"
+	}
+	if port = strings.TrimLeft(port, "0"); port == "80" || port == "443" {
+		port = ""
+	}
+	return strings.ToLower(fmt.Sprintf("%s:%s%s", host, port, path.Clean("/"+u.Path))), true
+}
