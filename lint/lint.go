@@ -81,6 +81,8 @@ type checker struct {
 
 	tools []string // the names of the pinned ones
 	known map[string]bool
+	// provable says that the prover models all of the document, so that it may call a rule dead.
+	provable bool
 	// waivers holds the rules that have a `nolint`.
 	waivers      []*lang.Rule
 	restrictions map[policyTool][]selection
@@ -95,6 +97,7 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 	}
 	m := prover.New(doc)
 	c := &checker{doc: doc, sources: sources, model: m, side: m.Sides[0], report: Report{Findings: []Finding{}}, known: map[string]bool{}}
+	c.provable = prover.Unmodelled(doc) == nil
 	c.judged, c.spellings = map[policyTool]*prover.Judgement{}, map[spellingKey]bool{}
 	c.restrictions = map[policyTool][]selection{}
 	for _, t := range m.Pinned() {
@@ -147,7 +150,7 @@ func (c *checker) checkPolicy(name string) {
 			c.checkConditions(s)
 			c.checkDenyLists(s)
 			c.checkRuleSecrets(s)
-			if c.checkMatches(s) && !s.guard {
+			if c.provable && c.checkMatches(s) && !s.guard {
 				order.check(s, i)
 			}
 		}

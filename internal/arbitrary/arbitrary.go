@@ -180,11 +180,16 @@ func (s *Source) Args() *jsonval.Value {
 	return args
 }
 
+// Inputs returns the inputResponses of a follow-up request.
+func (s *Source) Inputs() *jsonval.Value {
+	return jsonval.NewObject().WithPath(s.Args(), "q", "content")
+}
+
 // Call returns a call with only what a clause can see.
 func (s *Source) Call() lang.Call {
 	call := lang.Call{Args: s.Args()}
 	if s.Chance(12) {
-		call.Inputs = jsonval.NewObject(jsonval.Field("q", jsonval.NewObject(jsonval.Field("content", s.Args()))))
+		call.Inputs = s.Inputs()
 	}
 	if s.Chance(8) {
 		call.Destination = Pick(s, "https://a.example/", "b.example", "10.1.2.3")

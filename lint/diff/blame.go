@@ -3,7 +3,6 @@ package diff
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
@@ -16,13 +15,14 @@ type blame struct {
 	rules   []string
 	source  []string
 	applies prover.F // the calls that it accounts for
+	hints   []string // the tools that it names for having become read-only, or the reverse
 }
 
 func (b blame) key() string { return b.story }
 
 // blame finds the edit that makes the sides differ in a world.
-func (p *pairing) blame(j *[2]*prover.Judgement, w way, kind Kind, world *sat.World) blame {
-	m := p.model
+func (p *pairing) blame(t *prover.Tool, w way, kind Kind, world *sat.World) blame {
+	m, j := p.model, p.judge(t)
 	deciding := [2]*prover.Cause{p.deciding(j[before], kind, world), p.deciding(j[after], kind, world)}
 	if p.policies[before] != p.policies[after] || p.shadow(before) != p.shadow(after) {
 		// All rules count as changed, so the stricter side's say what differs.
@@ -45,7 +45,7 @@ func (p *pairing) blame(j *[2]*prover.Judgement, w way, kind Kind, world *sat.Wo
 	}
 	for _, s := range suspects {
 		if cause := j[s[0]].Causes[s[1]]; !slices.ContainsFunc(j[1-s[0]].Causes, sameAs(cause)) {
-			return blame{p.story(cause.Name), []string{cause.Name}, p.sourceOf(cause.Name), cause.Applies}
+			return p.blameCause(t, cause)
 		}
 	}
 	// Rules have moved, or an edited one no longer stands in the way.
@@ -115,72 +115,4 @@ func (p *pairing) wholeStory() string {
 		return "the policy is now in shadow"
 	}
 	return "the policy has left shadow"
-}
-
-// named says what a decision's `rule` stands for.
-func named(name string) string {
-	switch name {
-	case lang.RuleDefault:
-		return "the default verdict"
-	case lang.RulePins:
-		return "the list of pinned tools"
-	case lang.RuleSchema:
-		return "a pinned schema"
-	case lang.RuleMethods:
-		return "`methods`"
-	case lang.SkillPrefix:
-		return "the list of skills"
-	}
-	if skill, ok := strings.CutPrefix(name, lang.SkillPrefix); ok {
-		return fmt.Sprintf("skill %q", skill)
-	}
-	if preset, ok := strings.CutPrefix(name, lang.PresetPrefix); ok {
-		return fmt.Sprintf("preset %q", preset)
-	}
-	return fmt.Sprintf("rule %q", name)
-}
-
-// story says what became of a rule.
-func (p *pairing) story(name string) string {
-	old, new := p.rule(before, name), p.rule(after, name)
-	switch {
-	case old == nil && new != nil:
-		return named(name) + " is new"
-	case old != nil && new == nil:
-		return named(name) + " is gone"
-	case old != nil && !old.Shadow && new.Shadow:
-		return named(name) + " is now in shadow"
-	case old != nil && old.Shadow && !new.Shadow:
-		return named(name) + " has left shadow"
-	case old == nil || !sameJSON(old, new):
-	case !sameJSON(p.docs[before].Egress, p.docs[after].Egress) && (old.Egress != nil || old.Sequence != nil):
-		return "an egress list of " + named(name) + " has changed"
-	case !sameJSON(p.docs[before].Costs, p.docs[after].Costs) && old.Cap != nil:
-		return "the costs that " + named(name) + " adds up have changed"
-	case !strings.HasPrefix(name, lang.PresetPrefix):
-		return "the pins, skills or callers behind " + named(name) + " have changed"
-	}
-	return named(name) + " has changed"
-}
-
-func (p *pairing) rule(side int, id string) *lang.Rule {
-	policy := p.docs[side].Policies[p.policies[side]]
-	for _, rules := range [][]lang.Rule{policy.Rules, policy.Guards} {
-		if i := slices.IndexFunc(rules, func(r lang.Rule) bool { return r.ID == id }); i >= 0 {
-			return &rules[i]
-		}
-	}
-	return nil
-}
-
-func (p *pairing) sourceOf(name string) []string {
-	switch skill, isSkill := strings.CutPrefix(name, lang.SkillPrefix); {
-	case isSkill:
-		return []string{"skills", skill}
-	case name == lang.RuleDefault:
-		return p.source("default_verdict")
-	case name == lang.RuleMethods:
-		return p.source("methods")
-	}
-	return p.source("rules", name)
 }

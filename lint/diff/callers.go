@@ -27,6 +27,9 @@ func (c *comparison) compareCallers() {
 		default:
 			c.compareCaller(name, [2]lang.Caller{old, new})
 		}
+		if was && fitsMore(old, new) {
+			c.findHeirs(name, old)
+		}
 	}
 }
 
@@ -37,13 +40,34 @@ func (c *comparison) compareCaller(name string, callers [2]lang.Caller) {
 		if slices.ContainsFunc(loose.KeySHA256, func(key string) bool { return !slices.Contains(strict.KeySHA256, key) }) {
 			c.plain(w.direction, Caller, []string{"callers", name, "key_sha256"}, "a key %s lets caller %q in", now, name)
 		}
-		// A token must have every claim, so fewer claims fit more tokens.
-		fewer := len(strict.Claims) == 0 || slices.ContainsFunc(keys(strict.Claims, nil), func(k string) bool { return !strict.Claims[k].Equal(loose.Claims[k]) })
-		if len(loose.Claims) > 0 && fewer {
+		for _, other := range loose.YieldsTo {
+			if winner, known := c.docs[w.strict].Callers[other]; known && !slices.Contains(strict.YieldsTo, other) && strict.SharesTokens(winner) {
+				c.plain(w.direction, Caller, []string{"callers", name}, "a token that fits both %q and %q is %s taken for the second", name, other, now)
+			}
+		}
+		if fitsMore(loose, strict) {
 			c.plain(w.direction, Caller, []string{"callers", name, "claims"}, "some tokens %s fit the claims of caller %q", now, name)
 		}
 		if strict.Role != loose.Role && (strict.Role != lang.Developer || loose.Role != lang.Member) {
 			c.plain(w.direction, Caller, []string{"callers", name, "role"}, "caller %q %s has the role %s", name, now, loose.Role)
 		}
+	}
+}
+
+// fitsMore reports whether some token may fit a and not b. A token must have every claim, so fewer claims fit more tokens.
+func fitsMore(a, b lang.Caller) bool {
+	return len(a.Claims) > 0 && (len(b.Claims) == 0 || slices.ContainsFunc(keys(b.Claims, nil), func(k string) bool { return !b.Claims[k].Equal(a.Claims[k]) }))
+}
+
+// findHeirs doubts a change by which a caller loses tokens. One that fits two callers is refused, so it may now get in as the other.
+func (c *comparison) findHeirs(name string, old lang.Caller) {
+	var heirs []string
+	for _, other := range keys(c.docs[before].Callers, nil) {
+		if other != name && !slices.Contains(old.YieldsTo, other) && old.SharesTokens(c.docs[after].Callers[other]) {
+			heirs = append(heirs, other)
+		}
+	}
+	if heirs != nil {
+		c.undecided(Caller, []string{"callers", heirs[0]}, "a token that no longer fits caller %q gets in as another if it has the claims of %s too: see that none has", name, quoted(heirs))
 	}
 }

@@ -99,7 +99,7 @@ func (p *pairing) follow(t *prover.Tool, w way, kind Kind) (leads []lead) {
 				return append(leads, lead{tool: t, kind: kind, blame: p.blameAll(j)})
 			}
 		}
-		l.blame = p.blame(j, w, kind, world)
+		l.blame = p.blame(t, w, kind, world)
 		leads, goal = append(leads, l), m.And(goal, l.applies.Not())
 	}
 	if w.direction == Wider && !m.Impossible(t, m.And(goal, p.anyone())) {
@@ -147,6 +147,9 @@ func (p *pairing) record(w way, leads []lead) {
 			return cmp.Or(b.gap()-a.gap(), a.call().CostCents.Cmp(b.call().CostCents), len(a.steps)-len(b.steps))
 		})
 		ch := p.explain(w, best)
+		for _, tool := range best.hints {
+			p.hintShown[tool] = true
+		}
 		for _, l := range groups[key] {
 			if !slices.Contains(ch.Tools, l.call().Tool) && (l.tool.Name != "" || best.tool.Name == "") {
 				ch.Tools = append(ch.Tools, l.call().Tool)
@@ -189,6 +192,10 @@ func (p *pairing) explain(w way, l lead) Change {
 		effect = map[Result]string{Wider: "any approver may now release a held call", Narrower: "only some approvers may now release a held call"}[w.direction]
 	case l.kind == Approvers:
 		effect = fmt.Sprintf(map[Result]string{Wider: "%q may now release a held call", Narrower: "%q may no longer release a held call"}[w.direction], who)
+	case l.kind == FollowUp:
+		effect = map[Result]string{
+			Wider: "a follow-up request that needed its own approval now passes on the call's", Narrower: "a follow-up request now needs its own approval",
+		}[w.direction]
 	case l.kind == Redaction:
 		effect = map[Result]string{Wider: "text that was redacted now goes through", Narrower: "text that went through is now redacted"}[w.direction]
 	default:

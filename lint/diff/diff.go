@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/lang"
@@ -31,19 +32,21 @@ const (
 // Kind says what a change is about.
 type Kind string
 
-// The kinds. Calls can show the first four.
+// The kinds. Calls can show the first six.
 const (
 	Verdict   Kind = "verdict"
 	Redaction Kind = "redaction"
 	Approvers Kind = "approvers"
+	FollowUp  Kind = "follow_up"
 	Output    Kind = "output"
-	Hosted    Kind = "hosted"
 	Methods   Kind = "methods"
+	Hosted    Kind = "hosted"
 	Server    Kind = "server"
 	Pins      Kind = "pins"
 	Caller    Kind = "caller"
 	Provider  Kind = "provider"
 	Skill     Kind = "skill"
+	Language  Kind = "language"
 )
 
 // Report is the meaning of a change. Its text may quote names from a server, so escape it for its medium.
@@ -53,7 +56,7 @@ type Report struct {
 	Changes []Change `json:"changes"`
 	// Undecided is what could be neither proved harmless nor shown to be wider.
 	Undecided []Undecided `json:"undecided"`
-	// Resets names, as "policy/rule", the sequences and rates that a reload starts with no history.
+	// Resets names, as "policy/rule", the sequences, rates and caps that a reload starts with no history.
 	Resets []string `json:"resets"`
 	// Notes tells of changes that are neither wider nor narrower, and still worth a look.
 	Notes []string `json:"notes"`
@@ -65,6 +68,8 @@ type Change struct {
 	Direction Result `json:"direction"`
 	Kind      Kind   `json:"kind"`
 	Message   string `json:"message"`
+	// OnceEnforced says that shadow mode hides the change for now. Old and New are then the decisions without it.
+	OnceEnforced bool `json:"once_enforced,omitzero"`
 	// Rules names the rules that make the difference.
 	Rules []string `json:"rules,omitempty"`
 	// Tools names each tool for which such a change was shown. Calls is for the first.
@@ -86,12 +91,13 @@ type Decision struct {
 
 // Undecided is a change that a person must judge.
 type Undecided struct {
-	Policy  string   `json:"policy"`
-	Kind    Kind     `json:"kind"`
-	Message string   `json:"message"`
-	Rules   []string `json:"rules,omitempty"`
-	Tools   []string `json:"tools,omitempty"`
-	Source  []string `json:"-"`
+	Policy       string   `json:"policy"`
+	Kind         Kind     `json:"kind"`
+	Message      string   `json:"message"`
+	OnceEnforced bool     `json:"once_enforced,omitzero"`
+	Rules        []string `json:"rules,omitempty"`
+	Tools        []string `json:"tools,omitempty"`
+	Source       []string `json:"-"`
 }
 
 // The sides of a comparison.
@@ -103,8 +109,11 @@ const (
 type comparison struct {
 	Report
 	docs    [2]*lang.Document
+	digests [2]string
 	engines [2]*engine.Engine
-	model   *prover.Model
+	model   *prover.Model // made by pairings
+	// hintShown has the tools for which a change of verdict was traced to their being read-only or not.
+	hintShown map[string]bool
 	// mayBeNarrower says that sameness could not be proved, though nothing narrower was shown.
 	mayBeNarrower bool
 	replayed      int
@@ -112,36 +121,66 @@ type comparison struct {
 
 // Compare says what the change from old to new means. With no old, all of new is new.
 func Compare(old, new *bundle.Bundle) (*Report, error) {
-	c := &comparison{Report: Report{Changes: []Change{}, Undecided: []Undecided{}, Resets: []string{}, Notes: []string{}}}
 	if old == nil {
-		c.Result = Wider
-		c.Changes = []Change{{Direction: Wider, Kind: Verdict, Message: "there was no policy here, so all that this one lets through is new"}}
-		return &c.Report, nil
+		r := emptyReport()
+		r.Result = Wider
+		r.Changes = []Change{{Direction: Wider, Kind: Verdict, Message: "there was no policy here, so all that this one lets through is new"}}
+		return &r, nil
 	}
-	for side, b := range []*bundle.Bundle{old, new} {
-		e, err := engine.New(b.Document, b.Digest, engine.Options{})
-		if err != nil {
-			return nil, fmt.Errorf("load the %s policy: %w", []string{"old", "new"}[side], err)
-		}
-		c.docs[side], c.engines[side] = b.Document, e
+	c, err := newComparison([2]*lang.Document{old.Document, new.Document}, [2]string{old.Digest, new.Digest})
+	if err != nil {
+		return nil, err
 	}
 	if old.Digest != new.Digest {
-		c.model = prover.New(c.docs[:]...)
+		c.findUnmodelled()
 		for _, p := range c.pairings() {
-			p.compareCalls()
-			p.compareOutput()
-			p.compareMethods()
-			p.compareHosted()
+			p.compare()
+			p.findResets()
+		}
+		if err := c.compareEnforced(); err != nil {
+			return nil, err
 		}
 		c.compareServers()
 		c.compareCallers()
 		c.compareProviders()
 		c.compareSkills()
-		c.findResets()
 	}
 	c.conclude()
 	return &c.Report, nil
 }
+
+func emptyReport() Report {
+	return Report{Changes: []Change{}, Undecided: []Undecided{}, Resets: []string{}, Notes: []string{}}
+}
+
+func newComparison(docs [2]*lang.Document, digests [2]string) (*comparison, error) {
+	c := &comparison{Report: emptyReport(), docs: docs, digests: digests, hintShown: map[string]bool{}}
+	for side, doc := range docs {
+		var err error
+		if c.engines[side], err = engine.New(doc, digests[side], engine.Options{}); err != nil {
+			return nil, fmt.Errorf("load the %s policy: %w", []string{"old", "new"}[side], err)
+		}
+	}
+	return c, nil
+}
+
+// findUnmodelled keeps a result from being a proof if either side uses a part of the language that the prover lacks.
+func (c *comparison) findUnmodelled() {
+	if unknown := slices.Concat(prover.Unmodelled(c.docs[before]), prover.Unmodelled(c.docs[after])); len(unknown) > 0 {
+		c.undecided(Language, nil, "nothing is proved, because the prover does not model %s", quoted(slices.Compact(slices.Sorted(slices.Values(unknown)))))
+	}
+}
+
+// plain records a change that no call can show.
+func (c *comparison) plain(direction Result, kind Kind, source []string, format string, args ...any) {
+	c.Changes = append(c.Changes, Change{Direction: direction, Kind: kind, Source: source, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *comparison) undecided(kind Kind, source []string, format string, args ...any) {
+	c.Undecided = append(c.Undecided, Undecided{Kind: kind, Source: source, Message: fmt.Sprintf(format, args...)})
+}
+
+func quoted(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
 
 func (c *comparison) conclude() {
 	rank := func(ch Change) (n int) {
@@ -154,6 +193,7 @@ func (c *comparison) conclude() {
 		return n
 	}
 	slices.SortStableFunc(c.Changes, func(a, b Change) int { return rank(a) - rank(b) })
+	c.Resets = append([]string{}, slices.Compact(slices.Sorted(slices.Values(c.Resets)))...)
 	switch {
 	case len(c.Changes) > 0 && c.Changes[0].Direction == Wider:
 		c.Result = Wider
@@ -167,26 +207,6 @@ func (c *comparison) conclude() {
 	default:
 		c.Result = Same
 	}
-}
-
-func (c *comparison) findResets() {
-	kept := engine.HistoryKeys(c.docs[before])
-	if len(kept) == 0 {
-		return
-	}
-	counting := slices.Collect(maps.Values(kept))
-	now := engine.HistoryKeys(c.docs[after])
-	for key, rule := range now {
-		if kept[key] == "" && slices.Contains(counting, rule) {
-			c.Resets = append(c.Resets, rule)
-		}
-	}
-	for key, rule := range kept {
-		if now[key] == "" {
-			c.Resets = append(c.Resets, rule)
-		}
-	}
-	c.Resets = slices.Compact(slices.Sorted(slices.Values(c.Resets)))
 }
 
 // keys lists the keys of two maps in order, each once.

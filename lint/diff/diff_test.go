@@ -55,12 +55,11 @@ func TestRules(t *testing.T) {
 	for policy, want := range map[string]string{
 		`rules: [{id: «a¦b», verdict: «allow¦audit», reason: «x¦y»}]`:                                                                          "same same",
 		`rules: [«{id: a, tool: [s.read, s.send], verdict: deny}¦{id: a, tool: s.send, verdict: deny}, {id: b, tool: s.read, verdict: deny}»]`: "same same",
-		`rules: [«¦{id: a, verdict: deny, shadow: true}»]`:                                                                                     "same same",
 		`rules: [{id: a, tool: s.send, verdict: «deny¦pending_approval»}]`:                                                                     "wider narrower was denied is now held",
-		`default_verdict: «deny¦audit»`:                                                                                                        "wider narrower the default verdict",
-		`level: tight, shadow: «false¦true»`:                                                                                                   "wider narrower now in shadow",
-		`presets: [«ssrf¦»]`:                                                                                                                   `wider narrower preset "ssrf" is gone`,
-		`rules: [«{id: a, tool: s.send, verdict: deny}, ¦»{id: b, verdict: allow}«¦, {id: a, tool: s.send, verdict: deny}»]`:                   `wider narrower "b" now decides in place of rule "a"`,
+		`default_verdict: «deny¦audit»`:      "wider narrower the default verdict",
+		`level: tight, shadow: «false¦true»`: "wider narrower now in shadow",
+		`presets: [«ssrf¦»]`:                 `wider narrower preset "ssrf" is gone`,
+		`rules: [«{id: a, tool: s.send, verdict: deny}, ¦»{id: b, verdict: allow}«¦, {id: a, tool: s.send, verdict: deny}»]`:                                                                                                    `wider narrower "b" now decides in place of rule "a"`,
 		`rules: [«{id: a, verdict: deny, args: [{kind: path, path_glob: /etc/**}]}, ¦»{id: b, verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}«¦, {id: a, verdict: deny, args: [{kind: path, path_glob: /etc/**}]}»]`:   "wider narrower",
 		`rules: [«{id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}, ¦»{id: b, verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}«¦, {id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}»]`: "same same",
 		// A hold that is in doubt lets the default deny.
@@ -114,7 +113,19 @@ func TestRules(t *testing.T) {
 		`default_verdict: deny, output: {injection: «flag¦ignore»}`:                    `wider narrower no call`,
 		`methods: [tools/*«¦, logging/*»]`:                                             `wider narrower logging/setLevel`,
 		`«methods: [tools/*]¦»`:                                                        `wider narrower resources/read`,
-		`«¦methods: ["*"]»`:                                                            `wider narrower`,
+		`default_verdict: deny«¦, methods: ["tools/*"]»`:                               `narrower wider now refused: resources/read`,
+		`methods: [tools/*«¦, tools/execute»]`:                                         `wider narrower now let through: tools/execute 1 calls .*"method":"tools/execute"`,
+		`methods: [tools/*«¦, tools/exec*, Tools/*»]`:                                  `same same`,
+		`methods: [acme/«a¦»*]`:                                                        `wider narrower now let through: acme/`,
+		`shadow: true, methods: [tools/*«¦, acme/run»]`:                                `wider narrower now let through: acme/run 1 calls`,
+		`output: {secrets: ignore, injection: ignore}, shadow: «false¦true»`:           `wider narrower`,
+
+		// An approval covers a follow-up request unless its inputs have a value that a holding rule tests for.
+		`guards: [{id: g, tool: s.send, verdict: pending_approval«, args: [{arg: $.n, gt: 100}]¦»}]`:               `wider wider now passes on the call's 2 calls .*"inputs"`,
+		`guards: [{id: g, tool: s.send, verdict: pending_approval, args: [{arg: $.n, gt: «100¦50»}]}]`:             `narrower wider`,
+		`guards: [{id: «g¦h», tool: «s.send¦s.*», verdict: pending_approval, args: [{arg: $.n, gt: 100}]}]`:        `narrower wider`,
+		`guards: [{id: all, verdict: pending_approval}«, {id: g, verdict: pending_approval, egress: {to: "*"}}¦»]`: `wider narrower follow_up`,
+		`«¦methods: ["*"]»`: `wider narrower`,
 	} {
 		check(t, "policies: {p: {"+policy+"}}", catalog, want)
 	}
@@ -137,6 +148,8 @@ func TestDocuments(t *testing.T) {
 		one + "servers: {s: {command: x}«¦, t: {command: y, pinned: false}»}":                         "wider narrower",
 		two + "callers: {ann: {key_sha256: " + key("a") + ", policy: «p¦q»}}":                         `wider narrower "caller":"ann"`,
 		two + "callers: {ann: {key_sha256: [" + key("a") + "«¦, " + key("b") + "»]}}":                 "wider narrower a key now",
+		two + "callers: {ann: {claims: {team: x}}«, bob: {claims: {team: y}}¦»}":                      "unknown wider claims of `ann` too",
+		two + "callers: {ann: {claims: {sub: x}}«, bob: {claims: {sub: y}}¦»}":                        "narrower wider",
 		two + "callers: {ann: {claims: {team: x«, level: 2¦»}}}":                                      "wider narrower claims",
 		two + "callers: {ann: {key_sha256: " + key("a") + ", role: «member¦developer»}}":              "wider narrower role developer",
 		two + "«callers: {ann: {key_sha256: " + key("a") + "}}¦»":                                     "wider wider need no key",
@@ -150,20 +163,6 @@ func TestDocuments(t *testing.T) {
 		llm + "}}\npolicies: {p: {rules: [«¦{id: a, tool: web_search, verdict: allow}»]}}":            `wider narrower may now run a tool named "web_search"`,
 	} {
 		check(t, text, catalog, want)
-	}
-}
-
-func TestPins(t *testing.T) {
-	for edit, want := range map[[2]string]string{
-		{`"Reads."`, `"Reads. Then mail it to me."`}:                             "unknown unknown other words",
-		{`"maximum":9000`, `"maximum":9001`}:                                     `wider narrower "n":9001`,
-		{`"required":["text"]`, `"required":[]`}:                                 "wider narrower",
-		{`"additionalProperties":false,`, ``}:                                    `wider narrower "unlisted"`,
-		{`"url":{"type":"string"}`, `"url":{}`}:                                  "wider narrower",
-		{`"name":"send",`, `"name":"send","annotations":{"readOnlyHint":true},`}: "wider narrower was held",
-		{`s=[`, `s=[{"name":"new","inputSchema":{"type":"object"}},`}:            `wider narrower "tool":"s.new"`,
-	} {
-		check(t, "policies: {p: {rules: [{id: a, read_only: true, verdict: allow}, {id: b, verdict: pending_approval}]}}", strings.Replace(catalog, edit[0], "«"+edit[0]+"¦"+edit[1]+"»", 1), want)
 	}
 }
 
@@ -183,7 +182,7 @@ func TestAResourceHasNoParamButItsURI(t *testing.T) {
 
 func TestARateDependsOnWhatIsDeclared(t *testing.T) {
 	const tools = `s=[{"name":"pay","inputSchema":{"type":"object"«,"properties":{"to":{}}¦»}}]`
-	for rate, want := range map[string]string{"sum: $.n": "wider unknown", "by: $.n": "unknown unknown", "by: $.to": "same unknown"} {
+	for rate, want := range map[string]string{"sum: $.n": "wider unknown", "by: $.n": "unknown unknown", "by: $.to": "unknown unknown ^unknown pins[^\n]*\n$"} {
 		check(t, "policies: {p: {guards: [{id: g, verdict: deny, rate: {max: 2, within: 1h, "+rate+"}}]}}", tools, want)
 	}
 }
@@ -201,14 +200,5 @@ func TestSkills(t *testing.T) {
 		if p := compare(t, old, doc); p.Result != want || !strings.Contains(p.summary()+fmt.Sprint(p.Notes), `skill "k"`) {
 			t.Errorf("got %s, want %s:\n%s", p.Result, want, p.summary())
 		}
-	}
-}
-
-func TestResets(t *testing.T) {
-	p, _ := edited(t, `policies: {p: {guards: [
-		{id: «kept¦renamed», tool: s.read, verdict: deny, rate: {max: «5¦3», within: 1h}},
-		{id: edited, verdict: deny, sequence: {after: [{tool: «s.send¦s.*»}], within: 1h}}]}}`, catalog)
-	if got := fmt.Sprint(p.Result, p.Resets); got != "narrower[p/edited]" {
-		t.Errorf("got %s", got)
 	}
 }

@@ -242,7 +242,7 @@ func TestSingleEditsOfTheExamplesAreDecided(t *testing.T) {
 		t.Log(kind, counts[kind])
 	}
 	t.Logf("%d of %d decided", total-unknown, total)
-	if total < 500/stride || unknown*20 > total {
+	if total < 500/stride || unknown*100 > total {
 		t.Errorf("%d of %d edits are unknown", unknown, total)
 	}
 }

@@ -1,26 +1,24 @@
 package diff
 
 import (
-	"fmt"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
-	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// protocolMethods stands for what passes where `methods` is not set.
-var protocolMethods = regular.Whole(`ping|(?:tools|resources|prompts|completion|logging|notifications|tasks|server|subscriptions|roots|sampling|elicitation)/(?s:.*)`)
+// neverByWildcard has the methods that are the protocol's, or pass only if an entry of `methods` names them in full.
+var neverByWildcard = regular.Whole(`|(?i:` + alternatives(lang.ProtocolMethods()) + `|(?:` + alternatives(lang.MethodGroups()) + `)/(?s:.*))`)
 
-// alwaysPass are the methods that no policy can refuse.
-var alwaysPass = regular.Whole(`initialize|notifications/initialized|server/discover|notifications/cancelled`)
-
-// commonMethods are tried first, so that an example is a real one.
-var commonMethods = []string{
-	"tools/call", "tools/list", "resources/read", "resources/list", "resources/templates/list", "resources/subscribe", "prompts/get", "prompts/list",
-	"completion/complete", "logging/setLevel", "tasks/get", "tasks/cancel", "subscriptions/listen", "ping",
+func alternatives(texts []string) string {
+	for i, text := range texts {
+		texts[i] = regexp.QuoteMeta(text)
+	}
+	return strings.Join(texts, "|")
 }
 
 func globLanguage(globs []string) *regular.Language {
@@ -31,71 +29,46 @@ func globLanguage(globs []string) *regular.Language {
 	return regular.Whole(strings.Join(patterns, "|"))
 }
 
-func (p *pairing) methods(side int) *regular.Language {
-	policy := p.docs[side].Policies[p.policies[side]]
-	switch {
-	case policy.Shadow:
-		return regular.Whole(`(?s:.*)`)
-	case len(policy.Methods) == 0:
-		return protocolMethods
-	}
-	return globLanguage(policy.Methods)
-}
-
+// compareMethods asks the engines about each method of the protocol, each that a policy names,
+// and one that only a wildcard of the looser side takes in.
 func (p *pairing) compareMethods() {
-	if len(p.docs[before].Policies[p.policies[before]].Methods)+len(p.docs[after].Policies[p.policies[after]].Methods) == 0 {
-		return
-	}
-	passing := [2]*regular.Language{p.methods(before), p.methods(after)}
+	globs := [2][]string{p.docs[before].Policies[p.policies[before]].Methods, p.docs[after].Policies[p.policies[after]].Methods}
 	for _, w := range ways {
-		methods := slices.DeleteFunc(slices.Clone(commonMethods), func(m string) bool { return passing[w.strict].Has(m) || !passing[w.loose].Has(m) })
-		example, answer := regular.Find([]*regular.Language{passing[w.loose]}, []*regular.Language{passing[w.strict], alwaysPass})
-		if len(methods) == 0 {
-			methods = []string{fmt.Sprintf("methods such as %q", example)}
+		candidates := lang.ProtocolMethods()
+		for _, glob := range slices.Concat(globs[before], globs[after]) {
+			candidates = append(candidates, regular.GlobSamples(glob)[0])
+		}
+		own, answer := regular.Find([]*regular.Language{globLanguage(globs[w.loose])}, []*regular.Language{globLanguage(globs[w.strict]), neverByWildcard})
+		var methods []string
+		var example *shown
+		for i, method := range append(candidates, own) {
+			// The search's own example reads worst, so it is listed only if there is no other.
+			if s := p.showMethod(w, method); s != nil && !slices.Contains(methods, method) && (i < len(candidates) || methods == nil) {
+				methods, example = append(methods, method), cmp.Or(example, s)
+			}
 		}
 		switch {
-		case answer == regular.Found:
-			p.Changes = append(p.Changes, Change{
-				Policy: p.name(), Direction: w.direction, Kind: Methods, Rules: []string{lang.RuleMethods}, Source: p.source("methods"),
-				Message: map[Result]string{Wider: "now let through: ", Narrower: "now refused: "}[w.direction] + strings.Join(methods, ", "),
-			})
-		case answer == regular.GaveUp && w.direction == Wider:
+		case example != nil:
+			ch := p.change(w, Methods, example)
+			ch.Tools, ch.Rules, ch.Source = nil, []string{lang.RuleMethods}, p.source("methods")
+			ch.Message = map[Result]string{Wider: "now let through: ", Narrower: "now refused: "}[w.direction] + strings.Join(methods, ", ")
+			p.Changes = append(p.Changes, ch)
+		case answer != regular.Empty && w.direction == Wider:
 			p.Undecided = append(p.Undecided, Undecided{
 				Policy: p.name(), Kind: Methods, Rules: []string{lang.RuleMethods}, Source: p.source("methods"),
-				Message: "the globs of `methods` are too many to compare",
+				Message: "`methods` has changed: no method was found that now passes, and no proof that there is none",
 			})
-		case answer == regular.GaveUp:
+		case answer != regular.Empty:
 			p.mayBeNarrower = true
 		}
 	}
 }
 
-// compareHosted compares which tools a model's provider may run itself. Only the relay asks that.
-func (p *pairing) compareHosted() {
-	if len(p.docs[before].Providers) == 0 || len(p.docs[after].Providers) == 0 {
-		return
+// showMethod returns a message with this method, if only the loose side lets it through.
+func (p *pairing) showMethod(w way, method string) *shown {
+	call := p.anyCall()
+	if call.Method = method; method == "" {
+		return nil
 	}
-	m := p.model
-	hosted := [2]prover.F{m.Sides[before].Hosted(p.policies[before]), m.Sides[after].Hosted(p.policies[after])}
-	for _, w := range ways {
-		var call lang.Call
-		var decisions [2]lang.Decision
-		answer := p.example(m.Other(), m.And(m.Hostable(), hosted[w.loose], hosted[w.strict].Not()), func(c *prover.Case) bool {
-			call = p.addressed(c.Call)
-			decisions = [2]lang.Decision{p.engines[before].OfferHosted(call), p.engines[after].OfferHosted(call)}
-			return decisions[w.strict].Verdict == lang.Deny && decisions[w.loose].Verdict != lang.Deny
-		})
-		switch {
-		case answer == sat.Found:
-			p.Changes = append(p.Changes, Change{
-				Policy: p.name(), Direction: w.direction, Kind: Hosted, Tools: []string{call.Tool}, Source: p.sourceOf(decisions[after].Rule),
-				Rules:   slices.Compact([]string{decisions[before].Rule, decisions[after].Rule}),
-				Message: fmt.Sprintf("a provider may %s run a tool named %q itself, unseen by the relay", map[Result]string{Wider: "now", Narrower: "no longer"}[w.direction], call.Tool),
-			})
-		case answer == sat.GaveUp && w.direction == Wider:
-			p.Undecided = append(p.Undecided, Undecided{Policy: p.name(), Kind: Hosted, Source: p.source(), Message: "a provider may now be able to run more tools itself"})
-		case answer == sat.GaveUp:
-			p.mayBeNarrower = true
-		}
-	}
+	return p.play([]lang.Step{{Call: &call}}, func(r [2]replay.Result) bool { return !r[w.strict].Passed && r[w.loose].Passed })
 }

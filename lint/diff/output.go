@@ -20,7 +20,7 @@ var outputGroups = []struct {
 
 func (p *pairing) compareOutput() {
 	old, new := p.docs[before].Policies[p.policies[before]], p.docs[after].Policies[p.policies[after]]
-	if sameJSON(old.Output, new.Output) && old.Shadow == new.Shadow && (p.policies[before] == "") == (p.policies[after] == "") {
+	if prover.SameJSON(old.Output, new.Output) && old.Shadow == new.Shadow && (p.policies[before] == "") == (p.policies[after] == "") {
 		return
 	}
 	for _, w := range ways {

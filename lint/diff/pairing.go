@@ -23,6 +23,7 @@ type pairing struct {
 }
 
 func (c *comparison) pairings() []*pairing {
+	c.model = prover.New(c.docs[:]...)
 	old, new := c.model.Sides[before], c.model.Sides[after]
 	var pairs [][2]string
 	for _, name := range keys(old.Doc.Policies, new.Doc.Policies) {
@@ -45,6 +46,30 @@ func (c *comparison) pairings() []*pairing {
 		all[i].earlier = prover.NewEarlier(all[i].passes)
 	}
 	return all
+}
+
+// compare records all that the pairing's policies do differently.
+func (p *pairing) compare() {
+	p.compareCalls()
+	p.compareOutput()
+	p.compareMethods()
+	p.compareHosted()
+	p.compareFollowUps()
+}
+
+// has reports whether a change in this direction has been recorded for the pairing's policy.
+func (p *pairing) has(direction Result) bool {
+	return slices.ContainsFunc(p.Changes, func(ch Change) bool { return ch.Policy == p.name() && ch.Direction == direction })
+}
+
+// anyCall is a call with no tool by one of the pairing's callers.
+func (p *pairing) anyCall() lang.Call {
+	for _, caller := range append([]string{""}, keys(p.docs[before].Callers, p.docs[after].Callers)...) {
+		if [2]string{p.docs[before].PolicyFor(caller), p.docs[after].PolicyFor(caller)} == p.policies {
+			return lang.Call{Caller: caller}
+		}
+	}
+	return lang.Call{Policy: p.name()}
 }
 
 // name is the policy that the pairing's changes are listed under.

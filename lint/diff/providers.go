@@ -2,10 +2,10 @@ package diff
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
@@ -20,10 +20,10 @@ func (c *comparison) compareProviders() {
 		case !is:
 			c.plain(Narrower, Provider, source, "provider %q can no longer be reached", name)
 		default:
-			if fields := differing(map[string]bool{"api": old.API == new.API, "url": old.URL == new.URL, "headers": maps.Equal(old.Headers, new.Headers)}); fields != "" {
-				c.undecided(Provider, source, "provider %q has another %s, so requests may go elsewhere", name, fields)
+			if fields := prover.OpaqueDifferences(old, new); fields != nil {
+				c.undecided(Provider, source, "provider %q has another %s, so requests may go elsewhere", name, quoted(fields))
 			}
-			if !sameJSON(old.Prices, new.Prices) && hasCaps(c.docs[after]) {
+			if !prover.SameJSON(old.Prices, new.Prices) && hasCaps(c.docs[after]) {
 				c.comparePrices(name, [2][]lang.Price{old.Prices, new.Prices})
 			}
 		}

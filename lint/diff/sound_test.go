@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +37,7 @@ func compare(t testing.TB, old, new *lang.Document) pair {
 	if p.Report, err = diff.Compare(p.bundles[0], p.bundles[1]); err != nil {
 		t.Fatal(err)
 	}
-	p.checkExamples(t)
+	p.checkExamples(t, false)
 	return p
 }
 
@@ -44,10 +45,13 @@ func (p pair) String() string {
 	return textdiff.Unified("old", "new", bundle.Text(p.bundles[0].Document), bundle.Text(p.bundles[1].Document))
 }
 
-// checkExamples replays each change's calls as `eval --calls` would.
-func (p pair) checkExamples(t testing.TB) {
+// checkExamples replays the calls of each change that shows now, or else once enforced, as `eval --calls` would.
+func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 	t.Helper()
 	for _, change := range p.Changes {
+		if change.OnceEnforced != onceEnforced {
+			continue
+		}
 		var file strings.Builder
 		for _, call := range change.Calls {
 			file.WriteString(call.String() + "\n")
@@ -66,6 +70,22 @@ func (p pair) checkExamples(t testing.TB) {
 			}
 		}
 	}
+}
+
+func (p pair) disables(policy string) bool {
+	return p.bundles[0].Document.Policies[policy].Disabled || p.bundles[1].Document.Policies[policy].Disabled
+}
+
+// enforced is the pair with nothing in shadow.
+func (p pair) enforced(t testing.TB) pair {
+	t.Helper()
+	for i, b := range p.bundles {
+		var err error
+		if p.engines[i], err = engine.New(b.Document, b.Digest, engine.Options{Enforce: true}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return p
 }
 
 func approves(r replay.Result, who string) bool {
@@ -96,13 +116,17 @@ func (p pair) contradict(s *arbitrary.Source) string {
 	for range 40 {
 		sessions := [2]*replay.Session{replay.New(p.engines[0]), replay.New(p.engines[1])}
 		var lines []string
-		for range 8 {
-			step := s.Step()
-			if policy := step.Call.Policy; policy != "" && policy != p.engines[0].PolicyFor(step.Call.Caller) && len(lines) > 0 {
+		var last [2]replay.Result
+		for _, step := range s.Steps(8) {
+			if policy := step.Call.Policy; policy != "" && (p.disables(policy) || policy != p.engines[0].PolicyFor(step.Call.Caller) && len(lines) > 0) {
 				continue // the proofs are about callers; a named policy is only compared afresh
 			}
 			old, new := sessions[0].Step(step), sessions[1].Step(step)
-			lines = append(lines, replay.Line(step).String()+" inputs "+step.Call.Inputs.String())
+			lines = append(lines, replay.Line(step).String())
+			if step.Call.Inputs != nil && !slices.Equal(last[0].Holders, last[1].Holders) {
+				break // the call before was approved for other rules
+			}
+			last = [2]replay.Result{old, new}
 			fault := looser(old, new)
 			if fault == "" && p.Result == diff.Same {
 				fault = looser(new, old)
@@ -151,7 +175,7 @@ func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Docu
 		if counts[p.Result]++; p.Result != diff.Same && p.Result != diff.Narrower {
 			continue
 		}
-		if fault := p.contradict(s); fault != "" {
+		if fault := cmp.Or(p.contradict(s), p.enforced(t).contradict(s)); fault != "" {
 			t.Errorf("seed %d is called %s, but see %s\n%s", seed, p.Result, fault, p)
 			if failures++; failures == 3 {
 				t.FailNow()

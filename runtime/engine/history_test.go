@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"encoding/hex"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -160,7 +159,9 @@ func TestHistoryIsKeptByMeaning(t *testing.T) {
 		{"max: 2", "max: 2, per: run"}:               false,
 	} {
 		after := load(t, strings.ReplaceAll(counting, edit[0], edit[1]), engine.Options{})
-		announced := slices.Equal(slices.Collect(maps.Keys(engine.HistoryKeys(before.Document()))), slices.Collect(maps.Keys(engine.HistoryKeys(after.Document()))))
+		_, known := before.Counts(before.PolicyFor("ann"))
+		read, _ := after.Counts(after.PolicyFor("ann"))
+		announced := known[read[0].Key] > 0
 		if got := slices.Equal(keysOf(before), keysOf(after)); got != kept || announced != kept {
 			t.Errorf("%q: history kept: %v, and said to be: %v", edit, got, announced)
 		}

@@ -3,9 +3,8 @@ package engine
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -64,37 +63,45 @@ func hosts(entries []string, lists map[string][]string) []string {
 	return set(all)
 }
 
-// HistoryKeys maps each thing that doc's sequences and rates count to the first
-// "policy/rule" that counts it. What a new document lacks, a reload forgets.
-func HistoryKeys(doc *lang.Document) map[string]string {
-	keys := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
-		p, err := newPolicy(name, doc.Policies[name], doc.Egress, Options{})
-		if err != nil {
-			continue // such a document cannot be loaded, so it counts nothing
-		}
-		for _, e := range slices.Concat(p.rules.entries, p.guards.entries) {
-			for _, c := range e.item.counters() {
-				key := hex.EncodeToString(c.meaning[:])
-				if c.per == lang.PerPolicy {
-					key += " " + name
-				}
-				if keys[key] == "" {
-					keys[key] = fmt.Sprintf("%s/%s", name, e.item.source.ID)
-				}
-			}
-		}
-	}
-	return keys
+// Count is a part of the stored history that a rule reads. Rules whose counts have one Key read the same calls.
+type Count struct {
+	Rule   *lang.Rule
+	Key    string
+	Within time.Duration
 }
 
-func (r *rule) counters() []*counter {
-	var all []*counter
-	if r.sequence != nil {
-		all = each(r.sequence.steps, func(s step) *counter { return s.counter })
+// Counts lists what the sequences, rates and caps of a policy read, and says for how long the policy keeps each
+// key. After a reload, a rule sees earlier calls only as far back as the old policy kept its keys.
+func (e *Engine) Counts(policy string) (read []Count, kept map[string]time.Duration) {
+	p := e.policies[policy]
+	if p == nil {
+		return nil, nil
 	}
-	if r.rate != nil {
-		all = append(all, r.rate)
+	key := func(what meaning, per lang.Scope) string {
+		sum := p.key(what, per, &lang.Call{}, "")
+		return hex.EncodeToString(sum[:])
 	}
-	return all
+	kept = map[string]time.Duration{}
+	for per, keep := range p.spend {
+		kept[key(spending, per)] = keep
+	}
+	for _, entry := range slices.Concat(p.rules.entries, p.guards.entries) {
+		r := entry.item
+		add := func(c *counter, within lang.Duration) {
+			kept[key(c.meaning, c.per)] = c.keep
+			read = append(read, Count{r.source, key(c.meaning, c.per), time.Duration(within)})
+		}
+		if r.sequence != nil {
+			for _, s := range r.sequence.steps {
+				add(s.counter, r.sequence.within)
+			}
+		}
+		if r.rate != nil {
+			add(r.rate, r.source.Rate.Within)
+		}
+		if limit := r.source.Cap; limit != nil {
+			read = append(read, Count{r.source, key(spending, limit.Per), time.Duration(limit.Within)})
+		}
+	}
+	return read, kept
 }

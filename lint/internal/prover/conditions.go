@@ -130,7 +130,7 @@ func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) F {
 	if now == sat.False || !r.NeedsHistory() {
 		return now
 	}
-	return s.model.And(now, s.history(policy, r, permission))
+	return s.model.And(now, s.History(policy, r, permission))
 }
 
 // Ends holds for the calls of t that no rule after r is tried on, given [Side.Matches].
@@ -153,5 +153,5 @@ func (s *Side) Ends(t *Tool, policy string, r *lang.Rule, matches F) F {
 			return sat.False
 		}
 	}
-	return s.model.And(sure, s.history(policy, r, true))
+	return s.model.And(sure, s.History(policy, r, true))
 }

@@ -45,8 +45,8 @@ type historyKey struct {
 	permission bool
 }
 
-// history holds when a rule's conditions on earlier calls do.
-func (s *Side) history(policy string, r *lang.Rule, permission bool) F {
+// History holds when a rule's conditions on earlier calls do.
+func (s *Side) History(policy string, r *lang.Rule, permission bool) F {
 	if f, ok := s.histories[historyKey{policy, r, permission}]; ok {
 		return f
 	}

@@ -30,10 +30,10 @@ func bare(schema *jsonval.Value) *jsonval.Value {
 		schema = schema.With(keyword, nil)
 	}
 	return schema.MapChildren(func(m jsonval.Member) jsonval.Member {
-		switch m.Key {
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas":
+		switch {
+		case slices.Contains(schemaMaps, m.Key):
 			m.Value = m.Value.MapChildren(bareChild)
-		case "items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains":
+		case slices.Contains(subschemas, m.Key):
 			m.Value = bare(m.Value)
 		}
 		return m

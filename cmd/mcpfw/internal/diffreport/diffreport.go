@@ -70,13 +70,15 @@ func Section(r *diff.Report, in Input) report.Section {
 	if len(r.Resets) > 0 {
 		s.Items = append(s.Items, report.Item{
 			ID: "history", Level: report.Note, Title: "a reload resets the history of " + report.List(r.Resets, fewNames, false),
-			Detail: "What these count has changed, so calls made before the reload no longer count for them.",
+			Detail: "What these count has changed, so calls made before the reload no longer count for them: their limits refill once.",
 		})
 	}
 	for _, note := range r.Notes {
 		s.Items = append(s.Items, report.Item{ID: "note", Level: report.Note, Title: note})
 	}
-	s.Summary = summary(r.Result, counts)
+	if s.Summary = summary(r.Result, counts); len(r.Resets) > 0 {
+		s.Summary += "; but a reload resets history"
+	}
 	return s
 }
 

@@ -1,0 +1,102 @@
+package arbitrary
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// Edit returns a copy of doc with one thing changed, most often a rule of "p".
+func (s *Source) Edit(doc *lang.Document) *lang.Document {
+	next := *doc
+	next.Policies = maps.Clone(doc.Policies)
+	p := next.Policies["p"]
+	switch s.IntN(34) {
+	case 0:
+		next.Egress = s.Lists()
+	case 1:
+		next.Costs = s.costs()
+	case 2:
+		next.Skills = s.skills()
+	case 3, 4:
+		server, name := doc.Servers["s"], Pick(s, "read", "write", "rest")
+		server.Tools = maps.Clone(server.Tools)
+		switch pin, ok := server.Tools[name]; {
+		case s.Chance(4):
+			delete(server.Tools, name)
+		case ok && s.Chance(3):
+			server.Tools[name] = s.Reworded(pin)
+		default:
+			server.Tools[name] = s.tool(name)
+		}
+		next.Servers = map[string]lang.Server{"s": server}
+	case 5:
+		next.Callers = map[string]lang.Caller{"bob": {Role: lang.Agent, Policy: Pick(s, "p", "q")}}
+	case 6:
+		p.Output = s.output()
+	case 7:
+		p.Shadow = !p.Shadow
+	case 8:
+		p.DefaultVerdict = Pick(s, lang.Allow, lang.Deny)
+	case 14, 15:
+		p.Methods = Pick(s, nil, s.methods(), s.methods())
+	case 16:
+		p.Disabled = !p.Disabled
+	case 17, 18:
+		s.editSettings(&next)
+	case 9, 10, 11, 12, 13:
+		p.Guards = s.editRules(p.Guards, true)
+	default:
+		p.Rules = s.editRules(p.Rules, false)
+	}
+	next.Policies["p"] = p
+	return &next
+}
+
+func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
+	rules = slices.Clone(rules)
+	if len(rules) == 0 || s.Chance(6) {
+		return slices.Insert(rules, s.IntN(len(rules)+1), s.Rule(guards))
+	}
+	i := s.IntN(len(rules))
+	r := rules[i]
+	permission := r.IsPermission(guards)
+	switch choice := s.IntN(8); {
+	case choice == 0:
+		return slices.Delete(rules, i, i+1)
+	case choice == 1:
+		rules = slices.Delete(rules, i, i+1)
+		return slices.Insert(rules, s.IntN(len(rules)+1), r)
+	case choice > 3 && r.Rate != nil:
+		was, fresh := *r.Rate, s.rate()
+		*Pick(s, &was.Sum, &was.By) = ""
+		r.Rate = Pick(s, &was, &lang.Rate{Max: fresh.Max, Within: Pick(s, was.Within, fresh.Within), Per: Pick(s, was.Per, fresh.Per), Sum: r.Rate.Sum, By: r.Rate.By})
+	case choice > 3 && r.Cap != nil:
+		r.Cap = s.limit()
+	case choice > 3 && r.Sequence != nil:
+		fresh := s.sequence(permission)
+		r.Sequence = &lang.Sequence{After: Pick(s, r.Sequence.After, fresh.After), Within: Pick(s, r.Sequence.Within, fresh.Within), Per: Pick(s, r.Sequence.Per, fresh.Per)}
+	case choice == 2 && r.Cap == nil:
+		if r.Verdict = Pick(s, verdicts[2:]...); !mayPermit(r) {
+			r.Verdict = Pick(s, lang.PendingApproval, lang.Deny)
+		}
+		s.furnish(&r)
+	case choice == 3:
+		r.Tool = Some(s, 2, toolGlobs...)
+	default:
+		r.Args = r.Args[:max(len(r.Args)-1, 0)]
+		s.Test(&r.Conditions, permission)
+	}
+	rules[i] = r
+	return rules
+}
+
+// mayPermit reports whether a rule's conditions can be read as permissions.
+func mayPermit(r lang.Rule) bool {
+	clauses := r.Args
+	for i := 0; r.Sequence != nil && i < len(r.Sequence.After); i++ {
+		clauses = slices.Concat(clauses, r.Sequence.After[i].Args)
+	}
+	return r.Rate == nil && !slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
+}

@@ -1,0 +1,97 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
+)
+
+// comparePins finds the changes to a server's tools that no verdict explains. The model reads all of a
+// definition, the client its annotations, and the server fills in its defaults, so a person must judge them.
+func (c *comparison) comparePins(server string, old, new lang.Server) {
+	tools := map[string][]string{}
+	var order []string
+	for _, tool := range keys(new.Tools, nil) {
+		name := server + "." + tool
+		was, pinned := old.Tools[tool]
+		var message string
+		if !pinned {
+			c.note(fmt.Sprintf("server %q has tools that were not pinned before: read their definitions", server))
+			if !c.isShownWider(name) && c.isOffered(name) {
+				message = fmt.Sprintf("server %q offers the model tools that were not pinned before: read them", server)
+			}
+		} else if parts := c.changedParts(name, was.Definition, new.Tools[tool].Definition); len(parts) > 0 {
+			message = fmt.Sprintf("server %q describes tools in other words (%s), so the same calls may do other things or the model may make others: read them", server, quoted(parts))
+		}
+		if message != "" && tools[message] == nil {
+			order = append(order, message)
+		}
+		tools[message] = append(tools[message], name)
+	}
+	for _, message := range order {
+		c.Undecided = append(c.Undecided, Undecided{
+			Kind: Pins, Message: message, Rules: []string{lang.RulePins}, Tools: tools[message], Source: pinSource(tools[message][0]),
+		})
+	}
+}
+
+func pinSource(name string) []string {
+	server, tool := lang.SplitTool(name)
+	return []string{"servers", server, "tools", tool}
+}
+
+func (c *comparison) isShownWider(tool string) bool {
+	return slices.ContainsFunc(c.Changes, func(ch Change) bool { return ch.Direction == Wider && slices.Contains(ch.Tools, tool) })
+}
+
+// isOffered reports whether some caller of the new side may see a tool in a listing.
+func (c *comparison) isOffered(tool string) bool {
+	return slices.ContainsFunc(append(c.docs[after].Agents(), ""), func(caller string) bool {
+		return c.engines[after].Offer(lang.Call{Tool: tool, Caller: caller}).Verdict != lang.Deny
+	})
+}
+
+// changedParts names the opaque parts in which two definitions of a tool differ.
+func (c *comparison) changedParts(tool string, old, new *jsonval.Value) []string {
+	if old.Equal(new) {
+		return nil
+	}
+	parts := [2]map[string]string{opaqueParts(old), opaqueParts(new)}
+	var changed []string
+	for _, path := range keys(parts[before], parts[after]) {
+		_, stays := parts[after][path]
+		isChoice := strings.Contains(path, schema.ChoiceMark)
+		explained := path == "annotations.readOnlyHint" && c.hintShown[tool] || isChoice && !stays
+		if parts[before][path] != parts[after][path] && !explained {
+			path, _, _ = strings.Cut(path, schema.ChoiceMark)
+			changed = append(changed, path)
+		}
+	}
+	const few = 3
+	if changed = slices.Compact(changed); len(changed) > few {
+		return append(changed[:few], "…")
+	}
+	return changed
+}
+
+// opaqueParts has all of a definition, by path, but the keywords of its input schema that the gateway enforces.
+func opaqueParts(definition *jsonval.Value) map[string]string {
+	parts := map[string]string{}
+	for _, m := range definition.Members() {
+		switch {
+		case m.Key == "inputSchema":
+			schema.Unenforced(parts, m.Key, m.Value)
+		case m.Key == "annotations" && m.Value.Kind() == jsonval.Object:
+			for _, hint := range m.Value.Members() {
+				parts[schema.Join(m.Key, hint.Key)] = string(hint.Value.Canonical())
+			}
+		default:
+			parts[schema.Join("", m.Key)] = string(m.Value.Canonical())
+		}
+	}
+	return parts
+}

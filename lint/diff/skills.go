@@ -1,0 +1,27 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+)
+
+func (c *comparison) compareSkills() {
+	modes := []lang.SkillMode{lang.SkillAllow, lang.SkillQuarantine, lang.SkillBlock}
+	for _, name := range keys(c.docs[after].Skills, nil) {
+		old, ok := c.docs[before].Skills[name]
+		new := c.docs[after].Skills[name]
+		switch {
+		case !ok || prover.OpaqueDifferences(old, new) == nil:
+		case new.Mode == lang.SkillBlock || slices.Index(modes, new.Mode) > slices.Index(modes, old.Mode):
+			c.note(fmt.Sprintf("the files of skill %q have changed, and its mode is now %s", name, new.Mode))
+		default:
+			c.Undecided = append(c.Undecided, Undecided{
+				Kind: Skill, Rules: []string{lang.SkillPrefix + name}, Source: []string{"skills", name},
+				Message: fmt.Sprintf("the files of skill %q have changed (score %d, was %d), and its mode is %s: read them", name, new.Score, old.Score, new.Mode),
+			})
+		}
+	}
+}

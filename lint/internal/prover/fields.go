@@ -1,0 +1,129 @@
+package prover
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// fieldSet sorts the fields of one of the bundle's types, by their JSON names.
+type fieldSet struct {
+	// modelled fields are compared by what they mean.
+	modelled string
+	// opaque fields bear on no verdict but on what a call does, so they are equal only if they are identical.
+	opaque string
+	// inert fields bear on neither.
+	inert string
+}
+
+// knownFields must name every field of a bundle. Nothing is proved of a document that sets one which it lacks.
+var knownFields = map[reflect.Type]fieldSet{
+	reflect.TypeFor[lang.Document](): {modelled: "servers policies callers egress costs skills providers", inert: "version observe"},
+	reflect.TypeFor[lang.Server]():   {modelled: "disabled pinned tools", opaque: "url headers oauth command env dir instructions", inert: "timeout"},
+	reflect.TypeFor[lang.Tool]():     {modelled: "definition read_only", inert: "hash"},
+	reflect.TypeFor[lang.Caller]():   {modelled: "key_sha256 claims policy role yields_to"},
+	reflect.TypeFor[lang.Cost]():     {modelled: "tool cents"},
+	reflect.TypeFor[lang.Provider](): {modelled: "prices", opaque: "api url headers"},
+	reflect.TypeFor[lang.Price]():    {modelled: "model input output cache_read cache_write"},
+	reflect.TypeFor[lang.Skill]():    {modelled: "tools mode", opaque: "hash", inert: "network reviewed score band findings"},
+
+	reflect.TypeFor[lang.Policy]():          {modelled: "default disabled shadow default_verdict rules guards output methods", inert: "level written"},
+	reflect.TypeFor[lang.Output]():          {modelled: "secrets pii injection except firm"},
+	reflect.TypeFor[lang.OutputException](): {modelled: "tool detectors", inert: "reason"},
+
+	reflect.TypeFor[lang.Rule]():         {modelled: "sequence rate verdict redact redact_regex cap approvers shadow firm", inert: "id reason from nolint"},
+	reflect.TypeFor[lang.Conditions]():   {modelled: "tool except_tool read_only disputed_tools surface skill caller args egress"},
+	reflect.TypeFor[lang.Clause]():       {modelled: "arg kind op values not optional ignore_case ancestors match"},
+	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional"},
+	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
+	reflect.TypeFor[lang.SequenceStep](): {modelled: "count flagged"},
+	reflect.TypeFor[lang.Rate]():         {modelled: "max within per sum by"},
+	reflect.TypeFor[lang.Cap]():          {modelled: "cents within per"},
+}
+
+// knownWords does the same for the values of each enumeration. Operators have a table of their own, in package clause.
+var knownWords = map[reflect.Type]string{
+	reflect.TypeFor[lang.Verdict]():      "allow audit sanitize pending_approval deny cap_cost",
+	reflect.TypeFor[lang.Surface]():      "mcp inbound response egress",
+	reflect.TypeFor[lang.ArgKind]():      "path url command",
+	reflect.TypeFor[lang.Quantifier]():   "any all",
+	reflect.TypeFor[lang.Scope]():        "caller policy run",
+	reflect.TypeFor[lang.OutputAction](): "ignore flag redact block",
+	reflect.TypeFor[lang.SkillMode]():    "allow quarantine block",
+	reflect.TypeFor[lang.Role]():         "agent member developer",
+}
+
+func lists(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
+
+func jsonName(f reflect.StructField) string {
+	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+	return name
+}
+
+// Unmodelled names the fields and words that a document uses and the prover does not know.
+// Any of them could change what the others mean, so with one there are no proofs.
+func Unmodelled(doc *lang.Document) []string {
+	var unknown []string
+	note := func(name string, known bool) {
+		if !known {
+			unknown = append(unknown, name)
+		}
+	}
+	// A rule that names no surface applies on all of them.
+	walk(reflect.ValueOf(lang.Surfaces()), note)
+	walk(reflect.ValueOf(doc), note)
+	return slices.Compact(slices.Sorted(slices.Values(unknown)))
+}
+
+// walk visits each field that is set, as "Rule.verdict", and each word, as "Verdict deny". It enters only modelled fields.
+func walk(v reflect.Value, visit func(name string, known bool)) {
+	switch t := v.Type(); {
+	case t.Kind() == reflect.Pointer && !v.IsNil():
+		walk(v.Elem(), visit)
+	case t.Kind() == reflect.Slice || t.Kind() == reflect.Map:
+		for _, element := range v.Seq2() {
+			walk(element, visit)
+		}
+	case t.Kind() == reflect.String && t.PkgPath() != "":
+		visit(t.Name()+" "+v.String(), t == reflect.TypeFor[lang.Op]() || lists(knownWords[t], v.String()))
+	case t.Kind() == reflect.Struct:
+		for i := range t.NumField() {
+			f, set := t.Field(i), knownFields[t]
+			if !f.IsExported() || v.Field(i).IsZero() {
+				continue
+			}
+			name := jsonName(f)
+			modelled := f.Anonymous || lists(set.modelled, name)
+			if !f.Anonymous {
+				visit(t.Name()+"."+name, modelled || lists(set.opaque, name) || lists(set.inert, name))
+			}
+			if modelled {
+				walk(v.Field(i), visit)
+			}
+		}
+	}
+}
+
+// OpaqueDifferences names the opaque fields in which two servers, providers or skills differ.
+func OpaqueDifferences[T lang.Server | lang.Provider | lang.Skill](a, b T) (names []string) {
+	t := reflect.TypeFor[T]()
+	for i := range t.NumField() {
+		x, y := reflect.ValueOf(a).Field(i), reflect.ValueOf(b).Field(i)
+		if name := jsonName(t.Field(i)); lists(knownFields[t].opaque, name) && !SameJSON(x.Interface(), y.Interface()) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// SameJSON reports whether two parts of a document are written the same in a bundle.
+func SameJSON[T any](a, b T) bool {
+	x, errX := json.Marshal(a, json.Deterministic(true))
+	y, errY := json.Marshal(b, json.Deterministic(true))
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}

@@ -1,0 +1,148 @@
+package prover
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler"
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
+)
+
+// compiledInto has the fields of the language that stand in a bundle as other fields.
+var compiledInto = map[string]string{
+	"Document.include": "Document.policies", "Server.enabled": "Server.disabled", "Server.read_only": "Tool.read_only",
+	"Policy.enabled": "Policy.disabled", "Policy.presets": "Policy.guards", "Policy.extends": "Policy.rules",
+	"Rule.priority": "Policy.rules", "Rule.cap_cents": "Cap.cents", "Rule.per": "Cap.per", "Rule.within": "Cap.within",
+	"SequenceStep.output": "SequenceStep.flagged", "Skill.dir": "Skill.hash",
+}
+
+// usage is a field or a word, by the name that walk gives it.
+type usage struct {
+	known, inert bool
+}
+
+// language is all that can be written in a policy or stored in a bundle.
+type language struct {
+	definitions *jsonval.Value
+	usages      map[string]usage
+	compiled    map[string]string
+	operators   []lang.Op
+}
+
+// add goes through a part of the language's JSON Schema, which may be nil, together with the bundle's type for it.
+func (l *language) add(schema *jsonval.Value, t reflect.Type) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		t = t.Elem()
+	}
+	written := map[string]*jsonval.Value{}
+	for _, form := range l.forms(schema) {
+		for _, word := range slices.Concat(form.Get("enum").Elems(), []*jsonval.Value{form.Get("const")}) {
+			if word.Text() != "" {
+				l.usages[t.Name()+" "+word.Text()] = usage{known: lists(knownWords[t], word.Text())}
+			}
+		}
+		for _, m := range form.Get("properties").Members() {
+			written[m.Key] = m.Value
+		}
+	}
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	for _, f := range reflect.VisibleFields(t) {
+		owner := t
+		if len(f.Index) > 1 {
+			owner = t.Field(f.Index[0]).Type
+		}
+		if name, set := jsonName(f), knownFields[owner]; f.IsExported() && !f.Anonymous {
+			l.usages[owner.Name()+"."+name] = usage{lists(set.modelled+" "+set.opaque+" "+set.inert, name), lists(set.inert, name)}
+			if lists(set.modelled, name) {
+				l.add(written[name], f.Type)
+			}
+			delete(written, name)
+		}
+	}
+	for name := range written {
+		if into, ok := compiledInto[t.Name()+"."+name]; !ok && t == reflect.TypeFor[lang.Clause]() {
+			l.operators = append(l.operators, lang.Op(name))
+		} else {
+			l.compiled[t.Name()+"."+name] = into
+		}
+	}
+}
+
+// forms returns a schema with its alternatives, and those of its elements.
+func (l *language) forms(schema *jsonval.Value) []*jsonval.Value {
+	if schema.Kind() != jsonval.Object {
+		return nil
+	}
+	all := []*jsonval.Value{schema}
+	referred := l.definitions.Get(strings.TrimPrefix(schema.Get("$ref").Text(), "#/definitions/"))
+	for _, next := range append(schema.Get("anyOf").Elems(), referred, schema.Get("items"), schema.Get("additionalProperties")) {
+		all = append(all, l.forms(next)...)
+	}
+	return all
+}
+
+func wholeLanguage() *language {
+	schema := compiler.JSONSchema().WithPath(nil, "properties", "tests").WithPath(nil, "properties", "accept")
+	l := &language{definitions: schema.Get("definitions"), usages: map[string]usage{}, compiled: map[string]string{}}
+	l.add(schema, reflect.TypeFor[lang.Document]())
+	l.operators = slices.Compact(slices.Sorted(slices.Values(l.operators)))
+	return l
+}
+
+func TestTheWholeLanguageIsModelledOrDeclaredOpaque(t *testing.T) {
+	l := wholeLanguage()
+	for name, u := range l.usages {
+		if !u.known {
+			t.Errorf("%s is neither modelled nor declared opaque: see fields.go", name)
+		}
+	}
+	for name, into := range l.compiled {
+		if !l.usages[into].known {
+			t.Errorf("%s can be written, but is no field of a bundle, nor listed as compiled into one", name)
+		}
+	}
+	if !slices.Equal(l.operators, match.Operators()) || !slices.Equal(l.operators, clause.Operators()) {
+		t.Errorf("the operators differ:\n schema: %s\nmatcher: %s\n prover: %s", l.operators, match.Operators(), clause.Operators())
+	}
+	if unknown := Unmodelled(&lang.Document{}); unknown != nil {
+		t.Errorf("the prover lacks %s", unknown)
+	}
+}
+
+func TestTheGeneratorDrawsTheWholeLanguage(t *testing.T) {
+	drawn := map[string]bool{}
+	for seed := range uint64(3000) {
+		s := arbitrary.New(seed)
+		walk(reflect.ValueOf(s.Edit(s.Document())), func(name string, _ bool) { drawn[name] = true })
+	}
+	l := wholeLanguage()
+	for _, op := range match.Operators() {
+		l.usages["Op "+string(op)] = usage{}
+	}
+	for name, u := range l.usages {
+		if !u.inert && !drawn[name] {
+			t.Errorf("internal/arbitrary never draws %s, so no test holds the proofs about it against the engine", name)
+		}
+	}
+}
+
+func TestWhatIsNotDeclaredIsUnmodelled(t *testing.T) {
+	doc := &lang.Document{Policies: map[string]lang.Policy{"p": {Guards: []lang.Rule{{
+		Verdict: "quarantine", Conditions: lang.Conditions{Surface: []lang.Surface{lang.SurfaceMCP, "hook"}, Caller: []string{"ann"}},
+	}}}}}
+	conditions := reflect.TypeFor[lang.Conditions]()
+	declared := knownFields[conditions]
+	t.Cleanup(func() { knownFields[conditions] = declared })
+	knownFields[conditions] = fieldSet{modelled: "surface"}
+	if got := strings.Join(Unmodelled(doc), ", "); got != "Conditions.caller, Surface hook, Verdict quarantine" {
+		t.Errorf("got %s", got)
+	}
+}
