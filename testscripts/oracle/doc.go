@@ -1,0 +1,2 @@
+// Package oracle holds what `mcpfw diff` proves against what running gateways let through to a server.
+package oracle

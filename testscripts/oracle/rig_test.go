@@ -1,0 +1,149 @@
+package oracle
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
+	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
+)
+
+// A rig has the two servers of the generated documents: "s", which is pinned, and "u", which is not.
+type rig struct {
+	t       *testing.T
+	servers map[string]*peer.Server
+
+	mu     sync.Mutex
+	answer string // to the next request
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{t: t, servers: map[string]*peer.Server{}}
+	for _, name := range []string{"s", "u"} {
+		r.servers[name] = peer.NewServer(t, peer.HTTP, peer.Modern)
+		for _, method := range []string{"tools/call read", "tools/call write", "tools/call rest", lang.ResourcesRead, lang.PromptsGet} {
+			r.servers[name].Handle(method, func(*peer.Call) string {
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				return r.answer
+			})
+		}
+	}
+	r.servers["u"].SetTools(peer.Definition("read"))
+	return r
+}
+
+func keyOf(caller string) string { return "key-of-" + cmp.Or(caller, "other") }
+
+// runnable gives a generated document the rig's servers and its callers' keys, and no other address.
+func (r *rig) runnable(generated *lang.Document) *bundle.Bundle {
+	doc, s := *generated, generated.Servers["s"]
+	doc.Providers, doc.Callers = nil, map[string]lang.Caller{}
+	doc.Servers = map[string]lang.Server{
+		"s": {URL: r.servers["s"].URL, Disabled: s.Disabled, Pinned: s.Pinned, Tools: maps.Clone(s.Tools)},
+		"u": {URL: r.servers["u"].URL},
+	}
+	for _, name := range []string{"ann", "bob", "other"} {
+		hash := fmt.Sprintf("%x", sha256.Sum256([]byte(keyOf(name))))
+		doc.Callers[name] = lang.Caller{Role: lang.Agent, Policy: generated.Callers[name].Policy, KeySHA256: []string{hash}}
+	}
+	b, err := bundle.New(&doc)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return b
+}
+
+// deploy writes a bundle, and has the server list the tools that it pins.
+func (r *rig) deploy(b *bundle.Bundle, path string) {
+	var definitions []string
+	for _, tool := range b.Document.Servers["s"].Tools {
+		definitions = append(definitions, tool.Definition.String())
+	}
+	r.servers["s"].SetTools(definitions...)
+	if err := os.WriteFile(path, b.Bytes(), 0o600); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// run sends the messages through a gateway with an empty state. With a second bundle, it reloads halfway.
+func (r *rig) run(messages []message, bundles ...*bundle.Bundle) []fate {
+	path := filepath.Join(r.t.TempDir(), "bundle.json")
+	r.deploy(bundles[0], path)
+	g := harness.Serve(r.t, path)
+	defer g.Kill()
+	fates := make([]fate, len(messages))
+	for i, m := range messages {
+		if i == len(messages)/2 && len(bundles) > 1 {
+			if r.deploy(bundles[1], path); !g.Reload() {
+				r.t.Fatal("the new bundle was refused")
+			}
+		}
+		var state *jsonval.Value
+		if m.followsUp {
+			state = fates[i-1].state
+		}
+		r.mu.Lock()
+		r.answer = m.answer
+		r.mu.Unlock()
+		fates[i] = r.send(g, m, state)
+	}
+	return fates
+}
+
+// A fate is how far a message got, as the server saw it.
+type fate struct {
+	passage  passage
+	redacted bool
+	heldBy   string
+	state    *jsonval.Value // to go on with
+}
+
+type passage int
+
+const (
+	stopped passage = iota
+	approved
+	direct
+)
+
+func (f fate) String() string {
+	return [...]string{"stopped", "approved", "passed"}[f.passage] + map[bool]string{true: " and redacted"}[f.redacted]
+}
+
+var approvalID = regexp.MustCompile(`apr_\w+`)
+
+// send has the operator approve a message that is held, and then tries it once more.
+func (r *rig) send(g *harness.Gateway, m message, state *jsonval.Value) (f fate) {
+	server, params := r.servers[m.server], m.params.With("requestState", state)
+	for _, f.passage = range []passage{direct, approved} {
+		earlier := len(server.Received(m.method))
+		res := g.Do("POST", "/mcp/"+m.server, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, m.method, params),
+			"Authorization", "Bearer "+keyOf(m.caller), "Mcp-Firewall-Run", cmp.Or(m.run, "first"),
+			"Mcp-Protocol-Version", peer.Modern, "Mcp-Method", m.method, "Mcp-Name", m.name)
+		for _, got := range server.Received(m.method)[earlier:] {
+			// The gateway also lists tools for itself.
+			if got.Params().Get("_meta").Get(marker) != nil {
+				f.redacted = !got.Params().Get("arguments").Equal(params.Get("arguments")) || !got.Params().Get("inputResponses").Equal(params.Get("inputResponses"))
+				f.state = res.JSON().Get("result").Get("requestState")
+				return f
+			}
+		}
+		id := approvalID.FindString(res.Body)
+		if id == "" || f.passage == approved {
+			break
+		}
+		f.heldBy = g.Operator("POST", "/v1/approvals/"+id+"/approve", "{}").JSON().Get("rule").Text()
+	}
+	return fate{}
+}
