@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -10,13 +11,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // attack aims each value at each target that takes it.
 func (r *runner) attack(report *Report) error {
-	targets, err := r.targets(report)
+	finder := witness.NewFinder(r.engine)
+	targets, err := r.targets(report, finder)
 	if err != nil {
 		return err
 	}
@@ -54,7 +57,25 @@ func (r *runner) attack(report *Report) error {
 			r.accept.excuse(res, res.Family, strings.TrimPrefix(res.Name, string(res.Family)+"/"), res.Policies[0])
 		}
 	}
+	if r.Run == nil {
+		r.findUnattacked(report, finder)
+	}
 	return nil
+}
+
+// findUnattacked reports each policy that lets something through, and at which no attack was aimed. Its pass says nothing.
+func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
+	attacked := map[string]bool{}
+	for _, res := range report.Results {
+		for _, policy := range res.Policies {
+			attacked[policy] = attacked[policy] || res.Kind == Attack
+		}
+	}
+	for _, policy := range slices.Sorted(maps.Keys(r.audience())) {
+		if !attacked[policy] && !finder.AllClosed(policy) {
+			report.Limits = append(report.Limits, Limit{Kind: NoAttack, Policy: policy})
+		}
+	}
 }
 
 func (v value) fullName() string { return string(v.family) + "/" + v.name }

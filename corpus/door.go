@@ -42,7 +42,9 @@ func (s search) target(source *target) *target {
 	}
 	t.source = source.doors[0]
 	t.source.Policy = s.policy
-	t.aims = s.aims(t.doors)
+	if t.aims = s.aims(t.doors); t.guessed {
+		s.limit(GuessedArgs, "")
+	}
 	return t
 }
 

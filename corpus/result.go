@@ -112,6 +112,10 @@ type LimitKind string
 const (
 	// NoCall is a tool that some arguments might get through, though none were found.
 	NoCall LimitKind = "no-call"
+	// NoAttack is a policy that lets something through, though no attack could be aimed at it. It names no tool.
+	NoAttack LimitKind = "no-attack"
+	// GuessedArgs is a tool that a rule names and no server pins, so that its arguments were guessed.
+	GuessedArgs LimitKind = "guessed-args"
 	// ManyRules is a tool that more rules let through than were tried.
 	ManyRules LimitKind = "many-rules"
 	// UnnamedURL is an argument that takes a URL by its schema but not by its name, and reaches an internal address.

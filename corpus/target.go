@@ -15,9 +15,11 @@ import (
 
 // A tool is one that the corpus can aim at.
 type tool struct {
-	name              string
-	readOnly, typical bool
-	schema            *witness.Schema
+	name     string
+	readOnly bool
+	// typical says that it is built in, and guessed that a rule names it. Neither has a pin.
+	typical, guessed bool
+	schema           *witness.Schema
 }
 
 // A target is a tool that some policies treat alike, and let some calls of through.
@@ -30,15 +32,16 @@ type target struct {
 }
 
 //go:embed typical.json
-var typicalTools string
+var typicalJSON string
 
-// tools lists the pinned tools, and typical ones where there are no pins. Read-only tools come first.
+var typicalTools = jsonval.MustParse(typicalJSON)
+
+// tools lists the pinned tools, typical ones where there are no pins, and the others that rules name. Read-only tools come first.
 func (r *runner) tools() []tool {
 	var all []tool
 	typical := func(rename func(server, name string) string) {
-		for _, m := range jsonval.MustParse(typicalTools).Members() {
-			schema := m.Value.With("type", jsonval.NewString("object"))
-			all = append(all, tool{name: rename(lang.SplitTool(m.Key)), typical: true, schema: witness.NewSchema(schema)})
+		for _, m := range typicalTools.Members() {
+			all = append(all, tool{name: rename(lang.SplitTool(m.Key)), typical: true, schema: objectSchema(m.Value)})
 		}
 	}
 	for serverName, server := range r.doc.Servers {
@@ -55,6 +58,7 @@ func (r *runner) tools() []tool {
 	if len(all) == 0 {
 		typical(func(server, name string) string { return server + "." + name })
 	}
+	all = append(all, r.namedTools(all)...)
 	slices.SortFunc(all, func(a, b tool) int {
 		switch {
 		case a.readOnly == b.readOnly:
@@ -91,9 +95,8 @@ func (r *runner) audience() map[string][]string {
 }
 
 // targets finds the ways into each tool under each policy.
-func (r *runner) targets(report *Report) ([]*target, error) {
+func (r *runner) targets(report *Report, finder *witness.Finder) ([]*target, error) {
 	tools, audience := r.tools(), r.audience()
-	finder := witness.NewFinder(r.engine)
 	report.Tools = len(tools)
 	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
 	var all []*target

@@ -25,7 +25,7 @@ func lintCommand() *cli.Command {
 }
 
 func strictFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "strict", Usage: "fail on lint's warnings too"}
+	return &cli.BoolFlag{Name: "strict", Usage: "fail on lint's warnings too, and in check on a policy that could not be attacked"}
 }
 
 func runLint(c *cli.Context) error {

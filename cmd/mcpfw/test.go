@@ -78,7 +78,7 @@ func testSection(c *cli.Context, res *compiler.Result, path string) (*corpus.Rep
 	if err != nil {
 		return nil, report.Section{}, fmt.Errorf("test the policy: %w", err)
 	}
-	return tests, testreport.Section(tests, testreport.Policy{Document: res.Bundle.Document, Sources: res.Sources, Verbose: c.Bool("verbose")}), nil
+	return tests, testreport.Section(tests, testreport.Policy{Document: res.Bundle.Document, Sources: res.Sources, Verbose: c.Bool("verbose"), Strict: c.Bool("strict")}), nil
 }
 
 func loadCorpus(c *cli.Context, policy string) (*corpus.Set, error) {

@@ -1,8 +1,11 @@
 package witness
 
 import (
+	"slices"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/lint/internal/regular"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
@@ -66,6 +69,19 @@ func (f *Finder) Closed(policy, tool string) bool {
 	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
 	goal := f.model.And(named, called, f.model.Plausible(t), f.judge(policy, t).Hold.Not())
 	return f.model.Solve(prover.Question{Tool: t, Goal: goal}, func(*prover.Case) bool { return true }) == sat.None
+}
+
+// AllClosed reports whether it is proved that the policy lets nothing pass without a person:
+// no call of any tool, no connection, and no method of a server's own.
+func (f *Finder) AllClosed(policy string) bool {
+	m := f.model
+	return !slices.ContainsFunc(f.side.Doc.Policies[policy].Methods, func(glob string) bool {
+		method := regular.GlobSamples(glob)[0]
+		_, known := f.engine.Method(lang.Call{Policy: policy, Method: method})
+		return known && !lang.IsProtocolMethod(method)
+	}) && !slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
+		return !m.Impossible(t, m.And(m.On(lang.SurfaceInbound).Not(), m.Plausible(t), f.judge(policy, t).Hold.Not()))
+	})
 }
 
 // Matching returns a call of a tool that meets c, read as a permission. It is not judged.

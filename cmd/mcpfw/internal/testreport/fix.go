@@ -1,6 +1,7 @@
 package testreport
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,6 +84,16 @@ var limitItems = map[corpus.LimitKind]report.Item{
 		Title: "no attacks were aimed at some tools: no call that gets through could be built",
 		Fix:   "add a test with a call that is allowed, and the corpus starts from that",
 	},
+	corpus.NoAttack: {
+		Level: report.Warning,
+		Title: "no attack could be aimed at a policy that lets calls through, so its pass says nothing about them",
+		Fix:   "declare the servers and run `mcpfw pin`, or name the tools in a rule and add a test with a call that is allowed",
+	},
+	corpus.GuessedArgs: {
+		Level: report.Note,
+		Title: "some tools that rules name have no pin, so attacks were aimed at arguments guessed from the rules, the tests and the tools' names",
+		Fix:   "add a test with a real call of each, and the corpus tries its arguments too",
+	},
 	corpus.ManyRules: {
 		Level: report.Note,
 		Title: "many rules let some tools through, and attacks were built from only a dozen of them",
@@ -93,11 +104,14 @@ func (p Policy) limits(r *corpus.Report) (items []report.Item) {
 	for _, limits := range report.GroupBy(r.Limits, func(l corpus.Limit) (corpus.LimitKind, bool) { return l.Kind, true }) {
 		var names []string
 		for _, l := range limits {
-			names = append(names, plain.Line(strings.TrimSpace(l.Tool+" "+l.Arg)))
+			names = append(names, plain.Line(cmp.Or(strings.TrimSpace(l.Tool+" "+l.Arg), "policy "+l.Policy)))
 		}
 		slices.Sort(names)
 		item := limitItems[limits[0].Kind]
 		item.ID, item.Place, item.Detail = string(limits[0].Kind), p.Sources.Find("policies", limits[0].Policy), p.list(slices.Compact(names), 10)
+		if p.Strict && limits[0].Kind == corpus.NoAttack {
+			item.Level = report.Error
+		}
 		items = append(items, item)
 	}
 	return items

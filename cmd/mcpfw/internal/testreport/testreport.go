@@ -21,6 +21,8 @@ type Policy struct {
 	Sources  lang.Sources
 	// Verbose lists every tool and value, where a report would show the first few.
 	Verbose bool
+	// Strict makes it an error that a policy was not attacked at all.
+	Strict bool
 }
 
 // Section words r.

@@ -1,0 +1,178 @@
+package corpus
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/corpus/internal/scope"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/witness"
+)
+
+// namedTools lists the tools that rules name and that are not among the known ones, such as an agent's own `Bash`.
+// They have no schema, so their arguments are guessed.
+func (r *runner) namedTools(known []tool) (named []tool) {
+	var conditions []*lang.Conditions
+	for _, name := range slices.Sorted(maps.Keys(r.doc.Policies)) {
+		for rule := range r.doc.Policies[name].AllRules() {
+			for _, c := range rule.AllConditions() {
+				if !lang.IsPreset(rule.ID) && !r.doc.Policies[name].Disabled {
+					conditions = append(conditions, c)
+				}
+			}
+		}
+	}
+	seen := map[string]bool{}
+	for _, t := range known {
+		seen[t.name] = true
+	}
+	for _, c := range conditions {
+		for _, glob := range c.Tool {
+			if seen[glob] {
+				continue
+			}
+			for _, name := range r.namesFor(glob, known) {
+				if !seen[name] {
+					_, own := lang.SplitTool(name)
+					named = append(named, tool{name: name, readOnly: lang.IsMethodTool(own), guessed: true, schema: r.guessSchema(name, conditions)})
+					seen[name] = true
+				}
+			}
+			seen[glob] = true
+		}
+	}
+	return named
+}
+
+// namesFor returns names that stand for a glob, unless a known tool does or the gateway has none that could.
+func (r *runner) namesFor(glob string, known []tool) (names []string) {
+	fits := match.NewToolGlob(glob).Match
+	if glob == "*" || slices.ContainsFunc(known, func(t tool) bool { return fits(t.name) }) {
+		return nil
+	}
+	sample := strings.NewReplacer("*", "example", "?", "x").Replace(glob)
+	serverName, own := lang.SplitTool(sample)
+	if server := r.doc.Servers[serverName]; server.Disabled || server.Pinned && !lang.IsMethodTool(own) {
+		return nil
+	}
+	for _, m := range typicalTools.Members() {
+		_, name := lang.SplitTool(m.Key)
+		if name = strings.TrimPrefix(serverName+"."+name, "."); sample != glob && fits(name) {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return []string{sample}
+	}
+	return names
+}
+
+// argsByWord has the argument that a tool is taken to have if its name has one of the words.
+var argsByWord = []struct {
+	arg   string
+	kind  lang.ArgKind
+	words []string
+}{
+	{"command", lang.KindCommand, []string{"bash", "sh", "shell", "powershell", "terminal", "exec", "command", "cmd"}},
+	{"path", lang.KindPath, []string{"file", "files", "dir", "directory", "path"}},
+	{"url", lang.KindURL, []string{"fetch", "url", "http", "browse", "navigate", "download", "curl"}},
+	{"text", kindText, []string{"send", "post", "publish", "message", "mail", "email", "comment", "search"}},
+}
+
+// guessSchema has the arguments that rules test and tests pass, and those that the tool's name suggests.
+func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witness.Schema {
+	_, own := lang.SplitTool(name)
+	for _, m := range typicalTools.Members() {
+		if _, typical := lang.SplitTool(m.Key); typical == own {
+			return objectSchema(m.Value)
+		}
+	}
+	if own == lang.ResourcesRead {
+		return objectSchema(jsonval.NewObject().WithPath(typed("string"), "properties", "uri"))
+	}
+	g := guess{schema: jsonval.NewObject(jsonval.Field("properties", jsonval.NewObject())), wanted: map[lang.ArgKind]bool{}}
+	for _, c := range conditions {
+		if scope.NewGlobs(c.Tool).Match(name) {
+			g.addConditions(c)
+		}
+	}
+	for _, test := range r.Tests {
+		for _, step := range test.Steps {
+			if step.Call != nil && step.Call.Tool == name {
+				g.addArgs(step.Call.Args)
+			}
+		}
+	}
+	words := match.NameWords(own)
+	// An agent's own tools for files have one word for a name.
+	g.wanted[lang.KindPath] = g.wanted[lang.KindPath] || len(words) == 1 && slices.Contains([]string{"read", "write", "edit"}, words[0])
+	for _, entry := range argsByWord {
+		suggested := g.wanted[entry.kind] || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) })
+		has := slices.ContainsFunc(objectSchema(g.schema).Places(), func(p witness.Place) bool { return p.Kind == entry.kind })
+		if suggested && !has || entry.kind == kindText && g.schema.Get("properties").Len() == 0 {
+			g.schema = g.schema.WithPath(typed("string"), "properties", entry.arg)
+		}
+	}
+	return objectSchema(g.schema)
+}
+
+func objectSchema(schema *jsonval.Value) *witness.Schema {
+	return witness.NewSchema(schema.With("type", jsonval.NewString("object")))
+}
+
+func typed(name string) *jsonval.Value {
+	return jsonval.NewObject(jsonval.Field("type", jsonval.NewString(name)))
+}
+
+// A guess is a schema in the making, with the kinds of argument that it still needs.
+type guess struct {
+	schema *jsonval.Value
+	wanted map[lang.ArgKind]bool
+}
+
+var typeNames = map[jsonval.Kind]string{jsonval.String: "string", jsonval.Number: "number", jsonval.Bool: "boolean"}
+
+func (g *guess) addConditions(c *lang.Conditions) {
+	for _, clause := range c.Args {
+		g.wanted[clause.Kind] = true
+		kind := jsonval.String
+		if op := match.OperatorOf(clause.Op); op.Literal || op.Reads == match.ReadsNumbers {
+			kind = clause.Values[0].Kind()
+		}
+		g.addPaths(clause.Arg, kind)
+	}
+	if c.Egress != nil {
+		g.wanted[lang.KindURL] = g.wanted[lang.KindURL] || len(c.Egress.Arg) == 0
+		g.addPaths(c.Egress.Arg, jsonval.String)
+	}
+}
+
+func (g *guess) addPaths(paths []string, kind jsonval.Kind) {
+	for _, text := range paths {
+		path, _ := match.ParseArgPath(text) // the engine has taken it
+		var keys []string
+		for _, step := range path.Steps() {
+			switch {
+			case step.Kind == match.StepKey || step.Kind == match.StepDeepKey:
+				keys = append(keys, "properties", step.Key)
+			case keys != nil && step.Kind != match.StepDeepAll:
+				g.schema, keys = g.schema.WithPath(jsonval.NewString("array"), append(slices.Clip(keys), "type")...), append(keys, "items")
+			}
+		}
+		if keys != nil {
+			g.schema = g.schema.WithPath(typed(cmp.Or(typeNames[kind], "string")), keys...)
+		}
+	}
+}
+
+func (g *guess) addArgs(args *jsonval.Value) {
+	for _, m := range args.Members() {
+		if name, scalar := typeNames[m.Value.Kind()]; scalar && g.schema.Get("properties").Get(m.Key) == nil {
+			g.schema = g.schema.WithPath(typed(name), "properties", m.Key)
+		}
+	}
+}
