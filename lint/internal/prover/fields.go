@@ -118,6 +118,7 @@ func OpaqueDifferences[T lang.Server | lang.Provider | lang.Skill](a, b T) (name
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 
