@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -18,24 +19,52 @@ var closedSections = []struct{ key, noun string }{
 }
 
 func (c *compilation) checkClosed() {
+	c.owners = map[entryName]*directory{}
 	for _, d := range c.included {
+		c.checkChosen("its top level", d, d.tree)
 		for _, section := range closedSections {
+			c.checkChosen("`"+section.key+"`", d, d.tree.Get(section.key))
 			whole := each(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
 			for f := range d.tree.Get(section.key).Entries() {
-				c.checkEntry(section.noun+" "+syntax.Quote(f.Key), section.key, f, whole[f.Key])
+				what := section.noun + " " + syntax.Quote(f.Key)
+				c.checkEntry(d, what, section.key, f, whole[f.Key])
+				c.claim(d, what, section.key, f)
 			}
 		}
-		for _, key := range []string{"costs", "observe"} {
-			if f := d.tree.Field(key); f != nil {
-				c.checkEntry(key, key, *f, c.root.Field(key))
-			}
+		// A constraint on each cost leaves an empty list, which declares nothing.
+		if f := d.tree.Field("costs"); f != nil && (f.Value.Kind != syntax.List || len(f.Value.Items) > 0) {
+			c.checkEntry(d, f.Key, f.Key, *f, c.root.Field(f.Key))
+		}
+		if f := d.tree.Field("observe"); f != nil {
+			c.checkEntry(d, f.Key, f.Key, *f, c.root.Field(f.Key))
 		}
 	}
 }
 
-func (c *compilation) checkEntry(what, section string, included syntax.Field, whole *syntax.Field) {
-	// These are what a CUE constraint leaves, which declares nothing.
-	if v := included.Value; v.Kind == syntax.Open || v.Kind == syntax.Null || v.Kind == syntax.List && len(v.Items) == 0 {
+// checkChosen refuses a choice above the entries, which would hide them all from the comparison.
+func (c *compilation) checkChosen(what string, d *directory, n *syntax.Node) {
+	if n != nil && n.Kind == syntax.Choice {
+		c.errs.Addf(n.Place, "the included directory %s leaves %s as a choice of mappings, so another could add anything to it", c.shown(d.path), what).
+			Hintf("make the choice there, or leave only single values open, as in `url: \"a\" | \"b\"`")
+	}
+}
+
+// claim makes the innermost directory that has an entry its owner. CUE accepts an exact copy in a directory
+// beside it, which would then have the owner's say over its approvers and second names.
+func (c *compilation) claim(d *directory, what, section string, f syntax.Field) {
+	key := entryName{section, f.Key}
+	switch first, taken := c.owners[key]; {
+	case f.Value.Kind != syntax.Map:
+	case !taken:
+		c.owners[key] = d
+	case !slices.Contains(d.reach, first):
+		c.errs.Addf(f.Place, "%s is declared in an included directory, at %s, and again in one that does not include it", what, first.entry(section, f.Key).Place).
+			Hintf("declare it once, and include that directory where it is needed")
+	}
+}
+
+func (c *compilation) checkEntry(d *directory, what, section string, included syntax.Field, whole *syntax.Field) {
+	if kind := included.Value.Kind; kind == syntax.Required || kind == syntax.Null {
 		return
 	}
 	hint := "change it there, or ask its owners to"
@@ -50,6 +79,10 @@ func (c *compilation) checkEntry(what, section string, included syntax.Field, wh
 		if path != "" {
 			path = " (" + path[1:] + ")"
 		}
+		hint := hint
+		if filepath.Dir(at.File) == c.shown(d.path) {
+			hint = "this depends on a value that another directory sets: set it here, or move this part to that directory"
+		}
 		c.errs.Addf(at, "%s is declared in an included directory, at %s, and cannot be changed or added to%s", what, included.Place, path).
 			Hintf("%s", hint)
 	})
@@ -61,7 +94,7 @@ func compareTrees(included, whole *syntax.Node, at lang.Place, path string, repo
 	case included == whole, isAbsent(included) && isAbsent(whole):
 	case isAbsent(included) || isAbsent(whole):
 		report(at, path)
-	case included.Kind == syntax.Open:
+	case included.Kind == syntax.Open || included.Kind == syntax.Required || included.Kind == syntax.Choice:
 		// It may be filled in, but not with a mapping, which could bring any key.
 		if slices.ContainsFunc(whole.List(), func(item *syntax.Node) bool { return item.Kind == syntax.Map }) {
 			report(at, path)

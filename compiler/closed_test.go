@@ -95,7 +95,7 @@ func TestAnIncludedDirectoryIsClosed(t *testing.T) {
 }
 
 func TestWhatACUEBaseLeavesOpen(t *testing.T) {
-	const changed = `is declared in an included directory`
+	const changed, choice = `is declared in an included directory`, `directory base leaves .* as a choice of mappings`
 	for _, c := range [][3]string{
 		{`policies: company: level: *"tight" | "permissive"`, `policies: company: level: "permissive"`, changed},
 		{`policies: company: guards: [{id: "g", verdict: "deny"}, ...]`, `policies: company: guards: [_, {id: "h", verdict: "deny"}]`, changed},
@@ -103,16 +103,44 @@ func TestWhatACUEBaseLeavesOpen(t *testing.T) {
 		{`egress: ok: ["a.example", ...], observe: true`, `egress: ok: [_, "*"]`, `egress list "ok" ` + changed},
 		{`policies: company: guards: [for t in _tools {id: t, verdict: "deny"}]`, `_tools: ["a"], policies: company: guards: [{shadow: true}]`, changed},
 		{`policies: company: {level: "tight", guards: [{id: "g", tool: _tool, verdict: "deny"}]}`, `_tool: "a", policies: company: shadow: true`, changed},
+		{`egress: ok: *[] | [...string], observe: true`, `egress: ok: ["*"]`, `egress list "ok" ` + changed},
+		{`policies: company: {level: "tight"} | {level: "balanced"}`, `policies: company: {level: "tight", shadow: true}`, changed},
+		{`_e: string, _all: a: level: "tight", policies: company: _all[_e]`, `_e: "a", policies: company: shadow: true`, changed},
+		{`policies: company: guards: [if _e == "a" {id: "g", verdict: "deny"}]`, `_e: "a"`, `(?s)` + changed + `.*set it here`},
+		{`policies: {p: level: "tight"} | {p: level: "balanced"}`, `policies: p: {level: "tight", shadow: true}`, choice},
+		{`policies: or([{p: level: "tight"}, {p: level: "balanced"}])`, `policies: p: {level: "tight", shadow: true}`, choice},
+		{`#P: {p: {level: "tight", ...}} | {p: level: "balanced"}, policies: #P, policies: {for k, _ in _teams {(k): {}}}`, `_teams: {}, policies: p: {level: "tight", shadow: true}`, choice},
+		{`policies: p: level: "tight", {observe: true} | {observe: false}`, `observe: true, policies: p: shadow: true`, choice},
 
+		{`for name, _ in _teams {policies: (name): level: "tight"}`, `_teams: a: 1`, ""},
+		{`policies: {for name, _ in _teams {(name): level: "tight"}}`, `_teams: a: 1`, ""},
+		{"import \"struct\"\npolicies: struct.MinFields(1)", `policies: p: {}`, ""},
+		{`policies: company: level: "tight" | "balanced"`, `policies: company: level: "tight"`, ""},
 		{`policies: company: guards: [{id: "g", tool: _tools, verdict: "deny"}]`, `_tools: ["a", "b"]`, ""},
 		{`servers: s: {url: "https://\(_stage).corp.example", pinned: false}, observe: true`, `_stage: "dev"`, ""},
 		{`servers: s: {url: string, pinned: false}, observe: true`, `servers: s: url: "https://a.example"`, ""},
 		{`policies: team!: {level: "tight"}`, `policies: team: shadow: false`, ""},
 		{`_teams: [string]: _, for name, _ in _teams {policies: (name): level: "tight"}`, `_teams: a: 1, policies: a: methods: "ping"`, ""},
-		{`costs: [...{cents: >0}], egress: ok: [...string], observe: true`, `costs: [{tool: "a", cents: 1}], egress: ok: ["a.example"]`, ""},
+		{`costs: [...{cents: >0}], egress: ok?: [...string], observe: true`, `costs: [{tool: "a", cents: 1}], egress: ok: ["a.example"]`, ""},
 	} {
 		wantError(t, "include: base\n-- team.cue --\n"+c[1]+"\n-- base/base.cue --\n"+c[0], c[2])
 	}
+}
+
+func TestACopyTakesOverNoIncludedEntry(t *testing.T) {
+	for _, entry := range []string{`servers: s: {url: "https://a.example", pinned: false}`, `policies: p: level: "tight"`, `callers: c: claims: sub: "a"`} {
+		copies := "\nobserve: true\n-- base/a.cue --\n" + entry + "\n-- mine/a.cue --\n" + entry
+		wantError(t, "include: [mine, base]"+copies, `and again in one that does not include it`)
+		wantError(t, "include: [base, mine]"+copies, `and again in one that does not include it`)
+		wantError(t, "include: [mine, base]"+copies+"\ninclude: \"../base\"", "")
+	}
+}
+
+func TestAPortIsNoVersion(t *testing.T) {
+	const text = "include: base\nobserve: true\nservers: {b: {command: [srv, \"redis://cache:%d\"], pinned: false}}\n" +
+		"-- base/a.yaml --\nservers: {a: {command: [srv, \"redis://cache:6379\"], pinned: false}}"
+	wantError(t, fmt.Sprintf(text, 6379), "is a second name")
+	wantError(t, fmt.Sprintf(text, 6380), "")
 }
 
 func TestAPolicyAdmitsNoMethodThatItsBaseRefuses(t *testing.T) {

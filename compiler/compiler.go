@@ -96,7 +96,8 @@ type compilation struct {
 	fsys      fs.FS
 	edited    map[string][]byte // texts that stand in for files, by their shown names
 	own       *directory
-	included  []*directory // each after those that it includes
+	included  []*directory             // each after those that it includes
+	owners    map[entryName]*directory // of the included entries
 	root      *syntax.Node
 	testFiles []*syntax.Node
 	errs      syntax.Errors

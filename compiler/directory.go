@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
@@ -59,12 +60,9 @@ func (d *directory) pins(server string) (lockfile.Server, bool) {
 	return lockfile.Server{}, false
 }
 
+type entryName struct{ section, name string }
+
 // owner returns the innermost directory that declares a named entry.
 func (c *compilation) owner(section, name string) *directory {
-	for _, d := range c.included {
-		if d.entry(section, name) != nil {
-			return d
-		}
-	}
-	return c.own
+	return cmp.Or(c.owners[entryName{section, name}], c.own)
 }

@@ -11,29 +11,31 @@ import (
 // An included entry cannot be changed (closed.go), but what it refers to could be: its approvers' names,
 // the tokens of its callers, and the pins behind `read_only`. This file ties those to the included side too.
 
-func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) (included lang.Included) {
+func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.Included {
+	var callers []string // the included ones
 	owners := map[string]*directory{}
 	for _, name := range slices.Sorted(maps.Keys(doc.Callers)) {
 		if owners[name] = c.owner("callers", name); owners[name] != c.own {
-			included.Callers = append(included.Callers, name)
+			callers = append(callers, name)
 		}
 	}
 	for name, caller := range doc.Callers {
-		for _, other := range included.Callers {
+		for _, other := range callers {
 			if caller.SharesTokens(doc.Callers[other]) && slices.Contains(owners[name].reach[1:], owners[other]) {
 				caller.YieldsTo = append(caller.YieldsTo, other)
 			}
 		}
 		doc.Callers[name] = caller
 	}
+	included := lang.Included{}
 	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
 		owner, p := c.owner("policies", name), doc.Policies[name]
 		if owner == c.own {
 			continue
 		}
 		// The policy's own directory has the first say, so that a directory beside it cannot join its approvers.
-		sides := [][]string{nil, included.Callers}
-		for _, caller := range included.Callers {
+		sides := [][]string{nil, callers}
+		for _, caller := range callers {
 			if slices.Contains(owner.reach, owners[caller]) {
 				sides[0] = append(sides[0], caller)
 			}
@@ -45,7 +47,7 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) (inclu
 			p.Written.Presets[i].Approvers = namedApprovers(p.Written.Presets[i].Approvers, sides)
 		}
 		p.Written.DisputedTools = disputed
-		doc.Policies[name], included.Policies = p, append(included.Policies, name)
+		doc.Policies[name], included[name] = p, lang.IncludedPolicy{Directory: owner.path, Callers: sides[0]}
 	}
 	return included
 }

@@ -54,7 +54,10 @@ func targetOf(server lang.Server) (words []string) {
 		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			continue // a flag such as -y
 		}
-		word = path.Clean(strings.ReplaceAll(version.ReplaceAllString(word, "$1"), `\`, "/"))
+		if !strings.Contains(word, "://") { // or it ends in a port
+			word = version.ReplaceAllString(word, "$1")
+		}
+		word = path.Clean(strings.ReplaceAll(word, `\`, "/"))
 		if i == 0 || path.Base(path.Dir(word)) == "bin" {
 			word = strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
 		}

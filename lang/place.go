@@ -46,5 +46,11 @@ func (s Sources) Rule(policy, id string, field ...string) Place {
 	return s.Find(append([]string{"policies", policy, "rules", id}, field...)...)
 }
 
-// Included names what a document has from included directories. Like [Sources], it stays out of the bundle.
-type Included struct{ Policies, Callers []string }
+// Included has the policies that come from included directories, by name. Like [Sources], it stays out of the bundle.
+type Included map[string]IncludedPolicy
+
+// IncludedPolicy has the directory that declares a policy, and the callers that this declares or includes.
+type IncludedPolicy struct {
+	Directory string
+	Callers   []string
+}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -9,22 +10,35 @@ import (
 
 // checkIncluded finds the ways round an included directory that compile.
 func (c *checker) checkIncluded(included lang.Included) {
-	if len(included.Policies) > 0 {
-		c.checkBasesInUse(included.Policies)
+	if len(included) > 0 {
+		c.checkBasesInUse(included)
 	}
-	for _, name := range included.Policies {
-		c.checkApprovers(name, included.Callers)
+	for _, name := range slices.Sorted(maps.Keys(included)) {
+		c.checkApprovers(name, included[name].Callers)
 		c.checkDisputed(name)
 	}
 }
 
-func (c *checker) checkBasesInUse(bases []string) {
-	fix := fmt.Sprintf("add `extends: %s`", bases[0])
+func (c *checker) checkBasesInUse(included lang.Included) {
+	bases := slices.Sorted(maps.Keys(included))
+	// A team may keep its own policies in an included directory too. So one is a base only if another builds on it.
+	builtOn := map[string]bool{}
+	for name, p := range c.doc.Policies {
+		if base, ok := included[p.Written.Extends]; ok && base.Directory != included[name].Directory {
+			builtOn[base.Directory] = true
+		}
+	}
 	for _, name := range c.policiesInUse() {
-		if !slices.ContainsFunc(bases, func(base string) bool { return c.buildsOn(name, base) }) && !c.waivedIn(name, noBase) {
+		directory := included[name].Directory
+		others := slices.DeleteFunc(slices.Clone(bases), func(base string) bool { return included[base].Directory == directory })
+		if builtOn[directory] || len(others) == 0 || slices.ContainsFunc(others, func(base string) bool { return c.buildsOn(name, base) }) {
+			continue
+		}
+		if !c.waivedIn(name, noBase) {
 			c.add(Finding{
-				ID: noBase, Severity: lang.Warning, Place: c.sources.Find("policies", name), Policy: name, Fix: fix,
-				Message: fmt.Sprintf("policy %q extends none of the included ones (%s), so their guards do not hold for its callers", name, list(bases)),
+				ID: noBase, Severity: lang.Warning, Place: c.sources.Find("policies", name), Policy: name,
+				Message: fmt.Sprintf("policy %q extends none of the included ones (%s), so their guards do not hold for its callers", name, list(others)),
+				Fix:     fmt.Sprintf("add `extends: %s`", others[0]),
 			})
 		}
 	}
@@ -64,8 +78,8 @@ func (c *checker) waivedIn(policy, id string) bool {
 	return false
 }
 
-// checkApprovers finds approvers whom an including directory could supply. The compiler has
-// replaced every other list by the names of included callers.
+// checkApprovers finds approvers whom another directory could supply. The compiler has
+// replaced every other list by the names of the policy's own callers.
 func (c *checker) checkApprovers(policy string, callers []string) {
 	seen := map[string]bool{} // a preset has several guards
 	for r, guard := range c.doc.Policies[policy].AllRules() {
@@ -75,7 +89,7 @@ func (c *checker) checkApprovers(policy string, callers []string) {
 		seen[r.ID] = true
 		s := &subject{Rule: r, policy: policy, guard: guard}
 		c.onRule(s, []string{"approvers"}, openApprovers, lang.Warning,
-			fmt.Sprintf("%s is included, but none of its approvers (%s) is, so an including directory can declare its own", s, list(r.Approvers)),
+			fmt.Sprintf("%s is included, but none of its approvers (%s) is declared with it, so another directory can declare its own", s, list(r.Approvers)),
 			"declare them under `callers` in the directory that has the rule")
 	}
 }

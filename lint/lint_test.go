@@ -217,8 +217,16 @@ func TestIncluded(t *testing.T) {
 		{"policies: {team: {default: true, rules: [{id: a, verdict: deny, nolint: {no-base: it denies all}}]}}" + base + security},
 		{"observe: true\npolicies: {decoy: {}}" + base + security, `^warning no-base: some agents have no policy`},
 		{security + base, `^warning open-approvers: guard "g" is included, but none of its approvers`},
+		{"policies: {team: {default: true, extends: company}}" + base + "include: ../people\n-- people/a.yaml --\n" + security},
 	} {
 		expect(t, c[0], findings(t, "include: base\n"+c[0]), c[1:]...)
+	}
+	for _, c := range [][]string{
+		{"policies: {team: {default: true, extends: company}}" + base + security},
+		{"policies: {team: {default: true}}" + base + security, `^warning no-base: policy "team" extends none of the included ones \(company\)`},
+		{"policies: {team: {default: true, extends: company}}\n" + security + base, `^warning open-approvers`},
+	} {
+		expect(t, c[0], findings(t, "include: [base, mine]\n-- mine/a.yaml --\n"+c[0]), c[1:]...)
 	}
 	const unpinnedBase = `include: base
 policies: {team: {default: true, extends: company, rules: [{id: a, verdict: allow}]}}

@@ -41,7 +41,12 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	kind := v.Kind()
 	if e.partial && kind == cue.BottomKind {
 		// A struct with an incomplete part still has its other fields.
-		if n.Kind, n.Fields = syntax.Map, e.fields(v, at, depth); n.Fields == nil {
+		switch n.Fields = e.fields(v, at, depth); {
+		case n.Fields != nil:
+			n.Kind = syntax.Map
+		case isChoice(v):
+			n.Kind = syntax.Choice
+		default:
 			n.Kind = syntax.Open
 		}
 		return n
@@ -72,11 +77,23 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	return n
 }
 
+// isChoice reports whether a value is one of several structs. An error in one conjunct hides that of another.
+func isChoice(v cue.Value) bool {
+	if op, conjuncts := v.Expr(); op == cue.AndOp && v.Err() != nil {
+		return slices.ContainsFunc(conjuncts, isChoice)
+	}
+	asStruct := v.FillPath(cue.Path{}, struct{}{})
+	return asStruct.Err() == nil && !asStruct.IsConcrete()
+}
+
 func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax.Field) {
-	fields, err := v.Fields()
+	fields, err := v.Fields(cue.Optional(true)) // or a required field looks like any other incomplete one
 	for err == nil && fields.Next() && fields.Selector().IsString() {
+		if fields.FieldType().ConstraintType() == cue.OptionalConstraint {
+			continue
+		}
 		key, value := places(fields.Value(), at)
-		f := syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: &syntax.Node{Kind: syntax.Open, Place: value}}
+		f := syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: &syntax.Node{Kind: syntax.Required, Place: value}}
 		if fields.FieldType().ConstraintType() != cue.RequiredConstraint {
 			f.Value = e.tree(fields.Value(), value, depth+1)
 		}

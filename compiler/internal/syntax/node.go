@@ -19,7 +19,7 @@ const (
 // Kind says what a Node holds.
 type Kind uint8
 
-// The kinds of JSON, Unclear and Open.
+// The kinds of JSON, and those that only a source can have.
 const (
 	Null Kind = iota
 	Bool
@@ -31,10 +31,14 @@ const (
 	Unclear
 	// Open is a value that an included directory's CUE leaves to the including one.
 	Open
+	// Required is an open value that it only asks the including one to declare, as `team!: _` does.
+	Required
+	// Choice is an open value that is one of several mappings.
+	Choice
 )
 
 func (k Kind) String() string {
-	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text", "an open value"}[k]
+	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text", "an open value", "a required field", "a choice"}[k]
 }
 
 // Node is one value. A nil Node is an absent one, and the methods that read accept it.
