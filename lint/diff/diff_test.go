@@ -121,10 +121,13 @@ func TestRules(t *testing.T) {
 		`output: {secrets: ignore, injection: ignore}, shadow: «false¦true»`:           `wider narrower`,
 
 		// An approval covers a follow-up request unless its inputs have a value that a holding rule tests for.
-		`guards: [{id: g, tool: s.send, verdict: pending_approval«, args: [{arg: $.n, gt: 100}]¦»}]`:               `wider wider now passes on the call's 2 calls .*"inputs"`,
-		`guards: [{id: g, tool: s.send, verdict: pending_approval, args: [{arg: $.n, gt: «100¦50»}]}]`:             `narrower wider`,
-		`guards: [{id: «g¦h», tool: «s.send¦s.*», verdict: pending_approval, args: [{arg: $.n, gt: 100}]}]`:        `narrower wider`,
-		`guards: [{id: all, verdict: pending_approval}«, {id: g, verdict: pending_approval, egress: {to: "*"}}¦»]`: `wider narrower follow_up`,
+		`guards: [{id: g, tool: s.send, verdict: pending_approval«, args: [{arg: $.n, gt: 100}]¦»}]`:                                   `wider wider now passes on the call's 2 calls .*"inputs"`,
+		`guards: [{id: g, tool: s.send, verdict: pending_approval, args: [{arg: $.n, gt: «100¦50»}]}]`:                                 `narrower wider`,
+		`guards: [{id: «g¦h», tool: «s.send¦s.*», verdict: pending_approval, args: [{arg: $.n, gt: 100}]}]`:                            `narrower wider`,
+		`guards: [{id: all, verdict: pending_approval}«, {id: g, verdict: pending_approval, egress: {to: "*"}}¦»]`:                     `wider narrower follow_up`,
+		`guards: [{id: all, verdict: pending_approval}, {id: g, verdict: pending_approval, rate: {max: «1¦9», by: $.to, within: 1h}}]`: `unknown narrower`,
+		`guards: [{id: all, verdict: pending_approval}«, {id: g, verdict: pending_approval, rate: {max: 1, within: 1h}}¦»]`:            `unknown narrower`,
+		`guards: [{id: all, verdict: pending_approval}, {id: «g¦h», verdict: pending_approval, rate: {max: 1, within: 1h}}]`:           `same same`,
 		`«¦methods: ["*"]»`: `wider narrower`,
 	} {
 		check(t, "policies: {p: {"+policy+"}}", catalog, want)

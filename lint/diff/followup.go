@@ -37,12 +37,14 @@ func (p *pairing) compareCover(t *prover.Tool, w way) {
 		return
 	}
 	for _, hold := range j[w.strict].Causes {
-		if !isHold(hold) || !hold.Rule.ReadsArguments() && sumOf(hold.Rule) == "" {
+		if !isHold(hold) || !hold.Rule.ReadsArguments() && !hold.Rule.NeedsHistory() {
 			continue
 		}
 		goal := m.And(hold.Applies, p.passes(t), j[w.loose].Hold)
 		for _, other := range j[w.loose].Causes {
-			if isHold(other) && goal != sat.False {
+			// A hold with history may match only from the follow-up on. Another that both sides have cannot stand in: it may be approved by then.
+			isOld := func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == other.Rule.ID }
+			if isHold(other) && goal != sat.False && (!hold.Rule.NeedsHistory() || isOld(hold) || !slices.ContainsFunc(j[w.strict].Causes, isOld)) {
 				goal = m.And(goal, m.And(other.Applies, p.testsAll(t, w, other.Rule, hold.Rule)).Not())
 			}
 		}
