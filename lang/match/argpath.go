@@ -163,7 +163,7 @@ func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
 	w.fromArgs(p.steps)
 	sure = !w.pool.missing()
 	w.fromInputs(p.steps)
-	if w.exhausted() {
+	if w.exhausted() || w.overLimit {
 		return append(values, jsonval.NewObject()), false // which no caller can read as an amount
 	}
 	return values, sure

@@ -67,11 +67,26 @@ func argsBeside(at site) (args []jsonval.Member, ok bool) {
 	if at.in.Len() > maxMembers {
 		return nil, false
 	}
+	isArgs := func(m jsonval.Member) bool {
+		return isArgsKey(m.Key) && m.Value != at.value && (at.layers == 0 || m.Key != at.key)
+	}
+	if !slices.ContainsFunc(at.in.Members(), isArgs) {
+		return nil, true
+	}
+	commands := 0
 	for _, m := range at.in.Members() {
-		if !isArgsKey(m.Key) || m.Value == at.value || at.layers > 0 && m.Key == at.key {
+		if KindOf(m.Key) == lang.KindCommand {
+			commands++
+		}
+	}
+	for _, m := range at.in.Members() {
+		if !isArgs(m) {
 			continue
 		}
-		args = append(args, m)
+		// This comes before the parsing, which each command would repeat.
+		if args = append(args, m); commands*len(args) > maxPairs {
+			return nil, false
+		}
 		for layers, inner := 0, parseJSONText(m.Value.Text()); inner != (jsonText{}); inner = parseJSONText(inner.value.Text()) {
 			if layers++; inner.overLimit || layers > maxJSONLayers {
 				return nil, false
@@ -79,13 +94,7 @@ func argsBeside(at site) (args []jsonval.Member, ok bool) {
 			args = append(args, jsonval.Field(m.Key, inner.value))
 		}
 	}
-	pairs := 0
-	for _, m := range at.in.Members() {
-		if len(args) > 0 && KindOf(m.Key) == lang.KindCommand {
-			pairs += len(args)
-		}
-	}
-	return args, pairs <= maxPairs
+	return args, commands*len(args) <= maxPairs
 }
 
 var folderKeys = []string{"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory"}

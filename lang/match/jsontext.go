@@ -16,6 +16,7 @@ const maxJSONLayers = 4
 // textWords end the names of arguments that a tool stores or shows as they are, even if they happen to be JSON.
 var textWords = []string{
 	"content", "text", "body", "data", "value", "string", "str", "code", "snippet", "patch", "diff", "replacement",
+	"replace", "document", "stdin",
 	"message", "comment", "note", "description", "summary", "title", "subject", "prompt", "markdown", "html",
 	"observation", "thought",
 }
@@ -23,7 +24,9 @@ var textWords = []string{
 // NamesText reports whether an argument's name says that it holds text, such as a file's `content`.
 func NamesText(key string) bool {
 	words := NameWords(key)
-	return len(words) > 0 && slices.Contains(textWords, words[len(words)-1]) && KindOf(key) == ""
+	isText := func(i int) bool { return i >= 0 && slices.Contains(textWords, words[i]) }
+	// In `text_to_append`, the first part says it.
+	return (isText(len(words)-1) || isText(slices.Index(words, "to")-1)) && KindOf(key) == ""
 }
 
 // LooksLikeJSON reports whether a server might parse a string into a list, an object, another string or null.
@@ -37,7 +40,7 @@ func LooksLikeJSON(text string) bool {
 
 // mayHoldJSON reports whether a string is looked into although no path leads into it by name.
 func (at site) mayHoldJSON() bool {
-	return LooksLikeJSON(at.value.Text()) && (!NamesText(at.key) || at.shape.TakesTextOrJSON())
+	return LooksLikeJSON(at.value.Text()) && (!NamesText(at.key) || at.shape.AllowsTextAndJSON())
 }
 
 // jsonText is what a string parses to. It has no value if the string is not JSON, or is over a limit.
@@ -76,6 +79,7 @@ func (w *walker) parsed(at site) site {
 	inner, over := w.subject.parsed(at)
 	if over {
 		w.add(inner.standing, overLimit.alone())
+		w.overLimit = true
 	}
 	return inner
 }

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -66,6 +68,8 @@ func TestJSONInAStringIsOneMoreReading(t *testing.T) {
 		// Text stays text.
 		{env, `{"path":"/w/a","content":"{\"path\":\"/w/.env\"}"}`, no},
 		{env, inString("newText", `{"files":["/w/.env"]}`), no},
+		{env, inString("content_to_write", `{"path":"/w/.env"}`), no},
+		{env, inString("stdin", `{"path":"/w/.env"}`), no},
 		{env, inString("new_string", `["/w/.env"]`), no},
 		{`path path_glob "/w/**"`, `{"path":"/w/a","content":"{\"file\":\"/etc/a\"}"}`, yes},
 		{`$..path exists true`, inString("content", `{"path":"a"}`), no},
@@ -77,12 +81,32 @@ func TestJSONInAStringIsOneMoreReading(t *testing.T) {
 }
 
 func TestASchemaCanSayThatTextIsJSON(t *testing.T) {
-	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"body":{"type":["object","string"]},"content":{"type":"string"}}}`))
+	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"body":{"type":["object","string"]},"content":{"type":"string"},"data":{},"value":{"anyOf":[{},{"type":"null"}]}}}`))
 	check(t, Subject{Shape: shape}, []row{
 		{`path path_glob "**/.env"`, inString("body", `{"path":"/w/.env"}`), doubt},
+		{`path path_glob "**/.env"`, inString("data", `{"path":"/w/.env"}`), doubt},
+		{`path path_glob "**/.env"`, inString("value", `{"path":"/w/.env"}`), doubt},
 		{`$.body eq "x"`, inString("body", `{}`), doubt},
 		{`path path_glob "**/.env"`, inString("content", `{"path":"/w/.env"}`), no},
 	})
+}
+
+func TestManyCommandsDoNotParseTheirArgsAgain(t *testing.T) {
+	clause := mustClause(t, parseClause(`command runs "rm"`), false)
+	allocations := func(commands int) float64 {
+		args := jsonval.MustParse(inString("args", "["+strings.Repeat(`{"a":0},`, 20_000)+"0]"))
+		for i := range commands {
+			args = args.With(fmt.Sprint("command", i), jsonval.NewString("ls"))
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		clause.Holds(&Subject{Args: args})
+		runtime.ReadMemStats(&after)
+		return float64(after.TotalAlloc - before.TotalAlloc)
+	}
+	if one, many := allocations(1), allocations(200); many > 5*one {
+		t.Errorf("one command allocates %v bytes, and 200 allocate %v", one, many)
+	}
 }
 
 // Sending a list or an object as a string lifts no restriction on what is in it.

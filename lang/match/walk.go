@@ -75,6 +75,8 @@ type walker struct {
 	pool   pool
 	found  *[]*jsonval.Value
 	visits int
+	// overLimit is set once a string of JSON could not be looked into.
+	overLimit bool
 }
 
 func (w *walker) exhausted() bool { return w.visits > maxVisits }

@@ -69,10 +69,13 @@ func (s *Shape) Items() *Shape {
 // Allows reports whether a valid value might be of this kind.
 func (s *Shape) Allows(kind jsonval.Kind) bool { return s == nil || s.kinds&(1<<kind) != 0 }
 
-// TakesTextOrJSON reports whether the schema says that a list or an object may also come as a string.
-func (s *Shape) TakesTextOrJSON() bool {
-	return s != nil && s.kinds != anyKind && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
+// AllowsTextAndJSON reports whether there is a schema, and it takes a string as well as a list or an object.
+func (s *Shape) AllowsTextAndJSON() bool {
+	return s != nil && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
 }
+
+// TakesTextOrJSON is [Shape.AllowsTextAndJSON] for a schema that names those types, and does not just take anything.
+func (s *Shape) TakesTextOrJSON() bool { return s.AllowsTextAndJSON() && s.kinds != anyKind }
 
 // Enum returns values among which every valid one is, or nil if the schema lists none.
 func (s *Shape) Enum() []*jsonval.Value {

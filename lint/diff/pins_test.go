@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
 func TestPins(t *testing.T) {
@@ -52,6 +54,17 @@ func TestNoUnexplainedChangeOfAPinIsSame(t *testing.T) {
 	check(t, policy, strings.Replace(catalog, `"url":{`, `"url":{"enum":["a"«,"b"¦»],`, 1), "narrower wider")
 	check(t, policy, replaced(`s=[`, `s=[{"name":"hidden","inputSchema":{"type":"object"}},`), "same same")
 	check(t, "policies: {p: {shadow: true, default_verdict: deny}}", replaced(`s=[`, `s=[{"name":"seen","inputSchema":{"type":"object"}},`), "unknown same not pinned before")
+}
+
+// A tighter type can still let more through: text is not searched for JSON.
+func TestAPinThatMakesAnArgumentTextIsNotNarrower(t *testing.T) {
+	const policy = `policies: {p: {guards: [{id: g, args: [{kind: path, path_glob: "**/.env"}], verdict: deny}]}}`
+	for _, types := range []string{`«¦"type":"string"»`, `"type":["string"«,"object"¦»]`} {
+		p, _ := edited(t, policy, `s=[{"name":"put","inputSchema":{"type":"object","properties":{"data":{`+types+`}}}}]`)
+		if p.Result != diff.Wider && p.Result != diff.Unknown {
+			t.Errorf("%s: %s", types, p.summary())
+		}
+	}
 }
 
 func TestAChangeOfAPinIsNamed(t *testing.T) {

@@ -65,6 +65,11 @@ policies: {p: {guards: [
 "tool": "post", "args": {"channel": "a"} => deny each
 "tool": "post", "args": {"channel": "b"} => audit default`},
 
+		{"JSON that is too deep to read hides no amount", `
+policies: {p: {guards: [{id: total, rate: {max: 10, within: 1d, sum: "$.items[*].n"}, verdict: deny}]}}`, `
+"tool": "pay", "args": {"items": [{"n": 1}, "{\"n\": 99, \"x\": ` + strings.Repeat("[", 70) + strings.Repeat("]", 70) + `}"]} => deny total
+"tool": "pay", "args": {"items": [{"n": 1}, "{\"n\": 2}"]} => audit default`},
+
 		{"a sequence needs its order and its window", `
 policies: {p: {guards: [{id: seq, tool: c, sequence: {after: [{tool: a, count: 2}, {tool: [a, b]}], within: 10m}, verdict: deny}]}}`, `
 "tool": "b" => audit default

@@ -25,19 +25,25 @@ func (v *View) own() *toolschema.Shape {
 // differsInJSON reports whether one schema may have a string read as JSON where the other has not.
 // Then even a restriction sees other values on each side.
 func (v *View) differsInJSON() bool {
-	seen := map[*toolschema.Shape]bool{nil: true}
-	var has func(*toolschema.Shape) bool
-	has = func(s *toolschema.Shape) bool {
-		if seen[s] {
+	type place struct {
+		shape *toolschema.Shape
+		text  bool // by its name
+	}
+	seen := map[place]bool{}
+	var has func(place) bool
+	has = func(p place) bool {
+		s := p.shape
+		if s == nil || seen[p] {
 			return false
 		}
-		seen[s] = true
-		return s.TakesTextOrJSON() || has(s.Items()) || slices.ContainsFunc(s.Names(), func(name string) bool {
-			property, _ := s.Property(name)
-			return has(property)
-		})
+		seen[p] = true
+		return s.TakesTextOrJSON() || p.text && s.AllowsTextAndJSON() || has(place{s.Items(), p.text}) ||
+			slices.ContainsFunc(s.Names(), func(name string) bool {
+				property, _ := s.Property(name)
+				return has(place{property, match.NamesText(name)})
+			})
 	}
-	return has(v.Own) || has(v.Other)
+	return has(place{shape: v.Own}) || has(place{shape: v.Other})
 }
 
 // source is one path, one kind, or the call's destination.
