@@ -13,15 +13,14 @@ import (
 
 func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.Included {
 	var callers []string // the included ones
-	owners := map[string]*directory{}
 	for _, name := range slices.Sorted(maps.Keys(doc.Callers)) {
-		if owners[name] = c.owner("callers", name); owners[name] != c.own {
+		if c.owner("callers", name) != c.own {
 			callers = append(callers, name)
 		}
 	}
 	for name, caller := range doc.Callers {
 		for _, other := range callers {
-			if caller.SharesTokens(doc.Callers[other]) && slices.Contains(owners[name].reach[1:], owners[other]) {
+			if caller.SharesTokens(doc.Callers[other]) && slices.Contains(c.owner("callers", name).reach[1:], c.owner("callers", other)) {
 				caller.YieldsTo = append(caller.YieldsTo, other)
 			}
 		}
@@ -36,7 +35,7 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 		// The policy's own directory has the first say, so that a directory beside it cannot join its approvers.
 		sides := [][]string{nil, callers}
 		for _, caller := range callers {
-			if slices.Contains(owner.reach, owners[caller]) {
+			if slices.Contains(owner.reach, c.owner("callers", caller)) {
 				sides[0] = append(sides[0], caller)
 			}
 		}

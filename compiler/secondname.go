@@ -19,18 +19,18 @@ func (c *compilation) checkSecondNames(servers map[string]lang.Server) {
 		return
 	}
 	written := c.root.Get("servers")
-	targets, owners := map[string][]string{}, map[string]*directory{}
+	targets := map[string][]string{}
 	for name, server := range servers {
-		targets[name], owners[name] = targetOf(server), c.owner("servers", name)
+		targets[name] = targetOf(server)
 	}
 	for included := range written.Entries() {
-		owner, wanted := owners[included.Key], targets[included.Key]
+		owner, wanted := c.owner("servers", included.Key), targets[included.Key]
 		if owner == c.own || len(wanted) == 0 {
 			continue
 		}
 		for f := range written.Entries() {
 			lacks := func(word string) bool { return !slices.Contains(targets[f.Key], word) }
-			if slices.Contains(owner.reach, owners[f.Key]) || slices.ContainsFunc(wanted, lacks) {
+			if slices.Contains(owner.reach, c.owner("servers", f.Key)) || slices.ContainsFunc(wanted, lacks) {
 				continue
 			}
 			c.errs.Addf(f.Place, "server %q is a second name for %q, which an included directory declares at %s", f.Key, included.Key, included.Place).

@@ -54,7 +54,7 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 			}
 		}
 		add(spellings, kind)
-		if len(at) > 0 && v.Len() > 0 && (!match.NamesText(at.Key()) || shape.AllowsTextAndJSON()) {
+		if len(at) > 0 && v.Len() > 0 && match.SearchesJSON(at.Key(), shape) {
 			add(respell.AsJSONText(v), KindJSON)
 		}
 		if len(spellings) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
 // Clients send a list or an object as a string of JSON, and servers parse it. So the JSON in a string is
@@ -16,9 +17,8 @@ const maxJSONLayers = 4
 // textWords end the names of arguments that a tool stores or shows as they are, even if they happen to be JSON.
 var textWords = []string{
 	"content", "text", "body", "data", "value", "string", "str", "code", "snippet", "patch", "diff", "replacement",
-	"replace", "document", "stdin",
-	"message", "comment", "note", "description", "summary", "title", "subject", "prompt", "markdown", "html",
-	"observation", "thought",
+	"replace", "document", "stdin", "message", "comment", "note", "description", "summary", "title", "subject",
+	"prompt", "markdown", "html", "observation", "thought",
 }
 
 // NamesText reports whether an argument's name says that it holds text, such as a file's `content`.
@@ -38,9 +38,13 @@ func LooksLikeJSON(text string) bool {
 	return first == '[' && last == ']' || first == '{' && last == '}' || first == '"' && last == '"' || text == "null"
 }
 
-// mayHoldJSON reports whether a string is looked into although no path leads into it by name.
+// SearchesJSON reports whether the JSON in an argument's string is looked into although no path leads into it by name.
+func SearchesJSON(key string, shape *toolschema.Shape) bool {
+	return !NamesText(key) || shape.AllowsTextAndJSON()
+}
+
 func (at site) mayHoldJSON() bool {
-	return LooksLikeJSON(at.value.Text()) && (!NamesText(at.key) || at.shape.AllowsTextAndJSON())
+	return LooksLikeJSON(at.value.Text()) && SearchesJSON(at.key, at.shape)
 }
 
 // jsonText is what a string parses to. It has no value if the string is not JSON, or is over a limit.

@@ -42,9 +42,7 @@ func (p *pairing) compareCover(t *prover.Tool, w way) {
 		}
 		goal := m.And(hold.Applies, p.passes(t), j[w.loose].Hold)
 		for _, other := range j[w.loose].Causes {
-			// A hold with history may match only from the follow-up on. Another that both sides have cannot stand in: it may be approved by then.
-			isOld := func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == other.Rule.ID }
-			if isHold(other) && goal != sat.False && (!hold.Rule.NeedsHistory() || isOld(hold) || !slices.ContainsFunc(j[w.strict].Causes, isOld)) {
+			if isHold(other) && goal != sat.False && mayReplace(other.Rule, hold.Rule, j[w.strict].Causes) {
 				goal = m.And(goal, m.And(other.Applies, p.testsAll(t, w, other.Rule, hold.Rule)).Not())
 			}
 		}
@@ -63,6 +61,13 @@ func (p *pairing) compareCover(t *prover.Tool, w way) {
 }
 
 func isHold(c prover.Cause) bool { return c.Rule != nil && c.Verdict == lang.PendingApproval }
+
+// mayReplace reports whether a hold of the loose side can stand in for one of the strict side. One with history may
+// match only from the follow-up request on, and by then any other of the strict side's holds may have been approved.
+func mayReplace(loose, strict *lang.Rule, strictSide []prover.Cause) bool {
+	return !strict.NeedsHistory() || loose.ID == strict.ID ||
+		!slices.ContainsFunc(strictSide, func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == loose.ID })
+}
 
 func sumOf(r *lang.Rule) string {
 	if r.Rate == nil {
