@@ -6,8 +6,7 @@
 // are laid in (resolve.go). Each step runs only if the one before found no
 // mistake, so that one mistake gives one message.
 //
-// CUE is evaluated in a copy of the running program, which this package starts
-// and takes over before main: only a process can be held to limits of time and memory.
+// A program that compiles CUE files must call [Init] first.
 package compiler
 
 import (
@@ -16,11 +15,18 @@ import (
 	"path/filepath"
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/compiler/internal/cueeval"
 	"github.com/mcpfw/mcpfw/compiler/internal/schema"
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
+
+// Init lets this program compile CUE files. Call it first in main, or in a test's TestMain.
+//
+// CUE is evaluated in a copy of the running program, because only a process can be limited in time and memory.
+// In that copy, Init does the evaluation and exits. Otherwise it returns at once.
+func Init() { cueeval.Init() }
 
 // Result is a compiled policy directory.
 type Result struct {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
@@ -25,6 +26,7 @@ var errFound = errors.New("the check found something")
 var version string
 
 func main() {
+	compiler.Init()
 	app := newApp()
 	args, err := flagsFirst(app.Commands, os.Args)
 	if err == nil {

@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
 	"time"
 
@@ -57,17 +55,14 @@ type Output struct {
 	Errors       syntax.Errors
 }
 
-// workerArgument, as a program's only one, makes it the evaluator.
-const workerArgument = "--mcpfw-evaluate-cue"
-
-// The worker's exit statuses at a limit.
-const (
-	exitMemory = 70
-	exitTime   = 71
-)
+var errNotInitialized = errors.New(
+	"this program cannot evaluate CUE: call compiler.Init first in main, or in a test's TestMain")
 
 // Evaluate returns the sources' values, or their mistakes as the error.
 func Evaluate(in Input) (*Output, error) {
+	if !initialized.Load() {
+		return nil, errNotInitialized
+	}
 	program, err := os.Executable()
 	var request, answer, complaint bytes.Buffer
 	if err = errors.Join(err, gob.NewEncoder(&request).Encode(in)); err != nil {
@@ -114,35 +109,6 @@ func overLimit(in Input, state *os.ProcessState, complaint string) error {
 	errs.Addf(suspect(in), "evaluating the CUE files %s", problem).
 		Hintf("look for a comprehension, a recursion or a repetition that runs away, starting here")
 	return errs
-}
-
-func init() {
-	if len(os.Args) != 2 || os.Args[1] != workerArgument {
-		return
-	}
-	debug.SetMaxStack(maxMemory / 4)
-	go watch()
-	var in Input
-	err := gob.NewDecoder(os.Stdin).Decode(&in)
-	if err == nil {
-		err = gob.NewEncoder(os.Stdout).Encode(evaluate(in))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-func watch() {
-	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for range time.Tick(5 * time.Millisecond) {
-		if metrics.Read(used); used[0].Value.Uint64() > maxMemory {
-			os.Exit(exitMemory)
-		} else if processorTime() > maxTime {
-			os.Exit(exitTime)
-		}
-	}
 }
 
 func startOf(f File) lang.Place { return lang.Place{File: f.Name, Line: 1, Column: 1} }

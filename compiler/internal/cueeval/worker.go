@@ -1,0 +1,63 @@
+package cueeval
+
+import (
+	"encoding/gob"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+// workerArgument, as the program's only argument, starts it as the worker.
+const workerArgument = "--mcpfw-evaluate-cue"
+
+// The exit statuses of a worker that reached a limit.
+const (
+	exitMemory = 70
+	exitTime   = 71
+)
+
+// initialized records that this program calls [Init], and so can serve as its own worker.
+// A copy of any other program would run its usual main, and might start further copies without end.
+var initialized atomic.Bool
+
+// Init lets this program evaluate CUE. Call it first in main.
+// In a worker process it serves one request and exits; in any other it returns at once.
+func Init() {
+	if len(os.Args) != 2 || os.Args[1] != workerArgument {
+		initialized.Store(true)
+		return
+	}
+	if err := runWorker(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// runWorker reads an [Input] from standard input, and writes its [Output] to standard output.
+func runWorker() error {
+	debug.SetMaxStack(maxMemory / 4)
+	go exitAtLimit()
+	var in Input
+	if err := gob.NewDecoder(os.Stdin).Decode(&in); err != nil {
+		return err
+	}
+	return gob.NewEncoder(os.Stdout).Encode(evaluate(in))
+}
+
+// exitAtLimit ends the process once it has used too much memory or processor time.
+func exitAtLimit() {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for range time.Tick(5 * time.Millisecond) {
+		metrics.Read(heap)
+		switch {
+		case heap[0].Value.Uint64() > maxMemory:
+			os.Exit(exitMemory)
+		case processorTime() > maxTime:
+			os.Exit(exitTime)
+		}
+	}
+}
