@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
 func pinCommand() *cli.Command {
@@ -45,7 +45,7 @@ func runPin(c *cli.Context) error {
 	result, err := pin.Run(c.Context, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
-		Upstream: upstream.Options{Version: buildVersion()},
+		Upstream: discover.Options{Version: buildVersion()},
 	})
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func (s *side) judge(call Call) judgement {
 	return j
 }
 
-func (s *side) flag(call Call) { s.session.Mark(s.engine.Match(*s.adapt(call)).FlagMarks()) }
+func (s *side) flag(call Call) { s.session.Mark(s.engine.Match(*s.adapt(call)).FlagIncrements()) }
 
 // adapt makes a call fit to be judged on this side.
 func (s *side) adapt(from Call) *lang.Call {

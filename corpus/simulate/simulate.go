@@ -89,7 +89,7 @@ func (r *Run) Flag(call Call, p Passage) {
 // Spend adds what a model's tokens cost to the spend of the call's caller and run.
 func (r *Run) Spend(call lang.Call, cents lang.Amount) {
 	for _, s := range r.sides() {
-		s.session.Mark(s.engine.SpendMarks(call, cents))
+		s.session.Mark(s.engine.SpendIncrements(call, cents))
 	}
 }
 

@@ -13,8 +13,8 @@ type Outcome struct {
 	lang.Decision
 	// Inputs is to the call's Inputs what Args is to its arguments.
 	Inputs *jsonval.Value
-	// Marks are to be stored if the call goes through, at once or on approval.
-	Marks []Mark
+	// Increments are to be stored if the call goes through, at once or on approval.
+	Increments []Increment
 	// Approvers has the caller globs of each rule that holds the call and names some. An approver must fit them all.
 	Approvers [][]string
 	// RuleDigest changes when a rule that holds the call is edited.
@@ -56,7 +56,7 @@ func (m *evaluation) decide(o *Outcome, h History) {
 	if enforced.verdict == lang.Deny {
 		return
 	}
-	o.Marks = m.marks(h)
+	o.Increments = m.marks(h)
 	if w := enforced.rewrite; w != nil {
 		o.Args, o.Inputs = changed(m.call.Args, w.args), changed(m.call.Inputs, w.inputs)
 	}

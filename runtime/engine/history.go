@@ -12,8 +12,8 @@ import (
 // Key names one count: what is counted, and for whom. Stores keep it, so its derivation never changes.
 type Key [16]byte
 
-// Mark adds to a count. Its time is that of its call.
-type Mark struct {
+// Increment adds to a count. Its time is that of its call.
+type Increment struct {
 	Key     Key
 	Owner   string // the caller; "" for a count that all of a policy's callers share
 	Amount  lang.Amount
@@ -56,8 +56,8 @@ func (p *policy) key(what meaning, per lang.Scope, call *lang.Call, by string) K
 	return Key(sum[:len(Key{})])
 }
 
-func newMark(key Key, per lang.Scope, call *lang.Call, amount lang.Amount, keep time.Duration) Mark {
-	mark := Mark{Key: key, Amount: amount, Expires: call.At.Add(keep)}
+func newMark(key Key, per lang.Scope, call *lang.Call, amount lang.Amount, keep time.Duration) Increment {
+	mark := Increment{Key: key, Amount: amount, Expires: call.At.Add(keep)}
 	if per != lang.PerPolicy {
 		mark.Owner = call.Caller
 	}
@@ -77,8 +77,8 @@ func exceeds(h History, key Key, since time.Time, more, limit lang.Amount) bool 
 // spending is the meaning of what calls cost.
 var spending = meaning(sha256.Sum256([]byte("spend")))
 
-// SpendMarks returns the marks that add cents to the spend of the call's run, caller and policy.
-func (e *Engine) SpendMarks(call lang.Call, cents lang.Amount) []Mark {
+// SpendIncrements returns the marks that add cents to the spend of the call's run, caller and policy.
+func (e *Engine) SpendIncrements(call lang.Call, cents lang.Amount) []Increment {
 	var f facts
 	e.learn(&f, call)
 	if p := e.policyOf(&f.call); p != nil {
@@ -87,11 +87,11 @@ func (e *Engine) SpendMarks(call lang.Call, cents lang.Amount) []Mark {
 	return nil
 }
 
-func (p *policy) spendMarks(call *lang.Call, cents lang.Amount) []Mark {
+func (p *policy) spendMarks(call *lang.Call, cents lang.Amount) []Increment {
 	if cents.IsZero() {
 		return nil
 	}
-	var marks []Mark
+	var marks []Increment
 	for _, per := range [...]lang.Scope{lang.PerRun, lang.PerCaller, lang.PerPolicy} {
 		if keep, ok := p.spend[per]; ok {
 			marks = append(marks, newMark(p.key(spending, per, call, ""), per, call, cents, keep))

@@ -134,7 +134,7 @@ func TestModelSpendCountsTowardsACap(t *testing.T) {
 	e := load(t, `policies: {p: {guards: [{id: cap, verdict: cap_cost, cap_cents: 10, per: caller}]}}`, engine.Options{})
 	cents, _ := lang.ParseAmount("10.5")
 	session := replay.New(e)
-	session.Mark(e.SpendMarks(lang.Call{Caller: "ann", Run: "one"}, cents))
+	session.Mark(e.SpendIncrements(lang.Call{Caller: "ann", Run: "one"}, cents))
 	play(t, session, `
 "tool": "t", "caller": "ann", "run": "two" => deny cap
 "tool": "t", "caller": "bob", "run": "one" => audit default`)
@@ -177,7 +177,7 @@ func TestHistoryIsKeptByMeaning(t *testing.T) {
 func TestStoredKeysStay(t *testing.T) {
 	e := load(t, counting, engine.Options{})
 	cent, _ := lang.ParseAmount("1")
-	spend := e.SpendMarks(lang.Call{Caller: "ann"}, cent)[0].Key
+	spend := e.SpendIncrements(lang.Call{Caller: "ann"}, cent)[0].Key
 	if got := hex.EncodeToString(keysOf(e)[0][:]) + " " + hex.EncodeToString(spend[:]); got != "1527f4fd56c694c83b78136f738445a9 04a8a4e386c664a5129573c7a9ebcbb0" {
 		t.Errorf("got %s", got)
 	}

@@ -63,9 +63,9 @@ func (m *Match) Decide(h History) Outcome {
 	return m.open.after(h)
 }
 
-// FlagMarks returns the marks to store if the call's result carries the
+// FlagIncrements returns the marks to store if the call's result carries the
 // injection signal. They get a position of their own: the result's.
-func (m *Match) FlagMarks() []Mark { return m.inFull().flagMarks() }
+func (m *Match) FlagIncrements() []Increment { return m.inFull().flagMarks() }
 
 // Explain lists the rules up to the one that ended the search, and then every guard.
 func (m *Match) Explain(h History) []Trial { return m.inFull().explain(h) }

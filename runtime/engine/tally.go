@@ -94,7 +94,7 @@ func (m *evaluation) overCap(limit *lang.Cap, h History) bool {
 }
 
 // marks is what the call adds to history if it goes through.
-func (m *evaluation) marks(h History) []Mark {
+func (m *evaluation) marks(h History) []Increment {
 	marks := m.policy.spendMarks(&m.call, m.cost)
 	for _, t := range m.tallies {
 		if c := t.counter; !t.amount.IsZero() && m.follows(c.after, h) {
@@ -106,11 +106,11 @@ func (m *evaluation) marks(h History) []Mark {
 	return marks
 }
 
-func (m *evaluation) flagMarks() []Mark {
+func (m *evaluation) flagMarks() []Increment {
 	if m.policy == nil {
 		return nil
 	}
-	var marks []Mark
+	var marks []Increment
 	for c := range m.policy.flags.fitting(m.call.Tool) {
 		if c.when.hold(&m.facts) {
 			marks = append(marks, newMark(m.key(c, ""), c.per, &m.call, one, c.keep))

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -29,8 +29,8 @@ type Gateway struct {
 	cfg       Config
 	store     *store.Store
 	telemetry *telemetry.Exporter
-	desk      *approval.Desk
-	judge     *judge.Judge
+	approvals *approval.Service
+	enforcer  *enforce.Enforcer
 	proxy     *proxy.Proxy
 	relay     *relay.Relay
 	gate      *auth.Gate
@@ -56,7 +56,7 @@ func Open(ctx context.Context, cfg Config) (*Gateway, error) {
 		return nil, errors.Join(err, g.Close())
 	}
 	g.background.Go(func() { g.store.Maintain(g.life, cfg.Retain) })
-	g.background.Go(func() { g.desk.Announce(g.life) })
+	g.background.Go(func() { g.approvals.Announce(g.life) })
 	g.background.Go(g.watch)
 	return g, nil
 }
@@ -121,20 +121,20 @@ func (g *Gateway) openGate(ctx context.Context, door auth.Config) (err error) {
 
 func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error) {
 	cfg, limits := &g.cfg, g.cfg.Limits
-	g.desk, err = approval.New(ctx, g.store, approval.Options{
+	g.approvals, err = approval.New(ctx, g.store, approval.Options{
 		Keys: cfg.Approvals.Keys, TTL: cfg.Approvals.TTL, PublicURL: cfg.PublicURL, Log: cfg.Log,
 		WebhookURL: cfg.Approvals.Webhook, WebhookSecret: cfg.Approvals.WebhookSecret,
 	})
 	if err != nil {
 		return err
 	}
-	g.judge = judge.New(g.store, g.desk, judge.Options{RecordArgs: cfg.RecordArgs, Log: cfg.Log})
+	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{RecordArgs: cfg.RecordArgs, Log: cfg.Log})
 	g.proxy = proxy.New(e, proxy.Options{
-		Judge: g.judge, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
+		Enforcer: g.enforcer, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
 		ApprovalWait: cfg.Approvals.Wait, MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	g.relay = relay.New(relay.Options{
-		Judge: g.judge, Engine: e, Log: cfg.Log, ApprovalWait: cfg.Approvals.Wait,
+		Enforcer: g.enforcer, Engine: e, Log: cfg.Log, ApprovalWait: cfg.Approvals.Wait,
 		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	return nil

@@ -48,7 +48,7 @@ func (g *Gateway) handler(draining context.Context) http.Handler {
 
 func (g *Gateway) api(draining context.Context) *api.API {
 	a := &api.API{
-		Store: g.store, Judge: g.judge, Desk: g.desk, Engine: g.engine.Load, Servers: g.proxy.Servers, Log: g.cfg.Log,
+		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine.Load, Servers: g.proxy.Servers, Log: g.cfg.Log,
 		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow, ApprovalWait: g.cfg.Approvals.Wait, Draining: draining,
 		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
 	}

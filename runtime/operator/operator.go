@@ -28,7 +28,7 @@ type Queue interface {
 }
 
 type local struct {
-	desk *approval.Desk
+	desk *approval.Service
 	by   string
 }
 

@@ -26,7 +26,7 @@ type mark struct {
 // afterPast is beyond any position in a store.
 const afterPast = engine.Position(math.MaxInt64 - 1<<40)
 
-func (m *memory) add(marks []engine.Mark, at time.Time) {
+func (m *memory) add(marks []engine.Increment, at time.Time) {
 	if m.counts == nil && len(marks) > 0 {
 		m.counts = map[engine.Key][]mark{}
 	}
@@ -46,7 +46,7 @@ func (m *memory) add(marks []engine.Mark, at time.Time) {
 }
 
 // takeBack removes marks, each of which is the latest of its count.
-func (m *memory) takeBack(marks []engine.Mark) {
+func (m *memory) takeBack(marks []engine.Increment) {
 	for _, taken := range marks {
 		count := m.counts[taken.Key]
 		m.counts[taken.Key] = count[:len(count)-1]

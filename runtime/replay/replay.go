@@ -26,7 +26,7 @@ type Session struct {
 // passed is the latest call, if it went through. A follow-up request may go on with it.
 type passed struct {
 	call     lang.Call
-	marks    []engine.Mark
+	marks    []engine.Increment
 	approved []string // the rules whose hold a person has released
 }
 
@@ -81,13 +81,13 @@ func (s *Session) Step(step lang.Step) Result {
 		s.last = first
 		return r
 	}
-	s.history.add(r.Marks, s.now)
-	s.last = passed{call, r.Marks, slices.Concat(first.approved, r.Holders)}
+	s.history.add(r.Increments, s.now)
+	s.last = passed{call, r.Increments, slices.Concat(first.approved, r.Holders)}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
 		r.Output = &output
 		if output.Injection {
-			s.history.add(m.FlagMarks(), s.now)
+			s.history.add(m.FlagIncrements(), s.now)
 		}
 	}
 	return r
@@ -99,7 +99,7 @@ func (s *Session) Explain(call lang.Call) []engine.Trial {
 }
 
 // Mark stores marks that no step of this session made, such as a model's spend, at the time of the last step.
-func (s *Session) Mark(marks []engine.Mark) {
+func (s *Session) Mark(marks []engine.Increment) {
 	s.history.add(marks, s.now)
 	s.last = passed{}
 }

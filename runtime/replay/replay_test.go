@@ -67,7 +67,7 @@ func FuzzReadCalls(f *testing.F) {
 
 func TestMemoryGoesOnFromThePast(t *testing.T) {
 	two, _ := lang.ParseAmount("2")
-	marks := []engine.Mark{{Amount: two}}
+	marks := []engine.Increment{{Amount: two}}
 	past := &memory{added: -10}
 	past.add(marks, start)
 	past.add(marks, start.Add(time.Minute))

@@ -69,7 +69,7 @@ func (s *Store) Peek(ctx context.Context, look func(engine.History)) error {
 }
 
 // RoomFor returns an ErrFull if the marks would pass a bound. Mark does not ask, since flags and spend are facts that cannot be refused.
-func (tx *Tx) RoomFor(marks []engine.Mark, now time.Time) error {
+func (tx *Tx) RoomFor(marks []engine.Increment, now time.Time) error {
 	b := tx.store.bounds
 	for _, m := range marks {
 		switch h := tx.history(m.Key); {
@@ -89,8 +89,8 @@ func (tx *Tx) RoomFor(marks []engine.Mark, now time.Time) error {
 	return nil
 }
 
-// Mark stores the marks of one call and returns their position. The update must hold their locks.
-func (tx *Tx) Mark(marks []engine.Mark, at time.Time) (pos engine.Position) {
+// Increment stores the marks of one call and returns their position. The update must hold their locks.
+func (tx *Tx) Increment(marks []engine.Increment, at time.Time) (pos engine.Position) {
 	if len(marks) == 0 {
 		return 0
 	}

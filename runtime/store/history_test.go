@@ -17,11 +17,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-func mark(key byte, owner, amount string, expires time.Time) engine.Mark {
-	return engine.Mark{Key: engine.Key{key}, Owner: owner, Amount: must(lang.ParseAmount(amount)), Expires: expires}
+func mark(key byte, owner, amount string, expires time.Time) engine.Increment {
+	return engine.Increment{Key: engine.Key{key}, Owner: owner, Amount: must(lang.ParseAmount(amount)), Expires: expires}
 }
 
-func put(t *testing.T, s *Store, at time.Time, marks ...engine.Mark) (pos engine.Position, err error) {
+func put(t *testing.T, s *Store, at time.Time, marks ...engine.Increment) (pos engine.Position, err error) {
 	var scope Scope
 	for _, m := range marks {
 		scope.Locks = append(scope.Locks, Lock(m.Key))
@@ -30,7 +30,7 @@ func put(t *testing.T, s *Store, at time.Time, marks ...engine.Mark) (pos engine
 		if err := tx.RoomFor(marks, at); err != nil {
 			return err
 		}
-		pos = tx.Mark(marks, at)
+		pos = tx.Increment(marks, at)
 		return nil
 	})
 	return pos, err
@@ -43,7 +43,7 @@ func totalOf(t *testing.T, s *Store, key byte) (total string) {
 
 func TestHistoryAgreesWithAList(t *testing.T) {
 	type kept struct {
-		engine.Mark
+		engine.Increment
 		at  time.Time
 		pos engine.Position
 	}
@@ -122,7 +122,7 @@ func TestAtABoundNewHistoryIsRefusedAndOldKept(t *testing.T) {
 func TestResetClearsOneCaller(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *Store) {
 		later := time.Now().Add(time.Hour)
-		marks := []engine.Mark{mark(0, "bob", "1", later), mark(1, "", "1", later)}
+		marks := []engine.Increment{mark(0, "bob", "1", later), mark(1, "", "1", later)}
 		for key := range byte(150) {
 			marks = append(marks, mark(2+key, "ann", "1", later))
 		}

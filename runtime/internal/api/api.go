@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/store"
@@ -23,12 +23,12 @@ import (
 
 // API holds what the routes need. Set its fields, then call Routes.
 type API struct {
-	Store   *store.Store
-	Judge   *judge.Judge
-	Desk    *approval.Desk
-	Engine  func() *engine.Engine // the one in force
-	Servers func() []proxy.ServerStatus
-	Log     *slog.Logger
+	Store     *store.Store
+	Enforcer  *enforce.Enforcer
+	Approvals *approval.Service
+	Engine    func() *engine.Engine // the one in force
+	Servers   func() []proxy.ServerStatus
+	Log       *slog.Logger
 
 	Presets  *jsonval.Value // an array
 	Simulate func(context.Context, *engine.Engine, lang.Level) (*jsonval.Value, error)

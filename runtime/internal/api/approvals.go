@@ -33,11 +33,11 @@ func (a *API) approvals(r *http.Request) (queue, error) {
 	if err != nil {
 		return queue{}, err
 	}
-	read := a.Desk.List
+	read := a.Approvals.List
 	switch query.Get("args") {
 	case "", "true":
 	case "false":
-		read = a.Desk.ListWithoutArgs
+		read = a.Approvals.ListWithoutArgs
 	default:
 		return queue{}, badRequest(errors.New("args: give true or false"))
 	}
@@ -48,7 +48,7 @@ func (a *API) approvals(r *http.Request) (queue, error) {
 // approval shows a developer all of it, its caller the state, and another agent not that it exists.
 func (a *API) approval(w http.ResponseWriter, r *http.Request) {
 	id := auth.From(r.Context())
-	held, err := a.Desk.Get(r.Context(), a.Engine(), r.PathValue("id"))
+	held, err := a.Approvals.Get(r.Context(), a.Engine(), r.PathValue("id"))
 	switch {
 	case err != nil && approval.Status(err) != http.StatusNotFound:
 		a.fail(w, r, err)
@@ -72,7 +72,7 @@ func (a *API) decide(approve bool) func(*http.Request) (store.Approval, error) {
 			return store.Approval{}, badRequest(errors.New(`"note": send a string`))
 		}
 		ruling := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
-		return fromDesk(a.Desk.Decide(r.Context(), a.Engine(), r.PathValue("id"), ruling))
+		return fromDesk(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), ruling))
 	}
 }
 
@@ -94,7 +94,7 @@ func (a *API) issue(r *http.Request) (store.Approval, error) {
 	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
 		return store.Approval{}, badRequest(unknown("caller", call.Caller, callerNames(e)))
 	}
-	return fromDesk(a.Desk.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
+	return fromDesk(a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
 }
 
 func (a *API) callback(r *http.Request) (store.Approval, error) {
@@ -102,5 +102,5 @@ func (a *API) callback(r *http.Request) (store.Approval, error) {
 	if err != nil {
 		return store.Approval{}, err
 	}
-	return fromDesk(a.Desk.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
+	return fromDesk(a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
 }

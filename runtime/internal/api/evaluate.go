@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -44,23 +44,23 @@ func (a *API) evaluate(r *http.Request) (evaluation, error) {
 	if err != nil {
 		return evaluation{}, err
 	}
-	result := a.Judge.Call(ctx, a.Engine(), judge.Request{
-		Call: call, Route: judge.Evaluate,
+	result := a.Enforcer.Decide(ctx, a.Engine(), enforce.Request{
+		Call: call, Route: enforce.Evaluate,
 		Conversation: r.Header.Get("Mcp-Firewall-Conversation"), Receipt: r.Header.Get("Mcp-Firewall-Approval"),
 	})
-	if result.Refusal == judge.Held {
+	if result.Refusal == enforce.Held {
 		waiting, stop := context.WithCancel(ctx)
 		defer stop()
 		defer context.AfterFunc(a.Draining, stop)()
-		result = a.Judge.Await(waiting, result, a.ApprovalWait, a.Engine)
+		result = a.Enforcer.Await(waiting, result, a.ApprovalWait, a.Engine)
 	}
-	if result.Refusal == judge.Unavailable {
+	if result.Refusal == enforce.Unavailable {
 		span.Fail()
 	}
 	return evaluation{result.Decision, result.Request.ID}, nil
 }
 
-func (a *API) evaluatePlan(r *http.Request) (plan judge.Plan, err error) {
+func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 	body, err := a.readObject(r, "steps")
 	if err != nil {
 		return plan, err
@@ -78,7 +78,7 @@ func (a *API) evaluatePlan(r *http.Request) (plan judge.Plan, err error) {
 			return plan, badRequest(fmt.Errorf("steps[%d]: %w", i, err))
 		}
 	}
-	return a.Judge.Plan(r.Context(), a.Engine(), calls)
+	return a.Enforcer.Plan(r.Context(), a.Engine(), calls)
 }
 
 type dryRun struct {

@@ -31,7 +31,7 @@ func pause(attempt int) time.Duration { return min(time.Second<<min(attempt-1, 1
 
 // Announce sends each hold to the webhook until that accepts it or the hold is decided or expires.
 // The queue is in the state, so it survives a restart and replicas share it. Announce returns when ctx ends.
-func (d *Desk) Announce(ctx context.Context) {
+func (d *Service) Announce(ctx context.Context) {
 	const atOnce = 8
 	if d.webhook.url == "" {
 		return

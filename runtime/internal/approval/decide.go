@@ -47,7 +47,7 @@ func (r Ruling) check(a store.Approval) error {
 }
 
 // Decide approves or rejects a pending approval. The first decision stands. An approved one comes back with a receipt.
-func (d *Desk) Decide(ctx context.Context, e *engine.Engine, id string, ruling Ruling) (a store.Approval, err error) {
+func (d *Service) Decide(ctx context.Context, e *engine.Engine, id string, ruling Ruling) (a store.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Decide)
 	defer func() { span.End(outcome(a, err)) }()
 	seen, err := d.Get(ctx, e, id)
@@ -95,7 +95,7 @@ func checkPending(a store.Approval) error {
 }
 
 // Issue approves a call that was not made yet. It passes once, and only with the receipt.
-func (d *Desk) Issue(ctx context.Context, e *engine.Engine, call lang.Call, by string, ttl time.Duration) (a store.Approval, err error) {
+func (d *Service) Issue(ctx context.Context, e *engine.Engine, call lang.Call, by string, ttl time.Duration) (a store.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Issue)
 	defer func() { span.End(outcome(a, err)) }()
 	ttl = cmp.Or(ttl, d.ttl)

@@ -17,7 +17,7 @@ import (
 
 // Identify returns what makes a call the same call: its caller, tool, canonical
 // arguments and, if it reports one, destination. It also returns the arguments' keyed hash.
-func (d *Desk) Identify(call lang.Call) (key store.Lock, argsHash string) {
+func (d *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	canonical := []byte("{}")
 	if kind := call.Args.Kind(); kind != jsonval.Absent && kind != jsonval.Null {
 		canonical = call.Args.Canonical()
@@ -37,7 +37,7 @@ func Narrow(key store.Lock, parts ...string) store.Lock {
 }
 
 // Draft returns a pending approval for a call that the engine holds. It scans the arguments, so is best called outside a transaction.
-func (d *Desk) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) store.Approval {
+func (d *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) store.Approval {
 	a := store.Approval{
 		ID: "apr_" + strings.ToLower(rand.Text()[:20]), State: store.Pending, Created: call.At, Expires: call.At.Add(PendingTTL),
 		Caller: call.Caller, Run: call.Run, Surface: call.Surface, Tool: call.Tool, Skill: call.Skill,
@@ -77,12 +77,12 @@ func storable(v *jsonval.Value) *jsonval.Value {
 }
 
 // Hold stores a draft, for the webhook too. Call Held once that is committed.
-func (d *Desk) Hold(tx *store.Tx, a store.Approval) error {
+func (d *Service) Hold(tx *store.Tx, a store.Approval) error {
 	return tx.AddApproval(a, d.webhook.url != "")
 }
 
 // Held tells Announce that there is work.
-func (d *Desk) Held() {
+func (d *Service) Held() {
 	select {
 	case d.webhook.due <- struct{}{}:
 	default:

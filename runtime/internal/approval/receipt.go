@@ -55,7 +55,7 @@ func (k key) receipt(id string, call store.Lock, expires int64) string {
 }
 
 // Verify returns the approval that a receipt for this call stands for. Whether that is spent or expired is for the store to say.
-func (d *Desk) Verify(receipt string, call store.Lock) (id string, err error) {
+func (d *Service) Verify(receipt string, call store.Lock) (id string, err error) {
 	parts := strings.SplitN(receipt, ".", 6)
 	if len(parts) != 5 || parts[0] != receiptVersion {
 		return "", errors.New("the Mcp-Firewall-Approval header holds no receipt; to use an approval by its id, make the same call without the header")

@@ -90,7 +90,7 @@ type callback struct {
 }
 
 // Callback takes a signed decision from the user's own approval system.
-func (d *Desk) Callback(ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte) (store.Approval, error) {
+func (d *Service) Callback(ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte) (store.Approval, error) {
 	span := telemetry.StartApproval(ctx, telemetry.Verify)
 	if err := d.webhook.verify(header, body, time.Now()); err != nil {
 		span.End("invalid")

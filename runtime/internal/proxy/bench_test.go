@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge/judgetest"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 )
 
 // BenchmarkCall is for profiling the path of one call. testscripts/bench has the figures beside a bare proxy.
@@ -47,8 +47,8 @@ func BenchmarkCall(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				j, _, st := judgetest.New(b)
-				p := New(e, Options{Judge: j, Store: st})
+				j, _, st := enforcetest.New(b)
+				p := New(e, Options{Enforcer: j, Store: st})
 				defer p.Close()
 				ctx := auth.With(b.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
 				header := http.Header{

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -41,7 +41,7 @@ func (r *request) checkCall(srv *server, m wire.Message) *wire.Error {
 	case isTool && lang.IsMethodTool(m.Name()):
 		return unknownName("tool", m.Name())
 	case isTool && r.header != nil:
-		return r.config.params[srv.name+"."+m.Name()].Check(r.header, args, r.revision.Modern())
+		return r.config.params[srv.name+"."+m.Name()].Check(r.header, args, r.revision.Stateless())
 	}
 	return nil
 }
@@ -68,12 +68,12 @@ func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
 	defer func() { l.release() }()
 	pins, isTool := r.config.pins(srv.name), m.Method() == wire.ToolsCall
 	req.Call.Drifted = isTool && seen.drifted(pins, m.Name())
-	if !r.revision.Modern() && !l.speak(r.revision).Modern() && (req.RequestState != nil || req.Call.Inputs != nil) {
+	if !r.revision.Stateless() && !l.speak(r.revision).Stateless() && (req.RequestState != nil || req.Call.Inputs != nil) {
 		req.RequestState = noRound // the server would start the tool again
 	}
-	result := r.proxy().options.Judge.Call(r.ctx, r.config.engine, req)
+	result := r.proxy().options.Enforcer.Decide(r.ctx, r.config.engine, req)
 
-	if result.Refusal == judge.Held && r.proxy().options.ApprovalWait > 0 {
+	if result.Refusal == enforce.Held && r.proxy().options.ApprovalWait > 0 {
 		if result = r.await(result); result.Passed() {
 			// The server may have changed, or restarted, while a person made up their mind.
 			again, now, err := r.prepareAgain(srv, m)
@@ -101,7 +101,7 @@ func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
 	switch {
 	case err != nil:
 		r.fail(srv, err)
-	case needsInput(e.Message) && !r.revision.Modern() && l.greeting.Revision.Modern():
+	case needsInput(e.Message) && !r.revision.Stateless() && l.greeting.Revision.Stateless():
 		return r.gatherInput(l, m, e.Message)
 	default:
 		r.conclude(l, e)
@@ -115,7 +115,7 @@ var noRound = jsonval.NewObject()
 // protocolKeys are the parameters that say how a request travels, not what it asks for.
 var protocolKeys = []string{"_meta", "inputResponses", "requestState"}
 
-func (r *request) toJudge(srv *server, m wire.Message) judge.Request {
+func (r *request) toJudge(srv *server, m wire.Message) enforce.Request {
 	params := m.Params()
 	req := r.about(srv.name, m.Name())
 	if req.Call.Args = present(params.Get("arguments")); m.Method() != wire.ToolsCall {
@@ -138,7 +138,7 @@ func present(v *jsonval.Value) *jsonval.Value {
 }
 
 // rewritten returns the call as redaction has left it.
-func rewritten(m wire.Message, result judge.Result) wire.Message {
+func rewritten(m wire.Message, result enforce.Result) wire.Message {
 	switch params := result.Args; {
 	case params == nil:
 	case m.Method() == wire.ToolsCall:
@@ -157,14 +157,14 @@ func rewritten(m wire.Message, result judge.Result) wire.Message {
 
 // paramHeaders returns the Mcp-Param headers for a call as it leaves.
 func (r *request) paramHeaders(l *link, m wire.Message, redacted bool) http.Header {
-	if m.Method() != wire.ToolsCall || !l.server.remote() || !l.speak(r.revision).Modern() {
+	if m.Method() != wire.ToolsCall || !l.server.remote() || !l.speak(r.revision).Stateless() {
 		return nil
 	}
 	args, pins := m.Params().Get("arguments"), r.config.pins(l.server.name)
 	if _, pinned := pins.Tools[m.Name()]; pinned && !l.view.Load().drifted(pins, m.Name()) {
 		return r.config.params[l.server.name+"."+m.Name()].Headers(r.header, args)
 	}
-	if !redacted && r.header != nil && r.revision.Modern() {
+	if !redacted && r.header != nil && r.revision.Stateless() {
 		return wire.Params(nil).Headers(r.header, args)
 	}
 	// Only the live schema says which headers to make, or which of the client's hold what was redacted.

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // conclude finishes with a server's response, after whatever its method needs.
@@ -46,7 +46,7 @@ func (r *request) conclude(l *link, e upstream.Event) {
 // initialized notes the session that a server has agreed to.
 func (r *request) initialized(l *link, result *jsonval.Value) (*jsonval.Value, error) {
 	revision := wire.Revision(result.Get("protocolVersion").Text())
-	if !revision.Supported() || revision.Modern() {
+	if !revision.Supported() || revision.Stateless() {
 		return nil, errors.New("it chose a revision of the protocol that the gateway does not know")
 	}
 	l.server.speaks(revision)
@@ -69,7 +69,7 @@ func (r *request) discovered(l *link, result *jsonval.Value) *jsonval.Value {
 // called notes what a call's result promises for later, before the client can act on it.
 func (r *request) called(l *link, result *jsonval.Value) (*jsonval.Value, error) {
 	if result.Get("resultType").Text() == inputRequired {
-		if err := r.proxy().options.Judge.InputRequired(r.ctx, r.subject, present(result.Get("requestState"))); err != nil {
+		if err := r.proxy().options.Enforcer.InputRequired(r.ctx, r.subject, present(result.Get("requestState"))); err != nil {
 			return nil, errUnrecorded
 		}
 		return result, nil
@@ -90,7 +90,7 @@ var errUnrecorded = errors.New("it has answered, but the gateway's store could n
 
 // private keeps a shared cache from handing one caller's answer to another, past the policy.
 func (r *request) private(result *jsonval.Value) *jsonval.Value {
-	if scope := result.Get("cacheScope"); scope.Text() != "private" && (scope != nil || r.revision.Modern()) && r.enforced() {
+	if scope := result.Get("cacheScope"); scope.Text() != "private" && (scope != nil || r.revision.Stateless()) && r.enforced() {
 		return result.With("cacheScope", jsonval.NewString("private"))
 	}
 	return result

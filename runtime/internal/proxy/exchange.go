@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // relay passes on a request that needs no verdict, and finishes with its answer.
@@ -45,7 +45,7 @@ func (r *request) exchange(l *link, m wire.Message, header http.Header) (e upstr
 		l.note(ctx, err)
 	}()
 	revision := l.speak(r.revision)
-	if !revision.Modern() && r.isCall() {
+	if !revision.Stateless() && r.isCall() {
 		l.begin(r)
 		defer l.end(r)
 	}
@@ -54,14 +54,14 @@ func (r *request) exchange(l *link, m wire.Message, header http.Header) (e upstr
 	r.epoch = l.server.epoch.Load()
 
 	switch {
-	case r.revision.Modern() && !revision.Modern():
+	case r.revision.Stateless() && !revision.Stateless():
 		return r.exchangeWithSession(ctx, l, out)
-	case !r.revision.Modern() && revision.Modern():
+	case !r.revision.Stateless() && revision.Stateless():
 		out.Message = r.modernRequest(out.Message)
 	}
 	x := l.conn.Start(ctx, out)
 	defer x.Close()
-	if e, err = r.pump(l, x); !r.revision.Modern() && r.session.merged() {
+	if e, err = r.pump(l, x); !r.revision.Stateless() && r.session.merged() {
 		e.Status = 0 // in a session it would speak for all servers
 	}
 	return e, err
@@ -104,7 +104,7 @@ func (r *request) pump(l *link, x *upstream.Exchange) (upstream.Event, error) {
 		if err != nil {
 			// In a session, hanging up is not cancelling: that takes a notification.
 			if _, cancelled := errors.AsType[*upstream.Cancellation](err); !cancelled && r.session.id != "" &&
-				(r.ctx.Err() != nil || errors.Is(err, errClientGone)) && !l.greeting.Revision.Modern() {
+				(r.ctx.Err() != nil || errors.Is(err, errClientGone)) && !l.greeting.Revision.Stateless() {
 				x.Abandon()
 			}
 			return upstream.Event{}, err

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // flights are one client's requests in flight, so that it can cancel them.

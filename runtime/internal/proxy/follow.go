@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // listenToAll serves a subscription on the merged endpoint, where it outlasts each server's failures.
@@ -90,7 +90,7 @@ func (s *session) follow(ctx context.Context, name string, filter *jsonval.Value
 		}
 		linked, stop := until(ctx, l.current)
 		began := time.Now()
-		if l.greeting.Revision.Modern() {
+		if l.greeting.Revision.Stateless() {
 			l.follow(linked, filter, func(news letter) { to.inbox.put(news) }, ready)
 		} else {
 			for _, uri := range filter.Get(filterResources).Elems() {

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // serveStream serves a GET: a session's stream of what belongs to no request, or the rest of a
@@ -15,7 +15,7 @@ func (r *request) serveStream(out *httpSink) {
 	s, last := r.session, r.header.Get(wire.HeaderLastEvent)
 	srv := r.config.servers[s.only]
 	tunnelled := srv != nil && s.tunnelled(srv)
-	if s.shared && (!tunnelled || r.revision.Modern()) {
+	if s.shared && (!tunnelled || r.revision.Stateless()) {
 		r.reject(errHTTPMethod)
 		return
 	}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // await holds a request open until a person decides, or the wait or the client's patience ends.
-func (r *request) await(held judge.Result) judge.Result {
+func (r *request) await(held enforce.Result) enforce.Result {
 	p := r.proxy()
 	ctx, stop := r.lingering()
 	done := make(chan struct{})
@@ -22,7 +22,7 @@ func (r *request) await(held judge.Result) judge.Result {
 		defer close(done)
 		r.reportWaiting(ctx, held.ApprovalID)
 	}()
-	result := p.options.Judge.Await(ctx, held, p.options.ApprovalWait, func() *engine.Engine { return p.config.Load().engine })
+	result := p.options.Enforcer.Await(ctx, held, p.options.ApprovalWait, func() *engine.Engine { return p.config.Load().engine })
 	stop()
 	<-done
 	r.config = p.config.Load()

@@ -107,7 +107,7 @@ func (p *Proxy) findSession(r *request, req *http.Request) *wire.Error {
 	switch {
 	case !ok:
 		return &wire.Error{Status: http.StatusNotFound, Code: wire.CodeInvalidRequest, Message: r.config.noServer(endpoint).Error()}
-	case r.revision.Modern() && (id == "" || r.message.IsRequest()):
+	case r.revision.Stateless() && (id == "" || r.message.IsRequest()):
 		r.session = p.sharedSession(sharedKey(caller, only, r.message), false)
 	case r.message.Method() == wire.Initialize && r.message.IsRequest():
 		var err error
@@ -121,7 +121,7 @@ func (p *Proxy) findSession(r *request, req *http.Request) *wire.Error {
 			return errNoSession
 		}
 		r.flights = &r.session.flights
-		if _, agreed := r.session.greeted(); r.revision == "" || r.revision.Modern() {
+		if _, agreed := r.session.greeted(); r.revision == "" || r.revision.Stateless() {
 			r.revision = agreed
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -14,11 +14,11 @@ import (
 
 // judgeInput judges inputs as a round of each call that they may be for. The result is the first
 // refusal, or else a pass with the inputs as they may go on. An input that is for no call is refused.
-func (r *request) judgeInput(srv *server, calls []judge.Result, inputs *jsonval.Value) (result judge.Result) {
+func (r *request) judgeInput(srv *server, calls []enforce.Result, inputs *jsonval.Value) (result enforce.Result) {
 	if len(calls) == 0 {
-		calls = []judge.Result{{Request: r.about(srv.name, "inputResponses")}}
+		calls = []enforce.Result{{Request: r.about(srv.name, "inputResponses")}}
 	}
-	j, e := r.proxy().options.Judge, r.config.engine
+	j, e := r.proxy().options.Enforcer, r.config.engine
 	for _, call := range calls {
 		if call.Request.Receipt = r.header.Get(headerApproval); call.Passed() {
 			result = j.Input(r.ctx, e, call, inputs)
@@ -35,7 +35,7 @@ func (r *request) judgeInput(srv *server, calls []judge.Result, inputs *jsonval.
 }
 
 // judgeAnswer returns what a server gets for a client's response: that, perhaps redacted, or a refusal.
-func (r *request) judgeAnswer(srv *server, calls []judge.Result, response wire.Message) wire.Message {
+func (r *request) judgeAnswer(srv *server, calls []enforce.Result, response wire.Message) wire.Message {
 	if !slices.ContainsFunc(response.Result().Members(), hasContent) {
 		return response
 	}
@@ -72,7 +72,7 @@ func (l *link) end(r *request) {
 
 // otherCalls returns the calls beside r's own that a server's request, which came to r, may be for.
 // Only an HTTP server says which it is, by asking on that call's stream.
-func (r *request) otherCalls(l *link) (calls []judge.Result) {
+func (r *request) otherCalls(l *link) (calls []enforce.Result) {
 	if r.isCall() && l.server.remote() {
 		return nil
 	}

@@ -14,7 +14,7 @@ var assumed = jsonval.MustParse(`{"prompts":{},"resources":{"subscribe":true},"l
 func (r *request) introduce() {
 	result := jsonval.NewObject()
 	self := jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", r.proxy().options.Version))
-	if r.revision.Modern() {
+	if r.revision.Stateless() {
 		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
 	} else {
 		hello := r.message.Params()
@@ -23,7 +23,7 @@ func (r *request) introduce() {
 			r.reject(wire.Errorf(wire.CodeInvalidParams, "params.protocolVersion must be a string"))
 			return
 		}
-		if !revision.Supported() || revision.Modern() {
+		if !revision.Supported() || revision.Stateless() {
 			revision = wire.LatestSession
 		}
 		agreed := jsonval.NewString(string(revision))
@@ -44,7 +44,7 @@ func (r *request) introduce() {
 			greeting = jsonval.NewObject(jsonval.Field("capabilities", assumed))
 		}
 		theirs := greeting.Get("capabilities")
-		if part.link.greeting.Revision.Modern() != r.revision.Modern() {
+		if part.link.greeting.Revision.Stateless() != r.revision.Stateless() {
 			theirs = theirs.With("tasks", nil).With("extensions", nil) // these are not translated
 		}
 		capabilities = union(capabilities, theirs)

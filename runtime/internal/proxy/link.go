@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // A link is a session's connection to one server. One that fails is retired, and the session's
@@ -141,7 +141,7 @@ func (l *link) connect() (err error) {
 // restore gives a server that the gateway has greeted what the client has asked for so far.
 func (l *link) restore() {
 	s := l.session
-	if l.greeting.Revision.Modern() {
+	if l.greeting.Revision.Stateless() {
 		if !s.shared {
 			s.proxy.spawn(func() { l.follow(l.current, everyChange, s.post, func() {}) })
 		}
@@ -159,7 +159,7 @@ func (l *link) restore() {
 }
 
 func (l *link) setLevel(ctx context.Context, level *jsonval.Value) {
-	if level != nil && !l.greeting.Revision.Modern() && l.can("logging") {
+	if level != nil && !l.greeting.Revision.Stateless() && l.can("logging") {
 		_, _ = l.conn.Ask(ctx, l.greeting.Revision, wire.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
 const maxLetters = 256

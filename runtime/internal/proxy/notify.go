@@ -1,8 +1,8 @@
 package proxy
 
 import (
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // notify handles a client's notification.
@@ -17,7 +17,7 @@ func (r *request) notify() {
 		// client has already hung up on, and a server ignores one that it does not know.
 		if !r.session.shared && (method == wire.RootsChanged || method == wire.Cancelled) {
 			for _, l := range r.session.openLinks() {
-				if !l.greeting.Revision.Modern() {
+				if !l.greeting.Revision.Stateless() {
 					_ = r.tell(l)
 				}
 			}

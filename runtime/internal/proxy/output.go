@@ -5,9 +5,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 const metaOutput = "mcpfw/output"
@@ -15,16 +15,16 @@ const metaOutput = "mcpfw/output"
 var errClientGone = errors.New("the client has gone")
 
 // source returns the call that a server's output is recorded under.
-func (r *request) source(srv *server) judge.Result {
+func (r *request) source(srv *server) enforce.Result {
 	if r.isCall() {
 		return r.subject
 	}
-	return judge.Result{Request: r.about(srv.name, "")}
+	return enforce.Result{Request: r.about(srv.name, "")}
 }
 
 // inspect is inspectAs for what belongs to the request.
 func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
-	return r.inspectAs(judge.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !lang.IsCall(r.message.Method())}, e)
+	return r.inspectAs(enforce.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !lang.IsCall(r.message.Method())}, e)
 }
 
 // inspectNews is inspect for what comes beside a response, where news of a task is its tool's output.
@@ -33,7 +33,7 @@ func (r *request) inspectNews(l letter, e upstream.Event) (frame, bool) {
 	if method := e.Message.Method(); method == wire.TaskUpdated || method == wire.TaskStatus {
 		call, err := r.taskCall(srv, e.Message.Params().Get("taskId").Text())
 		if err == nil {
-			return r.inspectAs(judge.Output{Of: call, Quiet: true}, e)
+			return r.inspectAs(enforce.Output{Of: call, Quiet: true}, e)
 		}
 		// It may be ahead of the result that begins the task. But a server with no sessions cannot tell callers apart.
 		if !r.isCall() && srv.remote() && !l.conn.HasSession() {
@@ -44,7 +44,7 @@ func (r *request) inspectNews(l letter, e upstream.Event) (frame, bool) {
 }
 
 // inspectAs is the one way from a server to a client. It reports false for a message that is blocked.
-func (r *request) inspectAs(out judge.Output, e upstream.Event) (frame, bool) {
+func (r *request) inspectAs(out enforce.Output, e upstream.Event) (frame, bool) {
 	m := e.Message
 	out.Message = m.Value
 	// A response's id is the client's own, and a long one may look like anything.
@@ -56,7 +56,7 @@ func (r *request) inspectAs(out judge.Output, e upstream.Event) (frame, bool) {
 	defer raw.Return()
 	raw.Bytes = m.Append(raw.Bytes)
 	out.Raw = raw.Bytes
-	found := r.proxy().options.Judge.Inspect(r.ctx, r.config.engine, out)
+	found := r.proxy().options.Enforcer.Inspect(r.ctx, r.config.engine, out)
 	f := frame{Event: e, outcome: found.Outcome}
 	switch found.Outcome {
 	case lang.Clean:

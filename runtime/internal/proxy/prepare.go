@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 const (
@@ -75,7 +75,7 @@ func (r *request) prepareAgain(srv *server, m wire.Message) (*link, *view, error
 }
 
 // callUnprepared records and finishes a call that cannot be sent.
-func (r *request) callUnprepared(srv *server, req judge.Request, cause error) {
+func (r *request) callUnprepared(srv *server, req enforce.Request, cause error) {
 	if r.ctx.Err() != nil {
 		r.fail(srv, cause)
 		return
@@ -84,7 +84,7 @@ func (r *request) callUnprepared(srv *server, req judge.Request, cause error) {
 	req.Call.At = time.Now()
 	decision, byPolicy := e.Unreachable(req.Call)
 	if r.enforced() {
-		if result := r.proxy().options.Judge.Record(r.ctx, e, req, decision); byPolicy {
+		if result := r.proxy().options.Enforcer.Record(r.ctx, e, req, decision); byPolicy {
 			r.refuse(result)
 			return
 		}

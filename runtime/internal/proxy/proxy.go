@@ -19,17 +19,17 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Options are a proxy's settings. Judge and Store are required.
 type Options struct {
-	Judge   *judge.Judge
-	Store   *store.Store
-	Log     *slog.Logger
-	Lookup  func(name string) (string, bool) // for ${NAME}; the environment unless set
-	Version string
+	Enforcer *enforce.Enforcer
+	Store    *store.Store
+	Log      *slog.Logger
+	Lookup   func(name string) (string, bool) // for ${NAME}; the environment unless set
+	Version  string
 
 	Separator    string // between a server's name and its tool's; "__" unless set
 	RPCErrors    bool   // refusals are JSON-RPC errors, each with its own HTTP status

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 const (
@@ -22,8 +22,8 @@ type question struct {
 
 	link   *link
 	conn   *upstream.Conn
-	id     *jsonval.Value // as the server has it
-	calls  []judge.Result // that it may be for
+	id     *jsonval.Value   // as the server has it
+	calls  []enforce.Result // that it may be for
 	expiry *time.Timer
 }
 
@@ -65,8 +65,8 @@ func (qs *questions) take(key string) *question {
 	return q
 }
 
-func (q *question) addCall(call judge.Result) {
-	if !slices.ContainsFunc(q.calls, func(other judge.Result) bool { return other.Request.ID == call.Request.ID }) {
+func (q *question) addCall(call enforce.Result) {
+	if !slices.ContainsFunc(q.calls, func(other enforce.Result) bool { return other.Request.ID == call.Request.ID }) {
 		q.calls = append(q.calls, call)
 	}
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 const metaDecision = "mcpfw/decision"
@@ -27,19 +27,19 @@ type form struct {
 var (
 	formDenied  = form{-31040, http.StatusForbidden, -32040}
 	formBlocked = form{-31046, http.StatusBadGateway, -32046}
-	forms       = map[judge.Refusal]form{
-		judge.NotPinned:  {-31040, http.StatusForbidden, -32044},
-		judge.BadSchema:  {-31040, http.StatusBadRequest, wire.CodeInvalidParams},
-		judge.Held:       {-31041, http.StatusPreconditionRequired, -32041},
-		judge.BadReceipt: {-31043, http.StatusConflict, -32043},
-		judge.Expired:    {-31043, http.StatusConflict, -32043},
+	forms       = map[enforce.Refusal]form{
+		enforce.NotPinned:  {-31040, http.StatusForbidden, -32044},
+		enforce.BadSchema:  {-31040, http.StatusBadRequest, wire.CodeInvalidParams},
+		enforce.Held:       {-31041, http.StatusPreconditionRequired, -32041},
+		enforce.BadReceipt: {-31043, http.StatusConflict, -32043},
+		enforce.Expired:    {-31043, http.StatusConflict, -32043},
 	}
 )
 
-func formOf(result judge.Result) form { return cmp.Or(forms[result.Refusal], formDenied) }
+func formOf(result enforce.Result) form { return cmp.Or(forms[result.Refusal], formDenied) }
 
 // refuse finishes a request that the policy does not let through.
-func (r *request) refuse(result judge.Result) {
+func (r *request) refuse(result enforce.Result) {
 	decision := decisionJSON(result.Decision)
 	r.finish(r.refusal(formOf(result), result.Text(), decision, jsonval.NewObject(jsonval.Field(metaDecision, decision))))
 }

@@ -6,10 +6,10 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // A request is one message from a client, or a stream that it has opened, while it is served.
@@ -24,9 +24,9 @@ type request struct {
 	out      sink
 
 	span    telemetry.Request
-	subject judge.Result // the call that the server's output belongs to, if there is one
-	epoch   int64        // the server's, when the request left
-	placed  bool         // the client has the id of an event to resume from
+	subject enforce.Result // the call that the server's output belongs to, if there is one
+	epoch   int64          // the server's, when the request left
+	placed  bool           // the client has the id of an event to resume from
 }
 
 // A sink is the way back to the client. Its methods may be called from any goroutine.
@@ -108,7 +108,7 @@ func (r *request) admit() bool {
 	case lang.IsCall(method), !own && decision.Verdict != lang.Deny && decision.Would == "":
 		return true
 	default: // a server's own method may do anything, so it is recorded too
-		result := r.proxy().options.Judge.Record(r.ctx, e, r.about(r.session.only, method), decision)
+		result := r.proxy().options.Enforcer.Record(r.ctx, e, r.about(r.session.only, method), decision)
 		if !result.Passed() {
 			r.refuse(result)
 		}
@@ -123,11 +123,11 @@ const maxHello = 64 << 10
 var errUnknownMethod = wire.Errorf(wire.CodeUnknownMethod, "Method not found")
 
 // about returns what the record says of this client's dealings with a server's tool.
-func (r *request) about(server, tool string) judge.Request {
+func (r *request) about(server, tool string) enforce.Request {
 	if server != "" {
 		tool = server + "." + tool
 	}
-	return judge.Request{
+	return enforce.Request{
 		Call:         lang.Call{Tool: tool, Surface: lang.SurfaceMCP, Caller: r.session.caller, Run: r.header.Get(headerRun)},
 		Conversation: r.header.Get(headerConversation),
 	}
@@ -160,7 +160,7 @@ func (r *request) answer(result *jsonval.Value) { r.finish(r.own(result)) }
 
 func (r *request) own(result *jsonval.Value) frame {
 	m := wire.NewResult(r.message.ID(), result)
-	if r.revision.Modern() {
+	if r.revision.Stateless() {
 		m = modernResult(r.message.Method(), m)
 	}
 	return frame{Event: upstream.Event{Message: m}}
@@ -187,7 +187,7 @@ func (r *request) reject(e *wire.Error) {
 
 func (r *request) finish(f frame) {
 	if f.Status == 0 {
-		if f.Status = http.StatusOK; r.revision.Modern() {
+		if f.Status = http.StatusOK; r.revision.Stateless() {
 			f.Status = wire.StatusOf(f.Message.Code())
 		}
 	}

@@ -103,7 +103,7 @@ func (r *request) routeResource(uri string) *server {
 	srv := r.home(uri, r.listResources)
 	if srv == nil {
 		e := wire.Errorf(wire.CodeInvalidParams, "Resource not found")
-		if !r.revision.Modern() {
+		if !r.revision.Stateless() {
 			e = wire.Errorf(wire.CodeUnknownResource, "Resource not found")
 		}
 		e.Data = jsonval.NewObject(wire.Text("uri", uri))

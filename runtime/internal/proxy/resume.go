@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/detect"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
 // resume serves the rest of an earlier request's stream as that request, so that its response is
@@ -35,7 +35,7 @@ func (r *request) resume(srv *server, began *request, last string) {
 
 // resumable reports whether the client, and not the gateway, resumes the request's stream.
 func (r *request) resumable(l *link) bool {
-	return r.session.tunnelled(l.server) && !r.revision.Modern() && r.out.streams() && !r.session.shared
+	return r.session.tunnelled(l.server) && !r.revision.Stateless() && r.out.streams() && !r.session.shared
 }
 
 // placeEvent leaves an event's id and retry on it only for a client that can resume from there.

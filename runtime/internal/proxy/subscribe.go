@@ -42,7 +42,7 @@ func (s *session) remember(l *link, m wire.Message) bool {
 			return false
 		}
 		sub := subscription{server: l.server.name}
-		if l.greeting.Revision.Modern() {
+		if l.greeting.Revision.Stateless() {
 			var ctx context.Context
 			ctx, sub.stop = context.WithCancel(l.current)
 			filter := jsonval.NewObject(jsonval.Field(filterResources, texts([]string{uri})))
@@ -67,7 +67,7 @@ func (s *session) resubscribe(l *link) {
 
 func (l *link) subscribe(ctx context.Context, uri string) {
 	params := jsonval.NewObject(wire.Text("uri", uri))
-	if !l.greeting.Revision.Modern() {
+	if !l.greeting.Revision.Stateless() {
 		if _, err := l.conn.Ask(ctx, l.greeting.Revision, wire.Subscribe, params); err != nil {
 			return
 		}
@@ -87,7 +87,7 @@ func (r *request) subscribe() {
 		return
 	}
 	defer l.release()
-	if !l.greeting.Revision.Modern() {
+	if !l.greeting.Revision.Stateless() {
 		r.relay(srv, r.message)
 		return
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -24,11 +24,11 @@ const (
 
 // A keptCall is the call that began a task. It holds on to nothing of its request's body.
 type keptCall struct {
-	judge.Result
+	enforce.Result
 	args []byte
 }
 
-func keepCall(call judge.Result) keptCall {
+func keepCall(call enforce.Result) keptCall {
 	kept := keptCall{Result: call}
 	c := &kept.Request.Call
 	if c.Args != nil {
@@ -68,8 +68,8 @@ func (r *request) claimTask(srv *server, result *jsonval.Value) error {
 
 // taskCall returns the call that began one of the caller's tasks. If that is no longer in memory, it
 // has only the tool, and no verdict.
-func (r *request) taskCall(srv *server, id string) (judge.Result, *wire.Error) {
-	p, call := r.proxy(), judge.Result{Request: r.about(srv.name, "")}
+func (r *request) taskCall(srv *server, id string) (enforce.Result, *wire.Error) {
+	p, call := r.proxy(), enforce.Result{Request: r.about(srv.name, "")}
 	note, err := p.options.Store.Note(r.ctx, r.session.caller, noteTask, taskName(srv, id))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -101,7 +101,7 @@ func (r *request) serveTask(srv *server, m wire.Message) {
 		return
 	}
 	if inputs := present(m.Params().Get("inputResponses")); inputs != nil {
-		result := r.judgeInput(srv, []judge.Result{call}, inputs)
+		result := r.judgeInput(srv, []enforce.Result{call}, inputs)
 		if !result.Passed() {
 			r.refuse(result)
 			return

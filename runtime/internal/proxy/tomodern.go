@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // This file serves a client with a session from a server that has none: what the session knows goes

@@ -9,9 +9,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // This file serves a modern client from a server that needs a session. The gateway holds the session,
@@ -53,9 +53,9 @@ type parked struct {
 	link     *link
 	exchange *upstream.Exchange
 	cancel   context.CancelCauseFunc
-	request  wire.Message   // as first sent
-	question *jsonval.Value // the id of the server's request
-	others   []judge.Result // the calls that the request may be for instead
+	request  wire.Message     // as first sent
+	question *jsonval.Value   // the id of the server's request
+	others   []enforce.Result // the calls that the request may be for instead
 	expiry   *time.Timer
 }
 

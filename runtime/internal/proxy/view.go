@@ -54,7 +54,7 @@ var defaultExecution = jsonval.MustParse(`{"taskSupport":"forbidden"}`)
 // sameInRevision reports whether live is the pinned definition, less what its revision cannot say.
 func sameInRevision(pinned, live *jsonval.Value, revision wire.Revision) bool {
 	for key, since := range introduced {
-		if live.Get(key) == nil && (revision != "" && revision < since || key == "execution" && revision.Modern()) {
+		if live.Get(key) == nil && (revision != "" && revision < since || key == "execution" && revision.Stateless()) {
 			pinned = pinned.With(key, nil)
 		}
 	}

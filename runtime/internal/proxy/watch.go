@@ -6,8 +6,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // Watch keeps [Proxy.Servers] fresh until ctx ends. It looks at each server once, and from then on

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 )
 
@@ -59,7 +59,7 @@ func (x *exchange) judgeCalls(answerID string, calls []llm.Call, a answer) ([]ll
 	if len(calls) > llm.MaxCalls {
 		return nil, x.broken(llm.ErrTooManyCalls)
 	}
-	reqs, unreadable := make([]judge.Request, len(calls)), make([]error, len(calls))
+	reqs, unreadable := make([]enforce.Request, len(calls)), make([]error, len(calls))
 	for i, c := range calls {
 		var args *jsonval.Value
 		args, unreadable[i] = c.Args(x.Limits)
@@ -73,7 +73,7 @@ func (x *exchange) judgeCalls(answerID string, calls []llm.Call, a answer) ([]ll
 	for i, r := range results {
 		tool := shown(calls[i].Tool)
 		switch {
-		case r.Refusal == judge.Unavailable:
+		case r.Refusal == enforce.Unavailable:
 			return nil, storeDown()
 		case !x.enforced:
 		case unreadable[i] != nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -26,7 +26,7 @@ type exchange struct {
 	w         http.ResponseWriter
 	req       *http.Request
 	// base is what all its calls and records share.
-	base judge.Request
+	base enforce.Request
 
 	name     string
 	provider lang.Provider
@@ -112,7 +112,7 @@ func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
 }
 
 // about returns the exchange's request for one tool.
-func (x *exchange) about(tool string, surface lang.Surface, args *jsonval.Value) judge.Request {
+func (x *exchange) about(tool string, surface lang.Surface, args *jsonval.Value) enforce.Request {
 	r := x.base
 	r.Call.Tool, r.Call.Surface, r.Call.Args = tool, surface, args
 	return r

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 )
 
@@ -27,7 +27,7 @@ func (x *exchange) screen() *problem {
 		return fault(http.StatusBadRequest, "the request offers more than %d tools", maxOffers)
 	}
 	type noted struct {
-		req      judge.Request
+		req      enforce.Request
 		decision lang.Decision
 	}
 	var denied, others []noted
@@ -50,16 +50,16 @@ func (x *exchange) screen() *problem {
 	}
 	if denied == nil {
 		for _, n := range others[:min(len(others), maxNoted)] {
-			if r := x.Judge.Record(x.ctx, x.engine, n.req, n.decision); r.Refusal == judge.Unavailable {
+			if r := x.Enforcer.Record(x.ctx, x.engine, n.req, n.decision); r.Refusal == enforce.Unavailable {
 				return storeDown()
 			}
 		}
 		return nil
 	}
-	var first judge.Result
+	var first enforce.Result
 	var names []string
 	for i, n := range denied[:min(len(denied), maxNoted)] {
-		if r := x.Judge.Record(x.ctx, x.engine, n.req, n.decision); i == 0 {
+		if r := x.Enforcer.Record(x.ctx, x.engine, n.req, n.decision); i == 0 {
 			first = r
 		}
 		names = append(names, shown(n.req.Call.Tool))

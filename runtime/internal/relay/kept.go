@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -56,7 +56,7 @@ var gone = new(problem)
 
 // deliverKept judges the answer again that was held for this request.
 func (x *exchange) deliverKept() *problem {
-	sealed, err := x.Judge.KeptAnswer(x.ctx, x.base.Call.Caller, x.keeper.name)
+	sealed, err := x.Enforcer.KeptAnswer(x.ctx, x.base.Call.Caller, x.keeper.name)
 	switch a := (answer{x.keeper.open(sealed), sealed}); {
 	case err != nil:
 		return storeDown()
@@ -71,12 +71,12 @@ func (x *exchange) deliverKept() *problem {
 
 // batch judges an answer's calls. If some are held, it waits for as long as the
 // gateway lets a request stay open, and judges them again once people have decided.
-func (x *exchange) batch(reqs []judge.Request, a answer) ([]judge.Result, *problem) {
-	kept := judge.Answer{Key: x.keeper.name, Body: a.sealed, Stored: a.sealed != nil}
+func (x *exchange) batch(reqs []enforce.Request, a answer) ([]enforce.Result, *problem) {
+	kept := enforce.Answer{Key: x.keeper.name, Body: a.sealed, Stored: a.sealed != nil}
 	if !kept.Stored && len(reqs) > 0 {
 		kept.Body = x.keeper.seal(a.body)
 	}
-	results, err := x.Judge.Batch(x.ctx, x.engine, reqs, kept)
+	results, err := x.Enforcer.Batch(x.ctx, x.engine, reqs, kept)
 	if err != nil {
 		return nil, gone
 	}
@@ -86,7 +86,7 @@ func (x *exchange) batch(reqs []judge.Request, a answer) ([]judge.Result, *probl
 	}
 	// No approval overrides a denial by a bundle that was loaded meanwhile.
 	kept.Stored, x.engine = true, x.current()
-	if results, err = x.Judge.Batch(x.ctx, x.engine, reqs, kept); err != nil {
+	if results, err = x.Enforcer.Batch(x.ctx, x.engine, reqs, kept); err != nil {
 		return nil, held
 	}
 	return results, pending(results)
@@ -99,7 +99,7 @@ func (x *exchange) await(ids []string) bool {
 	defer context.AfterFunc(x.draining, stop)()
 	for left := x.ApprovalWait; left > 0 && waiting.Err() == nil; left -= keepAlive {
 		ctx, cancel := context.WithTimeout(waiting, min(left, keepAlive))
-		decided := x.Judge.Decided(ctx, ids)
+		decided := x.Enforcer.Decided(ctx, ids)
 		if cancel(); decided {
 			return true
 		}
@@ -114,11 +114,11 @@ func (x *exchange) await(ids []string) bool {
 const keepAlive = 10 * time.Second
 
 // pending is the problem for an answer with held calls, or nil.
-func pending(results []judge.Result) *problem {
-	var first judge.Result
+func pending(results []enforce.Result) *problem {
+	var first enforce.Result
 	var ids, reasons []string
 	for _, r := range results {
-		if r.Refusal != judge.Held {
+		if r.Refusal != enforce.Held {
 			continue
 		}
 		if ids == nil {

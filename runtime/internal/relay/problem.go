@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
@@ -61,8 +61,8 @@ func storeDown() *problem {
 }
 
 // ruled is the problem for a refusal by policy. Some SDKs show only the message, so it repeats the code.
-func ruled(code, message string, r judge.Result) *problem {
-	if r.Refusal == judge.Unavailable {
+func ruled(code, message string, r enforce.Result) *problem {
+	if r.Refusal == enforce.Unavailable {
 		return storeDown()
 	}
 	p := fault(http.StatusBadRequest, "")

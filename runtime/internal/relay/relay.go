@@ -20,17 +20,17 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
 // Options are a relay's settings.
 type Options struct {
-	Judge  *judge.Judge
-	Engine *engine.Engine
-	Log    *slog.Logger
+	Enforcer *enforce.Enforcer
+	Engine   *engine.Engine
+	Log      *slog.Logger
 	// MaxBodyBytes bounds a request, and MaxResponseBytes an answer, an event, and what a stream keeps back.
 	MaxBodyBytes, MaxResponseBytes int
 	Limits                         jsonval.Limits
@@ -81,9 +81,9 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
 	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), current: r.engine.Load, draining: r.draining, ctx: ctx, w: w, req: req}
-	x.base = judge.Request{
+	x.base = enforce.Request{
 		Call:  lang.Call{Caller: auth.From(ctx).Caller, Run: req.Header.Get("Mcp-Firewall-Run"), Surface: lang.SurfaceResponse},
-		Route: judge.Relay, ID: judge.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
+		Route: enforce.Relay, ID: enforce.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
 	}
 	if p := x.route(); p != nil {
 		if x.refuse(p); p.status >= http.StatusInternalServerError {

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge/judgetest"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
@@ -30,8 +30,8 @@ func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	j, _, st := judgetest.New(t)
-	r := New(Options{Judge: j, Engine: e, ApprovalWait: time.Hour})
+	j, _, st := enforcetest.New(t)
+	r := New(Options{Enforcer: j, Engine: e, ApprovalWait: time.Hour})
 	t.Cleanup(r.Close)
 	return r, st
 }

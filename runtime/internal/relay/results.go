@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 )
 
@@ -43,8 +43,8 @@ func (x *exchange) inspectResults() (*jsonval.Value, *problem) {
 		args, _ := r.Call.Args(x.Limits) // a sequence's step takes unreadable arguments as it does anywhere
 		req := x.about(cmp.Or(r.Call.Tool, earlier.tool(r.CallID), unknownTool), lang.SurfaceResponse, args)
 		raw := r.Content.Bytes()
-		in := x.Judge.Inspect(x.ctx, x.engine, judge.Output{
-			Of: judge.Result{Request: req}, Message: r.Content, Raw: raw, Quiet: !r.Latest,
+		in := x.Enforcer.Inspect(x.ctx, x.engine, enforce.Output{
+			Of: enforce.Result{Request: req}, Message: r.Content, Raw: raw, Quiet: !r.Latest,
 			Once: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, raw))),
 		})
 		if worst = max(worst, slices.Index(outcomes, in.Outcome)); in.Outcome != lang.Clean {

@@ -53,7 +53,7 @@ func (x *exchange) recallTurn() (t turn, err error) {
 	if follows == "" {
 		return turn{}, nil
 	}
-	data, err := x.Judge.Turn(x.ctx, x.base.Call.Caller, x.name+"/"+follows)
+	data, err := x.Enforcer.Turn(x.ctx, x.base.Call.Caller, x.name+"/"+follows)
 	if err != nil || data == nil || json.Unmarshal(data, &t) != nil || t.Version != turnVersion {
 		return turn{}, err
 	}
@@ -72,7 +72,7 @@ func (x *exchange) keepTurn(answerID string, calls []llm.Call, rulings []llm.Rul
 	}
 	data, err := json.Marshal(t)
 	if err == nil {
-		err = x.Judge.KeepTurn(x.ctx, x.base.Call.Caller, x.name+"/"+next, data)
+		err = x.Enforcer.KeepTurn(x.ctx, x.base.Call.Caller, x.name+"/"+next, data)
 	}
 	if err != nil {
 		x.Log.Warn("an answer's calls are not remembered, so their results will count as an unknown tool's", "provider", x.name, "error", err)

@@ -34,7 +34,7 @@ func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 	case m.Revision() != "" && revision != "" && revision != m.Revision():
 		return "", mismatch(HeaderRevision, "does not match the body")
 	}
-	modern := m.IsRequest() && (m.Revision() != "" || revision.Supported() && revision.Modern())
+	modern := m.IsRequest() && (m.Revision() != "" || revision.Supported() && revision.Stateless())
 	if modern {
 		if err := CheckMeta(m); err != nil {
 			return "", err
@@ -107,7 +107,7 @@ func SetHeaders(h http.Header, m Message, revision Revision) {
 	if revision != "" {
 		h[HeaderRevision] = []string{string(revision)}
 	}
-	if !revision.Modern() || m.Method() == "" {
+	if !revision.Stateless() || m.Method() == "" {
 		return
 	}
 	h[HeaderMethod] = []string{m.Method()}

@@ -44,9 +44,9 @@ const (
 func (r Revision) Has(method string) bool {
 	switch method {
 	case Initialize, Ping, SetLevel, Subscribe, Unsubscribe, TasksResult, TasksList:
-		return !r.Modern()
+		return !r.Stateless()
 	case Discover, Listen, TasksUpdate:
-		return r.Modern()
+		return r.Stateless()
 	}
 	return true
 }

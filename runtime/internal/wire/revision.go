@@ -20,8 +20,8 @@ var supported = []Revision{Latest, LatestSession, "2025-06-18", "2025-03-26", "2
 // Supported reports whether the gateway knows the revision well enough to judge its messages.
 func (r Revision) Supported() bool { return slices.Contains(supported, r) }
 
-// Modern reports whether each request says its revision itself, in place of a session.
-func (r Revision) Modern() bool { return r >= Latest }
+// Stateless reports whether each request says its revision itself, in place of a session.
+func (r Revision) Stateless() bool { return r >= Latest }
 
 // The keys of _meta that the specification reserves.
 const (
@@ -43,7 +43,7 @@ func CheckMeta(m Message) *Error {
 	switch {
 	case m.Revision() == "":
 		return Errorf(CodeInvalidParams, "params._meta must have %q", MetaRevision)
-	case !m.Revision().Supported() || !m.Revision().Modern():
+	case !m.Revision().Supported() || !m.Revision().Stateless():
 		return unknownRevision(m.Revision())
 	case m.Meta(MetaCapabilities).Kind() != jsonval.Object:
 		return Errorf(CodeInvalidParams, "params._meta must have the object %q", MetaCapabilities)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
 )
 
 // load reads text as .vscode/mcp.json of a workspace that also holds server.js and vars.env.
@@ -79,12 +78,12 @@ func TestSecretsLeaveAndComeBack(t *testing.T) {
 				t.Fatal(err)
 			}
 			got := encode(config.Servers[0].Server)
-			back, err := upstream.Expand(got, func(name string) (string, bool) {
-				value, ok := config.Lookup(name)
-				return strings.ReplaceAll(value, `"`, `\"`), ok
+			back := os.Expand(got, func(name string) string {
+				value, _ := config.Lookup(name)
+				return strings.ReplaceAll(value, `"`, `\"`)
 			})
-			if strings.Contains(got, secret) || back != want || err != nil {
-				t.Errorf("%s became %s, and then %s (%v)", want, got, back, err)
+			if strings.Contains(got, secret) || back != want {
+				t.Errorf("%s became %s, and then %s", want, got, back)
 			}
 			if concealed := config.Conceal("bad key " + config.Variables[0].Value); strings.Contains(concealed, secret) {
 				t.Errorf("got %s", concealed)

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
 // Job says what to pin.
@@ -23,7 +23,7 @@ type Job struct {
 	Only     []string               // with none, each enabled server that wants pins
 	From     string                 // a saved listing, in place of the live server
 	Check    bool                   // write nothing
-	Upstream upstream.Options
+	Upstream discover.Options
 }
 
 // Result is what a job found.
@@ -110,12 +110,12 @@ func (job Job) choose() ([]string, error) {
 }
 
 func (job Job) list(ctx context.Context, name string, old lockfile.Server) (Listing, lockfile.Server, error) {
-	var catalog *upstream.Catalog
+	var catalog *discover.Catalog
 	var err error
 	if job.From != "" {
 		catalog, err = readCatalog(job.From, old.Instructions)
 	} else {
-		catalog, err = upstream.List(ctx, name, job.Servers[name], job.Upstream)
+		catalog, err = discover.Tools(ctx, name, job.Servers[name], job.Upstream)
 	}
 	if err != nil {
 		return Listing{}, lockfile.Server{}, err

@@ -8,12 +8,12 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
 // readCatalog reads a saved tools/list result, the response around one, or the list inside one.
 // A listing says nothing of instructions, so the pinned ones stay unless the file adds its own.
-func readCatalog(path, instructions string) (*upstream.Catalog, error) {
+func readCatalog(path, instructions string) (*discover.Catalog, error) {
 	data, err := textfile.Read(path, lockfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("read the saved tools: %w", err)
@@ -36,5 +36,5 @@ func readCatalog(path, instructions string) (*upstream.Catalog, error) {
 	if own := result.Get("instructions"); own != nil {
 		instructions = own.Text()
 	}
-	return &upstream.Catalog{Instructions: instructions, Tools: tools.Elems()}, nil
+	return &discover.Catalog{Instructions: instructions, Tools: tools.Elems()}, nil
 }

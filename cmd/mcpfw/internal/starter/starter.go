@@ -20,7 +20,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/upstream"
+	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
 // The files that a starter has, beside the lock file.
@@ -117,7 +117,7 @@ func (s *Starter) list(ctx context.Context, server *clientconfig.Server) (lockfi
 	defer cancel()
 	patient := server.Server
 	patient.Timeout = lang.Duration(s.Timeout) // npx may have to download it first
-	catalog, err := upstream.List(ctx, server.Name, patient, upstream.Options{Lookup: s.Config.Lookup, Version: s.Version})
+	catalog, err := discover.Tools(ctx, server.Name, patient, discover.Options{Lookup: s.Config.Lookup, Version: s.Version})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`", patient.Timeout)
 	}

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ import (
 const holdSend = `rules: [{id: ask, tool: s.send, verdict: pending_approval}]`
 
 func (c *court) decide(id string, approve bool, who string) store.Approval {
-	return must(c.desk.Decide(c.t.Context(), c.e, id, approval.Ruling{Approve: approve, By: who, Note: "why"}))
+	return must(c.approvals.Decide(c.t.Context(), c.e, id, approval.Ruling{Approve: approve, By: who, Note: "why"}))
 }
 
 // approved has a call held, and approves it.
@@ -30,7 +30,7 @@ func (c *court) approved(req Request) store.Approval {
 	return c.decide(c.want(Held, req).ApprovalID, true, "ann")
 }
 
-func (c *court) pending() []store.Approval { return must(c.desk.List(c.t.Context(), c.e, "")) }
+func (c *court) pending() []store.Approval { return must(c.approvals.List(c.t.Context(), c.e, "")) }
 
 func (c *court) current() *engine.Engine { return c.e }
 
@@ -60,7 +60,7 @@ func TestRetriesShareOneApprovalAndPassOnce(t *testing.T) {
 		if n := c.passing(64, retry); n != 1 {
 			t.Errorf("%d passed", n)
 		}
-		if used := must(c.desk.Get(t.Context(), c.e, a.ID)); used.State != store.Used || used.Args != nil {
+		if used := must(c.approvals.Get(t.Context(), c.e, a.ID)); used.State != store.Used || used.Args != nil {
 			t.Errorf("approval = %+v", used)
 		}
 		if passed := c.events(store.Filter{Verdict: lang.Allow}); len(passed) != 1 || passed[0].ApprovalID != a.ID {
@@ -101,7 +101,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 		req := ask("s.send", `{}`)
 		id := c.want(Held, req).ApprovalID
 		for _, who := range []string{"bob", "bot", "operator"} {
-			if _, err := c.desk.Decide(t.Context(), c.e, id, approval.Ruling{Approve: true, By: who}); approval.Status(err) != 403 {
+			if _, err := c.approvals.Decide(t.Context(), c.e, id, approval.Ruling{Approve: true, By: who}); approval.Status(err) != 403 {
 				t.Errorf("%s: %v", who, err)
 			}
 		}
@@ -111,7 +111,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 		}
 		c.e = load(t, guarded(`approvers: "sec-*"`))
 		must(c.store.RecordLoad(t.Context(), c.e.Document(), ""))
-		if !c.pending()[0].RuleChanged || !must(c.desk.Get(t.Context(), nil, id)).RuleChanged {
+		if !c.pending()[0].RuleChanged || !must(c.approvals.Get(t.Context(), nil, id)).RuleChanged {
 			t.Error("the edit is not shown")
 		}
 		c.decide(id, true, "ann") // whom the rule no longer names
@@ -142,7 +142,7 @@ func TestRejectionAndExpiryAreDistinctAnswers(t *testing.T) {
 		if r := c.Await(t.Context(), held, time.Minute, c.current); r.Refusal != Expired || r.Verdict != lang.Deny {
 			t.Errorf("got %+v", r)
 		}
-		if _, err := c.desk.Decide(t.Context(), c.e, held.ApprovalID, approval.Ruling{Approve: true, By: "ann"}); approval.Status(err) != 409 {
+		if _, err := c.approvals.Decide(t.Context(), c.e, held.ApprovalID, approval.Ruling{Approve: true, By: "ann"}); approval.Status(err) != 409 {
 			t.Errorf("approving too late: %v", err)
 		}
 	})
@@ -180,7 +180,7 @@ func TestReceipts(t *testing.T) {
 		keyed := func(keys ...string) *court { return newCourt(t, c.state, c.e, approval.Options{Keys: keys}) }
 		before, during, after := keyed(oldKey), keyed(newKey, oldKey), keyed(newKey)
 		req := ask("s.send", `{"n": 1}`)
-		issue := func(c *court) string { return must(c.desk.Issue(t.Context(), c.e, req.Call, "ann", 0)).Receipt }
+		issue := func(c *court) string { return must(c.approvals.Issue(t.Context(), c.e, req.Call, "ann", 0)).Receipt }
 		receipt := issue(before)
 
 		during.want(Held, req) // it passes only with the receipt

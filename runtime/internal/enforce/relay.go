@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"context"
@@ -18,12 +18,12 @@ const (
 
 // KeepTurn keeps, for a day, what the relay must know when a caller goes on
 // with a conversation whose history the provider holds.
-func (j *Judge) KeepTurn(ctx context.Context, caller, key string, value []byte) error {
+func (j *Enforcer) KeepTurn(ctx context.Context, caller, key string, value []byte) error {
 	return j.store.Keep(ctx, store.Note{Owner: caller, Kind: turnNotes, Key: key, Value: value, Expires: time.Now().Add(turnLife)})
 }
 
 // Turn returns what KeepTurn kept, or nil.
-func (j *Judge) Turn(ctx context.Context, caller, key string) ([]byte, error) {
+func (j *Enforcer) Turn(ctx context.Context, caller, key string) ([]byte, error) {
 	note, err := j.store.Note(ctx, caller, turnNotes, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -32,7 +32,7 @@ func (j *Judge) Turn(ctx context.Context, caller, key string) ([]byte, error) {
 }
 
 // OverCap records and returns a denial if the request's run may spend no more. It counts nothing.
-func (j *Judge) OverCap(ctx context.Context, e *engine.Engine, req Request) (r Result, over bool, err error) {
+func (j *Enforcer) OverCap(ctx context.Context, e *engine.Engine, req Request) (r Result, over bool, err error) {
 	m := e.Match(req.arrived().Call)
 	if len(m.Keys()) == 0 {
 		return Result{}, false, nil
@@ -45,6 +45,6 @@ func (j *Judge) OverCap(ctx context.Context, e *engine.Engine, req Request) (r R
 }
 
 // Decided waits until none of the approvals is pending, and reports false if ctx ends first.
-func (j *Judge) Decided(ctx context.Context, ids []string) bool {
-	return !slices.ContainsFunc(ids, func(id string) bool { return j.desk.Wait(ctx, id) == store.Pending })
+func (j *Enforcer) Decided(ctx context.Context, ids []string) bool {
+	return !slices.ContainsFunc(ids, func(id string) bool { return j.approvals.Wait(ctx, id) == store.Pending })
 }

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ import (
 
 // A court is a judge with all around it, as one gateway has them.
 type court struct {
-	*Judge
+	*Enforcer
 	t     testing.TB
 	state string
 	e     *engine.Engine
@@ -64,7 +64,7 @@ func in(run string) func(*Request)       { return func(r *Request) { r.Call.Run 
 func via(route Route) func(*Request)     { return func(r *Request) { r.Route = route } }
 func with(receipt string) func(*Request) { return func(r *Request) { r.Receipt = receipt } }
 
-func (c *court) call(req Request) Result { return c.Call(c.t.Context(), c.e, req) }
+func (c *court) call(req Request) Result { return c.Decide(c.t.Context(), c.e, req) }
 
 func (c *court) want(refusal Refusal, req Request) Result {
 	c.t.Helper()

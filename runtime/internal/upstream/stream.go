@@ -126,7 +126,7 @@ func (s *stream) resume() error {
 	switch {
 	case s.request.Message.Value == nil:
 		return io.EOF
-	case s.lastID == "" || s.request.Revision.Modern():
+	case s.lastID == "" || s.request.Revision.Stateless():
 		return errBroken
 	case s.request.Resumable:
 		return ErrResumable

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"context"
@@ -80,16 +80,16 @@ func (a *attempt) leavePass(tx *store.Tx) {
 		if a.out.Args != nil {
 			call.Args = a.out.Args
 		}
-		key, _ = a.judge.desk.Identify(call)
+		key, _ = a.judge.approvals.Identify(call)
 	}
-	note, err := a.pass.note(call.Caller, key, call.At.Add(a.judge.desk.TTL()))
+	note, err := a.pass.note(call.Caller, key, call.At.Add(a.judge.approvals.TTL()))
 	if err = errors.Join(err, tx.Keep(note)); err != nil {
 		a.judge.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
 	}
 }
 
 // InputRequired notes that a call which passed was answered with input_required, so that one later round counts as the same call.
-func (j *Judge) InputRequired(ctx context.Context, r Result, requestState *jsonval.Value) error {
+func (j *Enforcer) InputRequired(ctx context.Context, r Result, requestState *jsonval.Value) error {
 	if !r.Passed() {
 		return errors.New("only a call that passed can have a later round")
 	}
@@ -102,20 +102,20 @@ func (j *Judge) InputRequired(ctx context.Context, r Result, requestState *jsonv
 
 // Input judges what a client supplies to a call that has passed and is still running, as it would
 // a later round. It leaves no pass behind, which a new run of the tool could take.
-func (j *Judge) Input(ctx context.Context, e *engine.Engine, of Result, inputs *jsonval.Value) Result {
+func (j *Enforcer) Input(ctx context.Context, e *engine.Engine, of Result, inputs *jsonval.Value) Result {
 	req := of.Request
 	req.Call.Inputs, req.RequestState, req.running = inputs, nil, new(of.pass)
-	return j.Call(ctx, e, req)
+	return j.Decide(ctx, e, req)
 }
 
 // uncounted returns what the call's marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.
 // A pass must not hide when its call ran, so a mark of it that has left its window is made again, and so is, with no amount, one that is out of order.
-func (a *attempt) uncounted(h engine.History) []engine.Mark {
+func (a *attempt) uncounted(h engine.History) []engine.Increment {
 	if len(a.pass.Marks) == 0 {
-		return a.out.Marks
+		return a.out.Increments
 	}
-	var rest []engine.Mark
-	for _, m := range a.out.Marks {
+	var rest []engine.Increment
+	for _, m := range a.out.Increments {
 		var since time.Time
 		if now := a.req.Call.At; !a.isLaterRound() {
 			since = now.Add(-m.Expires.Sub(now))

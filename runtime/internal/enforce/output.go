@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"context"
@@ -33,7 +33,7 @@ const (
 )
 
 // Inspect says what to deliver. Whatever it found is committed by then, with the marks that a flag makes.
-func (j *Judge) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
+func (j *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	span := telemetry.StartInspection(ctx)
 	in := e.Inspect(o.Of.Request.Call, o.Message)
 	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
@@ -66,11 +66,11 @@ func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
 	return event
 }
 
-func (j *Judge) recordFindings(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) error {
+func (j *Enforcer) recordFindings(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) error {
 	call, entry := o.Of.Request.arrived().Call, o.event(e, in).Entry()
-	var marks []engine.Mark
+	var marks []engine.Increment
 	if in.Injection {
-		marks = e.Match(call).FlagMarks()
+		marks = e.Match(call).FlagIncrements()
 	}
 	scope := markScope(call.Caller, marks)
 	if o.Once != "" {
@@ -84,13 +84,13 @@ func (j *Judge) recordFindings(ctx context.Context, e *engine.Engine, o Output, 
 			}
 			_ = tx.Keep(store.Note{Owner: call.Caller, Kind: seenNotes, Key: o.Once, Expires: call.At.Add(seenLife)}) // at the bound it is recorded each time
 		}
-		tx.Mark(marks, call.At)
+		tx.Increment(marks, call.At)
 		tx.Append(entry)
 		return nil
 	})
 }
 
-func markScope(caller string, marks []engine.Mark) store.Scope {
+func markScope(caller string, marks []engine.Increment) store.Scope {
 	scope := store.Scope{Lane: caller}
 	for _, m := range marks {
 		scope.Locks = append(scope.Locks, store.Lock(m.Key))
@@ -99,7 +99,7 @@ func markScope(caller string, marks []engine.Mark) store.Scope {
 }
 
 // Unreadable records an output that was blocked before it could be inspected.
-func (j *Judge) Unreadable(ctx context.Context, e *engine.Engine, of Result, signal string, length int) {
+func (j *Enforcer) Unreadable(ctx context.Context, e *engine.Engine, of Result, signal string, length int) {
 	telemetry.StartInspection(ctx).End(string(lang.Blocked))
 	event := of.Request.arrived().event(store.KindOutput)
 	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, length, e.Digest()
@@ -107,13 +107,13 @@ func (j *Judge) Unreadable(ctx context.Context, e *engine.Engine, of Result, sig
 }
 
 // Spend adds what a model's tokens cost to the spend of the request's run, caller and policy.
-func (j *Judge) Spend(ctx context.Context, e *engine.Engine, req Request, cents lang.Amount) error {
+func (j *Enforcer) Spend(ctx context.Context, e *engine.Engine, req Request, cents lang.Amount) error {
 	req = req.arrived()
 	event := req.event(store.KindSpend)
 	event.CostCents, event.Policy, event.Bundle = cents, e.PolicyFor(req.Call.Caller), e.Digest()
-	marks, entry := e.SpendMarks(req.Call, cents), event.Entry()
+	marks, entry := e.SpendIncrements(req.Call, cents), event.Entry()
 	return j.store.Update(context.WithoutCancel(ctx), markScope(req.Call.Caller, marks), func(tx *store.Tx) error {
-		tx.Mark(marks, req.Call.At)
+		tx.Increment(marks, req.Call.At)
 		tx.Append(entry)
 		return nil
 	})

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"fmt"
@@ -44,7 +44,7 @@ func (a *attempt) passReleases() bool {
 
 func (a *attempt) redeem(tx *store.Tx) {
 	a.receipt = "invalid"
-	id, err := a.judge.desk.Verify(a.req.Receipt, a.holdKey)
+	id, err := a.judge.approvals.Verify(a.req.Receipt, a.holdKey)
 	if err != nil {
 		a.deny(BadReceipt, err.Error())
 		return
@@ -94,11 +94,11 @@ func (a *attempt) hold(tx *store.Tx, answer string) {
 		a.lapsed = old.ID
 	}
 	if a.draft == nil || a.out.RuleDigest != a.fresh.RuleDigest || a.out.Args != a.fresh.Args || a.out.Inputs != a.fresh.Inputs {
-		a.draft = new(a.judge.desk.Draft(a.engine, a.req.Call, a.out))
+		a.draft = new(a.judge.approvals.Draft(a.engine, a.req.Call, a.out))
 	}
 	d := a.draft
 	d.Call, d.Request, d.Conversation, d.Terms.Answer = a.holdKey, a.req.ID, a.req.Conversation, answer
-	if err := a.judge.desk.Hold(tx, *d); err != nil {
+	if err := a.judge.approvals.Hold(tx, *d); err != nil {
 		a.deny(Denied, "the call needs approval, but "+err.Error())
 		return
 	}

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"context"
@@ -17,7 +17,7 @@ const ruleStore = "store"
 // An attempt is one call on its way through the judge: begin, outside any lock;
 // then in a transaction assess, which only reads, and hold and settle, which write; then end.
 type attempt struct {
-	judge  *Judge
+	judge  *Enforcer
 	engine *engine.Engine
 	ctx    context.Context
 	span   telemetry.Policy
@@ -42,13 +42,13 @@ type attempt struct {
 	issued  bool
 }
 
-func (j *Judge) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
+func (j *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
 	a := &attempt{judge: j, engine: e, req: req.arrived()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
 	call := a.req.Call
 	a.match = e.Match(call)
 	a.fresh = a.match.Decide(nil)
-	a.key, a.argsHash = j.desk.Identify(call)
+	a.key, a.argsHash = j.approvals.Identify(call)
 	a.passKey, a.holdKey = a.key, a.key
 	switch {
 	case a.isLaterRound():
@@ -59,13 +59,13 @@ func (j *Judge) begin(ctx context.Context, e *engine.Engine, req Request) *attem
 	case a.fresh.Args != nil:
 		// Whether or not the agent goes on with the redacted arguments, those are what the tool gets.
 		call.Args = a.fresh.Args
-		a.passKey, _ = j.desk.Identify(call)
+		a.passKey, _ = j.approvals.Identify(call)
 	}
 	if j.RecordArgs {
 		a.shown = approval.Show(a.req.Call, engine.Outcome{})
 	}
 	if a.fresh.Verdict == lang.PendingApproval {
-		a.draft = new(j.desk.Draft(e, a.req.Call, a.fresh))
+		a.draft = new(j.approvals.Draft(e, a.req.Call, a.fresh))
 	}
 	return a
 }
@@ -80,7 +80,7 @@ func (a *attempt) passMatters(out engine.Outcome) bool {
 	if out.Verdict == lang.Deny {
 		return len(a.match.Keys()) > 0
 	}
-	return !out.Verdict.Passes() || len(out.Marks) > 0 || !out.CostCents.IsZero() || a.isLaterRound()
+	return !out.Verdict.Passes() || len(out.Increments) > 0 || !out.CostCents.IsZero() || a.isLaterRound()
 }
 
 func (a *attempt) appendLocks(locks []store.Lock) []store.Lock {
@@ -113,14 +113,14 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 	if a.refusal != None {
 		return
 	}
-	a.out.Marks = a.uncounted(tx)
-	switch err := tx.RoomFor(a.out.Marks, a.req.Call.At); {
+	a.out.Increments = a.uncounted(tx)
+	switch err := tx.RoomFor(a.out.Increments, a.req.Call.At); {
 	case err == nil:
 	case a.engine.Enforces(a.req.Call.Caller):
 		a.deny(Denied, err.Error())
 		a.out.Rule = ruleStore
 	default:
-		a.out.Marks = nil
+		a.out.Increments = nil
 	}
 }
 
@@ -136,7 +136,7 @@ func (a *attempt) settle(tx *store.Tx) {
 		if a.found != nil || a.earlier != nil && a.earlier.Approval != "" {
 			tx.Durable() // a power cut must not bring the approval back
 		}
-		a.pass.Marks = append(slices.Clip(a.pass.Marks), stamps(a.out.Marks, a.req.Call.At, tx.Mark(a.out.Marks, a.req.Call.At))...)
+		a.pass.Marks = append(slices.Clip(a.pass.Marks), stamps(a.out.Increments, a.req.Call.At, tx.Increment(a.out.Increments, a.req.Call.At))...)
 		a.leavePass(tx)
 	}
 	tx.Append(a.event().Entry())
@@ -159,7 +159,7 @@ func (a *attempt) end(err error) Result {
 		a.out = engine.Outcome{Decision: lang.Decision{Rule: ruleStore, Policy: a.out.Policy, Bundle: a.engine.Digest()}}
 		a.deny(Unavailable, unavailableReason(err))
 	} else if a.issued {
-		a.judge.desk.Held()
+		a.judge.approvals.Held()
 	}
 	if telemetry.On(a.ctx) {
 		a.report(err == nil)

@@ -48,7 +48,7 @@ func (c *Conn) initialize(ctx context.Context, hello *jsonval.Value) (Greeting, 
 		return Greeting{}, err
 	}
 	revision := wire.Revision(result.Get("protocolVersion").Text())
-	if !revision.Supported() || revision.Modern() {
+	if !revision.Supported() || revision.Stateless() {
 		return Greeting{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}
 	return Greeting{revision, result}, c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})

@@ -83,7 +83,7 @@ func (x *Exchange) restore(m wire.Message) wire.Message {
 		m, body = m.Set(x.id, "id"), "result"
 	case m.Method() == wire.Progress && x.token != nil:
 		m = m.Set(x.token, body, wire.MetaProgress)
-	case m.Method() == wire.Cancelled && x.request.Revision.Modern():
+	case m.Method() == wire.Cancelled && x.request.Revision.Stateless():
 		m = m.Set(x.id, body, "requestId")
 	}
 	if m.Get(body).Get("_meta").Get(wire.MetaSubscription) != nil {

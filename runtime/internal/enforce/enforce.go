@@ -1,8 +1,8 @@
-// Package judge is the one stateful step that every route takes: it asks the
+// Package enforce is the one stateful step that every route takes: it asks the
 // engine, settles approvals, counts, and records, all in one transaction.
 //
 // Start at Judge.Call. An attempt (attempt.go) first only reads, and then writes what follows.
-package judge
+package enforce
 
 import (
 	"cmp"
@@ -25,18 +25,18 @@ type Options struct {
 	Log        *slog.Logger
 }
 
-// Judge is safe for concurrent use.
-type Judge struct {
-	store *store.Store
-	desk  *approval.Desk
+// Enforcer is safe for concurrent use.
+type Enforcer struct {
+	store     *store.Store
+	approvals *approval.Service
 	Options
 	planning chan struct{}
 }
 
 // New returns a judge.
-func New(st *store.Store, desk *approval.Desk, options Options) *Judge {
+func New(st *store.Store, desk *approval.Service, options Options) *Enforcer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Judge{st, desk, options, make(chan struct{}, 1)}
+	return &Enforcer{st, desk, options, make(chan struct{}, 1)}
 }
 
 // Route is the way a call came in.
@@ -83,8 +83,8 @@ func (r Request) event(kind store.EventKind) store.Event {
 	}
 }
 
-// Call judges a call. When it returns, the call's event is committed, or the call is denied because that failed.
-func (j *Judge) Call(ctx context.Context, e *engine.Engine, req Request) Result {
+// Decide judges a call. When it returns, the call's event is committed, or the call is denied because that failed.
+func (j *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
 	a := j.begin(ctx, e, req)
 	if a.needsNoState() {
 		a.assess(nil, nil)
@@ -99,7 +99,7 @@ func (j *Judge) Call(ctx context.Context, e *engine.Engine, req Request) Result 
 }
 
 // update runs work under the locks of all the attempts.
-func (j *Judge) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
+func (j *Enforcer) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
 	scope := store.Scope{Lane: attempts[0].req.Call.Caller, Locks: locks}
 	for _, a := range attempts {
 		scope.Locks = a.appendLocks(scope.Locks)
@@ -108,23 +108,23 @@ func (j *Judge) update(ctx context.Context, attempts []*attempt, locks []store.L
 }
 
 // Record records a decision that was made without history: on a method, or an offered tool.
-func (j *Judge) Record(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
+func (j *Enforcer) Record(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
 	a := &attempt{judge: j, engine: e, req: req.arrived()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
-	_, a.argsHash = j.desk.Identify(req.Call)
+	_, a.argsHash = j.approvals.Identify(req.Call)
 	a.decided(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
 	return a.end(j.store.Append(ctx, a.event()))
 }
 
 // Await keeps a held call waiting for up to wait, and judges it again, by the current engine, once a person has decided.
-func (j *Judge) Await(ctx context.Context, r Result, wait time.Duration, current func() *engine.Engine) Result {
+func (j *Enforcer) Await(ctx context.Context, r Result, wait time.Duration, current func() *engine.Engine) Result {
 	if r.Refusal != Held || wait <= 0 {
 		return r
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for r.Refusal == Held {
-		switch state := j.desk.Wait(waiting, r.ApprovalID); {
+		switch state := j.approvals.Wait(waiting, r.ApprovalID); {
 		case state == store.Pending || ctx.Err() != nil:
 			return r
 		case state == store.Expired:
@@ -134,7 +134,7 @@ func (j *Judge) Await(ctx context.Context, r Result, wait time.Duration, current
 				r.Refusal = Expired
 			}
 		default:
-			r = j.Call(ctx, current(), r.Request)
+			r = j.Decide(ctx, current(), r.Request)
 		}
 	}
 	return r
@@ -147,7 +147,7 @@ type Plan struct {
 }
 
 // Plan judges calls in order, after the stored history, and changes nothing. A held step counts as approved for the steps after it.
-func (j *Judge) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
+func (j *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
 	select { // one at a time: a long plan keeps one of the few connections that the relay and approvals read by
 	case j.planning <- struct{}{}:
 		defer func() { <-j.planning }()

@@ -1,16 +1,16 @@
-// Package judgetest makes a judge for tests.
-package judgetest
+// Package enforcetest makes a judge for tests.
+package enforcetest
 
 import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/internal/judge"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // New returns a judge on a state of its own, which is closed when the test ends.
-func New(t testing.TB) (*judge.Judge, *approval.Desk, *store.Store) {
+func New(t testing.TB) (*enforce.Enforcer, *approval.Service, *store.Store) {
 	t.Helper()
 	st, err := store.Open(t.Context(), t.TempDir(), store.Options{})
 	if err != nil {
@@ -21,5 +21,5 @@ func New(t testing.TB) (*judge.Judge, *approval.Desk, *store.Store) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return judge.New(st, desk, judge.Options{}), desk, st
+	return enforce.New(st, desk, enforce.Options{}), desk, st
 }

@@ -141,12 +141,12 @@ func concerns(m wire.Message, r Request) bool {
 	case m.Method() == wire.Progress:
 		token := r.Message.Meta(wire.MetaProgress)
 		return token != nil && token.Equal(m.Params().Get(wire.MetaProgress))
-	case m.Method() == wire.Cancelled && r.Revision.Modern():
+	case m.Method() == wire.Cancelled && r.Revision.Stateless():
 		return method == wire.Listen && r.Message.ID().Equal(m.Params().Get("requestId"))
 	case m.Method() == wire.Log:
-		return !r.Revision.Modern() || r.Message.Meta(wire.MetaLogLevel) != nil && method != wire.Listen
+		return !r.Revision.Stateless() || r.Message.Meta(wire.MetaLogLevel) != nil && method != wire.Listen
 	case m.IsRequest(), m.Method() == wire.Cancelled:
-		return !r.Revision.Modern() && (wire.NameKey(method) != "" || method == wire.Initialize)
+		return !r.Revision.Stateless() && (wire.NameKey(method) != "" || method == wire.Initialize)
 	}
 	return false
 }

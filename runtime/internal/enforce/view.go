@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"math/big"
@@ -17,7 +17,7 @@ type stamp struct {
 	Position engine.Position `json:"position"`
 }
 
-func stamps(marks []engine.Mark, at time.Time, position engine.Position) (list []stamp) {
+func stamps(marks []engine.Increment, at time.Time, position engine.Position) (list []stamp) {
 	for _, m := range marks {
 		list = append(list, stamp{m.Key, m.Amount, at, position})
 	}

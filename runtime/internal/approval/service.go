@@ -39,8 +39,8 @@ type Options struct {
 	Log           *slog.Logger
 }
 
-// Desk keeps approvals. It is safe for concurrent use.
-type Desk struct {
+// Service keeps approvals. It is safe for concurrent use.
+type Service struct {
 	store   *store.Store
 	keys    []key
 	ttl     time.Duration
@@ -53,8 +53,8 @@ type Desk struct {
 }
 
 // New checks the options.
-func New(ctx context.Context, st *store.Store, options Options) (*Desk, error) {
-	d := &Desk{store: st, ttl: cmp.Or(options.TTL, DefaultTTL), decided: make(chan struct{})}
+func New(ctx context.Context, st *store.Store, options Options) (*Service, error) {
+	d := &Service{store: st, ttl: cmp.Or(options.TTL, DefaultTTL), decided: make(chan struct{})}
 	err := checkTTL(d.ttl)
 	if err == nil {
 		d.webhook, err = newWebhook(options)
@@ -76,19 +76,19 @@ func checkTTL(ttl time.Duration) error {
 }
 
 // TTL returns how long an approval lasts.
-func (d *Desk) TTL() time.Duration { return d.ttl }
+func (d *Service) TTL() time.Duration { return d.ttl }
 
 // List returns the approvals in a state: pending if it is empty, or "all". The engine, if not nil, sets RuleChanged.
-func (d *Desk) List(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
+func (d *Service) List(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
 	return d.list(ctx, e, state, d.store.Approvals)
 }
 
 // ListWithoutArgs is List without the calls' arguments.
-func (d *Desk) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
+func (d *Service) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
 	return d.list(ctx, e, state, d.store.ApprovalsWithoutArgs)
 }
 
-func (d *Desk) list(ctx context.Context, e *engine.Engine, state string, read func(context.Context, store.ApprovalState) ([]store.Approval, error)) ([]store.Approval, error) {
+func (d *Service) list(ctx context.Context, e *engine.Engine, state string, read func(context.Context, store.ApprovalState) ([]store.Approval, error)) ([]store.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	switch state = cmp.Or(strings.ToLower(state), known[0]); {
 	case state == "all":
@@ -108,7 +108,7 @@ func (d *Desk) list(ctx context.Context, e *engine.Engine, state string, read fu
 }
 
 // Get returns one approval. The engine, if not nil, sets RuleChanged.
-func (d *Desk) Get(ctx context.Context, e *engine.Engine, id string) (store.Approval, error) {
+func (d *Service) Get(ctx context.Context, e *engine.Engine, id string) (store.Approval, error) {
 	a, err := d.store.Approval(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("%w; `mcpfw approvals list` shows those that wait", err)
@@ -122,14 +122,14 @@ func (d *Desk) Get(ctx context.Context, e *engine.Engine, id string) (store.Appr
 }
 
 // rulesOf returns the rules of the engine or, without one, of the last bundle that a gateway loaded.
-func (d *Desk) rulesOf(ctx context.Context, e *engine.Engine) (store.Rules, error) {
+func (d *Service) rulesOf(ctx context.Context, e *engine.Engine) (store.Rules, error) {
 	if e == nil {
 		return d.store.LoadedRules(ctx)
 	}
 	return d.rulesIn(e), nil
 }
 
-func (d *Desk) rulesIn(e *engine.Engine) store.Rules {
+func (d *Service) rulesIn(e *engine.Engine) store.Rules {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.rulesFrom != e {
@@ -151,7 +151,7 @@ func changed(a store.Approval, rules store.Rules) bool {
 }
 
 // Wait returns an approval's state once it is no longer pending, or when ctx ends.
-func (d *Desk) Wait(ctx context.Context, id string) store.ApprovalState {
+func (d *Service) Wait(ctx context.Context, id string) store.ApprovalState {
 	const poll = 200 * time.Millisecond // for decisions made in another process
 	for {
 		d.mu.Lock()
@@ -169,7 +169,7 @@ func (d *Desk) Wait(ctx context.Context, id string) store.ApprovalState {
 	}
 }
 
-func (d *Desk) wakeWaiters() {
+func (d *Service) wakeWaiters() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	close(d.decided)

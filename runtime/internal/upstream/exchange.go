@@ -171,7 +171,7 @@ func (x *Exchange) Close() {
 		x.conn.unanswered.add(r.Message.ID())
 	}
 	// In modern HTTP, closing the stream is the cancellation.
-	if !x.settled && r.Message.IsRequest() && r.Message.Method() != wire.Initialize && (x.conn.child != nil || !r.Revision.Modern()) {
+	if !x.settled && r.Message.IsRequest() && r.Message.Method() != wire.Initialize && (x.conn.child != nil || !r.Revision.Stateless()) {
 		notice := wire.NewRequest(nil, wire.Cancelled, nil)
 		if own, ok := errors.AsType[*Cancellation](context.Cause(x.ctx)); ok {
 			notice = own.Notice

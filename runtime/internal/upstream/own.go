@@ -10,7 +10,7 @@ import (
 
 // Compose returns a request of the gateway's own.
 func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
-	if revision.Modern() {
+	if revision.Stateless() {
 		params = params.With("_meta", jsonval.NewObject(wire.Text(wire.MetaRevision, string(revision)),
 			jsonval.Field(wire.MetaClient, c.server.identity()), jsonval.Field(wire.MetaCapabilities, modernCapabilities)))
 	}

@@ -1,4 +1,4 @@
-package judge
+package enforce
 
 import (
 	"context"
@@ -24,7 +24,7 @@ type Answer struct {
 }
 
 // KeptAnswer returns the answer that Batch kept for a request, or nil.
-func (j *Judge) KeptAnswer(ctx context.Context, caller, key string) ([]byte, error) {
+func (j *Enforcer) KeptAnswer(ctx context.Context, caller, key string) ([]byte, error) {
 	note, err := j.store.Note(ctx, caller, store.AnswerNotes, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -34,7 +34,7 @@ func (j *Judge) KeptAnswer(ctx context.Context, caller, key string) ([]byte, err
 
 // Batch judges the calls of one answer to one caller, in order and in one transaction. If any is
 // held, the answer is kept, and the calls that would pass are neither counted nor recorded yet. ErrGone is its only error.
-func (j *Judge) Batch(ctx context.Context, e *engine.Engine, reqs []Request, answer Answer) ([]Result, error) {
+func (j *Enforcer) Batch(ctx context.Context, e *engine.Engine, reqs []Request, answer Answer) ([]Result, error) {
 	if len(reqs) == 0 {
 		return nil, nil
 	}
@@ -94,7 +94,7 @@ func assessAll(tx *store.Tx, attempts []*attempt, answer Answer) (held bool) {
 			a.deny(Expired, expiredReason(a.found.ID))
 		}
 		if a.hold(tx, answer.Key); a.refusal == None || a.refusal == Held {
-			ahead = append(ahead, stamps(a.out.Marks, a.req.Call.At, afterStored+engine.Position(i))...)
+			ahead = append(ahead, stamps(a.out.Increments, a.req.Call.At, afterStored+engine.Position(i))...)
 		}
 		held = held || a.refusal == Held
 	}

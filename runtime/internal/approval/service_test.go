@@ -24,13 +24,13 @@ func must[T any](v T, err error) T {
 
 var empty = must(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
 
-func newDesk(t *testing.T, state string, options Options) *Desk {
+func newDesk(t *testing.T, state string, options Options) *Service {
 	st := must(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
 	return must(New(t.Context(), st, options))
 }
 
-func hold(t *testing.T, d *Desk, args string) string {
+func hold(t *testing.T, d *Service, args string) string {
 	call := lang.Call{Caller: "bot", Tool: "s.send", Args: jsonval.MustParse(args), At: time.Now()}
 	a := d.Draft(empty, call, engine.Outcome{})
 	a.Call, _ = d.Identify(call)
@@ -43,7 +43,7 @@ func hold(t *testing.T, d *Desk, args string) string {
 
 func TestTheFirstDecisionStands(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
-		desks := []*Desk{newDesk(t, state, Options{TTL: time.Minute}), newDesk(t, state, Options{})}
+		desks := []*Service{newDesk(t, state, Options{TTL: time.Minute}), newDesk(t, state, Options{})}
 		id := hold(t, desks[0], `{}`)
 		var wg sync.WaitGroup
 		var winner atomic.Pointer[store.Approval]
@@ -112,7 +112,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzOnlyTheIssuedReceiptVerifies(f *testing.F) {
-	d, call := &Desk{keys: []key{newKey([]byte("one")), newKey([]byte("two"))}}, store.Lock{1}
+	d, call := &Service{keys: []key{newKey([]byte("one")), newKey([]byte("two"))}}, store.Lock{1}
 	issued := d.keys[1].receipt("apr_x", call, 1800000000)
 	f.Add(issued + ".")
 	f.Add(strings.Replace(issued, ".18", ".+18", 1))

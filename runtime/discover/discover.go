@@ -1,0 +1,24 @@
+// Package discover asks an MCP server what it offers, for the commands that pin servers.
+package discover
+
+import (
+	"context"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+)
+
+// A Catalog is a server's instructions and tools.
+type Catalog = upstream.Catalog
+
+// Options say how to reach a server.
+type Options struct {
+	Version string // of mcpfw, which the server is told
+	// Lookup gives the value of a ${NAME} in the server's settings. The default is the environment.
+	Lookup func(name string) (string, bool)
+}
+
+// Tools starts or contacts a server, fetches every page of its tools, and disconnects.
+func Tools(ctx context.Context, name string, server lang.Server, o Options) (*Catalog, error) {
+	return upstream.List(ctx, name, server, upstream.Options{Version: o.Version, Lookup: o.Lookup})
+}
