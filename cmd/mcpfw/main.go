@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
 // errFound ends a command whose check found something, and has said so, with
@@ -27,6 +28,7 @@ var version string
 
 func main() {
 	compiler.Init()
+	gateway.Init()
 	app := newApp()
 	args, err := flagsFirst(app.Commands, os.Args)
 	if err == nil {

@@ -21,8 +21,15 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
+
+// Init lets this program run MCP servers as child processes. Call it first in main, or in a test's TestMain.
+//
+// On Unix, a copy of the running program ends those servers if the gateway is killed.
+// In that copy, Init never returns. Otherwise it returns at once.
+func Init() { upstream.Init() }
 
 // Gateway is an open gateway. It serves once, and is then closed.
 type Gateway struct {

@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// Init does nothing on Windows, where job objects do the work of the reaper.
+func Init() {}
+
 // A group is a child and all that it starts: a job object, which Windows ends when its last handle
 // closes, so also when this process is killed.
 type group struct{ job windows.Handle }

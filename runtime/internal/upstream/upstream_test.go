@@ -11,6 +11,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
+func TestMain(m *testing.M) {
+	Init() // some of these tests start child processes
+	m.Run()
+}
+
 func TestExpand(t *testing.T) {
 	lookup := func(name string) (string, bool) {
 		value, ok := map[string]string{"A": "${B}", "B": "b", "EMPTY": ""}[name]
