@@ -135,13 +135,15 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	if err != nil {
 		return err
 	}
-	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{RecordArgs: cfg.RecordArgs, Log: cfg.Log})
+	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{
+		Engine: g.engine.Load, ApprovalWait: cfg.Approvals.Wait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
+	})
 	g.proxy = proxy.New(e, proxy.Options{
 		Enforcer: g.enforcer, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
-		ApprovalWait: cfg.Approvals.Wait, MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
+		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	g.relay = relay.New(relay.Options{
-		Enforcer: g.enforcer, Engine: e, Log: cfg.Log, ApprovalWait: cfg.Approvals.Wait,
+		Enforcer: g.enforcer, Store: g.store, Engine: g.engine.Load, Log: cfg.Log,
 		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	return nil

@@ -70,7 +70,6 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	g.gate.Switch(callers, open, func() {
 		if g.engine.Swap(e) != nil {
 			g.proxy.Reload(e)
-			g.relay.Reload(e)
 		}
 	})
 	attrs := []any{"bundle", e.Digest(), "cause", cause}

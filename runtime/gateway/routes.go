@@ -19,10 +19,10 @@ import (
 
 const relayPath = "/llm/"
 
-// handler serves every route. The context ends when the gateway starts to drain.
-func (g *Gateway) handler(draining context.Context) http.Handler {
+// handler serves every route.
+func (g *Gateway) handler() http.Handler {
 	agent := []auth.Role{auth.Agent}
-	routes := append(g.api(draining).Routes(),
+	routes := append(g.api().Routes(),
 		api.Route{Pattern: "/mcp", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{$}", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{server}", Roles: agent, Handler: g.proxy},
@@ -46,10 +46,10 @@ func (g *Gateway) handler(draining context.Context) http.Handler {
 	return g.gate.Site.Check(refuse, mux)
 }
 
-func (g *Gateway) api(draining context.Context) *api.API {
+func (g *Gateway) api() *api.API {
 	a := &api.API{
 		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine.Load, Servers: g.proxy.Servers, Log: g.cfg.Log,
-		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow, ApprovalWait: g.cfg.Approvals.Wait, Draining: draining,
+		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow,
 		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
 	}
 	if g.cfg.Simulate != nil {

@@ -64,7 +64,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
 	server := &http.Server{
-		Handler:        g.handler(ctx),
+		Handler:        g.handler(),
 		BaseContext:    func(net.Listener) context.Context { return g.life },
 		ReadTimeout:    limits.ClientTimeout, // lifted once the body is in, so it ends no stream
 		IdleTimeout:    idleTimeout,
@@ -86,7 +86,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	}
 	log.Info("draining")
 	g.proxy.Drain()
-	g.relay.Drain()
+	g.enforcer.Drain()
 	grace, cancel := context.WithTimeout(g.life, limits.DrainTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

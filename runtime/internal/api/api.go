@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -34,8 +33,6 @@ type API struct {
 	Simulate func(context.Context, *engine.Engine, lang.Level) (*jsonval.Value, error)
 
 	Shadow       bool
-	ApprovalWait time.Duration
-	Draining     context.Context // ends waits for approval
 	MaxBodyBytes int
 	Limits       jsonval.Limits
 

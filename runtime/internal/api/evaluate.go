@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,16 +44,10 @@ func (a *API) evaluate(r *http.Request) (evaluation, error) {
 		return evaluation{}, err
 	}
 	result := a.Enforcer.Decide(ctx, a.Engine(), enforce.Request{
-		Call: call, Route: enforce.Evaluate,
+		Call: call, Route: enforce.RouteEvaluate,
 		Conversation: r.Header.Get("Mcp-Firewall-Conversation"), Receipt: r.Header.Get("Mcp-Firewall-Approval"),
 	})
-	if result.Refusal == enforce.Held {
-		waiting, stop := context.WithCancel(ctx)
-		defer stop()
-		defer context.AfterFunc(a.Draining, stop)()
-		result = a.Enforcer.Await(waiting, result, a.ApprovalWait, a.Engine)
-	}
-	if result.Refusal == enforce.Unavailable {
+	if result.Refusal == enforce.StoreUnavailable {
 		span.Fail()
 	}
 	return evaluation{result.Decision, result.Request.ID}, nil

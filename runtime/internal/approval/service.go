@@ -150,8 +150,9 @@ func changed(a store.Approval, rules store.Rules) bool {
 	return false
 }
 
-// Wait returns an approval's state once it is no longer pending, or when ctx ends.
-func (d *Service) Wait(ctx context.Context, id string) store.ApprovalState {
+// Wait returns an approval's state once it is no longer pending. It returns store.Pending if ctx ends or
+// timeout fires first. Unlike ctx, timeout never cancels a query, which would cost a database connection.
+func (d *Service) Wait(ctx context.Context, id string, timeout <-chan time.Time) store.ApprovalState {
 	const poll = 200 * time.Millisecond // for decisions made in another process
 	for {
 		d.mu.Lock()
@@ -162,6 +163,8 @@ func (d *Service) Wait(ctx context.Context, id string) store.ApprovalState {
 		}
 		select {
 		case <-ctx.Done():
+			return store.Pending
+		case <-timeout:
 			return store.Pending
 		case <-decided:
 		case <-time.After(poll):

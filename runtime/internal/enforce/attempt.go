@@ -42,30 +42,30 @@ type attempt struct {
 	issued  bool
 }
 
-func (j *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
-	a := &attempt{judge: j, engine: e, req: req.arrived()}
+func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
+	a := &attempt{judge: en, engine: e, req: req.arrived()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
 	call := a.req.Call
 	a.match = e.Match(call)
 	a.fresh = a.match.Decide(nil)
-	a.key, a.argsHash = j.approvals.Identify(call)
+	a.key, a.argsHash = en.approvals.Identify(call)
 	a.passKey, a.holdKey = a.key, a.key
 	switch {
 	case a.isLaterRound():
 		// An approval of the first round must not release inputs that nobody saw.
 		a.passKey = roundKey(a.key, req.RequestState)
-		inputs := j.store.Hash(call.Inputs.Canonical())
+		inputs := en.store.Hash(call.Inputs.Canonical())
 		a.holdKey = approval.Narrow(a.passKey, string(inputs[:]))
 	case a.fresh.Args != nil:
 		// Whether or not the agent goes on with the redacted arguments, those are what the tool gets.
 		call.Args = a.fresh.Args
-		a.passKey, _ = j.approvals.Identify(call)
+		a.passKey, _ = en.approvals.Identify(call)
 	}
-	if j.RecordArgs {
+	if en.options.RecordArgs {
 		a.shown = approval.Show(a.req.Call, engine.Outcome{})
 	}
 	if a.fresh.Verdict == lang.PendingApproval {
-		a.draft = new(j.approvals.Draft(e, a.req.Call, a.fresh))
+		a.draft = new(en.approvals.Draft(e, a.req.Call, a.fresh))
 	}
 	return a
 }
@@ -104,13 +104,13 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 		return
 	}
 	a.decided(a.match.Decide(&view{past: tx, plus: ahead}))
-	if a.req.Route == MCP && a.passMatters(a.out) {
+	if a.req.Route == RouteMCP && a.passMatters(a.out) {
 		a.takePass(tx)
 	}
 	if a.refusal == Held {
 		a.consult(tx)
 	}
-	if a.refusal != None {
+	if a.refusal != NotRefused {
 		return
 	}
 	a.out.Increments = a.uncounted(tx)
@@ -126,7 +126,7 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 
 // settle writes what follows from the call's verdict.
 func (a *attempt) settle(tx *store.Tx) {
-	if a.refusal == None {
+	if a.refusal == NotRefused {
 		if a.found != nil {
 			approval.Spend(tx, *a.found)
 		}
@@ -147,7 +147,7 @@ func (a *attempt) event() store.Event {
 	e.Verdict, e.Rule, e.Reason, e.Policy, e.Bundle, e.Would, e.WouldRule = d.Verdict, d.Rule, d.Reason, d.Policy, d.Bundle, d.Would, d.WouldRule
 	e.CostCents, e.Signals, e.ApprovalID, e.Gap, e.Repeat = d.CostCents, d.Signals, d.ApprovalID, d.Gap, a.earlier != nil
 	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.shown.Args, a.shown.Destination
-	if a.judge.RecordArgs && e.Args == nil && a.match != nil {
+	if a.judge.options.RecordArgs && e.Args == nil && a.match != nil {
 		e.Args = noArguments // so that a reader can tell "none" from "not recorded"
 	}
 	return e
@@ -157,14 +157,14 @@ func (a *attempt) event() store.Event {
 func (a *attempt) end(err error) Result {
 	if err != nil {
 		a.out = engine.Outcome{Decision: lang.Decision{Rule: ruleStore, Policy: a.out.Policy, Bundle: a.engine.Digest()}}
-		a.deny(Unavailable, unavailableReason(err))
+		a.deny(StoreUnavailable, unavailableReason(err))
 	} else if a.issued {
 		a.judge.approvals.Held()
 	}
 	if telemetry.On(a.ctx) {
 		a.report(err == nil)
 	}
-	return Result{Decision: a.out.Decision, Inputs: a.out.Inputs, Refusal: a.refusal, Request: a.req, key: a.key, pass: a.pass, lapsed: a.lapsed}
+	return Result{Decision: a.out.Decision, Inputs: a.out.Inputs, Refusal: a.refusal, Request: a.req, Engine: a.engine, key: a.key, pass: a.pass, lapsed: a.lapsed}
 }
 
 // report sends the steps that were taken inside the engine and the transaction.
@@ -179,7 +179,7 @@ func (a *attempt) report(committed bool) {
 	switch {
 	case committed && a.issued:
 		telemetry.StartApproval(a.ctx, telemetry.Issue).End(string(store.Pending))
-	case committed && a.found != nil && a.refusal == None:
+	case committed && a.found != nil && a.refusal == NotRefused:
 		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(store.Used))
 	case committed && a.found != nil && a.refusal != Held:
 		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(a.found.State))

@@ -19,24 +19,32 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// Options are a judge's settings.
+// Options are an enforcer's settings.
 type Options struct {
-	RecordArgs bool
+	// ApprovalWait is how long a held call waits for a person. With zero, it is answered as held at once.
+	ApprovalWait time.Duration
+	// Engine returns the engine in force, which decides a call again after its wait. ApprovalWait requires it.
+	Engine     func() *engine.Engine
+	RecordArgs bool // put each call's arguments, with secrets masked, in the audit log
 	Log        *slog.Logger
 }
 
-// Enforcer is safe for concurrent use.
+// Enforcer applies the engine's decisions to the state. It is safe for concurrent use.
 type Enforcer struct {
 	store     *store.Store
 	approvals *approval.Service
-	Options
-	planning chan struct{}
+	options   Options
+	planning  chan struct{} // a semaphore for Plan
+	draining  context.Context
+	drain     context.CancelFunc
 }
 
-// New returns a judge.
-func New(st *store.Store, desk *approval.Service, options Options) *Enforcer {
+// New returns an enforcer.
+func New(st *store.Store, approvals *approval.Service, options Options) *Enforcer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Enforcer{st, desk, options, make(chan struct{}, 1)}
+	en := &Enforcer{store: st, approvals: approvals, options: options, planning: make(chan struct{}, 1)}
+	en.draining, en.drain = context.WithCancel(context.Background())
+	return en
 }
 
 // Route is the way a call came in.
@@ -44,9 +52,9 @@ type Route uint8
 
 // A pass on Evaluate or Relay carries over, once, to the same call on MCP.
 const (
-	MCP Route = iota
-	Evaluate
-	Relay
+	RouteMCP Route = iota
+	RouteEvaluate
+	RouteRelay
 )
 
 // Request is a call with what the engine does not need to know of it.
@@ -60,6 +68,12 @@ type Request struct {
 	// RequestState, like Call.Inputs, claims that this is a later round of an earlier call.
 	RequestState *jsonval.Value
 
+	// OnWait, if set, lets a route send progress or a keep-alive while the call waits for approval. It is called
+	// after one second and then every ten, on the goroutine that called Decide. An error ends the wait.
+	OnWait func(approvalID string) error
+	// EndWait lists further contexts that end the wait for approval, but do not cancel a decision.
+	EndWait []context.Context
+
 	running *pass // of the call that [Judge.Input] judges again
 }
 
@@ -67,6 +81,7 @@ type Request struct {
 func NewRequestID() string { return store.NewRequestID(time.Now()) }
 
 func (r Request) arrived() Request {
+	r.OnWait, r.EndWait = nil, nil // a Result may outlive the route's request, which these refer to
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
 	if r.ID == "" {
@@ -83,14 +98,37 @@ func (r Request) event(kind store.EventKind) store.Event {
 	}
 }
 
-// Decide judges a call. When it returns, the call's event is committed, or the call is denied because that failed.
-func (j *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
-	a := j.begin(ctx, e, req)
+// Decide decides a call by e. If the call is held, Decide waits for a person, and then decides it again by the engine
+// in force. When it returns, the call's event is committed, or the call is denied because that failed.
+func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
+	r := en.decideOnce(ctx, e, req)
+	if r.Refusal != Held || en.options.ApprovalWait <= 0 {
+		return r
+	}
+	w := en.startWait(ctx, req)
+	defer w.stop()
+	for r.Refusal == Held {
+		state := w.wait(r.ApprovalID)
+		if state == store.Pending {
+			break
+		}
+		if state == store.Expired {
+			r = en.denyExpired(ctx, r)
+		} else {
+			r = en.decideOnce(ctx, en.options.Engine(), r.Request)
+		}
+	}
+	r.Waited = true
+	return r
+}
+
+func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Request) Result {
+	a := en.begin(ctx, e, req)
 	if a.needsNoState() {
 		a.assess(nil, nil)
-		return a.end(j.store.Append(ctx, a.event()))
+		return a.end(en.store.Append(ctx, a.event()))
 	}
-	return a.end(j.update(ctx, []*attempt{a}, nil, func(tx *store.Tx) error {
+	return a.end(en.update(ctx, []*attempt{a}, nil, func(tx *store.Tx) error {
 		a.assess(tx, nil)
 		a.hold(tx, "")
 		a.settle(tx)
@@ -99,43 +137,30 @@ func (j *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Re
 }
 
 // update runs work under the locks of all the attempts.
-func (j *Enforcer) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
+func (en *Enforcer) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
 	scope := store.Scope{Lane: attempts[0].req.Call.Caller, Locks: locks}
 	for _, a := range attempts {
 		scope.Locks = a.appendLocks(scope.Locks)
 	}
-	return j.store.Update(ctx, scope, work)
+	return en.store.Update(ctx, scope, work)
 }
 
-// Record records a decision that was made without history: on a method, or an offered tool.
-func (j *Enforcer) Record(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
-	a := &attempt{judge: j, engine: e, req: req.arrived()}
+// RecordDecision records a decision that was made without history: on a method, or an offered tool.
+func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
+	a := &attempt{judge: en, engine: e, req: req.arrived()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
-	_, a.argsHash = j.approvals.Identify(req.Call)
+	_, a.argsHash = en.approvals.Identify(req.Call)
 	a.decided(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
-	return a.end(j.store.Append(ctx, a.event()))
+	return a.end(en.store.Append(ctx, a.event()))
 }
 
-// Await keeps a held call waiting for up to wait, and judges it again, by the current engine, once a person has decided.
-func (j *Enforcer) Await(ctx context.Context, r Result, wait time.Duration, current func() *engine.Engine) Result {
-	if r.Refusal != Held || wait <= 0 {
-		return r
-	}
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	for r.Refusal == Held {
-		switch state := j.approvals.Wait(waiting, r.ApprovalID); {
-		case state == store.Pending || ctx.Err() != nil:
-			return r
-		case state == store.Expired:
-			d := r.Decision
-			d.Verdict, d.Reason, d.Args = lang.Deny, expiredReason(r.ApprovalID), nil
-			if r = j.Record(ctx, current(), r.Request, d); r.Refusal == Denied {
-				r.Refusal = Expired
-			}
-		default:
-			r = j.Decide(ctx, current(), r.Request)
-		}
+// denyExpired denies a held call whose approval expired while it waited.
+func (en *Enforcer) denyExpired(ctx context.Context, held Result) Result {
+	d := held.Decision
+	d.Verdict, d.Reason, d.Args = lang.Deny, expiredReason(held.ApprovalID), nil
+	r := en.RecordDecision(ctx, en.options.Engine(), held.Request, d)
+	if r.Refusal == Denied {
+		r.Refusal = Expired
 	}
 	return r
 }
@@ -147,15 +172,15 @@ type Plan struct {
 }
 
 // Plan judges calls in order, after the stored history, and changes nothing. A held step counts as approved for the steps after it.
-func (j *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
+func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
 	select { // one at a time: a long plan keeps one of the few connections that the relay and approvals read by
-	case j.planning <- struct{}{}:
-		defer func() { <-j.planning }()
+	case en.planning <- struct{}{}:
+		defer func() { <-en.planning }()
 	case <-ctx.Done():
 		return Plan{}, ctx.Err()
 	}
 	plan := Plan{Verdict: lang.Allow, Steps: []lang.Decision{}}
-	err := j.store.Peek(ctx, func(past engine.History) {
+	err := en.store.Peek(ctx, func(past engine.History) {
 		session := replay.After(e, past)
 		for _, call := range calls {
 			call.At = time.Now()

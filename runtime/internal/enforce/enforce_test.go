@@ -69,7 +69,7 @@ func (c *court) call(req Request) Result { return c.Decide(c.t.Context(), c.e, r
 func (c *court) want(refusal Refusal, req Request) Result {
 	c.t.Helper()
 	r := c.call(req)
-	if r.Refusal != refusal || r.Passed() != (refusal == None) {
+	if r.Refusal != refusal || r.Passed() != (refusal == NotRefused) {
 		c.t.Fatalf("%s %s: got refusal %d (%s: %s), want %d", req.Call.Tool, req.Call.Args, r.Refusal, r.Verdict, r.Reason, refusal)
 	}
 	return r
@@ -88,7 +88,7 @@ func (c *court) passing(n int, req func(i int) Request) int {
 		wg.Go(func() {
 			if r := courts[i%3].call(req(i)); r.Passed() {
 				passed.Add(1)
-			} else if r.Refusal == Unavailable {
+			} else if r.Refusal == StoreUnavailable {
 				c.t.Error(r.Reason)
 			}
 		})
@@ -121,22 +121,22 @@ func TestSequencesAndFlagsSpanGateways(t *testing.T) {
 		{id: order, tool: s.third, sequence: {after: [{tool: s.first}, {tool: s.second}], within: 1h}, verdict: deny},
 		{id: taint, tool: s.send, sequence: {after: [{tool: s.fetch, output: flagged}], within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
 		other := c.replica()
-		other.want(None, ask("s.second", `{}`))
-		c.want(None, ask("s.first", `{}`))
-		other.want(None, ask("s.third", `{}`))
-		other.want(None, ask("s.second", `{}`))
+		other.want(NotRefused, ask("s.second", `{}`))
+		c.want(NotRefused, ask("s.first", `{}`))
+		other.want(NotRefused, ask("s.third", `{}`))
+		other.want(NotRefused, ask("s.second", `{}`))
 		c.want(Denied, ask("s.third", `{}`))
 
-		fetch := c.want(None, ask("s.fetch", `{}`))
-		c.Inspect(t.Context(), c.e, Output{Of: fetch, Message: jsonval.MustParse(`{"content": []}`)})
-		other.want(None, ask("s.send", `{}`))
+		fetch := c.want(NotRefused, ask("s.fetch", `{}`))
+		c.Inspect(t.Context(), c.e, Output{Request: fetch.Request, Message: jsonval.MustParse(`{"content": []}`)})
+		other.want(NotRefused, ask("s.send", `{}`))
 		for range 2 {
-			if got := c.Inspect(t.Context(), c.e, Output{Of: fetch, Message: jsonval.MustParse(injected), Once: "id"}); got.Outcome != lang.Flagged {
+			if got := c.Inspect(t.Context(), c.e, Output{Request: fetch.Request, Message: jsonval.MustParse(injected), DedupKey: "id"}); got.Outcome != lang.Flagged {
 				t.Fatalf("inspection = %+v", got)
 			}
 		}
 		other.want(Denied, ask("s.send", `{}`))
-		other.want(None, ask("s.send", `{}`, by("other")))
+		other.want(NotRefused, ask("s.send", `{}`, by("other")))
 		outputs := c.events(store.Filter{Kind: store.KindOutput, Request: fetch.Request.ID})
 		if len(outputs) != 2 || outputs[0].Length != len(injected) || len(outputs[0].SHA256) != 64 || outputs[0].Signals[0] != lang.InjectionSignal {
 			t.Errorf("outputs = %+v", outputs)
@@ -146,12 +146,12 @@ func TestSequencesAndFlagsSpanGateways(t *testing.T) {
 
 func TestSpendFeedsTheCap(t *testing.T) {
 	onBoth(t, `guards: [{id: cap, verdict: cap_cost, cap_cents: 10}]`, func(t *testing.T, c *court) {
-		c.want(None, ask("s.paid", `{}`))
-		if err := c.Spend(t.Context(), c.e, Request{Call: lang.Call{Caller: "bot"}, Model: "m"}, must(lang.ParseAmount("2.5"))); err != nil {
+		c.want(NotRefused, ask("s.paid", `{}`))
+		if err := c.RecordSpend(t.Context(), c.e, Request{Call: lang.Call{Caller: "bot"}, Model: "m"}, must(lang.ParseAmount("2.5"))); err != nil {
 			t.Fatal(err)
 		}
 		c.want(Denied, ask("s.paid", `{}`))
-		c.want(None, ask("s.paid", `{}`, in("another")))
+		c.want(NotRefused, ask("s.paid", `{}`, in("another")))
 		if run := must(c.store.Trace(t.Context(), "bot", store.Filter{})).Runs[0]; run.CostCents.String() != "6.5" {
 			t.Errorf("run = %+v", run)
 		}
@@ -161,27 +161,27 @@ func TestSpendFeedsTheCap(t *testing.T) {
 func TestAPlanSeesHistoryAndChangesNothing(t *testing.T) {
 	onBoth(t, `guards: [{id: two, rate: {max: 2, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
 		req := ask("s.t", `{}`)
-		c.want(None, req)
+		c.want(NotRefused, req)
 		plan := must(c.Plan(t.Context(), c.e, []lang.Call{req.Call, req.Call}))
 		if plan.Verdict != lang.Deny || plan.Steps[0].Verdict != lang.Audit || len(c.events(store.Filter{})) != 1 {
 			t.Errorf("plan = %+v", plan)
 		}
-		c.want(None, req)
+		c.want(NotRefused, req)
 	})
 }
 
 func TestArgumentsAreRecordedOnlyWhenAskedFor(t *testing.T) {
 	onBoth(t, `default_verdict: allow`, func(t *testing.T, c *court) {
 		args := fmt.Sprintf(`{"n": 1, "text": %q}`, sample.Secret("github_token"))
-		c.want(None, ask("s.t", args))
-		c.RecordArgs = true
-		c.want(None, ask("s.t", strings.Replace(args, "1,", "1.0,", 1)))
+		c.want(NotRefused, ask("s.t", args))
+		c.options.RecordArgs = true
+		c.want(NotRefused, ask("s.t", strings.Replace(args, "1,", "1.0,", 1)))
 		events := c.events(store.Filter{Oldest: true})
 		if events[0].Args != nil || events[1].Args.Get("text").Text() != "[redacted:github_token]" || events[0].ArgsHash != events[1].ArgsHash {
 			t.Errorf("events = %+v", events)
 		}
 		elsewhere := newCourt(t, t.TempDir(), c.e, approval.Options{})
-		if elsewhere.want(None, ask("s.t", args)); elsewhere.events(store.Filter{})[0].ArgsHash == events[0].ArgsHash {
+		if elsewhere.want(NotRefused, ask("s.t", args)); elsewhere.events(store.Filter{})[0].ArgsHash == events[0].ArgsHash {
 			t.Error("the hash of the arguments has no key")
 		}
 	})
@@ -189,14 +189,14 @@ func TestArgumentsAreRecordedOnlyWhenAskedFor(t *testing.T) {
 
 func TestWithoutTheStoreNothingPassesAndNoFlagIsDelivered(t *testing.T) {
 	onBoth(t, `guards: [{id: some, tool: s.counted, rate: {max: 9, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
-		passed := c.want(None, ask("s.plain", `{}`))
+		passed := c.want(NotRefused, ask("s.plain", `{}`))
 		c.store.Close()
 		for _, tool := range []string{"s.plain", "s.counted"} {
-			if r := c.want(Unavailable, ask(tool, `{}`)); r.Verdict != lang.Deny || !strings.HasPrefix(r.Text(), "firewall deny: the gateway's state store is unavailable") {
+			if r := c.want(StoreUnavailable, ask(tool, `{}`)); r.Verdict != lang.Deny || !strings.HasPrefix(r.RefusalText(), "firewall deny: the gateway's state store is unavailable") {
 				t.Errorf("got %+v", r)
 			}
 		}
-		if got := c.Inspect(t.Context(), c.e, Output{Of: passed, Message: jsonval.MustParse(injected)}); got.Outcome != lang.Blocked || got.Value != nil {
+		if got := c.Inspect(t.Context(), c.e, Output{Request: passed.Request, Message: jsonval.MustParse(injected)}); got.Outcome != lang.Blocked || got.Value != nil {
 			t.Errorf("inspection = %+v", got)
 		}
 	})

@@ -32,9 +32,9 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 		}
 		c := newCourt(t, dir, e, approval.Options{})
 
-		c.want(None, ask("s.get", `{"carried": true}`))
+		c.want(NotRefused, ask("s.get", `{"carried": true}`))
 		c.want(Denied, ask("s.get", `{}`))
-		c.want(None, ask("s.send", `{"approved": true}`))
+		c.want(NotRefused, ask("s.send", `{"approved": true}`))
 		if pending := c.pending(); len(pending) != 1 || pending[0].RuleChanged || !pending[0].Args.Get("pending").True() {
 			t.Errorf("pending = %+v", pending)
 		}
@@ -51,12 +51,12 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 }
 
 func writeFixture(t *testing.T, c *court) {
-	c.want(None, ask("s.get", `{}`))
-	c.want(None, ask("s.get", `{"carried": true}`, via(Evaluate)))
+	c.want(NotRefused, ask("s.get", `{}`))
+	c.want(NotRefused, ask("s.get", `{"carried": true}`, via(RouteEvaluate)))
 	c.approved(ask("s.send", `{"approved": true}`))
 	c.want(Held, ask("s.send", `{"pending": true}`))
 	for i := range 600 {
-		c.want(None, ask("s.other", `{}`, in(fmt.Sprint("run", i%10))))
+		c.want(NotRefused, ask("s.other", `{}`, in(fmt.Sprint("run", i%10))))
 	}
 	must(c.store.Tools(t.Context(), store.Filter{})) // which digests
 	var packed bytes.Buffer

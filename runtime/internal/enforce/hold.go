@@ -46,18 +46,18 @@ func (a *attempt) redeem(tx *store.Tx) {
 	a.receipt = "invalid"
 	id, err := a.judge.approvals.Verify(a.req.Receipt, a.holdKey)
 	if err != nil {
-		a.deny(BadReceipt, err.Error())
+		a.deny(InvalidReceipt, err.Error())
 		return
 	}
 	found, ok := tx.Approval(id)
 	a.out.ApprovalID = id
 	switch {
 	case found.State == store.Used:
-		a.deny(BadReceipt, "the receipt is spent: its call has passed once")
+		a.deny(InvalidReceipt, "the receipt is spent: its call has passed once")
 	case !ok || found.State != store.Approved:
-		a.deny(BadReceipt, "the receipt has expired")
+		a.deny(InvalidReceipt, "the receipt has expired")
 	case !engine.MayApprove(found.By, a.out.Approvers):
-		a.deny(BadReceipt, fmt.Sprintf("the receipt is from %s, who is not among the approvers of rule %s", found.By, a.out.Rule))
+		a.deny(InvalidReceipt, fmt.Sprintf("the receipt is from %s, who is not among the approvers of rule %s", found.By, a.out.Rule))
 	default:
 		a.receipt, a.found = "valid", &found
 		a.release(found.ID, found.By)
@@ -68,7 +68,7 @@ func (a *attempt) release(id, by string) {
 	a.pass.Approval, a.pass.By = id, by
 	a.pass.Held = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.pass.Held, a.out.Holders))))
 	a.out.Release(by)
-	a.refusal, a.out.ApprovalID = None, id
+	a.refusal, a.out.ApprovalID = NotRefused, id
 }
 
 // hold gives a call that is still held its approval: the pending one, or a new one. Answer is the key of a model's answer that waits for it.

@@ -32,7 +32,11 @@ func (c *court) approved(req Request) store.Approval {
 
 func (c *court) pending() []store.Approval { return must(c.approvals.List(c.t.Context(), c.e, "")) }
 
-func (c *court) current() *engine.Engine { return c.e }
+// wait makes a call that may wait for approval.
+func (c *court) wait(ctx context.Context, wait time.Duration, req Request) Result {
+	options := Options{ApprovalWait: wait, Engine: func() *engine.Engine { return c.e }}
+	return New(c.store, c.approvals, options).Decide(ctx, c.e, req)
+}
 
 // inFakeTime runs a test on SQLite with a clock that jumps.
 func inFakeTime(t *testing.T, policy string, test func(t *testing.T, c *court)) {
@@ -78,7 +82,7 @@ func TestAnApprovalNeverOverridesADeny(t *testing.T) {
 		c.e = load(t, `rules: [{id: ask, tool: s.send, verdict: deny}]`)
 		c.want(Denied, first)
 		c.e = usual
-		c.want(None, first)
+		c.want(NotRefused, first)
 		c.want(Denied, second) // the approved call counted
 	})
 }
@@ -87,7 +91,7 @@ func TestRedactionAppliesToAnApprovedCall(t *testing.T) {
 	onBoth(t, holdSend+`, guards: [{id: mail, redact: email, verdict: sanitize}]`, func(t *testing.T, c *court) {
 		req := ask("s.send", `{"to": "ann@corp.example"}`)
 		shown := c.approved(req).Args.Get("to").Text()
-		if r := c.want(None, req); r.Verdict != lang.Sanitize || r.Args.Get("to").Text() != "[redacted:email]" || shown != "[redacted:email]" {
+		if r := c.want(NotRefused, req); r.Verdict != lang.Sanitize || r.Args.Get("to").Text() != "[redacted:email]" || shown != "[redacted:email]" {
 			t.Errorf("shown %q, got %+v", shown, r.Decision)
 		}
 	})
@@ -117,7 +121,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 		c.decide(id, true, "ann") // whom the rule no longer names
 		again := c.want(Held, req).ApprovalID
 		c.decide(again, true, "sec-eve")
-		if c.want(None, req); again == id {
+		if c.want(NotRefused, req); again == id {
 			t.Error("the approval was not replaced")
 		}
 	})
@@ -127,19 +131,19 @@ func TestRejectionAndExpiryAreDistinctAnswers(t *testing.T) {
 	inFakeTime(t, holdSend, func(t *testing.T, c *court) {
 		req := ask("s.send", `{}`)
 		rejected := c.decide(c.want(Held, req).ApprovalID, false, "ann")
-		if text := c.want(Rejected, req).Text(); !strings.Contains(text, rejected.ID+" was rejected by ann") || !strings.HasSuffix(text, "why") {
+		if text := c.want(Rejected, req).RefusalText(); !strings.Contains(text, rejected.ID+" was rejected by ann") || !strings.HasSuffix(text, "why") {
 			t.Error(text)
 		}
 		time.Sleep(approval.DefaultTTL)
 		lapsed := c.approved(req)
 		time.Sleep(approval.DefaultTTL)
-		c.want(BadReceipt, ask("s.send", `{}`, with(lapsed.Receipt)))
+		c.want(InvalidReceipt, ask("s.send", `{}`, with(lapsed.Receipt)))
 		held := c.want(Held, req)
-		if !strings.Contains(held.Text(), lapsed.ID+", has expired") || held.ApprovalID == lapsed.ID {
-			t.Error(held.Text())
+		if !strings.Contains(held.RefusalText(), lapsed.ID+", has expired") || held.ApprovalID == lapsed.ID {
+			t.Error(held.RefusalText())
 		}
 		time.Sleep(approval.PendingTTL - time.Second)
-		if r := c.Await(t.Context(), held, time.Minute, c.current); r.Refusal != Expired || r.Verdict != lang.Deny {
+		if r := c.wait(t.Context(), time.Minute, req); r.Refusal != Expired || r.Verdict != lang.Deny {
 			t.Errorf("got %+v", r)
 		}
 		if _, err := c.approvals.Decide(t.Context(), c.e, held.ApprovalID, approval.Ruling{Approve: true, By: "ann"}); approval.Status(err) != 409 {
@@ -156,19 +160,19 @@ func TestWaiting(t *testing.T) {
 			decideAt, leaveAt time.Duration
 			want              Refusal
 		}{
-			{true, time.Second, time.Hour, None}, {false, time.Second, time.Hour, Rejected},
+			{true, time.Second, time.Hour, NotRefused}, {false, time.Second, time.Hour, Rejected},
 			{true, time.Minute, time.Hour, Held}, {true, 2 * time.Second, time.Second, Held},
 		} {
 			req := ask("s.send", fmt.Sprintf(`{"n": %d}`, i))
 			held := c.want(Held, req)
 			time.AfterFunc(test.decideAt, func() { other.decide(held.ApprovalID, test.approve, "ann") })
 			ctx, cancel := context.WithTimeout(t.Context(), test.leaveAt)
-			if r := c.Await(ctx, held, 45*time.Second, c.current); r.Refusal != test.want || r.ApprovalID != held.ApprovalID || r.Request.ID != held.Request.ID {
+			if r := c.wait(ctx, 45*time.Second, held.Request); r.Refusal != test.want || r.ApprovalID != held.ApprovalID || r.Request.ID != held.Request.ID {
 				t.Errorf("%+v: got %+v", test, r)
 			}
 			cancel()
 			if time.Sleep(2 * time.Minute); test.want == Held {
-				c.want(None, req) // a wait that ended spent nothing
+				c.want(NotRefused, req) // a wait that ended spent nothing
 			}
 		}
 	})
@@ -184,22 +188,22 @@ func TestReceipts(t *testing.T) {
 		receipt := issue(before)
 
 		during.want(Held, req) // it passes only with the receipt
-		during.want(BadReceipt, ask("s.send", `{"n": 2}`, with(receipt)))
-		during.want(BadReceipt, ask("s.send", `{"n": 1}`, with(receipt), by("other")))
-		during.want(BadReceipt, ask("s.send", `{"n": 1}`, with(receipt), round(`"made up"`, "")))
-		during.want(BadReceipt, ask("s.send", `{"n": 1}`, with(c.pending()[0].ID)))
-		after.want(BadReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
-		during.want(None, ask("s.send", `{"n": 1}`, with(receipt)))
-		during.want(BadReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
-		after.want(None, ask("s.send", `{"n": 1}`, with(issue(during))))
+		during.want(InvalidReceipt, ask("s.send", `{"n": 2}`, with(receipt)))
+		during.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(receipt), by("other")))
+		during.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(receipt), round(`"made up"`, "")))
+		during.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(c.pending()[0].ID)))
+		after.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
+		during.want(NotRefused, ask("s.send", `{"n": 1}`, with(receipt)))
+		during.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
+		after.want(NotRefused, ask("s.send", `{"n": 1}`, with(issue(during))))
 
 		kept := issue(c)
 		if n := c.passing(30, func(int) Request { return ask("s.send", `{"n": 1}`, with(kept)) }); n != 1 {
 			t.Errorf("a receipt passed %d times", n)
 		}
 		receipt = c.approved(req).Receipt
-		c.want(None, req)
-		c.want(BadReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
+		c.want(NotRefused, req)
+		c.want(InvalidReceipt, ask("s.send", `{"n": 1}`, with(receipt)))
 	})
 }
 
@@ -216,7 +220,7 @@ func TestWhatAReviewerSawLeavesTheFiles(t *testing.T) {
 			return ask("s.send", fmt.Sprintf(`{"text": %q}`, secret+strings.Repeat(" "+word, 2000)))
 		}
 		c.approved(req("used-up"))
-		c.want(None, req("used-up"))
+		c.want(NotRefused, req("used-up"))
 		c.decide(c.want(Held, req("turned-down")).ApprovalID, false, "ann")
 		c.want(Held, req("forgotten"))
 		if !onDisk("forgotten") || onDisk(secret) {

@@ -14,17 +14,17 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// SignalUnrecorded is the signal of an output that is blocked because what was found in it could not be recorded.
-const SignalUnrecorded = "store_unavailable"
+// signalStoreUnavailable is the signal of an output that is blocked because what was found in it could not be recorded.
+const signalStoreUnavailable = "store_unavailable"
 
 // Output is a message from an upstream.
 type Output struct {
-	Of      Result // the call that it belongs to; its Request is enough
-	Message *jsonval.Value
-	Raw     []byte // as it came; Message's bytes unless set
-	Quiet   bool   // leave no record if it is clean
-	// Once identifies an output that is sent again and again, as in a model's context. What is found in it is recorded once a day.
-	Once string
+	Request      Request // of the call that it belongs to
+	Message      *jsonval.Value
+	Raw          []byte // as it came; Message's bytes unless set
+	OnlyFindings bool   // leave no record if it is clean
+	// DedupKey identifies an output that is sent again and again, as in a model's context. What is found in it is recorded once a day.
+	DedupKey string
 }
 
 const (
@@ -33,15 +33,15 @@ const (
 )
 
 // Inspect says what to deliver. Whatever it found is committed by then, with the marks that a flag makes.
-func (j *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
+func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	span := telemetry.StartInspection(ctx)
-	in := e.Inspect(o.Of.Request.Call, o.Message)
+	in := e.Inspect(o.Request.Call, o.Message)
 	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
-	case clean && o.Quiet:
-	case clean && o.Once == "":
-		j.store.AppendSoon(o.event(e, in))
-	case j.recordFindings(ctx, e, o, in) != nil && !clean && in.Outcome != lang.Blocked && e.Enforces(o.Of.Request.Call.Caller):
-		in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, SignalUnrecorded)
+	case clean && o.OnlyFindings:
+	case clean && o.DedupKey == "":
+		en.store.AppendSoon(o.event(e, in))
+	case en.recordFindings(ctx, e, o, in) != nil && !clean && in.Outcome != lang.Blocked && e.Enforces(o.Request.Call.Caller):
+		in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, signalStoreUnavailable)
 	}
 	span.End(string(in.Outcome))
 	return in
@@ -55,7 +55,7 @@ func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
 		o.Raw = o.Message.Bytes()
 	}
 	sum := sha256.Sum256(o.Raw)
-	event := o.Of.Request.arrived().event(store.KindOutput)
+	event := o.Request.arrived().event(store.KindOutput)
 	event.Outcome, event.WouldOutcome, event.Signals = in.Outcome, in.Would, in.Signals
 	if event.Would = outputVerdicts[in.Would]; event.Would != "" {
 		event.Policy, event.WouldRule = e.PolicyFor(event.Caller), "output:"+strings.Join(in.Signals, ",")
@@ -66,23 +66,23 @@ func (o Output) event(e *engine.Engine, in engine.Inspection) store.Event {
 	return event
 }
 
-func (j *Enforcer) recordFindings(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) error {
-	call, entry := o.Of.Request.arrived().Call, o.event(e, in).Entry()
+func (en *Enforcer) recordFindings(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) error {
+	call, entry := o.Request.arrived().Call, o.event(e, in).Entry()
 	var marks []engine.Increment
 	if in.Injection {
 		marks = e.Match(call).FlagIncrements()
 	}
 	scope := markScope(call.Caller, marks)
-	if o.Once != "" {
-		scope.Locks = append(scope.Locks, store.NoteLock(call.Caller, seenNotes, o.Once))
+	if o.DedupKey != "" {
+		scope.Locks = append(scope.Locks, store.NoteLock(call.Caller, seenNotes, o.DedupKey))
 	}
 	// A client that has hung up may have read part of a stream already.
-	return j.store.Update(context.WithoutCancel(ctx), scope, func(tx *store.Tx) error {
-		if o.Once != "" {
-			if _, seen := tx.Note(call.Caller, seenNotes, o.Once); seen {
+	return en.store.Update(context.WithoutCancel(ctx), scope, func(tx *store.Tx) error {
+		if o.DedupKey != "" {
+			if _, seen := tx.Note(call.Caller, seenNotes, o.DedupKey); seen {
 				return nil
 			}
-			_ = tx.Keep(store.Note{Owner: call.Caller, Kind: seenNotes, Key: o.Once, Expires: call.At.Add(seenLife)}) // at the bound it is recorded each time
+			_ = tx.Keep(store.Note{Owner: call.Caller, Kind: seenNotes, Key: o.DedupKey, Expires: call.At.Add(seenLife)}) // at the bound it is recorded each time
 		}
 		tx.Increment(marks, call.At)
 		tx.Append(entry)
@@ -98,21 +98,21 @@ func markScope(caller string, marks []engine.Increment) store.Scope {
 	return scope
 }
 
-// Unreadable records an output that was blocked before it could be inspected.
-func (j *Enforcer) Unreadable(ctx context.Context, e *engine.Engine, of Result, signal string, length int) {
+// RecordUnreadableOutput records an output that was blocked before it could be inspected.
+func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine, req Request, signal string, length int) {
 	telemetry.StartInspection(ctx).End(string(lang.Blocked))
-	event := of.Request.arrived().event(store.KindOutput)
+	event := req.arrived().event(store.KindOutput)
 	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, length, e.Digest()
-	_ = j.store.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages
+	_ = en.store.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages
 }
 
-// Spend adds what a model's tokens cost to the spend of the request's run, caller and policy.
-func (j *Enforcer) Spend(ctx context.Context, e *engine.Engine, req Request, cents lang.Amount) error {
+// RecordSpend adds what a model's tokens cost to the spend of the request's run, caller and policy.
+func (en *Enforcer) RecordSpend(ctx context.Context, e *engine.Engine, req Request, cents lang.Amount) error {
 	req = req.arrived()
 	event := req.event(store.KindSpend)
 	event.CostCents, event.Policy, event.Bundle = cents, e.PolicyFor(req.Call.Caller), e.Digest()
 	marks, entry := e.SpendIncrements(req.Call, cents), event.Entry()
-	return j.store.Update(context.WithoutCancel(ctx), markScope(req.Call.Caller, marks), func(tx *store.Tx) error {
+	return en.store.Update(context.WithoutCancel(ctx), markScope(req.Call.Caller, marks), func(tx *store.Tx) error {
 		tx.Increment(marks, req.Call.At)
 		tx.Append(entry)
 		return nil

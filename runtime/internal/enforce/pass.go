@@ -72,7 +72,7 @@ func (a *attempt) fitsPassKey(out engine.Outcome) bool {
 }
 
 func (a *attempt) leavePass(tx *store.Tx) {
-	if a.req.Route == MCP || len(a.pass.Marks) == 0 && a.pass.Approval == "" && a.out.CostCents.IsZero() {
+	if a.req.Route == RouteMCP || len(a.pass.Marks) == 0 && a.pass.Approval == "" && a.out.CostCents.IsZero() {
 		return
 	}
 	key, call := a.passKey, a.req.Call
@@ -84,12 +84,12 @@ func (a *attempt) leavePass(tx *store.Tx) {
 	}
 	note, err := a.pass.note(call.Caller, key, call.At.Add(a.judge.approvals.TTL()))
 	if err = errors.Join(err, tx.Keep(note)); err != nil {
-		a.judge.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
+		a.judge.options.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
 	}
 }
 
-// InputRequired notes that a call which passed was answered with input_required, so that one later round counts as the same call.
-func (j *Enforcer) InputRequired(ctx context.Context, r Result, requestState *jsonval.Value) error {
+// ExpectFollowUp notes that a call which passed was answered with input_required, so that one later round counts as the same call.
+func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *jsonval.Value) error {
 	if !r.Passed() {
 		return errors.New("only a call that passed can have a later round")
 	}
@@ -97,15 +97,15 @@ func (j *Enforcer) InputRequired(ctx context.Context, r Result, requestState *js
 	if err != nil {
 		return err
 	}
-	return j.store.Keep(ctx, note)
+	return en.store.Keep(ctx, note)
 }
 
-// Input judges what a client supplies to a call that has passed and is still running, as it would
+// DecideInput judges what a client supplies to a call that has passed and is still running, as it would
 // a later round. It leaves no pass behind, which a new run of the tool could take.
-func (j *Enforcer) Input(ctx context.Context, e *engine.Engine, of Result, inputs *jsonval.Value) Result {
+func (en *Enforcer) DecideInput(ctx context.Context, e *engine.Engine, of Result, inputs *jsonval.Value) Result {
 	req := of.Request
 	req.Call.Inputs, req.RequestState, req.running = inputs, nil, new(of.pass)
-	return j.Decide(ctx, e, req)
+	return en.decideOnce(ctx, e, req)
 }
 
 // uncounted returns what the call's marks add beyond the pass's own: a rule for another surface, or an amount in a round's inputs.

@@ -29,12 +29,12 @@ func round(state, inputs string) func(*Request) {
 	}
 }
 
-func relayed(r *Request) { r.Route, r.Call.Surface = Relay, lang.SurfaceResponse }
+func relayed(r *Request) { r.Route, r.Call.Surface = RouteRelay, lang.SurfaceResponse }
 
 func (c *court) inputRequired(r Result, state string) {
 	var req Request
 	round(state, "")(&req)
-	if err := c.InputRequired(c.t.Context(), r, req.RequestState); err != nil {
+	if err := c.ExpectFollowUp(c.t.Context(), r, req.RequestState); err != nil {
 		c.t.Fatal(err)
 	}
 }
@@ -42,15 +42,15 @@ func (c *court) inputRequired(r Result, state string) {
 func TestAPassCarriesOverOnce(t *testing.T) {
 	onBoth(t, holdSend+`, guards: [{id: two, tool: [s.send, s.get], rate: {max: 2, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
 		c.approved(ask("s.send", `{}`, relayed))
-		c.want(None, ask("s.send", `{}`, relayed))
-		c.want(Held, ask("s.send", `{}`, via(Evaluate))) // only /mcp takes a pass
+		c.want(NotRefused, ask("s.send", `{}`, relayed))
+		c.want(Held, ask("s.send", `{}`, via(RouteEvaluate))) // only /mcp takes a pass
 		c.want(Held, ask("s.send", `{}`, by("other")))
 		if n := c.passing(20, func(int) Request { return ask("s.send", `{}`) }); n != 1 {
 			t.Errorf("the approved call passed %d times on /mcp", n)
 		}
-		c.want(None, ask("s.get", `{}`, via(Evaluate))) // the second of two
+		c.want(NotRefused, ask("s.get", `{}`, via(RouteEvaluate))) // the second of two
 		c.want(Denied, ask("s.get", `{"other": 1}`))
-		c.want(None, ask("s.get", `{}`))
+		c.want(NotRefused, ask("s.get", `{}`))
 		c.want(Denied, ask("s.get", `{}`))
 		if !c.events(store.Filter{Tool: "s.get", Verdict: lang.Audit})[0].Repeat {
 			t.Error("the event does not say that the call was counted before")
@@ -68,11 +68,11 @@ func TestAPassOpensNothingThatItWasNotAskedAbout(t *testing.T) {
 		{id: after, tool: s.late, sequence: {after: [{tool: s.rare}], within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
 		c.approved(ask("s.strict", `{}`, relayed))
 		for _, tool := range []string{"s.late", "s.held", "s.rare", "s.rare", "s.strict"} {
-			c.want(None, ask(tool, `{}`, relayed))
+			c.want(NotRefused, ask(tool, `{}`, relayed))
 		}
 		c.want(Held, ask("s.held", `{}`))
 		c.want(Held, ask("s.strict", `{}`))
-		c.want(None, ask("s.rare", `{}`))
+		c.want(NotRefused, ask("s.rare", `{}`))
 		c.want(Denied, ask("s.rare", `{}`))
 		c.want(Denied, ask("s.late", `{}`))
 	})
@@ -83,8 +83,8 @@ func TestAPassFollowsTheRedactedCall(t *testing.T) {
 		const args = `{"to": "ann@corp.example"}`
 		for _, sent := range []string{args, `{"to": "[redacted:email]"}`} {
 			c.approved(ask("s.send", args, relayed))
-			c.want(None, ask("s.send", args, relayed))
-			c.want(None, ask("s.send", sent))
+			c.want(NotRefused, ask("s.send", args, relayed))
+			c.want(NotRefused, ask("s.send", sent))
 		}
 	})
 }
@@ -92,7 +92,7 @@ func TestAPassFollowsTheRedactedCall(t *testing.T) {
 func TestAPassExpires(t *testing.T) {
 	inFakeTime(t, holdSend, func(t *testing.T, c *court) {
 		c.approved(ask("s.send", `{}`, relayed))
-		c.want(None, ask("s.send", `{}`, relayed))
+		c.want(NotRefused, ask("s.send", `{}`, relayed))
 		time.Sleep(approval.DefaultTTL)
 		c.want(Held, ask("s.send", `{}`))
 	})
@@ -107,7 +107,7 @@ func TestLaterRounds(t *testing.T) {
 			return ask("s.send", `{}`, append(edits, round(state, fmt.Sprintf(`{"q": {"action": "accept", "content": {"mode": %q}}}`, mode)))...)
 		}
 		c.approved(ask("s.send", `{}`))
-		c.inputRequired(c.want(None, ask("s.send", `{}`)), `"one"`)
+		c.inputRequired(c.want(NotRefused, ask("s.send", `{}`)), `"one"`)
 
 		c.want(Held, ask("s.send", `{}`))
 		c.want(Held, answer(`"made up"`, "fine"))
@@ -118,35 +118,35 @@ func TestLaterRounds(t *testing.T) {
 		if shown := c.approved(answer(`"one"`, "force")).Inputs; shown == nil {
 			t.Error("the reviewer does not see the inputs")
 		}
-		c.inputRequired(c.want(None, answer(`"one"`, "force")), "")
+		c.inputRequired(c.want(NotRefused, answer(`"one"`, "force")), "")
 		c.want(Held, answer(`"one"`, "fine")) // spent
 
-		c.inputRequired(c.want(None, answer("", "fine")), `"three"`)
+		c.inputRequired(c.want(NotRefused, answer("", "fine")), `"three"`)
 		if n := c.passing(20, func(int) Request { return answer(`"three"`, "fine") }); n != 1 {
 			t.Errorf("a round passed %d times", n)
 		}
-		c.want(None, ask("s.other", `{}`)) // all those rounds counted as one call
+		c.want(NotRefused, ask("s.other", `{}`)) // all those rounds counted as one call
 		c.want(Denied, ask("s.other", `{}`))
 	})
 }
 
 func TestAnAmountInALaterRoundIsCounted(t *testing.T) {
 	onBoth(t, `guards: [{id: budget, rate: {max: 10, sum: $.n, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
-		c.inputRequired(c.want(None, ask("s.pay", `{"n": 1}`)), `"s"`)
+		c.inputRequired(c.want(NotRefused, ask("s.pay", `{"n": 1}`)), `"s"`)
 		c.want(Denied, ask("s.pay", `{"n": 1}`, round(`"s"`, `{"q": {"content": {"n": 10}}}`)))
-		c.want(None, ask("s.pay", `{"n": 1}`, round(`"s"`, `{"q": {"content": {"n": 7}}}`)))
+		c.want(NotRefused, ask("s.pay", `{"n": 1}`, round(`"s"`, `{"q": {"content": {"n": 7}}}`)))
 		c.want(Denied, ask("s.pay", `{"n": 3}`))
-		c.want(None, ask("s.pay", `{"n": 2}`))
+		c.want(NotRefused, ask("s.pay", `{"n": 2}`))
 	})
 }
 
 func TestAnAnswerIsHeldWholeAndDeliveredOnce(t *testing.T) {
 	onBoth(t, holdSend+`, guards: [{id: one, tool: s.get, rate: {max: 1, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
 		reqs := []Request{ask("s.get", `{}`, relayed), ask("s.get", `{}`, relayed), ask("s.send", `{}`, relayed), ask("s.send", `{}`, relayed), ask("s.send", `{"n": 1}`, relayed)}
-		answer := Answer{Key: "request", Body: []byte("answer")}
+		answer := ModelResponse{Key: "request", Body: []byte("answer")}
 		batch := func(want ...Refusal) []Result {
 			t.Helper()
-			results := must(c.Batch(t.Context(), c.e, reqs, answer))
+			results := must(c.DecideBatch(t.Context(), c.e, reqs, answer))
 			for i, r := range results {
 				if r.Refusal != want[i] {
 					t.Fatalf("call %d: got %+v, want refusal %d", i, r, want[i])
@@ -154,14 +154,14 @@ func TestAnAnswerIsHeldWholeAndDeliveredOnce(t *testing.T) {
 			}
 			return results
 		}
-		held := batch(None, Denied, Held, Held, Held)
-		answer.Body, answer.Stored = must(c.KeptAnswer(t.Context(), "bot", "request")), true
+		held := batch(NotRefused, Denied, Held, Held, Held)
+		answer.Body, answer.Stored = must(c.HeldResponse(t.Context(), "bot", "request")), true
 		c.decide(held[2].ApprovalID, true, "ann")
 		c.decide(held[4].ApprovalID, false, "ann")
-		batch(None, Denied, None, Held, Rejected)
+		batch(NotRefused, Denied, NotRefused, Held, Rejected)
 		c.decide(held[3].ApprovalID, true, "ann")
-		batch(None, Denied, None, None, Rejected)
-		if _, err := c.Batch(t.Context(), c.e, reqs, answer); !errors.Is(err, ErrGone) || must(c.KeptAnswer(t.Context(), "bot", "request")) != nil {
+		batch(NotRefused, Denied, NotRefused, NotRefused, Rejected)
+		if _, err := c.DecideBatch(t.Context(), c.e, reqs, answer); !errors.Is(err, ErrResponseGone) || must(c.HeldResponse(t.Context(), "bot", "request")) != nil {
 			t.Errorf("a second delivery: %v", err)
 		}
 		if n := c.passing(9, func(int) Request { return ask("s.send", `{}`) }); n != 2 {
@@ -172,11 +172,11 @@ func TestAnAnswerIsHeldWholeAndDeliveredOnce(t *testing.T) {
 
 func TestAKeptAnswerEndsWithItsApproval(t *testing.T) {
 	inFakeTime(t, holdSend, func(t *testing.T, c *court) {
-		held := must(c.Batch(t.Context(), c.e, []Request{ask("s.send", `{}`, relayed)}, Answer{Key: "k", Body: []byte("x")}))
+		held := must(c.DecideBatch(t.Context(), c.e, []Request{ask("s.send", `{}`, relayed)}, ModelResponse{Key: "k", Body: []byte("x")}))
 		time.Sleep(time.Hour)
 		c.decide(held[0].ApprovalID, true, "ann")
-		before := must(c.KeptAnswer(t.Context(), "bot", "k"))
-		if time.Sleep(approval.DefaultTTL); before == nil || must(c.KeptAnswer(t.Context(), "bot", "k")) != nil {
+		before := must(c.HeldResponse(t.Context(), "bot", "k"))
+		if time.Sleep(approval.DefaultTTL); before == nil || must(c.HeldResponse(t.Context(), "bot", "k")) != nil {
 			t.Error("the answer is not kept exactly as long as its approval")
 		}
 	})
@@ -213,12 +213,12 @@ func TestAPassDoesNotHideWhenItsCallRan(t *testing.T) {
 	onBoth(t, `guards: [
 		{id: leak, tool: s.send, sequence: {after: [{tool: s.read}, {tool: s.pack}], within: 1h}, verdict: deny},
 		{id: two, tool: s.pack, rate: {max: 2, within: 1h}, verdict: deny}]`, func(t *testing.T, c *court) {
-		c.want(None, ask("s.pack", `{}`, via(Evaluate)))
-		c.want(None, ask("s.read", `{}`))
-		c.want(None, ask("s.send", `{}`))
-		c.want(None, ask("s.pack", `{}`))
+		c.want(NotRefused, ask("s.pack", `{}`, via(RouteEvaluate)))
+		c.want(NotRefused, ask("s.read", `{}`))
+		c.want(NotRefused, ask("s.send", `{}`))
+		c.want(NotRefused, ask("s.pack", `{}`))
 		c.want(Denied, ask("s.send", `{}`))
-		c.want(None, ask("s.pack", `{}`)) // it was still counted once
+		c.want(NotRefused, ask("s.pack", `{}`)) // it was still counted once
 		c.want(Denied, ask("s.pack", `{}`))
 	})
 }
@@ -226,10 +226,10 @@ func TestAPassDoesNotHideWhenItsCallRan(t *testing.T) {
 func TestPassesCannotBeSavedUpForABurst(t *testing.T) {
 	inFakeTime(t, `guards: [{id: slow, rate: {max: 1, within: 10s}, verdict: deny}]`, func(t *testing.T, c *court) {
 		for range 3 {
-			c.want(None, ask("s.get", `{}`, via(Evaluate)))
+			c.want(NotRefused, ask("s.get", `{}`, via(RouteEvaluate)))
 			time.Sleep(11 * time.Second)
 		}
-		c.want(None, ask("s.get", `{}`))
+		c.want(NotRefused, ask("s.get", `{}`))
 		c.want(Denied, ask("s.get", `{}`))
 	})
 }
@@ -247,12 +247,12 @@ func TestAnApprovalCoversNoValueThatComesLater(t *testing.T) {
 			court := newCourt(t, t.TempDir(), load(t, `guards: [{id: g, tool: s.pay, `+c.when+`, verdict: pending_approval}]`), approval.Options{})
 			inputs := func(content string) string { return `{"q": {"content": ` + content + `}}` }
 			court.approved(ask("s.pay", c.args))
-			running := court.want(None, ask("s.pay", c.args))
+			running := court.want(NotRefused, ask("s.pay", c.args))
 			answer := func(content string) Result {
-				return court.Input(t.Context(), court.e, running, jsonval.MustParse(inputs(content)))
+				return court.DecideInput(t.Context(), court.e, running, jsonval.MustParse(inputs(content)))
 			}
 			if r := answer(c.harmless); !r.Passed() {
-				t.Fatalf("a harmless answer: %s", r.Text())
+				t.Fatalf("a harmless answer: %s", r.RefusalText())
 			}
 			held := answer(c.worse)
 			if held.Refusal != Held {
@@ -266,7 +266,7 @@ func TestAnApprovalCoversNoValueThatComesLater(t *testing.T) {
 
 			court.inputRequired(running, `"s"`)
 			court.want(Held, ask("s.pay", c.args, round(`"s"`, inputs(c.worse))))
-			court.want(None, ask("s.pay", c.args, round(`"s"`, inputs(c.harmless))))
+			court.want(NotRefused, ask("s.pay", c.args, round(`"s"`, inputs(c.harmless))))
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
@@ -15,15 +16,15 @@ type Refusal uint8
 
 // The refusals. All but None and Held have the verdict deny.
 const (
-	None Refusal = iota
+	NotRefused Refusal = iota
 	Denied
 	NotPinned // or drifted
-	BadSchema
+	InvalidArgs
 	Held
-	BadReceipt  // spent, expired, forged or for another call
-	Rejected    // by a person
-	Expired     // the approval that the call waited for
-	Unavailable // the store
+	InvalidReceipt   // spent, expired, forged or for another call
+	Rejected         // by a person
+	Expired          // the approval that the call waited for
+	StoreUnavailable // the store
 )
 
 // Result is what came of a call. A hold that was approved has a passing verdict and an ApprovalID.
@@ -31,7 +32,9 @@ type Result struct {
 	lang.Decision
 	Inputs  *jsonval.Value // after redaction, if that changed them
 	Refusal Refusal
-	Request Request // as judged
+	Request Request        // as it was decided, with its time and ID
+	Engine  *engine.Engine // the one that decided last
+	Waited  bool           // the call waited for approval, so what its route checked before may have changed
 
 	key    store.Lock
 	pass   pass
@@ -39,10 +42,10 @@ type Result struct {
 }
 
 // Passed reports whether to dispatch the call.
-func (r Result) Passed() bool { return r.Refusal == None && r.Verdict.Passes() }
+func (r Result) Passed() bool { return r.Refusal == NotRefused && r.Verdict.Passes() }
 
-// Text is the refusal for a model to read.
-func (r Result) Text() string {
+// RefusalText is the refusal for a model to read.
+func (r Result) RefusalText() string {
 	if r.Refusal != Held {
 		return "firewall deny: " + r.Reason
 	}
@@ -56,13 +59,13 @@ func (r Result) Text() string {
 func refusalOf(d lang.Decision) Refusal {
 	switch {
 	case d.Verdict.Passes():
-		return None
+		return NotRefused
 	case d.Verdict == lang.PendingApproval:
 		return Held
 	case d.Rule == lang.RulePins:
 		return NotPinned
 	case d.Rule == lang.RuleSchema:
-		return BadSchema
+		return InvalidArgs
 	}
 	return Denied
 }

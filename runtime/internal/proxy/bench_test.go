@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 )
 
@@ -47,7 +48,7 @@ func BenchmarkCall(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				j, _, st := enforcetest.New(b)
+				j, _, st := enforcetest.New(b, enforce.Options{})
 				p := New(e, Options{Enforcer: j, Store: st})
 				defer p.Close()
 				ctx := auth.With(b.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})

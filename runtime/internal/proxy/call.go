@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
@@ -71,10 +72,12 @@ func (r *request) callOnce(srv *server, m wire.Message) (next wire.Message) {
 	if !r.revision.Stateless() && !l.speak(r.revision).Stateless() && (req.RequestState != nil || req.Call.Inputs != nil) {
 		req.RequestState = noRound // the server would start the tool again
 	}
+	req.OnWait, req.EndWait = r.reportWaiting(), []context.Context{r.session.life, clientOf(r.ctx)}
 	result := r.proxy().options.Enforcer.Decide(r.ctx, r.config.engine, req)
 
-	if result.Refusal == enforce.Held && r.proxy().options.ApprovalWait > 0 {
-		if result = r.await(result); result.Passed() {
+	if result.Waited {
+		r.config = r.proxy().config.Load()
+		if result.Passed() {
 			// The server may have changed, or restarted, while a person made up their mind.
 			again, now, err := r.prepareAgain(srv, m)
 			if err != nil {

@@ -69,7 +69,7 @@ func (r *request) discovered(l *link, result *jsonval.Value) *jsonval.Value {
 // called notes what a call's result promises for later, before the client can act on it.
 func (r *request) called(l *link, result *jsonval.Value) (*jsonval.Value, error) {
 	if result.Get("resultType").Text() == inputRequired {
-		if err := r.proxy().options.Enforcer.InputRequired(r.ctx, r.subject, present(result.Get("requestState"))); err != nil {
+		if err := r.proxy().options.Enforcer.ExpectFollowUp(r.ctx, r.subject, present(result.Get("requestState"))); err != nil {
 			return nil, errUnrecorded
 		}
 		return result, nil

@@ -31,7 +31,7 @@ func (r *request) fail(srv *server, err error) {
 			signal = signalTooLarge
 		}
 		srv.log.Warn("output blocked", "error", bad)
-		r.proxy().options.Enforcer.Unreadable(r.ctx, r.config.engine, r.source(srv), signal, bad.Length)
+		r.proxy().options.Enforcer.RecordUnreadableOutput(r.ctx, r.config.engine, r.source(srv), signal, bad.Length)
 		r.block(frame{outcome: lang.Blocked, signals: []string{signal}})
 		return
 	}
@@ -44,7 +44,7 @@ func (r *request) fail(srv *server, err error) {
 	}
 	// The cause may quote what the server sent in place of HTTP.
 	e := r.failure(srv, err)
-	if f, _ := r.inspectAs(enforce.Output{Of: r.source(srv), Quiet: true}, upstream.Event{Message: e.Response(nil)}); f.outcome != lang.Clean {
+	if f, _ := r.inspectAs(enforce.Output{Request: r.source(srv), OnlyFindings: true}, upstream.Event{Message: e.Response(nil)}); f.outcome != lang.Clean {
 		e = &wire.Error{Status: e.Status, Code: e.Code, Message: "server " + srv.name + ": it failed with words that were withheld (" + strings.Join(f.signals, ", ") + ")"}
 	}
 	r.reject(e)

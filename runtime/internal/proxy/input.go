@@ -21,9 +21,9 @@ func (r *request) judgeInput(srv *server, calls []enforce.Result, inputs *jsonva
 	j, e := r.proxy().options.Enforcer, r.config.engine
 	for _, call := range calls {
 		if call.Request.Receipt = r.header.Get(headerApproval); call.Passed() {
-			result = j.Input(r.ctx, e, call, inputs)
+			result = j.DecideInput(r.ctx, e, call, inputs)
 		} else {
-			result = j.Record(r.ctx, e, call.Request, e.OrphanInputs(call.Request.Call))
+			result = j.RecordDecision(r.ctx, e, call.Request, e.OrphanInputs(call.Request.Call))
 		}
 		if !result.Passed() {
 			return result
@@ -41,7 +41,7 @@ func (r *request) judgeAnswer(srv *server, calls []enforce.Result, response wire
 	}
 	result := r.judgeInput(srv, calls, jsonval.NewObject(jsonval.Field(questionKey, response.Result())))
 	if !result.Passed() {
-		return (&wire.Error{Code: formOf(result).code, Message: result.Text()}).Response(response.ID())
+		return (&wire.Error{Code: formOf(result).code, Message: result.RefusalText()}).Response(response.ID())
 	}
 	if judged := result.Inputs.Members()[0].Value; judged != response.Result() {
 		return response.Set(judged, "result")

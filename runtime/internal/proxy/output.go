@@ -15,16 +15,16 @@ const metaOutput = "mcpfw/output"
 var errClientGone = errors.New("the client has gone")
 
 // source returns the call that a server's output is recorded under.
-func (r *request) source(srv *server) enforce.Result {
+func (r *request) source(srv *server) enforce.Request {
 	if r.isCall() {
-		return r.subject
+		return r.subject.Request
 	}
-	return enforce.Result{Request: r.about(srv.name, "")}
+	return r.about(srv.name, "")
 }
 
 // inspect is inspectAs for what belongs to the request.
 func (r *request) inspect(srv *server, e upstream.Event) (frame, bool) {
-	return r.inspectAs(enforce.Output{Of: r.source(srv), Quiet: !e.Message.IsResponse() || !lang.IsCall(r.message.Method())}, e)
+	return r.inspectAs(enforce.Output{Request: r.source(srv), OnlyFindings: !e.Message.IsResponse() || !lang.IsCall(r.message.Method())}, e)
 }
 
 // inspectNews is inspect for what comes beside a response, where news of a task is its tool's output.
@@ -33,7 +33,7 @@ func (r *request) inspectNews(l letter, e upstream.Event) (frame, bool) {
 	if method := e.Message.Method(); method == wire.TaskUpdated || method == wire.TaskStatus {
 		call, err := r.taskCall(srv, e.Message.Params().Get("taskId").Text())
 		if err == nil {
-			return r.inspectAs(enforce.Output{Of: call, Quiet: true}, e)
+			return r.inspectAs(enforce.Output{Request: call.Request, OnlyFindings: true}, e)
 		}
 		// It may be ahead of the result that begins the task. But a server with no sessions cannot tell callers apart.
 		if !r.isCall() && srv.remote() && !l.conn.HasSession() {

@@ -84,7 +84,7 @@ func (r *request) callUnprepared(srv *server, req enforce.Request, cause error) 
 	req.Call.At = time.Now()
 	decision, byPolicy := e.Unreachable(req.Call)
 	if r.enforced() {
-		if result := r.proxy().options.Enforcer.Record(r.ctx, e, req, decision); byPolicy {
+		if result := r.proxy().options.Enforcer.RecordDecision(r.ctx, e, req, decision); byPolicy {
 			r.refuse(result)
 			return
 		}

@@ -31,9 +31,8 @@ type Options struct {
 	Lookup   func(name string) (string, bool) // for ${NAME}; the environment unless set
 	Version  string
 
-	Separator    string // between a server's name and its tool's; "__" unless set
-	RPCErrors    bool   // refusals are JSON-RPC errors, each with its own HTTP status
-	ApprovalWait time.Duration
+	Separator string // between a server's name and its tool's; "__" unless set
+	RPCErrors bool   // refusals are JSON-RPC errors, each with its own HTTP status
 
 	MaxBodyBytes     int
 	MaxResponseBytes int
@@ -111,7 +110,7 @@ func revoked(old, next *lang.Document, caller string) bool {
 	return old.Callers[caller].Role == lang.Agent && next.Callers[caller].Role != lang.Agent
 }
 
-// Drain ends the streams that only listen, and the waits for approval. Calls in flight go on.
+// Drain ends the streams that only listen. Calls in flight go on.
 func (p *Proxy) Drain() { p.drain(errShutdown) }
 
 // Close ends every session and child process, and waits until they are gone.

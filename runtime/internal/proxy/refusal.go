@@ -28,11 +28,11 @@ var (
 	formDenied  = form{-31040, http.StatusForbidden, -32040}
 	formBlocked = form{-31046, http.StatusBadGateway, -32046}
 	forms       = map[enforce.Refusal]form{
-		enforce.NotPinned:  {-31040, http.StatusForbidden, -32044},
-		enforce.BadSchema:  {-31040, http.StatusBadRequest, wire.CodeInvalidParams},
-		enforce.Held:       {-31041, http.StatusPreconditionRequired, -32041},
-		enforce.BadReceipt: {-31043, http.StatusConflict, -32043},
-		enforce.Expired:    {-31043, http.StatusConflict, -32043},
+		enforce.NotPinned:      {-31040, http.StatusForbidden, -32044},
+		enforce.InvalidArgs:    {-31040, http.StatusBadRequest, wire.CodeInvalidParams},
+		enforce.Held:           {-31041, http.StatusPreconditionRequired, -32041},
+		enforce.InvalidReceipt: {-31043, http.StatusConflict, -32043},
+		enforce.Expired:        {-31043, http.StatusConflict, -32043},
 	}
 )
 
@@ -41,7 +41,7 @@ func formOf(result enforce.Result) form { return cmp.Or(forms[result.Refusal], f
 // refuse finishes a request that the policy does not let through.
 func (r *request) refuse(result enforce.Result) {
 	decision := decisionJSON(result.Decision)
-	r.finish(r.refusal(formOf(result), result.Text(), decision, jsonval.NewObject(jsonval.Field(metaDecision, decision))))
+	r.finish(r.refusal(formOf(result), result.RefusalText(), decision, jsonval.NewObject(jsonval.Field(metaDecision, decision))))
 }
 
 // block finishes a request whose answer may not be shown.

@@ -108,7 +108,7 @@ func (r *request) admit() bool {
 	case lang.IsCall(method), !own && decision.Verdict != lang.Deny && decision.Would == "":
 		return true
 	default: // a server's own method may do anything, so it is recorded too
-		result := r.proxy().options.Enforcer.Record(r.ctx, e, r.about(r.session.only, method), decision)
+		result := r.proxy().options.Enforcer.RecordDecision(r.ctx, e, r.about(r.session.only, method), decision)
 		if !result.Passed() {
 			r.refuse(result)
 		}

@@ -73,13 +73,13 @@ func (x *exchange) judgeCalls(answerID string, calls []llm.Call, a answer) ([]ll
 	for i, r := range results {
 		tool := shown(calls[i].Tool)
 		switch {
-		case r.Refusal == enforce.Unavailable:
+		case r.Refusal == enforce.StoreUnavailable:
 			return nil, storeDown()
 		case !x.enforced:
 		case unreadable[i] != nil:
 			rulings[i].Refusal = fmt.Sprintf("firewall deny: the arguments cannot be read: %v (%s did not run)", unreadable[i], tool)
 		case !r.Passed():
-			rulings[i].Refusal = fmt.Sprintf("%s (%s did not run)", r.Text(), tool)
+			rulings[i].Refusal = fmt.Sprintf("%s (%s did not run)", r.RefusalText(), tool)
 		default:
 			rulings[i].Args = r.Args
 		}

@@ -20,8 +20,6 @@ type exchange struct {
 	*Options
 	transport http.RoundTripper
 	engine    *engine.Engine
-	current   func() *engine.Engine
-	draining  context.Context
 	ctx       context.Context
 	w         http.ResponseWriter
 	req       *http.Request

@@ -50,7 +50,7 @@ func (x *exchange) screen() *problem {
 	}
 	if denied == nil {
 		for _, n := range others[:min(len(others), maxNoted)] {
-			if r := x.Enforcer.Record(x.ctx, x.engine, n.req, n.decision); r.Refusal == enforce.Unavailable {
+			if r := x.Enforcer.RecordDecision(x.ctx, x.engine, n.req, n.decision); r.Refusal == enforce.StoreUnavailable {
 				return storeDown()
 			}
 		}
@@ -59,7 +59,7 @@ func (x *exchange) screen() *problem {
 	var first enforce.Result
 	var names []string
 	for i, n := range denied[:min(len(denied), maxNoted)] {
-		if r := x.Enforcer.Record(x.ctx, x.engine, n.req, n.decision); i == 0 {
+		if r := x.Enforcer.RecordDecision(x.ctx, x.engine, n.req, n.decision); i == 0 {
 			first = r
 		}
 		names = append(names, shown(n.req.Call.Tool))
@@ -67,7 +67,7 @@ func (x *exchange) screen() *problem {
 	if more := len(denied) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	return ruled(codeBlocked, fmt.Sprintf("%s (the request may not offer %s)", first.Text(), strings.Join(names, ", ")), first)
+	return ruled(codeBlocked, fmt.Sprintf("%s (the request may not offer %s)", first.RefusalText(), strings.Join(names, ", ")), first)
 }
 
 // shown is a tool's name within a message.

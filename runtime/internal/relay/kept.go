@@ -2,7 +2,6 @@ package relay
 
 import (
 	"bytes"
-	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
@@ -56,7 +55,7 @@ var gone = new(problem)
 
 // deliverKept judges the answer again that was held for this request.
 func (x *exchange) deliverKept() *problem {
-	sealed, err := x.Enforcer.KeptAnswer(x.ctx, x.base.Call.Caller, x.keeper.name)
+	sealed, err := x.Enforcer.HeldResponse(x.ctx, x.base.Call.Caller, x.keeper.name)
 	switch a := (answer{x.keeper.open(sealed), sealed}); {
 	case err != nil:
 		return storeDown()
@@ -72,42 +71,23 @@ func (x *exchange) deliverKept() *problem {
 // batch judges an answer's calls. If some are held, it waits for as long as the
 // gateway lets a request stay open, and judges them again once people have decided.
 func (x *exchange) batch(reqs []enforce.Request, a answer) ([]enforce.Result, *problem) {
-	kept := enforce.Answer{Key: x.keeper.name, Body: a.sealed, Stored: a.sealed != nil}
+	kept := enforce.ModelResponse{Key: x.keeper.name, Body: a.sealed, Stored: a.sealed != nil}
 	if !kept.Stored && len(reqs) > 0 {
 		kept.Body = x.keeper.seal(a.body)
 	}
-	results, err := x.Enforcer.Batch(x.ctx, x.engine, reqs, kept)
+	results, err := x.Enforcer.DecideBatch(x.ctx, x.engine, reqs, kept)
 	if err != nil {
 		return nil, gone
-	}
-	held := pending(results)
-	if held == nil || !x.await(held.Metadata.ApprovalIDs) {
-		return results, held
-	}
-	// No approval overrides a denial by a bundle that was loaded meanwhile.
-	kept.Stored, x.engine = true, x.current()
-	if results, err = x.Enforcer.Batch(x.ctx, x.engine, reqs, kept); err != nil {
-		return nil, held
 	}
 	return results, pending(results)
 }
 
-// await reports whether the approvals are decided in time.
-func (x *exchange) await(ids []string) bool {
-	waiting, stop := context.WithCancel(x.ctx)
-	defer stop()
-	defer context.AfterFunc(x.draining, stop)()
-	for left := x.ApprovalWait; left > 0 && waiting.Err() == nil; left -= keepAlive {
-		ctx, cancel := context.WithTimeout(waiting, min(left, keepAlive))
-		decided := x.Enforcer.Decided(ctx, ids)
-		if cancel(); decided {
-			return true
-		}
-		if x.events != nil && x.events.Write(wire.Event{Comment: true}) != nil {
-			break
-		}
+// sendKeepAlive keeps a stream to the client open while its calls wait for approval.
+func (x *exchange) sendKeepAlive(string) error {
+	if x.events == nil {
+		return nil
 	}
-	return false
+	return x.events.Write(wire.Event{Comment: true})
 }
 
 // keepAlive is how long a stream's client hears nothing while calls are kept back.

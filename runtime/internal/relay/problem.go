@@ -62,7 +62,7 @@ func storeDown() *problem {
 
 // ruled is the problem for a refusal by policy. Some SDKs show only the message, so it repeats the code.
 func ruled(code, message string, r enforce.Result) *problem {
-	if r.Refusal == enforce.Unavailable {
+	if r.Refusal == enforce.StoreUnavailable {
 		return storeDown()
 	}
 	p := fault(http.StatusBadRequest, "")

@@ -8,13 +8,10 @@ package relay
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -24,44 +21,32 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Options are a relay's settings.
 type Options struct {
 	Enforcer *enforce.Enforcer
-	Engine   *engine.Engine
+	Store    *store.Store
+	Engine   func() *engine.Engine // the one in force
 	Log      *slog.Logger
 	// MaxBodyBytes bounds a request, and MaxResponseBytes an answer, an event, and what a stream keeps back.
 	MaxBodyBytes, MaxResponseBytes int
 	Limits                         jsonval.Limits
-	// ApprovalWait is how long a request with a held answer stays open.
-	ApprovalWait time.Duration
 }
 
 // Relay serves /llm/NAME/…. It is safe for concurrent use.
 type Relay struct {
 	options   Options
-	engine    atomic.Pointer[engine.Engine]
 	transport *http.Transport
-	draining  context.Context
-	drain     context.CancelFunc
 }
 
 // New returns a relay.
 func New(options Options) *Relay {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.MaxBodyBytes, options.MaxResponseBytes = cmp.Or(options.MaxBodyBytes, 4<<20), cmp.Or(options.MaxResponseBytes, 16<<20)
-	r := &Relay{options: options, transport: upstream.NewTransport()}
-	r.draining, r.drain = context.WithCancel(context.Background())
-	r.Reload(options.Engine)
-	return r
+	return &Relay{options: options, transport: upstream.NewTransport()}
 }
-
-// Reload makes e judge the requests that begin from now on.
-func (r *Relay) Reload(e *engine.Engine) { r.engine.Store(e) }
-
-// Drain ends the waits for approval, so that their requests get the hold. Others go on.
-func (r *Relay) Drain() { r.drain() }
 
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }
@@ -80,10 +65,11 @@ var apis = map[lang.ProviderAPI]map[string]llm.API{
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
-	x := &exchange{Options: &r.options, transport: r.transport, engine: r.engine.Load(), current: r.engine.Load, draining: r.draining, ctx: ctx, w: w, req: req}
+	x := &exchange{Options: &r.options, transport: r.transport, engine: r.options.Engine(), ctx: ctx, w: w, req: req}
 	x.base = enforce.Request{
 		Call:  lang.Call{Caller: auth.From(ctx).Caller, Run: req.Header.Get("Mcp-Firewall-Run"), Surface: lang.SurfaceResponse},
-		Route: enforce.Relay, ID: enforce.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
+		Route: enforce.RouteRelay, ID: enforce.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
+		OnWait: x.sendKeepAlive,
 	}
 	if p := x.route(); p != nil {
 		if x.refuse(p); p.status >= http.StatusInternalServerError {

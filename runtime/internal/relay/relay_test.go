@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
@@ -30,8 +31,9 @@ func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	j, _, st := enforcetest.New(t)
-	r := New(Options{Enforcer: j, Engine: e, ApprovalWait: time.Hour})
+	inForce := func() *engine.Engine { return e }
+	enforcer, _, st := enforcetest.New(t, enforce.Options{Engine: inForce, ApprovalWait: time.Hour})
+	r := New(Options{Enforcer: enforcer, Store: st, Engine: inForce})
 	t.Cleanup(r.Close)
 	return r, st
 }
@@ -61,7 +63,7 @@ func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
 
 func TestDrainingEndsTheWaitForApproval(t *testing.T) {
 	r, _ := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{})
-	r.Drain()
+	r.options.Enforcer.Drain()
 	if got := post(t, r, "{}"); !strings.Contains(got, codePending) {
 		t.Errorf("got %s", got)
 	}

@@ -44,8 +44,8 @@ func (x *exchange) inspectResults() (*jsonval.Value, *problem) {
 		req := x.about(cmp.Or(r.Call.Tool, earlier.tool(r.CallID), unknownTool), lang.SurfaceResponse, args)
 		raw := r.Content.Bytes()
 		in := x.Enforcer.Inspect(x.ctx, x.engine, enforce.Output{
-			Of: enforce.Result{Request: req}, Message: r.Content, Raw: raw, Quiet: !r.Latest,
-			Once: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, raw))),
+			Request: req, Message: r.Content, Raw: raw, OnlyFindings: !r.Latest,
+			DedupKey: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, raw))),
 		})
 		if worst = max(worst, slices.Index(outcomes, in.Outcome)); in.Outcome != lang.Clean {
 			signals = append(signals, in.Signals...)

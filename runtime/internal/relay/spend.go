@@ -45,7 +45,7 @@ func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
 	}
 	cents, err := lang.AmountOf(total)
 	if err == nil {
-		err = x.Enforcer.Spend(x.ctx, x.engine, x.base, cents)
+		err = x.Enforcer.RecordSpend(x.ctx, x.engine, x.base, cents)
 	}
 	if err != nil && x.enforced {
 		return storeDown()
@@ -103,12 +103,12 @@ const modelCall = "llm"
 // checkSpend refuses to spend more for a run that is over a cap on all tools. Denying
 // its calls alone would let an agent that keeps asking run up any bill.
 func (x *exchange) checkSpend() *problem {
-	r, over, err := x.Enforcer.OverCap(x.ctx, x.engine, x.about(modelCall, lang.SurfaceInbound, nil))
+	r, over, err := x.Enforcer.CheckSpendCap(x.ctx, x.engine, x.about(modelCall, lang.SurfaceInbound, nil))
 	switch {
 	case err != nil:
 		return storeDown()
 	case over:
-		return ruled(codeBlocked, r.Text(), r)
+		return ruled(codeBlocked, r.RefusalText(), r)
 	}
 	return nil
 }

@@ -1,9 +1,13 @@
 package relay
 
 import (
+	"errors"
+	"time"
+
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
+	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // A turn is what is kept of an answer whose history the provider holds, since the
@@ -13,7 +17,11 @@ type turn struct {
 	Calls   []turnCall `json:"calls"`
 }
 
-const turnVersion = 1
+const (
+	turnVersion = 1
+	turnNotes   = "turn"
+	turnTTL     = 24 * time.Hour
+)
 
 type turnCall struct {
 	ID      string `json:"id"`
@@ -53,8 +61,11 @@ func (x *exchange) recallTurn() (t turn, err error) {
 	if follows == "" {
 		return turn{}, nil
 	}
-	data, err := x.Enforcer.Turn(x.ctx, x.base.Call.Caller, x.name+"/"+follows)
-	if err != nil || data == nil || json.Unmarshal(data, &t) != nil || t.Version != turnVersion {
+	note, err := x.Store.Note(x.ctx, x.base.Call.Caller, turnNotes, x.name+"/"+follows)
+	if errors.Is(err, store.ErrNotFound) {
+		return turn{}, nil
+	}
+	if err != nil || json.Unmarshal(note.Value, &t) != nil || t.Version != turnVersion {
 		return turn{}, err
 	}
 	return t, nil
@@ -72,7 +83,10 @@ func (x *exchange) keepTurn(answerID string, calls []llm.Call, rulings []llm.Rul
 	}
 	data, err := json.Marshal(t)
 	if err == nil {
-		err = x.Enforcer.KeepTurn(x.ctx, x.base.Call.Caller, x.name+"/"+next, data)
+		err = x.Store.Keep(x.ctx, store.Note{
+			Owner: x.base.Call.Caller, Kind: turnNotes, Key: x.name + "/" + next,
+			Value: data, Expires: time.Now().Add(turnTTL),
+		})
 	}
 	if err != nil {
 		x.Log.Warn("an answer's calls are not remembered, so their results will count as an unknown tool's", "provider", x.name, "error", err)

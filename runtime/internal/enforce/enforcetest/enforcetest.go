@@ -10,7 +10,7 @@ import (
 )
 
 // New returns a judge on a state of its own, which is closed when the test ends.
-func New(t testing.TB) (*enforce.Enforcer, *approval.Service, *store.Store) {
+func New(t testing.TB, options enforce.Options) (*enforce.Enforcer, *approval.Service, *store.Store) {
 	t.Helper()
 	st, err := store.Open(t.Context(), t.TempDir(), store.Options{})
 	if err != nil {
@@ -21,5 +21,5 @@ func New(t testing.TB) (*enforce.Enforcer, *approval.Service, *store.Store) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return enforce.New(st, desk, enforce.Options{}), desk, st
+	return enforce.New(st, desk, options), desk, st
 }
