@@ -11,26 +11,28 @@ import (
 type Call struct {
 	ID   string
 	Tool string
-	// Kind is the type of the item or block that holds it.
-	Kind string
+	Kind string // the type of the item or block that contains it
 
 	item *jsonval.Value
 	path []string // to its arguments, within item
 	form argsForm
 }
 
-// argsForm is how a call holds its arguments.
+// argsForm is the form that a call's arguments take.
 type argsForm uint8
 
 const (
-	asJSON    argsForm = iota // an object, or a string that spells one
-	asText                    // free text, judged as {"input": TEXT}
-	asMembers                 // the item's own members, less those that name it
+	asJSON    argsForm = iota // an object, or a string that contains one
+	asText                    // free text, which a policy sees as {"input": TEXT}
+	asMembers                 // the item's own members, except for metadataKeys
 )
 
-var namingMembers = []string{"id", "call_id", "type", "status", "caller", "created_by", "pending_safety_checks"}
+var metadataKeys = []string{"id", "call_id", "type", "status", "caller", "created_by", "pending_safety_checks"}
 
-func (c Call) written() *jsonval.Value {
+func isMetadata(m jsonval.Member) bool { return slices.Contains(metadataKeys, m.Key) }
+func isArgument(m jsonval.Member) bool { return !isMetadata(m) }
+
+func (c Call) rawArgs() *jsonval.Value {
 	v := c.item
 	for _, key := range c.path {
 		v = v.Get(key)
@@ -40,12 +42,12 @@ func (c Call) written() *jsonval.Value {
 
 // Args returns the arguments. If they are not JSON within the limits, it returns their text and the reason.
 func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
-	v := c.written()
+	v := c.rawArgs()
 	switch {
 	case c.form == asText:
-		return jsonval.NewObject(jsonval.Field("input", v)), nil
+		return object("input", v), nil
 	case c.form == asMembers:
-		return jsonval.NewObject(slices.DeleteFunc(slices.Clone(v.Members()), func(m jsonval.Member) bool { return slices.Contains(namingMembers, m.Key) })...), nil
+		return jsonval.NewObject(slices.DeleteFunc(slices.Clone(v.Members()), isMetadata)...), nil
 	case !present(v), v.Kind() == jsonval.String && strings.TrimSpace(v.Text()) == "":
 		return jsonval.NewObject(), nil
 	case v.Kind() != jsonval.String:
@@ -58,38 +60,40 @@ func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
 	return args, nil
 }
 
-// with returns the call's item with other arguments, if there are any.
-func (c Call) with(args *jsonval.Value) *jsonval.Value {
+// withArgs returns the call's item with its arguments replaced. With nil, it returns the item unchanged.
+func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	switch {
 	case args == nil:
 		return c.item
 	case c.form == asText:
 		args = args.Get("input")
 	case c.form == asMembers:
-		naming := slices.DeleteFunc(slices.Clone(c.item.Members()), func(m jsonval.Member) bool { return !slices.Contains(namingMembers, m.Key) })
-		return jsonval.NewObject(append(naming, args.Members()...)...)
-	case c.written().Kind() == jsonval.String:
+		metadata := slices.DeleteFunc(slices.Clone(c.item.Members()), isArgument)
+		return jsonval.NewObject(append(metadata, args.Members()...)...)
+	case c.rawArgs().Kind() == jsonval.String:
 		args = text(args.String())
 	}
 	return c.item.WithPath(args, c.path...)
 }
 
-// arrange returns what goes in the places of some calls: first the refusals,
-// since providers want nothing between a call and its result, then the calls that pass.
-func arrange(calls []Call, rulings []Ruling, refusal func(Call, string) *jsonval.Value) (items []*jsonval.Value, passed int) {
-	var passing []*jsonval.Value
+// editItems returns the items that replace some calls, and how many of the calls pass. The refusals come first, because
+// providers allow nothing between a call and its result.
+func editItems(calls []Call, edits []Edit, refusal func(Call, string) *jsonval.Value) ([]*jsonval.Value, int) {
+	var refusals, passing []*jsonval.Value
 	for i, c := range calls {
-		if r := rulings[i]; r.Refusal != "" {
-			items = append(items, refusal(c, r.Refusal))
+		if edits[i].Refusal != "" {
+			refusals = append(refusals, refusal(c, edits[i].Refusal))
 		} else {
-			passing = append(passing, c.with(r.Args))
+			passing = append(passing, c.withArgs(edits[i].Args))
 		}
 	}
-	return append(items, passing...), len(passing)
+	return append(refusals, passing...), len(passing)
 }
 
-// callsIn lists the calls among some items.
-func callsIn(items *jsonval.Value, read func(*jsonval.Value) (Call, bool)) (calls []Call) {
+// A readFunc reads an item of a response, and reports whether it is a call.
+type readFunc func(item *jsonval.Value) (Call, bool)
+
+func callsIn(items *jsonval.Value, read readFunc) (calls []Call) {
 	for _, item := range items.Elems() {
 		if c, ok := read(item); ok {
 			calls = append(calls, c)
@@ -98,9 +102,9 @@ func callsIn(items *jsonval.Value, read func(*jsonval.Value) (Call, bool)) (call
 	return calls
 }
 
-// replaceCalls puts arranged items in the places of the calls in the list under key.
-func replaceCalls(answer *jsonval.Value, key string, read func(*jsonval.Value) (Call, bool), items []*jsonval.Value) *jsonval.Value {
-	return mapList(answer, key, func(_ int, item *jsonval.Value) *jsonval.Value {
+// replaceCalls replaces the calls in the list under key with the items from editItems.
+func replaceCalls(response *jsonval.Value, key string, read readFunc, items []*jsonval.Value) *jsonval.Value {
+	return mapList(response, key, func(_ int, item *jsonval.Value) *jsonval.Value {
 		if _, ok := read(item); ok {
 			item, items = items[0], items[1:]
 		}

@@ -10,18 +10,17 @@ import (
 // Chat is OpenAI's Chat Completions.
 type Chat struct{}
 
-// Offers implements [API].
 func (Chat) Offers(request *jsonval.Value) (offers []Offer, err error) {
 	for _, tool := range request.Get("tools").Elems() {
 		switch kind := cmp.Or(typeOf(tool), "function"); kind {
 		case "function", "custom":
-			offers = append(offers, Offer{Tool: ToolName(tool.Get(kind).Get("name").Text())})
+			offers = append(offers, Offer{Tool: toolName(tool.Get(kind).Get("name").Text())})
 		default:
 			offers = append(offers, Offer{kind, true})
 		}
 	}
 	for _, function := range request.Get("functions").Elems() {
-		offers = append(offers, Offer{Tool: ToolName(function.Get("name").Text())})
+		offers = append(offers, Offer{Tool: toolName(function.Get("name").Text())})
 	}
 	if present(request.Get("web_search_options")) {
 		offers = append(offers, Offer{"web_search", true})
@@ -29,18 +28,19 @@ func (Chat) Offers(request *jsonval.Value) (offers []Offer, err error) {
 	return offers, nil
 }
 
-// functionCall is the kind of the one call that a message could hold before there were tool_calls.
+// functionCall is the deprecated form of a call, from before tool_calls. A message has at most one.
 const functionCall = "function_call"
 
 func chatCall(item *jsonval.Value) Call {
-	c := Call{ID: item.Get("id").Text(), Kind: cmp.Or(typeOf(item), "function"), item: item, path: []string{"function", "arguments"}}
+	c := Call{ID: item.Get("id").Text(), Kind: cmp.Or(typeOf(item), "function"), item: item}
+	c.path = []string{"function", "arguments"}
 	other := "custom"
 	if c.Kind == "custom" {
 		c.path, c.form, other = []string{"custom", "input"}, asText, "function"
 	}
-	// With both parts it could be read in two ways, so it names no tool and is denied.
+	// A call with both members is ambiguous. It gets no tool name, so that it is denied.
 	if !present(item.Get(other)) {
-		c.Tool = ToolName(item.Get(c.path[0]).Get("name").Text())
+		c.Tool = toolName(item.Get(c.path[0]).Get("name").Text())
 	}
 	return c
 }
@@ -50,14 +50,14 @@ func messageCalls(message *jsonval.Value) (calls []Call) {
 		calls = append(calls, chatCall(m.Value))
 	}
 	if item := message.Get(functionCall); present(item) {
-		calls = append(calls, Call{Tool: ToolName(item.Get("name").Text()), Kind: functionCall, item: item, path: []string{"arguments"}})
+		tool := toolName(item.Get("name").Text())
+		calls = append(calls, Call{Tool: tool, Kind: functionCall, item: item, path: []string{"arguments"}})
 	}
 	return calls
 }
 
-// MapResults implements [API].
-func (Chat) MapResults(request *jsonval.Value, f func(Result) *jsonval.Value) *jsonval.Value {
-	calls, spoke := map[string]Call{}, lastIndex(request.Get("messages"), fromAssistant)
+func (Chat) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value) *jsonval.Value {
+	calls, lastTurn := map[string]Call{}, lastIndex(request.Get("messages"), fromAssistant)
 	return mapList(request, "messages", func(i int, message *jsonval.Value) *jsonval.Value {
 		for _, c := range messageCalls(message) {
 			calls[c.ID] = c
@@ -66,61 +66,61 @@ func (Chat) MapResults(request *jsonval.Value, f func(Result) *jsonval.Value) *j
 		if role != "tool" && role != "function" || !present(message.Get("content")) {
 			return message
 		}
-		return set(message, "content", f(Result{id, calls[id], message.Get("content"), i > spoke, text}))
+		return set(message, "content", f(ToolResult{id, calls[id], message.Get("content"), i > lastTurn, text}))
 	})
 }
 
-// Calls implements [API].
-func (Chat) Calls(_, answer *jsonval.Value) (calls []Call) {
-	for _, choice := range answer.Get("choices").Elems() {
+func (Chat) Calls(_, response *jsonval.Value) (calls []Call) {
+	for _, choice := range response.Get("choices").Elems() {
 		calls = append(calls, messageCalls(choice.Get("message"))...)
 	}
 	return calls
 }
 
-// settled is what is left of one message's calls.
-type settled struct {
+// editedCalls are one message's calls after their edits.
+type editedCalls struct {
 	refusals  string
 	toolCalls []*jsonval.Value
 	function  *jsonval.Value
 }
 
-func settle(calls []Call, rulings []Ruling) (s settled) {
+func editChatCalls(calls []Call, edits []Edit) (s editedCalls) {
 	var refusals []string
 	for i, c := range calls {
-		switch r := rulings[i]; {
-		case r.Refusal != "":
-			refusals = append(refusals, r.Refusal)
+		switch edit := edits[i]; {
+		case edit.Refusal != "":
+			refusals = append(refusals, edit.Refusal)
 		case c.Kind == functionCall:
-			s.function = c.with(r.Args)
+			s.function = c.withArgs(edit.Args)
 		default:
-			s.toolCalls = append(s.toolCalls, c.with(r.Args))
+			s.toolCalls = append(s.toolCalls, c.withArgs(edit.Args))
 		}
 	}
-	s.refusals = strings.Join(refusals, paragraph)
+	s.refusals = strings.Join(refusals, paragraphBreak)
 	return s
 }
 
-const paragraph = "\n\n"
+const paragraphBreak = "\n\n"
 
-// mend gives a choice that has lost all its calls the finish reason of plain text.
-func (s settled) mend(choice *jsonval.Value) *jsonval.Value {
-	if reason := choice.Get("finish_reason").Text(); s.toolCalls == nil && s.function == nil && (reason == "tool_calls" || reason == functionCall) {
+// fixFinishReason changes the finish reason to "stop" if all of a choice's calls were refused.
+func (s editedCalls) fixFinishReason(choice *jsonval.Value) *jsonval.Value {
+	reason := choice.Get("finish_reason").Text()
+	if s.toolCalls == nil && s.function == nil && (reason == "tool_calls" || reason == functionCall) {
 		return choice.With("finish_reason", text("stop"))
 	}
 	return choice
 }
 
-// Apply implements [API].
-func (Chat) Apply(_, answer *jsonval.Value, rulings []Ruling) *jsonval.Value {
-	return mapList(answer, "choices", func(_ int, choice *jsonval.Value) *jsonval.Value {
+func (Chat) Apply(_, response *jsonval.Value, edits []Edit) *jsonval.Value {
+	return mapList(response, "choices", func(_ int, choice *jsonval.Value) *jsonval.Value {
 		message := choice.Get("message")
 		calls := messageCalls(message)
-		own := rulings[:len(calls)]
-		if rulings = rulings[len(calls):]; !Changes(own) {
+		own := edits[:len(calls)]
+		edits = edits[len(calls):]
+		if !HasEdits(own) {
 			return choice
 		}
-		s := settle(calls, own)
+		s := editChatCalls(calls, own)
 		message = message.With("tool_calls", nil).With(functionCall, s.function)
 		if s.toolCalls != nil {
 			message = message.With("tool_calls", jsonval.NewArray(s.toolCalls...))
@@ -128,32 +128,30 @@ func (Chat) Apply(_, answer *jsonval.Value, rulings []Ruling) *jsonval.Value {
 		switch content := message.Get("content"); {
 		case s.refusals == "":
 		case content.Kind() == jsonval.Array:
-			message = message.With("content", jsonval.NewArray(append(content.Elems(), typed("text").With("text", text(s.refusals)))...))
+			message = message.With("content", jsonval.NewArray(append(content.Elems(), textBlock(s.refusals))...))
 		case content.Text() != "":
-			message = message.With("content", text(content.Text()+paragraph+s.refusals))
+			message = message.With("content", text(content.Text()+paragraphBreak+s.refusals))
 		default:
 			message = message.With("content", text(s.refusals))
 		}
-		// Log probabilities may spell out the calls.
-		return s.mend(choice.With("message", message).With("logprobs", jsonval.NewNull()))
+		// Drop the log probabilities, which may contain the text of the original calls.
+		return s.fixFinishReason(choice.With("message", message).With("logprobs", jsonval.NewNull()))
 	})
 }
 
-// Usage implements [API].
 func (Chat) Usage(usage *jsonval.Value) Usage {
 	return openAIUsage(usage.Get("prompt_tokens"), usage.Get("prompt_tokens_details"), usage.Get("completion_tokens"))
 }
 
-// openAIUsage takes the cached tokens out of the input, which includes them.
+// openAIUsage subtracts the cached tokens, which OpenAI's input count includes.
 func openAIUsage(input, details, output *jsonval.Value) Usage {
-	u := Usage{CacheRead: count(details.Get("cached_tokens")), CacheWrite: count(details.Get("cache_write_tokens")), Output: count(output)}
-	u.Input = max(count(input)-u.CacheRead-u.CacheWrite, 0)
-	return u
+	read, written := nonNegative(details.Get("cached_tokens")), nonNegative(details.Get("cache_write_tokens"))
+	uncached := max(nonNegative(input)-read-written, 0)
+	return Usage{Input: uncached, CacheRead: read, CacheWrite: written, Output: nonNegative(output)}
 }
 
-// ErrorEvent implements [API].
-func (Chat) ErrorEvent(problem *jsonval.Value) Event {
-	return Event{Data: jsonval.NewObject(jsonval.Field("error", problem))}
+func (Chat) ErrorEvent(errorObject *jsonval.Value) Event {
+	return Event{Data: object("error", errorObject)}
 }
 
 // WithUsage returns a request whose stream will end with its usage, which Chat Completions sends only if asked.
@@ -164,7 +162,7 @@ func (Chat) WithUsage(request *jsonval.Value) *jsonval.Value {
 	return request.WithPath(jsonval.NewBool(true), "stream_options", "include_usage")
 }
 
-// OnlyUsage reports whether an event is the one that [Chat.WithUsage] asks for.
-func (Chat) OnlyUsage(e Event) bool {
+// IsUsageOnly reports whether an event is the one that [Chat.WithUsage] asks for.
+func (Chat) IsUsageOnly(e Event) bool {
 	return present(e.Data.Get("usage")) && e.Data.Get("choices").Len() == 0
 }

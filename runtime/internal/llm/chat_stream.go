@@ -9,42 +9,35 @@ import (
 )
 
 type chatStream struct {
-	state   State
-	choices map[int64]*chatChoice
-	calls   int
-	// envelope is a chunk without its choices, for those that are written here.
-	envelope *jsonval.Value
-	tail     []Event
+	StreamState
+	choices  map[int64]*chatChoice
+	numCalls int
+	envelope *jsonval.Value // a chunk of the provider's, as the template for those that Finish writes
+	tail     []Event        // the events that must follow the calls
 }
 
 type chatChoice struct {
-	calls    []*chatDraft
-	byIndex  map[int64]*chatDraft
-	function *chatDraft
-	spoke    bool
+	partials []*partialCall
+	byIndex  map[int64]*partialCall
+	function *partialCall
+	hasText  bool
 	finished bool
-	whole    []Call
+	calls    []Call
 }
 
-// NewStream implements [API].
 func (Chat) NewStream(*jsonval.Value) Stream { return &chatStream{choices: map[int64]*chatChoice{}} }
 
-func (s *chatStream) State() *State { return &s.state }
-
-func (s *chatStream) Take(e Event) ([]Event, error) {
+func (s *chatStream) Feed(e Event) ([]Event, error) {
 	chunk := e.Data
 	if chunk == nil {
-		s.state.Ended, s.state.Waiting, s.tail = true, true, append(s.tail, e)
+		s.Ended, s.Buffering, s.tail = true, true, append(s.tail, e)
 		return nil, nil
 	}
 	if present(chunk.Get("error")) {
-		s.state.Ended, s.state.Failed = true, true
+		s.Ended, s.Failed = true, true
 		return []Event{{e.Name, chunk.With("choices", nil)}}, nil
 	}
-	s.state.ID, s.state.Model = cmp.Or(chunk.Get("id").Text(), s.state.ID), cmp.Or(chunk.Get("model").Text(), s.state.Model)
-	if usage := chunk.Get("usage"); present(usage) {
-		s.state.Usage, s.state.Counted = usage, true
-	}
+	s.update(chunk)
 	choices := chunk.Get("choices").Elems()
 	var now, later []*jsonval.Value
 	for _, choice := range choices {
@@ -60,7 +53,7 @@ func (s *chatStream) Take(e Event) ([]Event, error) {
 		}
 	}
 	switch {
-	case len(choices) == 0 && s.calls > 0:
+	case len(choices) == 0 && s.numCalls > 0:
 		s.tail = append(s.tail, e)
 		return nil, nil
 	case later == nil && slices.Equal(now, choices):
@@ -69,123 +62,173 @@ func (s *chatStream) Take(e Event) ([]Event, error) {
 		s.tail = append(s.tail, Event{e.Name, chunk.With("choices", jsonval.NewArray(later...))})
 	}
 	// Clients add up usage, so it must not go out twice.
-	if s.envelope = chunk.With("usage", nil); now == nil {
+	s.envelope = chunk.With("usage", nil)
+	if now == nil {
 		return nil, nil
 	}
 	return []Event{{e.Name, s.envelope.With("choices", jsonval.NewArray(now...))}}, nil
 }
 
-// split keeps a choice's fragments of calls, and returns what may go now and what must follow the calls.
+// split buffers the call fragments in a choice. It returns the rest of the choice, which may be sent at once, and its
+// finish reason, which must follow the calls.
 func (s *chatStream) split(choice *jsonval.Value) (rest, finish *jsonval.Value, err error) {
-	index, delta := count(choice.Get("index")), choice.Get("delta")
+	index, delta := nonNegative(choice.Get("index")), choice.Get("delta")
 	c := s.choices[index]
 	if c == nil {
 		if len(s.choices) == maxBlocks {
-			return nil, nil, errOrder
+			return nil, nil, errInconsistent
 		}
-		c = &chatChoice{byIndex: map[int64]*chatDraft{}}
+		c = &chatChoice{byIndex: map[int64]*partialCall{}}
 		s.choices[index] = c
 	}
 	fragments, function := delta.Get("tool_calls").Children(), delta.Get(functionCall)
 	for _, m := range fragments {
-		if err := s.draft(c, m.Value).add(m.Value.With("index", nil)); err != nil {
+		if err := s.callFor(c, m.Value).add(m.Value.With("index", nil)); err != nil {
 			return nil, nil, err
 		}
 	}
 	if present(function) {
 		if c.function == nil {
-			c.function, s.calls = new(chatDraft), s.calls+1
+			c.function, s.numCalls = new(partialCall), s.numCalls+1
 		}
-		if err := c.function.add(jsonval.NewObject(jsonval.Field("function", function))); err != nil {
+		if err := c.function.add(object("function", function)); err != nil {
 			return nil, nil, err
 		}
 	}
-	if s.calls > MaxCalls {
+	if s.numCalls > MaxCalls {
 		return nil, nil, ErrTooManyCalls
 	}
 	ends := choice.Get("finish_reason").Text() != ""
-	c.spoke, c.finished = c.spoke || delta.Get("content").Text() != "", c.finished || ends
+	c.hasText, c.finished = c.hasText || delta.Get("content").Text() != "", c.finished || ends
 	// Some servers repeat the whole message in each chunk.
 	if messageCalls(choice.Get("message")) != nil {
 		choice = choice.With("message", nil)
 	}
-	if len(fragments) == 0 && !present(function) && (!ends || c.calls == nil && c.function == nil) {
+	if len(fragments) == 0 && !present(function) && (!ends || c.partials == nil && c.function == nil) {
 		return choice, nil, nil
 	}
-	s.state.Waiting = true
+	s.Buffering = true
 	choice, delta = choice.With("logprobs", nil), delta.With("tool_calls", nil).With(functionCall, nil)
 	if ends {
 		finish = choice.With("delta", jsonval.NewObject())
 	}
-	if slices.ContainsFunc(delta.Members(), func(m jsonval.Member) bool { return m.Value.Text() != "" || m.Value.Len() > 0 }) {
+	hasContent := func(m jsonval.Member) bool { return m.Value.Text() != "" || m.Value.Len() > 0 }
+	if slices.ContainsFunc(delta.Members(), hasContent) {
 		rest = choice.With("delta", delta).With("finish_reason", jsonval.NewNull())
 	}
 	return rest, finish, nil
 }
 
-// draft returns the call that a fragment belongs to. Some servers give no index, or the same one to every call.
-func (s *chatStream) draft(c *chatChoice, fragment *jsonval.Value) *chatDraft {
-	index, id := count(fragment.Get("index")), fragment.Get("id").Text()
-	d := c.byIndex[index]
-	if d == nil || id != "" && d.item.Get("id").Text() != "" && id != d.item.Get("id").Text() {
-		d = new(chatDraft)
-		c.byIndex[index], c.calls, s.calls = d, append(c.calls, d), s.calls+1
+// callFor returns the call that a fragment belongs to. Some servers give no index, or the same one to every call.
+func (s *chatStream) callFor(c *chatChoice, fragment *jsonval.Value) *partialCall {
+	index, id := nonNegative(fragment.Get("index")), fragment.Get("id").Text()
+	p := c.byIndex[index]
+	if p == nil || id != "" && p.item.Get("id").Text() != "" && id != p.item.Get("id").Text() {
+		p = new(partialCall)
+		c.byIndex[index], c.partials, s.numCalls = p, append(c.partials, p), s.numCalls+1
 	}
-	return d
+	return p
 }
 
 func (s *chatStream) indexes() []int64 { return slices.Sorted(maps.Keys(s.choices)) }
 
 func (s *chatStream) Calls() (calls []Call, err error) {
-	if !s.state.Ended && len(s.choices) == 0 {
-		return nil, ErrCut
+	if !s.Ended && len(s.choices) == 0 {
+		return nil, ErrIncomplete
 	}
 	for _, index := range s.indexes() {
 		c := s.choices[index]
 		var items []*jsonval.Value
-		for _, d := range c.calls {
-			items = append(items, d.whole())
+		for _, p := range c.partials {
+			items = append(items, p.assemble())
 		}
-		message := jsonval.NewObject(jsonval.Field("tool_calls", jsonval.NewArray(items...)))
+		message := object("tool_calls", jsonval.NewArray(items...))
 		if c.function != nil {
-			message = message.With(functionCall, c.function.whole().Get("function"))
+			message = message.With(functionCall, c.function.assemble().Get("function"))
 		}
-		c.whole = messageCalls(message)
-		if !c.finished && (c.whole != nil || !s.state.Ended) {
-			return nil, ErrCut
+		c.calls = messageCalls(message)
+		if !c.finished && (c.calls != nil || !s.Ended) {
+			return nil, ErrIncomplete
 		}
-		calls = append(calls, c.whole...)
+		calls = append(calls, c.calls...)
 	}
 	return calls, nil
 }
 
-func (s *chatStream) Finish(rulings []Ruling) (out []Event) {
-	outcomes := map[int64]settled{}
+func (s *chatStream) Finish(edits []Edit) (out []Event) {
+	outcomes := map[int64]editedCalls{}
 	for _, index := range s.indexes() {
 		c := s.choices[index]
 		write := func(key string, v *jsonval.Value) {
-			choice := jsonval.NewObject(jsonval.Field("index", jsonval.NewInt(index)),
-				jsonval.Field("delta", jsonval.NewObject(jsonval.Field(key, v))), jsonval.Field("finish_reason", jsonval.NewNull()))
+			choice := object("index", jsonval.NewInt(index)).With("delta", object(key, v)).
+				With("finish_reason", jsonval.NewNull())
 			out = append(out, Event{Data: s.envelope.With("choices", jsonval.NewArray(choice))})
 		}
-		left := settle(c.whole, rulings)
-		outcomes[index], rulings = left, rulings[len(c.whole):]
-		if left.refusals != "" && c.spoke {
-			write("content", text(paragraph+left.refusals))
-		} else if left.refusals != "" {
-			write("content", text(left.refusals))
+		edited := editChatCalls(c.calls, edits)
+		outcomes[index], edits = edited, edits[len(c.calls):]
+		if edited.refusals != "" && c.hasText {
+			write("content", text(paragraphBreak+edited.refusals))
+		} else if edited.refusals != "" {
+			write("content", text(edited.refusals))
 		}
-		for i, item := range left.toolCalls {
+		for i, item := range edited.toolCalls {
 			write("tool_calls", jsonval.NewArray(item.With("index", number(i))))
 		}
-		if left.function != nil {
-			write(functionCall, left.function)
+		if edited.function != nil {
+			write(functionCall, edited.function)
 		}
 	}
 	for _, e := range s.tail {
 		out = append(out, Event{e.Name, mapList(e.Data, "choices", func(_ int, choice *jsonval.Value) *jsonval.Value {
-			return outcomes[count(choice.Get("index"))].mend(choice)
+			return outcomes[nonNegative(choice.Get("index"))].fixFinishReason(choice)
 		})})
 	}
 	return out
+}
+
+// A partialCall collects the fragments of one streamed call.
+type partialCall struct {
+	item *jsonval.Value // the call, without its name and arguments
+	part string         // "function" or "custom"
+	name []byte
+	args []byte
+}
+
+// maxMembers bounds the members of a call, since each fragment copies them.
+const maxMembers = 64
+
+var argsKeys = map[string]string{"function": "arguments", "custom": "input"}
+
+func (p *partialCall) add(fragment *jsonval.Value) error {
+	for _, m := range fragment.Members() {
+		key, isPart := argsKeys[m.Key]
+		switch {
+		case !present(m.Value), m.Value.Kind() == jsonval.String && m.Value.Text() == "":
+		case !isPart:
+			p.item = p.item.With(m.Key, m.Value)
+		case p.part != "" && p.part != m.Key:
+			return errInconsistent
+		default:
+			// Some servers send the name in pieces, and others repeat all of it in each fragment.
+			if name := m.Value.Get("name").Text(); name != string(p.name) {
+				p.name = append(p.name, name...)
+			}
+			if args := m.Value.Get(key); args.Kind() > jsonval.String {
+				p.args = args.Append(p.args)
+			} else {
+				p.args = append(p.args, args.Text()...)
+			}
+			p.part = m.Key
+		}
+		if p.item.Len() > maxMembers {
+			return errInconsistent
+		}
+	}
+	return nil
+}
+
+func (p *partialCall) assemble() *jsonval.Value {
+	part := cmp.Or(p.part, "function")
+	body := object("name", text(string(p.name))).With(argsKeys[part], text(string(p.args)))
+	return p.item.With("type", text(part)).With(part, body)
 }

@@ -1,8 +1,6 @@
-// Package llm knows the wire formats of model providers: where tools are
-// offered, where calls and their results stand, and how to rewrite an answer.
-// It does no I/O and decides nothing. Start with [API].
-//
-// Whatever it has no reason to change keeps its bytes.
+// Package llm reads and rewrites the wire formats of model providers: the tools that a request offers, the tool calls
+// in a response, and the tool results in a later request. It does no I/O and decides nothing. JSON that it does not
+// need to change keeps its original bytes. Start at [API].
 package llm
 
 import (
@@ -17,51 +15,62 @@ import (
 type API interface {
 	// Offers lists the tools that a request offers, or says why the relay cannot serve it.
 	Offers(request *jsonval.Value) ([]Offer, error)
-	// MapResults returns the request with the content of each tool result replaced by what f returns.
-	MapResults(request *jsonval.Value, f func(Result) *jsonval.Value) *jsonval.Value
-	// Calls lists the calls that a whole answer asks the agent to make.
-	Calls(request, answer *jsonval.Value) []Call
-	// Apply returns the answer with one ruling laid on each of its Calls.
-	Apply(request, answer *jsonval.Value, rulings []Ruling) *jsonval.Value
-	// NewStream reads the streamed answer to a request.
+	// MapResults replaces the content of each tool result in a request with what f returns.
+	MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value) *jsonval.Value
+	// Calls lists the tool calls in a response that is not streamed.
+	Calls(request, response *jsonval.Value) []Call
+	// Apply returns the response with the edits applied. There is one edit for each of Calls.
+	Apply(request, response *jsonval.Value, edits []Edit) *jsonval.Value
+	// NewStream returns a reader for the streamed response to a request.
 	NewStream(request *jsonval.Value) Stream
-	// Usage reads an answer's usage object.
+	// Usage reads a response's usage object.
 	Usage(usage *jsonval.Value) Usage
-	// ErrorEvent ends a stream with an error object.
-	ErrorEvent(problem *jsonval.Value) Event
+	// ErrorEvent returns the event that ends a stream with an error object.
+	ErrorEvent(errorObject *jsonval.Value) Event
 }
+
+// StatefulAPI is an [API] whose provider can store a conversation's history. That history contains the refused calls,
+// which the agent never saw, and the provider requires a result for each.
+type StatefulAPI interface {
+	// TurnIDs returns the ID of the response that a request continues, and the ID by which a later request will
+	// continue this one. Either is "" if there is none.
+	TurnIDs(request *jsonval.Value, responseID string) (previous, next string)
+	// AddRefusals adds to a request a result for each refused call of the response that it continues.
+	AddRefusals(request *jsonval.Value, refused []RefusedCall) *jsonval.Value
+}
+
+// RefusedCall is a call that was replaced by Text.
+type RefusedCall struct{ CallID, Kind, Text string }
 
 // Offer is a tool that a request lets the model use.
 type Offer struct {
-	Tool string
-	// Hosted is set if the provider runs it, so that its calls are never seen.
-	Hosted bool
+	Tool   string
+	Hosted bool // the provider runs the tool, so the relay never sees its calls
 }
 
-// Result is what a tool returned, on its way to the model.
-type Result struct {
+// ToolResult is what a tool returned, on its way to the model.
+type ToolResult struct {
 	CallID  string
-	Call    Call // zero if the request does not hold it
+	Call    Call // zero if the request does not contain the call
 	Content *jsonval.Value
-	// Latest is set if the model has not spoken since.
-	Latest bool
-	// AsContent puts a text in the shape that this result's content must have.
+	Latest  bool // no message from the model follows it
+	// AsContent wraps a text in the JSON shape that this result's content must have.
 	AsContent func(text string) *jsonval.Value
 }
 
-// Ruling is what becomes of a call. The zero Ruling lets it pass as it is.
-type Ruling struct {
-	Refusal string         // text to put in its place
-	Args    *jsonval.Value // other arguments
+// Edit says how to change a tool call. The zero Edit leaves it as it is.
+type Edit struct {
+	Refusal string         // if set, this text replaces the call
+	Args    *jsonval.Value // if set, these replace the call's arguments
 }
 
-// Usage counts tokens, each under one heading.
+// Usage counts tokens. Each token is in exactly one field.
 type Usage struct{ Input, CacheRead, CacheWrite, Output int64 }
 
-// ToolName returns the name by which a policy knows a model's tool: both
+// toolName returns the name by which a policy knows a model's tool: both
 // mcp__server__tool and server__tool are server.tool.
-func ToolName(name string) string {
-	// A client that knows the gateway as one server puts that name before the real one.
+func toolName(name string) string {
+	// A client that sees the gateway as one server adds a prefix for it.
 	for _, prefix := range [...]string{"mcp__", "mcpfw__"} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok && strings.Contains(rest, "__") {
 			name = rest
@@ -73,16 +82,16 @@ func ToolName(name string) string {
 	return name
 }
 
-// qualified names a tool within a namespace, if it has one.
-func qualified(namespace, name string) string {
+// qualifiedName is toolName for a tool that may be in a namespace.
+func qualifiedName(namespace, name string) string {
 	if namespace == "" || name == "" {
-		return ToolName(name)
+		return toolName(name)
 	}
-	return ToolName(strings.TrimSuffix(namespace, "__") + "__" + name)
+	return toolName(strings.TrimSuffix(namespace, "__") + "__" + name)
 }
 
-// hostedMCP is the name of every MCP server that a provider calls itself. The
-// request chooses a server's label freely, so no rule could trust that.
+// hostedMCP is the one tool name for all MCP servers that a provider calls itself. A request can give such a server any
+// label, so a rule cannot trust the label.
 const hostedMCP = "mcp"
 
 func mcpOffers(label string, tools *jsonval.Value) []Offer {
@@ -93,7 +102,7 @@ func mcpOffers(label string, tools *jsonval.Value) []Offer {
 	return offers
 }
 
-func count(v *jsonval.Value) int64 {
+func nonNegative(v *jsonval.Value) int64 {
 	const most = 1 << 40 // so that sums cannot overflow
 	n, _ := v.Int()
 	return min(max(n, 0), most)
@@ -107,46 +116,52 @@ func text(s string) *jsonval.Value { return jsonval.NewString(s) }
 
 func number(n int) *jsonval.Value { return jsonval.NewInt(int64(n)) }
 
-func typed(kind string) *jsonval.Value { return jsonval.NewObject(jsonval.Field("type", text(kind))) }
+func object(key string, v *jsonval.Value) *jsonval.Value { return jsonval.NewObject().With(key, v) }
 
-// set is With that keeps the object's bytes if the member is that value already.
-func set(object *jsonval.Value, key string, v *jsonval.Value) *jsonval.Value {
-	old := object.Get(key)
+func typed(kind string) *jsonval.Value { return object("type", text(kind)) }
+
+// set is With, but returns the same object, with its original bytes, if the member already has that value.
+func set(obj *jsonval.Value, key string, v *jsonval.Value) *jsonval.Value {
+	old := obj.Get(key)
 	if old == v || old.Kind() == v.Kind() && v.Kind() < jsonval.Array && old.Literal() == v.Literal() {
-		return object
+		return obj
 	}
-	return object.With(key, v)
+	return obj.With(key, v)
 }
 
 // mapList replaces each element of the list under key.
-func mapList(object *jsonval.Value, key string, f func(i int, elem *jsonval.Value) *jsonval.Value) *jsonval.Value {
-	if object.Get(key).Kind() != jsonval.Array {
-		return object
+func mapList(obj *jsonval.Value, key string, f func(i int, elem *jsonval.Value) *jsonval.Value) *jsonval.Value {
+	if obj.Get(key).Kind() != jsonval.Array {
+		return obj
 	}
 	i := -1
-	return set(object, key, object.Get(key).MapChildren(func(m jsonval.Member) jsonval.Member {
+	return set(obj, key, obj.Get(key).MapChildren(func(m jsonval.Member) jsonval.Member {
 		i++
 		return jsonval.Member{Value: f(i, m.Value)}
 	}))
 }
 
-// lastIndex returns the index of the last element of which is holds, or -1.
-func lastIndex(list *jsonval.Value, is func(*jsonval.Value) bool) int {
+// lastIndex returns the index of the last element that matches, or -1.
+func lastIndex(list *jsonval.Value, matches func(*jsonval.Value) bool) int {
 	i := list.Len() - 1
-	for i >= 0 && !is(list.At(i)) {
+	for i >= 0 && !matches(list.At(i)) {
 		i--
 	}
 	return i
 }
 
-func fromAssistant(message *jsonval.Value) bool { return message.Get("role").Text() == "assistant" }
-
-// Changes reports whether any ruling refuses or rewrites its call.
-func Changes(rulings []Ruling) bool {
-	return slices.ContainsFunc(rulings, func(r Ruling) bool { return r != Ruling{} })
+func newMessage(role string, content *jsonval.Value) *jsonval.Value {
+	return object("role", text(role)).With("content", content)
 }
 
-var date = regexp.MustCompile(`_\d{4}_?\d\d_?\d\d$`)
+func fromAssistant(message *jsonval.Value) bool { return message.Get("role").Text() == "assistant" }
 
-// undated drops the version from a type such as web_search_20250305.
-func undated(kind string) string { return date.ReplaceAllString(kind, "") }
+// HasEdits reports whether any edit refuses or rewrites its call.
+func HasEdits(edits []Edit) bool {
+	return slices.ContainsFunc(edits, func(e Edit) bool { return e != Edit{} })
+}
+
+var dateSuffix = regexp.MustCompile(`_\d{4}_?\d\d_?\d\d$`)
+
+// trimDate drops the version from a type such as web_search_20250305.
+func trimDate(kind string) string { return dateSuffix.ReplaceAllString(kind, "") }

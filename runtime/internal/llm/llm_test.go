@@ -12,11 +12,13 @@ var parse = jsonval.MustParse
 
 func TestToolName(t *testing.T) {
 	for name, want := range map[string]string{
-		"Bash": "Bash", "files__read": "files.read", "mcp__files__read": "files.read", "mcp__files__a__b": "files.a__b", "files___a": "files._a",
-		"mcp__mcpfw__files__read": "files.read", "mcp__mcpfw__read": "mcpfw.read", "mcp__other__files__read": "other.files__read",
-		"mcp__read": "mcp.read", "files.a__b": "files.a__b", "__a": "__a", "a__": "a__",
+		"Bash": "Bash", "files__read": "files.read", "mcp__files__read": "files.read",
+		"mcp__files__a__b": "files.a__b", "files___a": "files._a",
+		"mcp__mcpfw__files__read": "files.read", "mcp__mcpfw__read": "mcpfw.read",
+		"mcp__other__files__read": "other.files__read",
+		"mcp__read":               "mcp.read", "files.a__b": "files.a__b", "__a": "__a", "a__": "a__",
 	} {
-		if got := ToolName(name); got != want {
+		if got := toolName(name); got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)
 		}
 	}
@@ -64,27 +66,27 @@ func describe(calls []Call) string {
 	return strings.Join(parts, " ")
 }
 
-func rule(calls []Call, f func(Call) Ruling) (rulings []Ruling) {
+func editsFor(calls []Call, f func(Call) Edit) (edits []Edit) {
 	for _, c := range calls {
-		rulings = append(rulings, f(c))
+		edits = append(edits, f(c))
 	}
-	return rulings
+	return edits
 }
 
-func refuse(Call) Ruling { return Ruling{Refusal: "refused"} }
+func refuse(Call) Edit { return Edit{Refusal: "refused"} }
 
-func allow(Call) Ruling { return Ruling{} }
+func allow(Call) Edit { return Edit{} }
 
 // redact replaces the word that marks each call's arguments in these tests.
-func redact(c Call) Ruling {
+func redact(c Call) Edit {
 	args, _ := c.Args(jsonval.Limits{})
-	return Ruling{Args: args.MapStrings(func(_, s string) string { return strings.ReplaceAll(s, "ARG", "new") })}
+	return Edit{Args: args.MapStrings(func(_, s string) string { return strings.ReplaceAll(s, "ARG", "new") })}
 }
 
 func TestEveryKindOfCallIsReadRewrittenAndRefused(t *testing.T) {
 	for _, c := range []struct {
-		api                   API
-		request, answer, want string
+		api                     API
+		request, response, want string
 	}{
 		{Chat{}, `{}`, `{"choices":[{"message":{"tool_calls":[{"type":"custom","custom":{"name":"a","input":"ARG"}},{"function":{"name":"b","arguments":{"x":"ARG"}}}]}},
 			{"message":{"function_call":{"name":"c","arguments":"{\"x\":\"ARG\"}"}},"logprobs":{"content":[{"token":"ARG"}]}}]}`, `a{"input":"ARG"} b{"x":"ARG"} c{"x":"ARG"}`},
@@ -99,21 +101,23 @@ func TestEveryKindOfCallIsReadRewrittenAndRefused(t *testing.T) {
 		{Messages{}, `{}`, `{"content":[{"type":"server_tool_use","name":"web_search"},{"type":"tool_use","toolset_name":"browser","name":"navigate","input":{"url":"ARG"}}]}`,
 			`browser.navigate{"url":"ARG"}`},
 	} {
-		request, answer := parse(c.request), parse(c.answer)
-		calls := c.api.Calls(request, answer)
+		request, response := parse(c.request), parse(c.response)
+		calls := c.api.Calls(request, response)
 		if got := describe(calls); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
-		redacted := c.api.Apply(request, answer, rule(calls, redact))
-		if describe(c.api.Calls(request, redacted)) != strings.ReplaceAll(c.want, "ARG", "new") || strings.Contains(redacted.String(), "ARG") {
+		redacted := c.api.Apply(request, response, editsFor(calls, redact))
+		if describe(c.api.Calls(request, redacted)) != strings.ReplaceAll(c.want, "ARG", "new") ||
+			strings.Contains(redacted.String(), "ARG") {
 			t.Errorf("redacted to %s", redacted)
 		}
-		refused := c.api.Apply(request, answer, rule(calls, refuse))
-		if c.api.Calls(request, refused) != nil || strings.Contains(refused.String(), "ARG") || strings.Count(refused.String(), "refused") != len(calls) {
+		refused := c.api.Apply(request, response, editsFor(calls, refuse))
+		if c.api.Calls(request, refused) != nil || strings.Contains(refused.String(), "ARG") ||
+			strings.Count(refused.String(), "refused") != len(calls) {
 			t.Errorf("refused to %s", refused)
 		}
-		if c.api.Apply(request, answer, rule(calls, allow)) != answer {
-			t.Errorf("allowing all rewrote %s", answer)
+		if c.api.Apply(request, response, editsFor(calls, allow)) != response {
+			t.Errorf("allowing all rewrote %s", response)
 		}
 	}
 }
@@ -132,14 +136,15 @@ func TestResultsAreFoundWithTheirCalls(t *testing.T) {
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"OLD"},{"type":"text","text":"prompt"}]}]}`, "a true, "},
 	} {
 		request, got := parse(c.request), ""
-		blocked := c.api.MapResults(request, func(r Result) *jsonval.Value {
+		blocked := c.api.MapResults(request, func(r ToolResult) *jsonval.Value {
 			got += fmt.Sprintf("%s %t, ", r.Call.Tool, r.Latest)
 			return r.AsContent("blocked")
 		})
-		if got != c.want || strings.Contains(blocked.String(), "OLD") || strings.Count(blocked.String(), "blocked") != strings.Count(c.request, "OLD") {
+		if got != c.want || strings.Contains(blocked.String(), "OLD") ||
+			strings.Count(blocked.String(), "blocked") != strings.Count(c.request, "OLD") {
 			t.Errorf("found %q, want %q, and left %s", got, c.want, blocked)
 		}
-		if c.api.MapResults(request, func(r Result) *jsonval.Value { return r.Content }) != request {
+		if c.api.MapResults(request, func(r ToolResult) *jsonval.Value { return r.Content }) != request {
 			t.Errorf("changing nothing rewrote %s", request)
 		}
 	}
@@ -148,7 +153,7 @@ func TestResultsAreFoundWithTheirCalls(t *testing.T) {
 func TestABlockedResultKeepsItsShape(t *testing.T) {
 	for _, kind := range []string{"shell_call_output", "multi_agent_call_output"} {
 		request := parse(`{"input":[{"type":"` + kind + `","output":[{}]}]}`)
-		blocked := Responses{}.MapResults(request, func(r Result) *jsonval.Value { return r.AsContent("blocked") })
+		blocked := Responses{}.MapResults(request, func(r ToolResult) *jsonval.Value { return r.AsContent("blocked") })
 		if output := blocked.Get("input").At(0).Get("output"); !strings.Contains(output.At(0).String(), "blocked") {
 			t.Errorf("%s became %s", kind, output)
 		}
@@ -159,7 +164,7 @@ func TestAStreamNamesTheFallbackThatServedIt(t *testing.T) {
 	s := Messages{}.NewStream(nil)
 	for _, e := range parseEvents(`{"type":"message_start","message":{"model":"first"}}
 		{"type":"content_block_start","index":0,"content_block":{"type":"fallback","to":{"model":"second"}}}`) {
-		if _, err := s.Take(e); err != nil {
+		if _, err := s.Feed(e); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -182,10 +187,10 @@ func TestUsageCountsEachTokenOnce(t *testing.T) {
 	}
 }
 
-func TestResume(t *testing.T) {
-	refused := []Refused{{"1", "function_call", "no"}}
+func TestAddRefusals(t *testing.T) {
+	refused := []RefusedCall{{"1", "function_call", "no"}}
 	for _, c := range []struct {
-		api                    Threaded
+		api                    StatefulAPI
 		request, follows, want string
 	}{
 		{Responses{}, `{"conversation":{"id":"c"},"input":"go"}`, "c",
@@ -196,8 +201,9 @@ func TestResume(t *testing.T) {
 			`{"thread":{"previous_message_id":"m"},"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","is_error":true,"content":"no"}]}]}`},
 	} {
 		request := parse(c.request)
-		if follows, _ := c.api.Thread(request, "next"); follows != c.follows || c.api.Resume(request, refused).String() != c.want {
-			t.Errorf("follows %q, as %s", follows, c.api.Resume(request, refused))
+		follows, _ := c.api.TurnIDs(request, "next")
+		if follows != c.follows || c.api.AddRefusals(request, refused).String() != c.want {
+			t.Errorf("follows %q, as %s", follows, c.api.AddRefusals(request, refused))
 		}
 	}
 }
@@ -206,7 +212,7 @@ func TestARefusalLeavesNoReasoningWithoutItsCall(t *testing.T) {
 	const earlier = `{"type":"reasoning","id":"rs_1"},{"type":"function_call","id":"fc_1"},{"type":"function_call_output"}`
 	request := parse(`{"input":[` + earlier + `,{"type":"reasoning","id":"rs_2"},{"id":"msg_mcpfw_1","content":"no"},{"type":"function_call","id":"fc_3"},` + earlier + `]}`)
 	want := `{"input":[` + earlier + `,{"role":"assistant","content":"no"},{"type":"function_call"},` + earlier + `]}`
-	if got := (Responses{}).Resume(request, nil).String(); got != want {
+	if got := (Responses{}).AddRefusals(request, nil).String(); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

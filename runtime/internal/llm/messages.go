@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -10,25 +9,25 @@ import (
 // Messages is Anthropic's Messages API.
 type Messages struct{}
 
-// Offers implements [API].
 func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 	tools := request.Get("tools").Elems()
 	for _, message := range request.Get("messages").Elems() {
 		for _, m := range message.Get("content").Children() {
-			// A compaction carries the additions of the messages that it replaces.
+			// A compaction block repeats the tool additions of the messages that it replaces.
 			for _, change := range append(m.Value.Get("tool_changes").Elems(), m.Value) {
-				if definition := change.Get("tool").Get("definition"); typeOf(change) == "tool_addition" && definition != nil {
+				definition := change.Get("tool").Get("definition")
+				if typeOf(change) == "tool_addition" && definition != nil {
 					tools = append(tools, definition)
 				}
 			}
 		}
 	}
 	for _, tool := range tools {
-		switch kind := undated(typeOf(tool)); kind {
+		switch kind := trimDate(typeOf(tool)); kind {
 		case "", "custom", "bash", "text_editor", "computer", "memory":
-			offers = append(offers, Offer{Tool: ToolName(tool.Get("name").Text())})
+			offers = append(offers, Offer{Tool: toolName(tool.Get("name").Text())})
 		case "browser_toolset", "computer_toolset":
-			// The request does not list their tools; each call is judged.
+			// The request does not list the tools of these sets. Each call to one is still decided.
 		case "mcp_toolset":
 			offers = append(offers, mcpOffers(tool.Get("mcp_server_name").Text(), enabledTools(tool))...)
 		default:
@@ -36,7 +35,8 @@ func (Messages) Offers(request *jsonval.Value) (offers []Offer, err error) {
 		}
 	}
 	for _, server := range request.Get("mcp_servers").Elems() {
-		offers = append(offers, mcpOffers(server.Get("name").Text(), server.Get("tool_configuration").Get("allowed_tools"))...)
+		allowed := server.Get("tool_configuration").Get("allowed_tools")
+		offers = append(offers, mcpOffers(server.Get("name").Text(), allowed)...)
 	}
 	return offers, nil
 }
@@ -65,13 +65,12 @@ func blockCall(item *jsonval.Value) (Call, bool) {
 	if typeOf(item) != "tool_use" {
 		return Call{}, false
 	}
-	tool := qualified(item.Get("toolset_name").Text(), item.Get("name").Text())
+	tool := qualifiedName(item.Get("toolset_name").Text(), item.Get("name").Text())
 	return Call{ID: item.Get("id").Text(), Tool: tool, Kind: "tool_use", item: item, path: []string{"input"}}, true
 }
 
-// MapResults implements [API].
-func (Messages) MapResults(request *jsonval.Value, f func(Result) *jsonval.Value) *jsonval.Value {
-	calls, spoke := map[string]Call{}, lastIndex(request.Get("messages"), fromAssistant)
+func (Messages) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value) *jsonval.Value {
+	calls, lastTurn := map[string]Call{}, lastIndex(request.Get("messages"), fromAssistant)
 	return mapList(request, "messages", func(i int, message *jsonval.Value) *jsonval.Value {
 		return mapList(message, "content", func(_ int, item *jsonval.Value) *jsonval.Value {
 			if c, ok := blockCall(item); ok {
@@ -81,91 +80,84 @@ func (Messages) MapResults(request *jsonval.Value, f func(Result) *jsonval.Value
 				return item
 			}
 			id := item.Get("tool_use_id").Text()
-			return set(item, "content", f(Result{id, calls[id], item.Get("content"), i > spoke, text}))
+			return set(item, "content", f(ToolResult{id, calls[id], item.Get("content"), i > lastTurn, text}))
 		})
 	})
 }
 
-// Calls implements [API].
-func (Messages) Calls(_, answer *jsonval.Value) []Call {
-	return callsIn(answer.Get("content"), blockCall)
+func (Messages) Calls(_, response *jsonval.Value) []Call {
+	return callsIn(response.Get("content"), blockCall)
 }
 
-// Apply implements [API].
-func (api Messages) Apply(request, answer *jsonval.Value, rulings []Ruling) *jsonval.Value {
-	items, passed := arrange(api.Calls(request, answer), rulings, textBlock)
-	return mendStop(replaceCalls(answer, "content", blockCall, items), passed)
+func (api Messages) Apply(request, response *jsonval.Value, edits []Edit) *jsonval.Value {
+	items, passed := editItems(api.Calls(request, response), edits, refusalBlock)
+	return fixStopReason(replaceCalls(response, "content", blockCall, items), passed)
 }
 
-func textBlock(_ Call, refusal string) *jsonval.Value {
-	return typed("text").With("text", text(refusal))
-}
+func textBlock(s string) *jsonval.Value { return typed("text").With("text", text(s)) }
 
-func mendStop(v *jsonval.Value, calls int) *jsonval.Value {
+func refusalBlock(_ Call, refusal string) *jsonval.Value { return textBlock(refusal) }
+
+func fixStopReason(v *jsonval.Value, calls int) *jsonval.Value {
 	if calls == 0 && v.Get("stop_reason").Text() == "tool_use" {
 		return v.With("stop_reason", text("end_turn"))
 	}
 	return v
 }
 
-// Usage implements [API].
 func (Messages) Usage(usage *jsonval.Value) (u Usage) {
-	// The totals leave out what a compaction took.
-	extra := slices.DeleteFunc(usage.Get("iterations").Elems(), func(v *jsonval.Value) bool { return typeOf(v) != "compaction" })
-	for _, part := range append(extra, usage) {
-		u.Input += count(part.Get("input_tokens"))
-		u.CacheRead += count(part.Get("cache_read_input_tokens"))
-		u.CacheWrite += count(part.Get("cache_creation_input_tokens"))
-		u.Output += count(part.Get("output_tokens"))
+	// The totals leave out the tokens that compaction used.
+	for _, part := range append(iterationsOf(usage, "compaction"), usage) {
+		u.Input += nonNegative(part.Get("input_tokens"))
+		u.CacheRead += nonNegative(part.Get("cache_read_input_tokens"))
+		u.CacheWrite += nonNegative(part.Get("cache_creation_input_tokens"))
+		u.Output += nonNegative(part.Get("output_tokens"))
 	}
 	return u
 }
 
-// Advice yields the model and usage of each advisor that the answer's model consulted. [Messages.Usage] leaves them out.
-func (api Messages) Advice(usage *jsonval.Value) iter.Seq2[string, Usage] {
-	return api.iterations(usage, func(kind string) bool { return kind == "advisor_message" })
+// AdvisorSteps returns the usage object of each advisor that the model consulted. [Messages.Usage] leaves them out.
+func (Messages) AdvisorSteps(usage *jsonval.Value) []*jsonval.Value {
+	return iterationsOf(usage, advisorMessage)
 }
 
-// Attempts yields the model, where it is named, and the usage of each step of an answer that one model
-// declined and a fallback served, less its advice. The totals cannot tell the two models apart.
-func (api Messages) Attempts(usage *jsonval.Value) iter.Seq2[string, Usage] {
-	fellBack := slices.ContainsFunc(usage.Get("iterations").Elems(), func(v *jsonval.Value) bool { return typeOf(v) == "fallback_message" })
-	return api.iterations(usage, func(kind string) bool { return fellBack && kind != "advisor_message" })
-}
-
-func (api Messages) iterations(usage *jsonval.Value, want func(kind string) bool) iter.Seq2[string, Usage] {
-	return func(yield func(string, Usage) bool) {
-		for _, part := range usage.Get("iterations").Elems() {
-			if want(typeOf(part)) && !yield(part.Get("model").Text(), api.Usage(part)) {
-				return
-			}
-		}
+// FallbackSteps returns the usage object of each step, except advisors, if one model declined the request and a
+// fallback model served it. The totals do not say which model used which tokens.
+func (Messages) FallbackSteps(usage *jsonval.Value) []*jsonval.Value {
+	if len(iterationsOf(usage, "fallback_message")) == 0 {
+		return nil
 	}
+	isAdvisor := func(v *jsonval.Value) bool { return typeOf(v) == advisorMessage }
+	return slices.DeleteFunc(usage.Get("iterations").Elems(), isAdvisor)
 }
 
-// ErrorEvent implements [API].
-func (Messages) ErrorEvent(problem *jsonval.Value) Event {
-	return named(typed("error").With("error", problem))
+const advisorMessage = "advisor_message"
+
+func iterationsOf(usage *jsonval.Value, kind string) []*jsonval.Value {
+	return slices.DeleteFunc(usage.Get("iterations").Elems(), func(v *jsonval.Value) bool { return typeOf(v) != kind })
 }
 
-// Thread implements [Threaded].
-func (Messages) Thread(request *jsonval.Value, answerID string) (follows, next string) {
+func (Messages) ErrorEvent(errorObject *jsonval.Value) Event {
+	return namedEvent(typed("error").With("error", errorObject))
+}
+
+func (Messages) TurnIDs(request *jsonval.Value, responseID string) (previous, next string) {
 	if !present(request.Get("thread")) {
 		return "", ""
 	}
-	return request.Get("thread").Get("previous_message_id").Text(), answerID
+	return request.Get("thread").Get("previous_message_id").Text(), responseID
 }
 
-// Resume implements [Threaded].
-func (Messages) Resume(request *jsonval.Value, refused []Refused) *jsonval.Value {
+func (Messages) AddRefusals(request *jsonval.Value, refused []RefusedCall) *jsonval.Value {
 	if len(refused) == 0 {
 		return request
 	}
 	var results []*jsonval.Value
 	for _, r := range refused {
-		results = append(results, typed("tool_result").With("tool_use_id", text(r.CallID)).With("is_error", jsonval.NewBool(true)).With("content", text(r.Text)))
+		result := typed("tool_result").With("tool_use_id", text(r.CallID)).With("is_error", jsonval.NewBool(true))
+		results = append(results, result.With("content", text(r.Text)))
 	}
-	// Messages of one role in a row are one turn.
-	first := jsonval.NewObject(jsonval.Field("role", text("user")), jsonval.Field("content", jsonval.NewArray(results...)))
-	return request.With("messages", jsonval.NewArray(append([]*jsonval.Value{first}, request.Get("messages").Elems()...)...))
+	// The provider joins consecutive messages of one role into one turn.
+	first := newMessage("user", jsonval.NewArray(results...))
+	return request.With("messages", jsonval.NewArray(slices.Insert(request.Get("messages").Elems(), 0, first)...))
 }

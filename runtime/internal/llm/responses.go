@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,21 +14,23 @@ import (
 // Responses is OpenAI's Responses API.
 type Responses struct{}
 
-// itemReader tells the items that are calls for the agent from those that the provider has run.
-type itemReader struct{ hostedShell bool }
+// A callReader tells the calls that the agent must run from those that the provider has run.
+type callReader struct{ hostedShell bool }
 
-func newItemReader(request *jsonval.Value) itemReader {
-	return itemReader{slices.ContainsFunc(responseTools(request), func(tool *jsonval.Value) bool { return typeOf(tool) == "shell" && inContainer(tool) })}
+func newCallReader(request *jsonval.Value) callReader {
+	isHostedShell := func(tool *jsonval.Value) bool { return typeOf(tool) == "shell" && inContainer(tool) }
+	return callReader{slices.ContainsFunc(responseTools(request), isHostedShell)}
 }
 
-func (r itemReader) call(item *jsonval.Value) (Call, bool) {
+func (r callReader) read(item *jsonval.Value) (Call, bool) {
 	kind := typeOf(item)
 	c := Call{ID: item.Get("call_id").Text(), Tool: strings.TrimSuffix(kind, "_call"), Kind: kind, item: item}
 	switch kind {
 	case "function_call":
-		c.Tool, c.path = qualified(item.Get("namespace").Text(), item.Get("name").Text()), []string{"arguments"}
+		c.Tool, c.path = qualifiedName(item.Get("namespace").Text(), item.Get("name").Text()), []string{"arguments"}
 	case "custom_tool_call":
-		c.Tool, c.path, c.form = qualified(item.Get("namespace").Text(), item.Get("name").Text()), []string{"input"}, asText
+		c.Tool = qualifiedName(item.Get("namespace").Text(), item.Get("name").Text())
+		c.path, c.form = []string{"input"}, asText
 	case "local_shell_call", "shell_call":
 		c.path = []string{"action"}
 		return c, !r.hostedShell || !inContainer(item)
@@ -39,22 +42,21 @@ func (r itemReader) call(item *jsonval.Value) (Call, bool) {
 	case "program", "multi_agent_call":
 		return c, false // they have a call_id, but the provider runs them
 	default:
-		// Whatever else waits for an output under its call_id is a call, known or not.
+		// Any other item with a call_id, except an output, is a call of a kind that we may not know.
 		c.form = asMembers
 		return c, kind == "computer_call" || c.ID != "" && !strings.HasSuffix(kind, "_output")
 	}
 	return c, true
 }
 
-// MapResults implements [API].
-func (Responses) MapResults(request *jsonval.Value, f func(Result) *jsonval.Value) *jsonval.Value {
-	calls, reader := map[string]Call{}, itemReader{}
-	spoke := lastIndex(request.Get("input"), func(item *jsonval.Value) bool {
-		_, isCall := reader.call(item)
+func (Responses) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value) *jsonval.Value {
+	calls, reader := map[string]Call{}, callReader{}
+	lastTurn := lastIndex(request.Get("input"), func(item *jsonval.Value) bool {
+		_, isCall := reader.read(item)
 		return isCall || fromAssistant(item) && !isRefusal(item)
 	})
 	return mapList(request, "input", func(i int, item *jsonval.Value) *jsonval.Value {
-		if c, ok := reader.call(item); ok {
+		if c, ok := reader.read(item); ok {
 			calls[c.ID] = c
 		}
 		kind, isOutput := strings.CutSuffix(typeOf(item), "_output")
@@ -62,15 +64,17 @@ func (Responses) MapResults(request *jsonval.Value, f func(Result) *jsonval.Valu
 			return item
 		}
 		id := cmp.Or(item.Get("call_id").Text(), item.Get("id").Text())
-		return set(item, "output", f(Result{id, calls[id], item.Get("output"), i > spoke, func(s string) *jsonval.Value { return outputOf(kind, s) }}))
+		asContent := func(s string) *jsonval.Value { return outputOf(kind, s) }
+		return set(item, "output", f(ToolResult{id, calls[id], item.Get("output"), i > lastTurn, asContent}))
 	})
 }
 
-// outputOf returns text as the output of a kind of call.
+// outputOf wraps a text in the shape that the output of this kind of call must have.
 func outputOf(kind, s string) *jsonval.Value {
 	switch kind {
 	case "shell_call":
-		return jsonval.NewArray(jsonval.MustParse(`{"stdout":"","outcome":{"type":"exit","exit_code":1}}`).With("stderr", text(s)))
+		failed := jsonval.MustParse(`{"stdout":"","outcome":{"type":"exit","exit_code":1}}`)
+		return jsonval.NewArray(failed.With("stderr", text(s)))
 	case "multi_agent_call":
 		return jsonval.NewArray(typed("output_text").With("text", text(s)))
 	case "computer_call":
@@ -82,33 +86,87 @@ func outputOf(kind, s string) *jsonval.Value {
 // blankImage is a GIF of one pixel.
 const blankImage = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw=="
 
-// Calls implements [API].
-func (Responses) Calls(request, answer *jsonval.Value) []Call {
-	return callsIn(answer.Get("output"), newItemReader(request).call)
+func (Responses) Calls(request, response *jsonval.Value) []Call {
+	return callsIn(response.Get("output"), newCallReader(request).read)
 }
 
-// Apply implements [API].
-func (api Responses) Apply(request, answer *jsonval.Value, rulings []Ruling) *jsonval.Value {
-	items, _ := arrange(api.Calls(request, answer), rulings, messageItem)
-	return replaceCalls(answer, "output", newItemReader(request).call, items)
+func (api Responses) Apply(request, response *jsonval.Value, edits []Edit) *jsonval.Value {
+	items, _ := editItems(api.Calls(request, response), edits, refusalItem)
+	return replaceCalls(response, "output", newCallReader(request).read, items)
 }
 
-// refusalID starts the id of a message that stands for a call. The provider does not know such ids.
-const refusalID = "msg_mcpfw_"
+// refusalIDPrefix marks a message that replaces a refused call. The provider does not know these IDs.
+const refusalIDPrefix = "msg_mcpfw_"
 
-func messageItem(c Call, refusal string) *jsonval.Value {
+func refusalItem(c Call, refusal string) *jsonval.Value {
 	sum := sha256.Sum256([]byte(c.ID + c.item.Get("id").Text()))
 	part := jsonval.MustParse(`{"type":"output_text","annotations":[],"logprobs":[]}`).With("text", text(refusal))
 	return jsonval.MustParse(`{"type":"message","status":"completed","role":"assistant"}`).
-		With("id", text(fmt.Sprintf("%s%x", refusalID, sum[:12]))).With("content", jsonval.NewArray(part))
+		With("id", text(fmt.Sprintf("%s%x", refusalIDPrefix, sum[:12]))).With("content", jsonval.NewArray(part))
 }
 
-// Usage implements [API].
 func (Responses) Usage(usage *jsonval.Value) Usage {
 	return openAIUsage(usage.Get("input_tokens"), usage.Get("input_tokens_details"), usage.Get("output_tokens"))
 }
 
-// ErrorEvent implements [API]. The API's own form is flat, but its SDKs raise only on a member named error.
-func (Responses) ErrorEvent(problem *jsonval.Value) Event {
-	return named(problem.With("type", text("error")).With("error", problem))
+// ErrorEvent has the error both flat, as the API defines it, and in a member named error, which the SDKs raise on.
+func (Responses) ErrorEvent(errorObject *jsonval.Value) Event {
+	return namedEvent(errorObject.With("type", text("error")).With("error", errorObject))
+}
+
+func (Responses) Offers(request *jsonval.Value) (offers []Offer, err error) {
+	if request.Get("background").True() {
+		return nil, errors.New("a background response is fetched by a path that the relay does not serve: " +
+			"leave out `background`")
+	}
+	for _, tool := range responseTools(request) {
+		offers = appendOffers(offers, "", tool)
+	}
+	// A stored prompt brings tools that the request does not show.
+	if present(request.Get("prompt")) {
+		offers = append(offers, Offer{"stored_prompt", true})
+	}
+	if request.Get("multi_agent").Get("enabled").True() {
+		offers = append(offers, Offer{"multi_agent", true})
+	}
+	return offers, nil
+}
+
+func responseTools(request *jsonval.Value) []*jsonval.Value {
+	tools := request.Get("tools").Elems()
+	for _, item := range request.Get("input").Elems() {
+		if kind := typeOf(item); kind == "additional_tools" || kind == "tool_search_output" {
+			tools = append(tools, item.Get("tools").Elems()...)
+		}
+	}
+	return tools
+}
+
+func appendOffers(offers []Offer, namespace string, tool *jsonval.Value) []Offer {
+	switch kind := trimDate(cmp.Or(typeOf(tool), "function")); kind {
+	case "function", "custom":
+		return append(offers, Offer{Tool: qualifiedName(namespace, tool.Get("name").Text())})
+	case "namespace":
+		for _, inner := range tool.Get("tools").Elems() {
+			offers = appendOffers(offers, tool.Get("name").Text(), inner)
+		}
+		return offers
+	case "computer", "computer_use_preview":
+		return append(offers, Offer{Tool: "computer"})
+	case "local_shell", "apply_patch":
+		return append(offers, Offer{Tool: kind})
+	case "shell":
+		return append(offers, Offer{kind, inContainer(tool)})
+	case "tool_search":
+		return append(offers, Offer{kind, tool.Get("execution").Text() != "client"})
+	case "mcp":
+		allowed := tool.Get("allowed_tools")
+		return append(offers, mcpOffers(tool.Get("server_label").Text(), cmp.Or(allowed.Get("tool_names"), allowed))...)
+	default:
+		return append(offers, Offer{strings.TrimSuffix(kind, "_preview"), true})
+	}
+}
+
+func inContainer(v *jsonval.Value) bool {
+	return present(v.Get("environment")) && typeOf(v.Get("environment")) != "local"
 }

@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -9,31 +8,29 @@ import (
 )
 
 type responsesStream struct {
-	state State
-	lineup
-	reader   itemReader
+	StreamState
+	reorderBuffer
+	reader   callReader
 	sequence int64 // of the next event to the client, or -1 before the first
-	whole    []Call
-	last     Event
+	calls    []Call
+	last     Event // the final snapshot, which must follow the calls
 }
 
-// NewStream implements [API].
 func (Responses) NewStream(request *jsonval.Value) Stream {
-	return &responsesStream{lineup: lineup{field: "output_index"}, reader: newItemReader(request), sequence: -1}
+	buffer := reorderBuffer{indexKey: "output_index", blocks: map[int64]*block{}}
+	return &responsesStream{reorderBuffer: buffer, reader: newCallReader(request), sequence: -1}
 }
 
-func (s *responsesStream) State() *State { return &s.state }
-
-func (s *responsesStream) Take(e Event) ([]Event, error) {
+func (s *responsesStream) Feed(e Event) ([]Event, error) {
 	if first, ok := e.Data.Get("sequence_number").Int(); ok && s.sequence < 0 {
 		s.sequence = first
 	}
-	out, err := s.take(e)
-	s.state.Waiting = len(s.waiting) > 0 || s.last.Data != nil
+	out, err := s.feed(e)
+	s.Buffering = len(s.buffered) > 0 || s.last.Data != nil
 	return s.renumber(out), err
 }
 
-// renumber closes the gaps that waiting events leave.
+// renumber closes the gaps in the sequence numbers that buffered events leave.
 func (s *responsesStream) renumber(events []Event) []Event {
 	for i, e := range events {
 		if s.sequence >= 0 && e.kind() != "error" {
@@ -44,26 +41,27 @@ func (s *responsesStream) renumber(events []Event) []Event {
 	return events
 }
 
-func (s *responsesStream) take(e Event) ([]Event, error) {
+func (s *responsesStream) feed(e Event) ([]Event, error) {
 	kind := e.kind()
 	switch {
 	case e.Data == nil:
-		return nil, ErrCut
+		return nil, ErrIncomplete
 	case e.Data.Get("response").Kind() == jsonval.Object && e.Data.Get("item") != nil:
-		return nil, errOrder
+		return nil, errInconsistent
 	case e.Data.Get("response").Kind() == jsonval.Object:
-		return s.snapshot(e)
-	case kind == "error" || present(e.Data.Get("error")) && e.Data.Get(s.field) == nil:
-		s.state.Ended, s.state.Failed = true, true
+		return s.feedSnapshot(e)
+	case kind == "error" || present(e.Data.Get("error")) && e.Data.Get(s.indexKey) == nil:
+		s.Ended, s.Failed = true, true
 		return []Event{{e.Name, e.Data.With("item", nil)}}, nil
 	}
 	index, b, numbered := s.find(e)
 	item := e.Data.Get("item")
-	_, isCall := s.reader.call(item)
-	fragment := strings.HasPrefix(kind, "response.function_call_arguments.") || strings.HasPrefix(kind, "response.custom_tool_call_input.")
+	_, isCall := s.reader.read(item)
+	fragment := strings.HasPrefix(kind, "response.function_call_arguments.") ||
+		strings.HasPrefix(kind, "response.custom_tool_call_input.")
 	if isCall || fragment {
-		if !numbered || b != nil && !b.call || b == nil && !isCall {
-			return nil, errOrder
+		if !numbered || b != nil && !b.isCall || b == nil && !isCall {
+			return nil, errInconsistent
 		}
 	} else if !numbered {
 		return []Event{e}, nil
@@ -75,35 +73,32 @@ func (s *responsesStream) take(e Event) ([]Event, error) {
 		}
 	}
 	if kind == "response.output_item.done" {
-		if b.call != isCall {
-			return nil, errOrder
+		if b.isCall != isCall {
+			return nil, errInconsistent
 		}
 		b.item, b.closed = item, true
 	}
-	if b.call {
-		return nil, nil // the item comes whole at its end
+	if b.isCall {
+		return nil, nil // the fragments are dropped, since output_item.done has the complete call
 	}
-	return s.pass(b, e), nil
+	return s.forward(b, e), nil
 }
 
-// snapshot reads an event that holds the whole response so far.
-func (s *responsesStream) snapshot(e Event) ([]Event, error) {
+// feedSnapshot reads an event that contains the whole response so far.
+func (s *responsesStream) feedSnapshot(e Event) ([]Event, error) {
 	response, kind := e.Data.Get("response"), e.kind()
-	s.state.ID, s.state.Model = cmp.Or(response.Get("id").Text(), s.state.ID), cmp.Or(response.Get("model").Text(), s.state.Model)
-	if usage := response.Get("usage"); present(usage) {
-		s.state.Usage, s.state.Counted = usage, true
-	}
+	s.update(response)
 	output := response.Get("output").Elems()
 	if kind != "response.completed" && kind != "response.incomplete" {
 		if kind == "response.failed" {
-			s.state.Ended, s.state.Failed = true, true
+			s.Ended, s.Failed = true, true
 		}
 		if rest := slices.DeleteFunc(slices.Clone(output), s.isCall); len(rest) < len(output) {
 			e.Data = e.Data.WithPath(jsonval.NewArray(rest...), "response", "output")
 		}
 		return []Event{e}, nil
 	}
-	s.state.Ended, s.last = true, e
+	s.Ended, s.last = true, e
 	for i, item := range output {
 		b := s.blocks[int64(i)]
 		if b == nil {
@@ -112,11 +107,11 @@ func (s *responsesStream) snapshot(e Event) ([]Event, error) {
 				return nil, err
 			}
 		}
-		if b.call != s.isCall(item) {
-			return nil, errOrder
+		if b.isCall != s.isCall(item) {
+			return nil, errInconsistent
 		}
-		// A call stays as it was when it ended, since the client gets it twice.
-		if !b.call || !b.closed {
+		// A call that has ended keeps its item. The client gets it twice, and both copies must be the same.
+		if !b.isCall || !b.closed {
 			b.item, b.closed = item, true
 		}
 	}
@@ -124,21 +119,21 @@ func (s *responsesStream) snapshot(e Event) ([]Event, error) {
 }
 
 func (s *responsesStream) isCall(item *jsonval.Value) bool {
-	_, ok := s.reader.call(item)
+	_, ok := s.reader.read(item)
 	return ok
 }
 
 func (s *responsesStream) Calls() (_ []Call, err error) {
-	s.whole, err = s.wholeCalls(s.state.Ended, func(b *block) (Call, bool) { return s.reader.call(b.item) })
-	return s.whole, err
+	s.calls, err = s.completeCalls(s.Ended, func(b *block) (Call, bool) { return s.reader.read(b.item) })
+	return s.calls, err
 }
 
-func (s *responsesStream) Finish(rulings []Ruling) []Event {
-	items, _ := arrange(s.whole, rulings, messageItem)
-	out, last := s.release(items, itemEvents), s.last
-	if len(s.whole) > 0 && last.Data.Get("response").Get("output").Len() > 0 {
-		output := make([]*jsonval.Value, len(s.order))
-		for i, b := range s.order {
+func (s *responsesStream) Finish(edits []Edit) []Event {
+	items, _ := editItems(s.calls, edits, refusalItem)
+	out, last := s.flush(items, itemEvents), s.last
+	if len(s.calls) > 0 && last.Data.Get("response").Get("output").Len() > 0 {
+		output := make([]*jsonval.Value, len(s.delivered))
+		for i, b := range s.delivered {
 			output[i] = b.item
 		}
 		last.Data = last.Data.WithPath(jsonval.NewArray(output...), "response", "output")
@@ -146,7 +141,7 @@ func (s *responsesStream) Finish(rulings []Ruling) []Event {
 	return s.renumber(append(out, last))
 }
 
-// itemEvents streams a whole item: a call, or the message that stands for one.
+// itemEvents returns the events that stream a call, or the message that replaces one.
 func itemEvents(item *jsonval.Value) []Event {
 	empty := item
 	if item.Get("status") != nil {
@@ -156,9 +151,10 @@ func itemEvents(item *jsonval.Value) []Event {
 	event := func(kind string) *jsonval.Value { return typed("response."+kind).With("item_id", item.Get("id")) }
 	switch typeOf(item) {
 	case "function_call":
+		args := item.Get("arguments")
 		empty = empty.With("arguments", text(""))
-		middle = append(middle, event("function_call_arguments.delta").With("delta", item.Get("arguments")),
-			event("function_call_arguments.done").With("name", item.Get("name")).With("arguments", item.Get("arguments")))
+		middle = append(middle, event("function_call_arguments.delta").With("delta", args),
+			event("function_call_arguments.done").With("name", item.Get("name")).With("arguments", args))
 	case "custom_tool_call":
 		empty = empty.With("input", text(""))
 		middle = append(middle, event("custom_tool_call_input.delta").With("delta", item.Get("input")),
@@ -172,9 +168,9 @@ func itemEvents(item *jsonval.Value) []Event {
 			inPart("output_text.done").With("text", part.Get("text")).With("logprobs", jsonval.NewArray()),
 			inPart("content_part.done").With("part", part))
 	}
-	events := []Event{named(typed("response.output_item.added").With("item", empty))}
+	events := []Event{namedEvent(typed("response.output_item.added").With("item", empty))}
 	for _, data := range middle {
-		events = append(events, named(data))
+		events = append(events, namedEvent(data))
 	}
-	return append(events, named(typed("response.output_item.done").With("item", item)))
+	return append(events, namedEvent(typed("response.output_item.done").With("item", item)))
 }

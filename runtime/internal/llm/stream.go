@@ -1,61 +1,62 @@
 package llm
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Event is one event of a streamed answer.
+// Event is one event of a streamed response.
 type Event struct {
 	Name string
 	Data *jsonval.Value // nil for the [DONE] that ends OpenAI's streams
 }
 
-func (e Event) kind() string {
-	if kind := typeOf(e.Data); kind != "" {
-		return kind
-	}
-	return e.Name
-}
+func (e Event) kind() string { return cmp.Or(typeOf(e.Data), e.Name) }
 
-// named returns the event whose name is its data's type.
-func named(data *jsonval.Value) Event { return Event{typeOf(data), data} }
+// namedEvent returns an event that is named after its data's type.
+func namedEvent(data *jsonval.Value) Event { return Event{typeOf(data), data} }
 
-// A Stream lets text through and keeps back tool calls until the answer is
-// whole. A call is then written anew from what was judged, so a client cannot
-// put its fragments together in another way.
+// A Stream passes text through, and buffers tool calls until the response is complete. It then writes each call again
+// from the value that was decided on, so that a client cannot assemble the fragments into a different call.
 type Stream interface {
-	// Take reads the next event, and returns those that may go to the client now.
-	Take(Event) ([]Event, error)
-	// State says where the stream stands.
-	State() *State
-	// Calls returns the calls once no more events come, or an error if the answer is not whole.
+	// Feed reads the next event, and returns those that may go to the client now.
+	Feed(Event) ([]Event, error)
+	State() *StreamState
+	// Calls returns the calls after the last event, or an error if the response is incomplete.
 	Calls() ([]Call, error)
-	// Finish returns the rest of the stream, given one ruling for each of Calls.
-	Finish([]Ruling) []Event
+	// Finish returns the rest of the stream, given one edit for each of Calls.
+	Finish([]Edit) []Event
 }
 
-// State is what a stream has told so far.
-type State struct {
-	ID, Model string
-	Usage     *jsonval.Value
-	// Counted is set once Usage is final.
-	Counted bool
-	// Waiting is set from the first event that is kept back.
-	Waiting bool
-	// Ended is set by the last event.
-	Ended bool
-	// Failed is set if that was the provider's error, which Take has returned.
-	Failed bool
+// StreamState is what is known of a stream so far.
+type StreamState struct {
+	ID, Model  string
+	Usage      *jsonval.Value
+	UsageFinal bool // Usage will not change
+	Buffering  bool // an event has been buffered
+	Ended      bool // the last event has been read
+	Failed     bool // the last event was the provider's error, which Feed has returned
 }
 
-// MaxCalls bounds the calls in one answer.
+// State implements [Stream] for the types that embed a StreamState.
+func (s *StreamState) State() *StreamState { return s }
+
+// update takes the ID, model and usage from one of OpenAI's chunks or responses.
+func (s *StreamState) update(v *jsonval.Value) {
+	s.ID, s.Model = cmp.Or(v.Get("id").Text(), s.ID), cmp.Or(v.Get("model").Text(), s.Model)
+	if usage := v.Get("usage"); present(usage) {
+		s.Usage, s.UsageFinal = usage, true
+	}
+}
+
+// MaxCalls bounds the calls in one response.
 const MaxCalls = 256
 
-// The faults of an answer.
+// Errors for a response that cannot be used.
 var (
-	ErrCut          = errors.New("it ended before it was whole")
+	ErrIncomplete   = errors.New("it ended before it was whole")
 	ErrTooManyCalls = errors.New("it has more than 256 tool calls")
-	errOrder        = errors.New("it has events that do not fit together")
+	errInconsistent = errors.New("it has events that do not fit together")
 )

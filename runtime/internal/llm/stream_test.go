@@ -9,7 +9,7 @@ import (
 
 var apis = []API{Chat{}, Responses{}, Messages{}}
 
-// streams are the odd ways in which a call can come, an event a line. An empty want is an error.
+// streams are unusual ways to stream a call, with one event on each line. An empty want stands for an error.
 var streams = []struct {
 	api          uint8
 	name         string
@@ -31,10 +31,10 @@ var streams = []struct {
 		[DONE]`, ``},
 	{1, "fragments that differ from the item", `
 		{"type":"response.output_item.added","output_index":0,"item":{"type":"function_call","name":"other"}}
-		{"type":"response.function_call_arguments.delta","output_index":0,"delta":"{\"UNJUDGED\":1}"}
+		{"type":"response.function_call_arguments.delta","output_index":0,"delta":"{\"UNCHECKED\":1}"}
 		{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","name":"a","arguments":"{\"x\":\"ARG\"}"}}
-		{"type":"response.in_progress","response":{"output":[{"type":"function_call","arguments":"UNJUDGED"}]}}
-		{"type":"response.completed","response":{"output":[{"type":"function_call","name":"a","arguments":"{\"UNJUDGED\":1}"}]}}`, `a{"x":"ARG"}`},
+		{"type":"response.in_progress","response":{"output":[{"type":"function_call","arguments":"UNCHECKED"}]}}
+		{"type":"response.completed","response":{"output":[{"type":"function_call","name":"a","arguments":"{\"UNCHECKED\":1}"}]}}`, `a{"x":"ARG"}`},
 	{1, "a call only in the last event", `
 		{"type":"response.completed","response":{"output":[{"type":"reasoning"},{"type":"custom_tool_call","name":"a","input":"ARG"}]}}`, `a{"input":"ARG"}`},
 	{1, "a shell command", `
@@ -50,7 +50,7 @@ var streams = []struct {
 		{"type":"message_start","message":{"content":[{"type":"text","text":"Hi"},{"type":"tool_use","name":"a","input":{"x":"ARG"}}],"stop_reason":"tool_use"}}
 		{"type":"message_stop"}`, `a{"x":"ARG"}`},
 	{2, "interleaved blocks", `
-		{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","name":"a","input":{"UNJUDGED":1}}}
+		{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","name":"a","input":{"UNCHECKED":1}}}
 		{"type":"content_block_start","index":1,"content_block":{"type":"thinking"}}
 		{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","name":"b","input":{}}}
 		{"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"{\"x\":\"ARG\"}"}}
@@ -74,54 +74,58 @@ func parseEvents(lines string) (events []Event) {
 	return events
 }
 
-// relayed returns the events that leave at once, and all of them once f has ruled on the calls.
-func relayed(api API, events []Event, f func(Call) Ruling) (early, all []Event, calls []Call, err error) {
+// relayed returns the events that are sent at once, and all events after f has edited the calls.
+func relayed(api API, events []Event, f func(Call) Edit) (early, all []Event, calls []Call, err error) {
 	s := api.NewStream(nil)
 	for _, e := range events {
 		if s.State().Ended {
 			break
 		}
-		now, err := s.Take(e)
-		if early = append(early, now...); err != nil {
+		now, err := s.Feed(e)
+		early = append(early, now...)
+		if err != nil {
 			return early, early, nil, err
 		}
 	}
 	if s.State().Failed {
-		return early, early, nil, ErrCut
+		return early, early, nil, ErrIncomplete
 	}
 	if calls, err = s.Calls(); err != nil {
 		return early, early, nil, err
 	}
-	return early, append(early, s.Finish(rule(calls, f))...), calls, nil
+	return early, append(early, s.Finish(editsFor(calls, f))...), calls, nil
 }
 
-func spell(events []Event) (text string) {
+func dump(events []Event) (text string) {
 	for _, e := range events {
 		text += e.Data.String() + "\n"
 	}
 	return text
 }
 
-func TestOddStreams(t *testing.T) {
+func TestUnusualStreams(t *testing.T) {
 	for _, c := range streams {
 		api, events := apis[c.api], parseEvents(c.events)
 		early, all, calls, err := relayed(api, events, allow)
-		if describe(calls) != c.want || (err != nil) != (c.want == "") || strings.Contains(spell(early), "ARG") || strings.Contains(spell(all), "UNJUDGED") {
-			t.Errorf("%s: judged %s, %v, and sent\n%s", c.name, describe(calls), err, spell(all))
+		if describe(calls) != c.want || (err != nil) != (c.want == "") ||
+			strings.Contains(dump(early), "ARG") || strings.Contains(dump(all), "UNCHECKED") {
+			t.Errorf("%s: decided on %s, %v, and sent\n%s", c.name, describe(calls), err, dump(all))
 		}
-		if strings.Contains(c.events, "Hi") != strings.Contains(spell(early), "Hi") || strings.Count(spell(all), `"usage":{`) > 1 {
-			t.Errorf("%s: text or usage went wrong in\n%s", c.name, spell(all))
+		if strings.Contains(c.events, "Hi") != strings.Contains(dump(early), "Hi") ||
+			strings.Count(dump(all), `"usage":{`) > 1 {
+			t.Errorf("%s: text or usage went wrong in\n%s", c.name, dump(all))
 		}
-		for _, f := range []func(Call) Ruling{refuse, redact} {
-			if _, all, _, _ = relayed(api, events, f); strings.Contains(spell(all), "ARG") {
-				t.Errorf("%s: sent\n%s", c.name, spell(all))
+		for _, f := range []func(Call) Edit{refuse, redact} {
+			_, all, _, _ = relayed(api, events, f)
+			if strings.Contains(dump(all), "ARG") {
+				t.Errorf("%s: sent\n%s", c.name, dump(all))
 			}
 		}
 	}
 }
 
-// holdsCall looks for a call where an SDK would, in an event of one API.
-func holdsCall(api API, e Event) bool {
+// containsCall looks for a call where an SDK would, in an event of one API.
+func containsCall(api API, e Event) bool {
 	switch api.(type) {
 	case Chat:
 		for _, choice := range e.Data.Get("choices").Elems() {
@@ -145,20 +149,20 @@ func FuzzStream(f *testing.F) {
 		api, events := apis[int(which)%len(apis)], parseEvents(lines)
 		_, all, _, _ := relayed(api, events, refuse)
 		for _, e := range all {
-			if holdsCall(api, e) {
+			if containsCall(api, e) {
 				t.Fatalf("every call was refused, and this was sent: %s", e.Data)
 			}
 		}
-		// Whoever reads what was sent finds the calls that were judged.
+		// A client that reads the output must find the same calls that were decided on.
 		if _, all, calls, err := relayed(api, events, allow); err == nil {
 			if _, _, again, err := relayed(api, all, allow); err == nil && describe(again) != describe(calls) {
-				t.Fatalf("judged %s, and sent %s", describe(calls), describe(again))
+				t.Fatalf("decided on %s, and sent %s", describe(calls), describe(again))
 			}
 		}
 	})
 }
 
-func FuzzAnswer(f *testing.F) {
+func FuzzResponse(f *testing.F) {
 	f.Add(`{"choices":[{"message":{"content":[],"tool_calls":[{"function":{"name":"a","arguments":"{}"}}]}}],"tools":[{"type":"mcp"}]}`)
 	f.Add(`{"output":[{"type":"function_call"}],"content":[{"type":"tool_use"}],"input":[{"type":"a_output","output":1}],"messages":[{"role":"tool","content":""}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -168,10 +172,11 @@ func FuzzAnswer(f *testing.F) {
 		}
 		for _, api := range apis {
 			_, _ = api.Offers(v)
-			if api.MapResults(v, func(r Result) *jsonval.Value { return r.Content }) != v {
+			if api.MapResults(v, func(r ToolResult) *jsonval.Value { return r.Content }) != v {
 				t.Fatal("a request changed though no result did")
 			}
-			if refused := api.Apply(v, v, rule(api.Calls(v, v), refuse)); api.Calls(v, parse(refused.String())) != nil {
+			refused := api.Apply(v, v, editsFor(api.Calls(v, v), refuse))
+			if api.Calls(v, parse(refused.String())) != nil {
 				t.Fatalf("every call was refused, and this was left: %s", refused)
 			}
 		}

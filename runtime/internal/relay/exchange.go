@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -15,39 +14,34 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// An exchange is one request and its answer.
+// An exchange is one request and its response.
 type exchange struct {
-	*Options
-	transport http.RoundTripper
-	engine    *engine.Engine
-	ctx       context.Context
-	w         http.ResponseWriter
-	req       *http.Request
-	// base is what all its calls and records share.
-	base enforce.Request
+	*Relay
+	engine *engine.Engine
+	ctx    context.Context
+	w      http.ResponseWriter
+	req    *http.Request
+	base   enforce.Request // the fields that all its calls and events share
 
-	name     string
-	provider lang.Provider
-	path     string
-	api      llm.API
-	secrets  []string // what the request to the provider took from the environment
+	providerName string
+	provider     lang.Provider
+	path         string
+	api          llm.API
+	secrets      []string // the environment's values in the request to the provider
 
-	request *jsonval.Value // as the client sent it
-	keeper  keeper
-	// enforced is false in shadow and with no policy: the answer then passes as it came.
-	enforced bool
-	// addedUsage is set if the provider was asked for usage that the client did not ask for.
-	addedUsage bool
-	// events is set once a stream to the client has begun.
-	events *wire.EventWriter
+	body       *jsonval.Value // of the request, as the client sent it
+	sealer     sealer
+	enforced   bool              // false in shadow mode or with no policy; the response then passes unchanged
+	addedUsage bool              // the relay asked the provider for usage that the client did not ask for
+	events     *wire.EventWriter // set once a stream to the client has begun
 }
 
-func (x *exchange) serve() *problem {
-	if p := x.read(); p != nil {
+func (x *exchange) serve() *apiError {
+	if p := x.readRequest(); p != nil {
 		return p
 	}
 	x.enforced = x.engine.Enforces(x.base.Call.Caller)
-	if p := x.screen(); p != nil {
+	if p := x.checkOffers(); p != nil {
 		return p
 	}
 	outgoing, p := x.inspectResults()
@@ -55,50 +49,56 @@ func (x *exchange) serve() *problem {
 		return p
 	}
 	if chat, ok := x.api.(llm.Chat); ok && len(x.provider.Prices) > 0 {
-		asked := outgoing
-		outgoing = chat.WithUsage(asked)
-		x.addedUsage = outgoing != asked
+		withUsage := chat.WithUsage(outgoing)
+		outgoing, x.addedUsage = withUsage, withUsage != outgoing
 	}
 	if x.enforced {
-		if p := x.deliverKept(); p != gone {
+		if p := x.deliverHeld(); p != noHeldResponse {
 			return p
 		}
-		if p := x.checkSpend(); p != nil {
+		if p := x.checkSpendCap(); p != nil {
 			return p
 		}
 	}
-	return x.ask(outgoing)
+	return x.callModel(outgoing)
 }
 
-// governed are the members of a request that the relay reads, in any API.
-var governed = []string{"model", "tools", "functions", "mcp_servers", "web_search_options", "prompt", "multi_agent", "background", "messages", "input", "stream", "stream_options"}
+// inspectedKeys are the members of a request that the relay reads, in any API.
+var inspectedKeys = []string{
+	"model", "tools", "functions", "mcp_servers", "web_search_options", "prompt", "multi_agent", "background",
+	"messages", "input", "stream", "stream_options",
+}
 
-func (x *exchange) read() *problem {
+func (x *exchange) readRequest() *apiError {
 	if encoding := x.req.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return fault(http.StatusUnsupportedMediaType, "the request is compressed, so it cannot be judged: turn off the client's request compression")
+		return errorf(http.StatusUnsupportedMediaType,
+			"the request is compressed, so it cannot be judged: turn off the client's request compression")
 	}
 	body, err := wire.ReadAll(x.req.Body, x.req.ContentLength, x.MaxBodyBytes)
 	if errors.Is(err, wire.ErrTooLarge) {
-		return fault(http.StatusRequestEntityTooLarge, "the request is larger than %d bytes; the gateway's --max-body-bytes raises that", x.MaxBodyBytes)
+		return errorf(http.StatusRequestEntityTooLarge,
+			"the request is larger than %d bytes; the gateway's --max-body-bytes raises that", x.MaxBodyBytes)
 	}
 	if err == nil {
-		x.request, err = x.parse(body)
+		x.body, err = x.parse(body)
 	}
 	if err != nil {
-		return fault(http.StatusBadRequest, "the request cannot be read: %v", err)
+		return errorf(http.StatusBadRequest, "the request cannot be read: %v", err)
 	}
-	for _, m := range x.request.Members() {
-		// Some servers take Tools for tools.
-		if i := slices.IndexFunc(governed, func(key string) bool { return key != m.Key && strings.EqualFold(key, m.Key) }); i >= 0 {
-			return fault(http.StatusBadRequest, "the request has a key that differs from %q only in case", governed[i])
+	for _, m := range x.body.Members() {
+		// Some servers read "Tools" as "tools", which would bypass the relay's checks.
+		for _, key := range inspectedKeys {
+			if key != m.Key && strings.EqualFold(key, m.Key) {
+				return errorf(http.StatusBadRequest, "the request has a key that differs from %q only in case", key)
+			}
 		}
 	}
-	x.base.Model = x.request.Get("model").Text()
-	x.keeper = newKeeper(x.name, x.path, x.request.Canonical())
+	x.base.Model = x.body.Get("model").Text()
+	x.sealer = newSealer(x.providerName, x.path, x.body.Canonical())
 	return nil
 }
 
-// parse reads a request, an answer or an event. Agents cut texts inside emoji, so half of one is no fault.
+// parse reads a request, a response or an event. It allows lone surrogates, since agents truncate text inside emoji.
 func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
 	limits := x.Limits
 	limits.LoneSurrogates = true
@@ -109,8 +109,8 @@ func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
 	return v, err
 }
 
-// about returns the exchange's request for one tool.
-func (x *exchange) about(tool string, surface lang.Surface, args *jsonval.Value) enforce.Request {
+// toolRequest returns the enforcer's request for one tool.
+func (x *exchange) toolRequest(tool string, surface lang.Surface, args *jsonval.Value) enforce.Request {
 	r := x.base
 	r.Call.Tool, r.Call.Surface, r.Call.Args = tool, surface, args
 	return r

@@ -1,9 +1,9 @@
-// Package relay stands between an agent and its model's provider, and governs
-// the tools that never cross MCP.
+// Package relay is a reverse proxy for model APIs. It applies the policy to tools that an agent runs itself, whose
+// calls never cross MCP.
 //
-// Start at exchange.serve (exchange.go): it screens the offered tools, inspects
-// tool results, asks the provider, and judges the answer's calls before the agent
-// sees them. The wire formats are in package llm.
+// Start at exchange.serve (exchange.go). It checks the tools that a request offers, inspects its tool results, calls
+// the provider, and decides the tool calls in the response before the agent sees them. Package llm knows the wire
+// formats.
 package relay
 
 import (
@@ -30,32 +30,32 @@ type Options struct {
 	Store    *store.Store
 	Engine   func() *engine.Engine // the one in force
 	Log      *slog.Logger
-	// MaxBodyBytes bounds a request, and MaxResponseBytes an answer, an event, and what a stream keeps back.
+	// MaxBodyBytes limits a request. MaxResponseBytes limits a response, an event, and what a stream buffers.
 	MaxBodyBytes, MaxResponseBytes int
 	Limits                         jsonval.Limits
 }
 
 // Relay serves /llm/NAME/…. It is safe for concurrent use.
 type Relay struct {
-	options   Options
+	Options
 	transport *http.Transport
 }
 
 // New returns a relay.
 func New(options Options) *Relay {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	options.MaxBodyBytes, options.MaxResponseBytes = cmp.Or(options.MaxBodyBytes, 4<<20), cmp.Or(options.MaxResponseBytes, 16<<20)
-	return &Relay{options: options, transport: upstream.NewTransport()}
+	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, 4<<20)
+	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, 16<<20)
+	return &Relay{options, upstream.NewTransport()}
 }
 
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }
 
-// endpoint allows only the segments that providers put before an API, so that
-// no other resource can be reached by a path that merely ends like one.
-var endpoint = regexp.MustCompile(`^(?:/(?:v\d\w*|api|openai|anthropic|inference)){0,4}/(chat/completions|responses|messages|models)$`)
-
-const modelList = "models"
+// endpoint allows only the path prefixes that providers use, so that a path which merely ends like an API cannot reach
+// another resource.
+var endpoint = regexp.MustCompile(
+	`^(?:/(?:v\d\w*|api|openai|anthropic|inference)){0,4}/(chat/completions|responses|messages|models)$`)
 
 var apis = map[lang.ProviderAPI]map[string]llm.API{
 	lang.OpenAI:    {"chat/completions": llm.Chat{}, "responses": llm.Responses{}},
@@ -65,38 +65,43 @@ var apis = map[lang.ProviderAPI]map[string]llm.API{
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
-	x := &exchange{Options: &r.options, transport: r.transport, engine: r.options.Engine(), ctx: ctx, w: w, req: req}
+	x := &exchange{Relay: r, engine: r.Engine(), ctx: ctx, w: w, req: req}
+	run := req.Header.Get("Mcp-Firewall-Run")
 	x.base = enforce.Request{
-		Call:  lang.Call{Caller: auth.From(ctx).Caller, Run: req.Header.Get("Mcp-Firewall-Run"), Surface: lang.SurfaceResponse},
-		Route: enforce.RouteRelay, ID: enforce.NewRequestID(), Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
-		OnWait: x.sendKeepAlive,
+		Route: enforce.RouteRelay, ID: enforce.NewRequestID(), OnWait: x.sendKeepAlive,
+		Call:         lang.Call{Caller: auth.From(ctx).Caller, Run: run, Surface: lang.SurfaceResponse},
+		Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
 	}
 	if p := x.route(); p != nil {
-		if x.refuse(p); p.status >= http.StatusInternalServerError {
+		x.writeError(p)
+		if p.status >= http.StatusInternalServerError {
 			span.Fail()
 		}
 	}
 }
 
-func (x *exchange) route() *problem {
+func (x *exchange) route() *apiError {
 	name, rest, _ := strings.Cut(strings.TrimPrefix(x.req.URL.EscapedPath(), "/llm/"), "/")
 	provider, ok := x.engine.Document().Providers[name]
 	if !ok {
-		return fault(http.StatusNotFound, "the policy has no such provider: the base URL is /llm/NAME, for a NAME under `providers`")
+		return errorf(http.StatusNotFound,
+			"the policy has no such provider: the base URL is /llm/NAME, for a NAME under `providers`")
 	}
-	x.name, x.provider, x.path = name, provider, "/"+rest
-	var what string
+	x.providerName, x.provider, x.path = name, provider, "/"+rest
+	var resource string
 	if m := endpoint.FindStringSubmatch(x.path); m != nil {
-		what = m[1]
+		resource = m[1]
 	}
-	x.api = apis[provider.API][what]
+	x.api = apis[provider.API][resource]
 	switch {
-	case what == modelList && x.req.Method == http.MethodGet:
-		return x.listModels()
+	case resource == "models" && x.req.Method == http.MethodGet:
+		return x.forward(nil, func(res *http.Response) *apiError { return x.copyBody(res, nil) })
 	case x.api != nil && x.req.Method == http.MethodPost:
 		return x.serve()
-	case provider.API == lang.Anthropic:
-		return fault(http.StatusNotFound, "the relay serves only POST /v1/messages and GET /v1/models of this provider")
 	}
-	return fault(http.StatusNotFound, "the relay serves only POST /v1/chat/completions, POST /v1/responses and GET /v1/models of this provider")
+	served := "POST /v1/chat/completions, POST /v1/responses"
+	if provider.API == lang.Anthropic {
+		served = "POST /v1/messages"
+	}
+	return errorf(http.StatusNotFound, "the relay serves only %s and GET /v1/models of this provider", served)
 }

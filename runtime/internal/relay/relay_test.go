@@ -18,11 +18,11 @@ import (
 
 const toolUse = `{"type":"tool_use","id":"the-call","name":"send","input":{}}`
 
-// before returns a relay that holds every call, in front of a provider with one answer.
-func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, *store.Store) {
+// newRelay returns a relay that holds every call, in front of a provider with one response.
+func newRelay(t *testing.T, kind, response string, options engine.Options) (*Relay, *store.Store) {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", kind)
-		fmt.Fprint(w, answer)
+		fmt.Fprint(w, response)
 	}))
 	t.Cleanup(provider.Close)
 	b := compilertest.Compile(t, fmt.Sprintf("providers: {a: {api: anthropic, url: %q}}\n", provider.URL)+
@@ -40,12 +40,13 @@ func before(t *testing.T, kind, answer string, options engine.Options) (*Relay, 
 
 func post(t *testing.T, r *Relay, request string) string {
 	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
-	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", strings.NewReader(request)))
+	body := strings.NewReader(request)
+	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", body))
 	return w.Body.String()
 }
 
 func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
-	r, st := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{Shadow: true})
+	r, st := newRelay(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{Shadow: true})
 	if got := post(t, r, "{}"); !strings.Contains(got, "the-call") {
 		t.Errorf("with a store: %s", got)
 	}
@@ -54,24 +55,27 @@ func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
 		t.Errorf("without a store: %s", got)
 	}
 
-	r, _ = before(t, "text/event-stream", `data: {"type":"content_block_start","index":0,"content_block":`+toolUse+"}\n\n"+
-		`data: {"type":"content_block_stop","index":0}`+"\n\n"+`data: {"type":"error","error":{"message":"overloaded"}}`+"\n\n", engine.Options{Shadow: true})
+	stream := `data: {"type":"content_block_start","index":0,"content_block":` + toolUse + "}\n\n" +
+		`data: {"type":"content_block_stop","index":0}` + "\n\n" +
+		`data: {"type":"error","error":{"message":"overloaded"}}` + "\n\n"
+	r, _ = newRelay(t, "text/event-stream", stream, engine.Options{Shadow: true})
 	if got := post(t, r, "{}"); strings.Contains(got, "the-call") || !strings.Contains(got, "overloaded") {
 		t.Errorf("of a stream that fails: %s", got)
 	}
 }
 
 func TestDrainingEndsTheWaitForApproval(t *testing.T) {
-	r, _ := before(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{})
-	r.options.Enforcer.Drain()
+	r, _ := newRelay(t, "application/json", `{"content":[`+toolUse+`]}`, engine.Options{})
+	r.Enforcer.Drain()
 	if got := post(t, r, "{}"); !strings.Contains(got, codePending) {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestToolResultsAreBounded(t *testing.T) {
-	r, _ := before(t, "application/json", `{}`, engine.Options{})
-	request := `{"messages":[{"content":[` + strings.Repeat(`{"type":"tool_result","content":"a"},`, maxResults+1) + `{}]}]}`
+	r, _ := newRelay(t, "application/json", `{}`, engine.Options{})
+	results := strings.Repeat(`{"type":"tool_result","content":"a"},`, maxResults+1)
+	request := `{"messages":[{"content":[` + results + `{}]}]}`
 	if got := post(t, r, request); !strings.Contains(got, "more than 10000 tool results") {
 		t.Errorf("got %s", got)
 	}

@@ -12,35 +12,35 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 )
 
-// bytesPerToken turns text into tokens where the provider gave no count.
+// bytesPerToken estimates tokens from text when the provider gave no count.
 const bytesPerToken = 4
 
-// spend records what an answer cost. One with no final usage, as when the client
-// hangs up, is estimated from its text, so that hanging up is no way round a cap.
-func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
+// recordSpend records what a response cost. If the final usage is missing, as when the client disconnects, it estimates
+// the cost from the text, so that disconnecting does not evade a spending cap.
+func (x *exchange) recordSpend(state *llm.StreamState, outputBytes int) *apiError {
 	asked := x.base.Model
 	x.base.Model = cmp.Or(state.Model, asked)
 	if len(x.provider.Prices) == 0 {
 		return nil
 	}
 	usage := x.api.Usage(state.Usage)
-	if !state.Counted {
+	if !state.UsageFinal {
 		usage.Output = max(usage.Output, int64(outputBytes/bytesPerToken))
 		if usage.Input+usage.CacheRead+usage.CacheWrite == 0 {
-			usage.Input = int64(textBytes(x.request) / bytesPerToken)
+			usage.Input = int64(textBytes(x.body) / bytesPerToken)
 		}
 	}
 	total := cost(x.provider.Prices, usage, x.base.Model, asked)
 	if messages, ok := x.api.(llm.Messages); ok {
 		steps := new(big.Rat)
-		for model, step := range messages.Attempts(state.Usage) {
-			steps.Add(steps, cost(x.provider.Prices, step, cmp.Or(model, x.base.Model)))
+		for _, step := range messages.FallbackSteps(state.Usage) {
+			steps.Add(steps, cost(x.provider.Prices, x.api.Usage(step), cmp.Or(step.Get("model").Text(), x.base.Model)))
 		}
 		if steps.Cmp(total) > 0 {
 			total = steps
 		}
-		for model, advice := range messages.Advice(state.Usage) {
-			total.Add(total, cost(x.provider.Prices, advice, model))
+		for _, step := range messages.AdvisorSteps(state.Usage) {
+			total.Add(total, cost(x.provider.Prices, x.api.Usage(step), step.Get("model").Text()))
 		}
 	}
 	cents, err := lang.AmountOf(total)
@@ -48,17 +48,17 @@ func (x *exchange) spend(state *llm.State, outputBytes int) *problem {
 		err = x.Enforcer.RecordSpend(x.ctx, x.engine, x.base, cents)
 	}
 	if err != nil && x.enforced {
-		return storeDown()
+		return storeUnavailable()
 	}
 	return nil
 }
 
-// cost prices usage in cents, by the first of the models that has a price. A
-// model with none costs the most that any does: choosing it must not be free.
+// cost returns the price of usage in cents, for the first of the models that has a price. If none has, it returns the
+// highest price of any model, so that an unlisted model is never free.
 func cost(prices []lang.Price, usage llm.Usage, models ...string) *big.Rat {
 	for _, model := range models {
 		for _, price := range prices {
-			if slices.ContainsFunc(price.Model, func(pattern string) bool { return match.NewGlob(pattern).Match(model) }) {
+			if slices.ContainsFunc(price.Model, func(glob string) bool { return match.NewGlob(glob).Match(model) }) {
 				return costAt(price, usage)
 			}
 		}
@@ -84,7 +84,7 @@ func costAt(price lang.Price, usage llm.Usage) *big.Rat {
 	return total
 }
 
-// textBytes measures the strings in v, less names of types, and images and files, whose size says nothing of their tokens.
+// textBytes sums the strings in v. It skips type names, and images and files, whose size does not predict tokens.
 func textBytes(v *jsonval.Value) (n int) {
 	if text := v.Text(); !strings.HasPrefix(text, "data:") {
 		n = len(text)
@@ -97,18 +97,18 @@ func textBytes(v *jsonval.Value) (n int) {
 	return n
 }
 
-// modelCall is the tool as which a request itself is tried against a cap.
-const modelCall = "llm"
+// modelTool is the tool name under which a model request is checked against a spending cap.
+const modelTool = "llm"
 
-// checkSpend refuses to spend more for a run that is over a cap on all tools. Denying
-// its calls alone would let an agent that keeps asking run up any bill.
-func (x *exchange) checkSpend() *problem {
-	r, over, err := x.Enforcer.CheckSpendCap(x.ctx, x.engine, x.about(modelCall, lang.SurfaceInbound, nil))
+// checkSpendCap refuses the request if its run is over a cap that covers all tools. If only its tool calls were denied,
+// an agent that keeps asking the model could run up any bill.
+func (x *exchange) checkSpendCap() *apiError {
+	r, over, err := x.Enforcer.CheckSpendCap(x.ctx, x.engine, x.toolRequest(modelTool, lang.SurfaceInbound, nil))
 	switch {
 	case err != nil:
-		return storeDown()
+		return storeUnavailable()
 	case over:
-		return ruled(codeBlocked, r.RefusalText(), r)
+		return policyError(codeBlocked, r.RefusalText(), r)
 	}
 	return nil
 }

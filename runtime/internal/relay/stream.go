@@ -12,52 +12,54 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A stream spends a few hundred bytes on each token, so it may be this many times MaxResponseBytes.
+// A stream uses a few hundred bytes for each token, so its total may be this many times MaxResponseBytes.
 const streamFactor = 16
 
-var doneMark = []byte("[DONE]")
+// keepAliveInterval is the longest that a client gets no event while calls are buffered.
+const keepAliveInterval = 10 * time.Second
 
-// A passage is one streamed answer on its way to the client.
-type passage struct {
+var doneData = []byte("[DONE]")
+
+// A streamRelay carries one streamed response to the client.
+type streamRelay struct {
 	*exchange
 	stream llm.Stream
-	// live is false for a kept answer, of which nothing leaves before its calls are judged.
-	live  bool
-	queue []llm.Event
+	live   bool // false for a held response, none of which is sent before its calls are decided
+	queue  []llm.Event
 
-	copied  []byte // the stream as it came, in case it is held; nil once it is too long
-	total   int
-	waiting int // bytes that may have been kept back
-	output  int // bytes of the model's text, for an estimate of its tokens
-	sent    time.Time
+	raw           []byte // the original stream, in case it is held; nil once it is too long
+	totalBytes    int
+	bufferedBytes int // an upper bound on what is buffered
+	textBytes     int // of the model's output, to estimate its tokens
+	lastSent      time.Time
 }
 
-func (x *exchange) relayStream(body io.Reader) *problem {
+func (x *exchange) relayStream(body io.Reader) *apiError {
 	x.events = wire.NewEventWriter(x.w)
-	_ = x.events.Flush() // the first event notices a client that left
-	s := &passage{exchange: x, stream: x.api.NewStream(x.request), live: true, sent: time.Now()}
+	_ = x.events.Flush() // if the client has left, the first event fails too
+	s := &streamRelay{exchange: x, stream: x.api.NewStream(x.body), live: true, lastSent: time.Now()}
 	err := s.read(body)
-	// Tokens are spent however the stream ends, and count before its calls are judged.
-	if p := x.spend(s.stream.State(), s.output); p != nil {
+	// The tokens are billed however the stream ends, and must be counted before its calls are decided.
+	if p := x.recordSpend(s.stream.State(), s.textBytes); p != nil {
 		return p
 	}
-	return s.finish(err, answer{body: s.copied})
+	return s.finish(err, response{body: s.raw})
 }
 
-func (x *exchange) replayStream(a answer) *problem {
-	s := &passage{exchange: x, stream: x.api.NewStream(x.request)}
-	return s.finish(s.read(bytes.NewReader(a.body)), a)
+func (x *exchange) replayStream(res response) *apiError {
+	s := &streamRelay{exchange: x, stream: x.api.NewStream(x.body)}
+	return s.finish(s.read(bytes.NewReader(res.body)), res)
 }
 
-func (s *passage) read(body io.Reader) error {
+func (s *streamRelay) read(body io.Reader) error {
 	events, state := wire.NewEventReader(body, s.MaxResponseBytes), s.stream.State()
 	for !state.Ended {
 		raw, err := events.Next()
 		if errors.Is(err, io.EOF) {
-			return nil // the stream itself knows whether that is too early
+			return nil // Stream.Calls reports it if this is too early
 		}
 		if err == nil {
-			err = s.take(raw)
+			err = s.feed(raw)
 		}
 		if err != nil {
 			return err
@@ -66,46 +68,48 @@ func (s *passage) read(body io.Reader) error {
 	return nil
 }
 
-func (s *passage) take(raw wire.Event) (err error) {
+func (s *streamRelay) feed(raw wire.Event) (err error) {
 	const framing = 16
 	size := len(raw.Name) + len(raw.Data) + framing
-	if s.total += size; s.total/streamFactor > s.MaxResponseBytes {
+	s.totalBytes += size
+	if s.totalBytes/streamFactor > s.MaxResponseBytes {
 		return wire.ErrTooLarge
 	}
 	data := bytes.TrimSpace(raw.Data)
 	if len(data) == 0 {
-		return s.nudge(0)
+		return s.keepAliveAfter(0)
 	}
-	if s.live && s.enforced && s.total <= s.MaxResponseBytes {
-		s.copied = wire.AppendEvent(s.copied, raw)
+	if s.live && s.enforced && s.totalBytes <= s.MaxResponseBytes {
+		s.raw = wire.AppendEvent(s.raw, raw)
 	} else {
-		s.copied = nil
+		s.raw = nil
 	}
 	e := llm.Event{Name: raw.Name}
-	if !bytes.Equal(data, doneMark) {
+	if !bytes.Equal(data, doneData) {
 		if e.Data, err = s.parse(data); err != nil {
 			return err
 		}
 	}
 	if text := textBytes(e.Data.Get("delta")) + textBytes(e.Data.Get("choices")); text > 0 {
-		s.output += max(text, bytesPerToken)
+		s.textBytes += max(text, bytesPerToken)
 	}
-	now, err := s.stream.Take(e)
+	now, err := s.stream.Feed(e)
 	if err != nil {
 		return err
 	}
 	state := s.stream.State()
-	if state.Waiting {
-		if s.waiting += size; s.waiting > s.MaxResponseBytes {
-			return wire.ErrTooLarge
-		}
+	if state.Buffering {
+		s.bufferedBytes += size
+	}
+	if s.bufferedBytes > s.MaxResponseBytes {
+		return wire.ErrTooLarge
 	}
 	if !s.enforced {
-		// The events pass as they came, but none of a call before that is recorded.
+		// The events pass unchanged, but those of a call wait until the call is in the audit log.
 		switch {
 		case state.Failed:
-			s.queue = nil // its calls are never judged, so they would run unrecorded
-		case state.Waiting:
+			s.queue = nil // its calls are never decided, so they would run unrecorded
+		case state.Buffering:
 			s.queue, now = append(s.queue, e), nil
 		default:
 			now = []llm.Event{e}
@@ -113,7 +117,7 @@ func (s *passage) take(raw wire.Event) (err error) {
 	}
 	if state.Failed {
 		for i := range now {
-			now[i].Data = s.scrubbed(now[i].Data)
+			now[i].Data = s.scrubJSON(now[i].Data)
 		}
 	}
 	if !s.live {
@@ -121,63 +125,63 @@ func (s *passage) take(raw wire.Event) (err error) {
 		return nil
 	}
 	if len(now) == 0 {
-		return s.nudge(keepAlive)
+		return s.keepAliveAfter(keepAliveInterval)
 	}
 	return s.send(now)
 }
 
-// nudge sends a keep-alive if the client has heard nothing for a while.
-func (s *passage) nudge(after time.Duration) error {
-	if !s.live || time.Since(s.sent) < after {
+// keepAliveAfter sends a keep-alive if nothing was sent to the client for this long.
+func (s *streamRelay) keepAliveAfter(after time.Duration) error {
+	if !s.live || time.Since(s.lastSent) < after {
 		return nil
 	}
-	s.sent = time.Now()
+	s.lastSent = time.Now()
 	return s.events.Write(wire.Event{Comment: true})
 }
 
-func (s *passage) send(events []llm.Event) error {
+func (s *streamRelay) send(events []llm.Event) error {
 	if s.addedUsage {
-		events = slices.DeleteFunc(events, llm.Chat{}.OnlyUsage)
+		events = slices.DeleteFunc(events, llm.Chat{}.IsUsageOnly)
 	}
 	for _, e := range events {
 		if err := s.events.Write(wireEvent(e)); err != nil {
 			return err
 		}
 	}
-	s.sent = time.Now()
+	s.lastSent = time.Now()
 	return nil
 }
 
 func wireEvent(e llm.Event) wire.Event {
 	if e.Data == nil {
-		return wire.Event{Name: e.Name, Data: doneMark}
+		return wire.Event{Name: e.Name, Data: doneData}
 	}
 	return wire.Event{Name: e.Name, Data: wire.OneLine(e.Data.Bytes())}
 }
 
-// finish judges the calls of a stream that has been read, and sends what is left of it.
-func (s *passage) finish(err error, a answer) *problem {
+// finish decides the calls of a stream that has been read, and sends the rest of it.
+func (s *streamRelay) finish(err error, res response) *apiError {
 	var calls []llm.Call
 	state := s.stream.State()
 	if err == nil && !state.Failed {
 		calls, err = s.stream.Calls()
 	}
 	if err != nil {
-		return s.broken(err)
+		return s.badResponse(err)
 	}
 	if !state.Failed {
-		rulings, p := s.judgeCalls(state.ID, calls, a)
+		edits, p := s.decideCalls(state.ID, calls, res)
 		if p != nil {
 			return p
 		}
 		if s.enforced {
-			s.queue = append(s.queue, s.stream.Finish(rulings)...)
+			s.queue = append(s.queue, s.stream.Finish(edits)...)
 		}
 	}
 	if s.events == nil {
 		s.events = wire.NewEventWriter(s.w)
 		s.w.WriteHeader(http.StatusOK)
 	}
-	_ = s.send(s.queue) // a client that left needs no answer
+	_ = s.send(s.queue) // it fails only if the client has left
 	return nil
 }

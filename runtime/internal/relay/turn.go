@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// A turn is what is kept of an answer whose history the provider holds, since the
-// next request will have the calls' results and not the calls. It has no arguments.
+// A turn is what the relay saves of a response when the provider stores the history. The next request then has the
+// results of the calls but not the calls themselves. Arguments are never saved.
 type turn struct {
 	Version int        `json:"version"`
 	Calls   []turnCall `json:"calls"`
@@ -39,29 +39,29 @@ func (t turn) tool(callID string) string {
 	return ""
 }
 
-func (t turn) refused() (list []llm.Refused) {
+func (t turn) refused() (list []llm.RefusedCall) {
 	for _, c := range t.Calls {
 		if c.Refusal != "" {
-			list = append(list, llm.Refused{CallID: c.ID, Kind: c.Kind, Text: c.Refusal})
+			list = append(list, llm.RefusedCall{CallID: c.ID, Kind: c.Kind, Text: c.Refusal})
 		}
 	}
 	return list
 }
 
-func (x *exchange) thread(answerID string) (follows, next string) {
-	if threaded, ok := x.api.(llm.Threaded); ok {
-		return threaded.Thread(x.request, answerID)
+func (x *exchange) turnIDs(responseID string) (previous, next string) {
+	if stateful, ok := x.api.(llm.StatefulAPI); ok {
+		return stateful.TurnIDs(x.body, responseID)
 	}
 	return "", ""
 }
 
-// recallTurn returns the answer that the request follows, if that had calls.
-func (x *exchange) recallTurn() (t turn, err error) {
-	follows, _ := x.thread("")
-	if follows == "" {
+// loadTurn returns the turn that the request continues, or the zero turn if none was saved.
+func (x *exchange) loadTurn() (t turn, err error) {
+	previous, _ := x.turnIDs("")
+	if previous == "" {
 		return turn{}, nil
 	}
-	note, err := x.Store.Note(x.ctx, x.base.Call.Caller, turnNotes, x.name+"/"+follows)
+	note, err := x.Store.Note(x.ctx, x.base.Call.Caller, turnNotes, x.providerName+"/"+previous)
 	if errors.Is(err, store.ErrNotFound) {
 		return turn{}, nil
 	}
@@ -71,24 +71,25 @@ func (x *exchange) recallTurn() (t turn, err error) {
 	return t, nil
 }
 
-func (x *exchange) keepTurn(answerID string, calls []llm.Call, rulings []llm.Ruling) {
-	// A conversation keeps its name, so an answer with no calls must still replace the one before.
-	follows, next := x.thread(answerID)
-	if next == "" || len(calls) == 0 && next != follows {
+func (x *exchange) saveTurn(responseID string, calls []llm.Call, edits []llm.Edit) {
+	// A conversation's ID stays the same, so a response with no calls must still overwrite the previous turn.
+	previous, next := x.turnIDs(responseID)
+	if next == "" || len(calls) == 0 && next != previous {
 		return
 	}
 	t := turn{Version: turnVersion}
 	for i, c := range calls {
-		t.Calls = append(t.Calls, turnCall{c.ID, c.Kind, c.Tool, rulings[i].Refusal})
+		t.Calls = append(t.Calls, turnCall{c.ID, c.Kind, c.Tool, edits[i].Refusal})
 	}
 	data, err := json.Marshal(t)
 	if err == nil {
 		err = x.Store.Keep(x.ctx, store.Note{
-			Owner: x.base.Call.Caller, Kind: turnNotes, Key: x.name + "/" + next,
+			Owner: x.base.Call.Caller, Kind: turnNotes, Key: x.providerName + "/" + next,
 			Value: data, Expires: time.Now().Add(turnTTL),
 		})
 	}
 	if err != nil {
-		x.Log.Warn("an answer's calls are not remembered, so their results will count as an unknown tool's", "provider", x.name, "error", err)
+		x.Log.Warn("an answer's calls are not remembered, so their results will count as an unknown tool's",
+			"provider", x.providerName, "error", err)
 	}
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
-// The codes of a policy's refusals.
+// The error codes for a refusal by policy.
 const (
 	codeBlocked = "firewall_blocked"
 	codePending = "firewall_approval_pending"
 )
 
-// A problem is a refusal or a failure, as the error object that the SDKs of both providers read.
-type problem struct {
+// An apiError is a refusal or a failure, in the form that the SDKs of both providers read.
+type apiError struct {
 	status   int
 	Type     string    `json:"type"`
 	Code     string    `json:"code"`
@@ -32,9 +32,8 @@ type problem struct {
 
 type metadata struct {
 	lang.Decision
-	Tool string `json:"tool,omitempty"`
-	// ApprovalIDs lists every approval that a held answer waits for.
-	ApprovalIDs []string `json:"approval_ids,omitempty"`
+	Tool        string   `json:"tool,omitempty"`
+	ApprovalIDs []string `json:"approval_ids,omitempty"` // all that a held response waits for
 }
 
 var errorTypes = map[int]string{
@@ -45,8 +44,8 @@ var errorTypes = map[int]string{
 	http.StatusTooManyRequests:       "rate_limit_error",
 }
 
-func fault(status int, format string, args ...any) *problem {
-	p := &problem{status: status, Type: errorTypes[status], Message: "mcpfw: " + fmt.Sprintf(format, args...)}
+func errorf(status int, format string, args ...any) *apiError {
+	p := &apiError{status: status, Type: errorTypes[status], Message: "mcpfw: " + fmt.Sprintf(format, args...)}
 	p.Code = strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	if status >= http.StatusInternalServerError {
 		p.Type = "api_error"
@@ -56,43 +55,45 @@ func fault(status int, format string, args ...any) *problem {
 	return p
 }
 
-func storeDown() *problem {
-	return fault(http.StatusServiceUnavailable, "the gateway's state store is unavailable, and nothing runs unrecorded; try again later")
+func storeUnavailable() *apiError {
+	return errorf(http.StatusServiceUnavailable,
+		"the gateway's state store is unavailable, and nothing runs unrecorded; try again later")
 }
 
-// ruled is the problem for a refusal by policy. Some SDKs show only the message, so it repeats the code.
-func ruled(code, message string, r enforce.Result) *problem {
+// policyError is the error for a refusal by policy. Some SDKs show only the message, so that repeats the code.
+func policyError(code, message string, r enforce.Result) *apiError {
 	if r.Refusal == enforce.StoreUnavailable {
-		return storeDown()
+		return storeUnavailable()
 	}
-	p := fault(http.StatusBadRequest, "")
+	p := errorf(http.StatusBadRequest, "")
 	r.Args = nil
-	p.Code, p.Message, p.Metadata = code, message+" ["+code+"]", &metadata{Decision: r.Decision, Tool: r.Request.Call.Tool}
+	p.Code, p.Message = code, message+" ["+code+"]"
+	p.Metadata = &metadata{Decision: r.Decision, Tool: r.Request.Call.Tool}
 	return p
 }
 
-func (p *problem) value() *jsonval.Value {
-	data, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true)) // only texts, which cannot fail
+func (p *apiError) value() *jsonval.Value {
+	data, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true)) // it has only strings, so it cannot fail
 	return jsonval.MustParse(string(data))
 }
 
-func (p *problem) write(w http.ResponseWriter) {
+func (p *apiError) write(w http.ResponseWriter) {
 	if p.status < http.StatusInternalServerError && p.status != http.StatusTooManyRequests {
 		w.Header().Set("X-Should-Retry", "false")
 	}
-	reply.JSON(w, p.status, jsonval.NewObject(jsonval.Field("type", jsonval.NewString("error")), jsonval.Field("error", p.value())))
+	reply.JSON(w, p.status, jsonval.NewObject().With("type", jsonval.NewString("error")).With("error", p.value()))
 }
 
 // Refuse is the relay's [reply.Refuser].
 func Refuse(w http.ResponseWriter, _ *http.Request, status int, message string) {
-	fault(status, "%s", message).write(w)
+	errorf(status, "%s", message).write(w)
 }
 
-// refuse tells the client, within its stream if that has begun.
-func (x *exchange) refuse(p *problem) {
+// writeError sends the error to the client, as an event if the stream has begun.
+func (x *exchange) writeError(p *apiError) {
 	if x.events == nil {
 		p.write(x.w)
 		return
 	}
-	_ = x.events.Write(wireEvent(x.api.ErrorEvent(p.value()))) // a client that left needs no answer
+	_ = x.events.Write(wireEvent(x.api.ErrorEvent(p.value()))) // it fails only if the client has left
 }

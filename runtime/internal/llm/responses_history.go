@@ -8,26 +8,25 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Thread implements [Threaded].
-func (Responses) Thread(request *jsonval.Value, answerID string) (follows, next string) {
+func (Responses) TurnIDs(request *jsonval.Value, responseID string) (previous, next string) {
 	conversation := request.Get("conversation")
 	if id := cmp.Or(conversation.Text(), conversation.Get("id").Text()); id != "" {
 		return id, id
 	}
 	if store := request.Get("store"); store.Kind() == jsonval.Bool && !store.True() {
-		answerID = ""
+		responseID = ""
 	}
-	return request.Get("previous_response_id").Text(), answerID
+	return request.Get("previous_response_id").Text(), responseID
 }
 
-// Resume implements [Threaded]. It also rids the input of the ids of refusals.
-func (Responses) Resume(request *jsonval.Value, refused []Refused) *jsonval.Value {
-	request = mapList(unpair(request), "input", func(_ int, item *jsonval.Value) *jsonval.Value {
+// AddRefusals also turns the relay's own refusal items into plain messages, since the provider rejects their IDs.
+func (Responses) AddRefusals(request *jsonval.Value, refused []RefusedCall) *jsonval.Value {
+	request = mapList(dropOrphanedReasoning(request), "input", func(_ int, item *jsonval.Value) *jsonval.Value {
 		if !isRefusal(item) {
 			return item
 		}
-		said := cmp.Or(item.Get("content").At(0).Get("text").Text(), item.Get("content").Text(), "firewall deny: a tool call was refused")
-		return jsonval.NewObject(jsonval.Field("role", text("assistant")), jsonval.Field("content", text(said)))
+		refusal := cmp.Or(item.Get("content").At(0).Get("text").Text(), item.Get("content").Text())
+		return newMessage("assistant", text(cmp.Or(refusal, "firewall deny: a tool call was refused")))
 	})
 	if len(refused) == 0 {
 		return request
@@ -41,22 +40,25 @@ func (Responses) Resume(request *jsonval.Value, refused []Refused) *jsonval.Valu
 		case "local_shell_call":
 			item = item.With("id", text(r.CallID)).With("call_id", nil)
 		case "tool_search_call":
-			item = typed("tool_search_output").With("call_id", text(r.CallID)).With("execution", text("client")).With("tools", jsonval.NewArray())
+			item = item.With("type", text("tool_search_output")).With("output", nil).
+				With("execution", text("client")).With("tools", jsonval.NewArray())
 		}
 		items = append(items, item)
 	}
 	input := request.Get("input")
 	if input.Kind() == jsonval.String {
-		input = jsonval.NewArray(jsonval.NewObject(jsonval.Field("role", text("user")), jsonval.Field("content", input)))
+		input = jsonval.NewArray(newMessage("user", input))
 	}
 	return request.With("input", jsonval.NewArray(append(items, input.Elems()...)...))
 }
 
-func isRefusal(item *jsonval.Value) bool { return strings.HasPrefix(item.Get("id").Text(), refusalID) }
+func isRefusal(item *jsonval.Value) bool {
+	return strings.HasPrefix(item.Get("id").Text(), refusalIDPrefix)
+}
 
-// unpair drops the reasoning that led to a refused call, and the ids of the calls that came with that one.
-// The provider refuses an input that has either half of such a pair without the other.
-func unpair(request *jsonval.Value) *jsonval.Value {
+// dropOrphanedReasoning drops the reasoning that led to a refused call, and the IDs of the other calls that it led to.
+// The provider rejects an input that has a reasoning item without its call, or the reverse.
+func dropOrphanedReasoning(request *jsonval.Value) *jsonval.Value {
 	input := request.Get("input").Elems()
 	if !slices.ContainsFunc(input, isRefusal) {
 		return request

@@ -1,0 +1,184 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/llm"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// idleTimeout is how long a provider may send nothing. Reasoning models think for many minutes.
+const idleTimeout = 30 * time.Minute
+
+var errIdle = errors.New("the provider fell silent")
+
+// forward sends the request to the provider, and passes a successful response to use. It copies an error response to
+// the client.
+func (x *exchange) forward(body []byte, use func(*http.Response) *apiError) *apiError {
+	ctx, span := telemetry.StartDispatch(x.ctx, telemetry.LLM)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	out, secrets, err := x.newProviderRequest(ctx, body)
+	if err != nil {
+		span.End(err)
+		x.Log.Error("a provider cannot be contacted", "provider", x.providerName, "error", err)
+		x.w.Header().Set("X-Should-Retry", "false")
+		return errorf(http.StatusBadGateway, "provider %s is not set up: %v", x.providerName, err)
+	}
+	timer := time.AfterFunc(idleTimeout, func() { cancel(errIdle) })
+	defer timer.Stop()
+	res, err := x.transport.RoundTrip(out)
+	defer span.End(err)
+	if err != nil {
+		if x.ctx.Err() == nil {
+			x.Log.Warn("a provider did not answer", "provider", x.providerName, "error", scrub(err.Error(), secrets))
+		} else if body != nil {
+			_ = x.recordSpend(&llm.StreamState{}, 0) // the provider bills a request that the agent gave up on
+		}
+		return errorf(http.StatusBadGateway, "provider %s did not answer; the gateway's log says why", x.providerName)
+	}
+	defer res.Body.Close()
+	res.Body = idleTimeoutReader{res.Body, timer}
+	if res.StatusCode/100 != 2 && res.StatusCode < http.StatusBadRequest {
+		return errorf(http.StatusBadGateway,
+			"provider %s answered with a redirect, which is not followed: correct its `url`", x.providerName)
+	}
+	x.secrets = secrets
+	for _, values := range res.Header {
+		for i := range values {
+			values[i] = scrub(values[i], secrets)
+		}
+	}
+	copyHeader(x.w.Header(), res.Header, hiddenFromClient)
+	// A provider's response must never render as a page on the console's origin.
+	x.w.Header().Set("Content-Security-Policy", "sandbox")
+	x.w.Header().Set("X-Content-Type-Options", "nosniff")
+	if res.StatusCode/100 == 2 {
+		return use(res)
+	}
+	return x.copyBody(res, secrets)
+}
+
+// newProviderRequest also returns the values that it took from the environment, which may be secrets.
+func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (*http.Request, []string, error) {
+	var out *http.Request
+	var secrets []string
+	lookup := func(name string) (string, bool) {
+		value, ok := os.LookupEnv(name)
+		secrets = append(secrets, value)
+		return value, ok
+	}
+	base, err := upstream.Expand(x.provider.URL, lookup)
+	if err != nil {
+		return nil, nil, err
+	}
+	target, err := url.Parse(base)
+	if err == nil {
+		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+x.path, ""
+		target.RawQuery = strings.Trim(target.RawQuery+"&"+x.req.URL.RawQuery, "&")
+		out, err = http.NewRequestWithContext(ctx, x.req.Method, target.String(), bytes.NewReader(body))
+	}
+	if err != nil {
+		return nil, nil, errors.New("its `url` is not a URL") // the cause would quote the URL, which may contain a key
+	}
+	copyHeader(out.Header, x.req.Header, hiddenFromProvider)
+	if body != nil {
+		out.Header.Set("Content-Type", "application/json")
+	}
+	telemetry.Outgoing(ctx).SetHeader(out.Header)
+	for name, value := range x.provider.Headers {
+		if value, err = upstream.Expand(value, lookup); err != nil {
+			return nil, nil, err
+		}
+		out.Header.Set(name, value)
+	}
+	return out, secrets, nil
+}
+
+// scrub redacts the provider's key, which its error messages may quote.
+func scrub(text string, secrets []string) string {
+	const shortest = 8 // a shorter value is an ordinary word, such as a region
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return text
+}
+
+// scrubJSON is scrub for an error that came with status 200, or within a stream.
+func (x *exchange) scrubJSON(v *jsonval.Value) *jsonval.Value {
+	return v.MapStrings(func(_, text string) string { return scrub(text, x.secrets) })
+}
+
+// An idleTimeoutReader restarts the idle timer after each read.
+type idleTimeoutReader struct {
+	io.ReadCloser
+	timer *time.Timer
+}
+
+func (w idleTimeoutReader) Read(p []byte) (int, error) {
+	n, err := w.ReadCloser.Read(p)
+	w.timer.Reset(idleTimeout)
+	if err != nil && err != io.EOF {
+		err = llm.ErrIncomplete // the cause names addresses that the client must not learn
+	}
+	return n, err
+}
+
+// badResponse is the error for a response whose calls cannot be decided.
+func (x *exchange) badResponse(err error) *apiError {
+	if errors.Is(err, wire.ErrTooLarge) {
+		x.w.Header().Set("X-Should-Retry", "false")
+		err = errors.New("it is over the limit that --max-response-bytes sets")
+	}
+	return errorf(http.StatusBadGateway,
+		"the provider's answer cannot be used, and no tool call of it is delivered: %v", err)
+}
+
+// copyBody sends the provider's response to the client, with the given secrets redacted.
+func (x *exchange) copyBody(res *http.Response, secrets []string) *apiError {
+	data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
+	if err != nil {
+		return x.badResponse(err)
+	}
+	x.w.WriteHeader(res.StatusCode)
+	_, _ = io.WriteString(x.w, scrub(string(data), secrets)) // it fails only if the client has left
+	return nil
+}
+
+// Headers that the relay removes. A name that ends in a star is a prefix.
+var (
+	hiddenBothWays = []string{"Connection", "Keep-Alive", "Proxy-*", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+		"Content-Length", "Content-Encoding", "Mcp-Firewall-*"}
+	// The request carries the gateway's key, so a caller must not choose the account that pays, the method or the path.
+	hiddenFromProvider = append([]string{"Authorization", "Api-Key", "X-Api-Key", "X-Operator-Token", "Cookie",
+		"Accept-Encoding", "Expect", "Origin", "Referer", "Forwarded", "X-Forwarded-*", "X-Real-Ip", "X-Http-Method*",
+		"X-Method-Override", "X-Original-Url", "X-Rewrite-Url", "Traceparent", "Tracestate", "Baggage",
+		"Openai-Organization", "Openai-Project", "Anthropic-Workspace*", "Anthropic-User-Profile*"}, hiddenBothWays...)
+	hiddenFromClient = append([]string{"Set-Cookie", "Location", "Alt-Svc", "Strict-Transport-Security",
+		"Access-Control-*", "Www-Authenticate", "Clear-Site-Data"}, hiddenBothWays...)
+)
+
+func copyHeader(to, from http.Header, hidden []string) {
+	for name, values := range from {
+		if !slices.ContainsFunc(hidden, func(h string) bool {
+			prefix, isPrefix := strings.CutSuffix(h, "*")
+			return name == h || isPrefix && strings.HasPrefix(name, prefix)
+		}) {
+			to[name] = values
+		}
+	}
+}

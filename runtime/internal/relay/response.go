@@ -1,0 +1,93 @@
+package relay
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/llm"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// callModel sends the request to the provider, and delivers the response.
+func (x *exchange) callModel(outgoing *jsonval.Value) *apiError {
+	return x.forward(outgoing.Bytes(), func(res *http.Response) *apiError {
+		kind := strings.ToLower(res.Header.Get("Content-Type"))
+		if strings.Contains(kind, "event-stream") || x.body.Get("stream").True() && !strings.Contains(kind, "json") {
+			return x.relayStream(res.Body)
+		}
+		data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
+		if err != nil {
+			_ = x.recordSpend(&llm.StreamState{}, 0) // the client gets an error either way
+			return x.badResponse(err)
+		}
+		return x.deliverJSON(response{body: data})
+	})
+}
+
+func (x *exchange) deliverJSON(res response) *apiError {
+	parsed, err := x.parse(res.body)
+	if res.sealed == nil {
+		usage := parsed.Get("usage")
+		state := llm.StreamState{Model: parsed.Get("model").Text(), Usage: usage, UsageFinal: usage.Len() > 0}
+		if p := x.recordSpend(&state, textBytes(parsed)); p != nil {
+			return p
+		}
+	}
+	if err != nil {
+		return x.badResponse(err)
+	}
+	if failure := parsed.Get("error"); failure.Kind() > jsonval.Null {
+		parsed = parsed.With("error", x.scrubJSON(failure))
+		res.body = parsed.Bytes()
+	}
+	edits, p := x.decideCalls(parsed.Get("id").Text(), x.api.Calls(x.body, parsed), res)
+	if p != nil {
+		return p
+	}
+	if llm.HasEdits(edits) {
+		res.body = x.api.Apply(x.body, parsed, edits).Bytes()
+	}
+	x.w.Header().Set("Content-Type", "application/json")
+	x.w.WriteHeader(http.StatusOK)
+	_, _ = x.w.Write(res.body) // it fails only if the client has left
+	return nil
+}
+
+// decideCalls returns an edit for each call of a response, or the error that replaces the whole response.
+func (x *exchange) decideCalls(responseID string, calls []llm.Call, res response) ([]llm.Edit, *apiError) {
+	if len(calls) > llm.MaxCalls {
+		return nil, x.badResponse(llm.ErrTooManyCalls)
+	}
+	reqs, unreadable := make([]enforce.Request, len(calls)), make([]error, len(calls))
+	for i, c := range calls {
+		var args *jsonval.Value
+		args, unreadable[i] = c.Args(x.Limits)
+		reqs[i] = x.toolRequest(c.Tool, lang.SurfaceResponse, args)
+	}
+	results, p := x.decideBatch(reqs, res)
+	if p != nil {
+		return nil, p
+	}
+	edits := make([]llm.Edit, len(calls))
+	for i, r := range results {
+		tool := displayName(calls[i].Tool)
+		switch {
+		case r.Refusal == enforce.StoreUnavailable:
+			return nil, storeUnavailable()
+		case !x.enforced:
+		case unreadable[i] != nil:
+			edits[i].Refusal = fmt.Sprintf("firewall deny: the arguments cannot be read: %v (%s did not run)",
+				unreadable[i], tool)
+		case !r.Passed():
+			edits[i].Refusal = fmt.Sprintf("%s (%s did not run)", r.RefusalText(), tool)
+		default:
+			edits[i].Args = r.Args
+		}
+	}
+	x.saveTurn(responseID, calls, edits)
+	return edits, nil
+}
