@@ -84,28 +84,28 @@ type editedCalls struct {
 	function  *jsonval.Value
 }
 
-func editChatCalls(calls []Call, edits []Edit) (s editedCalls) {
+func editChatCalls(calls []Call, edits []Edit) (edited editedCalls) {
 	var refusals []string
 	for i, c := range calls {
 		switch edit := edits[i]; {
 		case edit.Refusal != "":
 			refusals = append(refusals, edit.Refusal)
 		case c.Kind == functionCall:
-			s.function = c.withArgs(edit.Args)
+			edited.function = c.withArgs(edit.Args)
 		default:
-			s.toolCalls = append(s.toolCalls, c.withArgs(edit.Args))
+			edited.toolCalls = append(edited.toolCalls, c.withArgs(edit.Args))
 		}
 	}
-	s.refusals = strings.Join(refusals, paragraphBreak)
-	return s
+	edited.refusals = strings.Join(refusals, paragraphBreak)
+	return edited
 }
 
 const paragraphBreak = "\n\n"
 
 // fixFinishReason changes the finish reason to "stop" if all of a choice's calls were refused.
-func (s editedCalls) fixFinishReason(choice *jsonval.Value) *jsonval.Value {
+func (edited editedCalls) fixFinishReason(choice *jsonval.Value) *jsonval.Value {
 	reason := choice.Get("finish_reason").Text()
-	if s.toolCalls == nil && s.function == nil && (reason == "tool_calls" || reason == functionCall) {
+	if edited.toolCalls == nil && edited.function == nil && (reason == "tool_calls" || reason == functionCall) {
 		return choice.With("finish_reason", text("stop"))
 	}
 	return choice
@@ -120,22 +120,22 @@ func (Chat) Apply(_, response *jsonval.Value, edits []Edit) *jsonval.Value {
 		if !HasEdits(own) {
 			return choice
 		}
-		s := editChatCalls(calls, own)
-		message = message.With("tool_calls", nil).With(functionCall, s.function)
-		if s.toolCalls != nil {
-			message = message.With("tool_calls", jsonval.NewArray(s.toolCalls...))
+		edited := editChatCalls(calls, own)
+		message = message.With("tool_calls", nil).With(functionCall, edited.function)
+		if edited.toolCalls != nil {
+			message = message.With("tool_calls", jsonval.NewArray(edited.toolCalls...))
 		}
 		switch content := message.Get("content"); {
-		case s.refusals == "":
+		case edited.refusals == "":
 		case content.Kind() == jsonval.Array:
-			message = message.With("content", jsonval.NewArray(append(content.Elems(), textBlock(s.refusals))...))
+			message = message.With("content", jsonval.NewArray(append(content.Elems(), textBlock(edited.refusals))...))
 		case content.Text() != "":
-			message = message.With("content", text(content.Text()+paragraphBreak+s.refusals))
+			message = message.With("content", text(content.Text()+paragraphBreak+edited.refusals))
 		default:
-			message = message.With("content", text(s.refusals))
+			message = message.With("content", text(edited.refusals))
 		}
 		// Drop the log probabilities, which may contain the text of the original calls.
-		return s.fixFinishReason(choice.With("message", message).With("logprobs", jsonval.NewNull()))
+		return edited.fixFinishReason(choice.With("message", message).With("logprobs", jsonval.NewNull()))
 	})
 }
 

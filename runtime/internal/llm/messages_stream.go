@@ -60,7 +60,8 @@ func (s *messagesStream) feed(e Event) ([]Event, error) {
 		}
 		_, isCall := blockCall(item)
 		var err error
-		if b, err = s.open(index, item, isCall, typeOf(item) == "text"); err != nil {
+		b, err = s.open(index, item, isCall, typeOf(item) == "text")
+		if err != nil {
 			return nil, err
 		}
 	case b == nil || b.closed:

@@ -68,7 +68,8 @@ func (s *responsesStream) feed(e Event) ([]Event, error) {
 	}
 	if b == nil {
 		var err error
-		if b, err = s.open(index, item, isCall, item == nil || typeOf(item) == "message"); err != nil {
+		b, err = s.open(index, item, isCall, item == nil || typeOf(item) == "message")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +104,8 @@ func (s *responsesStream) feedSnapshot(e Event) ([]Event, error) {
 		b := s.blocks[int64(i)]
 		if b == nil {
 			var err error
-			if b, err = s.open(int64(i), item, s.isCall(item), false); err != nil {
+			b, err = s.open(int64(i), item, s.isCall(item), false)
+			if err != nil {
 				return nil, err
 			}
 		}

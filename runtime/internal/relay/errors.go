@@ -45,14 +45,14 @@ var errorTypes = map[int]string{
 }
 
 func errorf(status int, format string, args ...any) *apiError {
-	p := &apiError{status: status, Type: errorTypes[status], Message: "mcpfw: " + fmt.Sprintf(format, args...)}
-	p.Code = strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
+	apiErr := &apiError{status: status, Type: errorTypes[status], Message: "mcpfw: " + fmt.Sprintf(format, args...)}
+	apiErr.Code = strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	if status >= http.StatusInternalServerError {
-		p.Type = "api_error"
-	} else if p.Type == "" {
-		p.Type = "invalid_request_error"
+		apiErr.Type = "api_error"
+	} else if apiErr.Type == "" {
+		apiErr.Type = "invalid_request_error"
 	}
-	return p
+	return apiErr
 }
 
 func storeUnavailable() *apiError {
@@ -65,23 +65,23 @@ func policyError(code, message string, r enforce.Result) *apiError {
 	if r.Refusal == enforce.StoreUnavailable {
 		return storeUnavailable()
 	}
-	p := errorf(http.StatusBadRequest, "")
+	apiErr := errorf(http.StatusBadRequest, "")
 	r.Args = nil
-	p.Code, p.Message = code, message+" ["+code+"]"
-	p.Metadata = &metadata{Decision: r.Decision, Tool: r.Request.Call.Tool}
-	return p
+	apiErr.Code, apiErr.Message = code, message+" ["+code+"]"
+	apiErr.Metadata = &metadata{Decision: r.Decision, Tool: r.Request.Call.Tool}
+	return apiErr
 }
 
-func (p *apiError) value() *jsonval.Value {
-	data, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true)) // it has only strings, so it cannot fail
+func (e *apiError) value() *jsonval.Value {
+	data, _ := json.Marshal(e, jsontext.AllowInvalidUTF8(true)) // it has only strings, so it cannot fail
 	return jsonval.MustParse(string(data))
 }
 
-func (p *apiError) write(w http.ResponseWriter) {
-	if p.status < http.StatusInternalServerError && p.status != http.StatusTooManyRequests {
+func (e *apiError) write(w http.ResponseWriter) {
+	if e.status < http.StatusInternalServerError && e.status != http.StatusTooManyRequests {
 		w.Header().Set("X-Should-Retry", "false")
 	}
-	reply.JSON(w, p.status, jsonval.NewObject().With("type", jsonval.NewString("error")).With("error", p.value()))
+	reply.JSON(w, e.status, jsonval.NewObject().With("type", jsonval.NewString("error")).With("error", e.value()))
 }
 
 // Refuse is the relay's [reply.Refuser].
@@ -90,10 +90,10 @@ func Refuse(w http.ResponseWriter, _ *http.Request, status int, message string) 
 }
 
 // writeError sends the error to the client, as an event if the stream has begun.
-func (x *exchange) writeError(p *apiError) {
+func (x *exchange) writeError(apiErr *apiError) {
 	if x.events == nil {
-		p.write(x.w)
+		apiErr.write(x.w)
 		return
 	}
-	_ = x.events.Write(wireEvent(x.api.ErrorEvent(p.value()))) // it fails only if the client has left
+	_ = x.events.Write(wireEvent(x.api.ErrorEvent(apiErr.value()))) // it fails only if the client has left
 }

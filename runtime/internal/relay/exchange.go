@@ -37,27 +37,27 @@ type exchange struct {
 }
 
 func (x *exchange) serve() *apiError {
-	if p := x.readRequest(); p != nil {
-		return p
+	if apiErr := x.readRequest(); apiErr != nil {
+		return apiErr
 	}
 	x.enforced = x.engine.Enforces(x.base.Call.Caller)
-	if p := x.checkOffers(); p != nil {
-		return p
+	if apiErr := x.checkOffers(); apiErr != nil {
+		return apiErr
 	}
-	outgoing, p := x.inspectResults()
-	if p != nil {
-		return p
+	outgoing, apiErr := x.inspectResults()
+	if apiErr != nil {
+		return apiErr
 	}
 	if chat, ok := x.api.(llm.Chat); ok && len(x.provider.Prices) > 0 {
 		withUsage := chat.WithUsage(outgoing)
 		outgoing, x.addedUsage = withUsage, withUsage != outgoing
 	}
 	if x.enforced {
-		if p := x.deliverHeld(); p != noHeldResponse {
-			return p
+		if apiErr := x.deliverHeld(); apiErr != noHeldResponse {
+			return apiErr
 		}
-		if p := x.checkSpendCap(); p != nil {
-			return p
+		if apiErr := x.checkSpendCap(); apiErr != nil {
+			return apiErr
 		}
 	}
 	return x.callModel(outgoing)

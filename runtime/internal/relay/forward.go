@@ -99,7 +99,8 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (*http.R
 	}
 	telemetry.Outgoing(ctx).SetHeader(out.Header)
 	for name, value := range x.provider.Headers {
-		if value, err = upstream.Expand(value, lookup); err != nil {
+		value, err := upstream.Expand(value, lookup)
+		if err != nil {
 			return nil, nil, err
 		}
 		out.Header.Set(name, value)
@@ -129,9 +130,9 @@ type idleTimeoutReader struct {
 	timer *time.Timer
 }
 
-func (w idleTimeoutReader) Read(p []byte) (int, error) {
-	n, err := w.ReadCloser.Read(p)
-	w.timer.Reset(idleTimeout)
+func (r idleTimeoutReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	r.timer.Reset(idleTimeout)
 	if err != nil && err != io.EOF {
 		err = llm.ErrIncomplete // the cause names addresses that the client must not learn
 	}

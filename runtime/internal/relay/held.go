@@ -54,7 +54,8 @@ var noHeldResponse = new(apiError)
 // deliverHeld decides the response that was held for this request again.
 func (x *exchange) deliverHeld() *apiError {
 	sealed, err := x.Enforcer.HeldResponse(x.ctx, x.base.Call.Caller, x.sealer.storeKey)
-	switch res := (response{x.sealer.open(sealed), sealed}); {
+	res := response{body: x.sealer.open(sealed), sealed: sealed}
+	switch {
 	case err != nil:
 		return storeUnavailable()
 	case len(res.body) == 0:
@@ -105,7 +106,7 @@ func holdError(results []enforce.Result) *apiError {
 		return nil
 	}
 	const advice = ". Nothing has run. Once a person has decided, send the same request again."
-	p := policyError(codePending, "firewall hold: "+strings.Join(reasons, "; ")+advice, first)
-	p.Metadata.ApprovalIDs = ids
-	return p
+	apiErr := policyError(codePending, "firewall hold: "+strings.Join(reasons, "; ")+advice, first)
+	apiErr.Metadata.ApprovalIDs = ids
+	return apiErr
 }

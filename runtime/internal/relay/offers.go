@@ -40,8 +40,8 @@ func (x *exchange) checkOffers() *apiError {
 		if offer.Hosted {
 			decide = x.engine.OfferHosted
 		}
-		// Every request repeats its offers, so most are not logged. A hosted tool's offer is, since its calls never
-		// are.
+		// Every request repeats its offers, so most are not logged. A hosted tool's offer is logged, because the relay
+		// never sees that tool's calls.
 		if d := decide(req.Call); !d.Verdict.Passes() {
 			denied = append(denied, decided{req, d})
 		} else if d.Would != "" || offer.Hosted {

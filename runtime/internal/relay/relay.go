@@ -72,9 +72,9 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		Call:         lang.Call{Caller: auth.From(ctx).Caller, Run: run, Surface: lang.SurfaceResponse},
 		Conversation: req.Header.Get("Mcp-Firewall-Conversation"),
 	}
-	if p := x.route(); p != nil {
-		x.writeError(p)
-		if p.status >= http.StatusInternalServerError {
+	if apiErr := x.route(); apiErr != nil {
+		x.writeError(apiErr)
+		if apiErr.status >= http.StatusInternalServerError {
 			span.Fail()
 		}
 	}

@@ -33,8 +33,8 @@ func (x *exchange) deliverJSON(res response) *apiError {
 	if res.sealed == nil {
 		usage := parsed.Get("usage")
 		state := llm.StreamState{Model: parsed.Get("model").Text(), Usage: usage, UsageFinal: usage.Len() > 0}
-		if p := x.recordSpend(&state, textBytes(parsed)); p != nil {
-			return p
+		if apiErr := x.recordSpend(&state, textBytes(parsed)); apiErr != nil {
+			return apiErr
 		}
 	}
 	if err != nil {
@@ -44,9 +44,9 @@ func (x *exchange) deliverJSON(res response) *apiError {
 		parsed = parsed.With("error", x.scrubJSON(failure))
 		res.body = parsed.Bytes()
 	}
-	edits, p := x.decideCalls(parsed.Get("id").Text(), x.api.Calls(x.body, parsed), res)
-	if p != nil {
-		return p
+	edits, apiErr := x.decideCalls(parsed.Get("id").Text(), x.api.Calls(x.body, parsed), res)
+	if apiErr != nil {
+		return apiErr
 	}
 	if llm.HasEdits(edits) {
 		res.body = x.api.Apply(x.body, parsed, edits).Bytes()
@@ -68,9 +68,9 @@ func (x *exchange) decideCalls(responseID string, calls []llm.Call, res response
 		args, unreadable[i] = c.Args(x.Limits)
 		reqs[i] = x.toolRequest(c.Tool, lang.SurfaceResponse, args)
 	}
-	results, p := x.decideBatch(reqs, res)
-	if p != nil {
-		return nil, p
+	results, apiErr := x.decideBatch(reqs, res)
+	if apiErr != nil {
+		return nil, apiErr
 	}
 	edits := make([]llm.Edit, len(calls))
 	for i, r := range results {

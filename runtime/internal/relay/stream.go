@@ -40,8 +40,8 @@ func (x *exchange) relayStream(body io.Reader) *apiError {
 	s := &streamRelay{exchange: x, stream: x.api.NewStream(x.body), live: true, lastSent: time.Now()}
 	err := s.read(body)
 	// The tokens are billed however the stream ends, and must be counted before its calls are decided.
-	if p := x.recordSpend(s.stream.State(), s.textBytes); p != nil {
-		return p
+	if apiErr := x.recordSpend(s.stream.State(), s.textBytes); apiErr != nil {
+		return apiErr
 	}
 	return s.finish(err, response{body: s.raw})
 }
@@ -86,7 +86,8 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 	}
 	e := llm.Event{Name: raw.Name}
 	if !bytes.Equal(data, doneData) {
-		if e.Data, err = s.parse(data); err != nil {
+		e.Data, err = s.parse(data)
+		if err != nil {
 			return err
 		}
 	}
@@ -170,9 +171,9 @@ func (s *streamRelay) finish(err error, res response) *apiError {
 		return s.badResponse(err)
 	}
 	if !state.Failed {
-		edits, p := s.decideCalls(state.ID, calls, res)
-		if p != nil {
-			return p
+		edits, apiErr := s.decideCalls(state.ID, calls, res)
+		if apiErr != nil {
+			return apiErr
 		}
 		if s.enforced {
 			s.queue = append(s.queue, s.stream.Finish(edits)...)
