@@ -1,21 +1,22 @@
-// Package testenv gates the tests that need more than Go. Each function skips
-// its test unless the variable that it names is set; .ci/run sets them all.
+// Package testenv reads the MCPFW_TEST_* variables. Most of them turn on tests that need more than Go: such a
+// function skips its test unless the variable that it names is set, and .ci/run sets them all.
 package testenv
 
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
 
-// Shared returns MCPFW_TEST_SHARED: the folder whose data/ holds real catalogs and public test files.
+// Shared returns MCPFW_TEST_SHARED: the folder whose data/ contains real catalogs and public test files.
 func Shared(t testing.TB) string { return need(t, "MCPFW_TEST_SHARED") }
 
 // A Catalog is a real server's tools/list result.
 type Catalog struct{ Name, Path, Text string }
 
-// Catalogs needs [Shared], and returns the catalogs whose names fit a glob: at least one.
+// Catalogs returns the catalogs in [Shared] whose names match a glob. It fails the test if there is none.
 func Catalogs(t testing.TB, glob string) (catalogs []Catalog) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(Shared(t), "data", "catalogs", glob+".json"))
@@ -38,7 +39,7 @@ func Postgres(t testing.TB) string { return need(t, "MCPFW_TEST_POSTGRES") }
 // Browser returns MCPFW_TEST_BROWSER: the path of Chromium.
 func Browser(t testing.TB) string { return need(t, "MCPFW_TEST_BROWSER") }
 
-// Slow needs MCPFW_TEST_SLOW, for a test that takes more than some seconds.
+// Slow skips the test unless MCPFW_TEST_SLOW is set. It is for tests that take more than a few seconds.
 func Slow(t testing.TB) { need(t, "MCPFW_TEST_SLOW") }
 
 // Node needs MCPFW_TEST_NODE, and returns the folder in which `npm ci` installed the real servers and clients.
@@ -47,9 +48,23 @@ func Node(t testing.TB) string {
 	return filepath.Join(Root(), "testscripts", "node")
 }
 
-// Root returns the repository's root: the nearest folder above the test's that holds the licence.
+// Seed returns MCPFW_TEST_SEED, a number that randomized tests add to their fixed seeds. The default is 0, so that
+// an ordinary run is repeatable; .ci/nightly sets a new number each time.
+func Seed() uint64 {
+	text := os.Getenv("MCPFW_TEST_SEED")
+	if text == "" {
+		return 0
+	}
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		panic("MCPFW_TEST_SEED: " + err.Error())
+	}
+	return seed
+}
+
+// Root returns the repository's root: the nearest folder above the test's that contains the licence.
 func Root() string {
-	dir := start
+	dir := startDir
 	for {
 		if _, err := os.Stat(filepath.Join(dir, "LICENSE")); err == nil || dir == filepath.Dir(dir) {
 			return dir
@@ -58,8 +73,8 @@ func Root() string {
 	}
 }
 
-// start is taken before a test can change its directory.
-var start, _ = os.Getwd()
+// startDir is read before a test can change the working directory.
+var startDir, _ = os.Getwd()
 
 func need(t testing.TB, name string) string {
 	t.Helper()

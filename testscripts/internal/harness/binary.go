@@ -1,4 +1,5 @@
 // Package harness builds mcpfw and runs it for the tests that drive the binary.
+// Start at [Run] for a command, and at [Serve] for a gateway.
 package harness
 
 import (
@@ -22,7 +23,8 @@ func Binary(t testing.TB) string {
 	return Build(t, "mcpfw", "./cmd/mcpfw")
 }
 
-var builds sync.Map // by name, a func() (string, error)
+// builds maps a program's name to a func() ([]byte, error) that builds it once.
+var builds sync.Map
 
 // Build compiles a package of this module or of a dependency, once in a test process, and returns its path.
 // All processes install into one git-ignored folder, so an unchanged program is not linked again.
@@ -63,7 +65,8 @@ func DependOnTree(t testing.TB) {
 	}
 }
 
-// Of each folder that a test opens, the cache keeps the size and time of every file.
+// openFolders opens every folder of the tree. For each folder that a test opens, the cache records the size and
+// modification time of every file in it.
 var openFolders = sync.OnceValue(func() error {
 	return filepath.WalkDir(testenv.Root(), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{".git", ".bin", "node_modules"}, entry.Name()) {

@@ -16,19 +16,21 @@ func TestTheBinaryRuns(t *testing.T) {
 	}
 }
 
-// `go test` decides whether a cached result still holds from the log that -test.testlogfile names.
+// `go test` decides whether a cached result is still valid from the log that -test.testlogfile names.
 func TestTheCacheSeesWhatTheBinaryIsMadeOf(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "log")
-	if out, err := exec.Command(os.Args[0], "-test.run=^TestTheBinaryRuns$", "-test.testlogfile="+log).CombinedOutput(); err != nil {
+	cmd := exec.Command(os.Args[0], "-test.run=^TestTheBinaryRuns$", "-test.testlogfile="+log)
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	opened, err := os.ReadFile(log)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, dir := range []string{".", "cmd/mcpfw", "runtime/engine", "lang/presets", "examples/demo", ".github/actions/check"} {
+	dirs := []string{".", "cmd/mcpfw", "runtime/engine", "lang/presets", "examples/demo", ".github/actions/check"}
+	for _, dir := range dirs {
 		if !strings.Contains(string(opened), "open "+filepath.Join(testenv.Root(), dir)+"\n") {
-			t.Errorf("an edit in %s would leave a cached result standing", dir)
+			t.Errorf("an edit in %s would not invalidate a cached result", dir)
 		}
 	}
 }

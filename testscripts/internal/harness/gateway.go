@@ -17,7 +17,7 @@ const OperatorToken = "operator-of-the-test-gateway"
 // Options say how to start a gateway.
 type Options struct {
 	Policy string // a directory or a bundle file
-	State  string // a temporary directory unless set
+	State  string // the default is a temporary directory
 	Args   []string
 	Env    []string
 }
@@ -79,14 +79,15 @@ var listening = regexp.MustCompile(`msg=listening url=(\S+)`)
 
 func (g *Gateway) start(address string) {
 	g.t.Helper()
-	cmd, exited, before := g.options.command(g.t, "--listen", address), make(chan struct{}), len(g.Log())
+	cmd := g.options.command(g.t, "--listen", address)
+	exited, before := make(chan struct{}), len(g.Log())
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = g.log, g.log, time.Second
 	if err := cmd.Start(); err != nil {
 		g.t.Fatal(err)
 	}
 	g.cmd, g.exited, g.State = cmd, exited, g.options.State
 	go func() {
-		_ = cmd.Wait() // Stop reads the status
+		_ = cmd.Wait() // Wait reads the status
 		close(exited)
 	}()
 	g.URL = g.waitFor(listening, before)[1]
@@ -97,7 +98,8 @@ func (g *Gateway) waitFor(pattern *regexp.Regexp, offset int) (match []string) {
 	g.t.Helper()
 	Eventually(g.t, "the log to match "+pattern.String(), func() bool {
 		ended := !g.running()
-		if match = pattern.FindStringSubmatch(g.Log()[offset:]); match == nil && ended {
+		match = pattern.FindStringSubmatch(g.Log()[offset:])
+		if match == nil && ended {
 			g.t.Fatalf("the gateway ended (%v) before its log matched %s", g.cmd.ProcessState, pattern)
 		}
 		return match != nil
@@ -117,7 +119,7 @@ func (g *Gateway) running() bool {
 // Pid returns the process's id.
 func (g *Gateway) Pid() int { return g.cmd.Process.Pid }
 
-// Signal sends a signal, and skips the test where there is none.
+// Signal sends a signal, and skips the test on a system that has no signals.
 func (g *Gateway) Signal(signal os.Signal) {
 	g.t.Helper()
 	if os.PathSeparator != '/' {
@@ -128,7 +130,7 @@ func (g *Gateway) Signal(signal os.Signal) {
 	}
 }
 
-// Stop asks the gateway to drain, and waits for it to end well.
+// Stop asks the gateway to drain, and waits for it to exit with status 0.
 func (g *Gateway) Stop() {
 	g.t.Helper()
 	g.Signal(syscall.SIGTERM)
@@ -171,21 +173,28 @@ func (g *Gateway) Reload() bool {
 // Log returns all that the gateway has printed, across restarts.
 func (g *Gateway) Log() string { return g.log.String() }
 
-// WaitLog waits until the log holds text.
+// WaitLog waits until the log contains text.
 func (g *Gateway) WaitLog(text string) {
 	g.t.Helper()
 	g.waitFor(regexp.MustCompile(regexp.QuoteMeta(text)), 0)
 }
 
+// A log collects what a process prints. Any goroutine may read it meanwhile.
 type log struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
+// newLog returns a log that is checked for data races when the test ends, and shown if the test has failed.
 func newLog(t testing.TB) *log {
 	l := &log{}
 	t.Cleanup(func() {
-		if text := l.String(); t.Failed() {
+		text := l.String()
+		// A gateway that is built with -race reports a race and goes on, and most tests never read its exit status.
+		if start := strings.Index(text, "WARNING: DATA RACE"); start >= 0 {
+			t.Errorf("the gateway has a data race:\n%.8000s", text[start:])
+		}
+		if t.Failed() {
 			t.Logf("the end of the gateway's log:\n%s", text[max(0, len(text)-8000):])
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Response is a whole answer. Its Status is 0 if the request failed.
+// Response is an HTTP response with its body read. Its Status is 0 if the request failed.
 type Response struct {
 	Status int
 	Header http.Header
@@ -24,7 +24,7 @@ func (r Response) JSON() *jsonval.Value {
 
 // Each request has a connection of its own, so that none is stale after a restart.
 var client = &http.Client{
-	Timeout:       patience,
+	Timeout:       waitTimeout,
 	Transport:     &http.Transport{DisableKeepAlives: true},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }

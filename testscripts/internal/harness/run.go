@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// patience is long because tests share busy cores; only a failing test uses it up.
-const patience = 2 * time.Minute
+// waitTimeout is long because tests share busy cores. Only a failing test waits until it ends.
+const waitTimeout = 2 * time.Minute
 
-// Dir returns a temporary directory that holds the given files.
+// Dir returns a temporary directory that contains the given files.
 func Dir(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -50,10 +50,10 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Eventually waits until done returns true.
+// Eventually waits until done returns true, and fails the test if that takes too long.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for end := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for end := time.Now().Add(waitTimeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(end) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
