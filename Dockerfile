@@ -1,4 +1,5 @@
-# docker build -t mcpfw --build-arg VERSION=v1.0.0 .
+# docker build --pull -t mcpfw --build-arg VERSION=v1.0.0 .
+# Without --pull, Docker reuses a local copy of the Go image, which may lack the newest patch.
 FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -15,9 +15,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      # This is the newest patch. go-version-file would choose the oldest one that go.mod allows.
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
           check-latest: true
           cache: false
       - run: go test ./...

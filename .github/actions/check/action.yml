@@ -15,7 +15,7 @@ inputs:
     description: Set to "true" to fail on lint's warnings too.
     default: "false"
   binary:
-    description: The path of an mcpfw to use. Unless set, it is built from the action's own version.
+    description: The path of an mcpfw to use. By default, it is built from the action's own version.
     default: ""
 
 outputs:
@@ -35,7 +35,8 @@ runs:
     - if: inputs.binary == ''
       uses: actions/setup-go@v6
       with:
-        go-version-file: ${{ github.action_path }}/../../../go.mod
+        go-version: "1.26"
+        check-latest: true
         cache: false
     # Inputs reach the script as environment variables only, so that none can become shell code.
     - id: check
