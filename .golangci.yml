@@ -5,14 +5,33 @@ run:
 
 linters:
   default: standard
-  enable: [bidichk, bodyclose, copyloopvar, depguard, errorlint, nolintlint, rowserrcheck, unconvert, usestdlibvars, wastedassign]
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - lll
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
   exclusions:
     presets: [std-error-handling]
   settings:
+    # No action hides in the header of an if or a switch.
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause]
+    lll:
+      line-length: 124
+      tab-width: 2
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point one way. Tests may compile a policy wherever they stand.
+    # Imports point one way. Tests may compile a policy in any folder.
     depguard:
       rules:
         lang:
@@ -44,7 +63,7 @@ linters:
             - {pkg: github.com/mcpfw/mcpfw/lint, desc: the runtime reads bundles only}
             - {pkg: github.com/mcpfw/mcpfw/corpus, desc: the runtime reads bundles only}
             - {pkg: cuelang.org, desc: only the compiler uses CUE}
-            - {pkg: github.com/modelcontextprotocol/go-sdk, desc: the SDK's decoder does not keep the judged bytes}
+            - {pkg: github.com/modelcontextprotocol/go-sdk, desc: the SDK's decoder does not keep the evaluated bytes}
         engine:
           files: ["**/runtime/engine/**", "!$test"]
           deny:
