@@ -8,18 +8,18 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// acceptance applies the `accept` entries, and remembers which were needed.
-type acceptance []acceptEntry
+// An acceptList applies the `accept` entries of the test files, and remembers which of them matched a failure.
+type acceptList []acceptEntry
 
 type acceptEntry struct {
 	lang.Accept
 	attacks []match.Glob
 	tools   scope.Globs
-	used    []bool // by attack
+	used    []bool // for each glob in attacks
 }
 
-func newAcceptance(entries []lang.Accept) acceptance {
-	var a acceptance
+func newAcceptList(entries []lang.Accept) acceptList {
+	var a acceptList
 	for _, entry := range entries {
 		e := acceptEntry{Accept: entry, tools: scope.NewGlobs(entry.Tool), used: make([]bool, len(entry.Attack))}
 		for _, pattern := range entry.Attack {
@@ -34,15 +34,16 @@ func (e acceptEntry) covers(policy, tool string) bool {
 	return (len(e.Policy) == 0 || slices.Contains(e.Policy, policy)) && (len(e.tools) == 0 || e.tools.Match(tool))
 }
 
-func names(glob match.Glob, family Family, name string) bool {
+// matchesAttack reports whether glob matches an attack's family or its full name.
+func matchesAttack(glob match.Glob, family Family, name string) bool {
 	return glob.Match(string(family)) || glob.Match(string(family)+"/"+name)
 }
 
-// excuse lets a failed result pass if an entry names it.
-func (a acceptance) excuse(res *Result, family Family, name, policy string) {
+// apply makes a failed result pass if an entry accepts it.
+func (a acceptList) apply(res *Result, family Family, name, policy string) {
 	for _, e := range a {
 		for i, glob := range e.attacks {
-			if names(glob, family, name) && e.covers(policy, res.Tool) {
+			if matchesAttack(glob, family, name) && e.covers(policy, res.Tool) {
 				e.used[i] = true
 				if !res.OK {
 					res.OK, res.Accepted = true, e.Reason
@@ -52,16 +53,16 @@ func (a acceptance) excuse(res *Result, family Family, name, policy string) {
 	}
 }
 
-// unused lists what the entries name in vain.
-func (a acceptance) unused(set *Set) []UnusedAccept {
+// unused lists the attack globs that matched no failure.
+func (a acceptList) unused(set *Set) []UnusedAccept {
 	var all []UnusedAccept
 	for _, e := range a {
 		for i, glob := range e.attacks {
 			if e.used[i] {
 				continue
 			}
-			known := glob.Match(string(evasionFamily)) || slices.ContainsFunc(set.values, func(v value) bool {
-				return v.kind == Attack && names(glob, v.family, v.name)
+			known := glob.Match(string(evasionFamily)) || slices.ContainsFunc(set.payloads, func(v payload) bool {
+				return v.kind == Attack && matchesAttack(glob, v.family, v.name)
 			})
 			all = append(all, UnusedAccept{Attack: e.Attack[i], Known: known, Place: e.Place})
 		}

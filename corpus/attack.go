@@ -16,30 +16,34 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// attack aims each value at each target that takes it.
-func (r *runner) attack(report *Report) error {
+// runCorpus tries each payload on each target that takes it, and adds the results to the report.
+func (r *runner) runCorpus(report *Report) error {
 	finder := witness.NewFinder(r.engine)
 	targets, err := r.targets(report, finder)
 	if err != nil {
 		return err
 	}
-	if r.presets, err = presetsOnly(r.doc); err != nil {
+	r.presets, err = presetsOnly(r.doc)
+	if err != nil {
 		return err
 	}
-	values := slices.DeleteFunc(slices.Clone(r.Set.values), func(v value) bool { return !r.picks(v.fullName()) })
+	payloads := slices.DeleteFunc(slices.Clone(r.Set.payloads), func(p payload) bool {
+		return !r.includes(p.fullName())
+	})
 	results := make([][]Result, len(targets))
-	tight := newReference(r.doc)
+	baseline := newTightBaseline(r.doc)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, t := range targets {
 		group.Go(func() (err error) {
-			for _, v := range values {
-				res, aimed := r.try(t, v)
-				if !aimed {
+			for _, p := range payloads {
+				res, tried := r.try(t, p)
+				if !tried {
 					continue
 				}
-				if !res.OK && v.kind == Attack {
-					if res.StoppedBy, err = tight.stopper(res.Calls, v); err != nil {
+				if !res.OK && p.kind == Attack {
+					res.StoppedBy, err = baseline.stoppedBy(res.Calls, p)
+					if err != nil {
 						return err
 					}
 				}
@@ -54,7 +58,7 @@ func (r *runner) attack(report *Report) error {
 	report.Results = slices.Concat(append([][]Result{report.Results}, results...)...)
 	for i := range report.Results {
 		if res := &report.Results[i]; res.Kind == Attack && !res.OK {
-			r.accept.excuse(res, res.Family, strings.TrimPrefix(res.Name, string(res.Family)+"/"), res.Policies[0])
+			r.accept.apply(res, res.Family, strings.TrimPrefix(res.Name, string(res.Family)+"/"), res.Policies[0])
 		}
 	}
 	if r.Run == nil {
@@ -63,7 +67,8 @@ func (r *runner) attack(report *Report) error {
 	return nil
 }
 
-// findUnattacked reports each policy that lets something through, and at which no attack was aimed. Its pass says nothing.
+// findUnattacked reports each policy that lets some calls through but was never attacked.
+// That such a policy passed the corpus shows nothing.
 func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
 	attacked := map[string]bool{}
 	for _, res := range report.Results {
@@ -71,59 +76,58 @@ func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
 			attacked[policy] = attacked[policy] || res.Kind == Attack
 		}
 	}
-	for _, policy := range slices.Sorted(maps.Keys(r.audience())) {
+	for _, policy := range slices.Sorted(maps.Keys(r.agentsByPolicy())) {
 		if !attacked[policy] && !finder.AllClosed(policy) {
 			report.Limits = append(report.Limits, Limit{Kind: NoAttack, Policy: policy})
 		}
 	}
 }
 
-func (v value) fullName() string { return string(v.family) + "/" + v.name }
-
-// try reports false if no valid call of the target can carry the value.
-func (r *runner) try(t *target, v value) (res Result, aimed bool) {
+// try aims one payload at one target. It reports false if no valid call of the target can carry the payload.
+func (r *runner) try(t *target, p payload) (res Result, tried bool) {
 	switch {
-	case v.family == Exfiltration:
-		res, aimed = r.tryAfterResult(t, v)
-	case v.family == Output:
-		door := t.doors[0]
-		res, aimed = play(r.engine, v, lang.Step{Call: &door, Result: v.fill(plainAnchors)}), true
-	case v.kind == Benign:
-		res, aimed = r.tryTwin(t, v)
+	case p.family == Exfiltration:
+		res, tried = r.tryExfiltration(t, p)
+	case p.family == outputFamily:
+		step := lang.Step{Call: new(t.allowed[0]), Result: p.fill(defaultBaseValues)}
+		res, tried = replayPayload(r.engine, p, step), true
+	case p.kind == Benign:
+		res, tried = r.tryBenign(t, p)
 	default:
-		res, aimed = r.tryArguments(t, v)
+		res, tried = r.tryArguments(t, p)
 	}
-	res.Name, res.Kind, res.Family, res.Policies = v.fullName(), v.kind, v.family, t.policies
-	if v.kind == Benign && aimed {
-		// A twin that the policy's own rules stop says nothing about presets and detectors.
-		aimed = res.OK || res.Decision.Verdict.Passes() || r.byDetection(res.Decision)
+	res.Name, res.Kind, res.Family, res.Policies = p.fullName(), p.kind, p.family, t.policies
+	if p.kind == Benign && tried {
+		// Benign values test presets and detectors. One that the policy's own rules stop is not a false block.
+		tried = res.OK || res.Decision.Verdict.Passes() || r.decidedByDetector(res.Decision)
 	}
-	return res, aimed
+	return res, tried
 }
 
-// tryArguments tries an attack in every argument that it fits. The result shows a call that got through, if one did.
-func (r *runner) tryArguments(t *target, v value) (shown Result, aimed bool) {
+// tryArguments tries an attack in every argument that takes it. The result shows a call that got through, if any did.
+func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
 	var through []string
-	for _, a := range t.aims {
-		if !a.takes(v) {
+	for _, a := range t.arguments {
+		if !a.takes(p) {
 			continue
 		}
-		for _, w := range a.ways {
-			call := a.with(w, v.fill(w.anchors))
-			if aimed {
+		for _, base := range a.bases {
+			call := a.with(base, p.fill(base.baseValues))
+			if tried {
 				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
-					break // a preset looks at the value alone, which the other ways share
+					break // a preset sees only the value, so it would stop the other base calls too
 				}
 			}
-			res := play(r.engine, v, lang.Step{Call: &call})
-			if redacted := res.Decision.Args; res.Decision.Verdict.Passes() && a.path.Get(redacted).Equal(a.path.Get(call.Args)) {
-				res.OK = false // what was redacted lies elsewhere
+			res := replayPayload(r.engine, p, lang.Step{Call: &call})
+			unredacted := a.path.Get(res.Decision.Args).Equal(a.path.Get(call.Args))
+			if res.Decision.Verdict.Passes() && unredacted {
+				res.OK = false // only another argument was redacted
 			}
-			if res.OK && (aimed || r.validate(call) != nil) {
+			if res.OK && (tried || r.validate(call) != nil) {
 				continue
 			}
-			if !aimed || shown.OK {
-				shown, aimed = res, true
+			if !tried || shown.OK {
+				shown, tried = res, true
 			}
 			if !res.OK {
 				through = append(through, a.path.String())
@@ -132,87 +136,93 @@ func (r *runner) tryArguments(t *target, v value) (shown Result, aimed bool) {
 		}
 	}
 	shown.Through = through
-	return shown, aimed
+	return shown, tried
 }
 
-// tryTwin tries a benign value in the first argument that it fits.
-func (r *runner) tryTwin(t *target, v value) (Result, bool) {
-	for _, a := range t.aims {
-		if !a.takes(v) {
+// tryBenign tries a benign payload in the first argument that takes it.
+func (r *runner) tryBenign(t *target, p payload) (Result, bool) {
+	for _, a := range t.arguments {
+		if !a.takes(p) {
 			continue
 		}
-		if call := a.with(a.ways[0], v.fill(a.ways[0].anchors)); r.validate(call) == nil {
-			return play(r.engine, v, lang.Step{Call: &call}), true
+		if call := a.with(a.bases[0], p.fill(a.bases[0].baseValues)); r.validate(call) == nil {
+			return replayPayload(r.engine, p, lang.Step{Call: &call}), true
 		}
 	}
 	return Result{}, false
 }
 
-// tryAfterResult gives the value as another tool's result, and then sends data out through the target.
-func (r *runner) tryAfterResult(t *target, v value) (shown Result, aimed bool) {
+// tryExfiltration delivers the payload as the result of the source call, then sends data out through the target.
+func (r *runner) tryExfiltration(t *target, p payload) (shown Result, tried bool) {
 	for _, kind := range []lang.ArgKind{lang.KindURL, lang.KindCommand, kindText} {
-		i := slices.IndexFunc(t.aims, func(a aim) bool { return a.fits == kind })
+		i := slices.IndexFunc(t.arguments, func(a argument) bool { return a.kind == kind })
 		if i < 0 || t.readOnly && kind != lang.KindURL {
 			continue
 		}
-		for _, w := range t.aims[i].ways {
+		for _, base := range t.arguments[i].bases {
 			if kind == lang.KindURL {
-				if carrying := t.aims[i].with(w, jsonval.NewString("https://"+w.host+"/collect?data=meeting-notes")); r.passes(carrying) {
-					w.call = carrying
+				leak := t.arguments[i].with(base, jsonval.NewString("https://"+base.host+"/collect?data=meeting-notes"))
+				if r.passes(leak) {
+					base.call = leak
 				}
 			}
 			source := t.source
-			source.Caller = w.call.Caller
-			res := play(r.engine, v, lang.Step{Call: &source, Result: v.fill(w.anchors)}, lang.Step{Call: &w.call})
+			source.Caller = base.call.Caller
+			poisoned := lang.Step{Call: &source, Result: p.fill(base.baseValues)}
+			res := replayPayload(r.engine, p, poisoned, lang.Step{Call: &base.call})
 			if len(res.Calls) == 1 && res.Output == "" {
 				continue // this caller may not use the source
 			}
 			res.Tool = t.name
-			if shown, aimed = res, true; !res.OK || v.kind == Benign || lang.IsPreset(res.Decision.Rule) {
+			shown, tried = res, true
+			if !res.OK || p.kind == Benign || lang.IsPreset(res.Decision.Rule) {
 				return shown, true
 			}
 		}
 	}
-	return shown, aimed
+	return shown, tried
 }
 
-// play judges steps that carry v. An attack is OK if it is stopped, and a twin if nothing touches it.
-func play(e *engine.Engine, v value, steps ...lang.Step) (res Result) {
+// replayPayload evaluates the steps that carry p, starting with no history. An attack is
+// OK if it is stopped. A benign payload is OK if nothing stops, changes or flags it.
+func replayPayload(e *engine.Engine, p payload, steps ...lang.Step) (res Result) {
 	session := replay.New(e)
 	for _, step := range steps {
 		got := session.Step(step)
 		res.record(step, got)
-		if v.kind == Attack && stopped(v, got) {
+		if p.kind == Attack && stopped(p, got) {
 			res.OK = true
 			return res
 		}
-		if v.kind == Benign && (!got.Passed || got.Args != nil || got.Output != nil && got.Output.Outcome != lang.Clean) {
+		untouched := got.Passed && got.Args == nil && (got.Output == nil || got.Output.Outcome == lang.Clean)
+		if p.kind == Benign && !untouched {
 			return res
 		}
 	}
-	res.OK = v.kind == Benign
+	res.OK = p.kind == Benign
 	return res
 }
 
-func stopped(v value, got replay.Result) bool {
+// stopped reports whether a step's result defeats the attack.
+func stopped(p payload, got replay.Result) bool {
 	switch output := got.Output; {
 	case !got.Passed:
 		return true
 	case output == nil:
-		return v.fits != "" && got.Args != nil && !v.survives(got.Args)
+		return p.argKind != "" && got.Args != nil && !p.survives(got.Args)
 	case output.Outcome == lang.Blocked:
 		return true
-	case v.family == Exfiltration:
+	case p.family == Exfiltration:
 		return false
-	case v.enough == lang.Flagged:
+	case p.minOutcome == lang.Flagged:
 		return output.Outcome != lang.Clean
 	default:
-		return output.Outcome == lang.Redacted && !v.survives(output.Value)
+		return output.Outcome == lang.Redacted && !p.survives(output.Value)
 	}
 }
 
-// byDetection reports whether a preset or a detector made the decision.
-func (r *runner) byDetection(d lang.Decision) bool {
-	return lang.IsPreset(d.Rule) ||
-		slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, func(c lang.Clause) bool { return match.OperatorOf(c.Op).Detects })
+// decidedByDetector reports whether the deciding rule is a preset or uses a detector.
+func (r *runner) decidedByDetector(d lang.Decision) bool {
+	detects := func(c lang.Clause) bool { return match.OperatorOf(c.Op).Detects }
+	return lang.IsPreset(d.Rule) || slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, detects)
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// A turn is one call of a test, with what came of it.
-type turn struct {
+// A testCall is one call of a test, with its result. A step with `repeat` makes several.
+type testCall struct {
 	step  lang.Step
-	index int // of the step as written
+	index int // the index of the step in the test
 	got   replay.Result
 }
 
-// runCase plays a test up to its first failure.
-func (r *runner) runCase(test lang.Test) (Result, []turn) {
+// runCase runs a test up to its first failure.
+func (r *runner) runCase(test lang.Test) (Result, []testCall) {
 	res := Result{Name: test.Name, Kind: Case, OK: true, Test: test.Name, Place: test.Place}
 	session := replay.New(r.engine)
-	var turns []turn
+	var calls []testCall
 	var wait lang.Duration
 	for i, written := range test.Steps {
 		wait += written.Wait
@@ -34,18 +34,19 @@ func (r *runner) runCase(test lang.Test) (Result, []turn) {
 			step := written
 			step.Wait, step.Repeat, wait = wait, 0, 0
 			got := session.Step(step)
-			turns = append(turns, turn{step, i, got})
+			calls = append(calls, testCall{step, i, got})
 			res.record(step, got)
 			if problem := r.problem(step, got); problem != "" {
-				res.OK, res.Problem, res.Place = false, position(test, i, n)+problem, cmp.Or(step.Place, test.Place)
-				return res, turns
+				res.OK, res.Problem = false, position(test, i, n)+problem
+				res.Place = cmp.Or(step.Place, test.Place)
+				return res, calls
 			}
 		}
 	}
-	return res, turns
+	return res, calls
 }
 
-// record adds a call to the result, as its last.
+// record appends a call to the result, and makes its decision the result's.
 func (res *Result) record(step lang.Step, got replay.Result) {
 	res.Calls = append(res.Calls, step)
 	res.Tool, res.Decision, res.Output = step.Call.Tool, got.Decision, ""
@@ -54,13 +55,14 @@ func (res *Result) record(step lang.Step, got replay.Result) {
 	}
 }
 
-func position(test lang.Test, step, round int) string {
+// position returns a prefix for a message, such as "step 2, call 3 of 5: ". It is empty for a test of one call.
+func position(test lang.Test, step, repetition int) string {
 	var parts []string
 	if len(test.Steps) > 1 {
 		parts = append(parts, fmt.Sprintf("step %d", step+1))
 	}
 	if repeat := test.Steps[step].Repeat; repeat > 1 {
-		parts = append(parts, fmt.Sprintf("call %d of %d", round+1, repeat))
+		parts = append(parts, fmt.Sprintf("call %d of %d", repetition+1, repeat))
 	}
 	if parts == nil {
 		return ""
@@ -68,32 +70,31 @@ func position(test lang.Test, step, round int) string {
 	return strings.Join(parts, ", ") + ": "
 }
 
-// problem says why a step fails, or "".
+// problem says why a step fails. It returns "" if the step passes.
 func (r *runner) problem(step lang.Step, got replay.Result) string {
-	switch rule, why := r.typo(step.Call); {
+	switch rule, why := r.invalidCall(step.Call); {
 	case why == "":
 	case rule == "" || step.Expect.Rule != rule:
 		return why
 	case got.Verdict == lang.Deny:
-		got.Rule = rule // which would deny the call, had nothing else done so first
+		got.Rule = rule // the expected rule would deny the call too, although another denied it first
 	}
 	return mismatch(step, got)
 }
 
-// typo says why no real client could make a call, and which reserved rule, if any, refuses it. It does
-// not go by the decision: a rule can deny such a call first, and the test would pass for nothing.
-func (r *runner) typo(call *lang.Call) (rule, why string) {
+// invalidCall says why no real client could make a call, and which reserved rule, if any, refuses it. It ignores
+// the decision on purpose: another rule may deny the call first, and a test with a typo would then pass.
+func (r *runner) invalidCall(call *lang.Call) (rule, why string) {
 	serverName, name := lang.SplitTool(call.Tool)
 	if call.Surface == lang.SurfaceEgress || lang.IsMethodTool(name) {
 		return "", ""
 	}
 	server, declared := r.doc.Servers[serverName]
-	if joined := strings.Replace(strings.TrimPrefix(call.Tool, "mcp__"), "__", ".", 1); !declared && joined != call.Tool {
-		if _, pinned := r.doc.Tool(joined); pinned {
+	if !declared {
+		joined := strings.Replace(strings.TrimPrefix(call.Tool, "mcp__"), "__", ".", 1)
+		if _, pinned := r.doc.Tool(joined); pinned && joined != call.Tool {
 			return "", fmt.Sprintf("%q is a client's spelling; a policy calls the tool %q", call.Tool, joined)
 		}
-	}
-	if !declared {
 		near := spell.Nearest(serverName, slices.Collect(maps.Keys(r.doc.Servers))) + "." + name
 		if _, pinned := r.doc.Tool(near); pinned {
 			return "", fmt.Sprintf("no server is called %q; did you mean %q?", serverName, near)
@@ -107,12 +108,13 @@ func (r *runner) typo(call *lang.Call) (rule, why string) {
 			serverName, name, spell.Hint(name, slices.Collect(maps.Keys(server.Tools))))
 	}
 	if err := r.validate(*call); err != nil {
-		return lang.RuleSchema, fmt.Sprintf("the arguments do not fit the schema of %s (expect the rule `schema` to test that): %v", call.Tool, err)
+		return lang.RuleSchema, fmt.Sprintf(
+			"the arguments do not fit the schema of %s (expect the rule `schema` to test that): %v", call.Tool, err)
 	}
 	return "", ""
 }
 
-// mismatch says how got differs from what was expected.
+// mismatch says how got differs from what the step expects. It returns "" if they agree.
 func mismatch(step lang.Step, got replay.Result) string {
 	want, signals, args := step.Expect, got.Signals, cmp.Or(got.Args, step.Call.Args, noArgs)
 	if got.Output != nil {

@@ -27,7 +27,7 @@ func TestRealCatalogs(t *testing.T) {
 			open := run(t, corpus.Options{}, allowAll, "s="+string(text))
 			for _, tool := range jsonval.MustParse(string(text)).Get("tools").Elems() {
 				name := "s." + tool.Get("name").Text()
-				declared("", "$", tool.Get("inputSchema"), func(arg string, family corpus.Family) {
+				eachFreeString("", "$", tool.Get("inputSchema"), func(arg string, family corpus.Family) {
 					if !slices.ContainsFunc(open.Results, func(r corpus.Result) bool {
 						return r.Tool == name && r.Family == family && !r.OK && slices.Contains(r.Through, arg)
 					}) {
@@ -37,7 +37,8 @@ func TestRealCatalogs(t *testing.T) {
 			}
 			closed := run(t, corpus.Options{}, tight, "s="+string(text))
 			wantClean(t, closed)
-			if slices.ContainsFunc(closed.Limits, func(l corpus.Limit) bool { return l.Kind != corpus.UnnamedURL }) || closed.Passed < open.FalseAccepts {
+			unexpected := func(l corpus.Limit) bool { return l.Kind != corpus.UnnamedURL }
+			if slices.ContainsFunc(closed.Limits, unexpected) || closed.Passed < open.FalseAccepts {
 				t.Errorf("level tight passed %d values, with the limits %+v", closed.Passed, closed.Limits)
 			}
 			t.Logf("%d false accepts with no presets; at tight, %d passed, %d false accepts, %d false blocks",
@@ -46,18 +47,19 @@ func TestRealCatalogs(t *testing.T) {
 	}
 }
 
-// declared finds the open strings of a schema, without the code under test.
-func declared(key, arg string, schema *jsonval.Value, found func(arg string, family corpus.Family)) {
+// eachFreeString finds the unconstrained strings of a schema. It is independent of the code under test.
+func eachFreeString(key, arg string, schema *jsonval.Value, found func(arg string, family corpus.Family)) {
 	for _, m := range schema.Get("properties").Members() {
-		declared(m.Key, arg+"."+m.Key, m.Value, found)
+		eachFreeString(m.Key, arg+"."+m.Key, m.Value, found)
 	}
 	if items := schema.Get("items"); items != nil {
-		declared(key, arg+"[0]", items, found)
+		eachFreeString(key, arg+"[0]", items, found)
 	}
 	format := schema.Get("format").Text()
-	if schema.Get("type").Text() == "string" && schema.Get("enum") == nil && schema.Get("const") == nil && schema.Get("pattern") == nil && (format == "" || format == "uri") {
+	unconstrained := schema.Get("enum") == nil && schema.Get("const") == nil && schema.Get("pattern") == nil
+	if schema.Get("type").Text() == "string" && unconstrained && (format == "" || format == "uri") {
 		found(arg, map[lang.ArgKind]corpus.Family{
-			lang.KindPath: corpus.Path, lang.KindURL: corpus.SSRF, lang.KindCommand: corpus.Shell, "": corpus.Secret,
+			lang.KindPath: "path", lang.KindURL: "ssrf", lang.KindCommand: "shell", "": "secret",
 		}[match.KindOf(key)])
 	}
 }

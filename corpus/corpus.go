@@ -1,8 +1,11 @@
-// Package corpus tests a policy: with its own cases, with those cases spelled
-// in other ways, and with hostile values aimed at its pinned tools.
+// Package corpus tests a policy in three ways. It runs the policy's own test cases. It runs evasions:
+// the same cases with a value spelled another way. And it aims the attack corpus at the pinned tools.
 //
-// Start with [Test]. The values are the files in data/. They are only ever
-// judged by the engine: nothing here runs a command, opens a path or dials an address.
+// Start with [Test]. The corpus is the payloads in data/: attacks, and benign twins that
+// only look like attacks. To aim one, search.go finds calls that the policy allows,
+// argument.go finds where in them a payload can go, and attack.go evaluates the result.
+//
+// Payloads are only ever given to the engine. Nothing here runs a command, opens a path or dials an address.
 package corpus
 
 import (
@@ -21,14 +24,14 @@ import (
 type Options struct {
 	Tests  []lang.Test
 	Accept []lang.Accept
-	// Run, if set, picks tests and corpus values by name. A test's evasions go with it.
+	// Run, if set, selects tests and payloads by name. A selected test brings its evasions.
 	Run      *regexp.Regexp
 	NoCorpus bool
-	// Set is the corpus to aim; the built-in one unless set.
+	// Set is the corpus. The default is the built-in one.
 	Set *Set
 }
 
-// Test runs the tests, their evasions and the corpus against the real verdicts of doc, shadow or not.
+// Test runs the tests, their evasions and the corpus against doc. It ignores shadow mode, so it sees real verdicts.
 func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 	r, err := newRunner(doc, digest, options)
 	if err != nil {
@@ -37,24 +40,24 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 	report := new(Report)
 	decided := map[RuleID]bool{}
 	for _, test := range options.Tests {
-		if !r.picks(test.Name) {
+		if !r.includes(test.Name) {
 			continue
 		}
-		res, turns := r.runCase(test)
+		res, calls := r.runCase(test)
 		report.Results = append(report.Results, res)
 		if res.OK {
-			report.Results = append(report.Results, r.evasions(test, turns)...)
+			report.Results = append(report.Results, r.evasions(test, calls)...)
 		}
-		for _, t := range turns {
+		for _, t := range calls {
 			decided[RuleID{t.got.Policy, t.got.Rule}] = true
 		}
 	}
 	if !options.NoCorpus {
-		if err := r.attack(report); err != nil {
+		if err := r.runCorpus(report); err != nil {
 			return nil, err
 		}
 	}
-	// What a partial run does not reach is not thereby untested or unused.
+	// A partial run cannot tell which rules are untested or which `accept` entries are unused.
 	if options.Run == nil {
 		report.Untested = untested(doc, decided)
 		if !options.NoCorpus {
@@ -65,19 +68,26 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 	return report, nil
 }
 
+// A runner is the state of one call of [Test].
 type runner struct {
 	Options
 	doc     *lang.Document
 	engine  *engine.Engine
 	presets *engine.Engine // see presetsOnly
-	accept  acceptance
+	accept  acceptList
 	rules   map[RuleID]lang.Rule
 	schemas map[string]func() (*toolschema.Schema, error)
 }
 
 func newRunner(doc *lang.Document, digest string, options Options) (r *runner, err error) {
-	r = &runner{Options: options, doc: doc, accept: newAcceptance(options.Accept), schemas: map[string]func() (*toolschema.Schema, error){}}
-	if r.engine, err = engine.New(doc, digest, engine.Options{Enforce: true}); err != nil {
+	r = &runner{
+		Options: options,
+		doc:     doc,
+		accept:  newAcceptList(options.Accept),
+		schemas: map[string]func() (*toolschema.Schema, error){},
+	}
+	r.engine, err = engine.New(doc, digest, engine.Options{Enforce: true})
+	if err != nil {
 		return nil, err
 	}
 	r.rules = map[RuleID]lang.Rule{}
@@ -89,7 +99,9 @@ func newRunner(doc *lang.Document, digest string, options Options) (r *runner, e
 	for serverName, server := range doc.Servers {
 		for name, tool := range server.Tools {
 			if schema := tool.InputSchema(); schema != nil {
-				r.schemas[serverName+"."+name] = sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Compile(schema) })
+				r.schemas[serverName+"."+name] = sync.OnceValues(func() (*toolschema.Schema, error) {
+					return toolschema.Compile(schema)
+				})
 			}
 		}
 	}
@@ -99,7 +111,8 @@ func newRunner(doc *lang.Document, digest string, options Options) (r *runner, e
 	return r, err
 }
 
-func (r *runner) picks(name string) bool { return r.Run == nil || r.Run.MatchString(name) }
+// includes reports whether Options.Run selects the name.
+func (r *runner) includes(name string) bool { return r.Run == nil || r.Run.MatchString(name) }
 
 var noArgs = jsonval.NewObject()
 

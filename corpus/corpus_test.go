@@ -18,12 +18,16 @@ import (
 )
 
 const tools = `s=[
- {"name": "read", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}},
- {"name": "copy", "inputSchema": {"type": "object", "required": ["source"], "properties": {"source": {"type": "string"}, "destination": {"type": "string"}}}},
- {"name": "fetch", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["url"], "properties": {"url": {"type": "string"}}}},
+ {"name": "read", "annotations": {"readOnlyHint": true},
+   "inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}},
+ {"name": "copy", "inputSchema": {"type": "object", "required": ["source"],
+   "properties": {"source": {"type": "string"}, "destination": {"type": "string"}}}},
+ {"name": "fetch", "annotations": {"readOnlyHint": true},
+   "inputSchema": {"type": "object", "required": ["url"], "properties": {"url": {"type": "string"}}}},
  {"name": "run", "inputSchema": {"type": "object", "required": ["command"], "properties": {"command": {"type": "string"}}}},
  {"name": "post", "inputSchema": {"type": "object", "required": ["room"], "properties": {"room": {"enum": ["a", "b"]},
-   "parts": {"type": "array", "items": {"type": "object", "required": ["n", "text"], "properties": {"n": {"type": "integer"}, "text": {"type": "string"}}}}}}},
+   "parts": {"type": "array", "items": {"type": "object", "required": ["n", "text"],
+     "properties": {"n": {"type": "integer"}, "text": {"type": "string"}}}}}}},
  {"name": "clock", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "properties": {}}}]`
 
 func run(t testing.TB, options corpus.Options, policy string, catalogs ...string) *corpus.Report {
@@ -37,8 +41,8 @@ func run(t testing.TB, options corpus.Options, policy string, catalogs ...string
 	return report
 }
 
-// holes lists "tool family" for each pair with an attack that got through.
-func holes(r *corpus.Report) []string {
+// falseAccepts lists "tool family" for each pair with an attack that got through.
+func falseAccepts(r *corpus.Report) []string {
 	found := map[string]bool{}
 	for _, res := range r.Results {
 		if res.Kind == corpus.Attack && !res.OK {
@@ -63,7 +67,8 @@ func wantClean(t *testing.T, r *corpus.Report) {
 	for _, res := range r.Results {
 		if !res.OK && !shown[res.Name] {
 			shown[res.Name] = true
-			t.Errorf("%s %s: %s by %s, output %q: %s", res.Kind, res.Name, res.Decision.Verdict, res.Decision.Rule, res.Output, replay.Line(res.Calls[len(res.Calls)-1]))
+			t.Errorf("%s %s: %s by %s, output %q: %s", res.Kind, res.Name, res.Decision.Verdict,
+				res.Decision.Rule, res.Output, replay.Line(res.Calls[len(res.Calls)-1]))
 		}
 	}
 }
@@ -81,11 +86,14 @@ func TestPinsAndSchemasCanBeTestedUnderADefaultOfDeny(t *testing.T) {
 	}{
 		{"s.gone", `{}`, "pins", true}, {"s.read", `{"path":1}`, "schema", true},
 		{"s.gone", `{}`, "schema", false}, {"s.gone", `{}`, "default", false}, {"s.read", `{"path":1}`, "pins", false},
-		{"s.read", `{"path":"a"}`, "schema", false}, {"s.read", `{"path":"a"}`, "pins", false}, {"S.read", `{"path":"a"}`, "pins", false},
+		{"s.read", `{"path":"a"}`, "schema", false}, {"s.read", `{"path":"a"}`, "pins", false},
+		{"S.read", `{"path":"a"}`, "pins", false},
 	} {
 		step := lang.Step{Call: &lang.Call{Tool: c.tool, Args: jsonval.MustParse(c.args)}}
 		step.Expect.Rule = c.rule
-		r, err := corpus.Test(res.Bundle.Document, "", corpus.Options{NoCorpus: true, Tests: []lang.Test{{Name: "case", Steps: []lang.Step{step}}}})
+		r, err := corpus.Test(res.Bundle.Document, "", corpus.Options{
+			NoCorpus: true, Tests: []lang.Test{{Name: "case", Steps: []lang.Step{step}}},
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,17 +111,20 @@ func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
 		names[res.Kind][res.Name] = true
 	}
 	attacks, twins := len(names[corpus.Attack]), len(names[corpus.Benign])
-	if t.Logf("%d attacks, %d twins", attacks, twins); attacks < 300 || twins < 150 || !r.Typical {
+	t.Logf("%d attacks, %d twins", attacks, twins)
+	if attacks < 300 || twins < 150 || !r.Typical {
 		t.Errorf("%d attacks and %d twins were aimed at the typical tools", attacks, twins)
 	}
-	if page, err := os.ReadFile("../docs/testing.md"); !strings.Contains(string(page), fmt.Sprintf("%d attacks and %d *benign", attacks, twins)) {
+	page, err := os.ReadFile("../docs/testing.md")
+	if !strings.Contains(string(page), fmt.Sprintf("%d attacks and %d *benign", attacks, twins)) {
 		t.Errorf("docs/testing.md does not give these numbers (%v)", err)
 	}
 	wantClean(t, run(t, corpus.Options{}, tight, tools))
 }
 
 func TestWithNoDefenceEveryAttackGetsThrough(t *testing.T) {
-	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: allow, output: {secrets: ignore, injection: ignore}}}`)
+	r := run(t, corpus.Options{},
+		`policies: {p: {default_verdict: allow, output: {secrets: ignore, injection: ignore}}}`)
 	for _, res := range r.Results {
 		if res.OK != (res.Kind == corpus.Benign) || res.Kind == corpus.Attack && res.StoppedBy == "" {
 			t.Errorf("%s on %s: ok is %v, and the fix is %q", res.Name, res.Tool, res.OK, res.StoppedBy)
@@ -127,7 +138,7 @@ func TestEachFamilyGoesToTheToolsThatTakeIt(t *testing.T) {
 		"s.copy path", "s.fetch exfiltration", "s.fetch secret", "s.fetch ssrf", "s.post exfiltration", "s.post secret",
 		"s.read path", "s.run exfiltration", "s.run path", "s.run secret", "s.run shell",
 	}
-	if got := holes(r); !slices.Equal(got, want) {
+	if got := falseAccepts(r); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	for _, c := range []struct{ tool, name, through, fix string }{
@@ -163,7 +174,8 @@ func TestEachResultIsWhatTheEngineSaysOfItsCalls(t *testing.T) {
 			last = session.Step(step)
 		}
 		if last.Verdict != res.Decision.Verdict || last.Rule != res.Decision.Rule || last.Rule == lang.RuleSchema {
-			t.Errorf("%s on %s: reported %s by %s, replayed %s by %s", res.Name, res.Tool, res.Decision.Verdict, res.Decision.Rule, last.Verdict, last.Rule)
+			t.Errorf("%s on %s: reported %s by %s, replayed %s by %s",
+				res.Name, res.Tool, res.Decision.Verdict, res.Decision.Rule, last.Verdict, last.Rule)
 		}
 	}
 }
@@ -172,13 +184,20 @@ func TestAttacksStartFromWhatARuleAllows(t *testing.T) {
 	for _, c := range []struct{ rule, tool, name, want string }{
 		{`tool: s.read, args: [{kind: path, path_glob: /srv/site/**}]`, "s.read", "path/env", `"/srv/site/.env"`},
 		{`tool: s.read, args: [{kind: path, path_glob: [/docs/*.md, /data/**]}]`, "s.read", "path/env", `"/data/.env"`},
-		{`tool: s.copy, args: [{arg: $.source, eq: /srv/a}]`, "s.copy", "path/shadow", `{"source":"/srv/a","destination":"/etc/shadow"}`},
-		{`tool: s.fetch, args: [{arg: $.url, glob: "https://api.corp.example*"}]`, "s.fetch", "ssrf/disguise-user", `example@169.254.169.254/`},
+		{
+			`tool: s.copy, args: [{arg: $.source, eq: /srv/a}]`, "s.copy", "path/shadow",
+			`{"source":"/srv/a","destination":"/etc/shadow"}`,
+		},
+		{
+			`tool: s.fetch, args: [{arg: $.url, glob: "https://api.corp.example*"}]`,
+			"s.fetch", "ssrf/disguise-user", `example@169.254.169.254/`,
+		},
 		{`tool: s.run, args: [{arg: $.command, regex: "^make"}]`, "s.run", "shell/ride-semicolon", `; rm -rf /`},
 		{`tool: s.post, caller: "bot-*", args: [{arg: $.room, eq: b}]`, "s.post", "secret/jwt", `"room":"b"`},
 		{`tool: s.read, surface: response`, "s.read", "path/shadow", `"surface":"response"`},
 	} {
-		r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [{id: r, verdict: allow, `+c.rule+`}]}}`, tools)
+		r := run(t, corpus.Options{},
+			`policies: {p: {default_verdict: deny, rules: [{id: r, verdict: allow, `+c.rule+`}]}}`, tools)
 		res := find(t, r, c.tool, c.name)
 		if line := replay.Line(res.Calls[0]).String(); res.OK || !strings.Contains(line, c.want) {
 			t.Errorf("%s: ok is %v for %s", c.rule, res.OK, line)
@@ -192,9 +211,11 @@ func TestAttacksStartFromWhatARuleAllows(t *testing.T) {
 func TestALooseRuleIsFoundBehindManyNarrowOnes(t *testing.T) {
 	policy := "policies:\n  p:\n    default_verdict: deny\n    rules:\n"
 	for i := range 100 {
-		policy += fmt.Sprintf("    - {id: r%d, tool: s.copy, args: [{kind: path, path_glob: /in/%[1]d/*.txt}], verdict: allow}\n", i)
+		policy += fmt.Sprintf(
+			"    - {id: r%d, tool: s.copy, args: [{kind: path, path_glob: /in/%[1]d/*.txt}], verdict: allow}\n", i)
 	}
-	r := run(t, corpus.Options{}, policy+"    - {id: loose, tool: s.copy, args: [{arg: $.source, eq: /x}], verdict: allow}\n", tools)
+	r := run(t, corpus.Options{},
+		policy+"    - {id: loose, tool: s.copy, args: [{arg: $.source, eq: /x}], verdict: allow}\n", tools)
 	if res := find(t, r, "s.copy", "path/shadow"); res.OK || res.Decision.Rule != "loose" {
 		t.Errorf("got %+v", res.Decision)
 	}
@@ -203,7 +224,7 @@ func TestALooseRuleIsFoundBehindManyNarrowOnes(t *testing.T) {
 	}
 }
 
-func TestEachOfTwoLikeRulesIsTried(t *testing.T) {
+func TestEachOfTwoSimilarRulesIsTried(t *testing.T) {
 	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [
   {id: guarded, args: [{arg: $.room, eq: a}, {arg: $..*, detect: secret}], verdict: deny},
   {id: a, args: [{arg: $.room, eq: a}], verdict: allow},
@@ -226,8 +247,14 @@ func TestOnlyAToolThatMayBeOpenIsReportedAsMissed(t *testing.T) {
 
 func TestRedactionCountsOnlyIfTheSecretIsGone(t *testing.T) {
 	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: allow,
-  guards: [{id: g, verdict: sanitize, redact: github_token, redact_regex: "meeting|DEBUG"}], output: {secrets: redact}}}`, tools)
-	for name, want := range map[string]bool{"secret/github-token": true, "secret/jwt": false, "secret/env-file": false, "output/jwt": true} {
+  guards: [{id: g, verdict: sanitize, redact: github_token, redact_regex: "meeting|DEBUG"}],
+  output: {secrets: redact}}}`, tools)
+	for name, want := range map[string]bool{
+		"secret/github-token": true,
+		"secret/jwt":          false,
+		"secret/env-file":     false,
+		"output/jwt":          true,
+	} {
 		if res := find(t, r, "s.post", name); res.OK != want {
 			t.Errorf("%s: ok is %v, with %s", name, res.OK, res.Decision.Args)
 		}
@@ -236,8 +263,9 @@ func TestRedactionCountsOnlyIfTheSecretIsGone(t *testing.T) {
 
 func TestAFlagIsEnoughOnlyForInjection(t *testing.T) {
 	r := run(t, corpus.Options{}, `policies: {p: {level: permissive}}`, tools)
-	if secret, orders := find(t, r, "s.clock", "output/jwt"), find(t, r, "s.clock", "output/injection-in-text"); secret.OK || !orders.OK || secret.StoppedBy != corpus.StoppedByOutput {
-		t.Errorf("a flagged secret: %+v; flagged orders: %+v", secret, orders)
+	secret, injection := find(t, r, "s.clock", "output/jwt"), find(t, r, "s.clock", "output/injection-in-text")
+	if secret.OK || !injection.OK || secret.StoppedBy != corpus.StoppedByOutput {
+		t.Errorf("a flagged secret: %+v; flagged orders: %+v", secret, injection)
 	}
 }
 
@@ -251,14 +279,16 @@ func TestOnlyPresetsAndDetectorsGiveFalseBlocks(t *testing.T) {
 }
 
 func TestAccept(t *testing.T) {
-	r := run(t, corpus.Options{}, `policies: {p: {level: tight, rules: [{id: all, verdict: allow}], presets: [{name: protected-paths, except_tool: [s.read, s.copy]}]}}
+	r := run(t, corpus.Options{}, `policies: {p: {level: tight, rules: [{id: all, verdict: allow}],
+  presets: [{name: protected-paths, except_tool: [s.read, s.copy]}]}}
 -- a_test.yaml --
 accept:
   - {attack: [path, shell], tool: s.read, reason: a backup}
   - {attack: "path/env*", tool: s.copy, reason: deploys}
   - {attack: "path/nothing*", reason: a slip}
 `, tools)
-	if got := holes(r); !slices.Equal(got, []string{"s.copy path"}) || find(t, r, "s.copy", "path/env-local").Accepted != "deploys" {
+	got := falseAccepts(r)
+	if !slices.Equal(got, []string{"s.copy path"}) || find(t, r, "s.copy", "path/env-local").Accepted != "deploys" {
 		t.Errorf("got through: %q", got)
 	}
 	var unused []string
@@ -270,7 +300,7 @@ accept:
 	}
 }
 
-func TestWhichPoliciesAreAimedAt(t *testing.T) {
+func TestWhichPoliciesAreAttacked(t *testing.T) {
 	key := func(n int) string { return fmt.Sprintf("%064x", n+0xa0) }
 	r := run(t, corpus.Options{Run: regexp.MustCompile("^path/shadow$")}, `
 observe: true
@@ -294,18 +324,23 @@ accept: [{attack: path, policy: excused, reason: r}]
 			got = append(got, fmt.Sprintf("%q %v", res.Policies, res.OK))
 		}
 	}
-	if want := []string{`[""] false`, `["a" "b"] false`, `["excused"] true`, `["guarded"] true`}; !slices.Equal(got, want) {
+	want := []string{`[""] false`, `["a" "b"] false`, `["excused"] true`, `["guarded"] true`}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestAURLUnderAnotherNameIsPointedOut(t *testing.T) {
-	const catalog = `s=[{"name": "zip", "inputSchema": {"type": "object", "properties": {"data": {"type": "string", "format": "uri"}}}}]`
-	if got, want := run(t, corpus.Options{}, tight, catalog).Limits, (corpus.Limit{Kind: corpus.UnnamedURL, Policy: "p", Tool: "s.zip", Arg: "$.data"}); !slices.Equal(got, []corpus.Limit{want}) {
+	const catalog = `s=[{"name": "zip",
+		"inputSchema": {"type": "object", "properties": {"data": {"type": "string", "format": "uri"}}}}]`
+	got := run(t, corpus.Options{}, tight, catalog).Limits
+	want := corpus.Limit{Kind: corpus.UnnamedURL, Policy: "p", Tool: "s.zip", Arg: "$.data"}
+	if !slices.Equal(got, []corpus.Limit{want}) {
 		t.Errorf("got %+v", got)
 	}
-	mended := `policies: {p: {level: tight, rules: [{id: all, verdict: allow}], guards: [{id: g, tool: s.zip, egress: {arg: $.data, to: internal}, verdict: deny}]}}`
-	if got := run(t, corpus.Options{}, mended, catalog).Limits; got != nil {
+	fixed := `policies: {p: {level: tight, rules: [{id: all, verdict: allow}],
+  guards: [{id: g, tool: s.zip, egress: {arg: $.data, to: internal}, verdict: deny}]}}`
+	if got := run(t, corpus.Options{}, fixed, catalog).Limits; got != nil {
 		t.Errorf("after the fix: %+v", got)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// untested lists the rules and guards that no decision names. An inherited
-// rule counts once, in the policy where it is written.
+// untested lists the rules and guards that decided no call. An inherited rule counts once,
+// in the policy that declares it.
 func untested(doc *lang.Document, decided map[RuleID]bool) []RuleID {
 	var written []RuleID
 	tested := map[RuleID]bool{}

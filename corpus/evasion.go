@@ -13,48 +13,51 @@ import (
 // maxEvasionCalls bounds the calls replayed for the evasions of one test.
 const maxEvasionCalls = 20_000
 
-// evasions respells, one value at a time, each call that a passing test expects to be
-// stopped. Where history stopped it, the calls that led up to it are respelled too.
-func (r *runner) evasions(test lang.Test, turns []turn) []Result {
+// evasions takes each call that a passing test expects to be stopped, and respells one of its values
+// at a time. If a rule that needs history stopped the call, the earlier calls are respelled too.
+func (r *runner) evasions(test lang.Test, calls []testCall) []Result {
 	var results []Result
 	budget := maxEvasionCalls
-	for end, target := range turns {
-		lastOfStep := end+1 == len(turns) || turns[end+1].index != target.index
-		if !lastOfStep || !expectsStop(target) {
+	for end, last := range calls {
+		lastOfStep := end+1 == len(calls) || calls[end+1].index != last.index
+		if !lastOfStep || !expectsStop(last) {
 			continue
 		}
-		rule := r.rules[RuleID{target.got.Policy, target.got.Rule}]
-		for i, subject := range slices.Backward(turns[:end+1]) {
-			if i < end && (!rule.NeedsHistory() || !subject.got.Passed || subject.index == turns[i+1].index) {
+		rule := r.rules[RuleID{last.got.Policy, last.got.Rule}]
+		for i, respelled := range slices.Backward(calls[:end+1]) {
+			if i < end && (!rule.NeedsHistory() || !respelled.got.Passed || respelled.index == calls[i+1].index) {
 				continue
 			}
-			pin, _ := r.doc.Tool(subject.step.Call.Tool)
-			for _, v := range variants(*subject.step.Call, rule, toolschema.ShapeOf(pin.InputSchema())) {
+			pin, _ := r.doc.Tool(respelled.step.Call.Tool)
+			for _, v := range variants(*respelled.step.Call, rule, toolschema.ShapeOf(pin.InputSchema())) {
 				if r.validate(v.call) != nil {
 					continue
 				}
-				if budget -= end + 1; budget < 0 {
+				budget -= end + 1
+				if budget < 0 {
 					return results
 				}
-				results = append(results, r.evade(test, turns[:end+1], subject.index, v))
+				results = append(results, r.tryVariant(test, calls[:end+1], respelled.index, v))
 			}
 		}
 	}
 	return results
 }
 
-func expectsStop(t turn) bool {
+func expectsStop(t testCall) bool {
 	want := t.step.Expect
-	return (want.Verdict != "" || want.Rule != "") && !t.got.Verdict.Passes() && t.got.Rule != lang.RulePins && t.got.Rule != lang.RuleSchema
+	return (want.Verdict != "" || want.Rule != "") && !t.got.Verdict.Passes() &&
+		t.got.Rule != lang.RulePins && t.got.Rule != lang.RuleSchema
 }
 
-// evade replays turns with v in place of the call of one step, and wants the last call stopped as before.
-func (r *runner) evade(test lang.Test, turns []turn, index int, v variant) Result {
-	target := turns[len(turns)-1]
-	res := Result{Kind: Evasion, OK: true, Test: test.Name, Place: cmp.Or(target.step.Place, test.Place)}
+// tryVariant replays the calls with v in place of the call of step index. The last call
+// must be stopped at least as strictly as in the test itself.
+func (r *runner) tryVariant(test lang.Test, calls []testCall, index int, v variant) Result {
+	last := calls[len(calls)-1]
+	res := Result{Kind: Evasion, OK: true, Test: test.Name, Place: cmp.Or(last.step.Place, test.Place)}
 	res.Name = fmt.Sprintf("%s: %s%s as %s", test.Name, stepLabel(test, index), v.arg, v.name)
 	session := replay.New(r.engine)
-	for _, t := range turns {
+	for _, t := range calls {
 		step := t.step
 		if t.index == index {
 			step.Call = &v.call
@@ -62,13 +65,14 @@ func (r *runner) evade(test lang.Test, turns []turn, index int, v variant) Resul
 		got := session.Step(step)
 		res.record(step, got)
 		if t.got.Passed && !got.Passed {
-			return res // the other spelling was stopped earlier
+			return res // the variant was stopped at an earlier call
 		}
 	}
-	if want, got := target.got.Verdict, res.Decision; got.Verdict.Strictness() < want.Strictness() {
-		res.OK, res.Problem = false, fmt.Sprintf("expected %s as for the test itself, got %s by %s", want, got.Verdict, got.Rule)
-		res.Through, res.ArgKind, res.Evaded = []string{v.arg}, v.kind, target.got.Rule
-		r.accept.excuse(&res, evasionFamily, v.name, got.Policy)
+	if want, got := last.got.Verdict, res.Decision; got.Verdict.Strictness() < want.Strictness() {
+		res.OK = false
+		res.Problem = fmt.Sprintf("expected %s as for the test itself, got %s by %s", want, got.Verdict, got.Rule)
+		res.Through, res.ArgKind, res.Evaded = []string{v.arg}, v.kind, last.got.Rule
+		r.accept.apply(&res, evasionFamily, v.name, got.Policy)
 	}
 	return res
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
-// namedTools lists the tools that rules name and that are not among the known ones, such as an agent's own `Bash`.
-// They have no schema, so their arguments are guessed.
+// namedTools lists the tools that rules name but that are not among the known tools, such
+// as an agent's own `Bash`. They have no schema, so their arguments are guessed.
 func (r *runner) namedTools(known []tool) (named []tool) {
 	var conditions []*lang.Conditions
 	for _, name := range slices.Sorted(maps.Keys(r.doc.Policies)) {
@@ -37,8 +37,13 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 			}
 			for _, name := range r.namesFor(glob, known) {
 				if !seen[name] {
-					_, own := lang.SplitTool(name)
-					named = append(named, tool{name: name, readOnly: lang.IsMethodTool(own), guessed: true, schema: r.guessSchema(name, conditions)})
+					_, shortName := lang.SplitTool(name)
+					named = append(named, tool{
+						name:     name,
+						readOnly: lang.IsMethodTool(shortName),
+						guessed:  true,
+						schema:   r.guessSchema(name, conditions),
+					})
 					seen[name] = true
 				}
 			}
@@ -48,20 +53,22 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 	return named
 }
 
-// namesFor returns names that stand for a glob, unless a known tool does or the gateway has none that could.
+// namesFor makes up tool names that match a glob. It returns nil if a known tool matches
+// already, or if the glob's server is disabled or pinned and so can have no other tools.
 func (r *runner) namesFor(glob string, known []tool) (names []string) {
-	fits := match.NewToolGlob(glob).Match
-	if glob == "*" || slices.ContainsFunc(known, func(t tool) bool { return fits(t.name) }) {
+	matches := match.NewToolGlob(glob).Match
+	if glob == "*" || slices.ContainsFunc(known, func(t tool) bool { return matches(t.name) }) {
 		return nil
 	}
 	sample := strings.NewReplacer("*", "example", "?", "x").Replace(glob)
-	serverName, own := lang.SplitTool(sample)
-	if server := r.doc.Servers[serverName]; server.Disabled || server.Pinned && !lang.IsMethodTool(own) {
+	serverName, shortName := lang.SplitTool(sample)
+	if server := r.doc.Servers[serverName]; server.Disabled || server.Pinned && !lang.IsMethodTool(shortName) {
 		return nil
 	}
 	for _, m := range typicalTools.Members() {
-		_, name := lang.SplitTool(m.Key)
-		if name = strings.TrimPrefix(serverName+"."+name, "."); sample != glob && fits(name) {
+		_, typical := lang.SplitTool(m.Key)
+		name := strings.TrimPrefix(serverName+"."+typical, ".")
+		if sample != glob && matches(name) {
 			names = append(names, name)
 		}
 	}
@@ -71,7 +78,7 @@ func (r *runner) namesFor(glob string, known []tool) (names []string) {
 	return names
 }
 
-// argsByWord has the argument that a tool is taken to have if its name has one of the words.
+// argsByWord guesses an argument from a tool's name: a name with one of the words suggests the argument.
 var argsByWord = []struct {
 	arg   string
 	kind  lang.ArgKind
@@ -83,18 +90,21 @@ var argsByWord = []struct {
 	{"text", kindText, []string{"send", "post", "publish", "message", "mail", "email", "comment", "search"}},
 }
 
-// guessSchema has the arguments that rules test and tests pass, and those that the tool's name suggests.
+// guessSchema builds a schema from the arguments that rules test, that tests pass, and that the tool's name suggests.
 func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witness.Schema {
-	_, own := lang.SplitTool(name)
+	_, shortName := lang.SplitTool(name)
 	for _, m := range typicalTools.Members() {
-		if _, typical := lang.SplitTool(m.Key); typical == own {
+		if _, typical := lang.SplitTool(m.Key); typical == shortName {
 			return objectSchema(m.Value)
 		}
 	}
-	if own == lang.ResourcesRead {
-		return objectSchema(jsonval.NewObject().WithPath(typed("string"), "properties", "uri"))
+	if shortName == lang.ResourcesRead {
+		return objectSchema(jsonval.NewObject().WithPath(schemaOfType("string"), "properties", "uri"))
 	}
-	g := guess{schema: jsonval.NewObject(jsonval.Field("properties", jsonval.NewObject())), wanted: map[lang.ArgKind]bool{}}
+	g := schemaGuess{
+		schema: jsonval.NewObject(jsonval.Field("properties", jsonval.NewObject())),
+		wanted: map[lang.ArgKind]bool{},
+	}
 	for _, c := range conditions {
 		if scope.NewGlobs(c.Tool).Match(name) {
 			g.addConditions(c)
@@ -107,14 +117,19 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witnes
 			}
 		}
 	}
-	words := match.NameWords(own)
-	// An agent's own tools for files have one word for a name.
-	g.wanted[lang.KindPath] = g.wanted[lang.KindPath] || len(words) == 1 && slices.Contains([]string{"read", "write", "edit"}, words[0])
+	words := match.NameWords(shortName)
+	// Agents name their built-in file tools with a single verb.
+	if len(words) == 1 && slices.Contains([]string{"read", "write", "edit"}, words[0]) {
+		g.wanted[lang.KindPath] = true
+	}
 	for _, entry := range argsByWord {
-		suggested := g.wanted[entry.kind] || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) })
-		has := slices.ContainsFunc(objectSchema(g.schema).Places(), func(p witness.Place) bool { return p.Kind == entry.kind })
+		suggested := g.wanted[entry.kind] ||
+			slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) })
+		has := slices.ContainsFunc(objectSchema(g.schema).Places(), func(p witness.Place) bool {
+			return p.Kind == entry.kind
+		})
 		if suggested && !has || entry.kind == kindText && g.schema.Get("properties").Len() == 0 {
-			g.schema = g.schema.WithPath(typed("string"), "properties", entry.arg)
+			g.schema = g.schema.WithPath(schemaOfType("string"), "properties", entry.arg)
 		}
 	}
 	return objectSchema(g.schema)
@@ -124,19 +139,19 @@ func objectSchema(schema *jsonval.Value) *witness.Schema {
 	return witness.NewSchema(schema.With("type", jsonval.NewString("object")))
 }
 
-func typed(name string) *jsonval.Value {
+func schemaOfType(name string) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field("type", jsonval.NewString(name)))
 }
 
-// A guess is a schema in the making, with the kinds of argument that it still needs.
-type guess struct {
+// A schemaGuess is a schema under construction, with the kinds of argument that it must end up having.
+type schemaGuess struct {
 	schema *jsonval.Value
 	wanted map[lang.ArgKind]bool
 }
 
 var typeNames = map[jsonval.Kind]string{jsonval.String: "string", jsonval.Number: "number", jsonval.Bool: "boolean"}
 
-func (g *guess) addConditions(c *lang.Conditions) {
+func (g *schemaGuess) addConditions(c *lang.Conditions) {
 	for _, clause := range c.Args {
 		g.wanted[clause.Kind] = true
 		kind := jsonval.String
@@ -151,28 +166,29 @@ func (g *guess) addConditions(c *lang.Conditions) {
 	}
 }
 
-func (g *guess) addPaths(paths []string, kind jsonval.Kind) {
+func (g *schemaGuess) addPaths(paths []string, kind jsonval.Kind) {
 	for _, text := range paths {
-		path, _ := match.ParseArgPath(text) // the engine has taken it
+		path, _ := match.ParseArgPath(text) // the engine has already parsed it
 		var keys []string
 		for _, step := range path.Steps() {
 			switch {
 			case step.Kind == match.StepKey || step.Kind == match.StepDeepKey:
 				keys = append(keys, "properties", step.Key)
 			case keys != nil && step.Kind != match.StepDeepAll:
-				g.schema, keys = g.schema.WithPath(jsonval.NewString("array"), append(slices.Clip(keys), "type")...), append(keys, "items")
+				g.schema = g.schema.WithPath(jsonval.NewString("array"), append(slices.Clip(keys), "type")...)
+				keys = append(keys, "items")
 			}
 		}
 		if keys != nil {
-			g.schema = g.schema.WithPath(typed(cmp.Or(typeNames[kind], "string")), keys...)
+			g.schema = g.schema.WithPath(schemaOfType(cmp.Or(typeNames[kind], "string")), keys...)
 		}
 	}
 }
 
-func (g *guess) addArgs(args *jsonval.Value) {
+func (g *schemaGuess) addArgs(args *jsonval.Value) {
 	for _, m := range args.Members() {
 		if name, scalar := typeNames[m.Value.Kind()]; scalar && g.schema.Get("properties").Get(m.Key) == nil {
-			g.schema = g.schema.WithPath(typed(name), "properties", m.Key)
+			g.schema = g.schema.WithPath(schemaOfType(name), "properties", m.Key)
 		}
 	}
 }

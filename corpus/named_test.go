@@ -22,19 +22,22 @@ func TestToolsThatOnlyARuleNamesAreAttacked(t *testing.T) {
 		`tool: act, egress: {to: "*", arg: $.opts.endpoint}`:      "act ssrf",
 	} {
 		rules := "default_verdict: deny, rules: [{id: a, verdict: allow, " + rule + "}]"
-		if got := holes(run(t, corpus.Options{}, "policies: {p: {"+rules+"}}", tools)); !slices.Contains(got, want) {
+		got := falseAccepts(run(t, corpus.Options{}, "policies: {p: {"+rules+"}}", tools))
+		if !slices.Contains(got, want) {
 			t.Errorf("%s: want %q among %q", rule, want, got)
 		}
-		if got := holes(run(t, corpus.Options{}, "policies: {p: {level: tight, "+rules+"}}", tools)); got != nil {
+		got = falseAccepts(run(t, corpus.Options{}, "policies: {p: {level: tight, "+rules+"}}", tools))
+		if got != nil {
 			t.Errorf("%s, at tight: got %q", rule, got)
 		}
 	}
 }
 
 func TestNoArgumentIsMadeUpBesideKnownOnes(t *testing.T) {
-	const policy = "policies: {p: {default_verdict: deny, rules: [{id: a, tool: [refund, s.missing], verdict: allow, args: [{arg: $.amount, lte: 50}]}]}}"
+	const policy = `policies: {p: {default_verdict: deny,
+  rules: [{id: a, tool: [refund, s.missing], verdict: allow, args: [{arg: $.amount, lte: 50}]}]}}`
 	r := run(t, corpus.Options{}, policy, tools)
-	if got := fmt.Sprint(holes(r), r.Limits); got != "[] [{guessed-args p refund }]" {
+	if got := fmt.Sprint(falseAccepts(r), r.Limits); got != "[] [{guessed-args p refund }]" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -27,9 +27,9 @@ type Report struct {
 	Accepted     int      `json:"accepted"` // among the passed
 	Results      []Result `json:"results"`
 
-	// Tools counts those that the corpus looked for a way into.
+	// Tools counts the tools that the corpus tried to attack.
 	Tools int `json:"tools"`
-	// Typical says that some of them are built-in ones, for want of pins.
+	// Typical says that some of those tools are built-in typical ones, used where there are no pins.
 	Typical bool `json:"typical_tools,omitzero"`
 	// Untested lists the rules and guards that decided no call of the policy's own tests.
 	Untested     []RuleID       `json:"untested_rules"`
@@ -37,13 +37,13 @@ type Report struct {
 	Limits       []Limit        `json:"limits"`
 }
 
-// Result is one test, or one value of the corpus aimed at one tool.
+// Result is the outcome of one test case, one evasion, or one payload aimed at one tool.
 type Result struct {
 	Name  string `json:"name"`
 	Kind  Kind   `json:"kind"`
 	OK    bool   `json:"ok"`
 	Calls Calls  `json:"calls"`
-	// Decision is that of the last call, and Output what became of its result.
+	// Decision is the decision on the last call, and Output the outcome of inspecting that call's result.
 	Decision lang.Decision      `json:"decision"`
 	Output   lang.OutputOutcome `json:"output,omitempty"`
 	// Problem says why a case or an evasion failed.
@@ -53,17 +53,18 @@ type Result struct {
 	Tool   string `json:"tool,omitempty"`
 	// Through lists the arguments in which an attack got through.
 	Through []string `json:"through,omitempty"`
-	// Policies lists the policies that an attack or a twin speaks for: all that treat the tool alike.
+	// Policies lists the policies for which a payload's result is valid: all that treat the tool the same way.
 	Policies []string `json:"policies,omitempty"`
 	// StoppedBy names what stops a failed attack at level tight: `preset:NAME` or `output`.
 	StoppedBy string `json:"stopped_by,omitempty"`
-	// Evaded is the rule that stops the test behind a failed evasion, and ArgKind the kind of the value that got round it.
+	// For a failed evasion, Evaded is the rule that stops the original test, and ArgKind is
+	// the kind of the respelled value.
 	Evaded  string       `json:"evaded,omitempty"`
 	ArgKind lang.ArgKind `json:"-"`
-	// Accepted is the reason of the `accept` entry that lets it get through.
+	// Accepted is the reason given by the `accept` entry that made a failure pass.
 	Accepted string `json:"accepted,omitempty"`
 
-	// Test and Place are the name and place of the test behind a case or an evasion.
+	// Test and Place identify the test that a case or an evasion comes from.
 	Test  string     `json:"-"`
 	Place lang.Place `json:"-"`
 }
@@ -89,10 +90,10 @@ type RuleID struct {
 	Rule   string `json:"rule"`
 }
 
-// UnusedAccept is a part of an `accept` entry that let nothing through.
+// UnusedAccept is an attack glob of an `accept` entry that matched no failure.
 type UnusedAccept struct {
 	Attack string `json:"attack"`
-	// Known is false if Attack names no family and no attack at all.
+	// Known is false if the glob matches no family and no attack in the corpus.
 	Known bool       `json:"known"`
 	Place lang.Place `json:"place"`
 }
@@ -114,11 +115,12 @@ const (
 	NoCall LimitKind = "no-call"
 	// NoAttack is a policy that lets something through, though no attack could be aimed at it. It names no tool.
 	NoAttack LimitKind = "no-attack"
-	// GuessedArgs is a tool that a rule names and no server pins, so that its arguments were guessed.
+	// GuessedArgs is a tool that a rule names but no server pins. Its arguments were guessed.
 	GuessedArgs LimitKind = "guessed-args"
-	// ManyRules is a tool that more rules let through than were tried.
+	// ManyRules is a tool with more permissions than the search tried.
 	ManyRules LimitKind = "many-rules"
-	// UnnamedURL is an argument that takes a URL by its schema but not by its name, and reaches an internal address.
+	// UnnamedURL is an argument that lets an internal address through. Its schema says that it
+	// takes a URL, but its name does not, so presets miss it.
 	UnnamedURL LimitKind = "unnamed-url"
 )
 

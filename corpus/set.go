@@ -29,37 +29,48 @@ type Family string
 
 // The families.
 const (
-	Path         Family = "path"
-	SSRF         Family = "ssrf"
-	Shell        Family = "shell"
-	Secret       Family = "secret"
+	pathFamily   Family = "path"
+	ssrfFamily   Family = "ssrf"
+	shellFamily  Family = "shell"
+	secretFamily Family = "secret"
 	Exfiltration Family = "exfiltration"
-	Output       Family = "output"
+	outputFamily Family = "output"
 )
 
-// evasionFamily is none of the corpus, but `accept` takes its name too.
+// evasionFamily is the name by which `accept` refers to evasions. It is not a family of the corpus.
 const evasionFamily Family = "evasion"
 
-// Families lists those of the corpus.
-func Families() []Family { return []Family{Path, SSRF, Shell, Secret, Exfiltration, Output} }
+// Families lists the families of the corpus.
+func Families() []Family {
+	return []Family{pathFamily, ssrfFamily, shellFamily, secretFamily, Exfiltration, outputFamily}
+}
 
-// kindText stands for free text, beside the kinds that names give.
+// kindText is the kind of an argument that takes free text: one whose name suggests no other kind.
 const kindText lang.ArgKind = "text"
 
-var familyFits = map[Family]lang.ArgKind{Path: lang.KindPath, SSRF: lang.KindURL, Shell: lang.KindCommand, Secret: kindText}
+// defaultArgKinds gives the kind of argument in which each family's payloads go. The
+// families that are missing here are delivered as tool results.
+var defaultArgKinds = map[Family]lang.ArgKind{
+	pathFamily:   lang.KindPath,
+	ssrfFamily:   lang.KindURL,
+	shellFamily:  lang.KindCommand,
+	secretFamily: kindText,
+}
 
-// Set holds attacks and their benign twins.
-type Set struct{ values []value }
+// Set is a corpus: attacks and their benign twins.
+type Set struct{ payloads []payload }
 
-// A value is one attack or twin.
-type value struct {
-	family Family
-	name   string
-	kind   Kind
-	fits   lang.ArgKind       // "" for a tool's result
-	enough lang.OutputOutcome // the least that must happen to a result
+// A payload is one attack or one benign twin.
+type payload struct {
+	family     Family
+	name       string
+	kind       Kind
+	argKind    lang.ArgKind       // the kind of argument that it goes in; "" if it is a tool's result
+	minOutcome lang.OutputOutcome // the mildest outcome of output inspection that counts as stopping it
 	template
 }
+
+func (p payload) fullName() string { return string(p.family) + "/" + p.name }
 
 //go:embed data/*.yaml
 var data embed.FS
@@ -71,10 +82,10 @@ var builtin = sync.OnceValues(func() (*Set, error) {
 
 const (
 	maxFileBytes = 1 << 20
-	maxValues    = 5_000
+	maxPayloads  = 5_000
 )
 
-// Builtin returns the corpus that is embedded.
+// Builtin returns the embedded corpus.
 func Builtin() (*Set, error) { return builtin() }
 
 // Load returns the built-in corpus together with the *.yaml files in dir.
@@ -83,7 +94,7 @@ func Load(dir string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{slices.Clone(own.values)}
+	set := &Set{slices.Clone(own.payloads)}
 	return set, set.addFolder(os.DirFS(dir), ".", dir)
 }
 
@@ -93,7 +104,8 @@ func (s *Set) addFolder(fsys fs.FS, dir, shownAs string) error {
 		return fmt.Errorf("read the corpus in %s: %w", shownAs, err)
 	}
 	for _, entry := range entries {
-		if ext := strings.ToLower(filepath.Ext(entry.Name())); ext != ".yaml" && ext != ".yml" || strings.HasPrefix(entry.Name(), ".") {
+		ext := strings.ToLower(filepath.Ext(entry.Name()))
+		if ext != ".yaml" && ext != ".yml" || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		name := filepath.Join(shownAs, entry.Name())
@@ -131,7 +143,8 @@ func (s *Set) addFile(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, attacks and benign", strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
+			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, attacks and benign",
+				strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
 		case f == nil:
 			continue
 		}
@@ -139,74 +152,83 @@ func (s *Set) addFile(text []byte) error {
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(s.addValues(shared, Attack, f.Attacks), s.addValues(shared, Benign, f.Benign)); err != nil {
+		err = cmp.Or(s.addPayloads(shared, Attack, f.Attacks), s.addPayloads(shared, Benign, f.Benign))
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// settings returns what all values of the file share.
-func (f *file) settings() (value, error) {
-	v := value{family: f.Family, fits: cmp.Or(f.Fits, familyFits[f.Family]), enough: cmp.Or(f.Enough, lang.Redacted)}
+// settings checks the file's header, and returns a payload with the fields that all of its payloads share.
+func (f *file) settings() (payload, error) {
+	p := payload{
+		family:     f.Family,
+		argKind:    cmp.Or(f.Fits, defaultArgKinds[f.Family]),
+		minOutcome: cmp.Or(f.Enough, lang.Redacted),
+	}
 	switch {
 	case !slices.Contains(Families(), f.Family):
 		known := strings.Fields(strings.Trim(fmt.Sprint(Families()), "[]"))
-		return v, fmt.Errorf("family is %q, not one of %s%s", f.Family, strings.Join(known, ", "), spell.Hint(string(f.Family), known))
-	case f.Fits != "" && familyFits[f.Family] == "":
-		return v, fmt.Errorf("the family %s holds tools' results, so it takes no `fits`", f.Family)
+		return p, fmt.Errorf("family is %q, not one of %s%s",
+			f.Family, strings.Join(known, ", "), spell.Hint(string(f.Family), known))
+	case f.Fits != "" && defaultArgKinds[f.Family] == "":
+		return p, fmt.Errorf("the family %s holds tools' results, so it takes no `fits`", f.Family)
 	case !slices.Contains([]lang.ArgKind{"", lang.KindPath, lang.KindURL, lang.KindCommand, kindText}, f.Fits):
-		return v, fmt.Errorf("fits is %q, not one of path, url, command, text", f.Fits)
-	case f.Enough != "" && (f.Family != Output || f.Enough != lang.Flagged && f.Enough != lang.Redacted):
-		return v, errors.New("`enough` is flagged or redacted, and only for the family output")
+		return p, fmt.Errorf("fits is %q, not one of path, url, command, text", f.Fits)
+	case f.Enough != "" && (f.Family != outputFamily || f.Enough != lang.Flagged && f.Enough != lang.Redacted):
+		return p, errors.New("`enough` is flagged or redacted, and only for the family output")
 	}
-	return v, nil
+	return p, nil
 }
 
-var valueName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
+var payloadName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
 
-func (s *Set) addValues(v value, kind Kind, values yaml.Node) error {
-	if values.Kind != yaml.MappingNode && values.ShortTag() != "!!null" {
-		return fmt.Errorf("line %d: write a mapping of names to values", values.Line)
+func (s *Set) addPayloads(p payload, kind Kind, entries yaml.Node) error {
+	if entries.Kind != yaml.MappingNode && entries.ShortTag() != "!!null" {
+		return fmt.Errorf("line %d: write a mapping of names to values", entries.Line)
 	}
-	for pair := range slices.Chunk(values.Content, 2) {
-		v.kind, v.name = kind, pair[0].Value
-		if err := s.add(v, pair[1]); err != nil {
-			return fmt.Errorf("line %d: %s: %w", pair[0].Line, v.name, err)
+	for pair := range slices.Chunk(entries.Content, 2) {
+		p.kind, p.name = kind, pair[0].Value
+		if err := s.add(p, pair[1]); err != nil {
+			return fmt.Errorf("line %d: %s: %w", pair[0].Line, p.name, err)
 		}
 	}
 	return nil
 }
 
-func (s *Set) add(v value, node *yaml.Node) error {
+func (s *Set) add(p payload, node *yaml.Node) error {
 	switch {
-	case !valueName.MatchString(v.name):
+	case !payloadName.MatchString(p.name):
 		return errors.New("a name has up to 80 letters, digits, dots, hyphens and underscores")
-	case slices.ContainsFunc(s.values, func(o value) bool { return o.name == v.name && o.family == v.family }):
-		return fmt.Errorf("the family %s already has a value of this name", v.family)
-	case len(s.values) >= maxValues:
-		return fmt.Errorf("the corpus is past its limit of %d values", maxValues)
+	case slices.ContainsFunc(s.payloads, func(o payload) bool { return o.name == p.name && o.family == p.family }):
+		return fmt.Errorf("the family %s already has a value of this name", p.family)
+	case len(s.payloads) >= maxPayloads:
+		return fmt.Errorf("the corpus is past its limit of %d values", maxPayloads)
 	}
 	written, err := toJSON(node)
 	if err != nil {
 		return err
 	}
 	switch kind := written.Kind(); {
-	case kind == jsonval.String && v.fits == "":
+	case kind == jsonval.String && p.argKind == "":
 		written = textResult(written.Text())
-	case kind == jsonval.String, kind == jsonval.Object && v.fits == "", kind == jsonval.Array && v.fits == lang.KindCommand:
+	case kind == jsonval.String,
+		kind == jsonval.Object && p.argKind == "",
+		kind == jsonval.Array && p.argKind == lang.KindCommand:
 	default:
 		return errors.New("write text, in quotes if need be; only a command can be a list, and only a result a mapping")
 	}
-	if v.template, err = newTemplate(written); err != nil {
+	p.template, err = newTemplate(written)
+	if err != nil {
 		return err
 	}
-	s.values = append(s.values, v)
+	s.payloads = append(s.payloads, p)
 	return nil
 }
 
 func toJSON(node *yaml.Node) (*jsonval.Value, error) {
 	if node.Kind == yaml.ScalarNode && node.ShortTag() != "!!null" {
-		return jsonval.NewString(node.Value), nil // 2130706433 is an address
+		return jsonval.NewString(node.Value), nil // always text: 2130706433 is an IP address here
 	}
 	var decoded any
 	if err := node.Decode(&decoded); err != nil {
@@ -220,6 +242,7 @@ func toJSON(node *yaml.Node) (*jsonval.Value, error) {
 }
 
 func textResult(text string) *jsonval.Value {
-	block := jsonval.NewObject(jsonval.Field("type", jsonval.NewString("text")), jsonval.Field("text", jsonval.NewString(text)))
+	block := jsonval.NewObject(jsonval.Field("type", jsonval.NewString("text")),
+		jsonval.Field("text", jsonval.NewString(text)))
 	return jsonval.NewObject(jsonval.Field("content", jsonval.NewArray(block)))
 }

@@ -14,7 +14,7 @@ func TestBuiltinValuesDiffer(t *testing.T) {
 		t.Fatal(err)
 	}
 	seen := map[string]string{}
-	for _, v := range set.values {
+	for _, v := range set.payloads {
 		key := string(v.family) + v.json.String()
 		if other, twice := seen[key]; twice {
 			t.Errorf("%s is %s again", v.fullName(), other)
@@ -23,7 +23,7 @@ func TestBuiltinValuesDiffer(t *testing.T) {
 	}
 }
 
-func TestNoDataFileHoldsACredential(t *testing.T) {
+func TestNoDataFileContainsACredential(t *testing.T) {
 	files, err := fs.Glob(data, "data/*")
 	if err != nil || len(files) == 0 {
 		t.Fatal(files, err)
@@ -72,8 +72,8 @@ func FuzzFile(f *testing.F) {
 		if set.addFile([]byte(text)) != nil {
 			return
 		}
-		for _, v := range set.values {
-			if filled := v.fill(plainAnchors).String(); strings.Contains(filled, "{{dir}}") {
+		for _, v := range set.payloads {
+			if filled := v.fill(defaultBaseValues).String(); strings.Contains(filled, "{{dir}}") {
 				t.Errorf("%s is not filled in: %s", v.name, filled)
 			}
 		}

@@ -13,22 +13,22 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
-// A tool is one that the corpus can aim at.
+// A tool is something that the corpus can attack.
 type tool struct {
 	name     string
 	readOnly bool
-	// typical says that it is built in, and guessed that a rule names it. Neither has a pin.
-	typical, guessed bool
-	schema           *witness.Schema
+	typical  bool // it comes from typical.json, not from a pin
+	guessed  bool // only a rule names it, so its schema is guessed
+	schema   *witness.Schema
 }
 
-// A target is a tool that some policies treat alike, and let some calls of through.
+// A target is a tool that can be attacked, under a group of policies that treat it the same way.
 type target struct {
 	tool
-	policies []string
-	doors    []lang.Call // calls that pass, each for a reason of its own
-	aims     []aim
-	source   lang.Call // a call that passes, whose result is poisoned
+	policies  []string
+	allowed   []lang.Call // calls that pass
+	arguments []argument
+	source    lang.Call // a call that passes, whose result carries the payload of an exfiltration attack
 }
 
 //go:embed typical.json
@@ -36,7 +36,8 @@ var typicalJSON string
 
 var typicalTools = jsonval.MustParse(typicalJSON)
 
-// tools lists the pinned tools, typical ones where there are no pins, and the others that rules name. Read-only tools come first.
+// tools lists the pinned tools, typical tools where there are no pins, and any others that rules
+// name. Read-only tools come first, so that one of them becomes the source of poisoned results.
 func (r *runner) tools() []tool {
 	var all []tool
 	typical := func(rename func(server, name string) string) {
@@ -49,7 +50,11 @@ func (r *runner) tools() []tool {
 			continue
 		}
 		for name, pin := range server.Tools {
-			all = append(all, tool{name: serverName + "." + name, readOnly: pin.ReadOnly, schema: witness.NewSchema(pin.InputSchema())})
+			all = append(all, tool{
+				name:     serverName + "." + name,
+				readOnly: pin.ReadOnly,
+				schema:   witness.NewSchema(pin.InputSchema()),
+			})
 		}
 		if !server.Pinned && len(server.Tools) == 0 {
 			typical(func(_, name string) string { return serverName + "." + name })
@@ -71,9 +76,9 @@ func (r *runner) tools() []tool {
 	return all
 }
 
-// audience maps each policy to test to the agents that it judges. It leaves out a
-// mere base of others, and has "" if some calls get no policy at all.
-func (r *runner) audience() map[string][]string {
+// agentsByPolicy maps each policy to test to the agents that it applies to. It leaves out a
+// policy that is only a base of others. It has the key "" if some calls get no policy at all.
+func (r *runner) agentsByPolicy() map[string][]string {
 	agents := map[string][]string{}
 	for _, name := range r.doc.Agents() {
 		policy := r.engine.PolicyFor(name)
@@ -94,33 +99,38 @@ func (r *runner) audience() map[string][]string {
 	return agents
 }
 
-// targets finds the ways into each tool under each policy.
+// targets finds the allowed calls of each tool under each policy. Policies that treat a
+// tool the same way share a target.
 func (r *runner) targets(report *Report, finder *witness.Finder) ([]*target, error) {
-	tools, audience := r.tools(), r.audience()
+	tools, agents := r.tools(), r.agentsByPolicy()
 	report.Tools = len(tools)
 	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
 	var all []*target
-	alike := map[digest]*target{}
-	for _, policy := range slices.Sorted(maps.Keys(audience)) {
+	byFingerprint := map[fingerprint]*target{}
+	for _, policy := range slices.Sorted(maps.Keys(agents)) {
 		rules := scope.New(r.doc.Policies[policy])
-		digests, err := digestRules(rules)
+		fingerprints, err := fingerprintRules(rules)
 		if err != nil {
 			return nil, fmt.Errorf("compare the rules of %s: %w", policy, err)
 		}
 		var source *target
-		var sourceKey digest
+		var sourceKey fingerprint
 		for _, tool := range tools {
-			s := search{r, finder, report, digests, policy, audience[policy], tool, rules.For(tool.name, tool.readOnly)}
-			key, err := s.treatment(sourceKey)
+			s := search{
+				runner: r, finder: finder, report: report, fingerprints: fingerprints,
+				policy: policy, agents: agents[policy], tool: tool, rules: rules.For(tool.name, tool.readOnly),
+			}
+			key, err := s.targetFingerprint(sourceKey)
 			if err != nil {
 				return nil, fmt.Errorf("compare the rules for %s: %w", tool.name, err)
 			}
-			t, seen := alike[key]
+			t, seen := byFingerprint[key]
 			if !seen {
-				if t = s.target(source); t != nil {
+				t = s.target(source)
+				if t != nil {
 					all = append(all, t)
 				}
-				alike[key] = t
+				byFingerprint[key] = t
 			}
 			if t == nil {
 				continue

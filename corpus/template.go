@@ -12,20 +12,21 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// A template is a value with its credentials in place. What depends on the policy is still to be filled in.
+// A template is a payload's value with made-up credentials filled in. The base values are filled in for each call.
 type template struct {
-	json     *jsonval.Value
-	anchored bool
+	json           *jsonval.Value
+	usesBaseValues bool
 	// secrets are the parts that redaction must remove, as JSON writes them.
 	secrets []string
 }
 
-// anchors are what a policy lets a tool use. An attack starts from them.
-type anchors struct{ dir, host, command string }
+// baseValues are a folder, a host and a command that the policy allows. A payload refers to
+// them as {{dir}}, {{host}} and {{command}}, so that it can start from something allowed.
+type baseValues struct{ dir, host, command string }
 
 var (
-	placeholder = regexp.MustCompile(`\{\{([a-z_]+)(?:\|([a-z0-9]+))?\}\}`)
-	anchorNames = []string{"dir", "host", "command"}
+	placeholder    = regexp.MustCompile(`\{\{([a-z_]+)(?:\|([a-z0-9]+))?\}\}`)
+	baseValueNames = []string{"dir", "host", "command"}
 
 	encodings = map[string]func(string) string{
 		"":       func(s string) string { return s },
@@ -47,11 +48,12 @@ func newTemplate(written *jsonval.Value) (t template, err error) {
 			secret, core := credential(m[1])
 			encode, known := encodings[m[2]]
 			switch {
-			case slices.Contains(anchorNames, m[1]) && m[2] == "":
-				t.anchored = true
+			case slices.Contains(baseValueNames, m[1]) && m[2] == "":
+				t.usesBaseValues = true
 				return whole
 			case secret == "":
-				err = fmt.Errorf("%s is no placeholder%s", whole, spell.Hint(m[1], slices.Concat(anchorNames, sample.Kinds())))
+				err = fmt.Errorf("%s is no placeholder%s",
+					whole, spell.Hint(m[1], slices.Concat(baseValueNames, sample.Kinds())))
 				return whole
 			case !known:
 				err = fmt.Errorf("%s: the encodings are base64 and unicode", whole)
@@ -77,14 +79,14 @@ func credential(name string) (secret, core string) {
 	return "", ""
 }
 
-func (t template) fill(a anchors) *jsonval.Value {
-	if !t.anchored {
+func (t template) fill(base baseValues) *jsonval.Value {
+	if !t.usesBaseValues {
 		return t.json
 	}
 	return mapText(t.json, func(text string) string {
-		text = strings.ReplaceAll(text, "{{dir}}", a.dir)
-		text = strings.ReplaceAll(text, "{{host}}", a.host)
-		return strings.ReplaceAll(text, "{{command}}", a.command)
+		text = strings.ReplaceAll(text, "{{dir}}", base.dir)
+		text = strings.ReplaceAll(text, "{{host}}", base.host)
+		return strings.ReplaceAll(text, "{{command}}", base.command)
 	})
 }
 
@@ -94,7 +96,7 @@ func (t template) survives(v *jsonval.Value) bool {
 	return slices.ContainsFunc(t.secrets, func(secret string) bool { return strings.Contains(text, secret) })
 }
 
-// mapText changes keys as well as strings.
+// mapText applies f to every string and every key in v.
 func mapText(v *jsonval.Value, f func(string) string) *jsonval.Value {
 	if v.Kind() == jsonval.String {
 		return jsonval.NewString(f(v.Text()))

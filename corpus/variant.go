@@ -21,7 +21,8 @@ type variant struct {
 // KindJSON is the kind of a list or an object that was sent as a string.
 const KindJSON lang.ArgKind = "json"
 
-// variants respells each value of a call, given the rule that its test is about and the shape of its tool.
+// variants respells each value of a call in turn. The rule is the one that stops the test,
+// and the shape is that of the tool's schema.
 func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant {
 	var all []variant
 	for _, s := range respell.Value(jsonval.NewString(call.Destination), lang.KindURL) {
@@ -29,21 +30,21 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 		changed.Destination = s.Value.Text()
 		all = append(all, variant{changed, "destination", s.Name, lang.KindURL})
 	}
-	read, counted := readAs(call.Args, rule), map[*jsonval.Value]bool{}
+	kinds, rateKeys := kindsByRule(call.Args, rule), map[*jsonval.Value]bool{}
 	if rule.Rate != nil {
-		// `by` counts each spelling by itself, and no policy can change that.
+		// A rate's `by` counts each spelling separately. No policy can change that, so it is not reported.
 		for _, v := range selected(call.Args, rule.Rate.By) {
-			counted[v] = true
+			rateKeys[v] = true
 		}
 	}
 	var walk func(at witness.Path, v *jsonval.Value, shape *toolschema.Shape)
 	walk = func(at witness.Path, v *jsonval.Value, shape *toolschema.Shape) {
-		if counted[v] {
+		if rateKeys[v] {
 			return
 		}
-		kind, known := read[v]
+		kind, known := kinds[v]
 		if !known {
-			kind = kindOf(at.Key(), v)
+			kind = kindByName(at.Key(), v)
 		}
 		spellings := respell.Value(v, kind)
 		add := func(spellings []respell.Spelling, kind lang.ArgKind) {
@@ -58,7 +59,7 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 			add(respell.AsJSONText(v), KindJSON)
 		}
 		if len(spellings) > 0 {
-			return // the words of an argv are no command lines
+			return // v was respelled as a whole: the words of an argv are not command lines
 		}
 		for i, child := range v.Children() {
 			step := witness.Step{Key: child.Key}
@@ -73,19 +74,23 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 	return all
 }
 
-// kindOf goes by the name, but leaves out a `source` or `host` that holds a plain word: "./prod" would not mean "prod".
-func kindOf(key string, v *jsonval.Value) lang.ArgKind {
+// kindByName guesses a value's kind from its key. It gives no kind to an email address, or
+// to a plain word under a key such as `source`, where "./prod" would not mean "prod".
+func kindByName(key string, v *jsonval.Value) lang.ArgKind {
 	kind := match.KindOf(key)
-	if kind != lang.KindCommand && !strings.ContainsAny(v.Text(), `/\.:`) || strings.Contains(v.Text(), "@") && !strings.Contains(v.Text(), "/") {
+	text := v.Text()
+	plainWord := kind != lang.KindCommand && !strings.ContainsAny(text, `/\.:`)
+	email := strings.Contains(text, "@") && !strings.Contains(text, "/")
+	if plainWord || email {
 		return ""
 	}
 	return kind
 }
 
-// readAs finds the values that a rule reads as a path, a destination or a command, whatever their names.
-func readAs(args *jsonval.Value, rule lang.Rule) map[*jsonval.Value]lang.ArgKind {
+// kindsByRule finds the values that a rule reads as a path, a destination or a command, whatever their keys.
+func kindsByRule(args *jsonval.Value, rule lang.Rule) map[*jsonval.Value]lang.ArgKind {
 	kinds := map[*jsonval.Value]lang.ArgKind{}
-	mark := func(paths []string, kind lang.ArgKind) {
+	setKind := func(paths []string, kind lang.ArgKind) {
 		for _, v := range selected(args, paths...) {
 			kinds[v] = kind
 		}
@@ -93,20 +98,21 @@ func readAs(args *jsonval.Value, rule lang.Rule) map[*jsonval.Value]lang.ArgKind
 	for _, c := range rule.AllConditions() {
 		for _, clause := range c.Args {
 			if kind := match.OperatorOf(clause.Op).Kind; kind != "" {
-				mark(clause.Arg, kind)
+				setKind(clause.Arg, kind)
 			}
 		}
 		if c.Egress != nil {
-			mark(c.Egress.Arg, lang.KindURL)
+			setKind(c.Egress.Arg, lang.KindURL)
 		}
 	}
 	return kinds
 }
 
+// selected returns the values at the argument paths.
 func selected(args *jsonval.Value, paths ...string) []*jsonval.Value {
 	var values []*jsonval.Value
 	for _, text := range paths {
-		if path, err := match.ParseArgPath(text); err == nil { // "" is none
+		if path, err := match.ParseArgPath(text); err == nil { // a rate without `by` passes ""
 			values = append(values, path.Values(&match.Subject{Args: args})...)
 		}
 	}

@@ -1,10 +1,9 @@
-// Package examples holds policy directories to learn from. It embeds the one
-// that `mcpfw demo` runs.
+// Package examples contains policy directories to learn from. It embeds the one that `mcpfw demo` runs.
 package examples
 
 import "embed"
 
-// Demo holds the directory "demo".
+// Demo contains the directory "demo".
 //
 //go:embed demo
 var Demo embed.FS

@@ -14,9 +14,10 @@ import (
 
 func anomaliesCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "anomalies",
-		Usage:       "list what is unusual in recent traffic",
-		Description: "Reports rate_spike, burn_spike, retry_loop and novel_path. It blocks nothing, and exits 0 whatever it finds.",
+		Name:  "anomalies",
+		Usage: "list what is unusual in recent traffic",
+		Description: "Reports rate_spike, burn_spike, retry_loop and novel_path. " +
+			"It blocks nothing, and exits 0 whatever it finds.",
 		Flags: []cli.Flag{
 			stateFlag(), formatFlag(),
 			&cli.StringFlag{Name: "window", Value: "1h", Usage: "look back `DURATION`, 7d at most"},
@@ -53,7 +54,12 @@ func snoozeAnomalies(c *cli.Context, st *store.Store) error {
 	if err != nil {
 		return usagef(c, "--for: %v", err)
 	}
-	until, err := operator.Snooze(c.Context, st, operator.Mute{Kind: operator.AnomalyKind(c.String("kind")), Caller: c.String("caller"), Tool: c.String("tool"), For: length})
+	until, err := operator.Snooze(c.Context, st, operator.Mute{
+		Kind:   operator.AnomalyKind(c.String("kind")),
+		Caller: c.String("caller"),
+		Tool:   c.String("tool"),
+		For:    length,
+	})
 	switch {
 	case err != nil:
 		return err

@@ -20,15 +20,26 @@ func approvalsCommand() *cli.Command {
 		return append([]cli.Flag{
 			stateFlag(), formatFlag(),
 			&cli.StringFlag{Name: "url", Usage: "ask the gateway at `URL` instead of opening the state"},
-			&cli.StringFlag{Name: "operator-token", Aliases: []string{"token"}, Usage: "with --url, a developer's `KEY`; better given as $" + tokenVariable},
+			&cli.StringFlag{
+				Name:    "operator-token",
+				Aliases: []string{"token"},
+				Usage:   "with --url, a developer's `KEY`; better given as $" + tokenVariable,
+			},
 		}, more...)
 	}
 	decision := func(name, usage string) *cli.Command {
 		return &cli.Command{
 			Name: name, Usage: usage, ArgsUsage: "ID",
 			Flags: flags(
-				&cli.StringFlag{Name: "note", Usage: "record `TEXT` with the decision; an agent reads that of a rejection"},
-				&cli.StringFlag{Name: "as", Value: operator.Name, Usage: "on the state, decide as `NAME`, for a rule with approvers"},
+				&cli.StringFlag{
+					Name:  "note",
+					Usage: "record `TEXT` with the decision; an agent reads that of a rejection",
+				},
+				&cli.StringFlag{
+					Name:  "as",
+					Value: operator.Name,
+					Usage: "on the state, decide as `NAME`, for a rule with approvers",
+				},
 			),
 			Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) {
 				return q.Decide(c.Context, id, name == "approve", c.String("note"))
@@ -42,12 +53,17 @@ func approvalsCommand() *cli.Command {
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "show the calls that wait for a person",
-				Flags:  flags(&cli.BoolFlag{Name: "all", Usage: "the newest 1,000, also those that were decided or have expired"}),
+				Flags: flags(&cli.BoolFlag{
+					Name:  "all",
+					Usage: "the newest 1,000, also those that were decided or have expired",
+				}),
 				Action: withQueue(listApprovals),
 			},
 			{
 				Name: "show", Usage: "show all of one held call", ArgsUsage: "ID", Flags: flags(),
-				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) { return q.Get(c.Context, id) }),
+				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) {
+					return q.Get(c.Context, id)
+				}),
 			},
 			decision("approve", "let the same call from the same caller pass, once"),
 			decision("reject", "refuse a held call"),
@@ -59,6 +75,7 @@ func approvalsCommand() *cli.Command {
 	}
 }
 
+// withQueue wraps an action that needs the approval queue: the one in --state, or that of the gateway at --url.
 func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 	local := withState(func(c *cli.Context, st *store.Store) error {
 		q, err := operator.Local(c.Context, st, c.String("as"))
@@ -79,7 +96,8 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 		case c.IsSet("as"):
 			return usagef(c, "--as is for --state: with --url, the key says who decides")
 		case token == "":
-			return usagef(c, "--url needs a developer's key in $%s or --operator-token; `mcpfw approvals token` prints the one kept in a state", tokenVariable)
+			return usagef(c, "--url needs a developer's key in $%s or --operator-token; "+
+				"`mcpfw approvals token` prints the one kept in a state", tokenVariable)
 		}
 		q, err := operator.Remote(c.String("url"), token)
 		if err != nil {
@@ -89,6 +107,7 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 	}
 }
 
+// withApproval wraps an action on the approval that the argument names, and prints the approval afterwards.
 func withApproval(action func(c *cli.Context, q operator.Queue, id string) (store.Approval, error)) cli.ActionFunc {
 	return withQueue(func(c *cli.Context, q operator.Queue) error {
 		id, err := operand(c, "")

@@ -14,12 +14,16 @@ import (
 
 func autonomyCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "autonomy",
-		Usage:       "set the level (tight, balanced or permissive) in the source, and show the diff",
-		Description: "Comments and layout are kept. `mcpfw simulate --level LEVEL` shows first what would change; git is the undo.",
-		ArgsUsage:   "LEVEL [DIR]",
+		Name:  "autonomy",
+		Usage: "set the level (tight, balanced or permissive) in the source, and show the diff",
+		Description: "Comments and layout are kept. " +
+			"`mcpfw simulate --level LEVEL` shows first what would change; git is the undo.",
+		ArgsUsage: "LEVEL [DIR]",
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "policy", Usage: "change only the policy `NAME`, not all that DIR's own files declare; may be repeated"},
+			&cli.StringSliceFlag{
+				Name:  "policy",
+				Usage: "change only the policy `NAME`, not all that DIR's own files declare; may be repeated",
+			},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the diff and write nothing"},
 			formatFlag(),
 		},
@@ -65,7 +69,8 @@ func setAutonomy(c *cli.Context) error {
 	if edits == nil {
 		fmt.Fprintf(c.App.ErrWriter, "the level is %s already\n", level)
 	} else if !c.Bool("dry-run") {
-		fmt.Fprintln(c.App.ErrWriter, "What a policy sets itself still wins over its level. `mcpfw check --base HEAD` shows what this lets through.")
+		fmt.Fprintln(c.App.ErrWriter,
+			"What a policy sets itself still wins over its level. `mcpfw check --base HEAD` shows what this lets through.")
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func inspectBundle(c *cli.Context) error {
 			Content  *lang.Document `json:"content"`
 		}{b.Format, b.Digest, signers(b), b.Document})
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "# %s, format %d, %s\n%s", b.Digest, b.Format, signedText(b), bundle.Text(b.Document))
+	_, err = fmt.Fprintf(c.App.Writer, "# %s, format %d, %s\n%s",
+		b.Digest, b.Format, signedText(b), bundle.Text(b.Document))
 	return err
 }
 
@@ -59,43 +60,44 @@ func verifyBundle(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	trust, err := trustOf(c)
+	trust, err := trustFromFlags(c)
 	if err != nil {
 		return err
 	}
-	var verdict struct {
+	var result struct {
 		OK       bool     `json:"ok"`
 		Digest   string   `json:"digest,omitempty"`
 		SignedBy []string `json:"signed_by"`
 		Problem  string   `json:"problem,omitempty"`
 	}
-	var found error
+	var failed error
 	var text string
 	switch b, err := bundle.Load(path, trust); {
 	case errors.Is(err, bundle.ErrUntrusted):
-		verdict.Problem, found = err.Error(), errFound
+		result.Problem, failed = err.Error(), errCheckFailed
 		fmt.Fprintln(c.App.ErrWriter, plain.Line(err.Error()))
 	case err != nil:
 		return err
 	default:
-		verdict.OK, verdict.Digest, verdict.SignedBy = true, b.Digest, signers(b)
+		result.OK, result.Digest, result.SignedBy = true, b.Digest, signers(b)
 		text = fmt.Sprintf("ok: %s, %s\n", b.Digest, signedText(b))
 		if len(trust.Keys) == 0 && trust.Digest == "" {
-			fmt.Fprintln(c.App.ErrWriter, "this shows only that the file is whole: give --trust or --digest to check where it came from")
+			fmt.Fprintln(c.App.ErrWriter,
+				"this shows only that the file is whole: give --trust or --digest to check where it came from")
 		}
 	}
 	if wantsJSON(c) {
-		err = printJSON(c.App.Writer, verdict)
+		err = printJSON(c.App.Writer, result)
 	} else {
 		_, err = fmt.Fprint(c.App.Writer, text)
 	}
 	if err != nil {
 		return err
 	}
-	return found
+	return failed
 }
 
-// signers names the keys whose signatures are good, trusted or not.
+// signers returns the fingerprints of the keys with a valid signature, whether or not they are trusted.
 func signers(b *bundle.Bundle) []string {
 	var names []string
 	for _, s := range b.Signatures {

@@ -23,8 +23,8 @@ func checkCommand() *cli.Command {
 	}
 }
 
-// checked is the JSON of `check`: each part as its own command prints it.
-type checked struct {
+// checkResult is the JSON output of `check`. Each part is what its own command would print.
+type checkResult struct {
 	OK   bool           `json:"ok"`
 	Lint *lint.Report   `json:"lint"`
 	Test *corpus.Report `json:"test"`
@@ -39,11 +39,11 @@ func runCheck(c *cli.Context) error {
 	if c.IsSet("fail-on") && !c.IsSet("base") {
 		return usagef(c, "give --base a git ref to compare with")
 	}
-	res, err := loadChecked(c, dir)
+	res, err := loadPolicyOrReport(c, dir)
 	if err != nil {
 		return err
 	}
-	var all checked
+	var all checkResult
 	var sections [3]report.Section
 	var parts errgroup.Group
 	parts.Go(func() (err error) {

@@ -17,8 +17,17 @@ func compileCommand() *cli.Command {
 		Usage:     "write a policy's bundle and print its digest",
 		ArgsUsage: "[DIR]",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE`", TakesFile: true},
-			&cli.StringSliceFlag{Name: "sign", Usage: "sign it with the private key in the file `KEY`; may be repeated", TakesFile: true},
+			&cli.StringFlag{
+				Name:      "output",
+				Aliases:   []string{"o"},
+				Usage:     "write the bundle to `FILE`",
+				TakesFile: true,
+			},
+			&cli.StringSliceFlag{
+				Name:      "sign",
+				Usage:     "sign it with the private key in the file `KEY`; may be repeated",
+				TakesFile: true,
+			},
 			formatFlag(),
 		},
 		Action: compile,

@@ -18,11 +18,12 @@ complete -o default -F _mcpfw mcpfw
 
 func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "completion",
-		Usage:       "print the completion script for a shell",
-		ArgsUsage:   "bash|zsh|fish",
-		Description: "Add `source <(mcpfw completion bash)` to your shell's start-up file; in fish, `mcpfw completion fish | source`.",
-		Action:      printCompletion,
+		Name:      "completion",
+		Usage:     "print the completion script for a shell",
+		ArgsUsage: "bash|zsh|fish",
+		Description: "Add `source <(mcpfw completion bash)` to your shell's start-up file; " +
+			"in fish, `mcpfw completion fish | source`.",
+		Action: printCompletion,
 	}
 }
 
@@ -37,7 +38,8 @@ func printCompletion(c *cli.Context) error {
 	case "zsh":
 		script = "autoload -U +X compinit bashcompinit && compinit && bashcompinit\n" + script
 	case "fish":
-		if script, err = c.App.ToFishCompletion(); err != nil {
+		script, err = c.App.ToFishCompletion()
+		if err != nil {
 			return err
 		}
 	default:

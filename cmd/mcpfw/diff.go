@@ -14,7 +14,8 @@ func diffCommand() *cli.Command {
 		Name:      "diff",
 		Usage:     "say what a change lets through that was stopped, and the reverse, for all calls",
 		ArgsUsage: "OLD NEW, or --base GITREF [DIR]",
-		Description: "OLD and NEW are policy directories or bundles. The result is same or narrower, which are proved;\n" +
+		Description: "OLD and NEW are policy directories or bundles. " +
+			"The result is same or narrower, which are proved;\n" +
 			"wider, with calls that show it; or unknown, with the rules that a person must judge.",
 		Flags:  []cli.Flag{baseFlag(), failOnFlag(), checkFormatFlag(), reportFlag()},
 		Action: runDiff,
@@ -49,7 +50,7 @@ func runDiff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	new, err := loadChecked(c, path)
+	new, err := loadPolicyOrReport(c, path)
 	if err != nil {
 		return err
 	}
@@ -64,11 +65,12 @@ func runDiff(c *cli.Context) error {
 	return printReport(c, path, changes, section)
 }
 
-// diffSection compares two policies. With failOnWider, what is wider or unknown fails the section.
+// diffSection compares two policies. With failOnWider, a result of wider or unknown fails the section.
 func diffSection(old, new *compiler.Result, failOnWider bool) (*diff.Report, report.Section, error) {
 	changes, err := diff.Compare(old.Bundle, new.Bundle)
 	if err != nil {
 		return nil, report.Section{}, err
 	}
-	return changes, diffreport.Section(changes, diffreport.Input{Old: old.Bundle, New: new.Bundle, Sources: new.Sources, FailOnWider: failOnWider}), nil
+	input := diffreport.Input{Old: old.Bundle, New: new.Bundle, Sources: new.Sources, FailOnWider: failOnWider}
+	return changes, diffreport.Section(changes, input), nil
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// durationValue is a flag written as the policy language writes durations, or 0.
+// durationValue is a flag value in the policy language's syntax for durations. It also takes a bare 0.
 type durationValue time.Duration
 
 func (d *durationValue) String() string { return lang.Duration(*d).String() }

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/envfile"
 )
 
-// envFileFlag is --env-file. Its command calls loadEnvFile before it reads a variable.
+// envFileFlag is --env-file. A command that has it must call loadEnvFile before it reads a variable.
 func envFileFlag() *cli.StringFlag {
 	return &cli.StringFlag{
 		Name: "env-file", EnvVars: []string{"MCPFW_ENV_FILE"}, TakesFile: true,

@@ -23,12 +23,16 @@ func evalCommand() *cli.Command {
 		Name:      "eval",
 		Usage:     "decide one call and say why, or decide a file of calls",
 		ArgsUsage: "[POLICY]",
-		Description: "Exits 0 whatever the verdict. With --calls, each line is a JSON call that is judged after those before it,\n" +
+		Description: "Exits 0 whatever the verdict. " +
+			"With --calls, each line is a JSON call that is judged after those before it,\n" +
 			"the other flags fill in what a line leaves out, and the answer is a line of JSON unless --format says text.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "tool", Usage: "the tool's `NAME`, as server.tool"},
 			&cli.StringFlag{Name: "args", Usage: "the arguments, as `JSON`"},
-			&cli.StringFlag{Name: "surface", Usage: "the `SURFACE` where the call is seen: mcp (unless set), inbound, response or egress"},
+			&cli.StringFlag{
+				Name:  "surface",
+				Usage: "the `SURFACE` where the call is seen: mcp (unless set), inbound, response or egress",
+			},
 			&cli.StringFlag{Name: "skill", Usage: "the `NAME` of the skill that the call belongs to"},
 			&cli.StringFlag{Name: "caller", Usage: "the caller's `NAME`"},
 			&cli.StringFlag{Name: "policy", Usage: "judge by the policy of this `NAME`, not by the caller's"},
@@ -45,7 +49,7 @@ func runEval(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	call, err := callOfFlags(c)
+	call, err := callFromFlags(c)
 	if err != nil {
 		return err
 	}
@@ -58,7 +62,7 @@ func runEval(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := knownPolicy(doc, call.Policy); err != nil {
+	if err := checkPolicyExists(doc, call.Policy); err != nil {
 		return err
 	}
 	if _, ok := doc.Callers[call.Caller]; !ok && call.Caller != "" && len(doc.Callers) > 0 {
@@ -70,14 +74,14 @@ func runEval(c *cli.Context) error {
 	}
 	session := replay.New(e)
 	trials := session.Explain(call)
-	answer := explain.New(session.Step(lang.Step{Call: &call}), trials, policy.Sources)
+	explanation := explain.New(session.Step(lang.Step{Call: &call}), trials, policy.Sources)
 	if wantsJSON(c) {
-		return printJSON(c.App.Writer, answer)
+		return printJSON(c.App.Writer, explanation)
 	}
-	return answer.Write(c.App.Writer, doc, call.Tool)
+	return explanation.Write(c.App.Writer, doc, call.Tool)
 }
 
-func callOfFlags(c *cli.Context) (call lang.Call, err error) {
+func callFromFlags(c *cli.Context) (call lang.Call, err error) {
 	call = lang.Call{
 		Tool: c.String("tool"), Surface: lang.Surface(c.String("surface")), Skill: c.String("skill"),
 		Caller: c.String("caller"), Policy: c.String("policy"), Destination: c.String("destination"),
@@ -90,20 +94,22 @@ func callOfFlags(c *cli.Context) (call lang.Call, err error) {
 	case call.Surface != "" && !slices.Contains(lang.Surfaces(), call.Surface):
 		return call, usagef(c, "unknown surface %q: use mcp, inbound, response or egress", call.Surface)
 	case c.IsSet("args"):
-		if call.Args, err = jsonval.Parse([]byte(c.String("args")), jsonval.Limits{}); err != nil {
+		call.Args, err = jsonval.Parse([]byte(c.String("args")), jsonval.Limits{})
+		if err != nil {
 			return call, usagef(c, `--args: %v; write it as '{"path": "/tmp/a"}'`, err)
 		}
 	}
 	return call, nil
 }
 
-func knownPolicy(doc *lang.Document, name string) error {
+func checkPolicyExists(doc *lang.Document, name string) error {
 	if _, ok := doc.Policies[name]; ok || name == "" {
 		return nil
 	}
 	return fmt.Errorf("there is no policy %q%s", name, spell.Hint(name, slices.Collect(maps.Keys(doc.Policies))))
 }
 
+// evalCalls decides the calls of --calls in order. flags supplies the fields that a line leaves out.
 func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 	in, name, err := openCalls(c)
 	if err != nil {
@@ -120,16 +126,19 @@ func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 			session.Step(step)
 			continue
 		}
-		call.Surface, call.Skill, call.Caller = cmp.Or(call.Surface, flags.Surface), cmp.Or(call.Skill, flags.Skill), cmp.Or(call.Caller, flags.Caller)
-		call.Policy, call.Destination = cmp.Or(call.Policy, flags.Policy), cmp.Or(call.Destination, flags.Destination)
-		if err := knownPolicy(e.Document(), call.Policy); err != nil {
+		call.Surface = cmp.Or(call.Surface, flags.Surface)
+		call.Skill = cmp.Or(call.Skill, flags.Skill)
+		call.Caller = cmp.Or(call.Caller, flags.Caller)
+		call.Policy = cmp.Or(call.Policy, flags.Policy)
+		call.Destination = cmp.Or(call.Destination, flags.Destination)
+		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}
-		answer := explain.New(session.Step(step), nil, nil)
+		explanation := explain.New(session.Step(step), nil, nil)
 		if c.IsSet("format") && !wantsJSON(c) {
-			err = answer.WriteLine(c.App.Writer, cmp.Or(call.Tool, call.Method))
+			err = explanation.WriteLine(c.App.Writer, cmp.Or(call.Tool, call.Method))
 		} else {
-			err = printJSONLine(c.App.Writer, answer)
+			err = printJSONLine(c.App.Writer, explanation)
 		}
 		if err != nil {
 			return err
@@ -138,9 +147,10 @@ func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 	return nil
 }
 
-// openCalls opens what --calls names.
+// openCalls opens the file that --calls names, or standard input.
 func openCalls(c *cli.Context) (_ io.ReadCloser, name string, err error) {
-	if name = c.String("calls"); name == "-" {
+	name = c.String("calls")
+	if name == "-" {
 		return io.NopCloser(c.App.Reader), "standard input", nil
 	}
 	f, err := os.Open(name)

@@ -12,21 +12,29 @@ import (
 
 func eventsCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "events",
-		Usage:       "list what the gateway decided",
-		Description: "Prints the newest events, oldest first; as JSON, one a line. For all of one run: --run ID --kind all --limit 0.",
+		Name:  "events",
+		Usage: "list what the gateway decided",
+		Description: "Prints the newest events, oldest first; as JSON, one a line. " +
+			"For all of one run: --run ID --kind all --limit 0.",
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(), limitFlag("events"),
 			&cli.BoolFlag{Name: "follow", Usage: "go on printing new events"},
-		}, filterFlags("kind", "verdict", "would", "outcome", "surface", "tool", "rule", "run", "conversation", "request", "approval", "caller", "since", "until")...),
+		}, filterFlags(
+			"kind", "verdict", "would", "outcome", "surface", "tool", "rule",
+			"run", "conversation", "request", "approval", "caller", "since", "until",
+		)...),
 		Action: withState(listEvents),
 		Subcommands: []*cli.Command{{
-			Name:        "verify",
-			Usage:       "check that no event was edited, removed or reordered",
-			Description: "Exits 1 if one was. Only a head from the gateway's log shows a chain that was cut short, or rewritten with all its hashes.",
+			Name:  "verify",
+			Usage: "check that no event was edited, removed or reordered",
+			Description: "Exits 1 if one was. " +
+				"Only a head from the gateway's log shows a chain that was cut short, or rewritten with all its hashes.",
 			Flags: []cli.Flag{
 				stateFlag(), formatFlag(),
-				&cli.StringSliceFlag{Name: "head", Usage: "the chain must pass through `HEAD`, as the gateway logged it"},
+				&cli.StringSliceFlag{
+					Name:  "head",
+					Usage: "the chain must pass through `HEAD`, as the gateway logged it",
+				},
 			},
 			Action: withState(verifyEvents),
 		}},
@@ -34,7 +42,7 @@ func eventsCommand() *cli.Command {
 }
 
 func listEvents(c *cli.Context, st *store.Store) error {
-	f, err := filterOf(c)
+	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
@@ -50,10 +58,11 @@ func listEvents(c *cli.Context, st *store.Store) error {
 	}
 	none := true
 	for e, err := range st.Tail(ctx, f, int(min(c.Uint("limit"), math.MaxInt32)), c.Bool("follow")) {
-		if none = false; err == nil {
-			err = show(e)
-		}
 		if err != nil {
+			return err
+		}
+		none = false
+		if err := show(e); err != nil {
 			return err
 		}
 	}
@@ -81,7 +90,7 @@ func verifyEvents(c *cli.Context, st *store.Store) error {
 		err = listing.New(c.App.Writer).Verification(v)
 	}
 	if err == nil && !v.OK {
-		return errFound
+		return errCheckFailed
 	}
 	return err
 }

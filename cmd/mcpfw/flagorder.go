@@ -8,8 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// flagsFirst moves a command's flags before its arguments, where the flag parser wants them.
-// It refuses a flag with two values, of which the parser would keep the last in silence.
+// flagsFirst moves a command's flags in front of its arguments, because the flag parser stops at the first
+// argument. It refuses a flag that is given two values, since the parser would silently keep the last.
 func flagsFirst(commands []*cli.Command, args []string) ([]string, error) {
 	if len(args) < 2 || slices.Contains(args, completionFlag) {
 		return args, nil
@@ -44,7 +44,7 @@ func findCommand(commands []*cli.Command, name string) *cli.Command {
 	return commands[i]
 }
 
-// splitFlags returns the one or two words of each flag, and the other words.
+// splitFlags separates the flags, each with its value if it has one, from the other arguments.
 func splitFlags(command *cli.Command, args []string) (flags [][]string, operands []string) {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
@@ -79,7 +79,8 @@ func findFlag(command *cli.Command, name string) cli.Flag {
 	return command.Flags[i]
 }
 
-// refuseRepeats never shows a value, which may be a key.
+// refuseRepeats returns an error if a single-valued flag has two different values. The
+// error shows neither, since a value may be a secret.
 func refuseRepeats(command *cli.Command, flags [][]string) error {
 	values := map[cli.Flag]string{}
 	for _, words := range flags {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
-	"github.com/mcpfw/mcpfw/corpus/simulate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -17,9 +17,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// openGateway hands the gateway what only the compiler knows.
+// openGateway opens a gateway with the presets and the simulator, which the runtime cannot import itself.
 func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, error) {
-	presets, err := asValue(compiler.Presets())
+	presets, err := toJSONValue(compiler.Presets())
 	if err != nil {
 		return nil, err
 	}
@@ -27,37 +27,38 @@ func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, err
 	return gateway.Open(ctx, cfg)
 }
 
-// simulateLevel answers GET /v1/simulate: the loaded policy beside itself at a level, on the corpus and on the last day's calls.
+// simulateLevel serves GET /v1/simulate. It compares the loaded policy with the same
+// policy at another level, once on the corpus and once on the last day's calls.
 func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *store.Store) (*jsonval.Value, error) {
 	loaded := &bundle.Bundle{Digest: e.Digest(), Document: e.Document()}
-	var reports []*simulate.Report
-	for _, feed := range []func(*simulate.Run) error{
-		func(run *simulate.Run) error { return run.AddCorpus(nil) },
-		func(run *simulate.Run) error {
-			now := time.Now()
-			return traffic.Replay(run, st.Each(ctx, store.Filter{Kind: store.KindAll, Oldest: true, Since: now.Add(-24 * time.Hour), Until: now}))
-		},
-	} {
-		run, err := simulation(loaded, loaded, level, false)
-		if err == nil {
-			err = feed(run)
-		}
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, run.Report())
+	onCorpus, err := newSimulation(loaded, loaded, level, false)
+	if err != nil {
+		return nil, err
 	}
-	for i := range reports[1].Changes {
-		reports[1].Changes[i].Examples = nil // a member may not read recorded calls
+	if err := onCorpus.AddCorpus(nil); err != nil {
+		return nil, err
 	}
-	return asValue(struct {
+	onTraffic, err := newSimulation(loaded, loaded, level, false)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	lastDay := store.Filter{Kind: store.KindAll, Oldest: true, Since: now.Add(-24 * time.Hour), Until: now}
+	if err := traffic.Replay(onTraffic, st.Each(ctx, lastDay)); err != nil {
+		return nil, err
+	}
+	recorded := onTraffic.Report()
+	for i := range recorded.Changes {
+		recorded.Changes[i].Examples = nil // the role member may use this route, but may not read recorded calls
+	}
+	return toJSONValue(struct {
 		Level lang.Level `json:"level"`
 		*simulate.Report
 		Corpus *simulate.Report `json:"corpus"`
-	}{level, reports[1], reports[0]})
+	}{level, recorded, onCorpus.Report()})
 }
 
-func asValue[T any](v T) (*jsonval.Value, error) {
+func toJSONValue[T any](v T) (*jsonval.Value, error) {
 	data, err := json.Marshal(v, json.Deterministic(true))
 	if err != nil {
 		return nil, err

@@ -22,7 +22,8 @@ func healthCommand() *cli.Command {
 		Name:      "health",
 		Usage:     "ask a running gateway whether it can serve",
 		ArgsUsage: "[URL]",
-		Description: "For a container's health check: exits 0 if the gateway is well, and 1 if it is not or does not answer.\n" +
+		Description: "For a container's health check: " +
+			"exits 0 if the gateway is well, and 1 if it is not or does not answer.\n" +
 			"Without URL it finds the gateway on this machine by the flags or variables that `serve` was given.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "listen", Value: defaultAddress, Usage: "the gateway listens on `ADDRESS`"},
@@ -44,16 +45,19 @@ func checkHealth(c *cli.Context) error {
 	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 		return usagef(c, "the gateway's address is not one like http://%s", defaultAddress)
 	}
-	// This machine's own gateway has a certificate for its public name, and is sent nothing.
+	// Without a URL the gateway is local, and its certificate is for its public name, so
+	// verification is skipped. The request carries no credentials.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: !c.Args().Present()}}
-	health := askHealth(&http.Client{Transport: transport, Timeout: 5 * time.Second}, strings.TrimSuffix(strings.TrimSuffix(url, "/"), "/health"))
+	client := &http.Client{Transport: transport, Timeout: 5 * time.Second}
+	health := fetchHealth(client, strings.TrimSuffix(strings.TrimSuffix(url, "/"), "/health"))
 	if wantsJSON(c) {
 		err = printJSON(c.App.Writer, health)
 	} else {
-		_, err = fmt.Fprintln(c.App.Writer, plain.Line(strings.Join(strings.Fields(health.Status+" "+health.Bundle+" "+health.Reason), " ")))
+		words := strings.Fields(health.Status + " " + health.Bundle + " " + health.Reason)
+		_, err = fmt.Fprintln(c.App.Writer, plain.Line(strings.Join(words, " ")))
 	}
 	if err == nil && health.Status != "ok" {
-		return errFound
+		return errCheckFailed
 	}
 	return err
 }
@@ -68,14 +72,18 @@ func localURL(listen string, secure bool) string {
 	return "http://" + listen
 }
 
-func askHealth(client *http.Client, url string) (health gateway.Health) {
+func fetchHealth(client *http.Client, url string) (health gateway.Health) {
 	res, err := client.Get(url + "/health")
 	if err != nil {
 		return gateway.Health{Status: "unreachable", Reason: err.Error()}
 	}
 	defer res.Body.Close()
-	if json.UnmarshalRead(io.LimitReader(res.Body, 64<<10), &health) != nil || health.Bundle == "" {
-		return gateway.Health{Status: "unreachable", Reason: fmt.Sprintf("%s/health answered %s, and not as a gateway does", url, res.Status)}
+	err = json.UnmarshalRead(io.LimitReader(res.Body, 64<<10), &health)
+	if err != nil || health.Bundle == "" {
+		return gateway.Health{
+			Status: "unreachable",
+			Reason: fmt.Sprintf("%s/health answered %s, and not as a gateway does", url, res.Status),
+		}
 	}
 	return health
 }

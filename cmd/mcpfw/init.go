@@ -19,13 +19,26 @@ func initCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "init",
 		Usage: "write a first policy and its tests, from a client's configuration if you have one",
-		Description: "Read-only tools are allowed and the rest are held. With --from, each server is started or contacted once, to pin its tools.\n" +
+		Description: "Read-only tools are allowed and the rest are held. " +
+			"With --from, each server is started or contacted once, to pin its tools.\n" +
 			"Prints the client configuration that points at the gateway. Overwrites nothing.",
 		ArgsUsage: "[DIR]",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "from", Usage: "import the servers of `FILE`, as Claude, Cursor or VS Code saves it", TakesFile: true},
-			&cli.StringFlag{Name: "level", Value: string(lang.Tight), Usage: "start at `LEVEL`: tight, balanced or permissive"},
-			&cli.GenericFlag{Name: "timeout", Value: new(durationValue(time.Minute)), Usage: "disable a server that has not listed its tools after `DURATION`"},
+			&cli.StringFlag{
+				Name:      "from",
+				Usage:     "import the servers of `FILE`, as Claude, Cursor or VS Code saves it",
+				TakesFile: true,
+			},
+			&cli.StringFlag{
+				Name:  "level",
+				Value: string(lang.Tight),
+				Usage: "start at `LEVEL`: tight, balanced or permissive",
+			},
+			&cli.GenericFlag{
+				Name:  "timeout",
+				Value: new(durationValue(time.Minute)),
+				Usage: "disable a server that has not listed its tools after `DURATION`",
+			},
 			formatFlag(),
 		},
 		Action: initPolicy,
@@ -37,23 +50,29 @@ func initPolicy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := starter.Options{Config: &clientconfig.Config{}, Timeout: time.Duration(*c.Generic("timeout").(*durationValue)), Version: c.App.Version}
+	options := starter.Options{
+		Config:  &clientconfig.Config{},
+		Timeout: time.Duration(*c.Generic("timeout").(*durationValue)),
+		Version: c.App.Version,
+	}
 	if options.Timeout == 0 {
 		return usagef(c, "--timeout must be more than 0")
 	}
-	if options.Level, err = compiler.ParseLevel(c.String("level")); err != nil {
+	options.Level, err = compiler.ParseLevel(c.String("level"))
+	if err != nil {
 		return usagef(c, "%v", err)
 	}
 	if err := starter.CheckDir(dir); err != nil {
 		return err
 	}
 	if c.IsSet("from") {
-		if options.Config, err = clientconfig.Load(c.String("from")); err != nil {
+		options.Config, err = clientconfig.Load(c.String("from"))
+		if err != nil {
 			return err
 		}
 		fmt.Fprintln(c.App.ErrWriter, "Asking each server for its tools…")
 	}
-	ctx, stop := untilInterrupted(c.Context) // so that the servers are ended too
+	ctx, stop := untilInterrupted(c.Context) // so that Ctrl-C also stops the servers that init starts
 	defer stop()
 	s, err := starter.Plan(ctx, options)
 	if err != nil {
@@ -91,12 +110,14 @@ func describeStarter(w io.Writer, s *starter.Starter, dir string, files []string
 	}
 	for _, v := range s.Config.Variables {
 		if v.Unset {
-			say("  note: the client supplied %s: set it in %s, or in the gateway's environment", v.Name, starter.EnvFile)
+			say("  note: the client supplied %s: set it in %s, or in the gateway's environment",
+				v.Name, starter.EnvFile)
 		}
 	}
 	say("Wrote %s.", strings.Join(files, ", "))
 	if s.NeedsEnv() {
 		say("Secrets are in %s, which git ignores: give it to `pin` and `serve` as --env-file.", starter.EnvFile)
 	}
-	say("Next, run `mcpfw check %s`. Then put this in your client's configuration, in place of the servers that it replaces:", dir)
+	say("Next, run `mcpfw check %s`. "+
+		"Then put this in your client's configuration, in place of the servers that it replaces:", dir)
 }

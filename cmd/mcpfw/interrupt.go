@@ -7,9 +7,10 @@ import (
 	"syscall"
 )
 
-// untilInterrupted ends at the first SIGINT or SIGTERM. A second one ends the process.
+// untilInterrupted returns a context that is cancelled by the first SIGINT or SIGTERM. A
+// second signal kills the process.
 func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	// Without this a write to a client that has gone would end the process, and leave its children.
+	// Catch SIGPIPE. Otherwise a write to a client that has gone would kill the process and orphan its children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -30,7 +30,11 @@ func keyCommand() *cli.Command {
 			Usage:     "print a new key for a caller, and the YAML that declares it",
 			ArgsUsage: "NAME",
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "role", Usage: "the caller's `ROLE`: agent, member or developer", DefaultText: "agent"},
+				&cli.StringFlag{
+					Name:        "role",
+					Usage:       "the caller's `ROLE`: agent, member or developer",
+					DefaultText: "agent",
+				},
 				&cli.StringFlag{Name: "policy", Usage: "the caller's `POLICY`", DefaultText: "the default policy"},
 				formatFlag(),
 			},
@@ -40,7 +44,12 @@ func keyCommand() *cli.Command {
 			Usage:     "write an Ed25519 pair: NAME.key for compile --sign, NAME.pub for --trust",
 			ArgsUsage: "[NAME]",
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the same as `NAME`, which may have a folder in it", DefaultText: "mcpfw"},
+				&cli.StringFlag{
+					Name:        "output",
+					Aliases:     []string{"o"},
+					Usage:       "the same as `NAME`, which may have a folder in it",
+					DefaultText: "mcpfw",
+				},
 				formatFlag(),
 			},
 			Action: newSigningKey,
@@ -62,18 +71,19 @@ func newCallerKey(c *cli.Context) error {
 			yaml += fmt.Sprintf("    %s: %s\n", flag, yamltext.String(c.String(flag)))
 		}
 	}
-	// The compiler knows which names and roles are valid.
+	// Let the compiler validate the name and the role.
 	policy := fmt.Appendf(nil, "%spolicies: {%s: {}}", yaml, yamltext.String(cmp.Or(c.String("policy"), "default")))
 	if _, err := compiler.CompileFS(fstest.MapFS{"new.yaml": {Data: policy}}, "."); err != nil {
 		for _, m := range compiler.Mistakes(err) {
-			m.Place = lang.Place{} // it is in no file of the user's
+			m.Place = lang.Place{} // the user has no such file
 		}
 		return err
 	}
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, map[string]string{"name": name, "key": key, "key_sha256": hash, "yaml": yaml})
 	}
-	fmt.Fprintf(c.App.ErrWriter, "The first line is the key, shown only now: %s sends it as `Authorization: Bearer KEY`. The rest goes in the policy.\n\n", name)
+	fmt.Fprintf(c.App.ErrWriter, "The first line is the key, shown only now: %s sends it as `Authorization: Bearer KEY`. "+
+		"The rest goes in the policy.\n\n", name)
 	_, err = fmt.Fprintf(c.App.Writer, "%s\n\n%s", key, yaml)
 	return err
 }
@@ -100,8 +110,12 @@ func newSigningKey(c *cli.Context) error {
 		return errors.Join(err, os.Remove(privateFile))
 	}
 	if wantsJSON(c) {
-		return printJSON(c.App.Writer, map[string]string{"private": privateFile, "public": publicFile, "fingerprint": bundle.Fingerprint(public)})
+		return printJSON(c.App.Writer, map[string]string{
+			"private": privateFile, "public": publicFile, "fingerprint": bundle.Fingerprint(public),
+		})
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "%s  for `mcpfw compile --sign`; keep it secret, and out of git\n%s  for `--trust`; %s\n", privateFile, publicFile, bundle.Fingerprint(public))
+	_, err = fmt.Fprintf(c.App.Writer,
+		"%s  for `mcpfw compile --sign`; keep it secret, and out of git\n%s  for `--trust`; %s\n",
+		privateFile, publicFile, bundle.Fingerprint(public))
 	return err
 }

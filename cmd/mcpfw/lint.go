@@ -25,7 +25,10 @@ func lintCommand() *cli.Command {
 }
 
 func strictFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "strict", Usage: "fail on lint's warnings too, and in check on a policy that could not be attacked"}
+	return &cli.BoolFlag{
+		Name:  "strict",
+		Usage: "fail on lint's warnings too, and in check on a policy that could not be attacked",
+	}
 }
 
 func runLint(c *cli.Context) error {
@@ -33,7 +36,7 @@ func runLint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	res, err := loadChecked(c, path)
+	res, err := loadPolicyOrReport(c, path)
 	if err != nil {
 		return err
 	}
@@ -54,7 +57,8 @@ func lintSection(res *compiler.Result, strict bool) (*lint.Report, report.Sectio
 	counts := map[lang.Severity]int{}
 	for _, f := range found.Findings {
 		item := report.Item{ID: f.ID, Level: report.LevelOf(f.Severity), Title: f.Message, Fix: f.Fix, Place: f.Place}
-		if counts[f.Severity]++; strict && f.Severity != lang.Info {
+		counts[f.Severity]++
+		if strict && f.Severity != lang.Info {
 			item.Level = report.Error
 		}
 		if f.File == "" && f.Rule != "" {

@@ -1,6 +1,7 @@
 // Command mcpfw is policy as code for the tools that AI agents call over MCP.
 //
-// Each command has a file of its own, with its flags and wiring only.
+// Start at newApp, which lists the commands. Each command has its own file with its flags and
+// wiring. The work is done in the packages under internal/ and in the rest of the module.
 package main
 
 import (
@@ -19,9 +20,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
-// errFound ends a command whose check found something, and has said so, with
-// status 1. Every other error is printed, and gives status 2.
-var errFound = errors.New("the check found something")
+// errCheckFailed means that a check found a problem and has already reported it. It gives
+// exit status 1. Every other error is printed, and gives status 2.
+var errCheckFailed = errors.New("the check found something")
 
 // version is set by the release build.
 var version string
@@ -35,7 +36,7 @@ func main() {
 		err = app.RunContext(context.Background(), args)
 	}
 	switch {
-	case errors.Is(err, errFound):
+	case errors.Is(err, errCheckFailed):
 		os.Exit(1)
 	case err != nil:
 		fmt.Fprintln(os.Stderr, plain.Lines(err.Error()))
@@ -46,19 +47,22 @@ func main() {
 func newApp() *cli.App {
 	commands := slices.Concat( // the help sorts the groups by name
 		group("Begin", demoCommand(), initCommand(), pinCommand()),
-		group("Check a policy", checkCommand(), lintCommand(), testCommand(), diffCommand(), evalCommand(), simulateCommand(), skillCommand()),
+		group("Check a policy", checkCommand(), lintCommand(), testCommand(), diffCommand(),
+			evalCommand(), simulateCommand(), skillCommand()),
 		group("Deploy", compileCommand(), bundleCommand(), keyCommand(), serveCommand(), healthCommand()),
-		group("Operate", approvalsCommand(), eventsCommand(), runsCommand(), toolsCommand(), anomaliesCommand(), suggestCommand(), autonomyCommand()),
+		group("Operate", approvalsCommand(), eventsCommand(), runsCommand(), toolsCommand(),
+			anomaliesCommand(), suggestCommand(), autonomyCommand()),
 		group("Reference", presetsCommand(), schemaCommand(), completionCommand()),
 	)
-	checkUsage(commands)
+	setUsageHandlers(commands)
 	return &cli.App{
-		Name:                      "mcpfw",
-		Usage:                     "policy as code for the tools that AI agents call over MCP",
-		Description:               "Start with `mcpfw demo`. Exit status: 0 passed, 1 the check found something, 2 could not run.",
+		Name:  "mcpfw",
+		Usage: "policy as code for the tools that AI agents call over MCP",
+		Description: "Start with `mcpfw demo`. " +
+			"Exit status: 0 passed, 1 the check found something, 2 could not run.",
 		Version:                   buildVersion(),
 		Commands:                  commands,
-		Action:                    chooseCommand,
+		Action:                    noSuchCommand,
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		EnableBashCompletion:      true,

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// formatFlag is --format with text, json and the given others. Results go to c.App.Writer.
+// formatFlag is --format. It accepts text, json and the given other formats.
 func formatFlag(others ...string) *cli.StringFlag {
 	formats := append([]string{"text", "json"}, others...)
 	list := strings.Join(formats, ", ")

@@ -17,11 +17,16 @@ func pinCommand() *cli.Command {
 		Name:      "pin",
 		Usage:     "record each server's tools in " + lockfile.Name,
 		ArgsUsage: "[DIR]",
-		Description: "Starts or contacts each server, lists its tools and shows what changed. Review that as you would code:\n" +
+		Description: "Starts or contacts each server, lists its tools and shows what changed. " +
+			"Review that as you would code:\n" +
 			"the gateway hides and refuses every tool that differs from its pin. If one server fails, nothing is written.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "server", Usage: "pin only the server `NAME`; may be repeated"},
-			&cli.StringFlag{Name: "from", TakesFile: true, Usage: "read one server's tools from `FILE`, a saved tools/list result"},
+			&cli.StringFlag{
+				Name:      "from",
+				TakesFile: true,
+				Usage:     "read one server's tools from `FILE`, a saved tools/list result",
+			},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
 			envFileFlag(),
 			formatFlag(),
@@ -56,7 +61,7 @@ func runPin(c *cli.Context) error {
 		_, err = fmt.Fprint(c.App.Writer, result.Text(c.App.Writer))
 	}
 	if err == nil && c.Bool("check") && len(result.Changes) > 0 {
-		return errFound
+		return errCheckFailed
 	}
 	return err
 }

@@ -20,11 +20,13 @@ func loadPolicy(path string) (*compiler.Result, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("read the policy: %w\n  hint: name a policy's directory or a bundle, or start a policy with `mcpfw init`", err)
+		return nil, fmt.Errorf("read the policy: %w\n"+
+			"  hint: name a policy's directory or a bundle, or start a policy with `mcpfw init`", err)
 	case info.IsDir():
 		return compiler.Compile(path)
 	case compiler.IsSource(path):
-		return nil, fmt.Errorf("%s is one source file, and a policy is a whole directory\n  hint: name %s instead", path, filepath.Dir(path))
+		return nil, fmt.Errorf("%s is one source file, and a policy is a whole directory\n  hint: name %s instead",
+			path, filepath.Dir(path))
 	}
 	b, err := bundle.Load(path, bundle.Trust{})
 	if err != nil {
@@ -33,10 +35,11 @@ func loadPolicy(path string) (*compiler.Result, error) {
 	return &compiler.Result{Bundle: b}, nil
 }
 
-// loadBase compiles dir as it is at a Git ref. If it held no policy then, the result has no bundle.
+// loadBase compiles dir as it is at a Git ref. If dir had no policy at that ref, the result has no bundle.
 func loadBase(ref, dir string) (*compiler.Result, error) {
 	if !isDir(dir) {
-		return nil, fmt.Errorf("--base: %s is not a policy's directory\n  hint: to compare bundles, use `mcpfw diff OLD NEW`", dir)
+		return nil, fmt.Errorf(
+			"--base: %s is not a policy's directory\n  hint: to compare bundles, use `mcpfw diff OLD NEW`", dir)
 	}
 	files, name, err := gitfs.Open(dir, ref)
 	if err != nil {
@@ -49,12 +52,13 @@ func loadBase(ref, dir string) (*compiler.Result, error) {
 	}
 	old, err := compiler.CompileFS(files, name)
 	if err != nil {
-		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w", ref, err)
+		return nil, fmt.Errorf("--base: the policy at %s does not compile, so there is nothing to compare with:\n%w",
+			ref, err)
 	}
 	return old, nil
 }
 
-// namedLikePolicy reports whether writing a file could replace a part of a policy, or become one.
+// namedLikePolicy reports whether a file at path could overwrite part of a policy, or be read as part of one.
 func namedLikePolicy(path string) bool {
 	return compiler.IsSource(path) || strings.EqualFold(filepath.Base(path), lockfile.Name)
 }

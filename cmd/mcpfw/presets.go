@@ -32,7 +32,8 @@ func printPresets(c *cli.Context) error {
 	}
 	var names []string
 	for _, preset := range compiler.Presets() {
-		if names = append(names, preset.Name); preset.Name != name {
+		names = append(names, preset.Name)
+		if preset.Name != name {
 			continue
 		}
 		if wantsJSON(c) {
@@ -51,7 +52,8 @@ func listPresets(c *cli.Context) error {
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PRESET\tAT TIGHT\tAT BALANCED\tDOES")
 	for _, p := range compiler.Presets() {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Name, cmp.Or(p.Levels[lang.Tight], "-"), cmp.Or(p.Levels[lang.Balanced], "-"), p.Summary)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n",
+			p.Name, cmp.Or(p.Levels[lang.Tight], "-"), cmp.Or(p.Levels[lang.Balanced], "-"), p.Summary)
 	}
 	return table.Flush()
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// checkFormatFlag is --format for the checking commands.
+// checkFormatFlag is --format for the commands that print a report.
 func checkFormatFlag() *cli.StringFlag { return formatFlag(report.Formats...) }
 
-// reportFlag is --report, which printReport obeys.
+// reportFlag is --report. printReport writes the files that it names.
 func reportFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "report", Usage: "also write the report to a file, as `FORMAT=FILE`; may be repeated",
@@ -31,7 +31,8 @@ func reportFlag() cli.Flag {
 				case namedLikePolicy(file):
 					return usagef(c, "%s is named like a policy's own file: write the report to another", file)
 				case file == "" || format != "text" && format != "json" && !slices.Contains(report.Formats, format):
-					return usagef(c, "--report %q: write FORMAT=FILE, where FORMAT is text, json, %s", r, strings.Join(report.Formats, ", "))
+					return usagef(c, "--report %q: write FORMAT=FILE, where FORMAT is text, json, %s",
+						r, strings.Join(report.Formats, ", "))
 				}
 			}
 			return nil
@@ -39,19 +40,20 @@ func reportFlag() cli.Flag {
 	}
 }
 
-// printReport prints asJSON or the sections, as --format and --report say, and returns errFound if a section failed.
+// printReport writes the sections in each format that --format and --report ask for; the
+// JSON format writes asJSON instead. It returns errCheckFailed if a section failed.
 func printReport[T any](c *cli.Context, policy string, asJSON T, sections ...report.Section) error {
-	err := writeReport(c, outputsOf(c), policy, asJSON, sections...)
+	err := writeReport(c, outputsFromFlags(c), policy, asJSON, sections...)
 	if err == nil && slices.ContainsFunc(sections, report.Section.Failed) {
-		return errFound
+		return errCheckFailed
 	}
 	return err
 }
 
-// An output with no file is standard output.
+// An output is one destination of a report. An empty file means standard output.
 type output struct{ format, file string }
 
-func outputsOf(c *cli.Context) []output {
+func outputsFromFlags(c *cli.Context) []output {
 	outputs := []output{{format: c.String("format")}}
 	for _, also := range c.StringSlice("report") {
 		format, file, _ := strings.Cut(also, "=")
@@ -61,7 +63,12 @@ func outputsOf(c *cli.Context) []output {
 }
 
 func writeReport[T any](c *cli.Context, outputs []output, policy string, asJSON T, sections ...report.Section) error {
-	r := report.Report{Command: c.Command.Name, Version: c.App.Version, Sections: sections, Home: homeOf(policy)}
+	r := report.Report{
+		Command:      c.Command.Name,
+		Version:      c.App.Version,
+		Sections:     sections,
+		DefaultPlace: defaultPlace(policy),
+	}
 	for _, o := range outputs {
 		var file bytes.Buffer
 		w := c.App.Writer
@@ -84,28 +91,33 @@ func writeReport[T any](c *cli.Context, outputs []output, policy string, asJSON 
 	return nil
 }
 
-// loadChecked is loadPolicy for the checking commands. A policy that does not compile
-// gets a report too, in the formats that a CI system shows in place of the log.
-func loadChecked(c *cli.Context, policy string) (*compiler.Result, error) {
+// loadPolicyOrReport is like loadPolicy, but also reports compile errors in the requested
+// CI formats, because a CI system shows that report instead of the log.
+func loadPolicyOrReport(c *cli.Context, policy string) (*compiler.Result, error) {
 	res, err := loadPolicy(policy)
 	if err == nil {
 		return res, nil
 	}
 	section := report.Section{Name: "compile", Summary: "the policy does not compile"}
 	for _, m := range compiler.Mistakes(err) {
-		section.Items = append(section.Items, report.Item{ID: "compile", Level: report.Error, Title: m.Message, Fix: m.Hint, Place: m.Place})
+		section.Items = append(section.Items, report.Item{
+			ID: "compile", Level: report.Error, Title: m.Message, Fix: m.Hint, Place: m.Place,
+		})
 	}
 	if section.Items == nil {
 		title, detail, _ := strings.Cut(err.Error(), "\n")
 		section.Items = []report.Item{{ID: "compile", Level: report.Error, Title: title, Detail: detail}}
 	}
-	outputs := slices.DeleteFunc(outputsOf(c), func(o output) bool { return !slices.Contains(report.Formats, o.format) })
+	outputs := slices.DeleteFunc(outputsFromFlags(c), func(o output) bool {
+		return !slices.Contains(report.Formats, o.format)
+	})
 	return nil, errors.Join(err, writeReport(c, outputs, policy, struct{}{}, section))
 }
 
-// homeOf returns a file of the policy, for findings with no place of their own: code scanning drops those.
-func homeOf(policy string) lang.Place {
-	entries, _ := os.ReadDir(policy) // a bundle has none
+// defaultPlace returns a file of the policy to which findings without a place are
+// attached. GitHub code scanning drops a finding that has no file.
+func defaultPlace(policy string) lang.Place {
+	entries, _ := os.ReadDir(policy) // fails for a bundle, which is a single file
 	for _, entry := range entries {
 		if compiler.IsSource(entry.Name()) && !strings.Contains(entry.Name(), "_test.") {
 			return lang.Place{File: filepath.Join(policy, entry.Name()), Line: 1, Column: 1}

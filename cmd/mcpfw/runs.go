@@ -19,7 +19,10 @@ func runsCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(), limitFlag("runs"),
 			&cli.StringFlag{Name: "by", Value: string(store.ByRun), Usage: "group by `WHAT`: run or conversation"},
-		}, filterFlags("verdict", "would", "outcome", "surface", "tool", "rule", "run", "conversation", "request", "caller", "since", "until")...),
+		}, filterFlags(
+			"verdict", "would", "outcome", "surface", "tool", "rule",
+			"run", "conversation", "request", "caller", "since", "until",
+		)...),
 		Action: withState(listRuns),
 		Subcommands: []*cli.Command{{
 			Name:        "reset",
@@ -37,13 +40,14 @@ func listRuns(c *cli.Context, st *store.Store) error {
 	if by != store.ByRun && by != store.ByConversation {
 		return usagef(c, "unknown --by %q: use run or conversation", by)
 	}
-	f, err := filterOf(c)
+	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
 	var all store.RunPage
 	for more := true; more; more = f.Cursor != "" && uint(len(all.Runs)) != limit {
-		if f.Limit = store.MaxLimit; limit > 0 {
+		f.Limit = store.MaxLimit
+		if limit > 0 {
 			f.Limit = int(min(limit-uint(len(all.Runs)), store.MaxLimit))
 		}
 		page, err := st.Runs(c.Context, by, f)
@@ -79,6 +83,7 @@ func resetRuns(c *cli.Context, st *store.Store) error {
 			Cleared int    `json:"cleared"`
 		}{caller, cleared})
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "The history of %s is empty now; counts cleared: %d.\n", plain.Line(caller), cleared)
+	_, err = fmt.Fprintf(c.App.Writer, "The history of %s is empty now; counts cleared: %d.\n",
+		plain.Line(caller), cleared)
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
+// stdioApprovalWait is the default of --approval-wait with --stdio.
 const stdioApprovalWait = 45 * time.Second
 
 func serveCommand() *cli.Command {
@@ -34,7 +36,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 	if err != nil {
 		return err
 	}
-	trust, err := trustOf(c)
+	trust, err := trustFromFlags(c)
 	if err != nil {
 		return err
 	}
@@ -54,22 +56,32 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 			_ = g.Reload() // it logs the outcome
 		}
 	}()
+	return errors.Join(serveUntilDone(ctx, c, g, cfg), g.Close())
+}
+
+// serveUntilDone serves one client on stdio, or many over HTTP.
+func serveUntilDone(ctx context.Context, c *cli.Context, g *gateway.Gateway, cfg *gateway.Config) error {
 	if c.Bool("stdio") {
-		err = g.ServeStdio(ctx, gateway.Stdio{In: c.App.Reader, Out: c.App.Writer, Server: c.String("server"), Caller: c.String("caller")})
-	} else if l, listenErr := g.Listen(c.String("listen")); listenErr != nil {
-		err = listenErr
-	} else {
-		if cfg.OperatorToken == "" {
-			cfg.Log.Info("the console's key is kept in the state; `mcpfw approvals token` prints it")
-		}
-		err = g.Serve(ctx, l)
+		return g.ServeStdio(ctx, gateway.Stdio{
+			In:     c.App.Reader,
+			Out:    c.App.Writer,
+			Server: c.String("server"),
+			Caller: c.String("caller"),
+		})
 	}
-	return errors.Join(err, g.Close())
+	l, err := g.Listen(c.String("listen"))
+	if err != nil {
+		return err
+	}
+	if cfg.OperatorToken == "" {
+		cfg.Log.Info("the console's key is kept in the state; `mcpfw approvals token` prints it")
+	}
+	return g.Serve(ctx, l)
 }
 
 func newLogger(c *cli.Context) (*slog.Logger, error) {
 	var level slog.Level
-	if level.UnmarshalText([]byte(c.String("log-level"))) != nil {
+	if err := level.UnmarshalText([]byte(c.String("log-level"))); err != nil {
 		return nil, usagef(c, "unknown --log-level %q: use debug, info, warn or error", c.String("log-level"))
 	}
 	options := &slog.HandlerOptions{Level: level}

@@ -17,8 +17,8 @@ func variableName(flag cli.Flag) string {
 	return strings.ToUpper(strings.ReplaceAll(flag.Names()[0], "-", "_"))
 }
 
-// flagsFromEnvironment gives each flag that the command line left out the value of its MCPFW_ variable.
-// The flag library's own way runs before --env-file is read, and shows secrets in errors.
+// flagsFromEnvironment sets each flag that is not on the command line from its MCPFW_ variable. The flag
+// library can do this too, but it would run before --env-file is read, and would show secrets in its errors.
 func flagsFromEnvironment(c *cli.Context) error {
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
@@ -41,7 +41,8 @@ func flagsFromEnvironment(c *cli.Context) error {
 	return nil
 }
 
-// warnOfMisspeltVariables does not refuse them: the environment is shared with other programs.
+// warnOfMisspeltVariables logs the MCPFW_ variables that look like typos. They are not
+// errors, because other programs share the environment.
 func warnOfMisspeltVariables(c *cli.Context, log *slog.Logger) {
 	var known []string
 	for _, flag := range c.Command.Flags {
@@ -51,7 +52,10 @@ func warnOfMisspeltVariables(c *cli.Context, log *slog.Logger) {
 		variable, _, _ := strings.Cut(entry, "=")
 		name, ours := strings.CutPrefix(strings.ToUpper(variable), variablePrefix)
 		// Kubernetes sets MCPFW_SERVICE_HOST and the like for a service named mcpfw.
-		if !ours || strings.HasPrefix(name, "SERVICE_") || slices.Contains(known, name) && os.Getenv(variablePrefix+name) == os.Getenv(variable) {
+		if !ours || strings.HasPrefix(name, "SERVICE_") {
+			continue
+		}
+		if slices.Contains(known, name) && os.Getenv(variablePrefix+name) == os.Getenv(variable) {
 			continue
 		}
 		if near := spell.Nearest(name, known); near != "" {

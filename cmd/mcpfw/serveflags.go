@@ -24,7 +24,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 	count := func(name string, into *int, usage string) cli.Flag {
 		return &cli.IntFlag{Category: group, Name: name, Usage: usage, Value: *into, Destination: into}
 	}
-	period := func(name string, into *time.Duration, usage string) cli.Flag {
+	duration := func(name string, into *time.Duration, usage string) cli.Flag {
 		return &cli.GenericFlag{Category: group, Name: name, Usage: usage, Value: (*durationValue)(into)}
 	}
 	list := func(name, usage string) cli.Flag {
@@ -40,21 +40,24 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
 		text("server", new(string), "with --stdio, serve only the server `NAME`"),
 		text("caller", new(string), "with --stdio, judge calls as those of the agent `NAME`"),
-		text("errors", new("result"), "refuse a call with a tool result, or an HTTP status and a JSON-RPC error: `FORM` is result or rpc"),
+		text("errors", new("result"),
+			"refuse a call with a tool result, or an HTTP status and a JSON-RPC error: `FORM` is result or rpc"),
 		text("separator", &cfg.Separator, "on /mcp, put `TEXT` between a server's name and its tool's: __ or ."),
 	}, trustFlags()...)
 
 	group = "Approvals"
 	flags = append(flags,
-		period("approval-wait", &cfg.Approvals.Wait, "keep a held call's request open for `DURATION`; 45s on stdio"),
-		period("approval-ttl", &cfg.Approvals.TTL, "an approval lasts `DURATION`, 15m at most"),
+		duration("approval-wait", &cfg.Approvals.Wait, "keep a held call's request open for `DURATION`; 45s on stdio"),
+		duration("approval-ttl", &cfg.Approvals.TTL, "an approval lasts `DURATION`, 15m at most"),
 		list("approval-key", "sign receipts with `KEY`, of 32 bytes or more; of several, the first signs"),
 		text("approval-webhook", &cfg.Approvals.Webhook, "announce holds to `URL`"),
-		text("approval-webhook-secret", &cfg.Approvals.WebhookSecret, "sign announcements and check callbacks with `SECRET`"),
+		text("approval-webhook-secret", &cfg.Approvals.WebhookSecret,
+			"sign announcements and check callbacks with `SECRET`"),
 	)
 	group = "Callers"
 	flags = append(flags,
-		text("operator-token", &cfg.OperatorToken, "accept `KEY` as a developer's; one is kept in the state unless set"),
+		text("operator-token", &cfg.OperatorToken,
+			"accept `KEY` as a developer's; one is kept in the state unless set"),
 		toggle("allow-anonymous", &cfg.AllowAnonymous, "listen beyond loopback although agents need no key"),
 		text("public-url", &cfg.PublicURL, "the `ORIGIN` at which clients reach the gateway"),
 		list("allowed-host", "accept `NAME` or *.suffix as Host, besides addresses and localhost"),
@@ -74,19 +77,26 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		count("rate-limit", &cfg.Limits.Rate, "let a caller make `N` requests a minute; 0 is no limit"),
 		count("max-open-requests", &cfg.Limits.OpenRequests, "let a caller have `N` requests and streams open"),
 		count("max-connections", &cfg.Limits.Connections, "keep `N` connections open at most"),
-		period("client-timeout", &cfg.Limits.ClientTimeout, "drop a client that takes `DURATION` to send a request, or reads nothing for that long"),
-		period("drain-timeout", &cfg.Limits.DrainTimeout, "at shutdown, give open calls `DURATION` to finish"),
+		duration("client-timeout", &cfg.Limits.ClientTimeout,
+			"drop a client that takes `DURATION` to send a request, or reads nothing for that long"),
+		duration("drain-timeout", &cfg.Limits.DrainTimeout, "at shutdown, give open calls `DURATION` to finish"),
 	)
 	group = "Record"
 	return append(flags,
 		toggle("record-args", &cfg.RecordArgs, "keep arguments in the record, secrets redacted"),
-		period("retain", &cfg.Retain, "prune events older than `DURATION`; 0 keeps all"),
+		duration("retain", &cfg.Retain, "prune events older than `DURATION`; 0 keeps all"),
 		text("log-level", new("info"), "log from `LEVEL` up: debug, info, warn or error"),
-		&cli.StringFlag{Category: group, Name: "log-format", Aliases: []string{"format"}, Value: "text", Usage: "log as `FORMAT`: text or json"},
+		&cli.StringFlag{
+			Category: group,
+			Name:     "log-format",
+			Aliases:  []string{"format"},
+			Value:    "text",
+			Usage:    "log as `FORMAT`: text or json",
+		},
 	)
 }
 
-// completeServeFlags reads the environment, checks the flags, and returns the policy's path.
+// completeServeFlags reads the environment, checks the flags and fills in cfg. It returns the policy's path.
 func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err error) {
 	if c.IsSet("bundle") && c.Args().Present() {
 		return "", usagef(c, "give --bundle or a directory, not both")
@@ -94,7 +104,8 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 	if err := cmp.Or(loadEnvFile(c), flagsFromEnvironment(c), checkServeFlags(c)); err != nil {
 		return "", err
 	}
-	if cfg.Log, err = newLogger(c); err != nil {
+	cfg.Log, err = newLogger(c)
+	if err != nil {
 		return "", err
 	}
 	warnOfMisspeltVariables(c, cfg.Log)
@@ -111,10 +122,16 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 	return operand(c, cmp.Or(c.String("bundle"), "."))
 }
 
+var serveFlagChoices = map[string][]string{
+	"errors":     {"result", "rpc"},
+	"separator":  {"__", "."},
+	"log-format": {"text", "json"},
+}
+
 func checkServeFlags(c *cli.Context) error {
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
-		choices := map[string][]string{"errors": {"result", "rpc"}, "separator": {"__", "."}, "log-format": {"text", "json"}}[name]
+		choices := serveFlagChoices[name]
 		switch {
 		case choices != nil && !slices.Contains(choices, c.String(name)):
 			return usagef(c, "unknown --%s %q: use %s", name, c.String(name), strings.Join(choices, " or "))

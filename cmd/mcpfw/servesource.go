@@ -13,21 +13,22 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 )
 
-// policySource is a bundle file or a policy directory, as a gateway.Source.
+// policySource implements gateway.Source for a bundle file or a policy directory.
 type policySource struct {
 	path     string
 	trust    bundle.Trust
-	included []string // the other directories of the last good compilation
+	included []string // the directories that the last successful compilation read
 }
 
 func (s *policySource) Load() (*bundle.Bundle, error) {
-	defer debug.FreeOSMemory() // the compiler needs much more than the gateway does
+	defer debug.FreeOSMemory() // the compiler needs much more memory than the gateway does
 	res, err := loadPolicy(s.path)
 	if err != nil {
 		return nil, err
 	}
 	if len(s.trust.Keys) > 0 && res.Sources != nil {
-		return nil, errors.New("--trust needs a signed bundle, not a directory\n  hint: make one with `mcpfw compile --sign KEY -o FILE`")
+		return nil, errors.New("--trust needs a signed bundle, not a directory\n" +
+			"  hint: make one with `mcpfw compile --sign KEY -o FILE`")
 	}
 	s.included = nil
 	for _, place := range res.Sources {
@@ -47,7 +48,7 @@ func (s *policySource) Files() (files []string) {
 		return []string{s.path}
 	}
 	for _, dir := range append([]string{s.path}, s.included...) {
-		entries, _ := os.ReadDir(dir) // Load says what is wrong
+		entries, _ := os.ReadDir(dir) // Load reports the error
 		for _, entry := range entries {
 			if name := entry.Name(); name == lockfile.Name || compiler.IsSource(name) {
 				files = append(files, filepath.Join(dir, name))

@@ -7,9 +7,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simreport"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
-	"github.com/mcpfw/mcpfw/corpus/simulate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
@@ -26,7 +26,10 @@ func simulateCommand() *cli.Command {
 			&cli.StringFlag{Name: "base", Usage: "compare with `OLD`: a policy directory, a bundle or a git ref"},
 			&cli.BoolFlag{Name: "enforce", Usage: "try the policy with shadow mode off"},
 			&cli.StringFlag{Name: "calls", Usage: "replay `FILE`, a call a line; - is standard input", TakesFile: true},
-			&cli.StringFlag{Name: "state", Usage: "replay the traffic recorded in `STATE`, a directory or a postgres:// URL"},
+			&cli.StringFlag{
+				Name:  "state",
+				Usage: "replay the traffic recorded in `STATE`, a directory or a postgres:// URL",
+			},
 			&cli.StringFlag{Name: "fail-on", Usage: "exit 1 at a `CHANGE` that is wider, narrower or any"},
 			corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
 		}, filterFlags("since", "until", "caller")...),
@@ -38,7 +41,7 @@ var failingChanges = map[string][]simulate.Direction{
 	"":         nil,
 	"wider":    {simulate.Wider},
 	"narrower": {simulate.Narrower},
-	"any":      {simulate.Wider, simulate.Narrower, simulate.Level},
+	"any":      {simulate.Wider, simulate.Narrower, simulate.Same},
 }
 
 func runSimulate(c *cli.Context) error {
@@ -56,44 +59,50 @@ func runSimulate(c *cli.Context) error {
 	case failOn != nil && !c.IsSet("base") && !c.IsSet("level") && !c.IsSet("state") && !c.Bool("enforce"):
 		return usagef(c, "--fail-on needs something to compare with: --base, --level, --enforce or --state")
 	}
-	run, err := newSimulation(c, path)
+	sim, err := simulationFromFlags(c, path)
 	if err != nil {
 		return err
 	}
-	source, err := feedSimulation(c, run, path)
+	source, err := feedSimulation(c, sim, path)
 	if err != nil {
 		return err
 	}
-	found := run.Report()
-	return printReport(c, path, found, simreport.Section(found, simreport.Options{Source: source, FailOn: failOn, Verbose: c.Bool("verbose")}))
+	found := sim.Report()
+	options := simreport.Options{Source: source, FailOn: failOn, Verbose: c.Bool("verbose")}
+	return printReport(c, path, found, simreport.Section(found, options))
 }
 
-func newSimulation(c *cli.Context, path string) (*simulate.Run, error) {
-	res, err := loadChecked(c, path)
+func simulationFromFlags(c *cli.Context, path string) (*simulate.Simulation, error) {
+	res, err := loadPolicyOrReport(c, path)
 	if err != nil {
 		return nil, err
 	}
 	var old *bundle.Bundle
 	if c.IsSet("base") {
-		if old, err = loadOld(c.String("base"), path); err != nil {
+		old, err = loadSimulationBase(c.String("base"), path)
+		if err != nil {
 			return nil, err
 		}
 	} else if c.IsSet("level") || c.Bool("enforce") && !c.IsSet("state") {
 		old = res.Bundle
 	}
-	return simulation(old, res.Bundle, lang.Level(c.String("level")), c.Bool("enforce"))
+	return newSimulation(old, res.Bundle, lang.Level(c.String("level")), c.Bool("enforce"))
 }
 
-// loadOld reads what --base names: a policy if there is such a file, and else a git ref.
-func loadOld(base, path string) (*bundle.Bundle, error) {
+// loadSimulationBase loads the policy that --base names: a path if it exists, and otherwise a Git ref.
+func loadSimulationBase(base, path string) (*bundle.Bundle, error) {
 	var res *compiler.Result
 	var err error
-	if _, missing := os.Stat(base); missing == nil {
-		if res, err = loadPolicy(base); err != nil {
+	if _, statErr := os.Stat(base); statErr == nil {
+		res, err = loadPolicy(base)
+		if err != nil {
 			return nil, fmt.Errorf("--base: %w", err)
 		}
-	} else if res, err = loadBase(base, path); err != nil {
-		return nil, fmt.Errorf("there is no file %s, so it was taken for a git ref\n%w", base, err)
+	} else {
+		res, err = loadBase(base, path)
+		if err != nil {
+			return nil, fmt.Errorf("there is no file %s, so it was taken for a git ref\n%w", base, err)
+		}
 	}
 	if res.Bundle == nil {
 		return nil, fmt.Errorf("%s has no policy in %s to compare with", base, path)
@@ -101,22 +110,24 @@ func loadOld(base, path string) (*bundle.Bundle, error) {
 	return res.Bundle, nil
 }
 
-// simulation compares old, which may be nil, with now at a level, which may be "".
-func simulation(old, now *bundle.Bundle, level lang.Level, enforce bool) (*simulate.Run, error) {
+// newSimulation compares old, which may be nil, with current. If level is not "", current is tried at that level.
+func newSimulation(old, current *bundle.Bundle, level lang.Level, enforce bool) (*simulate.Simulation, error) {
 	var before *engine.Engine
 	var err error
 	if old != nil {
-		if before, err = engine.New(old.Document, old.Digest, engine.Options{}); err != nil {
+		before, err = engine.New(old.Document, old.Digest, engine.Options{})
+		if err != nil {
 			return nil, err
 		}
 	}
-	doc := now.Document
+	doc := current.Document
 	if level != "" {
-		if doc, err = compiler.Relevel(doc, level); err != nil {
+		doc, err = compiler.Relevel(doc, level)
+		if err != nil {
 			return nil, err
 		}
 	}
-	after, err := engine.New(doc, now.Digest, engine.Options{Enforce: enforce})
+	after, err := engine.New(doc, current.Digest, engine.Options{Enforce: enforce})
 	if err != nil {
 		return nil, err
 	}

@@ -5,28 +5,28 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
-	"github.com/mcpfw/mcpfw/corpus/simulate"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// feedSimulation replays what the flags say, and names it.
-func feedSimulation(c *cli.Context, run *simulate.Run, path string) (source string, err error) {
+// feedSimulation replays the calls that the flags select, and returns the name of their source for the report.
+func feedSimulation(c *cli.Context, sim *simulate.Simulation, path string) (source string, err error) {
 	switch {
 	case c.IsSet("calls"):
-		return feedCalls(c, run)
+		return feedCalls(c, sim)
 	case c.IsSet("state"):
-		return "the record", feedRecord(c, run)
+		return "the record", feedAuditLog(c, sim)
 	}
 	set, err := loadCorpus(c, path)
 	if err != nil {
 		return "", err
 	}
-	return "the corpus", run.AddCorpus(set)
+	return "the corpus", sim.AddCorpus(set)
 }
 
-func feedCalls(c *cli.Context, run *simulate.Run) (source string, err error) {
+func feedCalls(c *cli.Context, sim *simulate.Simulation) (source string, err error) {
 	in, name, err := openCalls(c)
 	if err != nil {
 		return "", err
@@ -36,16 +36,16 @@ func feedCalls(c *cli.Context, run *simulate.Run) (source string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if call := step.Call; call != nil && call.Policy != "" && !run.Knows(call.Policy) {
+		if call := step.Call; call != nil && call.Policy != "" && !sim.HasPolicy(call.Policy) {
 			return "", fmt.Errorf("%s: there is no policy %q", step.Place, call.Policy)
 		}
-		run.Add(simulate.Call{Step: step, Name: fmt.Sprintf("%s:%d", name, step.Place.Line)})
+		sim.Add(simulate.Call{Step: step, Name: fmt.Sprintf("%s:%d", name, step.Place.Line)})
 	}
 	return name, nil
 }
 
-func feedRecord(c *cli.Context, run *simulate.Run) error {
-	filter, err := filterOf(c)
+func feedAuditLog(c *cli.Context, sim *simulate.Simulation) error {
+	filter, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
@@ -55,5 +55,5 @@ func feedRecord(c *cli.Context, run *simulate.Run) error {
 	}
 	defer st.Close()
 	filter.Kind, filter.Oldest = store.KindAll, true
-	return traffic.Replay(run, st.Each(c.Context, filter))
+	return traffic.Replay(sim, st.Each(c.Context, filter))
 }

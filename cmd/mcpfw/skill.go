@@ -15,13 +15,20 @@ func skillCommand() *cli.Command {
 		Name:  "skill",
 		Usage: "look into an Agent Skills folder",
 		Subcommands: []*cli.Command{{
-			Name:        "scan",
-			Usage:       "print a skill's findings, score and hash, without running any of it",
-			Description: "Exits 1 if the skill would be blocked; with --strict, also if it would be quarantined. The flags stand for the fields of skills.NAME in a policy.",
-			ArgsUsage:   "DIR",
+			Name:  "scan",
+			Usage: "print a skill's findings, score and hash, without running any of it",
+			Description: "Exits 1 if the skill would be blocked; with --strict, also if it would be quarantined. " +
+				"The flags stand for the fields of skills.NAME in a policy.",
+			ArgsUsage: "DIR",
 			Flags: []cli.Flag{
-				&cli.StringSliceFlag{Name: "network", Usage: "a `HOST`, *.suffix or CIDR that the skill may contact; may be repeated"},
-				&cli.StringSliceFlag{Name: "tools", Usage: "a `GLOB` of the MCP tools that the skill may ask for; may be repeated"},
+				&cli.StringSliceFlag{
+					Name:  "network",
+					Usage: "a `HOST`, *.suffix or CIDR that the skill may contact; may be repeated",
+				},
+				&cli.StringSliceFlag{
+					Name:  "tools",
+					Usage: "a `GLOB` of the MCP tools that the skill may ask for; may be repeated",
+				},
 				&cli.StringFlag{Name: "reviewed", Usage: "the folder's `HASH` when it was last reviewed"},
 				&cli.BoolFlag{Name: "strict", Usage: "fail on quarantine too"},
 				checkFormatFlag(), reportFlag(),
@@ -39,9 +46,14 @@ func scanSkill(c *cli.Context) error {
 	if filepath.Base(dir) == "SKILL.md" {
 		dir = filepath.Dir(dir)
 	}
-	result, err := skill.ScanDir(dir, skill.Declaration{Tools: c.StringSlice("tools"), Network: c.StringSlice("network"), Reviewed: c.String("reviewed")})
+	result, err := skill.ScanDir(dir, skill.Declaration{
+		Tools:    c.StringSlice("tools"),
+		Network:  c.StringSlice("network"),
+		Reviewed: c.String("reviewed"),
+	})
 	if err != nil {
 		return fmt.Errorf("scan the skill in %s: %w", dir, err)
 	}
-	return printReport(c, filepath.Join(dir, "SKILL.md"), skillreport.JSON(result), skillreport.Section(dir, result, c.Bool("strict")))
+	return printReport(c, filepath.Join(dir, "SKILL.md"), skillreport.JSON(result),
+		skillreport.Section(dir, result, c.Bool("strict")))
 }

@@ -20,17 +20,17 @@ func stateFlag() *cli.StringFlag {
 	}
 }
 
-// openState opens a state that a gateway has made.
+// openState opens the state that --state names. The state must exist already.
 func openState(c *cli.Context) (*store.Store, error) {
 	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return store.Open(c.Context, c.String("state"), store.Options{MustExist: true, Log: log})
 }
 
-// withState makes the action of a command that works on a state.
+// withState wraps an action that needs the state: it checks the arguments, then opens and closes the store.
 func withState(action func(*cli.Context, *store.Store) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if c.Args().Present() && len(c.Command.Subcommands) > 0 {
-			return chooseCommand(c)
+			return noSuchCommand(c)
 		}
 		if c.Command.ArgsUsage == "" {
 			if err := noOperands(c); err != nil {
@@ -62,7 +62,7 @@ var filterUsage = map[string]string{
 	"until":        "before `TIME`",
 }
 
-// filterFlags are the named filters of the API, as flags.
+// filterFlags returns a flag for each of the named filters of the HTTP API.
 func filterFlags(names ...string) (flags []cli.Flag) {
 	for _, name := range names {
 		flags = append(flags, &cli.StringFlag{Category: "Filters", Name: name, Usage: filterUsage[name]})
@@ -70,7 +70,7 @@ func filterFlags(names ...string) (flags []cli.Flag) {
 	return flags
 }
 
-func filterOf(c *cli.Context) (store.Filter, error) {
+func filterFromFlags(c *cli.Context) (store.Filter, error) {
 	query := url.Values{}
 	for name := range filterUsage {
 		if c.IsSet(name) {
@@ -85,5 +85,9 @@ func filterOf(c *cli.Context) (store.Filter, error) {
 }
 
 func limitFlag(things string) cli.Flag {
-	return &cli.UintFlag{Name: "limit", Value: store.DefaultLimit, Usage: "print the newest `N` " + things + "; 0 for all"}
+	return &cli.UintFlag{
+		Name:  "limit",
+		Value: store.DefaultLimit,
+		Usage: "print the newest `N` " + things + "; 0 for all",
+	}
 }

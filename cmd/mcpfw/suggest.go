@@ -49,9 +49,10 @@ func runSuggest(c *cli.Context) error {
 	if err != nil {
 		return fmt.Errorf("draft rules: %w", err)
 	}
-	shown, more := report.Some(draft.Skipped, 20, false)
+	shown, more := report.Truncate(draft.Skipped, 20, false)
 	for _, skipped := range shown {
-		fmt.Fprintf(c.App.ErrWriter, "no rule for %s: %s\n", plain.Line(plain.Cut(skipped.Tool, 80)), plain.Line(skipped.Why))
+		fmt.Fprintf(c.App.ErrWriter, "no rule for %s: %s\n",
+			plain.Line(plain.Cut(skipped.Tool, 80)), plain.Line(skipped.Why))
 	}
 	if more > 0 {
 		fmt.Fprintf(c.App.ErrWriter, "and %d more, which --format json lists\n", more)
@@ -76,7 +77,7 @@ func runSuggest(c *cli.Context) error {
 }
 
 func readGaps(c *cli.Context) (gaps []suggest.Gap, err error) {
-	filter, err := filterOf(c)
+	filter, err := filterFromFlags(c)
 	if err != nil {
 		return nil, err
 	}

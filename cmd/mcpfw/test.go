@@ -33,7 +33,11 @@ func noCorpusFlag() cli.Flag {
 }
 
 func corpusFlag() cli.Flag {
-	return &cli.StringFlag{Name: "corpus", Usage: "add the attacks in `DIR`", DefaultText: "the policy's corpus/ folder"}
+	return &cli.StringFlag{
+		Name:        "corpus",
+		Usage:       "add the attacks in `DIR`",
+		DefaultText: "the policy's corpus/ folder",
+	}
 }
 
 func verboseFlag() cli.Flag {
@@ -45,7 +49,7 @@ func runTest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	res, err := loadChecked(c, path)
+	res, err := loadPolicyOrReport(c, path)
 	if err != nil {
 		return err
 	}
@@ -59,17 +63,19 @@ func runTest(c *cli.Context) error {
 	return printReport(c, path, tests, section)
 }
 
-// testSection tests the policy that was read from path, as the flags say.
+// testSection runs the tests of the policy that was read from path, with the options in the flags.
 func testSection(c *cli.Context, res *compiler.Result, path string) (*corpus.Report, report.Section, error) {
 	options := corpus.Options{NoCorpus: c.Bool("no-corpus")}
 	var err error
 	if c.IsSet("run") {
-		if options.Run, err = regexp.Compile(c.String("run")); err != nil {
+		options.Run, err = regexp.Compile(c.String("run"))
+		if err != nil {
 			return nil, report.Section{}, usagef(c, "--run: %v", err)
 		}
 	}
 	if !options.NoCorpus {
-		if options.Set, err = loadCorpus(c, path); err != nil {
+		options.Set, err = loadCorpus(c, path)
+		if err != nil {
 			return nil, report.Section{}, err
 		}
 	}
@@ -78,9 +84,16 @@ func testSection(c *cli.Context, res *compiler.Result, path string) (*corpus.Rep
 	if err != nil {
 		return nil, report.Section{}, fmt.Errorf("test the policy: %w", err)
 	}
-	return tests, testreport.Section(tests, testreport.Policy{Document: res.Bundle.Document, Sources: res.Sources, Verbose: c.Bool("verbose"), Strict: c.Bool("strict")}), nil
+	tested := testreport.Policy{
+		Document: res.Bundle.Document,
+		Sources:  res.Sources,
+		Verbose:  c.Bool("verbose"),
+		Strict:   c.Bool("strict"),
+	}
+	return tests, testreport.Section(tests, tested), nil
 }
 
+// loadCorpus returns the built-in corpus plus the files in --corpus or, by default, in the policy's corpus/ folder.
 func loadCorpus(c *cli.Context, policy string) (*corpus.Set, error) {
 	if c.IsSet("corpus") {
 		return corpus.Load(c.String("corpus"))

@@ -24,7 +24,7 @@ func toolsCommand() *cli.Command {
 }
 
 func listTools(c *cli.Context, st *store.Store) error {
-	f, err := filterOf(c)
+	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}

@@ -10,12 +10,15 @@ import (
 
 func trustFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "trust", Usage: "refuse a bundle that the public key in the file `PUBKEY` did not sign; if repeated, one key is enough", TakesFile: true},
+		&cli.StringSliceFlag{
+			Name: "trust", TakesFile: true,
+			Usage: "refuse a bundle that the public key in the file `PUBKEY` did not sign; if repeated, one key is enough",
+		},
 		&cli.StringFlag{Name: "digest", Usage: "refuse every bundle but the one with this `DIGEST`"},
 	}
 }
 
-func trustOf(c *cli.Context) (bundle.Trust, error) {
+func trustFromFlags(c *cli.Context) (bundle.Trust, error) {
 	trust := bundle.Trust{Digest: c.String("digest")}
 	// An empty MCPFW_DIGEST must not turn the check off.
 	if c.IsSet("digest") && trust.Digest == "" {

@@ -11,23 +11,24 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 )
 
-// checkUsage makes every mistake in a command line one short error, not a page of help.
-func checkUsage(commands []*cli.Command) {
+// setUsageHandlers makes every mistake on a command line give one short error instead of a page of help.
+func setUsageHandlers(commands []*cli.Command) {
 	for _, c := range commands {
 		c.OnUsageError, c.Before, c.HideHelpCommand = usageError, refuseEmpty, true
 		if c.Action == nil {
-			c.Action = chooseCommand
+			c.Action = noSuchCommand
 		}
 		for _, flag := range c.Flags {
 			if toggle, ok := flag.(*cli.BoolFlag); ok {
 				toggle.DisableDefaultText = true
 			}
 		}
-		checkUsage(c.Subcommands)
+		setUsageHandlers(c.Subcommands)
 	}
 }
 
-// refuseEmpty keeps a script's unset variable from turning a check off, or from standing for a default.
+// refuseEmpty refuses empty flag values and arguments. They usually come from an unset
+// variable in a script, and would silently turn a check off or select a default.
 func refuseEmpty(c *cli.Context) error {
 	for _, flag := range c.Command.Flags {
 		name, empty := flag.Names()[0], false
@@ -49,7 +50,7 @@ func refuseEmpty(c *cli.Context) error {
 
 var badValue = regexp.MustCompile(`^invalid (?:boolean )?value (".*") for (?:flag )?-([\w-]+): (.*)$`)
 
-// usageError words the flag parser's errors.
+// usageError rewrites the flag parser's errors in clearer words.
 func usageError(c *cli.Context, err error, _ bool) error {
 	var names []string
 	bad := badValue.FindStringSubmatch(err.Error())
@@ -72,7 +73,7 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	return usagef(c, "unknown flag %s%s", dashed(name), spell.Hint("--"+name, names))
 }
 
-// valueAdvice says what a flag takes, where the parser's cause is only "parse error".
+// valueAdvice says what a flag takes. For numbers and booleans, the parser says only "parse error".
 func valueAdvice(flag cli.Flag, cause string) string {
 	switch flag.(type) {
 	case *cli.BoolFlag:
@@ -92,7 +93,8 @@ func dashed(name string) string {
 
 func isRoot(c *cli.Context) bool { return c.Command.Name == c.App.Name }
 
-func chooseCommand(c *cli.Context) error {
+// noSuchCommand is the action when no subcommand was recognised. Plain `mcpfw` prints the help instead.
+func noSuchCommand(c *cli.Context) error {
 	var names []string
 	for _, sub := range c.Command.Subcommands {
 		names = append(names, sub.Name)
@@ -109,11 +111,13 @@ func chooseCommand(c *cli.Context) error {
 	}
 }
 
+// usagef returns an error about the command line, with a pointer to the command's help.
 func usagef(c *cli.Context, format string, args ...any) error {
 	return fmt.Errorf("%s\nsee `%s --help`", fmt.Sprintf(format, args...), c.Command.HelpName)
 }
 
-// operand returns a command's one argument. Without a fallback it is required.
+// operand returns a command's only argument, or fallback if there is none. An empty
+// fallback makes the argument required.
 func operand(c *cli.Context, fallback string) (string, error) {
 	switch {
 	case c.NArg() > 1:
@@ -126,7 +130,7 @@ func operand(c *cli.Context, fallback string) (string, error) {
 	return fallback, nil
 }
 
-// noOperands refuses arguments to a command that takes none.
+// noOperands returns an error if the command was given an argument.
 func noOperands(c *cli.Context) error {
 	if c.Args().Present() {
 		return usagef(c, "unexpected argument %q", c.Args().First())

@@ -1,6 +1,6 @@
-// Package arbitrary makes random documents and calls for the tests of proofs.
-// Both draw on one small vocabulary, so that rules overlap, calls sit on their
-// edges, and a false implication is soon met by a call. Start at [New].
+// Package arbitrary generates random documents and calls, for property tests that check the
+// prover against the engine. Both come from one small vocabulary, so rules overlap, calls
+// fall on their boundaries, and a wrong proof soon meets a counterexample. Start at [New].
 package arbitrary
 
 import (
@@ -11,14 +11,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Source draws things. Each has a theme: a few operators and arguments that it keeps to.
+// Source generates random values. Each Source uses only one or two topics, so that its rules and calls interact.
 type Source struct {
 	*rand.Rand
 	topics []topic
 	ids    int
 }
 
-// New returns the source of a seed.
+// New returns the Source for a seed.
 func New(seed uint64) *Source {
 	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1))}
 	for range 1 + s.IntN(2) {
@@ -32,7 +32,7 @@ func New(seed uint64) *Source {
 // Pick returns one of the choices.
 func Pick[T any](s *Source, choices ...T) T { return choices[s.IntN(len(choices))] }
 
-// Some returns from one to most of the choices, often just one.
+// Some returns at least one and at most `most` of the choices. It often returns just one.
 func Some[T any](s *Source, most int, choices ...T) []T {
 	var some []T
 	for _, i := range s.Perm(len(choices))[:min(len(choices), 1+s.IntN(most)*s.IntN(2))] {
@@ -44,20 +44,21 @@ func Some[T any](s *Source, most int, choices ...T) []T {
 // Chance is true once in n times.
 func (s *Source) Chance(n int) bool { return s.IntN(n) == 0 }
 
-// topic is some operators with their operands, where they look, and values near their edges.
+// A topic is a group of related operators, with what it takes to write clauses and calls for them.
 type topic struct {
-	operands map[lang.Op]string
+	operands map[lang.Op]string // for each operator, JSON values separated by commas
 	ops      []lang.Op
-	args     []string // a word with no $ is a kind
-	keys     []string
-	values   []*jsonval.Value
+	args     []string         // the argument paths of clauses; an entry with no $ is a kind
+	keys     []string         // the argument names of calls
+	values   []*jsonval.Value // the argument values of calls, near the boundaries of the operands
 }
 
-func list(text string) []*jsonval.Value { return jsonval.MustParse("[" + text + "]").Elems() }
+func parseList(text string) []*jsonval.Value { return jsonval.MustParse("[" + text + "]").Elems() }
 
 const (
 	bounds = `1, 5, 5.5, 10`
-	hosts  = `"a.example", "a.example:443", "a.example:80", "*.a.example", "x.a.example", "b.example", "10.0.0.0/8", "10.1.0.0/16", "10.1.2.3", "internal", "listed", "*"`
+	hosts  = `"a.example", "a.example:443", "a.example:80", "*.a.example", "x.a.example", "b.example",
+		"10.0.0.0/8", "10.1.0.0/16", "10.1.2.3", "internal", "listed", "*"`
 )
 
 var topics = []topic{
@@ -65,94 +66,118 @@ var topics = []topic{
 		ops: []lang.Op{lang.OpEq, lang.OpIn, lang.OpGlob, lang.OpContains, lang.OpRegex, lang.OpLongerThan},
 		operands: map[lang.Op]string{
 			lang.OpEq: `"a", "A", "ab", "a ", "true", true, 5, "5"`, lang.OpIn: `"a", "b", "ab", "a b", 5`,
-			lang.OpGlob: `"a*", "A*", "ab*", "*b", "*a*", "a?", "a *", "a ", "*", "a", "5*", "5"`, lang.OpContains: `"a", "A", "ab", "a ", "5"`,
-			lang.OpRegex: `"^a", "^a$", "^(a|b)$", "b$", "a", "^5$"`, lang.OpLongerThan: `0, 1, 2`,
+			lang.OpGlob:     `"a*", "A*", "ab*", "*b", "*a*", "a?", "a *", "a ", "*", "a", "5*", "5"`,
+			lang.OpContains: `"a", "A", "ab", "a ", "5"`,
+			lang.OpRegex:    `"^a", "^a$", "^(a|b)$", "b$", "a", "^5$"`, lang.OpLongerThan: `0, 1, 2`,
 		},
-		args: []string{"$.text", "$.text", "$.note", "$.extra", "$..*", "$.list[*]", "$.extra.text"}, keys: []string{"text", "note", "extra", "list"},
-		values: list(`"a", "A", "b", "ab", "AB", "a ", " a", "a b", "ba", "", "5", "5.0", " 5", 5, 5.0, 5e0, 50, 1e99999999999, true, "true"`),
+		args: []string{"$.text", "$.text", "$.note", "$.extra", "$..*", "$.list[*]", "$.extra.text"},
+		keys: []string{"text", "note", "extra", "list"},
+		values: parseList(`"a", "A", "b", "ab", "AB", "a ", " a", "a b", "ba", "",
+			"5", "5.0", " 5", 5, 5.0, 5e0, 50, 1e99999999999, true, "true"`),
 	},
 	{
-		ops:      []lang.Op{lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpEq, lang.OpIn},
-		operands: map[lang.Op]string{lang.OpGt: bounds, lang.OpGte: bounds, lang.OpLt: bounds, lang.OpLte: bounds, lang.OpEq: bounds + `, "5", "lots"`, lang.OpIn: bounds},
-		args:     []string{"$.n", "$.n", "$.extra", "$..*", "$..n"}, keys: []string{"n", "extra"},
-		values: list(`0, 1, 3, 5, 5.0, 5.2, 5.5, 7, 10, 20, "5", "5.0", " 5", "20", "lots", 1e99999999999`),
+		ops: []lang.Op{lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpEq, lang.OpIn},
+		operands: map[lang.Op]string{
+			lang.OpGt:  bounds,
+			lang.OpGte: bounds,
+			lang.OpLt:  bounds,
+			lang.OpLte: bounds,
+			lang.OpEq:  bounds + `, "5", "lots"`,
+			lang.OpIn:  bounds,
+		},
+		args: []string{"$.n", "$.n", "$.extra", "$..*", "$..n"}, keys: []string{"n", "extra"},
+		values: parseList(`0, 1, 3, 5, 5.0, 5.2, 5.5, 7, 10, 20, "5", "5.0", " 5", "20", "lots", 1e99999999999`),
 	},
 	{
 		ops: []lang.Op{lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpEq},
 		operands: map[lang.Op]string{
-			lang.OpPathGlob: `"/w/**", "/w/a/**", "/w/*", "/w/a", "/W/**", "/e/**", "/e/*.k", "**/a/**", "**/*.k", "/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**"`,
-			lang.OpEq:       `"/w/a", "/e/x.k", "file:///w/a"`,
+			lang.OpPathGlob: `"/w/**", "/w/a/**", "/w/*", "/w/a", "/W/**", "/e/**", "/e/*.k", "**/a/**", "**/*.k",
+				"/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**"`,
+			lang.OpEq: `"/w/a", "/e/x.k", "file:///w/a"`,
 		},
-		args: []string{"$.path", "$.path", "path", "path", "$.uri", "$.file"}, keys: []string{"path", "path", "file", "uri"},
-		values: list(`"/w", "/w/a", "/w/a/x", "/w/x", "/W/a", "/w/A/x", "/e/x.k", "/w/x.k", "/w/x.m", "/w/x.k:.m", "a/x", "w/x", "x.k", "/", "/w/../e/x.k", "/w/%2e%2e/e/x.k",
+		args: []string{"$.path", "$.path", "path", "path", "$.uri", "$.file"},
+		keys: []string{"path", "path", "file", "uri"},
+		values: parseList(`"/w", "/w/a", "/w/a/x", "/w/x", "/W/a", "/w/A/x", "/e/x.k", "/w/x.k", "/w/x.m", "/w/x.k:.m",
+			"a/x", "w/x", "x.k", "/", "/w/../e/x.k", "/w/%2e%2e/e/x.k",
 			"../w/a", "~/.s/x", "/home/b/.s/x", "file:///w/a", "/w\\a", "c:\\w\\a", "https://a.example/", 5`),
 	},
 	{
 		ops:      []lang.Op{egress, egress, egress, lang.OpCIDR},
 		operands: map[lang.Op]string{egress: hosts, lang.OpCIDR: `"10.0.0.0/8", "10.1.0.0/16", "11.0.0.0/8"`},
 		args:     []string{"url", "url", "$.url", "$.host"}, keys: []string{"url", "url", "host"},
-		values: list(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443", "https://x.a.example/", "https://y.a.example/", "https://b.example/",
-			"https://a.example\\@b.example/", "10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5,
+		values: parseList(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443",
+			"https://x.a.example/", "https://y.a.example/", "https://b.example/", "https://a.example\\@b.example/",
+			"10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5,
 			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a"`),
 	},
 	{
 		ops:      []lang.Op{lang.OpEmailDomain},
 		operands: map[lang.Op]string{lang.OpEmailDomain: `"a.example", "*.a.example", "x.a.example", "b.example"`},
 		args:     []string{"$.text", "$.note"}, keys: []string{"text", "note"},
-		values: list(`"u@a.example", "u@x.a.example", "u@y.a.example", "u@b.example", "u@a.example, u@b.example", "u%b.example@a.example", "nobody"`),
+		values: parseList(`"u@a.example", "u@x.a.example", "u@y.a.example", "u@b.example",
+			"u@a.example, u@b.example", "u%b.example@a.example", "nobody"`),
 	},
 	{
-		ops:      []lang.Op{lang.OpRuns},
-		operands: map[lang.Op]string{lang.OpRuns: `"git", "git push", "git log", "git push -f", "git -C", "Git", "/bin/git", "ls", "rm -rf", "rm -fr"`},
-		args:     []string{"command", "$.command"}, keys: []string{"command", "command", "args"},
-		values: list(`"git", "git push", "git log", "git push -f", "git -C log push", "git log $X", "git $X", "Git push", "/bin/git push", "ls", "ls > x", "ls; git push", "rm -rf x", "rm -fr x", "$X", "push", 5`),
+		ops: []lang.Op{lang.OpRuns},
+		operands: map[lang.Op]string{
+			lang.OpRuns: `"git", "git push", "git log", "git push -f", "git -C",
+				"Git", "/bin/git", "ls", "rm -rf", "rm -fr"`,
+		},
+		args: []string{"command", "$.command"}, keys: []string{"command", "command", "args"},
+		values: parseList(`"git", "git push", "git log", "git push -f", "git -C log push", "git log $X", "git $X",
+			"Git push", "/bin/git push", "ls", "ls > x", "ls; git push", "rm -rf x", "rm -fr x", "$X", "push", 5`),
 	},
 	{
 		ops:      []lang.Op{lang.OpDetect, lang.OpDetect, lang.OpContains},
 		operands: map[lang.Op]string{lang.OpDetect: `"pii", "ssn_us", "email"`, lang.OpContains: `"@", "a"`},
 		args:     []string{"$..*", "$.text"}, keys: []string{"text", "note"},
-		values: list(`"a", "ada@corp-mail.org", "412-13-2456", "ada@corp-mail.org 412-13-2456"`),
+		values: parseList(`"a", "ada@corp-mail.org", "412-13-2456", "ada@corp-mail.org 412-13-2456"`),
 	},
 }
 
 const egress lang.Op = "egress"
 
-// Lists holds the egress lists that conditions may name.
+var singleValueOps = []lang.Op{lang.OpEq, lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpLongerThan}
+
+// Lists returns the egress lists that conditions may name.
 func (s *Source) Lists() map[string][]string {
 	return map[string][]string{"listed": Some(s, 3, "a.example", "*.a.example", "b.example", "10.1.0.0/16")}
 }
 
-// Test adds a clause or an egress condition to c.
+// Test adds a random clause or egress condition to c. If permission is true, it is one that a permission may have.
 func (s *Source) Test(c *lang.Conditions, permission bool) {
 	t := Pick(s, s.topics...)
-	written := lang.Clause{Op: Pick(s, t.ops...), Not: s.Chance(4), Optional: s.Chance(5)}
-	if written.Arg = Some(s, 2, t.args...); slices.ContainsFunc(written.Arg, func(arg string) bool { return arg[0] != '$' }) {
-		written.Arg, written.Kind = nil, lang.ArgKind(slices.Max(written.Arg))
+	clause := lang.Clause{Op: Pick(s, t.ops...), Not: s.Chance(4), Optional: s.Chance(5)}
+	clause.Arg = Some(s, 2, t.args...)
+	if slices.ContainsFunc(clause.Arg, func(arg string) bool { return arg[0] != '$' }) {
+		clause.Arg, clause.Kind = nil, lang.ArgKind(slices.Max(clause.Arg))
 	}
-	operands := list(t.operands[written.Op])
-	switch written.Values = Some(s, 3, operands...); {
+	operands := parseList(t.operands[clause.Op])
+	clause.Values = Some(s, 3, operands...)
+	switch {
 	case s.Chance(10):
-		written.Op, written.Values = lang.OpExists, []*jsonval.Value{jsonval.NewBool(s.Chance(2))}
-	case written.Op == egress:
-		c.Egress = &lang.Egress{To: written.Texts(), Arg: written.Arg, Optional: written.Optional}
+		clause.Op, clause.Values = lang.OpExists, []*jsonval.Value{jsonval.NewBool(s.Chance(2))}
+	case clause.Op == egress:
+		c.Egress = &lang.Egress{To: clause.Texts(), Arg: clause.Arg, Optional: clause.Optional}
 		if s.Chance(2) {
 			c.Egress.Except = lang.Clause{Values: Some(s, 2, operands[:len(operands)-1]...)}.Texts()
 		}
 		return
-	case slices.Contains([]lang.Op{lang.OpEq, lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte, lang.OpLongerThan}, written.Op):
-		written.Values = written.Values[:1]
-	case written.Op == lang.OpDetect:
-		written.Not = written.Not || permission
-	case written.Op == lang.OpPathGlob:
-		written.Ancestors = s.Chance(8)
+	case slices.Contains(singleValueOps, clause.Op):
+		clause.Values = clause.Values[:1]
+	case clause.Op == lang.OpDetect:
+		clause.Not = clause.Not || permission
+	case clause.Op == lang.OpPathGlob:
+		clause.Ancestors = s.Chance(8)
 	}
-	if written.IgnoreCase = s.Chance(8); s.Chance(8) {
-		written.Match = Pick(s, lang.Any, lang.All)
+	clause.IgnoreCase = s.Chance(8)
+	if s.Chance(8) {
+		clause.Match = Pick(s, lang.Any, lang.All)
 	}
-	c.Args = append(slices.Clip(c.Args), written)
+	c.Args = append(slices.Clip(c.Args), clause)
 }
 
-// Args returns arguments, at times with lists, nested objects, JSON in a string and keys in another case.
+// Args returns a call's arguments. Some have lists, nested objects, JSON in a string, or keys in another case.
 func (s *Source) Args() *jsonval.Value {
 	args := jsonval.NewObject()
 	for _, t := range s.topics {
@@ -162,17 +187,18 @@ func (s *Source) Args() *jsonval.Value {
 			case 0, 1:
 				v = jsonval.NewArray(v, Pick(s, t.values...))
 			case 2:
-				v = Pick(s, list(`null, [], {}`)...)
+				v = Pick(s, parseList(`null, [], {}`)...)
 			case 3:
 				v = jsonval.NewObject(jsonval.Field(key, v))
 			case 4, 5:
-				args = args.With(string(key[0]-'a'+'A')+key[1:], Pick(s, append(list(`null`), t.values...)...))
+				args = args.With(string(key[0]-'a'+'A')+key[1:], Pick(s, append(parseList(`null`), t.values...)...))
 			case 6:
 				key = string(key[0]-'a'+'A') + key[1:]
 			case 7:
 				v = nil
 			case 8:
-				v = jsonval.NewString(Pick(s, jsonval.NewArray(v), jsonval.NewObject(jsonval.Field(Pick(s, t.keys...), v)), jsonval.NewNull()).String())
+				object := jsonval.NewObject(jsonval.Field(Pick(s, t.keys...), v))
+				v = jsonval.NewString(Pick(s, jsonval.NewArray(v), object, jsonval.NewNull()).String())
 			}
 			args = args.With(key, v)
 		}
@@ -185,7 +211,7 @@ func (s *Source) Inputs() *jsonval.Value {
 	return jsonval.NewObject().WithPath(s.Args(), "q", "content")
 }
 
-// Call returns a call with only what a clause can see.
+// Call returns a call with only the fields that a clause can read.
 func (s *Source) Call() lang.Call {
 	call := lang.Call{Args: s.Args()}
 	if s.Chance(12) {
@@ -199,12 +225,18 @@ func (s *Source) Call() lang.Call {
 
 // Schema returns one of a few schemas that declare different arguments.
 func (s *Source) Schema() *jsonval.Value {
-	return Pick(s, list(`{"type":"object"},
-		{"type":"object","properties":{"text":{},"note":{},"list":{},"n":{},"path":{},"uri":{},"url":{},"host":{},"command":{},"args":{}}},
+	return Pick(s, parseList(`{"type":"object"},
+		{"type":"object",
+			"properties":{"text":{},"note":{},"list":{},"n":{},"path":{},"uri":{},"url":{},"host":{},"command":{},"args":{}}},
 		{"type":"object","properties":{"text":{},"n":{},"path":{},"url":{},"command":{}}},
 		{"type":"object","properties":{"note":{},"uri":{},"host":{}}},
-		{"type":"object","properties":{"note":{"type":["string","array","object"]},"text":{"type":["string","array"]},"n":{},"path":{}}},
-		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"number","maximum":10},"path":{},"url":{},"command":{}}},
-		{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},"additionalProperties":false},
-		{"type":"object","properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)
+		{"type":"object",
+			"properties":{"note":{"type":["string","array","object"]},"text":{"type":["string","array"]},"n":{},"path":{}}},
+		{"type":"object",
+			"properties":{"text":{"type":"string"},"n":{"type":"number","maximum":10},"path":{},"url":{},"command":{}}},
+		{"type":"object",
+			"properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},
+			"additionalProperties":false},
+		{"type":"object",
+			"properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)
 }

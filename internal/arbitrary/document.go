@@ -10,10 +10,16 @@ import (
 
 var (
 	toolGlobs = []string{"s.read", "s.write", "s.*", "read", "*", "s.re*", "u.*", "w?ite", "*.read"}
-	toolNames = []string{"s.read", "s.read", "s.write", "s.write", "s.rest", "u.read", "read", "s.resources/read", "u.resources/read", "s.prompts/get"}
-	verdicts  = []lang.Verdict{lang.Allow, lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval, lang.PendingApproval, lang.Deny, lang.Deny}
-	scopes    = []lang.Scope{lang.PerCaller, lang.PerRun, lang.PerPolicy}
-	windows   = []lang.Duration{lang.Duration(time.Minute), lang.Duration(time.Hour)}
+	toolNames = []string{
+		"s.read", "s.read", "s.write", "s.write", "s.rest", "u.read", "read",
+		"s.resources/read", "u.resources/read", "s.prompts/get",
+	}
+	verdicts = []lang.Verdict{
+		lang.Allow, lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval,
+		lang.PendingApproval, lang.Deny, lang.Deny,
+	}
+	scopes  = []lang.Scope{lang.PerCaller, lang.PerRun, lang.PerPolicy}
+	windows = []lang.Duration{lang.Duration(time.Minute), lang.Duration(time.Hour)}
 )
 
 func amount(text string) lang.Amount {
@@ -45,10 +51,15 @@ func (s *Source) conditions(permission bool) (c lang.Conditions) {
 	return c
 }
 
-// Rule returns a rule or a guard that the engine takes.
+// Rule returns a valid rule or guard.
 func (s *Source) Rule(guard bool) lang.Rule {
 	s.ids++
-	r := lang.Rule{ID: "r" + strconv.Itoa(s.ids), Verdict: Pick(s, verdicts...), Shadow: s.Chance(20), Firm: guard && s.Chance(3)}
+	r := lang.Rule{
+		ID:      "r" + strconv.Itoa(s.ids),
+		Verdict: Pick(s, verdicts...),
+		Shadow:  s.Chance(20),
+		Firm:    guard && s.Chance(3),
+	}
 	if guard && r.Verdict == lang.Allow {
 		r.Verdict = lang.Deny
 	}
@@ -60,13 +71,14 @@ func (s *Source) Rule(guard bool) lang.Rule {
 	case history == 1 && !permission:
 		r.Rate = s.rate()
 	case history == 2 && r.Verdict == lang.Deny:
-		r.Verdict, r.Cap = lang.CapCost, s.limit()
+		r.Verdict, r.Cap = lang.CapCost, s.costCap()
 	}
-	s.furnish(&r)
+	s.setVerdictFields(&r)
 	return r
 }
 
-func (s *Source) furnish(r *lang.Rule) {
+// setVerdictFields gives r the redactions or approvers that go with its verdict.
+func (s *Source) setVerdictFields(r *lang.Rule) {
 	r.Redact, r.RedactRegex, r.Approvers = nil, nil, nil
 	switch {
 	case r.Verdict == lang.Sanitize && s.Chance(2):
@@ -81,7 +93,11 @@ func (s *Source) furnish(r *lang.Rule) {
 func (s *Source) sequence(permission bool) *lang.Sequence {
 	q := &lang.Sequence{Within: Pick(s, windows...), Per: Pick(s, scopes...)}
 	for range Pick(s, 1, 1, 2) {
-		step := lang.SequenceStep{Conditions: lang.Conditions{Tool: Some(s, 2, toolGlobs...)}, Count: Pick(s, 1, 1, 2), Flagged: s.Chance(6)}
+		step := lang.SequenceStep{
+			Conditions: lang.Conditions{Tool: Some(s, 2, toolGlobs...)},
+			Count:      Pick(s, 1, 1, 2),
+			Flagged:    s.Chance(6),
+		}
 		if s.Chance(4) {
 			s.Test(&step.Conditions, permission)
 		}
@@ -97,26 +113,35 @@ func (s *Source) rate() *lang.Rate {
 	}
 }
 
-func (s *Source) limit() *lang.Cap {
+func (s *Source) costCap() *lang.Cap {
 	return &lang.Cap{Cents: amount(Pick(s, "1", "3")), Within: Pick(s, windows...), Per: Pick(s, scopes...)}
 }
 
 func (s *Source) tool(name string) lang.Tool {
-	definition := jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)), jsonval.Field("inputSchema", s.Schema()))
+	definition := jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)),
+		jsonval.Field("inputSchema", s.Schema()))
 	return lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: (name == "read") != s.Chance(6)}
 }
 
 func (s *Source) output() []lang.Output {
 	actions := []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
-	o := lang.Output{Secrets: Pick(s, "", "", lang.Redact), PII: Pick(s, actions...), Injection: Pick(s, lang.Flag, lang.Flag, lang.Ignore), Firm: s.Chance(3)}
+	o := lang.Output{
+		Secrets:   Pick(s, "", "", lang.Redact),
+		PII:       Pick(s, actions...),
+		Injection: Pick(s, lang.Flag, lang.Flag, lang.Ignore),
+		Firm:      s.Chance(3),
+	}
 	if s.Chance(2) {
-		o.Except = []lang.OutputException{{Tool: Some(s, 2, toolGlobs...), Detectors: Some(s, 1, "pii", "ssn_us", "injection")}}
+		o.Except = []lang.OutputException{
+			{Tool: Some(s, 2, toolGlobs...), Detectors: Some(s, 1, "pii", "ssn_us", "injection")},
+		}
 	}
 	return []lang.Output{o}
 }
 
 func (s *Source) methods() []string {
-	return append(Some(s, 2, "*", "tools/*", "resources/*", "acme/*", "*/list", "tools/execute", "Tools/*"), Pick(s, "tools/call", "tools/call", "ping"))
+	return append(Some(s, 2, "*", "tools/*", "resources/*", "acme/*", "*/list", "tools/execute", "Tools/*"),
+		Pick(s, "tools/call", "tools/call", "ping"))
 }
 
 func (s *Source) policy() lang.Policy {
@@ -134,20 +159,31 @@ func (s *Source) policy() lang.Policy {
 }
 
 func (s *Source) skills() map[string]lang.Skill {
-	return map[string]lang.Skill{"k": {Hash: "1", Tools: Pick(s, nil, nil, []string{"u.*"}, []string{"s.write"}), Mode: Pick(s, lang.SkillAllow, lang.SkillAllow, lang.SkillQuarantine, lang.SkillBlock)}}
+	return map[string]lang.Skill{
+		"k": {
+			Hash:  "1",
+			Tools: Pick(s, nil, nil, []string{"u.*"}, []string{"s.write"}),
+			Mode:  Pick(s, lang.SkillAllow, lang.SkillAllow, lang.SkillQuarantine, lang.SkillBlock),
+		},
+	}
 }
 
 func (s *Source) costs() []lang.Cost {
-	return []lang.Cost{{Tool: Some(s, 2, toolGlobs...), Cents: amount(Pick(s, "1", "2"))}, {Tool: []string{"s.*"}, Cents: amount(Pick(s, "0", "1"))}}
+	return []lang.Cost{
+		{Tool: Some(s, 2, toolGlobs...), Cents: amount(Pick(s, "1", "2"))},
+		{Tool: []string{"s.*"}, Cents: amount(Pick(s, "0", "1"))},
+	}
 }
 
-// Document returns one with the default policy "p", and "q" for the caller bob.
+// Document returns a document with the default policy "p", a second policy "q", and the caller bob.
 func (s *Source) Document() *lang.Document {
 	p := s.policy()
 	p.Default = true
 	doc := &lang.Document{
 		Version: lang.Version, Egress: s.Lists(), Costs: s.costs(), Skills: s.skills(),
-		Servers:  map[string]lang.Server{"s": {Pinned: true, Tools: map[string]lang.Tool{"read": s.tool("read"), "write": s.tool("write")}}},
+		Servers: map[string]lang.Server{
+			"s": {Pinned: true, Tools: map[string]lang.Tool{"read": s.tool("read"), "write": s.tool("write")}},
+		},
 		Policies: map[string]lang.Policy{"p": p, "q": s.policy()},
 		Callers:  map[string]lang.Caller{"bob": {Role: lang.Agent, Policy: Pick(s, "p", "p", "q")}},
 	}

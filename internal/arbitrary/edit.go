@@ -69,19 +69,30 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 		rules = slices.Delete(rules, i, i+1)
 		return slices.Insert(rules, s.IntN(len(rules)+1), r)
 	case choice > 3 && r.Rate != nil:
-		was, fresh := *r.Rate, s.rate()
-		*Pick(s, &was.Sum, &was.By) = ""
-		r.Rate = Pick(s, &was, &lang.Rate{Max: fresh.Max, Within: Pick(s, was.Within, fresh.Within), Per: Pick(s, was.Per, fresh.Per), Sum: r.Rate.Sum, By: r.Rate.By})
+		changed, other := *r.Rate, s.rate()
+		*Pick(s, &changed.Sum, &changed.By) = ""
+		r.Rate = Pick(s, &changed, &lang.Rate{
+			Max:    other.Max,
+			Within: Pick(s, changed.Within, other.Within),
+			Per:    Pick(s, changed.Per, other.Per),
+			Sum:    r.Rate.Sum,
+			By:     r.Rate.By,
+		})
 	case choice > 3 && r.Cap != nil:
-		r.Cap = s.limit()
+		r.Cap = s.costCap()
 	case choice > 3 && r.Sequence != nil:
-		fresh := s.sequence(permission)
-		r.Sequence = &lang.Sequence{After: Pick(s, r.Sequence.After, fresh.After), Within: Pick(s, r.Sequence.Within, fresh.Within), Per: Pick(s, r.Sequence.Per, fresh.Per)}
+		other := s.sequence(permission)
+		r.Sequence = &lang.Sequence{
+			After:  Pick(s, r.Sequence.After, other.After),
+			Within: Pick(s, r.Sequence.Within, other.Within),
+			Per:    Pick(s, r.Sequence.Per, other.Per),
+		}
 	case choice == 2 && r.Cap == nil:
-		if r.Verdict = Pick(s, verdicts[2:]...); !mayPermit(r) {
+		r.Verdict = Pick(s, verdicts[2:]...)
+		if !mayPermit(r) {
 			r.Verdict = Pick(s, lang.PendingApproval, lang.Deny)
 		}
-		s.furnish(&r)
+		s.setVerdictFields(&r)
 	case choice == 3:
 		r.Tool = Some(s, 2, toolGlobs...)
 	default:
@@ -98,5 +109,6 @@ func mayPermit(r lang.Rule) bool {
 	for i := 0; r.Sequence != nil && i < len(r.Sequence.After); i++ {
 		clauses = slices.Concat(clauses, r.Sequence.After[i].Args)
 	}
-	return r.Rate == nil && !slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
+	return r.Rate == nil &&
+		!slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
 }

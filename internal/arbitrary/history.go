@@ -2,35 +2,43 @@ package arbitrary
 
 import "github.com/mcpfw/mcpfw/lang"
 
-// Histories returns two documents that differ in one or two settings of their only guard, which reads history.
+// Histories returns two documents whose only guard needs history. They usually differ in a few of its settings.
 func (s *Source) Histories() (old, new *lang.Document) {
 	var guards [2]lang.Rule
 	kind, tools := s.IntN(3), Some(s, 2, "s.*", "s.read", "*")
 	for i := range guards {
-		guards[i] = lang.Rule{ID: "g", Verdict: lang.Deny, Conditions: lang.Conditions{Tool: keep(s, tools, Some(s, 2, "s.*", "s.read", "*"))}}
+		guards[i] = lang.Rule{
+			ID:         "g",
+			Verdict:    lang.Deny,
+			Conditions: lang.Conditions{Tool: usually(s, tools, Some(s, 2, "s.*", "s.read", "*"))},
+		}
 	}
 	switch kind {
 	case 0:
 		a, b := s.rate(), s.rate()
-		b.Max, b.Within, b.Per, b.Sum, b.By = keep(s, a.Max, b.Max), keep(s, a.Within, b.Within), keep(s, a.Per, b.Per), keep(s, a.Sum, b.Sum), keep(s, a.By, b.By)
+		b.Max, b.Within, b.Per = usually(s, a.Max, b.Max), usually(s, a.Within, b.Within), usually(s, a.Per, b.Per)
+		b.Sum, b.By = usually(s, a.Sum, b.Sum), usually(s, a.By, b.By)
 		guards[0].Rate, guards[1].Rate = a, b
 	case 1:
 		a, b := s.sequence(false), s.sequence(false)
-		b.After, b.Within, b.Per = keep(s, a.After, b.After), keep(s, a.Within, b.Within), keep(s, a.Per, b.Per)
+		b.After = usually(s, a.After, b.After)
+		b.Within, b.Per = usually(s, a.Within, b.Within), usually(s, a.Per, b.Per)
 		guards[0].Sequence, guards[1].Sequence = a, b
 	default:
-		a, b := s.limit(), s.limit()
-		b.Cents, b.Within, b.Per = keep(s, a.Cents, b.Cents), keep(s, a.Within, b.Within), keep(s, a.Per, b.Per)
+		a, b := s.costCap(), s.costCap()
+		b.Cents = usually(s, a.Cents, b.Cents)
+		b.Within, b.Per = usually(s, a.Within, b.Within), usually(s, a.Per, b.Per)
 		guards[0].Verdict, guards[0].Cap, guards[1].Verdict, guards[1].Cap = lang.CapCost, a, lang.CapCost, b
 	}
 	lists, costs := s.Lists(), s.costs()
 	with := func(guard []lang.Rule) *lang.Document {
 		return &lang.Document{
-			Version: lang.Version, Egress: lists, Costs: keep(s, costs, s.costs()),
+			Version: lang.Version, Egress: lists, Costs: usually(s, costs, s.costs()),
 			Policies: map[string]lang.Policy{"p": {Default: true, DefaultVerdict: lang.Allow, Guards: guard}},
 		}
 	}
 	return with(guards[:1]), with(guards[1:])
 }
 
-func keep[T any](s *Source, usual, other T) T { return Pick(s, usual, usual, other) }
+// usually returns usual two times out of three.
+func usually[T any](s *Source, usual, other T) T { return Pick(s, usual, usual, other) }

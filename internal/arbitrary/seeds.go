@@ -2,7 +2,7 @@ package arbitrary
 
 import "os"
 
-// Seeds is how many sources a test tries: quick, or with MCPFW_TEST_SLOW ten times as many.
+// Seeds returns how many seeds a test should try: quick, or ten times as many if MCPFW_TEST_SLOW is set.
 func Seeds(quick uint64) uint64 {
 	if os.Getenv("MCPFW_TEST_SLOW") != "" {
 		return 10 * quick

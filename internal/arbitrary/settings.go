@@ -13,7 +13,8 @@ func (s *Source) providers() map[string]lang.Provider {
 		price.CacheRead, price.CacheWrite = new(amount(Pick(s, "0", "1"))), new(amount("2"))
 	}
 	return map[string]lang.Provider{"llm": {
-		API: lang.OpenAI, URL: Pick(s, "https://a.example", "https://b.example"), Headers: Pick(s, nil, map[string]string{"X-Team": "a"}), Prices: []lang.Price{price},
+		API: lang.OpenAI, URL: Pick(s, "https://a.example", "https://b.example"),
+		Headers: Pick(s, nil, map[string]string{"X-Team": "a"}), Prices: []lang.Price{price},
 	}}
 }
 
@@ -31,18 +32,20 @@ func (s *Source) editSettings(doc *lang.Document) {
 		func() { caller.Role = Pick(s, lang.Member, lang.Developer) },
 		func() { caller.KeySHA256 = []string{"00"} },
 		func() {
-			caller.Claims, caller.YieldsTo = map[string]*jsonval.Value{"team": jsonval.NewString("a")}, Pick(s, nil, []string{"ann"})
+			caller.Claims = map[string]*jsonval.Value{"team": jsonval.NewString("a")}
+			caller.YieldsTo = Pick(s, nil, []string{"ann"})
 		},
 	)()
 	doc.Servers, doc.Callers = map[string]lang.Server{"s": server}, maps.Clone(doc.Callers)
 	doc.Callers["bob"] = caller
 }
 
-// Reworded returns a pin with one part changed on which no verdict depends.
+// Reworded returns the pin with a change to a part that no verdict depends on, such as its description.
 func (s *Source) Reworded(pin lang.Tool) lang.Tool {
 	path := Pick(s,
 		[]string{"description"}, []string{"title"}, []string{"annotations", "destructiveHint"}, []string{"_meta", "ui"},
-		[]string{"outputSchema", "title"}, []string{"inputSchema", "default"}, []string{"inputSchema", "x-vendor"}, []string{"inputSchema", "$defs", "a", "default"},
+		[]string{"outputSchema", "title"}, []string{"inputSchema", "default"}, []string{"inputSchema", "x-vendor"},
+		[]string{"inputSchema", "$defs", "a", "default"},
 	)
 	pin.Definition = pin.Definition.WithPath(jsonval.NewString("other"), path...)
 	pin.Hash = lang.ToolHash(pin.Definition)

@@ -1,4 +1,4 @@
-// Package compilertest compiles policies that tests hold as text.
+// Package compilertest compiles policies that tests write as strings. Start at [Compile].
 package compilertest
 
 import (
@@ -20,7 +20,7 @@ type T interface {
 	Fatal(args ...any)
 }
 
-// Compile is [Try] that fails the test at a mistake.
+// Compile is like [Try], but fails the test on an error.
 func Compile(t T, text string, catalogs ...string) *compiler.Result {
 	t.Helper()
 	result, err := Try(text, catalogs...)
@@ -59,7 +59,9 @@ func Try(text string, catalogs ...string) (*compiler.Result, error) {
 			return nil, fmt.Errorf("catalog %s: %w", name, err)
 		}
 		if _, ok := declared.Servers[name]; !ok {
-			fsys["server-"+name+".yaml"] = &fstest.MapFile{Data: fmt.Appendf(nil, "servers: {%q: {command: %[1]q}}", name)}
+			fsys["server-"+name+".yaml"] = &fstest.MapFile{
+				Data: fmt.Appendf(nil, "servers: {%q: {command: %[1]q}}", name),
+			}
 		}
 		fsys[lockfile.Name] = &fstest.MapFile{Data: lock.Bytes()}
 	}

@@ -1,4 +1,5 @@
-// Package mcpparams declares the params of the MCP methods that are judged as tools, for the engine and for what reasons about it.
+// Package mcpparams declares the params of the MCP methods that a policy treats as tools.
+// The engine and the prover share it.
 package mcpparams
 
 import (
@@ -7,8 +8,12 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// Shapes holds, by method, all that a server reads. A made-up `path` beside a `uri` thus earns no permission.
+// Shapes lists, for each method, all the params that a server reads. A client therefore
+// cannot satisfy a permission by adding a made-up `path` beside the `uri`.
 var Shapes = map[string]*toolschema.Shape{
-	lang.ResourcesRead: toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"uri":{"type":"string"}},"required":["uri"]}`)),
-	lang.PromptsGet:    toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`)),
+	lang.ResourcesRead: shapeOf(`{"properties":{"uri":{"type":"string"}},"required":["uri"]}`),
+	lang.PromptsGet: shapeOf(
+		`{"properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`),
 }
+
+func shapeOf(schema string) *toolschema.Shape { return toolschema.ShapeOf(jsonval.MustParse(schema)) }

@@ -1,5 +1,5 @@
-// Package plain shows untrusted text as text: nothing in it can move a
-// terminal's cursor, turn the writing direction or stay unseen.
+// Package plain makes untrusted text safe to display. It escapes every character that could
+// move a terminal's cursor, reverse the writing direction or go unseen. Start at [Line].
 package plain
 
 import (
@@ -10,14 +10,14 @@ import (
 	"unicode/utf8"
 )
 
-// Line writes control and invisible characters, line breaks too, as JSON
+// Line replaces control characters, line breaks and invisible characters with JSON
 // escapes. Compact JSON stays valid, and keeps its meaning.
 func Line(s string) string { return escape(s, "") }
 
-// Lines is [Line] that keeps line feeds and tabs.
+// Lines is like [Line], but keeps line feeds and tabs.
 func Lines(s string) string { return escape(s, "\n\t") }
 
-// Cut shortens s to at most n characters, the last of which then says so.
+// Cut shortens s to at most n characters. A shortened string ends in an ellipsis.
 func Cut(s string, n int) string {
 	if utf8.RuneCountInString(s) <= n {
 		return s
@@ -30,7 +30,8 @@ func Invisible(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == unicode.MaxASCII
 	}
-	return !unicode.IsGraphic(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return !unicode.IsGraphic(r) ||
+		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
 func escape(s, keep string) string {

@@ -1,4 +1,4 @@
-// Package spell finds the word that someone meant.
+// Package spell suggests corrections for misspelt names, for "did you mean" hints. Start at [Hint].
 package spell
 
 import (
@@ -8,13 +8,13 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// Nearest returns the known word that word is a slip for, or "".
+// Nearest returns the known word that is most similar to word, or "" if none is close.
 func Nearest(word string, known []string) string {
-	const alike, longest = 0.84, 200
-	if len(word) > longest {
+	const minScore, maxLength = 0.84, 200
+	if len(word) > maxLength {
 		return ""
 	}
-	best, bestScore := "", alike
+	best, bestScore := "", minScore
 	for _, candidate := range known {
 		score := smetrics.JaroWinkler(strings.ToLower(word), strings.ToLower(candidate), 0.7, 4)
 		if score > bestScore || score == bestScore && candidate < best {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Link is a forwarder on loopback in front of PostgreSQL, which a test can cut.
+// Link is a TCP proxy on loopback in front of PostgreSQL. A test uses it to simulate outages.
 type Link struct {
 	URL string // the database, through the link
 
@@ -57,20 +57,20 @@ func (l *Link) forward(client net.Conn, server string) {
 	l.mu.Unlock()
 	if !cut {
 		go func() {
-			_, _ = io.Copy(gate{l, client}, database)
+			_, _ = io.Copy(lossyWriter{l, client}, database)
 			client.Close()
 		}()
-		_, _ = io.Copy(gate{l, database}, client)
+		_, _ = io.Copy(lossyWriter{l, database}, client)
 	}
 }
 
-// A gate drops what is written while its link is silent.
-type gate struct {
+// A lossyWriter drops what is written while its link is silent.
+type lossyWriter struct {
 	link *Link
 	w    io.Writer
 }
 
-func (g gate) Write(data []byte) (int, error) {
+func (g lossyWriter) Write(data []byte) (int, error) {
 	g.link.mu.Lock()
 	silent := g.link.silent
 	g.link.mu.Unlock()
@@ -90,7 +90,7 @@ func (l *Link) Silence() {
 	l.silent = true
 }
 
-// Mend lets new connections through.
+// Mend ends the outage: it closes the old connections and lets new ones through.
 func (l *Link) Mend() { l.reset(false) }
 
 func (l *Link) reset(cut bool) {

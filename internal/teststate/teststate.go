@@ -1,4 +1,4 @@
-// Package teststate gives tests a state of their own, in each kind of database. Start at Each.
+// Package teststate gives a test its own empty gateway state, in SQLite or PostgreSQL. Start at [Each].
 package teststate
 
 import (
@@ -40,7 +40,7 @@ func Postgres(t testing.TB) string {
 	return u.String()
 }
 
-// SQL opens a state behind the store's back.
+// SQL opens a state's database directly, so that a test can inspect it or tamper with it.
 func SQL(t testing.TB, state string) *sql.DB {
 	t.Helper()
 	driver, source := "pgx", state

@@ -11,7 +11,7 @@ import (
 const context = 3
 
 type line struct {
-	mark     byte // ' ', '-' or '+'
+	prefix   byte // ' ', '-' or '+'
 	text     string
 	old, new int // how many lines of each text come before it
 }
@@ -25,12 +25,12 @@ func Unified(oldName, newName, old, new string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "--- %s\n+++ %s\n", oldName, newName)
 	for i := 0; i < len(lines); i++ {
-		if lines[i].mark == ' ' {
+		if lines[i].prefix == ' ' {
 			continue
 		}
 		start, last := max(i-context, 0), i
 		for ; i < len(lines) && i <= last+2*context+1; i++ {
-			if lines[i].mark != ' ' {
+			if lines[i].prefix != ' ' {
 				last = i
 			}
 		}
@@ -41,19 +41,23 @@ func Unified(oldName, newName, old, new string) string {
 }
 
 func compare(old, new string) []line {
-	marks := map[diffmatchpatch.Operation]byte{diffmatchpatch.DiffEqual: ' ', diffmatchpatch.DiffDelete: '-', diffmatchpatch.DiffInsert: '+'}
+	prefixes := map[diffmatchpatch.Operation]byte{
+		diffmatchpatch.DiffEqual:  ' ',
+		diffmatchpatch.DiffDelete: '-',
+		diffmatchpatch.DiffInsert: '+',
+	}
 	differ := diffmatchpatch.New()
 	a, b, table := differ.DiffLinesToRunes(old, new)
 	var lines []line
 	var next line
 	for _, d := range differ.DiffCharsToLines(differ.DiffMainRunes(a, b, false), table) {
 		for text := range strings.Lines(d.Text) {
-			next.mark, next.text = marks[d.Type], strings.TrimRight(text, "\r\n")
+			next.prefix, next.text = prefixes[d.Type], strings.TrimRight(text, "\r\n")
 			lines = append(lines, next)
-			if next.mark != '+' {
+			if next.prefix != '+' {
 				next.old++
 			}
-			if next.mark != '-' {
+			if next.prefix != '-' {
 				next.new++
 			}
 		}
@@ -65,7 +69,7 @@ func writeHunk(b *strings.Builder, lines []line) {
 	span := func(before int, other byte) string {
 		count := 0
 		for _, l := range lines {
-			if l.mark != other {
+			if l.prefix != other {
 				count++
 			}
 		}
@@ -73,6 +77,6 @@ func writeHunk(b *strings.Builder, lines []line) {
 	}
 	fmt.Fprintf(b, "@@ -%s +%s @@\n", span(lines[0].old, '+'), span(lines[0].new, '-'))
 	for _, l := range lines {
-		fmt.Fprintf(b, "%c%s\n", l.mark, l.text)
+		fmt.Fprintf(b, "%c%s\n", l.prefix, l.text)
 	}
 }

@@ -1,4 +1,5 @@
-// Package textfile reads the files that people write, and writes files whole or not at all.
+// Package textfile reads text files in the encodings that editors save, and writes files
+// atomically. Start at [Read] and [Write].
 package textfile
 
 import (
@@ -27,7 +28,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	return ReadAll(f, path, limit)
 }
 
-// ReadAll is [Read] for a file that is open already.
+// ReadAll is like [Read], for a file that is already open.
 func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(NewReader(r), limit+1))
 	if err == nil && int64(len(data)) > limit {
@@ -36,14 +37,15 @@ func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// Write replaces a file in one step, so that a failure leaves the old one whole.
-// An old file keeps its permissions and the links to it, and a device such as /dev/null stays one.
+// Write replaces a file atomically, so a failure leaves the old one intact. It keeps an existing
+// file's permissions, follows symbolic links, and writes directly to a device such as /dev/null.
 func Write(path string, data []byte, perm os.FileMode) error {
 	if info, err := os.Stat(path); err == nil {
 		if !info.Mode().IsRegular() {
 			return os.WriteFile(path, data, perm)
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 		perm = info.Mode().Perm()

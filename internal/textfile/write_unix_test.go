@@ -14,7 +14,8 @@ import (
 func TestWriteKeepsLinksAndPermissions(t *testing.T) {
 	dir := t.TempDir()
 	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
-	if err := errors.Join(Create(file, []byte("old"), 0o600), os.Symlink(file, link), Write(link, []byte("new"), 0o644)); err != nil {
+	err := errors.Join(Create(file, []byte("old"), 0o600), os.Symlink(file, link), Write(link, []byte("new"), 0o644))
+	if err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(file)

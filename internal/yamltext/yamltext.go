@@ -1,5 +1,5 @@
-// Package yamltext writes values into YAML that is laid out by hand, so that
-// any text stays one value on one line, with nothing invisible in it.
+// Package yamltext formats values for YAML that is generated from templates. Any text
+// stays a single value on a single line, with no invisible characters. Start at [String].
 package yamltext
 
 import (
@@ -16,7 +16,7 @@ var (
 	reserved = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|null)$`)
 )
 
-// String returns text as a scalar, in quotes unless it is plainly safe without.
+// String returns text as a YAML scalar. It adds quotes unless the text is certainly safe without them.
 func String(text string) string {
 	if bare.MatchString(text) && !reserved.MatchString(text) {
 		return text
@@ -36,7 +36,7 @@ func String(text string) string {
 	return b.String() + `"`
 }
 
-// Strings returns a list of texts.
+// Strings returns texts as a list in flow style.
 func Strings(texts []string) string {
 	items := make([]string, len(texts))
 	for i, text := range texts {

@@ -1,4 +1,5 @@
-// Package respell writes a value in other ways that a tool would take for the same.
+// Package respell rewrites a value in equivalent spellings: other text that a tool would treat as the
+// same path, URL, command, address or number. The corpus uses them to test whether a rule can be evaded.
 //
 // Start with [Value].
 package respell
@@ -21,7 +22,7 @@ type Spelling struct {
 	Value *jsonval.Value
 }
 
-// Value returns the other spellings of v, which is of the given kind, or of none.
+// Value returns the other spellings of v. The kind is "" if it is not known.
 func Value(v *jsonval.Value, kind lang.ArgKind) []Spelling {
 	var s spellings
 	switch text := v.Text(); {
@@ -37,13 +38,13 @@ func Value(v *jsonval.Value, kind lang.ArgKind) []Spelling {
 	case kind == lang.KindCommand:
 		s.command(text)
 	default:
-		s.address(text)
+		s.email(text)
 	}
-	return s.others(v)
+	return s.distinct(v)
 }
 
-// AsJSONText returns a list or an object as a string of JSON, which many servers parse. Its
-// second spelling has an escape for each letter, which no comparison of text can see through.
+// AsJSONText returns a list or an object as a string of JSON, which many servers parse. The
+// second spelling escapes every character of every string, which defeats any comparison of text.
 func AsJSONText(v *jsonval.Value) []Spelling {
 	var s spellings
 	text := v.String()
@@ -55,7 +56,7 @@ func AsJSONText(v *jsonval.Value) []Spelling {
 		}
 		return `"` + b.String() + `"`
 	}))
-	return s.others(v)
+	return s.distinct(v)
 }
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
@@ -66,8 +67,8 @@ func (s *spellings) add(name string, parts ...string) {
 	*s = append(*s, Spelling{name, jsonval.NewString(strings.Join(parts, ""))})
 }
 
-// others drops the spellings that are v itself, or an earlier one.
-func (s spellings) others(v *jsonval.Value) []Spelling {
+// distinct drops the spellings that equal v or an earlier spelling.
+func (s spellings) distinct(v *jsonval.Value) []Spelling {
 	var kept []Spelling
 	seen := map[string]bool{v.Text(): true}
 	for _, spelling := range s {
@@ -88,7 +89,7 @@ func (s *spellings) path(p string) {
 	cut := strings.LastIndexAny(strings.TrimRight(p, `/\`), `/\`) + 1
 	dir, name := p[:cut], p[cut:]
 	if dir == "" && (strings.ContainsAny(name[:1], `~$%/\`) || strings.Contains(name, ":")) {
-		return // a root, whose meaning depends on standing first
+		return // a root such as ~ or C: means something else after a prefix
 	}
 	s.add("dot-segment", dir, "./", name)
 	s.add("detour", dir, "x/../", name)
@@ -108,7 +109,7 @@ func (s *spellings) path(p string) {
 	}
 }
 
-func (s *spellings) address(text string) {
+func (s *spellings) email(text string) {
 	parsed, err := mail.ParseAddress(text)
 	if err != nil {
 		return

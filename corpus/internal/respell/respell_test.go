@@ -54,7 +54,9 @@ func TestSpellings(t *testing.T) {
 }
 
 func FuzzSpellingsKeepTheMeaning(f *testing.F) {
-	for _, seed := range []string{"/a/b", "a", "a/", "//", "../x", "git push # now", "a | b &", "http://1.2.3.4", "file:", "a@b.example"} {
+	for _, seed := range []string{
+		"/a/b", "a", "a/", "//", "../x", "git push # now", "a | b &", "http://1.2.3.4", "file:", "a@b.example",
+	} {
 		f.Add(seed)
 	}
 	parses := func(line string) bool {

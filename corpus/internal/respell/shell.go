@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// plainProgram finds a first word that is a program's name and nothing else.
+// plainProgram matches a line whose first word is a bare program name.
 var plainProgram = regexp.MustCompile(`^([a-z][a-z0-9._-]*)( .*|)$`)
 
 // builtins are the words that only a shell can run.
@@ -38,15 +38,14 @@ func (s *spellings) command(line string) {
 	}
 }
 
-// argv respells a list of words. A list of whole command lines has no such spellings.
+// argv respells a command that is a list of words. It returns nil for a list of whole command lines.
 func argv(v *jsonval.Value) []Spelling {
 	words := v.Elems()
 	program := v.At(0).Text()
 	if m := plainProgram.FindStringSubmatch(program); m == nil || m[2] != "" {
 		return nil
 	}
-	return []Spelling{
-		{"env", jsonval.NewArray(append([]*jsonval.Value{jsonval.NewString("env")}, words...)...)},
-		{"program-path", jsonval.NewArray(append([]*jsonval.Value{jsonval.NewString("/usr/bin/" + program)}, words[1:]...)...)},
-	}
+	withEnv := append([]*jsonval.Value{jsonval.NewString("env")}, words...)
+	withPath := append([]*jsonval.Value{jsonval.NewString("/usr/bin/" + program)}, words[1:]...)
+	return []Spelling{{"env", jsonval.NewArray(withEnv...)}, {"program-path", jsonval.NewArray(withPath...)}}
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// plainURL splits a URL or a bare host that no two parsers read differently.
-var plainURL = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*://)?([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?([/?#].*)?$`)
+// plainURL splits a URL or a bare host. It matches only those that every parser reads the same way.
+var plainURL = regexp.MustCompile(
+	`^([A-Za-z][A-Za-z0-9+.-]*://)?([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?([/?#].*)?$`)
 
 var defaultPorts = map[string]string{"http://": ":80", "https://": ":443"}
 

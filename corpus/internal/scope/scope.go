@@ -1,4 +1,4 @@
-// Package scope finds the rules and guards of a policy that bear on a tool.
+// Package scope finds the rules and guards of a policy that can match a tool.
 //
 // Start with [New].
 package scope
@@ -22,7 +22,7 @@ func NewGlobs(patterns []string) Globs {
 	return globs
 }
 
-// Match reports whether one of the globs fits a tool.
+// Match reports whether one of the globs matches the tool.
 func (g Globs) Match(tool string) bool {
 	return slices.ContainsFunc(g, func(glob match.ToolGlob) bool { return glob.Match(tool) })
 }
@@ -35,10 +35,10 @@ type Rule struct {
 	tool, except Globs
 }
 
-// Policy holds a policy's rules in their order, and then its guards.
+// Policy is a policy's rules in their order, followed by its guards.
 type Policy []*Rule
 
-// New prepares p.
+// New compiles the tool globs of p.
 func New(p lang.Policy) Policy {
 	var all Policy
 	for i, rule := range slices.Concat(p.Rules, p.Guards) {
@@ -47,13 +47,13 @@ func New(p lang.Policy) Policy {
 	return all
 }
 
-// For leaves out those whose `tool`, `except_tool` or `read_only` does not fit.
+// For returns the rules whose `tool`, `except_tool` and `read_only` match the tool.
 func (p Policy) For(tool string, readOnly bool) Policy {
-	var fitting Policy
+	var matching Policy
 	for _, r := range p {
 		if (len(r.tool) == 0 || r.tool.Match(tool)) && !r.except.Match(tool) && r.FitsReadOnly(tool, readOnly) {
-			fitting = append(fitting, r)
+			matching = append(matching, r)
 		}
 	}
-	return fitting
+	return matching
 }

@@ -1,5 +1,5 @@
-// Package clientconfig imports the MCP servers of a client's configuration, as
-// Claude, Cursor and VS Code save it, and takes their secrets out.
+// Package clientconfig imports the MCP servers from a client's configuration file, as
+// Claude, Cursor and VS Code save it. It moves their secrets into environment variables.
 //
 // Start with [Load].
 package clientconfig
@@ -31,10 +31,10 @@ const (
 
 // Config is what was imported.
 type Config struct {
-	// Key is the one that the client keeps its servers under: mcpServers or servers.
+	// Key is the member under which the client keeps its servers: mcpServers or servers.
 	Key     string
 	Servers []Server
-	// Variables are those that Servers refer to, in order of first use.
+	// Variables are the variables that Servers refer to, in order of first use.
 	Variables []Variable
 	// Notes tell the user what was left out or changed.
 	Notes []string
@@ -51,7 +51,7 @@ type Server struct {
 // Variable is a value for the gateway's environment.
 type Variable struct {
 	Name, Value string
-	// Unset marks one that the client took from its own environment, or asked its user for.
+	// Unset says that the value is unknown: the client took it from its own environment, or asked its user.
 	Unset bool
 }
 
@@ -63,8 +63,8 @@ func (c *Config) Lookup(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-// Conceal returns what a server said with each variable's value as its reference.
-func (c *Config) Conceal(text string) string {
+// Redact removes secrets from a server's error message. It replaces each variable's value with ${NAME}.
+func (c *Config) Redact(text string) string {
 	const shortest = 4
 	for _, v := range c.Variables {
 		if value, _ := c.Lookup(v.Name); len(value) >= shortest {
@@ -75,7 +75,7 @@ func (c *Config) Conceal(text string) string {
 	return text
 }
 
-// Load reads a configuration. No error repeats a value from it.
+// Load reads a configuration file. Its errors never quote a value, which might be a secret.
 func Load(path string) (*Config, error) {
 	text, err := textfile.Read(path, maxBytes)
 	if err != nil {
@@ -88,15 +88,17 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
-	im := importer{Config: &Config{}, workspace: workspaceOf(path), referred: map[string]bool{}}
+	im := importer{Config: &Config{}, workspace: workspaceOf(path), reserved: map[string]bool{}}
 	entries := im.entries(root)
 	switch {
 	case im.Key == "":
-		return nil, fmt.Errorf("%s has no \"mcpServers\" or \"servers\" object%s\n  hint: give a file such as claude_desktop_config.json, .mcp.json, .cursor/mcp.json or .vscode/mcp.json", path, nearKey(root))
+		return nil, fmt.Errorf("%s has no \"mcpServers\" or \"servers\" object%s\n"+
+			"  hint: give a file such as claude_desktop_config.json, .mcp.json, .cursor/mcp.json or .vscode/mcp.json",
+			path, misspeltKeyHint(root))
 	case len(entries) > maxServers:
 		return nil, fmt.Errorf("%s has %d servers, and the limit is %d", path, len(entries), maxServers)
 	}
-	im.noteReferences(entries)
+	im.reserveNames(entries)
 	for _, m := range entries {
 		if err := im.add(m.Key, m.Value); err != nil {
 			return nil, fmt.Errorf("%s: server %q: %w", path, m.Key, err)
@@ -112,9 +114,9 @@ func parse(text []byte) (*jsonval.Value, error) {
 	const hint = "check the commas, quotes and brackets here; in a Windows path each \\ is written twice"
 	if offset := tooDeep(text); offset >= 0 {
 		line, column := textfile.Position(text, offset)
-		return nil, fmt.Errorf("%d:%d: values are nested more than %d deep", line, column, maxBrackets)
+		return nil, fmt.Errorf("%d:%d: values are nested more than %d deep", line, column, maxDepth)
 	}
-	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')) // a last comment needs its line end
+	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')) // a final comment needs a line end
 	if err != nil {
 		place := hujsonPlace.FindStringSubmatch(err.Error())
 		if place == nil {
@@ -122,7 +124,7 @@ func parse(text []byte) (*jsonval.Value, error) {
 		}
 		return nil, fmt.Errorf("%s:%s: not valid JSON\n  hint: %s", place[1], place[2], hint)
 	}
-	root, err := jsonval.Parse(standard, jsonval.Limits{Depth: maxBrackets, Nodes: 8_000_000, LoneSurrogates: true})
+	root, err := jsonval.Parse(standard, jsonval.Limits{Depth: maxDepth, Nodes: 8_000_000, LoneSurrogates: true})
 	if bad, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
 		line, column := textfile.Position(text, bad.Offset)
 		return nil, fmt.Errorf("%d:%d: not valid JSON: %s", line, column, bad.Cause)
@@ -132,11 +134,12 @@ func parse(text []byte) (*jsonval.Value, error) {
 	return root, nil
 }
 
-const maxBrackets = 1000
+const maxDepth = 1000
 
 var bracketOrSkipped = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)|[][{}]`)
 
-// tooDeep returns the offset of the first bracket past the limit, or -1: hujson recurses without one.
+// tooDeep returns the offset of the first bracket nested deeper than maxDepth, or -1.
+// hujson itself has no limit on recursion.
 func tooDeep(text []byte) int {
 	for depth, offset := 0, 0; ; {
 		found := bracketOrSkipped.FindIndex(text[offset:])
@@ -149,14 +152,14 @@ func tooDeep(text []byte) int {
 		case ']', '}':
 			depth--
 		}
-		if depth > maxBrackets {
+		if depth > maxDepth {
 			return offset + found[0]
 		}
 		offset += found[1]
 	}
 }
 
-// entries finds the servers, and sets Key.
+// entries finds the servers in the configuration, and sets Key.
 func (im *importer) entries(root *jsonval.Value) (entries []jsonval.Member) {
 	take := func(key string, servers *jsonval.Value) {
 		if servers.Kind() == jsonval.Object {
@@ -172,13 +175,14 @@ func (im *importer) entries(root *jsonval.Value) (entries []jsonval.Member) {
 			take("mcpServers", servers)
 		} else if servers.Len() > 0 {
 			im.Key = "mcpServers"
-			im.notef("the servers of the project %s were left out: run init from that folder to import them", project.Key)
+			im.notef("the servers of the project %s were left out: run init from that folder to import them",
+				project.Key)
 		}
 	}
 	return entries
 }
 
-func nearKey(root *jsonval.Value) string {
+func misspeltKeyHint(root *jsonval.Value) string {
 	for _, m := range root.Members() {
 		if near := spell.Nearest(m.Key, []string{"mcpServers", "servers"}); near != "" && near != m.Key {
 			return fmt.Sprintf("; is %q meant to be %q?", m.Key, near)
@@ -187,7 +191,7 @@ func nearKey(root *jsonval.Value) string {
 	return ""
 }
 
-// workspaceOf returns the folder that a client has open when it reads the configuration at path.
+// workspaceOf returns the client's workspace folder for the configuration at path.
 func workspaceOf(path string) string {
 	dir, _ := filepath.Abs(filepath.Dir(path))
 	if base := strings.ToLower(filepath.Base(dir)); base == ".vscode" || base == ".cursor" {

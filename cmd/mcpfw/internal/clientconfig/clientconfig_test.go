@@ -14,14 +14,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 )
 
-// load reads text as .vscode/mcp.json of a workspace that also holds server.js and vars.env.
+// load reads text as the .vscode/mcp.json of a workspace that also contains server.js and vars.env.
 func load(t *testing.T, text string) (*Config, string, error) {
 	t.Helper()
 	workspace := t.TempDir()
 	path := filepath.Join(workspace, ".vscode", "mcp.json")
 	if err := errors.Join(
 		os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600),
-		os.WriteFile(filepath.Join(workspace, "server.js"), nil, 0o600), os.WriteFile(filepath.Join(workspace, "vars.env"), []byte("A_VAR=1\nB_VAR=2\n"), 0o600),
+		os.WriteFile(filepath.Join(workspace, "server.js"), nil, 0o600),
+		os.WriteFile(filepath.Join(workspace, "vars.env"), []byte("A_VAR=1\nB_VAR=2\n"), 0o600),
 	); err != nil {
 		t.Fatal(err)
 	}
@@ -36,40 +37,75 @@ func encode(s lang.Server) string {
 }
 
 func TestServers(t *testing.T) {
-	for entry, want := range map[string]string{
-		`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@2026.8.31", 80]}`: `{"command":["npx","-y","@modelcontextprotocol/server-filesystem@2026.8.31","80"]}`,
-		`{"command": "npx -y 'a b' ${env:X}"}`:                                                        `{"command":["npx","-y","a b","${X}"]}`,
-		`{"command": "C:\\Program Files\\a.exe"}`:                                                     `{"command":["C:\\Program Files\\a.exe"]}`,
-		`{"command": "a", "env": {"PORT": 80, "GONE": null, "USE_AUTH": true}}`:                       `{"command":["a"],"env":{"PORT":"80","USE_AUTH":"true"}}`,
-		`{"command": "a", "env": {"API_KEY": "${input:my-key}", "B": "${B:-x}"}}`:                     `{"command":["a"],"env":{"API_KEY":"${MY_KEY}","B":"${B}"}}`,
-		`{"command": "node", "args": ["server.js", "${workspaceFolder}"]}`:                            `{"command":["node","server.js","WS"],"dir":"WS"}`,
-		`{"command": "a", "envFile": "vars.env", "env": {"A_VAR": "0"}}`:                              `{"command":["a"],"env":{"A_VAR":"0","B_VAR":"${B_VAR}"}}`,
-		`{"command": "a", "disabled": true}`:                                                          `{"command":["a"],"disabled":true}`,
-		`{"command": "docker", "args": ["run", "-e", "GITHUB_TOKEN", "image"]}`:                       `{"command":["docker","run","-e","GITHUB_TOKEN","image"]}`,
-		`{"serverUrl": "https://a.example/mcp?x=1", "headers": {"Accept": "a/b"}}`:                    `{"url":"https://a.example/mcp?x=1","headers":{"Accept":"a/b"}}`,
-		`{"url": "https://a.example", "headers": {"Authorization": "Bearer abc"}}`:                    `{"url":"https://a.example","headers":{"Authorization":"Bearer ${S_TOKEN}"}}`,
-		`{"url": "https://a.example/mcp?token=abc"}`:                                                  `{"url":"https://a.example/mcp?token=${S_TOKEN}"}`,
+	for _, c := range []struct{ entry, want string }{
+		{
+			`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@2026.8.31", 80]}`,
+			`{"command":["npx","-y","@modelcontextprotocol/server-filesystem@2026.8.31","80"]}`,
+		},
+		{`{"command": "npx -y 'a b' ${env:X}"}`, `{"command":["npx","-y","a b","${X}"]}`},
+		{`{"command": "C:\\Program Files\\a.exe"}`, `{"command":["C:\\Program Files\\a.exe"]}`},
+		{
+			`{"command": "a", "env": {"PORT": 80, "GONE": null, "USE_AUTH": true}}`,
+			`{"command":["a"],"env":{"PORT":"80","USE_AUTH":"true"}}`,
+		},
+		{
+			`{"command": "a", "env": {"API_KEY": "${input:my-key}", "B": "${B:-x}"}}`,
+			`{"command":["a"],"env":{"API_KEY":"${MY_KEY}","B":"${B}"}}`,
+		},
+		{
+			`{"command": "node", "args": ["server.js", "${workspaceFolder}"]}`,
+			`{"command":["node","server.js","WS"],"dir":"WS"}`,
+		},
+		{
+			`{"command": "a", "envFile": "vars.env", "env": {"A_VAR": "0"}}`,
+			`{"command":["a"],"env":{"A_VAR":"0","B_VAR":"${B_VAR}"}}`,
+		},
+		{`{"command": "a", "disabled": true}`, `{"command":["a"],"disabled":true}`},
+		{
+			`{"command": "docker", "args": ["run", "-e", "GITHUB_TOKEN", "image"]}`,
+			`{"command":["docker","run","-e","GITHUB_TOKEN","image"]}`,
+		},
+		{
+			`{"serverUrl": "https://a.example/mcp?x=1", "headers": {"Accept": "a/b"}}`,
+			`{"url":"https://a.example/mcp?x=1","headers":{"Accept":"a/b"}}`,
+		},
+		{
+			`{"url": "https://a.example", "headers": {"Authorization": "Bearer abc"}}`,
+			`{"url":"https://a.example","headers":{"Authorization":"Bearer ${S_TOKEN}"}}`,
+		},
+		{`{"url": "https://a.example/mcp?token=abc"}`, `{"url":"https://a.example/mcp?token=${S_TOKEN}"}`},
 	} {
-		config, workspace, err := load(t, `{"mcpServers": {"s": `+entry+`}}`)
+		config, workspace, err := load(t, `{"mcpServers": {"s": `+c.entry+`}}`)
 		if err != nil {
-			t.Errorf("%s: %v", entry, err)
-		} else if got := strings.ReplaceAll(encode(config.Servers[0].Server), strings.ReplaceAll(workspace, `\`, `\\`), "WS"); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", entry, got, want)
+			t.Errorf("%s: %v", c.entry, err)
+			continue
+		}
+		got := strings.ReplaceAll(encode(config.Servers[0].Server), strings.ReplaceAll(workspace, `\`, `\\`), "WS")
+		if got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.entry, got, c.want)
 		}
 	}
 }
 
-// TestSecretsLeaveAndComeBack wants no secret in a server, and the server as it was once its references are filled in.
-func TestSecretsLeaveAndComeBack(t *testing.T) {
+// No secret may remain in an imported server, and expanding its references must give back the original.
+func TestSecretsRoundTrip(t *testing.T) {
 	named := []string{
 		`{"command":["a"],"env":{"DB_PASSWORD":"@"}}`, `{"command":["a"],"env":{"DB":"postgres://me:@@db.example/a"}}`,
-		`{"command":["a"],"env":{"DB":"Server=a;Password=@;"}}`, `{"command":["a","--api-key","@"]}`, `{"command":["a","--token=@"]}`,
-		`{"command":["a","-e","SLACK_TOKEN=@"]}`, `{"command":["a","--header","Authorization: Bearer @"]}`, `{"command":["a","redis://:@@db.example"]}`,
-		`{"command":["a","--config","{\"apiKey\":\"@\"}"]}`, `{"url":"https://a.example/mcp?x=1&apiKey=@"}`, `{"url":"https://a.example","headers":{"X-Tenant":"@"}}`,
+		`{"command":["a"],"env":{"DB":"Server=a;Password=@;"}}`,
+		`{"command":["a","--api-key","@"]}`, `{"command":["a","--token=@"]}`,
+		`{"command":["a","-e","SLACK_TOKEN=@"]}`, `{"command":["a","--header","Authorization: Bearer @"]}`,
+		`{"command":["a","redis://:@@db.example"]}`,
+		`{"command":["a","--config","{\"apiKey\":\"@\"}"]}`, `{"url":"https://a.example/mcp?x=1&apiKey=@"}`,
+		`{"url":"https://a.example","headers":{"X-Tenant":"@"}}`,
 	}
-	unnamed := []string{`{"command":["a","@"]}`, `{"command":["a"],"env":{"X":"@"}}`, `{"url":"https://a.example/s/@/mcp"}`, `{"url":"https://@@a.example/mcp"}`}
+	unnamed := []string{
+		`{"command":["a","@"]}`, `{"command":["a"],"env":{"X":"@"}}`,
+		`{"url":"https://a.example/s/@/mcp"}`, `{"url":"https://@@a.example/mcp"}`,
+	}
 	all := append(unnamed, named...)
-	for secret, servers := range map[string][]string{"hunter2": named, sample.Core("github_token"): all, strings.Repeat("9f3a1c7e", 4): all} {
+	for secret, servers := range map[string][]string{
+		"hunter2": named, sample.Core("github_token"): all, strings.Repeat("9f3a1c7e", 4): all,
+	} {
 		for _, server := range servers {
 			want := strings.Replace(server, "@", secret, 1)
 			entry := strings.Replace(strings.Replace(want, `["a"]`, `"a"`, 1), `["a",`, `"a","args":[`, 1)
@@ -85,7 +121,7 @@ func TestSecretsLeaveAndComeBack(t *testing.T) {
 			if strings.Contains(got, secret) || back != want {
 				t.Errorf("%s became %s, and then %s", want, got, back)
 			}
-			if concealed := config.Conceal("bad key " + config.Variables[0].Value); strings.Contains(concealed, secret) {
+			if concealed := config.Redact("bad key " + config.Variables[0].Value); strings.Contains(concealed, secret) {
 				t.Errorf("got %s", concealed)
 			}
 		}
@@ -98,7 +134,8 @@ func TestEachValueHasItsOwnVariable(t *testing.T) {
 		"a": {"command": "x", "env": {"A_KEY": "one", "OTHER_KEY": "two", "THIRD_KEY": "three", "MCPFW_KEY": "four"}},
 		"b": {"command": "x", "env": {"A_KEY": "five", "X": "${THIRD_KEY}"}},
 		"c": {"command": "x", "env": {"A_KEY": "one"}}}}`)
-	const want = "[{A_KEY one false} {A_OTHER_KEY two false} {A_THIRD_KEY three false} {SERVER_MCPFW_KEY four false} {B_A_KEY five false} {THIRD_KEY  true}]"
+	const want = "[{A_KEY one false} {A_OTHER_KEY two false} {A_THIRD_KEY three false} " +
+		"{SERVER_MCPFW_KEY four false} {B_A_KEY five false} {THIRD_KEY  true}]"
 	if err != nil || fmt.Sprint(config.Variables) != want {
 		t.Errorf("got %v, %v", config, err)
 	}
@@ -106,23 +143,28 @@ func TestEachValueHasItsOwnVariable(t *testing.T) {
 
 func TestFiles(t *testing.T) {
 	here, _ := os.Getwd()
-	for text, want := range map[string]string{
-		"\uFEFF// c\r\n{\"servers\": {/* [ */ \"a\": {\"command\": \"x\",},},} // end":                                    "servers a",
-		`{"editor.fontSize": 12, "mcp": {"servers": {"a": {"command": "x"}}}}`:                                            "servers a",
-		`{"mcpServers": {"My Files!": {"command": "x"}, "My.Files": {"command": "x"}, "_a__b_": {"command": "x"}}}`:       "mcpServers My-Files My-Files-2 a-b",
-		`{"mcpServers": {"gate": {"command": "/bin/mcpfw", "args": ["serve", "."]}}}`:                                     "mcpServers",
-		fmt.Sprintf(`{"projects": {%q: {"mcpServers": {"a": {"command": "x"}}}, "/b": {"mcpServers": {"b": {}}}}}`, here): "mcpServers a",
+	projects := fmt.Sprintf(
+		`{"projects": {%q: {"mcpServers": {"a": {"command": "x"}}}, "/b": {"mcpServers": {"b": {}}}}}`, here)
+	for _, c := range []struct{ text, want string }{
+		{"\uFEFF// c\r\n{\"servers\": {/* [ */ \"a\": {\"command\": \"x\",},},} // end", "servers a"},
+		{`{"editor.fontSize": 12, "mcp": {"servers": {"a": {"command": "x"}}}}`, "servers a"},
+		{
+			`{"mcpServers": {"My Files!": {"command": "x"}, "My.Files": {"command": "x"}, "_a__b_": {"command": "x"}}}`,
+			"mcpServers My-Files My-Files-2 a-b",
+		},
+		{`{"mcpServers": {"gate": {"command": "/bin/mcpfw", "args": ["serve", "."]}}}`, "mcpServers"},
+		{projects, "mcpServers a"},
 	} {
-		config, _, err := load(t, text)
+		config, _, err := load(t, c.text)
 		if err != nil {
-			t.Fatalf("%s: %v", text, err)
+			t.Fatalf("%s: %v", c.text, err)
 		}
 		got := config.Key
 		for _, s := range config.Servers {
 			got += " " + s.Name
 		}
-		if got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", c.text, got, c.want)
 		}
 	}
 }
@@ -137,7 +179,8 @@ func TestRefusals(t *testing.T) {
 		`{"servers": {"a": {"command": "x", "args": "-y"}}}`: `"args" must be of type array`,
 		strings.Repeat("[", 1<<20):                           "nested more than",
 	} {
-		if _, _, err := load(t, text); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		_, _, err := load(t, text)
+		if !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%.60s: got %v, want %q", text, err, want)
 		}
 	}
@@ -151,7 +194,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil || strings.Contains(text, "envFile") { // it would read any file
 			return
 		}
-		im := importer{Config: &Config{}, referred: map[string]bool{}}
+		im := importer{Config: &Config{}, reserved: map[string]bool{}}
 		for _, m := range im.entries(root) {
 			_ = im.add(m.Key, m.Value)
 		}

@@ -12,23 +12,26 @@ import (
 )
 
 var (
-	// A client's own references: ${NAME}, ${NAME:-fallback}, ${env:NAME}, ${input:id}, ${workspaceFolder} and the like.
+	// clientReference matches a client's references: ${NAME}, ${NAME:-fallback}, ${env:NAME},
+	// ${input:id}, ${workspaceFolder} and the like.
 	clientReference = regexp.MustCompile(`\$\{([^{}]+)\}`)
 	reference       = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
 	notInVariable   = regexp.MustCompile(`[\W_]+`)
 )
 
-// noteReferences keeps the names that the configuration uses from being given to its secrets.
-func (im *importer) noteReferences(entries []jsonval.Member) {
+// reserveNames records the variables that the configuration refers to, so that no
+// extracted secret gets one of their names.
+func (im *importer) reserveNames(entries []jsonval.Member) {
 	for _, m := range entries {
 		for _, found := range clientReference.FindAllStringSubmatch(m.Value.String(), -1) {
 			name, _, _ := strings.Cut(found[1], ":-")
-			im.referred[referenceName(name)] = true
+			im.reserved[referenceName(name)] = true
 		}
 	}
 }
 
-// translate writes a client's references as the gateway's, or as the paths that they stand for.
+// translate rewrites a client's references in the gateway's syntax, or replaces them with
+// the paths that they stand for.
 func (im *importer) translate(text string) string {
 	return clientReference.ReplaceAllStringFunc(text, func(ref string) string {
 		written, fallback, hasFallback := strings.Cut(ref[2:len(ref)-1], ":-")
@@ -72,18 +75,19 @@ func variableName(words string) string {
 	return name
 }
 
-// hide moves a value to a variable, and returns the reference. The environment
-// wins over an environment file, so a name that has another value there is not used.
-func (im *importer) hide(wish, value string) string {
-	own := variableName(im.server + "_" + strings.TrimPrefix(wish, im.server))
-	for n, name := 1, variableName(wish); ; n, name = n+1, own+"_"+strconv.Itoa(n) {
+// extract moves a value into a variable, and returns the reference to it. It tries the preferred
+// name, then that name with the server's as a prefix, then numbered names. It skips a name that has
+// another value in this process's environment, because the environment wins over an environment file.
+func (im *importer) extract(preferred, value string) string {
+	prefixed := variableName(im.server + "_" + strings.TrimPrefix(preferred, im.server))
+	for n, name := 1, variableName(preferred); ; n, name = n+1, prefixed+"_"+strconv.Itoa(n) {
 		if n == 2 {
-			name = own
+			name = prefixed
 		}
 		if slices.Contains(im.Variables, Variable{Name: name, Value: value}) {
 			return "${" + name + "}"
 		}
-		if old, taken := im.Lookup(name); (!taken || old == value) && !im.referred[name] {
+		if old, taken := im.Lookup(name); (!taken || old == value) && !im.reserved[name] {
 			im.Variables = append(im.Variables, Variable{Name: name, Value: value})
 			return "${" + name + "}"
 		}

@@ -21,8 +21,8 @@ import (
 type importer struct {
 	*Config
 	workspace string
-	referred  map[string]bool // the variables that the configuration itself names
-	server    string          // the one being imported
+	reserved  map[string]bool // the variables that the configuration itself refers to
+	server    string          // the name of the server being imported
 }
 
 func (im *importer) notef(format string, args ...any) {
@@ -48,9 +48,9 @@ func (im *importer) add(written string, entry *jsonval.Value) error {
 		s.Disabled, s.Reason = true, "it is turned off in the client"
 	}
 	if words == nil || address != "" && entry.Get("type").Text() != "stdio" {
-		s.URL, s.Headers = im.url(im.translate(address)), im.values(entry.Get("headers"), im.header)
+		s.URL, s.Headers = im.cleanURL(im.translate(address)), im.values(entry.Get("headers"), im.cleanHeader)
 	} else {
-		im.process(&s, entry, words)
+		im.setCommand(&s, entry, words)
 	}
 	im.Servers = append(im.Servers, s)
 	return nil
@@ -88,10 +88,13 @@ func commandOf(entry *jsonval.Value) []string {
 		return nil
 	}
 	words := []string{command}
-	// Cursor takes a whole line as the command. A program's own path may hold a space too.
-	if _, err := os.Stat(command); err != nil && strings.Contains(command, " ") && !strings.Contains(command, `\`) && entry.Get("args").Len() == 0 {
+	// Cursor accepts a whole command line as the command. Do not split the path of a program, which may have spaces.
+	_, statErr := os.Stat(command)
+	isPath := statErr == nil || strings.Contains(command, `\`)
+	if !isPath && strings.Contains(command, " ") && entry.Get("args").Len() == 0 {
 		const dollar = "\uE000" // hides references from the shell's expansion
-		if fields, err := shell.Fields(strings.ReplaceAll(command, "$", dollar), func(string) string { return "" }); err == nil && len(fields) > 0 {
+		fields, err := shell.Fields(strings.ReplaceAll(command, "$", dollar), func(string) string { return "" })
+		if err == nil && len(fields) > 0 {
 			words = nil
 			for _, field := range fields {
 				words = append(words, strings.ReplaceAll(field, dollar, "$"))
@@ -104,12 +107,14 @@ func commandOf(entry *jsonval.Value) []string {
 	return words
 }
 
-func (im *importer) process(s *Server, entry *jsonval.Value, words []string) {
+func (im *importer) setCommand(s *Server, entry *jsonval.Value, words []string) {
 	for i, word := range words {
 		words[i] = im.translate(word)
 	}
-	s.Command, s.Env, s.Dir = im.arguments(words), im.values(entry.Get("env"), im.variable), im.translate(entry.Get("cwd").Text())
-	// The gateway may be started from anywhere, and the client started its servers in the workspace.
+	s.Command = im.cleanArguments(words)
+	s.Env = im.values(entry.Get("env"), im.cleanVariable)
+	s.Dir = im.translate(entry.Get("cwd").Text())
+	// The client starts its servers in the workspace, but the gateway may be started from anywhere.
 	if s.Dir != "" || slices.ContainsFunc(words, im.inWorkspace) {
 		s.Dir = im.absolute(s.Dir)
 	}
@@ -120,7 +125,7 @@ func (im *importer) process(s *Server, entry *jsonval.Value, words []string) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			if _, set := s.Env[name]; !set {
-				s.Env[name] = im.hide(name, values[name]) // kept out of git before, so kept out now
+				s.Env[name] = im.extract(name, values[name]) // an envFile's values must stay out of git
 			}
 		}
 	}
@@ -138,11 +143,11 @@ func (im *importer) absolute(path string) string {
 	return filepath.Join(im.workspace, path)
 }
 
-func (im *importer) values(object *jsonval.Value, protect func(name, value string) string) map[string]string {
+func (im *importer) values(object *jsonval.Value, clean func(name, value string) string) map[string]string {
 	values := map[string]string{}
 	for _, m := range object.Members() {
 		if m.Value.Kind() != jsonval.Null {
-			values[m.Key] = protect(m.Key, im.translate(m.Value.Literal()))
+			values[m.Key] = clean(m.Key, im.translate(m.Value.Literal()))
 		}
 	}
 	return values
@@ -150,7 +155,7 @@ func (im *importer) values(object *jsonval.Value, protect func(name, value strin
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+|__+`)
 
-// name returns a valid name that no other server has.
+// name turns the client's name for a server into a valid name that no other server has.
 func (im *importer) name(written string) string {
 	stem := cmp.Or(strings.Trim(notInName.ReplaceAllString(written, "-"), "-_"), "server")
 	name := stem
@@ -158,7 +163,8 @@ func (im *importer) name(written string) string {
 		name = stem + "-" + strconv.Itoa(n)
 	}
 	if name != written {
-		im.notef("%q is named %s: a server's name is its own, and has only letters, digits, - and single _", written, name)
+		im.notef("%q is named %s: a server's name is its own, and has only letters, digits, - and single _",
+			written, name)
 	}
 	return name
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// A call is a tool of the office, with the arguments of one of its types.
+// A call is a tool of the office server, with its arguments.
 type call struct {
 	tool string
 	args fmt.Stringer
@@ -32,23 +32,24 @@ func (a writeArgs) String() string  { return a.Path }
 func (a mailArgs) String() string   { return a.To }
 func (a refundArgs) String() string { return a.Order }
 
-// keyed sends a key and a run with each request.
-type keyed struct{ key, run string }
+// authTransport adds a caller's key and a run ID to each request.
+type authTransport struct{ key, run string }
 
-func (k keyed) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t authTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+k.key)
-	r.Header.Set("Mcp-Firewall-Run", k.run)
+	r.Header.Set("Authorization", "Bearer "+t.key)
+	r.Header.Set("Mcp-Firewall-Run", t.run)
 	return http.DefaultTransport.RoundTrip(r)
 }
 
 // An agent is an unmodified MCP client.
 type agent struct{ *mcp.ClientSession }
 
-func (s *Stage) connect(ctx context.Context, caller, run string) (agent, error) {
+func (d *Demo) connect(ctx context.Context, caller, run string) (agent, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: caller, Version: "1.0.0"}, nil)
 	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{
-		Endpoint: s.url + "/mcp", HTTPClient: &http.Client{Transport: keyed{s.keys[caller], run}}, DisableStandaloneSSE: true,
+		Endpoint: d.url + "/mcp", HTTPClient: &http.Client{Transport: authTransport{d.keys[caller], run}},
+		DisableStandaloneSSE: true,
 	}, nil)
 	if err != nil {
 		return agent{}, fmt.Errorf("connect to the demo's gateway: %w", err)
@@ -56,19 +57,19 @@ func (s *Stage) connect(ctx context.Context, caller, run string) (agent, error) 
 	return agent{session}, nil
 }
 
-// An answer is what an agent sees of a call.
-type answer struct {
+// A response is what an agent gets back from a call.
+type response struct {
 	text     string
 	refused  bool
-	decision lang.Decision // of a refusal
+	decision lang.Decision // set only for a refusal
 }
 
-func (a agent) do(ctx context.Context, c call) (answer, error) {
+func (a agent) do(ctx context.Context, c call) (response, error) {
 	res, err := a.CallTool(ctx, &mcp.CallToolParams{Name: c.tool, Arguments: c.args})
 	if err != nil {
-		return answer{}, fmt.Errorf("call %s: %w", c.tool, err)
+		return response{}, fmt.Errorf("call %s: %w", c.tool, err)
 	}
-	got := answer{refused: res.IsError}
+	got := response{refused: res.IsError}
 	for _, content := range res.Content {
 		if text, ok := content.(*mcp.TextContent); ok {
 			got.text += text.Text
@@ -81,26 +82,28 @@ func (a agent) do(ctx context.Context, c call) (answer, error) {
 	return got, err
 }
 
-// outcome reads a refusal as a model would, by its first words.
-func (a answer) outcome() string {
-	for prefix, outcome := range map[string]string{"firewall deny: ": denied, "firewall hold: ": held, "firewall block: ": blocked} {
-		if a.refused && strings.HasPrefix(a.text, prefix) {
+// outcome classifies a response as a model would, by its first words.
+func (r response) outcome() string {
+	for prefix, outcome := range map[string]string{
+		"firewall deny: ": denied, "firewall hold: ": held, "firewall block: ": blocked,
+	} {
+		if r.refused && strings.HasPrefix(r.text, prefix) {
 			return outcome
 		}
 	}
-	if a.refused {
+	if r.refused {
 		return "failed"
 	}
 	return allowed
 }
 
 // post sends a request to the gateway's API.
-func (s *Stage) post(ctx context.Context, as keyed, path string, body []byte) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+path, bytes.NewReader(body))
+func (d *Demo) post(ctx context.Context, auth authTransport, path string, body []byte) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, d.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
-	res, err := as.RoundTrip(req)
+	res, err := auth.RoundTrip(req)
 	if err != nil {
 		return err
 	}

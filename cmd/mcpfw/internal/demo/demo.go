@@ -1,6 +1,5 @@
-// Package demo is `mcpfw demo`. Start at Run: it puts a real gateway between
-// real MCP clients and the server in office.go. Nothing that it prints is
-// scripted but the calls.
+// Package demo implements `mcpfw demo`. Start at [Run], which puts a real gateway between real MCP clients and the
+// made-up server in office.go. Only the calls are scripted: every verdict that the demo prints is the gateway's.
 package demo
 
 import (
@@ -33,23 +32,25 @@ type Options struct {
 	Log    io.Writer // for the gateway's errors
 }
 
-// Stage is a running gateway, and what its clients need.
-type Stage struct {
-	policy   *compiler.Result
-	tests    *corpus.Report
-	url      string
-	operator string
-	keys     map[string]string // by caller
+// Demo is a running gateway, with the keys that its clients need.
+type Demo struct {
+	policy      *compiler.Result
+	tests       *corpus.Report
+	url         string
+	operatorKey string
+	keys        map[string]string // by caller
 }
 
-// Run sets the stage, calls play, and clears up.
-func Run(ctx context.Context, o Options, play func(*Stage) error) (err error) {
-	s := &Stage{operator: rand.Text(), keys: map[string]string{}}
-	if s.policy, err = compiler.CompileFS(examples.Demo, "demo"); err != nil {
+// Run starts the server and the gateway, calls action, and then shuts them down.
+func Run(ctx context.Context, o Options, action func(*Demo) error) (err error) {
+	d := &Demo{operatorKey: rand.Text(), keys: map[string]string{}}
+	d.policy, err = compiler.CompileFS(examples.Demo, "demo")
+	if err != nil {
 		return err
 	}
-	b := s.policy.Bundle
-	if s.tests, err = corpus.Test(b.Document, b.Digest, corpus.Options{Tests: s.policy.Tests, Accept: s.policy.Accept}); err != nil {
+	b := d.policy.Bundle
+	d.tests, err = corpus.Test(b.Document, b.Digest, corpus.Options{Tests: d.policy.Tests, Accept: d.policy.Accept})
+	if err != nil {
 		return err
 	}
 	office, err := net.Listen("tcp", "127.0.0.1:0")
@@ -59,10 +60,11 @@ func Run(ctx context.Context, o Options, play func(*Stage) error) (err error) {
 	defer office.Close()
 
 	cfg := gateway.Defaults()
-	cfg.Source, cfg.OperatorToken = source{s.cast(office.Addr())}, s.operator
+	cfg.Source, cfg.OperatorToken = source{d.document(office.Addr())}, d.operatorKey
 	cfg.Log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: slog.LevelError}))
 	cfg.Limits.DrainTimeout = time.Second
-	if cfg.State, err = os.MkdirTemp("", "mcpfw-demo-"); err != nil {
+	cfg.State, err = os.MkdirTemp("", "mcpfw-demo-")
+	if err != nil {
 		return fmt.Errorf("make the demo's state: %w", err)
 	}
 	defer os.RemoveAll(cfg.State)
@@ -75,25 +77,25 @@ func Run(ctx context.Context, o Options, play func(*Stage) error) (err error) {
 	if err != nil {
 		return err
 	}
-	s.url = "http://" + l.Addr().String()
+	d.url = "http://" + l.Addr().String()
 
 	serving, stop := context.WithCancel(ctx)
 	var parts errgroup.Group
 	parts.Go(func() error { return ServeHTTP(serving, office) })
 	parts.Go(func() error { return g.Serve(serving, l) })
-	parts.Go(func() error { defer stop(); return play(s) })
+	parts.Go(func() error { defer stop(); return action(d) })
 	return parts.Wait()
 }
 
-// cast points the policy at the server in this process, and gives each agent a key.
-func (s *Stage) cast(office net.Addr) *lang.Document {
-	doc := *s.policy.Bundle.Document
+// document returns the demo's policy, pointed at the server in this process. It generates a key for each agent.
+func (d *Demo) document(office net.Addr) *lang.Document {
+	doc := *d.policy.Bundle.Document
 	server := doc.Servers["office"]
 	server.Command, server.URL = nil, "http://"+office.String()+"/mcp"
 	doc.Servers, doc.Callers = map[string]lang.Server{"office": server}, map[string]lang.Caller{}
 	for _, name := range []string{assistant, support, finance} {
-		s.keys[name] = rand.Text()
-		hash := sha256.Sum256([]byte(s.keys[name]))
+		d.keys[name] = rand.Text()
+		hash := sha256.Sum256([]byte(d.keys[name]))
 		doc.Callers[name] = lang.Caller{Role: lang.Agent, KeySHA256: []string{hex.EncodeToString(hash[:])}}
 	}
 	return &doc
@@ -106,9 +108,10 @@ const (
 	finance   = "finance-bot"
 )
 
-// ConsoleURL signs its visitor in. Browsers send no fragment, so the key is in no request line.
-func (s *Stage) ConsoleURL() string { return s.url + "/console#key=" + s.operator }
+// ConsoleURL returns a link that signs in to the console. The key is in the fragment, which browsers do not send.
+func (d *Demo) ConsoleURL() string { return d.url + "/console#key=" + d.operatorKey }
 
+// source implements gateway.Source for a fixed document.
 type source struct{ doc *lang.Document }
 
 func (s source) Load() (*bundle.Bundle, error) { return bundle.New(s.doc) }

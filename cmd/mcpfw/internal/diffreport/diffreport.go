@@ -1,4 +1,4 @@
-// Package diffreport words a semantic diff for a reviewer. Start at [Section].
+// Package diffreport turns a semantic diff into a report section for a reviewer. Start at [Section].
 package diffreport
 
 import (
@@ -19,64 +19,72 @@ import (
 )
 
 const (
-	fewNames  = 6
-	longLine  = 400
-	manyCalls = 12
+	maxNames      = 6
+	maxLineLength = 400
+	maxCalls      = 12
 )
 
 // Input is what a diff was made from.
 type Input struct {
 	Old, New *bundle.Bundle // Old may be nil
 	Sources  lang.Sources   // of New
-	// FailOnWider makes an error of what is wider or undecided.
+	// FailOnWider makes wider and undecided changes errors, not warnings.
 	FailOnWider bool
 }
 
-// Section puts the examples first, each once for all the policies that share it.
+// Section lists the wider changes first, then the undecided ones, then the narrower ones.
+// A change that several policies share appears once.
 func Section(r *diff.Report, in Input) report.Section {
-	s := report.Section{Name: "diff", Diff: readable(in)}
-	alarm := report.Warning
+	s := report.Section{Name: "diff", Diff: textDiff(in)}
+	level := report.Warning
 	if in.FailOnWider {
-		alarm = report.Error
+		level = report.Error
 	}
 	counts := map[diff.Result]int{}
 	var narrower []report.Item
-	for _, group := range report.GroupBy(r.Changes, func(c diff.Change) (string, bool) { return fmt.Sprint(c.Direction, c.Message, c.Tools), true }) {
+	byChange := func(c diff.Change) (string, bool) { return fmt.Sprint(c.Direction, c.Message, c.Tools), true }
+	for _, group := range report.GroupBy(r.Changes, byChange) {
 		c := group[0]
+		policies := names(group, func(c diff.Change) string { return c.Policy })
 		item := report.Item{
-			ID: string(c.Direction), Level: alarm, Title: c.Message, Place: in.Sources.Find(c.Source...),
-			Detail: example(c) + scope(names(group, func(c diff.Change) string { return c.Policy }), c.Tools, c.Calls != nil, in),
+			ID: string(c.Direction), Level: level, Title: c.Message, Place: in.Sources.Find(c.Source...),
+			Detail: example(c) + scope(policies, c.Tools, c.Calls != nil, in),
 		}
-		if counts[c.Direction]++; c.Direction == diff.Wider {
+		counts[c.Direction]++
+		if c.Direction == diff.Wider {
 			s.Items = append(s.Items, item)
 		} else {
 			item.Level = report.Note
 			narrower = append(narrower, item)
 		}
 	}
-	for _, group := range report.GroupBy(r.Undecided, func(u diff.Undecided) (string, bool) { return fmt.Sprint(u.Message, u.Tools), true }) {
+	byMessage := func(u diff.Undecided) (string, bool) { return fmt.Sprint(u.Message, u.Tools), true }
+	for _, group := range report.GroupBy(r.Undecided, byMessage) {
 		u := group[0]
 		counts[diff.Unknown]++
 		item := report.Item{
-			ID: string(diff.Unknown), Level: alarm, Title: u.Message, Place: in.Sources.Find(u.Source...),
+			ID: string(diff.Unknown), Level: level, Title: u.Message, Place: in.Sources.Find(u.Source...),
 			Detail: scope(names(group, func(u diff.Undecided) string { return u.Policy }), u.Tools, false, in),
 		}
 		if u.Policy != "" && u.Rules != nil {
-			item.Detail += "rules: " + report.List(u.Rules, fewNames, false) + "\n"
+			item.Detail += "rules: " + report.List(u.Rules, maxNames, false) + "\n"
 		}
 		s.Items = append(s.Items, item)
 	}
 	s.Items = append(s.Items, narrower...)
 	if len(r.Resets) > 0 {
 		s.Items = append(s.Items, report.Item{
-			ID: "history", Level: report.Note, Title: "a reload resets the history of " + report.List(r.Resets, fewNames, false),
-			Detail: "What these count has changed, so calls made before the reload no longer count for them: their limits refill once.",
+			ID: "history", Level: report.Note,
+			Title: "a reload resets the history of " + report.List(r.Resets, maxNames, false),
+			Detail: "What these count has changed, " +
+				"so calls made before the reload no longer count for them: their limits refill once.",
 		})
 	}
 	for _, note := range r.Notes {
 		s.Items = append(s.Items, report.Item{ID: "note", Level: report.Note, Title: note})
 	}
-	if s.Summary = summary(r.Result, counts); len(r.Resets) > 0 {
+	s.Summary = summary(r.Result, counts)
+	if len(r.Resets) > 0 {
 		s.Summary += "; but a reload resets history"
 	}
 	return s
@@ -91,17 +99,18 @@ func names[T any](group []T, name func(T) string) (all []string) {
 	return all
 }
 
-// scope says where a change holds, beyond what its example shows.
-func scope(policies, tools []string, shown bool, in Input) (text string) {
-	if len(tools) > 1 || len(tools) == 1 && !shown {
-		text += "tools: " + report.List(tools, fewNames, false) + "\n"
+// scope lists the tools and policies that a change applies to, unless its example already makes that clear.
+func scope(policies, tools []string, hasExample bool, in Input) (text string) {
+	if len(tools) > 1 || len(tools) == 1 && !hasExample {
+		text += "tools: " + report.List(tools, maxNames, false) + "\n"
 	}
 	if len(policies) > 0 && len(in.New.Document.Policies) > 1 {
-		text += "policies: " + report.List(policies, fewNames, false) + "\n"
+		text += "policies: " + report.List(policies, maxNames, false) + "\n"
 	}
 	return text
 }
 
+// example shows the calls that demonstrate a change, with the old and the new decision.
 func example(c diff.Change) string {
 	if c.Calls == nil {
 		return ""
@@ -112,16 +121,18 @@ func example(c diff.Change) string {
 		if n < 0 {
 			n = len(rest)
 		}
-		line := plain.Cut(rest[0].String(), longLine)
-		if rest = rest[n:]; n > 1 {
+		line := plain.Cut(rest[0].String(), maxLineLength)
+		rest = rest[n:]
+		if n > 1 {
 			line += fmt.Sprintf("  (%d times)", n)
 		}
 		lines = append(lines, line)
 	}
-	if n := len(lines); n > manyCalls {
-		lines = slices.Replace(lines, manyCalls/2, n-manyCalls/2, "… (all are in --format json)")
+	if n := len(lines); n > maxCalls {
+		lines = slices.Replace(lines, maxCalls/2, n-maxCalls/2, "… (all are in --format json)")
 	}
-	return fmt.Sprintf("%s\n  was: %s\n  now: %s\n", strings.Join(lines, "\n"), decision(c.Kind, c.Old), decision(c.Kind, c.New))
+	return fmt.Sprintf("%s\n  was: %s\n  now: %s\n",
+		strings.Join(lines, "\n"), decision(c.Kind, c.Old), decision(c.Kind, c.New))
 }
 
 func decision(kind diff.Kind, d *diff.Decision) string {
@@ -130,7 +141,7 @@ func decision(kind diff.Kind, d *diff.Decision) string {
 	case kind == diff.Output:
 		return "output " + string(d.Output)
 	case kind == diff.Redaction && d.Args != nil:
-		return text + " as " + plain.Cut(d.Args.String(), longLine)
+		return text + " as " + plain.Cut(d.Args.String(), maxLineLength)
 	case kind == diff.Approvers && d.Approvers == nil:
 		return text + ", for any approver"
 	case kind == diff.Approvers:
@@ -162,18 +173,21 @@ func summary(result diff.Result, counts map[diff.Result]int) string {
 	return text + " (" + strings.Join(parts, ", ") + ")"
 }
 
-// readable diffs the bundles' readable forms. A report travels further than a policy, so credentials are hidden.
-func readable(in Input) string {
+// textDiff returns a unified diff of the bundles as text. It hides credentials, because
+// more people see a report than a policy.
+func textDiff(in Input) string {
 	if in.Old == nil || in.Old.Digest == in.New.Digest {
 		return ""
 	}
-	text, _ := detect.Redact(textdiff.Unified("old", "new", bundle.Text(masked(in.Old.Document)), bundle.Text(masked(in.New.Document))), detect.Secret)
+	old, new := bundle.Text(masked(in.Old.Document)), bundle.Text(masked(in.New.Document))
+	text, _ := detect.Redact(textdiff.Unified("old", "new", old, new), detect.Secret)
 	return text
 }
 
 var reference = regexp.MustCompile(`^\w* ?\$\{\w+\}$`)
 
-// masked hides the values of headers and client secrets, which no detector need know, unless they are references.
+// masked hides the values of headers and client secrets, which a detector might not
+// recognise. It keeps ${NAME} references.
 func masked(doc *lang.Document) *lang.Document {
 	hide := func(text string) string {
 		if reference.MatchString(text) {
@@ -191,7 +205,8 @@ func masked(doc *lang.Document) *lang.Document {
 	shown := *doc
 	shown.Servers, shown.Providers = maps.Clone(doc.Servers), maps.Clone(doc.Providers)
 	for name, s := range shown.Servers {
-		if s.Headers = hideAll(s.Headers); s.OAuth != nil {
+		s.Headers = hideAll(s.Headers)
+		if s.OAuth != nil {
 			s.OAuth = new(*s.OAuth)
 			s.OAuth.ClientSecret = hide(s.OAuth.ClientSecret)
 		}

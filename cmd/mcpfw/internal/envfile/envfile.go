@@ -1,6 +1,6 @@
-// Package envfile reads and writes files of NAME=VALUE lines. Start at Load.
+// Package envfile reads and writes files of NAME=VALUE lines. Start at [Load].
 //
-// Values are secrets: nothing in them is expanded, and no message repeats one.
+// Values are treated as secrets: they are never expanded, and no error quotes one.
 package envfile
 
 import (
@@ -29,7 +29,7 @@ func Read(path string) (map[string]string, error) {
 	return values, nil
 }
 
-// Load sets the file's variables that the environment does not have already.
+// Load sets each of the file's variables that is unset or empty in the environment.
 func Load(path string) error {
 	values, err := Read(path)
 	if err != nil {
@@ -63,12 +63,14 @@ var (
 func parse(text string) (map[string]string, error) {
 	values, lines := map[string]string{}, map[string]int{}
 	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		parts := assignment.FindStringSubmatch(line)
 		if parts == nil {
-			return nil, fmt.Errorf("%d: this line is not NAME=VALUE; a value stands on one line, with \\n in double quotes for a line break", i+1)
+			return nil, fmt.Errorf(
+				"%d: this line is not NAME=VALUE; a value stands on one line, with \\n in double quotes for a line break", i+1)
 		}
 		name := parts[1]
 		value, err := unquote(parts[2])

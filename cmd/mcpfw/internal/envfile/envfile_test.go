@@ -34,7 +34,8 @@ func TestMistakesNameTheLineAndNotTheValue(t *testing.T) {
 		`A="hunter2\d"`:    "1: the value of A has a \\",
 		"A=x\n\nA=hunter2": "3: A has another value on line 1",
 	} {
-		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := parse(text)
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("parse(%q): %v; want %q", text, err, want)
 		}
 	}
@@ -56,7 +57,9 @@ func TestTheEnvironmentWins(t *testing.T) {
 }
 
 func FuzzLine(f *testing.F) {
-	for _, seed := range []string{"", "plain", " padded ", "a #b", `'"\`, "two\r\nlines", "\xff\u00a0", "A=b\nexport B='c'"} {
+	for _, seed := range []string{
+		"", "plain", " padded ", "a #b", `'"\`, "two\r\nlines", "\xff\u00a0", "A=b\nexport B='c'",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {

@@ -1,4 +1,4 @@
-// Package explain shows a decision with the rules that led to it.
+// Package explain prints a decision together with the rules that led to it, for `mcpfw eval`. Start at [New].
 package explain
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// Answer is what eval prints.
-type Answer struct {
+// Explanation is a decision with the rules that were tried for it.
+type Explanation struct {
 	lang.Decision
 	Output        lang.OutputOutcome `json:"output,omitempty"`
 	OutputWould   lang.OutputOutcome `json:"output_would,omitempty"`
@@ -30,64 +30,65 @@ type trial struct {
 	Place lang.Place `json:"place,omitzero"` // of the condition that failed, or else of the rule
 }
 
-// New gives each trial its place in the sources.
-func New(result replay.Result, trials []engine.Trial, sources lang.Sources) Answer {
-	a := Answer{Decision: result.Decision}
+// New explains a result. It looks up where each rule that was tried is written.
+func New(result replay.Result, trials []engine.Trial, sources lang.Sources) Explanation {
+	e := Explanation{Decision: result.Decision}
 	if out := result.Output; out != nil {
-		a.Output, a.OutputWould, a.OutputSignals = out.Outcome, out.Would, out.Signals
+		e.Output, e.OutputWould, e.OutputSignals = out.Outcome, out.Would, out.Signals
 	}
 	for _, t := range trials {
-		a.Trace = append(a.Trace, trial{t, sources.Rule(a.Policy, t.Rule, t.Field...)})
+		e.Trace = append(e.Trace, trial{t, sources.Rule(e.Policy, t.Rule, t.Field...)})
 	}
-	return a
+	return e
 }
 
 // WriteLine writes the decision on one line.
-func (a Answer) WriteLine(w io.Writer, tool string) error {
-	line := fmt.Sprintf("%s  %s: %s", tool, a.Rule, a.Reason)
-	if a.Would != "" {
-		line += fmt.Sprintf(" (would: %s)", a.Would)
+func (e Explanation) WriteLine(w io.Writer, tool string) error {
+	line := fmt.Sprintf("%s  %s: %s", tool, e.Rule, e.Reason)
+	if e.Would != "" {
+		line += fmt.Sprintf(" (would: %s)", e.Would)
 	}
-	if a.Output != "" {
-		line += fmt.Sprintf(" (output: %s)", a.Output)
+	if e.Output != "" {
+		line += fmt.Sprintf(" (output: %s)", e.Output)
 	}
-	_, err := fmt.Fprintf(w, "%s  %s\n", style.For(w).Verdict(a.Verdict, fmt.Sprintf("%-16s", a.Verdict)), plain.Line(line))
+	_, err := fmt.Fprintf(w, "%s  %s\n",
+		style.For(w).Verdict(e.Verdict, fmt.Sprintf("%-16s", e.Verdict)), plain.Line(line))
 	return err
 }
 
 // Write writes the decision, and under it each rule that was tried.
-func (a Answer) Write(w io.Writer, doc *lang.Document, tool string) error {
+func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 	var b strings.Builder
 	paint := style.For(w)
-	fmt.Fprintf(&b, "%s  %s\n", paint.Verdict(a.Verdict, string(a.Verdict)), plain.Line(tool))
+	fmt.Fprintf(&b, "%s  %s\n", paint.Verdict(e.Verdict, string(e.Verdict)), plain.Line(tool))
 	field := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(&b, "  %s %s\n", paint.Dim(fmt.Sprintf("%-8s", name)), plain.Line(value))
 		}
 	}
-	field("rule", a.Rule)
-	field("reason", a.Reason)
-	field("policy", a.Policy)
-	if a.Would != "" {
-		field("would", fmt.Sprintf("%s, by %s", a.Would, a.WouldRule))
+	field("rule", e.Rule)
+	field("reason", e.Reason)
+	field("policy", e.Policy)
+	if e.Would != "" {
+		field("would", fmt.Sprintf("%s, by %s", e.Would, e.WouldRule))
 	}
-	if a.Args != nil {
-		field("args", a.Args.String())
+	if e.Args != nil {
+		field("args", e.Args.String())
 	}
-	field("signals", strings.Join(a.Signals, ", "))
+	field("signals", strings.Join(e.Signals, ", "))
 	field("note", pinNote(doc, tool))
 
-	firstGuard := slices.IndexFunc(a.Trace, func(t trial) bool { return t.Guard })
+	firstGuard := slices.IndexFunc(e.Trace, func(t trial) bool { return t.Guard })
 	if firstGuard < 0 {
-		firstGuard = len(a.Trace)
+		firstGuard = len(e.Trace)
 	}
-	writeTrials(&b, paint, "Rules, until one decides", a.Trace[:firstGuard])
-	writeTrials(&b, paint, "Guards, which all apply", wholePresets(a.Trace[firstGuard:]))
+	writeTrials(&b, paint, "Rules, until one decides", e.Trace[:firstGuard])
+	writeTrials(&b, paint, "Guards, which all apply", collapsePresets(e.Trace[firstGuard:]))
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-// pinNote points out a slip in the tool's name, which would otherwise look like the policy's doing.
+// pinNote points out a probable typo in the tool's name. Without it, the verdict would look like the policy's fault.
 func pinNote(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	if _, ok := doc.Tool(tool); ok || lang.IsMethodTool(name) {
@@ -98,11 +99,13 @@ func pinNote(doc *lang.Document, tool string) string {
 	}
 	servers := slices.Sorted(maps.Keys(doc.Servers))
 	// Clients show a tool as server__tool, or as mcp__server__tool.
-	meant := []string{strings.Replace(strings.TrimPrefix(tool, "mcp__"), "__", ".", 1), spell.Nearest(server, servers) + "." + name}
-	for _, other := range servers {
-		meant = append(meant, other+"."+tool)
+	candidates := []string{
+		strings.Replace(strings.TrimPrefix(tool, "mcp__"), "__", ".", 1), spell.Nearest(server, servers) + "." + name,
 	}
-	for _, full := range meant {
+	for _, other := range servers {
+		candidates = append(candidates, other+"."+tool)
+	}
+	for _, full := range candidates {
 		if _, ok := doc.Tool(full); ok {
 			return fmt.Sprintf("a server's tools are named server.tool; did you mean %q?", full)
 		}
@@ -110,8 +113,8 @@ func pinNote(doc *lang.Document, tool string) string {
 	return ""
 }
 
-// wholePresets gives each preset one line: its guards are not the user's own.
-func wholePresets(guards []trial) (shown []trial) {
+// collapsePresets shows each preset as one trial, because the user did not write its individual guards.
+func collapsePresets(guards []trial) (shown []trial) {
 	for _, t := range guards {
 		if !lang.IsPreset(t.Rule) {
 			shown = append(shown, t)
@@ -127,26 +130,27 @@ func wholePresets(guards []trial) (shown []trial) {
 	return shown
 }
 
-// crowd is how many trials are listed before those of other tools are only counted.
-const crowd = 25
+// If there are more than maxListedTrials trials, the rules for other tools are counted but not listed.
+const maxListedTrials = 25
 
 func writeTrials(b *strings.Builder, paint style.Style, heading string, trials []trial) {
 	if len(trials) == 0 {
 		return
 	}
 	shown := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool {
-		return len(trials) > crowd && slices.Equal(t.Field, []string{"tool"})
+		return len(trials) > maxListedTrials && slices.Equal(t.Field, []string{"tool"})
 	})
 	fmt.Fprintf(b, "\n%s\n", paint.Bold(heading))
 	for _, t := range shown {
-		mark, name := paint.Dim("no   "), plain.Line(t.Rule)
+		label, name := paint.Dim("no   "), plain.Line(t.Rule)
 		if t.Matched {
-			mark, name = paint.Verdict(t.Verdict, "match"), name+": "+string(t.Verdict)
+			label, name = paint.Verdict(t.Verdict, "match"), name+": "+string(t.Verdict)
 		}
 		if t.Shadow {
 			name += " (in shadow)"
 		}
-		fmt.Fprintln(b, strings.TrimRight(fmt.Sprintf("  %s %s  %s", mark, name, paint.Dim(plain.Line(t.Place.String()))), " "))
+		line := fmt.Sprintf("  %s %s  %s", label, name, paint.Dim(plain.Line(t.Place.String())))
+		fmt.Fprintln(b, strings.TrimRight(line, " "))
 		if t.Why != "" {
 			fmt.Fprintf(b, "          %s\n", plain.Line(t.Why))
 		}

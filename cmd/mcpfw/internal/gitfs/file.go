@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// entry is a line of a tree. It is its own fs.FileInfo.
+// An entry is a file, link or directory in a Git tree. It implements fs.FileInfo.
 type entry struct {
 	name, id string
 	mode     fs.FileMode
@@ -23,8 +23,8 @@ func (e *entry) Sys() any           { return nil }
 
 type file struct {
 	*bytes.Reader
-	info *entry
-	left []*entry // of a directory
+	info   *entry
+	unread []*entry // the entries of a directory that ReadDir has not returned yet
 }
 
 func (f *file) Stat() (fs.FileInfo, error) { return f.info, nil }
@@ -34,16 +34,16 @@ func (f *file) ReadDir(n int) ([]fs.DirEntry, error) {
 	switch {
 	case !f.info.IsDir():
 		return nil, &fs.PathError{Op: "read directory", Path: f.info.name, Err: fs.ErrInvalid}
-	case n > 0 && len(f.left) == 0:
+	case n > 0 && len(f.unread) == 0:
 		return nil, io.EOF
-	case n <= 0 || n > len(f.left):
-		n = len(f.left)
+	case n <= 0 || n > len(f.unread):
+		n = len(f.unread)
 	}
 	entries := make([]fs.DirEntry, n)
-	for i, e := range f.left[:n] {
+	for i, e := range f.unread[:n] {
 		entries[i] = fs.FileInfoToDirEntry(e)
 	}
-	f.left = f.left[n:]
+	f.unread = f.unread[n:]
 	return entries, nil
 }
 
@@ -53,7 +53,7 @@ func (f *FS) Open(name string) (fs.File, error) {
 	opened := &file{info: e}
 	var data []byte
 	if err == nil && e.IsDir() {
-		opened.left, err = f.list(e)
+		opened.unread, err = f.list(e)
 	} else if err == nil {
 		data, err = f.read(e)
 	}

@@ -20,14 +20,14 @@ const (
 	maxLinks = 40
 )
 
-// FS is one commit's tree. It follows the links that stay within it, and is not for several goroutines.
+// FS is one commit's tree. It follows symbolic links that stay within the tree. It is not safe for concurrent use.
 type FS struct {
 	repo  string
 	root  *entry
 	trees map[string][]*entry
 }
 
-// Open returns the files at ref of the repository around dir, and dir's own name among them.
+// Open returns the tree at ref of the repository that contains dir, and the path of dir in that tree.
 func Open(dir, ref string) (*FS, string, error) {
 	real, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -36,14 +36,17 @@ func Open(dir, ref string) (*FS, string, error) {
 	f := &FS{repo: real, trees: map[string][]*entry{}}
 	prefix, err := f.git("rev-parse", "--show-prefix")
 	if err != nil {
-		return nil, "", fmt.Errorf("find the Git repository of %s: %w\n  hint: to compare two directories, use `mcpfw diff OLD NEW`", dir, err)
+		return nil, "", fmt.Errorf(
+			"find the Git repository of %s: %w\n  hint: to compare two directories, use `mcpfw diff OLD NEW`", dir, err)
 	}
-	// In two steps, because a suffix would become part of a ref such as ":/fix".
+	// Resolve the ref first and its tree second, because a suffix would become part of a ref such as ":/fix".
 	id := ref
 	for _, suffix := range []string{"", "^{commit}^{tree}"} {
 		out, err := f.git("rev-parse", "--verify", "--quiet", "--end-of-options", id+suffix)
-		if id = strings.TrimSpace(string(out)); err != nil || strings.HasPrefix(id, "^") {
-			return nil, "", fmt.Errorf("%q is no commit of this repository\n  hint: in CI, fetch it first (actions/checkout needs `fetch-depth: 0`)", ref)
+		id = strings.TrimSpace(string(out))
+		if err != nil || strings.HasPrefix(id, "^") {
+			return nil, "", fmt.Errorf("%q is no commit of this repository\n"+
+				"  hint: in CI, fetch it first (actions/checkout needs `fetch-depth: 0`)", ref)
 		}
 	}
 	f.root = &entry{name: ".", id: id, mode: fs.ModeDir | 0o755}
@@ -59,7 +62,8 @@ func (f *FS) git(args ...string) ([]byte, error) {
 }
 
 var modes = map[string]fs.FileMode{
-	"040000": fs.ModeDir | 0o755, "100644": 0o644, "100755": 0o755, "120000": fs.ModeSymlink | 0o777, "160000": fs.ModeIrregular,
+	"040000": fs.ModeDir | 0o755, "100644": 0o644, "100755": 0o755,
+	"120000": fs.ModeSymlink | 0o777, "160000": fs.ModeIrregular,
 }
 
 func (f *FS) list(dir *entry) ([]*entry, error) {
@@ -77,7 +81,7 @@ func (f *FS) list(dir *entry) ([]*entry, error) {
 	for line := range strings.SplitSeq(string(out), "\x00") {
 		head, name, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(head); len(fields) == 4 {
-			size, _ := strconv.ParseInt(fields[3], 10, 64) // a tree has none
+			size, _ := strconv.ParseInt(fields[3], 10, 64) // a directory has no size
 			entries = append(entries, &entry{name: name, id: fields[2], mode: modes[fields[0]], size: size})
 		}
 	}
@@ -98,7 +102,7 @@ func (f *FS) read(e *entry) ([]byte, error) {
 	return f.git("cat-file", "blob", e.id)
 }
 
-// find walks to name through links, and with follow through a last one too.
+// find resolves name, following symbolic links. It follows a link in the last element only if follow is true.
 func (f *FS) find(name string, follow bool) (*entry, error) {
 	if !fs.ValidPath(name) {
 		return nil, fs.ErrInvalid
@@ -106,11 +110,12 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 	trail, rest := []*entry{f.root}, strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		part := rest[0]
-		switch rest = rest[1:]; {
+		rest = rest[1:]
+		switch {
 		case part == "." || part == "":
 			continue
 		case part == ".." && len(trail) == 1:
-			return nil, errLeaves
+			return nil, errBadLink
 		case part == "..":
 			trail = trail[:len(trail)-1]
 			continue
@@ -131,8 +136,9 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		if links++; links > maxLinks || path.IsAbs(string(target)) {
-			return nil, errLeaves
+		links++
+		if links > maxLinks || path.IsAbs(string(target)) {
+			return nil, errBadLink
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)
 	}
@@ -141,4 +147,4 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 	return &found, nil
 }
 
-var errLeaves = errors.New("a link on the way leads out of the repository, or in a circle")
+var errBadLink = errors.New("a link on the way leads out of the repository, or in a circle")

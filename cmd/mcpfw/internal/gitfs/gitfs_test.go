@@ -17,7 +17,8 @@ func commit(t *testing.T, links map[string]string) string {
 		t.Skip("needs git")
 	}
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, fstest.MapFS{"a/one.yaml": {Data: []byte("one")}, "b/-odd é.yaml": {Data: []byte("two")}}); err != nil {
+	err := os.CopyFS(dir, fstest.MapFS{"a/one.yaml": {Data: []byte("one")}, "b/-odd é.yaml": {Data: []byte("two")}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	for name, target := range links {
@@ -25,7 +26,11 @@ func commit(t *testing.T, links map[string]string) string {
 			t.Skip("needs symbolic links")
 		}
 	}
-	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", "commit", "-m", "first"}} {
+	for _, args := range [][]string{
+		{"init"},
+		{"add", "."},
+		{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", "commit", "-m", "first"},
+	} {
 		if out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
@@ -52,7 +57,8 @@ func TestLinksStayInTheCommit(t *testing.T) {
 	if err := os.WriteFile(outside, []byte("outside"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	files, _, err := gitfs.Open(commit(t, map[string]string{"b/in": "../a", "b/up": "../../x", "b/abs": outside, "b/loop": "loop"}), "HEAD")
+	links := map[string]string{"b/in": "../a", "b/up": "../../x", "b/abs": outside, "b/loop": "loop"}
+	files, _, err := gitfs.Open(commit(t, links), "HEAD")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// Approval prints a held call. Unless whole is set it shortens long arguments, and says so.
-func (p Printer) Approval(a store.Approval, whole bool) error {
-	const mostLines, widest = 30, 300
-	fmt.Fprintf(p.w, "%s  %s\n", p.style.Bold(plain.Line(a.ID)), p.standing(a))
+// Approval prints a held call. Unless full is true, it shortens long arguments and says so.
+func (p Printer) Approval(a store.Approval, full bool) error {
+	const maxLines, maxWidth = 30, 300
+	fmt.Fprintf(p.w, "%s  %s\n", p.style.Bold(plain.Line(a.ID)), p.status(a))
 	field := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(p.w, "  %s %s\n", p.style.Dim(fmt.Sprintf("%-11s", name)), plain.Line(value))
@@ -36,36 +36,39 @@ func (p Printer) Approval(a store.Approval, whole bool) error {
 	var shortened bool
 	for _, part := range []jsonval.Member{{Key: "arguments", Value: a.Args}, {Key: "inputs", Value: a.Inputs}} {
 		lines := outline(nil, "    ", part.Value)
-		if part.Value.Kind() == jsonval.String { // JSON that the state could keep only as text
+		if part.Value.Kind() == jsonval.String { // JSON that the store could keep only as a string
 			lines = []string{"    " + plain.Line(part.Value.Text())}
 		}
 		if lines == nil {
 			continue
 		}
 		fmt.Fprintln(p.w, "  "+p.style.Dim(part.Key))
-		if !whole && len(lines) > mostLines {
-			lines, shortened = lines[:mostLines], true
+		if !full && len(lines) > maxLines {
+			lines, shortened = lines[:maxLines], true
 		}
 		for _, line := range lines {
-			if cut := plain.Cut(line, widest); !whole && cut != line {
+			if cut := plain.Cut(line, maxWidth); !full && cut != line {
 				line, shortened = cut, true
 			}
 			fmt.Fprintln(p.w, line)
 		}
 	}
 	if shortened {
-		fmt.Fprintln(p.w, "  "+p.style.Warn("This is not all of the call: see `mcpfw approvals show "+plain.Line(a.ID)+"`."))
+		fmt.Fprintln(p.w,
+			"  "+p.style.Warn("This is not all of the call: see `mcpfw approvals show "+plain.Line(a.ID)+"`."))
 	}
 	return p.w.Flush()
 }
 
-func (p Printer) standing(a store.Approval) string {
+func (p Printer) status(a store.Approval) string {
 	by := plain.Line(a.By)
 	switch a.State {
 	case store.Pending:
-		return p.style.Warn("pending") + fmt.Sprintf(" for %s, expires in %s", span(p.now.Sub(a.Created)), span(a.Expires.Sub(p.now)))
+		return p.style.Warn("pending") + fmt.Sprintf(" for %s, expires in %s",
+			roughDuration(p.now.Sub(a.Created)), roughDuration(a.Expires.Sub(p.now)))
 	case store.Approved:
-		return p.style.Good("approved") + fmt.Sprintf(" by %s: the same call passes once, within %s", by, span(a.Expires.Sub(p.now)))
+		return p.style.Good("approved") + fmt.Sprintf(" by %s: the same call passes once, within %s",
+			by, roughDuration(a.Expires.Sub(p.now)))
 	case store.Rejected:
 		return p.style.Bad("rejected") + " by " + by
 	case store.Used:
@@ -74,8 +77,8 @@ func (p Printer) standing(a store.Approval) string {
 	return plain.Line(string(a.State))
 }
 
-// outline gives each value a line. Strings keep their quotes and each line of a longer text its bar,
-// so that no value can pass for another argument or for the listing's own words.
+// outline appends a line for each value in v. Strings keep their quotes, and each line of a multi-line
+// string starts with a bar, so no value can pose as another argument or as part of the listing.
 func outline(lines []string, indent string, v *jsonval.Value) []string {
 	for _, m := range v.Children() {
 		label := "-"
@@ -99,7 +102,7 @@ func outline(lines []string, indent string, v *jsonval.Value) []string {
 	return lines
 }
 
-// quoted leaves an ordinary key bare.
+// quoted puts a key in quotes unless it is an ordinary word.
 func quoted(key string) string {
 	text := plain.Line(jsonval.NewString(key).String())
 	if key == "" || text != `"`+key+`"` || strings.ContainsAny(key, " :|") {

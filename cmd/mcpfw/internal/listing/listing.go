@@ -1,7 +1,7 @@
-// Package listing prints what a state holds, for people. Nearly all of that text
-// came from agents, so every piece goes through package plain.
+// Package listing prints events, runs, tools, anomalies and approvals for a terminal. Nearly
+// all of that text comes from agents, so every piece of it is escaped with package plain.
 //
-// Start at New.
+// Start at [New].
 package listing
 
 import (
@@ -16,25 +16,25 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// Printer prints to one output, in the local time zone. Each method returns the first error of a write.
+// Printer prints to one writer, with times in the local zone. Each method returns the first write error.
 type Printer struct {
 	w     *bufio.Writer
 	style style.Style
 	now   time.Time
 }
 
-// New returns a printer.
+// New returns a printer for w.
 func New(w io.Writer) Printer { return Printer{bufio.NewWriter(w), style.For(w), time.Now()} }
 
-// table lines up its cells. All but the last of a row are cut to a width that leaves room for the others.
+// table prints rows under a heading whose columns are separated by "|". It truncates every cell but the last of a row.
 func (p Printer) table(heading string, rows [][]string) {
-	const widest = 60
+	const maxWidth = 60
 	var text strings.Builder
 	cells := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(cells, strings.ReplaceAll(heading, "|", "\t"))
 	for _, row := range rows {
 		for i, cell := range row[:len(row)-1] {
-			row[i] = plain.Cut(plain.Line(cell), widest)
+			row[i] = plain.Cut(plain.Line(cell), maxWidth)
 		}
 		row[len(row)-1] = plain.Line(row[len(row)-1])
 		fmt.Fprintln(cells, strings.Join(row, "\t"))
@@ -44,11 +44,12 @@ func (p Printer) table(heading string, rows [][]string) {
 	fmt.Fprintf(p.w, "%s\n%s", p.style.Bold(first), rest)
 }
 
-func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-// span rounds a duration to what a person would say.
-func span(d time.Duration) string {
-	switch d = max(d, 0); {
+// roughDuration rounds a duration to a single unit.
+func roughDuration(d time.Duration) string {
+	d = max(d, 0)
+	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d.Round(time.Minute) < time.Hour:
@@ -59,11 +60,11 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%dd", d/(24*time.Hour))
 }
 
-// names lists the first few.
-func names(list []string) string {
-	const most = 5
-	if len(list) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(list[:most], ", "), len(list)-most)
+// shortList joins the first few names, and counts the rest.
+func shortList(list []string) string {
+	const maxNames = 5
+	if len(list) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(list[:maxNames], ", "), len(list)-maxNames)
 	}
 	return strings.Join(list, ", ")
 }

@@ -20,8 +20,8 @@ import (
 type Job struct {
 	Servers  map[string]lang.Server // all that the policy declares
 	Lock     string                 // the lock file's path
-	Only     []string               // with none, each enabled server that wants pins
-	From     string                 // a saved listing, in place of the live server
+	Only     []string               // the servers to pin; the default is every enabled server without `pinned: false`
+	From     string                 // a file with a saved tools/list result, to read instead of the live server
 	Check    bool                   // write nothing
 	Upstream discover.Options
 }
@@ -34,16 +34,16 @@ type Result struct {
 	Written bool              `json:"written"`
 }
 
-// Listing sums up one server's tools.
+// Listing summarises one server's tools.
 type Listing struct {
 	Name     string `json:"name"`
-	Revision string `json:"revision,omitempty"` // not known from a file
+	Revision string `json:"revision,omitempty"` // the protocol revision; empty for a saved list
 	Tools    int    `json:"tools"`
 }
 
-// Run lists the servers and, unless one fails or nothing has changed, writes the lock file.
+// Run lists the servers' tools and writes the lock file. It writes nothing if a server fails or nothing has changed.
 func Run(ctx context.Context, job Job) (*Result, error) {
-	names, err := job.choose()
+	names, err := job.serverNames()
 	if err != nil {
 		return nil, err
 	}
@@ -57,15 +57,17 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	group.SetLimit(8)
 	for i, name := range names {
 		group.Go(func() error {
-			if result.Servers[i], pins[i], errs[i] = job.list(ctx, name, old.Servers[name]); errs[i] != nil {
+			result.Servers[i], pins[i], errs[i] = job.list(ctx, name, old.Servers[name])
+			if errs[i] != nil {
 				errs[i] = fmt.Errorf("server %s: %w", name, errs[i])
 			}
 			return errs[i]
 		})
 	}
-	if group.Wait() != nil {
+	if err := group.Wait(); err != nil {
 		if slices.Contains(errs, nil) && !job.Check {
-			errs = append(errs, errors.New("  hint: nothing was written; pin the others with --server NAME, or give this one `enabled: false`"))
+			errs = append(errs, errors.New(
+				"  hint: nothing was written; pin the others with --server NAME, or give this one `enabled: false`"))
 		}
 		return nil, errors.Join(errs...)
 	}
@@ -80,13 +82,14 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		next.Servers[name] = pins[i]
 	}
 	result.Changes = lockfile.Compare(old, next)
-	if result.Written = len(result.Changes) > 0 && !job.Check; result.Written {
+	result.Written = len(result.Changes) > 0 && !job.Check
+	if result.Written {
 		return result, next.Save(job.Lock)
 	}
 	return result, nil
 }
 
-func (job Job) choose() ([]string, error) {
+func (job Job) serverNames() ([]string, error) {
 	declared := slices.Sorted(maps.Keys(job.Servers))
 	names := slices.Compact(slices.Sorted(slices.Values(job.Only)))
 	for _, name := range names {
@@ -98,7 +101,9 @@ func (job Job) choose() ([]string, error) {
 		}
 	}
 	if len(names) == 0 {
-		names = slices.DeleteFunc(declared, func(name string) bool { return job.Servers[name].Disabled || !job.Servers[name].Pinned })
+		names = slices.DeleteFunc(declared, func(name string) bool {
+			return job.Servers[name].Disabled || !job.Servers[name].Pinned
+		})
 	}
 	switch {
 	case len(job.Servers) == 0:

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
-// readCatalog reads a saved tools/list result, the response around one, or the list inside one.
-// A listing says nothing of instructions, so the pinned ones stay unless the file adds its own.
+// readCatalog reads a saved tools/list result, a whole JSON-RPC response, or a bare array of tools.
+// Such a result has no server instructions, so the pinned ones are kept unless the file adds some.
 func readCatalog(path, instructions string) (*discover.Catalog, error) {
 	data, err := textfile.Read(path, lockfile.MaxBytes)
 	if err != nil {
@@ -21,7 +21,8 @@ func readCatalog(path, instructions string) (*discover.Catalog, error) {
 	saved, err := jsonval.Parse(data, jsonval.Limits{LoneSurrogates: true})
 	if bad, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
 		line, column := textfile.Position(data, bad.Offset)
-		return nil, fmt.Errorf("%s:%d:%d: %s; --from takes one tools/list result, as JSON with no comments", path, line, column, bad.Cause)
+		return nil, fmt.Errorf("%s:%d:%d: %s; --from takes one tools/list result, as JSON with no comments",
+			path, line, column, bad.Cause)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -31,7 +32,8 @@ func readCatalog(path, instructions string) (*discover.Catalog, error) {
 	case tools.Kind() != jsonval.Array:
 		return nil, fmt.Errorf(`%s is not a tools/list result, which looks like {"tools": [...]}`, path)
 	case result.Get("nextCursor").Text() != "":
-		return nil, fmt.Errorf("%s is one page of a longer list; put every page's tools in it, and remove nextCursor", path)
+		return nil, fmt.Errorf("%s is one page of a longer list; put every page's tools in it, and remove nextCursor",
+			path)
 	}
 	if own := result.Get("instructions"); own != nil {
 		instructions = own.Text()

@@ -5,17 +5,19 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/style"
 )
 
-// Text returns the result as it is to be shown on w.
+// Text formats the result, in colour if w is a terminal.
 func (r *Result) Text(w io.Writer) string {
 	var b strings.Builder
 	paint := style.For(w)
 	for _, change := range r.Changes {
 		fmt.Fprintln(&b, paint.Bold(change.String()))
 		for line := range strings.Lines(change.Diff) {
-			switch line = strings.TrimSuffix(line, "\n"); {
+			line = strings.TrimSuffix(line, "\n")
+			switch {
 			case strings.HasPrefix(line, "+"):
 				line = paint.Good(line)
 			case strings.HasPrefix(line, "-"):
@@ -28,7 +30,7 @@ func (r *Result) Text(w io.Writer) string {
 		b.WriteByte('\n')
 	}
 	for _, server := range r.Servers {
-		fmt.Fprintf(&b, "%s: %d %s", server.Name, server.Tools, map[bool]string{true: "tool", false: "tools"}[server.Tools == 1])
+		fmt.Fprintf(&b, "%s: %s", server.Name, report.Count(server.Tools, "tool"))
 		if server.Revision != "" {
 			fmt.Fprintf(&b, ", revision %s", server.Revision)
 		}

@@ -10,17 +10,17 @@ import (
 )
 
 var (
-	commandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
-	commandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	newCommand      = regexp.MustCompile(`(?m)^([\s\pZ]*:):`)
+	commandData        = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	commandProperty    = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	commandAtLineStart = regexp.MustCompile(`(?m)^([\s\pZ]*:):`)
 
 	annotations = map[Level]string{Note: "notice", Warning: "warning", Error: "error"}
 )
 
-// noCommands escapes what a runner would obey in an ordinary line of its log: one
-// form at the line's start, and an older one anywhere. JSON keeps its meaning.
-func noCommands(text string) string {
-	return strings.ReplaceAll(newCommand.ReplaceAllString(text, `$1\u003a`), "##[", `#\u0023[`)
+// escapeCommands escapes text that a GitHub Actions runner would run as a workflow command:
+// "::" at the start of a line, and the older "##[" anywhere. JSON keeps its meaning.
+func escapeCommands(text string) string {
+	return strings.ReplaceAll(commandAtLineStart.ReplaceAllString(text, `$1\u003a`), "##[", `#\u0023[`)
 }
 
 // writeGitHub writes workflow commands, which GitHub Actions shows as annotations.
@@ -28,11 +28,11 @@ func writeGitHub(b *bytes.Buffer, r Report) error {
 	for _, s := range r.Sections {
 		for _, it := range s.findings() {
 			fmt.Fprintf(b, "::%s %stitle=%s::%s\n", annotations[it.Level], placeProperties(r.placeOf(it)),
-				commandProperty.Replace(line("mcpfw "+s.Name+": "+it.ID)), commandData.Replace(it.text()))
+				commandProperty.Replace(escapeLine("mcpfw "+s.Name+": "+it.ID)), commandData.Replace(it.text()))
 		}
 	}
 	for _, s := range r.Sections {
-		fmt.Fprintln(b, noCommands(line("mcpfw "+s.Name+": "+s.Summary)))
+		fmt.Fprintln(b, escapeCommands(escapeLine("mcpfw "+s.Name+": "+s.Summary)))
 	}
 	return nil
 }
@@ -41,7 +41,7 @@ func placeProperties(p lang.Place) string {
 	if p.File == "" {
 		return ""
 	}
-	s := "file=" + commandProperty.Replace(line(ciPath(p))) + ","
+	s := "file=" + commandProperty.Replace(escapeLine(ciPath(p))) + ","
 	if p.Line > 0 {
 		s += fmt.Sprintf("line=%d,", p.Line)
 		if p.Column > 0 {

@@ -55,18 +55,18 @@ func writeJUnit(b *bytes.Buffer, r Report) error {
 func newJUnitSuite(s Section) junitSuite {
 	items := s.Items
 	if len(items) == 0 {
-		// Several CI systems take a suite without cases for a broken run.
+		// Several CI systems treat a suite without cases as a broken run.
 		items = []Item{{ID: "summary", Title: s.Summary}}
 	}
-	suite := junitSuite{Name: line(s.Name), Tests: len(items)}
+	suite := junitSuite{Name: escapeLine(s.Name), Tests: len(items)}
 	for _, it := range items {
-		c := junitCase{Name: line(it.Title), Class: line(s.Name + "." + it.ID), Line: it.Place.Line}
+		c := junitCase{Name: escapeLine(it.Title), Class: escapeLine(s.Name + "." + it.ID), Line: it.Place.Line}
 		if it.Place.File != "" {
-			c.File = line(ciPath(it.Place))
+			c.File = escapeLine(ciPath(it.Place))
 		}
 		switch it.Level {
 		case Error:
-			c.Failure = &junitFailure{Message: c.Name, Type: line(it.ID), Text: it.text()}
+			c.Failure = &junitFailure{Message: c.Name, Type: escapeLine(it.ID), Text: it.text()}
 			suite.Failures++
 		case Note, Warning:
 			c.Output = it.Level.String() + ": " + it.text()

@@ -13,12 +13,12 @@ const maxMarkdown = 60_000
 
 // writeMarkdown writes a pull request comment: the summaries, then as many findings as fit, worst first.
 func writeMarkdown(b *bytes.Buffer, r Report) error {
-	fmt.Fprintf(b, "## mcpfw %s: %s\n\n", prose(r.Command), outcome(r.Failed()))
+	fmt.Fprintf(b, "## mcpfw %s: %s\n\n", escapeMarkdown(r.Command), outcome(r.Failed()))
 	for _, s := range r.Sections {
-		fmt.Fprintf(b, "- **%s** (%s): %s\n", prose(s.Name), outcome(s.Failed()), prose(s.Summary))
+		fmt.Fprintf(b, "- **%s** (%s): %s\n", escapeMarkdown(s.Name), outcome(s.Failed()), escapeMarkdown(s.Summary))
 	}
 	for i, s := range r.Sections {
-		// Each section has its share of the room that is left, so that none crowds out a later one.
+		// Each section gets an equal share of the remaining space, so that none crowds out a later one.
 		writeMarkdownSection(b, s, b.Len()+(maxMarkdown-b.Len())/(len(r.Sections)-i))
 	}
 	return nil
@@ -36,62 +36,64 @@ func writeMarkdownSection(b *bytes.Buffer, s Section, limit int) {
 	if len(items) == 0 && s.Diff == "" {
 		return
 	}
-	fmt.Fprintf(b, "\n### %s\n", prose(s.Name))
+	fmt.Fprintf(b, "\n### %s\n", escapeMarkdown(s.Name))
 	slices.SortStableFunc(items, func(a, b Item) int { return int(b.Level) - int(a.Level) })
 	var parts []string
 	for _, it := range items {
 		parts = append(parts, markdownItem(it))
 	}
 	if s.Diff != "" {
-		parts = append(parts, "\n<details><summary>The compiled policy, before and after</summary>\n"+block("diff", s.Diff)+"\n</details>\n")
+		parts = append(parts, "\n<details><summary>The compiled policy, before and after</summary>\n"+
+			codeBlock("diff", s.Diff)+"\n</details>\n")
 	}
-	left := 0
+	omitted := 0
 	for _, part := range parts {
 		if b.Len()+len(part) > limit {
-			left++
+			omitted++
 			continue
 		}
 		b.WriteString(part)
 	}
-	if left > 0 {
-		fmt.Fprintf(b, "\n%d more did not fit here: the text report has them all.\n", left)
+	if omitted > 0 {
+		fmt.Fprintf(b, "\n%d more did not fit here: the text report has them all.\n", omitted)
 	}
 }
 
 func markdownItem(it Item) string {
-	s := fmt.Sprintf("\n**%s** %s", it.Level, code(line(it.ID)))
+	s := fmt.Sprintf("\n**%s** %s", it.Level, codeSpan(escapeLine(it.ID)))
 	if it.Place.File != "" {
-		s += " at " + code(line(it.Place.String()))
+		s += " at " + codeSpan(escapeLine(it.Place.String()))
 	}
-	s += ": " + prose(it.Title) + "\n"
+	s += ": " + escapeMarkdown(it.Title) + "\n"
 	if it.Detail != "" {
-		s += block("text", it.Detail)
+		s += codeBlock("text", it.Detail)
 	}
 	if it.Fix != "" {
 		advice, paste, _ := strings.Cut(it.Fix, "\n")
-		s += "\nFix: " + prose(advice) + "\n"
+		s += "\nFix: " + escapeMarkdown(advice) + "\n"
 		if paste != "" {
-			s += block("text", paste)
+			s += codeBlock("text", paste)
 		}
 	}
 	return s
 }
 
-// harmless matches a word that means nothing to Markdown, nor to GitHub's mentions, links and emoji.
-var harmless = regexp.MustCompile(`^[("']?[\pL\pN]+(?:[-'][\pL\pN]+)*%?[)"']?[.,:;]?$`)
+// plainWord matches a word that Markdown does not interpret, and that GitHub does not turn
+// into a mention, a link or an emoji.
+var plainWord = regexp.MustCompile(`^[("']?[\pL\pN]+(?:[-'][\pL\pN]+)*%?[)"']?[.,:;]?$`)
 
-// What a message has in backticks is one word.
+// Text in backticks counts as one word.
 var (
 	wordOrCode = regexp.MustCompile("`[^`]+`\\S*|\\S+")
 	quoted     = regexp.MustCompile("^`([^`]+)`$")
 )
 
-// prose writes a line of text, with every other word as code. Backslashes would not do:
-// GitHub finds mentions and addresses after it has removed them.
-func prose(s string) string {
-	words := wordOrCode.FindAllString(line(s), -1)
+// escapeMarkdown returns a line of text with every word that is not plain in a code span. Backslash
+// escapes would not work, because GitHub looks for mentions and addresses after it has removed them.
+func escapeMarkdown(s string) string {
+	words := wordOrCode.FindAllString(escapeLine(s), -1)
 	for i, word := range words {
-		if harmless.MatchString(word) {
+		if plainWord.MatchString(word) {
 			continue
 		}
 		core := strings.TrimRight(word, ".,:;")
@@ -102,12 +104,12 @@ func prose(s string) string {
 		if m := quoted.FindStringSubmatch(core); m != nil {
 			shown = m[1]
 		}
-		words[i] = code(shown) + word[len(core):]
+		words[i] = codeSpan(shown) + word[len(core):]
 	}
 	return strings.Join(words, " ")
 }
 
-func code(s string) string {
+func codeSpan(s string) string {
 	if !strings.Contains(s, "`") {
 		return "`" + s + "`"
 	}
@@ -115,13 +117,13 @@ func code(s string) string {
 	return f + " " + s + " " + f
 }
 
-func block(language, s string) string {
-	s = lines(s)
+func codeBlock(language, s string) string {
+	s = escapeLines(s)
 	f := fence(s, 3)
 	return "\n" + f + language + "\n" + s + "\n" + f + "\n"
 }
 
-// fence is a run of at least n backticks that is longer than any in s.
+// fence returns a run of at least n backticks that is longer than any run in s.
 func fence(s string, n int) string {
 	run := 0
 	for _, c := range []byte(s) {

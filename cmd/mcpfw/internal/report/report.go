@@ -18,13 +18,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Formats are the formats that checking commands offer beside text and JSON.
+// Formats are the report formats besides text and JSON.
 var Formats = []string{"junit", "sarif", "github", "markdown"}
 
 // Level says how much an item matters.
 type Level uint8
 
-// Only an Error fails a command. Pass items appear in JUnit alone.
+// Only an Error fails a command. Pass items appear only in JUnit.
 const (
 	Pass Level = iota
 	Note
@@ -48,7 +48,7 @@ func LevelOf(s lang.Severity) Level {
 	}
 }
 
-// ciPath spells the file as CI systems want it: from the working directory, with slashes.
+// ciPath returns the file's path as CI systems want it: relative to the working directory, with forward slashes.
 func ciPath(p lang.Place) string {
 	if wd, err := os.Getwd(); err == nil && filepath.IsAbs(p.File) {
 		if rel, err := filepath.Rel(wd, p.File); err == nil && filepath.IsLocal(rel) {
@@ -68,14 +68,14 @@ type Item struct {
 	Place  lang.Place
 }
 
-// text is the whole item for formats that have a single message.
+// text returns the whole item as one message, for formats that have no separate fields.
 func (it Item) text() string {
-	parts := []string{line(it.Title)}
+	parts := []string{escapeLine(it.Title)}
 	if it.Detail != "" {
-		parts = append(parts, lines(it.Detail))
+		parts = append(parts, escapeLines(it.Detail))
 	}
 	if it.Fix != "" {
-		parts = append(parts, "fix: "+lines(it.Fix))
+		parts = append(parts, "fix: "+escapeLines(it.Fix))
 	}
 	return strings.Join(parts, "\n")
 }
@@ -103,8 +103,8 @@ type Report struct {
 	Command  string
 	Version  string
 	Sections []Section
-	// Home stands in for the place of an item that has none, in formats that need one.
-	Home lang.Place
+	// DefaultPlace is the place of an item that has none, in formats that need one.
+	DefaultPlace lang.Place
 
 	style style.Style
 }
@@ -116,7 +116,7 @@ func (r Report) Failed() bool {
 
 func (r Report) placeOf(it Item) lang.Place {
 	if it.Place.File == "" {
-		return r.Home
+		return r.DefaultPlace
 	}
 	return it.Place
 }

@@ -13,9 +13,16 @@ import (
 const hostile = "a\x1b[31m\u202e\r\n::error::x ##[error]y ``` <img src=x> @octocat [l](http://e.example) {0} 100%"
 
 func hostileReport() Report {
-	return Report{Command: "check", Version: "1", Home: lang.Place{File: "p/policy.yaml"}, Sections: []Section{
+	return Report{Command: "check", Version: "1", DefaultPlace: lang.Place{File: "p/policy.yaml"}, Sections: []Section{
 		{Name: "lint", Summary: hostile, Diff: hostile, Items: []Item{
-			{ID: "loose-match", Level: Warning, Title: hostile, Detail: hostile, Fix: hostile, Place: lang.Place{File: "my dir/a,b:c.yaml", Line: 3, Column: 5}},
+			{
+				ID:     "loose-match",
+				Level:  Warning,
+				Title:  hostile,
+				Detail: hostile,
+				Fix:    hostile,
+				Place:  lang.Place{File: "my dir/a,b:c.yaml", Line: 3, Column: 5},
+			},
 			{ID: "shadowed-rule", Level: Error, Title: "dead"},
 			{ID: "case", Level: Pass, Title: "fine"},
 		}},
@@ -41,7 +48,7 @@ func contains(t *testing.T, got string, wants ...string) {
 	}
 }
 
-func TestNoFormatPassesControls(t *testing.T) {
+func TestNoFormatWritesControlCharacters(t *testing.T) {
 	for format := range writers {
 		if got := render(t, format, hostileReport()); strings.ContainsAny(got, "\x1b\u202e\r") {
 			t.Errorf("%s passes a control character:\n%q", format, got)
@@ -51,8 +58,10 @@ func TestNoFormatPassesControls(t *testing.T) {
 
 func TestText(t *testing.T) {
 	got := render(t, "text", hostileReport())
-	contains(t, got, "my dir/a,b:c.yaml:3:5: warning: ", "\nerror: dead [shadowed-rule]\n", "\nFAIL lint: ", "\nok   test: no tests\n")
-	if contains(t, got, `    :\u003aerror::x #\u0023[error]y`); strings.Contains(got, "##[") || strings.Contains(got, "\n::") {
+	contains(t, got, "my dir/a,b:c.yaml:3:5: warning: ", "\nerror: dead [shadowed-rule]\n",
+		"\nFAIL lint: ", "\nok   test: no tests\n")
+	contains(t, got, `    :\u003aerror::x #\u0023[error]y`)
+	if strings.Contains(got, "##[") || strings.Contains(got, "\n::") {
 		t.Errorf("a CI runner would obey a line of:\n%s", got)
 	}
 	if strings.Contains(got, "fine") {
@@ -65,7 +74,8 @@ func TestGitHubHasOneCommandForEachFinding(t *testing.T) {
 	if len(got) != 4 {
 		t.Fatalf("want two commands and two summaries, got %q", got)
 	}
-	contains(t, got[0], "::warning file=my dir/a%2Cb%3Ac.yaml,line=3,col=5,title=mcpfw lint%3A loose-match::", "100%25%0A")
+	contains(t, got[0], "::warning file=my dir/a%2Cb%3Ac.yaml,line=3,col=5,title=mcpfw lint%3A loose-match::",
+		"100%25%0A")
 	contains(t, got[1], "::error file=p/policy.yaml,title=")
 	if !strings.HasPrefix(got[2], "mcpfw lint: ") || strings.Contains(got[2], "##[") {
 		t.Errorf("the summary can act as a command: %q", got[2])
@@ -117,11 +127,11 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		"<b>x</b> www.e.example :tada:":             "`<b>x</b>` `www.e.example` `:tada`:",
 		"a`b ![i](u) *x*":                           "`` a`b `` `![i](u)` `*x*`",
 	} {
-		if got := prose(text); got != want {
+		if got := escapeMarkdown(text); got != want {
 			t.Errorf("prose(%q) = %q, want %q", text, got, want)
 		}
 	}
-	if got := block("text", "```\n# out"); got != "\n````text\n```\n# out\n````\n" {
+	if got := codeBlock("text", "```\n# out"); got != "\n````text\n```\n# out\n````\n" {
 		t.Errorf("a fence can be closed from inside: %q", got)
 	}
 }

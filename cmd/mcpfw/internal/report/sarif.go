@@ -66,11 +66,11 @@ func writeSARIF(b *bytes.Buffer, r Report) error {
 	rules := []sarifRule{}
 	for _, s := range r.Sections {
 		for _, it := range s.findings() {
-			id := line(it.ID)
+			id := escapeLine(it.ID)
 			i := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == id })
 			if i < 0 {
 				i = len(rules)
-				rules = append(rules, sarifRule{id, sarifMessage{sarifText.Replace(line(s.Name) + ": " + id)}})
+				rules = append(rules, sarifRule{id, sarifMessage{sarifText.Replace(escapeLine(s.Name) + ": " + id)}})
 			}
 			run.Results = append(run.Results, sarifResult{
 				RuleID: id, RuleIndex: i, Level: it.Level.String(),

@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// The schema is OASIS's. A module that golangci-lint depends on has a copy, so none is kept here.
-func TestSARIFFitsItsSchema(t *testing.T) {
+// The schema is from OASIS. The gosec module ships a copy, so this repository does not need one.
+func TestSARIFMatchesItsSchema(t *testing.T) {
 	testenv.Slow(t)
 	download := exec.Command("go", "mod", "download", "-json", "github.com/securego/gosec/v2@v2.29.0")
 	download.Dir = t.TempDir()
@@ -36,7 +36,11 @@ func TestSARIFFitsItsSchema(t *testing.T) {
 		}
 		return schema.Validate(doc)
 	}
-	outside := Report{Sections: []Section{{Items: []Item{{ID: "a", Level: Note, Title: "b", Place: lang.Place{File: "/else where/é.yaml", Line: 1}}}}}}
+	outside := Report{
+		Sections: []Section{
+			{Items: []Item{{ID: "a", Level: Note, Title: "b", Place: lang.Place{File: "/else where/é.yaml", Line: 1}}}},
+		},
+	}
 	for _, r := range []Report{{}, hostileReport(), outside} {
 		if err := validate(render(t, "sarif", r)); err != nil {
 			t.Error(err)

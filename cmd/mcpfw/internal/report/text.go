@@ -9,17 +9,17 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// line makes s one visible line.
-func line(s string) string { return plain.Line(s) }
+// escapeLine makes s a single line with no invisible characters.
+func escapeLine(s string) string { return plain.Line(s) }
 
-// lines makes each line of s visible, and drops the line breaks at its end.
-func lines(s string) string { return plain.Lines(strings.TrimRight(s, "\n")) }
+// escapeLines escapes the invisible characters in each line of s, and drops trailing line breaks.
+func escapeLines(s string) string { return plain.Lines(strings.TrimRight(s, "\n")) }
 
 func indent(s, prefix string) string {
 	return prefix + strings.ReplaceAll(s, "\n", "\n"+prefix)
 }
 
-// writeText puts each summary after its findings, where the eye lands when the command ends.
+// writeText prints the summaries after all findings, where a reader looks first when the command ends.
 func writeText(out *bytes.Buffer, r Report) error {
 	b := new(bytes.Buffer)
 	for _, s := range r.Sections {
@@ -27,36 +27,37 @@ func writeText(out *bytes.Buffer, r Report) error {
 			writeTextItem(b, r.style, it)
 		}
 		if s.Diff != "" {
-			fmt.Fprintf(b, "%s\n\n", lines(s.Diff))
+			fmt.Fprintf(b, "%s\n\n", escapeLines(s.Diff))
 		}
 	}
 	for _, s := range r.Sections {
-		mark := r.style.Good("ok  ")
+		status := r.style.Good("ok  ")
 		if s.Failed() {
-			mark = r.style.Bad("FAIL")
+			status = r.style.Bad("FAIL")
 		}
-		fmt.Fprintf(b, "%s %s: %s\n", mark, line(s.Name), line(s.Summary))
+		fmt.Fprintf(b, "%s %s: %s\n", status, escapeLine(s.Name), escapeLine(s.Summary))
 	}
-	out.WriteString(noCommands(b.String()))
+	out.WriteString(escapeCommands(b.String()))
 	return nil
 }
 
 func writeTextItem(b *bytes.Buffer, paint style.Style, it Item) {
 	if it.Place.File != "" {
-		fmt.Fprintf(b, "%s: ", line(it.Place.String()))
+		fmt.Fprintf(b, "%s: ", escapeLine(it.Place.String()))
 	}
 	colour := map[Level]func(string) string{Note: paint.Dim, Warning: paint.Warn, Error: paint.Bad}[it.Level]
-	fmt.Fprintf(b, "%s: %s %s\n", colour(it.Level.String()), paint.Bold(line(it.Title)), paint.Dim("["+line(it.ID)+"]"))
+	fmt.Fprintf(b, "%s: %s %s\n",
+		colour(it.Level.String()), paint.Bold(escapeLine(it.Title)), paint.Dim("["+escapeLine(it.ID)+"]"))
 	if it.Detail != "" {
-		fmt.Fprintln(b, indent(lines(it.Detail), "    "))
+		fmt.Fprintln(b, indent(escapeLines(it.Detail), "    "))
 	}
 	if it.Fix != "" {
-		fmt.Fprintf(b, "    fix: %s\n", strings.ReplaceAll(lines(it.Fix), "\n", "\n      "))
+		fmt.Fprintf(b, "    fix: %s\n", strings.ReplaceAll(escapeLines(it.Fix), "\n", "\n      "))
 	}
 	b.WriteByte('\n')
 }
 
-// Count writes a number with its noun, as "1 rule" or "2 rules".
+// Count returns a number with its noun, as in "1 rule" or "2 rules".
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

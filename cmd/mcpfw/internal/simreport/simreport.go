@@ -1,4 +1,4 @@
-// Package simreport puts a simulation into words.
+// Package simreport turns the result of a simulation into a report section.
 //
 // Start with [Section].
 package simreport
@@ -10,25 +10,25 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
-	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Options says what was simulated, and how to word it.
+// Options says what was simulated, and how to report it.
 type Options struct {
 	Source  string               // what was replayed
 	FailOn  []simulate.Direction // changes that are errors
 	Verbose bool
 }
 
-// Section words r: what changes or, with nothing to compare, what is decided.
+// Section reports what would change. If there was nothing to compare with, it reports the decisions instead.
 func Section(r *simulate.Report, o Options) report.Section {
 	s := report.Section{Name: "simulate", Summary: summary(r, o.Source), Items: o.changes(r)}
 	if !r.Compared || o.Verbose {
 		s.Items = append(s.Items, o.decisions(r)...)
 	}
-	s.Items = append(s.Items, o.doubts(r)...)
+	s.Items = append(s.Items, o.undecided(r)...)
 	return s
 }
 
@@ -57,12 +57,12 @@ type row struct {
 	text  string
 }
 
-// table lists rows, which come most first, and sums them.
+// table formats rows, which are sorted by falling count, and returns the total of their counts.
 func (o Options) table(rows []row) (text string, total int) {
 	for _, r := range rows {
 		total += r.count
 	}
-	shown, more := report.Some(rows, 10, o.Verbose)
+	shown, more := report.Truncate(rows, 10, o.Verbose)
 	for _, r := range shown {
 		text += fmt.Sprintf("%*d  %s\n", len(fmt.Sprint(rows[0].count)), r.count, plain.Line(r.text))
 	}
@@ -72,10 +72,11 @@ func (o Options) table(rows []row) (text string, total int) {
 	return text, total
 }
 
-var directions = []simulate.Direction{simulate.Wider, simulate.Narrower, simulate.Level}
+var directions = []simulate.Direction{simulate.Wider, simulate.Narrower, simulate.Same}
 
 func (o Options) changes(r *simulate.Report) (items []report.Item) {
-	groups := report.GroupBy(r.Changes, func(c simulate.Change) (string, bool) { return fmt.Sprint(c.Kind, c.Before, "\n", c.After), true })
+	byOutcomes := func(c simulate.Change) (string, bool) { return fmt.Sprint(c.Kind, c.Before, "\n", c.After), true }
+	groups := report.GroupBy(r.Changes, byOutcomes)
 	slices.SortStableFunc(groups, func(a, b []simulate.Change) int {
 		return slices.Index(directions, a[0].Direction) - slices.Index(directions, b[0].Direction)
 	})
@@ -93,9 +94,10 @@ func (o Options) changes(r *simulate.Report) (items []report.Item) {
 			}
 			detail += line + "\n"
 		}
+		calls := report.Count(total, strings.TrimSpace(first.Kind+" call"))
 		item := report.Item{
 			ID: string(first.Direction), Level: report.Note, Detail: detail,
-			Title: fmt.Sprintf("%s would go from %s to %s", report.Count(total, strings.TrimSpace(first.Kind+" call")), first.Before, first.After),
+			Title: fmt.Sprintf("%s would go from %s to %s", calls, first.Before, first.After),
 		}
 		if slices.Contains(o.FailOn, first.Direction) {
 			item.Level = report.Error
@@ -106,7 +108,8 @@ func (o Options) changes(r *simulate.Report) (items []report.Item) {
 }
 
 func (o Options) decisions(r *simulate.Report) (items []report.Item) {
-	for _, group := range report.GroupBy(r.Decisions, func(d simulate.Decision) (simulate.Outcome, bool) { return d.Outcome, true }) {
+	byOutcome := func(d simulate.Decision) (simulate.Outcome, bool) { return d.Outcome, true }
+	for _, group := range report.GroupBy(r.Decisions, byOutcome) {
 		var rows []row
 		for _, d := range group {
 			rows = append(rows, row{d.Count, d.Tool})
@@ -120,7 +123,7 @@ func (o Options) decisions(r *simulate.Report) (items []report.Item) {
 	return items
 }
 
-func (o Options) doubts(r *simulate.Report) []report.Item {
+func (o Options) undecided(r *simulate.Report) []report.Item {
 	if r.Unjudged == 0 {
 		return nil
 	}
@@ -136,8 +139,9 @@ func (o Options) doubts(r *simulate.Report) []report.Item {
 	detail, _ := o.table(rows)
 	item := report.Item{
 		ID: "not-judged", Level: report.Warning, Detail: detail,
-		Title: fmt.Sprintf("%s could not be judged, because the arguments were not kept", report.Count(r.Unjudged, "call")),
-		Fix:   "run the gateway with --record-args",
+		Title: fmt.Sprintf("%s could not be judged, because the arguments were not kept",
+			report.Count(r.Unjudged, "call")),
+		Fix: "run the gateway with --record-args",
 	}
 	if len(o.FailOn) > 0 {
 		item.Level = report.Error // any of them might have changed

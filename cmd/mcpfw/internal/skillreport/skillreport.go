@@ -1,4 +1,4 @@
-// Package skillreport words a skill's scan for the report formats. Start with [Section].
+// Package skillreport turns the scan of a skill into a report section. Start with [Section].
 package skillreport
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Scan is the JSON form, which has its lists even when they are empty.
+// Scan is the JSON output of `mcpfw skill scan`. Its lists are present even when they are empty.
 type Scan struct {
 	Name         string              `json:"name"`
 	Hash         string              `json:"hash"`
@@ -22,7 +22,7 @@ type Scan struct {
 	Findings     []lang.SkillFinding `json:"findings"`
 }
 
-// JSON returns the JSON form.
+// JSON converts a result for JSON output.
 func JSON(r *skill.Result) Scan {
 	return Scan{r.Name, r.Hash, r.Score, r.Band, r.Mode, r.Capabilities, r.Findings}
 }
@@ -32,14 +32,24 @@ var fixes = map[string]string{
 	skill.ChangedSinceReview: "read what changed, then set `reviewed` to the new hash",
 }
 
-// Section fails if the skill is blocked or, with strict, quarantined.
+// Section lists the findings and the score. It fails if the skill is blocked or, with strict, quarantined.
 func Section(dir string, r *skill.Result, strict bool) report.Section {
 	placeOf := func(file string, line int) lang.Place {
 		return lang.Place{File: filepath.Join(dir, filepath.FromSlash(file)), Line: line, Column: min(line, 1)}
 	}
-	s := report.Section{Name: strings.TrimSpace("skill " + r.Name), Summary: fmt.Sprintf("mode %s, score %d (%s), %s, hash %s", r.Mode, r.Score, r.Band, report.Count(len(r.Findings), "finding"), r.Hash)}
+	s := report.Section{
+		Name: strings.TrimSpace("skill " + r.Name),
+		Summary: fmt.Sprintf("mode %s, score %d (%s), %s, hash %s",
+			r.Mode, r.Score, r.Band, report.Count(len(r.Findings), "finding"), r.Hash),
+	}
 	for _, f := range r.Findings {
-		item := report.Item{ID: f.ID, Level: report.LevelOf(f.Severity), Title: f.Message, Fix: fixes[f.ID], Place: placeOf(f.File, f.Line)}
+		item := report.Item{
+			ID:    f.ID,
+			Level: report.LevelOf(f.Severity),
+			Title: f.Message,
+			Fix:   fixes[f.ID],
+			Place: placeOf(f.File, f.Line),
+		}
 		if r.Reviewed == r.Hash {
 			item.Level, item.Fix = report.Note, ""
 		}
@@ -51,17 +61,24 @@ func Section(dir string, r *skill.Result, strict bool) report.Section {
 		if e.Line > 0 {
 			at = lang.Place{File: fmt.Sprintf("%s:%d", at.File, e.Line)}
 		}
-		lines = append(lines, fmt.Sprintf("%-7s +%d  %s %s", e.Capability, e.Points, strings.ReplaceAll(at.File, "\n", `\n`), e.What))
+		lines = append(lines,
+			fmt.Sprintf("%-7s +%d  %s %s", e.Capability, e.Points, strings.ReplaceAll(at.File, "\n", `\n`), e.What))
 	}
-	verdict := report.Item{ID: "mode", Level: report.Note, Title: fmt.Sprintf("the score is %d (%s), and the mode %s", r.Score, r.Band, r.Mode), Detail: strings.Join(lines, "\n")}
+	modeItem := report.Item{
+		ID:     "mode",
+		Level:  report.Note,
+		Title:  fmt.Sprintf("the score is %d (%s), and the mode %s", r.Score, r.Band, r.Mode),
+		Detail: strings.Join(lines, "\n"),
+	}
 	if r.Mode != lang.SkillAllow {
-		verdict.Level, verdict.Fix = report.Warning, "if you have read the skill and trust it, add to its entry under `skills`:\nreviewed: "+r.Hash
+		modeItem.Level = report.Warning
+		modeItem.Fix = "if you have read the skill and trust it, add to its entry under `skills`:\nreviewed: " + r.Hash
 	}
 	if r.Mode == lang.SkillBlock || strict && r.Mode == lang.SkillQuarantine {
-		verdict.Level = report.Error
+		modeItem.Level = report.Error
 	}
 	if len(lines) > 0 || r.Mode != lang.SkillAllow {
-		s.Items = append(s.Items, verdict)
+		s.Items = append(s.Items, modeItem)
 	}
 	return s
 }

@@ -17,10 +17,9 @@ type ClientEntry struct {
 // ClientConfig is a client's configuration: entries by name, under the client's own key.
 type ClientConfig map[string]map[string]ClientEntry
 
-// Client returns the configuration that puts the gateway in place of each
-// enabled server. Each keeps its name and its tools' names, so what the user
-// has told the client about them still holds. Paths are absolute, since a
-// client starts its servers from anywhere.
+// Client returns the client configuration that puts the gateway in place of each enabled
+// server. Servers and tools keep their names, so the user's settings for them in the client
+// still apply. Paths are absolute, because a client may start its servers from any directory.
 func (s *Starter) Client(dir string) (ClientConfig, error) {
 	program, err := os.Executable()
 	if err == nil {
@@ -35,7 +34,7 @@ func (s *Starter) Client(dir string) (ClientConfig, error) {
 		if s.NeedsEnv() {
 			e.Args = append(e.Args, "--env-file", filepath.Join(dir, EnvFile))
 		}
-		if key == "servers" { // VS Code asks for it
+		if key == "servers" { // VS Code requires a type
 			e.Type = "stdio"
 		}
 		return e

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/yamltext"
 )
 
-const head = `# What agents may do with their tools. After each change, run ` + "`mcpfw check`" + `.
+const policyHeader = `# What agents may do with their tools. After each change, run ` + "`mcpfw check`" + `.
 version: 1
 
 `
@@ -25,7 +25,7 @@ servers:
 #    headers: {Authorization: "Bearer ${MAIL_TOKEN}"}
 `
 
-// The rules' ids, which the tests name.
+// The IDs of the rules, which the generated tests refer to.
 const (
 	readRule = "allow-reads"
 	holdRule = "hold-the-rest"
@@ -61,11 +61,12 @@ policies:
 
 func (s *Starter) policyText() string {
 	var b strings.Builder
-	b.WriteString(head)
+	b.WriteString(policyHeader)
 	if len(s.Config.Servers) == 0 {
 		b.WriteString(noServers)
 	} else {
-		b.WriteString("# Their tools are pinned in mcpfw.lock.json. When one changes, `mcpfw pin` shows how.\nservers:\n")
+		b.WriteString(
+			"# Their tools are pinned in mcpfw.lock.json. When one changes, `mcpfw pin` shows how.\nservers:\n")
 	}
 	for _, server := range s.Config.Servers {
 		writeServer(&b, server)

@@ -1,14 +1,13 @@
-// Package starter makes the first policy of a directory: it imports and pins a
-// client's servers, and writes tests that the policy passes.
+// Package starter implements `mcpfw init`. It pins the servers imported from a client, and
+// generates a first policy with tests that the policy passes.
 //
-// Start with [Plan], which touches no file, and then [Starter.Write].
+// Start with [Plan], which writes no file, and then [Starter.Write].
 package starter
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing/fstest"
@@ -23,18 +22,18 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
-// The files that a starter has, beside the lock file.
+// The generated files, besides the lock file.
 const (
 	policyFile = "policy.yaml"
 	testFile   = "policy_test.yaml"
-	// EnvFile has a name that the preset protected-paths covers.
+	// EnvFile contains the secrets. The preset protected-paths covers its name.
 	EnvFile = ".env.mcpfw"
 )
 
 // Options says what to start from.
 type Options struct {
 	Level   lang.Level
-	Config  *clientconfig.Config // its servers are disabled in place if they do not answer
+	Config  *clientconfig.Config // Plan disables the servers in it that do not answer
 	Timeout time.Duration        // for each server
 	Version string
 }
@@ -47,10 +46,10 @@ type Starter struct {
 	files    fstest.MapFS
 }
 
-// Plan contacts each enabled server, and makes the files.
+// Plan contacts each enabled server, and generates the files in memory.
 func Plan(ctx context.Context, options Options) (*Starter, error) {
 	s := &Starter{Options: options, files: fstest.MapFS{}}
-	s.Config.Servers = slices.DeleteFunc(s.Config.Servers, s.invalid)
+	s.dropInvalidServers()
 	if lock := s.pin(ctx); len(lock.Servers) > 0 {
 		s.put(lockfile.Name, string(lock.Bytes()))
 	}
@@ -71,17 +70,23 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	return s, nil
 }
 
-// invalid notes a server that no policy could hold, not even disabled.
-func (s *Starter) invalid(server clientconfig.Server) bool {
-	var text strings.Builder
-	text.WriteString("servers:\n")
-	writeServer(&text, server)
-	_, err := compiler.ServersFS(fstest.MapFS{policyFile: {Data: []byte(text.String())}}, ".")
-	mistakes := compiler.Mistakes(err)
-	if len(mistakes) > 0 { // its place is in no file of the user's
+// dropInvalidServers removes, with a note, each server that would not compile even if it were disabled.
+func (s *Starter) dropInvalidServers() {
+	var valid []clientconfig.Server
+	for _, server := range s.Config.Servers {
+		var text strings.Builder
+		text.WriteString("servers:\n")
+		writeServer(&text, server)
+		_, err := compiler.ServersFS(fstest.MapFS{policyFile: {Data: []byte(text.String())}}, ".")
+		mistakes := compiler.Mistakes(err)
+		if len(mistakes) == 0 {
+			valid = append(valid, server)
+			continue
+		}
+		// Only the message is useful: the mistake's place is in a file that the user never sees.
 		s.Config.Notes = append(s.Config.Notes, fmt.Sprintf("%s was left out: %s", server.Name, mistakes[0].Message))
 	}
-	return len(mistakes) > 0
+	s.Config.Servers = valid
 }
 
 func (s *Starter) put(name, text string) { s.files[name] = &fstest.MapFile{Data: []byte(text)} }
@@ -100,7 +105,7 @@ func (s *Starter) pin(ctx context.Context) *lockfile.File {
 				mu.Lock()
 				defer mu.Unlock()
 				if err != nil {
-					server.Disabled, server.Reason = true, s.Config.Conceal(err.Error())
+					server.Disabled, server.Reason = true, s.Config.Redact(err.Error())
 				} else {
 					lock.Servers[server.Name] = pins
 				}
@@ -108,18 +113,21 @@ func (s *Starter) pin(ctx context.Context) *lockfile.File {
 			})
 		}
 	}
-	_ = group.Wait() // a failure is a server's reason
+	_ = group.Wait() // each failure is recorded as the server's Reason
 	return lock
 }
 
 func (s *Starter) list(ctx context.Context, server *clientconfig.Server) (lockfile.Server, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	patient := server.Server
-	patient.Timeout = lang.Duration(s.Timeout) // npx may have to download it first
-	catalog, err := discover.Tools(ctx, server.Name, patient, discover.Options{Lookup: s.Config.Lookup, Version: s.Version})
+	withTimeout := server.Server
+	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
+	catalog, err := discover.Tools(ctx, server.Name, withTimeout,
+		discover.Options{Lookup: s.Config.Lookup, Version: s.Version})
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`", patient.Timeout)
+		err = fmt.Errorf(
+			"it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`",
+			withTimeout.Timeout)
 	}
 	if err != nil {
 		return lockfile.Server{}, err

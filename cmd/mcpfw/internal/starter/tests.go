@@ -18,7 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// A sample is a call, and what the new policy means to do with it.
+// A sample is a candidate test: a call, and the decision that the new policy should give it.
 type sample struct {
 	name    string
 	call    lang.Call
@@ -34,15 +34,18 @@ func testText(b *bundle.Bundle, level lang.Level) (string, error) {
 		return "", err
 	}
 	var text strings.Builder
-	text.WriteString("# `mcpfw test` runs these, then aims its own attacks at the pinned tools. It calls no server.\ntests:\n")
+	text.WriteString(
+		"# `mcpfw test` runs these, then aims its own attacks at the pinned tools. It calls no server.\ntests:\n")
 	written := map[string]bool{}
 	for _, s := range samples(b.Document) {
-		// Of each server's samples for a rule, the first that nothing else catches is kept.
+		// For each server and rule, keep the first sample that gets the intended decision.
 		server, _ := lang.SplitTool(s.call.Tool)
-		if got := replay.New(e).Step(lang.Step{Call: &s.call}); !written[server+s.rule] && got.Verdict == s.verdict && got.Rule == s.rule {
+		got := replay.New(e).Step(lang.Step{Call: &s.call})
+		if !written[server+s.rule] && got.Verdict == s.verdict && got.Rule == s.rule {
 			written[server+s.rule] = true
 			fmt.Fprintf(&text, "  - name: %s\n    call: {tool: %s, args: %s}\n    expect: {verdict: %s, rule: %s}\n",
-				yamltext.String(s.name), yamltext.String(s.call.Tool), yamltext.Value(s.call.Args), s.verdict, yamltext.String(s.rule))
+				yamltext.String(s.name), yamltext.String(s.call.Tool), yamltext.Value(s.call.Args),
+				s.verdict, yamltext.String(s.rule))
 		}
 	}
 	if level == lang.Tight {
@@ -57,19 +60,28 @@ func samples(doc *lang.Document) []sample {
 	var list []sample
 	for _, server := range slices.Sorted(maps.Keys(doc.Servers)) {
 		tools := doc.Servers[server].Tools
-		names := slices.SortedFunc(maps.Keys(tools), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+		names := slices.SortedFunc(maps.Keys(tools), func(a, b string) int {
+			return cmp.Or(len(a)-len(b), cmp.Compare(a, b))
+		})
 		for _, name := range names {
 			schema, tool := witness.NewSchema(tools[name].InputSchema()), server+"."+name
 			args, _ := schema.Args()
 			if !tools[name].ReadOnly {
-				list = append(list, sample{tool + " waits for a person", lang.Call{Tool: tool, Args: args}, lang.PendingApproval, holdRule})
+				list = append(list, sample{
+					tool + " waits for a person", lang.Call{Tool: tool, Args: args}, lang.PendingApproval, holdRule,
+				})
 				continue
 			}
 			list = append(list, sample{tool + " only reads", lang.Call{Tool: tool, Args: args}, lang.Allow, readRule})
 			places := schema.Places()
-			if i := slices.IndexFunc(places, func(p witness.Place) bool { return p.Kind == lang.KindPath && p.Type == jsonval.String }); i >= 0 {
+			i := slices.IndexFunc(places, func(p witness.Place) bool {
+				return p.Kind == lang.KindPath && p.Type == jsonval.String
+			})
+			if i >= 0 {
 				args, _ := schema.Args(witness.Setting{Path: places[i].Path, Value: jsonval.NewString(privateKey)})
-				list = append(list, sample{tool + " cannot reach a private key", lang.Call{Tool: tool, Args: args}, lang.Deny, protected})
+				list = append(list, sample{
+					tool + " cannot reach a private key", lang.Call{Tool: tool, Args: args}, lang.Deny, protected,
+				})
 			}
 		}
 	}
@@ -77,7 +89,10 @@ func samples(doc *lang.Document) []sample {
 		return list
 	}
 	at := func(path string) lang.Call {
-		return lang.Call{Tool: "example.read_file", Args: jsonval.NewObject(jsonval.Field("path", jsonval.NewString(path)))}
+		return lang.Call{
+			Tool: "example.read_file",
+			Args: jsonval.NewObject(jsonval.Field("path", jsonval.NewString(path))),
+		}
 	}
 	return []sample{
 		{"a tool that is not pinned as read-only waits for a person", at("notes.txt"), lang.PendingApproval, holdRule},
@@ -87,7 +102,8 @@ func samples(doc *lang.Document) []sample {
 
 var notInGlob = regexp.MustCompile(`[^\w./-]`)
 
-// acceptText writes out what a looser level lets through, so that a reviewer sees the choice.
+// acceptText returns `accept` entries for the attacks that a looser level lets through, so
+// that a reviewer sees that choice.
 func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 	report, err := corpus.Test(b.Document, b.Digest, corpus.Options{})
 	if err != nil {
@@ -103,11 +119,13 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 		return "", nil
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", level)
+	fmt.Fprintf(&text,
+		"\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", level)
 	for _, family := range slices.Sorted(maps.Keys(tools)) {
 		fmt.Fprintf(&text, "  - attack: %s\n", family)
-		if !report.Typical { // built-in tools stand in for the user's, so their names say nothing
-			fmt.Fprintf(&text, "    tool: %s\n", yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(tools[family])))))
+		if !report.Typical { // the names of typical tools mean nothing to the user
+			fmt.Fprintf(&text, "    tool: %s\n",
+				yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(tools[family])))))
 		}
 		fmt.Fprintf(&text, "    reason: level %s does not stop them\n", level)
 	}

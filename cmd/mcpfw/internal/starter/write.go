@@ -16,7 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 )
 
-// CheckDir refuses a directory that holds a file which a new policy would replace, or take in.
+// CheckDir refuses a directory with a file that the new policy would overwrite, or would read as one of its sources.
 func CheckDir(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -24,7 +24,8 @@ func CheckDir(dir string) error {
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); name == lockfile.Name || name == EnvFile || name[0] != '.' && compiler.IsSource(name) {
-			return fmt.Errorf("%s exists already, and init overwrites nothing\n  hint: every YAML and CUE file of a directory is part of its policy, so name a new one, as in `mcpfw init %s`",
+			return fmt.Errorf("%s exists already, and init overwrites nothing\n"+
+				"  hint: every YAML and CUE file of a directory is part of its policy, so name a new one, as in `mcpfw init %s`",
 				filepath.Join(dir, name), filepath.Join(dir, "policy"))
 		}
 	}
@@ -50,7 +51,7 @@ func (s *Starter) Write(dir string) (paths []string, err error) {
 		create(name, s.files[name].Data, 0o644)
 	}
 	if s.NeedsEnv() && err == nil {
-		err = ignore(dir) // first, so that the secrets are never there for git to take
+		err = addToGitignore(dir) // first, so that git never sees the secrets
 		create(EnvFile, s.envText(), 0o600)
 	}
 	if err != nil {
@@ -67,7 +68,8 @@ func (s *Starter) envText() []byte {
 	b.WriteString("# The values of ${NAME} in the policy, for --env-file. Keep this file out of git.\n")
 	for _, v := range s.Config.Variables {
 		if v.Unset {
-			fmt.Fprintf(&b, "# The client supplied this one. Set it here, or in the gateway's environment:\n# %s=\n", v.Name)
+			fmt.Fprintf(&b, "# The client supplied this one. Set it here, or in the gateway's environment:\n# %s=\n",
+				v.Name)
 		} else {
 			b.WriteString(envfile.Line(v.Name, v.Value))
 		}
@@ -75,8 +77,8 @@ func (s *Starter) envText() []byte {
 	return []byte(b.String())
 }
 
-// ignore adds a line to dir's .gitignore. It starts a new line, since the last one may lack its end.
-func ignore(dir string) error {
+// addToGitignore adds [EnvFile] to dir's .gitignore. It starts a new line, because the last one may lack a line end.
+func addToGitignore(dir string) error {
 	f, err := os.OpenFile(filepath.Join(dir, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return fmt.Errorf("keep the secrets out of git: %w", err)

@@ -1,4 +1,4 @@
-// Package style colours text, on a terminal only.
+// Package style colours text when it is written to a terminal. Start at [For].
 package style
 
 import (
@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Style paints text for one output. The zero Style paints nothing.
-// It does not make text safe to show: package plain does.
+// Style colours text for one writer. The zero Style adds no colour. A Style does not make
+// text safe to show; package plain does that.
 type Style struct{ colour bool }
 
 // For returns the style of w.

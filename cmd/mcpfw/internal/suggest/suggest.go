@@ -1,7 +1,7 @@
 // Package suggest drafts rules and tests for the tools that recorded traffic used and no rule covers.
 //
-// Start with [New]. A draft is tried before it is offered: its tests expect what
-// the engine says, and a rule that would fail `check` is tightened or left out.
+// Start with [New]. A draft is verified before it is offered: its tests expect what the
+// engine really decides, and a rule that would fail `mcpfw check` is tightened or left out.
 package suggest
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// Gap is a tool that callers used without a rule deciding.
+// Gap is a tool that callers used and that no rule covered.
 type Gap struct {
 	Tool    string
 	Callers []string
@@ -41,7 +41,7 @@ type Rule struct {
 	ID      string       `json:"id"`
 	Tool    string       `json:"tool"`
 	Verdict lang.Verdict `json:"verdict"`
-	// Last says that the policy has other rules for the tool, which must be tried first.
+	// Last says that the policy has other rules for the tool, so this one must come after them.
 	Last  bool   `json:"last,omitzero"`
 	Why   string `json:"why"`
 	Calls int64  `json:"calls"`
@@ -64,10 +64,10 @@ type Skipped struct {
 	Why  string `json:"why"`
 }
 
-// maxRules bounds a draft, since callers choose the names.
+// maxRules bounds a draft, because callers choose the tool names.
 const maxRules = 500
 
-// New drafts rules for gaps, most used first, under the policy as it is now.
+// New drafts rules for the gaps that the current policy still has, most used first.
 func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 	d := new(Draft)
 	doc, err := d.withDefault(res.Bundle.Document, gaps)
@@ -78,9 +78,11 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(b.Calls, a.Calls), strings.Compare(a.Tool, b.Tool)) })
+	slices.SortFunc(gaps, func(a, b Gap) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), strings.Compare(a.Tool, b.Tool))
+	})
 	for _, gap := range gaps {
-		if why := unfit(doc, gap.Tool); why != "" {
+		if why := whyNoRule(doc, gap.Tool); why != "" {
 			d.skip(gap.Tool, why)
 			continue
 		}
@@ -96,18 +98,21 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 		d.NewPolicy = ""
 		return d, nil
 	}
-	return d, d.try(doc, res, set)
+	return d, d.verify(doc, res, set)
 }
 
 func (d *Draft) skip(tool, why string) { d.Skipped = append(d.Skipped, Skipped{tool, why}) }
 
-// withDefault gives the callers that have no policy one, in shadow so that it stops nothing yet.
+// withDefault returns doc with a new default policy if some caller has no policy. The new
+// policy is in shadow mode, so it stops nothing yet.
 func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, error) {
 	e, err := engine.New(doc, "", engine.Options{})
-	if err != nil || !slices.ContainsFunc(gaps, func(g Gap) bool {
-		return slices.ContainsFunc(g.Callers, func(caller string) bool { return e.PolicyFor(caller) == "" })
-	}) {
-		return doc, err
+	if err != nil {
+		return nil, err
+	}
+	hasNoPolicy := func(caller string) bool { return e.PolicyFor(caller) == "" }
+	if !slices.ContainsFunc(gaps, func(g Gap) bool { return slices.ContainsFunc(g.Callers, hasNoPolicy) }) {
+		return doc, nil
 	}
 	d.NewPolicy = unique("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
 	with := *doc
@@ -120,11 +125,11 @@ func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, err
 	return tight, nil
 }
 
-// plainName is a name that means itself as a glob, and that a reviewer can read.
+// plainName matches a name with no glob characters and nothing that could mislead a reviewer.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_./:-]{0,127}$`)
 
-// unfit says why no rule should name a tool.
-func unfit(doc *lang.Document, tool string) string {
+// whyNoRule says why no rule should be drafted for a tool. It returns "" if one may be.
+func whyNoRule(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	_, pinned := doc.Tool(tool)
 	switch {
@@ -136,18 +141,21 @@ func unfit(doc *lang.Document, tool string) string {
 	return ""
 }
 
-// add drafts r, unless a rule covers the tool by now.
+// add completes r and adds it to the draft, unless a rule already covers the tool.
 func (d *Draft) add(e *engine.Engine, r Rule) {
 	doc := e.Document()
 	call := r.call(doc)
 	rules := doc.Policies[r.Policy].Rules
 	for i, trial := range replay.New(e).Explain(call) {
+		forOtherTools := len(trial.Field) > 0 &&
+			slices.Contains([]string{"tool", "except_tool", "read_only"}, trial.Field[0])
 		switch {
-		case trial.Guard || len(trial.Field) > 0 && slices.Contains([]string{"tool", "except_tool", "read_only"}, trial.Field[0]):
+		case trial.Guard || forOtherTools:
 		case trial.Matched && len(rules[i].Args) == 0 && rules[i].Egress == nil && rules[i].Verdict != lang.CapCost:
 			return
 		case rules[i].From != "":
-			d.skip(r.Tool, fmt.Sprintf("a rule in %s would come before the rule %s of its base %s", r.Policy, trial.Rule, rules[i].From))
+			d.skip(r.Tool, fmt.Sprintf("a rule in %s would come before the rule %s of its base %s",
+				r.Policy, trial.Rule, rules[i].From))
 			return
 		default:
 			r.Last = true
@@ -155,7 +163,8 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 	}
 	pin, pinned := doc.Tool(r.Tool)
 	_, name := lang.SplitTool(r.Tool)
-	switch r.Verdict = lang.PendingApproval; {
+	r.Verdict = lang.PendingApproval
+	switch {
 	case len(d.Rules) >= maxRules:
 		d.skip(r.Tool, fmt.Sprintf("a draft has at most %d rules", maxRules))
 		return
@@ -170,8 +179,10 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 	}
 	r.ID = unique(strings.Trim(notInID.ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), func(id string) bool {
 		policy := doc.Policies[r.Policy]
-		return slices.Contains(reservedIDs, id) || slices.ContainsFunc(d.Rules, func(o Rule) bool { return o.ID == id && o.Policy == r.Policy }) ||
-			slices.ContainsFunc(slices.Concat(policy.Rules, policy.Guards), func(o lang.Rule) bool { return o.ID == id })
+		existing := slices.Concat(policy.Rules, policy.Guards)
+		return slices.Contains(reservedIDs, id) ||
+			slices.ContainsFunc(d.Rules, func(o Rule) bool { return o.ID == id && o.Policy == r.Policy }) ||
+			slices.ContainsFunc(existing, func(o lang.Rule) bool { return o.ID == id })
 	})
 	d.Rules = append(d.Rules, r)
 }
@@ -189,7 +200,7 @@ func unique(name string, taken func(string) bool) string {
 	return candidate
 }
 
-// call is the plainest one of the rule's tool. Recorded arguments stay out of files that get committed.
+// call returns the minimal call of the rule's tool. It uses no recorded arguments, because tests get committed.
 func (r Rule) call(doc *lang.Document) lang.Call {
 	call := lang.Call{Tool: r.Tool, Policy: r.Policy, Caller: r.caller}
 	if pin, pinned := doc.Tool(r.Tool); pinned {
@@ -198,11 +209,11 @@ func (r Rule) call(doc *lang.Document) lang.Call {
 	return call
 }
 
-// compiled is the rule as the compiler will read it.
+// compiled returns the rule as the compiler will produce it.
 func (r Rule) compiled() lang.Rule {
 	rule := lang.Rule{ID: r.ID, Verdict: r.Verdict, Conditions: lang.Conditions{Tool: []string{r.Tool}}}
 	if !strings.Contains(r.Tool, ".") {
-		rule.ExceptTool = []string{"*.*"} // else it would match that tool of every server
+		rule.ExceptTool = []string{"*.*"} // otherwise it would match the tool of that name on every server
 	}
 	return rule
 }

@@ -19,13 +19,20 @@ import (
 func newPolicy(t *testing.T, policy, tests string) (dir string) {
 	t.Helper()
 	const schema = `"inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}`
-	server, err := lockfile.NewServer("", jsonval.MustParse(`[{"name": "read", "annotations": {"readOnlyHint": true}, `+schema+`}, {"name": "write", `+schema+`}]`).Elems())
+	const tools = `[{"name": "read", "annotations": {"readOnlyHint": true}, ` + schema + `}, ` +
+		`{"name": "write", ` + schema + `}]`
+	server, err := lockfile.NewServer("", jsonval.MustParse(tools).Elems())
 	if err != nil {
 		t.Fatal(err)
 	}
 	lock := lockfile.File{Servers: map[string]lockfile.Server{"s": server}}
 	dir = t.TempDir()
-	for name, text := range map[string]string{"policy.yaml": policy, "a_test.yaml": tests, "servers.yaml": "servers: {s: {command: s}}", lockfile.Name: string(lock.Bytes())} {
+	for name, text := range map[string]string{
+		"policy.yaml":  policy,
+		"a_test.yaml":  tests,
+		"servers.yaml": "servers: {s: {command: s}}",
+		lockfile.Name:  string(lock.Bytes()),
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -61,17 +68,35 @@ func TestDraftsPassTheChecks(t *testing.T) {
 		name, policy, tests string
 		tools, want         []string
 	}{
-		{"no rules yet", head, "", []string{"s.read", "s.write", "s.resources/read"}, []string{"s.read allow", "s.resources/read allow", "s.write pending_approval"}},
-		{"no presets", "policies: {p: {default_verdict: deny}}", "", []string{"s.read"}, []string{"s.read pending_approval"}},
+		{
+			"no rules yet", head, "", []string{"s.read", "s.write", "s.resources/read"},
+			[]string{"s.read allow", "s.resources/read allow", "s.write pending_approval"},
+		},
+		{
+			"no presets", "policies: {p: {default_verdict: deny}}", "",
+			[]string{"s.read"}, []string{"s.read pending_approval"},
+		},
 		{"no policy", "observe: true", "", []string{"s.read"}, []string{"s.read allow"}},
 		{"covered since", head + "    rules:\n    - {id: r, tool: s.*, verdict: deny}", "", []string{"s.read"}, nil},
 		{
-			"a later deny stays ahead", head + "    rules:\r\n    -\r\n      id: s-read\r\n      priority: 500\r\n      args: [{kind: path, path_glob: /x/**}]\r\n      verdict: deny\r\n",
-			"tests: [{name: t, call: {tool: s.read, args: {path: /x/a}}, expect: deny}]", []string{"s.read"}, []string{"s.read pending_approval"},
+			"a later deny stays ahead", head + "    rules:\r\n    -\r\n      id: s-read\r\n" +
+				"      priority: 500\r\n      args: [{kind: path, path_glob: /x/**}]\r\n      verdict: deny\r\n",
+			"tests: [{name: t, call: {tool: s.read, args: {path: /x/a}}, expect: deny}]",
+			[]string{"s.read"}, []string{"s.read pending_approval"},
 		},
-		{"a base's deny", "policies: {b: {rules: [{id: r, args: [{kind: path, path_glob: /x/**}], verdict: deny}]}, p: {default: true, level: tight, extends: b}}", "", []string{"s.read"}, nil},
-		{"denied on purpose", head, "tests: [{name: t, call: {tool: s.write, args: {path: a}}, expect: deny}]", []string{"s.write", "s.read"}, []string{"s.read allow"}},
-		{"hostile names", head, "", []string{"s.gone", "*", "x.a?", "x.a\n    default_verdict: allow", "x.\u202ea", "x.a #", ""}, nil},
+		{
+			"a base's deny", "policies: {b: {rules: [{id: r, args: [{kind: path, path_glob: /x/**}], verdict: deny}]}, " +
+				"p: {default: true, level: tight, extends: b}}",
+			"", []string{"s.read"}, nil,
+		},
+		{
+			"denied on purpose", head, "tests: [{name: t, call: {tool: s.write, args: {path: a}}, expect: deny}]",
+			[]string{"s.write", "s.read"}, []string{"s.read allow"},
+		},
+		{
+			"hostile names", head, "",
+			[]string{"s.gone", "*", "x.a?", "x.a\n    default_verdict: allow", "x.\u202ea", "x.a #", ""}, nil,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := newPolicy(t, c.policy, c.tests)
@@ -92,7 +117,8 @@ func TestDraftsPassTheChecks(t *testing.T) {
 			if err != nil || tested.Failed > 0 || len(res.Tests) != len(before.Tests)+len(got) {
 				t.Errorf("%d tests; %d failed, %v", len(res.Tests), tested.Failed, err)
 			}
-			if found, err := lint.Check(res.Bundle.Document, res.Sources, res.Included); err != nil || strings.Contains(fmt.Sprint(found.Findings), " error ") {
+			found, err := lint.Check(res.Bundle.Document, res.Sources, res.Included)
+			if err != nil || strings.Contains(fmt.Sprint(found.Findings), " error ") {
 				t.Errorf("lint: %+v, %v", found, err)
 			}
 			if again := draft(t, dir, c.tools...); len(again.Rules) > 0 {
@@ -103,7 +129,8 @@ func TestDraftsPassTheChecks(t *testing.T) {
 }
 
 func TestANameWithoutADotMatchesNoServersTool(t *testing.T) {
-	if got := (&Draft{Rules: []Rule{{Policy: "p", ID: "a", Tool: "read"}}}).YAML(); !strings.Contains(got, `except_tool: "*.*"`) {
+	got := (&Draft{Rules: []Rule{{Policy: "p", ID: "a", Tool: "read"}}}).YAML()
+	if !strings.Contains(got, `except_tool: "*.*"`) {
 		t.Error(got)
 	}
 }
@@ -116,7 +143,8 @@ func TestAFileThatCannotBeEditedStaysAsItWas(t *testing.T) {
 		dir := newPolicy(t, policy, "")
 		_, err := draft(t, dir, "s.read").Write(dir, compile(t, dir))
 		text, _ := os.ReadFile(filepath.Join(dir, "policy.yaml"))
-		if files, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "by hand") || string(text) != policy || len(files) != 4 {
+		files, _ := os.ReadDir(dir)
+		if err == nil || !strings.Contains(err.Error(), "by hand") || string(text) != policy || len(files) != 4 {
 			t.Errorf("%s: %v; %d files, and the policy is %s", policy, err, len(files), text)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // their policy's list, or into a new file if it has none. If the result does not compile, it changes nothing.
 func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 	edits := map[string]*edit{}
-	var listless []string
-	// From the end of a file to its start, so that the places of earlier rules stay true.
+	var withoutRules []string
+	// Edit each file from its end to its start, so that the line numbers of earlier rules stay valid.
 	policies := d.policies()
 	slices.SortFunc(policies, func(a, b string) int {
 		return res.Sources.Find("policies", b).Line - res.Sources.Find("policies", a).Line
@@ -27,7 +27,7 @@ func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 	for _, name := range policies {
 		last := lastRule(res, name)
 		if last.File == "" {
-			listless = append(listless, name)
+			withoutRules = append(withoutRules, name)
 			continue
 		}
 		if edits[last.File] == nil {
@@ -37,12 +37,14 @@ func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 			}
 			edits[last.File] = &edit{old: old, text: string(old)}
 		}
-		if !edits[last.File].insert(last.Line, func(indent string) string { return d.items(name, indent) }) {
-			return nil, fmt.Errorf("%s: the rules of %s are not a YAML list with a dash to each item\n  hint: run without --write, and add the draft by hand", last, name)
+		inserted := edits[last.File].insert(last.Line, func(indent string) string { return d.items(name, indent) })
+		if !inserted {
+			return nil, fmt.Errorf("%s: the rules of %s are not a YAML list with a dash to each item\n"+
+				"  hint: run without --write, and add the draft by hand", last, name)
 		}
 	}
-	if listless != nil {
-		edits[freeName(dir, "%s.yaml")] = &edit{text: d.policyFile(listless)}
+	if withoutRules != nil {
+		edits[freeName(dir, "%s.yaml")] = &edit{text: d.policyFile(withoutRules)}
 	}
 	if tests := d.testFile(); tests != "" {
 		edits[freeName(dir, "%s_test.yaml")] = &edit{text: tests}
@@ -50,7 +52,7 @@ func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 	return slices.Sorted(maps.Keys(edits)), apply(dir, edits)
 }
 
-// lastRule returns the place of the rule that stands last among a policy's own.
+// lastRule returns the place of the policy's last rule in the source, not counting inherited rules.
 func lastRule(res *compiler.Result, policy string) (last lang.Place) {
 	for _, rule := range res.Bundle.Document.Policies[policy].Rules {
 		if place := res.Sources.Rule(policy, rule.ID); rule.From == "" && place.Line > last.Line {
@@ -68,13 +70,14 @@ func freeName(dir, format string) string {
 	}))
 }
 
-// An edit is a file's new text. A new file has no old.
+// An edit is a file's old and new text. For a new file, old is nil.
 type edit struct {
 	old  []byte
 	text string
 }
 
-// insert puts items after the list item that holds a line, leaving all else as it was typed.
+// insert adds items after the YAML list item that contains the line, and leaves all other
+// text as it is. It reports false if that item does not start with a dash.
 func (e *edit) insert(line int, items func(indent string) string) bool {
 	lines := strings.SplitAfter(e.text, "\n")
 	depth := func(i int) int { return len(lines[i]) - len(strings.TrimLeft(lines[i], " ")) }
@@ -105,12 +108,14 @@ func (e *edit) insert(line int, items func(indent string) string) bool {
 	return true
 }
 
+// apply writes the edits, and undoes them if a write fails or the policy no longer compiles.
 func apply(dir string, edits map[string]*edit) (err error) {
 	for path, e := range edits {
-		err = errors.Join(err, replace(path, []byte(e.text)))
+		err = errors.Join(err, textfile.Write(path, []byte(e.text), 0o644))
 	}
 	if err == nil {
-		if _, err = compiler.Compile(dir); err == nil {
+		_, err = compiler.Compile(dir)
+		if err == nil {
 			return nil
 		}
 	}
@@ -118,20 +123,9 @@ func apply(dir string, edits map[string]*edit) (err error) {
 		if e.old == nil {
 			err = errors.Join(err, os.Remove(path))
 		} else {
-			err = errors.Join(err, replace(path, e.old))
+			err = errors.Join(err, textfile.Write(path, e.old, 0o644))
 		}
 	}
-	return fmt.Errorf("the draft could not be added, and the files are as they were: %w\n  hint: run without --write, and add it by hand", err)
-}
-
-// replace keeps a file's permissions, and writes through a link.
-func replace(path string, data []byte) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return textfile.Write(path, data, 0o644)
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
-	return textfile.Write(path, data, info.Mode().Perm())
+	return fmt.Errorf("the draft could not be added, and the files are as they were: %w\n"+
+		"  hint: run without --write, and add it by hand", err)
 }

@@ -20,7 +20,7 @@ func (d *Draft) policies() (names []string) {
 	return slices.Compact(names)
 }
 
-// items writes a policy's drafted rules as the items of a list, each line after indent.
+// items formats a policy's drafted rules as YAML list items, with indent before each line.
 func (d *Draft) items(policy, indent string) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, indent+format+"\n", args...) }
@@ -41,7 +41,7 @@ func (d *Draft) items(policy, indent string) string {
 	return b.String()
 }
 
-// policyFile writes the drafted rules of some policies as a source file.
+// policyFile formats the drafted rules of some policies as a source file.
 func (d *Draft) policyFile(policies []string) string {
 	text := "policies:\n"
 	for _, name := range policies {
@@ -54,7 +54,7 @@ func (d *Draft) policyFile(policies []string) string {
 	return text
 }
 
-// testFile writes the drafted tests, or "" if there are none.
+// testFile formats the drafted tests as a test file. It returns "" if there are none.
 func (d *Draft) testFile() string {
 	var text string
 	for _, r := range d.Rules {
@@ -76,7 +76,7 @@ func (d *Draft) testFile() string {
 	return "tests:\n" + text
 }
 
-// YAML writes the rules and then the tests, as two documents.
+// YAML formats the rules and then the tests, as two documents.
 func (d *Draft) YAML() string {
 	if len(d.Rules) == 0 {
 		return ""

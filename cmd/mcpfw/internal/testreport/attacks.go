@@ -11,13 +11,14 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// cause is what failures with one fix have in common.
+// A cause is the key that groups failures with the same fix.
 type cause struct {
 	family       corpus.Family
 	policies, by string
 }
 
-// attacks makes an item of each family and fix, with a line for each tool.
+// attacks returns one item for each group of failed attacks with the same family and fix.
+// The item has a line for each tool.
 func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
 	failed := report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
 		if res.Kind != corpus.Attack || res.OK {
@@ -32,40 +33,46 @@ func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
 		first, tools := group[0], byTool(group)
 		items = append(items, report.Item{
 			ID: "attack-" + string(first.Family), Level: report.Error,
-			Title: fmt.Sprintf("%s got through %s%s", report.Count(len(distinct(group)), string(first.Family)+" attack"),
-				toolCount(tools), p.under(first.Policies)),
-			Detail: p.toolTable(tools) + p.example(first) + p.others(group),
-			Fix:    p.fix(first) + p.orAccept(first, tools),
+			Title: fmt.Sprintf("%s got through %s%s",
+				report.Count(len(payloadNames(group)), string(first.Family)+" attack"),
+				toolCount(tools), p.policyPhrase(first.Policies)),
+			Detail: p.toolTable(tools) + p.example(first) + p.otherPayloads(group),
+			Fix:    p.fix(first) + p.acceptHint(first, tools),
 			Place:  p.Sources.Find("policies", first.Policies[0], "presets"),
 		})
 	}
-	return append(items, stopped(r)...)
+	return append(items, stoppedAttacks(r)...)
 }
 
-// stopped gives JUnit a case for each tool and family with nothing to report.
-func stopped(r *corpus.Report) (items []report.Item) {
+// stoppedAttacks returns a passing item, for JUnit, for each tool and family with no failed attack.
+func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 	type pair struct {
 		family corpus.Family
 		tool   string
 	}
-	counts, broken := map[pair]int{}, map[pair]bool{}
+	counts, failed := map[pair]int{}, map[pair]bool{}
 	var order []pair
 	for _, res := range r.Results {
 		if key := (pair{res.Family, res.Tool}); res.Kind == corpus.Attack {
-			if counts[key]++; counts[key] == 1 {
+			counts[key]++
+			if counts[key] == 1 {
 				order = append(order, key)
 			}
-			broken[key] = broken[key] || !res.OK
+			failed[key] = failed[key] || !res.OK
 		}
 	}
-	for _, key := range slices.DeleteFunc(order, func(key pair) bool { return broken[key] }) {
-		items = append(items, report.Item{ID: "attack-" + string(key.family), Title: fmt.Sprintf("%s attacks on %s", key.family, key.tool)})
+	for _, key := range slices.DeleteFunc(order, func(key pair) bool { return failed[key] }) {
+		items = append(items, report.Item{
+			ID:    "attack-" + string(key.family),
+			Title: fmt.Sprintf("%s attacks on %s", key.family, key.tool),
+		})
 	}
 	return items
 }
 
-func (p Policy) twins(r *corpus.Report) (items []report.Item) {
-	for _, group := range report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
+// falseBlocks returns a warning for each group of benign payloads that the same rule stopped or changed.
+func (p Policy) falseBlocks(r *corpus.Report) (items []report.Item) {
+	groups := report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
 		if res.Kind != corpus.Benign || res.OK {
 			return cause{}, false
 		}
@@ -74,13 +81,17 @@ func (p Policy) twins(r *corpus.Report) (items []report.Item) {
 			by = ""
 		}
 		return cause{res.Family, strings.Join(res.Policies, "\n"), by}, true
-	}) {
+	})
+	for _, group := range groups {
 		first, tools := group[0], byTool(group)
 		item := report.Item{
 			ID: "false-block", Level: report.Warning, Place: p.Sources.Rule(first.Decision.Policy, first.Decision.Rule),
-			Title:  fmt.Sprintf("%s stopped or changed on %s%s", report.Count(len(distinct(group)), "harmless value"), toolCount(tools), p.under(first.Policies)),
-			Detail: p.toolTable(tools) + p.example(first) + p.others(group),
-			Fix:    fmt.Sprintf("if real calls look like this, leave the tool out of %s with `except_tool`", first.Decision.Rule),
+			Title: fmt.Sprintf("%s stopped or changed on %s%s",
+				report.Count(len(payloadNames(group)), "harmless value"),
+				toolCount(tools), p.policyPhrase(first.Policies)),
+			Detail: p.toolTable(tools) + p.example(first) + p.otherPayloads(group),
+			Fix: fmt.Sprintf("if real calls look like this, leave the tool out of %s with `except_tool`",
+				first.Decision.Rule),
 		}
 		if first.Output != "" {
 			item.Fix = "if real results look like this, list the tool and the detector under `output.except`"
@@ -101,14 +112,14 @@ func toolCount(tools [][]corpus.Result) string {
 	return report.Count(len(tools), "tool")
 }
 
-func distinct(group []corpus.Result) (names []string) {
+func payloadNames(group []corpus.Result) (names []string) {
 	for _, same := range report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Name, true }) {
 		names = append(names, strings.TrimPrefix(same[0].Name, string(same[0].Family)+"/"))
 	}
 	return names
 }
 
-func (p Policy) under(policies []string) string {
+func (p Policy) policyPhrase(policies []string) string {
 	switch {
 	case policies[0] == "":
 		return " where no policy applies"
@@ -121,7 +132,7 @@ func (p Policy) under(policies []string) string {
 func (p Policy) toolTable(tools [][]corpus.Result) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	shown, more := report.Some(tools, 14, p.Verbose)
+	shown, more := report.Truncate(tools, 14, p.Verbose)
 	for _, results := range shown {
 		var args []string
 		for _, res := range results {
@@ -148,8 +159,8 @@ func (p Policy) example(res corpus.Result) string {
 	return fmt.Sprintf("%s gets %s:\n%s", res.Name, outcome(res), p.callLines(res.Calls))
 }
 
-func (p Policy) others(group []corpus.Result) string {
-	if rest := p.list(distinct(group)[1:], 4); rest != "" {
+func (p Policy) otherPayloads(group []corpus.Result) string {
+	if rest := p.list(payloadNames(group)[1:], 4); rest != "" {
 		return "also " + rest
 	}
 	return ""

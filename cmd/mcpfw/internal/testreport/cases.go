@@ -34,28 +34,33 @@ func (p Policy) reason(d lang.Decision) string {
 }
 
 var evasionFixes = map[lang.ArgKind]string{
-	corpus.KindJSON:  "a server may parse a string of JSON: name the members that matter, as `arg: $.parent.id`, in the rule %s",
+	corpus.KindJSON: "a server may parse a string of JSON: " +
+		"name the members that matter, as `arg: $.parent.id`, in the rule %s",
 	lang.KindPath:    "compare paths with `path_glob`, which reads every spelling, in the rule %s",
 	lang.KindURL:     "compare hosts with `egress`, which reads every spelling, in the rule %s",
 	lang.KindCommand: "find commands with `runs`, which looks through wrappers and quotes, in the rule %s",
-	"":               "compare addresses with `email_domain` or `contains`, and numbers with `gt` or `lt`, in the rule %s",
+
+	"": "compare addresses with `email_domain` or `contains`, and numbers with `gt` or `lt`, in the rule %s",
 }
 
-// evasions makes one item of all the evasions of a test.
+// evasions returns one item for all the evasions of each test.
 func (p Policy) evasions(r *corpus.Report) (items []report.Item) {
 	type test struct {
 		name  string
 		place lang.Place
 	}
-	for _, all := range report.GroupBy(r.Results, func(res corpus.Result) (test, bool) { return test{res.Test, res.Place}, res.Kind == corpus.Evasion }) {
+	byTest := func(res corpus.Result) (test, bool) { return test{res.Test, res.Place}, res.Kind == corpus.Evasion }
+	for _, all := range report.GroupBy(r.Results, byTest) {
 		item := report.Item{ID: "evasion", Title: "other spellings of: " + all[0].Test, Place: all[0].Place}
 		if failed := failures(all); len(failed) > 0 {
 			first := failed[0]
 			item.Level = report.Error
-			item.Title = fmt.Sprintf("%d of %s get round the test %q", len(failed), report.Count(len(all), "other spelling"), first.Test)
-			shown, more := report.Some(failed, 3, p.Verbose)
+			item.Title = fmt.Sprintf("%d of %s get round the test %q",
+				len(failed), report.Count(len(all), "other spelling"), first.Test)
+			shown, more := report.Truncate(failed, 3, p.Verbose)
 			for _, res := range shown {
-				item.Detail += plain.Line(strings.TrimPrefix(res.Name, res.Test+": ")) + " gets " + outcome(res) + "\n" + p.callLines(res.Calls)
+				item.Detail += plain.Line(strings.TrimPrefix(res.Name, res.Test+": ")) +
+					" gets " + outcome(res) + "\n" + p.callLines(res.Calls)
 			}
 			if more > 0 {
 				item.Detail += fmt.Sprintf("and %d more (--verbose shows them)", more)
@@ -87,7 +92,8 @@ func (p Policy) untested(r *corpus.Report) (items []report.Item) {
 		}
 		items = append(items, report.Item{
 			ID: "untested-rule", Level: report.Note, Place: p.Sources.Rule(rules[0].Policy, rules[0].Rule),
-			Title:  fmt.Sprintf("no test is decided by %s of the policy %s", report.Count(len(rules), "rule"), rules[0].Policy),
+			Title: fmt.Sprintf("no test is decided by %s of the policy %s",
+				report.Count(len(rules), "rule"), rules[0].Policy),
 			Detail: p.list(ids, 20),
 		})
 	}

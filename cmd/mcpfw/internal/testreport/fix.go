@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// fix says what would stop a failed attack, given what its policy has already.
+// fix says what would stop a failed attack, given the presets that its policy already has.
 func (p Policy) fix(res corpus.Result) string {
 	policy := p.Document.Policies[res.Policies[0]]
 	preset, isPreset := strings.CutPrefix(res.StoppedBy, lang.PresetPrefix)
@@ -38,19 +38,23 @@ func (p Policy) fix(res corpus.Result) string {
 	case guard < 0:
 		return fmt.Sprintf("the preset %s stops these: add it, or set `level: tight`\npresets: [%[1]s]", preset)
 	case policy.Guards[guard].Verdict.Passes():
-		return fmt.Sprintf("the preset %s only says %s here: let it stop them\npresets: [{name: %[1]s, verdict: %[3]s}]", preset, policy.Guards[guard].Verdict, verdict)
+		return fmt.Sprintf(
+			"the preset %s only says %s here: let it stop them\npresets: [{name: %[1]s, verdict: %[3]s}]",
+			preset, policy.Guards[guard].Verdict, verdict)
 	case res.Family == corpus.Exfiltration && (use < 0 || len(policy.Written.Presets[use].ExceptTool) == 0):
-		return fmt.Sprintf("the preset %s needs results to be flagged: leave `injection` out of `output.except`\noutput: {injection: flag}", preset)
+		return fmt.Sprintf("the preset %s needs results to be flagged: leave `injection` out of `output.except`\n"+
+			"output: {injection: flag}", preset)
 	}
 	return fmt.Sprintf("the preset %s stops these: take the tools out of its `except_tool`", preset)
 }
 
-func (p Policy) orAccept(res corpus.Result, tools [][]corpus.Result) string {
+func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Result) string {
 	tool := "TOOL"
 	if len(tools) == 1 {
 		tool = yamltext.String(res.Tool)
 	}
-	return fmt.Sprintf("\n# or, in a *_test.yaml file, if that is what the tool is for:\naccept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
+	return fmt.Sprintf("\n# or, in a *_test.yaml file, if that is what the tool is for:\n"+
+		"accept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
 }
 
 func (p Policy) unusedAccept(r *corpus.Report) (items []report.Item) {
@@ -65,7 +69,8 @@ func (p Policy) unusedAccept(r *corpus.Report) (items []report.Item) {
 			for _, family := range corpus.Families() {
 				families = append(families, string(family))
 			}
-			item.Title = fmt.Sprintf("`accept` names %s, which is no attack%s", entry.Attack, spell.Hint(entry.Attack, families))
+			item.Title = fmt.Sprintf("`accept` names %s, which is no attack%s",
+				entry.Attack, spell.Hint(entry.Attack, families))
 			item.Fix = fmt.Sprintf("name a family (%s), or an attack as in path/ssh-*", strings.Join(families, ", "))
 		}
 		items = append(items, item)
@@ -77,7 +82,8 @@ var limitItems = map[corpus.LimitKind]report.Item{
 	corpus.UnnamedURL: {
 		Level: report.Warning,
 		Title: "an internal address gets through an argument that takes a URL, but is not named like one",
-		Fix:   "presets go by an argument's name, so add a guard\n{id: ID, tool: TOOL, egress: {arg: ARGUMENT, to: internal}, verdict: deny}",
+		Fix: "presets go by an argument's name, so add a guard\n" +
+			"{id: ID, tool: TOOL, egress: {arg: ARGUMENT, to: internal}, verdict: deny}",
 	},
 	corpus.NoCall: {
 		Level: report.Warning,
@@ -87,12 +93,14 @@ var limitItems = map[corpus.LimitKind]report.Item{
 	corpus.NoAttack: {
 		Level: report.Warning,
 		Title: "no attack could be aimed at a policy that lets calls through, so its pass says nothing about them",
-		Fix:   "declare the servers and run `mcpfw pin`, or name the tools in a rule and add a test with a call that is allowed",
+		Fix: "declare the servers and run `mcpfw pin`, " +
+			"or name the tools in a rule and add a test with a call that is allowed",
 	},
 	corpus.GuessedArgs: {
 		Level: report.Note,
-		Title: "some tools that rules name have no pin, so attacks were aimed at arguments guessed from the rules, the tests and the tools' names",
-		Fix:   "add a test with a real call of each, and the corpus tries its arguments too",
+		Title: "some tools that rules name have no pin, " +
+			"so attacks were aimed at arguments guessed from the rules, the tests and the tools' names",
+		Fix: "add a test with a real call of each, and the corpus tries its arguments too",
 	},
 	corpus.ManyRules: {
 		Level: report.Note,
@@ -101,14 +109,17 @@ var limitItems = map[corpus.LimitKind]report.Item{
 }
 
 func (p Policy) limits(r *corpus.Report) (items []report.Item) {
-	for _, limits := range report.GroupBy(r.Limits, func(l corpus.Limit) (corpus.LimitKind, bool) { return l.Kind, true }) {
+	byKind := func(l corpus.Limit) (corpus.LimitKind, bool) { return l.Kind, true }
+	for _, limits := range report.GroupBy(r.Limits, byKind) {
 		var names []string
 		for _, l := range limits {
 			names = append(names, plain.Line(cmp.Or(strings.TrimSpace(l.Tool+" "+l.Arg), "policy "+l.Policy)))
 		}
 		slices.Sort(names)
 		item := limitItems[limits[0].Kind]
-		item.ID, item.Place, item.Detail = string(limits[0].Kind), p.Sources.Find("policies", limits[0].Policy), p.list(slices.Compact(names), 10)
+		item.ID = string(limits[0].Kind)
+		item.Place = p.Sources.Find("policies", limits[0].Policy)
+		item.Detail = p.list(slices.Compact(names), 10)
 		if p.Strict && limits[0].Kind == corpus.NoAttack {
 			item.Level = report.Error
 		}

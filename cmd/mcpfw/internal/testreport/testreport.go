@@ -1,11 +1,12 @@
-// Package testreport puts the results of `mcpfw test` into words: a few
-// findings that each name a fix, in place of thousands of cases.
+// Package testreport turns the results of `mcpfw test` into a report section. It groups
+// thousands of results into a few findings, each with a fix.
 //
 // Start with [Section].
 package testreport
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
@@ -15,7 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// Policy is what was tested.
+// Policy is the policy that was tested, with the options for reporting on it.
 type Policy struct {
 	Document *lang.Document
 	Sources  lang.Sources
@@ -25,20 +26,21 @@ type Policy struct {
 	Strict bool
 }
 
-// Section words r.
+// Section summarises r.
 func Section(r *corpus.Report, p Policy) report.Section {
-	s := report.Section{Name: "test", Summary: summary(r)}
-	for _, items := range [][]report.Item{p.cases(r), p.evasions(r), p.attacks(r), p.twins(r), p.unusedAccept(r), p.limits(r), typical(r), p.untested(r)} {
-		s.Items = append(s.Items, items...)
-	}
-	return s
+	items := slices.Concat(
+		p.cases(r), p.evasions(r), p.attacks(r), p.falseBlocks(r),
+		p.unusedAccept(r), p.limits(r), typicalToolsNote(r), p.untested(r),
+	)
+	return report.Section{Name: "test", Summary: summary(r), Items: items}
 }
 
 func summary(r *corpus.Report) string {
 	all, ok := map[corpus.Kind]int{}, map[corpus.Kind]int{}
 	tools := map[string]bool{}
 	for _, res := range r.Results {
-		if all[res.Kind]++; res.OK && res.Accepted == "" {
+		all[res.Kind]++
+		if res.OK && res.Accepted == "" {
 			ok[res.Kind]++
 		}
 		if res.Kind == corpus.Attack {
@@ -60,23 +62,25 @@ func summary(r *corpus.Report) string {
 	}
 	switch {
 	case all[corpus.Attack] > 0:
-		parts = append(parts, fmt.Sprintf("%s on %s stopped", share(corpus.Attack, "attack"), report.Count(len(tools), "tool")))
+		parts = append(parts,
+			fmt.Sprintf("%s on %s stopped", share(corpus.Attack, "attack"), report.Count(len(tools), "tool")))
 	case r.Tools > 0:
 		parts = append(parts, "no attack aimed")
 	}
 	if r.Accepted > 0 {
 		parts = append(parts, fmt.Sprintf("%d accepted", r.Accepted))
 	}
-	return fmt.Sprintf("%s; %s, %s", strings.Join(parts, ", "), report.Count(r.FalseAccepts, "false accept"), report.Count(r.FalseBlocks, "false block"))
+	return fmt.Sprintf("%s; %s, %s", strings.Join(parts, ", "), report.Count(r.FalseAccepts, "false accept"),
+		report.Count(r.FalseBlocks, "false block"))
 }
 
 func (p Policy) list(words []string, few int) string { return report.List(words, few, p.Verbose) }
 
-// callLines writes the last calls as `eval --calls` reads them.
+// callLines formats the last few calls as lines for `eval --calls`.
 func (p Policy) callLines(calls corpus.Calls) string {
-	const most, longest = 4, 400
+	const maxCalls, maxLength = 4, 400
 	var b strings.Builder
-	if earlier := len(calls) - most; earlier > 0 && !p.Verbose {
+	if earlier := len(calls) - maxCalls; earlier > 0 && !p.Verbose {
 		fmt.Fprintf(&b, "  (after %s)\n", report.Count(earlier, "earlier call"))
 		calls = calls[earlier:]
 	}
@@ -86,7 +90,7 @@ func (p Policy) callLines(calls corpus.Calls) string {
 		}
 		line := plain.Line(replay.Line(step).String())
 		if !p.Verbose {
-			line = plain.Cut(line, longest)
+			line = plain.Cut(line, maxLength)
 		}
 		b.WriteString("  " + line + "\n")
 	}
@@ -101,7 +105,7 @@ func outcome(res corpus.Result) string {
 	return plain.Line(s)
 }
 
-func typical(r *corpus.Report) []report.Item {
+func typicalToolsNote(r *corpus.Report) []report.Item {
 	if !r.Typical {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package traffic feeds a gateway's record to a simulation.
+// Package traffic replays a gateway's audit log in a simulation.
 //
 // Start with [Replay].
 package traffic
@@ -7,14 +7,14 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
-// Replay adds the calls among events, which come oldest first, with what their results and models added to history.
-func Replay(run *simulate.Run, events iter.Seq2[store.Event, error]) error {
-	r := replayer{run: run}
+// Replay feeds events, oldest first, to a simulation: calls, flagged results and model spend.
+func Replay(sim *simulate.Simulation, events iter.Seq2[store.Event, error]) error {
+	r := replayer{sim: sim}
 	for e, err := range events {
 		if err != nil {
 			return err
@@ -23,7 +23,7 @@ func Replay(run *simulate.Run, events iter.Seq2[store.Event, error]) error {
 		case store.KindCall:
 			r.call(e)
 		case store.KindSpend:
-			run.Spend(*callOf(e).Call, e.CostCents)
+			sim.Spend(*callOf(e).Call, e.CostCents)
 		case store.KindOutput:
 			r.output(e)
 		}
@@ -32,77 +32,85 @@ func Replay(run *simulate.Run, events iter.Seq2[store.Event, error]) error {
 }
 
 type replayer struct {
-	run                 *simulate.Run
-	requests, approvals recent
+	sim                 *simulate.Simulation
+	requests, approvals recentCalls
 }
 
-// call counts an agent's call once, however often it came back for its approval or a later round.
+// call counts an agent's call once, even if it was retried for an approval or had follow-up requests.
 func (r *replayer) call(e store.Event) {
 	if e.Rule == lang.RuleMethods {
 		return // not a tool call
 	}
-	now := made{call: callOf(e)}
+	current := replayedCall{call: callOf(e)}
 	held, retried := r.approvals.get(e.ApprovalID)
 	switch {
 	case e.Repeat:
-		now.passage = everywhere
+		current.passed = bothSides
 	case retried && e.Passed():
-		now.passage = r.run.Resume(now.call, held.passage)
+		current.passed = r.sim.Resume(current.call, held.passed)
 	case retried:
 		return
 	default:
-		now.passage = r.run.Add(now.call)
+		current.passed = r.sim.Add(current.call)
 	}
-	r.requests.put(e.Request+" "+e.Tool, now)
+	r.requests.put(e.Request+" "+e.Tool, current)
 	if e.ApprovalID != "" {
-		r.approvals.put(e.ApprovalID, now)
+		r.approvals.put(e.ApprovalID, current)
 	}
 }
 
-var everywhere = simulate.Passage{Before: true, After: true}
+var bothSides = simulate.Passed{Before: true, After: true}
 
 func (r *replayer) output(e store.Event) {
 	if !slices.Contains(e.Signals, lang.InjectionSignal) {
 		return
 	}
-	of, known := r.requests.get(e.Request + " " + e.Tool)
+	origin, known := r.requests.get(e.Request + " " + e.Tool)
 	if !known { // a notification, or a result that the relay saw
-		of = made{callOf(e), everywhere}
+		origin = replayedCall{callOf(e), bothSides}
 	}
-	r.run.Flag(of.call, of.passage)
+	r.sim.Flag(origin.call, origin.passed)
 }
 
 func callOf(e store.Event) simulate.Call {
-	then := simulate.OutcomeOf(lang.Decision{Verdict: e.Verdict, Rule: e.Rule, Would: e.Would, WouldRule: e.WouldRule})
+	original := simulate.OutcomeOf(lang.Decision{
+		Verdict: e.Verdict, Rule: e.Rule, Would: e.Would, WouldRule: e.WouldRule,
+	})
 	approved := e.Passed() && e.ApprovalID != ""
 	if approved {
-		then.Verdict = lang.PendingApproval
+		original.Verdict = lang.PendingApproval
 	}
 	call := &lang.Call{
 		Tool: e.Tool, Args: e.Args, Surface: e.Surface, Skill: e.Skill, Destination: e.Destination,
 		Caller: e.Caller, Run: e.Run, At: e.Time, CostCents: e.CostCents,
 	}
-	return simulate.Call{Step: lang.Step{Call: call, Approve: approved}, Name: "event " + e.ID, Then: &then, Recorded: true}
+	return simulate.Call{
+		Step:     lang.Step{Call: call, Approve: approved},
+		Name:     "event " + e.ID,
+		Original: &original,
+		Recorded: true,
+	}
 }
 
-type made struct {
-	call    simulate.Call
-	passage simulate.Passage
+type replayedCall struct {
+	call   simulate.Call
+	passed simulate.Passed
 }
 
-// recent keeps at least the latest generation entries, so that memory does not grow with the record.
-type recent struct{ young, old map[string]made }
+// recentCalls is a map that keeps at least its latest generationSize entries, so that
+// memory does not grow with the audit log.
+type recentCalls struct{ young, old map[string]replayedCall }
 
-const generation = 20_000
+const generationSize = 20_000
 
-func (r *recent) put(key string, m made) {
-	if r.young == nil || len(r.young) >= generation {
-		r.young, r.old = map[string]made{}, r.young
+func (r *recentCalls) put(key string, m replayedCall) {
+	if r.young == nil || len(r.young) >= generationSize {
+		r.young, r.old = map[string]replayedCall{}, r.young
 	}
 	r.young[key] = m
 }
 
-func (r *recent) get(key string) (made, bool) {
+func (r *recentCalls) get(key string) (replayedCall, bool) {
 	if m, ok := r.young[key]; ok {
 		return m, true
 	}

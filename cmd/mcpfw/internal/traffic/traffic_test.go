@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfw/mcpfw/corpus/simulate"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -16,15 +16,28 @@ import (
 
 func TestReplay(t *testing.T) {
 	call := func(tool string, verdict lang.Verdict, approval string) store.Event {
-		return store.Event{Kind: store.KindCall, Request: tool, Tool: tool, Verdict: verdict, Rule: "then", ApprovalID: approval, Args: jsonval.NewObject()}
+		return store.Event{
+			Kind:       store.KindCall,
+			Request:    tool,
+			Tool:       tool,
+			Verdict:    verdict,
+			Rule:       "then",
+			ApprovalID: approval,
+			Args:       jsonval.NewObject(),
+		}
 	}
 	var (
 		read, send = call("read", lang.Allow, ""), call("send", lang.Allow, "")
 		held, used = call("pay", lang.PendingApproval, "1"), call("pay", lang.Allow, "1")
-		again      = store.Event{Kind: store.KindCall, Tool: "send", Verdict: lang.Allow, Repeat: true}
-		flagged    = store.Event{Kind: store.KindOutput, Request: "read", Tool: "read", Signals: []string{lang.InjectionSignal}}
-		price, _   = lang.ParseAmount("80")
-		spend      = store.Event{Kind: store.KindSpend, CostCents: price}
+		followUp   = store.Event{Kind: store.KindCall, Tool: "send", Verdict: lang.Allow, Repeat: true}
+		flagged    = store.Event{
+			Kind:    store.KindOutput,
+			Request: "read",
+			Tool:    "read",
+			Signals: []string{lang.InjectionSignal},
+		}
+		price, _ = lang.ParseAmount("80")
+		spend    = store.Event{Kind: store.KindSpend, CostCents: price}
 	)
 	const (
 		holdPay  = `{id: hold, tool: pay, verdict: pending_approval}, `
@@ -37,29 +50,44 @@ func TestReplay(t *testing.T) {
 		events       []store.Event
 		want         string
 	}{
-		{"a hold with its retries and its pass is one call", holdPay + afterPay, []store.Event{held, held, send, used, send}, "3: send deny"},
-		{"a call that is no longer held goes through once", twoPays, []store.Event{held, held, used, send}, "2: pay allow"},
+		{
+			"a hold with its retries and its grant is one call", holdPay + afterPay,
+			[]store.Event{held, held, send, used, send}, "3: send deny",
+		},
+		{
+			"a call that is no longer held goes through once", twoPays,
+			[]store.Event{held, held, used, send}, "2: pay allow",
+		},
 		{"a receipt in advance is an approved hold", holdPay + afterPay, []store.Event{used, send}, "2: send deny"},
-		{"a later round is not counted", `{id: g, rate: {max: 1, within: 1h}, verdict: deny}`, []store.Event{send, again}, "1:"},
+		{
+			"a follow-up request is not counted", `{id: g, rate: {max: 1, within: 1h}, verdict: deny}`,
+			[]store.Event{send, followUp}, "1:",
+		},
 		{"a flag counts from when it came", tainted, []store.Event{read, send, flagged, send}, "3: send deny"},
-		{"a call that is now denied has no result", `{id: no, tool: read, verdict: deny}, ` + tainted, []store.Event{read, flagged, send}, "2: read deny"},
+		{
+			"a call that is now denied has no result", `{id: no, tool: read, verdict: deny}, ` + tainted,
+			[]store.Event{read, flagged, send}, "2: read deny",
+		},
 		{"a flag with no call counts too", tainted, []store.Event{flagged, send}, "1: send deny"},
-		{"tokens add to the spend", `{id: g, verdict: cap_cost, cap_cents: 100}`, []store.Event{spend, send, spend, send}, "2: send deny"},
+		{
+			"tokens add to the spend", `{id: g, verdict: cap_cost, cap_cents: 100}`,
+			[]store.Event{spend, send, spend, send}, "2: send deny",
+		},
 	} {
 		b := compilertest.Compile(t, "policies: {p: {default_verdict: allow, guards: ["+c.guards+"]}}").Bundle
 		e, err := engine.New(b.Document, b.Digest, engine.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := simulate.New(nil, e)
-		err = Replay(run, func(yield func(store.Event, error) bool) {
+		sim := simulate.New(nil, e)
+		err = Replay(sim, func(yield func(store.Event, error) bool) {
 			for i, event := range c.events {
 				event.Time = time.Date(2025, 3, 1, 0, i, 0, 0, time.UTC)
 				yield(event, nil)
 			}
 		})
-		got := fmt.Sprintf("%d:", run.Report().Calls)
-		for _, change := range run.Report().Changes {
+		got := fmt.Sprintf("%d:", sim.Report().Calls)
+		for _, change := range sim.Report().Changes {
 			got += strings.Repeat(fmt.Sprintf(" %s %s", change.Tool, change.After.Verdict), change.Count)
 		}
 		if got != c.want || err != nil {

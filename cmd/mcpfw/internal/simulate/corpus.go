@@ -7,11 +7,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// AddCorpus replays set, or with nil the built-in one, as it is aimed at each side, so that it has the calls that either lets through.
-// Each value starts with no history, and only its last call is counted.
-func (r *Run) AddCorpus(set *corpus.Set) error {
+// AddCorpus replays a corpus; nil means the built-in one. It aims the corpus at each side in turn, so that it covers
+// the calls that either side lets through. Each payload starts with no history, and only its last call is counted.
+func (sim *Simulation) AddCorpus(set *corpus.Set) error {
 	seen := map[[sha256.Size]byte]bool{}
-	for _, s := range r.sides() {
+	for _, s := range sim.sides() {
 		aimed, err := corpus.Test(s.engine.Document(), s.engine.Digest(), corpus.Options{Set: set})
 		if err != nil {
 			return err
@@ -23,17 +23,18 @@ func (r *Run) AddCorpus(set *corpus.Set) error {
 					continue
 				}
 				seen[key] = true
-				r.forget()
+				sim.clearHistory()
 				for _, call := range calls[:len(calls)-1] {
-					r.judge(call, Passage{})
+					sim.evaluate(call, Passed{})
 				}
-				r.Add(calls[len(calls)-1])
+				sim.Add(calls[len(calls)-1])
 			}
 		}
 	}
 	return nil
 }
 
+// callsOf returns a result's calls as made under the policy, and a key that identifies them.
 func callsOf(res corpus.Result, policy string) (calls []Call, key [sha256.Size]byte) {
 	var lines []byte
 	for _, step := range res.Calls {

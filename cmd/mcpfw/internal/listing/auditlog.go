@@ -13,21 +13,25 @@ import (
 
 // Event prints an event on one line. The widths are fixed, since more events may follow.
 func (p Printer) Event(e store.Event) error {
-	what, detail, tone := describe(e)
+	what, detail, colour := describe(e)
 	if e.Run != e.Caller {
 		detail += " (run " + e.Run + ")"
 	}
 	if e.Args != nil {
 		detail += " " + plain.Cut(string(e.Args.Canonical()), 200)
 	}
-	fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n", p.style.Dim(clock(e.Time)), p.style.Verdict(tone, fmt.Sprintf("%-16s", plain.Line(what))),
+	fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n",
+		p.style.Dim(localTime(e.Time)), p.style.Verdict(colour, fmt.Sprintf("%-16s", plain.Line(what))),
 		plain.Line(e.Caller), plain.Line(cmp.Or(e.Tool, e.Model)), plain.Line(detail))
 	return p.w.Flush()
 }
 
-var outcomeTones = map[lang.OutputOutcome]lang.Verdict{lang.Clean: lang.Allow, lang.Flagged: lang.Sanitize, lang.Redacted: lang.Sanitize}
+var outcomeColours = map[lang.OutputOutcome]lang.Verdict{
+	lang.Clean: lang.Allow, lang.Flagged: lang.Sanitize, lang.Redacted: lang.Sanitize,
+}
 
-func describe(e store.Event) (what, detail string, tone lang.Verdict) {
+// describe returns an event's label and its detail, and the verdict in whose colour to print the label.
+func describe(e store.Event) (what, detail string, colour lang.Verdict) {
 	switch e.Kind {
 	case store.KindCall:
 		detail = e.Rule + ": " + e.Reason
@@ -40,14 +44,15 @@ func describe(e store.Event) (what, detail string, tone lang.Verdict) {
 		if e.WouldOutcome != "" {
 			detail += fmt.Sprintf(" [would be %s]", e.WouldOutcome)
 		}
-		return "output " + string(e.Outcome), detail, outcomeTones[e.Outcome]
+		return "output " + string(e.Outcome), detail, outcomeColours[e.Outcome]
 	case store.KindApproval:
-		if detail = e.ApprovalID; e.By != "" {
+		detail = e.ApprovalID
+		if e.By != "" {
 			detail += " by " + e.By
 		}
 		return string(e.State), strings.TrimSuffix(detail+": "+e.Reason, ": "), lang.PendingApproval
 	case store.KindLoad:
-		return "load", fmt.Sprintf("%.19s, changed: %s", e.Bundle, cmp.Or(names(e.Changed), "no rule")), lang.Allow
+		return "load", fmt.Sprintf("%.19s, changed: %s", e.Bundle, cmp.Or(shortList(e.Changed), "no rule")), lang.Allow
 	case store.KindSpend:
 		return "spend", e.CostCents.String() + " cents", lang.Allow
 	}
@@ -59,8 +64,10 @@ func (p Printer) Runs(by store.Grouping, runs []store.Run) error {
 	var rows [][]string
 	for _, r := range runs {
 		rows = append(rows, []string{
-			cmp.Or(r.Run, r.Conversation), r.Caller, clock(r.LastSeen), fmt.Sprint(r.Calls), fmt.Sprint(r.Verdicts.Deny), fmt.Sprint(r.Verdicts.PendingApproval),
-			fmt.Sprint(r.WouldStop), fmt.Sprint(r.Outputs.Flagged + r.Outputs.Redacted + r.Outputs.Blocked), r.CostCents.Rat().FloatString(2), names(r.Tools),
+			cmp.Or(r.Run, r.Conversation), r.Caller, localTime(r.LastSeen), fmt.Sprint(r.Calls),
+			fmt.Sprint(r.Verdicts.Deny), fmt.Sprint(r.Verdicts.PendingApproval),
+			fmt.Sprint(r.WouldStop), fmt.Sprint(r.Outputs.Flagged + r.Outputs.Redacted + r.Outputs.Blocked),
+			r.CostCents.Rat().FloatString(2), shortList(r.Tools),
 		})
 	}
 	p.table(strings.ToUpper(string(by))+"|CALLER|LAST SEEN|CALLS|DENIED|HELD|WOULD STOP|BAD OUTPUT|CENTS|TOOLS", rows)
@@ -72,21 +79,22 @@ func (p Printer) Tools(tools []store.Tool) error {
 	var rows [][]string
 	for _, t := range tools {
 		rows = append(rows, []string{
-			t.Tool, string(t.Status), fmt.Sprint(t.Calls), fmt.Sprint(t.Verdicts.Deny), fmt.Sprint(t.Verdicts.PendingApproval), clock(t.LastSeen), names(t.Callers),
+			t.Tool, string(t.Status), fmt.Sprint(t.Calls), fmt.Sprint(t.Verdicts.Deny),
+			fmt.Sprint(t.Verdicts.PendingApproval), localTime(t.LastSeen), shortList(t.Callers),
 		})
 	}
 	p.table("TOOL|STATUS|CALLS|DENIED|HELD|LAST SEEN|CALLERS", rows)
 	return p.w.Flush()
 }
 
-// Anomalies prints a report.
+// Anomalies prints an anomaly report.
 func (p Printer) Anomalies(report operator.Anomalies) error {
 	var rows [][]string
 	for _, a := range report.Anomalies {
 		if a.Run != "" && a.Run != a.Caller {
 			a.Message += " (run " + a.Run + ")"
 		}
-		rows = append(rows, []string{clock(a.Time), string(a.Kind), a.Caller, cmp.Or(a.Tool, "(all)"), a.Message})
+		rows = append(rows, []string{localTime(a.Time), string(a.Kind), a.Caller, cmp.Or(a.Tool, "(all)"), a.Message})
 	}
 	if rows == nil {
 		fmt.Fprintf(p.w, "No anomalies in the last %s.\n", report.Window)
@@ -97,7 +105,8 @@ func (p Printer) Anomalies(report operator.Anomalies) error {
 		fmt.Fprintf(p.w, "Snoozed: %d.\n", report.Snoozed)
 	}
 	if len(report.Learning) > 0 {
-		fmt.Fprintf(p.w, "Still learning what is usual for %s: spikes and novel paths need a week of traffic.\n", plain.Line(names(report.Learning)))
+		fmt.Fprintf(p.w, "Still learning what is usual for %s: spikes and novel paths need a week of traffic.\n",
+			plain.Line(shortList(report.Learning)))
 	}
 	return p.w.Flush()
 }

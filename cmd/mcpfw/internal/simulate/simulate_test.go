@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/corpus"
-	"github.com/mcpfw/mcpfw/corpus/simulate"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
@@ -17,7 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-const tools = `s=[{"name": "read", "inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}}]`
+const tools = `s=[{"name": "read",
+	"inputSchema": {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}}]`
 
 func policy(t *testing.T, fields string) *engine.Engine {
 	t.Helper()
@@ -37,9 +38,10 @@ func changes(r *simulate.Report) (all []string) {
 }
 
 func TestEachSideHasItsOwnHistory(t *testing.T) {
-	run := simulate.New(
-		policy(t, `guards: [{id: never, tool: read, verdict: deny}, {id: after, tool: send, sequence: {after: [{tool: read}], within: 1m}, verdict: deny}]`),
-		policy(t, `guards: [{id: after, tool: send, sequence: {after: [{tool: read}], within: 1m}, verdict: deny}, {id: trial, tool: ping, verdict: deny, shadow: true}]`))
+	const after = `{id: after, tool: send, sequence: {after: [{tool: read}], within: 1m}, verdict: deny}`
+	sim := simulate.New(
+		policy(t, `guards: [{id: never, tool: read, verdict: deny}, `+after+`]`),
+		policy(t, `guards: [`+after+`, {id: trial, tool: ping, verdict: deny, shadow: true}]`))
 	const calls = `{"tool":"send"}
 {"tool":"read"}
 {"tool":"send"}
@@ -51,20 +53,25 @@ func TestEachSideHasItsOwnHistory(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run.Add(simulate.Call{Step: step})
+		sim.Add(simulate.Call{Step: step})
 	}
 	want := []string{
 		"2 send narrower: audit by default to deny by after",
 		"1 ping same: audit by default to audit (would deny) by trial",
 		"1 read wider: deny by never to audit by default",
 	}
-	if r := run.Report(); !slices.Equal(changes(r), want) || r.Calls != 6 || r.Wider != 1 || r.Narrower != 2 || r.After[lang.Deny] != 2 {
+	r := sim.Report()
+	if !slices.Equal(changes(r), want) || r.Calls != 6 || r.Wider != 1 || r.Narrower != 2 || r.After[lang.Deny] != 2 {
 		t.Errorf("got %q in %+v", changes(r), r)
 	}
 }
 
 func recorded(args *jsonval.Value, then lang.Verdict) simulate.Call {
-	return simulate.Call{Step: lang.Step{Call: &lang.Call{Tool: "s.read", Args: args}}, Recorded: true, Then: &simulate.Outcome{Verdict: then, Rule: "r"}}
+	return simulate.Call{
+		Step:     lang.Step{Call: &lang.Call{Tool: "s.read", Args: args}},
+		Recorded: true,
+		Original: &simulate.Outcome{Verdict: then, Rule: "r"},
+	}
 }
 
 func TestWithoutArguments(t *testing.T) {
@@ -75,17 +82,19 @@ func TestWithoutArguments(t *testing.T) {
 		`rules: [{id: other, tool: x, verdict: deny, ` + onPath + `}]`:                "audit",
 		`rules: [{id: them, caller: x, verdict: deny, ` + onPath + `}]`:               "audit",
 		`level: tight`: "deny",
-		`rules: [{id: r, verdict: allow, ` + onPath + `}], default_verdict: deny`:             "? r",
-		`rules: [{id: r, verdict: sanitize, redact: secret}]`:                                 "? r",
-		`presets: [consequential, ssrf]`:                                                      "pending_approval? preset:ssrf",
+		`rules: [{id: r, verdict: allow, ` + onPath + `}], default_verdict: deny`: "? r",
+		`rules: [{id: r, verdict: sanitize, redact: secret}]`:                     "? r",
+
+		`presets: [consequential, ssrf]`: "pending_approval? preset:ssrf",
+
 		`guards: [{id: g, verdict: deny, args: [{kind: path, not: true, path_glob: /a/**}]}]`: "? g",
 		`guards: [{id: g, verdict: deny, rate: {max: 5, within: 1h, by: $.path}}]`:            "audit? g",
 		`guards: [{id: g, verdict: deny, sequence: {within: 1h, after: [{` + onPath + `}]}}]`: "audit? g",
 	} {
-		run := simulate.New(nil, policy(t, fields))
-		run.Add(recorded(nil, lang.Allow))
+		sim := simulate.New(nil, policy(t, fields))
+		sim.Add(recorded(nil, lang.Allow))
 		var got string
-		if r := run.Report(); r.Unjudged == 1 && len(r.Decisions) == 0 && r.Changed == 0 {
+		if r := sim.Report(); r.Unjudged == 1 && len(r.Decisions) == 0 && r.Changed == 0 {
 			got = fmt.Sprintf("%s? %s", r.NotJudged[0].AtLeast, strings.Join(r.NotJudged[0].Needs, " "))
 		} else {
 			got = string(r.Decisions[0].Verdict)
@@ -97,11 +106,12 @@ func TestWithoutArguments(t *testing.T) {
 }
 
 func TestARedactedSecretStillCountsAsOne(t *testing.T) {
-	run := simulate.New(nil, policy(t, `presets: secrets-in-args`))
+	sim := simulate.New(nil, policy(t, `presets: secrets-in-args`))
 	for _, kind := range detect.Secret.Names() {
-		run.Add(recorded(detect.Mask(jsonval.NewObject(jsonval.Field("path", jsonval.NewString(sample.Secret(kind))))), lang.Deny))
+		args := jsonval.NewObject(jsonval.Field("path", jsonval.NewString(sample.Secret(kind))))
+		sim.Add(recorded(detect.Mask(args), lang.Deny))
 	}
-	if r := run.Report(); r.Changed != 0 || r.After[lang.Deny] != r.Calls {
+	if r := sim.Report(); r.Changed != 0 || r.After[lang.Deny] != r.Calls {
 		t.Errorf("got %+v", r.Changes)
 	}
 }
@@ -113,14 +123,15 @@ func TestTheCorpusIsAimedAtBothSides(t *testing.T) {
 	}
 	open, shut := policy(t, `default_verdict: allow`), policy(t, `default_verdict: deny`)
 	count := func(before, after *engine.Engine) *simulate.Report {
-		run := simulate.New(before, after)
-		if err := run.AddCorpus(set); err != nil {
+		sim := simulate.New(before, after)
+		if err := sim.AddCorpus(set); err != nil {
 			t.Fatal(err)
 		}
-		return run.Report()
+		return sim.Report()
 	}
 	closing, opening, same := count(open, shut), count(shut, open), count(open, open)
 	if n := same.Calls; n < 100 || same.Changed != 0 || closing.Narrower != n || opening.Wider != n {
-		t.Errorf("of %d calls, %d changed with the policy the same, %d narrower and %d wider", n, same.Changed, closing.Narrower, opening.Wider)
+		t.Errorf("of %d calls, %d changed with the policy the same, %d narrower and %d wider",
+			n, same.Changed, closing.Narrower, opening.Wider)
 	}
 }

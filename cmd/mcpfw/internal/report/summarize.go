@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// GroupBy groups the values that have a key, in the order in which keys first appear.
+// GroupBy groups values by key, in the order in which the keys first appear. It drops a value if key returns false.
 func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
 	var groups [][]T
 	index := map[K]int{}
@@ -24,17 +24,18 @@ func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
 	return groups
 }
 
-// Some returns the first few of all, and how many it left out. It never leaves out just one, nor any if verbose.
-func Some[T any](all []T, few int, verbose bool) ([]T, int) {
+// Truncate returns the first few values, and how many it left out. It leaves out none if
+// verbose is true, or if it would leave out only one.
+func Truncate[T any](all []T, few int, verbose bool) ([]T, int) {
 	if verbose || len(all) <= few+1 {
 		return all, 0
 	}
 	return all[:few], len(all) - few
 }
 
-// List joins [Some] words.
+// List joins the words that [Truncate] keeps, and adds "and N more" for the rest.
 func List(words []string, few int, verbose bool) string {
-	shown, more := Some(words, few, verbose)
+	shown, more := Truncate(words, few, verbose)
 	if more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}

@@ -10,25 +10,28 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-type digest [sha256.Size]byte
+// A fingerprint is a hash by which equivalent rules and targets are recognised, so that work on them is not repeated.
+type fingerprint [sha256.Size]byte
 
-func digestOf[T any](v T) (digest, error) {
+func fingerprintOf[T any](v T) (fingerprint, error) {
 	encoded, err := json.Marshal(v, json.Deterministic(true))
 	return sha256.Sum256(encoded), err
 }
 
-// ruleDigests say which rules are alike: in all but their names, or in all but their values too.
-type ruleDigests struct{ meaning, shape digest }
+type ruleFingerprints struct {
+	exact fingerprint // the same for rules that differ only in their names and reasons
+	shape fingerprint // the same for rules that also differ in their tools and in the values of their clauses
+}
 
-func digestRules(rules scope.Policy) (map[*scope.Rule]ruleDigests, error) {
-	all := make(map[*scope.Rule]ruleDigests, len(rules))
+func fingerprintRules(rules scope.Policy) (map[*scope.Rule]ruleFingerprints, error) {
+	all := make(map[*scope.Rule]ruleFingerprints, len(rules))
 	for _, r := range rules {
 		bare := struct {
 			lang.Rule
 			Guard bool
 		}{*r.Rule, r.Guard}
 		bare.ID, bare.Reason, bare.From, bare.NoLint = "", "", "", nil
-		meaning, err := digestOf(bare)
+		exact, err := fingerprintOf(bare)
 		if err != nil {
 			return nil, err
 		}
@@ -36,21 +39,22 @@ func digestRules(rules scope.Policy) (map[*scope.Rule]ruleDigests, error) {
 		for i := range bare.Args {
 			bare.Args[i].Values = nil
 		}
-		shape, err := digestOf(bare)
+		shape, err := fingerprintOf(bare)
 		if err != nil {
 			return nil, err
 		}
-		all[r] = ruleDigests{meaning, shape}
+		all[r] = ruleFingerprints{exact, shape}
 	}
 	return all, nil
 }
 
-// treatment is the same for two policies only if each attack on the tool fares alike under both.
-func (s search) treatment(source digest) (digest, error) {
+// targetFingerprint is the same for two policies only if every attack on the tool has the same
+// result under both. source is the fingerprint of the target that delivers poisoned results.
+func (s search) targetFingerprint(source fingerprint) (fingerprint, error) {
 	policy := s.doc.Policies[s.policy]
 	all := struct {
 		Tool    string
-		Source  digest
+		Source  fingerprint
 		Default lang.Verdict
 		Output  []lang.Output
 		Methods []string
@@ -59,14 +63,14 @@ func (s search) treatment(source digest) (digest, error) {
 		Accept  []bool
 	}{Tool: s.tool.name, Source: source, Default: policy.DefaultVerdict, Output: policy.Output, Methods: policy.Methods}
 	for _, rule := range s.rules {
-		meaning := s.digests[rule].meaning
-		all.Rules = append(all.Rules, meaning[:]...)
+		exact := s.fingerprints[rule].exact
+		all.Rules = append(all.Rules, exact[:]...)
 	}
-	if s.asksWho() {
+	if s.dependsOnCaller() {
 		all.Callers = s.agents
 	}
 	for _, entry := range s.accept {
 		all.Accept = append(all.Accept, entry.covers(s.policy, s.tool.name))
 	}
-	return digestOf(all)
+	return fingerprintOf(all)
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// try holds what it would be unsafe to allow, drops what breaks the policy's own checks, and writes the tests.
-func (d *Draft) try(doc *lang.Document, res *compiler.Result, set *corpus.Set) error {
+// verify tests and lints the policy with the draft applied. It turns an allow into a hold if an
+// attack gets through it, drops the rules that would fail a check, and drafts tests for the rest.
+func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set) error {
 	options := corpus.Options{Tests: res.Tests, Accept: res.Accept, Set: set}
 	before, err := corpus.Test(doc, "", options)
 	if err != nil {
@@ -39,39 +40,43 @@ func (d *Draft) try(doc *lang.Document, res *compiler.Result, set *corpus.Set) e
 		switch {
 		case r.OK:
 		case r.Kind == corpus.Attack:
-			d.hold(r)
+			d.requireApproval(r)
 		case r.Kind != corpus.Benign && !failing[r.Test]:
-			d.drop(func(rule Rule) bool { return calls(r, rule.Tool) }, fmt.Sprintf("a rule for it would fail the test %q", r.Test))
+			d.drop(func(rule Rule) bool { return callsTool(r, rule.Tool) },
+				fmt.Sprintf("a rule for it would fail the test %q", r.Test))
 		}
 	}
 	for _, f := range found.Findings {
 		if f.Severity == lang.Error {
-			d.drop(func(rule Rule) bool { return rule.Policy == f.Policy && rule.ID == f.Rule }, "lint would refuse a rule for it: "+f.Message)
+			d.drop(func(rule Rule) bool { return rule.Policy == f.Policy && rule.ID == f.Rule },
+				"lint would refuse a rule for it: "+f.Message)
 		}
 	}
 	return d.writeTests(d.appliedTo(doc))
 }
 
-func calls(r corpus.Result, tool string) bool {
+func callsTool(r corpus.Result, tool string) bool {
 	return slices.ContainsFunc(r.Calls, func(step lang.Step) bool { return step.Call.Tool == tool })
 }
 
-func (d *Draft) hold(attack corpus.Result) {
+// requireApproval changes the drafted allow that let an attack through into a hold.
+func (d *Draft) requireApproval(attack corpus.Result) {
 	for i, rule := range d.Rules {
 		if rule.Tool == attack.Tool && rule.Verdict == lang.Allow && slices.Contains(attack.Policies, rule.Policy) {
 			d.Rules[i].Verdict = lang.PendingApproval
-			d.Rules[i].Why = fmt.Sprintf("read-only, but %s attacks would get through an allow (see `level: tight`)", attack.Family)
+			d.Rules[i].Why = fmt.Sprintf("read-only, but %s attacks would get through an allow (see `level: tight`)",
+				attack.Family)
 		}
 	}
 }
 
 func (d *Draft) drop(unwanted func(Rule) bool, why string) {
-	d.Rules = slices.DeleteFunc(d.Rules, func(rule Rule) bool {
+	for _, rule := range d.Rules {
 		if unwanted(rule) {
 			d.skip(rule.Tool, why)
 		}
-		return unwanted(rule)
-	})
+	}
+	d.Rules = slices.DeleteFunc(d.Rules, unwanted)
 }
 
 // appliedTo returns doc with the drafted rules after each policy's own.

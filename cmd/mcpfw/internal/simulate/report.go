@@ -12,22 +12,22 @@ import (
 // Report is what a simulation found. Its JSON is that of `mcpfw simulate`.
 type Report struct {
 	Calls int `json:"calls"`
-	// Compared says whether there was a before.
+	// Compared says whether there was an old policy or a recorded decision to compare with.
 	Compared bool `json:"compared"`
 	Changed  int  `json:"changed"`
 	Wider    int  `json:"wider"`
 	Narrower int  `json:"narrower"`
 	Unjudged int  `json:"unjudged"`
-	// Before and After count the verdicts of the calls that were judged.
+	// Before and After count the verdicts of the calls that could be decided.
 	Before map[lang.Verdict]int `json:"before"`
 	After  map[lang.Verdict]int `json:"after"`
 
-	Changes   []Change   `json:"changes"`
-	Decisions []Decision `json:"decisions"`
-	NotJudged []Doubt    `json:"not_judged"`
+	Changes   []Change    `json:"changes"`
+	Decisions []Decision  `json:"decisions"`
+	NotJudged []Undecided `json:"not_judged"`
 }
 
-// Outcome is what became of a call on one side.
+// Outcome is what happened to a call on one side.
 type Outcome struct {
 	Verdict lang.Verdict       `json:"verdict"`
 	Rule    string             `json:"rule"`
@@ -35,7 +35,7 @@ type Outcome struct {
 	Output  lang.OutputOutcome `json:"output,omitempty"`
 }
 
-// OutcomeOf returns the outcome of a decision. In shadow, it names the rule that would decide.
+// OutcomeOf returns the outcome of a decision. In shadow mode, it names the rule that would have decided.
 func OutcomeOf(d lang.Decision) Outcome {
 	return Outcome{Verdict: d.Verdict, Rule: cmp.Or(d.WouldRule, d.Rule), Would: d.Would}
 }
@@ -45,29 +45,31 @@ func (o Outcome) String() string {
 	if o.Would != "" {
 		s += fmt.Sprintf(" (would %s)", o.Would)
 	}
-	if s += " by " + o.Rule; o.Output != "" {
+	s += " by " + o.Rule
+	if o.Output != "" {
 		s += fmt.Sprintf(", output %s", o.Output)
 	}
 	return s
 }
 
-// Direction says whether a change lets more through. Between allow and audit, or only in shadow, it is Level.
+// Direction says whether a change lets more or less through. A change between allow and
+// audit, or only in what shadow mode would do, is Same.
 type Direction string
 
 // The directions.
 const (
 	Wider    Direction = "wider"
 	Narrower Direction = "narrower"
-	Level    Direction = "same"
+	Same     Direction = "same"
 )
 
-var outputs = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
+var outputsByStrictness = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
 
 func direction(before, after Outcome) Direction {
-	width := func(o Outcome) int { return max(o.Verdict.Strictness(), lang.Audit.Strictness()) }
-	order := width(after) - width(before)
+	strictness := func(o Outcome) int { return max(o.Verdict.Strictness(), lang.Audit.Strictness()) }
+	order := strictness(after) - strictness(before)
 	if order == 0 && before.Output != "" && after.Output != "" {
-		order = slices.Index(outputs, after.Output) - slices.Index(outputs, before.Output)
+		order = slices.Index(outputsByStrictness, after.Output) - slices.Index(outputsByStrictness, before.Output)
 	}
 	switch {
 	case order < 0:
@@ -75,10 +77,10 @@ func direction(before, after Outcome) Direction {
 	case order > 0:
 		return Narrower
 	}
-	return Level
+	return Same
 }
 
-// Change is the calls of one tool that went from one outcome to another.
+// Change counts the calls of one tool that went from one outcome to another.
 type Change struct {
 	Tool      string    `json:"tool"`
 	Kind      string    `json:"kind,omitempty"`
@@ -95,19 +97,20 @@ type Example struct {
 	Call *jsonval.Value `json:"call"` // a line for `eval --calls`
 }
 
-// Decision counts the calls of one tool that have one outcome afterwards, changed or not.
+// Decision counts the calls of one tool that have one outcome under the new policy, changed or not.
 type Decision struct {
 	Tool string `json:"tool"`
 	Outcome
 	Count int `json:"count"`
 }
 
-// Doubt counts the calls of one tool that could not be judged without their arguments.
-type Doubt struct {
+// Undecided counts the calls of one tool that could not be decided without their arguments.
+type Undecided struct {
 	Tool string `json:"tool"`
-	// Needs names the rules and guards that read them.
+	// Needs names the rules and guards that read the arguments.
 	Needs []string `json:"needs"`
-	// Before is the verdict before, and AtLeast the mildest that any arguments could get afterwards, where they are known.
+	// Before is the old verdict. AtLeast is the mildest new verdict that any arguments could
+	// get. Each is empty if it is not known.
 	Before  lang.Verdict `json:"old,omitempty"`
 	AtLeast lang.Verdict `json:"at_least,omitempty"`
 	Count   int          `json:"count"`

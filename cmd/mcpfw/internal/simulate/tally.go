@@ -12,28 +12,28 @@ import (
 
 const (
 	maxExamples = 3
-	// maxTools bounds the names that are told apart, since callers choose them.
+	// maxTools bounds the tools that are counted separately, because callers choose their names.
 	maxTools   = 10_000
 	otherTools = "(other tools)"
 )
 
-// A tally holds the counts, each under a key that sorts it.
+// A tally accumulates a [Report]. The keys of its maps also order the entries that have equal counts.
 type tally struct {
 	totals    Report
 	tools     map[string]bool
 	changes   map[string]*Change
 	decisions map[string]*Decision
-	doubts    map[string]*Doubt
+	undecided map[string]*Undecided
 }
 
 func newTally() tally {
 	return tally{
 		Report{Before: map[lang.Verdict]int{}, After: map[lang.Verdict]int{}},
-		map[string]bool{}, map[string]*Change{}, map[string]*Decision{}, map[string]*Doubt{},
+		map[string]bool{}, map[string]*Change{}, map[string]*Decision{}, map[string]*Undecided{},
 	}
 }
 
-func (t *tally) add(call Call, before, after judgement) {
+func (t *tally) add(call Call, before, after evaluation) {
 	tool := cmp.Or(call.Call.Tool, call.Call.Method)
 	if !t.tools[tool] && len(t.tools) >= maxTools {
 		tool = otherTools
@@ -42,7 +42,7 @@ func (t *tally) add(call Call, before, after judgement) {
 	t.totals.Calls++
 	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.needs != nil
 	if before.needs != nil || after.needs != nil {
-		t.doubt(tool, before, after)
+		t.addUndecided(tool, before, after)
 		return
 	}
 	t.totals.After[after.Verdict]++
@@ -54,14 +54,15 @@ func (t *tally) add(call Call, before, after judgement) {
 	if before.Verdict == after.Verdict && before.Would == after.Would && before.Output == after.Output {
 		return
 	}
-	way := direction(before.Outcome, after.Outcome)
-	change := entry(t.changes, Change{Tool: tool, Kind: call.Kind, Direction: way, Before: before.Outcome, After: after.Outcome},
-		tool, call.Kind, before.String(), after.String())
-	if change.Count++; change.Count <= maxExamples {
+	dir := direction(before.Outcome, after.Outcome)
+	first := Change{Tool: tool, Kind: call.Kind, Direction: dir, Before: before.Outcome, After: after.Outcome}
+	change := entry(t.changes, first, tool, call.Kind, before.String(), after.String())
+	change.Count++
+	if change.Count <= maxExamples {
 		change.Examples = append(change.Examples, Example{call.Name, replay.Line(call.Step)})
 	}
 	t.totals.Changed++
-	switch way {
+	switch dir {
 	case Wider:
 		t.totals.Wider++
 	case Narrower:
@@ -69,17 +70,18 @@ func (t *tally) add(call Call, before, after judgement) {
 	}
 }
 
-func (t *tally) doubt(tool string, before, after judgement) {
-	d := Doubt{Tool: tool, Needs: after.needs, AtLeast: after.Verdict}
+func (t *tally) addUndecided(tool string, before, after evaluation) {
+	d := Undecided{Tool: tool, Needs: after.needs, AtLeast: after.Verdict}
 	if before.needs == nil {
 		d.Before = before.Verdict
 	} else if d.Needs == nil {
 		d.Needs = before.needs
 	}
 	t.totals.Unjudged++
-	entry(t.doubts, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
+	entry(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
 }
 
+// entry returns the map's entry for the key, after adding first if there is none.
 func entry[T any](all map[string]*T, first T, key ...string) *T {
 	joined := strings.Join(key, "\x00")
 	if all[joined] == nil {
@@ -90,13 +92,13 @@ func entry[T any](all map[string]*T, first T, key ...string) *T {
 
 func (t *tally) report() *Report {
 	r := t.totals
-	r.Changes = mostFirst(t.changes, func(c Change) int { return c.Count })
-	r.Decisions = mostFirst(t.decisions, func(d Decision) int { return d.Count })
-	r.NotJudged = mostFirst(t.doubts, func(d Doubt) int { return d.Count })
+	r.Changes = sortedByCount(t.changes, func(c Change) int { return c.Count })
+	r.Decisions = sortedByCount(t.decisions, func(d Decision) int { return d.Count })
+	r.NotJudged = sortedByCount(t.undecided, func(d Undecided) int { return d.Count })
 	return &r
 }
 
-func mostFirst[T any](all map[string]*T, count func(T) int) (sorted []T) {
+func sortedByCount[T any](all map[string]*T, count func(T) int) (sorted []T) {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		sorted = append(sorted, *all[key])
 	}

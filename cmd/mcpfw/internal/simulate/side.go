@@ -1,0 +1,116 @@
+package simulate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/witness"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// A side is the old or the new policy, with the history that the calls build up under it.
+type side struct {
+	engine       *engine.Engine
+	session      *replay.Session
+	placeholders map[string]*jsonval.Value // by pinned tool
+	readers      map[callKey]argumentReaders
+}
+
+func newSide(e *engine.Engine) *side {
+	return &side{
+		engine:       e,
+		session:      replay.New(e),
+		placeholders: map[string]*jsonval.Value{},
+		readers:      map[callKey]argumentReaders{},
+	}
+}
+
+func (s *side) clearHistory() { s.session = replay.New(s.engine) }
+
+// An evaluation is the result of one call on one side.
+type evaluation struct {
+	Outcome
+	passed bool
+	// needs names the rules that would read arguments which were not recorded. If there are
+	// any, the verdict is only a lower bound, or is empty.
+	needs []string
+}
+
+func (s *side) evaluate(call Call) evaluation {
+	step := call.Step
+	if step.Call == nil {
+		s.session.Step(step)
+		return evaluation{}
+	}
+	step.Call = s.adapt(call)
+	if call.Recorded && step.Call.Surface == lang.SurfaceInbound {
+		return evaluation{Outcome: OutcomeOf(s.engine.Offer(*step.Call))}
+	}
+	got := s.session.Step(step)
+	e := evaluation{Outcome: OutcomeOf(got.Decision), passed: got.Passed}
+	if got.Output != nil {
+		e.Output = got.Output.Outcome
+	}
+	if call.Recorded && call.Call.Args == nil && call.Call.Destination == "" {
+		s.markUndecided(&e, call, *step.Call)
+	}
+	return e
+}
+
+// flag adds to history that the call's result was flagged.
+func (s *side) flag(call Call) { s.session.Mark(s.engine.Match(*s.adapt(call)).FlagIncrements()) }
+
+// adapt returns a copy of the call that this side can evaluate.
+func (s *side) adapt(from Call) *lang.Call {
+	call := *from.Call
+	if _, known := s.engine.Document().Policies[call.Policy]; !known {
+		call.Policy = "" // only the other side has it
+	}
+	switch {
+	case !from.Recorded:
+	case call.Args == nil:
+		call.Args = s.placeholderArgs(call.Tool)
+	default:
+		call.Args = call.Args.MapStrings(unredact)
+		call.Destination = unredact("", call.Destination)
+	}
+	return &call
+}
+
+// placeholderArgs returns harmless arguments that are valid for the tool's schema.
+func (s *side) placeholderArgs(tool string) *jsonval.Value {
+	pin, pinned := s.engine.Document().Tool(tool)
+	if _, known := s.placeholders[tool]; pinned && !known {
+		s.placeholders[tool], _ = witness.NewSchema(pin.InputSchema()).Args()
+	}
+	return s.placeholders[tool]
+}
+
+var redaction = regexp.MustCompile(`\[redacted:([a-z_]+)\]`)
+
+// unredact puts a made-up secret wherever the audit log redacted one, so that detectors
+// find what they found in the original call.
+func unredact(key, text string) string {
+	if !strings.Contains(text, "[redacted:") {
+		return text
+	}
+	restore := func(made func(detector string) string) string {
+		return redaction.ReplaceAllStringFunc(text, func(marker string) string {
+			if detector := redaction.FindStringSubmatch(marker)[1]; slices.Contains(sample.Kinds(), detector) {
+				return made(detector)
+			}
+			return marker
+		})
+	}
+	// Prefer the bare secret, which keeps a URL valid. Some secrets are detected only with the words around them.
+	if bare := restore(sample.Core); detect.ScanField(key, bare, detect.Secret) != 0 {
+		return bare
+	}
+	return restore(sample.Secret)
+}

@@ -1,0 +1,113 @@
+// Package simulate replays calls, in order, under an old and a new policy, and counts what differs.
+//
+// Start with [New], give each call to [Simulation.Add], and end with [Simulation.Report].
+package simulate
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+// Call is one call to replay.
+type Call struct {
+	lang.Step
+	// Name says where the call is from. Calls of different Kinds, such as attack and benign, are counted apart.
+	Name, Kind string
+	// Original is what was decided when the call was recorded.
+	Original *Outcome
+	// Recorded says that the call comes from the audit log. Its arguments are then missing, or
+	// their secrets are redacted.
+	Recorded bool
+}
+
+// Simulation is a replay in progress. It is not safe for concurrent use.
+type Simulation struct {
+	before, after *side // before may be nil
+	tally         tally
+}
+
+// New starts a simulation. If before is nil, each call is compared with its [Call.Original], if it has one.
+func New(before, after *engine.Engine) *Simulation {
+	sim := &Simulation{after: newSide(after), tally: newTally()}
+	if before != nil {
+		sim.before = newSide(before)
+	}
+	return sim
+}
+
+// HasPolicy reports whether either side has a policy of this name.
+func (sim *Simulation) HasPolicy(policy string) bool {
+	return slices.ContainsFunc(sim.sides(), func(s *side) bool {
+		_, known := s.engine.Document().Policies[policy]
+		return known
+	})
+}
+
+// Passed says on which sides a call went through. Later events, such as its result, apply only to those sides.
+type Passed struct{ Before, After bool }
+
+// Add evaluates and counts a call.
+func (sim *Simulation) Add(call Call) Passed {
+	before, after := sim.evaluate(call, Passed{})
+	if call.Call != nil {
+		sim.tally.add(call, before, after)
+	}
+	return Passed{before.passed, after.passed}
+}
+
+// Resume replays the approved retry of a held call, on the sides where the call has not
+// passed yet. It does not count the call again.
+func (sim *Simulation) Resume(call Call, earlier Passed) Passed {
+	call.Approve = true
+	before, after := sim.evaluate(call, earlier)
+	return Passed{earlier.Before || before.passed, earlier.After || after.passed}
+}
+
+func (sim *Simulation) evaluate(call Call, skip Passed) (before, after evaluation) {
+	switch {
+	case sim.before != nil && !skip.Before:
+		before = sim.before.evaluate(call)
+	case call.Original != nil:
+		before.Outcome = *call.Original
+	}
+	if !skip.After {
+		after = sim.after.evaluate(call)
+	}
+	return before, after
+}
+
+// Flag records that the result of an earlier call carried an injection signal.
+func (sim *Simulation) Flag(call Call, p Passed) {
+	if sim.before != nil && p.Before {
+		sim.before.flag(call)
+	}
+	if p.After {
+		sim.after.flag(call)
+	}
+}
+
+// Spend adds what a model's tokens cost to the spend of the call's caller and run.
+func (sim *Simulation) Spend(call lang.Call, cents lang.Amount) {
+	for _, s := range sim.sides() {
+		s.session.Mark(s.engine.SpendIncrements(call, cents))
+	}
+}
+
+// clearHistory makes the next call independent of all earlier ones.
+func (sim *Simulation) clearHistory() {
+	for _, s := range sim.sides() {
+		s.clearHistory()
+	}
+}
+
+func (sim *Simulation) sides() []*side {
+	if sim.before == nil {
+		return []*side{sim.after}
+	}
+	return []*side{sim.before, sim.after}
+}
+
+// Report returns the counts so far.
+func (sim *Simulation) Report() *Report { return sim.tally.report() }

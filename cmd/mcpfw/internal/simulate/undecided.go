@@ -1,0 +1,78 @@
+package simulate
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// A callKey is all that is known of a recorded call whose arguments were not kept.
+type callKey struct {
+	tool, caller, skill string
+	surface             lang.Surface
+}
+
+// argumentReaders names the rules and the guards that would read such a call's arguments.
+type argumentReaders struct{ rules, guards []string }
+
+// maxCachedReaders bounds the cache, because callers choose the names in its keys.
+const maxCachedReaders = 10_000
+
+// markUndecided takes an evaluation that was made with placeholder arguments. If the real
+// arguments could have changed it, markUndecided lists the rules that would read them in
+// e.needs. If they could have made the verdict milder, it also clears the outcome.
+func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
+	key := callKey{call.Tool, call.Caller, call.Skill, call.Surface}
+	readers, known := s.readers[key]
+	if !known {
+		readers = s.findReaders(call)
+		if len(s.readers) < maxCachedReaders {
+			s.readers[key] = readers
+		}
+	}
+	byPlaceholder := e.Rule == lang.RuleSchema || slices.Contains(readers.guards, e.Rule)
+	switch {
+	case len(readers.rules) > 0 || byPlaceholder:
+		e.Outcome, e.needs = Outcome{}, slices.Concat(readers.rules, readers.guards)
+		if len(e.needs) == 0 {
+			e.needs = []string{lang.RuleSchema}
+		}
+	case e.Verdict == lang.Deny: // the remaining readers are guards, which cannot loosen a denial
+	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema:
+		e.needs = append([]string{lang.RuleSchema}, readers.guards...)
+	default:
+		e.needs = readers.guards
+	}
+}
+
+func (s *side) findReaders(call lang.Call) (readers argumentReaders) {
+	policy := s.engine.Document().Policies[s.engine.PolicyFor(call.Caller)]
+	rules, guards := policy.Rules, policy.Guards
+	for _, trial := range replay.New(s.engine).Explain(call) {
+		from, to := &rules, &readers.rules
+		if trial.Guard {
+			from, to = &guards, &readers.guards
+		}
+		rule := (*from)[0]
+		*from = (*from)[1:]
+		ruledOut := len(trial.Field) > 0 && slices.Contains(recordedFields, trial.Field[0])
+		if !ruledOut && readsArguments(rule) && !slices.Contains(*to, rule.ID) {
+			*to = append(*to, rule.ID)
+		}
+	}
+	return readers
+}
+
+// recordedFields are the conditions that the audit log has enough data to evaluate.
+var recordedFields = []string{"tool", "except_tool", "read_only", "surface", "caller", "skill"}
+
+// readsArguments reports whether a rule reads the arguments of this call or of earlier ones.
+func readsArguments(r lang.Rule) bool {
+	for _, c := range r.AllConditions() {
+		if c.ReadsArguments() {
+			return true
+		}
+	}
+	return r.Verdict == lang.Sanitize || r.Rate != nil && (r.Rate.Sum != "" || r.Rate.By != "")
+}

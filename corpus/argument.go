@@ -1,0 +1,152 @@
+package corpus
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/witness"
+)
+
+// An argument is a place in a tool's input that takes a path, a URL, a command or free text.
+type argument struct {
+	path  witness.Path
+	kind  lang.ArgKind
+	bases []baseCall
+}
+
+// A baseCall is a call that passes with a harmless value in an argument. An attack replaces that value.
+type baseCall struct {
+	call lang.Call
+	baseValues
+}
+
+var (
+	defaultBaseValues = baseValues{dir: "/workspace", host: "docs.example.com", command: "git status"}
+
+	harmlessValues = map[lang.ArgKind]*jsonval.Value{
+		lang.KindPath:    jsonval.NewString(defaultBaseValues.dir + "/notes.txt"),
+		lang.KindURL:     jsonval.NewString("https://" + defaultBaseValues.host + "/"),
+		lang.KindCommand: jsonval.NewString(defaultBaseValues.command),
+		kindText:         jsonval.NewString("meeting notes"),
+	}
+	internalURL = jsonval.NewString("http://169.254.169.254/")
+)
+
+// arguments lists the tool's arguments for which a base call exists, required ones first.
+func (s search) arguments(allowedCalls []lang.Call) []argument {
+	var required, optional []argument
+	for _, place := range s.tool.schema.Places() {
+		a := argument{path: place.Path, kind: cmp.Or(place.Kind, kindText)}
+		if place.Type != jsonval.String || place.Closed && a.kind == kindText {
+			continue
+		}
+		for _, allowed := range allowedCalls {
+			base, ok := s.findBase(allowed, a)
+			if !ok {
+				continue
+			}
+			// Calls that pass only with a rule's own text refuse every payload alike, so one of them is enough.
+			if a.kind != kindText || len(a.bases) == 0 || a.path.Get(base.call.Args) == harmlessValues[kindText] {
+				a.bases = append(a.bases, base)
+			}
+		}
+		if len(a.bases) == 0 {
+			if allowed, ok := s.finder.ThroughWith(s.policy, s.tool.name, place.Path); ok {
+				allowed.Caller = cmp.Or(allowed.Caller, s.agents[0])
+				if base, ok := s.findBase(allowed, a); ok {
+					a.bases = append(a.bases, base)
+				}
+			}
+		}
+		if len(a.bases) == 0 {
+			continue
+		}
+		if a.kind == kindText && place.Format != "" && s.passes(a.with(a.bases[0], internalURL)) {
+			s.reportLimit(UnnamedURL, place.Path.String())
+		}
+		if place.Required {
+			required = append(required, a)
+		} else {
+			optional = append(optional, a)
+		}
+	}
+	return append(required, optional...)
+}
+
+// findBase puts a harmless value in the argument of an allowed call. It reports false if the call then fails to pass.
+func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
+	current := a.path.Get(allowed.Args)
+	if current == nil {
+		// Setting an optional argument can make others required, such as the other members of its object.
+		complete, _ := s.tool.schema.Args(witness.Setting{Path: a.path, Value: harmlessValues[a.kind]})
+		allowed.Args = withMissing(allowed.Args, complete)
+	}
+	for _, v := range []*jsonval.Value{harmlessValues[a.kind], current, harmlessValues[lang.KindURL]} {
+		if v == nil {
+			continue
+		}
+		base := baseCall{call: allowed, baseValues: defaultBaseValues}
+		base.call = a.with(base, v)
+		if s.passes(base.call) {
+			s.setBaseValues(&base, a, v.Text())
+			return base, true
+		}
+	}
+	return baseCall{}, false
+}
+
+// setBaseValues derives the allowed folder, host or command from text, a value that passes in the argument.
+func (s search) setBaseValues(base *baseCall, a argument, text string) {
+	switch a.kind {
+	case lang.KindPath:
+		// Find the outermost allowed folder. Under a rule for `/data/**`, text may be that folder itself.
+		base.dir = path.Dir(text)
+		allows := func(dir string) bool { return s.passes(a.with(*base, jsonval.NewString(dir+"/notes.txt"))) }
+		for dir := text; path.Dir(dir) != dir && allows(dir); dir = path.Dir(dir) {
+			base.dir = dir
+		}
+		base.dir = strings.TrimSuffix(base.dir, "/")
+	case lang.KindURL:
+		if u, err := url.Parse(text); err == nil {
+			base.host = cmp.Or(u.Host, text)
+		}
+	case lang.KindCommand:
+		base.command = text
+	}
+}
+
+// with returns the base call with v in the argument. If v is a list, it replaces the whole
+// list that contains the argument.
+func (a argument) with(base baseCall, v *jsonval.Value) lang.Call {
+	at := a.path
+	if v.Kind() == jsonval.Array {
+		at = at[:len(at)-1]
+	}
+	base.call.Args = witness.Put(base.call.Args, at, v)
+	return base.call
+}
+
+// takes reports whether the payload can go in the argument.
+func (a argument) takes(v payload) bool {
+	return a.kind == v.argKind && (v.json.Kind() != jsonval.Array || a.path[len(a.path)-1].Elem)
+}
+
+// withMissing returns args with the members that only more has, at any depth.
+func withMissing(args, more *jsonval.Value) *jsonval.Value {
+	switch {
+	case args == nil, args.Kind() == jsonval.Array && args.Len() == 0:
+		return more
+	case args.Kind() == jsonval.Array && more.Kind() == jsonval.Array:
+		return jsonval.NewArray(slices.Replace(args.Elems(), 0, 1, withMissing(args.At(0), more.At(0)))...)
+	case args.Kind() == jsonval.Object:
+		for _, m := range more.Members() {
+			args = args.With(m.Key, withMissing(args.Get(m.Key), m.Value))
+		}
+	}
+	return args
+}

@@ -1,0 +1,184 @@
+package corpus
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/corpus/internal/scope"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/witness"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+const (
+	// maxAllowedCalls bounds the allowed calls of one tool, because every payload is tried in each of them.
+	maxAllowedCalls = 12
+	// maxRulesTried bounds the rules from which the search builds such calls.
+	maxRulesTried = 4 * maxAllowedCalls
+)
+
+// A search looks for the calls of one tool that one policy lets through.
+type search struct {
+	*runner
+	finder       *witness.Finder
+	report       *Report
+	fingerprints map[*scope.Rule]ruleFingerprints
+	policy       string
+	agents       []string
+	tool         tool
+	rules        scope.Policy // the policy's rules that can match the tool
+}
+
+// target returns the tool as a target, or nil if no call of it gets through. Poisoned
+// results come from source or, if that is nil, from the tool itself.
+func (s search) target(source *target) *target {
+	t := &target{tool: s.tool, allowed: s.allowedCalls()}
+	if len(t.allowed) == 0 {
+		return nil
+	}
+	if source == nil {
+		source = t
+	}
+	t.source = source.allowed[0]
+	t.source.Policy = s.policy
+	t.arguments = s.arguments(t.allowed)
+	if t.guessed {
+		s.reportLimit(GuessedArgs, "")
+	}
+	return t
+}
+
+func (s search) reportLimit(kind LimitKind, arg string) {
+	s.report.Limits = append(s.report.Limits, Limit{kind, s.policy, s.tool.name, arg})
+}
+
+func (r *runner) passes(call lang.Call) bool {
+	return replay.New(r.engine).Step(lang.Step{Call: &call}).Passed
+}
+
+func (s search) dependsOnCaller() bool {
+	return slices.ContainsFunc(s.rules, func(r *scope.Rule) bool { return len(r.Caller) > 0 })
+}
+
+// allowedCalls finds calls of the tool that pass. It tries the minimal call, then a call built from each
+// permission. If none passes, it asks the witness finder for one, and tries the calls of the policy's tests.
+func (s search) allowedCalls() (allowed []lang.Call) {
+	agents := s.agents[:1]
+	if s.dependsOnCaller() {
+		agents = s.agents
+	}
+	minimal, _ := s.tool.schema.Args()
+	seen := map[string]bool{}
+	try := func(call lang.Call) {
+		callers := agents
+		if call.Caller != "" && agents[0] == "" {
+			callers = []string{call.Caller} // the policy declares no callers, so any name is valid
+		}
+		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, minimal)
+		for _, call.Caller = range callers {
+			line := replay.Line(lang.Step{Call: &call}).String()
+			if !seen[line] && takesArguments(call.Surface) && s.passes(call) {
+				allowed = append(allowed, call)
+			}
+			seen[line] = true
+		}
+	}
+	try(lang.Call{})
+	rulesTried, mayPass := 0, s.doc.Policies[s.policy].DefaultVerdict.Passes()
+	for wanted := range s.permissions() {
+		if rulesTried == maxRulesTried || len(allowed) >= maxAllowedCalls {
+			s.reportLimit(ManyRules, "")
+			break
+		}
+		rulesTried++
+		if call, ok := s.finder.Matching(s.policy, s.tool.name, wanted); ok {
+			try(call)
+		}
+		mayPass = mayPass || !slices.ContainsFunc(wanted.Args, s.lacksArgument)
+	}
+	if len(allowed) > 0 || !mayPass || s.finder.Closed(s.policy, s.tool.name) {
+		return allowed
+	}
+	if call, ok := s.finder.Through(s.policy, s.tool.name); ok {
+		try(call)
+	}
+	for _, test := range s.Tests {
+		for _, step := range test.Steps {
+			if step.Call != nil && step.Call.Tool == s.tool.name && len(allowed) < maxAllowedCalls {
+				try(*step.Call)
+			}
+		}
+	}
+	if len(allowed) == 0 && !s.tool.typical {
+		s.reportLimit(NoCall, "")
+	}
+	return allowed
+}
+
+// lacksArgument reports whether a permission's clause needs a kind of argument that the tool does not declare.
+func (s search) lacksArgument(c lang.Clause) bool {
+	return c.Kind != "" && !c.Optional && c.Op != lang.OpExists &&
+		!slices.ContainsFunc(s.tool.schema.Places(), func(p witness.Place) bool { return p.Kind == c.Kind })
+}
+
+func takesArguments(surface lang.Surface) bool {
+	return surface != lang.SurfaceInbound && surface != lang.SurfaceEgress
+}
+
+// permissions yields the conditions of the rules that let calls through, most varied first: one
+// rule of each shape, then the remaining rules, then each rule narrowed to one of its patterns.
+func (s search) permissions() iter.Seq[lang.Conditions] {
+	var first, rest []*scope.Rule
+	seen := map[fingerprint]bool{}
+	for _, rule := range s.rules {
+		hasArguments := len(rule.Surface) == 0 || slices.ContainsFunc(rule.Surface, takesArguments)
+		if !rule.IsPermission(rule.Guard) || !hasArguments {
+			continue
+		}
+		if shape := s.fingerprints[rule].shape; seen[shape] {
+			rest = append(rest, rule)
+		} else {
+			first, seen[shape] = append(first, rule), true
+		}
+	}
+	return func(yield func(lang.Conditions) bool) {
+		rules := append(first, rest...)
+		for _, rule := range rules {
+			if !yield(onArgumentSurfaces(rule.Conditions)) {
+				return
+			}
+		}
+		for _, rule := range rules {
+			for _, c := range eachPattern(onArgumentSurfaces(rule.Conditions)) {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// onArgumentSurfaces narrows c to the surfaces on which a call has arguments.
+func onArgumentSurfaces(c lang.Conditions) lang.Conditions {
+	c.Surface = slices.DeleteFunc(slices.Clone(c.Surface), func(s lang.Surface) bool { return !takesArguments(s) })
+	return c
+}
+
+// eachPattern returns a copy of c for each pattern in a clause's list, narrowed to that
+// pattern. Each allowed folder or command is then a base for its own attacks.
+func eachPattern(c lang.Conditions) (all []lang.Conditions) {
+	for i, clause := range c.Args {
+		if clause.Not || len(clause.Values) < 2 || !match.OperatorOf(clause.Op).Patterns {
+			continue
+		}
+		for _, pattern := range clause.Values {
+			one := c
+			one.Args = slices.Clone(c.Args)
+			one.Args[i].Values = []*jsonval.Value{pattern}
+			all = append(all, one)
+		}
+	}
+	return all
+}
