@@ -7,48 +7,58 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/mcpparams"
-	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/detect"
-	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// selection is something in a rule that picks arguments: a clause, `egress`, or a rate's `sum` or `by`.
+// selection is a part of a rule that selects arguments: a clause, `egress`, or a rate's `sum` or `by`.
 type selection struct {
 	lang.Clause
-	field []string // of the whole
-	paths []string // of its list of paths
+	field    []string // where it is in the rule
+	argField []string // where its argument paths are
 }
 
-// opEgress stands for `egress` in a selection. A `by` has no operator.
+// opEgress is the operator of the selection for `egress`. The selection for a rate's `by` has no operator.
 const opEgress lang.Op = "egress"
 
 func selectionsOf(field []string, c *lang.Conditions) (all []selection) {
-	for i, written := range c.Args {
-		own := at(field, "args", strconv.Itoa(i))
-		all = append(all, selection{written, own, at(own, "arg")})
+	for i, cl := range c.Args {
+		own := subfield(field, "args", strconv.Itoa(i))
+		all = append(all, selection{cl, own, subfield(own, "arg")})
 	}
 	if e := c.Egress; e != nil {
-		one := selection{lang.Clause{Arg: e.Arg, Op: opEgress, Optional: e.Optional}, at(field, "egress"), at(field, "egress", "arg")}
+		own := subfield(field, "egress")
+		sel := selection{lang.Clause{Arg: e.Arg, Op: opEgress, Optional: e.Optional}, own, subfield(own, "arg")}
 		if len(e.Arg) == 0 {
-			one.Kind = lang.KindURL
+			sel.Kind = lang.KindURL
 		}
-		all = append(all, one)
+		all = append(all, sel)
 	}
 	return all
 }
 
-func (c *checker) checkArguments(s *subject, field []string, conditions *lang.Conditions) {
-	selections := selectionsOf(field, conditions)
-	if r := s.Rate; r != nil && field == nil && r.Sum != "" {
-		selections = append(selections, selection{lang.Clause{Arg: []string{r.Sum}, Op: lang.OpGt}, []string{"rate", "sum"}, []string{"rate", "sum"}})
+// rateSelections returns the selections of a rate's `sum` and `by`. A sum reads numbers, as `gt` does.
+func rateSelections(rate *lang.Rate) (all []selection) {
+	if rate.Sum != "" {
+		field := []string{"rate", "sum"}
+		all = append(all, selection{lang.Clause{Arg: []string{rate.Sum}, Op: lang.OpGt}, field, field})
 	}
-	if r := s.Rate; r != nil && field == nil && r.By != "" {
-		selections = append(selections, selection{lang.Clause{Arg: []string{r.By}}, []string{"rate", "by"}, []string{"rate", "by"}})
+	if rate.By != "" {
+		field := []string{"rate", "by"}
+		all = append(all, selection{lang.Clause{Arg: []string{rate.By}}, field, field})
+	}
+	return all
+}
+
+// checkArguments checks conditions against the schemas of their tools. field is nil for the rule's own
+// conditions, and otherwise locates a step of its sequence.
+func (c *checker) checkArguments(rule *checkedRule, field []string, conditions *lang.Conditions) {
+	selections := selectionsOf(field, conditions)
+	if rule.Rate != nil && field == nil {
+		selections = append(selections, rateSelections(rule.Rate)...)
 	}
 	if len(selections) == 0 {
 		return
@@ -57,77 +67,97 @@ func (c *checker) checkArguments(s *subject, field []string, conditions *lang.Co
 	if len(tools) == 0 {
 		return
 	}
-	open := c.reachesUnpinned(conditions)
-	for _, one := range selections {
-		if !open && !c.checkSelection(s, conditions, tools, one) {
-			s.explained = true
-		} else if !s.permits() && one.field[0] != "rate" {
-			c.checkBypass(s, conditions, tools, one)
+	schemasKnown := !c.reachesUnpinned(conditions)
+	for _, sel := range selections {
+		valid := true
+		switch {
+		case schemasKnown && sel.Kind != "":
+			valid = c.checkKind(rule, conditions, tools, sel)
+		case schemasKnown:
+			valid = c.checkPaths(rule, conditions, tools, sel)
+		}
+		if !valid {
+			rule.reported = true
+		} else if !rule.isPermission() && sel.field[0] != "rate" {
+			c.checkBypass(rule, conditions, tools, sel)
 		}
 	}
-	if s.permits() && field == nil && !s.explained {
-		c.checkFree(s, tools, selections)
-		c.checkOverrides(s, tools, selections)
+	if rule.isPermission() && field == nil && !rule.reported {
+		c.checkUnlimitedPlaces(rule, tools, selections)
+		c.checkOverrides(rule, tools, selections)
 	}
 }
 
-// checkSelection reports whether each path of a selection fits some tool's schema.
-func (c *checker) checkSelection(s *subject, conditions *lang.Conditions, tools []*prover.Tool, one selection) bool {
-	names := list(namesOf(tools))
-	if one.Kind != "" {
-		if !namesTools(conditions) || one.Op == opEgress && slices.Contains(conditions.Surface, lang.SurfaceEgress) || one.Optional && s.permits() ||
-			slices.ContainsFunc(tools, func(t *prover.Tool) bool { return c.mayHaveKind(t, one.Kind) }) {
-			return true
-		}
-		c.onRule(s, one.field, unknownArg, lang.Error, fmt.Sprintf("%s tests arguments of kind %s, and %s has none", s, one.Kind, names),
-			"name the argument with `arg`, as `arg: $.name`")
-		return false
+// checkKind finds a selection by a kind that none of the tools has. It returns false if it finds one.
+func (c *checker) checkKind(rule *checkedRule, conditions *lang.Conditions, tools []*prover.Tool, sel selection) bool {
+	readsDestination := sel.Op == opEgress && slices.Contains(conditions.Surface, lang.SurfaceEgress)
+	if !namesTools(conditions) || readsDestination || sel.Optional && rule.isPermission() ||
+		slices.ContainsFunc(tools, func(t *prover.Tool) bool { return c.mayHaveKind(t, sel.Kind) }) {
+		return true
 	}
-	var roots []*toolschema.Shape
+	c.reportRule(rule, sel.field, unknownArg, lang.Error,
+		fmt.Sprintf("%s tests arguments of kind %s, and %s has none", rule, sel.Kind, joinNames(namesOf(tools))),
+		"name the argument with `arg`, as `arg: $.name`")
+	return false
+}
+
+// shapesOf returns the shapes of the tools, and those of resources/read and prompts/get if the conditions can
+// match them.
+func (c *checker) shapesOf(conditions *lang.Conditions, tools []*prover.Tool) (shapes []*toolschema.Shape) {
 	for _, t := range tools {
-		roots = append(roots, c.side.Shape(t))
+		shapes = append(shapes, c.side.Shape(t))
 	}
-	var methods []*toolschema.Shape
-	for _, method := range sorted(mcpparams.Shapes) {
-		if len(conditions.Tool) == 0 || slices.ContainsFunc(sorted(c.doc.Servers), func(server string) bool { return fitsAny(conditions.Tool, server+"."+method) }) {
-			methods = append(methods, mcpparams.Shapes[method])
+	for _, method := range sortedKeys(mcpparams.Shapes) {
+		matchesOn := func(server string) bool { return matchesAnyGlob(conditions.Tool, server+"."+method) }
+		if len(conditions.Tool) == 0 || slices.ContainsFunc(sortedKeys(c.doc.Servers), matchesOn) {
+			shapes = append(shapes, mcpparams.Shapes[method])
 		}
 	}
-	found := make([]reach, len(one.Arg))
-	for i, path := range one.Arg {
-		found[i] = resolve(path, slices.Concat(roots, methods))
+	return shapes
+}
+
+// checkPaths finds argument paths that are in no tool's schema, or have the wrong type. It returns false if it
+// finds an error.
+func (c *checker) checkPaths(rule *checkedRule, conditions *lang.Conditions, tools []*prover.Tool, sel selection) bool {
+	names, roots := joinNames(namesOf(tools)), c.shapesOf(conditions, tools)
+	found := make([]resolution, len(sel.Arg))
+	for i, path := range sel.Arg {
+		found[i] = resolve(path, roots)
 	}
 	ok := true
-	for i, path := range one.Arg {
-		place, r := at(one.paths, strconv.Itoa(i)), found[i]
+	for i, path := range sel.Arg {
+		place, r := subfield(sel.argField, strconv.Itoa(i)), found[i]
 		if len(r.shapes) > 0 {
-			if problem := misfit(one.Clause, r.shapes); problem != "" {
+			if problem := typeProblem(sel.Clause, r.shapes); problem != "" {
 				ok = false
-				c.onRule(s, one.field, typeMismatch, lang.Error, fmt.Sprintf("in %s, %s %s", s, path, problem), "use an operator and operands that fit the schema of "+names)
+				c.reportRule(rule, sel.field, typeMismatch, lang.Error,
+					fmt.Sprintf("in %s, %s %s", rule, path, problem),
+					"use an operator and operands that fit the schema of "+names)
 			}
 			continue
 		}
-		unlisted := slices.DeleteFunc(slices.Clone(r.instead), func(name string) bool {
-			return slices.ContainsFunc(one.Arg, func(other string) bool { return strings.HasSuffix(other, "."+name) })
+		unlisted := slices.DeleteFunc(slices.Clone(r.available), func(name string) bool {
+			return slices.ContainsFunc(sel.Arg, func(other string) bool { return strings.HasSuffix(other, "."+name) })
 		})
 		hint, severity := spell.Hint(r.missing, unlisted), lang.Error
-		// A list may name more than today's tools have, to be safe.
-		if hint == "" && slices.ContainsFunc(found, func(r reach) bool { return len(r.shapes) > 0 }) {
+		// To be safe, a list of paths may name more arguments than the tools have today.
+		if hint == "" && slices.ContainsFunc(found, func(r resolution) bool { return len(r.shapes) > 0 }) {
 			severity = lang.Warning
 		}
 		fix := "correct the path"
-		if len(r.instead) > 0 {
-			fix += "; what is there: " + list(r.instead)
+		if len(r.available) > 0 {
+			fix += "; what is there: " + joinNames(r.available)
 		}
 		ok = ok && severity != lang.Error
-		c.onRule(s, place, unknownArg, severity, fmt.Sprintf("in %s, %s is no argument of %s%s", s, path, names, hint), fix)
+		c.reportRule(rule, place, unknownArg, severity,
+			fmt.Sprintf("in %s, %s is no argument of %s%s", rule, path, names, hint), fix)
 	}
 	return ok
 }
 
 func (c *checker) placesOf(t *prover.Tool, kind lang.ArgKind) (places []schema.Place) {
-	if read := c.side.Schema(t); read != nil {
-		for _, place := range read.Places() {
+	if args := c.side.Schema(t); args != nil {
+		for _, place := range args.Places() {
 			if place.Kind == kind {
 				places = append(places, place)
 			}
@@ -136,23 +166,9 @@ func (c *checker) placesOf(t *prover.Tool, kind lang.ArgKind) (places []schema.P
 	return places
 }
 
-// mayHaveKind reports whether a tool's schema has room for an argument of a kind.
+// mayHaveKind reports whether a tool's schema declares an argument of a kind, or allows undeclared ones.
 func (c *checker) mayHaveKind(t *prover.Tool, kind lang.ArgKind) bool {
-	// A file: URL counts as a path, and a path that is a URL as one.
+	// A URL argument may contain a file: URL, which counts as a path.
 	return len(c.placesOf(t, kind)) > 0 || kind == lang.KindPath && len(c.placesOf(t, lang.KindURL)) > 0 ||
 		slices.ContainsFunc(descend(c.side.Shape(t)), isOpenObject)
-}
-
-// describe writes a clause in a line, with any credential in it hidden.
-func describe(c lang.Clause) string {
-	compiled, err := match.NewClause(c, false)
-	if err != nil {
-		return string(c.Op)
-	}
-	return quotable(compiled.String())
-}
-
-func quotable(text string) string {
-	text, _ = detect.Redact(text, detect.Secret)
-	return plain.Cut(text, 120)
 }

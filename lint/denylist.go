@@ -15,30 +15,34 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// checkDenyLists finds a list of forbidden names on free text. A server often has several
+// checkDenyLists finds deny-lists of names for an argument that takes free text. A server often has several
 // names for one thing, as git has main and refs/heads/main, and no matcher can know them all.
-func (c *checker) checkDenyLists(s *subject) {
-	if s.explained || s.Rate != nil || s.guard && s.Verdict.Passes() {
+func (c *checker) checkDenyLists(rule *checkedRule) {
+	if rule.reported || rule.Rate != nil || rule.guard && rule.Verdict.Passes() {
 		return
 	}
-	for i, written := range s.Args {
-		name := forbiddenName(written)
-		if name == "" || written.Not != s.permits() {
+	for i, cl := range rule.Args {
+		name := forbiddenName(cl)
+		if name == "" || cl.Not != rule.isPermission() {
 			continue
 		}
-		tools := c.targets(&s.Conditions)
-		if c.reachesUnpinned(&s.Conditions) || len(c.tools) == 0 {
-			tools = append(tools, c.model.Other())
+		tools := c.targets(&rule.Conditions)
+		if c.reachesUnpinned(&rule.Conditions) || len(c.toolNames) == 0 {
+			tools = append(tools, c.model.Unpinned())
 		}
-		if slices.ContainsFunc(tools, func(t *prover.Tool) bool { return c.takesFreeText(t, written) && c.otherSpellingPasses(s, t, written) }) {
-			c.onRule(s, []string{"args", strconv.Itoa(i)}, denyList, lang.Warning,
-				fmt.Sprintf("in %s, `%s` is a deny-list on free text: any other spelling that the server takes for %q gets through", s, describe(written), quotable(name)),
-				denyListFix(written))
+		bypassable := func(t *prover.Tool) bool { return c.takesFreeText(t, cl) && c.otherSpellingPasses(rule, t, cl) }
+		if slices.ContainsFunc(tools, bypassable) {
+			c.reportRule(rule, []string{"args", strconv.Itoa(i)}, denyList, lang.Warning,
+				fmt.Sprintf("in %s, `%s` is a deny-list on free text: "+
+					"any other spelling that the server takes for %q gets through",
+					rule, describeClause(cl), excerpt(name)),
+				denyListFix(cl))
 		}
 	}
 }
 
-// forbiddenName returns the first operand that stands for a name, and for nothing with more text before it.
+// forbiddenName returns the first operand that spells out a name, or the start of one. It returns "" if there is
+// none.
 func forbiddenName(c lang.Clause) string {
 	for _, v := range c.Values {
 		text := v.Text()
@@ -49,7 +53,7 @@ func forbiddenName(c lang.Clause) string {
 		case match.OperatorOf(c.Op).Literal, c.Op == lang.OpGlob && !strings.HasPrefix(text, "*"):
 			return text
 		case c.Op == lang.OpRegex:
-			// Only a pattern that spells out its first letters is a list of names; others describe a form.
+			// A pattern that starts with literal letters lists names. Any other pattern describes a format.
 			re, err := syntax.Parse(text, syntax.Perl)
 			if err == nil && anchored(re, syntax.OpBeginText) && nameAtStart.MatchString(text) {
 				return text
@@ -61,24 +65,31 @@ func forbiddenName(c lang.Clause) string {
 
 var nameAtStart = regexp.MustCompile(`^(\(\?i\))?\^(\((\?:)?)?\w`)
 
+// operatorForKind names the condition that reads every spelling of a value of each kind.
+var operatorForKind = map[lang.ArgKind]string{
+	lang.KindPath: "path_glob", lang.KindURL: "egress", lang.KindCommand: "runs",
+}
+
 func denyListFix(c lang.Clause) string {
 	kind := c.Kind
 	if path, err := match.ParseArgPath(append(slices.Clip(c.Arg), "")[0]); err == nil && len(path.Steps()) > 0 {
 		kind = match.KindOf(path.Steps()[len(path.Steps())-1].Key)
 	}
-	if operator := map[lang.ArgKind]string{lang.KindPath: "path_glob", lang.KindURL: "egress", lang.KindCommand: "runs"}[kind]; operator != "" {
+	if operator := operatorForKind[kind]; operator != "" {
 		return fmt.Sprintf("use `%s`, which reads every spelling of a %s", operator, kind)
 	}
-	return "say which values may pass instead, as a branch has both main and refs/heads/main; if there is only one spelling, waive this"
+	return "say which values may pass instead, as a branch has both main and refs/heads/main; " +
+		"if there is only one spelling, waive this"
 }
 
-// takesFreeText reports whether a clause selects a string that no enum confines.
-func (c *checker) takesFreeText(t *prover.Tool, written lang.Clause) bool {
-	if written.Kind != "" {
-		return t.Name == "" || c.mayHaveKind(t, written.Kind)
+// takesFreeText reports whether a clause selects a string that has no enum.
+func (c *checker) takesFreeText(t *prover.Tool, cl lang.Clause) bool {
+	if cl.Kind != "" {
+		return t.Name == "" || c.mayHaveKind(t, cl.Kind)
 	}
-	return slices.ContainsFunc(written.Arg, func(path string) bool {
-		return slices.ContainsFunc(resolve(path, []*toolschema.Shape{c.side.Shape(t)}).shapes, func(s *toolschema.Shape) bool {
+	return slices.ContainsFunc(cl.Arg, func(path string) bool {
+		shapes := resolve(path, []*toolschema.Shape{c.side.Shape(t)}).shapes
+		return slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool {
 			if !s.Allows(jsonval.String) && s.Allows(jsonval.Array) {
 				s = s.Items()
 			}
@@ -87,6 +98,7 @@ func (c *checker) takesFreeText(t *prover.Tool, written lang.Clause) bool {
 	})
 }
 
+// spellingKey is the cache key for otherSpellingPasses.
 type spellingKey struct {
 	policyTool
 	selects string
@@ -95,32 +107,33 @@ type spellingKey struct {
 
 var otherSpelling = []*jsonval.Value{jsonval.NewString("another/spelling")}
 
-// otherSpellingPasses reports whether a policy that has the rule may let a made-up value through.
-// If none does, an allow-list stands behind the deny-list.
-func (c *checker) otherSpellingPasses(s *subject, t *prover.Tool, written lang.Clause) bool {
-	key := spellingKey{policyTool{s.policy, t}, fmt.Sprint(written.Arg, written.Kind), s.Verdict == lang.PendingApproval}
+// otherSpellingPasses reports whether the rule's policy, or one that extends it, may let a made-up value
+// through. If none does, an allow-list backs up the deny-list.
+func (c *checker) otherSpellingPasses(rule *checkedRule, t *prover.Tool, cl lang.Clause) bool {
+	key := spellingKey{policyTool{rule.policy, t}, fmt.Sprint(cl.Arg, cl.Kind), rule.Verdict == lang.PendingApproval}
 	if t.Name == "" {
-		key.selects += fmt.Sprint(s.Tool)
+		key.selects += fmt.Sprint(rule.Tool)
 	}
 	passes, known := c.spellings[key]
 	if known {
 		return passes
 	}
 	m := c.model
-	respelled := &lang.Conditions{Tool: s.Tool, Args: []lang.Clause{{Arg: written.Arg, Kind: written.Kind, Op: lang.OpEq, Values: otherSpelling}}}
-	call := m.And(c.side.Conditions(t, respelled, true), m.Usual(t))
-	passes = slices.ContainsFunc(sorted(c.doc.Policies), func(policy string) bool {
-		if !c.buildsOn(policy, s.policy) {
+	madeUp := lang.Clause{Arg: cl.Arg, Kind: cl.Kind, Op: lang.OpEq, Values: otherSpelling}
+	respelled := &lang.Conditions{Tool: rule.Tool, Args: []lang.Clause{madeUp}}
+	call := m.And(c.side.Conditions(t, respelled, true), m.Ordinary(t))
+	passes = slices.ContainsFunc(sortedKeys(c.doc.Policies), func(policy string) bool {
+		if !c.isOrExtends(policy, rule.policy) {
 			return false
 		}
-		judged := c.judged[policyTool{policy, t}]
-		if judged == nil {
-			judged = c.side.Judge(t, policy)
-			c.judged[policyTool{policy, t}] = judged
+		eval := c.evaluations[policyTool{policy, t}]
+		if eval == nil {
+			eval = c.side.Evaluate(t, policy)
+			c.evaluations[policyTool{policy, t}] = eval
 		}
-		stopped := judged.Deny
+		stopped := eval.Deny
 		if key.held {
-			stopped = judged.Hold
+			stopped = eval.HoldOrDeny
 		}
 		return !m.Impossible(t, m.And(call, stopped.Not()))
 	})

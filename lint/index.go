@@ -9,67 +9,71 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// index files each rule under text that some value of a matching call starts
-// with, so that a long list is not tried rule by rule for each of its rules.
-// It misses a rule that matches only an odd spelling, which can cost a finding and never makes one.
-type index struct {
-	byStart map[string][]int
-	rest    []int
+// ruleIndex finds the rules that may match a call, so that checking a long list of rules is not quadratic. It
+// indexes each rule by a prefix that some value of a matching call must have.
+//
+// It can miss a rule that matches only through an unusual spelling. That can lose a finding, but never causes a
+// false one.
+type ruleIndex struct {
+	byPrefix  map[string][]int
+	unindexed []int
 }
 
-const maxStart = 64
+const maxPrefix = 64
 
-func (x *index) add(rule int, c *lang.Conditions, byTool bool) {
+// add indexes a rule by the condition whose prefixes have the fewest rules so far.
+func (x *ruleIndex) add(rule int, c *lang.Conditions, byTool bool) {
 	var best []string
-	load := 0
-	consider := func(patterns []string, wild bool) {
-		starts, n := make([]string, len(patterns)), 0
+	bestLoad := 0
+	consider := func(patterns []string, isGlob bool) {
+		prefixes, n := make([]string, len(patterns)), 0
 		for i, pattern := range patterns {
-			if wild {
+			if isGlob {
 				pattern = strings.TrimSuffix(match.NewGlob(pattern).Prefix(), "/")
 			}
-			if pattern = match.Fold(pattern); pattern == "" {
+			pattern = match.Fold(pattern)
+			if pattern == "" {
 				return
 			}
-			starts[i] = pattern[:min(len(pattern), maxStart)]
-			n += len(x.byStart[starts[i]])
+			prefixes[i] = pattern[:min(len(pattern), maxPrefix)]
+			n += len(x.byPrefix[prefixes[i]])
 		}
-		if len(starts) > 0 && (best == nil || n < load) {
-			best, load = starts, n
+		if len(prefixes) > 0 && (best == nil || n < bestLoad) {
+			best, bestLoad = prefixes, n
 		}
 	}
 	if byTool {
 		consider(c.Tool, true)
 	}
 	consider(c.Caller, true)
-	for _, written := range c.Args {
-		wild := written.Op == lang.OpGlob || written.Op == lang.OpPathGlob && !written.Ancestors
-		if !written.Not && !written.Optional && (wild || written.Op == lang.OpEq || written.Op == lang.OpIn || written.Op == lang.OpRuns) {
-			consider(written.Texts(), wild)
+	for _, cl := range c.Args {
+		isGlob := cl.Op == lang.OpGlob || cl.Op == lang.OpPathGlob && !cl.Ancestors
+		if !cl.Not && !cl.Optional && (isGlob || cl.Op == lang.OpEq || cl.Op == lang.OpIn || cl.Op == lang.OpRuns) {
+			consider(cl.Texts(), isGlob)
 		}
 	}
 	if best == nil {
-		x.rest = append(x.rest, rule)
-	} else if x.byStart == nil {
-		x.byStart = map[string][]int{}
+		x.unindexed = append(x.unindexed, rule)
+	} else if x.byPrefix == nil {
+		x.byPrefix = map[string][]int{}
 	}
-	for _, start := range best {
-		x.byStart[start] = append(x.byStart[start], rule)
+	for _, prefix := range best {
+		x.byPrefix[prefix] = append(x.byPrefix[prefix], rule)
 	}
 }
 
-// near lists, in order, the rules that may match a call.
-func (x *index) near(call *lang.Call) []int {
-	rules := slices.Clone(x.rest)
-	look := func(text string) {
+// candidates lists, in order, the rules that may match a call.
+func (x *ruleIndex) candidates(call *lang.Call) []int {
+	rules := slices.Clone(x.unindexed)
+	lookUp := func(text string) {
 		text = match.Fold(text)
-		for n := range min(len(text), maxStart) {
-			rules = append(rules, x.byStart[text[:n+1]]...)
+		for n := range min(len(text), maxPrefix) {
+			rules = append(rules, x.byPrefix[text[:n+1]]...)
 		}
 	}
 	var walk func(*jsonval.Value)
 	walk = func(v *jsonval.Value) {
-		look(v.Literal())
+		lookUp(v.Literal())
 		for _, m := range v.Children() {
 			walk(m.Value)
 		}
@@ -77,7 +81,7 @@ func (x *index) near(call *lang.Call) []int {
 	walk(call.Args)
 	_, tool := lang.SplitTool(call.Tool)
 	for _, name := range []string{call.Tool, tool, call.Caller} {
-		look(name)
+		lookUp(name)
 	}
 	slices.Sort(rules)
 	return slices.Compact(rules)

@@ -1,7 +1,8 @@
-// Package lint finds the mistakes in a policy that still compile: rules that
-// can never decide, names that fit no pinned tool, checks that leave a way round.
+// Package lint finds mistakes in a policy that compiles, such as rules that can never decide, names that match
+// no pinned tool, and checks that can be bypassed. Start at [Check].
 //
-// Start at [Check].
+// A finding that a rule is dead (shadowed-rule, never-matches) is proved with the prover. Most others are
+// heuristics.
 package lint
 
 import (
@@ -11,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
@@ -19,7 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// The findings. Each has a section in docs/lint.md.
+// The IDs of the findings. Each has a section in docs/lint.md.
 const (
 	shadowedRule          = "shadowed-rule"
 	maskedRule            = "masked-rule"
@@ -44,7 +44,7 @@ const (
 	disputedPin           = "disputed-pin"
 )
 
-// IDs lists the kinds of finding.
+// IDs lists the IDs that a finding can have.
 func IDs() []string {
 	return []string{
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
@@ -53,14 +53,14 @@ func IDs() []string {
 	}
 }
 
-// Report is all that lint found, in the order of the sources.
+// Report lists the findings, sorted by their place in the sources.
 type Report struct {
 	Findings []Finding `json:"findings"`
 	// Waived counts the findings that a `nolint` silenced.
 	Waived int `json:"waived"`
 }
 
-// Finding is one mistake. Its text may quote names from a server, so escape it for its medium.
+// Finding is one mistake. Its text may quote names from a server, so escape it before display.
 type Finding struct {
 	ID       string        `json:"id"`
 	Severity lang.Severity `json:"severity"`
@@ -68,7 +68,7 @@ type Finding struct {
 	lang.Place
 	Policy string `json:"policy"`
 	Rule   string `json:"rule"`
-	// Fix says how to mend it.
+	// Fix says how to correct the mistake.
 	Fix string `json:"fix"`
 }
 
@@ -79,36 +79,53 @@ type checker struct {
 	side    *prover.Side
 	report  Report
 
-	tools []string // the names of the pinned ones
-	known map[string]bool
-	// provable says that the prover models all of the document, so that it may call a rule dead.
+	toolNames []string // of the pinned tools
+	// provable is set if the prover models the whole document. Only then is a rule reported as dead.
 	provable bool
-	// waivers holds the rules that have a `nolint`.
-	waivers      []*lang.Rule
+	// waivers lists the rules that have a `nolint`.
+	waivers []*lang.Rule
+
+	// Caches.
+	knownGlobs   map[string]bool
 	restrictions map[policyTool][]selection
-	judged       map[policyTool]*prover.Judgement
+	evaluations  map[policyTool]*prover.Evaluation
 	spellings    map[spellingKey]bool
 }
 
-// Check lints a document. Without sources, as for a bundle, findings have no place.
+type policyTool struct {
+	policy string
+	tool   *prover.Tool
+}
+
+// Check lints a document. If sources is nil, as for a bundle, the findings have no place.
 func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*Report, error) {
 	if _, err := engine.New(doc, "", engine.Options{}); err != nil {
 		return nil, fmt.Errorf("lint the policy: %w", err)
 	}
 	m := prover.New(doc)
-	c := &checker{doc: doc, sources: sources, model: m, side: m.Sides[0], report: Report{Findings: []Finding{}}, known: map[string]bool{}}
-	c.provable = prover.Unmodelled(doc) == nil
-	c.judged, c.spellings = map[policyTool]*prover.Judgement{}, map[spellingKey]bool{}
-	c.restrictions = map[policyTool][]selection{}
-	for _, t := range m.Pinned() {
-		c.tools = append(c.tools, t.Name)
+	c := &checker{
+		doc:          doc,
+		sources:      sources,
+		model:        m,
+		side:         m.Sides[0],
+		report:       Report{Findings: []Finding{}},
+		provable:     prover.Unmodelled(doc) == nil,
+		knownGlobs:   map[string]bool{},
+		restrictions: map[policyTool][]selection{},
+		evaluations:  map[policyTool]*prover.Evaluation{},
+		spellings:    map[spellingKey]bool{},
 	}
-	for _, name := range sorted(doc.Policies) {
+	for _, t := range m.Pinned() {
+		c.toolNames = append(c.toolNames, t.Name)
+	}
+	for _, name := range sortedKeys(doc.Policies) {
 		c.checkPolicy(name)
 	}
 	c.checkServers()
 	c.checkCoverage()
-	c.checkRest()
+	c.checkCosts()
+	c.checkProviders()
+	c.checkSkills()
 	c.checkIncluded(included)
 	slices.SortStableFunc(c.report.Findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
@@ -116,42 +133,47 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 	return &c.report, nil
 }
 
-func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// subject is a rule or guard that is being checked.
-type subject struct {
+// checkedRule is a rule or guard that is being checked.
+type checkedRule struct {
 	*lang.Rule
 	policy string
 	guard  bool
-	// explained is set once a finding has said why the rule cannot match.
-	explained bool
+	// reported is set once a finding explains why the rule cannot match. Further findings with the same cause
+	// are then left out.
+	reported bool
 }
 
-func (s *subject) permits() bool { return s.IsPermission(s.guard) }
+func (rule *checkedRule) isPermission() bool { return rule.IsPermission(rule.guard) }
 
-func (s *subject) String() string {
-	if s.guard {
-		return fmt.Sprintf("guard %q", s.ID)
+func (rule *checkedRule) String() string {
+	if rule.guard {
+		return fmt.Sprintf("guard %q", rule.ID)
 	}
-	return fmt.Sprintf("rule %q", s.ID)
+	return fmt.Sprintf("rule %q", rule.ID)
 }
 
 func (c *checker) checkPolicy(name string) {
 	p := c.doc.Policies[name]
-	order := &ordering{checker: c, policy: name, ends: map[*prover.Tool]*earlier{}}
+	order := &orderChecker{checker: c, policy: name, byTool: map[*prover.Tool]*earlierRules{}}
 	for kind, rules := range [][]lang.Rule{p.Rules, p.Guards} {
 		for i := range rules {
-			// An inherited rule is checked where it is written, and a policy may override it.
-			s := &subject{Rule: &rules[i], policy: name, guard: kind == 1}
-			if s.From != "" || lang.IsPreset(s.ID) {
+			// An inherited rule is checked in the policy that defines it.
+			rule := &checkedRule{Rule: &rules[i], policy: name, guard: kind == 1}
+			if rule.From != "" || lang.IsPreset(rule.ID) {
 				continue
 			}
-			c.checkWaivers(s)
-			c.checkConditions(s)
-			c.checkDenyLists(s)
-			c.checkRuleSecrets(s)
-			if c.provable && c.checkMatches(s) && !s.guard {
-				order.check(s, i)
+			c.checkWaivers(rule)
+			c.checkConditions(rule)
+			c.checkDenyLists(rule)
+			c.checkRuleSecrets(rule)
+			if !c.provable {
+				continue
+			}
+			canMatch := c.checkMatches(rule)
+			if canMatch && !rule.guard {
+				order.check(rule, i)
 			}
 		}
 	}
@@ -163,78 +185,20 @@ func (c *checker) checkPolicy(name string) {
 	}
 }
 
-func (c *checker) checkWaivers(s *subject) {
-	if len(s.NoLint) > 0 {
-		c.waivers = append(c.waivers, s.Rule)
-	}
-	for _, id := range sorted(s.NoLint) {
-		if !slices.Contains(IDs(), id) {
-			c.onRule(s, []string{"nolint", id}, unknownName, lang.Warning,
-				fmt.Sprintf("%s waives %q, which is no finding of lint%s", s, id, spell.Hint(id, IDs())), "write the id as lint prints it")
-		}
-	}
-}
-
-// onRule reports a finding at a field of a rule, unless the rule waives it.
-func (c *checker) onRule(s *subject, field []string, id string, severity lang.Severity, message, fix string) {
-	if _, waived := s.NoLint[id]; waived {
-		c.report.Waived++
-		return
-	}
-	c.add(Finding{id, severity, message, c.sources.Rule(s.policy, s.ID, field...), s.policy, s.ID, fix})
-}
-
-func (c *checker) add(f Finding) { c.report.Findings = append(c.report.Findings, f) }
-
-// waived reports whether a rule that names a tool waives a finding about it.
-func (c *checker) waived(id, tool string) bool {
-	waived := slices.ContainsFunc(c.waivers, func(r *lang.Rule) bool {
-		_, ok := r.NoLint[id]
-		return ok && (len(r.Tool) == 0 || fitsAny(r.Tool, tool))
-	})
-	if waived {
-		c.report.Waived++
-	}
-	return waived
-}
-
-func fitsAny(globs []string, tool string) bool {
+func matchesAnyGlob(globs []string, tool string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return match.NewToolGlob(glob).Match(tool) })
 }
 
-func (c *checker) fits(t *prover.Tool, conditions *lang.Conditions) bool {
-	return c.side.Fits(t, conditions) != sat.False
+func (c *checker) applicable(t *prover.Tool, conditions *lang.Conditions) bool {
+	return c.side.Applicable(t, conditions) != sat.False
 }
 
-// targets lists the pinned tools that some conditions can be about.
+// targets lists the pinned tools that the conditions can apply to.
 func (c *checker) targets(conditions *lang.Conditions) (tools []*prover.Tool) {
 	for _, t := range c.model.Pinned() {
-		if c.fits(t, conditions) {
+		if c.applicable(t, conditions) {
 			tools = append(tools, t)
 		}
 	}
 	return tools
 }
-
-// list joins some names, and counts those past the first few.
-func list(names []string) string {
-	const few = 8
-	switch n := len(names); {
-	case n == 1:
-		return names[0]
-	case n > few+1:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), n-few)
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
-}
-
-func namesOf(tools []*prover.Tool) []string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
-	return names
-}
-
-// at extends the path of a field.
-func at(field []string, more ...string) []string { return slices.Concat(field, more) }

@@ -10,29 +10,31 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// checkLoose finds the tests of a permission that a caller can meet by adding text of its own.
-func (c *checker) checkLoose(s *subject, field []string, conditions *lang.Conditions) {
-	for i, written := range conditions.Args {
-		for _, operand := range written.Texts() {
-			if problem, fix := loose(written, operand); problem != "" {
-				c.onRule(s, at(field, "args", strconv.Itoa(i)), looseMatch, lang.Warning,
-					fmt.Sprintf("in %s, `%s: %s` %s", s, written.Op, quotable(operand), problem), fix)
+// checkLoose finds clauses of a permission that a caller can satisfy by adding text of its own.
+func (c *checker) checkLoose(rule *checkedRule, field []string, conditions *lang.Conditions) {
+	for i, cl := range conditions.Args {
+		for _, operand := range cl.Texts() {
+			if problem, fix := looseProblem(cl, operand); problem != "" {
+				c.reportRule(rule, subfield(field, "args", strconv.Itoa(i)), looseMatch, lang.Warning,
+					fmt.Sprintf("in %s, `%s: %s` %s", rule, cl.Op, excerpt(operand), problem), fix)
 				break
 			}
 		}
 	}
 }
 
-func loose(c lang.Clause, operand string) (problem, fix string) {
+func looseProblem(c lang.Clause, operand string) (problem, fix string) {
 	const better = "for paths, hosts, addresses and commands use `path_glob`, `egress`, `email_domain` and `runs`"
 	switch {
 	case c.Not:
 	case c.Op == lang.OpContains:
-		return "lets through any value with that text somewhere in it", "use `eq`, `in`, or a `glob` with a fixed start; " + better
+		return "lets through any value with that text somewhere in it",
+			"use `eq`, `in`, or a `glob` with a fixed start; " + better
 	case c.Op == lang.OpGlob && strings.HasPrefix(operand, "*"):
 		return "lets through a value that starts with anything", "give it a fixed start; " + better
 	case c.Op == lang.OpPathGlob && strings.HasPrefix(operand, "**"):
-		return "lets through a path in any folder", "start it with the folder that you mean, as /workspace/" + quotable(operand)
+		return "lets through a path in any folder",
+			"start it with the folder that you mean, as /workspace/" + excerpt(operand)
 	case c.Op == lang.OpRegex:
 		re, err := syntax.Parse(operand, syntax.Perl)
 		if err != nil {
@@ -40,13 +42,14 @@ func loose(c lang.Clause, operand string) (problem, fix string) {
 		}
 		ends := map[[2]bool]string{{false, false}: "before or after", {true, false}: "after", {false, true}: "before"}
 		if where := ends[[2]bool{anchored(re, syntax.OpBeginText), anchored(re, syntax.OpEndText)}]; where != "" {
-			return "lets through a value with anything " + where + " the match", "write it as ^(?:…)$, without (?m); " + better
+			return "lets through a value with anything " + where + " the match",
+				"write it as ^(?:…)$, without (?m); " + better
 		}
 	}
 	return "", ""
 }
 
-// anchored reports whether every match starts at the start of the text, or ends at its end.
+// anchored reports whether every match passes through the anchor, which is the start or the end of the text.
 func anchored(re *syntax.Regexp, anchor syntax.Op) bool {
 	switch re.Op {
 	case syntax.OpCapture, syntax.OpPlus:

@@ -11,100 +11,111 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-func (c *checker) checkConditions(s *subject) {
-	for field, conditions := range s.AllConditions() {
+// checkConditions checks a rule's own conditions, and those of each step of its sequence.
+func (c *checker) checkConditions(rule *checkedRule) {
+	for field, conditions := range rule.AllConditions() {
 		for which, globs := range [][]string{conditions.Tool, conditions.ExceptTool} {
 			name := []string{"tool", "except_tool"}[which]
 			for i, glob := range globs {
-				if problem := c.unknownGlob(glob); problem != "" && !offMCP(conditions) {
-					s.explained = true
-					c.onRule(s, at(field, name, strconv.Itoa(i)), unknownTool, lang.Error, fmt.Sprintf("in %s, %s", s, problem), unknownToolFix)
+				if problem := c.globProblem(glob); problem != "" && !excludesMCP(conditions) {
+					rule.reported = true
+					c.reportRule(rule, subfield(field, name, strconv.Itoa(i)), unknownTool, lang.Error,
+						fmt.Sprintf("in %s, %s", rule, problem),
+						unknownToolFix+"; for a tool that is on no MCP server, add `surface: [inbound, response]`")
 				}
 			}
 		}
-		c.checkNames(s, at(field, "caller"), "caller", conditions.Caller, sorted(c.doc.Callers))
-		c.checkNames(s, at(field, "skill"), "skill", conditions.Skill, sorted(c.doc.Skills))
-		c.checkArguments(s, field, conditions)
-		c.checkOperands(s, field, conditions)
-		if s.permits() {
-			c.checkLoose(s, field, conditions)
+		c.checkNames(rule, subfield(field, "caller"), "caller", conditions.Caller, sortedKeys(c.doc.Callers))
+		c.checkNames(rule, subfield(field, "skill"), "skill", conditions.Skill, sortedKeys(c.doc.Skills))
+		c.checkArguments(rule, field, conditions)
+		c.checkOperands(rule, field, conditions)
+		if rule.isPermission() {
+			c.checkLoose(rule, field, conditions)
 		}
 	}
 }
 
-const unknownToolFix = "correct the name, or run `mcpfw pin` if the tool is new; for a tool that is on no MCP server, add `surface: [inbound, response]`"
+const unknownToolFix = "correct the name, or run `mcpfw pin` if the tool is new"
 
-// offMCP reports whether the conditions are for tools that need not be on any server.
-func offMCP(c *lang.Conditions) bool {
+// excludesMCP reports whether the conditions apply only to other surfaces than MCP. Their tools need not be on
+// any server.
+func excludesMCP(c *lang.Conditions) bool {
 	return len(c.Surface) > 0 && !slices.Contains(c.Surface, lang.SurfaceMCP)
 }
 
+// checkGlobs checks a list of tool globs that is not part of a rule.
 func (c *checker) checkGlobs(policy string, globs []string, field ...string) {
 	for i, glob := range globs {
-		if problem := c.unknownGlob(glob); problem != "" {
+		if problem := c.globProblem(glob); problem != "" {
 			c.add(Finding{
 				ID: unknownTool, Severity: lang.Error, Message: problem, Policy: policy,
-				Place: c.sources.Find(at(field, strconv.Itoa(i))...), Fix: "correct the name, or run `mcpfw pin` if the tool is new",
+				Place: c.sources.Find(subfield(field, strconv.Itoa(i))...), Fix: unknownToolFix,
 			})
 		}
 	}
 }
 
-// unknownGlob says why a glob fits no tool, or "" if it does or if that cannot be known.
-func (c *checker) unknownGlob(glob string) string {
+// globProblem says why a glob matches no tool. It returns "" if the glob matches one, or may.
+func (c *checker) globProblem(glob string) string {
 	g := match.NewToolGlob(glob)
-	if c.known[glob] || slices.ContainsFunc(c.tools, g.Match) || c.fitsMethod(g) || c.mayFitUnpinned(glob) {
-		c.known[glob] = true
+	if c.knownGlobs[glob] || slices.ContainsFunc(c.toolNames, g.Match) ||
+		c.matchesMethod(g) || c.mayMatchUnpinned(glob) {
+		c.knownGlobs[glob] = true
 		return ""
 	}
 	server, tool := lang.SplitTool(glob)
 	if _, declared := c.doc.Servers[server]; server != "" && !declared && !strings.ContainsAny(server, "*?") {
-		hint := spell.Hint(server, sorted(c.doc.Servers))
-		if hint == "" && len(c.tools) == 0 {
+		hint := spell.Hint(server, sortedKeys(c.doc.Servers))
+		if hint == "" && len(c.toolNames) == 0 {
 			return ""
 		}
 		return fmt.Sprintf("%q fits no tool: there is no server %q%s", glob, server, hint)
 	}
-	hint := c.nearTool(glob, server, tool)
-	// Through the relay come an agent's own tools, which have no server.
-	if len(c.tools) == 0 && server == "" || server == "" && len(c.doc.Providers) > 0 && hint == "" {
+	hint := c.toolHint(glob, server, tool)
+	// A name with no server may be one of an agent's own tools, which the relay sees.
+	if len(c.toolNames) == 0 && server == "" || server == "" && len(c.doc.Providers) > 0 && hint == "" {
 		return ""
 	}
 	return fmt.Sprintf("%q fits no pinned tool%s", glob, hint)
 }
 
-func (c *checker) nearTool(glob, server, tool string) string {
-	for _, separator := range []string{"__", "/", ":"} { // as clients and other gateways write it
-		if dotted := strings.Replace(strings.TrimPrefix(glob, "mcp__"), separator, ".", 1); dotted != glob && fitsSome(dotted, c.tools) {
+// toolHint returns a "did you mean" suffix for a glob, or "".
+func (c *checker) toolHint(glob, server, tool string) string {
+	for _, separator := range []string{"__", "/", ":"} { // the separators of clients and other gateways
+		dotted := strings.Replace(strings.TrimPrefix(glob, "mcp__"), separator, ".", 1)
+		if dotted != glob && matchesSomeTool(dotted, c.toolNames) {
 			return fmt.Sprintf("; did you mean %q?", dotted)
 		}
 	}
-	// A glob is compared with as much of each name as it spells out.
-	stem, wild := tool, ""
+	// Compare the text before the first wildcard with prefixes of about the same length.
+	stem, wildcards := tool, ""
 	if i := strings.IndexAny(tool, "*?"); i >= 0 {
-		stem, wild = tool[:i], tool[i:]
+		stem, wildcards = tool[:i], tool[i:]
 	}
 	var known []string
-	for _, name := range c.tools {
+	for _, name := range c.toolNames {
 		own, rest := lang.SplitTool(name)
-		for n := max(len(stem)-1, 1); wild != "" && n <= min(len(stem)+1, len(rest)) && (server == "" || server == own); n++ {
-			known = append(known, rest[:n])
-		}
-		if wild == "" && (server == "" || server == own) {
+		switch {
+		case server != "" && server != own:
+		case wildcards == "":
 			known = append(known, rest)
+		default:
+			for n := max(len(stem)-1, 1); n <= min(len(stem)+1, len(rest)); n++ {
+				known = append(known, rest[:n])
+			}
 		}
 	}
 	if near := spell.Nearest(stem, known); near != "" {
-		return fmt.Sprintf("; did you mean %q?", strings.TrimSuffix(glob, tool)+near+wild)
+		return fmt.Sprintf("; did you mean %q?", strings.TrimSuffix(glob, tool)+near+wildcards)
 	}
 	return ""
 }
 
-func fitsSome(glob string, tools []string) bool {
+func matchesSomeTool(glob string, tools []string) bool {
 	return slices.ContainsFunc(tools, match.NewToolGlob(glob).Match)
 }
 
-func (c *checker) fitsMethod(g match.ToolGlob) bool {
+func (c *checker) matchesMethod(g match.ToolGlob) bool {
 	for server := range c.doc.Servers {
 		if g.Match(server+"."+lang.ResourcesRead) || g.Match(server+"."+lang.PromptsGet) {
 			return true
@@ -113,18 +124,18 @@ func (c *checker) fitsMethod(g match.ToolGlob) bool {
 	return false
 }
 
-// mayFitUnpinned reports whether a glob may be for a server whose tools are not known.
-func (c *checker) mayFitUnpinned(glob string) bool {
-	m := c.model
+// mayMatchUnpinned reports whether a glob may match a tool of a server whose tools are not known.
+func (c *checker) mayMatchUnpinned(glob string) bool {
+	m, t := c.model, c.model.Unpinned()
 	for name, server := range c.doc.Servers {
-		if unknownTools(server) && !m.Impossible(m.Other(), m.And(m.Named(m.Other(), glob), m.Named(m.Other(), name+".*"))) {
+		if hasUnknownTools(server) && !m.Impossible(t, m.And(m.Named(t, glob), m.Named(t, name+".*"))) {
 			return true
 		}
 	}
 	return false
 }
 
-func unknownTools(s lang.Server) bool { return !s.Pinned || s.Disabled && len(s.Tools) == 0 }
+func hasUnknownTools(s lang.Server) bool { return !s.Pinned || s.Disabled && len(s.Tools) == 0 }
 
 // reachesUnpinned reports whether the conditions may be meant for tools whose schemas are not known.
 func (c *checker) reachesUnpinned(conditions *lang.Conditions) bool {
@@ -132,17 +143,19 @@ func (c *checker) reachesUnpinned(conditions *lang.Conditions) bool {
 	if len(globs) == 0 {
 		globs = []string{"*"}
 	}
-	return offMCP(conditions) || slices.ContainsFunc(globs, func(glob string) bool {
-		return c.mayFitUnpinned(glob) || !strings.Contains(glob, ".") && len(c.doc.Providers) > 0 && (strings.ContainsAny(glob, "*?") || !fitsSome(glob, c.tools))
+	return excludesMCP(conditions) || slices.ContainsFunc(globs, func(glob string) bool {
+		mayBeAgentTool := !strings.Contains(glob, ".") && len(c.doc.Providers) > 0 &&
+			(strings.ContainsAny(glob, "*?") || !matchesSomeTool(glob, c.toolNames))
+		return c.mayMatchUnpinned(glob) || mayBeAgentTool
 	})
 }
 
-// checkNames finds globs of callers or skills that fit none that is declared.
-func (c *checker) checkNames(s *subject, field []string, noun string, globs, declared []string) {
+// checkNames finds globs that match no declared caller, or no declared skill.
+func (c *checker) checkNames(rule *checkedRule, field []string, noun string, globs, declared []string) {
 	for i, glob := range globs {
 		if len(declared) > 0 && !slices.ContainsFunc(declared, match.NewGlob(glob).Match) {
-			c.onRule(s, at(field, strconv.Itoa(i)), unknownName, lang.Warning,
-				fmt.Sprintf("in %s, %q fits no declared %s%s", s, glob, noun, spell.Hint(glob, declared)),
+			c.reportRule(rule, subfield(field, strconv.Itoa(i)), unknownName, lang.Warning,
+				fmt.Sprintf("in %s, %q fits no declared %s%s", rule, glob, noun, spell.Hint(glob, declared)),
 				fmt.Sprintf("correct the name, or declare it under `%ss`", noun))
 		}
 	}

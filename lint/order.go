@@ -12,30 +12,30 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// ordering finds the rules of one policy that come too late.
-type ordering struct {
+// orderChecker finds the rules of one policy that earlier rules shadow or mask.
+type orderChecker struct {
 	*checker
 	policy string
-	ends   map[*prover.Tool]*earlier
+	byTool map[*prover.Tool]*earlierRules
 }
 
-// earlier holds, for one tool, the rules so far that can end the search.
-type earlier struct {
-	upTo  int
+// earlierRules lists the rules before the one being checked that can end the search for a tool's calls.
+type earlierRules struct {
+	upTo  int // how many of the policy's rules have been considered
 	rules []*lang.Rule
-	ends  []prover.F
-	index index
+	ends  []sat.Formula // by rule: the calls for which it ends the search
+	index ruleIndex
 }
 
-func (o *ordering) before(t *prover.Tool, index int) *earlier {
-	e := o.ends[t]
+func (o *orderChecker) rulesBefore(t *prover.Tool, index int) *earlierRules {
+	e := o.byTool[t]
 	if e == nil {
-		e = new(earlier)
-		o.ends[t] = e
+		e = new(earlierRules)
+		o.byTool[t] = e
 	}
 	for rules := o.doc.Policies[o.policy].Rules; e.upTo < index; e.upTo++ {
 		r := &rules[e.upTo]
-		if ends := o.side.Ends(t, o.policy, r, o.side.Matches(t, o.policy, r, false)); ends != sat.False {
+		if ends := o.side.EndsSearch(t, o.policy, r, o.side.Matches(t, o.policy, r, false)); ends != sat.False {
 			e.index.add(len(e.rules), &r.Conditions, t.Name == "")
 			e.rules, e.ends = append(e.rules, r), append(e.ends, ends)
 		}
@@ -43,52 +43,68 @@ func (o *ordering) before(t *prover.Tool, index int) *earlier {
 	return e
 }
 
-func (o *ordering) check(s *subject, index int) {
-	masks, masked := o.masks(s, index)
+// check reports a rule as shadowed if earlier rules take all of its calls, and as masked if they take only its
+// well-formed ones.
+func (o *orderChecker) check(rule *checkedRule, index int) {
+	masks, masked := o.maskingRules(rule, index)
 	if !masked {
 		return
 	}
-	const fix = "move it above, give it a lower `priority`, or narrow the earlier rule; a restriction that must always apply belongs under `guards`"
-	if by, dead := o.cover(index, o.model.Tools, func(t *prover.Tool) prover.F { return o.side.Matches(t, o.policy, s.Rule, false) }); dead && by != nil {
-		if differs(s, by) {
-			o.onRule(s, nil, shadowedRule, lang.Error, fmt.Sprintf("%s (%s) never decides: each call that it matches is taken first by %s", s, s.Verdict, rulesOf(by)), fix)
-		} else {
-			o.onRule(s, nil, shadowedRule, lang.Warning, fmt.Sprintf("%s adds nothing: each call that it matches is taken first by %s", s, rulesOf(by)), "remove it")
-		}
-	} else if differs(s, masks) && !isCatchAll(s.Rule) {
-		o.onRule(s, nil, maskedRule, lang.Warning,
-			fmt.Sprintf("%s (%s) decides only odd or malformed calls: the plain ones that it is written for are taken first by %s", s, s.Verdict, rulesOf(masks)), fix)
+	const fix = "move it above, give it a lower `priority`, or narrow the earlier rule; " +
+		"a restriction that must always apply belongs under `guards`"
+	matches := func(t *prover.Tool) sat.Formula { return o.side.Matches(t, o.policy, rule.Rule, false) }
+	by, covered := o.cover(index, o.model.Tools, matches)
+	switch shadowed := covered && by != nil; {
+	case shadowed && anyOtherVerdict(rule, by):
+		o.reportRule(rule, nil, shadowedRule, lang.Error,
+			fmt.Sprintf("%s (%s) never decides: each call that it matches is taken first by %s",
+				rule, rule.Verdict, describeRules(by)),
+			fix)
+	case shadowed:
+		o.reportRule(rule, nil, shadowedRule, lang.Warning,
+			fmt.Sprintf("%s adds nothing: each call that it matches is taken first by %s", rule, describeRules(by)),
+			"remove it")
+	case anyOtherVerdict(rule, masks) && !isCatchAll(rule.Rule):
+		o.reportRule(rule, nil, maskedRule, lang.Warning,
+			fmt.Sprintf("%s (%s) decides only odd or malformed calls: "+
+				"the plain ones that it is written for are taken first by %s",
+				rule, rule.Verdict, describeRules(masks)),
+			fix)
 	}
 }
 
-// masks finds earlier rules that take each valid call of a known tool that a rule matches beyond doubt.
-func (o *ordering) masks(s *subject, index int) (by []*lang.Rule, masked bool) {
-	m, tools := o.model, o.targets(&s.Conditions)
-	if len(tools) == 0 || o.reachesUnpinned(&s.Conditions) {
-		tools = append(tools, m.Other())
+// maskingRules finds earlier rules that together take every well-formed call that the rule matches beyond doubt.
+func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Rule, masked bool) {
+	m, tools := o.model, o.targets(&rule.Conditions)
+	if len(tools) == 0 || o.reachesUnpinned(&rule.Conditions) {
+		tools = append(tools, m.Unpinned())
 	}
-	return o.cover(index, tools, func(t *prover.Tool) prover.F {
-		plainly := o.side.Conditions(t, o.respelled(t, &s.Conditions), true)
-		return m.And(o.side.Matches(t, o.policy, s.Rule, false), plainly, m.Plausible(t))
+	return o.cover(index, tools, func(t *prover.Tool) sat.Formula {
+		beyondDoubt := o.side.Conditions(t, o.withEquivalentClauses(t, &rule.Conditions), true)
+		return m.And(o.side.Matches(t, o.policy, rule.Rule, false), beyondDoubt, m.WellFormed(t))
 	})
 }
 
-// respelled adds what holds in a plain call of a tool with one argument of a
-// kind: a clause on that argument is one on the kind, and the reverse.
-func (o *ordering) respelled(t *prover.Tool, conditions *lang.Conditions) *lang.Conditions {
+// withEquivalentClauses adds a clause on a kind for each clause on an argument of that kind, and the reverse. It
+// does so only if the tool has exactly one such argument, since the two then mean the same in an ordinary call.
+func (o *orderChecker) withEquivalentClauses(t *prover.Tool, conditions *lang.Conditions) *lang.Conditions {
 	more := *conditions
-	for _, written := range conditions.Args {
+	for _, cl := range conditions.Args {
 		for _, kind := range []lang.ArgKind{lang.KindPath, lang.KindURL, lang.KindCommand} {
 			places := o.placesOf(t, kind)
 			if len(places) != 1 || places[0].Path[len(places[0].Path)-1].Elem {
 				continue
 			}
-			if other, path := written, places[0].Path.String(); written.Kind == kind || slices.Equal(written.Arg, []string{path}) {
-				if other.Arg, other.Kind = nil, kind; written.Kind == kind {
-					other.Arg, other.Kind = []string{path}, ""
-				}
-				more.Args = append(slices.Clip(more.Args), other)
+			other, path := cl, places[0].Path.String()
+			switch {
+			case cl.Kind == kind:
+				other.Arg, other.Kind = []string{path}, ""
+			case slices.Equal(cl.Arg, []string{path}):
+				other.Arg, other.Kind = nil, kind
+			default:
+				continue
 			}
+			more.Args = append(slices.Clip(more.Args), other)
 		}
 	}
 	if len(more.Args) == len(conditions.Args) {
@@ -97,14 +113,17 @@ func (o *ordering) respelled(t *prover.Tool, conditions *lang.Conditions) *lang.
 	return &more
 }
 
-// cover reports whether it is proved that the rules before index end the search for every call of the goal, and which of them do.
-func (o *ordering) cover(index int, tools []*prover.Tool, goal func(*prover.Tool) prover.F) (by []*lang.Rule, covered bool) {
+// cover reports whether the rules before index provably end the search for every call that satisfies goal. It
+// returns the rules that the proof uses.
+func (o *orderChecker) cover(
+	index int, tools []*prover.Tool, goal func(*prover.Tool) sat.Formula,
+) (by []*lang.Rule, covered bool) {
 	for _, t := range tools {
 		wanted := goal(t)
 		if wanted == sat.False {
 			continue
 		}
-		e := o.before(t, index)
+		e := o.rulesBefore(t, index)
 		used, ok := o.coverTool(t, wanted, e)
 		if !ok {
 			return nil, false
@@ -118,39 +137,43 @@ func (o *ordering) cover(index int, tools []*prover.Tool, goal func(*prover.Tool
 	return by, true
 }
 
-// taker returns the first rule that ends the search in a world, or -1.
-func (e *earlier) taker(world *sat.World, call *lang.Call) int {
-	const many = 64
-	if call == nil || len(e.ends) < many {
-		return slices.IndexFunc(e.ends, world.Holds)
+// firstMatch returns the index of the first rule that ends the search under an assignment, or -1. call may be nil.
+func (e *earlierRules) firstMatch(assignment *sat.Assignment, call *lang.Call) int {
+	const minRulesForIndex = 64
+	if call == nil || len(e.ends) < minRulesForIndex {
+		return slices.IndexFunc(e.ends, assignment.Satisfies)
 	}
-	for _, i := range e.index.near(call) {
-		if world.Holds(e.ends[i]) {
+	for _, i := range e.index.candidates(call) {
+		if assignment.Satisfies(e.ends[i]) {
 			return i
 		}
 	}
 	return -1
 }
 
-// maxCover bounds the rules that together shadow another.
+// maxCover bounds how many rules may shadow another together.
 const maxCover = 256
 
-// coverTool builds a call for the goal, and rules out the earlier rule that
-// takes it, until one gets through or none is left. Most rules need one round.
-func (o *ordering) coverTool(t *prover.Tool, goal prover.F, e *earlier) (used []int, covered bool) {
+// coverTool does the work of cover for one tool. It builds a call for the goal, finds the earlier rule that takes it, and
+// excludes that rule's calls from the goal. It repeats until no call is left, or one gets past all earlier
+// rules. Most rules need one round.
+func (o *orderChecker) coverTool(t *prover.Tool, goal sat.Formula, e *earlierRules) (used []int, covered bool) {
 	m, ends := o.model, e.ends
 	if len(ends) == 0 {
 		return nil, m.Impossible(t, goal)
 	}
 	for rest := goal; len(used) < maxCover; {
-		world, call, answer := m.Suppose(t, rest)
+		assignment, call, answer := m.Satisfy(t, rest)
 		if answer != sat.Found {
-			return used, answer == sat.None
+			return used, answer == sat.Unsatisfiable
 		}
-		i := e.taker(world, call)
+		i := e.firstMatch(assignment, call)
 		if i < 0 && call == nil && m.Impossible(t, m.And(rest, m.Or(ends...).Not())) {
-			// No call could be built, so take the shortest run of rules that leaves none.
-			i = sort.Search(len(ends), func(n int) bool { return m.Impossible(t, m.And(rest, m.Or(ends[:n+1]...).Not())) })
+			// No call could be built, so find the shortest prefix of the rules that covers the rest, and take
+			// its last rule.
+			i = sort.Search(len(ends), func(n int) bool {
+				return m.Impossible(t, m.And(rest, m.Or(ends[:n+1]...).Not()))
+			})
 		}
 		if i < 0 || i == len(ends) || slices.Contains(used, i) {
 			break
@@ -160,25 +183,27 @@ func (o *ordering) coverTool(t *prover.Tool, goal prover.F, e *earlier) (used []
 	return nil, false
 }
 
-// differs reports whether some rule gives another verdict than s.
-func differs(s *subject, rules []*lang.Rule) bool {
-	return slices.ContainsFunc(rules, func(r *lang.Rule) bool { return r.Verdict != s.Verdict })
+// anyOtherVerdict reports whether one of the rules has a different verdict from the checked rule.
+func anyOtherVerdict(rule *checkedRule, rules []*lang.Rule) bool {
+	return slices.ContainsFunc(rules, func(r *lang.Rule) bool { return r.Verdict != rule.Verdict })
 }
 
-// isCatchAll reports whether a rule is for whatever else a server has, now or later.
+// isCatchAll reports whether a rule is a fallback for whole servers: it names no single tool, and tests no
+// argument.
 func isCatchAll(r *lang.Rule) bool {
 	return !r.ReadsArguments() && !namesTools(&r.Conditions)
 }
 
-// namesTools reports whether the conditions pick tools by name, and not whole servers.
+// namesTools reports whether the conditions select tools by name, and not whole servers.
 func namesTools(c *lang.Conditions) bool {
-	return len(c.Tool) > 0 && !slices.ContainsFunc(c.Tool, func(glob string) bool { return glob == "*" || strings.HasSuffix(glob, ".*") })
+	wholeServer := func(glob string) bool { return glob == "*" || strings.HasSuffix(glob, ".*") }
+	return len(c.Tool) > 0 && !slices.ContainsFunc(c.Tool, wholeServer)
 }
 
-func rulesOf(rules []*lang.Rule) string {
+func describeRules(rules []*lang.Rule) string {
 	names := make([]string, len(rules))
 	for i, r := range rules {
 		names[i] = fmt.Sprintf("%s (%s)", strconv.Quote(r.ID), r.Verdict)
 	}
-	return list(names)
+	return joinNames(names)
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect"
 )
 
-var reference = regexp.MustCompile(`\$\{[^}]*\}`)
+var envReference = regexp.MustCompile(`\$\{[^}]*\}`)
 
-// credential names what a field holds, or returns "". Its key says what the value is for.
-func credential(key, text string) string {
-	if reference.MatchString(text) {
-		// What is left around a reference, as "Bearer ", is no value of that key.
-		key, text = "", reference.ReplaceAllString(text, " ")
+// credentialKind returns the name of the detector that finds a credential in text, or "". key is the name of the
+// field, which may mark it as sensitive.
+func credentialKind(key, text string) string {
+	if envReference.MatchString(text) {
+		// The text around a reference, such as "Bearer ", is not a secret just because of its key.
+		key, text = "", envReference.ReplaceAllString(text, " ")
 	}
 	found := detect.ScanField(key, text, detect.Secret)
 	if address, err := url.Parse(text); err == nil && found == 0 && address.Host != "" {
@@ -29,7 +30,7 @@ func credential(key, text string) string {
 	if found == 0 {
 		return ""
 	}
-	// The most telling name comes first.
+	// Prefer a specific detector to sensitive_key.
 	names := found.Names()
 	if found != detect.SensitiveKey {
 		names = (found &^ detect.SensitiveKey).Names()
@@ -38,25 +39,24 @@ func credential(key, text string) string {
 }
 
 func (c *checker) checkSecret(key, text string, field ...string) {
-	if what := credential(key, text); what != "" {
-		c.reportSecret(what, field)
+	if kind := credentialKind(key, text); kind != "" {
+		c.reportSecret(kind, field)
 	}
 }
 
-func (c *checker) reportSecret(what string, field []string) {
-	if field[0] == "servers" && c.waived(literalSecret, field[1]+".*") {
-		return
-	}
-	c.add(Finding{
-		ID: literalSecret, Severity: lang.Error, Place: c.sources.Find(field...),
-		Message: fmt.Sprintf("%s holds a credential (%s), which Git and every bundle would keep", strings.Join(field, "."), what),
+const secretMessage = "%s holds a credential (%s), which Git and every bundle would keep"
+
+func (c *checker) reportSecret(kind string, field []string) {
+	c.reportField(field, Finding{
+		ID: literalSecret, Severity: lang.Error,
+		Message: fmt.Sprintf(secretMessage, strings.Join(field, "."), kind),
 		Fix:     "write ${NAME} here and set NAME where the gateway runs; if it was ever committed, replace the credential",
 	})
 }
 
 func (c *checker) checkSecrets(fields map[string]string, field ...string) {
-	for _, key := range sorted(fields) {
-		c.checkSecret(key, fields[key], at(field, key)...)
+	for _, key := range sortedKeys(fields) {
+		c.checkSecret(key, fields[key], subfield(field, key)...)
 	}
 }
 
@@ -65,36 +65,38 @@ func (c *checker) checkServerSecrets(name string, s lang.Server) {
 	c.checkSecrets(s.Headers, "servers", name, "headers")
 	c.checkSecrets(s.Env, "servers", name, "env")
 	for i, word := range s.Command {
-		// As --token=VALUE, -e TOKEN=VALUE, --header "Name: VALUE" or --token VALUE.
+		// Find the key in --token=VALUE, -e TOKEN=VALUE, --header "Name: VALUE" or --token VALUE.
+		followsFlag := i > 0 && strings.HasPrefix(s.Command[i-1], "-") && !strings.Contains(s.Command[i-1], "=")
 		key, value := "", word
-		if cut := strings.IndexAny(word, "=:"); cut > 0 && credential("", word) == "" {
+		if cut := strings.IndexAny(word, "=:"); cut > 0 && credentialKind("", word) == "" {
 			key, value = word[:cut], strings.TrimSpace(word[cut+1:])
-		} else if i > 0 && strings.HasPrefix(s.Command[i-1], "-") && !strings.Contains(s.Command[i-1], "=") && !strings.HasPrefix(word, "-") {
+		} else if followsFlag && !strings.HasPrefix(word, "-") {
 			key = s.Command[i-1]
 		}
 		c.checkSecret(strings.TrimLeft(key, "-"), value, "servers", name, "command", strconv.Itoa(i))
 	}
 	if s.OAuth != nil {
 		c.checkSecret("", s.OAuth.TokenURL, "servers", name, "oauth", "token_url")
-		if secret := s.OAuth.ClientSecret; secret != "" && !reference.MatchString(secret) {
+		if secret := s.OAuth.ClientSecret; secret != "" && !envReference.MatchString(secret) {
 			c.reportSecret("a client secret", []string{"servers", name, "oauth", "client_secret"})
 		}
 	}
 }
 
-func (c *checker) checkRuleSecrets(s *subject) {
+func (c *checker) checkRuleSecrets(rule *checkedRule) {
 	check := func(field []string, texts ...string) {
-		if i := slices.IndexFunc(texts, func(text string) bool { return credential("", text) != "" }); i >= 0 {
-			c.onRule(s, field, literalSecret, lang.Error,
-				fmt.Sprintf("%s holds a credential (%s), which Git and every bundle would keep", s, credential("", texts[i])),
-				"to stop credentials, use `detect: secret` or the preset secrets-in-args; if it was ever committed, replace the credential")
+		if i := slices.IndexFunc(texts, func(text string) bool { return credentialKind("", text) != "" }); i >= 0 {
+			c.reportRule(rule, field, literalSecret, lang.Error,
+				fmt.Sprintf(secretMessage, rule, credentialKind("", texts[i])),
+				"to stop credentials, use `detect: secret` or the preset secrets-in-args; "+
+					"if it was ever committed, replace the credential")
 		}
 	}
-	check([]string{"reason"}, s.Reason)
-	check([]string{"redact_regex"}, s.RedactRegex...)
-	for field, conditions := range s.AllConditions() {
-		for i, written := range conditions.Args {
-			check(at(field, "args", strconv.Itoa(i)), written.Texts()...)
+	check([]string{"reason"}, rule.Reason)
+	check([]string{"redact_regex"}, rule.RedactRegex...)
+	for field, conditions := range rule.AllConditions() {
+		for i, cl := range conditions.Args {
+			check(subfield(field, "args", strconv.Itoa(i)), cl.Texts()...)
 		}
 	}
 }

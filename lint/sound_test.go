@@ -20,7 +20,7 @@ func TestADeadRuleNeverDecides(t *testing.T) {
 		for range 6 {
 			p.Rules = append(p.Rules, s.Rule(false))
 		}
-		// With nothing laid on top, each rule that decides is named.
+		// Without guards, shadow mode or skills, each decision names the rule that made it.
 		p.Guards, p.Shadow, doc.Skills = p.Guards[:0], false, nil
 		doc.Policies["p"] = p
 		report, err := lint.Check(doc, nil, lang.Included{})
@@ -41,7 +41,8 @@ func TestADeadRuleNeverDecides(t *testing.T) {
 			got := session.Step(step)
 			for _, rule := range append(got.Holders, got.Rule, got.WouldRule) {
 				if f, ok := dead[rule]; ok {
-					t.Fatalf("seed %d: %s, but it decides %s with inputs %s\n%s", seed, f.Message, replay.Line(step), step.Call.Inputs, bundle.Text(doc))
+					t.Fatalf("seed %d: %s, but it decides %s with inputs %s\n%s",
+						seed, f.Message, replay.Line(step), step.Call.Inputs, bundle.Text(doc))
 				}
 			}
 		}

@@ -13,8 +13,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// misfit says why a clause's operator or an operand fits none of the shapes that its path leads to, or "".
-func misfit(c lang.Clause, found []*toolschema.Shape) string {
+// typeProblem says why a clause's operator, or one of its operands, suits none of the shapes that its path
+// selects. It returns "" if they suit one.
+func typeProblem(c lang.Clause, found []*toolschema.Shape) string {
 	// An array stands for its elements.
 	shapes := slices.Clone(found)
 	for i := 0; i < len(shapes) && i < maxShapes; i++ {
@@ -27,11 +28,11 @@ func misfit(c lang.Clause, found []*toolschema.Shape) string {
 		op.Reads = match.ReadsText
 	}
 	if !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayRead(op.Reads, s) }) {
-		what := "`" + string(c.Op) + "`"
+		operator := "`" + string(c.Op) + "`"
 		if c.Values == nil && c.Op != opEgress {
-			what = "`sum`"
+			operator = "`sum`"
 		}
-		return fmt.Sprintf("is %s, which %s cannot read", typeOf(shapes), what)
+		return fmt.Sprintf("is %s, which %s cannot read", typeOf(shapes), operator)
 	}
 	for _, v := range c.Values {
 		if op.Literal && !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayEqual(s, v) }) {
@@ -55,9 +56,10 @@ func mayRead(reads match.Reads, s *toolschema.Shape) bool {
 	return true
 }
 
-var numberWords = regexp.MustCompile(`(?i)\b(number|numeric|decimal|integer|int\d*|float|double|amount|price|quantity|cents)\b`)
+var numberWords = regexp.MustCompile(
+	`(?i)\b(number|numeric|decimal|integer|int\d*|float|double|amount|price|quantity|cents)\b`)
 
-// mayBeNumber also takes a string that is meant to hold one, as amounts of money often are.
+// mayBeNumber is also true for a string that is meant to contain a number, as an amount of money often is.
 func mayBeNumber(s *toolschema.Shape) bool {
 	if s.Allows(jsonval.Number) || !s.Allows(jsonval.String) {
 		return s.Allows(jsonval.Number)
@@ -92,9 +94,10 @@ func neverEqual(shapes []*toolschema.Shape, v *jsonval.Value) string {
 		}
 	}
 	if choices == nil {
-		return fmt.Sprintf("is %s, so it never equals %s", typeOf(shapes), quotable(v.String()))
+		return fmt.Sprintf("is %s, so it never equals %s", typeOf(shapes), excerpt(v.String()))
 	}
-	return fmt.Sprintf("never equals %s: its schema takes only %s%s", quotable(v.String()), list(choices), spell.Hint(v.Literal(), choices))
+	return fmt.Sprintf("never equals %s: its schema takes only %s%s",
+		excerpt(v.String()), joinNames(choices), spell.Hint(v.Literal(), choices))
 }
 
 func typeOf(shapes []*toolschema.Shape) string {
@@ -102,7 +105,10 @@ func typeOf(shapes []*toolschema.Shape) string {
 	for _, t := range []struct {
 		kind jsonval.Kind
 		name string
-	}{{jsonval.String, "text"}, {jsonval.Number, "a number"}, {jsonval.Bool, "true or false"}, {jsonval.Object, "an object"}} {
+	}{
+		{jsonval.String, "text"}, {jsonval.Number, "a number"},
+		{jsonval.Bool, "true or false"}, {jsonval.Object, "an object"},
+	} {
 		if slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return s.Allows(t.kind) }) {
 			types = append(types, t.name)
 		}

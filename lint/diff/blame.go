@@ -9,64 +9,63 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// blame is the edit behind a difference. It shapes the report, and has no part in a proof.
+// blame is the edit that causes a difference. It is only for the report: no proof depends on it.
 type blame struct {
-	story   string
-	rules   []string
-	source  []string
-	applies prover.F // the calls that it accounts for
-	hints   []string // the tools that it names for having become read-only, or the reverse
+	summary         string
+	rules           []string
+	source          []string
+	applies         sat.Formula // the calls that the edit accounts for
+	readOnlyChanged []string    // the tools whose read-only status it reports as changed
 }
 
-func (b blame) key() string { return b.story }
-
-// blame finds the edit that makes the sides differ in a world.
-func (p *pairing) blame(t *prover.Tool, w way, kind Kind, world *sat.World) blame {
-	m, j := p.model, p.judge(t)
-	deciding := [2]*prover.Cause{p.deciding(j[before], kind, world), p.deciding(j[after], kind, world)}
-	if p.policies[before] != p.policies[after] || p.shadow(before) != p.shadow(after) {
-		// All rules count as changed, so the stricter side's say what differs.
-		b := blame{story: p.wholeStory(), source: p.source("shadow"), applies: sat.True}
-		if cause := deciding[w.strict]; cause != nil {
+// blame finds the edit that makes the sides differ under an assignment.
+func (p *policyPair) blame(t *prover.Tool, d direction, kind Kind, assignment *sat.Assignment) blame {
+	m, evals := p.model, p.evaluate(t)
+	deciding := [2]*prover.Cause{
+		p.decidingCause(evals[before], kind, assignment), p.decidingCause(evals[after], kind, assignment),
+	}
+	if p.policies[before] != p.policies[after] || p.inShadow(before) != p.inShadow(after) {
+		// Every rule counts as changed, so name the one that decides on the strict side.
+		b := blame{summary: p.describePolicyChange(), source: p.source("shadow"), applies: sat.True}
+		if cause := deciding[d.strict]; cause != nil {
 			b.rules, b.applies = []string{cause.Name}, cause.Applies
-			b.story += ", and " + named(cause.Name) + map[Result]string{Wider: " no longer applies", Narrower: " now applies"}[w.direction]
+			b.summary += ", and " + describeCause(cause.Name) + d.pick(" no longer applies", " now applies")
 		}
 		return b
 	}
-	suspects := [][2]int{}
-	for _, onlyDeciding := range []bool{true, false} {
-		for _, side := range []int{w.strict, w.loose} {
-			for i := range j[side].Causes {
-				if cause := &j[side].Causes[i]; onlyDeciding == (cause == deciding[side]) && world.Holds(cause.Applies) {
-					suspects = append(suspects, [2]int{side, i})
+	// Find a cause that applies and has no equal on the other side. Try the deciding causes first.
+	for _, wantDeciding := range []bool{true, false} {
+		for _, side := range []int{d.strict, d.loose} {
+			for i := range evals[side].Causes {
+				cause := &evals[side].Causes[i]
+				if wantDeciding == (cause == deciding[side]) && assignment.Satisfies(cause.Applies) &&
+					!hasEquivalent(evals[1-side], *cause) {
+					return p.blameCause(t, *cause)
 				}
 			}
 		}
 	}
-	for _, s := range suspects {
-		if cause := j[s[0]].Causes[s[1]]; !slices.ContainsFunc(j[1-s[0]].Causes, sameAs(cause)) {
-			return p.blameCause(t, cause)
-		}
-	}
-	// Rules have moved, or an edited one no longer stands in the way.
-	b := blame{applies: sat.True, source: p.source()}
+	// The rules were reordered, or an edited rule no longer takes the call first.
+	b := blame{summary: "the rules changed", applies: sat.True, source: p.source()}
 	for _, cause := range deciding {
 		if cause != nil {
-			b.rules, b.applies, b.source = append(b.rules, cause.Name), m.And(b.applies, cause.Applies), p.sourceOf(cause.Name)
+			b.rules = append(b.rules, cause.Name)
+			b.applies, b.source = m.And(b.applies, cause.Applies), p.sourceOf(cause.Name)
 		}
 	}
-	if b.story = "the rules changed"; len(b.rules) == 2 {
-		b.story = fmt.Sprintf("%s now decides in place of %s", named(b.rules[after]), named(b.rules[before]))
+	if len(b.rules) == 2 {
+		b.summary = fmt.Sprintf("%s now decides in place of %s",
+			describeCause(b.rules[after]), describeCause(b.rules[before]))
 	}
 	return b
 }
 
-// blameAll names every rule that differs, for a search that gave up.
-func (p *pairing) blameAll(j *[2]*prover.Judgement) blame {
-	b := blame{story: "too many conditions bear on each other", source: p.source()}
-	for side := range j {
-		for _, cause := range j[side].Causes {
-			if !slices.ContainsFunc(j[1-side].Causes, sameAs(cause)) && !slices.Contains(b.rules, cause.Name) {
+// blameAll names every rule that differs. It is the fallback for a search that gave up.
+func (p *policyPair) blameAll(evals *[2]*prover.Evaluation) blame {
+	b := blame{summary: "too many conditions bear on each other", source: p.source()}
+	for side := range evals {
+		for _, cause := range evals[side].Causes {
+			if !hasEquivalent(evals[1-side], cause) && !slices.Contains(b.rules, cause.Name) {
 				b.rules = append(b.rules, cause.Name)
 			}
 		}
@@ -74,45 +73,39 @@ func (p *pairing) blameAll(j *[2]*prover.Judgement) blame {
 	return b
 }
 
-// sameAs matches a cause that does the same, whatever its name.
-func sameAs(a prover.Cause) func(prover.Cause) bool {
-	return func(b prover.Cause) bool {
-		return a.Matches == b.Matches && a.Verdict == b.Verdict && a.Guard == b.Guard && (a.Rule == nil) == (b.Rule == nil) &&
-			(a.Rule == nil || slices.Equal(a.Rule.Approvers, b.Rule.Approvers) && slices.Equal(a.Rule.Redact, b.Rule.Redact) && slices.Equal(a.Rule.RedactRegex, b.Rule.RedactRegex))
-	}
+func hasEquivalent(e *prover.Evaluation, cause prover.Cause) bool {
+	return slices.ContainsFunc(e.Causes, func(other prover.Cause) bool { return equivalent(cause, other) })
 }
 
-// deciding returns the cause that the engine would name, or for another kind of change the first that matters to it.
-func (p *pairing) deciding(j *prover.Judgement, kind Kind, world *sat.World) (best *prover.Cause) {
+// equivalent reports whether two causes do the same, whatever their names.
+func equivalent(a, b prover.Cause) bool {
+	if a.Matches != b.Matches || a.Verdict != b.Verdict || a.Guard != b.Guard {
+		return false
+	}
+	if a.Rule == nil || b.Rule == nil {
+		return a.Rule == b.Rule
+	}
+	return slices.Equal(a.Rule.Approvers, b.Rule.Approvers) &&
+		slices.Equal(a.Rule.Redact, b.Rule.Redact) && slices.Equal(a.Rule.RedactRegex, b.Rule.RedactRegex)
+}
+
+// decidingCause returns the cause that the engine would name in its decision. For a change of redaction or
+// approvers, it prefers the first cause that redacts, or that lists approvers.
+func (p *policyPair) decidingCause(e *prover.Evaluation, kind Kind, assignment *sat.Assignment) (best *prover.Cause) {
 	weight := func(c *prover.Cause) int {
 		switch {
-		case kind == Redaction && c.Verdict == lang.Sanitize, kind == Approvers && c.Rule != nil && len(c.Rule.Approvers) > 0:
+		case kind == Redaction && c.Verdict == lang.Sanitize,
+			kind == Approvers && c.Rule != nil && len(c.Rule.Approvers) > 0:
 			return lang.Deny.Strictness() + 1
-		case c.Verdict == lang.Sanitize && world.Holds(p.model.On(lang.SurfaceInbound)):
+		case c.Verdict == lang.Sanitize && assignment.Satisfies(p.model.On(lang.SurfaceInbound)):
 			return lang.Deny.Strictness()
 		}
 		return max(c.Verdict.Strictness(), lang.Sanitize.Strictness())
 	}
-	for i := range j.Causes {
-		if c := &j.Causes[i]; (best == nil || weight(c) > weight(best)) && world.Holds(c.Applies) {
+	for i := range e.Causes {
+		if c := &e.Causes[i]; (best == nil || weight(c) > weight(best)) && assignment.Satisfies(c.Applies) {
 			best = c
 		}
 	}
 	return best
-}
-
-func (p *pairing) shadow(side int) bool { return p.docs[side].Policies[p.policies[side]].Shadow }
-
-func (p *pairing) wholeStory() string {
-	switch old, new := p.policies[before], p.policies[after]; {
-	case new == "":
-		return fmt.Sprintf("callers of policy %q now have no policy", old)
-	case old == "":
-		return fmt.Sprintf("callers with no policy now have %q", new)
-	case old != new:
-		return fmt.Sprintf("callers of policy %q now have %q", old, new)
-	case p.shadow(after):
-		return "the policy is now in shadow"
-	}
-	return "the policy has left shadow"
 }

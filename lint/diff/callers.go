@@ -6,68 +6,79 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// compareCallers compares who gets in. What their policies let them do is compared with the calls.
+// compareCallers compares who can authenticate, and as whom. policyPair compares what each caller may then do.
 func (c *comparison) compareCallers() {
 	wasOpen, isOpen := len(c.docs[before].Agents()) == 0, len(c.docs[after].Agents()) == 0
 	switch {
 	case isOpen && !wasOpen:
-		c.plain(Wider, Caller, []string{"callers"}, "no agent is among the callers any more, so agents need no key")
+		c.addChange(Wider, Caller, []string{"callers"}, "no agent is among the callers any more, so agents need no key")
 	case wasOpen && !isOpen:
-		c.plain(Narrower, Caller, []string{"callers"}, "agents now need a key")
+		c.addChange(Narrower, Caller, []string{"callers"}, "agents now need a key")
 	}
-	for _, name := range keys(c.docs[before].Callers, c.docs[after].Callers) {
+	for _, name := range sortedKeys(c.docs[before].Callers, c.docs[after].Callers) {
 		old, was := c.docs[before].Callers[name]
 		new, is := c.docs[after].Callers[name]
 		source := []string{"callers", name}
 		switch {
 		case !was:
-			c.plain(Wider, Caller, source, "caller %q is new, with the role %s", name, new.Role)
+			c.addChange(Wider, Caller, source, "caller %q is new, with the role %s", name, new.Role)
 		case !is:
-			c.plain(Narrower, Caller, source, "caller %q is gone", name)
+			c.addChange(Narrower, Caller, source, "caller %q is gone", name)
 		default:
 			c.compareCaller(name, [2]lang.Caller{old, new})
 		}
-		if was && fitsMore(old, new) {
-			c.findHeirs(name, old)
+		if was && matchesMoreTokens(old, new) {
+			c.checkSharedTokens(name, old)
 		}
 	}
 }
 
 func (c *comparison) compareCaller(name string, callers [2]lang.Caller) {
-	for _, w := range ways {
-		strict, loose := callers[w.strict], callers[w.loose]
-		now := map[Result]string{Wider: "now", Narrower: "no longer"}[w.direction]
-		if slices.ContainsFunc(loose.KeySHA256, func(key string) bool { return !slices.Contains(strict.KeySHA256, key) }) {
-			c.plain(w.direction, Caller, []string{"callers", name, "key_sha256"}, "a key %s lets caller %q in", now, name)
+	for _, d := range directions {
+		strict, loose := callers[d.strict], callers[d.loose]
+		now := d.pick("now", "no longer")
+		isExtraKey := func(key string) bool { return !slices.Contains(strict.KeySHA256, key) }
+		if slices.ContainsFunc(loose.KeySHA256, isExtraKey) {
+			c.addChange(d.result, Caller, []string{"callers", name, "key_sha256"},
+				"a key %s lets caller %q in", now, name)
 		}
 		for _, other := range loose.YieldsTo {
-			if winner, known := c.docs[w.strict].Callers[other]; known && !slices.Contains(strict.YieldsTo, other) && strict.SharesTokens(winner) {
-				c.plain(w.direction, Caller, []string{"callers", name}, "a token that fits both %q and %q is %s taken for the second", name, other, now)
+			winner, known := c.docs[d.strict].Callers[other]
+			if known && !slices.Contains(strict.YieldsTo, other) && strict.SharesTokens(winner) {
+				c.addChange(d.result, Caller, []string{"callers", name},
+					"a token that fits both %q and %q is %s taken for the second", name, other, now)
 			}
 		}
-		if fitsMore(loose, strict) {
-			c.plain(w.direction, Caller, []string{"callers", name, "claims"}, "some tokens %s fit the claims of caller %q", now, name)
+		if matchesMoreTokens(loose, strict) {
+			c.addChange(d.result, Caller, []string{"callers", name, "claims"},
+				"some tokens %s fit the claims of caller %q", now, name)
 		}
 		if strict.Role != loose.Role && (strict.Role != lang.Developer || loose.Role != lang.Member) {
-			c.plain(w.direction, Caller, []string{"callers", name, "role"}, "caller %q %s has the role %s", name, now, loose.Role)
+			c.addChange(d.result, Caller, []string{"callers", name, "role"},
+				"caller %q %s has the role %s", name, now, loose.Role)
 		}
 	}
 }
 
-// fitsMore reports whether some token may fit a and not b. A token must have every claim, so fewer claims fit more tokens.
-func fitsMore(a, b lang.Caller) bool {
-	return len(a.Claims) > 0 && (len(b.Claims) == 0 || slices.ContainsFunc(keys(b.Claims, nil), func(k string) bool { return !b.Claims[k].Equal(a.Claims[k]) }))
+// matchesMoreTokens reports whether some token may match a and not b. A token must have all of a caller's
+// claims, so fewer claims match more tokens. A caller with no claims matches none.
+func matchesMoreTokens(a, b lang.Caller) bool {
+	differs := func(claim string) bool { return !b.Claims[claim].Equal(a.Claims[claim]) }
+	return len(a.Claims) > 0 && (len(b.Claims) == 0 || slices.ContainsFunc(sortedKeys(b.Claims, nil), differs))
 }
 
-// findHeirs doubts a change by which a caller loses tokens. One that fits two callers is refused, so it may now get in as the other.
-func (c *comparison) findHeirs(name string, old lang.Caller) {
-	var heirs []string
-	for _, other := range keys(c.docs[before].Callers, nil) {
+// checkSharedTokens adds an undecided entry for a caller that now matches fewer tokens. A token that matches two
+// callers is refused, so one that no longer matches this caller may now be accepted as another.
+func (c *comparison) checkSharedTokens(name string, old lang.Caller) {
+	var others []string
+	for _, other := range sortedKeys(c.docs[before].Callers, nil) {
 		if other != name && !slices.Contains(old.YieldsTo, other) && old.SharesTokens(c.docs[after].Callers[other]) {
-			heirs = append(heirs, other)
+			others = append(others, other)
 		}
 	}
-	if heirs != nil {
-		c.undecided(Caller, []string{"callers", heirs[0]}, "a token that no longer fits caller %q gets in as another if it has the claims of %s too: see that none has", name, quoted(heirs))
+	if others != nil {
+		c.addUndecided(Caller, []string{"callers", others[0]},
+			"a token that no longer fits caller %q gets in as another if it has the claims of %s too: see that none has",
+			name, quoted(others))
 	}
 }

@@ -29,8 +29,10 @@ type edit struct {
 // variantsOf yields every single change to a rule, by kind.
 func variantsOf(r lang.Rule, guard bool, tools []string, yield func(kind string, r lang.Rule)) {
 	for _, verdict := range []lang.Verdict{lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval, lang.Deny} {
-		if next := r; verdict != r.Verdict && (!guard || verdict != lang.Allow) {
-			if next.Verdict, next.Cap, next.Redact = verdict, nil, nil; verdict == lang.Sanitize {
+		if verdict != r.Verdict && (!guard || verdict != lang.Allow) {
+			next := r
+			next.Verdict, next.Cap, next.Redact = verdict, nil, nil
+			if verdict == lang.Sanitize {
 				next.Redact = []string{"email"}
 			}
 			yield("verdict", next)
@@ -45,7 +47,8 @@ func variantsOf(r lang.Rule, guard bool, tools []string, yield func(kind string,
 		globs = append(globs, r.Tool[1:])
 	}
 	for _, glob := range globs {
-		if next := r; !slices.Equal(glob, r.Tool) {
+		if !slices.Equal(glob, r.Tool) {
+			next := r
 			next.Tool = glob
 			yield("glob", next)
 		}
@@ -57,19 +60,19 @@ func variantsOf(r lang.Rule, guard bool, tools []string, yield func(kind string,
 	})
 	for _, factor := range []*big.Rat{big.NewRat(2, 1), big.NewRat(1, 2)} {
 		scale := func(a lang.Amount) lang.Amount { a, _ = lang.AmountOf(new(big.Rat).Mul(a.Rat(), factor)); return a }
-		stretch := func(d lang.Duration) lang.Duration {
+		scaleWindow := func(d lang.Duration) lang.Duration {
 			return d * lang.Duration(factor.Num().Int64()) / lang.Duration(factor.Denom().Int64())
 		}
 		more, longer := r, r
 		if r.Rate != nil {
 			more.Rate, longer.Rate = new(*r.Rate), new(*r.Rate)
-			more.Rate.Max, longer.Rate.Within = scale(r.Rate.Max), stretch(r.Rate.Within)
+			more.Rate.Max, longer.Rate.Within = scale(r.Rate.Max), scaleWindow(r.Rate.Within)
 		} else if r.Cap != nil {
 			more.Cap, longer.Cap = new(*r.Cap), new(*r.Cap)
-			more.Cap.Cents, longer.Cap.Within = scale(r.Cap.Cents), stretch(r.Cap.Within)
+			more.Cap.Cents, longer.Cap.Within = scale(r.Cap.Cents), scaleWindow(r.Cap.Within)
 		} else if r.Sequence != nil {
 			longer.Sequence = new(*r.Sequence)
-			longer.Sequence.Within = stretch(r.Sequence.Within)
+			longer.Sequence.Within = scaleWindow(r.Sequence.Within)
 			yield("bound", longer)
 		}
 		if r.Rate != nil || r.Cap != nil {
@@ -89,19 +92,24 @@ func variantsOf(r lang.Rule, guard bool, tools []string, yield func(kind string,
 }
 
 func conditionVariants(c lang.Conditions, yield func(string, lang.Conditions)) {
-	for i, written := range c.Args {
-		kind, choices := operandVariants(written)
+	for i, cl := range c.Args {
+		kind, choices := operandVariants(cl)
 		for _, values := range choices {
 			next := c
 			next.Args = slices.Clone(c.Args)
-			if next.Args[i].Values = values; written.Op == lang.OpEq {
+			next.Args[i].Values = values
+			if cl.Op == lang.OpEq {
 				next.Args[i].Op = lang.OpIn
 			}
 			yield(kind, next)
 		}
 	}
 	if e := c.Egress; e != nil {
-		for _, other := range []lang.Egress{{To: append(slices.Clip(e.To), "new.example")}, {To: []string{"*.example"}}, {To: e.To, Except: []string{"go.dev"}}} {
+		for _, other := range []lang.Egress{
+			{To: append(slices.Clip(e.To), "new.example")},
+			{To: []string{"*.example"}},
+			{To: e.To, Except: []string{"go.dev"}},
+		} {
 			next := c
 			next.Egress = &other
 			yield("host", next)
@@ -142,13 +150,14 @@ func operandVariants(c lang.Clause) (kind string, choices [][]*jsonval.Value) {
 	default:
 		return "", nil
 	}
-	if choices = append(choices, append(slices.Clip(c.Values), jsonval.NewString(added))); len(c.Values) > 1 {
+	choices = append(choices, append(slices.Clip(c.Values), jsonval.NewString(added)))
+	if len(c.Values) > 1 {
 		choices = append(choices, c.Values[1:])
 	}
 	return kind, choices
 }
 
-// editsOf makes every single edit to a document's own rules, guards and lists that the engine takes.
+// editsOf returns every single edit to a document's own rules, guards and egress lists that the engine accepts.
 func editsOf(doc *lang.Document) (edits []edit) {
 	var tools []string
 	for name, server := range doc.Servers {
@@ -186,7 +195,9 @@ func editsOf(doc *lang.Document) (edits []edit) {
 				variantsOf(r, which == 1, tools, func(kind string, changed lang.Rule) {
 					with(kind, r.ID, slices.Replace(slices.Clone(rules), i, i+1, changed))
 					// Every third variant is also added beside the rule, before and after in turn.
-					if changed.ID, n = "added", n+1; n%3 == 0 {
+					n++
+					if n%3 == 0 {
+						changed.ID = "added"
 						with("added", r.ID, slices.Insert(slices.Clone(rules), i+n%2, changed))
 					}
 				})
@@ -196,7 +207,9 @@ func editsOf(doc *lang.Document) (edits []edit) {
 	for name, hosts := range doc.Egress {
 		lists := [][]string{append(slices.Clip(hosts), "new.example"), append(slices.Clip(hosts), "10.0.0.0/8")}
 		for i, host := range hosts {
-			lists = append(lists, slices.Delete(slices.Clone(hosts), i, i+1), slices.Replace(slices.Clone(hosts), i, i+1, "*."+strings.TrimPrefix(host, "*.")))
+			without := slices.Delete(slices.Clone(hosts), i, i+1)
+			wildcard := slices.Replace(slices.Clone(hosts), i, i+1, "*."+strings.TrimPrefix(host, "*."))
+			lists = append(lists, without, wildcard)
 		}
 		for _, list := range lists {
 			next := *doc
@@ -232,9 +245,11 @@ func TestSingleEditsOfTheExamplesAreDecided(t *testing.T) {
 				counts[e.kind] = map[diff.Result]int{}
 			}
 			counts[e.kind][p.Result]++
-			if total++; p.Result == diff.Unknown {
+			total++
+			if p.Result == diff.Unknown {
 				unknown++
-				t.Logf("unknown: %s, %s: %s %s\n%s", entry.Name(), e.where, e.kind, p.Undecided[0].Message, changedLines(p.String()))
+				t.Logf("unknown: %s, %s: %s %s\n%s",
+					entry.Name(), e.where, e.kind, p.Undecided[0].Message, changedLines(p.String()))
 			}
 		}
 	}
@@ -248,6 +263,7 @@ func TestSingleEditsOfTheExamplesAreDecided(t *testing.T) {
 }
 
 func changedLines(unified string) string {
-	lines := slices.DeleteFunc(strings.Split(unified, "\n")[2:], func(line string) bool { return line == "" || line[0] != '+' && line[0] != '-' })
+	unchanged := func(line string) bool { return line == "" || line[0] != '+' && line[0] != '-' }
+	lines := slices.DeleteFunc(strings.Split(unified, "\n")[2:], unchanged)
 	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
 }

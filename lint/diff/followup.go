@@ -10,60 +10,65 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// compareFollowUps compares the two decisions that only a follow-up request meets. Nearly every
-// other change has them differ too, so they are reported only if nothing else goes the same way.
-func (p *pairing) compareFollowUps() {
-	for _, w := range ways {
-		orphan := func(side int) bool { return p.engines[side].OrphanInputs(p.anyCall()).Verdict.Passes() }
-		if !p.has(w.direction) && orphan(w.loose) && !orphan(w.strict) {
+// compareFollowUps compares two decisions that apply only to follow-up requests: whether inputs for an unknown
+// call pass, and what an approval covers. Nearly every other change affects these too, so they are reported only
+// if the policy has no other change in that direction.
+func (p *policyPair) compareFollowUps() {
+	for _, d := range directions {
+		passesOrphan := func(side int) bool { return p.engines[side].OrphanInputs(p.anyCall()).Verdict.Passes() }
+		if !p.hasChange(d.result) && passesOrphan(d.loose) && !passesOrphan(d.strict) {
 			p.Changes = append(p.Changes, Change{
-				Policy: p.name(), Direction: w.direction, Kind: FollowUp, Source: p.source(),
-				Message: p.wholeStory() + ": inputs for a call that the gateway does not know " + map[Result]string{Wider: "now pass", Narrower: "are now refused"}[w.direction],
+				Policy: p.name(), Direction: d.result, Kind: FollowUp, Source: p.source(),
+				Message: p.describePolicyChange() + ": inputs for a call that the gateway does not know " +
+					d.pick("now pass", "are now refused"),
 			})
 		}
-		for i := 0; i < len(p.model.Tools) && !p.has(w.direction); i++ {
-			p.compareCover(p.model.Tools[i], w)
+		for i := 0; i < len(p.model.Tools) && !p.hasChange(d.result); i++ {
+			p.compareApprovalScope(p.model.Tools[i], d)
 		}
 	}
 }
 
-// compareCover compares what an approval covers. A follow-up request is held again if its inputs have
-// a value that a holding rule tests for, so a hold that loses a test lets more through on one approval.
-func (p *pairing) compareCover(t *prover.Tool, w way) {
-	m, j := p.model, p.judge(t)
-	if slices.EqualFunc(j[before].Causes, j[after].Causes, func(a, b prover.Cause) bool {
-		return sameAs(a)(b) && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
-	}) {
+// compareApprovalScope compares what one approval covers. A follow-up request is held again if its inputs have a
+// value that a holding rule tests for. So a hold that loses a test lets more through on one approval.
+func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
+	m, evals := p.model, p.evaluate(t)
+	unchanged := slices.EqualFunc(evals[before].Causes, evals[after].Causes, func(a, b prover.Cause) bool {
+		return equivalent(a, b) && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
+	})
+	if unchanged {
 		return
 	}
-	for _, hold := range j[w.strict].Causes {
+	for _, hold := range evals[d.strict].Causes {
 		if !isHold(hold) || !hold.Rule.ReadsArguments() && !hold.Rule.NeedsHistory() {
 			continue
 		}
-		goal := m.And(hold.Applies, p.passes(t), j[w.loose].Hold)
-		for _, other := range j[w.loose].Causes {
-			if isHold(other) && goal != sat.False && mayReplace(other.Rule, hold.Rule, j[w.strict].Causes) {
-				goal = m.And(goal, m.And(other.Applies, p.testsAll(t, w, other.Rule, hold.Rule)).Not())
+		// Look for a call that both sides hold, but where no hold of the loose side tests what this one does.
+		goal := m.And(hold.Applies, p.passes(t), evals[d.loose].HoldOrDeny)
+		for _, other := range evals[d.loose].Causes {
+			if isHold(other) && goal != sat.False && mayReplace(other.Rule, hold.Rule, evals[d.strict].Causes) {
+				goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other.Rule, hold.Rule)).Not())
 			}
 		}
 		if goal == sat.False {
 			continue
 		}
-		l := lead{tool: t, kind: FollowUp, blame: p.blameCause(t, hold)}
-		answer := p.example(t, goal, func(c *prover.Case) bool {
-			l.shown = p.showCover(c, w)
-			return l.shown != nil
+		found := difference{tool: t, kind: FollowUp, blame: p.blameCause(t, hold)}
+		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
+			found.counterexample = p.findFollowUp(c, d)
+			return found.counterexample != nil
 		})
-		if answer != sat.None {
-			p.record(w, []lead{l})
+		if answer != sat.Unsatisfiable {
+			p.record(d, []difference{found})
 		}
 	}
 }
 
 func isHold(c prover.Cause) bool { return c.Rule != nil && c.Verdict == lang.PendingApproval }
 
-// mayReplace reports whether a hold of the loose side can stand in for one of the strict side. One with history may
-// match only from the follow-up request on, and by then any other of the strict side's holds may have been approved.
+// mayReplace reports whether a hold of the loose side can take the place of one on the strict side. A hold with
+// history may start to match only at the follow-up request. By then the strict side's other holds may have been
+// approved, so none of those can replace it.
 func mayReplace(loose, strict *lang.Rule, strictSide []prover.Cause) bool {
 	return !strict.NeedsHistory() || loose.ID == strict.ID ||
 		!slices.ContainsFunc(strictSide, func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == loose.ID })
@@ -76,28 +81,32 @@ func sumOf(r *lang.Rule) string {
 	return r.Rate.Sum
 }
 
-// testsAll holds for the requests in which a rule of the loose side surely stops each value that one of the strict side does.
-func (p *pairing) testsAll(t *prover.Tool, w way, loose, strict *lang.Rule) prover.F {
+// testsSameValues is true for the requests in which the loose rule provably stops each value that the strict
+// rule stops.
+func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict *lang.Rule) sat.Formula {
 	m := p.model
-	// With the same values before them, b also stops what a does if it matches them all.
-	covers := func(a, b lang.Conditions, sameValues bool) prover.F {
-		if m.Impossible(t, m.And(m.Sides[w.strict].Conditions(t, &a, false), m.Sides[w.loose].Conditions(t, &b, false).Not())) {
+	// b covers a if a implies b, or if both select the same values and b matches all of them.
+	covers := func(a, b lang.Conditions, sameValues bool) sat.Formula {
+		onlyStrict := m.And(m.Sides[d.strict].Conditions(t, &a, false), m.Sides[d.loose].Conditions(t, &b, false).Not())
+		if m.Impossible(t, onlyStrict) {
 			return sat.True
 		}
 		if sameValues {
-			return m.Sides[w.loose].Conditions(t, &b, true)
+			return m.Sides[d.loose].Conditions(t, &b, true)
 		}
 		return sat.False
 	}
 	all := sat.Const(sumOf(strict) == "" || sumOf(strict) == sumOf(loose))
-	if prover.SameJSON(loose.Args, strict.Args) && loose.Egress == nil && strict.Egress == nil && !p.hasOtherSchema(t) {
+	if prover.SameJSON(loose.Args, strict.Args) && loose.Egress == nil && strict.Egress == nil && !p.schemaChanged(t) {
 		return all
 	}
 	for _, a := range strict.Args {
 		some := sat.False
 		for _, b := range loose.Args {
-			sameValues := slices.Equal(a.Arg, b.Arg) && a.Kind == b.Kind && a.Op == b.Op && b.Op != lang.OpExists && b.Match == ""
-			some = m.Or(some, covers(lang.Conditions{Args: []lang.Clause{a}}, lang.Conditions{Args: []lang.Clause{b}}, sameValues))
+			sameValues := slices.Equal(a.Arg, b.Arg) && a.Kind == b.Kind && a.Op == b.Op &&
+				b.Op != lang.OpExists && b.Match == ""
+			onlyA, onlyB := lang.Conditions{Args: []lang.Clause{a}}, lang.Conditions{Args: []lang.Clause{b}}
+			some = m.Or(some, covers(onlyA, onlyB, sameValues))
 		}
 		all = m.And(all, some)
 	}
@@ -110,13 +119,16 @@ func (p *pairing) testsAll(t *prover.Tool, w way, loose, strict *lang.Rule) prov
 	return all
 }
 
-// showCover has a held call approved, and then follows it up with its own arguments as the inputs.
-func (p *pairing) showCover(c *prover.Case, w way) *shown {
-	for steps := range c.Runs(p.earlier) {
+// findFollowUp looks for a counterexample in which the candidate is approved, and a follow-up request then
+// repeats its arguments as inputs.
+func (p *policyPair) findFollowUp(c *prover.Candidate, d direction) *counterexample {
+	differ := func(r [2]replay.Result) bool { return confirms(Verdict, r[d.strict], r[d.loose], "") }
+	for steps := range c.Traces(p.earlier) {
 		next := *steps[len(steps)-1].Call
 		next.Inputs = jsonval.NewObject().WithPath(next.Args, "question", "content")
-		if s := p.play(append(slices.Clip(steps), lang.Step{Call: &next}), func(r [2]replay.Result) bool { return shows(Verdict, r[w.strict], r[w.loose], "") }); s != nil {
-			return s
+		example := p.replayBoth(append(slices.Clip(steps), lang.Step{Call: &next}), differ)
+		if example != nil {
+			return example
 		}
 	}
 	return nil

@@ -11,10 +11,12 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// neverByWildcard has the methods that are the protocol's, or pass only if an entry of `methods` names them in full.
-var neverByWildcard = regular.Whole(`|(?i:` + alternatives(lang.ProtocolMethods()) + `|(?:` + alternatives(lang.MethodGroups()) + `)/(?s:.*))`)
+// notCustomMethods has the methods that the search for a custom method must avoid: the empty name, the protocol's
+// own methods, and those that pass only if `methods` names them in full.
+var notCustomMethods = regular.Anchored(
+	`|(?i:` + alternation(lang.ProtocolMethods()) + `|(?:` + alternation(lang.MethodGroups()) + `)/(?s:.*))`)
 
-func alternatives(texts []string) string {
+func alternation(texts []string) string {
 	for i, text := range texts {
 		texts[i] = regexp.QuoteMeta(text)
 	}
@@ -24,36 +26,39 @@ func alternatives(texts []string) string {
 func globLanguage(globs []string) *regular.Language {
 	patterns := make([]string, len(globs))
 	for i, glob := range globs {
-		patterns[i] = regular.Glob(glob, `(?s:.)`)
+		patterns[i] = regular.GlobPattern(glob, `(?s:.)`)
 	}
-	return regular.Whole(strings.Join(patterns, "|"))
+	return regular.Anchored(strings.Join(patterns, "|"))
 }
 
-// compareMethods asks the engines about each method of the protocol, each that a policy names,
-// and one that only a wildcard of the looser side takes in.
-func (p *pairing) compareMethods() {
-	globs := [2][]string{p.docs[before].Policies[p.policies[before]].Methods, p.docs[after].Policies[p.policies[after]].Methods}
-	for _, w := range ways {
+// compareMethods tries methods on both engines: each method of the protocol, a sample of each glob in `methods`,
+// and a custom method that only the loose side's globs match.
+func (p *policyPair) compareMethods() {
+	globs := [2][]string{p.policy(before).Methods, p.policy(after).Methods}
+	for _, d := range directions {
 		candidates := lang.ProtocolMethods()
 		for _, glob := range slices.Concat(globs[before], globs[after]) {
 			candidates = append(candidates, regular.GlobSamples(glob)[0])
 		}
-		own, answer := regular.Find([]*regular.Language{globLanguage(globs[w.loose])}, []*regular.Language{globLanguage(globs[w.strict]), neverByWildcard})
+		custom, answer := regular.Find(
+			[]*regular.Language{globLanguage(globs[d.loose])},
+			[]*regular.Language{globLanguage(globs[d.strict]), notCustomMethods})
 		var methods []string
-		var example *shown
-		for i, method := range append(candidates, own) {
-			// The search's own example reads worst, so it is listed only if there is no other.
-			if s := p.showMethod(w, method); s != nil && !slices.Contains(methods, method) && (i < len(candidates) || methods == nil) {
-				methods, example = append(methods, method), cmp.Or(example, s)
+		var example *counterexample
+		for i, method := range append(candidates, custom) {
+			found := p.tryMethod(d, method)
+			// The custom method is the least readable, so list it only if there is no other.
+			if found != nil && !slices.Contains(methods, method) && (i < len(candidates) || methods == nil) {
+				methods, example = append(methods, method), cmp.Or(example, found)
 			}
 		}
 		switch {
 		case example != nil:
-			ch := p.change(w, Methods, example)
+			ch := p.newChange(d, Methods, example)
 			ch.Tools, ch.Rules, ch.Source = nil, []string{lang.RuleMethods}, p.source("methods")
-			ch.Message = map[Result]string{Wider: "now let through: ", Narrower: "now refused: "}[w.direction] + strings.Join(methods, ", ")
+			ch.Message = d.pick("now let through: ", "now refused: ") + strings.Join(methods, ", ")
 			p.Changes = append(p.Changes, ch)
-		case answer != regular.Empty && w.direction == Wider:
+		case answer != regular.Empty && d.result == Wider:
 			p.Undecided = append(p.Undecided, Undecided{
 				Policy: p.name(), Kind: Methods, Rules: []string{lang.RuleMethods}, Source: p.source("methods"),
 				Message: "`methods` has changed: no method was found that now passes, and no proof that there is none",
@@ -64,11 +69,13 @@ func (p *pairing) compareMethods() {
 	}
 }
 
-// showMethod returns a message with this method, if only the loose side lets it through.
-func (p *pairing) showMethod(w way, method string) *shown {
-	call := p.anyCall()
-	if call.Method = method; method == "" {
+// tryMethod returns a counterexample if only the loose side lets this method through, and nil otherwise.
+func (p *policyPair) tryMethod(d direction, method string) *counterexample {
+	if method == "" {
 		return nil
 	}
-	return p.play([]lang.Step{{Call: &call}}, func(r [2]replay.Result) bool { return !r[w.strict].Passed && r[w.loose].Passed })
+	call := p.anyCall()
+	call.Method = method
+	differ := func(r [2]replay.Result) bool { return !r[d.strict].Passed && r[d.loose].Passed }
+	return p.replayBoth([]lang.Step{{Call: &call}}, differ)
 }

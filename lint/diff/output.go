@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
+// outcomes lists the outcomes of inspecting a tool's result, from the loosest to the strictest.
 var outcomes = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
 
 var outputGroups = []struct {
@@ -18,114 +19,128 @@ var outputGroups = []struct {
 	name      string
 }{{detect.Secret, "a secret"}, {detect.PII, "personal data"}, {detect.Injection, "injection wording"}}
 
-func (p *pairing) compareOutput() {
-	old, new := p.docs[before].Policies[p.policies[before]], p.docs[after].Policies[p.policies[after]]
-	if prover.SameJSON(old.Output, new.Output) && old.Shadow == new.Shadow && (p.policies[before] == "") == (p.policies[after] == "") {
+// compareOutput compares the actions taken on findings in tool results.
+func (p *policyPair) compareOutput() {
+	old, new := p.policy(before), p.policy(after)
+	hadPolicy, hasPolicy := p.policies[before] != "", p.policies[after] != ""
+	if prover.SameJSON(old.Output, new.Output) && old.Shadow == new.Shadow && hadPolicy == hasPolicy {
 		return
 	}
-	for _, w := range ways {
+	for _, d := range directions {
 		for _, group := range outputGroups {
-			p.compareFindings(w, group.detectors.Names(), group.name)
+			p.compareFindings(d, group.detectors.Names(), group.name)
 		}
 	}
-	p.compareNotice()
+	p.compareFlagging()
 }
 
-// milder holds for the names of t in whose results the loose side does less about a detector's finding.
-func (p *pairing) milder(t *prover.Tool, w way, detector string) prover.F {
+// looserOutput is true for the calls of t for which the loose side takes a milder action on a detector's finding.
+func (p *policyPair) looserOutput(t *prover.Tool, d direction, detector string) sat.Formula {
 	m, some := p.model, sat.False
 	set, _ := detect.Parse(detector)
-	for _, least := range prover.OutputActions[1:] {
-		strict, loose := m.Sides[w.strict].Output(t, p.policies[w.strict], set, least, false), m.Sides[w.loose].Output(t, p.policies[w.loose], set, least, false)
+	for _, action := range prover.OutputActions[1:] {
+		strict := m.Sides[d.strict].Output(t, p.policies[d.strict], set, action, false)
+		loose := m.Sides[d.loose].Output(t, p.policies[d.loose], set, action, false)
 		some = m.Or(some, m.And(strict, loose.Not()))
 	}
 	return some
 }
 
-func (p *pairing) compareFindings(w way, detectors []string, what string) {
-	m, index, unshown := p.model, map[[2]lang.OutputOutcome]int{}, false
+// compareFindings compares one group of detectors. Tools with the same old and new outcome share one change.
+func (p *policyPair) compareFindings(d direction, detectors []string, groupName string) {
+	m, changeIndex, unconfirmed := p.model, map[[2]lang.OutputOutcome]int{}, false
 	for _, t := range m.Tools {
 		var differing []string
 		for _, detector := range detectors {
-			if !m.Impossible(t, m.And(p.milder(t, w, detector), p.anyone())) {
+			if !m.Impossible(t, m.And(p.looserOutput(t, d, detector), p.relevantCallers())) {
 				differing = append(differing, detector)
 			}
 		}
-		if differing == nil || t == m.Other() && len(index) > 0 {
+		if differing == nil || t == m.Unpinned() && len(changeIndex) > 0 {
 			continue
 		}
-		s, detector := p.showOutput(t, w, differing)
-		if s == nil {
-			unshown = true
+		example, detector := p.findOutput(t, d, differing)
+		if example == nil {
+			unconfirmed = true
 			continue
 		}
-		ch := p.change(w, Output, s)
-		if i, ok := index[[2]lang.OutputOutcome{ch.Old.Output, ch.New.Output}]; ok {
+		ch := p.newChange(d, Output, example)
+		outcome := [2]lang.OutputOutcome{ch.Old.Output, ch.New.Output}
+		if i, ok := changeIndex[outcome]; ok {
 			p.Changes[i].Tools = append(p.Changes[i].Tools, ch.Tools...)
 			continue
 		}
-		found := what
+		found := groupName
 		if len(differing) < len(detectors) {
 			found += " (" + detector + ")"
 		}
-		ch.Source, ch.Message = p.source("output"), fmt.Sprintf("a result with %s that was %s is now %s", found, outputFate(ch.Old.Output), outputFate(ch.New.Output))
-		index[[2]lang.OutputOutcome{ch.Old.Output, ch.New.Output}], p.Changes = len(p.Changes), append(p.Changes, ch)
+		ch.Source = p.source("output")
+		ch.Message = fmt.Sprintf("a result with %s that was %s is now %s",
+			found, outputPhrase(ch.Old.Output), outputPhrase(ch.New.Output))
+		changeIndex[outcome] = len(p.Changes)
+		p.Changes = append(p.Changes, ch)
 	}
-	// A server's own messages, and results that reach the relay, are inspected whether or not a call passes.
-	if unshown && len(index) == 0 {
+	// Report the change even with no example. A server's own messages, and results that reach the relay, are
+	// inspected whether or not any call passes.
+	if unconfirmed && len(changeIndex) == 0 {
 		p.Changes = append(p.Changes, Change{
-			Policy: p.name(), Direction: w.direction, Kind: Output, Source: p.source("output"),
-			Message: fmt.Sprintf("%s is done about %s in output, though no call that both policies let through shows it", map[Result]string{Wider: "less", Narrower: "more"}[w.direction], what),
+			Policy: p.name(), Direction: d.result, Kind: Output, Source: p.source("output"),
+			Message: fmt.Sprintf("%s is done about %s in output, "+
+				"though no call that both policies let through shows it", d.pick("less", "more"), groupName),
 		})
 	}
 }
 
-func outputFate(o lang.OutputOutcome) string {
+func outputPhrase(o lang.OutputOutcome) string {
 	if o == lang.Clean {
 		return "passed as it is"
 	}
 	return string(o)
 }
 
-// showOutput finds a call that both sides let through, with a result that they treat differently.
-func (p *pairing) showOutput(t *prover.Tool, w way, detectors []string) (s *shown, detector string) {
+// findOutput finds a call that both sides let through, with a result that they treat differently.
+func (p *policyPair) findOutput(t *prover.Tool, d direction, detectors []string) (*counterexample, string) {
 	differ := func(r [2]replay.Result) bool {
 		return r[before].Output != nil && r[after].Output != nil &&
-			slices.Index(outcomes, r[w.strict].Output.Outcome) > slices.Index(outcomes, r[w.loose].Output.Outcome)
+			slices.Index(outcomes, r[d.strict].Output.Outcome) > slices.Index(outcomes, r[d.loose].Output.Outcome)
 	}
 	// A token reads better in an example than a key does.
 	if i := slices.Index(detectors, "github_token"); i > 0 {
 		detectors[0], detectors[i] = detectors[i], detectors[0]
 	}
 	for _, detector := range detectors[:min(len(detectors), 3)] {
-		answer := p.example(t, p.model.And(p.milder(t, w, detector), p.passes(t)), func(c *prover.Case) bool {
-			s = p.play([]lang.Step{{Call: &c.Call, Result: prover.Result(detector)}}, differ)
-			return s != nil
+		var example *counterexample
+		goal := p.model.And(p.looserOutput(t, d, detector), p.passes(t))
+		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
+			example = p.replayBoth([]lang.Step{{Call: &c.Call, Result: prover.ResultWith(detector)}}, differ)
+			return example != nil
 		})
 		if answer == sat.Found {
-			return s, detector
+			return example, detector
 		}
 	}
 	return nil, ""
 }
 
-// compareNotice finds a policy in shadow that no longer notices the injection wording for which a base's guard waits.
-func (p *pairing) compareNotice() {
+// compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. That
+// matters if it inherits an enforced guard with a sequence that counts flagged results.
+func (p *policyPair) compareFlagging() {
 	m := p.model
-	waits := slices.ContainsFunc(p.docs[after].Policies[p.policies[after]].Guards, func(g lang.Rule) bool {
-		return g.Firm && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, func(s lang.SequenceStep) bool { return s.Flagged })
+	guardNeedsFlag := slices.ContainsFunc(p.policy(after).Guards, func(g lang.Rule) bool {
+		isFlagged := func(s lang.SequenceStep) bool { return s.Flagged }
+		return g.Firm && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, isFlagged)
 	})
-	for _, w := range ways {
-		differs := waits && p.shadow(after) && slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
-			noticed := func(side int) prover.F {
+	for _, d := range directions {
+		differs := guardNeedsFlag && p.inShadow(after) && slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
+			flags := func(side int) sat.Formula {
 				return m.Sides[side].Output(t, p.policies[side], detect.Injection, lang.Flag, true)
 			}
-			return !m.Impossible(t, m.And(noticed(w.strict), noticed(w.loose).Not()))
+			return !m.Impossible(t, m.And(flags(d.strict), flags(d.loose).Not()))
 		})
 		if differs {
 			p.Changes = append(p.Changes, Change{
-				Policy: p.name(), Direction: w.direction, Kind: Output, Source: p.source("output"),
-				Message: fmt.Sprintf("%s results with injection wording set off the guards of a base", map[Result]string{Wider: "fewer", Narrower: "more"}[w.direction]),
+				Policy: p.name(), Direction: d.result, Kind: Output, Source: p.source("output"),
+				Message: d.pick("fewer", "more") + " results with injection wording set off the guards of a base",
 			})
 		}
 	}

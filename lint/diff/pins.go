@@ -10,22 +10,24 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// comparePins finds the changes to a server's tools that no verdict explains. The model reads all of a
-// definition, the client its annotations, and the server fills in its defaults, so a person must judge them.
+// comparePins finds changes to a server's tools that no verdict reflects. They are undecided, because they can
+// still change what happens: the LLM reads the whole definition, the client reads its annotations, and the
+// server applies its defaults.
 func (c *comparison) comparePins(server string, old, new lang.Server) {
 	tools := map[string][]string{}
 	var order []string
-	for _, tool := range keys(new.Tools, nil) {
+	for _, tool := range sortedKeys(new.Tools, nil) {
 		name := server + "." + tool
 		was, pinned := old.Tools[tool]
 		var message string
 		if !pinned {
-			c.note(fmt.Sprintf("server %q has tools that were not pinned before: read their definitions", server))
-			if !c.isShownWider(name) && c.isOffered(name) {
+			c.addNote(fmt.Sprintf("server %q has tools that were not pinned before: read their definitions", server))
+			if !c.hasWiderChange(name) && c.isOffered(name) {
 				message = fmt.Sprintf("server %q offers the model tools that were not pinned before: read them", server)
 			}
 		} else if parts := c.changedParts(name, was.Definition, new.Tools[tool].Definition); len(parts) > 0 {
-			message = fmt.Sprintf("server %q describes tools in other words (%s), so the same calls may do other things or the model may make others: read them", server, quoted(parts))
+			message = fmt.Sprintf("server %q describes tools in other words (%s), "+
+				"so the same calls may do other things or the model may make others: read them", server, quoted(parts))
 		}
 		if message != "" && tools[message] == nil {
 			order = append(order, message)
@@ -34,7 +36,8 @@ func (c *comparison) comparePins(server string, old, new lang.Server) {
 	}
 	for _, message := range order {
 		c.Undecided = append(c.Undecided, Undecided{
-			Kind: Pins, Message: message, Rules: []string{lang.RulePins}, Tools: tools[message], Source: pinSource(tools[message][0]),
+			Kind: Pins, Message: message, Rules: []string{lang.RulePins},
+			Tools: tools[message], Source: pinSource(tools[message][0]),
 		})
 	}
 }
@@ -44,8 +47,10 @@ func pinSource(name string) []string {
 	return []string{"servers", server, "tools", tool}
 }
 
-func (c *comparison) isShownWider(tool string) bool {
-	return slices.ContainsFunc(c.Changes, func(ch Change) bool { return ch.Direction == Wider && slices.Contains(ch.Tools, tool) })
+func (c *comparison) hasWiderChange(tool string) bool {
+	return slices.ContainsFunc(c.Changes, func(ch Change) bool {
+		return ch.Direction == Wider && slices.Contains(ch.Tools, tool)
+	})
 }
 
 // isOffered reports whether some caller of the new side may see a tool in a listing.
@@ -55,42 +60,44 @@ func (c *comparison) isOffered(tool string) bool {
 	})
 }
 
-// changedParts names the opaque parts in which two definitions of a tool differ.
+// changedParts lists the first few opaque parts in which two definitions of a tool differ.
 func (c *comparison) changedParts(tool string, old, new *jsonval.Value) []string {
 	if old.Equal(new) {
 		return nil
 	}
 	parts := [2]map[string]string{opaqueParts(old), opaqueParts(new)}
 	var changed []string
-	for _, path := range keys(parts[before], parts[after]) {
+	for _, path := range sortedKeys(parts[before], parts[after]) {
 		_, stays := parts[after][path]
-		isChoice := strings.Contains(path, schema.ChoiceMark)
-		explained := path == "annotations.readOnlyHint" && c.hintShown[tool] || isChoice && !stays
+		isEnumValue := strings.Contains(path, schema.EnumSeparator)
+		explained := path == "annotations.readOnlyHint" && c.readOnlyExplained[tool] || isEnumValue && !stays
 		if parts[before][path] != parts[after][path] && !explained {
-			path, _, _ = strings.Cut(path, schema.ChoiceMark)
+			path, _, _ = strings.Cut(path, schema.EnumSeparator)
 			changed = append(changed, path)
 		}
 	}
-	const few = 3
-	if changed = slices.Compact(changed); len(changed) > few {
-		return append(changed[:few], "…")
+	const maxShown = 3
+	changed = slices.Compact(changed)
+	if len(changed) > maxShown {
+		return append(changed[:maxShown], "…")
 	}
 	return changed
 }
 
-// opaqueParts has all of a definition, by path, but the keywords of its input schema that the gateway enforces.
+// opaqueParts returns the parts of a definition by path. It leaves out the schema keywords that the gateway
+// enforces.
 func opaqueParts(definition *jsonval.Value) map[string]string {
 	parts := map[string]string{}
 	for _, m := range definition.Members() {
 		switch {
 		case m.Key == "inputSchema":
-			schema.Unenforced(parts, m.Key, m.Value)
+			schema.CollectUnenforced(parts, m.Key, m.Value)
 		case m.Key == "annotations" && m.Value.Kind() == jsonval.Object:
 			for _, hint := range m.Value.Members() {
-				parts[schema.Join(m.Key, hint.Key)] = string(hint.Value.Canonical())
+				parts[schema.JoinPath(m.Key, hint.Key)] = string(hint.Value.Canonical())
 			}
 		default:
-			parts[schema.Join("", m.Key)] = string(m.Value.Canonical())
+			parts[schema.JoinPath("", m.Key)] = string(m.Value.Canonical())
 		}
 	}
 	return parts

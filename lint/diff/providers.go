@@ -10,18 +10,19 @@ import (
 )
 
 func (c *comparison) compareProviders() {
-	for _, name := range keys(c.docs[before].Providers, c.docs[after].Providers) {
+	for _, name := range sortedKeys(c.docs[before].Providers, c.docs[after].Providers) {
 		old, was := c.docs[before].Providers[name]
 		new, is := c.docs[after].Providers[name]
 		source := []string{"providers", name}
 		switch {
 		case !was:
-			c.plain(Wider, Provider, source, "provider %q can now be reached", name)
+			c.addChange(Wider, Provider, source, "provider %q can now be reached", name)
 		case !is:
-			c.plain(Narrower, Provider, source, "provider %q can no longer be reached", name)
+			c.addChange(Narrower, Provider, source, "provider %q can no longer be reached", name)
 		default:
 			if fields := prover.OpaqueDifferences(old, new); fields != nil {
-				c.undecided(Provider, source, "provider %q has another %s, so requests may go elsewhere", name, quoted(fields))
+				c.addUndecided(Provider, source, "provider %q has another %s, so requests may go elsewhere",
+					name, quoted(fields))
 			}
 			if !prover.SameJSON(old.Prices, new.Prices) && hasCaps(c.docs[after]) {
 				c.comparePrices(name, [2][]lang.Price{old.Prices, new.Prices})
@@ -30,33 +31,35 @@ func (c *comparison) compareProviders() {
 	}
 }
 
+func isCap(r lang.Rule) bool { return r.Cap != nil }
+
 func hasCaps(doc *lang.Document) bool {
 	for _, p := range doc.Policies {
-		if !p.Disabled && slices.ContainsFunc(slices.Concat(p.Rules, p.Guards), func(r lang.Rule) bool { return r.Cap != nil }) {
+		if !p.Disabled && slices.ContainsFunc(slices.Concat(p.Rules, p.Guards), isCap) {
 			return true
 		}
 	}
 	return false
 }
 
-// tariff is the models that one entry of `prices` is the first to fit, or that none does.
-type tariff struct {
-	in, out []*regular.Language
-	prices  []lang.Price // of which the dearest counts
+// priceTier is the set of LLMs whose first match is one entry of `prices`, or the set that no entry matches.
+type priceTier struct {
+	in, out []*regular.Language // their names are in all of in, and in none of out
+	prices  []lang.Price        // the most expensive one counts
 }
 
-func tariffs(prices []lang.Price) (all []tariff) {
+func priceTiers(prices []lang.Price) (all []priceTier) {
 	var earlier []*regular.Language
 	for i, price := range prices {
 		models := globLanguage(price.Model)
-		all = append(all, tariff{[]*regular.Language{models}, slices.Clip(earlier), prices[i : i+1]})
+		all = append(all, priceTier{[]*regular.Language{models}, slices.Clip(earlier), prices[i : i+1]})
 		earlier = append(earlier, models)
 	}
-	return append(all, tariff{nil, earlier, prices})
+	return append(all, priceTier{nil, earlier, prices})
 }
 
-// covers reports whether no answer costs less under t than under other.
-func (t tariff) covers(other tariff) bool {
+// costsAtLeast reports whether no response costs less under t than under other.
+func (t priceTier) costsAtLeast(other priceTier) bool {
 	rates := func(p lang.Price) []lang.Amount {
 		return []lang.Amount{p.Input, p.Output, *cmp.Or(p.CacheRead, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)}
 	}
@@ -67,21 +70,29 @@ func (t tariff) covers(other tariff) bool {
 	})
 }
 
-// comparePrices counts a lower price as wider: more fits under a cap.
+// mayBeCheaper reports whether some LLM may cost less in the loose list of prices than in the strict one.
+func mayBeCheaper(strict, loose []lang.Price) bool {
+	looseTiers := priceTiers(loose)
+	for _, a := range priceTiers(strict) {
+		for _, b := range looseTiers {
+			if b.costsAtLeast(a) {
+				continue
+			}
+			_, answer := regular.Find(slices.Concat(a.in, b.in), slices.Concat(a.out, b.out))
+			if answer != regular.Empty {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// comparePrices counts a lower price as wider, because a cap then allows more tokens.
 func (c *comparison) comparePrices(name string, prices [2][]lang.Price) {
-	for _, w := range ways {
-		loose := tariffs(prices[w.loose])
-		if slices.ContainsFunc(tariffs(prices[w.strict]), func(dear tariff) bool {
-			return slices.ContainsFunc(loose, func(cheap tariff) bool {
-				if cheap.covers(dear) {
-					return false
-				}
-				_, answer := regular.Find(slices.Concat(dear.in, cheap.in), slices.Concat(dear.out, cheap.out))
-				return answer != regular.Empty
-			})
-		}) {
-			c.plain(w.direction, Provider, []string{"providers", name, "prices"}, "some tokens of provider %q now count %s towards a cap",
-				name, map[Result]string{Wider: "less", Narrower: "more"}[w.direction])
+	for _, d := range directions {
+		if mayBeCheaper(prices[d.strict], prices[d.loose]) {
+			c.addChange(d.result, Provider, []string{"providers", name, "prices"},
+				"some tokens of provider %q now count %s towards a cap", name, d.pick("less", "more"))
 		}
 	}
 }

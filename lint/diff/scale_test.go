@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
-// BenchmarkShapes runs lint and diff alone, on the GitHub catalog, for policies
-// in which many rules bear on each other. One rule in the middle changes.
+// BenchmarkShapes runs lint and diff on the GitHub catalog, for policies in which many rules overlap. One rule
+// in the middle changes.
 func BenchmarkShapes(b *testing.B) {
 	catalog := testenv.Catalogs(b, "github-official")[0]
 	for _, shape := range [][2]string{
@@ -26,9 +26,11 @@ func BenchmarkShapes(b *testing.B) {
 		for _, size := range []int{1_000, 10_000} {
 			b.Run(fmt.Sprint(shape[0], "/", size), func(b *testing.B) {
 				var text strings.Builder
-				text.WriteString("servers: {other: {command: x, pinned: false}}\npolicies:\n  p:\n    level: tight\n    rules:\n")
+				text.WriteString("servers: {other: {command: x, pinned: false}}\n")
+				text.WriteString("policies:\n  p:\n    level: tight\n    rules:\n")
 				for i := range size {
-					fmt.Fprintf(&text, "    - {id: r%d, verdict: %s, %s}\n", i, []string{"deny", "allow", "pending_approval", "allow"}[i%4], fmt.Sprintf(shape[1], i))
+					verdict := []string{"deny", "allow", "pending_approval", "allow"}[i%4]
+					fmt.Fprintf(&text, "    - {id: r%d, verdict: %s, %s}\n", i, verdict, fmt.Sprintf(shape[1], i))
 				}
 				old := compilertest.Compile(b, text.String(), "gh="+catalog.Text).Bundle
 				doc, p := *old.Document, old.Document.Policies["p"]

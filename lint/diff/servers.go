@@ -8,15 +8,15 @@ import (
 )
 
 func (c *comparison) compareServers() {
-	for _, name := range keys(c.docs[before].Servers, c.docs[after].Servers) {
+	for _, name := range sortedKeys(c.docs[before].Servers, c.docs[after].Servers) {
 		old, wasThere := c.docs[before].Servers[name]
 		new, isThere := c.docs[after].Servers[name]
 		source := []string{"servers", name}
 		switch was, is := wasThere && !old.Disabled, isThere && !new.Disabled; {
 		case is && !was:
-			c.plain(Wider, Server, source, "server %q can now be reached", name)
+			c.addChange(Wider, Server, source, "server %q can now be reached", name)
 		case was && !is:
-			c.plain(Narrower, Server, source, "server %q can no longer be reached", name)
+			c.addChange(Narrower, Server, source, "server %q can no longer be reached", name)
 		case is:
 			c.compareServer(name, old, new)
 		}
@@ -28,18 +28,22 @@ func (c *comparison) compareServer(name string, old, new lang.Server) {
 	// Only the names of fields are shown, since a value may be secret.
 	fields := prover.OpaqueDifferences(old, new)
 	if i := slices.Index(fields, "instructions"); i >= 0 {
-		if fields = slices.Delete(fields, i, i+1); old.Pinned && new.Pinned {
-			c.undecided(Pins, append(source, "instructions"), "server %q gives the model other instructions: read them", name)
+		fields = slices.Delete(fields, i, i+1)
+		if old.Pinned && new.Pinned {
+			c.addUndecided(Pins, append(source, "instructions"),
+				"server %q gives the model other instructions: read them", name)
 		}
 	}
 	if len(fields) > 0 {
-		c.undecided(Server, source, "server %q has another %s, so the same calls may do other things", name, quoted(fields))
+		c.addUndecided(Server, source, "server %q has another %s, so the same calls may do other things",
+			name, quoted(fields))
 	}
 	switch {
 	case old.Pinned && !new.Pinned:
-		c.plain(Wider, Pins, append(source, "pinned"), "server %q is no longer pinned, so it can add and reword tools unseen", name)
+		c.addChange(Wider, Pins, append(source, "pinned"),
+			"server %q is no longer pinned, so it can add and reword tools unseen", name)
 	case !old.Pinned && new.Pinned:
-		c.plain(Narrower, Pins, source, "server %q is now pinned", name)
+		c.addChange(Narrower, Pins, source, "server %q is now pinned", name)
 	case new.Pinned:
 		c.comparePins(name, old, new)
 	}

@@ -7,33 +7,35 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// compareEnforced compares what shadow mode hides. Leaving shadow is nearly always narrower,
-// so a rule that is loosened in shadow would otherwise never be seen to be wider.
+// compareEnforced compares the documents again with shadow mode off. Leaving shadow mode is nearly always
+// narrower, so without this a rule that is loosened in shadow mode would never be reported as wider.
 func (c *comparison) compareEnforced() error {
-	// Rules leave shadow one by one, and one that stays may hide what the edited ones let through.
-	untouched := func(policy string, r *lang.Rule) bool {
-		return !slices.ContainsFunc(c.docs[:], func(doc *lang.Document) bool {
-			return !slices.ContainsFunc(rulesNamed(doc, policy, r.ID), func(other lang.Rule) bool { return prover.SameJSON(other, *r) })
-		})
+	// Rules leave shadow mode one by one, and an unedited rule could hide what the edited ones let through. So
+	// the first pass enforces only the edited rules, and the second enforces all.
+	unedited := func(policy string, r *lang.Rule) bool {
+		same := func(other lang.Rule) bool { return prover.SameJSON(other, *r) }
+		return slices.ContainsFunc(rulesNamed(c.docs[before], policy, r.ID), same) &&
+			slices.ContainsFunc(rulesNamed(c.docs[after], policy, r.ID), same)
 	}
 	last := c.docs
-	for _, stays := range []func(string, *lang.Rule) bool{untouched, nil} {
-		docs := [2]*lang.Document{c.docs[before].Enforced(stays), c.docs[after].Enforced(stays)}
+	for _, staysInShadow := range []func(string, *lang.Rule) bool{unedited, nil} {
+		docs := [2]*lang.Document{c.docs[before].Enforced(staysInShadow), c.docs[after].Enforced(staysInShadow)}
 		previous := last
-		isNew := func(side int, policy string) bool {
-			return !slices.Equal(shadows(docs[side].Policies[policy]), shadows(previous[side].Policies[policy]))
+		leftShadow := func(side int, policy string) bool {
+			return !slices.Equal(shadowFlags(docs[side].Policies[policy]), shadowFlags(previous[side].Policies[policy]))
 		}
 		last = docs
-		if !slices.ContainsFunc(keys(docs[before].Policies, docs[after].Policies), func(name string) bool { return isNew(before, name) || isNew(after, name) }) {
+		differs := func(name string) bool { return leftShadow(before, name) || leftShadow(after, name) }
+		if !slices.ContainsFunc(sortedKeys(docs[before].Policies, docs[after].Policies), differs) {
 			continue
 		}
 		enforced, err := newComparison(docs, c.digests)
 		if err != nil {
 			return err
 		}
-		enforced.hintShown = c.hintShown
-		for _, p := range enforced.pairings() {
-			if isNew(before, p.policies[before]) || isNew(after, p.policies[after]) {
+		enforced.readOnlyExplained = c.readOnlyExplained
+		for _, p := range enforced.policyPairs() {
+			if leftShadow(before, p.policies[before]) || leftShadow(after, p.policies[after]) {
 				p.compare()
 			}
 		}
@@ -42,8 +44,8 @@ func (c *comparison) compareEnforced() error {
 	return nil
 }
 
-// shadows says of a policy, and then of each of its rules, whether it is in shadow.
-func shadows(p lang.Policy) []bool {
+// shadowFlags returns whether the policy is in shadow mode, and then whether each of its rules is.
+func shadowFlags(p lang.Policy) []bool {
 	all := []bool{p.Shadow}
 	for r := range p.AllRules() {
 		all = append(all, r.Shadow)
@@ -51,7 +53,7 @@ func shadows(p lang.Policy) []bool {
 	return all
 }
 
-// addEnforced takes over what only the comparison without shadow mode has found.
+// addEnforced adds the changes and undecided entries that only the comparison without shadow mode found.
 func (c *comparison) addEnforced(enforced *comparison) {
 	const suffix = ", once enforced"
 	changes, undecided := c.Changes, c.Undecided

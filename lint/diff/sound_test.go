@@ -2,6 +2,7 @@ package diff_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
+// pair is an old and a new bundle, with the report that compares them.
 type pair struct {
 	bundles [2]*bundle.Bundle
 	engines [2]*engine.Engine
@@ -27,14 +29,17 @@ func compare(t testing.TB, old, new *lang.Document) pair {
 	var p pair
 	var err error
 	for i, doc := range []*lang.Document{old, new} {
-		if p.bundles[i], err = bundle.New(doc); err != nil {
+		p.bundles[i], err = bundle.New(doc)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if p.engines[i], err = engine.New(doc, p.bundles[i].Digest, engine.Options{}); err != nil {
+		p.engines[i], err = engine.New(doc, p.bundles[i].Digest, engine.Options{})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if p.Report, err = diff.Compare(p.bundles[0], p.bundles[1]); err != nil {
+	p.Report, err = diff.Compare(p.bundles[0], p.bundles[1])
+	if err != nil {
 		t.Fatal(err)
 	}
 	p.checkExamples(t, false)
@@ -45,7 +50,8 @@ func (p pair) String() string {
 	return textdiff.Unified("old", "new", bundle.Text(p.bundles[0].Document), bundle.Text(p.bundles[1].Document))
 }
 
-// checkExamples replays the calls of each change that shows now, or else once enforced, as `eval --calls` would.
+// checkExamples replays the counterexamples as `eval --calls` would, and checks the reported decisions. It
+// checks only the changes with this value of OnceEnforced.
 func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 	t.Helper()
 	for _, change := range p.Changes {
@@ -65,8 +71,13 @@ func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 				}
 				last = session.Step(step)
 			}
-			if want != nil && (last.Verdict != want.Verdict || last.Rule != want.Rule || want.Output != "" && last.Output.Outcome != want.Output) {
-				t.Errorf("%s: side %d gives %+v, and the report says %+v, for\n%s", change.Message, side, last.Decision, want, &file)
+			if want == nil {
+				continue
+			}
+			wrongOutput := want.Output != "" && last.Output.Outcome != want.Output
+			if last.Verdict != want.Verdict || last.Rule != want.Rule || wrongOutput {
+				t.Errorf("%s: side %d gives %+v, and the report says %+v, for\n%s",
+					change.Message, side, last.Decision, want, &file)
 			}
 		}
 	}
@@ -76,12 +87,13 @@ func (p pair) disables(policy string) bool {
 	return p.bundles[0].Document.Policies[policy].Disabled || p.bundles[1].Document.Policies[policy].Disabled
 }
 
-// enforced is the pair with nothing in shadow.
+// enforced returns the pair with shadow mode off in both engines.
 func (p pair) enforced(t testing.TB) pair {
 	t.Helper()
 	for i, b := range p.bundles {
 		var err error
-		if p.engines[i], err = engine.New(b.Document, b.Digest, engine.Options{Enforce: true}); err != nil {
+		p.engines[i], err = engine.New(b.Document, b.Digest, engine.Options{Enforce: true})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -94,32 +106,37 @@ func approves(r replay.Result, who string) bool {
 	})
 }
 
-// looser says in what way b lets more through than a, or "".
+// looser says in what way b lets more through than a. It returns "" if b does not.
 func looser(a, b replay.Result) string {
 	outcomes := []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
+	newlyApproves := func(who string) bool { return approves(b, who) && !approves(a, who) }
 	switch {
 	case max(a.Verdict.Strictness(), 1) > max(b.Verdict.Strictness(), 1):
 		return "verdict"
 	case b.Verdict == lang.Deny:
 	case a.Args != nil && b.Args == nil:
 		return "redaction"
-	case a.Verdict == lang.PendingApproval && slices.ContainsFunc([]string{"ann", "al", "bob", "cy"}, func(who string) bool { return approves(b, who) && !approves(a, who) }):
+	case a.Verdict == lang.PendingApproval && slices.ContainsFunc([]string{"ann", "al", "bob", "cy"}, newlyApproves):
 		return "approvers"
-	case a.Output != nil && b.Output != nil && slices.Index(outcomes, a.Output.Outcome) > slices.Index(outcomes, b.Output.Outcome):
+	case a.Output != nil && b.Output != nil &&
+		slices.Index(outcomes, a.Output.Outcome) > slices.Index(outcomes, b.Output.Outcome):
 		return "output"
 	}
 	return ""
 }
 
-// contradict looks for a series of calls on which the engines break what the report claims.
-func (p pair) contradict(s *arbitrary.Source) string {
+// findContradiction looks for a series of random calls on which the engines contradict the report.
+func (p pair) findContradiction(s *arbitrary.Source) string {
 	for range 40 {
 		sessions := [2]*replay.Session{replay.New(p.engines[0]), replay.New(p.engines[1])}
 		var lines []string
 		var last [2]replay.Result
 		for _, step := range s.Steps(8) {
-			if policy := step.Call.Policy; policy != "" && (p.disables(policy) || policy != p.engines[0].PolicyFor(step.Call.Caller) && len(lines) > 0) {
-				continue // the proofs are about callers; a named policy is only compared afresh
+			// The proofs cover a caller's own history, so a call that names another policy must come first.
+			policy := step.Call.Policy
+			isOwn := policy == p.engines[0].PolicyFor(step.Call.Caller)
+			if policy != "" && (p.disables(policy) || !isOwn && len(lines) > 0) {
+				continue
 			}
 			old, new := sessions[0].Step(step), sessions[1].Step(step)
 			lines = append(lines, replay.Line(step).String())
@@ -127,21 +144,23 @@ func (p pair) contradict(s *arbitrary.Source) string {
 				break // the call before was approved for other rules
 			}
 			last = [2]replay.Result{old, new}
-			fault := looser(old, new)
-			if fault == "" && p.Result == diff.Same {
-				fault = looser(new, old)
+			contradiction := looser(old, new)
+			if contradiction == "" && p.Result == diff.Same {
+				contradiction = looser(new, old)
 			}
-			if fault != "" {
-				return fault + ": " + string(old.Verdict) + " by " + old.Rule + ", then " + string(new.Verdict) + " by " + new.Rule + " after\n" + strings.Join(lines, "\n")
+			if contradiction != "" {
+				return fmt.Sprintf("%s: %s by %s, then %s by %s after\n%s",
+					contradiction, old.Verdict, old.Rule, new.Verdict, new.Rule, strings.Join(lines, "\n"))
 			}
-			if old.Passed != new.Passed || old.Output != nil && old.Output.Injection != new.Output.Injection || step.Call.Policy != "" {
+			if old.Passed != new.Passed || old.Output != nil && old.Output.Injection != new.Output.Injection || policy != "" {
 				break // the histories are no longer the same
 			}
 		}
 	}
 	for _, tool := range []string{"read", "write", "other"} {
 		call := lang.Call{Tool: tool, Surface: lang.SurfaceInbound, Caller: arbitrary.Pick(s, "", "ann", "bob")}
-		old, new := p.engines[0].OfferHosted(call).Verdict == lang.Deny, p.engines[1].OfferHosted(call).Verdict == lang.Deny
+		old := p.engines[0].OfferHosted(call).Verdict == lang.Deny
+		new := p.engines[1].OfferHosted(call).Verdict == lang.Deny
 		if p.bundles[0].Document.Providers != nil && old != new && (old || p.Result == diff.Same) {
 			return "the hosted tool " + tool
 		}
@@ -152,7 +171,8 @@ func (p pair) contradict(s *arbitrary.Source) string {
 func TestProofsAreNeverContradicted(t *testing.T) {
 	checkProofs(t, func(s *arbitrary.Source) (old, new *lang.Document) {
 		old = s.Document()
-		if new = s.Edit(old); s.Chance(4) {
+		new = s.Edit(old)
+		if s.Chance(4) {
 			new = s.Edit(new)
 		}
 		return old, new
@@ -172,18 +192,22 @@ func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Docu
 			old, new = new, old
 		}
 		p := compare(t, old, new)
-		if counts[p.Result]++; p.Result != diff.Same && p.Result != diff.Narrower {
+		counts[p.Result]++
+		if p.Result != diff.Same && p.Result != diff.Narrower {
 			continue
 		}
-		if fault := cmp.Or(p.contradict(s), p.enforced(t).contradict(s)); fault != "" {
-			t.Errorf("seed %d is called %s, but see %s\n%s", seed, p.Result, fault, p)
-			if failures++; failures == 3 {
+		contradiction := cmp.Or(p.findContradiction(s), p.enforced(t).findContradiction(s))
+		if contradiction != "" {
+			t.Errorf("seed %d is called %s, but see %s\n%s", seed, p.Result, contradiction, p)
+			failures++
+			if failures == 3 {
 				t.FailNow()
 			}
 		}
 	}
 	t.Log(counts)
-	if least := int(arbitrary.Seeds(10)); counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
+	least := int(arbitrary.Seeds(10))
+	if counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
 		t.Errorf("too few of some result to mean much: %v", counts)
 	}
 }

@@ -1,8 +1,6 @@
 package witness
 
 import (
-	"slices"
-
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
@@ -11,35 +9,35 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// Finder builds calls for the policies of one engine. It is not for several goroutines.
+// Finder builds calls for the policies of one engine. It is not safe for concurrent use.
 //
-// Its calls are valid for the tool's pinned schema, name their policy, and have
-// whatever caller, skill or surface a rule asks for. A policy in shadow counts as enforced.
+// Each call is valid for the tool's pinned schema, names its policy, and has whatever caller, skill or surface a
+// rule asks for. A policy in shadow mode counts as enforced.
 type Finder struct {
-	engine *engine.Engine
-	model  *prover.Model
-	side   *prover.Side
-	judged map[[2]string]*prover.Judgement
+	engine      *engine.Engine
+	model       *prover.Model
+	side        *prover.Side
+	evaluations map[[2]string]*prover.Evaluation // by policy and tool
 }
 
 // NewFinder prepares to build calls for e's document.
 func NewFinder(e *engine.Engine) *Finder {
 	m := prover.New(e.Document().Enforced(nil))
-	return &Finder{e, m, m.Sides[0], map[[2]string]*prover.Judgement{}}
+	return &Finder{e, m, m.Sides[0], map[[2]string]*prover.Evaluation{}}
 }
 
-func (f *Finder) judge(policy string, t *prover.Tool) *prover.Judgement {
+func (f *Finder) evaluate(policy string, t *prover.Tool) *prover.Evaluation {
 	key := [2]string{policy, t.Name}
-	if f.judged[key] == nil {
-		f.judged[key] = f.side.Judge(t, policy)
+	if f.evaluations[key] == nil {
+		f.evaluations[key] = f.side.Evaluate(t, policy)
 	}
-	return f.judged[key]
+	return f.evaluations[key]
 }
 
-// find returns a call for the question that needs no history and that accept takes.
-func (f *Finder) find(policy string, q prover.Question, accept func(lang.Call) bool) (call lang.Call, ok bool) {
-	q.Goal = f.model.And(q.Goal, f.model.Plausible(q.Tool))
-	answer := f.model.Example(q, func(c *prover.Case) bool {
+// find returns a well-formed call that satisfies the query, needs no history, and passes accept.
+func (f *Finder) find(policy string, q prover.Query, accept func(lang.Call) bool) (call lang.Call, ok bool) {
+	q.Goal = f.model.And(q.Goal, f.model.WellFormed(q.Tool))
+	answer := f.model.FindWitness(q, func(c *prover.Candidate) bool {
 		call, call.Policy = c.Call, policy
 		return !c.NeedsHistory() && accept(call)
 	})
@@ -49,44 +47,53 @@ func (f *Finder) find(policy string, q prover.Question, accept func(lang.Call) b
 	return call, true
 }
 
-// Through returns a call of a tool that the policy lets pass, with no person and no history.
+// AllowedCall returns a call of the tool that the policy lets through with no approval and no history.
 func (f *Finder) Through(policy, tool string) (lang.Call, bool) {
 	return f.ThroughWith(policy, tool, nil)
 }
 
-// ThroughWith is [Finder.Through] for a call that has some value at a place.
+// AllowedCallWith is like [Finder.AllowedCall], but the call must have a value at the given path.
 func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
-	q := prover.Question{Tool: t, Goal: f.model.And(named, f.judge(policy, t).Hold.Not()), Wanted: at}
+	q := prover.Query{Tool: t, Goal: f.model.And(named, f.evaluate(policy, t).HoldOrDeny.Not()), Wanted: at}
 	return f.find(policy, q, func(call lang.Call) bool {
 		return at.Get(call.Args) != nil && replay.New(f.engine).Step(lang.Step{Call: &call}).Passed
 	})
 }
 
-// Closed reports whether it is proved that the policy lets no call of a tool pass without a person, whatever the history.
+// StopsTool reports whether the policy provably holds or denies every well-formed call of the tool, after any
+// history.
 func (f *Finder) Closed(policy, tool string) bool {
 	t, named := f.model.Tool(tool)
 	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
-	goal := f.model.And(named, called, f.model.Plausible(t), f.judge(policy, t).Hold.Not())
-	return f.model.Solve(prover.Question{Tool: t, Goal: goal}, func(*prover.Case) bool { return true }) == sat.None
+	goal := f.model.And(named, called, f.model.WellFormed(t), f.evaluate(policy, t).HoldOrDeny.Not())
+	acceptAny := func(*prover.Candidate) bool { return true }
+	return f.model.Solve(prover.Query{Tool: t, Goal: goal}, acceptAny) == sat.Unsatisfiable
 }
 
-// AllClosed reports whether it is proved that the policy lets nothing pass without a person:
-// no call of any tool, no connection, and no method of a server's own.
+// StopsAll reports whether the policy provably lets nothing through without approval: no tool call, no egress
+// connection, and no custom method of a server.
 func (f *Finder) AllClosed(policy string) bool {
 	m := f.model
-	return !slices.ContainsFunc(f.side.Doc.Policies[policy].Methods, func(glob string) bool {
+	for _, glob := range f.side.Doc.Policies[policy].Methods {
 		method := regular.GlobSamples(glob)[0]
 		_, known := f.engine.Method(lang.Call{Policy: policy, Method: method})
-		return known && !lang.IsProtocolMethod(method)
-	}) && !slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
-		return !m.Impossible(t, m.And(m.On(lang.SurfaceInbound).Not(), m.Plausible(t), f.judge(policy, t).Hold.Not()))
-	})
+		if known && !lang.IsProtocolMethod(method) {
+			return false
+		}
+	}
+	for _, t := range m.Tools {
+		passes := m.And(m.On(lang.SurfaceInbound).Not(), m.WellFormed(t), f.evaluate(policy, t).HoldOrDeny.Not())
+		if !m.Impossible(t, passes) {
+			return false
+		}
+	}
+	return true
 }
 
-// Matching returns a call of a tool that meets c, read as a permission. It is not judged.
+// MatchingCall returns a call of the tool that meets c, read as a permission. The policy may still deny it.
 func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
-	q := prover.Question{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
+	q := prover.Query{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
 	return f.find(policy, q, func(lang.Call) bool { return true })
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-const catalog = `s=[{"name":"t","inputSchema":{"type":"object","required":["path","n"],"additionalProperties":false,"properties":{
-	"path":{"type":"string"},"n":{"type":"integer","maximum":500},"url":{"type":"string"},"command":{"type":"string"},"note":{"type":"string"},
+const catalog = `s=[{"name":"t","inputSchema":{"type":"object","required":["path","n"],
+	"additionalProperties":false,"properties":{
+	"path":{"type":"string"},"n":{"type":"integer","maximum":500},"url":{"type":"string"},
+	"command":{"type":"string"},"note":{"type":"string"},
 	"to":{"type":"array","items":{"type":"string"}},"mode":{"enum":["read","write"]}}}}]`
 
 func finder(t *testing.T, rules string) *witness.Finder {
@@ -27,30 +29,33 @@ func finder(t *testing.T, rules string) *witness.Finder {
 	return witness.NewFinder(e)
 }
 
+// show formats a call for comparison: path and n come first, and the tool and the policy are left out.
 func show(call lang.Call) string {
 	call.Policy = ""
 	path, n := call.Args.Get("path"), call.Args.Get("n")
 	rest := call.Args.With("path", nil).With("n", nil).Members()
-	call.Args = jsonval.NewObject(append([]jsonval.Member{jsonval.Field("path", path), jsonval.Field("n", n)}, rest...)...)
+	first := []jsonval.Member{jsonval.Field("path", path), jsonval.Field("n", n)}
+	call.Args = jsonval.NewObject(append(first, rest...)...)
 	return strings.TrimPrefix(replay.Line(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)
 }
 
-func TestThrough(t *testing.T) {
+func TestAllowedCall(t *testing.T) {
 	const plain = `{"path":"/workspace/notes.txt","n":1`
 	for conditions, want := range map[string]string{
 		`tool: s.t`: plain + `}}`,
-		`args: [{kind: path, path_glob: /srv/**}]`:                     `{"path":"/srv/example","n":1}}`,
-		`args: [{arg: $.n, gt: 7.5}, {arg: $.n, lt: 9}]`:               `{"path":"/workspace/notes.txt","n":8}}`,
-		`args: [{arg: $.to, email_domain: corp.example}]`:              plain + `,"to":["someone@corp.example"]}}`,
-		`args: [{arg: $.mode, eq: read, not: true}]`:                   plain + `,"mode":"write"}}`,
-		`args: [{kind: command, runs: git status}]`:                    plain + `,"command":"git status"}}`,
-		`args: [{arg: $.note, regex: "^T-\\d+$"}]`:                     plain + `,"note":"T-1"}}`,
-		`args: [{arg: $.note, glob: a*}, {arg: $.note, glob: "*z"}]`:   plain + `,"note":"az"}}`,
-		`egress: {to: "*.corp.example", except: example.corp.example}`: plain + `,"url":"https://other.corp.example/"}}`,
-		`caller: bot-*, surface: response`:                             plain + `},"surface":"response","caller":"bot-example"}`,
-		`args: [{arg: $.n, gt: 500}]`:                                  ``,
-		`args: [{kind: path, path_glob: "**/.ssh/**"}]`:                ``,
-		`sequence: {after: [{tool: s.t}], within: 1m}`:                 ``,
+		`args: [{kind: path, path_glob: /srv/**}]`:                   `{"path":"/srv/example","n":1}}`,
+		`args: [{arg: $.n, gt: 7.5}, {arg: $.n, lt: 9}]`:             `{"path":"/workspace/notes.txt","n":8}}`,
+		`args: [{arg: $.to, email_domain: corp.example}]`:            plain + `,"to":["someone@corp.example"]}}`,
+		`args: [{arg: $.mode, eq: read, not: true}]`:                 plain + `,"mode":"write"}}`,
+		`args: [{kind: command, runs: git status}]`:                  plain + `,"command":"git status"}}`,
+		`args: [{arg: $.note, regex: "^T-\\d+$"}]`:                   plain + `,"note":"T-1"}}`,
+		`args: [{arg: $.note, glob: a*}, {arg: $.note, glob: "*z"}]`: plain + `,"note":"az"}}`,
+		`args: [{arg: $.n, gt: 500}]`:                                ``,
+		`args: [{kind: path, path_glob: "**/.ssh/**"}]`:              ``,
+		`sequence: {after: [{tool: s.t}], within: 1m}`:               ``,
+		`egress: {to: "*.corp.example", except: example.corp.example}`: plain +
+			`,"url":"https://other.corp.example/"}}`,
+		`caller: bot-*, surface: response`: plain + `},"surface":"response","caller":"bot-example"}`,
 	} {
 		call, ok := finder(t, "{id: r, verdict: allow, "+conditions+"}").Through("p", "s.t")
 		if ok != (want != "") || ok && show(call) != want {
@@ -59,7 +64,7 @@ func TestThrough(t *testing.T) {
 	}
 }
 
-func TestThroughGoesRoundEarlierRules(t *testing.T) {
+func TestAnAllowedCallAvoidsEarlierRules(t *testing.T) {
 	f := finder(t, `{id: a, verdict: deny, args: [{kind: path, path_glob: [/workspace/**, /srv/example]}]},
 		{id: b, verdict: allow, args: [{kind: path, path_glob: /srv/*}], egress: {to: a.example, optional: true}}`)
 	call, ok := f.ThroughWith("p", "s.t", schema.Keys("url"))

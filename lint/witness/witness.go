@@ -1,7 +1,5 @@
-// Package witness builds calls: ones that a tool's schema takes, with given
-// values in place, and ones that a policy lets through.
-//
-// Start with [NewSchema] for the first and [NewFinder] for the second.
+// Package witness builds example tool calls. [NewSchema] builds arguments that are valid for a tool's schema.
+// [NewFinder] builds calls that a policy lets through, or proves that there are none.
 package witness
 
 import (
@@ -12,11 +10,11 @@ import (
 type (
 	// Path leads to one place in a call's arguments. It prints as `$.a[0].b`.
 	Path = schema.Path
-	// Step is an object's member or, with Elem, an array's element.
+	// Step selects an object's member by Key or, if Elem is set, an array's element by Index.
 	Step = schema.Step
-	// Setting puts a value at a place. With no Value, it leaves the place out.
+	// Setting asks for a value at a path. A nil Value asks for the path to be absent.
 	Setting = schema.Setting
-	// Place is somewhere that a schema declares a scalar.
+	// Place is a location in the arguments at which the schema declares a scalar.
 	Place = schema.Place
 )
 
@@ -25,16 +23,16 @@ func Put(args *jsonval.Value, at Path, v *jsonval.Value) *jsonval.Value {
 	return schema.Put(args, at, v)
 }
 
-// Schema is the schema of one tool's arguments. It is not for several goroutines.
-type Schema struct{ read *schema.Schema }
+// Schema is the schema of one tool's arguments. It is not safe for concurrent use.
+type Schema struct{ parsed *schema.Schema }
 
-// NewSchema reads a tool's inputSchema. With nil, anything fits.
+// NewSchema reads a tool's inputSchema. A nil schema accepts anything.
 func NewSchema(inputSchema *jsonval.Value) *Schema { return &Schema{schema.New(inputSchema)} }
 
-// Places lists the scalars that the schema declares, in its order. An array is
-// seen through its first element. Callers must not change the list.
-func (s *Schema) Places() []Place { return s.read.Places() }
+// Places lists the places in the schema's order. The first element of an array stands for all of them. Callers
+// must not change the list.
+func (s *Schema) Places() []Place { return s.parsed.Places() }
 
 // Args builds the smallest arguments that have the settings, with harmless
-// values elsewhere, and reports whether the schema takes them.
-func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) { return s.read.Args(set...) }
+// values elsewhere, and reports whether they are valid.
+func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) { return s.parsed.Args(set...) }

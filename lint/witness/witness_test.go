@@ -11,13 +11,15 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
+// object returns a schema whose one required property, a, has the given schema.
 func object(property string) string {
 	return `{"type":"object","required":["a"],"properties":{"a":` + property + `},
 		"$defs":{"n":{"type":"integer","minimum":7},
-		"tree":{"type":"object","required":["path"],"properties":{"path":{"type":"string"},"kids":{"type":"array","items":{"$ref":"#/$defs/tree"}}}}}}`
+		"tree":{"type":"object","required":["path"],
+			"properties":{"path":{"type":"string"},"kids":{"type":"array","items":{"$ref":"#/$defs/tree"}}}}}}`
 }
 
-func TestArgsFitTheSchema(t *testing.T) {
+func TestArgsAreValidForTheSchema(t *testing.T) {
 	for property, want := range map[string]string{
 		`{}`:                                                                    `"example"`,
 		`{"enum":[3,"b"],"type":"string"}`:                                      `"b"`,
@@ -48,7 +50,8 @@ func TestArgsFitTheSchema(t *testing.T) {
 func TestSettings(t *testing.T) {
 	s := witness.NewSchema(jsonval.MustParse(object(`{"oneOf":[
 		{"type":"object","required":["op"],"properties":{"op":{"const":"stop"}},"additionalProperties":false},
-		{"type":"object","required":["op"],"properties":{"op":{"const":"go"},"urls":{"type":"array","items":{"type":"string"}}}}]}`)))
+		{"type":"object","required":["op"],"properties":{"op":{"const":"go"},
+			"urls":{"type":"array","items":{"type":"string"}}}}]}`)))
 	second := schema.Keys("a", "urls").Then(witness.Step{Elem: true, Index: 1})
 	args, ok := s.Args(witness.Setting{Path: second, Value: jsonval.NewString("mine")})
 	if want := `{"a":{"op":"go","urls":["https://example.com/","mine"]}}`; !ok || args.String() != want {
@@ -71,7 +74,8 @@ func TestPlaces(t *testing.T) {
 	for _, p := range s.Places() {
 		got = append(got, fmt.Sprint(p.Path, " ", p.Type, " ", p.Kind, " ", p.Required, " ", p.Closed))
 	}
-	want := `$.a["odd key"] string  true true; $.a.n number  false false; $.a.root.path string path false false; $.a.urls[0] string url false false`
+	want := `$.a["odd key"] string  true true; $.a.n number  false false; ` +
+		`$.a.root.path string path false false; $.a.urls[0] string url false false`
 	if strings.Join(got, "; ") != want {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, "; "), want)
 	}

@@ -11,12 +11,14 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// margin is by how much to pass a limit, without passing a higher one that must hold.
-func (h stagehand) margin(p *past) *big.Rat {
+// margin returns how far to exceed h's limit: by 1, or by less if that would also exceed a limit that must not
+// trigger.
+func (b historyBuilder) margin(h *historyAtom) *big.Rat {
 	margin := one
-	for _, other := range h.failing {
-		if gap := new(big.Rat).Sub(other.limit.Rat(), p.limit.Rat()); other.sum == p.sum && gap.Sign() > 0 && gap.Cmp(margin) < 0 {
-			margin = gap
+	for _, other := range b.untriggered {
+		room := new(big.Rat).Sub(other.limit.Rat(), h.limit.Rat())
+		if other.sum == h.sum && room.Sign() > 0 && room.Cmp(margin) < 0 {
+			margin = room
 		}
 	}
 	return margin
@@ -32,25 +34,26 @@ func amountAt(call lang.Call, path string) *big.Rat {
 	return nil
 }
 
-// modest is an amount that does not by itself pass a limit.
-func modest(p *past, call lang.Call) *big.Rat {
-	if amount := amountAt(call, p.sum); amount != nil {
+// amountOrSmall returns the amount that the call adds to h's sum. If the call has none, it returns a small
+// amount within the limit.
+func amountOrSmall(h *historyAtom, call lang.Call) *big.Rat {
+	if amount := amountAt(call, h.sum); amount != nil {
 		return amount
 	}
-	if p.limit.Rat().Cmp(one) < 0 {
-		return p.limit.Rat()
+	if h.limit.Rat().Cmp(one) < 0 {
+		return h.limit.Rat()
 	}
 	return one
 }
 
-// withValue puts a value where a path leads, as text if text stands there.
+// withValue returns the call with v at an argument path. It converts v to a string if the schema needs one there.
 func withValue(call lang.Call, t *Tool, path string, v *jsonval.Value) lang.Call {
-	read := schema.New(nil)
+	args := schema.New(nil)
 	if p := t.pins[len(t.pins)-1]; p != nil && call.Tool == t.Name {
-		read = p.schema
+		args = p.schema
 	}
-	if place := clause.PlaceOf(path, read); place != nil {
-		if slot := read.At(place); !slot.Allows(v.Kind()) && slot.Allows(jsonval.String) {
+	if place := clause.PlaceOf(path, args); place != nil {
+		if node := args.At(place); !node.Allows(v.Kind()) && node.Allows(jsonval.String) {
 			v = jsonval.NewString(v.Literal())
 		}
 		call.Args = schema.Put(call.Args, place, v)
@@ -58,77 +61,71 @@ func withValue(call lang.Call, t *Tool, path string, v *jsonval.Value) lang.Call
 	return call
 }
 
-func withAmount(call lang.Call, t *Tool, p *past, amount *big.Rat) lang.Call {
-	return withValue(call, t, p.sum, schema.Number(amount))
+func withAmount(call lang.Call, t *Tool, h *historyAtom, amount *big.Rat) lang.Call {
+	return withValue(call, t, h.sum, schema.Number(amount))
 }
 
-// total takes a sum over its limit: at once, or after equal parts that reach it.
-func (h stagehand) total(p *past, r run) []run {
-	limit, margin := p.limit.Rat(), h.margin(p)
-	over := r
-	over.last = withAmount(r.last, h.tool, p, new(big.Rat).Add(limit, margin))
-	runs, small := []run{over}, r
-	small.last = withAmount(r.last, h.tool, p, margin)
-	earlier := append([]lang.Call{r.last}, h.calls(p.counted)...)
+// exceedSum returns traces that take a rate's sum over its limit: in one call, or after equal amounts that reach
+// the limit.
+func (b historyBuilder) exceedSum(h *historyAtom, tr trace) []trace {
+	limit, margin := h.limit.Rat(), b.margin(h)
+	over := tr
+	over.last = withAmount(tr.last, b.tool, h, new(big.Rat).Add(limit, margin))
+	traces, small := []trace{over}, tr
+	small.last = withAmount(tr.last, b.tool, h, margin)
+	earlier := append([]lang.Call{tr.last}, b.callsIn(h.counted)...)
 	for _, call := range earlier[:min(len(earlier), 2)] {
-		t, _ := h.model.Tool(call.Tool)
+		t, _ := b.model.Tool(call.Tool)
 		for _, parts := range []int64{1, 2, 4, 10, 20, 100, 1000} {
-			part := withAmount(call, t, p, new(big.Rat).Quo(limit, big.NewRat(parts, 1)))
-			if h.model.caseOf(t, part).World.Holds(h.passes(t)) && h.belowLimits(part) {
-				runs = append(runs, small.after(part, int(parts)), r.after(part, int(parts)))
+			part := withAmount(call, t, h, new(big.Rat).Quo(limit, big.NewRat(parts, 1)))
+			if b.model.candidateFor(t, part).Assignment.Satisfies(b.passes(t)) && b.belowLimits(part) {
+				traces = append(traces, small.withEarlier(part, int(parts)), tr.withEarlier(part, int(parts)))
 				break
 			}
 		}
 	}
-	if own := amountAt(r.last, p.sum); own != nil && own.Sign() > 0 {
-		runs = append(runs, r.after(r.last, quotient(limit, own)))
+	if own := amountAt(tr.last, h.sum); own != nil && own.Sign() > 0 {
+		traces = append(traces, tr.withEarlier(tr.last, quotient(limit, own)))
 	}
-	return runs
+	return traces
 }
 
-// belowLimits reports whether a call's amounts alone pass no limit that must hold.
-func (h stagehand) belowLimits(call lang.Call) bool {
-	return !slices.ContainsFunc(h.failing, func(p *past) bool {
-		return p.sum != "" && modest(p, call).Cmp(p.limit.Rat()) > 0
+// belowLimits reports whether the call alone stays within every sum that must not trigger.
+func (b historyBuilder) belowLimits(call lang.Call) bool {
+	return !slices.ContainsFunc(b.untriggered, func(h *historyAtom) bool {
+		return h.sum != "" && amountOrSmall(h, call).Cmp(h.limit.Rat()) > 0
 	})
 }
 
-func costing(call lang.Call, cents *big.Rat) lang.Call {
-	call.CostCents, _ = lang.ParseAmount(schema.Number(cents).String()) // none if negative
+func withCost(call lang.Call, cents *big.Rat) lang.Call {
+	call.CostCents, _ = lang.ParseAmount(schema.Number(cents).String()) // no cost if cents is negative
 	return call
 }
 
-func (p *prices) of(call lang.Call) *big.Rat {
-	for _, cost := range p.written {
-		if slices.ContainsFunc(cost.Tool, func(glob string) bool { return match.NewToolGlob(glob).Match(call.Tool) }) {
-			return cost.Cents.Rat()
-		}
+// exceedCap returns traces that take the spend over a cap. It repeats a priced call if a few of them are enough,
+// and also tries calls that declare their own cost.
+func (b historyBuilder) exceedCap(h *historyAtom, tr trace) (traces []trace) {
+	const maxRepeats = 200
+	limit, margin, price := h.limit.Rat(), b.margin(h), h.prices.priceOf(tr.last)
+	if price.Sign() > 0 && quotient(limit, price) <= maxRepeats {
+		traces = append(traces, tr.withEarlier(tr.last, quotient(limit, price)))
 	}
-	return new(big.Rat)
-}
-
-// spend takes the spend over a cap: by priced calls if a few will do, and else by costs that the calls declare.
-func (h stagehand) spend(p *past, r run) (runs []run) {
-	const few = 200
-	limit, margin, price := p.limit.Rat(), h.margin(p), p.prices.of(r.last)
-	if price.Sign() > 0 && quotient(limit, price) <= few {
-		runs = append(runs, r.after(r.last, quotient(limit, price)))
+	over, small := tr, tr
+	over.last, small.last = withCost(tr.last, new(big.Rat).Add(limit, margin)), withCost(tr.last, margin)
+	traces = append(traces, over, small.withEarlier(withCost(tr.last, limit), 1))
+	for _, call := range b.callsIn(h.counted) {
+		traces = append(traces, small.withEarlier(withCost(call, limit), 1))
 	}
-	over, small := r, r
-	over.last, small.last = costing(r.last, new(big.Rat).Add(limit, margin)), costing(r.last, margin)
-	runs = append(runs, over, small.after(costing(r.last, limit), 1))
-	for _, call := range h.calls(p.counted) {
-		runs = append(runs, small.after(costing(call, limit), 1))
-	}
-	for _, other := range h.failing {
-		if other.prices == nil || other.prices == p.prices {
+	// If the prices differ between the sides, top up a costlier call so that only this side's cap is exceeded.
+	for _, other := range b.untriggered {
+		if other.prices == nil || other.prices == h.prices {
 			continue
 		}
-		for _, dear := range append([]lang.Call{r.last}, h.calls(h.model.dearer(p.prices, other.prices))...) {
-			rest, topped := new(big.Rat).Sub(limit, other.prices.of(dear)), r
-			topped.last = costing(r.last, rest)
-			runs = append(runs, r.after(costing(r.last, rest), 1), topped.after(dear, 1))
+		for _, costly := range append([]lang.Call{tr.last}, b.callsIn(b.model.costlier(h.prices, other.prices))...) {
+			rest, toppedUp := new(big.Rat).Sub(limit, other.prices.priceOf(costly)), tr
+			toppedUp.last = withCost(tr.last, rest)
+			traces = append(traces, tr.withEarlier(withCost(tr.last, rest), 1), toppedUp.withEarlier(costly, 1))
 		}
 	}
-	return runs
+	return traces
 }

@@ -6,67 +6,70 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
-	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// part is what some conditions come to whatever the tool.
-type part struct {
-	tool, except []*name
-	setting      F // surface and caller
-	skill        F // the call names a skill that fits
-	owned        []*name
-	args         F
-	readable     bool // the clauses compile
+// conditionFormulas caches the formulas of a rule's conditions that are the same for every tool.
+type conditionFormulas struct {
+	tool, except []*nameAtom
+	context      sat.Formula // surface and caller
+	skill        sat.Formula // the call names a matching skill
+	skillTools   []*nameAtom // the tools of the matching skills
+	args         sat.Formula
+	compiles     bool // false if a clause is invalid when it is read as a permission, or as a restriction
 }
 
-type partKey struct {
+type conditionsKey struct {
 	conditions *lang.Conditions
 	permission bool
 }
 
-func (s *Side) part(c *lang.Conditions, permission bool) *part {
-	if p, ok := s.parts[partKey{c, permission}]; ok {
-		return p
+func (s *Side) formulasOf(c *lang.Conditions, permission bool) *conditionFormulas {
+	if f, ok := s.formulas[conditionsKey{c, permission}]; ok {
+		return f
 	}
 	m := s.model
-	p := &part{tool: m.globs(toolName, c.Tool), except: m.globs(toolName, c.ExceptTool), setting: sat.True, skill: sat.True}
+	f := &conditionFormulas{
+		tool: m.globAtoms(toolName, c.Tool), except: m.globAtoms(toolName, c.ExceptTool),
+		context: sat.True, skill: sat.True,
+	}
 	if len(c.Surface) > 0 {
-		p.setting = sat.False
+		f.context = sat.False
 		for _, surface := range c.Surface {
-			p.setting = m.Or(p.setting, m.On(surface))
+			f.context = m.Or(f.context, m.On(surface))
 		}
 	}
 	if len(c.Caller) > 0 {
-		p.setting = m.And(p.setting, m.anyGlob(callerName, c.Caller))
+		f.context = m.And(f.context, m.anyGlob(callerName, c.Caller))
 	}
 	if len(c.Skill) > 0 {
-		p.skill = m.And(m.namesSkill(), m.anyGlob(skillName, c.Skill))
+		f.skill = m.And(m.hasSkill(), m.anyGlob(skillName, c.Skill))
 		for _, name := range slices.Sorted(maps.Keys(s.Doc.Skills)) {
 			if slices.ContainsFunc(c.Skill, func(glob string) bool { return match.NewGlob(glob).Match(name) }) {
-				p.owned = append(p.owned, m.globs(toolName, s.Doc.Skills[name].Tools)...)
+				f.skillTools = append(f.skillTools, m.globAtoms(toolName, s.Doc.Skills[name].Tools)...)
 			}
 		}
 	}
-	p.args, p.readable = s.arguments(c, permission, nil)
-	s.parts[partKey{c, permission}] = p
-	return p
+	f.args, f.compiles = s.arguments(c, permission, nil)
+	s.formulas[conditionsKey{c, permission}] = f
+	return f
 }
 
-func (m *Model) namesSkill() F { return m.among(skillName, []string{""}).Not() }
+func (m *Model) hasSkill() sat.Formula { return m.oneOf(skillName, []string{""}).Not() }
 
-func (s *Side) arguments(c *lang.Conditions, permission bool, view *clause.View) (F, bool) {
-	var all []F
-	for _, written := range c.Args {
-		f, err := s.model.args.Clause(written, permission, view)
+// arguments returns the formula for `args` and `egress`, and whether they compile.
+func (s *Side) arguments(c *lang.Conditions, permission bool, pair *clause.ShapePair) (sat.Formula, bool) {
+	var all []sat.Formula
+	for _, cl := range c.Args {
+		f, err := s.model.args.Clause(cl, permission, pair)
 		if err != nil {
 			return sat.False, false
 		}
 		all = append(all, f)
 	}
 	if c.Egress != nil {
-		f, err := s.model.args.Egress(*c.Egress, s.Doc.Egress, permission, view)
+		f, err := s.model.args.Egress(*c.Egress, s.Doc.Egress, permission, pair)
 		if err != nil {
 			return sat.False, false
 		}
@@ -75,11 +78,12 @@ func (s *Side) arguments(c *lang.Conditions, permission bool, view *clause.View)
 	return s.model.And(all...), true
 }
 
-// fits holds where all conditions do but those on skills and arguments.
-func (s *Side) fits(t *Tool, c *lang.Conditions, p *part) F {
+// applicable returns the formula for all conditions except those on skills and arguments.
+func (s *Side) applicable(t *Tool, c *lang.Conditions, f *conditionFormulas) sat.Formula {
 	m, named := s.model, sat.True
-	if len(p.tool) > 0 {
-		if named = m.named(t, p.tool); named == sat.False {
+	if len(f.tool) > 0 {
+		named = m.matchesAny(t, f.tool)
+		if named == sat.False {
 			return sat.False
 		}
 	}
@@ -88,43 +92,40 @@ func (s *Side) fits(t *Tool, c *lang.Conditions, p *part) F {
 		pin := t.pins[s.index]
 		readOnly = m.Or(m.notToolsCall(t), sat.Const(pin != nil && pin.readOnly)).Is(*c.ReadOnly)
 		if t.Name == "" {
-			readOnly = m.Or(readOnly, m.among(toolName, c.DisputedTools))
+			readOnly = m.Or(readOnly, m.oneOf(toolName, c.DisputedTools))
 		} else if slices.Contains(c.DisputedTools, t.Name) {
 			readOnly = sat.True
 		}
 	}
-	return m.And(named, m.named(t, p.except).Not(), readOnly, p.setting)
+	return m.And(named, m.matchesAny(t, f.except).Not(), readOnly, f.context)
 }
 
-func (s *Side) skilled(t *Tool, p *part) F { return s.model.Or(p.skill, s.model.named(t, p.owned)) }
+func (s *Side) matchesSkill(t *Tool, f *conditionFormulas) sat.Formula {
+	return s.model.Or(f.skill, s.model.matchesAny(t, f.skillTools))
+}
 
-// Conditions holds for the calls of t that meet c, read as permissions or as restrictions.
-func (s *Side) Conditions(t *Tool, c *lang.Conditions, permission bool) F {
-	p := s.part(c, permission)
-	fits := s.fits(t, c, p)
-	if fits == sat.False {
+// Conditions is true for the calls of t that meet c, read as a permission or as a restriction.
+func (s *Side) Conditions(t *Tool, c *lang.Conditions, permission bool) sat.Formula {
+	f := s.formulasOf(c, permission)
+	applicable := s.applicable(t, c, f)
+	if applicable == sat.False {
 		return sat.False
 	}
-	args := p.args
-	// Which arguments a clause sees depends on the schema, so there the sides may differ.
-	if t.shape(0) != t.shape(len(t.pins)-1) {
-		args, _ = s.arguments(c, permission, &clause.View{Own: t.shape(s.index), Other: t.shape(len(t.pins) - 1 - s.index)})
+	args := f.args
+	// The arguments that a clause sees depend on the schema, so a changed schema needs a formula for each side.
+	if last := len(t.pins) - 1; t.shape(0) != t.shape(last) {
+		args, _ = s.arguments(c, permission, &clause.ShapePair{Own: t.shape(s.index), Other: t.shape(last - s.index)})
 	}
-	return s.model.And(fits, s.skilled(t, p), args)
+	return s.model.And(applicable, s.matchesSkill(t, f), args)
 }
 
-func (t *Tool) shape(side int) *toolschema.Shape {
-	if t.pins[side] == nil {
-		return nil
-	}
-	return t.pins[side].shape
+// Applicable is true for the calls of t that would meet c, given the right arguments and skill.
+func (s *Side) Applicable(t *Tool, c *lang.Conditions) sat.Formula {
+	return s.applicable(t, c, s.formulasOf(c, false))
 }
 
-// Fits holds for the calls of t that c could meet with the right arguments and skill.
-func (s *Side) Fits(t *Tool, c *lang.Conditions) F { return s.fits(t, c, s.part(c, false)) }
-
-// Matches holds for the calls of t that a rule or guard of a policy matches.
-func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) F {
+// Matches is true for the calls of t that a rule or guard matches.
+func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) sat.Formula {
 	permission := r.IsPermission(guard)
 	now := s.Conditions(t, &r.Conditions, permission)
 	if now == sat.False || !r.NeedsHistory() {
@@ -133,25 +134,26 @@ func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) F {
 	return s.model.And(now, s.History(policy, r, permission))
 }
 
-// Ends holds for the calls of t that no rule after r is tried on, given [Side.Matches].
-func (s *Side) Ends(t *Tool, policy string, r *lang.Rule, matches F) F {
+// EndsSearch is true for the calls of t on which the engine tries no rule after r. matches is the result of
+// [Side.Matches] for r.
+func (s *Side) EndsSearch(t *Tool, policy string, r *lang.Rule, matches sat.Formula) sat.Formula {
 	switch {
 	case r.Shadow || matches == sat.False:
 		return sat.False
 	case r.Verdict != lang.PendingApproval:
 		return matches
-	case r.Rate != nil || !s.part(&r.Conditions, true).readable:
+	case r.Rate != nil || !s.formulasOf(&r.Conditions, true).compiles:
 		return sat.False
 	}
-	// A hold that matches only through doubt lets the later rules run.
-	sure := s.model.And(matches, s.Conditions(t, &r.Conditions, true))
+	// A hold that matches only through doubt lets later rules run. Read as a permission, it matches beyond doubt.
+	certain := s.model.And(matches, s.Conditions(t, &r.Conditions, true))
 	if r.Sequence == nil {
-		return sure
+		return certain
 	}
 	for i := range r.Sequence.After {
-		if !s.part(&r.Sequence.After[i].Conditions, true).readable {
+		if !s.formulasOf(&r.Sequence.After[i].Conditions, true).compiles {
 			return sat.False
 		}
 	}
-	return s.model.And(sure, s.History(policy, r, true))
+	return s.model.And(certain, s.History(policy, r, true))
 }

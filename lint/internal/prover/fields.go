@@ -11,33 +11,52 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// fieldSet sorts the fields of one of the bundle's types, by their JSON names.
+// fieldSet classifies the fields of one of the bundle's types. Each string lists JSON names, separated by spaces.
 type fieldSet struct {
-	// modelled fields are compared by what they mean.
+	// modelled fields are compared by their meaning.
 	modelled string
-	// opaque fields bear on no verdict but on what a call does, so they are equal only if they are identical.
+	// opaque fields change no verdict, but can change what a call does. They are equal only if they are identical.
 	opaque string
-	// inert fields bear on neither.
+	// inert fields have no effect on either.
 	inert string
 }
 
-// knownFields must name every field of a bundle. Nothing is proved of a document that sets one which it lacks.
+// knownFields must list every field of a bundle. Nothing is proved about a document that sets an unlisted field.
 var knownFields = map[reflect.Type]fieldSet{
-	reflect.TypeFor[lang.Document](): {modelled: "servers policies callers egress costs skills providers", inert: "version observe"},
-	reflect.TypeFor[lang.Server]():   {modelled: "disabled pinned tools", opaque: "url headers oauth command env dir instructions", inert: "timeout"},
+	reflect.TypeFor[lang.Document](): {
+		modelled: "servers policies callers egress costs skills providers",
+		inert:    "version observe",
+	},
+	reflect.TypeFor[lang.Server](): {
+		modelled: "disabled pinned tools",
+		opaque:   "url headers oauth command env dir instructions",
+		inert:    "timeout",
+	},
 	reflect.TypeFor[lang.Tool]():     {modelled: "definition read_only", inert: "hash"},
 	reflect.TypeFor[lang.Caller]():   {modelled: "key_sha256 claims policy role yields_to"},
 	reflect.TypeFor[lang.Cost]():     {modelled: "tool cents"},
 	reflect.TypeFor[lang.Provider](): {modelled: "prices", opaque: "api url headers"},
 	reflect.TypeFor[lang.Price]():    {modelled: "model input output cache_read cache_write"},
-	reflect.TypeFor[lang.Skill]():    {modelled: "tools mode", opaque: "hash", inert: "network reviewed score band findings"},
+	reflect.TypeFor[lang.Skill](): {
+		modelled: "tools mode",
+		opaque:   "hash",
+		inert:    "network reviewed score band findings",
+	},
 
-	reflect.TypeFor[lang.Policy]():          {modelled: "default disabled shadow default_verdict rules guards output methods", inert: "level written"},
+	reflect.TypeFor[lang.Policy](): {
+		modelled: "default disabled shadow default_verdict rules guards output methods",
+		inert:    "level written",
+	},
 	reflect.TypeFor[lang.Output]():          {modelled: "secrets pii injection except firm"},
 	reflect.TypeFor[lang.OutputException](): {modelled: "tool detectors", inert: "reason"},
 
-	reflect.TypeFor[lang.Rule]():         {modelled: "sequence rate verdict redact redact_regex cap approvers shadow firm", inert: "id reason from nolint"},
-	reflect.TypeFor[lang.Conditions]():   {modelled: "tool except_tool read_only disputed_tools surface skill caller args egress"},
+	reflect.TypeFor[lang.Rule](): {
+		modelled: "sequence rate verdict redact redact_regex cap approvers shadow firm",
+		inert:    "id reason from nolint",
+	},
+	reflect.TypeFor[lang.Conditions](): {
+		modelled: "tool except_tool read_only disputed_tools surface skill caller args egress",
+	},
 	reflect.TypeFor[lang.Clause]():       {modelled: "arg kind op values not optional ignore_case ancestors match"},
 	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
@@ -46,8 +65,8 @@ var knownFields = map[reflect.Type]fieldSet{
 	reflect.TypeFor[lang.Cap]():          {modelled: "cents within per"},
 }
 
-// knownWords does the same for the values of each enumeration. Operators have a table of their own, in package clause.
-var knownWords = map[reflect.Type]string{
+// knownValues must list every value of each enumeration. Operators have their own table, in package clause.
+var knownValues = map[reflect.Type]string{
 	reflect.TypeFor[lang.Verdict]():      "allow audit sanitize pending_approval deny cap_cost",
 	reflect.TypeFor[lang.Surface]():      "mcp inbound response egress",
 	reflect.TypeFor[lang.ArgKind]():      "path url command",
@@ -58,15 +77,15 @@ var knownWords = map[reflect.Type]string{
 	reflect.TypeFor[lang.Role]():         "agent member developer",
 }
 
-func lists(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
+func hasWord(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
 
 func jsonName(f reflect.StructField) string {
 	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 	return name
 }
 
-// Unmodelled names the fields and words that a document uses and the prover does not know.
-// Any of them could change what the others mean, so with one there are no proofs.
+// Unmodelled lists the fields and enumeration values that a document uses and the prover does not know. Any of
+// them could change what the rest means, so no proof is valid unless the list is empty.
 func Unmodelled(doc *lang.Document) []string {
 	var unknown []string
 	note := func(name string, known bool) {
@@ -74,13 +93,14 @@ func Unmodelled(doc *lang.Document) []string {
 			unknown = append(unknown, name)
 		}
 	}
-	// A rule that names no surface applies on all of them.
+	// A rule that names no surface applies to all of them, so every surface must be known.
 	walk(reflect.ValueOf(lang.Surfaces()), note)
 	walk(reflect.ValueOf(doc), note)
 	return slices.Compact(slices.Sorted(slices.Values(unknown)))
 }
 
-// walk visits each field that is set, as "Rule.verdict", and each word, as "Verdict deny". It enters only modelled fields.
+// walk visits each field that is set, named like "Rule.verdict", and each enumeration value, named like "Verdict
+// deny". It descends only into modelled fields.
 func walk(v reflect.Value, visit func(name string, known bool)) {
 	switch t := v.Type(); {
 	case t.Kind() == reflect.Pointer && !v.IsNil():
@@ -90,7 +110,7 @@ func walk(v reflect.Value, visit func(name string, known bool)) {
 			walk(element, visit)
 		}
 	case t.Kind() == reflect.String && t.PkgPath() != "":
-		visit(t.Name()+" "+v.String(), t == reflect.TypeFor[lang.Op]() || lists(knownWords[t], v.String()))
+		visit(t.Name()+" "+v.String(), t == reflect.TypeFor[lang.Op]() || hasWord(knownValues[t], v.String()))
 	case t.Kind() == reflect.Struct:
 		for i := range t.NumField() {
 			f, set := t.Field(i), knownFields[t]
@@ -98,9 +118,9 @@ func walk(v reflect.Value, visit func(name string, known bool)) {
 				continue
 			}
 			name := jsonName(f)
-			modelled := f.Anonymous || lists(set.modelled, name)
+			modelled := f.Anonymous || hasWord(set.modelled, name)
 			if !f.Anonymous {
-				visit(t.Name()+"."+name, modelled || lists(set.opaque, name) || lists(set.inert, name))
+				visit(t.Name()+"."+name, modelled || hasWord(set.opaque, name) || hasWord(set.inert, name))
 			}
 			if modelled {
 				walk(v.Field(i), visit)
@@ -109,12 +129,13 @@ func walk(v reflect.Value, visit func(name string, known bool)) {
 	}
 }
 
-// OpaqueDifferences names the opaque fields in which two servers, providers or skills differ.
+// OpaqueDifferences lists the opaque fields in which two servers, providers or skills differ.
 func OpaqueDifferences[T lang.Server | lang.Provider | lang.Skill](a, b T) (names []string) {
 	t := reflect.TypeFor[T]()
 	for i := range t.NumField() {
 		x, y := reflect.ValueOf(a).Field(i), reflect.ValueOf(b).Field(i)
-		if name := jsonName(t.Field(i)); lists(knownFields[t].opaque, name) && !SameJSON(x.Interface(), y.Interface()) {
+		name := jsonName(t.Field(i))
+		if hasWord(knownFields[t].opaque, name) && !SameJSON(x.Interface(), y.Interface()) {
 			names = append(names, name)
 		}
 	}
@@ -122,7 +143,7 @@ func OpaqueDifferences[T lang.Server | lang.Provider | lang.Skill](a, b T) (name
 	return names
 }
 
-// SameJSON reports whether two parts of a document are written the same in a bundle.
+// SameJSON reports whether two parts of a document have the same JSON form in a bundle.
 func SameJSON[T any](a, b T) bool {
 	x, errX := json.Marshal(a, json.Deterministic(true))
 	y, errY := json.Marshal(b, json.Deterministic(true))

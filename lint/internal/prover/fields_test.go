@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 )
 
-// compiledInto has the fields of the language that stand in a bundle as other fields.
+// compiledInto maps each field that exists only in policy sources to the bundle field that it is compiled into.
 var compiledInto = map[string]string{
 	"Document.include": "Document.policies", "Server.enabled": "Server.disabled", "Server.read_only": "Tool.read_only",
 	"Policy.enabled": "Policy.disabled", "Policy.presets": "Policy.guards", "Policy.extends": "Policy.rules",
@@ -22,12 +22,12 @@ var compiledInto = map[string]string{
 	"SequenceStep.output": "SequenceStep.flagged", "Skill.dir": "Skill.hash",
 }
 
-// usage is a field or a word, by the name that walk gives it.
+// usage describes a field or an enumeration value. Its key in language.usages is the name that walk gives it.
 type usage struct {
 	known, inert bool
 }
 
-// language is all that can be written in a policy or stored in a bundle.
+// language is everything that can be written in a policy or stored in a bundle.
 type language struct {
 	definitions *jsonval.Value
 	usages      map[string]usage
@@ -35,19 +35,19 @@ type language struct {
 	operators   []lang.Op
 }
 
-// add goes through a part of the language's JSON Schema, which may be nil, together with the bundle's type for it.
+// add walks a part of the language's JSON Schema, which may be nil, together with the bundle's type for it.
 func (l *language) add(schema *jsonval.Value, t reflect.Type) {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
 		t = t.Elem()
 	}
 	written := map[string]*jsonval.Value{}
-	for _, form := range l.forms(schema) {
-		for _, word := range slices.Concat(form.Get("enum").Elems(), []*jsonval.Value{form.Get("const")}) {
-			if word.Text() != "" {
-				l.usages[t.Name()+" "+word.Text()] = usage{known: lists(knownWords[t], word.Text())}
+	for _, alt := range l.alternatives(schema) {
+		for _, value := range slices.Concat(alt.Get("enum").Elems(), []*jsonval.Value{alt.Get("const")}) {
+			if value.Text() != "" {
+				l.usages[t.Name()+" "+value.Text()] = usage{known: hasWord(knownValues[t], value.Text())}
 			}
 		}
-		for _, m := range form.Get("properties").Members() {
+		for _, m := range alt.Get("properties").Members() {
 			written[m.Key] = m.Value
 		}
 	}
@@ -60,8 +60,11 @@ func (l *language) add(schema *jsonval.Value, t reflect.Type) {
 			owner = t.Field(f.Index[0]).Type
 		}
 		if name, set := jsonName(f), knownFields[owner]; f.IsExported() && !f.Anonymous {
-			l.usages[owner.Name()+"."+name] = usage{lists(set.modelled+" "+set.opaque+" "+set.inert, name), lists(set.inert, name)}
-			if lists(set.modelled, name) {
+			l.usages[owner.Name()+"."+name] = usage{
+				known: hasWord(set.modelled+" "+set.opaque+" "+set.inert, name),
+				inert: hasWord(set.inert, name),
+			}
+			if hasWord(set.modelled, name) {
 				l.add(written[name], f.Type)
 			}
 			delete(written, name)
@@ -76,15 +79,16 @@ func (l *language) add(schema *jsonval.Value, t reflect.Type) {
 	}
 }
 
-// forms returns a schema with its alternatives, and those of its elements.
-func (l *language) forms(schema *jsonval.Value) []*jsonval.Value {
+// alternatives returns a schema with its alternatives, and those of its elements.
+func (l *language) alternatives(schema *jsonval.Value) []*jsonval.Value {
 	if schema.Kind() != jsonval.Object {
 		return nil
 	}
 	all := []*jsonval.Value{schema}
 	referred := l.definitions.Get(strings.TrimPrefix(schema.Get("$ref").Text(), "#/definitions/"))
-	for _, next := range append(schema.Get("anyOf").Elems(), referred, schema.Get("items"), schema.Get("additionalProperties")) {
-		all = append(all, l.forms(next)...)
+	elements := []*jsonval.Value{referred, schema.Get("items"), schema.Get("additionalProperties")}
+	for _, next := range append(schema.Get("anyOf").Elems(), elements...) {
+		all = append(all, l.alternatives(next)...)
 	}
 	return all
 }
@@ -110,7 +114,8 @@ func TestTheWholeLanguageIsModelledOrDeclaredOpaque(t *testing.T) {
 		}
 	}
 	if !slices.Equal(l.operators, match.Operators()) || !slices.Equal(l.operators, clause.Operators()) {
-		t.Errorf("the operators differ:\n schema: %s\nmatcher: %s\n prover: %s", l.operators, match.Operators(), clause.Operators())
+		t.Errorf("the operators differ:\n schema: %s\nmatcher: %s\n prover: %s",
+			l.operators, match.Operators(), clause.Operators())
 	}
 	if unknown := Unmodelled(&lang.Document{}); unknown != nil {
 		t.Errorf("the prover lacks %s", unknown)
@@ -129,14 +134,15 @@ func TestTheGeneratorDrawsTheWholeLanguage(t *testing.T) {
 	}
 	for name, u := range l.usages {
 		if !u.inert && !drawn[name] {
-			t.Errorf("internal/arbitrary never draws %s, so no test holds the proofs about it against the engine", name)
+			t.Errorf("internal/arbitrary never draws %s, so no test checks its proofs against the engine", name)
 		}
 	}
 }
 
-func TestWhatIsNotDeclaredIsUnmodelled(t *testing.T) {
+func TestUnlistedFieldsAndValuesAreUnmodelled(t *testing.T) {
 	doc := &lang.Document{Policies: map[string]lang.Policy{"p": {Guards: []lang.Rule{{
-		Verdict: "quarantine", Conditions: lang.Conditions{Surface: []lang.Surface{lang.SurfaceMCP, "hook"}, Caller: []string{"ann"}},
+		Verdict:    "quarantine",
+		Conditions: lang.Conditions{Surface: []lang.Surface{lang.SurfaceMCP, "hook"}, Caller: []string{"ann"}},
 	}}}}}
 	conditions := reflect.TypeFor[lang.Conditions]()
 	declared := knownFields[conditions]

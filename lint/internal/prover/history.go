@@ -11,30 +11,34 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// step is a set of earlier calls, as a formula for each of the model's tools. Equal steps are one value.
-type step struct {
-	id int
-	by []F
+// callSet is a set of calls, as one formula for each of the model's tools. Sets with the same formulas are the
+// same pointer.
+type callSet struct {
+	id     int
+	byTool []sat.Formula
 }
 
-// past is an atom about the calls that were let through earlier: a sequence, a rate or a cap.
-type past struct {
-	atom   F
+// historyAtom is an atom that says that a sequence, a rate or a cap has triggered. It depends on the calls that
+// were let through earlier.
+type historyAtom struct {
+	atom   sat.Formula
 	within lang.Duration
 	per    lang.Scope
 
-	stages []stage // of a sequence
+	// For a sequence.
+	steps []sequenceStep
 
-	counted *step // by a rate; for a cap, whose calls
+	// For a rate or a cap.
+	counted *callSet
 	limit   lang.Amount
 	sum, by string
-	sure    [2]*step // the calls in which a server is sure to see sum and by, as the schemas declare them
-	after   *past    // a rate counts only calls that follow its rule's sequence
-	prices  *prices
+	present [2]*callSet  // the calls that certainly have a value for sum, and for by
+	after   *historyAtom // a rate counts only the calls that follow its rule's sequence
+	prices  *priceTable  // set only for a cap
 }
 
-type stage struct {
-	*step
+type sequenceStep struct {
+	*callSet
 	count   int
 	flagged bool
 }
@@ -45,36 +49,43 @@ type historyKey struct {
 	permission bool
 }
 
-// History holds when a rule's conditions on earlier calls do.
-func (s *Side) History(policy string, r *lang.Rule, permission bool) F {
+// History is true when a rule's sequence, rate and cap have all triggered.
+func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula {
 	if f, ok := s.histories[historyKey{policy, r, permission}]; ok {
 		return f
 	}
 	m, all := s.model, sat.True
-	var sequence *past
+	var sequence *historyAtom
 	if q := r.Sequence; q != nil {
-		sequence = &past{within: q.Within, per: q.Per}
+		sequence = &historyAtom{within: q.Within, per: q.Per}
 		for i := range q.After {
-			written := &q.After[i]
-			sequence.stages = append(sequence.stages, stage{s.step(policy, q.Per, &written.Conditions, permission), max(written.Count, 1), written.Flagged})
+			step := &q.After[i]
+			calls := s.callsMatching(policy, q.Per, &step.Conditions, permission)
+			sequence.steps = append(sequence.steps, sequenceStep{calls, max(step.Count, 1), step.Flagged})
 		}
-		sequence = m.intern(sequence)
+		sequence = m.internHistory(sequence)
 		all = sequence.atom
-		for _, st := range sequence.stages {
-			if !slices.ContainsFunc(st.by, func(f F) bool { return f != sat.False }) {
-				all = sat.False
+		for _, st := range sequence.steps {
+			if !slices.ContainsFunc(st.byTool, func(f sat.Formula) bool { return f != sat.False }) {
+				all = sat.False // no call matches this step
 			}
 		}
 	}
 	if q := r.Rate; q != nil && (q.Sum != "" || !q.Max.IsZero()) {
-		all = m.And(all, m.intern(&past{
-			within: q.Within, per: q.Per, counted: s.step(policy, q.Per, &r.Conditions, false), limit: q.Max,
-			sum: q.Sum, by: q.By, sure: [2]*step{s.having(q.Sum), s.having(q.By)}, after: sequence,
-		}).atom)
+		rate := m.internHistory(&historyAtom{
+			within: q.Within, per: q.Per, limit: q.Max, sum: q.Sum, by: q.By, after: sequence,
+			counted: s.callsMatching(policy, q.Per, &r.Conditions, false),
+			present: [2]*callSet{s.callsWithValue(q.Sum), s.callsWithValue(q.By)},
+		})
+		all = m.And(all, rate.atom)
 	}
 	if q := r.Cap; q != nil {
-		counted := s.step(policy, q.Per, &everyCall, false)
-		all = m.And(all, m.intern(&past{within: q.Within, per: q.Per, counted: counted, limit: q.Cents, prices: s.prices()}).atom)
+		spend := m.internHistory(&historyAtom{
+			within: q.Within, per: q.Per, limit: q.Cents,
+			counted: s.callsMatching(policy, q.Per, &everyCall, false),
+			prices:  s.priceTable(),
+		})
+		all = m.And(all, spend.atom)
 	}
 	s.histories[historyKey{policy, r, permission}] = all
 	return all
@@ -82,112 +93,123 @@ func (s *Side) History(policy string, r *lang.Rule, permission bool) F {
 
 var everyCall lang.Conditions
 
-func (s *Side) step(policy string, per lang.Scope, c *lang.Conditions, permission bool) *step {
-	m, whose := s.model, sat.True
+// callsMatching returns the calls that a step, rate or cap counts. A per-policy count covers only that policy's
+// callers, which matters if they differ between the sides.
+func (s *Side) callsMatching(policy string, per lang.Scope, c *lang.Conditions, permission bool) *callSet {
+	m, callers := s.model, sat.True
 	if per == lang.PerPolicy && !m.sameCallers() {
-		whose = s.Judged(policy)
+		callers = s.CallersOf(policy)
 	}
-	return m.newStep(func(t *Tool) F { return m.And(whose, s.Conditions(t, c, permission)) })
+	return m.newCallSet(func(t *Tool) sat.Formula { return m.And(callers, s.Conditions(t, c, permission)) })
 }
 
-// having is the calls that surely have a value at a path, or nil for no path.
-func (s *Side) having(path string) *step {
+// callsWithValue returns the calls that certainly have a value at a path. It returns nil for the empty path.
+func (s *Side) callsWithValue(path string) *callSet {
 	if path == "" {
 		return nil
 	}
-	exists := &lang.Conditions{Args: []lang.Clause{{Arg: []string{path}, Op: lang.OpExists, Values: []*jsonval.Value{jsonval.NewBool(true)}}}}
-	return s.model.newStep(func(t *Tool) F { return s.Conditions(t, exists, true) })
+	present := lang.Clause{Arg: []string{path}, Op: lang.OpExists, Values: []*jsonval.Value{jsonval.NewBool(true)}}
+	exists := &lang.Conditions{Args: []lang.Clause{present}}
+	return s.model.newCallSet(func(t *Tool) sat.Formula { return s.Conditions(t, exists, true) })
 }
 
-func (m *Model) newStep(of func(*Tool) F) *step {
-	by := make([]F, len(m.Tools))
+func (m *Model) newCallSet(of func(*Tool) sat.Formula) *callSet {
+	byTool := make([]sat.Formula, len(m.Tools))
 	for i, t := range m.Tools {
-		by[i] = of(t)
+		byTool[i] = of(t)
 	}
-	key := sat.Key(by)
-	if m.steps[key] == nil {
-		m.steps[key] = &step{len(m.steps) + 1, by}
+	key := sat.Key(byTool)
+	if m.callSets[key] == nil {
+		m.callSets[key] = &callSet{len(m.callSets) + 1, byTool}
 	}
-	return m.steps[key]
+	return m.callSets[key]
 }
 
-// Judged holds for the callers whom a policy judges.
-func (s *Side) Judged(policy string) F {
-	stranger := s.Doc.PolicyFor("") == policy
-	var odd []string
+// CallersOf is true for the callers that a policy applies to.
+func (s *Side) CallersOf(policy string) sat.Formula {
+	isDefault := s.Doc.PolicyFor("") == policy
+	var exceptions []string
 	for _, caller := range slices.Sorted(maps.Keys(s.Doc.Callers)) {
-		if (s.Doc.PolicyFor(caller) == policy) != stranger {
-			odd = append(odd, caller)
+		if (s.Doc.PolicyFor(caller) == policy) != isDefault {
+			exceptions = append(exceptions, caller)
 		}
 	}
-	return s.model.Caller(odd...).Is(!stranger)
+	return s.model.Caller(exceptions...).Is(!isDefault)
 }
 
 // sameCallers reports whether every caller has a policy of the same name on both sides.
 func (m *Model) sameCallers() bool {
 	a, b := m.Sides[0], m.Sides[len(m.Sides)-1]
-	callers := slices.Concat([]string{""}, slices.Collect(maps.Keys(a.Doc.Callers)), slices.Collect(maps.Keys(b.Doc.Callers)))
-	return !slices.ContainsFunc(callers, func(caller string) bool { return a.Doc.PolicyFor(caller) != b.Doc.PolicyFor(caller) })
+	callers := slices.AppendSeq([]string{""}, maps.Keys(a.Doc.Callers))
+	for _, caller := range slices.AppendSeq(callers, maps.Keys(b.Doc.Callers)) {
+		if a.Doc.PolicyFor(caller) != b.Doc.PolicyFor(caller) {
+			return false
+		}
+	}
+	return true
 }
 
-func (m *Model) intern(p *past) *past {
+func (m *Model) internHistory(h *historyAtom) *historyAtom {
 	var key strings.Builder
-	fmt.Fprintf(&key, "%d %s %s %q %q %p %p %p %p %p", p.within, p.per, p.limit, p.sum, p.by, p.sure[0], p.sure[1], p.counted, p.after, p.prices)
-	for _, st := range p.stages {
+	fmt.Fprintf(&key, "%d %s %s %q %q %p %p %p %p %p",
+		h.within, h.per, h.limit, h.sum, h.by, h.present[0], h.present[1], h.counted, h.after, h.prices)
+	for _, st := range h.steps {
 		fmt.Fprint(&key, " ", st.id, st.count, st.flagged)
 	}
-	if known, ok := m.pastsBy[key.String()]; ok {
-		return m.pasts[known]
+	if known, ok := m.historiesByKey[key.String()]; ok {
+		return m.histories[known]
 	}
-	p.atom = m.Atom()
-	m.pastsBy[key.String()], m.pasts[p.atom] = p.atom, p
-	return p
+	h.atom = m.Atom()
+	m.historiesByKey[key.String()], m.histories[h.atom] = h.atom, h
+	return h
 }
 
-// pastConflict finds a literal that holds and one that cannot then be false.
-func (m *Model) pastConflict(literals []F) []F {
-	holding, failing := m.pastLiterals(literals)
-	for _, a := range holding {
-		for _, b := range failing {
-			if m.follows(a, b) {
-				return []F{a.atom, b.atom.Not()}
+// historyConflict finds a true history atom that implies a false one.
+func (m *Model) historyConflict(literals []sat.Formula) []sat.Formula {
+	triggered, untriggered := m.splitHistory(literals)
+	for _, a := range triggered {
+		for _, b := range untriggered {
+			if m.implies(a, b) {
+				return []sat.Formula{a.atom, b.atom.Not()}
 			}
 		}
 	}
 	return nil
 }
 
-func (m *Model) pastLiterals(literals []F) (holding, failing []*past) {
+func (m *Model) splitHistory(literals []sat.Formula) (triggered, untriggered []*historyAtom) {
 	for _, l := range literals {
-		if p := m.pasts[l.Plain()]; p != nil && l.Negated() {
-			failing = append(failing, p)
-		} else if p != nil {
-			holding = append(holding, p)
+		if h := m.histories[l.Positive()]; h != nil && l.Negated() {
+			untriggered = append(untriggered, h)
+		} else if h != nil {
+			triggered = append(triggered, h)
 		}
 	}
-	return holding, failing
+	return triggered, untriggered
 }
 
-var breadth = map[lang.Scope]int{lang.PerRun: 0, lang.PerCaller: 1, lang.PerPolicy: 2}
+var scopeWidth = map[lang.Scope]int{lang.PerRun: 0, lang.PerCaller: 1, lang.PerPolicy: 2}
 
-// follows reports whether b certainly holds when a does, after the same earlier calls.
-func (m *Model) follows(a, b *past) bool {
-	if a.within > b.within || breadth[a.per] > breadth[b.per] || (a.stages == nil) != (b.stages == nil) || (a.prices == nil) != (b.prices == nil) {
+// implies reports whether b provably triggers whenever a does, after the same earlier calls.
+func (m *Model) implies(a, b *historyAtom) bool {
+	sameKind := (a.steps == nil) == (b.steps == nil) && (a.prices == nil) == (b.prices == nil)
+	if !sameKind || a.within > b.within || scopeWidth[a.per] > scopeWidth[b.per] {
 		return false
 	}
-	if a.stages != nil {
-		return m.embeds(a, b)
+	if a.steps != nil {
+		return m.sequenceImplies(a, b)
 	}
-	return a.limit.Cmp(b.limit) >= 0 && a.sum == b.sum && a.by == b.by && a.readsAs(b) &&
-		(b.after == nil || a.after != nil && m.follows(a.after, b.after)) &&
-		(a.prices == nil || m.noDearer(a.prices, b.prices)) && m.entails(a.counted, b.counted)
+	return a.limit.Cmp(b.limit) >= 0 && a.sum == b.sum && a.by == b.by && a.readsSameValues(b) &&
+		(b.after == nil || a.after != nil && m.implies(a.after, b.after)) &&
+		(a.prices == nil || m.neverCostlier(a.prices, b.prices)) && m.isSubset(a.counted, b.counted)
 }
 
-// readsAs reports whether two rates with one sum and by find the same values in the calls that p counts.
-func (p *past) readsAs(other *past) bool {
-	for i, counted := range p.counted.by {
-		for j, sure := range p.sure {
-			if sure != nil && counted != sat.False && sure.by[i] != other.sure[j].by[i] {
+// readsSameValues reports whether two rates with the same `sum` and `by` see the same values in the calls that h
+// counts. A changed schema can make them differ.
+func (h *historyAtom) readsSameValues(other *historyAtom) bool {
+	for i, counted := range h.counted.byTool {
+		for j, present := range h.present {
+			if present != nil && counted != sat.False && present.byTool[i] != other.present[j].byTool[i] {
 				return false
 			}
 		}
@@ -195,13 +217,17 @@ func (p *past) readsAs(other *past) bool {
 	return true
 }
 
-// embeds reports whether the calls that make up sequence a also make up b.
-func (m *Model) embeds(a, b *past) bool {
-	wanted, taken := b.stages, 0
-	for _, have := range a.stages {
-		for left := have.count; left > 0 && len(wanted) > 0 && have.flagged == wanted[0].flagged && m.entails(have.step, wanted[0].step); {
+// sequenceImplies reports whether any calls that complete sequence a also complete b.
+func (m *Model) sequenceImplies(a, b *historyAtom) bool {
+	wanted, taken := b.steps, 0
+	for _, have := range a.steps {
+		for left := have.count; left > 0 && len(wanted) > 0; {
+			if have.flagged != wanted[0].flagged || !m.isSubset(have.callSet, wanted[0].callSet) {
+				break
+			}
 			n := min(left, wanted[0].count-taken)
-			if left, taken = left-n, taken+n; taken == wanted[0].count {
+			left, taken = left-n, taken+n
+			if taken == wanted[0].count {
 				wanted, taken = wanted[1:], 0
 			}
 		}
@@ -209,15 +235,15 @@ func (m *Model) embeds(a, b *past) bool {
 	return len(wanted) == 0
 }
 
-// entails reports whether every call of a is certainly one of b.
-func (m *Model) entails(a, b *step) bool {
-	sure, ok := m.entailed[[2]*step{a, b}]
+// isSubset reports whether every call in a is provably in b.
+func (m *Model) isSubset(a, b *callSet) bool {
+	proved, ok := m.subsets[[2]*callSet{a, b}]
 	if !ok {
-		sure = true
-		for i := 0; i < len(m.Tools) && sure; i++ {
-			sure = m.Impossible(m.Tools[i], m.And(a.by[i], b.by[i].Not()))
+		proved = true
+		for i := 0; i < len(m.Tools) && proved; i++ {
+			proved = m.Impossible(m.Tools[i], m.And(a.byTool[i], b.byTool[i].Not()))
 		}
-		m.entailed[[2]*step{a, b}] = sure
+		m.subsets[[2]*callSet{a, b}] = proved
 	}
-	return sure
+	return proved
 }

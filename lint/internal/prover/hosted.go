@@ -8,21 +8,20 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// Hostable holds for offers of a tool that a model's provider may run itself: it is on no server.
-func (m *Model) Hostable() F {
-	return m.And(m.On(lang.SurfaceInbound), m.Named(m.Other(), "*.*").Not(), m.namesSkill().Not())
+// Hostable is true for offers of a tool that an LLM provider could run itself, which is a tool on no server.
+func (m *Model) Hostable() sat.Formula {
+	return m.And(m.On(lang.SurfaceInbound), m.Named(m.Unpinned(), "*.*").Not(), m.hasSkill().Not())
 }
 
-// Hosted holds for those offers of [Model.Hostable] that a policy lets through.
-// It follows the engine's OfferHosted.
-func (s *Side) Hosted(policy string) F {
+// Hosted is true for the offers of [Model.Hostable] that a policy lets through. It mirrors the engine's
+// OfferHosted.
+func (s *Side) Hosted(policy string) sat.Formula {
 	p, ok := s.Doc.Policies[policy]
 	if !ok {
 		return sat.True
 	}
-	m, t := s.model, s.model.Other()
-	// inevitable holds where a rule matches every call of the tool.
-	inevitable := func(r *lang.Rule) F {
+	m, t := s.model, s.model.Unpinned()
+	matchesAlways := func(r *lang.Rule) sat.Formula {
 		return m.And(sat.Const(r.Unconditional()), s.Conditions(t, &r.Conditions, false))
 	}
 	refuses := func(r *lang.Rule) bool {
@@ -33,23 +32,24 @@ func (s *Side) Hosted(policy string) F {
 		switch r := &p.Rules[i]; {
 		case r.Shadow:
 		case !r.Verdict.Passes():
-			allowed = m.And(allowed, s.Fits(t, &r.Conditions).Not())
+			allowed = m.And(allowed, s.Applicable(t, &r.Conditions).Not())
 		case refuses(r):
-			allowed = m.And(allowed, inevitable(r).Not())
+			allowed = m.And(allowed, matchesAlways(r).Not())
 		case r.Verdict != lang.Sanitize:
-			named := slices.DeleteFunc(slices.Clone(r.Tool), func(glob string) bool { return strings.IndexAny(glob, "*?") == 0 })
-			allowed = m.Or(allowed, m.And(inevitable(r), m.Named(t, named...)))
+			startsWithWildcard := func(glob string) bool { return strings.IndexAny(glob, "*?") == 0 }
+			named := slices.DeleteFunc(slices.Clone(r.Tool), startsWithWildcard)
+			allowed = m.Or(allowed, m.And(matchesAlways(r), m.Named(t, named...)))
 		}
 	}
 	for i := range p.Guards {
 		if g := &p.Guards[i]; !g.Shadow && (g.Firm || !p.Shadow) && refuses(g) {
-			allowed = m.And(allowed, inevitable(g).Not())
+			allowed = m.And(allowed, matchesAlways(g).Not())
 		}
 	}
 	if !p.Shadow {
-		skills := &Judgement{Deny: sat.False, Hold: sat.False}
-		s.laySkills(skills, t)
-		allowed = m.And(allowed, skills.Hold.Not())
+		skills := &Evaluation{Deny: sat.False, HoldOrDeny: sat.False}
+		s.addSkills(skills, t)
+		allowed = m.And(allowed, skills.HoldOrDeny.Not())
 	}
 	return allowed
 }

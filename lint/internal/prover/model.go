@@ -1,52 +1,52 @@
-// Package prover is the one model of which calls a rule matches and what a
-// policy makes of them. Start at [New], then [Side.Judge] and [Model.Solve].
+// Package prover proves statements about all calls that a policy can see, for lint and diff. Start at [New],
+// then [Side.Evaluate] and [Model.Solve].
 //
-// Calls are split by tool: each pinned one, and all other names together.
-// Every other condition is an atom of a formula. The model may think a call
-// possible that is not, but never the reverse: so "no such call" is a proof,
-// and a call that it offers is only a guess until the engine has judged it.
+// It translates a policy into propositional formulas, one set for each pinned tool and one for all other tools.
+// An atom is a simple statement about a call: about its arguments (package clause), its names (names.go) or the
+// calls before it (history.go). A SAT solver proposes literals that satisfy a goal. If those literals contradict
+// each other by what they mean, the solver is told so and tries again. This is the lazy approach to SMT.
+//
+// The model over-approximates the calls that exist: it may take an impossible call to be possible, but never the
+// reverse. So "unsatisfiable" is a sound proof that there is no such call. A satisfiable goal gives only a
+// [Candidate], which is a witness once the real engine confirms it.
+//
+// fields.go and clause/operators.go list the parts of the language that the prover knows. Some parts are opaque:
+// a proof can tell only whether two of them are identical.
 package prover
 
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
-	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// F is a formula of a model.
-type F = sat.F
-
-// Model holds the formulas of one document, or of two that are compared. It is not for several goroutines.
+// Model has the formulas of one document, or of two that are compared. It is not safe for concurrent use.
 type Model struct {
 	*sat.Graph
 	Sides []*Side
-	// Tools has each tool that some side pins, by name, and last the one that stands for all other names.
+	// Tools lists each tool that some side pins, sorted by name, and then [Model.Unpinned].
 	Tools []*Tool
 
-	args      *clause.Space
-	names     map[F]*name
-	namesBy   map[nameKey]F
-	pasts     map[F]*past
-	pastsBy   map[string]F
-	entailed  map[[2]*step]bool
-	answers   map[searchKey]firstAnswer
-	wasted    int // calls built in vain
-	steps     map[string]*step
-	redactsBy map[string]F // atoms that say that the arguments hold something to redact
+	args           *clause.Theory
+	names          map[sat.Formula]*nameAtom
+	namesByKey     map[nameKey]sat.Formula
+	histories      map[sat.Formula]*historyAtom
+	historiesByKey map[string]sat.Formula
+	subsets        map[[2]*callSet]bool
+	answers        map[searchKey]firstAnswer
+	rejected       int // how many candidates were built and not accepted
+	callSets       map[string]*callSet
+	detectAtoms    map[string]sat.Formula // by redactor
 
-	// Two atoms spell the four surfaces: on two no schema is checked, and two are a model's.
-	unchecked, byModel F
-	object             F   // the arguments are an object
-	asMethod           F   // a call of no pinned tool stands for resources/read or prompts/get
-	usable             F   // there is a destination with a host
-	valid              []F // by side: the tool's schema takes the arguments
+	// These two atoms encode the four surfaces. See [Model.On].
+	noSchemaCheck, viaModelAPI sat.Formula
+	argsAreObject              sat.Formula
+	isMethod                   sat.Formula   // a call of the unpinned tool stands for resources/read or prompts/get
+	hasDestination             sat.Formula   // the call has a destination with a host
+	valid                      []sat.Formula // by side: the tool's schema accepts the arguments
 }
 
 // Side is one document of a model.
@@ -55,42 +55,38 @@ type Side struct {
 
 	model     *Model
 	index     int
-	parts     map[partKey]*part
-	histories map[historyKey]F
-	costs     *prices
+	formulas  map[conditionsKey]*conditionFormulas
+	histories map[historyKey]sat.Formula
+	costs     *priceTable
 }
 
-// Tool is a pinned tool or, with no name, any tool that no side pins.
-type Tool struct {
-	Name string
-
-	domain F
-	pins   []*pin // by side; nil where it is not pinned
-	plain  *Case  // the simplest call
-}
-
-// pin is a tool as one side has it.
-type pin struct {
-	readOnly bool
-	source   *jsonval.Value
-	schema   *schema.Schema
-	shape    *toolschema.Shape
-	valid    F
-}
-
-// New makes a model of documents that the engine accepts.
+// New returns a model of one or two documents. The engine must accept them.
 func New(docs ...*lang.Document) *Model {
 	g := sat.NewGraph()
 	m := &Model{
-		Graph: g, args: clause.NewSpace(g),
-		names: map[F]*name{}, namesBy: map[nameKey]F{}, pasts: map[F]*past{}, pastsBy: map[string]F{},
-		answers: map[searchKey]firstAnswer{}, entailed: map[[2]*step]bool{}, steps: map[string]*step{}, redactsBy: map[string]F{},
-		unchecked: g.Atom(), byModel: g.Atom(), object: g.Atom(), usable: g.Atom(), asMethod: g.Atom(),
+		Graph:          g,
+		args:           clause.NewTheory(g),
+		names:          map[sat.Formula]*nameAtom{},
+		namesByKey:     map[nameKey]sat.Formula{},
+		histories:      map[sat.Formula]*historyAtom{},
+		historiesByKey: map[string]sat.Formula{},
+		answers:        map[searchKey]firstAnswer{},
+		subsets:        map[[2]*callSet]bool{},
+		callSets:       map[string]*callSet{},
+		detectAtoms:    map[string]sat.Formula{},
+		noSchemaCheck:  g.Atom(),
+		viaModelAPI:    g.Atom(),
+		argsAreObject:  g.Atom(),
+		hasDestination: g.Atom(),
+		isMethod:       g.Atom(),
 	}
 	pinned := map[string]bool{}
 	for i, doc := range docs {
 		m.valid = append(m.valid, g.Atom())
-		m.Sides = append(m.Sides, &Side{Doc: doc, model: m, index: i, parts: map[partKey]*part{}, histories: map[historyKey]F{}})
+		m.Sides = append(m.Sides, &Side{
+			Doc: doc, model: m, index: i,
+			formulas: map[conditionsKey]*conditionFormulas{}, histories: map[historyKey]sat.Formula{},
+		})
 		for server, s := range doc.Servers {
 			for tool := range s.Tools {
 				pinned[server+"."+tool] = true
@@ -101,84 +97,39 @@ func New(docs ...*lang.Document) *Model {
 	for _, name := range names {
 		m.Tools = append(m.Tools, m.newTool(name))
 	}
-	other := &Tool{pins: make([]*pin, len(docs))}
-	method := m.notToolsCall(other)
-	other.domain = m.And(m.among(toolName, names).Not(), m.among(toolName, []string{""}).Not(), m.If(m.asMethod, method, method.Not()))
-	m.Tools = append(m.Tools, other)
+	unpinned := &Tool{pins: make([]*pin, len(docs))}
+	method := m.notToolsCall(unpinned)
+	notPinned, notEmpty := m.oneOf(toolName, names).Not(), m.oneOf(toolName, []string{""}).Not()
+	unpinned.domain = m.And(notPinned, notEmpty, m.If(m.isMethod, method, method.Not()))
+	m.Tools = append(m.Tools, unpinned)
 	return m
 }
 
-var anyObject = jsonval.MustParse(`{"type":"object"}`)
-
-func (m *Model) newTool(name string) *Tool {
-	t := &Tool{Name: name, domain: sat.True, pins: make([]*pin, len(m.Sides))}
-	for i, side := range m.Sides {
-		tool, ok := side.Doc.Tool(name)
-		if !ok {
-			continue
-		}
-		p := &pin{readOnly: tool.ReadOnly, source: tool.InputSchema(), valid: m.valid[i]}
-		if p.source == nil {
-			p.source = anyObject
-		}
-		if t.pins[i] = p; i > 0 && t.pins[0] != nil && m.relate(t, t.pins[0], p) {
-			continue
-		}
-		p.schema, p.shape = schema.New(p.source), toolschema.ShapeOf(p.source)
-	}
-	return t
-}
-
-// relate records what is certain of two sides' schemas of a tool, and reports whether they are the same.
-func (m *Model) relate(t *Tool, old, new *pin) bool {
-	if !old.source.Equal(new.source) {
-		a, b := schema.Bare(old.source), schema.Bare(new.source)
-		if !a.Equal(b) {
-			if schema.Within(a, b) {
-				t.domain = m.And(t.domain, m.Or(old.valid.Not(), new.valid))
-			}
-			if schema.Within(b, a) {
-				t.domain = m.And(t.domain, m.Or(new.valid.Not(), old.valid))
-			}
-			return false
-		}
-	}
-	new.schema, new.shape, new.valid = old.schema, old.shape, old.valid
-	return true
-}
-
-// Tool returns the tool of a name, and the formula that narrows it to that name.
-func (m *Model) Tool(name string) (*Tool, F) {
-	pinned := m.Pinned()
-	if i, ok := slices.BinarySearchFunc(pinned, name, func(t *Tool, name string) int { return strings.Compare(t.Name, name) }); ok {
-		return pinned[i], sat.True
-	}
-	return m.Other(), m.among(toolName, []string{name})
-}
-
-// On holds for calls on a surface.
-func (m *Model) On(surface lang.Surface) F {
+// On is true for calls on a surface.
+func (m *Model) On(surface lang.Surface) sat.Formula {
 	switch surface {
 	case lang.SurfaceMCP:
-		return m.And(m.unchecked.Not(), m.byModel.Not())
+		return m.And(m.noSchemaCheck.Not(), m.viaModelAPI.Not())
 	case lang.SurfaceResponse:
-		return m.And(m.unchecked.Not(), m.byModel)
+		return m.And(m.noSchemaCheck.Not(), m.viaModelAPI)
 	case lang.SurfaceEgress:
-		return m.And(m.unchecked, m.byModel.Not())
+		return m.And(m.noSchemaCheck, m.viaModelAPI.Not())
 	case lang.SurfaceInbound:
-		return m.And(m.unchecked, m.byModel)
+		return m.And(m.noSchemaCheck, m.viaModelAPI)
 	}
 	return sat.False
 }
 
-// Caller holds for calls by one of these callers.
-func (m *Model) Caller(names ...string) F { return m.among(callerName, names) }
+// Caller is true for calls by one of these callers.
+func (m *Model) Caller(names ...string) sat.Formula { return m.oneOf(callerName, names) }
 
-// Named holds for the names of t that fit one of the globs.
-func (m *Model) Named(t *Tool, globs ...string) F { return m.named(t, m.globs(toolName, globs)) }
+// Named is true for the calls of t whose tool name matches one of the globs.
+func (m *Model) Named(t *Tool, globs ...string) sat.Formula {
+	return m.matchesAny(t, m.globAtoms(toolName, globs))
+}
 
-func (m *Model) named(t *Tool, globs []*name) F {
-	var some []F
+func (m *Model) matchesAny(t *Tool, globs []*nameAtom) sat.Formula {
+	var some []sat.Formula
 	for _, glob := range globs {
 		switch {
 		case t.Name == "":
@@ -193,8 +144,8 @@ func (m *Model) named(t *Tool, globs []*name) F {
 	return m.Or(some...)
 }
 
-// method holds for the calls that stand for resources/read or prompts/get.
-func (m *Model) method(t *Tool, method string) F {
+// isMethodCall is true for the calls that stand for method, which is resources/read or prompts/get.
+func (m *Model) isMethodCall(t *Tool, method string) sat.Formula {
 	if t.Name == "" {
 		return m.And(m.On(lang.SurfaceMCP), m.methodName(method))
 	}
@@ -202,23 +153,7 @@ func (m *Model) method(t *Tool, method string) F {
 	return m.And(m.On(lang.SurfaceMCP), sat.Const(server != "" && tool == method))
 }
 
-func (m *Model) notToolsCall(t *Tool) F {
-	return m.Or(m.method(t, lang.ResourcesRead), m.method(t, lang.PromptsGet))
+// notToolsCall is true for the calls that stand for resources/read or prompts/get.
+func (m *Model) notToolsCall(t *Tool) sat.Formula {
+	return m.Or(m.isMethodCall(t, lang.ResourcesRead), m.isMethodCall(t, lang.PromptsGet))
 }
-
-// Schema returns a tool's schema on this side, or nil.
-func (s *Side) Schema(t *Tool) *schema.Schema {
-	if p := t.pins[s.index]; p != nil {
-		return p.schema
-	}
-	return nil
-}
-
-// Shape returns what a tool's schema declares on this side.
-func (s *Side) Shape(t *Tool) *toolschema.Shape { return t.shape(s.index) }
-
-// Pinned lists the tools but the last.
-func (m *Model) Pinned() []*Tool { return m.Tools[:len(m.Tools)-1] }
-
-// Other is the tool that stands for all names that no side pins.
-func (m *Model) Other() *Tool { return m.Tools[len(m.Tools)-1] }

@@ -9,13 +9,15 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// OutputActions lists what a finding can lead to, loosest first.
+// OutputActions lists the actions on a finding in a tool's result, from the loosest to the strictest.
 var OutputActions = []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
 
-// Output holds for the names of t in whose results a detector's finding leads
-// to at least this action. Injection wording arms sequences even in shadow: with
-// noticed, it is asked whether it does that.
-func (s *Side) Output(t *Tool, policy string, detector detect.Set, least lang.OutputAction, noticed bool) F {
+// Output is true for the calls of t in whose results a finding of the detector leads to the given action, or a
+// stricter one. With evenInShadow, it ignores the policy's shadow mode. That is for injection wording, which
+// counts towards sequences even in shadow mode.
+func (s *Side) Output(
+	t *Tool, policy string, detector detect.Set, atLeast lang.OutputAction, evenInShadow bool,
+) sat.Formula {
 	p, ok := s.Doc.Policies[policy]
 	if !ok {
 		return sat.False
@@ -32,7 +34,8 @@ func (s *Side) Output(t *Tool, policy string, detector detect.Set, least lang.Ou
 		} else if detector&detect.PII != 0 {
 			action = cmp.Or(layer.PII, lang.Ignore)
 		}
-		applies := sat.Const((!p.Shadow || layer.Firm || noticed) && slices.Index(OutputActions, action) >= slices.Index(OutputActions, least))
+		active := !p.Shadow || layer.Firm || evenInShadow
+		applies := sat.Const(active && slices.Index(OutputActions, action) >= slices.Index(OutputActions, atLeast))
 		for _, except := range layer.Except {
 			if set, _ := detect.Parse(except.Detectors...); set&detector != 0 {
 				applies = m.And(applies, m.Named(t, except.Tool...).Not())

@@ -1,49 +1,55 @@
 package prover
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// prices is a document's `costs`: for each price, the tools that have it.
-type prices struct {
+// priceTable is a document's `costs`. The tools in tools[i] cost cents[i].
+type priceTable struct {
 	written []lang.Cost
 	cents   []lang.Amount
-	tools   []*step
+	tools   []*callSet
 }
 
-func (s *Side) prices() *prices {
+// priceTable returns this side's table. Sides with equal prices share one.
+func (s *Side) priceTable() *priceTable {
 	if s.costs != nil {
 		return s.costs
 	}
 	m := s.model
-	s.costs = &prices{written: s.Doc.Costs}
+	s.costs = &priceTable{written: s.Doc.Costs}
 	var earlier []string
 	for _, cost := range append(slices.Clip(s.Doc.Costs), lang.Cost{Tool: []string{"*"}}) {
-		tools := m.newStep(func(t *Tool) F { return m.And(m.Named(t, cost.Tool...), m.Named(t, earlier...).Not()) })
+		tools := m.newCallSet(func(t *Tool) sat.Formula {
+			return m.And(m.Named(t, cost.Tool...), m.Named(t, earlier...).Not())
+		})
 		s.costs.cents, s.costs.tools = append(s.costs.cents, cost.Cents), append(s.costs.tools, tools)
 		earlier = append(earlier, cost.Tool...)
 	}
 	for _, other := range m.Sides {
-		if other.costs != nil && slices.Equal(other.costs.cents, s.costs.cents) && slices.Equal(other.costs.tools, s.costs.tools) {
+		if other.costs != nil &&
+			slices.Equal(other.costs.cents, s.costs.cents) && slices.Equal(other.costs.tools, s.costs.tools) {
 			s.costs = other.costs
 		}
 	}
 	return s.costs
 }
 
-// dearer is the tools that cost more in a than in b.
-func (m *Model) dearer(a, b *prices) *step {
-	i := -1
-	return m.newStep(func(*Tool) F {
+// costlier returns the calls that cost more in a than in b.
+func (m *Model) costlier(a, b *priceTable) *callSet {
+	i := -1 // the index of the tool: newCallSet visits them in order
+	return m.newCallSet(func(*Tool) sat.Formula {
 		i++
-		var some []F
+		var some []sat.Formula
 		for x, high := range a.cents {
-			for y := 0; y < len(b.cents) && a.tools[x].by[i] != sat.False; y++ {
+			for y := 0; y < len(b.cents) && a.tools[x].byTool[i] != sat.False; y++ {
 				if high.Cmp(b.cents[y]) > 0 {
-					some = append(some, m.And(a.tools[x].by[i], b.tools[y].by[i]))
+					some = append(some, m.And(a.tools[x].byTool[i], b.tools[y].byTool[i]))
 				}
 			}
 		}
@@ -51,6 +57,15 @@ func (m *Model) dearer(a, b *prices) *step {
 	})
 }
 
-func (m *Model) noDearer(a, b *prices) bool {
-	return a == b || m.entails(m.dearer(a, b), m.newStep(func(*Tool) F { return sat.False }))
+func (m *Model) neverCostlier(a, b *priceTable) bool {
+	return a == b || m.isSubset(m.costlier(a, b), m.newCallSet(func(*Tool) sat.Formula { return sat.False }))
+}
+
+func (p *priceTable) priceOf(call lang.Call) *big.Rat {
+	for _, cost := range p.written {
+		if slices.ContainsFunc(cost.Tool, func(glob string) bool { return match.NewToolGlob(glob).Match(call.Tool) }) {
+			return cost.Cents.Rat()
+		}
+	}
+	return new(big.Rat)
 }

@@ -7,33 +7,43 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// stretch is what some rules in a row do with a call that reaches them.
-type stretch struct{ ends, deny, hold F }
-
-func (m *Model) then(a, b stretch) stretch {
-	return stretch{m.Or(a.ends, b.ends), m.Or(a.deny, m.And(a.ends.Not(), b.deny)), m.Or(a.hold, m.And(a.ends.Not(), b.hold))}
+// ruleRange summarises how consecutive rules treat a call that reaches them.
+type ruleRange struct {
+	ends             sat.Formula // one of them ends the search
+	deny, holdOrDeny sat.Formula
 }
 
-// join splits the rules where a hash of one says, and not at a position. So
-// two sides share every stretch with no edit in it, and a proof need not look inside those.
-func (m *Model) join(rules []stretch) stretch {
+// concat returns the range in which b follows a.
+func (m *Model) concat(a, b ruleRange) ruleRange {
+	return ruleRange{
+		ends:       m.Or(a.ends, b.ends),
+		deny:       m.Or(a.deny, m.And(a.ends.Not(), b.deny)),
+		holdOrDeny: m.Or(a.holdOrDeny, m.And(a.ends.Not(), b.holdOrDeny)),
+	}
+}
+
+// combine concatenates rules as a tree, which it splits at the rule with the smallest hash (as a treap does).
+// The tree's shape then depends on content and not on position. So two sides share every subtree that has no
+// edit in it, and a proof need not look inside those.
+func (m *Model) combine(rules []ruleRange) ruleRange {
 	if len(rules) == 0 {
-		return stretch{sat.False, sat.False, sat.False}
+		return ruleRange{sat.False, sat.False, sat.False}
 	}
 	at, least := 0, ^uint64(0)
 	for i, r := range rules {
-		high, low := bits.Mul64(uint64(r.ends)<<32^uint64(r.hold)+0x9e3779b97f4a7c15, 0xd6e8feb86659fd93)
+		high, low := bits.Mul64(uint64(r.ends)<<32^uint64(r.holdOrDeny)+0x9e3779b97f4a7c15, 0xd6e8feb86659fd93)
 		if hash := (high ^ low) * 0x9e3779b97f4a7c15; hash < least {
 			at, least = i, hash
 		}
 	}
-	return m.then(m.join(rules[:at]), m.then(rules[at], m.join(rules[at+1:])))
+	return m.concat(m.combine(rules[:at]), m.concat(rules[at], m.combine(rules[at+1:])))
 }
 
-func (s *Side) runRules(j *Judgement, t *Tool, policy string) {
+// addRules adds a policy's ordered rules and its default verdict.
+func (s *Side) addRules(e *Evaluation, t *Tool, policy string) {
 	m, p := s.model, s.Doc.Policies[policy]
-	var rules []stretch
-	seen := map[stretch]bool{}
+	var rules []ruleRange
+	seen := map[ruleRange]bool{}
 	reached := sat.True
 	for i := range p.Rules {
 		r := &p.Rules[i]
@@ -41,15 +51,18 @@ func (s *Side) runRules(j *Judgement, t *Tool, policy string) {
 		if matches == sat.False || r.Shadow {
 			continue
 		}
-		m.note(j, Cause{Name: r.ID, Verdict: r.Verdict, Matches: matches, Applies: m.And(reached, matches), Rule: r})
-		deny, hold := m.effect(r.Verdict)
-		one := stretch{s.Ends(t, policy, r, matches), m.And(matches, deny), m.And(matches, hold)}
-		if reached != sat.False && !seen[one] {
-			seen[one], rules, reached = true, append(rules, one), m.And(reached, one.ends.Not())
+		applies := m.And(reached, matches)
+		m.recordCause(e, Cause{Name: r.ID, Verdict: r.Verdict, Matches: matches, Applies: applies, Rule: r})
+		deny, holdOrDeny := m.effect(r.Verdict)
+		single := ruleRange{s.EndsSearch(t, policy, r, matches), m.And(matches, deny), m.And(matches, holdOrDeny)}
+		if reached != sat.False && !seen[single] {
+			seen[single] = true
+			rules = append(rules, single)
+			reached = m.And(reached, single.ends.Not())
 		}
 	}
-	m.note(j, Cause{Name: lang.RuleDefault, Verdict: p.DefaultVerdict, Matches: sat.True, Applies: reached})
-	deny, hold := m.effect(p.DefaultVerdict)
-	all := m.then(m.join(rules), stretch{sat.True, deny, hold})
-	j.Deny, j.Hold = m.Or(j.Deny, all.deny), m.Or(j.Hold, all.hold)
+	m.recordCause(e, Cause{Name: lang.RuleDefault, Verdict: p.DefaultVerdict, Matches: sat.True, Applies: reached})
+	deny, holdOrDeny := m.effect(p.DefaultVerdict)
+	all := m.concat(m.combine(rules), ruleRange{sat.True, deny, holdOrDeny})
+	e.Deny, e.HoldOrDeny = m.Or(e.Deny, all.deny), m.Or(e.HoldOrDeny, all.holdOrDeny)
 }

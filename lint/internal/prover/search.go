@@ -9,52 +9,54 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// maxSteps bounds the contradictions that one search may run into.
-const maxSteps = 2000
+// maxTheoryConflicts bounds how often one search may reject the solver's literals as contradictory.
+const maxTheoryConflicts = 2000
 
-// search yields sets of literals that make a goal true, and in which no contradiction is known.
+// search yields sets of literals that satisfy a goal and have no known conflict.
 type search struct {
-	model *Model
-	tool  *Tool
-	goal  F
-	inner *sat.Search // made when first needed
+	model  *Model
+	tool   *Tool
+	goal   sat.Formula
+	solver *sat.Solver // created on first use
 }
 
-// Many tools have the same rules, and schemas that differ in nothing that a proof reads.
+// searchKey identifies searches with the same first answer. Many tools have the same rules, and schemas that
+// differ in nothing that a proof reads.
 type searchKey struct {
-	goal  F
+	goal  sat.Formula
 	shape string
 }
 
 type firstAnswer struct {
-	literals []F
+	literals []sat.Formula
 	answer   sat.Answer
 }
 
-func (m *Model) search(t *Tool, goal F) *search {
+func (m *Model) search(t *Tool, goal sat.Formula) *search {
 	return &search{model: m, tool: t, goal: m.And(goal, t.domain)}
 }
 
+// start creates the solver. It prefers the values of the tool's simplest call, so that examples stay simple.
 func (s *search) start() {
-	if s.inner == nil {
-		s.inner = s.model.Search(s.goal, s.model.plainCase(s.tool).World.Holds)
+	if s.solver == nil {
+		s.solver = s.model.NewSolver(s.goal, s.model.simplestCandidate(s.tool).Assignment.Satisfies)
 	}
 }
 
-func (s *search) forbid(together []F) {
+func (s *search) forbid(together []sat.Formula) {
 	s.start()
-	s.inner.Forbid(together)
+	s.solver.Forbid(together)
 }
 
-func (s *search) next() ([]F, sat.Answer) {
+func (s *search) next() ([]sat.Formula, sat.Answer) {
 	if s.goal == sat.False {
-		return nil, sat.None
+		return nil, sat.Unsatisfiable
 	}
-	if s.inner != nil {
+	if s.solver != nil {
 		return s.run()
 	}
 	m := s.model
-	key := searchKey{s.goal, m.args.Outline(s.tool.shape(0), s.tool.hasOneShape())}
+	key := searchKey{s.goal, m.args.ShapeKey(s.tool.shape(0), s.tool.hasOneShape())}
 	first, ok := m.answers[key]
 	if !ok {
 		s.start()
@@ -64,9 +66,9 @@ func (s *search) next() ([]F, sat.Answer) {
 	return first.literals, first.answer
 }
 
-func (s *search) run() ([]F, sat.Answer) {
-	for step := range maxSteps {
-		literals, answer := s.inner.Next()
+func (s *search) run() ([]sat.Formula, sat.Answer) {
+	for step := range maxTheoryConflicts {
+		literals, answer := s.solver.Next()
 		if answer != sat.Found {
 			return nil, answer
 		}
@@ -74,70 +76,74 @@ func (s *search) run() ([]F, sat.Answer) {
 		if conflict == nil {
 			return literals, sat.Found
 		}
-		if s.inner.Forbid(conflict); step > 1 {
+		s.solver.Forbid(conflict)
+		if step > 1 {
 			s.generalise(slices.Compact(slices.Sorted(slices.Values(conflict))))
 		}
 	}
 	return nil, sat.GaveUp
 }
 
-// generalise tries a small contradiction with each like atom in the place of
-// one of its own, since a long list of rules has the same one many times over.
-func (s *search) generalise(conflict []F) {
-	const small = 4
+// generalise finds more conflicts like a small one, by replacing each of its atoms with similar atoms. A long
+// list of rules repeats the same conflict many times.
+func (s *search) generalise(conflict []sat.Formula) {
+	const maxLiterals = 4
 	m := s.model
-	for i := 0; i < len(conflict) && len(conflict) <= small; i++ {
-		variant, own := slices.Clone(conflict), conflict[i].Plain()
-		for atom := range s.inner.Atoms() {
-			if n, o := m.names[atom], m.names[own]; atom == own || !m.args.Alike(atom, own) && (n == nil || o == nil || n.field != o.field) {
+	for i := 0; i < len(conflict) && len(conflict) <= maxLiterals; i++ {
+		variant, own := slices.Clone(conflict), conflict[i].Positive()
+		for atom := range s.solver.Atoms() {
+			if atom == own || !m.similar(atom, own) {
 				continue
 			}
 			variant[i] = atom.Is(!conflict[i].Negated())
 			if another := m.conflict(s.tool, variant); another != nil {
-				s.inner.Forbid(another)
+				s.solver.Forbid(another)
 			}
 		}
 	}
 }
 
-// hasOneShape is false for a pinned tool with a method's name, which has its shape on some surfaces only.
-func (t *Tool) hasOneShape() bool {
-	_, tool := lang.SplitTool(t.Name)
-	return !lang.IsMethodTool(tool)
+// similar reports whether two atoms test the same argument or name, with different operands.
+func (m *Model) similar(a, b sat.Formula) bool {
+	x, y := m.names[a], m.names[b]
+	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field
 }
 
-// argsConflict relies on the shape of a call of no pinned tool only together with the literals that say which it has.
-func (m *Model) argsConflict(t *Tool, literals []F) []F {
+// argsConflict finds a conflict among the literals about arguments. For the unpinned tool, the shape depends on
+// whether the call is a method. So a conflict that relies on a shape includes the literals that select that
+// shape.
+func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
 	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape())
 	if conflict != nil || t.Name != "" {
 		return conflict
 	}
-	given := func(shape *toolschema.Shape, these ...F) []F {
-		if slices.ContainsFunc(these, func(f F) bool { return !slices.Contains(literals, f) }) {
+	given := func(shape *toolschema.Shape, premises ...sat.Formula) []sat.Formula {
+		if slices.ContainsFunc(premises, func(f sat.Formula) bool { return !slices.Contains(literals, f) }) {
 			return nil
 		}
 		if conflict := m.args.Conflict(literals, shape, true); conflict != nil {
-			return append(conflict, these...)
+			return append(conflict, premises...)
 		}
 		return nil
 	}
-	conflict = given(nil, m.asMethod.Not())
+	conflict = given(nil, m.isMethod.Not())
 	for _, method := range []string{lang.ResourcesRead, lang.PromptsGet} {
 		if conflict == nil {
-			conflict = given(mcpparams.Shapes[method], m.asMethod, m.methodName(method))
+			conflict = given(mcpparams.Shapes[method], m.isMethod, m.methodName(method))
 		}
 	}
 	return conflict
 }
 
-func (m *Model) conflict(t *Tool, literals []F) []F {
+// conflict returns some of the literals that no real call can make true together, or nil if it finds none.
+func (m *Model) conflict(t *Tool, literals []sat.Formula) []sat.Formula {
 	if conflict := m.argsConflict(t, literals); conflict != nil {
 		return conflict
 	}
-	for f := range fields {
-		if _, conflict := m.spell(f, literals); conflict != nil {
+	for f := range numNameFields {
+		if _, conflict := m.solveName(f, literals); conflict != nil {
 			return conflict
 		}
 	}
-	return m.pastConflict(literals)
+	return m.historyConflict(literals)
 }

@@ -9,95 +9,104 @@ import (
 )
 
 const (
-	maxGuesses = 24 // calls that one search may build in vain
-	// Once a model has built this many calls in vain, each search gets only a few.
-	patience, fewGuesses = 2000, 3
+	// maxCandidates bounds the candidates that one search builds.
+	maxCandidates = 24
+	// After a model has rejected rejectionBudget candidates, each search builds only minCandidates.
+	rejectionBudget, minCandidates = 2000, 3
 )
 
-// Question asks for a call of a tool that makes a formula true.
-type Question struct {
+// Query asks for a call of a tool that makes a formula true.
+type Query struct {
 	Tool *Tool
-	Goal F
+	Goal sat.Formula
 	// Wanted is a place that must have a value.
 	Wanted schema.Path
 }
 
-// Impossible reports whether it is proved that no call of t makes goal true.
-func (m *Model) Impossible(t *Tool, goal F) bool {
+// Impossible reports whether provably no call of t satisfies goal. False means "not proved".
+func (m *Model) Impossible(t *Tool, goal sat.Formula) bool {
 	_, answer := m.search(t, goal).next()
-	return answer == sat.None
+	return answer == sat.Unsatisfiable
 }
 
-// Suppose returns a world in which goal holds and no contradiction is known,
-// and the call that has this world, if one could be built.
-func (m *Model) Suppose(t *Tool, goal F) (*sat.World, *lang.Call, sat.Answer) {
+// Satisfy returns an assignment that satisfies goal and has no known conflict. It also returns a call with that
+// assignment, if it could build one.
+func (m *Model) Satisfy(t *Tool, goal sat.Formula) (*sat.Assignment, *lang.Call, sat.Answer) {
 	literals, answer := m.search(t, goal).next()
 	if answer != sat.Found {
 		return nil, nil, answer
 	}
-	c := m.build(Question{Tool: t}, literals)
-	if c.World.Holds(m.And(goal, t.domain)) {
-		return c.World, &c.Call, answer
+	c := m.buildCandidate(Query{Tool: t}, literals)
+	if c.Assignment.Satisfies(m.And(goal, t.domain)) {
+		return c.Assignment, &c.Call, answer
 	}
-	return m.assume(literals, c.holds), nil, answer
+	return m.assume(literals, c.evalAtom), nil, answer
 }
 
-func (m *Model) assume(literals []F, otherwise func(F) bool) *sat.World {
-	given := make(map[F]bool, len(literals))
+// assume returns an assignment that makes the literals true. All other atoms get their value from fallback.
+func (m *Model) assume(literals []sat.Formula, fallback func(sat.Formula) bool) *sat.Assignment {
+	given := make(map[sat.Formula]bool, len(literals))
 	for _, l := range literals {
-		given[l.Plain()] = !l.Negated()
+		given[l.Positive()] = !l.Negated()
 	}
-	return m.World(func(atom F) bool {
+	return m.Assign(func(atom sat.Formula) bool {
 		if value, ok := given[atom]; ok {
 			return value
 		}
-		return otherwise(atom)
+		return fallback(atom)
 	})
 }
 
-// Solve builds calls that should make the goal true, until accept takes one.
-// The answer None is a proof that there is no such call.
-func (m *Model) Solve(q Question, accept func(*Case) bool) sat.Answer {
+// Solve builds candidates that satisfy the goal, until accept returns true for one. The answer Unsatisfiable
+// proves that there is no such call. Once a candidate has been rejected, no proof is possible, and the answer is
+// Found or GaveUp.
+func (m *Model) Solve(q Query, accept func(*Candidate) bool) sat.Answer {
 	s := m.search(q.Tool, q.Goal)
-	for guesses := 0; guesses < maxGuesses && (guesses < fewGuesses || m.wasted < patience); guesses++ {
+	for tried := 0; tried < maxCandidates && (tried < minCandidates || m.rejected < rejectionBudget); tried++ {
 		literals, answer := s.next()
-		if answer == sat.None && guesses == 0 {
-			return sat.None
+		if answer == sat.Unsatisfiable && tried == 0 {
+			return sat.Unsatisfiable
 		}
 		if answer != sat.Found {
 			break
 		}
-		c := m.build(q, literals)
-		if c.World.Holds(m.And(q.Goal, q.Tool.domain)) && accept(c) {
-			return sat.Found
+		c := m.buildCandidate(q, literals)
+		if c.Assignment.Satisfies(m.And(q.Goal, q.Tool.domain)) {
+			accepted := accept(c)
+			if accepted {
+				return sat.Found
+			}
 		}
-		m.wasted++
-		s.forbid(m.blame(c, literals))
+		m.rejected++
+		s.forbid(m.literalsToForbid(c, literals))
 	}
 	return sat.GaveUp
 }
 
-// blame picks the literals that the next guess should not repeat.
-func (m *Model) blame(c *Case, literals []F) []F {
-	unmet := slices.DeleteFunc(slices.Clone(literals), c.World.Holds)
-	if i := slices.IndexFunc(unmet, m.args.Hopeless); i >= 0 {
+// literalsToForbid picks literals of a rejected candidate that the next one must not repeat together. It is a
+// heuristic.
+func (m *Model) literalsToForbid(c *Candidate, literals []sat.Formula) []sat.Formula {
+	unmet := slices.DeleteFunc(slices.Clone(literals), c.Assignment.Satisfies)
+	if i := slices.IndexFunc(unmet, m.args.Unbuildable); i >= 0 {
 		return unmet[i : i+1]
 	}
 	if len(unmet) == 0 {
 		return literals
 	}
-	return slices.DeleteFunc(slices.Clone(literals), func(l F) bool {
-		asks := !l.Negated() && m.names[l] == nil || l.Plain() == m.unchecked
-		return !asks && !slices.Contains(unmet, l) && !m.args.Binds(l, unmet)
+	// Keep the unmet literals, those on the same sources, and those that made the builder add something.
+	return slices.DeleteFunc(slices.Clone(literals), func(l sat.Formula) bool {
+		adds := !l.Negated() && m.names[l] == nil || l.Positive() == m.noSchemaCheck
+		return !adds && !slices.Contains(unmet, l) && !m.args.SharesSource(l, unmet)
 	})
 }
 
-// Example is [Model.Solve] that first looks among the calls that an MCP client would make.
-func (m *Model) Example(q Question, accept func(*Case) bool) sat.Answer {
-	usual := q
-	usual.Goal = m.And(q.Goal, m.Usual(q.Tool))
-	if m.Solve(usual, accept) == sat.Found {
-		return sat.Found
+// FindWitness is like [Model.Solve], but first looks among the calls that an MCP client would make.
+func (m *Model) FindWitness(q Query, accept func(*Candidate) bool) sat.Answer {
+	ordinary := q
+	ordinary.Goal = m.And(q.Goal, m.Ordinary(q.Tool))
+	answer := m.Solve(ordinary, accept)
+	if answer == sat.Found {
+		return answer
 	}
 	return m.Solve(q, accept)
 }

@@ -5,15 +5,16 @@ import (
 	"strings"
 )
 
-// Glob writes a glob as a pattern, in which wild stands for any one character that `*` and `?` may take.
-func Glob(glob, wild string) string {
+// GlobPattern translates a glob into an RE2 pattern. anyChar is the pattern for one character that `*` and `?`
+// may match.
+func GlobPattern(glob, anyChar string) string {
 	var b strings.Builder
 	for _, r := range glob {
 		switch r {
 		case '*':
-			b.WriteString(wild + "*")
+			b.WriteString(anyChar + "*")
 		case '?':
-			b.WriteString(wild)
+			b.WriteString(anyChar)
 		default:
 			b.WriteString(regexp.QuoteMeta(string(r)))
 		}
@@ -21,7 +22,7 @@ func Glob(glob, wild string) string {
 	return b.String()
 }
 
-// GlobSamples lists a few texts that a glob matches and that read well.
+// GlobSamples returns a few readable strings that the glob matches.
 func GlobSamples(glob string) []string {
 	if !strings.ContainsAny(glob, "*?") {
 		return []string{glob}

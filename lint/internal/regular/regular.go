@@ -1,6 +1,5 @@
-// Package regular answers one question exactly: is there a string that all of
-// these patterns match and none of those? Globs, path patterns and regular
-// expressions are all asked this way. Start at [Find].
+// Package regular decides whether some string is in all of one list of regular languages and in none of another.
+// The prover compares globs, path patterns and regular expressions this way. Start at [Find].
 package regular
 
 import (
@@ -20,24 +19,24 @@ type Language struct {
 	shortest func() (string, Answer)
 }
 
-// Search is the strings in which the RE2 pattern finds a match.
-func Search(pattern string) (*Language, error) {
+// Unanchored returns the language of the strings in which the RE2 pattern finds a match.
+func Unanchored(pattern string) (*Language, error) {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return nil, fmt.Errorf("reading the pattern: %w", err)
 	}
-	// Printed from its tree, so that an open \Q cannot swallow what follows.
+	// Use the parsed form, so that an unclosed \Q cannot quote the suffix.
 	padded := `(?s:.*)(?:` + parsed.String() + `)(?s:.*)`
-	if _, err := syntax.Parse(whole(padded), syntax.Perl); err != nil {
+	if _, err := syntax.Parse(anchor(padded), syntax.Perl); err != nil {
 		return nil, fmt.Errorf("reading the pattern: %w", err)
 	}
-	return Whole(padded), nil
+	return Anchored(padded), nil
 }
 
-// Whole is the strings that a pattern built by the program matches from end to
-// end. A pattern too large to compile makes every question about it give up.
-func Whole(pattern string) *Language {
-	l := &Language{source: whole(pattern)}
+// Anchored returns the language of the strings that the pattern matches from start to end. If the pattern does
+// not compile, [Find] gives up on any search that needs it.
+func Anchored(pattern string) *Language {
+	l := &Language{source: anchor(pattern)}
 	l.compiled = sync.OnceValue(func() *regexp.Regexp {
 		re, _ := regexp.Compile(l.source)
 		return re
@@ -50,19 +49,19 @@ func Whole(pattern string) *Language {
 		prog, _ := syntax.Compile(parsed.Simplify())
 		return prog
 	})
-	l.shortest = sync.OnceValues(func() (string, Answer) { return explore([]*Language{l}, nil) })
+	l.shortest = sync.OnceValues(func() (string, Answer) { return searchProduct([]*Language{l}, nil) })
 	return l
 }
 
-func whole(pattern string) string { return `\A(?:` + pattern + `)\z` }
+func anchor(pattern string) string { return `\A(?:` + pattern + `)\z` }
 
-// Has reports whether s is in the language.
-func (l *Language) Has(s string) bool {
+// Contains reports whether s is in the language.
+func (l *Language) Contains(s string) bool {
 	re := l.compiled()
 	return re != nil && re.MatchString(s)
 }
 
-// Answer is how a search ended.
+// Answer is the outcome of [Find].
 type Answer uint8
 
 // Only Empty is a proof.
@@ -74,8 +73,8 @@ const (
 
 // Find returns a short string that is in every language of in and in none of out.
 //
-// A language of out joins the search only once a candidate falls into it, so
-// a thousand exclusions that have nothing to do with in cost one test each.
+// An excluded language joins the product automaton only after it has rejected a candidate. So each irrelevant
+// exclusion costs only one match per candidate.
 func Find(in, out []*Language) (string, Answer) {
 	var active []*Language
 	for len(active) <= maxExclusions {
@@ -84,12 +83,12 @@ func Find(in, out []*Language) (string, Answer) {
 		if len(in) == 1 && len(active) == 0 {
 			s, answer = in[0].shortest()
 		} else {
-			s, answer = explore(in, active)
+			s, answer = searchProduct(in, active)
 		}
 		if answer != Found {
 			return "", answer
 		}
-		i := slices.IndexFunc(out, func(l *Language) bool { return l.compiled() == nil || l.Has(s) })
+		i := slices.IndexFunc(out, func(l *Language) bool { return l.compiled() == nil || l.Contains(s) })
 		if i < 0 {
 			return s, Found
 		}

@@ -10,7 +10,7 @@ import (
 func languages(t *testing.T, patterns ...string) (all []*Language) {
 	t.Helper()
 	for _, p := range patterns {
-		l, err := Search(p)
+		l, err := Unanchored(p)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -59,11 +59,13 @@ func TestFindAgreesWithRegexp(t *testing.T) {
 			}
 			compiled = append(compiled, regexp.MustCompile(patterns[i]))
 		}
-		fits := func(s string) bool {
-			return compiled[0].MatchString(s) && compiled[1].MatchString(s) && !compiled[2].MatchString(s) && !compiled[3].MatchString(s)
+		wanted := func(s string) bool {
+			return compiled[0].MatchString(s) && compiled[1].MatchString(s) &&
+				!compiled[2].MatchString(s) && !compiled[3].MatchString(s)
 		}
 		got, answer := Find(languages(t, patterns[:2]...), languages(t, patterns[2:]...))
-		if answer == GaveUp || answer == Found && !fits(got) || answer == Empty && slices.ContainsFunc(texts, fits) {
+		wrong := answer == Found && !wanted(got) || answer == Empty && slices.ContainsFunc(texts, wanted)
+		if answer == GaveUp || wrong {
 			t.Fatalf("%q: got %q, %v", patterns, got, answer)
 		}
 	}

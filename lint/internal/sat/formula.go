@@ -1,6 +1,7 @@
-// Package sat builds propositional formulas and searches for a way to make one
-// true. What the atoms mean is the caller's business. Start at [Graph], then
-// [Graph.Search].
+// Package sat builds propositional formulas and decides whether they are satisfiable. It does not know what the
+// atoms mean. Start at [Graph], then [Graph.NewSolver].
+//
+// A literal is an atom or a negated atom.
 package sat
 
 import (
@@ -8,27 +9,27 @@ import (
 	"slices"
 )
 
-// F is a formula of a [Graph]: an atom, a conjunction, or the negation of either.
-// Formulas that are built alike are equal.
-type F int32
+// Formula is a node of a [Graph]: an atom, a conjunction, or the negation of either. The lowest bit is the
+// negation. Formulas with the same structure are equal under ==.
+type Formula int32
 
-// The constants.
+// The constant formulas.
 const (
-	True  F = 0
-	False F = 1
+	True  Formula = 0
+	False Formula = 1
 )
 
-// Not negates.
-func (f F) Not() F { return f ^ 1 }
+// Not returns the negation of f.
+func (f Formula) Not() Formula { return f ^ 1 }
 
 // Negated reports whether f is the negation of an atom or a conjunction.
-func (f F) Negated() bool { return f&1 == 1 }
+func (f Formula) Negated() bool { return f&1 == 1 }
 
-// Plain is f without its negation.
-func (f F) Plain() F { return f &^ 1 }
+// Positive returns f without its negation.
+func (f Formula) Positive() Formula { return f &^ 1 }
 
-// Is returns f, or with false its negation.
-func (f F) Is(value bool) F {
+// Is returns the formula "f has this value": f for true, and its negation for false.
+func (f Formula) Is(value bool) Formula {
 	if value {
 		return f
 	}
@@ -36,10 +37,10 @@ func (f F) Is(value bool) F {
 }
 
 // Const returns True or False.
-func Const(value bool) F { return True.Is(value) }
+func Const(value bool) Formula { return True.Is(value) }
 
 // Key returns a map key for a list of formulas.
-func Key(list []F) string {
+func Key(list []Formula) string {
 	var key []byte
 	for _, f := range list {
 		key = binary.AppendUvarint(key, uint64(f)) //nolint:gosec // never negative
@@ -47,30 +48,30 @@ func Key(list []F) string {
 	return string(key)
 }
 
-// Graph holds formulas, each once.
+// Graph stores formulas, and shares those with the same structure.
 type Graph struct {
-	parts [][]F // of each node; none for an atom
-	known map[string]F
-	key   []byte
+	conjuncts [][]Formula // by node; nil for an atom
+	interned  map[string]Formula
+	key       []byte // scratch space for And
 }
 
 // NewGraph returns an empty graph.
-func NewGraph() *Graph { return &Graph{parts: [][]F{nil}, known: map[string]F{}} }
+func NewGraph() *Graph { return &Graph{conjuncts: [][]Formula{nil}, interned: map[string]Formula{}} }
 
 // Atom returns a new atom.
-func (g *Graph) Atom() F { return g.add(nil) }
+func (g *Graph) Atom() Formula { return g.add(nil) }
 
-func (g *Graph) add(parts []F) F {
-	g.parts = append(g.parts, parts)
-	return F(len(g.parts)-1) << 1 //nolint:gosec // memory runs out long before
+func (g *Graph) add(parts []Formula) Formula {
+	g.conjuncts = append(g.conjuncts, parts)
+	return Formula(len(g.conjuncts)-1) << 1 //nolint:gosec // memory runs out long before
 }
 
-// And is true if all are.
-func (g *Graph) And(all ...F) F {
+// And returns the conjunction of the formulas.
+func (g *Graph) And(all ...Formula) Formula {
 	if slices.Contains(all, False) {
 		return False
 	}
-	parts := slices.DeleteFunc(slices.Clone(all), func(f F) bool { return f == True })
+	parts := slices.DeleteFunc(slices.Clone(all), func(f Formula) bool { return f == True })
 	slices.Sort(parts)
 	parts = slices.Compact(parts)
 	switch len(parts) {
@@ -86,58 +87,58 @@ func (g *Graph) And(all ...F) F {
 		}
 		g.key = binary.AppendUvarint(g.key, uint64(f)) //nolint:gosec // never negative
 	}
-	f, ok := g.known[string(g.key)]
+	f, ok := g.interned[string(g.key)]
 	if !ok {
 		f = g.add(parts)
-		g.known[string(g.key)] = f
+		g.interned[string(g.key)] = f
 	}
 	return f
 }
 
-// Or is true if any is.
-func (g *Graph) Or(some ...F) F {
-	negated := make([]F, len(some))
+// Or returns the disjunction of the formulas.
+func (g *Graph) Or(some ...Formula) Formula {
+	negated := make([]Formula, len(some))
 	for i, f := range some {
 		negated[i] = f.Not()
 	}
 	return g.And(negated...).Not()
 }
 
-// If is then where when holds, and otherwise elsewhere.
-func (g *Graph) If(when, then, otherwise F) F {
-	switch then {
-	case otherwise:
-		return then
+// If returns the formula "if condition then a else b".
+func (g *Graph) If(condition, a, b Formula) Formula {
+	switch a {
+	case b:
+		return a
 	case True:
-		return g.Or(when, otherwise)
+		return g.Or(condition, b)
 	case False:
-		return g.And(when.Not(), otherwise)
+		return g.And(condition.Not(), b)
 	}
-	return g.Or(g.And(when, then), g.And(when.Not(), otherwise))
+	return g.Or(g.And(condition, a), g.And(condition.Not(), b))
 }
 
-// World gives formulas their values from those of the atoms, each worked out once.
-type World struct {
+// Assignment gives each atom a truth value. It evaluates formulas lazily, and caches the results.
+type Assignment struct {
 	graph *Graph
-	atom  func(F) bool
-	known map[F]bool
+	atom  func(Formula) bool
+	cache map[Formula]bool
 }
 
-// World returns the world in which the atoms have the given values.
-func (g *Graph) World(atom func(F) bool) *World {
-	return &World{g, atom, map[F]bool{True: true}}
+// Assign returns the assignment in which valueOf gives the value of each atom.
+func (g *Graph) Assign(valueOf func(Formula) bool) *Assignment {
+	return &Assignment{g, valueOf, map[Formula]bool{True: true}}
 }
 
-// Holds returns the value of f.
-func (w *World) Holds(f F) bool {
-	value, ok := w.known[f.Plain()]
+// Satisfies reports whether f is true under the assignment.
+func (a *Assignment) Satisfies(f Formula) bool {
+	value, ok := a.cache[f.Positive()]
 	if !ok {
-		if parts := w.graph.parts[f>>1]; parts == nil {
-			value = w.atom(f.Plain())
+		if parts := a.graph.conjuncts[f>>1]; parts == nil {
+			value = a.atom(f.Positive())
 		} else {
-			value = !slices.ContainsFunc(parts, func(part F) bool { return !w.Holds(part) })
+			value = !slices.ContainsFunc(parts, func(part Formula) bool { return !a.Satisfies(part) })
 		}
-		w.known[f.Plain()] = value
+		a.cache[f.Positive()] = value
 	}
 	return value != f.Negated()
 }

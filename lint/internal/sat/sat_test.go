@@ -6,45 +6,45 @@ import (
 	"testing"
 )
 
-// Each answer must force the goal, and forbidding them all must cover the truth table exactly.
-func TestSearchAgreesWithTheTruthTable(t *testing.T) {
+// Each result of Next must imply the goal, and all results together must cover its truth table exactly.
+func TestSolverAgreesWithTheTruthTable(t *testing.T) {
 	const size = 7
 	random := rand.New(rand.NewPCG(1, 2))
 	unsatisfiable := 0
 	for round := range 600 {
 		g := NewGraph()
-		var pool []F
+		var pool []Formula
 		for range size {
 			pool = append(pool, g.Atom())
 		}
 		atoms := slices.Clone(pool)
-		pick := func() F { return pool[random.IntN(len(pool))].Is(random.IntN(2) == 0) }
+		pick := func() Formula { return pool[random.IntN(len(pool))].Is(random.IntN(2) == 0) }
 		for range 12 {
 			pool = append(pool, g.If(pick(), pick(), g.And(pick(), pick())))
 		}
-		var clauses []F
+		var clauses []Formula
 		for range random.IntN(45) {
 			clauses = append(clauses, g.Or(pick(), pick(), pick()))
 		}
 		goal := g.And(clauses...)
-		world := func(row int) *World {
-			return g.World(func(f F) bool { return row>>slices.Index(atoms, f)&1 == 1 })
+		assignment := func(row int) *Assignment {
+			return g.Assign(func(f Formula) bool { return row>>slices.Index(atoms, f)&1 == 1 })
 		}
 
 		var covered [1 << size]bool
-		s := g.Search(goal, func(F) bool { return random.IntN(2) == 0 })
+		s := g.NewSolver(goal, func(Formula) bool { return random.IntN(2) == 0 })
 		for {
 			needed, answer := s.Next()
 			if answer != Found {
 				break
 			}
 			for row := range covered {
-				covered[row] = covered[row] || world(row).Holds(g.And(needed...))
+				covered[row] = covered[row] || assignment(row).Satisfies(g.And(needed...))
 			}
 			s.Forbid(needed)
 		}
 		for row, got := range covered {
-			if want := world(row).Holds(goal); got != want {
+			if want := assignment(row).Satisfies(goal); got != want {
 				t.Fatalf("round %d, row %b: covered %v, true %v", round, row, got, want)
 			}
 		}
@@ -57,21 +57,22 @@ func TestSearchAgreesWithTheTruthTable(t *testing.T) {
 	}
 }
 
-func TestAHardSearchGivesUp(t *testing.T) {
+// The pigeonhole principle is unsatisfiable, but too hard to prove by resolution.
+func TestSolverGivesUpOnAHardFormula(t *testing.T) {
 	const holes = 11
 	g := NewGraph()
-	var all []F
-	var seats [holes][]F
+	var all []Formula
+	var occupants [holes][]Formula
 	for range holes + 1 {
-		var somewhere []F
-		for h := range seats {
+		var somewhere []Formula
+		for h := range occupants {
 			here := g.Atom()
-			all = append(all, g.And(here, g.Or(seats[h]...)).Not())
-			seats[h], somewhere = append(seats[h], here), append(somewhere, here)
+			all = append(all, g.And(here, g.Or(occupants[h]...)).Not())
+			occupants[h], somewhere = append(occupants[h], here), append(somewhere, here)
 		}
 		all = append(all, g.Or(somewhere...))
 	}
-	if _, answer := g.Search(g.And(all...), func(F) bool { return false }).Next(); answer != GaveUp {
+	if _, answer := g.NewSolver(g.And(all...), func(Formula) bool { return false }).Next(); answer != GaveUp {
 		t.Errorf("answer %d", answer)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Step is an object's member or, with Elem, an array's element.
+// Step selects an object's member by Key or, if Elem is set, an array's element by Index.
 type Step struct {
 	Key   string
 	Elem  bool
@@ -19,7 +19,7 @@ type Step struct {
 // Path leads to one place in a call's arguments.
 type Path []Step
 
-// Keys is the path through nested objects.
+// Keys returns the path through nested objects with these keys.
 func Keys(keys ...string) Path {
 	path := make(Path, len(keys))
 	for i, key := range keys {
@@ -31,7 +31,7 @@ func Keys(keys ...string) Path {
 // Then returns a longer path, which shares nothing with p.
 func (p Path) Then(steps ...Step) Path { return slices.Concat(p, steps) }
 
-// Key is the name nearest to the place: an array's elements go by the array's.
+// Key returns the last key in the path. For an array's element, that is the key of the array.
 func (p Path) Key() string {
 	for _, step := range slices.Backward(p) {
 		if !step.Elem {
@@ -43,7 +43,7 @@ func (p Path) Key() string {
 
 var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// String writes the path as a clause's `arg` would.
+// String formats the path in the syntax of a clause's `arg`.
 func (p Path) String() string {
 	var b strings.Builder
 	b.WriteByte('$')
@@ -73,7 +73,7 @@ func (p Path) Get(v *jsonval.Value) *jsonval.Value {
 }
 
 // Put returns root with the value at a path replaced or, if v is nil, removed.
-// It makes what is missing on the way.
+// It creates any objects and arrays that are missing along the path.
 func Put(root *jsonval.Value, at Path, v *jsonval.Value) *jsonval.Value {
 	if len(at) == 0 {
 		return v
@@ -90,7 +90,7 @@ func Put(root *jsonval.Value, at Path, v *jsonval.Value) *jsonval.Value {
 	return jsonval.NewArray(elems...)
 }
 
-// Setting puts a value at a place. With no Value, it leaves the place out.
+// Setting asks for a value at a path. A nil Value asks for the path to be absent.
 type Setting struct {
 	Path  Path
 	Value *jsonval.Value

@@ -8,71 +8,73 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// Place is somewhere that a schema declares a scalar.
+// Place is a location in the arguments at which the schema declares a scalar.
 type Place struct {
 	Path     Path
-	Type     jsonval.Kind // String wherever one may stand
-	Kind     lang.ArgKind // by its name, and only for a string
-	Required bool         // all the way down
+	Type     jsonval.Kind // String if a string is allowed, even among other types
+	Kind     lang.ArgKind // derived from the name; set only for a string
+	Required bool         // every key on the path is required
 	Format   string
-	// Closed says that not any text, or for a URL's format not any URL, will do: there is an enum, a pattern or a format.
+	// Constrained is set if an enum, a pattern or a format restricts the value. A URL format does not count.
 	Closed bool
 }
 
-// Places lists them in the schema's order. An array is seen through its first element.
+// Places lists the places in the schema's order. The first element of an array stands for all of them.
 func (s *Schema) Places() []Place {
 	if s.places == nil {
 		s.places = []Place{}
 		budget := 20 * maxPlaces
-		s.collect(s.root, nil, true, nil, &budget)
+		s.collectPlaces(s.root, nil, true, nil, &budget)
 	}
 	return s.places
 }
 
-// collect stops where a schema comes round to itself: above holds the objects' schemas on the way.
-func (s *Schema) collect(slot *Slot, path Path, required bool, above []*jsonval.Value, budget *int) {
-	for _, f := range slot.forms {
-		*budget -= 1 + len(f)*len(f)
+// collectPlaces adds the places at and below node. It detects a recursive schema by ancestors, which lists the
+// `properties` and `items` values along the path.
+func (s *Schema) collectPlaces(node *Node, path Path, required bool, ancestors []*jsonval.Value, budget *int) {
+	for _, alt := range node.alternatives {
+		*budget -= 1 + len(alt)*len(alt)
 	}
 	if *budget < 0 || len(path) > maxDepth || len(s.places) == maxPlaces {
 		return
 	}
-	if place, ok := slot.place(); ok && len(path) > 0 {
+	if place, ok := node.place(); ok && len(path) > 0 {
 		place.Path, place.Required = path, required
 		s.places = append(s.places, place)
 	}
 	var own []*jsonval.Value
-	for _, f := range slot.forms {
-		own = append(own, f.get("properties"), f.get("items"))
+	for _, alt := range node.alternatives {
+		own = append(own, alt.get("properties"), alt.get("items"))
 	}
 	own = slices.DeleteFunc(own, func(v *jsonval.Value) bool { return v == nil })
-	if len(own) > 0 && !slices.ContainsFunc(own, func(v *jsonval.Value) bool { return !slices.Contains(above, v) }) {
+	isNew := func(v *jsonval.Value) bool { return !slices.Contains(ancestors, v) }
+	if len(own) > 0 && !slices.ContainsFunc(own, isNew) {
 		return
 	}
-	above = slices.Concat(above, own)
-	for _, name := range slot.Names() {
+	ancestors = slices.Concat(ancestors, own)
+	for _, name := range node.Names() {
 		step := Step{Key: name}
-		s.collect(slot.Child(step), path.Then(step), required && slot.Requires(name), above, budget)
+		s.collectPlaces(node.Child(step), path.Then(step), required && node.Requires(name), ancestors, budget)
 	}
-	if step := (Step{Elem: true}); len(path) > 0 && (slot.IsList() || slot.Child(step).declared) {
-		s.collect(slot.Child(step), path.Then(step), required, above, budget)
+	if step := (Step{Elem: true}); len(path) > 0 && (node.IsList() || node.Child(step).declared) {
+		s.collectPlaces(node.Child(step), path.Then(step), required, ancestors, budget)
 	}
 }
 
-func (s *Slot) place() (Place, bool) {
+func (n *Node) place() (Place, bool) {
 	for _, kind := range []jsonval.Kind{jsonval.String, jsonval.Number, jsonval.Bool} {
 		place := Place{Type: kind, Closed: true}
 		found := false
-		for _, f := range s.forms {
-			if !f.allows(kind) || f.kind() == jsonval.Object {
+		for _, alt := range n.alternatives {
+			if !alt.allows(kind) || alt.preferredKind() == jsonval.Object {
 				continue
 			}
-			found, place.Format = true, f.get("format").Text()
-			open := slices.Contains([]string{"", "uri", "url", "iri", "uri-reference"}, place.Format)
-			place.Closed = place.Closed && (f.choices() != nil || f.get("pattern") != nil || !open)
+			found, place.Format = true, alt.get("format").Text()
+			freeForm := slices.Contains([]string{"", "uri", "url", "iri", "uri-reference"}, place.Format)
+			place.Closed = place.Closed && (alt.enum() != nil || alt.get("pattern") != nil || !freeForm)
 		}
 		if kind == jsonval.String {
-			place.Kind = match.KindOf(s.key)
+			place.Kind = match.KindOf(n.key)
 		}
 		if found {
 			return place, true

@@ -22,46 +22,46 @@ var formatSamples = map[string]string{
 	"base64": "ZXhhbXBsZQ==", "byte": "ZXhhbXBsZQ==", "json-pointer": "/example", "emoji": "\U0001F642",
 }
 
-// Samples lists a few harmless scalars that may stand here, the most natural first.
-func (s *Slot) Samples() []*jsonval.Value {
-	if s.samples == nil {
-		for _, f := range s.forms {
-			s.samples = append(s.samples, f.samples(s.key)...)
+// Samples returns a few harmless scalars that are valid here, the most natural first.
+func (n *Node) Samples() []*jsonval.Value {
+	if n.samples == nil {
+		for _, alt := range n.alternatives {
+			n.samples = append(n.samples, alt.samples(n.key)...)
 		}
 	}
-	return slices.Clip(s.samples)
+	return slices.Clip(n.samples)
 }
 
-func (f form) samples(key string) []*jsonval.Value {
-	all := f.choices()
+func (alt alternative) samples(key string) []*jsonval.Value {
+	all := alt.enum()
 	if all == nil {
-		switch f.kind() {
+		switch alt.preferredKind() {
 		case jsonval.String:
-			all = f.strings(key)
+			all = alt.stringSamples(key)
 		case jsonval.Number:
-			all = f.numbers()
+			all = alt.numberSamples()
 		case jsonval.Bool:
 			all = []*jsonval.Value{jsonval.NewBool(false), jsonval.NewBool(true)}
 		case jsonval.Null:
 			all = []*jsonval.Value{jsonval.NewNull()}
 		}
 	}
-	return slices.DeleteFunc(all, func(v *jsonval.Value) bool { return !f.fits(v) })
+	return slices.DeleteFunc(all, func(v *jsonval.Value) bool { return !alt.accepts(v) })
 }
 
-func (f form) strings(key string) []*jsonval.Value {
-	word, shortest := f.word(key), max(f.least("minLength"), 1)
+func (alt alternative) stringSamples(key string) []*jsonval.Value {
+	word, shortest := alt.sampleText(key), max(alt.sizeBound("minLength"), 1)
 	words := []string{word, word + strings.Repeat("x", max(shortest-len(word), 1)), strings.Repeat("x", shortest), ""}
 	all := make([]*jsonval.Value, len(words))
 	for i, w := range words {
 		all[i] = jsonval.NewString(w)
 	}
-	all = slices.Insert(all, 1, f.get("examples").Elems()...)
-	if d := f.get("default"); d != nil {
+	all = slices.Insert(all, 1, alt.get("examples").Elems()...)
+	if d := alt.get("default"); d != nil {
 		all = append(all, d)
 	}
-	if patterns := f.patterns(); len(patterns) > 0 && !f.fits(all[0]) && shortest <= 1000 {
-		long := regular.Whole(fmt.Sprintf(`(?s:.{%d,})`, shortest))
+	if patterns := alt.patterns(); len(patterns) > 0 && !alt.accepts(all[0]) && shortest <= 1000 {
+		long := regular.Anchored(fmt.Sprintf(`(?s:.{%d,})`, shortest))
 		if text, answer := regular.Find(append(patterns, long), nil); answer == regular.Found {
 			all = slices.Insert(all, 1, jsonval.NewString(text))
 		}
@@ -69,9 +69,9 @@ func (f form) strings(key string) []*jsonval.Value {
 	return all
 }
 
-// word is what a person would expect to see under this name.
-func (f form) word(key string) string {
-	if sample, ok := formatSamples[f.get("format").Text()]; ok {
+// sampleText returns a string that suits the format, or else the key.
+func (alt alternative) sampleText(key string) string {
+	if sample, ok := formatSamples[alt.get("format").Text()]; ok {
 		return sample
 	}
 	lower := strings.ToLower(key)
@@ -90,33 +90,33 @@ func (f form) word(key string) string {
 	return "example"
 }
 
-// edges lists the form's bounds on a number, the lower ones first.
-func (f form) edges() (edges []*big.Rat) {
+// numericBounds returns the bounds on a number, the lower ones first.
+func (alt alternative) numericBounds() (bounds []*big.Rat) {
 	for _, keyword := range []string{"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"} {
-		if edge := rat(f.get(keyword)); edge != nil {
-			edges = append(edges, edge)
+		if bound := rat(alt.get(keyword)); bound != nil {
+			bounds = append(bounds, bound)
 		}
 	}
-	return edges
+	return bounds
 }
 
-func (f form) numbers() []*jsonval.Value {
+func (alt alternative) numberSamples() []*jsonval.Value {
 	one := big.NewRat(1, 1)
-	all, edges := []*big.Rat{one}, f.edges()
-	unit := rat(f.get("multipleOf"))
+	all, bounds := []*big.Rat{one}, alt.numericBounds()
+	unit := rat(alt.get("multipleOf"))
 	if unit == nil || unit.Sign() <= 0 {
 		unit = one
 	}
-	for _, edge := range append(edges, new(big.Rat)) {
-		steps := new(big.Rat).Quo(edge, unit)
+	for _, bound := range append(bounds, new(big.Rat)) {
+		steps := new(big.Rat).Quo(bound, unit)
 		below := new(big.Int).Div(steps.Num(), steps.Denom())
 		for _, offset := range []int64{0, 1, -1} {
 			n := new(big.Rat).SetInt(new(big.Int).Add(below, big.NewInt(offset)))
 			all = append(all, n.Mul(n, unit))
 		}
 	}
-	if len(edges) > 1 {
-		middle := new(big.Rat).Add(edges[0], edges[len(edges)-1])
+	if len(bounds) > 1 {
+		middle := new(big.Rat).Add(bounds[0], bounds[len(bounds)-1])
 		all = append(all, middle.Quo(middle, big.NewRat(2, 1)))
 	}
 	values := make([]*jsonval.Value, len(all))
@@ -128,12 +128,12 @@ func (f form) numbers() []*jsonval.Value {
 
 // Args builds the smallest arguments that have the settings, with harmless
 // values elsewhere, and reports whether they are valid.
-func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) {
-	const tries = 8
+func (s *Schema) Args(settings ...Setting) (*jsonval.Value, bool) {
+	const attempts = 8
 	var first *jsonval.Value
-	for turn := range tries {
-		b := builder{turn: turn, budget: 10_000}
-		args := b.value(s.root, set, 0, 0)
+	for attempt := range attempts {
+		b := builder{attempt: attempt, budget: 10_000}
+		args := b.value(s.root, settings, 0, 0)
 		if args.Kind() != jsonval.Object {
 			continue
 		}
@@ -146,37 +146,39 @@ func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) {
 	}
 	if first == nil {
 		first = jsonval.NewObject()
-		for _, one := range set {
-			first = Put(first, one.Path, one.Value)
+		for _, setting := range settings {
+			first = Put(first, setting.Path, setting.Value)
 		}
 	}
 	return first, false
 }
 
+// builder makes one attempt at building arguments.
 type builder struct {
-	turn   int // which of several forms is tried first; odd turns also add what is optional
-	budget int // of work
+	attempt int // selects the alternative to try first; odd attempts also add optional members
+	budget  int // how much work is left
 }
 
-// value builds what stands at a place, or returns nil. The settings' paths
-// start depth steps above it. Siblings get another nth, so that they differ.
-func (b *builder) value(slot *Slot, set []Setting, depth, nth int) *jsonval.Value {
-	for _, one := range slices.Backward(set) {
-		if len(one.Path) == depth {
-			return one.Value
+// value builds the value for a node that is depth steps below the root, or returns nil. The settings' paths
+// start at the root. nth selects among the samples, so that the elements of an array differ.
+func (b *builder) value(node *Node, settings []Setting, depth, nth int) *jsonval.Value {
+	for _, setting := range slices.Backward(settings) {
+		if len(setting.Path) == depth {
+			return setting.Value
 		}
 	}
-	if depth > maxDepth && len(set) == 0 {
+	if depth > maxDepth && len(settings) == 0 {
 		return nil
 	}
 	var fallback *jsonval.Value
-	for i := range slot.forms {
-		f := slot.forms[(i+b.turn/2)%len(slot.forms)]
-		if b.budget -= 1 + len(f)*len(f); b.budget < 0 {
+	for i := range node.alternatives {
+		alt := node.alternatives[(i+b.attempt/2)%len(node.alternatives)]
+		b.budget -= 1 + len(alt)*len(alt)
+		if b.budget < 0 {
 			break
 		}
-		v, clean := b.inForm(slot, f, set, depth, nth)
-		if v != nil && clean {
+		v, accepted := b.valueIn(node, alt, settings, depth, nth)
+		if v != nil && accepted {
 			return v
 		}
 		if fallback == nil {
@@ -186,20 +188,21 @@ func (b *builder) value(slot *Slot, set []Setting, depth, nth int) *jsonval.Valu
 	return fallback
 }
 
-// inForm also reports whether the form takes the settings directly below it.
-func (b *builder) inForm(slot *Slot, f form, set []Setting, depth, nth int) (*jsonval.Value, bool) {
-	kind := f.kind()
-	if depth == 0 || len(set) > 0 {
+// valueIn builds a value for one alternative. It also reports whether the alternative accepts the children that
+// the settings ask for.
+func (b *builder) valueIn(node *Node, alt alternative, settings []Setting, depth, nth int) (*jsonval.Value, bool) {
+	kind := alt.preferredKind()
+	if depth == 0 || len(settings) > 0 {
 		kind = jsonval.Object
 	}
-	if len(set) > 0 && set[0].Path[depth].Elem {
+	if len(settings) > 0 && settings[0].Path[depth].Elem {
 		kind = jsonval.Array
 	}
-	if !f.allows(kind) {
+	if !alt.allows(kind) {
 		return nil, false
 	}
-	if kind != jsonval.Object && kind != jsonval.Array || len(set) == 0 && f.choices() != nil {
-		samples := f.samples(slot.key)
+	if kind != jsonval.Object && kind != jsonval.Array || len(settings) == 0 && alt.enum() != nil {
+		samples := alt.samples(node.key)
 		if len(samples) == 0 {
 			return nil, false
 		}
@@ -207,56 +210,56 @@ func (b *builder) inForm(slot *Slot, f form, set []Setting, depth, nth int) (*js
 		return samples[nth%len(samples)], samples[0].Kind() != jsonval.Null
 	}
 	var members []jsonval.Member
-	clean := true
-	for _, step := range b.steps(f, kind, set, depth) {
-		below := slices.DeleteFunc(slices.Clone(set), func(one Setting) bool { return one.Path[depth] != step })
-		child := slot.childIn(f, step)
+	accepted := true
+	for _, step := range b.childSteps(alt, kind, settings, depth) {
+		below := slices.DeleteFunc(slices.Clone(settings), func(setting Setting) bool { return setting.Path[depth] != step })
+		child := node.childIn(alt, step)
 		v := b.value(child, below, depth+1, nth+step.Index)
 		if v == nil && (len(below) == 0 || len(below[len(below)-1].Path) > depth+1) {
 			return nil, false
 		}
-		if v != nil && len(below) > 0 && (!child.Fits(v) || !child.declared && len(slot.forms) > 1) {
-			clean = false
+		if v != nil && len(below) > 0 && (!child.Accepts(v) || !child.declared && len(node.alternatives) > 1) {
+			accepted = false
 		}
 		members = append(members, jsonval.Field(step.Key, v))
 	}
 	if kind == jsonval.Object {
-		return jsonval.NewObject(members...), clean
+		return jsonval.NewObject(members...), accepted
 	}
 	elems := make([]*jsonval.Value, len(members))
 	for i, m := range members {
 		elems[i] = m.Value
 	}
-	return jsonval.NewArray(elems...), clean
+	return jsonval.NewArray(elems...), accepted
 }
 
-// steps lists the children that an object or array gets.
-func (b *builder) steps(f form, kind jsonval.Kind, set []Setting, depth int) []Step {
+// childSteps returns the members or elements to build for an object or array.
+func (b *builder) childSteps(alt alternative, kind jsonval.Kind, settings []Setting, depth int) []Step {
 	var steps []Step
 	if kind == jsonval.Array {
-		n := f.least("minItems")
-		// An empty list is no value, so a permission would refuse it.
-		if most, ok := f.get("maxItems").Int(); n == 0 && depth < 4 && (!ok || most > 0) {
+		n := alt.sizeBound("minItems")
+		// A permission treats an empty list as a missing value and refuses it, so add one element.
+		if limit, ok := alt.get("maxItems").Int(); n == 0 && depth < 4 && (!ok || limit > 0) {
 			n = 1
 		}
-		for _, one := range set {
-			n = max(n, one.Path[depth].Index+1)
+		for _, setting := range settings {
+			n = max(n, setting.Path[depth].Index+1)
 		}
 		for i := range n {
 			steps = append(steps, Step{Elem: true, Index: i})
 		}
 		return steps
 	}
-	wanted := f.required()
-	for _, one := range set {
-		wanted = append(wanted, one.Path[depth].Key)
+	wanted := alt.required()
+	for _, setting := range settings {
+		wanted = append(wanted, setting.Path[depth].Key)
 	}
 	for _, key := range wanted {
-		wanted = append(wanted, texts(f.get("dependentRequired").Get(key))...)
-		wanted = append(wanted, texts(f.get("dependencies").Get(key))...)
+		wanted = append(wanted, texts(alt.get("dependentRequired").Get(key))...)
+		wanted = append(wanted, texts(alt.get("dependencies").Get(key))...)
 	}
-	named := (&Slot{forms: []form{f}}).Names()
-	if b.turn%2 == 1 && depth < 2 {
+	named := (&Node{alternatives: []alternative{alt}}).Names()
+	if b.attempt%2 == 1 && depth < 2 {
 		wanted = append(wanted, named...)
 	}
 	add := func(key string) {
@@ -269,7 +272,7 @@ func (b *builder) steps(f form, kind jsonval.Kind, set []Setting, depth int) []S
 			add(key)
 		}
 	}
-	for i := 0; len(steps) < min(f.least("minProperties"), 100); i++ {
+	for i := 0; len(steps) < min(alt.sizeBound("minProperties"), 100); i++ {
 		if i < len(named) {
 			add(named[i])
 		} else {

@@ -1,6 +1,8 @@
-// Package schema reads a tool's JSON Schema the other way round from a
-// validator: it says which places a call has and builds values that fit them.
-// Start at [New]. Nothing here is trusted: the real validator checks what is built.
+// Package schema analyses a tool's JSON Schema. It lists the places that arguments can have, builds sample
+// arguments, and compares two schemas. Start at [New].
+//
+// Building is best effort, and the engine's validator checks the result. [IsSubset] is sound, and proofs rely on
+// it.
 package schema
 
 import (
@@ -15,22 +17,22 @@ import (
 )
 
 const (
-	maxDepth  = 12  // of the values that are built
-	maxForms  = 24  // ways through the anyOfs of one place
-	maxParts  = 200 // schemas visited to unfold one place
-	maxPlaces = 2000
+	maxDepth        = 12  // of the values that are built
+	maxAlternatives = 24  // at one place
+	maxVisited      = 200 // subschemas visited to expand one place
+	maxPlaces       = 2000
 )
 
-// Schema is the schema of one tool's arguments. It is not for several goroutines.
+// Schema is the schema of one tool's arguments. It is not safe for concurrent use.
 type Schema struct {
-	root      *Slot
+	root      *Node
 	validator func() *toolschema.Schema
 	places    []Place
 }
 
-// New reads a tool's inputSchema. With nil, anything fits.
+// New reads a tool's inputSchema. A nil schema accepts anything.
 func New(root *jsonval.Value) *Schema {
-	s := &Schema{root: newSlot(root, "", root)}
+	s := &Schema{root: newNode(root, "", root)}
 	s.validator = sync.OnceValue(func() *toolschema.Schema {
 		if root == nil {
 			return nil
@@ -41,83 +43,81 @@ func New(root *jsonval.Value) *Schema {
 	return s
 }
 
-// Valid reports whether the validator that the engine uses takes the arguments.
+// Valid reports whether the engine's validator accepts the arguments.
 func (s *Schema) Valid(args *jsonval.Value) bool {
 	v := s.validator()
 	return s.root.root == nil || v != nil && v.Validate(args) == nil
 }
 
-// At returns what the schema says of a place.
-func (s *Schema) At(path Path) *Slot {
-	slot := s.root
+// At returns the node for a path.
+func (s *Schema) At(path Path) *Node {
+	node := s.root
 	for _, step := range path {
-		slot = slot.Child(step)
+		node = node.Child(step)
 	}
-	return slot
+	return node
 }
 
-// Slot is all that a schema says of one place.
-type Slot struct {
-	root     *jsonval.Value
-	key      string
-	forms    []form // a value must fit one; with none, nothing may stand here
-	declared bool
-	children map[Step]*Slot
-	samples  []*jsonval.Value
+// Node is the part of a schema that applies to the value at one path.
+type Node struct {
+	root         *jsonval.Value
+	key          string
+	alternatives []alternative // a value must be valid for one of them
+	declared     bool          // some subschema applies to this path
+	children     map[Step]*Node
+	samples      []*jsonval.Value
 }
 
-// A form is one way through a place's anyOfs: schemas that must all hold.
-type form []*jsonval.Value
-
-func newSlot(root *jsonval.Value, key string, schemas ...*jsonval.Value) *Slot {
-	u := unfolder{root: root}
-	return &Slot{root: root, key: key, forms: u.all([]form{nil}, schemas), declared: len(schemas) > 0}
+func newNode(root *jsonval.Value, key string, schemas ...*jsonval.Value) *Node {
+	e := expander{root: root}
+	alternatives := e.intersectAll([]alternative{nil}, schemas)
+	return &Node{root: root, key: key, alternatives: alternatives, declared: len(schemas) > 0}
 }
 
-// Child returns the place one step further in.
-func (s *Slot) Child(step Step) *Slot {
-	if child, ok := s.children[step]; ok {
+// Child returns the node one step below n.
+func (n *Node) Child(step Step) *Node {
+	if child, ok := n.children[step]; ok {
 		return child
 	}
-	child := &Slot{root: s.root, key: step.Key}
+	child := &Node{root: n.root, key: step.Key}
 	want := jsonval.Object
 	if step.Elem {
-		child.key, want = s.key, jsonval.Array
+		child.key, want = n.key, jsonval.Array
 	}
-	var open []form
-	for _, f := range s.forms {
-		if !f.allows(want) {
+	var undeclared []alternative
+	for _, alt := range n.alternatives {
+		if !alt.allows(want) {
 			continue
 		}
-		if part := s.childIn(f, step); part.declared {
-			child.forms, child.declared = append(child.forms, part.forms...), true
+		if part := n.childIn(alt, step); part.declared {
+			child.alternatives, child.declared = append(child.alternatives, part.alternatives...), true
 		} else {
-			open = part.forms
+			undeclared = part.alternatives
 		}
 	}
-	// A form that does not know a key says nothing useful about it.
-	if len(child.forms) == 0 {
-		child.forms = open
+	// Use an alternative that does not declare the key only if no other one gives a schema for it.
+	if len(child.alternatives) == 0 {
+		child.alternatives = undeclared
 	}
-	child.forms = child.forms[:min(len(child.forms), maxForms)]
-	if s.children == nil {
-		s.children = map[Step]*Slot{}
+	child.alternatives = child.alternatives[:min(len(child.alternatives), maxAlternatives)]
+	if n.children == nil {
+		n.children = map[Step]*Node{}
 	}
-	s.children[step] = child
+	n.children[step] = child
 	return child
 }
 
-func (s *Slot) childIn(f form, step Step) *Slot {
+func (n *Node) childIn(alt alternative, step Step) *Node {
 	var schemas []*jsonval.Value
-	for _, part := range f {
+	for _, part := range alt {
 		if child := childSchema(part, step); child != nil {
 			schemas = append(schemas, child)
 		}
 	}
 	if step.Elem {
-		return newSlot(s.root, s.key, schemas...)
+		return newNode(n.root, n.key, schemas...)
 	}
-	return newSlot(s.root, step.Key, schemas...)
+	return newNode(n.root, step.Key, schemas...)
 }
 
 func childSchema(part *jsonval.Value, step Step) *jsonval.Value {
@@ -126,7 +126,7 @@ func childSchema(part *jsonval.Value, step Step) *jsonval.Value {
 			return child
 		}
 		for _, m := range part.Get("patternProperties").Members() {
-			if l := patternLanguage(m.Key); l != nil && l.Has(step.Key) {
+			if l := patternLanguage(m.Key); l != nil && l.Contains(step.Key) {
 				return m.Value
 			}
 		}
@@ -142,22 +142,23 @@ func childSchema(part *jsonval.Value, step Step) *jsonval.Value {
 	return rest
 }
 
-// Possible reports whether any value may stand here.
-func (s *Slot) Possible() bool { return len(s.forms) > 0 }
+// Satisfiable is false if the schema plainly forbids any value here.
+func (n *Node) Satisfiable() bool { return len(n.alternatives) > 0 }
 
-// Allows reports whether a value of this type may stand here.
-func (s *Slot) Allows(kind jsonval.Kind) bool {
-	return slices.ContainsFunc(s.forms, func(f form) bool { return f.allows(kind) })
+// Allows reports whether a value of this type may be valid here.
+func (n *Node) Allows(kind jsonval.Kind) bool {
+	return slices.ContainsFunc(n.alternatives, func(alt alternative) bool { return alt.allows(kind) })
 }
 
-// Names lists the members that the schema names, in its order.
-func (s *Slot) Names() []string {
+// Names returns the declared properties, in the schema's order.
+func (n *Node) Names() []string {
 	var names []string
 	seen := map[string]bool{}
-	for _, part := range slices.Concat(s.forms...) {
+	for _, part := range slices.Concat(n.alternatives...) {
 		for _, m := range part.Get("properties").Members() {
 			if !seen[m.Key] {
-				seen[m.Key], names = true, append(names, m.Key)
+				seen[m.Key] = true
+				names = append(names, m.Key)
 			}
 		}
 	}
@@ -165,57 +166,59 @@ func (s *Slot) Names() []string {
 }
 
 // Requires reports whether every object here must have the member.
-func (s *Slot) Requires(key string) bool {
-	return s.Allows(jsonval.Object) && !slices.ContainsFunc(s.forms, func(f form) bool {
-		return f.allows(jsonval.Object) && !slices.Contains(f.required(), key)
+func (n *Node) Requires(key string) bool {
+	return n.Allows(jsonval.Object) && !slices.ContainsFunc(n.alternatives, func(alt alternative) bool {
+		return alt.allows(jsonval.Object) && !slices.Contains(alt.required(), key)
 	})
 }
 
-// IsList reports whether the place is for an array and no single value.
-func (s *Slot) IsList() bool {
-	return s.Allows(jsonval.Array) && !s.Allows(jsonval.String) && !s.Allows(jsonval.Number) && !s.Allows(jsonval.Bool)
+// IsList reports whether the node allows an array, and no string, number or boolean.
+func (n *Node) IsList() bool {
+	return n.Allows(jsonval.Array) && !n.Allows(jsonval.String) && !n.Allows(jsonval.Number) && !n.Allows(jsonval.Bool)
 }
 
-type unfolder struct {
-	root  *jsonval.Value
-	parts int
+// expander resolves $ref, allOf, anyOf and oneOf into a list of alternatives.
+type expander struct {
+	root    *jsonval.Value
+	visited int
 }
 
-// all narrows each of forms by every schema.
-func (u *unfolder) all(forms []form, schemas []*jsonval.Value) []form {
+// intersectAll returns the alternatives for values that are valid for one of alts and for all of the schemas.
+func (e *expander) intersectAll(alts []alternative, schemas []*jsonval.Value) []alternative {
 	for _, schema := range schemas {
-		forms = u.one(forms, schema)
+		alts = e.intersect(alts, schema)
 	}
-	return forms
+	return alts
 }
 
-func (u *unfolder) one(forms []form, schema *jsonval.Value) []form {
+func (e *expander) intersect(alts []alternative, schema *jsonval.Value) []alternative {
 	if schema.Kind() == jsonval.Bool && !schema.True() {
 		return nil
 	}
-	if u.parts++; schema.Kind() != jsonval.Object || u.parts > maxParts {
-		return forms
+	e.visited++
+	if schema.Kind() != jsonval.Object || e.visited > maxVisited {
+		return alts
 	}
-	longer := make([]form, len(forms))
-	for i, f := range forms {
-		longer[i] = append(slices.Clip(f), schema)
+	longer := make([]alternative, len(alts))
+	for i, alt := range alts {
+		longer[i] = append(slices.Clip(alt), schema)
 	}
-	forms = u.all(longer, append(schema.Get("allOf").Elems(), resolve(u.root, schema.Get("$ref").Text())))
+	alts = e.intersectAll(longer, append(schema.Get("allOf").Elems(), resolve(e.root, schema.Get("$ref").Text())))
 	for _, keyword := range []string{"anyOf", "oneOf"} {
-		if choices := schema.Get(keyword).Elems(); len(choices) > 0 {
-			var either []form
-			for _, choice := range choices {
-				either = append(either, u.one(forms, choice)...)
+		if branches := schema.Get(keyword).Elems(); len(branches) > 0 {
+			var either []alternative
+			for _, branch := range branches {
+				either = append(either, e.intersect(alts, branch)...)
 			}
-			forms = either[:min(len(either), maxForms)]
+			alts = either[:min(len(either), maxAlternatives)]
 		}
 	}
-	return forms
+	return alts
 }
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-// resolve follows a JSON pointer within the schema. Other references lead nowhere.
+// resolve follows a JSON pointer within the schema. It returns nil for any other reference.
 func resolve(root *jsonval.Value, ref string) *jsonval.Value {
 	ref, err := url.PathUnescape(ref)
 	if err != nil || ref != "#" && !strings.HasPrefix(ref, "#/") {

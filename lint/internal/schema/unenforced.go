@@ -8,44 +8,49 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The keywords that hold schemas: one for each name, or else one or a list of them.
 var (
+	// schemaMaps are the keywords whose value maps names to schemas.
 	schemaMaps = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
-	subschemas = []string{"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains"}
+	// subschemas are the keywords whose value is a schema or a list of schemas.
+	subschemas = []string{
+		"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
+		"contains",
+	}
 )
 
-// constraints are the keywords that do nothing but refuse values.
+// constraints are the keywords whose only effect is to make values invalid.
 var constraints = []string{
 	"type", "required", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-	"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "minContains", "maxContains",
+	"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties",
+	"minContains", "maxContains",
 }
 
-// ChoiceMark stands between the path of an `enum` or `const` and one of its texts.
-const ChoiceMark = "\x00"
+// EnumSeparator separates the path of an `enum` or `const` from one of its values, in [CollectUnenforced].
+const EnumSeparator = "\x00"
 
-// Unenforced adds to parts, by path, all in a schema that means more than which values are valid:
-// the names of its properties, the texts among its choices, and every keyword that is not known to be a constraint.
-func Unenforced(parts map[string]string, path string, schema *jsonval.Value) {
+// CollectUnenforced adds to parts, by dotted path, everything in a schema that can matter beyond validation:
+// property names, enum values that contain text, and every keyword that is not a known constraint.
+func CollectUnenforced(parts map[string]string, path string, schema *jsonval.Value) {
 	if schema.Kind() == jsonval.String {
 		parts[path] = schema.String()
 	}
 	for i, element := range schema.Elems() {
-		Unenforced(parts, path+"["+strconv.Itoa(i)+"]", element)
+		CollectUnenforced(parts, path+"["+strconv.Itoa(i)+"]", element)
 	}
 	for _, m := range schema.Members() {
-		switch at := Join(path, m.Key); {
+		switch at := JoinPath(path, m.Key); {
 		case slices.Contains(constraints, m.Key):
 		case slices.Contains(subschemas, m.Key):
-			Unenforced(parts, at, m.Value)
+			CollectUnenforced(parts, at, m.Value)
 		case slices.Contains(schemaMaps, m.Key) && m.Value.Kind() == jsonval.Object:
 			for _, named := range m.Value.Members() {
-				parts[Join(at, named.Key)] = "declared"
-				Unenforced(parts, Join(at, named.Key), named.Value)
+				parts[JoinPath(at, named.Key)] = "declared"
+				CollectUnenforced(parts, JoinPath(at, named.Key), named.Value)
 			}
 		case m.Key == "enum" || m.Key == "const":
-			for _, choice := range wantedChoices(m.Key, m.Value) {
+			for _, choice := range keywordValues(m.Key, m.Value) {
 				if text := string(choice.Canonical()); strings.Contains(text, `"`) {
-					parts[Join(path, "enum")+ChoiceMark+text] = "offered"
+					parts[JoinPath(path, "enum")+EnumSeparator+text] = "offered"
 				}
 			}
 		default:
@@ -54,8 +59,8 @@ func Unenforced(parts map[string]string, path string, schema *jsonval.Value) {
 	}
 }
 
-// Join adds a key to a dotted path, in quotes if it could be taken for several.
-func Join(path, key string) string {
+// JoinPath appends a key to a dotted path. It quotes a key that is not a plain identifier.
+func JoinPath(path, key string) string {
 	if !plainKey.MatchString(strings.TrimPrefix(key, "$")) {
 		key = strconv.Quote(key)
 	}

@@ -8,180 +8,203 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// Request says what arguments are to be built for.
+// Request describes the arguments that [Theory.Build] is to build.
 type Request struct {
-	Literals []sat.F
+	Literals []sat.Formula
 	Schema   *schema.Schema
-	// Valid says that the schema must take the arguments. Otherwise it only suggests.
-	Valid bool
-	// Fixed holds values that stand whatever the literals say.
+	// MustBeValid requires values that Schema accepts. Otherwise they are only preferred.
+	MustBeValid bool
+	// Fixed are settings that override the literals.
 	Fixed []schema.Setting
 	// Wanted is a place that must have some value.
 	Wanted schema.Path
-	// Destination asks for one, and Reported says that the call may have one.
-	Destination, Reported bool
+	// NeedsDestination requires the call to have a destination.
+	NeedsDestination bool
+	// AllowsDestination lets a literal be satisfied by the destination, in place of an argument.
+	AllowsDestination bool
 }
 
-// rule is a demand on the values of a source: on one of them, or on all.
-type rule struct {
-	demand
+// requirement is a constraint on the values of a source.
+type requirement struct {
+	constraint
 	source *source
 	scope  scope
 }
 
-// spot is a place with the demands that its value has taken on. With no path, it is the destination.
-type spot struct {
-	path    schema.Path
-	variant bool // its key is in another case than a clause's
-	demands []demand
-	value   *jsonval.Value
+// slot is a place in the arguments, with its value so far and the constraints assigned to it. The slot with a
+// nil path is the call's destination.
+type slot struct {
+	path        schema.Path
+	otherCase   bool // its key differs from the clause's in letter case
+	constraints []constraint
+	value       *jsonval.Value
 }
 
+// builder fills slots greedily, and never backtracks.
 type builder struct {
 	Request
-	always []rule
-	spots  []*spot
+	universal   []requirement // every value of the source must meet these
+	existential []requirement // some value of the source must meet these
+	slots       []*slot
 }
 
-// Build tries to make the literals true. Only [Space.Holds] says whether it did.
-func (s *Space) Build(r Request) (args *jsonval.Value, destination string) {
+// Build tries to build arguments that make the literals true. It may fail, so check the result with [Theory.Eval].
+func (th *Theory) Build(r Request) (args *jsonval.Value, destination string) {
 	b := &builder{Request: r}
-	var some []rule
-	affirmed, denied := s.split(r.Literals)
-	for _, a := range denied {
-		some = b.take(a, false, some)
+	asserted, negated := th.split(r.Literals)
+	for _, a := range negated {
+		b.addLiteral(a, false)
 	}
-	for _, a := range affirmed {
-		some = b.take(a, true, some)
+	for _, a := range asserted {
+		b.addLiteral(a, true)
 	}
 	if r.Wanted != nil {
-		b.settle(&spot{path: r.Wanted}, demand{has: true})
+		b.assign(&slot{path: r.Wanted}, constraint{want: true})
 	}
-	if r.Destination {
-		b.settle(&spot{}, demand{has: true})
+	if r.NeedsDestination {
+		b.assign(&slot{}, constraint{want: true})
 	}
-	// Those that only ask for a value come last, as the others may bring one.
-	slices.SortStableFunc(some, func(x, y rule) int { return int(min(y.trait, 1)) - int(min(x.trait, 1)) })
-	for _, one := range some {
-		b.meet(one)
+	// Requirements that only ask for some value go last, because the others may already supply one.
+	slices.SortStableFunc(b.existential, func(x, y requirement) int {
+		return int(min(y.property, 1)) - int(min(x.property, 1))
+	})
+	for _, req := range b.existential {
+		b.satisfy(req)
 	}
 	args, _ = r.Schema.Args(b.settings()...)
-	if b.mend(args, nil) {
+	changed := b.repair(args, nil)
+	if changed {
 		args, _ = r.Schema.Args(b.settings()...)
 	}
-	for _, at := range b.spots {
-		if at.path == nil {
-			destination = at.value.Text()
+	for _, sl := range b.slots {
+		if sl.path == nil {
+			destination = sl.value.Text()
 		}
 	}
 	return args, destination
 }
 
-// take files a literal under the rules for all values, or adds it to those for some value.
-func (b *builder) take(a *atom, has bool, some []rule) []rule {
-	c := a.claim
-	if a.alike != nil {
-		c = *a.alike
+// addLiteral turns an atom with a truth value into requirements.
+func (b *builder) addLiteral(a *atom, value bool) {
+	p := a.predicate
+	if a.hint != nil {
+		p = *a.hint
 	}
 	if w := a.whole; w != nil {
-		d := w.satisfied()
-		d.has = d.has == has
-		if has == w.every {
+		c := w.constraint()
+		c.want = c.want == value
+		if value == w.every {
 			for _, src := range w.sources {
-				b.always = append(b.always, rule{d, src, seen})
+				b.universal = append(b.universal, requirement{c, src, scopeDeclared})
 			}
 		}
-		if has || w.every {
-			some = append(some, rule{d, w.sources[0], firm})
+		if value || w.every {
+			b.existential = append(b.existential, requirement{c, w.sources[0], scopeExact})
 		}
-		return some
+		return
 	}
-	one := rule{demand{trait: c.trait, test: c.test, has: has}, c.source, c.scope}
+	req := requirement{constraint{property: p.property, test: p.test, want: value}, p.source, p.scope}
 	switch {
-	case c.opaque != "":
-	case has:
-		some = append(some, one)
-	case c.trait != stray:
-		b.always = append(b.always, one)
+	case p.opaque != "":
+	case value:
+		b.existential = append(b.existential, req)
+	case p.property != wrongCase:
+		b.universal = append(b.universal, req)
 	}
-	return some
 }
 
 func (b *builder) settings() []schema.Setting {
 	var set []schema.Setting
-	for _, at := range b.spots {
-		if at.path != nil {
-			set = append(set, schema.Setting{Path: at.path, Value: at.value})
+	for _, sl := range b.slots {
+		if sl.path != nil {
+			set = append(set, schema.Setting{Path: sl.path, Value: sl.value})
 		}
 	}
 	return append(set, b.Fixed...)
 }
 
-func (b *builder) fixed(path schema.Path) bool {
+// isFixed reports whether a fixed setting is at, above or below the path.
+func (b *builder) isFixed(path schema.Path) bool {
 	return slices.ContainsFunc(b.Fixed, func(f schema.Setting) bool {
 		n := min(len(f.Path), len(path))
 		return path != nil && slices.Equal(f.Path[:n], path[:n])
 	})
 }
 
-// meet gives a rule's demand to the first place whose value can take it on.
-func (b *builder) meet(one rule) {
+// satisfy assigns an existential requirement to the first slot that can meet it. It tries the slots in use
+// before it adds one.
+func (b *builder) satisfy(req requirement) {
 	for _, f := range b.Fixed {
-		if f.Value != nil && one.source.reaches(f.Path) && (one.trait == exists || one.met(f.Path.Key(), f.Value)) {
+		if f.Value == nil || !req.source.selects(f.Path) {
+			continue
+		}
+		if req.property == exists || req.metBy(f.Path.Key(), f.Value) {
 			return
 		}
 	}
-	for _, at := range b.spots {
-		if one.trait != stray && one.source.reaches(at.path) && (!at.variant || one.scope > firm) && b.settle(at, one.demand) {
+	for _, sl := range b.slots {
+		if req.property == wrongCase || !req.source.selects(sl.path) || !sl.inScope(req.scope) {
+			continue
+		}
+		assigned := b.assign(sl, req.constraint)
+		if assigned {
 			return
 		}
 	}
-	for _, at := range b.places(one) {
-		taken := slices.ContainsFunc(b.spots, func(other *spot) bool { return slices.Equal(other.path, at.path) })
-		if !taken && !b.fixed(at.path) && b.settle(at, one.demand) {
+	for _, sl := range b.candidateSlots(req) {
+		taken := slices.ContainsFunc(b.slots, func(other *slot) bool { return slices.Equal(other.path, sl.path) })
+		if taken || b.isFixed(sl.path) {
+			continue
+		}
+		assigned := b.assign(sl, req.constraint)
+		if assigned {
 			return
 		}
 	}
 }
 
-// settle looks for a value that also meets d, and keeps the spot if there is one.
-func (b *builder) settle(at *spot, d demand) bool {
-	demands := append(slices.Clip(at.demands), d)
-	v := at.value
-	if v == nil || !d.met(at.path.Key(), v) {
-		v = b.choose(at, slices.Concat(demands, b.binding(at)))
+func (sl *slot) inScope(in scope) bool { return !sl.otherCase || in > scopeExact }
+
+// assign adds a constraint to a slot, and changes its value if need be. If no value meets all of the slot's
+// constraints, it returns false and changes nothing.
+func (b *builder) assign(sl *slot, c constraint) bool {
+	constraints := append(slices.Clip(sl.constraints), c)
+	v := sl.value
+	if v == nil || !c.metBy(sl.path.Key(), v) {
+		v = b.chooseValue(sl, slices.Concat(constraints, b.universalAt(sl)))
 	}
 	if v == nil {
 		return false
 	}
-	if at.value == nil {
-		b.spots = append(b.spots, at)
+	if sl.value == nil {
+		b.slots = append(b.slots, sl)
 	}
-	at.value, at.demands = v, demands
+	sl.value, sl.constraints = v, constraints
 	return true
 }
 
-// binding lists the demands on every value that a spot's is one of.
-func (b *builder) binding(at *spot) (demands []demand) {
-	reaches := map[*source]bool{}
-	for _, r := range b.always {
-		inside, known := reaches[r.source]
+// universalAt returns the universal constraints that apply to a slot's value.
+func (b *builder) universalAt(sl *slot) (constraints []constraint) {
+	selects := map[*source]bool{}
+	for _, r := range b.universal {
+		selected, known := selects[r.source]
 		if !known {
-			inside = r.source.reaches(at.path)
-			reaches[r.source] = inside
+			selected = r.source.selects(sl.path)
+			selects[r.source] = selected
 		}
-		if inside && (!at.variant || r.scope > firm) {
-			d := r.demand
-			d.skips = r.source.skips != ""
-			demands = append(demands, d)
+		if selected && sl.inScope(r.scope) {
+			c := r.constraint
+			c.skipUnreadable = r.source.skipGroup != ""
+			constraints = append(constraints, c)
 		}
 	}
-	return demands
+	return constraints
 }
 
-// mend replaces the values that the schema brought, where they break a rule. It reports whether it did.
-func (b *builder) mend(v *jsonval.Value, path schema.Path) (changed bool) {
-	if path != nil && slices.ContainsFunc(b.spots, func(at *spot) bool { return slices.Equal(at.path, path) }) {
+// repair replaces the sample values from the schema that violate a universal constraint. It reports whether it
+// replaced any.
+func (b *builder) repair(v *jsonval.Value, path schema.Path) (changed bool) {
+	if path != nil && slices.ContainsFunc(b.slots, func(sl *slot) bool { return slices.Equal(sl.path, path) }) {
 		return false
 	}
 	for i, m := range v.Children() {
@@ -189,20 +212,22 @@ func (b *builder) mend(v *jsonval.Value, path schema.Path) (changed bool) {
 		if v.Kind() == jsonval.Array {
 			step = schema.Step{Elem: true, Index: i}
 		}
-		changed = b.mend(m.Value, path.Then(step)) || changed
+		childChanged := b.repair(m.Value, path.Then(step))
+		changed = changed || childChanged
 	}
-	if kind := v.Kind(); kind == jsonval.Object || kind == jsonval.Array || kind == jsonval.Null || b.fixed(path) {
+	if kind := v.Kind(); kind == jsonval.Object || kind == jsonval.Array || kind == jsonval.Null || b.isFixed(path) {
 		return changed
 	}
-	at := &spot{path: path}
-	demands := b.binding(at)
-	if every(demands, func(d demand) bool { return d.met(path.Key(), v) }) {
+	sl := &slot{path: path}
+	constraints := b.universalAt(sl)
+	if every(constraints, func(c constraint) bool { return c.metBy(path.Key(), v) }) {
 		return false
 	}
-	// With no value that will do, it is left out, and a list with it.
-	if at.value = b.choose(at, demands); at.value == nil && path[len(path)-1].Elem {
-		at.path, at.value = path[:len(path)-1], jsonval.NewArray()
+	// If no value meets the constraints, leave the member out. For an element, empty its list.
+	sl.value = b.chooseValue(sl, constraints)
+	if sl.value == nil && path[len(path)-1].Elem {
+		sl.path, sl.value = path[:len(path)-1], jsonval.NewArray()
 	}
-	b.spots = append(b.spots, at)
+	b.slots = append(b.slots, sl)
 	return true
 }

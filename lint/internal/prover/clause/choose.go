@@ -11,51 +11,57 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// maxCandidates bounds the values that are tried for one place.
+// maxCandidates bounds the values that are tried for one slot.
 const maxCandidates = 600
 
-// met asks the real matcher whether a value meets the demand.
-func (d demand) met(key string, v *jsonval.Value) bool {
+// metBy asks the engine's matcher whether the value v, stored under key, meets the constraint.
+func (c constraint) metBy(key string, v *jsonval.Value) bool {
 	switch {
-	case d.trait == exists || d.trait == stray:
-		return d.has
-	case d.skips && d.test.op != lang.OpDetect && d.test.has(mayPass, key, v) && d.test.has(mayFail, key, v):
-		return true
+	case c.property == exists || c.property == wrongCase:
+		return c.want
+	case c.skipUnreadable && c.test.op != lang.OpDetect &&
+		c.test.hasProperty(mayPass, key, v) && c.test.hasProperty(mayFail, key, v):
+		return true // a value that cannot be read has both properties
 	}
-	return d.test.has(d.trait, key, v) == d.has
+	return c.test.hasProperty(c.property, key, v) == c.want
 }
 
-// inward reports whether the demand asks for a reading that fits its test.
-func (d demand) inward() bool { return d.trait == mayPass && d.has || d.trait == mayFail && !d.has }
+// wantsPass reports whether the constraint asks for a value that passes its test, in some or in all readings.
+func (c constraint) wantsPass() bool {
+	return c.property == mayPass && c.want || c.property == mayFail && !c.want
+}
 
-// choose returns a value for a spot that meets all demands, or nil. It prefers
-// one that the schema takes, and one that meets them beyond doubt.
-func (b *builder) choose(at *spot, demands []demand) *jsonval.Value {
-	slot, key := b.Schema.At(at.path), at.path.Key()
-	if at.path == nil {
-		slot, key = schema.New(nil).At(schema.Keys("url")), "url"
+// chooseValue returns a value for a slot that meets all constraints, or nil. It prefers a value that the schema
+// accepts, and then one that is not in doubt.
+func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value {
+	node, key := b.Schema.At(sl.path), sl.path.Key()
+	if sl.path == nil {
+		node, key = schema.New(nil).At(schema.Keys("url")), "url"
 	}
-	if b.Valid && !slot.Possible() || slices.ContainsFunc(demands, func(d demand) bool { return d.trait == exists && !d.has }) {
+	forbidsAnyValue := func(c constraint) bool { return c.property == exists && !c.want }
+	if b.MustBeValid && !node.Satisfiable() || slices.ContainsFunc(constraints, forbidsAnyValue) {
 		return nil
 	}
 	var best *jsonval.Value
-	bestFlaws, tried := 4, 0
-	for v := range candidates(slot, demands) {
-		if tried++; tried > maxCandidates {
+	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and doubt as 1
+	for v := range candidates(node, constraints) {
+		tried++
+		if tried > maxCandidates {
 			break
 		}
 		flaws := 0
-		if !slot.Fits(v) {
+		if !node.Accepts(v) {
 			flaws = 2
 		}
-		if flaws >= bestFlaws || flaws > 0 && b.Valid || at.path == nil && v.Text() == "" {
+		if flaws >= bestFlaws || flaws > 0 && b.MustBeValid || sl.path == nil && v.Text() == "" {
 			continue
 		}
-		if i := slices.IndexFunc(demands, func(d demand) bool { return !d.met(key, v) }); i >= 0 {
-			demands[0], demands[i] = demands[i], demands[0] // it is the likeliest to refuse the next one too
+		if i := slices.IndexFunc(constraints, func(c constraint) bool { return !c.metBy(key, v) }); i >= 0 {
+			// Check this constraint first from here on: it is the most likely to reject the next value too.
+			constraints[0], constraints[i] = constraints[i], constraints[0]
 			continue
 		}
-		if slices.ContainsFunc(demands, func(d demand) bool { return d.doubtful(key, v) }) {
+		if slices.ContainsFunc(constraints, func(c constraint) bool { return c.inDoubt(key, v) }) {
 			flaws++
 		}
 		if flaws < bestFlaws {
@@ -68,40 +74,50 @@ func (b *builder) choose(at *spot, demands []demand) *jsonval.Value {
 	return best
 }
 
-// doubtful reports whether a value meets the demand in some readings only.
-func (d demand) doubtful(key string, v *jsonval.Value) bool {
-	return d.has && (d.trait == mayPass || d.trait == mayFail) && d.test.op != lang.OpDetect && d.test.has(mayPass+mayFail-d.trait, key, v)
+// inDoubt reports whether a value that meets the constraint does so in only some of its readings.
+func (c constraint) inDoubt(key string, v *jsonval.Value) bool {
+	return c.want && c.property.isTestResult() && c.test.op != lang.OpDetect &&
+		c.test.hasProperty(c.property.opposite(), key, v)
 }
 
-var (
-	outsiders = jsonval.MustParse(`["other","/other/example","https://other.example/","someone@other.example","true","203.0.113.7",0,1000000,true,false]`).Elems()
-	oddities  = jsonval.MustParse(`["~/example","../example","ls > out","$PROGRAM","",{}]`).Elems()
-)
+// unrelatedValues are unlikely to match any operand.
+var unrelatedValues = jsonval.MustParse(`[
+	"other", "/other/example", "https://other.example/", "someone@other.example", "true", "203.0.113.7",
+	0, 1000000, true, false
+]`).Elems()
 
-// candidates yields values from the operands, the schema, the languages of both, and last some that are hard to read.
-func candidates(slot *schema.Slot, demands []demand) iter.Seq[*jsonval.Value] {
-	var inward, outward []demand
-	for _, d := range demands {
-		if d.inward() {
-			inward = append(inward, d)
-		} else if d.test != nil {
-			outward = append(outward, d)
+// ambiguousValues have several readings, or cannot be read.
+var ambiguousValues = jsonval.MustParse(`["~/example","../example","ls > out","$PROGRAM","",{}]`).Elems()
+
+// candidates yields values to try, the most natural first. They come from the schema, the operands and their
+// regular languages. Values that are hard to read come last.
+func candidates(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.Value] {
+	var matching, others []constraint
+	for _, c := range constraints {
+		if c.wantsPass() {
+			matching = append(matching, c)
+		} else if c.test != nil {
+			others = append(others, c)
 		}
 	}
-	var fitting []*jsonval.Value
+	var samples []*jsonval.Value
 	stages := []func() []*jsonval.Value{
-		func() []*jsonval.Value { return slot.Samples()[:min(len(slot.Samples()), 1)] },
-		func() []*jsonval.Value { fitting = samplesOf(inward, outward); return fitting },
-		slot.Samples,
-		func() []*jsonval.Value { return joined(inward, fitting, slot.Samples()) },
-		func() []*jsonval.Value { return lengthened(inward, fitting) },
-		func() []*jsonval.Value { return append(excepted(outward), outsiders...) },
-		func() []*jsonval.Value { return fromLanguages(slot, inward, outward) },
+		func() []*jsonval.Value { return node.Samples()[:min(len(node.Samples()), 1)] },
 		func() []*jsonval.Value {
-			return samplesOf(slices.DeleteFunc(slices.Clone(outward), func(d demand) bool { return !d.has && d.test.flipped == nil }), nil)
+			samples = samplesOf(matching, others)
+			return samples
 		},
-		func() []*jsonval.Value { return respelled(fitting) },
-		func() []*jsonval.Value { return oddities },
+		node.Samples,
+		func() []*jsonval.Value { return concatenations(matching, samples, node.Samples()) },
+		func() []*jsonval.Value { return padded(matching, samples) },
+		func() []*jsonval.Value { return append(exceptedHosts(others), unrelatedValues...) },
+		func() []*jsonval.Value { return fromLanguages(node, matching, others) },
+		func() []*jsonval.Value {
+			useless := func(c constraint) bool { return !c.want && c.test.complement == nil }
+			return samplesOf(slices.DeleteFunc(slices.Clone(others), useless), nil)
+		},
+		func() []*jsonval.Value { return respellings(samples) },
+		func() []*jsonval.Value { return ambiguousValues },
 	}
 	return func(yield func(*jsonval.Value) bool) {
 		for _, stage := range stages {
@@ -114,20 +130,20 @@ func candidates(slot *schema.Slot, demands []demand) iter.Seq[*jsonval.Value] {
 	}
 }
 
-// samplesOf lists the samples of the demands' operands, but for operands that are plainly ruled out.
-func samplesOf(demands, others []demand) (all []*jsonval.Value) {
-	const most = 200
-	for _, d := range demands {
-		operands := d.test.operands
+// samplesOf returns samples of the constraints' operands. From a long list of operands, it skips those that are
+// subsets of an operand in others.
+func samplesOf(constraints, others []constraint) (all []*jsonval.Value) {
+	const maxSamples = 200
+	for _, c := range constraints {
+		operands := c.test.operands
 		if len(operands) > 4 {
 			operands = slices.DeleteFunc(slices.Clone(operands), func(a operand) bool {
-				return slices.ContainsFunc(others, func(e demand) bool {
-					return slices.ContainsFunc(e.test.operands, func(b operand) bool { sure, may := a.within(b); return sure && may })
-				})
+				return slices.ContainsFunc(others, func(other constraint) bool { return other.test.subsumes(a) })
 			})
 		}
 		for _, a := range operands {
-			if all = append(all, a.samples()...); len(all) > most {
+			all = append(all, a.samples()...)
+			if len(all) > maxSamples {
 				return all
 			}
 		}
@@ -135,12 +151,12 @@ func samplesOf(demands, others []demand) (all []*jsonval.Value) {
 	return all
 }
 
-// excepted lists the hosts that a restriction on destinations lets off.
-func excepted(outward []demand) (all []*jsonval.Value) {
-	const most = 100
-	for _, d := range outward {
-		if len(d.test.egress.Except) > 0 && len(d.test.operands) > 0 && len(all) < most {
-			for _, h := range d.test.operands[0].(*host).except {
+// exceptedHosts returns samples of the hosts in the `except` lists of egress restrictions.
+func exceptedHosts(others []constraint) (all []*jsonval.Value) {
+	const maxSamples = 100
+	for _, c := range others {
+		if len(c.test.egress.Except) > 0 && len(c.test.operands) > 0 && len(all) < maxSamples {
+			for _, h := range c.test.operands[0].(*hostSet).except {
 				all = append(all, h.samples()[0])
 			}
 		}
@@ -148,34 +164,35 @@ func excepted(outward []demand) (all []*jsonval.Value) {
 	return all
 }
 
-// joined puts a sample of each demand in one text, and a few after one another.
-func joined(inward []demand, fitting, natural []*jsonval.Value) (all []*jsonval.Value) {
+// concatenations joins one sample of each constraint into a single string, so that it can pass several tests. It
+// returns that string alone, and appended to other samples.
+func concatenations(matching []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
 	var parts []string
-	joint := " "
-	for _, d := range inward {
-		if j := operators[d.test.op].joint; j != "" && len(d.test.operands) > 0 {
-			parts, joint = append(parts, d.test.operands[0].samples()[0].Literal()), j
+	separator := " "
+	for _, c := range matching {
+		if j := operators[c.test.op].separator; j != "" && len(c.test.operands) > 0 {
+			parts, separator = append(parts, c.test.operands[0].samples()[0].Literal()), j
 		}
 	}
 	if parts == nil {
 		return nil
 	}
-	whole := strings.Join(parts, joint)
-	for _, first := range slices.Concat(fitting[:min(len(fitting), 12)], natural, outsiders[:5]) {
-		all = append(all, texts(first.Literal()+joint+whole, first.Literal()+"/"+whole, first.Literal()+whole)...)
+	whole := strings.Join(parts, separator)
+	for _, first := range slices.Concat(samples[:min(len(samples), 12)], natural, unrelatedValues[:5]) {
+		all = append(all, texts(first.Literal()+separator+whole, first.Literal()+"/"+whole, first.Literal()+whole)...)
 	}
 	return append(texts(whole), all...)
 }
 
-// lengthened pads texts, such as a URL of an allowed host, until they just pass a bound on length.
-func lengthened(inward []demand, fitting []*jsonval.Value) (all []*jsonval.Value) {
-	const most = 24
-	for _, d := range inward {
-		if d.test.op != lang.OpLongerThan {
+// padded extends samples, such as the URL of an allowed host, to lengths at and just over a longer_than bound.
+func padded(matching []constraint, samples []*jsonval.Value) (all []*jsonval.Value) {
+	const maxSamples = 24
+	for _, c := range matching {
+		if c.test.op != lang.OpLongerThan {
 			continue
 		}
-		for _, long := range d.test.operands[0].samples() {
-			for _, v := range fitting[:min(len(fitting), most)] {
+		for _, long := range c.test.operands[0].samples() {
+			for _, v := range samples[:min(len(samples), maxSamples)] {
 				if text := v.Text(); text != "" && len(text) < len(long.Text()) {
 					all = append(all, jsonval.NewString(text+long.Text()[len(text):]))
 				}
@@ -185,53 +202,55 @@ func lengthened(inward []demand, fitting []*jsonval.Value) (all []*jsonval.Value
 	return all
 }
 
-// respelled gives texts that only a loose reading takes for the same.
-func respelled(fitting []*jsonval.Value) (all []*jsonval.Value) {
-	for _, v := range fitting[:min(len(fitting), 6)] {
-		all = append(all, texts(v.Literal(), strings.ToUpper(v.Literal()), " "+v.Literal(), v.Literal()+"/../../../example")...)
+// respellings returns variants of the samples that equal them only in some readings.
+func respellings(samples []*jsonval.Value) (all []*jsonval.Value) {
+	for _, v := range samples[:min(len(samples), 6)] {
+		text := v.Literal()
+		all = append(all, texts(text, strings.ToUpper(text), " "+text, text+"/../../../example")...)
 	}
 	return all
 }
 
-// fromLanguages searches the operands' languages, for each way to pick an operand of every inward demand.
-func fromLanguages(slot *schema.Slot, inward, outward []demand) (all []*jsonval.Value) {
-	const most = 8
-	ways := [][]*regular.Language{slot.Patterns()}
-	for _, d := range inward {
+// fromLanguages searches for strings by intersecting regular languages. Each search takes one operand from every
+// constraint in matching, and excludes the operands of others.
+func fromLanguages(node *schema.Node, matching, others []constraint) (all []*jsonval.Value) {
+	const maxSearches = 8
+	choices := [][]*regular.Language{node.Patterns()}
+	for _, c := range matching {
 		var longer [][]*regular.Language
-		for _, a := range d.test.operands {
-			for _, way := range ways {
-				if l := a.language(); l != nil && len(longer) < most {
-					longer = append(longer, append(slices.Clip(way), l))
+		for _, a := range c.test.operands {
+			for _, choice := range choices {
+				if l := a.language(); l != nil && len(longer) < maxSearches {
+					longer = append(longer, append(slices.Clip(choice), l))
 				}
 			}
 		}
 		if longer != nil {
-			ways = longer
+			choices = longer
 		}
 	}
 	var out []*regular.Language
 	paths := false
-	for _, d := range slices.Concat(inward, outward) {
-		paths = paths || d.test.op == lang.OpPathGlob
-		for _, a := range d.test.operands {
-			if l := a.language(); l != nil && !d.inward() {
+	for _, c := range slices.Concat(matching, others) {
+		paths = paths || c.test.op == lang.OpPathGlob
+		for _, a := range c.test.operands {
+			if l := a.language(); l != nil && !c.wantsPass() {
 				out = append(out, l)
 			}
 		}
 	}
-	for _, way := range ways {
-		if len(way) == 0 && len(out) == 0 {
+	for _, choice := range choices {
+		if len(choice) == 0 && len(out) == 0 {
 			continue
 		}
 		if paths {
-			way = append(slices.Clip(way), tamePaths)
+			choice = append(slices.Clip(choice), unambiguousPaths)
 		}
-		if found, answer := regular.Find(append(way, someText), out); answer == regular.Found {
+		if found, answer := regular.Find(append(choice, nonEmpty), out); answer == regular.Found {
 			all = append(all, jsonval.NewString(found))
 		}
 	}
 	return all
 }
 
-var someText = regular.Whole(`(?s:.+)`)
+var nonEmpty = regular.Anchored(`(?s:.+)`)

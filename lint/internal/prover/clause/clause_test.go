@@ -13,52 +13,55 @@ import (
 )
 
 type condition struct {
-	formula sat.F
-	holds   func(*match.Subject) bool
+	formula sat.Formula
+	matches func(*match.Subject) bool
 	shape   *toolschema.Shape
 	text    string
 }
 
-func draw(t *testing.T, s *arbitrary.Source, space *Space, lists map[string][]string, view *View) condition {
+func randomCondition(
+	t *testing.T, s *arbitrary.Source, theory *Theory, lists map[string][]string, pair *ShapePair,
+) condition {
 	t.Helper()
 	var c lang.Conditions
 	permission := s.Chance(2)
 	s.Test(&c, permission)
 	if c.Egress != nil {
 		real, _ := match.NewEgress(*c.Egress, lists, permission)
-		f, err := space.Egress(*c.Egress, lists, permission, view)
+		f, err := theory.Egress(*c.Egress, lists, permission, pair)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return condition{formula: f, holds: real.Holds, text: fmt.Sprintf("permission=%v %+v %v", permission, *c.Egress, lists)}
+		text := fmt.Sprintf("permission=%v %+v %v", permission, *c.Egress, lists)
+		return condition{formula: f, matches: real.Holds, text: text}
 	}
 	real, _ := match.NewClause(c.Args[0], permission)
-	f, err := space.Clause(c.Args[0], permission, view)
+	f, err := theory.Clause(c.Args[0], permission, pair)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return condition{formula: f, holds: real.Holds, text: fmt.Sprintf("permission=%v %+v", permission, c.Args[0])}
+	return condition{formula: f, matches: real.Holds, text: fmt.Sprintf("permission=%v %+v", permission, c.Args[0])}
 }
 
-func refuted(space *Space, goal sat.F, shape *toolschema.Shape) bool {
-	search := space.graph.Search(goal, func(sat.F) bool { return false })
+func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape) bool {
+	solver := theory.graph.NewSolver(goal, func(sat.Formula) bool { return false })
 	for {
-		literals, answer := search.Next()
+		literals, answer := solver.Next()
 		if answer != sat.Found {
-			return answer == sat.None
+			return answer == sat.Unsatisfiable
 		}
-		conflict := space.Conflict(literals, shape, true)
+		conflict := theory.Conflict(literals, shape, true)
 		if conflict == nil {
 			return false
 		}
-		search.Forbid(conflict)
+		solver.Forbid(conflict)
 	}
 }
 
-// Whatever the real matchers say of one call, of many clauses at once, must not be thought impossible.
-func TestWhatHappensIsNeverRefuted(t *testing.T) { checkNothingRealIsRefuted(t, arbitrary.Seeds(300)) }
+// Soundness: the results that the engine's matchers give for one call, over many clauses, never conflict.
+func TestARealCallIsNeverRefuted(t *testing.T) { checkSoundness(t, arbitrary.Seeds(300)) }
 
-// withoutRow makes an operator one that only the matcher has.
+// withoutRow removes an operator from the prover's table until the test ends.
 func withoutRow(t *testing.T, op lang.Op) {
 	row := operators[op]
 	delete(operators, op)
@@ -66,16 +69,17 @@ func withoutRow(t *testing.T, op lang.Op) {
 }
 
 func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
-	for _, op := range []lang.Op{lang.OpIn, lang.OpGlob, lang.OpExists, lang.OpPathGlob, lang.OpCIDR, lang.OpRuns, lang.OpDetect} {
+	ops := []lang.Op{lang.OpIn, lang.OpGlob, lang.OpExists, lang.OpPathGlob, lang.OpCIDR, lang.OpRuns, lang.OpDetect}
+	for _, op := range ops {
 		t.Run(string(op), func(t *testing.T) {
 			withoutRow(t, op)
-			checkNothingRealIsRefuted(t, arbitrary.Seeds(40))
+			checkSoundness(t, arbitrary.Seeds(40))
 		})
 	}
 	withoutRow(t, lang.OpGlob)
-	space := NewSpace(sat.NewGraph())
-	glob := func(pattern string) sat.F {
-		f, err := space.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: texts(pattern)}, true, nil)
+	theory := NewTheory(sat.NewGraph())
+	glob := func(pattern string) sat.Formula {
+		f, err := theory.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: texts(pattern)}, true, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -84,48 +88,57 @@ func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
 	if first := glob("ab*"); first != glob("ab*") {
 		t.Error("identical clauses are not equal")
 	}
-	if refuted(space, space.graph.And(glob("ab*"), glob("a*").Not()), nil) {
+	if refuted(theory, theory.graph.And(glob("ab*"), glob("a*").Not()), nil) {
 		t.Error("a proof looked into the operands")
 	}
 }
 
-func checkNothingRealIsRefuted(t *testing.T, seeds uint64) {
+func checkSoundness(t *testing.T, seeds uint64) {
 	failures := 0
 	for seed := range seeds {
-		s, space := arbitrary.New(seed), NewSpace(sat.NewGraph())
+		s, theory := arbitrary.New(seed), NewTheory(sat.NewGraph())
 		lists, shapes := s.Lists(), [2]*toolschema.Shape{toolschema.ShapeOf(s.Schema()), toolschema.ShapeOf(s.Schema())}
 		twoSchemas := s.Chance(4)
 		var all []condition
 		for range 14 {
-			side, view := 0, (*View)(nil)
+			side, pair := 0, (*ShapePair)(nil)
 			if twoSchemas {
 				side = s.IntN(2)
-				view = &View{shapes[side], shapes[1-side]}
+				pair = &ShapePair{shapes[side], shapes[1-side]}
 			}
-			c := draw(t, s, space, lists, view)
+			c := randomCondition(t, s, theory, lists, pair)
 			c.shape = shapes[side]
 			all = append(all, c)
 		}
-		seen := map[sat.F]bool{}
+		seen := map[sat.Formula]bool{}
 		for range 40 {
 			call := s.Call()
-			facts := make([]sat.F, len(all))
+			facts := make([]sat.Formula, len(all))
 			for i, c := range all {
-				facts[i] = c.formula.Is(c.holds(&match.Subject{Args: call.Args, Inputs: call.Inputs, Destination: call.Destination, Shape: c.shape}))
+				subject := &match.Subject{
+					Args: call.Args, Inputs: call.Inputs, Destination: call.Destination, Shape: c.shape,
+				}
+				facts[i] = c.formula.Is(c.matches(subject))
 			}
-			goal := space.graph.And(facts...)
-			if seen[goal] || !refuted(space, goal, shapes[0]) {
+			goal := theory.graph.And(facts...)
+			if seen[goal] || !refuted(theory, goal, shapes[0]) {
 				seen[goal] = true
 				continue
 			}
+			// Shrink the facts to a minimal unsatisfiable core, for the message.
 			var core []string
 			for i, fact := range facts {
-				if facts[i] = sat.True; !refuted(space, space.graph.And(facts...), shapes[0]) {
-					facts[i], core = fact, append(core, fmt.Sprintf("%v: %s (declared %v)", fact == all[i].formula, all[i].text, all[i].shape.Names()))
+				facts[i] = sat.True
+				if !refuted(theory, theory.graph.And(facts...), shapes[0]) {
+					facts[i] = fact
+					c := all[i]
+					core = append(core, fmt.Sprintf("%v: %s (declared %v)", fact == c.formula, c.text, c.shape.Names()))
 				}
 			}
-			t.Errorf("seed %d: %s, inputs %s, destination %q, is thought impossible:\n%s", seed, call.Args, call.Inputs, call.Destination, strings.Join(core, "\n"))
-			if failures++; failures == 8 {
+			t.Errorf("seed %d: %s, inputs %s, destination %q, is thought impossible:\n%s",
+				seed, call.Args, call.Inputs, call.Destination, strings.Join(core, "\n"))
+			failures++
+			if failures == 8 {
 				t.FailNow()
 			}
 			break

@@ -10,151 +10,175 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// demand says that one value has a trait, or with has unset that it lacks it.
-type demand struct {
-	trait trait
-	test  *test
-	has   bool
-	why   sat.F
-	// skips says that a value which cannot be read is passed over.
-	skips bool
+// constraint says that a value has a property or, if want is false, lacks it.
+type constraint struct {
+	property property
+	test     *valueTest
+	want     bool
+	literal  sat.Formula // the literal that it comes from
+	// skipUnreadable lets a value that cannot be read meet the constraint.
+	skipUnreadable bool
 }
 
-func (a *atom) demand(has bool) demand { return demand{a.trait, a.test, has, a.formula.Is(has), false} }
+func (a *atom) constraint(want bool) constraint {
+	return constraint{a.property, a.test, want, a.formula.Is(want), false}
+}
 
-// split returns the atoms that the literals affirm and those that they deny.
-func (s *Space) split(literals []sat.F) (affirmed, denied []*atom) {
+// split returns the atoms of the positive literals and of the negated ones. It ignores atoms of other theories.
+func (th *Theory) split(literals []sat.Formula) (asserted, negated []*atom) {
 	for _, l := range literals {
-		if a := s.atoms[l.Plain()]; a != nil && l.Negated() {
-			denied = append(denied, a)
+		if a := th.atoms[l.Positive()]; a != nil && l.Negated() {
+			negated = append(negated, a)
 		} else if a != nil {
-			affirmed = append(affirmed, a)
+			asserted = append(asserted, a)
 		}
 	}
-	return affirmed, denied
+	return asserted, negated
 }
 
-// Conflict returns literals that no call can make true together, or nil if it
-// finds none. The shape is the tool's, and is only relied on if known.
-func (s *Space) Conflict(literals []sat.F, shape *toolschema.Shape, known bool) []sat.F {
-	affirmed, denied := s.split(literals)
-	lean := map[claim][]demand{}
-	for _, a := range affirmed {
+// Conflict returns some of the literals that no call can make true together. It is sound but not complete: nil
+// means only that it found no conflict. It relies on the tool's shape only if known is true.
+//
+// An asserted atom says that some value exists. A negated atom constrains every value of its source. So each
+// asserted atom is checked against the negated atoms that cover its value.
+func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, known bool) []sat.Formula {
+	asserted, negated := th.split(literals)
+	relevant := map[predicate][]constraint{} // caches relevantToMayFail, by source and scope
+	for _, a := range asserted {
 		if a.whole != nil {
-			if i := slices.IndexFunc(denied, func(b *atom) bool { return b.whole != nil && a.whole.implies(b.whole) }); i >= 0 {
-				return []sat.F{a.formula, denied[i].formula.Not()}
+			implied := func(b *atom) bool { return b.whole != nil && a.whole.implies(b.whole) }
+			if i := slices.IndexFunc(negated, implied); i >= 0 {
+				return []sat.Formula{a.formula, negated[i].formula.Not()}
 			}
 		}
 		if a.opaque != "" {
 			continue
 		}
 		src, in := a.source, a.scope
-		if own := src.shapeFor(shape); known && src.plain != nil && in == firm && !declares(own, src.plain) {
-			return []sat.F{a.formula}
-		} else if known && in == all && (src.destination || src.plain != nil && declares(own, src.plain) || own == nil) && !src.hasViews {
-			in = seen // nothing here is undeclared
+		own := src.shapeFor(shape)
+		if known && in == scopeExact && src.fixedPath != nil && !declares(own, src.fixedPath) {
+			return []sat.Formula{a.formula} // the exact scope has only declared keys
 		}
-		demands, pool := []demand{a.demand(true)}, claim{source: src, scope: in}
-		// A long list of permissions makes a claim for each that a value fails it, to which few others matter.
-		if few, ok := lean[pool]; ok && a.trait == mayFail {
-			demands = append(demands, few...)
+		if known && in == scopeAll && src.allDeclared(own) {
+			in = scopeDeclared
+		}
+		constraints, key := []constraint{a.constraint(true)}, predicate{source: src, scope: in}
+		// A long list of permissions asserts one mayFail atom for each rule. Few negated atoms are relevant to
+		// those, so they are filtered once and reused.
+		if cached, ok := relevant[key]; ok && a.property == mayFail {
+			constraints = append(constraints, cached...)
 		} else {
-			for _, b := range denied {
-				if b.opaque == "" && in <= b.scope && (b.source == src || b.scope == all && b.source == src.base) {
-					demands = append(demands, b.demand(false))
+			for _, b := range negated {
+				sameValues := b.source == src || b.scope == scopeAll && b.source == src.shared
+				if b.opaque == "" && in <= b.scope && sameValues {
+					constraints = append(constraints, b.constraint(false))
 				}
 			}
-			if a.trait == mayFail {
-				lean[pool] = againstFailing(demands[1:])
+			if a.property == mayFail {
+				relevant[key] = relevantToMayFail(constraints[1:])
 			}
 		}
-		if conflict := refute(append(demands, a.byKind(demands, denied)...)); conflict != nil {
+		if conflict := refute(append(constraints, a.kindConstraints(constraints, negated)...)); conflict != nil {
 			return append(conflict, a.formula)
 		}
 	}
 	return nil
 }
 
-// againstFailing keeps the denials that can show a value not to fail a test:
-// that it passes another, and that it fits some operand of that one in no reading.
-func againstFailing(denials []demand) []demand {
+// allDeclared reports whether the shape leaves none of the source's values undeclared.
+func (src *source) allDeclared(shape *toolschema.Shape) bool {
+	return !src.hasPerSide &&
+		(src.destination || shape == nil || src.fixedPath != nil && declares(shape, src.fixedPath))
+}
+
+// relevantToMayFail keeps the negated constraints that can help to refute "the value may fail a test". It drops
+// "the value must fail T" unless T has a complement, or contains an operand of a test that the value must pass.
+func relevantToMayFail(negated []constraint) []constraint {
 	var passed []operand
-	for _, d := range denials {
-		if d.trait == mayFail {
-			passed = append(passed, d.test.operands...)
+	for _, c := range negated {
+		if c.property == mayFail {
+			passed = append(passed, c.test.operands...)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(denials), func(d demand) bool {
-		return d.trait == mayPass && d.test.flipped == nil && every(passed, func(a operand) bool {
-			return every(d.test.operands, func(b operand) bool { sure, _ := a.within(b); return !sure })
+	return slices.DeleteFunc(slices.Clone(negated), func(c constraint) bool {
+		return c.property == mayPass && c.test.complement == nil && every(passed, func(a operand) bool {
+			return every(c.test.operands, func(b operand) bool { must, _ := a.subset(b); return !must })
 		})
 	})
 }
 
-// Outline returns the same text for two shapes only if [Space.Conflict] cannot tell them apart.
-func (s *Space) Outline(shape *toolschema.Shape, known bool) string {
+// ShapeKey returns a cache key for a shape. [Theory.Conflict] gives the same answers for shapes with equal keys.
+func (th *Theory) ShapeKey(shape *toolschema.Shape, known bool) string {
 	if !known || shape == nil {
 		return strconv.FormatBool(known)
 	}
-	outline := s.outlines[shape]
-	for _, src := range s.plain[len(outline):] {
-		outline += strconv.FormatBool(declares(shape, src.plain))[:1]
+	key := th.shapeKeys[shape]
+	for _, src := range th.fixedSources[len(key):] {
+		key += strconv.FormatBool(declares(shape, src.fixedPath))[:1]
 	}
-	s.outlines[shape] = outline
-	return "." + outline
+	th.shapeKeys[shape] = key
+	return "." + key
 }
 
-// Alike reports whether two atoms differ only in their operands.
-func (s *Space) Alike(x, y sat.F) bool {
-	a, b := s.atoms[x], s.atoms[y]
-	return a != nil && b != nil && a.opaque+b.opaque == "" && a.source == b.source && a.scope == b.scope && a.trait == b.trait
+// DifferOnlyInOperands reports whether two atoms differ only in their operands.
+func (th *Theory) DifferOnlyInOperands(x, y sat.Formula) bool {
+	a, b := th.atoms[x], th.atoms[y]
+	return a != nil && b != nil && a.opaque == "" && b.opaque == "" &&
+		a.source == b.source && a.scope == b.scope && a.property == b.property
 }
 
-// kind is what the test takes a value for. If it can read the value at all, that is of the kind's type.
-func (t *test) kind() lang.ArgKind {
+// kind says whether the test reads a value as a path, a URL or a command. A clause on that kind selects values
+// of every JSON type that the test can read.
+func (t *valueTest) kind() lang.ArgKind {
 	if t.op == opEgress {
 		return lang.KindURL
 	}
 	return match.OperatorOf(t.op).Kind
 }
 
-// byKind adds what is said of all values of a kind, for a firm value whose name is of that kind.
-func (a *atom) byKind(demands []demand, denied []*atom) (more []demand) {
+// kindConstraints returns the negated constraints on a `kind` that also apply to the atom's value. They apply if
+// the value's key has that kind, and another constraint shows that the value can be read as that kind.
+func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more []constraint) {
 	src := a.source
-	if a.scope != firm || src.plain == nil || src.viewed || src.plain[len(src.plain)-1].Elem {
+	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.fixedPath[len(src.fixedPath)-1].Elem {
 		return nil
 	}
-	kind := match.KindOf(src.plain.Key())
-	if kind == "" || match.KindOfValue(src.plain.Key(), "file:///") != kind {
+	kind := match.KindOf(src.fixedPath.Key())
+	if kind == "" || match.KindOfValue(src.fixedPath.Key(), "file:///") != kind {
 		return nil
 	}
-	i := slices.IndexFunc(demands, func(d demand) bool {
-		return !d.has && (d.trait == mayPass || d.trait == mayFail) && d.test.kind() == kind
+	i := slices.IndexFunc(constraints, func(c constraint) bool {
+		return !c.want && c.property.isTestResult() && c.test.kind() == kind
 	})
-	for _, b := range denied {
-		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.viewed {
-			more = append(more, b.demand(false))
+	for _, b := range negated {
+		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide {
+			more = append(more, b.constraint(false))
 		}
 	}
 	if more != nil {
-		more = append(more, demand{has: true, why: demands[i].why})
+		// Any conflict then also depends on the literal that shows the value to be readable.
+		more = append(more, constraint{want: true, literal: constraints[i].literal})
 	}
 	return more
 }
 
-// satisfied lists what a value must be like to satisfy the clause.
-func (w *whole) satisfied() demand {
+// constraint returns the constraint that one value must meet to satisfy the clause.
+func (w *wholeClause) constraint() constraint {
 	if w.permission == w.not {
-		return demand{trait: mayPass, test: w.test, has: !w.permission}
+		return constraint{property: mayPass, test: w.test, want: !w.permission}
 	}
-	return demand{trait: mayFail, test: w.test, has: !w.permission}
+	return constraint{property: mayFail, test: w.test, want: !w.permission}
 }
 
-func (w *whole) implies(other *whole) bool {
-	if w.frame != other.frame || w.test.op != other.test.op && (w.permission && w.not || operators[w.test.op].several) {
+// implies reports whether every call that matches w provably matches other.
+func (w *wholeClause) implies(other *wholeClause) bool {
+	if w.signature != other.signature {
 		return false
 	}
-	broken := other.satisfied()
-	broken.has = !broken.has
-	return refute([]demand{w.satisfied(), broken}) != nil
+	if w.test.op != other.test.op && (w.permission && w.not || operators[w.test.op].multiValued) {
+		return false
+	}
+	violated := other.constraint()
+	violated.want = !violated.want
+	return refute([]constraint{w.constraint(), violated}) != nil
 }

@@ -12,66 +12,70 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// host is an entry of `egress.to`, less the exceptions, or an operand of cidr or email_domain.
-type host struct {
+// hostSet is an operand of `cidr` or `email_domain`, or one entry of `egress.to` minus `egress.except`.
+type hostSet struct {
 	op           lang.Op
 	name, port   string
-	set, anyPort *match.Hosts
-	except       []*host
+	set, anyPort *match.Hosts // the entry with its port, and without
+	except       []*hostSet
 }
 
-// entries expands the names of lists. The engine has checked them.
-func entries(written []string, lists map[string][]string) []string {
+// expandLists replaces the name of each list by its entries. The engine has already validated them.
+func expandLists(written []string, lists map[string][]string) []string {
 	hosts, _ := match.NewHosts(written, lists)
 	return hosts.Entries()
 }
 
 var withPort = regexp.MustCompile(`^(?:\[(.*)\]|([^:]*)):([0-9]+)$`)
 
-func newHost(op lang.Op, entry string, except []*host) *host {
-	h := &host{op: op, name: entry, except: except}
+func newHostSet(op lang.Op, entry string, except []*hostSet) *hostSet {
+	h := &hostSet{op: op, name: entry, except: except}
 	h.set, _ = match.NewHosts([]string{entry}, nil)
 	if m := withPort.FindStringSubmatch(entry); m != nil {
-		if h.name, h.port = m[1]+m[2], m[3]; !strings.ContainsAny(h.name, ".:") {
-			h.name += "."
+		h.name, h.port = m[1]+m[2], m[3]
+		if !strings.ContainsAny(h.name, ".:") {
+			h.name += "." // a word with no dot would name a list
 		}
 	}
 	h.anyPort, _ = match.NewHosts([]string{h.name}, nil)
 	return h
 }
 
-func (h *host) covers(other *host) bool {
+func (h *hostSet) covers(other *hostSet) bool {
 	return h.set != nil && other.set != nil && h.set.Covers(other.set)
 }
 
-// disjoint rests on this: of two names, suffixes or ranges that overlap, one holds the other.
-func (h *host) disjoint(other *host) bool {
-	return h.anyPort != nil && other.anyPort != nil && !h.anyPort.Covers(other.anyPort) && !other.anyPort.Covers(h.anyPort)
+// namesDisjoint reports whether no host is in both sets, on any port. Two names, suffixes or ranges overlap only
+// if one contains the other, so it is enough to test that.
+func (h *hostSet) namesDisjoint(other *hostSet) bool {
+	return h.anyPort != nil && other.anyPort != nil &&
+		!h.anyPort.Covers(other.anyPort) && !other.anyPort.Covers(h.anyPort)
 }
 
-func (h *host) within(other operand) (sure, may bool) { return h.withinBut(other, nil) }
+func (h *hostSet) subset(other operand) (must, may bool) { return h.subsetExcluding(other, nil) }
 
-// withinBut is within, for a value that is known to be in none of the excluded.
-func (h *host) withinBut(other operand, excluded []*host) (sure, may bool) {
-	b, ok := other.(*host)
-	inside := ok && h.op == b.op && b.covers(h) && !slices.ContainsFunc(b.except, func(x *host) bool {
-		covering := func(y *host) bool { return y.covers(x) }
-		return !x.disjoint(h) && !slices.ContainsFunc(h.except, covering) && !slices.ContainsFunc(excluded, covering)
+// subsetExcluding is subset, for a value that is known to be in none of the excluded sets.
+func (h *hostSet) subsetExcluding(other operand, excluded []*hostSet) (must, may bool) {
+	b, ok := other.(*hostSet)
+	inside := ok && h.op == b.op && b.covers(h) && !slices.ContainsFunc(b.except, func(x *hostSet) bool {
+		covering := func(y *hostSet) bool { return y.covers(x) }
+		return !x.namesDisjoint(h) &&
+			!slices.ContainsFunc(h.except, covering) && !slices.ContainsFunc(excluded, covering)
 	})
 	return inside, inside
 }
 
-func (h *host) apart(other operand) (sure, may bool) {
-	b, ok := other.(*host)
+func (h *hostSet) disjoint(other operand) (must, may bool) {
+	b, ok := other.(*hostSet)
 	if !ok || h.op != b.op {
 		return false, false
 	}
-	outside := h.disjoint(b) || h.port != "" && b.port != "" && h.port != b.port ||
-		slices.ContainsFunc(b.except, func(x *host) bool { return x.covers(h) })
+	outside := h.namesDisjoint(b) || h.port != "" && b.port != "" && h.port != b.port ||
+		slices.ContainsFunc(b.except, func(x *hostSet) bool { return x.covers(h) })
 	return outside, outside
 }
 
-func (h *host) names() []string {
+func (h *hostSet) sampleNames() []string {
 	prefix, err := netip.ParsePrefix(h.name)
 	switch {
 	case h.name == "*":
@@ -89,12 +93,14 @@ func (h *host) names() []string {
 	}
 	lastAddr, _ := netip.AddrFromSlice(last)
 	middleAddr, _ := netip.AddrFromSlice(middle)
-	return []string{first.Next().String(), lastAddr.Prev().String(), middleAddr.String(), first.String(), lastAddr.String()}
+	return []string{
+		first.Next().String(), lastAddr.Prev().String(), middleAddr.String(), first.String(), lastAddr.String(),
+	}
 }
 
-func (h *host) samples() []*jsonval.Value {
+func (h *hostSet) samples() []*jsonval.Value {
 	var natural, other []string
-	for _, name := range h.names() {
+	for _, name := range h.sampleNames() {
 		authority := name
 		if strings.Contains(name, ":") {
 			authority = "[" + name + "]"
@@ -103,14 +109,17 @@ func (h *host) samples() []*jsonval.Value {
 		case h.op == lang.OpEmailDomain:
 			natural = append(natural, "someone@"+name)
 		case h.op == lang.OpCIDR:
-			natural, other = append(natural, name), append(other, "https://"+authority+"/")
+			natural = append(natural, name)
+			other = append(other, "https://"+authority+"/")
 		case h.port != "":
-			natural, other = append(natural, "https://"+authority+":"+h.port+"/"), append(other, authority+":"+h.port, name)
+			natural = append(natural, "https://"+authority+":"+h.port+"/")
+			other = append(other, authority+":"+h.port, name)
 		default:
-			natural, other = append(natural, "https://"+authority+"/"), append(other, name, "https://"+authority+":8443/")
+			natural = append(natural, "https://"+authority+"/")
+			other = append(other, name, "https://"+authority+":8443/")
 		}
 	}
 	return texts(append(natural, other...)...)
 }
 
-func (*host) language() *regular.Language { return nil }
+func (*hostSet) language() *regular.Language { return nil }

@@ -11,48 +11,50 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// halfLine is the numbers, or the lengths of text, on one side of a bound.
+// halfLine is an operand of a comparison: the numbers, or the string lengths, on one side of a bound.
 type halfLine struct {
-	length bool
-	bound  jsonval.Decimal
-	side   int // 1 for those above
-	closed bool
+	ofLength  bool
+	bound     jsonval.Decimal
+	sign      int // 1 for the values above the bound, -1 for those below
+	inclusive bool
 }
 
 func newHalfLine(op lang.Op, v *jsonval.Value) halfLine {
-	h := halfLine{length: op == lang.OpLongerThan, side: 1, closed: op == lang.OpGte || op == lang.OpLte}
-	if h.bound, _ = v.Decimal(); op == lang.OpLt || op == lang.OpLte {
-		h.side = -1
+	h := halfLine{ofLength: op == lang.OpLongerThan, sign: 1, inclusive: op == lang.OpGte || op == lang.OpLte}
+	h.bound, _ = v.Decimal()
+	if op == lang.OpLt || op == lang.OpLte {
+		h.sign = -1
 	}
 	return h
 }
 
-func (h halfLine) rest() halfLine { return halfLine{h.length, h.bound, -h.side, !h.closed} }
+func (h halfLine) complement() halfLine { return halfLine{h.ofLength, h.bound, -h.sign, !h.inclusive} }
 
-func (h halfLine) has(n jsonval.Decimal) bool {
+func (h halfLine) contains(n jsonval.Decimal) bool {
 	side := n.Cmp(h.bound)
-	return side == h.side || side == 0 && h.closed
+	return side == h.sign || side == 0 && h.inclusive
 }
 
-func (h halfLine) within(other operand) (sure, may bool) {
+func (h halfLine) subset(other operand) (must, may bool) {
 	b, ok := other.(halfLine)
-	inside := ok && h.length == b.length && h.side == b.side && (b.has(h.bound) || h.bound == b.bound && !h.closed)
+	inside := ok && h.ofLength == b.ofLength && h.sign == b.sign &&
+		(b.contains(h.bound) || h.bound == b.bound && !h.inclusive)
 	return inside, inside
 }
 
-func (h halfLine) apart(other operand) (sure, may bool) {
+func (h halfLine) disjoint(other operand) (must, may bool) {
 	switch b := other.(type) {
 	case halfLine:
-		return h.within(b.rest())
-	case *text:
+		return h.subset(b.complement())
+	case *textSet:
 		n, ok := b.number()
-		outside := !h.length && b.op == lang.OpEq && (!b.numeric || ok && !h.has(n))
+		outside := !h.ofLength && b.op == lang.OpEq && (!b.numeric || ok && !h.contains(n))
 		return outside, outside
 	}
 	return false, false
 }
 
-// maxSampleLength bounds the text that an example may hold.
+// maxSampleLength bounds the length of a sample string.
 const maxSampleLength = 1 << 20
 
 func (h halfLine) samples() []*jsonval.Value {
@@ -60,9 +62,9 @@ func (h halfLine) samples() []*jsonval.Value {
 	switch {
 	case !ok:
 		return []*jsonval.Value{jsonval.MustParse(h.bound.String())}
-	case h.length && bound.Cmp(big.NewRat(maxSampleLength, 1)) > 0:
+	case h.ofLength && bound.Cmp(big.NewRat(maxSampleLength, 1)) > 0:
 		return nil
-	case h.length:
+	case h.ofLength:
 		n := int(bound.Num().Int64())
 		return texts(strings.Repeat("x", n+1), strings.Repeat("x", n))
 	}
@@ -70,9 +72,13 @@ func (h halfLine) samples() []*jsonval.Value {
 	places, _ := bound.FloatPrec()
 	tiny := new(big.Rat).SetFrac(big.NewInt(1), new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)+1), nil))
 	whole := new(big.Rat).SetInt(new(big.Int).Quo(bound.Num(), bound.Denom()))
+	offsets := []*big.Rat{
+		new(big.Rat), big.NewRat(1, 1), big.NewRat(-1, 1), big.NewRat(1, 2), big.NewRat(-1, 2),
+		tiny, new(big.Rat).Neg(tiny),
+	}
 	for _, from := range []*big.Rat{whole, bound} {
-		for _, step := range []*big.Rat{new(big.Rat), big.NewRat(1, 1), big.NewRat(-1, 1), big.NewRat(1, 2), big.NewRat(-1, 2), tiny, new(big.Rat).Neg(tiny)} {
-			near = append(near, schema.Number(new(big.Rat).Add(from, step)))
+		for _, offset := range offsets {
+			near = append(near, schema.Number(new(big.Rat).Add(from, offset)))
 		}
 		if bound.IsInt() {
 			break
@@ -85,10 +91,10 @@ func (h halfLine) language() *regular.Language {
 	const longest = 200
 	bound, ok := h.bound.Rat()
 	switch {
-	case !h.length || !ok || bound.Cmp(big.NewRat(longest, 1)) > 0:
+	case !h.ofLength || !ok || bound.Cmp(big.NewRat(longest, 1)) > 0:
 		return nil
-	case h.side > 0:
-		return regular.Whole(fmt.Sprintf(`(?s:.{%s}.+)`, bound.Num()))
+	case h.sign > 0:
+		return regular.Anchored(fmt.Sprintf(`(?s:.{%s}.+)`, bound.Num()))
 	}
-	return regular.Whole(fmt.Sprintf(`(?s:.{0,%s})`, bound.Num()))
+	return regular.Anchored(fmt.Sprintf(`(?s:.{0,%s})`, bound.Num()))
 }

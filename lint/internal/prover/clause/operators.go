@@ -11,41 +11,43 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// operator is what the prover knows of one. An empty row declares it opaque: no proof looks into its
-// clauses, and two are equal only if they are identical. An operator with no row is treated the same.
+// operator is what the prover knows about an operator. An empty row, or no row, makes the operator opaque: no
+// proof looks into its clauses, and two of them are equal only if they are identical.
 type operator struct {
 	// operands turns a clause's values into sets that can be compared.
 	operands func(lang.Clause) []operand
-	// sameAs is an operator that means the same, and opposite one that passes the numbers which this fails.
-	sameAs, opposite lang.Op
-	// unsafe says that some values pass no permission, even with `not`.
-	unsafe bool
-	// several says that it finds several values in one text.
-	several bool
-	// joint makes one text that fits two operands. It only helps to build examples.
-	joint string
+	// sameAs is another operator with the same meaning.
+	sameAs lang.Op
+	// opposite is the operator that passes exactly the numbers that this one fails.
+	opposite lang.Op
+	// hasUnsafeValues is set if some values pass no permission, even one with `not`.
+	hasUnsafeValues bool
+	// multiValued is set if one string can contain several values, as a list of addresses does.
+	multiValued bool
+	// separator joins two samples into a string that matches both operands. No proof depends on it.
+	separator string
 }
 
 var operators = map[lang.Op]operator{
 	lang.OpEq:          {operands: each(textOperand)},
 	lang.OpIn:          {operands: each(textOperand), sameAs: lang.OpEq},
 	lang.OpGlob:        {operands: each(textOperand)},
-	lang.OpContains:    {operands: each(textOperand), joint: " "},
-	lang.OpRegex:       {operands: each(textOperand), joint: " "},
+	lang.OpContains:    {operands: each(textOperand), separator: " "},
+	lang.OpRegex:       {operands: each(textOperand), separator: " "},
 	lang.OpGt:          {operands: each(boundOperand), opposite: lang.OpLte},
 	lang.OpGte:         {operands: each(boundOperand), opposite: lang.OpLt},
 	lang.OpLt:          {operands: each(boundOperand), opposite: lang.OpGte},
 	lang.OpLte:         {operands: each(boundOperand), opposite: lang.OpGt},
 	lang.OpLongerThan:  {operands: each(boundOperand)},
-	lang.OpExists:      {operands: each(opaqueOperand)}, // Space.Clause models it with no test
-	lang.OpPathGlob:    {operands: pathOperands, unsafe: true},
+	lang.OpExists:      {operands: each(opaqueOperand)}, // Theory.Clause handles it without a test
+	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true},
 	lang.OpCIDR:        {operands: each(hostOperand)},
-	lang.OpEmailDomain: {operands: each(hostOperand), several: true, joint: ", "},
-	lang.OpRuns:        {operands: each(commandOperand), unsafe: true, several: true, joint: "; "},
-	lang.OpDetect:      {operands: detectorOperands, several: true, joint: " "},
+	lang.OpEmailDomain: {operands: each(hostOperand), multiValued: true, separator: ", "},
+	lang.OpRuns:        {operands: each(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
+	lang.OpDetect:      {operands: detectorOperands, multiValued: true, separator: " "},
 }
 
-// Operators lists those that are modelled or declared opaque.
+// Operators lists the operators that are modelled or declared opaque.
 func Operators() []lang.Op { return slices.Sorted(maps.Keys(operators)) }
 
 func isOpaque(op lang.Op) bool { return operators[op].operands == nil }
@@ -57,6 +59,7 @@ func operandsOf(c lang.Clause) []operand {
 	return operators[c.Op].operands(c)
 }
 
+// each makes one operand from each value of a clause.
 func each(one func(lang.Clause, *jsonval.Value) operand) func(lang.Clause) []operand {
 	return func(c lang.Clause) (operands []operand) {
 		for _, v := range c.Values {
@@ -66,19 +69,19 @@ func each(one func(lang.Clause, *jsonval.Value) operand) func(lang.Clause) []ope
 	}
 }
 
-func textOperand(c lang.Clause, v *jsonval.Value) operand  { return newText(c.Op, v, c.IgnoreCase) }
+func textOperand(c lang.Clause, v *jsonval.Value) operand  { return newTextSet(c.Op, v, c.IgnoreCase) }
 func boundOperand(c lang.Clause, v *jsonval.Value) operand { return newHalfLine(c.Op, v) }
 
 func commandOperand(c lang.Clause, v *jsonval.Value) operand {
-	return newCommand(v.Literal(), c.IgnoreCase)
+	return newCommandSet(v.Literal(), c.IgnoreCase)
 }
 
 func hostOperand(c lang.Clause, v *jsonval.Value) operand {
 	entry := v.Literal()
 	if c.Op == lang.OpEmailDomain && !strings.Contains(entry, ".") {
-		entry += "." // or it would name a list
+		entry += "." // a word with no dot would name a list
 	}
-	return newHost(c.Op, entry, nil)
+	return newHostSet(c.Op, entry, nil)
 }
 
 func detectorOperands(c lang.Clause) (operands []operand) {
@@ -90,12 +93,12 @@ func detectorOperands(c lang.Clause) (operands []operand) {
 	return operands
 }
 
-// unknownSet is an operand of which nothing is known, but that it may make an example of itself.
-type unknownSet struct{ value *jsonval.Value }
+// opaqueSet is an operand that proofs know nothing about. Its only sample is its own value.
+type opaqueSet struct{ value *jsonval.Value }
 
-func opaqueOperand(_ lang.Clause, v *jsonval.Value) operand { return unknownSet{v} }
+func opaqueOperand(_ lang.Clause, v *jsonval.Value) operand { return opaqueSet{v} }
 
-func (unknownSet) within(operand) (sure, may bool) { return false, false }
-func (unknownSet) apart(operand) (sure, may bool)  { return false, false }
-func (unknownSet) language() *regular.Language     { return nil }
-func (u unknownSet) samples() []*jsonval.Value     { return []*jsonval.Value{u.value} }
+func (opaqueSet) subset(operand) (must, may bool)   { return false, false }
+func (opaqueSet) disjoint(operand) (must, may bool) { return false, false }
+func (opaqueSet) language() *regular.Language       { return nil }
+func (u opaqueSet) samples() []*jsonval.Value       { return []*jsonval.Value{u.value} }

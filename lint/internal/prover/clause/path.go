@@ -11,27 +11,26 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// filePath is an operand of path_glob.
-type filePath struct {
-	pattern               string
-	exact, guessed        []match.PathForm // none where a drive is named
+// pathSet is an operand of `path_glob`.
+type pathSet struct {
+	pattern string
+	// Every reading is tested against the exact forms of the pattern. Only a restriction also tries the guessed
+	// forms. Both are nil if the pattern names a Windows drive.
+	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
-	// beside is the whole list, if a drive in it changes how each pattern reads a path.
-	beside  string
-	written *regular.Language
+	// listHasDrive is set if any pattern of the clause names a drive. That changes how all of them read a path.
+	listHasDrive   bool
+	cachedLanguage *regular.Language
 }
 
 const anyDepth = "**"
 
 func pathOperands(c lang.Clause) []operand {
-	var beside string
 	whole, _ := match.NewPathGlob(c.Texts()...)
-	if exact, _ := whole.Forms(); exact == nil {
-		beside = "drive"
-	}
+	exact, _ := whole.Forms()
 	var operands []operand
 	for _, pattern := range c.Texts() {
-		p := &filePath{pattern: pattern, ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, beside: beside}
+		p := &pathSet{pattern: pattern, ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, listHasDrive: exact == nil}
 		one, _ := match.NewPathGlob(pattern)
 		p.exact, p.guessed = one.Forms()
 		operands = append(operands, p)
@@ -39,96 +38,100 @@ func pathOperands(c lang.Clause) []operand {
 	return operands
 }
 
-func (p *filePath) within(other operand) (sure, may bool) {
-	b, ok := other.(*filePath)
+func (p *pathSet) subset(other operand) (must, may bool) {
+	b, ok := other.(*pathSet)
 	switch {
-	case !ok || p.ignoreCase != b.ignoreCase || p.beside != b.beside || p.ancestors && !b.ancestors:
+	case !ok || p.ignoreCase != b.ignoreCase || p.listHasDrive != b.listHasDrive || p.ancestors && !b.ancestors:
 		return false, false
 	case p.pattern == b.pattern:
 		return true, true
 	case p.ancestors || p.exact == nil || b.exact == nil || p.ignoreCase && !isASCII(p.pattern+b.pattern):
 		return false, false
 	}
-	sure = formsWithin(p.exact, b.exact, false)
-	return sure, sure && formsWithin(p.guessed, b.guessed, true)
+	must = formsSubset(p.exact, b.exact, false)
+	return must, must && formsSubset(p.guessed, b.guessed, true)
 }
 
 func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
 
-func formsWithin(some, others []match.PathForm, guesses bool) bool {
+// formsSubset reports whether each form in some is a subset of a form in others.
+func formsSubset(some, others []match.PathForm, guesses bool) bool {
 	return !slices.ContainsFunc(some, func(a match.PathForm) bool {
-		return !slices.ContainsFunc(others, func(b match.PathForm) bool { return formWithin(a, b, guesses) })
+		return !slices.ContainsFunc(others, func(b match.PathForm) bool { return formSubset(a, b, guesses) })
 	})
 }
 
-func formWithin(a, b match.PathForm, guesses bool) bool {
+func formSubset(a, b match.PathForm, guesses bool) bool {
 	x, y := a.Segments, b.Segments
 	if b.Relative && !a.Relative && len(x) > 0 && strings.ContainsAny(x[0], "/*?:") {
 		return false
 	}
-	return absorbs(x, y, anyDepth, func(i, j int) bool {
+	return subsumedBy(x, y, anyDepth, func(i, j int) bool {
 		if x[i] == "/" || y[j] == "/" {
 			return x[i] == y[j]
 		}
-		// In a guess, a home's unknown owner fits any name that no ** comes before.
-		owner := guesses && i == 2 && !a.Relative && !slices.Contains(x[:i], anyDepth) &&
-			(parseWild(x[1]).meets(wild("home")) || parseWild(x[1]).meets(wild("users")))
-		if owner && slices.Contains(y[:j], anyDepth) && strings.Trim(y[j], "*") != "" {
+		// A restriction reads ~ as /home/* or /Users/*. The unknown user matches any segment that no ** precedes.
+		isUserName := guesses && i == 2 && !a.Relative && !slices.Contains(x[:i], anyDepth) &&
+			(parseGlob(x[1]).overlaps(charGlob("home")) || parseGlob(x[1]).overlaps(charGlob("users")))
+		if isUserName && slices.Contains(y[:j], anyDepth) && strings.Trim(y[j], "*") != "" {
 			return false
 		}
-		return x[i] == y[j] || parseWild(x[i]).within(parseWild(y[j]))
+		return x[i] == y[j] || parseGlob(x[i]).subset(parseGlob(y[j]))
 	})
 }
 
-func (p *filePath) apart(other operand) (sure, may bool) {
-	b, ok := other.(*filePath)
-	if !ok || p.ancestors || p.exact == nil || b.exact == nil || p.beside+b.beside != "" {
+func (p *pathSet) disjoint(other operand) (must, may bool) {
+	b, ok := other.(*pathSet)
+	if !ok || p.ancestors || p.exact == nil || b.exact == nil || p.listHasDrive || b.listHasDrive {
 		return false, false
 	}
-	sure = !b.ancestors && !p.ignoreCase && !b.ignoreCase && formsApart(p.exact, b.exact, func(x, y match.PathForm) bool {
-		return !overlap(x.Segments, y.Segments, anyDepth, func(x, y string) bool {
-			return x == y || x != "/" && y != "/" && parseWild(x).meets(parseWild(y))
-		})
-	})
-	return sure, formsApart(p.exact, b.guessed, func(x, y match.PathForm) bool { return branchesOff(x.Segments, y, b.ancestors) })
+	must = !b.ancestors && !p.ignoreCase && !b.ignoreCase && allPairs(p.exact, b.exact, formsDisjoint)
+	diverge := func(x, y match.PathForm) bool { return divergesFrom(x.Segments, y, b.ancestors) }
+	return must, allPairs(p.exact, b.guessed, diverge)
 }
 
-func formsApart(some, others []match.PathForm, apart func(a, b match.PathForm) bool) bool {
-	return !slices.ContainsFunc(some, func(a match.PathForm) bool {
-		return slices.ContainsFunc(others, func(b match.PathForm) bool { return !apart(a, b) })
+func formsDisjoint(a, b match.PathForm) bool {
+	return !mayOverlap(a.Segments, b.Segments, anyDepth, func(x, y string) bool {
+		return x == y || x != "/" && y != "/" && parseGlob(x).overlaps(parseGlob(y))
 	})
 }
 
-// branchesOff reports whether an absolute pattern starts with plain names that
-// take every guess about a path under it away from a form.
-func branchesOff(absolute []string, form match.PathForm, ancestors bool) bool {
+func allPairs(some, others []match.PathForm, test func(a, b match.PathForm) bool) bool {
+	return every(some, func(a match.PathForm) bool {
+		return every(others, func(b match.PathForm) bool { return test(a, b) })
+	})
+}
+
+// divergesFrom reports whether no path that matches the absolute pattern can match form, in any reading that a
+// restriction tries. That is so if the pattern starts with plain names that form cannot match.
+func divergesFrom(absolute []string, form match.PathForm, ancestors bool) bool {
 	other := form.Segments
 	if len(absolute) == 0 || absolute[0] != "/" || len(other) == 0 {
 		return false
 	}
-	// The only relative guess is a file: URI taken as it stands.
+	// An absolute path has a relative reading only if it is a file: URI that is read literally.
 	if other[0] != "/" {
 		return isPlainName(other[0]) && !strings.Contains(other[0], "file") && !ancestors
 	}
 	for i := 1; i < min(len(absolute), len(other)) && isPlainName(absolute[i]) && other[i] != anyDepth; i++ {
-		if !wild(match.Fold(absolute[i])).meets(parseWild(other[i])) {
+		if !charGlob(match.Fold(absolute[i])).overlaps(parseGlob(other[i])) {
 			return true
 		}
 	}
 	return false
 }
 
-// isPlainName reports whether no file system has another spelling for a name, but for its letter case.
+// isPlainName reports whether a name has no other spelling on any file system, apart from letter case.
 func isPlainName(name string) bool {
-	return isASCII(name) && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`*?:%\`, r) }) &&
-		!strings.HasSuffix(name, ".")
+	special := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`*?:%\`, r) }
+	return isASCII(name) && !strings.ContainsFunc(name, special) && !strings.HasSuffix(name, ".")
 }
 
 func joinSegments(segments []string) string {
 	return strings.Replace(strings.Join(segments, "/"), "//", "/", 1)
 }
 
-func (p *filePath) samples() []*jsonval.Value {
+func (p *pathSet) samples() []*jsonval.Value {
 	var all []string
 	add := func(pattern string) {
 		if rest, ok := strings.CutPrefix(pattern, "**/"); ok {
@@ -150,17 +153,18 @@ func (p *filePath) samples() []*jsonval.Value {
 	return texts(all...)
 }
 
-func (p *filePath) language() *regular.Language {
-	if p.written == nil && p.exact != nil {
+func (p *pathSet) language() *regular.Language {
+	if p.cachedLanguage == nil && p.exact != nil {
 		var forms []string
 		for _, form := range p.exact {
 			forms = append(forms, formPattern(form.Segments))
 		}
-		p.written = regular.Whole(strings.Join(forms, "|"))
+		p.cachedLanguage = regular.Anchored(strings.Join(forms, "|"))
 	}
-	return p.written
+	return p.cachedLanguage
 }
 
+// formPattern translates the segments of a form into an RE2 pattern.
 func formPattern(segments []string) string {
 	var b strings.Builder
 	separator := ""
@@ -175,12 +179,12 @@ func formPattern(segments []string) string {
 		case segment == anyDepth:
 			b.WriteString(`(?:/[^/]+)*`)
 		default:
-			fmt.Fprint(&b, separator, regular.Glob(segment, `[^/]`))
+			fmt.Fprint(&b, separator, regular.GlobPattern(segment, `[^/]`))
 		}
 		separator = "/"
 	}
 	return b.String()
 }
 
-// tamePaths are those that have one reading.
-var tamePaths = regular.Whole(`/?\.?[^\x00- /\\%.~:][^\x00- /\\%:]*(?:/\.?[^\x00- /\\%.:][^\x00- /\\%:]*)*`)
+// unambiguousPaths are the paths that have only one reading.
+var unambiguousPaths = regular.Anchored(`/?\.?[^\x00- /\\%.~:][^\x00- /\\%:]*(?:/\.?[^\x00- /\\%.:][^\x00- /\\%:]*)*`)

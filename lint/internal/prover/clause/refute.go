@@ -9,179 +9,224 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// value is what some demands say of one value.
-type value struct {
-	in, out       []demand // all its readings are in, or out of, the test
-	maybe, maynot []demand // some reading may be
+// valueConstraints sorts the constraints on one value by what they say about its readings.
+type valueConstraints struct {
+	mustPass, mustFail []constraint // every reading passes, or fails, the test
+	mayPass, mayFail   []constraint // some reading does, or the value cannot be read
 }
 
-// refute returns the literals behind demands that no one value meets, or nil.
-func refute(demands []demand) []sat.F {
-	var v value
-	var given []sat.F // what says that the value is there at all
-	for _, d := range demands {
-		if d.has {
-			given = append(given, d.why)
+// refute looks for a proof that no single value meets all constraints. It returns the literals that the proof
+// uses, or nil.
+func refute(constraints []constraint) []sat.Formula {
+	var v valueConstraints
+	var given []sat.Formula // the literals that say that the value exists
+	for _, c := range constraints {
+		if c.want {
+			given = append(given, c.literal)
 		}
 	}
-	for _, d := range demands {
-		if d.trait == exists && !d.has {
-			return append(given, d.why)
+	for _, c := range constraints {
+		if c.property == exists && !c.want {
+			return append(given, c.literal)
 		}
-		v.add(d)
-		if d.test != nil && d.test.flipped != nil {
-			v.add(demand{mayPass + mayFail - d.trait, d.test.flipped, d.has, d.why, false})
-		}
-	}
-	for _, find := range []func([]demand) []sat.F{v.opposite, v.nowhere, v.enumerate} {
-		if conflict := find(demands); conflict != nil {
-			return append(conflict, given...)
+		v.add(c)
+		if c.test != nil && c.test.complement != nil {
+			v.add(constraint{c.property.opposite(), c.test.complement, c.want, c.literal, false})
 		}
 	}
-	return nil
+	conflict := directConflict(constraints)
+	if conflict == nil {
+		conflict = v.subsetConflict()
+	}
+	if conflict == nil {
+		conflict = v.exclusionConflict()
+	}
+	if conflict == nil {
+		conflict = v.enumeratedConflict(constraints)
+	}
+	if conflict == nil {
+		return nil
+	}
+	return append(conflict, given...)
 }
 
-func (v *value) add(d demand) {
+func (v *valueConstraints) add(c constraint) {
 	switch {
-	case d.trait == mayFail && d.has:
-		v.maynot = append(v.maynot, d)
-	case d.trait == mayFail:
-		v.in = append(v.in, d)
-	case d.trait == mayPass && d.has:
-		v.maybe = append(v.maybe, d)
-	case d.trait == mayPass:
-		v.out = append(v.out, d)
+	case c.property == mayFail && c.want:
+		v.mayFail = append(v.mayFail, c)
+	case c.property == mayFail:
+		v.mustPass = append(v.mustPass, c)
+	case c.property == mayPass && c.want:
+		v.mayPass = append(v.mayPass, c)
+	case c.property == mayPass:
+		v.mustFail = append(v.mustFail, c)
 	}
 }
 
-// opposite finds a demand that another plainly rules out.
-func (v *value) opposite(demands []demand) []sat.F {
-	for _, d := range demands {
-		if !d.has {
+// directConflict finds a property that is both required and ruled out. An unsafe value may fail every test with
+// its operator.
+func directConflict(constraints []constraint) []sat.Formula {
+	for _, c := range constraints {
+		if !c.want {
 			continue
 		}
-		for _, e := range demands {
-			if !e.has && (e.trait == d.trait && e.test == d.test || d.trait == unsafe && e.trait == mayFail && e.test.op == d.test.op) {
-				return []sat.F{d.why, e.why}
-			}
-		}
-	}
-	for _, d := range v.maynot {
-		for _, e := range v.in {
-			conflict := []sat.F{d.why, e.why}
-			if e.test.readsAs(d.test) && every(e.test.operands, func(a operand) bool {
-				if slices.ContainsFunc(d.test.operands, func(b operand) bool { sure, _ := a.within(b); return sure }) {
-					return true
-				}
-				// An operand that no reading may fit need not lie within.
-				i := slices.IndexFunc(v.out, func(out demand) bool {
-					return e.test.op == d.test.op && out.test.op == d.test.op &&
-						slices.ContainsFunc(out.test.operands, func(b operand) bool { sure, may := a.within(b); return sure && may })
-				})
-				if i >= 0 {
-					conflict = append(conflict, v.out[i].why)
-				}
-				return i >= 0
-			}) {
-				return conflict
+		for _, other := range constraints {
+			same := other.property == c.property && other.test == c.test
+			implied := c.property == unsafeValue && other.property == mayFail && other.test.op == c.test.op
+			if !other.want && (same || implied) {
+				return []sat.Formula{c.literal, other.literal}
 			}
 		}
 	}
 	return nil
 }
 
-// readsAs guards against a test with no operands, as an empty list gives, of which all is true.
-func (t *test) readsAs(other *test) bool { return len(t.operands) > 0 || t.op == other.op }
-
-// nowhere finds a demand for a reading in some test, each operand of which another demand rules out.
-func (v *value) nowhere([]demand) []sat.F {
-	var excluded []*host
-	var excluding []sat.F
-	for _, d := range v.out {
-		if d.test.op == opEgress && len(d.test.egress.Except) == 0 {
-			excluding = append(excluding, d.why)
-			for _, o := range d.test.operands {
-				excluded = append(excluded, o.(*host))
+// subsetConflict finds a test that the value may fail, although it must pass a subset of that test.
+func (v *valueConstraints) subsetConflict() []sat.Formula {
+	for _, failed := range v.mayFail {
+		for _, passed := range v.mustPass {
+			if used, ok := v.proveSubset(passed.test, failed.test); ok {
+				return append([]sat.Formula{failed.literal, passed.literal}, used...)
 			}
-		}
-	}
-	for _, d := range slices.Concat(v.maybe, v.in) {
-		conflict := []sat.F{d.why}
-		if len(d.test.operands) == 0 && d.has {
-			continue // what cannot be read matches even an empty list
-		}
-		if every(d.test.operands, func(a operand) bool {
-			why, ok := v.excludes(a, d)
-			if h, isHost := a.(*host); !ok && isHost && excluded != nil {
-				if why, ok = v.excludes(beyond{h, excluded}, d); ok {
-					conflict = append(conflict, excluding...)
-				}
-			}
-			conflict = append(conflict, why)
-			return ok
-		}) {
-			return conflict
 		}
 	}
 	return nil
 }
 
-// beyond is a host, for a value that is in none of the excluded.
-type beyond struct {
-	*host
-	excluded []*host
+// proveSubset reports whether the value must pass outer if it must pass inner. It also returns the other
+// literals that the proof uses.
+func (v *valueConstraints) proveSubset(inner, outer *valueTest) (used []sat.Formula, ok bool) {
+	// An empty list gives a test with no operands. It would count as a subset of every test, even of one that
+	// cannot read the value.
+	if len(inner.operands) == 0 && inner.op != outer.op {
+		return nil, false
+	}
+	for _, a := range inner.operands {
+		if slices.ContainsFunc(outer.operands, func(b operand) bool { must, _ := a.subset(b); return must }) {
+			continue
+		}
+		// An operand need not be a subset if another constraint says that no reading matches it.
+		i := slices.IndexFunc(v.mustFail, func(c constraint) bool {
+			return inner.op == outer.op && c.test.op == outer.op && c.test.subsumes(a)
+		})
+		if i < 0 {
+			return nil, false
+		}
+		used = append(used, v.mustFail[i].literal)
+	}
+	return used, true
 }
 
-func (b beyond) within(other operand) (sure, may bool) { return b.withinBut(other, b.excluded) }
-
-// excludes finds a demand under which the value cannot fit operand a as d asks.
-func (v *value) excludes(a operand, d demand) (sat.F, bool) {
-	surely := d.trait == mayFail
-	for _, e := range v.in {
-		if e.test != d.test && len(e.test.operands) > 0 && every(e.test.operands, func(b operand) bool {
-			sure, may := b.apart(a)
-			return may || sure && surely
-		}) {
-			return e.why, true
+// exclusionConflict finds a test that the value may or must pass, although each of its operands is ruled out by
+// another constraint.
+func (v *valueConstraints) exclusionConflict() []sat.Formula {
+	var excluded []*hostSet
+	var excluding []sat.Formula
+	for _, c := range v.mustFail {
+		if c.test.op == opEgress && len(c.test.egress.Except) == 0 {
+			excluding = append(excluding, c.literal)
+			for _, o := range c.test.operands {
+				excluded = append(excluded, o.(*hostSet))
+			}
 		}
 	}
-	for _, e := range v.out {
-		if slices.ContainsFunc(e.test.operands, func(b operand) bool {
-			sure, may := a.within(b)
-			return may || sure && surely
+nextConstraint:
+	for _, c := range slices.Concat(v.mayPass, v.mustPass) {
+		conflict := []sat.Formula{c.literal}
+		if len(c.test.operands) == 0 && c.want {
+			continue // a value that cannot be read matches even an empty list
+		}
+		for _, a := range c.test.operands {
+			literal, ok := v.excludes(a, c)
+			if h, isHost := a.(*hostSet); !ok && isHost && excluded != nil {
+				literal, ok = v.excludes(hostsExcluding{h, excluded}, c)
+				conflict = append(conflict, excluding...)
+			}
+			if !ok {
+				continue nextConstraint
+			}
+			conflict = append(conflict, literal)
+		}
+		return conflict
+	}
+	return nil
+}
+
+// hostsExcluding is a hostSet minus some other sets.
+type hostsExcluding struct {
+	*hostSet
+	excluded []*hostSet
+}
+
+func (b hostsExcluding) subset(other operand) (must, may bool) {
+	return b.subsetExcluding(other, b.excluded)
+}
+
+// excludes finds a constraint under which the value cannot match operand a in the way that c asks, and returns
+// its literal.
+func (v *valueConstraints) excludes(a operand, c constraint) (sat.Formula, bool) {
+	inAllReadings := c.property == mayFail
+	for _, other := range v.mustPass {
+		if other.test != c.test && len(other.test.operands) > 0 && every(other.test.operands, func(b operand) bool {
+			must, may := b.disjoint(a)
+			return may || must && inAllReadings
 		}) {
-			return e.why, true
+			return other.literal, true
+		}
+	}
+	for _, other := range v.mustFail {
+		if slices.ContainsFunc(other.test.operands, func(b operand) bool {
+			must, may := a.subset(b)
+			return may || must && inAllReadings
+		}) {
+			return other.literal, true
 		}
 	}
 	return sat.True, false
 }
 
-// enumerate tries, with the real matchers, each value of a test that leaves only a few.
-func (v *value) enumerate(demands []demand) []sat.F {
-	for _, d := range v.in {
-		conflict := []sat.F{d.why}
-		if d.test.op == lang.OpEq && every(d.test.operands, func(a operand) bool {
-			only := a.(*text).only()
-			return only != nil && every(only, func(one *jsonval.Value) bool {
-				i := slices.IndexFunc(demands, func(e demand) bool { return e.surelyBroken(one) })
-				if i >= 0 {
-					conflict = append(conflict, demands[i].why)
-				}
-				return i >= 0
-			})
-		}) {
-			return conflict
+// enumeratedConflict finds an `eq` test that leaves the value only a few possibilities, each of which violates
+// some constraint.
+func (v *valueConstraints) enumeratedConflict(constraints []constraint) []sat.Formula {
+	for _, c := range v.mustPass {
+		if c.test.op != lang.OpEq {
+			continue
+		}
+		if used, ok := refuteEach(c.test, constraints); ok {
+			return append([]sat.Formula{c.literal}, used...)
 		}
 	}
 	return nil
 }
 
-// surelyBroken reports whether a value breaks the demand wherever it stands.
-func (d demand) surelyBroken(v *jsonval.Value) bool {
-	if d.trait != mayPass && d.trait != mayFail || match.OperatorOf(d.test.op).Lists {
-		return false // these also read what is beside the value
+// refuteEach tries every value that passes an `eq` test with the engine's matchers. If each violates one of the
+// constraints, it returns the literals of those constraints.
+func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok bool) {
+	for _, a := range eq.operands {
+		values := a.(*textSet).finiteValues()
+		if values == nil {
+			return nil, false
+		}
+		for _, value := range values {
+			i := slices.IndexFunc(constraints, func(c constraint) bool { return c.alwaysViolatedBy(value) })
+			if i < 0 {
+				return nil, false
+			}
+			used = append(used, constraints[i].literal)
+		}
 	}
-	return d.test.has(d.trait, "v", v) != d.has && (d.test.op != lang.OpPathGlob || d.test.has(d.trait, "uri", v) != d.has)
+	return used, true
+}
+
+// alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the other arguments are.
+func (c constraint) alwaysViolatedBy(v *jsonval.Value) bool {
+	// An operator that takes lists also reads the arguments beside the value.
+	if !c.property.isTestResult() || match.OperatorOf(c.test.op).Lists {
+		return false
+	}
+	violatedUnder := func(key string) bool { return c.test.hasProperty(c.property, key, v) != c.want }
+	// path_glob reads a value differently if its key is named like a URL.
+	return violatedUnder("v") && (c.test.op != lang.OpPathGlob || violatedUnder("uri"))
 }
 
 func every[T any](list []T, f func(T) bool) bool {

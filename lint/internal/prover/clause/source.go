@@ -11,93 +11,66 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// View is for a tool whose schema differs between two documents: the shape
-// under which a clause is read, and the other document's.
-type View struct{ Own, Other *toolschema.Shape }
-
-func (v *View) own() *toolschema.Shape {
-	if v == nil {
-		return nil
-	}
-	return v.Own
-}
-
-// differsInJSON reports whether one schema may have a string read as JSON where the other has not.
-// Then even a restriction sees other values on each side.
-func (v *View) differsInJSON() bool {
-	type place struct {
-		shape *toolschema.Shape
-		text  bool // by its name
-	}
-	seen := map[place]bool{}
-	var has func(place) bool
-	has = func(p place) bool {
-		s := p.shape
-		if s == nil || seen[p] {
-			return false
-		}
-		seen[p] = true
-		return s.TakesTextOrJSON() || p.text && s.AllowsTextAndJSON() || has(place{s.Items(), p.text}) ||
-			slices.ContainsFunc(s.Names(), func(name string) bool {
-				property, _ := s.Property(name)
-				return has(place{property, match.NamesText(name)})
-			})
-	}
-	return has(place{shape: v.Own}) || has(place{shape: v.Other})
-}
-
-// source is one path, one kind, or the call's destination.
+// A source supplies the values that a clause tests. It is one argument path, one kind, or the call's destination.
 type source struct {
 	sourceKey
-	path  *match.ArgPath
-	plain schema.Path // if the path has only keys and indexes
-	base  *source     // the same under no view, if a restriction sees the same values there
-	// hasViews says that some tool's two schemas disagree about it.
-	hasViews bool
+	path      *match.ArgPath
+	fixedPath schema.Path // set if path has only keys and indexes
+	// shared is the source that restrictions use. For a per-side source, it is the version that both sides have
+	// in common. For any other source, or if jsonDiffers is set, it is the source itself.
+	shared *source
+	// hasPerSide is set if there are also per-side versions of this source.
+	hasPerSide bool
 
-	anyValue, firmValue *match.Clause
+	existsRestriction, existsPermission *match.Clause // caches for existsClause
 }
 
 type sourceKey struct {
-	text        string
+	text        string // the argument path
 	kind        lang.ArgKind
 	destination bool
-	// skips names the operators whose unreadable values are left out, as under `$..*`.
-	skips lang.Op
-	// viewed says that shape, and not the tool's one shape, says what is declared.
-	viewed bool
-	shape  *toolschema.Shape
-	// apart says that it has no base, since the two schemas read JSON in other strings.
-	apart bool
+	// skipGroup is set if unreadable values are skipped, as a restriction on `$..*` does. See skipGroupOf.
+	skipGroup lang.Op
+	// perSide is set if the tool's schema differs between the sides. Then shape says what is declared.
+	perSide bool
+	shape   *toolschema.Shape
+	// jsonDiffers is set if the sides may parse different strings as JSON, and so share no source.
+	jsonDiffers bool
 }
 
-func (s *Space) sourcesOf(c lang.Clause, permission bool, view *View) []*source {
-	viewOf := func(plain schema.Path) *View {
-		// What a command runs depends on whether the `args` beside it are declared.
-		oneKey := len(plain) == 1 && !match.OperatorOf(c.Op).Lists
-		if view == nil || !view.differsInJSON() && (sameNames(view.Own, view.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
-			oneKey && declares(view.Own, plain) == declares(view.Other, plain)) {
+// sourcesOf returns the sources of a clause. pair is nil unless the tool's schema differs between the sides.
+func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*source {
+	// pairFor returns nil if the difference between the schemas does not affect this source.
+	pairFor := func(fixed schema.Path) *ShapePair {
+		if pair == nil || pair.differsInJSON() {
+			return pair
+		}
+		// A command is never just one key: what it runs depends on whether the `args` beside it are declared.
+		oneKey := len(fixed) == 1 && !match.OperatorOf(c.Op).Lists
+		if sameNames(pair.Own, pair.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
+			oneKey && declares(pair.Own, fixed) == declares(pair.Other, fixed) {
 			return nil
 		}
-		return view
+		return pair
 	}
 	if c.Kind != "" {
-		return []*source{s.source(sourceKey{kind: c.Kind}, viewOf(nil))}
+		return []*source{th.source(sourceKey{kind: c.Kind}, pairFor(nil))}
 	}
 	var sources []*source
 	for _, text := range c.Arg {
 		path, _ := match.ParseArgPath(text)
 		key := sourceKey{text: path.String()}
 		if steps := path.Steps(); !permission && len(steps) > 0 && steps[len(steps)-1].Kind == match.StepDeepAll {
-			key.skips = readsLike(c)
+			key.skipGroup = skipGroupOf(c)
 		}
-		sources = append(sources, s.source(key, viewOf(plainPath(path))))
+		sources = append(sources, th.source(key, pairFor(fixedPathOf(path))))
 	}
 	return sources
 }
 
-// readsLike returns one name for all clauses that can read the same values under `$..*`.
-func readsLike(c lang.Clause) lang.Op {
+// skipGroupOf returns the same name for all clauses that skip the same values under `$..*`. It returns "" for a
+// clause that skips none.
+func skipGroupOf(c lang.Clause) lang.Op {
 	switch c.Op {
 	case lang.OpEq, lang.OpIn:
 		return lang.OpEq
@@ -113,112 +86,83 @@ func readsLike(c lang.Clause) lang.Op {
 	return c.Op
 }
 
-func (s *Space) source(key sourceKey, view *View) *source {
-	var base *source
-	if view != nil && !view.differsInJSON() {
-		base = s.source(key, nil)
-		base.hasViews = true
+func (th *Theory) source(key sourceKey, pair *ShapePair) *source {
+	var shared *source
+	if pair != nil && !pair.differsInJSON() {
+		shared = th.source(key, nil)
+		shared.hasPerSide = true
 	}
-	if view != nil {
-		key.viewed, key.shape, key.apart = true, view.Own, base == nil
+	if pair != nil {
+		key.perSide, key.shape, key.jsonDiffers = true, pair.Own, shared == nil
 	}
-	src := s.sources[key]
+	src := th.sources[key]
 	if src == nil {
-		src = &source{sourceKey: key, base: base}
+		src = &source{sourceKey: key, shared: shared}
 		if path, err := match.ParseArgPath(key.text); err == nil {
-			src.path, src.plain = &path, plainPath(path)
+			src.path, src.fixedPath = &path, fixedPathOf(path)
 		}
-		if src.plain != nil {
-			s.plain = append(s.plain, src)
+		if src.fixedPath != nil {
+			th.fixedSources = append(th.fixedSources, src)
 		}
-		if s.sources[key] = src; base == nil {
-			src.base = src
+		th.sources[key] = src
+		if shared == nil {
+			src.shared = src
 		}
 	}
 	return src
 }
 
-func plainPath(path match.ArgPath) schema.Path {
-	var plain schema.Path
+func fixedPathOf(path match.ArgPath) schema.Path {
+	var fixed schema.Path
 	for _, step := range path.Steps() {
 		if step.Kind != match.StepKey && step.Kind != match.StepIndex {
 			return nil
 		}
-		plain = append(plain, schema.Step{Key: step.Key, Elem: step.Kind == match.StepIndex, Index: step.Index})
+		fixed = append(fixed, schema.Step{Key: step.Key, Elem: step.Kind == match.StepIndex, Index: step.Index})
 	}
-	return plain
+	return fixed
 }
 
-func declares(shape *toolschema.Shape, path schema.Path) bool {
-	for _, step := range path {
-		if step.Elem {
-			shape = shape.Items()
-			continue
-		}
-		var declared bool
-		if shape, declared = shape.Property(step.Key); !declared {
-			return false
-		}
-	}
-	return true
-}
-
-// sameNames reports whether two shapes declare the same keys at every depth.
-func sameNames(a, b *toolschema.Shape, assumed map[*toolschema.Shape]*toolschema.Shape) bool {
-	if a == b {
-		return true
-	}
-	if other, ok := assumed[a]; ok && a != nil {
-		return other == b
-	}
-	if a.Open() != b.Open() || len(a.Names()) != len(b.Names()) || len(assumed) > 10_000 || a == nil && b.Items() != nil {
-		return false
-	}
-	assumed[a] = b
-	return sameNames(a.Items(), b.Items(), assumed) && !slices.ContainsFunc(a.Names(), func(name string) bool {
-		x, _ := a.Property(name)
-		y, declared := b.Property(name)
-		return !declared || !sameNames(x, y, assumed)
-	})
-}
-
-// shapeFor returns the shape that says what is declared at this source, given the tool's.
+// shapeFor returns the shape that says what is declared for this source, given the tool's shape.
 func (src *source) shapeFor(tool *toolschema.Shape) *toolschema.Shape {
-	if src.viewed {
+	if src.perSide {
 		return src.shape
 	}
 	return tool
 }
 
-// clause writes the source as a clause's selection.
+// clause returns c, changed to select this source.
 func (src *source) clause(c lang.Clause) lang.Clause {
-	if c.Arg, c.Kind = nil, src.kind; src.path != nil {
+	c.Arg, c.Kind = nil, src.kind
+	if src.path != nil {
 		c.Arg = []string{src.text}
 	}
 	return c
 }
 
+// marker is a value that can be recognised by its address among the values that a path selects.
 var marker = jsonval.NewString("marker")
 
-// reaches reports whether a string at a place would be one of the source's values.
-func (src *source) reaches(place schema.Path) bool {
+// selects reports whether a string at a place would be one of the source's values. A nil place means the
+// destination.
+func (src *source) selects(place schema.Path) bool {
 	switch {
 	case src.destination || place == nil:
 		return src.destination && place == nil
 	case src.path == nil:
 		return match.KindOf(place.Key()) == src.kind
-	case src.plain != nil && !src.plain[0].Elem && !strings.EqualFold(src.plain[0].Key, place[0].Key):
+	case src.fixedPath != nil && !src.fixedPath[0].Elem && !strings.EqualFold(src.fixedPath[0].Key, place[0].Key):
 		return false
 	}
-	root := place.Then()
+	root := slices.Clone(place)
 	for i := range root {
 		root[i].Index = min(root[i].Index, 64)
 	}
-	return slices.Contains(src.path.Values(&match.Subject{Args: only(root)}), marker)
+	return slices.Contains(src.path.Values(&match.Subject{Args: argsWithMarker(root)}), marker)
 }
 
-// only is arguments that have nothing but the marker, at a place.
-func only(place schema.Path) *jsonval.Value {
+// argsWithMarker returns arguments that contain only the marker, at the given place.
+func argsWithMarker(place schema.Path) *jsonval.Value {
 	v := marker
 	for _, step := range slices.Backward(place) {
 		if step.Elem {
@@ -230,13 +174,14 @@ func only(place schema.Path) *jsonval.Value {
 	return v
 }
 
-// Reaches reports whether a string at a place is among the values that some paths select, or with none a kind.
-func Reaches(paths []string, kind lang.ArgKind, place schema.Path) bool {
+// Selects reports whether one of the argument paths selects a string at a place. If there are no paths, it
+// reports whether the kind does.
+func Selects(paths []string, kind lang.ArgKind, place schema.Path) bool {
 	if len(paths) == 0 {
 		return match.KindOf(place.Key()) == kind
 	}
 	return slices.ContainsFunc(paths, func(text string) bool {
 		path, err := match.ParseArgPath(text)
-		return err == nil && (&source{path: &path, plain: plainPath(path)}).reaches(place)
+		return err == nil && (&source{path: &path, fixedPath: fixedPathOf(path)}).selects(place)
 	})
 }

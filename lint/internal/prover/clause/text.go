@@ -12,24 +12,24 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// text is an operand of eq, in, contains, glob or regex.
-type text struct {
+// textSet is an operand of `eq`, `in`, `contains`, `glob` or `regex`.
+type textSet struct {
 	op         lang.Op
 	value      *jsonval.Value
 	ignoreCase bool
-	// exact is for the value as written, and loose for its folded spelling.
-	exact, loose wild
-	// trims says that the loose reading also drops white space around the value.
+	// exact matches the value as it is written, and loose matches it after case folding. A regex has neither.
+	exact, loose charGlob
+	// trims is set if the loose reading also drops the white space around the value.
 	trims bool
-	// numeric is set for an eq that looks like a number, and so also fits other spellings of it.
-	numeric  bool
-	written  *regular.Language
-	answers  map[question]bool
-	shortest []*jsonval.Value
+	// numeric is set for an `eq` operand that looks like a number, and so matches other spellings of that number.
+	numeric        bool
+	cachedLanguage *regular.Language
+	answers        map[languageQuery]bool // caches provedEmpty
+	shortest       []*jsonval.Value       // caches the sample of a regex
 }
 
-type question struct {
-	other   *text
+type languageQuery struct {
+	other   *textSet
 	outside bool
 }
 
@@ -39,22 +39,24 @@ func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' || r == '\ufeff' || unicode.IsSpace(r) })
 }
 
-func newText(op lang.Op, v *jsonval.Value, ignoreCase bool) *text {
-	t, s := &text{op: op, value: v, ignoreCase: ignoreCase}, v.Literal()
+func newTextSet(op lang.Op, v *jsonval.Value, ignoreCase bool) *textSet {
+	t, s := &textSet{op: op, value: v, ignoreCase: ignoreCase}, v.Literal()
 	switch op {
 	case lang.OpEq:
-		t.exact, t.loose, t.trims, t.numeric = wild(s), wild(match.Fold(trim(s))), true, numberLike.MatchString(trim(s))
+		t.exact, t.loose = charGlob(s), charGlob(match.Fold(trim(s)))
+		t.trims, t.numeric = true, numberLike.MatchString(trim(s))
 	case lang.OpGlob:
-		t.exact, t.loose, t.trims = parseWild(s), parseWild(match.Fold(s)), trim(s) == s
+		t.exact, t.loose, t.trims = parseGlob(s), parseGlob(match.Fold(s)), trim(s) == s
 	case lang.OpContains:
-		t.exact, t.loose = slices.Concat(wild{anyRun}, wild(s), wild{anyRun}), slices.Concat(wild{anyRun}, wild(match.Fold(s)), wild{anyRun})
+		t.exact = slices.Concat(charGlob{anyRun}, charGlob(s), charGlob{anyRun})
+		t.loose = slices.Concat(charGlob{anyRun}, charGlob(match.Fold(s)), charGlob{anyRun})
 	}
 	return t
 }
 
-func (t *text) language() *regular.Language {
-	if t.written != nil {
-		return t.written
+func (t *textSet) language() *regular.Language {
+	if t.cachedLanguage != nil {
+		return t.cachedLanguage
 	}
 	flags, pattern := "", regexp.QuoteMeta(t.value.Literal())
 	if t.ignoreCase {
@@ -62,79 +64,90 @@ func (t *text) language() *regular.Language {
 	}
 	switch t.op {
 	case lang.OpRegex:
-		if t.written, _ = regular.Search(flags + t.value.Literal()); t.written == nil {
-			t.written = regular.Whole("(") // every question about it gives up
+		t.cachedLanguage, _ = regular.Unanchored(flags + t.value.Literal())
+		if t.cachedLanguage == nil {
+			t.cachedLanguage = regular.Anchored("(") // invalid on purpose, so that every search gives up
 		}
-		return t.written
+		return t.cachedLanguage
 	case lang.OpGlob:
-		pattern = regular.Glob(t.value.Literal(), `(?s:.)`)
+		pattern = regular.GlobPattern(t.value.Literal(), `(?s:.)`)
 	case lang.OpContains:
 		pattern = `(?s:.*)` + pattern + `(?s:.*)`
 	}
-	t.written = regular.Whole(flags + pattern)
-	return t.written
+	t.cachedLanguage = regular.Anchored(flags + pattern)
+	return t.cachedLanguage
 }
 
-// never reports whether no text, as written, fits t and lies outside other, or else inside it.
-func (t *text) never(other *text, outside bool) bool {
+// exactSubset reports whether every string that matches t as it is written provably matches other.
+func (t *textSet) exactSubset(other *textSet) bool { return t.provedEmpty(other, true) }
+
+// exactDisjoint reports whether provably no string, as it is written, matches both.
+func (t *textSet) exactDisjoint(other *textSet) bool { return t.provedEmpty(other, false) }
+
+// provedEmpty reports whether the intersection of t and other is provably empty. If outside is set, it
+// intersects t with the complement of other.
+func (t *textSet) provedEmpty(other *textSet, outside bool) bool {
 	if t.op != lang.OpRegex && other.op != lang.OpRegex && !t.ignoreCase && !other.ignoreCase {
-		return outside && t.exact.within(other.exact) || !outside && !t.exact.meets(other.exact)
+		return outside && t.exact.subset(other.exact) || !outside && !t.exact.overlaps(other.exact)
 	}
-	known, ok := t.answers[question{other, outside}]
+	empty, ok := t.answers[languageQuery{other, outside}]
 	if !ok {
 		in, out := []*regular.Language{t.language()}, []*regular.Language{other.language()}
 		if !outside {
 			in, out = append(in, out...), nil
 		}
 		_, answer := regular.Find(in, out)
-		if known = answer == regular.Empty; t.answers == nil {
-			t.answers = map[question]bool{}
+		empty = answer == regular.Empty
+		if t.answers == nil {
+			t.answers = map[languageQuery]bool{}
 		}
-		t.answers[question{other, outside}] = known
+		t.answers[languageQuery{other, outside}] = empty
 	}
-	return known
+	return empty
 }
 
-func (t *text) within(other operand) (sure, may bool) {
+func (t *textSet) subset(other operand) (must, may bool) {
 	if line, ok := other.(halfLine); ok {
 		n, ok := t.number()
-		inside := ok && !line.length && line.has(n)
+		inside := ok && !line.ofLength && line.contains(n)
 		return inside, inside
 	}
-	b, ok := other.(*text)
+	b, ok := other.(*textSet)
 	switch {
 	case !ok:
 		return false, false
-	case t.op == b.op && t.value.Kind() == b.value.Kind() && t.value.Literal() == b.value.Literal() && t.ignoreCase == b.ignoreCase:
+	case t.op == b.op && t.ignoreCase == b.ignoreCase &&
+		t.value.Kind() == b.value.Kind() && t.value.Literal() == b.value.Literal():
 		return true, true
 	case t.numeric || b.numeric:
 		same := t.numeric && b.numeric && t.value.Equal(b.value) && t.ignoreCase == b.ignoreCase
 		return same, same
 	case t.op == lang.OpRegex:
-		inside := t.never(b, true)
+		inside := t.exactSubset(b)
 		return inside && b.op == lang.OpRegex, inside
 	case b.op == lang.OpRegex:
-		// A glob also reads a number's usual spelling, but only after the one that was written.
-		return t.never(b, true), false
+		// A restriction on t also tries loose readings, such as a number written out. A regex tries only the
+		// value as it is written.
+		return t.exactSubset(b), false
 	}
 	s := t.value.Literal()
-	looseInside := t.loose.within(b.loose) &&
+	looseInside := t.loose.subset(b.loose) &&
 		(t.trims == b.trims || b.op == lang.OpContains || t.op == lang.OpContains && trim(s) == s)
 	if !looseInside || t.op != lang.OpEq && b.op == lang.OpEq && numberLike.MatchString(trim(s)) {
 		return false, false
 	}
-	// What fits as written fits loosely too, unless white space is involved.
-	sure = t.never(b, true)
-	return sure, sure || t.op == lang.OpContains && b.op == lang.OpContains || t.op == lang.OpEq && b.trims
+	// A value that matches as it is written also matches loosely, unless white space is involved.
+	must = t.exactSubset(b)
+	return must, must || t.op == lang.OpContains && b.op == lang.OpContains || t.op == lang.OpEq && b.trims
 }
 
-func (t *text) apart(other operand) (sure, may bool) {
+func (t *textSet) disjoint(other operand) (must, may bool) {
 	if line, ok := other.(halfLine); ok {
 		n, ok := t.number()
-		outside := ok && !line.length && !line.has(n)
+		outside := ok && !line.ofLength && !line.contains(n)
 		return outside, outside
 	}
-	b, ok := other.(*text)
+	b, ok := other.(*textSet)
 	switch {
 	case !ok:
 		return false, false
@@ -147,24 +160,24 @@ func (t *text) apart(other operand) (sure, may bool) {
 		differ := t.op == lang.OpEq && b.op == lang.OpEq && (t.numeric || readable)
 		return differ, differ
 	case b.op == lang.OpRegex:
-		differ := t.never(b, false)
+		differ := t.exactDisjoint(b)
 		return differ, differ
 	case t.op == lang.OpRegex:
-		return t.never(b, false), false
+		return t.exactDisjoint(b), false
 	}
-	looseApart := (t.trims == b.trims) && !t.loose.meets(b.loose)
-	sure = t.never(b, false)
-	return sure || looseApart, sure && looseApart
+	looseDisjoint := (t.trims == b.trims) && !t.loose.overlaps(b.loose)
+	must = t.exactDisjoint(b)
+	return must || looseDisjoint, must && looseDisjoint
 }
 
-// number is the one number that a value which fits can be.
-func (t *text) number() (jsonval.Decimal, bool) {
+// number returns the number that a numeric `eq` operand stands for.
+func (t *textSet) number() (jsonval.Decimal, bool) {
 	n, ok := t.value.Decimal()
 	return n, ok && t.numeric
 }
 
-// only lists the values that surely fit, if there are no others.
-func (t *text) only() []*jsonval.Value {
+// finiteValues lists all values that match in every reading. It returns nil if it cannot list them all.
+func (t *textSet) finiteValues() []*jsonval.Value {
 	if t.op != lang.OpEq || t.numeric || t.ignoreCase || match.LooksLikeJSON(t.value.Literal()) {
 		return nil
 	}
@@ -175,7 +188,7 @@ func (t *text) only() []*jsonval.Value {
 	return texts(s)
 }
 
-func (t *text) samples() []*jsonval.Value {
+func (t *textSet) samples() []*jsonval.Value {
 	s := t.value.Literal()
 	switch t.op {
 	case lang.OpEq:
@@ -183,15 +196,15 @@ func (t *text) samples() []*jsonval.Value {
 		if n, ok := t.number(); ok {
 			all = append(all, jsonval.MustParse(n.String()))
 		}
-		return append(all, t.only()...)
+		return append(all, t.finiteValues()...)
 	case lang.OpGlob:
-		fitting := regular.GlobSamples(s)
-		return texts(append(fitting, strings.ToUpper(fitting[0]), fitting[0]+" ")...)
+		samples := regular.GlobSamples(s)
+		return texts(append(samples, strings.ToUpper(samples[0]), samples[0]+" ")...)
 	case lang.OpContains:
 		return texts(s, "an "+s+" example", strings.ToUpper(s))
 	}
 	if t.shortest == nil {
-		found, _ := regular.Find([]*regular.Language{t.language(), someText}, nil)
+		found, _ := regular.Find([]*regular.Language{t.language(), nonEmpty}, nil)
 		t.shortest = texts(found)
 	}
 	return t.shortest

@@ -8,44 +8,44 @@ import (
 
 const (
 	maxStates     = 4000 // of the product automaton, in one search
-	maxExclusions = 64   // languages of out that take part in one search
+	maxExclusions = 64   // excluded languages in one search
 )
 
-// A state is where every automaton may stand after one string.
-type state struct {
-	threads [][]uint32
-	last    rune // -1 at the start
-	parent  *state
+// productState is the state of all automata after they have read the same string.
+type productState struct {
+	threads [][]uint32 // by automaton: the instructions that it is at
+	last    rune       // the last character read; -1 at the start
+	parent  *productState
 }
 
-// explore walks the product of the automata breadth first.
-func explore(in, out []*Language) (string, Answer) {
-	var machines []*machine
-	start := &state{last: -1}
+// searchProduct searches the product automaton breadth first, so the string that it finds is a shortest one.
+func searchProduct(in, out []*Language) (string, Answer) {
+	var nfas []*nfa
+	start := &productState{last: -1}
 	for _, l := range slices.Concat(in, out) {
 		prog := l.program()
 		if prog == nil {
 			return "", GaveUp
 		}
-		machines = append(machines, &machine{prog: prog, seen: make([]int, len(prog.Inst))})
+		nfas = append(nfas, &nfa{prog: prog, seen: make([]int, len(prog.Inst))})
 		start.threads = append(start.threads, []uint32{uint32(prog.Start)}) //nolint:gosec // an instruction's index
 	}
-	letters := alphabet(machines)
+	chars := alphabet(nfas)
 	seen := map[string]bool{}
 	var key []byte
-	next := make([][]uint32, len(machines))
-	for queue := []*state{start}; len(queue) > 0; queue = queue[1:] {
+	next := make([][]uint32, len(nfas))
+	for queue := []*productState{start}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
-		if accepts(machines, at, len(in)) {
+		if accepts(nfas, at, len(in)) {
 			return at.text(), Found
 		}
-	letter:
-		for _, r := range letters {
-			key = append(key[:0], context(r))
-			for i, m := range machines {
+	nextChar:
+		for _, r := range chars {
+			key = append(key[:0], contextClass(r))
+			for i, m := range nfas {
 				next[i] = m.step(next[i][:0], at.threads[i], at.last, r)
 				if i < len(in) && len(next[i]) == 0 {
-					continue letter
+					continue nextChar
 				}
 				key = binary.AppendUvarint(key, uint64(len(next[i])))
 				for _, pc := range next[i] {
@@ -59,7 +59,7 @@ func explore(in, out []*Language) (string, Answer) {
 				return "", GaveUp
 			}
 			seen[string(key)] = true
-			child := &state{last: r, parent: at}
+			child := &productState{last: r, parent: at}
 			for _, threads := range next {
 				child.threads = append(child.threads, slices.Clone(threads))
 			}
@@ -69,19 +69,20 @@ func explore(in, out []*Language) (string, Answer) {
 	return "", Empty
 }
 
-func accepts(machines []*machine, at *state, wanted int) bool {
-	for i, m := range machines {
+// accepts reports whether the first numIn automata accept in this state, and all others reject.
+func accepts(nfas []*nfa, at *productState, numIn int) bool {
+	for i, m := range nfas {
 		matched := slices.ContainsFunc(m.closure(at.threads[i], at.last, -1), func(pc uint32) bool {
 			return m.prog.Inst[pc].Op == syntax.InstMatch
 		})
-		if matched != (i < wanted) {
+		if matched != (i < numIn) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *state) text() string {
+func (s *productState) text() string {
 	var runes []rune
 	for ; s.parent != nil; s = s.parent {
 		runes = append(runes, s.last)
@@ -90,8 +91,8 @@ func (s *state) text() string {
 	return string(runes)
 }
 
-// context is all that \b and (?m)^ can know about a neighbouring character.
-func context(r rune) byte {
+// contextClass classifies a character as assertions such as \b and (?m)^ see it: newline, word or other.
+func contextClass(r rune) byte {
 	switch {
 	case r == '\n':
 		return 1
@@ -101,16 +102,17 @@ func context(r rune) byte {
 	return 0
 }
 
-type machine struct {
+// nfa simulates a compiled regular expression.
+type nfa struct {
 	prog    *syntax.Prog
 	seen    []int // the round in which each instruction was last reached
 	round   int
 	reached []uint32
 }
 
-// closure lists the instructions that read or accept, between two characters.
-// The list is valid until the next call.
-func (m *machine) closure(threads []uint32, before, after rune) []uint32 {
+// closure returns the epsilon closure of threads at the position between two characters: the instructions that
+// consume a character or accept. The result is valid until the next call.
+func (m *nfa) closure(threads []uint32, before, after rune) []uint32 {
 	m.round++
 	m.reached = m.reached[:0]
 	for _, pc := range threads {
@@ -119,7 +121,7 @@ func (m *machine) closure(threads []uint32, before, after rune) []uint32 {
 	return m.reached
 }
 
-func (m *machine) follow(pc uint32, before, after rune) {
+func (m *nfa) follow(pc uint32, before, after rune) {
 	for m.seen[pc] != m.round {
 		m.seen[pc] = m.round
 		inst := &m.prog.Inst[pc]
@@ -129,7 +131,8 @@ func (m *machine) follow(pc uint32, before, after rune) {
 		case syntax.InstAlt, syntax.InstAltMatch:
 			m.follow(inst.Arg, before, after)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^syntax.EmptyOpContext(before, after) != 0 { //nolint:gosec // Arg holds an EmptyOp here
+			required := syntax.EmptyOp(inst.Arg) //nolint:gosec // Arg is an EmptyOp here
+			if required&^syntax.EmptyOpContext(before, after) != 0 {
 				return
 			}
 		case syntax.InstCapture, syntax.InstNop:
@@ -141,9 +144,9 @@ func (m *machine) follow(pc uint32, before, after rune) {
 	}
 }
 
-func (m *machine) step(into, threads []uint32, before, r rune) []uint32 {
+func (m *nfa) step(into, threads []uint32, before, r rune) []uint32 {
 	for _, pc := range m.closure(threads, before, r) {
-		if inst := &m.prog.Inst[pc]; reads(inst, r) {
+		if inst := &m.prog.Inst[pc]; consumes(inst, r) {
 			into = append(into, inst.Out)
 		}
 	}
@@ -151,7 +154,7 @@ func (m *machine) step(into, threads []uint32, before, r rune) []uint32 {
 	return slices.Compact(into)
 }
 
-func reads(inst *syntax.Inst, r rune) bool {
+func consumes(inst *syntax.Inst, r rune) bool {
 	switch inst.Op {
 	case syntax.InstRuneAny:
 		return true

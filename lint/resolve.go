@@ -10,17 +10,18 @@ import (
 
 func isOpenObject(s *toolschema.Shape) bool { return s.Open() && s.Allows(jsonval.Object) }
 
-// reach is where a path leads in some schemas.
-type reach struct {
+// resolution lists the shapes that an argument path selects in some schemas.
+type resolution struct {
 	shapes []*toolschema.Shape
-	// If it leads nowhere, missing is the key at which it ends, and instead the keys that are there.
-	missing string
-	instead []string
+	// If the path selects nothing, missing is the key that was not found, and available lists the keys that are there.
+	missing   string
+	available []string
 }
 
-func resolve(text string, roots []*toolschema.Shape) reach {
+// resolve follows an argument path from each of the roots. A nil shape allows anything.
+func resolve(text string, roots []*toolschema.Shape) resolution {
 	path, _ := match.ParseArgPath(text)
-	r := reach{shapes: roots}
+	r := resolution{shapes: roots}
 	for _, step := range path.Steps() {
 		var next []*toolschema.Shape
 		var names []string
@@ -30,17 +31,19 @@ func resolve(text string, roots []*toolschema.Shape) reach {
 				from = descend(shape)
 			}
 			for _, shape := range from {
-				next, names = append(next, follow(shape, step)...), append(names, shape.Names()...)
+				next = append(next, follow(shape, step)...)
+				names = append(names, shape.Names()...)
 			}
 		}
 		if len(next) == 0 {
-			return reach{missing: step.Key, instead: slices.Compact(slices.Sorted(slices.Values(names)))}
+			return resolution{missing: step.Key, available: slices.Compact(slices.Sorted(slices.Values(names)))}
 		}
 		r.shapes = next[:min(len(next), maxShapes)]
 	}
 	return r
 }
 
+// maxShapes bounds the shapes that are collected from a large or recursive schema.
 const maxShapes = 5000
 
 func follow(shape *toolschema.Shape, step match.Step) []*toolschema.Shape {
@@ -78,14 +81,16 @@ func children(shape *toolschema.Shape) (all []*toolschema.Shape) {
 	return all
 }
 
-// descend lists a shape and all within it.
+// descend returns a shape and all shapes below it.
 func descend(root *toolschema.Shape) []*toolschema.Shape {
 	all, seen := []*toolschema.Shape{root}, map[*toolschema.Shape]bool{root: true}
 	for i := 0; i < len(all) && len(all) < maxShapes; i++ {
 		for _, child := range children(all[i]) {
-			// An object's schema often leaves its type out, and is still not meant for a list.
+			// An object's schema often omits `type`. That also allows a list of anything, but is not meant to,
+			// so skip its elements.
 			if !seen[child] && (child != nil || all[i].Open()) {
-				seen[child], all = true, append(all, child)
+				seen[child] = true
+				all = append(all, child)
 			}
 		}
 	}

@@ -1,0 +1,68 @@
+package diff
+
+import (
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/runtime/replay"
+)
+
+// counterexample is a series of calls whose last one the two engines treat differently.
+type counterexample struct {
+	steps []lang.Step
+	last  [2]replay.Result
+}
+
+// Once a comparison has replayed maxReplayed calls, it skips traces longer than shortTrace.
+const maxReplayed, shortTrace = 20 * prover.MaxCalls, 32
+
+// replayBoth replays steps in both engines, and approves each held call. It returns the steps up to the first
+// one for which differ is true, or nil.
+func (p *policyPair) replayBoth(steps []lang.Step, differ func([2]replay.Result) bool) *counterexample {
+	if len(steps) > shortTrace && p.replayed > maxReplayed {
+		return nil
+	}
+	sessions := [2]*replay.Session{replay.New(p.engines[before]), replay.New(p.engines[after])}
+	played := make([]lang.Step, 0, len(steps))
+	for _, step := range steps {
+		p.replayed++
+		call := p.withPolicy(*step.Call)
+		step.Call, step.Approve = &call, true
+		results := [2]replay.Result{sessions[before].Step(step), sessions[after].Step(step)}
+		step.Approve = results[before].Verdict == lang.PendingApproval || results[after].Verdict == lang.PendingApproval
+		if differ(results) {
+			step.Approve = step.Approve && step.Result != nil
+			return &counterexample{append(played, step), results}
+		}
+		// If a side stops this call, the sides' histories may differ, and later results cannot be compared.
+		if !results[before].Passed || !results[after].Passed {
+			return nil
+		}
+		played = append(played, step)
+	}
+	return nil
+}
+
+// newChange returns a change with its example calls and decisions, but no message.
+func (p *policyPair) newChange(d direction, kind Kind, example *counterexample) Change {
+	ch := Change{
+		Policy: p.name(), Direction: d.result, Kind: kind,
+		Tools: []string{example.call().Tool}, Calls: make([]*jsonval.Value, len(example.steps)),
+	}
+	for i, step := range example.steps {
+		ch.Calls[i] = replay.Line(step)
+	}
+	ch.Old, ch.New = decisionOf(example.last[before]), decisionOf(example.last[after])
+	return ch
+}
+
+// call returns the last call.
+func (c *counterexample) call() *lang.Call { return c.steps[len(c.steps)-1].Call }
+
+func decisionOf(r replay.Result) *Decision {
+	d := &Decision{Decision: r.Decision, Approvers: r.Approvers}
+	if r.Output != nil {
+		d.Output = r.Output.Outcome
+	}
+	return d
+}

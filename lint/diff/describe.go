@@ -1,0 +1,162 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// describeCause puts the `rule` of a decision into words.
+func describeCause(name string) string {
+	switch name {
+	case lang.RuleDefault:
+		return "the default verdict"
+	case lang.RulePins:
+		return "the list of pinned tools"
+	case lang.RuleSchema:
+		return "a pinned schema"
+	case lang.RuleMethods:
+		return "`methods`"
+	case lang.SkillPrefix:
+		return "the list of skills"
+	}
+	if skill, ok := strings.CutPrefix(name, lang.SkillPrefix); ok {
+		return fmt.Sprintf("skill %q", skill)
+	}
+	if preset, ok := strings.CutPrefix(name, lang.PresetPrefix); ok {
+		return fmt.Sprintf("preset %q", preset)
+	}
+	return fmt.Sprintf("rule %q", name)
+}
+
+// blameCause describes the edit behind a cause. The edit is to the cause itself, or to something that it reads.
+func (p *policyPair) blameCause(t *prover.Tool, cause prover.Cause) blame {
+	name, subject := cause.Name, describeCause(cause.Name)
+	b := blame{summary: subject + " has changed", rules: []string{name}, source: p.sourceOf(name), applies: cause.Applies}
+	old := rulesNamed(p.docs[before], p.policies[before], name)
+	new := rulesNamed(p.docs[after], p.policies[after], name)
+	readOnlyChanged := p.readOnlyChanges(t, old)
+	mayReadEgress := func(r lang.Rule) bool { return r.Egress != nil || r.Sequence != nil }
+	switch {
+	case name == lang.RuleSchema && p.schemaChanged(t):
+		b.summary, b.source = fmt.Sprintf("the pinned schema of %q has changed", t.Name), pinSource(t.Name)
+	case name == lang.RulePins && t.Name != "":
+		b.source = pinSource(t.Name)
+	case old == nil && new == nil: // one of the engine's own steps
+	case old == nil:
+		b.summary = subject + " is new"
+	case new == nil:
+		b.summary = subject + " is gone"
+	case !old[0].Shadow && new[0].Shadow:
+		b.summary = subject + " is now in shadow"
+	case old[0].Shadow && !new[0].Shadow:
+		b.summary = subject + " has left shadow"
+	case !slices.EqualFunc(old, new, equalIgnoringDisputed): // the rule itself was edited
+	case readOnlyChanged != nil:
+		b.summary = p.describeReadOnlyChange(readOnlyChanged) + ", which " + subject + " reads"
+		b.source, b.readOnlyChanged = pinSource(readOnlyChanged[0]), readOnlyChanged
+	case !prover.SameJSON(p.docs[before].Egress, p.docs[after].Egress) && slices.ContainsFunc(old, mayReadEgress):
+		b.summary = "an egress list of " + subject + " has changed"
+	case !prover.SameJSON(p.docs[before].Costs, p.docs[after].Costs) && slices.ContainsFunc(old, isCap):
+		b.summary = "the costs that " + subject + " adds up have changed"
+	case p.schemaChanged(t):
+		b.summary = fmt.Sprintf("the pinned schema of %q has changed, and with it the arguments that %s sees",
+			t.Name, subject)
+		b.source = pinSource(t.Name)
+	default:
+		b.summary = "the pins, skills or callers behind " + subject + " have changed"
+	}
+	return b
+}
+
+// rulesNamed returns the rule or guard with an id, or all guards of a preset.
+func rulesNamed(doc *lang.Document, policy, id string) (rules []lang.Rule) {
+	for r := range doc.Policies[policy].AllRules() {
+		if r.ID == id {
+			rules = append(rules, *r)
+		}
+	}
+	return rules
+}
+
+// equalIgnoringDisputed compares two rules without DisputedTools, which the compiler fills in from the lock files.
+func equalIgnoringDisputed(a, b lang.Rule) bool {
+	a.DisputedTools, b.DisputedTools = nil, nil
+	return prover.SameJSON(a, b)
+}
+
+func (p *policyPair) schemaChanged(t *prover.Tool) bool {
+	old, _ := p.docs[before].Tool(t.Name)
+	new, _ := p.docs[after].Tool(t.Name)
+	return !old.InputSchema().Equal(new.InputSchema())
+}
+
+// readOnlyChanges lists the tools whose read-only status changed and is tested by the rules. That is t itself,
+// or else the tools of the earlier calls that the rules count.
+func (p *policyPair) readOnlyChanges(t *prover.Tool, rules []lang.Rule) (tools []string) {
+	flips := func(tool *prover.Tool, c *lang.Conditions) bool {
+		old, was := p.docs[before].Tool(tool.Name)
+		new, is := p.docs[after].Tool(tool.Name)
+		return c.ReadOnly != nil && was && is && old.ReadOnly != new.ReadOnly &&
+			(c.Tool == nil || p.model.Named(tool, c.Tool...) != sat.False)
+	}
+	for i := range rules {
+		if flips(t, &rules[i].Conditions) {
+			return []string{t.Name}
+		}
+		for field, c := range rules[i].AllConditions() {
+			for _, tool := range p.model.Pinned() {
+				if (field != nil || rules[i].Rate != nil) && flips(tool, c) && !slices.Contains(tools, tool.Name) {
+					tools = append(tools, tool.Name)
+				}
+			}
+		}
+	}
+	return tools
+}
+
+// describeReadOnlyChange says whether the pin changed, or the server's `read_only` setting.
+func (p *policyPair) describeReadOnlyChange(tools []string) string {
+	old, _ := p.docs[before].Tool(tools[0])
+	new, _ := p.docs[after].Tool(tools[0])
+	summary := fmt.Sprintf("the pin of %q now has readOnlyHint %t", tools[0], new.ReadOnly)
+	hint := func(t lang.Tool) bool { return t.Definition.Get("annotations").Get("readOnlyHint").True() }
+	if hint(old) == hint(new) {
+		summary = fmt.Sprintf("the server's `read_only` is now %t for %q", new.ReadOnly, tools[0])
+	}
+	if len(tools) > 1 {
+		summary += fmt.Sprintf(" (and %d more differ)", len(tools)-1)
+	}
+	return summary
+}
+
+// sourceOf returns the key in [lang.Sources] for a cause.
+func (p *policyPair) sourceOf(name string) []string {
+	switch skill, isSkill := strings.CutPrefix(name, lang.SkillPrefix); {
+	case isSkill:
+		return []string{"skills", skill}
+	case name == lang.RuleDefault:
+		return p.source("default_verdict")
+	case name == lang.RuleMethods:
+		return p.source("methods")
+	}
+	return p.source("rules", name)
+}
+
+func (p *policyPair) describePolicyChange() string {
+	switch old, new := p.policies[before], p.policies[after]; {
+	case new == "":
+		return fmt.Sprintf("callers of policy %q now have no policy", old)
+	case old == "":
+		return fmt.Sprintf("callers with no policy now have %q", new)
+	case old != new:
+		return fmt.Sprintf("callers of policy %q now have %q", old, new)
+	case p.inShadow(after):
+		return "the policy is now in shadow"
+	}
+	return "the policy has left shadow"
+}

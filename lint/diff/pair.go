@@ -1,0 +1,141 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// policyPair compares an old policy with a new one, for the callers that move from the first to the second. The
+// name "" stands for having no policy.
+type policyPair struct {
+	*comparison
+	policies [2]string
+	callers  sat.Formula
+	// byName is set if the policies have the same name. Any caller can then reach both by naming the policy.
+	byName      bool
+	evaluations map[*prover.Tool]*[2]*prover.Evaluation
+	earlier     *prover.EarlierCalls
+}
+
+// policyPairs returns a pair for each policy that is enabled on both sides, and for each move of a caller
+// between policies.
+func (c *comparison) policyPairs() []*policyPair {
+	c.model = prover.New(c.docs[:]...)
+	old, new := c.model.Sides[before], c.model.Sides[after]
+	var pairs [][2]string
+	for _, name := range sortedKeys(old.Doc.Policies, new.Doc.Policies) {
+		a, inOld := old.Doc.Policies[name]
+		if b, inNew := new.Doc.Policies[name]; inOld && inNew && !a.Disabled && !b.Disabled {
+			pairs = append(pairs, [2]string{name, name})
+		}
+	}
+	for _, caller := range append([]string{""}, sortedKeys(old.Doc.Callers, new.Doc.Callers)...) {
+		if pair := [2]string{old.Doc.PolicyFor(caller), new.Doc.PolicyFor(caller)}; !slices.Contains(pairs, pair) {
+			pairs = append(pairs, pair)
+		}
+	}
+	all := make([]*policyPair, len(pairs))
+	for i, pair := range pairs {
+		all[i] = &policyPair{
+			comparison:  c,
+			policies:    pair,
+			callers:     c.model.And(old.CallersOf(pair[before]), new.CallersOf(pair[after])),
+			byName:      pair[before] == pair[after] && pair[after] != "",
+			evaluations: map[*prover.Tool]*[2]*prover.Evaluation{},
+		}
+		all[i].earlier = prover.NewEarlierCalls(all[i].passes)
+	}
+	return all
+}
+
+// compare records everything that the two policies do differently.
+func (p *policyPair) compare() {
+	p.compareCalls()
+	p.compareOutput()
+	p.compareMethods()
+	p.compareHosted()
+	p.compareFollowUps()
+}
+
+// hasChange reports whether a change in this direction has been recorded for the pair's policy.
+func (p *policyPair) hasChange(direction Result) bool {
+	return slices.ContainsFunc(p.Changes, func(ch Change) bool {
+		return ch.Policy == p.name() && ch.Direction == direction
+	})
+}
+
+// anyCall returns a call with no tool that reaches both policies.
+func (p *policyPair) anyCall() lang.Call {
+	for _, caller := range append([]string{""}, sortedKeys(p.docs[before].Callers, p.docs[after].Callers)...) {
+		if [2]string{p.docs[before].PolicyFor(caller), p.docs[after].PolicyFor(caller)} == p.policies {
+			return lang.Call{Caller: caller}
+		}
+	}
+	return lang.Call{Policy: p.name()}
+}
+
+// name returns the policy that the pair's changes are listed under.
+func (p *policyPair) name() string { return cmp.Or(p.policies[after], p.policies[before]) }
+
+func (p *policyPair) policy(side int) lang.Policy { return p.docs[side].Policies[p.policies[side]] }
+
+func (p *policyPair) inShadow(side int) bool { return p.policy(side).Shadow }
+
+// source returns the key in [lang.Sources] for a field of the new policy.
+func (p *policyPair) source(field ...string) []string {
+	return append([]string{"policies", p.policies[after]}, field...)
+}
+
+func (p *policyPair) evaluate(t *prover.Tool) *[2]*prover.Evaluation {
+	if p.evaluations[t] == nil {
+		p.evaluations[t] = &[2]*prover.Evaluation{
+			p.model.Sides[before].Evaluate(t, p.policies[before]),
+			p.model.Sides[after].Evaluate(t, p.policies[after]),
+		}
+	}
+	return p.evaluations[t]
+}
+
+// passes is true for the calls that both sides let through, at once or after approval.
+func (p *policyPair) passes(t *prover.Tool) sat.Formula {
+	evals := p.evaluate(t)
+	return p.model.Or(evals[before].Deny, evals[after].Deny).Not()
+}
+
+// relevantCallers is true for the callers that can reach both policies.
+func (p *policyPair) relevantCallers() sat.Formula {
+	if p.byName {
+		return sat.True
+	}
+	return p.callers
+}
+
+// findWitness calls [prover.Model.FindWitness] for the pair's own callers, and then for callers that name the
+// policy.
+func (p *policyPair) findWitness(t *prover.Tool, goal sat.Formula, accept func(*prover.Candidate) bool) sat.Answer {
+	m := p.model
+	if m.Impossible(t, m.And(goal, p.relevantCallers())) {
+		return sat.Unsatisfiable
+	}
+	answer := m.FindWitness(prover.Query{Tool: t, Goal: m.And(goal, p.callers)}, accept)
+	if answer != sat.Found && p.byName {
+		answer = m.FindWitness(prover.Query{Tool: t, Goal: m.And(goal, p.callers.Not())}, accept)
+	}
+	if answer == sat.Found {
+		return sat.Found
+	}
+	return sat.GaveUp
+}
+
+// withPolicy names the pair's policy in a call whose caller would not otherwise reach it.
+func (p *policyPair) withPolicy(call lang.Call) lang.Call {
+	reaches := func(side int) bool { return p.engines[side].PolicyFor(call.Caller) == p.name() }
+	if p.byName && (!reaches(before) || !reaches(after)) {
+		call.Policy = p.name()
+	}
+	return call
+}

@@ -1,0 +1,148 @@
+package prover
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/internal/mcpparams"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
+)
+
+// Candidate is a call that was built for a query, with the history that it assumes. It becomes a witness once
+// the engine confirms it.
+type Candidate struct {
+	Call     lang.Call
+	Approver string
+	// Assignment gives the value of each formula for this call.
+	Assignment *sat.Assignment
+
+	model *Model
+	tool  *Tool
+	args  clause.Call
+	// triggered and untriggered are the history atoms that the candidate assumes to be true and false.
+	triggered, untriggered []*historyAtom
+}
+
+// NeedsHistory reports whether the candidate assumes that a sequence, rate or cap has triggered.
+func (c *Candidate) NeedsHistory() bool { return len(c.triggered) > 0 }
+
+func (m *Model) simplestCandidate(t *Tool) *Candidate {
+	if t.simplest == nil {
+		t.simplest = m.buildCandidate(Query{Tool: t}, nil)
+	}
+	return t.simplest
+}
+
+// buildCandidate tries to build a call that makes the literals true.
+func (m *Model) buildCandidate(q Query, literals []sat.Formula) *Candidate {
+	t := q.Tool
+	c := &Candidate{model: m, tool: t}
+	c.triggered, c.untriggered = m.splitHistory(literals)
+	c.Call.Tool = t.Name
+	if t.Name == "" {
+		c.Call.Tool, _ = m.solveName(toolName, literals)
+	}
+	c.Call.Caller, _ = m.solveName(callerName, literals)
+	c.Call.Skill, _ = m.solveName(skillName, literals)
+	c.Approver, _ = m.solveName(approverName, literals)
+	noSchemaCheck, viaModelAPI := slices.Contains(literals, m.noSchemaCheck), slices.Contains(literals, m.viaModelAPI)
+	switch {
+	case noSchemaCheck && viaModelAPI:
+		c.Call.Surface = lang.SurfaceInbound
+	case noSchemaCheck:
+		c.Call.Surface = lang.SurfaceEgress
+	case viaModelAPI:
+		c.Call.Surface = lang.SurfaceResponse
+	}
+
+	egress := c.Call.Surface == lang.SurfaceEgress
+	r := clause.Request{
+		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted,
+		NeedsDestination: egress && !slices.Contains(literals, m.hasDestination.Not()), AllowsDestination: egress,
+	}
+	var refusing *pin
+	for _, p := range t.pins {
+		switch {
+		case p == nil:
+		case slices.Contains(literals, p.valid.Not()):
+			refusing = p
+		case !r.MustBeValid:
+			r.Schema, r.MustBeValid = p.schema, slices.Contains(literals, p.valid)
+		}
+	}
+	c.Call.Args, c.Call.Destination = m.args.Build(r)
+	if refusing != nil && refusing.schema.Valid(c.Call.Args) {
+		c.Call.Args = m.invalidArgs(r, refusing, c.Call.Args)
+	}
+	if slices.Contains(literals, m.argsAreObject.Not()) {
+		c.Call.Args = jsonval.NewString("text")
+	}
+	return c.finish()
+}
+
+// candidateFor wraps an existing call, with no history.
+func (m *Model) candidateFor(t *Tool, call lang.Call) *Candidate {
+	return (&Candidate{Call: call, model: m, tool: t}).finish()
+}
+
+// finish sets up the Assignment, once the call is complete.
+func (c *Candidate) finish() *Candidate {
+	shape := cmp.Or(c.methodShape(), c.tool.shape(0))
+	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: shape}
+	c.Assignment = c.model.Assign(c.evalAtom)
+	return c
+}
+
+// methodShape returns the shape of the params of resources/read or prompts/get, or nil for a tool call.
+func (c *Candidate) methodShape() *toolschema.Shape { return mcpparams.Shapes[lang.MethodOf(&c.Call)] }
+
+// invalidArgs looks for arguments that the refusing side's schema rejects. If r.MustBeValid, r.Schema must
+// accept them. If it finds none, it returns fallback.
+func (m *Model) invalidArgs(r clause.Request, refusing *pin, fallback *jsonval.Value) *jsonval.Value {
+	for _, setting := range slices.Concat(r.Schema.BoundaryCases(), refusing.schema.BoundaryCases()) {
+		args, valid := r.Schema.Args(setting)
+		if refusing.schema.Valid(args) || r.MustBeValid && !valid {
+			continue
+		}
+		r.Fixed = []schema.Setting{setting}
+		args, _ = m.args.Build(r)
+		if !refusing.schema.Valid(args) {
+			return args
+		}
+	}
+	return fallback
+}
+
+func (c *Candidate) evalAtom(atom sat.Formula) bool {
+	m := c.model
+	if m.args.Owns(atom) {
+		return m.args.Eval(atom, &c.args)
+	}
+	if n := m.names[atom]; n != nil {
+		return n.match([numNameFields]string{c.Call.Tool, c.Call.Caller, c.Call.Skill, c.Approver}[n.field])
+	}
+	if h := m.histories[atom]; h != nil {
+		return slices.ContainsFunc(c.triggered, func(t *historyAtom) bool { return t == h || m.implies(t, h) })
+	}
+	switch surface := c.Call.Surface; atom {
+	case m.noSchemaCheck:
+		return surface == lang.SurfaceInbound || surface == lang.SurfaceEgress
+	case m.viaModelAPI:
+		return surface == lang.SurfaceInbound || surface == lang.SurfaceResponse
+	case m.isMethod:
+		return c.methodShape() != nil
+	case m.argsAreObject:
+		return c.Call.Args.Kind() == jsonval.Object
+	case m.hasDestination:
+		return match.UsableDestination(&match.Subject{Args: c.Call.Args, Destination: c.Call.Destination})
+	}
+	return slices.ContainsFunc(c.tool.pins, func(p *pin) bool {
+		return p != nil && p.valid == atom && p.schema.Valid(c.Call.Args)
+	})
+}

@@ -1,0 +1,88 @@
+package clause
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// Eval evaluates an atom on a call, with the engine's matchers. It only guides the search for witnesses: no
+// proof depends on it.
+func (th *Theory) Eval(f sat.Formula, call *Call) bool {
+	a := th.atoms[f]
+	p := a.predicate
+	if a.hint != nil {
+		p = *a.hint
+	}
+	switch {
+	case a.whole != nil:
+		return a.whole.matches(call.subject(a.whole.sources[0]))
+	case p.opaque != "":
+		return false
+	case p.source.destination && p.property == wrongCase:
+		return false
+	case p.source.destination:
+		return call.Destination != "" &&
+			(p.property == exists || p.test.hasProperty(p.property, "url", jsonval.NewString(call.Destination)))
+	}
+	subject := call.subject(p.source)
+	present := func(permission bool) bool { return p.source.existsClause(permission).Holds(subject) }
+	switch {
+	case p.property == exists:
+		return present(p.scope == scopeExact)
+	case p.property == wrongCase:
+		return p.source.fixedPath != nil && present(false) && p.source.fixedPath.Get(call.Args) == nil
+	case p.scope == scopeDeclared && p.source.fixedPath != nil && !declares(subject.Shape, p.source.fixedPath):
+		return false
+	}
+	return p.test.eval(matcherKey{p.source, p.property}, subject)
+}
+
+// Call is the part of a call that [Theory.Eval] reads. It must not change after its first use.
+type Call struct {
+	Args        *jsonval.Value
+	Destination string
+	Shape       *toolschema.Shape
+
+	common match.Subject // reused for all sources that are not per side
+}
+
+func (c *Call) subject(src *source) *match.Subject {
+	if src.perSide {
+		return &match.Subject{Args: c.Args, Shape: src.shapeFor(c.Shape)}
+	}
+	c.common.Args, c.common.Shape = c.Args, c.Shape
+	return &c.common
+}
+
+// existsClause returns the compiled clause `exists: true` for the source.
+func (src *source) existsClause(permission bool) *match.Clause {
+	cached := &src.existsRestriction
+	if permission {
+		cached = &src.existsPermission
+	}
+	if *cached == nil {
+		c := lang.Clause{Op: lang.OpExists, Values: []*jsonval.Value{jsonval.NewBool(true)}}
+		*cached, _ = match.NewClause(src.clause(c), permission)
+	}
+	return *cached
+}
+
+// Unbuildable reports whether [Theory.Build] has no way to make the literal true.
+func (th *Theory) Unbuildable(literal sat.Formula) bool {
+	a := th.atoms[literal]
+	return a != nil && a.opaque != "" && a.whole == nil && a.hint == nil
+}
+
+// SharesSource reports whether a literal is about the same source as one of the others.
+func (th *Theory) SharesSource(literal sat.Formula, others []sat.Formula) bool {
+	a := th.atoms[literal.Positive()]
+	return a != nil && a.source != nil && a.opaque == "" && slices.ContainsFunc(others, func(other sat.Formula) bool {
+		b := th.atoms[other.Positive()]
+		return b != nil && b.source != nil && b.source.shared == a.source.shared
+	})
+}

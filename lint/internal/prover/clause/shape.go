@@ -1,0 +1,81 @@
+package clause
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
+)
+
+// ShapePair describes a tool whose schema differs between the two documents. Own is the shape that a clause is
+// read under, and Other is the shape in the other document.
+type ShapePair struct{ Own, Other *toolschema.Shape }
+
+func (pair *ShapePair) own() *toolschema.Shape {
+	if pair == nil {
+		return nil
+	}
+	return pair.Own
+}
+
+// differsInJSON reports whether the two schemas may disagree on which strings are parsed as JSON. If so, even a
+// restriction sees different values on each side.
+func (pair *ShapePair) differsInJSON() bool {
+	type place struct {
+		shape *toolschema.Shape
+		text  bool // its key names free text
+	}
+	seen := map[place]bool{}
+	var mayBeJSON func(place) bool
+	mayBeJSON = func(p place) bool {
+		s := p.shape
+		if s == nil || seen[p] {
+			return false
+		}
+		seen[p] = true
+		return s.TakesTextOrJSON() || p.text && s.AllowsTextAndJSON() || mayBeJSON(place{s.Items(), p.text}) ||
+			slices.ContainsFunc(s.Names(), func(name string) bool {
+				property, _ := s.Property(name)
+				return mayBeJSON(place{property, match.NamesText(name)})
+			})
+	}
+	return mayBeJSON(place{shape: pair.Own}) || mayBeJSON(place{shape: pair.Other})
+}
+
+// declares reports whether the shape declares every key on the path.
+func declares(shape *toolschema.Shape, path schema.Path) bool {
+	for _, step := range path {
+		if step.Elem {
+			shape = shape.Items()
+			continue
+		}
+		property, declared := shape.Property(step.Key)
+		if !declared {
+			return false
+		}
+		shape = property
+	}
+	return true
+}
+
+// sameNames reports whether two shapes declare the same keys at every depth. assumed has the pairs that were
+// already visited, so that recursive schemas terminate.
+func sameNames(a, b *toolschema.Shape, assumed map[*toolschema.Shape]*toolschema.Shape) bool {
+	if a == b {
+		return true
+	}
+	if other, ok := assumed[a]; ok && a != nil {
+		return other == b
+	}
+	if a.Open() != b.Open() || len(a.Names()) != len(b.Names()) || a == nil && b.Items() != nil ||
+		len(assumed) > 10_000 {
+		return false
+	}
+	assumed[a] = b
+	return sameNames(a.Items(), b.Items(), assumed) && !slices.ContainsFunc(a.Names(), func(name string) bool {
+		x, _ := a.Property(name)
+		y, declared := b.Property(name)
+		return !declared || !sameNames(x, y, assumed)
+	})
+}

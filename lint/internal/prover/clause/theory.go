@@ -1,0 +1,263 @@
+// Package clause is the prover's theory of arguments. It translates clauses into formulas ([Theory.Clause]),
+// finds literals that contradict each other ([Theory.Conflict]), and builds arguments that satisfy literals
+// ([Theory.Build]). To teach it an operator, add a row in operators.go.
+//
+// A reading is one way in which a server may interpret a value, such as a path after percent-decoding. Nearly
+// every atom says: "some value of this source may pass (or may fail) this test, in some reading". A restriction
+// asserts such an atom. A permission negates one: no value may fail. Literals conflict if the value that one of
+// them asserts cannot meet what the negated ones require of all values.
+package clause
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// Theory owns the atoms of a graph that are about a call's arguments.
+type Theory struct {
+	graph    *sat.Graph
+	atoms    map[sat.Formula]*atom
+	interned map[predicate]sat.Formula
+	sources  map[sourceKey]*source
+	tests    map[string]*valueTest
+
+	fixedSources []*source // the sources that have a fixedPath
+	shapeKeys    map[*toolschema.Shape]string
+}
+
+// NewTheory returns a theory that adds its atoms to g.
+func NewTheory(g *sat.Graph) *Theory {
+	return &Theory{
+		graph:     g,
+		atoms:     map[sat.Formula]*atom{},
+		interned:  map[predicate]sat.Formula{},
+		sources:   map[sourceKey]*source{},
+		tests:     map[string]*valueTest{},
+		shapeKeys: map[*toolschema.Shape]string{},
+	}
+}
+
+// scope says which values of a source count. Each scope includes the ones before it.
+type scope uint8
+
+const (
+	scopeExact    scope = iota // the values under the exact, declared key
+	scopeDeclared              // also the values that a server may use in their place; a permission checks these
+	scopeAll                   // also under undeclared keys; a restriction checks these
+)
+
+// property is a statement about one value.
+type property uint8
+
+const (
+	exists      property = iota
+	mayPass              // some reading passes the test, or the value cannot be read
+	mayFail              // some reading fails the test, or the value cannot be read or is unsafe
+	unsafeValue          // it passes no permission, even one with `not`
+	wrongCase            // its key is in another letter case, and the exact key is missing
+)
+
+func (p property) isTestResult() bool { return p == mayPass || p == mayFail }
+
+// opposite swaps mayPass and mayFail.
+func (p property) opposite() property { return mayPass + mayFail - p }
+
+// predicate is the meaning of an atom: some value of a source, within a scope, has a property.
+type predicate struct {
+	source   *source
+	scope    scope
+	property property
+	test     *valueTest
+	// opaque, if set, makes this a predicate of unknown meaning. The text only tells it apart from others.
+	opaque string
+}
+
+type atom struct {
+	predicate
+	formula sat.Formula
+	// whole is set for a clause that overrides `match`, or whose operator is opaque.
+	whole *wholeClause
+	// hint suggests how to build a call that makes an opaque atom true. No proof depends on it.
+	hint *predicate
+}
+
+// wholeClause is a clause that is a single atom. For two with the same signature, the first implies the second
+// if each value that satisfies the first also satisfies the second.
+type wholeClause struct {
+	signature  string
+	sources    []*source
+	test       *valueTest
+	permission bool
+	not        bool
+	every      bool // all values must satisfy the clause, not just one
+	matches    func(*match.Subject) bool
+}
+
+func (th *Theory) atom(p predicate) *atom {
+	if p.scope == scopeAll && p.source != nil && (p.test == nil || p.test.op != lang.OpRuns) {
+		p.source = p.source.shared // no schema hides a value from a restriction
+	}
+	f, ok := th.interned[p]
+	if !ok {
+		f = th.graph.Atom()
+		th.interned[p], th.atoms[f] = f, &atom{predicate: p, formula: f}
+	}
+	return th.atoms[f]
+}
+
+// someValue returns the formula "one of the sources has a value with the property".
+func (th *Theory) someValue(sources []*source, in scope, prop property, t *valueTest) sat.Formula {
+	if prop == mayFail && t.complement != nil {
+		prop, t = mayPass, t.complement
+	}
+	var each []sat.Formula
+	for _, src := range sources {
+		each = append(each, th.atom(predicate{source: src, scope: in, property: prop, test: t}).formula)
+	}
+	return th.graph.Or(each...)
+}
+
+// present returns the formula "the arguments have a value, however a server treats letter case in keys".
+func (th *Theory) present(sources []*source) sat.Formula {
+	f := th.someValue(sources, scopeExact, exists, nil)
+	for _, src := range sources {
+		if src.path != nil {
+			emptyVariant := th.atom(predicate{source: src, opaque: "a key in another case is empty"})
+			f = th.graph.And(f, emptyVariant.formula.Not())
+		}
+	}
+	return f
+}
+
+// missing returns the formula "a value is not present". It may be missing from the arguments, or from the inputs
+// of a follow-up request in which the clause finds some value.
+func (th *Theory) missing(sources []*source) sat.Formula {
+	absent := th.present(sources).Not()
+	return th.graph.Or(absent, th.atom(predicate{opaque: "inputs lack " + sourcesKey(sources)}).formula)
+}
+
+func sourcesKey(sources []*source) string {
+	ids := make([]string, len(sources))
+	for i, src := range sources {
+		ids[i] = fmt.Sprintf("%p", src)
+	}
+	slices.Sort(ids)
+	return strings.Join(slices.Compact(ids), " ")
+}
+
+// Clause returns the formula for a clause. It fails if the engine would refuse the clause. pair is nil unless
+// the tool's schema differs between the sides.
+func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.Formula, error) {
+	compiled, err := match.NewClause(c, permission)
+	if err != nil {
+		return sat.False, err
+	}
+	sources := th.sourcesOf(c, permission, pair)
+	wholeAtom := func(signature string) sat.Formula {
+		t := th.testOf(c)
+		a := th.atom(predicate{test: t, opaque: signature})
+		a.whole = &wholeClause{
+			signature: signature, sources: sources, test: t, permission: permission, not: c.Not,
+			every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Holds,
+		}
+		return a.formula
+	}
+	if isOpaque(c.Op) {
+		written, err := json.Marshal(c)
+		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
+	}
+	if c.Op == lang.OpExists {
+		wanted := c.Values[0].True() != c.Not
+		if wanted == permission {
+			return th.present(sources).Is(wanted), nil
+		}
+		return th.someValue(sources, scopeAll, exists, nil).Is(wanted), nil
+	}
+	t := th.testOf(c)
+	byDefault := th.restriction(sources, t, c.Not, c.Optional)
+	if permission {
+		byDefault = th.permission(sources, t, c.Not, c.Optional)
+	}
+	if c.Match == "" || (c.Match == lang.All) == permission {
+		return byDefault, nil
+	}
+	// `match` overrides the default quantifier. That makes a restriction match fewer calls, and a permission more.
+	signature := fmt.Sprint(sourcesKey(sources), permission, c.Not, c.Optional, match.OperatorOf(c.Op).Lists)
+	overridden := wholeAtom(signature)
+	switch {
+	case !permission:
+		return th.graph.And(byDefault, overridden), nil
+	case c.Optional:
+		return th.graph.Or(byDefault, overridden), nil
+	}
+	oneValuePasses := th.graph.And(overridden, th.missing(sources).Not(), th.restriction(sources, t, c.Not, true))
+	return th.graph.Or(byDefault, oneValuePasses), nil
+}
+
+func (th *Theory) permission(sources []*source, t *valueTest, not, optional bool) sat.Formula {
+	refused := []sat.Formula{th.someValue(sources, scopeDeclared, wrongCase, nil)}
+	if !optional {
+		refused = append(refused, th.missing(sources))
+	}
+	if !not {
+		return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayFail, t))...).Not()
+	}
+	if operators[t.op].hasUnsafeValues {
+		refused = append(refused, th.someValue(sources, scopeDeclared, unsafeValue, th.placeholderTest(t.op)))
+	}
+	return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayPass, t))...).Not()
+}
+
+func (th *Theory) restriction(sources []*source, t *valueTest, not, optional bool) sat.Formula {
+	switch {
+	case !not:
+		return th.someValue(sources, scopeAll, mayPass, t)
+	case optional:
+		return th.someValue(sources, scopeAll, mayFail, t)
+	}
+	return th.graph.Or(th.missing(sources), th.someValue(sources, scopeAll, mayFail, t))
+}
+
+// Egress returns the formula for an `egress` condition.
+func (th *Theory) Egress(
+	e lang.Egress, lists map[string][]string, permission bool, pair *ShapePair,
+) (sat.Formula, error) {
+	if _, err := match.NewEgress(e, lists, permission); err != nil {
+		return sat.False, err
+	}
+	selects := lang.Clause{Arg: e.Arg, Op: opEgress}
+	if len(e.Arg) == 0 {
+		selects.Kind = lang.KindURL
+	}
+	sources := th.sourcesOf(selects, permission, pair)
+	sources = append([]*source{th.source(sourceKey{destination: true}, nil)}, sources...)
+	to, except := expandLists(e.To, lists), expandLists(e.Except, lists)
+	if !permission {
+		return th.restriction(sources, th.hostTest(to, except), false, true), nil
+	}
+	f := th.permission(sources, th.hostTest(to, nil), false, e.Optional)
+	if len(except) > 0 {
+		f = th.graph.And(f, th.someValue(sources, scopeDeclared, mayPass, th.hostTest(except, nil)).Not())
+	}
+	return f, nil
+}
+
+// OpaqueAtom returns a new atom that proofs know nothing about. To make it true, [Theory.Build] builds a call
+// that matches hint, read as a restriction.
+func (th *Theory) OpaqueAtom(hint lang.Clause) sat.Formula {
+	f := th.graph.Atom()
+	p := predicate{source: th.sourcesOf(hint, false, nil)[0], scope: scopeAll, property: mayPass, test: th.testOf(hint)}
+	th.atoms[f] = &atom{predicate: predicate{opaque: "hinted"}, formula: f, hint: &p}
+	return f
+}
+
+// Owns reports whether a literal's atom belongs to this theory.
+func (th *Theory) Owns(literal sat.Formula) bool { return th.atoms[literal.Positive()] != nil }

@@ -1,0 +1,181 @@
+package clause
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/regular"
+)
+
+// opEgress stands for an `egress` condition, which has no operator of its own.
+const opEgress lang.Op = "egress"
+
+// valueTest is an operator with its operands. A reading passes if it matches one of the operands.
+type valueTest struct {
+	op       lang.Op
+	written  lang.Clause // without `arg` and `kind`
+	egress   lang.Egress
+	negated  bool // the test is the negation of written
+	operands []operand
+	// complement passes exactly the readable values that this test fails. It is set only for operators under
+	// which a value has a single reading.
+	complement *valueTest
+	shellCache map[shellKey]bool
+	compiled   map[matcherKey]func(*match.Subject) bool
+}
+
+// operand is the set of readings that one operand of a clause matches.
+//
+// Proofs rely on subset and disjoint, so both must be sound: they return false when they cannot tell. Each has
+// two results, for two senses of matching. A value "must match" an operand if all its readings do, as a
+// permission requires. It "may match" if some reading does, which is enough for a restriction.
+type operand interface {
+	// subset reports whether a value that must match this operand must match other, and whether a value that may
+	// match this operand may match other.
+	subset(other operand) (must, may bool)
+	// disjoint takes a value that must match this operand. It reports whether "the value must match other" is
+	// then impossible, and whether even "the value may match other" is.
+	disjoint(other operand) (must, may bool)
+	// samples returns values that probably match, and some near misses.
+	samples() []*jsonval.Value
+	// language approximates the strings that match. It may return nil.
+	language() *regular.Language
+}
+
+// subsumes reports whether a is a subset of one of the test's operands, for both "must" and "may".
+func (t *valueTest) subsumes(a operand) bool {
+	return slices.ContainsFunc(t.operands, func(b operand) bool {
+		must, may := a.subset(b)
+		return must && may
+	})
+}
+
+// testOf returns the test of a clause. Clauses with the same operator and operands share one.
+func (th *Theory) testOf(c lang.Clause) *valueTest {
+	row := operators[c.Op]
+	written := lang.Clause{
+		Op: cmp.Or(row.sameAs, c.Op), Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors,
+	}
+	values := make([]string, len(c.Values))
+	for i, v := range c.Values {
+		values[i] = v.String()
+		if v.Kind() == jsonval.String || row.opposite != "" || written.Op == lang.OpEq {
+			values[i] = string(v.Canonical())
+		}
+	}
+	slices.Sort(values)
+	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values))
+	if t := th.tests[key]; t != nil {
+		return t
+	}
+	t := &valueTest{op: written.Op, written: written, operands: operandsOf(written)}
+	if t.op == lang.OpRuns {
+		t.shellCache = map[shellKey]bool{}
+	}
+	th.tests[key] = t
+	if row.opposite != "" {
+		written.Op = row.opposite
+		t.complement = th.testOf(written)
+	} else if c.Op == lang.OpLongerThan {
+		notLonger := t.operands[0].(halfLine).complement()
+		t.complement = &valueTest{
+			op: t.op, written: written, negated: true, complement: t, operands: []operand{notLonger},
+		}
+	}
+	return t
+}
+
+// placeholderTest returns the test to use in predicates that depend on an operator, but not on its operands.
+func (th *Theory) placeholderTest(op lang.Op) *valueTest {
+	return th.testOf(lang.Clause{Op: op, Values: []*jsonval.Value{jsonval.NewString("mcpfw-matches-nothing")}})
+}
+
+func (th *Theory) hostTest(to, except []string) *valueTest {
+	key := fmt.Sprintf("egress %q %q", to, except)
+	if th.tests[key] == nil {
+		t := &valueTest{op: opEgress, egress: lang.Egress{To: to, Except: except, Optional: true}}
+		var out []*hostSet
+		for _, entry := range except {
+			out = append(out, newHostSet(opEgress, entry, nil))
+		}
+		for _, entry := range to {
+			t.operands = append(t.operands, newHostSet(opEgress, entry, out))
+		}
+		th.tests[key] = t
+	}
+	return th.tests[key]
+}
+
+// matcherKey identifies a compiled matcher, which answers whether a source has a value with a property.
+type matcherKey struct {
+	source   *source // nil to test the only member of an object
+	property property
+}
+
+// eval asks the engine's matcher, and compiles it on first use.
+func (t *valueTest) eval(key matcherKey, subject *match.Subject) bool {
+	matches := t.compiled[key]
+	if matches == nil {
+		matches = t.compile(key)
+		if t.compiled == nil {
+			t.compiled = map[matcherKey]func(*match.Subject) bool{}
+		}
+		t.compiled[key] = matches
+	}
+	return matches(subject)
+}
+
+func (t *valueTest) compile(key matcherKey) func(*match.Subject) bool {
+	c := t.written
+	c.Arg = []string{"$[*]"}
+	if key.source != nil {
+		c = key.source.clause(c)
+	}
+	var matches func(*match.Subject) bool
+	permission := key.property == unsafeValue || t.op == opEgress && key.property == mayFail
+	if t.op == opEgress {
+		e := t.egress
+		e.Arg = c.Arg
+		e.To = append(slices.Clip(e.To), "none") // `to` must not be empty, but it may name an empty list
+		compiled, _ := match.NewEgress(e, map[string][]string{"none": nil}, permission)
+		matches = compiled.Holds
+	} else {
+		c.Optional, c.Not = true, (key.property != mayPass) != t.negated
+		compiled, _ := match.NewClause(c, permission) // Theory.Clause has already compiled these operands
+		matches = compiled.Holds
+	}
+	return func(s *match.Subject) bool { return matches(s) != permission }
+}
+
+// hasProperty reports whether the value v, stored under key, has a property.
+func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value) bool {
+	ask := func() bool {
+		return t.eval(matcherKey{property: prop}, &match.Subject{Args: jsonval.NewObject(jsonval.Field(key, v))})
+	}
+	if t.op != lang.OpRuns || v.Kind() != jsonval.String {
+		return ask()
+	}
+	// Cache the answer: parsing a shell line costs far more than any other test.
+	line := shellKey{prop, key, v.Text()}
+	if _, ok := t.shellCache[line]; !ok {
+		t.shellCache[line] = ask()
+	}
+	return t.shellCache[line]
+}
+
+type shellKey struct {
+	property  property
+	key, line string
+}
+
+func texts(all ...string) []*jsonval.Value {
+	values := make([]*jsonval.Value, len(all))
+	for i, text := range all {
+		values[i] = jsonval.NewString(text)
+	}
+	return values
+}

@@ -1,0 +1,206 @@
+package prover
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// Evaluation says, as formulas, what a policy does with the calls of one tool. It mirrors the engine step by
+// step, but leaves out the second check of a redacted call.
+type Evaluation struct {
+	Deny       sat.Formula
+	HoldOrDeny sat.Formula
+	// Redacts says when text is replaced, for each redactor: a detector, or a pattern of `redact_regex`.
+	Redacts map[string]sat.Formula
+	// Approvable is true if the approver may release the call from every rule that holds it.
+	Approvable sat.Formula
+	// Causes lists everything that can give a verdict, in the order in which the engine considers it.
+	Causes []Cause
+}
+
+// Cause is a rule, a guard, or one of the engine's own steps.
+type Cause struct {
+	Name    string // the `rule` of a decision
+	Verdict lang.Verdict
+	Matches sat.Formula // it matches the call, whatever comes before it
+	Applies sat.Formula // it matches, and no earlier rule has ended the search
+	Rule    *lang.Rule  // nil for one of the engine's own steps
+	Guard   bool
+}
+
+// Evaluate describes how a policy treats a tool's calls. The policy "" stands for having no policy.
+func (s *Side) Evaluate(t *Tool, policy string) *Evaluation {
+	e := &Evaluation{Deny: sat.False, HoldOrDeny: sat.False, Approvable: sat.True, Redacts: map[string]sat.Formula{}}
+	p, ok := s.Doc.Policies[policy]
+	if !ok {
+		return e
+	}
+	if !p.Shadow {
+		s.addCause(e, Cause{Name: lang.RuleMethods, Verdict: lang.Deny, Matches: s.methodRefused(t, p.Methods)})
+		s.addRules(e, t, policy)
+	}
+	for i := range p.Guards {
+		if g := &p.Guards[i]; !g.Shadow && (g.Firm || !p.Shadow) {
+			matches := s.Matches(t, policy, g, true)
+			s.addCause(e, Cause{Name: g.ID, Verdict: g.Verdict, Matches: matches, Rule: g, Guard: true})
+		}
+	}
+	if !p.Shadow {
+		s.addSkills(e, t)
+		s.addCause(e, Cause{Name: lang.RulePins, Verdict: lang.Deny, Matches: s.missingFromPins(t)})
+		s.addCause(e, Cause{Name: lang.RuleSchema, Verdict: lang.Deny, Matches: s.passesSchema(t).Not()})
+	}
+	return e
+}
+
+// effect returns when a verdict denies a call, and when it holds or denies it.
+func (m *Model) effect(v lang.Verdict) (deny, holdOrDeny sat.Formula) {
+	switch v {
+	case lang.Allow, lang.Audit:
+		return sat.False, sat.False
+	case lang.Sanitize:
+		return m.On(lang.SurfaceInbound), m.On(lang.SurfaceInbound)
+	case lang.PendingApproval:
+		return sat.False, sat.True
+	}
+	return sat.True, sat.True
+}
+
+// addCause adds a cause that applies whatever the rules decide, and can only make the verdict stricter.
+func (s *Side) addCause(e *Evaluation, c Cause) {
+	m := s.model
+	c.Applies = c.Matches
+	deny, holdOrDeny := m.effect(c.Verdict)
+	e.Deny = m.Or(e.Deny, m.And(c.Applies, deny))
+	e.HoldOrDeny = m.Or(e.HoldOrDeny, m.And(c.Applies, holdOrDeny))
+	m.recordCause(e, c)
+}
+
+// recordCause lists a cause, and adds its approvers and redactors. It does not change the verdict.
+func (m *Model) recordCause(e *Evaluation, c Cause) {
+	if c.Matches == sat.False {
+		return
+	}
+	e.Causes = append(e.Causes, c)
+	switch {
+	case c.Verdict == lang.PendingApproval && c.Rule != nil && len(c.Rule.Approvers) > 0:
+		e.Approvable = m.And(e.Approvable, m.Or(c.Applies.Not(), m.anyGlob(approverName, c.Rule.Approvers)))
+	case c.Verdict == lang.Sanitize:
+		set, _ := detect.Parse(c.Rule.Redact...)
+		redactors := set.Names()
+		for _, pattern := range c.Rule.RedactRegex {
+			redactors = append(redactors, customPrefix+pattern)
+		}
+		for _, redactor := range redactors {
+			e.Redacts[redactor] = m.Or(e.Redacted(redactor), m.And(c.Applies, m.detects(redactor)))
+		}
+	}
+}
+
+// Redacted returns the redactor's entry in Redacts, or False.
+func (e *Evaluation) Redacted(redactor string) sat.Formula {
+	if f, ok := e.Redacts[redactor]; ok {
+		return f
+	}
+	return sat.False
+}
+
+// customPrefix tells a `redact_regex` pattern from a detector's name.
+const customPrefix = "/"
+
+// detects returns the opaque atom "the redactor finds something in the arguments".
+func (m *Model) detects(redactor string) sat.Formula {
+	atom, ok := m.detectAtoms[redactor]
+	if !ok {
+		pattern, custom := strings.CutPrefix(redactor, customPrefix)
+		c := lang.Clause{Arg: []string{"$..*"}, Op: lang.OpDetect, Values: []*jsonval.Value{jsonval.NewString(pattern)}}
+		if custom {
+			c.Op = lang.OpRegex
+		}
+		atom = m.args.OpaqueAtom(c)
+		m.detectAtoms[redactor] = atom
+	}
+	return atom
+}
+
+func (s *Side) methodRefused(t *Tool, methods []string) sat.Formula {
+	refused := func(method string) sat.Formula { return sat.Const(!match.NewMethods(methods).Pass(method)) }
+	m := s.model
+	return m.Or(
+		m.And(m.On(lang.SurfaceMCP), m.notToolsCall(t).Not(), refused(lang.ToolsCall)),
+		m.And(m.isMethodCall(t, lang.ResourcesRead), refused(lang.ResourcesRead)),
+		m.And(m.isMethodCall(t, lang.PromptsGet), refused(lang.PromptsGet)))
+}
+
+var skillVerdicts = map[lang.SkillMode]lang.Verdict{
+	lang.SkillAllow: lang.Allow, lang.SkillQuarantine: lang.PendingApproval,
+}
+
+func (s *Side) addSkills(e *Evaluation, t *Tool) {
+	m, undeclared := s.model, s.model.hasSkill()
+	for _, name := range slices.Sorted(maps.Keys(s.Doc.Skills)) {
+		skill, named := s.Doc.Skills[name], m.And(m.hasSkill(), m.oneOf(skillName, []string{name}))
+		verdict, ok := skillVerdicts[skill.Mode]
+		if !ok {
+			verdict = lang.Deny
+		}
+		matches := m.Or(named, m.Named(t, skill.Tools...))
+		s.addCause(e, Cause{Name: lang.SkillPrefix + name, Verdict: verdict, Matches: matches})
+		undeclared = m.And(undeclared, named.Not())
+	}
+	s.addCause(e, Cause{Name: lang.SkillPrefix, Verdict: lang.PendingApproval, Matches: undeclared})
+}
+
+// missingFromPins is true for calls to a pinned server of a tool that is not among its pins.
+func (s *Side) missingFromPins(t *Tool) sat.Formula {
+	if t.pins[s.index] != nil {
+		return sat.False
+	}
+	var servers []string
+	for _, name := range slices.Sorted(maps.Keys(s.Doc.Servers)) {
+		if s.Doc.Servers[name].Pinned {
+			servers = append(servers, name+".*")
+		}
+	}
+	m := s.model
+	return m.And(m.Named(t, servers...), m.On(lang.SurfaceEgress).Not(), m.notToolsCall(t).Not())
+}
+
+// passesSchema is true for calls that pass the engine's `schema` step.
+func (s *Side) passesSchema(t *Tool) sat.Formula {
+	m := s.model
+	accepted := m.argsAreObject
+	if p := t.pins[s.index]; p != nil {
+		valid := p.valid
+		if p.source.Get("type").Text() == "object" && p.source.Get("$ref") == nil {
+			valid = m.And(valid, m.argsAreObject)
+		}
+		accepted = m.If(m.Or(m.noSchemaCheck, m.notToolsCall(t)), m.argsAreObject, valid)
+	}
+	return m.And(accepted, m.Or(m.On(lang.SurfaceEgress).Not(), m.hasDestination))
+}
+
+// WellFormed is true for calls that pass the pin and schema checks of at least one side.
+func (m *Model) WellFormed(t *Tool) sat.Formula {
+	valid := sat.False
+	for _, side := range m.Sides {
+		known := m.And(side.passesSchema(t), side.missingFromPins(t).Not())
+		if p := t.pins[side.index]; p != nil {
+			known = m.And(known, p.valid)
+		}
+		valid = m.Or(valid, known)
+	}
+	return m.And(m.argsAreObject, valid)
+}
+
+// Ordinary is true for the calls that an MCP client would make: well formed, over MCP, and with no skill.
+func (m *Model) Ordinary(t *Tool) sat.Formula {
+	return m.And(m.On(lang.SurfaceMCP), m.hasSkill().Not(), m.WellFormed(t))
+}

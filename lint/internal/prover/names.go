@@ -1,0 +1,179 @@
+package prover
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/regular"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// nameField is one of the names in a call, or the name of its approver.
+type nameField uint8
+
+const (
+	toolName nameField = iota
+	callerName
+	skillName
+	approverName
+	numNameFields
+)
+
+// nameAtom is an atom that says that a name is in a regular language.
+type nameAtom struct {
+	atom     sat.Formula
+	field    nameField
+	match    func(string) bool
+	language *regular.Language
+	samples  []string
+	finite   bool // the samples are the whole language
+}
+
+type nameKey struct {
+	field nameField
+	kind  byte // '=' for a list, '*' for a glob, 'm' for a method
+	text  string
+}
+
+func (m *Model) internName(key nameKey, build func() *nameAtom) *nameAtom {
+	atom, ok := m.namesByKey[key]
+	if !ok {
+		n := build()
+		atom = m.Atom()
+		n.atom, n.field = atom, key.field
+		m.namesByKey[key], m.names[atom] = atom, n
+	}
+	return m.names[atom]
+}
+
+// oneOf is true if the field is one of the texts.
+func (m *Model) oneOf(f nameField, texts []string) sat.Formula {
+	if len(texts) == 0 {
+		return sat.False
+	}
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = regexp.QuoteMeta(text)
+	}
+	pattern := strings.Join(quoted, "|")
+	return m.internName(nameKey{f, '=', pattern}, func() *nameAtom {
+		set := map[string]bool{}
+		for _, text := range texts {
+			set[text] = true
+		}
+		isMember := func(s string) bool { return set[s] }
+		return &nameAtom{match: isMember, language: regular.Anchored(pattern), samples: texts, finite: true}
+	}).atom
+}
+
+// methodName is true if the tool's name is SERVER.method, for any server.
+func (m *Model) methodName(method string) sat.Formula {
+	return m.internName(nameKey{toolName, 'm', method}, func() *nameAtom {
+		n := &nameAtom{language: regular.Anchored(`[^.]+\.` + regexp.QuoteMeta(method))}
+		for _, side := range m.Sides {
+			for server := range side.Doc.Servers {
+				n.samples = append(n.samples, server+"."+method)
+			}
+		}
+		slices.Sort(n.samples)
+		n.match, n.samples = n.language.Contains, append(n.samples, "example."+method)
+		return n
+	}).atom
+}
+
+func (m *Model) globAtoms(f nameField, globs []string) []*nameAtom {
+	names := make([]*nameAtom, len(globs))
+	for i, glob := range globs {
+		names[i] = m.internName(nameKey{f, '*', glob}, func() *nameAtom { return newGlobAtom(f, glob) })
+	}
+	return names
+}
+
+func newGlobAtom(f nameField, glob string) *nameAtom {
+	n := &nameAtom{samples: regular.GlobSamples(glob), finite: !strings.ContainsAny(glob, "*?")}
+	pattern := regular.GlobPattern(glob, `(?s:.)`)
+	n.match = match.NewGlob(glob).Match
+	if f == toolName {
+		n.match = match.NewToolGlob(glob).Match
+		// A tool glob with no dot is matched against what follows the first dot.
+		if !strings.Contains(glob, ".") {
+			pattern, n.finite = `[^.]*\.`+pattern+`|`+regular.GlobPattern(glob, `[^.]`), false
+			n.samples = append(n.samples, "example."+n.samples[0])
+		}
+	}
+	n.language = regular.Anchored(pattern)
+	return n
+}
+
+func (m *Model) anyGlob(f nameField, globs []string) sat.Formula {
+	var some []sat.Formula
+	for _, n := range m.globAtoms(f, globs) {
+		some = append(some, n.atom)
+	}
+	return m.Or(some...)
+}
+
+// solveName finds a value for a field that satisfies the literals about it. If there is provably none, it
+// returns the literals that conflict. If it gives up, the value may not satisfy them.
+func (m *Model) solveName(f nameField, literals []sat.Formula) (text string, conflict []sat.Formula) {
+	var in, out []*nameAtom
+	for _, l := range literals {
+		if n := m.names[l.Positive()]; n != nil && n.field == f && l.Negated() {
+			out = append(out, n)
+		} else if n != nil && n.field == f {
+			in = append(in, n)
+		}
+	}
+	// violated returns a literal that the text makes false.
+	violated := func(text string) (sat.Formula, bool) {
+		if i := slices.IndexFunc(in, func(n *nameAtom) bool { return !n.match(text) }); i >= 0 {
+			return in[i].atom, true
+		}
+		if i := slices.IndexFunc(out, func(n *nameAtom) bool { return n.match(text) }); i >= 0 {
+			return out[i].atom.Not(), true
+		}
+		return sat.True, false
+	}
+	for _, n := range in {
+		conflict = []sat.Formula{n.atom}
+		for _, text := range n.samples {
+			l, ok := violated(text)
+			if !ok {
+				return text, nil
+			}
+			conflict = append(conflict, l)
+		}
+		if n.finite {
+			return "", conflict
+		}
+	}
+	for _, text := range []string{"", "example", "other"} {
+		if _, ok := violated(text); !ok {
+			return text, nil
+		}
+	}
+	// Add a literal to the search only when a guess violates it. That keeps the conflict small.
+	var inside, outside []*regular.Language
+	for conflict = nil; len(conflict) < maxNameLiterals; {
+		text, answer := regular.Find(inside, outside)
+		if answer == regular.Empty {
+			return "", conflict
+		}
+		l, ok := violated(text)
+		if answer == regular.GaveUp || !ok {
+			return text, nil
+		}
+		conflict = append(conflict, l)
+		if l.Negated() {
+			outside = append(outside, m.names[l.Positive()].language)
+		} else {
+			inside = append(inside, m.names[l].language)
+		}
+	}
+	return "", nil
+}
+
+// maxNameLiterals bounds the literals in one search of solveName.
+const maxNameLiterals = 64

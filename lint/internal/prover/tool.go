@@ -1,0 +1,117 @@
+package prover
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+	"github.com/mcpfw/mcpfw/lint/internal/schema"
+)
+
+// Tool is a pinned tool. The Tool with no name stands for all tools that no side pins.
+type Tool struct {
+	Name string
+
+	domain   sat.Formula // true for every real call of the tool
+	pins     []*pin      // by side; nil where it is not pinned
+	simplest *Candidate  // caches simplestCandidate
+}
+
+func (t *Tool) shape(side int) *toolschema.Shape {
+	if t.pins[side] == nil {
+		return nil
+	}
+	return t.pins[side].shape
+}
+
+// hasOneShape is false for a pinned tool that is named like resources/read or prompts/get. Its arguments have
+// the tool's shape on some surfaces, and the method's on others.
+func (t *Tool) hasOneShape() bool {
+	_, tool := lang.SplitTool(t.Name)
+	return !lang.IsMethodTool(tool)
+}
+
+// pin is the definition of a tool on one side.
+type pin struct {
+	readOnly bool
+	source   *jsonval.Value // the inputSchema
+	schema   *schema.Schema
+	shape    *toolschema.Shape
+	valid    sat.Formula
+}
+
+var anyObject = jsonval.MustParse(`{"type":"object"}`)
+
+func (m *Model) newTool(name string) *Tool {
+	t := &Tool{Name: name, domain: sat.True, pins: make([]*pin, len(m.Sides))}
+	for i, side := range m.Sides {
+		tool, ok := side.Doc.Tool(name)
+		if !ok {
+			continue
+		}
+		p := &pin{readOnly: tool.ReadOnly, source: tool.InputSchema(), valid: m.valid[i]}
+		if p.source == nil {
+			p.source = anyObject
+		}
+		t.pins[i] = p
+		old := t.pins[0]
+		if i == 0 || old == nil {
+			p.parse()
+		} else {
+			m.relateSchemas(t, old, p)
+		}
+	}
+	return t
+}
+
+func (p *pin) parse() { p.schema, p.shape = schema.New(p.source), toolschema.ShapeOf(p.source) }
+
+// relateSchemas sets up the new side's pin. If both schemas validate alike, it shares the old side's. If one is
+// a subset of the other, it adds that implication to the tool's domain.
+func (m *Model) relateSchemas(t *Tool, old, new *pin) {
+	a, b := old.source, new.source
+	if !a.Equal(b) {
+		a, b = schema.StripAnnotations(a), schema.StripAnnotations(b)
+	}
+	if a.Equal(b) {
+		new.schema, new.shape, new.valid = old.schema, old.shape, old.valid
+		return
+	}
+	new.parse()
+	if schema.IsSubset(a, b) {
+		t.domain = m.And(t.domain, m.Or(old.valid.Not(), new.valid))
+	}
+	if schema.IsSubset(b, a) {
+		t.domain = m.And(t.domain, m.Or(new.valid.Not(), old.valid))
+	}
+}
+
+// Tool returns the Tool for a name, and a formula that restricts its calls to that name.
+func (m *Model) Tool(name string) (*Tool, sat.Formula) {
+	pinned := m.Pinned()
+	byName := func(t *Tool, name string) int { return strings.Compare(t.Name, name) }
+	if i, ok := slices.BinarySearchFunc(pinned, name, byName); ok {
+		return pinned[i], sat.True
+	}
+	return m.Unpinned(), m.oneOf(toolName, []string{name})
+}
+
+// Schema returns a tool's schema on this side, or nil.
+func (s *Side) Schema(t *Tool) *schema.Schema {
+	if p := t.pins[s.index]; p != nil {
+		return p.schema
+	}
+	return nil
+}
+
+// Shape returns the keys and types that a tool's schema declares on this side.
+func (s *Side) Shape(t *Tool) *toolschema.Shape { return t.shape(s.index) }
+
+// Pinned lists the tools that some side pins.
+func (m *Model) Pinned() []*Tool { return m.Tools[:len(m.Tools)-1] }
+
+// Unpinned returns the Tool that stands for all tools that no side pins.
+func (m *Model) Unpinned() *Tool { return m.Tools[len(m.Tools)-1] }

@@ -1,0 +1,253 @@
+package prover
+
+import (
+	"fmt"
+	"iter"
+	"math/big"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// MaxCalls bounds the calls in one trace.
+const MaxCalls = 10_000
+
+// trace is a series of calls that ends with a candidate's call.
+type trace struct {
+	before []lang.Step
+	last   lang.Call
+	wait   lang.Duration // before the last call
+}
+
+// historyBuilder builds the earlier calls that make a candidate's history atoms true.
+type historyBuilder struct {
+	*Candidate
+	*EarlierCalls
+}
+
+// EarlierCalls finds and caches the calls that go before the last one in a trace.
+type EarlierCalls struct {
+	passes func(*Tool) sat.Formula
+	found  map[string]lang.Call
+}
+
+// NewEarlierCalls returns a finder that uses only calls for which passes is true.
+func NewEarlierCalls(passes func(*Tool) sat.Formula) *EarlierCalls {
+	return &EarlierCalls{passes, map[string]lang.Call{}}
+}
+
+// Traces yields series of calls that end with the candidate's call. The earlier calls are guesses at the history
+// that the candidate assumes, so replay each series in the engine to see if it works.
+func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
+	const maxTraces = 48
+	b := historyBuilder{c, earlier}
+	traces := []trace{{last: c.Call}}
+	for _, h := range slices.Concat(c.untriggered, c.triggered) {
+		if h.sum != "" {
+			traces[0].last = withAmount(traces[0].last, c.tool, h, amountOrSmall(h, traces[0].last))
+		}
+	}
+	// Sequences go first, because a rate counts only the calls that follow its sequence.
+	triggered := slices.Clone(c.triggered)
+	slices.SortStableFunc(triggered, func(a, b *historyAtom) int { return min(len(b.steps), 1) - min(len(a.steps), 1) })
+	for _, h := range triggered {
+		var next []trace
+		for _, tr := range traces {
+			next = append(next, b.trigger(h, tr)...)
+		}
+		// Also keep a trace that was not extended: its calls may trigger this atom already.
+		traces = append(next[:min(len(next), maxTraces)], traces[0])
+	}
+	return func(yield func([]lang.Step) bool) {
+		left := 3 * MaxCalls
+		for _, vary := range b.variations() {
+			for _, tr := range traces {
+				if len(tr.before) >= min(left, MaxCalls) {
+					continue
+				}
+				left -= len(tr.before)
+				vary(&tr)
+				if !yield(append(slices.Clip(tr.before), lang.Step{Wait: tr.wait, Call: &tr.last})) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// trigger returns extensions of a trace that may make h true.
+func (b historyBuilder) trigger(h *historyAtom, tr trace) []trace {
+	switch {
+	case h.steps != nil:
+		return b.completeSequence(h, tr)
+	case h.prices != nil:
+		return b.exceedCap(h, tr)
+	case h.sum != "":
+		return b.exceedSum(h, tr)
+	}
+	var traces []trace
+	for _, call := range append([]lang.Call{tr.last}, b.callsIn(h.counted)...) {
+		traces = append(traces, tr.withEarlier(call, quotient(h.limit.Rat(), one)))
+	}
+	return traces
+}
+
+var one = big.NewRat(1, 1)
+
+// quotient returns a/b, rounded down, and at most MaxCalls.
+func quotient(a, b *big.Rat) int {
+	q := new(big.Rat).Quo(a, b)
+	if n := new(big.Int).Quo(q.Num(), q.Denom()); n.IsInt64() {
+		return int(min(n.Int64(), MaxCalls))
+	}
+	return MaxCalls
+}
+
+func (tr trace) withEarlier(call lang.Call, times int) trace {
+	tr.before = slices.Concat(tr.before, slices.Repeat([]lang.Step{{Call: &call}}, min(times, MaxCalls)))
+	return tr
+}
+
+// callsIn finds up to two calls in a set. The first avoids the sets that the untriggered atoms count, and the
+// second need not.
+func (b historyBuilder) callsIn(wanted *callSet) (calls []lang.Call) {
+	m := b.model
+	var avoided []*callSet
+	for _, h := range b.untriggered {
+		for _, st := range append(slices.Clip(h.steps), sequenceStep{callSet: h.counted}) {
+			if st.callSet != nil && h.prices == nil && len(avoided) < 16 && !m.isSubset(wanted, st.callSet) {
+				avoided = append(avoided, st.callSet)
+			}
+		}
+	}
+	for {
+		if call, ok := b.cachedCall(wanted, avoided); ok {
+			calls = append(calls, call)
+		}
+		if avoided == nil {
+			return calls
+		}
+		avoided = nil
+	}
+}
+
+// cachedCall is findCall with a cache, because successive candidates need much the same earlier calls.
+func (b historyBuilder) cachedCall(wanted *callSet, avoided []*callSet) (lang.Call, bool) {
+	key := fmt.Sprint(wanted.id, " ", b.Call.Caller)
+	for _, other := range avoided {
+		key += fmt.Sprint(" ", other.id)
+	}
+	call, known := b.found[key]
+	if !known {
+		call = b.findCall(wanted, avoided)
+		b.found[key] = call
+	}
+	return call, call.Tool != ""
+}
+
+// findCall returns a call that is in wanted and in none of avoided, or the zero Call.
+func (b historyBuilder) findCall(wanted *callSet, avoided []*callSet) (call lang.Call) {
+	const maxTools = 8
+	m, tried := b.model, 0
+	// Try the candidate's own caller first, as it counts in every scope. A per-policy count may need another.
+	for _, caller := range []sat.Formula{m.Caller(b.Call.Caller), sat.True} {
+		for i, t := range m.Tools {
+			goal := m.And(wanted.byTool[i], caller)
+			for _, other := range avoided {
+				goal = m.And(goal, other.byTool[i].Not())
+			}
+			if goal == sat.False || tried >= maxTools && t != m.Unpinned() {
+				continue
+			}
+			answer := m.FindWitness(Query{Tool: t, Goal: m.And(goal, b.passes(t))}, func(c *Candidate) bool {
+				call = c.Call
+				return !c.NeedsHistory()
+			})
+			switch answer {
+			case sat.Found:
+				return call
+			case sat.GaveUp:
+				tried++
+			}
+		}
+	}
+	return lang.Call{}
+}
+
+// ResultWith returns a tool result with text that the detector finds.
+func ResultWith(detector string) *jsonval.Value {
+	text := jsonval.NewObject(
+		jsonval.Field("type", jsonval.NewString("text")),
+		jsonval.Field("text", jsonval.NewString(clause.SampleFor(detector))),
+	)
+	return jsonval.NewObject(jsonval.Field("content", jsonval.NewArray(text)))
+}
+
+// completeSequence returns two extensions of a trace with calls for each step: one for each result of callsIn.
+func (b historyBuilder) completeSequence(h *historyAtom, tr trace) []trace {
+	traces := []trace{tr, tr}
+	for _, st := range h.steps {
+		calls := b.callsIn(st.callSet)
+		if calls == nil {
+			return nil
+		}
+		for i := range traces {
+			from := len(traces[i].before)
+			traces[i] = traces[i].withEarlier(calls[min(i, len(calls)-1)], st.count)
+			for n := from; st.flagged && n < len(traces[i].before); n++ {
+				traces[i].before[n].Result = ResultWith("injection")
+			}
+		}
+	}
+	return traces
+}
+
+// variations returns changes to a trace that may keep an untriggered atom false. Each moves the last call out of
+// that atom's window, scope or `by` group. The first changes nothing.
+func (b historyBuilder) variations() []func(*trace) {
+	all := []func(*trace){func(*trace) {}}
+	seen := map[string]bool{}
+	add := func(key string, vary func(*trace)) {
+		if !seen[key] && len(all) < 8 {
+			seen[key] = true
+			all = append(all, vary)
+		}
+	}
+	for _, triggered := range b.triggered {
+		for _, h := range b.untriggered {
+			if h.within < triggered.within {
+				add(h.within.String(), func(tr *trace) { tr.wait = max(tr.wait, h.within) })
+			}
+			if h.per == lang.PerRun && triggered.per != lang.PerRun {
+				add("run", func(tr *trace) { tr.last.Run = "another-run" })
+			}
+			if h.per != lang.PerPolicy && triggered.per == lang.PerPolicy {
+				add("caller", changeEarlierCaller)
+			}
+			if h.by != "" && h.by != triggered.by {
+				add(h.by, func(tr *trace) { tr.last = withValue(tr.last, b.tool, h.by, jsonval.NewInt(2)) })
+			}
+		}
+	}
+	if single := slices.Clone(all); len(all) > 2 {
+		all = append(all, func(tr *trace) {
+			for _, vary := range single {
+				vary(tr)
+			}
+		})
+	}
+	return all
+}
+
+// changeEarlierCaller makes all calls but the last come from another caller.
+func changeEarlierCaller(tr *trace) {
+	tr.before = slices.Clone(tr.before)
+	for i := range tr.before {
+		call := *tr.before[i].Call
+		call.Caller += "another"
+		tr.before[i].Call = &call
+	}
+}

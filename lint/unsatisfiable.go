@@ -1,0 +1,71 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+)
+
+// satisfiable is false if provably no call meets the conditions.
+func (c *checker) satisfiable(conditions *lang.Conditions, permission bool) bool {
+	return slices.ContainsFunc(c.model.Tools, func(t *prover.Tool) bool {
+		return !c.model.Impossible(t, c.side.Conditions(t, conditions, permission))
+	})
+}
+
+// checkMatches finds a rule, or a step of its sequence, that can never match. It returns false if it finds one.
+func (c *checker) checkMatches(rule *checkedRule) bool {
+	for field, conditions := range rule.AllConditions() {
+		if c.satisfiable(conditions, rule.isPermission()) {
+			continue
+		}
+		if !rule.reported {
+			subject := rule.String()
+			if len(field) > 0 {
+				subject = "a step of " + subject
+			}
+			c.reportRule(rule, field, neverMatches, lang.Error,
+				fmt.Sprintf("%s can never match: no call meets %s",
+					subject, c.contradiction(*conditions, rule.isPermission())),
+				"all conditions of a rule must hold at once; for either of two, write two rules or a list of operands")
+		}
+		return false
+	}
+	return true
+}
+
+// contradiction describes a minimal unsatisfiable core of the conditions. It drops each condition in turn, and
+// keeps those without which a call would match.
+func (c *checker) contradiction(conditions lang.Conditions, permission bool) string {
+	var needed []string
+	try := func(name string, isSet bool, drop func(*lang.Conditions)) {
+		if !isSet {
+			return
+		}
+		fewer := conditions
+		drop(&fewer)
+		if c.satisfiable(&fewer, permission) {
+			needed = append(needed, name)
+		} else {
+			conditions = fewer
+		}
+	}
+	try("`egress`", conditions.Egress != nil, func(c *lang.Conditions) { c.Egress = nil })
+	for i := len(conditions.Args) - 1; i >= 0; i-- {
+		drop := func(c *lang.Conditions) { c.Args = slices.Delete(slices.Clone(c.Args), i, i+1) }
+		try("`"+describeClause(conditions.Args[i])+"`", true, drop)
+	}
+	try("`read_only`", conditions.ReadOnly != nil, func(c *lang.Conditions) { c.ReadOnly = nil })
+	try("`except_tool`", len(conditions.ExceptTool) > 0, func(c *lang.Conditions) { c.ExceptTool = nil })
+	try("`tool`", len(conditions.Tool) > 0, func(c *lang.Conditions) { c.Tool = nil })
+	slices.Reverse(needed)
+	switch len(needed) {
+	case 0:
+		return "its conditions"
+	case 1:
+		return needed[0]
+	}
+	return joinNames(needed) + " together"
+}
