@@ -170,5 +170,5 @@ func (c *checker) placesOf(t *prover.Tool, kind lang.ArgKind) (places []schema.P
 func (c *checker) mayHaveKind(t *prover.Tool, kind lang.ArgKind) bool {
 	// A URL argument may contain a file: URL, which counts as a path.
 	return len(c.placesOf(t, kind)) > 0 || kind == lang.KindPath && len(c.placesOf(t, lang.KindURL)) > 0 ||
-		slices.ContainsFunc(descend(c.side.Shape(t)), isOpenObject)
+		slices.ContainsFunc(withDescendants(c.side.Shape(t)), isOpenObject)
 }

@@ -55,7 +55,7 @@ func forbiddenName(c lang.Clause) string {
 		case c.Op == lang.OpRegex:
 			// A pattern that starts with literal letters lists names. Any other pattern describes a format.
 			re, err := syntax.Parse(text, syntax.Perl)
-			if err == nil && anchored(re, syntax.OpBeginText) && nameAtStart.MatchString(text) {
+			if err == nil && isAnchored(re, syntax.OpBeginText) && nameAtStart.MatchString(text) {
 				return text
 			}
 		}

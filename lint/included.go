@@ -8,14 +8,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// checkIncluded finds ways to bypass the policies of an included directory that the compiler does not refuse.
-func (c *checker) checkIncluded(included lang.Included) {
+// checkIncludedPolicies finds ways to bypass the policies of an included directory that the compiler does not refuse.
+func (c *checker) checkIncludedPolicies(included lang.Included) {
 	if len(included) > 0 {
 		c.checkBasesInUse(included)
 	}
 	for _, name := range slices.Sorted(maps.Keys(included)) {
 		c.checkApprovers(name, included[name].Callers)
-		c.checkDisputed(name)
+		c.checkDisputedPins(name)
 	}
 }
 
@@ -88,8 +88,8 @@ func (c *checker) checkApprovers(policy string, callers []string) {
 	}
 }
 
-// checkDisputed reports, once for a policy, the tools on whose readOnlyHint the lock files disagree.
-func (c *checker) checkDisputed(policy string) {
+// checkDisputedPins reports, once for a policy, the tools on whose readOnlyHint the lock files disagree.
+func (c *checker) checkDisputedPins(policy string) {
 	for r := range c.doc.Policies[policy].AllRules() {
 		for _, conditions := range r.AllConditions() {
 			if len(conditions.DisputedTools) == 0 || r.From != "" {

@@ -126,7 +126,7 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 	c.checkCosts()
 	c.checkProviders()
 	c.checkSkills()
-	c.checkIncluded(included)
+	c.checkIncludedPolicies(included)
 	slices.SortStableFunc(c.report.Findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})

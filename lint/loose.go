@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// checkLoose finds clauses of a permission that a caller can satisfy by adding text of its own.
-func (c *checker) checkLoose(rule *checkedRule, field []string, conditions *lang.Conditions) {
+// checkLooseMatches finds clauses of a permission that a caller can satisfy by adding text of its own.
+func (c *checker) checkLooseMatches(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	for i, cl := range conditions.Args {
 		for _, operand := range cl.Texts() {
 			if problem, fix := looseProblem(cl, operand); problem != "" {
@@ -41,7 +41,7 @@ func looseProblem(c lang.Clause, operand string) (problem, fix string) {
 			break
 		}
 		ends := map[[2]bool]string{{false, false}: "before or after", {true, false}: "after", {false, true}: "before"}
-		if where := ends[[2]bool{anchored(re, syntax.OpBeginText), anchored(re, syntax.OpEndText)}]; where != "" {
+		if where := ends[[2]bool{isAnchored(re, syntax.OpBeginText), isAnchored(re, syntax.OpEndText)}]; where != "" {
 			return "lets through a value with anything " + where + " the match",
 				"write it as ^(?:…)$, without (?m); " + better
 		}
@@ -49,15 +49,15 @@ func looseProblem(c lang.Clause, operand string) (problem, fix string) {
 	return "", ""
 }
 
-// anchored reports whether every match passes through the anchor, which is the start or the end of the text.
-func anchored(re *syntax.Regexp, anchor syntax.Op) bool {
+// isAnchored reports whether every match passes through the anchor, which is the start or the end of the text.
+func isAnchored(re *syntax.Regexp, anchor syntax.Op) bool {
 	switch re.Op {
 	case syntax.OpCapture, syntax.OpPlus:
-		return anchored(re.Sub[0], anchor)
+		return isAnchored(re.Sub[0], anchor)
 	case syntax.OpAlternate:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !anchored(sub, anchor) })
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !isAnchored(sub, anchor) })
 	case syntax.OpConcat:
-		return slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return anchored(sub, anchor) })
+		return slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return isAnchored(sub, anchor) })
 	}
 	return re.Op == anchor
 }

@@ -30,7 +30,7 @@ func (c *checker) checkConditions(rule *checkedRule) {
 		c.checkArguments(rule, field, conditions)
 		c.checkOperands(rule, field, conditions)
 		if rule.isPermission() {
-			c.checkLoose(rule, field, conditions)
+			c.checkLooseMatches(rule, field, conditions)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func resolve(text string, roots []*toolschema.Shape) resolution {
 		for _, shape := range r.shapes {
 			from := []*toolschema.Shape{shape}
 			if step.Kind == match.StepDeepKey || step.Kind == match.StepDeepAll {
-				from = descend(shape)
+				from = withDescendants(shape)
 			}
 			for _, shape := range from {
 				next = append(next, follow(shape, step)...)
@@ -60,14 +60,14 @@ func follow(shape *toolschema.Shape, step match.Step) []*toolschema.Shape {
 		if !shape.Allows(jsonval.Array) && !shape.Allows(jsonval.Object) {
 			return []*toolschema.Shape{shape}
 		}
-		return children(shape)
+		return childShapes(shape)
 	case match.StepDeepAll:
 		return []*toolschema.Shape{nil}
 	}
 	return nil
 }
 
-func children(shape *toolschema.Shape) (all []*toolschema.Shape) {
+func childShapes(shape *toolschema.Shape) (all []*toolschema.Shape) {
 	if shape.Allows(jsonval.Array) {
 		all = append(all, shape.Items())
 	}
@@ -81,11 +81,11 @@ func children(shape *toolschema.Shape) (all []*toolschema.Shape) {
 	return all
 }
 
-// descend returns a shape and all shapes below it.
-func descend(root *toolschema.Shape) []*toolschema.Shape {
+// withDescendants returns a shape and all shapes below it.
+func withDescendants(root *toolschema.Shape) []*toolschema.Shape {
 	all, seen := []*toolschema.Shape{root}, map[*toolschema.Shape]bool{root: true}
 	for i := 0; i < len(all) && len(all) < maxShapes; i++ {
-		for _, child := range children(all[i]) {
+		for _, child := range childShapes(all[i]) {
 			// An object's schema often omits `type`. That also allows a list of anything, but is not meant to,
 			// so skip its elements.
 			if !seen[child] && (child != nil || all[i].Open()) {

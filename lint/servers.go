@@ -28,7 +28,7 @@ func (c *checker) checkServers() {
 				Fix: fmt.Sprintf("remove `pinned: false`, and run `mcpfw pin --server %s`", name),
 			})
 		}
-		if problem := suspicious(server.Instructions); problem != "" {
+		if problem := describeSuspiciousText(server.Instructions); problem != "" {
 			message := fmt.Sprintf("the instructions of server %q have %s", name, problem)
 			c.reportSuspicious(name+".*", message, "servers", name, "instructions")
 		}
@@ -40,7 +40,7 @@ func (c *checker) checkServers() {
 
 func (c *checker) checkTool(server, tool string, pin lang.Tool) {
 	name := server + "." + tool
-	if where, problem := suspiciousIn(pin.Definition, nil); problem != "" {
+	if where, problem := findSuspiciousText(pin.Definition, nil); problem != "" {
 		message := fmt.Sprintf("the pinned definition of %s has %s, in %s", name, problem, strings.Join(where, "."))
 		c.reportSuspicious(name, message, "servers", server, "tools", tool)
 	}

@@ -20,9 +20,9 @@ func (c *checker) reportSuspicious(tool, message string, field ...string) {
 	})
 }
 
-// suspiciousIn returns the first suspicious key or string in v, with its path.
-func suspiciousIn(v *jsonval.Value, path []string) (where []string, problem string) {
-	if problem := suspicious(v.Text()); problem != "" {
+// findSuspiciousText returns the first suspicious key or string in v, with its path.
+func findSuspiciousText(v *jsonval.Value, path []string) (where []string, problem string) {
+	if problem := describeSuspiciousText(v.Text()); problem != "" {
 		return path, problem
 	}
 	for i, m := range v.Children() {
@@ -30,19 +30,19 @@ func suspiciousIn(v *jsonval.Value, path []string) (where []string, problem stri
 		if v.Kind() == jsonval.Array {
 			key = strconv.Itoa(i)
 		}
-		if problem := suspicious(m.Key); problem != "" {
+		if problem := describeSuspiciousText(m.Key); problem != "" {
 			return subfield(path, "a key"), problem
 		}
-		if where, problem := suspiciousIn(m.Value, subfield(path, key)); problem != "" {
+		if where, problem := findSuspiciousText(m.Value, subfield(path, key)); problem != "" {
 			return where, problem
 		}
 	}
 	return nil, ""
 }
 
-// suspicious describes anything in text that could instruct an LLM without a reviewer noticing. It returns "" if
-// there is nothing.
-func suspicious(text string) string {
+// describeSuspiciousText describes anything in text that could instruct an LLM without a reviewer noticing. It
+// returns "" if there is nothing.
+func describeSuspiciousText(text string) string {
 	var previous rune
 	for _, r := range text {
 		// Emoji and some scripts put a variation selector or a joiner after a visible character.

@@ -32,11 +32,11 @@ func typeProblem(c lang.Clause, found []*toolschema.Shape) string {
 		if c.Values == nil && c.Op != opEgress {
 			operator = "`sum`"
 		}
-		return fmt.Sprintf("is %s, which %s cannot read", typeOf(shapes), operator)
+		return fmt.Sprintf("is %s, which %s cannot read", describeTypes(shapes), operator)
 	}
 	for _, v := range c.Values {
 		if op.Literal && !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayEqual(s, v) }) {
-			return neverEqual(shapes, v)
+			return describeMismatch(shapes, v)
 		}
 	}
 	return ""
@@ -84,7 +84,7 @@ func mayEqual(s *toolschema.Shape, v *jsonval.Value) bool {
 		s.Allows(jsonval.Bool) && (v.Literal() == "true" || v.Literal() == "false")
 }
 
-func neverEqual(shapes []*toolschema.Shape, v *jsonval.Value) string {
+func describeMismatch(shapes []*toolschema.Shape, v *jsonval.Value) string {
 	var choices []string
 	for _, s := range shapes {
 		for _, choice := range s.Enum() {
@@ -94,13 +94,13 @@ func neverEqual(shapes []*toolschema.Shape, v *jsonval.Value) string {
 		}
 	}
 	if choices == nil {
-		return fmt.Sprintf("is %s, so it never equals %s", typeOf(shapes), excerpt(v.String()))
+		return fmt.Sprintf("is %s, so it never equals %s", describeTypes(shapes), excerpt(v.String()))
 	}
 	return fmt.Sprintf("never equals %s: its schema takes only %s%s",
 		excerpt(v.String()), joinNames(choices), spell.Hint(v.Literal(), choices))
 }
 
-func typeOf(shapes []*toolschema.Shape) string {
+func describeTypes(shapes []*toolschema.Shape) string {
 	var types []string
 	for _, t := range []struct {
 		kind jsonval.Kind

@@ -28,7 +28,7 @@ func (c *checker) checkMatches(rule *checkedRule) bool {
 			}
 			c.reportRule(rule, field, neverMatches, lang.Error,
 				fmt.Sprintf("%s can never match: no call meets %s",
-					subject, c.contradiction(*conditions, rule.isPermission())),
+					subject, c.describeContradiction(*conditions, rule.isPermission())),
 				"all conditions of a rule must hold at once; for either of two, write two rules or a list of operands")
 		}
 		return false
@@ -36,9 +36,9 @@ func (c *checker) checkMatches(rule *checkedRule) bool {
 	return true
 }
 
-// contradiction describes a minimal unsatisfiable core of the conditions. It drops each condition in turn, and
+// describeContradiction describes a minimal unsatisfiable core of the conditions. It drops each condition in turn, and
 // keeps those without which a call would match.
-func (c *checker) contradiction(conditions lang.Conditions, permission bool) string {
+func (c *checker) describeContradiction(conditions lang.Conditions, permission bool) string {
 	var needed []string
 	try := func(name string, isSet bool, drop func(*lang.Conditions)) {
 		if !isSet {

@@ -79,6 +79,6 @@ func (c *comparison) checkSharedTokens(name string, old lang.Caller) {
 	if others != nil {
 		c.addUndecided(Caller, []string{"callers", others[0]},
 			"a token that no longer fits caller %q gets in as another if it has the claims of %s too: see that none has",
-			name, quoted(others))
+			name, quoteNames(others))
 	}
 }

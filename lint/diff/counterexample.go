@@ -14,7 +14,7 @@ type counterexample struct {
 }
 
 // Once a comparison has replayed maxReplayed calls, it skips traces longer than shortTrace.
-const maxReplayed, shortTrace = 20 * prover.MaxCalls, 32
+const maxReplayed, shortTrace = 20 * prover.MaxTraceCalls, 32
 
 // replayBoth replays steps in both engines, and approves each held call. It returns the steps up to the first
 // one for which differ is true, or nil.

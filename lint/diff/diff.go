@@ -63,7 +63,7 @@ func Compare(old, new *bundle.Bundle) (*Report, error) {
 			p.compare()
 			p.findResets()
 		}
-		if err := c.compareEnforced(); err != nil {
+		if err := c.compareWithoutShadow(); err != nil {
 			return nil, err
 		}
 		c.compareServers()
@@ -97,7 +97,7 @@ func (c *comparison) findUnmodelled() {
 	if len(unknown) > 0 {
 		slices.Sort(unknown)
 		c.addUndecided(Language, nil, "nothing is proved, because the prover does not model %s",
-			quoted(slices.Compact(unknown)))
+			quoteNames(slices.Compact(unknown)))
 	}
 }
 
@@ -117,7 +117,7 @@ func (c *comparison) addNote(text string) {
 	}
 }
 
-func quoted(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
+func quoteNames(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
 
 // conclude sorts the report and sets its result.
 func (c *comparison) conclude() {

@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// compareHosted compares which tools an LLM provider may run itself. That matters only to the relay.
-func (p *policyPair) compareHosted() {
+// compareHostedTools compares which tools an LLM provider may run itself. That matters only to the relay.
+func (p *policyPair) compareHostedTools() {
 	if len(p.docs[before].Providers) == 0 || len(p.docs[after].Providers) == 0 {
 		return
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// outcomes lists the outcomes of inspecting a tool's result, from the loosest to the strictest.
-var outcomes = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
+// outputOutcomes lists the outcomes of inspecting a tool's result, from the loosest to the strictest.
+var outputOutcomes = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
 
 var outputGroups = []struct {
 	detectors detect.Set
@@ -102,7 +102,7 @@ func outputPhrase(o lang.OutputOutcome) string {
 func (p *policyPair) findOutput(t *prover.Tool, d direction, detectors []string) (*counterexample, string) {
 	differ := func(r [2]replay.Result) bool {
 		return r[before].Output != nil && r[after].Output != nil &&
-			slices.Index(outcomes, r[d.strict].Output.Outcome) > slices.Index(outcomes, r[d.loose].Output.Outcome)
+			slices.Index(outputOutcomes, r[d.strict].Output.Outcome) > slices.Index(outputOutcomes, r[d.loose].Output.Outcome)
 	}
 	// A token reads better in an example than a key does.
 	if i := slices.Index(detectors, "github_token"); i > 0 {

@@ -57,7 +57,7 @@ func (p *policyPair) compare() {
 	p.compareCalls()
 	p.compareOutput()
 	p.compareMethods()
-	p.compareHosted()
+	p.compareHostedTools()
 	p.compareFollowUps()
 }
 
@@ -68,7 +68,7 @@ func (p *policyPair) hasChange(direction Result) bool {
 	})
 }
 
-// anyCall returns a call with no tool that reaches both policies.
+// anyCall returns a call that reaches both policies. It names no tool.
 func (p *policyPair) anyCall() lang.Call {
 	for _, caller := range append([]string{""}, sortedKeys(p.docs[before].Callers, p.docs[after].Callers)...) {
 		if [2]string{p.docs[before].PolicyFor(caller), p.docs[after].PolicyFor(caller)} == p.policies {

@@ -27,7 +27,7 @@ func (c *comparison) comparePins(server string, old, new lang.Server) {
 			}
 		} else if parts := c.changedParts(name, was.Definition, new.Tools[tool].Definition); len(parts) > 0 {
 			message = fmt.Sprintf("server %q describes tools in other words (%s), "+
-				"so the same calls may do other things or the model may make others: read them", server, quoted(parts))
+				"so the same calls may do other things or the model may make others: read them", server, quoteNames(parts))
 		}
 		if message != "" && tools[message] == nil {
 			order = append(order, message)

@@ -22,7 +22,7 @@ func (c *comparison) compareProviders() {
 		default:
 			if fields := prover.OpaqueDifferences(old, new); fields != nil {
 				c.addUndecided(Provider, source, "provider %q has another %s, so requests may go elsewhere",
-					name, quoted(fields))
+					name, quoteNames(fields))
 			}
 			if !prover.SameJSON(old.Prices, new.Prices) && hasCaps(c.docs[after]) {
 				c.comparePrices(name, [2][]lang.Price{old.Prices, new.Prices})

@@ -36,7 +36,7 @@ func (c *comparison) compareServer(name string, old, new lang.Server) {
 	}
 	if len(fields) > 0 {
 		c.addUndecided(Server, source, "server %q has another %s, so the same calls may do other things",
-			name, quoted(fields))
+			name, quoteNames(fields))
 	}
 	switch {
 	case old.Pinned && !new.Pinned:

@@ -7,9 +7,9 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// compareEnforced compares the documents again with shadow mode off. Leaving shadow mode is nearly always
+// compareWithoutShadow compares the documents again with shadow mode off. Leaving shadow mode is nearly always
 // narrower, so without this a rule that is loosened in shadow mode would never be reported as wider.
-func (c *comparison) compareEnforced() error {
+func (c *comparison) compareWithoutShadow() error {
 	// Rules leave shadow mode one by one, and an unedited rule could hide what the edited ones let through. So
 	// the first pass enforces only the edited rules, and the second enforces all.
 	unedited := func(policy string, r *lang.Rule) bool {
@@ -39,7 +39,7 @@ func (c *comparison) compareEnforced() error {
 				p.compare()
 			}
 		}
-		c.addEnforced(enforced)
+		c.addChangesHiddenByShadow(enforced)
 	}
 	return nil
 }
@@ -53,8 +53,8 @@ func shadowFlags(p lang.Policy) []bool {
 	return all
 }
 
-// addEnforced adds the changes and undecided entries that only the comparison without shadow mode found.
-func (c *comparison) addEnforced(enforced *comparison) {
+// addChangesHiddenByShadow adds the changes and undecided entries that only the comparison without shadow mode found.
+func (c *comparison) addChangesHiddenByShadow(enforced *comparison) {
 	const suffix = ", once enforced"
 	changes, undecided := c.Changes, c.Undecided
 	listed := func(policy string, direction Result, kind Kind, rules []string) bool {

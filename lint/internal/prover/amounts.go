@@ -121,7 +121,7 @@ func (b historyBuilder) exceedCap(h *historyAtom, tr trace) (traces []trace) {
 		if other.prices == nil || other.prices == h.prices {
 			continue
 		}
-		for _, costly := range append([]lang.Call{tr.last}, b.callsIn(b.model.costlier(h.prices, other.prices))...) {
+		for _, costly := range append([]lang.Call{tr.last}, b.callsIn(b.model.costlierCalls(h.prices, other.prices))...) {
 			rest, toppedUp := new(big.Rat).Sub(limit, other.prices.priceOf(costly)), tr
 			toppedUp.last = withCost(tr.last, rest)
 			traces = append(traces, tr.withEarlier(withCost(tr.last, rest), 1), toppedUp.withEarlier(costly, 1))

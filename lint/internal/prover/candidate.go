@@ -66,19 +66,19 @@ func (m *Model) buildCandidate(q Query, literals []sat.Formula) *Candidate {
 		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted,
 		NeedsDestination: egress && !slices.Contains(literals, m.hasDestination.Not()), AllowsDestination: egress,
 	}
-	var refusing *pin
+	var rejecting *pin
 	for _, p := range t.pins {
 		switch {
 		case p == nil:
 		case slices.Contains(literals, p.valid.Not()):
-			refusing = p
+			rejecting = p
 		case !r.MustBeValid:
 			r.Schema, r.MustBeValid = p.schema, slices.Contains(literals, p.valid)
 		}
 	}
 	c.Call.Args, c.Call.Destination = m.args.Build(r)
-	if refusing != nil && refusing.schema.Valid(c.Call.Args) {
-		c.Call.Args = m.invalidArgs(r, refusing, c.Call.Args)
+	if rejecting != nil && rejecting.schema.Valid(c.Call.Args) {
+		c.Call.Args = m.invalidArgs(r, rejecting, c.Call.Args)
 	}
 	if slices.Contains(literals, m.argsAreObject.Not()) {
 		c.Call.Args = jsonval.NewString("text")
@@ -102,17 +102,17 @@ func (c *Candidate) finish() *Candidate {
 // methodShape returns the shape of the params of resources/read or prompts/get, or nil for a tool call.
 func (c *Candidate) methodShape() *toolschema.Shape { return mcpparams.Shapes[lang.MethodOf(&c.Call)] }
 
-// invalidArgs looks for arguments that the refusing side's schema rejects. If r.MustBeValid, r.Schema must
-// accept them. If it finds none, it returns fallback.
-func (m *Model) invalidArgs(r clause.Request, refusing *pin, fallback *jsonval.Value) *jsonval.Value {
-	for _, setting := range slices.Concat(r.Schema.BoundaryCases(), refusing.schema.BoundaryCases()) {
+// invalidArgs looks for arguments that the schema of the rejecting pin does not accept. If r.MustBeValid is set,
+// r.Schema must accept them. It returns fallback if it finds none.
+func (m *Model) invalidArgs(r clause.Request, rejecting *pin, fallback *jsonval.Value) *jsonval.Value {
+	for _, setting := range slices.Concat(r.Schema.BoundaryCases(), rejecting.schema.BoundaryCases()) {
 		args, valid := r.Schema.Args(setting)
-		if refusing.schema.Valid(args) || r.MustBeValid && !valid {
+		if rejecting.schema.Valid(args) || r.MustBeValid && !valid {
 			continue
 		}
 		r.Fixed = []schema.Setting{setting}
 		args, _ = m.args.Build(r)
-		if !refusing.schema.Valid(args) {
+		if !rejecting.schema.Valid(args) {
 			return args
 		}
 	}

@@ -40,8 +40,8 @@ func (s *Side) priceTable() *priceTable {
 	return s.costs
 }
 
-// costlier returns the calls that cost more in a than in b.
-func (m *Model) costlier(a, b *priceTable) *callSet {
+// costlierCalls returns the calls that cost more in a than in b.
+func (m *Model) costlierCalls(a, b *priceTable) *callSet {
 	i := -1 // the index of the tool: newCallSet visits them in order
 	return m.newCallSet(func(*Tool) sat.Formula {
 		i++
@@ -58,7 +58,7 @@ func (m *Model) costlier(a, b *priceTable) *callSet {
 }
 
 func (m *Model) neverCostlier(a, b *priceTable) bool {
-	return a == b || m.isSubset(m.costlier(a, b), m.newCallSet(func(*Tool) sat.Formula { return sat.False }))
+	return a == b || m.isSubset(m.costlierCalls(a, b), m.newCallSet(func(*Tool) sat.Formula { return sat.False }))
 }
 
 func (p *priceTable) priceOf(call lang.Call) *big.Rat {

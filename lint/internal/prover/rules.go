@@ -13,8 +13,8 @@ type ruleRange struct {
 	deny, holdOrDeny sat.Formula
 }
 
-// concat returns the range in which b follows a.
-func (m *Model) concat(a, b ruleRange) ruleRange {
+// concatRules returns the range in which b follows a.
+func (m *Model) concatRules(a, b ruleRange) ruleRange {
 	return ruleRange{
 		ends:       m.Or(a.ends, b.ends),
 		deny:       m.Or(a.deny, m.And(a.ends.Not(), b.deny)),
@@ -22,10 +22,10 @@ func (m *Model) concat(a, b ruleRange) ruleRange {
 	}
 }
 
-// combine concatenates rules as a tree, which it splits at the rule with the smallest hash (as a treap does).
+// combineRules concatenates rules as a tree, which it splits at the rule with the smallest hash (as a treap does).
 // The tree's shape then depends on content and not on position. So two sides share every subtree that has no
 // edit in it, and a proof need not look inside those.
-func (m *Model) combine(rules []ruleRange) ruleRange {
+func (m *Model) combineRules(rules []ruleRange) ruleRange {
 	if len(rules) == 0 {
 		return ruleRange{sat.False, sat.False, sat.False}
 	}
@@ -36,7 +36,7 @@ func (m *Model) combine(rules []ruleRange) ruleRange {
 			at, least = i, hash
 		}
 	}
-	return m.concat(m.combine(rules[:at]), m.concat(rules[at], m.combine(rules[at+1:])))
+	return m.concatRules(m.combineRules(rules[:at]), m.concatRules(rules[at], m.combineRules(rules[at+1:])))
 }
 
 // addRules adds a policy's ordered rules and its default verdict.
@@ -63,6 +63,6 @@ func (s *Side) addRules(e *Evaluation, t *Tool, policy string) {
 	}
 	m.recordCause(e, Cause{Name: lang.RuleDefault, Verdict: p.DefaultVerdict, Matches: sat.True, Applies: reached})
 	deny, holdOrDeny := m.effect(p.DefaultVerdict)
-	all := m.concat(m.combine(rules), ruleRange{sat.True, deny, holdOrDeny})
+	all := m.concatRules(m.combineRules(rules), ruleRange{sat.True, deny, holdOrDeny})
 	e.Deny, e.HoldOrDeny = m.Or(e.Deny, all.deny), m.Or(e.HoldOrDeny, all.holdOrDeny)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// MaxCalls bounds the calls in one trace.
-const MaxCalls = 10_000
+// MaxTraceCalls bounds the calls in one trace.
+const MaxTraceCalls = 10_000
 
 // trace is a series of calls that ends with a candidate's call.
 type trace struct {
@@ -62,10 +62,10 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 		traces = append(next[:min(len(next), maxTraces)], traces[0])
 	}
 	return func(yield func([]lang.Step) bool) {
-		left := 3 * MaxCalls
+		left := 3 * MaxTraceCalls
 		for _, vary := range b.variations() {
 			for _, tr := range traces {
-				if len(tr.before) >= min(left, MaxCalls) {
+				if len(tr.before) >= min(left, MaxTraceCalls) {
 					continue
 				}
 				left -= len(tr.before)
@@ -97,17 +97,17 @@ func (b historyBuilder) trigger(h *historyAtom, tr trace) []trace {
 
 var one = big.NewRat(1, 1)
 
-// quotient returns a/b, rounded down, and at most MaxCalls.
+// quotient returns a/b, rounded down, and at most MaxTraceCalls.
 func quotient(a, b *big.Rat) int {
 	q := new(big.Rat).Quo(a, b)
 	if n := new(big.Int).Quo(q.Num(), q.Denom()); n.IsInt64() {
-		return int(min(n.Int64(), MaxCalls))
+		return int(min(n.Int64(), MaxTraceCalls))
 	}
-	return MaxCalls
+	return MaxTraceCalls
 }
 
 func (tr trace) withEarlier(call lang.Call, times int) trace {
-	tr.before = slices.Concat(tr.before, slices.Repeat([]lang.Step{{Call: &call}}, min(times, MaxCalls)))
+	tr.before = slices.Concat(tr.before, slices.Repeat([]lang.Step{{Call: &call}}, min(times, MaxTraceCalls)))
 	return tr
 }
 

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// preferred is the order in which characters are tried, so that examples read well.
-const preferred = "xabcdefghijklmnopqrstuvwyz1023456789XABCDEFGHIJKLMNOPQRSTUVWYZ-_./:@+=,;!?#$&()*<>[]^`{|}~'\"%\\ \n"
+// preferredChars is the order in which characters are tried, so that examples read well.
+const preferredChars = "xabcdefghijklmnopqrstuvwyz1023456789XABCDEFGHIJKLMNOPQRSTUVWYZ-_./:@+=,;!?#$&()*<>[]^`{|}~'\"%\\ \n"
 
 // alphabet groups the characters that all automata treat alike, and returns one character from each group.
 func alphabet(nfas []*nfa) []rune {
@@ -33,7 +33,7 @@ func alphabet(nfas []*nfa) []rune {
 	var chars []rune
 	classes := map[string]bool{}
 	signature := make([]byte, len(consumers)+1)
-	for _, r := range slices.Concat([]rune(preferred), []rune{'\v'}, slices.Compact(boundaries)) {
+	for _, r := range slices.Concat([]rune(preferredChars), []rune{'\v'}, slices.Compact(boundaries)) {
 		if !utf8.ValidRune(r) {
 			continue
 		}

@@ -25,10 +25,10 @@ func typesOf(part *jsonval.Value) []string {
 	if t := part.Get("type"); t.Kind() == jsonval.String {
 		return []string{t.Text()}
 	}
-	return texts(part.Get("type"))
+	return stringsIn(part.Get("type"))
 }
 
-func texts(list *jsonval.Value) []string {
+func stringsIn(list *jsonval.Value) []string {
 	var all []string
 	for _, v := range list.Elems() {
 		all = append(all, v.Text())
@@ -100,7 +100,7 @@ func (alt alternative) sizeBound(keyword string) int {
 func (alt alternative) required() []string {
 	var keys []string
 	for _, part := range alt {
-		keys = append(keys, texts(part.Get("required"))...)
+		keys = append(keys, stringsIn(part.Get("required"))...)
 	}
 	return keys
 }
@@ -146,29 +146,29 @@ func (alt alternative) accepts(v *jsonval.Value) bool {
 		!slices.ContainsFunc(alt.patterns(), func(l *regular.Language) bool { return !l.Contains(v.Text()) })
 }
 
-// violations lists, for each kind of bound, the results of value.Cmp(bound) that violate it.
-var violations = map[string][]int{
+// violatingComparisons lists, for each kind of bound, the results of value.Cmp(bound) that violate it.
+var violatingComparisons = map[string][]int{
 	"minimum": {-1}, "exclusiveMinimum": {-1, 0}, "maximum": {1}, "exclusiveMaximum": {0, 1},
 }
 
 func acceptsNumber(part, v *jsonval.Value) bool {
-	n := rat(v)
+	n := toRat(v)
 	if n == nil {
 		return false
 	}
 	if types := typesOf(part); slices.Contains(types, "integer") && !slices.Contains(types, "number") && !n.IsInt() {
 		return false
 	}
-	for keyword, breaks := range violations {
-		if bound := rat(part.Get(keyword)); bound != nil && slices.Contains(breaks, n.Cmp(bound)) {
+	for keyword, breaks := range violatingComparisons {
+		if bound := toRat(part.Get(keyword)); bound != nil && slices.Contains(breaks, n.Cmp(bound)) {
 			return false
 		}
 	}
-	unit := rat(part.Get("multipleOf"))
+	unit := toRat(part.Get("multipleOf"))
 	return unit == nil || unit.Sign() == 0 || new(big.Rat).Quo(n, unit).IsInt()
 }
 
-func rat(v *jsonval.Value) *big.Rat {
+func toRat(v *jsonval.Value) *big.Rat {
 	if d, ok := v.Decimal(); ok {
 		if r, ok := d.Rat(); ok {
 			return r

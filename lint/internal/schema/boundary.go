@@ -20,7 +20,7 @@ func (s *Schema) BoundaryCases() []Setting {
 				cases = append(cases, Setting{path, jsonval.NewArray()})
 				if limit := s.At(path).sizeBound("maxItems"); limit > 0 {
 					extra := path.Then(Step{Elem: true, Index: limit}).Then(place.Path[n+1:]...)
-					cases = append(cases, Setting{extra, first(s.At(place.Path).Samples())})
+					cases = append(cases, Setting{extra, firstOrNil(s.At(place.Path).Samples())})
 				}
 			} else if n < len(place.Path) {
 				cases = append(cases, Setting{path.Then(Step{Key: "unlisted"}), unknown})
@@ -33,7 +33,7 @@ func (s *Schema) BoundaryCases() []Setting {
 	return cases
 }
 
-func first(values []*jsonval.Value) *jsonval.Value {
+func firstOrNil(values []*jsonval.Value) *jsonval.Value {
 	if len(values) == 0 {
 		return nil
 	}

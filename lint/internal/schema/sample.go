@@ -93,7 +93,7 @@ func (alt alternative) sampleText(key string) string {
 // numericBounds returns the bounds on a number, the lower ones first.
 func (alt alternative) numericBounds() (bounds []*big.Rat) {
 	for _, keyword := range []string{"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"} {
-		if bound := rat(alt.get(keyword)); bound != nil {
+		if bound := toRat(alt.get(keyword)); bound != nil {
 			bounds = append(bounds, bound)
 		}
 	}
@@ -103,7 +103,7 @@ func (alt alternative) numericBounds() (bounds []*big.Rat) {
 func (alt alternative) numberSamples() []*jsonval.Value {
 	one := big.NewRat(1, 1)
 	all, bounds := []*big.Rat{one}, alt.numericBounds()
-	unit := rat(alt.get("multipleOf"))
+	unit := toRat(alt.get("multipleOf"))
 	if unit == nil || unit.Sign() <= 0 {
 		unit = one
 	}
@@ -255,8 +255,8 @@ func (b *builder) childSteps(alt alternative, kind jsonval.Kind, settings []Sett
 		wanted = append(wanted, setting.Path[depth].Key)
 	}
 	for _, key := range wanted {
-		wanted = append(wanted, texts(alt.get("dependentRequired").Get(key))...)
-		wanted = append(wanted, texts(alt.get("dependencies").Get(key))...)
+		wanted = append(wanted, stringsIn(alt.get("dependentRequired").Get(key))...)
+		wanted = append(wanted, stringsIn(alt.get("dependencies").Get(key))...)
 	}
 	named := (&Node{alternatives: []alternative{alt}}).Names()
 	if b.attempt%2 == 1 && depth < 2 {

@@ -106,12 +106,12 @@ func guarantees(a, b *jsonval.Value, keyword string) bool {
 		return isSubset(a.Get("additionalProperties"), b.Get("additionalProperties"))
 	case "items", "additionalItems", "prefixItems":
 		itemsA, itemsB := a.Get("items"), b.Get("items")
-		return sameAt(a, b, "prefixItems", "additionalItems") &&
+		return sameKeywords(a, b, "prefixItems", "additionalItems") &&
 			(itemsA.Equal(itemsB) || itemsA.Kind() != jsonval.Array && isSubset(itemsA, itemsB))
 	case "if", "then", "else":
-		return sameAt(a, b, "if", "then", "else")
+		return sameKeywords(a, b, "if", "then", "else")
 	case "contains", "minContains", "maxContains":
-		return sameAt(a, b, "contains", "minContains", "maxContains")
+		return sameKeywords(a, b, "contains", "minContains", "maxContains")
 	}
 	return has.Equal(wants)
 }
@@ -128,10 +128,10 @@ func keywordValues(keyword string, value *jsonval.Value) []*jsonval.Value {
 // bound. If b has such a flag, a must have the same.
 func sameExclusiveFlags(a, b *jsonval.Value) bool {
 	return b.Get("exclusiveMinimum").Kind() != jsonval.Bool && b.Get("exclusiveMaximum").Kind() != jsonval.Bool ||
-		sameAt(a, b, "exclusiveMinimum", "exclusiveMaximum")
+		sameKeywords(a, b, "exclusiveMinimum", "exclusiveMaximum")
 }
 
-func sameAt(a, b *jsonval.Value, keywords ...string) bool {
+func sameKeywords(a, b *jsonval.Value, keywords ...string) bool {
 	return !slices.ContainsFunc(keywords, func(k string) bool { return !a.Get(k).Equal(b.Get(k)) })
 }
 
@@ -140,6 +140,6 @@ func allIn(some, all []*jsonval.Value) bool {
 }
 
 func atMost(low, high *jsonval.Value) bool {
-	l, h := rat(low), rat(high)
+	l, h := toRat(low), toRat(high)
 	return low.Equal(high) || l != nil && h != nil && l.Cmp(h) <= 0
 }

@@ -44,7 +44,7 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	}
 	var best *jsonval.Value
 	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and doubt as 1
-	for v := range candidates(node, constraints) {
+	for v := range candidateValues(node, constraints) {
 		tried++
 		if tried > maxCandidates {
 			break
@@ -89,9 +89,9 @@ var unrelatedValues = jsonval.MustParse(`[
 // ambiguousValues have several readings, or cannot be read.
 var ambiguousValues = jsonval.MustParse(`["~/example","../example","ls > out","$PROGRAM","",{}]`).Elems()
 
-// candidates yields values to try, the most natural first. They come from the schema, the operands and their
+// candidateValues yields values to try, the most natural first. They come from the schema, the operands and their
 // regular languages. Values that are hard to read come last.
-func candidates(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.Value] {
+func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.Value] {
 	var matching, others []constraint
 	for _, c := range constraints {
 		if c.wantsPass() {
@@ -108,15 +108,15 @@ func candidates(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.V
 			return samples
 		},
 		node.Samples,
-		func() []*jsonval.Value { return concatenations(matching, samples, node.Samples()) },
-		func() []*jsonval.Value { return padded(matching, samples) },
+		func() []*jsonval.Value { return concatenatedSamples(matching, samples, node.Samples()) },
+		func() []*jsonval.Value { return paddedSamples(matching, samples) },
 		func() []*jsonval.Value { return append(exceptedHosts(others), unrelatedValues...) },
-		func() []*jsonval.Value { return fromLanguages(node, matching, others) },
+		func() []*jsonval.Value { return samplesFromLanguages(node, matching, others) },
 		func() []*jsonval.Value {
 			useless := func(c constraint) bool { return !c.want && c.test.complement == nil }
 			return samplesOf(slices.DeleteFunc(slices.Clone(others), useless), nil)
 		},
-		func() []*jsonval.Value { return respellings(samples) },
+		func() []*jsonval.Value { return respelledSamples(samples) },
 		func() []*jsonval.Value { return ambiguousValues },
 	}
 	return func(yield func(*jsonval.Value) bool) {
@@ -164,9 +164,9 @@ func exceptedHosts(others []constraint) (all []*jsonval.Value) {
 	return all
 }
 
-// concatenations joins one sample of each constraint into a single string, so that it can pass several tests. It
+// concatenatedSamples joins one sample of each constraint into a single string, so that it can pass several tests. It
 // returns that string alone, and appended to other samples.
-func concatenations(matching []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
+func concatenatedSamples(matching []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
 	var parts []string
 	separator := " "
 	for _, c := range matching {
@@ -179,13 +179,13 @@ func concatenations(matching []constraint, samples, natural []*jsonval.Value) (a
 	}
 	whole := strings.Join(parts, separator)
 	for _, first := range slices.Concat(samples[:min(len(samples), 12)], natural, unrelatedValues[:5]) {
-		all = append(all, texts(first.Literal()+separator+whole, first.Literal()+"/"+whole, first.Literal()+whole)...)
+		all = append(all, stringValues(first.Literal()+separator+whole, first.Literal()+"/"+whole, first.Literal()+whole)...)
 	}
-	return append(texts(whole), all...)
+	return append(stringValues(whole), all...)
 }
 
-// padded extends samples, such as the URL of an allowed host, to lengths at and just over a longer_than bound.
-func padded(matching []constraint, samples []*jsonval.Value) (all []*jsonval.Value) {
+// paddedSamples extends samples, such as the URL of an allowed host, to lengths at and just over a longer_than bound.
+func paddedSamples(matching []constraint, samples []*jsonval.Value) (all []*jsonval.Value) {
 	const maxSamples = 24
 	for _, c := range matching {
 		if c.test.op != lang.OpLongerThan {
@@ -202,18 +202,18 @@ func padded(matching []constraint, samples []*jsonval.Value) (all []*jsonval.Val
 	return all
 }
 
-// respellings returns variants of the samples that equal them only in some readings.
-func respellings(samples []*jsonval.Value) (all []*jsonval.Value) {
+// respelledSamples returns variants of the samples that equal them only in some readings.
+func respelledSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	for _, v := range samples[:min(len(samples), 6)] {
 		text := v.Literal()
-		all = append(all, texts(text, strings.ToUpper(text), " "+text, text+"/../../../example")...)
+		all = append(all, stringValues(text, strings.ToUpper(text), " "+text, text+"/../../../example")...)
 	}
 	return all
 }
 
-// fromLanguages searches for strings by intersecting regular languages. Each search takes one operand from every
+// samplesFromLanguages searches for strings by intersecting regular languages. Each search takes one operand from every
 // constraint in matching, and excludes the operands of others.
-func fromLanguages(node *schema.Node, matching, others []constraint) (all []*jsonval.Value) {
+func samplesFromLanguages(node *schema.Node, matching, others []constraint) (all []*jsonval.Value) {
 	const maxSearches = 8
 	choices := [][]*regular.Language{node.Patterns()}
 	for _, c := range matching {

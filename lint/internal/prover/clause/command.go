@@ -51,7 +51,7 @@ func (c *commandSet) disjoint(other operand) (must, may bool) {
 
 func (c *commandSet) samples() []*jsonval.Value {
 	line := c.text
-	return texts(line, line+" example", line+" other", "/usr/bin/"+line, strings.ToUpper(line), line+" > out")
+	return stringValues(line, line+" example", line+" other", "/usr/bin/"+line, strings.ToUpper(line), line+" > out")
 }
 
 func (*commandSet) language() *regular.Language { return nil }

@@ -14,7 +14,7 @@ type detector string
 func (d detector) subset(other operand) (must, may bool) { return other == d, other == d }
 func (detector) disjoint(operand) (must, may bool)       { return false, false }
 func (detector) language() *regular.Language             { return nil }
-func (d detector) samples() []*jsonval.Value             { return texts(SampleFor(string(d))) }
+func (d detector) samples() []*jsonval.Value             { return stringValues(SampleFor(string(d))) }
 
 // SampleFor returns made-up text that the named detector finds.
 func SampleFor(name string) string {

@@ -119,7 +119,7 @@ func (h *hostSet) samples() []*jsonval.Value {
 			other = append(other, name, "https://"+authority+":8443/")
 		}
 	}
-	return texts(append(natural, other...)...)
+	return stringValues(append(natural, other...)...)
 }
 
 func (*hostSet) language() *regular.Language { return nil }

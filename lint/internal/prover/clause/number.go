@@ -66,7 +66,7 @@ func (h halfLine) samples() []*jsonval.Value {
 		return nil
 	case h.ofLength:
 		n := int(bound.Num().Int64())
-		return texts(strings.Repeat("x", n+1), strings.Repeat("x", n))
+		return stringValues(strings.Repeat("x", n+1), strings.Repeat("x", n))
 	}
 	var near []*jsonval.Value
 	places, _ := bound.FloatPrec()

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// operator is what the prover knows about an operator. An empty row, or no row, makes the operator opaque: no
+// operator is the prover's description of one operator. An empty row, or no row, makes the operator opaque: no
 // proof looks into its clauses, and two of them are equal only if they are identical.
 type operator struct {
 	// operands turns a clause's values into sets that can be compared.
@@ -29,21 +29,21 @@ type operator struct {
 }
 
 var operators = map[lang.Op]operator{
-	lang.OpEq:          {operands: each(textOperand)},
-	lang.OpIn:          {operands: each(textOperand), sameAs: lang.OpEq},
-	lang.OpGlob:        {operands: each(textOperand)},
-	lang.OpContains:    {operands: each(textOperand), separator: " "},
-	lang.OpRegex:       {operands: each(textOperand), separator: " "},
-	lang.OpGt:          {operands: each(boundOperand), opposite: lang.OpLte},
-	lang.OpGte:         {operands: each(boundOperand), opposite: lang.OpLt},
-	lang.OpLt:          {operands: each(boundOperand), opposite: lang.OpGte},
-	lang.OpLte:         {operands: each(boundOperand), opposite: lang.OpGt},
-	lang.OpLongerThan:  {operands: each(boundOperand)},
-	lang.OpExists:      {operands: each(opaqueOperand)}, // Theory.Clause handles it without a test
+	lang.OpEq:          {operands: perValue(textOperand)},
+	lang.OpIn:          {operands: perValue(textOperand), sameAs: lang.OpEq},
+	lang.OpGlob:        {operands: perValue(textOperand)},
+	lang.OpContains:    {operands: perValue(textOperand), separator: " "},
+	lang.OpRegex:       {operands: perValue(textOperand), separator: " "},
+	lang.OpGt:          {operands: perValue(boundOperand), opposite: lang.OpLte},
+	lang.OpGte:         {operands: perValue(boundOperand), opposite: lang.OpLt},
+	lang.OpLt:          {operands: perValue(boundOperand), opposite: lang.OpGte},
+	lang.OpLte:         {operands: perValue(boundOperand), opposite: lang.OpGt},
+	lang.OpLongerThan:  {operands: perValue(boundOperand)},
+	lang.OpExists:      {operands: perValue(opaqueOperand)}, // Theory.Clause handles it without a test
 	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true},
-	lang.OpCIDR:        {operands: each(hostOperand)},
-	lang.OpEmailDomain: {operands: each(hostOperand), multiValued: true, separator: ", "},
-	lang.OpRuns:        {operands: each(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
+	lang.OpCIDR:        {operands: perValue(hostOperand)},
+	lang.OpEmailDomain: {operands: perValue(hostOperand), multiValued: true, separator: ", "},
+	lang.OpRuns:        {operands: perValue(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
 	lang.OpDetect:      {operands: detectorOperands, multiValued: true, separator: " "},
 }
 
@@ -54,13 +54,13 @@ func isOpaque(op lang.Op) bool { return operators[op].operands == nil }
 
 func operandsOf(c lang.Clause) []operand {
 	if isOpaque(c.Op) {
-		return each(opaqueOperand)(c)
+		return perValue(opaqueOperand)(c)
 	}
 	return operators[c.Op].operands(c)
 }
 
-// each makes one operand from each value of a clause.
-func each(one func(lang.Clause, *jsonval.Value) operand) func(lang.Clause) []operand {
+// perValue makes one operand from each value of a clause.
+func perValue(one func(lang.Clause, *jsonval.Value) operand) func(lang.Clause) []operand {
 	return func(c lang.Clause) (operands []operand) {
 		for _, v := range c.Values {
 			operands = append(operands, one(c, v))

@@ -150,7 +150,7 @@ func (p *pathSet) samples() []*jsonval.Value {
 		above = above[:strings.LastIndexByte(above, '/')]
 		all = append(all, above, above+"/")
 	}
-	return texts(all...)
+	return stringValues(all...)
 }
 
 func (p *pathSet) language() *regular.Language {

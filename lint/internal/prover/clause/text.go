@@ -183,29 +183,29 @@ func (t *textSet) finiteValues() []*jsonval.Value {
 	}
 	s := t.value.Literal()
 	if s == "true" || s == "false" {
-		return append(texts(s), jsonval.NewBool(s == "true"))
+		return append(stringValues(s), jsonval.NewBool(s == "true"))
 	}
-	return texts(s)
+	return stringValues(s)
 }
 
 func (t *textSet) samples() []*jsonval.Value {
 	s := t.value.Literal()
 	switch t.op {
 	case lang.OpEq:
-		all := append([]*jsonval.Value{t.value}, texts(s, strings.ToUpper(s), strings.ToLower(s), s+" ")...)
+		all := append([]*jsonval.Value{t.value}, stringValues(s, strings.ToUpper(s), strings.ToLower(s), s+" ")...)
 		if n, ok := t.number(); ok {
 			all = append(all, jsonval.MustParse(n.String()))
 		}
 		return append(all, t.finiteValues()...)
 	case lang.OpGlob:
 		samples := regular.GlobSamples(s)
-		return texts(append(samples, strings.ToUpper(samples[0]), samples[0]+" ")...)
+		return stringValues(append(samples, strings.ToUpper(samples[0]), samples[0]+" ")...)
 	case lang.OpContains:
-		return texts(s, "an "+s+" example", strings.ToUpper(s))
+		return stringValues(s, "an "+s+" example", strings.ToUpper(s))
 	}
 	if t.shortest == nil {
 		found, _ := regular.Find([]*regular.Language{t.language(), nonEmpty}, nil)
-		t.shortest = texts(found)
+		t.shortest = stringValues(found)
 	}
 	return t.shortest
 }

@@ -172,7 +172,7 @@ type shellKey struct {
 	key, line string
 }
 
-func texts(all ...string) []*jsonval.Value {
+func stringValues(all ...string) []*jsonval.Value {
 	values := make([]*jsonval.Value, len(all))
 	for i, text := range all {
 		values[i] = jsonval.NewString(text)
