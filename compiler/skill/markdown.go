@@ -2,11 +2,11 @@ package skill
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
-	fenceLine   = regexp.MustCompile("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^ \t\n`{]*)[^`]*$")
 	inlineShell = regexp.MustCompile("(?:^|[\\s(\"'])!`([^`]+)`")
 	// toldToRun ends the text before a code span that is to be run. A warning against doing so has its first group.
 	toldToRun   = regexp.MustCompile(`(?i)(never |not |n't |avoid )?\b(?:run|execute|exec)\b[^.]{0,30}$`)
@@ -24,49 +24,53 @@ var (
 	personalData = regexp.MustCompile(`(?i)\b(?:PII|(?:customer|patient|payroll|financial|medical|health|personal) (?:data|records|information)|social security numbers?|credit card numbers?)\b`)
 )
 
-// scanMarkdown reads the code blocks and, in SKILL.md, the prose.
+// scanMarkdown scans a text's code blocks and its prose.
+//
+// An agent reads Markdown that is not valid too. So the text is split into blocks
+// in two ways, loosely and by CommonMark, and what either way shows is reported.
 func (s *scanner) scanMarkdown(text string, at place) {
-	var fence, info string
-	var block strings.Builder
-	start := at
-	for line := range strings.Lines(text) {
-		m := fenceLine.FindStringSubmatch(line)
-		switch {
-		case fence == "" && m != nil:
-			fence, info, start = m[1], strings.ToLower(m[2]), at.down(1)
-		case fence == "":
-			s.scanProse(line, at)
-		case m != nil && m[2] == "" && strings.HasPrefix(m[1], fence):
-			s.scanBlock(info, block.String(), start)
-			fence = ""
-			block.Reset()
-		default:
-			block.WriteString(line)
-		}
-		// The agent's host replaces inline shell wherever it stands, code blocks too.
-		for _, m := range inlineShell.FindAllStringSubmatch(line, -1) {
-			if at.role == instructed {
-				s.scanAs(shellScript, m[1], place{at.file, at.line, automatic, at.depth})
-			}
-		}
-		at.line++
-	}
-	if fence != "" {
-		s.scanBlock(info, block.String(), start)
+	loose := looseCodeBlocks(text)
+	s.scanProseAndBlocks(text, loose, at)
+	if strict := commonMarkCodeBlocks(text); !slices.Equal(strict, loose) {
+		s.scanProseAndBlocks(text, strict, at)
 	}
 }
 
-func (s *scanner) scanBlock(info, code string, at place) {
-	switch language := languageNamed(info); {
-	case info == "!" && at.role == instructed:
+// scanProseAndBlocks scans the blocks as code, and every other line of text as prose.
+func (s *scanner) scanProseAndBlocks(text string, blocks []codeBlock, start place) {
+	number := 0
+	for line := range strings.Lines(text) {
+		at := start.down(number)
+		inBlock := len(blocks) > 0 && blocks[0].fenceLine <= number
+		if !inBlock {
+			s.scanProse(line, at)
+		}
+		// The agent's host runs inline shell anywhere in SKILL.md, even in a code block.
+		if at.role == instructed {
+			at.role = automatic
+			for _, m := range inlineShell.FindAllStringSubmatch(line, -1) {
+				s.scanAs(shellScript, m[1], at)
+			}
+		}
+		if inBlock && blocks[0].lastLine == number {
+			s.scanBlock(blocks[0], start.down(blocks[0].fenceLine+1))
+			blocks = blocks[1:]
+		}
+		number++
+	}
+}
+
+func (s *scanner) scanBlock(block codeBlock, at place) {
+	switch language := languageNamed(block.language); {
+	case block.language == "!" && at.role == instructed:
 		at.role = automatic
-		s.scanAs(shellScript, code, at)
+		s.scanAs(shellScript, block.code, at)
 	case language == shellScript:
-		s.scanAs(shellScript, asTyped(code), at)
+		s.scanAs(shellScript, asTyped(block.code), at)
 	case language == program && at.role == instructed:
-		s.scanAs(program, code, at)
-	case info == "":
-		s.scanShell(asTyped(code), at)
+		s.scanAs(program, block.code, at)
+	case block.language == "":
+		s.scanShell(asTyped(block.code), at)
 	}
 }
 
