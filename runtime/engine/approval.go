@@ -8,30 +8,35 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// MayApprove reports whether a person fits each list of [Outcome.Approvers].
+// MayApprove reports whether the person named by matches a glob in each list of [Outcome.Approvers].
 func MayApprove(by string, approvers [][]string) bool {
-	return !slices.ContainsFunc(approvers, func(globs []string) bool { return !anyGlob(each(globs, match.NewGlob), by) })
+	excludes := func(globs []string) bool { return !matchesAny(mapSlice(globs, match.NewGlob), by) }
+	return !slices.ContainsFunc(approvers, excludes)
 }
 
-// Release lets a held call through, on a person's approval.
+// Release changes the outcome of a held call to let it through, because a person has approved it.
 func (o *Outcome) Release(by string) {
-	if o.Verdict = lang.Allow; o.Args != nil || o.Inputs != nil {
+	o.Verdict = lang.Allow
+	if o.Args != nil || o.Inputs != nil {
 		o.Verdict = lang.Sanitize
 	}
 	o.Reason = fmt.Sprintf("approved by %s: %s", by, o.Reason)
 }
 
-// CoversFollowUp reports whether the approval of a call, which was given for the rules with these ids, also
-// releases a follow-up request that is held with this outcome. It does not if the inputs bring in another rule,
-// or have a value that a holding rule stops or sums: an approval of 150 says nothing of an answer of a million.
+// CoversFollowUp reports whether a call's approval also releases its follow-up request, which is held with outcome o.
+// Approved has the IDs of the rules that the approval was for.
+//
+// The approval does not reach a rule that only the follow-up request matches. Nor does it cover an input that a holding
+// rule matches or sums: approving a payment of 150 does not approve an answer of a million.
 func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 	if slices.ContainsFunc(o.Holders, func(id string) bool { return !slices.Contains(approved, id) }) {
 		return false
 	}
-	p, inputs := m.engine.policyOf(&m.call), &match.Subject{Inputs: m.call.Inputs}
-	for _, list := range []*indexed[*rule]{&p.rules, &p.guards} {
-		for r := range list.fitting(m.call.Tool) {
-			if slices.Contains(o.Holders, r.source.ID) && r.stopsValueOf(inputs) {
+	call := &m.ev.call
+	p, inputs := m.ev.engine.policyOf(call), &match.Subject{Inputs: call.Inputs}
+	for _, index := range []*toolIndex[*rule]{&p.rules, &p.guards} {
+		for r := range index.matching(call.Tool) {
+			if slices.Contains(o.Holders, r.source.ID) && r.restrictsInputs(inputs) {
 				return false
 			}
 		}
@@ -39,7 +44,7 @@ func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 	return true
 }
 
-func (r *rule) stopsValueOf(inputs *match.Subject) bool {
+func (r *rule) restrictsInputs(inputs *match.Subject) bool {
 	return slices.ContainsFunc(r.when.clauses, func(c *match.Clause) bool { return c.HoldsForInputs(inputs) }) ||
 		r.when.egress != nil && r.when.egress.HoldsForInputs(inputs) ||
 		r.rate != nil && r.rate.sum != nil && len(r.rate.sum.Values(inputs)) > 0

@@ -13,6 +13,10 @@ import (
 
 // BenchmarkDecision is for profiling. testscripts/bench measures the same beside its peers.
 func BenchmarkDecision(b *testing.B) {
+	const (
+		numberedRule = "  - {id: r%[1]d, tool: svc%[1]d.*, args: [{arg: $.amount, lte: 100}], verdict: audit}\n"
+		readRule     = "  - {id: read, tool: files.*, args: [{kind: path, path_glob: /workspace/**}], verdict: audit}\n"
+	)
 	for _, c := range []struct {
 		level      string
 		rules      int
@@ -26,9 +30,9 @@ func BenchmarkDecision(b *testing.B) {
 			var source strings.Builder
 			fmt.Fprintf(&source, "policies:\n p:\n  level: %s\n  rules:\n", c.level)
 			for n := range c.rules {
-				fmt.Fprintf(&source, "  - {id: r%[1]d, tool: svc%[1]d.*, args: [{arg: $.amount, lte: 100}], verdict: audit}\n", n)
+				fmt.Fprintf(&source, numberedRule, n)
 			}
-			source.WriteString("  - {id: read, tool: files.*, args: [{kind: path, path_glob: /workspace/**}], verdict: audit}\n")
+			source.WriteString(readRule)
 			e, err := engine.New(compilertest.Compile(b, source.String(), files).Bundle.Document, "", engine.Options{})
 			if err != nil {
 				b.Fatal(err)

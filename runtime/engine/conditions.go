@@ -10,16 +10,17 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// facts is all that conditions can ask of a call.
+// facts is everything that conditions can ask about a call.
 type facts struct {
-	call     lang.Call
-	pin      *pin // nil unless pinned
-	readOnly bool
-	owners   []*skill // the skills whose `tools` take in this one
-	subject  match.Subject
+	call         lang.Call
+	pin          *pin // nil if the tool is not pinned
+	readOnly     bool
+	owningSkills []*skill // the skills whose `tools` match this tool
+	subject      match.Subject
 }
 
-func (e *Engine) learn(f *facts, call lang.Call) {
+// gatherFacts fills in f, with the call's defaults applied.
+func (e *Engine) gatherFacts(f *facts, call lang.Call) {
 	call.Surface = cmp.Or(call.Surface, lang.SurfaceMCP)
 	call.Run = cmp.Or(call.Run, call.Caller)
 	f.call, f.pin = call, e.pins[call.Tool]
@@ -30,13 +31,13 @@ func (e *Engine) learn(f *facts, call lang.Call) {
 	if f.pin != nil {
 		f.readOnly, f.subject.Shape = f.pin.readOnly, f.pin.shape()
 	}
-	for s := range e.skills.fitting(call.Tool) {
-		f.owners = append(f.owners, s)
+	for s := range e.skills.matching(call.Tool) {
+		f.owningSkills = append(f.owningSkills, s)
 	}
 }
 
-// conditions is [lang.Conditions] as permissions or as restrictions, but for
-// `tool`, which is the business of the index.
+// conditions is [lang.Conditions], compiled either as a permission or as a restriction. It leaves `tool` to the
+// [toolIndex].
 type conditions struct {
 	exceptTool []match.ToolGlob
 	source     *lang.Conditions
@@ -47,13 +48,13 @@ type conditions struct {
 	egress     *match.Egress
 }
 
-func newConditions(source lang.Conditions, lists map[string][]string, permission bool) (conditions, error) {
+func newConditions(source lang.Conditions, hostLists map[string][]string, permission bool) (conditions, error) {
 	c := conditions{
 		exceptTool: toolGlobs(source.ExceptTool),
 		source:     &source,
 		surface:    source.Surface,
-		skill:      each(source.Skill, match.NewGlob),
-		caller:     each(source.Caller, match.NewGlob),
+		skill:      mapSlice(source.Skill, match.NewGlob),
+		caller:     mapSlice(source.Caller, match.NewGlob),
 	}
 	for i, written := range source.Args {
 		clause, err := match.NewClause(written, permission)
@@ -63,16 +64,17 @@ func newConditions(source lang.Conditions, lists map[string][]string, permission
 		c.clauses = append(c.clauses, clause)
 	}
 	if source.Egress != nil {
-		var err error
-		if c.egress, err = match.NewEgress(*source.Egress, lists, permission); err != nil {
+		egress, err := match.NewEgress(*source.Egress, hostLists, permission)
+		if err != nil {
 			return c, fmt.Errorf("egress: %w", err)
 		}
+		c.egress = egress
 	}
 	return c, nil
 }
 
-func (c *conditions) hold(f *facts) bool {
-	if c.misfit(f) != "" || !c.fitSkill(f) {
+func (c *conditions) match(f *facts) bool {
+	if c.mismatch(f) != "" || !c.matchSkill(f) {
 		return false
 	}
 	for _, clause := range c.clauses {
@@ -83,31 +85,26 @@ func (c *conditions) hold(f *facts) bool {
 	return c.egress == nil || c.egress.Holds(&f.subject)
 }
 
-// misfit names the first condition that fails whatever the call's arguments and skill, or "".
-func (c *conditions) misfit(f *facts) string {
+// mismatch names the first failing condition among those that depend on neither arguments nor skill, or returns "".
+func (c *conditions) mismatch(f *facts) string {
 	switch {
-	case anyTool(c.exceptTool, f.call.Tool):
+	case matchesAnyTool(c.exceptTool, f.call.Tool):
 		return "except_tool"
 	case !c.source.FitsReadOnly(f.call.Tool, f.readOnly):
 		return "read_only"
 	case len(c.surface) > 0 && !slices.Contains(c.surface, f.call.Surface):
 		return "surface"
-	case len(c.caller) > 0 && !anyGlob(c.caller, f.call.Caller):
+	case len(c.caller) > 0 && !matchesAny(c.caller, f.call.Caller):
 		return "caller"
 	}
 	return ""
 }
 
-func (c *conditions) fitSkill(f *facts) bool {
-	return len(c.skill) == 0 || f.call.Skill != "" && anyGlob(c.skill, f.call.Skill) ||
-		slices.ContainsFunc(f.owners, func(s *skill) bool { return anyGlob(c.skill, s.name) })
+func (c *conditions) matchSkill(f *facts) bool {
+	return len(c.skill) == 0 || f.call.Skill != "" && matchesAny(c.skill, f.call.Skill) ||
+		slices.ContainsFunc(f.owningSkills, func(s *skill) bool { return matchesAny(c.skill, s.name) })
 }
 
-func anyGlob(globs []match.Glob, text string) bool {
-	for i := range globs {
-		if globs[i].Match(text) {
-			return true
-		}
-	}
-	return false
+func matchesAny(globs []match.Glob, text string) bool {
+	return slices.ContainsFunc(globs, func(g match.Glob) bool { return g.Match(text) })
 }

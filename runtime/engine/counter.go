@@ -4,23 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// counter marks the calls that were let through and fit its conditions,
-// whichever rule decided them. Steps and rates of one meaning share one.
+// counter counts the calls that match its conditions and go through, whichever rule decided them. Sequence steps and
+// rates with the same [counterID] share one counter.
 type counter struct {
-	meaning meaning
-	per     lang.Scope
-	keep    time.Duration // the longest window that reads it
-	when    conditions
-	after   *sequence
-	sum, by *match.ArgPath
-	earlier []*counter // the steps that come just before it in some sequence
+	id            counterID
+	per           lang.Scope
+	retention     time.Duration // the longest window that reads it
+	when          conditions
+	after         *sequence // if set, only the calls that follow it are counted
+	sum, by       *match.ArgPath
+	previousSteps []*counter // the steps that come just before this one in any sequence
 }
 
 type sequence struct {
@@ -33,32 +32,33 @@ type step struct {
 	count int
 }
 
-func (b builder) newCounter(what counted, within lang.Duration, after *sequence) (*counter, error) {
-	if err := checkWindow(within, what.Per); err != nil {
+// newCounter returns the counter for spec, which it creates at the first request.
+func (b policyBuilder) newCounter(spec counterSpec, within lang.Duration, after *sequence) (*counter, error) {
+	if err := checkWindow(within, spec.Per); err != nil {
 		return nil, err
 	}
-	id, err := what.meaning(b.lists)
+	id, err := spec.id(b.hostLists)
 	if err != nil {
 		return nil, err
 	}
-	c, ok := b.shared[id]
+	c, ok := b.byID[id]
 	if !ok {
-		c = &counter{meaning: id, per: what.Per, after: after}
+		c = &counter{id: id, per: spec.Per, after: after}
 		var errs [3]error
-		c.when, errs[0] = newConditions(what.When, b.lists, what.Permission)
-		c.sum, errs[1] = optionalPath(what.Sum)
-		c.by, errs[2] = optionalPath(what.By)
+		c.when, errs[0] = newConditions(spec.When, b.hostLists, spec.Permission)
+		c.sum, errs[1] = optionalPath(spec.Sum)
+		c.by, errs[2] = optionalPath(spec.By)
 		if err := errors.Join(errs[:]...); err != nil {
 			return nil, err
 		}
-		b.shared[id] = c
-		if what.Flagged {
-			b.flags.add(c, what.When.Tool)
+		b.byID[id] = c
+		if spec.Flagged {
+			b.flagCounters.add(c, spec.When.Tool)
 		} else {
-			b.counters.add(c, what.When.Tool)
+			b.counters.add(c, spec.When.Tool)
 		}
 	}
-	c.keep = max(c.keep, time.Duration(within))
+	c.retention = max(c.retention, time.Duration(within))
 	return c, nil
 }
 
@@ -77,72 +77,64 @@ func optionalPath(text string) (*match.ArgPath, error) {
 	return &path, err
 }
 
-func (b builder) newSequence(source *lang.Sequence, permission bool) (*sequence, error) {
+func (b policyBuilder) newSequence(source *lang.Sequence, permission bool) (*sequence, error) {
 	if source == nil {
 		return nil, nil
 	}
 	s := &sequence{within: source.Within}
 	for i, written := range source.After {
-		what := counted{When: written.Conditions, Permission: permission, Flagged: written.Flagged, Per: source.Per}
-		c, err := b.newCounter(what, source.Within, nil)
+		spec := counterSpec{When: written.Conditions, Permission: permission, Flagged: written.Flagged, Per: source.Per}
+		c, err := b.newCounter(spec, source.Within, nil)
 		if err != nil {
 			return nil, fmt.Errorf("sequence.after[%d]: %w", i, err)
 		}
 		if i > 0 && s.steps[i-1].counter != c {
-			c.earlier = append(c.earlier, s.steps[i-1].counter)
+			c.previousSteps = append(c.previousSteps, s.steps[i-1].counter)
 		}
 		s.steps = append(s.steps, step{c, max(written.Count, 1)})
 	}
 	return s, nil
 }
 
-func (b builder) newRate(source *lang.Rule, after *sequence) (*counter, error) {
+func (b policyBuilder) newRate(source *lang.Rule, after *sequence) (*counter, error) {
 	if source.Rate == nil {
 		return nil, nil
 	}
-	what := counted{When: source.Conditions, Per: source.Rate.Per, Sum: source.Rate.Sum, By: source.Rate.By}
+	spec := counterSpec{When: source.Conditions, Per: source.Rate.Per, Sum: source.Rate.Sum, By: source.Rate.By}
 	if after != nil {
-		what.After = each(after.steps, func(s step) string { return fmt.Sprintf("%d %x %s", s.count, s.meaning, after.within) })
+		for _, s := range after.steps {
+			spec.After = append(spec.After, fmt.Sprintf("%d %x %s", s.count, s.id, after.within))
+		}
 	}
-	c, err := b.newCounter(what, source.Rate.Within, after)
+	c, err := b.newCounter(spec, source.Rate.Within, after)
 	if err != nil {
 		return nil, fmt.Errorf("rate: %w", err)
 	}
 	return c, nil
 }
 
-// follows reports whether earlier calls made up s. Taking the latest calls for
-// the last step leaves the most room for those before it, so one pass decides.
-func (m *evaluation) follows(s *sequence, h History) bool {
+// follows reports whether the earlier calls contain the sequence s. It goes from the last step back to the first, and
+// takes the latest calls for each. That leaves the most calls for the steps before it, so it never has to backtrack.
+func (ev *evaluation) follows(s *sequence, h History) bool {
 	if s == nil {
 		return true
 	}
 	before, ok := Position(math.MaxInt64), true
 	for i := len(s.steps) - 1; i >= 0 && ok; i-- {
-		before, ok = h.Latest(m.key(s.steps[i].counter, ""), since(&m.call, s.within), before, s.steps[i].count)
+		step := s.steps[i]
+		before, ok = h.Latest(ev.key(step.counter, ""), windowStart(&ev.call, s.within), before, step.count)
 	}
 	return ok
 }
 
-func (m *evaluation) overtaken(h History, key Key, at Position) bool {
-	for _, t := range m.tallies {
-		for _, c := range t.counter.earlier {
-			if latest, ok := h.Latest(m.key(c, ""), m.call.At.Add(-c.keep), math.MaxInt64, 1); ok && latest > at && slices.Contains(t.keys, key) {
-				return true
-			}
-		}
-	}
-	return false
+func (ev *evaluation) key(c *counter, by string) Key {
+	return ev.policy.key(c.id, c.per, &ev.call, by)
 }
 
-func (m *evaluation) key(c *counter, by string) Key {
-	return m.policy.key(c.meaning, c.per, &m.call, by)
-}
-
-func (m *evaluation) willRead(s *sequence) {
+func (ev *evaluation) addSequenceKeys(s *sequence) {
 	if s != nil {
 		for _, step := range s.steps {
-			m.keys = append(m.keys, m.key(step.counter, ""))
+			ev.keys = append(ev.keys, ev.key(step.counter, ""))
 		}
 	}
 }

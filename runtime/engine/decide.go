@@ -8,112 +8,115 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Outcome is a decision with what its enforcer needs.
+// Outcome is a decision, with the details that are needed to enforce it.
 type Outcome struct {
 	lang.Decision
-	// Inputs is to the call's Inputs what Args is to its arguments.
+	// Inputs is set if redaction changed the call's Inputs.
 	Inputs *jsonval.Value
-	// Increments are to be stored if the call goes through, at once or on approval.
+	// Increments must be stored if the call goes through, at once or after approval.
 	Increments []Increment
-	// Approvers has the caller globs of each rule that holds the call and names some. An approver must fit them all.
-	Approvers [][]string
-	// RuleDigest changes when a rule that holds the call is edited.
-	RuleDigest string
-	// Holders has the ids of those rules.
+	// Holders has the IDs of the rules that hold the call.
 	Holders []string
+	// Approvers has one list of caller globs for each of those rules that names approvers.
+	Approvers [][]string
+	// RuleDigest changes when one of those rules is edited.
+	RuleDigest string
 	// Gap says that no rule covers the call.
 	Gap       bool
 	CostCents lang.Amount
 }
 
-// after gives the outcome after the calls in h.
-func (m *evaluation) after(h History) (outcome Outcome) {
-	if m.policy == nil {
-		return m.fresh // it has failed before
-	}
+// decideWithHistory gives the outcome after the calls in h. A panic denies the call.
+func (ev *evaluation) decideWithHistory(h History) (outcome Outcome) {
 	defer func() {
 		if recover() != nil {
-			m.refuse("the call could not be evaluated")
-			outcome = m.fresh
+			ev.refuse("the call could not be evaluated")
+			outcome = ev.withoutHistory
 		}
 	}()
-	outcome.Signals = m.fresh.Signals
-	m.decide(&outcome, h)
+	outcome.Signals = ev.withoutHistory.Signals
+	ev.decide(&outcome, h)
 	return outcome
 }
 
-func (m *evaluation) decide(o *Outcome, h History) {
-	enforced := m.judge(h, asWritten)
-	o.Gap = enforced.unmatched && (m.policy.otherwise.verdict.Passes() || !m.covered())
-	var would ruling
-	if m.policy.shadow && stops(enforced.verdict) {
-		enforced, would = shadowed(enforced, m.judge(h, firmOnly)), enforced
-	} else if m.shadows {
-		would = m.judge(h, withShadows)
+// decide evaluates the policy, applies shadow mode, and fills in o.
+func (ev *evaluation) decide(o *Outcome, h History) {
+	enforced := ev.evaluate(h, withoutShadowRules)
+	o.Gap = enforced.unmatched && (ev.policy.defaultVerdict.Passes() || !ev.isCovered())
+	var would partialDecision
+	if ev.policy.shadow && intervenes(enforced.verdict) {
+		enforced, would = shadowed(enforced, ev.evaluate(h, baseGuardsOnly)), enforced
+	} else if ev.hasShadowHit {
+		would = ev.evaluate(h, allRules)
 	}
-	m.engine.announce(&o.Decision, m.policy, &enforced, &would)
-	o.CostCents = m.cost
+	ev.engine.fillDecision(&o.Decision, ev.policy, &enforced, &would)
+	o.CostCents = ev.cost
 	if enforced.verdict == lang.Deny {
 		return
 	}
-	o.Increments = m.marks(h)
-	if w := enforced.rewrite; w != nil {
-		o.Args, o.Inputs = changed(m.call.Args, w.args), changed(m.call.Inputs, w.inputs)
+	o.Increments = ev.increments(h)
+	if r := enforced.redaction; r != nil {
+		o.Args, o.Inputs = ifChanged(ev.call.Args, r.args), ifChanged(ev.call.Inputs, r.inputs)
 	}
 	if enforced.verdict == lang.PendingApproval {
 		o.Approvers, o.RuleDigest = describeHolds(&enforced)
-		o.Holders = append(each(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
+		o.Holders = append(mapSlice(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
 	}
 }
 
-// stops reports whether a verdict blocks, holds or rewrites.
-func stops(v lang.Verdict) bool { return v != lang.Allow && v != lang.Audit }
+// intervenes reports whether a verdict blocks, holds or redacts a call.
+func intervenes(v lang.Verdict) bool { return v != lang.Allow && v != lang.Audit }
 
-// shadowed is what a policy in shadow enforces, given what it would and what its bases insist on.
-func shadowed(would, firm ruling) ruling {
-	if stops(firm.verdict) {
-		return firm
+// shadowed returns what a policy in shadow mode enforces: the verdict of its base guards if they intervene, and
+// otherwise an audit that says what the policy would have done.
+func shadowed(would, baseGuards partialDecision) partialDecision {
+	if intervenes(baseGuards.verdict) {
+		return baseGuards
 	}
-	return ruling{verdict: lang.Audit, rule: would.rule, reason: fmt.Sprintf("[shadow] would %s: %s", would.verdict, would.reason)}
+	reason := fmt.Sprintf("[shadow] would %s: %s", would.verdict, would.reason)
+	return partialDecision{verdict: lang.Audit, rule: would.rule, reason: reason}
 }
 
-func (e *Engine) announce(d *lang.Decision, p *policy, enforced, would *ruling) {
-	d.Verdict, d.Rule, d.Reason, d.Policy, d.Bundle = enforced.verdict, enforced.rule, enforced.reason, p.name, e.digest
+func (e *Engine) fillDecision(d *lang.Decision, p *policy, enforced, would *partialDecision) {
+	d.Verdict, d.Rule, d.Reason = enforced.verdict, enforced.rule, enforced.reason
+	d.Policy, d.Bundle = p.name, e.digest
 	if would.verdict != "" && would.verdict != enforced.verdict {
 		d.Would, d.WouldRule = would.verdict, would.rule
 	}
 }
 
-// covered reports whether a rule lets some calls of this tool through. The rest are then denied on purpose.
-func (m *evaluation) covered() bool {
-	for r := range m.policy.rules.fitting(m.call.Tool) {
-		if r.verdict != lang.Deny && !r.shadow && r.when.misfit(&m.facts) == "" {
+// isCovered reports whether a rule lets some calls of this tool through. If so, denying the others is no gap.
+func (ev *evaluation) isCovered() bool {
+	for r := range ev.policy.rules.matching(ev.call.Tool) {
+		if r.verdict != lang.Deny && !r.shadow && r.when.mismatch(&ev.facts) == "" {
 			return true
 		}
 	}
 	return false
 }
 
-func changed(before, after *jsonval.Value) *jsonval.Value {
+func ifChanged(before, after *jsonval.Value) *jsonval.Value {
 	if before == after {
 		return nil
 	}
 	return after
 }
 
-func describeHolds(r *ruling) (approvers [][]string, digest string) {
+// describeHolds returns the approvers and the digest of the rules that hold a call. Approvals store the digest, so the
+// JSON that it hashes must not change.
+func describeHolds(d *partialDecision) (approvers [][]string, digest string) {
 	held := struct {
 		Named string
 		Rules []*lang.Rule
-	}{r.rule, r.holds}
-	for _, source := range r.holds {
+	}{d.rule, d.holds}
+	for _, source := range d.holds {
 		if len(source.Approvers) > 0 {
 			approvers = append(approvers, source.Approvers)
 		}
 	}
 	sum, err := hashOf(held)
 	if err != nil {
-		panic(err) // which denies
+		panic(err) // it is recovered, and the call is denied
 	}
 	return approvers, hex.EncodeToString(sum[:16])
 }

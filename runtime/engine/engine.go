@@ -1,9 +1,9 @@
-// Package engine decides calls. It does no I/O and reads no clock, so the same
-// inputs give the same decision in a test and in the gateway.
+// Package engine decides calls. It does no I/O and reads no clock, so the same inputs give the same decision in a
+// test and in the gateway.
 //
-// Start with [New]. A decision has two steps: [Engine.Match] does the costly
-// work and says what history it needs; [Match.Decide] takes that history, and
-// is cheap enough to run under a lock.
+// Start with [New]. A decision has two steps. [Engine.Match] does the costly work, and says which history it needs.
+// [Match.Decide] takes that history, and is cheap enough to run under a lock. The order in which the parts of a
+// policy apply is in verdict.go, and shadow mode in decide.go.
 package engine
 
 import (
@@ -13,24 +13,24 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Options overrides what a document says of shadow mode.
+// Options overrides a document's `shadow` settings.
 type Options struct {
-	// Shadow enforces nothing, not even a base's guards.
+	// Shadow enforces nothing, not even the guards of a base policy.
 	Shadow bool
 	// Enforce ignores every `shadow`, as tests do.
 	Enforce bool
 }
 
-// Engine is a document made ready for calls. It never changes, so goroutines may share it.
+// Engine is a policy document, prepared for deciding calls. It never changes, so goroutines may share it.
 type Engine struct {
-	doc      *lang.Document
-	digest   string
-	policies map[string]*policy
-	byCaller map[string]*policy
-	fallback *policy // nil if there is no enabled default
-	pins     map[string]*pin
-	skills   indexed[*skill]
-	costs    indexed[lang.Amount]
+	doc           *lang.Document
+	digest        string
+	policies      map[string]*policy
+	byCaller      map[string]*policy
+	defaultPolicy *policy // nil if there is no enabled default
+	pins          map[string]*pin
+	skills        toolIndex[*skill]
+	costs         toolIndex[lang.Amount]
 }
 
 // New prepares doc, which must not change afterwards. Decisions name digest as their bundle.
@@ -47,10 +47,11 @@ func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
 		}
 		e.policies[name] = p
 		if source.Default && !source.Disabled {
-			if e.fallback != nil {
-				return nil, fmt.Errorf("policies %q and %q are both the default", min(name, e.fallback.name), max(name, e.fallback.name))
+			if e.defaultPolicy != nil {
+				other := e.defaultPolicy.name
+				return nil, fmt.Errorf("policies %q and %q are both the default", min(name, other), max(name, other))
 			}
-			e.fallback = p
+			e.defaultPolicy = p
 		}
 	}
 	for name, caller := range doc.Callers {
@@ -62,17 +63,17 @@ func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
 	for _, cost := range doc.Costs {
 		e.costs.add(cost.Cents, cost.Tool)
 	}
-	e.costs.seal()
+	e.costs.build()
 	return e, nil
 }
 
-// Document returns what the engine was made from. Callers must not change it.
+// Document returns the document that the engine was made from. Callers must not change it.
 func (e *Engine) Document() *lang.Document { return e.doc }
 
 // Digest returns the bundle's digest.
 func (e *Engine) Digest() string { return e.digest }
 
-// PolicyFor returns the name of the policy that judges a caller, or "" if none does.
+// PolicyFor returns the name of the policy that applies to a caller, or "" if none does.
 func (e *Engine) PolicyFor(caller string) string {
 	if p := e.policyOf(&lang.Call{Caller: caller}); p != nil {
 		return p.name
@@ -80,15 +81,15 @@ func (e *Engine) PolicyFor(caller string) string {
 	return ""
 }
 
-// Enforces reports whether anything of a caller's can be blocked, held, hidden or rewritten.
+// Enforces reports whether any of a caller's calls, tools or results can be blocked, held, hidden or redacted.
 func (e *Engine) Enforces(caller string) bool {
 	return e.policyOf(&lang.Call{Caller: caller}).enforces()
 }
 
 func (p *policy) enforces() bool {
-	return p != nil && (!p.shadow ||
-		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.firm }) ||
-		slices.ContainsFunc(p.guards.entries, func(g entry[*rule]) bool { return firmOnly.sees(g.item) }))
+	isBaseGuard := func(g indexEntry[*rule]) bool { return baseGuardsOnly.includes(g.item) }
+	return p != nil && (!p.shadow || slices.ContainsFunc(p.guards.entries, isBaseGuard) ||
+		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.ofBase }))
 }
 
 func (e *Engine) policyOf(call *lang.Call) *policy {
@@ -98,12 +99,12 @@ func (e *Engine) policyOf(call *lang.Call) *policy {
 	if p, ok := e.byCaller[call.Caller]; ok {
 		return p
 	}
-	return e.fallback
+	return e.defaultPolicy
 }
 
-// cost is the first price that fits the tool, or what the call declares if that is more.
+// cost returns the first price in `costs` that matches the tool, or the call's own cost if that is higher.
 func (e *Engine) cost(call *lang.Call) lang.Amount {
-	for price := range e.costs.fitting(call.Tool) {
+	for price := range e.costs.matching(call.Tool) {
 		if price.Cmp(call.CostCents) > 0 {
 			return price
 		}

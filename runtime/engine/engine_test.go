@@ -17,7 +17,8 @@ const files = `files=[
  {"name": "read", "annotations": {"readOnlyHint": true},
   "inputSchema": {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}},
  {"name": "write",
-  "inputSchema": {"type": "object", "properties": {"path": {"type": "string"}, "text": {"type": "string", "pattern": "^[^\\[]*$"}}}}]`
+  "inputSchema": {"type": "object", "properties": {"path": {"type": "string"},
+    "text": {"type": "string", "pattern": "^[^\\[]*$"}}}}]`
 
 func load(t *testing.T, source string, options engine.Options) *engine.Engine {
 	t.Helper()
@@ -29,7 +30,7 @@ func load(t *testing.T, source string, options engine.Options) *engine.Engine {
 	return e
 }
 
-func brief(d lang.Decision) string {
+func summary(d lang.Decision) string {
 	text := fmt.Sprint(d.Verdict, " ", d.Rule)
 	if d.Would != "" {
 		text += fmt.Sprint(" would ", d.Would, " ", d.WouldRule)
@@ -42,8 +43,8 @@ func brief(d lang.Decision) string {
 
 var secrets = strings.NewReplacer("TOKEN", sample.Secret("github_token"), "CARD", sample.Secret("credit_card"))
 
-// play runs lines of the form `FIELDS OF A CALL => VERDICT RULE` in one session.
-func play(t *testing.T, session *replay.Session, script string) {
+// runScript runs lines of the form `FIELDS OF A CALL => VERDICT RULE` in one session.
+func runScript(t *testing.T, session *replay.Session, script string) {
 	t.Helper()
 	for line := range strings.Lines(strings.TrimSpace(script)) {
 		call, want, _ := strings.Cut(strings.TrimSpace(line), " => ")
@@ -52,7 +53,7 @@ func play(t *testing.T, session *replay.Session, script string) {
 				t.Fatal(err)
 			}
 			result := session.Step(step)
-			got := brief(result.Decision)
+			got := summary(result.Decision)
 			if result.Output != nil {
 				got += " " + string(result.Output.Outcome)
 			}
@@ -63,16 +64,16 @@ func play(t *testing.T, session *replay.Session, script string) {
 	}
 }
 
-type story struct{ name, source, script string }
+type scenario struct{ name, source, script string }
 
-func playAll(t *testing.T, stories []story) {
+func runScenarios(t *testing.T, stories []scenario) {
 	for _, s := range stories {
-		t.Run(s.name, func(t *testing.T) { play(t, replay.New(load(t, s.source, engine.Options{})), s.script) })
+		t.Run(s.name, func(t *testing.T) { runScript(t, replay.New(load(t, s.source, engine.Options{})), s.script) })
 	}
 }
 
-func TestJudging(t *testing.T) {
-	playAll(t, []story{
+func TestDecisions(t *testing.T) {
+	runScenarios(t, []scenario{
 		{"the first match decides", `
 policies:
   p:
@@ -89,7 +90,7 @@ policies:
 "tool": "a.b.send" => deny late
 "tool": "other.read" => audit default`},
 
-		{"a param that the protocol does not have earns a resource or a prompt no permission", `
+		{"a param that the protocol does not have cannot satisfy a permission for a resource or a prompt", `
 policies:
   p:
     rules:
@@ -103,13 +104,13 @@ policies:
 "tool": "files.prompts/get", "args": {"name": "a", "owner": "us"} => audit default
 "tool": "files.prompts/get", "args": {"name": "a", "arguments": {"owner": "us"}} => allow ours`},
 
-		{"at balanced, a preset is named where no rule is", `
+		{"at balanced, the decision names a preset if no rule matches", `
 policies: {p: {level: balanced, rules: [{id: seen, tool: a, verdict: audit}]}}`, `
 "tool": "t", "args": {"url": "http://10.0.0.1", "path": ".env"} => audit preset:ssrf
 "tool": "t", "args": {"url": "http://a.example"} => audit default
 "tool": "a", "args": {"url": "http://10.0.0.1"} => audit seen`},
 
-		{"presets read the arguments beside one another", `
+		{"presets read related arguments together", `
 policies: {p: {level: tight, presets: [consequential], default_verdict: allow}}`, `
 "tool": "t", "args": {"command": "cat", "args": ["-n", "/home/a/.ssh/config"]} => deny preset:protected-paths
 "tool": "t", "args": {"command": "cat", "args": {"lines": [1], "name": "a.txt"}} => allow default
@@ -118,7 +119,8 @@ policies: {p: {level: tight, presets: [consequential], default_verdict: allow}}`
 "tool": "t", "args": {"command": "rm -rf *", "cwd": "~"} => deny preset:destructive-shell
 "tool": "t", "args": {"command": "rm", "args": ["-r", "."], "workingDirectory": "/etc"} => deny preset:destructive-shell
 "tool": "t", "args": {"command": "rm -rf *", "cwd": "/tmp/build"} => allow default
-"tool": "t", "args": {"paths": ["/w/.env.example", "/w/app.env.ts", "/w/App.vue", "/w/.eslintrc", "/w/docs/", "."]} => allow default
+"tool": "t", "args": {"paths": ["/w/.env.example", "/w/app.env.ts", "/w/App.vue", ` +
+			`"/w/.eslintrc", "/w/docs/", "."]} => allow default
 "tool": "t", "args": {"paths": ["/w/.env.example", "/w/.env.test"]} => deny preset:protected-paths
 "tool": "t", "args": {"paths": ["/w/.env.example", "file:.env.test"]} => deny preset:protected-paths
 "tool": "t", "args": {"paths": ["/w/.env.example", "/w/.env.test/a/.."]} => deny preset:protected-paths
@@ -169,7 +171,8 @@ policies:
 "tool": "free", "args": {"n": "lots"} => pending_approval small`},
 
 		{"pins and schemas", `
-policies: {p: {default_verdict: allow, rules: [{id: barred, tool: files.gone, verdict: deny}, {id: held, tool: files.new, verdict: pending_approval}]}}`, `
+policies: {p: {default_verdict: allow, rules: [
+  {id: barred, tool: files.gone, verdict: deny}, {id: held, tool: files.new, verdict: pending_approval}]}}`, `
 "tool": "files.read", "args": {"path": "a"} => allow default
 "tool": "files.read" => deny schema
 "tool": "files.read", "args": {"path": 1}, "surface": "response" => deny schema
@@ -228,7 +231,7 @@ policies:
 policies:
   base:
     rules: [{id: inherited, tool: e, verdict: deny}]
-    guards: [{id: firm, tool: [b, c], verdict: pending_approval}]
+    guards: [{id: based, tool: [b, c], verdict: pending_approval}]
     output: {pii: block, secrets: ignore}
   p:
     default: true
@@ -239,8 +242,8 @@ policies:
       - {id: own, tool: [a, b], verdict: deny}
       - {id: fine, tool: d, verdict: allow}`, `
 "tool": "a" => audit own would deny own
-"tool": "b" => pending_approval firm would deny own
-"tool": "c" => pending_approval firm
+"tool": "b" => pending_approval based would deny own
+"tool": "c" => pending_approval based
 "tool": "e" => audit inherited would deny inherited
 "tool": "files.raed" => audit pins would deny pins
 "tool": "d", "result": {"text": "TOKEN"} => allow fine clean
@@ -254,18 +257,20 @@ policies:
 func TestOptionsOverrideShadow(t *testing.T) {
 	const source = `
 policies:
-  base: {guards: [{id: firm, tool: a, verdict: deny}]}
+  base: {guards: [{id: based, tool: a, verdict: deny}]}
   p: {default: true, extends: base, shadow: true, rules: [{id: trial, tool: b, verdict: deny, shadow: true}]}`
 	shadow := load(t, source, engine.Options{Shadow: true})
-	play(t, replay.New(shadow), `"tool": "a", "result": {"text": "TOKEN"} => audit firm would deny firm clean`)
-	if reason := shadow.Match(lang.Call{Tool: "a"}).Decide(nil).Reason; !strings.HasPrefix(reason, "[shadow] would deny: ") {
+	runScript(t, replay.New(shadow), `"tool": "a", "result": {"text": "TOKEN"} => audit based would deny based clean`)
+	reason := shadow.Match(lang.Call{Tool: "a"}).Decide(nil).Reason
+	if !strings.HasPrefix(reason, "[shadow] would deny: ") {
 		t.Errorf("the reason is %q", reason)
 	}
-	play(t, replay.New(load(t, source, engine.Options{Enforce: true})), `"tool": "b" => deny trial`)
+	runScript(t, replay.New(load(t, source, engine.Options{Enforce: true})), `"tool": "b" => deny trial`)
 }
 
 func TestSkills(t *testing.T) {
-	doc := *load(t, `policies: {p: {default_verdict: allow, rules: [{id: theirs, skill: "go*", tool: t, verdict: audit}]}}`, engine.Options{}).Document()
+	const source = `policies: {p: {default_verdict: allow, rules: [{id: theirs, skill: "go*", tool: t, verdict: audit}]}}`
+	doc := *load(t, source, engine.Options{}).Document()
 	doc.Skills = map[string]lang.Skill{
 		"good": {Mode: lang.SkillAllow, Tools: []string{"good.*"}},
 		"odd":  {Mode: lang.SkillQuarantine},
@@ -275,7 +280,7 @@ func TestSkills(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	play(t, replay.New(e), `
+	runScript(t, replay.New(e), `
 "tool": "t" => allow default
 "tool": "t", "skill": "good" => audit theirs
 "tool": "good.t" => audit theirs
@@ -284,7 +289,7 @@ func TestSkills(t *testing.T) {
 "tool": "bad.t", "skill": "good" => deny skill:bad`)
 }
 
-func TestWhatAnEnforcerLearns(t *testing.T) {
+func TestOutcomeDetails(t *testing.T) {
 	const source = `
 policies:
   p:
@@ -308,7 +313,8 @@ policies:
 	}
 	held := decide(source, call)
 	got := fmt.Sprint(held.Approvers, held.Signals, held.Args == nil, held.Inputs)
-	if want := `[[lead-*] [sec-*]] [prompt_injection_signal] true {"ask":{"content":{"a":"[redacted:github_token]"}}}`; got != want {
+	const want = `[[lead-*] [sec-*]] [prompt_injection_signal] true {"ask":{"content":{"a":"[redacted:github_token]"}}}`
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if decide(strings.Replace(source, "eq: 1", "eq: 2", 1), call).RuleDigest != held.RuleDigest {
@@ -320,15 +326,17 @@ policies:
 }
 
 func TestNewRefusesWhatNoCompilerWrites(t *testing.T) {
+	unknownOperator := lang.Conditions{Args: []lang.Clause{{Arg: []string{"$.a"}, Op: "near"}}}
 	for want, rule := range map[string]lang.Rule{
 		"unknown verdict":   {Verdict: "maybe"},
 		"go together":       {Verdict: lang.CapCost},
 		"restrictions only": {Verdict: lang.Allow, Rate: &lang.Rate{}},
 		"cannot count":      {Verdict: lang.Deny, Rate: &lang.Rate{Within: 1, Per: "team"}},
 		"redact_regex":      {Verdict: lang.Sanitize, RedactRegex: []string{"("}},
-		"args[0]":           {Verdict: lang.Deny, Conditions: lang.Conditions{Args: []lang.Clause{{Arg: []string{"$.a"}, Op: "near"}}}},
+		"args[0]":           {Verdict: lang.Deny, Conditions: unknownOperator},
 	} {
-		doc := &lang.Document{Policies: map[string]lang.Policy{"p": {DefaultVerdict: lang.Deny, Rules: []lang.Rule{rule}}}}
+		policy := lang.Policy{DefaultVerdict: lang.Deny, Rules: []lang.Rule{rule}}
+		doc := &lang.Document{Policies: map[string]lang.Policy{"p": policy}}
 		if _, err := engine.New(doc, "", engine.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -9,130 +9,133 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect"
 )
 
-// evaluation is the work in progress on one call.
+// evaluation is the state of the decision on one call.
 type evaluation struct {
 	facts
 	engine *Engine
-	policy *policy // nil if there is none, or the call is malformed
+	policy *policy // nil if none applies, or if the call is malformed
 	cost   lang.Amount
 
 	rules, guards []hit
-	shadows       bool // some hit is of a rule in shadow
-	tallies       []tally
+	hitBuffer     [2]hit // backs rules and guards, which usually have one hit at most
+	hasShadowHit  bool   // one of the hits is in shadow mode
+	contributions []contribution
 	keys          []Key
-	validated     bool
-	misshapen     string // why the arguments do not fit the schema
-	rewrites      []*rewrite
-	rewritten     bool // this is a redacted call, judged again
 
-	// fresh is the outcome with no history, which is the only one if there are no keys.
-	fresh Outcome
-	room  [2]hit
+	validated   bool         // schemaError has been computed
+	schemaError string       // why the arguments do not match the tool's schema, or ""
+	redactions  []*redaction // a cache, since each ruleFilter may need one
+	isRedacted  bool         // the call is the result of a redaction, and is not redacted again
+
+	withoutHistory Outcome // if there are no keys, no history can change it
 }
 
-// hit is a rule whose conditions hold, but for those on history.
+// hit is a rule or guard that matches the call, apart from its sequence, rate and cap.
 type hit struct {
 	*rule
-	certain bool // a hold whose conditions hold as permissions too
-	finds   bool // a sanitize with something to replace
+	isCertain bool // it holds the call, and matches without doubt
+	redacts   bool // it is a sanitize rule, and found something to replace
 }
 
-// maxName bounds a call's tool, skill, caller and run, in bytes.
-const maxName = 1024
+// maxNameBytes limits the length of a call's tool, skill, caller and run.
+const maxNameBytes = 1024
 
-// run does all that needs no history, on an empty evaluation.
-func (m *evaluation) run(e *Engine, call *lang.Call) {
-	m.engine = e
+// run does all the work that needs no history. The evaluation must be new.
+func (ev *evaluation) run(e *Engine, call *lang.Call) {
+	ev.engine = e
 	defer func() {
 		if recover() != nil {
-			m.refuse("the call could not be evaluated")
+			ev.refuse("the call could not be evaluated")
 		}
 	}()
-	e.learn(&m.facts, *call)
-	m.policy, m.cost = e.policyOf(&m.call), e.cost(&m.call)
-	switch fault := m.fault(); {
-	case fault != "":
-		m.refuse(fault)
-	case m.policy == nil:
-		m.fresh = Outcome{Decision: e.unpoliced(), Gap: e.doc.Observe, CostCents: m.cost}
+	e.gatherFacts(&ev.facts, *call)
+	ev.policy, ev.cost = e.policyOf(&ev.call), e.cost(&ev.call)
+	switch problem := ev.malformed(); {
+	case problem != "":
+		ev.refuse(problem)
+	case ev.policy == nil:
+		ev.withoutHistory = Outcome{Decision: e.noPolicyDecision(), Gap: e.doc.Observe, CostCents: ev.cost}
 	default:
-		m.collect()
+		ev.collect()
 		if detect.ScanValue(call.Args, detect.Injection)|detect.ScanValue(call.Inputs, detect.Injection) != 0 {
-			m.fresh.Signals = []string{lang.InjectionSignal}
+			ev.withoutHistory.Signals = []string{lang.InjectionSignal}
 		}
-		// This also validates and redacts, so that Decide need not.
-		m.decide(&m.fresh, noHistory{})
+		// This also caches the validation and the redaction, which keeps Decide cheap.
+		ev.decide(&ev.withoutHistory, noHistory{})
 	}
 }
 
-func (e *Engine) unpoliced() lang.Decision {
-	return lang.Decision{Verdict: lang.Allow, Rule: lang.RuleDefault, Reason: "no policy applies to this caller", Bundle: e.digest}
+func (e *Engine) noPolicyDecision() lang.Decision {
+	const reason = "no policy applies to this caller"
+	return lang.Decision{Verdict: lang.Allow, Rule: lang.RuleDefault, Reason: reason, Bundle: e.digest}
 }
 
 const noSuchPolicy = "the call names a policy that does not exist"
 
-// fault says why the call is none that could be judged, or "".
-func (m *evaluation) fault() string {
-	switch c := &m.call; {
+// malformed returns why the call cannot be evaluated at all, or "".
+func (ev *evaluation) malformed() string {
+	switch c := &ev.call; {
 	case c.Tool == "":
 		return "the call names no tool"
-	case max(len(c.Tool), len(c.Skill), len(c.Caller), len(c.Run)) > maxName:
-		return fmt.Sprintf("the name of the call's tool, skill, caller or run is longer than %d bytes", maxName)
+	case max(len(c.Tool), len(c.Skill), len(c.Caller), len(c.Run)) > maxNameBytes:
+		return fmt.Sprintf("the name of the call's tool, skill, caller or run is longer than %d bytes", maxNameBytes)
 	case c.Surface != lang.SurfaceMCP && !slices.Contains(lang.Surfaces(), c.Surface):
 		return "the call's surface is unknown"
-	case c.Policy != "" && m.policy == nil:
+	case c.Policy != "" && ev.policy == nil:
 		return noSuchPolicy
 	}
 	return ""
 }
 
-func (m *evaluation) refuse(reason string) {
-	m.fresh = Outcome{Decision: m.engine.denial(m.policy, lang.RuleSchema, reason)}
-	m.policy, m.keys = nil, nil
+// refuse denies the call without consulting any rule, whatever the history.
+func (ev *evaluation) refuse(reason string) {
+	ev.withoutHistory = Outcome{Decision: ev.engine.denial(ev.policy, lang.RuleSchema, reason)}
+	ev.policy, ev.keys = nil, nil
 }
 
-// collect finds the rules that could decide, whatever the history, and the counts that the call adds to.
-func (m *evaluation) collect() {
-	m.rules, m.guards = m.room[:0:1], m.room[1:1]
-	for r := range m.policy.rules.fitting(m.call.Tool) {
-		if !r.when.hold(&m.facts) {
+// collect finds the rules that could decide the call under some history, and the counters that the call adds to.
+func (ev *evaluation) collect() {
+	ev.rules, ev.guards = ev.hitBuffer[:0:1], ev.hitBuffer[1:1]
+	for r := range ev.policy.rules.matching(ev.call.Tool) {
+		if !r.when.match(&ev.facts) {
 			continue
 		}
-		h := m.newHit(r)
-		m.rules = append(m.rules, h)
-		if !r.shadow && !r.source.NeedsHistory() && (r.verdict != lang.PendingApproval || h.certain) {
+		h := ev.newHit(r)
+		ev.rules = append(ev.rules, h)
+		if !r.shadow && !r.source.NeedsHistory() && (r.verdict != lang.PendingApproval || h.isCertain) {
 			break
 		}
 	}
-	for r := range m.policy.guards.fitting(m.call.Tool) {
-		if r.when.hold(&m.facts) {
-			m.guards = append(m.guards, m.newHit(r))
+	for r := range ev.policy.guards.matching(ev.call.Tool) {
+		if r.when.match(&ev.facts) {
+			ev.guards = append(ev.guards, ev.newHit(r))
 		}
 	}
-	for c := range m.policy.counters.fitting(m.call.Tool) {
-		if c.when.hold(&m.facts) {
-			t := m.newTally(c)
-			m.tallies, m.keys = append(m.tallies, t), append(m.keys, t.keys...)
-			m.willRead(c.after)
+	for c := range ev.policy.counters.matching(ev.call.Tool) {
+		if c.when.match(&ev.facts) {
+			added := ev.newContribution(c)
+			ev.contributions, ev.keys = append(ev.contributions, added), append(ev.keys, added.keys...)
+			ev.addSequenceKeys(c.after)
 		}
 	}
-	for _, mark := range m.policy.spendMarks(&m.call, m.cost) {
-		m.keys = append(m.keys, mark.Key)
+	for _, increment := range ev.policy.spendIncrements(&ev.call, ev.cost) {
+		ev.keys = append(ev.keys, increment.Key)
 	}
-	slices.SortFunc(m.keys, func(a, b Key) int { return bytes.Compare(a[:], b[:]) })
-	m.keys = slices.Compact(m.keys)
+	slices.SortFunc(ev.keys, func(a, b Key) int { return bytes.Compare(a[:], b[:]) })
+	ev.keys = slices.Compact(ev.keys)
 }
 
-func (m *evaluation) newHit(r *rule) hit {
+func (ev *evaluation) newHit(r *rule) hit {
 	h := hit{rule: r}
-	m.shadows = m.shadows || r.shadow
-	m.willRead(r.sequence)
+	ev.hasShadowHit = ev.hasShadowHit || r.shadow
+	ev.addSequenceKeys(r.sequence)
 	if limit := r.source.Cap; limit != nil {
-		m.keys = append(m.keys, m.policy.key(spending, limit.Per, &m.call, ""))
+		ev.keys = append(ev.keys, ev.policy.key(spendID, limit.Per, &ev.call, ""))
 	}
-	if h.certain = r.sure != nil && r.sure.when.hold(&m.facts); h.certain {
-		m.willRead(r.sure.sequence)
+	h.isCertain = r.certain != nil && r.certain.when.match(&ev.facts)
+	if h.isCertain {
+		ev.addSequenceKeys(r.certain.sequence)
 	}
-	h.finds = r.verdict == lang.Sanitize && (r.redact.finds(m.call.Args) || r.redact.finds(m.call.Inputs))
+	h.redacts = r.verdict == lang.Sanitize && (r.redact.finds(ev.call.Args) || r.redact.finds(ev.call.Inputs))
 	return h
 }

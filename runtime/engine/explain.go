@@ -9,68 +9,73 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Trial is what came of trying one rule or guard on a call.
+// Trial is the result of testing one rule or guard against a call.
 type Trial struct {
 	Rule    string       `json:"rule"`
 	Guard   bool         `json:"guard,omitzero"`
 	Shadow  bool         `json:"shadow,omitzero"`
 	Verdict lang.Verdict `json:"verdict"`
 	Matched bool         `json:"matched"`
-	// Field is the path of the first condition that failed, as ["args", "0"].
+	// Field is the path of the first condition that failed, such as ["args", "0"].
 	Field []string `json:"field,omitempty"`
 	// Why says how that condition failed, or why a match did not end the search.
 	Why string `json:"why,omitempty"`
 }
 
-func (m *evaluation) explain(h History) []Trial {
-	if m.policy == nil {
+// Explain tests the rules up to the one that ends the search, and then every guard.
+func (m *Match) Explain(h History) []Trial {
+	ev := &m.ev
+	if ev.policy == nil {
 		return nil
 	}
 	if h == nil {
 		h = noHistory{}
 	}
-	var trials []Trial
-	for _, e := range m.policy.rules.entries {
-		t := m.try(e, h)
-		doubtful := t.Matched && e.item.verdict == lang.PendingApproval && !m.surely(e.item, h)
+	var results []Trial
+	for _, e := range ev.policy.rules.entries {
+		result := ev.explainRule(e, h)
+		doubtful := result.Matched && e.item.verdict == lang.PendingApproval && !ev.matchesAsPermission(e.item, h)
 		if doubtful {
-			t.Why = "it would not match as a permission, so later rules run too"
+			result.Why = "it would not match as a permission, so later rules run too"
 		}
-		if trials = append(trials, t); t.Matched && !t.Shadow && !doubtful {
+		results = append(results, result)
+		if result.Matched && !result.Shadow && !doubtful {
 			break
 		}
 	}
-	for _, e := range m.policy.guards.entries {
-		t := m.try(e, h)
-		t.Guard = true
-		trials = append(trials, t)
+	for _, e := range ev.policy.guards.entries {
+		result := ev.explainRule(e, h)
+		result.Guard = true
+		results = append(results, result)
 	}
-	return trials
+	return results
 }
 
-func (m *evaluation) surely(r *rule, h History) bool {
-	return r.sure != nil && r.sure.when.hold(&m.facts) && m.follows(r.sure.sequence, h)
+func (ev *evaluation) matchesAsPermission(r *rule, h History) bool {
+	return r.certain != nil && r.certain.when.match(&ev.facts) && ev.follows(r.certain.sequence, h)
 }
 
-func (m *evaluation) try(e entry[*rule], h History) Trial {
+func (ev *evaluation) explainRule(e indexEntry[*rule], h History) Trial {
 	r := e.item
-	t := Trial{Rule: r.source.ID, Shadow: r.shadow, Verdict: r.source.Verdict}
-	if len(e.globs) > 0 && !anyTool(e.globs, m.call.Tool) {
-		t.Field, t.Why = []string{"tool"}, "the tool is not "+oneOf(r.source.Tool)
-	} else if t.Field, t.Why = m.failedCondition(r); t.Field == nil {
-		t.Field, t.Why = m.failedHistory(r, h)
+	result := Trial{Rule: r.source.ID, Shadow: r.shadow, Verdict: r.source.Verdict}
+	result.Field, result.Why = ev.failedCondition(e)
+	if result.Field == nil {
+		result.Field, result.Why = ev.failedHistory(r, h)
 	}
-	t.Matched = t.Field == nil
-	return t
+	result.Matched = result.Field == nil
+	return result
 }
 
-func (m *evaluation) failedCondition(r *rule) (field []string, why string) {
-	source := r.source
-	switch name := r.when.misfit(&m.facts); name {
+func (f *facts) failedCondition(e indexEntry[*rule]) (field []string, why string) {
+	r, source := e.item, e.item.source
+	if !e.matches(f.call.Tool) {
+		return []string{"tool"}, "the tool is not " + oneOf(source.Tool)
+	}
+	switch name := r.when.mismatch(f); name {
 	case "except_tool":
 		return []string{name}, "the tool is one of the exceptions"
 	case "read_only":
-		if m.readOnly {
+		if f.readOnly {
 			return []string{name}, "the tool is read-only"
 		}
 		return []string{name}, "the tool is not pinned as read-only"
@@ -79,35 +84,37 @@ func (m *evaluation) failedCondition(r *rule) (field []string, why string) {
 	case "caller":
 		return []string{name}, "the caller is not " + oneOf(source.Caller)
 	}
-	if !r.when.fitSkill(&m.facts) {
+	if !r.when.matchSkill(f) {
 		return []string{"skill"}, "the skill is not " + oneOf(source.Skill)
 	}
 	for i, clause := range r.when.clauses {
-		if !clause.Holds(&m.subject) {
-			return []string{"args", strconv.Itoa(i)}, clause.Why(&m.subject)
+		if !clause.Holds(&f.subject) {
+			return []string{"args", strconv.Itoa(i)}, clause.Why(&f.subject)
 		}
 	}
-	if egress := r.when.egress; egress != nil && !egress.Holds(&m.subject) {
-		return []string{"egress"}, egress.Why(&m.subject)
+	if egress := r.when.egress; egress != nil && !egress.Holds(&f.subject) {
+		return []string{"egress"}, egress.Why(&f.subject)
 	}
 	return nil, ""
 }
 
-func (m *evaluation) failedHistory(r *rule, h History) (field []string, why string) {
+func (ev *evaluation) failedHistory(r *rule, h History) (field []string, why string) {
 	switch source := r.source; {
-	case !m.follows(r.sequence, h):
-		return []string{"sequence"}, fmt.Sprintf("the calls of the last %s do not make up the sequence", source.Sequence.Within)
-	case r.rate != nil && !m.overRate(r, h):
+	case !ev.follows(r.sequence, h):
+		within := source.Sequence.Within
+		return []string{"sequence"}, fmt.Sprintf("the calls of the last %s do not make up the sequence", within)
+	case r.rate != nil && !ev.overRate(r, h):
 		return []string{"rate"}, fmt.Sprintf("the call stays within %s in %s", source.Rate.Max, source.Rate.Within)
-	case source.Cap != nil && !m.overCap(source.Cap, h):
+	case source.Cap != nil && !ev.overCap(source.Cap, h):
 		return []string{"cap_cents"}, fmt.Sprintf("the spend stays within %s cents", source.Cap.Cents)
 	}
 	return nil, ""
 }
 
+// oneOf writes a list as "a, b or c", and shortens a long one.
 func oneOf[S ~string](list []S) string {
 	const most = 4
-	words := each(list, func(s S) string { return string(s) })
+	words := mapSlice(list, func(s S) string { return string(s) })
 	if len(words) > most {
 		words = append(slices.Clip(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))
 	}

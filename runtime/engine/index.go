@@ -9,36 +9,39 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// indexed is a list whose items are found by tool name, at a cost that depends
-// on the name and on the items that fit it, not on the length of the list.
+// toolIndex is a list whose items are looked up by tool name. The cost of a lookup depends on the name and on the items
+// that match it, not on the length of the list.
 //
-// A name can fit a glob only if it contains each of the glob's literal pieces.
-// So each glob is filed in a trie under its rarest piece, and a lookup walks
-// the trie from each position of the name.
-type indexed[T any] struct {
-	entries []entry[T]
-	always  []int32 // entries with no literal piece to file them under
-	roots   *[256]*node
+// A name can match a glob only if it contains each of the glob's literal pieces. So each glob is stored in a trie under
+// its rarest piece, and a lookup walks the trie from each position of the name.
+type toolIndex[T any] struct {
+	entries   []indexEntry[T]
+	unindexed []int32 // the entries with no literal piece, which every lookup must test
+	roots     *[256]*trieNode
 }
 
-type entry[T any] struct {
+type indexEntry[T any] struct {
 	item     T
 	patterns []string
-	globs    []match.ToolGlob // with none, every name fits
+	globs    []match.ToolGlob // with none, every name matches
 }
 
-type node struct {
-	labels   string
-	children []*node
+func (e *indexEntry[T]) matches(name string) bool {
+	return len(e.globs) == 0 || matchesAnyTool(e.globs, name)
+}
+
+type trieNode struct {
+	labels   string // one byte for each child
+	children []*trieNode
 	entries  []int32
 }
 
-func (x *indexed[T]) add(item T, patterns []string) {
-	x.entries = append(x.entries, entry[T]{item, patterns, toolGlobs(patterns)})
+func (x *toolIndex[T]) add(item T, patterns []string) {
+	x.entries = append(x.entries, indexEntry[T]{item, patterns, toolGlobs(patterns)})
 }
 
-// seal builds the trie, after the last add.
-func (x *indexed[T]) seal() {
+// build builds the trie. Call it once, after the last add.
+func (x *toolIndex[T]) build() {
 	uses := map[string]int{}
 	for _, e := range x.entries {
 		for _, pattern := range e.patterns {
@@ -50,13 +53,13 @@ func (x *indexed[T]) seal() {
 	rarer := func(a, b string) int { return cmp.Or(uses[a]-uses[b], len(b)-len(a)) }
 	for i, e := range x.entries {
 		if len(e.patterns) == 0 {
-			x.always = append(x.always, int32(i))
+			x.unindexed = append(x.unindexed, int32(i))
 		}
 		for _, pattern := range e.patterns {
 			if pieces := literalPieces(pattern); len(pieces) > 0 {
-				x.file(slices.MinFunc(pieces, rarer), int32(i))
+				x.insert(slices.MinFunc(pieces, rarer), int32(i))
 			} else {
-				x.always = append(x.always, int32(i))
+				x.unindexed = append(x.unindexed, int32(i))
 			}
 		}
 	}
@@ -66,18 +69,18 @@ func literalPieces(pattern string) []string {
 	return strings.FieldsFunc(pattern, func(r rune) bool { return r == '*' || r == '?' })
 }
 
-func (x *indexed[T]) file(piece string, i int32) {
+func (x *toolIndex[T]) insert(piece string, i int32) {
 	if x.roots == nil {
-		x.roots = new([256]*node)
+		x.roots = new([256]*trieNode)
 	}
 	if x.roots[piece[0]] == nil {
-		x.roots[piece[0]] = new(node)
+		x.roots[piece[0]] = new(trieNode)
 	}
 	n := x.roots[piece[0]]
 	for j := 1; j < len(piece); j++ {
 		next := n.child(piece[j])
 		if next == nil {
-			next = new(node)
+			next = new(trieNode)
 			n.labels, n.children = n.labels+piece[j:j+1], append(n.children, next)
 		}
 		n = next
@@ -85,7 +88,7 @@ func (x *indexed[T]) file(piece string, i int32) {
 	n.entries = append(n.entries, i)
 }
 
-func (n *node) child(label byte) *node {
+func (n *trieNode) child(label byte) *trieNode {
 	for i := range len(n.labels) {
 		if n.labels[i] == label {
 			return n.children[i]
@@ -94,23 +97,24 @@ func (n *node) child(label byte) *node {
 	return nil
 }
 
-// fitting yields the items with a glob that fits name, in the order in which they were added.
-func (x *indexed[T]) fitting(name string) iter.Seq[T] {
+// matching yields the items that have a glob which matches name, in the order in which they were added.
+func (x *toolIndex[T]) matching(name string) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		var room [32]int32
-		for _, i := range x.candidates(name, room[:0]) {
-			if e := &x.entries[i]; (len(e.globs) == 0 || anyTool(e.globs, name)) && !yield(e.item) {
+		var buffer [32]int32
+		for _, i := range x.candidates(name, buffer[:0]) {
+			if e := &x.entries[i]; e.matches(name) && !yield(e.item) {
 				return
 			}
 		}
 	}
 }
 
-func (x *indexed[T]) candidates(name string, found []int32) []int32 {
+// candidates returns, sorted, the indexes of the entries that may match name. It uses found as its buffer.
+func (x *toolIndex[T]) candidates(name string, found []int32) []int32 {
 	if len(x.entries) == 0 {
 		return nil
 	}
-	found = append(found, x.always...)
+	found = append(found, x.unindexed...)
 	for start := 0; x.roots != nil && start < len(name); start++ {
 		n := x.roots[name[start]]
 		for next := start + 1; n != nil; next++ {
@@ -125,18 +129,13 @@ func (x *indexed[T]) candidates(name string, found []int32) []int32 {
 	return slices.Compact(found)
 }
 
-func toolGlobs(patterns []string) []match.ToolGlob { return each(patterns, match.NewToolGlob) }
+func toolGlobs(patterns []string) []match.ToolGlob { return mapSlice(patterns, match.NewToolGlob) }
 
-func anyTool(globs []match.ToolGlob, name string) bool {
-	for i := range globs {
-		if globs[i].Match(name) {
-			return true
-		}
-	}
-	return false
+func matchesAnyTool(globs []match.ToolGlob, name string) bool {
+	return slices.ContainsFunc(globs, func(g match.ToolGlob) bool { return g.Match(name) })
 }
 
-func each[A, B any](from []A, f func(A) B) []B {
+func mapSlice[A, B any](from []A, f func(A) B) []B {
 	var to []B
 	for _, a := range from {
 		to = append(to, f(a))

@@ -11,30 +11,30 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// Inspection is what became of a message from an upstream.
+// Inspection is the result of scanning a message from an upstream server.
 type Inspection struct {
 	Outcome lang.OutputOutcome
 	// Would is the outcome without shadow mode, where that differs.
 	Would lang.OutputOutcome
-	// Signals names what was found, in shadow mode too.
+	// Signals names the detectors that found something, even in shadow mode.
 	Signals []string
-	// Value is what to deliver: the message itself unless redacted, and nil if blocked.
+	// Value is what to deliver: the message, its redacted copy, or nil if it is blocked.
 	Value *jsonval.Value
-	// Injection says that the call's [Match.FlagMarks] are due.
+	// Injection says that the call's [Match.FlagIncrements] must be stored.
 	Injection bool
 }
 
-// actions says what each detector's findings lead to.
-type actions struct{ block, redact, flag detect.Set }
+// outputActions groups the detectors by what is done with their findings.
+type outputActions struct{ block, redact, flag detect.Set }
 
 // outputLayer is the output settings of a policy or of one of its bases.
 type outputLayer struct {
-	actions
-	firm   bool
-	except []exception
+	outputActions
+	ofBase bool // of a base policy, and enforced even if this policy is in shadow mode
+	except []outputException
 }
 
-type exception struct {
+type outputException struct {
 	tool      []match.ToolGlob
 	detectors detect.Set
 }
@@ -46,7 +46,7 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 	layers := make([]outputLayer, len(sources))
 	for i, source := range sources {
 		l := &layers[i]
-		l.firm = source.Firm && !options.Shadow
+		l.ofBase = source.Firm && !options.Shadow
 		l.set(detect.Secret, cmp.Or(source.Secrets, lang.Block))
 		l.set(detect.PII, cmp.Or(source.PII, lang.Ignore))
 		if source.Injection != lang.Ignore {
@@ -57,13 +57,13 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 			if err != nil {
 				return nil, fmt.Errorf("output.except: %w", err)
 			}
-			l.except = append(l.except, exception{toolGlobs(except.Tool), detectors})
+			l.except = append(l.except, outputException{toolGlobs(except.Tool), detectors})
 		}
 	}
 	return layers, nil
 }
 
-func (a *actions) set(detectors detect.Set, action lang.OutputAction) {
+func (a *outputActions) set(detectors detect.Set, action lang.OutputAction) {
 	switch action {
 	case lang.Ignore:
 	case lang.Flag:
@@ -75,10 +75,10 @@ func (a *actions) set(detectors detect.Set, action lang.OutputAction) {
 	}
 }
 
-func (a *actions) add(l *outputLayer, tool string) {
+func (a *outputActions) add(l *outputLayer, tool string) {
 	var excepted detect.Set
 	for _, x := range l.except {
-		if anyTool(x.tool, tool) {
+		if matchesAnyTool(x.tool, tool) {
 			excepted |= x.detectors
 		}
 	}
@@ -87,7 +87,7 @@ func (a *actions) add(l *outputLayer, tool string) {
 	a.flag |= l.flag &^ excepted
 }
 
-func (a actions) outcome(found detect.Set) lang.OutputOutcome {
+func (a outputActions) outcome(found detect.Set) lang.OutputOutcome {
 	switch {
 	case found&a.block != 0:
 		return lang.Blocked
@@ -99,8 +99,8 @@ func (a actions) outcome(found detect.Set) lang.OutputOutcome {
 	return lang.Clean
 }
 
-// Inspect looks through a message that an upstream sent for call, of which it
-// reads the caller and the tool. For a message that answers no tool, that is "SERVER.".
+// Inspect scans a message that an upstream server sent for a call. It uses only the call's caller and tool. For a
+// message that answers no tool call, give the tool as "SERVER.".
 func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection) {
 	defer func() {
 		if recover() != nil {
@@ -111,16 +111,17 @@ func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection)
 	if p == nil {
 		return Inspection{Outcome: lang.Clean, Value: message}
 	}
-	var written, enforced actions
+	var configured, enforced outputActions
 	for i := range p.output {
-		written.add(&p.output[i], call.Tool)
-		if !p.shadow || p.output[i].firm {
+		configured.add(&p.output[i], call.Tool)
+		if !p.shadow || p.output[i].ofBase {
 			enforced.add(&p.output[i], call.Tool)
 		}
 	}
-	found := detect.ScanMessage(message, written.block|written.redact|written.flag)
-	in = Inspection{Outcome: enforced.outcome(found), Value: message, Signals: signals(found), Injection: found&detect.Injection != 0}
-	if would := written.outcome(found); would != in.Outcome {
+	found := detect.ScanMessage(message, configured.block|configured.redact|configured.flag)
+	in = Inspection{Outcome: enforced.outcome(found), Value: message, Signals: signals(found)}
+	in.Injection = found&detect.Injection != 0
+	if would := configured.outcome(found); would != in.Outcome {
 		in.Would = would
 	}
 	switch in.Outcome {

@@ -1,86 +1,83 @@
 package engine
 
 import (
-	"sync"
+	"math"
+	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Match is a call that has been tried against its policy, but for history.
-// It is for one goroutine at a time.
-type Match struct {
-	engine *Engine
-	call   lang.Call
-	fresh  Outcome     // with no history
-	open   *evaluation // nil if history has no bearing on the call
-}
+// Match is a call that has been tested against every condition of its policy, except those that need history.
+// It is not safe for concurrent use.
+type Match struct{ ev evaluation }
 
-// Most calls need no history, so their evaluation is over at once and its memory serves the next.
-var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
-
-// Match tries a call against its policy. The call's time is its At.
+// Match is the first step of a decision. The call's At is taken as the current time.
 func (e *Engine) Match(call lang.Call) *Match {
-	m := &Match{engine: e, call: call}
-	m.evaluate()
+	m := new(Match)
+	m.ev.run(e, &call)
 	return m
 }
 
-func (m *Match) evaluate() {
-	ev := evaluations.Get().(*evaluation)
-	ev.run(m.engine, &m.call)
-	if m.fresh = ev.fresh; len(ev.keys) > 0 {
-		m.open = ev
-		return
+// Keys returns, sorted, every key that [Match.Decide] may read or increment.
+// Calls that share a key must be decided and stored one after the other.
+func (m *Match) Keys() []Key { return m.ev.keys }
+
+// Decide gives the outcome after the calls in h. A nil h means that there were none.
+func (m *Match) Decide(h History) Outcome {
+	if h == nil || len(m.ev.keys) == 0 {
+		return m.ev.withoutHistory
 	}
-	*ev = evaluation{}
-	evaluations.Put(ev)
+	return m.ev.decideWithHistory(h)
 }
 
-// inFull evaluates the call again if it has to, for the questions that are seldom asked.
-func (m *Match) inFull() *evaluation {
-	if m.open != nil {
-		return m.open
-	}
-	ev := new(evaluation)
-	ev.run(m.engine, &m.call)
-	return ev
-}
-
-// Keys returns, sorted, every key that [Match.Decide] may read or mark. Calls
-// that share a key must be decided and stored one after the other.
-func (m *Match) Keys() []Key {
-	if m.open == nil {
+// FlagIncrements returns the increments to store if the call's result carries the injection signal.
+// Store them when the result arrives, so that their position is the result's and not the call's.
+func (m *Match) FlagIncrements() (increments []Increment) {
+	ev := &m.ev
+	if ev.policy == nil {
 		return nil
 	}
-	return m.open.keys
-}
-
-// Decide gives the outcome after the calls in h. With nil, there were none.
-func (m *Match) Decide(h History) Outcome {
-	if h == nil || m.open == nil {
-		return m.fresh
+	for c := range ev.policy.flagCounters.matching(ev.call.Tool) {
+		if c.when.match(&ev.facts) {
+			increments = append(increments, newIncrement(ev.key(c, ""), c.per, &ev.call, one, c.retention))
+		}
 	}
-	return m.open.after(h)
+	return increments
 }
 
-// FlagIncrements returns the marks to store if the call's result carries the
-// injection signal. They get a position of their own: the result's.
-func (m *Match) FlagIncrements() []Increment { return m.inFull().flagMarks() }
-
-// Explain lists the rules up to the one that ended the search, and then every guard.
-func (m *Match) Explain(h History) []Trial { return m.inFull().explain(h) }
-
-// OverCap returns the denial of a `cap_cost` on all tools that the spend in h
-// has passed, whatever else would decide the call. The relay asks it before it spends more.
+// OverCap returns a denial if the spend in h exceeds a `cap_cost` that covers all tools, whichever rule would
+// otherwise decide the call. The relay asks before it sends a request that will cost more.
 func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
-	if m.open == nil {
+	ev := &m.ev
+	if ev.policy == nil {
 		return d, false
 	}
-	return m.open.capDenial(h)
+	filter := withoutShadowRules
+	if ev.policy.shadow {
+		filter = baseGuardsOnly
+	}
+	for _, r := range slices.Concat(ev.rules, ev.guards) {
+		if r.source.Cap != nil && r.coversAllTools() && filter.includes(r.rule) && ev.matchesHistory(r.rule, h) {
+			return ev.engine.denial(ev.policy, r.source.ID, r.reason), true
+		}
+	}
+	return d, false
 }
 
-// Overtaken reports whether the call's mark under key, made at a position, stands before
-// a step that it would follow in some sequence if it were made now.
+// Overtaken reports whether the increment that this call stored earlier, under key and at a position, is out of
+// order. It is if a call has since been counted for a sequence step that comes just before this call's step.
 func (m *Match) Overtaken(h History, key Key, at Position) bool {
-	return m.open != nil && m.open.overtaken(h, key, at)
+	ev := &m.ev
+	if len(ev.keys) == 0 {
+		return false
+	}
+	for _, added := range ev.contributions {
+		for _, c := range added.counter.previousSteps {
+			latest, ok := h.Latest(ev.key(c, ""), ev.call.At.Add(-c.retention), math.MaxInt64, 1)
+			if ok && latest > at && slices.Contains(added.keys, key) {
+				return true
+			}
+		}
+	}
+	return false
 }

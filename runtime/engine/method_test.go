@@ -19,18 +19,21 @@ func TestMethod(t *testing.T) {
 		},
 		`methods: ["*"]`: {
 			"acme/run": passes, "run": passes, "acme/" + strings.Repeat("x", 252): unknown, "Ping": unknown,
-			"tools/execute": unknown, "TOOLS/execute": unknown, " resources/write": unknown, "notifications/acme": unknown,
-			"sampling/createMessage": unknown, "logging/setlevel": unknown,
+			"tools/execute": unknown, "TOOLS/execute": unknown, " resources/write": unknown,
+			"notifications/acme": unknown, "sampling/createMessage": unknown, "logging/setlevel": unknown,
 		},
-		`methods: [tools/execute, tools/exec*, tools/CALL]`: {"tools/execute": passes, "tools/exec": unknown, "tools/CALL": unknown},
+		`methods: [tools/execute, tools/exec*, tools/CALL]`: {
+			"tools/execute": passes, "tools/exec": unknown, "tools/CALL": unknown,
+		},
 		`methods: [tools/*, acme/*], shadow: true`: {
-			"prompts/list": "audit methods would deny methods", "acme/run": passes, "other/run": unknown, "tools/execute": unknown,
+			"prompts/list": "audit methods would deny methods", "acme/run": passes, "other/run": unknown,
+			"tools/execute": unknown,
 		},
 	} {
 		e := load(t, "policies: {p: {"+settings+"}}", engine.Options{})
 		for method, want := range methods {
 			d, known := e.Method(lang.Call{Method: method})
-			got := brief(d)
+			got := summary(d)
 			if !known && d.Verdict == lang.Deny {
 				got = unknown
 			}
@@ -48,17 +51,17 @@ func TestOrphanInputs(t *testing.T) {
 		`observe: true`:                           "allow default",
 		`policies: {base: {}, p: {default: true, shadow: true, extends: base}}`: "deny methods",
 	} {
-		if got := brief(load(t, source, engine.Options{}).OrphanInputs(lang.Call{})); got != want {
+		if got := summary(load(t, source, engine.Options{}).OrphanInputs(lang.Call{})); got != want {
 			t.Errorf("%s: got %s, want %s", source, got, want)
 		}
 	}
 }
 
 func TestUnreachable(t *testing.T) {
-	e := load(t, offering, engine.Options{})
+	e := load(t, offerPolicy, engine.Options{})
 	for tool, want := range map[string]string{"barred": "deny barred", "held": "deny pins", "web_search": "deny pins"} {
-		if d, byPolicy := e.Unreachable(lang.Call{Tool: tool}); brief(d) != want || byPolicy != (tool == "barred") {
-			t.Errorf("%s: got %s, %v", tool, brief(d), byPolicy)
+		if d, byPolicy := e.Unreachable(lang.Call{Tool: tool}); summary(d) != want || byPolicy != (tool == "barred") {
+			t.Errorf("%s: got %s, %v", tool, summary(d), byPolicy)
 		}
 	}
 }
@@ -76,7 +79,8 @@ policies:
 	approved := e.Match(call).Decide(nil).Holders
 	for answer, want := range map[string]bool{
 		`{"confirm":true}`: true, `{"amount":5}`: true, `{"url":"https://a.example"}`: true,
-		`{"amount":1000000}`: false, `{"Amount":101}`: false, `{"by":"wire"}`: false, `{"url":"https://c.example"}`: false, `{"n":0}`: false,
+		`{"amount":1000000}`: false, `{"Amount":101}`: false, `{"by":"wire"}`: false,
+		`{"url":"https://c.example"}`: false, `{"n":0}`: false,
 	} {
 		call.Inputs = jsonval.MustParse(`{"q":{"content":` + answer + `}}`)
 		if m := e.Match(call); m.CoversFollowUp(approved, m.Decide(nil)) != want {

@@ -8,117 +8,119 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// Offer says whether a tool may be shown to a model: it denies one that no
-// arguments could get through, after any history. Nothing is counted.
-func (e *Engine) Offer(call lang.Call) lang.Decision { return e.screen(call, false) }
+// Offer decides whether a tool may be shown to a model. It denies a tool only if every call of it would be denied,
+// whatever its arguments and history. Nothing is counted.
+func (e *Engine) Offer(call lang.Call) lang.Decision { return e.decideOffer(call, false) }
 
-// OfferHosted is [Engine.Offer] for a tool that a model's provider runs itself.
-// Its calls are never seen, so a rule must allow all of them, by name.
-func (e *Engine) OfferHosted(call lang.Call) lang.Decision { return e.screen(call, true) }
+// OfferHosted decides the offer of a tool that a model's provider runs itself. The gateway never sees its calls, so a
+// rule must name the tool and allow all of them.
+func (e *Engine) OfferHosted(call lang.Call) lang.Decision { return e.decideOffer(call, true) }
 
-func (e *Engine) screen(call lang.Call, hosted bool) lang.Decision {
-	m := &evaluation{engine: e}
-	e.learn(&m.facts, call)
-	m.policy = e.policyOf(&m.call)
-	if fault := m.fault(); fault != "" {
-		m.refuse(fault)
-		return m.fresh.Decision
+func (e *Engine) decideOffer(call lang.Call, hosted bool) lang.Decision {
+	ev := &evaluation{engine: e}
+	e.gatherFacts(&ev.facts, call)
+	ev.policy = e.policyOf(&ev.call)
+	if problem := ev.malformed(); problem != "" {
+		ev.refuse(problem)
+		return ev.withoutHistory.Decision
 	}
-	return e.withoutArguments(m.policy, func(v view) ruling { return m.bestCase(v, hosted) })
+	return e.withShadowMode(ev.policy, func(f ruleFilter) partialDecision { return ev.bestCase(f, hosted) })
 }
 
-// withoutArguments lays shadow mode over a question that only denies or passes.
-func (e *Engine) withoutArguments(p *policy, judge func(view) ruling) (d lang.Decision) {
+// withShadowMode applies shadow mode to a decision that can only deny or pass, because there are no arguments to test.
+func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDecision) (d lang.Decision) {
 	if p == nil {
-		return e.unpoliced()
+		return e.noPolicyDecision()
 	}
-	enforced := judge(asWritten)
-	would := judge(withShadows)
+	enforced := evaluate(withoutShadowRules)
+	would := evaluate(allRules)
 	if p.shadow && enforced.verdict == lang.Deny {
-		enforced, would = shadowed(enforced, judge(firmOnly)), enforced
+		enforced, would = shadowed(enforced, evaluate(baseGuardsOnly)), enforced
 	}
-	e.announce(&d, p, &enforced, &would)
+	e.fillDecision(&d, p, &enforced, &would)
 	return d
 }
 
-// bestCase is allow or audit if some call of the tool may get through, and else deny.
-func (m *evaluation) bestCase(v view, hosted bool) (r ruling) {
-	var all ruling // what applies to every call of the tool
-	if v != firmOnly {
-		if m.call.Surface == lang.SurfaceMCP {
-			m.policy.checkMethod(&r, lang.MethodOf(&m.call))
+const hostedPrefix = "the provider runs this tool itself, so "
+
+// bestCase gives allow or audit if some call of the tool could get through, and deny otherwise.
+func (ev *evaluation) bestCase(filter ruleFilter, hosted bool) (d partialDecision) {
+	var all partialDecision // from the guards, skills and pins that apply to every call of the tool
+	if filter != baseGuardsOnly {
+		if ev.call.Surface == lang.SurfaceMCP {
+			ev.policy.checkMethod(&d, lang.MethodOf(&ev.call))
 		}
-		m.bestRule(&r, v, hosted)
+		ev.applyBestRule(&d, filter, hosted)
 	}
-	for g := range m.policy.guards.fitting(m.call.Tool) {
-		if v.sees(g) && g.when.misfit(&m.facts) == "" && m.inevitable(g) {
-			verdict, reason := m.offered(g)
+	for g := range ev.policy.guards.matching(ev.call.Tool) {
+		if filter.includes(g) && g.when.mismatch(&ev.facts) == "" && ev.matchesEveryCall(g) {
+			verdict, reason := ev.offerVerdict(g)
 			all.tighten(verdict, g.source.ID, reason)
 		}
 	}
-	if v != firmOnly {
-		m.engine.applySkills(&all, &m.facts)
-		m.engine.checkPin(&all, &m.facts)
+	if filter != baseGuardsOnly {
+		ev.engine.applySkills(&all, &ev.facts)
+		ev.engine.checkPin(&all, &ev.facts)
 	}
 	switch {
-	// An offer that only the default lets through keeps that name, by which it is known as a gap.
-	case all.verdict == lang.Deny || all.verdict == lang.Audit && r.verdict != lang.Audit:
-		r.tighten(all.verdict, all.rule, all.reason)
+	// A guard's audit must not replace the default's here, because a gap is recognized by the rule name "default".
+	case all.verdict == lang.Deny || all.verdict == lang.Audit && d.verdict != lang.Audit:
+		d.tighten(all.verdict, all.rule, all.reason)
 	case all.verdict == lang.PendingApproval && hosted:
-		r.tighten(lang.Deny, all.rule, "the provider runs this tool itself, so its calls cannot be held: "+all.reason)
+		d.tighten(lang.Deny, all.rule, hostedPrefix+"its calls cannot be held: "+all.reason)
 	}
-	r.tighten(lang.Allow, lang.RuleDefault, "")
-	return r
+	d.tighten(lang.Allow, lang.RuleDefault, "")
+	return d
 }
 
-func (m *evaluation) bestRule(r *ruling, v view, hosted bool) {
-	for rule := range m.policy.rules.fitting(m.call.Tool) {
-		if !v.sees(rule) || rule.when.misfit(&m.facts) != "" {
+func (ev *evaluation) applyBestRule(d *partialDecision, filter ruleFilter, hosted bool) {
+	for rule := range ev.policy.rules.matching(ev.call.Tool) {
+		if !filter.includes(rule) || rule.when.mismatch(&ev.facts) != "" {
 			continue
 		}
-		verdict, reason := m.offered(rule)
-		switch inevitable := m.inevitable(rule); {
-		case verdict == lang.Deny && inevitable, hosted && inevitable && !stops(rule.verdict) && names(rule, m.call.Tool):
-			r.tighten(verdict, rule.source.ID, reason)
+		verdict, reason := ev.offerVerdict(rule)
+		allowsHosted := hosted && !intervenes(rule.verdict) && namesTool(rule, ev.call.Tool)
+		switch {
+		case (verdict == lang.Deny || allowsHosted) && ev.matchesEveryCall(rule):
+			d.tighten(verdict, rule.source.ID, reason)
 			return
 		case hosted && !rule.verdict.Passes():
-			// It would stop calls that nobody will see.
-			r.tighten(lang.Deny, rule.source.ID, "the provider runs this tool itself, so rule "+rule.source.ID+" cannot be enforced on its calls")
+			// The rule would stop some calls, but the gateway never sees them.
+			d.tighten(lang.Deny, rule.source.ID, hostedPrefix+"rule "+rule.source.ID+" cannot be enforced on its calls")
 			return
 		case verdict != lang.Deny && !hosted:
 			if verdict != lang.Audit {
 				verdict = lang.Allow
 			}
-			r.tighten(verdict, rule.source.ID, "its calls are judged one by one")
+			d.tighten(verdict, rule.source.ID, "its calls are judged one by one")
 			return
 		}
 	}
 	if hosted {
-		r.tighten(lang.Deny, lang.RuleDefault, "the provider runs this tool itself, so a rule must allow it on inbound by name")
+		d.tighten(lang.Deny, lang.RuleDefault, hostedPrefix+"a rule must allow it on inbound by name")
 		return
 	}
-	otherwise := &m.policy.otherwise
-	r.tighten(otherwise.verdict, otherwise.rule, otherwise.reason)
+	ev.policy.applyDefault(d)
 }
 
-// inevitable reports whether a rule that fits the tool matches all of its calls.
-func (m *evaluation) inevitable(r *rule) bool {
-	return r.source.Unconditional() && r.when.fitSkill(&m.facts)
+// matchesEveryCall reports whether a rule, which is known to match the tool, matches all of its calls.
+func (f *facts) matchesEveryCall(r *rule) bool {
+	return r.source.Unconditional() && r.when.matchSkill(f)
 }
 
-// offered is a rule's verdict on an offer, where sanitize denies only if it was meant for offers.
-func (m *evaluation) offered(r *rule) (lang.Verdict, string) {
+// offerVerdict returns a rule's verdict on an offer. Sanitize denies only if the rule names the inbound surface.
+func (f *facts) offerVerdict(r *rule) (lang.Verdict, string) {
 	switch {
 	case r.verdict != lang.Sanitize:
 		return r.verdict, r.reason
-	case m.call.Surface == lang.SurfaceInbound && slices.Contains(r.when.surface, lang.SurfaceInbound):
-		return lang.Deny, offerNotRedacted(r)
+	case f.call.Surface == lang.SurfaceInbound && slices.Contains(r.when.surface, lang.SurfaceInbound):
+		return lang.Deny, offerDenialReason(r)
 	}
 	return lang.Allow, ""
 }
 
-// names reports whether a rule spells out at least the start of the tool's name.
-func names(r *rule, tool string) bool {
+// namesTool reports whether the tool matches one of the rule's globs that does not start with a wildcard.
+func namesTool(r *rule, tool string) bool {
 	return slices.ContainsFunc(r.source.Tool, func(pattern string) bool {
 		return strings.IndexAny(pattern, "*?") != 0 && match.NewToolGlob(pattern).Match(tool)
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-const offering = `
+const offerPolicy = `
 policies:
   p:
     default_verdict: deny
@@ -31,7 +31,7 @@ policies:
       - {id: trial, tool: trial, verdict: deny, shadow: true}`
 
 func TestOffer(t *testing.T) {
-	e := load(t, offering, engine.Options{})
+	e := load(t, offerPolicy, engine.Options{})
 	for tool, want := range map[string][2]string{
 		"barred":        {"deny barred", "deny barred"},
 		"picky":         {"allow named", "deny picky"},
@@ -49,14 +49,15 @@ func TestOffer(t *testing.T) {
 		"unknown":       {"deny default", "deny default"},
 	} {
 		call := lang.Call{Tool: tool, Surface: lang.SurfaceInbound}
-		if got := [2]string{brief(e.Offer(call)), brief(e.OfferHosted(call))}; got != want {
+		if got := [2]string{summary(e.Offer(call)), summary(e.OfferHosted(call))}; got != want {
 			t.Errorf("%s: got %q, want %q", tool, got, want)
 		}
 	}
-	if got := brief(e.Offer(lang.Call{Tool: "files.read", Drifted: true})); got != "deny pins" {
+	if got := summary(e.Offer(lang.Call{Tool: "files.read", Drifted: true})); got != "deny pins" {
 		t.Errorf("after drift: %s", got)
 	}
-	if got := brief(load(t, offering, engine.Options{Shadow: true}).Offer(lang.Call{Tool: "barred"})); got != "audit barred would deny barred" {
+	shadow := load(t, offerPolicy, engine.Options{Shadow: true})
+	if got := summary(shadow.Offer(lang.Call{Tool: "barred"})); got != "audit barred would deny barred" {
 		t.Errorf("in shadow: %s", got)
 	}
 }
@@ -94,12 +95,13 @@ policies:
 }
 
 func TestExplain(t *testing.T) {
-	e := load(t, offering, engine.Options{})
+	e := load(t, offerPolicy, engine.Options{})
 	var got []string
-	for _, trial := range e.Match(lang.Call{Tool: "picky"}).Explain(nil) {
-		got = append(got, trial.Rule+":"+strings.Join(trial.Field, "."))
+	for _, result := range e.Match(lang.Call{Tool: "picky"}).Explain(nil) {
+		got = append(got, result.Rule+":"+strings.Join(result.Field, "."))
 	}
-	want := "barred:tool picky:args.0 some:tool held:tool masked:tool unseen:tool named: guarded:tool asked:tool limited:tool trial:tool"
+	want := "barred:tool picky:args.0 some:tool held:tool masked:tool unseen:tool named: " +
+		"guarded:tool asked:tool limited:tool trial:tool"
 	if strings.Join(got, " ") != want {
 		t.Errorf("got %s", got)
 	}

@@ -39,40 +39,41 @@ var (
 	noArguments = jsonval.NewObject()
 )
 
-// checkPin denies a call that names a pinned server and none of its tools as they were pinned.
-func (e *Engine) checkPin(r *ruling, f *facts) {
-	switch server, _ := lang.SplitTool(f.call.Tool); {
-	case f.call.Drifted && f.pin != nil:
-		r.tighten(lang.Deny, lang.RulePins, "the tool's definition has changed since it was pinned")
-	case f.pin != nil || f.call.Surface == lang.SurfaceEgress || lang.MethodOf(&f.call) != lang.ToolsCall:
-	case f.call.Drifted || e.doc.Servers[server].Pinned:
-		r.tighten(lang.Deny, lang.RulePins, "the tool is not among its server's pinned tools")
-	}
-}
-
-func (m *evaluation) applyPins(r *ruling) {
-	m.engine.checkPin(r, &m.facts)
+// checkPin denies a call of a pinned server's tool, if that tool is not pinned or has drifted from its pin.
+func (e *Engine) checkPin(d *partialDecision, f *facts) {
+	server, _ := lang.SplitTool(f.call.Tool)
+	needsPin := f.call.Surface != lang.SurfaceEgress && lang.MethodOf(&f.call) == lang.ToolsCall
 	switch {
-	case r.verdict == lang.Deny:
-	case m.call.Surface == lang.SurfaceEgress && !match.UsableDestination(&m.subject):
-		r.tighten(lang.Deny, lang.RuleSchema, "an egress call needs a destination with a host")
+	case f.call.Drifted && f.pin != nil:
+		d.tighten(lang.Deny, lang.RulePins, "the tool's definition has changed since it was pinned")
+	case f.pin == nil && needsPin && (f.call.Drifted || e.doc.Servers[server].Pinned):
+		d.tighten(lang.Deny, lang.RulePins, "the tool is not among its server's pinned tools")
+	}
+}
+
+func (ev *evaluation) applyPins(d *partialDecision) {
+	ev.engine.checkPin(d, &ev.facts)
+	switch {
+	case d.verdict == lang.Deny: // validation could not make it stricter
+	case ev.call.Surface == lang.SurfaceEgress && !match.UsableDestination(&ev.subject):
+		d.tighten(lang.Deny, lang.RuleSchema, "an egress call needs a destination with a host")
 	default:
-		if !m.validated {
-			m.misshapen, m.validated = m.validate(m.call.Args), true
+		if !ev.validated {
+			ev.schemaError, ev.validated = ev.validate(ev.call.Args), true
 		}
-		if m.misshapen != "" {
-			r.tighten(lang.Deny, lang.RuleSchema, m.misshapen)
+		if ev.schemaError != "" {
+			d.tighten(lang.Deny, lang.RuleSchema, ev.schemaError)
 		}
 	}
 }
 
-// validate says why args are not what the tool takes, or "".
+// validate returns why the tool does not accept args, or "".
 func (f *facts) validate(args *jsonval.Value) string {
 	if args == nil {
 		args = noArguments
 	}
 	if f.pin == nil || f.call.Surface == lang.SurfaceInbound || f.call.Surface == lang.SurfaceEgress {
-		// No clause could see into arguments sent as one string of JSON.
+		// Arguments sent as one string of JSON would be hidden from every clause.
 		if kind := args.Kind(); kind != jsonval.Object && kind != jsonval.Null {
 			return "the arguments must be an object"
 		}
@@ -88,10 +89,11 @@ func (f *facts) validate(args *jsonval.Value) string {
 	return ""
 }
 
-// Unreachable decides a call whose server could not be reached, or did not list its tools, so that the pins
-// cannot be checked. If the policy refuses the call anyway, it says so: that stays true when the server is back.
+// Unreachable denies a call whose pins cannot be checked, because its server could not be reached or did not list its
+// tools. If the policy denies the call anyway, it returns that denial, which will still apply when the server is back.
 func (e *Engine) Unreachable(call lang.Call) (d lang.Decision, byPolicy bool) {
-	if d = e.Match(call).Decide(nil).Decision; d.Verdict == lang.Deny {
+	d = e.Match(call).Decide(nil).Decision
+	if d.Verdict == lang.Deny {
 		return d, true
 	}
 	const reason = "the call was not sent: the server could not be reached, or did not list its tools"

@@ -8,81 +8,78 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
+// policy is a [lang.Policy] with its rules compiled and indexed.
 type policy struct {
-	name      string
-	shadow    bool
-	otherwise ruling // the default verdict
-	rules     indexed[*rule]
-	guards    indexed[*rule]
-	methods   match.Methods
-	output    []outputLayer
+	name           string
+	shadow         bool
+	defaultVerdict lang.Verdict
+	rules          toolIndex[*rule]
+	guards         toolIndex[*rule]
+	methods        match.Methods
+	output         []outputLayer
 
-	counters indexed[*counter]
-	flags    indexed[*counter] // the steps that count flagged results
-	spend    map[lang.Scope]time.Duration
+	counters       toolIndex[*counter]
+	flagCounters   toolIndex[*counter]          // for the sequence steps that count flagged results
+	spendRetention map[lang.Scope]time.Duration // how long spend is kept, for each scope that counts it
 }
 
-// builder holds what the rules of one policy share while they are compiled.
-type builder struct {
+// policyBuilder has what the rules of one policy share while they are compiled.
+type policyBuilder struct {
 	*policy
-	lists   map[string][]string
-	options Options
-	shared  map[meaning]*counter
+	hostLists map[string][]string // the document's `egress`
+	options   Options
+	byID      map[counterID]*counter
 }
 
-// runSpendKept is how long a run's spend is kept with no cap on it, so that a cap added by a reload knows it.
-const runSpendKept = 24 * time.Hour
+// minRunSpendRetention keeps a run's spend even if no rule caps it, so that a cap added by a reload can see it.
+const minRunSpendRetention = 24 * time.Hour
 
-func newPolicy(name string, source lang.Policy, lists map[string][]string, options Options) (*policy, error) {
+func newPolicy(name string, source lang.Policy, hostLists map[string][]string, options Options) (*policy, error) {
 	p := &policy{
-		name:      name,
-		shadow:    options.Shadow || source.Shadow && !options.Enforce,
-		otherwise: ruling{verdict: source.DefaultVerdict, rule: lang.RuleDefault, reason: "no rule matches this call"},
-		methods:   match.NewMethods(source.Methods),
-		spend:     map[lang.Scope]time.Duration{lang.PerRun: runSpendKept},
+		name:           name,
+		shadow:         options.Shadow || source.Shadow && !options.Enforce,
+		defaultVerdict: source.DefaultVerdict,
+		methods:        match.NewMethods(source.Methods),
+		spendRetention: map[lang.Scope]time.Duration{lang.PerRun: minRunSpendRetention},
 	}
-	switch source.DefaultVerdict {
-	case lang.Allow, lang.Audit:
-	case lang.Deny:
-		p.otherwise.reason = "no rule allows this call"
-	default:
+	if v := source.DefaultVerdict; v != lang.Allow && v != lang.Audit && v != lang.Deny {
 		return nil, fmt.Errorf("default_verdict cannot be %q", source.DefaultVerdict)
 	}
-	b := builder{p, lists, options, map[meaning]*counter{}}
+	b := policyBuilder{p, hostLists, options, map[counterID]*counter{}}
 	if err := b.addRules(&p.rules, source.Rules, false); err != nil {
 		return nil, err
 	}
 	if err := b.addRules(&p.guards, source.Guards, true); err != nil {
 		return nil, err
 	}
-	p.counters.seal()
-	p.flags.seal()
+	p.counters.build()
+	p.flagCounters.build()
 	var err error
 	p.output, err = newOutput(source.Output, options)
 	return p, err
 }
 
-func (b builder) addRules(list *indexed[*rule], sources []lang.Rule, guards bool) error {
+func (b policyBuilder) addRules(index *toolIndex[*rule], sources []lang.Rule, guards bool) error {
 	for i := range sources {
 		r, err := b.newRule(&sources[i], guards)
 		if err != nil {
 			return fmt.Errorf("rule %q: %w", sources[i].ID, err)
 		}
-		list.add(r, sources[i].Tool)
+		index.add(r, sources[i].Tool)
 	}
-	list.seal()
+	index.build()
 	return nil
 }
 
-// view says which parts of a policy take part in a ruling.
-type view uint8
+// ruleFilter selects the parts of a policy that an evaluation applies.
+type ruleFilter uint8
 
 const (
-	withShadows view = iota // all of it
-	asWritten               // all but the rules that are in shadow themselves
-	firmOnly                // what a policy in shadow still enforces
+	allRules           ruleFilter = iota // including the rules in shadow mode
+	withoutShadowRules                   // all but the rules that set `shadow` themselves
+	baseGuardsOnly                       // what a policy in shadow mode still enforces
 )
 
-func (v view) sees(r *rule) bool {
-	return v == withShadows || !r.shadow && (v == asWritten || r.firm)
+func (f ruleFilter) includes(r *rule) bool {
+	return f == allRules || !r.shadow && (f == withoutShadowRules || r.baseGuard)
 }

@@ -19,7 +19,8 @@ import (
 // check runs a property with a fixed seed, unless the command line gives one.
 func check(t *testing.T, property func(*rapid.T)) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		for name, value := range map[string]string{"rapid.seed": "20260728", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
+		flags := map[string]string{"rapid.seed": "20260728", "rapid.checks": "1500", "rapid.nofailfile": "true"}
+		for name, value := range flags {
 			if err := flag.Set(name, value); err != nil {
 				t.Fatal(err)
 			}
@@ -32,15 +33,19 @@ func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(
 
 // The alphabets are tiny, so that rules overlap and calls hit them.
 var (
-	names  = rapid.StringMatching(`([ab]{1,2}\.)?[ab]{1,2}`)
-	globs  = rapid.StringMatching(`([ab*?]{1,2}\.)?[ab*?]{1,3}|\*`)
-	values = []string{`1`, `5`, `"5"`, `"x"`, `" X"`, `[1,5]`, `{}`, `null`, `"/w/a"`, `"/w/../a"`, `"~/w"`, `"ls -l"`, `"ls; rm a"`, `"http://a.example"`, `"http://127.1"`}
-	tests  = []struct {
+	toolNames = rapid.StringMatching(`([ab]{1,2}\.)?[ab]{1,2}`)
+	globs     = rapid.StringMatching(`([ab*?]{1,2}\.)?[ab*?]{1,3}|\*`)
+	values    = []string{
+		`1`, `5`, `"5"`, `"x"`, `" X"`, `[1,5]`, `{}`, `null`, `"/w/a"`, `"/w/../a"`, `"~/w"`, `"ls -l"`, `"ls; rm a"`,
+		`"http://a.example"`, `"http://127.1"`,
+	}
+	tests = []struct {
 		op      lang.Op
 		operand string
 	}{
-		{lang.OpGt, `2`}, {lang.OpLte, `5`}, {lang.OpEq, `"x"`}, {lang.OpEq, `5`}, {lang.OpExists, `true`}, {lang.OpGlob, `"*a"`},
-		{lang.OpPathGlob, `"/w/**"`}, {lang.OpRuns, `"ls"`}, {lang.OpLongerThan, `2`}, {lang.OpRegex, `"a$"`},
+		{lang.OpGt, `2`}, {lang.OpLte, `5`}, {lang.OpEq, `"x"`}, {lang.OpEq, `5`}, {lang.OpExists, `true`},
+		{lang.OpGlob, `"*a"`}, {lang.OpPathGlob, `"/w/**"`}, {lang.OpRuns, `"ls"`}, {lang.OpLongerThan, `2`},
+		{lang.OpRegex, `"a$"`},
 	}
 )
 
@@ -53,8 +58,8 @@ func drawConditions(t *rapid.T) (c lang.Conditions) {
 	for range pick(t, 0, 0, 1, 1, 2) {
 		test := pick(t, tests...)
 		c.Args = append(c.Args, lang.Clause{
-			Arg: []string{pick(t, "$.p", "$.p", "$.q", "$..*")}, Op: test.op, Values: []*jsonval.Value{jsonval.MustParse(test.operand)},
-			Not: pick(t, false, false, true),
+			Arg: []string{pick(t, "$.p", "$.p", "$.q", "$..*")}, Op: test.op,
+			Values: []*jsonval.Value{jsonval.MustParse(test.operand)}, Not: pick(t, false, false, true),
 		})
 	}
 	if pick(t, 0, 1, 2, 3, 4, 5) == 5 {
@@ -65,13 +70,17 @@ func drawConditions(t *rapid.T) (c lang.Conditions) {
 
 func drawRules(t *rapid.T, prefix string, verdicts ...lang.Verdict) (rules []lang.Rule) {
 	for i := range rapid.IntRange(0, 6).Draw(t, prefix) {
-		r := lang.Rule{ID: fmt.Sprint(prefix, i), Conditions: drawConditions(t), Verdict: pick(t, verdicts...), Shadow: pick(t, 0, 1, 2, 3, 4, 5) == 5}
+		r := lang.Rule{
+			ID: fmt.Sprint(prefix, i), Conditions: drawConditions(t), Verdict: pick(t, verdicts...),
+			Shadow: pick(t, 0, 1, 2, 3, 4, 5) == 5,
+		}
 		within := lang.Duration(pick(t, 2*time.Minute, time.Hour))
 		switch history := pick(t, 0, 1, 2, 3, 4); {
 		case history == 3:
 			r.Sequence = &lang.Sequence{Within: within, Per: pick(t, lang.PerCaller, lang.PerPolicy)}
 			for range pick(t, 1, 2) {
-				r.Sequence.After = append(r.Sequence.After, lang.SequenceStep{Conditions: drawConditions(t), Count: pick(t, 1, 2)})
+				step := lang.SequenceStep{Conditions: drawConditions(t), Count: pick(t, 1, 2)}
+				r.Sequence.After = append(r.Sequence.After, step)
 			}
 		case history == 4 && !r.Verdict.Passes():
 			most, _ := lang.ParseAmount(pick(t, "1", "2"))
@@ -95,7 +104,9 @@ func drawCall(t *rapid.T, minute int) lang.Call {
 	for range pick(t, 1, 1, 2, 0) {
 		args = args.With(pick(t, "p", "p", "q", "P"), jsonval.MustParse(pick(t, values...)))
 	}
-	return lang.Call{Tool: names.Draw(t, "name"), Args: args, Caller: pick(t, "ann", "bob"), At: time.Unix(int64(minute)*60, 0)}
+	return lang.Call{
+		Tool: toolNames.Draw(t, "name"), Args: args, Caller: pick(t, "ann", "bob"), At: time.Unix(int64(minute)*60, 0),
+	}
 }
 
 func engineOf(t *rapid.T, p lang.Policy) *engine.Engine {
@@ -109,9 +120,9 @@ func engineOf(t *rapid.T, p lang.Policy) *engine.Engine {
 func TestAGuardNeverLoosens(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		guarded := drawPolicy(t)
-		bare := guarded
-		bare.Guards = guarded.Guards[:len(guarded.Guards)/2]
-		with, without := replay.New(engineOf(t, guarded)), replay.New(engineOf(t, bare))
+		lessGuarded := guarded
+		lessGuarded.Guards = guarded.Guards[:len(guarded.Guards)/2]
+		with, without := replay.New(engineOf(t, guarded)), replay.New(engineOf(t, lessGuarded))
 		for minute := range 12 {
 			call := drawCall(t, minute)
 			a, b := with.Step(lang.Step{Call: &call}), without.Step(lang.Step{Call: &call})
@@ -129,7 +140,8 @@ func TestAPermissionMatchesOnlyWhereItsRestrictionDoes(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		when, call := drawConditions(t), drawCall(t, 0)
 		matches := func(verdict lang.Verdict) bool {
-			p := lang.Policy{Default: true, DefaultVerdict: lang.Audit, Rules: []lang.Rule{{ID: "r", Conditions: when, Verdict: verdict}}}
+			rule := lang.Rule{ID: "r", Conditions: when, Verdict: verdict}
+			p := lang.Policy{Default: true, DefaultVerdict: lang.Audit, Rules: []lang.Rule{rule}}
 			return engineOf(t, p).Match(call).Decide(nil).Rule == "r"
 		}
 		if matches(lang.Allow) && !matches(lang.Deny) {
@@ -152,55 +164,57 @@ func TestAHiddenToolHasNoCallThatPasses(t *testing.T) {
 	})
 }
 
-func TestTheEngineAgreesWithAPlainOne(t *testing.T) {
+func TestTheEngineAgreesWithTheReference(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		plain := &reference{t: t, policy: drawPolicy(t)}
-		session := replay.New(engineOf(t, plain.policy))
+		simple := &reference{t: t, policy: drawPolicy(t)}
+		session := replay.New(engineOf(t, simple.policy))
 		for minute := range 12 {
 			call := drawCall(t, minute)
-			want := plain.judge(call, false)
-			if would := plain.judge(call, true); would.Verdict != want.Verdict {
+			want := simple.decide(call, false)
+			if would := simple.decide(call, true); would.Verdict != want.Verdict {
 				want.Would, want.WouldRule = would.Verdict, would.Rule
 			}
 			got := session.Step(lang.Step{Call: &call, Approve: minute%2 == 0})
-			if brief(got.Decision) != brief(want) {
-				t.Fatalf("call %d, %s %s: got %s, want %s", minute, call.Tool, call.Args, brief(got.Decision), brief(want))
+			if summary(got.Decision) != summary(want) {
+				t.Fatalf("call %d, %s %s: got %s, want %s",
+					minute, call.Tool, call.Args, summary(got.Decision), summary(want))
 			}
 			if got.Passed {
-				plain.passed = append(plain.passed, call)
+				simple.passed = append(simple.passed, call)
 			}
 		}
 	})
 }
 
-// reference is the language's steps with no index, no keys and no marks: it keeps the calls themselves.
+// reference is a naive engine, with no index, keys or counters. As its history it keeps the calls themselves.
 type reference struct {
 	t      *rapid.T
 	policy lang.Policy
 	passed []lang.Call
 }
 
-func (r *reference) judge(call lang.Call, shadows bool) lang.Decision {
-	var said []lang.Decision
+func (r *reference) decide(call lang.Call, shadows bool) lang.Decision {
+	var decisions []lang.Decision
 	decided := false
 	for _, rule := range r.policy.Rules {
 		if !decided && (shadows || !rule.Shadow) && r.matches(rule, call, rule.Verdict.Passes()) {
-			said = append(said, lang.Decision{Verdict: rule.Verdict, Rule: rule.ID})
+			decisions = append(decisions, lang.Decision{Verdict: rule.Verdict, Rule: rule.ID})
 			decided = rule.Verdict != lang.PendingApproval || rule.Rate == nil && r.matches(rule, call, true)
 		}
 	}
 	if !decided {
-		said = append(said, lang.Decision{Verdict: r.policy.DefaultVerdict, Rule: "default"})
+		decisions = append(decisions, lang.Decision{Verdict: r.policy.DefaultVerdict, Rule: "default"})
 	}
 	for _, guard := range r.policy.Guards {
 		if (shadows || !guard.Shadow) && r.matches(guard, call, false) {
-			said = append(said, lang.Decision{Verdict: guard.Verdict, Rule: guard.ID})
+			decisions = append(decisions, lang.Decision{Verdict: guard.Verdict, Rule: guard.ID})
 		}
 	}
-	if len(said) > 1 && said[0].Rule == "default" && said[0].Verdict == lang.Audit {
-		said = said[1:] // every guard says at least audit
+	if len(decisions) > 1 && decisions[0].Rule == "default" && decisions[0].Verdict == lang.Audit {
+		decisions = decisions[1:] // every guard says at least audit
 	}
-	return slices.MaxFunc(said, func(a, b lang.Decision) int { return a.Verdict.Strictness() - b.Verdict.Strictness() })
+	byStrictness := func(a, b lang.Decision) int { return a.Verdict.Strictness() - b.Verdict.Strictness() }
+	return slices.MaxFunc(decisions, byStrictness)
 }
 
 func (r *reference) matches(rule lang.Rule, call lang.Call, permission bool) bool {
@@ -215,7 +229,7 @@ func (r *reference) matches(rule lang.Rule, call lang.Call, permission bool) boo
 			wanted = append(wanted, slices.Repeat([]lang.Conditions{step.Conditions}, step.Count)...)
 		}
 		for _, c := range earlier(s.Within, s.Per) {
-			if len(wanted) > 0 && r.holds(wanted[0], c, permission) {
+			if len(wanted) > 0 && r.meets(wanted[0], c, permission) {
 				wanted = wanted[1:]
 			}
 		}
@@ -224,18 +238,19 @@ func (r *reference) matches(rule lang.Rule, call lang.Call, permission bool) boo
 		}
 	}
 	if rate := rule.Rate; rate != nil {
-		alike := slices.DeleteFunc(earlier(rate.Within, rate.Per), func(c lang.Call) bool { return !r.holds(rule.Conditions, c, false) })
+		differs := func(c lang.Call) bool { return !r.meets(rule.Conditions, c, false) }
+		alike := slices.DeleteFunc(earlier(rate.Within, rate.Per), differs)
 		if int64(len(alike)) < rate.Max.Rat().Num().Int64() {
 			return false
 		}
 	}
-	return r.holds(rule.Conditions, call, permission)
+	return r.meets(rule.Conditions, call, permission)
 }
 
-func (r *reference) holds(c lang.Conditions, call lang.Call, permission bool) bool {
-	fits := func(pattern string) bool { return match.NewToolGlob(pattern).Match(call.Tool) }
-	ok := (len(c.Tool) == 0 || slices.ContainsFunc(c.Tool, fits)) && !slices.ContainsFunc(c.ExceptTool, fits) &&
-		(c.Caller == nil || slices.Contains(c.Caller, call.Caller))
+func (r *reference) meets(c lang.Conditions, call lang.Call, permission bool) bool {
+	matchesTool := func(pattern string) bool { return match.NewToolGlob(pattern).Match(call.Tool) }
+	ok := (len(c.Tool) == 0 || slices.ContainsFunc(c.Tool, matchesTool)) &&
+		!slices.ContainsFunc(c.ExceptTool, matchesTool) && (c.Caller == nil || slices.Contains(c.Caller, call.Caller))
 	for _, written := range c.Args {
 		clause, err := match.NewClause(written, permission)
 		if err != nil {

@@ -44,58 +44,60 @@ func (x redactor) apply(v *jsonval.Value) *jsonval.Value {
 
 func (x redactor) finds(v *jsonval.Value) bool { return x.apply(v) != v }
 
-// rewrite is the call after some rules' redactions.
-type rewrite struct {
-	by           []*rule
+// redaction is a call after some sanitize rules have been applied to it.
+type redaction struct {
+	rules        []*rule
 	args, inputs *jsonval.Value
-	misshapen    string
-	// again is the redacted call as a call of its own, if redaction may have changed what it does.
-	again *evaluation
+	schemaError  string
+	// recheck evaluates the redacted call as a call of its own. It is nil unless [redactionChangedTarget].
+	recheck *evaluation
 }
 
-func (m *evaluation) applyRedaction(r *ruling, v view) {
-	if len(r.redactors) == 0 || r.verdict == lang.Deny || m.rewritten {
+func (ev *evaluation) applyRedaction(d *partialDecision, filter ruleFilter) {
+	if len(d.redactors) == 0 || d.verdict == lang.Deny || ev.isRedacted {
 		return
 	}
-	w := m.rewriteBy(r.redactors)
-	r.rewrite = w
-	if w.misshapen != "" {
-		r.tighten(lang.Deny, lang.RuleSchema, "after redaction, "+w.misshapen)
+	redacted := ev.redactWith(d.redactors)
+	d.redaction = redacted
+	if redacted.schemaError != "" {
+		d.tighten(lang.Deny, lang.RuleSchema, "after redaction, "+redacted.schemaError)
 	}
-	if w.again != nil {
-		if next := w.again.judge(noHistory{}, v); !next.verdict.Passes() {
-			r.holds = append(r.holds, next.holds...)
-			r.tighten(next.verdict, next.rule, "after redaction, "+next.reason)
+	if redacted.recheck != nil {
+		if again := redacted.recheck.evaluate(noHistory{}, filter); !again.verdict.Passes() {
+			d.holds = append(d.holds, again.holds...)
+			d.tighten(again.verdict, again.rule, "after redaction, "+again.reason)
 		}
 	}
 }
 
-func (m *evaluation) rewriteBy(rules []*rule) *rewrite {
-	for _, w := range m.rewrites {
-		if slices.Equal(w.by, rules) {
-			return w
+func (ev *evaluation) redactWith(rules []*rule) *redaction {
+	for _, redacted := range ev.redactions {
+		if slices.Equal(redacted.rules, rules) {
+			return redacted
 		}
 	}
 	var all redactor
 	for _, r := range rules {
 		all.detectors, all.custom = all.detectors|r.redact.detectors, append(all.custom, r.redact.custom...)
 	}
-	w := &rewrite{by: rules, args: all.apply(m.call.Args), inputs: all.apply(m.call.Inputs)}
-	w.misshapen = m.validate(w.args)
-	if steered("", m.call.Args, w.args) || steered("", m.call.Inputs, w.inputs) {
-		call := m.call
-		call.Args, call.Inputs = w.args, w.inputs
-		w.again = &evaluation{engine: m.engine, policy: m.policy, cost: m.cost, rewritten: true, validated: true}
-		m.engine.learn(&w.again.facts, call)
-		w.again.collect()
+	redacted := &redaction{rules: rules, args: all.apply(ev.call.Args), inputs: all.apply(ev.call.Inputs)}
+	redacted.schemaError = ev.validate(redacted.args)
+	if redactionChangedTarget("", ev.call.Args, redacted.args) ||
+		redactionChangedTarget("", ev.call.Inputs, redacted.inputs) {
+		call := ev.call
+		call.Args, call.Inputs = redacted.args, redacted.inputs
+		recheck := &evaluation{engine: ev.engine, policy: ev.policy, cost: ev.cost, isRedacted: true, validated: true}
+		ev.engine.gatherFacts(&recheck.facts, call)
+		recheck.collect()
+		redacted.recheck = recheck
 	}
-	m.rewrites = append(m.rewrites, w)
-	return w
+	ev.redactions = append(ev.redactions, redacted)
+	return redacted
 }
 
-// steered reports whether redaction touched a path, URL or command, or JSON that may hold one.
-// Taking a slash or a quote out of one can make it lead somewhere else.
-func steered(key string, before, after *jsonval.Value) bool {
+// redactionChangedTarget reports whether redaction changed a path, URL or command, or JSON that may contain one.
+// Removing a slash or a quote from such a value can make it lead somewhere else.
+func redactionChangedTarget(key string, before, after *jsonval.Value) bool {
 	if before == after {
 		return false
 	}
@@ -106,10 +108,11 @@ func steered(key string, before, after *jsonval.Value) bool {
 		if before.Kind() == jsonval.Object {
 			key = child.Key
 		}
-		if steered(key, child.Value, after.Children()[i].Value) {
+		if redactionChangedTarget(key, child.Value, after.Children()[i].Value) {
 			return true
 		}
 	}
 	text := before.Text()
-	return text != "" && (match.KindOf(key) != "" || match.LooksLikeJSON(text) || strings.Contains(text, "/..") || strings.Contains(text, `\..`))
+	hasDotDot := strings.Contains(text, "/..") || strings.Contains(text, `\..`)
+	return text != "" && (match.KindOf(key) != "" || match.LooksLikeJSON(text) || hasDotDot)
 }

@@ -4,71 +4,71 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// rule is a rule or a guard.
+// rule is a compiled rule or guard.
 type rule struct {
-	source       *lang.Rule
-	verdict      lang.Verdict // Deny for a cap
-	reason       string
-	shadow, firm bool
+	source    *lang.Rule
+	verdict   lang.Verdict // Deny for cap_cost
+	reason    string
+	shadow    bool
+	baseGuard bool // inherited from a base policy, and enforced even if this policy is in shadow mode
 
 	when     conditions
 	sequence *sequence
 	rate     *counter
 	redact   redactor
 
-	// sure is a hold's conditions as permissions. Only if they hold too does it end the search.
-	sure *sureHold
+	// certain is set for a rule that holds calls. Such a rule ends the search only if it matches without doubt.
+	certain *certainHold
 }
 
-type sureHold struct {
+// certainHold is the conditions of a rule that holds calls, compiled as a permission so that doubt never matches.
+type certainHold struct {
 	when     conditions
 	sequence *sequence
 }
 
-func (b builder) newRule(source *lang.Rule, guard bool) (*rule, error) {
+func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 	r := &rule{
-		source:  source,
-		verdict: source.Verdict,
-		reason:  cmp.Or(source.Reason, plainReason(source)),
-		shadow:  source.Shadow && !b.options.Enforce,
-		firm:    guard && source.Firm && !b.options.Shadow,
+		source:    source,
+		verdict:   source.Verdict,
+		reason:    cmp.Or(source.Reason, defaultReason(source)),
+		shadow:    source.Shadow && !b.options.Enforce,
+		baseGuard: guard && source.Firm && !b.options.Shadow,
 	}
 	permission := source.IsPermission(guard)
 	if err := checkRule(source, permission); err != nil {
 		return nil, err
 	}
-	var err error
-	if r.when, err = newConditions(source.Conditions, b.lists, permission); err != nil {
-		return nil, err
-	}
-	if r.sequence, err = b.newSequence(source.Sequence, permission); err != nil {
-		return nil, err
-	}
-	if r.rate, err = b.newRate(source, r.sequence); err != nil {
+	var whenErr, sequenceErr, rateErr, err error
+	r.when, whenErr = newConditions(source.Conditions, b.hostLists, permission)
+	r.sequence, sequenceErr = b.newSequence(source.Sequence, permission)
+	r.rate, rateErr = b.newRate(source, r.sequence)
+	if err := cmp.Or(whenErr, sequenceErr, rateErr); err != nil {
 		return nil, err
 	}
 	switch source.Verdict {
 	case lang.CapCost:
 		r.verdict = lang.Deny
-		b.spend[source.Cap.Per] = max(b.spend[source.Cap.Per], time.Duration(source.Cap.Within))
+		b.spendRetention[source.Cap.Per] = max(b.spendRetention[source.Cap.Per], time.Duration(source.Cap.Within))
 	case lang.Sanitize:
 		r.redact, err = newRedactor(source)
 	case lang.PendingApproval:
 		if !guard {
-			r.sure = b.newSureHold(source)
+			r.certain = b.newCertainHold(source)
 		}
 	}
 	return r, err
 }
 
-// newSureHold returns nil for a rule that cannot be read as a permission: one with `rate` or `detect`.
-func (b builder) newSureHold(source *lang.Rule) *sureHold {
-	when, err := newConditions(source.Conditions, b.lists, true)
+// newCertainHold returns nil for a rule that cannot be read as a permission: one with `rate` or `detect`.
+func (b policyBuilder) newCertainHold(source *lang.Rule) *certainHold {
+	when, err := newConditions(source.Conditions, b.hostLists, true)
 	if err != nil || source.Rate != nil {
 		return nil
 	}
@@ -76,10 +76,10 @@ func (b builder) newSureHold(source *lang.Rule) *sureHold {
 	if err != nil {
 		return nil
 	}
-	return &sureHold{when, sequence}
+	return &certainHold{when, sequence}
 }
 
-// checkRule refuses what the compiler never writes, since a bundle can come from anywhere.
+// checkRule refuses a rule that the compiler would never write, since a bundle can come from anywhere.
 func checkRule(source *lang.Rule, permission bool) error {
 	switch v := source.Verdict; {
 	case v != lang.Deny && v != lang.CapCost && v.Strictness() == lang.Deny.Strictness():
@@ -94,11 +94,12 @@ func checkRule(source *lang.Rule, permission bool) error {
 	return nil
 }
 
-// plainReason speaks for a rule that gives no reason of its own.
-func plainReason(r *lang.Rule) string {
+// defaultReason returns the reason for a rule that has no `reason`.
+func defaultReason(r *lang.Rule) string {
 	switch {
 	case r.Cap != nil:
-		return fmt.Sprintf("this call would take the %s's spend over %s cents in %s", r.Cap.Per, r.Cap.Cents, r.Cap.Within)
+		const format = "this call would take the %s's spend over %s cents in %s"
+		return fmt.Sprintf(format, r.Cap.Per, r.Cap.Cents, r.Cap.Within)
 	case r.Rate != nil && r.Rate.Sum != "":
 		return fmt.Sprintf("over the limit of %s for %s in %s", r.Rate.Max, r.Rate.Sum, r.Rate.Within)
 	case r.Rate != nil:
@@ -115,4 +116,10 @@ func plainReason(r *lang.Rule) string {
 		return "rule " + r.ID + " needs a person's approval"
 	}
 	return "denied by rule " + r.ID
+}
+
+func (r *rule) coversAllTools() bool {
+	c := &r.source.Conditions
+	anyName := len(c.Tool) == 0 || slices.Contains(c.Tool, "*")
+	return anyName && len(c.ExceptTool) == 0 && c.ReadOnly == nil && !c.ReadsArguments()
 }

@@ -13,35 +13,36 @@ type skill struct {
 	mode lang.SkillMode
 }
 
-func newSkills(doc *lang.Document) (skills indexed[*skill]) {
+func newSkills(doc *lang.Document) (skills toolIndex[*skill]) {
 	for _, name := range slices.Sorted(maps.Keys(doc.Skills)) {
 		if s := doc.Skills[name]; len(s.Tools) > 0 {
 			skills.add(&skill{name, s.Mode}, s.Tools)
 		}
 	}
-	skills.seal()
+	skills.build()
 	return skills
 }
 
-func (e *Engine) applySkills(r *ruling, f *facts) {
+// applySkills applies the modes of the skill that the call names, and of the skills that own its tool.
+func (e *Engine) applySkills(d *partialDecision, f *facts) {
 	if name := f.call.Skill; name != "" {
 		if s, ok := e.doc.Skills[name]; ok {
-			skill{name, s.Mode}.apply(r)
+			skill{name, s.Mode}.apply(d)
 		} else {
-			r.tighten(lang.PendingApproval, lang.SkillPrefix+name, "the call names a skill that is not declared")
+			d.tighten(lang.PendingApproval, lang.SkillPrefix+name, "the call names a skill that is not declared")
 		}
 	}
-	for _, s := range f.owners {
-		s.apply(r)
+	for _, s := range f.owningSkills {
+		s.apply(d)
 	}
 }
 
-func (s skill) apply(r *ruling) {
+func (s skill) apply(d *partialDecision) {
 	switch s.mode {
 	case lang.SkillAllow:
 	case lang.SkillQuarantine:
-		r.tighten(lang.PendingApproval, lang.SkillPrefix+s.name, "skill "+s.name+" is in quarantine")
+		d.tighten(lang.PendingApproval, lang.SkillPrefix+s.name, "skill "+s.name+" is in quarantine")
 	default:
-		r.tighten(lang.Deny, lang.SkillPrefix+s.name, "skill "+s.name+" is blocked")
+		d.tighten(lang.Deny, lang.SkillPrefix+s.name, "skill "+s.name+" is blocked")
 	}
 }

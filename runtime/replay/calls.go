@@ -16,12 +16,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// maxLine leaves room for the largest call and result that the gateway takes unless told otherwise.
+// maxLine leaves room for the largest call and result that the gateway accepts by default.
 const maxLine = 32 << 20
 
-// ReadCalls yields the steps of a file of calls, one JSON object a line. Blank
-// lines and those that start with # or // are passed over. It stops at the
-// first error, which gives name and the place.
+// ReadCalls yields the steps in a file of calls, which has one JSON object on each line. It skips blank lines and those
+// that start with # or //. It stops at the first error, which gives the name, line and column.
 func ReadCalls(r io.Reader, name string) iter.Seq2[lang.Step, error] {
 	return func(yield func(lang.Step, error) bool) {
 		// A bufio.Scanner would search a long line again after each short read.
@@ -29,17 +28,19 @@ func ReadCalls(r io.Reader, name string) iter.Seq2[lang.Step, error] {
 		lines := bufio.NewReader(source)
 		for place := (lang.Place{File: name, Line: 1, Column: 1}); ; place.Line++ {
 			source.N = maxLine + 1
-			line, end := lines.ReadBytes('\n')
-			if end != nil && end != io.EOF {
-				yield(lang.Step{}, fmt.Errorf("%s: %w", place, end))
+			line, readErr := lines.ReadBytes('\n')
+			if readErr != nil && readErr != io.EOF {
+				yield(lang.Step{}, fmt.Errorf("%s: %w", place, readErr))
 				return
 			}
 			if len(line) > maxLine || !isComment(bytes.TrimSpace(line)) {
-				if step, err := parseLine(line, place); !yield(step, err) || err != nil {
+				step, err := parseLine(line, place)
+				more := yield(step, err)
+				if !more || err != nil {
 					return
 				}
 			}
-			if end != nil {
+			if readErr != nil {
 				return
 			}
 		}
@@ -62,7 +63,8 @@ func parseLine(text []byte, place lang.Place) (step lang.Step, err error) {
 	if err == nil {
 		step, err = ParseStep(line)
 	}
-	if step.Place = place; err != nil {
+	step.Place = place
+	if err != nil {
 		return step, fmt.Errorf("%s: %w", place, err)
 	}
 	return step, nil
@@ -83,36 +85,37 @@ func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
 	case call.Method != "" && (call.Tool != "" || call.Args != nil || call.Inputs != nil):
 		return step, errors.New(`no rule reads a "method", so it stands without "tool", "args" and "inputs"`)
 	case call.Method != "" || call.Tool != "":
+		return step, nil
 	case step.Wait != 0 && line.Len() == 1:
 		step.Call = nil
-	default:
-		return step, errors.New(`a call needs a "tool"`)
+		return step, nil
 	}
-	return step, nil
+	return step, errors.New(`a call needs a "tool"`)
 }
 
-var fields = []string{
-	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "run", "cost_cents", "at", "policy",
-	"result", "approve", "wait",
+var fieldNames = []string{
+	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "run", "cost_cents", "at",
+	"policy", "result", "approve", "wait",
 }
 
-// texts returns the call's fields that are plain text.
-func texts(call *lang.Call) map[string]*string {
+// stringFields returns the call's string fields, by their JSON names.
+func stringFields(call *lang.Call) map[string]*string {
 	return map[string]*string{
-		"tool": &call.Tool, "surface": (*string)(&call.Surface), "skill": &call.Skill, "destination": &call.Destination,
-		"caller": &call.Caller, "run": &call.Run, "policy": &call.Policy, "method": &call.Method,
+		"tool": &call.Tool, "surface": (*string)(&call.Surface), "skill": &call.Skill, "method": &call.Method,
+		"destination": &call.Destination, "caller": &call.Caller, "run": &call.Run, "policy": &call.Policy,
 	}
 }
 
 func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	switch call := step.Call; {
-	case !slices.Contains(fields, key):
-		return fmt.Errorf("unknown field %q%s", key, spell.Hint(key, fields))
+	case !slices.Contains(fieldNames, key):
+		return fmt.Errorf("unknown field %q%s", key, spell.Hint(key, fieldNames))
 	case key == "args":
 		call.Args = v
-	case v.Kind() == jsonval.Null:
+	case v.Kind() == jsonval.Null: // the same as absent
 	case key == "inputs":
-		if call.Inputs = v; v.Kind() != jsonval.Object {
+		call.Inputs = v
+		if v.Kind() != jsonval.Object {
 			err = errors.New(`write an object with an entry for each answer, as {"q": {"content": {"amount": 5}}}`)
 		}
 	case key == "result":
@@ -120,7 +123,8 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	case key == "cost_cents":
 		call.CostCents, err = lang.ParseAmount(v.String())
 	case key == "approve":
-		if step.Approve = v.True(); v.Kind() != jsonval.Bool {
+		step.Approve = v.True()
+		if v.Kind() != jsonval.Bool {
 			err = errors.New("write true or false")
 		}
 	case v.Kind() != jsonval.String:
@@ -128,13 +132,14 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	case key == "wait":
 		step.Wait, err = lang.ParseDuration(v.Text())
 	case key == "at":
-		if call.At, err = time.Parse(time.RFC3339, v.Text()); err != nil {
+		call.At, err = time.Parse(time.RFC3339, v.Text())
+		if err != nil {
 			err = errors.New("write a time as 2026-01-31T09:30:00Z")
 		}
 	case key == "surface" && !slices.Contains(lang.Surfaces(), lang.Surface(v.Text())):
 		err = fmt.Errorf("write one of %s", lang.Surfaces())
 	default:
-		*texts(call)[key] = v.Text()
+		*stringFields(call)[key] = v.Text()
 	}
 	if err != nil {
 		return fmt.Errorf("%q: %w", key, err)
@@ -142,7 +147,7 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	return nil
 }
 
-// Line is a step as [ReadCalls] reads it.
+// Line encodes a step as one line of a file of calls.
 func Line(step lang.Step) *jsonval.Value {
 	values := map[string]*jsonval.Value{"result": step.Result}
 	if step.Approve {
@@ -153,7 +158,7 @@ func Line(step lang.Step) *jsonval.Value {
 	}
 	if call := step.Call; call != nil {
 		values["args"], values["inputs"] = call.Args, call.Inputs
-		for key, text := range texts(call) {
+		for key, text := range stringFields(call) {
 			if *text != "" {
 				values[key] = jsonval.NewString(*text)
 			}
@@ -165,8 +170,8 @@ func Line(step lang.Step) *jsonval.Value {
 			values["at"] = jsonval.NewString(call.At.Format(time.RFC3339Nano))
 		}
 	}
-	members := make([]jsonval.Member, len(fields))
-	for i, key := range fields {
+	members := make([]jsonval.Member, len(fieldNames))
+	for i, key := range fieldNames {
 		members[i] = jsonval.Field(key, values[key])
 	}
 	return jsonval.NewObject(members...)

@@ -9,58 +9,58 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// memory is a history whose questions take logarithmic time.
-type memory struct {
-	past   engine.History // may be nil
-	counts map[engine.Key][]mark
-	added  engine.Position
+// memoryHistory is an [engine.History] in memory. Its lookups take logarithmic time.
+type memoryHistory struct {
+	past         engine.History // what came before the first increment; may be nil
+	counters     map[engine.Key][]storedIncrement
+	lastPosition engine.Position
 }
 
-// mark's time, position and total never fall within a count.
-type mark struct {
+// storedIncrement is one increment of a counter. No field is ever less than that of the increment before it.
+type storedIncrement struct {
 	at       time.Time
 	position engine.Position
-	total    *big.Rat // of this mark and all before it
+	total    *big.Rat // of this increment and all before it
 }
 
-// afterPast is beyond any position in a store.
-const afterPast = engine.Position(math.MaxInt64 - 1<<40)
+// firstPosition is greater than any position in a store, so that new increments come after those of the past.
+const firstPosition = engine.Position(math.MaxInt64 - 1<<40)
 
-func (m *memory) add(marks []engine.Increment, at time.Time) {
-	if m.counts == nil && len(marks) > 0 {
-		m.counts = map[engine.Key][]mark{}
+func (m *memoryHistory) add(increments []engine.Increment, at time.Time) {
+	if m.counters == nil && len(increments) > 0 {
+		m.counters = map[engine.Key][]storedIncrement{}
 	}
-	m.added++
-	for _, added := range marks {
-		count := m.counts[added.Key]
-		next := mark{at, afterPast + m.added, added.Amount.Rat()}
-		if len(count) > 0 {
-			last := count[len(count)-1]
+	m.lastPosition++
+	for _, increment := range increments {
+		stored := m.counters[increment.Key]
+		next := storedIncrement{at, firstPosition + m.lastPosition, increment.Amount.Rat()}
+		if len(stored) > 0 {
+			last := stored[len(stored)-1]
 			next.total.Add(next.total, last.total)
 			if at.Before(last.at) {
 				next.at = last.at
 			}
 		}
-		m.counts[added.Key] = append(count, next)
+		m.counters[increment.Key] = append(stored, next)
 	}
 }
 
-// takeBack removes marks, each of which is the latest of its count.
-func (m *memory) takeBack(marks []engine.Increment) {
-	for _, taken := range marks {
-		count := m.counts[taken.Key]
-		m.counts[taken.Key] = count[:len(count)-1]
+// remove takes back increments. Each must be the latest of its counter.
+func (m *memoryHistory) remove(increments []engine.Increment) {
+	for _, increment := range increments {
+		stored := m.counters[increment.Key]
+		m.counters[increment.Key] = stored[:len(stored)-1]
 	}
 }
 
-// window splits a count at since.
-func (m *memory) window(key engine.Key, since time.Time) (older, within []mark) {
-	count := m.counts[key]
-	first := sort.Search(len(count), func(i int) bool { return count[i].at.After(since) })
-	return count[:first], count[first:]
+// window splits a counter's increments at since.
+func (m *memoryHistory) window(key engine.Key, since time.Time) (older, within []storedIncrement) {
+	stored := m.counters[key]
+	first := sort.Search(len(stored), func(i int) bool { return stored[i].at.After(since) })
+	return stored[:first], stored[first:]
 }
 
-func (m *memory) Total(key engine.Key, since time.Time) *big.Rat {
+func (m *memoryHistory) Total(key engine.Key, since time.Time) *big.Rat {
 	total := new(big.Rat)
 	if older, within := m.window(key, since); len(within) > 0 {
 		total.Set(within[len(within)-1].total)
@@ -74,7 +74,7 @@ func (m *memory) Total(key engine.Key, since time.Time) *big.Rat {
 	return total
 }
 
-func (m *memory) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
+func (m *memoryHistory) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
 	_, within := m.window(key, since)
 	found := sort.Search(len(within), func(i int) bool { return within[i].position >= before })
 	switch {

@@ -1,6 +1,4 @@
-// Package replay runs the engine over history kept in memory, for eval, tests,
-// plans and simulations.
-//
+// Package replay runs the engine over a history that is kept in memory, for eval, tests, plans and simulations.
 // Start with [New] and [Session.Step].
 package replay
 
@@ -12,26 +10,27 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// start is when a session begins, if its first call does not say. Any fixed time would do.
-var start = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+// defaultStart is when a session begins if its first call has no time. Any fixed time would do.
+var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Session is a series of calls, each judged after those before it. It is for one goroutine at a time.
+// Session decides a series of calls, each with the earlier ones as its history. It is not safe for concurrent use.
 type Session struct {
 	engine  *engine.Engine
-	history memory
+	history memoryHistory
 	now     time.Time
-	last    passed
+	last    passedCall
 }
 
-// passed is the latest call, if it went through. A follow-up request may go on with it.
-type passed struct {
-	call     lang.Call
-	marks    []engine.Increment
-	approved []string // the rules whose hold a person has released
+// passedCall is the latest call, if it went through. The next step may be its follow-up request.
+type passedCall struct {
+	call       lang.Call
+	increments []engine.Increment
+	approved   []string // the IDs of the rules that held it until a person approved
 }
 
-func (p *passed) isFollowedUpBy(call lang.Call) bool {
-	return call.Inputs != nil && call.Tool == p.call.Tool && call.Caller == p.call.Caller && call.Args.Equal(p.call.Args)
+func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
+	return call.Inputs != nil &&
+		call.Tool == p.call.Tool && call.Caller == p.call.Caller && call.Args.Equal(p.call.Args)
 }
 
 // New starts a session with no history.
@@ -39,10 +38,10 @@ func New(e *engine.Engine) *Session { return After(e, nil) }
 
 // After starts a session whose calls come after those in past, which it only reads.
 func After(e *engine.Engine, past engine.History) *Session {
-	return &Session{engine: e, history: memory{past: past}, now: start}
+	return &Session{engine: e, history: memoryHistory{past: past}, now: defaultStart}
 }
 
-// Result is what came of a step.
+// Result is the result of one step.
 type Result struct {
 	engine.Outcome
 	// Passed says that the call went through, at once or on approval.
@@ -51,38 +50,38 @@ type Result struct {
 	Output *engine.Inspection
 }
 
-// Step waits, and then judges and counts the step's call, once, if it has one.
-// A call with a time of its own sets the clock.
+// Step advances the clock by the step's wait. If the step has a call, it then decides that call once, and counts it. A
+// call with a time of its own sets the clock to that time.
 func (s *Session) Step(step lang.Step) Result {
 	s.now = s.now.Add(time.Duration(step.Wait))
 	if step.Call == nil {
 		return Result{}
 	}
-	call := s.timed(*step.Call)
+	call := s.withTime(*step.Call)
 	s.now = call.At
 	if call.Method != "" {
 		d, _ := s.engine.Method(call)
 		return Result{Outcome: engine.Outcome{Decision: d}, Passed: d.Verdict.Passes()}
 	}
-	// A follow-up request is the same call again, so it is judged without that call's own marks.
-	var first passed
+	// A follow-up request is the same call again, so it is decided without that call's own increments.
+	var original passedCall
 	if s.last.isFollowedUpBy(call) {
-		first = s.last
-		s.history.takeBack(first.marks)
+		original = s.last
+		s.history.remove(original.increments)
 	}
 	m := s.engine.Match(call)
 	r := Result{Outcome: m.Decide(&s.history)}
-	if r.Verdict == lang.PendingApproval && m.CoversFollowUp(first.approved, r.Outcome) {
+	if r.Verdict == lang.PendingApproval && m.CoversFollowUp(original.approved, r.Outcome) {
 		r.Release("a person")
 	}
 	r.Passed = r.Verdict.Passes() || r.Verdict == lang.PendingApproval && step.Approve
 	if !r.Passed {
-		s.history.add(first.marks, first.call.At)
-		s.last = first
+		s.history.add(original.increments, original.call.At)
+		s.last = original
 		return r
 	}
 	s.history.add(r.Increments, s.now)
-	s.last = passed{call, r.Increments, slices.Concat(first.approved, r.Holders)}
+	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.Holders)}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
 		r.Output = &output
@@ -93,18 +92,18 @@ func (s *Session) Step(step lang.Step) Result {
 	return r
 }
 
-// Explain says what the rules make of call, were it the next step.
+// Explain tests each rule against a call as if it were the next step. It changes nothing.
 func (s *Session) Explain(call lang.Call) []engine.Trial {
-	return s.engine.Match(s.timed(call)).Explain(&s.history)
+	return s.engine.Match(s.withTime(call)).Explain(&s.history)
 }
 
-// Mark stores marks that no step of this session made, such as a model's spend, at the time of the last step.
-func (s *Session) Mark(marks []engine.Increment) {
-	s.history.add(marks, s.now)
-	s.last = passed{}
+// Mark stores increments that no step made, such as a model's spend, at the time of the last step.
+func (s *Session) Mark(increments []engine.Increment) {
+	s.history.add(increments, s.now)
+	s.last = passedCall{}
 }
 
-func (s *Session) timed(call lang.Call) lang.Call {
+func (s *Session) withTime(call lang.Call) lang.Call {
 	if call.At.IsZero() {
 		call.At = s.now
 	}

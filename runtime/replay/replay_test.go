@@ -20,12 +20,15 @@ func read(text string) (lines []string, err error) {
 	return lines, nil
 }
 
-const whole = `{"tool":"a.b","args":{"n":9007199254740993},"inputs":{"q":{}},"surface":"egress","skill":"s","destination":"d","caller":"c","run":"r",` +
+const fullLine = `{"tool":"a.b","args":{"n":9007199254740993},"inputs":{"q":{}},"surface":"egress",` +
+	`"skill":"s","destination":"d","caller":"c","run":"r",` +
 	`"cost_cents":1.5,"at":"2026-01-02T03:04:05Z","policy":"p","result":{},"approve":true,"wait":"5m"}`
 
 func TestReadCalls(t *testing.T) {
-	lines, err := read("\ufeff# a note\r\n" + whole + "\r\n\r\n  // another\n{\"wait\": \"1h\"}\n {\"tool\": \"t\", \"run\": null}")
-	if got, want := strings.Join(lines, "\n"), whole+"\n"+`{"wait":"1h"}`+"\n"+`{"tool":"t"}`; err != nil || got != want {
+	lines, err := read("\ufeff# a note\r\n" + fullLine + "\r\n\r\n  // another\n" +
+		"{\"wait\": \"1h\"}\n {\"tool\": \"t\", \"run\": null}")
+	got, want := strings.Join(lines, "\n"), fullLine+"\n"+`{"wait":"1h"}`+"\n"+`{"tool":"t"}`
+	if err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -46,14 +49,15 @@ func TestReadCallsNamesThePlace(t *testing.T) {
 		`{"tool": "t", "approve": "yes"}`: `write true or false`,
 		strings.Repeat(" ", maxLine):      `f:2:1: the line is longer than the limit`,
 	} {
-		if lines, err := read("{\"tool\": \"first\"}\n" + line + "\n"); len(lines) != 1 || err == nil || !strings.Contains(err.Error(), want) {
+		lines, err := read("{\"tool\": \"first\"}\n" + line + "\n")
+		if len(lines) != 1 || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %s", line, err, want)
 		}
 	}
 }
 
 func FuzzReadCalls(f *testing.F) {
-	f.Add(whole)
+	f.Add(fullLine)
 	f.Add("{\"wait\":\"1s\"}\n#\n{")
 	f.Fuzz(func(t *testing.T, text string) {
 		lines, _ := read(text)
@@ -67,18 +71,18 @@ func FuzzReadCalls(f *testing.F) {
 
 func TestMemoryGoesOnFromThePast(t *testing.T) {
 	two, _ := lang.ParseAmount("2")
-	marks := []engine.Increment{{Amount: two}}
-	past := &memory{added: -10}
-	past.add(marks, start)
-	past.add(marks, start.Add(time.Minute))
-	now := memory{past: past}
-	now.add(marks, start.Add(2*time.Minute))
+	increments := []engine.Increment{{Amount: two}}
+	past := &memoryHistory{lastPosition: -10}
+	past.add(increments, defaultStart)
+	past.add(increments, defaultStart.Add(time.Minute))
+	now := memoryHistory{past: past}
+	now.add(increments, defaultStart.Add(2*time.Minute))
 
-	if total := now.Total(engine.Key{}, start); total.RatString() != "4" {
+	if total := now.Total(engine.Key{}, defaultStart); total.RatString() != "4" {
 		t.Errorf("the total is %s", total)
 	}
-	for n, want := range map[int]engine.Position{1: afterPast + 1, 2: afterPast - 8, 3: 0} {
-		if got, ok := now.Latest(engine.Key{}, start, math.MaxInt64, n); got != want || ok != (want != 0) {
+	for n, want := range map[int]engine.Position{1: firstPosition + 1, 2: firstPosition - 8, 3: 0} {
+		if got, ok := now.Latest(engine.Key{}, defaultStart, math.MaxInt64, n); got != want || ok != (want != 0) {
 			t.Errorf("the latest but %d is at %d", n-1, got)
 		}
 	}

@@ -1,0 +1,101 @@
+package engine
+
+import "github.com/mcpfw/mcpfw/lang"
+
+// partialDecision is the strictest verdict so far, while the parts of a policy are applied one after another.
+type partialDecision struct {
+	verdict      lang.Verdict
+	rule, reason string
+	unmatched    bool         // no rule matched, so the default verdict applied
+	holds        []*lang.Rule // the rules and guards that hold the call for approval
+	redactors    []*rule      // the sanitize rules and guards that found something to redact
+	redaction    *redaction
+}
+
+// tighten adopts a verdict if it is stricter than the current one. On a tie the current one stays, unless it is the
+// default of audit: a guard that audits takes its place, so that the decision shows which guard noticed the call.
+func (d *partialDecision) tighten(verdict lang.Verdict, rule, reason string) {
+	if d.verdict == "" || verdict.Strictness() > d.verdict.Strictness() ||
+		verdict == lang.Audit && d.verdict == lang.Audit && d.rule == lang.RuleDefault {
+		d.verdict, d.rule, d.reason = verdict, rule, reason
+	}
+}
+
+// evaluate applies methods, rules, guards, skills, pins and redaction, in the order that docs/language.md gives.
+// Shadow mode is left to the caller.
+func (ev *evaluation) evaluate(h History, filter ruleFilter) (d partialDecision) {
+	if filter != baseGuardsOnly {
+		if ev.call.Surface == lang.SurfaceMCP && len(ev.policy.methods) > 0 {
+			ev.policy.checkMethod(&d, lang.MethodOf(&ev.call))
+		}
+		ev.applyRules(&d, h, filter)
+	}
+	for _, guard := range ev.guards {
+		if filter.includes(guard.rule) && ev.matchesHistory(guard.rule, h) {
+			guard.apply(&d, ev.call.Surface)
+		}
+	}
+	if filter == baseGuardsOnly {
+		d.tighten(lang.Allow, lang.RuleDefault, "")
+	} else {
+		ev.engine.applySkills(&d, &ev.facts)
+		ev.applyPins(&d)
+	}
+	ev.applyRedaction(&d, filter)
+	return d
+}
+
+// applyRules applies the first rule that matches, or else the default verdict.
+func (ev *evaluation) applyRules(d *partialDecision, h History, filter ruleFilter) {
+	d.unmatched = true
+	for _, hit := range ev.rules {
+		if !filter.includes(hit.rule) || !ev.matchesHistory(hit.rule, h) {
+			continue
+		}
+		d.unmatched = false
+		hit.apply(d, ev.call.Surface)
+		// A hold that matches only through doubt must not hide a later deny.
+		if hit.verdict != lang.PendingApproval || hit.isCertain && ev.follows(hit.certain.sequence, h) {
+			return
+		}
+	}
+	ev.policy.applyDefault(d)
+}
+
+func (p *policy) applyDefault(d *partialDecision) {
+	reason := "no rule matches this call"
+	if p.defaultVerdict == lang.Deny {
+		reason = "no rule allows this call"
+	}
+	d.tighten(p.defaultVerdict, lang.RuleDefault, reason)
+}
+
+// matchesHistory tests a rule's sequence, rate and cap.
+func (ev *evaluation) matchesHistory(r *rule, h History) bool {
+	return ev.follows(r.sequence, h) &&
+		(r.rate == nil || ev.overRate(r, h)) &&
+		(r.source.Cap == nil || ev.overCap(r.source.Cap, h))
+}
+
+func (h hit) apply(d *partialDecision, surface lang.Surface) {
+	verdict, reason := h.verdict, h.reason
+	switch {
+	case verdict == lang.PendingApproval:
+		d.holds = append(d.holds, h.source)
+	case verdict == lang.Sanitize && surface == lang.SurfaceInbound:
+		verdict, reason = lang.Deny, offerDenialReason(h.rule)
+	case h.redacts:
+		d.redactors = append(d.redactors, h.rule)
+	case verdict == lang.Sanitize:
+		verdict, reason = lang.Allow, "nothing to redact"
+	}
+	d.tighten(verdict, h.source.ID, reason)
+}
+
+// offerDenialReason says why a sanitize rule denies a tool that is offered to a model.
+func offerDenialReason(r *rule) string {
+	if r.source.Reason != "" {
+		return r.reason
+	}
+	return "rule " + r.source.ID + " redacts, and an offered tool has no arguments to redact"
+}
