@@ -8,18 +8,20 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Compose returns a request of the gateway's own.
+// Compose builds a request that the gateway makes itself, with a new ID.
 func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
 	if revision.Stateless() {
-		params = params.With("_meta", jsonval.NewObject(wire.Text(wire.MetaRevision, string(revision)),
-			jsonval.Field(wire.MetaClient, c.server.identity()), jsonval.Field(wire.MetaCapabilities, modernCapabilities)))
+		params = params.With("_meta", jsonval.NewObject(
+			wire.Text(wire.MetaRevision, string(revision)),
+			jsonval.Field(wire.MetaClient, c.server.clientInfo()),
+			jsonval.Field(wire.MetaCapabilities, statelessCapabilities)))
 	}
-	return wire.NewRequest(c.ownID(), method, params)
+	return wire.NewRequest(c.newInternalID(), method, params)
 }
 
-// Ask makes a request of the gateway's own, and returns its result. The server's error is a [Refusal].
-func (c *Conn) Ask(ctx context.Context, revision wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
-	x := c.Start(ctx, Request{Message: c.Compose(revision, method, params), Revision: revision, own: true})
+// Ask sends a request that the gateway makes itself, and returns its result. An error response gives an [RPCError].
+func (c *Conn) Ask(ctx context.Context, rev wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
+	x := c.Start(ctx, Request{Message: c.Compose(rev, method, params), Revision: rev, internal: true})
 	defer x.Close()
 	for {
 		e, err := x.Next()
@@ -35,12 +37,15 @@ func (c *Conn) Ask(ctx context.Context, revision wire.Revision, method string, p
 			text := c.server.mask(m.Get("error").Get("message").Text())
 			return nil, &Refusal{m, fmt.Sprintf("it answered %s with error %d: %s", method, m.Code(), text)}
 		case m.Value != nil:
-			c.use.Stray(c, m)
+			c.options.Stray(c, m)
 		}
 	}
 }
 
-// Decline answers a server's request that no client is there to answer.
+// maxDeclining keeps a flood of requests from starting a goroutine each.
+const maxDeclining = 16
+
+// Decline responds to a server's request for which there is no client. It ignores any other message.
 func (c *Conn) Decline(request wire.Message) {
 	if !request.IsRequest() {
 		return
@@ -52,7 +57,8 @@ func (c *Conn) Decline(request wire.Message) {
 	case wire.RootsList:
 		answer = wire.NewResult(request.ID(), jsonval.MustParse(`{"roots":[]}`))
 	}
-	if c.declining.Add(1) > 16 {
+	running := c.declining.Add(1)
+	if running > maxDeclining {
 		c.declining.Add(-1)
 		return
 	}

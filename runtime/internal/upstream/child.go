@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,31 +12,32 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+	"golang.org/x/time/rate"
 )
 
-// grace is how long a child has to end once its input is closed, and again once it is told to.
-const grace = time.Second
+// stopGrace is how long a child has to exit after its input is closed, and again after SIGTERM.
+const stopGrace = time.Second
 
-// inherited is all that a child sees of the gateway's environment.
-var inherited = []string{
+// inheritedEnv is all that a child sees of the gateway's environment.
+var inheritedEnv = []string{
 	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
 	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE",
 	"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE",
 }
 
-// A child is a server that speaks on its standard input and output.
+// A child is a server process that uses the stdio transport.
 type child struct {
 	server *Server
-	user   string // whose share it counts against
+	owner  string // the caller whose quota it uses
 	router
-	noise    noise
+	log      childLog
 	stdin    *os.File
 	lines    chan []byte
-	group    *group
+	group    *processGroup
 	stopping sync.Once
-	exited   chan struct{} // the process has ended
-	done     chan struct{} // and all that it wrote has been read
-	err      error         // why, once done
+	exited   chan struct{} // closed when the process has ended
+	done     chan struct{} // closed when all its output has been read too
+	err      error         // why it ended; set before done is closed
 }
 
 func (s *Server) command() (*exec.Cmd, error) {
@@ -47,8 +49,8 @@ func (s *Server) command() (*exec.Cmd, error) {
 	for _, arg := range s.config.Command {
 		args = append(args, x.expand(arg))
 	}
-	env := []string{} // nil would pass everything on
-	for _, name := range inherited {
+	env := []string{} // with nil, the child would inherit the whole environment
+	for _, name := range inheritedEnv {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
@@ -61,36 +63,38 @@ func (s *Server) command() (*exec.Cmd, error) {
 	return cmd, x.err
 }
 
-// findProgram looks in the server's own PATH, which is how people point a client at their npx.
+// findProgram searches the PATH in the server's `env`, which is how people tell an MCP client where their npx is.
 func findProgram(name, path string) string {
 	for _, dir := range filepath.SplitList(path) {
-		if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
+		found, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
 			return found
 		}
 	}
 	return name
 }
 
-func (s *Server) startChild(owner string, stray func(wire.Message)) (*child, error) {
+func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*child, error) {
 	cmd, err := s.command()
 	if err != nil {
 		return nil, err
 	}
-	if !children.admit(owner) {
+	if ok := quota.acquire(owner); !ok {
 		return nil, ErrBusy
 	}
 	c := &child{
-		server: s, user: owner, router: router{stray: stray}, noise: newNoise(s),
+		server: s, owner: owner, router: router{onUnsolicited: onUnsolicited},
+		log:   childLog{server: s, limiter: rate.NewLimiter(20, 200)},
 		lines: make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
 	}
 	if err := c.start(cmd); err != nil {
-		children.release(owner)
+		quota.release(owner)
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
 	return c, nil
 }
 
-// start makes the pipes itself: exec's would close at the child's exit, with its last answer unread.
+// start makes its own pipes, because those of os/exec close when the child exits, perhaps with a response unread.
 func (c *child) start(cmd *exec.Cmd) error {
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := os.Pipe()
@@ -108,25 +112,23 @@ func (c *child) start(cmd *exec.Cmd) error {
 	c.stdin = inW
 	var readers sync.WaitGroup
 	var readErr error
-	readers.Go(func() { c.noise.copy(errR) })
+	readers.Go(func() { c.log.copy(errR) })
 	readers.Go(func() {
 		readErr = c.read(outR)
 		go c.stop()
 	})
-	go c.feed()
+	go c.writeLines()
 	go func() {
 		_ = cmd.Wait()
-		c.group.kill()
+		c.group.release()
 		close(c.exited)
 		// A process that left the group may hold the pipes open.
-		timer := time.AfterFunc(patience+grace, func() { closeAll(outR, errR) })
+		timer := time.AfterFunc(slowClientTimeout+stopGrace, func() { closeAll(outR, errR) })
 		readers.Wait()
 		timer.Stop()
 		closeAll(inW, outR, errR)
-		children.release(c.user)
-		if c.err = readErr; c.err == nil {
-			c.err = fmt.Errorf("its process ended (%v)", cmd.ProcessState)
-		}
+		quota.release(c.owner)
+		c.err = cmp.Or(readErr, fmt.Errorf("its process ended (%v)", cmd.ProcessState))
 		close(c.done)
 	}()
 	return nil
@@ -138,8 +140,8 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// feed is the only writer, so that a child that has stopped reading blocks nobody for good.
-func (c *child) feed() {
+// writeLines is the only goroutine that writes to the child. Senders can therefore give up if the child stops reading.
+func (c *child) writeLines() {
 	for {
 		select {
 		case line := <-c.lines:
@@ -173,14 +175,15 @@ func (c *child) failure() error {
 	}
 }
 
+// stop closes the child's input, then terminates it, then kills it, until it exits.
 func (c *child) stop() {
 	c.stopping.Do(func() {
-		for _, step := range []func(){func() { _ = c.stdin.Close() }, c.group.terminate, c.group.force} {
+		for _, step := range []func(){func() { _ = c.stdin.Close() }, c.group.terminate, c.group.kill} {
 			step()
 			select {
 			case <-c.exited:
 				return
-			case <-time.After(grace):
+			case <-time.After(stopGrace):
 			}
 		}
 	})

@@ -12,41 +12,37 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// noise logs what a child prints beside the protocol.
-type noise struct {
-	server  *Server
-	limiter *rate.Limiter
-	dropped *atomic.Int64
-	telling *atomic.Pointer[string] // the line most likely to say why the child failed
+// childLog logs a child's output that is not a protocol message, at a limited rate.
+type childLog struct {
+	server      *Server
+	limiter     *rate.Limiter
+	dropped     atomic.Int64
+	failureHint atomic.Pointer[string] // the line most likely to say why the child failed
 }
 
-func newNoise(s *Server) noise {
-	return noise{s, rate.NewLimiter(20, 200), new(atomic.Int64), new(atomic.Pointer[string])}
-}
-
-func (n noise) copy(stderr io.Reader) {
+func (l *childLog) copy(stderr io.Reader) {
 	for lines := wire.NewLineReader(stderr, 64<<10); ; {
 		line, err := lines.Next()
 		switch {
 		case errors.Is(err, wire.ErrTooLarge):
-			n.dropped.Add(1)
+			l.dropped.Add(1)
 		case err != nil:
 			return
 		default:
-			n.log("stderr", string(line))
+			l.print("stderr", string(line))
 		}
 	}
 }
 
 var (
-	// A private key printed over many lines is no longer one to a detector that sees a line.
-	keyMaterial = regexp.MustCompile(`^[A-Za-z0-9+/]{40,}=*$`)
-	complaint   = regexp.MustCompile(`(?i)error|fatal|panic|not found`)
+	// The detectors see one line at a time, so they would miss a private key that spans many.
+	keyMaterial    = regexp.MustCompile(`^[A-Za-z0-9+/]{40,}=*$`)
+	looksLikeError = regexp.MustCompile(`(?i)error|fatal|panic|not found`)
 )
 
-func (n noise) log(stream, line string) {
-	if !n.limiter.Allow() {
-		n.dropped.Add(1)
+func (l *childLog) print(stream, line string) {
+	if !l.limiter.Allow() {
+		l.dropped.Add(1)
 		return
 	}
 	switch {
@@ -55,12 +51,12 @@ func (n noise) log(stream, line string) {
 	case strings.Contains(line, `"jsonrpc"`):
 		line = "[a protocol message]" // a debug trace, which holds arguments or a result
 	}
-	line = n.server.mask(line)
-	if earlier := n.telling.Load(); earlier == nil || !complaint.MatchString(*earlier) {
-		n.telling.Store(&line)
+	line = l.server.mask(line)
+	if earlier := l.failureHint.Load(); earlier == nil || !looksLikeError.MatchString(*earlier) {
+		l.failureHint.Store(&line)
 	}
-	log := n.server.options.Log
-	if dropped := n.dropped.Swap(0); dropped > 0 {
+	log := l.server.options.Log
+	if dropped := l.dropped.Swap(0); dropped > 0 {
 		log = log.With("lines_dropped", dropped)
 	}
 	log.Info("server output", "stream", stream, "line", line)

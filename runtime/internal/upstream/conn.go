@@ -9,41 +9,41 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Conn is one child process, or one HTTP session, or HTTP with no session.
-// Its methods may be called from any goroutine.
+// A Conn is one child process, one HTTP session, or stateless HTTP. It is safe for concurrent use.
 type Conn struct {
-	server *Server
-	use    Use
-	child  *child      // one of
-	remote *remoteConn // these two
-	serial atomic.Int64
-
+	server     *Server
+	options    Use
+	child      *child      // nil for a server with a URL
+	remote     *remoteConn // nil for a child process
+	lastID     atomic.Int64
 	unanswered staleIDs
-	// declining counts the answers of [Conn.Decline] under way, so that a flood of requests starts few.
-	declining atomic.Int32
+	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
 }
 
 // Use says how a connection will be used.
 type Use struct {
-	// Owner is whose share of the child processes it counts against; empty for the gateway's own.
+	// Owner is the caller whose quota of child processes it uses. It is empty for the gateway's own connections.
 	Owner string
-	// Shared says that requests come from several clients, whose ids may be the same.
+	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
-	// Stray gets the messages that belong to no client's request. It must not block.
+	// Stray receives the messages that belong to no client's request. It must not block.
 	Stray func(*Conn, wire.Message)
 }
 
 // Connect starts the server's process, or prepares its URL. It sends nothing.
-func (s *Server) Connect(use Use) (*Conn, error) {
-	c := &Conn{server: s, use: use}
+func (s *Server) Connect(options Use) (*Conn, error) {
+	c := &Conn{server: s, options: options}
 	var err error
 	if s.config.URL != "" {
 		c.remote, err = s.newRemote()
 	} else {
-		// The child may speak before it has been noted here.
-		noted := make(chan struct{})
-		c.child, err = s.startChild(use.Owner, func(m wire.Message) { <-noted; use.Stray(c, m) })
-		close(noted)
+		// The child may send a message before c.child is set.
+		ready := make(chan struct{})
+		c.child, err = s.startChild(options.Owner, func(m wire.Message) {
+			<-ready
+			options.Stray(c, m)
+		})
+		close(ready)
 	}
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (c *Conn) Close() {
 	if c.child != nil {
 		c.child.stop()
 	} else {
-		c.remote.end()
+		c.remote.close()
 	}
 }
 
@@ -75,19 +75,17 @@ func (c *Conn) Close() {
 type Request struct {
 	Message  wire.Message
 	Revision wire.Revision
-	Header   http.Header // beyond those that mirror the message; the connection keeps it
+	Header   http.Header // extra headers; the connection takes ownership of the map
 	// Resumable says that the client resumes a broken stream. Otherwise the exchange does.
 	Resumable bool
 
-	own bool // the gateway's own, so whatever comes beside the answer is stray
+	internal bool // made by the gateway itself, so every message but the response is unsolicited
 }
-
-// notifyTimeout bounds the delivery of a message that gets no answer.
-const notifyTimeout = 10 * time.Second
 
 // Notify sends a notification or a response.
 func (c *Conn) Notify(ctx context.Context, r Request) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, notifyTimeout, timeoutError{notifyTimeout})
+	const timeout = 10 * time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{timeout})
 	defer cancel()
 	if c.child != nil {
 		return c.child.write(ctx, r.Message)

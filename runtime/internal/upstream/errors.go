@@ -10,34 +10,36 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// No error of this package holds a configured secret, and all read on after "server NAME: ".
+// No error of this package contains a configured secret. Each is worded to follow "server NAME: ".
 var (
 	// ErrExpired says that the server no longer knows the session, and has not run the request.
 	ErrExpired = errors.New("its session has expired")
 	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
 	ErrResumable = errors.New("its stream was interrupted")
-	// ErrBusy says that the connection's owner may start no more child processes.
-	ErrBusy = fmt.Errorf("this caller has its share of the gateway's %d child processes already; end a session and try again", maxChildren)
+	// ErrBusy says that the connection's owner has used up its quota of child processes.
+	ErrBusy = fmt.Errorf(
+		"this caller has its share of the gateway's %d child processes already; end a session and try again", maxChildren)
 
-	errBroken  = errors.New("its stream ended before the answer")
-	errEndless = errors.New("it sent more than the limit for one request, and no answer")
-	errClosed  = errors.New("the connection to it was closed")
+	errStreamBroken  = errors.New("its stream ended before the answer")
+	errTooMuchOutput = errors.New("it sent more than the limit for one request, and no answer")
+	errClosed        = errors.New("the connection to it was closed")
 )
 
-// Unreadable is the error for output that cannot be inspected, and so must not be passed on.
+// Unreadable reports output that cannot be inspected, and so must not be forwarded.
 type Unreadable struct {
 	TooLarge bool
-	Length   int    // as far as it was read
+	Length   int    // the bytes that were read
 	cause    string // never quotes the output
 }
 
 func (e *Unreadable) Error() string { return "its answer cannot be read: " + e.cause }
 
 func (s *Server) tooLarge(length int) *Unreadable {
-	return &Unreadable{TooLarge: true, Length: length, cause: fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)}
+	cause := fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)
+	return &Unreadable{TooLarge: true, Length: length, cause: cause}
 }
 
-// StatusError is an HTTP status that came with no JSON-RPC answer.
+// StatusError is an HTTP status that came with no JSON-RPC response.
 type StatusError struct{ Status int }
 
 func (e *StatusError) Error() string {
@@ -53,7 +55,7 @@ func (e *StatusError) Error() string {
 	return text
 }
 
-// Refusal is a server's JSON-RPC error for a request of the gateway's own.
+// Refusal is a server's JSON-RPC error in response to a request that the gateway made itself.
 type Refusal struct {
 	Response wire.Message // not inspected
 	text     string
@@ -66,8 +68,8 @@ type timeoutError struct{ after time.Duration }
 func (e timeoutError) Error() string { return fmt.Sprintf("it gave no answer within %v", e.after) }
 func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
-// Cancellation is a cause for ending an exchange's context. It holds the client's own
-// notifications/cancelled, which then goes to the server in place of the gateway's.
+// Cancellation is a cause for cancelling an exchange's context. It carries the client's notifications/cancelled,
+// which the exchange then sends instead of making its own.
 type Cancellation struct{ Notice wire.Message }
 
 func (*Cancellation) Error() string { return "the client cancelled the request" }

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// An Event is one thing that a server sent: a message, or only a place to resume from.
+// An Event is a message from a server, or only an event ID from which a stream can be resumed.
 type Event struct {
 	Message  wire.Message
 	ID       string // of the event, not of the message
@@ -21,45 +21,42 @@ type Event struct {
 // A source yields what a server sends about one request.
 type source interface {
 	next() (Event, error)
-	// close lets go. answered says that the server is expected to send no more.
-	close(answered bool, release func())
+	// close frees the source, and calls cancel once it no longer needs its context.
+	// If finished is true, the server is expected to send nothing more.
+	close(finished bool, cancel func())
 }
 
-// An Exchange is a request and all that comes back for it. One goroutine at a time may use it;
-// another stops it through its context.
+// An Exchange is a request and all the messages that come back for it. It is not safe for concurrent use. To stop it
+// from another goroutine, cancel its context.
 type Exchange struct {
-	conn     *Conn
-	request  Request        // as sent
-	id       *jsonval.Value // the client's, if the request went with another
-	token    *jsonval.Value // likewise its progress token
-	open     func() (source, error)
-	source   source
-	ctx      context.Context
-	stop     context.CancelCauseFunc
-	unbind   func() bool
-	silence  *time.Timer // nil for a stream that may stay open
-	deadline time.Time
-	room     int  // bytes that the server may still send
-	settled  bool // there is nothing to cancel
-	answered bool
+	conn        *Conn
+	request     Request        // as sent
+	clientID    *jsonval.Value // set if the request was sent with a different ID
+	clientToken *jsonval.Value // the client's progress token, which is then replaced too
+	open        func() (source, error)
+	source      source
+	ctx         context.Context
+	stop        context.CancelCauseFunc
+	detach      func() bool // stops the caller's context from cancelling ctx
+	idleTimer   *time.Timer // nil for a stream that may stay open
+	deadline    time.Time
+	bytesLeft   int  // that the server may still send
+	finished    bool // the server needs no cancellation
+	answered    bool // the response has arrived
 }
 
-// A request that keeps getting messages lasts at most this many of its server's timeouts, and
-// gets at most this many times the limit of one message.
 const (
-	maxTimeouts = 10
-	maxMessages = 8
+	maxTimeouts      = 10               // a request that keeps getting messages lasts at most this many timeouts
+	maxMessages      = 8                // and receives at most this many times MaxBytes
+	userInputTimeout = 10 * time.Minute // the minimum timeout while the server waits for the client's input
 )
 
-// personTimeout is the least that a request may wait while the server has a question open.
-const personTimeout = 10 * time.Minute
-
-// Start begins a request, which leaves at the first [Exchange.Next].
+// Start begins a request, which is sent at the first [Exchange.Next].
 func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 	x := c.newExchange(ctx, r)
-	if !r.own {
-		if id := c.substitute(r.Message.ID()); id != nil {
-			x.remap(id)
+	if !r.internal {
+		if id := c.replacementID(r.Message.ID()); id != nil {
+			x.replaceID(id)
 		}
 	}
 	x.open = func() (source, error) {
@@ -71,7 +68,7 @@ func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 	return x
 }
 
-// Get opens an HTTP server's stream of stray messages or, after lastEvent, resumes a stream.
+// Get opens an HTTP server's stream of unsolicited messages, or resumes a stream after lastEvent.
 // r.Message is the request that the resumed stream answers, if there is one.
 func (c *Conn) Get(ctx context.Context, r Request, lastEvent string) *Exchange {
 	x := c.newExchange(ctx, r)
@@ -80,17 +77,17 @@ func (c *Conn) Get(ctx context.Context, r Request, lastEvent string) *Exchange {
 }
 
 func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
-	x := &Exchange{conn: c, request: r, room: maxMessages * c.server.options.MaxBytes}
-	// The context outlives the caller's by the moment that it takes to hand a connection back.
+	x := &Exchange{conn: c, request: r, bytesLeft: maxMessages * c.server.options.MaxBytes}
+	// The context outlives the caller's for a moment, so that the HTTP connection can go back to its pool.
 	x.ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	x.unbind = context.AfterFunc(ctx, func() { x.stop(context.Cause(ctx)) })
+	x.detach = context.AfterFunc(ctx, func() { x.stop(context.Cause(ctx)) })
 	if ctx.Err() != nil {
 		x.stop(context.Cause(ctx))
 	}
 	if method := r.Message.Method(); method != "" && method != wire.Listen && method != wire.TasksResult {
 		timeout := c.server.timeout
 		x.deadline = time.Now().Add(maxTimeouts * timeout)
-		x.silence = time.AfterFunc(timeout, func() { x.stop(timeoutError{timeout}) })
+		x.idleTimer = time.AfterFunc(timeout, func() { x.stop(timeoutError{timeout}) })
 	}
 	return x
 }
@@ -102,36 +99,37 @@ func (x *Exchange) Next() (Event, error) {
 		if x.ctx.Err() != nil {
 			err = context.Cause(x.ctx)
 		}
-		x.settled = x.settled || errors.Is(err, ErrResumable) || errors.Is(err, ErrExpired)
+		x.finished = x.finished || errors.Is(err, ErrResumable) || errors.Is(err, ErrExpired)
 		return Event{}, err
 	}
-	if x.id != nil {
+	if x.clientID != nil {
 		e.ID, e.Retry = "", ""
 	}
 	if e.Message.Value == nil {
 		return e, nil
 	}
 	x.answered = e.Message.IsResponse()
-	if x.settled = x.answered; !x.settled && x.silence != nil {
-		if err := x.extend(e.Message); err != nil {
+	x.finished = x.answered
+	if !x.answered && x.idleTimer != nil {
+		if err := x.extendDeadline(e.Message); err != nil {
 			return Event{}, err
 		}
 	}
-	if x.id != nil {
-		e.Message = x.restore(e.Message)
+	if x.clientID != nil {
+		e.Message = x.restoreID(e.Message)
 	}
 	return e, nil
 }
 
 func (x *Exchange) next() (Event, error) {
 	if err := x.ctx.Err(); err != nil {
-		x.settled = x.settled || x.source == nil // it never left
+		x.finished = x.finished || x.source == nil // the request was never sent
 		return Event{}, err
 	}
 	if x.source == nil {
 		opened, err := x.open()
 		if err != nil {
-			x.settled = x.ctx.Err() == nil // the server has turned it away, or never saw it
+			x.finished = x.ctx.Err() == nil // the server rejected the request, or never saw it
 			return Event{}, err
 		}
 		x.source = opened
@@ -139,51 +137,52 @@ func (x *Exchange) next() (Event, error) {
 	return x.source.next()
 }
 
-// extend gives the server more time after a sign of life, within the request's bounds.
-func (x *Exchange) extend(m wire.Message) error {
-	const overhead = 1024 // so that tiny messages run out too
-	if x.room -= len(m.String()) + overhead; x.room < 0 {
-		return errEndless
+// extendDeadline gives the server more time after a message that is not the response, up to the request's limits.
+func (x *Exchange) extendDeadline(m wire.Message) error {
+	const overhead = 1024 // so that a flood of tiny messages reaches the limit too
+	x.bytesLeft -= len(m.String()) + overhead
+	if x.bytesLeft < 0 {
+		return errTooMuchOutput
 	}
 	wait := x.conn.server.timeout
 	if m.IsRequest() && m.Method() != wire.Ping {
-		wait = max(wait, personTimeout)
+		wait = max(wait, userInputTimeout)
 		x.deadline = x.deadline.Add(wait)
 	}
 	if time.Now().After(x.deadline) {
 		return timeoutError{maxTimeouts * x.conn.server.timeout}
 	}
-	x.silence.Reset(wait)
+	x.idleTimer.Reset(wait)
 	return nil
 }
 
 // Abandon lets the server finish a request that nobody waits for any more. Close must follow.
-func (x *Exchange) Abandon() { x.settled = true }
+func (x *Exchange) Abandon() { x.finished = true }
 
 // Close ends the exchange, and cancels a request that the server is still working on.
 func (x *Exchange) Close() {
-	x.unbind()
-	if x.silence != nil {
-		x.silence.Stop()
+	x.detach()
+	if x.idleTimer != nil {
+		x.idleTimer.Stop()
 	}
 	r := x.request
-	if !x.answered && x.id == nil && !r.own && r.Message.IsRequest() && x.conn.matchesByID() {
+	if !x.answered && x.clientID == nil && !r.internal && r.Message.IsRequest() && x.conn.matchesByID() {
 		x.conn.unanswered.add(r.Message.ID())
 	}
-	// In modern HTTP, closing the stream is the cancellation.
-	if !x.settled && r.Message.IsRequest() && r.Message.Method() != wire.Initialize && (x.conn.child != nil || !r.Revision.Stateless()) {
-		notice := wire.NewRequest(nil, wire.Cancelled, nil)
-		if own, ok := errors.AsType[*Cancellation](context.Cause(x.ctx)); ok {
-			notice = own.Notice
+	closingCancels := x.conn.remote != nil && r.Revision.Stateless()
+	if !x.finished && !closingCancels && r.Message.IsRequest() && r.Message.Method() != wire.Initialize {
+		cancelled := wire.NewRequest(nil, wire.Cancelled, nil)
+		if byClient, ok := errors.AsType[*Cancellation](context.Cause(x.ctx)); ok {
+			cancelled = byClient.Notice
 		}
-		if !notice.Params().Get("requestId").Equal(r.Message.ID()) {
-			notice = notice.Set(r.Message.ID(), "params", "requestId")
+		if !cancelled.Params().Get("requestId").Equal(r.Message.ID()) {
+			cancelled = cancelled.Set(r.Message.ID(), "params", "requestId")
 		}
-		go func() { _ = x.conn.Notify(context.Background(), Request{Message: notice, Revision: r.Revision}) }()
+		go func() { _ = x.conn.Notify(context.Background(), Request{Message: cancelled, Revision: r.Revision}) }()
 	}
 	if x.source == nil {
 		x.stop(nil)
 		return
 	}
-	x.source.close(x.settled, func() { x.stop(nil) })
+	x.source.close(x.finished, func() { x.stop(nil) })
 }

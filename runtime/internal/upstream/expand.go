@@ -1,21 +1,22 @@
 package upstream
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
 )
 
-var reference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+var variableReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// Expand replaces each ${NAME} in text with what lookup gives for it; a nil lookup reads the
-// environment. A name that is not set is an error. Values are not expanded again.
+// Expand replaces each ${NAME} in text with its value from lookup, or from the environment if lookup is nil.
+// A name that is not set is an error. Values are not expanded again.
 func Expand(text string, lookup func(name string) (string, bool)) (string, error) {
 	if lookup == nil {
 		lookup = os.LookupEnv
 	}
 	var err error
-	expanded := reference.ReplaceAllStringFunc(text, func(ref string) string {
+	expanded := variableReference.ReplaceAllStringFunc(text, func(ref string) string {
 		value, ok := lookup(ref[2 : len(ref)-1])
 		if !ok && err == nil {
 			err = fmt.Errorf("%s is not set; export it, or put it in the file given as --env-file", ref)
@@ -26,4 +27,22 @@ func Expand(text string, lookup func(name string) (string, bool)) (string, error
 		return "", err
 	}
 	return expanded, nil
+}
+
+// An expander expands a server's settings one after another. It keeps the first error, and notes the values as secrets.
+type expander struct {
+	server *Server
+	err    error
+}
+
+func (x *expander) expand(text string) string {
+	expanded, err := Expand(text, func(name string) (string, bool) {
+		value, ok := x.server.options.Lookup(name)
+		if len(value) >= minSecretLength {
+			x.server.secrets.Store(value, name)
+		}
+		return value, ok
+	})
+	x.err = cmp.Or(x.err, err)
+	return expanded
 }

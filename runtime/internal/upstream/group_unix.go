@@ -8,12 +8,11 @@ import (
 	"syscall"
 )
 
-// A group is a child and all that it starts.
-type group struct{ id int }
+// A processGroup is a child and all that it starts.
+type processGroup struct{ id int }
 
-// startGroup starts cmd as the leader of a new process group, which ends even if this process is
-// killed.
-func startGroup(cmd *exec.Cmd) (*group, error) {
+// startGroup starts cmd as the leader of a new process group, which ends even if this process is killed.
+func startGroup(cmd *exec.Cmd) (*processGroup, error) {
 	if err := reaper.start(); err != nil {
 		return nil, fmt.Errorf("starting the process that cleans up after the gateway: %w", err)
 	}
@@ -22,17 +21,14 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 		return nil, err
 	}
 	reaper.report(cmd.Process.Pid, true)
-	return &group{id: cmd.Process.Pid}, nil
+	return &processGroup{id: cmd.Process.Pid}, nil
 }
 
-// terminate asks the group to end.
-func (g *group) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
+func (g *processGroup) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
+func (g *processGroup) kill()      { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
 
-// force ends the group.
-func (g *group) force() { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
-
-// kill ends what is left of the group. It is the last call on g.
-func (g *group) kill() {
-	g.force()
+// release kills what is left of the group. It is the last call on g.
+func (g *processGroup) release() {
+	g.kill()
 	reaper.report(g.id, false)
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Greeting is what a server said of itself.
+// Greeting is the revision that was agreed with a server, and the server's description of itself.
 type Greeting struct {
 	Revision wire.Revision
 	Result   *jsonval.Value // of initialize or server/discover
@@ -20,30 +21,30 @@ type Greeting struct {
 
 // Some servers list more tools to a client that can do more, so the gateway declares everything.
 var (
-	sessionCapabilities = jsonval.MustParse(`{"roots":{"listChanged":true},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},` +
+	sessionCapabilities = jsonval.MustParse(`{"roots":{"listChanged":true},"sampling":{"tools":{}},` +
+		`"elicitation":{"form":{},"url":{}},` +
 		`"tasks":{"list":{},"cancel":{},"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}}}`)
-	modernCapabilities = jsonval.MustParse(`{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
+	statelessCapabilities = jsonval.MustParse(`{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},` +
+		`"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 )
 
-// probeTimeout is how long a child may be silent on server/discover before initialize is tried.
-const probeTimeout = 3 * time.Second
+// discoverTimeout is how long a child may be silent on server/discover before initialize is tried.
+const discoverTimeout = 3 * time.Second
 
-func (s *Server) identity() *jsonval.Value {
+func (s *Server) clientInfo() *jsonval.Value {
 	return jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", s.options.Version))
 }
 
-// Hello returns the parameters of the gateway's own initialize. Absent capabilities are all of them.
+// Hello returns the parameters of an initialize that the gateway sends itself. Nil capabilities declare everything.
 func (s *Server) Hello(capabilities *jsonval.Value) *jsonval.Value {
-	if capabilities == nil {
-		capabilities = sessionCapabilities
-	}
-	return jsonval.NewObject(wire.Text("protocolVersion", string(wire.LatestSession)),
-		jsonval.Field("capabilities", capabilities), jsonval.Field("clientInfo", s.identity()))
+	return jsonval.NewObject(
+		wire.Text("protocolVersion", string(wire.LatestSession)),
+		jsonval.Field("capabilities", cmp.Or(capabilities, sessionCapabilities)),
+		jsonval.Field("clientInfo", s.clientInfo()))
 }
 
-// initialize begins a session.
-func (c *Conn) initialize(ctx context.Context, hello *jsonval.Value) (Greeting, error) {
-	result, err := c.Ask(ctx, "", wire.Initialize, hello)
+func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Greeting, error) {
+	result, err := c.Ask(ctx, "", wire.Initialize, params)
 	if err != nil {
 		return Greeting{}, err
 	}
@@ -51,86 +52,82 @@ func (c *Conn) initialize(ctx context.Context, hello *jsonval.Value) (Greeting, 
 	if !revision.Supported() || revision.Stateless() {
 		return Greeting{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}
-	return Greeting{revision, result}, c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})
+	err = c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})
+	return Greeting{revision, result}, err
 }
 
-var errNotModern = errors.New("it does not speak revision " + string(wire.Latest))
+var errNotStateless = errors.New("it does not speak revision " + string(wire.Latest))
 
 func (c *Conn) discover(ctx context.Context) (Greeting, error) {
+	if c.child != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, discoverTimeout)
+		defer cancel()
+	}
 	result, err := c.Ask(ctx, wire.Latest, wire.Discover, nil)
 	if err != nil {
 		return Greeting{}, err
 	}
-	if !slices.ContainsFunc(result.Get("supportedVersions").Elems(), func(v *jsonval.Value) bool { return v.Text() == string(wire.Latest) }) {
-		return Greeting{}, errNotModern
+	if !slices.ContainsFunc(result.Get("supportedVersions").Elems(), jsonval.NewString(string(wire.Latest)).Equal) {
+		return Greeting{}, errNotStateless
 	}
 	return Greeting{wire.Latest, result}, nil
 }
 
-// Open connects, and finds a revision that the server speaks: the modern one if modern says to
-// try that first, or else a session that begins with hello.
-func (s *Server) Open(ctx context.Context, use Use, hello *jsonval.Value, modern bool) (*Conn, Greeting, error) {
-	c, err := s.Connect(use)
+// Open connects, and finds a revision that the server speaks. It tries to start a session with the given parameters
+// of initialize, and falls back to the stateless revision. With stateless set, it tries that revision first.
+func (s *Server) Open(ctx context.Context, o Use, params *jsonval.Value, stateless bool) (*Conn, Greeting, error) {
+	c, err := s.Connect(o)
 	if err != nil {
 		return nil, Greeting{}, err
 	}
-	if modern {
-		g, err := c.probe(ctx)
-		if err == nil {
-			return c, g, nil
-		}
-		if c.child == nil && !turnedDown(err) {
+	if stateless {
+		handshake, err := c.discover(ctx)
+		switch {
+		case err == nil:
+			return c, handshake, nil
+		case c.child == nil && !isRejection(err):
 			return nil, Greeting{}, err
-		}
-		// Some servers exit on any first message but initialize.
-		if c.Err() != nil {
-			return s.Open(ctx, use, hello, false)
+		case c.Err() != nil: // some servers exit on any first message but initialize
+			return s.Open(ctx, o, params, false)
 		}
 	}
-	g, err := c.initialize(ctx, hello)
-	if turnedDown(err) {
-		if g, second := c.probe(ctx); second == nil {
-			return c, g, nil
+	handshake, err := c.initialize(ctx, params)
+	if isRejection(err) {
+		if handshake, err := c.discover(ctx); err == nil {
+			return c, handshake, nil
 		}
 	}
 	if err != nil {
 		c.Close()
-		return nil, Greeting{}, c.explain(err)
+		return nil, Greeting{}, c.withFailureHint(err)
 	}
-	return c, g, nil
+	return c, handshake, nil
 }
 
-func (c *Conn) probe(ctx context.Context) (Greeting, error) {
+// isRejection reports whether err is how a working server might react to the handshake of another revision.
+func isRejection(err error) bool {
+	_, isRPCError := errors.AsType[*Refusal](err)
+	_, isUnreadable := errors.AsType[*Unreadable](err)
+	status, isStatus := errors.AsType[*StatusError](err)
+	return isRPCError || isUnreadable || isStatus && status.Status != http.StatusUnauthorized ||
+		errors.Is(err, errNotStateless) || errors.Is(err, errStreamBroken)
+}
+
+// withFailureHint attaches a line that a child printed, which usually says why it failed.
+func (c *Conn) withFailureHint(err error) error {
 	if c.child != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, probeTimeout)
-		defer cancel()
-	}
-	return c.discover(ctx)
-}
-
-// turnedDown reports whether a server that works has refused a request, as one of the other era would.
-func turnedDown(err error) bool {
-	_, refused := errors.AsType[*Refusal](err)
-	_, unreadable := errors.AsType[*Unreadable](err)
-	status, ok := errors.AsType[*StatusError](err)
-	return refused || unreadable || errors.Is(err, errNotModern) || errors.Is(err, errBroken) || ok && status.Status != http.StatusUnauthorized
-}
-
-// explain adds what a child printed, which usually says why it failed.
-func (c *Conn) explain(err error) error {
-	if c.child != nil {
-		if line := c.child.noise.telling.Load(); line != nil {
-			return &printed{err, *line}
+		if line := c.child.log.failureHint.Load(); line != nil {
+			return &hintedError{err, *line}
 		}
 	}
 	return err
 }
 
-// printed keeps a child's words out of the message, which a client may get. [List] shows them.
-type printed struct {
+// hintedError leaves the child's line out of its message, because a client may see that. Only [List] shows the line.
+type hintedError struct {
 	error
 	line string
 }
 
-func (p *printed) Unwrap() error { return p.error }
+func (e *hintedError) Unwrap() error { return e.error }

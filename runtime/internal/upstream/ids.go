@@ -11,34 +11,34 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// ownPrefix keeps the gateway's request ids apart from any client's.
-var ownPrefix = "mcpfw-" + rand.Text()[:10] + "-"
+// internalIDPrefix keeps the gateway's request IDs apart from any client's.
+var internalIDPrefix = "mcpfw-" + rand.Text()[:10] + "-"
 
-func (c *Conn) ownID() *jsonval.Value {
-	return jsonval.NewString(ownPrefix + strconv.FormatInt(c.serial.Add(1), 10))
+func (c *Conn) newInternalID() *jsonval.Value {
+	return jsonval.NewString(internalIDPrefix + strconv.FormatInt(c.lastID.Add(1), 10))
 }
 
-// matchesByID reports whether only its id says which request a response is for.
+// matchesByID reports whether responses are matched to requests by ID alone, and not by their HTTP request.
 func (c *Conn) matchesByID() bool { return c.child != nil || c.HasSession() }
 
-// substitute returns the id that a client's request must leave with, or nil if its own will do.
-func (c *Conn) substitute(id *jsonval.Value) *jsonval.Value {
+// replacementID returns the ID with which to send a client's request, or nil if the client's ID is safe to use.
+func (c *Conn) replacementID(id *jsonval.Value) *jsonval.Value {
 	switch {
 	case !c.matchesByID():
-	case c.use.Shared:
-		return jsonval.NewInt(c.serial.Add(1))
-	case strings.HasPrefix(id.Text(), ownPrefix) || c.unanswered.has(id):
-		return c.ownID()
+	case c.options.Shared:
+		return jsonval.NewInt(c.lastID.Add(1))
+	case strings.HasPrefix(id.Text(), internalIDPrefix) || c.unanswered.has(id):
+		return c.newInternalID()
 	}
 	return nil
 }
 
-// staleIDs are those of requests that ended with no response. The server may still send it, and it
-// must not be taken for that of a later request with the same id, whose rules may be laxer.
+// staleIDs holds the IDs of requests that ended with no response. A late response must not be mistaken for that of a
+// newer request with the same ID, whose result may be inspected less strictly.
 type staleIDs struct {
 	mu     sync.Mutex
 	hashes map[uint64]bool
-	all    bool // there were too many to keep
+	all    bool // there were too many to keep, so every ID counts as stale
 }
 
 const maxStaleIDs = 1024
@@ -56,8 +56,8 @@ func (s *staleIDs) has(id *jsonval.Value) bool {
 func (s *staleIDs) add(id *jsonval.Value) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.all = s.all || len(s.hashes) >= maxStaleIDs; s.all {
-		s.hashes = nil
+	if s.all || len(s.hashes) >= maxStaleIDs {
+		s.all, s.hashes = true, nil
 		return
 	}
 	if s.hashes == nil {
@@ -66,28 +66,29 @@ func (s *staleIDs) add(id *jsonval.Value) {
 	s.hashes[hashID(id)] = true
 }
 
-func (x *Exchange) remap(id *jsonval.Value) {
+func (x *Exchange) replaceID(id *jsonval.Value) {
 	m := x.request.Message
-	x.id, x.token = m.ID(), m.Meta(wire.MetaProgress)
-	if m = m.Set(id, "id"); x.token != nil {
+	x.clientID, x.clientToken = m.ID(), m.Meta(wire.MetaProgress)
+	m = m.Set(id, "id")
+	if x.clientToken != nil {
 		m = m.Set(id, "params", "_meta", wire.MetaProgress)
 	}
-	x.request.Message, x.request.Resumable = m, false // a client that resumed would look for its own id
+	x.request.Message, x.request.Resumable = m, false // a client that resumed would look for its own ID
 }
 
-// restore puts the client's id and token back wherever a message names the request.
-func (x *Exchange) restore(m wire.Message) wire.Message {
+// restoreID puts the client's ID and progress token back wherever a message names the request.
+func (x *Exchange) restoreID(m wire.Message) wire.Message {
 	body := "params"
 	switch {
 	case m.IsResponse():
-		m, body = m.Set(x.id, "id"), "result"
-	case m.Method() == wire.Progress && x.token != nil:
-		m = m.Set(x.token, body, wire.MetaProgress)
+		m, body = m.Set(x.clientID, "id"), "result"
+	case m.Method() == wire.Progress && x.clientToken != nil:
+		m = m.Set(x.clientToken, body, wire.MetaProgress)
 	case m.Method() == wire.Cancelled && x.request.Revision.Stateless():
-		m = m.Set(x.id, body, "requestId")
+		m = m.Set(x.clientID, body, "requestId")
 	}
 	if m.Get(body).Get("_meta").Get(wire.MetaSubscription) != nil {
-		m = m.Set(x.id, body, "_meta", wire.MetaSubscription)
+		m = m.Set(x.clientID, body, "_meta", wire.MetaSubscription)
 	}
 	return m
 }

@@ -15,34 +15,29 @@ import (
 
 // A tokenCache holds a server's access token, which all its connections share.
 type tokenCache struct {
-	token atomic.Pointer[oauth2.Token]
-	turn  chan struct{} // held while a token is fetched; a waiter can give up
+	token    atomic.Pointer[oauth2.Token]
+	fetching chan struct{} // locked during a fetch; a channel, so that a waiter can give up
 }
 
-func (t *tokenCache) drop(token *oauth2.Token) { t.token.CompareAndSwap(token, nil) }
-
-// authorize puts the server's access token on req, and returns it. It is nil without `oauth`.
-func (s *Server) authorize(ctx context.Context, req *http.Request) (*oauth2.Token, error) {
-	if s.config.OAuth == nil {
-		return nil, nil
+// accessToken returns the cached token, or fetches one if that has expired. It returns nil without `oauth`.
+func (s *Server) accessToken(ctx context.Context, resource *url.URL) (*oauth2.Token, error) {
+	if token := s.tokens.token.Load(); s.config.OAuth == nil || token.Valid() {
+		return token, nil
 	}
-	token := s.tokens.token.Load()
-	if !token.Valid() {
-		select {
-		case s.tokens.turn <- struct{}{}:
-			defer func() { <-s.tokens.turn }()
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-		if token = s.tokens.token.Load(); !token.Valid() {
-			var err error
-			if token, err = s.fetchToken(ctx, *req.URL); err != nil {
-				return nil, fmt.Errorf("getting its access token: %w", err)
-			}
-			s.tokens.token.Store(token)
-		}
+	select {
+	case s.tokens.fetching <- struct{}{}:
+		defer func() { <-s.tokens.fetching }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
-	token.SetAuthHeader(req)
+	if token := s.tokens.token.Load(); token.Valid() {
+		return token, nil
+	}
+	token, err := s.fetchToken(ctx, *resource)
+	if err != nil {
+		return nil, fmt.Errorf("getting its access token: %w", err)
+	}
+	s.tokens.token.Store(token)
 	return token, nil
 }
 
@@ -64,8 +59,9 @@ func (s *Server) fetchToken(ctx context.Context, resource url.URL) (*oauth2.Toke
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return nil, fmt.Errorf("`token_url` answered HTTP %d %s; check the server's `oauth`", refused.Response.StatusCode, s.mask(refused.ErrorCode))
+	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return nil, fmt.Errorf("`token_url` answered HTTP %d %s; check the server's `oauth`",
+			e.Response.StatusCode, s.mask(e.ErrorCode))
 	}
 	if err != nil {
 		return nil, errors.New(s.mask(err.Error()))

@@ -4,17 +4,17 @@ import "sync"
 
 const maxChildren = 256
 
-// A census counts the child processes. An owner may start one only while it has fewer than are left
-// to start, so whoever takes all it can get leaves as many to the others.
-type census struct {
+// A childQuota shares out the child processes. A caller can start one only while it owns fewer than the free slots.
+// Alone, it gets 128 of 256.
+type childQuota struct {
 	mu      sync.Mutex
 	total   int
 	byOwner map[string]int
 }
 
-var children = census{byOwner: map[string]int{}}
+var quota = childQuota{byOwner: map[string]int{}}
 
-func (c *census) admit(owner string) bool {
+func (c *childQuota) acquire(owner string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byOwner[owner] >= maxChildren-c.total {
@@ -25,11 +25,12 @@ func (c *census) admit(owner string) bool {
 	return true
 }
 
-func (c *census) release(owner string) {
+func (c *childQuota) release(owner string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.total--
-	if c.byOwner[owner]--; c.byOwner[owner] == 0 {
+	c.byOwner[owner]--
+	if c.byOwner[owner] == 0 {
 		delete(c.byOwner, owner)
 	}
 }

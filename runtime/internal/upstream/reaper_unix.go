@@ -65,10 +65,12 @@ func (r *reaperClient) start() error {
 	}
 	// On Linux this name still works after an upgrade has replaced the file.
 	self := "/proc/self/exe"
-	if _, err := os.Stat(self); err != nil {
-		if self, err = os.Executable(); err != nil {
-			return err
-		}
+	_, err := os.Stat(self)
+	if err != nil {
+		self, err = os.Executable()
+	}
+	if err != nil {
+		return err
 	}
 	cmd := &exec.Cmd{Path: self, Args: []string{reaperName}, Env: []string{}, Dir: "/"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -26,8 +27,8 @@ func NewTransport() *http.Transport {
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    256,
 		MaxResponseHeaderBytes: 256 << 10,
-		// Node and uvicorn close an idle connection after five seconds. A request that meets that
-		// moment fails, and a call is never sent again, so the gateway lets go first.
+		// Node and uvicorn close an idle connection after five seconds. A request sent at that moment would fail, and a
+		// call is never retried, so the gateway closes the connection first.
 		IdleConnTimeout: 4 * time.Second,
 	}
 }
@@ -38,7 +39,7 @@ type remoteConn struct {
 	url      *url.URL
 	header   http.Header
 	session  atomic.Pointer[string]
-	revision atomic.Pointer[wire.Revision] // of the session's latest request, for ending it
+	revision atomic.Pointer[wire.Revision] // of the session's latest request; the final DELETE needs it
 	expired  atomic.Bool
 	closed   atomic.Bool
 }
@@ -78,14 +79,16 @@ var (
 	typeJSON   = []string{"application/json"}
 )
 
-// send makes one HTTP request. A token that the server turns down is replaced, and then anything
-// but a call is sent again.
+// send makes an HTTP request. After a 401 it drops the OAuth token, and retries once unless the request is a tool call.
 func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.Response, error) {
 	for retry := r.Message.Method() != wire.ToolsCall; ; retry = false {
-		req := c.request(ctx, method, r)
-		token, err := c.server.authorize(ctx, req)
+		token, err := c.server.accessToken(ctx, c.url)
 		if err != nil {
 			return nil, err
+		}
+		req := c.request(ctx, method, r)
+		if token != nil {
+			token.SetAuthHeader(req)
 		}
 		res, err := c.server.http.RoundTrip(req)
 		if err != nil {
@@ -94,7 +97,8 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 		if token == nil || res.StatusCode != http.StatusUnauthorized {
 			return res, nil
 		}
-		if c.server.tokens.drop(token); !retry {
+		c.server.tokens.token.CompareAndSwap(token, nil)
+		if !retry {
 			return res, nil
 		}
 		_ = res.Body.Close()
@@ -106,9 +110,7 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 	if h == nil {
 		h = make(http.Header, 8)
 	}
-	for name, values := range c.header {
-		h[name] = values
-	}
+	maps.Copy(h, c.header)
 	h["Accept"] = acceptBoth
 	if session := c.session.Load(); session != nil {
 		h[wire.HeaderSession] = []string{*session}
@@ -138,7 +140,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return nil, err
 	}
 	if res.StatusCode/100 != 2 {
-		return c.rejection(res, r)
+		return c.readFailure(res, r)
 	}
 	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == wire.Initialize {
 		c.session.Store(&id)
@@ -154,7 +156,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	case errors.Is(err, wire.ErrTooLarge):
 		return nil, c.server.tooLarge(len(data))
 	case err != nil:
-		return nil, errBroken
+		return nil, errStreamBroken
 	case len(data) == 0:
 		return nil, &StatusError{res.StatusCode}
 	}
@@ -162,29 +164,33 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m, ok := answerTo(r.Message, m); ok {
-		return whole{Message: m, Status: res.StatusCode}, nil
+	if m, ok := asResponseTo(r.Message, m); ok {
+		return jsonResponse{Message: m, Status: res.StatusCode}, nil
 	}
 	return nil, &Unreadable{Length: len(data), cause: "it is not the response to this request"}
 }
 
-// rejection reads a response whose status is not a success.
-func (c *remoteConn) rejection(res *http.Response, r Request) (source, error) {
+// readFailure reads a response whose status is not a success.
+func (c *remoteConn) readFailure(res *http.Response, r Request) (source, error) {
 	defer res.Body.Close()
 	status := res.StatusCode
 	data, _ := wire.ReadAll(res.Body, res.ContentLength, min(c.server.options.MaxBytes, 1<<20))
 	m, _ := c.server.parse(data)
 	// The specification says 404. Servers that follow the TypeScript SDK's examples say 400.
-	lost := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
-		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && bytes.Contains(bytes.ToLower(data), []byte("session"))
-	if lost && c.session.Load() != nil {
+	mentionsSession := bytes.Contains(bytes.ToLower(data), []byte("session"))
+	expired := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
+		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && mentionsSession
+	if expired && c.session.Load() != nil {
 		c.expired.Store(true)
 		return nil, ErrExpired
 	}
-	// These are about the gateway's own credentials. A client that saw one would doubt its own.
-	credentials := status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusProxyAuthRequired
-	if m, ok := answerTo(r.Message, m); ok && m.Result() == nil && status >= 400 && !credentials {
-		return whole{Message: m, Status: status}, nil
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:
+		// The gateway's credentials are at fault. If the response were forwarded, the client would blame its own.
+		return nil, &StatusError{status}
+	}
+	if m, ok := asResponseTo(r.Message, m); ok && m.Result() == nil && status >= 400 {
+		return jsonResponse{Message: m, Status: status}, nil
 	}
 	return nil, &StatusError{status}
 }
@@ -197,7 +203,7 @@ func (c *remoteConn) notify(ctx context.Context, r Request) error {
 	if res.StatusCode/100 == 2 {
 		return res.Body.Close()
 	}
-	_, err = c.rejection(res, r)
+	_, err = c.readFailure(res, r)
 	return err
 }
 
@@ -220,12 +226,13 @@ func (c *remoteConn) listen(ctx context.Context, r Request, lastEvent string) (s
 		return nil, err
 	}
 	s := c.newStream(ctx, r, res, lastEvent)
-	s.announce = true
+	s.justOpened = true
 	return s, nil
 }
 
-func (c *remoteConn) end() {
-	if c.closed.Swap(true) || c.expired.Load() || c.session.Load() == nil {
+func (c *remoteConn) close() {
+	wasClosed := c.closed.Swap(true)
+	if wasClosed || c.expired.Load() || c.session.Load() == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)

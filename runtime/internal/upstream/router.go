@@ -13,22 +13,22 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// patience is how long a child's output waits for a client that has stopped reading. Then that
-// client's request fails, so that it holds up no other.
-const patience = 5 * time.Second
+// slowClientTimeout is how long a child's output waits for a client that has stopped reading. That client's request
+// then fails, so that it delays no other.
+const slowClientTimeout = 5 * time.Second
 
-var errSlow = errors.New("the client did not read its messages in time")
+var errSlowClient = errors.New("the client did not read its messages in time")
 
-// A router sorts a child's one output into the requests in flight.
+// A router matches the messages on a child's output to the requests in flight.
 type router struct {
-	stray   func(wire.Message)
-	mu      sync.Mutex
-	byID    map[string]*pending
-	waiting []*pending // oldest first
+	onUnsolicited func(wire.Message)
+	mu            sync.Mutex
+	byID          map[string]*pendingRequest
+	waiting       []*pendingRequest // oldest first
 }
 
-// A pending is a request that a child has not answered.
-type pending struct {
+// A pendingRequest is a request that a child has not answered.
+type pendingRequest struct {
 	child   *child
 	ctx     context.Context
 	fail    context.CancelCauseFunc
@@ -38,10 +38,10 @@ type pending struct {
 }
 
 func (c *child) call(ctx context.Context, r Request) (source, error) {
-	p := &pending{child: c, request: r, key: wire.Key(r.Message.ID()), inbox: make(chan wire.Message, 8)}
+	p := &pendingRequest{child: c, request: r, key: wire.Key(r.Message.ID()), inbox: make(chan wire.Message, 8)}
 	p.ctx, p.fail = context.WithCancelCause(ctx)
-	if !c.add(p) {
-		return nil, wire.Errorf(wire.CodeInvalidRequest, "another request with this id is still running")
+	if err := c.add(p); err != nil {
+		return nil, err
 	}
 	if err := c.write(ctx, r.Message); err != nil {
 		c.remove(p)
@@ -50,7 +50,7 @@ func (c *child) call(ctx context.Context, r Request) (source, error) {
 	return p, nil
 }
 
-func (p *pending) next() (Event, error) {
+func (p *pendingRequest) next() (Event, error) {
 	var err error
 	select {
 	case m := <-p.inbox:
@@ -61,51 +61,51 @@ func (p *pending) next() (Event, error) {
 		err = p.child.err
 	}
 	select {
-	case m := <-p.inbox: // what came before the end goes first
+	case m := <-p.inbox: // messages that arrived before the failure come first
 		return Event{Message: m}, nil
 	default:
 		return Event{}, err
 	}
 }
 
-func (p *pending) close(_ bool, release func()) {
+func (p *pendingRequest) close(_ bool, cancel func()) {
 	p.child.remove(p)
-	release()
+	cancel()
 }
 
-func (p *pending) deliver(m wire.Message) {
+func (p *pendingRequest) deliver(m wire.Message) {
 	select {
 	case p.inbox <- m:
 	case <-p.ctx.Done():
-	case <-time.After(patience):
-		p.fail(errSlow)
+	case <-time.After(slowClientTimeout):
+		p.fail(errSlowClient)
 	}
 }
 
-func (r *router) add(p *pending) bool {
+func (r *router) add(p *pendingRequest) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byID[p.key] != nil {
-		return false
+		return wire.Errorf(wire.CodeInvalidRequest, "another request with this id is still running")
 	}
 	if r.byID == nil {
-		r.byID = map[string]*pending{}
+		r.byID = map[string]*pendingRequest{}
 	}
 	r.byID[p.key], r.waiting = p, append(r.waiting, p)
-	return true
+	return nil
 }
 
-func (r *router) remove(p *pending) {
+func (r *router) remove(p *pendingRequest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byID[p.key] == p {
 		delete(r.byID, p.key)
-		r.waiting = slices.DeleteFunc(r.waiting, func(other *pending) bool { return other == p })
+		r.waiting = slices.DeleteFunc(r.waiting, func(other *pendingRequest) bool { return other == p })
 	}
 }
 
-// answered returns the request that a response with this id ends. With no id, that is the only one.
-func (r *router) answered(id *jsonval.Value) *pending {
+// take removes and returns the request with this ID, or nil. A missing or null ID matches if only one request waits.
+func (r *router) take(id *jsonval.Value) *pendingRequest {
 	r.mu.Lock()
 	p := r.byID[wire.Key(id)]
 	if id.Kind() <= jsonval.Null && len(r.waiting) == 1 {
@@ -118,24 +118,24 @@ func (r *router) answered(id *jsonval.Value) *pending {
 	return p
 }
 
-// owner returns the request that a child's notification or request belongs to, or nil.
-func (r *router) owner(m wire.Message) *pending {
+// requestFor returns the request that a child's notification or request belongs to, or nil.
+func (r *router) requestFor(m wire.Message) *pendingRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if id := m.Meta(wire.MetaSubscription); id != nil {
 		return r.byID[wire.Key(id)]
 	}
 	for _, p := range slices.Backward(r.waiting) {
-		if !p.request.own && concerns(m, p.request) {
+		if !p.request.internal && mayConcern(m, p.request) {
 			return p
 		}
 	}
 	return nil
 }
 
-// concerns reports whether m may be about r. A log message or a question does not say which request
-// it is about, so it goes with the latest that could have caused it: all are the same caller's.
-func concerns(m wire.Message, r Request) bool {
+// mayConcern reports whether m may be about r. A log message or a server's request does not name its cause, so it goes
+// to the latest request that could have caused it. That is safe because all of a child's requests have one caller.
+func mayConcern(m wire.Message, r Request) bool {
 	method := r.Message.Method()
 	switch {
 	case m.Method() == wire.Progress:
@@ -159,7 +159,7 @@ func (c *child) read(stdout io.Reader) error {
 		long, skipped := errors.AsType[*wire.LongLine](err)
 		switch {
 		case skipped:
-			c.unreadable(long.Sketch, c.server.tooLarge(int(long.Length)))
+			c.dropUnreadable(long.Sketch, c.server.tooLarge(int(long.Length)))
 		case errors.Is(err, wire.ErrTooLarge):
 			return c.server.tooLarge(c.server.options.MaxBytes)
 		case err != nil:
@@ -174,30 +174,30 @@ func (c *child) route(line []byte) {
 	m, err := c.server.parse(line)
 	switch {
 	case err != nil && line[0] == '{' && bytes.Contains(line, []byte(`"jsonrpc"`)):
-		c.unreadable(wire.SketchOf(line), err)
+		c.dropUnreadable(wire.SketchOf(line), err)
 	case err != nil:
-		c.noise.log("stdout", string(line))
+		c.log.print("stdout", string(line))
 	case m.IsResponse():
-		if p := c.answered(m.ID()); p != nil {
-			m, _ = answerTo(p.request.Message, m)
+		if p := c.take(m.ID()); p != nil {
+			m, _ = asResponseTo(p.request.Message, m)
 			p.deliver(m)
 		}
 	default:
-		if p := c.owner(m); p != nil {
+		if p := c.requestFor(m); p != nil {
 			p.deliver(m)
 		} else {
-			c.stray(m)
+			c.onUnsolicited(m)
 		}
 	}
 }
 
-// unreadable fails the request that a dropped message would have answered. None of it is logged.
-func (c *child) unreadable(sketch wire.Sketch, err error) {
-	c.noise.log("stdout", "a message was dropped: "+err.Error())
-	if sketch.HasMethod {
+// dropUnreadable fails the request that an unreadable message would have answered. It logs none of the message.
+func (c *child) dropUnreadable(envelope wire.Sketch, err error) {
+	c.log.print("stdout", "a message was dropped: "+err.Error())
+	if envelope.HasMethod {
 		return
 	}
-	if p := c.answered(sketch.ID); p != nil {
+	if p := c.take(envelope.ID); p != nil {
 		p.fail(err)
 	}
 }

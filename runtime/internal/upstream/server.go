@@ -1,7 +1,7 @@
 // Package upstream connects to MCP servers, over Streamable HTTP or as child processes.
 //
-// [List] fetches a server's tools in one step. The gateway makes a [Server], a [Conn] for each
-// client that needs its own, and an [Exchange] for each request. Nothing here judges a message.
+// [List] fetches a server's tools in one step. The gateway makes a [Server], a [Conn] for each client that needs its
+// own, and an [Exchange] for each request. This package applies no policy.
 package upstream
 
 import (
@@ -22,10 +22,10 @@ import (
 
 // Options are the settings that all servers share. The zero value works.
 type Options struct {
-	Lookup   func(name string) (string, bool) // for ${NAME}; the environment unless set
+	Lookup   func(name string) (string, bool) // resolves ${NAME}; the default is the environment
 	Log      *slog.Logger
-	Version  string // of mcpfw, to introduce it with
-	MaxBytes int    // of one message; 16 MiB unless set
+	Version  string // of mcpfw, for clientInfo and User-Agent
+	MaxBytes int    // of one message; the default is 16 MiB
 	Limits   jsonval.Limits
 }
 
@@ -40,7 +40,7 @@ type Server struct {
 	timeout time.Duration
 	http    *http.Transport
 	tokens  tokenCache
-	secrets sync.Map // the values that ${NAME} gave, to their names
+	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
 }
 
 // New returns a server without contacting it.
@@ -56,47 +56,29 @@ func New(name string, config lang.Server, o Options) *Server {
 		name: name, config: config, options: o,
 		timeout: cmp.Or(time.Duration(config.Timeout), defaultTimeout),
 		http:    NewTransport(),
-		tokens:  tokenCache{turn: make(chan struct{}, 1)},
+		tokens:  tokenCache{fetching: make(chan struct{}, 1)},
 	}
 }
 
 // Close drops the idle HTTP connections. Each [Conn] is closed by its user.
 func (s *Server) Close() { s.http.CloseIdleConnections() }
 
-// A shorter value is no secret, and masking it would garble every line.
-const shortestSecret = 6
+// minSecretLength keeps short values from being masked, which would garble every line.
+const minSecretLength = 6
 
-// An expander fills in one field after another, and keeps the first error.
-type expander struct {
-	server *Server
-	err    error
-}
-
-func (x *expander) expand(text string) string {
-	expanded, err := Expand(text, func(name string) (string, bool) {
-		value, ok := x.server.options.Lookup(name)
-		if len(value) >= shortestSecret {
-			x.server.secrets.Store(value, name)
-		}
-		return value, ok
-	})
-	x.err = cmp.Or(x.err, err)
-	return expanded
-}
-
-// mask makes text that a server, or an error about it, supplied fit for a log or a message.
+// mask makes text from or about a server safe for a log or an error message: one short line, with no secrets.
 func (s *Server) mask(text string) string {
-	text, _ = detect.Redact(s.unexpand(text), detect.Secret|detect.PII)
+	text, _ = detect.Redact(s.hideSecrets(text), detect.Secret|detect.PII)
 	return plain.Line(plain.Cut(text, 500))
 }
 
-// unexpand takes out the values that the server was given, which no detector may know for secrets.
-func (s *Server) unexpand(text string) string {
+// hideSecrets replaces the credentials that the server was given, since the detectors may not recognize them.
+func (s *Server) hideSecrets(text string) string {
 	s.secrets.Range(func(value, name any) bool {
 		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
 		return true
 	})
-	if token := s.tokens.token.Load(); token != nil && len(token.AccessToken) >= shortestSecret {
+	if token := s.tokens.token.Load(); token != nil && len(token.AccessToken) >= minSecretLength {
 		text = strings.ReplaceAll(text, token.AccessToken, "[redacted]")
 	}
 	return text

@@ -20,70 +20,70 @@ func (s *Server) parse(data []byte) (wire.Message, error) {
 	}
 	// An error often repeats the request that caused it, with the gateway's credentials.
 	if failure := m.Get("error"); failure != nil {
-		if masked := failure.MapStrings(func(_, text string) string { return s.unexpand(text) }); masked != failure {
+		if masked := failure.MapStrings(func(_, text string) string { return s.hideSecrets(text) }); masked != failure {
 			m = m.Set(masked, "error")
 		}
 	}
 	return m, nil
 }
 
-// answerTo reports whether m is the response to request. An error that came back for it with no
-// id gets the id, so that the client can match it.
-func answerTo(request, m wire.Message) (wire.Message, bool) {
+// asResponseTo reports whether m is the response to request. If m is an error with no ID, it is given the request's,
+// so that the client can match it.
+func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	switch id := m.ID(); {
 	case !m.IsResponse() || !request.IsRequest():
 		return m, false
 	case id.Kind() == request.ID().Kind() && id.Literal() == request.ID().Literal(), id.Equal(request.ID()):
 		return m, true
-	// The Python SDK writes this word where it has not read the id.
+	// The Python SDK writes "server-error" if it has not read the ID.
 	case m.Result() == nil && (id == nil || id.Kind() == jsonval.Null || id.Text() == "server-error"):
 		return m.Set(request.ID(), "id"), true
 	}
 	return m, false
 }
 
-// whole is a response that came as one JSON body.
-type whole Event
+// jsonResponse is a response that came as one JSON body.
+type jsonResponse Event
 
-func (w whole) next() (Event, error)       { return Event(w), nil }
-func (whole) close(_ bool, release func()) { release() }
+func (r jsonResponse) next() (Event, error)      { return Event(r), nil }
+func (jsonResponse) close(_ bool, cancel func()) { cancel() }
 
-// A stream is a response that comes as events.
+// A stream is a response that comes as server-sent events.
 type stream struct {
-	conn     *remoteConn
-	ctx      context.Context
-	request  Request
-	body     io.ReadCloser
-	meter    io.LimitedReader // bounds what is read between two messages
-	events   *wire.EventReader
-	lastID   string
-	retry    time.Duration
-	announce bool // an empty event is due, which says that the stream is open
+	conn       *remoteConn
+	ctx        context.Context
+	request    Request
+	body       io.ReadCloser
+	limited    io.LimitedReader // bounds what is read between two messages
+	events     *wire.EventReader
+	lastID     string
+	retry      time.Duration
+	justOpened bool // next must first return an empty event, which says that the stream is open
 }
 
 func (c *remoteConn) newStream(ctx context.Context, r Request, res *http.Response, lastID string) *stream {
 	s := &stream{conn: c, ctx: ctx, request: r, lastID: lastID, retry: time.Second}
-	s.read(res)
+	s.attach(res)
 	return s
 }
 
-func (s *stream) read(res *http.Response) {
-	s.body, s.meter.R = res.Body, res.Body
-	s.events = wire.NewEventReader(&s.meter, s.conn.server.options.MaxBytes)
-	s.refill()
+func (s *stream) attach(res *http.Response) {
+	s.body, s.limited.R = res.Body, res.Body
+	s.events = wire.NewEventReader(&s.limited, s.conn.server.options.MaxBytes)
+	s.resetLimit()
 }
 
-func (s *stream) refill() { s.meter.N = 2*int64(s.conn.server.options.MaxBytes) + 1<<20 }
+func (s *stream) resetLimit() { s.limited.N = 2*int64(s.conn.server.options.MaxBytes) + 1<<20 }
 
 func (s *stream) next() (Event, error) {
-	if s.announce {
-		s.announce = false
+	if s.justOpened {
+		s.justOpened = false
 		return Event{Streamed: true}, nil
 	}
 	for {
 		raw, err := s.events.Next()
 		switch {
-		case errors.Is(err, wire.ErrTooLarge), err != nil && s.meter.N <= 0:
+		case errors.Is(err, wire.ErrTooLarge), err != nil && s.limited.N <= 0:
 			return Event{}, s.conn.server.tooLarge(s.conn.server.options.MaxBytes)
 		case err != nil:
 			if err := s.resume(); err != nil {
@@ -113,21 +113,21 @@ func (s *stream) event(raw wire.Event) (Event, error) {
 	if err != nil {
 		return Event{}, err
 	}
-	// A response to another request was judged, if at all, as another's.
-	if m, ok := answerTo(s.request.Message, m); ok || !m.IsResponse() {
+	// Drop a response to any other request, because it would be inspected under this request's rules.
+	if m, ok := asResponseTo(s.request.Message, m); ok || !m.IsResponse() {
 		e.Message = m
-		s.refill()
+		s.resetLimit()
 	}
 	return e, nil
 }
 
-// resume goes on with a stream that ended early, or says why it does not.
+// resume reopens a stream that ended early, or returns why it cannot.
 func (s *stream) resume() error {
 	switch {
 	case s.request.Message.Value == nil:
 		return io.EOF
 	case s.lastID == "" || s.request.Revision.Stateless():
-		return errBroken
+		return errStreamBroken
 	case s.request.Resumable:
 		return ErrResumable
 	}
@@ -135,33 +135,33 @@ func (s *stream) resume() error {
 	for range 3 {
 		select {
 		case <-s.ctx.Done():
-			return errBroken
+			return errStreamBroken
 		case <-time.After(s.retry):
 		}
 		res, err := s.conn.get(s.ctx, s.request, s.lastID) //nolint:bodyclose // close does
 		if err == nil {
-			s.read(res)
+			s.attach(res)
 			return nil
 		}
-		if _, refused := errors.AsType[*StatusError](err); refused {
+		if _, rejected := errors.AsType[*StatusError](err); rejected {
 			break
 		}
 	}
-	return errBroken
+	return errStreamBroken
 }
 
-func (s *stream) close(answered bool, release func()) {
-	if !answered {
-		release()
+func (s *stream) close(finished bool, cancel func()) {
+	if !finished {
+		cancel()
 		_ = s.body.Close()
 		return
 	}
 	// Reading the stream's end lets its connection be used again.
 	go func() {
-		timer := time.AfterFunc(time.Second, release)
+		timer := time.AfterFunc(time.Second, cancel)
 		_, _ = io.CopyN(io.Discard, s.body, 4096)
 		_ = s.body.Close()
 		timer.Stop()
-		release()
+		cancel()
 	}()
 }

@@ -38,8 +38,8 @@ func shell(t *testing.T, script string) lang.Server {
 	return lang.Server{Command: []string{"sh", "-c", script}}
 }
 
-// TestListFindsTheEra has servers of 2024-11-05 that take server/discover badly.
-func TestListFindsTheEra(t *testing.T) {
+// TestListFallsBackToInitialize uses servers of 2024-11-05 that mishandle server/discover.
+func TestListFallsBackToInitialize(t *testing.T) {
 	const server = `
 while read -r line; do
 	id=${line#*\"id\":}; id=${id%%,*}
@@ -66,11 +66,13 @@ done`
 
 func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
 	const key = "the-gateways-own-key"
-	s := New("up", lang.Server{URL: "http://127.0.0.1", Headers: map[string]string{"X-Key": "${KEY}"}}, Options{Lookup: func(string) (string, bool) { return key, true }})
+	config := lang.Server{URL: "http://127.0.0.1", Headers: map[string]string{"X-Key": "${KEY}"}}
+	s := New("up", config, Options{Lookup: func(string) (string, bool) { return key, true }})
 	if _, err := s.newRemote(); err != nil {
 		t.Fatal(err)
 	}
-	m, err := s.parse([]byte(`{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"bad key ` + key + `","data":["` + key + `"]}}`))
+	const failure = `{"code":1,"message":"bad key ` + key + `","data":["` + key + `"]}`
+	m, err := s.parse([]byte(`{"jsonrpc":"2.0","id":1,"error":` + failure + `}`))
 	if got := m.Get("error").String(); err != nil || got != `{"code":1,"message":"bad key ${KEY}","data":["${KEY}"]}` {
 		t.Errorf("got %s and %v", got, err)
 	}
@@ -87,10 +89,11 @@ func TestChildrenAreBounded(t *testing.T) {
 	}
 	var last *Conn
 	for range maxChildren / 2 {
-		var err error
-		if last, err = connect(); err != nil {
+		c, err := connect()
+		if err != nil {
 			t.Fatal(err)
 		}
+		last = c
 	}
 	if _, err := connect(); !errors.Is(err, ErrBusy) {
 		t.Errorf("past the limit: %v", err)
@@ -109,27 +112,29 @@ func TestChildThatIgnoresSignalsIsKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	<-ready
-	if c.Close(); c.Err() == nil || !strings.Contains(c.Err().Error(), "killed") {
+	c.Close()
+	if c.Err() == nil || !strings.Contains(c.Err().Error(), "killed") {
 		t.Errorf("it ended with %v", c.Err())
 	}
 }
 
-func TestCensusLeavesRoom(t *testing.T) {
-	c := census{byOwner: map[string]int{}}
+func TestChildQuotaLeavesRoomForOthers(t *testing.T) {
+	c := childQuota{byOwner: map[string]int{}}
 	for i, want := range []int{128, 64, 32} {
 		owner, got := strings.Repeat("a", i+1), 0
-		for ; c.admit(owner); got++ {
+		for ; c.acquire(owner); got++ {
 		}
 		if got != want {
 			t.Errorf("owner %d got %d children, want %d", i+1, got, want)
 		}
 	}
-	if c.release("aaa"); !c.admit("aaa") {
+	c.release("aaa")
+	if acquired := c.acquire("aaa"); !acquired {
 		t.Error("a child that has ended left no room")
 	}
 }
 
-func TestStaleIDsAreNeverForgottenForRoom(t *testing.T) {
+func TestStaleIDsAreNotForgottenAtTheLimit(t *testing.T) {
 	var s staleIDs
 	s.add(jsonval.NewInt(0))
 	if !s.has(jsonval.MustParse("0.0")) || s.has(jsonval.NewString("0")) {

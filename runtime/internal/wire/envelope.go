@@ -6,23 +6,22 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// A Sketch is what can be told of a message that cannot be parsed: enough to answer it with an
-// error, or to fail the request that waits for it. Nothing is ever let through on a sketch.
+// Sketch is the little that can be read from a message that does not parse. It is enough to respond with an error,
+// or to fail the request that waits for the message. It is never a basis for forwarding anything.
 type Sketch struct {
 	ID        *jsonval.Value // absent if there is none, or more than one
 	HasMethod bool
 }
 
-// SketchOf sketches a message, or the start of one.
+// SketchOf reads the envelope of a message, or of the start of one.
 func SketchOf(data []byte) Sketch {
-	var s sketcher
+	var s envelopeScanner
 	s.feed(data)
-	return s.sketch()
+	return s.envelope()
 }
 
-// A sketcher follows strings and brackets in constant memory, and looks at the members of the
-// outermost object.
-type sketcher struct {
+// An envelopeScanner reads the members of the outermost object in constant memory, by tracking strings and brackets.
+type envelopeScanner struct {
 	depth             int
 	inString, escaped bool
 	ended             bool
@@ -31,9 +30,9 @@ type sketcher struct {
 	found             Sketch
 }
 
-const maxSketchedMember = maxIDLength + 64
+const maxScannedMember = maxIDLength + 64
 
-func (s *sketcher) feed(data []byte) {
+func (s *envelopeScanner) feed(data []byte) {
 	for _, c := range data {
 		switch {
 		case s.ended:
@@ -59,13 +58,13 @@ func (s *sketcher) feed(data []byte) {
 		case s.depth > 1 && (c == '}' || c == ']'):
 			s.depth--
 		}
-		if len(s.member) < maxSketchedMember {
+		if len(s.member) < maxScannedMember {
 			s.member = append(s.member, c)
 		}
 	}
 }
 
-func (s *sketcher) endMember() {
+func (s *envelopeScanner) endMember() {
 	key, value, _ := bytes.Cut(s.member, []byte(":"))
 	switch string(bytes.TrimSpace(key)) {
 	case `"method"`:
@@ -79,7 +78,7 @@ func (s *sketcher) endMember() {
 	s.member = s.member[:0]
 }
 
-func (s *sketcher) sketch() Sketch {
+func (s *envelopeScanner) envelope() Sketch {
 	if s.ids != 1 {
 		s.found.ID = nil
 	}

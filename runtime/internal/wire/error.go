@@ -20,7 +20,7 @@ const (
 	CodeUnknownResource   = -32002 // of the session-based revisions only
 )
 
-// An Error is a JSON-RPC error that the gateway makes, with the HTTP status that it travels under.
+// An Error is a JSON-RPC error that the gateway makes, and the HTTP status to send it with.
 type Error struct {
 	Status  int
 	Code    int
@@ -35,14 +35,15 @@ func Errorf(code int, format string, args ...any) *Error {
 
 func (e *Error) Error() string { return e.Message }
 
-// Response returns the error as the answer to id. An id that could not be read is left out: the
-// specification allows no null there, and real clients drop their connection on one.
+// Response returns the error as the response to id. It leaves out an ID that could not be read, because the
+// specification allows no null there, and real clients drop their connection if they get one.
 func (e *Error) Response(id *jsonval.Value) Message {
 	if !validID(id) {
 		id = nil
 	}
-	body := jsonval.NewObject(jsonval.Field("code", jsonval.NewInt(int64(e.Code))), Text("message", e.Message), jsonval.Field("data", e.Data))
-	return Message{jsonval.NewObject(version, jsonval.Field("id", id), jsonval.Field("error", body))}
+	code := jsonval.NewInt(int64(e.Code))
+	body := jsonval.NewObject(jsonval.Field("code", code), Text("message", e.Message), jsonval.Field("data", e.Data))
+	return Message{jsonval.NewObject(versionMember, jsonval.Field("id", id), jsonval.Field("error", body))}
 }
 
 // StatusOf returns the HTTP status that revision 2026-07-28 gives a response with this code.

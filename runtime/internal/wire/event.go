@@ -33,14 +33,14 @@ func NewEventReader(r io.Reader, limit int) *EventReader {
 	return &EventReader{r: bufio.NewReader(r), limit: limit}
 }
 
-// fieldRoom is what an event may take beyond its data: field names, an id, a name.
-const fieldRoom = 4096
+// eventOverhead is how many bytes an event may have besides its data, for field names, an ID and a name.
+const eventOverhead = 4096
 
-// Next returns the next event, whose Data the caller owns. It returns io.EOF at the end, where
-// half an event is dropped, and ErrTooLarge as soon as an event passes the limit.
+// Next returns the next event, whose Data the caller owns. At the end it drops an incomplete event and returns io.EOF.
+// It returns ErrTooLarge as soon as an event exceeds the limit.
 func (r *EventReader) Next() (Event, error) {
 	var e Event
-	for room := r.limit + fieldRoom; ; {
+	for room := r.limit + eventOverhead; ; {
 		line, err := r.line(room)
 		if err != nil {
 			return Event{}, err
@@ -65,7 +65,7 @@ func (r *EventReader) Next() (Event, error) {
 	}
 }
 
-// set takes in one line, unless it is a field that the standard does not know.
+// set adds one line to the event. It ignores a field that the standard does not define.
 func (e *Event) set(line []byte) {
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
@@ -83,13 +83,13 @@ func (e *Event) set(line []byte) {
 	}
 }
 
-// longRead is how much a stream with long lines is read at a time.
-const longRead = 32 << 10
+// longLineBufferSize is the size of each read once a stream has had a long line.
+const longLineBufferSize = 32 << 10
 
 // line returns the next line without its ending, which is CR, LF or both.
 func (r *EventReader) line(room int) ([]byte, error) {
 	var line []byte
-	var long *Buffer // borrowed only for a line that takes several reads, so that a quiet stream holds none
+	var long *Buffer // taken only for a line that needs several reads, so that an idle stream holds none
 	for {
 		if _, err := r.r.Peek(1); err != nil {
 			return nil, err
@@ -113,7 +113,7 @@ func (r *EventReader) line(room int) ([]byte, error) {
 		line = append(line, part[:end]...)
 		if end == len(part) {
 			_, _ = r.r.Discard(end)
-			r.r = bufio.NewReaderSize(r.r, longRead) // which it may be already
+			r.r = bufio.NewReaderSize(r.r, longLineBufferSize) // does nothing if it has this size already
 			continue
 		}
 		if long != nil {
@@ -141,12 +141,12 @@ func lineEnd(text []byte) int {
 	return len(text)
 }
 
-var noBreaks = strings.NewReplacer("\r", "", "\n", "")
+var lineBreakRemover = strings.NewReplacer("\r", "", "\n", "")
 
 // AppendEvent appends e in wire form. No content of e can end the event early or start another.
 func AppendEvent(dst []byte, e Event) []byte {
 	field := func(name, value string) {
-		dst = append(append(append(dst, name...), noBreaks.Replace(value)...), '\n')
+		dst = append(append(append(dst, name...), lineBreakRemover.Replace(value)...), '\n')
 	}
 	if e.Comment {
 		field(": ", "keep-alive")
@@ -163,9 +163,7 @@ func AppendEvent(dst []byte, e Event) []byte {
 	for data, more := e.Data, e.HasData || len(e.Data) > 0; more; {
 		end := lineEnd(data)
 		dst = append(append(append(dst, "data: "...), data[:end]...), '\n')
-		if more = end < len(data); more {
-			data = data[end+1:]
-		}
+		data, more = data[min(end+1, len(data)):], end < len(data)
 	}
 	return append(dst, '\n')
 }
@@ -179,7 +177,7 @@ type EventWriter struct {
 	control *http.ResponseController
 }
 
-// NewEventWriter sets the headers of an event stream. They leave with the first Write or Flush.
+// NewEventWriter sets the headers of an event stream. The first Write or Flush sends them.
 func NewEventWriter(w http.ResponseWriter) *EventWriter {
 	h := w.Header()
 	h.Set("Content-Type", "text/event-stream")
@@ -188,10 +186,10 @@ func NewEventWriter(w http.ResponseWriter) *EventWriter {
 	return &EventWriter{w: w, control: http.NewResponseController(w)}
 }
 
-// Write sends one event at once. It fails if the client does not take it within WriteTimeout.
+// Write sends one event at once. It fails if the client does not read it within WriteTimeout.
 func (w *EventWriter) Write(e Event) error {
 	_ = w.control.SetWriteDeadline(time.Now().Add(WriteTimeout))
-	// A deadline left standing would end a quiet HTTP/2 stream.
+	// If the deadline stayed set, it would end an idle HTTP/2 stream.
 	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
 	b := Borrow()
 	defer b.Return()
@@ -202,5 +200,5 @@ func (w *EventWriter) Write(e Event) error {
 	return w.Flush()
 }
 
-// Flush sends the headers if they have not left yet.
+// Flush sends the headers if they have not been sent yet.
 func (w *EventWriter) Flush() error { return w.control.Flush() }

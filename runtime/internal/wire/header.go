@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The transport's headers, spelled as net/http keys them.
+// The transport's headers, in net/http's canonical form.
 const (
 	HeaderRevision  = "Mcp-Protocol-Version"
 	HeaderSession   = "Mcp-Session-Id"
@@ -21,9 +21,8 @@ const (
 	paramPrefix     = "Mcp-Param-"
 )
 
-// CheckHeaders returns the revision of a message that came over HTTP, which is empty for a
-// session-based one that names none. It refuses headers that disagree with the body, and a modern
-// request without the ones that it must have.
+// CheckHeaders returns the revision of a message that came over HTTP, or "" if a session's message names none.
+// It refuses headers that disagree with the body, and a stateless request that lacks a required header.
 func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 	revision := Revision(h.Get(HeaderRevision))
 	switch {
@@ -34,8 +33,8 @@ func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 	case m.Revision() != "" && revision != "" && revision != m.Revision():
 		return "", mismatch(HeaderRevision, "does not match the body")
 	}
-	modern := m.IsRequest() && (m.Revision() != "" || revision.Supported() && revision.Stateless())
-	if modern {
+	stateless := m.IsRequest() && (m.Revision() != "" || revision.Supported() && revision.Stateless())
+	if stateless {
 		if err := CheckMeta(m); err != nil {
 			return "", err
 		}
@@ -43,13 +42,13 @@ func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 	if revision != "" && !revision.Supported() {
 		return "", unknownRevision(revision)
 	}
-	if values := h[HeaderMethod]; modern && values == nil {
+	if values := h[HeaderMethod]; stateless && values == nil {
 		return "", mismatch(HeaderMethod, "is missing")
 	} else if values != nil && (len(values) > 1 || values[0] != m.Method()) {
 		return "", mismatch(HeaderMethod, "does not match the body")
 	}
 	if key := NameKey(m.Method()); key != "" {
-		return revision, checkMirror(h, HeaderName, m.Params().Get(key), modern && revision.Has(m.Method()))
+		return revision, checkHeader(h, HeaderName, m.Params().Get(key), stateless && revision.Has(m.Method()))
 	}
 	return revision, nil
 }
@@ -58,8 +57,8 @@ func mismatch(header, problem string) *Error {
 	return Errorf(CodeHeaderMismatch, "Header mismatch: %s %s", header, problem)
 }
 
-func checkMirror(h http.Header, header string, value *jsonval.Value, required bool) *Error {
-	want, mirrored := mirrorText(value)
+func checkHeader(h http.Header, header string, value *jsonval.Value, required bool) *Error {
+	want, mirrored := headerText(value)
 	switch values := h[header]; {
 	case values == nil && mirrored && required:
 		return mismatch(header, "is missing")
@@ -84,8 +83,8 @@ func checkMirror(h http.Header, header string, value *jsonval.Value, required bo
 	return nil
 }
 
-// mirrorText returns a value as a header has it. Only strings, numbers and booleans have one.
-func mirrorText(value *jsonval.Value) (string, bool) {
+// headerText returns the text that mirrors a value in a header. Only strings, numbers and booleans are mirrored.
+func headerText(value *jsonval.Value) (string, bool) {
 	switch value.Kind() {
 	case jsonval.String, jsonval.Bool:
 		return value.Literal(), true
@@ -116,24 +115,25 @@ func SetHeaders(h http.Header, m Message, revision Revision) {
 	}
 }
 
-// A Param is an argument that a tool's schema marks with x-mcp-header.
-type Param struct {
-	Header string
-	Path   []string
+// A param is an argument that a tool's schema marks with x-mcp-header.
+type param struct {
+	header string
+	path   []string
 }
 
-// Params are those of one tool.
-type Params []Param
+// Params lists the arguments of one tool that are mirrored in headers.
+type Params []param
 
-// ParamsOf finds the marked arguments of an input schema: those reached through `properties` alone.
+// ParamsOf finds the marked arguments of an input schema. It follows only `properties`.
 func ParamsOf(schema *jsonval.Value) Params {
 	var params Params
 	for _, property := range schema.Get("properties").Members() {
+		key := property.Key // cloned below, so that Params does not keep the whole message in memory
 		if name := property.Value.Get("x-mcp-header").Text(); httpguts.ValidHeaderFieldName(name) {
-			params = append(params, Param{http.CanonicalHeaderKey(paramPrefix + name), []string{strings.Clone(property.Key)}})
+			params = append(params, param{http.CanonicalHeaderKey(paramPrefix + name), []string{strings.Clone(key)}})
 		}
 		for _, inner := range ParamsOf(property.Value) {
-			params = append(params, Param{inner.Header, append([]string{strings.Clone(property.Key)}, inner.Path...)})
+			params = append(params, param{inner.header, append([]string{strings.Clone(key)}, inner.path...)})
 		}
 	}
 	return params
@@ -142,15 +142,14 @@ func ParamsOf(schema *jsonval.Value) Params {
 // Check refuses a header that disagrees with its argument and, if they are required, a missing one.
 func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *Error {
 	for _, p := range params {
-		if err := checkMirror(h, p.Header, At(args, p.Path...), required); err != nil {
+		if err := checkHeader(h, p.header, At(args, p.path...), required); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Headers returns the Mcp-Param headers of a call: the tool's own, made from args, and whichever
-// others the client sent.
+// Headers returns a call's Mcp-Param headers. It makes the tool's own from args, and copies any others from the client.
 func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header {
 	h := http.Header{}
 	for name, values := range from {
@@ -159,9 +158,9 @@ func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header 
 		}
 	}
 	for _, p := range params {
-		delete(h, p.Header)
-		if text, ok := mirrorText(At(args, p.Path...)); ok {
-			h[p.Header] = []string{encodeHeader(text)}
+		delete(h, p.header)
+		if text, ok := headerText(At(args, p.path...)); ok {
+			h[p.header] = []string{encodeHeader(text)}
 		}
 	}
 	return h
@@ -177,7 +176,6 @@ func encodeHeader(text string) string {
 	return encodedPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + encodedSuffix
 }
 
-// decodeHeader undoes [encodeHeader].
 func decodeHeader(value string) (string, bool) {
 	inner, encoded := cutEncoded(value)
 	if !encoded {

@@ -43,7 +43,8 @@ func FuzzHeaderValue(f *testing.F) {
 	params := ParamsOf(jsonval.MustParse(`{"properties":{"a":{"x-mcp-header":"A"}}}`))
 	f.Fuzz(func(t *testing.T, text string) {
 		value := encodeHeader(text)
-		if back, ok := decodeHeader(value); !ok || back != text || !httpguts.ValidHeaderFieldValue(value) || strings.Trim(value, " \t") != value {
+		back, ok := decodeHeader(value)
+		if !ok || back != text || !httpguts.ValidHeaderFieldValue(value) || strings.Trim(value, " \t") != value {
 			t.Fatalf("%q is encoded as %q, and decoded as %q", text, value, back)
 		}
 		arg, err := jsonval.Parse([]byte(text), jsonval.Limits{})

@@ -5,14 +5,14 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// A Message is one JSON-RPC message. Until it is edited it is the bytes that it came as.
-// The zero Message is no message.
+// A Message is one JSON-RPC message. It keeps its original bytes until it is edited. The zero value is no message.
 type Message struct{ *jsonval.Value }
 
 // ID is absent in a notification, and in an error about a request that could not be read.
@@ -21,7 +21,6 @@ func (m Message) ID() *jsonval.Value { return m.Get("id") }
 // Method is empty in a response.
 func (m Message) Method() string { return m.Get("method").Text() }
 
-// Params returns a request's or notification's parameters.
 func (m Message) Params() *jsonval.Value { return m.Get("params") }
 
 // Meta returns a member of params._meta.
@@ -54,19 +53,19 @@ func (m Message) Line(dst []byte) []byte {
 	return append(dst[:start], OneLine(dst[start:])...)
 }
 
-var version = jsonval.Field("jsonrpc", jsonval.NewString("2.0"))
+var versionMember = jsonval.Field("jsonrpc", jsonval.NewString("2.0"))
 
 // NewRequest returns a request or, with no id, a notification.
 func NewRequest(id *jsonval.Value, method string, params *jsonval.Value) Message {
-	return Message{jsonval.NewObject(version, jsonval.Field("id", id), Text("method", method), jsonval.Field("params", params))}
+	return Message{jsonval.NewObject(
+		versionMember, jsonval.Field("id", id), Text("method", method), jsonval.Field("params", params))}
 }
 
-// NewResult returns a successful response.
 func NewResult(id, result *jsonval.Value) Message {
-	return Message{jsonval.NewObject(version, jsonval.Field("id", id), jsonval.Field("result", result))}
+	return Message{jsonval.NewObject(versionMember, jsonval.Field("id", id), jsonval.Field("result", result))}
 }
 
-// Text is an object's member that is a string.
+// Text returns an object member whose value is a string.
 func Text(key, text string) jsonval.Member { return jsonval.Field(key, jsonval.NewString(text)) }
 
 // At returns the member at a path of keys.
@@ -77,7 +76,7 @@ func At(v *jsonval.Value, keys ...string) *jsonval.Value {
 	return v
 }
 
-// Key is equal for ids, or progress tokens, that are equal: 1 and 1.0, but not "1".
+// Key returns a map key for an ID or a progress token. 1 and 1.0 have the same key, and "1" has another.
 func Key(id *jsonval.Value) string { return string(id.Canonical()) }
 
 const maxIDLength = 1024
@@ -87,7 +86,7 @@ func validID(id *jsonval.Value) bool {
 }
 
 // Parse reads one message, and refuses whatever two parsers could read in two ways.
-// The error never quotes the data. [SketchOf] finds the id of a refused message.
+// The error never quotes the data. [ScanEnvelope] finds the ID of a refused message.
 func Parse(data []byte, limits jsonval.Limits) (Message, *Error) {
 	v, err := jsonval.Parse(data, limits)
 	if errors.Is(err, jsonval.ErrLimit) {
@@ -104,7 +103,10 @@ func Parse(data []byte, limits jsonval.Limits) (Message, *Error) {
 
 var (
 	envelopeKeys = []string{"jsonrpc", "id", "method", "params", "result", "error"}
-	paramsKeys   = []string{"name", "arguments", "uri", "_meta", "inputResponses", "requestState", "taskId", "task", "cursor", "requestId", "notifications", "ref"}
+	paramsKeys   = []string{
+		"name", "arguments", "uri", "_meta", "inputResponses", "requestState", "taskId", "task", "cursor", "requestId",
+		"notifications", "ref",
+	}
 )
 
 func envelopeProblem(m Message) string {
@@ -141,23 +143,15 @@ func envelopeProblem(m Message) string {
 }
 
 // CaseClash reports whether an object has a key that differs only in letter case from another of
-// its keys, or from a known one. Go's encoding/json, for one, would take either for the other.
+// its keys, or from a known one. Some parsers, such as Go's encoding/json, would confuse the two.
 func CaseClash(object *jsonval.Value, known ...string) bool {
 	var others map[string]bool
-members:
 	for _, m := range object.Members() {
-		for _, key := range known {
-			if m.Key == key {
-				continue members
-			}
+		if slices.Contains(known, m.Key) {
+			continue
 		}
-		folded := fold(m.Key)
-		for _, key := range known {
-			if folded == fold(key) {
-				return true
-			}
-		}
-		if others[folded] {
+		folded := foldCase(m.Key)
+		if others[folded] || slices.ContainsFunc(known, func(key string) bool { return foldCase(key) == folded }) {
 			return true
 		}
 		if others == nil {
@@ -168,7 +162,7 @@ members:
 	return false
 }
 
-// fold joins all that any common parser joins: ſ and s, K and k, and also ı, İ and i.
-func fold(key string) string {
+// foldCase merges all letters that any common parser treats as equal: ſ and s, K and k, and also ı, İ and i.
+func foldCase(key string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
 }

@@ -12,7 +12,7 @@ import (
 var messages = []struct {
 	text string
 	code int    // 0 if it parses
-	id   string // as sketched
+	id   string // in the envelope
 }{
 	{`{"jsonrpc":"2.0","id":1,"method":"ping"}`, 0, "1"},
 	{` {"params":{"a":{"id":2,"s":"\"},"}}, "method":"x", "id" : "a,b" ,"jsonrpc":"2.0"} `, 0, `"a,b"`},
@@ -51,27 +51,27 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s gives %d (%v), want %d", test.text, err.Code, err, test.code)
 		}
 		if id := SketchOf([]byte(test.text)).ID.String(); id != test.id {
-			t.Errorf("%s is sketched with the id %s, want %s", test.text, id, test.id)
+			t.Errorf("%s has the ID %s in its envelope, want %s", test.text, id, test.id)
 		}
 	}
 }
 
-// FuzzParse wants a lax decoder, which ignores letter case, to find the call that the policy judged.
+// FuzzParse checks that a lax decoder, which ignores letter case, finds the same call as the policy does.
 func FuzzParse(f *testing.F) {
 	for _, test := range messages {
 		f.Add([]byte(test.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		sketch := SketchOf(data)
+		envelope := SketchOf(data)
 		m, bad := Parse(data, jsonval.Limits{})
 		if bad != nil {
-			if _, again := Parse(bad.Response(sketch.ID).Bytes(), jsonval.Limits{}); again != nil {
+			if _, again := Parse(bad.Response(envelope.ID).Bytes(), jsonval.Limits{}); again != nil {
 				t.Fatalf("the refusal is no message: %v", again)
 			}
 			return
 		}
-		if sketch.ID != nil && !sketch.ID.Equal(m.ID()) {
-			t.Fatalf("sketched the id %s, parsed %s", sketch.ID, m.ID())
+		if envelope.ID != nil && !envelope.ID.Equal(m.ID()) {
+			t.Fatalf("scanned the ID %s, parsed %s", envelope.ID, m.ID())
 		}
 		line := m.Line(nil)
 		if again, err := Parse(line, jsonval.Limits{}); err != nil || !again.Equal(m.Value) || bytes.ContainsAny(line, "\r\n") {
@@ -84,7 +84,8 @@ func FuzzParse(f *testing.F) {
 		if json.Unmarshal(line, &lax) != nil || m.IsResponse() && lax.Method == "" {
 			return
 		}
-		for key, got := range map[string]json.RawMessage{"name": lax.Params.Name, "arguments": lax.Params.Arguments, "uri": lax.Params.URI} {
+		p := lax.Params
+		for key, got := range map[string]json.RawMessage{"name": p.Name, "arguments": p.Arguments, "uri": p.URI} {
 			if v, _ := jsonval.Parse(got, jsonval.Limits{}); !v.Equal(m.Params().Get(key)) || lax.Method != m.Method() {
 				t.Fatalf("encoding/json reads %s with %s %s", lax.Method, key, got)
 			}

@@ -1,8 +1,12 @@
 package wire
 
-import "strings"
+import (
+	"strings"
 
-// The methods that the gateway does more with than pass on.
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// The methods that the gateway's code names. [lang.ProtocolMethods] says which methods a client may send.
 const (
 	Initialize    = "initialize"
 	Discover      = "server/discover"
@@ -11,12 +15,12 @@ const (
 	SetLevel      = "logging/setLevel"
 	Complete      = "completion/complete"
 	ToolsList     = "tools/list"
-	ToolsCall     = "tools/call"
+	ToolsCall     = lang.ToolsCall
 	PromptsList   = "prompts/list"
-	PromptsGet    = "prompts/get"
+	PromptsGet    = lang.PromptsGet
 	ResourcesList = "resources/list"
 	TemplatesList = "resources/templates/list"
-	ResourcesRead = "resources/read"
+	ResourcesRead = lang.ResourcesRead
 	Subscribe     = "resources/subscribe"
 	Unsubscribe   = "resources/unsubscribe"
 	TasksGet      = "tasks/get"
@@ -40,7 +44,7 @@ const (
 	TaskUpdated      = "notifications/tasks"
 )
 
-// Has reports whether a method of the protocol belongs to the revision's era.
+// Has reports whether the revision has a method of the protocol. It tells only stateless revisions from the others.
 func (r Revision) Has(method string) bool {
 	switch method {
 	case Initialize, Ping, SetLevel, Subscribe, Unsubscribe, TasksResult, TasksList:
@@ -54,27 +58,18 @@ func (r Revision) Has(method string) bool {
 // IsNotification reports whether a method is named like one that gets no response.
 func IsNotification(method string) bool { return strings.HasPrefix(method, "notifications/") }
 
-// Cacheable reports whether a modern revision's results of method carry ttlMs and cacheScope.
+// Cacheable reports whether a stateless revision's results of method carry ttlMs and cacheScope.
 func Cacheable(method string) bool {
 	return method == Discover || method == ResourcesRead || ListKey(method) != "" && method != TasksList
 }
 
-// ListKey returns the member of a result that holds a list method's items, or "".
-func ListKey(method string) string {
-	switch method {
-	case ToolsList:
-		return "tools"
-	case PromptsList:
-		return "prompts"
-	case ResourcesList:
-		return "resources"
-	case TemplatesList:
-		return "resourceTemplates"
-	case TasksList:
-		return "tasks"
-	}
-	return ""
+var listKeys = map[string]string{
+	ToolsList: "tools", PromptsList: "prompts", ResourcesList: "resources", TemplatesList: "resourceTemplates",
+	TasksList: "tasks",
 }
+
+// ListKey returns the member of a result that holds a list method's items, or "".
+func ListKey(method string) string { return listKeys[method] }
 
 // NameKey returns the parameter that says what a request is about, and that Mcp-Name mirrors, or "".
 func NameKey(method string) string {

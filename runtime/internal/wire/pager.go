@@ -4,11 +4,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The bounds of one list.
+// The limits of one list.
 const (
 	maxPages = 1000
 	MaxItems = 100_000
@@ -19,12 +20,12 @@ var ErrCursorLoop = errors.New("its list never ends: it gave the same cursor twi
 
 // A Pager follows a list from page to page, and stops one that does not end.
 type Pager struct {
-	Room  int // the bytes that all pages may have
+	Room  int // the bytes that the remaining pages may have
 	items int
-	seen  map[[sha256.Size]byte]bool
+	seen  [][sha256.Size]byte // the hashes of the cursors so far
 }
 
-// Turn takes in a page. It returns the page's items and the next cursor, which is absent at the end.
+// Turn reads one page. It returns the page's items and the next cursor, which is nil at the end.
 func (p *Pager) Turn(method string, result *jsonval.Value) (items []*jsonval.Value, cursor *jsonval.Value, err error) {
 	key := ListKey(method)
 	list := result.Get(key)
@@ -34,26 +35,17 @@ func (p *Pager) Turn(method string, result *jsonval.Value) (items []*jsonval.Val
 	}
 	p.Room, p.items = p.Room-len(result.String()), p.items+list.Len()
 	if p.Room < 0 || p.items > MaxItems || len(p.seen) >= maxPages {
-		return nil, nil, fmt.Errorf("its list of %s is over the limit of size, of %d pages or of %d items", key, maxPages, MaxItems)
+		const format = "its list of %s is over the limit of size, of %d pages or of %d items"
+		return nil, nil, fmt.Errorf(format, key, maxPages, MaxItems)
 	}
-	if cursor = result.Get("nextCursor"); cursor.Text() == "" {
+	cursor = result.Get("nextCursor")
+	if cursor.Text() == "" {
 		return list.Elems(), nil, nil
 	}
-	if !p.visit(cursor) {
+	sum := sha256.Sum256([]byte(cursor.Text()))
+	if slices.Contains(p.seen, sum) {
 		return nil, nil, ErrCursorLoop
 	}
+	p.seen = append(p.seen, sum)
 	return list.Elems(), cursor, nil
-}
-
-// visit notes a cursor, and reports whether it is new.
-func (p *Pager) visit(cursor *jsonval.Value) bool {
-	sum := sha256.Sum256([]byte(cursor.Text()))
-	if p.seen[sum] {
-		return false
-	}
-	if p.seen == nil {
-		p.seen = map[[sha256.Size]byte]bool{}
-	}
-	p.seen[sum] = true
-	return true
 }

@@ -6,25 +6,43 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 )
 
 // ErrTooLarge reports a message, line or event that is longer than its limit.
 var ErrTooLarge = errors.New("the message is larger than the limit")
 
-// ReadAll reads r to its end, or stops with ErrTooLarge and what it has read once that is more
-// than limit bytes. sizeHint is the announced length, or negative.
-func ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
-	return readAll(nil, r, sizeHint, limit)
+// A Buffer is pooled memory for reading or writing a message. [Parse] copies, so it can be released right after that.
+type Buffer struct{ Bytes []byte }
+
+var buffers = sync.Pool{New: func() any { return &Buffer{make([]byte, 0, 2048)} }}
+
+// Borrow returns an empty buffer from the pool.
+func Borrow() *Buffer { return buffers.Get().(*Buffer) }
+
+// Return puts the buffer back in the pool, unless it has grown large. Its bytes must not be used afterwards.
+func (b *Buffer) Return() {
+	b.Bytes = b.Bytes[:0]
+	if cap(b.Bytes) <= 1<<20 {
+		buffers.Put(b)
+	}
 }
 
-func readAll(data []byte, r io.Reader, sizeHint int64, limit int) ([]byte, error) {
-	// An announced length is only a claim, so it buys no more than this before data arrives.
-	const trusted = 1 << 20
+// ReadAll is [Buffer.ReadAll] into new memory.
+func ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
+	return new(Buffer).ReadAll(r, sizeHint, limit)
+}
+
+// ReadAll reads r to its end. Once it has more than limit bytes, it returns them with ErrTooLarge.
+// sizeHint is the announced length, or negative.
+func (b *Buffer) ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
+	const maxPreallocation = 1 << 20 // because the announced length may be false
 	size := int64(2048)
 	if sizeHint >= 0 {
-		size = min(sizeHint, int64(limit), trusted) + 1
+		size = min(sizeHint, int64(limit), maxPreallocation) + 1
 	}
-	data = slices.Grow(data, int(size))
+	data := slices.Grow(b.Bytes[:0], int(size))
+	defer func() { b.Bytes = data }()
 	for {
 		n, err := r.Read(data[len(data):min(cap(data), limit+1)])
 		data = data[:len(data)+n]
@@ -52,8 +70,7 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 	return &LineReader{r: bufio.NewReaderSize(r, 32<<10), limit: limit}
 }
 
-// A LongLine is the error for a line that was skipped because it is over the limit.
-// Reading can go on after it.
+// LongLine reports a line that was skipped because it is over the limit. Reading can continue after it.
 type LongLine struct {
 	Sketch
 	Length int64
@@ -62,17 +79,18 @@ type LongLine struct {
 func (*LongLine) Error() string { return ErrTooLarge.Error() }
 func (*LongLine) Unwrap() error { return ErrTooLarge }
 
-// maxSkipped is how far past the limit the end of a line is looked for.
+// maxSkipped is how far past the limit a reader looks for the end of a line.
 const maxSkipped = 64 << 20
 
 var byteOrderMark = []byte("\ufeff")
 
 // Next returns the next line that is not blank; the caller owns it. A line over the limit gives a
-// *LongLine, and one that does not end gives ErrTooLarge itself, which is final.
+// [LongLineError]. A line that does not end gives ErrTooLarge itself, after which reading must stop.
 func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.line()
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark)); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
+		if len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {
@@ -96,9 +114,9 @@ func (l *LineReader) line() ([]byte, error) {
 	}
 }
 
-// skip drops the rest of a long line, noting its id on the way.
+// skip drops the rest of a long line, and finds its ID on the way.
 func (l *LineReader) skip(start []byte, more bool) error {
-	var s sketcher
+	var s envelopeScanner
 	s.feed(start)
 	length := int64(len(start))
 	for more {
@@ -110,7 +128,7 @@ func (l *LineReader) skip(start []byte, more bool) error {
 		length += int64(len(part))
 		more = errors.Is(err, bufio.ErrBufferFull)
 	}
-	return &LongLine{Sketch: s.sketch(), Length: length}
+	return &LongLine{Sketch: s.envelope(), Length: length}
 }
 
 // OneLine drops the line breaks of valid JSON, where they can only stand between tokens, so that
@@ -119,11 +137,5 @@ func OneLine(json []byte) []byte {
 	if bytes.IndexByte(json, '\n') < 0 && bytes.IndexByte(json, '\r') < 0 {
 		return json
 	}
-	line := make([]byte, 0, len(json))
-	for _, c := range json {
-		if c != '\n' && c != '\r' {
-			line = append(line, c)
-		}
-	}
-	return line
+	return slices.DeleteFunc(bytes.Clone(json), func(c byte) bool { return c == '\n' || c == '\r' })
 }

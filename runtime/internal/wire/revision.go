@@ -15,12 +15,12 @@ const (
 	LatestSession Revision = "2025-11-25"
 )
 
-var supported = []Revision{Latest, LatestSession, "2025-06-18", "2025-03-26", "2024-11-05"}
+var supportedRevisions = []Revision{Latest, LatestSession, "2025-06-18", "2025-03-26", "2024-11-05"}
 
-// Supported reports whether the gateway knows the revision well enough to judge its messages.
-func (r Revision) Supported() bool { return slices.Contains(supported, r) }
+// Supported reports whether the gateway knows the revision well enough to apply a policy to its messages.
+func (r Revision) Supported() bool { return slices.Contains(supportedRevisions, r) }
 
-// Stateless reports whether each request says its revision itself, in place of a session.
+// Stateless reports whether the revision has no sessions, so that each request names its revision.
 func (r Revision) Stateless() bool { return r >= Latest }
 
 // The keys of _meta that the specification reserves.
@@ -35,10 +35,10 @@ const (
 	MetaProgress     = "progressToken"
 )
 
-// Revision returns the revision that a message names in its _meta, as only modern ones do.
+// Revision returns the revision that a message names in its _meta, as only stateless ones do.
 func (m Message) Revision() Revision { return Revision(m.Meta(MetaRevision).Text()) }
 
-// CheckMeta refuses a modern request that lacks what each must carry, or whose revision is unknown.
+// CheckMeta refuses a stateless request that lacks a required key of _meta, or whose revision is unknown.
 func CheckMeta(m Message) *Error {
 	switch {
 	case m.Revision() == "":
@@ -61,7 +61,7 @@ func unknownRevision(requested Revision) *Error {
 // RevisionList returns the supported revisions as JSON, newest first.
 func RevisionList() *jsonval.Value {
 	var list []*jsonval.Value
-	for _, r := range supported {
+	for _, r := range supportedRevisions {
 		list = append(list, jsonval.NewString(string(r)))
 	}
 	return jsonval.NewArray(list...)

@@ -20,7 +20,7 @@ func readEvents(r io.Reader, limit int) (events []Event, err error) {
 	}
 }
 
-func show(events []Event) (text string) {
+func formatEvents(events []Event) (text string) {
 	for _, e := range events {
 		text += fmt.Sprintf("[%s|%s|%s|%s]", e.Name, e.ID, e.Retry, e.Data)
 	}
@@ -39,36 +39,41 @@ var streams = map[string]string{
 
 func TestEventReader(t *testing.T) {
 	for stream, want := range streams {
-		if events, err := readEvents(strings.NewReader(stream), 100); show(events) != want || !errors.Is(err, io.EOF) {
-			t.Errorf("%q gives %q and %v, want %q", stream, show(events), err, want)
+		events, err := readEvents(strings.NewReader(stream), 100)
+		if formatEvents(events) != want || !errors.Is(err, io.EOF) {
+			t.Errorf("%q gives %q and %v, want %q", stream, formatEvents(events), err, want)
 		}
 	}
-	for _, stream := range []string{"data: " + strings.Repeat("x", 101) + "\n", strings.Repeat("data: x\n", 60), ":" + strings.Repeat("x", 5000)} {
+	for _, stream := range []string{
+		"data: " + strings.Repeat("x", 101) + "\n", strings.Repeat("data: x\n", 60), ":" + strings.Repeat("x", 5000),
+	} {
 		if _, err := readEvents(strings.NewReader(stream), 100); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%.20q… gives %v, want ErrTooLarge", stream, err)
 		}
 	}
 }
 
-// FuzzEventStream wants the same events however the bytes arrive, and again once they are written.
+// FuzzEventStream checks that the events are the same however the bytes arrive, and after they are written again.
 func FuzzEventStream(f *testing.F) {
 	for stream := range streams {
 		f.Add([]byte(stream))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		events, _ := readEvents(bytes.NewReader(stream), 1<<20)
-		if slowly, _ := readEvents(iotest.OneByteReader(bytes.NewReader(stream)), 1<<20); show(slowly) != show(events) {
-			t.Fatalf("at once %q, a byte at a time %q", show(events), show(slowly))
+		slowly, _ := readEvents(iotest.OneByteReader(bytes.NewReader(stream)), 1<<20)
+		if formatEvents(slowly) != formatEvents(events) {
+			t.Fatalf("at once %q, a byte at a time %q", formatEvents(events), formatEvents(slowly))
 		}
 		var written []byte
 		for _, e := range events {
 			written = AppendEvent(written, e)
 		}
-		if again, _ := readEvents(bytes.NewReader(written), 1<<21); show(again) != show(events) {
-			t.Fatalf("read %q, and after writing %q", show(events), show(again))
+		if again, _ := readEvents(bytes.NewReader(written), 1<<21); formatEvents(again) != formatEvents(events) {
+			t.Fatalf("read %q, and after writing %q", formatEvents(events), formatEvents(again))
 		}
 		text := string(stream)
-		if one, _ := readEvents(bytes.NewReader(AppendEvent(nil, Event{Name: text, ID: text, HasID: true, Data: stream, HasData: true})), 1<<23); len(one) != 1 {
+		written = AppendEvent(nil, Event{Name: text, ID: text, HasID: true, Data: stream, HasData: true})
+		if one, _ := readEvents(bytes.NewReader(written), 1<<23); len(one) != 1 {
 			t.Fatalf("one event was read as %d", len(one))
 		}
 	})
