@@ -14,19 +14,20 @@ import (
 
 type keyHash [sha256.Size]byte
 
-type keyHolder struct {
+// A credential is an identity and the hash of one of its keys. For an identity from a token, the hash is zero.
+type credential struct {
 	hash keyHash
 	Identity
 }
 
-// Callers is the table of who may come in, made from one bundle.
+// Callers is the table of one bundle's callers and their credentials.
 type Callers struct {
-	keys     []keyHolder
-	claimers []claimer
-	agents   bool
+	keys          []credential
+	claimsCallers []claimsCaller
+	hasAgents     bool
 }
 
-// NewCallers builds the table. An empty operator token opens nothing.
+// NewCallers builds the table. An empty operator token is left out.
 func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers, error) {
 	c := &Callers{}
 	owners := map[keyHash]string{}
@@ -35,17 +36,17 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 			return fmt.Errorf("callers %q and %q have the same key; make one for each with `mcpfw key new`", owner, id.Caller)
 		}
 		owners[hash] = id.Caller
-		c.keys = append(c.keys, keyHolder{hash, id})
+		c.keys = append(c.keys, credential{hash, id})
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(callers)) {
 		caller := callers[name]
 		id := Identity{name, cmp.Or(caller.Role, Agent)}
 		if name == Operator && id.Role != Developer {
-			// It would spend the rate limit of the operator token, and pass for its holder in the record.
+			// It would use up the operator's rate limit, and look like the operator in the audit log.
 			return nil, fmt.Errorf("callers.%s has the name of the operator token's holder; choose another", name)
 		}
-		c.agents = c.agents || id.Role == Agent
+		c.hasAgents = c.hasAgents || id.Role == Agent
 		for _, text := range caller.KeySHA256 {
 			hash, err := hex.DecodeString(text)
 			if err != nil || len(hash) != sha256.Size {
@@ -56,7 +57,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 			}
 		}
 		if len(caller.Claims) > 0 {
-			c.claimers = append(c.claimers, claimer{id, caller.Claims, caller.YieldsTo})
+			c.claimsCallers = append(c.claimsCallers, claimsCaller{id, caller.Claims, caller.YieldsTo})
 		}
 	}
 	if operatorToken == "" {
@@ -69,30 +70,28 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	return c, add(hash, Identity{Operator, Developer})
 }
 
-// HasAgents reports whether any caller is an agent.
-func (c *Callers) HasAgents() bool { return c.agents }
+func (c *Callers) HasAgents() bool { return c.hasAgents }
 
 // HasClaims reports whether any caller is known by a token's claims.
-func (c *Callers) HasClaims() bool { return len(c.claimers) > 0 }
+func (c *Callers) HasClaims() bool { return len(c.claimsCallers) > 0 }
 
-// holders lists each way in. That of a token has no hash.
-func (c *Callers) holders() []keyHolder {
+func (c *Callers) credentials() []credential {
 	list := slices.Clone(c.keys)
-	for _, claimer := range c.claimers {
-		list = append(list, keyHolder{Identity: claimer.Identity})
+	for _, caller := range c.claimsCallers {
+		list = append(list, credential{Identity: caller.Identity})
 	}
 	return list
 }
 
-// byKey compares against every entry, so the time says nothing about the key.
-func (c *Callers) byKey(key string) (keyHolder, bool) {
+// byKey compares against every entry, so that its running time reveals nothing about the key.
+func (c *Callers) byKey(key string) (credential, bool) {
 	hash := sha256.Sum256([]byte(key))
 	found := -1
 	for i := range c.keys {
 		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], c.keys[i].hash[:]), i, found)
 	}
 	if found < 0 {
-		return keyHolder{}, false
+		return credential{}, false
 	}
 	return c.keys[found], true
 }

@@ -9,44 +9,42 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// A claimer is a caller known by the claims of its tokens.
-type claimer struct {
+// A claimsCaller is a caller known by the claims of its tokens.
+type claimsCaller struct {
 	Identity
 	want     map[string]*jsonval.Value
 	yieldsTo []string
 }
 
-// byClaims finds the one caller that a verified token fits, leaving out those that yield to another which it fits.
+// byClaims finds the one caller that a verified token matches. A caller is skipped if it yields to another match.
 func (c *Callers) byClaims(claims *jsonval.Value, access Access) (Identity, *refusal) {
-	var fitting, found []claimer
-	for _, caller := range c.claimers {
-		if caller.fits(claims) {
-			fitting = append(fitting, caller)
-		}
+	matched := map[string]bool{}
+	for _, caller := range c.claimsCallers {
+		matched[caller.Caller] = caller.matches(claims)
 	}
-	for _, caller := range fitting {
-		if !slices.ContainsFunc(fitting, func(other claimer) bool { return slices.Contains(caller.yieldsTo, other.Caller) }) {
-			found = append(found, caller)
+	var found []Identity
+	for _, caller := range c.claimsCallers {
+		if matched[caller.Caller] && !slices.ContainsFunc(caller.yieldsTo, func(name string) bool { return matched[name] }) {
+			found = append(found, caller.Identity)
 		}
 	}
 	switch len(found) {
 	case 0:
-		no := refused(http.StatusForbidden, "the token is valid, but its claims fit no caller of the policy")
-		no.scopes = c.scopesFor(claims, access)
-		return Identity{}, no
+		const message = "the token is valid, but its claims fit no caller of the policy"
+		return Identity{}, &refusal{http.StatusForbidden, message, c.scopesFor(claims, access)}
 	case 1:
-		return found[0].Identity, nil
+		return found[0], nil
 	}
-	return Identity{}, refused(http.StatusForbidden, "the token fits more than one caller; narrow their claims in the policy")
+	return Identity{}, forbidden("the token fits more than one caller; narrow their claims in the policy")
 }
 
-// scopesFor returns the scopes of the first caller of the route that a token would fit if it had them.
+// scopesFor finds the first caller that may use the route and that the token matches but for scopes, and returns those.
 func (c *Callers) scopesFor(claims *jsonval.Value, access Access) (scopes []string) {
-	for _, caller := range c.claimers {
-		rest := claimer{want: maps.Clone(caller.want)}
+	for _, caller := range c.claimsCallers {
+		rest := claimsCaller{want: maps.Clone(caller.want)}
 		maps.DeleteFunc(rest.want, func(name string, _ *jsonval.Value) bool { return name == "scope" || name == "scp" })
-		if access.admits(caller.Identity) && rest.fits(claims) {
-			for _, scope := range slices.Concat(spread(caller.want["scope"]), spread(caller.want["scp"])) {
+		if access.admits(caller.Identity) && rest.matches(claims) {
+			for _, scope := range slices.Concat(asList(caller.want["scope"]), asList(caller.want["scp"])) {
 				scopes = append(scopes, scope.Text())
 			}
 			break
@@ -55,13 +53,13 @@ func (c *Callers) scopesFor(claims *jsonval.Value, access Access) (scopes []stri
 	return scopes
 }
 
-func (c claimer) fits(claims *jsonval.Value) bool {
+func (c claimsCaller) matches(claims *jsonval.Value) bool {
 	for name, want := range c.want {
 		have := claimValues(claims, name)
-		if len(spread(want)) == 0 {
+		if len(asList(want)) == 0 {
 			return false
 		}
-		for _, value := range spread(want) {
+		for _, value := range asList(want) {
 			if !slices.ContainsFunc(have, value.Equal) {
 				return false
 			}
@@ -80,7 +78,7 @@ func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
 			claim = claim.Get(key)
 		}
 	}
-	values := spread(claim)
+	values := asList(claim)
 	if name == "scope" || name == "scp" {
 		for word := range strings.FieldsSeq(claim.Text()) {
 			values = append(values, jsonval.NewString(word))
@@ -89,7 +87,7 @@ func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
 	return values
 }
 
-func spread(v *jsonval.Value) []*jsonval.Value {
+func asList(v *jsonval.Value) []*jsonval.Value {
 	if v == nil || v.Kind() == jsonval.Array {
 		return v.Elems()
 	}

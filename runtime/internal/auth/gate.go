@@ -19,7 +19,7 @@ type Limiter interface {
 	Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool)
 }
 
-// OverLimit is the error of a caller that must wait so long.
+// OverLimit reports a caller that is over its rate limit. Its value is how long the caller must wait.
 type OverLimit time.Duration
 
 func (o OverLimit) seconds() int { return max(1, int(math.Ceil(time.Duration(o).Seconds()))) }
@@ -28,7 +28,7 @@ func (o OverLimit) Error() string {
 	return fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", o.seconds())
 }
 
-// Config is what a Gate keeps across reloads.
+// Config has the settings of a [Gate] that no reload changes.
 type Config struct {
 	Issuer    *Issuer // nil without OIDC
 	Limiter   Limiter // nil for no limit
@@ -43,59 +43,60 @@ type Gate struct {
 	state atomic.Pointer[gateState]
 }
 
+// gateState is the part of a [Gate] that a reload replaces.
 type gateState struct {
-	callers *Callers
-	open    bool
-	tenures map[keyHolder]tenure
+	callers        *Callers
+	allowAnonymous bool // agent routes need no key
+	lifetimes      map[credential]lifetime
 }
 
-// A tenure lasts for as long as the policies name an identity with that key, or with claims.
-type tenure struct {
+// A lifetime is a context that ends when a reload revokes a credential.
+type lifetime struct {
 	context.Context
-	end context.CancelFunc
+	revoke context.CancelFunc
 }
 
-var anyAgent = keyHolder{Identity: Identity{Anonymous, Agent}}
+var anonymousAgent = credential{Identity: Identity{Anonymous, Agent}}
 
-// NewGate returns a gate that admits nobody until Switch is called.
+// NewGate returns a gate that admits nobody until it is given callers.
 func NewGate(cfg Config) *Gate {
 	g := &Gate{Config: cfg}
 	g.state.Store(&gateState{callers: &Callers{}})
 	return g
 }
 
-// Switch replaces the callers; while open, agent routes need no key. It ends
-// the requests of withdrawn callers and keys, runs between, and only then admits new ones.
-func (g *Gate) Switch(callers *Callers, open bool, between func()) {
-	old, next := g.state.Load(), &gateState{callers, open, map[keyHolder]tenure{}}
-	ids := callers.holders()
-	if open {
-		ids = append(ids, anyAgent)
+// Switch replaces the callers. It cancels the requests of revoked credentials, then runs swapPolicy, and only then
+// admits new credentials.
+func (g *Gate) Switch(callers *Callers, allowAnonymous bool, swapPolicy func()) {
+	old, next := g.state.Load(), &gateState{callers, allowAnonymous, map[credential]lifetime{}}
+	credentials := callers.credentials()
+	if allowAnonymous {
+		credentials = append(credentials, anonymousAgent)
 	}
-	for _, id := range ids {
-		t, ok := old.tenures[id]
+	for _, c := range credentials {
+		l, ok := old.lifetimes[c]
 		if !ok {
-			t.Context, t.end = context.WithCancel(context.Background())
+			l.Context, l.revoke = context.WithCancel(context.Background())
 		}
-		next.tenures[id] = t
+		next.lifetimes[c] = l
 	}
-	for id, t := range old.tenures {
-		if _, stays := next.tenures[id]; !stays {
-			t.end()
+	for c, l := range old.lifetimes {
+		if _, stays := next.lifetimes[c]; !stays {
+			l.revoke()
 		}
 	}
-	between()
+	swapPolicy()
 	g.state.Store(next)
 }
 
 // Open reports whether agent routes need no key.
-func (g *Gate) Open() bool { return g.state.Load().open }
+func (g *Gate) Open() bool { return g.state.Load().allowAnonymous }
 
 // Access says who may use a route.
 type Access struct {
 	Roles  []Role
 	APIKey bool          // the key may also come as X-Api-Key
-	Refuse reply.Refuser // reply.Error unless set
+	Refuse reply.Refuser // the default is reply.Error
 }
 
 func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, id.Has) }
@@ -103,21 +104,29 @@ func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, i
 // forPeople reports whether a member or a developer can use the route.
 func (a Access) forPeople() bool { return a.admits(Identity{Role: Developer}) }
 
+// A refusal is the HTTP error for a request that the gate does not admit.
 type refusal struct {
 	status  int
 	message string
-	scopes  []string // that would let the token in
+	scopes  []string // with which the token would be admitted
 }
 
-func refused(status int, message string) *refusal { return &refusal{status: status, message: message} }
+func unauthorized(message string) *refusal {
+	return &refusal{status: http.StatusUnauthorized, message: message}
+}
+func forbidden(message string) *refusal {
+	return &refusal{status: http.StatusForbidden, message: message}
+}
+func unavailable(message string) *refusal {
+	return &refusal{status: http.StatusServiceUnavailable, message: message}
+}
 
 var (
-	errNoKey  = refused(http.StatusUnauthorized, "this route needs a key; send it as `Authorization: Bearer KEY`")
-	errBadKey = refused(http.StatusUnauthorized, "the key is not one of the loaded policy's callers")
+	errNoKey  = unauthorized("this route needs a key; send it as `Authorization: Bearer KEY`")
+	errBadKey = unauthorized("the key is not one of the loaded policy's callers")
 )
 
-// Require passes to next the requests that access admits, with their Identity
-// in the context and their credentials removed.
+// Require passes the requests that access admits to next, with their [Identity] in the context and no credentials.
 func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 	refuse := access.Refuse
 	if refuse == nil {
@@ -125,15 +134,15 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		state := g.state.Load()
-		id, no := g.authorize(r, access, state)
-		if no == nil && state.tenures[id].Err() != nil {
-			no = errBadKey
+		id, refused := g.authorize(r, access, state)
+		if refused == nil && state.lifetimes[id].Err() != nil {
+			refused = errBadKey
 		}
-		if no != nil {
-			if no.status == http.StatusUnauthorized || no.scopes != nil {
-				w.Header().Set("WWW-Authenticate", g.challenge(r, no))
+		if refused != nil {
+			if refused.status == http.StatusUnauthorized || refused.scopes != nil {
+				w.Header().Set("WWW-Authenticate", g.challenge(r, refused))
 			}
-			refuse(w, r, no.status, no.message)
+			refuse(w, r, refused.status, refused.message)
 			return
 		}
 		if g.Limiter != nil {
@@ -143,73 +152,71 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 				return
 			}
 		}
-		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", proofHeader} {
+		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", csrfHeader} {
 			r.Header.Del(name)
 		}
 		ctx, cancel := context.WithCancel(With(r.Context(), id.Identity))
 		defer cancel()
-		defer context.AfterFunc(state.tenures[id].Context, cancel)()
+		defer context.AfterFunc(state.lifetimes[id].Context, cancel)()
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
-func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (keyHolder, *refusal) {
-	id, no := g.identify(r, access, state.callers)
-	person := access.forPeople() && asPerson(r)
+func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (credential, *refusal) {
+	id, refused := g.identify(r, access, state.callers)
+	person := access.forPeople() && (r.Header.Get("X-Operator-Token") != "" || r.Header.Get(csrfHeader) != "")
 	switch {
-	case no == nil && access.admits(id.Identity):
+	case refused == nil && access.admits(id.Identity):
 		return id, nil
-	case state.open && slices.Contains(access.Roles, Agent) && !person:
-		// Whatever key was sent: model SDKs insist on some.
-		return anyAgent, nil
-	case no != nil:
-		return keyHolder{}, no
+	case state.allowAnonymous && slices.Contains(access.Roles, Agent) && !person:
+		// Any key is accepted, because the SDKs of model providers refuse to run without one.
+		return anonymousAgent, nil
+	case refused != nil:
+		return credential{}, refused
 	}
-	return keyHolder{}, refused(http.StatusForbidden, fmt.Sprintf("this route needs the %s role, and the caller's role is %s", access.Roles[0], id.Role))
+	const format = "this route needs the %s role, and the caller's role is %s"
+	return credential{}, forbidden(fmt.Sprintf(format, access.Roles[0], id.Role))
 }
 
-func asPerson(r *http.Request) bool {
-	return r.Header.Get("X-Operator-Token") != "" || r.Header.Get(proofHeader) != ""
-}
-
-func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (keyHolder, *refusal) {
+func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (credential, *refusal) {
 	if len(r.Header["Authorization"]) > 1 || len(r.Header["X-Api-Key"]) > 1 || len(r.Header["X-Operator-Token"]) > 1 {
-		return keyHolder{}, refused(http.StatusUnauthorized, "the request repeats a key's header; send one key")
+		return credential{}, unauthorized("the request repeats a key's header; send one key")
 	}
 	if key := r.Header.Get("X-Operator-Token"); key != "" && access.forPeople() {
-		if holder, ok := callers.byKey(key); ok {
-			if holder.Role == Agent {
-				return keyHolder{}, refused(http.StatusForbidden, "X-Operator-Token is for people, and this is an agent's key")
-			}
-			return holder, nil
+		holder, ok := callers.byKey(key)
+		switch {
+		case !ok:
+			return credential{}, errBadKey
+		case holder.Role == Agent:
+			return credential{}, forbidden("X-Operator-Token is for people, and this is an agent's key")
 		}
-		return keyHolder{}, errBadKey
+		return holder, nil
 	}
-	if r.Header.Get(proofHeader) != "" && access.forPeople() {
+	if r.Header.Get(csrfHeader) != "" && access.forPeople() {
 		return g.bySession(r, callers)
 	}
-	key := bearer(r)
+	key := bearerToken(r)
 	if other := r.Header.Get("X-Api-Key"); other != "" && access.APIKey {
 		key = other
 	}
 	if key == "" {
-		return keyHolder{}, errNoKey
+		return credential{}, errNoKey
 	}
 	if holder, ok := callers.byKey(key); ok {
 		return holder, nil
 	}
 	if g.Issuer == nil || strings.Count(key, ".") != 2 {
-		return keyHolder{}, errBadKey
+		return credential{}, errBadKey
 	}
-	claims, no := g.Issuer.verify(r.Context(), key)
-	if no != nil {
-		return keyHolder{}, no
+	claims, refused := g.Issuer.verify(r.Context(), key)
+	if refused != nil {
+		return credential{}, refused
 	}
-	id, no := callers.byClaims(claims, access)
-	return keyHolder{Identity: id}, no
+	id, refused := callers.byClaims(claims, access)
+	return credential{Identity: id}, refused
 }
 
-func bearer(r *http.Request) string {
+func bearerToken(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""

@@ -25,7 +25,7 @@ func hashes(keys ...string) (out []string) {
 	return out
 }
 
-func admit(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
+func withCallers(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 	t.Helper()
 	table, err := NewCallers(callers, "op")
 	if err != nil {
@@ -35,15 +35,15 @@ func admit(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 	return g
 }
 
-func staff() map[string]lang.Caller {
+func testCallers() map[string]lang.Caller {
 	return map[string]lang.Caller{
 		"bot": {KeySHA256: hashes("old", "new")},
 		"dev": {KeySHA256: hashes("dev"), Role: Developer},
 	}
 }
 
-// ask returns the caller that the gate let through, or the status of its refusal.
-func ask(g *Gate, access Access, headers ...string) string {
+// request returns the caller that the gate let through, or the status of its refusal.
+func request(g *Gate, access Access, headers ...string) string {
 	r := httptest.NewRequest(http.MethodGet, "/", nil)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Add(headers[i], headers[i+1])
@@ -67,7 +67,7 @@ var (
 )
 
 func TestKeys(t *testing.T) {
-	g := admit(t, NewGate(Config{}), staff())
+	g := withCallers(t, NewGate(Config{}), testCallers())
 	relay := Access{Roles: []Role{Agent}, APIKey: true}
 	for _, c := range []struct {
 		access  Access
@@ -89,25 +89,27 @@ func TestKeys(t *testing.T) {
 		{forDevelopers, []string{"X-Operator-Token", "new"}, "403"},
 		{forDevelopers, []string{"X-Operator-Token", ""}, "401"},
 	} {
-		if got := ask(g, c.access, c.headers...); got != c.want {
+		if got := request(g, c.access, c.headers...); got != c.want {
 			t.Errorf("%v with %q: got %s, want %s", c.access.Roles, c.headers, got, c.want)
 		}
 	}
 }
 
 func TestWithoutAgentsOnlyAgentRoutesAreOpen(t *testing.T) {
-	g := admit(t, NewGate(Config{}), nil)
-	if got := ask(g, forAgents, "Authorization", "Bearer anything") + " " + ask(g, forDevelopers); got != "anonymous 401" {
+	g := withCallers(t, NewGate(Config{}), nil)
+	got := request(g, forAgents, "Authorization", "Bearer anything") + " " + request(g, forDevelopers)
+	if got != "anonymous 401" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
-	g := admit(t, NewGate(Config{}), map[string]lang.Caller{"viewer": {KeySHA256: hashes("viewer"), Role: Member}})
+	g := withCallers(t, NewGate(Config{}), map[string]lang.Caller{"viewer": {KeySHA256: hashes("viewer"), Role: Member}})
 	both := Access{Roles: []Role{Developer, Agent}}
 	got := fmt.Sprint([]string{
-		ask(g, both), ask(g, both, "Authorization", "Bearer anything"), ask(g, both, "X-Operator-Token", "op"),
-		ask(g, both, "X-Operator-Token", "wrong"), ask(g, both, "X-Operator-Token", "viewer"), ask(g, both, proofHeader, "stale"),
+		request(g, both), request(g, both, "Authorization", "Bearer anything"), request(g, both, "X-Operator-Token", "op"),
+		request(g, both, "X-Operator-Token", "wrong"), request(g, both, "X-Operator-Token", "viewer"),
+		request(g, both, csrfHeader, "stale"),
 	})
 	if got != "[anonymous anonymous operator 401 403 401]" {
 		t.Errorf("got %s", got)
@@ -115,9 +117,11 @@ func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
 }
 
 func TestABlankKeySignsNobodyIn(t *testing.T) {
-	g := admit(t, NewGate(Config{}), map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: Developer}})
+	callers := map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: Developer}}
+	g := withCallers(t, NewGate(Config{}), callers)
 	for key, want := range map[string]error{"": ErrUnknownKey, "\n": ErrUnknownKey, "real\r\n": nil} {
-		if _, _, err := g.SignIn(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil), key); !errors.Is(err, want) {
+		_, _, err := g.SignIn(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil), key)
+		if !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", key, err, want)
 		}
 	}
@@ -125,39 +129,42 @@ func TestABlankKeySignsNobodyIn(t *testing.T) {
 
 func TestOnlyADeveloperMayHaveTheOperatorsName(t *testing.T) {
 	for role, ok := range map[Role]bool{Agent: false, Member: false, Developer: true} {
-		if _, err := NewCallers(map[string]lang.Caller{Operator: {KeySHA256: hashes("k"), Role: role}}, "op"); (err == nil) != ok {
+		_, err := NewCallers(map[string]lang.Caller{Operator: {KeySHA256: hashes("k"), Role: role}}, "op")
+		if (err == nil) != ok {
 			t.Errorf("%s: %v", role, err)
 		}
 	}
 }
 
-func TestAWithdrawnCallersRequestsEnd(t *testing.T) {
+func TestARevokedCallersRequestsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := admit(t, NewGate(Config{}), staff())
+		g := withCallers(t, NewGate(Config{}), testCallers())
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Header.Set("Authorization", "Bearer new")
 		g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			admit(t, g, staff())
-			if synctest.Wait(); r.Context().Err() != nil {
+			withCallers(t, g, testCallers())
+			synctest.Wait()
+			if r.Context().Err() != nil {
 				t.Error("a reload ended the request of a caller that stays")
 			}
-			admit(t, g, map[string]lang.Caller{"other": {KeySHA256: hashes("other")}})
-			if synctest.Wait(); r.Context().Err() == nil {
-				t.Error("the request of a withdrawn caller goes on")
+			withCallers(t, g, map[string]lang.Caller{"other": {KeySHA256: hashes("other")}})
+			synctest.Wait()
+			if r.Context().Err() == nil {
+				t.Error("the request of a revoked caller goes on")
 			}
 		})).ServeHTTP(httptest.NewRecorder(), r)
 	})
 }
 
-func TestAWithdrawnKeysRequestsEnd(t *testing.T) {
+func TestARevokedKeysRequestsEnd(t *testing.T) {
 	for key, ends := range map[string]bool{"old": true, "new": false} {
 		synctest.Test(t, func(t *testing.T) {
-			g := admit(t, NewGate(Config{}), staff())
+			g := withCallers(t, NewGate(Config{}), testCallers())
 			r := httptest.NewRequest(http.MethodGet, "/", nil)
 			r.Header.Set("Authorization", "Bearer "+key)
 			ended := !ends
 			g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-				admit(t, g, map[string]lang.Caller{"bot": {KeySHA256: hashes("new")}})
+				withCallers(t, g, map[string]lang.Caller{"bot": {KeySHA256: hashes("new")}})
 				synctest.Wait()
 				ended = r.Context().Err() != nil
 			})).ServeHTTP(httptest.NewRecorder(), r)
@@ -171,7 +178,7 @@ func TestAWithdrawnKeysRequestsEnd(t *testing.T) {
 func TestAKeyBelongsToOneCaller(t *testing.T) {
 	for token, callers := range map[string]map[string]lang.Caller{
 		"op":  {"a": {KeySHA256: hashes("k")}, "b": {KeySHA256: hashes("k")}},
-		"new": staff(),
+		"new": testCallers(),
 	} {
 		if _, err := NewCallers(callers, token); err == nil {
 			t.Errorf("%v with the operator token %q was accepted", callers, token)
@@ -179,7 +186,7 @@ func TestAKeyBelongsToOneCaller(t *testing.T) {
 	}
 }
 
-// noSignOuts counts the questions to a store that has none.
+// noSignOuts is an empty store that counts its lookups.
 type noSignOuts struct {
 	SignOuts
 	asked int
@@ -194,49 +201,49 @@ func (s *noSignOuts) Has(context.Context, string, string) (bool, error) {
 func TestSessions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &noSignOuts{}
-		g := admit(t, NewGate(Config{CookieKey: []byte("cookie key"), SignOuts: store}), staff())
-		signIn := func(key string) (cookie, proof string) {
+		g := withCallers(t, NewGate(Config{CookieKey: []byte("cookie key"), SignOuts: store}), testCallers())
+		signIn := func(key string) (cookie, token string) {
 			w := httptest.NewRecorder()
-			_, proof, err := g.SignIn(w, httptest.NewRequest(http.MethodPost, "/", nil), key)
+			_, token, err := g.SignIn(w, httptest.NewRequest(http.MethodPost, "/", nil), key)
 			if err != nil {
 				t.Fatal(err)
 			}
 			cookie, _, _ = strings.Cut(w.Header().Get("Set-Cookie"), ";")
-			return cookie, proof
+			return cookie, token
 		}
-		check := func(what, want string, access Access, cookie, proof string) {
+		check := func(what, want string, access Access, cookie, token string) {
 			t.Helper()
-			if got := ask(g, access, "Cookie", cookie, proofHeader, proof); got != want {
+			if got := request(g, access, "Cookie", cookie, csrfHeader, token); got != want {
 				t.Errorf("%s: got %s, want %s", what, got, want)
 			}
 		}
-		cookie, proof := signIn("dev")
-		otherCookie, otherProof := signIn("op")
-		check("both halves", "dev", forDevelopers, cookie, proof)
+		cookie, token := signIn("dev")
+		otherCookie, otherToken := signIn("op")
+		check("cookie and token", "dev", forDevelopers, cookie, token)
 		check("the cookie alone", "401", forDevelopers, cookie, "")
-		check("the proof alone", "401", forDevelopers, "", proof)
-		check("halves of two sessions", "401", forDevelopers, cookie, otherProof)
-		check("a later end", "401", forDevelopers, strings.Replace(cookie, "=", "=9", 1), proof)
-		check("an agent's route", "401", forAgents, cookie, proof)
+		check("the token alone", "401", forDevelopers, "", token)
+		check("cookie and token of two sessions", "401", forDevelopers, cookie, otherToken)
+		check("a later end", "401", forDevelopers, strings.Replace(cookie, "=", "=9", 1), token)
+		check("an agent's route", "401", forAgents, cookie, token)
 		if store.asked != 1 {
 			t.Errorf("the store was asked %d times, for one real session", store.asked)
 		}
 		store.err = errors.New("down")
-		check("without the store", "503", forDevelopers, cookie, proof)
+		check("without the store", "503", forDevelopers, cookie, token)
 		store.err = nil
 
-		admit(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
-		check("a withdrawn key", "401", forDevelopers, cookie, proof)
-		check("another's session", "operator", forDevelopers, otherCookie, otherProof)
-		time.Sleep(sessionLife)
-		check("an old session", "401", forDevelopers, otherCookie, otherProof)
+		withCallers(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
+		check("a revoked key", "401", forDevelopers, cookie, token)
+		check("another's session", "operator", forDevelopers, otherCookie, otherToken)
+		time.Sleep(sessionLifetime)
+		check("an old session", "401", forDevelopers, otherCookie, otherToken)
 	})
 }
 
 func TestClaims(t *testing.T) {
 	claims := jsonval.MustParse(`{"sub":"ci","groups":["eng","ops"],"verified":true,"scope":"read write",
 		"realm":{"roles":["admin"]},"https://corp.example/team":"blue","name":"eng ops"}`)
-	for want, fits := range map[string]bool{
+	for want, matches := range map[string]bool{
 		`{"sub":"ci"}`:                         true,
 		`{"sub":"CI"}`:                         false,
 		`{"sub":"ci","groups":"ops"}`:          true,
@@ -252,12 +259,12 @@ func TestClaims(t *testing.T) {
 		`{"https://corp.example/team":"blue"}`: true,
 		`{"missing":null}`:                     false,
 	} {
-		c := claimer{want: map[string]*jsonval.Value{}}
+		c := claimsCaller{want: map[string]*jsonval.Value{}}
 		for _, m := range jsonval.MustParse(want).Members() {
 			c.want[m.Key] = m.Value
 		}
-		if c.fits(claims) != fits {
-			t.Errorf("%s: fits is not %v", want, fits)
+		if c.matches(claims) != matches {
+			t.Errorf("%s: matches is not %v", want, matches)
 		}
 	}
 }
@@ -274,8 +281,11 @@ func TestAnIncludedCallerWins(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for groups, want := range map[string]string{`["team"]`: "team", `["team","other","staff"]`: "company", `["team","other"]`: ""} {
-		if id, no := callers.byClaims(jsonval.MustParse(`{"groups":`+groups+`}`), Access{Roles: []Role{Agent}}); id.Caller != want || (no == nil) != (want != "") {
+	for groups, want := range map[string]string{
+		`["team"]`: "team", `["team","other","staff"]`: "company", `["team","other"]`: "",
+	} {
+		id, refused := callers.byClaims(jsonval.MustParse(`{"groups":`+groups+`}`), forAgents)
+		if id.Caller != want || (refused == nil) != (want != "") {
 			t.Errorf("%s: got %q, want %q", groups, id.Caller, want)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package auth says who is asking and whether they may. Start at Gate, which
-// stands in front of every route; handlers behind it read the result with From.
+// Package auth authenticates callers and checks their roles. Start at [Gate], which is in front of every route.
+// Handlers behind it get the caller's identity with [From].
 package auth
 
 import (
@@ -11,21 +11,20 @@ import (
 // Role says which routes a caller may use.
 type Role = lang.Role
 
-// The roles. An agent has the agent routes and no others; a developer has all
-// that a member has.
+// An agent may use only the agent routes. A developer may use every route that a member may.
 const (
 	Agent     = lang.Agent
 	Member    = lang.Member
 	Developer = lang.Developer
 )
 
-// Callers that no bundle names.
+// These callers exist without being in the policy.
 const (
 	Anonymous = "anonymous" // the agent of a gateway without agent keys
 	Operator  = "operator"  // whoever holds the operator token
 )
 
-// Identity is an authenticated caller. The zero value is nobody.
+// Identity is an authenticated caller. The zero value has no role.
 type Identity struct {
 	Caller string `json:"caller"`
 	Role   Role   `json:"role"`
@@ -38,12 +37,11 @@ func (id Identity) Has(role Role) bool {
 
 type identityKey struct{}
 
-// With returns a context that carries id.
 func With(ctx context.Context, id Identity) context.Context {
 	return context.WithValue(ctx, identityKey{}, id)
 }
 
-// From returns the identity that ctx carries, or nobody.
+// From returns the identity that ctx carries, or the zero value.
 func From(ctx context.Context) Identity {
 	id, _ := ctx.Value(identityKey{}).(Identity)
 	return id

@@ -18,27 +18,26 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// The OIDC library's own key set keeps a withdrawn key until some token is
-// unknown, and fetches for every forged one. These bounds mend both.
 const (
-	keysFresh    = 5 * time.Minute // then they are fetched again
-	keysUsable   = time.Hour       // while the issuer is down
-	fetchPause   = time.Second     // between fetches
-	fetchTimeout = 5 * time.Second
-	maxDocument  = 1 << 20
+	keysRefreshAge   = 5 * time.Minute // older keys are fetched again
+	keysMaxAge       = time.Hour       // older keys are not used, even while the issuer is down
+	minFetchInterval = time.Second
+	fetchTimeout     = 5 * time.Second
+	maxDocumentBytes = 1 << 20
 )
 
-// keySet holds an issuer's signing keys and follows their rotation.
+// keySet caches an issuer's signing keys. It replaces the OIDC library's key set, which keeps a revoked key until it
+// sees an unknown one, and fetches the keys for every forged token.
 type keySet struct {
-	issuer string
-	client *http.Client
-	log    *slog.Logger
-	flight singleflight.Group
-	warn   rate.Sometimes // any stranger can cause a fetch
-	held   atomic.Pointer[heldKeys]
+	issuer  string
+	client  *http.Client
+	log     *slog.Logger
+	fetches singleflight.Group
+	warn    rate.Sometimes // limited, because anybody can cause a fetch
+	cache   atomic.Pointer[cachedKeys]
 }
 
-type heldKeys struct {
+type cachedKeys struct {
 	keys           []jose.JSONWebKey
 	fetched, tried time.Time
 }
@@ -48,7 +47,7 @@ func newKeySet(issuer string, log *slog.Logger) *keySet {
 		Timeout:       fetchTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	s.held.Store(&heldKeys{})
+	s.cache.Store(&cachedKeys{})
 	return s
 }
 
@@ -63,7 +62,7 @@ func (s *keySet) VerifySignature(ctx context.Context, token string) ([]byte, err
 		return nil, err
 	}
 	id := signed.Signatures[0].Header.KeyID
-	for _, maxAge := range [...]time.Duration{keysUsable, 0} { // the second try finds a new key
+	for _, maxAge := range [...]time.Duration{keysMaxAge, 0} { // the second try finds a new key
 		for _, key := range s.get(ctx, maxAge) {
 			if id != "" && key.KeyID != id {
 				continue
@@ -76,31 +75,31 @@ func (s *keySet) VerifySignature(ctx context.Context, token string) ([]byte, err
 	return nil, errors.New("no key of the issuer made this signature")
 }
 
-// get returns the usable keys, fetched anew if they are older than maxAge.
+// get returns the usable keys, and fetches them again if they are older than maxAge.
 func (s *keySet) get(ctx context.Context, maxAge time.Duration) []jose.JSONWebKey {
-	if held := s.held.Load(); time.Since(held.fetched) >= maxAge && time.Since(held.tried) >= fetchPause {
-		done := s.flight.DoChan("", func() (any, error) {
+	if cached := s.cache.Load(); time.Since(cached.fetched) >= maxAge && time.Since(cached.tried) >= minFetchInterval {
+		done := s.fetches.DoChan("", func() (any, error) {
 			s.refresh(context.WithoutCancel(ctx))
 			return struct{}{}, nil
 		})
-		// An issuer that hangs must not slow down tokens that the held keys can check.
-		if maxAge == 0 || time.Since(held.fetched) >= keysUsable {
+		// An issuer that hangs must not slow down tokens that the cached keys can check.
+		if maxAge == 0 || time.Since(cached.fetched) >= keysMaxAge {
 			select {
 			case <-done:
 			case <-ctx.Done():
 			}
 		}
 	}
-	if held := s.held.Load(); time.Since(held.fetched) < keysUsable {
-		return held.keys
+	if cached := s.cache.Load(); time.Since(cached.fetched) < keysMaxAge {
+		return cached.keys
 	}
 	return nil
 }
 
 func (s *keySet) refresh(ctx context.Context) {
-	next := *s.held.Load()
-	if time.Since(next.tried) < fetchPause {
-		return // a fetch has ended since the asker looked
+	next := *s.cache.Load()
+	if time.Since(next.tried) < minFetchInterval {
+		return // a fetch has ended since get checked
 	}
 	if keys, err := s.fetch(ctx); err != nil {
 		s.warn.Do(func() { s.log.Warn("the OIDC issuer's keys could not be fetched", "error", err) })
@@ -108,7 +107,7 @@ func (s *keySet) refresh(ctx context.Context) {
 		next.keys, next.fetched = keys, time.Now()
 	}
 	next.tried = time.Now()
-	s.held.Store(&next)
+	s.cache.Store(&next)
 }
 
 func (s *keySet) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
@@ -123,7 +122,8 @@ func (s *keySet) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	var keys []jose.JSONWebKey
 	for _, raw := range set.Keys {
 		var key jose.JSONWebKey
-		if json.Unmarshal(raw, &key) == nil && key.IsPublic() && key.Use != "enc" { // a key of an unknown kind spoils no other
+		// A key of an unknown type is skipped, so that the others still work.
+		if err := json.Unmarshal(raw, &key); err == nil && key.IsPublic() && key.Use != "enc" {
 			keys = append(keys, key)
 		}
 	}
@@ -170,7 +170,7 @@ func getJSON[T any](ctx context.Context, client *http.Client, location string) (
 	if resp.StatusCode != http.StatusOK {
 		return doc, fmt.Errorf("GET %s: status %d", location, resp.StatusCode)
 	}
-	if err := json.NewDecoder(io.LimitReader(resp.Body, maxDocument)).Decode(&doc); err != nil {
+	if err := json.NewDecoder(io.LimitReader(resp.Body, maxDocumentBytes)).Decode(&doc); err != nil {
 		return doc, fmt.Errorf("GET %s: %w", location, err)
 	}
 	return doc, nil

@@ -61,7 +61,7 @@ func TestKeysFollowTheIssuer(t *testing.T) {
 		s.client.Transport = p
 		check := func(what, token string, want bool) {
 			t.Helper()
-			s.get(t.Context(), keysFresh)
+			s.get(t.Context(), keysRefreshAge)
 			synctest.Wait()
 			if _, err := s.VerifySignature(t.Context(), token); (err == nil) != want {
 				t.Fatalf("%s: %v", what, err)
@@ -71,21 +71,21 @@ func TestKeysFollowTheIssuer(t *testing.T) {
 		check("the first key", first, true)
 		forged := new(provider).rotate(t)
 		for range 100 {
-			check("a stranger's key", forged, false)
+			check("a forged key", forged, false)
 		}
 		if p.fetches != 1 {
 			t.Errorf("forged tokens led to %d fetches", p.fetches)
 		}
 
 		second := p.rotate(t)
-		time.Sleep(keysFresh)
-		check("a withdrawn key", first, false)
+		time.Sleep(keysRefreshAge)
+		check("a revoked key", first, false)
 		check("its successor", second, true)
 
 		p.key = nil
-		time.Sleep(keysUsable / 2)
+		time.Sleep(keysMaxAge / 2)
 		check("a short outage", second, true)
-		time.Sleep(keysUsable / 2)
+		time.Sleep(keysMaxAge / 2)
 		check("a long outage", second, false)
 	})
 }
@@ -105,11 +105,13 @@ func TestForgedTokensCostAFetchASecondAndALineAMinute(t *testing.T) {
 				time.Sleep(100 * time.Millisecond)
 			}
 		}
-		if flood(); p.fetches != 10 {
+		flood()
+		if p.fetches != 10 {
 			t.Errorf("%d fetches in ten seconds", p.fetches)
 		}
 		p.key = nil
-		if flood(); strings.Count(log.String(), "\n") != 1 {
+		flood()
+		if strings.Count(log.String(), "\n") != 1 {
 			t.Errorf("the log of ten seconds:\n%s", log.String())
 		}
 		if _, err := s.VerifySignature(t.Context(), valid); err != nil {

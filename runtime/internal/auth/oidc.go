@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -17,7 +16,7 @@ import (
 
 const maxTokenBytes = 32 << 10
 
-// Only algorithms with a public key: never "none", never a shared secret.
+// algorithms lists only those with a public key, so it excludes "none" and shared secrets.
 var algorithms = []string{
 	oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
 }
@@ -31,9 +30,8 @@ type Issuer struct {
 	verifier  *oidc.IDTokenVerifier
 }
 
-// NewIssuer contacts nobody: keys are fetched when they are first needed, so
-// that a provider that is down does not stop callers with keys. Scopes are
-// only suggested to clients; the policy's claims decide.
+// NewIssuer makes no request. Signing keys are fetched on first use, so that a provider's outage does not stop callers
+// that have API keys. Scopes are only suggested to clients; the policy's claims decide.
 func NewIssuer(issuerURL string, audiences, scopes []string, log *slog.Logger) (*Issuer, error) {
 	if issuerURL == "" || len(audiences) == 0 || slices.Contains(audiences, "") {
 		return nil, errors.New("OIDC needs both --oidc-issuer and --oidc-audience")
@@ -52,36 +50,31 @@ func isSafeURL(text string) bool {
 }
 
 // Warm fetches the keys, so that a wrong issuer shows in the log at the start.
-func (i *Issuer) Warm(ctx context.Context) { i.keys.get(ctx, keysFresh) }
+func (i *Issuer) Warm(ctx context.Context) { i.keys.get(ctx, keysRefreshAge) }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (*jsonval.Value, *refusal) {
-	invalid := func(why string) (*jsonval.Value, *refusal) {
-		return nil, refused(http.StatusUnauthorized, "the token "+why)
-	}
 	if len(raw) > maxTokenBytes {
-		return invalid("is longer than 32 KiB")
+		return nil, unauthorized("the token is longer than 32 KiB")
 	}
-	if len(i.keys.get(ctx, keysFresh)) == 0 {
-		return nil, refused(http.StatusServiceUnavailable, "the token cannot be checked: the issuer's keys could not be fetched")
+	if keys := i.keys.get(ctx, keysRefreshAge); len(keys) == 0 {
+		return nil, unavailable("the token cannot be checked: the issuer's keys could not be fetched")
 	}
-	// The library's messages quote the token, so none is passed on.
+	// The library's errors quote the token, so none is passed on.
 	token, err := i.verifier.Verify(ctx, raw)
-	if expired := new(oidc.TokenExpiredError); errors.As(err, &expired) {
-		return invalid("has expired")
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		return nil, unauthorized("the token has expired")
 	}
 	if err != nil {
-		return invalid("is not signed by this gateway's issuer, names another, or is not valid yet")
+		return nil, unauthorized("the token is not signed by this gateway's issuer, names another, or is not valid yet")
 	}
 	if !slices.ContainsFunc(token.Audience, func(aud string) bool { return slices.Contains(i.audiences, aud) }) {
-		return invalid("is for another audience")
+		return nil, unauthorized("the token is for another audience")
 	}
 	var payload json.RawMessage
-	if err := token.Claims(&payload); err != nil {
-		return invalid("has claims that cannot be read")
-	}
+	claimsErr := token.Claims(&payload)
 	claims, err := jsonval.Parse(payload, jsonval.Limits{})
-	if err != nil {
-		return invalid("has claims that cannot be read")
+	if claimsErr != nil || err != nil {
+		return nil, unauthorized("the token has claims that cannot be read")
 	}
 	return claims, nil
 }

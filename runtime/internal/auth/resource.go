@@ -27,7 +27,8 @@ func IsMCP(path string) bool { return path == "/mcp" || strings.HasPrefix(path, 
 func (g *Gate) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 	path := strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath)
 	if g.Issuer == nil || path != "" && !IsMCP(path) {
-		reply.Error(w, r, http.StatusNotFound, "there is no OAuth metadata here; the gateway serves it for /mcp when started with --oidc-issuer")
+		reply.Error(w, r, http.StatusNotFound,
+			"there is no OAuth metadata here; the gateway serves it for /mcp when started with --oidc-issuer")
 		return
 	}
 	reply.JSON(w, http.StatusOK, resourceMetadata{
@@ -38,13 +39,13 @@ func (g *Gate) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// challenge is the WWW-Authenticate value of a 401, or of a 403 that more scopes would mend.
-func (g *Gate) challenge(r *http.Request, no *refusal) string {
+// challenge is the WWW-Authenticate value of a 401, or of a 403 that more scopes would fix.
+func (g *Gate) challenge(r *http.Request, refused *refusal) string {
 	value := `Bearer realm="mcpfw"`
 	add := func(name, text string) { value += ", " + name + `="` + quoter.Replace(text) + `"` }
-	if no.scopes != nil {
+	if refused.scopes != nil {
 		add("error", "insufficient_scope")
-	} else if no != errNoKey {
+	} else if refused != errNoKey {
 		add("error", "invalid_token")
 	}
 	if g.Issuer == nil {
@@ -56,8 +57,8 @@ func (g *Gate) challenge(r *http.Request, no *refusal) string {
 	}
 	add("resource_metadata", location)
 	scopes := g.Issuer.scopes
-	if no.scopes != nil {
-		scopes = no.scopes
+	if refused.scopes != nil {
+		scopes = refused.scopes
 	}
 	if len(scopes) > 0 {
 		add("scope", strings.Join(scopes, " "))

@@ -13,31 +13,30 @@ import (
 	"time"
 )
 
-// A console session has two halves, and every request needs both. The cookie
-// is out of a script's reach. The proof is kept by the page and sent as a
-// header, so no other site can forge a request; it also makes the cookie
-// worthless to a server on another port of the host, which browsers send it to.
+// Every request of a console session needs both a cookie and a CSRF token. Scripts cannot read the cookie. The page
+// keeps the token and sends it as a header, so no other site can forge a request. The token also makes the cookie
+// useless to a server on another port of the same host, to which browsers send it too.
 const (
-	cookieName  = "mcpfw_session"
-	proofHeader = "X-Csrf-Token"
-	sessionLife = 12 * time.Hour
+	cookieName      = "mcpfw_session"
+	csrfHeader      = "X-Csrf-Token"
+	sessionLifetime = 12 * time.Hour
 )
 
-// SignOuts remembers, for all replicas, the sessions that were ended before their time.
+// SignOuts remembers, for all replicas, the sessions that were ended before they expired.
 type SignOuts interface {
-	Add(ctx context.Context, caller, ticket string, until time.Time) error
-	Has(ctx context.Context, caller, ticket string) (bool, error)
+	Add(ctx context.Context, caller, sessionID string, until time.Time) error
+	Has(ctx context.Context, caller, sessionID string) (bool, error)
 }
 
-// Reasons that SignIn fails.
+// The errors of [Gate.SignIn].
 var (
 	ErrUnknownKey = errors.New("that is not the operator token or the key of a caller")
 	ErrAgentKey   = errors.New("that is an agent's key; the console is for members and developers")
 )
 
-// SignIn sets a session's cookie for the holder of key, and returns the proof.
+// SignIn sets a session's cookie for the holder of key, and returns the CSRF token.
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
-	// As in a header. The hash of a variable that was not set must open nothing.
+	// A header's key is trimmed too. An empty key is refused, as a policy may hold the hash of an unset variable.
 	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
 	if !ok || key == "" {
@@ -46,9 +45,10 @@ func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Ident
 	if !holder.Has(Member) {
 		return Identity{}, "", ErrAgentKey
 	}
-	ticket := strconv.FormatInt(time.Now().Add(sessionLife).Unix(), 10) + "." + rand.Text()
-	g.setCookie(w, r, ticket, int(sessionLife.Seconds()))
-	return holder.Identity, base64.RawURLEncoding.EncodeToString([]byte(holder.Caller)) + "." + g.seal(ticket, holder), nil
+	sessionID := strconv.FormatInt(time.Now().Add(sessionLifetime).Unix(), 10) + "." + rand.Text()
+	g.setCookie(w, r, sessionID, int(sessionLifetime.Seconds()))
+	name := base64.RawURLEncoding.EncodeToString([]byte(holder.Caller))
+	return holder.Identity, name + "." + g.sessionMAC(sessionID, holder), nil
 }
 
 // SignOut has the browser drop the cookie, and ends the session for any copy of it.
@@ -60,10 +60,10 @@ func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	ctx := context.WithoutCancel(r.Context())
-	if ended, err := g.SignOuts.Has(ctx, s.Caller, s.ticket); ended || err != nil {
+	if ended, err := g.SignOuts.Has(ctx, s.Caller, s.sessionID); ended || err != nil {
 		return err
 	}
-	return g.SignOuts.Add(ctx, s.Caller, s.ticket, s.end)
+	return g.SignOuts.Add(ctx, s.Caller, s.sessionID, s.expires)
 }
 
 func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
@@ -74,37 +74,38 @@ func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, m
 	})
 }
 
-// seal binds a ticket to a key, so that a session ends when its key is removed.
-func (g *Gate) seal(ticket string, holder keyHolder) string {
+// sessionMAC binds a session ID to a key, so that a session ends when its key is removed.
+func (g *Gate) sessionMAC(sessionID string, holder credential) string {
 	mac := hmac.New(sha256.New, g.CookieKey)
 	mac.Write(holder.hash[:])
-	mac.Write([]byte(ticket))
+	mac.Write([]byte(sessionID))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-var errNoSession = refused(http.StatusUnauthorized, "the session has ended; sign in again")
+var errNoSession = unauthorized("the session has ended; sign in again")
 
-func (g *Gate) bySession(r *http.Request, callers *Callers) (keyHolder, *refusal) {
+func (g *Gate) bySession(r *http.Request, callers *Callers) (credential, *refusal) {
 	s, ok := g.session(r, callers)
 	if !ok {
-		return keyHolder{}, errNoSession
+		return credential{}, errNoSession
 	}
-	switch ended, err := g.SignOuts.Has(r.Context(), s.Caller, s.ticket); {
+	ended, err := g.SignOuts.Has(r.Context(), s.Caller, s.sessionID)
+	switch {
 	case err != nil:
-		return keyHolder{}, refused(http.StatusServiceUnavailable, "the session cannot be checked: the gateway's store cannot be reached")
+		return credential{}, unavailable("the session cannot be checked: the gateway's store cannot be reached")
 	case ended:
-		return keyHolder{}, errNoSession
+		return credential{}, errNoSession
 	}
-	return s.keyHolder, nil
+	return s.credential, nil
 }
 
 type session struct {
-	keyHolder
-	ticket string
-	end    time.Time
+	credential
+	sessionID string
+	expires   time.Time
 }
 
-// session checks both halves without the store, so that a stranger costs it nothing.
+// session checks the cookie and the CSRF token. It does not use the store, so forged requests put no load on that.
 func (g *Gate) session(r *http.Request, callers *Callers) (session, bool) {
 	cookie, err := r.Cookie(cookieName)
 	if err != nil {
@@ -115,13 +116,14 @@ func (g *Gate) session(r *http.Request, callers *Callers) (session, bool) {
 	if err != nil || time.Now().Unix() >= unix {
 		return session{}, false
 	}
-	encoded, seal, _ := strings.Cut(r.Header.Get(proofHeader), ".")
+	encoded, mac, _ := strings.Cut(r.Header.Get(csrfHeader), ".")
 	name, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil {
 		return session{}, false
 	}
 	for _, holder := range callers.keys {
-		if holder.Caller == string(name) && holder.Has(Member) && hmac.Equal([]byte(seal), []byte(g.seal(cookie.Value, holder))) {
+		if holder.Caller == string(name) && holder.Has(Member) &&
+			hmac.Equal([]byte(mac), []byte(g.sessionMAC(cookie.Value, holder))) {
 			return session{holder, cookie.Value, time.Unix(unix, 0)}, true
 		}
 	}

@@ -11,16 +11,15 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
-// Site knows the names that the gateway goes by, and the web pages that may
-// call it. It is the defence against DNS rebinding and cross-site requests.
+// Site has the gateway's host names, and the origins that may call it. It stops DNS rebinding and cross-site requests.
 type Site struct {
 	public  string   // the origin of the public URL, or ""
 	hosts   []string // names, *.suffix or *
 	origins []string
 }
 
-// NewSite checks the settings. Addresses and localhost are always accepted as
-// a Host: rebinding needs a name that somebody else controls.
+// NewSite checks the settings. IP addresses and localhost are always accepted as a Host, because DNS rebinding needs a
+// name that an attacker controls.
 func NewSite(publicURL string, hosts, origins []string) (*Site, error) {
 	s := &Site{}
 	for _, host := range hosts {
@@ -32,14 +31,16 @@ func NewSite(publicURL string, hosts, origins []string) (*Site, error) {
 	for _, text := range origins {
 		origin, ok := parseOrigin(text)
 		if !ok {
-			return nil, fmt.Errorf("--allowed-origin %q is not an origin; give scheme and host, such as https://app.corp.example", text)
+			return nil, fmt.Errorf("--allowed-origin %q is not an origin; "+
+				"give scheme and host, such as https://app.corp.example", text)
 		}
 		s.origins = append(s.origins, origin.String())
 	}
 	if publicURL != "" {
 		origin, ok := parseOrigin(publicURL)
 		if !ok {
-			return nil, fmt.Errorf("--public-url %q is not an origin; give scheme and host without a path, such as https://mcp.corp.example", publicURL)
+			return nil, fmt.Errorf("--public-url %q is not an origin; "+
+				"give scheme and host without a path, such as https://mcp.corp.example", publicURL)
 		}
 		s.public, s.hosts = origin.String(), append(s.hosts, hostName(origin.Host))
 	}
@@ -50,10 +51,11 @@ func hostName(hostport string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostport}).Hostname()), ".")
 }
 
-// parseOrigin gives an origin as browsers spell it.
+// parseOrigin normalizes an origin as browsers do.
 func parseOrigin(text string) (*url.URL, bool) {
 	u, err := url.Parse(strings.TrimSuffix(strings.ToLower(text), "/"))
-	if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
+	if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") ||
+		*u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
 		return nil, false
 	}
 	u.Host = strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
@@ -77,15 +79,15 @@ func (s *Site) knowsHost(hostport string) bool {
 	})
 }
 
-// isOwn reports whether a page of that origin was served by this gateway. The
+// isSameOrigin reports whether a page of that origin was served by this gateway. The
 // scheme is not compared: a proxy in front may have ended TLS.
-func (s *Site) isOwn(origin *url.URL, r *http.Request) bool {
+func (s *Site) isSameOrigin(origin *url.URL, r *http.Request) bool {
 	own, ok := parseOrigin(origin.Scheme + "://" + r.Host)
 	return origin.String() == s.public ||
 		ok && (origin.Host == own.Host || IsLoopback(origin.Host) && IsLoopback(own.Host) && origin.Port() == own.Port())
 }
 
-// origin is the gateway's own, as the client of r knows it.
+// origin returns the gateway's origin, as the client of r sees it.
 func (s *Site) origin(r *http.Request) string {
 	switch {
 	case s.public != "":
@@ -109,19 +111,20 @@ func (s *Site) Check(refuse reply.Refuser, next http.Handler) http.Handler {
 			return
 		}
 		origin, ok := parseOrigin(sent[0])
-		switch ok = ok && len(sent) == 1; {
-		case ok && s.isOwn(origin, r):
+		ok = ok && len(sent) == 1
+		switch {
+		case ok && s.isSameOrigin(origin, r):
 			next.ServeHTTP(w, r)
 		case ok && slices.Contains(s.origins, origin.String()):
-			share(w, r, next)
+			serveCORS(w, r, next)
 		default:
 			refuse(w, r, http.StatusForbidden, "pages of this Origin may not call the gateway; add it with --allowed-origin")
 		}
 	})
 }
 
-// share lets a listed origin read the answer. Cookies are never part of it.
-func share(w http.ResponseWriter, r *http.Request, next http.Handler) {
+// serveCORS lets a listed origin read the response. It never allows cookies.
+func serveCORS(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	h := w.Header()
 	h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
 	h.Set("Access-Control-Expose-Headers", "*")

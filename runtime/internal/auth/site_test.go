@@ -10,11 +10,13 @@ import (
 
 func passes(s *Site, host, origin string) bool {
 	r := httptest.NewRequest(http.MethodPost, "/mcp", nil)
-	if r.Host = host; origin != "" {
+	r.Host = host
+	if origin != "" {
 		r.Header.Set("Origin", origin)
 	}
 	passed := false
-	s.Check(reply.Error, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { passed = true })).ServeHTTP(httptest.NewRecorder(), r)
+	next := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { passed = true })
+	s.Check(reply.Error, next).ServeHTTP(httptest.NewRecorder(), r)
 	return passed
 }
 

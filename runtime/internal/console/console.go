@@ -1,10 +1,10 @@
 // Package console serves the web console. Start at Mount, then web/app.js.
 //
-// The files hold no data and need no key; the pages read everything from the
-// /v1 routes, with the role of whoever signed in.
+// The files hold no data and need no key. The pages read everything from the /v1 routes, with the signed-in role.
 package console
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"io/fs"
@@ -20,13 +20,14 @@ import (
 //go:embed web
 var files embed.FS
 
-// Trusted Types with no policy: the browser refuses to turn any string into markup.
+// contentPolicy requires Trusted Types and allows no policy for them, so the browser turns no string into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// The system's table of types is not asked: on Windows it may call a script plain text.
+// contentTypes replaces the system's table, which on Windows may say that a script is plain text.
 var contentTypes = map[string]string{
-	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+	".svg": "image/svg+xml",
 }
 
 // Mount adds /console to mux.
@@ -34,11 +35,11 @@ func Mount(mux *http.ServeMux, gate *auth.Gate) {
 	toConsole := http.RedirectHandler("/console", http.StatusFound)
 	mux.Handle("GET /{$}", toConsole)
 	mux.Handle("GET /console/{$}", toConsole)
-	mux.HandleFunc("GET /console", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") })
-	mux.HandleFunc("GET /console/{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
+	mux.HandleFunc("GET /console", serveFile)
+	mux.HandleFunc("GET /console/{file...}", serveFile)
 	mux.HandleFunc("POST /console/session", func(w http.ResponseWriter, r *http.Request) { signIn(w, r, gate) })
 	mux.HandleFunc("DELETE /console/session", func(w http.ResponseWriter, r *http.Request) {
-		if gate.SignOut(w, r) != nil {
+		if err := gate.SignOut(w, r); err != nil {
 			reply.Error(w, r, http.StatusServiceUnavailable, "the gateway's store could not record the end of the session")
 			return
 		}
@@ -46,7 +47,8 @@ func Mount(mux *http.ServeMux, gate *auth.Gate) {
 	})
 }
 
-func serveFile(w http.ResponseWriter, r *http.Request, name string) {
+func serveFile(w http.ResponseWriter, r *http.Request) {
+	name := cmp.Or(r.PathValue("file"), "index.html")
 	data, err := fs.ReadFile(files, "web/"+name)
 	if err != nil {
 		reply.Error(w, r, http.StatusNotFound, "the console has no such file")
@@ -59,12 +61,12 @@ func serveFile(w http.ResponseWriter, r *http.Request, name string) {
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
 	h.Set("Referrer-Policy", "same-origin")
 	h.Set("Cache-Control", "no-cache")
-	_, _ = w.Write(data) // a client that left needs no answer
+	_, _ = w.Write(data) // it fails only if the client has gone
 }
 
 type session struct {
 	auth.Identity
-	Proof string `json:"proof"`
+	CSRFToken string `json:"proof"`
 }
 
 const maxSignInBytes = 8 << 10
@@ -73,16 +75,17 @@ func signIn(w http.ResponseWriter, r *http.Request, gate *auth.Gate) {
 	var body struct {
 		Key string `json:"key"`
 	}
-	if json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxSignInBytes), &body) != nil {
+	if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxSignInBytes), &body); err != nil {
 		reply.Error(w, r, http.StatusBadRequest, `send {"key": "…"}`)
 		return
 	}
-	switch id, proof, err := gate.SignIn(w, r, body.Key); {
+	id, csrfToken, err := gate.SignIn(w, r, body.Key)
+	switch {
 	case errors.Is(err, auth.ErrAgentKey):
 		reply.Error(w, r, http.StatusForbidden, err.Error())
 	case err != nil:
 		reply.Error(w, r, http.StatusUnauthorized, err.Error())
 	default:
-		reply.JSON(w, http.StatusOK, session{id, proof})
+		reply.JSON(w, http.StatusOK, session{id, csrfToken})
 	}
 }

@@ -1,4 +1,4 @@
-// Package reply writes the JSON answers of the routes that are not MCP.
+// Package reply writes the JSON responses of the routes that are not MCP.
 package reply
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// JSON answers with status and body.
+// JSON writes a response with the given status and body.
 func JSON[T any](w http.ResponseWriter, status int, body T) {
 	data, err := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -21,10 +21,10 @@ func JSON[T any](w http.ResponseWriter, status int, body T) {
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // a client that left needs no answer
+	_, _ = w.Write(append(data, '\n')) // it fails only if the client has gone
 }
 
-// Refuser writes a refusal in the shape that a route's clients can read.
+// Refuser writes a refusal in the format that a route's clients can read.
 type Refuser func(w http.ResponseWriter, r *http.Request, status int, message string)
 
 type problem struct {

@@ -9,8 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// W3C is a trace context as it travels in headers or in _meta. Baggage is left
-// out on purpose: it is free text from the caller.
+// W3C is a W3C trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
 type W3C struct{ Traceparent, Tracestate string }
 
 // FromHeader reads the trace context of a request, whose state may be spread over several lines.
@@ -28,8 +27,7 @@ func (w W3C) SetHeader(h http.Header) {
 	}
 }
 
-// Outgoing returns the trace context to send upstream. It is empty while
-// telemetry is off.
+// Outgoing returns the trace context to send upstream. It is empty while telemetry is off.
 func Outgoing(ctx context.Context) W3C {
 	if !On(ctx) {
 		return W3C{}
@@ -39,8 +37,8 @@ func Outgoing(ctx context.Context) W3C {
 	return W3C{carrier["traceparent"], carrier["tracestate"]}
 }
 
-// adopt makes the first well-formed candidate the parent of ctx's next span.
-func adopt(ctx context.Context, candidates []W3C) context.Context {
+// withRemoteParent makes the first well-formed candidate the parent of ctx's next span.
+func withRemoteParent(ctx context.Context, candidates []W3C) context.Context {
 	for _, w := range candidates {
 		carrier := propagation.MapCarrier{"traceparent": w.Traceparent, "tracestate": w.Tracestate}
 		if next := (propagation.TraceContext{}).Extract(ctx, carrier); trace.SpanContextFromContext(next).IsRemote() {

@@ -12,31 +12,31 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// step is an open span; the zero step belongs to telemetry that is off.
-type step struct {
+// openSpan is a span that has started. It is the zero value while telemetry is off.
+type openSpan struct {
 	e    *Exporter
 	span trace.Span
 }
 
-func begin(ctx context.Context, name string, kind trace.SpanKind) (context.Context, step) {
+func startSpan(ctx context.Context, name string, kind trace.SpanKind) (context.Context, openSpan) {
 	e := from(ctx)
 	if e == nil {
-		return ctx, step{}
+		return ctx, openSpan{}
 	}
 	ctx, span := e.tracer.Start(ctx, name, trace.WithSpanKind(kind))
-	return ctx, step{e, span}
+	return ctx, openSpan{e, span}
 }
 
-func (s step) finish(counter metric.Int64Counter, dims ...attribute.KeyValue) {
+// finish adds one to a counter and ends the span, with the same attributes on both.
+func (s openSpan) finish(counter metric.Int64Counter, dims ...attribute.KeyValue) {
 	counter.Add(context.Background(), 1, metric.WithAttributes(dims...))
 	s.span.SetAttributes(dims...)
 	s.span.End()
 }
 
-// Route is the way a request came in.
+// Route is the entry point by which a request arrived.
 type Route string
 
-// The routes.
 const (
 	RouteMCP      Route = "mcp"
 	RouteStdio    Route = "stdio"
@@ -45,15 +45,14 @@ const (
 )
 
 // Request is the span of one message from a client.
-type Request struct{ step }
+type Request struct{ openSpan }
 
-// StartRequest opens mcp.firewall.request under the first well-formed parent.
-// The method is empty for what is not MCP.
+// StartRequest starts a span under the first well-formed parent. The method is empty for a request that is not MCP.
 func StartRequest(ctx context.Context, route Route, method string, parents ...W3C) (context.Context, Request) {
 	if !On(ctx) {
 		return ctx, Request{}
 	}
-	ctx, s := begin(adopt(ctx, parents), "mcp.firewall.request", trace.SpanKindServer)
+	ctx, s := startSpan(withRemoteParent(ctx, parents), "mcp.firewall.request", trace.SpanKindServer)
 	s.span.SetAttributes(routeDim.of(string(route)))
 	if method != "" {
 		s.span.SetAttributes(methodDim.of(method))
@@ -61,15 +60,13 @@ func StartRequest(ctx context.Context, route Route, method string, parents ...W3
 	return ctx, Request{s}
 }
 
-// Fail marks the request as one that the gateway could not serve. A refusal by
-// policy is not a failure.
+// Fail marks the request as one that the gateway could not serve. A denial by the policy is not a failure.
 func (r Request) Fail() {
 	if r.e != nil {
 		r.span.SetStatus(codes.Error, "")
 	}
 }
 
-// End closes the span.
 func (r Request) End() {
 	if r.e != nil {
 		r.span.End()
@@ -77,11 +74,10 @@ func (r Request) End() {
 }
 
 // Policy is the span of one decision.
-type Policy struct{ step }
+type Policy struct{ openSpan }
 
-// StartPolicy opens mcp.policy.evaluate.
 func StartPolicy(ctx context.Context, tool string) (context.Context, Policy) {
-	ctx, s := begin(ctx, "mcp.policy.evaluate", trace.SpanKindInternal)
+	ctx, s := startSpan(ctx, "mcp.policy.evaluate", trace.SpanKindInternal)
 	if s.e != nil {
 		s.span.SetAttributes(toolName(tool))
 	}
@@ -91,70 +87,65 @@ func StartPolicy(ctx context.Context, tool string) (context.Context, Policy) {
 // End counts the decision. Would is empty outside shadow mode.
 func (p Policy) End(surface, verdict, would string) {
 	if p.e != nil {
-		p.finish(p.e.decisions, surfaceDim.of(cmp.Or(surface, "mcp")), verdictDim.of(verdict), wouldDim.of(cmp.Or(would, "none")))
+		surface, would = cmp.Or(surface, "mcp"), cmp.Or(would, "none")
+		p.finish(p.e.decisions, surfaceDim.of(surface), verdictDim.of(verdict), wouldDim.of(would))
 	}
 }
 
 // Schema is the span of one check of arguments against a pinned schema.
-type Schema struct{ step }
+type Schema struct{ openSpan }
 
-// StartSchema opens mcp.schema.validate.
 func StartSchema(ctx context.Context) Schema {
-	_, s := begin(ctx, "mcp.schema.validate", trace.SpanKindInternal)
+	_, s := startSpan(ctx, "mcp.schema.validate", trace.SpanKindInternal)
 	return Schema{s}
 }
 
-// End counts the validation.
 func (s Schema) End(valid bool) {
-	if s.e == nil {
-		return
-	}
 	outcome := "invalid"
 	if valid {
 		outcome = "valid"
 	}
-	s.finish(s.e.validations, schemaDim.of(outcome))
+	if s.e != nil {
+		s.finish(s.e.validations, schemaDim.of(outcome))
+	}
 }
 
-// ApprovalStep is what is done with an approval.
+// ApprovalStep is an operation on an approval.
 type ApprovalStep string
 
-// The steps.
 const (
 	Issue   ApprovalStep = "issue"   // a hold or a receipt is made
 	Verify  ApprovalStep = "verify"  // a receipt or a callback is checked
-	Consume ApprovalStep = "consume" // an approval is spent
+	Consume ApprovalStep = "consume" // an approval is used up
 	Decide  ApprovalStep = "decide"  // a person approves or rejects
 )
 
 // Approval is the span of one step.
 type Approval struct {
-	step
-	what ApprovalStep
+	openSpan
+	step ApprovalStep
 }
 
-// StartApproval opens mcp.approval.STEP.
-func StartApproval(ctx context.Context, what ApprovalStep) Approval {
+func StartApproval(ctx context.Context, step ApprovalStep) Approval {
 	if !On(ctx) {
 		return Approval{}
 	}
-	_, s := begin(ctx, "mcp.approval."+stepDim.of(string(what)).Value.AsString(), trace.SpanKindInternal)
-	return Approval{s, what}
+	_, s := startSpan(ctx, "mcp.approval."+stepDim.of(string(step)).Value.AsString(), trace.SpanKindInternal)
+	return Approval{s, step}
 }
 
 // End counts the step. The outcome is an approval's state, valid, invalid or error.
 func (a Approval) End(outcome string) {
 	if a.e != nil {
-		a.finish(a.e.approvals, stepDim.of(string(a.what)), approvalDim.of(outcome))
+		a.finish(a.e.approvals, stepDim.of(string(a.step)), approvalDim.of(outcome))
 	}
 }
 
-// Inspection is the span of one look at an upstream's message.
-type Inspection struct{ step }
+// Inspection is the span of one scan of a message from an upstream server.
+type Inspection struct{ openSpan }
 
-// StartInspection opens mcp.output.inspect.
 func StartInspection(ctx context.Context) Inspection {
-	_, s := begin(ctx, "mcp.output.inspect", trace.SpanKindInternal)
+	_, s := startSpan(ctx, "mcp.output.inspect", trace.SpanKindInternal)
 	return Inspection{s}
 }
 
@@ -168,7 +159,6 @@ func (i Inspection) End(outcome string) {
 // Transport is how an upstream is reached.
 type Transport string
 
-// The transports.
 const (
 	HTTP  Transport = "http"
 	Stdio Transport = "stdio"
@@ -177,38 +167,35 @@ const (
 
 // Dispatch is the span of one exchange with an upstream.
 type Dispatch struct {
-	step
+	openSpan
 	transport Transport
 	start     time.Time
 }
 
-// StartDispatch opens mcp.upstream.dispatch. Send Outgoing of the returned
-// context with the message.
+// StartDispatch returns the context from which [Outgoing] gives the trace context to send with the message.
 func StartDispatch(ctx context.Context, transport Transport) (context.Context, Dispatch) {
-	ctx, s := begin(ctx, "mcp.upstream.dispatch", trace.SpanKindClient)
+	ctx, s := startSpan(ctx, "mcp.upstream.dispatch", trace.SpanKindClient)
 	if s.e == nil {
 		return ctx, Dispatch{}
 	}
 	return ctx, Dispatch{s, transport, time.Now()}
 }
 
-// End records the duration. Of err only the kind is kept, never the text.
+// End records the duration, and the kind of error. It never exports the error's text.
 func (d Dispatch) End(err error) {
 	if d.e == nil {
 		return
 	}
-	outcome := "error"
+	outcome, status := "error", codes.Error
 	switch {
 	case err == nil:
-		outcome = "ok"
+		outcome, status = "ok", codes.Unset
 	case errors.Is(err, context.Canceled):
-		outcome = "cancelled"
+		outcome, status = "cancelled", codes.Unset
 	case errors.Is(err, context.DeadlineExceeded):
 		outcome = "timeout"
 	}
-	if outcome == "error" || outcome == "timeout" {
-		d.span.SetStatus(codes.Error, "")
-	}
+	d.span.SetStatus(status, "")
 	dims := []attribute.KeyValue{transportDim.of(string(d.transport)), dispatchDim.of(outcome)}
 	d.e.upstream.Record(context.Background(), time.Since(d.start).Seconds(), metric.WithAttributes(dims...))
 	d.span.SetAttributes(dims...)

@@ -1,12 +1,12 @@
 // Package telemetry reports the gateway's spans and metrics over OTLP.
 //
-// Start at Open, then read spans.go. An Exporter travels in the context, and
-// without one every function here returns at once. No function takes an
-// argument, a body or an identity: words come from the fixed sets of
-// dimensions.go, and the one free text, a tool's name, goes to spans only.
+// Start at [Open], then read spans.go. An [Exporter] is carried in the context, and without one every function returns
+// at once. No function takes a call's arguments, a body or an identity. Attribute values come from the fixed sets in
+// dimensions.go, except for a tool's name, which goes to spans only.
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,16 +41,12 @@ type Exporter struct {
 	shutdowns   []func(context.Context) error
 }
 
-// Open configures export from the OTEL_* variables. It returns nil if they
-// name no endpoint.
+// Open configures export from the OTEL_* variables. It returns nil if they name no endpoint.
 func Open(ctx context.Context, version string, log *slog.Logger) (*Exporter, error) {
-	traces, tracesErr := wanted("TRACES")
-	metrics, metricsErr := wanted("METRICS")
-	if tracesErr != nil {
-		return nil, tracesErr
-	}
-	if metricsErr != nil || !traces && !metrics {
-		return nil, metricsErr
+	traces, tracesErr := isEnabled("TRACES")
+	metrics, metricsErr := isEnabled("METRICS")
+	if err := cmp.Or(tracesErr, metricsErr); err != nil || !traces && !metrics {
+		return nil, err
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("telemetry was not exported", "error", err) }))
 	res, err := resource.New(ctx,
@@ -74,19 +70,17 @@ func Open(ctx context.Context, version string, log *slog.Logger) (*Exporter, err
 		if err != nil {
 			return nil, fmt.Errorf("starting the metric exporter: %w", err)
 		}
-		provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewPeriodicReader(out)), sdkmetric.WithResource(res))
+		reader := sdkmetric.NewPeriodicReader(out)
+		provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(res))
 		meter, e.shutdowns = provider.Meter(scope), append(e.shutdowns, provider.Shutdown)
 	}
-	return e, e.instrument(meter)
+	return e, e.createInstruments(meter)
 }
 
-// wanted reports whether the environment asks for a signal, TRACES or METRICS.
-func wanted(signal string) (bool, error) {
+// isEnabled reports whether the environment asks for a signal, TRACES or METRICS.
+func isEnabled(signal string) (bool, error) {
 	setting := func(name string) string {
-		if v := os.Getenv("OTEL_EXPORTER_OTLP_" + signal + "_" + name); v != "" {
-			return v
-		}
-		return os.Getenv("OTEL_EXPORTER_OTLP_" + name)
+		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 	}
 	if setting("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") ||
 		strings.EqualFold(os.Getenv("OTEL_"+signal+"_EXPORTER"), "none") {
@@ -96,14 +90,16 @@ func wanted(signal string) (bool, error) {
 		return false, errors.New("starting telemetry: OTLP over gRPC is not supported; " +
 			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318")
 	}
-	// The library would start anyway, and export nothing. The value is not repeated: it may hold a password.
-	if u, err := url.Parse(strings.TrimSpace(setting("ENDPOINT"))); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return false, errors.New("starting telemetry: the OTLP endpoint is not an http:// or https:// URL; write it as http://collector:4318")
+	// With a bad URL the library would start, and export nothing. The error leaves it out, as it may hold a password.
+	u, err := url.Parse(strings.TrimSpace(setting("ENDPOINT")))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return false, errors.New("starting telemetry: the OTLP endpoint is not an http:// or https:// URL; " +
+			"write it as http://collector:4318")
 	}
 	return true, nil
 }
 
-func (e *Exporter) instrument(m metric.Meter) error {
+func (e *Exporter) createInstruments(m metric.Meter) error {
 	var errs []error
 	counter := func(name, about string) metric.Int64Counter {
 		c, err := m.Int64Counter(name, metric.WithDescription(about))
@@ -121,7 +117,7 @@ func (e *Exporter) instrument(m metric.Meter) error {
 	return errors.Join(append(errs, err)...)
 }
 
-// Close sends what is still buffered.
+// Close exports the spans and metrics that are still buffered.
 func (e *Exporter) Close(ctx context.Context) error {
 	if e == nil {
 		return nil
