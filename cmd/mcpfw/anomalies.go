@@ -9,7 +9,6 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/operator"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 func anomaliesCommand() *cli.Command {
@@ -38,7 +37,7 @@ func anomaliesCommand() *cli.Command {
 	}
 }
 
-func listAnomalies(c *cli.Context, st *store.Store) error {
+func listAnomalies(c *cli.Context, st *operator.Store) error {
 	report, err := operator.FindAnomalies(c.Context, st, c.String("window"))
 	if err != nil {
 		return err
@@ -49,7 +48,7 @@ func listAnomalies(c *cli.Context, st *store.Store) error {
 	return listing.New(c.App.Writer).Anomalies(report)
 }
 
-func snoozeAnomalies(c *cli.Context, st *store.Store) error {
+func snoozeAnomalies(c *cli.Context, st *operator.Store) error {
 	length, err := lang.ParseDuration(c.String("for"))
 	if err != nil {
 		return usagef(c, "--for: %v", err)

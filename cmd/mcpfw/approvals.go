@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
 	"github.com/mcpfw/mcpfw/runtime/operator"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 const tokenVariable = "MCPFW_OPERATOR_TOKEN"
@@ -41,7 +40,7 @@ func approvalsCommand() *cli.Command {
 					Usage: "on the state, decide as `NAME`, for a rule with approvers",
 				},
 			),
-			Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) {
+			Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error) {
 				return q.Decide(c.Context, id, name == "approve", c.String("note"))
 			}),
 		}
@@ -61,7 +60,7 @@ func approvalsCommand() *cli.Command {
 			},
 			{
 				Name: "show", Usage: "show all of one held call", ArgsUsage: "ID", Flags: flags(),
-				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (store.Approval, error) {
+				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error) {
 					return q.Get(c.Context, id)
 				}),
 			},
@@ -77,7 +76,7 @@ func approvalsCommand() *cli.Command {
 
 // withQueue wraps an action that needs the approval queue: the one in --state, or that of the gateway at --url.
 func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
-	local := withState(func(c *cli.Context, st *store.Store) error {
+	local := withState(func(c *cli.Context, st *operator.Store) error {
 		q, err := operator.Local(c.Context, st, c.String("as"))
 		if err != nil {
 			return err
@@ -108,7 +107,7 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 }
 
 // withApproval wraps an action on the approval that the argument names, and prints the approval afterwards.
-func withApproval(action func(c *cli.Context, q operator.Queue, id string) (store.Approval, error)) cli.ActionFunc {
+func withApproval(action func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error)) cli.ActionFunc {
 	return withQueue(func(c *cli.Context, q operator.Queue) error {
 		id, err := operand(c, "")
 		if err != nil {
@@ -130,7 +129,7 @@ func listApprovals(c *cli.Context, q operator.Queue) error {
 	if err := noOperands(c); err != nil {
 		return err
 	}
-	state := string(store.Pending)
+	state := string(operator.Pending)
 	if c.Bool("all") {
 		state = "all"
 	}
@@ -139,7 +138,7 @@ func listApprovals(c *cli.Context, q operator.Queue) error {
 	case err != nil:
 		return err
 	case wantsJSON(c):
-		return printJSON(c.App.Writer, map[string][]store.Approval{"approvals": list})
+		return printJSON(c.App.Writer, map[string][]operator.Approval{"approvals": list})
 	case len(list) == 0:
 		fmt.Fprintln(c.App.ErrWriter, "No call is waiting.")
 	}
@@ -154,8 +153,8 @@ func listApprovals(c *cli.Context, q operator.Queue) error {
 	return nil
 }
 
-func printToken(c *cli.Context, st *store.Store) error {
-	token, err := st.OperatorToken(c.Context)
+func printToken(c *cli.Context, st *operator.Store) error {
+	token, err := st.Secrets.OperatorToken(c.Context)
 	switch {
 	case err != nil:
 		return err

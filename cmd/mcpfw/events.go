@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func eventsCommand() *cli.Command {
@@ -41,14 +41,14 @@ func eventsCommand() *cli.Command {
 	}
 }
 
-func listEvents(c *cli.Context, st *store.Store) error {
+func listEvents(c *cli.Context, st *operator.Store) error {
 	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
 	show := listing.New(c.App.Writer).Event
 	if wantsJSON(c) {
-		show = func(e store.Event) error { return printJSONLine(c.App.Writer, e) }
+		show = func(e operator.Event) error { return printJSONLine(c.App.Writer, e) }
 	}
 	ctx := c.Context
 	if c.Bool("follow") {
@@ -57,7 +57,7 @@ func listEvents(c *cli.Context, st *store.Store) error {
 		defer stop()
 	}
 	none := true
-	for e, err := range st.Tail(ctx, f, int(min(c.Uint("limit"), math.MaxInt32)), c.Bool("follow")) {
+	for e, err := range st.Audit.Tail(ctx, f, int(min(c.Uint("limit"), math.MaxInt32)), c.Bool("follow")) {
 		if err != nil {
 			return err
 		}
@@ -72,16 +72,16 @@ func listEvents(c *cli.Context, st *store.Store) error {
 	return nil
 }
 
-func verifyEvents(c *cli.Context, st *store.Store) error {
-	var logged []store.Head
+func verifyEvents(c *cli.Context, st *operator.Store) error {
+	var logged []operator.ChainHead
 	for _, text := range c.StringSlice("head") {
-		head, err := store.ParseHead(text)
+		head, err := operator.ParseChainHead(text)
 		if err != nil {
 			return err
 		}
 		logged = append(logged, head)
 	}
-	v, err := st.Verify(c.Context, logged)
+	v, err := st.Audit.Verify(c.Context, logged)
 	switch {
 	case err != nil:
 	case wantsJSON(c):

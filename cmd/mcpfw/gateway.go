@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/gateway"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // openGateway opens a gateway with the presets and the simulator, which the runtime cannot import itself.
@@ -29,7 +29,7 @@ func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, err
 
 // simulateLevel serves GET /v1/simulate. It compares the loaded policy with the same
 // policy at another level, once on the corpus and once on the last day's calls.
-func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *store.Store) (*jsonval.Value, error) {
+func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *operator.Store) (*jsonval.Value, error) {
 	loaded := &bundle.Bundle{Digest: e.Digest(), Document: e.Document()}
 	onCorpus, err := newSimulation(loaded, loaded, level, false)
 	if err != nil {
@@ -43,8 +43,8 @@ func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *
 		return nil, err
 	}
 	now := time.Now()
-	lastDay := store.Filter{Kind: store.KindAll, Oldest: true, Since: now.Add(-24 * time.Hour), Until: now}
-	if err := traffic.Replay(onTraffic, st.Each(ctx, lastDay)); err != nil {
+	lastDay := operator.EventFilter{Kind: operator.KindAll, Oldest: true, Since: now.Add(-24 * time.Hour), Until: now}
+	if err := traffic.Replay(onTraffic, st.Audit.All(ctx, lastDay)); err != nil {
 		return nil, err
 	}
 	recorded := onTraffic.Report()

@@ -8,7 +8,6 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/runtime/operator"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 func runsCommand() *cli.Command {
@@ -18,7 +17,7 @@ func runsCommand() *cli.Command {
 		Description: "A filter lists the runs that have such an event; their counts are of all their events.",
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(), limitFlag("runs"),
-			&cli.StringFlag{Name: "by", Value: string(store.ByRun), Usage: "group by `WHAT`: run or conversation"},
+			&cli.StringFlag{Name: "by", Value: string(operator.ByRun), Usage: "group by `WHAT`: run or conversation"},
 		}, filterFlags(
 			"verdict", "would", "outcome", "surface", "tool", "rule",
 			"run", "conversation", "request", "caller", "since", "until",
@@ -35,22 +34,22 @@ func runsCommand() *cli.Command {
 	}
 }
 
-func listRuns(c *cli.Context, st *store.Store) error {
-	by, limit := store.Grouping(c.String("by")), c.Uint("limit")
-	if by != store.ByRun && by != store.ByConversation {
+func listRuns(c *cli.Context, st *operator.Store) error {
+	by, limit := operator.Grouping(c.String("by")), c.Uint("limit")
+	if by != operator.ByRun && by != operator.ByConversation {
 		return usagef(c, "unknown --by %q: use run or conversation", by)
 	}
 	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
-	var all store.RunPage
+	var all operator.RunPage
 	for more := true; more; more = f.Cursor != "" && uint(len(all.Runs)) != limit {
-		f.Limit = store.MaxLimit
+		f.Limit = operator.MaxLimit
 		if limit > 0 {
-			f.Limit = int(min(limit-uint(len(all.Runs)), store.MaxLimit))
+			f.Limit = int(min(limit-uint(len(all.Runs)), operator.MaxLimit))
 		}
-		page, err := st.Runs(c.Context, by, f)
+		page, err := st.Analytics.Runs(c.Context, by, f)
 		if err != nil {
 			return err
 		}
@@ -68,12 +67,12 @@ func listRuns(c *cli.Context, st *store.Store) error {
 	return nil
 }
 
-func resetRuns(c *cli.Context, st *store.Store) error {
+func resetRuns(c *cli.Context, st *operator.Store) error {
 	caller, err := operand(c, "")
 	if err != nil {
 		return err
 	}
-	cleared, err := st.Reset(c.Context, caller, operator.Name)
+	cleared, err := st.ResetCaller(c.Context, caller, operator.Name)
 	switch {
 	case err != nil:
 		return err

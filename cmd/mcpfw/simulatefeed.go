@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 	"github.com/mcpfw/mcpfw/runtime/replay"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // feedSimulation replays the calls that the flags select, and returns the name of their source for the report.
@@ -54,6 +54,6 @@ func feedAuditLog(c *cli.Context, sim *simulate.Simulation) error {
 		return err
 	}
 	defer st.Close()
-	filter.Kind, filter.Oldest = store.KindAll, true
-	return traffic.Replay(sim, st.Each(c.Context, filter))
+	filter.Kind, filter.Oldest = operator.KindAll, true
+	return traffic.Replay(sim, st.Audit.All(c.Context, filter))
 }

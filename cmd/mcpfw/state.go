@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 const stateVariable = variablePrefix + "STATE"
@@ -21,13 +21,13 @@ func stateFlag() *cli.StringFlag {
 }
 
 // openState opens the state that --state names. The state must exist already.
-func openState(c *cli.Context) (*store.Store, error) {
+func openState(c *cli.Context) (*operator.Store, error) {
 	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return store.Open(c.Context, c.String("state"), store.Options{MustExist: true, Log: log})
+	return operator.OpenStore(c.Context, c.String("state"), operator.StoreOptions{MustExist: true, Log: log})
 }
 
 // withState wraps an action that needs the state: it checks the arguments, then opens and closes the store.
-func withState(action func(*cli.Context, *store.Store) error) cli.ActionFunc {
+func withState(action func(*cli.Context, *operator.Store) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if c.Args().Present() && len(c.Command.Subcommands) > 0 {
 			return noSuchCommand(c)
@@ -70,14 +70,14 @@ func filterFlags(names ...string) (flags []cli.Flag) {
 	return flags
 }
 
-func filterFromFlags(c *cli.Context) (store.Filter, error) {
+func filterFromFlags(c *cli.Context) (operator.EventFilter, error) {
 	query := url.Values{}
 	for name := range filterUsage {
 		if c.IsSet(name) {
 			query.Set(name, c.String(name))
 		}
 	}
-	f, err := store.ParseFilter(query, time.Now())
+	f, err := operator.ParseEventFilter(query, time.Now())
 	if err != nil {
 		return f, usagef(c, "%v", err)
 	}
@@ -87,7 +87,7 @@ func filterFromFlags(c *cli.Context) (store.Filter, error) {
 func limitFlag(things string) cli.Flag {
 	return &cli.UintFlag{
 		Name:  "limit",
-		Value: store.DefaultLimit,
+		Value: operator.DefaultLimit,
 		Usage: "print the newest `N` " + things + "; 0 for all",
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/suggest"
 	"github.com/mcpfw/mcpfw/internal/plain"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func suggestCommand() *cli.Command {
@@ -86,9 +86,9 @@ func readGaps(c *cli.Context) (gaps []suggest.Gap, err error) {
 		return nil, err
 	}
 	defer st.Close()
-	tools, err := st.Tools(c.Context, filter)
+	tools, err := st.Analytics.Tools(c.Context, filter)
 	for _, tool := range tools {
-		if tool.Status == store.Gap {
+		if tool.Status == operator.Gap {
 			gaps = append(gaps, suggest.Gap{Tool: tool.Tool, Callers: tool.Callers, Calls: tool.Calls})
 		}
 	}

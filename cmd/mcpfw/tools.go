@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func toolsCommand() *cli.Command {
@@ -23,21 +23,21 @@ func toolsCommand() *cli.Command {
 	}
 }
 
-func listTools(c *cli.Context, st *store.Store) error {
+func listTools(c *cli.Context, st *operator.Store) error {
 	f, err := filterFromFlags(c)
 	if err != nil {
 		return err
 	}
-	tools, err := st.Tools(c.Context, f)
+	tools, err := st.Analytics.Tools(c.Context, f)
 	if err != nil {
 		return err
 	}
-	gaps := slices.DeleteFunc(slices.Clone(tools), func(t store.Tool) bool { return t.Status != store.Gap })
+	gaps := slices.DeleteFunc(slices.Clone(tools), func(t operator.Tool) bool { return t.Status != operator.Gap })
 	if c.Bool("gaps") {
 		tools = gaps
 	}
 	if wantsJSON(c) {
-		return printJSON(c.App.Writer, map[string][]store.Tool{"tools": tools})
+		return printJSON(c.App.Writer, map[string][]operator.Tool{"tools": tools})
 	}
 	if err := listing.New(c.App.Writer).Tools(tools); err != nil {
 		return err

@@ -20,9 +20,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Init lets this program run MCP servers as child processes. Call it first in main, or in a test's TestMain.
@@ -111,13 +111,13 @@ func (g *Gateway) gateConfig() (door auth.Config, err error) {
 
 func (g *Gateway) openGate(ctx context.Context, door auth.Config) (err error) {
 	if g.cfg.OperatorToken == "" {
-		if g.cfg.OperatorToken, err = g.store.OperatorToken(ctx); err != nil {
+		if g.cfg.OperatorToken, err = g.store.Secrets.OperatorToken(ctx); err != nil {
 			return err
 		}
 	} else if len(g.cfg.OperatorToken) < 16 {
 		g.cfg.Log.Warn("the operator token is short enough to guess; use 16 random characters or more")
 	}
-	if door.CookieKey, err = g.store.Secret(ctx, "console"); err != nil {
+	if door.CookieKey, err = g.store.Secrets.Get(ctx, "console"); err != nil {
 		return err
 	}
 	g.limiter = &limiter{store: g.store, perMinute: g.cfg.Limits.Rate, maxOpen: int64(g.cfg.Limits.OpenRequests)}

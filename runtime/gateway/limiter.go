@@ -12,7 +12,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // limiter bounds each caller's rate, across replicas, and its requests open on this one.
@@ -42,7 +42,7 @@ func (l *limiter) Allow(ctx context.Context, caller string) (retryAfter time.Dur
 	if l.perMinute == 0 {
 		return 0, true
 	}
-	wait, err := l.store.Admit(ctx, caller, l.perMinute)
+	wait, err := l.store.RateLimit.Admit(ctx, caller, l.perMinute)
 	if err != nil {
 		return time.Minute / time.Duration(l.perMinute), l.usage(caller).alone.Allow()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // Reload reads the policy and the TLS certificate again, as on SIGHUP. Calls
@@ -58,7 +58,7 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	} else if err != nil {
 		return err
 	}
-	changed, err := g.store.RecordLoad(ctx, e.Document(), e.Digest())
+	changed, err := g.store.Rules.RecordLoad(ctx, e.Document(), e.Digest())
 	if err != nil {
 		return fmt.Errorf("record the load: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/anomaly"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // Name is who decides unless another is named: the holder of the state, or of the operator token.
@@ -22,9 +22,9 @@ const Name = auth.Operator
 // Queue is a gateway's approvals.
 type Queue interface {
 	// List takes an approval's state, or "all".
-	List(ctx context.Context, state string) ([]store.Approval, error)
-	Get(ctx context.Context, id string) (store.Approval, error)
-	Decide(ctx context.Context, id string, approve bool, note string) (store.Approval, error)
+	List(ctx context.Context, state string) ([]Approval, error)
+	Get(ctx context.Context, id string) (Approval, error)
+	Decide(ctx context.Context, id string, approve bool, note string) (Approval, error)
 }
 
 type local struct {
@@ -38,15 +38,15 @@ func Local(ctx context.Context, st *store.Store, by string) (Queue, error) {
 	return local{desk, by}, err
 }
 
-func (q local) List(ctx context.Context, state string) ([]store.Approval, error) {
+func (q local) List(ctx context.Context, state string) ([]Approval, error) {
 	return q.desk.List(ctx, nil, state)
 }
 
-func (q local) Get(ctx context.Context, id string) (store.Approval, error) {
+func (q local) Get(ctx context.Context, id string) (Approval, error) {
 	return q.desk.Get(ctx, nil, id)
 }
 
-func (q local) Decide(ctx context.Context, id string, approve bool, note string) (store.Approval, error) {
+func (q local) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
 	a, err := q.desk.Decide(ctx, nil, id, approval.Ruling{Approve: approve, By: q.by, Note: note})
 	if approval.Status(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)

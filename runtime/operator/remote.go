@@ -15,7 +15,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 const maxAnswerBytes = 1 << 30
@@ -39,27 +38,27 @@ func Remote(address, key string) (Queue, error) {
 	return remote{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
 }
 
-func (q remote) List(ctx context.Context, state string) ([]store.Approval, error) {
+func (q remote) List(ctx context.Context, state string) ([]Approval, error) {
 	answer, err := ask[struct {
-		Approvals []store.Approval `json:"approvals"`
+		Approvals []Approval `json:"approvals"`
 	}](ctx, q, http.MethodGet, "?state="+url.QueryEscape(state), nil)
 	return answer.Approvals, err
 }
 
-func (q remote) Get(ctx context.Context, id string) (store.Approval, error) {
-	return ask[store.Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
+func (q remote) Get(ctx context.Context, id string) (Approval, error) {
+	return ask[Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
 }
 
-func (q remote) Decide(ctx context.Context, id string, approve bool, note string) (store.Approval, error) {
+func (q remote) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
 	verb := "/reject"
 	if approve {
 		verb = "/approve"
 	}
 	body, err := json.Marshal(map[string]string{"note": note})
 	if err != nil {
-		return store.Approval{}, fmt.Errorf("the note: %w", err)
+		return Approval{}, fmt.Errorf("the note: %w", err)
 	}
-	return ask[store.Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, body)
+	return ask[Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, body)
 }
 
 func ask[T any](ctx context.Context, q remote, method, path string, body []byte) (answer T, err error) {

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 )
 
 // Kind is a kind of anomaly.
@@ -85,7 +86,7 @@ func Find(ctx context.Context, st *store.Store, now time.Time, window time.Durat
 		return Report{}, err
 	}
 	since := now.Add(-window)
-	activity, err := st.Activity(ctx, since, now, baselineSpans(since, now))
+	activity, err := st.Analytics.Activity(ctx, since, now, baselineSpans(since, now))
 	if err != nil {
 		return Report{}, err
 	}
@@ -113,13 +114,13 @@ func Find(ctx context.Context, st *store.Store, now time.Time, window time.Durat
 }
 
 // learning reports whether the caller had not yet been seen through a whole week.
-func learning(activity store.Activity, caller string, at time.Time) bool {
+func learning(activity analytics.Activity, caller string, at time.Time) bool {
 	first, seen := activity.FirstSeen[caller]
 	return !seen || at.Sub(first.Truncate(time.Hour)) < week
 }
 
 // loops finds the same call made many times over. One that is let through may be polling, so it takes more, and faster.
-func loops(activity store.Activity) (found []Anomaly) {
+func loops(activity analytics.Activity) (found []Anomaly) {
 	const refused, passed, pollEvery = 10, 20, 5 * time.Second
 	for _, s := range activity.Streaks {
 		took := s.Last.Sub(s.First)
@@ -135,8 +136,8 @@ func loops(activity store.Activity) (found []Anomaly) {
 	return found
 }
 
-func novelPaths(activity store.Activity) (found []Anomaly) {
-	for _, s := range activity.NewSteps {
+func novelPaths(activity analytics.Activity) (found []Anomaly) {
+	for _, s := range activity.NewTransitions {
 		if !learning(activity, s.Caller, s.First) {
 			found = append(found, Anomaly{
 				Kind: NovelPath, Time: s.First, Caller: s.Caller, Tool: s.Tool, From: s.From, Run: s.Run,

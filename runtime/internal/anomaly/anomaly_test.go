@@ -9,7 +9,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 func must[T any](v T, err error) T {
@@ -27,16 +28,16 @@ func on(days int, hour float64) time.Time {
 
 type traffic struct {
 	*rand.Rand
-	events []store.Event
+	events []audit.Event
 	runs   int
 }
 
 // run adds one run that calls tools in turn, each time with new arguments, and returns its events.
-func (g *traffic) run(at time.Time, caller string, pause time.Duration, tools ...string) []store.Event {
+func (g *traffic) run(at time.Time, caller string, pause time.Duration, tools ...string) []audit.Event {
 	g.runs++
 	for i, tool := range tools {
-		g.events = append(g.events, store.Event{
-			Kind: store.KindCall, Time: at.Add(time.Duration(i) * pause), Caller: caller, Run: fmt.Sprint("run", g.runs),
+		g.events = append(g.events, audit.Event{
+			Kind: audit.KindCall, Time: at.Add(time.Duration(i) * pause), Caller: caller, Run: fmt.Sprint("run", g.runs),
 			Tool: tool, Verdict: lang.Allow, ArgsHash: fmt.Sprint(g.Uint64()),
 		})
 	}
@@ -44,12 +45,12 @@ func (g *traffic) run(at time.Time, caller string, pause time.Duration, tools ..
 }
 
 func (g *traffic) spend(at time.Time, caller string, cents int) {
-	g.events = append(g.events, store.Event{Kind: store.KindSpend, Time: at, Caller: caller, CostCents: must(lang.ParseAmount(fmt.Sprint(cents)))})
+	g.events = append(g.events, audit.Event{Kind: audit.KindSpend, Time: at, Caller: caller, CostCents: must(lang.ParseAmount(fmt.Sprint(cents)))})
 }
 
 func times(n int, tools ...string) []string { return slices.Repeat(tools, n) }
 
-func same(events []store.Event, verdict lang.Verdict) {
+func same(events []audit.Event, verdict lang.Verdict) {
 	for i := range events {
 		events[i].ArgsHash, events[i].Verdict = "same", verdict
 	}
@@ -85,8 +86,8 @@ func (g *traffic) ordinary() {
 func (g *traffic) record(t *testing.T, state string) *store.Store {
 	st := must(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
-	slices.SortStableFunc(g.events, func(a, b store.Event) int { return a.Time.Compare(b.Time) })
-	if err := st.Append(t.Context(), g.events...); err != nil {
+	slices.SortStableFunc(g.events, func(a, b audit.Event) int { return a.Time.Compare(b.Time) })
+	if err := st.Audit.Append(t.Context(), g.events...); err != nil {
 		t.Fatal(err)
 	}
 	return st

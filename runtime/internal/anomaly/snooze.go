@@ -11,7 +11,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 const muteNotes = "snooze"
@@ -43,11 +44,11 @@ func Snooze(ctx context.Context, st *store.Store, m Mute, now time.Time) (until 
 	}
 	until = now.Add(time.Duration(m.For)).UTC()
 	key := fmt.Sprintf("%q", []string{string(m.Kind), m.Caller, m.Tool})
-	return until, st.Keep(ctx, store.Note{Kind: muteNotes, Key: key, Value: value, Expires: until})
+	return until, st.Notes.Put(ctx, notes.Note{Kind: muteNotes, Key: key, Value: value, Expires: until})
 }
 
 func readMutes(ctx context.Context, st *store.Store) ([]Mute, error) {
-	notes, err := st.Notes(ctx, "", muteNotes)
+	notes, err := st.Notes.List(ctx, "", muteNotes)
 	mutes := make([]Mute, len(notes))
 	for i, note := range notes {
 		err = cmp.Or(err, json.Unmarshal(note.Value, &mutes[i]))

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 )
 
 // An hour is a spike if it has factor times its baseline, and at least so much more.
@@ -42,7 +42,7 @@ type slot struct {
 
 type usage struct{ calls, cents float64 }
 
-func spikes(activity store.Activity, since, now time.Time) (found []Anomaly) {
+func spikes(activity analytics.Activity, since, now time.Time) (found []Anomaly) {
 	used := map[slot]usage{}
 	for _, h := range activity.Hours {
 		for _, s := range []slot{{h.Time.Unix(), h.Caller, h.Tool, false}, {h.Time.Unix(), h.Caller, "", true}} {

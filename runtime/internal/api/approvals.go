@@ -10,7 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 // maxCallbackBytes is small because anybody may send a callback.
@@ -25,7 +26,7 @@ func fromDesk[T any](value T, err error) (T, error) {
 }
 
 type queue struct {
-	Approvals []store.Approval `json:"approvals"`
+	Approvals []approvals.Approval `json:"approvals"`
 }
 
 func (a *API) approvals(r *http.Request) (queue, error) {
@@ -55,52 +56,52 @@ func (a *API) approval(w http.ResponseWriter, r *http.Request) {
 	case err == nil && id.Has(auth.Developer):
 		reply.JSON(w, http.StatusOK, held)
 	case err == nil && held.Caller == id.Caller:
-		reply.JSON(w, http.StatusOK, held.Brief())
+		reply.JSON(w, http.StatusOK, held.Summary())
 	default:
 		a.fail(w, r, store.ErrNotFound)
 	}
 }
 
-func (a *API) decide(approve bool) func(*http.Request) (store.Approval, error) {
-	return func(r *http.Request) (store.Approval, error) {
+func (a *API) decide(approve bool) func(*http.Request) (approvals.Approval, error) {
+	return func(r *http.Request) (approvals.Approval, error) {
 		body, err := a.readObject(r, "note")
 		if err != nil {
-			return store.Approval{}, err
+			return approvals.Approval{}, err
 		}
 		note := body.Get("note")
 		if note != nil && note.Kind() != jsonval.String {
-			return store.Approval{}, badRequest(errors.New(`"note": send a string`))
+			return approvals.Approval{}, badRequest(errors.New(`"note": send a string`))
 		}
 		ruling := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
 		return fromDesk(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), ruling))
 	}
 }
 
-func (a *API) issue(r *http.Request) (store.Approval, error) {
+func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	body, err := a.readObject(r, callFieldsAnd("ttl")...)
 	if err != nil {
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	ttl, err := duration("ttl", body.Get("ttl").Literal())
 	if err != nil {
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	call, err := parseCall(body.With("ttl", nil))
 	if err != nil {
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	e := a.Engine()
 	call.Caller = cmp.Or(call.Caller, auth.Anonymous)
 	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
-		return store.Approval{}, badRequest(unknown("caller", call.Caller, callerNames(e)))
+		return approvals.Approval{}, badRequest(unknown("caller", call.Caller, callerNames(e)))
 	}
 	return fromDesk(a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
 }
 
-func (a *API) callback(r *http.Request) (store.Approval, error) {
+func (a *API) callback(r *http.Request) (approvals.Approval, error) {
 	body, err := readBody(r, maxCallbackBytes)
 	if err != nil {
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	return fromDesk(a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
 }

@@ -11,62 +11,64 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/anomaly"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-func parseFilter(query url.Values, err error) (store.Filter, error) {
+func parseFilter(query url.Values, err error) (audit.Filter, error) {
 	if err != nil {
-		return store.Filter{}, err
+		return audit.Filter{}, err
 	}
-	filter, err := store.ParseFilter(query, time.Now())
+	filter, err := audit.ParseFilter(query, time.Now())
 	return filter, badRequest(err)
 }
 
-func (a *API) events(r *http.Request) (store.EventPage, error) {
+func (a *API) events(r *http.Request) (audit.Page, error) {
 	filter, err := parseFilter(readQuery(r))
 	if err != nil {
-		return store.EventPage{}, err
+		return audit.Page{}, err
 	}
-	return a.Store.Events(r.Context(), filter)
+	return a.Store.Audit.Search(r.Context(), filter)
 }
 
-func (a *API) outputs(r *http.Request) (store.EventPage, error) {
+func (a *API) outputs(r *http.Request) (audit.Page, error) {
 	filter, err := parseFilter(readQuery(r))
 	if err != nil {
-		return store.EventPage{}, err
+		return audit.Page{}, err
 	}
-	filter.Kind = store.KindOutput
-	return a.Store.Events(r.Context(), filter)
+	filter.Kind = audit.KindOutput
+	return a.Store.Audit.Search(r.Context(), filter)
 }
 
-func (a *API) runs(r *http.Request) (store.RunPage, error) {
+func (a *API) runs(r *http.Request) (analytics.RunPage, error) {
 	query, err := readQuery(r)
-	by := store.ByRun
+	by := analytics.ByRun
 	switch query.Get("by") {
 	case "", "run":
 	case "conversation":
-		by = store.ByConversation
+		by = analytics.ByConversation
 	default:
 		err = badRequest(errors.New("by: give run or conversation"))
 	}
 	query.Del("by")
 	filter, err := parseFilter(query, err)
 	if err != nil {
-		return store.RunPage{}, err
+		return analytics.RunPage{}, err
 	}
-	return a.Store.Runs(r.Context(), by, filter)
+	return a.Store.Analytics.Runs(r.Context(), by, filter)
 }
 
-func (a *API) trace(r *http.Request) (store.Trace, error) {
+func (a *API) trace(r *http.Request) (analytics.Trace, error) {
 	filter, err := parseFilter(readQuery(r))
 	if err != nil {
-		return store.Trace{}, err
+		return analytics.Trace{}, err
 	}
-	return a.Store.Trace(r.Context(), r.PathValue("id"), filter)
+	return a.Store.Analytics.Trace(r.Context(), r.PathValue("id"), filter)
 }
 
 type toolList struct {
-	Tools []store.Tool `json:"tools"`
+	Tools []analytics.Tool `json:"tools"`
 }
 
 func (a *API) tools(r *http.Request) (toolList, error) {
@@ -74,7 +76,7 @@ func (a *API) tools(r *http.Request) (toolList, error) {
 	if err != nil {
 		return toolList{}, err
 	}
-	tools, err := a.Store.Tools(r.Context(), filter)
+	tools, err := a.Store.Analytics.Tools(r.Context(), filter)
 	return toolList{tools}, err
 }
 
@@ -86,7 +88,7 @@ func period(query url.Values, err error) (since, until time.Time, _ error) {
 }
 
 type timeline struct {
-	Buckets []store.Bucket `json:"buckets"`
+	Buckets []analytics.Bucket `json:"buckets"`
 }
 
 const maxBuckets = 1500
@@ -103,12 +105,12 @@ func (a *API) verdicts(r *http.Request) (timeline, error) {
 	if step%time.Minute != 0 || until.Sub(since)/step > maxBuckets {
 		return timeline{}, badRequest(fmt.Errorf("step: give whole minutes that cut the period into at most %d parts", maxBuckets))
 	}
-	buckets, err := a.Store.Timeline(r.Context(), since, until, step)
+	buckets, err := a.Store.Analytics.Timeline(r.Context(), since, until, step)
 	return timeline{buckets}, err
 }
 
 type shadowList struct {
-	Rules []store.Shadowed `json:"rules"`
+	Rules []analytics.ShadowRule `json:"rules"`
 }
 
 func (a *API) shadowed(r *http.Request) (shadowList, error) {
@@ -116,7 +118,7 @@ func (a *API) shadowed(r *http.Request) (shadowList, error) {
 	if err != nil {
 		return shadowList{}, err
 	}
-	rules, err := a.Store.Shadowed(r.Context(), since, until)
+	rules, err := a.Store.Analytics.ShadowRules(r.Context(), since, until)
 	return shadowList{rules}, err
 }
 

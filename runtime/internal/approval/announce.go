@@ -14,14 +14,14 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 type announcement struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      struct {
-		store.Approval
+		approvals.Approval
 		CallbackURL string `json:"callback_url"` // only its path, if the gateway does not know its address
 	} `json:"data"`
 }
@@ -41,13 +41,13 @@ func (d *Service) Announce(ctx context.Context) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	for {
-		due, _ := d.store.ClaimAnnouncements(ctx, atOnce, pause) // the store reports its outages, and the queue keeps
+		due, _ := d.store.Approvals.ClaimAnnouncements(ctx, atOnce, pause) // the store reports its outages, and the queue keeps
 		var sending sync.WaitGroup
 		for _, a := range due {
 			sending.Go(func() {
 				err := d.webhook.send(ctx, client, a)
 				if err == nil {
-					err = d.store.Announced(ctx, a)
+					err = d.store.Approvals.MarkAnnounced(ctx, a)
 				}
 				if err != nil && ctx.Err() == nil {
 					d.webhook.log.Warn("the approval webhook failed, and will be tried again", "approval", a.ID, "error", err)
@@ -66,7 +66,7 @@ func (d *Service) Announce(ctx context.Context) {
 	}
 }
 
-func (w webhook) send(ctx context.Context, client *http.Client, a store.Approval) error {
+func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Approval) error {
 	message := announcement{Type: "approval.pending", Timestamp: a.Created}
 	message.Data.Approval, message.Data.CallbackURL = a, w.publicURL+"/v1/approvals/"+a.ID+"/callback"
 	body, err := json.Marshal(message)

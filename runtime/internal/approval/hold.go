@@ -12,7 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 // Identify returns what makes a call the same call: its caller, tool, canonical
@@ -22,7 +23,7 @@ func (d *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	if kind := call.Args.Kind(); kind != jsonval.Absent && kind != jsonval.Null {
 		canonical = call.Args.Canonical()
 	}
-	sum := d.store.Hash(canonical)
+	sum := d.store.Secrets.Hash(canonical)
 	return Narrow(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
 }
 
@@ -37,24 +38,24 @@ func Narrow(key store.Lock, parts ...string) store.Lock {
 }
 
 // Draft returns a pending approval for a call that the engine holds. It scans the arguments, so is best called outside a transaction.
-func (d *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) store.Approval {
-	a := store.Approval{
-		ID: "apr_" + strings.ToLower(rand.Text()[:20]), State: store.Pending, Created: call.At, Expires: call.At.Add(PendingTTL),
+func (d *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) approvals.Approval {
+	a := approvals.Approval{
+		ID: "apr_" + strings.ToLower(rand.Text()[:20]), State: approvals.Pending, Created: call.At, Expires: call.At.Add(PendingTTL),
 		Caller: call.Caller, Run: call.Run, Surface: call.Surface, Tool: call.Tool, Skill: call.Skill,
-		Shown:  Show(call, out),
-		Policy: out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
-		Terms: store.Terms{Lasts: lang.Duration(d.ttl), Holders: map[string]string{}},
+		Details: Show(call, out),
+		Policy:  out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
+		Terms: approvals.Terms{TTL: lang.Duration(d.ttl), RuleDigests: map[string]string{}},
 	}
 	rules := d.rulesIn(e)
 	for _, id := range out.Holders {
 		id = out.Policy + "/" + id
-		a.Terms.Holders[id] = rules[id].Hash
+		a.Terms.RuleDigests[id] = rules[id].Digest
 	}
 	return a
 }
 
 // Show returns the call as the tool would get it, with secrets masked.
-func Show(call lang.Call, out engine.Outcome) store.Shown {
+func Show(call lang.Call, out engine.Outcome) approvals.Details {
 	if out.Args != nil {
 		call.Args = out.Args
 	}
@@ -62,7 +63,7 @@ func Show(call lang.Call, out engine.Outcome) store.Shown {
 		call.Inputs = out.Inputs
 	}
 	destination, _ := detect.Redact(call.Destination, detect.Secret)
-	return store.Shown{Args: storable(detect.Mask(call.Args)), Inputs: storable(detect.Mask(call.Inputs)), Destination: destination}
+	return approvals.Details{Args: storable(detect.Mask(call.Args)), Inputs: storable(detect.Mask(call.Inputs)), Destination: destination}
 }
 
 // storable gives as its text what passed only a gateway's looser limits: every reader of the queue or the record would fail on it.
@@ -77,8 +78,8 @@ func storable(v *jsonval.Value) *jsonval.Value {
 }
 
 // Hold stores a draft, for the webhook too. Call Held once that is committed.
-func (d *Service) Hold(tx *store.Tx, a store.Approval) error {
-	return tx.AddApproval(a, d.webhook.url != "")
+func (d *Service) Hold(tx *store.Tx, a approvals.Approval) error {
+	return tx.Approvals.Add(a, d.webhook.url != "")
 }
 
 // Held tells Announce that there is work.
@@ -90,14 +91,14 @@ func (d *Service) Held() {
 }
 
 // Spend ends an approval whose call goes through.
-func Spend(tx *store.Tx, a store.Approval) {
-	a.State = store.Used
-	tx.SetApproval(a)
+func Spend(tx *store.Tx, a approvals.Approval) {
+	a.State = approvals.Used
+	tx.Approvals.Update(a)
 }
 
 // Withdraw ends an approval before its time.
-func Withdraw(tx *store.Tx, a store.Approval, now time.Time) {
-	a.State, a.Expires = store.Expired, now
-	tx.SetApproval(a)
-	tx.Append(a.Event(now).Entry())
+func Withdraw(tx *store.Tx, a approvals.Approval, now time.Time) {
+	a.State, a.Expires = approvals.Expired, now
+	tx.Approvals.Update(a)
+	tx.Audit.Append(a.Event(now).Encode())
 }

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // A receipt is mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the caller and the call.
@@ -39,7 +39,7 @@ func loadKeys(ctx context.Context, st *store.Store, given []string) (keys []key,
 	if keys != nil {
 		return keys, nil
 	}
-	secret, err := st.Secret(ctx, "receipts")
+	secret, err := st.Secrets.Get(ctx, "receipts")
 	return []key{newKey(secret)}, err
 }
 

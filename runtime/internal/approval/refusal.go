@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 const (
@@ -35,7 +35,7 @@ func Status(err error) int {
 		return r.status
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, store.ErrFull):
+	case errors.Is(err, store.ErrQuota):
 		return http.StatusTooManyRequests
 	}
 	return http.StatusServiceUnavailable

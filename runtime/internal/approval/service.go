@@ -17,7 +17,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 )
 
 // How long an approval lasts.
@@ -47,7 +49,7 @@ type Service struct {
 	webhook webhook
 
 	mu        sync.Mutex
-	rules     store.Rules
+	rules     ruleset.Versions
 	rulesFrom *engine.Engine
 	decided   chan struct{} // closed at this process's next decision
 }
@@ -79,16 +81,16 @@ func checkTTL(ttl time.Duration) error {
 func (d *Service) TTL() time.Duration { return d.ttl }
 
 // List returns the approvals in a state: pending if it is empty, or "all". The engine, if not nil, sets RuleChanged.
-func (d *Service) List(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
-	return d.list(ctx, e, state, d.store.Approvals)
+func (d *Service) List(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
+	return d.list(ctx, e, state, true)
 }
 
 // ListWithoutArgs is List without the calls' arguments.
-func (d *Service) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]store.Approval, error) {
-	return d.list(ctx, e, state, d.store.ApprovalsWithoutArgs)
+func (d *Service) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
+	return d.list(ctx, e, state, false)
 }
 
-func (d *Service) list(ctx context.Context, e *engine.Engine, state string, read func(context.Context, store.ApprovalState) ([]store.Approval, error)) ([]store.Approval, error) {
+func (d *Service) list(ctx context.Context, e *engine.Engine, state string, details bool) ([]approvals.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	switch state = cmp.Or(strings.ToLower(state), known[0]); {
 	case state == "all":
@@ -96,7 +98,7 @@ func (d *Service) list(ctx context.Context, e *engine.Engine, state string, read
 	case !slices.Contains(known, state):
 		return nil, refuse(badRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
 	}
-	list, err := read(ctx, store.ApprovalState(state))
+	list, err := d.store.Approvals.List(ctx, approvals.State(state), details)
 	if err != nil {
 		return nil, err
 	}
@@ -104,17 +106,17 @@ func (d *Service) list(ctx context.Context, e *engine.Engine, state string, read
 	for i := range list {
 		list[i].RuleChanged = changed(list[i], rules)
 	}
-	return append([]store.Approval{}, list...), err
+	return append([]approvals.Approval{}, list...), err
 }
 
 // Get returns one approval. The engine, if not nil, sets RuleChanged.
-func (d *Service) Get(ctx context.Context, e *engine.Engine, id string) (store.Approval, error) {
-	a, err := d.store.Approval(ctx, id)
+func (d *Service) Get(ctx context.Context, e *engine.Engine, id string) (approvals.Approval, error) {
+	a, err := d.store.Approvals.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("%w; `mcpfw approvals list` shows those that wait", err)
 	}
 	if err != nil {
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	rules, err := d.rulesOf(ctx, e)
 	a.RuleChanged = changed(a, rules)
@@ -122,50 +124,50 @@ func (d *Service) Get(ctx context.Context, e *engine.Engine, id string) (store.A
 }
 
 // rulesOf returns the rules of the engine or, without one, of the last bundle that a gateway loaded.
-func (d *Service) rulesOf(ctx context.Context, e *engine.Engine) (store.Rules, error) {
+func (d *Service) rulesOf(ctx context.Context, e *engine.Engine) (ruleset.Versions, error) {
 	if e == nil {
-		return d.store.LoadedRules(ctx)
+		return d.store.Rules.Loaded(ctx)
 	}
 	return d.rulesIn(e), nil
 }
 
-func (d *Service) rulesIn(e *engine.Engine) store.Rules {
+func (d *Service) rulesIn(e *engine.Engine) ruleset.Versions {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.rulesFrom != e {
-		d.rules, d.rulesFrom = store.RulesOf(e.Document()), e
+		d.rules, d.rulesFrom = ruleset.Of(e.Document()), e
 	}
 	return d.rules
 }
 
-func changed(a store.Approval, rules store.Rules) bool {
+func changed(a approvals.Approval, rules ruleset.Versions) bool {
 	if len(rules) == 0 {
 		return false
 	}
-	for id, hash := range a.Terms.Holders {
-		if rules[id].Hash != hash {
+	for id, hash := range a.Terms.RuleDigests {
+		if rules[id].Digest != hash {
 			return true
 		}
 	}
 	return false
 }
 
-// Wait returns an approval's state once it is no longer pending. It returns store.Pending if ctx ends or
+// Wait returns an approval's state once it is no longer pending. It returns approvals.Pending if ctx ends or
 // timeout fires first. Unlike ctx, timeout never cancels a query, which would cost a database connection.
-func (d *Service) Wait(ctx context.Context, id string, timeout <-chan time.Time) store.ApprovalState {
+func (d *Service) Wait(ctx context.Context, id string, timeout <-chan time.Time) approvals.State {
 	const poll = 200 * time.Millisecond // for decisions made in another process
 	for {
 		d.mu.Lock()
 		decided := d.decided
 		d.mu.Unlock()
-		if state, err := d.store.ApprovalState(ctx, id); err == nil && state != store.Pending {
+		if state, err := d.store.Approvals.State(ctx, id); err == nil && state != approvals.Pending {
 			return state
 		}
 		select {
 		case <-ctx.Done():
-			return store.Pending
+			return approvals.Pending
 		case <-timeout:
-			return store.Pending
+			return approvals.Pending
 		case <-decided:
 		case <-time.After(poll):
 		}

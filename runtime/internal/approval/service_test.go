@@ -12,7 +12,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 func must[T any](v T, err error) T {
@@ -33,8 +35,8 @@ func newDesk(t *testing.T, state string, options Options) *Service {
 func hold(t *testing.T, d *Service, args string) string {
 	call := lang.Call{Caller: "bot", Tool: "s.send", Args: jsonval.MustParse(args), At: time.Now()}
 	a := d.Draft(empty, call, engine.Outcome{})
-	a.Call, _ = d.Identify(call)
-	if err := d.store.Update(t.Context(), store.Scope{Locks: []store.Lock{a.Call}}, func(tx *store.Tx) error { return d.Hold(tx, a) }); err != nil {
+	a.CallKey, _ = d.Identify(call)
+	if err := d.store.Update(t.Context(), store.Scope{Locks: []store.Lock{a.CallKey}}, func(tx *store.Tx) error { return d.Hold(tx, a) }); err != nil {
 		t.Fatal(err)
 	}
 	d.Held()
@@ -46,7 +48,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 		desks := []*Service{newDesk(t, state, Options{TTL: time.Minute}), newDesk(t, state, Options{})}
 		id := hold(t, desks[0], `{}`)
 		var wg sync.WaitGroup
-		var winner atomic.Pointer[store.Approval]
+		var winner atomic.Pointer[approvals.Approval]
 		for i := range 20 {
 			wg.Go(func() {
 				a, err := desks[i%2].Decide(t.Context(), nil, id, Ruling{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
@@ -65,7 +67,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 				t.Errorf("%q lists %+v", state, list)
 			}
 		}
-		if events := must(desks[0].store.Events(t.Context(), store.Filter{Kind: store.KindApproval, Approval: id})).Events; len(events) != 1 || events[0].By != a.By {
+		if events := must(desks[0].store.Audit.Search(t.Context(), audit.Filter{Kind: audit.KindApproval, Approval: id})).Events; len(events) != 1 || events[0].By != a.By {
 			t.Errorf("events = %+v", events)
 		}
 	})

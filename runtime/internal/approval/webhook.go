@@ -17,8 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Messages in both directions are signed as Standard Webhooks has it.
@@ -90,20 +90,20 @@ type callback struct {
 }
 
 // Callback takes a signed decision from the user's own approval system.
-func (d *Service) Callback(ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte) (store.Approval, error) {
+func (d *Service) Callback(ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte) (approvals.Approval, error) {
 	span := telemetry.StartApproval(ctx, telemetry.Verify)
 	if err := d.webhook.verify(header, body, time.Now()); err != nil {
 		span.End("invalid")
-		return store.Approval{}, err
+		return approvals.Approval{}, err
 	}
 	span.End("valid")
 	var c callback
 	if json.Unmarshal(body, &c) != nil || c.Decision != "approve" && c.Decision != "reject" {
-		return store.Approval{}, refuse(badRequest, `a callback is {"id": ID, "decision": "approve" or "reject", "by": NAME, "note": TEXT}`)
+		return approvals.Approval{}, refuse(badRequest, `a callback is {"id": ID, "decision": "approve" or "reject", "by": NAME, "note": TEXT}`)
 	}
 	// The signature does not cover the path, so without this one decision could be replayed on another approval.
 	if c.ID != id {
-		return store.Approval{}, refuse(badRequest, `the callback's "id" must be that of the approval in its path`)
+		return approvals.Approval{}, refuse(badRequest, `the callback's "id" must be that of the approval in its path`)
 	}
 	return d.Decide(ctx, e, id, Ruling{Approve: c.Decision == "approve", By: cmp.Or(c.By, "webhook"), Note: c.Note})
 }

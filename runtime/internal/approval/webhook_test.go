@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 var (
@@ -62,7 +62,7 @@ func TestCallbacks(t *testing.T) {
 		{"replayed", id, body, signed(hookKey, now, body), 409},
 	} {
 		a, err := d.Callback(t.Context(), nil, test.id, test.header, []byte(test.body))
-		if err == nil && (test.want != 0 || a.State != store.Approved || a.By != "ann") || err != nil && Status(err) != test.want {
+		if err == nil && (test.want != 0 || a.State != approvals.Approved || a.By != "ann") || err != nil && Status(err) != test.want {
 			t.Errorf("%s: got %+v, %v; want status %d", test.name, a, err, test.want)
 		}
 	}

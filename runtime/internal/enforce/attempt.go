@@ -7,8 +7,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // ruleStore is what a decision names when the store, not a rule, denied the call.
@@ -29,14 +31,14 @@ type attempt struct {
 	key      store.Lock // of the call as it was sent
 	passKey  store.Lock // of the pass that it may take or leave
 	holdKey  store.Lock // of its approval
-	shown    store.Shown
-	draft    *store.Approval
+	shown    approvals.Details
+	draft    *approvals.Approval
 
 	out     engine.Outcome
 	refusal Refusal
 	earlier *earlierPass
 	pass    pass
-	found   *store.Approval // what the store has on a call that the engine holds
+	found   *approvals.Approval // what the store has on a call that the engine holds
 	lapsed  string
 	receipt string // "valid" or "invalid", once one was checked
 	issued  bool
@@ -54,7 +56,7 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 	case a.isLaterRound():
 		// An approval of the first round must not release inputs that nobody saw.
 		a.passKey = roundKey(a.key, req.RequestState)
-		inputs := en.store.Hash(call.Inputs.Canonical())
+		inputs := en.store.Secrets.Hash(call.Inputs.Canonical())
 		a.holdKey = approval.Narrow(a.passKey, string(inputs[:]))
 	case a.fresh.Args != nil:
 		// Whether or not the agent goes on with the redacted arguments, those are what the tool gets.
@@ -103,7 +105,7 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 		a.decided(a.fresh)
 		return
 	}
-	a.decided(a.match.Decide(&view{past: tx, plus: ahead}))
+	a.decided(a.match.Decide(&view{past: tx.Counters, plus: ahead}))
 	if a.req.Route == RouteMCP && a.passMatters(a.out) {
 		a.takePass(tx)
 	}
@@ -113,8 +115,8 @@ func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
 	if a.refusal != NotRefused {
 		return
 	}
-	a.out.Increments = a.uncounted(tx)
-	switch err := tx.RoomFor(a.out.Increments, a.req.Call.At); {
+	a.out.Increments = a.uncounted(tx.Counters)
+	switch err := tx.Counters.CheckQuota(a.out.Increments, a.req.Call.At); {
 	case err == nil:
 	case a.engine.Enforces(a.req.Call.Caller):
 		a.deny(Denied, err.Error())
@@ -131,19 +133,19 @@ func (a *attempt) settle(tx *store.Tx) {
 			approval.Spend(tx, *a.found)
 		}
 		if a.earlier != nil && a.req.running == nil {
-			tx.Drop(a.earlier.note)
+			tx.Notes.Delete(a.earlier.note)
 		}
 		if a.found != nil || a.earlier != nil && a.earlier.Approval != "" {
 			tx.Durable() // a power cut must not bring the approval back
 		}
-		a.pass.Marks = append(slices.Clip(a.pass.Marks), stamps(a.out.Increments, a.req.Call.At, tx.Increment(a.out.Increments, a.req.Call.At))...)
+		a.pass.Marks = append(slices.Clip(a.pass.Marks), stamps(a.out.Increments, a.req.Call.At, tx.Counters.Increment(a.out.Increments, a.req.Call.At))...)
 		a.leavePass(tx)
 	}
-	tx.Append(a.event().Entry())
+	tx.Audit.Append(a.event().Encode())
 }
 
-func (a *attempt) event() store.Event {
-	e, d := a.req.event(store.KindCall), &a.out
+func (a *attempt) event() audit.Event {
+	e, d := a.req.event(audit.KindCall), &a.out
 	e.Verdict, e.Rule, e.Reason, e.Policy, e.Bundle, e.Would, e.WouldRule = d.Verdict, d.Rule, d.Reason, d.Policy, d.Bundle, d.Would, d.WouldRule
 	e.CostCents, e.Signals, e.ApprovalID, e.Gap, e.Repeat = d.CostCents, d.Signals, d.ApprovalID, d.Gap, a.earlier != nil
 	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.shown.Args, a.shown.Destination
@@ -178,9 +180,9 @@ func (a *attempt) report(committed bool) {
 	}
 	switch {
 	case committed && a.issued:
-		telemetry.StartApproval(a.ctx, telemetry.Issue).End(string(store.Pending))
+		telemetry.StartApproval(a.ctx, telemetry.Issue).End(string(approvals.Pending))
 	case committed && a.found != nil && a.refusal == NotRefused:
-		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(store.Used))
+		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(approvals.Used))
 	case committed && a.found != nil && a.refusal != Held:
 		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(a.found.State))
 	}

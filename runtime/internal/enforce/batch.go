@@ -10,7 +10,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 // ErrResponseGone says that a kept answer was delivered to another request, or has expired.
@@ -25,7 +27,7 @@ type ModelResponse struct {
 
 // HeldResponse returns the answer that Batch kept for a request, or nil.
 func (en *Enforcer) HeldResponse(ctx context.Context, caller, key string) ([]byte, error) {
-	note, err := en.store.Note(ctx, caller, store.AnswerNotes, key)
+	note, err := en.store.Notes.Get(ctx, caller, notes.KindAnswer, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
@@ -53,7 +55,7 @@ func (en *Enforcer) DecideBatch(
 		if !isHeld(r) {
 			continue
 		}
-		if state := w.wait(r.ApprovalID); state == store.Pending {
+		if state := w.wait(r.ApprovalID); state == approvals.Pending {
 			return results, nil
 		}
 	}
@@ -77,10 +79,10 @@ func (en *Enforcer) decideBatchOnce(
 		}
 		attempts[i] = a
 	}
-	note := store.Note{Owner: reqs[0].Call.Caller, Kind: store.AnswerNotes, Key: answer.Key, Value: answer.Body, Expires: time.Now().Add(approval.PendingTTL)}
-	err := en.update(ctx, attempts, []store.Lock{store.NoteLock(note.Owner, note.Kind, note.Key)}, func(tx *store.Tx) error {
+	note := notes.Note{Owner: reqs[0].Call.Caller, Kind: notes.KindAnswer, Key: answer.Key, Value: answer.Body, Expires: time.Now().Add(approval.PendingTTL)}
+	err := en.update(ctx, attempts, []store.Lock{notes.Lock(note.Owner, note.Kind, note.Key)}, func(tx *store.Tx) error {
 		if answer.Stored {
-			if kept, ok := tx.Note(note.Owner, note.Kind, note.Key); !ok || !slices.Equal(kept.Value, answer.Body) {
+			if kept, ok := tx.Notes.Get(note.Owner, note.Kind, note.Key); !ok || !slices.Equal(kept.Value, answer.Body) {
 				return ErrResponseGone
 			}
 		}
@@ -94,9 +96,9 @@ func (en *Enforcer) decideBatchOnce(
 		}
 		switch {
 		case !held && answer.Stored:
-			tx.Drop(note)
+			tx.Notes.Delete(note)
 		case held && !answer.Stored:
-			if err := tx.Keep(note); err != nil {
+			if err := tx.Notes.Put(note); err != nil {
 				en.options.Log.Warn("a held answer is not kept, so its retry will ask the model again", "error", err)
 			}
 		}
@@ -118,7 +120,7 @@ func assessAll(tx *store.Tx, attempts []*attempt, answer ModelResponse) (held bo
 	var ahead []stamp
 	for i, a := range attempts {
 		a.assess(tx, ahead)
-		if answer.Stored && a.refusal == Held && a.found != nil && a.found.State == store.Expired {
+		if answer.Stored && a.refusal == Held && a.found != nil && a.found.State == approvals.Expired {
 			a.out.ApprovalID = a.found.ID
 			a.deny(Expired, expiredReason(a.found.ID))
 		}

@@ -14,9 +14,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/replay"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Options are an enforcer's settings.
@@ -78,21 +80,21 @@ type Request struct {
 }
 
 // NewRequestID returns an id for Request.ID.
-func NewRequestID() string { return store.NewRequestID(time.Now()) }
+func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
 func (r Request) arrived() Request {
 	r.OnWait, r.EndWait = nil, nil // a Result may outlive the route's request, which these refer to
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
 	if r.ID == "" {
-		r.ID = store.NewRequestID(c.At)
+		r.ID = audit.NewRequestID(c.At)
 	}
 	return r
 }
 
-func (r Request) event(kind store.EventKind) store.Event {
+func (r Request) event(kind audit.Kind) audit.Event {
 	c := r.Call
-	return store.Event{
+	return audit.Event{
 		Kind: kind, Time: c.At, Request: r.ID, Caller: c.Caller, Run: c.Run, Conversation: r.Conversation,
 		Surface: c.Surface, Tool: c.Tool, Skill: c.Skill, Model: r.Model,
 	}
@@ -109,10 +111,10 @@ func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) R
 	defer w.stop()
 	for r.Refusal == Held {
 		state := w.wait(r.ApprovalID)
-		if state == store.Pending {
+		if state == approvals.Pending {
 			break
 		}
-		if state == store.Expired {
+		if state == approvals.Expired {
 			r = en.denyExpired(ctx, r)
 		} else {
 			r = en.decideOnce(ctx, en.options.Engine(), r.Request)
@@ -126,7 +128,7 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 	a := en.begin(ctx, e, req)
 	if a.needsNoState() {
 		a.assess(nil, nil)
-		return a.end(en.store.Append(ctx, a.event()))
+		return a.end(en.store.Audit.Append(ctx, a.event()))
 	}
 	return a.end(en.update(ctx, []*attempt{a}, nil, func(tx *store.Tx) error {
 		a.assess(tx, nil)
@@ -138,7 +140,7 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 
 // update runs work under the locks of all the attempts.
 func (en *Enforcer) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
-	scope := store.Scope{Lane: attempts[0].req.Call.Caller, Locks: locks}
+	scope := store.Scope{Queue: attempts[0].req.Call.Caller, Locks: locks}
 	for _, a := range attempts {
 		scope.Locks = a.appendLocks(scope.Locks)
 	}
@@ -151,7 +153,7 @@ func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Re
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
 	_, a.argsHash = en.approvals.Identify(req.Call)
 	a.decided(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
-	return a.end(en.store.Append(ctx, a.event()))
+	return a.end(en.store.Audit.Append(ctx, a.event()))
 }
 
 // denyExpired denies a held call whose approval expired while it waited.
@@ -180,7 +182,7 @@ func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Cal
 		return Plan{}, ctx.Err()
 	}
 	plan := Plan{Verdict: lang.Allow, Steps: []lang.Decision{}}
-	err := en.store.Peek(ctx, func(past engine.History) {
+	err := en.store.Counters.Read(ctx, func(past engine.History) {
 		session := replay.After(e, past)
 		for _, call := range calls {
 			call.At = time.Now()

@@ -14,7 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 // A court is a judge with all around it, as one gateway has them.
@@ -75,8 +76,8 @@ func (c *court) want(refusal Refusal, req Request) Result {
 	return r
 }
 
-func (c *court) events(f store.Filter) []store.Event {
-	return must(c.store.Events(c.t.Context(), f)).Events
+func (c *court) events(f audit.Filter) []audit.Event {
+	return must(c.store.Audit.Search(c.t.Context(), f)).Events
 }
 
 // passing makes n calls at once, spread over three gateways, and counts those that pass.
@@ -108,7 +109,7 @@ func TestParallelCallsCannotSlipPastARate(t *testing.T) {
 		if own != 5 || shared != 10 || paid != 10 {
 			t.Errorf("passed: %d, %d and %d; want 5, 10 and 10", own, shared, paid)
 		}
-		if n := len(c.events(store.Filter{Limit: 1000})); n != 190 {
+		if n := len(c.events(audit.Filter{Limit: 1000})); n != 190 {
 			t.Errorf("%d events of 190", n)
 		}
 	})
@@ -137,7 +138,7 @@ func TestSequencesAndFlagsSpanGateways(t *testing.T) {
 		}
 		other.want(Denied, ask("s.send", `{}`))
 		other.want(NotRefused, ask("s.send", `{}`, by("other")))
-		outputs := c.events(store.Filter{Kind: store.KindOutput, Request: fetch.Request.ID})
+		outputs := c.events(audit.Filter{Kind: audit.KindOutput, Request: fetch.Request.ID})
 		if len(outputs) != 2 || outputs[0].Length != len(injected) || len(outputs[0].SHA256) != 64 || outputs[0].Signals[0] != lang.InjectionSignal {
 			t.Errorf("outputs = %+v", outputs)
 		}
@@ -152,7 +153,7 @@ func TestSpendFeedsTheCap(t *testing.T) {
 		}
 		c.want(Denied, ask("s.paid", `{}`))
 		c.want(NotRefused, ask("s.paid", `{}`, in("another")))
-		if run := must(c.store.Trace(t.Context(), "bot", store.Filter{})).Runs[0]; run.CostCents.String() != "6.5" {
+		if run := must(c.store.Analytics.Trace(t.Context(), "bot", audit.Filter{})).Runs[0]; run.CostCents.String() != "6.5" {
 			t.Errorf("run = %+v", run)
 		}
 	}, `costs: [{tool: s.paid, cents: 4}]`)
@@ -163,7 +164,7 @@ func TestAPlanSeesHistoryAndChangesNothing(t *testing.T) {
 		req := ask("s.t", `{}`)
 		c.want(NotRefused, req)
 		plan := must(c.Plan(t.Context(), c.e, []lang.Call{req.Call, req.Call}))
-		if plan.Verdict != lang.Deny || plan.Steps[0].Verdict != lang.Audit || len(c.events(store.Filter{})) != 1 {
+		if plan.Verdict != lang.Deny || plan.Steps[0].Verdict != lang.Audit || len(c.events(audit.Filter{})) != 1 {
 			t.Errorf("plan = %+v", plan)
 		}
 		c.want(NotRefused, req)
@@ -176,12 +177,12 @@ func TestArgumentsAreRecordedOnlyWhenAskedFor(t *testing.T) {
 		c.want(NotRefused, ask("s.t", args))
 		c.options.RecordArgs = true
 		c.want(NotRefused, ask("s.t", strings.Replace(args, "1,", "1.0,", 1)))
-		events := c.events(store.Filter{Oldest: true})
+		events := c.events(audit.Filter{Oldest: true})
 		if events[0].Args != nil || events[1].Args.Get("text").Text() != "[redacted:github_token]" || events[0].ArgsHash != events[1].ArgsHash {
 			t.Errorf("events = %+v", events)
 		}
 		elsewhere := newCourt(t, t.TempDir(), c.e, approval.Options{})
-		if elsewhere.want(NotRefused, ask("s.t", args)); elsewhere.events(store.Filter{})[0].ArgsHash == events[0].ArgsHash {
+		if elsewhere.want(NotRefused, ask("s.t", args)); elsewhere.events(audit.Filter{})[0].ArgsHash == events[0].ArgsHash {
 			t.Error("the hash of the arguments has no key")
 		}
 	})

@@ -13,7 +13,8 @@ import (
 	"testing/synctest"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 // The fixture is a state of schema version 1, made by writeFixture at the moment at which a fake clock starts. It never changes.
@@ -38,13 +39,13 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 		if pending := c.pending(); len(pending) != 1 || pending[0].RuleChanged || !pending[0].Args.Get("pending").True() {
 			t.Errorf("pending = %+v", pending)
 		}
-		if found := c.events(store.Filter{Run: "run3", Tool: "s.other"}); len(found) != 60 {
+		if found := c.events(audit.Filter{Run: "run3", Tool: "s.other"}); len(found) != 60 {
 			t.Errorf("%d events of the run", len(found))
 		}
-		if runs := must(c.store.Runs(t.Context(), store.ByRun, store.Filter{Run: "bot"})).Runs; len(runs) != 1 || runs[0].Calls != 7 {
+		if runs := must(c.store.Analytics.Runs(t.Context(), analytics.ByRun, audit.Filter{Run: "bot"})).Runs; len(runs) != 1 || runs[0].Calls != 7 {
 			t.Errorf("runs = %+v", runs)
 		}
-		if v := must(c.store.Verify(t.Context(), nil)); !v.OK || v.Events != 608 {
+		if v := must(c.store.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 608 {
 			t.Errorf("verification = %+v", v)
 		}
 	})
@@ -58,7 +59,7 @@ func writeFixture(t *testing.T, c *court) {
 	for i := range 600 {
 		c.want(NotRefused, ask("s.other", `{}`, in(fmt.Sprint("run", i%10))))
 	}
-	must(c.store.Tools(t.Context(), store.Filter{})) // which digests
+	must(c.store.Analytics.Tools(t.Context(), audit.Filter{})) // which digests
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	c.store.Close()

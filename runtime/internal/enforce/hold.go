@@ -7,7 +7,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 var noArguments = jsonval.NewObject()
@@ -22,15 +23,15 @@ func (a *attempt) consult(tx *store.Tx) {
 		a.redeem(tx)
 		return
 	}
-	found, ok := tx.LatestHold(a.holdKey)
+	found, ok := tx.Approvals.LatestHold(a.holdKey)
 	if !ok {
 		return
 	}
 	a.found = &found
 	switch {
-	case found.State == store.Approved && engine.MayApprove(found.By, a.out.Approvers):
+	case found.State == approvals.Approved && engine.MayApprove(found.By, a.out.Approvers):
 		a.release(found.ID, found.By)
-	case found.State == store.Rejected && a.req.Call.At.Before(found.Expires):
+	case found.State == approvals.Rejected && a.req.Call.At.Before(found.Expires):
 		a.out.ApprovalID = found.ID
 		a.deny(Rejected, rejectedReason(found))
 	}
@@ -49,12 +50,12 @@ func (a *attempt) redeem(tx *store.Tx) {
 		a.deny(InvalidReceipt, err.Error())
 		return
 	}
-	found, ok := tx.Approval(id)
+	found, ok := tx.Approvals.Get(id)
 	a.out.ApprovalID = id
 	switch {
-	case found.State == store.Used:
+	case found.State == approvals.Used:
 		a.deny(InvalidReceipt, "the receipt is spent: its call has passed once")
-	case !ok || found.State != store.Approved:
+	case !ok || found.State != approvals.Approved:
 		a.deny(InvalidReceipt, "the receipt has expired")
 	case !engine.MayApprove(found.By, a.out.Approvers):
 		a.deny(InvalidReceipt, fmt.Sprintf("the receipt is from %s, who is not among the approvers of rule %s", found.By, a.out.Rule))
@@ -78,26 +79,26 @@ func (a *attempt) hold(tx *store.Tx, answer string) {
 	}
 	switch old := a.found; {
 	case old == nil:
-	case old.State == store.Pending:
+	case old.State == approvals.Pending:
 		a.out.ApprovalID = old.ID
-		if answer != "" && answer != old.Terms.Answer || !slices.EqualFunc(old.Approvers, a.out.Approvers, slices.Equal) {
+		if answer != "" && answer != old.Terms.AnswerKey || !slices.EqualFunc(old.Approvers, a.out.Approvers, slices.Equal) {
 			if old.Approvers = a.out.Approvers; answer != "" {
-				old.Terms.Answer = answer
+				old.Terms.AnswerKey = answer
 			}
-			tx.SetApproval(*old)
+			tx.Approvals.Update(*old)
 		}
 		return
-	case old.State == store.Approved: // by someone whom the rules no longer name
+	case old.State == approvals.Approved: // by someone whom the rules no longer name
 		approval.Withdraw(tx, *old, a.req.Call.At)
 		a.lapsed = old.ID
-	case old.State == store.Expired:
+	case old.State == approvals.Expired:
 		a.lapsed = old.ID
 	}
 	if a.draft == nil || a.out.RuleDigest != a.fresh.RuleDigest || a.out.Args != a.fresh.Args || a.out.Inputs != a.fresh.Inputs {
 		a.draft = new(a.judge.approvals.Draft(a.engine, a.req.Call, a.out))
 	}
 	d := a.draft
-	d.Call, d.Request, d.Conversation, d.Terms.Answer = a.holdKey, a.req.ID, a.req.Conversation, answer
+	d.CallKey, d.Request, d.Conversation, d.Terms.AnswerKey = a.holdKey, a.req.ID, a.req.Conversation, answer
 	if err := a.judge.approvals.Hold(tx, *d); err != nil {
 		a.deny(Denied, "the call needs approval, but "+err.Error())
 		return

@@ -15,22 +15,23 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 const holdSend = `rules: [{id: ask, tool: s.send, verdict: pending_approval}]`
 
-func (c *court) decide(id string, approve bool, who string) store.Approval {
+func (c *court) decide(id string, approve bool, who string) approvals.Approval {
 	return must(c.approvals.Decide(c.t.Context(), c.e, id, approval.Ruling{Approve: approve, By: who, Note: "why"}))
 }
 
 // approved has a call held, and approves it.
-func (c *court) approved(req Request) store.Approval {
+func (c *court) approved(req Request) approvals.Approval {
 	c.t.Helper()
 	return c.decide(c.want(Held, req).ApprovalID, true, "ann")
 }
 
-func (c *court) pending() []store.Approval { return must(c.approvals.List(c.t.Context(), c.e, "")) }
+func (c *court) pending() []approvals.Approval { return must(c.approvals.List(c.t.Context(), c.e, "")) }
 
 // wait makes a call that may wait for approval.
 func (c *court) wait(ctx context.Context, wait time.Duration, req Request) Result {
@@ -64,10 +65,10 @@ func TestRetriesShareOneApprovalAndPassOnce(t *testing.T) {
 		if n := c.passing(64, retry); n != 1 {
 			t.Errorf("%d passed", n)
 		}
-		if used := must(c.approvals.Get(t.Context(), c.e, a.ID)); used.State != store.Used || used.Args != nil {
+		if used := must(c.approvals.Get(t.Context(), c.e, a.ID)); used.State != approvals.Used || used.Args != nil {
 			t.Errorf("approval = %+v", used)
 		}
-		if passed := c.events(store.Filter{Verdict: lang.Allow}); len(passed) != 1 || passed[0].ApprovalID != a.ID {
+		if passed := c.events(audit.Filter{Verdict: lang.Allow}); len(passed) != 1 || passed[0].ApprovalID != a.ID {
 			t.Errorf("events = %+v", passed)
 		}
 	})
@@ -114,7 +115,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 			t.Error("another rule's edit counts as a change")
 		}
 		c.e = load(t, guarded(`approvers: "sec-*"`))
-		must(c.store.RecordLoad(t.Context(), c.e.Document(), ""))
+		must(c.store.Rules.RecordLoad(t.Context(), c.e.Document(), ""))
 		if !c.pending()[0].RuleChanged || !must(c.approvals.Get(t.Context(), nil, id)).RuleChanged {
 			t.Error("the edit is not shown")
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 // roundLife is how long a client may take to answer an input_required.
@@ -31,13 +32,13 @@ type pass struct {
 
 type earlierPass struct {
 	pass
-	note store.Note
+	note notes.Note
 }
 
 // note gives each pass a key of its own, since the same call may pass several times.
-func (p pass) note(caller string, key store.Lock, expires time.Time) (store.Note, error) {
+func (p pass) note(caller string, key store.Lock, expires time.Time) (notes.Note, error) {
 	value, err := json.Marshal(p)
-	return store.Note{Owner: caller, Kind: store.PassNotes, Key: hex.EncodeToString(key[:]) + rand.Text(), Value: value, Expires: expires}, err
+	return notes.Note{Owner: caller, Kind: notes.KindGrant, Key: hex.EncodeToString(key[:]) + rand.Text(), Value: value, Expires: expires}, err
 }
 
 // roundKey tells an absent state from every one that can be sent.
@@ -52,15 +53,15 @@ func roundKey(call store.Lock, state *jsonval.Value) store.Lock {
 func (a *attempt) takePass(tx *store.Tx) {
 	if p := a.req.running; p != nil {
 		a.earlier, a.pass = &earlierPass{pass: *p}, *p
-		a.decided(a.match.Decide(&view{past: tx, minus: p.Marks}))
+		a.decided(a.match.Decide(&view{past: tx.Counters, minus: p.Marks}))
 		return
 	}
-	note, ok := tx.FirstNote(a.req.Call.Caller, store.PassNotes, hex.EncodeToString(a.passKey[:]))
+	note, ok := tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, hex.EncodeToString(a.passKey[:]))
 	var p pass
 	if !ok || json.Unmarshal(note.Value, &p) != nil {
 		return
 	}
-	if out := a.match.Decide(&view{past: tx, minus: p.Marks}); a.isLaterRound() || a.fitsPassKey(out) {
+	if out := a.match.Decide(&view{past: tx.Counters, minus: p.Marks}); a.isLaterRound() || a.fitsPassKey(out) {
 		a.earlier, a.pass = &earlierPass{p, note}, p
 		a.decided(out)
 	}
@@ -83,7 +84,7 @@ func (a *attempt) leavePass(tx *store.Tx) {
 		key, _ = a.judge.approvals.Identify(call)
 	}
 	note, err := a.pass.note(call.Caller, key, call.At.Add(a.judge.approvals.TTL()))
-	if err = errors.Join(err, tx.Keep(note)); err != nil {
+	if err = errors.Join(err, tx.Notes.Put(note)); err != nil {
 		a.judge.options.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
 	}
 }
@@ -97,7 +98,7 @@ func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *
 	if err != nil {
 		return err
 	}
-	return en.store.Keep(ctx, note)
+	return en.store.Notes.Put(ctx, note)
 }
 
 // DecideInput judges what a client supplies to a call that has passed and is still running, as it would

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 func round(state, inputs string) func(*Request) {
@@ -52,7 +52,7 @@ func TestAPassCarriesOverOnce(t *testing.T) {
 		c.want(Denied, ask("s.get", `{"other": 1}`))
 		c.want(NotRefused, ask("s.get", `{}`))
 		c.want(Denied, ask("s.get", `{}`))
-		if !c.events(store.Filter{Tool: "s.get", Verdict: lang.Audit})[0].Repeat {
+		if !c.events(audit.Filter{Tool: "s.get", Verdict: lang.Audit})[0].Repeat {
 			t.Error("the event does not say that the call was counted before")
 		}
 	})

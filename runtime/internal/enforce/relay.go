@@ -14,7 +14,7 @@ func (en *Enforcer) CheckSpendCap(ctx context.Context, e *engine.Engine, req Req
 		return Result{}, false, nil
 	}
 	var d lang.Decision
-	if err := en.store.Peek(ctx, func(past engine.History) { d, over = m.OverCap(past) }); err != nil || !over {
+	if err := en.store.Counters.Read(ctx, func(past engine.History) { d, over = m.OverCap(past) }); err != nil || !over {
 		return Result{}, false, err
 	}
 	return en.RecordDecision(ctx, e, req, d), true, nil

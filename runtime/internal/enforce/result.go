@@ -8,7 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 // Refusal says why a call does not go through.
@@ -74,7 +75,7 @@ func expiredReason(id string) string {
 	return fmt.Sprintf("approval %s has expired; make the call again to ask for a new one", id)
 }
 
-func rejectedReason(a store.Approval) string {
+func rejectedReason(a approvals.Approval) string {
 	reason := fmt.Sprintf("approval %s was rejected by %s; do not retry this call", a.ID, a.By)
 	if a.Note != "" {
 		reason += ". Their note: " + a.Note

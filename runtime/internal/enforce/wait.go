@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
 // When Request.OnWait is called. The interval is well below the idle limits of clients and load balancers.
@@ -43,14 +43,14 @@ func (en *Enforcer) startWait(ctx context.Context, req Request) *waiter {
 	return &waiter{en.approvals, ctx, stop, req.OnWait, time.NewTimer(firstOnWait)}
 }
 
-// wait returns the state of an approval once it has left pending. It returns store.Pending if the wait ends first.
-func (w *waiter) wait(approvalID string) store.ApprovalState {
+// wait returns the state of an approval once it has left pending. It returns approvals.Pending if the wait ends first.
+func (w *waiter) wait(approvalID string) approvals.State {
 	for w.ctx.Err() == nil {
 		state := w.approvals.Wait(w.ctx, approvalID, w.onWaitDue.C)
 		if w.ctx.Err() != nil {
 			break // Even if it was approved: an approval must not be used up for a client that has left.
 		}
-		if state != store.Pending {
+		if state != approvals.Pending {
 			return state
 		}
 		w.onWaitDue.Reset(onWaitInterval)
@@ -61,5 +61,5 @@ func (w *waiter) wait(approvalID string) store.ApprovalState {
 			break
 		}
 	}
-	return store.Pending
+	return approvals.Pending
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // Options are a proxy's settings. Judge and Store are required.

@@ -8,8 +8,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Servers see only the gateway, so it is the gateway that keeps callers from each other's tasks.
@@ -56,8 +57,8 @@ func (r *request) claimTask(srv *server, result *jsonval.Value) error {
 		life = minTaskLife + time.Duration(max(ms, 0))*time.Millisecond
 	}
 	call := r.subject.Request.Call
-	note := store.Note{Owner: call.Caller, Kind: noteTask, Key: taskName(srv, id), Value: []byte(call.Tool), Expires: time.Now().Add(life)}
-	if r.proxy().options.Store.Keep(r.ctx, note) != nil {
+	note := notes.Note{Owner: call.Caller, Kind: noteTask, Key: taskName(srv, id), Value: []byte(call.Tool), Expires: time.Now().Add(life)}
+	if r.proxy().options.Store.Notes.Put(r.ctx, note) != nil {
 		return errUnrecorded
 	}
 	if len(call.Args.String()) <= maxTaskArgs {
@@ -70,7 +71,7 @@ func (r *request) claimTask(srv *server, result *jsonval.Value) error {
 // has only the tool, and no verdict.
 func (r *request) taskCall(srv *server, id string) (enforce.Result, *wire.Error) {
 	p, call := r.proxy(), enforce.Result{Request: r.about(srv.name, "")}
-	note, err := p.options.Store.Note(r.ctx, r.session.caller, noteTask, taskName(srv, id))
+	note, err := p.options.Store.Notes.Get(r.ctx, r.session.caller, noteTask, taskName(srv, id))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return call, unknownName("task", id)

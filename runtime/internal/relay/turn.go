@@ -7,7 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 // A turn is what the relay saves of a response when the provider stores the history. The next request then has the
@@ -61,7 +62,7 @@ func (x *exchange) loadTurn() (t turn, err error) {
 	if previous == "" {
 		return turn{}, nil
 	}
-	note, err := x.Store.Note(x.ctx, x.base.Call.Caller, turnNotes, x.providerName+"/"+previous)
+	note, err := x.Store.Notes.Get(x.ctx, x.base.Call.Caller, turnNotes, x.providerName+"/"+previous)
 	if errors.Is(err, store.ErrNotFound) {
 		return turn{}, nil
 	}
@@ -83,7 +84,7 @@ func (x *exchange) saveTurn(responseID string, calls []llm.Call, edits []llm.Edi
 	}
 	data, err := json.Marshal(t)
 	if err == nil {
-		err = x.Store.Keep(x.ctx, store.Note{
+		err = x.Store.Notes.Put(x.ctx, notes.Note{
 			Owner: x.base.Call.Caller, Kind: turnNotes, Key: x.providerName + "/" + next,
 			Value: data, Expires: time.Now().Add(turnTTL),
 		})

@@ -6,11 +6,11 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // Approval prints a held call. Unless full is true, it shortens long arguments and says so.
-func (p Printer) Approval(a store.Approval, full bool) error {
+func (p Printer) Approval(a operator.Approval, full bool) error {
 	const maxLines, maxWidth = 30, 300
 	fmt.Fprintf(p.w, "%s  %s\n", p.style.Bold(plain.Line(a.ID)), p.status(a))
 	field := func(name, value string) {
@@ -60,18 +60,18 @@ func (p Printer) Approval(a store.Approval, full bool) error {
 	return p.w.Flush()
 }
 
-func (p Printer) status(a store.Approval) string {
+func (p Printer) status(a operator.Approval) string {
 	by := plain.Line(a.By)
 	switch a.State {
-	case store.Pending:
+	case operator.Pending:
 		return p.style.Warn("pending") + fmt.Sprintf(" for %s, expires in %s",
 			roughDuration(p.now.Sub(a.Created)), roughDuration(a.Expires.Sub(p.now)))
-	case store.Approved:
+	case operator.Approved:
 		return p.style.Good("approved") + fmt.Sprintf(" by %s: the same call passes once, within %s",
 			by, roughDuration(a.Expires.Sub(p.now)))
-	case store.Rejected:
+	case operator.Rejected:
 		return p.style.Bad("rejected") + " by " + by
-	case store.Used:
+	case operator.Used:
 		return "used, approved by " + by
 	}
 	return plain.Line(string(a.State))

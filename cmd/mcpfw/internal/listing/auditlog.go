@@ -8,11 +8,10 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/operator"
-	"github.com/mcpfw/mcpfw/runtime/store"
 )
 
 // Event prints an event on one line. The widths are fixed, since more events may follow.
-func (p Printer) Event(e store.Event) error {
+func (p Printer) Event(e operator.Event) error {
 	what, detail, colour := describe(e)
 	if e.Run != e.Caller {
 		detail += " (run " + e.Run + ")"
@@ -31,36 +30,36 @@ var outcomeColours = map[lang.OutputOutcome]lang.Verdict{
 }
 
 // describe returns an event's label and its detail, and the verdict in whose colour to print the label.
-func describe(e store.Event) (what, detail string, colour lang.Verdict) {
+func describe(e operator.Event) (what, detail string, colour lang.Verdict) {
 	switch e.Kind {
-	case store.KindCall:
+	case operator.KindCall:
 		detail = e.Rule + ": " + e.Reason
 		if e.Would != "" && !strings.HasPrefix(e.Reason, "[shadow]") {
 			detail += fmt.Sprintf(" [would %s: %s]", e.Would, e.WouldRule)
 		}
 		return string(e.Verdict), strings.TrimSpace(detail + " " + e.ApprovalID), e.Verdict
-	case store.KindOutput:
+	case operator.KindOutput:
 		detail = strings.Join(append([]string{fmt.Sprintf("%d bytes", e.Length)}, e.Signals...), ", ")
 		if e.WouldOutcome != "" {
 			detail += fmt.Sprintf(" [would be %s]", e.WouldOutcome)
 		}
 		return "output " + string(e.Outcome), detail, outcomeColours[e.Outcome]
-	case store.KindApproval:
+	case operator.KindApproval:
 		detail = e.ApprovalID
 		if e.By != "" {
 			detail += " by " + e.By
 		}
 		return string(e.State), strings.TrimSuffix(detail+": "+e.Reason, ": "), lang.PendingApproval
-	case store.KindLoad:
+	case operator.KindLoad:
 		return "load", fmt.Sprintf("%.19s, changed: %s", e.Bundle, cmp.Or(shortList(e.Changed), "no rule")), lang.Allow
-	case store.KindSpend:
+	case operator.KindSpend:
 		return "spend", e.CostCents.String() + " cents", lang.Allow
 	}
 	return string(e.Kind), "by " + e.By, lang.PendingApproval
 }
 
 // Runs prints runs or conversations.
-func (p Printer) Runs(by store.Grouping, runs []store.Run) error {
+func (p Printer) Runs(by operator.Grouping, runs []operator.Run) error {
 	var rows [][]string
 	for _, r := range runs {
 		rows = append(rows, []string{
@@ -75,7 +74,7 @@ func (p Printer) Runs(by store.Grouping, runs []store.Run) error {
 }
 
 // Tools prints the tools seen.
-func (p Printer) Tools(tools []store.Tool) error {
+func (p Printer) Tools(tools []operator.Tool) error {
 	var rows [][]string
 	for _, t := range tools {
 		rows = append(rows, []string{
@@ -112,7 +111,7 @@ func (p Printer) Anomalies(report operator.Anomalies) error {
 }
 
 // Verification prints what `events verify` found.
-func (p Printer) Verification(v store.Verification) error {
+func (p Printer) Verification(v operator.Verification) error {
 	for _, problem := range v.Problems {
 		fmt.Fprintf(p.w, "%s event %s: %s\n", p.style.Bad("FAIL"), problem.Event, problem.Message)
 	}

@@ -9,22 +9,22 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // Replay feeds events, oldest first, to a simulation: calls, flagged results and model spend.
-func Replay(sim *simulate.Simulation, events iter.Seq2[store.Event, error]) error {
+func Replay(sim *simulate.Simulation, events iter.Seq2[operator.Event, error]) error {
 	r := replayer{sim: sim}
 	for e, err := range events {
 		if err != nil {
 			return err
 		}
 		switch e.Kind {
-		case store.KindCall:
+		case operator.KindCall:
 			r.call(e)
-		case store.KindSpend:
+		case operator.KindSpend:
 			sim.Spend(*callOf(e).Call, e.CostCents)
-		case store.KindOutput:
+		case operator.KindOutput:
 			r.output(e)
 		}
 	}
@@ -37,7 +37,7 @@ type replayer struct {
 }
 
 // call counts an agent's call once, even if it was retried for an approval or had follow-up requests.
-func (r *replayer) call(e store.Event) {
+func (r *replayer) call(e operator.Event) {
 	if e.Rule == lang.RuleMethods {
 		return // not a tool call
 	}
@@ -61,7 +61,7 @@ func (r *replayer) call(e store.Event) {
 
 var bothSides = simulate.Passed{Before: true, After: true}
 
-func (r *replayer) output(e store.Event) {
+func (r *replayer) output(e operator.Event) {
 	if !slices.Contains(e.Signals, lang.InjectionSignal) {
 		return
 	}
@@ -72,7 +72,7 @@ func (r *replayer) output(e store.Event) {
 	r.sim.Flag(origin.call, origin.passed)
 }
 
-func callOf(e store.Event) simulate.Call {
+func callOf(e operator.Event) simulate.Call {
 	original := simulate.OutcomeOf(lang.Decision{
 		Verdict: e.Verdict, Rule: e.Rule, Would: e.Would, WouldRule: e.WouldRule,
 	})

@@ -11,13 +11,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func TestReplay(t *testing.T) {
-	call := func(tool string, verdict lang.Verdict, approval string) store.Event {
-		return store.Event{
-			Kind:       store.KindCall,
+	call := func(tool string, verdict lang.Verdict, approval string) operator.Event {
+		return operator.Event{
+			Kind:       operator.KindCall,
 			Request:    tool,
 			Tool:       tool,
 			Verdict:    verdict,
@@ -29,15 +29,15 @@ func TestReplay(t *testing.T) {
 	var (
 		read, send = call("read", lang.Allow, ""), call("send", lang.Allow, "")
 		held, used = call("pay", lang.PendingApproval, "1"), call("pay", lang.Allow, "1")
-		followUp   = store.Event{Kind: store.KindCall, Tool: "send", Verdict: lang.Allow, Repeat: true}
-		flagged    = store.Event{
-			Kind:    store.KindOutput,
+		followUp   = operator.Event{Kind: operator.KindCall, Tool: "send", Verdict: lang.Allow, Repeat: true}
+		flagged    = operator.Event{
+			Kind:    operator.KindOutput,
 			Request: "read",
 			Tool:    "read",
 			Signals: []string{lang.InjectionSignal},
 		}
 		price, _ = lang.ParseAmount("80")
-		spend    = store.Event{Kind: store.KindSpend, CostCents: price}
+		spend    = operator.Event{Kind: operator.KindSpend, CostCents: price}
 	)
 	const (
 		holdPay  = `{id: hold, tool: pay, verdict: pending_approval}, `
@@ -47,31 +47,31 @@ func TestReplay(t *testing.T) {
 	)
 	for _, c := range []struct {
 		name, guards string
-		events       []store.Event
+		events       []operator.Event
 		want         string
 	}{
 		{
 			"a hold with its retries and its grant is one call", holdPay + afterPay,
-			[]store.Event{held, held, send, used, send}, "3: send deny",
+			[]operator.Event{held, held, send, used, send}, "3: send deny",
 		},
 		{
 			"a call that is no longer held goes through once", twoPays,
-			[]store.Event{held, held, used, send}, "2: pay allow",
+			[]operator.Event{held, held, used, send}, "2: pay allow",
 		},
-		{"a receipt in advance is an approved hold", holdPay + afterPay, []store.Event{used, send}, "2: send deny"},
+		{"a receipt in advance is an approved hold", holdPay + afterPay, []operator.Event{used, send}, "2: send deny"},
 		{
 			"a follow-up request is not counted", `{id: g, rate: {max: 1, within: 1h}, verdict: deny}`,
-			[]store.Event{send, followUp}, "1:",
+			[]operator.Event{send, followUp}, "1:",
 		},
-		{"a flag counts from when it came", tainted, []store.Event{read, send, flagged, send}, "3: send deny"},
+		{"a flag counts from when it came", tainted, []operator.Event{read, send, flagged, send}, "3: send deny"},
 		{
 			"a call that is now denied has no result", `{id: no, tool: read, verdict: deny}, ` + tainted,
-			[]store.Event{read, flagged, send}, "2: read deny",
+			[]operator.Event{read, flagged, send}, "2: read deny",
 		},
-		{"a flag with no call counts too", tainted, []store.Event{flagged, send}, "1: send deny"},
+		{"a flag with no call counts too", tainted, []operator.Event{flagged, send}, "1: send deny"},
 		{
 			"tokens add to the spend", `{id: g, verdict: cap_cost, cap_cents: 100}`,
-			[]store.Event{spend, send, spend, send}, "2: send deny",
+			[]operator.Event{spend, send, spend, send}, "2: send deny",
 		},
 	} {
 		b := compilertest.Compile(t, "policies: {p: {default_verdict: allow, guards: ["+c.guards+"]}}").Bundle
@@ -80,7 +80,7 @@ func TestReplay(t *testing.T) {
 			t.Fatal(err)
 		}
 		sim := simulate.New(nil, e)
-		err = Replay(sim, func(yield func(store.Event, error) bool) {
+		err = Replay(sim, func(yield func(operator.Event, error) bool) {
 			for i, event := range c.events {
 				event.Time = time.Date(2025, 3, 1, 0, i, 0, 0, time.UTC)
 				yield(event, nil)

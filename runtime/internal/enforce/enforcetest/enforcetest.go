@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // New returns a judge on a state of its own, which is closed when the test ends.

@@ -1,0 +1,157 @@
+package analytics
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+const (
+	maxStreakPause     = 5 * time.Minute  // after a longer pause, the same call starts a new streak
+	minStreak          = 5                // shorter streaks are not stored
+	maxRecentCalls     = 4                // a loop is seen if it cycles through at most this many different calls
+	maxTransitionPause = 30 * time.Minute // needed because a run that is named after its caller never ends
+)
+
+// Activity is the data in which anomalies are found.
+type Activity struct {
+	Hours          []Hour
+	Streaks        []Streak
+	NewTransitions []Transition
+	FirstSeen      map[string]time.Time // by caller
+}
+
+// Hour is a caller's use of a tool in one hour. A model's spend has no tool.
+type Hour struct {
+	Time         time.Time
+	Caller, Tool string
+	Calls        int64
+	Cents        float64
+}
+
+// Streak is the same call, repeated in one run with few others between.
+type Streak struct {
+	Caller, Run, Tool string
+	First, Last       time.Time
+	Calls             int64
+	Refused           int64 // how many of the calls were denied or held
+}
+
+// Transition is a call of Tool straight after a call of From, in the same run.
+type Transition struct {
+	Caller, From, Tool string
+	Run                string    // in which it was first seen
+	First, Last        time.Time // within the retention
+}
+
+// recentCalls is a run's last few different calls, the latest last.
+type recentCalls struct {
+	Calls []recentCall `json:"calls"`
+}
+
+type recentCall struct {
+	Tool     string `json:"tool"`
+	ArgsHash string `json:"args"`
+	First    int64  `json:"first"`
+	Last     int64  `json:"last"`
+	Calls    int64  `json:"calls"`
+	Refused  int64  `json:"refused,omitzero"`
+}
+
+type transitionKey struct{ caller, from, tool string }
+
+type streakKey struct {
+	first             int64
+	caller, run, tool string
+}
+
+// patterns is the transitions and streaks in one batch of events.
+type patterns struct {
+	transitions map[transitionKey]*Transition
+	streaks     map[streakKey]Streak
+}
+
+// add takes a run's next call, and adds to found the transition or streak that it makes.
+func (r *recentCalls) add(e *audit.Event, found patterns) {
+	at := database.Nanos(e.Time)
+	if n := len(r.Calls); n > 0 && r.Calls[n-1].Tool != e.Tool && at-r.Calls[n-1].Last < int64(maxTransitionPause) {
+		t := getOrAdd(found.transitions, transitionKey{e.Caller, r.Calls[n-1].Tool, e.Tool})
+		t.Last = e.Time
+		if t.First.IsZero() || e.Time.Before(t.First) {
+			t.First, t.Run = e.Time, e.Run
+		}
+	}
+	call := recentCall{Tool: e.Tool, ArgsHash: e.ArgsHash, First: at}
+	same := func(c recentCall) bool { return c.Tool == e.Tool && c.ArgsHash == e.ArgsHash }
+	if i := slices.IndexFunc(r.Calls, same); i >= 0 {
+		if at-r.Calls[i].Last < int64(maxStreakPause) {
+			call = r.Calls[i]
+		}
+		r.Calls = slices.Delete(r.Calls, i, i+1)
+	} else if len(r.Calls) == maxRecentCalls {
+		r.Calls = slices.Delete(r.Calls, 0, 1)
+	}
+	call.Last, call.Calls = at, call.Calls+1
+	if !e.Passed() {
+		call.Refused++
+	}
+	r.Calls = append(r.Calls, call)
+	if call.Calls >= minStreak {
+		key := streakKey{call.First, e.Caller, e.Run, e.Tool}
+		found.streaks[key] = Streak{Last: e.Time, Calls: call.Calls, Refused: call.Refused}
+	}
+}
+
+func (p patterns) write(c *database.Conn) {
+	var steps, streaks []any
+	for key, t := range p.transitions {
+		steps = append(steps, key.caller, key.from, key.tool, t.Run, database.Nanos(t.First), database.Nanos(t.Last))
+	}
+	c.Insert(`INSERT INTO steps (caller, from_tool, tool, run, first_at, last_at) VALUES %s
+		ON CONFLICT (caller, from_tool, tool)
+		DO UPDATE SET last_at = `+database.Greatest("steps.last_at", "excluded.last_at"), 6, steps)
+	for key, s := range p.streaks {
+		streaks = append(streaks, key.first, key.caller, key.run, key.tool, s.Calls, s.Refused, database.Nanos(s.Last))
+	}
+	c.Insert(`INSERT INTO streaks (first_at, caller, run, tool, calls, refused, last_at) VALUES %s
+		ON CONFLICT (first_at, caller, run, tool)
+		DO UPDATE SET calls = excluded.calls, refused = excluded.refused, last_at = excluded.last_at`, 7, streaks)
+}
+
+// Activity returns the streaks and new transitions from since to until, and the hours that start within the spans.
+// The spans must not overlap.
+func (s *Store) Activity(ctx context.Context, since, until time.Time, spans [][2]time.Time) (Activity, error) {
+	const limit = 10_000
+	a := Activity{FirstSeen: map[string]time.Time{}}
+	from, to, scanTime := database.Nanos(since), database.Nanos(until), database.ScanTime
+	err := s.read(ctx, func(c *database.Conn) {
+		var h Hour
+		for _, span := range spans {
+			rows := c.Query(`SELECT at, caller, tool, calls, cents FROM hours WHERE at >= $1 AND at < $2`,
+				database.Nanos(span[0]), database.Nanos(span[1]))
+			for range rows.Each(scanTime(&h.Time), &h.Caller, &h.Tool, &h.Calls, &h.Cents) {
+				a.Hours = append(a.Hours, h)
+			}
+		}
+		var k Streak
+		rows := c.Query(`SELECT caller, run, tool, calls, refused, first_at, last_at FROM streaks
+			WHERE last_at >= $1 AND first_at <= $2 ORDER BY calls DESC LIMIT $3`, from, to, limit)
+		for range rows.Each(&k.Caller, &k.Run, &k.Tool, &k.Calls, &k.Refused, scanTime(&k.First), scanTime(&k.Last)) {
+			a.Streaks = append(a.Streaks, k)
+		}
+		var t Transition
+		rows = c.Query(`SELECT caller, from_tool, tool, run, first_at, last_at FROM steps
+			WHERE first_at BETWEEN $1 AND $2 ORDER BY first_at DESC LIMIT $3`, from, to, limit)
+		for range rows.Each(&t.Caller, &t.From, &t.Tool, &t.Run, scanTime(&t.First), scanTime(&t.Last)) {
+			a.NewTransitions = append(a.NewTransitions, t)
+		}
+		caller, first := "", time.Time{}
+		for range c.Query(`SELECT caller, min(first_at) FROM tools GROUP BY caller`).Each(&caller, scanTime(&first)) {
+			a.FirstSeen[caller] = first
+		}
+	})
+	return a, err
+}

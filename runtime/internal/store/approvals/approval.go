@@ -1,0 +1,139 @@
+// Package approvals stores held calls and people's decisions on them. It applies no rules: package approval does.
+// Start at [Approval], then [Store] and [Tx].
+package approvals
+
+import (
+	"database/sql"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// State is how far an approval has come.
+type State string
+
+// Pending and Approved are open. The other states are final.
+const (
+	Pending  State = "pending"
+	Approved State = "approved"
+	Rejected State = "rejected"
+	Expired  State = "expired"
+	Used     State = "used"
+)
+
+// Open reports whether the approval has not ended.
+func (s State) Open() bool { return s == Pending || s == Approved }
+
+// Approval is a held call, or a receipt issued in advance.
+type Approval struct {
+	ID          string    `json:"id"`
+	State       State     `json:"state"`
+	RuleChanged bool      `json:"rule_changed"` // not stored: it depends on the loaded bundle
+	Created     time.Time `json:"created"`
+	Expires     time.Time `json:"expires"` // for a rejection, until when retries of the call are refused
+
+	Caller       string       `json:"caller"`
+	Run          string       `json:"run,omitempty"`
+	Conversation string       `json:"conversation,omitempty"`
+	Request      string       `json:"request_id,omitempty"`
+	Surface      lang.Surface `json:"surface,omitempty"`
+	Tool         string       `json:"tool"`
+	Skill        string       `json:"skill,omitempty"`
+	Details
+
+	Policy string `json:"policy,omitempty"`
+	Rule   string `json:"rule,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Approvers has a list of caller globs for each holding rule that names some. An approver must match every list.
+	Approvers [][]string `json:"approvers,omitempty"`
+
+	InAdvance bool      `json:"in_advance,omitzero"` // the call passes only with its receipt
+	By        string    `json:"decided_by,omitempty"`
+	Decided   time.Time `json:"decided,omitzero"`
+	Note      string    `json:"note,omitempty"`
+	Receipt   string    `json:"receipt,omitempty"` // not stored: only the approver gets it
+
+	CallKey database.Lock `json:"-"` // identifies the caller and the call, and is the approval's lock
+	Terms   Terms         `json:"-"`
+}
+
+// Terms is what the gateway that held a call passes on to the process that decides. It is stored but never shown.
+type Terms struct {
+	RuleDigests map[string]string `json:"holders,omitempty"` // of the rules that held the call, by POLICY/RULE
+	TTL         lang.Duration     `json:"lasts"`             // how long a decision lasts
+	AnswerKey   string            `json:"answer,omitempty"`  // of a notes.KindAnswer that expires with the approval
+}
+
+// Details is what a reviewer sees of a call, with secrets masked. It is erased when the approval ends.
+type Details struct {
+	Args        *jsonval.Value `json:"args,omitzero"`
+	Inputs      *jsonval.Value `json:"inputs,omitzero"`
+	Destination string         `json:"destination,omitempty"`
+}
+
+// Summary is what the caller of a held call may know of its approval.
+type Summary struct {
+	ID          string `json:"id"`
+	State       State  `json:"state"`
+	RuleChanged bool   `json:"rule_changed"`
+}
+
+// Summary returns what the caller may know.
+func (a Approval) Summary() Summary { return Summary{a.ID, a.State, a.RuleChanged} }
+
+// Event returns the event that records the approval's present state.
+func (a Approval) Event(now time.Time) audit.Event {
+	e := audit.Event{
+		Kind: audit.KindApproval, Time: now, Request: a.Request, Caller: a.Caller, Run: a.Run, Tool: a.Tool,
+		Conversation: a.Conversation, Policy: a.Policy, Rule: a.Rule, ApprovalID: a.ID, State: string(a.State),
+	}
+	if a.State != Expired {
+		e.By, e.Reason = a.By, a.Note
+	}
+	return e
+}
+
+// storedApproval is the JSON in a row's body. The details have their own column, `shown`.
+type storedApproval struct {
+	Approval
+	StoredTerms Terms `json:"terms"`
+}
+
+func (a Approval) body() string {
+	a.Details, a.Receipt, a.RuleChanged = Details{}, "", false
+	for _, name := range []*string{&a.Run, &a.Conversation, &a.Tool, &a.Skill} {
+		*name = database.CleanName(*name)
+	}
+	a.Created, a.Expires, a.Decided = a.Created.UTC(), a.Expires.UTC(), a.Decided.UTC()
+	return database.Encode(storedApproval{a, a.Terms})
+}
+
+// Queries for [read] start with one of these.
+const (
+	withDetails    = `SELECT call_key, body, shown FROM approvals `
+	withoutDetails = `SELECT call_key, body, NULL FROM approvals `
+)
+
+// read returns approvals. An open one whose time is up reads as expired, even before [Store.Expire] has stored that.
+func read(c *database.Conn, query string, args ...any) (list []Approval) {
+	var callKey []byte
+	var body string
+	var details sql.NullString
+	for range c.Query(query, args...).Each(&callKey, &body, &details) {
+		stored := database.Decode[storedApproval](c, body)
+		a := stored.Approval
+		a.Terms = stored.StoredTerms
+		copy(a.CallKey[:], callKey)
+		if a.State.Open() && !time.Now().Before(a.Expires) {
+			a.State = Expired
+		}
+		if a.State.Open() && details.Valid {
+			a.Details = database.Decode[Details](c, details.String)
+		}
+		list = append(list, a)
+	}
+	return list
+}

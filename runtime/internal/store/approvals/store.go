@@ -1,0 +1,197 @@
+package approvals
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+)
+
+// Store is the approvals of one database. It is safe for concurrent use.
+type Store struct {
+	db    *database.DB
+	log   *audit.Log
+	notes *notes.Store
+	limit database.Size // on one caller's approvals in one open state, and on the size of their details
+}
+
+// New returns the approvals in a database.
+func New(db *database.DB, log *audit.Log, notes *notes.Store) *Store {
+	return &Store{db, log, notes, database.Size{Rows: 1000, Bytes: 64 << 20}}
+}
+
+// Tx is the approvals within one transaction. To write an approval, an update must have its CallKey as a lock.
+// Its reads leave out the details.
+type Tx struct {
+	store  *Store
+	shared *database.Tx
+}
+
+// In returns the approvals within a transaction.
+func (s *Store) In(tx *database.Tx) Tx { return Tx{s, tx} }
+
+// Get returns an approval.
+func (tx Tx) Get(id string) (Approval, bool) {
+	return database.First(read(tx.shared.Conn, withoutDetails+`WHERE id = $1`, database.CleanName(id)))
+}
+
+// LatestHold returns the newest approval of a call that was not issued in advance.
+func (tx Tx) LatestHold(callKey database.Lock) (Approval, bool) {
+	const query = withoutDetails + `WHERE call_key = $1 AND held ORDER BY created DESC LIMIT 1`
+	return database.First(read(tx.shared.Conn, query, callKey[:]))
+}
+
+// Add stores a new approval, or returns ErrQuota. With announce, the approval is also queued for the webhook.
+func (tx Tx) Add(a Approval, announce bool) error {
+	caller, details, limit := database.CleanKey(a.Caller), database.Encode(a.Details), tx.store.limit
+	created := database.Nanos(a.Created)
+	var rows, size, latest int64
+	tx.shared.Query(`SELECT count(*), coalesce(sum(size), 0) FROM approvals
+		WHERE state = $1 AND caller = $2 AND expires > $3`, string(a.State), caller, created).One(&rows, &size)
+	if rows >= limit.Rows || rows > 0 && size+int64(len(details)) > limit.Bytes {
+		return fmt.Errorf("%w: a caller may have %d %s approvals, with %d MiB of arguments; "+
+			"some must be decided or expire first", database.ErrQuota, limit.Rows, a.State, limit.Bytes>>20)
+	}
+	// The newest must sort last even if the replicas' clocks differ.
+	tx.shared.Query(`SELECT coalesce(max(created), 0) FROM approvals WHERE call_key = $1`, a.CallKey[:]).One(&latest)
+	tx.shared.Exec(`INSERT INTO approvals (id, caller, call_key, held, state, created, expires, size, announce_at,
+		body, shown) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		a.ID, caller, a.CallKey[:], !a.InAdvance, string(a.State), max(latest+1, created), database.Nanos(a.Expires),
+		len(details), sql.NullInt64{Int64: created, Valid: announce}, a.body(), details)
+	return nil
+}
+
+// Update stores an approval's new state, and erases its details if it has ended.
+func (tx Tx) Update(a Approval) {
+	tx.shared.Exec(`UPDATE approvals SET state = $2, expires = $3, body = $4, shown = CASE WHEN $5 THEN shown END,
+		announce_at = CASE WHEN $2 = 'pending' THEN announce_at END WHERE id = $1`,
+		a.ID, string(a.State), database.Nanos(a.Expires), a.body(), a.State.Open())
+	if a.Terms.AnswerKey != "" {
+		tx.store.notes.In(tx.shared).SetExpiry(a.Caller, notes.KindAnswer, a.Terms.AnswerKey, a.Expires)
+	}
+	tx.shared.Erased = tx.shared.Erased || !a.State.Open()
+}
+
+func (s *Store) query(ctx context.Context, query string, args ...any) ([]Approval, error) {
+	return database.Get(ctx, s.db, func(c *database.Conn) []Approval { return read(c, query, args...) })
+}
+
+// Get returns an approval with its details, or ErrNotFound.
+func (s *Store) Get(ctx context.Context, id string) (Approval, error) {
+	id = database.CleanName(id)
+	list, err := s.query(ctx, withDetails+`WHERE id = $1`, id)
+	a, found := database.First(list)
+	if err == nil && !found {
+		err = fmt.Errorf("approval %q: %w", id, database.ErrNotFound)
+	}
+	return a, err
+}
+
+// State returns an approval's state, or "" if there is no such approval. It is cheap enough for polling.
+func (s *Store) State(ctx context.Context, id string) (State, error) {
+	list, err := s.query(ctx, withoutDetails+`WHERE id = $1`, id)
+	a, _ := database.First(list)
+	return a.State, err
+}
+
+// List returns all pending approvals, oldest first, or the newest 1,000 in another state. "" means every state.
+// Details may be large, so a poller should leave them out.
+func (s *Store) List(ctx context.Context, state State, details bool) ([]Approval, error) {
+	const newest = ` ORDER BY created DESC LIMIT 1000`
+	from, now := withoutDetails, database.Nanos(time.Now())
+	if details {
+		from = withDetails
+	}
+	switch state {
+	case "":
+		return s.query(ctx, from+newest)
+	case Pending:
+		return s.query(ctx, from+`WHERE state = 'pending' AND expires > $1 ORDER BY created`, now)
+	case Approved:
+		return s.query(ctx, from+`WHERE state = 'approved' AND expires > $1`+newest, now)
+	case Expired:
+		return s.query(ctx, from+`WHERE state = 'expired' OR `+overdue+newest, now)
+	}
+	return s.query(ctx, from+`WHERE state = $1`+newest, string(state))
+}
+
+const overdue = `state IN ('pending', 'approved') AND expires <= $1`
+
+// updateEach calls update for each approval, in one transaction that has all their locks.
+func (s *Store) updateEach(ctx context.Context, list []Approval, update func(*database.Tx, Approval)) error {
+	if len(list) == 0 {
+		return nil
+	}
+	scope := database.Scope{Queue: database.MaintenanceQueue}
+	for _, a := range list {
+		scope.Locks = append(scope.Locks, a.CallKey)
+	}
+	return s.db.Write(ctx, scope, func(tx *database.Tx) {
+		for _, a := range list {
+			update(tx, a)
+		}
+	})
+}
+
+// Expire ends the open approvals whose time is up, and records that in the audit log.
+func (s *Store) Expire(ctx context.Context, now time.Time) error {
+	const batchSize, query = 100, withoutDetails + `WHERE ` + overdue
+	for {
+		due, err := s.query(ctx, query+` LIMIT $2`, database.Nanos(now), batchSize)
+		if err != nil {
+			return err
+		}
+		err = s.updateEach(ctx, due, func(tx *database.Tx, a Approval) {
+			// Read it again under its lock: it may have been decided since.
+			for _, a := range read(tx.Conn, query+` AND id = $2`, database.Nanos(now), a.ID) {
+				a.State = Expired
+				s.In(tx).Update(a)
+				s.log.In(tx).Append(a.Event(now).Encode())
+			}
+		})
+		if err != nil || len(due) < batchSize {
+			return err
+		}
+	}
+}
+
+// Prune deletes the ended approvals that expired before a time.
+func (s *Store) Prune(ctx context.Context, before time.Time) error {
+	const ended = "state IN ('rejected', 'expired', 'used') AND expires < $1"
+	return s.db.DeleteAll(ctx, "approvals", "id", ended, database.Nanos(before), false)
+}
+
+// ClaimAnnouncements returns up to limit pending approvals that the webhook should announce. Unless MarkAnnounced is
+// called, each is due again after the back-off for its attempt, counted from 1. So a crash loses no announcement.
+func (s *Store) ClaimAnnouncements(ctx context.Context, limit int, backoff func(int) time.Duration) ([]Approval, error) {
+	const query = withDetails + `WHERE announce_at <= $1 AND expires > $1 ORDER BY announce_at LIMIT $2`
+	now := database.Nanos(time.Now())
+	due, err := s.query(ctx, query, now, limit)
+	if err != nil {
+		return nil, err
+	}
+	var claimed []Approval
+	err = s.updateEach(ctx, due, func(tx *database.Tx, a Approval) {
+		var attempts int
+		if tx.Query(`SELECT announced FROM approvals WHERE id = $1 AND announce_at <= $2`, a.ID, now).One(&attempts) {
+			tx.Exec(`UPDATE approvals SET announced = $2, announce_at = $3 WHERE id = $1`,
+				a.ID, attempts+1, now+int64(backoff(attempts+1)))
+			claimed = append(claimed, a)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return claimed, nil
+}
+
+// MarkAnnounced takes an approval out of the webhook's queue.
+func (s *Store) MarkAnnounced(ctx context.Context, a Approval) error {
+	return s.updateEach(ctx, []Approval{a}, func(tx *database.Tx, a Approval) {
+		tx.Exec(`UPDATE approvals SET announce_at = NULL WHERE id = $1`, a.ID)
+	})
+}

@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"hash/fnv"
+	"iter"
+	"math"
+	"math/bits"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// A block is this many consecutive events of a chain. For each block and condition, the table `postings` has a bitmap
+// of the events that meet it. A block is indexed once it is full. Until then a search reads all of it.
+const blockSize = 512
+
+// firstUnindexed returns where the first block without an index starts, in a chain that is processed up to seq.
+func firstUnindexed(seq int64) int64 { return (seq + 1) / blockSize * blockSize }
+
+type bitmap [blockSize / 8]byte
+
+func (b *bitmap) set(id int64)      { b[id%blockSize/8] |= 1 << (id % 8) }
+func (b *bitmap) has(id int64) bool { return b[id%blockSize/8]&(1<<(id%8)) != 0 }
+
+func parseBitmap(stored []byte) *bitmap {
+	b := new(bitmap)
+	copy(b[:], stored)
+	return b
+}
+
+func (b *bitmap) intersect(other *bitmap) {
+	for i := range b {
+		b[i] &= other[i]
+	}
+}
+
+func (b *bitmap) ids(block int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for i, rest := range b {
+			for ; rest != 0; rest &= rest - 1 {
+				if !yield(block*blockSize + int64(8*i+bits.TrailingZeros8(rest))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Term returns the condition's key in an index. Terms may collide, because a search checks each event that it finds.
+func (c Condition) Term() int64 {
+	if c.Field == "request" {
+		c.Value = c.Value[:min(len(c.Value), 10)] // the ids of a quarter of a second share these digits
+	}
+	h := fnv.New64a()
+	h.Write([]byte(c.Field))
+	h.Write([]byte("="))
+	h.Write([]byte(c.Value))
+	return int64(h.Sum64())
+}
+
+// A blockIndex is the time range and the bitmaps of one block.
+type blockIndex struct {
+	firstAt, lastAt int64
+	bitmaps         map[int64]*bitmap // by term
+}
+
+func newBlockIndex() *blockIndex {
+	return &blockIndex{firstAt: math.MaxInt64, bitmaps: map[int64]*bitmap{}}
+}
+
+func (x *blockIndex) add(r row, e *Event) {
+	x.firstAt, x.lastAt = min(x.firstAt, r.at), max(x.lastAt, r.at)
+	for c := range e.Conditions {
+		term := c.Term()
+		if x.bitmaps[term] == nil {
+			x.bitmaps[term] = new(bitmap)
+		}
+		x.bitmaps[term].set(r.id)
+	}
+}
+
+// covers reports whether the index finds the row by its time and by each condition that it meets.
+func (x *blockIndex) covers(r row) bool {
+	e, err := r.decode()
+	for c := range e.Conditions {
+		if b := x.bitmaps[c.Term()]; b == nil || !b.has(r.id) {
+			return false
+		}
+	}
+	return err == nil && x.firstAt <= r.at && r.at <= x.lastAt
+}
+
+func (x *blockIndex) write(c *database.Conn, block int64) {
+	values := make([]any, 0, 3*len(x.bitmaps))
+	for term, b := range x.bitmaps {
+		values = append(values, term, block, b[:])
+	}
+	c.Insert(`INSERT INTO postings (term, block, bits) VALUES %s ON CONFLICT DO NOTHING`, 3, values)
+	c.Exec(`INSERT INTO blocks (block, first_at, last_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		block, x.firstAt, x.lastAt)
+}
+
+// readBlockIndex returns a block's index, or nil if searches do not use one for it yet.
+func readBlockIndex(c *database.Conn, block int64) *blockIndex {
+	var processed, term int64
+	c.Query(`SELECT seq FROM digested WHERE chain = $1`, chainOf(block*blockSize)).One(&processed)
+	if seqOf(block*blockSize) >= firstUnindexed(processed) {
+		return nil
+	}
+	x := newBlockIndex()
+	c.Query(`SELECT first_at, last_at FROM blocks WHERE block = $1`, block).One(&x.firstAt, &x.lastAt)
+	var stored []byte
+	for range c.Query(`SELECT term, bits FROM postings WHERE block = $1`, block).Each(&term, &stored) {
+		x.bitmaps[term] = parseBitmap(stored)
+	}
+	return x
+}

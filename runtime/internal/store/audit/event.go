@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// Kind says what an event records.
+type Kind string
+
+// The kinds.
+const (
+	KindCall     Kind = "call"     // a decision
+	KindOutput   Kind = "output"   // the inspection of what an upstream sent
+	KindSpend    Kind = "spend"    // a model's tokens
+	KindApproval Kind = "approval" // a person's decision, a receipt, an expiry
+	KindLoad     Kind = "load"     // a bundle
+	KindReset    Kind = "reset"    // `runs reset`
+
+	// These are only for a Filter.
+	KindAudit Kind = "audit" // calls and loads
+	KindAll   Kind = "all"
+)
+
+// Event is one entry of the audit log. It never contains a result, and arguments only under --record-args.
+type Event struct {
+	ID           string       `json:"id,omitempty"` // CHAIN-SEQ, set when the event is read
+	Kind         Kind         `json:"kind"`
+	Time         time.Time    `json:"time"`
+	Request      string       `json:"request_id,omitempty"` // shared by a call and its outputs
+	Caller       string       `json:"caller,omitempty"`
+	Run          string       `json:"run,omitempty"`
+	Conversation string       `json:"conversation,omitempty"`
+	Surface      lang.Surface `json:"surface,omitempty"`
+	Tool         string       `json:"tool,omitempty"`
+	Skill        string       `json:"skill,omitempty"`
+	Model        string       `json:"model,omitempty"`
+
+	Verdict    lang.Verdict `json:"verdict,omitempty"`
+	Rule       string       `json:"rule,omitempty"`
+	Reason     string       `json:"reason,omitempty"`
+	Policy     string       `json:"policy,omitempty"`
+	Bundle     string       `json:"bundle,omitempty"`
+	Would      lang.Verdict `json:"would,omitempty"`
+	WouldRule  string       `json:"would_rule,omitempty"`
+	CostCents  lang.Amount  `json:"cost_cents,omitzero"` // of a call, whether or not it passed
+	ArgsHash   string       `json:"args_hash,omitempty"`
+	Signals    []string     `json:"signals,omitempty"`
+	ApprovalID string       `json:"approval_id,omitempty"`
+	Gap        bool         `json:"gap,omitzero"`    // no rule covered the call
+	Repeat     bool         `json:"repeat,omitzero"` // a redeemed grant or a follow-up request, counted before
+
+	// Set under --record-args, with secrets redacted.
+	Args        *jsonval.Value `json:"args,omitzero"`
+	Destination string         `json:"destination,omitempty"`
+
+	// Set for an output.
+	Outcome      lang.OutputOutcome `json:"outcome,omitempty"`
+	WouldOutcome lang.OutputOutcome `json:"would_outcome,omitempty"`
+	SHA256       string             `json:"sha256,omitempty"`
+	Length       int                `json:"length,omitzero"`
+
+	Changed []string `json:"changed,omitempty"` // for a load, as POLICY/RULE
+	State   string   `json:"state,omitempty"`   // for an approval: an approvals.State
+	By      string   `json:"by,omitempty"`
+}
+
+// Passed reports whether the event is that of a call that was let through.
+func (e *Event) Passed() bool { return e.Kind == KindCall && e.Verdict.Passes() }
+
+// NewRequestID returns an id that starts with the time, so that ids from one moment share a term in the index.
+func NewRequestID(now time.Time) string {
+	var id [14]byte
+	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMilli())<<16)
+	rand.Read(id[6:])
+	return hex.EncodeToString(id[:])
+}

@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// The indexer processes new events in batches: it indexes the blocks that are full, and aggregates every event.
+// Any process may run it at any time, because a batch commits its progress together with its results.
+
+const batchSize = 4 * blockSize // events of one chain
+
+var errAlreadyIndexed = errors.New("another process indexed these events")
+
+// progress says how far the indexer has come in one chain.
+type progress struct{ chain, processed, head int64 }
+
+func readProgress(c *database.Conn) (all []progress) {
+	var p progress
+	for range c.Query(`SELECT chain, coalesce(digested.seq, 0), chains.seq FROM chains LEFT JOIN digested USING (chain)
+		WHERE chains.seq > 0 ORDER BY chain`).Each(&p.chain, &p.processed, &p.head) {
+		all = append(all, p)
+	}
+	return all
+}
+
+// CatchUp processes every event that has been appended so far.
+func (l *Log) CatchUp(ctx context.Context) error {
+	l.db.Flush()
+	return l.indexBacklog(ctx, 1)
+}
+
+// BatchReady signals when this process has appended enough events for [Log.IndexBlocks] to be worth calling.
+func (l *Log) BatchReady() <-chan struct{} { return l.batchReady }
+
+// IndexBlocks processes events until less than a block is left.
+func (l *Log) IndexBlocks(ctx context.Context) error { return l.indexBacklog(ctx, blockSize) }
+
+// indexBacklog processes batches while at least threshold events are left. It does not count those that arrive later.
+func (l *Log) indexBacklog(ctx context.Context, threshold int64) error {
+	heads, err := l.heads(ctx)
+	for err == nil || errors.Is(err, errAlreadyIndexed) {
+		var chains []progress
+		chains, err = database.Get(ctx, l.db, readProgress)
+		var left int64
+		for _, p := range chains {
+			left += max(0, headOf(heads, p.chain).Seq-p.processed)
+		}
+		if err != nil || left < threshold {
+			break
+		}
+		err = l.indexBatch(ctx)
+	}
+	return err
+}
+
+// A batch is the events that one transaction processes.
+type batch struct {
+	recent *recentRows
+	spans  []span
+	blocks map[int64]*blockIndex
+	events []*Event // in the order of time
+}
+
+// A span is a batch's part of one chain: from after what is processed, up to last.
+type span struct {
+	progress
+	last int64
+	rows []row
+}
+
+func (l *Log) indexBatch(ctx context.Context) error {
+	l.indexing.Lock()
+	defer l.indexing.Unlock()
+	b := batch{recent: &l.recent, blocks: map[int64]*blockIndex{}}
+	if err := l.db.Read(ctx, b.read); err != nil || len(b.spans) == 0 {
+		return err
+	}
+	writeAggregates := l.aggregate(b.events)
+	defer l.recent.evict(b.spans)
+	return l.db.Update(ctx, database.BulkScope, func(tx *database.Tx) error {
+		now := readProgress(tx.Conn)
+		for _, s := range b.spans {
+			if !slices.ContainsFunc(now, func(p progress) bool { return p.chain == s.chain && p.processed == s.processed }) {
+				return errAlreadyIndexed
+			}
+		}
+		for _, s := range b.spans {
+			tx.Exec(`INSERT INTO digested (chain, seq) VALUES ($1, $2) ON CONFLICT (chain) DO UPDATE SET seq = $2`,
+				s.chain, s.last)
+		}
+		for block, index := range b.blocks {
+			index.write(tx.Conn, block)
+		}
+		writeAggregates(tx.Conn)
+		return nil
+	})
+}
+
+func (b *batch) read(c *database.Conn) {
+	// Analytics needs the events of all chains in the order of time.
+	// So if one chain has more than fits the batch, the others stop at the time where that one stops.
+	cutoff := int64(math.MaxInt64)
+	for _, p := range readProgress(c) {
+		if p.processed >= p.head {
+			continue
+		}
+		last := min(p.head, firstUnindexed(p.processed+batchSize)-1)
+		rows := b.recent.read(c, p.chain, p.processed+1, last)
+		if last < p.head && len(rows) > 0 {
+			cutoff = min(cutoff, slices.MaxFunc(rows, compareTimes).at)
+		}
+		b.spans = append(b.spans, span{p, last, rows})
+	}
+	for i := range b.spans {
+		s := &b.spans[i]
+		if end := slices.IndexFunc(s.rows, func(r row) bool { return r.at > cutoff }); end >= 0 {
+			s.rows, s.last = s.rows[:end], seqOf(s.rows[end].id)-1
+		}
+		b.add(c, *s)
+	}
+	slices.SortStableFunc(b.events, func(x, y *Event) int { return x.Time.Compare(y.Time) })
+}
+
+func compareTimes(a, b row) int { return cmp.Compare(a.at, b.at) }
+
+func (b *batch) add(c *database.Conn, s span) {
+	start, end := firstUnindexed(s.processed), firstUnindexed(s.last) // of the blocks that this span fills
+	if start < end {
+		s.rows = slices.Concat(b.recent.read(c, s.chain, max(start, 1), s.processed), s.rows)
+	}
+	for _, r := range s.rows {
+		e, err := r.summary, error(nil)
+		if e == nil {
+			e, err = r.decode()
+		}
+		if block := r.id / blockSize; seqOf(r.id) < end {
+			if b.blocks[block] == nil {
+				b.blocks[block] = newBlockIndex()
+			}
+			b.blocks[block].add(r, e)
+		}
+		// Skip a damaged row, so that it does not block all that follow. Verify reports it.
+		if err == nil && seqOf(r.id) > s.processed {
+			b.events = append(b.events, e)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+// Package audit is the audit log: events in tamper-evident hash chains. Start at [Event] and [Log].
+//
+// Appending costs one row in a table that has no index (chain.go). Later, and in bulk, the indexer (indexer.go)
+// derives a bitmap index (bitmap.go) for searches, and hands the same events to analytics.
+package audit
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// Log is the audit log of one database. It is safe for concurrent use. Its queries see every event that this process
+// has appended, asynchronously too, and every event that another process has committed.
+type Log struct {
+	db        *database.DB
+	aggregate Aggregator
+
+	indexing    sync.Mutex
+	recent      recentRows
+	batchReady  chan struct{}
+	loggedHeads atomic.Pointer[[]Head]
+}
+
+// An Aggregator sums up a batch of events, given in the order of time, and must not change them.
+// The function that it returns stores the sums. It is committed exactly once for each event, with the index.
+type Aggregator func([]*Event) (write func(*database.Conn))
+
+// New returns the audit log in a database.
+func New(db *database.DB, aggregate Aggregator) *Log {
+	return &Log{db: db, aggregate: aggregate, recent: recentRows{chains: map[int64][]row{}},
+		batchReady: make(chan struct{}, 1)}
+}
+
+// Append commits events.
+func (l *Log) Append(ctx context.Context, events ...Event) error {
+	return l.db.Update(ctx, database.Scope{}, l.appender(events...))
+}
+
+// AppendAsync queues an event that nothing depends on. It joins the next commit, within milliseconds.
+func (l *Log) AppendAsync(e Event) { l.db.UpdateAsync(l.appender(e)) }
+
+// appender encodes events at once, and returns the update that appends them.
+func (l *Log) appender(events ...Event) func(*database.Tx) error {
+	encoded := make([]Encoded, len(events))
+	for i, e := range events {
+		encoded[i] = e.Encode()
+	}
+	return func(tx *database.Tx) error {
+		l.In(tx).Append(encoded...)
+		return nil
+	}
+}
+
+// LogHeads writes the heads that have moved to the process's log, out of reach of whoever can edit the database.
+func (l *Log) LogHeads(ctx context.Context) {
+	heads, err := l.heads(ctx)
+	if err != nil {
+		return
+	}
+	logged := l.loggedHeads.Swap(&heads)
+	for _, h := range heads {
+		if logged == nil || !slices.Contains(*logged, h) {
+			l.db.Log.Info("event chain", "head", h.String())
+		}
+	}
+}
+
+// Prune deletes the events before a time, and returns their number. Each chain keeps a checkpoint for [Log.Verify].
+func (l *Log) Prune(ctx context.Context, before time.Time) (pruned int64, err error) {
+	if err := l.CatchUp(ctx); err != nil {
+		return 0, err
+	}
+	chains, err := database.Get(ctx, l.db, readProgress)
+	for i := 0; i < len(chains) && err == nil; i++ {
+		var n int64
+		n, err = l.pruneChain(ctx, chains[i], database.Nanos(before))
+		pruned += n
+	}
+	return pruned, err
+}
+
+// pruneChain deletes from the start of a chain, a block at a time, and stops at the first event that must stay.
+func (l *Log) pruneChain(ctx context.Context, p progress, before int64) (pruned int64, err error) {
+	var checkpoint Head
+	for n := int64(blockSize); n == blockSize && err == nil; pruned += n {
+		n = 0
+		err = l.db.Write(ctx, database.BulkScope, func(tx *database.Tx) {
+			from := eventID(p.chain, headOf(readCheckpoints(tx.Conn), p.chain).Seq)
+			var id, at, last int64
+			var hash, lastHash []byte
+			for range tx.Query(`SELECT id, at, hash FROM events WHERE id > $1 AND id <= $2 ORDER BY id LIMIT $3`,
+				from, eventID(p.chain, p.processed), blockSize).Each(&id, &at, &hash) {
+				if at >= before {
+					break
+				}
+				last, lastHash = id, hash
+			}
+			if last == 0 {
+				return
+			}
+			checkpoint = Head{p.chain, seqOf(last), hex.EncodeToString(lastHash)}
+			n = tx.Exec(`DELETE FROM events WHERE id > $1 AND id <= $2`, from, last)
+			tx.Exec(`DELETE FROM postings WHERE block >= $1 AND block < $2`, from/blockSize, (last+1)/blockSize)
+			tx.Exec(`DELETE FROM blocks WHERE block >= $1 AND block < $2`, from/blockSize, (last+1)/blockSize)
+			tx.Exec(`INSERT INTO checkpoints (chain, seq, hash) VALUES ($1, $2, $3)
+				ON CONFLICT (chain) DO UPDATE SET seq = $2, hash = $3`, p.chain, checkpoint.Seq, lastHash)
+		})
+	}
+	if pruned > 0 && err == nil {
+		l.db.Log.Info("pruned events", "events", pruned, "checkpoint", checkpoint.String())
+	}
+	return pruned, err
+}

@@ -1,0 +1,72 @@
+package audit
+
+import (
+	"net/url"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got error %v, want one with %q", err, text)
+	}
+}
+
+func TestParseFilter(t *testing.T) {
+	parse := func(query string) (Filter, error) { return ParseFilter(must(url.ParseQuery(query)), epoch) }
+	got := must(parse("verdict=DENY&tool=a.B&since=2h&until=2026-03-03&limit=5&order=oldest&request_id=r&run="))
+	want := Filter{Kind: KindAudit, Verdict: lang.Deny, Tool: "a.B", Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true, Request: "r"}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	for query, want := range map[string]string{
+		"verdcit=deny":        `did you mean "verdict"`,
+		"verdict=denied":      "is not one of allow, audit",
+		"tool=a&tool=b":       "given twice",
+		"since=yesterday":     "is not a time",
+		"since=1h&until=2h":   "is not before",
+		"limit=0":             "from 1 to 1000",
+		"limit=1001":          "from 1 to 1000",
+		"cursor=1.2+OR+1%3D1": "is not the `next`",
+	} {
+		_, err := parse(query)
+		wantError(t, err, want)
+	}
+}
+
+func FuzzParseFilter(f *testing.F) {
+	f.Add("verdict=deny&since=2h&cursor=1f.2a")
+	f.Add("until=9999-12-31T23:59:59Z&kind=all")
+	f.Fuzz(func(t *testing.T, text string) {
+		query, _ := url.ParseQuery(text)
+		if filter, err := ParseFilter(query, epoch); err == nil {
+			if _, err := newSearch(filter); err != nil {
+				t.Errorf("%q parses, and cannot be searched: %v", text, err)
+			}
+		}
+	})
+}
+
+func FuzzParseHead(f *testing.F) {
+	f.Add("1-2048:" + strings.Repeat("aB", 32))
+	f.Add("-1--1:")
+	f.Fuzz(func(t *testing.T, text string) {
+		if h, err := ParseHead(text); err == nil && must(ParseHead(h.String())) != h {
+			t.Errorf("%q does not come back as %v", text, h)
+		}
+	})
+}

@@ -1,0 +1,221 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// maxPageArgs is the size of recorded arguments at which a page ends early.
+const maxPageArgs = 16 << 20
+
+// Page is a page of events.
+type Page struct {
+	Events []Event `json:"events"`
+	Next   string  `json:"next,omitempty"` // the Cursor of the next page, if there is one
+}
+
+// Search returns a page of events, newest first unless the filter says otherwise.
+func (l *Log) Search(ctx context.Context, f Filter) (Page, error) {
+	page := Page{Events: []Event{}}
+	var last Cursor
+	var argBytes int
+	err := l.scan(ctx, f, nil, func(c Cursor, e Event) bool {
+		if len(page.Events) == f.PageSize() || argBytes > maxPageArgs {
+			page.Next = last.String()
+			return false
+		}
+		page.Events, last = append(page.Events, e), c
+		if e.Args != nil {
+			argBytes += len(e.Args.String())
+		}
+		return true
+	})
+	return page, err
+}
+
+// All is [Log.Search] without pages.
+func (l *Log) All(ctx context.Context, f Filter) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		if err := l.scan(ctx, f, nil, func(_ Cursor, e Event) bool { return yield(e, nil) }); err != nil {
+			yield(Event{}, err)
+		}
+	}
+}
+
+// A search merges by time the blocks that may contain a match. It reads a block only when its turn comes.
+type search struct {
+	conditions  []Condition
+	from, until int64 // times, inclusive
+	after       *Cursor
+	direction   int    // 1 for oldest first, -1 for newest first
+	upTo        []Head // if not nil, later events are left out
+
+	blocks []candidate // not yet read, sorted by startAt
+	rows   []row       // read but not yet yielded, sorted
+}
+
+type candidate struct {
+	block   int64
+	startAt int64   // the block's first time in the direction of the search
+	matches *bitmap // nil to read the whole block
+}
+
+func newSearch(f Filter) (*search, error) {
+	s := &search{conditions: f.Conditions(), from: database.Nanos(f.Since), until: database.Until(f.Until), direction: -1}
+	if !f.Until.IsZero() {
+		s.until--
+	}
+	if f.Oldest {
+		s.direction = 1
+	}
+	if f.Cursor != "" {
+		after, err := ParseCursor(f.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		s.after = &after
+		if f.Oldest {
+			s.from = max(s.from, after.At)
+		} else {
+			s.until = min(s.until, after.At)
+		}
+	}
+	return s, nil
+}
+
+// scan yields the events that match a filter, in its order.
+func (l *Log) scan(ctx context.Context, f Filter, upTo []Head, yield func(Cursor, Event) bool) error {
+	s, err := newSearch(f)
+	if err != nil {
+		return err
+	}
+	s.upTo = upTo
+	l.db.Flush()
+	if err := l.indexBacklog(ctx, 2*batchSize); err != nil { // a smaller backlog is quicker to read than to index
+		l.db.Log.Warn("events are searched without their index", "error", err)
+	}
+	err = l.db.Read(ctx, s.plan)
+	for err == nil && len(s.blocks)+len(s.rows) > 0 {
+		if len(s.rows) == 0 || len(s.blocks) > 0 && s.direction*cmp.Compare(s.blocks[0].startAt, s.rows[0].at) <= 0 {
+			err = l.db.Read(ctx, s.readNextBlock)
+			continue
+		}
+		r := s.rows[0]
+		s.rows = s.rows[1:]
+		if e, err := l.load(ctx, r, s.conditions); err != nil || e != nil && !yield(Cursor{r.at, r.id}, *e) {
+			return err
+		}
+	}
+	return err
+}
+
+// plan finds the blocks to read.
+func (s *search) plan(c *database.Conn) {
+	var block, firstAt, lastAt int64
+	// Read the progress first. A block that is indexed after this is searched as if it were not.
+	unindexedFrom := map[int64]int64{} // a block, by chain
+	for _, p := range readProgress(c) {
+		unindexedFrom[p.chain] = eventID(p.chain, firstUnindexed(p.processed)) / blockSize
+		for block := unindexedFrom[p.chain]; block <= eventID(p.chain, p.head)/blockSize; block++ {
+			c.Query(`SELECT coalesce(min(at), 0), coalesce(max(at), 0) FROM events WHERE id BETWEEN $1 AND $2`,
+				block*blockSize, (block+1)*blockSize-1).One(&firstAt, &lastAt)
+			s.addCandidate(block, firstAt, lastAt, nil)
+		}
+	}
+	matches := s.lookUp(c)
+	for range c.Query(`SELECT block, first_at, last_at FROM blocks WHERE last_at >= $1 AND first_at <= $2`,
+		s.from, s.until).Each(&block, &firstAt, &lastAt) {
+		if block < unindexedFrom[chainOf(block*blockSize)] && (matches == nil || matches[block] != nil) {
+			s.addCandidate(block, firstAt, lastAt, matches[block])
+		}
+	}
+	slices.SortFunc(s.blocks, func(a, b candidate) int { return s.direction * cmp.Compare(a.startAt, b.startAt) })
+}
+
+func (s *search) addCandidate(block, firstAt, lastAt int64, matches *bitmap) {
+	if lastAt < s.from || firstAt > s.until {
+		return
+	}
+	startAt := firstAt
+	if s.direction < 0 {
+		startAt = lastAt
+	}
+	s.blocks = append(s.blocks, candidate{block, startAt, matches})
+}
+
+// lookUp returns, by block, the events that meet every condition. It returns nil if there are no conditions.
+func (s *search) lookUp(c *database.Conn) (matches map[int64]*bitmap) {
+	for _, cond := range slices.Backward(s.conditions) { // the most selective first
+		left := map[int64]*bitmap{}
+		var block int64
+		var stored []byte
+		for range c.Query(`SELECT block, bits FROM postings WHERE term = $1`, cond.Term()).Each(&block, &stored) {
+			if matches == nil {
+				left[block] = parseBitmap(stored)
+			} else if b := matches[block]; b != nil {
+				b.intersect(parseBitmap(stored))
+				if *b != (bitmap{}) {
+					left[block] = b
+				}
+			}
+		}
+		matches = left
+		if len(matches) == 0 {
+			break
+		}
+	}
+	return matches
+}
+
+func (s *search) readNextBlock(c *database.Conn) {
+	next := s.blocks[0]
+	s.blocks = s.blocks[1:]
+	var rows []row
+	if next.matches != nil && *next.matches != (bitmap{}) {
+		rows = readRows(c, `id IN `+database.List(next.matches.ids(next.block)))
+	} else {
+		rows = readRange(c, next.block*blockSize, (next.block+1)*blockSize-1)
+	}
+	s.rows = append(s.rows, slices.DeleteFunc(rows, s.excludes)...)
+	slices.SortFunc(s.rows, func(a, b row) int { return s.direction * a.compare(Cursor{b.at, b.id}) })
+}
+
+func (r row) compare(c Cursor) int { return cmp.Or(cmp.Compare(r.at, c.At), cmp.Compare(r.id, c.ID)) }
+
+// excludes reports whether the row can be ruled out without decoding it.
+func (s *search) excludes(r row) bool {
+	lacksValue := func(c Condition) bool { // a body with an escape may have the value in another spelling
+		return c.Field != "kind" && !strings.Contains(r.body, c.Value) && !strings.Contains(r.body, `\`)
+	}
+	return r.at < s.from || r.at > s.until || s.after != nil && s.direction*r.compare(*s.after) <= 0 ||
+		s.upTo != nil && seqOf(r.id) > headOf(s.upTo, chainOf(r.id)).Seq ||
+		slices.ContainsFunc(s.conditions, lacksValue)
+}
+
+// load returns the row's event with its long arguments, or nil if it does not meet the conditions.
+func (l *Log) load(ctx context.Context, r row, conditions []Condition) (*Event, error) {
+	e, err := r.decode()
+	if err != nil || !e.meets(conditions) {
+		return nil, err
+	}
+	if !r.longArgs.Valid {
+		return e, nil
+	}
+	var args []byte
+	err = l.db.Read(ctx, func(c *database.Conn) { c.Query(`SELECT long_args FROM events WHERE id = $1`, r.id).One(&args) })
+	if err != nil || args == nil { // it may have been pruned just now
+		return nil, err
+	}
+	if e.Args, err = jsonval.Parse(args, jsonval.Limits{Depth: 10_000, Nodes: math.MaxInt32}); err != nil {
+		return nil, fmt.Errorf("the arguments of event %s cannot be read; run `mcpfw events verify`", e.ID)
+	}
+	return e, nil
+}

@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/teststate"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+)
+
+func benchOnBoth(b *testing.B, bench func(*testing.B, *Store)) {
+	b.Run("sqlite", func(b *testing.B) { bench(b, open(b, b.TempDir())) })
+	b.Run("postgres", func(b *testing.B) { bench(b, open(b, teststate.Postgres(b))) })
+}
+
+// typical returns a call's event and its output record, as a gateway writes them.
+func typical(at time.Time, caller, tool string, verdict lang.Verdict) (event, output audit.Event) {
+	event = call(at, caller, tool, verdict)
+	output = event
+	event.Rule, event.Reason, event.Policy = "read-workspace", "allowed by rule read-workspace", "coding"
+	event.Bundle, event.ArgsHash = "sha256:"+strings.Repeat("b", 64), audit.NewRequestID(at)+"0000"
+	output.Kind, output.Verdict, output.Outcome, output.SHA256, output.Length = audit.KindOutput, "", lang.Clean, strings.Repeat("5", 64), 1024
+	return event, output
+}
+
+func maintain(b *testing.B, s *Store) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.Maintain(ctx, 0) })
+	b.Cleanup(func() {
+		stop()
+		running.Wait()
+	})
+}
+
+func recordCall(b *testing.B, s *Store) {
+	event, output := typical(time.Now(), "bot", "files.read", lang.Allow)
+	if err := s.Audit.Append(b.Context(), event); err != nil {
+		b.Error(err)
+	}
+	s.Audit.AppendAsync(output)
+}
+
+// BenchmarkCall is what a call costs the store on 16 connections, digesting included.
+func BenchmarkCall(b *testing.B) {
+	benchOnBoth(b, func(b *testing.B, s *Store) {
+		maintain(b, s)
+		b.ReportAllocs()
+		b.ResetTimer()
+		var started atomic.Int64
+		inParallel(16, func(int) bool {
+			for started.Add(1) <= int64(b.N) {
+				recordCall(b, s)
+			}
+			return true
+		})
+		check(b, s.Audit.CatchUp(b.Context()))
+	})
+}
+
+// fill records 30 days: 20 callers, 200 tools of which each caller uses 40, a run for each 20 calls, a tenth of the calls in shadow.
+func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
+	r := rand.New(rand.NewPCG(5, 6))
+	var events []audit.Event
+	for i := range n {
+		run := i / 20
+		caller := run % 20
+		e, output := typical(end.Add(-time.Duration(n-i)*(30*24*time.Hour/time.Duration(n))), fmt.Sprint("caller", caller), fmt.Sprint("server.tool", (10*caller+r.IntN(1+r.IntN(40)))%200), lang.Allow)
+		e.Run, e.Conversation = fmt.Sprint("run", run), fmt.Sprint("talk", run/100, "-", caller)
+		switch kind := r.IntN(100); {
+		case kind < 5:
+			e.Verdict, e.Surface = lang.Deny, lang.SurfaceResponse
+		case kind < 15:
+			e.Verdict, e.Would, e.WouldRule = lang.Audit, lang.Deny, "strict"+e.Tool[len(e.Tool)-1:]
+		}
+		output.Run, output.Conversation = e.Run, e.Conversation
+		if events = append(events, e, output); i == n/2 {
+			middle = e
+		}
+		if len(events) == 2000 || i == n-1 {
+			check(b, s.Audit.Append(b.Context(), events...))
+			check(b, s.Audit.IndexBlocks(b.Context()))
+			events = nil
+		}
+	}
+	check(b, s.Audit.CatchUp(b.Context()))
+	return middle
+}
+
+// pages has a query for each page and filter. The event is one from the middle of the record.
+func pages(ctx context.Context, s *Store, now time.Time, e audit.Event) map[string]func() {
+	month := now.AddDate(0, 0, -30)
+	queries := map[string]func(){
+		"trace":         func() { must(s.Analytics.Trace(ctx, e.Run, audit.Filter{})) },
+		"conversations": func() { must(s.Analytics.Runs(ctx, analytics.ByConversation, audit.Filter{})) },
+		"tools":         func() { must(s.Analytics.Tools(ctx, audit.Filter{})) },
+		"timeline":      func() { must(s.Analytics.Timeline(ctx, month, now, 24*time.Hour)) },
+		"shadow":        func() { must(s.Analytics.ShadowRules(ctx, month, now)) },
+		"activity": func() {
+			must(s.Analytics.Activity(ctx, now.Add(-24*time.Hour), now, [][2]time.Time{{now.Add(-78 * time.Hour), now}}))
+		},
+	}
+	for name, f := range map[string]audit.Filter{
+		"newest": {}, "1000": {Limit: 1000}, "deep": {Cursor: audit.Cursor{At: e.Time.UnixNano()}.String()}, "outputs": {Kind: audit.KindOutput},
+		"verdict": {Verdict: lang.Deny}, "surface": {Surface: lang.SurfaceResponse}, "tool": {Tool: "server.tool39", Caller: "caller0"}, "run": {Run: e.Run},
+		"conversation": {Conversation: e.Conversation}, "request": {Request: e.Request}, "caller": {Caller: e.Caller},
+		"time": {Since: e.Time, Until: e.Time.Add(time.Hour)}, "never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
+		"apart": {Caller: "caller0", Tool: "server.tool100"},
+	} {
+		queries["events/"+name] = func() { must(s.Audit.Search(ctx, f)) }
+		queries["runs/"+name] = func() { must(s.Analytics.Runs(ctx, analytics.ByRun, f)) }
+	}
+	return queries
+}
+
+// BenchmarkAMillionEvents times each page and filter over a million calls and their
+// output records, and then the calls of one connection with and without a reader beside it.
+func BenchmarkAMillionEvents(b *testing.B) {
+	benchOnBoth(b, func(b *testing.B, s *Store) {
+		now := time.Now()
+		queries := pages(b.Context(), s, now, fill(b, s, 1_000_000, now))
+		for _, name := range slices.Sorted(maps.Keys(queries)) {
+			b.Run(name, func(b *testing.B) {
+				for b.Loop() {
+					queries[name]()
+				}
+			})
+		}
+		b.Run("calls-beside-a-reader", func(b *testing.B) { besideAReader(b, s, queries) })
+	})
+}
+
+func besideAReader(b *testing.B, s *Store, queries map[string]func()) {
+	names := slices.Sorted(maps.Keys(queries))
+	maintain(b, s)
+	var alone, beside []time.Duration
+	for i := 0; b.Loop(); i++ {
+		alone = append(alone, timeCalls(b, s, func() { time.Sleep(50 * time.Millisecond) })...)
+		beside = append(beside, timeCalls(b, s, queries[names[i%len(names)]])...)
+	}
+	slices.Sort(alone)
+	slices.Sort(beside)
+	b.ReportMetric(float64(beside[len(beside)/2])/float64(alone[len(alone)/2]), "p50-ratio")
+	b.ReportMetric(float64(beside[len(beside)*99/100])/float64(alone[len(alone)*99/100]), "p99-ratio")
+}
+
+// timeCalls makes one call after another while something else goes on.
+func timeCalls(b *testing.B, s *Store, meanwhile func()) (took []time.Duration) {
+	var done atomic.Bool
+	go func() {
+		meanwhile()
+		done.Store(true)
+	}()
+	for len(took) == 0 || !done.Load() {
+		start := time.Now()
+		recordCall(b, s)
+		took = append(took, time.Since(start))
+	}
+	return took
+}

@@ -1,0 +1,199 @@
+// Package counters stores the history that sequences, rates and caps read: for each [engine.Key], a counter and its
+// increments. Start at [Tx], which implements [engine.History].
+package counters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// Store is the counters of one database. It is safe for concurrent use.
+type Store struct {
+	db            *database.DB
+	quota         database.Quota
+	maxCounters   int64 // for one owner, who has one for each step and run, or step and value of `by`
+	maxIncrements int64 // in one counter
+}
+
+// New returns the counters in a database.
+func New(db *database.DB) *Store {
+	return &Store{db: db, maxCounters: 100_000, maxIncrements: 10_000_000}
+}
+
+// Tx is the counters within one transaction. An update must have the lock of each key that it reads or increments.
+type Tx struct {
+	store *Store
+	conn  *database.Conn
+	cache map[engine.Key]*counter
+}
+
+// A counter is a row of `histories`. Its increments are rows of `marks`.
+type counter struct {
+	lastAt, increments int64
+	total              big.Rat // of all its increments, expired ones too
+}
+
+// In returns the counters within a transaction.
+func (s *Store) In(tx *database.Tx) *Tx {
+	return database.Attach(tx, func() *Tx { return s.on(tx.Conn) })
+}
+
+func (s *Store) on(c *database.Conn) *Tx { return &Tx{s, c, map[engine.Key]*counter{}} }
+
+// Read lets read look at the counters without taking their locks.
+func (s *Store) Read(ctx context.Context, read func(engine.History)) error {
+	return s.db.Read(ctx, func(c *database.Conn) { read(s.on(c)) })
+}
+
+func (tx *Tx) counter(key engine.Key) *counter {
+	c := tx.cache[key]
+	if c == nil {
+		c = new(counter)
+		var total string
+		row := tx.conn.Query(`SELECT at, marks, total FROM histories WHERE key = $1`, key[:])
+		if row.One(&c.lastAt, &c.increments, &total) {
+			c.total.Set(tx.parseTotal(total))
+		}
+		tx.cache[key] = c
+	}
+	return c
+}
+
+func (tx *Tx) parseTotal(text string) *big.Rat {
+	n, ok := new(big.Rat).SetString(text)
+	if !ok {
+		tx.conn.Fail(errors.New("a history holds a total that is no number"))
+		return new(big.Rat)
+	}
+	return n
+}
+
+// Total implements [engine.History].
+func (tx *Tx) Total(key engine.Key, since time.Time) *big.Rat {
+	const oldest = `SELECT total_before FROM marks WHERE key = $1 AND at > $2 ORDER BY at, ordinal LIMIT 1`
+	c, start := tx.counter(key), database.Nanos(since)
+	var before string
+	if c.lastAt <= start || !tx.conn.Query(oldest, key[:], start).One(&before) {
+		return new(big.Rat)
+	}
+	n := tx.parseTotal(before)
+	return n.Sub(&c.total, n)
+}
+
+// Latest implements [engine.History].
+func (tx *Tx) Latest(key engine.Key, since time.Time, before engine.Position, n int) (pos engine.Position, found bool) {
+	if c := tx.counter(key); c.lastAt <= database.Nanos(since) || c.increments < int64(n) {
+		return 0, false
+	}
+	found = tx.conn.Query(`SELECT pos FROM marks WHERE key = $1 AND at > $2 AND pos < $3
+		ORDER BY at DESC, ordinal DESC LIMIT 1 OFFSET $4`, key[:], database.Nanos(since), int64(before), n-1).One(&pos)
+	return pos, found
+}
+
+// CheckQuota returns ErrQuota if the increments would exceed their owner's quota.
+// Increment does not check by itself, because a flagged output or a model's spend has happened and must be counted.
+func (tx *Tx) CheckQuota(increments []engine.Increment, now time.Time) error {
+	s, at := tx.store, database.Nanos(now)
+	for _, inc := range increments {
+		switch c := tx.counter(inc.Key); {
+		case c.increments == 0:
+			key := database.QuotaKey{Owner: database.CleanName(inc.Owner)}
+			count := tx.conn.Query(`SELECT count(*), 0 FROM histories WHERE owner = $1 AND expires > $2`, key.Owner, at)
+			reserved := s.quota.Reserve(key, database.Size{Rows: 1}, database.Size{Rows: s.maxCounters}, count)
+			if !reserved {
+				return fmt.Errorf("%w: %d runs and values are being counted already; "+
+					"use an existing run, or wait until some leave their window", database.ErrQuota, s.maxCounters)
+			}
+		case c.increments >= s.maxIncrements:
+			const query = `SELECT ordinal FROM marks WHERE key = $1 AND expires > $2 ORDER BY at, ordinal LIMIT 1`
+			var oldest int64
+			if tx.conn.Query(query, inc.Key[:], at).One(&oldest) && c.increments-oldest >= s.maxIncrements {
+				return fmt.Errorf("%w: a rule's window holds %d calls already; wait until some leave it",
+					database.ErrQuota, s.maxIncrements)
+			}
+		}
+	}
+	return nil
+}
+
+var upsertCounter = `INSERT INTO histories (key, owner, at, marks, total, expires) VALUES ($1, $2, $3, $4, $5, $6)
+	ON CONFLICT (key) DO UPDATE SET at = $3, marks = $4, total = $5, expires = ` +
+	database.Greatest("histories.expires", "$6")
+
+// Increment stores the increments of one call, and returns the position that they share.
+func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine.Position) {
+	if len(increments) == 0 {
+		return 0
+	}
+	tx.conn.Query(tx.store.db.Dialect.NextPosition).One(&pos)
+	for _, inc := range increments {
+		// Running totals need times that never decrease, but calls can commit out of order.
+		// A late increment takes the time of the one before it, which only keeps it in the window a little longer.
+		c := tx.counter(inc.Key)
+		c.lastAt = max(c.lastAt, database.Nanos(at))
+		expires := database.Nanos(inc.Expires.Add(time.Duration(c.lastAt - database.Nanos(at))))
+		tx.conn.Exec(`INSERT INTO marks (key, at, ordinal, pos, total_before, expires) VALUES ($1, $2, $3, $4, $5, $6)`,
+			inc.Key[:], c.lastAt, c.increments, int64(pos), c.total.RatString(), expires)
+		c.increments++
+		c.total.Add(&c.total, inc.Amount.Rat())
+		owner := database.CleanName(inc.Owner)
+		tx.conn.Exec(upsertCounter, inc.Key[:], owner, c.lastAt, c.increments, c.total.RatString(), expires)
+	}
+	return pos
+}
+
+// HasOwner reports whether any counter belongs to the owner.
+func (s *Store) HasOwner(ctx context.Context, owner string) (bool, error) {
+	return s.db.Exists(ctx, `SELECT 1 FROM histories WHERE owner = $1`, owner)
+}
+
+// DeleteOwner deletes an owner's counters, and returns how many there were.
+func (s *Store) DeleteOwner(ctx context.Context, owner string) (int, error) {
+	return s.deleteCounters(ctx, `owner = $1`, owner)
+}
+
+// Expire deletes the increments and counters that have left their windows.
+func (s *Store) Expire(ctx context.Context, now time.Time) error {
+	before := database.Nanos(now.Add(-time.Minute)) // a replica whose clock is behind may still need them
+	err := s.db.DeleteAll(ctx, "marks", "key, at, ordinal", "expires < $1", before, false)
+	if err == nil {
+		_, err = s.deleteCounters(ctx, `expires < $1`, before)
+	}
+	return err
+}
+
+// deleteCounters deletes the counters that meet a condition on $1, each under its lock.
+func (s *Store) deleteCounters(ctx context.Context, condition string, arg any) (deleted int, err error) {
+	const batchSize = 100
+	for {
+		scope := database.Scope{Queue: database.MaintenanceQueue}
+		err = s.db.Read(ctx, func(c *database.Conn) {
+			var key []byte
+			for range c.Query(`SELECT key FROM histories WHERE `+condition+` LIMIT $2`, arg, batchSize).Each(&key) {
+				scope.Locks = append(scope.Locks, database.Lock(key))
+			}
+		})
+		if err != nil || len(scope.Locks) == 0 {
+			return deleted, err
+		}
+		err = s.db.Write(ctx, scope, func(tx *database.Tx) {
+			for _, key := range scope.Locks {
+				n := tx.Exec(`DELETE FROM histories WHERE `+condition+` AND key = $2`, arg, key[:])
+				if n > 0 {
+					tx.Exec(`DELETE FROM marks WHERE key = $1`, key[:])
+					delete(s.In(tx).cache, engine.Key(key))
+					deleted++
+				}
+			}
+		})
+		if err != nil || len(scope.Locks) < batchSize {
+			return deleted, err
+		}
+	}
+}

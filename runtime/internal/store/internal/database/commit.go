@@ -1,0 +1,189 @@
+package database
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Lock names something that only one transaction at a time may work on, such as a counter or a call.
+type Lock [16]byte
+
+// LockOf derives a lock from a name. Processes of different versions must derive the same one.
+func LockOf(parts ...string) Lock {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return Lock(sum[:])
+}
+
+// Scope says what an update works on.
+type Scope struct {
+	// Queue is usually the caller's name. Updates in different queues wait for each other only if they share a lock.
+	Queue string
+	Locks []Lock
+}
+
+// MaintenanceQueue keeps background work out of the callers' queues.
+const MaintenanceQueue = "\x00maintenance"
+
+// BulkScope lets one process at a time index the audit log or delete in bulk.
+var BulkScope = Scope{Queue: MaintenanceQueue, Locks: []Lock{LockOf("digest")}}
+
+// Tx is a transaction that several updates share, one after another. If the database fails, all of them fail.
+type Tx struct {
+	*Conn
+	// Durable makes the commit survive a power cut, not only the end of the process. Updates may set it, not clear it.
+	Durable bool
+	// Erased says that sensitive data was deleted, which [DB.TruncateWAL] must then remove from the disk.
+	Erased bool
+	// BeforeCommit runs after the last update, and AfterCommit once the transaction is committed.
+	BeforeCommit, AfterCommit []func()
+
+	attached []any
+}
+
+// Attach returns the transaction's value of type T, and calls create if it has none yet.
+// A part of the store keeps its cache or buffer for the transaction there.
+func Attach[T any](tx *Tx, create func() *T) *T {
+	for _, value := range tx.attached {
+		if value, ok := value.(*T); ok {
+			return value
+		}
+	}
+	value := create()
+	tx.attached = append(tx.attached, value)
+	return value
+}
+
+// Update runs work in a transaction, on another goroutine, and returns once that is committed.
+// An error from work is returned but rolls nothing back, because the transaction is shared: check first, then write.
+// Update has its own time-out, and looks at ctx only before it starts.
+func (db *DB) Update(ctx context.Context, scope Scope, work func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return db.enqueue(&job{scope: scope, work: work}, true)
+}
+
+// Write is [DB.Update] for work that has no error of its own.
+func (db *DB) Write(ctx context.Context, scope Scope, work func(*Tx)) error {
+	return db.Update(ctx, scope, func(tx *Tx) error {
+		work(tx)
+		return nil
+	})
+}
+
+// UpdateAsync queues work for the next commit, which comes within milliseconds. A failure is only logged.
+func (db *DB) UpdateAsync(work func(*Tx) error) { _ = db.enqueue(&job{work: work}, false) }
+
+// DeleteAll deletes the rows that meet a condition on $1, in small transactions so that calls get their turn.
+// The key is the table's primary key. Set sensitive if the rows must not stay in SQLite's write-ahead log.
+func (db *DB) DeleteAll(ctx context.Context, table, key, condition string, arg int64, sensitive bool) error {
+	const batchSize = 1000
+	rows := ` FROM ` + table + ` WHERE ` + condition
+	statement := `DELETE` + rows + ` AND (` + key + `) IN (SELECT ` + key + rows + ` LIMIT $2` + db.Dialect.skipLocked + `)`
+	more, err := db.Exists(ctx, `SELECT 1`+rows, arg)
+	for more && err == nil {
+		err = db.Write(ctx, BulkScope, func(tx *Tx) {
+			more = tx.Exec(statement, arg, batchSize) == batchSize
+			tx.Erased = tx.Erased || sensitive
+		})
+	}
+	return err
+}
+
+// commit runs a group of jobs in one transaction.
+func (db *DB) commit(q *queue, group []*job) error {
+	if err := db.checkReachable(); err != nil {
+		return err
+	}
+	ctx := context.Background()
+	if !db.Dialect.singleWriter {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		defer q.releaseConn()
+	}
+	err := db.begin(ctx, q)
+	if err != nil && !db.Dialect.singleWriter && ctx.Err() == nil {
+		// The connection may date from before a restart of the server. Nothing was done on it yet, so try another.
+		db.health.suspect.Store(true)
+		if db.checkReachable() == nil {
+			err = db.begin(ctx, q)
+		}
+	}
+	if err != nil {
+		return db.unavailable(err)
+	}
+	tx := &Tx{Conn: q.conn}
+	var locks []Lock
+	for _, j := range group {
+		locks = append(locks, j.scope.Locks...)
+	}
+	db.lock(tx.Conn, locks)
+	for _, j := range group {
+		tx.run(j)
+	}
+	for _, hook := range tx.BeforeCommit {
+		hook()
+	}
+	db.Dialect.commit(tx.Conn, tx.Durable)
+	if tx.err != nil {
+		q.releaseConn()
+		return db.unavailable(tx.err)
+	}
+	for _, hook := range tx.AfterCommit {
+		hook()
+	}
+	if tx.Erased {
+		db.erased.Store(true)
+	}
+	return nil
+}
+
+func (db *DB) begin(ctx context.Context, q *queue) error {
+	if q.conn == nil {
+		conn, err := db.writers.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		q.conn = &Conn{ctx: ctx, conn: conn, lockTimeout: queryTimeout}
+		if db.Dialect.singleWriter {
+			q.conn.prepared = map[string]*sql.Stmt{}
+		}
+	}
+	db.Dialect.begin(q.conn)
+	err := q.conn.err
+	if err != nil {
+		q.releaseConn()
+	}
+	return err
+}
+
+// lock takes PostgreSQL's advisory locks in sorted order, so that transactions cannot deadlock.
+func (db *DB) lock(c *Conn, locks []Lock) {
+	if db.Dialect.singleWriter || len(locks) == 0 {
+		return
+	}
+	ids := make([]int64, len(locks))
+	for i, l := range locks {
+		ids[i] = int64(binary.BigEndian.Uint64(l[:]))
+	}
+	slices.Sort(ids)
+	c.Exec(`SELECT pg_advisory_xact_lock(n) FROM unnest($1::bigint[]) AS n`, slices.Compact(ids))
+}
+
+// run runs one job. A panic fails the transaction, just as net/http would have failed the job's request.
+func (tx *Tx) run(j *job) {
+	defer func() {
+		if p := recover(); p != nil {
+			tx.Fail(fmt.Errorf("internal error: %v", p))
+		}
+	}()
+	if j.work != nil && tx.err == nil {
+		j.err = j.work(tx)
+	}
+}

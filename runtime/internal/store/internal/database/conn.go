@@ -1,0 +1,168 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"math/bits"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Conn is one connection, for one goroutine. After its first error it does nothing and returns zero values,
+// so a series of statements needs no checks: the Read or Update that supplied it returns the error.
+type Conn struct {
+	ctx  context.Context
+	conn *sql.Conn
+	err  error
+
+	// Only SQLite's writer uses these. pgx caches prepared statements by itself.
+	prepared    map[string]*sql.Stmt
+	configured  bool
+	lockTimeout time.Duration
+}
+
+// Fail records err, unless an error is recorded already.
+func (c *Conn) Fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// prepare returns the cached statement for a query, or nil if this connection caches none.
+func (c *Conn) prepare(query string) *sql.Stmt {
+	if c.prepared == nil || c.err != nil {
+		return nil
+	}
+	if c.prepared[query] == nil {
+		stmt, err := c.conn.PrepareContext(c.ctx, query)
+		if err != nil {
+			c.err = err
+			return nil
+		}
+		c.prepared[query] = stmt
+	}
+	return c.prepared[query]
+}
+
+// execScript runs statements without preparing them.
+func (c *Conn) execScript(script string) {
+	if c.err == nil {
+		_, c.err = c.conn.ExecContext(c.ctx, script)
+	}
+}
+
+// Exec runs a statement and returns how many rows it changed.
+func (c *Conn) Exec(query string, args ...any) (changed int64) {
+	var result sql.Result
+	if stmt := c.prepare(query); stmt != nil {
+		result, c.err = stmt.ExecContext(c.ctx, args...)
+	} else if c.err == nil {
+		result, c.err = c.conn.ExecContext(c.ctx, query, args...)
+	}
+	if c.err == nil {
+		changed, c.err = result.RowsAffected()
+	}
+	return changed
+}
+
+// Query is a statement with its arguments. It runs when Each or One is called.
+type Query struct {
+	// Unprepared keeps a text that will not recur out of the cache of prepared statements.
+	Unprepared bool
+
+	c    *Conn
+	text string
+	args []any
+}
+
+// Query returns a query that has not run yet.
+func (c *Conn) Query(text string, args ...any) Query { return Query{c: c, text: text, args: args} }
+
+// Each scans one row after another into dest.
+func (q Query) Each(dest ...any) func(yield func() bool) {
+	return func(yield func() bool) {
+		c := q.c
+		var rows *sql.Rows
+		var stmt *sql.Stmt
+		if !q.Unprepared {
+			stmt = c.prepare(q.text)
+		}
+		if stmt != nil {
+			rows, c.err = stmt.QueryContext(c.ctx, q.args...)
+		} else if c.err == nil {
+			rows, c.err = c.conn.QueryContext(c.ctx, q.text, q.args...)
+		}
+		if c.err != nil {
+			return
+		}
+		for c.err == nil && rows.Next() {
+			c.Fail(rows.Scan(dest...))
+			if c.err != nil || !yield() {
+				break
+			}
+		}
+		c.Fail(rows.Close())
+		c.Fail(rows.Err())
+	}
+}
+
+// One scans the first row into dest, and reports whether there was one.
+func (q Query) One(dest ...any) (found bool) {
+	for range q.Each(dest...) {
+		found = true
+		break
+	}
+	return found && q.c.err == nil
+}
+
+// Insert adds rows of width values each, several to a statement. The text has a %s where the values go.
+func (c *Conn) Insert(text string, width int, values []any) {
+	for len(values) > 0 {
+		// Each number of rows is another statement to cache, so use only 1 to 8, 16 and 32.
+		rows := len(values) / width
+		if rows > 8 {
+			rows = min(1<<(bits.Len(uint(rows))-1), 32)
+		}
+		key := insertKey{text, rows}
+		statement, known := insertTexts.Load(key)
+		if !known {
+			statement, _ = insertTexts.LoadOrStore(key, strings.Replace(text, "%s", placeholders(rows, width), 1))
+		}
+		c.Exec(statement.(string), values[:rows*width]...)
+		values = values[rows*width:]
+	}
+}
+
+type insertKey struct {
+	text string
+	rows int
+}
+
+var insertTexts sync.Map // the full text of an INSERT, by insertKey
+
+// placeholders returns "($1,$2),($3,$4)" for two rows of width two.
+func placeholders(rows, width int) string {
+	text := "($1"
+	for i := 1; i < rows*width; i++ {
+		separator := ",$"
+		if i%width == 0 {
+			separator = "),($"
+		}
+		text += separator + strconv.Itoa(i+1)
+	}
+	return text + ")"
+}
+
+// release returns the connection to its pool. One that failed is discarded, which also rolls back its transaction.
+func (c *Conn) release() {
+	for _, stmt := range c.prepared {
+		stmt.Close()
+	}
+	if c.err != nil {
+		_ = c.conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	c.conn.Close()
+}

@@ -1,0 +1,139 @@
+// Package database is the SQL database under every part of the store: SQLite or PostgreSQL, its schema, and the group
+// commit. Start at [DB.Read] and [DB.Update]. commit.go shows a transaction, and queue.go how updates come to share one.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Package store describes these errors.
+var (
+	ErrUnavailable = errors.New("the state store cannot be reached")
+	ErrNoSpace     = errors.New("its disk is full")
+	ErrQuota       = errors.New("a bound is reached")
+	ErrNotFound    = errors.New("not found")
+)
+
+const (
+	queryTimeout = 5 * time.Second // for a transaction or a read
+	writerConns  = 8               // for each process
+	readerConns  = 4
+)
+
+// DB is an open database. It is safe for concurrent use, and several processes may share one database.
+type DB struct {
+	Dialect *Dialect
+	Log     *slog.Logger
+	// Maintained is set in a process that runs the store's maintenance: a gateway, as opposed to a command.
+	Maintained atomic.Bool
+
+	// The pools are separate so that slow queries neither delay a call nor look like an outage.
+	writers, readers, prober *sql.DB
+
+	health health
+	queues queues
+	erased atomic.Bool // whether SQLite's write-ahead log may still contain erased data
+}
+
+// Dialect is all that differs between SQLite and PostgreSQL.
+type Dialect struct {
+	LockFreeChain string // locks a hash chain that no other transaction is writing
+	LockChain     string // waits for the given hash chain
+	NextPosition  string // draws the next engine.Position
+
+	// singleWriter means that a transaction locks the whole database, so one queue and one connection are enough.
+	singleWriter bool
+	types        *strings.Replacer // fills in the column types of a migration
+	setup        string            // runs after the first migration
+	begin        func(*Conn)
+	commit       func(c *Conn, durable bool)
+	skipLocked   string // ends a SELECT of rows to delete
+	hasSchema    string
+	isDiskFull   func(error) bool
+}
+
+// Open opens a directory or a postgres:// URL, or the user's state directory if state is empty.
+// It upgrades the schema as needed, and creates it unless mustExist is set.
+func Open(ctx context.Context, state string, mustExist bool, log *slog.Logger) (*DB, error) {
+	db := &DB{Log: log, queues: queues{byName: map[string]*queue{}}}
+	var err error
+	switch scheme, _, isURL := strings.Cut(state, "://"); {
+	case !isURL:
+		err = db.openSQLite(state, mustExist)
+	case strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql"):
+		err = db.openPostgres(strings.ToLower(scheme) + state[len(scheme):])
+	default:
+		err = fmt.Errorf("%s:// is not supported: give a directory or a postgres:// URL", scheme)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := db.migrate(ctx, migrations, mustExist); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// Close commits what is queued and closes the database.
+func (db *DB) Close() error {
+	db.StopWrites()
+	db.TruncateWAL()
+	return errors.Join(db.prober.Close(), db.readers.Close(), db.writers.Close())
+}
+
+// Read runs queries outside any transaction.
+func (db *DB) Read(ctx context.Context, queries func(*Conn)) error {
+	return db.readFrom(ctx, db.readers, queries)
+}
+
+// Get is [DB.Read] for queries that produce one value.
+func Get[T any](ctx context.Context, db *DB, queries func(*Conn) T) (value T, err error) {
+	err = db.Read(ctx, func(c *Conn) { value = queries(c) })
+	return value, err
+}
+
+// Exists reports whether a query returns a row.
+func (db *DB) Exists(ctx context.Context, query string, arg any) (bool, error) {
+	return Get(ctx, db, func(c *Conn) bool { return c.Query(query+` LIMIT 1`, arg).One(new(int)) })
+}
+
+func (db *DB) readFrom(ctx context.Context, pool *sql.DB, queries func(*Conn)) error {
+	if err := db.checkReachable(); err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	conn, err := pool.Conn(limited)
+	if err == nil {
+		c := &Conn{ctx: limited, conn: conn}
+		if db.Dialect.singleWriter {
+			// A file cannot hang, and SQLite's driver starts a goroutine for each statement that can be cancelled.
+			c.ctx = context.WithoutCancel(ctx)
+		}
+		queries(c)
+		c.release()
+		err = c.err
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return db.unavailable(err)
+}
+
+func limitPool(pool *sql.DB, conns int) *sql.DB {
+	pool.SetMaxOpenConns(conns)
+	pool.SetMaxIdleConns(conns)
+	pool.SetConnMaxIdleTime(5 * time.Minute)
+	return pool
+}

@@ -1,0 +1,181 @@
+package database
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxGroupJobs  = 128
+	maxGroupLocks = 512                  // a whole PostgreSQL server has room for only a few thousand
+	maxAsyncJobs  = 4096                 // with this many queued, UpdateAsync waits too
+	asyncDelay    = 5 * time.Millisecond // how long an async job waits for others to share its commit
+	idleTimeout   = 10 * time.Second     // after which a queue's goroutine ends
+)
+
+// A job is one update. The jobs that share a transaction are a group.
+type job struct {
+	scope Scope
+	work  func(*Tx) error // nil for a job that only waits for those ahead of it
+	err   error
+	done  chan struct{} // nil if nobody waits
+}
+
+// A queue has a goroutine that commits its jobs in order. Those that arrive during one commit share the next.
+type queue struct {
+	jobs    []*job
+	awaited bool // whether the jobs are due at once
+	wake    chan struct{}
+	conn    *Conn // belongs to the goroutine; SQLite's is kept between commits
+}
+
+type queues struct {
+	mu      sync.Mutex // also guards each queue's jobs and awaited
+	byName  map[string]*queue
+	closed  bool
+	running sync.WaitGroup
+}
+
+// enqueue adds a job to its queue, which it starts if need be.
+func (db *DB) enqueue(j *job, wait bool) error {
+	name := j.scope.Queue
+	if db.Dialect.singleWriter || len(j.scope.Locks) == 0 {
+		name = ""
+	}
+	qs := &db.queues
+	qs.mu.Lock()
+	if qs.closed {
+		qs.mu.Unlock()
+		return fmt.Errorf("%w: it is closed", ErrUnavailable)
+	}
+	q := qs.byName[name]
+	if q == nil {
+		q = &queue{wake: make(chan struct{}, 1)}
+		qs.byName[name] = q
+		qs.running.Go(func() { db.runQueue(name, q) })
+	}
+	wait = wait || len(q.jobs) >= maxAsyncJobs
+	if wait {
+		j.done = make(chan struct{})
+	}
+	if len(q.jobs) == 0 || wait && !q.awaited {
+		Signal(q.wake)
+	}
+	q.jobs, q.awaited = append(q.jobs, j), q.awaited || wait
+	qs.mu.Unlock()
+	if !wait {
+		return nil
+	}
+	<-j.done
+	return j.err
+}
+
+// runQueue commits a queue's jobs until it is idle or writes are stopped.
+func (db *DB) runQueue(name string, q *queue) {
+	qs := &db.queues
+	timer := time.NewTimer(idleTimeout)
+	for timedOut := false; ; {
+		qs.mu.Lock()
+		empty, due := len(q.jobs) == 0, q.awaited || timedOut || qs.closed
+		if empty && (timedOut || qs.closed) {
+			delete(qs.byName, name)
+			qs.mu.Unlock()
+			q.releaseConn()
+			return
+		}
+		qs.mu.Unlock()
+		timedOut = false
+		switch {
+		case empty:
+			timer.Reset(idleTimeout)
+		case !due:
+			timer.Reset(asyncDelay)
+		default:
+			runtime.Gosched() // on a busy machine, this lets calls that are ready to run join the group
+			db.commitNextGroup(q)
+			continue
+		}
+		select {
+		case <-q.wake:
+		case <-timer.C:
+			timedOut = true
+		}
+	}
+}
+
+func (db *DB) commitNextGroup(q *queue) {
+	group := db.queues.take(q, false)
+	var err error
+	if slices.ContainsFunc(group, func(j *job) bool { return j.work != nil }) {
+		err = db.commit(q, group)
+		db.recordWrite(err)
+	}
+	if err != nil {
+		// Fail the rest of the queue too, or each group would add a time-out to the wait of those behind it.
+		group = append(group, db.queues.take(q, true)...)
+	}
+	for _, j := range group {
+		if err != nil {
+			j.err = err
+		}
+		if j.done != nil {
+			close(j.done)
+		}
+	}
+}
+
+// take removes all of a queue's jobs, or as many as fit one transaction.
+func (qs *queues) take(q *queue, all bool) []*job {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	group, locks := q.jobs, 0
+	q.jobs = nil
+	for i, j := range group {
+		locks += len(j.scope.Locks)
+		if !all && i > 0 && (i == maxGroupJobs || locks > maxGroupLocks) {
+			group, q.jobs = slices.Clip(group[:i]), group[i:]
+			break
+		}
+	}
+	q.awaited = len(q.jobs) > 0
+	return group
+}
+
+func (q *queue) releaseConn() {
+	if q.conn != nil {
+		q.conn.release()
+		q.conn = nil
+	}
+}
+
+// StopWrites commits what is queued and refuses further updates. Reads still work.
+func (db *DB) StopWrites() {
+	db.queues.mu.Lock()
+	db.queues.closed = true
+	for _, q := range db.queues.byName {
+		Signal(q.wake)
+	}
+	db.queues.mu.Unlock()
+	db.queues.running.Wait()
+}
+
+// Flush waits for this process's async updates, so that a query sees them.
+func (db *DB) Flush() {
+	db.queues.mu.Lock()
+	_, running := db.queues.byName[""]
+	db.queues.mu.Unlock()
+	if running {
+		_ = db.enqueue(&job{}, true) // a failure is logged, and the query may still work
+	}
+}
+
+// Signal sends on a buffered channel unless a signal is pending already.
+func Signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

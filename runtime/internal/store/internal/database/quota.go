@@ -1,0 +1,59 @@
+package database
+
+import (
+	"sync"
+	"time"
+)
+
+// Quota limits what each owner stores, without counting its rows for every new one. It caches each count, and adds
+// what this process wrote since, so replicas can overshoot a little. The zero value is ready for concurrent use.
+type Quota struct {
+	mu     sync.Mutex
+	cached map[QuotaKey]cachedSize
+}
+
+// QuotaKey says whose rows are counted, and of which kind.
+type QuotaKey struct{ Owner, Kind string }
+
+// Size is an amount of stored data.
+type Size struct{ Rows, Bytes int64 }
+
+type cachedSize struct {
+	Size
+	counted time.Time
+}
+
+// Reserve adds more to an owner's usage if that stays within limit. The query counts the owner's rows and bytes.
+func (q *Quota) Reserve(key QuotaKey, more, limit Size, count Query) bool {
+	const maxAge, maxAgeWhenFull = time.Minute, time.Second
+	q.mu.Lock()
+	used := q.cached[key]
+	q.mu.Unlock()
+	fits := func() bool { return used.Rows+more.Rows <= limit.Rows && used.Bytes+more.Bytes <= limit.Bytes }
+	if age := time.Since(used.counted); age > maxAge || !fits() && age > maxAgeWhenFull {
+		used.counted = time.Now()
+		if !count.One(&used.Rows, &used.Bytes) {
+			return true // the transaction fails anyway
+		}
+	}
+	ok := fits()
+	if ok {
+		used.Size = Size{used.Rows + more.Rows, used.Bytes + more.Bytes}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.cached == nil {
+		q.cached = map[QuotaKey]cachedSize{}
+	}
+	q.cached[key] = used
+	return ok
+}
+
+// Release subtracts one deleted row from an owner's usage.
+func (q *Quota) Release(key QuotaKey, bytes int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if used, ok := q.cached[key]; ok {
+		q.cached[key] = cachedSize{Size{used.Rows - 1, used.Bytes - bytes}, used.counted}
+	}
+}

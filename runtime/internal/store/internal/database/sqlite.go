@@ -1,0 +1,164 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const sqliteFile = "state.db"
+
+var sqliteDialect = &Dialect{
+	LockFreeChain: `SELECT chain, seq, head FROM chains WHERE chain = 1`,
+	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1`,
+	NextPosition:  `UPDATE positions SET n = n + 1 RETURNING n`,
+	singleWriter:  true,
+
+	types:      strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", ""),
+	setup:      `CREATE TABLE positions (n BIGINT NOT NULL); INSERT INTO positions VALUES (0)`,
+	begin:      beginSQLite,
+	commit:     commitSQLite,
+	hasSchema:  `SELECT 1 FROM sqlite_schema WHERE name = 'schema_version'`,
+	isDiskFull: func(err error) bool { return hasCode(err, sqlite3.SQLITE_FULL) },
+}
+
+// defaultDir returns the user's state directory for mcpfw.
+func defaultDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "mcpfw"), nil
+	}
+	if runtime.GOOS == "windows" {
+		dir, err := os.UserCacheDir() // %LocalAppData%
+		return filepath.Join(dir, "mcpfw"), err
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "mcpfw"), err
+}
+
+func (db *DB) openSQLite(dir string, mustExist bool) (err error) {
+	if dir == "" {
+		if dir, err = defaultDir(); err != nil {
+			return fmt.Errorf("%w: name a directory with --state", err)
+		}
+	}
+	path, err := filepath.Abs(filepath.Join(dir, sqliteFile))
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file: --state takes a directory", dir)
+	}
+	_, err = os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && mustExist:
+		return fmt.Errorf("%s holds none: give the --state of `mcpfw serve`, which makes it", dir)
+	case errors.Is(err, fs.ErrNotExist):
+		err = createPrivate(path)
+	case err == nil:
+		err = os.Chmod(path, 0o600) // a restored backup may be readable by others
+	}
+	open := func(pragmas ...string) (pool *sql.DB) {
+		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+		uri.RawQuery = url.Values{"_pragma": pragmas}.Encode()
+		if err == nil {
+			pool, err = sql.Open("sqlite", uri.String())
+		}
+		if err != nil {
+			return nil
+		}
+		return limitPool(pool, readerConns)
+	}
+	// The writer retries in beginSQLite, because SQLite's own back-off lets a busy process starve the others.
+	db.writers = open("busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)")
+	wait := fmt.Sprintf("busy_timeout(%d)", queryTimeout.Milliseconds())
+	db.Dialect, db.readers, db.prober = sqliteDialect, open(wait), open(wait)
+	return err
+}
+
+// createPrivate creates a file that only its owner can read. SQLite gives its side files the same mode.
+func createPrivate(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// beginSQLite takes the write lock at once. A transaction that took it later would fail if another process wrote first.
+func beginSQLite(c *Conn) {
+	for start := time.Now(); ; c.err = nil {
+		if !c.configured {
+			c.execScript(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL`)
+			c.configured = c.err == nil
+		}
+		c.Exec(`BEGIN IMMEDIATE`)
+		if !hasCode(c.err, sqlite3.SQLITE_BUSY) || time.Since(start) > c.lockTimeout {
+			return
+		}
+		time.Sleep(100*time.Microsecond + rand.N(time.Millisecond))
+	}
+}
+
+// commitSQLite hands a commit to the operating system, where it survives the end of the process. For a durable one it
+// also syncs the write-ahead log. `synchronous = FULL` would do the same, but cannot be set inside a transaction.
+func commitSQLite(c *Conn, durable bool) {
+	c.Exec(`COMMIT`)
+	var path string
+	if durable && c.Query(`SELECT file FROM pragma_database_list WHERE name = 'main'`).One(&path) {
+		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // SQLite has no lock on this file for Close to drop
+		if err == nil {
+			err = errors.Join(wal.Sync(), wal.Close())
+		}
+		c.Fail(err)
+	}
+}
+
+// CheckpointWAL copies SQLite's write-ahead log into the database while calls go on.
+// That leaves little to copy for the commit that finds the log full.
+func (db *DB) CheckpointWAL(ctx context.Context) error {
+	if !db.Dialect.singleWriter {
+		return nil
+	}
+	return db.Read(ctx, func(c *Conn) { c.execScript(`PRAGMA wal_checkpoint(PASSIVE)`) })
+}
+
+// TruncateWAL empties SQLite's write-ahead log if that may contain erased data.
+// It does not wait for other work: if the database is busy, the next call tries again.
+func (db *DB) TruncateWAL() {
+	erased := db.erased.Swap(false)
+	if !erased || !db.Dialect.singleWriter {
+		return
+	}
+	var busy bool
+	c := &Conn{ctx: context.Background()}
+	c.conn, c.err = db.writers.Conn(c.ctx)
+	if c.err == nil {
+		c.Query(`PRAGMA wal_checkpoint(TRUNCATE)`).One(&busy, new(int), new(int))
+		c.release()
+	}
+	if busy || c.err != nil {
+		db.erased.Store(true)
+	}
+}
+
+func hasCode(err error, code int) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code()&0xff == code
+}

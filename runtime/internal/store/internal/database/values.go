@@ -1,0 +1,111 @@
+package database
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"iter"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+)
+
+// MaxName is how many characters of a name are stored.
+const MaxName = 200
+
+// Clean makes untrusted text fit any column: PostgreSQL refuses NUL, invalid UTF-8 and long keys.
+func Clean(s string, maxLen int) string {
+	if !utf8.ValidString(s) || strings.IndexByte(s, 0) >= 0 {
+		s = strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+	}
+	if len(s) <= maxLen {
+		return s
+	}
+	return plain.Cut(s, maxLen)
+}
+
+// CleanName is [Clean] for a name.
+func CleanName(s string) string { return Clean(s, MaxName) }
+
+// CleanKey is [CleanName] for keys, which must stay distinct: it hashes a key that cleaning would change.
+func CleanKey(key string) string {
+	if CleanName(key) == key && !strings.HasPrefix(key, "#") {
+		return key
+	}
+	return fmt.Sprintf("#%x", sha256.Sum256([]byte(key)))
+}
+
+// Encode returns the JSON of one of the store's own types, which always have one.
+func Encode[T any](v T) string {
+	data, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+// Decode reads what [Encode] wrote, and fails the connection if it cannot.
+func Decode[T any](c *Conn, body string) (v T) {
+	c.Fail(json.Unmarshal([]byte(body), &v))
+	return v
+}
+
+// Nanos returns a time as the tables store it. A time outside their range is clamped.
+func Nanos(t time.Time) int64 {
+	switch {
+	case t.Unix() <= 0:
+		return 0
+	case t.Unix() >= math.MaxInt64/int64(time.Second):
+		return math.MaxInt64
+	}
+	return t.UnixNano()
+}
+
+// Until is [Nanos] for the end of a range, where the zero time means no end.
+func Until(t time.Time) int64 {
+	if t.IsZero() {
+		return math.MaxInt64
+	}
+	return Nanos(t)
+}
+
+// ScanTime returns a destination for [Query.Each] that reads a stored time into t.
+func ScanTime(t *time.Time) sql.Scanner { return (*timeScanner)(t) }
+
+type timeScanner time.Time
+
+func (t *timeScanner) Scan(value any) error {
+	var nanos sql.NullInt64
+	err := nanos.Scan(value)
+	*t = timeScanner(time.Unix(0, nanos.Int64).UTC())
+	return err
+}
+
+// First returns the first of a query's results, if there is one.
+func First[T any](list []T) (v T, found bool) {
+	if len(list) == 0 {
+		return v, false
+	}
+	return list[0], true
+}
+
+// List returns numbers as a list for SQL's IN.
+func List(numbers iter.Seq[int64]) string {
+	var b []byte
+	for n := range numbers {
+		b = append(strconv.AppendInt(b, n, 10), ',')
+	}
+	return "(" + strings.TrimSuffix(string(b), ",") + ")"
+}
+
+// Greatest returns SQL for the greater of two values, a function that SQLite and PostgreSQL name differently.
+func Greatest(a, b string) string {
+	return fmt.Sprintf("CASE WHEN %s > %s THEN %[1]s ELSE %[2]s END", a, b)
+}

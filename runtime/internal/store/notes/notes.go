@@ -1,0 +1,160 @@
+// Package notes is a key-value store whose values expire, with a quota for each caller. Start at [Store.Put].
+package notes
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// Note is a value that is kept for a caller until it expires, such as a grant or the tool behind a task.
+type Note struct {
+	Owner, Kind, Key string
+	Value            []byte
+	Expires          time.Time
+}
+
+// The kinds of note that other parts of the store know. Users of this package name further kinds.
+const (
+	KindGrant  = "pass"   // a grant refers to its owner's counters, and is deleted when they are reset
+	KindAnswer = "answer" // a model's answer that waits for approvals
+)
+
+// Lock returns the lock that an update must have to write a note. Only a key that is new and unique needs none.
+func Lock(owner, kind, key string) database.Lock { return database.LockOf("note", owner, kind, key) }
+
+// Store is the notes of one database. It is safe for concurrent use. No method returns an expired note.
+type Store struct {
+	db    *database.DB
+	quota database.Quota
+	limit database.Size // for one owner and kind
+}
+
+// New returns the notes in a database.
+func New(db *database.DB) *Store {
+	return &Store{db: db, limit: database.Size{Rows: 100_000, Bytes: 256 << 20}}
+}
+
+// Put commits a note. See [Tx.Put].
+func (s *Store) Put(ctx context.Context, n Note) error {
+	scope := database.Scope{Queue: n.Owner, Locks: []database.Lock{Lock(n.Owner, n.Kind, n.Key)}}
+	return s.db.Update(ctx, scope, func(tx *database.Tx) error { return s.In(tx).Put(n) })
+}
+
+// Get returns a note, or ErrNotFound.
+func (s *Store) Get(ctx context.Context, owner, kind, key string) (n Note, err error) {
+	var found bool
+	err = s.db.Read(ctx, func(c *database.Conn) { n, found = get(c, owner, kind, key) })
+	if err == nil && !found {
+		return Note{}, database.ErrNotFound
+	}
+	return n, err
+}
+
+// List returns an owner's notes of one kind, sorted by key.
+func (s *Store) List(ctx context.Context, owner, kind string) ([]Note, error) {
+	return database.Get(ctx, s.db, func(c *database.Conn) []Note { return read(c, owner, kind, `ORDER BY key`) })
+}
+
+// Expire erases the notes that have expired.
+func (s *Store) Expire(ctx context.Context, now time.Time) error {
+	return s.db.DeleteAll(ctx, "notes", "owner, kind, key", "expires <= $1", database.Nanos(now), true)
+}
+
+// Tx is the notes within one transaction.
+type Tx struct {
+	store  *Store
+	shared *database.Tx
+	hasAny map[database.QuotaKey]bool // caches whether an owner has notes of a kind
+}
+
+// In returns the notes within a transaction.
+func (s *Store) In(tx *database.Tx) *Tx {
+	return database.Attach(tx, func() *Tx { return &Tx{s, tx, map[database.QuotaKey]bool{}} })
+}
+
+// Put adds or replaces a note. It returns ErrQuota if the owner has too many of its kind.
+func (tx *Tx) Put(n Note) error {
+	group, key, limit := quotaKey(n.Owner, n.Kind), database.CleanKey(n.Key), tx.store.limit
+	const live = ` FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3`
+	now := database.Nanos(time.Now())
+	more := database.Size{Rows: 1, Bytes: int64(len(n.Value))}
+	var replaced int64
+	if tx.shared.Query(`SELECT length(value)`+live+` AND key = $4`, group.Owner, n.Kind, now, key).One(&replaced) {
+		more = database.Size{Bytes: more.Bytes - replaced}
+	}
+	count := tx.shared.Query(`SELECT count(*), coalesce(sum(length(value)), 0)`+live, group.Owner, n.Kind, now)
+	reserved := tx.store.quota.Reserve(group, more, limit, count)
+	if !reserved {
+		return fmt.Errorf("%w: a caller may have %d of kind %s, with %d MiB in all; wait until some expire",
+			database.ErrQuota, limit.Rows, n.Kind, limit.Bytes>>20)
+	}
+	tx.shared.Exec(`INSERT INTO notes (owner, kind, key, expires, value) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (owner, kind, key) DO UPDATE SET expires = $4, value = $5`,
+		group.Owner, n.Kind, key, database.Nanos(n.Expires), append([]byte{}, n.Value...))
+	delete(tx.hasAny, group)
+	return nil
+}
+
+// SetExpiry changes when a note expires.
+func (tx *Tx) SetExpiry(owner, kind, key string, expires time.Time) {
+	tx.shared.Exec(`UPDATE notes SET expires = $4 WHERE owner = $1 AND kind = $2 AND key = $3`,
+		database.CleanKey(owner), kind, database.CleanKey(key), database.Nanos(expires))
+}
+
+// Delete erases a note.
+func (tx *Tx) Delete(n Note) {
+	const statement = `DELETE FROM notes WHERE owner = $1 AND kind = $2 AND key = $3 RETURNING length(value)`
+	group, size := quotaKey(n.Owner, n.Kind), int64(0)
+	deleted := tx.shared.Query(statement, group.Owner, n.Kind, database.CleanKey(n.Key)).One(&size)
+	if deleted {
+		tx.store.quota.Release(group, size)
+		tx.shared.Erased = true
+	}
+}
+
+// DeleteKind deletes an owner's notes of one kind.
+func (tx *Tx) DeleteKind(owner, kind string) {
+	tx.shared.Exec(`DELETE FROM notes WHERE owner = $1 AND kind = $2`, owner, kind)
+}
+
+// Get returns a note.
+func (tx *Tx) Get(owner, kind, key string) (Note, bool) { return get(tx.shared.Conn, owner, kind, key) }
+
+// FirstWithPrefix returns the first note whose key is prefix followed by ASCII.
+func (tx *Tx) FirstWithPrefix(owner, kind, prefix string) (Note, bool) {
+	// Most callers have no such notes, and the calls that share a transaction need to learn that only once.
+	group := quotaKey(owner, kind)
+	if _, known := tx.hasAny[group]; !known {
+		const query = `SELECT 1 FROM notes WHERE owner = $1 AND kind = $2 LIMIT 1`
+		tx.hasAny[group] = tx.shared.Query(query, group.Owner, kind).One(new(int))
+	}
+	if !tx.hasAny[group] {
+		return Note{}, false
+	}
+	const inRange = `AND key >= $4 AND key < $5 ORDER BY key LIMIT 1`
+	return database.First(read(tx.shared.Conn, owner, kind, inRange, prefix, prefix+"\x7f"))
+}
+
+func quotaKey(owner, kind string) database.QuotaKey {
+	return database.QuotaKey{Owner: database.CleanKey(owner), Kind: kind}
+}
+
+func get(c *database.Conn, owner, kind, key string) (Note, bool) {
+	n, found := database.First(read(c, owner, kind, `AND key = $4`, database.CleanKey(key)))
+	n.Key = key
+	return n, found
+}
+
+// read returns an owner's live notes of one kind. The rest of the query numbers its arguments from $4.
+func read(c *database.Conn, owner, kind, rest string, args ...any) (list []Note) {
+	const query = `SELECT key, expires, value FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3 `
+	args = append([]any{database.CleanKey(owner), kind, database.Nanos(time.Now())}, args...)
+	n := Note{Owner: owner, Kind: kind}
+	for range c.Query(query+rest, args...).Each(&n.Key, database.ScanTime(&n.Expires), &n.Value) {
+		list = append(list, n)
+	}
+	return list
+}

@@ -1,0 +1,56 @@
+package notes
+
+import (
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/teststate"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, state string) *Store {
+	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	t.Cleanup(func() { db.Close() })
+	return New(db)
+}
+
+func TestNotes(t *testing.T) {
+	teststate.Each(t, func(t *testing.T, state string) {
+		s, other, ctx := open(t, state), open(t, state), t.Context()
+		s.limit.Rows = 3
+		put := func(owner, key, value string) error {
+			return s.Put(ctx, Note{owner, "task", key, []byte(value), time.Now().Add(time.Hour)})
+		}
+		check(t, errors.Join(put("a", "k\x00", "old"), put("a", "k\xff", "two"), put("a", "k", ""), put("a", "k\x00", "one"), put("b", "k", "")))
+		if err := put("a", "fourth", ""); !errors.Is(err, database.ErrQuota) {
+			t.Errorf("past the bound: %v", err)
+		}
+		if got := string(must(other.Get(ctx, "a", "task", "k\x00")).Value) + string(must(other.Get(ctx, "a", "task", "k\xff")).Value); got != "onetwo" {
+			t.Errorf("values = %q", got)
+		}
+		s.limit.Bytes = 10
+		if err := put("a", "k\x00", "much too long"); !errors.Is(err, database.ErrQuota) || string(must(s.Get(ctx, "a", "task", "k\x00")).Value) != "one" {
+			t.Errorf("a replacement past the bound: %v", err)
+		}
+		check(t, s.Put(ctx, Note{Owner: "c", Kind: "task", Expires: time.Now()}))
+		if _, err := s.Get(ctx, "c", "task", ""); !errors.Is(err, database.ErrNotFound) {
+			t.Errorf("an expired note: %v", err)
+		}
+	})
+}

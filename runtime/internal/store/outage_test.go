@@ -1,0 +1,92 @@
+package store
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/internal/teststate"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+)
+
+func outage(t *testing.T, s *Store, begin, end func()) {
+	record := func(int) bool {
+		err := s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow))
+		if err != nil && !errors.Is(err, ErrUnavailable) {
+			t.Errorf("the error is not ErrUnavailable: %v", err)
+		}
+		if _, limitErr := s.RateLimit.Admit(t.Context(), "a", 60); limitErr != nil && err == nil {
+			t.Errorf("the rate limit: %v", limitErr)
+		}
+		return err == nil
+	}
+	recorded := inParallel(20, record)
+	check(t, s.Ping(t.Context()))
+	begin()
+	if n := inParallel(300, record); n != 0 {
+		t.Errorf("%d events were taken during the outage", n)
+	}
+	if err := s.Ping(t.Context()); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("ping during the outage: %v", err)
+	}
+	for end(); s.Ping(t.Context()) != nil; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	recorded += inParallel(20, record)
+	if v := must(s.Audit.Verify(t.Context(), nil)); recorded != 40 || !v.OK || v.Events != 40 {
+		t.Errorf("%d recorded; verification = %+v", recorded, v)
+	}
+}
+
+func TestADatabaseThatGoesDownAndComesBack(t *testing.T) {
+	link := teststate.NewLink(t, teststate.Postgres(t))
+	outage(t, open(t, link.URL), link.Cut, link.Mend)
+}
+
+func TestADatabaseThatStopsAnswering(t *testing.T) {
+	testenv.Slow(t)
+	link := teststate.NewLink(t, teststate.Postgres(t))
+	outage(t, open(t, link.URL), link.Silence, link.Mend)
+}
+
+func TestAFileThatAnotherProcessKeepsLocked(t *testing.T) {
+	testenv.Slow(t)
+	state := t.TempDir()
+	s, other := open(t, state), must(teststate.SQL(t, state).Conn(t.Context()))
+	defer other.Close()
+	run := func(sql string) func() { return func() { must(other.ExecContext(t.Context(), sql)) } }
+	outage(t, s, run(`BEGIN IMMEDIATE`), run(`ROLLBACK`))
+}
+
+func TestARestartOfTheDatabaseBetweenCallsIsNotNoticed(t *testing.T) {
+	link := teststate.NewLink(t, teststate.Postgres(t))
+	s := open(t, link.URL)
+	for range 3 {
+		check(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
+		check(t, s.Ping(t.Context()))
+		link.Mend()
+		check(t, s.Ping(t.Context()))
+		link.Mend()
+	}
+}
+
+func TestAFullDiskIsNamed(t *testing.T) {
+	s := open(t, t.TempDir())
+	err := s.Update(t.Context(), Scope{}, func(tx *Tx) error {
+		tx.shared.Exec(`PRAGMA max_page_count = 1`) // of this connection; SQLite then fails as it does on a full disk
+		for range 100 {
+			tx.Audit.Append(audit.Event{Reason: strings.Repeat("x", 1000)}.Encode())
+		}
+		return nil
+	})
+	if !errors.Is(err, ErrNoSpace) || !errors.Is(err, ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+	check(t, s.Audit.Append(t.Context(), audit.Event{}))
+	if v := must(s.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 1 {
+		t.Errorf("verification = %+v", v)
+	}
+}

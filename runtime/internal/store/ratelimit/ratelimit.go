@@ -1,0 +1,88 @@
+// Package ratelimit limits each caller's requests a minute, across all gateways that share a state.
+// It is a token bucket in the database, from which a process leases a few tokens at a time. Start at [Limiter.Admit].
+package ratelimit
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// Limiter is safe for concurrent use. One caller's requests take turns, and different callers do not block each other.
+type Limiter struct {
+	db     *database.DB
+	leases sync.Map // *lease by caller
+}
+
+// A lease is the requests that this process may admit without asking the database.
+type lease struct {
+	mu        sync.Mutex
+	perMinute int
+	left      int64
+	until     time.Time // when the lease ends or, if it was refused, when to ask again
+	refused   bool
+	err       error
+	failedAt  time.Time
+}
+
+// New returns the limiter of a database.
+func New(db *database.DB) *Limiter { return &Limiter{db: db} }
+
+// Admit counts one request, and returns 0 or how long the caller should wait.
+// A caller may use a minute's allowance at once, and regains it evenly. A limit of 0 is no limit.
+func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retryAfter time.Duration, err error) {
+	if perMinute <= 0 {
+		return 0, nil
+	}
+	entry, ok := r.leases.Load(caller)
+	if !ok {
+		entry, _ = r.leases.LoadOrStore(caller, new(lease))
+	}
+	l, arrived := entry.(*lease), time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	switch current := l.perMinute == perMinute && now.Before(l.until); {
+	case arrived.Before(l.failedAt):
+		return 0, l.err // requests that queued behind a failure share it, and do not each wait for a time-out
+	case current && l.refused:
+		return l.until.Sub(now), nil
+	case current && l.left > 0:
+		l.left--
+		return 0, nil
+	}
+	tokens, wait, err := r.take(context.WithoutCancel(ctx), database.CleanKey(caller), int64(perMinute), now)
+	if err != nil {
+		l.err, l.failedAt = err, time.Now()
+		return 0, err
+	}
+	l.perMinute, l.left, l.refused, l.until = perMinute, tokens-1, tokens == 0, now.Add(time.Minute)
+	if l.refused {
+		l.until = now.Add(wait)
+	}
+	return wait, nil
+}
+
+// take takes up to a hundredth of the limit from the bucket, so small limits are exact and large ones cost few writes.
+func (r *Limiter) take(ctx context.Context, caller string, perMinute int64, now time.Time) (
+	tokens int64, wait time.Duration, err error,
+) {
+	interval := max(1, int64(time.Minute)/perMinute) // in which the bucket regains one token
+	scope := database.Scope{Queue: caller, Locks: []database.Lock{database.LockOf("rate", caller)}}
+	err = r.db.Write(ctx, scope, func(tx *database.Tx) {
+		var fullAt int64 // when the bucket is full again
+		tx.Query(`SELECT full_at FROM rates WHERE caller = $1`, caller).One(&fullAt)
+		fullAt = max(fullAt, database.Nanos(now))
+		credit := database.Nanos(now.Add(time.Minute)) - fullAt
+		tokens = max(0, min(credit/interval, max(1, perMinute/100)))
+		if tokens == 0 {
+			wait = min(time.Duration(interval-credit), time.Minute)
+			return
+		}
+		tx.Exec(`INSERT INTO rates (caller, full_at) VALUES ($1, $2) ON CONFLICT (caller) DO UPDATE SET full_at = $2`,
+			caller, fullAt+tokens*interval)
+	})
+	return tokens, wait, err
+}

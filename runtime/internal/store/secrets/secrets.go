@@ -1,0 +1,65 @@
+// Package secrets keeps the random keys that all gateways on one state share. Start at [Store.Get].
+package secrets
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+)
+
+// Store is the secrets of one database. It is safe for concurrent use.
+type Store struct {
+	db      *database.DB
+	hashers sync.Pool
+}
+
+// Open returns the secrets in a database, and loads the key of [Store.Hash].
+func Open(ctx context.Context, db *database.DB) (*Store, error) {
+	s := &Store{db: db}
+	key, err := s.Get(ctx, "arguments")
+	s.hashers.New = func() any { return hmac.New(sha256.New, key) }
+	return s, err
+}
+
+// Get returns the 32 random bytes of a name, which it generates at first use.
+func (s *Store) Get(ctx context.Context, name string) (secret []byte, err error) {
+	name = "secret:" + name
+	read := func(c *database.Conn) { c.Query(`SELECT value FROM settings WHERE name = $1`, name).One(&secret) }
+	if err := s.db.Read(ctx, read); err != nil || secret != nil {
+		return secret, err
+	}
+	generated := make([]byte, 32)
+	rand.Read(generated)
+	scope := database.Scope{Queue: name, Locks: []database.Lock{database.LockOf(name)}}
+	err = s.db.Write(ctx, scope, func(tx *database.Tx) {
+		tx.Durable = true
+		tx.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, generated)
+		read(tx.Conn) // another process may have been first
+	})
+	return secret, err
+}
+
+// OperatorToken returns the operator token of a gateway that was not given one.
+func (s *Store) OperatorToken(ctx context.Context) (string, error) {
+	secret, err := s.Get(ctx, "operator")
+	if err != nil {
+		return "", err
+	}
+	return "mcpfw_op_" + hex.EncodeToString(secret), nil
+}
+
+// Hash is an HMAC. It shows that two calls had the same arguments, but a reader of events cannot test guesses with it.
+func (s *Store) Hash(data []byte) (sum [sha256.Size]byte) {
+	h := s.hashers.Get().(hash.Hash)
+	defer s.hashers.Put(h)
+	h.Reset()
+	h.Write(data)
+	h.Sum(sum[:0])
+	return sum
+}

@@ -1,0 +1,145 @@
+// Package store keeps a gateway's state in SQLite or PostgreSQL. Start at [Open], which returns the parts: each is a
+// package below this one, and all share one database. [Store.Update] writes to several parts in one transaction, and
+// many such updates share a commit.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/counters"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/ratelimit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/secrets"
+)
+
+// The errors that the parts wrap.
+var (
+	ErrUnavailable = database.ErrUnavailable // any failure of the database
+	ErrNoSpace     = database.ErrNoSpace     // beside ErrUnavailable, when the disk is full
+	ErrQuota       = database.ErrQuota       // a caller may store no more; nothing live is dropped to make room
+	ErrNotFound    = database.ErrNotFound
+)
+
+type (
+	// Lock names something that only one transaction at a time may work on, such as a counter or a call.
+	Lock = database.Lock
+	// Scope gives an update its locks and its queue, which is usually the caller's name.
+	Scope = database.Scope
+)
+
+// Options are the settings of [Open].
+type Options struct {
+	Log       *slog.Logger
+	MustExist bool // refuse to create a state
+}
+
+// Store is an open state. It and its parts are safe for concurrent use, and several processes may share one state.
+type Store struct {
+	Audit     *audit.Log
+	Analytics *analytics.Store
+	Counters  *counters.Store
+	RateLimit *ratelimit.Limiter
+	Approvals *approvals.Store
+	Notes     *notes.Store
+	Secrets   *secrets.Store
+	Rules     *ruleset.Store
+
+	db *database.DB
+}
+
+// Open opens a directory or a postgres:// URL, or the user's state directory if state is empty.
+// It creates or upgrades the schema as needed.
+func Open(ctx context.Context, state string, options Options) (*Store, error) {
+	db, err := database.Open(ctx, state, options.MustExist, cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, fmt.Errorf("open the state: %w", err)
+	}
+	s := &Store{db: db, Audit: audit.New(db, analytics.Aggregate), Notes: notes.New(db)}
+	s.Counters, s.RateLimit, s.Analytics = counters.New(db), ratelimit.New(db), analytics.New(db, s.Audit)
+	s.Approvals, s.Rules = approvals.New(db, s.Audit, s.Notes), ruleset.New(db, s.Audit)
+	if s.Secrets, err = secrets.Open(ctx, db); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("open the state: %w", err)
+	}
+	return s, nil
+}
+
+// Close commits what is queued and closes the database.
+func (s *Store) Close() error {
+	s.db.StopWrites()
+	if s.db.Maintained.Load() {
+		s.Audit.LogHeads(context.Background())
+	}
+	return s.db.Close()
+}
+
+// Tx is one transaction, as each part sees it. Use it only inside the function that was given it.
+// If the database fails, the parts do nothing and return zero values, and Update returns the failure.
+type Tx struct {
+	Audit     *audit.Tx
+	Counters  *counters.Tx
+	Approvals approvals.Tx
+	Notes     *notes.Tx
+
+	shared *database.Tx
+}
+
+// Durable makes the commit survive a power cut, not only the end of the process.
+func (tx *Tx) Durable() { tx.shared.Durable = true }
+
+// Update runs work in a transaction, on another goroutine, and returns once that is committed.
+// An error from work is returned but rolls nothing back, because the transaction is shared: check first, then write.
+// Update has its own time-out, and looks at ctx only before it starts.
+func (s *Store) Update(ctx context.Context, scope Scope, work func(*Tx) error) error {
+	return s.db.Update(ctx, scope, func(tx *database.Tx) error {
+		return work(database.Attach(tx, func() *Tx {
+			return &Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx}
+		}))
+	})
+}
+
+// Ping checks that calls can be recorded.
+func (s *Store) Ping(ctx context.Context) error {
+	if s.db.WritesFail() {
+		// Write something large: a full disk can still be read, and may have room for one small row.
+		return s.Notes.Put(ctx, notes.Note{Kind: "probe", Value: make([]byte, 64<<10), Expires: time.Now()})
+	}
+	return s.db.Ping(ctx)
+}
+
+// ResetCaller deletes a caller's counters and grants, and returns how many counters that was.
+// Counters that a whole policy shares stay. The reset is recorded in the audit log.
+func (s *Store) ResetCaller(ctx context.Context, caller, by string) (int, error) {
+	if caller == "" {
+		return 0, errors.New("name the caller whose history to clear")
+	}
+	caller = database.CleanName(caller)
+	known, err := s.Analytics.HasCaller(ctx, caller)
+	if err == nil && !known {
+		known, err = s.Counters.HasOwner(ctx, caller)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if !known {
+		return 0, fmt.Errorf("caller %q: %w in this state; `mcpfw runs` lists the callers", caller, ErrNotFound)
+	}
+	err = s.db.Write(ctx, Scope{}, func(tx *database.Tx) {
+		s.Notes.In(tx).DeleteKind(caller, notes.KindGrant)
+		s.Audit.In(tx).Append(audit.Event{Kind: audit.KindReset, Time: time.Now(), Caller: caller, By: by}.Encode())
+	})
+	if err != nil {
+		return 0, err
+	}
+	return s.Counters.DeleteOwner(ctx, caller)
+}
