@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -18,7 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -38,12 +38,11 @@ type Gateway struct {
 	telemetry *telemetry.Exporter
 	approvals *approval.Service
 	enforcer  *enforce.Enforcer
-	proxy     *proxy.Proxy
+	proxy     *mcp.Proxy
 	relay     *relay.Relay
 	gate      *auth.Gate
 	limiter   *limiter
 	keyPair   *keyPair // nil without TLS
-	engine    atomic.Pointer[engine.Engine]
 	pings     singleflight.Group
 
 	loading sync.Mutex // guards the Source and the next two
@@ -136,18 +135,23 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		return err
 	}
 	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{
-		Engine: g.engine.Load, ApprovalWait: cfg.Approvals.Wait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
+		Engine: g.engine, ApprovalWait: cfg.Approvals.Wait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
 	})
-	g.proxy = proxy.New(e, proxy.Options{
-		Enforcer: g.enforcer, Store: g.store, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
+	g.proxy = mcp.New(e, mcp.Options{
+		Enforcer: g.enforcer, Notes: g.store.Notes, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
 		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	g.relay = relay.New(relay.Options{
-		Enforcer: g.enforcer, Store: g.store, Engine: g.engine.Load, Log: cfg.Log,
+		Enforcer: g.enforcer, Store: g.store, Engine: g.engine, Log: cfg.Log,
 		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
 	})
 	return nil
 }
+
+// engine returns the engine in force. It comes from the catalog, so that a reload changes both at once.
+func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
+
+func (g *Gateway) servers() []catalog.ServerStatus { return g.proxy.Catalog().Status() }
 
 // Close ends sessions and child processes, and writes out what is buffered.
 func (g *Gateway) Close() error {

@@ -61,8 +61,8 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 			if errors.Is(err, errExposed) != c.refused || err != nil && !c.refused {
 				t.Errorf("got %v", err)
 			}
-			if g.gate.Open() != c.open || g.engine.Load().Digest() != source.Digest {
-				t.Errorf("open to all: %v, under %s", g.gate.Open(), g.engine.Load().Digest())
+			if g.gate.Open() != c.open || g.engine().Digest() != source.Digest {
+				t.Errorf("open to all: %v, under %s", g.gate.Open(), g.engine().Digest())
 			}
 		})
 	}

@@ -26,7 +26,7 @@ func (g *Gateway) Reload() error {
 func (g *Gateway) reload(cause string) error {
 	g.loading.Lock()
 	defer g.loading.Unlock()
-	current := g.engine.Load().Digest()
+	current := g.engine().Digest()
 	e, err := g.read()
 	switch {
 	case err == nil && e.Digest() == current:
@@ -67,11 +67,7 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	}
 	// A new caller must not meet the old policy, which would give it the
 	// default one, nor a withdrawn caller the new.
-	g.gate.Switch(callers, open, func() {
-		if g.engine.Swap(e) != nil {
-			g.proxy.Reload(e)
-		}
-	})
+	g.gate.Switch(callers, open, func() { g.proxy.Reload(e) })
 	attrs := []any{"bundle", e.Digest(), "cause", cause}
 	if cause != "start" {
 		attrs = append(attrs, "changed", strings.Join(changed, ","))

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/api"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/console"
-	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
@@ -48,7 +48,7 @@ func (g *Gateway) handler() http.Handler {
 
 func (g *Gateway) api() *api.API {
 	a := &api.API{
-		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine.Load, Servers: g.proxy.Servers, Log: g.cfg.Log,
+		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine, Servers: g.servers, Log: g.cfg.Log,
 		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow,
 		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
 	}
@@ -64,7 +64,7 @@ func (g *Gateway) api() *api.API {
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	switch path := r.URL.Path; {
 	case auth.IsMCP(path):
-		proxy.Refuse(w, r, status, message)
+		transport.Refuse(w, r, status, message)
 	case strings.HasPrefix(path, relayPath):
 		relay.Refuse(w, r, status, message)
 	default:
@@ -99,7 +99,7 @@ func (g *Gateway) health(w http.ResponseWriter, _ *http.Request) {
 		defer cancel()
 		return nil, g.store.Ping(ctx)
 	})
-	bundle := g.engine.Load().Digest()
+	bundle := g.engine().Digest()
 	if err != nil {
 		reply.JSON(w, http.StatusServiceUnavailable, Health{"unavailable", bundle, "the store cannot be reached or written, so calls are denied"})
 		return

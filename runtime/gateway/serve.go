@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 )
 
@@ -44,7 +44,7 @@ func (g *Gateway) expose(at net.Addr) (open bool, err error) {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	g.exposed = !auth.IsLoopback(at.String())
-	if _, open, err = g.callersOf(g.engine.Load().Document()); err != nil {
+	if _, open, err = g.callersOf(g.engine().Document()); err != nil {
 		return false, fmt.Errorf("refusing to listen on %s: %w", at, err)
 	}
 	return open, nil
@@ -120,7 +120,7 @@ type Stdio struct {
 func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
 	known := func() error {
 		// Checked on each request, since a reload may withdraw the caller.
-		if callers := g.engine.Load().Document().Callers; s.Caller != "" && callers[s.Caller].Role != auth.Agent {
+		if callers := g.engine().Document().Callers; s.Caller != "" && callers[s.Caller].Role != auth.Agent {
 			return fmt.Errorf("the policy has no agent %q among its callers", s.Caller)
 		}
 		return nil
@@ -136,5 +136,5 @@ func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
 		return known()
 	}
 	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow)
-	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), proxy.Stdio{In: s.In, Out: s.Out, Caller: caller, Server: s.Server, Admit: admit})
+	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), transport.Stdio{In: s.In, Out: s.Out, Caller: caller, Server: s.Server, Admit: admit})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
@@ -26,7 +26,7 @@ type API struct {
 	Enforcer  *enforce.Enforcer
 	Approvals *approval.Service
 	Engine    func() *engine.Engine // the one in force
-	Servers   func() []proxy.ServerStatus
+	Servers   func() []catalog.ServerStatus
 	Log       *slog.Logger
 
 	Presets  *jsonval.Value // an array

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/internal/proxy"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 )
 
 // loaded leaves out key hashes, and how servers and providers are reached.
@@ -70,7 +70,7 @@ func (a *API) presets(*http.Request) (*jsonval.Value, error) {
 }
 
 type serverList struct {
-	Servers []proxy.ServerStatus `json:"servers"`
+	Servers []catalog.ServerStatus `json:"servers"`
 }
 
 func (a *API) servers(*http.Request) (serverList, error) { return serverList{a.Servers()}, nil }

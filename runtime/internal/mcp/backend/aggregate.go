@@ -1,0 +1,212 @@
+package backend
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/recent"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// An aggregate makes all servers look like one. It puts each server's name before the names of its tools, prompts
+// and tasks, and answers the handshake and the lists itself.
+type aggregate struct {
+	forwarder
+	gatherer *gatherer
+	linkedBy recent.Map[string, string] // For a resource's URI, it has the server whose result linked to it.
+}
+
+func newAggregate(s *session.Session, o Options) *aggregate {
+	return &aggregate{forwarder: forwarder{session: s, options: o}, gatherer: newGatherer(s)}
+}
+
+func (*aggregate) Serves(method string) bool { return lang.IsProtocolMethod(method) }
+
+// join returns the client's name for a server's tool, prompt or task.
+func (a *aggregate) join(server, name string) string { return server + a.options.Separator + name }
+
+// split undoes join. With the servers "a" and "a_", "a___b" belongs to the longer name.
+func (a *aggregate) split(r *Request, joined string) (srv *catalog.Server, own string) {
+	c := r.Catalog()
+	for _, name := range slices.Backward(c.Names) {
+		if own, ok := strings.CutPrefix(joined, a.join(name, "")); ok {
+			return c.Server(name), own
+		}
+	}
+	return nil, ""
+}
+
+func (a *aggregate) TaskID(srv *catalog.Server, id string) (string, bool) {
+	return strings.CutPrefix(id, a.join(srv.Name, ""))
+}
+
+func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
+	switch params := r.Message.Params(); r.Message.Method() {
+	case wire.ToolsCall:
+		return a.routeName(r, "tool", "params", "name")
+	case wire.PromptsGet:
+		return a.routeName(r, "prompt", "params", "name")
+	case wire.TasksGet, wire.TasksUpdate, wire.TasksResult, wire.TasksCancel:
+		return a.routeName(r, "task", "params", "taskId")
+	case wire.ResourcesRead, wire.Subscribe, wire.Unsubscribe:
+		return a.routeResource(r, params.Get("uri").Text())
+	case wire.Complete:
+		if uri := params.Get("ref").Get("uri"); uri != nil {
+			return a.routeResource(r, uri.Text())
+		}
+		return a.routeName(r, "prompt", "params", "ref", "name")
+	}
+	return nil, r.Message, nil
+}
+
+// routeName routes a request by the joined name at path.
+func (a *aggregate) routeName(r *Request, kind string, path ...string) (*catalog.Server, wire.Message, *wire.Error) {
+	joined := wire.At(r.Message.Value, path...).Text()
+	srv, own := a.split(r, joined)
+	if srv == nil {
+		return nil, r.Message, UnknownName(kind, joined)
+	}
+	return srv, r.Message.Set(jsonval.NewString(own), path...), nil
+}
+
+func (a *aggregate) Call(r *Request, l *session.Link, m wire.Message) Response {
+	response := a.forwarder.Call(r, l, m)
+	a.noteResourceLinks(l.Server, response.Event.Message.Result())
+	return withoutSessionStatus(r, response)
+}
+
+// withoutSessionStatus drops a server's HTTP status, which a client with a session would apply to all servers.
+func withoutSessionStatus(r *Request, response Response) Response {
+	if !r.Revision.Stateless() {
+		response.Event.Status = 0
+	}
+	return response
+}
+
+func (a *aggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
+	switch method := m.Method(); {
+	case method == wire.Subscribe, method == wire.Unsubscribe:
+		return a.subscribe(r, srv, m)
+	case srv != nil:
+		return a.forwardTo(r, srv, m)
+	case method == wire.Initialize, method == wire.Discover:
+		return a.handshake(r)
+	case method == wire.Ping:
+		return Response{Result: jsonval.NewObject()}
+	case method == wire.SetLevel:
+		return a.setLevel(r)
+	case method == wire.Listen:
+		return a.listen(r)
+	case wire.ListKey(method) != "":
+		return a.list(r)
+	}
+	return Response{Rejection: ErrUnknownMethod}
+}
+
+func (a *aggregate) forwardTo(r *Request, srv *catalog.Server, m wire.Message) Response {
+	onResult := func(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
+		_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
+		return result, nil
+	}
+	return withoutSessionStatus(r, a.forward(r, srv, m, onResult))
+}
+
+// subscribe serves resources/subscribe and resources/unsubscribe, which a stateless server does not have.
+func (a *aggregate) subscribe(r *Request, srv *catalog.Server, m wire.Message) Response {
+	l, err := a.session.Link(r.Ctx, srv)
+	if err != nil {
+		return failed(srv, err)
+	}
+	defer l.Release()
+	if !l.Handshake.Revision.Stateless() {
+		return a.forwardTo(r, srv, m)
+	}
+	if err := remember(r, l); err != nil {
+		return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "%v", err)}
+	}
+	return Response{Result: jsonval.NewObject()}
+}
+
+func checkLevel(r *Request) Response {
+	if session.Severity(r.Message.Params().Get("level")) < 0 {
+		levels := strings.Join(session.LogLevels, ", ")
+		return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "params.level must be one of %s", levels)}
+	}
+	return Response{Result: jsonval.NewObject()}
+}
+
+func (a *aggregate) setLevel(r *Request) Response {
+	response := checkLevel(r)
+	if response.Rejection != nil {
+		return response
+	}
+	a.session.SetLogLevel(r.Message.Params().Get("level"))
+	ctx, cancel := context.WithTimeout(r.Ctx, shortGatherTimeout)
+	defer cancel()
+	var sending sync.WaitGroup
+	for _, l := range a.session.OpenLinks() {
+		sending.Go(func() { l.SendLogLevel(ctx) })
+	}
+	sending.Wait()
+	return response
+}
+
+// Notify sends a cancellation to all servers: its request is no longer in flight here, because the client has hung
+// up on it, and a server ignores an ID that it does not know. The gateway has sent initialized itself.
+func (a *aggregate) Notify(r *Request) Response {
+	if method := r.Message.Method(); method == wire.RootsChanged || method == wire.Cancelled {
+		for _, l := range a.session.OpenLinks() {
+			if !l.Handshake.Revision.Stateless() {
+				_ = notify(r, l)
+			}
+		}
+	}
+	return Accepted
+}
+
+// Answer hides a failure, over which a client may give up its session, and with it the other servers.
+func (a *aggregate) Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response {
+	a.forwarder.Answer(r, l, conn, m)
+	return Accepted
+}
+
+// taskIDPaths are the places in a result, or in parameters, where the protocol names a server's task.
+var taskIDPaths = [][]string{{"_meta", wire.MetaRelatedTask, "taskId"}, {"taskId"}, {"task", "taskId"}}
+
+// ToClient adds a server's name to the IDs that it has chosen, since another server may choose the same.
+func (a *aggregate) ToClient(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
+	if srv == nil {
+		return withSubscriptionID(r, m)
+	}
+	requestID := func(id *jsonval.Value) *jsonval.Value { return jsonval.NewString(srv.Name + ":" + id.String()) }
+	body, paths := "params", taskIDPaths
+	switch {
+	case m.IsResponse():
+		body = "result"
+	case m.IsRequest():
+		m = m.Set(requestID(m.ID()), "id")
+		paths = paths[:1] // A server's tasks/get and the like are about the client's own tasks.
+	case m.Method() == wire.Cancelled:
+		m = m.Set(requestID(m.Params().Get("requestId")), "params", "requestId")
+	}
+	for _, path := range paths {
+		if id := wire.At(m.Get(body), path...); id.Kind() == jsonval.String {
+			m = m.Set(m.Get(body).WithPath(jsonval.NewString(a.join(srv.Name, id.Text())), path...), body)
+		}
+	}
+	return withSubscriptionID(r, m)
+}
+
+func (a *aggregate) Tick(_ time.Duration, listening bool) {
+	if listening {
+		a.gatherer.retryMissed()
+	}
+}

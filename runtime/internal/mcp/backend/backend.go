@@ -1,0 +1,103 @@
+// Package backend carries a client's requests to its servers. It decides nothing, and cannot write to the client:
+// all that it brings back goes through the filter.
+//
+// Start at [Backend]. A session with one server passes the protocol through (passthrough.go), and a session with
+// several aggregates them (aggregate.go). Both send requests with a forwarder (forward.go), which translates if
+// only one of client and server is stateless (translate.go).
+package backend
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Backend serves one session. Its methods may run concurrently, each for its own request.
+type Backend interface {
+	// Serves reports whether the backend can tell which server a method is for.
+	Serves(method string) bool
+	// Route returns the server that a request is for, and the request with that server's own names in it. The
+	// server is nil if the request is for all of them.
+	Route(r *Request) (*catalog.Server, wire.Message, *wire.Error)
+	// Call sends a call that the policy has allowed. It never sends a call twice.
+	Call(r *Request, l *session.Link, m wire.Message) Response
+	// Serve handles any other request, with what Route returned for it.
+	Serve(r *Request, srv *catalog.Server, m wire.Message) Response
+	// Notify passes on the client's notification.
+	Notify(r *Request) Response
+	// Answer passes on the client's response to a request that a server made on conn.
+	Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response
+	// Stream serves a GET: the messages that belong to no request, or the rest of an earlier request's stream.
+	Stream(r *Request) Response
+
+	// ToClient rewrites the IDs in an inspected message for the client. srv is nil if the gateway wrote it.
+	ToClient(r *Request, srv *catalog.Server, m wire.Message) wire.Message
+	// TaskID returns a server's own ID for a task that the client names, if the task can be that server's.
+	TaskID(srv *catalog.Server, id string) (own string, ok bool)
+	// Explain turns a failure into a Rejection, or into the server's own error if the client should get that.
+	Explain(r *Request, srv *catalog.Server, err error) Response
+
+	// Tick is called each second, as [session.Session.Start] describes.
+	Tick(idle time.Duration, listening bool)
+}
+
+// Options are the settings of all backends.
+type Options struct {
+	Version          string // of the gateway
+	Separator        string // between a server's name and its tool's
+	RPCErrors        bool   // Clients want an HTTP status for each kind of error.
+	MaxResponseBytes int
+}
+
+// New chooses a session's backend.
+func New(s *session.Session, o Options) Backend {
+	switch {
+	case s.Server != "" && s.Shared:
+		return sharedPassthrough{newPassthrough(s, o)}
+	case s.Server != "":
+		return newPassthrough(s, o)
+	case s.Shared:
+		return sharedAggregate{newAggregate(s, o)}
+	}
+	return newAggregate(s, o)
+}
+
+// A Filter applies the policy to what a backend meets while it serves one request.
+type Filter interface {
+	// Forward inspects a message that is not the response, and sends it on. It is safe for concurrent use, and its
+	// only error is [ErrClientGone].
+	Forward(session.ServerMessage) error
+	// OpenStream tells the client that its GET has succeeded.
+	OpenStream() error
+	// FilterList returns the items of a server's list that the caller may see, or the list itself if that is all.
+	FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value
+	// InspectPart inspects one server's part of a merged result. It returns nil if the part is blocked.
+	InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval.Value
+	// CheckTask returns an error unless a task is the caller's.
+	CheckTask(srv *catalog.Server, id string) *wire.Error
+	// DecideAnswer returns what a server gets for the client's answer, which may be input to any of the calls.
+	DecideAnswer(srv *catalog.Server, calls []*enforce.Result, answer wire.Message) wire.Message
+}
+
+// A Response is how a request has ended. At most one of Event, Result, Rejection and Err is set. With none, the
+// client gets no response, because it has left or has cancelled the request.
+type Response struct {
+	Server *catalog.Server // It goes with Event and Err.
+
+	Event     upstream.Event // the server's response, not yet inspected
+	Result    *jsonval.Value // the gateway's own result
+	Merged    bool           // Result is made of parts that went through [Filter.InspectPart].
+	Rejection *wire.Error    // the gateway's own error
+	Err       error          // why the server did not answer
+}
+
+// Accepted is the response to a notification, or to a client's answer.
+var Accepted = Response{Event: upstream.Event{Status: http.StatusAccepted}}
+
+func failed(srv *catalog.Server, err error) Response { return Response{Server: srv, Err: err} }

@@ -1,0 +1,119 @@
+package backend
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file makes one result out of each server's part.
+
+// assumedCapabilities stand in for those of a server that has not answered yet.
+var assumedCapabilities = jsonval.MustParse(`{"prompts":{},"resources":{"subscribe":true},"logging":{},"completions":{}}`)
+
+// handshake answers initialize and server/discover for all servers together.
+func (a *aggregate) handshake(r *Request) Response {
+	result := jsonval.NewObject()
+	self := jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", a.options.Version))
+	if r.Message.Method() == wire.Discover {
+		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
+	} else {
+		revision := wire.Revision(r.Message.Params().Get("protocolVersion").Text())
+		if revision == "" {
+			return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "params.protocolVersion must be a string")}
+		}
+		if !revision.Supported() || revision.Stateless() {
+			revision = wire.LatestSession
+		}
+		a.session.SetInitialized(r.Message.Params().With("_meta", nil), revision)
+		result = result.With("protocolVersion", jsonval.NewString(string(revision))).With("serverInfo", self)
+	}
+
+	capabilities := jsonval.MustParse(`{"tools":{}}`)
+	var instructions []string
+	for _, part := range a.gatherer.gather(r, onlyConnect) {
+		var inspected *jsonval.Value
+		if part.err == nil {
+			inspected = r.Filter.InspectPart(part.server, part.link.Handshake.Result)
+		}
+		if inspected == nil {
+			capabilities = union(capabilities, assumedCapabilities)
+			continue
+		}
+		offered := inspected.Get("capabilities")
+		if part.link.Handshake.Revision.Stateless() != r.Revision.Stateless() {
+			offered = offered.With("tasks", nil).With("extensions", nil) // The gateway does not translate these.
+		}
+		capabilities = union(capabilities, offered)
+		if text := inspected.Get("instructions").Text(); text != "" {
+			instructions = append(instructions, "For the tools named "+a.join(part.server.Name, "*")+":\n"+text)
+		}
+	}
+	// Servers come and go, so every list can change.
+	for _, list := range []string{"tools", "prompts", "resources"} {
+		if capabilities.Get(list) != nil {
+			capabilities = capabilities.WithPath(jsonval.NewBool(true), list, "listChanged")
+		}
+	}
+	result = result.With("capabilities", capabilities)
+	if instructions != nil {
+		result = result.With("instructions", jsonval.NewString(strings.Join(instructions, "\n\n")))
+	}
+	return Response{Result: result, Merged: true}
+}
+
+// union returns the capabilities that a or b has.
+func union(a, b *jsonval.Value) *jsonval.Value {
+	if a == nil || b.True() && a.Kind() == jsonval.Bool {
+		return b
+	}
+	if a.Kind() == jsonval.Object {
+		for _, m := range b.Members() {
+			a = a.With(m.Key, union(a.Get(m.Key), m.Value))
+		}
+	}
+	return a
+}
+
+// itemKeys has the member that identifies an item of each list.
+var itemKeys = map[string]string{
+	wire.ToolsList: "name", wire.PromptsList: "name", wire.TasksList: "taskId",
+	wire.ResourcesList: "uri", wire.TemplatesList: "uriTemplate",
+}
+
+// list answers with all servers' lists as one page. A server that fails is left out, unless all of them do.
+func (a *aggregate) list(r *Request) Response {
+	if r.Message.Params().Get("cursor").Text() != "" {
+		return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "Invalid cursor: this list has one page")}
+	}
+	method := r.Message.Method()
+	listKey, itemKey, parts := wire.ListKey(method), itemKeys[method], a.gatherer.gather(r, method)
+	if len(parts) > 0 && !slices.ContainsFunc(parts, func(p part) bool { return p.err == nil }) {
+		return failed(parts[0].server, parts[0].err)
+	}
+	var all []*jsonval.Value
+	listed := map[string]bool{}
+	for _, part := range parts {
+		items := r.Filter.FilterList(part.server, jsonval.NewArray(part.items...), part.tools)
+		if items.Len() == 0 {
+			continue
+		}
+		inspected := r.Filter.InspectPart(part.server, jsonval.NewObject(jsonval.Field(listKey, items)))
+		for _, item := range inspected.Get(listKey).Elems() {
+			id := item.Get(itemKey).Text()
+			if !strings.HasPrefix(itemKey, "uri") {
+				id = a.join(part.server.Name, id)
+				if srv, _ := a.split(r, id); srv != part.server {
+					continue // A request with this name would go to another server.
+				}
+				item = item.With(itemKey, jsonval.NewString(id))
+			}
+			if !listed[id] {
+				all, listed[id] = append(all, item), true
+			}
+		}
+	}
+	return Response{Result: jsonval.NewObject(jsonval.Field(listKey, jsonval.NewArray(all...))), Merged: true}
+}

@@ -1,0 +1,52 @@
+package backend
+
+import (
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A shared session serves many clients. These backends keep one client from changing what the others get.
+
+type sharedPassthrough struct{ *passthrough }
+
+func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
+	response := p.passthrough.Serve(r, srv, m)
+	if answer := response.Event.Message; m.Method() == wire.Discover && answer.Value != nil && answer.Result() == nil {
+		// The server is not stateless, so the client will begin a session, which gets a child of its own.
+		for _, l := range p.session.OpenLinks() {
+			if !l.Server.Remote() && l.Tools.Last() == nil {
+				l.Retire()
+			}
+		}
+	}
+	return response
+}
+
+func (p sharedPassthrough) Notify(r *Request) Response {
+	if srv := r.Catalog().Server(p.session.Server); srv != nil && !srv.Remote() {
+		return Accepted // A shared child knows requests by other IDs than the client does.
+	}
+	return p.passthrough.Notify(r)
+}
+
+// Stream ignores Last-Event-ID: this client was given no event's ID, and the server cannot tell whose stream it is.
+func (p sharedPassthrough) Stream(r *Request) Response {
+	srv := p.tunnelledServer(r)
+	if srv == nil || r.Revision.Stateless() {
+		return Response{Rejection: ErrHTTPMethod}
+	}
+	return p.tunnel(r, srv, "")
+}
+
+type sharedAggregate struct{ *aggregate }
+
+func (a sharedAggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
+	if m.Method() == wire.SetLevel {
+		return checkLevel(r)
+	}
+	return a.aggregate.Serve(r, srv, m)
+}
+
+func (sharedAggregate) Notify(*Request) Response { return Accepted }
+
+func (sharedAggregate) Stream(*Request) Response { return Response{Rejection: ErrHTTPMethod} }

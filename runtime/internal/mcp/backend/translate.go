@@ -1,0 +1,178 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A server with sessions asks for input by sending the client a request in the middle of a call. A stateless server
+// answers input_required, and the client sends a follow-up request with the input. Translation is mostly about that.
+
+// InputTimeout is how long a server may wait for a client's input, which a person may have to type.
+const InputTimeout = 10 * time.Minute
+
+const inputRequired = "input_required"
+
+// An exchangeFunc sends a request, forwards what comes before the response, and returns the response.
+type exchangeFunc func(context.Context, *Request, *session.Link, upstream.Request) (upstream.Event, error)
+
+// exchangeFor is the one place that chooses a translation.
+func (f *forwarder) exchangeFor(client, server wire.Revision) exchangeFunc {
+	switch {
+	case client.Stateless() == server.Stateless():
+		return f.exchange
+	case server.Stateless():
+		return f.exchangeWithStatelessServer
+	}
+	return f.exchangeWithSessionServer
+}
+
+// SupportsFollowUps reports whether a follow-up request on a link continues its call. Otherwise the server would
+// ignore the follow-up's members, and run the tool again.
+func SupportsFollowUps(r *Request, l *session.Link) bool {
+	return r.Revision.Stateless() || l.Revision(r.Revision).Stateless()
+}
+
+// IsInputRequired reports whether a result asks for a follow-up request.
+func IsInputRequired(result *jsonval.Value) bool {
+	return result.Get("resultType").Text() == inputRequired
+}
+
+// GatewayFollowsUp reports whether a response asks for a follow-up request that this client does not know how to send.
+func GatewayFollowsUp(r *Request, l *session.Link, response wire.Message) bool {
+	return IsInputRequired(response.Result()) && !r.Revision.Stateless() && l.Handshake.Revision.Stateless()
+}
+
+// exchangeWithStatelessServer puts what the client's session has set up into the request.
+func (f *forwarder) exchangeWithStatelessServer(
+	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
+) (upstream.Event, error) {
+	initialize, _ := f.session.Initialized()
+	meta := out.Message.Params().Get("_meta").
+		With(wire.MetaRevision, jsonval.NewString(string(wire.Latest))).
+		With(wire.MetaClient, initialize.Get("clientInfo")).
+		With(wire.MetaCapabilities, session.CapabilitiesOf(initialize.Get("capabilities")).JSON()).
+		With(wire.MetaLogLevel, cmp.Or(f.session.LogLevel(), jsonval.NewString("info")))
+	out.Message = out.Message.Set(out.Message.Params().With("task", nil).With("_meta", meta), "params")
+	return f.exchange(ctx, r, l, out)
+}
+
+// exchangeWithSessionServer serves a stateless client in a session that the gateway holds. If the server asks for
+// input, it parks the call and answers input_required.
+func (f *forwarder) exchangeWithSessionServer(
+	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
+) (upstream.Event, error) {
+	call, err := f.startOrContinue(ctx, r, l, out)
+	if err != nil {
+		return upstream.Event{}, err
+	}
+	detach := context.AfterFunc(ctx, func() { call.cancel(context.Cause(ctx)) })
+	defer detach()
+	for {
+		e, err := call.exchange.Next()
+		m := e.Message
+		e.ID, e.Retry, e.Status = "", "", 0
+		switch token := r.Message.Meta(wire.MetaProgress); {
+		case err != nil:
+		case m.IsResponse():
+			call.close()
+			e.Message = statelessResponse(r.Message.Method(), m.Set(r.Message.ID(), "id"))
+			return e, nil
+		case m.IsRequest() && m.Method() != wire.Ping && lang.IsCall(r.Message.Method()):
+			call.questionID, call.otherCalls = m.ID(), call.link.OtherCalls(r.Call)
+			state := f.parked.park(call, detach)
+			if state != "" {
+				return upstream.Event{Message: wire.NewResult(r.Message.ID(), inputRequiredResult(m, state))}, nil
+			}
+			call.link.Conn.Decline(m)
+		case m.Method() == wire.Progress && token != nil:
+			e.Message = m.Set(token, "params", wire.MetaProgress)
+			err = r.Filter.Forward(l.Wrap(e))
+		case m.Method() == wire.Log:
+			wanted := session.Severity(r.Message.Meta(wire.MetaLogLevel))
+			if wanted >= 0 && session.Severity(m.Params().Get("level")) >= wanted {
+				err = r.Filter.Forward(l.Wrap(e))
+			}
+		case m.Value != nil:
+			call.link.OnUnsolicited(call.link.Conn, m)
+		}
+		if err != nil {
+			call.close()
+			return upstream.Event{}, err
+		}
+	}
+}
+
+// InputKey names the only input in an input_required that the gateway writes.
+const InputKey = "question"
+
+var errNotParked = wire.Errorf(wire.CodeInvalidParams,
+	"the call that this requestState belongs to is no longer waiting; make it anew")
+
+// startOrContinue sends a new request or, for a follow-up request, gives the parked call its input.
+func (f *forwarder) startOrContinue(
+	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
+) (*detachedCall, error) {
+	params := out.Message.Params()
+	state := wire.NonNull(params.Get("requestState"))
+	if state == nil {
+		meta := params.Get("_meta")
+		for _, key := range []string{wire.MetaRevision, wire.MetaClient, wire.MetaCapabilities, wire.MetaLogLevel} {
+			meta = meta.With(key, nil)
+		}
+		out.Message = out.Message.Set(params.With("inputResponses", nil).With("task", nil).With("_meta", meta), "params")
+		return startDetached(ctx, f.session, l, out), nil
+	}
+	call := f.parked.take(state.Text(), l.Server, out.Message)
+	if call == nil {
+		return nil, errNotParked
+	}
+	answer := wire.Errorf(wire.CodeInternal, "the client gave no answer").Response(call.questionID)
+	if input := params.Get("inputResponses").Get(InputKey); input != nil {
+		answer = wire.NewResult(call.questionID, input)
+		if len(call.otherCalls) > 0 {
+			answer = r.Filter.DecideAnswer(l.Server, call.otherCalls, answer)
+		}
+	}
+	if err := call.link.Conn.Notify(ctx, upstream.Request{Message: answer, Revision: out.Revision}); err != nil {
+		call.close()
+		return nil, err
+	}
+	return call, nil
+}
+
+// inputRequiredResult wraps a server's request for a stateless client.
+func inputRequiredResult(request wire.Message, state string) *jsonval.Value {
+	params := request.Params()
+	if params != nil {
+		params = params.With("elicitationId", nil)
+	}
+	input := jsonval.NewObject(wire.Text("method", request.Method()), jsonval.Field("params", params))
+	return jsonval.NewObject(
+		wire.Text("resultType", inputRequired),
+		jsonval.Field("inputRequests", jsonval.NewObject(jsonval.Field(InputKey, input))),
+		wire.Text("requestState", state))
+}
+
+// statelessResponse adds what a stateless client requires of a response.
+func statelessResponse(method string, m wire.Message) wire.Message {
+	result := m.Result()
+	if result == nil {
+		if m.Code() == wire.CodeUnknownResource {
+			m = m.Set(jsonval.NewInt(wire.CodeInvalidParams), "error", "code")
+		}
+		return m
+	}
+	result = result.With("resultType", jsonval.NewString("complete"))
+	if wire.Cacheable(method) {
+		result = result.With("ttlMs", jsonval.NewInt(0)).With("cacheScope", jsonval.NewString("private"))
+	}
+	return m.Set(result, "result")
+}

@@ -1,0 +1,120 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// MaxAge is how old a listing may be when a call is checked against it.
+const MaxAge = time.Minute
+
+// A Cache is the listing that one connection last saw. Each connection has its own, because a new child may be a new
+// version of the server, and a server may show each session other tools. It is safe for concurrent use.
+type Cache struct {
+	server   *Server
+	listing  atomic.Pointer[Listing]
+	fetching chan struct{} // This is a lock that a context can give up on.
+
+	mu       sync.Mutex
+	revision wire.Revision
+}
+
+// NewCache returns an empty cache for one connection to the server.
+func (s *Server) NewCache() *Cache { return &Cache{server: s, fetching: make(chan struct{}, 1)} }
+
+// Last returns the cached listing, however old it is, or nil.
+func (c *Cache) Last() *Listing { return c.listing.Load() }
+
+// Revision returns the revision in which the tools were last listed.
+func (c *Cache) Revision() wire.Revision {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.revision
+}
+
+// Fresh returns the listing if it is younger than maxAge and no change was announced since. Otherwise it returns nil.
+func (c *Cache) Fresh(maxAge time.Duration) *Listing {
+	if l := c.Last(); l != nil && l.generation == c.server.Generation() && time.Since(l.at) < maxAge {
+		return l
+	}
+	return nil
+}
+
+// Get returns a fresh listing. If there is none, one caller at a time runs fetch, which must call [Cache.Store].
+func (c *Cache) Get(ctx context.Context, maxAge time.Duration, fetch func() (*Listing, error)) (*Listing, error) {
+	if l := c.Fresh(maxAge); l != nil {
+		return l, nil
+	}
+	select {
+	case c.fetching <- struct{}{}:
+		defer func() { <-c.fetching }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if l := c.Fresh(maxAge); l != nil {
+		return l, nil
+	}
+	return fetch()
+}
+
+// Affected says who must be told that a tool has drifted, or matches its pin again.
+type Affected int
+
+const (
+	Nobody Affected = iota
+	OneSession
+	AllSessions
+)
+
+// Store caches what was fetched, and returns the listing by which to filter those tools.
+func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
+	fetched := newListing(pins, f)
+	c.mu.Lock()
+	before := c.Last()
+	after := before.withPage(fetched)
+	if !f.Partial {
+		fetched = fetched.withDriftOf(before, pins)
+		after = fetched
+	}
+	c.listing.Store(after)
+	c.revision = f.Revision
+	c.mu.Unlock()
+	if after.at.IsZero() {
+		return fetched, Nobody
+	}
+	// A server may list fewer tools to a client that can do less, so a session's listing only adds to what is known.
+	known := c.server.latest.Load()
+	c.server.latest.Store(known.withPage(after))
+	return fetched, c.server.noteDrift(pins, known, cmp.Or(before, known), after)
+}
+
+// noteDrift logs the drift that is new in after. Known is what all sessions had seen, and before is what this one had.
+func (s *Server) noteDrift(pins lang.Server, known, before, after *Listing) Affected {
+	logged := known.drift(pins)
+	for _, d := range after.drift(pins) {
+		if d.Change != "missing" && !slices.Contains(logged, d) {
+			s.Warn("a tool differs from its pin; review it with `mcpfw pin`", "tool", d.Tool, "change", d.Change)
+		}
+	}
+	drifted := after.driftedTools(pins)
+	if slices.Equal(before.driftedTools(pins), drifted) {
+		return Nobody
+	}
+	affected := OneSession
+	// All sessions reach the same HTTP server, whereas each has its own child.
+	if s.Remote() && !slices.Equal(known.driftedTools(pins), drifted) {
+		s.InvalidateTools()
+		affected = AllSessions
+	}
+	if before == nil {
+		return Nobody // No client has an earlier list to correct.
+	}
+	return affected
+}

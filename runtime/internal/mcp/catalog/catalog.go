@@ -1,0 +1,140 @@
+// Package catalog knows the servers of a bundle: how to reach each one, whether it is up, which tools it lists, and
+// how those differ from their pins. Start at [Catalog].
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Catalog is the enabled servers of one bundle. It never changes: a reload makes a new one.
+type Catalog struct {
+	Engine *engine.Engine
+	Names  []string // sorted
+
+	servers map[string]*Server
+	params  map[string]wire.Params // by server.tool
+}
+
+// New returns a bundle's catalog. A server of the previous catalog that is still reached in the same way is kept,
+// with its connections and its health.
+func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
+	c := &Catalog{Engine: e, servers: map[string]*Server{}, params: map[string]wire.Params{}}
+	for name, declared := range e.Document().Servers {
+		if declared.Disabled {
+			continue
+		}
+		for tool, pin := range declared.Tools {
+			c.params[name+"."+tool] = wire.ParamsOf(pin.InputSchema())
+		}
+		address := declared
+		address.Pinned, address.Instructions, address.Tools = false, "", nil
+		srv := previous.Server(name)
+		if srv == nil || !reflect.DeepEqual(srv.address, address) {
+			srv = newServer(name, address, o)
+		}
+		c.servers[name] = srv
+	}
+	c.Names = slices.Sorted(maps.Keys(c.servers))
+	return c
+}
+
+// CloseExcept drops the idle connections of the servers that next does not keep.
+func (c *Catalog) CloseExcept(next *Catalog) {
+	for _, srv := range c.servers {
+		if !next.Has(srv) {
+			srv.Upstream.Close()
+		}
+	}
+}
+
+// Server returns an enabled server, or nil.
+func (c *Catalog) Server(name string) *Server { return c.servers[name] }
+
+// Has reports whether a server is still the one that the catalog reaches under its name.
+func (c *Catalog) Has(srv *Server) bool { return c.servers[srv.Name] == srv }
+
+// Pins returns a server as the bundle declares it, with its pinned tools.
+func (c *Catalog) Pins(server string) lang.Server { return c.Engine.Document().Servers[server] }
+
+// HeaderParams returns the arguments that a pinned tool mirrors in Mcp-Param headers.
+func (c *Catalog) HeaderParams(server, tool string) wire.Params { return c.params[server+"."+tool] }
+
+// Endpoint returns the one server behind /mcp/NAME, or behind /mcp if name is empty. It returns "" if the endpoint
+// aggregates all servers.
+func (c *Catalog) Endpoint(name string) (server string, err error) {
+	switch {
+	case name == "" && len(c.Names) == 1:
+		return c.Names[0], nil
+	case name != "" && c.servers[name] == nil:
+		return "", fmt.Errorf("the policy has no enabled server %q%s", plain.Cut(name, 100), spell.Hint(name, c.Names))
+	}
+	return name, nil
+}
+
+// Offers reports whether a tool belongs in a caller's tools/list.
+func (c *Catalog) Offers(caller, server, tool string, listing *Listing) bool {
+	call := lang.Call{Tool: server + "." + tool, Caller: caller, Drifted: listing.Drifted(c.Pins(server), tool)}
+	return !lang.IsMethodTool(tool) && c.Engine.Offer(call).Verdict != lang.Deny
+}
+
+// SameTools reports whether a caller gets the same tools from a server, or from all if it is "", in both catalogs.
+func (c *Catalog) SameTools(other *Catalog, caller, server string) bool {
+	differs := func(name string) bool {
+		return c.servers[name] != other.servers[name] || !maps.Equal(c.offered(caller, name), other.offered(caller, name))
+	}
+	if server != "" {
+		return !differs(server)
+	}
+	return slices.Equal(c.Names, other.Names) && !slices.ContainsFunc(c.Names, differs)
+}
+
+// offered returns the hashes of the tools that a caller would be given, as far as they are known.
+func (c *Catalog) offered(caller, server string) map[string]string {
+	srv, hashes := c.servers[server], map[string]string{}
+	if srv == nil {
+		return nil
+	}
+	for tool, pin := range c.Pins(server).Tools {
+		hashes[tool] = pin.Hash
+	}
+	latest := srv.latest.Load()
+	for tool, listed := range latest.all() {
+		hashes[tool] = listed.hash
+	}
+	maps.DeleteFunc(hashes, func(tool, _ string) bool { return !c.Offers(caller, server, tool, latest) })
+	return hashes
+}
+
+// PinInstructions puts the pinned instructions into the result of initialize or server/discover. Instructions go
+// straight to the model, so a server must not change them without review.
+func (c *Catalog) PinInstructions(caller string, srv *Server, result *jsonval.Value) *jsonval.Value {
+	pins := c.Pins(srv.Name)
+	if !pins.Pinned || !c.Engine.Enforces(caller) {
+		return result
+	}
+	// Some clients would read a key in another letter case as the instructions.
+	if wire.CaseClash(result, "instructions") {
+		result = jsonval.NewObject(slices.DeleteFunc(slices.Clone(result.Members()), func(m jsonval.Member) bool {
+			return wire.CaseClash(jsonval.NewObject(m), "instructions")
+		})...)
+	}
+	if live := result.Get("instructions"); live == nil || live.Text() == pins.Instructions {
+		return result
+	}
+	srv.Warn("the instructions differ from their pin, so clients get the pinned ones; review them with `mcpfw pin`")
+	if pins.Instructions == "" {
+		return result.With("instructions", nil)
+	}
+	return result.With("instructions", jsonval.NewString(pins.Instructions))
+}

@@ -1,0 +1,159 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Listing is a server's tools as tools/list showed them. It never changes. A nil Listing has no tools.
+type Listing struct {
+	tools      map[string]listedTool
+	at         time.Time // of the last complete listing; zero if only single pages were seen
+	generation int64     // the server's, when that listing was requested
+}
+
+type listedTool struct {
+	hash   string
+	params wire.Params
+}
+
+// Fetched is what a server answered to tools/list.
+type Fetched struct {
+	Tools      []*jsonval.Value
+	Revision   wire.Revision
+	Generation int64 // the server's, when the request left
+	Partial    bool  // it is one page of several
+}
+
+func newListing(pins lang.Server, f Fetched) *Listing {
+	l := &Listing{tools: make(map[string]listedTool, len(f.Tools)), at: time.Now(), generation: f.Generation}
+	for _, tool := range f.Tools {
+		name := strings.Clone(tool.Get("name").Text()) // The clone lets the response be freed.
+		listed := listedTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema"))}
+		if pin, ok := pins.Tools[name]; ok && listed.hash != pin.Hash && sameInRevision(pin.Definition, tool, f.Revision) {
+			listed.hash = pin.Hash
+		}
+		if earlier, ok := l.tools[name]; ok && earlier.hash != listed.hash {
+			listed.hash = "two definitions" // This equals no pin's hash.
+		}
+		l.tools[name] = listed
+	}
+	return l
+}
+
+// addedIn has the revision that added each member of a tool's definition.
+var addedIn = map[string]wire.Revision{
+	"annotations": "2025-03-26", "title": "2025-06-18", "outputSchema": "2025-06-18", "_meta": "2025-06-18",
+	"icons": wire.LatestSession, "execution": wire.LatestSession,
+}
+
+// defaultExecution means the same as no "execution" member, which only revision 2025-11-25 has.
+var defaultExecution = jsonval.MustParse(`{"taskSupport":"forbidden"}`)
+
+// sameInRevision reports whether live equals the pinned definition, apart from members that its revision lacks.
+func sameInRevision(pinned, live *jsonval.Value, revision wire.Revision) bool {
+	for key, since := range addedIn {
+		lacksKey := revision != "" && revision < since || key == "execution" && revision.Stateless()
+		if lacksKey && live.Get(key) == nil {
+			pinned = pinned.With(key, nil)
+		}
+	}
+	if pinned.Get("execution") == nil && live.Get("execution").Equal(defaultExecution) {
+		live = live.With("execution", nil)
+	}
+	return pinned.Equal(live)
+}
+
+func (l *Listing) all() map[string]listedTool {
+	if l == nil {
+		return nil
+	}
+	return l.tools
+}
+
+// Has reports whether the server listed a tool.
+func (l *Listing) Has(tool string) bool {
+	_, listed := l.all()[tool]
+	return listed
+}
+
+// HeaderParams returns the arguments that a tool, as it was listed, mirrors in Mcp-Param headers.
+func (l *Listing) HeaderParams(tool string) wire.Params { return l.all()[tool].params }
+
+// Drifted reports whether a pinned tool was listed with another definition.
+func (l *Listing) Drifted(pins lang.Server, tool string) bool {
+	pin, pinned := pins.Tools[tool]
+	return pinned && l.Has(tool) && l.tools[tool].hash != pin.Hash
+}
+
+// MatchesPin reports whether a tool is pinned and has not drifted.
+func (l *Listing) MatchesPin(pins lang.Server, tool string) bool {
+	_, pinned := pins.Tools[tool]
+	return pinned && !l.Drifted(pins, tool)
+}
+
+func (l *Listing) driftedTools(pins lang.Server) []string {
+	names := slices.Sorted(maps.Keys(l.all()))
+	return slices.DeleteFunc(names, func(tool string) bool { return !l.Drifted(pins, tool) })
+}
+
+// withPage returns the listing with one page's tools added. It keeps its age.
+func (l *Listing) withPage(page *Listing) *Listing {
+	merged := &Listing{tools: map[string]listedTool{}}
+	if l != nil && len(l.tools) < wire.MaxItems {
+		merged.at, merged.generation = l.at, l.generation
+		maps.Copy(merged.tools, l.tools)
+	}
+	maps.Copy(merged.tools, page.tools)
+	return merged
+}
+
+// withDriftOf returns the listing with the earlier one's drifted tools that it lacks. A client can ask for a listing
+// that leaves a tool out, and that must not clear the tool's drift.
+func (l *Listing) withDriftOf(earlier *Listing, pins lang.Server) *Listing {
+	merged := &Listing{tools: maps.Clone(l.tools), at: l.at, generation: l.generation}
+	for _, tool := range earlier.driftedTools(pins) {
+		if !l.Has(tool) {
+			merged.tools[tool] = earlier.tools[tool]
+		}
+	}
+	return merged
+}
+
+// Drift is a tool that is not as it was pinned.
+type Drift struct {
+	Tool   string `json:"tool"`
+	Change string `json:"change"` // changed, new or missing
+}
+
+// drift returns every difference from the pins, with names that are safe to show.
+func (l *Listing) drift(pins lang.Server) []Drift {
+	if l == nil || !pins.Pinned {
+		return nil
+	}
+	var drift []Drift
+	for tool := range l.tools {
+		if _, pinned := pins.Tools[tool]; !pinned {
+			name, _ := detect.Redact(tool, detect.Secret)
+			drift = append(drift, Drift{plain.Line(plain.Cut(name, 128)), "new"})
+		}
+	}
+	for tool := range pins.Tools {
+		if !l.Has(tool) {
+			drift = append(drift, Drift{tool, "missing"})
+		} else if l.Drifted(pins, tool) {
+			drift = append(drift, Drift{tool, "changed"})
+		}
+	}
+	slices.SortFunc(drift, func(a, b Drift) int { return cmp.Compare(a.Tool, b.Tool) })
+	return drift
+}

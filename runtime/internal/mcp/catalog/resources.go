@@ -1,0 +1,55 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// Resources is the resources and URI templates that a server has listed on one connection. An aggregating endpoint
+// does not rename URIs, so this is how a read finds its server. It is safe for concurrent use.
+type Resources struct {
+	mu        sync.Mutex
+	uris      map[string]bool
+	templates []string
+}
+
+// Store keeps the items of a resources/list or resources/templates/list. It ignores other methods.
+func (r *Resources) Store(method string, items []*jsonval.Value) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch method {
+	case wire.ResourcesList:
+		r.uris = make(map[string]bool, len(items))
+		for _, item := range items {
+			r.uris[strings.Clone(item.Get("uri").Text())] = true
+		}
+	case wire.TemplatesList:
+		r.templates = nil
+		for _, item := range items {
+			r.templates = append(r.templates, strings.Clone(item.Get("uriTemplate").Text()))
+		}
+	}
+}
+
+// ExactMatch is the score of a URI that the server has listed itself. It beats every template.
+const ExactMatch = 1 << 30
+
+// Score says how surely a URI is this server's. It is ExactMatch, or grows with the longest template prefix that the
+// URI starts with, or is 0.
+func (r *Resources) Score(uri string) (score int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.uris[uri] || slices.Contains(r.templates, uri) {
+		return ExactMatch
+	}
+	for _, template := range r.templates {
+		if prefix, _, _ := strings.Cut(template, "{"); strings.HasPrefix(uri, prefix) {
+			score = max(score, len(prefix)+1)
+		}
+	}
+	return score
+}

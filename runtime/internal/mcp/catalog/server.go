@@ -1,0 +1,143 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Server is an upstream server, with what all connections to it have learnt. It is safe for concurrent use.
+type Server struct {
+	Name     string
+	Upstream *upstream.Server
+	Log      *slog.Logger
+
+	address  lang.Server // without its pins
+	warnings *rate.Limiter
+
+	generation atomic.Int64
+	latest     atomic.Pointer[Listing] // what all sessions together have seen
+	up         atomic.Bool
+	probing    atomic.Bool
+
+	mu       sync.Mutex
+	revision wire.Revision
+	err      error
+	failures int             // in a row
+	failedBy map[string]bool // the callers that met those failures; "" is the gateway itself
+	checked  time.Time
+}
+
+func newServer(name string, address lang.Server, o upstream.Options) *Server {
+	return &Server{
+		Name: name, Upstream: upstream.New(name, address, o), Log: o.Log.With("server", name),
+		address: address, warnings: rate.NewLimiter(0.1, 50),
+	}
+}
+
+// Remote reports whether the server is reached over HTTP, and is not a child process.
+func (s *Server) Remote() bool { return s.address.URL != "" }
+
+// Warn logs at a limited rate. Use it for what a server can cause as often as it likes.
+func (s *Server) Warn(message string, args ...any) {
+	if s.warnings.Allow() {
+		s.Log.Warn(message, args...)
+	}
+}
+
+// Generation grows each time that the server's tools may have changed. A listing of an older generation is stale.
+func (s *Server) Generation() int64 { return s.generation.Load() }
+
+// InvalidateTools makes every cached listing of the server stale.
+func (s *Server) InvalidateTools() { s.generation.Add(1) }
+
+// NoteAnswer marks the server as up. Every call does this, so the usual case takes no lock.
+func (s *Server) NoteAnswer() {
+	if s.up.Load() {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		s.Log.Info("server is back")
+	}
+	s.err, s.failures, s.failedBy, s.checked = nil, 0, nil, time.Now()
+	s.up.Store(true)
+}
+
+// NoteHandshake marks the server as up, and keeps the revision that it agreed to.
+func (s *Server) NoteHandshake(revision wire.Revision) {
+	s.NoteAnswer()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revision, s.checked = revision, time.Now()
+}
+
+// NoteFailure marks the server as down.
+func (s *Server) NoteFailure(caller string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.Log.Warn("server is down", "error", err)
+		s.failedBy = map[string]bool{}
+	}
+	s.failedBy[caller] = true
+	s.err, s.failures, s.checked = err, s.failures+1, time.Now()
+	s.up.Store(false)
+}
+
+// Outage returns how much of the server's back-off is left, and why it is down. The error is nil if it is not down.
+func (s *Server) Outage() (backoff time.Duration, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Until(s.checked.Add(wait.Backoff(s.failures))), s.err
+}
+
+// CheckBackoff keeps a child that crashes at once from being restarted in a tight loop. One caller's input may be
+// the cause, so its failures delay no other caller.
+func (s *Server) CheckBackoff(caller string) error {
+	s.mu.Lock()
+	tried := s.failedBy[caller] || s.failedBy[""]
+	s.mu.Unlock()
+	if backoff, err := s.Outage(); tried && err != nil && backoff > 0 && !s.Remote() {
+		return fmt.Errorf("%w; it will be tried again in %v", err, backoff.Truncate(time.Second)+time.Second)
+	}
+	return nil
+}
+
+// IsOutage reports whether an error says that the server is down, and not only that one request failed.
+func IsOutage(err error) bool {
+	if _, ok := errors.AsType[*upstream.StatusError](err); ok {
+		return RequestFault(err) == 0
+	}
+	_, unreadable := errors.AsType[*upstream.Unreadable](err)
+	_, refused := errors.AsType[*upstream.Refusal](err)
+	_, invalid := errors.AsType[*wire.Error](err)
+	return !unreadable && !refused && !invalid && !errors.Is(err, upstream.ErrExpired) &&
+		!errors.Is(err, upstream.ErrResumable) && !errors.Is(err, upstream.ErrBusy)
+}
+
+// RequestFault returns the HTTP status in err if it blames the request, and otherwise 0. A status about credentials
+// or rate is the gateway's problem, and not the request's.
+func RequestFault(err error) int {
+	e, ok := errors.AsType[*upstream.StatusError](err)
+	if !ok || e.Status/100 != 4 {
+		return 0
+	}
+	switch e.Status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusTooManyRequests:
+		return 0
+	}
+	return e.Status
+}

@@ -1,0 +1,203 @@
+package filter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file is the whole life of a call: a tools/call, resources/read or prompts/get.
+
+// A call is one attempt at a call. A follow-up request is another, and is decided again.
+type call struct {
+	r       *request
+	server  *catalog.Server
+	message wire.Message // It has the server's own name for the tool.
+
+	link  *session.Link    // It is set while the call is connected.
+	tools *catalog.Listing // It is the live listing, if the call is to a tool of a pinned server.
+}
+
+func serveCall(r *request, srv *catalog.Server, m wire.Message) {
+	if err := checkCall(r, srv, m); err != nil {
+		r.client.Reject(err)
+		return
+	}
+	for range maxFollowUps {
+		c := call{r: r, server: srv, message: m}
+		m = c.run()
+		if m.Value == nil {
+			return
+		}
+	}
+	r.fail(srv, errTooManyFollowUps)
+}
+
+// run responds to the client, unless it returns a follow-up request that the gateway makes on the client's behalf.
+func (c *call) run() (followUp wire.Message) {
+	r := c.r
+
+	// 1. Connect first, so that no approval or allowance is spent on a server that is down.
+	defer c.disconnect()
+	if err := c.connect(); err != nil {
+		c.refuseUnreachable(err)
+		return followUp
+	}
+
+	// 2. Decide. The enforcer waits for a person if the call is held, and commits the event before it returns.
+	result := r.enforcer.Decide(r.Ctx, r.Catalog().Engine, c.enforcerRequest())
+	if !result.Passed() {
+		c.refuse(result)
+		return followUp
+	}
+	if result.Waited {
+		if err := c.reconnect(); err != nil {
+			r.fail(c.server, err)
+			return followUp
+		}
+	}
+
+	// 3. Send the call as it was decided. What the server sends before its response goes through r.Forward.
+	r.Call = &result
+	response := r.backend.Call(r.Request, c.link, withRedactions(c.message, result))
+	if backend.GatewayFollowsUp(r.Request, c.link, response.Event.Message) {
+		return c.collectInput(response.Event.Message)
+	}
+
+	// 4. Inspect the response, and deliver it, redact it or block it.
+	r.respond(response)
+	return followUp
+}
+
+// relistAfter limits relisting: before refusing a tool as unknown or changed, refetch a listing older than this.
+const relistAfter = time.Second
+
+// connect gets a link that is ready for the call and, for a pinned server's tool, a fresh listing to check for drift.
+func (c *call) connect() error {
+	r, pins := c.r, c.pins()
+	return r.session.WithLink(r.Ctx, c.server, func(l *session.Link) (err error) {
+		if pins.Pinned && c.isTool() {
+			maxAge := catalog.MaxAge
+			if !l.Tools.Last().MatchesPin(pins, c.message.Name()) {
+				maxAge = relistAfter
+			}
+			c.tools, err = l.FreshTools(r.Ctx, r.Revision, maxAge)
+			if err != nil && (enforced(r) || l.Conn.Err() != nil) {
+				return err
+			}
+		}
+		if err := l.CheckSession(r.Ctx, r.Revision); err != nil {
+			return err
+		}
+		l.Retain()
+		c.disconnect()
+		c.link = l
+		return nil
+	})
+}
+
+func (c *call) disconnect() {
+	if c.link != nil {
+		c.link.Release()
+	}
+}
+
+var errChanged = errors.New("it, or this tool, has changed while the call was held; the call was not run")
+
+// reconnect checks the server again, since it may have changed or restarted while a person made up their mind.
+func (c *call) reconnect() error {
+	c.r.HoldCatalog()
+	if !c.r.Catalog().Has(c.server) {
+		return errChanged
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+	if c.drifted() {
+		return errChanged
+	}
+	return nil
+}
+
+func (c *call) pins() lang.Server { return c.r.Catalog().Pins(c.server.Name) }
+func (c *call) isTool() bool      { return c.message.Method() == wire.ToolsCall }
+func (c *call) drifted() bool     { return c.tools.Drifted(c.pins(), c.message.Name()) }
+
+// enforcerRequest returns what the policy sees of a connected call.
+func (c *call) enforcerRequest() enforce.Request {
+	req := describeCall(c.r, c.server, c.message)
+	req.Call.Drifted = c.drifted()
+	if (req.RequestState != nil || req.Call.Inputs != nil) && !backend.SupportsFollowUps(c.r.Request, c.link) {
+		// The server would run the tool again, so this must count as a new call. A real requestState is a string.
+		req.RequestState = jsonval.NewObject()
+	}
+	req.OnWait, req.EndWait = c.reportWaiting(), []context.Context{c.r.session.Ctx, c.r.InputOpen}
+	return req
+}
+
+// reportWaiting returns an OnWait that sends progress to a client that asked for it, so that it does not time out.
+func (c *call) reportWaiting() func(approvalID string) error {
+	token, reports := c.message.Meta(wire.MetaProgress), 0
+	if token == nil {
+		return nil
+	}
+	return func(approvalID string) error {
+		reports++ // Progress must grow, but stay below the server's own, which is still to come.
+		params := jsonval.NewObject(
+			jsonval.Field(wire.MetaProgress, token),
+			jsonval.Field("progress", jsonval.MustParse(strconv.Itoa(reports)+"e-9")),
+			wire.Text("message", fmt.Sprintf("waiting for a person to approve this call (approval %s)", approvalID)))
+		return c.r.client.Send(Frame{Event: upstream.Event{Message: wire.NewRequest(nil, wire.Progress, params)}})
+	}
+}
+
+// refuse responds to a call that was denied or is held. A tool that does not exist gets the protocol's own error.
+func (c *call) refuse(result enforce.Result) {
+	if _, pinned := c.pins().Tools[c.message.Name()]; c.tools != nil && !pinned && !c.tools.Has(c.message.Name()) {
+		c.r.client.Reject(backend.UnknownName("tool", c.r.Message.Name()))
+		return
+	}
+	c.r.refuse(result)
+}
+
+// refuseUnreachable records a call that cannot be sent. If the policy would deny it anyway, the client is told that.
+func (c *call) refuseUnreachable(cause error) {
+	r := c.r
+	if r.Ctx.Err() == nil && enforced(r) {
+		e, req := r.Catalog().Engine, describeCall(r, c.server, c.message)
+		req.Call.At = time.Now()
+		decision, deniedAnyway := e.Unreachable(req.Call)
+		result := r.enforcer.RecordDecision(r.Ctx, e, req, decision)
+		if deniedAnyway {
+			r.refuse(result)
+			return
+		}
+	}
+	r.fail(c.server, cause)
+}
+
+var errNotStored = errors.New("it has answered, but the gateway's store could not note what the answer begins")
+
+// storeContinuation stores the follow-up request or the task that a call's result allows, before the client sees it.
+func storeContinuation(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
+	if backend.IsInputRequired(result) {
+		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.Call, wire.NonNull(result.Get("requestState")))
+	} else {
+		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.Call, result)
+	}
+	if err != nil {
+		return errNotStored
+	}
+	return nil
+}

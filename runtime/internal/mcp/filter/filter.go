@@ -1,0 +1,87 @@
+// Package filter applies the policy to MCP. It has each call decided before the backend sends it, and has everything
+// that a server sends inspected before the client gets it. The decisions themselves are package enforce's.
+//
+// Start at [Session.Serve] in request.go. The whole life of a call is in call.go.
+package filter
+
+import (
+	"context"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// Options are a filter's settings.
+type Options struct {
+	backend.Options
+	Enforcer *enforce.Enforcer
+	Notes    *notes.Store
+	Limits   jsonval.Limits
+}
+
+// A Filter makes sessions. It is safe for concurrent use.
+type Filter struct {
+	Pool *session.Pool
+
+	options Options
+	tasks   *taskOwners
+}
+
+// New returns a filter for the sessions of a pool.
+func New(pool *session.Pool, o Options) *Filter {
+	tasks := &taskOwners{notes: o.Notes, limits: o.Limits, callers: map[string]*callerTasks{}}
+	return &Filter{Pool: pool, options: o, tasks: tasks}
+}
+
+// A Session serves the messages of one client, or of all that share it. It is safe for concurrent use.
+type Session struct {
+	*session.Session
+
+	filter    *Filter
+	backend   backend.Backend
+	questions questions
+}
+
+// NewSession starts a session, which lasts until it is ended or has been idle for too long.
+func (f *Filter) NewSession(key session.Key) *Session {
+	s := &Session{Session: f.Pool.New(key), filter: f}
+	s.backend = backend.New(s.Session, f.options.Options)
+	context.AfterFunc(s.Ctx, f.tasks.retain(key.Caller))
+	s.Start(s.backend.Tick)
+	return s
+}
+
+// A Client is the way back to the sender of one message. Its methods may be called from any goroutine.
+type Client interface {
+	// Send sends a message that comes before the response. An empty frame only opens the stream.
+	Send(Frame) error
+	// Finish sends the response. A frame without a message says that there is none.
+	Finish(Frame)
+	// Reject finishes with an error of the gateway's own.
+	Reject(*wire.Error)
+	// Cancel stops the request that a notifications/cancelled names, and reports whether it was in flight.
+	Cancel(notification wire.Message) bool
+	// Route names the transport for telemetry.
+	Route() telemetry.Route
+}
+
+// A Frame is a message for the client, with the result of its inspection.
+type Frame struct {
+	upstream.Event
+	Outcome lang.OutputOutcome // It is empty if the gateway wrote the message.
+	Signals []string
+}
+
+// The headers that a client may add to a request.
+const (
+	HeaderRun          = "Mcp-Firewall-Run"
+	HeaderConversation = "Mcp-Firewall-Conversation"
+	headerApproval     = "Mcp-Firewall-Approval"
+)

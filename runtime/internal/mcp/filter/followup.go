@@ -1,0 +1,82 @@
+package filter
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A stateless server asks for input by answering input_required, which a client with a session does not know. This
+// file asks that client with requests of the gateway's own, and makes the follow-up request for it.
+
+const maxFollowUps = 32
+
+var errTooManyFollowUps = fmt.Errorf("it still wants more input after %d rounds", maxFollowUps)
+
+// collectInput returns the follow-up request for an input_required. If it returns no message, it has responded.
+func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
+	r := c.r
+	inspected := r.inspect(c.server, upstream.Event{Message: response})
+	if inspected.Outcome == lang.Blocked {
+		r.block(inspected)
+		return followUp
+	}
+	var inputs *jsonval.Value
+	for _, wanted := range inspected.Message.Result().Get("inputRequests").Members() {
+		input, err := c.askClient(wanted.Value, inspected)
+		if err != nil {
+			r.fail(c.server, err)
+			return followUp
+		}
+		inputs = inputs.With(wanted.Key, input)
+	}
+	if err := storeContinuation(r, c.server, response.Result()); err != nil {
+		r.fail(c.server, err)
+		return followUp
+	}
+	// The follow-up starts from the client's own call, because redaction is applied to each attempt.
+	params := c.message.Params().With("inputResponses", inputs).With("requestState", response.Result().Get("requestState"))
+	return c.message.Set(params, "params")
+}
+
+var inputMethods = []string{"elicitation/create", "sampling/createMessage", wire.RootsList}
+
+// askClient sends the client one of the inputRequests in an inspected response, and waits for the answer.
+func (c *call) askClient(wanted *jsonval.Value, inspected Frame) (*jsonval.Value, error) {
+	r, method, params := c.r, wanted.Get("method").Text(), wanted.Get("params")
+	if !c.link.ClientAnswers || !r.CanStream || !slices.Contains(inputMethods, method) {
+		return nil, errCannotAsk
+	}
+	id, answered := jsonval.NewString("mcpfw-"+rand.Text()), make(chan wire.Message, 1)
+	if params.Get("mode").Text() == "url" {
+		params = params.With("elicitationId", id) // Revision 2025-11-25 requires it.
+	}
+	if err := r.session.questions.add(id, &question{answer: answered}); err != nil {
+		return nil, err
+	}
+	defer r.session.questions.take(id)
+	inspected.Event = upstream.Event{Message: wire.NewRequest(id, method, params)}
+	if err := r.client.Send(inspected.labelled()); err != nil {
+		return nil, backend.ErrClientGone
+	}
+	ctx, stop := r.WhileWaiting()
+	defer stop()
+	select {
+	case answer := <-answered:
+		if answer.Result() == nil {
+			return nil, fmt.Errorf("it needs input, and the client answered %s with error %d", method, answer.Code())
+		}
+		return answer.Result(), nil
+	case <-time.After(backend.InputTimeout):
+	case <-ctx.Done():
+	}
+	return nil, errors.New("it needs input, and the client gave none")
+}

@@ -1,0 +1,167 @@
+package filter
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file inspects what servers send. Nothing of a server's reaches a client except through inspectAs.
+
+const metaOutput = "mcpfw/output"
+
+// outputSource returns the call that a server's output is recorded under.
+func (r *request) outputSource(srv *catalog.Server) enforce.Request {
+	if r.Call != nil {
+		return r.Call.Request
+	}
+	return r.describe(srv.Name, "")
+}
+
+// inspect inspects a message as output of the request. Only a call's response is recorded even if it is clean.
+func (r *request) inspect(srv *catalog.Server, e upstream.Event) Frame {
+	isCallResponse := e.Message.IsResponse() && lang.IsCall(r.Message.Method())
+	return r.inspectAs(enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}, e)
+}
+
+// inspectAs returns a server's message as the client may see it. If the outcome is Blocked, there is no message.
+func (r *request) inspectAs(output enforce.Output, e upstream.Event) Frame {
+	m := e.Message
+	output.Message = m.Value
+	// A response's ID is the client's own, and a long one may look like a secret.
+	const shortID = 8
+	if m.IsResponse() && len(m.ID().Literal()) > shortID {
+		output.Message = m.With("id", nil)
+	}
+	raw := wire.Borrow()
+	defer raw.Return()
+	raw.Bytes = m.Append(raw.Bytes)
+	output.Raw = raw.Bytes
+
+	found := r.enforcer.Inspect(r.Ctx, r.Catalog().Engine, output)
+	f := Frame{Event: e, Outcome: found.Outcome, Signals: found.Signals}
+	switch {
+	case found.Outcome == lang.Clean:
+		f.Signals = nil
+	case found.Outcome == lang.Blocked:
+		f.Message = wire.Message{}
+	case found.Value == output.Message:
+	case m.IsResponse():
+		f.Message = wire.Message{Value: found.Value}.Set(m.ID(), "id")
+	default:
+		f.Message = wire.Message{Value: found.Value}
+	}
+	return f.labelled()
+}
+
+// labelled puts what inspection has found into _meta, since a stdio client has no headers to read it from.
+func (f Frame) labelled() Frame {
+	if f.Outcome == "" || f.Outcome == lang.Clean {
+		return f
+	}
+	for _, body := range []string{"result", "params"} {
+		if f.Message.Get(body).Kind() == jsonval.Object {
+			f.Message = f.Message.Set(f.label(), body, "_meta", metaOutput)
+		}
+	}
+	return f
+}
+
+func (f Frame) label() *jsonval.Value { return f.describe(wire.Text("outcome", string(f.Outcome))) }
+
+func (f Frame) describe(what jsonval.Member) *jsonval.Value {
+	signals := make([]*jsonval.Value, len(f.Signals))
+	for i, signal := range f.Signals {
+		signals[i] = jsonval.NewString(signal)
+	}
+	return jsonval.NewObject(
+		what, jsonval.Field("signals", jsonval.NewArray(signals...)), jsonval.Field("untrusted", jsonval.NewBool(true)))
+}
+
+func (r *request) OpenStream() error { return r.client.Send(Frame{}) }
+
+// Forward drops a message that is blocked, and declines a server's request that the client cannot be asked.
+func (r *request) Forward(m session.ServerMessage) error {
+	f := Frame{Event: m.Event}
+	switch {
+	case m.Message.Value == nil:
+	case m.Link == nil:
+		f.Message = r.backend.ToClient(r.Request, nil, m.Message)
+	default:
+		f = r.admitServerMessage(m)
+		if f.Message.Value == nil {
+			m.Conn.Decline(m.Message)
+		}
+	}
+	if f.Message.Value == nil && f.ID == "" && f.Retry == "" {
+		return nil
+	}
+	if err := r.client.Send(f); err != nil {
+		return backend.ErrClientGone
+	}
+	return nil
+}
+
+// admitServerMessage returns a server's notification or request as the client gets it, or else a frame without it.
+func (r *request) admitServerMessage(m session.ServerMessage) Frame {
+	srv, dropped := m.Link.Server, Frame{Event: upstream.Event{ID: m.ID, Retry: m.Retry}}
+	if !r.CanStream || m.Message.IsRequest() && !m.Link.ClientAnswers {
+		return dropped
+	}
+	source := r.outputSource(srv)
+	if method := m.Message.Method(); method == wire.TaskUpdated || method == wire.TaskStatus {
+		// A task's status is its tool's output. It may arrive before the result that claims the task.
+		if call, err := r.findTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
+			source = call.Request
+		} else if r.Call == nil && srv.Remote() && !m.Conn.HasSession() {
+			return dropped // A server without sessions cannot tell callers apart, so it may be another's.
+		}
+	}
+	f := r.inspectAs(enforce.Output{Request: source, OnlyFindings: true}, m.Event)
+	if f.Outcome == lang.Blocked {
+		return dropped
+	}
+	f.Message = r.backend.ToClient(r.Request, srv, f.Message)
+	if err := r.trackQuestion(m, f.Message); err != nil {
+		return dropped
+	}
+	return f
+}
+
+func (r *request) InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval.Value {
+	if method := r.Message.Method(); method == wire.Initialize || method == wire.Discover {
+		part = r.Catalog().PinInstructions(r.session.Caller, srv, part)
+	}
+	f := r.inspect(srv, upstream.Event{Message: wire.NewResult(jsonval.NewInt(0), part)})
+	if f.Outcome == lang.Blocked {
+		srv.Log.Warn("left out of a merged answer, because its output was blocked", "signals", f.Signals)
+		f.Outcome = lang.Redacted // The other servers' parts are still delivered.
+	}
+	if r.parts.Outcome != lang.Redacted && f.Outcome != lang.Clean {
+		r.parts.Outcome = f.Outcome
+	}
+	r.parts.Signals = slices.Compact(slices.Sorted(slices.Values(append(r.parts.Signals, f.Signals...))))
+	return f.Message.Result()
+}
+
+func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value {
+	switch r.Message.Method() {
+	case wire.ToolsList:
+		offered := wire.Select(list, func(tool *jsonval.Value) bool {
+			return !wire.CaseClash(tool, "name") &&
+				r.Catalog().Offers(r.session.Caller, srv.Name, tool.Get("name").Text(), tools)
+		})
+		r.hidTools = r.hidTools || offered != list
+		return offered
+	case wire.TasksList:
+		return wire.Select(list, func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })
+	}
+	return list
+}

@@ -1,0 +1,83 @@
+package filter
+
+import (
+	"cmp"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file converts between a call's JSON-RPC parameters and what the policy sees of them.
+
+const metaSkill = "mcpfw/skill"
+
+// protocolKeys are the parameters that say how a request travels, and not what it asks for.
+var protocolKeys = []string{"_meta", "inputResponses", "requestState"}
+
+// checkCall refuses a call that is malformed, or whose headers disagree with its arguments.
+func checkCall(r *request, srv *catalog.Server, m wire.Message) *wire.Error {
+	if m.Name() == "" {
+		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be a string that is not empty", wire.NameKey(m.Method()))
+	}
+	if err := cmp.Or(checkObject(m, "arguments"), checkObject(m, "inputResponses")); err != nil {
+		return err
+	}
+	switch skill, isTool := m.Meta(metaSkill), m.Method() == wire.ToolsCall; {
+	case skill != nil && skill.Kind() != jsonval.String:
+		return wire.Errorf(wire.CodeInvalidParams, "params._meta[%q] must be a string", metaSkill)
+	case isTool && lang.IsMethodTool(m.Name()):
+		return backend.UnknownName("tool", m.Name())
+	case isTool && r.Header != nil:
+		mirrored := r.Catalog().HeaderParams(srv.Name, m.Name())
+		return mirrored.Check(r.Header, m.Params().Get("arguments"), r.Revision.Stateless())
+	}
+	return nil
+}
+
+// checkObject refuses a parameter that is present and is not an object.
+func checkObject(m wire.Message, key string) *wire.Error {
+	if v := wire.NonNull(m.Params().Get(key)); v != nil && v.Kind() != jsonval.Object {
+		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be an object", key)
+	}
+	return nil
+}
+
+// describeCall returns a call as the enforcer takes it. To the policy, resources/read and prompts/get are tools
+// whose arguments are their parameters.
+func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Request {
+	params := m.Params()
+	tool, args := m.Name(), wire.NonNull(params.Get("arguments"))
+	if m.Method() != wire.ToolsCall {
+		tool, args = m.Method(), params
+		for _, key := range protocolKeys {
+			args = args.With(key, nil)
+		}
+	}
+	req := r.describe(srv.Name, tool)
+	req.Call.Args, req.Call.Skill = args, m.Meta(metaSkill).Text()
+	req.Call.Inputs, req.RequestState = wire.NonNull(params.Get("inputResponses")), wire.NonNull(params.Get("requestState"))
+	req.Receipt = r.Header.Get(headerApproval)
+	return req
+}
+
+// withRedactions puts the arguments and inputs that the policy has redacted back into a call.
+func withRedactions(m wire.Message, result enforce.Result) wire.Message {
+	switch args := result.Args; {
+	case args == nil:
+	case m.Method() == wire.ToolsCall:
+		m = m.Set(args, "params", "arguments")
+	default:
+		for _, key := range protocolKeys {
+			args = args.With(key, m.Params().Get(key))
+		}
+		m = m.Set(args, "params")
+	}
+	if result.Inputs != nil {
+		m = m.Set(result.Inputs, "params", "inputResponses")
+	}
+	return m
+}

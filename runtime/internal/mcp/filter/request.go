@@ -1,0 +1,145 @@
+package filter
+
+import (
+	"cmp"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A request is a client's message while the filter serves it. It is the [backend.Filter] for that message.
+type request struct {
+	*backend.Request
+	session  *Session
+	backend  backend.Backend
+	enforcer *enforce.Enforcer
+	client   Client
+	span     telemetry.Request
+
+	hidTools bool  // FilterList has removed a tool.
+	parts    Frame // It has what InspectPart has found so far.
+}
+
+func (s *Session) newRequest(in *backend.Request, client Client) *request {
+	r := &request{Request: in, session: s, backend: s.backend, enforcer: s.filter.options.Enforcer, client: client}
+	in.Session, in.Filter = s.Session, r
+	return r
+}
+
+// Serve handles one message from a client, and returns when it has finished the client's response.
+func (s *Session) Serve(in *backend.Request, client Client) {
+	r, m := s.newRequest(in, client), in.Message
+	if telemetry.On(r.Ctx) {
+		inMeta := telemetry.W3C{Traceparent: m.Meta("traceparent").Text(), Tracestate: m.Meta("tracestate").Text()}
+		r.Ctx, r.span = telemetry.StartRequest(r.Ctx, client.Route(), m.Method(), inMeta, telemetry.FromHeader(r.Header))
+		defer r.span.End()
+	}
+	// A subscription can last for days, so it follows reloads. Any other request keeps the bundle that it began with.
+	listening := m.Method() == wire.Listen
+	if !listening {
+		r.HoldCatalog()
+	}
+	s.Enter(listening)
+	defer s.Leave(listening)
+
+	if m.IsResponse() {
+		r.respond(r.serveAnswer())
+		return
+	}
+	admitted := r.admitMethod()
+	switch {
+	case !admitted:
+	case m.IsRequest():
+		r.serveRequest()
+	default:
+		r.respond(r.serveNotification())
+	}
+}
+
+// ServeStream handles a GET.
+func (s *Session) ServeStream(in *backend.Request, client Client) {
+	r := s.newRequest(in, client)
+	r.respond(s.backend.Stream(in))
+}
+
+// ServeOutbox sends a client that has only one stream the messages that belong to no request, until the session ends.
+func (s *Session) ServeOutbox(in *backend.Request, client Client) {
+	s.Outbox.Deliver(s.Ctx, s.newRequest(in, client).Forward)
+}
+
+func (r *request) serveRequest() {
+	srv, m, err := r.backend.Route(r.Request)
+	if err != nil {
+		r.client.Reject(err)
+		return
+	}
+	if srv != nil {
+		m = r.checkRelatedTask(srv, m)
+	}
+	switch m.Method() {
+	case wire.ToolsCall, wire.ResourcesRead, wire.PromptsGet:
+		serveCall(r, srv, m)
+	case wire.TasksGet, wire.TasksUpdate, wire.TasksResult, wire.TasksCancel:
+		r.serveTask(srv, m)
+	default:
+		r.respond(r.backend.Serve(r.Request, srv, m))
+	}
+}
+
+func (r *request) serveNotification() backend.Response {
+	if r.Message.Method() == wire.Cancelled {
+		wasInFlight := r.client.Cancel(r.Message)
+		if wasInFlight {
+			return backend.Accepted
+		}
+	}
+	return r.backend.Notify(r.Request)
+}
+
+// maxInitialize bounds the parameters that each session keeps, in bytes.
+const maxInitialize = 64 << 10
+
+// admitMethod reports whether the protocol and the policy have the message's method. If not, it has responded.
+func (r *request) admitMethod() bool {
+	m, e := r.Message, r.Catalog().Engine
+	method := m.Method()
+	decision, known := e.Method(lang.Call{Caller: r.session.Caller, Method: method})
+	known = known && r.backend.Serves(method)
+	switch {
+	case !m.IsRequest() && !wire.IsNotification(method):
+		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, `a request must have an "id"`))
+	case !m.IsRequest() && !known:
+		r.respond(backend.Accepted) // JSON-RPC ignores an unknown notification.
+	case r.session.Unversioned && (method == wire.Discover || method == wire.Listen):
+		r.client.Reject(cmp.Or(wire.CheckMeta(m), backend.ErrUnknownMethod))
+	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.Revision.Has(method)):
+		r.client.Reject(backend.ErrUnknownMethod)
+	case method == wire.Initialize && len(m.String()) > maxInitialize:
+		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxInitialize))
+	case lang.IsCall(method), lang.IsProtocolMethod(method) && decision.Verdict != lang.Deny && decision.Would == "":
+		return true
+	default: // A server's own method may do anything, so it goes into the audit log even if it is allowed.
+		result := r.enforcer.RecordDecision(r.Ctx, e, r.describe(r.session.Server, method), decision)
+		if !result.Passed() {
+			r.refuse(result)
+		}
+		return result.Passed()
+	}
+	return false
+}
+
+// describe returns this client's use of a server's tool, as the enforcer and the audit log see it.
+func (r *request) describe(server, tool string) enforce.Request {
+	if server != "" {
+		tool = server + "." + tool
+	}
+	return enforce.Request{
+		Call:         lang.Call{Tool: tool, Surface: lang.SurfaceMCP, Caller: r.session.Caller, Run: r.Header.Get(HeaderRun)},
+		Conversation: r.Header.Get(HeaderConversation),
+	}
+}
+
+func enforced(r *request) bool { return r.Catalog().Engine.Enforces(r.session.Caller) }

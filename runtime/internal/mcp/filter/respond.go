@@ -1,0 +1,114 @@
+package filter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// respond finishes the request with what the backend has returned.
+func (r *request) respond(response backend.Response) {
+	switch {
+	case response.Rejection != nil:
+		r.client.Reject(response.Rejection)
+	case response.Err != nil:
+		r.fail(response.Server, response.Err)
+	case response.Event.Message.Value != nil:
+		r.deliver(response.Server, response.Event)
+	case response.Result != nil:
+		f := Frame{Event: upstream.Event{Message: r.NewResult(response.Result)}}
+		if response.Merged {
+			f.Outcome, f.Signals = cmp.Or(r.parts.Outcome, lang.Clean), r.parts.Signals
+		}
+		r.client.Finish(f.labelled())
+	default:
+		r.client.Finish(Frame{Event: response.Event})
+	}
+}
+
+// deliver finishes with a server's response, unless inspection blocks it.
+func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
+	if result := e.Message.Result(); result != nil {
+		if lang.IsCall(r.Message.Method()) {
+			if err := storeContinuation(r, srv, result); err != nil {
+				r.fail(srv, err)
+				return
+			}
+		}
+		if changed := applyPolicy(r, srv, result); changed != result {
+			e.Message = e.Message.Set(changed, "result")
+		}
+	}
+	f := r.inspect(srv, e)
+	if f.Outcome == lang.Blocked {
+		r.block(f)
+		return
+	}
+	f.Message = r.backend.ToClient(r.Request, srv, f.Message)
+	r.client.Finish(f)
+}
+
+// applyPolicy puts the pinned instructions into a handshake, and marks as private a result that depends on the
+// policy. Otherwise a shared cache could hand one caller's result to another.
+func applyPolicy(r *request, srv *catalog.Server, result *jsonval.Value) *jsonval.Value {
+	scope, private := result.Get("cacheScope"), false
+	switch method := r.Message.Method(); {
+	case method == wire.Initialize, method == wire.Discover:
+		return r.Catalog().PinInstructions(r.session.Caller, srv, result)
+	case method == wire.ToolsList:
+		dependsOnCaller := r.hidTools || len(r.Catalog().Engine.Document().Callers) > 0
+		private = dependsOnCaller && (scope != nil || r.Revision.Stateless())
+	case lang.IsCall(method):
+		private = scope != nil && !backend.IsInputRequired(result)
+	}
+	if private && scope.Text() != "private" && enforced(r) {
+		return result.With("cacheScope", jsonval.NewString("private"))
+	}
+	return result
+}
+
+// The signals of output that is blocked before any detector sees it.
+const (
+	signalTooLarge   = "oversized"
+	signalUnreadable = "unparseable"
+)
+
+// fail finishes a request that its server did not answer.
+func (r *request) fail(srv *catalog.Server, err error) {
+	if r.NeedsNoResponse(err) {
+		r.client.Finish(Frame{})
+		return
+	}
+	r.span.Fail()
+	if unreadable, ok := errors.AsType[*upstream.Unreadable](err); ok {
+		signal := signalUnreadable
+		if unreadable.TooLarge {
+			signal = signalTooLarge
+		}
+		srv.Log.Warn("output blocked", "error", unreadable)
+		r.enforcer.RecordUnreadableOutput(r.Ctx, r.Catalog().Engine, r.outputSource(srv), signal, unreadable.Length)
+		r.block(Frame{Outcome: lang.Blocked, Signals: []string{signal}})
+		return
+	}
+	response := r.backend.Explain(r.Request, srv, err)
+	if e := response.Rejection; e != nil {
+		// The error may quote what the server sent in place of HTTP, so it is inspected too.
+		output := enforce.Output{Request: r.outputSource(srv), OnlyFindings: true}
+		f := r.inspectAs(output, upstream.Event{Message: e.Response(nil)})
+		if f.Outcome != lang.Clean {
+			const withheld = "server %s: it failed with words that were withheld (%s)"
+			message := fmt.Sprintf(withheld, srv.Name, strings.Join(f.Signals, ", "))
+			response.Rejection = &wire.Error{Status: e.Status, Code: e.Code, Message: message}
+		}
+	}
+	r.respond(response)
+}

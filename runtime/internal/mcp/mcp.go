@@ -1,0 +1,62 @@
+// Package mcp puts together the path of an MCP message through the gateway. Each part imports only those below it:
+//
+//	transport  reads a client's messages from HTTP or stdio, and finds their session
+//	filter     has each call decided, and inspects everything that a server sends back
+//	backend    forwards a request: to one server as it is, or to one of several, translating between revisions
+//	session    keeps a client's connections to servers, and closes idle ones
+//	catalog    knows the bundle's servers: their health, the tools that they list, and their drift from the pins
+//
+// To follow a tools/call, read filter/call.go. The tests in this folder drive the whole path in one process.
+package mcp
+
+import (
+	"cmp"
+	"log/slog"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+)
+
+// Options are a proxy's settings. Enforcer and Notes are required.
+type Options struct {
+	Enforcer *enforce.Enforcer
+	Notes    *notes.Store
+	Log      *slog.Logger
+	Version  string
+
+	Separator string // between a server's name and its tool's; "__" by default
+	RPCErrors bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
+
+	MaxBodyBytes     int // 4 MiB by default
+	MaxResponseBytes int // 16 MiB by default
+	Limits           jsonval.Limits
+}
+
+// A Proxy serves MCP. It is safe for concurrent use.
+type Proxy struct {
+	*transport.Transport
+	*session.Pool
+}
+
+// New returns a proxy that has contacted no server yet. It must be closed.
+func New(e *engine.Engine, o Options) *Proxy {
+	version, maxResponse := cmp.Or(o.Version, "devel"), cmp.Or(o.MaxResponseBytes, 16<<20)
+	pool := session.NewPool(e, upstream.Options{
+		Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), Version: version, MaxBytes: maxResponse, Limits: o.Limits,
+	})
+	f := filter.New(pool, filter.Options{
+		Enforcer: o.Enforcer, Notes: o.Notes, Limits: o.Limits,
+		Options: backend.Options{
+			Version: version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: maxResponse,
+		},
+	})
+	t := transport.New(f, transport.Options{MaxBodyBytes: cmp.Or(o.MaxBodyBytes, 4<<20), Limits: o.Limits})
+	return &Proxy{t, pool}
+}

@@ -1,0 +1,74 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+const (
+	// Before a call, ping a server whose session has been silent for longer than this.
+	pingAfter   = 2 * time.Second
+	pingTimeout = 10 * time.Second
+)
+
+// NoteResult updates the server's health, and retires a dead link, after a request under ctx has ended with err.
+func (l *Link) NoteResult(ctx context.Context, err error) {
+	if err == nil {
+		l.Server.NoteAnswer()
+		l.lastAnswer.Store(time.Now().UnixNano())
+		return
+	}
+	dead := l.Conn.Err()
+	if ctx.Err() == nil && l.ctx.Err() == nil && catalog.IsOutage(err) {
+		fail := func() { l.Server.NoteFailure(l.session.Caller, err) }
+		if dead != nil {
+			l.noteExit.Do(fail) // One dead child is one failure, however many requests it had.
+		} else {
+			fail()
+		}
+	}
+	if errors.Is(dead, upstream.ErrExpired) && l.Tunnel {
+		l.session.End(dead) // The client gets 404, and begins a new session.
+	}
+	if dead != nil {
+		l.Retire()
+	} else if errors.Is(err, context.DeadlineExceeded) && !l.Server.Remote() {
+		l.session.pool.spawn(l.retireIfHung)
+	}
+}
+
+// retireIfHung tells a slow tool from a child that answers nothing any more. Any answer will do, even the error of a
+// stateless server, which has no ping.
+func (l *Link) retireIfHung() {
+	alreadyPinging := l.pinging.Swap(true)
+	if alreadyPinging {
+		return
+	}
+	defer l.pinging.Store(false)
+	ctx, cancel := context.WithTimeout(l.ctx, pingTimeout)
+	defer cancel()
+	if _, err := l.Conn.Ask(ctx, "", wire.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
+		l.Retire()
+	} else if l.Conn.Err() == nil && ctx.Err() == nil {
+		l.Server.NoteAnswer()
+	}
+}
+
+// CheckSession returns [upstream.ErrExpired] if the server has dropped a session that the gateway owns. A call is
+// never sent twice, so it is better that a ping finds this out.
+func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
+	if !l.Conn.HasSession() || l.Tunnel || time.Since(time.Unix(0, l.lastAnswer.Load())) <= pingAfter {
+		return nil
+	}
+	_, err := l.Conn.Ask(ctx, l.Revision(revision), wire.Ping, nil)
+	if !errors.Is(err, upstream.ErrExpired) {
+		return nil
+	}
+	l.NoteResult(ctx, err)
+	return err
+}

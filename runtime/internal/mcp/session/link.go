@@ -1,0 +1,284 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/recent"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Link is a session's connection to one server. A link that fails is retired, and the next request makes another.
+type Link struct {
+	Role
+	Server    *catalog.Server
+	Conn      *upstream.Conn
+	Handshake upstream.Greeting // It is zero if the client's own handshake passed through.
+	Active    context.Context   // It ends when the link is retired.
+
+	Tools     *catalog.Cache
+	Resources catalog.Resources
+	Cursors   recent.Map[[sha256.Size]byte, [sha256.Size]byte] // It has the cursor that each cursor led to, hashed.
+	Calls     RunningCalls
+
+	session    *Session
+	ready      chan struct{} // It is closed once err, Conn and Handshake are set.
+	err        error
+	users      int             // The session's lock guards it.
+	ctx        context.Context // It ends when the link is retired and its last user has released it.
+	cancel     context.CancelFunc
+	deactivate context.CancelCauseFunc
+
+	lastAnswer  atomic.Int64 // in Unix nanoseconds
+	listChanged atomic.Bool  // The server has announced new tools on this link.
+	refreshing  atomic.Bool
+	pinging     atomic.Bool
+	noteExit    sync.Once
+	openStream  sync.Once
+}
+
+// A Role says which parts of the protocol the gateway plays itself on a link, and which it leaves to the client.
+type Role struct {
+	// Tunnel says that the server's session, streams and resumption pass through to an HTTP client as they are.
+	Tunnel bool
+	// ClientAnswers says that a request from the server can be passed to a client, and its answer passed back.
+	ClientAnswers bool
+
+	initializes    bool // The gateway does the handshake even if the client has sent none.
+	answersPings   bool
+	closesWhenIdle bool // An HTTP server's session costs the gateway nothing and may have state, so it is kept.
+	// pollsTools is false for the many sessions of one HTTP server, which [Pool.Watch] polls once for all of them.
+	pollsTools bool
+}
+
+// Role is the one place where the kind of client and the kind of server decide what a link does.
+func (k Key) Role(srv *catalog.Server) Role {
+	aggregates, child := k.Server == "", !srv.Remote()
+	tunnel := !k.Stdio && !aggregates && !child
+	return Role{
+		Tunnel:         tunnel,
+		ClientAnswers:  tunnel || !k.Shared,
+		initializes:    aggregates || k.Unversioned && child,
+		answersPings:   aggregates,
+		closesWhenIdle: child || k.Shared,
+		pollsTools:     child || k.Shared || k.Stdio,
+	}
+}
+
+// ErrRetired is the cause with which [Link.Active] ends.
+var ErrRetired = errors.New("its connection was replaced")
+
+// WithLink runs use with the session's link to a server. If the server's session has expired and it is the gateway's
+// to renew, use runs once more with a new link. An expired session has not run the request, so none runs twice.
+func (s *Session) WithLink(ctx context.Context, srv *catalog.Server, use func(*Link) error) error {
+	try := func() error {
+		l, err := s.Link(ctx, srv)
+		if err != nil {
+			return err
+		}
+		defer l.Release()
+		return use(l)
+	}
+	err := try()
+	if errors.Is(err, upstream.ErrExpired) && !s.Role(srv).Tunnel {
+		return try()
+	}
+	return err
+}
+
+// Link returns the session's link to a server once it is connected. The caller must release it.
+func (s *Session) Link(ctx context.Context, srv *catalog.Server) (*Link, error) {
+	for {
+		l := s.retainLink(srv)
+		if err := l.awaitReady(ctx); err != nil {
+			l.Release()
+			return nil, err
+		}
+		err := l.Conn.Err()
+		if err == nil {
+			return l, nil
+		}
+		// If a child keeps dying, its back-off ends this loop.
+		l.NoteResult(l.ctx, err)
+		l.Release()
+		if s.Ctx.Err() != nil {
+			return nil, context.Cause(s.Ctx)
+		}
+	}
+}
+
+func (s *Session) retainLink(srv *catalog.Server) *Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.links[srv.Name]
+	if l != nil && l.Server != srv {
+		l.retireLocked()
+		l = nil
+	}
+	if l == nil {
+		l = &Link{Role: s.Role(srv), Server: srv, Tools: srv.NewCache(), session: s, ready: make(chan struct{})}
+		l.ctx, l.cancel = context.WithCancel(s.Ctx)
+		l.Active, l.deactivate = context.WithCancelCause(l.ctx)
+		s.links[srv.Name] = l
+		started := s.pool.spawn(l.run)
+		if !started {
+			l.err = errShutdown
+			close(l.ready)
+		}
+	}
+	l.users++
+	return l
+}
+
+// OpenLinks returns the links that are connected now.
+func (s *Session) OpenLinks() []*Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(s.links)), func(l *Link) bool { return !l.connected() })
+}
+
+// run has its own goroutine, so that a slow server goes on starting after its first client has given up.
+func (l *Link) run() {
+	l.err = l.connect()
+	if l.err != nil {
+		l.Retire()
+		close(l.ready)
+		return
+	}
+	if l.Handshake.Revision != "" {
+		l.Server.NoteHandshake(l.Handshake.Revision)
+		l.lastAnswer.Store(time.Now().UnixNano())
+		l.session.restore(l)
+	}
+	close(l.ready)
+	<-l.ctx.Done()
+	l.Conn.Close()
+}
+
+func (l *Link) connect() (err error) {
+	s, up := l.session, l.Server.Upstream
+	if err := l.Server.CheckBackoff(s.Caller); err != nil {
+		return err
+	}
+	use := upstream.Use{Owner: s.Caller, Shared: s.Shared, Stray: l.OnUnsolicited}
+	switch params, _ := s.Initialized(); {
+	case params != nil:
+		l.Conn, l.Handshake, err = up.Open(l.ctx, use, params, false)
+	case l.initializes:
+		l.Conn, l.Handshake, err = up.Open(l.ctx, use, up.Hello(s.Capabilities.JSON()), !s.Unversioned)
+	default:
+		l.Conn, err = up.Connect(use)
+	}
+	if err != nil && l.ctx.Err() == nil && !errors.Is(err, upstream.ErrBusy) {
+		l.Server.NoteFailure(s.Caller, err)
+	}
+	return err
+}
+
+func (l *Link) awaitReady(ctx context.Context) error {
+	if l.connected() {
+		return nil
+	}
+	select {
+	case <-l.ready:
+		return l.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (l *Link) connected() bool {
+	select {
+	case <-l.ready:
+		return l.err == nil
+	default:
+		return false
+	}
+}
+
+// Revision returns the revision in which to forward a client's message: that of the gateway's own handshake, if it
+// has made one. A server may already send requests during the handshake.
+func (l *Link) Revision(client wire.Revision) wire.Revision {
+	if l.connected() && l.Handshake.Revision != "" {
+		return l.Handshake.Revision
+	}
+	return client
+}
+
+// Supports reports whether the server declared a capability in the gateway's own handshake.
+func (l *Link) Supports(capability string) bool {
+	return l.Handshake.Result.Get("capabilities").Get(capability) != nil
+}
+
+// Retain adds a user, who must release the link.
+func (l *Link) Retain() {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
+	l.users++
+}
+
+// Release removes a user. A retired link closes when its last user has gone.
+func (l *Link) Release() {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
+	l.users--
+	if l.users == 0 && l.session.links[l.Server.Name] != l {
+		l.cancel()
+	}
+}
+
+// Retire takes the link out of use. Its calls in flight go on.
+func (l *Link) Retire() {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
+	l.retireLocked()
+}
+
+func (l *Link) retireLocked() {
+	if links := l.session.links; links[l.Server.Name] == l {
+		delete(links, l.Server.Name)
+	}
+	l.deactivate(ErrRetired)
+	if l.users == 0 {
+		l.cancel()
+	}
+}
+
+// RunningCalls are the calls that a server is working on, any of which a request of the server's may be about.
+type RunningCalls struct {
+	mu    sync.Mutex
+	calls []*enforce.Result
+}
+
+// Add notes a call until remove is called.
+func (r *RunningCalls) Add(call *enforce.Result) (remove func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, call)
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		i := slices.Index(r.calls, call)
+		r.calls = slices.Delete(r.calls, i, i+1)
+	}
+}
+
+// OtherCalls returns what else a server's request may be about, if it arrived on the stream of the call own, which
+// may be nil. An HTTP server asks on the stream of the call that it means. A child has only one stream.
+func (l *Link) OtherCalls(own *enforce.Result) []*enforce.Result {
+	if own != nil && l.Server.Remote() {
+		return nil
+	}
+	l.Calls.mu.Lock()
+	defer l.Calls.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.Calls.calls), func(call *enforce.Result) bool { return call == own })
+}

@@ -1,0 +1,137 @@
+// Package session keeps what the gateway knows of each client between its requests: its connections to servers, and
+// the messages that wait for it. A [Pool] has all sessions. A [Session] has a [Link] to each server that it uses.
+//
+// Every type here is safe for concurrent use.
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// A Pool has the live sessions, and the catalog that is in force.
+type Pool struct {
+	options upstream.Options
+	catalog atomic.Pointer[catalog.Catalog]
+
+	ctx     context.Context // It ends at Close.
+	cancel  context.CancelCauseFunc
+	serving context.Context // It ends at Drain.
+	drain   context.CancelCauseFunc
+
+	reloading sync.Mutex
+	closing   sync.RWMutex // It keeps new work from starting while Close waits.
+	work      sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[*Session]bool
+}
+
+var (
+	errShutdown = errors.New("the gateway is shutting down")
+	errRevoked  = errors.New("the caller is no longer an agent of this gateway")
+)
+
+// NewPool returns a pool that has contacted no server yet. The options must have Log and MaxBytes. It must be closed.
+func NewPool(e *engine.Engine, o upstream.Options) *Pool {
+	p := &Pool{options: o, sessions: map[*Session]bool{}}
+	p.ctx, p.cancel = context.WithCancelCause(context.Background())
+	p.serving, p.drain = context.WithCancelCause(p.ctx)
+	p.catalog.Store(catalog.New(e, new(catalog.Catalog), o))
+	p.work.Go(func() {
+		wait.EverySecond(p.ctx, func() {
+			for _, s := range p.all() {
+				s.tick()
+			}
+		})
+	})
+	return p
+}
+
+// Catalog returns the catalog that is in force.
+func (p *Pool) Catalog() *catalog.Catalog { return p.catalog.Load() }
+
+func (p *Pool) all() []*Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.sessions))
+}
+
+// Reload puts a new bundle in force. Calls in flight finish under the old one.
+func (p *Pool) Reload(e *engine.Engine) {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+	old := p.Catalog()
+	next := catalog.New(e, old, p.options)
+	p.catalog.Store(next)
+	defer old.CloseExcept(next)
+
+	isAgent := func(c *catalog.Catalog, caller string) bool {
+		return c.Engine.Document().Callers[caller].Role == lang.Agent
+	}
+	sameTools := map[Key]bool{}
+	for _, s := range p.all() {
+		// On stdio each request is refused instead, since the client cannot begin another session.
+		if isAgent(old, s.Caller) && !isAgent(next, s.Caller) && !s.Stdio {
+			s.End(errRevoked)
+			continue
+		}
+		if _, known := sameTools[s.Key]; !known {
+			sameTools[s.Key] = next.SameTools(old, s.Caller, s.Server)
+		}
+		if !sameTools[s.Key] {
+			s.Announce(wire.ToolsChanged)
+		}
+		for _, l := range s.OpenLinks() {
+			if !next.Has(l.Server) {
+				l.Retire()
+			}
+		}
+	}
+}
+
+// Watch probes the servers for health and drift until ctx ends.
+func (p *Pool) Watch(ctx context.Context) { catalog.Watch(ctx, p.Catalog, p.announceDrift) }
+
+// announceDrift tells each session that can use a server to list its tools again.
+func (p *Pool) announceDrift(srv *catalog.Server) {
+	for _, s := range p.all() {
+		if s.Server == "" || s.Server == srv.Name {
+			s.announceDrift()
+		}
+	}
+}
+
+// Drain ends the streams that only listen. Calls in flight go on.
+func (p *Pool) Drain() { p.drain(errShutdown) }
+
+// Close ends every session and child process, and waits until they are gone.
+func (p *Pool) Close() {
+	p.closing.Lock()
+	p.cancel(errShutdown)
+	p.closing.Unlock()
+	p.work.Wait()
+	p.Catalog().CloseExcept(new(catalog.Catalog))
+}
+
+// spawn runs f in a goroutine that Close waits for. Once the pool is closed, it reports false and does nothing.
+func (p *Pool) spawn(f func()) bool {
+	p.closing.RLock()
+	defer p.closing.RUnlock()
+	if p.ctx.Err() != nil {
+		return false
+	}
+	p.work.Go(f)
+	return true
+}

@@ -1,0 +1,113 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// This file keeps what a client has set up at its servers, so that a new link can be given the same.
+
+const (
+	MaxSubscriptions = 1024 // for each session, or in one subscriptions/listen
+	MaxURI           = 2048 // in bytes, for a URI that a session keeps
+)
+
+// LogLevels are the protocol's log levels, from least to most severe.
+var LogLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
+
+// Severity returns a level's index in LogLevels, or -1.
+func Severity(level *jsonval.Value) int { return slices.Index(LogLevels, level.Text()) }
+
+// LogLevel returns the level that the client has set, or nil.
+func (s *Session) LogLevel() *jsonval.Value {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.logLevel
+}
+
+// SetLogLevel keeps the client's level, if it is a valid one.
+func (s *Session) SetLogLevel(level *jsonval.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := Severity(level); i >= 0 {
+		s.logLevel = jsonval.NewString(LogLevels[i])
+	}
+}
+
+// SendLogLevel gives a session-based server the session's log level.
+func (l *Link) SendLogLevel(ctx context.Context) {
+	if level := l.session.LogLevel(); level != nil && !l.Handshake.Revision.Stateless() && l.Supports("logging") {
+		_, _ = l.Conn.Ask(ctx, l.Handshake.Revision, wire.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
+	}
+}
+
+// A subscription is a session's interest in one resource.
+type subscription struct {
+	server string
+	stop   context.CancelFunc // It ends the subscriptions/listen that stands in for it on a stateless server.
+}
+
+// AddSubscription keeps a resources/subscribe, unless that would pass the session's limits. A stateless server has no
+// such method, so the gateway listens to it for the resource.
+func (s *Session) AddSubscription(l *Link, uri string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, renewed := s.subscriptions[uri]
+	if renewed {
+		old.stop()
+	} else if len(s.subscriptions) >= MaxSubscriptions || len(uri) > MaxURI {
+		return fmt.Errorf("a session may subscribe to %d URIs of at most %d bytes", MaxSubscriptions, MaxURI)
+	}
+	uri = strings.Clone(uri)
+	ctx, stop := context.WithCancel(l.Active)
+	s.subscriptions[uri] = subscription{l.Server.Name, stop}
+	if l.Handshake.Revision.Stateless() {
+		filter := jsonval.NewObject(jsonval.Field(FilterResources, jsonval.NewArray(jsonval.NewString(uri))))
+		s.pool.spawn(func() { l.Listen(ctx, filter, s.publish, func() {}) })
+	}
+	return nil
+}
+
+// RemoveSubscription undoes AddSubscription.
+func (s *Session) RemoveSubscription(uri string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old, ok := s.subscriptions[uri]; ok {
+		old.stop()
+		delete(s.subscriptions, uri)
+	}
+}
+
+// Subscribe subscribes to a resource on the client's behalf, as far as the server and the session's limits allow.
+func (s *Session) Subscribe(ctx context.Context, l *Link, uri string) {
+	if revision := l.Handshake.Revision; !revision.Stateless() {
+		if _, err := l.Conn.Ask(ctx, revision, wire.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
+			return
+		}
+	}
+	_ = s.AddSubscription(l, uri)
+}
+
+// restore gives a server, after the gateway's own handshake, what the client has set up so far.
+func (s *Session) restore(l *Link) {
+	if !l.Handshake.Revision.Stateless() {
+		l.OpenStream(l.Handshake.Revision)
+		l.SendLogLevel(l.ctx)
+	} else if s.Outbox != nil {
+		s.pool.spawn(func() { l.Listen(l.Active, AllListChanges, s.publish, func() {}) })
+	}
+	s.mu.Lock()
+	subscriptions := maps.Clone(s.subscriptions)
+	s.mu.Unlock()
+	for uri, sub := range subscriptions {
+		if sub.server == l.Server.Name {
+			s.Subscribe(l.ctx, l, uri)
+		}
+	}
+}

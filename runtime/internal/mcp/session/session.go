@@ -1,0 +1,191 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// How long the gateway keeps what a client may have forgotten.
+const (
+	sessionIdle = 8 * time.Hour
+	LinkIdle    = 30 * time.Minute
+	// Most clients leave without ending their session, but their listening stream closes. If it stays closed this
+	// long, their child processes end. A client that comes back gets new ones.
+	afterLastStream = 15 * time.Second
+)
+
+// A Key says whose a session is, and what it reaches.
+type Key struct {
+	Caller string
+	Server string // It is empty if the session aggregates all servers.
+	Stdio  bool
+
+	// Shared marks the session that serves all of a caller's requests that belong to no session of their own.
+	Shared bool
+	// Requests share a session only if the gateway can give servers the same handshake for them.
+	Unversioned  bool // They name no protocol revision, as from curl.
+	Capabilities Capabilities
+}
+
+// A Session is the state of one client that has sent initialize, of the client on stdio, or a shared one.
+type Session struct {
+	Key
+	Ctx context.Context // It ends with the session.
+	End context.CancelCauseFunc
+	// Outbox has the messages that belong to no request. It is nil in a shared session, which has no one client.
+	Outbox *Mailbox
+
+	pool   *Pool
+	onTick func(idle time.Duration, listening bool)
+
+	mu            sync.Mutex
+	initialize    *jsonval.Value // These are the client's parameters, which a restarted server gets again.
+	revision      wire.Revision
+	logLevel      *jsonval.Value
+	subscriptions map[string]subscription // by URI
+	links         map[string]*Link        // by server
+	listeners     map[*Listener]bool
+	active        int // open requests and streams
+	streams       int
+	idleSince     time.Time
+	linkIdle      time.Duration // After this much idle time, the links close.
+}
+
+// New returns a session. Call [Session.Start] next.
+func (p *Pool) New(key Key) *Session {
+	s := &Session{
+		Key: key, pool: p, idleSince: time.Now(), linkIdle: LinkIdle,
+		links: map[string]*Link{}, subscriptions: map[string]subscription{}, listeners: map[*Listener]bool{},
+	}
+	s.Ctx, s.End = context.WithCancelCause(p.ctx)
+	if !key.Shared {
+		s.Outbox = newMailbox(p.options.MaxBytes)
+	} else if !key.Unversioned {
+		// Each stateless request has its own log level, so servers send everything and the backend filters it.
+		s.logLevel = jsonval.NewString("debug")
+	}
+	return s
+}
+
+// Start puts the session into its pool until it ends. The pool calls onTick each second, with how long the session
+// has been idle and whether its client is listening for notifications.
+func (s *Session) Start(onTick func(idle time.Duration, listening bool)) {
+	p := s.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.onTick, p.sessions[s] = onTick, true
+	context.AfterFunc(s.Ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.sessions, s)
+	})
+}
+
+// Catalog returns the catalog that is in force.
+func (s *Session) Catalog() *catalog.Catalog { return s.pool.Catalog() }
+
+// WhileServing returns a context that also ends with the session, and when the gateway begins to shut down.
+func (s *Session) WhileServing(ctx context.Context, others ...context.Context) (context.Context, func()) {
+	return wait.Merge(ctx, append([]context.Context{s.Ctx, s.pool.serving}, others...)...)
+}
+
+// Enter keeps the session from being idle until Leave. Stream marks a stream on which the client listens.
+func (s *Session) Enter(stream bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.active++
+	if stream {
+		s.streams++
+	}
+}
+
+// Leave undoes Enter.
+func (s *Session) Leave(stream bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.active--
+	s.idleSince, s.linkIdle = time.Now(), LinkIdle
+	if stream {
+		s.streams--
+	}
+	if stream && !s.Shared {
+		s.linkIdle = afterLastStream
+	}
+}
+
+// Initialized returns the parameters of the client's initialize and the agreed revision, or nil before that.
+func (s *Session) Initialized() (*jsonval.Value, wire.Revision) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.initialize, s.revision
+}
+
+// SetInitialized notes that the client's initialize has succeeded.
+func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.initialize, s.revision = params.With("protocolVersion", jsonval.NewString(string(revision))), revision
+}
+
+var errIdle = errors.New("the session was idle for too long")
+
+// tick ends what nobody uses, and starts the checks that are due.
+func (s *Session) tick() {
+	s.mu.Lock()
+	idle, linkIdle, listening := time.Since(s.idleSince), s.linkIdle, s.streams > 0 || s.Stdio
+	if s.active > 0 || s.Stdio {
+		idle = 0
+	}
+	s.mu.Unlock()
+	if idle > sessionIdle {
+		s.End(errIdle)
+		return
+	}
+	for _, l := range s.OpenLinks() {
+		switch err := l.Conn.Err(); {
+		case err != nil:
+			l.NoteResult(l.ctx, err)
+		case l.closesWhenIdle && idle > linkIdle, !s.Catalog().Has(l.Server):
+			l.Retire()
+		case l.pollsTools || l.listChanged.Load():
+			l.refreshTools()
+		}
+	}
+	s.onTick(idle, listening)
+}
+
+// Capabilities are those client capabilities that all revisions have, with a bit for each of capabilityPaths.
+type Capabilities uint8
+
+var capabilityPaths = [...][]string{
+	{"roots"}, {"sampling"}, {"sampling", "tools"}, {"sampling", "context"},
+	{"elicitation"}, {"elicitation", "form"}, {"elicitation", "url"},
+}
+
+// CapabilitiesOf reads a client's capabilities object.
+func CapabilitiesOf(object *jsonval.Value) (c Capabilities) {
+	for i, path := range capabilityPaths {
+		if wire.At(object, path...).Kind() == jsonval.Object {
+			c |= 1 << i
+		}
+	}
+	return c
+}
+
+// JSON returns the capabilities as the protocol writes them.
+func (c Capabilities) JSON() *jsonval.Value {
+	object := jsonval.NewObject()
+	for i, path := range capabilityPaths {
+		if c&(1<<i) != 0 {
+			object = object.WithPath(jsonval.NewObject(), path...)
+		}
+	}
+	return object
+}

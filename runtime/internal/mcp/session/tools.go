@@ -1,0 +1,86 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// FreshTools returns a listing of the server's tools that is younger than maxAge, and fetches one if it must.
+func (l *Link) FreshTools(ctx context.Context, revision wire.Revision, maxAge time.Duration) (*catalog.Listing, error) {
+	return l.Tools.Get(ctx, maxAge, func() (*catalog.Listing, error) {
+		_, listing, err := l.FetchTools(ctx, revision)
+		return listing, err
+	})
+}
+
+// FetchTools lists all of the server's tools, and caches them.
+func (l *Link) FetchTools(ctx context.Context, revision wire.Revision) ([]*jsonval.Value, *catalog.Listing, error) {
+	generation := l.Server.Generation()
+	tools, err := l.Conn.ListAll(ctx, l.Revision(revision), wire.ToolsList)
+	l.NoteResult(ctx, err)
+	if err != nil {
+		return nil, nil, err
+	}
+	return tools, l.StoreTools(catalog.Fetched{Tools: tools, Revision: l.Revision(revision), Generation: generation}), nil
+}
+
+// FetchList lists all items of a list other than the tools, after the gateway's own handshake.
+func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, error) {
+	items, err := l.Conn.ListAll(ctx, l.Handshake.Revision, method)
+	l.NoteResult(ctx, err)
+	if err == nil {
+		l.Resources.Store(method, items)
+	}
+	return items, err
+}
+
+// StoreTools caches tools that the server has listed, and tells the sessions for which their drift is news.
+func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
+	listing, affected := l.Tools.Store(l.session.Catalog().Pins(l.Server.Name), f)
+	switch affected {
+	case catalog.OneSession:
+		l.session.announceDrift()
+	case catalog.AllSessions:
+		l.session.pool.announceDrift(l.Server)
+	}
+	return listing
+}
+
+// announceDrift tells the client to list its tools again. In shadow mode drift hides no tool, so nothing has changed.
+func (s *Session) announceDrift() {
+	if s.Catalog().Engine.Enforces(s.Caller) {
+		s.Announce(wire.ToolsChanged)
+	}
+}
+
+// refreshTools renews a pinned server's stale listing in the background, so that an idle client learns of drift.
+func (l *Link) refreshTools() {
+	stale := l.Tools.Last() != nil && l.Tools.Fresh(catalog.MaxAge) == nil
+	if !stale || l.refreshing.Load() || !l.session.Catalog().Pins(l.Server.Name).Pinned {
+		return
+	}
+	if backoff, _ := l.Server.Outage(); backoff > 0 {
+		return
+	}
+	l.refreshing.Store(true)
+	l.listChanged.Store(false)
+	l.session.pool.spawn(func() {
+		defer l.refreshing.Store(false)
+		if _, err := l.FreshTools(l.Active, l.Tools.Revision(), catalog.MaxAge); err != nil {
+			wait.Sleep(l.Active, 10*time.Second) // Otherwise the next tick would try again at once.
+		}
+	})
+}
+
+// NoteListChanged makes cached listings stale if m announces new tools. Call it before the client gets m.
+func (l *Link) NoteListChanged(m wire.Message) {
+	if m.Method() == wire.ToolsChanged {
+		l.Server.InvalidateTools()
+		l.listChanged.Store(true)
+	}
+}

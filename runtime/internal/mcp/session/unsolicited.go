@@ -1,0 +1,145 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// The members of a subscriptions/listen filter that are lists.
+const (
+	FilterResources = "resourceSubscriptions"
+	FilterTasks     = "taskIds"
+)
+
+// listChangedKeys has the member of a filter that asks for each list_changed notification.
+var listChangedKeys = map[string]string{
+	wire.ToolsChanged:     "toolsListChanged",
+	wire.PromptsChanged:   "promptsListChanged",
+	wire.ResourcesChanged: "resourcesListChanged",
+}
+
+// AllListChanges is the filter that asks for every list_changed notification.
+var AllListChanges = jsonval.MustParse(`{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`)
+
+// A Listener is a client's acknowledged subscriptions/listen.
+type Listener struct {
+	*Mailbox
+	filter *jsonval.Value
+}
+
+// AddListener queues the session's notifications that match a filter, until ctx ends.
+func (s *Session) AddListener(ctx context.Context, filter *jsonval.Value) *Listener {
+	l := &Listener{newMailbox(s.pool.options.MaxBytes), filter}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners[l] = true
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.listeners, l)
+	})
+	return l
+}
+
+func (l *Listener) wants(m wire.Message) bool {
+	if m.Method() == wire.ResourceUpdated {
+		// An update may be about a part of the resource that was subscribed to.
+		within := func(uri *jsonval.Value) bool { return strings.HasPrefix(m.Params().Get("uri").Text(), uri.Text()) }
+		return slices.ContainsFunc(l.filter.Get(FilterResources).Elems(), within)
+	}
+	key := listChangedKeys[m.Method()]
+	return key != "" && l.filter.Get(key).True()
+}
+
+// Announce sends the client a notification of the gateway's own.
+func (s *Session) Announce(method string) {
+	s.publish(ServerMessage{Event: upstream.Event{Message: wire.NewRequest(nil, method, nil)}})
+}
+
+// publish queues a message for the session's client, and for each listener that has asked for it.
+func (s *Session) publish(m ServerMessage) {
+	s.mu.Lock()
+	listeners, initialized := slices.Collect(maps.Keys(s.listeners)), s.initialize != nil
+	s.mu.Unlock()
+	for _, listener := range listeners {
+		if listener.wants(m.Message) {
+			listener.Put(m)
+		}
+	}
+	if m.Link == nil && !initialized {
+		return // A stateless client gets the gateway's notifications only if it has subscribed.
+	}
+	queued := s.Outbox.Put(m)
+	if !queued && m.Conn != nil {
+		m.Conn.Decline(m.Message)
+	}
+}
+
+// OnUnsolicited takes a message that the server has sent outside any client's request. It does not block.
+func (l *Link) OnUnsolicited(conn *upstream.Conn, m wire.Message) {
+	l.NoteListChanged(m)
+	if l.answersPings && m.IsRequest() && m.Method() == wire.Ping {
+		conn.Decline(m)
+		return
+	}
+	l.session.publish(ServerMessage{upstream.Event{Message: m}, l, conn})
+}
+
+// OpenStream keeps a GET stream open to a session-based HTTP server, for its unsolicited messages. Through a tunnel
+// the client does that itself.
+func (l *Link) OpenStream(revision wire.Revision) {
+	if !l.Server.Remote() || l.Tunnel {
+		return
+	}
+	lastEvent := ""
+	read := func() (again bool) {
+		x := l.Conn.Get(l.Active, upstream.Request{Revision: revision}, lastEvent)
+		defer x.Close()
+		e, err := x.Next()
+		for ; err == nil; e, err = x.Next() {
+			lastEvent = cmp.Or(e.ID, lastEvent)
+			if e.Message.Value != nil {
+				l.OnUnsolicited(l.Conn, e.Message)
+			}
+		}
+		if catalog.RequestFault(err) == 0 {
+			return true
+		}
+		// If the server refuses even a new stream, it offers none, or has dropped the session.
+		wasResuming := lastEvent != ""
+		lastEvent = ""
+		return wasResuming
+	}
+	l.openStream.Do(func() { l.session.pool.spawn(func() { wait.Reconnect(l.Active, read) }) })
+}
+
+// Listen keeps a subscriptions/listen open to a stateless server until ctx ends, and hands on its notifications. It
+// calls ready each time that the server has acknowledged the subscription, or the attempt has ended.
+func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(ServerMessage), ready func()) {
+	revision := l.Handshake.Revision
+	wait.Reconnect(ctx, func() bool {
+		defer ready()
+		m := l.Conn.Compose(revision, wire.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
+		x := l.Conn.Start(ctx, upstream.Request{Message: m, Revision: revision})
+		defer x.Close()
+		for e, err := x.Next(); err == nil && !e.Message.IsResponse(); e, err = x.Next() {
+			switch m := e.Message; m.Method() {
+			case wire.Acknowledged:
+				ready()
+			case wire.ToolsChanged, wire.PromptsChanged, wire.ResourcesChanged, wire.ResourceUpdated, wire.TaskUpdated:
+				l.NoteListChanged(m)
+				publish(l.Wrap(upstream.Event{Message: m.Set(nil, "params", "_meta", wire.MetaSubscription)}))
+			}
+		}
+		return true
+	})
+}

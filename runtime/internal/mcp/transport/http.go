@@ -1,0 +1,154 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// maxLabel bounds the headers that go into the audit log, in bytes.
+const maxLabel = 256
+
+// ServeHTTP serves /mcp and /mcp/{server} to the caller that the request's context names.
+func (t *Transport) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	r := &backend.Request{Ctx: req.Context(), Header: req.Header, InputOpen: context.Background()}
+	id, err := t.read(r, req)
+	var shared *filter.Session
+	var own *httpSession
+	if err == nil {
+		shared, own, err = t.findSession(r, req)
+	}
+	if err != nil {
+		writeJSON(w, err.Status, err.Response(id))
+		return
+	}
+	client := newHTTPClient(w, r)
+	defer client.close()
+	switch {
+	case own != nil:
+		t.serveInSession(own, req.Method, r, client)
+	case req.Method == http.MethodGet:
+		shared.ServeStream(r, client)
+	case req.Method == http.MethodDelete:
+		client.Reject(backend.ErrHTTPMethod)
+	default:
+		shared.Serve(r, client)
+	}
+}
+
+func (t *Transport) serveInSession(s *httpSession, method string, r *backend.Request, client *httpClient) {
+	r.HasSessionID, client.inFlight = true, &s.inFlight
+	switch {
+	case method == http.MethodGet:
+		s.ServeStream(r, client)
+	case method == http.MethodDelete:
+		t.sessions.end(s, errors.New("the client has ended the session"))
+		client.Finish(filter.Frame{Event: upstream.Event{Status: http.StatusNoContent}})
+	case isInitialize(r.Message):
+		client.newSession = s
+		s.Serve(r, client)
+		if !client.sentSessionID {
+			t.sessions.end(s, errors.New("the session was never begun"))
+		}
+	case r.Message.IsRequest():
+		remove, done, err := s.inFlight.add(r)
+		if err != nil {
+			client.Reject(err)
+			return
+		}
+		defer done()
+		client.beforeFinish = remove
+		s.Serve(r, client)
+	default:
+		s.Serve(r, client)
+	}
+}
+
+func isInitialize(m wire.Message) bool { return m.Method() == wire.Initialize && m.IsRequest() }
+
+// read sets the request's message and revision. It returns the message's ID as far as that can be read.
+func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Value, err *wire.Error) {
+	switch req.Method {
+	case http.MethodPost:
+		r.Message, id, err = t.readBody(req)
+	case http.MethodGet, http.MethodDelete:
+	default:
+		err = backend.ErrHTTPMethod
+	}
+	if err != nil {
+		return id, err
+	}
+	r.Revision, err = wire.CheckHeaders(req.Header, r.Message)
+	return id, cmp.Or(err, checkLabel(req, filter.HeaderRun), checkLabel(req, filter.HeaderConversation))
+}
+
+func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Value, err *wire.Error) {
+	buffer := wire.Borrow()
+	defer buffer.Return()
+	data, readErr := buffer.ReadAll(req.Body, req.ContentLength, t.options.MaxBodyBytes)
+	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
+	switch {
+	case errors.Is(readErr, wire.ErrTooLarge):
+		err = t.errTooLarge()
+	case readErr != nil:
+		err = backend.HTTPError(http.StatusRequestTimeout, "the body ended early, or came too slowly")
+	case !strings.EqualFold(strings.TrimSpace(mediaType), "application/json") || req.Header["Content-Encoding"] != nil:
+		const message = "Content-Type must be application/json, with no Content-Encoding"
+		err = backend.HTTPError(http.StatusUnsupportedMediaType, message)
+	default:
+		m, err = wire.Parse(data, t.options.Limits)
+	}
+	if err != nil {
+		return m, wire.SketchOf(data).ID, err
+	}
+	return m, m.ID(), nil
+}
+
+func checkLabel(req *http.Request, header string) *wire.Error {
+	if value := req.Header.Get(header); len(value) > maxLabel || plain.Line(value) != value {
+		return wire.Errorf(wire.CodeInvalidRequest, "%s must be printable text of at most %d bytes", header, maxLabel)
+	}
+	return nil
+}
+
+// findSession returns either the session that the request shares with others, or its own, which may be new.
+func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.Session, *httpSession, *wire.Error) {
+	endpoint, id := req.PathValue("server"), req.Header.Get(wire.HeaderSession)
+	server, unknown := t.filter.Pool.Catalog().Endpoint(endpoint)
+	key := session.Key{Caller: auth.From(r.Ctx).Caller, Server: server}
+	switch {
+	case unknown != nil:
+		return nil, nil, backend.HTTPError(http.StatusNotFound, unknown.Error())
+	case r.Revision.Stateless() && (id == "" || r.Message.IsRequest()):
+		return t.sessions.share(key, r.Message), nil, nil
+	case isInitialize(r.Message):
+		own, err := t.sessions.begin(key, endpoint)
+		return nil, own, err
+	case id == "":
+		key.Unversioned = true
+		return t.sessions.share(key, r.Message), nil, nil
+	}
+	own, err := t.sessions.find(id, key.Caller, endpoint)
+	if err == nil && (r.Revision == "" || r.Revision.Stateless()) {
+		_, r.Revision = own.Initialized()
+	}
+	return nil, own, err
+}
+
+// Refuse turns a request away before it reaches a transport, in a form that MCP clients can show.
+func Refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
+	// A refused client must not cost much. Clients put the ID first, or last in a small body.
+	data, _ := wire.ReadAll(req.Body, req.ContentLength, 64<<10)
+	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.SketchOf(data).ID))
+}

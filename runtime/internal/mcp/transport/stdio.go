@@ -1,0 +1,222 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// Stdio is a client that has started the gateway as its server.
+type Stdio struct {
+	In     io.Reader
+	Out    io.Writer
+	Caller string
+	Server string       // as in /mcp/NAME; empty for /mcp
+	Admit  func() error // It may refuse a request, for example because of the caller's rate.
+}
+
+const (
+	maxInFlight = 1024
+	// gracePeriod is how long calls may still run after the client has closed its end. A script that pipes its
+	// requests in does that before it has the responses.
+	gracePeriod = 5 * time.Second
+)
+
+// A stdioConn is the state of [Transport.ServeStdio].
+type stdioConn struct {
+	Stdio
+	transport *Transport
+	ctx       context.Context // It ends when nothing more is written to the client.
+	hangUp    context.CancelCauseFunc
+	inputOpen context.Context
+	inFlight  inFlight
+	slots     chan struct{} // It has an element for each message that is being served.
+	serving   sync.WaitGroup
+	own       atomic.Pointer[stdioSession] // It is nil until the client has a session that is not shared.
+	writing   sync.Mutex
+}
+
+type stdioSession struct {
+	*filter.Session
+	startOutbox func()
+}
+
+// ServeStdio serves one client until its input or ctx ends, and then gives its calls in flight a grace period.
+func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
+	if _, err := t.filter.Pool.Catalog().Endpoint(s.Server); err != nil {
+		return err
+	}
+	inputOpen, closeInput := context.WithCancelCause(context.Background())
+	c := &stdioConn{Stdio: s, transport: t, inputOpen: inputOpen, slots: make(chan struct{}, maxInFlight)}
+	c.ctx, c.hangUp = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer c.hangUp(backend.ErrClientGone)
+
+	queue, readErr := make(chan wire.Message, 64), make(chan error, 1)
+	go func() {
+		readErr <- c.read(queue)
+		close(queue)
+		wait.Sleep(c.ctx, 3*gracePeriod) // The queue may be stuck behind an initialize that is never answered.
+		c.hangUp(backend.ErrClientGone)
+	}()
+	ctx, stop := wait.Merge(ctx, c.ctx)
+	defer stop()
+	err := c.dispatch(ctx, queue, readErr)
+
+	closeInput(backend.ErrClientGone)
+	go func() {
+		c.serving.Wait()
+		c.hangUp(backend.ErrClientGone)
+	}()
+	wait.Sleep(c.ctx, gracePeriod)
+	if own := c.own.Load(); own != nil {
+		own.End(backend.ErrClientGone)
+	}
+	return err
+}
+
+// read queues requests and notifications. It serves responses itself, since the queue's head may be waiting for one.
+func (c *stdioConn) read(queue chan<- wire.Message) error {
+	for lines := wire.NewLineReader(c.In, c.transport.options.MaxBodyBytes); ; {
+		line, err := lines.Next()
+		if long, ok := errors.AsType[*wire.LongLine](err); ok {
+			_ = c.write(c.transport.errTooLarge().Response(long.Sketch.ID))
+			continue
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read from the client: %w", err)
+		}
+		switch m, malformed := wire.Parse(line, c.transport.options.Limits); {
+		case malformed != nil:
+			_ = c.write(malformed.Response(wire.SketchOf(line).ID))
+		case m.IsResponse():
+			if own := c.own.Load(); own != nil {
+				own.Serve(c.newRequest(own.Session, m))
+			}
+		default:
+			select {
+			case queue <- m:
+			case <-c.ctx.Done():
+				return nil
+			}
+		}
+	}
+}
+
+// dispatch starts the queued messages in order.
+func (c *stdioConn) dispatch(ctx context.Context, queue <-chan wire.Message, readErr <-chan error) error {
+	for {
+		select {
+		case m, more := <-queue:
+			if !more {
+				return <-readErr
+			}
+			served, err := c.start(m)
+			if err != nil {
+				_ = c.write(err.Response(m.ID()))
+			} else if !m.IsRequest() || isInitialize(m) { // Later messages may depend on this one.
+				select {
+				case <-served:
+				case <-ctx.Done():
+					return nil
+				}
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// start serves a message in its own goroutine. Only a request can fail to start.
+func (c *stdioConn) start(m wire.Message) (served <-chan struct{}, err *wire.Error) {
+	if err := c.admit(m); err != nil {
+		return nil, err
+	}
+	s := c.findSession(m)
+	r, client := c.newRequest(s, m)
+	done := func() {}
+	if m.IsRequest() {
+		client.beforeFinish, done, err = c.inFlight.add(r)
+		if err != nil {
+			return nil, err
+		}
+	}
+	c.slots <- struct{}{}
+	finished := make(chan struct{})
+	c.serving.Go(func() {
+		defer close(finished)
+		s.Serve(r, client)
+		done()
+		<-c.slots
+		if isInitialize(m) {
+			c.own.Load().startOutbox()
+		}
+	})
+	return finished, nil
+}
+
+func (c *stdioConn) admit(m wire.Message) *wire.Error {
+	if !m.IsRequest() {
+		return nil
+	}
+	if m.Revision() != "" || m.Method() == wire.Discover {
+		if err := wire.CheckMeta(m); err != nil {
+			return err
+		}
+	}
+	if c.Admit != nil {
+		if err := c.Admit(); err != nil {
+			return wire.Errorf(wire.CodeInvalidRequest, "%v", err)
+		}
+	}
+	if len(c.slots) >= maxInFlight-1 { // The last slot is kept for a cancellation.
+		return wire.Errorf(wire.CodeInvalidRequest, "%d requests are in flight, which is the limit", maxInFlight-1)
+	}
+	return nil
+}
+
+// findSession gives the client of one server one session for everything, as it would have had without the gateway.
+// With several servers, only the messages from initialize on have a session of their own.
+func (c *stdioConn) findSession(m wire.Message) *filter.Session {
+	server, _ := c.transport.filter.Pool.Catalog().Endpoint(c.Server)
+	key, own := session.Key{Caller: c.Caller, Server: server, Stdio: true}, c.own.Load()
+	if own != nil && own.serves(m, server) {
+		return own.Session
+	}
+	if server == "" && !isInitialize(m) {
+		key.Unversioned = m.Revision() == ""
+		return c.transport.sessions.share(key, m)
+	}
+	if own != nil {
+		own.End(errors.New("the client has begun another session"))
+	}
+	s := c.transport.filter.NewSession(key)
+	own = &stdioSession{s, sync.OnceFunc(func() { go s.ServeOutbox(c.newRequest(s, wire.Message{})) })}
+	c.own.Store(own)
+	// Several servers get their handshakes before the client does, so their messages wait for that.
+	if server != "" {
+		own.startOutbox()
+	}
+	return s
+}
+
+// serves reports whether a message for an endpoint's server belongs to the session.
+func (s *stdioSession) serves(m wire.Message, server string) bool {
+	params, _ := s.Initialized()
+	if isInitialize(m) {
+		return params == nil && s.Server == server
+	}
+	return params != nil && m.Revision() == "" || server != "" && s.Server == server
+}

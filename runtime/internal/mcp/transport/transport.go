@@ -1,0 +1,36 @@
+// Package transport reads clients' messages from HTTP or stdio, finds the session of each, and writes back what the
+// filter sends. Start at [Transport.ServeHTTP] or [Transport.ServeStdio].
+package transport
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// Options are the limits of a client's message.
+type Options struct {
+	MaxBodyBytes int
+	Limits       jsonval.Limits
+}
+
+// A Transport serves MCP clients. It is safe for concurrent use.
+type Transport struct {
+	filter   *filter.Filter
+	options  Options
+	sessions *registry
+}
+
+// New returns a transport that hands each message to f.
+func New(f *filter.Filter, o Options) *Transport {
+	return &Transport{filter: f, options: o, sessions: newRegistry(f)}
+}
+
+func (t *Transport) errTooLarge() *wire.Error {
+	const format = "the message is larger than the gateway's limit of %d bytes (--max-body-bytes)"
+	return backend.HTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, t.options.MaxBodyBytes))
+}

@@ -1,0 +1,25 @@
+package wire
+
+import "github.com/mcpfw/mcpfw/lang/jsonval"
+
+// NonNull returns nil for JSON's null, which the protocol treats like an absent member.
+func NonNull(v *jsonval.Value) *jsonval.Value {
+	if v.Kind() == jsonval.Null {
+		return nil
+	}
+	return v
+}
+
+// Select returns the elements of an array that match. If all do, it returns the array itself, with its bytes.
+func Select(array *jsonval.Value, match func(*jsonval.Value) bool) *jsonval.Value {
+	var kept []*jsonval.Value
+	for _, elem := range array.Elems() {
+		if match(elem) {
+			kept = append(kept, elem)
+		}
+	}
+	if len(kept) == array.Len() {
+		return array
+	}
+	return jsonval.NewArray(kept...)
+}
