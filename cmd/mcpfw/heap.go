@@ -2,10 +2,10 @@ package main
 
 import "os"
 
-// heapFloor gives garbage room to gather while its result is kept alive: the collector counts it as
-// live, but it is never touched, so it takes no memory. The gateway itself keeps only a few
-// megabytes, so by Go's default the collector would run every few dozen large results.
-func heapFloor() []byte {
+// heapBallast returns memory for the caller to keep alive, so that the garbage collector runs less often. The gateway's
+// live heap is only a few megabytes, so the collector would otherwise run every few dozen large results.
+// docs/performance.md gives the gain.
+func heapBallast() []byte {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}

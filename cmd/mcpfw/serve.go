@@ -41,7 +41,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		return err
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
-	defer runtime.KeepAlive(heapFloor())
+	defer runtime.KeepAlive(heapBallast())
 
 	ctx, stop := untilInterrupted(c.Context)
 	defer stop()
