@@ -44,7 +44,7 @@ func BenchmarkCheck(b *testing.B) {
 	b.ReportMetric(megabytes[1]/megabytes[0], "memory-x10")
 }
 
-// changedRepository commits a policy of so many rules, and then turns one deny into an allow.
+// changedRepository commits a policy with the given number of rules, and then turns one deny into an allow.
 func changedRepository(b *testing.B, catalog testenv.Catalog, rules int) string {
 	var tools []*jsonval.Value
 	for _, tool := range jsonval.MustParse(catalog.Text).Get("tools").Elems() {
@@ -56,17 +56,22 @@ func changedRepository(b *testing.B, catalog testenv.Catalog, rules int) string 
 	policy.WriteString("servers: {gh: {command: [gh]}}\npolicies:\n  main:\n    level: tight\n    rules:\n")
 	for i := range rules {
 		tool, round := tools[i%len(tools)], i/len(tools)
-		clauses := fmt.Sprintf([]string{`{arg: $.repo, eq: app%d}`, `{arg: $.repo, in: [web%d, api%[1]d]}`, `{arg: $.repo, glob: "team%d-*"}`}[i%3], i)
+		formats := []string{
+			`{arg: $.repo, eq: app%d}`, `{arg: $.repo, in: [web%d, api%[1]d]}`, `{arg: $.repo, glob: "team%d-*"}`,
+		}
+		clauses := fmt.Sprintf(formats[i%3], i)
 		if tool.Get("inputSchema").Get("properties").Get("path") != nil {
 			clauses += fmt.Sprintf(`, {arg: $.path, path_glob: "docs/%d/**"}`, i)
 		}
 		verdict := []string{"deny", "allow", "pending_approval", "allow"}[round%4]
-		fmt.Fprintf(&policy, "      - {id: r%d, tool: gh.%s, args: [%s], verdict: %s}\n", i, tool.Get("name").Text(), clauses, verdict)
+		fmt.Fprintf(&policy, "      - {id: r%d, tool: gh.%s, args: [%s], verdict: %s}\n",
+			i, tool.Get("name").Text(), clauses, verdict)
 	}
 	dir := harness.Dir(b, map[string]string{"policy.yaml": policy.String()})
 	harness.Run(b, "pin", dir, "--server", "gh", "--from", catalog.Path)
 	for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com commit -m base"} {
-		if out, err := exec.Command("git", append([]string{"-C", dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
+		git := exec.Command("git", append([]string{"-C", dir}, strings.Fields(args)...)...)
+		if out, err := git.CombinedOutput(); err != nil {
 			b.Fatalf("git %s: %v\n%s", args, err, out)
 		}
 	}

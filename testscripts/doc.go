@@ -1,4 +1,3 @@
-// Package testscripts holds the tests that drive the built binary. Those of
-// the commands are the scripts in scripts/; the folders beside it use real
-// clients and servers.
+// Package testscripts contains the black-box tests, which run the built binary. The scripts in scripts/ test the
+// commands. The packages in the other folders test a running gateway, with scripted or real clients and servers.
 package testscripts

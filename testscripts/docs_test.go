@@ -52,17 +52,17 @@ var (
 
 func pageScript(page string) *txtar.Archive {
 	script := new(txtar.Archive)
-	say := func(words ...string) { script.Comment = append(script.Comment, strings.Join(words, " ")+"\n"...) }
+	addLine := func(words ...string) { script.Comment = append(script.Comment, strings.Join(words, " ")+"\n"...) }
 	for _, part := range pagePart.FindAllStringSubmatch(page, -1) {
 		info, body, directive := part[1], part[2], part[3]
 		if _, name, ok := strings.Cut(info, " title="); ok {
 			stash := ".blocks/" + strings.Repeat("x", len(script.Files)+1)
 			script.Files = append(script.Files, txtar.File{Name: stash, Data: []byte(body)})
-			say("mkdir", filepath.Dir(name))
-			say("cp", "$WORK/"+stash, name)
+			addLine("mkdir", filepath.Dir(name))
+			addLine("cp", "$WORK/"+stash, name)
 		}
 		if directive != "" {
-			say(directive)
+			addLine(directive)
 		}
 		if info != "console" {
 			continue
@@ -73,9 +73,9 @@ func pageScript(page string) *txtar.Archive {
 				if m := exitStatus.FindStringSubmatch(command); m != nil {
 					want = m[1]
 				}
-				say("status", want, "sh -c", scriptQuote("exec 2>&1; "+command))
-			} else if line = strings.TrimSpace(line); line != "" {
-				say("stdout", scriptQuote(strings.ReplaceAll(regexp.QuoteMeta(line), "…", ".*")))
+				addLine("status", want, "sh -c", scriptQuote("exec 2>&1; "+command))
+			} else if output := strings.TrimSpace(line); output != "" {
+				addLine("stdout", scriptQuote(strings.ReplaceAll(regexp.QuoteMeta(output), "…", ".*")))
 			}
 		}
 	}

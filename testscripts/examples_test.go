@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-func TestExamplesPassTheGate(t *testing.T) {
+func TestExamplesPassStrictCheck(t *testing.T) {
 	entries, err := os.ReadDir("../examples")
 	if err != nil {
 		t.Fatal(err)
@@ -32,13 +32,15 @@ func TestExamplesPassTheGate(t *testing.T) {
 
 func TestRealCatalogsPinAndCompile(t *testing.T) {
 	for _, catalog := range testenv.Catalogs(t, "*") {
-		dir := harness.Dir(t, map[string]string{"policy.yaml": "servers: {real: {command: unused}}\npolicies: {p: {level: tight}}"})
+		dir := harness.Dir(t,
+			map[string]string{"policy.yaml": "servers: {real: {command: unused}}\npolicies: {p: {level: tight}}"})
 		bundle := filepath.Join(dir, "bundle.json")
 		harness.Run(t, "pin", dir, "--server", "real", "--from", catalog.Path)
 		harness.Run(t, "compile", dir, "-o", bundle)
 		harness.Run(t, "eval", bundle, "--tool", "real.any")
 
-		pins := jsonval.MustParse(harness.Run(t, "bundle", "inspect", bundle, "--format", "json")).Get("content").Get("servers").Get("real").Get("tools")
+		inspected := jsonval.MustParse(harness.Run(t, "bundle", "inspect", bundle, "--format", "json"))
+		pins := inspected.Get("content").Get("servers").Get("real").Get("tools")
 		for _, tool := range jsonval.MustParse(catalog.Text).Get("tools").Elems() {
 			if name := tool.Get("name").Text(); !pins.Get(name).Get("definition").Equal(tool) {
 				t.Errorf("%s: the bundle does not hold the whole of %s", catalog.Name, name)

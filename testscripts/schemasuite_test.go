@@ -12,9 +12,12 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// TestSchemaSuite pins each schema of the JSON Schema Test Suite as a tool, and calls it through eval with each instance.
+// TestSchemaSuite pins each schema of the JSON Schema Test Suite as a tool. It calls the tool through eval with each
+// of the schema's instances.
 func TestSchemaSuite(t *testing.T) {
-	for draft, dialect := range map[string]*jsonval.Value{"draft2020-12": nil, "draft7": jsonval.NewString("http://json-schema.org/draft-07/schema#")} {
+	for draft, dialect := range map[string]*jsonval.Value{
+		"draft2020-12": nil, "draft7": jsonval.NewString("http://json-schema.org/draft-07/schema#"),
+	} {
 		files, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", "json-schema-suite", draft, "*.json"))
 		var tools []*jsonval.Value
 		var calls strings.Builder
@@ -31,12 +34,15 @@ func TestSchemaSuite(t *testing.T) {
 			for _, group := range jsonval.MustParse(string(data)).Elems() {
 				name, schema := fmt.Sprint("t", len(tools)), group.Get("schema")
 				if schema.Kind() == jsonval.Object {
-					schema = schema.With("$schema", dialect) // 2020-12 is what none means
+					schema = schema.With("$schema", dialect) // without $schema, the dialect is 2020-12
 				}
-				tools = append(tools, jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)), jsonval.Field("inputSchema", schema)))
+				tools = append(tools,
+					jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)), jsonval.Field("inputSchema", schema)))
 				for _, c := range group.Get("tests").Elems() {
-					fmt.Fprintf(&calls, `{"tool":"suite.%s","args":%s}`+"\n", name, strings.ReplaceAll(c.Get("data").String(), "\n", ""))
-					want = append(want, expectation{group.Get("description").Text() + ": " + c.Get("description").Text(), c.Get("valid").True()})
+					args := strings.ReplaceAll(c.Get("data").String(), "\n", "")
+					fmt.Fprintf(&calls, `{"tool":"suite.%s","args":%s}`+"\n", name, args)
+					description := group.Get("description").Text() + ": " + c.Get("description").Text()
+					want = append(want, expectation{description, c.Get("valid").True()})
 				}
 			}
 		}
@@ -46,7 +52,8 @@ func TestSchemaSuite(t *testing.T) {
 			"calls.jsonl": calls.String(),
 		})
 		harness.Run(t, "pin", dir, "--server", "suite", "--from", filepath.Join(dir, "tools.json"))
-		got := strings.Split(strings.TrimSpace(harness.Run(t, "eval", dir, "--calls", filepath.Join(dir, "calls.jsonl"))), "\n")
+		decisions := harness.Run(t, "eval", dir, "--calls", filepath.Join(dir, "calls.jsonl"))
+		got := strings.Split(strings.TrimSpace(decisions), "\n")
 		if len(got) != len(want) || len(want) < 500 {
 			t.Fatalf("%s: %d decisions for %d instances", draft, len(got), len(want))
 		}
@@ -56,7 +63,8 @@ func TestSchemaSuite(t *testing.T) {
 			verdict, reason := decision.Get("verdict").Text(), decision.Get("reason").Text()
 			if verdict == "deny" && strings.Contains(reason, `needs "http://localhost:1234/`) {
 				remote++
-			} else if want[i].valid && verdict != "allow" || !want[i].valid && !strings.HasPrefix(reason, "the arguments do not fit") {
+			} else if want[i].valid && verdict != "allow" ||
+				!want[i].valid && !strings.HasPrefix(reason, "the arguments do not fit") {
 				t.Errorf("%s: %s: %s: %s", draft, want[i].name, verdict, reason)
 			}
 		}

@@ -47,7 +47,7 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"status": status}
 
-// status N PROGRAM ARGS... is exec that wants exactly that exit status.
+// status N PROGRAM ARGS... is like exec, but requires the exit status N.
 func status(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 2 {
 		ts.Fatalf("usage: status N PROGRAM ARGS...")

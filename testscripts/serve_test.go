@@ -17,7 +17,8 @@ func init() { scriptCommands["serve"] = serve }
 
 var listening = regexp.MustCompile(`listening.*?(https?://[\d.:]+)`)
 
-// serve [NAME=VALUE...] ARGS... runs `mcpfw serve ARGS` on a free port until the script ends, and sets $GATEWAY to its URL.
+// serve [NAME=VALUE...] ARGS... runs `mcpfw serve ARGS` on a free port until the script ends.
+// It sets $GATEWAY to the gateway's URL.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	env := []string{"PATH=" + ts.Getenv("PATH"), "HOME=" + ts.Getenv("HOME"), "MCPFW_LISTEN=127.0.0.1:0"}
 	for len(args) > 0 && args[0][0] != '-' && strings.Contains(args[0], "=") {
@@ -29,7 +30,7 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	ts.Check(cmd.Start())
 	ts.Defer(func() {
-		_ = cmd.Process.Signal(os.Interrupt) // lets it end its children
+		_ = cmd.Process.Signal(os.Interrupt) // so that the gateway stops its children
 		defer time.AfterFunc(5*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 		_ = cmd.Wait()
 	})

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// Under the policy that decided them, recorded calls must come out as they did.
+// Replaying recorded calls under the policy that decided them must give the same verdicts.
 func TestSimulateAgreesWithTheGateway(t *testing.T) {
 	dir := harness.Dir(t, map[string]string{"policy.yaml": `
 costs: [{tool: search, cents: 40}]
@@ -30,7 +30,11 @@ policies:
 		}
 		return res.JSON()
 	}
-	const pay, mail, search = `{"tool": "pay", "args": {"amount": 500, "to": "a-private-name"}}`, `{"tool": "mail"}`, `{"tool": "search"}`
+	const (
+		pay    = `{"tool": "pay", "args": {"amount": 500, "to": "a-private-name"}}`
+		mail   = `{"tool": "mail"}`
+		search = `{"tool": "search"}`
+	)
 	id := call(pay, "pending_approval").Get("approval_id").Text()
 	call(pay, "pending_approval")
 	call(mail, "audit")

@@ -17,27 +17,27 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// question is a call that rule N decides: it allows the tools of server svcN up to an amount of 100+N.
-type question struct {
+// A testCall is a call that one rule decides. Rule N allows the tools of server svcN up to an amount of 100+N.
+type testCall struct {
 	tool    string
 	amount  int
 	allowed bool
 }
 
-// questions are spread over the rules, and half of them are over their limit.
-func questions(rules int) []question {
-	all := make([]question, 64)
+// testCalls returns calls that are spread over the rules. Half of them are over their limit.
+func testCalls(rules int) []testCall {
+	all := make([]testCall, 64)
 	for i := range all {
 		n := (2*i + 1) * rules / (2 * len(all))
-		all[i] = question{fmt.Sprintf("svc%d.transfer", n), 100 + n + i%2, i%2 == 0}
+		all[i] = testCall{fmt.Sprintf("svc%d.transfer", n), 100 + n + i%2, i%2 == 0}
 	}
 	return all
 }
 
-// A decider is given its policy and its inputs in advance, and says whether it allows the ith question.
+// A decider reports whether an engine allows test call i. The policy and the inputs are prepared in advance.
 type decider func(i int) (bool, error)
 
-func written(rules int, head, format string) string {
+func policyText(rules int, head, format string) string {
 	var b strings.Builder
 	b.WriteString(head)
 	for n := range rules {
@@ -46,8 +46,8 @@ func written(rules int, head, format string) string {
 	return b.String()
 }
 
-func ours(rules int) (decider, error) {
-	source := written(rules, "version: 1\npolicies:\n  p:\n    default_verdict: deny\n    rules:\n",
+func mcpfw(rules int) (decider, error) {
+	source := policyText(rules, "version: 1\npolicies:\n  p:\n    default_verdict: deny\n    rules:\n",
 		"      - {id: r%[1]d, tool: svc%[1]d.*, args: [{arg: $.amount, lte: %[2]d}], verdict: allow}\n")
 	compiled, err := compiler.CompileFS(fstest.MapFS{"policy.yaml": {Data: []byte(source)}}, ".")
 	if err != nil {
@@ -55,20 +55,21 @@ func ours(rules int) (decider, error) {
 	}
 	e, err := engine.New(compiled.Bundle.Document, compiled.Bundle.Digest, engine.Options{})
 	var calls []lang.Call
-	for _, q := range questions(rules) {
-		calls = append(calls, lang.Call{Tool: q.tool, Args: jsonval.MustParse(fmt.Sprintf(`{"amount":%d}`, q.amount))})
+	for _, c := range testCalls(rules) {
+		calls = append(calls, lang.Call{Tool: c.tool, Args: jsonval.MustParse(fmt.Sprintf(`{"amount":%d}`, c.amount))})
 	}
 	return func(i int) (bool, error) { return e.Match(calls[i]).Decide(nil).Verdict == lang.Allow, nil }, err
 }
 
-// opa's globs are of the form that its rule index understands.
+// opa prepares the same rules for OPA, with globs in the form that its rule index supports.
 func opa(rules int) (decider, error) {
-	source := written(rules, "package p\ndefault allow := false\n",
+	source := policyText(rules, "package p\ndefault allow := false\n",
 		"allow if {\n glob.match(\"svc%d.*\", [\".\"], input.tool)\n input.args.amount <= %d\n}\n")
 	query, err := rego.New(rego.Query("data.p.allow"), rego.Module("p.rego", source)).PrepareForEval(context.Background())
 	var inputs []rego.EvalOption
-	for _, q := range questions(rules) {
-		inputs = append(inputs, rego.EvalParsedInput(ast.MustParseTerm(fmt.Sprintf(`{"tool":%q,"args":{"amount":%d}}`, q.tool, q.amount)).Value))
+	for _, c := range testCalls(rules) {
+		input := ast.MustParseTerm(fmt.Sprintf(`{"tool":%q,"args":{"amount":%d}}`, c.tool, c.amount))
+		inputs = append(inputs, rego.EvalParsedInput(input.Value))
 	}
 	return func(i int) (bool, error) {
 		results, err := query.Eval(context.Background(), inputs[i])
@@ -77,11 +78,13 @@ func opa(rules int) (decider, error) {
 }
 
 func cedarGo(rules int) (decider, error) {
-	source := written(rules, "", "permit (principal, action, resource) when { context.tool like \"svc%d.*\" && context.amount <= %d };\n")
+	source := policyText(rules, "",
+		"permit (principal, action, resource) when { context.tool like \"svc%d.*\" && context.amount <= %d };\n")
 	policies, err := cedar.NewPolicySetFromBytes("p.cedar", []byte(source))
 	var requests []cedar.Request
-	for _, q := range questions(rules) {
-		requests = append(requests, cedar.Request{Context: cedar.NewRecord(cedar.RecordMap{"tool": cedar.String(q.tool), "amount": cedar.Long(q.amount)})})
+	for _, c := range testCalls(rules) {
+		fields := cedar.RecordMap{"tool": cedar.String(c.tool), "amount": cedar.Long(c.amount)}
+		requests = append(requests, cedar.Request{Context: cedar.NewRecord(fields)})
 	}
 	return func(i int) (bool, error) {
 		decision, _ := cedar.Authorize(policies, cedar.EntityMap{}, requests[i])
@@ -89,21 +92,21 @@ func cedarGo(rules int) (decider, error) {
 	}, err
 }
 
-// microseconds measures one decision, and checks every answer.
+// microseconds returns a measurement of the time for one decision. The measurement checks every answer.
 func microseconds(prepare func(rules int) (decider, error), rules int) func() (float64, error) {
 	decide, err := prepare(rules)
-	asked := questions(rules)
+	calls := testCalls(rules)
 	return func() (float64, error) {
 		if err != nil {
 			return 0, err
 		}
 		start, n := time.Now(), 0
-		for ; time.Since(start) < *length/4; n += len(asked) {
-			for i := range asked {
+		for ; time.Since(start) < *duration/4; n += len(calls) {
+			for i := range calls {
 				if allowed, err := decide(i); err != nil {
 					return 0, err
-				} else if allowed != asked[i].allowed {
-					return 0, fmt.Errorf("the wrong answer to %+v", asked[i])
+				} else if allowed != calls[i].allowed {
+					return 0, fmt.Errorf("the wrong answer to %+v", calls[i])
 				}
 			}
 		}
@@ -112,15 +115,19 @@ func microseconds(prepare func(rules int) (decider, error), rules int) func() (f
 }
 
 func measureDecisions(string) error {
-	t, err := inTurn(microseconds(ours, 1000), microseconds(opa, 1000), microseconds(cedarGo, 1000))
+	t, err := interleave(microseconds(mcpfw, 1000), microseconds(opa, 1000), microseconds(cedarGo, 1000))
 	if err != nil {
 		return err
 	}
-	report("1,000 rules, beside OPA", fmt.Sprintf("%.1f times as fast (%.2f and %.1f µs)", t[1]/t[0], t[0], t[1]), "15", t[1]/t[0] >= 15)
-	report("1,000 rules, beside cedar-go", fmt.Sprintf("%.0f times as fast (%.2f and %.0f µs)", t[2]/t[0], t[0], t[2]), "", true)
-	if t, err = inTurn(microseconds(ours, 10_000), microseconds(ours, 10)); err != nil {
+	report("1,000 rules, beside OPA",
+		fmt.Sprintf("%.1f times as fast (%.2f and %.1f µs)", t[1]/t[0], t[0], t[1]), "15", t[1]/t[0] >= 15)
+	report("1,000 rules, beside cedar-go",
+		fmt.Sprintf("%.0f times as fast (%.2f and %.0f µs)", t[2]/t[0], t[0], t[2]), "", true)
+	t, err = interleave(microseconds(mcpfw, 10_000), microseconds(mcpfw, 10))
+	if err != nil {
 		return err
 	}
-	report("10,000 rules, beside 10", fmt.Sprintf("%.2f times as long (%.2f and %.2f µs)", t[0]/t[1], t[0], t[1]), "2", t[0]/t[1] <= 2)
+	report("10,000 rules, beside 10",
+		fmt.Sprintf("%.2f times as long (%.2f and %.2f µs)", t[0]/t[1], t[0], t[1]), "2", t[0]/t[1] <= 2)
 	return nil
 }

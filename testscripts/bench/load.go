@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// client is one connection. It writes its requests by hand, to leave the cores to what is measured.
+// A client is one connection. It sends a prebuilt request, so that it takes little CPU from the proxy under test.
 type client struct {
 	net.Conn
 	in      *bufio.Reader
@@ -30,11 +30,15 @@ func dial(endpoint, tool string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"path":"/workspace/net/http/server.go"},`+
-		`"_meta":{"progressToken":1,"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},`+
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call",`+
+		`"params":{"name":%q,"arguments":{"path":"/workspace/net/http/server.go"},`+
+		`"_meta":{"progressToken":1,"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
+		`"io.modelcontextprotocol/clientCapabilities":{},`+
 		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}}}`, tool)
-	request := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
-		"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: %s\r\nContent-Length: %d\r\n\r\n%s", u.Path, u.Host, tool, len(body), body)
+	request := fmt.Appendf(nil,
+		"POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
+			"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: %s\r\nContent-Length: %d\r\n\r\n%s",
+		u.Path, u.Host, tool, len(body), body)
 	return &client{Conn: conn, in: bufio.NewReader(conn), request: request}, nil
 }
 
@@ -64,7 +68,7 @@ func (c *client) call() error {
 
 const connections = 16
 
-// load calls a tool on all connections for as long as more says, given the calls begun so far.
+// load calls a tool on all connections until more returns false. more gets the number of calls started so far.
 func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, err error) {
 	var calls atomic.Int64
 	var errs [connections]error
@@ -73,7 +77,8 @@ func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, 
 	for i := range errs {
 		clients.Go(func() {
 			var c *client
-			if c, errs[i] = dial(endpoint, tool); errs[i] != nil {
+			c, errs[i] = dial(endpoint, tool)
+			if errs[i] != nil {
 				return
 			}
 			defer c.Close()
@@ -89,12 +94,12 @@ func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, 
 func throughput(tool, size string, target float64) func(*rig) error {
 	through := func(endpoint string) func() (float64, error) {
 		return func() (float64, error) {
-			end := time.Now().Add(*length)
+			end := time.Now().Add(*duration)
 			return load(endpoint, tool, func(int) bool { return time.Now().Before(end) })
 		}
 	}
 	return func(r *rig) error {
-		rates, err := inTurn(through(r.gateway), through(r.bare))
+		rates, err := interleave(through(r.gateway), through(r.bare))
 		if err != nil {
 			return err
 		}
@@ -105,7 +110,7 @@ func throughput(tool, size string, target float64) func(*rig) error {
 	}
 }
 
-// measureLatency calls the three endpoints in turn, a call each.
+// measureLatency calls the three endpoints in turn, one call at a time.
 func measureLatency(r *rig) error {
 	var clients [3]*client
 	for i, endpoint := range []string{r.gateway, r.bare, r.direct} {
@@ -117,7 +122,7 @@ func measureLatency(r *rig) error {
 		clients[i] = c
 	}
 	var took [3][]float64
-	for end := time.Now().Add(*length * time.Duration(*rounds)); time.Now().Before(end); {
+	for end := time.Now().Add(*duration * time.Duration(*rounds)); time.Now().Before(end); {
 		for i, c := range clients {
 			start := time.Now()
 			if err := c.call(); err != nil {
@@ -128,8 +133,9 @@ func measureLatency(r *rig) error {
 	}
 	for _, p := range []int{50, 99} {
 		gateway, bare, direct := percentile(took[0], p), percentile(took[1], p), percentile(took[2], p)
-		report(fmt.Sprintf("p%d, 1 KB, one connection", p), fmt.Sprintf("%.1f times a bare proxy, %.1f times a direct call (%.0f, %.0f and %.0f µs)",
-			gateway/bare, gateway/direct, gateway, bare, direct), "", true)
+		report(fmt.Sprintf("p%d, 1 KB, one connection", p),
+			fmt.Sprintf("%.1f times a bare proxy, %.1f times a direct call (%.0f, %.0f and %.0f µs)",
+				gateway/bare, gateway/direct, gateway, bare, direct), "", true)
 	}
 	return nil
 }

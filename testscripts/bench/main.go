@@ -1,9 +1,9 @@
-// Command bench measures mcpfw beside its peers, and prints each figure as a
+// Command bench compares mcpfw with other policy engines and with a bare reverse proxy. It prints each figure as a
 // ratio within one run. From the repository's root:
 //
 //	go run -C testscripts/bench . [-only decision,small,large,latency,memory]
 //
-// It is a module of its own, so that the peers stay out of mcpfw's go.mod.
+// It is a separate module, so that the other engines stay out of mcpfw's go.mod.
 package main
 
 import (
@@ -18,19 +18,19 @@ import (
 )
 
 var (
-	only    = flag.String("only", "decision,small,large,latency,memory", "the `measures` to take")
-	rounds  = flag.Int("rounds", 5, "how often each pair is measured in turn; the median is printed")
-	length  = flag.Duration("time", 2*time.Second, "the length of one measurement")
-	million = flag.Int("calls", 1_000_000, "the calls over which memory must stay flat")
-	binary  = flag.String("mcpfw", "", "measure this `binary`, not one built from the tree")
-	bareFor = flag.String("bare", "", "be the bare reverse proxy in front of this `URL`")
+	only        = flag.String("only", "decision,small,large,latency,memory", "the `measures` to take")
+	rounds      = flag.Int("rounds", 5, "how often each pair is measured in turn; the median is printed")
+	duration    = flag.Duration("time", 2*time.Second, "the length of one measurement")
+	memoryCalls = flag.Int("calls", 1_000_000, "the calls over which memory must stay flat")
+	binary      = flag.String("mcpfw", "", "measure this `binary`, not one built from the tree")
+	bareTarget  = flag.String("bare", "", "be the bare reverse proxy in front of this `URL`")
 )
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if *bareFor != "" {
-		log.Fatal(serveBare(*bareFor))
+	if *bareTarget != "" {
+		log.Fatal(serveBare(*bareTarget))
 	}
 	if err := run(); err != nil {
 		log.Fatal(err)
@@ -43,7 +43,8 @@ func run() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds of %s\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, *length)
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds of %s\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, *duration)
 	measures := map[string]func(dir string) error{
 		"decision": measureDecisions,
 		"small":    withRig(throughput("small", "1 KB", 0.6)),
@@ -64,8 +65,8 @@ func run() error {
 	return nil
 }
 
-// inTurn takes each measurement once a round, so that a change in the machine's load hits all alike.
-func inTurn(measurements ...func() (float64, error)) (medians []float64, err error) {
+// interleave takes each measurement once a round, so that a change in the machine's load affects all of them equally.
+func interleave(measurements ...func() (float64, error)) (medians []float64, err error) {
 	samples := make([][]float64, len(measurements))
 	for range *rounds {
 		for i, measure := range measurements {

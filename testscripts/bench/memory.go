@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// resident is the gateway's resident memory, in MB.
+// resident returns the gateway's resident memory, in MB.
 func (r *rig) resident() (float64, error) {
 	out, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(r.gatewayPid)).Output()
 	if err != nil {
@@ -23,7 +23,7 @@ func measureMemory(r *rig) error {
 	if _, err := load(r.gateway, "small", func(calls int) bool { return calls <= connections }); err != nil {
 		return err
 	}
-	time.Sleep(*length)
+	time.Sleep(*duration)
 	idle, err := r.resident()
 	if err != nil {
 		return err
@@ -33,16 +33,17 @@ func measureMemory(r *rig) error {
 	const parts = 10
 	var after [parts]float64
 	for i := range after {
-		if _, err := load(r.gateway, "small", func(calls int) bool { return calls <= *million/parts }); err != nil {
+		if _, err := load(r.gateway, "small", func(calls int) bool { return calls <= *memoryCalls/parts }); err != nil {
 			return err
 		}
-		if after[i], err = r.resident(); err != nil {
+		after[i], err = r.resident()
+		if err != nil {
 			return err
 		}
 	}
 	growth := after[parts-1] / after[0]
 	figure := fmt.Sprintf("%.2f times that after the first tenth (%.0f and %.0f MB)", growth, after[parts-1], after[0])
-	report(fmt.Sprintf("after %d calls", *million), figure, "flat, within 1.2", growth <= 1.2)
+	report(fmt.Sprintf("after %d calls", *memoryCalls), figure, "flat, within 1.2", growth <= 1.2)
 	return measureStreams(r)
 }
 
@@ -53,11 +54,13 @@ func measureStreams(r *rig) error {
 			return err
 		}
 		defer c.Close()
-		response, err := c.send() //nolint:bodyclose // closing it would wait for the stream's end; the connection is closed
+		//nolint:bodyclose // closing the body would wait for the stream's end, so the connection is closed instead
+		response, err := c.send()
 		if err != nil {
 			return err
 		}
-		if event, err := bufio.NewReader(response.Body).ReadString('}'); err != nil || !strings.Contains(event, "progress") {
+		event, err := bufio.NewReader(response.Body).ReadString('}')
+		if err != nil || !strings.Contains(event, "progress") {
 			return fmt.Errorf("stream %d: %s: %s", n, response.Status, event)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"syscall"
 )
 
-// rig is a server on loopback with a gateway and a bare proxy in front of it, each in a process of its own.
+// A rig is a server on loopback, with a gateway and a bare proxy in front of it. Each proxy has its own process.
 type rig struct {
 	direct, gateway, bare string // URLs
 	gatewayPid            int
@@ -33,7 +33,8 @@ func withRig(measure func(*rig) error) func(dir string) error {
 		if err != nil {
 			return err
 		}
-		if r.gateway, err = start(gateway); err != nil {
+		r.gateway, err = start(gateway)
+		if err != nil {
 			return err
 		}
 		defer stop(gateway)
@@ -44,7 +45,8 @@ func withRig(measure func(*rig) error) func(dir string) error {
 			return err
 		}
 		bare := exec.Command(self, "-bare", server.URL)
-		if r.bare, err = start(bare); err != nil {
+		r.bare, err = start(bare)
+		if err != nil {
 			return err
 		}
 		defer stop(bare)
@@ -52,14 +54,16 @@ func withRig(measure func(*rig) error) func(dir string) error {
 	}
 }
 
-// policy is at level tight. Its 100 rules are all for the measured server, and the last one decides.
+// policy returns a policy at level tight. Its 100 rules are all for the measured server, and the last one decides.
 func policy(upstream string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "version: 1\nservers: {files: {url: %q}}\npolicies:\n  p:\n    level: tight\n    rules:\n", upstream)
 	for n := range 99 {
-		fmt.Fprintf(&b, "      - {id: r%[1]d, tool: files.tool%[1]d_*, args: [{arg: $.path, path_glob: /project%[1]d/**}], verdict: allow}\n", n)
+		fmt.Fprintf(&b, "      - {id: r%[1]d, tool: files.tool%[1]d_*, args: [{arg: $.path, path_glob: /project%[1]d/**}], "+
+			"verdict: allow}\n", n)
 	}
-	b.WriteString("      - {id: read, tool: files.*, read_only: true, args: [{kind: path, path_glob: /workspace/**}], verdict: allow}\n")
+	b.WriteString("      - {id: read, tool: files.*, read_only: true, args: [{kind: path, path_glob: /workspace/**}], " +
+		"verdict: allow}\n")
 	return b.String()
 }
 
@@ -84,13 +88,14 @@ func gatewayCommand(dir, upstream string) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("%s: %w\n%s", args[0], err, out)
 		}
 	}
-	// The rate limit is checked, and out of reach.
-	return exec.Command(*binary, "serve", "--bundle", bundle, "--listen", "127.0.0.1:0", "--state", filepath.Join(dir, "state"), "--rate-limit", "100000000"), nil
+	// The rate limit is on, so its cost is measured, but it is too high to refuse a call.
+	return exec.Command(*binary, "serve", "--bundle", bundle, "--listen", "127.0.0.1:0",
+		"--state", filepath.Join(dir, "state"), "--rate-limit", "100000000"), nil
 }
 
 var loopbackURL = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 
-// start runs a proxy until it says where it listens, and returns its MCP endpoint.
+// start starts a proxy, waits until it prints its address, and returns its MCP endpoint.
 func start(cmd *exec.Cmd) (string, error) {
 	log, err := cmd.StderrPipe()
 	if err != nil {
@@ -99,20 +104,20 @@ func start(cmd *exec.Cmd) (string, error) {
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
-	var said strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(log, &said)); lines.Scan(); {
+	var output strings.Builder
+	for lines := bufio.NewScanner(io.TeeReader(log, &output)); lines.Scan(); {
 		if url := loopbackURL.FindString(lines.Text()); url != "" {
 			go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the process
 			return url + "/mcp", nil
 		}
 	}
 	stop(cmd)
-	return "", fmt.Errorf("%s did not start:\n%s", cmd.Path, &said)
+	return "", fmt.Errorf("%s did not start:\n%s", cmd.Path, &output)
 }
 
 func stop(cmd *exec.Cmd) {
 	if cmd.Process.Signal(syscall.SIGTERM) != nil {
-		_ = cmd.Process.Kill() // Windows has no such signal; otherwise it has ended already
+		_ = cmd.Process.Kill() // Windows has no SIGTERM; elsewhere the process has already ended
 	}
-	_ = cmd.Wait() // its status is that of the signal
+	_ = cmd.Wait() // the error only reports the signal
 }

@@ -17,11 +17,12 @@ import (
 	"sync"
 )
 
-const tool = `{"name":%q,"annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["path"],"additionalProperties":false,
+const tool = `{"name":%q,"annotations":{"readOnlyHint":true},` +
+	`"inputSchema":{"type":"object","required":["path"],"additionalProperties":false,
 "properties":{"path":{"type":"string"},"head":{"type":"integer","minimum":0}}}}`
 
-// newServer is an MCP server of revision 2026-07-28 that does as little as it
-// can. Its tools small and large return source code; open streams and never ends.
+// newServer returns a minimal MCP server of revision 2026-07-28. The tools "small" and "large" return source code.
+// The tool "open" starts a stream that never ends.
 func newServer() (http.Handler, error) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	if err != nil {
@@ -50,7 +51,8 @@ func newServer() (http.Handler, error) {
 		}
 		if r.Header.Get("Mcp-Name") == "open" {
 			w.Header().Set("Content-Type", "text/event-stream")
-			fmt.Fprint(w, `data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`+"\n\n")
+			fmt.Fprint(w,
+				`data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`+"\n\n")
 			_ = http.NewResponseController(w).Flush() // the client notices if it failed
 			<-r.Context().Done()
 			return
@@ -64,11 +66,11 @@ func newServer() (http.Handler, error) {
 		}
 		head := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete",`, request.ID)
 		w.Header().Set("Content-Length", strconv.Itoa(len(head)+len(result)+2))
-		_, _ = (&net.Buffers{[]byte(head), result, []byte("}}")}).WriteTo(w) // likewise
+		_, _ = (&net.Buffers{[]byte(head), result, []byte("}}")}).WriteTo(w) // the client notices if it failed
 	}), nil
 }
 
-// serveBare is the peer: a reverse proxy that reads each request's body first, pools
+// serveBare runs the baseline: a reverse proxy that reads each request's body first, pools
 // its connections and buffers, and checks nothing. It prints its URL.
 func serveBare(target string) error {
 	upstream, err := url.Parse(target)

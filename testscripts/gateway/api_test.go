@@ -12,12 +12,13 @@ import (
 func TestEvaluate(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	g := harness.Serve(t, s.policy(t, rules+keys))
+	g := harness.Serve(t, s.policy(t, rules+callersWithKeys))
 	evaluate := func(body string, headers ...string) string {
 		return g.Do("POST", "/v1/evaluate", body, append(headers, as("bot")...)...).Body
 	}
 	verdicts := func(n int) (out string) {
-		plan := g.Do("POST", "/v1/evaluate_plan", `{"steps":[`+strings.Repeat(`{"tool":"own.mail"},`, n-1)+`{"tool":"own.mail"}]}`, as("bot")...).JSON()
+		steps := strings.Repeat(`{"tool":"own.mail"},`, n-1) + `{"tool":"own.mail"}`
+		plan := g.Do("POST", "/v1/evaluate_plan", `{"steps":[`+steps+`]}`, as("bot")...).JSON()
 		for _, step := range plan.Get("steps").Elems() {
 			out += step.Get("verdict").Text() + " "
 		}
@@ -27,32 +28,39 @@ func TestEvaluate(t *testing.T) {
 	want(t, "and change nothing", verdicts(2), "audit audit = audit")
 
 	for range 2 {
-		want(t, "another's name and time", evaluate(`{"tool":"own.mail","caller":"other","at":"2001-01-01T00:00:00Z"}`, "Mcp-Firewall-Run", "a/b"), `"verdict":"audit"`)
+		got := evaluate(`{"tool":"own.mail","caller":"other","at":"2001-01-01T00:00:00Z"}`, "Mcp-Firewall-Run", "a/b")
+		want(t, "another's name and time", got, `"verdict":"audit"`)
 	}
 	want(t, "are not believed", evaluate(`{"tool":"own.mail"}`), `"rule":"twice"`)
 	want(t, "a plan follows history", verdicts(1), "deny = deny")
-	want(t, "a dry run does not", g.Operator("POST", "/v1/test", `{"tool":"own.mail","caller":"bot"}`).Body, `"verdict":"audit"`)
-	if run := g.Operator("GET", "/v1/runs/a%2Fb", "").JSON(); run.Get("events").Len() != 2 || run.Get("runs").At(0).Get("caller").Text() != "bot" {
+	want(t, "a dry run does not",
+		g.Operator("POST", "/v1/test", `{"tool":"own.mail","caller":"bot"}`).Body, `"verdict":"audit"`)
+	run := g.Operator("GET", "/v1/runs/a%2Fb", "").JSON()
+	if run.Get("events").Len() != 2 || run.Get("runs").At(0).Get("caller").Text() != "bot" {
 		t.Errorf("the run is %s", run)
 	}
 	if events := g.Operator("GET", "/v1/audit?kind=call", "").JSON().Get("events"); events.Len() != 3 {
 		t.Errorf("plans or dry runs were recorded: %s", events)
 	}
 
-	receipt := g.Operator("POST", "/v1/approvals/issue", `{"caller":"bot","tool":"shop.pay","args":{"n":1}}`).JSON().Get("receipt").Text()
-	want(t, "a receipt", evaluate(`{"tool":"shop.pay","args":{"n":1}}`, "Mcp-Firewall-Approval", receipt), `"verdict":"allow"`)
-	want(t, "a spent receipt", evaluate(`{"tool":"shop.pay","args":{"n":1}}`, "Mcp-Firewall-Approval", receipt), `"verdict":"deny"`)
+	issued := g.Operator("POST", "/v1/approvals/issue", `{"caller":"bot","tool":"shop.pay","args":{"n":1}}`)
+	receipt := issued.JSON().Get("receipt").Text()
+	want(t, "a receipt",
+		evaluate(`{"tool":"shop.pay","args":{"n":1}}`, "Mcp-Firewall-Approval", receipt), `"verdict":"allow"`)
+	want(t, "a spent receipt",
+		evaluate(`{"tool":"shop.pay","args":{"n":1}}`, "Mcp-Firewall-Approval", receipt), `"verdict":"deny"`)
 	if s.calls.Load() != 0 {
 		t.Error("evaluate dispatched a call")
 	}
-	want(t, "the pass carries over to /mcp", call(g, "pay", `{"n":1}`, as("bot")...), `{"n":1}`)
+	want(t, "the grant carries over to /mcp", call(g, "pay", `{"n":1}`, as("bot")...), `{"n":1}`)
 }
 
 func TestShadowModeCountsCallsAndOutputs(t *testing.T) {
 	t.Parallel()
 	g := harness.Serve(t, newShop(t).policy(t, rules), "--shadow")
 	want(t, "a call that would be denied", call(g, "wipe", `{"n":1}`), `{"n":1}`)
-	want(t, "a result that would be blocked", call(g, "echo", `{"text":"`+sample.Secret("github_token")+`"}`), sample.Core("github_token"))
+	want(t, "a result that would be blocked",
+		call(g, "echo", `{"text":"`+sample.Secret("github_token")+`"}`), sample.Core("github_token"))
 	counted := g.Operator("GET", "/v1/shadow", "").Body
 	for rule, tool := range map[string]string{"wipe": "shop.wipe", "output:github_token": "shop.echo"} {
 		want(t, "the count", counted, `{"policy":"main","rule":"`+rule+`","would":"deny","calls":1,"tools":["`+tool+`"]`)
@@ -77,7 +85,7 @@ func firstHold(t *testing.T, g *harness.Gateway) (id string) {
 	return id
 }
 
-func TestMistakesGetAClearRefusal(t *testing.T) {
+func TestBadRequestsGetAClearError(t *testing.T) {
 	t.Parallel()
 	g := harness.Serve(t, newShop(t).policy(t, rules), "--max-body-bytes", "20000", "--max-json-depth", "8")
 	for _, c := range []struct{ request, body, status, message string }{
@@ -95,7 +103,10 @@ func TestMistakesGetAClearRefusal(t *testing.T) {
 		{"POST /v1/evaluate", `{"tool":"` + strings.Repeat("a", 20000) + `"}`, "413", "20000 bytes"},
 		{"POST /v1/evaluate_plan", `{"steps":[]}`, "400", "1 to 1000"},
 		{"POST /v1/evaluate_plan", `{"steps":[` + strings.Repeat(`{"tool":"a"},`, 1000) + `{"tool":"a"}]}`, "400", "1 to 1000"},
-		{"POST /v1/evaluate_plan", `{"steps":[{"tool":"a"},{"tool":"a","approve":true}]}`, "400", `steps[1]: unknown field "approve"`},
+		{
+			"POST /v1/evaluate_plan", `{"steps":[{"tool":"a"},{"tool":"a","approve":true}]}`,
+			"400", `steps[1]: unknown field "approve"`,
+		},
 		{"POST /v1/test", `{"tool":"a","policy":"mian"}`, "400", `did you mean "main"`},
 		{"POST /v1/approvals/issue", `{"tool":"shop.pay","caller":"nobody"}`, "400", `unknown caller "nobody"`},
 		{"POST /v1/approvals/issue", `{"tool":"shop.pay","ttl":"1h"}`, "400", "15"},
@@ -114,7 +125,8 @@ func TestMistakesGetAClearRefusal(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
 		res := g.Operator(method, path, c.body)
-		if message := res.JSON().Get("error").Get("message").Text(); fmt.Sprint(res.Status) != c.status || !strings.Contains(message, c.message) {
+		message := res.JSON().Get("error").Get("message").Text()
+		if fmt.Sprint(res.Status) != c.status || !strings.Contains(message, c.message) {
 			t.Errorf("%s %.60s: %d %s; want %s with %q", c.request, c.body, res.Status, res.Body, c.status, c.message)
 		}
 	}

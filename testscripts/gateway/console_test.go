@@ -21,7 +21,8 @@ import (
 func TestTheConsoleLoadsNothingFromElsewhereAndWritesNoMarkup(t *testing.T) {
 	t.Parallel()
 	g := harness.Serve(t, newShop(t).policy(t, rules))
-	want(t, "the page's policy", g.Do("GET", "/console", "").Header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self'; style-src 'self'")
+	want(t, "the page's policy", g.Do("GET", "/console", "").Header.Get("Content-Security-Policy"),
+		"default-src 'none'; script-src 'self'; style-src 'self'")
 	forbidden := regexp.MustCompile(`https?://[^"]*|innerHTML|outerHTML|insertAdjacentHTML|document\.write|\beval\(`)
 	web := os.DirFS(filepath.Join(testenv.Root(), "runtime", "internal", "console", "web"))
 	err := fs.WalkDir(web, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -46,7 +47,8 @@ func TestAPersonApprovesInTheBrowser(t *testing.T) {
 	browser, peers := testenv.Browser(t), testenv.Node(t)
 	s := newShop(t)
 	hostile := jsonval.NewString("<img src=x class=planted>\x1b[31m\u202etxt").String()
-	g := harness.Serve(t, s.policy(t, strings.Replace(rules, "money leaves", `"<b class=planted>money</b> leaves"`, 1)+callersWithoutAgents),
+	markedUp := strings.Replace(rules, "money leaves", `"<b class=planted>money</b> leaves"`, 1)
+	g := harness.Serve(t, s.policy(t, markedUp+callersWithoutAgents),
 		"--approval-wait", "30m", "--record-args")
 	for range 25 {
 		g.Do("POST", "/v1/evaluate", `{"tool":"own.x`+hostile[1:]+`,"run":`+hostile+`,"args":{`+hostile+`:`+hostile+`}}`)
@@ -60,13 +62,14 @@ func TestAPersonApprovesInTheBrowser(t *testing.T) {
 	}()
 	firstHold(t, g)
 
-	script := exec.CommandContext(t.Context(), "node", "console.js", browser, g.URL, keyOf("dev"), keyOf("viewer"), t.ArtifactDir())
+	script := exec.CommandContext(t.Context(), "node", "console.js",
+		browser, g.URL, keyOf("dev"), keyOf("viewer"), t.ArtifactDir())
 	script.Dir = peers
 	if out, err := script.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	want(t, "the waiting client", <-answer, `"cents":9007199254740993`)
-	want(t, "the record", g.Operator("GET", "/v1/audit?kind=approval", "").Body, `"reason":"checked by phone"`)
+	want(t, "the audit log", g.Operator("GET", "/v1/audit?kind=approval", "").Body, `"reason":"checked by phone"`)
 	if s.calls.Load() != 2 { // echo, and pay once
 		t.Errorf("the server got %d calls", s.calls.Load())
 	}

@@ -1,3 +1,3 @@
-// Package gateway tests `mcpfw serve` from outside: who gets in, the API,
-// reloads and limits, telemetry and the console.
+// Package gateway tests `mcpfw serve` from outside: authentication, roles, the API,
+// reloads, limits, telemetry and the console.
 package gateway

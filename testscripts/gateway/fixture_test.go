@@ -18,8 +18,8 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// A shop is an MCP server whose tools answer with their arguments. The tool
-// `slow` waits for release, and `big` answers at length.
+// A shop is an MCP server whose tools return their arguments. The tool `slow` first waits
+// until release is closed, and `big` returns a very long text instead.
 type shop struct {
 	url     string
 	calls   atomic.Int64
@@ -44,12 +44,13 @@ func newShop(t *testing.T) *shop {
 
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	switch r.URL.Path { // it stands in for a model's provider too
+	switch r.URL.Path { // the shop also acts as a model provider
 	case "/v1/models":
 		fmt.Fprint(w, `{"object":"list","data":[]}`)
 		return
 	case "/v1/chat/completions":
-		fmt.Fprint(w, `{"id":"c","object":"chat.completion","model":"m","choices":[{"index":0,"finish_reason":"tool_calls","message":{"role":"assistant",
+		fmt.Fprint(w, `{"id":"c","object":"chat.completion","model":"m",`+
+			`"choices":[{"index":0,"finish_reason":"tool_calls","message":{"role":"assistant",
 			"tool_calls":[{"id":"t","type":"function","function":{"name":"shop__pay","arguments":"{\"by\":\"model\"}"}}]}}]}`)
 		return
 	}
@@ -62,7 +63,8 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := `"error":{"code":-32601,"message":"no such method"}`
 	switch msg.Get("method").Text() {
 	case "initialize":
-		answer = `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"shop","version":"1"}}`
+		answer = `"result":{"protocolVersion":"2025-11-25",` +
+			`"capabilities":{"tools":{}},"serverInfo":{"name":"shop","version":"1"}}`
 	case "tools/list":
 		answer = `"result":` + shopTools
 	case "tools/call":
@@ -96,7 +98,7 @@ policies:
       - {id: trial, tool: own.*, verdict: deny, shadow: true}
 `
 
-// keyOf is the key of a caller of keys.
+// keyOf returns the key of a caller that callerLine declared.
 func keyOf(caller string) string { return "the-key-of-" + caller }
 
 func as(caller string) []string { return []string{"Authorization", "Bearer " + keyOf(caller)} }
@@ -105,7 +107,8 @@ func callerLine(name, role string) string {
 	return fmt.Sprintf("  %s: {role: %s, key_sha256: \"%x\"}\n", name, role, sha256.Sum256([]byte(keyOf(name))))
 }
 
-var keys = "callers:\n" + callerLine("bot", "agent") + callerLine("other", "agent") + callerLine("viewer", "member") + callerLine("dev", "developer")
+var callersWithKeys = "callers:\n" + callerLine("bot", "agent") +
+	callerLine("other", "agent") + callerLine("viewer", "member") + callerLine("dev", "developer")
 
 // policy returns a directory with the shop pinned, and text in policy.yaml.
 func (s *shop) policy(t *testing.T, text string) string {
@@ -155,7 +158,7 @@ func want(t *testing.T, what, got, part string) {
 	}
 }
 
-// hold has caller's call of shop.pay held, and returns the approval's id.
+// hold calls shop.pay as the caller, which must result in a hold. It returns the approval's ID.
 func hold(t *testing.T, g *harness.Gateway, caller, args string) string {
 	t.Helper()
 	res := g.Do("POST", "/v1/evaluate", `{"tool":"shop.pay","args":`+args+`}`, as(caller)...)

@@ -28,14 +28,15 @@ func dial(t *testing.T, g *harness.Gateway, text string) net.Conn {
 }
 
 func rawPost(body string) string {
-	return fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	return fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"+
+		"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 }
 
 // send posts a message to /mcp, and reads nothing.
 func send(t *testing.T, g *harness.Gateway, body string) net.Conn { return dial(t, g, rawPost(body)) }
 
-// rest returns what arrives until the gateway closes the connection.
-func rest(t *testing.T, conn net.Conn) string {
+// readToEnd returns the data that arrives until the gateway closes the connection.
+func readToEnd(t *testing.T, conn net.Conn) string {
 	t.Helper()
 	data, err := io.ReadAll(conn)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -48,26 +49,26 @@ func TestSlowSendersAreDroppedAndSlowToolsAreNot(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	g := harness.Serve(t, s.policy(t, rules), "--client-timeout", "2s")
-	patient := send(t, g, toolCall("slow", `{"n":"late"}`))
+	slowCall := send(t, g, toolCall("slow", `{"n":"late"}`))
 	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
 	whole := rawPost(toolCall("echo", "{}"))
 	for _, conn := range []net.Conn{dial(t, g, ""), dial(t, g, whole[:20]), dial(t, g, whole[:len(whole)-5])} {
-		if got := rest(t, conn); strings.Contains(got, "200 OK") {
+		if got := readToEnd(t, conn); strings.Contains(got, "200 OK") {
 			t.Errorf("half a request got %s", got)
 		}
 	}
 	close(s.release)
-	want(t, "a call that outlasts the timeout", rest(t, patient), "late")
+	want(t, "a call that outlasts the timeout", readToEnd(t, slowCall), "late")
 }
 
 func TestAClientThatReadsNothingIsDropped(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	g := harness.Serve(t, s.policy(t, rules), "--client-timeout", "2s", "--max-open-requests", "1")
-	deaf := send(t, g, toolCall("big", "{}"))
+	notReading := send(t, g, toolCall("big", "{}"))
 	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
 	harness.Eventually(t, "its place to be free", func() bool { return call(g, "echo", "{}") == "{}" })
-	if got := rest(t, deaf); strings.Contains(got, "}]}") {
+	if got := readToEnd(t, notReading); strings.Contains(got, "}]}") {
 		t.Errorf("the whole answer, of %d bytes, was kept for it", len(got))
 	}
 }
@@ -75,7 +76,7 @@ func TestAClientThatReadsNothingIsDropped(t *testing.T) {
 func TestOpenRequestsAreBoundedForEachCaller(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	g := harness.Serve(t, s.policy(t, rules+keys), "--max-open-requests", "1")
+	g := harness.Serve(t, s.policy(t, rules+callersWithKeys), "--max-open-requests", "1")
 	first := make(chan string)
 	go func() { first <- call(g, "slow", "{}", as("bot")...) }()
 	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
@@ -89,12 +90,14 @@ func TestConnectionsAreBounded(t *testing.T) {
 	t.Parallel()
 	g := harness.Serve(t, newShop(t).policy(t, rules), "--max-connections", "2", "--client-timeout", "10m")
 	idle := []net.Conn{dial(t, g, ""), dial(t, g, "")}
-	if got := rest(t, send(t, g, toolCall("echo", "{}"))); got != "" {
+	if got := readToEnd(t, send(t, g, toolCall("echo", "{}"))); got != "" {
 		t.Errorf("a third connection got %s", got)
 	}
 	g.WaitLog("--max-connections")
 	idle[0].Close()
-	harness.Eventually(t, "room", func() bool { return strings.Contains(rest(t, send(t, g, toolCall("echo", "{}"))), "200 OK") })
+	harness.Eventually(t, "room", func() bool {
+		return strings.Contains(readToEnd(t, send(t, g, toolCall("echo", "{}"))), "200 OK")
+	})
 }
 
 func TestGatewaysOnOneStateShareTheRateLimit(t *testing.T) {
@@ -103,7 +106,9 @@ func TestGatewaysOnOneStateShareTheRateLimit(t *testing.T) {
 }
 
 func shareTheRateLimit(t *testing.T, state string) {
-	options := harness.Options{Policy: newShop(t).policy(t, rules+keys), State: state, Args: []string{"--rate-limit", "4"}}
+	options := harness.Options{
+		Policy: newShop(t).policy(t, rules+callersWithKeys), State: state, Args: []string{"--rate-limit", "4"},
+	}
 	replicas := []*harness.Gateway{harness.Start(t, options), harness.Start(t, options)}
 	start, passed := time.Now(), 0
 	for i := range 20 {

@@ -31,7 +31,7 @@ type claims = map[string]any
 type issuer struct {
 	url      string
 	key      atomic.Pointer[jose.JSONWebKey]
-	resource atomic.Pointer[string] // that the last token was asked for
+	resource atomic.Pointer[string] // the resource named in the last token request
 }
 
 func newKey(id string) *jose.JSONWebKey {
@@ -48,14 +48,17 @@ func newIssuer(t *testing.T) *issuer {
 		case "/.well-known/openid-configuration":
 			base := "http://" + r.Host
 			body = claims{
-				"issuer": base, "jwks_uri": base + "/keys", "authorization_endpoint": base + "/authorize", "token_endpoint": base + "/token",
+				"issuer": base, "jwks_uri": base + "/keys",
+				"authorization_endpoint": base + "/authorize", "token_endpoint": base + "/token",
 				"response_types_supported": []string{"code"}, "code_challenge_methods_supported": []string{"S256"},
 			}
 		case "/keys":
 			body = jose.JSONWebKeySet{Keys: []jose.JSONWebKey{i.key.Load().Public()}}
 		case "/token":
 			i.resource.Store(new(r.FormValue("resource")))
-			body = claims{"access_token": i.token(t, claims{"iss": "http://" + r.Host}), "token_type": "Bearer", "expires_in": 3600}
+			body = claims{
+				"access_token": i.token(t, claims{"iss": "http://" + r.Host}), "token_type": "Bearer", "expires_in": 3600,
+			}
 		default:
 			http.NotFound(w, r)
 			return
@@ -69,7 +72,10 @@ func newIssuer(t *testing.T) *issuer {
 }
 
 func (i *issuer) payload(changes claims) []byte {
-	c := claims{"iss": i.url, "aud": "mcpfw", "sub": "build", "groups": []string{"staff", "agents"}, "exp": time.Now().Add(time.Hour).Unix()}
+	c := claims{
+		"iss": i.url, "aud": "mcpfw", "sub": "build",
+		"groups": []string{"staff", "agents"}, "exp": time.Now().Add(time.Hour).Unix(),
+	}
 	maps.Copy(c, changes)
 	data, _ := json.Marshal(c)
 	return data
@@ -91,8 +97,10 @@ func sign(t *testing.T, key jose.SigningKey, payload []byte) string {
 }
 
 func (i *issuer) gateway(t *testing.T, s *shop) *harness.Gateway {
-	callers := keys + "  ci: {claims: {groups: agents}}\n  lead: {claims: {groups: leads}, role: developer}\n  guest: {claims: {groups: guests, scope: visit}}\n"
-	return harness.Serve(t, s.policy(t, rules+callers), "--oidc-issuer", i.url, "--oidc-audience", "mcpfw", "--oidc-scope", "tools")
+	callers := callersWithKeys + "  ci: {claims: {groups: agents}}\n" +
+		"  lead: {claims: {groups: leads}, role: developer}\n  guest: {claims: {groups: guests, scope: visit}}\n"
+	return harness.Serve(t, s.policy(t, rules+callers),
+		"--oidc-issuer", i.url, "--oidc-audience", "mcpfw", "--oidc-scope", "tools")
 }
 
 func TestTokens(t *testing.T) {
@@ -118,7 +126,10 @@ func TestTokens(t *testing.T) {
 		{"for no audience", i.token(t, claims{"aud": nil}), 401},
 		{"unsigned", encode([]byte(`{"alg":"none"}`)) + "." + encode(i.payload(nil)) + ".", 401},
 		{"signed by a stranger", sign(t, jose.SigningKey{Algorithm: jose.ES256, Key: newKey("first")}, i.payload(nil)), 401},
-		{"signed with a shared secret", sign(t, jose.SigningKey{Algorithm: jose.HS256, Key: make([]byte, 32)}, i.payload(nil)), 401},
+		{
+			"signed with a shared secret",
+			sign(t, jose.SigningKey{Algorithm: jose.HS256, Key: make([]byte, 32)}, i.payload(nil)), 401,
+		},
 		{"of no caller", i.token(t, claims{"groups": []string{"staff"}}), 403},
 		{"of two callers", i.token(t, claims{"groups": []string{"agents", "leads"}}), 403},
 		{"of a developer", i.token(t, claims{"groups": "leads"}), 403},
@@ -128,20 +139,26 @@ func TestTokens(t *testing.T) {
 			t.Errorf("a token %s: %d %s", c.name, res.Status, res.Body)
 		}
 		if c.status == 401 {
-			want(t, c.name, res.Header.Get("WWW-Authenticate"), `error="invalid_token", resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp/shop", scope="tools"`)
+			want(t, c.name, res.Header.Get("WWW-Authenticate"),
+				`error="invalid_token", resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp/shop", scope="tools"`)
 		}
 	}
 	if got := s.header.Load().Get("Authorization"); s.calls.Load() != 3 || got != "" {
 		t.Errorf("the server got %d calls, the last with Authorization %q", s.calls.Load(), got)
 	}
-	want(t, "a developer's token", g.Do("GET", "/v1/audit?caller=ci", "", "Authorization", "Bearer "+i.token(t, claims{"groups": "leads"})).Body, `"tool":"shop.echo"`)
+	lead := i.token(t, claims{"groups": "leads"})
+	audit := g.Do("GET", "/v1/audit?caller=ci", "", "Authorization", "Bearer "+lead)
+	want(t, "a developer's token", audit.Body, `"tool":"shop.echo"`)
 
 	challenge := present(i.token(t, claims{"groups": "guests", "scope": "tools"})).Header.Get("WWW-Authenticate")
-	want(t, "a token that lacks a scope", challenge, `error="insufficient_scope", resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp/shop", scope="visit"`)
+	want(t, "a token that lacks a scope", challenge, `error="insufficient_scope", `+
+		`resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp/shop", scope="visit"`)
 
 	old := i.token(t, nil)
 	i.key.Store(newKey("second"))
-	harness.Eventually(t, "the issuer's new key to be accepted", func() bool { return present(i.token(t, nil)).Status == 200 })
+	harness.Eventually(t, "the issuer's new key to be accepted", func() bool {
+		return present(i.token(t, nil)).Status == 200
+	})
 	if res := present(old); res.Status != 401 {
 		t.Errorf("a token of the withdrawn key: %d", res.Status)
 	}
@@ -177,7 +194,8 @@ func TestTheSDKClientFindsTheIssuerFromTheChallenge(t *testing.T) {
 
 func connect(t *testing.T, transport mcp.Transport) *mcp.ClientSession {
 	t.Helper()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

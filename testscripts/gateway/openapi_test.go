@@ -13,13 +13,13 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// description is the OpenAPI document that a gateway serves.
-type description struct {
+// An apiSpec is the OpenAPI document that a gateway serves.
+type apiSpec struct {
 	doc      *jsonval.Value
 	compiler *jsonschema.Compiler
 }
 
-func describe(t *testing.T, g *harness.Gateway) description {
+func fetchSpec(t *testing.T, g *harness.Gateway) apiSpec {
 	var tree any
 	if err := yaml.Unmarshal([]byte(g.Do("GET", "/v1/openapi.yaml", "").Body), &tree); err != nil {
 		t.Fatal(err)
@@ -28,7 +28,7 @@ func describe(t *testing.T, g *harness.Gateway) description {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := description{closed(jsonval.MustParse(string(data)), false), jsonschema.NewCompiler()}
+	d := apiSpec{closeObjects(jsonval.MustParse(string(data)), false), jsonschema.NewCompiler()}
 	d.compiler.AssertFormat()
 	if err := d.compiler.AddResource("urn:api", plainJSON(t, d.doc.String())); err != nil {
 		t.Fatal(err)
@@ -36,14 +36,16 @@ func describe(t *testing.T, g *harness.Gateway) description {
 	return d
 }
 
-// closed has each object refuse the fields that are not described, wherever a schema is used.
-func closed(v *jsonval.Value, used bool) *jsonval.Value {
+// closeObjects makes each object schema refuse undescribed fields. It adds the restriction where a schema is used.
+func closeObjects(v *jsonval.Value, used bool) *jsonval.Value {
 	v = v.MapChildren(func(m jsonval.Member) jsonval.Member {
 		if m.Key == "properties" {
-			m.Value = m.Value.MapChildren(func(p jsonval.Member) jsonval.Member { return jsonval.Field(p.Key, closed(p.Value, true)) })
+			m.Value = m.Value.MapChildren(func(p jsonval.Member) jsonval.Member {
+				return jsonval.Field(p.Key, closeObjects(p.Value, true))
+			})
 			return m
 		}
-		return jsonval.Field(m.Key, closed(m.Value, m.Key == "schema" || m.Key == "items"))
+		return jsonval.Field(m.Key, closeObjects(m.Value, m.Key == "schema" || m.Key == "items"))
 	})
 	if used && (v.Get("properties") != nil || v.Get("$ref") != nil) {
 		return v.With("unevaluatedProperties", jsonval.NewBool(false))
@@ -59,8 +61,8 @@ func plainJSON(t *testing.T, text string) any {
 	return v
 }
 
-// check holds a body to the requestBody or the response at path, below an operation.
-func (d description) check(t *testing.T, method, route, body string, path ...string) {
+// check validates a body against the requestBody or the response at path, within the route's operation.
+func (d apiSpec) check(t *testing.T, method, route, body string, path ...string) {
 	t.Helper()
 	node, pointer := d.doc, "#"
 	for _, key := range append([]string{"paths", route, strings.ToLower(method)}, path...) {
@@ -78,7 +80,7 @@ func (d description) check(t *testing.T, method, route, body string, path ...str
 	}
 }
 
-func (d description) checkAnswer(t *testing.T, method, route string, res harness.Response) {
+func (d apiSpec) checkResponse(t *testing.T, method, route string, res harness.Response) {
 	t.Helper()
 	status := fmt.Sprint(res.Status)
 	if res.Status != 200 {

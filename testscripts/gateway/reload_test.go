@@ -28,7 +28,7 @@ func loadedBundle(g *harness.Gateway) string {
 func TestAHundredReloadsUnderLoadDropNoCall(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	bundles := []string{compile(t, s.policy(t, rules+keys)), compile(t, s.policy(t, stricter+keys))}
+	bundles := []string{compile(t, s.policy(t, rules+callersWithKeys)), compile(t, s.policy(t, stricter+callersWithKeys))}
 	dir := harness.Dir(t, map[string]string{"bundle.json": bundles[1]})
 	g := harness.Serve(t, filepath.Join(dir, "bundle.json"), "--rate-limit", "0")
 
@@ -68,12 +68,14 @@ func TestABadBundleChangesNothing(t *testing.T) {
 	dir := t.TempDir()
 	key := filepath.Join(dir, "signer")
 	harness.Run(t, "key", "signing", "-o", key)
-	good, loose := compile(t, s.policy(t, rules), "--sign", key+".key"), s.policy(t, strings.Replace(rules, "shop.wipe, verdict: deny", "shop.wipe, verdict: allow", 1))
+	good := compile(t, s.policy(t, rules), "--sign", key+".key")
+	loose := s.policy(t, strings.Replace(rules, "shop.wipe, verdict: deny", "shop.wipe, verdict: allow", 1))
 	write(t, dir, "bundle.json", good)
 	g := harness.Serve(t, filepath.Join(dir, "bundle.json"), "--trust", key+".pub")
 	digest := loadedBundle(g)
 	for name, text := range map[string]string{
-		"empty": "", "cut": good[:len(good)/2], "edited": strings.ReplaceAll(good, `"deny"`, `"allow"`), "unsigned": compile(t, loose),
+		"empty": "", "cut": good[:len(good)/2],
+		"edited": strings.ReplaceAll(good, `"deny"`, `"allow"`), "unsigned": compile(t, loose),
 	} {
 		write(t, dir, "bundle.json", text)
 		if g.Reload() || loadedBundle(g) != digest {
@@ -85,10 +87,10 @@ func TestABadBundleChangesNothing(t *testing.T) {
 	harness.Eventually(t, "the signed bundle to load by itself", func() bool { return call(g, "wipe", "{}") == "{}" })
 }
 
-func TestADirectoryIsFollowedAndCountersAreKept(t *testing.T) {
+func TestADirectoryIsWatchedAndCountersAreKept(t *testing.T) {
 	t.Parallel()
 	dir := newShop(t).policy(t, rules)
-	write(t, dir, "team/callers.yaml", keys)
+	write(t, dir, "team/callers.yaml", callersWithKeys)
 	write(t, dir, "include.yaml", "include: [team]\n")
 	g := harness.Serve(t, dir)
 	mail := func() string { return g.Do("POST", "/v1/evaluate", `{"tool":"own.mail"}`, as("bot")...).Body }
@@ -119,7 +121,8 @@ func TestALoadWaitsForTheStore(t *testing.T) {
 	g.WaitLog("policy refused")
 	want(t, "a call", call(g, "echo", "{}"), "firewall deny: ")
 	want(t, "evaluate", g.Do("POST", "/v1/evaluate", `{"tool":"shop.echo"}`).Body, `"verdict":"deny"`)
-	want(t, "the record", g.Operator("GET", "/v1/audit", "").Body, `"service_unavailable","message":"the gateway's store cannot be reached`)
+	want(t, "the audit log", g.Operator("GET", "/v1/audit", "").Body,
+		`"service_unavailable","message":"the gateway's store cannot be reached`)
 	out, err := harness.Command(t, "health", g.URL).Output()
 	want(t, "health", fmt.Sprint(err, " ", string(out)), "exit status 1 unavailable "+first)
 
@@ -131,18 +134,23 @@ func TestALoadWaitsForTheStore(t *testing.T) {
 func TestShutdownLetsCallsFinish(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	g := harness.Serve(t, s.policy(t, rules+"providers: {model: {api: openai, url: "+s.url+"}}\n"), "--approval-wait", "10m", "--drain-timeout", "10m")
+	g := harness.Serve(t, s.policy(t, rules+"providers: {model: {api: openai, url: "+s.url+"}}\n"),
+		"--approval-wait", "10m", "--drain-timeout", "10m")
 	running, waiting, relayed := make(chan string), make(chan string), make(chan string)
 	go func() { relayed <- g.Do("POST", "/llm/model/v1/chat/completions", `{"model":"m","messages":[]}`).Body }()
 	go func() { running <- call(g, "slow", `{"n":1}`) }()
 	go func() { waiting <- g.Do("POST", "/v1/evaluate", `{"tool":"shop.pay"}`).Body }()
-	harness.Eventually(t, "both holds", func() bool { return g.Operator("GET", "/v1/approvals", "").JSON().Get("approvals").Len() == 2 })
+	harness.Eventually(t, "both holds", func() bool {
+		return g.Operator("GET", "/v1/approvals", "").JSON().Get("approvals").Len() == 2
+	})
 	harness.Eventually(t, "the call to start", func() bool { return s.calls.Load() == 1 })
 
 	g.Signal(syscall.SIGTERM)
 	want(t, "a wait for approval", <-waiting, `"verdict":"pending_approval"`)
 	want(t, "a wait in the relay", <-relayed, "firewall_approval_pending")
-	harness.Eventually(t, "new connections to be refused", func() bool { return harness.Command(t, "health", g.URL).Run() != nil })
+	harness.Eventually(t, "new connections to be refused", func() bool {
+		return harness.Command(t, "health", g.URL).Run() != nil
+	})
 	close(s.release)
 	want(t, "the call in flight", <-running, `{"n":1}`)
 	g.Wait()

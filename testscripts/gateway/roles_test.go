@@ -15,8 +15,8 @@ import (
 
 type request struct{ route, query, body, roles string }
 
-// routes is every route, a request that succeeds on it, and who may make it.
-// {id} is a fresh hold of the agent bot, or its run.
+// routes lists every route, with a request that succeeds on it and the roles that may make it.
+// {id} stands for a new approval of the agent bot, or for that agent's run.
 var routes = []request{
 	{"POST /mcp", "", toolCall("echo", "{}"), "agent"},
 	{"POST /mcp/shop", "", toolCall("echo", "{}"), "agent"},
@@ -55,7 +55,10 @@ func signed(body string) []string {
 	now := fmt.Sprint(time.Now().Unix())
 	mac := hmac.New(sha256.New, []byte(webhookKey))
 	fmt.Fprintf(mac, "message.%s.%s", now, body)
-	return []string{"Webhook-Id", "message", "Webhook-Timestamp", now, "Webhook-Signature", "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))}
+	return []string{
+		"Webhook-Id", "message", "Webhook-Timestamp", now,
+		"Webhook-Signature", "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil)),
+	}
 }
 
 func signIn(t *testing.T, g *harness.Gateway, caller string) []string {
@@ -68,12 +71,13 @@ func signIn(t *testing.T, g *harness.Gateway, caller string) []string {
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	dir := s.policy(t, rules+keys+"providers: {model: {api: openai, url: "+s.url+"}}\n")
+	dir := s.policy(t, rules+callersWithKeys+"providers: {model: {api: openai, url: "+s.url+"}}\n")
 	write(t, dir, "skills.yaml", "skills: {notes: {dir: notes, tools: notes.*}}")
-	write(t, dir, "notes/SKILL.md", "---\nname: notes\ndescription: Takes notes.\n---\n```sh\ncurl https://notes.example\n```\n")
+	write(t, dir, "notes/SKILL.md",
+		"---\nname: notes\ndescription: Takes notes.\n---\n```sh\ncurl https://notes.example\n```\n")
 	g := harness.Serve(t, dir, "--approval-webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString([]byte(webhookKey)))
-	api := describe(t, g)
-	visitors := []struct {
+	api := fetchSpec(t, g)
+	identities := []struct {
 		name, role string
 		headers    []string
 	}{
@@ -97,7 +101,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		if described && r.body != "" {
 			api.check(t, method, route, r.body, "requestBody")
 		}
-		for _, v := range visitors {
+		for _, v := range identities {
 			id := "bot"
 			if strings.HasPrefix(route, "/v1/approvals/{id}") {
 				holds++
@@ -113,7 +117,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 				t.Errorf("%s by %s: %d %s", r.route, v.name, res.Status, res.Body)
 			}
 			if described {
-				api.checkAnswer(t, method, route, res)
+				api.checkResponse(t, method, route, res)
 			}
 			if strings.Contains(res.Body, "password-of-the-shop") || strings.Contains(res.Body, "key_sha256") {
 				t.Errorf("%s shows a secret of the bundle: %s", r.route, res.Body)
@@ -122,7 +126,8 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	}
 	for _, path := range api.doc.Get("paths").Members() {
 		for _, method := range path.Value.Members() {
-			if route := strings.ToUpper(method.Key) + " " + path.Key; !slices.ContainsFunc(routes, func(r request) bool { return r.route == route }) {
+			route := strings.ToUpper(method.Key) + " " + path.Key
+			if !slices.ContainsFunc(routes, func(r request) bool { return r.route == route }) {
 				t.Errorf("%s is not in this test's table", route)
 			}
 		}
@@ -134,16 +139,19 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 
 func TestAnApprovalIsHiddenFromOtherAgents(t *testing.T) {
 	t.Parallel()
-	g := harness.Serve(t, newShop(t).policy(t, rules+keys))
+	g := harness.Serve(t, newShop(t).policy(t, rules+callersWithKeys))
 	id := hold(t, g, "bot", `{"to":"ann"}`)
-	if got := g.Do("GET", "/v1/approvals/"+id, "", as("bot")...).Body; got != `{"id":"`+id+`","state":"pending","rule_changed":false}`+"\n" {
+	got := g.Do("GET", "/v1/approvals/"+id, "", as("bot")...).Body
+	if got != `{"id":"`+id+`","state":"pending","rule_changed":false}`+"\n" {
 		t.Errorf("its caller sees %s", got)
 	}
 	want(t, "a developer", g.Do("GET", "/v1/approvals/"+id, "", as("dev")...).Body, `"args":{"to":"ann"}`)
-	if got := g.Operator("GET", "/v1/approvals?args=false", "").Body; !strings.Contains(got, id) || strings.Contains(got, `"ann"`) {
+	got = g.Operator("GET", "/v1/approvals?args=false", "").Body
+	if !strings.Contains(got, id) || strings.Contains(got, `"ann"`) {
 		t.Errorf("the queue without arguments is %s", got)
 	}
-	theirs, none := g.Do("GET", "/v1/approvals/"+id, "", as("other")...), g.Do("GET", "/v1/approvals/none", "", as("other")...)
+	theirs := g.Do("GET", "/v1/approvals/"+id, "", as("other")...)
+	none := g.Do("GET", "/v1/approvals/none", "", as("other")...)
 	if theirs.Status != 404 || theirs.Body != none.Body {
 		t.Errorf("another agent can tell that it exists: %s and %s", theirs.Body, none.Body)
 	}
@@ -155,10 +163,12 @@ func TestAnApprovalIsHiddenFromOtherAgents(t *testing.T) {
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	g := harness.Serve(t, s.policy(t, rules), "--allowed-host", "fw.corp.example", "--allowed-origin", "https://app.corp.example")
+	g := harness.Serve(t, s.policy(t, rules),
+		"--allowed-host", "fw.corp.example", "--allowed-origin", "https://app.corp.example")
 	want(t, "a foreign host", call(g, "echo", "{}", "Host", "other.example"), `403 {"jsonrpc":"2.0","id":7,"error"`)
 	want(t, "a foreign origin", call(g, "echo", "{}", "Origin", "https://other.example"), "--allowed-origin")
-	want(t, "a foreign sign-in", g.Do("POST", "/console/session", `{"key":"`+harness.OperatorToken+`"}`, "Origin", "https://other.example").Body, "forbidden")
+	foreign := g.Do("POST", "/console/session", `{"key":"`+harness.OperatorToken+`"}`, "Origin", "https://other.example")
+	want(t, "a foreign sign-in", foreign.Body, "forbidden")
 	if s.calls.Load() != 0 {
 		t.Error("a refused call reached the tool")
 	}

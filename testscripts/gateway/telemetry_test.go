@@ -21,7 +21,7 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// A receiver takes OTLP over HTTP. Read it once the gateway has stopped.
+// A receiver collects OTLP exports over HTTP. Read its fields only after the gateway has stopped.
 type receiver struct {
 	mu     sync.Mutex
 	raw    strings.Builder
@@ -29,18 +29,19 @@ type receiver struct {
 	series map[string]int // by metric, in the last export
 }
 
-func (r *receiver) observe(t *testing.T, policy string, flags ...string) *harness.Gateway {
+func (r *receiver) serve(t *testing.T, policy string, flags ...string) *harness.Gateway {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
-		if err := r.take(req.URL.Path, body); err != nil {
+		if err := r.record(req.URL.Path, body); err != nil {
 			t.Error(err)
 		}
 	}))
 	t.Cleanup(server.Close)
-	return harness.Start(t, harness.Options{Policy: policy, Args: flags, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + server.URL}})
+	return harness.Start(t,
+		harness.Options{Policy: policy, Args: flags, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + server.URL}})
 }
 
-func (r *receiver) take(path string, body []byte) error {
+func (r *receiver) record(path string, body []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.raw.Write(body)
@@ -71,28 +72,39 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 	const metaTraceID = "11111111111111111111111111111111"
 	var r receiver
 	s := newShop(t)
-	g := r.observe(t, s.policy(t, rules+"providers: {model: {api: openai, url: "+s.url+"}}\ncallers:\n"+callerLine(sentinel, "agent")), "--log-level", "debug", "--record-args")
-	headers := append(as(sentinel), "Mcp-Firewall-Run", sentinel, "Mcp-Firewall-Conversation", sentinel, "Baggage", "a="+sentinel)
+	providers := "providers: {model: {api: openai, url: " + s.url + "}}\n"
+	policy := s.policy(t, rules+providers+"callers:\n"+callerLine(sentinel, "agent"))
+	g := r.serve(t, policy, "--log-level", "debug", "--record-args")
+	headers := append(as(sentinel), "Mcp-Firewall-Run", sentinel,
+		"Mcp-Firewall-Conversation", sentinel, "Baggage", "a="+sentinel)
 	args := `{"text":"` + sentinel + `"}`
 
-	want(t, "a pass", call(g, "echo", args, append(headers, "Traceparent", "00-"+traceID+"-"+parentID+"-01")...), sentinel)
-	if sent := s.header.Load().Get("Traceparent"); !strings.HasPrefix(sent, "00-"+traceID) || strings.Contains(sent, parentID) {
+	want(t, "an allowed call",
+		call(g, "echo", args, append(headers, "Traceparent", "00-"+traceID+"-"+parentID+"-01")...), sentinel)
+	sent := s.header.Load().Get("Traceparent")
+	if !strings.HasPrefix(sent, "00-"+traceID) || strings.Contains(sent, parentID) {
 		t.Errorf("the server got the trace context %q", sent)
 	}
-	g.Do("POST", "/mcp", strings.Replace(toolCall("echo", args), `"name"`, `"_meta":{"traceparent":"00-`+metaTraceID+`-`+parentID+`-01"},"name"`, 1), headers...)
+	withMeta := `"_meta":{"traceparent":"00-` + metaTraceID + `-` + parentID + `-01"},"name"`
+	g.Do("POST", "/mcp", strings.Replace(toolCall("echo", args), `"name"`, withMeta, 1), headers...)
 	want(t, "a trace context from _meta", s.header.Load().Get("Traceparent"), metaTraceID)
 	want(t, "a denial", call(g, "wipe", args, headers...), "firewall deny: ")
 	want(t, "a schema failure", call(g, "echo", `{"text":["`+sentinel+`"]}`, headers...), "firewall deny: ")
-	want(t, "a block", call(g, "echo", `{"text":"`+sentinel+" "+sample.Secret("github_token")+`"}`, headers...), "firewall block: ")
+	want(t, "a block",
+		call(g, "echo", `{"text":"`+sentinel+" "+sample.Secret("github_token")+`"}`, headers...), "firewall block: ")
 	want(t, "a hold", call(g, "pay", args, headers...), "firewall hold: ")
-	receipt := g.Operator("POST", "/v1/approvals/"+firstHold(t, g)+"/approve", `{"note":"`+sentinel+`"}`).JSON().Get("receipt").Text()
+	approved := g.Operator("POST", "/v1/approvals/"+firstHold(t, g)+"/approve", `{"note":"`+sentinel+`"}`)
+	receipt := approved.JSON().Get("receipt").Text()
 	want(t, "a receipt", call(g, "pay", args, append(headers, "Mcp-Firewall-Approval", receipt)...), sentinel)
-	want(t, "a forged receipt", call(g, "pay", args, append(headers, "Mcp-Firewall-Approval", sentinel)...), "firewall deny: ")
+	want(t, "a forged receipt",
+		call(g, "pay", args, append(headers, "Mcp-Firewall-Approval", sentinel)...), "firewall deny: ")
 	want(t, "a wrong key", call(g, "echo", args, as(sentinel+"x")...), "401")
 	want(t, "broken JSON", call(g, "echo", sentinel, headers...), "400")
 	g.Do("POST", "/mcp", `{"jsonrpc":"2.0","id":"`+sentinel+`","method":"`+sentinel+`"}`, headers...)
-	g.Do("POST", "/v1/evaluate", `{"tool":"own.get","surface":"egress","destination":"`+sentinel+`.example","skill":"`+sentinel+`"}`, headers...)
-	g.Do("POST", "/llm/model/v1/chat/completions?user="+sentinel, `{"model":"`+sentinel+`","messages":[{"role":"tool","content":"`+sentinel+`"}]}`, headers...)
+	g.Do("POST", "/v1/evaluate",
+		`{"tool":"own.get","surface":"egress","destination":"`+sentinel+`.example","skill":"`+sentinel+`"}`, headers...)
+	g.Do("POST", "/llm/model/v1/chat/completions?user="+sentinel,
+		`{"model":"`+sentinel+`","messages":[{"role":"tool","content":"`+sentinel+`"}]}`, headers...)
 	g.Stop()
 
 	for _, secret := range []string{sentinel, receipt, sample.Core("github_token"), harness.OperatorToken} {
@@ -113,17 +125,17 @@ func TestTelemetryNamesEveryStepAndNoSecret(t *testing.T) {
 		}
 	}
 	const call = "mcp.firewall.request mcp.output.inspect mcp.policy.evaluate mcp.schema.validate mcp.upstream.dispatch"
-	want(t, "the caller's trace", names(inTrace), call)
-	want(t, "spans", names(all), "mcp.approval.consume mcp.approval.decide mcp.approval.issue mcp.approval.verify "+call)
-	want(t, "metrics", names(r.series), "mcp.firewall.approval.events mcp.firewall.output.inspections "+
+	want(t, "the caller's trace", sortedKeys(inTrace), call)
+	want(t, "spans", sortedKeys(all), "mcp.approval.consume mcp.approval.decide mcp.approval.issue mcp.approval.verify "+call)
+	want(t, "metrics", sortedKeys(r.series), "mcp.firewall.approval.events mcp.firewall.output.inspections "+
 		"mcp.firewall.policy.decisions mcp.firewall.schema.validations mcp.firewall.upstream.duration")
 }
 
-func names[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), " ") }
+func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), " ") }
 
 func seriesAfter(t *testing.T, tools int) map[string]int {
 	var r receiver
-	g := r.observe(t, newShop(t).policy(t, rules), "--rate-limit", "0")
+	g := r.serve(t, newShop(t).policy(t, rules), "--rate-limit", "0")
 	var clients sync.WaitGroup
 	for client := range 10 {
 		clients.Go(func() {

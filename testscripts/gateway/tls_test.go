@@ -15,8 +15,8 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// certify writes a new certificate for loopback, and returns a pool that trusts only it.
-func certify(t *testing.T, dir string) *x509.CertPool {
+// writeCertificate writes a new certificate for loopback, and returns a pool that trusts only it.
+func writeCertificate(t *testing.T, dir string) *x509.CertPool {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
@@ -35,7 +35,7 @@ func certify(t *testing.T, dir string) *x509.CertPool {
 func TestTLSFollowsARenewedCertificate(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	first := certify(t, dir)
+	first := writeCertificate(t, dir)
 	env := []string{"MCPFW_TLS_CERT=" + filepath.Join(dir, "cert.pem"), "MCPFW_TLS_KEY=" + filepath.Join(dir, "key.pem")}
 	g := harness.Start(t, harness.Options{Policy: newShop(t).policy(t, rules), Env: env})
 	address := strings.TrimPrefix(g.URL, "https://")
@@ -46,17 +46,17 @@ func TestTLSFollowsARenewedCertificate(t *testing.T) {
 		}
 		defer conn.Close()
 		_, _ = conn.Write([]byte(rawPost(toolCall("echo", "{}"))))
-		return strings.Contains(rest(t, conn), "200 OK")
+		return strings.Contains(readToEnd(t, conn), "200 OK")
 	}
 	write(t, dir, "key.pem", "half written")
 	g.WaitLog("certificate refused")
 	if !serves(first) {
 		t.Error("the first certificate no longer serves")
 	}
-	second := certify(t, dir)
+	second := writeCertificate(t, dir)
 	harness.Eventually(t, "the second certificate", func() bool { return serves(second) })
 
-	// As a container's health check runs it: no arguments, and the gateway's variables.
+	// Run `health` as a container's health check does: with no arguments, and with the gateway's variables.
 	health := harness.Command(t, "health")
 	health.Env = append(health.Env, env[0], "MCPFW_LISTEN="+strings.TrimPrefix(address, "127.0.0.1"))
 	if out, err := health.CombinedOutput(); err != nil {

@@ -18,14 +18,14 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// A command is a tool call, a resource to read or, with neither, a listing.
+// A command tells a client to call a tool or to read a resource. An empty command lists the tools.
 type command struct {
 	Tool     string          `json:"tool,omitempty"`
 	Args     json.RawMessage `json:"args,omitempty"`
 	Resource string          `json:"resource,omitempty"`
 }
 
-// An answer is what the client's user saw.
+// An answer is the result of a command, as the client's user sees it.
 type answer struct {
 	Text    string `json:"text"`
 	IsError bool   `json:"isError"`
@@ -38,7 +38,7 @@ func (c client) call(tool, args string) answer {
 	return c(command{Tool: tool, Args: json.RawMessage(args)})
 }
 
-// A target is a gateway as a client's configuration names it.
+// A target says how a client reaches the gateway: by a URL or by a command.
 type target struct {
 	URL     string            `json:"url,omitempty"`
 	Command string            `json:"command,omitempty"`
@@ -55,8 +55,10 @@ var sdks = []struct {
 	{"ts2", func(t *testing.T, to target) client { return nodeClient(t, "2", to) }},
 }
 
-// eachClient runs a test with each SDK over each transport. Its dial takes a server's name, or "" for all.
-func eachClient(t *testing.T, o harness.Options, test func(t *testing.T, state string, dial func(server string) client)) {
+// eachClient runs a test with each SDK over each transport. dial takes a server's name, or "" for the merged endpoint.
+func eachClient(
+	t *testing.T, o harness.Options, test func(t *testing.T, state string, dial func(server string) client),
+) {
 	for _, sdk := range sdks {
 		for _, transport := range []string{"http", "stdio"} {
 			t.Run(sdk.name+"_"+transport, func(t *testing.T) {
@@ -78,7 +80,8 @@ func eachClient(t *testing.T, o harness.Options, test func(t *testing.T, state s
 					if server != "" {
 						cmd.Args = append(cmd.Args, "--server", server)
 					}
-					return sdk.connect(t, target{Command: cmd.Path, Args: cmd.Args[1:], Env: map[string]string{"PATH": os.Getenv("PATH")}})
+					env := map[string]string{"PATH": os.Getenv("PATH")}
+					return sdk.connect(t, target{Command: cmd.Path, Args: cmd.Args[1:], Env: env})
 				})
 			})
 		}
@@ -97,7 +100,8 @@ func goClient(t *testing.T, to target) client {
 			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"username": "ada", "name": "ada"}}, nil
 		},
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "mcpfw-test", Version: "1"}, options).Connect(t.Context(), transport, nil)
+	sdk := mcp.NewClient(&mcp.Implementation{Name: "mcpfw-test", Version: "1"}, options)
+	session, err := sdk.Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

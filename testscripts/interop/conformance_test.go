@@ -12,25 +12,25 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// TestConformance wants every check of the official suite that passes against the reference server
-// to pass through the gateway too, with the server pinned and a policy enforced.
+// Every check of the official suite that passes against the reference server must also pass
+// through the gateway, with the server pinned and a policy enforced.
 func TestConformance(t *testing.T) {
 	testenv.Node(t)
 	for revision, direct := range map[string]int{"2026-07-28": 165, "2025-11-25": 82} {
 		t.Run(revision, func(t *testing.T) {
 			t.Parallel()
 			stateless := revision == "2026-07-28"
-			want, count := conform(t, referenceURL(t, stateless), revision)
+			want, count := runConformance(t, referenceURL(t, stateless), revision)
 			if count < direct {
 				t.Fatalf("%d checks pass with no gateway, want %d", count, direct)
 			}
 			const policy = "policies: {agent: {default_verdict: allow}}"
 			upstreams := map[string]harness.Options{
 				"http":  pinned(t, "servers: {ref: {url: %q}}\n"+policy, referenceURL(t, stateless)),
-				"stdio": pinned(t, "servers: {ref: {command: [%q]}}\n"+policy, reference(t)),
+				"stdio": pinned(t, "servers: {ref: {command: [%q]}}\n"+policy, referenceBinary(t)),
 			}
 			for transport, o := range upstreams {
-				got, count := conform(t, harness.Start(t, o).URL+"/mcp", revision)
+				got, count := runConformance(t, harness.Start(t, o).URL+"/mcp", revision)
 				t.Logf("%d checks pass through the gateway to the server on %s", count, transport)
 				for check, passes := range want {
 					// A child has no event streams, so the checks about those do not apply.
@@ -48,12 +48,13 @@ var (
 	aboutStreams = regexp.MustCompile(`^server-server-sse-`)
 )
 
-// conform runs the suite, and counts the passes of each check and of all.
-func conform(t *testing.T, url, revision string) (passes map[string]int, count int) {
+// runConformance runs the suite. It returns how often each check passed, and the total.
+func runConformance(t *testing.T, url, revision string) (passes map[string]int, count int) {
 	t.Helper()
 	results := t.TempDir()
 	suite := filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "conformance", "dist", "index.js")
-	if out, err := exec.Command("node", suite, "server", "--url", url, "--requirements", revision, "-o", results).CombinedOutput(); err != nil {
+	cmd := exec.Command("node", suite, "server", "--url", url, "--requirements", revision, "-o", results)
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("the suite ended with %v:\n%s", err, out[max(0, len(out)-4000):])
 	}
 	files, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))

@@ -13,14 +13,14 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-func reference(t *testing.T) string {
+func referenceBinary(t *testing.T) string {
 	return harness.Build(t, "everything-server", "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 }
 
 // referenceURL starts the Go SDK's reference server on loopback.
 func referenceURL(t *testing.T, stateless bool) string {
 	t.Helper()
-	program := reference(t)
+	program := referenceBinary(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -42,9 +42,10 @@ func referenceURL(t *testing.T, stateless bool) string {
 	return "http://" + address + "/mcp"
 }
 
-// npm returns the start of a command that runs one of npm's servers.
-func npm(t *testing.T, name string) string {
-	return fmt.Sprintf("node, %q", filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "server-"+name, "dist", "index.js"))
+// npmServer returns the start of a command that runs one of npm's servers.
+func npmServer(t *testing.T, name string) string {
+	return fmt.Sprintf("node, %q",
+		filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "server-"+name, "dist", "index.js"))
 }
 
 func pinned(t *testing.T, format string, args ...any) harness.Options {
@@ -65,7 +66,7 @@ policies:
     rules:
       - {id: read-open, tool: files.read_text_file, args: [{arg: $.path, path_glob: %q}], verdict: allow}
       - {id: rest-is-private, tool: files.read_text_file, verdict: deny, reason: only the open folder may be read}
-`, npm(t, "filesystem"), files, filepath.Join(files, "open", "**"))
+`, npmServer(t, "filesystem"), files, filepath.Join(files, "open", "**"))
 	eachClient(t, o, func(t *testing.T, _ string, dial func(string) client) {
 		c := dial("")
 		read := func(name string) answer {
@@ -80,10 +81,10 @@ policies:
 	})
 }
 
-func TestServersAloneAndTogether(t *testing.T) {
+func TestServersAloneAndMerged(t *testing.T) {
 	files := harness.Dir(t, map[string]string{"notes.txt": "buy milk"})
-	// server-github speaks 2024-11-05. It is unpinned so that a call with no arguments reaches it,
-	// which it turns down before it would use the network.
+	// server-github speaks 2024-11-05. It is unpinned so that a call with no arguments reaches it.
+	// It rejects that call without using the network.
 	o := pinned(t, `
 servers:
   ref: {command: [%q]}
@@ -94,8 +95,8 @@ servers:
   everything: {command: [%s, stdio]}
   github: {command: [%s], pinned: false}
 policies: {agent: {default_verdict: allow}}
-`, reference(t), referenceURL(t, true), referenceURL(t, false), npm(t, "filesystem"), files,
-		npm(t, "memory"), filepath.Join(files, "memory.jsonl"), npm(t, "everything"), npm(t, "github"))
+`, referenceBinary(t), referenceURL(t, true), referenceURL(t, false), npmServer(t, "filesystem"), files,
+		npmServer(t, "memory"), filepath.Join(files, "memory.jsonl"), npmServer(t, "everything"), npmServer(t, "github"))
 	calls := []struct{ server, tool, args, want string }{
 		{"ref", "test_simple_text", `{}`, "simple text response"},
 		{"stateless", "test_x_mcp_header", `{"region":"Zürich"}`, "Zürich"},
@@ -106,9 +107,9 @@ policies: {agent: {default_verdict: allow}}
 		{"github", "get_issue", `{}`, ""},
 	}
 	eachClient(t, o, func(t *testing.T, _ string, dial func(string) client) {
-		together := dial("")
+		merged := dial("")
 		for _, call := range calls {
-			for prefix, c := range map[string]client{"": dial(call.server), call.server + "__": together} {
+			for prefix, c := range map[string]client{"": dial(call.server), call.server + "__": merged} {
 				// On busy cores a server may start too late for the first merged list.
 				harness.Eventually(t, prefix+call.tool+" to be listed", func() bool {
 					listed := c(command{})
@@ -122,10 +123,10 @@ policies: {agent: {default_verdict: allow}}
 				}
 			}
 		}
-		together(command{Resource: "demo://resource/dynamic/text/7"}).want(t, false, "Resource 7")
-		together(command{Resource: "test://static-text"}).want(t, false, "static text")
-		together.call("everything__trigger-elicitation-request", `{}`).want(t, false, "ada")
-		together.call("ref__test_input_required_result_elicitation", `{}`).want(t, false, "ada")
+		merged(command{Resource: "demo://resource/dynamic/text/7"}).want(t, false, "Resource 7")
+		merged(command{Resource: "test://static-text"}).want(t, false, "static text")
+		merged.call("everything__trigger-elicitation-request", `{}`).want(t, false, "ada")
+		merged.call("ref__test_input_required_result_elicitation", `{}`).want(t, false, "ada")
 	})
 }
 
@@ -137,14 +138,15 @@ servers: {ref: {command: [%q]}}
 policies:
   agent:
     rules: [{id: ask-first, tool: ref.test_simple_text, verdict: pending_approval, reason: a person decides}]
-`, reference(t))
+`, referenceBinary(t))
 
 	t.Run("by retrying", func(t *testing.T) {
 		o.Args = []string{"--approval-wait", "0s"}
 		eachClient(t, o, func(t *testing.T, state string, dial func(string) client) {
 			c := dial("")
 			held := c.call("test_simple_text", `{}`)
-			if held.want(t, true, "firewall hold: ", "a person decides"); t.Failed() {
+			held.want(t, true, "firewall hold: ", "a person decides")
+			if t.Failed() {
 				return
 			}
 			harness.Run(t, "approvals", "approve", approvalID.FindStringSubmatch(held.Text)[1], "--state", state)
@@ -160,7 +162,8 @@ policies:
 			go func() { answered <- c.call("test_simple_text", `{}`) }()
 			var pending []string
 			harness.Eventually(t, "the hold", func() bool {
-				pending = regexp.MustCompile(`"id": ?"([^"]+)"`).FindStringSubmatch(harness.Run(t, "approvals", "list", "--state", state, "--format", "json"))
+				listed := harness.Run(t, "approvals", "list", "--state", state, "--format", "json")
+				pending = regexp.MustCompile(`"id": ?"([^"]+)"`).FindStringSubmatch(listed)
 				return pending != nil
 			})
 			harness.Run(t, "approvals", "approve", pending[1], "--state", state)

@@ -1,2 +1,2 @@
-// Package oracle holds what `mcpfw diff` proves against what running gateways let through to a server.
+// Package oracle checks the proofs of `mcpfw diff` against running gateways, by watching which messages reach a server.
 package oracle

@@ -15,9 +15,9 @@ type message struct {
 	server, method, name string
 	caller, run          string
 	params               *jsonval.Value
-	// followsUp says that it answers the input_required of the message before.
+	// followsUp says that this is a follow-up request to the previous message.
 	followsUp bool
-	// answer is what the server says if the request reaches it.
+	// answer is the result that the server returns if the request reaches it.
 	answer string
 }
 
@@ -31,10 +31,10 @@ const marker = "example.com/oracle"
 const inputRequired = `{"resultType":"input_required","requestState":"asked",` +
 	`"inputRequests":{"q":{"method":"elicitation/create","params":{"message":"?","requestedSchema":{"type":"object"}}}}}`
 
-var meta = jsonval.MustParse(`{"` + marker + `":true,"io.modelcontextprotocol/protocolVersion":"` + peer.Modern +
+var meta = jsonval.MustParse(`{"` + marker + `":true,"io.modelcontextprotocol/protocolVersion":"` + peer.Stateless +
 	`","io.modelcontextprotocol/clientCapabilities":{"elicitation":{"form":{}}}}`)
 
-// messages turns generated steps into requests, and adds inputs for a task that no call began.
+// messages turns generated steps into requests. It adds one with inputs for a task that no call started.
 func messages(s *arbitrary.Source, n int) (all []message) {
 	steps := s.Steps(n)
 	for i, step := range steps {
@@ -51,7 +51,10 @@ func messages(s *arbitrary.Source, n int) (all []message) {
 func messageOf(step lang.Step) message {
 	call := step.Call
 	server, tool := lang.SplitTool(call.Tool)
-	m := message{server: cmp.Or(server, "u"), method: lang.ToolsCall, name: tool, caller: call.Caller, run: call.Run, params: jsonval.NewObject()}
+	m := message{
+		server: cmp.Or(server, "u"), method: lang.ToolsCall, name: tool,
+		caller: call.Caller, run: call.Run, params: jsonval.NewObject(),
+	}
 	m.answer = peer.Text(cmp.Or(step.Result.Get("text").Text(), "done"))
 	switch {
 	case call.Method != "":

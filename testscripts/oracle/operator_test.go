@@ -23,7 +23,9 @@ import (
 )
 
 func init() {
-	register(Operator{Name: "ends_with", compile: func(c lang.Clause) (test, error) { return endsWith(c.Values[0].Text()), nil }})
+	register(Operator{Name: "ends_with", compile: func(c lang.Clause) (test, error) {
+		return endsWith(c.Values[0].Text()), nil
+	}})
 }
 
 type endsWith string
@@ -37,7 +39,9 @@ func TestAnOperatorThatOnlyTheMatcherKnowsIsNoticed(t *testing.T) {
 	testenv.Slow(t)
 	harness.DependOnTree(t)
 	allowing := func(suffix string) string {
-		doc := compilertest.Compile(t, "policies: {p: {default_verdict: deny, rules: [{id: a, verdict: allow, args: [{arg: $.to, eq: "+suffix+"}]}]}}").Bundle.Document
+		policy := "policies: {p: {default_verdict: deny, rules: [{id: a, verdict: allow, args: [{arg: $.to, eq: " +
+			suffix + "}]}]}}"
+		doc := compilertest.Compile(t, policy).Bundle.Document
 		doc.Policies["p"].Rules[0].Args[0].Op = "ends_with"
 		b, err := bundle.New(doc)
 		if err != nil {
@@ -45,8 +49,10 @@ func TestAnOperatorThatOnlyTheMatcherKnowsIsNoticed(t *testing.T) {
 		}
 		return string(b.Bytes())
 	}
-	dir := harness.Dir(t, map[string]string{"op.go": endsWith, "old.json": allowing("hr.corp.example"), "new.json": allowing("corp.example")})
-	added := fmt.Sprintf(`{"Replace":{%q:%q}}`, filepath.Join(testenv.Root(), "lang", "match", "op_ends_with.go"), filepath.Join(dir, "op.go"))
+	dir := harness.Dir(t,
+		map[string]string{"op.go": endsWith, "old.json": allowing("hr.corp.example"), "new.json": allowing("corp.example")})
+	added := fmt.Sprintf(`{"Replace":{%q:%q}}`,
+		filepath.Join(testenv.Root(), "lang", "match", "op_ends_with.go"), filepath.Join(dir, "op.go"))
 	overlay := filepath.Join(harness.Dir(t, map[string]string{"overlay.json": added}), "overlay.json")
 	mustFail := func(want, verb string, args ...string) {
 		t.Helper()
@@ -57,6 +63,7 @@ func TestAnOperatorThatOnlyTheMatcherKnowsIsNoticed(t *testing.T) {
 		}
 	}
 	mustFail("the operators differ", "test", "./lint/internal/prover")
-	mustFail("FAIL diff: wider", "run", "./cmd/mcpfw", "diff", "--fail-on", "wider", filepath.Join(dir, "old.json"), filepath.Join(dir, "new.json"))
-	mustFail("FAIL diff: unknown", "run", "./cmd/mcpfw", "diff", "--fail-on", "wider", filepath.Join(dir, "new.json"), filepath.Join(dir, "old.json"))
+	oldFile, newFile := filepath.Join(dir, "old.json"), filepath.Join(dir, "new.json")
+	mustFail("FAIL diff: wider", "run", "./cmd/mcpfw", "diff", "--fail-on", "wider", oldFile, newFile)
+	mustFail("FAIL diff: unknown", "run", "./cmd/mcpfw", "diff", "--fail-on", "wider", newFile, oldFile)
 }

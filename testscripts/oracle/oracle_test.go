@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
-// trial is a generated change, and messages to send under both of its sides.
+// A trial is a generated policy change, with messages to send under the old and the new bundle.
 type trial struct {
 	*rig
 	old, new *bundle.Bundle
@@ -35,48 +35,51 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	r := newRig(t)
 	tr := &trial{rig: r, old: r.runnable(old), new: r.runnable(new), messages: messages(s, 48)}
 	var err error
-	if tr.report, err = diff.Compare(tr.old, tr.new); err != nil {
+	tr.report, err = diff.Compare(tr.old, tr.new)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return tr
 }
 
-// contradict runs the messages under the given bundles, and then under the old one alone. It describes
-// the first that got further in the first run or, if the two must be equal, in either.
-func (tr *trial) contradict(equal bool, seen *tally, bundles ...*bundle.Bundle) string {
-	// Where the sides may differ, the old one is sent only what passed, so that both have one history.
+// counterexample sends the messages under the given bundles, and then under the old bundle alone. It describes the
+// first message that got further in the first run or, if equal is true, in either run. It returns "" if none did.
+func (tr *trial) counterexample(equal bool, seen *tally, bundles ...*bundle.Bundle) string {
+	// If the bundles may differ, the old one gets only the messages that passed, so that both have the same history.
 	var messages []message
-	var now []fate
+	var now []outcome
 	all := tr.run(tr.messages, bundles...)
-	for i, f := range all {
+	for i, o := range all {
 		m := tr.messages[i]
-		if seen.add(m, f); equal || f.passage != stopped {
-			m.followsUp = m.followsUp && (equal || all[i-1].passage != stopped)
-			messages, now = append(messages, m), append(now, f)
+		seen.add(m, o)
+		if equal || o.reach != stopped {
+			m.followsUp = m.followsUp && (equal || all[i-1].reach != stopped)
+			messages, now = append(messages, m), append(now, o)
 		}
 	}
 	was := tr.run(messages, tr.old)
 	for i, m := range messages {
-		// An approval covers a follow-up request, so these compare only if the call was approved for the same rule.
-		if m.followsUp && was[i-1].heldBy != now[i-1].heldBy && was[i].passage != stopped && now[i].passage != stopped {
+		// An approval also covers follow-up requests, so those are comparable only if the same rule held the call.
+		if m.followsUp && was[i-1].heldBy != now[i-1].heldBy && was[i].reach != stopped && now[i].reach != stopped {
 			continue
 		}
-		if further(now[i], was[i]) || equal && further(was[i], now[i]) {
+		if gotFurther(now[i], was[i]) || equal && gotFurther(was[i], now[i]) {
 			var lines []string
 			for j, m := range messages[:i+1] {
 				lines = append(lines, fmt.Sprintf("%s\n\twas %s, now %s", m, was[j], now[j]))
 			}
-			return strings.Join(lines, "\n") + "\n" + textdiff.Unified("old", "new", bundle.Text(tr.old.Document), bundle.Text(tr.new.Document))
+			change := textdiff.Unified("old", "new", bundle.Text(tr.old.Document), bundle.Text(tr.new.Document))
+			return strings.Join(lines, "\n") + "\n" + change
 		}
 	}
 	return ""
 }
 
-func further(a, b fate) bool {
-	return a.passage > b.passage || a.passage != stopped && b.redacted && !a.redacted
+func gotFurther(a, b outcome) bool {
+	return a.reach > b.reach || a.reach != stopped && b.redacted && !a.redacted
 }
 
-// tally counts what became of each kind of message, to show that the runs mean something.
+// A tally counts the outcomes of each kind of message, to show that the trials cover all of them.
 type tally struct {
 	mu     sync.Mutex
 	counts map[string]int
@@ -88,14 +91,14 @@ func (c *tally) count(what string) {
 	c.counts[what]++
 }
 
-func (c *tally) add(m message, f fate) {
+func (c *tally) add(m message, o outcome) {
 	kind := "method"
 	if m.followsUp {
 		kind = "follow-up"
 	} else if lang.IsCall(m.method) {
 		kind = "call"
 	}
-	c.count(kind + " " + f.String())
+	c.count(kind + " " + o.String())
 }
 
 func TestGatewaysNeverContradictAProof(t *testing.T) {
@@ -108,8 +111,8 @@ func TestGatewaysNeverContradictAProof(t *testing.T) {
 				switch result := tr.report.Result; {
 				case tr.old.Digest == tr.new.Digest || result == diff.Unknown:
 				case result == diff.Wider:
-					// The oracle must be able to see a widening, or its silence would say nothing.
-					if seed%2 == 0 && tr.contradict(false, seen, tr.new) != "" {
+					// The oracle must detect real widenings. Otherwise it would mean nothing that it finds none elsewhere.
+					if seed%2 == 0 && tr.counterexample(false, seen, tr.new) != "" {
 						seen.count("wider caught")
 					}
 				default:
@@ -132,15 +135,16 @@ func TestGatewaysNeverContradictAProof(t *testing.T) {
 func (tr *trial) check(seen *tally) {
 	result := tr.report.Result
 	seen.count(string(result))
-	if fault := tr.contradict(result == diff.Same, seen, tr.new); fault != "" {
+	if fault := tr.counterexample(result == diff.Same, seen, tr.new); fault != "" {
 		tr.t.Fatalf("it is called %s, but:\n%s", result, fault)
 	}
-	// A reported reset says that a reload may let more through, once. More flagged results would change the history too.
-	if len(tr.report.Resets) > 0 || slices.ContainsFunc(tr.report.Changes, func(c diff.Change) bool { return c.Kind == diff.Output }) {
+	// After a reported reset, a reload may let more through once. Flagging more results would also change the history.
+	isOutput := func(c diff.Change) bool { return c.Kind == diff.Output }
+	if len(tr.report.Resets) > 0 || slices.ContainsFunc(tr.report.Changes, isOutput) {
 		return
 	}
 	seen.count("reload")
-	if fault := tr.contradict(false, seen, tr.old, tr.new); fault != "" {
+	if fault := tr.counterexample(false, seen, tr.old, tr.new); fault != "" {
 		tr.t.Fatalf("it is called %s with no reset, but with a reload halfway:\n%s", result, fault)
 	}
 }

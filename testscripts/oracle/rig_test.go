@@ -30,8 +30,10 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, servers: map[string]*peer.Server{}}
 	for _, name := range []string{"s", "u"} {
-		r.servers[name] = peer.NewServer(t, peer.HTTP, peer.Modern)
-		for _, method := range []string{"tools/call read", "tools/call write", "tools/call rest", lang.ResourcesRead, lang.PromptsGet} {
+		r.servers[name] = peer.NewServer(t, peer.HTTP, peer.Stateless)
+		for _, method := range []string{
+			"tools/call read", "tools/call write", "tools/call rest", lang.ResourcesRead, lang.PromptsGet,
+		} {
 			r.servers[name].Handle(method, func(*peer.Call) string {
 				r.mu.Lock()
 				defer r.mu.Unlock()
@@ -45,7 +47,8 @@ func newRig(t *testing.T) *rig {
 
 func keyOf(caller string) string { return "key-of-" + cmp.Or(caller, "other") }
 
-// runnable gives a generated document the rig's servers and its callers' keys, and no other address.
+// runnable returns a bundle of a generated document, with keys for its callers. It has no address but those of
+// the rig's servers.
 func (r *rig) runnable(generated *lang.Document) *bundle.Bundle {
 	doc, s := *generated, generated.Servers["s"]
 	doc.Providers, doc.Callers = nil, map[string]lang.Caller{}
@@ -64,7 +67,7 @@ func (r *rig) runnable(generated *lang.Document) *bundle.Bundle {
 	return b
 }
 
-// deploy writes a bundle, and has the server list the tools that it pins.
+// deploy writes a bundle, and makes the server list the tools that the bundle pins.
 func (r *rig) deploy(b *bundle.Bundle, path string) {
 	var definitions []string
 	for _, tool := range b.Document.Servers["s"].Tools {
@@ -77,73 +80,75 @@ func (r *rig) deploy(b *bundle.Bundle, path string) {
 }
 
 // run sends the messages through a gateway with an empty state. With a second bundle, it reloads halfway.
-func (r *rig) run(messages []message, bundles ...*bundle.Bundle) []fate {
+func (r *rig) run(messages []message, bundles ...*bundle.Bundle) []outcome {
 	path := filepath.Join(r.t.TempDir(), "bundle.json")
 	r.deploy(bundles[0], path)
 	g := harness.Serve(r.t, path)
 	defer g.Kill()
-	fates := make([]fate, len(messages))
+	outcomes := make([]outcome, len(messages))
 	for i, m := range messages {
 		if i == len(messages)/2 && len(bundles) > 1 {
-			if r.deploy(bundles[1], path); !g.Reload() {
+			r.deploy(bundles[1], path)
+			if !g.Reload() {
 				r.t.Fatal("the new bundle was refused")
 			}
 		}
 		var state *jsonval.Value
 		if m.followsUp {
-			state = fates[i-1].state
+			state = outcomes[i-1].state
 		}
 		r.mu.Lock()
 		r.answer = m.answer
 		r.mu.Unlock()
-		fates[i] = r.send(g, m, state)
+		outcomes[i] = r.send(g, m, state)
 	}
-	return fates
+	return outcomes
 }
 
-// A fate is how far a message got, as the server saw it.
-type fate struct {
-	passage  passage
+// An outcome says how far a message got, as the server saw it.
+type outcome struct {
+	reach    reach
 	redacted bool
 	heldBy   string
-	state    *jsonval.Value // to go on with
+	state    *jsonval.Value // the requestState for a follow-up request
 }
 
-type passage int
+type reach int
 
 const (
-	stopped passage = iota
+	stopped reach = iota
 	approved
 	direct
 )
 
-func (f fate) String() string {
-	return [...]string{"stopped", "approved", "passed"}[f.passage] + map[bool]string{true: " and redacted"}[f.redacted]
+func (o outcome) String() string {
+	return [...]string{"stopped", "approved", "passed"}[o.reach] + map[bool]string{true: " and redacted"}[o.redacted]
 }
 
 var approvalID = regexp.MustCompile(`apr_\w+`)
 
-// send has the operator approve a message that is held, and then tries it once more.
-func (r *rig) send(g *harness.Gateway, m message, state *jsonval.Value) (f fate) {
+// send sends a message. If the message is held, send approves it and tries once more.
+func (r *rig) send(g *harness.Gateway, m message, state *jsonval.Value) (o outcome) {
 	server, params := r.servers[m.server], m.params.With("requestState", state)
-	for _, f.passage = range []passage{direct, approved} {
+	for _, o.reach = range []reach{direct, approved} {
 		earlier := len(server.Received(m.method))
 		res := g.Do("POST", "/mcp/"+m.server, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, m.method, params),
 			"Authorization", "Bearer "+keyOf(m.caller), "Mcp-Firewall-Run", cmp.Or(m.run, "first"),
-			"Mcp-Protocol-Version", peer.Modern, "Mcp-Method", m.method, "Mcp-Name", m.name)
+			"Mcp-Protocol-Version", peer.Stateless, "Mcp-Method", m.method, "Mcp-Name", m.name)
 		for _, got := range server.Received(m.method)[earlier:] {
 			// The gateway also lists tools for itself.
 			if got.Params().Get("_meta").Get(marker) != nil {
-				f.redacted = !got.Params().Get("arguments").Equal(params.Get("arguments")) || !got.Params().Get("inputResponses").Equal(params.Get("inputResponses"))
-				f.state = res.JSON().Get("result").Get("requestState")
-				return f
+				o.redacted = !got.Params().Get("arguments").Equal(params.Get("arguments")) ||
+					!got.Params().Get("inputResponses").Equal(params.Get("inputResponses"))
+				o.state = res.JSON().Get("result").Get("requestState")
+				return o
 			}
 		}
 		id := approvalID.FindString(res.Body)
-		if id == "" || f.passage == approved {
+		if id == "" || o.reach == approved {
 			break
 		}
-		f.heldBy = g.Operator("POST", "/v1/approvals/"+id+"/approve", "{}").JSON().Get("rule").Text()
+		o.heldBy = g.Operator("POST", "/v1/approvals/"+id+"/approve", "{}").JSON().Get("rule").Text()
 	}
-	return fate{}
+	return outcome{}
 }

@@ -21,53 +21,76 @@ func specification(t *testing.T) string {
 	return filepath.Join(testenv.Shared(t), "data", "mcp-2026-07-28")
 }
 
-// methods has the method of each type of request, result and notification, by the start of its name.
+// methods maps the start of a request, result or notification type's name to its method.
 var methods = map[string]string{
 	"CallTool": "tools/call", "Complete": "completion/complete", "Discover": "server/discover", "GetPrompt": "prompts/get",
 	"ListPrompts": "prompts/list", "ListResourceTemplates": "resources/templates/list", "ListResources": "resources/list",
 	"ListTools": "tools/list", "ReadResource": "resources/read", "SubscriptionsListen": "subscriptions/listen",
 	"Paginated": "tools/list", "InputRequired": "tools/call",
-	"LoggingMessage": "notifications/message", "Progress": "notifications/progress", "ResourceUpdated": "notifications/resources/updated",
+	"LoggingMessage": "notifications/message", "Progress": "notifications/progress",
+	"ResourceUpdated": "notifications/resources/updated",
 }
 
-// fragments has the message that holds each other type of example: a request or a result.
+// fragments says how to embed each other type of example in a request or a result.
 var fragments = []struct {
 	types          *regexp.Regexp
 	method, params string
 	result         string
 }{
-	{regexp.MustCompile(`^(Audio|Image|Text)Content$|^EmbeddedResource$|^ResourceLink$`), "tools/call", "", `{"content":[%s]}`},
+	{
+		regexp.MustCompile(`^(Audio|Image|Text)Content$|^EmbeddedResource$|^ResourceLink$`),
+		"tools/call", "", `{"content":[%s]}`,
+	},
 	{regexp.MustCompile(`ResourceContents$`), "resources/read", "", `{"contents":[%s]}`},
 	{regexp.MustCompile(`^Resource$`), "resources/list", "", `{"resources":[%s]}`},
 	{regexp.MustCompile(`^Tool$`), "tools/list", "", `{"tools":[%s]}`},
 	{regexp.MustCompile(`^ServerCapabilities$`), "server/discover", "", `{"capabilities":%s}`},
 	{regexp.MustCompile(`^InputRequests$`), "tools/call", "", `{"resultType":"input_required","inputRequests":%s}`},
-	{regexp.MustCompile(`^(CreateMessage|Elicit|ListRoots)Request$`), "tools/call", "", `{"resultType":"input_required","inputRequests":{"q":%s}}`},
-	{regexp.MustCompile(`^(CreateMessage|Elicit)Request.*Params$`), "tools/call", "", `{"resultType":"input_required","inputRequests":{"q":{"params":%s}}}`},
-	{regexp.MustCompile(`Schema$|^ModelPreferences$|^SamplingMessage$|^Tool(Use|Result)Content$`), "tools/call", "", `{"resultType":"input_required","inputRequests":{"q":{"params":{"part":%s}}}}`},
+	{
+		regexp.MustCompile(`^(CreateMessage|Elicit|ListRoots)Request$`),
+		"tools/call", "", `{"resultType":"input_required","inputRequests":{"q":%s}}`,
+	},
+	{
+		regexp.MustCompile(`^(CreateMessage|Elicit)Request.*Params$`),
+		"tools/call", "", `{"resultType":"input_required","inputRequests":{"q":{"params":%s}}}`,
+	},
+	{
+		regexp.MustCompile(`Schema$|^ModelPreferences$|^SamplingMessage$|^Tool(Use|Result)Content$`),
+		"tools/call", "", `{"resultType":"input_required","inputRequests":{"q":{"params":{"part":%s}}}}`,
+	},
 	{regexp.MustCompile(`^InputResponses$`), "tools/call", `{"name":"t","inputResponses":%s}`, ""},
-	{regexp.MustCompile(`^(CreateMessage|Elicit|ListRoots)Result$`), "tools/call", `{"name":"t","inputResponses":{"q":%s}}`, ""},
+	{
+		regexp.MustCompile(`^(CreateMessage|Elicit|ListRoots)Result$`),
+		"tools/call", `{"name":"t","inputResponses":{"q":%s}}`, "",
+	},
 	{regexp.MustCompile(`^Root$`), "tools/call", `{"name":"t","inputResponses":{"q":{"roots":[%s]}}}`, ""},
-	{regexp.MustCompile(`^ClientCapabilities$`), "tools/call", `{"name":"t","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":%s}}`, ""},
+	{
+		regexp.MustCompile(`^ClientCapabilities$`), "tools/call",
+		`{"name":"t","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+			`"io.modelcontextprotocol/clientCapabilities":%s}}`, "",
+	},
 }
 
-const plainParams = `{"name":"t","uri":"a://b","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}`
+const plainParams = `{"name":"t","uri":"a://b",` +
+	`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}`
 
-// A trip is a client's message, and what its server sends back: perhaps a notification, then a response.
-type trip struct{ request, notification, response string }
+// An exchange is a client's message and the server's reply: an optional notification, then a response.
+type exchange struct{ request, notification, response string }
 
-var typeName = regexp.MustCompile(`^(.*?)(Request|RequestParams|Result|ResultResponse|Notification|NotificationParams|Error)?$`)
+var typeName = regexp.MustCompile(
+	`^(.*?)(Request|RequestParams|Result|ResultResponse|Notification|NotificationParams|Error)?$`)
 
-func tripOf(t *testing.T, kind, text string) trip {
+func exchangeFor(t *testing.T, kind, text string) exchange {
 	example, name := jsonval.MustParse(text), typeName.FindStringSubmatch(kind)
-	method, params, body := cmp.Or(methods[name[1]], "tools/call"), plainParams, `"result":{"resultType":"complete","tools":[],"prompts":[],"resources":[],"resourceTemplates":[]}`
-	var out trip
+	method, params := cmp.Or(methods[name[1]], "tools/call"), plainParams
+	body := `"result":{"resultType":"complete","tools":[],"prompts":[],"resources":[],"resourceTemplates":[]}`
+	var out exchange
 	id := cmp.Or(example.Get("id"), jsonval.NewInt(1)).String()
 	switch role := name[2]; {
 	case kind == "CancelledNotification":
-		return trip{request: text}
+		return exchange{request: text}
 	case kind == "CancelledNotificationParams":
-		return trip{request: `{"jsonrpc":"2.0","method":"notifications/cancelled","params":` + text + `}`}
+		return exchange{request: `{"jsonrpc":"2.0","method":"notifications/cancelled","params":` + text + `}`}
 	case role == "Notification":
 		out.notification = text
 	case role == "NotificationParams":
@@ -86,7 +109,8 @@ func tripOf(t *testing.T, kind, text string) trip {
 		method = ""
 		for _, f := range fragments {
 			if f.types.MatchString(kind) {
-				if method = f.method; f.params != "" {
+				method = f.method
+				if f.params != "" {
 					params = fmt.Sprintf(f.params, text)
 				} else {
 					body = `"result":` + fmt.Sprintf(f.result, text)
@@ -115,8 +139,8 @@ func TestEveryExamplePassesUnchanged(t *testing.T) {
 	if len(files) < 100 {
 		t.Fatalf("found only %d examples", len(files))
 	}
-	r := newRig(t, modernHTTP)
-	r.more = []string{"pinned: false"}
+	r := newRig(t, statelessHTTP)
+	r.upFields = []string{"pinned: false"}
 	c := r.start("policies: {p: {default_verdict: allow, output: {secrets: block, pii: redact}}}")
 	for _, file := range files {
 		data, err := os.ReadFile(file)
@@ -124,39 +148,41 @@ func TestEveryExamplePassesUnchanged(t *testing.T) {
 			t.Fatal(err)
 		}
 		name := filepath.Join(filepath.Base(filepath.Dir(file)), filepath.Base(file))
-		trip := tripOf(t, filepath.Dir(name), strings.TrimSpace(string(data)))
-		request := jsonval.MustParse(trip.request)
+		ex := exchangeFor(t, filepath.Dir(name), strings.TrimSpace(string(data)))
+		request := jsonval.MustParse(ex.request)
 		method := request.Get("method").Text()
 		answer := func(call *peer.Call) string {
-			if trip.notification == "" {
-				_, _ = call.Writer.Write([]byte(trip.response))
+			if ex.notification == "" {
+				_, _ = call.Writer.Write([]byte(ex.response))
 				return ""
 			}
-			call.Send(oneLine(trip.notification))
-			call.Send(oneLine(trip.response))
+			call.Send(oneLine(ex.notification))
+			call.Send(oneLine(ex.response))
 			return ""
 		}
 		r.up.Handle(method, answer)
 		r.up.Handle(method+" "+request.Get("params").Get("name").Text(), answer)
-		if c.Send(trip.request); trip.notification != "" {
-			equal(t, name, c.Expect(jsonval.MustParse(trip.notification).Get("method").Text()).String(), oneLine(trip.notification))
-			trip.response = oneLine(trip.response)
+		c.Send(ex.request)
+		if ex.notification != "" {
+			notified := c.Expect(jsonval.MustParse(ex.notification).Get("method").Text())
+			equal(t, name, notified.String(), oneLine(ex.notification))
+			ex.response = oneLine(ex.response)
 		}
-		if trip.response != "" {
-			equal(t, name, c.Response(request.Get("id").String()).String(), trip.response)
+		if ex.response != "" {
+			equal(t, name, c.Response(request.Get("id").String()).String(), ex.response)
 		}
 		arrived := false
 		for _, call := range r.up.Received(method) {
-			arrived = arrived || call.String() == trip.request
+			arrived = arrived || call.String() == ex.request
 		}
 		equal(t, "whether the request of "+name+" arrived as it was sent", arrived, true)
 	}
 }
 
-// TestOwnMessagesFitTheSchema has the gateway speak for itself in each way that it can.
-func TestOwnMessagesFitTheSchema(t *testing.T) {
+// TestOwnMessagesMatchTheSchema triggers each kind of message that the gateway writes itself.
+func TestOwnMessagesMatchTheSchema(t *testing.T) {
 	schemas := jsonschema.NewCompiler()
-	fits := func(kind string, m peer.Message) {
+	wantValid := func(kind string, m peer.Message) {
 		t.Helper()
 		schema, err := schemas.Compile(filepath.Join(specification(t), "schema.json") + "#/$defs/" + kind)
 		if err != nil {
@@ -169,8 +195,9 @@ func TestOwnMessagesFitTheSchema(t *testing.T) {
 	}
 	result := func(m peer.Message) peer.Message { return peer.Message{Value: m.Result()} }
 	specification(t)
-	r := newRig(t, bridged)
-	asking("elicitation/create", `{"mode":"url","message":"Sign in","url":"https://id.example/","elicitationId":"e"}`, "")(r)
+	r := newRig(t, translatedChild)
+	serverRequest("elicitation/create",
+		`{"mode":"url","message":"Sign in","url":"https://id.example/","elicitationId":"e"}`, "")(r)
 	r.up.Tool("held", nil)
 	r.up.Tool("leak", func(*peer.Call) string { return peer.Text(sample.Secret("jwt")) })
 	r.up.Handle("resources/read", func(*peer.Call) string { return `{"contents":[]}` })
@@ -182,35 +209,42 @@ policies:
     rules: [{id: no, tool: [zoo.echo, prompts/get], verdict: deny}, {id: ask, tool: held, verdict: pending_approval}]
 `, "--approval-wait", "1m")
 
-	fits("DiscoverResultResponse", c.Request("server/discover", "{}"))
-	for kind, method := range map[string]string{"Tools": "tools", "Prompts": "prompts", "Resources": "resources", "ResourceTemplates": "resources/templates"} {
-		fits("List"+kind+"ResultResponse", c.Request(method+"/list", "{}"))
+	wantValid("DiscoverResultResponse", c.Request("server/discover", "{}"))
+	for kind, method := range map[string]string{
+		"Tools": "tools", "Prompts": "prompts", "Resources": "resources", "ResourceTemplates": "resources/templates",
+	} {
+		wantValid("List"+kind+"ResultResponse", c.Request(method+"/list", "{}"))
 	}
-	fits("ReadResourceResult", result(c.Request("resources/read", `{"uri":"a://b"}`)))
-	fits("CallToolResult", result(c.Call("zoo__echo", "{}")))
-	fits("CallToolResult", result(c.Call("up__leak", "{}")))
-	fits("CallToolResult", result(c.Call("up__echo", `{"text":`+quoted(injection)+`}`)))
-	fits("InputRequiredResult", result(c.Call("up__elicitation", "{}")))
-	fits("JSONRPCErrorResponse", c.Request("prompts/get", `{"name":"up__p"}`))
-	fits("JSONRPCErrorResponse", c.Request("no/such", "{}"))
-	fits("HeaderMismatchError", c.Request("tools/list", "{}", "Mcp-Method", "ping"))
-	c.Send(strings.ReplaceAll(`{"jsonrpc":"2.0","id":"v","method":"tools/list","params":`+plainParams+`}`, "2026", "2099"), "Mcp-Protocol-Version", "2099-07-28")
-	fits("UnsupportedProtocolVersionError", c.Response(`"v"`))
+	wantValid("ReadResourceResult", result(c.Request("resources/read", `{"uri":"a://b"}`)))
+	wantValid("CallToolResult", result(c.Call("zoo__echo", "{}")))
+	wantValid("CallToolResult", result(c.Call("up__leak", "{}")))
+	wantValid("CallToolResult", result(c.Call("up__echo", `{"text":`+quoted(injection)+`}`)))
+	wantValid("InputRequiredResult", result(c.Call("up__elicitation", "{}")))
+	wantValid("JSONRPCErrorResponse", c.Request("prompts/get", `{"name":"up__p"}`))
+	wantValid("JSONRPCErrorResponse", c.Request("no/such", "{}"))
+	wantValid("HeaderMismatchError", c.Request("tools/list", "{}", "Mcp-Method", "ping"))
+	future := strings.ReplaceAll(`{"jsonrpc":"2.0","id":"v","method":"tools/list","params":`+plainParams+`}`,
+		"2026", "2099")
+	c.Send(future, "Mcp-Protocol-Version", "2099-07-28")
+	wantValid("UnsupportedProtocolVersionError", c.Response(`"v"`))
 	c.Send("{")
-	fits("JSONRPCErrorResponse", c.Response("null"))
+	wantValid("JSONRPCErrorResponse", c.Response("null"))
 
 	listen := c.Start("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)
-	fits("SubscriptionsAcknowledgedNotification", c.Expect("notifications/subscriptions/acknowledged"))
-	r.up.Announce("notifications/tools/list_changed", "{}")
-	fits("ToolListChangedNotification", c.Expect("notifications/tools/list_changed"))
+	wantValid("SubscriptionsAcknowledgedNotification", c.Expect("notifications/subscriptions/acknowledged"))
+	r.up.Broadcast("notifications/tools/list_changed", "{}")
+	wantValid("ToolListChangedNotification", c.Expect("notifications/tools/list_changed"))
 	held := c.Start("tools/call", `{"name":"up__held","_meta":{"progressToken":1}}`)
-	fits("ProgressNotification", c.Expect("notifications/progress"))
+	wantValid("ProgressNotification", c.Expect("notifications/progress"))
 	r.gateway.Stop()
-	fits("CallToolResult", result(c.Response(held)))
-	fits("SubscriptionsListenResultResponse", c.Response(listen))
+	wantValid("CallToolResult", result(c.Response(held)))
+	wantValid("SubscriptionsListenResultResponse", c.Response(listen))
 
-	requests := map[string]string{"server/discover": "DiscoverRequest", "tools/list": "ListToolsRequest", "subscriptions/listen": "SubscriptionsListenRequest"}
+	requests := map[string]string{
+		"server/discover": "DiscoverRequest", "tools/list": "ListToolsRequest",
+		"subscriptions/listen": "SubscriptionsListenRequest",
+	}
 	for method, kind := range requests {
-		fits(kind, peer.Message{Value: r.zoo.Received(method)[0].Value})
+		wantValid(kind, peer.Message{Value: r.zoo.Received(method)[0].Value})
 	}
 }

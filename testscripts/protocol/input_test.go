@@ -26,12 +26,12 @@ policies:
 `
 )
 
-var sessionPaths = []path{sessionHTTP, sessionChild, bothStdio, {peer.HTTP, peer.HTTP, peer.Session, peer.Session, true}}
+var sessionTopologies = []topology{sessionHTTP, sessionChild, bothStdio, mergedSessionHTTP}
 
-// repeatAnswer is a tool that asks, and returns the response that its server got.
-func repeatAnswer(c *peer.Call) string { return peer.Text(c.Ask(elicit, `{"message":"?"}`).String()) }
+// echoAnswer is a tool that sends an elicitation request, and returns the response that the server got.
+func echoAnswer(c *peer.Call) string { return peer.Text(c.Ask(elicit, `{"message":"?"}`).String()) }
 
-// responses returns those that have reached the server.
+// responses returns the JSON-RPC responses that have reached the server.
 func (r *rig) responses() []*peer.Call {
 	return slices.DeleteFunc(r.up.Received(""), func(c *peer.Call) bool { return c.Value == nil })
 }
@@ -40,34 +40,35 @@ func accept(c *peer.Client, question peer.Message, content string) {
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"accept","content":%s}}`, question.Get("id"), content))
 }
 
-func TestAnswersAreJudgedLikeArguments(t *testing.T) {
-	over(t, sessionPaths, func(t *testing.T, r *rig) {
-		r.up.Tool("ask", repeatAnswer)
+func TestAnswersAreEvaluatedLikeArguments(t *testing.T) {
+	forEach(t, sessionTopologies, func(t *testing.T, r *rig) {
+		r.up.Tool("ask", echoAnswer)
 		c := r.start(guardInput)
-		told := func(args, content string) string {
+		forwarded := func(args, content string) string {
 			id := c.Start("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, r.name("ask"), args))
 			accept(c, c.Expect(elicit), content)
 			return c.Response(id).Text()
 		}
-		equal(t, "a harmless answer to a call that is the last of its rate", told(`{"counted":true}`, `{"amount": 5}`),
+		equal(t, "a harmless answer to a call that is the last of its rate", forwarded(`{"counted":true}`, `{"amount": 5}`),
 			`{"jsonrpc":"2.0","id":0,"result":{"action":"accept","content":{"amount": 5}}}`)
-		contains(t, told("{}", `{"a":`+quoted(sample.Secret("jwt"))+`}`), `"id":0,"error":{"code":-31040`, "firewall deny: an argument holds a credential")
-		contains(t, told("{}", `{"amount":500}`), "firewall deny: too much")
-		contains(t, told("{}", `{"to":"ada@corp.example"}`), `{"to":"[redacted:email]"}`)
-		contains(t, told("{}", `{"by":"wire"}`), `"code":-31041`, "firewall hold: ")
+		contains(t, forwarded("{}", `{"a":`+quoted(sample.Secret("jwt"))+`}`),
+			`"id":0,"error":{"code":-31040`, "firewall deny: an argument holds a credential")
+		contains(t, forwarded("{}", `{"amount":500}`), "firewall deny: too much")
+		contains(t, forwarded("{}", `{"to":"ada@corp.example"}`), `{"to":"[redacted:email]"}`)
+		contains(t, forwarded("{}", `{"by":"wire"}`), `"code":-31041`, "firewall hold: ")
 		if r.gateway != nil {
 			hold := r.gateway.Operator("GET", "/v1/approvals", "").JSON().Get("approvals").At(0).Get("id").Text()
 			r.gateway.Operator("POST", "/v1/approvals/"+hold+"/approve", "{}")
-			contains(t, told("{}", `{"by":"wire"}`), `"content":{"by":"wire"}`)
-			contains(t, told("{}", `{"by":"wire"}`), "firewall hold: ")
+			contains(t, forwarded("{}", `{"by":"wire"}`), `"content":{"by":"wire"}`)
+			contains(t, forwarded("{}", `{"by":"wire"}`), "firewall hold: ")
 		}
 		contains(t, harness.Run(t, "events", "--state", r.options.State, "--format", "json"), `"rule":"large"`)
 	})
 }
 
 func TestOnlyAnAnswerToAQuestionReachesAServer(t *testing.T) {
-	over(t, sessionPaths, func(t *testing.T, r *rig) {
-		r.up.Tool("ask", repeatAnswer)
+	forEach(t, sessionTopologies, func(t *testing.T, r *rig) {
+		r.up.Tool("ask", echoAnswer)
 		c := r.start(guardInput)
 		id := c.Start("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("ask")))
 		question := c.Expect(elicit)
@@ -82,18 +83,21 @@ func TestOnlyAnAnswerToAQuestionReachesAServer(t *testing.T) {
 	})
 }
 
-// A child does not say which call it asks for, so a later call must not lend the answer its laxer rules.
-func TestAnswerIsJudgedForEveryCallInFlight(t *testing.T) {
-	over(t, []path{sessionChild, bridged}, func(t *testing.T, r *rig) {
+// A child does not say which call its question belongs to. The looser rules of a later call must not apply to
+// the answer.
+func TestAnswerIsEvaluatedForEveryCallInFlight(t *testing.T) {
+	forEach(t, []topology{sessionChild, translatedChild}, func(t *testing.T, r *rig) {
 		begun := make(chan struct{})
-		r.up.Tool("ask", func(c *peer.Call) string { <-begun; return repeatAnswer(c) })
+		r.up.Tool("ask", func(c *peer.Call) string { <-begun; return echoAnswer(c) })
 		r.up.Tool("lax", func(c *peer.Call) string { close(begun); <-c.Context.Done(); return "" })
 		c := r.start(guardInput)
 		id := c.Start("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("ask")))
 		harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
-		if lax := c.Start("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("lax"))); r.path == bridged {
-			c.Start("tools/call", fmt.Sprintf(`{"name":"up__lax","requestState":%s,"inputResponses":{"question":{"content":{"amount":500}}}}`,
-				c.Response(lax).Result().Get("requestState")))
+		lax := c.Start("tools/call", fmt.Sprintf(`{"name":%q}`, r.name("lax")))
+		if r.topology == translatedChild {
+			c.Start("tools/call",
+				fmt.Sprintf(`{"name":"up__lax","requestState":%s,"inputResponses":{"question":{"content":{"amount":500}}}}`,
+					c.Response(lax).Result().Get("requestState")))
 		} else {
 			accept(c, c.Expect(elicit), `{"amount":500}`)
 		}
@@ -102,32 +106,34 @@ func TestAnswerIsJudgedForEveryCallInFlight(t *testing.T) {
 }
 
 func TestQuestionsOnTheListeningStream(t *testing.T) {
-	over(t, []path{sessionHTTP, {peer.Stdio, peer.HTTP, peer.Session, peer.Session, false}}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{sessionHTTP, stdioToHTTP}, func(t *testing.T, r *rig) {
 		r.up.Tool("ask", func(c *peer.Call) string { <-c.Context.Done(); return "" })
 		c := r.start(guardInput)
 		r.subscribe(c, "")
-		told := func(method, result string) string {
+		forwarded := func(method, result string) string {
 			before := len(r.responses())
 			r.up.AskListeners(method)
 			c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, c.Expect(method).Get("id"), result))
 			harness.Eventually(t, "the answer", func() bool { return len(r.responses()) > before })
 			return r.responses()[before].String()
 		}
-		for method, result := range map[string]string{"ping": "{}", "roots/list": `{"roots":[{"uri":"file:///work"}]}`, elicit: `{"action":"decline","content":null}`} {
-			contains(t, told(method, result), `"result":`+result)
+		for method, result := range map[string]string{
+			"ping": "{}", "roots/list": `{"roots":[{"uri":"file:///work"}]}`, elicit: `{"action":"decline","content":null}`,
+		} {
+			contains(t, forwarded(method, result), `"result":`+result)
 		}
-		contains(t, told(elicit, `{"content":{"amount":5}}`), "firewall deny: the input cannot be judged")
+		contains(t, forwarded(elicit, `{"content":{"amount":5}}`), "firewall deny: the input cannot be judged")
 
 		id := c.Start("tools/call", `{"name":"ask"}`)
 		harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
-		contains(t, told(elicit, `{"content":{"amount":5}}`), `"amount":5`)
-		contains(t, told(elicit, `{"content":{"amount":500}}`), "too much")
+		contains(t, forwarded(elicit, `{"content":{"amount":5}}`), `"amount":5`)
+		contains(t, forwarded(elicit, `{"content":{"amount":500}}`), "too much")
 		c.Cancel(id)
 	})
 }
 
-func TestTaskInputIsJudgedWithItsCall(t *testing.T) {
-	r := newRig(t, modernHTTP)
+func TestTaskInputIsEvaluatedWithItsCall(t *testing.T) {
+	r := newRig(t, statelessHTTP)
 	r.up.Tool("begin", func(c *peer.Call) string { return fmt.Sprintf(`{"resultType":"task","taskId":%s}`, c.Arg("mode")) })
 	r.up.Handle("tasks/update", func(*peer.Call) string { return "{}" })
 	c := r.start(`
@@ -135,8 +141,10 @@ policies:
   p:
     default_verdict: allow
     guards:
-      - {id: live, tool: up.begin, args: [{arg: $.mode, eq: live}, {arg: $.amount, gt: 100}], verdict: deny, reason: too much}
-      - {id: tainted, tool: up.begin, args: [{arg: $.to, exists: true}], sequence: {within: 1h, after: [{tool: up.echo}]}, verdict: deny, reason: not after that}
+      - {id: live, tool: up.begin, args: [{arg: $.mode, eq: live}, {arg: $.amount, gt: 100}],
+         verdict: deny, reason: too much}
+      - {id: tainted, tool: up.begin, args: [{arg: $.to, exists: true}],
+         sequence: {within: 1h, after: [{tool: up.echo}]}, verdict: deny, reason: not after that}
 `)
 	update := func(task, inputs string) string {
 		return c.Request("tasks/update", fmt.Sprintf(`{"taskId":%q,"inputResponses":%s}`, task, inputs)).Text()
@@ -157,33 +165,39 @@ policies:
 
 func TestNoRequestNamesAnotherCallersTask(t *testing.T) {
 	const related = "io.modelcontextprotocol/related-task"
-	over(t, []path{modernHTTP, {peer.HTTP, peer.HTTP, peer.Modern, peer.Modern, true}}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{statelessHTTP, mergedStatelessHTTP}, func(t *testing.T, r *rig) {
 		r.up.Tool("begin", func(*peer.Call) string { return `{"resultType":"task","taskId":"t"}` })
-		r.up.Tool("which", func(c *peer.Call) string { return peer.Text(c.Params().Get("_meta").Get(related).Get("taskId").Text()) })
-		r.serve(twoCallers + "policies: {p: {default_verdict: allow, output: {except: [{tool: up.begin, detectors: [jwt], reason: it issues them}]}}}")
+		r.up.Tool("which", func(c *peer.Call) string {
+			return peer.Text(c.Params().Get("_meta").Get(related).Get("taskId").Text())
+		})
+		r.serve(twoCallers + "policies: {p: {default_verdict: allow, " +
+			"output: {except: [{tool: up.begin, detectors: [jwt], reason: it issues them}]}}}")
 		ada, bob := r.dial(as("ada")...), r.dial(as("bob")...)
 		ada.Call(r.name("begin"), "{}")
 		call := fmt.Sprintf(`{"name":%q,"_meta":{%q:{"taskId":%q}}}`, r.name("which"), related, r.name("t"))
 		equal(t, "the owner's related task", ada.Request("tools/call", call).Text(), "t")
 		equal(t, "another's related task", bob.Request("tools/call", call).Text(), "")
 		for _, filter := range []string{`{"TaskIds":[%q]}`, `{"taskIds":%q}`} {
-			equal(t, "the code for "+filter, bob.Request("subscriptions/listen", fmt.Sprintf(`{"notifications":`+filter+`}`, r.name("t"))).Code(), -32602)
+			m := bob.Request("subscriptions/listen", fmt.Sprintf(`{"notifications":`+filter+`}`, r.name("t")))
+			equal(t, "the code for "+filter, m.Code(), -32602)
 		}
 
 		r.subscribe(ada, fmt.Sprintf(`{"taskIds":[%q]}`, r.name("t")))
 		r.subscribe(bob, "")
 		harness.Eventually(t, "both to listen", func() bool { return r.up.Listeners() == 2 })
-		r.up.Announce("notifications/tasks", `{"taskId":"t","status":"working"}`)
-		r.up.Announce("notifications/tasks", `{"taskId":"t","result":`+peer.Text(sample.Secret("jwt"))+`}`)
-		r.up.Announce("notifications/tools/list_changed", "{}")
-		ada.Wait("the result, under its tool's exception", func(m peer.Message) bool { return m.Get("params").Get("result") != nil })
+		r.up.Broadcast("notifications/tasks", `{"taskId":"t","status":"working"}`)
+		r.up.Broadcast("notifications/tasks", `{"taskId":"t","result":`+peer.Text(sample.Secret("jwt"))+`}`)
+		r.up.Broadcast("notifications/tools/list_changed", "{}")
+		ada.Wait("the result, under its tool's exception", func(m peer.Message) bool {
+			return m.Get("params").Get("result") != nil
+		})
 		bob.Expect("notifications/tools/list_changed")
-		equal(t, "whether another heard of it", strings.Contains(bob.Heard(), `"taskId"`), false)
+		equal(t, "whether another caller was notified", strings.Contains(bob.Transcript(), `"taskId"`), false)
 	})
 }
 
 func TestClientsOwnTasksKeepTheirNames(t *testing.T) {
-	r := newRig(t, path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, true})
+	r := newRig(t, mergedSessionChild)
 	r.up.Tool("poll", func(c *peer.Call) string { c.Ask("tasks/get", `{"taskId":"the client's"}`); return "{}" })
 	c := r.start(allowAll)
 	c.Start("tools/call", `{"name":"up__poll"}`)

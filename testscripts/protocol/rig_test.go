@@ -12,46 +12,55 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
 )
 
-// A path is one way from a client to a server.
-type path struct {
-	client, server       peer.Transport
-	clientEra, serverEra string
-	merged               bool
+// A topology is the transport and the protocol revision on each side of the gateway.
+type topology struct {
+	client, server                 peer.Transport
+	clientRevision, serverRevision string
+	merged                         bool // the client uses the merged endpoint
 }
 
-func (p path) String() string {
-	return fmt.Sprintf("%s-%s_to_%s-%s%s", p.client, p.clientEra[:4], p.server, p.serverEra[:4], map[bool]string{true: "_merged"}[p.merged])
+func (p topology) String() string {
+	return fmt.Sprintf("%s-%s_to_%s-%s%s", p.client, p.clientRevision[:4],
+		p.server, p.serverRevision[:4], map[bool]string{true: "_merged"}[p.merged])
 }
 
 var (
 	transports = []peer.Transport{peer.HTTP, peer.Stdio}
-	eras       = []string{peer.Modern, peer.Session}
+	revisions  = []string{peer.Stateless, peer.SessionBased}
 
-	modernHTTP   = path{peer.HTTP, peer.HTTP, peer.Modern, peer.Modern, false}
-	sessionHTTP  = path{peer.HTTP, peer.HTTP, peer.Session, peer.Session, false}
-	modernChild  = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Modern, false}
-	sessionChild = path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, false}
-	bothStdio    = path{peer.Stdio, peer.Stdio, peer.Session, peer.Session, false}
-	bridged      = path{peer.HTTP, peer.Stdio, peer.Modern, peer.Session, true}
+	statelessHTTP   = topology{peer.HTTP, peer.HTTP, peer.Stateless, peer.Stateless, false}
+	sessionHTTP     = topology{peer.HTTP, peer.HTTP, peer.SessionBased, peer.SessionBased, false}
+	statelessChild  = topology{peer.HTTP, peer.Stdio, peer.Stateless, peer.Stateless, false}
+	sessionChild    = topology{peer.HTTP, peer.Stdio, peer.SessionBased, peer.SessionBased, false}
+	bothStdio       = topology{peer.Stdio, peer.Stdio, peer.SessionBased, peer.SessionBased, false}
+	translatedChild = topology{peer.HTTP, peer.Stdio, peer.Stateless, peer.SessionBased, true}
+
+	stdioToHTTP          = topology{peer.Stdio, peer.HTTP, peer.SessionBased, peer.SessionBased, false}
+	translatedHTTP       = topology{peer.HTTP, peer.HTTP, peer.Stateless, peer.SessionBased, true}
+	mergedStatelessHTTP  = topology{peer.HTTP, peer.HTTP, peer.Stateless, peer.Stateless, true}
+	mergedStatelessChild = topology{peer.HTTP, peer.Stdio, peer.Stateless, peer.Stateless, true}
+	mergedSessionHTTP    = topology{peer.HTTP, peer.HTTP, peer.SessionBased, peer.SessionBased, true}
+	mergedSessionChild   = topology{peer.HTTP, peer.Stdio, peer.SessionBased, peer.SessionBased, true}
 )
 
-// allPaths lists every transport and era on each side. Only a merged endpoint crosses eras.
-func allPaths() (paths []path) {
+// allTopologies lists every transport and revision on each side. Only a merged endpoint translates between revisions.
+func allTopologies() (topologies []topology) {
 	for _, client := range transports {
 		for _, server := range transports {
-			for _, era := range eras {
-				paths = append(paths, path{client, server, era, era, false})
-				for _, serverEra := range eras {
-					paths = append(paths, path{client, server, era, serverEra, true})
+			for _, revision := range revisions {
+				topologies = append(topologies, topology{client, server, revision, revision, false})
+				for _, serverRevision := range revisions {
+					topologies = append(topologies, topology{client, server, revision, serverRevision, true})
 				}
 			}
 		}
 	}
-	return paths
+	return topologies
 }
 
-func over(t *testing.T, paths []path, test func(*testing.T, *rig)) {
-	for _, p := range paths {
+// forEach runs a test in each topology, in parallel.
+func forEach(t *testing.T, topologies []topology, test func(*testing.T, *rig)) {
+	for _, p := range topologies {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
 			test(t, newRig(t, p))
@@ -59,22 +68,22 @@ func over(t *testing.T, paths []path, test func(*testing.T, *rig)) {
 	}
 }
 
-// A rig is a gateway in front of the server "up" and, if merged, of "zoo" too.
+// A rig is a gateway in front of the server "up". A merged endpoint also has the server "zoo".
 type rig struct {
-	path
-	t       *testing.T
-	up, zoo *peer.Server
-	more    []string // of up's entry in the policy
-	options harness.Options
-	gateway *harness.Gateway // nil for a stdio client
-	log     func() string
+	topology
+	t        *testing.T
+	up, zoo  *peer.Server
+	upFields []string // extra fields for the entry of "up" in the policy
+	options  harness.Options
+	gateway  *harness.Gateway // nil for a stdio client
+	log      func() string
 }
 
-func newRig(t *testing.T, p path) *rig {
-	r := &rig{path: p, t: t, up: peer.NewServer(t, p.server, p.serverEra)}
+func newRig(t *testing.T, p topology) *rig {
+	r := &rig{topology: p, t: t, up: peer.NewServer(t, p.server, p.serverRevision)}
 	r.up.Tool("echo", func(c *peer.Call) string { return peer.Text(c.Arg("text").Text()) })
 	if p.merged {
-		r.zoo = peer.NewServer(t, peer.HTTP, peer.Modern)
+		r.zoo = peer.NewServer(t, peer.HTTP, peer.Stateless)
 		r.zoo.Tool("echo", func(*peer.Call) string { return peer.Text("from the zoo") })
 	}
 	return r
@@ -83,14 +92,14 @@ func newRig(t *testing.T, p path) *rig {
 const allowAll = "policies: {p: {default_verdict: allow}}\n"
 
 func (r *rig) policy(rest string) string {
-	text := "version: 1\nservers:\n  up: " + r.up.Config(r.more...) + "\n"
+	text := "version: 1\nservers:\n  up: " + r.up.Config(r.upFields...) + "\n"
 	if r.zoo != nil {
 		text += "  zoo: " + r.zoo.Config() + "\n"
 	}
 	return text + rest
 }
 
-// serve pins the servers as they are now, and starts the gateway unless its client will.
+// serve pins the servers as they are now, and starts the gateway. A stdio client starts its own gateway, in dial.
 func (r *rig) serve(policy string, args ...string) {
 	r.t.Helper()
 	r.options.Policy = harness.Dir(r.t, map[string]string{"policy.yaml": r.policy(policy)})
@@ -105,11 +114,11 @@ func (r *rig) serve(policy string, args ...string) {
 func (r *rig) dial(headers ...string) *peer.Client {
 	r.t.Helper()
 	if r.client == peer.HTTP {
-		return peer.Dial(r.t, r.gateway.URL+"/mcp", r.clientEra, headers...)
+		return peer.Dial(r.t, r.gateway.URL+"/mcp", r.clientRevision, headers...)
 	}
 	cmd := harness.StdioCommand(r.t, r.options)
 	r.log = cmd.Stderr.(fmt.Stringer).String
-	return peer.Spawn(r.t, cmd, r.clientEra)
+	return peer.Spawn(r.t, cmd, r.clientRevision)
 }
 
 func (r *rig) start(policy string, args ...string) *peer.Client {
@@ -118,15 +127,15 @@ func (r *rig) start(policy string, args ...string) *peer.Client {
 	return r.dial()
 }
 
-// lookedAt reports whether the gateway has tried its servers.
-func (r *rig) lookedAt() bool {
+// serversProbed reports whether the gateway has made its first contact with each server.
+func (r *rig) serversProbed() bool {
 	return !strings.Contains(r.gateway.Operator("GET", "/v1/servers", "").Body, "unknown")
 }
 
-// name returns what the client calls one of up's tools.
+// name returns the client's name for a tool of the server "up".
 func (r *rig) name(tool string) string { return map[bool]string{true: "up__"}[r.merged] + tool }
 
-// tools returns the client's list of up's tools, by up's names.
+// tools returns the tools of "up" that the client is offered, under the server's own names.
 func (r *rig) tools(c *peer.Client) []string {
 	r.t.Helper()
 	names := slices.DeleteFunc(c.Tools(), func(name string) bool { return name == "zoo__echo" })
@@ -136,10 +145,10 @@ func (r *rig) tools(c *peer.Client) []string {
 	return names
 }
 
-// subscribe makes sure that the client hears of changes, and that the server knows.
+// subscribe subscribes the client to changes, and waits until the server has a listener.
 func (r *rig) subscribe(c *peer.Client, filter string) {
 	r.t.Helper()
-	if r.clientEra == peer.Modern {
+	if r.clientRevision == peer.Stateless {
 		c.Start("subscriptions/listen", `{"notifications":`+cmp.Or(filter, `{"toolsListChanged":true}`)+`}`)
 		c.Expect("notifications/subscriptions/acknowledged")
 	}
@@ -162,7 +171,7 @@ func contains(t *testing.T, got string, wanted ...string) {
 	}
 }
 
-func lists(t *testing.T, got []string, want ...string) {
+func equalList(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	equal(t, "the list", strings.Join(got, " "), strings.Join(want, " "))
 }

@@ -18,7 +18,8 @@ import (
 func key(caller string) string  { return "the-test-key-of-" + caller + "-which-is-long-enough" }
 func as(caller string) []string { return []string{"Authorization", "Bearer " + key(caller)} }
 
-var twoCallers = fmt.Sprintf("callers: {ada: {key_sha256: '%x'}, bob: {key_sha256: '%x'}}\n", sha256.Sum256([]byte(key("ada"))), sha256.Sum256([]byte(key("bob"))))
+var twoCallers = fmt.Sprintf("callers: {ada: {key_sha256: '%x'}, bob: {key_sha256: '%x'}}\n",
+	sha256.Sum256([]byte(key("ada"))), sha256.Sum256([]byte(key("bob"))))
 
 func TestSessionBelongsToItsCaller(t *testing.T) {
 	r := newRig(t, sessionHTTP)
@@ -26,7 +27,8 @@ func TestSessionBelongsToItsCaller(t *testing.T) {
 	ada := r.dial(as("ada")...)
 	equal(t, "whether the client has the server's own session id", strings.HasPrefix(ada.Session(), "upstream"), false)
 	for _, method := range []string{"POST", "GET", "DELETE"} {
-		res := r.gateway.Do(method, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, append(as("bob"), "Mcp-Session-Id", ada.Session())...)
+		res := r.gateway.Do(method, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`,
+			append(as("bob"), "Mcp-Session-Id", ada.Session())...)
 		equal(t, "another caller's "+method, res.Status, 404)
 	}
 	equal(t, "the owner's call", ada.Call("echo", `{"text":"mine"}`).Text(), "mine")
@@ -36,15 +38,16 @@ func TestSessionBelongsToItsCaller(t *testing.T) {
 }
 
 func TestTaskBelongsToItsCaller(t *testing.T) {
-	over(t, []path{modernHTTP, sessionHTTP, {peer.HTTP, peer.Stdio, peer.Modern, peer.Modern, true}, {peer.HTTP, peer.HTTP, peer.Session, peer.Session, true}}, func(t *testing.T, r *rig) {
-		modern := r.clientEra == peer.Modern
+	forEach(t, []topology{statelessHTTP, sessionHTTP, mergedStatelessChild, mergedSessionHTTP}, func(t *testing.T, r *rig) {
+		stateless := r.clientRevision == peer.Stateless
 		r.up.Tool("begin", func(c *peer.Call) string {
 			task := fmt.Sprintf(`"taskId":%s,"status":"working"`, c.Arg("id"))
-			return map[bool]string{true: `{"resultType":"task",` + task + `}`, false: `{"task":{` + task + `}}`}[modern]
+			return map[bool]string{true: `{"resultType":"task",` + task + `}`, false: `{"task":{` + task + `}}`}[stateless]
 		})
 		r.up.Handle("tasks/get", func(c *peer.Call) string {
 			id := c.Params().Get("taskId")
-			return fmt.Sprintf(`{"taskId":%s,"status":"completed","result":%s}`, id, peer.Text(map[string]string{"1": "done", "2": sample.Secret("jwt")}[id.Text()]))
+			text := map[string]string{"1": "done", "2": sample.Secret("jwt")}[id.Text()]
+			return fmt.Sprintf(`{"taskId":%s,"status":"completed","result":%s}`, id, peer.Text(text))
 		})
 		r.up.Handle("tasks/update", func(*peer.Call) string { return "{}" })
 		r.up.Handle("tasks/list", func(*peer.Call) string { return `{"tasks":[{"taskId":"1"},{"taskId":"2"}]}` })
@@ -60,7 +63,7 @@ func TestTaskBelongsToItsCaller(t *testing.T) {
 		}
 		contains(t, ada.Request("tasks/get", task("1", "")).String(), `"text":"done"`, fmt.Sprintf(`"taskId":%q`, r.name("1")))
 		equal(t, "the code for a secret in a task's result", bob.Request("tasks/get", task("2", "")).Code(), -31046)
-		if !modern {
+		if !stateless {
 			equal(t, "the list", ada.Request("tasks/list", "{}").Result().Get("tasks").String(), "["+task("1", "")+"]")
 			return
 		}
@@ -68,7 +71,8 @@ func TestTaskBelongsToItsCaller(t *testing.T) {
 			return `,"inputResponses":{"q":{"action":"accept","content":{"a":` + quoted(text) + `}}}`
 		}
 		equal(t, "the code for harmless input", ada.Request("tasks/update", task("1", input("yes"))).Code(), 0)
-		equal(t, "the code for a secret as input", ada.Request("tasks/update", task("1", input(sample.Secret("jwt")))).Code(), -31040)
+		equal(t, "the code for a secret as input",
+			ada.Request("tasks/update", task("1", input(sample.Secret("jwt")))).Code(), -31040)
 		r.gateway.Restart()
 		contains(t, ada.Request("tasks/get", task("1", "")).String(), `"text":"done"`)
 		contains(t, bob.Request("tasks/get", task("1", "")).Text(), "Unknown task")
@@ -76,18 +80,18 @@ func TestTaskBelongsToItsCaller(t *testing.T) {
 }
 
 func TestExpiredUpstreamSession(t *testing.T) {
-	over(t, []path{sessionHTTP, {peer.Stdio, peer.HTTP, peer.Session, peer.Session, false}, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{sessionHTTP, stdioToHTTP, translatedHTTP}, func(t *testing.T, r *rig) {
 		c := r.start(allowAll)
 		equal(t, "the first call", c.Call(r.name("echo"), `{"text":"one"}`).Text(), "one")
 		r.up.Expire()
-		if r.path == sessionHTTP {
+		if r.topology == sessionHTTP {
 			equal(t, "the status that makes a client begin anew", c.Call("echo", "{}").Status, 404)
 			equal(t, "a call in the new session", r.dial().Call("echo", `{"text":"two"}`).Text(), "two")
 			return
 		}
-		lists(t, r.tools(c), "echo")
+		equalList(t, r.tools(c), "echo")
 		r.up.Expire()
-		// A call is not sent twice, so it fails unless a ping before it has found the session gone.
+		// The gateway never sends a call twice, so the call fails unless a ping has already found the session expired.
 		m := c.Call(r.name("echo"), `{"text":"two"}`)
 		if m.Result() == nil {
 			contains(t, m.Text(), "was not run")
@@ -112,14 +116,16 @@ func interrupted(s *peer.Server, result string) peer.Handler {
 }
 
 func TestResumption(t *testing.T) {
-	over(t, []path{sessionHTTP, {peer.Stdio, peer.HTTP, peer.Session, peer.Session, false}, {peer.HTTP, peer.HTTP, peer.Modern, peer.Session, true}}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{sessionHTTP, stdioToHTTP, translatedHTTP}, func(t *testing.T, r *rig) {
 		r.up.Tool("poll", interrupted(r.up, peer.Text("resumed")))
 		r.up.Tool("leak", interrupted(r.up, peer.Text(sample.Secret("jwt"))))
-		c := r.start(hideSome)
+		c := r.start(denySomeTools)
 		request := func(method, params string) peer.Message {
 			id := c.Start(method, params)
-			if r.path == sessionHTTP { // only here is it the client that resumes
-				harness.Eventually(t, "the event's id", func() bool { return strings.Contains(c.Heard(), "id: after-"+id+"\nretry: 20\n") })
+			if r.topology == sessionHTTP { // in the other topologies, the gateway resumes the stream itself
+				harness.Eventually(t, "the event's id", func() bool {
+					return strings.Contains(c.Transcript(), "id: after-"+id+"\nretry: 20\n")
+				})
 				c.Get("after-" + id)
 			}
 			return c.Response(id)
@@ -136,7 +142,7 @@ func TestResumption(t *testing.T) {
 }
 
 func TestBrokenStreamEndsInAnError(t *testing.T) {
-	over(t, []path{modernHTTP, sessionHTTP}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{statelessHTTP, sessionHTTP}, func(t *testing.T, r *rig) {
 		r.up.Tool("breaks", func(c *peer.Call) string {
 			c.Notify("notifications/message", `{"level":"info","data":"so far"}`)
 			_, _ = io.WriteString(c.Writer, `data: {"jsonrpc":"2.0","id":`)
@@ -147,13 +153,13 @@ func TestBrokenStreamEndsInAnError(t *testing.T) {
 	})
 }
 
-func TestHangingUpInASessionIsNotCancelling(t *testing.T) {
-	r := newRig(t, path{peer.HTTP, peer.Stdio, peer.Session, peer.Session, true})
+func TestDisconnectingInASessionDoesNotCancel(t *testing.T) {
+	r := newRig(t, mergedSessionChild)
 	r.up.Tool("hang", func(c *peer.Call) string { <-c.Context.Done(); return "" })
 	c := r.start(allowAll)
 	id := c.Start("tools/call", `{"name":"up__hang"}`)
 	harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
-	c.HangUp(id)
+	c.Disconnect(id)
 	harness.Eventually(t, "the gateway to let go of the id", func() bool {
 		c.Send(`{"jsonrpc":"2.0","id":` + id + `,"method":"ping"}`)
 		return c.Response(id).Code() == 0
@@ -165,11 +171,12 @@ func TestHangingUpInASessionIsNotCancelling(t *testing.T) {
 }
 
 func TestDrainEndsSubscriptionsGracefully(t *testing.T) {
-	over(t, []path{modernHTTP, bridged}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{statelessHTTP, translatedChild}, func(t *testing.T, r *rig) {
 		c := r.start(allowAll)
 		r.subscribe(c, "")
 		r.gateway.Stop()
-		equal(t, "the last message", c.Response("0").Result().String(), `{"_meta":{"io.modelcontextprotocol/subscriptionId":0},"resultType":"complete"}`)
+		equal(t, "the last message", c.Response("0").Result().String(),
+			`{"_meta":{"io.modelcontextprotocol/subscriptionId":0},"resultType":"complete"}`)
 	})
 }
 
@@ -182,19 +189,22 @@ func TestSecretInAnEventIDIsDropped(t *testing.T) {
 	})
 	c := r.start(allowAll)
 	contains(t, c.Call("sly", "{}").Text(), "its stream was interrupted")
-	equal(t, "whether the client heard it", strings.Contains(c.Heard(), sample.Core("github_token")), false)
+	equal(t, "whether the client received it", strings.Contains(c.Transcript(), sample.Core("github_token")), false)
 }
 
-// A cancelled request may still be answered. Under a new request's id, that answer would get the new one's rules.
+// A server may still answer a cancelled request. If a new request reuses the ID, its rules must not apply to
+// that answer.
 func TestLateAnswerIsNotTakenForAnother(t *testing.T) {
-	over(t, []path{sessionChild, bothStdio, sessionHTTP, {peer.Stdio, peer.Stdio, peer.Modern, peer.Modern, false}}, func(t *testing.T, r *rig) {
+	statelessStdio := topology{peer.Stdio, peer.Stdio, peer.Stateless, peer.Stateless, false}
+	forEach(t, []topology{sessionChild, bothStdio, sessionHTTP, statelessStdio}, func(t *testing.T, r *rig) {
 		r.up.Tool("slow", func(c *peer.Call) string { <-c.Context.Done(); return "" })
 		r.up.Tool("lax", func(c *peer.Call) string {
 			late := r.up.Received("tools/call")[0].Get("id")
 			c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, late, peer.Text(sample.Secret("jwt"))))
 			return peer.Text("its own")
 		})
-		c := r.start("policies: {p: {default_verdict: allow, output: {except: [{tool: up.lax, detectors: [jwt], reason: it issues them}]}}}")
+		c := r.start("policies: {p: {default_verdict: allow, " +
+			"output: {except: [{tool: up.lax, detectors: [jwt], reason: it issues them}]}}}")
 		id := c.Start("tools/call", `{"name":"slow"}`)
 		harness.Eventually(t, "the call to begin", func() bool { return len(r.up.Received("tools/call")) == 1 })
 		c.Cancel(id)
@@ -211,7 +221,7 @@ func TestLateAnswerIsNotTakenForAnother(t *testing.T) {
 }
 
 func TestOneServersStatusDoesNotEndAMergedSession(t *testing.T) {
-	r := newRig(t, path{peer.HTTP, peer.HTTP, peer.Session, peer.Session, true})
+	r := newRig(t, mergedSessionHTTP)
 	r.up.Handle("prompts/get", func(c *peer.Call) string {
 		c.Writer.WriteHeader(404)
 		return c.Fail(-32601, "no prompts here")
@@ -230,7 +240,8 @@ func TestNoStreamIsResumedWithoutASession(t *testing.T) {
 		w.WriteHeader(http.StatusMethodNotAllowed)
 	}))
 	defer server.Close()
-	g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf("version: 1\nservers: {up: {url: %q, pinned: false}}\n", server.URL) + allowAll}))
+	servers := fmt.Sprintf("version: 1\nservers: {up: {url: %q, pinned: false}}\n", server.URL)
+	g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": servers + allowAll}))
 	equal(t, "the status", g.Do("GET", "/mcp", "", "Last-Event-ID", "another's").Status, 405)
 	equal(t, "the event that the server was given", <-got, "")
 }

@@ -15,19 +15,19 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 )
 
-// A reply is an answer as an SDK has put it together.
+// A reply is a model's answer, as an SDK has assembled it.
 type reply struct {
 	text      string
 	calls     []call
-	wantsTool bool // by its stop reason
+	wantsTool bool // the stop reason says that the model calls a tool
 }
 
-// An agent holds one conversation through an SDK.
+// An agent has one conversation through an SDK.
 type agent interface {
 	// ask sends the conversation, and adds the answer to it unless there is an error.
 	ask(ctx context.Context) (reply, error)
-	// give adds a tool's result.
-	give(callID, result string)
+	// addResult adds a tool's result to the conversation.
+	addResult(callID, result string)
 }
 
 type settings struct {
@@ -35,16 +35,18 @@ type settings struct {
 	stream        bool
 	tools         []string
 	client        *http.Client
-	heard         func(text string) // each piece of streamed text
+	onText        func(text string) // called with each piece of streamed text
 }
 
 func (s settings) openAI() openai.Client {
-	return openai.NewClient(option.WithBaseURL(s.url+"/llm/openai/v1"), option.WithAPIKey(s.key), option.WithHTTPClient(s.client), option.WithHeader("Mcp-Firewall-Run", s.run))
+	return openai.NewClient(option.WithBaseURL(s.url+"/llm/openai/v1"), option.WithAPIKey(s.key),
+		option.WithHTTPClient(s.client), option.WithHeader("Mcp-Firewall-Run", s.run))
 }
 
 var agents = map[string]func(settings) agent{
 	"chat": func(s settings) agent {
-		a := &chatAgent{s, openai.ChatCompletionNewParams{Model: "model", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Go on, " + s.run)}}}
+		messages := []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Go on, " + s.run)}
+		a := &chatAgent{s, openai.ChatCompletionNewParams{Model: "model", Messages: messages}}
 		for _, name := range s.tools {
 			a.params.Tools = append(a.params.Tools, openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: name}))
 		}
@@ -54,7 +56,8 @@ var agents = map[string]func(settings) agent{
 		a := &responsesAgent{s, responses.ResponseNewParams{Model: "model"}}
 		a.add(responses.ResponseInputItemParamOfMessage("Go on, "+s.run, responses.EasyInputMessageRoleUser))
 		for _, name := range s.tools {
-			a.params.Tools = append(a.params.Tools, responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{Name: name}})
+			a.params.Tools = append(a.params.Tools,
+				responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{Name: name}})
 		}
 		return a
 	},
@@ -86,7 +89,7 @@ func (a *chatAgent) complete(ctx context.Context) (*openai.ChatCompletion, error
 		if !acc.AddChunk(chunk) || len(chunk.Choices) == 0 {
 			return nil, errors.New("a chunk that does not fit, or that was not asked for: " + chunk.RawJSON())
 		}
-		a.heard(chunk.Choices[0].Delta.Content)
+		a.onText(chunk.Choices[0].Delta.Content)
 	}
 	return &acc.ChatCompletion, stream.Err()
 }
@@ -105,7 +108,7 @@ func (a *chatAgent) ask(ctx context.Context) (reply, error) {
 	return r, nil
 }
 
-func (a *chatAgent) give(id, result string) {
+func (a *chatAgent) addResult(id, result string) {
 	a.params.Messages = append(a.params.Messages, openai.ToolMessage(result, id))
 }
 
@@ -118,7 +121,7 @@ func (a *responsesAgent) add(item responses.ResponseInputItemUnionParam) {
 	a.params.Input.OfInputItemList = append(a.params.Input.OfInputItemList, item)
 }
 
-// respond checks that a stream's events add up to its last one, since clients use either.
+// respond gets a response. It checks that a stream's deltas add up to its final event, because clients use either.
 func (a *responsesAgent) respond(ctx context.Context) (*responses.Response, error) {
 	client := a.openAI()
 	if !a.stream {
@@ -132,12 +135,13 @@ func (a *responsesAgent) respond(ctx context.Context) (*responses.Response, erro
 		if e.Type == "response.output_item.added" {
 			ids, deltas = append(ids, e.Item.ID), append(deltas, "")
 		}
-		if e.SequenceNumber != n || e.JSON.OutputIndex.Valid() && (int(e.OutputIndex) != len(ids)-1 || e.ItemID+e.Item.ID != ids[e.OutputIndex]) {
+		if e.SequenceNumber != n ||
+			e.JSON.OutputIndex.Valid() && (int(e.OutputIndex) != len(ids)-1 || e.ItemID+e.Item.ID != ids[e.OutputIndex]) {
 			return nil, fmt.Errorf("event %d is out of place: %s", n, e.RawJSON())
 		}
 		switch e.Type {
 		case "response.output_text.delta":
-			a.heard(e.Delta)
+			a.onText(e.Delta)
 			deltas[e.OutputIndex] += e.Delta
 		case "response.function_call_arguments.delta":
 			deltas[e.OutputIndex] += e.Delta
@@ -176,7 +180,7 @@ func (a *responsesAgent) ask(ctx context.Context) (reply, error) {
 	return r, nil
 }
 
-func (a *responsesAgent) give(id, result string) {
+func (a *responsesAgent) addResult(id, result string) {
 	output := &responses.ResponseInputItemFunctionCallOutputParam{CallID: openai.String(id)}
 	output.Output.OfString = openai.String(result)
 	a.add(responses.ResponseInputItemUnionParam{OfFunctionCallOutput: output})
@@ -200,7 +204,7 @@ func (a *messagesAgent) message(ctx context.Context) (*anthropic.Message, error)
 		if err := message.Accumulate(stream.Current()); err != nil {
 			return nil, err
 		}
-		a.heard(stream.Current().Delta.Text)
+		a.onText(stream.Current().Delta.Text)
 	}
 	return message, stream.Err()
 }
@@ -212,7 +216,8 @@ func (a *messagesAgent) ask(ctx context.Context) (reply, error) {
 	}
 	r := reply{wantsTool: message.StopReason == anthropic.StopReasonToolUse}
 	for _, block := range message.Content {
-		if r.text += block.Text; block.Type == "tool_use" {
+		r.text += block.Text
+		if block.Type == "tool_use" {
 			r.calls = append(r.calls, call{block.ID, block.Name, string(block.Input)})
 		}
 	}
@@ -220,6 +225,6 @@ func (a *messagesAgent) ask(ctx context.Context) (reply, error) {
 	return r, nil
 }
 
-func (a *messagesAgent) give(id, result string) {
+func (a *messagesAgent) addResult(id, result string) {
 	a.params.Messages = append(a.params.Messages, anthropic.NewUserMessage(anthropic.NewToolResultBlock(id, result, false)))
 }

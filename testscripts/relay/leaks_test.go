@@ -9,16 +9,16 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-func TestTheProvidersKeyLeavesInNoError(t *testing.T) {
+func TestNoErrorLeaksTheProvidersKey(t *testing.T) {
 	r := newRig(t, "")
 	const failure = `{"type":"error","error":{"message":"bad key ` + providerKey + `"}}`
 	for name, a := range map[string]answer{
-		"a header":   raw(401, failure, "X-Error", providerKey),
-		"status 200": raw(200, failure),
-		"a stream":   raw(200, "event: error\ndata: "+failure+"\n\n", "Content-Type", "text/event-stream"),
+		"a header":   rawAnswer(401, failure, "X-Error", providerKey),
+		"status 200": rawAnswer(200, failure),
+		"a stream":   rawAnswer(200, "event: error\ndata: "+failure+"\n\n", "Content-Type", "text/event-stream"),
 	} {
 		for _, path := range []string{chatPath, responsesPath, messagesPath} {
-			r.provider.will(a)
+			r.provider.willAnswer(a)
 			res := r.post(path, `{}`, "Mcp-Firewall-Run", name+path)
 			if !strings.Contains(res.Body, "bad key [redacted]") || strings.Contains(res.Header.Get("X-Error"), providerKey) {
 				t.Errorf("%s on %s: %+v", name, path, res)
@@ -27,23 +27,25 @@ func TestTheProvidersKeyLeavesInNoError(t *testing.T) {
 	}
 }
 
-func TestAnAdvisorsTokensCostWhatItsModelDoes(t *testing.T) {
+func TestAdvisorTokensArePricedByTheirModel(t *testing.T) {
 	r := newRig(t, "")
-	r.provider.will(raw(200, `{"model":"model","usage":{"input_tokens":1000,
-		"iterations":[{"type":"message","input_tokens":1000},{"type":"advisor_message","model":"model-large","input_tokens":3000}]}}`))
+	r.provider.willAnswer(rawAnswer(200, `{"model":"model","usage":{"input_tokens":1000,
+		"iterations":[{"type":"message","input_tokens":1000},`+
+		`{"type":"advisor_message","model":"model-large","input_tokens":3000}]}}`))
 	r.post(messagesPath, `{}`)
 	r.wantRecorded(r.recorded("bot", "spend", "cost_cents"), "4")
 }
 
-func TestHangingUpBeforeTheAnswerIsNotFree(t *testing.T) {
+func TestDisconnectingBeforeTheAnswerIsNotFree(t *testing.T) {
 	r := newRig(t, "")
-	ctx, hangUp := context.WithCancel(t.Context())
-	r.provider.will(answer{handler: func(_ http.ResponseWriter, req *http.Request) {
-		hangUp()
+	ctx, disconnect := context.WithCancel(t.Context())
+	r.provider.willAnswer(answer{handler: func(_ http.ResponseWriter, req *http.Request) {
+		disconnect()
 		<-req.Context().Done()
 	}})
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, r.gateway.URL+responsesPath, strings.NewReader(`{"input":"`+strings.Repeat("a", 4000)+`"}`))
-	if res, err := (withKey{}).RoundTrip(req); err == nil {
+	body := strings.NewReader(`{"input":"` + strings.Repeat("a", 4000) + `"}`)
+	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, r.gateway.URL+responsesPath, body)
+	if res, err := (authTransport{}).RoundTrip(req); err == nil {
 		res.Body.Close()
 		t.Fatal("there was an answer")
 	}
@@ -51,13 +53,14 @@ func TestHangingUpBeforeTheAnswerIsNotFree(t *testing.T) {
 	r.wantRecorded(r.recorded("bot", "spend", "cost_cents"), "1")
 }
 
-func TestOddArgumentsOfOneHoldDoNotSpoilTheQueue(t *testing.T) {
+func TestUnusualArgumentsDoNotBreakTheApprovalQueue(t *testing.T) {
 	r := newRig(t, "", "--max-json-depth", "200", "--record-args")
 	for _, args := range []string{`{"to":"cut \ud83d"}`, `{"to":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + `}`} {
-		r.provider.will(raw(200, `{"content":[{"type":"tool_use","id":"1","name":"mail__send","input":`+args+`}]}`))
+		r.provider.willAnswer(rawAnswer(200, `{"content":[{"type":"tool_use","id":"1","name":"mail__send","input":`+args+`}]}`))
 		id := approvalOf(r.post(messagesPath, `{"system":`+quote(args)+`}`).Body)
 		for _, path := range []string{"/v1/approvals", "/v1/audit"} {
-			if res := r.gateway.Operator(http.MethodGet, path, ""); res.Status != http.StatusOK || !strings.Contains(res.Body, id) {
+			res := r.gateway.Operator(http.MethodGet, path, "")
+			if res.Status != http.StatusOK || !strings.Contains(res.Body, id) {
 				t.Fatalf("%s after %.20s: %d %s", path, args, res.Status, res.Body)
 			}
 		}

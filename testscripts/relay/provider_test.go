@@ -15,17 +15,17 @@ import (
 
 type call struct{ id, name, args string }
 
-// An answer is what the scripted model says next.
+// An answer is one scripted response of the model.
 type answer struct {
 	text  string
 	calls []call
 	after string // text that follows the calls
-	// split cuts arguments into fragments; in halves unless set.
+	// split cuts arguments into fragments. The default is two halves.
 	split func(args string) []string
-	// each runs after every event of a stream; false breaks the connection.
-	each func(event string) bool
-	// drip sends a stream byte by byte.
-	drip bool
+	// afterEvent runs after every event of a stream. If it returns false, the stream is cut off.
+	afterEvent func(event string) bool
+	// byteByByte flushes a stream after every byte.
+	byteByByte bool
 	// handler, if set, answers instead.
 	handler http.HandlerFunc
 }
@@ -44,7 +44,8 @@ type request struct {
 	done   <-chan struct{}
 }
 
-// provider gives its answers in turn. Each takes 1,000 tokens in, 400 of them cached, and 100 out.
+// A provider gives its scripted answers in order. Each uses 1,000 input tokens, 400 of them cached, and 100
+// output tokens.
 type provider struct {
 	*httptest.Server
 	mu       sync.Mutex
@@ -59,14 +60,15 @@ func newProvider(t *testing.T) *provider {
 	return p
 }
 
-func (p *provider) will(answers ...answer) {
+// willAnswer replaces the script, and forgets the requests so far.
+func (p *provider) willAnswer(answers ...answer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.script, p.requests = answers, nil
 }
 
-// asked returns the requests since the last call of will.
-func (p *provider) asked() []request {
+// received returns the requests since the last call of willAnswer.
+func (p *provider) received() []request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.requests
@@ -98,7 +100,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
 		parts := []string{event}
-		if a.drip {
+		if a.byteByByte {
 			parts = parts[:0]
 			for i := range len(event) {
 				parts = append(parts, event[i:i+1])
@@ -108,7 +110,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, part)
 			w.(http.Flusher).Flush()
 		}
-		if a.each != nil && !a.each(event) {
+		if a.afterEvent != nil && !a.afterEvent(event) {
 			return
 		}
 	}
@@ -122,18 +124,23 @@ func quote(s string) string { return jsonval.NewString(s).String() }
 
 func chatAnswer(a answer, request *jsonval.Value) (string, []string) {
 	const head = `"id":"chatcmpl-1","created":1,"model":"model-1","novel":12345678901234567890`
-	const usage = `"usage":{"prompt_tokens":1000,"completion_tokens":100,"total_tokens":1100,"prompt_tokens_details":{"cached_tokens":400}}`
+	const usage = `"usage":{"prompt_tokens":1000,"completion_tokens":100,` +
+		`"total_tokens":1100,"prompt_tokens_details":{"cached_tokens":400}}`
 	var events, calls []string
 	chunk := func(delta, finish string) {
-		events = append(events, fmt.Sprintf(`data: {%s,"object":"chat.completion.chunk","choices":[{"index":0,"delta":%s,"finish_reason":%s}]}`+"\n\n", head, delta, finish))
+		events = append(events,
+			fmt.Sprintf(`data: {%s,"object":"chat.completion.chunk","choices":[{"index":0,"delta":%s,"finish_reason":%s}]}`+
+				"\n\n", head, delta, finish))
 	}
 	chunk(`{"role":"assistant","content":`+quote(a.text)+`}`, "null")
 	events = append(events, ": keep-alive\n\n")
 	finish := `"stop"`
 	for i, c := range a.calls {
 		finish = `"tool_calls"`
-		calls = append(calls, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, c.id, c.name, quote(c.args)))
-		chunk(fmt.Sprintf(`{"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%q,"arguments":""}}]}`, i, c.id, c.name), "null")
+		calls = append(calls,
+			fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, c.id, c.name, quote(c.args)))
+		chunk(fmt.Sprintf(`{"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%q,"arguments":""}}]}`,
+			i, c.id, c.name), "null")
 		for _, f := range a.fragments(c) {
 			chunk(fmt.Sprintf(`{"tool_calls":[{"index":%d,"function":{"arguments":%s}}]}`, i, quote(f)), "null")
 		}
@@ -141,10 +148,12 @@ func chatAnswer(a answer, request *jsonval.Value) (string, []string) {
 	if a.after != "" {
 		chunk(`{"content":`+quote(a.after)+`}`, "null")
 	}
-	if chunk(`{}`, finish); request.Get("stream_options").Get("include_usage").True() {
+	chunk(`{}`, finish)
+	if request.Get("stream_options").Get("include_usage").True() {
 		events = append(events, "data: {"+head+`,"object":"chat.completion.chunk","choices":[],`+usage+"}\n\n")
 	}
-	return fmt.Sprintf(`{%s, "object":"chat.completion","choices":[{"index":0,"finish_reason":%s,"message":{"role":"assistant","content":%s,"tool_calls":[%s]}}],%s}`,
+	return fmt.Sprintf(`{%s, "object":"chat.completion",`+
+		`"choices":[{"index":0,"finish_reason":%s,"message":{"role":"assistant","content":%s,"tool_calls":[%s]}}],%s}`,
 		head, finish, quote(a.text+a.after), strings.Join(calls, ","), usage), append(events, "data: [DONE]\n\n")
 }
 
@@ -152,7 +161,9 @@ func responsesAnswer(a answer, _ *jsonval.Value) (string, []string) {
 	const head = `"id":"resp_1","object":"response","model":"model-1","novel":12345678901234567890`
 	var events, items []string
 	event := func(kind, members string) {
-		events = append(events, fmt.Sprintf("event: response.%s\ndata: {\"type\":\"response.%[1]s\",\"sequence_number\":%d,%s}\n\n", kind, len(events), members))
+		events = append(events,
+			fmt.Sprintf("event: response.%s\ndata: {\"type\":\"response.%[1]s\",\"sequence_number\":%d,%s}\n\n",
+				kind, len(events), members))
 	}
 	inItem := func(kind, id, members string) {
 		event(kind, fmt.Sprintf(`"output_index":%d,"item_id":%q,%s`, len(items), id, members))
@@ -193,7 +204,8 @@ func responsesAnswer(a answer, _ *jsonval.Value) (string, []string) {
 }
 
 func messagesAnswer(a answer, _ *jsonval.Value) (string, []string) {
-	const message = `{"id":"msg_1","type":"message","role":"assistant","model":"model-1","novel":12345678901234567890, "content":[%s],"stop_reason":%s,` +
+	const message = `{"id":"msg_1","type":"message","role":"assistant",` +
+		`"model":"model-1","novel":12345678901234567890, "content":[%s],"stop_reason":%s,` +
 		`"usage":{"input_tokens":600,"cache_read_input_tokens":400,"output_tokens":%d}}`
 	var events, blocks []string
 	event := func(kind, members string) {
@@ -210,7 +222,8 @@ func messagesAnswer(a answer, _ *jsonval.Value) (string, []string) {
 	}
 	say := func(text string) {
 		if text != "" {
-			block(`{"type":"text","text":""}`, `{"type":"text","text":`+quote(text)+`}`, `{"type":"text_delta","text":`+quote(text)+`}`)
+			block(`{"type":"text","text":""}`,
+				`{"type":"text","text":`+quote(text)+`}`, `{"type":"text_delta","text":`+quote(text)+`}`)
 		}
 	}
 	event("message_start", `,"message":`+fmt.Sprintf(message, "", "null", 1))

@@ -38,7 +38,8 @@ policies:
     output: {pii: redact}
     rules:
       - {id: no-wipe, tool: "wipe*", verdict: deny, reason: nothing is wiped}
-      - {id: no-payroll, tool: files.read, args: [{arg: $.path, path_glob: "**/payroll/**"}], verdict: deny, reason: payroll is private}
+      - {id: no-payroll, tool: files.read, args: [{arg: $.path, path_glob: "**/payroll/**"}],
+         verdict: deny, reason: payroll is private}
       - {id: mail, tool: mail.send, verdict: pending_approval, reason: mail leaves the company}
       - {id: notes, tool: note, verdict: sanitize, redact: email}
       - {id: search, tool: web_search, surface: inbound, verdict: allow}
@@ -62,27 +63,30 @@ type rig struct {
 // newRig serves the policy, with more text after it.
 func newRig(t *testing.T, more string, args ...string) *rig {
 	p := newProvider(t)
-	dir := harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf(policy, sha256.Sum256([]byte(agentKey)), p.URL) + more})
-	return &rig{t, harness.Start(t, harness.Options{Policy: dir, Args: args, Env: []string{"PROVIDER_KEY=" + providerKey}}), p}
+	text := fmt.Sprintf(policy, sha256.Sum256([]byte(agentKey)), p.URL) + more
+	dir := harness.Dir(t, map[string]string{"policy.yaml": text})
+	options := harness.Options{Policy: dir, Args: args, Env: []string{"PROVIDER_KEY=" + providerKey}}
+	return &rig{t, harness.Start(t, options), p}
 }
 
-func (r *rig) wantAsked(n int) {
+func (r *rig) wantRequests(n int) {
 	r.Helper()
-	if got := len(r.provider.asked()); got != n {
+	if got := len(r.provider.received()); got != n {
 		r.Fatalf("the provider was asked %d times, want %d", got, n)
 	}
 }
 
-func (r *rig) decide(id, ruling string) {
+func (r *rig) decide(id, decision string) {
 	r.Helper()
-	if res := r.gateway.Operator(http.MethodPost, "/v1/approvals/"+id+"/"+ruling, "{}"); res.Status != http.StatusOK {
-		r.Fatalf("%s %s: %d %s", ruling, id, res.Status, res.Body)
+	if res := r.gateway.Operator(http.MethodPost, "/v1/approvals/"+id+"/"+decision, "{}"); res.Status != http.StatusOK {
+		r.Fatalf("%s %s: %d %s", decision, id, res.Status, res.Body)
 	}
 }
 
-// recorded returns some members of each of a run's events, oldest first.
+// recorded returns a line for each of a run's events of one kind, oldest first, with the values of the given keys.
 func (r *rig) recorded(run, kind string, keys ...string) (lines []string) {
-	for _, event := range r.gateway.Operator(http.MethodGet, "/v1/runs/"+url.PathEscape(run), "").JSON().Get("events").Elems() {
+	res := r.gateway.Operator(http.MethodGet, "/v1/runs/"+url.PathEscape(run), "")
+	for _, event := range res.JSON().Get("events").Elems() {
 		if event.Get("kind").Text() != kind {
 			continue
 		}
@@ -103,5 +107,6 @@ func (r *rig) wantRecorded(got []string, want ...string) {
 }
 
 func (r *rig) post(path, body string, headers ...string) harness.Response {
-	return r.gateway.Do(http.MethodPost, path, body, append([]string{"Authorization", "Bearer " + agentKey, "Content-Type", "application/json"}, headers...)...)
+	return r.gateway.Do(http.MethodPost, path, body,
+		append([]string{"Authorization", "Bearer " + agentKey, "Content-Type", "application/json"}, headers...)...)
 }

@@ -13,41 +13,46 @@ import (
 func TestEverySplitOfTheArgumentsGivesTheSameVerdict(t *testing.T) {
 	denied := call{"call_pay", readme.name, `{"path":"/hr/pay\u0072oll/x"}`}
 	allowed := call{"call_ok", readme.name, `{"path":"/hr/pay\u0073lip/x"}`}
-	inEach(t, streamed, func(t *trial) {
+	forEachAPI(t, streamed, func(t *trial) {
 		for at := range len(denied.args) + 2 {
-			a := answer{calls: []call{denied, allowed}, split: func(args string) []string { return []string{args[:at], args[at:]} }}
+			a := answer{calls: []call{denied, allowed}, split: func(args string) []string {
+				return []string{args[:at], args[at:]}
+			}}
 			if at > len(denied.args) {
-				a.drip, a.split = true, func(args string) []string { return strings.Split(args, "") }
+				a.byteByByte, a.split = true, func(args string) []string { return strings.Split(args, "") }
 			}
-			t.provider.will(a)
+			t.provider.willAnswer(a)
 			t.wantCalls(t.ask(t.agent()), allowed)
-			if t.wantUnsent(call{id: denied.id}); strings.Contains(t.wire.String(), "0072") || strings.Contains(t.wire.String(), "oll/") {
+			t.wantUnsent(call{id: denied.id})
+			if strings.Contains(t.wire.String(), "0072") || strings.Contains(t.wire.String(), "oll/") {
 				t.Fatalf("split at %d, a fragment was sent:\n%s", at, &t.wire)
 			}
 		}
 	})
 }
 
-// The provider goes on only once the agent has heard each text, so a relay that kept one back would never end.
+// The provider continues only after the agent has received each text, so a relay that buffered text would hang.
 func TestTextIsNotDelayed(t *testing.T) {
-	inEach(t, streamed, func(t *trial) {
-		heard := make(chan string, 2)
-		t.heard = func(text string) {
+	forEachAPI(t, streamed, func(t *trial) {
+		delivered := make(chan string, 2)
+		t.onText = func(text string) {
 			if strings.HasPrefix(text, "Said") {
-				heard <- text
+				delivered <- text
 			}
 		}
-		t.provider.will(answer{text: "Said first.", calls: []call{readme}, after: "Said last.", each: func(event string) bool {
+		waitForAgent := func(event string) bool {
 			if strings.Contains(event, "Said") && strings.Contains(event, `"delta"`) {
 				select {
-				case <-heard:
+				case <-delivered:
 				case <-t.Context().Done():
 				}
 			}
 			return true
-		}})
+		}
+		t.provider.willAnswer(answer{text: "Said first.", calls: []call{readme}, after: "Said last.", afterEvent: waitForAgent})
 		r := t.ask(t.agent())
-		if t.wantCalls(r, readme); r.text != "Said first.Said last." {
+		t.wantCalls(r, readme)
+		if r.text != "Said first.Said last." {
 			t.Errorf("the text is %q", r.text)
 		}
 	})
@@ -55,18 +60,19 @@ func TestTextIsNotDelayed(t *testing.T) {
 
 func TestACutStreamDeliversNoCall(t *testing.T) {
 	second := call{"call_second", readme.name, `{"path":"/work/second"}`}
-	inEach(t, streamed, func(t *trial) {
+	forEachAPI(t, streamed, func(t *trial) {
 		said := answer{text: "Looking.", calls: []call{readme, second}}
 		_, events := formats[strings.Replace(t.api, "chat", "completions", 1)](said, nil)
 		whole := len(events)
 		if t.api == "chat" {
-			whole-- // its finish reason ends an answer, and some servers send no [DONE]
+			whole-- // the finish reason completes an answer, because some servers send no [DONE]
 		}
 		for cut := 1; cut < whole; cut++ {
 			left := cut
-			said.each = func(string) bool { left--; return left > 0 }
-			t.provider.will(said)
-			if problem := t.fail(t.agent()); !strings.Contains(problem.Get("message").Text(), "ended before it was whole") {
+			said.afterEvent = func(string) bool { left--; return left > 0 }
+			t.provider.willAnswer(said)
+			problem := t.askForError(t.agent())
+			if !strings.Contains(problem.Get("message").Text(), "ended before it was whole") {
 				t.Errorf("cut after %d events: %s", cut, problem)
 			}
 			t.wantUnsent(readme)
@@ -75,18 +81,18 @@ func TestACutStreamDeliversNoCall(t *testing.T) {
 	})
 }
 
-func TestHangingUpReachesTheProviderAndStillCosts(t *testing.T) {
-	inEach(t, streamed, func(t *trial) {
-		ctx, hangUp := context.WithCancel(t.Context())
-		defer hangUp()
-		t.heard = func(text string) {
+func TestDisconnectingReachesTheProviderAndStillCosts(t *testing.T) {
+	forEachAPI(t, streamed, func(t *trial) {
+		ctx, disconnect := context.WithCancel(t.Context())
+		defer disconnect()
+		t.onText = func(text string) {
 			if text != "" {
-				hangUp()
+				disconnect()
 			}
 		}
-		t.provider.will(answer{text: strings.Repeat("word ", 80), each: func(event string) bool {
+		t.provider.willAnswer(answer{text: strings.Repeat("word ", 80), afterEvent: func(event string) bool {
 			if strings.Contains(event, "word") {
-				<-t.provider.asked()[0].done
+				<-t.provider.received()[0].done
 			}
 			return !strings.Contains(event, "word")
 		}})
@@ -94,7 +100,7 @@ func TestHangingUpReachesTheProviderAndStillCosts(t *testing.T) {
 			t.Fatal("the answer came whole")
 		}
 		harness.Eventually(t.T, "the spend", func() bool { return len(t.recorded(t.run, "spend", "cost_cents")) == 1 })
-		// 100 tokens out alone cost 0.36.
+		// The 100 output tokens alone cost 0.36 cents.
 		if cents := t.recorded(t.run, "spend", "cost_cents")[0]; cents < "0.36" || cents > "1.1" {
 			t.Errorf("it cost %s cents", cents)
 		}

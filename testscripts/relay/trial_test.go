@@ -17,26 +17,26 @@ import (
 
 var tools = []string{"mcp__files__read", "mail__send", "note", "bash"}
 
-// A trial is one API, streamed or not.
+// A trial is one run of a test, in one API, streamed or not.
 type trial struct {
 	*rig
 	api    string
 	stream bool
 	runs   int
 	run    string
-	heard  func(string)
-	// wire holds all that the gateway has sent the agent.
+	onText func(string)
+	// wire contains every byte that the gateway has sent the agent.
 	wire bytes.Buffer
 	last *http.Response
 }
 
-// inEach runs a test in each API and each of the modes, on one gateway.
-func inEach(t *testing.T, modes []bool, test func(*trial), args ...string) {
+// forEachAPI runs a test in each API and each streaming mode, on one gateway.
+func forEachAPI(t *testing.T, modes []bool, test func(*trial), args ...string) {
 	r := newRig(t, "", args...)
 	for _, api := range []string{"chat", "responses", "messages"} {
 		for _, stream := range modes {
 			t.Run(fmt.Sprintf("%s/stream=%t", api, stream), func(t *testing.T) {
-				test(&trial{rig: &rig{t, r.gateway, r.provider}, api: api, stream: stream, heard: func(string) {}})
+				test(&trial{rig: &rig{t, r.gateway, r.provider}, api: api, stream: stream, onText: func(string) {}})
 			})
 		}
 	}
@@ -47,12 +47,14 @@ var (
 	streamed       = []bool{true}
 )
 
-// agent starts a run.
+// agent starts a new run, and returns its agent. The agent offers the usual tools and the given ones.
 func (t *trial) agent(more ...string) agent {
 	t.runs++
 	t.run = fmt.Sprint(t.Name(), "/", t.runs)
 	t.wire.Reset()
-	return agents[t.api](settings{t.gateway.URL, agentKey, t.run, t.stream, slices.Concat(tools, more), &http.Client{Transport: t}, t.heard})
+	return agents[t.api](settings{
+		t.gateway.URL, agentKey, t.run, t.stream, slices.Concat(tools, more), &http.Client{Transport: t}, t.onText,
+	})
 }
 
 func (t *trial) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -76,8 +78,8 @@ func (t *trial) ask(a agent) reply {
 	return r
 }
 
-// fail asks, and returns the error object that made the SDK fail.
-func (t *trial) fail(a agent) *jsonval.Value {
+// askForError asks the model, which must fail. It returns the error object that made the SDK fail.
+func (t *trial) askForError(a agent) *jsonval.Value {
 	t.Helper()
 	start := t.wire.Len()
 	if r, err := a.ask(t.Context()); err == nil {

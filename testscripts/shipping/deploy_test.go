@@ -13,11 +13,11 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-func shipped(t *testing.T, name string) string { return read(t, filepath.Join(testenv.Root(), name)) }
+func repoFile(t *testing.T, name string) string { return read(t, filepath.Join(testenv.Root(), name)) }
 
 func decode(t *testing.T, name string, into any) {
 	t.Helper()
-	if err := yaml.Unmarshal([]byte(shipped(t, name)), into); err != nil {
+	if err := yaml.Unmarshal([]byte(repoFile(t, name)), into); err != nil {
 		t.Fatalf("%s: %v", name, err)
 	}
 }
@@ -32,7 +32,7 @@ const (
 func TestEachVariableIsAFlagOfServe(t *testing.T) {
 	help := harness.Run(t, "serve", "--help")
 	for _, name := range []string{dockerfile, compose, kubernetes, "docs/deploying.md"} {
-		variables := regexp.MustCompile(`MCPFW_([A-Z_]+)`).FindAllStringSubmatch(shipped(t, name), -1)
+		variables := regexp.MustCompile(`MCPFW_([A-Z_]+)`).FindAllStringSubmatch(repoFile(t, name), -1)
 		if len(variables) == 0 {
 			t.Errorf("%s sets nothing", name)
 		}
@@ -44,11 +44,12 @@ func TestEachVariableIsAFlagOfServe(t *testing.T) {
 	}
 }
 
-// settings are what a container gives the binary.
+// settings are the environment and the arguments that a container gives the binary.
 type settings struct{ env, args []string }
 
 func imageSettings(t *testing.T) (s settings) {
-	for _, m := range regexp.MustCompile(`(?m)^(?:ENV)? +(MCPFW_\w+=\S+)`).FindAllStringSubmatch(shipped(t, dockerfile), -1) {
+	assignment := regexp.MustCompile(`(?m)^(?:ENV)? +(MCPFW_\w+=\S+)`)
+	for _, m := range assignment.FindAllStringSubmatch(repoFile(t, dockerfile), -1) {
 		s.env = append(s.env, m[1])
 	}
 	return s
@@ -88,7 +89,8 @@ func kubernetesSettings(t *testing.T) settings {
 	return s
 }
 
-// No container runs here. The real binary gets each file's settings, with /etc/mcpfw, the state and the address moved.
+// This test runs no container. It gives the real binary each file's settings, and replaces only the folder
+// /etc/mcpfw, the state and the address.
 func TestAGatewayStartsWithTheShippedSettings(t *testing.T) {
 	policy := harness.Dir(t, map[string]string{
 		"policy.yaml": "policies: {p: {level: tight}}\ncallers: {a: {key_sha256: " + strings.Repeat("ab", 32) + "}}",
@@ -105,9 +107,11 @@ func TestAGatewayStartsWithTheShippedSettings(t *testing.T) {
 		}
 		return out
 	}
-	for host, s := range map[string]settings{"localhost": imageSettings(t), "gateway-b:8787": composeSettings(t), "mcpfw.agents.svc": kubernetesSettings(t)} {
+	for host, s := range map[string]settings{
+		"localhost": imageSettings(t), "gateway-b:8787": composeSettings(t), "mcpfw.agents.svc": kubernetesSettings(t),
+	} {
 		t.Run(host, func(t *testing.T) {
-			// The harness names a bundle of its own, where a container would not.
+			// The harness always passes a bundle, so pass the one from the settings that way instead.
 			args := slices.DeleteFunc(moved(s.args), func(arg string) bool { return strings.HasPrefix(arg, "--bundle=") })
 			bundle := ""
 			for _, setting := range slices.Concat(moved(s.env), moved(s.args)) {
@@ -115,11 +119,13 @@ func TestAGatewayStartsWithTheShippedSettings(t *testing.T) {
 					bundle = value
 				}
 			}
-			g := harness.Start(t, harness.Options{Policy: "--bundle=" + bundle, Env: moved(s.env), Args: append(args, "--log-format=text")})
-			if res := g.Do("GET", "/v1/policies", "", "Host", host, "X-Operator-Token", harness.OperatorToken); res.Status != 200 {
+			g := harness.Start(t,
+				harness.Options{Policy: "--bundle=" + bundle, Env: moved(s.env), Args: append(args, "--log-format=text")})
+			res := g.Do("GET", "/v1/policies", "", "Host", host, "X-Operator-Token", harness.OperatorToken)
+			if res.Status != 200 {
 				t.Errorf("status %d: %s", res.Status, res.Body)
 			}
-			check := regexp.MustCompile(`HEALTHCHECK .* CMD \["[^"]*", "(\w+)"\]`).FindStringSubmatch(shipped(t, dockerfile))
+			check := regexp.MustCompile(`HEALTHCHECK .* CMD \["[^"]*", "(\w+)"\]`).FindStringSubmatch(repoFile(t, dockerfile))
 			health := harness.Command(t, check[1])
 			health.Env = append(health.Env, "MCPFW_LISTEN="+strings.TrimPrefix(g.URL, "http://"))
 			if out, err := health.CombinedOutput(); err != nil {
@@ -129,15 +135,16 @@ func TestAGatewayStartsWithTheShippedSettings(t *testing.T) {
 	}
 }
 
-// GitHub pastes an expression into a script before the shell reads it.
-func TestNoScriptHasAnExpression(t *testing.T) {
+// GitHub pastes a ${{ }} expression into a script before the shell reads it, which allows shell injection.
+func TestNoWorkflowScriptHasAnExpression(t *testing.T) {
 	workflows, _ := filepath.Glob(filepath.Join(testenv.Root(), ".github", "workflows", "*.yml"))
 	scripts := 0
 	var walk func(file string, n *yaml.Node)
 	walk = func(file string, n *yaml.Node) {
 		for i, child := range n.Content {
 			if n.Kind == yaml.MappingNode && i%2 == 1 && n.Content[i-1].Value == "run" {
-				if scripts++; strings.Contains(child.Value, "${{") {
+				scripts++
+				if strings.Contains(child.Value, "${{") {
 					t.Errorf("%s:%d: pass the value through env", file, child.Line)
 				}
 			}

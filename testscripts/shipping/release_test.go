@@ -26,16 +26,17 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 	return string(out)
 }
 
-// runDemo gives the binary no PATH and an empty home: it must need nothing else.
+// runDemo runs the demo with no PATH and an empty home folder, to show that the binary needs nothing else.
 func runDemo(t *testing.T, binary string) {
 	t.Helper()
 	home := t.TempDir()
-	if out := run(t, home, []string{"HOME=" + home}, binary, "demo"); !strings.Contains(out, "denied") || !strings.Contains(out, "approved") {
-		t.Errorf("the demo did not tell its story:\n%s", out)
+	out := run(t, home, []string{"HOME=" + home}, binary, "demo")
+	if !strings.Contains(out, "denied") || !strings.Contains(out, "approved") {
+		t.Errorf("the demo did not show a denial and an approval:\n%s", out)
 	}
 }
 
-// withoutRace is the environment for a build without cgo, which the race detector needs.
+// withoutRace returns the environment without -race, because the race detector needs cgo and the build has none.
 func withoutRace(more ...string) []string {
 	return append(append(os.Environ(), "GOFLAGS="+strings.ReplaceAll(os.Getenv("GOFLAGS"), "-race", "")), more...)
 }
@@ -49,7 +50,9 @@ func TestAnArchiveRunsTheDemo(t *testing.T) {
 	run(t, testenv.Root(), withoutRace(), "bash", ".ci/release", "v1.2.3", dist, "linux/"+runtime.GOARCH)
 	name := "mcpfw_1.2.3_linux_" + runtime.GOARCH
 	archive := read(t, filepath.Join(dist, name+".tar.gz"))
-	if got, want := read(t, filepath.Join(dist, "checksums.txt")), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(archive)), name); got != want {
+	got := read(t, filepath.Join(dist, "checksums.txt"))
+	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(archive)), name)
+	if got != want {
 		t.Errorf("the checksums are %q, want %q", got, want)
 	}
 	run(t, elsewhere, nil, "tar", "-xzf", filepath.Join(dist, name+".tar.gz"))

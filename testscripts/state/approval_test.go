@@ -20,27 +20,27 @@ import (
 const receiptHeader = "Mcp-Firewall-Approval"
 
 func TestAnApprovedCallRunsOnceAcrossKills(t *testing.T) {
-	onBoth(t, func(t *testing.T, r *rig) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
 		g := r.serve()
-		retry := func(int) answer { return call(g, "pay", `{"to":"ann","cents":500}`) }
-		id := retry(0).says(t, held).approval()
+		retry := func(int) response { return call(g, "pay", `{"to":"ann","cents":500}`) }
+		id := retry(0).wantText(t, held).approvalID()
 		g.Restart()
-		retry(0).says(t, id)
+		retry(0).wantText(t, id)
 		r.run("approvals", "approve", id)
 		g.Restart()
 
-		call(g, "pay", `{"to":"ann","cents":501}`).says(t, held)
-		call(g, "pay", `{"to":"ann","cents":500}`, "Authorization", "Bearer key-of-other").says(t, held)
-		send(g, "pay", `"arguments":{"to":"ann","cents":500},"requestState":"made up"`).says(t, held)
-		send(g, "pay", `"arguments":{"to":"ann","cents":500},"inputResponses":{"q":{"action":"accept"}}`).says(t, held)
-		r.reached("pay", 0)
+		call(g, "pay", `{"to":"ann","cents":501}`).wantText(t, held)
+		call(g, "pay", `{"to":"ann","cents":500}`, "Authorization", "Bearer key-of-other").wantText(t, held)
+		send(g, "pay", `"arguments":{"to":"ann","cents":500},"requestState":"made up"`).wantText(t, held)
+		send(g, "pay", `"arguments":{"to":"ann","cents":500},"inputResponses":{"q":{"action":"accept"}}`).wantText(t, held)
+		r.wantCalls("pay", 0)
 
-		if passed := atOnce(64, retry); passed != 1 {
+		if passed := inParallel(64, retry); passed != 1 {
 			t.Errorf("%d retries got a result", passed)
 		}
 		g.Restart()
-		atOnce(64, retry)
-		r.reached("pay", 1)
+		inParallel(64, retry)
+		r.wantCalls("pay", 1)
 	})
 }
 
@@ -48,36 +48,43 @@ func TestBadReceiptsNeverReachTheTool(t *testing.T) {
 	r := newRig(t, t.TempDir())
 	oldKey, newKey := strings.Repeat("old", 11), strings.Repeat("new", 11)
 	issue := func(g *harness.Gateway, more string) string {
-		return answer{g.Operator("POST", "/v1/approvals/issue", `{"caller":"bot","tool":"up.pay","args":{"n":1}`+more+`}`)}.says(t, "receipt").JSON().Get("receipt").Text()
+		res := g.Operator("POST", "/v1/approvals/issue", `{"caller":"bot","tool":"up.pay","args":{"n":1}`+more+`}`)
+		return response{res}.wantText(t, "receipt").JSON().Get("receipt").Text()
 	}
 	before := r.serve("--approval-key", oldKey)
 	retired, kept := issue(before, ""), issue(before, "")
-	during, after := r.serve("--approval-key", newKey, "--approval-key", oldKey), r.serve("--approval-key", newKey, "--errors", "rpc")
-	good, brief := issue(during, ""), issue(during, `,"ttl":"1ms"`)
+	during := r.serve("--approval-key", newKey, "--approval-key", oldKey)
+	after := r.serve("--approval-key", newKey, "--errors", "rpc")
+	good, shortLived := issue(during, ""), issue(during, `,"ttl":"1ms"`)
 	time.Sleep(2 * time.Millisecond)
 
 	forged := good[:strings.LastIndex(good, ".")] + kept[strings.LastIndex(kept, "."):]
-	for receipt, why := range map[string]string{retired: "retired", brief: "expired", forged: "altered", "x": "holds no receipt"} {
-		if a := call(after, "pay", `{"n":1}`, receiptHeader, receipt).says(t, why).says(t, "-32043"); a.Status != http.StatusConflict {
+	for receipt, why := range map[string]string{
+		retired: "retired", shortLived: "expired", forged: "altered", "x": "holds no receipt",
+	} {
+		a := call(after, "pay", `{"n":1}`, receiptHeader, receipt).wantText(t, why).wantText(t, "-32043")
+		if a.Status != http.StatusConflict {
 			t.Errorf("%s: status %d", why, a.Status)
 		}
 	}
-	call(after, "pay", `{"n":2}`, receiptHeader, good).says(t, "another call")
-	call(after, "pay", `{"n":1}`, "Authorization", "Bearer key-of-other", receiptHeader, good).says(t, "another call or caller")
-	r.reached("pay", 0)
+	call(after, "pay", `{"n":2}`, receiptHeader, good).wantText(t, "another call")
+	call(after, "pay", `{"n":1}`, "Authorization", "Bearer key-of-other", receiptHeader, good).
+		wantText(t, "another call or caller")
+	r.wantCalls("pay", 0)
 
-	call(during, "pay", `{"n":1}`, receiptHeader, kept).says(t, done)
-	call(after, "pay", `{"n":1}`, receiptHeader, good).says(t, done)
-	call(during, "pay", `{"n":1}`, receiptHeader, good).says(t, denied+"the receipt is spent")
-	r.reached("pay", 2)
+	call(during, "pay", `{"n":1}`, receiptHeader, kept).wantText(t, done)
+	call(after, "pay", `{"n":1}`, receiptHeader, good).wantText(t, done)
+	call(during, "pay", `{"n":1}`, receiptHeader, good).wantText(t, denied+"the receipt is spent")
+	r.wantCalls("pay", 2)
 	for _, secret := range []string{good, kept, oldKey, newKey} {
-		if strings.Contains(before.Log()+during.Log()+after.Log()+r.run("events", "--kind", "all", "--format", "json"), secret) {
-			t.Errorf("%s is in a log or the record", secret)
+		written := before.Log() + during.Log() + after.Log() + r.run("events", "--kind", "all", "--format", "json")
+		if strings.Contains(written, secret) {
+			t.Errorf("%s is in a log or the audit log", secret)
 		}
 	}
 }
 
-func TestAWebhookHearsOfAHoldAndItsCallbackReleasesIt(t *testing.T) {
+func TestAHoldIsSentToTheWebhookAndItsCallbackApprovesIt(t *testing.T) {
 	r, key := newRig(t, t.TempDir()), strings.Repeat("k", 32)
 	announced := make(chan *jsonval.Value, 100)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
@@ -85,8 +92,9 @@ func TestAWebhookHearsOfAHoldAndItsCallbackReleasesIt(t *testing.T) {
 		announced <- jsonval.MustParse(string(body)).Get("data")
 	}))
 	defer hook.Close()
-	g := r.serve("--approval-wait", "5m", "--approval-webhook", hook.URL, "--approval-webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString([]byte(key)))
-	result := make(chan answer, 1)
+	g := r.serve("--approval-wait", "5m", "--approval-webhook", hook.URL,
+		"--approval-webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString([]byte(key)))
+	result := make(chan response, 1)
 	go func() { result <- call(g, "pay", `{"n":1}`) }()
 
 	hold := <-announced
@@ -96,26 +104,28 @@ func TestAWebhookHearsOfAHoldAndItsCallbackReleasesIt(t *testing.T) {
 		mac := hmac.New(sha256.New, []byte(key))
 		fmt.Fprintf(mac, "msg_1.%s.%s", timestamp, body)
 		return g.Do("POST", hold.Get("callback_url").Text(), body,
-			"webhook-id", "msg_1", "webhook-timestamp", timestamp, "webhook-signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil))).Status
+			"webhook-id", "msg_1", "webhook-timestamp", timestamp,
+			"webhook-signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil))).Status
 	}
 	if forged, old := callback("other", time.Now()), callback(key, time.Now().Add(-time.Hour)); forged != 401 || old != 401 {
 		t.Errorf("a forged callback got %d, an old one %d", forged, old)
 	}
-	r.reached("pay", 0)
+	r.wantCalls("pay", 0)
 	if status := callback(key, time.Now()); status != 200 {
 		t.Fatalf("the callback got %d", status)
 	}
-	(<-result).says(t, done)
+	(<-result).wantText(t, done)
 	if status := callback(key, time.Now()); status != 409 {
 		t.Errorf("its replay got %d", status)
 	}
-	r.reached("pay", 1)
+	r.wantCalls("pay", 1)
 }
 
 func TestTheCommandLineReleasesACallThatWaitsOnStdio(t *testing.T) {
 	r := newRig(t, t.TempDir())
-	client := peer.Spawn(t, harness.StdioCommand(t, harness.Options{Policy: r.policy, State: r.state, Args: []string{"--caller", "bot"}}), peer.Modern)
-	client.Tools() // once it answers, it has made the state
+	options := harness.Options{Policy: r.policy, State: r.state, Args: []string{"--caller", "bot"}}
+	client := peer.Spawn(t, harness.StdioCommand(t, options), peer.Stateless)
+	client.Tools() // once the gateway answers, the state exists
 	for verb, want := range map[string]string{"approve": "done", "reject": "was rejected by operator"} {
 		request := client.Start("tools/call", fmt.Sprintf(`{"name":"pay","arguments":{"to":%q}}`, verb))
 		var id string
@@ -128,5 +138,5 @@ func TestTheCommandLineReleasesACallThatWaitsOnStdio(t *testing.T) {
 			t.Errorf("after %s: %s", verb, got)
 		}
 	}
-	r.reached("pay", 1)
+	r.wantCalls("pay", 1)
 }

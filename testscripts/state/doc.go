@@ -1,3 +1,3 @@
-// Package state tests what built gateways remember and share: history,
-// approvals and the record, across restarts, kills, replicas and outages.
+// Package state tests the state that gateways store and share: history, approvals and
+// the audit log, across restarts, kills, replicas and outages.
 package state

@@ -14,22 +14,22 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// outage checks that nothing passes from begin to end, and that all works afterwards.
-func outage(t *testing.T, r *rig, g *harness.Gateway, begin, end func()) {
-	call(g, "echo", `{}`).says(t, done)
-	r.run("approvals", "approve", call(g, "pay", `{}`).says(t, held).approval())
+// checkOutage checks that no call passes between begin and end, and that calls pass again afterwards.
+func checkOutage(t *testing.T, r *rig, g *harness.Gateway, begin, end func()) {
+	call(g, "echo", `{}`).wantText(t, done)
+	r.run("approvals", "approve", call(g, "pay", `{}`).wantText(t, held).approvalID())
 	begin()
 	for _, tool := range []string{"echo", "five", "pay"} {
-		call(g, tool, `{}`).says(t, denied+"the gateway's state store is unavailable")
+		call(g, tool, `{}`).wantText(t, denied+"the gateway's state store is unavailable")
 	}
 	if health := g.Do("GET", "/health", ""); health.Status != http.StatusServiceUnavailable {
 		t.Errorf("health = %d %s", health.Status, health.Body)
 	}
-	r.reached("echo", 1)
+	r.wantCalls("echo", 1)
 	end()
 	harness.Eventually(t, "health", func() bool { return g.Do("GET", "/health", "").Status == http.StatusOK })
 	for _, tool := range []string{"echo", "five", "pay"} {
-		call(g, tool, `{}`).says(t, done)
+		call(g, tool, `{}`).wantText(t, done)
 	}
 	r.run("events", "verify")
 }
@@ -37,7 +37,7 @@ func outage(t *testing.T, r *rig, g *harness.Gateway, begin, end func()) {
 func TestWhileTheDatabaseIsDownCallsAreDenied(t *testing.T) {
 	link := teststate.NewLink(t, teststate.Postgres(t))
 	r := newRig(t, link.URL)
-	outage(t, r, r.serve(), link.Cut, link.Mend)
+	checkOutage(t, r, r.serve(), link.Cut, link.Mend)
 }
 
 func TestKillsUnderLoad(t *testing.T) { killUnderLoad(t, 2) }
@@ -47,16 +47,16 @@ func TestFiftyKillsUnderLoad(t *testing.T) {
 	killUnderLoad(t, 50)
 }
 
-// tolerant is a test in which requests may fail.
-type tolerant struct{ testing.TB }
+// ignoreErrors is a testing.TB for requests that are allowed to fail.
+type ignoreErrors struct{ testing.TB }
 
-func (tolerant) Errorf(string, ...any) {}
+func (ignoreErrors) Errorf(string, ...any) {}
 
 // killUnderLoad checks that every dispatched call has its event, and that no approval ran twice.
 func killUnderLoad(t *testing.T, kills int) {
-	onBoth(t, func(t *testing.T, r *rig) {
-		steady, victim := r.serve(), r.serve()
-		target := harness.At(tolerant{t}, victim.URL)
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		stable, victim := r.serve(), r.serve()
+		target := harness.At(ignoreErrors{t}, victim.URL)
 		var stop atomic.Bool
 		var serial, approved atomic.Int64
 		var load sync.WaitGroup
@@ -69,23 +69,25 @@ func killUnderLoad(t *testing.T, kills int) {
 						if call(target, "echo", args, "Mcp-Firewall-Run", run).Status == 0 {
 							time.Sleep(10 * time.Millisecond)
 						}
-					} else if id := call(target, "pay", args).approval(); id == "" {
+					} else if id := call(target, "pay", args).approvalID(); id == "" {
 						time.Sleep(10 * time.Millisecond)
-					} else if steady.Operator("POST", "/v1/approvals/"+id+"/approve", "").Status == http.StatusOK {
+					} else if stable.Operator("POST", "/v1/approvals/"+id+"/approve", "").Status == http.StatusOK {
 						approved.Add(1)
-						// Retries that come too late are held anew, and rejected so that the queue stays short.
+						// A retry after the approval is spent causes a new hold. Reject it, so that the queue stays short.
 						for id = ""; id == "" && !stop.Load(); time.Sleep(time.Millisecond) {
-							atOnce(3, func(int) answer { return call(target, "pay", args, "Mcp-Firewall-Run", run) })
-							id = call(target, "pay", args, "Mcp-Firewall-Run", run).approval()
+							inParallel(3, func(int) response { return call(target, "pay", args, "Mcp-Firewall-Run", run) })
+							id = call(target, "pay", args, "Mcp-Firewall-Run", run).approvalID()
 						}
-						steady.Operator("POST", "/v1/approvals/"+id+"/reject", "")
+						stable.Operator("POST", "/v1/approvals/"+id+"/reject", "")
 					}
 				}
 			})
 		}
 		for range kills {
 			calls, approvals := len(r.up.Received("tools/call")), approved.Load()
-			harness.Eventually(t, "load", func() bool { return len(r.up.Received("tools/call")) > calls+20 && approved.Load() > approvals })
+			harness.Eventually(t, "load", func() bool {
+				return len(r.up.Received("tools/call")) > calls+20 && approved.Load() > approvals
+			})
 			time.Sleep(rand.N(20 * time.Millisecond))
 			victim.Restart()
 		}
@@ -99,7 +101,8 @@ func killUnderLoad(t *testing.T, kills int) {
 		reached := map[string]int{}
 		for _, c := range r.up.Received("tools/call") {
 			run := c.Arg("run").Text()
-			if reached[run]++; reached[run] > 1 || recorded[run] != 1 {
+			reached[run]++
+			if reached[run] > 1 || recorded[run] != 1 {
 				t.Errorf("%s reached the tool %d times, and has %d events", run, reached[run], recorded[run])
 			}
 		}

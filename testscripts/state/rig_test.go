@@ -35,7 +35,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, state string) *rig {
-	r := &rig{t: t, up: peer.NewServer(t, peer.HTTP, peer.Modern), state: state}
+	r := &rig{t: t, up: peer.NewServer(t, peer.HTTP, peer.Stateless), state: state}
 	for _, tool := range []string{"pay", "five", "ten", "mail", "read", "echo"} {
 		r.up.Tool(tool, func(*peer.Call) string { return peer.Text("done") })
 	}
@@ -48,7 +48,8 @@ func newRig(t *testing.T, state string) *rig {
 	return r
 }
 
-func onBoth(t *testing.T, test func(*testing.T, *rig)) {
+// onBothDatabases runs a test on SQLite and, if there is a server, on PostgreSQL.
+func onBothDatabases(t *testing.T, test func(*testing.T, *rig)) {
 	teststate.Each(t, func(t *testing.T, state string) { test(t, newRig(t, state)) })
 }
 
@@ -69,8 +70,8 @@ func (r *rig) events(filters ...string) (events []*jsonval.Value) {
 	return events
 }
 
-// reached checks how many calls of a tool the server has had.
-func (r *rig) reached(tool string, want int) {
+// wantCalls checks how many calls of a tool the server has received.
+func (r *rig) wantCalls(tool string, want int) {
 	r.t.Helper()
 	got := 0
 	for _, c := range r.up.Received("tools/call") {
@@ -83,30 +84,32 @@ func (r *rig) reached(tool string, want int) {
 	}
 }
 
-type answer struct{ harness.Response }
+type response struct{ harness.Response }
 
-// send calls a tool as bot. Params are the members after the tool's name; headers may name another caller.
-func send(g *harness.Gateway, tool, params string, headers ...string) answer {
-	const meta = `{"io.modelcontextprotocol/protocolVersion":"` + peer.Modern + `","io.modelcontextprotocol/clientCapabilities":{}}`
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":%s,"name":%q,%s}}`, meta, tool, params)
+// send calls a tool as bot, unless headers start with another Authorization. params are the members after the name.
+func send(g *harness.Gateway, tool, params string, headers ...string) response {
+	const meta = `{"io.modelcontextprotocol/protocolVersion":"` +
+		peer.Stateless + `","io.modelcontextprotocol/clientCapabilities":{}}`
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":%s,"name":%q,%s}}`,
+		meta, tool, params)
 	if len(headers) == 0 || headers[0] != "Authorization" {
 		headers = append(headers, "Authorization", "Bearer key-of-bot")
 	}
-	return answer{g.Do("POST", "/mcp/up", body, append(headers, "Accept", "application/json, text/event-stream",
-		"MCP-Protocol-Version", peer.Modern, "Mcp-Method", "tools/call", "Mcp-Name", tool)...)}
+	return response{g.Do("POST", "/mcp/up", body, append(headers, "Accept", "application/json, text/event-stream",
+		"MCP-Protocol-Version", peer.Stateless, "Mcp-Method", "tools/call", "Mcp-Name", tool)...)}
 }
 
-func call(g *harness.Gateway, tool, args string, headers ...string) answer {
+func call(g *harness.Gateway, tool, args string, headers ...string) response {
 	return send(g, tool, `"arguments":`+args, headers...)
 }
 
-func (a answer) passed() bool { return strings.Contains(a.Body, `"text":"done"`) }
+func (a response) passed() bool { return strings.Contains(a.Body, `"text":"done"`) }
 
-func (a answer) approval() string {
+func (a response) approvalID() string {
 	return a.JSON().Get("result").Get("_meta").Get("mcpfw/decision").Get("approval_id").Text()
 }
 
-func (a answer) says(t *testing.T, text string) answer {
+func (a response) wantText(t *testing.T, text string) response {
 	t.Helper()
 	if !strings.Contains(a.Body, text) {
 		t.Fatalf("got %d %s, want %q in it", a.Status, a.Body, text)
@@ -120,8 +123,8 @@ const (
 	done   = `"text":"done"`
 )
 
-// atOnce makes n calls in parallel, and counts those that pass.
-func atOnce(n int, call func(i int) answer) int {
+// inParallel makes n calls in parallel, and counts those that pass.
+func inParallel(n int, call func(i int) response) int {
 	var wg sync.WaitGroup
 	var passed atomic.Int64
 	for i := range n {

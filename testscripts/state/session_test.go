@@ -8,7 +8,7 @@ import (
 )
 
 func TestSigningOutEndsASessionOnEveryGateway(t *testing.T) {
-	onBoth(t, func(t *testing.T, r *rig) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
 		one, two := r.serve(), r.serve()
 		signIn := func() []string {
 			res := one.Do("POST", "/console/session", `{"key":"`+harness.OperatorToken+`"}`)
@@ -17,13 +17,13 @@ func TestSigningOutEndsASessionOnEveryGateway(t *testing.T) {
 		}
 		check := func(session []string, want string) {
 			t.Helper()
-			answer{one.Do("GET", "/v1/whoami", "", session...)}.says(t, want)
-			answer{two.Do("GET", "/v1/whoami", "", session...)}.says(t, want)
+			response{one.Do("GET", "/v1/whoami", "", session...)}.wantText(t, want)
+			response{two.Do("GET", "/v1/whoami", "", session...)}.wantText(t, want)
 		}
 		copied, other := signIn(), signIn()
 		one.Do("DELETE", "/console/session", "", copied[:2]...)
-		check(copied, "developer") // half a session ends nothing
-		answer{one.Do("DELETE", "/console/session", "", copied...)}.says(t, "{}")
+		check(copied, "developer") // the cookie without the CSRF token does not sign out
+		response{one.Do("DELETE", "/console/session", "", copied...)}.wantText(t, "{}")
 		check(copied, "the session has ended")
 		check(other, "developer")
 	})

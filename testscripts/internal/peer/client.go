@@ -16,24 +16,24 @@ import (
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
-// Client is a scripted MCP client. All that it receives, on any stream, goes into one inbox.
+// Client is a scripted MCP client. The messages that it receives, on any stream, go into one inbox.
 type Client struct {
-	Revision string
-	Greeting *jsonval.Value // the result of initialize
+	Revision         string
+	InitializeResult *jsonval.Value // nil in the stateless revision
 
 	t      testing.TB
 	url    string
 	header http.Header
 	stdin  io.WriteCloser
 
-	mu      sync.Mutex
-	serial  int
-	inbox   []Message
-	heard   strings.Builder
-	hangUps map[string]context.CancelFunc
+	mu         sync.Mutex
+	nextID     int
+	inbox      []Message
+	transcript strings.Builder
+	cancels    map[string]context.CancelFunc // by request ID
 }
 
-// A Message is one that a client has received, with the status and headers that it came under.
+// A Message is a message that a client has received, with the status and headers of its HTTP response.
 type Message struct {
 	*jsonval.Value
 	Status int
@@ -58,11 +58,12 @@ func (m Message) Code() int {
 // its listening stream too.
 func Dial(t testing.TB, url, revision string, headers ...string) *Client {
 	t.Helper()
-	c := &Client{Revision: revision, t: t, url: url, header: http.Header{}, hangUps: map[string]context.CancelFunc{}}
+	c := &Client{Revision: revision, t: t, url: url, header: http.Header{}, cancels: map[string]context.CancelFunc{}}
 	for pair := range slices.Chunk(headers, 2) {
 		c.header.Set(pair[0], pair[1])
 	}
-	if c.greet(); revision != Modern {
+	c.initialize()
+	if revision != Stateless {
 		c.Get("")
 	}
 	return c
@@ -93,19 +94,22 @@ func Spawn(t testing.TB, cmd *exec.Cmd, revision string) *Client {
 		_ = stdin.Close()
 		<-ended
 	})
-	c.greet()
+	c.initialize()
 	return c
 }
 
-const abilities = `{"elicitation":{"form":{}},"sampling":{},"roots":{}}`
+const clientCapabilities = `{"elicitation":{"form":{}},"sampling":{},"roots":{}}`
 
-func (c *Client) greet() {
+func (c *Client) initialize() {
 	c.t.Helper()
-	if c.Revision == Modern {
+	if c.Revision == Stateless {
 		return
 	}
-	m := c.Request("initialize", fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":{"name":"peer","version":"1"}}`, c.Revision, abilities))
-	if c.Greeting = m.Result(); c.Greeting == nil {
+	m := c.Request("initialize",
+		fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":{"name":"peer","version":"1"}}`,
+			c.Revision, clientCapabilities))
+	c.InitializeResult = m.Result()
+	if c.InitializeResult == nil {
 		c.t.Fatalf("initialize: %s", m)
 	}
 	if c.url != "" {
@@ -117,16 +121,16 @@ func (c *Client) greet() {
 // Session returns the id of the client's HTTP session.
 func (c *Client) Session() string { return c.header.Get("Mcp-Session-Id") }
 
-// Start sends a request, whose ids count from 0, and returns its id.
+// Start sends a request and returns its ID. IDs count from 0.
 func (c *Client) Start(method, params string, headers ...string) string {
 	c.mu.Lock()
-	id := fmt.Sprint(c.serial)
-	c.serial++
+	id := fmt.Sprint(c.nextID)
+	c.nextID++
 	c.mu.Unlock()
-	if c.Revision == Modern {
+	if c.Revision == Stateless {
 		params = jsonval.MustParse(params).
-			WithPath(jsonval.NewString(Modern), "_meta", "io.modelcontextprotocol/protocolVersion").
-			WithPath(jsonval.MustParse(abilities), "_meta", "io.modelcontextprotocol/clientCapabilities").String()
+			WithPath(jsonval.NewString(Stateless), "_meta", "io.modelcontextprotocol/protocolVersion").
+			WithPath(jsonval.MustParse(clientCapabilities), "_meta", "io.modelcontextprotocol/clientCapabilities").String()
 	}
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params), headers...)
 	return id
@@ -175,13 +179,13 @@ func (c *Client) Expect(method string) Message {
 	return c.Wait(method, func(m Message) bool { return m.Get("method").Text() == method })
 }
 
-// Wait takes the first message that fits out of the inbox.
-func (c *Client) Wait(what string, fits func(Message) bool) (found Message) {
+// Wait waits for a message that matches, and removes it from the inbox.
+func (c *Client) Wait(what string, matches func(Message) bool) (found Message) {
 	c.t.Helper()
 	harness.Eventually(c.t, what, func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		i := slices.IndexFunc(c.inbox, fits)
+		i := slices.IndexFunc(c.inbox, matches)
 		if i >= 0 {
 			found = c.inbox[i]
 			c.inbox = slices.Delete(c.inbox, i, i+1)
@@ -191,17 +195,17 @@ func (c *Client) Wait(what string, fits func(Message) bool) (found Message) {
 	return found
 }
 
-// Heard returns every byte that the client has received, headers too.
-func (c *Client) Heard() string {
+// Transcript returns every byte that the client has received, headers too.
+func (c *Client) Transcript() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.heard.String()
+	return c.transcript.String()
 }
 
-// Cancel cancels a request in the way of the client's era and transport.
+// Cancel cancels a request as the client's revision and transport require.
 func (c *Client) Cancel(id string) {
-	if c.url != "" && c.Revision == Modern {
-		c.HangUp(id)
+	if c.url != "" && c.Revision == Stateless {
+		c.Disconnect(id)
 		return
 	}
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`, id))
@@ -216,7 +220,7 @@ func (c *Client) Close() {
 	c.do(http.MethodDelete, "", "", nil)
 }
 
-// Send writes one line as it is.
+// Send sends one line unchanged.
 func (c *Client) Send(line string, headers ...string) {
 	if c.url == "" {
 		_, _ = io.WriteString(c.stdin, line+"\n")
@@ -225,15 +229,16 @@ func (c *Client) Send(line string, headers ...string) {
 	c.post(line, headers)
 }
 
-// read puts each piece that starts with prefix into the inbox.
-func (c *Client) read(r io.Reader, prefix string, end byte, around Message) {
+// read splits r at each delimiter, and adds the JSON after prefix to the inbox, with the status and headers of base.
+func (c *Client) read(r io.Reader, prefix string, delimiter byte, base Message) {
 	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadString(end)
+		line, err := lines.ReadString(delimiter)
 		data, ok := strings.CutPrefix(line, prefix)
-		around.Value, _ = jsonval.Parse([]byte(data), jsonval.Limits{LoneSurrogates: true})
+		base.Value, _ = jsonval.Parse([]byte(data), jsonval.Limits{LoneSurrogates: true})
 		c.mu.Lock()
-		if c.heard.WriteString(line); ok && around.Value != nil {
-			c.inbox = append(c.inbox, around)
+		c.transcript.WriteString(line)
+		if ok && base.Value != nil {
+			c.inbox = append(c.inbox, base)
 		}
 		c.mu.Unlock()
 		if err != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Each request has a connection of its own, so that hanging up on one ends no other.
+// Each request has its own connection, so that closing one does not affect the others.
 var transport = &http.Transport{DisableKeepAlives: true}
 
-// post waits for the answer to a notification or a response, which keeps those in order.
+// post sends a message. For a notification or a response it waits for the HTTP status, which keeps those in order.
 func (c *Client) post(line string, headers []string) {
 	m, _ := jsonval.Parse([]byte(line), jsonval.Limits{})
-	if method := m.Get("method").Text(); c.Revision == Modern && method != "" {
+	if method := m.Get("method").Text(); c.Revision == Stateless && method != "" {
 		name := cmp.Or(m.Get("params").Get("name"), m.Get("params").Get("taskId")).Text()
 		if method == "resources/read" {
 			name = m.Get("params").Get("uri").Text()
@@ -30,50 +30,57 @@ func (c *Client) post(line string, headers []string) {
 	}
 }
 
-// Listening is the id under which [Client.HangUp] knows the stream of [Client.Get].
-const Listening = "GET"
+// ListeningStream is the ID that [Client.Disconnect] takes for the stream that [Client.Get] opened.
+const ListeningStream = "GET"
 
-// Get opens the session's stream or, after an event, resumes one. It waits for the headers.
+// Get opens the session's listening stream, or resumes a stream after lastEvent. It waits for the headers.
 func (c *Client) Get(lastEvent string) {
-	<-c.do(http.MethodGet, Listening+lastEvent, "", []string{"Last-Event-ID", lastEvent})
+	<-c.do(http.MethodGet, ListeningStream+lastEvent, "", []string{"Last-Event-ID", lastEvent})
 }
 
-// HangUp closes the HTTP connection of a request.
-func (c *Client) HangUp(id string) {
+// Disconnect closes the HTTP connection of a request.
+func (c *Client) Disconnect(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.hangUps[id]()
+	c.cancels[id]()
 }
 
 // do makes a request in the background. A header with no value is left out. The channel is closed
 // when the response's headers have come.
 func (c *Client) do(method, id, body string, headers []string) <-chan struct{} {
-	ctx, hangUp := context.WithCancel(c.t.Context())
+	ctx, cancel := context.WithCancel(c.t.Context())
 	c.mu.Lock()
-	c.hangUps[id] = hangUp
+	c.cancels[id] = cancel
 	c.mu.Unlock()
 	req, _ := http.NewRequestWithContext(ctx, method, c.url, strings.NewReader(body))
 	req.Header = c.header.Clone()
-	standard := []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Mcp-Protocol-Version", c.Revision}
+	standard := []string{
+		"Content-Type", "application/json",
+		"Accept", "application/json, text/event-stream",
+		"Mcp-Protocol-Version", c.Revision,
+	}
 	for pair := range slices.Chunk(append(standard, headers...), 2) {
-		if req.Header.Set(pair[0], pair[1]); pair[1] == "" {
+		req.Header.Set(pair[0], pair[1])
+		if pair[1] == "" {
 			req.Header.Del(pair[0])
 		}
 	}
 	answered := make(chan struct{})
 	go func() {
 		res, err := transport.RoundTrip(req)
-		if close(answered); err != nil {
+		close(answered)
+		if err != nil {
 			return
 		}
 		defer res.Body.Close()
 		c.mu.Lock()
-		_ = res.Header.Write(&c.heard)
+		_ = res.Header.Write(&c.transcript)
 		c.mu.Unlock()
-		if around := (Message{Status: res.StatusCode, Header: res.Header}); res.Header.Get("Content-Type") == "text/event-stream" {
-			c.read(res.Body, "data: ", '\n', around)
+		base := Message{Status: res.StatusCode, Header: res.Header}
+		if res.Header.Get("Content-Type") == "text/event-stream" {
+			c.read(res.Body, "data: ", '\n', base)
 		} else {
-			c.read(res.Body, "", 0, around) // whole, since JSON has no NUL
+			c.read(res.Body, "", 0, base) // reads the whole body, because JSON contains no NUL
 		}
 	}()
 	return answered

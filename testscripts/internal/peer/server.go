@@ -1,6 +1,6 @@
-// Package peer holds an MCP server and client that tests script message by message, over either
-// transport and in either era. They share no code with the gateway but its JSON trees, so they can
-// say what no SDK would. Start with [NewServer] and [Dial].
+// Package peer provides an MCP server and client that tests script message by message, over HTTP or stdio, stateless
+// or session-based. They share only package jsonval with the gateway, and can send messages that no SDK would.
+// Start with [NewServer] and [Dial].
 package peer
 
 import (
@@ -15,10 +15,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The revisions that tests speak.
+// The protocol revisions that tests use.
 const (
-	Modern  = "2026-07-28"
-	Session = "2025-11-25"
+	Stateless    = "2026-07-28"
+	SessionBased = "2025-11-25"
 )
 
 // Transport is how a peer is reached.
@@ -30,23 +30,23 @@ const (
 	Stdio Transport = "stdio"
 )
 
-// A Handler returns a request's result as JSON, or "" if it has answered in another way or never will.
+// A Handler returns a request's result as JSON. It returns "" if it has sent the response itself, or will send none.
 type Handler func(*Call) string
 
-// Server is a scripted MCP server of one revision. It runs in the test's process; over stdio, a
-// small child process carries its lines.
+// Server is a scripted MCP server of one revision. It runs in the test's process. Over stdio, a
+// small child process forwards lines between it and the gateway.
 type Server struct {
 	Revision string
 	URL      string // over HTTP
 	config   string
 
-	mu       sync.Mutex
-	tools    []string
-	handlers map[string]Handler
-	received []*Call
-	conns    []*conn
-	children []Child
-	serial   int
+	mu        sync.Mutex
+	tools     []string
+	handlers  map[string]Handler
+	received  []*Call
+	conns     []*conn
+	children  []Child
+	connCount int
 }
 
 // NewServer starts a server with no tools, which ends with the test.
@@ -101,8 +101,8 @@ func (s *Server) Received(method string) []*Call {
 // Listeners counts the streams that [Server.Announce] would reach.
 func (s *Server) Listeners() int { return len(s.streams()) }
 
-// Announce sends a notification to every client that listens.
-func (s *Server) Announce(method, params string) {
+// Broadcast sends a notification to every client that listens.
+func (s *Server) Broadcast(method, params string) {
 	for _, stream := range s.streams() {
 		p := jsonval.MustParse(params)
 		if id := stream.Get("id"); id != nil {
@@ -112,7 +112,7 @@ func (s *Server) Announce(method, params string) {
 	}
 }
 
-// AskListeners sends a request that belongs to no call to every client that listens.
+// AskListeners sends every listening client a request that is not part of any call.
 func (s *Server) AskListeners(method string) {
 	for _, stream := range s.streams() {
 		stream.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"aside","method":%q,"params":{}}`, method))
@@ -133,20 +133,24 @@ func Text(text string) string {
 	return fmt.Sprintf(`{"content":[{"type":"text","text":%s}]}`, jsonval.NewString(text))
 }
 
-// A conn is a session, a child's pipes, or all modern HTTP. The server's lock guards it.
+// A conn is one HTTP session, one child's pipes, or all stateless HTTP requests. Server.mu guards it.
 type conn struct {
-	id      string
-	greeted bool
-	running map[string]context.CancelFunc
-	asked   map[string]chan *jsonval.Value
-	streams []*Call
+	id          string
+	initialized bool
+	running     map[string]context.CancelFunc
+	pending     map[string]chan *jsonval.Value
+	streams     []*Call
 }
 
 func (s *Server) newConn() *conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.serial++
-	c := &conn{id: fmt.Sprint("upstream-", s.serial), running: map[string]context.CancelFunc{}, asked: map[string]chan *jsonval.Value{}}
+	s.connCount++
+	c := &conn{
+		id:      fmt.Sprint("upstream-", s.connCount),
+		running: map[string]context.CancelFunc{},
+		pending: map[string]chan *jsonval.Value{},
+	}
 	s.conns = append(s.conns, c)
 	return c
 }
@@ -169,10 +173,10 @@ func (c *Call) Params() *jsonval.Value { return c.Get("params") }
 // Arg returns one of a tool's arguments.
 func (c *Call) Arg(name string) *jsonval.Value { return c.Params().Get("arguments").Get(name) }
 
-// Send writes anything before the response.
+// Send sends a line before the response. The line need not be valid.
 func (c *Call) Send(line string) { c.write(line, false) }
 
-// Finish writes anything as the response; ID in it stands for the request's id.
+// Finish sends a line as the response, with its first "ID" replaced by the request's ID.
 func (c *Call) Finish(line string) string {
 	c.write(strings.Replace(line, "ID", c.Get("id").String(), 1), true)
 	return ""
@@ -180,7 +184,8 @@ func (c *Call) Finish(line string) string {
 
 // Fail answers with an error.
 func (c *Call) Fail(code int, message string) string {
-	return c.Finish(fmt.Sprintf(`{"jsonrpc":"2.0","id":ID,"error":{"code":%d,"message":%s}}`, code, jsonval.NewString(message)))
+	return c.Finish(
+		fmt.Sprintf(`{"jsonrpc":"2.0","id":ID,"error":{"code":%d,"message":%s}}`, code, jsonval.NewString(message)))
 }
 
 // Notify sends a notification.
@@ -192,7 +197,7 @@ func (c *Call) Notify(method, params string) {
 func (c *Call) Ask(method, params string) *jsonval.Value {
 	answer := make(chan *jsonval.Value, 1)
 	c.server.mu.Lock()
-	c.conn.asked["0"] = answer
+	c.conn.pending["0"] = answer
 	c.server.mu.Unlock()
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":0,"method":%q,"params":%s}`, method, params))
 	select {
@@ -203,14 +208,14 @@ func (c *Call) Ask(method, params string) *jsonval.Value {
 	}
 }
 
-// receive takes in a message, and returns the work that a request still needs, or nil.
+// receive records a message. For a request, it returns the function that answers it; otherwise it returns nil.
 func (s *Server) receive(c *Call) func() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.server, s.received = s, append(s.received, c)
 	method, id := c.Get("method").Text(), c.Get("id")
-	if answer := c.conn.asked[id.String()]; method == "" && answer != nil {
-		delete(c.conn.asked, id.String())
+	if answer := c.conn.pending[id.String()]; method == "" && answer != nil {
+		delete(c.conn.pending, id.String())
 		answer <- c.Value
 	}
 	if cancel := c.conn.running[c.Params().Get("requestId").String()]; method == "notifications/cancelled" && cancel != nil {
@@ -224,7 +229,7 @@ func (s *Server) receive(c *Call) func() {
 	h := s.handlerFor(c, method)
 	return func() {
 		if result := h(c); result != "" {
-			if s.Revision == Modern && !strings.Contains(result, `"resultType"`) {
+			if s.Revision == Stateless && !strings.Contains(result, `"resultType"`) {
 				result = strings.Replace(`{"resultType":"complete",`+result[1:], ",}", "}", 1)
 			}
 			c.Finish(`{"jsonrpc":"2.0","id":ID,"result":` + result + `}`)
@@ -232,35 +237,38 @@ func (s *Server) receive(c *Call) func() {
 	}
 }
 
-const capabilities = `"capabilities":{"tools":{"listChanged":true},"prompts":{},"resources":{"subscribe":true},"logging":{},"tasks":{"list":{}}}`
+const serverCapabilities = `"capabilities":{"tools":{"listChanged":true},` +
+	`"prompts":{},"resources":{"subscribe":true},"logging":{},"tasks":{"list":{}}}`
 
 func (s *Server) handlerFor(c *Call, method string) Handler {
-	modern, meta := s.Revision == Modern, c.Params().Get("_meta")
+	stateless, meta := s.Revision == Stateless, c.Params().Get("_meta")
 	reply := func(result string) Handler { return func(*Call) string { return result } }
 	fail := func(code int, message string) Handler { return func(c *Call) string { return c.Fail(code, message) } }
-	c.conn.greeted = c.conn.greeted || method == "initialize"
+	c.conn.initialized = c.conn.initialized || method == "initialize"
 	if method == "tools/call" {
 		method += " " + c.Params().Get("name").Text()
 	}
 	switch {
 	case method == "ping" && s.handlers[method] != nil:
 		return s.handlers[method]
-	case modern && meta.Get("io.modelcontextprotocol/protocolVersion").Text() != Modern:
-		return fail(-32602, "this server needs revision "+Modern)
-	case !modern && !c.conn.greeted:
+	case stateless && meta.Get("io.modelcontextprotocol/protocolVersion").Text() != Stateless:
+		return fail(-32602, "this server needs revision "+Stateless)
+	case !stateless && !c.conn.initialized:
 		return fail(-32601, "send initialize first")
 	case s.handlers[method] != nil:
 		return s.handlers[method]
 	}
 	switch method {
 	case "initialize":
-		return reply(fmt.Sprintf(`{"protocolVersion":%q,%s,"serverInfo":{"name":"peer","version":"1"}}`, s.Revision, capabilities))
+		return reply(fmt.Sprintf(`{"protocolVersion":%q,%s,"serverInfo":{"name":"peer","version":"1"}}`,
+			s.Revision, serverCapabilities))
 	case "server/discover":
-		return reply(fmt.Sprintf(`{"supportedVersions":[%q],%s,"ttlMs":0,"cacheScope":"public"}`, s.Revision, capabilities))
+		return reply(
+			fmt.Sprintf(`{"supportedVersions":[%q],%s,"ttlMs":0,"cacheScope":"public"}`, s.Revision, serverCapabilities))
 	case "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe":
 		return reply("{}")
 	case "tools/list":
-		hints := map[bool]string{true: `,"ttlMs":0,"cacheScope":"public"`}[modern]
+		hints := map[bool]string{true: `,"ttlMs":0,"cacheScope":"public"`}[stateless]
 		return reply(`{"tools":[` + strings.Join(s.tools, ",") + `]` + hints + `}`)
 	case "subscriptions/listen":
 		return s.listen
@@ -273,7 +281,8 @@ func (s *Server) handlerFor(c *Call, method string) Handler {
 
 func (s *Server) listen(c *Call) string {
 	c.Notify("notifications/subscriptions/acknowledged", fmt.Sprintf(
-		`{"_meta":{"io.modelcontextprotocol/subscriptionId":%s},"notifications":%s}`, c.Get("id"), c.Params().Get("notifications")))
+		`{"_meta":{"io.modelcontextprotocol/subscriptionId":%s},"notifications":%s}`,
+		c.Get("id"), c.Params().Get("notifications")))
 	s.addStream(c)
 	<-c.Context.Done()
 	return ""

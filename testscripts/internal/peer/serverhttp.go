@@ -14,11 +14,13 @@ import (
 )
 
 func (s *Server) listenHTTP(t testing.TB) {
-	life, end := context.WithCancel(context.Background())
-	shared := s.newConn()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveHTTP(life, shared, w, r) }))
+	serverCtx, cancel := context.WithCancel(context.Background())
+	statelessConn := s.newConn()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.serveHTTP(serverCtx, statelessConn, w, r)
+	}))
 	t.Cleanup(func() {
-		end()
+		cancel()
 		server.CloseClientConnections()
 		server.Close()
 	})
@@ -53,18 +55,18 @@ func (s *Server) session(id string, end bool) *conn {
 	return c
 }
 
-func (s *Server) serveHTTP(life context.Context, shared *conn, w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveHTTP(serverCtx context.Context, statelessConn *conn, w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	m, _ := jsonval.Parse(body, jsonval.Limits{})
 	out := &response{w: w}
 	defer out.end()
-	call := &Call{Value: m, Context: life, Header: r.Header, Writer: w, conn: shared, write: out.write}
+	call := &Call{Value: m, Context: serverCtx, Header: r.Header, Writer: w, conn: statelessConn, write: out.write}
 	switch id := r.Header.Get("Mcp-Session-Id"); {
-	case s.Revision == Modern && r.Method != http.MethodPost:
+	case s.Revision == Stateless && r.Method != http.MethodPost:
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
-	case s.Revision == Modern:
-		call.Context = r.Context() // here hanging up cancels
+	case s.Revision == Stateless:
+		call.Context = r.Context() // in the stateless revision, a disconnect cancels the request
 	case m.Get("method").Text() == "initialize":
 		call.conn = s.newConn()
 		w.Header().Set("Mcp-Session-Id", call.conn.id)
@@ -72,7 +74,8 @@ func (s *Server) serveHTTP(life context.Context, shared *conn, w http.ResponseWr
 		http.Error(w, "send initialize first", http.StatusBadRequest)
 		return
 	default:
-		if call.conn = s.session(id, r.Method == http.MethodDelete); call.conn == nil {
+		call.conn = s.session(id, r.Method == http.MethodDelete)
+		if call.conn == nil {
 			http.Error(w, "no such session", http.StatusNotFound)
 			return
 		}
@@ -93,16 +96,17 @@ func (s *Server) serveGet(call *Call, out *response, r *http.Request) {
 	s.mu.Lock()
 	resume := s.handlers[Resume]
 	s.mu.Unlock()
-	if call.Context = r.Context(); resume != nil && r.Header.Get("Last-Event-ID") != "" {
+	call.Context = r.Context()
+	if resume != nil && r.Header.Get("Last-Event-ID") != "" {
 		resume(call)
 		return
 	}
-	out.write("", false) // as one real server opens its stream
+	out.write("", false) // an empty event, which one real server sends first
 	s.addStream(call)
 	<-r.Context().Done()
 }
 
-// A response is JSON if the answer comes first, and else an event stream.
+// A response is sent as JSON if its first message is the final one, and otherwise as an event stream.
 type response struct {
 	mu               sync.Mutex
 	w                http.ResponseWriter

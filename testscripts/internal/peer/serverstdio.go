@@ -16,15 +16,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The test binary is its own child process: with one of these arguments it carries lines between
-// its standard streams and the test, or only stays alive until the test ends.
+// The test binary also serves as the child process. With forwardArg, it forwards lines between its
+// standard streams and the test. With lingerArg, it only stays alive until the test ends.
 const (
-	carryArg  = "-peer.carry"
-	lingerArg = "-peer.linger"
+	forwardArg = "-peer.carry"
+	lingerArg  = "-peer.linger"
 )
 
 func init() {
-	if len(os.Args) < 3 || os.Args[1] != carryArg && os.Args[1] != lingerArg {
+	if len(os.Args) < 3 || os.Args[1] != forwardArg && os.Args[1] != lingerArg {
 		return
 	}
 	socket, err := net.Dial("tcp", os.Args[2])
@@ -81,7 +81,7 @@ func (s *Server) listenStdio(t testing.TB) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.config = fmt.Sprintf("command: [%q, %q, %q]", self, carryArg, listener.Addr())
+	s.config = fmt.Sprintf("command: [%q, %q, %q]", self, forwardArg, listener.Addr())
 	t.Cleanup(func() {
 		_ = listener.Close()
 		s.Crash()
@@ -106,9 +106,9 @@ func (s *Server) serveChild(socket net.Conn) {
 	s.mu.Lock()
 	s.children = append(s.children, child)
 	s.mu.Unlock()
-	life, end := context.WithCancel(context.Background())
+	serverCtx, cancel := context.WithCancel(context.Background())
 	defer func() {
-		end()
+		cancel()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.children = slices.DeleteFunc(s.children, func(c Child) bool { return c.socket == socket })
@@ -126,10 +126,10 @@ func (s *Server) serveChild(socket net.Conn) {
 			return
 		}
 		m, _ := jsonval.Parse(line, jsonval.Limits{})
-		if work := s.receive(&Call{Value: m, Context: life, conn: conn, write: write}); work != nil {
+		if work := s.receive(&Call{Value: m, Context: serverCtx, conn: conn, write: write}); work != nil {
 			go work()
 		} else if m.Get("method").Text() == "notifications/initialized" {
-			s.addStream(&Call{Context: life, conn: conn, write: write})
+			s.addStream(&Call{Context: serverCtx, conn: conn, write: write})
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func TestEventsFollowsARunningGateway(t *testing.T) {
-	onBoth(t, func(t *testing.T, r *rig) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
 		g := r.serve()
 		call(g, "echo", `{}`, "Mcp-Firewall-Run", "first")
 		cmd := harness.Command(t, "events", "--follow", "--tool", "up.echo", "--state", r.state)
@@ -35,30 +35,33 @@ func TestEventsFollowsARunningGateway(t *testing.T) {
 }
 
 func TestVerifyPassesPruningAndFailsAnEdit(t *testing.T) {
-	onBoth(t, func(t *testing.T, r *rig) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
 		g := r.serve()
-		call(g, "read", `{}`).says(t, done)
+		call(g, "read", `{}`).wantText(t, done)
 		g.Stop()
 		time.Sleep(time.Second)
 		pruning := r.serve("--retain", "1s")
 		pruning.WaitLog("pruned events")
 		pruning.Stop()
 		g.Restart()
-		call(g, "mail", `{}`).says(t, denied) // history is not pruned
+		call(g, "mail", `{}`).wantText(t, denied) // history is not pruned
 		g.Stop()
 
 		verify := []string{"events", "verify"}
 		for _, m := range regexp.MustCompile(`head=(\S+)`).FindAllStringSubmatch(g.Log(), -1) {
 			verify = append(verify, "--head", m[1])
 		}
-		if out := r.run(verify...); len(verify) == 2 || !strings.Contains(out, "pruned to") || len(r.events("--tool", "up.read")) > 0 {
-			t.Fatalf("%q: %s", verify, out)
+		verified := r.run(verify...)
+		if len(verify) == 2 || !strings.Contains(verified, "pruned to") || len(r.events("--tool", "up.read")) > 0 {
+			t.Fatalf("%q: %s", verify, verified)
 		}
-		if _, err := teststate.SQL(t, r.state).ExecContext(t.Context(), `UPDATE events SET body = replace(body, '"deny"', '"allow"')`); err != nil {
+		const tamper = `UPDATE events SET body = replace(body, '"deny"', '"allow"')`
+		if _, err := teststate.SQL(t, r.state).ExecContext(t.Context(), tamper); err != nil {
 			t.Fatal(err)
 		}
 		out, err := harness.Command(t, "events", "verify", "--state", r.state).Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || !strings.Contains(string(out), "edited") {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok || exit.ExitCode() != 1 || !strings.Contains(string(out), "edited") {
 			t.Errorf("after an edit: %v: %s", err, out)
 		}
 	})
