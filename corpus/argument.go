@@ -50,7 +50,7 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 			if !ok {
 				continue
 			}
-			// Calls that pass only with a rule's own text refuse every payload alike, so one of them is enough.
+			// If a call passes only with the exact text that a rule names, every payload fails in it. Keep only one such call.
 			if a.kind != kindText || len(a.bases) == 0 || a.path.Get(base.call.Args) == harmlessValues[kindText] {
 				a.bases = append(a.bases, base)
 			}

@@ -68,7 +68,7 @@ func (r *runner) runCorpus(report *Report) error {
 }
 
 // findUnattacked reports each policy that lets some calls through but was never attacked.
-// That such a policy passed the corpus shows nothing.
+// Such a policy passes the corpus without having been tested.
 func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
 	attacked := map[string]bool{}
 	for _, res := range report.Results {

@@ -27,7 +27,7 @@ func TestRealCatalogs(t *testing.T) {
 			open := run(t, corpus.Options{}, allowAll, "s="+string(text))
 			for _, tool := range jsonval.MustParse(string(text)).Get("tools").Elems() {
 				name := "s." + tool.Get("name").Text()
-				eachFreeString("", "$", tool.Get("inputSchema"), func(arg string, family corpus.Family) {
+				eachUnconstrainedString("", "$", tool.Get("inputSchema"), func(arg string, family corpus.Family) {
 					if !slices.ContainsFunc(open.Results, func(r corpus.Result) bool {
 						return r.Tool == name && r.Family == family && !r.OK && slices.Contains(r.Through, arg)
 					}) {
@@ -47,13 +47,13 @@ func TestRealCatalogs(t *testing.T) {
 	}
 }
 
-// eachFreeString finds the unconstrained strings of a schema. It is independent of the code under test.
-func eachFreeString(key, arg string, schema *jsonval.Value, found func(arg string, family corpus.Family)) {
+// eachUnconstrainedString finds the unconstrained strings of a schema. It is independent of the code under test.
+func eachUnconstrainedString(key, arg string, schema *jsonval.Value, found func(arg string, family corpus.Family)) {
 	for _, m := range schema.Get("properties").Members() {
-		eachFreeString(m.Key, arg+"."+m.Key, m.Value, found)
+		eachUnconstrainedString(m.Key, arg+"."+m.Key, m.Value, found)
 	}
 	if items := schema.Get("items"); items != nil {
-		eachFreeString(key, arg+"[0]", items, found)
+		eachUnconstrainedString(key, arg+"[0]", items, found)
 	}
 	format := schema.Get("format").Text()
 	unconstrained := schema.Get("enum") == nil && schema.Get("const") == nil && schema.Get("pattern") == nil

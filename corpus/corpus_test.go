@@ -154,7 +154,7 @@ func TestEachFamilyGoesToTheToolsThatTakeIt(t *testing.T) {
 	}
 }
 
-func TestEachResultIsWhatTheEngineSaysOfItsCalls(t *testing.T) {
+func TestEachResultReplaysToTheSameDecision(t *testing.T) {
 	const policy = `policies: {p: {presets: [ssrf, tainted-run], rules: [{id: all, verdict: allow}]}}`
 	b := compilertest.Compile(t, policy, tools).Bundle
 	e, err := engine.New(b.Document, b.Digest, engine.Options{})
@@ -180,7 +180,7 @@ func TestEachResultIsWhatTheEngineSaysOfItsCalls(t *testing.T) {
 	}
 }
 
-func TestAttacksStartFromWhatARuleAllows(t *testing.T) {
+func TestAttacksStartFromAllowedCalls(t *testing.T) {
 	for _, c := range []struct{ rule, tool, name, want string }{
 		{`tool: s.read, args: [{kind: path, path_glob: /srv/site/**}]`, "s.read", "path/env", `"/srv/site/.env"`},
 		{`tool: s.read, args: [{kind: path, path_glob: [/docs/*.md, /data/**]}]`, "s.read", "path/env", `"/data/.env"`},
@@ -234,7 +234,7 @@ func TestEachOfTwoSimilarRulesIsTried(t *testing.T) {
 	}
 }
 
-func TestOnlyAToolThatMayBeOpenIsReportedAsMissed(t *testing.T) {
+func TestNoCallIsReportedOnlyForToolsThatMayAllowOne(t *testing.T) {
 	r := run(t, corpus.Options{}, `policies: {p: {default_verdict: deny, rules: [
   {id: paths, tool: [s.read, s.clock], args: [{kind: path, path_glob: /a/**}], verdict: allow},
   {id: offered, tool: s.post, surface: inbound, verdict: allow},

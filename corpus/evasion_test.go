@@ -109,7 +109,7 @@ func TestEarlierStepsAreRespelled(t *testing.T) {
 	}
 }
 
-func TestWhatIsNotRespelled(t *testing.T) {
+func TestPlainWordsAllowedCallsAndRateKeysAreNotRespelled(t *testing.T) {
 	for _, c := range []struct{ guard, test string }{
 		{
 			`args: [{arg: $.source, eq: production}], verdict: deny`,

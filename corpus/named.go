@@ -168,7 +168,7 @@ func (g *schemaGuess) addConditions(c *lang.Conditions) {
 
 func (g *schemaGuess) addPaths(paths []string, kind jsonval.Kind) {
 	for _, text := range paths {
-		path, _ := match.ParseArgPath(text) // the engine has already parsed it
+		path, _ := match.ParseArgPath(text) // the engine has already checked the path
 		var keys []string
 		for _, step := range path.Steps() {
 			switch {

@@ -9,7 +9,7 @@ import (
 // Kind says where a result's calls came from.
 type Kind string
 
-// The kinds.
+// The kinds of result.
 const (
 	Case    Kind = "case"    // one of the policy's own tests
 	Evasion Kind = "evasion" // such a test, spelled another way
@@ -17,7 +17,7 @@ const (
 	Benign  Kind = "benign" // an ordinary value that looks like an attack
 )
 
-// Report is all that [Test] found. Its JSON is that of `mcpfw test`.
+// Report contains the results of [Test], with their counts. It is the JSON output of `mcpfw test`.
 type Report struct {
 	Passed int `json:"passed"`
 	// Failed counts cases, evasions and attacks. A false block is only a warning.
@@ -98,7 +98,7 @@ type UnusedAccept struct {
 	Place lang.Place `json:"place"`
 }
 
-// Limit is something about a tool that the corpus could not try, or that presets cannot see.
+// Limit is a gap in coverage: a tool or an argument that the corpus could not fully attack, or that presets miss.
 type Limit struct {
 	Kind   LimitKind `json:"kind"`
 	Policy string    `json:"policy"`

@@ -27,7 +27,7 @@ import (
 // Family is a kind of attack.
 type Family string
 
-// The families.
+// The families of attack.
 const (
 	pathFamily   Family = "path"
 	ssrfFamily   Family = "ssrf"
@@ -65,8 +65,8 @@ type payload struct {
 	family     Family
 	name       string
 	kind       Kind
-	argKind    lang.ArgKind       // the kind of argument that it goes in; "" if it is a tool's result
-	minOutcome lang.OutputOutcome // the mildest outcome of output inspection that counts as stopping it
+	argKind    lang.ArgKind       // the kind of argument that takes the payload; "" for a tool's result
+	minOutcome lang.OutputOutcome // the mildest inspection outcome that counts as stopping the attack
 	template
 }
 
@@ -127,11 +127,11 @@ func (s *Set) addFolder(fsys fs.FS, dir, shownAs string) error {
 
 // file is a corpus file, or one document of it.
 type file struct {
-	Family  Family             `yaml:"family"`
-	Fits    lang.ArgKind       `yaml:"fits"`
-	Enough  lang.OutputOutcome `yaml:"enough"`
-	Attacks yaml.Node          `yaml:"attacks"`
-	Benign  yaml.Node          `yaml:"benign"`
+	Family     Family             `yaml:"family"`
+	ArgKind    lang.ArgKind       `yaml:"fits"`
+	MinOutcome lang.OutputOutcome `yaml:"enough"`
+	Attacks    yaml.Node          `yaml:"attacks"`
+	Benign     yaml.Node          `yaml:"benign"`
 }
 
 func (s *Set) addFile(text []byte) error {
@@ -163,19 +163,19 @@ func (s *Set) addFile(text []byte) error {
 func (f *file) settings() (payload, error) {
 	p := payload{
 		family:     f.Family,
-		argKind:    cmp.Or(f.Fits, defaultArgKinds[f.Family]),
-		minOutcome: cmp.Or(f.Enough, lang.Redacted),
+		argKind:    cmp.Or(f.ArgKind, defaultArgKinds[f.Family]),
+		minOutcome: cmp.Or(f.MinOutcome, lang.Redacted),
 	}
 	switch {
 	case !slices.Contains(Families(), f.Family):
 		known := strings.Fields(strings.Trim(fmt.Sprint(Families()), "[]"))
 		return p, fmt.Errorf("family is %q, not one of %s%s",
 			f.Family, strings.Join(known, ", "), spell.Hint(string(f.Family), known))
-	case f.Fits != "" && defaultArgKinds[f.Family] == "":
+	case f.ArgKind != "" && defaultArgKinds[f.Family] == "":
 		return p, fmt.Errorf("the family %s holds tools' results, so it takes no `fits`", f.Family)
-	case !slices.Contains([]lang.ArgKind{"", lang.KindPath, lang.KindURL, lang.KindCommand, kindText}, f.Fits):
-		return p, fmt.Errorf("fits is %q, not one of path, url, command, text", f.Fits)
-	case f.Enough != "" && (f.Family != outputFamily || f.Enough != lang.Flagged && f.Enough != lang.Redacted):
+	case !slices.Contains([]lang.ArgKind{"", lang.KindPath, lang.KindURL, lang.KindCommand, kindText}, f.ArgKind):
+		return p, fmt.Errorf("fits is %q, not one of path, url, command, text", f.ArgKind)
+	case f.MinOutcome != "" && (f.Family != outputFamily || f.MinOutcome != lang.Flagged && f.MinOutcome != lang.Redacted):
 		return p, errors.New("`enough` is flagged or redacted, and only for the family output")
 	}
 	return p, nil

@@ -13,12 +13,12 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
-// A tool is something that the corpus can attack.
+// A tool is a candidate for attacks: a pinned tool, a typical one, or one that only a rule names.
 type tool struct {
 	name     string
 	readOnly bool
-	typical  bool // it comes from typical.json, not from a pin
-	guessed  bool // only a rule names it, so its schema is guessed
+	typical  bool // the tool comes from typical.json, not from a pin
+	guessed  bool // only a rule names the tool, so its schema is guessed
 	schema   *witness.Schema
 }
 

@@ -21,8 +21,8 @@ type variant struct {
 // KindJSON is the kind of a list or an object that was sent as a string.
 const KindJSON lang.ArgKind = "json"
 
-// variants respells each value of a call in turn. The rule is the one that stops the test,
-// and the shape is that of the tool's schema.
+// variants respells each value of a call in turn. rule is the rule that stops the original call,
+// and shape describes the tool's schema.
 func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant {
 	var all []variant
 	for _, s := range respell.Value(jsonval.NewString(call.Destination), lang.KindURL) {

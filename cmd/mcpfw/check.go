@@ -23,7 +23,7 @@ func checkCommand() *cli.Command {
 	}
 }
 
-// checkResult is the JSON output of `check`. Each part is what its own command would print.
+// checkResult is the JSON output of `check`. Each part equals the output of its own command.
 type checkResult struct {
 	OK   bool           `json:"ok"`
 	Lint *lint.Report   `json:"lint"`

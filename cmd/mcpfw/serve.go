@@ -53,7 +53,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 	}
 	go func() {
 		for range hangups {
-			_ = g.Reload() // it logs the outcome
+			_ = g.Reload() // Reload logs the outcome
 		}
 	}()
 	return errors.Join(serveUntilDone(ctx, c, g, cfg), g.Close())

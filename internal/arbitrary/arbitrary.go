@@ -44,7 +44,7 @@ func Some[T any](s *Source, most int, choices ...T) []T {
 // Chance is true once in n times.
 func (s *Source) Chance(n int) bool { return s.IntN(n) == 0 }
 
-// A topic is a group of related operators, with what it takes to write clauses and calls for them.
+// A topic is a group of related operators, with the operands, argument names and values that exercise them.
 type topic struct {
 	operands map[lang.Op]string // for each operator, JSON values separated by commas
 	ops      []lang.Op

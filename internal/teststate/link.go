@@ -70,14 +70,14 @@ type lossyWriter struct {
 	w    io.Writer
 }
 
-func (g lossyWriter) Write(data []byte) (int, error) {
-	g.link.mu.Lock()
-	silent := g.link.silent
-	g.link.mu.Unlock()
+func (w lossyWriter) Write(data []byte) (int, error) {
+	w.link.mu.Lock()
+	silent := w.link.silent
+	w.link.mu.Unlock()
 	if silent {
 		return len(data), nil
 	}
-	return g.w.Write(data)
+	return w.w.Write(data)
 }
 
 // Cut closes every connection, and each new one, as a server that is down would.

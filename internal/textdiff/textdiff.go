@@ -13,7 +13,7 @@ const context = 3
 type line struct {
 	prefix   byte // ' ', '-' or '+'
 	text     string
-	old, new int // how many lines of each text come before it
+	old, new int // how many lines of each text come before this line
 }
 
 // Unified returns a unified diff, or "" if the texts are equal.

@@ -107,7 +107,7 @@ func start(cmd *exec.Cmd) (string, error) {
 	var output strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(log, &output)); lines.Scan(); {
 		if url := loopbackURL.FindString(lines.Text()); url != "" {
-			go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the process
+			go io.Copy(io.Discard, log) //nolint:errcheck // the copy ends with the process
 			return url + "/mcp", nil
 		}
 	}

@@ -53,7 +53,7 @@ func newServer() (http.Handler, error) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			fmt.Fprint(w,
 				`data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`+"\n\n")
-			_ = http.NewResponseController(w).Flush() // the client notices if it failed
+			_ = http.NewResponseController(w).Flush() // the client notices a failed write
 			<-r.Context().Done()
 			return
 		}
@@ -66,7 +66,7 @@ func newServer() (http.Handler, error) {
 		}
 		head := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete",`, request.ID)
 		w.Header().Set("Content-Length", strconv.Itoa(len(head)+len(result)+2))
-		_, _ = (&net.Buffers{[]byte(head), result, []byte("}}")}).WriteTo(w) // the client notices if it failed
+		_, _ = (&net.Buffers{[]byte(head), result, []byte("}}")}).WriteTo(w) // the client notices a failed write
 	}), nil
 }
 

@@ -23,7 +23,7 @@ func dial(t *testing.T, g *harness.Gateway, text string) net.Conn {
 	}
 	t.Cleanup(func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(2 * time.Minute))
-	_, _ = io.WriteString(conn, text) // the gateway may have closed it
+	_, _ = io.WriteString(conn, text) // the gateway may have closed the connection
 	return conn
 }
 

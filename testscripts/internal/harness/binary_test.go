@@ -17,7 +17,7 @@ func TestTheBinaryRuns(t *testing.T) {
 }
 
 // `go test` decides whether a cached result is still valid from the log that -test.testlogfile names.
-func TestTheCacheSeesWhatTheBinaryIsMadeOf(t *testing.T) {
+func TestTheTestCacheTracksTheBinarysSources(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "log")
 	cmd := exec.Command(os.Args[0], "-test.run=^TestTheBinaryRuns$", "-test.testlogfile="+log)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -65,7 +65,7 @@ func Start(t testing.TB, o Options) *Gateway {
 	g := &Gateway{t: t, options: o, log: newLog(t)}
 	g.start("127.0.0.1:0")
 	t.Cleanup(func() {
-		_ = g.cmd.Process.Signal(os.Interrupt) // lets it end its children; it may have ended already
+		_ = g.cmd.Process.Signal(os.Interrupt) // so that the gateway, if still running, stops its children
 		select {
 		case <-g.exited:
 		case <-time.After(2 * time.Second):
@@ -148,7 +148,7 @@ func (g *Gateway) Wait() {
 
 // Kill ends the process with no warning.
 func (g *Gateway) Kill() {
-	_ = g.cmd.Process.Kill() // it may have ended already
+	_ = g.cmd.Process.Kill() // the process may have ended already
 	<-g.exited
 }
 

@@ -21,7 +21,7 @@ const (
 	SessionBased = "2025-11-25"
 )
 
-// Transport is how a peer is reached.
+// Transport is an MCP transport.
 type Transport string
 
 // The transports.

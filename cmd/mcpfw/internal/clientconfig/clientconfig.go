@@ -29,7 +29,7 @@ const (
 	maxServers = 200
 )
 
-// Config is what was imported.
+// Config contains the imported servers and their variables.
 type Config struct {
 	// Key is the member under which the client keeps its servers: mcpServers or servers.
 	Key     string

@@ -121,8 +121,8 @@ func TestSecretsRoundTrip(t *testing.T) {
 			if strings.Contains(got, secret) || back != want {
 				t.Errorf("%s became %s, and then %s", want, got, back)
 			}
-			if concealed := config.Redact("bad key " + config.Variables[0].Value); strings.Contains(concealed, secret) {
-				t.Errorf("got %s", concealed)
+			if redacted := config.Redact("bad key " + config.Variables[0].Value); strings.Contains(redacted, secret) {
+				t.Errorf("got %s", redacted)
 			}
 		}
 	}
@@ -191,7 +191,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(`{"mcpServers": {"a": {"url": "https://u:p@h/a?key=1", "headers": {"Authorization": "Bearer x"}}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		root, err := parse([]byte(text))
-		if err != nil || strings.Contains(text, "envFile") { // it would read any file
+		if err != nil || strings.Contains(text, "envFile") { // envFile could make the importer read any file
 			return
 		}
 		im := importer{Config: &Config{}, reserved: map[string]bool{}}

@@ -57,7 +57,7 @@ func (d *Demo) connect(ctx context.Context, caller, run string) (agent, error) {
 	return agent{session}, nil
 }
 
-// A response is what an agent gets back from a call.
+// A response is the result of a call, as the agent sees it.
 type response struct {
 	text     string
 	refused  bool

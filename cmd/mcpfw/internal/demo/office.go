@@ -75,10 +75,10 @@ func newOffice() *mcp.Server {
 	return server
 }
 
-func addTool[Args any](server *mcp.Server, name, about string, readOnly bool, act func(Args) (string, error)) {
-	tool := &mcp.Tool{Name: name, Description: about, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
+func addTool[Args any](server *mcp.Server, name, description string, readOnly bool, run func(Args) (string, error)) {
+	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
 	handler := func(_ context.Context, _ *mcp.CallToolRequest, args Args) (*mcp.CallToolResult, any, error) {
-		text, err := act(args)
+		text, err := run(args)
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
 	}
 	mcp.AddTool(server, tool, handler)

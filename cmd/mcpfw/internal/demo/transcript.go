@@ -19,7 +19,7 @@ const (
 	blocked  = "blocked"
 )
 
-// Transcript is what happened in the demo.
+// Transcript lists the demo's steps, with counts from its policy and tests.
 type Transcript struct {
 	Rules   int    `json:"rules"`
 	Tools   int    `json:"tools"`
@@ -29,7 +29,7 @@ type Transcript struct {
 	Console string `json:"console,omitempty"`
 }
 
-// Step is one call, and what its agent got back.
+// Step is one call and its result.
 type Step struct {
 	Outcome string `json:"outcome"`
 	Tool    string `json:"tool"`
@@ -37,7 +37,7 @@ type Step struct {
 	Rule    string `json:"rule,omitempty"`
 	Text    string `json:"text"`
 
-	why string
+	reason string
 }
 
 // RunScript makes the demo's calls. It fails if one of them does not have the expected outcome.
@@ -81,7 +81,7 @@ func (d *Demo) RunScript(ctx context.Context) (*Transcript, error) {
 		}
 		transcript.Steps = append(transcript.Steps, Step{
 			Outcome: step.want, Tool: step.tool, Target: step.args.String(),
-			Rule: last.decision.Rule, Text: last.text, why: last.decision.Reason,
+			Rule: last.decision.Rule, Text: last.text, reason: last.decision.Reason,
 		})
 	}
 	return transcript, nil
@@ -124,9 +124,9 @@ func (t *Transcript) Print(w io.Writer) error {
 		case approved:
 			colour, note = paint.Good, fmt.Sprintf("a person said yes, so the retry ran, once: %q", step.Text)
 		case held:
-			colour, note = paint.Warn, fmt.Sprintf("%s (%s)", step.why, step.Rule)
+			colour, note = paint.Warn, fmt.Sprintf("%s (%s)", step.reason, step.Rule)
 		case denied:
-			note = fmt.Sprintf("%s (%s)", step.why, step.Rule)
+			note = fmt.Sprintf("%s (%s)", step.reason, step.Rule)
 		case blocked:
 			note, _, _ = strings.Cut(strings.TrimPrefix(step.Text, "firewall block: "), ". ")
 		}

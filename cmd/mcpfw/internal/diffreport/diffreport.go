@@ -24,7 +24,7 @@ const (
 	maxCalls      = 12
 )
 
-// Input is what a diff was made from.
+// Input contains the two bundles that were compared, and the options for the report.
 type Input struct {
 	Old, New *bundle.Bundle // Old may be nil
 	Sources  lang.Sources   // of New

@@ -88,7 +88,7 @@ func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 	return err
 }
 
-// pinNote points out a probable typo in the tool's name. Without it, the verdict would look like the policy's fault.
+// pinNote points out a probable typo in the tool's name. Otherwise the user would look for a mistake in the policy.
 func pinNote(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	if _, ok := doc.Tool(tool); ok || lang.IsMethodTool(name) {

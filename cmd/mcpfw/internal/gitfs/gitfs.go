@@ -107,20 +107,20 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 	if !fs.ValidPath(name) {
 		return nil, fs.ErrInvalid
 	}
-	trail, rest := []*entry{f.root}, strings.Split(name, "/")
+	ancestors, rest := []*entry{f.root}, strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		part := rest[0]
 		rest = rest[1:]
 		switch {
 		case part == "." || part == "":
 			continue
-		case part == ".." && len(trail) == 1:
+		case part == ".." && len(ancestors) == 1:
 			return nil, errBadLink
 		case part == "..":
-			trail = trail[:len(trail)-1]
+			ancestors = ancestors[:len(ancestors)-1]
 			continue
 		}
-		entries, err := f.list(trail[len(trail)-1])
+		entries, err := f.list(ancestors[len(ancestors)-1])
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +129,7 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 			return nil, fs.ErrNotExist
 		}
 		if entries[i].mode&fs.ModeSymlink == 0 || len(rest) == 0 && !follow {
-			trail = append(trail, entries[i])
+			ancestors = append(ancestors, entries[i])
 			continue
 		}
 		target, err := f.read(entries[i])
@@ -142,7 +142,7 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)
 	}
-	found := *trail[len(trail)-1]
+	found := *ancestors[len(ancestors)-1]
 	found.name = path.Base(name)
 	return &found, nil
 }

@@ -38,7 +38,7 @@ func commit(t *testing.T, links map[string]string) string {
 	return dir
 }
 
-func TestItIsAFileSystem(t *testing.T) {
+func TestFSPassesTheStandardFSTest(t *testing.T) {
 	dir := commit(t, nil)
 	if err := os.Remove(filepath.Join(dir, "a", "one.yaml")); err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ import (
 
 // Event prints an event on one line. The widths are fixed, since more events may follow.
 func (p Printer) Event(e operator.Event) error {
-	what, detail, colour := describe(e)
+	label, detail, colour := describe(e)
 	if e.Run != e.Caller {
 		detail += " (run " + e.Run + ")"
 	}
@@ -20,7 +20,7 @@ func (p Printer) Event(e operator.Event) error {
 		detail += " " + plain.Cut(string(e.Args.Canonical()), 200)
 	}
 	fmt.Fprintf(p.w, "%s  %s  %-12s  %-24s  %s\n",
-		p.style.Dim(localTime(e.Time)), p.style.Verdict(colour, fmt.Sprintf("%-16s", plain.Line(what))),
+		p.style.Dim(localTime(e.Time)), p.style.Verdict(colour, fmt.Sprintf("%-16s", plain.Line(label))),
 		plain.Line(e.Caller), plain.Line(cmp.Or(e.Tool, e.Model)), plain.Line(detail))
 	return p.w.Flush()
 }
@@ -30,7 +30,7 @@ var outcomeColours = map[lang.OutputOutcome]lang.Verdict{
 }
 
 // describe returns an event's label and its detail, and the verdict in whose colour to print the label.
-func describe(e operator.Event) (what, detail string, colour lang.Verdict) {
+func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 	switch e.Kind {
 	case operator.KindCall:
 		detail = e.Rule + ": " + e.Reason
@@ -110,7 +110,7 @@ func (p Printer) Anomalies(report operator.Anomalies) error {
 	return p.w.Flush()
 }
 
-// Verification prints what `events verify` found.
+// Verification prints the result of `events verify`.
 func (p Printer) Verification(v operator.Verification) error {
 	for _, problem := range v.Problems {
 		fmt.Fprintf(p.w, "%s event %s: %s\n", p.style.Bad("FAIL"), problem.Event, problem.Message)

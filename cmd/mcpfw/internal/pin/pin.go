@@ -26,7 +26,7 @@ type Job struct {
 	Upstream discover.Options
 }
 
-// Result is what a job found.
+// Result lists the servers that a job read, and how they differ from their pins.
 type Result struct {
 	Servers []Listing         `json:"servers"`
 	Changes []lockfile.Change `json:"changes"`

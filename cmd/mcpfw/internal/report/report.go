@@ -80,7 +80,7 @@ func (it Item) text() string {
 	return strings.Join(parts, "\n")
 }
 
-// A Section is what one check found.
+// A Section contains the findings of one check, such as lint or diff.
 type Section struct {
 	Name    string
 	Summary string
@@ -98,7 +98,7 @@ func (s Section) findings() []Item {
 	return slices.DeleteFunc(slices.Clone(s.Items), func(it Item) bool { return it.Level == Pass })
 }
 
-// A Report is all that one command found.
+// A Report contains a section for each check that a command ran.
 type Report struct {
 	Command  string
 	Version  string

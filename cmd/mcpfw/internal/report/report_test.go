@@ -128,7 +128,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		"a`b ![i](u) *x*":                           "`` a`b `` `![i](u)` `*x*`",
 	} {
 		if got := escapeMarkdown(text); got != want {
-			t.Errorf("prose(%q) = %q, want %q", text, got, want)
+			t.Errorf("escapeMarkdown(%q) = %q, want %q", text, got, want)
 		}
 	}
 	if got := codeBlock("text", "```\n# out"); got != "\n````text\n```\n# out\n````\n" {

@@ -24,18 +24,18 @@ func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
 	return groups
 }
 
-// Truncate returns the first few values, and how many it left out. It leaves out none if
+// Truncate returns the first limit values, and how many it left out. It leaves out none if
 // verbose is true, or if it would leave out only one.
-func Truncate[T any](all []T, few int, verbose bool) ([]T, int) {
-	if verbose || len(all) <= few+1 {
+func Truncate[T any](all []T, limit int, verbose bool) ([]T, int) {
+	if verbose || len(all) <= limit+1 {
 		return all, 0
 	}
-	return all[:few], len(all) - few
+	return all[:limit], len(all) - limit
 }
 
 // List joins the words that [Truncate] keeps, and adds "and N more" for the rest.
-func List(words []string, few int, verbose bool) string {
-	shown, more := Truncate(words, few, verbose)
+func List(words []string, limit int, verbose bool) string {
+	shown, more := Truncate(words, limit, verbose)
 	if more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}

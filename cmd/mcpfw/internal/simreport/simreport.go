@@ -37,8 +37,8 @@ func summary(r *simulate.Report, source string) string {
 	if r.Compared {
 		parts = append(parts, fmt.Sprintf("%d would change (%d wider, %d narrower)", r.Changed, r.Wider, r.Narrower))
 	}
-	if r.Unjudged > 0 {
-		parts = append(parts, fmt.Sprintf("%d could not be judged", r.Unjudged))
+	if r.UndecidedCalls > 0 {
+		parts = append(parts, fmt.Sprintf("%d could not be judged", r.UndecidedCalls))
 	}
 	var counts []string
 	for _, v := range []lang.Verdict{lang.Allow, lang.Audit, lang.Sanitize, lang.PendingApproval, lang.Deny} {
@@ -124,11 +124,11 @@ func (o Options) decisions(r *simulate.Report) (items []report.Item) {
 }
 
 func (o Options) undecided(r *simulate.Report) []report.Item {
-	if r.Unjudged == 0 {
+	if r.UndecidedCalls == 0 {
 		return nil
 	}
 	var rows []row
-	for _, d := range r.NotJudged {
+	for _, d := range r.Undecided {
 		verdict := "unknown"
 		if d.AtLeast != "" {
 			verdict = "at least " + string(d.AtLeast)
@@ -140,11 +140,11 @@ func (o Options) undecided(r *simulate.Report) []report.Item {
 	item := report.Item{
 		ID: "not-judged", Level: report.Warning, Detail: detail,
 		Title: fmt.Sprintf("%s could not be judged, because the arguments were not kept",
-			report.Count(r.Unjudged, "call")),
+			report.Count(r.UndecidedCalls, "call")),
 		Fix: "run the gateway with --record-args",
 	}
 	if len(o.FailOn) > 0 {
-		item.Level = report.Error // any of them might have changed
+		item.Level = report.Error // an undecided call might be one that changed
 	}
 	return []report.Item{item}
 }

@@ -9,25 +9,25 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Report is what a simulation found. Its JSON is that of `mcpfw simulate`.
+// Report contains a simulation's counts and changes. It is the JSON output of `mcpfw simulate`.
 type Report struct {
 	Calls int `json:"calls"`
 	// Compared says whether there was an old policy or a recorded decision to compare with.
-	Compared bool `json:"compared"`
-	Changed  int  `json:"changed"`
-	Wider    int  `json:"wider"`
-	Narrower int  `json:"narrower"`
-	Unjudged int  `json:"unjudged"`
+	Compared       bool `json:"compared"`
+	Changed        int  `json:"changed"`
+	Wider          int  `json:"wider"`
+	Narrower       int  `json:"narrower"`
+	UndecidedCalls int  `json:"unjudged"`
 	// Before and After count the verdicts of the calls that could be decided.
 	Before map[lang.Verdict]int `json:"before"`
 	After  map[lang.Verdict]int `json:"after"`
 
 	Changes   []Change    `json:"changes"`
 	Decisions []Decision  `json:"decisions"`
-	NotJudged []Undecided `json:"not_judged"`
+	Undecided []Undecided `json:"not_judged"`
 }
 
-// Outcome is what happened to a call on one side.
+// Outcome is a call's verdict, deciding rule and inspection result under the old or the new policy.
 type Outcome struct {
 	Verdict lang.Verdict       `json:"verdict"`
 	Rule    string             `json:"rule"`
@@ -56,7 +56,7 @@ func (o Outcome) String() string {
 // audit, or only in what shadow mode would do, is Same.
 type Direction string
 
-// The directions.
+// The directions of a change.
 const (
 	Wider    Direction = "wider"
 	Narrower Direction = "narrower"

@@ -70,7 +70,7 @@ func (s *side) flag(call Call) { s.session.Mark(s.engine.Match(*s.adapt(call)).F
 func (s *side) adapt(from Call) *lang.Call {
 	call := *from.Call
 	if _, known := s.engine.Document().Policies[call.Policy]; !known {
-		call.Policy = "" // only the other side has it
+		call.Policy = "" // only the other side has this policy
 	}
 	switch {
 	case !from.Recorded:
@@ -100,10 +100,10 @@ func unredact(key, text string) string {
 	if !strings.Contains(text, "[redacted:") {
 		return text
 	}
-	restore := func(made func(detector string) string) string {
+	restore := func(madeUp func(detector string) string) string {
 		return redaction.ReplaceAllStringFunc(text, func(marker string) string {
 			if detector := redaction.FindStringSubmatch(marker)[1]; slices.Contains(sample.Kinds(), detector) {
-				return made(detector)
+				return madeUp(detector)
 			}
 			return marker
 		})

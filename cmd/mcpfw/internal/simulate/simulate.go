@@ -15,7 +15,7 @@ type Call struct {
 	lang.Step
 	// Name says where the call is from. Calls of different Kinds, such as attack and benign, are counted apart.
 	Name, Kind string
-	// Original is what was decided when the call was recorded.
+	// Original is the gateway's decision at the time when the call was recorded.
 	Original *Outcome
 	// Recorded says that the call comes from the audit log. Its arguments are then missing, or
 	// their secrets are redacted.

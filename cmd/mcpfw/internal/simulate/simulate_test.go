@@ -66,11 +66,11 @@ func TestEachSideHasItsOwnHistory(t *testing.T) {
 	}
 }
 
-func recorded(args *jsonval.Value, then lang.Verdict) simulate.Call {
+func recorded(args *jsonval.Value, original lang.Verdict) simulate.Call {
 	return simulate.Call{
 		Step:     lang.Step{Call: &lang.Call{Tool: "s.read", Args: args}},
 		Recorded: true,
-		Original: &simulate.Outcome{Verdict: then, Rule: "r"},
+		Original: &simulate.Outcome{Verdict: original, Rule: "r"},
 	}
 }
 
@@ -94,8 +94,8 @@ func TestWithoutArguments(t *testing.T) {
 		sim := simulate.New(nil, policy(t, fields))
 		sim.Add(recorded(nil, lang.Allow))
 		var got string
-		if r := sim.Report(); r.Unjudged == 1 && len(r.Decisions) == 0 && r.Changed == 0 {
-			got = fmt.Sprintf("%s? %s", r.NotJudged[0].AtLeast, strings.Join(r.NotJudged[0].Needs, " "))
+		if r := sim.Report(); r.UndecidedCalls == 1 && len(r.Decisions) == 0 && r.Changed == 0 {
+			got = fmt.Sprintf("%s? %s", r.Undecided[0].AtLeast, strings.Join(r.Undecided[0].Needs, " "))
 		} else {
 			got = string(r.Decisions[0].Verdict)
 		}
@@ -121,7 +121,7 @@ func TestTheCorpusIsAimedAtBothSides(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	open, shut := policy(t, `default_verdict: allow`), policy(t, `default_verdict: deny`)
+	allowAll, denyAll := policy(t, `default_verdict: allow`), policy(t, `default_verdict: deny`)
 	count := func(before, after *engine.Engine) *simulate.Report {
 		sim := simulate.New(before, after)
 		if err := sim.AddCorpus(set); err != nil {
@@ -129,7 +129,7 @@ func TestTheCorpusIsAimedAtBothSides(t *testing.T) {
 		}
 		return sim.Report()
 	}
-	closing, opening, same := count(open, shut), count(shut, open), count(open, open)
+	closing, opening, same := count(allowAll, denyAll), count(denyAll, allowAll), count(allowAll, allowAll)
 	if n := same.Calls; n < 100 || same.Changed != 0 || closing.Narrower != n || opening.Wider != n {
 		t.Errorf("of %d calls, %d changed with the policy the same, %d narrower and %d wider",
 			n, same.Changed, closing.Narrower, opening.Wider)

@@ -77,15 +77,15 @@ func (t *tally) addUndecided(tool string, before, after evaluation) {
 	} else if d.Needs == nil {
 		d.Needs = before.needs
 	}
-	t.totals.Unjudged++
+	t.totals.UndecidedCalls++
 	entry(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
 }
 
-// entry returns the map's entry for the key, after adding first if there is none.
-func entry[T any](all map[string]*T, first T, key ...string) *T {
+// entry returns the map's entry for the key. If there is none, it adds one with the initial value.
+func entry[T any](all map[string]*T, initial T, key ...string) *T {
 	joined := strings.Join(key, "\x00")
 	if all[joined] == nil {
-		all[joined] = &first
+		all[joined] = &initial
 	}
 	return all[joined]
 }
@@ -94,7 +94,7 @@ func (t *tally) report() *Report {
 	r := t.totals
 	r.Changes = sortedByCount(t.changes, func(c Change) int { return c.Count })
 	r.Decisions = sortedByCount(t.decisions, func(d Decision) int { return d.Count })
-	r.NotJudged = sortedByCount(t.undecided, func(d Undecided) int { return d.Count })
+	r.Undecided = sortedByCount(t.undecided, func(d Undecided) int { return d.Count })
 	return &r
 }
 

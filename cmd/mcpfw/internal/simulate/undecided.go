@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// A callKey is all that is known of a recorded call whose arguments were not kept.
+// A callKey contains the fields that the audit log keeps of a call even without --record-args.
 type callKey struct {
 	tool, caller, skill string
 	surface             lang.Surface

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// ClientEntry is how a client starts a server.
+// ClientEntry is one server in a client's configuration: the command that starts it.
 type ClientEntry struct {
 	Type    string   `json:"type,omitempty"`
 	Command string   `json:"command"`

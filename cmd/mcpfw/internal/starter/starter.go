@@ -33,7 +33,7 @@ const (
 // Options says what to start from.
 type Options struct {
 	Level   lang.Level
-	Config  *clientconfig.Config // Plan disables the servers in it that do not answer
+	Config  *clientconfig.Config // Plan disables the servers that do not answer
 	Timeout time.Duration        // for each server
 	Version string
 }
@@ -41,7 +41,7 @@ type Options struct {
 // Starter is a policy directory that is not written yet.
 type Starter struct {
 	Options
-	// Document is what the files compile to.
+	// Document is the compiled form of the generated files.
 	Document *lang.Document
 	files    fstest.MapFS
 }
@@ -50,7 +50,8 @@ type Starter struct {
 func Plan(ctx context.Context, options Options) (*Starter, error) {
 	s := &Starter{Options: options, files: fstest.MapFS{}}
 	s.dropInvalidServers()
-	if lock := s.pin(ctx); len(lock.Servers) > 0 {
+	lock := s.pin(ctx)
+	if len(lock.Servers) > 0 {
 		s.put(lockfile.Name, string(lock.Bytes()))
 	}
 	if err := ctx.Err(); err != nil {

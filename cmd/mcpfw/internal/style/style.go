@@ -29,10 +29,10 @@ func (s Style) Dim(text string) string { return s.paint("2", text) }
 // Bad is for failures and refusals.
 func (s Style) Bad(text string) string { return s.paint("31", text) }
 
-// Good is for what passed.
+// Good is for passed checks and allowed calls.
 func (s Style) Good(text string) string { return s.paint("32", text) }
 
-// Warn is for what needs a person.
+// Warn is for warnings and held calls.
 func (s Style) Warn(text string) string { return s.paint("33", text) }
 
 // Verdict paints text in a verdict's colour.

@@ -27,7 +27,7 @@ type Gap struct {
 	Calls   int64
 }
 
-// Draft is what is suggested. Its JSON is that of `mcpfw suggest`.
+// Draft contains the suggested rules, and the tools that got none. It is the JSON output of `mcpfw suggest`.
 type Draft struct {
 	// NewPolicy names the default policy to add, if some calls had none.
 	NewPolicy string    `json:"new_policy,omitempty"`
@@ -115,9 +115,9 @@ func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, err
 		return doc, nil
 	}
 	d.NewPolicy = unique("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
-	with := *doc
-	with.Policies = map[string]lang.Policy{d.NewPolicy: {Default: true, Shadow: true}}
-	tight, err := compiler.Relevel(&with, lang.Tight)
+	onlyDefault := *doc
+	onlyDefault.Policies = map[string]lang.Policy{d.NewPolicy: {Default: true, Shadow: true}}
+	tight, err := compiler.Relevel(&onlyDefault, lang.Tight)
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +213,7 @@ func (r Rule) call(doc *lang.Document) lang.Call {
 func (r Rule) compiled() lang.Rule {
 	rule := lang.Rule{ID: r.ID, Verdict: r.Verdict, Conditions: lang.Conditions{Tool: []string{r.Tool}}}
 	if !strings.Contains(r.Tool, ".") {
-		rule.ExceptTool = []string{"*.*"} // otherwise it would match the tool of that name on every server
+		rule.ExceptTool = []string{"*.*"} // otherwise the rule would match a tool of that name on every server
 	}
 	return rule
 }

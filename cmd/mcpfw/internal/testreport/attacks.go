@@ -35,7 +35,7 @@ func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
 			ID: "attack-" + string(first.Family), Level: report.Error,
 			Title: fmt.Sprintf("%s got through %s%s",
 				report.Count(len(payloadNames(group)), string(first.Family)+" attack"),
-				toolCount(tools), p.policyPhrase(first.Policies)),
+				toolPhrase(tools), p.policyPhrase(first.Policies)),
 			Detail: p.toolTable(tools) + p.example(first) + p.otherPayloads(group),
 			Fix:    p.fix(first) + p.acceptHint(first, tools),
 			Place:  p.Sources.Find("policies", first.Policies[0], "presets"),
@@ -88,7 +88,7 @@ func (p Policy) falseBlocks(r *corpus.Report) (items []report.Item) {
 			ID: "false-block", Level: report.Warning, Place: p.Sources.Rule(first.Decision.Policy, first.Decision.Rule),
 			Title: fmt.Sprintf("%s stopped or changed on %s%s",
 				report.Count(len(payloadNames(group)), "harmless value"),
-				toolCount(tools), p.policyPhrase(first.Policies)),
+				toolPhrase(tools), p.policyPhrase(first.Policies)),
 			Detail: p.toolTable(tools) + p.example(first) + p.otherPayloads(group),
 			Fix: fmt.Sprintf("if real calls look like this, leave the tool out of %s with `except_tool`",
 				first.Decision.Rule),
@@ -105,7 +105,7 @@ func byTool(group []corpus.Result) [][]corpus.Result {
 	return report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Tool, true })
 }
 
-func toolCount(tools [][]corpus.Result) string {
+func toolPhrase(tools [][]corpus.Result) string {
 	if len(tools) == 1 {
 		return tools[0][0].Tool
 	}

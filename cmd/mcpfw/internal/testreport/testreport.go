@@ -74,7 +74,7 @@ func summary(r *corpus.Report) string {
 		report.Count(r.FalseBlocks, "false block"))
 }
 
-func (p Policy) list(words []string, few int) string { return report.List(words, few, p.Verbose) }
+func (p Policy) list(words []string, limit int) string { return report.List(words, limit, p.Verbose) }
 
 // callLines formats the last few calls as lines for `eval --calls`.
 func (p Policy) callLines(calls corpus.Calls) string {
