@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// W3C is a W3C trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
+// W3C is a trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
 type W3C struct{ Traceparent, Tracestate string }
 
 // FromHeader reads the trace context of a request, whose state may be spread over several lines.

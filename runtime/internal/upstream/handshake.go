@@ -35,7 +35,7 @@ func (s *Server) clientInfo() *jsonval.Value {
 	return jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", s.options.Version))
 }
 
-// Hello returns the parameters of an initialize that the gateway sends itself. Nil capabilities declare everything.
+// Hello returns the parameters of the gateway's own initialize. Nil capabilities declare everything.
 func (s *Server) Hello(capabilities *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(
 		wire.Text("protocolVersion", string(wire.LatestSession)),

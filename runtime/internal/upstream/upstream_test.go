@@ -107,7 +107,8 @@ func TestChildrenAreBounded(t *testing.T) {
 func TestChildThatIgnoresSignalsIsKilled(t *testing.T) {
 	config := shell(t, `trap '' TERM; echo '{"jsonrpc":"2.0","method":"ready"}'; while :; do sleep 1; done`)
 	ready := make(chan struct{})
-	c, err := New("stubborn", config, Options{}).Connect(Use{Stray: func(*Conn, wire.Message) { close(ready) }})
+	s := New("stubborn", config, Options{})
+	c, err := s.Connect(Use{Stray: func(*Conn, wire.Message) { close(ready) }})
 	if err != nil {
 		t.Fatal(err)
 	}
