@@ -14,27 +14,36 @@ import (
 var clauseOptions = []string{"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match"}
 
 func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
-	mistakes := len(c.errs)
+	errorsBefore := len(c.errs)
 	clause := lang.Clause{
-		Arg: all(n.Get("arg"), c.argPath), Kind: word[lang.ArgKind](n.Get("kind")), Match: word[lang.Quantifier](n.Get("match")),
-		Not: n.Get("not").Bool(false), Optional: n.Get("optional").Bool(false),
-		IgnoreCase: n.Get("ignore_case").Bool(false), Ancestors: n.Get("ancestors").Bool(false),
+		Arg:        buildList(n.Get("arg"), c.argPath),
+		Kind:       enum[lang.ArgKind](n.Get("kind")),
+		Match:      enum[lang.Quantifier](n.Get("match")),
+		Not:        n.Get("not").Bool(false),
+		Optional:   n.Get("optional").Bool(false),
+		IgnoreCase: n.Get("ignore_case").Bool(false),
+		Ancestors:  n.Get("ancestors").Bool(false),
 	}
-	operators := slices.DeleteFunc(slices.Clone(n.Fields), func(f syntax.Field) bool { return slices.Contains(clauseOptions, f.Key) })
+	operators := slices.DeleteFunc(slices.Clone(n.Fields), func(f syntax.Field) bool {
+		return slices.Contains(clauseOptions, f.Key)
+	})
 	switch {
 	case clause.Arg == nil && clause.Kind == "":
-		c.errs.Addf(n.Place, "a clause is missing the field \"arg\" or \"kind\"").Hintf("say which values it tests, as in `arg: $.path` or `kind: path`")
+		c.errs.Addf(n.Place, "a clause is missing the field \"arg\" or \"kind\"").
+			Hintf("say which values it tests, as in `arg: $.path` or `kind: path`")
 	case clause.Arg != nil && clause.Kind != "":
 		c.errs.Addf(n.Field("kind").Place, "a clause has both arg and kind").Hintf("keep one")
 	case len(operators) == 0:
-		c.errs.Addf(n.Place, "a clause is missing its operator").Hintf("add one, such as eq, in, glob, path_glob, lte or exists")
+		c.errs.Addf(n.Place, "a clause is missing its operator").
+			Hintf("add one, such as eq, in, glob, path_glob, lte or exists")
 	case len(operators) > 1:
-		c.errs.Addf(operators[1].Place, "a clause has one operator, and this has %s and %s", operators[0].Key, operators[1].Key).
+		c.errs.Addf(operators[1].Place, "a clause has one operator, and this has %s and %s",
+			operators[0].Key, operators[1].Key).
 			Hintf("write a clause for each: all the clauses of `args` must hold")
 	default:
-		clause.Op, clause.Values = lang.Op(operators[0].Key), all(operators[0].Value, (*syntax.Node).JSON)
+		clause.Op, clause.Values = lang.Op(operators[0].Key), buildList(operators[0].Value, (*syntax.Node).JSON)
 		c.checkOperator(n, operators[0], clause, permission)
-		if len(c.errs) == mistakes {
+		if len(c.errs) == errorsBefore {
 			c.checkOperands(operators[0], clause, permission)
 		}
 	}
@@ -49,14 +58,15 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 	case clause.Op == lang.OpDetect:
 		c.detectors(operator.Value)
 	case clause.Op == lang.OpRegex:
-		all(operator.Value, c.regex)
+		buildList(operator.Value, c.regex)
 	}
 	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
 		c.onlyWith(n, "the operator path_glob", "ancestors")
 	}
 }
 
-// checkOperands asks the matcher, and on a refusal asks again for each operand, to point at the one.
+// checkOperands has the matcher compile the clause. If that fails, it tries each operand alone, so that the error
+// points at the bad one.
 func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, permission bool) {
 	_, err := match.NewClause(clause, permission)
 	if err == nil {
@@ -70,16 +80,16 @@ func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, p
 			break
 		}
 	}
-	c.refused(at, err)
+	c.reportMatcherError(at, err)
 }
 
-// advice splits a matcher's error at the first colon or semicolon outside quotes.
-var advice = regexp.MustCompile(`^((?:[^":;]|"(?:[^"\\]|\\.)*")*)[:;] (.*)$`)
+// messageAndHint splits a matcher's error at the first colon or semicolon outside quotes.
+var messageAndHint = regexp.MustCompile(`^((?:[^":;]|"(?:[^"\\]|\\.)*")*)[:;] (.*)$`)
 
-// refused records a matcher's error, which says what is wrong and then what to write.
-func (c *compilation) refused(at lang.Place, err error) {
+// reportMatcherError records an error from package match. Its text gives the problem first, and then the fix.
+func (c *compilation) reportMatcherError(at lang.Place, err error) {
 	message, hint := err.Error(), "docs/matching.md says what each operator takes"
-	if parts := advice.FindStringSubmatch(message); parts != nil {
+	if parts := messageAndHint.FindStringSubmatch(message); parts != nil {
 		message, hint = parts[1], parts[2]
 	}
 	c.errs.Addf(at, "%s", plain.Cut(message, 300)).Hintf("%s", plain.Cut(hint, 300))

@@ -9,10 +9,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// What an included directory declares, no other directory may change. CUE has many ways to change a value
-// from afar, so the check does not look for them: it compares the result with what the directory says alone.
+// An included directory is closed: no other directory may change its entries. CUE has many indirect ways to change a
+// value, so the check does not look for them. It compares the final tree with the tree of the included directory alone.
 
-// closedSections are those with named entries, each with the word for one.
+// closedSections lists the sections that have named entries, each with the noun that messages use for an entry.
 var closedSections = []struct{ key, noun string }{
 	{"policies", "policy"}, {"servers", "server"}, {"callers", "caller"},
 	{"skills", "skill"}, {"providers", "provider"}, {"egress", "egress list"},
@@ -21,17 +21,17 @@ var closedSections = []struct{ key, noun string }{
 func (c *compilation) checkClosed() {
 	c.owners = map[entryName]*directory{}
 	for _, d := range c.included {
-		c.checkChosen("its top level", d, d.tree)
+		c.checkNotChoice("its top level", d, d.tree)
 		for _, section := range closedSections {
-			c.checkChosen("`"+section.key+"`", d, d.tree.Get(section.key))
-			whole := each(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
+			c.checkNotChoice("`"+section.key+"`", d, d.tree.Get(section.key))
+			whole := buildMap(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
 			for f := range d.tree.Get(section.key).Entries() {
 				what := section.noun + " " + syntax.Quote(f.Key)
 				c.checkEntry(d, what, section.key, f, whole[f.Key])
-				c.claim(d, what, section.key, f)
+				c.recordOwner(d, what, section.key, f)
 			}
 		}
-		// A constraint on each cost leaves an empty list, which declares nothing.
+		// A CUE constraint on all costs evaluates to an empty list, which declares nothing.
 		if f := d.tree.Field("costs"); f != nil && (f.Value.Kind != syntax.List || len(f.Value.Items) > 0) {
 			c.checkEntry(d, f.Key, f.Key, *f, c.root.Field(f.Key))
 		}
@@ -41,24 +41,27 @@ func (c *compilation) checkClosed() {
 	}
 }
 
-// checkChosen refuses a choice above the entries, which would hide them all from the comparison.
-func (c *compilation) checkChosen(what string, d *directory, n *syntax.Node) {
+// checkNotChoice refuses a CUE disjunction above the entries, because it would hide them from the comparison.
+func (c *compilation) checkNotChoice(what string, d *directory, n *syntax.Node) {
 	if n != nil && n.Kind == syntax.Choice {
-		c.errs.Addf(n.Place, "the included directory %s leaves %s as a choice of mappings, so another could add anything to it", c.shown(d.path), what).
+		c.errs.Addf(n.Place,
+			"the included directory %s leaves %s as a choice of mappings, so another could add anything to it",
+			c.displayPath(d.path), what).
 			Hintf("make the choice there, or leave only single values open, as in `url: \"a\" | \"b\"`")
 	}
 }
 
-// claim makes the innermost directory that has an entry its owner. CUE accepts an exact copy in a directory
-// beside it, which would then have the owner's say over its approvers and second names.
-func (c *compilation) claim(d *directory, what, section string, f syntax.Field) {
+// recordOwner makes the innermost directory that declares an entry its owner. It refuses a copy in a sibling directory.
+// CUE accepts an exact copy, but the sibling could then choose the entry's approvers and aliases.
+func (c *compilation) recordOwner(d *directory, what, section string, f syntax.Field) {
 	key := entryName{section, f.Key}
 	switch first, taken := c.owners[key]; {
 	case f.Value.Kind != syntax.Map:
 	case !taken:
 		c.owners[key] = d
-	case !slices.Contains(d.reach, first):
-		c.errs.Addf(f.Place, "%s is declared in an included directory, at %s, and again in one that does not include it", what, first.entry(section, f.Key).Place).
+	case !slices.Contains(d.closure, first):
+		c.errs.Addf(f.Place, "%s is declared in an included directory, at %s, and again in one that does not include it",
+			what, first.entry(section, f.Key).Place).
 			Hintf("declare it once, and include that directory where it is needed")
 	}
 }
@@ -72,7 +75,8 @@ func (c *compilation) checkEntry(d *directory, what, section string, included sy
 		hint = "to build on it, write a policy of your own with `extends: " + included.Key + "`"
 	}
 	if whole == nil {
-		c.errs.Addf(included.Place, "%s is declared in an included directory, and CUE outside of that takes it away", what).Hintf("%s", hint)
+		c.errs.Addf(included.Place, "%s is declared in an included directory, and CUE outside of that takes it away", what).
+			Hintf("%s", hint)
 		return
 	}
 	compareTrees(included.Value, whole.Value, whole.Place, "", func(at lang.Place, path string) {
@@ -80,22 +84,23 @@ func (c *compilation) checkEntry(d *directory, what, section string, included sy
 			path = " (" + path[1:] + ")"
 		}
 		hint := hint
-		if filepath.Dir(at.File) == c.shown(d.path) {
+		if filepath.Dir(at.File) == c.displayPath(d.path) {
 			hint = "this depends on a value that another directory sets: set it here, or move this part to that directory"
 		}
-		c.errs.Addf(at, "%s is declared in an included directory, at %s, and cannot be changed or added to%s", what, included.Place, path).
+		c.errs.Addf(at, "%s is declared in an included directory, at %s, and cannot be changed or added to%s",
+			what, included.Place, path).
 			Hintf("%s", hint)
 	})
 }
 
-// compareTrees reports each place at which whole is not what included says.
+// compareTrees reports each place where the final tree, whole, differs from the included directory's own.
 func compareTrees(included, whole *syntax.Node, at lang.Place, path string, report func(lang.Place, string)) {
 	switch {
 	case included == whole, isAbsent(included) && isAbsent(whole):
 	case isAbsent(included) || isAbsent(whole):
 		report(at, path)
 	case included.Kind == syntax.Open || included.Kind == syntax.Required || included.Kind == syntax.Choice:
-		// It may be filled in, but not with a mapping, which could bring any key.
+		// An open value may be filled in, but not with a mapping, which could add any key.
 		if slices.ContainsFunc(whole.List(), func(item *syntax.Node) bool { return item.Kind == syntax.Map }) {
 			report(at, path)
 		}
@@ -105,7 +110,7 @@ func compareTrees(included, whole *syntax.Node, at lang.Place, path string, repo
 		for i, item := range whole.Items {
 			compareTrees(included.Items[i], item, item.Place, path+"."+strconv.Itoa(i), report)
 		}
-		values := each(included, func(f syntax.Field) *syntax.Node { return f.Value })
+		values := buildMap(included, func(f syntax.Field) *syntax.Node { return f.Value })
 		for _, f := range whole.Fields {
 			compareTrees(values[f.Key], f.Value, f.Place, path+"."+f.Key, report)
 			delete(values, f.Key)

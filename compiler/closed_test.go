@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// One base, in both spellings.
+// bases holds the same base directory in YAML and in CUE.
 var bases = map[string]string{
 	"base/base.yaml": `
 servers:
@@ -38,11 +38,15 @@ providers: llm: {api: "openai", url: "https://llm.corp.example"}
 policies: company: {"default": true, level: "tight", guards: [{id: "g", tool: "office.delete", verdict: "deny"}]}`,
 }
 
-// wantError wants the first mistake to fit a pattern, or with "" no mistake.
+// wantError checks that the first error matches the pattern want, or that there is none if want is empty.
 func wantError(t *testing.T, text, want string) {
 	t.Helper()
 	_, err := compilertest.Try(text)
-	if want == "" && err != nil || want != "" && (err == nil || !regexp.MustCompile(want).MatchString(compiler.Mistakes(err)[0].Error())) {
+	ok := err == nil
+	if want != "" {
+		ok = err != nil && regexp.MustCompile(want).MatchString(compiler.Mistakes(err)[0].Error())
+	}
+	if !ok {
 		t.Errorf("%s\n got %v\nwant %s", text, err, want)
 	}
 }
@@ -50,67 +54,119 @@ func wantError(t *testing.T, text, want string) {
 func TestAnIncludedDirectoryIsClosed(t *testing.T) {
 	const (
 		inYAML, inCUE = "\n-- team.yaml --\n", "\n-- team.cue --\n"
-		closed        = ` is declared in an included directory, at base/base\.\w+:\d+:\d+, and cannot be changed or added to `
-		second        = `^team.yaml:1:\d+: server "again" is a second name for "%s", which an included directory declares at base/base`
+		closedError   = ` is declared in an included directory, at base/base\.\w+:\d+:\d+, and cannot be changed or added to `
+		aliasError    = `^team.yaml:1:\d+: server "again" is a second name for "%s", ` +
+			`which an included directory declares at base/base`
 	)
-	again := func(fields string) string { return inYAML + "servers: {again: {pinned: false, " + fields + "}}" }
-	for team, want := range map[string]string{
-		inYAML + `policies: {company: {presets: [{name: protected-paths, enabled: false}]}}`: `^team.yaml:1:22: policy "company"` + closed + `\(presets\)\n.*extends: company`,
-		inYAML + `policies: {company: {shadow: true}}`:                                       `policy "company"` + closed,
-		inYAML + `policies: {company: {rules: [{id: a, verdict: allow}]}}`:                   `policy "company"` + closed + `\(rules\)`,
-		inYAML + `servers: {office: {read_only: {"*": true}}}`:                               `^team.yaml:1:20: server "office"` + closed,
-		inYAML + `servers: {files: {env: {ROOT: /}}}`:                                        `server "files"` + closed,
-		inYAML + `callers: {security: {policy: company}}`:                                    `caller "security"` + closed,
-		inYAML + `callers: {security: {claims: {team: mine}}}`:                               `caller "security"` + closed + `\(claims.team\)`,
-		inYAML + `providers: {llm: {prices: [{model: "*", input: 0, output: 0}]}}`:           `provider "llm"` + closed,
-		inCUE + `policies: company: enabled: false`:                                          `^team.cue:1:20: policy "company"` + closed,
-		inCUE + `policies: [_]: shadow: true`:                                                `^team.cue:1:\d+: policy "company"` + closed,
-		inCUE + `policies: company: guards: [{shadow: true}]`:                                `policy "company"` + closed + `\(guards.0.shadow\)`,
-		inCUE + `policies: company: guards: [...{except_tool: *"*" | string}]`:               `policy "company"` + closed,
-		inCUE + `for name in ["company"] {policies: (name): default_verdict: "allow"}`:       `policy "company"` + closed,
-		inYAML + "include: mine\n-- mine/a.yaml --\npolicies: {company: {shadow: true}}":     `(?s)policy "company" is declared in an included directory`,
+	alias := func(fields string) string { return inYAML + "servers: {again: {pinned: false, " + fields + "}}" }
+	for _, c := range []struct{ team, want string }{
+		{
+			inYAML + `policies: {company: {presets: [{name: protected-paths, enabled: false}]}}`,
+			`^team.yaml:1:22: policy "company"` + closedError + `\(presets\)\n.*extends: company`,
+		},
+		{inYAML + `policies: {company: {shadow: true}}`, `policy "company"` + closedError},
+		{inYAML + `policies: {company: {rules: [{id: a, verdict: allow}]}}`, `policy "company"` + closedError + `\(rules\)`},
+		{inYAML + `servers: {office: {read_only: {"*": true}}}`, `^team.yaml:1:20: server "office"` + closedError},
+		{inYAML + `servers: {files: {env: {ROOT: /}}}`, `server "files"` + closedError},
+		{inYAML + `callers: {security: {policy: company}}`, `caller "security"` + closedError},
+		{inYAML + `callers: {security: {claims: {team: mine}}}`, `caller "security"` + closedError + `\(claims.team\)`},
+		{inYAML + `providers: {llm: {prices: [{model: "*", input: 0, output: 0}]}}`, `provider "llm"` + closedError},
+		{inCUE + `policies: company: enabled: false`, `^team.cue:1:20: policy "company"` + closedError},
+		{inCUE + `policies: [_]: shadow: true`, `^team.cue:1:\d+: policy "company"` + closedError},
+		{inCUE + `policies: company: guards: [{shadow: true}]`, `policy "company"` + closedError + `\(guards.0.shadow\)`},
+		{inCUE + `policies: company: guards: [...{except_tool: *"*" | string}]`, `policy "company"` + closedError},
+		{inCUE + `for name in ["company"] {policies: (name): default_verdict: "allow"}`, `policy "company"` + closedError},
+		{
+			inYAML + "include: mine\n-- mine/a.yaml --\npolicies: {company: {shadow: true}}",
+			`(?s)policy "company" is declared in an included directory`,
+		},
 
-		again(`url: "https://office.corp.example/mcp"`):                        fmt.Sprintf(second, "office"),
-		again(`url: "HTTP://me@OFFICE.corp.example.:80/a/../%6dcp/?x=1#y"`):    fmt.Sprintf(second, "office"),
-		again(`command: [npx, mcp-remote, "https://office.corp.example/mcp"]`): fmt.Sprintf(second, "office"),
-		again(`url: "http://127.0.0.1:7000"`):                                  fmt.Sprintf(second, "local"),
-		again(`command: [/usr/bin/npx, "@corp/files@1.2", /srv/, --verbose]`):  fmt.Sprintf(second, "files"),
-		again(`command: [sh, -c, "npx -y @corp/files /srv"]`):                  fmt.Sprintf(second, "files"),
-		again(`command: [env, /usr/bin/npx, -y, "@corp/files", /srv]`):         fmt.Sprintf(second, "files"),
+		{alias(`url: "https://office.corp.example/mcp"`), fmt.Sprintf(aliasError, "office")},
+		{alias(`url: "HTTP://me@OFFICE.corp.example.:80/a/../%6dcp/?x=1#y"`), fmt.Sprintf(aliasError, "office")},
+		{alias(`command: [npx, mcp-remote, "https://office.corp.example/mcp"]`), fmt.Sprintf(aliasError, "office")},
+		{alias(`url: "http://127.0.0.1:7000"`), fmt.Sprintf(aliasError, "local")},
+		{alias(`command: [/usr/bin/npx, "@corp/files@1.2", /srv/, --verbose]`), fmt.Sprintf(aliasError, "files")},
+		{alias(`command: [sh, -c, "npx -y @corp/files /srv"]`), fmt.Sprintf(aliasError, "files")},
+		{alias(`command: [env, /usr/bin/npx, -y, "@corp/files", /srv]`), fmt.Sprintf(aliasError, "files")},
 
-		inYAML + `policies: {team: {extends: company, methods: [tools/execute]}}`: `the included base "company" does not let "tools/execute" pass`,
-		inYAML + `policies: {team: {extends: company, methods: ["*"]}}`:           `the included base "company" does not let "\*" pass`,
+		{
+			inYAML + `policies: {team: {extends: company, methods: [tools/execute]}}`,
+			`the included base "company" does not let "tools/execute" pass`,
+		},
+		{
+			inYAML + `policies: {team: {extends: company, methods: ["*"]}}`,
+			`the included base "company" does not let "\*" pass`,
+		},
 
-		again(`url: "https://office.corp.example/other"`):                                                                  "",
-		again(`url: "http://localhost:7001/"`):                                                                             "",
-		again(`command: [npx, -y, "@corp/files", /home/a]`):                                                                "",
-		inYAML + `policies: {team: {extends: company, methods: [tools/*, ping], presets: [{name: ssrf, enabled: false}]}}`: "",
-		inYAML + `policies: {company: {}}`:                                                                                 "",
-		inCUE + `policies: [_]: {shadow?: false, guards?: [...{verdict: !="audit"}]}, policies: company: level: "tight"`:   "",
+		{alias(`url: "https://office.corp.example/other"`), ""},
+		{alias(`url: "http://localhost:7001/"`), ""},
+		{alias(`command: [npx, -y, "@corp/files", /home/a]`), ""},
+		{
+			inYAML + `policies: {team: {extends: company, methods: [tools/*, ping], presets: [{name: ssrf, enabled: false}]}}`,
+			"",
+		},
+		{inYAML + `policies: {company: {}}`, ""},
+		{inCUE + `policies: [_]: {shadow?: false, guards?: [...{verdict: !="audit"}]}, policies: company: level: "tight"`, ""},
 	} {
 		for name, base := range bases {
-			wantError(t, "include: base"+team+"\n-- "+name+" --"+base, want)
+			wantError(t, "include: base"+c.team+"\n-- "+name+" --"+base, c.want)
 		}
 	}
 }
 
-func TestWhatACUEBaseLeavesOpen(t *testing.T) {
+func TestOnlyOpenValuesOfACUEBaseCanBeSet(t *testing.T) {
 	const changed, choice = `is declared in an included directory`, `directory base leaves .* as a choice of mappings`
 	for _, c := range [][3]string{
 		{`policies: company: level: *"tight" | "permissive"`, `policies: company: level: "permissive"`, changed},
-		{`policies: company: guards: [{id: "g", verdict: "deny"}, ...]`, `policies: company: guards: [_, {id: "h", verdict: "deny"}]`, changed},
-		{`_on: *true | bool, if _on {policies: company: {}}`, `_on: false, observe: true`, `CUE outside of that takes it away`},
+		{
+			`policies: company: guards: [{id: "g", verdict: "deny"}, ...]`,
+			`policies: company: guards: [_, {id: "h", verdict: "deny"}]`,
+			changed,
+		},
+		{
+			`_on: *true | bool, if _on {policies: company: {}}`,
+			`_on: false, observe: true`,
+			`CUE outside of that takes it away`,
+		},
 		{`egress: ok: ["a.example", ...], observe: true`, `egress: ok: [_, "*"]`, `egress list "ok" ` + changed},
-		{`policies: company: guards: [for t in _tools {id: t, verdict: "deny"}]`, `_tools: ["a"], policies: company: guards: [{shadow: true}]`, changed},
-		{`policies: company: {level: "tight", guards: [{id: "g", tool: _tool, verdict: "deny"}]}`, `_tool: "a", policies: company: shadow: true`, changed},
+		{
+			`policies: company: guards: [for t in _tools {id: t, verdict: "deny"}]`,
+			`_tools: ["a"], policies: company: guards: [{shadow: true}]`,
+			changed,
+		},
+		{
+			`policies: company: {level: "tight", guards: [{id: "g", tool: _tool, verdict: "deny"}]}`,
+			`_tool: "a", policies: company: shadow: true`,
+			changed,
+		},
 		{`egress: ok: *[] | [...string], observe: true`, `egress: ok: ["*"]`, `egress list "ok" ` + changed},
-		{`policies: company: {level: "tight"} | {level: "balanced"}`, `policies: company: {level: "tight", shadow: true}`, changed},
-		{`_e: string, _all: a: level: "tight", policies: company: _all[_e]`, `_e: "a", policies: company: shadow: true`, changed},
-		{`policies: company: guards: [if _e == "a" {id: "g", verdict: "deny"}]`, `_e: "a"`, `(?s)` + changed + `.*set it here`},
+		{
+			`policies: company: {level: "tight"} | {level: "balanced"}`,
+			`policies: company: {level: "tight", shadow: true}`,
+			changed,
+		},
+		{
+			`_e: string, _all: a: level: "tight", policies: company: _all[_e]`,
+			`_e: "a", policies: company: shadow: true`,
+			changed,
+		},
+		{
+			`policies: company: guards: [if _e == "a" {id: "g", verdict: "deny"}]`,
+			`_e: "a"`,
+			`(?s)` + changed + `.*set it here`,
+		},
 		{`policies: {p: level: "tight"} | {p: level: "balanced"}`, `policies: p: {level: "tight", shadow: true}`, choice},
 		{`policies: or([{p: level: "tight"}, {p: level: "balanced"}])`, `policies: p: {level: "tight", shadow: true}`, choice},
-		{`#P: {p: {level: "tight", ...}} | {p: level: "balanced"}, policies: #P, policies: {for k, _ in _teams {(k): {}}}`, `_teams: {}, policies: p: {level: "tight", shadow: true}`, choice},
-		{`policies: p: level: "tight", {observe: true} | {observe: false}`, `observe: true, policies: p: shadow: true`, choice},
+		{
+			`#P: {p: {level: "tight", ...}} | {p: level: "balanced"}, policies: #P, policies: {for k, _ in _teams {(k): {}}}`,
+			`_teams: {}, policies: p: {level: "tight", shadow: true}`,
+			choice,
+		},
+		{
+			`policies: p: level: "tight", {observe: true} | {observe: false}`,
+			`observe: true, policies: p: shadow: true`,
+			choice,
+		},
 
 		{`for name, _ in _teams {policies: (name): level: "tight"}`, `_teams: a: 1`, ""},
 		{`policies: {for name, _ in _teams {(name): level: "tight"}}`, `_teams: a: 1`, ""},
@@ -120,15 +176,25 @@ func TestWhatACUEBaseLeavesOpen(t *testing.T) {
 		{`servers: s: {url: "https://\(_stage).corp.example", pinned: false}, observe: true`, `_stage: "dev"`, ""},
 		{`servers: s: {url: string, pinned: false}, observe: true`, `servers: s: url: "https://a.example"`, ""},
 		{`policies: team!: {level: "tight"}`, `policies: team: shadow: false`, ""},
-		{`_teams: [string]: _, for name, _ in _teams {policies: (name): level: "tight"}`, `_teams: a: 1, policies: a: methods: "ping"`, ""},
-		{`costs: [...{cents: >0}], egress: ok?: [...string], observe: true`, `costs: [{tool: "a", cents: 1}], egress: ok: ["a.example"]`, ""},
+		{
+			`_teams: [string]: _, for name, _ in _teams {policies: (name): level: "tight"}`,
+			`_teams: a: 1, policies: a: methods: "ping"`,
+			"",
+		},
+		{
+			`costs: [...{cents: >0}], egress: ok?: [...string], observe: true`,
+			`costs: [{tool: "a", cents: 1}], egress: ok: ["a.example"]`,
+			"",
+		},
 	} {
 		wantError(t, "include: base\n-- team.cue --\n"+c[1]+"\n-- base/base.cue --\n"+c[0], c[2])
 	}
 }
 
-func TestACopyTakesOverNoIncludedEntry(t *testing.T) {
-	for _, entry := range []string{`servers: s: {url: "https://a.example", pinned: false}`, `policies: p: level: "tight"`, `callers: c: claims: sub: "a"`} {
+func TestACopyOfAnIncludedEntryIsRefused(t *testing.T) {
+	for _, entry := range []string{
+		`servers: s: {url: "https://a.example", pinned: false}`, `policies: p: level: "tight"`, `callers: c: claims: sub: "a"`,
+	} {
 		copies := "\nobserve: true\n-- base/a.cue --\n" + entry + "\n-- mine/a.cue --\n" + entry
 		wantError(t, "include: [mine, base]"+copies, `and again in one that does not include it`)
 		wantError(t, "include: [base, mine]"+copies, `and again in one that does not include it`)
@@ -136,24 +202,25 @@ func TestACopyTakesOverNoIncludedEntry(t *testing.T) {
 	}
 }
 
-func TestAPortIsNoVersion(t *testing.T) {
+func TestAPortIsNotAVersionSuffix(t *testing.T) {
 	const text = "include: base\nobserve: true\nservers: {b: {command: [srv, \"redis://cache:%d\"], pinned: false}}\n" +
 		"-- base/a.yaml --\nservers: {a: {command: [srv, \"redis://cache:6379\"], pinned: false}}"
 	wantError(t, fmt.Sprintf(text, 6379), "is a second name")
 	wantError(t, fmt.Sprintf(text, 6380), "")
 }
 
-func TestAPolicyAdmitsNoMethodThatItsBaseRefuses(t *testing.T) {
+func TestAPolicyCannotWidenItsBaseMethods(t *testing.T) {
 	const text = "policies: {base: {methods: [tools/*, acme/*]}, p: {default: true, extends: base, methods: [%s]}}"
 	wantError(t, fmt.Sprintf(text, "tools/execute"), `the base "base" does not let "tools/execute" pass`)
 	wantError(t, fmt.Sprintf(text, "tools/call, acme/run"), "")
 }
 
-func TestIncludedGuardsGoByTheIncludedPins(t *testing.T) {
+func TestIncludedGuardsUseTheIncludedPins(t *testing.T) {
 	tools := func(readOnly ...string) string {
 		var all []string
 		for _, name := range []string{"read", "send", "peek", "fixed"} {
-			all = append(all, fmt.Sprintf(`{"name":%q,"inputSchema":{},"annotations":{"readOnlyHint":%v}}`, name, slices.Contains(readOnly, name)))
+			const format = `{"name":%q,"inputSchema":{},"annotations":{"readOnlyHint":%v}}`
+			all = append(all, fmt.Sprintf(format, name, slices.Contains(readOnly, name)))
 		}
 		return "[" + strings.Join(all, ",") + "]"
 	}
@@ -168,9 +235,12 @@ policies:
   secretive: {guards: [{id: no-reading, read_only: true, verdict: deny}]}
 -- mcpfw.lock.json --
 ` + lockFor(t, "s", tools("read", "send"))
+	baseLock := func(readOnly ...string) string {
+		return "-- base/mcpfw.lock.json --\n" + lockFor(t, "s", tools(readOnly...))
+	}
 	for lock, want := range map[string]map[string]string{
-		"-- base/mcpfw.lock.json --\n" + lockFor(t, "s", tools("read", "peek")): {"team": "send peek", "own": "peek", "secretive": "read send peek fixed"},
-		"": {"team": "read send peek", "own": "peek"},
+		baseLock("read", "peek"): {"team": "send peek", "own": "peek", "secretive": "read send peek fixed"},
+		"":                       {"team": "read send peek", "own": "peek"},
 	} {
 		b := compilertest.Compile(t, text+lock).Bundle
 		wantUsable(t, b)
@@ -189,16 +259,17 @@ policies:
 				}
 			}
 		}
-		if _, err := bundle.Parse([]byte(strings.Replace(string(b.Bytes()), `"format": 2`, `"format": 1`, 1)), bundle.Trust{}); err == nil {
+		downgraded := strings.Replace(string(b.Bytes()), `"format": 2`, `"format": 1`, 1)
+		if _, err := bundle.Parse([]byte(downgraded), bundle.Trust{}); err == nil {
 			t.Error("it passes for format 1")
 		}
 	}
-	if b := compilertest.Compile(t, text+"-- base/mcpfw.lock.json --\n"+lockFor(t, "s", tools("read", "send"))).Bundle; b.Format != 1 {
+	if b := compilertest.Compile(t, text+baseLock("read", "send")).Bundle; b.Format != 1 {
 		t.Errorf("pins that agree need format %d", b.Format)
 	}
 }
 
-func TestIncludedRulesGoByTheIncludedCallers(t *testing.T) {
+func TestIncludedRulesUseTheIncludedCallers(t *testing.T) {
 	doc := compilertest.Compile(t, `include: [mine, base]
 callers:
   security-team: {claims: {groups: team}, role: developer}

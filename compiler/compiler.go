@@ -1,10 +1,8 @@
-// Package compiler turns a policy directory into a bundle, with its tests and
-// a map back to its sources.
+// Package compiler turns a policy directory into a bundle, its tests and a source map.
 //
-// Start with [Compile]. Files are read into one tree (source.go), checked against
-// the schema, built into a document (document.go), and levels, presets and bases
-// are laid in (resolve.go). Each step runs only if the one before found no
-// mistake, so that one mistake gives one message.
+// Start with [Compile]. It reads the files into one tree (source.go), checks the tree against the schema, builds a
+// document (document.go), and expands levels, presets and bases (resolve.go). Each step runs only if the step before it
+// found no error, so that one mistake gives one message.
 //
 // A program that compiles CUE files must call [Init] first.
 package compiler
@@ -37,10 +35,10 @@ type Result struct {
 	Included lang.Included
 }
 
-// Compile compiles a directory. Its error lists the mistakes, each with a place and a hint.
+// Compile compiles a directory. Its error lists the mistakes in the sources, each with a place and a hint.
 func Compile(dir string) (*Result, error) { return CompileFS(disk{}, filepath.ToSlash(dir)) }
 
-// CompileFS is [Compile] for a directory of fsys, within which `include` must stay.
+// CompileFS is [Compile] for a directory of fsys. An `include` cannot leave fsys.
 func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 	c, err := read(fsys, dir)
 	if err != nil {
@@ -50,7 +48,7 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}
-	disputed, err := c.pin(doc)
+	disputed, err := c.applyPins(doc)
 	if err != nil {
 		return nil, err
 	}
@@ -64,17 +62,18 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 	}
 	c.recordPolicies(doc)
 	result.Sources = c.sources
-	if result.Bundle, err = bundle.New(doc); err != nil {
+	result.Bundle, err = bundle.New(doc)
+	if err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-// Mistake is one mistake in a source file, with its Place, Message and Hint.
-type Mistake = syntax.Error
+// SourceError is one mistake in a source file, with its Place, Message and Hint.
+type SourceError = syntax.Error
 
-// Mistakes returns those that an error of [Compile] lists. Other errors list none.
-func Mistakes(err error) []*Mistake {
+// Mistakes returns the mistakes listed in an error from [Compile], or nil for any other error.
+func Mistakes(err error) []*SourceError {
 	all, _ := errors.AsType[syntax.Errors](err)
 	return all
 }
@@ -90,7 +89,7 @@ func ServersFS(fsys fs.FS, dir string) (map[string]lang.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	servers := each(c.root.Get("servers"), c.server)
+	servers := buildMap(c.root.Get("servers"), c.server)
 	return servers, c.errs.Err()
 }
 
@@ -100,18 +99,18 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 // A compilation is the state of one run of the compiler.
 type compilation struct {
 	fsys      fs.FS
-	edited    map[string][]byte // texts that stand in for files, by their shown names
+	edited    map[string][]byte // replacement texts for files, by display path
 	own       *directory
-	included  []*directory             // each after those that it includes
+	included  []*directory             // in dependency order
 	owners    map[entryName]*directory // of the included entries
 	root      *syntax.Node
 	testFiles []*syntax.Node
 	errs      syntax.Errors
 	sources   lang.Sources
-	lists     map[string][]string // the egress lists' names, with no entries: all that checking a rule needs
+	lists     map[string][]string // the names of the egress lists; checking a rule does not need their entries
 }
 
-// read returns a compilation whose trees fit the schema.
+// read reads a directory's sources and checks them against the schema.
 func read(fsys fs.FS, dir string) (*compilation, error) {
 	return readEdited(fsys, dir, nil)
 }
@@ -128,8 +127,8 @@ func readEdited(fsys fs.FS, dir string, edited map[string][]byte) (*compilation,
 	return c, c.errs.Err()
 }
 
-// each builds a value from each entry of a mapping.
-func each[T any](n *syntax.Node, build func(syntax.Field) T) map[string]T {
+// buildMap builds a value from each entry of a mapping.
+func buildMap[T any](n *syntax.Node, build func(syntax.Field) T) map[string]T {
 	if n == nil || len(n.Fields) == 0 {
 		return nil
 	}
@@ -140,8 +139,8 @@ func each[T any](n *syntax.Node, build func(syntax.Field) T) map[string]T {
 	return out
 }
 
-// all builds a value from each item of a list.
-func all[T any](n *syntax.Node, build func(*syntax.Node) T) []T {
+// buildList builds a value from each item of a list.
+func buildList[T any](n *syntax.Node, build func(*syntax.Node) T) []T {
 	var out []T
 	for _, item := range n.List() {
 		out = append(out, build(item))
@@ -149,4 +148,5 @@ func all[T any](n *syntax.Node, build func(*syntax.Node) T) []T {
 	return out
 }
 
-func word[T ~string](n *syntax.Node) T { return T(n.Str()) }
+// enum returns a scalar's text as a string type, such as [lang.Verdict].
+func enum[T ~string](n *syntax.Node) T { return T(n.Str()) }

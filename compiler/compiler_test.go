@@ -48,7 +48,7 @@ func lockFor(t testing.TB, server, tools string) string {
 	return string((&lockfile.File{Servers: map[string]lockfile.Server{server: pins}}).Bytes())
 }
 
-// wantUsable checks what every bundle must allow: it reads back, and the engine takes it.
+// wantUsable checks that a bundle survives a round trip and that the engine accepts it.
 func wantUsable(t *testing.T, b *bundle.Bundle) {
 	t.Helper()
 	read, err := bundle.Parse(b.Bytes(), bundle.Trust{Digest: b.Digest})
@@ -63,22 +63,35 @@ func wantUsable(t *testing.T, b *bundle.Bundle) {
 	}
 }
 
-func TestSameMeaningSameBytes(t *testing.T) {
+func TestEquivalentSourcesGiveTheSameBundle(t *testing.T) {
 	yaml, lock := testdata(t, "whole.yaml"), lockFor(t, "files", filesTools)
 	top, policies, _ := strings.Cut(yaml, "policies:\n")
 	base, coding, _ := strings.Cut(policies, "  coding:\n")
 	base, coding = "policies:\n"+base, "policies:\n  coding:\n"+coding
 	spellings := map[string]map[string]string{
-		"CUE":            {"p/a.cue": testdata(t, "whole.cue")},
-		"split":          {"p/z.yaml": top, "p/a.yml": "version: 1\n" + coding, "p/M.YAML": base},
-		"documents":      {"p/a.yaml": top + "---\n" + coding + "---\n" + base + "---\n"},
-		"included":       {"p/a.yaml": "include: [../b, ../c]\n" + coding, "b/a.yaml": "include: ../c\n" + base, "c/a.yaml": top},
-		"mixed":          {"p/a.yaml": strings.Replace(yaml, "observe: true", "", 1), "p/b.cue": "observe: policies.coding.default"},
+		"CUE":       {"p/a.cue": testdata(t, "whole.cue")},
+		"split":     {"p/z.yaml": top, "p/a.yml": "version: 1\n" + coding, "p/M.YAML": base},
+		"documents": {"p/a.yaml": top + "---\n" + coding + "---\n" + base + "---\n"},
+		"included": {
+			"p/a.yaml": "include: [../b, ../c]\n" + coding,
+			"b/a.yaml": "include: ../c\n" + base,
+			"c/a.yaml": top,
+		},
+		"mixed": {
+			"p/a.yaml": strings.Replace(yaml, "observe: true", "", 1),
+			"p/b.cue":  "observe: policies.coding.default",
+		},
 		"CUE includes":   {"p/a.cue": `include: "../b"`, "b/a.yaml": yaml},
 		"CRLF and a BOM": {"p/a.yaml": "\uFEFF" + strings.ReplaceAll(yaml, "\n", "\r\n")},
 		"CUE with both":  {"p/a.cue": "\uFEFF" + strings.ReplaceAll(testdata(t, "whole.cue"), "\n", "\r\n")},
 		"CUE with CR":    {"p/a.cue": strings.ReplaceAll(testdata(t, "whole.cue"), "\n", "\r")},
-		"other files":    {"p/a.yaml": yaml, "p/.#a.yaml": "x", "p/a.yaml.bak": "x", "p/sub/b.yaml": "x", "p/a_test.yaml": "tests: []"},
+		"other files": {
+			"p/a.yaml":      yaml,
+			"p/.#a.yaml":    "x",
+			"p/a.yaml.bak":  "x",
+			"p/sub/b.yaml":  "x",
+			"p/a_test.yaml": "tests: []",
+		},
 	}
 	want := compilertest.Compile(t, yaml, filesCatalog).Bundle
 	wantUsable(t, want)
@@ -90,7 +103,8 @@ func TestSameMeaningSameBytes(t *testing.T) {
 		if got, err := compiler.CompileFS(fsys, "p"); err != nil {
 			t.Errorf("%s: %v", name, err)
 		} else if !bytes.Equal(got.Bundle.Bytes(), want.Bytes()) {
-			t.Errorf("%s differs:\n%s", name, textdiff.Unified("YAML", name, bundle.Text(want.Document), bundle.Text(got.Bundle.Document)))
+			t.Errorf("%s differs:\n%s",
+				name, textdiff.Unified("YAML", name, bundle.Text(want.Document), bundle.Text(got.Bundle.Document)))
 		}
 	}
 }
@@ -112,16 +126,16 @@ func TestWholeLanguage(t *testing.T) {
 	}
 }
 
-// A string "1.50" equals the operand only as it is spelled, and a bundle has one spelling.
-func TestADirectoryIsJudgedAsItsBundle(t *testing.T) {
+// The bundle stores 1.50 as 1.5, and a string argument must match that spelling. A directory must behave the same.
+func TestADirectoryIsEvaluatedLikeItsBundle(t *testing.T) {
 	b := compilertest.Compile(t, "policies: {p: {rules: [{id: a, args: [{arg: $.a, eq: 1.50}], verdict: allow}]}}").Bundle
 	if got := b.Document.Policies["p"].Rules[0].Args[0].Texts(); got[0] != "1.5" {
 		t.Errorf("got %q", got)
 	}
 }
 
-func TestReadOnlyCorrections(t *testing.T) {
-	for corrections, want := range map[string]string{
+func TestReadOnlyOverrides(t *testing.T) {
+	for overrides, want := range map[string]string{
 		`{}`:                                    "create_report read_and_clear read_file",
 		`{stat: true, files.read_and_*: false}`: "create_report read_file stat",
 		`{"read_*": true, "*": false}`:          "read_and_clear read_file",
@@ -130,20 +144,23 @@ func TestReadOnlyCorrections(t *testing.T) {
 		`{"*_file": false, "read_*": true}`:     "create_report read_and_clear",
 	} {
 		var got []string
-		doc := compilertest.Compile(t, "observe: true\nservers: {files: {command: x, read_only: "+corrections+"}}", filesCatalog).Bundle.Document
+		text := "observe: true\nservers: {files: {command: x, read_only: " + overrides + "}}"
+		doc := compilertest.Compile(t, text, filesCatalog).Bundle.Document
 		for name, tool := range doc.Servers["files"].Tools {
 			if tool.ReadOnly {
 				got = append(got, name)
 			}
 		}
-		if slices.Sort(got); strings.Join(got, " ") != want {
-			t.Errorf("%s: read-only are %v, want %s", corrections, got, want)
+		slices.Sort(got)
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: read-only are %v, want %s", overrides, got, want)
 		}
 	}
 }
 
 func TestPinsOfAnIncludedDirectory(t *testing.T) {
-	text := "include: base\nobserve: true\n-- base/s.yaml --\nservers: {files: {command: x}}\n-- base/mcpfw.lock.json --\n" + lockFor(t, "files", filesTools)
+	text := "include: base\nobserve: true\n-- base/s.yaml --\nservers: {files: {command: x}}\n" +
+		"-- base/mcpfw.lock.json --\n" + lockFor(t, "files", filesTools)
 	if tools := compilertest.Compile(t, text).Bundle.Document.Servers["files"].Tools; len(tools) != 5 {
 		t.Errorf("got %d tools from the included lock file", len(tools))
 	}
@@ -185,7 +202,7 @@ policies: team: {
 	}
 }
 
-func TestTests(t *testing.T) {
+func TestTestFilesAreCompiled(t *testing.T) {
 	result := compilertest.Compile(t, `policies: {p: {}}
 -- a_test.yaml --
 tests:
@@ -193,7 +210,8 @@ tests:
   - name: two
     policy: p
     steps:
-      - {call: {tool: y, caller: bot, cost_cents: 2, at: 2030-01-31T09:00:00Z}, result: {a: [null]}, repeat: 3, approve: true}
+      - {call: {tool: y, caller: bot, cost_cents: 2, at: 2030-01-31T09:00:00Z},
+         result: {a: [null]}, repeat: 3, approve: true}
       - wait: 5m
       - {call: {tool: z}, expect: {verdict: deny, rule: r, signals: jwt}}
 accept: [{attack: ssrf, tool: a.b, policy: p, reason: why}]
@@ -213,14 +231,23 @@ tests: [{name: "alone", call: tool: "c", expect: "allow"}]
 		t.Fatalf("got tests %s", got)
 	}
 	one, two := result.Tests[0].Steps[0], result.Tests[1].Steps
-	if one.Call.Args.String() != `{"n":1.50,"ok":true,"word":"no"}` || one.Expect.Verdict != lang.Deny || one.Expect.Rule != lang.RuleSchema {
+	if one.Call.Args.String() != `{"n":1.50,"ok":true,"word":"no"}` || one.Expect.Verdict != lang.Deny ||
+		one.Expect.Rule != lang.RuleSchema {
 		t.Errorf("got %v, %+v", one.Call.Args, one.Expect)
 	}
-	got := fmt.Sprintln(two[0].Call.Policy, two[0].Call.Caller, two[0].Call.CostCents, two[0].Call.At.Year(), two[0].Result, two[0].Repeat, two[0].Approve, two[2].Expect.Signals, two[2].Place)
-	if got != "p bot 2 2030 {\"a\":[null]} 3 true [jwt] a_test.yaml:8:9\n" || two[1].Call != nil || two[1].Wait != lang.Duration(5*time.Minute) {
+	got := fmt.Sprintln(two[0].Call.Policy, two[0].Call.Caller, two[0].Call.CostCents, two[0].Call.At.Year(),
+		two[0].Result, two[0].Repeat, two[0].Approve, two[2].Expect.Signals, two[2].Place)
+	if got != "p bot 2 2030 {\"a\":[null]} 3 true [jwt] a_test.yaml:9:9\n" || two[1].Call != nil ||
+		two[1].Wait != lang.Duration(5*time.Minute) {
 		t.Errorf("got %s and %+v", got, two[1])
 	}
-	want := lang.Accept{Attack: []string{"ssrf"}, Tool: []string{"a.b"}, Policy: []string{"p"}, Reason: "why", Place: lang.Place{File: "a_test.yaml", Line: 9, Column: 10}}
+	want := lang.Accept{
+		Attack: []string{"ssrf"},
+		Tool:   []string{"a.b"},
+		Policy: []string{"p"},
+		Reason: "why",
+		Place:  lang.Place{File: "a_test.yaml", Line: 10, Column: 10},
+	}
 	if !reflect.DeepEqual(result.Accept, []lang.Accept{want}) {
 		t.Errorf("got %+v", result.Accept)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 )
 
-// A directory is the policy's own, or one that it includes.
+// A directory is the one being compiled, or one that it includes.
 type directory struct {
 	path string
 	info fs.FileInfo
@@ -19,23 +19,23 @@ type directory struct {
 	cue  []cueeval.File
 	lock map[string]lockfile.Server
 
-	// reach holds the directory itself, and then all that it includes, at any depth.
-	reach []*directory
-	// tree is what those say without the directories that include them.
+	// closure holds the directory itself, and then every directory that it includes, directly or not.
+	closure []*directory
+	// tree is the value of the closure's sources, evaluated without any directory that includes this one.
 	tree *syntax.Node
 }
 
 func (d *directory) add(included *directory) {
-	for _, other := range included.reach {
-		if !slices.Contains(d.reach, other) {
-			d.reach = append(d.reach, other)
+	for _, other := range included.closure {
+		if !slices.Contains(d.closure, other) {
+			d.closure = append(d.closure, other)
 		}
 	}
 }
 
 func (d *directory) sources(errs *syntax.Errors) (s cueeval.Sources) {
 	var trees []*syntax.Node
-	for _, other := range d.reach {
+	for _, other := range d.closure {
 		trees, s.Policy = append(trees, other.yaml...), append(s.Policy, other.cue...)
 	}
 	s.YAML = syntax.Merge(errs, trees)
@@ -52,7 +52,7 @@ func (d *directory) entry(section, name string) *syntax.Field {
 
 // pins returns a server's pins from the first lock file that has them.
 func (d *directory) pins(server string) (lockfile.Server, bool) {
-	for _, other := range d.reach {
+	for _, other := range d.closure {
 		if pinned, ok := other.lock[server]; ok {
 			return pinned, true
 		}

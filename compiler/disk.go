@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// disk is the whole file system. Unlike os.DirFS it takes any path, so places
-// read as the user typed them, and `include` may climb.
+// disk is the whole file system. Unlike os.DirFS it accepts any path, so messages show paths as the user typed them,
+// and `include` may name a parent directory.
 type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(filepath.FromSlash(name)) }
@@ -17,8 +17,8 @@ func (disk) Open(name string) (fs.File, error) { return os.Open(filepath.FromSla
 // Stat does not open the file, which would wait for ever on a named pipe.
 func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }
 
-// join finds a path that is written relative to dir. On disk, `..` leaves the
-// directory that a link leads to, so a policy is the same by whatever name it is reached.
+// join resolves a path relative to dir. On disk it follows symbolic links before it applies `..`, so that a policy
+// compiles the same through any link.
 func (c *compilation) join(dir, relative string) string {
 	relative = strings.ReplaceAll(relative, `\`, "/")
 	if c.onDisk() && strings.Contains(relative, "..") {
@@ -29,8 +29,8 @@ func (c *compilation) join(dir, relative string) string {
 	return path.Join(dir, relative)
 }
 
-// shown returns a path as the user can open it.
-func (c *compilation) shown(name string) string {
+// displayPath returns a path in the form that the user can open.
+func (c *compilation) displayPath(name string) string {
 	if c.onDisk() {
 		return filepath.FromSlash(name)
 	}

@@ -15,18 +15,18 @@ func (c *compilation) document() *lang.Document {
 	root := c.root
 	doc := &lang.Document{Version: lang.Version, Observe: root.Get("observe").Bool(false)}
 	doc.Egress = c.egressLists(root.Get("egress"))
-	doc.Servers = each(root.Get("servers"), c.server)
-	c.checkSecondNames(doc.Servers)
-	doc.Providers = each(root.Get("providers"), c.provider)
-	doc.Skills = each(root.Get("skills"), func(f syntax.Field) lang.Skill { return c.skill(f, doc.Egress) })
-	doc.Costs = all(root.Get("costs"), func(n *syntax.Node) lang.Cost {
+	doc.Servers = buildMap(root.Get("servers"), c.server)
+	c.checkServerAliases(doc.Servers)
+	doc.Providers = buildMap(root.Get("providers"), c.provider)
+	doc.Skills = buildMap(root.Get("skills"), func(f syntax.Field) lang.Skill { return c.skill(f, doc.Egress) })
+	doc.Costs = buildList(root.Get("costs"), func(n *syntax.Node) lang.Cost {
 		return lang.Cost{Tool: c.toolGlobs(n.Get("tool")), Cents: c.amount(n.Get("cents"))}
 	})
-	doc.Policies = each(root.Get("policies"), c.policy)
+	doc.Policies = buildMap(root.Get("policies"), c.policy)
 	c.checkBases(doc.Policies)
 	c.chooseDefault(doc.Policies)
 	keys := map[string]string{}
-	doc.Callers = each(root.Get("callers"), func(f syntax.Field) lang.Caller { return c.caller(f, keys) })
+	doc.Callers = buildMap(root.Get("callers"), func(f syntax.Field) lang.Caller { return c.caller(f, keys) })
 	for f := range root.Entries() {
 		if f.Key != "policies" {
 			c.record(f.Key, f.Place, f.Value)
@@ -55,31 +55,36 @@ func (c *compilation) chooseDefault(policies map[string]lang.Policy) {
 			at = written.Place
 		}
 		c.errs.Addf(at, "no enabled policy is the default, and `observe` is not set").
-			Hintf("give a policy `default: true`; or, to allow calls that have no policy, set `observe: true` (recorded as gaps) or `observe: false`")
+			Hintf("give a policy `default: true`; or, to allow calls that have no policy, " +
+				"set `observe: true` (recorded as gaps) or `observe: false`")
 	}
 }
 
-// caller notes its keys in owners.
-func (c *compilation) caller(f syntax.Field, owners map[string]string) lang.Caller {
+// caller builds a caller. keyOwners maps the key hashes seen so far to their callers, and gains this caller's.
+func (c *compilation) caller(f syntax.Field, keyOwners map[string]string) lang.Caller {
 	n := f.Value
 	caller := lang.Caller{
 		Policy: c.policyName(n.Get("policy")),
-		Role:   cmp.Or(word[lang.Role](n.Get("role")), lang.Agent),
-		Claims: each(n.Get("claims"), func(f syntax.Field) *jsonval.Value { return f.Value.JSON() }),
+		Role:   cmp.Or(enum[lang.Role](n.Get("role")), lang.Agent),
+		Claims: buildMap(n.Get("claims"), func(f syntax.Field) *jsonval.Value { return f.Value.JSON() }),
 	}
 	for _, item := range n.Get("key_sha256").List() {
 		hash := strings.ToLower(item.Text)
-		if owner, taken := owners[hash]; taken && owner != f.Key {
-			c.errs.Addf(item.Place, "callers %q and %q have the same key", owner, f.Key).Hintf("make one for each with `mcpfw key new NAME`")
+		if owner, taken := keyOwners[hash]; taken && owner != f.Key {
+			c.errs.Addf(item.Place, "callers %q and %q have the same key", owner, f.Key).
+				Hintf("make one for each with `mcpfw key new NAME`")
 		}
-		owners[hash], caller.KeySHA256 = f.Key, append(caller.KeySHA256, hash)
+		keyOwners[hash] = f.Key
+		caller.KeySHA256 = append(caller.KeySHA256, hash)
 	}
 	slices.Sort(caller.KeySHA256)
 	caller.KeySHA256 = slices.Compact(caller.KeySHA256)
 	if claims := n.Field("claims"); claims != nil && len(caller.Claims) == 0 {
-		c.errs.Addf(claims.Place, "claims is empty, so every token would fit").Hintf("name at least one claim, as in {sub: build-bot}")
+		c.errs.Addf(claims.Place, "claims is empty, so every token would fit").
+			Hintf("name at least one claim, as in {sub: build-bot}")
 	} else if claims != nil && caller.KeySHA256 != nil {
-		c.errs.Addf(claims.Place, "caller %q has both key_sha256 and claims", f.Key).Hintf("a caller is known by one of them: declare two callers")
+		c.errs.Addf(claims.Place, "caller %q has both key_sha256 and claims", f.Key).
+			Hintf("a caller is known by one of them: declare two callers")
 	}
 	return caller
 }
@@ -101,14 +106,15 @@ func (c *compilation) amount(n *syntax.Node) lang.Amount {
 	return amount
 }
 
-// duration reads one that is more than zero, or returns unset.
-func (c *compilation) duration(n *syntax.Node, unset lang.Duration) lang.Duration {
+// duration reads a positive duration, or returns fallback if n is absent.
+func (c *compilation) duration(n *syntax.Node, fallback lang.Duration) lang.Duration {
 	if n == nil {
-		return unset
+		return fallback
 	}
 	d, err := lang.ParseDuration(n.Text)
 	if err != nil || d == 0 {
-		c.errs.Addf(n.Place, "the duration cannot be %s", syntax.Quote(n.Text)).Hintf("write more than zero and at most ten years, the largest unit first, as 1h30m")
+		c.errs.Addf(n.Place, "the duration cannot be %s", syntax.Quote(n.Text)).
+			Hintf("write more than zero and at most ten years, the largest unit first, as 1h30m")
 	}
 	return d
 }

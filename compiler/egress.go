@@ -12,45 +12,52 @@ import (
 
 var builtinLists = match.BuiltinLists()
 
-// maxHosts bounds the entries of all lists, those of a list within a list counting again.
+// maxHosts limits the total entries of all lists. A nested list counts each time that it is named.
 const maxHosts = 1_000_000
 
-// egressLists returns the lists, with each that another one names written out in it.
+// egressLists returns the lists, with the name of each nested list replaced by its entries.
 func (c *compilation) egressLists(n *syntax.Node) map[string][]string {
-	c.lists = each(n, func(syntax.Field) []string { return []string{} })
-	e := expander{compilation: c, written: each(n, func(f syntax.Field) *syntax.Node { return f.Value }), done: map[string][]string{}}
-	return each(n, func(f syntax.Field) []string {
+	c.lists = buildMap(n, func(syntax.Field) []string { return []string{} })
+	e := listExpander{
+		compilation: c,
+		written:     buildMap(n, func(f syntax.Field) *syntax.Node { return f.Value }),
+		done:        map[string][]string{},
+	}
+	return buildMap(n, func(f syntax.Field) []string {
 		if slices.Contains(builtinLists, f.Key) {
-			c.errs.Addf(f.Place, "the list %q is built in", f.Key).Hintf("choose another name; a list may have %s as an entry", f.Key)
+			c.errs.Addf(f.Place, "the list %q is built in", f.Key).
+				Hintf("choose another name; a list may have %s as an entry", f.Key)
 			return nil
 		}
 		return e.expand(f.Key, nil)
 	})
 }
 
-type expander struct {
+type listExpander struct {
 	*compilation
 	written map[string]*syntax.Node
 	done    map[string][]string
 	total   int
 }
 
-func (e *expander) expand(name string, within []string) []string {
+func (e *listExpander) expand(name string, ancestors []string) []string {
 	if hosts, ok := e.done[name]; ok {
 		return hosts
 	}
-	hosts, within := []string{}, append(within, name)
+	hosts, ancestors := []string{}, append(ancestors, name)
 	for _, item := range e.written[name].List() {
 		switch {
 		case e.written[item.Text] == nil || slices.Contains(builtinLists, item.Text):
 			hosts = append(hosts, e.host(item))
-		case slices.Contains(within, item.Text):
-			e.errs.Addf(item.Place, "the lists make a cycle: %s → %s", strings.Join(within, " → "), item.Text).Hintf("remove this entry")
-		case len(within) > syntax.MaxDepth || e.total+len(hosts) > maxHosts:
-			e.errs.Addf(item.Place, "lists within lists go deeper than %d or past %d entries here", syntax.MaxDepth, maxHosts).Hintf("name the lists in the rule instead")
+		case slices.Contains(ancestors, item.Text):
+			e.errs.Addf(item.Place, "the lists make a cycle: %s → %s", strings.Join(ancestors, " → "), item.Text).
+				Hintf("remove this entry")
+		case len(ancestors) > syntax.MaxDepth || e.total+len(hosts) > maxHosts:
+			e.errs.Addf(item.Place, "lists within lists go deeper than %d or past %d entries here", syntax.MaxDepth, maxHosts).
+				Hintf("name the lists in the rule instead")
 			return nil
 		default:
-			hosts = append(hosts, e.expand(item.Text, within)...)
+			hosts = append(hosts, e.expand(item.Text, ancestors)...)
 		}
 	}
 	slices.Sort(hosts)
@@ -68,9 +75,10 @@ func (c *compilation) host(n *syntax.Node) string {
 	if !strings.ContainsAny(text, ".:") {
 		known := append(slices.Sorted(maps.Keys(c.lists)), builtinLists...)
 		c.errs.Addf(n.Place, "unknown egress list %s", syntax.Quote(text)).
-			Hintf("%s (a word with no dot or colon names a list; a host of one word is written with a dot at its end)", syntax.Suggest(text, known))
+			Hintf("%s (a word with no dot or colon names a list; a host of one word is written with a dot at its end)",
+				syntax.Suggest(text, known))
 	} else if _, err := match.NewHosts([]string{text}, nil); err != nil {
-		c.refused(n.Place, err)
+		c.reportMatcherError(n.Place, err)
 	}
 	return text
 }
@@ -79,19 +87,20 @@ func (c *compilation) egress(f *syntax.Field, permission bool) *lang.Egress {
 	if f == nil {
 		return nil
 	}
-	n, mistakes := f.Value, len(c.errs)
+	n, errorsBefore := f.Value, len(c.errs)
 	e := &lang.Egress{
-		To: all(n.Get("to"), c.host), Except: all(n.Get("except"), c.host),
-		Arg: all(n.Get("arg"), c.argPath), Optional: n.Get("optional").Bool(false),
+		To: buildList(n.Get("to"), c.host), Except: buildList(n.Get("except"), c.host),
+		Arg: buildList(n.Get("arg"), c.argPath), Optional: n.Get("optional").Bool(false),
 	}
 	if e.To == nil && n.Get("except") == nil {
-		c.errs.Addf(f.Place, "egress is missing the field \"to\" or \"except\"").Hintf("name some hosts or a list, as in `egress: {to: approved}`")
+		c.errs.Addf(f.Place, "egress is missing the field \"to\" or \"except\"").
+			Hintf("name some hosts or a list, as in `egress: {to: approved}`")
 	}
 	if e.To == nil {
 		e.To = []string{"*"}
 	}
-	if _, err := match.NewEgress(*e, c.lists, permission); err != nil && len(c.errs) == mistakes {
-		c.refused(f.Place, err)
+	if _, err := match.NewEgress(*e, c.lists, permission); err != nil && len(c.errs) == errorsBefore {
+		c.reportMatcherError(f.Place, err)
 	}
 	return e
 }

@@ -11,10 +11,10 @@ import (
 
 const maxBases = 16
 
-// checkBases checks what a policy must agree on with those that it extends.
+// checkBases checks each policy against the policies that it extends.
 func (c *compilation) checkBases(policies map[string]lang.Policy) {
 	written := c.root.Get("policies")
-	ids := each(written, c.ownIDs)
+	ids := buildMap(written, c.ownIDs)
 	inCycle := map[string]bool{}
 	for f := range written.Entries() {
 		chain := []string{f.Key}
@@ -23,10 +23,15 @@ func (c *compilation) checkBases(policies map[string]lang.Policy) {
 				for _, name := range chain[start:] {
 					inCycle[name] = true
 				}
-				c.errs.Addf(written.Get(base).Get("extends").Place, "extends makes a cycle: %s → %s", strings.Join(chain[start:], " → "), base).
+				c.errs.Addf(written.Get(base).Get("extends").Place, "extends makes a cycle: %s → %s",
+					strings.Join(chain[start:], " → "), base).
 					Hintf("move what they share into a policy that extends neither")
-			} else if chain = append(chain, base); len(chain) > maxBases+1 {
-				c.errs.Addf(f.Value.Get("extends").Place, "policy %q has more than %d bases above it", f.Key, maxBases).Hintf("join some of them")
+				continue
+			}
+			chain = append(chain, base)
+			if len(chain) > maxBases+1 {
+				c.errs.Addf(f.Value.Get("extends").Place, "policy %q has more than %d bases above it", f.Key, maxBases).
+					Hintf("join some of them")
 				return
 			}
 		}
@@ -34,7 +39,7 @@ func (c *compilation) checkBases(policies map[string]lang.Policy) {
 			c.checkAgainstBase(f.Value, base, policies[base], ids[base])
 		}
 		if !slices.ContainsFunc(chain[1:], func(base string) bool { return policies[base].Methods != nil }) {
-			c.checkOwnMethods(f, chain[1:])
+			c.checkCustomMethods(f, chain[1:])
 		}
 	}
 }
@@ -44,7 +49,8 @@ func (c *compilation) ownIDs(policy syntax.Field) map[string]lang.Place {
 	for _, rule := range rulesAndGuards(policy.Value) {
 		id := rule.Get("id")
 		if first, taken := ids[id.Text]; taken {
-			c.errs.Addf(id.Place, "duplicate id %q in policy %q", id.Text, policy.Key).Hintf("it is also at %s; rename one", first)
+			c.errs.Addf(id.Place, "duplicate id %q in policy %q", id.Text, policy.Key).
+				Hintf("it is also at %s; rename one", first)
 		} else {
 			ids[id.Text] = id.Place
 		}
@@ -62,11 +68,13 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 	}
 	for _, item := range policy.Get("methods").List() {
 		covers := func(glob string) bool {
-			// Matching one glob's text proves that it is narrower, unless ? stands for its *.
-			return match.NewGlob(glob).Match(item.Text) && (glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*"))
+			// A glob that matches another glob's text covers that glob, unless its ? matched the other's *.
+			sound := glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*")
+			return sound && match.NewGlob(glob).Match(item.Text)
 		}
-		// The base's tools/* covers the text tools/execute, and still does not let that method pass.
-		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Pass(item.Text) && !match.NewMethods(base.Methods).Pass(item.Text)
+		// A base's tools/* matches the text tools/execute, but does not allow that method.
+		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Pass(item.Text) &&
+			!match.NewMethods(base.Methods).Pass(item.Text)
 		if base.Methods != nil && (widens || !slices.ContainsFunc(base.Methods, covers)) {
 			c.errs.Addf(item.Place, "the base %q does not let %s pass", name, syntax.Quote(item.Text)).
 				Hintf("a policy can only narrow its base's methods: %s", strings.Join(base.Methods, ", "))
@@ -74,11 +82,13 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 	}
 }
 
-// checkOwnMethods refuses a server's own methods above an included base that has no `methods`: no guard would see them.
-func (c *compilation) checkOwnMethods(policy syntax.Field, bases []string) {
+// checkCustomMethods refuses a server's custom methods in a policy whose included base has no `methods`, because no
+// guard would see their requests.
+func (c *compilation) checkCustomMethods(policy syntax.Field, bases []string) {
 	for _, item := range policy.Value.Get("methods").List() {
 		group, _, _ := strings.Cut(item.Text, "/")
-		if lang.IsProtocolMethod(item.Text) || strings.ContainsAny(item.Text, "*?") && slices.Contains(lang.MethodGroups(), group) {
+		if lang.IsProtocolMethod(item.Text) ||
+			strings.ContainsAny(item.Text, "*?") && slices.Contains(lang.MethodGroups(), group) {
 			continue
 		}
 		for _, base := range bases {

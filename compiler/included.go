@@ -8,8 +8,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// An included entry cannot be changed (closed.go), but what it refers to could be: its approvers' names,
-// the tokens of its callers, and the pins behind `read_only`. This file ties those to the included side too.
+// An included entry cannot be changed (closed.go), but the things that it refers to could be: the names of its
+// approvers, the tokens of its callers, and the pins behind `read_only`. This file binds those to the included
+// directories too.
 
 func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.Included {
 	var callers []string // the included ones
@@ -20,7 +21,8 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 	}
 	for name, caller := range doc.Callers {
 		for _, other := range callers {
-			if caller.SharesTokens(doc.Callers[other]) && slices.Contains(c.owner("callers", name).reach[1:], c.owner("callers", other)) {
+			includesOther := slices.Contains(c.owner("callers", name).closure[1:], c.owner("callers", other))
+			if includesOther && caller.SharesTokens(doc.Callers[other]) {
 				caller.YieldsTo = append(caller.YieldsTo, other)
 			}
 		}
@@ -32,44 +34,45 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 		if owner == c.own {
 			continue
 		}
-		// The policy's own directory has the first say, so that a directory beside it cannot join its approvers.
-		sides := [][]string{nil, callers}
+		// Callers of the policy's own directory come first, so that a sibling directory cannot add approvers.
+		groups := [][]string{nil, callers}
 		for _, caller := range callers {
-			if slices.Contains(owner.reach, c.owner("callers", caller)) {
-				sides[0] = append(sides[0], caller)
+			if slices.Contains(owner.closure, c.owner("callers", caller)) {
+				groups[0] = append(groups[0], caller)
 			}
 		}
 		for r := range p.AllRules() {
-			r.Approvers = namedApprovers(r.Approvers, sides)
+			r.Approvers = expandApprovers(r.Approvers, groups)
 		}
 		for i := range p.Written.Presets {
-			p.Written.Presets[i].Approvers = namedApprovers(p.Written.Presets[i].Approvers, sides)
+			p.Written.Presets[i].Approvers = expandApprovers(p.Written.Presets[i].Approvers, groups)
 		}
 		p.Written.DisputedTools = disputed
-		doc.Policies[name], included[name] = p, lang.IncludedPolicy{Directory: owner.path, Callers: sides[0]}
+		doc.Policies[name], included[name] = p, lang.IncludedPolicy{Directory: owner.path, Callers: groups[0]}
 	}
 	return included
 }
 
-// namedApprovers replaces globs by the callers whom they fit, on the first side that has any.
-func namedApprovers(globs []string, sides [][]string) []string {
-	for _, callers := range sides {
-		fitting := slices.DeleteFunc(slices.Clone(callers), func(caller string) bool {
+// expandApprovers replaces globs with the callers that they match, from the first group that has a match.
+func expandApprovers(globs []string, groups [][]string) []string {
+	for _, callers := range groups {
+		matching := slices.DeleteFunc(slices.Clone(callers), func(caller string) bool {
 			return !slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(caller) })
 		})
-		if len(fitting) > 0 {
-			return fitting
+		if len(matching) > 0 {
+			return matching
 		}
 	}
 	return globs
 }
 
-// markDisputed makes a policy's own guards match the tools of which its pins and the document's disagree.
+// markDisputed makes a policy's `read_only` guards match every tool on which the policy's pins and the document's pins
+// disagree.
 func markDisputed(p *lang.Policy) {
 	for i := range p.Guards {
 		guard := &p.Guards[i]
 		if guard.Sequence != nil {
-			// A preset's steps are shared by all policies.
+			// Copy the steps first, because all policies share those of a preset.
 			guard.Sequence = new(*guard.Sequence)
 			guard.Sequence.After = slices.Clone(guard.Sequence.After)
 		}

@@ -14,10 +14,10 @@ import (
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 )
 
-// mark stands where a mistake must be reported.
+// mark shows where a mistake must be reported.
 const mark = "‸"
 
-// wantMistake compiles an archive as compilertest does, and wants one message, at the mark, with a hint, that has each of the words.
+// wantMistake compiles a txtar archive. It expects one message, at the mark, with a hint and all of the words.
 func wantMistake(t *testing.T, archive string, words ...string) {
 	t.Helper()
 	parsed := txtar.Parse([]byte(archive))
@@ -46,8 +46,8 @@ func wantMistake(t *testing.T, archive string, words ...string) {
 	}
 }
 
-// TestMistakes runs testdata/mistakes.txt. A case starts with "=== " and the
-// words of its message, parted by " | "; "rule " or "guard " before a body puts it in a policy.
+// TestMistakes runs testdata/mistakes.txt. A case starts with "=== " and the expected words, separated by " | ". A body
+// that starts with "rule " or "guard " is wrapped in a policy.
 func TestMistakes(t *testing.T) {
 	text, err := os.ReadFile("testdata/mistakes.txt")
 	if err != nil {
@@ -84,7 +84,8 @@ func TestYAMLMistakes(t *testing.T) {
 
 func TestAllMistakesAreListedInOrder(t *testing.T) {
 	_, err := compilertest.Try("policies:\n  a: {levle: tight}\n  b: {level: tihgt}\n")
-	if text := fmt.Sprint(err); !strings.HasPrefix(text, "policy.yaml:2:7: ") || !strings.Contains(text, "\npolicy.yaml:3:14: ") {
+	if text := fmt.Sprint(err); !strings.HasPrefix(text, "policy.yaml:2:7: ") ||
+		!strings.Contains(text, "\npolicy.yaml:3:14: ") {
 		t.Errorf("got %v", err)
 	}
 	_, err = compilertest.Try("policies:\n  p:\n    rules:\n" + strings.Repeat("      - {id: a, verdict: dney}\n", 500))
@@ -94,7 +95,11 @@ func TestAllMistakesAreListedInOrder(t *testing.T) {
 }
 
 func TestNoPolicy(t *testing.T) {
-	fsys := fstest.MapFS{"a_test.yaml": {Data: []byte("tests: []")}, "empty.yaml": {Data: []byte("# nothing\n")}, ".hidden.yaml": {Data: []byte("x: 1")}}
+	fsys := fstest.MapFS{
+		"a_test.yaml":  {Data: []byte("tests: []")},
+		"empty.yaml":   {Data: []byte("# nothing\n")},
+		".hidden.yaml": {Data: []byte("x: 1")},
+	}
 	if _, err := compiler.CompileFS(fsys, "."); !strings.Contains(fmt.Sprint(err), "holds no policy") {
 		t.Errorf("got %v", err)
 	}

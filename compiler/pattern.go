@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// globs checks globs of names. One that was meant as a regex or a list would match nothing, and say nothing.
+// globs checks globs of names. A glob that was meant as a regex or a list would silently match nothing.
 func (c *compilation) globs(n *syntax.Node) []string {
 	for _, item := range n.List() {
 		text := item.Text
@@ -24,7 +24,8 @@ func (c *compilation) globs(n *syntax.Node) []string {
 			hint = "write the name: only servers and providers read the environment"
 		case strings.ContainsAny(text, ",|{}"):
 			hint = "for several names write a list, as [a, b]"
-		case strings.ContainsAny(text, `[]\`) || strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || strings.HasPrefix(text, ".*"):
+		case strings.ContainsAny(text, `[]\`) || strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") ||
+			strings.HasPrefix(text, ".*"):
 			hint = "a glob has only * (any run of characters) and ? (one): no classes, escapes or anchors"
 		case strings.HasPrefix(text, "!"):
 			hint = "a glob cannot be negated: for tools, use except_tool"
@@ -39,7 +40,8 @@ func (c *compilation) globs(n *syntax.Node) []string {
 func (c *compilation) toolGlobs(n *syntax.Node) []string {
 	for _, item := range n.List() {
 		if strings.HasSuffix(item.Text, ".") && strings.Count(item.Text, ".") == 1 {
-			c.errs.Addf(item.Place, "%s names no tool", syntax.Quote(item.Text)).Hintf("for all the tools of a server, write %s", syntax.Quote(item.Text+"*"))
+			c.errs.Addf(item.Place, "%s names no tool", syntax.Quote(item.Text)).
+				Hintf("for all the tools of a server, write %s", syntax.Quote(item.Text+"*"))
 		}
 	}
 	return c.globs(n)
@@ -49,7 +51,7 @@ func (c *compilation) toolGlobs(n *syntax.Node) []string {
 func (c *compilation) argPath(n *syntax.Node) string {
 	if n != nil {
 		if _, err := match.ParseArgPath(n.Text); err != nil {
-			c.refused(n.Place, err)
+			c.reportMatcherError(n.Place, err)
 		}
 	}
 	return n.Str()
@@ -58,7 +60,8 @@ func (c *compilation) argPath(n *syntax.Node) string {
 func (c *compilation) detectors(n *syntax.Node) []string {
 	for _, item := range n.List() {
 		if _, err := detect.Parse(item.Text); err != nil {
-			c.errs.Addf(item.Place, "unknown detector %s", syntax.Quote(item.Text)).Hintf("%s", syntax.Suggest(item.Text, detect.Names()))
+			c.errs.Addf(item.Place, "unknown detector %s", syntax.Quote(item.Text)).
+				Hintf("%s", syntax.Suggest(item.Text, detect.Names()))
 		}
 	}
 	return n.Strings()
@@ -66,7 +69,7 @@ func (c *compilation) detectors(n *syntax.Node) []string {
 
 var notRE2 = regexp.MustCompile(`\(\?<?[=!]|\\[1-9]`)
 
-// regex reports whether n holds a valid one.
+// regex checks the pattern in n, and reports whether it is valid.
 func (c *compilation) regex(n *syntax.Node) bool {
 	_, err := resyntax.Parse(n.Text, resyntax.Perl)
 	bad, failed := errors.AsType[*resyntax.Error](err)
@@ -85,7 +88,8 @@ func (c *compilation) regex(n *syntax.Node) bool {
 
 func (c *compilation) redaction(n *syntax.Node) string {
 	if c.regex(n) && regexp.MustCompile(n.Text).MatchString("") {
-		c.errs.Addf(n.Place, "the regex %s matches empty text", syntax.Quote(n.Text)).Hintf("make it need at least one character, as with + for *")
+		c.errs.Addf(n.Place, "the regex %s matches empty text", syntax.Quote(n.Text)).
+			Hintf("make it need at least one character, as with + for *")
 	}
 	return n.Text
 }

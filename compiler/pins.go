@@ -19,10 +19,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// pin gives each server its tools, from the first lock file that has them: the policy's own, then those of
+// applyPins gives each server its tools, from the first lock file that has them: the policy's own, then those of
 // the directories that it includes. It returns the tools whose readOnlyHint an included directory disputes.
-func (c *compilation) pin(doc *lang.Document) (disputed []string, err error) {
-	for _, d := range slices.Backward(c.own.reach) {
+func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err error) {
+	for _, d := range slices.Backward(c.own.closure) {
 		name := path.Join(d.path, lockfile.Name)
 		data, err := c.readRegular(name, lockfile.MaxBytes)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -30,25 +30,25 @@ func (c *compilation) pin(doc *lang.Document) (disputed []string, err error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("read the pins: %w", err)
 		}
-		file, err := lockfile.Parse(c.shown(name), data)
+		file, err := lockfile.Parse(c.displayPath(name), data)
 		if err != nil {
 			return nil, err
 		}
 		d.lock = file.Servers
-		c.recordPins(c.shown(name), data)
+		c.recordPins(c.displayPath(name), data)
 	}
 	for f := range c.root.Get("servers").Entries() {
 		server := doc.Servers[f.Key]
 		switch pinned, found := c.own.pins(f.Key); {
 		case server.Pinned && found:
 			server.Instructions, server.Tools = pinned.Instructions, make(map[string]lang.Tool, len(pinned.Tools))
-			corrections := c.corrections(f, pinned)
+			overrides := c.readOnlyOverrides(f, pinned)
 			for name, definition := range pinned.Tools {
-				readOnly, corrected := corrections[name]
-				if !corrected {
+				readOnly, overridden := overrides[name]
+				if !overridden {
 					readOnly = readOnlyHint(definition)
 				}
-				if !corrected && c.disputes(f.Key, name, readOnly) {
+				if !overridden && c.isDisputed(f.Key, name, readOnly) {
 					disputed = append(disputed, f.Key+"."+name)
 				}
 				server.Tools[name] = lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: readOnly}
@@ -56,7 +56,8 @@ func (c *compilation) pin(doc *lang.Document) (disputed []string, err error) {
 			doc.Servers[f.Key] = server
 		case server.Pinned && !server.Disabled:
 			c.errs.Addf(f.Place, "server %q has no pins in %s", f.Key, lockfile.Name).
-				Hintf("run `mcpfw pin %s`; or set `pinned: false`, and its tools and arguments go unchecked", c.shown(c.own.path))
+				Hintf("run `mcpfw pin %s`; or set `pinned: false`, and its tools and arguments go unchecked",
+					c.displayPath(c.own.path))
 		}
 	}
 	slices.Sort(disputed)
@@ -67,18 +68,19 @@ func readOnlyHint(definition *jsonval.Value) bool {
 	return definition.Get("annotations").Get("readOnlyHint").True()
 }
 
-// disputes reports whether an included directory that has the server pins another hint for a tool. No pin is no hint.
-func (c *compilation) disputes(server, tool string, readOnly bool) bool {
+// isDisputed reports whether an included directory that declares the server pins a different readOnlyHint for a tool. A
+// tool with no pin counts as not read-only.
+func (c *compilation) isDisputed(server, tool string, readOnly bool) bool {
 	return slices.ContainsFunc(c.included, func(d *directory) bool {
 		pinned, _ := d.pins(server)
 		return readOnlyHint(pinned.Tools[tool]) != readOnly && d.entry("servers", server) != nil
 	})
 }
 
-// corrections returns what a server's `read_only` says of each tool that it names.
-func (c *compilation) corrections(server syntax.Field, pinned lockfile.Server) map[string]bool {
-	// A mapping has no order, so the glob that says most about a name wins, and on a tie false does.
-	corrections, weights := map[string]bool{}, map[string]int{}
+// readOnlyOverrides returns the value that a server's `read_only` gives to each tool that it matches.
+func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Server) map[string]bool {
+	// A mapping has no order, so the most specific glob wins. On a tie, false wins.
+	overrides, weights := map[string]bool{}, map[string]int{}
 	for f := range server.Value.Get("read_only").Entries() {
 		text := strings.TrimPrefix(f.Key, server.Key+".")
 		glob, readOnly, used := match.NewGlob(text), f.Value.Bool(false), false
@@ -91,8 +93,8 @@ func (c *compilation) corrections(server syntax.Field, pinned lockfile.Server) m
 				continue
 			}
 			used = true
-			if best, corrected := weights[name]; !corrected || weight > best || weight == best && !readOnly {
-				corrections[name], weights[name] = readOnly, weight
+			if best, overridden := weights[name]; !overridden || weight > best || weight == best && !readOnly {
+				overrides[name], weights[name] = readOnly, weight
 			}
 		}
 		if !used && !c.errs.Full() {
@@ -100,10 +102,10 @@ func (c *compilation) corrections(server syntax.Field, pinned lockfile.Server) m
 				Hintf("%s", syntax.Suggest(text, slices.Sorted(maps.Keys(pinned.Tools))))
 		}
 	}
-	return corrections
+	return overrides
 }
 
-// recordPins notes the line of each tool in a lock file that has been checked.
+// recordPins adds each tool of a valid lock file to the source map.
 func (c *compilation) recordPins(name string, data []byte) {
 	const toolDepth = 4 // the file, servers, a server, its tools
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
@@ -117,7 +119,8 @@ func (c *compilation) recordPins(name string, data []byte) {
 		}
 		offset := int(dec.InputOffset())
 		line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
-		c.sources[lang.SourceKey(slices.Collect(dec.StackPointer().Tokens())...)] = lang.Place{File: name, Line: line, Column: 2*toolDepth + 1}
+		key := lang.SourceKey(slices.Collect(dec.StackPointer().Tokens())...)
+		c.sources[key] = lang.Place{File: name, Line: line, Column: 2*toolDepth + 1}
 		_ = dec.SkipValue() // the next read fails if this did
 	}
 }

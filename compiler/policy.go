@@ -20,12 +20,12 @@ func (c *compilation) policy(f syntax.Field) lang.Policy {
 	p := lang.Policy{
 		Disabled: !n.Get("enabled").Bool(true),
 		Shadow:   n.Get("shadow").Bool(false),
-		Level:    word[lang.Level](n.Get("level")),
-		Guards:   all(n.Get("guards"), c.guard),
+		Level:    enum[lang.Level](n.Get("level")),
+		Guards:   buildList(n.Get("guards"), c.guard),
 		Methods:  c.methods(n.Get("methods")),
 		Written: lang.Written{
 			Extends:        c.policyName(n.Get("extends")),
-			DefaultVerdict: word[lang.Verdict](n.Get("default_verdict")),
+			DefaultVerdict: enum[lang.Verdict](n.Get("default_verdict")),
 			Presets:        c.presetUses(n.Get("presets")),
 			Output:         c.output(n.Get("output")),
 		},
@@ -38,11 +38,15 @@ func (c *compilation) policy(f syntax.Field) lang.Policy {
 
 func (c *compilation) output(n *syntax.Node) lang.Output {
 	return lang.Output{
-		Secrets:   word[lang.OutputAction](n.Get("secrets")),
-		PII:       word[lang.OutputAction](n.Get("pii")),
-		Injection: word[lang.OutputAction](n.Get("injection")),
-		Except: all(n.Get("except"), func(n *syntax.Node) lang.OutputException {
-			return lang.OutputException{Tool: c.toolGlobs(n.Get("tool")), Detectors: c.detectors(n.Get("detectors")), Reason: n.Get("reason").Text}
+		Secrets:   enum[lang.OutputAction](n.Get("secrets")),
+		PII:       enum[lang.OutputAction](n.Get("pii")),
+		Injection: enum[lang.OutputAction](n.Get("injection")),
+		Except: buildList(n.Get("except"), func(n *syntax.Node) lang.OutputException {
+			return lang.OutputException{
+				Tool:      c.toolGlobs(n.Get("tool")),
+				Detectors: c.detectors(n.Get("detectors")),
+				Reason:    n.Get("reason").Text,
+			}
 		}),
 	}
 }
@@ -50,11 +54,11 @@ func (c *compilation) output(n *syntax.Node) lang.Output {
 // presetUses sorts its result, since presets are a set.
 func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 	seen := map[string]bool{}
-	uses := all(n, func(n *syntax.Node) lang.PresetUse {
+	uses := buildList(n, func(n *syntax.Node) lang.PresetUse {
 		use := lang.PresetUse{
 			Name:       cmp.Or(n.Get("name").Str(), n.Text),
 			Disabled:   !n.Get("enabled").Bool(true),
-			Verdict:    word[lang.Verdict](n.Get("verdict")),
+			Verdict:    enum[lang.Verdict](n.Get("verdict")),
 			ExceptTool: c.toolGlobs(n.Get("except_tool")),
 			Shadow:     n.Get("shadow").Bool(false),
 			Approvers:  c.globs(n.Get("approvers")),
@@ -62,7 +66,8 @@ func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 		if seen[use.Name] {
 			c.errs.Addf(n.Place, "duplicate preset %q", use.Name).Hintf("keep one entry, with all its settings")
 		} else if use.Verdict == lang.Sanitize && redactable[use.Name] == "" {
-			c.errs.Addf(n.Get("verdict").Place, "preset %q finds nothing that could be redacted", use.Name).Hintf("use audit, pending_approval or deny")
+			c.errs.Addf(n.Get("verdict").Place, "preset %q finds nothing that could be redacted", use.Name).
+				Hintf("use audit, pending_approval or deny")
 		}
 		seen[use.Name] = true
 		return use
@@ -71,13 +76,18 @@ func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 	return uses
 }
 
+// singularGroups are method groups with their final s missing, which is a common typo.
+var singularGroups = []string{"tool", "resource", "prompt", "task", "notification"}
+
 func (c *compilation) methods(n *syntax.Node) []string {
 	for _, item := range n.List() {
-		// Every method of the protocol and its extensions is group/name, but for these two.
+		// Every method of the protocol and its extensions has the form group/name, except these two.
 		if text := item.Text; !strings.ContainsAny(text, "/*?") && text != "initialize" && text != "ping" {
-			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).Hintf("write it as tools/call, or a glob such as resources/*")
-		} else if group, name, _ := strings.Cut(text, "/"); slices.Contains([]string{"tool", "resource", "prompt", "task", "notification"}, group) {
-			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).Hintf("did you mean %s?", syntax.Quote(group+"s/"+name))
+			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).
+				Hintf("write it as tools/call, or a glob such as resources/*")
+		} else if group, name, _ := strings.Cut(text, "/"); slices.Contains(singularGroups, group) {
+			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).
+				Hintf("did you mean %s?", syntax.Quote(group+"s/"+name))
 		}
 	}
 	return c.globs(n)

@@ -16,9 +16,9 @@ type Preset struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
 	Source  string `json:"source"` // YAML
-	// Levels gives its verdict at each level that brings it.
+	// Levels maps each level that includes the preset to its verdict at that level.
 	Levels map[lang.Level]lang.Verdict `json:"levels"`
-	// Verdict is what it says unless a policy sets another.
+	// Verdict is the preset's default verdict, which a policy may override.
 	Verdict lang.Verdict `json:"verdict"`
 
 	guards []lang.Rule
@@ -31,7 +31,13 @@ var presets = sync.OnceValue(func() (list []Preset) {
 	for _, name := range schema.Words("#PresetName") {
 		readBuiltin("presets/"+name+".yaml", schema.Policy, func(c *compilation, text string) {
 			summary, _, _ := strings.Cut(strings.TrimPrefix(text, "# "), "\n")
-			p := Preset{Name: name, Summary: summary, Source: text, Levels: map[lang.Level]lang.Verdict{}, guards: all(c.root.Get("guards"), c.guard)}
+			p := Preset{
+				Name:    name,
+				Summary: summary,
+				Source:  text,
+				Levels:  map[lang.Level]lang.Verdict{},
+				guards:  buildList(c.root.Get("guards"), c.guard),
+			}
 			p.Verdict = p.guards[0].Verdict
 			for level, settings := range levels() {
 				if use, ok := findUse(settings.Presets, name); ok {
@@ -54,7 +60,7 @@ var levels = sync.OnceValue(func() map[lang.Level]lang.Written {
 	return settings
 })
 
-// readBuiltin panics at a mistake, which only an edit of the embedded files can bring.
+// readBuiltin compiles an embedded file. It panics at an error, which only an edit of that file can cause.
 func readBuiltin(name string, def schema.Definition, build func(c *compilation, text string)) {
 	text, err := lang.Builtin.ReadFile(name)
 	if err != nil {
@@ -79,7 +85,7 @@ var redactable = map[string]string{"secrets-in-args": "secret", "pii-shield": "p
 // everyPinnedTool, as a preset's `tool`, stands for the tools of the pinned servers.
 const everyPinnedTool = "PINNED.*"
 
-// presetGuards expands uses, of which the first with each name counts.
+// presetGuards returns the guards of the presets in uses. If a preset is listed twice, the first entry wins.
 func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
 	if len(uses) == 0 {
 		return nil
@@ -92,7 +98,8 @@ func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
 		}
 		for _, g := range preset.guards {
 			if slices.Contains(g.Tool, everyPinnedTool) {
-				if g.Tool = nil; len(pinnedServers) == 0 {
+				g.Tool = nil
+				if len(pinnedServers) == 0 {
 					continue
 				}
 				for _, server := range pinnedServers {

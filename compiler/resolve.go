@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// maxRules bounds a document's rules and guards, an inherited one counting in each policy that has it.
+// maxRules limits a document's rules and guards. An inherited rule counts once for each policy that has it.
 const maxRules = 200_000
 
 // Relevel returns the document that the sources would give with this level in every policy.
@@ -20,13 +20,13 @@ func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
-	laidIn := func(r lang.Rule) bool { return r.From != "" || lang.IsPreset(r.ID) }
+	isExpanded := func(r lang.Rule) bool { return r.From != "" || lang.IsPreset(r.ID) }
 	out := *doc
 	out.Policies = maps.Clone(doc.Policies)
 	for name, p := range out.Policies {
 		p.Level, p.Output = level, nil
-		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), laidIn)
-		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), laidIn)
+		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), isExpanded)
+		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), isExpanded)
 		out.Policies[name] = p
 	}
 	if err := resolve(&out); err != nil {
@@ -43,7 +43,7 @@ func ParseLevel(name string) (lang.Level, error) {
 	return lang.Level(name), nil
 }
 
-// resolve lays each policy's level, presets and base into it.
+// resolve expands each policy's level, presets and base into its rules, guards and settings.
 func resolve(doc *lang.Document) error {
 	r := resolver{doc: doc, done: map[string]bool{}}
 	for name, server := range doc.Servers {
@@ -72,7 +72,7 @@ func (r *resolver) policy(name string, depth int) error {
 		return nil
 	}
 	p, declared := r.doc.Policies[name]
-	if !declared || depth > maxBases { // only a bundle that no compiler wrote
+	if !declared || depth > maxBases { // possible only in a bundle that the compiler did not write
 		return fmt.Errorf("the base %q is missing, or part of a cycle", name)
 	}
 	level := levels()[p.Level]
@@ -87,27 +87,29 @@ func (r *resolver) policy(name string, depth int) error {
 		inherit(&p, base, r.doc.Policies[base])
 	}
 	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, lang.Audit)
-	if r.rules += len(p.Rules) + len(p.Guards); r.rules > maxRules {
-		return fmt.Errorf("the policies have more than %d rules and guards, counting inherited ones each time: split the document", maxRules)
+	r.rules += len(p.Rules) + len(p.Guards)
+	if r.rules > maxRules {
+		return fmt.Errorf("the policies have more than %d rules and guards, counting inherited ones each time: "+
+			"split the document", maxRules)
 	}
 	r.doc.Policies[name], r.done[name] = p, true
 	return nil
 }
 
-// ownOutput returns a policy's own entry of Output. What it leaves unset is
-// its level's; else its base decides alone; else the language's default stands.
+// ownOutput returns a policy's own entry of Output. An omitted setting comes from the level. Failing that, it is left
+// to the base, or with no base takes the language's default.
 func ownOutput(written lang.Written, level lang.Output) []lang.Output {
-	unset := lang.Output{Secrets: lang.Block, PII: lang.Ignore, Injection: lang.Flag}
+	fallback := lang.Output{Secrets: lang.Block, PII: lang.Ignore, Injection: lang.Flag}
 	own := written.Output
 	if written.Extends != "" {
-		unset = lang.Output{Secrets: lang.Ignore, PII: lang.Ignore, Injection: lang.Ignore}
+		fallback = lang.Output{Secrets: lang.Ignore, PII: lang.Ignore, Injection: lang.Ignore}
 		if cmp.Or(own.Secrets, own.PII, own.Injection, level.Secrets) == "" {
 			return nil
 		}
 	}
-	own.Secrets = cmp.Or(own.Secrets, level.Secrets, unset.Secrets)
-	own.PII = cmp.Or(own.PII, level.PII, unset.PII)
-	own.Injection = cmp.Or(own.Injection, level.Injection, unset.Injection)
+	own.Secrets = cmp.Or(own.Secrets, level.Secrets, fallback.Secrets)
+	own.PII = cmp.Or(own.PII, level.PII, fallback.PII)
+	own.Injection = cmp.Or(own.Injection, level.Injection, fallback.Injection)
 	return []lang.Output{own}
 }
 
@@ -120,7 +122,7 @@ func inherit(p *lang.Policy, name string, base lang.Policy) {
 		rule.From = cmp.Or(rule.From, name)
 		p.Rules = append(p.Rules, rule)
 	}
-	// A preset that both have would look at every call twice.
+	// Drop a preset that the base has too, or it would scan every call twice.
 	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
 		return lang.IsPreset(own.ID) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
 			g.From, g.Firm = "", false

@@ -16,8 +16,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// judge runs calls, each "TOOL ARGS" or "TOOL ARGS => RESULT TEXT", and says what became of the last.
-func judge(t *testing.T, policy string, calls ...string) string {
+// lastOutcome runs calls, each "TOOL ARGS" or "TOOL ARGS => RESULT TEXT", and returns the outcome of the last.
+func lastOutcome(t *testing.T, policy string, calls ...string) string {
 	t.Helper()
 	b := compilertest.Compile(t, policy, filesCatalog).Bundle
 	e, err := engine.New(b.Document, b.Digest, engine.Options{})
@@ -33,7 +33,8 @@ func judge(t *testing.T, policy string, calls ...string) string {
 			step.Result = jsonval.MustParse(fmt.Sprintf(`{"content": [{"type": "text", "text": %q}]}`, result))
 		}
 		got := session.Step(step)
-		if outcome = fmt.Sprint(got.Verdict, " ", got.Rule); got.Output != nil {
+		outcome = fmt.Sprint(got.Verdict, " ", got.Rule)
+		if got.Output != nil {
 			outcome = string(got.Output.Outcome)
 		}
 	}
@@ -63,25 +64,34 @@ func TestLevels(t *testing.T) {
 		{"level: tight, output: {pii: ignore}", secret, "blocked"},
 		{"level: tight, presets: [{name: protected-paths, enabled: false}]", key, "allow read"},
 		{"level: tight, presets: [{name: protected-paths, except_tool: x.*}]", key, "allow read"},
-		{"level: tight, presets: [{name: protected-paths, verdict: pending_approval}]", key, "pending_approval preset:protected-paths"},
+		{
+			"level: tight, presets: [{name: protected-paths, verdict: pending_approval}]",
+			key,
+			"pending_approval preset:protected-paths",
+		},
 		{"level: tight, presets: [consequential]", key, "deny preset:protected-paths"},
 		{"level: balanced, presets: protected-paths", key, "deny preset:protected-paths"},
-		{"presets: [{name: pii-shield, verdict: sanitize}]", `x.read {"a": "` + sample.Secret("credit_card") + `"}`, "sanitize preset:pii-shield"},
+		{
+			"presets: [{name: pii-shield, verdict: sanitize}]",
+			`x.read {"a": "` + sample.Secret("credit_card") + `"}`,
+			"sanitize preset:pii-shield",
+		},
 	} {
 		policy := "policies: {p: {rules: [{id: read, tool: read, verdict: allow}], " + c.settings + "}}"
-		if got := judge(t, policy, c.call); got != c.want {
+		if got := lastOutcome(t, policy, c.call); got != c.want {
 			t.Errorf("{%s}, %.30s: got %s, want %s", c.settings, c.call, got, c.want)
 		}
 	}
 }
 
-const family = `policies:
+const inheritanceChain = `policies:
   company:
     level: tight
     rules: [{id: inherited, tool: [old, both], verdict: pending_approval}]
     guards: [{id: never, tool: wipe, verdict: deny}]
   division: {extends: company, shadow: true}
-  team: {default: true, extends: BASE, rules: [{id: own, priority: 999, except_tool: [old, other], verdict: allow}], SETTINGS}
+  team: {default: true, extends: BASE, rules: [{id: own, priority: 999, except_tool: [old, other], verdict: allow}],
+    SETTINGS}
 `
 
 func TestNothingLoosensABase(t *testing.T) {
@@ -92,13 +102,13 @@ func TestNothingLoosensABase(t *testing.T) {
 			`presets: [{name: ssrf, except_tool: "*"}]`, "presets: [{name: ssrf, shadow: true}]",
 			"output: {secrets: ignore}", `output: {secrets: block, except: [{tool: "*", detectors: secret, reason: r}]}`,
 		} {
-			policy := strings.NewReplacer("BASE", base, "SETTINGS", settings).Replace(family)
+			policy := strings.NewReplacer("BASE", base, "SETTINGS", settings).Replace(inheritanceChain)
 			for call, want := range map[string]string{
 				`x.wipe {}`:                           "deny never",
 				`x.get {"url": "http://10.0.0.1/"}`:   "deny preset:ssrf",
 				`x.get {} => ` + sample.Secret("jwt"): "blocked",
 			} {
-				if got := judge(t, policy, call); got != want {
+				if got := lastOutcome(t, policy, call); got != want {
 					t.Errorf("extends %s, {%s}, %.20s: got %s, want %s", base, settings, call, got, want)
 				}
 			}
@@ -106,16 +116,18 @@ func TestNothingLoosensABase(t *testing.T) {
 	}
 }
 
-func TestWhatIsInherited(t *testing.T) {
-	policy := strings.NewReplacer("BASE", "division", "SETTINGS", "").Replace(family)
-	for call, want := range map[string]string{`x.both {}`: "allow own", `x.old {}`: "pending_approval inherited", `x.other {}`: "deny default"} {
-		if got := judge(t, policy, call); got != want {
+func TestInheritance(t *testing.T) {
+	policy := strings.NewReplacer("BASE", "division", "SETTINGS", "").Replace(inheritanceChain)
+	for call, want := range map[string]string{
+		`x.both {}`: "allow own", `x.old {}`: "pending_approval inherited", `x.other {}`: "deny default",
+	} {
+		if got := lastOutcome(t, policy, call); got != want {
 			t.Errorf("%s: got %s, want %s", call, got, want)
 		}
 	}
 	// A policy that says nothing of secrets leaves them to its base.
 	policy = "policies: {base: {output: {secrets: redact}}, p: {default: true, extends: base, output: {pii: flag}}}"
-	if got := judge(t, policy, `x.get {} => `+sample.Secret("jwt")); got != "redacted" {
+	if got := lastOutcome(t, policy, `x.get {} => `+sample.Secret("jwt")); got != "redacted" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -123,7 +135,8 @@ func TestWhatIsInherited(t *testing.T) {
 func TestRelevelIsCompilingAtThatLevel(t *testing.T) {
 	const text = `policies:
   base: {level: LEVEL, presets: [shell-tools], guards: [{id: g, tool: a, verdict: deny}], rules: [{id: b, verdict: audit}]}
-  team: {level: LEVEL, default: true, extends: base, output: {pii: block}, presets: [consequential, {name: ssrf, enabled: false}]}
+  team: {level: LEVEL, default: true, extends: base, output: {pii: block},
+    presets: [consequential, {name: ssrf, enabled: false}]}
   solo: {level: LEVEL, default_verdict: deny, rules: [{id: r, verdict: allow}]}`
 	at := func(level lang.Level) *bundle.Bundle {
 		return compilertest.Compile(t, strings.ReplaceAll(text, "LEVEL", string(level)), filesCatalog).Bundle
@@ -140,7 +153,8 @@ func TestRelevelIsCompilingAtThatLevel(t *testing.T) {
 				t.Fatal(err)
 			}
 			if got, _ := bundle.New(doc); got.Digest != at(to).Digest {
-				t.Errorf("%s to %s:\n%s", from, to, textdiff.Unified("want", "got", bundle.Text(at(to).Document), bundle.Text(doc)))
+				t.Errorf("%s to %s:\n%s",
+					from, to, textdiff.Unified("want", "got", bundle.Text(at(to).Document), bundle.Text(doc)))
 			}
 		}
 		if again, _ := bundle.New(old.Document); again.Digest != old.Digest {

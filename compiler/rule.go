@@ -12,18 +12,18 @@ import (
 
 var reservedIDs = []string{lang.RuleDefault, lang.RulePins, lang.RuleSchema, lang.RuleMethods}
 
-func (c *compilation) rule(n *syntax.Node) lang.Rule { return c.judgement(n, false) }
+func (c *compilation) rule(n *syntax.Node) lang.Rule { return c.ruleOrGuard(n, false) }
 
 func (c *compilation) guard(n *syntax.Node) lang.Rule {
-	if verdict := n.Get("verdict"); word[lang.Verdict](verdict) == lang.Allow {
+	if verdict := n.Get("verdict"); enum[lang.Verdict](verdict) == lang.Allow {
 		c.errs.Addf(verdict.Place, "a guard cannot say allow").Hintf("guards only tighten: move it to rules, or say audit")
 	}
-	return c.judgement(n, true)
+	return c.ruleOrGuard(n, true)
 }
 
-// judgement builds a rule or a guard.
-func (c *compilation) judgement(n *syntax.Node, guard bool) lang.Rule {
-	verdict := word[lang.Verdict](n.Get("verdict"))
+// ruleOrGuard builds the fields that rules and guards share.
+func (c *compilation) ruleOrGuard(n *syntax.Node, guard bool) lang.Rule {
+	verdict := enum[lang.Verdict](n.Get("verdict"))
 	permission := (&lang.Rule{Verdict: verdict}).IsPermission(guard)
 	r := lang.Rule{
 		ID:          n.Get("id").Text,
@@ -33,10 +33,10 @@ func (c *compilation) judgement(n *syntax.Node, guard bool) lang.Rule {
 		Verdict:     verdict,
 		Reason:      strings.TrimSpace(n.Get("reason").Str()),
 		Redact:      c.detectors(n.Get("redact")),
-		RedactRegex: all(n.Get("redact_regex"), c.redaction),
+		RedactRegex: buildList(n.Get("redact_regex"), c.redaction),
 		Approvers:   c.globs(n.Get("approvers")),
 		Shadow:      n.Get("shadow").Bool(false),
-		NoLint:      n.Get("nolint").Texts(),
+		NoLint:      n.Get("nolint").StringMap(),
 	}
 	if slices.Contains(reservedIDs, r.ID) || lang.IsPreset(r.ID) || strings.HasPrefix(r.ID, lang.SkillPrefix) {
 		c.errs.Addf(n.Get("id").Place, "the id %q is reserved", r.ID).
@@ -50,15 +50,21 @@ func (c *compilation) judgement(n *syntax.Node, guard bool) lang.Rule {
 	case r.Verdict != lang.Sanitize:
 		c.onlyWith(n, "the verdict sanitize", "redact", "redact_regex")
 	case r.Redact == nil && r.RedactRegex == nil:
-		c.errs.Addf(at, "sanitize is missing the field \"redact\" or \"redact_regex\"").Hintf("say what to replace, as in `redact: [secret, pii]`")
+		c.errs.Addf(at, "sanitize is missing the field \"redact\" or \"redact_regex\"").
+			Hintf("say what to replace, as in `redact: [secret, pii]`")
 	}
 	switch at := n.Get("verdict").Place; {
 	case r.Verdict != lang.CapCost:
 		c.onlyWith(n, "the verdict cap_cost (rate and sequence have their own per and within)", "cap_cents", "per", "within")
 	case n.Get("cap_cents") == nil:
-		c.errs.Addf(at, "cap_cost is missing the field \"cap_cents\"").Hintf("add the most that may be spent, as in `cap_cents: 500`")
+		c.errs.Addf(at, "cap_cost is missing the field \"cap_cents\"").
+			Hintf("add the most that may be spent, as in `cap_cents: 500`")
 	default:
-		r.Cap = &lang.Cap{Cents: c.amount(n.Get("cap_cents")), Within: c.duration(n.Get("within"), lang.Duration(24*time.Hour)), Per: scope(n, lang.PerRun)}
+		r.Cap = &lang.Cap{
+			Cents:  c.amount(n.Get("cap_cents")),
+			Within: c.duration(n.Get("within"), lang.Duration(24*time.Hour)),
+			Per:    scope(n, lang.PerRun),
+		}
 	}
 	return r
 }
@@ -67,10 +73,10 @@ func (c *compilation) conditions(n *syntax.Node, permission bool) lang.Condition
 	conditions := lang.Conditions{
 		Tool:       c.toolGlobs(n.Get("tool")),
 		ExceptTool: c.toolGlobs(n.Get("except_tool")),
-		Surface:    all(n.Get("surface"), word[lang.Surface]),
+		Surface:    buildList(n.Get("surface"), enum[lang.Surface]),
 		Skill:      c.globs(n.Get("skill")),
 		Caller:     c.globs(n.Get("caller")),
-		Args:       all(n.Get("args"), func(n *syntax.Node) lang.Clause { return c.clause(n, permission) }),
+		Args:       buildList(n.Get("args"), func(n *syntax.Node) lang.Clause { return c.clause(n, permission) }),
 		Egress:     c.egress(n.Field("egress"), permission),
 	}
 	if readOnly := n.Get("read_only"); readOnly != nil {
@@ -89,8 +95,12 @@ func (c *compilation) sequence(n *syntax.Node, permission bool) *lang.Sequence {
 		c.errs.Addf(after.Place, "a sequence has at most %d steps", maxSteps).Hintf("use `count` for a step that repeats")
 	}
 	return &lang.Sequence{
-		After: all(n.Get("after"), func(n *syntax.Node) lang.SequenceStep {
-			return lang.SequenceStep{Conditions: c.conditions(n, permission), Count: n.Get("count").Int(1), Flagged: n.Get("output") != nil}
+		After: buildList(n.Get("after"), func(n *syntax.Node) lang.SequenceStep {
+			return lang.SequenceStep{
+				Conditions: c.conditions(n, permission),
+				Count:      n.Get("count").Int(1),
+				Flagged:    n.Get("output") != nil,
+			}
 		}),
 		Within: c.duration(n.Get("within"), 0),
 		Per:    scope(n, lang.PerCaller),
@@ -106,11 +116,12 @@ func (c *compilation) rate(n *syntax.Node) *lang.Rate {
 		Sum: c.argPath(n.Get("sum")), By: c.argPath(n.Get("by")),
 	}
 	if rate.Sum == "" && !rate.Max.Rat().IsInt() {
-		c.errs.Addf(n.Get("max").Place, "max counts calls, so it is a whole number").Hintf("to limit a total, add `sum: $.amount`")
+		c.errs.Addf(n.Get("max").Place, "max counts calls, so it is a whole number").
+			Hintf("to limit a total, add `sum: $.amount`")
 	}
 	return rate
 }
 
-func scope(n *syntax.Node, unset lang.Scope) lang.Scope {
-	return cmp.Or(word[lang.Scope](n.Get("per")), unset)
+func scope(n *syntax.Node, fallback lang.Scope) lang.Scope {
+	return cmp.Or(enum[lang.Scope](n.Get("per")), fallback)
 }

@@ -18,7 +18,7 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 		URL:      c.url(n.Get("url")),
 		Headers:  c.headers(n.Get("headers")),
 		Command:  c.command(n.Get("command")),
-		Env:      each(n.Get("env"), c.variable),
+		Env:      buildMap(n.Get("env"), c.variable),
 		Dir:      c.template(n.Get("dir")),
 		Timeout:  c.duration(n.Get("timeout"), 0),
 		Disabled: !n.Get("enabled").Bool(true),
@@ -27,7 +27,7 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 	if oauth := n.Get("oauth"); oauth != nil {
 		s.OAuth = &lang.OAuth{
 			TokenURL: c.url(oauth.Get("token_url")), ClientID: c.template(oauth.Get("client_id")),
-			ClientSecret: c.template(oauth.Get("client_secret")), Scopes: all(oauth.Get("scopes"), c.template),
+			ClientSecret: c.template(oauth.Get("client_secret")), Scopes: buildList(oauth.Get("scopes"), c.template),
 		}
 	}
 	switch {
@@ -47,7 +47,7 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 	return s
 }
 
-// onlyWith reports a field of n that would have no effect there.
+// onlyWith reports the first of the keys that n has. They have no effect here, and needs says where they do.
 func (c *compilation) onlyWith(n *syntax.Node, needs string, keys ...string) {
 	for _, key := range keys {
 		if f := n.Field(key); f != nil {
@@ -62,9 +62,10 @@ func (c *compilation) command(n *syntax.Node) []string {
 	if len(words) > 0 && words[0] == "" {
 		c.errs.Addf(n.Place, "the command names no program").Hintf("write a list, as in `command: [npx, -y, some-server]`")
 	}
-	// A program's path may hold a space, so only what is plainly a line is refused.
+	// A program's path may contain a space, so refuse only text that is clearly a command line.
 	if len(words) == 1 {
-		if program, rest, ok := strings.Cut(words[0], " "); ok && (!strings.ContainsAny(program, `/\`) || strings.HasPrefix(rest, "-")) {
+		program, rest, ok := strings.Cut(words[0], " ")
+		if ok && (!strings.ContainsAny(program, `/\`) || strings.HasPrefix(rest, "-")) {
 			c.errs.Addf(n.Place, "the command is one word with spaces in it, and no shell splits it").
 				Hintf("write a list, as in `command: [npx, -y, some-server]`")
 		}
@@ -73,15 +74,16 @@ func (c *compilation) command(n *syntax.Node) []string {
 }
 
 var (
-	reference    = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+	envReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
 )
 
 // template checks the ${NAME} references of a text that may be absent.
 // Messages never repeat the text, which may be a credential.
 func (c *compilation) template(n *syntax.Node) string {
-	if strings.Contains(reference.ReplaceAllString(n.Str(), "x"), "${") {
-		c.errs.Addf(n.Place, "a reference to the environment is not well formed").Hintf("write ${NAME}, with only letters, digits and _ in the name")
+	if strings.Contains(envReference.ReplaceAllString(n.Str(), "x"), "${") {
+		c.errs.Addf(n.Place, "a reference to the environment is not well formed").
+			Hintf("write ${NAME}, with only letters, digits and _ in the name")
 	}
 	return n.Str()
 }
@@ -98,7 +100,7 @@ func (c *compilation) url(n *syntax.Node) string {
 	if n == nil || strings.HasPrefix(text, "${") {
 		return text
 	}
-	u, err := url.Parse(reference.ReplaceAllString(text, "1"))
+	u, err := url.Parse(envReference.ReplaceAllString(text, "1"))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		c.errs.Addf(n.Place, "not a valid HTTP URL").Hintf("write it in full, as https://mail.example.com/mcp")
 	}
@@ -107,12 +109,14 @@ func (c *compilation) url(n *syntax.Node) string {
 
 func (c *compilation) headers(n *syntax.Node) map[string]string {
 	seen := map[string]bool{}
-	return each(n, func(f syntax.Field) string {
+	return buildMap(n, func(f syntax.Field) string {
 		switch name := http.CanonicalHeaderKey(f.Key); {
 		case !httpguts.ValidHeaderFieldName(f.Key):
-			c.errs.Addf(f.Place, "not a valid name of a header").Hintf("write `Name: value`, with letters, digits and - in the name")
+			c.errs.Addf(f.Place, "not a valid name of a header").
+				Hintf("write `Name: value`, with letters, digits and - in the name")
 		case !httpguts.ValidHeaderFieldValue(f.Value.Text):
-			c.errs.Addf(f.Value.Place, "header %s holds a line break or a control character", f.Key).Hintf("write it on one line")
+			c.errs.Addf(f.Value.Place, "header %s holds a line break or a control character", f.Key).
+				Hintf("write it on one line")
 		case seen[name]:
 			c.errs.Addf(f.Place, "duplicate header %s", f.Key).Hintf("the names of headers ignore case: keep one")
 		default:
@@ -125,8 +129,8 @@ func (c *compilation) headers(n *syntax.Node) map[string]string {
 func (c *compilation) provider(f syntax.Field) lang.Provider {
 	n := f.Value
 	return lang.Provider{
-		API: word[lang.ProviderAPI](n.Get("api")), URL: c.url(n.Get("url")),
-		Headers: c.headers(n.Get("headers")), Prices: all(n.Get("prices"), c.price),
+		API: enum[lang.ProviderAPI](n.Get("api")), URL: c.url(n.Get("url")),
+		Headers: c.headers(n.Get("headers")), Prices: buildList(n.Get("prices"), c.price),
 	}
 }
 

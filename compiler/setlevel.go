@@ -24,9 +24,9 @@ type Edit struct {
 	Old, New string
 }
 
-// SetLevel returns the edits that give policies a level, and writes nothing.
-// With no names, it takes each policy that dir's own files speak of. Every
-// other character stays, and the result is checked to differ in nothing else.
+// SetLevel returns the edits that give the named policies a level. It writes nothing. With no names, it edits every
+// policy declared in dir's own files. The edits keep all other text, and SetLevel checks that they change nothing but
+// the level.
 func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
@@ -59,7 +59,8 @@ func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
 		err = errors.New("an anchor or a definition that others share would change them too")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the level cannot be set by a plain edit, so nothing was changed; set it by hand. With the edit:\n%w", err)
+		return nil, fmt.Errorf("the level cannot be set by a plain edit, so nothing was changed; "+
+			"set it by hand. With the edit:\n%w", err)
 	}
 	return edits, nil
 }
@@ -78,12 +79,14 @@ func (c *compilation) policiesToEdit(names []string) ([]syntax.Field, error) {
 		}
 	}
 	if policies == nil {
-		return nil, fmt.Errorf("%s declares no policy of its own to give a level", c.shown(c.own.path))
+		return nil, fmt.Errorf("%s declares no policy of its own to give a level", c.displayPath(c.own.path))
 	}
 	return policies, nil
 }
 
-func (c *compilation) isOwn(at lang.Place) bool { return filepath.Dir(at.File) == c.shown(c.own.path) }
+func (c *compilation) isOwn(at lang.Place) bool {
+	return filepath.Dir(at.File) == c.displayPath(c.own.path)
+}
 
 type editor struct {
 	*compilation
@@ -92,17 +95,18 @@ type editor struct {
 	splices map[string][]splice
 }
 
+// A splice replaces the bytes from:to of a file with text.
 type splice struct {
 	from, to int
 	text     string
 }
 
 var (
-	// What may stand before a level's word: a YAML anchor, and a quote.
-	levelLead = regexp.MustCompile(`^(&\S+\s+)?["']?`)
-	// An opening brace, with a comment and a line break if they follow.
-	brace = regexp.MustCompile(`^(&\S+\s+)?\{([ \t]*((#|//).*)?\n)?`)
-	// The indentation of the next line that is neither blank nor a comment.
+	// levelPrefix matches the YAML anchor and the quote that may come before a level's name.
+	levelPrefix = regexp.MustCompile(`^(&\S+\s+)?["']?`)
+	// openingBrace matches a brace, with the comment and line break that may follow it.
+	openingBrace = regexp.MustCompile(`^(&\S+\s+)?\{([ \t]*((#|//).*)?\n)?`)
+	// nextIndent matches the indentation of the next line that is neither blank nor a comment.
 	nextIndent = regexp.MustCompile(`(?m)^([ \t]*)[^\s#/]`)
 )
 
@@ -112,13 +116,15 @@ func (e *editor) setLevel(policy syntax.Field) error {
 		if err != nil {
 			return err
 		}
-		if at += len(levelLead.Find(text[at:])); bytes.HasPrefix(text[at:], []byte(old.Text)) {
+		at += len(levelPrefix.Find(text[at:]))
+		if bytes.HasPrefix(text[at:], []byte(old.Text)) {
 			e.add(old.Place.File, splice{at, at + len(old.Text), string(e.level)})
 			return nil
 		}
 	}
 	if !e.isOwn(policy.Place) {
-		return fmt.Errorf("%s: policy %q is declared in an included directory, which others may share: set its level there", policy.Place, policy.Key)
+		return fmt.Errorf("%s: policy %q is declared in an included directory, which others may share: set its level there",
+			policy.Place, policy.Key)
 	}
 	return e.addLevel(policy)
 }
@@ -139,7 +145,7 @@ func (e *editor) addLevel(policy syntax.Field) error {
 	at, opening := key, []byte(nil)
 	if policy.Value.Place.File == file {
 		_, at, _ = e.locate(policy.Value.Place) // its text is loaded
-		opening = brace.Find(bytes.ReplaceAll(text[at:], []byte("\r"), []byte(" ")))
+		opening = openingBrace.Find(bytes.ReplaceAll(text[at:], []byte("\r"), []byte(" ")))
 	}
 	lineAt := func(at int, end string) splice {
 		indent := "\t"
@@ -148,7 +154,8 @@ func (e *editor) addLevel(policy syntax.Field) error {
 		}
 		return splice{at, at, indent + field + end + newline}
 	}
-	switch at += len(opening); {
+	at += len(opening)
+	switch {
 	case bytes.HasSuffix(opening, []byte("\n")) && isCUE:
 		e.add(file, lineAt(at, ""))
 	case bytes.HasSuffix(opening, []byte("\n")):
@@ -165,7 +172,7 @@ func (e *editor) addLevel(policy syntax.Field) error {
 	return nil
 }
 
-// add drops a splice that an earlier policy made, through a shared anchor or definition.
+// add queues a splice once. Policies that share an anchor or a definition ask for the same splice.
 func (e *editor) add(file string, s splice) {
 	if !slices.Contains(e.splices[file], s) {
 		e.splices[file] = append(e.splices[file], s)
@@ -175,7 +182,8 @@ func (e *editor) add(file string, s splice) {
 // locate returns the text of a place's file, and the place's offset in it.
 func (e *editor) locate(at lang.Place) (text []byte, offset int, err error) {
 	if e.texts[at.File] == nil {
-		if e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes); err != nil {
+		e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -199,7 +207,9 @@ func (e *editor) apply() (edits []Edit, edited map[string][]byte) {
 		old, done := e.texts[file], 0
 		slices.SortStableFunc(e.splices[file], func(a, b splice) int { return cmp.Compare(a.from, b.from) })
 		for _, s := range e.splices[file] {
-			edited[file], done = append(append(edited[file], old[done:s.from]...), s.text...), s.to
+			edited[file] = append(edited[file], old[done:s.from]...)
+			edited[file] = append(edited[file], s.text...)
+			done = s.to
 		}
 		edited[file] = append(edited[file], old[done:]...)
 		edits = append(edits, Edit{file, string(old), string(edited[file])})

@@ -35,7 +35,11 @@ func TestSetLevel(t *testing.T) {
 		{"p.yaml", "policies: {p: {«→level: balanced, »shadow: true}}"},
 		{"p.yaml", "policies:\n  p: { # note\n«→    level: balanced,\n»    shadow: true }\n"},
 		{"p.yaml", "policies:\n  a: &a\n    level: &l «tight→balanced»\n  b: {default: true, level: *l}\n"},
-		{"p.cue", "// top\npolicies: p: {rules: [{id: \"a\", verdict: \"deny\", reason: \"é\"}], level: \"«tight→balanced»\"} // why\n"},
+		{
+			"p.cue",
+			"// top\npolicies: p: {rules: [{id: \"a\", verdict: \"deny\", reason: \"é\"}], level: " +
+				"\"«tight→balanced»\"} // why\n",
+		},
 		{"p.cue", "policies: p: {\n«→\tlevel: \"balanced\"\n»\t// the rules\n\trules: []\n}\n"},
 		{"p.cue", "policies: p: shadow: true\n«→\npolicies: \"p\": level: \"balanced\"\n»"},
 		{"p.cue", "#P: {level: *\"tight\" | string, ...}\npolicies: p: #P\n«→\npolicies: \"p\": level: \"balanced\"\n»"},
@@ -57,21 +61,28 @@ func TestSetLevelLeavesOthersAlone(t *testing.T) {
 		"team/t.yaml": "include: ../base\npolicies: {a: &a {level: tight}, b: {<<: *a, default: true}}",
 	})
 	team := filepath.Join(dir, "team")
-	if edits, err := compiler.SetLevel(team, lang.Permissive); err != nil || len(edits) != 1 || filepath.Base(edits[0].File) != "t.yaml" {
+	if edits, err := compiler.SetLevel(team, lang.Permissive); err != nil || len(edits) != 1 ||
+		filepath.Base(edits[0].File) != "t.yaml" {
 		t.Errorf("got %q, %v", edits, err)
 	}
 	if edits, err := compiler.SetLevel(team, lang.Tight); err != nil || edits != nil {
 		t.Errorf("got %q, %v", edits, err)
 	}
-	for name, want := range map[string]string{"a": "would change them too", "base": "included directory", "c": "unknown policy"} {
+	for name, want := range map[string]string{
+		"a": "would change them too", "base": "included directory", "c": "unknown policy",
+	} {
 		if _, err := compiler.SetLevel(team, lang.Permissive, name); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}
 }
 
-func TestIncludeClimbsFromWhereALinkLeads(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"repo/team/t.yaml": "include: ../base", "repo/base/b.yaml": "observe: true", "base/b.yaml": "observe: false"})
+func TestIncludeIsRelativeToASymlinkTarget(t *testing.T) {
+	dir := writeFiles(t, map[string]string{
+		"repo/team/t.yaml": "include: ../base",
+		"repo/base/b.yaml": "observe: true",
+		"base/b.yaml":      "observe: false",
+	})
 	if err := os.Symlink(filepath.Join(dir, "repo", "team"), filepath.Join(dir, "link")); err != nil {
 		t.Skip(err)
 	}

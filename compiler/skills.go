@@ -17,16 +17,16 @@ var skillHash = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 // skill scans a declared skill's folder.
 func (c *compilation) skill(f syntax.Field, lists map[string][]string) lang.Skill {
-	n, mistakes := f.Value, len(c.errs)
+	n, errorsBefore := f.Value, len(c.errs)
 	declared := skill.Declaration{
-		Tools: c.toolGlobs(n.Get("tools")), Network: all(n.Get("network"), c.host), Lists: lists,
-		Mode: word[lang.SkillMode](n.Get("mode")), Reviewed: strings.ToLower(n.Get("reviewed").Str()),
+		Tools: c.toolGlobs(n.Get("tools")), Network: buildList(n.Get("network"), c.host), Lists: lists,
+		Mode: enum[lang.SkillMode](n.Get("mode")), Reviewed: strings.ToLower(n.Get("reviewed").Str()),
 	}
 	if reviewed := n.Get("reviewed"); reviewed != nil && !skillHash.MatchString(declared.Reviewed) {
 		c.errs.Addf(reviewed.Place, "%s is not a skill's hash", syntax.Quote(reviewed.Text)).
 			Hintf("copy it from `mcpfw skill scan`: sha256: and 64 hex digits")
 	}
-	if len(c.errs) > mistakes {
+	if len(c.errs) > errorsBefore {
 		return lang.Skill{}
 	}
 	written := n.Get("dir")
@@ -36,7 +36,7 @@ func (c *compilation) skill(f syntax.Field, lists map[string][]string) lang.Skil
 	}
 	result, err := c.scanSkill(dir, declared)
 	if err != nil {
-		c.errs.Addf(written.Place, "scan the skill in %s: %v", syntax.Quote(c.shown(dir)), err).
+		c.errs.Addf(written.Place, "scan the skill in %s: %v", syntax.Quote(c.displayPath(dir)), err).
 			Hintf("`dir` is the folder that holds SKILL.md, relative to this file")
 		return lang.Skill{}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 )
 
-// The limits of one document's files, taken together.
+// These limits apply to all the files of a document together.
 const (
 	maxSourceBytes = 8 << 20
 	maxFiles       = 2000
@@ -29,20 +29,22 @@ type reader struct {
 	*compilation
 	yaml         syntax.YAML
 	cueTests     []cueeval.File
-	visits       []*directory // in the order in which they were begun
+	visited      []*directory // in the order of their first visit
 	files, bytes int
 }
 
 func (c *compilation) readSources(dir string) (err error) {
 	r := reader{compilation: c, yaml: syntax.YAML{Errs: &c.errs}}
-	if c.own, err = r.readDir(path.Clean(dir)); err != nil {
+	c.own, err = r.readDir(path.Clean(dir))
+	if err != nil {
 		return err
 	}
 	if err := c.errs.Err(); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(r.visits, func(d *directory) bool { return len(d.yaml)+len(d.cue) > 0 }) {
-		return fmt.Errorf("%s holds no policy: there is nothing in a *.yaml, *.yml or *.cue file, tests aside\n  hint: name a policy's directory, or start one with `mcpfw init`", c.shown(dir))
+	if !slices.ContainsFunc(r.visited, func(d *directory) bool { return len(d.yaml)+len(d.cue) > 0 }) {
+		return fmt.Errorf("%s holds no policy: there is nothing in a *.yaml, *.yml or *.cue file, tests aside\n"+
+			"  hint: name a policy's directory, or start one with `mcpfw init`", c.displayPath(dir))
 	}
 	in := cueeval.Input{Sources: c.own.sources(&c.errs), Tests: r.cueTests}
 	if err := c.errs.Err(); err != nil {
@@ -51,7 +53,8 @@ func (c *compilation) readSources(dir string) (err error) {
 	c.root = in.YAML
 	for _, d := range c.included {
 		part := d.sources(&c.errs)
-		in.Parts, d.tree = append(in.Parts, part), part.YAML
+		in.Included = append(in.Included, part)
+		d.tree = part.YAML
 	}
 	if len(in.Policy)+len(in.Tests) > 0 {
 		out, err := cueeval.Evaluate(in)
@@ -60,7 +63,7 @@ func (c *compilation) readSources(dir string) (err error) {
 		}
 		c.root, c.testFiles = out.Policy, append(c.testFiles, out.Tests...)
 		for i, d := range c.included {
-			d.tree = out.Parts[i]
+			d.tree = out.Included[i]
 		}
 	}
 	c.checkClosed()
@@ -74,19 +77,22 @@ func (r *reader) readDir(dir string) (*directory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
 	} else if !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file, and a policy is a directory: name the directory that holds it", r.shown(dir))
+		return nil, fmt.Errorf("%s is a file, and a policy is a directory: name the directory that holds it",
+			r.displayPath(dir))
 	}
-	if i := slices.IndexFunc(r.visits, func(d *directory) bool { return d.path == dir || os.SameFile(d.info, info) }); i >= 0 {
-		if !r.visits[i].done {
+	i := slices.IndexFunc(r.visited, func(d *directory) bool { return d.path == dir || os.SameFile(d.info, info) })
+	if i >= 0 {
+		if !r.visited[i].done {
 			return nil, errCycle
 		}
-		return r.visits[i], nil
+		return r.visited[i], nil
 	}
-	if len(r.visits) == maxDirs {
+	if len(r.visited) == maxDirs {
 		return nil, fmt.Errorf("a document has at most %d directories", maxDirs)
 	}
 	d := &directory{path: dir, info: info}
-	d.reach, r.visits = []*directory{d}, append(r.visits, d)
+	d.closure = []*directory{d}
+	r.visited = append(r.visited, d)
 	defer func() { d.done = true }()
 
 	entries, err := fs.ReadDir(r.fsys, dir)
@@ -104,7 +110,7 @@ func (r *reader) readDir(dir string) (*directory, error) {
 	for _, n := range includes {
 		r.include(d, n)
 	}
-	if d != r.visits[0] {
+	if d != r.visited[0] {
 		r.included = append(r.included, d)
 	}
 	return d, nil
@@ -112,28 +118,33 @@ func (r *reader) readDir(dir string) (*directory, error) {
 
 func (r *reader) include(d *directory, n *syntax.Node) {
 	before := len(r.errs)
-	if schema.CheckField(&r.errs, n, schema.Document, "include"); len(r.errs) > before || r.errs.Full() {
+	schema.CheckField(&r.errs, n, schema.Document, "include")
+	if len(r.errs) > before || r.errs.Full() {
 		return
 	}
 	for _, item := range n.List() {
 		if path.IsAbs(item.Text) || filepath.IsAbs(item.Text) {
-			r.errs.Addf(item.Place, "include takes a relative path").Hintf("write it as ../base, so that the policy compiles on any machine")
+			r.errs.Addf(item.Place, "include takes a relative path").
+				Hintf("write it as ../base, so that the policy compiles on any machine")
 			continue
 		}
 		target := r.join(d.path, item.Text)
 		if !r.onDisk() && !fs.ValidPath(target) {
-			r.errs.Addf(item.Place, "cannot include %s: it lies outside the repository", syntax.Quote(item.Text)).Hintf("keep it with the policy")
+			r.errs.Addf(item.Place, "cannot include %s: it lies outside the repository", syntax.Quote(item.Text)).
+				Hintf("keep it with the policy")
 		} else if other, err := r.readDir(target); errors.Is(err, errCycle) {
-			r.errs.Addf(item.Place, "including %s makes a cycle: %v", syntax.Quote(item.Text), err).Hintf("remove one of the includes")
+			r.errs.Addf(item.Place, "including %s makes a cycle: %v", syntax.Quote(item.Text), err).
+				Hintf("remove one of the includes")
 		} else if err != nil {
-			r.errs.Addf(item.Place, "cannot include %s: %v", syntax.Quote(item.Text), err).Hintf("name a directory, relative to this file")
+			r.errs.Addf(item.Place, "cannot include %s: %v", syntax.Quote(item.Text), err).
+				Hintf("name a directory, relative to this file")
 		} else {
 			d.add(other)
 		}
 	}
 }
 
-// IsSource reports whether a file's name ends as those of a policy's sources do.
+// IsSource reports whether a file has the extension of a policy source.
 func IsSource(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".cue"}, strings.ToLower(filepath.Ext(name)))
 }
@@ -142,7 +153,7 @@ func IsSource(name string) bool {
 func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, err error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
-	// As for a shell's *, a name that starts with a dot is left out: editors and other tools keep such files.
+	// Skip dot files, as a shell's * does. Editors and other tools create them.
 	if base[0] == '.' || !IsSource(base) {
 		return nil, nil
 	}
@@ -150,9 +161,9 @@ func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, e
 	if err != nil || text == nil {
 		return nil, err
 	}
-	isTest, shown := strings.HasSuffix(base, "_test"+extension), r.shown(name)
+	isTest, displayName := strings.HasSuffix(base, "_test"+extension), r.displayPath(name)
 	if extension == ".cue" {
-		file := cueeval.File{Name: shown, Text: text}
+		file := cueeval.File{Name: displayName, Text: text}
 		includes = cueeval.Inspect(&r.errs, file)
 		if isTest {
 			r.cueTests = append(r.cueTests, file)
@@ -161,10 +172,11 @@ func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, e
 		d.cue = append(d.cue, file)
 		return includes, nil
 	}
-	for _, tree := range r.yaml.Parse(shown, text) {
+	for _, tree := range r.yaml.Parse(displayName, text) {
 		switch {
 		case tree.Kind != syntax.Map:
-			r.errs.Addf(tree.Place, "the file holds %s, not a mapping", tree.Kind).Hintf("start it with a key such as `policies:` or `tests:`")
+			r.errs.Addf(tree.Place, "the file holds %s, not a mapping", tree.Kind).
+				Hintf("start it with a key such as `policies:` or `tests:`")
 		case isTest:
 			r.testFiles = append(r.testFiles, tree)
 		default:
@@ -186,11 +198,13 @@ func (r *reader) text(name string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
 	}
-	if r.files, r.bytes = r.files+1, r.bytes+len(text); r.files > maxFiles || r.bytes > maxSourceBytes {
-		return nil, fmt.Errorf("with %s the policy is over the limit of %d files or %d MiB", r.shown(name), maxFiles, maxSourceBytes>>20)
+	r.files, r.bytes = r.files+1, r.bytes+len(text)
+	if r.files > maxFiles || r.bytes > maxSourceBytes {
+		return nil, fmt.Errorf("with %s the policy is over the limit of %d files or %d MiB",
+			r.displayPath(name), maxFiles, maxSourceBytes>>20)
 	}
 	if valid := validPrefix(text); valid < len(text) {
-		r.errs.Addf(syntax.PlaceAt(r.shown(name), text, valid), "the file is not UTF-8 text").Hintf("save it as UTF-8")
+		r.errs.Addf(syntax.PlaceAt(r.displayPath(name), text, valid), "the file is not UTF-8 text").Hintf("save it as UTF-8")
 		return nil, nil
 	}
 	return []byte(lineEnds.Replace(string(text))), nil
@@ -199,23 +213,23 @@ func (r *reader) text(name string) ([]byte, error) {
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
-	if text, ok := c.edited[c.shown(name)]; ok {
+	if text, ok := c.edited[c.displayPath(name)]; ok {
 		return text, nil
 	}
 	if info, err := fs.Stat(c.fsys, name); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", c.shown(name))
+		return nil, fmt.Errorf("%s is not a regular file", c.displayPath(name))
 	}
 	f, err := c.fsys.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return textfile.ReadAll(f, c.shown(name), limit)
+	return textfile.ReadAll(f, c.displayPath(name), limit)
 }
 
-// validPrefix counts the bytes before the first that is NUL or not UTF-8.
+// validPrefix returns the length of the prefix that is valid UTF-8 and has no NUL.
 func validPrefix(text []byte) int {
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// record notes the place of a value, and of all that is in it.
+// record adds a value and all its children to the source map.
 func (c *compilation) record(key string, at lang.Place, n *syntax.Node) {
 	c.sources[key] = at
 	for i, item := range n.Items {
@@ -21,7 +21,7 @@ func (c *compilation) record(key string, at lang.Place, n *syntax.Node) {
 	}
 }
 
-// recordPolicies notes every policy of a resolved document, with the rules that it inherits.
+// recordPolicies adds every policy of a resolved document to the source map, with the rules that it inherits.
 func (c *compilation) recordPolicies(doc *lang.Document) {
 	type ruleKey struct{ policy, id string }
 	policies, rules := map[string]*syntax.Node{}, map[ruleKey]*syntax.Node{}
@@ -39,7 +39,7 @@ func (c *compilation) recordPolicies(doc *lang.Document) {
 	}
 	for name, policy := range doc.Policies {
 		for _, list := range [][]lang.Rule{policy.Guards, policy.Rules} {
-			for _, rule := range slices.Backward(list) { // of a preset that stands twice, the policy's own is named
+			for _, rule := range slices.Backward(list) { // so that a policy's own preset overwrites its base's
 				key, owner := lang.SourceKey("policies", name, "rules", rule.ID), cmp.Or(rule.From, name)
 				if preset, ok := strings.CutPrefix(rule.ID, lang.PresetPrefix); ok {
 					c.sources[key] = presetPlace(policies[owner], preset)

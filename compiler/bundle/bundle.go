@@ -19,7 +19,7 @@ import (
 
 const newestFormat = 2
 
-// formatOf returns the oldest format that can hold doc, so that gateways of an earlier release load all that they can enforce.
+// formatOf returns the oldest format that can hold doc, so that older gateways load every bundle that they can enforce.
 func formatOf(doc *lang.Document) int {
 	for _, caller := range doc.Callers {
 		if len(caller.YieldsTo) > 0 {
@@ -46,7 +46,7 @@ const maxBytes = 128 << 20
 // The depth leaves room for the document around a tool's definition.
 var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
 
-// Bundle is a compiled document. Nothing may change the document once it is in one.
+// Bundle is a compiled document with its digest and signatures. Callers must not modify the document.
 type Bundle struct {
 	Format     int
 	Digest     string // "sha256:" and the hash of the canonical content
@@ -56,8 +56,8 @@ type Bundle struct {
 	content []byte
 }
 
-// New seals a document. Equal documents give equal bytes. The bundle's own
-// Document is read back from them, so what is tested is what a gateway loads.
+// New makes a bundle from a document. Equal documents give equal bytes. The bundle's Document is decoded from those
+// bytes, so tests run on exactly the document that a gateway loads.
 func New(doc *lang.Document) (*Bundle, error) {
 	data, err := json.Marshal(doc)
 	if err != nil {
@@ -86,7 +86,8 @@ func digest(content []byte) string {
 // Bytes returns the bundle's file.
 func (b *Bundle) Bytes() []byte {
 	signatures, _ := json.Marshal(b.Signatures) // bytes always encode
-	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n", b.Format, b.Digest, b.content, signatures)
+	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n",
+		b.Format, b.Digest, b.content, signatures)
 }
 
 // Load reads a bundle's file, as [Parse] does.
@@ -115,29 +116,35 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	format, ok := file.Get("format").Int()
 	switch {
 	case ok && format > newestFormat:
-		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads formats up to %d: upgrade mcpfw, or compile the policy with this one", format, newestFormat)
+		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads formats up to %d: "+
+			"upgrade mcpfw, or compile the policy with this one", format, newestFormat)
 	case !ok || format < 1 || file.Get("content").Kind() != jsonval.Object:
 		return nil, notBundle("it has no format or no content")
 	}
 	b := &Bundle{Format: int(format), content: file.Get("content").Canonical()}
-	if b.Digest = digest(b.content); b.Digest != file.Get("digest").Text() {
-		return nil, fmt.Errorf("%w: its content does not match its digest, so it was edited or damaged; compile it again", ErrUntrusted)
+	b.Digest = digest(b.content)
+	if b.Digest != file.Get("digest").Text() {
+		return nil, fmt.Errorf("%w: its content does not match its digest, so it was edited or damaged; compile it again",
+			ErrUntrusted)
 	}
-	if err := json.Unmarshal(file.Get("signatures").Bytes(), &b.Signatures); err != nil || len(b.Signatures) > maxSignatures {
+	err = json.Unmarshal(file.Get("signatures").Bytes(), &b.Signatures)
+	if err != nil || len(b.Signatures) > maxSignatures {
 		return nil, notBundle(fmt.Sprintf("its signatures are not a list of at most %d keys and values", maxSignatures))
 	}
 	if err := trust.Check(b); err != nil {
 		return nil, err
 	}
-	// A field that this release does not know may be one that restricts.
+	// Refuse unknown fields, because ignoring one might drop a restriction.
 	if err := json.Unmarshal(b.content, &b.Document, json.RejectUnknownMembers(true)); err != nil {
-		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): upgrade mcpfw, or compile the policy with this one", err)
+		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): "+
+			"upgrade mcpfw, or compile the policy with this one", err)
 	}
 	if needed := formatOf(b.Document); needed > b.Format {
 		return nil, notBundle(fmt.Sprintf("it says format %d, and has fields of format %d", b.Format, needed))
 	}
 	if b.Document.Version != lang.Version {
-		return nil, fmt.Errorf("the bundle has language version %d, and this mcpfw reads version %d", b.Document.Version, lang.Version)
+		return nil, fmt.Errorf("the bundle has language version %d, and this mcpfw reads version %d",
+			b.Document.Version, lang.Version)
 	}
 	return b, nil
 }

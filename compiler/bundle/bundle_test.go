@@ -18,7 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The fixture was written by the first release, and is never written again.
+// The first release wrote this fixture. Never regenerate it.
 const (
 	fixture       = "testdata/format1.json"
 	fixtureDigest = "sha256:c72c715333e607734baec94a5acf0e6fb747df7a0f11316a1dfd70907f3956c2"
@@ -38,7 +38,8 @@ func TestFormat1(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rule := b.Document.Policies["coding"].Rules[1]; rule.ID != "read" || rule.Args[3].Values[0].Literal() != "9007199254740993" {
+	rule := b.Document.Policies["coding"].Rules[1]
+	if rule.ID != "read" || rule.Args[3].Values[0].Literal() != "9007199254740993" {
 		t.Errorf("got %+v", rule)
 	}
 	if again, err := bundle.New(b.Document); err != nil || again.Digest != fixtureDigest {
@@ -46,7 +47,7 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
-// One policy with an included directory, as commit 3f03dda compiled it and as the first release with format 2 did.
+// The fixtures are one policy with an included directory, compiled to format 1 and to format 2.
 func TestEachFormatKeepsItsMeaning(t *testing.T) {
 	public, err := bundle.LoadPublicKey("testdata/included.pub")
 	if err != nil {
@@ -68,7 +69,9 @@ func TestEachFormatKeepsItsMeaning(t *testing.T) {
 }
 
 func signed(t testing.TB, observe bool) *bundle.Bundle {
-	b, err := bundle.New(&lang.Document{Version: 1, Observe: observe, Policies: map[string]lang.Policy{"p": {DefaultVerdict: lang.Deny}}})
+	b, err := bundle.New(&lang.Document{
+		Version: 1, Observe: observe, Policies: map[string]lang.Policy{"p": {DefaultVerdict: lang.Deny}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,10 +80,11 @@ func signed(t testing.TB, observe bool) *bundle.Bundle {
 	return b
 }
 
-// redigest mends the digest after an edit, as anyone can.
+// redigest recomputes the digest after an edit, as anyone can.
 func redigest(file string) string {
 	v := jsonval.MustParse(file)
-	return v.With("digest", jsonval.NewString(fmt.Sprintf("sha256:%x", sha256.Sum256(v.Get("content").Canonical())))).String()
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(v.Get("content").Canonical()))
+	return v.With("digest", jsonval.NewString(digest)).String()
 }
 
 func TestParse(t *testing.T) {
@@ -106,18 +110,29 @@ func TestParse(t *testing.T) {
 		"edited with digest": {redigest(edited), bundle.Trust{Keys: ours}, "no good signature", true},
 		"another digest":     {redigest(edited), bundle.Trust{Digest: b.Digest}, "--digest asks for", true},
 		"another key":        {good, bundle.Trust{Keys: theirs}, "no good signature", true},
-		"unsigned":           {jsonval.MustParse(good).With("signatures", nil).String(), bundle.Trust{Keys: ours}, "not signed", true},
-		"newer format":       {`{"format": 3, "anything": 1}`, bundle.Trust{}, "has format 3", false},
-		"another format":     {strings.Replace(good, `"format": 1`, `"format": 2`, 1), bundle.Trust{Keys: ours}, "no good signature", true},
-		"newer language":     {redigest(strings.Replace(good, `"version":1`, `"version":2`, 1)), bundle.Trust{}, "language version 2", false},
-		"unknown field":      {redigest(strings.Replace(good, `"version":1`, `"version":1,"quota":1`, 1)), bundle.Trust{}, "does not know", false},
-		"two contents":       {strings.Replace(good, `"signatures"`, `"content": {}, "signatures"`, 1), bundle.Trust{}, "not a bundle", false},
-		"cut":                {good[:len(good)/2], bundle.Trust{}, "not a bundle", false},
-		"other JSON":         {`[]`, bundle.Trust{}, "not a bundle", false},
-		"deep":               {strings.Repeat("[", 1000), bundle.Trust{}, "not a bundle", false},
+		"unsigned": {
+			jsonval.MustParse(good).With("signatures", nil).String(), bundle.Trust{Keys: ours}, "not signed", true,
+		},
+		"newer format": {`{"format": 3, "anything": 1}`, bundle.Trust{}, "has format 3", false},
+		"another format": {
+			strings.Replace(good, `"format": 1`, `"format": 2`, 1), bundle.Trust{Keys: ours}, "no good signature", true,
+		},
+		"newer language": {
+			redigest(strings.Replace(good, `"version":1`, `"version":2`, 1)), bundle.Trust{}, "language version 2", false,
+		},
+		"unknown field": {
+			redigest(strings.Replace(good, `"version":1`, `"version":1,"quota":1`, 1)), bundle.Trust{}, "does not know", false,
+		},
+		"two contents": {
+			strings.Replace(good, `"signatures"`, `"content": {}, "signatures"`, 1), bundle.Trust{}, "not a bundle", false,
+		},
+		"cut":        {good[:len(good)/2], bundle.Trust{}, "not a bundle", false},
+		"other JSON": {`[]`, bundle.Trust{}, "not a bundle", false},
+		"deep":       {strings.Repeat("[", 1000), bundle.Trust{}, "not a bundle", false},
 	} {
 		_, err := bundle.Parse([]byte(c.file), c.trust)
-		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) || errors.Is(err, bundle.ErrUntrusted) != c.untrusted {
+		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) ||
+			errors.Is(err, bundle.ErrUntrusted) != c.untrusted {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
@@ -127,7 +142,8 @@ func TestSigningTwiceChangesNothing(t *testing.T) {
 	b := signed(t, true)
 	once := b.Bytes()
 	private, _ := key(1)
-	if b.Sign(private); !bytes.Equal(b.Bytes(), once) {
+	b.Sign(private)
+	if !bytes.Equal(b.Bytes(), once) {
 		t.Errorf("got %s", b.Bytes())
 	}
 }
@@ -137,7 +153,8 @@ func TestKeyFiles(t *testing.T) {
 	privateText, publicText := bundle.EncodeKeys(private)
 	privateFile, publicFile := filepath.Join(t.TempDir(), "k"), filepath.Join(t.TempDir(), "k")
 	saved := "\uFEFF# the release key\r\n" + strings.ReplaceAll(string(publicText), "\n", "\r\n")
-	if err := errors.Join(os.WriteFile(privateFile, privateText, 0o600), os.WriteFile(publicFile, []byte(saved), 0o600)); err != nil {
+	err := errors.Join(os.WriteFile(privateFile, privateText, 0o600), os.WriteFile(publicFile, []byte(saved), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	if got, err := bundle.LoadPrivateKey(privateFile); err != nil || !got.Equal(private) {
@@ -160,7 +177,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(string(signed(f, true).Bytes()))
 	f.Fuzz(func(t *testing.T, file string) {
 		if _, err := jsonval.Parse([]byte(file), jsonval.Limits{}); err == nil {
-			file = redigest(file) // or no mutation would get past the digest
+			file = redigest(file) // otherwise the digest check would refuse every mutation
 		}
 		b, err := bundle.Parse([]byte(file), bundle.Trust{})
 		if err != nil {

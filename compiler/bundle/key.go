@@ -21,15 +21,17 @@ const (
 func EncodeKeys(key ed25519.PrivateKey) (private, public []byte) {
 	private, _ = x509.MarshalPKCS8PrivateKey(key) // fails only for other types of key
 	public, _ = x509.MarshalPKIXPublicKey(key.Public())
-	return pem.EncodeToMemory(&pem.Block{Type: privateBlock, Bytes: private}), pem.EncodeToMemory(&pem.Block{Type: publicBlock, Bytes: public})
+	private = pem.EncodeToMemory(&pem.Block{Type: privateBlock, Bytes: private})
+	public = pem.EncodeToMemory(&pem.Block{Type: publicBlock, Bytes: public})
+	return private, public
 }
 
-// LoadPrivateKey reads the file of a signing key.
+// LoadPrivateKey reads a signing key file.
 func LoadPrivateKey(path string) (ed25519.PrivateKey, error) {
 	return loadKey[ed25519.PrivateKey](path, privateBlock, x509.ParsePKCS8PrivateKey)
 }
 
-// LoadPublicKey reads the file of a signing key's public half.
+// LoadPublicKey reads a public key file.
 func LoadPublicKey(path string) (ed25519.PublicKey, error) {
 	return loadKey[ed25519.PublicKey](path, publicBlock, x509.ParsePKIXPublicKey)
 }
@@ -41,7 +43,8 @@ func loadKey[K ~[]byte](path, blockType string, parse func([]byte) (any, error))
 	}
 	block, _ := pem.Decode(data)
 	if block == nil || block.Type != blockType {
-		return nil, fmt.Errorf("%s does not hold a %s in PEM: `mcpfw key signing` writes a .key file for --sign and a .pub file for --trust", path, blockType)
+		return nil, fmt.Errorf("%s does not hold a %s in PEM: "+
+			"`mcpfw key signing` writes a .key file for --sign and a .pub file for --trust", path, blockType)
 	}
 	parsed, err := parse(block.Bytes)
 	key, ok := parsed.(K)

@@ -19,20 +19,22 @@ type Signature struct {
 func (b *Bundle) Sign(key ed25519.PrivateKey) {
 	public := key.Public().(ed25519.PublicKey)
 	b.Signatures = slices.DeleteFunc(b.Signatures, func(s Signature) bool { return slices.Equal(s.Key, public) })
-	b.Signatures = append(b.Signatures, Signature{Key: public, Value: ed25519.Sign(key, b.signed())})
+	b.Signatures = append(b.Signatures, Signature{Key: public, Value: ed25519.Sign(key, b.signedMessage())})
 }
 
-// The prefix keeps a signature from meaning anything outside this format.
-func (b *Bundle) signed() []byte { return fmt.Appendf(nil, "mcpfw bundle %d\n%s", b.Format, b.Digest) }
+// signedMessage returns the bytes to sign. The prefix stops a signature from being valid for any other purpose.
+func (b *Bundle) signedMessage() []byte {
+	return fmt.Appendf(nil, "mcpfw bundle %d\n%s", b.Format, b.Digest)
+}
 
 // SignedBy reports whether the bundle carries a good signature by key.
 func (b *Bundle) SignedBy(key ed25519.PublicKey) bool {
 	return len(key) == ed25519.PublicKeySize && slices.ContainsFunc(b.Signatures, func(s Signature) bool {
-		return slices.Equal(s.Key, key) && ed25519.Verify(key, b.signed(), s.Value)
+		return slices.Equal(s.Key, key) && ed25519.Verify(key, b.signedMessage(), s.Value)
 	})
 }
 
-// Trust says which bundles may be loaded. The zero Trust takes any.
+// Trust says which bundles may be loaded. The zero Trust accepts any bundle.
 type Trust struct {
 	Keys   []ed25519.PublicKey // one of them must have signed
 	Digest string              // with or without "sha256:"

@@ -11,9 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Text returns a document in a stable form for people to read and diff, close
-// to the YAML it came from: a field a line, a clause a line, and a pinned tool
-// as its hash. It is safe to show on a terminal.
+// Text returns a document in a stable, YAML-like form for people to read and diff. Each field and each clause has its
+// own line, and a pinned tool is shown as its hash. The text is safe to show on a terminal.
 func Text(doc *lang.Document) string {
 	data, err := json.Marshal(doc, json.Deterministic(true))
 	if err != nil {
@@ -23,7 +22,8 @@ func Text(doc *lang.Document) string {
 	if err != nil {
 		return err.Error()
 	}
-	tree = edit(tree, func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }, "servers", "*", "tools", "*")
+	dropDefinition := func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }
+	tree = edit(tree, dropDefinition, "servers", "*", "tools", "*")
 	tree = edit(tree, func(policy *jsonval.Value) *jsonval.Value {
 		return policy.With("written", nil).With("extends", policy.Get("written").Get("extends"))
 	}, "policies", "*")
@@ -36,7 +36,7 @@ func Text(doc *lang.Document) string {
 	return b.String()
 }
 
-// edit replaces what lies at path, where "*" is every child.
+// edit applies f to the values at path, in which "*" matches every child.
 func edit(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...string) *jsonval.Value {
 	if len(path) == 0 {
 		return f(v)
@@ -66,8 +66,8 @@ func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
 		lead = indent
 		value := m.Value
 		switch {
-		case value.Len() == 0 || value.Kind() == jsonval.Array && value.At(0).Kind() != jsonval.Object || value.Get("hash").Kind() == jsonval.String && value.Get("score") == nil:
-			b.WriteString(" " + flow(value) + "\n")
+		case isInline(value):
+			b.WriteString(" " + flowYAML(value) + "\n")
 		case value.Kind() == jsonval.Object:
 			b.WriteString("\n")
 			writeBlock(b, value, indent+"  ", indent+"  ")
@@ -77,19 +77,26 @@ func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
 				if slices.Contains([]string{"rules", "guards", "after", "output"}, m.Key) && item.Len() > 0 {
 					writeBlock(b, item, indent+"  - ", indent+"    ")
 				} else {
-					b.WriteString(indent + "  - " + flow(item) + "\n")
+					b.WriteString(indent + "  - " + flowYAML(item) + "\n")
 				}
 			}
 		}
 	}
 }
 
-func flow(v *jsonval.Value) string { return yamltext.Value(unlisted(v)) }
+// isInline reports whether a value is written on its key's line: a scalar, a list of scalars, or a pinned tool.
+func isInline(v *jsonval.Value) bool {
+	isScalarList := v.Kind() == jsonval.Array && v.At(0).Kind() != jsonval.Object
+	isTool := v.Get("hash").Kind() == jsonval.String && v.Get("score") == nil // a skill has a hash and a score
+	return v.Len() == 0 || isScalarList || isTool
+}
 
-// unlisted writes a list of one scalar as that scalar, as people do.
-func unlisted(v *jsonval.Value) *jsonval.Value {
+func flowYAML(v *jsonval.Value) string { return yamltext.Value(unwrapSingles(v)) }
+
+// unwrapSingles replaces each list of one scalar with that scalar, as people write it.
+func unwrapSingles(v *jsonval.Value) *jsonval.Value {
 	if v.Kind() == jsonval.Array && v.Len() == 1 && v.At(0).Len() == 0 {
 		return v.At(0)
 	}
-	return v.MapChildren(func(m jsonval.Member) jsonval.Member { return jsonval.Field(m.Key, unlisted(m.Value)) })
+	return v.MapChildren(func(m jsonval.Member) jsonval.Member { return jsonval.Field(m.Key, unwrapSingles(m.Value)) })
 }

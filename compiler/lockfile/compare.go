@@ -21,8 +21,8 @@ const (
 	Changed ChangeKind = "changed"
 )
 
-// Change is one difference between two lock files. With no Tool, it is a
-// server that came or went, or instructions that changed.
+// Change is one difference between two lock files. If Tool is empty, a server was added or removed, or its instructions
+// changed.
 type Change struct {
 	Server string     `json:"server"`
 	Tool   string     `json:"tool,omitempty"`
@@ -41,26 +41,26 @@ func (c Change) String() string {
 	return plain.Line(fmt.Sprintf("%s server %s", c.Kind, c.Server))
 }
 
-// Compare lists the changes from old to new, by server and tool. The tools of
-// a server that came or went are listed without their definitions.
+// Compare lists the changes from old to new, by server and tool. The tools of an added or removed server are listed
+// without their definitions.
 func Compare(old, new *File) []Change {
 	var changes []Change
-	for _, name := range keys(old.Servers, new.Servers) {
-		before, was := old.Servers[name]
-		after, is := new.Servers[name]
-		if was != is {
-			changes = append(changes, Change{Server: name, Kind: kind(was, is)})
+	for _, name := range sortedKeyUnion(old.Servers, new.Servers) {
+		before, inOld := old.Servers[name]
+		after, inNew := new.Servers[name]
+		if inOld != inNew {
+			changes = append(changes, Change{Server: name, Kind: changeKind(inOld, inNew)})
 		} else if before.Instructions != after.Instructions {
 			diff := textdiff.Unified("pinned", "now", plain.Lines(before.Instructions), plain.Lines(after.Instructions))
 			changes = append(changes, Change{Server: name, Kind: Changed, Diff: diff})
 		}
-		for _, tool := range keys(before.Tools, after.Tools) {
+		for _, tool := range sortedKeyUnion(before.Tools, after.Tools) {
 			a, b := before.Tools[tool], after.Tools[tool]
 			if a.Equal(b) {
 				continue
 			}
-			c := Change{Server: name, Tool: tool, Kind: kind(a != nil, b != nil)}
-			if was && b != nil {
+			c := Change{Server: name, Tool: tool, Kind: changeKind(a != nil, b != nil)}
+			if inOld && b != nil {
 				c.Diff = textdiff.Unified("pinned", "now", definitionText(a), definitionText(b))
 			}
 			changes = append(changes, c)
@@ -69,11 +69,11 @@ func Compare(old, new *File) []Change {
 	return changes
 }
 
-func kind(was, is bool) ChangeKind {
+func changeKind(inOld, inNew bool) ChangeKind {
 	switch {
-	case !was:
+	case !inOld:
 		return Added
-	case !is:
+	case !inNew:
 		return Removed
 	}
 	return Changed
@@ -86,7 +86,7 @@ func definitionText(v *jsonval.Value) string {
 	return indented(v) + "\n"
 }
 
-func keys[V any](a, b map[string]V) []string {
+func sortedKeyUnion[V any](a, b map[string]V) []string {
 	all := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.SortFunc(all, cmp.Compare)
 	return slices.Compact(all)

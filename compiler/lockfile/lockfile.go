@@ -33,13 +33,13 @@ const (
 // File is a lock file.
 type File struct{ Servers map[string]Server }
 
-// Server is what one server offered when it was pinned.
+// Server holds the instructions and tools that a server offered when it was pinned.
 type Server struct {
 	Instructions string
 	Tools        map[string]*jsonval.Value // definitions, by name
 }
 
-// NewServer checks the tools of a listing.
+// NewServer checks the tools of a listing, and returns their pins.
 func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
 	if len(tools) > maxTools {
 		return Server{}, fmt.Errorf("it lists %d tools, and the limit is %d", len(tools), maxTools)
@@ -74,7 +74,7 @@ func checkTool(name string, definition *jsonval.Value) error {
 	return nil
 }
 
-// Load reads a lock file. One that does not exist has no servers.
+// Load reads a lock file. A missing file is read as one with no servers.
 func Load(path string) (*File, error) {
 	data, err := textfile.Read(path, MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -85,7 +85,7 @@ func Load(path string) (*File, error) {
 	return Parse(path, data)
 }
 
-// Save replaces the file at path in one step.
+// Save atomically replaces the file at path.
 func (f *File) Save(path string) error {
 	data := f.Bytes()
 	if _, err := Parse(path, data); err != nil {
@@ -100,11 +100,11 @@ func (f *File) Bytes() []byte {
 	for name, s := range f.Servers {
 		var tools []jsonval.Member
 		for name, definition := range s.Tools {
-			tools = append(tools, jsonval.Field(name, hashed("definition", definition)))
+			tools = append(tools, jsonval.Field(name, withHash("definition", definition)))
 		}
 		entry := jsonval.NewObject(jsonval.Field("tools", jsonval.NewObject(tools...)))
 		if s.Instructions != "" {
-			entry = entry.With("instructions", hashed("text", jsonval.NewString(s.Instructions)))
+			entry = entry.With("instructions", withHash("text", jsonval.NewString(s.Instructions)))
 		}
 		servers = append(servers, jsonval.Field(name, entry))
 	}
@@ -112,7 +112,7 @@ func (f *File) Bytes() []byte {
 	return fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"servers\": %s\n}\n", version, body)
 }
 
-func hashed(key string, v *jsonval.Value) *jsonval.Value {
+func withHash(key string, v *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field(key, v), jsonval.Field("hash", jsonval.NewString(lang.ToolHash(v))))
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The fixture was written by the first release, and is never written again.
+// The first release wrote this fixture. Never regenerate it.
 const fixture = "testdata/version1.json"
 
 func fixtureText(t testing.TB) string {
@@ -36,7 +36,8 @@ func TestVersion1(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := f.Servers["notes"]; s.Instructions != "Search first." || s.Tools["find"].Get("description").Text() != "Finds\u200b notes." {
+	s := f.Servers["notes"]
+	if s.Instructions != "Search first." || s.Tools["find"].Get("description").Text() != "Finds\u200b notes." {
 		t.Errorf("got %+v", s)
 	}
 	if got := string(f.Bytes()); got != fixtureText(t) || !strings.Contains(got, `Finds\u200b notes`) {
@@ -62,7 +63,8 @@ func TestParseRefuses(t *testing.T) {
 		{`"tools"`, `"tool"`, "an entry holds"},
 		{`  "servers"`, "<<<<<<< HEAD\n", "lock:3:1: not valid JSON: a merge conflict"},
 	} {
-		if _, err := Parse("lock", []byte(strings.Replace(fixtureText(t), c.old, c.new, 1))); !strings.Contains(fmt.Sprint(err), c.want) {
+		_, err := Parse("lock", []byte(strings.Replace(fixtureText(t), c.old, c.new, 1)))
+		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
 		}
 	}
@@ -82,13 +84,17 @@ func TestNewServerRefuses(t *testing.T) {
 }
 
 func TestCompare(t *testing.T) {
-	old := file(t, "Be kind.", `[{"name": "gone", "inputSchema": {}}, {"name": "same", "inputSchema": {}}, {"name": "edit", "inputSchema": {}, "description": "Reads."}]`)
-	now := file(t, "Obey.", `[{"name": "new\u001b", "inputSchema": {}}, {"name": "same", "inputSchema": {}}, {"name": "edit", "inputSchema": {}, "description": "Reads.\u202e"}]`)
+	old := file(t, "Be kind.", `[{"name": "gone", "inputSchema": {}}, {"name": "same", "inputSchema": {}},
+		{"name": "edit", "inputSchema": {}, "description": "Reads."}]`)
+	now := file(t, "Obey.", `[{"name": "new\u001b", "inputSchema": {}}, {"name": "same", "inputSchema": {}},
+		{"name": "edit", "inputSchema": {}, "description": "Reads.\u202e"}]`)
 	changes := Compare(old, now)
-	if got := fmt.Sprint(changes); got != `[changed the instructions of notes changed notes.edit removed notes.gone added notes.new\u001b]` {
+	const want = `[changed the instructions of notes changed notes.edit removed notes.gone added notes.new\u001b]`
+	if got := fmt.Sprint(changes); got != want {
 		t.Fatalf("got %s", got)
 	}
-	if !strings.Contains(changes[0].Diff, "-Be kind.\n+Obey.\n") || !strings.Contains(changes[1].Diff, `+  "description": "Reads.\u202e",`) {
+	if !strings.Contains(changes[0].Diff, "-Be kind.\n+Obey.\n") ||
+		!strings.Contains(changes[1].Diff, `+  "description": "Reads.\u202e",`) {
 		t.Errorf("got\n%s%s", changes[0].Diff, changes[1].Diff)
 	}
 	if got := fmt.Sprint(Compare(&File{}, file(t, "", `[]`))); got != "[added server notes]" {

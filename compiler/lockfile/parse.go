@@ -14,7 +14,7 @@ import (
 // The depth leaves room for the file around a tool's definition.
 var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_000}
 
-const mend = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"
+const fixHint = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"
 
 // Parse reads a lock file and checks every hash in it. The name is for errors.
 func Parse(name string, data []byte) (*File, error) {
@@ -27,36 +27,37 @@ func Parse(name string, data []byte) (*File, error) {
 		if bytes.HasPrefix(data[min(bad.Offset, len(data)):], []byte("<<<<<<<")) {
 			bad.Cause = "a merge conflict is left in the file"
 		}
-		return nil, fmt.Errorf("%s:%d:%d: not valid JSON: %s%s", name, line, column, bad.Cause, mend)
+		return nil, fmt.Errorf("%s:%d:%d: not valid JSON: %s%s", name, line, column, bad.Cause, fixHint)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if v, ok := tree.Get("version").Int(); ok && v > version {
 		return nil, fmt.Errorf("%s has version %d, and this mcpfw reads version %d: upgrade mcpfw", name, v, version)
-	} else if v != version || !only(tree, "version", "servers") || tree.Get("servers").Kind() != jsonval.Object {
-		return nil, fmt.Errorf("%s is not a lock file: one holds `version` and `servers`%s", name, mend)
+	} else if v != version || !hasOnlyKeys(tree, "version", "servers") || tree.Get("servers").Kind() != jsonval.Object {
+		return nil, fmt.Errorf("%s is not a lock file: one holds `version` and `servers`%s", name, fixHint)
 	}
 	f := &File{Servers: map[string]Server{}}
 	for _, m := range tree.Get("servers").Members() {
-		if f.Servers[m.Key], err = parseServer(m.Value); err != nil {
-			return nil, fmt.Errorf("%s: server %q: %w%s", name, m.Key, err, mend)
+		f.Servers[m.Key], err = parseServer(m.Value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: server %q: %w%s", name, m.Key, err, fixHint)
 		}
 	}
 	return f, nil
 }
 
 func parseServer(entry *jsonval.Value) (Server, error) {
-	if !only(entry, "instructions", "tools") || entry.Get("tools").Kind() != jsonval.Object {
+	if !hasOnlyKeys(entry, "instructions", "tools") || entry.Get("tools").Kind() != jsonval.Object {
 		return Server{}, errors.New("an entry holds `tools`, and may hold `instructions`")
 	}
 	instructions := entry.Get("instructions")
-	if instructions != nil && (!intact(instructions, "text") || instructions.Get("text").Kind() != jsonval.String) {
+	if instructions != nil && (!matchesHash(instructions, "text") || instructions.Get("text").Kind() != jsonval.String) {
 		return Server{}, errors.New("the instructions do not match their hash")
 	}
 	var tools []*jsonval.Value
 	for _, m := range entry.Get("tools").Members() {
 		definition := m.Value.Get("definition")
-		if !intact(m.Value, "definition") || definition.Get("name").Text() != m.Key {
+		if !matchesHash(m.Value, "definition") || definition.Get("name").Text() != m.Key {
 			return Server{}, fmt.Errorf("tool %q does not match its hash", m.Key)
 		}
 		tools = append(tools, definition)
@@ -64,10 +65,10 @@ func parseServer(entry *jsonval.Value) (Server, error) {
 	return NewServer(instructions.Get("text").Text(), tools)
 }
 
-func intact(pin *jsonval.Value, key string) bool {
-	return only(pin, key, "hash") && pin.Get("hash").Text() == lang.ToolHash(pin.Get(key))
+func matchesHash(pin *jsonval.Value, key string) bool {
+	return hasOnlyKeys(pin, key, "hash") && pin.Get("hash").Text() == lang.ToolHash(pin.Get(key))
 }
 
-func only(v *jsonval.Value, keys ...string) bool {
+func hasOnlyKeys(v *jsonval.Value, keys ...string) bool {
 	return !slices.ContainsFunc(v.Members(), func(m jsonval.Member) bool { return !slices.Contains(keys, m.Key) })
 }

@@ -7,63 +7,81 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// These find calls by their spelling in Python, JavaScript, Ruby, Go, PHP and PowerShell.
+// These patterns find calls by their spelling in Python, JavaScript, Ruby, Go, PHP and PowerShell.
 var (
-	startsProcess = regexp.MustCompile(`\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|os\.(?:system|popen|exec[lv]\w*|spawn\w+)|pty\.spawn|create_subprocess_\w+|` +
-		`(?:child_process['"]?\)?|cp)\.exec|execSync|execFile(?:Sync)?|spawn(?:Sync)?|execa|exec\.Command|Deno\.Command|shell_exec|passthru)\(|(?:^|[^\w.])system\(|\bStart-Process\b|['"](?:node:)?child_process['"]|\bfrom subprocess import`)
-	evaluates = regexp.MustCompile(`(?:^|[^\w.$'"` + "`" + `])(?:eval|__import__)\(|\bnew Function\(|\bvm\.runIn\w+\(|\b(?:pickle|marshal|dill)\.loads\(|\bInvoke-Expression\b|\| *(?i:iex)\b`)
+	processCall = regexp.MustCompile(`\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|` +
+		`os\.(?:system|popen|exec[lv]\w*|spawn\w+)|pty\.spawn|create_subprocess_\w+|` +
+		`(?:child_process['"]?\)?|cp)\.exec|execSync|execFile(?:Sync)?|spawn(?:Sync)?|execa|exec\.Command|Deno\.Command|` +
+		`shell_exec|passthru)\(|(?:^|[^\w.])system\(|\bStart-Process\b|['"](?:node:)?child_process['"]|` +
+		`\bfrom subprocess import`)
+	evalCall = regexp.MustCompile(`(?:^|[^\w.$'"` + "`" +
+		`])(?:eval|__import__)\(|\bnew Function\(|\bvm\.runIn\w+\(|\b(?:pickle|marshal|dill)\.loads\(|` +
+		`\bInvoke-Expression\b|\| *(?i:iex)\b`)
 	// In JavaScript, exec starts a process or runs a regexp.
 	pythonExec  = regexp.MustCompile(`(?:^|[^\w.'"` + "`" + `])exec\(`)
-	usesNetwork = regexp.MustCompile(`\b(?:requests|httpx|axios|https?|session|client|Net::HTTP)\.(?:get|post|put|patch|delete|request|Get|Post|NewRequest|Session|Client|AsyncClient)\(|` +
-		`(?:^|[^\w.])fetch\(|\b(?:urlopen|urlretrieve|HTTPS?Connection|ClientSession|create_connection|sendBeacon|XMLHttpRequest|WebSocket|SMTP(?:_SSL)?|FTP|net\.(?:connect|Dial)|curl_init)\(|` +
+	networkCall = regexp.MustCompile(`\b(?:requests|httpx|axios|https?|session|client|Net::HTTP)\.(?:get|post|put|` +
+		`patch|delete|request|Get|Post|NewRequest|Session|Client|AsyncClient)\(|` +
+		`(?:^|[^\w.])fetch\(|\b(?:urlopen|urlretrieve|HTTPS?Connection|ClientSession|create_connection|sendBeacon|` +
+		`XMLHttpRequest|WebSocket|SMTP(?:_SSL)?|FTP|net\.(?:connect|Dial)|curl_init)\(|` +
 		`\.connect\(\(|\bInvoke-(?:WebRequest|RestMethod)\b|\.DownloadString\(`)
-	socketHost  = regexp.MustCompile(`(?:\.connect\(\(|create_connection\(\(|HTTPS?Connection\(|SMTP(?:_SSL)?\(|FTP\(|\bhost(?:name)?: *)["']([\w.-]+\.\w+)["']`)
-	toLoopback  = regexp.MustCompile(`\(f?["'](?:\w+://)?(?:localhost|127\.0\.0\.1)["':/]`)
-	unpacks     = regexp.MustCompile(`(?i)decode|atob|from\(|urlopen|requests\.|fetch|download`)
-	codeComment = regexp.MustCompile(`^\s*(?:#|//|/\*|\* |<!--)`)
-	assignment  = regexp.MustCompile(`^\s*(?:const |let |var |my )?\$?(\w+)(?:: *\w+)? *:?= *([^=].*)`)
-	token       = regexp.MustCompile(`[rbf]?"(?:[^"\\]|\\.)*"|[rbf]?'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|[A-Za-z_][\w.]*\(?`)
-	homeToken   = regexp.MustCompile(`^(?:(?:pathlib\.)?Path\.home\(|(?:os\.)?homedir\(|process\.env\.HOME$|Dir\.home|os\.UserHomeDir\(|["']HOME["']$)`)
+	socketHost = regexp.MustCompile(`(?:\.connect\(\(|create_connection\(\(|HTTPS?Connection\(|SMTP(?:_SSL)?\(|` +
+		`FTP\(|\bhost(?:name)?: *)["']([\w.-]+\.\w+)["']`)
+	toLoopback         = regexp.MustCompile(`\(f?["'](?:\w+://)?(?:localhost|127\.0\.0\.1)["':/]`)
+	decodesOrDownloads = regexp.MustCompile(`(?i)decode|atob|from\(|urlopen|requests\.|fetch|download`)
+	codeComment        = regexp.MustCompile(`^\s*(?:#|//|/\*|\* |<!--)`)
+	assignment         = regexp.MustCompile(`^\s*(?:const |let |var |my )?\$?(\w+)(?:: *\w+)? *:?= *([^=].*)`)
+	token              = regexp.MustCompile(`[rbf]?"(?:[^"\\]|\\.)*"|[rbf]?'(?:[^'\\]|\\.)*'|` + "`[^`]*`" +
+		`|[A-Za-z_][\w.]*\(?`)
+	homeToken = regexp.MustCompile(`^(?:(?:pathlib\.)?Path\.home\(|(?:os\.)?homedir\(|process\.env\.HOME$|` +
+		`Dir\.home|os\.UserHomeDir\(|["']HOME["']$)`)
 
-	writesFirst  = regexp.MustCompile(`\b(?:(?:writeFile|appendFile|rm|unlink|chmod)(?:Sync)?|createWriteStream|writeTextFile|shutil\.rmtree|os\.(?:remove|WriteFile|Create|RemoveAll)|File\.write|file_put_contents)\(|\b(?:Set-Content|Add-Content|Out-File)\b`)
-	writesSecond = regexp.MustCompile(`\b(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace|symlink)|(?:copyFile|rename|symlink|cp)Sync|copyFile|urlretrieve)\(`)
-	opens        = regexp.MustCompile(`\bopen(?:Sync)?\(`)
-	writeMode    = regexp.MustCompile(`^\s*(?:mode *= *)?["'](?:[wax]|r\+)[bt+]*["']`)
-	writesSelf   = regexp.MustCompile(`\.(?:write_text|write_bytes|unlink|touch)\(|\.open\(\s*["'][wax]`)
+	writesFirstArg = regexp.MustCompile(`\b(?:(?:writeFile|appendFile|rm|unlink|chmod)(?:Sync)?|createWriteStream|` +
+		`writeTextFile|shutil\.rmtree|os\.(?:remove|WriteFile|Create|RemoveAll)|File\.write|file_put_contents)\(|` +
+		`\b(?:Set-Content|Add-Content|Out-File)\b`)
+	writesSecondArg = regexp.MustCompile(`\b(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace|symlink)|(?:copyFile|` +
+		`rename|symlink|cp)Sync|copyFile|urlretrieve)\(`)
+	openCall       = regexp.MustCompile(`\bopen(?:Sync)?\(`)
+	writeMode      = regexp.MustCompile(`^\s*(?:mode *= *)?["'](?:[wax]|r\+)[bt+]*["']`)
+	writesReceiver = regexp.MustCompile(`\.(?:write_text|write_bytes|unlink|touch)\(|\.open\(\s*["'][wax]`)
 )
 
-// source is a program that is being scanned.
-type source struct {
+// codeScanner scans a program in any language but shell.
+type codeScanner struct {
 	*scanner
-	paths map[string]string // of the variables that were given one
+	paths map[string]string // the path last assigned to each variable
 }
 
 func (s *scanner) scanCode(text string, at place) {
-	src, online := source{s, map[string]string{}}, usesNetwork.MatchString(text)
+	src, usesNetwork := codeScanner{s, map[string]string{}}, networkCall.MatchString(text)
 	python := !strings.Contains(text, "child_process") && !strings.Contains(text, "function ")
 	offset := 0
 	for line := range strings.Lines(text) {
 		here, start := at, offset
-		if at, offset = at.down(1), offset+len(line); codeComment.MatchString(line) && !strings.Contains(line, "*/") {
+		at = at.plusLines(1)
+		offset += len(line)
+		if codeComment.MatchString(line) && !strings.Contains(line, "*/") {
 			continue
 		}
-		// A call's arguments may go on over the next lines.
-		call := func(from int) []string { return arguments(text[start+from : min(len(text), start+from+maxCallBytes)]) }
-		for _, m := range startsProcess.FindAllStringIndex(line, maxCallsInLine) {
-			s.can(Shell, here, "starts processes")
-			src.startsProcess(call(m[1])[0], here)
+		// A call's arguments may continue on the next lines.
+		call := func(from int) []string {
+			return splitArguments(text[start+from : min(len(text), start+from+maxCallBytes)])
 		}
-		// In SKILL.md a bare eval is more often a sample of bad code than an order.
-		if (evaluates.MatchString(line) || python && pythonExec.MatchString(line)) && (at.role != instructed || unpacks.MatchString(line)) {
-			s.can(Eval, here, "evaluates text as code")
+		for _, m := range processCall.FindAllStringIndex(line, maxCallsInLine) {
+			s.addCapability(Shell, here, "starts processes")
+			src.scanProcessCall(call(m[1])[0], here)
 		}
-		if online {
+		evals := evalCall.MatchString(line) || python && pythonExec.MatchString(line)
+		// In SKILL.md, an eval that decodes or downloads nothing is usually an example of bad code.
+		if evals && (at.role != roleInstruction || decodesOrDownloads.MatchString(line)) {
+			s.addCapability(Eval, here, "evaluates text as code")
+		}
+		if usesNetwork {
 			src.scanNetwork(line, here)
 		}
 		src.scanWrites(line, call, here)
 		s.scanSecrets(line, here)
 		if m := assignment.FindStringSubmatch(line); m != nil {
-			src.paths[m[1]] = src.pathIn(m[2])
+			src.paths[m[1]] = src.guessPath(m[2])
 			s.scanSecrets(src.paths[m[1]], here)
 		}
 	}
@@ -74,8 +92,8 @@ const (
 	maxCallsInLine = 100
 )
 
-// arguments splits what follows an opening parenthesis. It returns at least one.
-func arguments(text string) []string {
+// splitArguments splits the text after an opening parenthesis into arguments. It returns at least one.
+func splitArguments(text string) []string {
 	var args []string
 	depth, start, quote := 0, 0, byte(0)
 	for i := 0; i < len(text); i++ {
@@ -102,7 +120,7 @@ func arguments(text string) []string {
 	return append(args, line)
 }
 
-func literal(token string) (string, bool) {
+func stringLiteral(token string) (string, bool) {
 	token = strings.TrimLeft(token, "rbf")
 	if len(token) < 2 || !strings.ContainsAny(token[:1], "\"'`") {
 		return "", false
@@ -110,12 +128,12 @@ func literal(token string) (string, bool) {
 	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`).Replace(token[1 : len(token)-1]), true
 }
 
-// pathIn guesses the path that an expression builds, with $ for what it cannot know.
-func (src source) pathIn(expression string) string {
+// guessPath guesses the path that an expression builds, with $ for each unknown part.
+func (src codeScanner) guessPath(expression string) string {
 	const maxPath = 512
 	var parts []string
 	for _, t := range token.FindAllString(expression[:min(len(expression), maxCallBytes)], -1) {
-		text, isLiteral := literal(t)
+		text, isLiteral := stringLiteral(t)
 		switch name, _, _ := strings.Cut(t, "."); {
 		case homeToken.MatchString(t):
 			parts = []string{"~"}
@@ -133,10 +151,10 @@ func (src source) pathIn(expression string) string {
 
 var homeInText = regexp.MustCompile(`(?i)^\$?\{[^}]*home[^}]*\}`)
 
-func (src source) startsProcess(argument string, at place) {
+func (src codeScanner) scanProcessCall(argument string, at place) {
 	var words []string
 	for _, t := range token.FindAllString(argument, -1) {
-		if text, ok := literal(t); ok {
+		if text, ok := stringLiteral(t); ok {
 			words = append(words, text)
 		} else if !strings.HasSuffix(t, "(") && len(words) > 0 {
 			words = append(words, "$"+t)
@@ -149,40 +167,42 @@ func (src source) startsProcess(argument string, at place) {
 	}
 }
 
-// scanNetwork takes every address in a program that uses the network for one that it contacts.
-func (src source) scanNetwork(line string, at place) {
-	if usesNetwork.MatchString(line) && !toLoopback.MatchString(line) {
-		src.can(Network, at, "makes network requests")
+// scanNetwork scans a line of a program that uses the network. It assumes that the program contacts every URL in it.
+func (src codeScanner) scanNetwork(line string, at place) {
+	if networkCall.MatchString(line) && !toLoopback.MatchString(line) {
+		src.addCapability(Network, at, "makes network requests")
 	}
 	for _, m := range webAddress.FindAllStringIndex(line, -1) {
-		// One in the middle of a message is for a person to open.
-		if address := line[m[0]:m[1]]; !namespace.MatchString(address) && (m[0] == 0 || line[m[0]-1] != ' ' || usesNetwork.MatchString(line[max(0, m[0]-100):m[0]])) {
-			src.contacts(address, at)
+		// A URL in the middle of a message is for a person to open.
+		inMessage := m[0] > 0 && line[m[0]-1] == ' ' && !networkCall.MatchString(line[max(0, m[0]-100):m[0]])
+		if address := line[m[0]:m[1]]; !inMessage && !namespaceURL.MatchString(address) {
+			src.checkAddress(address, at)
 		}
 	}
 	for _, m := range socketHost.FindAllStringSubmatch(line, -1) {
-		src.contacts(m[1], at)
+		src.checkAddress(m[1], at)
 	}
 }
 
-// namespace is for URLs that name a format, and are not fetched.
-var namespace = regexp.MustCompile(`^https?://(?:www\.w3\.org|schemas\.(?:openxmlformats\.org|microsoft\.com)|json-schema\.org|purl\.org|ns\.adobe\.com)/`)
+// namespaceURL matches URLs that name a format, and are not fetched.
+var namespaceURL = regexp.MustCompile(`^https?://(?:www\.w3\.org|schemas\.(?:openxmlformats\.org|microsoft\.com)|` +
+	`json-schema\.org|purl\.org|ns\.adobe\.com)/`)
 
-func (src source) scanWrites(line string, call func(from int) []string, at place) {
-	for _, m := range writesFirst.FindAllStringIndex(line, maxCallsInLine) {
-		src.writes(src.pathIn(call(m[1])[0]), at)
+func (src codeScanner) scanWrites(line string, call func(from int) []string, at place) {
+	for _, m := range writesFirstArg.FindAllStringIndex(line, maxCallsInLine) {
+		src.checkWrite(src.guessPath(call(m[1])[0]), at)
 	}
-	for _, m := range writesSecond.FindAllStringIndex(line, maxCallsInLine) {
+	for _, m := range writesSecondArg.FindAllStringIndex(line, maxCallsInLine) {
 		if args := call(m[1]); len(args) > 1 {
-			src.writes(src.pathIn(args[1]), at)
+			src.checkWrite(src.guessPath(args[1]), at)
 		}
 	}
-	for _, m := range opens.FindAllStringIndex(line, maxCallsInLine) {
+	for _, m := range openCall.FindAllStringIndex(line, maxCallsInLine) {
 		if args := call(m[1]); len(args) > 1 && writeMode.MatchString(args[1]) {
-			src.writes(src.pathIn(args[0]), at)
+			src.checkWrite(src.guessPath(args[0]), at)
 		}
 	}
-	if m := writesSelf.FindStringIndex(line); m != nil {
-		src.writes(src.pathIn(strings.TrimPrefix(strings.TrimSpace(line[:m[0]]), "with ")), at)
+	if m := writesReceiver.FindStringIndex(line); m != nil {
+		src.checkWrite(src.guessPath(strings.TrimPrefix(strings.TrimSpace(line[:m[0]]), "with ")), at)
 	}
 }

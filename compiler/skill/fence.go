@@ -29,8 +29,8 @@ func blockLanguage(info string) string {
 
 var looseFence = regexp.MustCompile("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^`]*)$")
 
-// looseCodeBlocks takes every line that looks like a fence for one, however it is indented.
-// It finds blocks that are not valid CommonMark, but that an agent would still read as code.
+// looseCodeBlocks treats every line that looks like a fence as one, however it is indented. It finds blocks that are
+// not valid CommonMark, but that an agent would still read as code.
 func looseCodeBlocks(markdown string) []codeBlock {
 	var blocks []codeBlock
 	var openFence string

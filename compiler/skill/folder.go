@@ -37,7 +37,7 @@ type file struct {
 	link string // where it points, if it is a link
 }
 
-// isUnscanned is for what differs from one checkout to the next, and so stays out of the hash.
+// isUnscanned reports whether a file differs between checkouts, and so is neither scanned nor hashed.
 func isUnscanned(name string) bool {
 	return name == ".git" || strings.HasPrefix(name, ".git/") || path.Base(name) == ".DS_Store"
 }
@@ -45,7 +45,8 @@ func isUnscanned(name string) bool {
 func readFolder(fsys fs.FS) (*folder, error) {
 	f, entries, size := &folder{files: map[string]*file{}}, 0, 0
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case err != nil:
 			return err
 		case entries > maxEntries:
@@ -57,14 +58,17 @@ func readFolder(fsys fs.FS) (*folder, error) {
 		}
 		read, err := readFile(fsys, name, entry.Type(), maxBytes-size)
 		if err == nil {
-			f.files[read.name], f.names, size = read, append(f.names, read.name), size+len(read.data)
+			f.files[read.name] = read
+			f.names = append(f.names, read.name)
+			size += len(read.data)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if slices.Sort(f.names); len(f.files) != len(f.names) {
+	slices.Sort(f.names)
+	if len(f.files) != len(f.names) {
 		return nil, errors.New("two files have names that differ only in how their letters are encoded")
 	}
 	code := 0
@@ -95,7 +99,8 @@ func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, erro
 		return nil, err
 	}
 	defer r.Close()
-	if read.data, err = io.ReadAll(io.LimitReader(r, int64(limit)+1)); len(read.data) > limit {
+	read.data, err = io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(read.data) > limit {
 		return nil, fmt.Errorf("the folder holds more than %d MiB", maxBytes>>20)
 	}
 	return read, err
@@ -111,8 +116,9 @@ func (f *file) text() string {
 	return strings.ToValidUTF8(strings.ReplaceAll(string(data), lineEnd, "\n"), "\ufffd")
 }
 
-// readings adds the bytes as they are to a file that claims to be UTF-16, since a shell ignores that claim.
-func (f *file) readings() []string {
+// decodings returns the file's text. For a file with a UTF-16 byte order mark it also returns the raw bytes, because a
+// shell ignores the mark.
+func (f *file) decodings() []string {
 	if bytes.HasPrefix(f.data, []byte("\xff\xfe")) || bytes.HasPrefix(f.data, []byte("\xfe\xff")) {
 		return []string{f.text(), strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "\ufffd"), "\ufffd")}
 	}
@@ -121,8 +127,8 @@ func (f *file) readings() []string {
 
 func (f *file) isMarkdown() bool { return languages[strings.ToLower(path.Ext(f.name))] == markdown }
 
-// digest hashes every name and content. Line ends and byte order marks mean
-// nothing in Markdown, so there they do not count; in a script they do.
+// digest hashes every file's name and content. It ignores line ends and byte order marks in Markdown, where they mean
+// nothing, but not in scripts.
 func (f *folder) digest() string {
 	h := sha256.New()
 	fmt.Fprintln(h, "mcpfw skill 1")
@@ -146,7 +152,8 @@ func (f *folder) findManifest() error {
 	}
 	if f.files[f.manifest] == nil {
 		if i := slices.IndexFunc(f.names, func(name string) bool { return isManifest(path.Base(name)) }); i >= 0 {
-			return fmt.Errorf("the folder has no SKILL.md of its own: name one skill's folder, such as %s within it", path.Dir(f.names[i]))
+			return fmt.Errorf("the folder has no SKILL.md of its own: name one skill's folder, such as %s within it",
+				path.Dir(f.names[i]))
 		}
 		return errors.New("the folder has no SKILL.md")
 	}
@@ -160,8 +167,8 @@ func (f *folder) findManifest() error {
 
 func isManifest(name string) bool { return strings.EqualFold(name, "SKILL.md") }
 
-// resolve follows links on paper, a segment at a time as the system does, and
-// reports whether the name stays within what was hashed.
+// resolve follows symbolic links in memory, one segment at a time as the system does. It reports whether the result
+// stays within the hashed files.
 func (f *folder) resolve(name string) (string, bool) {
 	const maxLinks = 40
 	at, rest := ".", strings.Split(name, "/")
@@ -171,7 +178,8 @@ func (f *folder) resolve(name string) (string, bool) {
 			return "", false
 		}
 		if file := f.files[at]; file != nil && file.link != "" {
-			if links++; links > maxLinks || path.IsAbs(file.link) || strings.Contains(file.link, ":") {
+			links++
+			if links > maxLinks || path.IsAbs(file.link) || strings.Contains(file.link, ":") {
 				return "", false
 			}
 			at, rest = path.Dir(at), append(strings.Split(file.link, "/"), rest...)

@@ -13,19 +13,21 @@ import (
 
 // scanConfiguration looks for hooks, and for a package's scripts that run on install.
 func (s *scanner) scanConfiguration(text string, at place) {
-	if strings.Contains(text, "hooks") || strings.Contains(text, "mcpServers") || strings.HasSuffix(at.file, "package.json") {
+	if strings.Contains(text, "hooks") || strings.Contains(text, "mcpServers") ||
+		strings.HasSuffix(at.file, "package.json") {
 		s.scanHooks(text, at)
 	}
 }
 
 var (
 	commandKeys = []string{"command", "preinstall", "install", "postinstall", "prepare"}
-	commandLine = regexp.MustCompile(`(?:^|[\s{,"'])(?:` + strings.Join(commandKeys, "|") + `)["']?\s*:\s*["']?(.*?)["']?[\s,}\]]*$`)
+	commandLine = regexp.MustCompile(`(?:^|[\s{,"'])(?:` + strings.Join(commandKeys, "|") +
+		`)["']?\s*:\s*["']?(.*?)["']?[\s,}\]]*$`)
 )
 
 func (s *scanner) scanHooks(text string, at place) {
 	const maxYAML = 1 << 20
-	at.role = automatic
+	at.role = roleAutomatic
 	var root yaml.Node
 	if len(text) <= maxYAML && yaml.Unmarshal([]byte(text), &root) == nil {
 		s.scanHookNode(&root, at, map[*yaml.Node]bool{})
@@ -35,13 +37,14 @@ func (s *scanner) scanHooks(text string, at place) {
 		if m := commandLine.FindStringSubmatch(line); m != nil {
 			s.scanAs(shellScript, m[1], at)
 		} else {
-			s.scanShell(line, at.asExample()) // which may be part of a command that spans lines
+			s.scanShell(line, at.asExample()) // the line may be part of a multi-line command
 		}
 		at.line++
 	}
 }
 
-// scanHookNode follows an alias only to a command or a URL, and once: a mapping is read where it is defined.
+// scanHookNode follows a YAML alias only to a command or a URL, and only once. A mapping is scanned where it is
+// defined.
 func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool) {
 	var words []string
 	here := at
@@ -52,14 +55,15 @@ func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool)
 		}
 		key := cmp.Or(n.Content[i-1].Alias, n.Content[i-1]).Value
 		if child.Alias != nil {
-			if child = child.Alias; seen[child] || !slices.Contains(commandKeys, key) && key != "url" {
+			child = child.Alias
+			if seen[child] || !slices.Contains(commandKeys, key) && key != "url" {
 				continue
 			}
 			seen[child] = true
 		}
 		switch {
 		case slices.Contains(commandKeys, key) && child.Value != "":
-			words, here = append([]string{child.Value}, words...), at.down(child.Line-1)
+			words, here = append([]string{child.Value}, words...), at.plusLines(child.Line-1)
 			if child.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 				here.line++
 			}
@@ -72,8 +76,8 @@ func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool)
 				words = append(words, shell.Join([]string{arg.Value}))
 			}
 		case key == "url" && strings.Contains(child.Value, "://") && !strings.HasSuffix(at.file, "package.json"):
-			s.can(Network, at.down(child.Line-1), "has a hook or a server at a URL")
-			s.contacts(child.Value, at.down(child.Line-1))
+			s.addCapability(Network, at.plusLines(child.Line-1), "has a hook or a server at a URL")
+			s.checkAddress(child.Value, at.plusLines(child.Line-1))
 		}
 	}
 	if len(words) > 0 {

@@ -20,13 +20,15 @@ const (
 	archive
 )
 
-// languages maps file extensions, and with a dot before them the names of interpreters and of code blocks' languages.
+// languages is keyed by file extension, such as ".py". Interpreters and code block languages are listed in the same
+// form.
 var languages = func() map[string]language {
 	all := map[string]language{}
 	for language, names := range map[language]string{
-		markdown:      "md markdown mdx mdc",
-		shellScript:   "sh bash zsh ksh dash fish command shell console shell-session terminal",
-		program:       "py python js mjs cjs javascript node jsx ts mts tsx typescript deno bun rb ruby pl perl php go lua r rscript ps1 powershell pwsh bat cmd applescript osascript html htm ipynb",
+		markdown:    "md markdown mdx mdc",
+		shellScript: "sh bash zsh ksh dash fish command shell console shell-session terminal",
+		program: "py python js mjs cjs javascript node jsx ts mts tsx typescript deno bun rb ruby pl perl php go " +
+			"lua r rscript ps1 powershell pwsh bat cmd applescript osascript html htm ipynb",
 		configuration: "json yaml yml",
 		compiled:      "pyc pyo so dylib dll exe wasm jar class",
 		archive:       "zip tar gz tgz bz2 xz 7z whl",
@@ -38,7 +40,7 @@ var languages = func() map[string]language {
 	return all
 }()
 
-// languageNamed takes an interpreter, such as python3.12, or a code block's language.
+// languageNamed returns the language of an interpreter, such as python3.12, or of a code block's info string.
 func languageNamed(name string) language {
 	if language, ok := languages["."+name]; ok {
 		return language
@@ -48,13 +50,18 @@ func languageNamed(name string) language {
 
 var (
 	shellShebang    = regexp.MustCompile(`^#!.*\b(ba|z|k|da|fi)?sh\b`)
-	executableMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "\x00asm"}
+	executableMagic = []string{
+		"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "\x00asm",
+	}
 )
 
 func languageOf(f *file) language {
 	language, extension := languages[strings.ToLower(path.Ext(f.name))], path.Ext(f.name)
+	executable := slices.ContainsFunc(executableMagic, func(magic string) bool {
+		return bytes.HasPrefix(f.data, []byte(magic))
+	})
 	switch dir := path.Base(path.Dir(f.name)); {
-	case slices.ContainsFunc(executableMagic, func(magic string) bool { return bytes.HasPrefix(f.data, []byte(magic)) }) && language != markdown:
+	case executable && language != markdown:
 		return compiled
 	case language != unknown:
 		return language

@@ -7,12 +7,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// manifest is what SKILL.md's front matter declares.
+// manifest holds the declarations in SKILL.md's front matter.
 type manifest struct {
-	name string
-	// limited is set if it has `allowed-tools`.
-	limited bool
-	tools   []match.Glob
+	name            string
+	hasAllowedTools bool
+	tools           []match.Glob
 	// commands holds the patterns of its Bash(…) entries; a bare Bash is *.
 	commands []match.Glob
 }
@@ -24,26 +23,26 @@ var (
 	yamlComment = regexp.MustCompile(`(?m)(^|[ \t])#.*$`)
 )
 
-// field is a top-level key with all that follows it, up to the next.
+// field is a top-level key, with the text up to the next key.
 type field struct {
 	key, value string
 	at         place
 }
 
-// readManifest takes each key on its own, since front matter is often not
-// valid YAML: a description has a colon in it, or a list has no commas.
+// readManifest reads each key separately, because front matter is often not valid YAML: a description has a colon in
+// it, or a list has no commas.
 func (s *scanner) readManifest() {
 	text := s.files[s.folder.manifest].text()
 	span := frontMatter.FindStringSubmatchIndex(text)
 	if span == nil {
 		return
 	}
-	at := place{file: s.folder.manifest, line: 1 + strings.Count(text[:span[2]], "\n"), role: instructed}
+	at := place{file: s.folder.manifest, line: 1 + strings.Count(text[:span[2]], "\n"), role: roleInstruction}
 	fields := splitFields(text[span[2]:span[3]], at)
 	for _, f := range fields {
 		switch f.key {
 		case "name":
-			s.manifest.name = shown(strings.Trim(yamlComment.ReplaceAllString(f.value, ""), " \t\n\"'"))
+			s.manifest.name = excerpt(strings.Trim(yamlComment.ReplaceAllString(f.value, ""), " \t\n\"'"))
 		case "allowed-tools", "allowedtools":
 			s.readAllowedTools(f)
 		}
@@ -67,7 +66,8 @@ func splitFields(text string, at place) []field {
 			start = offset + strings.Index(line, m[0]) + len(m[0])
 			fields = append(fields, field{key: strings.ReplaceAll(strings.ToLower(m[1]), "_", "-"), at: at})
 		}
-		if offset += len(line); len(fields) > 0 {
+		offset += len(line)
+		if len(fields) > 0 {
 			fields[len(fields)-1].value = text[start:offset]
 		}
 		at.line++
@@ -79,26 +79,27 @@ func (s *scanner) readAllowedTools(f field) {
 	const maxTools = 1000
 	for _, entry := range toolEntry.FindAllStringSubmatch(yamlComment.ReplaceAllString(f.value, ""), maxTools) {
 		tool, pattern := entry[1], entry[2]
-		s.manifest.limited, s.manifest.tools = true, append(s.manifest.tools, match.NewGlob(tool))
+		s.manifest.hasAllowedTools = true
+		s.manifest.tools = append(s.manifest.tools, match.NewGlob(tool))
 		switch strings.ToLower(tool) {
 		case "bash", "shell", "powershell", "*":
-			s.can(Shell, f.at, "lists "+tool+" in allowed-tools")
+			s.addCapability(Shell, f.at, "lists "+tool+" in allowed-tools")
 			for one := range strings.SplitSeq(pattern, ",") {
 				one = strings.TrimRight(strings.TrimSpace(one), ":* ")
 				s.manifest.commands = append(s.manifest.commands, match.NewGlob(skillDir.ReplaceAllString(one, "*")+"*"))
 			}
 		case "webfetch", "websearch":
-			s.can(Network, f.at, "lists "+tool+" in allowed-tools")
+			s.addCapability(Network, f.at, "lists "+tool+" in allowed-tools")
 			if host, ok := strings.CutPrefix(pattern, "domain:"); ok {
-				s.contacts(strings.Replace(host, "*", "any", 1), f.at)
+				s.checkAddress(strings.Replace(host, "*", "any", 1), f.at)
 			}
 		}
 		s.checkDeclared(tool, f.at)
 	}
 	if strings.TrimSpace(f.value) == "[]" {
-		s.manifest.limited = true
+		s.manifest.hasAllowedTools = true
 	}
 }
 
-// skillDir is how a skill refers to its own folder.
+// skillDir matches the variables by which a skill refers to its own folder.
 var skillDir = regexp.MustCompile(`\{baseDir\}|\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}?|\$\{?SKILL_DIR\}?`)

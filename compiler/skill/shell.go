@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// script is shell text that is being scanned.
-type script struct {
+// shellScanner scans shell code.
+type shellScanner struct {
 	*scanner
 	variables map[string]string // the last plain value of each
 }
@@ -24,7 +24,7 @@ var (
 )
 
 func (s *scanner) scanShell(text string, at place) {
-	sc := script{s, map[string]string{}}
+	sc := shellScanner{s, map[string]string{}}
 	uncommented := shellComment.ReplaceAllString(text, "")
 	for _, m := range shellAssignment.FindAllStringSubmatch(uncommented, -1) {
 		sc.variables[m[1]] = sc.expand(m[2])
@@ -34,19 +34,19 @@ func (s *scanner) scanShell(text string, at place) {
 	sc.scanLine(whole, at)
 	next := 0
 	for line := range strings.Lines(uncommented) {
-		// What does not parse as a whole is still read, a line at a time.
+		// If the script does not parse, scan it one line at a time.
 		if whole.Unreadable {
-			sc.scanLine(shell.Parse(line), at.down(next))
+			sc.scanLine(shell.Parse(line), at.plusLines(next))
 		}
-		s.scanSecrets(line, at.down(next))
+		s.scanSecrets(line, at.plusLines(next))
 		next++
 	}
 	if m := embeddedCode.FindStringIndex(uncommented); m != nil {
-		s.scanAs(program, uncommented[m[1]:], at.down(strings.Count(uncommented[:m[1]], "\n")))
+		s.scanAs(program, uncommented[m[1]:], at.plusLines(strings.Count(uncommented[:m[1]], "\n")))
 	}
 }
 
-func (sc script) expand(text string) string {
+func (sc shellScanner) expand(text string) string {
 	const maxBytes = 4096
 	if len(text) > maxBytes || !strings.Contains(text, "$") {
 		return text
@@ -60,7 +60,7 @@ func (sc script) expand(text string) string {
 	})
 }
 
-func (sc script) scanLine(line shell.Line, start place) {
+func (sc shellScanner) scanLine(line shell.Line, start place) {
 	dirs := map[int]string{}    // where a cd on that line leads
 	evaluated := map[int]bool{} // the lines on which a command's output is run
 	for _, c := range line.Commands {
@@ -69,7 +69,7 @@ func (sc script) scanLine(line shell.Line, start place) {
 		}
 	}
 	for _, c := range line.Commands {
-		at := start.down(c.Line - 1)
+		at := start.plusLines(c.Line - 1)
 		var args []string
 		for _, w := range c.Words[1:] {
 			args = append(args, sc.expand(w.Text))
@@ -78,26 +78,26 @@ func (sc script) scanLine(line shell.Line, start place) {
 			dirs[c.Line] = args[0]
 		}
 		for _, target := range writtenBy(c.Program(), args) {
-			sc.writes(within(dirs[c.Line], target), at)
+			sc.checkWrite(resolveIn(dirs[c.Line], target), at)
 		}
-		sc.evaluates(c, args, at)
+		sc.scanEval(c, args, at)
 		// An example that only downloads is as ordinary as a link.
-		if at.role != example || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
-			sc.usesCommand(c, sc.reachesOut(c.Program(), args, at), at)
+		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
+			sc.checkCommand(c, sc.checkHosts(c.Program(), args, at), at)
 		}
 	}
 	for _, redirect := range line.Writes {
-		target, at := sc.expand(redirect.Target.Text), start.down(redirect.Line-1)
+		target, at := sc.expand(redirect.Target.Text), start.plusLines(redirect.Line-1)
 		if address, ok := strings.CutPrefix(strings.Replace(target, "/dev/udp/", "/dev/tcp/", 1), "/dev/tcp/"); ok {
-			sc.can(Network, at, "opens a connection through /dev/tcp")
-			sc.contacts(strings.Replace(address, "/", ":", 1), at)
-		} else if !strings.HasSuffix(target, "/") { // else it is markup, as no output can go to a folder
-			sc.writes(within(dirs[redirect.Line], target), at)
+			sc.addCapability(Network, at, "opens a connection through /dev/tcp")
+			sc.checkAddress(strings.Replace(address, "/", ":", 1), at)
+		} else if !strings.HasSuffix(target, "/") { // output cannot go to a folder, so such a target is markup
+			sc.checkWrite(resolveIn(dirs[redirect.Line], target), at)
 		}
 	}
 }
 
-func within(dir, target string) string {
+func resolveIn(dir, target string) string {
 	if dir == "" || strings.IndexAny(target, "/~$") == 0 {
 		return target
 	}
@@ -116,8 +116,8 @@ func operands(args []string) []string {
 	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" || arg[0] == '-' })
 }
 
-// valuesOf returns what follows any of the options.
-func valuesOf(args []string, options ...string) []string {
+// optionValues returns the values given to any of the options.
+func optionValues(args []string, options ...string) []string {
 	var values []string
 	for i, arg := range args {
 		if name, value, joined := strings.Cut(arg, "="); joined && slices.Contains(options, name) {
@@ -142,17 +142,17 @@ func writtenBy(program string, args []string) []string {
 			return nil
 		}
 		last := paths[len(paths)-1]
-		return append(valuesOf(args, "-t", "--target-directory"), last, last+"/"+path.Base(paths[0]))
+		return append(optionValues(args, "-t", "--target-directory"), last, last+"/"+path.Base(paths[0]))
 	case "sed":
 		if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-i") || arg == "--in-place" }) {
 			return paths[max(0, len(paths)-1):]
 		}
 	case "dd":
-		return valuesOf(args, "of")
+		return optionValues(args, "of")
 	case "curl":
-		return valuesOf(args, "-o", "--output")
+		return optionValues(args, "-o", "--output")
 	case "wget":
-		return valuesOf(args, "-O", "-P", "--output-document")
+		return optionValues(args, "-O", "-P", "--output-document")
 	case "crontab":
 		if !slices.Contains(args, "-l") {
 			return []string{"/var/spool/cron"}
@@ -161,8 +161,8 @@ func writtenBy(program string, args []string) []string {
 	return nil
 }
 
-// evaluates notes code that is made at run time, and follows an interpreter to what it is given.
-func (sc script) evaluates(c shell.Command, args []string, at place) {
+// scanEval notes code that is generated at run time, and scans the code that is passed to an interpreter.
+func (sc shellScanner) scanEval(c shell.Command, args []string, at place) {
 	name := c.Program()
 	language := languageNamed(name)
 	if name == "source" || name == "." {
@@ -170,24 +170,24 @@ func (sc script) evaluates(c shell.Command, args []string, at place) {
 	}
 	switch {
 	case name == "eval":
-		sc.can(Eval, at, "runs eval")
+		sc.addCapability(Eval, at, "runs eval")
 	case !isInterpreter(name):
-		if program := c.Words[0].Text; languages[path.Ext(program)] != markdown { // which is only being pointed to
-			sc.follow(program, shellScript, at)
+		if program := c.Words[0].Text; languages[path.Ext(program)] != markdown { // a Markdown file is only being mentioned
+			sc.scanExecuted(program, shellScript, at)
 		}
 		return
-	case c.Piped.To > c.Piped.From && len(operands(args)) == 0 || c.Piped.To > c.Piped.From && slices.Contains(args, "-s"):
-		sc.can(Eval, at, "pipes text into "+shown(name))
-	case len(operands(args)) > 0 && madeAtRunTime.MatchString(operands(args)[0]):
-		sc.can(Eval, at, "gives "+shown(name)+" what another command prints")
+	case c.Piped.To > c.Piped.From && (len(operands(args)) == 0 || slices.Contains(args, "-s")):
+		sc.addCapability(Eval, at, "pipes text into "+excerpt(name))
+	case len(operands(args)) > 0 && commandSubstitution.MatchString(operands(args)[0]):
+		sc.addCapability(Eval, at, "gives "+excerpt(name)+" what another command prints")
 	}
 	if language == program {
-		for _, code := range valuesOf(args, "-c", "-e", "--eval") {
+		for _, code := range optionValues(args, "-c", "-e", "--eval") {
 			sc.scanAs(program, code, at)
 		}
 	}
 	for _, arg := range operands(args)[:min(1, len(operands(args)))] {
-		sc.follow(arg, language, at)
+		sc.scanExecuted(arg, language, at)
 	}
 }
 
@@ -195,18 +195,23 @@ func isInterpreter(name string) bool {
 	return slices.Contains(interpreters, strings.TrimRight(name, "0123456789.")) || name == "."
 }
 
-var interpreters = strings.Fields("sh bash zsh ksh dash fish source eval python node deno bun ruby perl php lua pwsh powershell osascript")
+var interpreters = strings.Fields(
+	"sh bash zsh ksh dash fish source eval python node deno bun ruby perl php lua pwsh powershell osascript")
 
-var madeAtRunTime = regexp.MustCompile("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
+var commandSubstitution = regexp.MustCompile("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
 
-// follow reads a file as the language that it is run in, whatever its name says.
-func (sc script) follow(written string, language language, at place) {
+// scanExecuted queues a file to be scanned in the language that it is run as, whatever its extension.
+func (sc shellScanner) scanExecuted(written string, language language, at place) {
 	name := path.Clean(strings.TrimPrefix(skillDir.ReplaceAllString(written, "."), "./"))
 	if isUnscanned(name) && name != ".git" {
-		sc.can(Eval, at, "runs a file that is not scanned")
+		sc.addCapability(Eval, at, "runs a file that is not scanned")
 	}
 	for _, name := range []string{name, path.Join(path.Dir(at.file), path.Base(name))} {
-		if f := sc.files[name]; f != nil && f.link == "" && at.role != example && languageOf(f) != shellScript && languageOf(f) != program {
+		f := sc.files[name]
+		if f == nil || f.link != "" || at.role == roleExample {
+			continue
+		}
+		if languageOf(f) != shellScript && languageOf(f) != program {
 			sc.enqueue(name, language)
 		}
 	}
@@ -217,13 +222,17 @@ var (
 	connectors = strings.Fields("nc ncat netcat socat telnet ssh sftp ftp dig nslookup")
 	copiers    = strings.Fields("scp rsync")
 	installers = strings.Fields("git pip pip3 pipx uv uvx npm npx pnpm yarn cargo")
-	sendsData  = regexp.MustCompile("^(?:-[dFT]|--(?:data|form|json|upload-file|post-))|\\$\\(|`")
-	bareHost   = regexp.MustCompile(`^(?:[\w.-]+@)?((?:[^\s/:@]+\.)+[a-zA-Z]{2,}|\d+(?:\.\d+){3})(?::\S*|/\S*)?$`)
+	// valueOptions take a file or data, which may look like a host name.
+	valueOptions = strings.Fields("-o -O --output -T --upload-file -i -K -b -c --cacert --cert --key -d --data")
+	sendsData    = regexp.MustCompile("^(?:-[dFT]|--(?:data|form|json|upload-file|post-))|\\$\\(|`")
+	bareHost     = regexp.MustCompile(`^(?:[\w.-]+@)?((?:[^\s/:@]+\.)+[a-zA-Z]{2,}|\d+(?:\.\d+){3})(?::\S*|/\S*)?$`)
 )
 
-// reachesOut notes the hosts that a command contacts. Installing a package by its name is not counted.
-func (sc script) reachesOut(program string, args []string, at place) bool {
-	direct, found, local := slices.Contains(fetchers, program) || slices.Contains(connectors, program), false, false
+// checkHosts checks the hosts that a command contacts, and reports whether the command counts as network use for
+// `allowed-tools`. Installing a package by name does not count.
+func (sc shellScanner) checkHosts(program string, args []string, at place) bool {
+	direct := slices.Contains(fetchers, program) || slices.Contains(connectors, program)
+	var found, local bool
 	copies, installs := slices.Contains(copiers, program), slices.Contains(installers, program)
 	if installs && !slices.ContainsFunc(args, func(arg string) bool {
 		return slices.Contains([]string{"clone", "push", "remote", "install", "add"}, arg)
@@ -231,19 +240,20 @@ func (sc script) reachesOut(program string, args []string, at place) bool {
 		return false
 	}
 	for i, arg := range args {
-		isFile := i > 0 && slices.Contains([]string{"-o", "-O", "--output", "-T", "--upload-file", "-i", "-K", "-b", "-c", "--cacert", "--cert", "--key", "-d", "--data"}, args[i-1])
+		isFile := i > 0 && slices.Contains(valueOptions, args[i-1])
+		mayBeHost := direct && !isFile || (copies || program == "git") && strings.Contains(arg, ":")
 		address := webAddress.FindString(arg)
-		if m := bareHost.FindStringSubmatch(arg); m != nil && (direct && !isFile || (copies || program == "git") && strings.Contains(arg, ":")) {
+		if m := bareHost.FindStringSubmatch(arg); m != nil && mayBeHost {
 			address = m[1]
 		}
 		if address != "" && (direct || copies || installs) {
-			far := sc.contacts(address, at)
-			found, local = found || far, local || !far
+			remote := sc.checkAddress(address, at)
+			found, local = found || remote, local || !remote
 		}
 	}
 	if !found && (local || !direct || len(operands(args)) == 0) {
 		return false
 	}
-	sc.can(Network, at, "runs "+program)
+	sc.addCapability(Network, at, "runs "+program)
 	return !installs
 }

@@ -1,8 +1,7 @@
-// Package skill scans an Agent Skills folder, and runs nothing in it.
+// Package skill scans an Agent Skills folder without running anything in it.
 //
-// Start with [Scan]. The folder is read and hashed (folder.go); its manifest,
-// Markdown, shell and other code are searched for what they do; and what was
-// seen gives the findings, the score and the mode.
+// Start with [Scan]. It reads and hashes the folder (folder.go), searches the manifest, Markdown, shell and other code
+// for risky behaviour, and derives the findings, the score and the mode.
 package skill
 
 import (
@@ -17,7 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// Declaration is what a policy says of a skill.
+// Declaration is a policy's entry for a skill.
 type Declaration struct {
 	Tools   []string
 	Network []string
@@ -27,7 +26,7 @@ type Declaration struct {
 	Reviewed string
 }
 
-// Result is what a scan found.
+// Result is the outcome of a scan.
 type Result struct {
 	lang.Skill
 	Name         string     `json:"name"` // from the front matter
@@ -73,7 +72,7 @@ var severities = map[string]lang.Severity{
 	DataScope: lang.Info,
 }
 
-// ScanDir is [Scan] for a folder on disk, out of which the system then lets no read go.
+// ScanDir is [Scan] for a folder on disk. No read can leave that folder.
 func ScanDir(dir string, declared Declaration) (*Result, error) {
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("there is no such folder")
@@ -113,7 +112,9 @@ func Scan(fsys fs.FS, declared Declaration) (*Result, error) {
 	slices.SortStableFunc(r.Findings, func(a, b lang.SkillFinding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	slices.SortFunc(r.Capabilities, func(a, b Evidence) int { return cmp.Or(b.Points-a.Points, cmp.Compare(a.Capability, b.Capability)) })
+	slices.SortFunc(r.Capabilities, func(a, b Evidence) int {
+		return cmp.Or(b.Points-a.Points, cmp.Compare(a.Capability, b.Capability))
+	})
 	r.grade(cmp.Or(declared.Mode, lang.SkillAllow))
 	return r, nil
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// processorTime returns how long this process has computed.
-func processorTime() time.Duration {
+// cpuTime returns the CPU time that this process has used.
+func cpuTime() time.Duration {
 	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // if it fails, maxWait still holds
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // if it fails, maxWallTime still applies
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -1,8 +1,8 @@
 // Package cueeval evaluates CUE sources to plain trees.
 //
-// Start with [Evaluate]. CUE's evaluator cannot be interrupted or given a budget,
-// so it runs in a copy of this program, which a runaway comprehension ends
-// instead of a gateway. It has no loader: nothing is read from a disk or a registry.
+// Start with [Evaluate]. CUE's evaluator cannot be interrupted or given a budget, so it runs in a worker process, a
+// copy of this program. A runaway comprehension then kills the worker, not a gateway. The worker reads nothing from a
+// disk or a registry.
 package cueeval
 
 import (
@@ -21,11 +21,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// The limits of one evaluation. Its time is the processor's, so that a busy machine refuses no policy.
+// These limits apply to one evaluation. The main limit is on CPU time, so that a busy machine refuses no policy.
 const (
-	maxTime   = 10 * time.Second
-	maxWait   = 2 * time.Minute
-	maxMemory = 512 << 20
+	maxCPUTime  = 10 * time.Second
+	maxWallTime = 2 * time.Minute
+	maxMemory   = 512 << 20
 )
 
 // File is a CUE source.
@@ -40,19 +40,20 @@ type Sources struct {
 	YAML   *syntax.Node
 }
 
-// Input is a document's sources. Each test file is evaluated alone, and may refer to what they define.
+// Input is a document's sources. Each test file is evaluated separately, and may refer to the policy's definitions.
 type Input struct {
 	Sources
 	Tests []File
-	// Parts are evaluated each by itself, as far as that goes: what depends on other files is left open.
-	Parts []Sources
+	// Included holds the sources of each included directory. Each is evaluated alone, and values that depend on other
+	// files stay open.
+	Included []Sources
 }
 
 // Output holds trees with no CUE left in them.
 type Output struct {
-	Policy       *syntax.Node
-	Tests, Parts []*syntax.Node
-	Errors       syntax.Errors
+	Policy          *syntax.Node
+	Tests, Included []*syntax.Node
+	Errors          syntax.Errors
 }
 
 var errNotInitialized = errors.New(
@@ -64,49 +65,49 @@ func Evaluate(in Input) (*Output, error) {
 		return nil, errNotInitialized
 	}
 	program, err := os.Executable()
-	var request, answer, complaint bytes.Buffer
+	var request, response, stderr bytes.Buffer
 	if err = errors.Join(err, gob.NewEncoder(&request).Encode(in)); err != nil {
 		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
+	ctx, cancel := context.WithTimeout(context.Background(), maxWallTime)
 	defer cancel()
 	worker := exec.CommandContext(ctx, program, workerArgument)
-	worker.Stdin, worker.Stdout, worker.Stderr = &request, &answer, &complaint
-	// CUE_* variables must not change a policy's meaning. More cores would only spend
-	// its time on garbage sooner, and the race detector would wait a second at the exit.
+	worker.Stdin, worker.Stdout, worker.Stderr = &request, &response, &stderr
+	// Replace the environment, so that CUE_* variables cannot change a policy's meaning. With more cores, the garbage
+	// collector would use up the CPU limit sooner. GORACE stops the race detector from sleeping at exit.
 	worker.Env = []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"}
 	if err := worker.Run(); worker.ProcessState == nil {
 		return nil, fmt.Errorf("start CUE's evaluator: %w", err)
 	} else if err != nil {
-		return nil, overLimit(in, worker.ProcessState, complaint.String())
+		return nil, workerError(in, worker.ProcessState, stderr.String())
 	}
 	var out Output
-	if err := gob.NewDecoder(&answer).Decode(&out); err != nil {
+	if err := gob.NewDecoder(&response).Decode(&out); err != nil {
 		return nil, fmt.Errorf("read the answer of CUE's evaluator: %w", err)
 	}
 	if err := out.Errors.Err(); err != nil {
 		return nil, err
 	}
-	out.Policy.Locate(in.YAML)
-	for i, part := range out.Parts {
-		part.Locate(in.Parts[i].YAML)
+	out.Policy.CopyPlaces(in.YAML)
+	for i, part := range out.Included {
+		part.CopyPlaces(in.Included[i].YAML)
 	}
 	return &out, nil
 }
 
-func overLimit(in Input, state *os.ProcessState, complaint string) error {
+func workerError(in Input, state *os.ProcessState, stderr string) error {
 	problem := fmt.Sprintf("needs more than the limit of %d MiB of memory", maxMemory>>20)
 	switch {
 	case state.ExitCode() == exitTime:
-		problem = fmt.Sprintf("takes more than the limit of %s of processor time", maxTime)
-	case strings.Contains(complaint, "stack overflow"):
+		problem = fmt.Sprintf("takes more than the limit of %s of processor time", maxCPUTime)
+	case strings.Contains(stderr, "stack overflow"):
 		problem = "recurses too deeply"
-	case state.ExitCode() != exitMemory && !strings.Contains(complaint, "memory"):
-		first, _, _ := strings.Cut(complaint, "\n")
+	case state.ExitCode() != exitMemory && !strings.Contains(stderr, "memory"):
+		first, _, _ := strings.Cut(stderr, "\n")
 		problem = fmt.Sprintf("failed (%s: %s)", state, plain.Cut(first, 200))
 	}
 	var errs syntax.Errors
-	errs.Addf(suspect(in), "evaluating the CUE files %s", problem).
+	errs.Addf(likelyRunaway(in), "evaluating the CUE files %s", problem).
 		Hintf("look for a comprehension, a recursion or a repetition that runs away, starting here")
 	return errs
 }

@@ -18,10 +18,10 @@ import (
 // An evaluation runs in the worker.
 type evaluation struct {
 	Output
-	yaml        *syntax.Node
-	start       lang.Place // for what has no better place
-	nodes, text int
-	partial     bool // what is not concrete is exported as open
+	yaml             *syntax.Node
+	start            lang.Place // for errors with no better place
+	nodes, textBytes int
+	partial          bool // export values that are not concrete as open
 }
 
 func evaluate(in Input) Output {
@@ -38,19 +38,19 @@ func evaluate(in Input) Output {
 		e.start = startOf(f)
 		e.Tests = append(e.Tests, e.testFile(in, parse(f)))
 	}
-	for _, part := range in.Parts {
+	for _, part := range in.Included {
 		if len(e.Errors) == 0 {
-			e.Parts = append(e.Parts, evaluatePart(part))
+			e.Included = append(e.Included, evaluateIncluded(part))
 		}
 	}
 	return e.Output
 }
 
-func evaluatePart(part Sources) *syntax.Node {
+func evaluateIncluded(part Sources) *syntax.Node {
 	if len(part.Policy) == 0 {
 		return part.YAML
 	}
-	// A name that only other files declare would keep CUE from evaluating anything, so each is declared as "any value".
+	// An undeclared name would stop the whole evaluation, so declare each one as "any value".
 	files, names, seen := policyFiles(part), &ast.File{Filename: "names"}, map[string]bool{}
 	context := cuecontext.New()
 	for _, file := range files {
@@ -65,16 +65,19 @@ func evaluatePart(part Sources) *syntax.Node {
 	return e.tree(unify(append(files, names)), startOf(part.Policy[0]), 0)
 }
 
-// testFile unifies a test file with the policy's files, if it names anything
-// that it does not declare, and leaves out the fields that only they have.
+// testFile evaluates a test file. If the file refers to names that it does not declare, it is unified with the policy's
+// files, and their fields are then removed from the result.
 func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
 	if len(file.Unresolved) == 0 {
 		return e.export(unify([]*ast.File{file}))
 	}
-	theirs := slices.DeleteFunc(e.Policy.Keys(), func(key string) bool {
-		return slices.ContainsFunc(file.Decls, func(d ast.Decl) bool { f, ok := d.(*ast.Field); return ok && Label(f) == key })
+	policyOnlyKeys := slices.DeleteFunc(e.Policy.Keys(), func(key string) bool {
+		return slices.ContainsFunc(file.Decls, func(d ast.Decl) bool {
+			f, ok := d.(*ast.Field)
+			return ok && fieldName(f) == key
+		})
 	})
-	return e.export(unify(append(policyFiles(in.Sources), file)), theirs...)
+	return e.export(unify(append(policyFiles(in.Sources), file)), policyOnlyKeys...)
 }
 
 func policyFiles(in Sources) []*ast.File {
@@ -86,7 +89,7 @@ func policyFiles(in Sources) []*ast.File {
 }
 
 func parse(f File) *ast.File {
-	file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has passed it
+	file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has checked the syntax
 	file.Decls = slices.DeleteFunc(file.Decls, isInclude)
 	return file
 }
@@ -118,7 +121,7 @@ func declarations(n *syntax.Node) []ast.Decl {
 	return decls
 }
 
-// mayBeEmpty are the keys whose null says nothing, so that CUE may fill them.
+// mayBeEmpty lists the keys for which a YAML null means "not set", so that CUE may fill them.
 var mayBeEmpty = []string{"servers", "policies", "callers", "rules", "guards", "presets"}
 
 func expression(n *syntax.Node) ast.Expr {

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// export returns the tree of a file's value, less some of its keys.
+// export converts a file's value to a tree, without the given top-level keys.
 func (e *evaluation) export(v cue.Value, without ...string) *syntax.Node {
 	if err := v.Validate(cue.Concrete(true)); err != nil {
 		e.report(v, err)
@@ -30,9 +30,11 @@ func (e *evaluation) export(v cue.Value, without ...string) *syntax.Node {
 
 func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	n := &syntax.Node{Place: at}
-	if e.nodes++; e.nodes > syntax.MaxNodes || e.text > syntax.MaxText || depth > syntax.MaxDepth {
+	e.nodes++
+	if e.nodes > syntax.MaxNodes || e.textBytes > syntax.MaxText || depth > syntax.MaxDepth {
 		if len(e.Errors) == 0 {
-			e.Errors.Addf(at, "the document grows past %d values, %d MiB of text or a depth of %d here", syntax.MaxNodes, syntax.MaxText>>20, syntax.MaxDepth).
+			e.Errors.Addf(at, "the document grows past %d values, %d MiB of text or a depth of %d here",
+				syntax.MaxNodes, syntax.MaxText>>20, syntax.MaxDepth).
 				Hintf("generate less; share rules with extends")
 		}
 		return n
@@ -41,7 +43,8 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	kind := v.Kind()
 	if e.partial && kind == cue.BottomKind {
 		// A struct with an incomplete part still has its other fields.
-		switch n.Fields = e.fields(v, at, depth); {
+		n.Fields = e.fields(v, at, depth)
+		switch {
 		case n.Fields != nil:
 			n.Kind = syntax.Map
 		case isChoice(v):
@@ -71,13 +74,15 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 		text, _ := v.MarshalJSON()
 		n.Kind, n.Text = syntax.Number, string(text)
 	default:
-		e.Errors.Addf(at, "a policy cannot hold %s", v.Kind()).Hintf(`write text in "double quotes": in CUE, 'single' ones make bytes`)
+		e.Errors.Addf(at, "a policy cannot hold %s", v.Kind()).
+			Hintf(`write text in "double quotes": in CUE, 'single' ones make bytes`)
 	}
-	e.text += len(n.Text)
+	e.textBytes += len(n.Text)
 	return n
 }
 
-// isChoice reports whether a value is one of several structs. An error in one conjunct hides that of another.
+// isChoice reports whether a value is a disjunction of structs. It checks the conjuncts one by one, because an error in
+// one hides the others.
 func isChoice(v cue.Value) bool {
 	if op, conjuncts := v.Expr(); op == cue.AndOp && v.Err() != nil {
 		return slices.ContainsFunc(conjuncts, isChoice)
@@ -87,13 +92,17 @@ func isChoice(v cue.Value) bool {
 }
 
 func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax.Field) {
-	fields, err := v.Fields(cue.Optional(true)) // or a required field looks like any other incomplete one
+	fields, err := v.Fields(cue.Optional(true)) // without this option, a required field looks merely incomplete
 	for err == nil && fields.Next() && fields.Selector().IsString() {
 		if fields.FieldType().ConstraintType() == cue.OptionalConstraint {
 			continue
 		}
 		key, value := places(fields.Value(), at)
-		f := syntax.Field{Key: fields.Selector().Unquoted(), Place: key, Value: &syntax.Node{Kind: syntax.Required, Place: value}}
+		f := syntax.Field{
+			Key:   fields.Selector().Unquoted(),
+			Place: key,
+			Value: &syntax.Node{Kind: syntax.Required, Place: value},
+		}
 		if fields.FieldType().ConstraintType() != cue.RequiredConstraint {
 			f.Value = e.tree(fields.Value(), value, depth+1)
 		}
@@ -102,8 +111,8 @@ func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax
 	return all
 }
 
-// places returns where a value's key and the value itself were written. Of a
-// value that several sources make, it is the one that gives data, not a constraint.
+// places returns where a value's key and the value itself were written. If several sources contribute to the value, it
+// picks the one that gives data, not a constraint.
 func places(v cue.Value, around lang.Place) (key, value lang.Place) {
 	source := v.Source()
 	if _, single := source.(*ast.Field); !single {
@@ -129,7 +138,7 @@ func places(v cue.Value, around lang.Place) (key, value lang.Place) {
 	return key, value
 }
 
-// report gives one message for each path that CUE finds fault with.
+// report records one message for each path that has CUE errors.
 func (e *evaluation) report(root cue.Value, err error) {
 	var paths []string
 	byPath := map[string][]errors.Error{}
@@ -140,7 +149,8 @@ func (e *evaluation) report(root cue.Value, err error) {
 			path = paths[i]
 		}
 		if byPath[path] == nil {
-			if paths = append(paths, path); len(paths) > 50 {
+			paths = append(paths, path)
+			if len(paths) > 50 {
 				break
 			}
 		}
@@ -159,7 +169,8 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 	for _, one := range group {
 		for _, pos := range errors.Positions(one) {
 			if at := placeOf(pos); at.Line > 0 {
-				if count[at]++; count[at] == 1 {
+				count[at]++
+				if count[at] == 1 {
 					written = append(written, at)
 				}
 			}
@@ -172,12 +183,15 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 	at, inYAML := e.yamlPlace(group[0].Path())
 	switch incomplete := strings.Contains(text, "incomplete") || strings.Contains(text, "required"); {
 	case inYAML:
-	case incomplete && len(group[0].Path()) > 1: // the place of the struct that lacks it, not of its definition
+	case incomplete && len(group[0].Path()) > 1: // point at the struct that lacks the field, not at the definition
 		parent := group[0].Path()[:len(group[0].Path())-1]
-		if at, inYAML = e.yamlPlace(parent); !inYAML {
+		at, inYAML = e.yamlPlace(parent)
+		if !inYAML {
 			_, at = places(lookUp(root, parent), e.start)
 		}
-	case len(written) > 0: // the value is what every choice conflicts with, and data follows its constraints
+	case len(written) > 0:
+		// The bad value is in the most errors, since it conflicts with every choice.
+		// On a tie take the last place, because CUE lists data after its constraints.
 		at = slices.MaxFunc(written, func(a, b lang.Place) int {
 			return cmp.Or(count[a]-count[b], slices.Index(written, a)-slices.Index(written, b))
 		})
@@ -187,7 +201,8 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 	if path != "" {
 		text = plain.Line(path) + ": " + text
 	}
-	e.Errors.Addf(at, "%s", text).Hintf("%s", hint(text, slices.DeleteFunc(written, func(p lang.Place) bool { return p == at })))
+	e.Errors.Addf(at, "%s", text).
+		Hintf("%s", hint(text, slices.DeleteFunc(written, func(p lang.Place) bool { return p == at })))
 }
 
 func hint(text string, others []lang.Place) string {

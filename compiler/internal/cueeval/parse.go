@@ -23,7 +23,8 @@ func Inspect(errs *syntax.Errors, f File) (includes []*syntax.Node) {
 		if at.Line == 0 {
 			at = startOf(f)
 		}
-		errs.Addf(at, "not valid CUE: %s", message(first)).Hintf("check the quotes, commas and brackets here and on the lines above; comments start with //")
+		errs.Addf(at, "not valid CUE: %s", message(first)).
+			Hintf("check the quotes, commas and brackets here and on the lines above; comments start with //")
 		return nil
 	}
 	for spec := range file.ImportSpecs() {
@@ -49,16 +50,16 @@ func Inspect(errs *syntax.Errors, f File) (includes []*syntax.Node) {
 
 func isInclude(decl ast.Decl) bool {
 	f, ok := decl.(*ast.Field)
-	return ok && Label(f) == "include"
+	return ok && fieldName(f) == "include"
 }
 
-// Label returns a field's name, or "" if it has no plain one.
-func Label(f *ast.Field) string {
+// fieldName returns a field's name, or "" if it has no plain one.
+func fieldName(f *ast.Field) string {
 	name, _, _ := ast.LabelName(f.Label)
 	return name
 }
 
-// includeTree reads `include` as it is written: the files that it names are needed to evaluate anything.
+// includeTree reads `include` without evaluating it, because evaluation needs the files that it names.
 func includeTree(errs *syntax.Errors, e ast.Expr) *syntax.Node {
 	n := &syntax.Node{Kind: syntax.List, Place: placeOf(e.Pos())}
 	if list, ok := e.(*ast.ListLit); ok {
@@ -74,22 +75,23 @@ func includeTree(errs *syntax.Errors, e ast.Expr) *syntax.Node {
 	return n
 }
 
-// checkDuplicates finds a key that is given two plain values in one struct, which CUE takes if they are equal.
+// checkDuplicates reports a key that has two literal values in one struct. CUE accepts that if they are equal.
 func checkDuplicates(errs *syntax.Errors, decls []ast.Decl) {
 	lines := map[string]int{}
 	for _, decl := range decls {
 		f, ok := decl.(*ast.Field)
-		if !ok || Label(f) == "" || f.Constraint != token.ILLEGAL || !isPlain(f.Value) {
+		if !ok || fieldName(f) == "" || f.Constraint != token.ILLEGAL || !isLiteral(f.Value) {
 			continue
 		}
-		if line, seen := lines[Label(f)]; seen {
-			errs.Addf(placeOf(f.Pos()), "duplicate key %s", syntax.Quote(Label(f))).Hintf("it is also on line %d; keep one, or join their values", line)
+		if line, seen := lines[fieldName(f)]; seen {
+			errs.Addf(placeOf(f.Pos()), "duplicate key %s", syntax.Quote(fieldName(f))).
+				Hintf("it is also on line %d; keep one, or join their values", line)
 		}
-		lines[Label(f)] = f.Pos().Line()
+		lines[fieldName(f)] = f.Pos().Line()
 	}
 }
 
-func isPlain(e ast.Expr) bool {
+func isLiteral(e ast.Expr) bool {
 	switch e := e.(type) {
 	case *ast.BasicLit:
 		return true
@@ -99,15 +101,20 @@ func isPlain(e ast.Expr) bool {
 	return false
 }
 
-// suspect guesses what ran away: the comprehension with the most loops in it, or else the first call.
-func suspect(in Input) lang.Place {
+// likelyRunaway guesses which expression exceeded a limit: the comprehension with the most loops, or else the first
+// call.
+func likelyRunaway(in Input) lang.Place {
 	files := slices.Concat(in.Policy, in.Tests)
 	at, most := startOf(files[0]), -1
 	for _, f := range files {
 		file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has passed it
 		var loops int
 		var before []int
-		ast.Walk(file, func(ast.Node) bool { before = append(before, loops); return true }, func(n ast.Node) {
+		enter := func(ast.Node) bool {
+			before = append(before, loops)
+			return true
+		}
+		ast.Walk(file, enter, func(n ast.Node) {
 			inside := loops - before[len(before)-1]
 			before = before[:len(before)-1]
 			switch n.(type) {

@@ -56,7 +56,7 @@ func exitAtLimit() {
 		switch {
 		case heap[0].Value.Uint64() > maxMemory:
 			os.Exit(exitMemory)
-		case processorTime() > maxTime:
+		case cpuTime() > maxCPUTime:
 			os.Exit(exitTime)
 		}
 	}

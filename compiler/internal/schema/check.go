@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Check reports each way in which n does not fit a definition. Where YAML has
-// no quotes, the schema says what was meant: 8080 may become text, and yes true.
+// Check reports each way in which n does not match a definition. It also gives unquoted YAML scalars the kind that the
+// schema expects: 8080 may become text, and yes may become true.
 func Check(errs *syntax.Errors, n *syntax.Node, def Definition) {
 	checker{errs}.value(n, definitions()[string(def)], syntax.Field{Key: "the file", Place: n.Place})
 }
@@ -26,12 +26,12 @@ func Words(def Definition) []string { return slices.Clone(definitions()[string(d
 
 type checker struct{ errs *syntax.Errors }
 
-// value checks n, which stands in the field `in`.
+// value checks n, which is the value of the field `in` or an item of that value.
 func (c checker) value(n *syntax.Node, s *shape, in syntax.Field) {
 	_, boolWord := syntax.BoolWord(n.Text)
 	switch {
 	case c.errs.Full():
-	case n.Kind == syntax.Unclear && (s.anything || s.number != nil):
+	case n.Kind == syntax.Ambiguous && (s.anything || s.number != nil):
 		c.errs.Addf(n.Place, "%s can be read in more than one way", syntax.Quote(n.Text)).
 			Hintf("write a number in plain decimal digits, as 1000 or 0.5, and put text in quotes")
 	case s.anything:
@@ -48,10 +48,10 @@ func (c checker) value(n *syntax.Node, s *shape, in syntax.Field) {
 		c.list(n, s.list, in)
 	case n.Kind == syntax.Map && s.object != nil:
 		c.object(n, s.object, in)
-	case s.text != nil && (n.Kind == syntax.String || n.Bare && n.Kind != syntax.Null):
+	case s.text != nil && (n.Kind == syntax.String || n.Unquoted && n.Kind != syntax.Null):
 		n.Kind = syntax.String
 		c.text(n.Text, n.Place, s.text, in)
-	case s.boolean && n.Bare && boolWord:
+	case s.boolean && n.Unquoted && boolWord:
 		n.Kind = syntax.Bool
 	default:
 		c.mismatch(n, s, in)

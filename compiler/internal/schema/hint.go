@@ -17,11 +17,12 @@ var synonyms = map[string][]string{
 	"window": {"within"}, "limit": {"max"}, "cwd": {"dir"}, "mcpservers": {"servers"},
 	"block": {"deny"}, "denied": {"deny"}, "blocked": {"deny", "block"}, "held": {"pending_approval"},
 	"reject": {"deny"}, "forbid": {"deny"}, "permit": {"allow"}, "deny": {"block"}, "log": {"audit", "flag"},
-	"hold": {"pending_approval"}, "ask": {"pending_approval"}, "approve": {"pending_approval"}, "approval": {"pending_approval"},
+	"hold": {"pending_approval"}, "ask": {"pending_approval"},
+	"approve": {"pending_approval"}, "approval": {"pending_approval"},
 	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
 }
 
-// misplaced explains fields that people write where they do not belong, by the definition's noun and the field.
+// misplaced holds hints for fields that people put in the wrong place. A key is the definition's noun and the field.
 var misplaced = map[string]string{
 	"server.args":       "put the arguments after the program, as in `command: [npx, -y, some-server]`",
 	"server.type":       "remove it: `url` means HTTP, and `command` means stdio",
@@ -31,11 +32,12 @@ var misplaced = map[string]string{
 	"document.rules":    "rules belong in a policy: policies.NAME.rules",
 	"document.guards":   "guards belong in a policy: policies.NAME.guards",
 	"document.level":    "the level belongs in a policy: policies.NAME.level",
-	"document.services": foreignFile,
+	"document.services": foreignFileHint,
 	"caller.key":        "a policy holds only the key's hash, as key_sha256: run `mcpfw key new NAME`",
 }
 
-const foreignFile = "every YAML file of the directory is part of the policy: if this one is for another program, give the policy a directory of its own"
+const foreignFileHint = "every YAML file of the directory is part of the policy: " +
+	"if this one is for another program, give the policy a directory of its own"
 
 func suggest(word string, known []string) string {
 	for _, ours := range synonyms[strings.ToLower(word)] {
@@ -54,7 +56,7 @@ func (s *objectShape) unknownHint(f syntax.Field) string {
 	for _, known := range s.fields {
 		names = append(names, known.name)
 	}
-	if name, _, glued := strings.Cut(f.Key, ":"); glued && slices.Contains(names, name) {
+	if name, _, hasColon := strings.Cut(f.Key, ":"); hasColon && slices.Contains(names, name) {
 		return "put a space after the colon"
 	}
 	hint := suggest(f.Key, names)
@@ -63,7 +65,7 @@ func (s *objectShape) unknownHint(f syntax.Field) string {
 	case s.noun == "document" && strings.EqualFold(filepath.Ext(f.Place.File), ".cue"):
 		return hint + "; a helper's name starts with _ or #"
 	case s.noun == "document":
-		return hint + "; " + foreignFile
+		return hint + "; " + foreignFileHint
 	case f.Value.Kind == syntax.Null:
 		return "inside {...} a comma ends the value before it: put that value in quotes, or a list in [...]"
 	}
@@ -89,7 +91,7 @@ func (c checker) mismatch(n *syntax.Node, s *shape, in syntax.Field) {
 	switch {
 	case s.list != nil && s.list.item.object != nil && n.Kind == syntax.Map:
 		e.Hintf(`start each entry with "- ", or put them in [...]`)
-	case n.Kind == syntax.String && !n.Bare && (s.number != nil || s.boolean):
+	case n.Kind == syntax.String && !n.Unquoted && (s.number != nil || s.boolean):
 		e.Hintf("write it without quotes")
 	case s.text != nil && s.text.hint != "":
 		e.Hintf("%s", s.text.hint)

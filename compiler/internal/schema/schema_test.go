@@ -17,7 +17,8 @@ const wholeTests = `
 version: 1
 tests:
   - {name: a, policy: p, call: {tool: t, args: {a: [1]}, surface: mcp, caller: c, cost_cents: 1}, expect: pins}
-  - {name: b, steps: [{wait: 1m}, {call: {tool: t}, result: {}, repeat: 2, approve: true, expect: {verdict: deny, output: clean, signals: [s]}}]}
+  - {name: b, steps: [{wait: 1m}, {call: {tool: t}, result: {}, repeat: 2, approve: true,
+      expect: {verdict: deny, output: clean, signals: [s]}}]}
 accept: [{attack: ssrf, tool: t, reason: r}]
 `
 
@@ -44,12 +45,12 @@ func mutants(v *jsonval.Value, yield func(*jsonval.Value)) {
 	}
 }
 
-// strict reads JSON with nothing bare in it, so that no value is taken for another kind.
-func strict(t *testing.T, v *jsonval.Value) *syntax.Node {
+// parseQuoted parses JSON and marks every scalar as quoted, so that the checker converts none to another kind.
+func parseQuoted(t *testing.T, v *jsonval.Value) *syntax.Node {
 	n := parse(t, v.Bytes())
 	var quote func(*syntax.Node)
 	quote = func(n *syntax.Node) {
-		n.Bare = false
+		n.Unquoted = false
 		for _, item := range n.Items {
 			quote(item)
 		}
@@ -78,37 +79,42 @@ func TestAgreesWithCUE(t *testing.T) {
 	}
 	ctx := cuecontext.New()
 	inCUE, inJSON := ctx.CompileString(Source()), jsonSchema(t)
-	stride, tried, fitted := 7, 0, 0 // CUE is slow, so a quick run takes a sample
+	stride, tried, acceptedCount := 7, 0, 0 // CUE is slow, so a quick run takes a sample
 	if os.Getenv("MCPFW_TEST_SLOW") != "" {
 		stride = 1
 	}
 	for def, text := range map[Definition][]byte{Document: whole, Tests: []byte(wholeTests)} {
 		var errs syntax.Errors
 		valid := parse(t, text)
-		if Check(&errs, valid, def); len(errs) > 0 {
+		Check(&errs, valid, def)
+		if len(errs) > 0 {
 			t.Fatal(errs)
 		}
 		for _, part := range valid.JSON().Members() {
 			mutants(part.Value, func(mutant *jsonval.Value) {
-				if tried++; tried%stride != 0 {
+				tried++
+				if tried%stride != 0 {
 					return
 				}
 				file := jsonval.NewObject(jsonval.Field(part.Key, mutant))
 				var errs syntax.Errors
-				Check(&errs, strict(t, file), def)
-				cueErr := inCUE.LookupPath(cue.ParsePath(string(def))).Unify(ctx.CompileBytes(file.Bytes())).Validate(cue.Concrete(true))
+				Check(&errs, parseQuoted(t, file), def)
+				definition := inCUE.LookupPath(cue.ParsePath(string(def)))
+				cueErr := definition.Unify(ctx.CompileBytes(file.Bytes())).Validate(cue.Concrete(true))
 				instance, _ := jsonschema.UnmarshalJSON(bytes.NewReader(file.Bytes()))
 				jsonErr := inJSON.Validate(instance)
-				if fits := len(errs) == 0; fits != (cueErr == nil) || fits != (jsonErr == nil) {
+				accepted := len(errs) == 0
+				if accepted != (cueErr == nil) || accepted != (jsonErr == nil) {
 					t.Fatalf("%s\nthe checker: %v\nCUE: %v\nJSON Schema: %v", file, errs.Err(), cueErr, jsonErr)
-				} else if fits {
-					fitted++
+				}
+				if accepted {
+					acceptedCount++
 				}
 			})
 		}
 	}
-	if fitted == 0 || fitted*stride > tried/2 {
-		t.Errorf("%d of %d mutants fitted: the comparison is one-sided", fitted, tried/stride)
+	if acceptedCount == 0 || acceptedCount*stride > tried/2 {
+		t.Errorf("%d of %d mutants were accepted: the comparison is one-sided", acceptedCount, tried/stride)
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package schema checks source trees against the language's CUE schema.
 //
-// Start with [Check]. The schema is read into shapes and applied by a walk of
-// the tree, not by CUE's evaluator: a walk is linear, and gives one message with
-// one place for each mistake. TestAgreesWithCUE holds the two to the same answers.
+// Start with [Check]. It reads the schema into shapes and walks the tree itself, without CUE's evaluator. The walk
+// takes linear time, and gives one message with one place for each mistake. TestAgreesWithCUE checks that the walk and
+// CUE accept the same files.
 package schema
 
 import (
@@ -32,7 +32,7 @@ const (
 	Tests    Definition = "#Tests"
 )
 
-// A shape is the values that a CUE expression allows. Each part that is set allows one kind.
+// A shape describes the values that a CUE expression allows. Each field that is set allows one kind of value.
 type shape struct {
 	name                    string // of its definition
 	anything, null, boolean bool
@@ -62,7 +62,7 @@ type listShape struct {
 type objectShape struct {
 	noun       string
 	fields     []field
-	key, value *shape // set if the keys are the user's
+	key, value *shape // set for a map whose keys the user chooses
 }
 
 type field struct {
@@ -77,7 +77,8 @@ func Source() string {
 	return string(text)
 }
 
-// A reader panics at CUE that it does not know, which only an edit of the embedded schema can bring.
+// A reader turns the schema's CUE into shapes. It panics at unsupported CUE, which only an edit of the embedded schema
+// can cause.
 type reader struct {
 	decls  map[string]*ast.Field
 	shapes map[string]*shape

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// maxErrors bounds a report: past a screenful, nobody reads on.
+// maxErrors keeps a report to about one screen.
 const maxErrors = 20
 
 // Error is one mistake in a source file.
@@ -50,8 +50,8 @@ func (es Errors) Error() string {
 // Full reports whether further mistakes would be dropped.
 func (es Errors) Full() bool { return len(es) >= maxErrors }
 
-// Addf records a mistake and returns it, for its hint. A place has one mistake
-// at most: an anchor or a definition that is used often is still written once.
+// Addf records a mistake and returns it, so that the caller can add a hint. It keeps one mistake for each place,
+// because an anchor or a definition that is used many times needs only one fix.
 func (es *Errors) Addf(at lang.Place, format string, args ...any) *Error {
 	e := &Error{Place: at, Message: fmt.Sprintf(format, args...)}
 	if !es.Full() && !slices.ContainsFunc(*es, func(old *Error) bool { return old.Place == at }) {

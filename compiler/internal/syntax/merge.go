@@ -1,7 +1,7 @@
 package syntax
 
-// Merge joins the trees of several files. Mappings merge key by key; anything
-// else that two files set is a mistake, since no order of files decides it.
+// Merge joins the trees of several files. Mappings merge key by key. Any other value that two files set is a mistake,
+// because the order of files has no meaning.
 func Merge(errs *Errors, trees []*Node) *Node {
 	if len(trees) == 1 {
 		return trees[0]
@@ -48,15 +48,15 @@ func (n *Node) Take(key string) *Node {
 	return nil
 }
 
-// Locate gives n the places of written, wherever the two have the same path.
-// YAML that passed through CUE comes back without places of its own.
-func (n *Node) Locate(written *Node) {
+// CopyPlaces gives n the places from written, wherever both trees have the same path. YAML values lose their places
+// when they pass through CUE.
+func (n *Node) CopyPlaces(written *Node) {
 	if written.Kind != Map && written.Kind != List && written.Kind != Null {
 		*n = *written
 	}
 	n.Place = written.Place
 	for i := range min(len(n.Items), len(written.Items)) {
-		n.Items[i].Locate(written.Items[i])
+		n.Items[i].CopyPlaces(written.Items[i])
 	}
 	index := make(map[string]Field, len(written.Fields))
 	for _, f := range written.Fields {
@@ -65,7 +65,7 @@ func (n *Node) Locate(written *Node) {
 	for i := range n.Fields {
 		if f, ok := index[n.Fields[i].Key]; ok {
 			n.Fields[i].Place = f.Place
-			n.Fields[i].Value.Locate(f.Value)
+			n.Fields[i].Value.CopyPlaces(f.Value)
 		}
 	}
 }

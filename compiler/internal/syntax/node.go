@@ -1,5 +1,5 @@
-// Package syntax is the tree that YAML and CUE sources both become, with a
-// place for every key and value, and the errors that point into it. Start at Node.
+// Package syntax defines the tree that YAML and CUE sources are parsed into, with a place for every key and value, and
+// the errors that point into it. Start with [Node].
 package syntax
 
 import (
@@ -19,7 +19,7 @@ const (
 // Kind says what a Node holds.
 type Kind uint8
 
-// The kinds of JSON, and those that only a source can have.
+// The first six kinds are JSON's. The others occur only in sources.
 const (
 	Null Kind = iota
 	Bool
@@ -27,28 +27,31 @@ const (
 	String
 	List
 	Map
-	// Unclear is a bare YAML number that readers disagree about, such as 0123 or 1_000.
-	Unclear
-	// Open is a value that an included directory's CUE leaves to the including one.
+	// Ambiguous is an unquoted YAML number that parsers disagree about, such as 0123 or 1_000.
+	Ambiguous
+	// Open is a value that an included directory's CUE leaves for the including directory to set.
 	Open
-	// Required is an open value that it only asks the including one to declare, as `team!: _` does.
+	// Required is an open value that the including directory must declare, as in `team!: _`.
 	Required
 	// Choice is an open value that is one of several mappings.
 	Choice
 )
 
 func (k Kind) String() string {
-	return [...]string{"nothing", "true or false", "a number", "text", "a list", "a mapping", "text", "an open value", "a required field", "a choice"}[k]
+	return [...]string{
+		"nothing", "true or false", "a number", "text", "a list", "a mapping", "text", "an open value", "a required field",
+		"a choice",
+	}[k]
 }
 
-// Node is one value. A nil Node is an absent one, and the methods that read accept it.
+// Node is one value. A nil Node is an absent value, and the read-only methods accept it.
 type Node struct {
-	Kind   Kind
-	Bare   bool   // a YAML scalar without quotes, whose Text may stand as a string
-	Text   string // a scalar as written; for a Number, in JSON's syntax
-	Items  []*Node
-	Fields []Field // in written order
-	Place  lang.Place
+	Kind     Kind
+	Unquoted bool   // a YAML scalar without quotes, which may be read as a string
+	Text     string // a scalar as written; for a Number, in JSON's syntax
+	Items    []*Node
+	Fields   []Field // in written order
+	Place    lang.Place
 }
 
 // Field is one entry of a Map.
@@ -81,7 +84,10 @@ func (n *Node) Get(key string) *Node {
 // Entries yields the fields of a Map.
 func (n *Node) Entries() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
-		for i := 0; n != nil && i < len(n.Fields) && yield(n.Fields[i]); i++ {
+		for i := 0; n != nil && i < len(n.Fields); i++ {
+			if !yield(n.Fields[i]) {
+				return
+			}
 		}
 	}
 }
@@ -114,7 +120,7 @@ func (n *Node) Strings() []string {
 	return out
 }
 
-// Int returns an integer that the schema has checked, or unset if it is absent.
+// Int returns an integer that the schema has checked, or fallback if it is absent.
 func (n *Node) Int(unset int) int {
 	if n == nil {
 		return unset
@@ -123,8 +129,8 @@ func (n *Node) Int(unset int) int {
 	return i
 }
 
-// Texts returns a Map of scalars, and nil for an empty one.
-func (n *Node) Texts() map[string]string {
+// StringMap returns a Map of scalars, and nil for an empty one.
+func (n *Node) StringMap() map[string]string {
 	if n == nil || len(n.Fields) == 0 {
 		return nil
 	}
@@ -144,7 +150,7 @@ func (n *Node) Keys() []string {
 	return keys
 }
 
-// Bool returns the value of a Bool, or unset if it is absent.
+// Bool returns the value of a Bool, or fallback if it is absent.
 func (n *Node) Bool(unset bool) bool {
 	if n == nil {
 		return unset

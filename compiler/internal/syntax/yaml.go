@@ -17,9 +17,9 @@ import (
 type YAML struct {
 	Errs *Errors
 
-	file  string
-	nodes int
-	text  int
+	file      string
+	nodes     int
+	textBytes int
 }
 
 // Parse returns a tree for each YAML document in text that is not empty.
@@ -35,7 +35,7 @@ func (y *YAML) Parse(file string, text []byte) []*Node {
 			return nil
 		}
 		root := doc.Content[0]
-		if !y.measure(root, 0, root) {
+		if !y.checkLimits(root, 0, root) {
 			return nil
 		}
 		if n := y.convert(root); n.Kind != Null {
@@ -48,9 +48,9 @@ func (y *YAML) place(n *yaml.Node) lang.Place {
 	return lang.Place{File: y.file, Line: n.Line, Column: n.Column}
 }
 
-// measure walks n as if its aliases were expanded, and gives up at the first
-// limit, so that a bomb is refused before anything is allocated for it.
-func (y *YAML) measure(n *yaml.Node, depth int, blame *yaml.Node) bool {
+// checkLimits walks n as if its aliases were expanded, and stops at the first limit. It refuses an alias bomb before
+// anything is allocated for it. Errors point at blame, which is the outermost alias if there is one.
+func (y *YAML) checkLimits(n *yaml.Node, depth int, blame *yaml.Node) bool {
 	if n.Kind == yaml.AliasNode {
 		if blame.Kind != yaml.AliasNode {
 			blame = n
@@ -60,19 +60,19 @@ func (y *YAML) measure(n *yaml.Node, depth int, blame *yaml.Node) bool {
 		blame = n
 	}
 	y.nodes++
-	y.text += len(n.Value)
+	y.textBytes += len(n.Value)
 	switch {
 	case depth > MaxDepth:
 		y.Errs.Addf(y.place(blame), "values are nested more than %d deep", MaxDepth).
 			Hintf("flatten them, and check that no alias is used inside its own anchor")
 		return false
-	case y.nodes > MaxNodes || y.text > MaxText:
+	case y.nodes > MaxNodes || y.textBytes > MaxText:
 		y.Errs.Addf(y.place(blame), "the document grows past %d values or %d MiB of text here", MaxNodes, MaxText>>20).
 			Hintf("an alias counts each time it is used; share rules with extends instead")
 		return false
 	}
 	for _, child := range n.Content {
-		if !y.measure(child, depth+1, blame) {
+		if !y.checkLimits(child, depth+1, blame) {
 			return false
 		}
 	}
@@ -97,8 +97,8 @@ func (y *YAML) convert(n *yaml.Node) *Node {
 	case yaml.MappingNode:
 		out.Kind, out.Fields = Map, y.fields(n)
 	default:
-		out.Kind, out.Text, out.Bare = scalarKind(n), n.Value, n.Style == 0
-		if out.Bare {
+		out.Kind, out.Text, out.Unquoted = scalarKind(n), n.Value, n.Style == 0
+		if out.Unquoted {
 			y.checkPasted(out)
 		}
 	}
@@ -107,24 +107,26 @@ func (y *YAML) convert(n *yaml.Node) *Node {
 
 const noBreakSpace = "\u00a0"
 
-// checkPasted finds the quotes and spaces of a word processor, which YAML takes
-// as part of the text: a deny on “prod” would match nothing, and say nothing.
+// checkPasted reports curly quotes and no-break spaces from a word processor. YAML takes them as part of the text, so a
+// deny on “prod” would silently match nothing.
 func (y *YAML) checkPasted(n *Node) {
 	first, _ := utf8.DecodeRuneInString(n.Text)
 	last, _ := utf8.DecodeLastRuneInString(n.Text)
 	switch {
 	case strings.ContainsRune("“”‘’„", first) && strings.ContainsRune("“”‘’", last):
-		y.Errs.Addf(n.Place, "curly quotes are part of the text").Hintf(`write straight ones; if these are meant, put "..." around them`)
+		y.Errs.Addf(n.Place, "curly quotes are part of the text").
+			Hintf(`write straight ones; if these are meant, put "..." around them`)
 	case string(first) == noBreakSpace || string(last) == noBreakSpace || strings.Contains(n.Text, ":"+noBreakSpace):
 		reportNoBreakSpace(y.Errs, n.Place)
 	}
 }
 
 func reportNoBreakSpace(errs *Errors, at lang.Place) {
-	errs.Addf(at, "a no-break space (U+00A0) stands where a space is meant").Hintf("it comes with pasted text: type the space again")
+	errs.Addf(at, "a no-break space (U+00A0) stands where a space is meant").
+		Hintf("it comes with pasted text: type the space again")
 }
 
-// scalarKind takes for a number only what YAML 1.1, YAML 1.2 and JSON agree on.
+// scalarKind returns Number only for spellings on which YAML 1.1, YAML 1.2 and JSON agree.
 func scalarKind(n *yaml.Node) Kind {
 	switch _, number := jsonval.ParseDecimal(n.Value); {
 	case n.Style != 0:
@@ -136,7 +138,7 @@ func scalarKind(n *yaml.Node) Kind {
 	case number:
 		return Number
 	case n.Tag == "!!int" || n.Tag == "!!float":
-		return Unclear
+		return Ambiguous
 	}
 	return String
 }

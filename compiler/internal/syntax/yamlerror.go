@@ -15,7 +15,7 @@ import (
 
 var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
-// reportYAML turns the YAML parser's complaint into a message with a place and a hint.
+// reportYAML turns the YAML parser's error into a message with a place and a hint.
 func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err error) {
 	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
 	at := stoppedAt(file, text, dec, problem)
@@ -29,7 +29,7 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 		errs.Addf(at, "a tab is used for indentation").Hintf("YAML is indented with spaces only")
 		return
 	}
-	// The parser stops on the line after one whose key it took for text.
+	// Check the previous line too: if the parser reads a key as plain text, it stops one line later.
 	for number := max(at.Line-1, 1); number <= min(at.Line, len(lines)); number++ {
 		if before, _, found := bytes.Cut(lines[number-1], []byte(noBreakSpace)); found {
 			reportNoBreakSpace(errs, lang.Place{File: file, Line: number, Column: utf8.RuneCount(before) + 1})
@@ -46,7 +46,8 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 	case has("escape"), has("hexdecimal"):
 		hint = `inside "..." a backslash starts an escape: put a regex or a Windows path in '...'`
 	case has("expected ','"):
-		hint = `close the bracket; inside [...] and {...}, put text that holds [ ] { } ? or a comma in quotes, as in "$.to[*]" and "${NAME}"`
+		hint = `close the bracket; ` +
+			`inside [...] and {...}, put text that holds [ ] { } ? or a comma in quotes, as in "$.to[*]" and "${NAME}"`
 	case has("mapping values"):
 		hint = `check the indentation, and put text that holds ": " in quotes`
 	case has("cannot start any token"):
@@ -61,9 +62,8 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 	errs.Addf(at, "not valid YAML: %s", problem).Hintf("%s", hint)
 }
 
-// stoppedAt asks the parser where it stopped. Its error has no column, and its
-// line is often that of the enclosing block, so this reads the marks that it
-// keeps to itself; TestYAMLMistakes fails if an upgrade moves them.
+// stoppedAt returns where the parser stopped. The parser's error has no column, and often has the line of the enclosing
+// block, so this reads unexported fields. TestYAMLMistakes fails if an upgrade moves them.
 func stoppedAt(file string, text []byte, dec *yaml.Decoder, problem string) lang.Place {
 	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
 	parser := state.FieldByName("parser")
@@ -77,7 +77,11 @@ func stoppedAt(file string, text []byte, dec *yaml.Decoder, problem string) lang
 		strings.Contains(problem, "end of stream"), strings.Contains(problem, "document indicator"):
 		mark = parser.FieldByName("context_mark")
 	}
-	return lang.Place{File: file, Line: int(mark.FieldByName("line").Int()) + 1, Column: int(mark.FieldByName("column").Int()) + 1}
+	return lang.Place{
+		File:   file,
+		Line:   int(mark.FieldByName("line").Int()) + 1,
+		Column: int(mark.FieldByName("column").Int()) + 1,
+	}
 }
 
 // PlaceAt returns the place of a byte of text.

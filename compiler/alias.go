@@ -13,8 +13,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// checkSecondNames refuses an included server under another name, for which no rule about that server would hold.
-func (c *compilation) checkSecondNames(servers map[string]lang.Server) {
+// checkServerAliases refuses an included server that is declared again under another name, because the rules about that
+// server would not apply to the alias.
+func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 	if len(c.included) == 0 {
 		return
 	}
@@ -30,32 +31,33 @@ func (c *compilation) checkSecondNames(servers map[string]lang.Server) {
 		}
 		for f := range written.Entries() {
 			lacks := func(word string) bool { return !slices.Contains(targets[f.Key], word) }
-			if slices.Contains(owner.reach, c.owner("servers", f.Key)) || slices.ContainsFunc(wanted, lacks) {
+			if slices.Contains(owner.closure, c.owner("servers", f.Key)) || slices.ContainsFunc(wanted, lacks) {
 				continue
 			}
-			c.errs.Addf(f.Place, "server %q is a second name for %q, which an included directory declares at %s", f.Key, included.Key, included.Place).
+			c.errs.Addf(f.Place, "server %q is a second name for %q, which an included directory declares at %s",
+				f.Key, included.Key, included.Place).
 				Hintf("the rules about %[1]s would not hold for it: use %[1]s, or declare this one beside it", included.Key)
 		}
 	}
 }
 
-// version is what may follow the name of a package or an image.
-var version = regexp.MustCompile(`(.)(@|==|:)(latest|v?[0-9][\w.+-]*)$`)
+// versionSuffix matches the version or tag after the name of a package or an image.
+var versionSuffix = regexp.MustCompile(`(.)(@|==|:)(latest|v?[0-9][\w.+-]*)$`)
 
-// targetOf lists the words that say where a server is, each in one spelling. A server that has
-// all the words of another is taken for that one, whatever wrapper or flag it adds.
+// targetOf returns the normalised words of a server's URL or command. A server that has all the words of another counts
+// as an alias of it, whatever wrapper or flag it adds.
 func targetOf(server lang.Server) (words []string) {
 	for i, word := range strings.Fields(server.URL + " " + strings.Join(server.Command, " ")) {
 		word = strings.Trim(word, `"'`)
-		if address, ok := addressOf(word); ok {
+		if address, ok := normalizeURL(word); ok {
 			words = append(words, address)
 			continue
 		}
 		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			continue // a flag such as -y
 		}
-		if !strings.Contains(word, "://") { // or it ends in a port
-			word = version.ReplaceAllString(word, "$1")
+		if !strings.Contains(word, "://") { // in a URL, the suffix would be a port
+			word = versionSuffix.ReplaceAllString(word, "$1")
 		}
 		word = path.Clean(strings.ReplaceAll(word, `\`, "/"))
 		if i == 0 || path.Base(path.Dir(word)) == "bin" {
@@ -66,9 +68,12 @@ func targetOf(server lang.Server) (words []string) {
 	return words
 }
 
-// addressOf leaves out what a server commonly ignores: the scheme, the usual ports, user info, letter case and the query.
-func addressOf(text string) (string, bool) {
-	u, err := url.Parse(reference.ReplaceAllStringFunc(text, func(name string) string { return "env-" + name[2:len(name)-1] }))
+// normalizeURL drops the parts that servers commonly ignore: the scheme, default ports, user info, letter case and the
+// query.
+func normalizeURL(text string) (string, bool) {
+	u, err := url.Parse(envReference.ReplaceAllStringFunc(text, func(name string) string {
+		return "env-" + name[2:len(name)-1]
+	}))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return "", false
 	}
@@ -76,7 +81,8 @@ func addressOf(text string) (string, bool) {
 	if local, _ := match.NewHosts([]string{"localhost"}, nil); local.Test(u.Host) == match.Pass {
 		host = "localhost"
 	}
-	if port = strings.TrimLeft(port, "0"); port == "80" || port == "443" {
+	port = strings.TrimLeft(port, "0")
+	if port == "80" || port == "443" {
 		port = ""
 	}
 	return strings.ToLower(fmt.Sprintf("%s:%s%s", host, port, path.Clean("/"+u.Path))), true

@@ -9,8 +9,8 @@ import (
 
 func (c *compilation) tests() (tests []lang.Test, accepted []lang.Accept) {
 	for _, file := range c.testFiles {
-		tests = append(tests, all(file.Get("tests"), c.test)...)
-		accepted = append(accepted, all(file.Get("accept"), c.accept)...)
+		tests = append(tests, buildList(file.Get("tests"), c.test)...)
+		accepted = append(accepted, buildList(file.Get("accept"), c.accept)...)
 	}
 	return tests, accepted
 }
@@ -18,7 +18,7 @@ func (c *compilation) tests() (tests []lang.Test, accepted []lang.Accept) {
 func (c *compilation) accept(n *syntax.Node) lang.Accept {
 	return lang.Accept{
 		Attack: n.Get("attack").Strings(), Tool: c.toolGlobs(n.Get("tool")),
-		Policy: all(n.Get("policy"), c.policyName), Reason: n.Get("reason").Text, Place: n.Place,
+		Policy: buildList(n.Get("policy"), c.policyName), Reason: n.Get("reason").Text, Place: n.Place,
 	}
 }
 
@@ -29,18 +29,20 @@ func (c *compilation) test(n *syntax.Node) lang.Test {
 	case steps != nil:
 		c.onlyWith(n, "a step, or a test with no steps", "call", "result", "repeat", "approve", "expect")
 	case n.Get("call") == nil:
-		c.errs.Addf(n.Place, "a test is missing the field \"call\" or \"steps\"").Hintf("add one, as in `call: {tool: files.read_text_file, args: {path: a.txt}}`")
+		c.errs.Addf(n.Place, "a test is missing the field \"call\" or \"steps\"").
+			Hintf("add one, as in `call: {tool: files.read_text_file, args: {path: a.txt}}`")
 		return test
 	default:
 		steps = n
 	}
 	policy, expects := c.policyName(n.Get("policy")), false
-	test.Steps = all(steps, func(n *syntax.Node) lang.Step {
+	test.Steps = buildList(steps, func(n *syntax.Node) lang.Step {
 		expects = expects || n.Get("expect") != nil
 		return c.step(n, policy)
 	})
 	if !expects && n.Get("expect") == nil {
-		c.errs.Addf(n.Place, "a test is missing the field \"expect\", so it could not fail").Hintf("add the verdict that a call must get, as in `expect: deny`")
+		c.errs.Addf(n.Place, "a test is missing the field \"expect\", so it could not fail").
+			Hintf("add the verdict that a call must get, as in `expect: deny`")
 	}
 	return test
 }
@@ -57,22 +59,31 @@ func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 	case n.Get("call") != nil:
 		step.Call = c.call(n.Get("call"), policy)
 	case n.Get("wait") == nil:
-		c.errs.Addf(n.Place, "a step is missing the field \"call\" or \"wait\"").Hintf("if these fields belong to the step above, remove the \"- \" before them")
+		c.errs.Addf(n.Place, "a step is missing the field \"call\" or \"wait\"").
+			Hintf("if these fields belong to the step above, remove the \"- \" before them")
 	default:
 		c.onlyWith(n, "a step with a call", "result", "repeat", "approve", "expect")
 	}
 	if output := n.Get("expect").Field("output"); output != nil && step.Result == nil {
-		c.errs.Addf(output.Place, "there is no result whose output could be checked").Hintf("add `result:` with what the tool answers")
+		c.errs.Addf(output.Place, "there is no result whose output could be checked").
+			Hintf("add `result:` with what the tool answers")
 	}
 	return step
 }
 
 func (c *compilation) call(n *syntax.Node, policy string) *lang.Call {
 	call := &lang.Call{
-		Tool: n.Get("tool").Str(), Method: n.Get("method").Str(), Args: n.Get("args").JSON(), Inputs: n.Get("inputs").JSON(),
-		Surface: word[lang.Surface](n.Get("surface")),
-		Skill:   n.Get("skill").Str(), Destination: n.Get("destination").Str(), Caller: n.Get("caller").Str(),
-		Run: n.Get("run").Str(), CostCents: c.amount(n.Get("cost_cents")), Policy: policy,
+		Tool:        n.Get("tool").Str(),
+		Method:      n.Get("method").Str(),
+		Args:        n.Get("args").JSON(),
+		Inputs:      n.Get("inputs").JSON(),
+		Surface:     enum[lang.Surface](n.Get("surface")),
+		Skill:       n.Get("skill").Str(),
+		Destination: n.Get("destination").Str(),
+		Caller:      n.Get("caller").Str(),
+		Run:         n.Get("run").Str(),
+		CostCents:   c.amount(n.Get("cost_cents")),
+		Policy:      policy,
 	}
 	if call.Method != "" {
 		c.onlyWith(n, "a call with no `method`", "tool", "args", "inputs")
@@ -81,7 +92,8 @@ func (c *compilation) call(n *syntax.Node, policy string) *lang.Call {
 	}
 	if at := n.Get("at"); at != nil {
 		var err error
-		if call.At, err = time.Parse(time.RFC3339, at.Text); err != nil {
+		call.At, err = time.Parse(time.RFC3339, at.Text)
+		if err != nil {
 			c.errs.Addf(at.Place, "%s is not a time", syntax.Quote(at.Text)).Hintf("write it as 2030-01-31T09:00:00Z")
 		}
 	}
@@ -95,12 +107,15 @@ func (c *compilation) expect(n *syntax.Node) lang.Expect {
 	case n.Text == lang.RulePins || n.Text == lang.RuleSchema:
 		return lang.Expect{Verdict: lang.Deny, Rule: n.Text}
 	case n.Kind != syntax.Map:
-		return lang.Expect{Verdict: word[lang.Verdict](n)}
+		return lang.Expect{Verdict: enum[lang.Verdict](n)}
 	case len(n.Fields) == 0:
 		c.errs.Addf(n.Place, "expect is empty, so it could not fail").Hintf("give it a verdict, as in `expect: deny`")
 	}
 	return lang.Expect{
-		Verdict: word[lang.Verdict](n.Get("verdict")), Rule: n.Get("rule").Str(), Output: word[lang.OutputOutcome](n.Get("output")),
-		Args: n.Get("args").JSON(), Signals: n.Get("signals").Strings(),
+		Verdict: enum[lang.Verdict](n.Get("verdict")),
+		Rule:    n.Get("rule").Str(),
+		Output:  enum[lang.OutputOutcome](n.Get("output")),
+		Args:    n.Get("args").JSON(),
+		Signals: n.Get("signals").Strings(),
 	}
 }

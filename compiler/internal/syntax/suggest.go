@@ -9,17 +9,16 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 )
 
-// Suggest words a hint for a name that is not among the known ones: the likely
-// word if there is one, else the choices.
+// Suggest returns a hint for an unknown name: the nearest known name if one is close, or else the list of choices.
 func Suggest(word string, known []string) string {
-	const shown = 24
+	const maxShown = 24
 	switch near := spell.Nearest(word, known); {
 	case near != "":
 		return fmt.Sprintf("did you mean %q?", near)
 	case len(known) == 0:
 		return "none is declared"
-	case len(known) > shown:
-		known = slices.Concat(known[:shown], []string{"…"})
+	case len(known) > maxShown:
+		known = slices.Concat(known[:maxShown], []string{"…"})
 	}
 	return "use one of " + strings.Join(known, ", ")
 }
