@@ -138,8 +138,9 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		Engine: g.engine, ApprovalWait: cfg.Approvals.Wait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
 	})
 	g.proxy = mcp.New(e, mcp.Options{
-		Enforcer: g.enforcer, Notes: g.store.Notes, Log: cfg.Log, Version: cfg.Version, Separator: cfg.Separator, RPCErrors: cfg.RPCErrors,
-		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
+		Enforcer: g.enforcer, Notes: g.store.Notes,
+		Upstream:  upstream.Options{Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json()},
+		Separator: cfg.Separator, RPCErrors: cfg.RPCErrors, MaxBodyBytes: limits.BodyBytes,
 	})
 	g.relay = relay.New(relay.Options{
 		Enforcer: g.enforcer, Store: g.store, Engine: g.engine, Log: cfg.Log,

@@ -11,9 +11,7 @@ package mcp
 
 import (
 	"cmp"
-	"log/slog"
 
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
@@ -28,15 +26,11 @@ import (
 type Options struct {
 	Enforcer *enforce.Enforcer
 	Notes    *notes.Store
-	Log      *slog.Logger
-	Version  string
+	Upstream upstream.Options // Its Limits apply to clients' messages too.
 
-	Separator string // between a server's name and its tool's; "__" by default
-	RPCErrors bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
-
-	MaxBodyBytes     int // 4 MiB by default
-	MaxResponseBytes int // 16 MiB by default
-	Limits           jsonval.Limits
+	Separator    string // between a server's name and its tool's; "__" by default
+	RPCErrors    bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
+	MaxBodyBytes int    // 4 MiB by default
 }
 
 // A Proxy serves MCP. It is safe for concurrent use.
@@ -47,16 +41,13 @@ type Proxy struct {
 
 // New returns a proxy that has contacted no server yet. It must be closed.
 func New(e *engine.Engine, o Options) *Proxy {
-	version, maxResponse := cmp.Or(o.Version, "devel"), cmp.Or(o.MaxResponseBytes, 16<<20)
-	pool := session.NewPool(e, upstream.Options{
-		Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), Version: version, MaxBytes: maxResponse, Limits: o.Limits,
-	})
+	up := o.Upstream.WithDefaults()
+	pool := session.NewPool(e, up)
 	f := filter.New(pool, filter.Options{
-		Enforcer: o.Enforcer, Notes: o.Notes, Limits: o.Limits,
+		Enforcer: o.Enforcer, Notes: o.Notes, Limits: up.Limits,
 		Options: backend.Options{
-			Version: version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: maxResponse,
+			Version: up.Version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: up.MaxBytes,
 		},
 	})
-	t := transport.New(f, transport.Options{MaxBodyBytes: cmp.Or(o.MaxBodyBytes, 4<<20), Limits: o.Limits})
-	return &Proxy{t, pool}
+	return &Proxy{transport.New(f, cmp.Or(o.MaxBodyBytes, 4<<20), up.Limits), pool}
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +28,8 @@ type Options struct {
 	Version  string // of mcpfw, for clientInfo and User-Agent
 	MaxBytes int    // of one message; the default is 16 MiB
 	Limits   jsonval.Limits
+	// StartProcess lets a test with a fake clock run children in memory. The default starts a real process.
+	StartProcess func(*exec.Cmd) (Process, error)
 }
 
 // defaultTimeout is how long a request may go with no message, unless its server sets `timeout`.
@@ -43,15 +46,24 @@ type Server struct {
 	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
 }
 
-// New returns a server without contacting it.
-func New(name string, config lang.Server, o Options) *Server {
+// WithDefaults fills in the options that are not set.
+func (o Options) WithDefaults() Options {
 	if o.Lookup == nil {
 		o.Lookup = os.LookupEnv
 	}
-	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("server", name)
+	if o.StartProcess == nil {
+		o.StartProcess = startProcess
+	}
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.Version = cmp.Or(o.Version, "devel")
 	o.MaxBytes = cmp.Or(o.MaxBytes, 16<<20)
-	o.Limits.LoneSurrogates = true
+	return o
+}
+
+// New returns a server without contacting it.
+func New(name string, config lang.Server, o Options) *Server {
+	o = o.WithDefaults()
+	o.Log, o.Limits.LoneSurrogates = o.Log.With("server", name), true
 	return &Server{
 		name: name, config: config, options: o,
 		timeout: cmp.Or(time.Duration(config.Timeout), defaultTimeout),

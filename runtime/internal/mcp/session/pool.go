@@ -43,7 +43,7 @@ var (
 	errRevoked  = errors.New("the caller is no longer an agent of this gateway")
 )
 
-// NewPool returns a pool that has contacted no server yet. The options must have Log and MaxBytes. It must be closed.
+// NewPool returns a pool that has contacted no server yet. The options must have their defaults. It must be closed.
 func NewPool(e *engine.Engine, o upstream.Options) *Pool {
 	p := &Pool{options: o, sessions: map[*Session]bool{}}
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())

@@ -96,7 +96,7 @@ func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Val
 func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Value, err *wire.Error) {
 	buffer := wire.Borrow()
 	defer buffer.Return()
-	data, readErr := buffer.ReadAll(req.Body, req.ContentLength, t.options.MaxBodyBytes)
+	data, readErr := buffer.ReadAll(req.Body, req.ContentLength, t.maxBodyBytes)
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	switch {
 	case errors.Is(readErr, wire.ErrTooLarge):
@@ -107,7 +107,7 @@ func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Val
 		const message = "Content-Type must be application/json, with no Content-Encoding"
 		err = backend.HTTPError(http.StatusUnsupportedMediaType, message)
 	default:
-		m, err = wire.Parse(data, t.options.Limits)
+		m, err = wire.Parse(data, t.limits)
 	}
 	if err != nil {
 		return m, wire.SketchOf(data).ID, err

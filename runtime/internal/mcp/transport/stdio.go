@@ -86,7 +86,7 @@ func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
 
 // read queues requests and notifications. It serves responses itself, since the queue's head may be waiting for one.
 func (c *stdioConn) read(queue chan<- wire.Message) error {
-	for lines := wire.NewLineReader(c.In, c.transport.options.MaxBodyBytes); ; {
+	for lines := wire.NewLineReader(c.In, c.transport.maxBodyBytes); ; {
 		line, err := lines.Next()
 		if long, ok := errors.AsType[*wire.LongLine](err); ok {
 			_ = c.write(c.transport.errTooLarge().Response(long.Sketch.ID))
@@ -98,7 +98,7 @@ func (c *stdioConn) read(queue chan<- wire.Message) error {
 		if err != nil {
 			return fmt.Errorf("read from the client: %w", err)
 		}
-		switch m, malformed := wire.Parse(line, c.transport.options.Limits); {
+		switch m, malformed := wire.Parse(line, c.transport.limits); {
 		case malformed != nil:
 			_ = c.write(malformed.Response(wire.SketchOf(line).ID))
 		case m.IsResponse():

@@ -12,25 +12,20 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Options are the limits of a client's message.
-type Options struct {
-	MaxBodyBytes int
-	Limits       jsonval.Limits
-}
-
 // A Transport serves MCP clients. It is safe for concurrent use.
 type Transport struct {
-	filter   *filter.Filter
-	options  Options
-	sessions *registry
+	filter       *filter.Filter
+	maxBodyBytes int
+	limits       jsonval.Limits
+	sessions     *registry
 }
 
 // New returns a transport that hands each message to f.
-func New(f *filter.Filter, o Options) *Transport {
-	return &Transport{filter: f, options: o, sessions: newRegistry(f)}
+func New(f *filter.Filter, maxBodyBytes int, limits jsonval.Limits) *Transport {
+	return &Transport{filter: f, maxBodyBytes: maxBodyBytes, limits: limits, sessions: newRegistry(f)}
 }
 
 func (t *Transport) errTooLarge() *wire.Error {
 	const format = "the message is larger than the gateway's limit of %d bytes (--max-body-bytes)"
-	return backend.HTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, t.options.MaxBodyBytes))
+	return backend.HTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, t.maxBodyBytes))
 }

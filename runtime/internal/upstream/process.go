@@ -1,0 +1,88 @@
+package upstream
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// inheritedEnv is all that a child sees of the gateway's environment.
+var inheritedEnv = []string{
+	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE",
+	"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE",
+}
+
+func (s *Server) command() (*exec.Cmd, error) {
+	if len(s.config.Command) == 0 {
+		return nil, errors.New("it has neither `url` nor `command`")
+	}
+	x := expander{server: s}
+	var args []string
+	for _, arg := range s.config.Command {
+		args = append(args, x.expand(arg))
+	}
+	env := []string{} // with nil, the child would inherit the whole environment
+	for _, name := range inheritedEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	for name, value := range s.config.Env {
+		env = append(env, name+"="+x.expand(value))
+	}
+	cmd := exec.Command(findProgram(args[0], x.expand(s.config.Env["PATH"])), args[1:]...)
+	cmd.Env, cmd.Dir = env, x.expand(s.config.Dir)
+	return cmd, x.err
+}
+
+// findProgram searches the PATH in the server's `env`, which is how people tell an MCP client where their npx is.
+func findProgram(name, path string) string {
+	for _, dir := range filepath.SplitList(path) {
+		found, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
+			return found
+		}
+	}
+	return name
+}
+
+// A Process is a child as the operating system has started it.
+type Process struct {
+	Stdin           io.WriteCloser
+	Stdout, Stderr  io.ReadCloser
+	Wait            func() (status string)
+	Terminate, Kill func()
+}
+
+// startProcess makes its own pipes, because those of os/exec close when the child exits, perhaps with a response unread.
+func startProcess(cmd *exec.Cmd) (Process, error) {
+	inR, inW, inErr := os.Pipe()
+	outR, outW, outErr := os.Pipe()
+	errR, errW, errErr := os.Pipe()
+	defer closeAll(inR, outW, errW)
+	var group *processGroup
+	err := errors.Join(inErr, outErr, errErr)
+	if err == nil {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
+		group, err = startGroup(cmd)
+	}
+	if err != nil {
+		closeAll(inW, outR, errR)
+		return Process{}, err
+	}
+	wait := func() string {
+		_ = cmd.Wait()
+		group.release()
+		return cmd.ProcessState.String()
+	}
+	return Process{inW, outR, errR, wait, group.terminate, group.kill}, nil
+}
+
+func closeAll(files ...io.Closer) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
