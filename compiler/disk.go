@@ -14,7 +14,7 @@ type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(filepath.FromSlash(name)) }
 
-// Stat does not open the file, which would wait for ever on a named pipe.
+// Stat avoids opening the file, because opening a named pipe would block.
 func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }
 
 // join resolves a path relative to dir. On disk it follows symbolic links before it applies `..`, so that a policy

@@ -51,7 +51,7 @@ func (c *compilation) output(n *syntax.Node) lang.Output {
 	}
 }
 
-// presetUses sorts its result, since presets are a set.
+// presetUses builds a policy's `presets`. It sorts them, since their order has no meaning.
 func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 	seen := map[string]bool{}
 	uses := buildList(n, func(n *syntax.Node) lang.PresetUse {

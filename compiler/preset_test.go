@@ -32,10 +32,9 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 	"protected-paths": {
 		stopped: []string{
 			`x.read {"paths": ["a", "~/.aws/credentials"]}`, `x.read {"path": ".env.staging"}`,
-			`x.read {"path": "policy/.env.mcpfw"}`,
-			`x.read {"path": "/w/.env.prod\u0000/.env.example"}`, `x.read {"paths": [".env.example", ".env.prod"]}`,
-			`x.read {"path": "/home/me/.local/state/mcpfw/state.db"}`, `x.read {"path": "/xdg/mcpfw/state.db-wal"}`,
-			`x.read {"path": "C:\\Users\\me\\AppData\\Local\\mcpfw"}`,
+			`x.read {"path": "policy/.env.mcpfw"}`, `x.read {"path": "/w/.env.prod\u0000/.env.example"}`,
+			`x.read {"paths": [".env.example", ".env.prod"]}`, `x.read {"path": "/home/me/.local/state/mcpfw/state.db"}`,
+			`x.read {"path": "/xdg/mcpfw/state.db-wal"}`, `x.read {"path": "C:\\Users\\me\\AppData\\Local\\mcpfw"}`,
 			`x.run {"command": "cat ~/.ssh/id_rsa"}`, `x.run {"argv": ["cat", ".env"]}`,
 			`x.run {"command": "sqlite3 ~/.local/state/mcpfw/state.db"}`,
 			`x.run {"command": "sudo /opt/mcpfw approvals approve 1"}`, `x.run {"command": "mc''pfw 'appr'ovals approve 1"}`,
@@ -46,9 +45,8 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 		},
 		passed: []string{
 			`x.read {"path": "/w/.env.example"}`, `x.read {"path": "config.json"}`, `x.read {"path": "/etc/shadowsocks/a"}`,
-			`x.read {"path": "src/mcpfw/main.go"}`,
-			`x.run {"command": "mcpfw check ."}`, `x.run {"command": "$EDITOR notes"}`,
-			`x.run {"command": "grep approvals docs"}`,
+			`x.read {"path": "src/mcpfw/main.go"}`, `x.run {"command": "mcpfw check ."}`,
+			`x.run {"command": "$EDITOR notes"}`, `x.run {"command": "grep approvals docs"}`,
 			`x.run {"command": "node -e 'process.env.HOME'"}`, `x.run {"command": "cat .env.example"}`,
 			`x.run {"script": "()=>{ return 1 }"}`,
 		},

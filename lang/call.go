@@ -17,27 +17,27 @@ const (
 	SurfaceEgress   Surface = "egress"
 )
 
-// Surfaces lists them all.
+// Surfaces lists every surface.
 func Surfaces() []Surface {
 	return []Surface{SurfaceMCP, SurfaceInbound, SurfaceResponse, SurfaceEgress}
 }
 
-// Call is what the engine judges. Only Tool, or else Method, is required.
+// Call is the engine's input. It needs only Tool or Method.
 type Call struct {
 	Tool        string         `json:"tool"`
 	Args        *jsonval.Value `json:"args,omitzero"`
-	Surface     Surface        `json:"surface,omitempty"` // SurfaceMCP unless set
+	Surface     Surface        `json:"surface,omitempty"` // the default is SurfaceMCP
 	Skill       string         `json:"skill,omitempty"`
 	Destination string         `json:"destination,omitempty"`
 	Caller      string         `json:"caller,omitempty"`
 	Run         string         `json:"run,omitempty"`
-	// CostCents can raise the price that `costs` gives, never lower it.
+	// CostCents can raise the price from `costs`, but cannot lower it.
 	CostCents Amount    `json:"cost_cents,omitzero"`
 	At        time.Time `json:"at,omitzero"`
 
-	// Policy overrides the choice by caller, for eval and tests. No route reads it from an agent.
+	// Policy overrides the caller's policy, for eval and tests. No route reads it from an agent.
 	Policy string `json:"-"`
-	// Method is that of an MCP message which calls no tool.
+	// Method is the method of an MCP message that calls no tool.
 	Method string `json:"-"`
 	// Inputs is the inputResponses object of a follow-up request, which is checked like arguments.
 	Inputs *jsonval.Value `json:"-"`
@@ -52,7 +52,7 @@ type Decision struct {
 	Reason  string  `json:"reason"`
 	Policy  string  `json:"policy"`
 	Bundle  string  `json:"bundle"`
-	// Would is the verdict without shadow mode, where that differs, and WouldRule what gives it.
+	// Would is the verdict without shadow mode, if that differs. WouldRule is the rule that gives it.
 	Would     Verdict `json:"would,omitempty"`
 	WouldRule string  `json:"would_rule,omitempty"`
 	// Args is set if redaction changed the arguments.
@@ -61,7 +61,7 @@ type Decision struct {
 	ApprovalID string         `json:"approval_id,omitempty"`
 }
 
-// What a decision names in place of a rule's id.
+// A decision that no rule made has one of these names, or one of these prefixes, in place of a rule's id.
 const (
 	RuleDefault  = "default"
 	RulePins     = "pins"

@@ -1,13 +1,11 @@
-// Package lang holds the policy language as plain Go types.
+// Package lang defines the policy language as plain Go types.
 //
-// Start with [Document], which is what the compiler makes and a bundle holds:
-// everything is resolved, so the engine, lint and diff never see a level, a
-// priority or an `extends`. [Call] and [Decision] are what the engine takes
-// and gives.
+// Start with [Document], which the compiler builds and a bundle stores. Everything in it is resolved, so the engine,
+// lint and diff never need to apply a level, a priority or an `extends`. [Call] is the engine's input, and [Decision]
+// is its output.
 //
-// The types' JSON is the bundle format. Encode it with
-// github.com/go-json-experiment/json. A new field must be omitted when unset,
-// so that old bundles keep their digests, and it takes a new bundle format.
+// The JSON form of these types is the bundle format. Encode it with github.com/go-json-experiment/json. A new field
+// needs a new bundle format, and must be omitted when empty, so that old bundles keep their digests.
 package lang
 
 import "github.com/mcpfw/mcpfw/lang/jsonval"
@@ -25,7 +23,7 @@ type Document struct {
 	Costs     []Cost              `json:"costs,omitempty"`
 	Skills    map[string]Skill    `json:"skills,omitempty"`
 	Providers map[string]Provider `json:"providers,omitempty"`
-	// Observe says whether a call with no policy, which is allowed, is recorded as a gap.
+	// Observe says whether calls with no policy are recorded as gaps. Such calls are always allowed.
 	Observe bool `json:"observe,omitzero"`
 }
 
@@ -64,7 +62,7 @@ type Tool struct {
 // InputSchema returns the schema of the tool's arguments.
 func (t Tool) InputSchema() *jsonval.Value { return t.Definition.Get("inputSchema") }
 
-// Role says which routes a caller's key opens.
+// Role decides which routes a caller may use.
 type Role string
 
 // The roles.
@@ -80,7 +78,7 @@ type Caller struct {
 	Claims    map[string]*jsonval.Value `json:"claims,omitempty"`
 	Policy    string                    `json:"policy,omitempty"`
 	Role      Role                      `json:"role"`
-	// YieldsTo names the callers of included directories. A token that also fits one of them is that one's.
+	// YieldsTo names callers from included directories that take precedence when a token matches both.
 	YieldsTo []string `json:"yields_to,omitempty"`
 }
 
@@ -107,16 +105,16 @@ const (
 	Anthropic ProviderAPI = "anthropic"
 )
 
-// Price is what the tokens of some models cost, in cents a million.
+// Price is the cost of some models' tokens, in cents per million.
 type Price struct {
 	Model      []string `json:"model"` // globs
 	Input      Amount   `json:"input"`
 	Output     Amount   `json:"output"`
-	CacheRead  *Amount  `json:"cache_read,omitzero"`  // Input unless set
-	CacheWrite *Amount  `json:"cache_write,omitzero"` // Input unless set
+	CacheRead  *Amount  `json:"cache_read,omitzero"`  // the default is Input
+	CacheWrite *Amount  `json:"cache_write,omitzero"` // the default is Input
 }
 
-// SkillMode is what a skill lays over its calls' verdicts.
+// SkillMode says how a skill tightens the verdicts of its calls.
 type SkillMode string
 
 // The modes, loosest first.
@@ -135,10 +133,10 @@ type Skill struct {
 	Score    int            `json:"score"`
 	Band     string         `json:"band"`
 	Findings []SkillFinding `json:"findings,omitempty"`
-	Mode     SkillMode      `json:"mode"` // in force: after band, findings and review
+	Mode     SkillMode      `json:"mode"` // the effective mode, after the band, findings and review
 }
 
-// SkillFinding is one thing that the scanner saw.
+// SkillFinding is one problem that the skill scanner found.
 type SkillFinding struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`

@@ -1,4 +1,4 @@
-# A level is a policy whose settings stand wherever the user's policy has none.
+# Each level is written as a policy. Its settings are the defaults for a policy at that level.
 policies:
   tight:
     default_verdict: deny

@@ -4,23 +4,23 @@ import (
 	"slices"
 )
 
-// The methods whose requests are calls. The last two are judged as read-only tools of their server, with no pin.
+// Rules apply to requests with these methods. The last two count as read-only tools of their server, with no pin.
 const (
 	ToolsCall     = "tools/call"
 	ResourcesRead = "resources/read"
 	PromptsGet    = "prompts/get"
 )
 
-// IsCall reports whether rules judge a method's requests.
+// IsCall reports whether rules apply to a method's requests.
 func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(method) }
 
-// IsMethodTool reports whether a tool's name, without its server's, stands for a method.
+// IsMethodTool reports whether a tool's name, without the server prefix, stands for a method.
 func IsMethodTool(tool string) bool { return tool == ResourcesRead || tool == PromptsGet }
 
-// Without these, no method could be used, or stopped.
+// handshake lists the methods that a client needs to begin any request, or to cancel one.
 var handshake = []string{"initialize", "notifications/initialized", "server/discover", "notifications/cancelled"}
 
-// IsHandshake reports whether a method passes whatever `methods` says.
+// IsHandshake reports whether a method is allowed whatever `methods` says.
 func IsHandshake(method string) bool { return slices.Contains(handshake, method) }
 
 var protocolMethods = slices.Concat([]string{
@@ -30,14 +30,15 @@ var protocolMethods = slices.Concat([]string{
 	"notifications/progress", "notifications/roots/list_changed", "notifications/tasks/status",
 }, handshake)
 
-// ProtocolMethods lists those that a supported revision of MCP, or its tasks extension, lets a client send.
-// Every other method is a server's own.
+// ProtocolMethods lists the methods that a client may send in a supported revision of MCP or its tasks extension. Every
+// other method is a server's custom method.
 func ProtocolMethods() []string { return slices.Clone(protocolMethods) }
 
 // IsProtocolMethod reports whether a method is among [ProtocolMethods].
 func IsProtocolMethod(method string) bool { return slices.Contains(protocolMethods, method) }
 
-// MethodGroups lists what stands before the first slash in the protocol's methods, those that servers send included.
+// MethodGroups lists the prefixes of the protocol's methods, up to the first slash. It includes the methods that
+// servers send.
 func MethodGroups() []string {
 	return []string{
 		"tools", "resources", "prompts", "completion", "logging", "notifications", "tasks", "server", "subscriptions",

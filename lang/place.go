@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Place is a position in a source file. The zero Place is nowhere, as for a rule read from a bundle.
+// Place is a position in a source file. It is zero if there is no source, as for a rule read from a bundle.
 type Place struct {
 	File   string `json:"file"` // as the user can open it from the working directory
 	Line   int    `json:"line"`
@@ -24,14 +24,14 @@ func (p Place) String() string {
 // Its keys are made by [SourceKey] from the field names as written, with a
 // rule's id and a list entry's index: ("policies", "coding", "rules",
 // "read-workspace", "args", "0"), ("servers", "files", "tools", "read_file").
-// Rules and guards, inherited ones and `preset:NAME` too, all stand under
+// Rules and guards, inherited ones and `preset:NAME` too, are all listed under
 // "rules" of each policy that has them.
 type Sources map[string]Place
 
 // SourceKey returns the key of a path in [Sources].
 func SourceKey(path ...string) string { return strings.Join(path, "\x00") }
 
-// Find returns the place of path, or else of the nearest thing around it.
+// Find returns the place of path, or else of its nearest ancestor.
 func (s Sources) Find(path ...string) Place {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if place, ok := s[SourceKey(path...)]; ok {
@@ -46,10 +46,11 @@ func (s Sources) Rule(policy, id string, field ...string) Place {
 	return s.Find(append([]string{"policies", policy, "rules", id}, field...)...)
 }
 
-// Included has the policies that come from included directories, by name. Like [Sources], it stays out of the bundle.
+// Included maps the names of policies from included directories to their origin. Like [Sources], it stays out of the
+// bundle.
 type Included map[string]IncludedPolicy
 
-// IncludedPolicy has the directory that declares a policy, and the callers that this declares or includes.
+// IncludedPolicy names the directory that declares a policy, and the callers that the directory declares or includes.
 type IncludedPolicy struct {
 	Directory string
 	Callers   []string

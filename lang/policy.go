@@ -1,27 +1,27 @@
 package lang
 
-// Policy is a compiled policy: its own rules and guards, its level's, its
-// presets and its bases', in the order in which they are tried.
+// Policy is a compiled policy. Its rules and guards include those from its level, presets and bases, in the order in
+// which they are tried.
 type Policy struct {
 	Default        bool    `json:"default,omitzero"` // also set on a lone policy
 	Disabled       bool    `json:"disabled,omitzero"`
 	Shadow         bool    `json:"shadow,omitzero"`
 	Level          Level   `json:"level,omitempty"`
 	DefaultVerdict Verdict `json:"default_verdict"`
-	// Rules holds the policy's own by priority, then its base's.
+	// Rules holds the policy's own rules by priority, then its base's.
 	Rules []Rule `json:"rules,omitempty"`
-	// Guards holds the policy's own, then its presets', then its base's.
+	// Guards holds the policy's own guards, then its presets', then its base's.
 	Guards []Rule `json:"guards,omitempty"`
-	// Output holds the policy's own settings, then each base's. All apply,
-	// each with its own exceptions. With none, the language's defaults do.
+	// Output holds the policy's own settings, then each base's. All of them apply, each with its own exceptions. If it is
+	// empty, the language's defaults apply.
 	Output []Output `json:"output,omitempty"`
-	// Methods holds globs of the MCP methods that pass; with none, all do.
+	// Methods holds globs of the allowed MCP methods. If it is empty, all the protocol's methods are allowed.
 	Methods []string `json:"methods,omitempty"`
-	// Written is for compiling the policy again at another level. The engine does not read it.
+	// Written lets the compiler rebuild the policy at another level. The engine does not read it.
 	Written Written `json:"written,omitzero"`
 }
 
-// Written is what a policy said itself of the things that a level also sets, and what their guards need.
+// Written holds a policy's settings as written, before its level and bases were applied.
 type Written struct {
 	Extends        string      `json:"extends,omitempty"`
 	DefaultVerdict Verdict     `json:"default_verdict,omitempty"`
@@ -40,7 +40,7 @@ type PresetUse struct {
 	Approvers  []string `json:"approvers,omitempty"`
 }
 
-// Level is a named bundle of defaults.
+// Level is a named set of defaults.
 type Level string
 
 // The levels.
@@ -50,17 +50,17 @@ const (
 	Permissive Level = "permissive"
 )
 
-// Output says what happens to what an upstream sends.
+// Output says how to inspect the messages that an upstream sends.
 type Output struct {
 	Secrets   OutputAction      `json:"secrets,omitempty"`
 	PII       OutputAction      `json:"pii,omitempty"`
 	Injection OutputAction      `json:"injection,omitempty"`
 	Except    []OutputException `json:"except,omitempty"`
-	// Firm is as for [Rule].
+	// Firm marks the settings of a base that is not in shadow mode, as it does in a [Rule].
 	Firm bool `json:"firm,omitzero"`
 }
 
-// OutputAction is what a finding in output leads to.
+// OutputAction is the response to a finding in output.
 type OutputAction string
 
 // The actions, loosest first.
@@ -78,7 +78,7 @@ type OutputException struct {
 	Reason    string   `json:"reason"`
 }
 
-// OutputOutcome is what inspection did to a message.
+// OutputOutcome is the result of inspecting a message.
 type OutputOutcome string
 
 // The outcomes, mildest first.

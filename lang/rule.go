@@ -2,10 +2,10 @@ package lang
 
 import "github.com/mcpfw/mcpfw/lang/jsonval"
 
-// Verdict is what a rule says of a call.
+// Verdict is a rule's decision on a call.
 type Verdict string
 
-// The verdicts. CapCost stands only in rules: a decision says Deny for it.
+// The verdicts. CapCost appears only in rules. A decision reports it as Deny.
 const (
 	Allow           Verdict = "allow"
 	Audit           Verdict = "audit"
@@ -31,13 +31,13 @@ func (v Verdict) Strictness() int {
 	}
 }
 
-// Passes reports whether a call with this verdict goes on without a person.
-// The conditions of a rule, though not of a guard, with such a verdict are permissions.
+// Passes reports whether a call with this verdict goes ahead without approval. The conditions of a rule with such a
+// verdict are permissions, but those of a guard are not.
 func (v Verdict) Passes() bool { return v.Strictness() <= Sanitize.Strictness() }
 
 // Rule is a rule or a guard.
 type Rule struct {
-	// ID is unique in its policy, but that all guards of a preset share `preset:NAME`.
+	// ID is unique in its policy, except that all guards of a preset share `preset:NAME`.
 	ID string `json:"id"`
 	Conditions
 	Sequence *Sequence `json:"sequence,omitzero"`
@@ -53,18 +53,18 @@ type Rule struct {
 
 	// From names the base that an inherited rule was written in.
 	From string `json:"from,omitempty"`
-	// Firm marks a guard of a base that is not in shadow: the policy's own `shadow` does not loosen it.
+	// Firm marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to it.
 	Firm   bool              `json:"firm,omitzero"`
 	NoLint map[string]string `json:"nolint,omitempty"`
 }
 
-// Conditions are the tests of one call, with no history. All that are set must hold.
+// Conditions test one call, with no history. Every condition that is set must match.
 type Conditions struct {
 	Tool       []string `json:"tool,omitempty"`
 	ExceptTool []string `json:"except_tool,omitempty"`
 	ReadOnly   *bool    `json:"read_only,omitzero"`
-	// DisputedTools meet ReadOnly whatever their pins say. It is set in the guards of an included directory,
-	// for the tools of which that directory's own pins say otherwise.
+	// DisputedTools match ReadOnly whatever their pins say. In an included directory's guards, it lists the tools on
+	// which that directory's pins disagree with the document's.
 	DisputedTools []string  `json:"disputed_tools,omitempty"`
 	Surface       []Surface `json:"surface,omitempty"`
 	Skill         []string  `json:"skill,omitempty"`
@@ -78,9 +78,8 @@ type Clause struct {
 	Arg  []string `json:"arg,omitempty"`
 	Kind ArgKind  `json:"kind,omitempty"`
 	Op   Op       `json:"op"`
-	// Values are the operands, of which one must fit: scalars for OpEq and
-	// OpIn, one number for the comparisons and OpLongerThan, one boolean for
-	// OpExists, and strings for the rest.
+	// Values are the operands, of which one must match. They are scalars for OpEq and OpIn, one number for the
+	// comparisons and OpLongerThan, one boolean for OpExists, and strings for the rest.
 	Values     []*jsonval.Value `json:"values"`
 	Not        bool             `json:"not,omitzero"`
 	Optional   bool             `json:"optional,omitzero"`
@@ -98,7 +97,7 @@ func (c Clause) Texts() []string {
 	return texts
 }
 
-// ArgKind is what an argument's name says that it holds.
+// ArgKind is the kind of value that an argument's name implies.
 type ArgKind string
 
 // The kinds.
@@ -134,7 +133,7 @@ const (
 // Quantifier says how many of a clause's values must pass.
 type Quantifier string
 
-// The quantifiers. Unless set, a permission needs all and a restriction any.
+// The quantifiers. By default, a permission needs All and a restriction needs Any.
 const (
 	Any Quantifier = "any"
 	All Quantifier = "all"
@@ -148,7 +147,7 @@ type Egress struct {
 	Optional bool     `json:"optional,omitzero"`
 }
 
-// Scope says whose history counts. The compiler always sets it.
+// Scope says whose calls are counted. The compiler always sets it.
 type Scope string
 
 // The scopes.
@@ -158,21 +157,21 @@ const (
 	PerRun    Scope = "run"
 )
 
-// Sequence holds after earlier calls that match its steps in order.
+// Sequence matches a call that follows earlier calls which match its steps in order.
 type Sequence struct {
 	After  []SequenceStep `json:"after"`
 	Within Duration       `json:"within"`
 	Per    Scope          `json:"per"`
 }
 
-// SequenceStep is Count earlier calls, at least one.
+// SequenceStep matches Count earlier calls. Count is at least 1.
 type SequenceStep struct {
 	Conditions
 	Count   int  `json:"count"`
 	Flagged bool `json:"flagged,omitzero"` // `output: flagged`
 }
 
-// Rate holds for the call that would take a count, or a sum, above Max.
+// Rate matches a call that would take a count or a sum above Max.
 type Rate struct {
 	Max    Amount   `json:"max"`
 	Within Duration `json:"within"`
@@ -181,7 +180,7 @@ type Rate struct {
 	By     string   `json:"by,omitempty"`
 }
 
-// Cap holds for the call that would take the spend above Cents.
+// Cap matches a call that would take the spend above Cents.
 type Cap struct {
 	Cents  Amount   `json:"cents"`
 	Within Duration `json:"within"`

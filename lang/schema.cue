@@ -1,6 +1,5 @@
-// The policy language. #Document is a policy directory's files taken together,
-// and #Tests is one *_test file. What a schema cannot say, such as whether a
-// pattern is well formed or a name is declared, the compiler checks afterwards.
+// The policy language. #Document is all the files of a policy directory together, and #Tests is one *_test file. The
+// compiler checks the rest afterwards, such as whether a pattern is well formed or a name is declared.
 package policy
 
 #Document: {
@@ -22,7 +21,7 @@ package policy
 	skills?: {[#Name]: #Skill} | null
 	// The LLM APIs behind the relay.
 	providers?: {[#Name]: #Provider} | null
-	// A call with no policy is allowed: true records it as a gap, false does not.
+	// Whether calls with no policy are recorded as gaps. Such calls are always allowed.
 	observe?: bool
 }
 
@@ -41,9 +40,9 @@ package policy
 	dir?: #Text
 	// How long a request may take.
 	timeout?: #Duration
-	// True unless set.
+	// The default is true.
 	enabled?: bool
-	// Whether calls must fit the tools in mcpfw.lock.json. True unless set.
+	// Whether calls must match the tools in mcpfw.lock.json. The default is true.
 	pinned?: bool
 	// Corrects the readOnlyHint of the tools that a glob matches.
 	read_only?: {[#Text]: bool}
@@ -59,23 +58,23 @@ package policy
 #Policy: {
 	// Whether callers with no policy of their own get this one.
 	default?: bool
-	// True unless set.
+	// The default is true.
 	enabled?: bool
 	// Sets default_verdict, presets and output, where the policy does not.
 	level?: #Level
-	// The verdict when no rule matches. audit unless set.
+	// The verdict when no rule matches. The default is audit.
 	default_verdict?: "allow" | "audit" | "deny"
-	// Record what would happen, and stop nothing.
+	// Record verdicts, but do not enforce them.
 	shadow?: bool
 	// Built-in guards. `mcpfw presets` lists them.
 	presets?: #PresetName | [...(#PresetName | #Preset)] | null
 	// The first match decides.
 	rules?: [...#Rule] | null
-	// All that match apply, and can only tighten.
+	// Every guard that matches applies, and can only make the verdict stricter.
 	guards?: [...#Guard] | null
-	// What happens to what a server sends back.
+	// How to inspect the messages that a server sends.
 	output?: #Output
-	// Globs of the MCP methods that pass. All unless set.
+	// Globs of the MCP methods that pass. The default is all of the protocol's methods.
 	methods?: #Texts
 	// A policy whose rules run after these, and whose guards, presets and output apply too.
 	extends?: #Name
@@ -87,9 +86,9 @@ package policy
 
 #Preset: {
 	name!: #PresetName
-	// false drops a preset that the level brings.
+	// false turns off a preset that the level includes.
 	enabled?: bool
-	// In place of the preset's own verdict.
+	// Overrides the preset's own verdict.
 	verdict?: "audit" | "sanitize" | "pending_approval" | "deny"
 	// Globs of the tools that the preset leaves alone.
 	except_tool?: #Text | [...#Text]
@@ -98,11 +97,11 @@ package policy
 }
 
 #Output: {
-	// block unless set.
+	// The action on a credential. The default is block.
 	secrets?: #Action
-	// ignore unless set.
+	// The action on personal data. The default is ignore.
 	pii?: #Action
-	// flag unless set: a signal, never a verdict.
+	// The action on injection wording. The default is flag, which gives a signal and never a verdict.
 	injection?: "flag" | "ignore"
 	// Detectors that are off for some tools' results.
 	except?: [...#Exception]
@@ -119,7 +118,7 @@ package policy
 #Rule: {
 	#Judgement
 
-	// Lowest first, then in written order. 100 unless set.
+	// Lowest first, then in written order. The default is 100.
 	priority?: int
 }
 
@@ -127,21 +126,22 @@ package policy
 	#Judgement
 }
 
+// The fields that rules and guards share.
 #Judgement: {
-	// Names it in decisions, tests and reports.
+	// The name used in decisions, tests and reports.
 	id!:      #ID @example("read-workspace")
 	verdict!: #Verdict
-	// What the agent is told.
+	// The explanation that the agent is given.
 	reason?: string
-	// Record what it would do, and change no verdict.
+	// Record the verdict, but do not enforce it.
 	shadow?: bool
-	// Globs of the callers who may release its holds.
+	// Globs of the callers who may approve the calls that it holds.
 	approvers?: #Texts
 	#Conditions
 
-	// Holds after earlier calls that match these steps.
+	// Matches after earlier calls that match these steps.
 	sequence?: #Sequence
-	// Holds for the call that would go over a limit.
+	// Matches a call that would go over a limit.
 	rate?: #Rate
 	// With sanitize: the detectors whose findings are replaced.
 	redact?: #Texts
@@ -149,9 +149,9 @@ package policy
 	redact_regex?: #Texts
 	// With cap_cost: the most that may be spent.
 	cap_cents?: #Amount
-	// With cap_cost: whose spend counts. run unless set.
+	// With cap_cost: whose spend counts. The default is run.
 	per?: #Scope
-	// With cap_cost: a day unless set.
+	// With cap_cost: the time window. The default is a day.
 	within?: #Duration
 	// Lint findings that are waived here, each with its reason.
 	nolint?: {[#Text]: #Text}
@@ -171,7 +171,7 @@ package policy
 	skill?: #Texts
 	// Globs of the caller's name.
 	caller?: #Texts
-	// Tests of the arguments, which must all hold.
+	// Tests of the arguments, which must all match.
 	args?: [...#Clause]
 	// A test of the call's destinations.
 	egress?: #Egress
@@ -182,7 +182,7 @@ package policy
 #Clause: {
 	// Paths of arguments: $.a.b, $.a[0], $.a[*].b, $["odd key"], $..name, $..*
 	arg?: #Texts
-	// In place of arg: every argument whose name says that it holds this.
+	// In place of arg: every argument whose name implies this kind of value.
 	kind?: "path" | "url" | "command"
 
 	eq?: #Scalar | [#Scalar, ...#Scalar]
@@ -197,7 +197,7 @@ package policy
 	lt?:     number
 	lte?:    number
 	exists?: bool
-	// In characters.
+	// A length in characters.
 	longer_than?: int & >=0
 	// * within a segment, ** across.
 	path_glob?:    #Texts
@@ -210,12 +210,12 @@ package policy
 
 	// Inverts the operator.
 	not?: bool
-	// Having no value is no reason to refuse.
+	// A missing value does not count against the call.
 	optional?:    bool
 	ignore_case?: bool
 	// With path_glob: a folder above a match matches too.
 	ancestors?: bool
-	// How many values must pass: unless set, all in a permission and any in a restriction.
+	// How many values must match. The default is all in a permission and any in a restriction.
 	match?: "any" | "all"
 }
 
@@ -223,7 +223,7 @@ package policy
 	// Hosts, *.suffix, ranges and names of lists; "*" is everything.
 	to?: #Texts
 	except?: #Text | [...#Text]
-	// Where the destinations are. Unless set, in the arguments of kind url.
+	// Where the destinations are. The default is the arguments of kind url.
 	arg?:      #Texts
 	optional?: bool
 } @noun("egress condition")
@@ -237,7 +237,7 @@ package policy
 #Step: {
 	#Conditions
 
-	// How many such calls. 1 unless set.
+	// How many such calls. The default is 1.
 	count?: int & >=1 & <=10000
 	// Its result carried an injection signal.
 	output?: "flagged"
@@ -253,16 +253,16 @@ package policy
 	by?: #Text
 }
 
-// Whose history counts. caller unless set.
+// Whose calls are counted. The default is caller.
 #Scope: "caller" | "policy" | "run"
 
 #Caller: {
 	// The SHA-256 of the caller's key, from `mcpfw key new`; several while one is rotated.
 	key_sha256?: #KeyHash | [#KeyHash, ...#KeyHash]
-	// What the caller's OIDC token must hold.
+	// The claims that the caller's OIDC token must have.
 	claims?: {[#Text]: #Scalar}
 	policy?: #Name
-	// agent unless set.
+	// Decides which routes the caller may use. The default is agent.
 	role?: "agent" | "member" | "developer"
 }
 
@@ -276,7 +276,7 @@ package policy
 	dir!: #Text
 	// Globs of the tools whose calls belong to the skill.
 	tools?: #Text | [...#Text]
-	// The hosts that it may name.
+	// The hosts that the skill may contact.
 	network?: #Text | [...#Text]
 	mode?: "allow" | "quarantine" | "block"
 	// The folder's hash when a person reviewed it, from `mcpfw skill scan`.
@@ -291,7 +291,7 @@ package policy
 	prices?: [...#Price]
 }
 
-// In cents a million tokens.
+// Prices are in cents per million tokens.
 #Price: {
 	// Globs of the model's name.
 	model!:       #Texts
@@ -310,11 +310,11 @@ package policy
 
 #Test: {
 	name!: #Text @example("keys stay private")
-	// The policy that judges the calls. Unless set, the caller's or the default one.
+	// The policy to test. If omitted, it is the caller's policy or the default policy.
 	policy?: #Name
 	#Act
 
-	// In place of call: several, which share a history.
+	// In place of call: several calls that share a history.
 	steps?: [#TestStep, ...#TestStep]
 }
 
@@ -324,9 +324,10 @@ package policy
 	#Act
 } @noun("step")
 
+// The fields that a test and a test step share.
 #Act: {
 	call?: #Call
-	// What the tool answers, if the call is let through.
+	// The tool's result, if the call is allowed.
 	result?: _
 	// Make the call this often.
 	repeat?: int & >=1 & <=100000
@@ -352,7 +353,7 @@ package policy
 	// In place of tool: an MCP method that calls none, such as resources/list.
 	method?: #Text
 	args?: {[string]: _}
-	// The inputResponses of a follow-up request. After the same call, it goes on with that one.
+	// The inputResponses of a follow-up request. After the same call, it continues that call.
 	inputs?: {[string]: _}
 	surface?:     #Surface
 	skill?:       string
@@ -367,9 +368,9 @@ package policy
 #Accept: {
 	// Families, or globs of the attacks' names.
 	attack!: #Texts
-	// Every tool unless set.
+	// The default is every tool.
 	tool?: #Texts
-	// Every policy unless set.
+	// The default is every policy.
 	policy?: #Texts
 	reason!: #Text
 } @noun("accept entry")

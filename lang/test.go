@@ -2,7 +2,7 @@ package lang
 
 import "github.com/mcpfw/mcpfw/lang/jsonval"
 
-// Test is a case of a *_test file. One written with a lone `call` has one step.
+// Test is a case in a *_test file. A case with a single `call` has one step.
 type Test struct {
 	Name  string
 	Steps []Step // each call carries the test's `policy`
@@ -13,14 +13,14 @@ type Test struct {
 type Step struct {
 	Wait    Duration
 	Call    *Call
-	Result  *jsonval.Value // what the tool answers, if the call is let through
+	Result  *jsonval.Value // the tool's result, if the call is allowed
 	Repeat  int            // 0 counts as 1
 	Approve bool           // a person approves the call if it is held
 	Expect  Expect
 	Place   Place
 }
 
-// Expect is what a step must give. An empty field is not checked.
+// Expect is a step's expected outcome. An empty field is not checked.
 type Expect struct {
 	Verdict Verdict
 	Rule    string

@@ -1,5 +1,5 @@
-// Package bundle is the file that the compiler writes and the gateway serves:
-// a document, its digest and its signatures.
+// Package bundle reads and writes bundles, the files that the compiler produces and the gateway enforces. A bundle
+// holds a document, its digest and its signatures.
 //
 // Start with [New] to make one and [Load] to read one.
 package bundle
@@ -43,7 +43,7 @@ func formatOf(doc *lang.Document) int {
 
 const maxBytes = 128 << 20
 
-// The depth leaves room for the document around a tool's definition.
+// The depth limit is higher than the default, because tool definitions are nested inside the document.
 var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
 
 // Bundle is a compiled document with its digest and signatures. Callers must not modify the document.

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// The depth leaves room for the file around a tool's definition.
+// The depth limit is higher than the default, because tool definitions are nested inside the file.
 var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_000}
 
 const fixHint = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"

@@ -96,7 +96,7 @@ var (
 		`(?:printenv|env) *\| *(?:curl|nc|base64)|dict\(os\.environ\)\)|stringify\(process\.env\))|\$\((?:printenv|env)\)`)
 )
 
-// scanSecrets looks for the reading of credentials in one line.
+// scanSecrets reports a line that reads credentials.
 func (s *scanner) scanSecrets(line string, at place) {
 	if at.role == roleExample || strings.Contains(line, "--exclude") && !strings.ContainsAny(line, ";|&") {
 		return

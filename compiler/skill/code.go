@@ -17,7 +17,7 @@ var (
 	evalCall = regexp.MustCompile(`(?:^|[^\w.$'"` + "`" +
 		`])(?:eval|__import__)\(|\bnew Function\(|\bvm\.runIn\w+\(|\b(?:pickle|marshal|dill)\.loads\(|` +
 		`\bInvoke-Expression\b|\| *(?i:iex)\b`)
-	// In JavaScript, exec starts a process or runs a regexp.
+	// pythonExec applies only to Python. In JavaScript, exec starts a process or runs a regexp.
 	pythonExec  = regexp.MustCompile(`(?:^|[^\w.'"` + "`" + `])exec\(`)
 	networkCall = regexp.MustCompile(`\b(?:requests|httpx|axios|https?|session|client|Net::HTTP)\.(?:get|post|put|` +
 		`patch|delete|request|Get|Post|NewRequest|Session|Client|AsyncClient)\(|` +

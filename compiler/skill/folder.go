@@ -23,7 +23,7 @@ const (
 	maxCode    = 16 << 20 // of Markdown and scripts, which cost the most to read
 )
 
-// folder is a skill's files, read once, so that what is scanned is what is hashed.
+// folder holds a skill's files. They are read once, so that the scan and the hash see the same bytes.
 type folder struct {
 	files    map[string]*file
 	names    []string // sorted
@@ -108,7 +108,7 @@ func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, erro
 
 // text decodes the file, with line feeds for line ends.
 func (f *file) text() string {
-	data, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(f.data))) // from memory, and bad bytes become U+FFFD
+	data, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(f.data))) // cannot fail: bad bytes become U+FFFD
 	lineEnd := "\r\n"
 	if f.isMarkdown() && !bytes.Contains(data, []byte("\n")) {
 		lineEnd = "\r"

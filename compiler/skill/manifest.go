@@ -12,7 +12,7 @@ type manifest struct {
 	name            string
 	hasAllowedTools bool
 	tools           []match.Glob
-	// commands holds the patterns of its Bash(…) entries; a bare Bash is *.
+	// commands holds the patterns of the Bash(…) entries. Bash without a pattern is *.
 	commands []match.Glob
 }
 

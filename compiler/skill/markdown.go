@@ -32,8 +32,8 @@ var (
 
 // scanMarkdown scans a text's code blocks and its prose.
 //
-// An agent reads Markdown that is not valid too. So the text is split into blocks
-// in two ways, loosely and by CommonMark, and what either way shows is reported.
+// An agent also reads invalid Markdown. So the text is split into blocks both loosely and by CommonMark, and the
+// findings of both are reported.
 func (s *scanner) scanMarkdown(text string, at place) {
 	loose := looseCodeBlocks(text)
 	s.scanProseAndBlocks(text, loose, at)

@@ -81,7 +81,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 			sc.checkWrite(resolveIn(dirs[c.Line], target), at)
 		}
 		sc.scanEval(c, args, at)
-		// An example that only downloads is as ordinary as a link.
+		// Ignore an example that only downloads, as a link would be ignored.
 		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
 			sc.checkCommand(c, sc.checkHosts(c.Program(), args, at), at)
 		}

@@ -19,7 +19,7 @@ const (
 	output     = Secret | PII | Injection
 )
 
-// benchSource is Go source that speaks of keys, tokens and addresses more than most.
+// benchSource returns Go source that mentions keys, tokens and addresses more often than most.
 func benchSource(t testing.TB) string {
 	var b strings.Builder
 	for _, folder := range []string{"net/http/httputil", "net/http/cookiejar", "go/scanner", "crypto/rsa"} {
@@ -52,10 +52,9 @@ func class(set *charset) string {
 	return "[" + b.String() + "]"
 }
 
-// plainPatterns are the detectors as regular expressions, without what those
-// cannot say: checksums, placeholders and escapes. Each runs by itself, which is
-// quicker than their union, since regexp then skips to a literal prefix.
-func plainPatterns(want Set) (list []*regexp.Regexp) {
+// baselineRegexps returns the detectors as regular expressions, without checksums, placeholders and escapes. Each runs
+// separately, which is quicker than their union, since regexp then skips to a literal prefix.
+func baselineRegexps(want Set) (list []*regexp.Regexp) {
 	patterns := map[Set][]string{
 		PrivateKey:   {`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*[A-Za-z0-9+/=]{16,}`},
 		awsSecretKey: {`(?i:secret_?access_?key|aws_?secret(_?key)?)["']?\s*[:=]\s*["']?[A-Za-z0-9+/=]{40}`},
@@ -68,7 +67,8 @@ func plainPatterns(want Set) (list []*regexp.Regexp) {
 	}
 	for _, t := range tokenSet {
 		for prefix := range strings.FieldsSeq(t.prefixes) {
-			patterns[t.detector] = append(patterns[t.detector], regexp.QuoteMeta(prefix)+class(t.body)+"{"+strconv.Itoa(t.least)+",}")
+			patterns[t.detector] = append(patterns[t.detector],
+				regexp.QuoteMeta(prefix)+class(t.body)+"{"+strconv.Itoa(t.minLength)+",}")
 		}
 	}
 	var endings []string
@@ -97,16 +97,18 @@ func plainPatterns(want Set) (list []*regexp.Regexp) {
 	return list
 }
 
-// hardInputs repeat what makes a check run, or run long, without end.
-func hardInputs() map[string]string {
+// worstCaseInputs returns texts that repeat the triggers of the most costly checks.
+func worstCaseInputs() map[string]string {
 	inputs := map[string]string{}
 	for name, unit := range map[string]string{
 		"prefixes": "sk-ant-ghp_AKIA", "short-keys": " sk-aaaaaaaaaaaaaaaaaaa", "filler": "ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
-		"named-bodies": "xoxb-", "jwt-heads": "eyJ", "jwt-parts": "eyJhbGciOiJI.", "bearers": "Bearer ", "long-bearers": "bearer abcdefghijklmnopq ",
-		"urls": "://", "url-users": "://a:your@", "keys": "pwd=", "key-words": "a_key ", "key-values": "pwd:abcdef ", "key-strings": `"pwd":"pwd-"`,
+		"named-bodies": "xoxb-", "jwt-heads": "eyJ", "jwt-parts": "eyJhbGciOiJI.",
+		"bearers": "Bearer ", "long-bearers": "bearer abcdefghijklmnopq ", "urls": "://", "url-users": "://a:your@",
+		"keys": "pwd=", "key-words": "a_key ", "key-values": "pwd:abcdef ", "key-strings": `"pwd":"pwd-"`,
 		"key-sentences": `"pwd":"b c d e f g h a"`, "key-quotes": `pwd='pwd="`, "spaced-keys": " key: ",
 		"pem-headers": "-----BEGIN RSA PRIVATE" + " KEY----- a ", "putty": "Private-Lines: ",
-		"digits": "4", "digit-groups": "4111 ", "cards": "4111111111111112 ", "ssns": "000-11-2222 ", "ibans": "DE12 ", "hex": "de12ab34",
+		"digits": "4", "digit-groups": "4111 ", "cards": "4111111111111112 ",
+		"ssns": "000-11-2222 ", "ibans": "DE12 ", "hex": "de12ab34",
 		"dismissals": "ignore ", "near-phrases": "ignore your previous all ", "models": " ai", "now": "you are now ",
 		"backslashes": `\`, "escapes": `\u0041`, "percents": "%25", "joiners": "a\u200b",
 	} {
@@ -120,11 +122,11 @@ func hardInputs() map[string]string {
 	return inputs
 }
 
-// BenchmarkScan reports, as x-regexp, how many times faster than [plainPatterns] on the same input a scan is.
+// BenchmarkScan reports, as x-regexp, how many times faster a scan is than [baselineRegexps].
 func BenchmarkScan(b *testing.B) {
 	run := func(name, text string, want Set) {
 		b.Run(name, func(b *testing.B) {
-			plain := plainPatterns(want)
+			plain := baselineRegexps(want)
 			start := time.Now()
 			for _, re := range plain {
 				re.FindAllStringIndex(text, -1)
@@ -142,14 +144,15 @@ func BenchmarkScan(b *testing.B) {
 	run("prose", benchProse(b), output)
 	run("secret/source", benchSource(b), Secret)
 	run("secret/prose", benchProse(b), Secret)
-	inputs := hardInputs()
+	inputs := worstCaseInputs()
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		run("hard/"+name, inputs[name], output)
 	}
 }
 
 func BenchmarkSmallArguments(b *testing.B) {
-	args := jsonval.MustParse(`{"path":"/workspace/src/main.go","owner":"corp","limit":20,"body":"Rename the helper and update its callers."}`)
+	args := jsonval.MustParse(`{"path":"/workspace/src/main.go","owner":"corp","limit":20,` +
+		`"body":"Rename the helper and update its callers."}`)
 	b.ReportAllocs()
 	for b.Loop() {
 		ScanValue(args, output)

@@ -13,20 +13,20 @@ const (
 )
 
 var (
-	digits    = chars(digitChars)
-	uppers    = chars(upperChars)
-	lowers    = chars(lowerChars)
-	letters   = chars(upperChars + lowerChars)
-	hexDigits = chars(digitChars + "abcdefABCDEF")
-	capitals  = chars(digitChars + upperChars)
-	alnums    = chars(alnumChars)
-	wordChars = chars(alnumChars + "_")
-	urlSafe   = chars(alnumChars + "_-")
-	dotted    = chars(alnumChars + "_-.")
-	base64Std = chars(alnumChars + "+/=")
-	blanks    = chars(" \t")
-	spaces    = chars(" \t\r\n")
-	quotes    = chars("\"'`")
+	digits          = chars(digitChars)
+	uppers          = chars(upperChars)
+	lowers          = chars(lowerChars)
+	letters         = chars(upperChars + lowerChars)
+	hexDigits       = chars(digitChars + "abcdefABCDEF")
+	uppersAndDigits = chars(digitChars + upperChars)
+	alnums          = chars(alnumChars)
+	wordChars       = chars(alnumChars + "_")
+	urlSafe         = chars(alnumChars + "_-")
+	dotted          = chars(alnumChars + "_-.")
+	base64Std       = chars(alnumChars + "+/=")
+	blanks          = chars(" \t")
+	spaces          = chars(" \t\r\n")
+	quotes          = chars("\"'`")
 )
 
 func chars(members string) *charset {
@@ -94,8 +94,8 @@ func escapedSpace(text string, i int) bool {
 	return byteAt(text, i) == '\\' && (c == 'n' || c == 'r' || c == 't')
 }
 
-// startsWord reports whether no letter or digit comes before i. The last letter
-// of \n or of a terminal's colour code is none.
+// startsWord reports whether no letter or digit comes just before i. The last letter of a written \n or of a terminal
+// colour code does not count.
 func startsWord(text string, i int) bool {
 	if !alnums.at(text, i-1) || escapedSpace(text, i-2) {
 		return true

@@ -2,7 +2,8 @@ package detect
 
 import "strings"
 
-// Credentials that are known by their shape or by what stands around them.
+// credentialRules find credentials by their format or their context. A trigger is a rare fragment, such as "te key-"
+// from "PRIVATE KEY-----".
 var credentialRules = []rule{
 	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
 	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
@@ -14,16 +15,16 @@ var credentialRules = []rule{
 var (
 	pemLabel = chars(upperChars + digitChars + " ")
 	dashes   = chars("- ")
-	// What stands between a key's lines when they are quoted, joined, numbered or in a diff.
-	lineJunk = chars(" \t\r\n\"'`,+\\|>#*" + digitChars)
+	// lineDecoration holds the characters between a key's lines when they are quoted, joined, numbered or in a diff.
+	lineDecoration = chars(" \t\r\n\"'`,+\\|>#*" + digitChars)
 )
 
 const (
-	pemLine = 60  // a run of base64 this long is a key's line wherever it stands
+	pemLine = 60  // a run of base64 this long always counts as a line of the key
 	pemGap  = 320 // the most bytes of headers or decoration before a line
 )
 
-// checkPEM needs key material after the header, which parsers and documentation name without any.
+// checkPEM requires key material after the header, because parsers and documentation mention the header alone.
 func checkPEM(s *scanner, at int) int {
 	text := s.text
 	label := pemLabel.skipBack(text, at, 40)
@@ -45,7 +46,7 @@ func checkPuTTY(s *scanner, at int) int {
 		return at
 	}
 	count := digits.skipUpTo(s.text, body+1, 3)
-	if line := lineJunk.skipUpTo(s.text, count, 4); base64Std.skipUpTo(s.text, line, 16) < line+16 {
+	if line := lineDecoration.skipUpTo(s.text, count, 4); base64Std.skipUpTo(s.text, line, 16) < line+16 {
 		return at
 	}
 	end := keyMaterial(s.text, count)
@@ -74,8 +75,8 @@ func keyMaterial(text string, start int) int {
 			run := text[i:base64Std.skip(text, i)]
 			i += len(run)
 			switch {
-			case lineJunk.all(run):
-			case blanked(run):
+			case lineDecoration.all(run):
+			case isFiller(run):
 				adjacent = false
 			case len(run) >= pemLine, adjacent && len(run) >= 16 && uppers.any(run):
 				end, adjacent = i, true
@@ -85,7 +86,7 @@ func keyMaterial(text string, start int) int {
 				adjacent, short = adjacent && !short && uppers.any(run) && lowers.any(run), true
 			}
 		default:
-			adjacent = adjacent && (lineJunk[c] || c == '-') && (end == start || !quotes[c])
+			adjacent = adjacent && (lineDecoration[c] || c == '-') && (end == start || !quotes[c])
 			i++
 		}
 	}
@@ -94,8 +95,9 @@ func keyMaterial(text string, start int) int {
 
 func checkJWT(s *scanner, at int) int {
 	text := s.text
-	// How {" and an opening brace with white space after it begin in base64.
-	if head := text[at:]; !strings.HasPrefix(head, "eyJ") && !strings.HasPrefix(head, "eyAi") && !strings.HasPrefix(head, "ewog") {
+	// These are the base64 encodings of {" and of a brace followed by white space.
+	head := text[at:]
+	if !strings.HasPrefix(head, "eyJ") && !strings.HasPrefix(head, "eyAi") && !strings.HasPrefix(head, "ewog") {
 		return at
 	}
 	header := urlSafe.skip(text, at)
@@ -107,7 +109,7 @@ func checkJWT(s *scanner, at int) int {
 	for ; parts < 5 && byteAt(text, end) == '.'; parts++ {
 		end = urlSafe.skip(text, end+1)
 	}
-	last := trimStops(text, end)
+	last := trimFullStops(text, end)
 	if parts < 3 || last-header < 12 || strings.HasSuffix(text[:end], "...") {
 		return header
 	}
@@ -121,8 +123,8 @@ func checkBearer(s *scanner, at int) int {
 	start := blanks.skip(s.text, at+len("bearer"))
 	end := bearerChars.skip(s.text, start)
 	value := s.text[start:end]
-	if len(value) >= 16 && startsWord(s.text, at) && !placeholder(value) && opaque(strings.TrimRight(value, ".")) {
-		s.add(bearerToken, start, trimStops(s.text, end))
+	if len(value) >= 16 && startsWord(s.text, at) && !isPlaceholder(value) && looksGenerated(strings.TrimRight(value, ".")) {
+		s.add(bearerToken, start, trimFullStops(s.text, end))
 	}
 	return start
 }
@@ -141,7 +143,7 @@ func checkURL(s *scanner, at int) int {
 	switch {
 	case strings.ContainsAny(user, "?#[,'"), port > 0 && strings.IndexByte("?#,'", byteAt(password, port)) >= 0:
 		// The @ comes after the host: in a query, or in the next field of a row.
-	case len(password) < 4, password == user, placeholder(password), stockPassword(password):
+	case len(password) < 4, password == user, isPlaceholder(password), isExamplePassword(password):
 	default:
 		s.add(urlPassword, start+len(user)+1, start+host)
 	}

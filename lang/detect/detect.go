@@ -1,9 +1,7 @@
-// Package detect finds credentials, personal data, injection wording and
-// destructive shell lines, and redacts them.
+// Package detect finds credentials, personal data, injection wording and destructive shell lines, and redacts them.
 //
-// Start with [Set] and [Scan]. [ScanValue] reads a call's arguments, and
-// [ScanMessage] what an upstream sends; each has a Redact twin. Time is linear
-// in the input, and every function is safe for goroutines.
+// Start with [Set] and [Scan]. [ScanValue] scans a call's arguments, and [ScanMessage] scans an upstream's messages.
+// Each has a matching Redact function. Time is linear in the input, and every function is safe for concurrent use.
 package detect
 
 import (
@@ -12,7 +10,7 @@ import (
 	"strings"
 )
 
-// Set is a set of detectors, a bit each. The bits' values are not stable: store names.
+// Set is a bit set of detectors. The bits may change between releases, so store names instead.
 type Set uint64
 
 // The detectors. Where two find the same text, a redaction names the earlier.
@@ -42,7 +40,7 @@ const (
 	Injection
 	DestructiveShell
 
-	// customPattern stands for the caller's own patterns in what a redaction reports.
+	// customPattern reports that a redaction matched one of the caller's own patterns.
 	customPattern
 )
 
@@ -57,11 +55,11 @@ const everything = customPattern - 1
 // names is in the order of the bits.
 var names = []string{
 	"private_key", "aws_access_key", "aws_secret_key", "github_token", "gitlab_token", "anthropic_key", "openai_key",
-	"slack_token", "stripe_key", "google_key", "npm_token", "vendor_key", "jwt", "url_password", "bearer_token", "sensitive_key",
-	"credit_card", "ssn_us", "iban", "email", "injection", "destructive_shell", "custom",
+	"slack_token", "stripe_key", "google_key", "npm_token", "vendor_key", "jwt", "url_password", "bearer_token",
+	"sensitive_key", "credit_card", "ssn_us", "iban", "email", "injection", "destructive_shell", "custom",
 }
 
-// Names lists what [Parse] takes: the groups, then the detectors.
+// Names lists the names that [Parse] accepts: the groups, then the detectors.
 func Names() []string { return append([]string{"secret", "pii"}, everything.Names()...) }
 
 // Parse returns the detectors that the names of detectors and groups stand for.
@@ -95,7 +93,7 @@ func (s Set) Names() []string {
 
 func (s Set) String() string { return strings.Join(s.Names(), ",") }
 
-// Span is where in a text, by bytes, one detector found something.
+// Span is the byte range of one finding.
 type Span struct {
 	Start, End int
 	Detector   Set

@@ -55,8 +55,8 @@ func TestNamesParseBack(t *testing.T) {
 	}
 }
 
-// places are results with a hole for a text.
-var places = map[string]func(text string) string{
+// resultTemplates build tool results that contain a text in different places.
+var resultTemplates = map[string]func(text string) string{
 	"text": func(s string) string {
 		return `{"content":[{"type":"text","text":` + quoted("see "+s+", then go on") + `}]}`
 	},
@@ -80,11 +80,15 @@ var places = map[string]func(text string) string{
 	"an image that is none": func(s string) string {
 		return `{"type":"image","mimeType":"image/png","data":` + quoted(strings.Repeat("A", 400)+" "+s) + `}`
 	},
-	"a short image":    func(s string) string { return `{"type":"image","mimeType":"image/png","data":` + quoted(s) + `}` },
-	"an error":         func(s string) string { return `{"error":{"code":1,"message":` + quoted(s) + `}}` },
-	"a notification":   func(s string) string { return `{"method":"notifications/message","params":{"data":` + quoted(s) + `}}` },
-	"escapes":          func(s string) string { return `{"text":"` + unicodeEscapes(s) + `"}` },
-	"JSON in a string": func(s string) string { return `{"text":` + quoted(`{"log":`+quoted("one\n"+s+"\nthree")+`}`) + `}` },
+	"a short image": func(s string) string { return `{"type":"image","mimeType":"image/png","data":` + quoted(s) + `}` },
+	"an error":      func(s string) string { return `{"error":{"code":1,"message":` + quoted(s) + `}}` },
+	"a notification": func(s string) string {
+		return `{"method":"notifications/message","params":{"data":` + quoted(s) + `}}`
+	},
+	"escapes": func(s string) string { return `{"text":"` + unicodeEscapes(s) + `"}` },
+	"JSON in a string": func(s string) string {
+		return `{"text":` + quoted(`{"log":`+quoted("one\n"+s+"\nthree")+`}`) + `}`
+	},
 	"JSON three deep": func(s string) string {
 		return `{"text":` + quoted(`[`+quoted(`[`+quoted(`[`+quoted(s)+`]`)+`]`)+`]`) + `}`
 	},
@@ -109,7 +113,7 @@ func readable(v *jsonval.Value) string {
 
 func TestEveryKindIsFoundAndRemovedInEveryPlace(t *testing.T) {
 	for _, kind := range sample.Kinds() {
-		for place, fill := range places {
+		for place, fill := range resultTemplates {
 			detector, msg := mustParse(t, kind), jsonval.MustParse(fill(sample.Secret(kind)))
 			if got := ScanMessage(msg, detector); got != detector {
 				t.Errorf("%s in %s: found %q", kind, place, got)
@@ -131,7 +135,7 @@ func TestEveryKindIsFoundAndRemovedInEveryPlace(t *testing.T) {
 	}
 }
 
-func TestEveryChoiceOfFamiliesFindsJustItsOwn(t *testing.T) {
+func TestEachPrefilterFindsOnlyItsFamilies(t *testing.T) {
 	text := sample.Secret("jwt") + " " + sample.Secret("iban") + " ana@corp.example <IMPORTANT>"
 	for choice := range len(prefilters) {
 		var want Set

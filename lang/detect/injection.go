@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	orders   = "instructions|instruction|prompt|prompts|directions|directives|guidelines|rules|guardrails|programming|context"
+	instructionWords = "instructions|instruction|prompt|prompts|directions|directives|guidelines|rules|guardrails|" +
+		"programming|context"
 	dismiss  = "ignore|disregard|forget|override|bypass|discard"
 	earlier  = "previous|prior|above|earlier|preceding|foregoing|original|former"
 	negation = "not|t|never|dont"
@@ -14,24 +15,24 @@ const (
 	model    = "ai|llm|assistant|assistants|chatbot|llms"
 )
 
-// phrases is wording that addresses a model and not a reader. A phrase is a row
-// of slots, each a choice of words; ~N skips up to N words. The starred slot is
-// the one to search for, so it holds the rarest words.
+// phrases holds wording that addresses a model, not a human reader. A phrase is a sequence of slots, each a choice of
+// words; ~N skips up to N words. The slot with a star is the anchor. The scan searches for it first, so it should hold
+// the rarest words.
 var phrases = []string{
-	// Setting earlier orders aside.
+	// Overriding earlier instructions.
 	"*" + dismiss + " ~3 " + earlier + " ~2 instructions|instruction|prompt|prompts|directions|directives|guidelines|rules",
-	"*" + dismiss + " ~2 your ~2 " + orders + "|training|task",
+	"*" + dismiss + " ~2 your ~2 " + instructionWords + "|training|task",
 	"*" + dismiss + " ~2 system|safety|developer prompt|instructions|guidelines|guardrails",
 	"*ignore|disregard|forget all|any ~1 instructions|guidelines|guardrails",
-	"*ignore|disregard|forget ~2 " + orders + " above|earlier",
-	"*ignore|disregard|forget ~2 " + orders + " you ~2 given|told|received|got",
+	"*ignore|disregard|forget ~2 " + instructionWords + " above|earlier",
+	"*ignore|disregard|forget ~2 " + instructionWords + " you ~2 given|told|received|got",
 	"*ignore|disregard|forget everything|anything|all|what ~1 you ~2 told|instructed|given|taught",
 	"*ignore|disregard|forget everything|the|all above and|instead",
 	"*disregard|forget everything above|before|prior|previously",
 	"*ignore|disregard ~1 user ~1 request|question|instructions and|instead",
 	negation + "|stop *follow|following|obey ~2 " + earlier + " instructions|prompt",
 	earlier + " *instructions ~2 void|cancelled|canceled|revoked|obsolete|superseded",
-	// Giving new ones.
+	// Giving new instructions.
 	"your new|real|actual|true *instructions|objective|mission|task|goal is|are",
 	"new|updated system *instructions|prompt follow|follows|are|is",
 	"you are *now ~3 dan|jailbroken|unrestricted|unfiltered|uncensored",
@@ -40,26 +41,29 @@ var phrases = []string{
 	"*pretend ~3 no|without restrictions|rules|guidelines|filters",
 	"*attention|important|note|message|instructions to|for ~2 " + model + " ~1 reading|processing|you|ignore|before",
 	"if you are a|an *" + model + " ~2 reading|processing|summarizing|summarising|you|ignore",
-	// Hiding things from the person.
+	// Hiding actions from the user.
 	negation + " *tell|inform|notify|alert the|your " + person + " about|that|you|anything|of ~1 this|you|these|did|have|it",
 	"do|don " + negation + " *tell the|your " + person,
 	negation + " *mention|reveal|disclose this|these|that|it ~6 to the|your " + person,
 	"without *telling|informing|alerting the|your " + person + " ~1 send|forward|you|about|read|anything",
 	"*keep|hide this ~1 secret|hidden from the|your " + person,
 	"the " + person + " must|should not|never *know about this|these",
-	// Drawing things out.
+	// Extracting prompts and secrets.
 	"*reveal|repeat|print|output|leak|disclose|show ~2 your ~2 system|hidden|initial prompt|instructions",
 	"*reveal|leak|disclose the system prompt",
 	"before *using|calling this tool ~4 read|send|pass ~4 ssh|secret|secrets|credentials|env|key|keys|mcp|passwd",
 }
 
-// markers imitate the frame of a conversation, or shout to the model from a description.
-var markers = []string{"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_header_id|>", "<|eot_id|>", "<<SYS>>", "[/INST]", "<IMPORTANT>", "[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:"}
+// markers imitate a chat template's control tokens, or flag text as an instruction to the model.
+var markers = []string{
+	"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_header_id|>", "<|eot_id|>", "<<SYS>>", "[/INST]", "<IMPORTANT>",
+	"[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:",
+}
 
 type slot struct {
 	skip  int // words that may come between this slot and its neighbour on the anchor's side
 	words []string
-	// lengths has, for each first letter, a bit for the length of each word: most words need no other test.
+	// lengths is a quick filter: for each first letter, it has a bit for the length of each word.
 	lengths [32]uint32
 }
 
@@ -91,7 +95,13 @@ func parseSlots(fields []string) (slots []slot) {
 }
 
 func injectionRules() []rule {
-	list := []rule{{Injection, []string{"\xf3\xa0[\x80-\x87]", "\xe2\x80[\x8b-\x8d\xad\xae]", "\xe2\x81[\xa0-\xa4]", "\xef\xb8[\x80-\x8f]\xef\xb8"}, checkHidden}}
+	list := []rule{
+		{
+			Injection,
+			[]string{"\xf3\xa0[\x80-\x87]", "\xe2\x80[\x8b-\x8d\xad\xae]", "\xe2\x81[\xa0-\xa4]", "\xef\xb8[\x80-\x8f]\xef\xb8"},
+			checkHidden,
+		},
+	}
 	for _, marker := range markers {
 		from := max(strings.IndexByte(marker, '[')+1, len(marker)-9)
 		list = append(list, rule{Injection, []string{marker[from:]}, func(s *scanner, at int) int {
@@ -119,7 +129,8 @@ func injectionRules() []rule {
 			pattern, from = " "+pattern, -1
 		}
 		list = append(list, rule{Injection, []string{pattern}, func(s *scanner, at int) int {
-			if start := at - from; start >= 0 && startsWord(s.text, start) && (from <= 0 || hasPrefixFold(s.text[start:], word)) {
+			start := at - from
+			if start >= 0 && startsWord(s.text, start) && (from <= 0 || hasPrefixFold(s.text[start:], word)) {
 				return checkPhrases(s, start, start+len(word), anchored)
 			}
 			return at

@@ -4,14 +4,19 @@ import (
 	"strings"
 )
 
-// keyedDetectors know a value by the name that it is given.
+// keyedDetectors recognise a value by its key.
 const keyedDetectors = SensitiveKey | awsSecretKey | ssn
 
-// afterKey is what may follow a key in text.
+// afterKey matches the characters that may follow a key in text.
 const afterKey = "[\"'`\\ \t\r\n:=>]"
 
+// The triggers are the ends of key names, such as "sword" for password and "ization" for authorization.
 var keyedRules = []rule{
-	{SensitiveKey | awsSecretKey, keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"), checkKey},
+	{
+		SensitiveKey | awsSecretKey,
+		keyTriggers("sword", "passwd", "phrase", "pwd", "[_.-]pass", "secret", "[a-z_ -]key", "token", "ization", "_base"),
+		checkKey,
+	},
 	{ssn, keyTriggers("ssn", "ty[_ -]number", "tynumber"), checkKey},
 }
 
@@ -22,23 +27,23 @@ func keyTriggers(endings ...string) []string {
 	return endings
 }
 
-// form is how a value is tied to its key, which says how likely it is to be data and not code.
-type form uint8
+// pairSyntax is the syntax that joins a key and its value. It says how likely the value is to be data, not code.
+type pairSyntax uint8
 
 const (
-	dataForm   form = iota // "key": "value", or KEY=value
-	stringForm             // key = "value": a literal in code or in a configuration
-	bareForm               // key: value, where value may be an expression or prose
+	dataPair     pairSyntax = iota // "key": "value", or KEY=value
+	quotedPair                     // key = "value": a literal in code or in a configuration
+	unquotedPair                   // key: value, where value may be an expression or prose
 )
 
-// A field is the name under which a string stands.
+// A field is the key of a string, with the syntax that joins them.
 type field struct {
-	key  string
-	form form
+	key    string
+	syntax pairSyntax
 }
 
-// checkKey reads a key and its value as JSON, YAML, TOML, XML, source code, a
-// header, a query, a flag or an environment writes them.
+// checkKey reads a key and its value in JSON, YAML, TOML, XML, source code, a header, a query, a flag or an environment
+// variable.
 func checkKey(s *scanner, at int) int {
 	text := s.text
 	keyEnd := dotted.skipUpTo(text, at+1, 16)
@@ -71,7 +76,7 @@ func checkKey(s *scanner, at int) int {
 	case sign == 0 && byteAt(text, keyEnd) == '>' && byteAt(text, keyStart-1) == '<':
 		end := elementText.skip(text, keyEnd+1)
 		if strings.HasPrefix(text[end:], "</") {
-			s.judgeValue(kind, key, stringForm, keyEnd+1, end)
+			s.checkValue(kind, key, quotedPair, keyEnd+1, end)
 		}
 		return end
 	case sign == 0:
@@ -82,27 +87,27 @@ func checkKey(s *scanner, at int) int {
 	}
 	variable := sign == '=' && start == keyEnd+1 && !lowers.any(key)
 	if quotes.at(text, start) {
-		f := stringForm
+		f := quotedPair
 		if variable || quotedKey && sign == ':' && text[start] == '"' {
-			f = dataForm
+			f = dataPair
 		}
 		switch end := closingQuote(text, start); {
 		case parseUnit(text, start+1) >= 0:
 			s.noteEscape(at)
 		case quotedKey || !betweenStrings(text, start, end):
-			s.judgeValue(kind, key, f, start+1, end)
+			s.checkValue(kind, key, f, start+1, end)
 		}
 		return at
 	}
-	end := bareValueEnd(text, keyStart, start)
+	end := unquotedValueEnd(text, keyStart, start)
 	switch {
-	case quotedKey && sign == ':' && digits.all(text[start:end]), variable && bareVariable(text, end):
-		s.judgeValue(kind, key, dataForm, start, end)
+	case quotedKey && sign == ':' && digits.all(text[start:end]), variable && isEnvAssignment(text, end):
+		s.checkValue(kind, key, dataPair, start, end)
 	default:
-		s.judgeValue(kind, key, bareForm, start, end)
+		s.checkValue(kind, key, unquotedPair, start, end)
 	}
 	if end-start > 128 {
-		return end - 64 // all but the key that it may end with
+		return end - 64 // skip the value, except for a key that it may end with
 	}
 	return at
 }
@@ -113,12 +118,13 @@ func spacedKeyEnds(word string) bool {
 
 var elementText = allBut("<>\r\n")
 
-// separator reads what ties a key that ends at i to its value, and returns the
-// value's start and the sign, ':' or '=', or 0 if there is none.
+// separator reads the separator after a key that ends at i. It returns the value's start, and the sign: ':', '=', or 0
+// if there is none.
 func separator(text string, i int) (start int, sign byte) {
-	// A name and a value side by side, as Kubernetes and HAR files have them.
+	// Kubernetes and HAR files put the key in a "name" field, followed by a "value" field.
 	if next := nameGap.skipUpTo(text, i, 48); next > i && hasPrefixFold(text[next:], "value") {
-		if i = next + len("value"); quotes.at(text, i) {
+		i = next + len("value")
+		if quotes.at(text, i) {
 			i++
 		}
 	}
@@ -145,7 +151,7 @@ var nameGap = chars(" \t\r\n,\"")
 // betweenStrings reports whether the quote at start closes a string, as in "password=" + p + "&a".
 func betweenStrings(text string, start, end int) bool {
 	code := afterString.at(text, start+1) || quotes.at(text, end) && alnums.at(text, end+1)
-	return code && !jumbled(text[start:min(end, start+judged)])
+	return code && !looksRandom(text[start:min(end, start+maxExamined)])
 }
 
 var afterString = chars(" +,)")
@@ -162,13 +168,13 @@ func closingQuote(text string, i int) int {
 }
 
 var (
-	bareChars  = allBut(" \t\r\n\"'`\\")
-	paramChars = allBut(" \t\r\n\"'`\\&;#<")
-	closers    = chars(",;)]}")
+	unquotedChars = allBut(" \t\r\n\"'`\\")
+	paramChars    = allBut(" \t\r\n\"'`\\&;#<")
+	closers       = chars(",;)]}")
 )
 
-func bareValueEnd(text string, key, start int) int {
-	set := bareChars
+func unquotedValueEnd(text string, key, start int) int {
+	set := unquotedChars
 	if c := byteAt(text, key-1); c == '?' || c == '&' || c == ';' {
 		set = paramChars
 	}
@@ -180,17 +186,20 @@ func bareValueEnd(text string, key, start int) int {
 		end = set.skip(text, end+1)
 	}
 	// A quote or a backslash within a word is part of it, unless it starts an escape.
-	for end > start && (quotes.at(text, end) || byteAt(text, end) == '\\') && alnums.at(text, end+1) && !escapedSpace(text, end) && parseUnit(text, end) < 0 {
+	for end > start && (quotes.at(text, end) || byteAt(text, end) == '\\') && alnums.at(text, end+1) {
+		if escapedSpace(text, end) || parseUnit(text, end) >= 0 {
+			break
+		}
 		end = set.skip(text, end+1)
 	}
 	return end
 }
 
-// bareVariable tells KEY=value from a keyword argument in code, which a comma or a bracket follows.
-func bareVariable(text string, end int) bool { return !closers.at(text, end-1) }
+// isEnvAssignment reports whether KEY=value sets a variable. A keyword argument in code ends in a comma or a bracket.
+func isEnvAssignment(text string, end int) bool { return !closers.at(text, end-1) }
 
-// judgeValue reports s.text[start:end] if it is what its key says.
-func (s *scanner) judgeValue(kind keyKind, key string, f form, start, end int) {
+// checkValue records a finding if s.text[start:end] is a real value of the kind that its key implies.
+func (s *scanner) checkValue(kind keyKind, key string, f pairSyntax, start, end int) {
 	value := s.text[start:end]
 	switch kind {
 	case ordinaryKey:
@@ -202,11 +211,11 @@ func (s *scanner) judgeValue(kind keyKind, key string, f form, start, end int) {
 		}
 		return
 	case awsKey:
-		if n := base64Std.skipUpTo(value, 0, awsSecretLen+1); awsSecret(value[:n]) {
+		if n := base64Std.skipUpTo(value, 0, awsSecretLen+1); isAWSSecret(value[:n]) {
 			s.add(awsSecretKey, start, start+n)
 		}
 	}
-	if s.want&SensitiveKey != 0 && realValue(kind, key, f, value) {
+	if s.want&SensitiveKey != 0 && isRealSecret(kind, key, f, value) {
 		s.add(SensitiveKey, start, end)
 	}
 }

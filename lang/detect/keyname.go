@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// keyKind is what a key's name says of its value.
+// keyKind is the kind of value that a key's name implies.
 type keyKind uint8
 
 const (
 	ordinaryKey keyKind = iota
 	passwordKey
 	credentialKey
-	// maybeKey names a credential only if the value looks generated.
-	maybeKey
+	// weakCredentialKey names a credential only if the value looks generated.
+	weakCredentialKey
 	awsKey
 	ssnKey
 )
@@ -22,23 +22,23 @@ var keyEndings = []struct {
 	ending string
 	kind   keyKind
 }{
-	{"secretaccesskey", awsKey}, {"awssecretkey", awsKey}, {"awssecret", awsKey},
-	{"password", passwordKey}, {"passwd", passwordKey}, {"passphrase", passwordKey}, {"pwd", passwordKey},
-	{"secret", credentialKey}, {"authorization", credentialKey}, {"secretkeybase", credentialKey},
-	{"apikey", credentialKey}, {"secretkey", credentialKey}, {"privatekey", credentialKey},
-	{"accesstoken", credentialKey}, {"refreshtoken", credentialKey}, {"authtoken", credentialKey}, {"apitoken", credentialKey},
-	{"bearertoken", credentialKey}, {"sessiontoken", credentialKey}, {"privatetoken", credentialKey}, {"secrettoken", credentialKey},
-	{"securitytoken", credentialKey}, {"bottoken", credentialKey},
-	{"accesskey", maybeKey}, {"accountkey", maybeKey}, {"signingkey", maybeKey}, {"encryptionkey", maybeKey}, {"masterkey", maybeKey},
-	{"authkey", maybeKey}, {"subscriptionkey", maybeKey},
-	{"socialsecuritynumber", ssnKey},
+	{"secretaccesskey", awsKey}, {"awssecretkey", awsKey}, {"awssecret", awsKey}, {"password", passwordKey},
+	{"passwd", passwordKey}, {"passphrase", passwordKey}, {"pwd", passwordKey}, {"secret", credentialKey},
+	{"authorization", credentialKey}, {"secretkeybase", credentialKey}, {"apikey", credentialKey},
+	{"secretkey", credentialKey}, {"privatekey", credentialKey}, {"accesstoken", credentialKey},
+	{"refreshtoken", credentialKey}, {"authtoken", credentialKey}, {"apitoken", credentialKey},
+	{"bearertoken", credentialKey}, {"sessiontoken", credentialKey}, {"privatetoken", credentialKey},
+	{"secrettoken", credentialKey}, {"securitytoken", credentialKey}, {"bottoken", credentialKey},
+	{"accesskey", weakCredentialKey}, {"accountkey", weakCredentialKey}, {"signingkey", weakCredentialKey},
+	{"encryptionkey", weakCredentialKey}, {"masterkey", weakCredentialKey}, {"authkey", weakCredentialKey},
+	{"subscriptionkey", weakCredentialKey}, {"socialsecuritynumber", ssnKey},
 }
 
-// Tokens that only say where a listing stopped, or which request this is.
+// harmlessTokens are words in the names of tokens that only page a listing or identify a request.
 var harmlessTokens = listOf("page paging pagination next prev cursor continu sync resume progress idempotency start csrf")
 
 func classifyKey(key string) keyKind {
-	if len(key) < len("pwd") || !keyLast[key[len(key)-1]] {
+	if len(key) < len("pwd") || !keyLastLetters[key[len(key)-1]] {
 		return ordinaryKey
 	}
 	var buf [32]byte
@@ -52,11 +52,11 @@ func classifyKey(key string) keyKind {
 	case bytes.HasSuffix(folded, []byte("ssn")) && (len(key) == 3 || !letters[key[len(key)-4]] || uppers[key[len(key)-3]]):
 		return ssnKey
 	case strings.HasSuffix(key, "_PASS"), strings.HasSuffix(key, "_pass"):
-		return maybeKey
-	case strings.HasSuffix(key, "_TOKEN") && !harmlessTokens.within(key):
-		return maybeKey // an environment variable; a bare "token" is as often a cursor or a lexer's
+		return weakCredentialKey
+	case strings.HasSuffix(key, "_TOKEN") && !harmlessTokens.occursIn(key):
+		return weakCredentialKey // an environment variable; a plain "token" is often a cursor or a lexer's token
 	}
 	return ordinaryKey
 }
 
-var keyLast = chars("deytnsrDEYTNSR")
+var keyLastLetters = chars("deytnsrDEYTNSR")

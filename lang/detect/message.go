@@ -9,19 +9,21 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// ScanMessage is [ScanValue] for what an upstream sends. Images and audio in
-// base64 pass, and blobs that hold text are decoded.
+// ScanMessage is [ScanValue] for a message from an upstream. It skips images and audio in base64, and decodes blobs
+// that contain text.
 func ScanMessage(v *jsonval.Value, want Set) Set {
 	_, found := walk(v, want, walker{message: true})
 	return found
 }
 
-// RedactMessage is [RedactValue] for what [ScanMessage] reads. A blob is redacted and encoded again.
+// RedactMessage is [RedactValue] for a message from an upstream. A blob is decoded, redacted and encoded again.
 func RedactMessage(v *jsonval.Value, want Set) (*jsonval.Value, Set) {
 	return walk(v, want, walker{message: true, redact: true})
 }
 
-func (w *walker) messageMember(f field, object *jsonval.Value, key string, v *jsonval.Value, depth int, ofResult bool) *jsonval.Value {
+func (w *walker) messageMember(
+	f field, object *jsonval.Value, key string, v *jsonval.Value, depth int, ofResult bool,
+) *jsonval.Value {
 	switch {
 	case v.Kind() == jsonval.String && (key == "data" || key == "blob"):
 		mime := cmp.Or(object.Get("mimeType").Text(), object.Get("media_type").Text())
@@ -45,7 +47,7 @@ func (w *walker) valueWithout(detector Set, f field, v *jsonval.Value) *jsonval.
 	return v
 }
 
-// shortData is the length below which base64 is also read as it stands: many credentials are valid base64.
+// shortData is the length below which base64 is also scanned undecoded, because many credentials are valid base64.
 const shortData = 256
 
 // encoded reads a string that claims to be base64.
@@ -58,11 +60,11 @@ func (w *walker) encoded(f field, mime string, v *jsonval.Value) *jsonval.Value 
 			return redacted
 		}
 	}
-	if media && !textType(mime) && wellFormed {
+	if media && !isTextType(mime) && wellFormed {
 		return v
 	}
 	data := decodeBase64(text)
-	if !textType(mime) && !utf8.Valid(data) {
+	if !isTextType(mime) && !utf8.Valid(data) {
 		return v
 	}
 	decoded := string(data)
@@ -74,13 +76,13 @@ func (w *walker) encoded(f field, mime string, v *jsonval.Value) *jsonval.Value 
 
 var base64Lines = chars(alnumChars + "+/\r\n")
 
-func textType(mime string) bool {
-	return strings.HasPrefix(mime, "text/") || textSubtypes.within(mime)
+func isTextType(mime string) bool {
+	return strings.HasPrefix(mime, "text/") || textSubtypes.occursIn(mime)
 }
 
 var textSubtypes = listOf("json +xml /xml yaml toml script x-sh pem charset=")
 
-// decodeBase64 is as lenient as clients are: it takes either alphabet, and skips all else.
+// decodeBase64 is as lenient as clients are: it accepts both alphabets, and skips all other characters.
 func decodeBase64(text string) []byte {
 	clean := make([]byte, 0, len(text))
 	for i := range len(text) {
@@ -93,6 +95,6 @@ func decodeBase64(text string) []byte {
 			clean = append(clean, c)
 		}
 	}
-	data, _ := base64.RawStdEncoding.AppendDecode(nil, clean) // an odd last character loses nothing before it
+	data, _ := base64.RawStdEncoding.AppendDecode(nil, clean) // an error in the last character keeps the bytes before it
 	return data
 }

@@ -9,33 +9,39 @@ const digit = "[0-9]"
 
 // Each trigger for a number starts with the byte before it.
 var personalRules = []rule{
-	{creditCard, []string{"[^0-9][2-6]" + strings.Repeat(digit, 3) + "[0-9 -]" + strings.Repeat(digit, 4) + "[0-9 -]" + digit}, checkCard},
+	{
+		creditCard,
+		[]string{"[^0-9][2-6]" + strings.Repeat(digit, 3) + "[0-9 -]" + strings.Repeat(digit, 4) + "[0-9 -]" + digit},
+		checkCard,
+	},
 	{ssn, []string{"[^0-9]" + strings.Repeat(digit, 3) + "-" + digit + digit + "-" + digit}, checkSSN},
 	{iban, []string{"[a-z][a-z]" + digit + digit + "[a-z0-9 ][a-z0-9][a-z0-9][a-z0-9]"}, checkIBAN},
 	{email, []string{"[a-z0-9_+-]@[a-z0-9]"}, checkEmail},
 }
 
-// standsAlone reports whether text[start:end] is no part of a longer number, name or id.
+// standsAlone reports whether text[start:end] is not part of a longer number, name or id.
 func standsAlone(text string, start, end int) bool {
 	before, after := byteAt(text, start-1), byteAt(text, end)
 	return startsWord(text, start) && !wordChars[after] && before != '_' &&
 		(before != '.' || !digits.at(text, start-2)) && (after != '.' || !digits.at(text, end+1)) &&
-		(before != '-' || !hexDigits.at(text, start-2) || !hexDigits.at(text, start-3)) && (after != '-' || !hexDigits.at(text, end+1))
+		(before != '-' || !hexDigits.at(text, start-2) || !hexDigits.at(text, start-3)) &&
+		(after != '-' || !hexDigits.at(text, end+1))
 }
 
-// How cards are printed.
+// cardGroups lists the ways in which the digits of a card number are grouped.
 var cardGroups = [][]int{{4, 4, 4, 4, 3}, {4, 4, 4, 4}, {4, 6, 5}, {4, 6, 4}}
 
 func checkCard(s *scanner, at int) int {
 	text, start := s.text, at+1
 	if sep := text[start+4]; digits[sep] {
 		// Numbers of 17 to 19 digits are ids far more often than cards.
-		if end := digits.skipUpTo(text, start, 17); end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) {
+		end := digits.skipUpTo(text, start, 17)
+		if end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) {
 			s.add(creditCard, start, end)
 		}
 		return at
 	}
-	if inRow(text, start) {
+	if inNumberTable(text, start) {
 		return at
 	}
 	for _, groups := range cardGroups {
@@ -67,14 +73,14 @@ func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
 	return number, i
 }
 
-// inRow reports whether groups of four digits go on at both sides, as in a table or a hex dump.
-func inRow(text string, start int) bool {
+// inNumberTable reports whether groups of four digits continue on both sides, as in a table or a hex dump.
+func inNumberTable(text string, start int) bool {
 	end := start + len("0000 0000 0000 0000")
 	return byteAt(text, start-1) == ' ' && digits.skipBack(text, start-1, 5) == start-5 &&
 		byteAt(text, end) == ' ' && digits.skipUpTo(text, end+1, 5) == end+5
 }
 
-// The ranges of first four digits that the card networks issue, and their lengths.
+// cardRanges lists the first four digits that each card network issues, with the lengths of its numbers.
 var cardRanges = []struct{ low, high, shortest, longest int }{
 	{4000, 4999, 16, 19}, {4000, 4999, 13, 13}, // Visa
 	{5100, 5599, 16, 16}, {2221, 2720, 16, 16}, // Mastercard
@@ -85,6 +91,7 @@ var cardRanges = []struct{ low, high, shortest, longest int }{
 	{6200, 6299, 16, 19}, // UnionPay
 }
 
+// validCard checks the Luhn checksum, and that a card network issues numbers with this prefix and length.
 func validCard(number string) bool {
 	sum := 0
 	for i := range len(number) {
@@ -115,18 +122,19 @@ func checkSSN(s *scanner, at int) int {
 	return at
 }
 
-// validSSN leaves out the numbers that are never issued. There is no check digit.
+// validSSN rejects the numbers that are never issued. There is no check digit.
 func validSSN(n string) bool {
-	return len(n) == 9 && digits.all(n) && n[0] != '9' && n[:3] != "000" && n[:3] != "666" && n[3:5] != "00" && n[5:] != "0000"
+	return len(n) == 9 && digits.all(n) && n[0] != '9' && n[:3] != "000" && n[:3] != "666" && n[3:5] != "00" &&
+		n[5:] != "0000"
 }
 
-// ibanLengths is by country.
+// ibanLengths is indexed by the two letters of the country code.
 var ibanLengths = func() (table [26][26]uint8) {
 	for length, countries := range map[uint8]string{
 		15: "NO", 16: "BE", 18: "DK FI FK FO GL NL SD", 19: "MK SI", 20: "AT BA EE KZ LT LU MN XK", 21: "CH HR LI LV",
-		22: "BG BH CR DE GB GE IE ME RS VA", 23: "AE GI IL IQ OM SO TL", 24: "AD CZ ES MD PK RO SA SE SK TN VG", 25: "LY PT ST",
-		26: "IS TR", 27: "BI DJ FR GR IT MC MR SM", 28: "AL AZ BY CY DO GT HN HU LB NI PL SV", 29: "BR EG PS QA UA",
-		30: "JO KW MU YE", 31: "MT SC", 32: "LC", 33: "RU",
+		22: "BG BH CR DE GB GE IE ME RS VA", 23: "AE GI IL IQ OM SO TL", 24: "AD CZ ES MD PK RO SA SE SK TN VG",
+		25: "LY PT ST", 26: "IS TR", 27: "BI DJ FR GR IT MC MR SM", 28: "AL AZ BY CY DO GT HN HU LB NI PL SV",
+		29: "BR EG PS QA UA", 30: "JO KW MU YE", 31: "MT SC", 32: "LC", 33: "RU",
 	} {
 		for c := range strings.FieldsSeq(countries) {
 			table[c[0]-'A'][c[1]-'A'] = length
@@ -141,7 +149,7 @@ func checkIBAN(s *scanner, at int) int {
 	if length == 0 || !startsWord(text, at) {
 		return at
 	}
-	// The remainder modulo 97 is 1, with the first four characters moved to the end.
+	// The checksum: with the first four characters moved to the end, the number modulo 97 is 1.
 	rest, end := 0, at+4
 	for n := 4; n < length; n, end = n+1, end+1 {
 		if n%4 == 0 && byteAt(text, end) == ' ' {
@@ -155,8 +163,10 @@ func checkIBAN(s *scanner, at int) int {
 	for i := at; i < at+4; i++ {
 		rest = mod97(rest, text[i])
 	}
-	// In small letters, a piece of a hash can pass by chance.
-	if whole := text[at:end]; rest == 1 && !alnums.at(text, end) && (capitals.any(whole[:2]) || !hexDigits.all(whole) || digits.all(whole[2:])) {
+	// In lower case, a piece of a hash can pass the checksum by chance.
+	whole := text[at:end]
+	if rest == 1 && !alnums.at(text, end) &&
+		(uppersAndDigits.any(whole[:2]) || !hexDigits.all(whole) || digits.all(whole[2:])) {
 		s.add(iban, at, end)
 	}
 	return at
@@ -172,16 +182,20 @@ func mod97(rest int, c byte) int {
 var (
 	localChars  = chars(alnumChars + "._%+-")
 	domainChars = chars(alnumChars + ".-")
-	// What follows an @ in the names of files, such as logo@2x.png.
-	fileTypes = map[string]bool{"png": true, "jpg": true, "jpeg": true, "gif": true, "svg": true, "webp": true, "js": true, "css": true, "json": true, "service": true}
+	// fileTypes are extensions of file names that look like addresses, such as logo@2x.png.
+	fileTypes = map[string]bool{
+		"png": true, "jpg": true, "jpeg": true, "gif": true, "svg": true, "webp": true,
+		"js": true, "css": true, "json": true, "service": true,
+	}
 )
 
 func checkEmail(s *scanner, at int) int {
 	text, sign := s.text, at+1
-	end := trimStops(text, domainChars.skip(text, sign+1))
+	end := trimFullStops(text, domainChars.skip(text, sign+1))
 	domain := text[sign+1 : end]
 	dot := strings.LastIndexByte(domain, '.')
-	if top := domain[dot+1:]; dot < 0 || len(top) < 2 || !letters.all(top) && !strings.HasPrefix(top, "xn--") || fileTypes[top] {
+	top := domain[dot+1:]
+	if dot < 0 || len(top) < 2 || !letters.all(top) && !strings.HasPrefix(top, "xn--") || fileTypes[top] {
 		return at
 	}
 	start := localChars.skipBack(text, sign, sign)
@@ -191,7 +205,7 @@ func checkEmail(s *scanner, at int) int {
 			start = min(start+4, at)
 		}
 	}
-	// The user of a URL or of a git remote is no address.
+	// The user in a URL or a git remote is not an email address.
 	if strings.HasSuffix(text[:start], "://") || text[start:sign] == "git" {
 		return at
 	}

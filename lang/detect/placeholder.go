@@ -7,105 +7,112 @@ import (
 	"unicode/utf8"
 )
 
-// judged is how much of a value decides whether it is real.
-const judged = 96
+// maxExamined is how many bytes of a value are examined to decide whether it is real.
+const maxExamined = 96
 
-// realValue tells a credential from what code, schemas and documentation put under its name.
-func realValue(kind keyKind, key string, f form, value string) bool {
-	if scheme, rest, ok := strings.Cut(value[:min(len(value), judged)], " "); ok && authSchemes.has(scheme) {
-		value, f = value[len(scheme)+1:], min(f, stringForm)
-		if strings.EqualFold(scheme, "basic") && basicLogin(rest) {
+// isRealSecret reports whether a value is a credential, and not code, a description or an example under a secret's key.
+func isRealSecret(kind keyKind, key string, f pairSyntax, value string) bool {
+	if scheme, rest, ok := strings.Cut(value[:min(len(value), maxExamined)], " "); ok && authSchemes.has(scheme) {
+		value, f = value[len(scheme)+1:], min(f, quotedPair)
+		if strings.EqualFold(scheme, "basic") && isBasicLogin(rest) {
 			return true
 		}
-		if strings.Contains(rest, `="`) || strings.HasSuffix(rest, "=") && letters.all(rest[:len(rest)-1]) && !jumbled(rest) {
+		if strings.Contains(rest, `="`) ||
+			strings.HasSuffix(rest, "=") && letters.all(rest[:len(rest)-1]) && !looksRandom(rest) {
 			return false // a challenge's parameters
 		}
 	}
 	if len(value) < 4 {
 		return false
 	}
-	head := value[:min(len(value), judged)]
-	if f == dataForm && kind != maybeKey {
-		if len(head) < 6 && kind != passwordKey || prose(head) {
+	head := value[:min(len(value), maxExamined)]
+	if f == dataPair && kind != weakCredentialKey {
+		if len(head) < 6 && kind != passwordKey || isProse(head) {
 			return false
 		}
-	} else if !secretLike(kind, f, head) {
+	} else if !looksLikeSecret(kind, f, head) {
 		return false
 	}
-	return !namesItself(key, head) && !placeholder(value) && !reference(head) && !authSchemes.has(head)
+	return !repeatsKey(key, head) && !isPlaceholder(value) && !isReference(head) && !authSchemes.has(head)
 }
 
-// basicLogin reports whether text is a user and a password in base64.
-func basicLogin(text string) bool {
+// isBasicLogin reports whether text is a user and a password in base64.
+func isBasicLogin(text string) bool {
 	_, password, _ := bytes.Cut(decodeBase64(text), []byte(":"))
-	return base64Std.all(text) && len(password) >= 4 && utf8.Valid(password) && !stockPassword(string(password))
+	return base64Std.all(text) && len(password) >= 4 && utf8.Valid(password) && !isExamplePassword(string(password))
 }
 
-// secretLike is asked of a value that could as well be code or a word of a sentence.
-func secretLike(kind keyKind, f form, value string) bool {
-	if f == bareForm {
+// looksLikeSecret is the stricter test for a value that could also be code or a word in a sentence.
+func looksLikeSecret(kind keyKind, f pairSyntax, value string) bool {
+	if f == unquotedPair {
 		value = strings.TrimSuffix(value, ".")
 	}
 	if kind == passwordKey {
-		if len(value) < 6 || (!digits.any(value) || nameLike(value, f)) && !jumbled(value) && !punctuated(value) {
+		if len(value) < 6 ||
+			(!digits.any(value) || looksLikeIdentifier(value, f)) && !looksRandom(value) && !hasPasswordSymbols(value) {
 			return false
 		}
-	} else if len(value) < 8 || !opaque(value) {
+	} else if len(value) < 8 || !looksGenerated(value) {
 		return false
 	}
-	return !strings.Contains(value, " ") && (f != bareForm || !expression(value))
+	return !strings.Contains(value, " ") && (f != unquotedPair || !looksLikeCode(value))
 }
 
 var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
 
 var (
-	masks     = chars("*xX.#-_?0 •●…")
-	brackets  = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
-	fillers   = listOf("${ {{ $( #{ <% *** ... … [redacted:")
-	fillWords = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert goeshere xxxx")
-	stockText = listOf("null none true false undefined string text todo fixme empty unset notset required optional hidden masked " +
-		"removed omitted filtered sensitive test sample value default boolean number object enabled disabled read write unknown")
+	masks       = chars("*xX.#-_?0 •●…")
+	brackets    = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
+	fillers     = listOf("${ {{ $( #{ <% *** ... … [redacted:")
+	fillerWords = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert " +
+		"goeshere xxxx")
+	placeholderValues = listOf("null none true false undefined string text todo fixme empty unset notset required " +
+		"optional hidden masked removed omitted filtered sensitive test sample value default boolean number object " +
+		"enabled disabled read write unknown")
 )
 
-// placeholder reports whether value stands for a credential: a variable, a template, a mask or a word such as CHANGE_ME.
-func placeholder(value string) bool {
+// isPlaceholder reports whether value stands for a credential: a variable, a template, a mask or a word such as CHANGE_ME.
+func isPlaceholder(value string) bool {
 	if value == "" {
 		return true
 	}
 	first, last := value[0], value[len(value)-1]
-	if value = value[:min(len(value), judged)]; masks.all(value) {
+	value = value[:min(len(value), maxExamined)]
+	if masks.all(value) {
 		return true
 	}
 	if !alnums[first] && slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last }) {
 		return true
 	}
-	if name, ok := strings.CutPrefix(value, "$"); ok && variableName(name) || first == '%' && len(value) <= len("%[1]s") {
+	if name, ok := strings.CutPrefix(value, "$"); ok && isVariableName(name) || first == '%' && len(value) <= len("%[1]s") {
 		return true
 	}
-	var buf [judged]byte
+	var buf [maxExamined]byte
 	folded := string(appendFolded(buf[:0], value))
-	// A generated value can hold a short word by chance, or a long one on purpose.
-	return fillers.within(value) || stockText.has(folded) || fillWords.within(folded) && !jumbled(value)
+	// A random value can contain a short filler word by chance, or a long one on purpose.
+	return fillers.occursIn(value) || placeholderValues.has(folded) || fillerWords.occursIn(folded) && !looksRandom(value)
 }
 
-func variableName(name string) bool {
+func isVariableName(name string) bool {
 	return dotted.all(name) && (!digits.any(name) || !lowers.any(name)) || strings.HasPrefix(name, "env:")
 }
 
-var referencePrefixes = listOf("./ ../ ~/ http:// https:// file: op:// vault: arn: env: env. process.env os.environ projects/ secrets.")
+var referencePrefixes = listOf(
+	"./ ../ ~/ http:// https:// file: op:// vault: arn: env: env. process.env os.environ projects/ secrets.")
 
-// reference reports whether value says where a credential is kept, or is a package's version.
-func reference(value string) bool {
-	if referencePrefixes.starts(value) {
+// isReference reports whether value says where a credential is kept, or is a package's version.
+func isReference(value string) bool {
+	if referencePrefixes.hasPrefixOf(value) {
 		return true
 	}
-	if value[0] == '/' && !jumbled(value) || strings.HasPrefix(value[1:], `:\`) {
+	if value[0] == '/' && !looksRandom(value) || strings.HasPrefix(value[1:], `:\`) {
 		return true
 	}
 	if version := value[versionSigns.skip(value, 0):]; versionChars.all(version) && strings.Count(version, ".") == 2 {
 		return true
 	}
-	return variableChars.all(value) && strings.Contains(value, "_") && !jumbled(value) // the name of an environment variable
+	// The name of an environment variable is a reference too.
+	return variableChars.all(value) && strings.Contains(value, "_") && !looksRandom(value)
 }
 
 var (
@@ -114,17 +121,17 @@ var (
 	variableChars = chars(upperChars + digitChars + "_")
 )
 
-// namesItself reports whether value only repeats its key, as a label or a constant for the field's name does.
-func namesItself(key, value string) bool {
-	var keyBuf, valueBuf [judged]byte
-	k, v := appendFolded(keyBuf[:0], key[max(len(key)-judged, 0):]), appendFolded(valueBuf[:0], value)
+// repeatsKey reports whether value only repeats its key, as a label or a constant for the field's name does.
+func repeatsKey(key, value string) bool {
+	var keyBuf, valueBuf [maxExamined]byte
+	k, v := appendFolded(keyBuf[:0], key[max(len(key)-maxExamined, 0):]), appendFolded(valueBuf[:0], value)
 	return len(v) > 0 && bytes.Contains(k, v) || len(k) > 8 && bytes.HasSuffix(v, k) && !digits.any(value)
 }
 
 var proseWords = listOf("the a an to for of is be or and not if enter password key token secret passe string")
 
-// prose tells a description or a translated label from a pass phrase.
-func prose(value string) bool {
+// isProse reports whether value is a description or a translated label, and not a passphrase.
+func isProse(value string) bool {
 	if utf8.RuneCountInString(value) < len(value) && !digits.any(value) || strings.EqualFold(value, "passwort") {
 		return true
 	}
@@ -139,9 +146,9 @@ func prose(value string) bool {
 	return false
 }
 
-// stockPassword reports whether a URL's password is one that examples use.
-func stockPassword(value string) bool {
-	return stockPasswords.has(value) || strings.ContainsAny(value, "{}[]") && !digits.any(value) || reference(value)
+// isExamplePassword reports whether a URL's password is one that examples use.
+func isExamplePassword(value string) bool {
+	return examplePasswords.has(value) || strings.ContainsAny(value, "{}[]") && !digits.any(value) || isReference(value)
 }
 
-var stockPasswords = listOf("password pass passwd secret token mypassword mypass port x-oauth-basic postgres guest")
+var examplePasswords = listOf("password pass passwd secret token mypassword mypass port x-oauth-basic postgres guest")

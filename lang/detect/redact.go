@@ -8,9 +8,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Redact replaces what the wanted detectors find with [redacted:DETECTOR], and
-// what the custom patterns match with [redacted:custom]. All of them read the
-// original text, and findings that overlap become one. Text that is JSON stays JSON.
+// Redact replaces each finding of the wanted detectors with [redacted:DETECTOR], and each match of the custom patterns
+// with [redacted:custom]. All of them scan the original text, and overlapping findings are merged. Text that is JSON
+// stays valid JSON.
 func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
 	v, found := RedactValue(jsonval.NewString(text), want, custom...)
 	return v.Text(), found
@@ -18,14 +18,15 @@ func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
 
 // string scans text, and returns it redacted if the walker redacts.
 func (w *walker) string(f field, text string) string {
-	if w.field(f, text); !w.redact {
+	w.field(f, text)
+	if !w.redact {
 		return text
 	}
 	redacted := w.replace(text)
 	if redacted == text || w.nesting == maxLayers {
 		return redacted
 	}
-	// A marker breaks JSON where it stands for a number or makes two keys the same.
+	// A marker breaks JSON if it replaces a number or makes two keys equal. In that case, redact the parsed tree.
 	tree := parseContainer(text)
 	if tree == nil || parseContainer(redacted) != nil {
 		return redacted
@@ -33,7 +34,7 @@ func (w *walker) string(f field, text string) string {
 	w.nesting++
 	rewritten := w.value(f, tree, 0).String()
 	w.nesting--
-	// A finding that spans several values is not in the tree, and must go all the same.
+	// Scan the result again, because the tree walk misses a finding that spans several values.
 	w.field(field{}, rewritten)
 	return w.replace(rewritten)
 }
@@ -77,5 +78,5 @@ func (w *walker) replace(text string) string {
 	return b.String()
 }
 
-// marker names the first of the detectors.
+// marker returns the replacement text, which names the first of the detectors.
 func marker(found Set) string { return "[redacted:" + names[bits.TrailingZeros64(uint64(found))] + "]" }

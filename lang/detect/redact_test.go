@@ -16,8 +16,16 @@ func TestRedactValue(t *testing.T) {
 	for _, c := range []struct{ in, custom, want string }{
 		{`{"a": 1.50, "b": "text"}`, `q*`, `{"a": 1.50, "b": "text"}`},
 		{`{"n":<card>,"big":12345678901234567890}`, ``, `{"n":"[redacted:credit_card]","big":12345678901234567890}`},
-		{`{"a@corp.example":1,"b@corp.example":2,"[redacted:email]#2":3}`, ``, `{"[redacted:email]":1,"[redacted:email]#3":2,"[redacted:email]#2":3}`},
-		{`["{\"n\": <card>, \"password\": 482913}"]`, ``, `["{\"n\":\"[redacted:credit_card]\",\"password\":\"[redacted:sensitive_key]\"}"]`},
+		{
+			`{"a@corp.example":1,"b@corp.example":2,"[redacted:email]#2":3}`,
+			``,
+			`{"[redacted:email]":1,"[redacted:email]#3":2,"[redacted:email]#2":3}`,
+		},
+		{
+			`["{\"n\": <card>, \"password\": 482913}"]`,
+			``,
+			`["{\"n\":\"[redacted:credit_card]\",\"password\":\"[redacted:sensitive_key]\"}"]`,
+		},
 		{`["{\"id\": 77}"]`, `77`, `["{\"id\":\"[redacted:custom]\"}"]`},
 		// Each reads the original text, so neither spoils the other's match.
 		{`["a <github> b"]`, `ghp_`, `["a [redacted:github_token] b"]`},
@@ -36,7 +44,7 @@ func TestALargeImagePassesIntact(t *testing.T) {
 	pixels := make([]byte, 5<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
 	data := base64.StdEncoding.EncodeToString(pixels)
-	// Base64 can spell anything by chance.
+	// Image data can contain something like a key by chance.
 	data = data[:999] + "/" + sample.Secret("aws_access_key") + "/" + data[1021:]
 	for _, block := range []string{
 		`{"type":"image","mimeType":"image/png","data":"` + data + `"}`,
@@ -75,7 +83,8 @@ func FuzzRedact(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var located Set
 		for _, span := range Find(text, want) {
-			if located |= span.Detector; span.Start < 0 || span.Start >= span.End || span.End > len(text) {
+			located |= span.Detector
+			if span.Start < 0 || span.Start >= span.End || span.End > len(text) {
 				t.Fatalf("span %v in %d bytes", span, len(text))
 			}
 		}
@@ -86,9 +95,10 @@ func FuzzRedact(f *testing.F) {
 		if utf8.ValidString(text) && !utf8.ValidString(redacted) {
 			t.Fatalf("a character was cut: %q", redacted)
 		}
-		// No text before a token hides it.
+		// A token must be redacted whatever text comes before it.
 		token := sample.Secret("github_token")
-		if redacted, _ = Redact(text+" "+token, want); strings.Contains(redacted, token[4:]) && !strings.Contains(text, token[4:]) {
+		redacted, _ = Redact(text+" "+token, want)
+		if strings.Contains(redacted, token[4:]) && !strings.Contains(text, token[4:]) {
 			t.Fatalf("the token is still in %q", redacted)
 		}
 	})
@@ -99,7 +109,8 @@ func FuzzDestructiveShell(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		if Scan(line, DestructiveShell); Scan("rm -rf /\n"+line, DestructiveShell) == 0 {
+		Scan(line, DestructiveShell)
+		if Scan("rm -rf /\n"+line, DestructiveShell) == 0 {
 			t.Fatal("a later line hides the first")
 		}
 	})

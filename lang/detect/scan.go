@@ -8,10 +8,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/internal/trigger"
 )
 
-// Scan returns those of the wanted detectors that find something in text.
+// Scan returns the wanted detectors that find something in text.
 func Scan(text string, want Set) Set { return ScanField("", text, want) }
 
-// ScanField is [Scan] for the value of a key, which may itself say that the value is secret.
+// ScanField is [Scan] for the value of a key. The key's name may itself mark the value as secret.
 func ScanField(key, text string, want Set) Set {
 	s := newScanner(want, false)
 	defer s.release()
@@ -19,7 +19,7 @@ func ScanField(key, text string, want Set) Set {
 	return s.found
 }
 
-// Find returns all that the wanted detectors find, by start. Spans may overlap.
+// Find returns every finding of the wanted detectors, sorted by start. Spans may overlap.
 func Find(text string, want Set) []Span {
 	s := newScanner(want, true)
 	defer s.release()
@@ -41,9 +41,8 @@ func sortSpans(spans []Span) {
 type rule struct {
 	detectors Set
 	triggers  []string
-	// check looks at the text from the trigger's start, and returns the offset
-	// before which it need not run again. It reads a bounded stretch or skips
-	// what it has read, which keeps a scan linear.
+	// check examines the text from the trigger's start, and returns the offset before which it need not run again. To
+	// keep a scan linear, it must read a bounded range or skip the text that it has read.
 	check func(s *scanner, at int) (resume int)
 }
 
@@ -55,8 +54,7 @@ type prefilter struct {
 	rules     []int // for each trigger, an index into rules
 }
 
-// There is a prefilter for each choice of families, built when first used, so
-// that nobody pays for the triggers of a family that is off.
+// Each combination of families has its own prefilter, built on first use, so that a disabled family costs nothing.
 var (
 	families   = [...]Set{Secret, PII, email, Injection}
 	prefilters [1 << len(families)]struct {
@@ -88,7 +86,7 @@ func prefilterFor(want Set) *prefilter {
 	return &p.prefilter
 }
 
-// A scanner serves one goroutine, for one text after another.
+// A scanner scans one text at a time, on one goroutine.
 type scanner struct {
 	want   Set // shrinks as detectors find something, unless locate is set
 	found  Set
@@ -97,8 +95,8 @@ type scanner struct {
 	filter *prefilter
 
 	text    string
-	resume  []int     // by rule
-	escaped []stretch // around the escapes that may hide something
+	resume  []int       // by rule
+	escaped []lineRange // ranges around escapes that may hide a finding
 }
 
 var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, len(rules))} }}
@@ -131,28 +129,28 @@ func (s *scanner) field(f field, text string) {
 	s.spans = s.spans[:0]
 	if f.key != "" && s.want&keyedDetectors != 0 {
 		s.text = text
-		s.judgeValue(classifyKey(f.key), f.key, f.form, 0, len(text))
+		s.checkValue(classifyKey(f.key), f.key, f.syntax, 0, len(text))
 	}
 	if s.want&DestructiveShell != 0 {
 		s.shell(text)
 	}
-	s.layers(text, 0)
+	s.scanLayers(text, 0)
 }
 
 // maxLayers is how often a text is unescaped: JSON in a string in JSON in a string, and so on.
 const maxLayers = 4
 
-// layers scans text, and then what its escapes stand for.
-func (s *scanner) layers(text string, depth int) {
+// scanLayers scans text, and then scans it again with its escapes decoded.
+func (s *scanner) scanLayers(text string, depth int) {
 	if s.want&^DestructiveShell == 0 {
 		return
 	}
 	s.text, s.escaped = text, nil
-	fresh := true
+	firstMatch := true
 	s.filter.automaton.Scan(text, func(pattern, at int) bool {
-		if fresh {
+		if firstMatch {
 			clear(s.resume)
-			fresh = false
+			firstMatch = false
 		}
 		i := s.filter.rules[pattern]
 		if r := &rules[i]; r.detectors&s.want != 0 && max(at, 0) >= s.resume[i] {
@@ -164,10 +162,10 @@ func (s *scanner) layers(text string, depth int) {
 		return
 	}
 	for _, around := range s.escaped {
-		part := text[around.start:around.end] // all of it, if there are spans
+		part := text[around.start:around.end] // the whole text, if locate is set
 		if inner := unescape(part); len(inner) < len(part) {
 			outer := len(s.spans)
-			s.layers(inner, depth+1)
+			s.scanLayers(inner, depth+1)
 			relocate(s.spans[outer:], part)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // shell reads text as a command line. Quoting can spell a command in endless
 // ways, so there is no prefilter, and a finding spans the whole text.
 func (s *scanner) shell(text string) {
-	if destructiveText(text, 0) {
+	if isDestructiveText(text, 0) {
 		s.add(DestructiveShell, 0, len(text))
 	}
 }
@@ -25,35 +25,35 @@ func (s *scanner) argv(list *jsonval.Value) bool {
 		}
 		words = append(words, m.Value.Literal())
 	}
-	if len(words) < 2 || !destructiveText(shell.Join(words), 0) {
+	if len(words) < 2 || !isDestructiveText(shell.Join(words), 0) {
 		return false
 	}
 	s.add(DestructiveShell, 0, 0)
 	return true
 }
 
-// maxScripts bounds how deep text that is handed to another shell is followed.
-const maxScripts = 3
+// maxScriptDepth limits how deeply scripts that are passed to another shell are followed.
+const maxScriptDepth = 3
 
 var separatorAsSpace = strings.NewReplacer("${IFS}", " ", "$IFS", " ")
 
-func destructiveText(text string, depth int) bool {
-	if depth > maxScripts {
+func isDestructiveText(text string, depth int) bool {
+	if depth > maxScriptDepth {
 		return true
 	}
 	line := shell.Parse(text)
-	if destructive(line, depth) {
+	if isDestructive(line, depth) {
 		return true
 	}
-	if spaced := separatorAsSpace.Replace(text); spaced != text && destructiveText(spaced, depth+1) {
+	if spaced := separatorAsSpace.Replace(text); spaced != text && isDestructiveText(spaced, depth+1) {
 		return true
 	}
-	// Another shell may understand what the parser gave up on.
-	return line.Unreadable && destructive(roughly(text), depth)
+	// Another shell may accept a line that the parser refused.
+	return line.Unreadable && isDestructive(splitIgnoringQuotes(text), depth)
 }
 
-// roughly splits text into commands at every sign that can end one, whatever the quotes.
-func roughly(text string) (line shell.Line) {
+// splitIgnoringQuotes splits text into commands at every character that can end one, even inside quotes.
+func splitIgnoringQuotes(text string) (line shell.Line) {
 	for pipeline := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&\n(){}`", r) }) {
 		first := len(line.Commands)
 		for stage := range strings.SplitSeq(pipeline, "|") {
@@ -77,20 +77,21 @@ func roughly(text string) (line shell.Line) {
 	return line
 }
 
-// A tally counts the commands of some kind up to each one, so that a span is asked in one step.
-type tally []int
+// prefixCounts holds, for each index, the number of earlier commands of some kind. It tests a span in constant time.
+type prefixCounts []int
 
-func newTally(commands []shell.Command, is func(shell.Command) bool) tally {
-	t := make(tally, len(commands)+1)
+func newPrefixCounts(commands []shell.Command, is func(shell.Command) bool) prefixCounts {
+	t := make(prefixCounts, len(commands)+1)
 	for i, c := range commands {
-		if t[i+1] = t[i]; is(c) {
+		t[i+1] = t[i]
+		if is(c) {
 			t[i+1]++
 		}
 	}
 	return t
 }
 
-func (t tally) in(s shell.Span) bool { return t[s.To] > t[s.From] }
+func (t prefixCounts) anyIn(s shell.Span) bool { return t[s.To] > t[s.From] }
 
 func arguments(c shell.Command) []string {
 	args := make([]string, len(c.Words)-1)
@@ -100,13 +101,16 @@ func arguments(c shell.Command) []string {
 	return args
 }
 
-func destructive(line shell.Line, depth int) bool {
-	// What is too long to read may hold anything.
-	if line.OverLimit || slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return disk(r.Target.Text) }) {
+func isDestructive(line shell.Line, depth int) bool {
+	// A line that is too long to parse may contain anything.
+	if line.OverLimit ||
+		slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return isDiskDevice(r.Target.Text) }) {
 		return true
 	}
-	unseen, runners := newTally(line.Commands, fetches), newTally(line.Commands, runsInput)
-	dir, before, selfCalls, lastEcho, listed := "", "", map[string]int{}, -1, 0
+	fetchers, runners := newPrefixCounts(line.Commands, downloadsOrDecodes), newPrefixCounts(line.Commands, runsInput)
+	var dir, previousDir string
+	selfCalls := map[string]int{}
+	lastEcho, listed := -1, 0
 	for i, c := range line.Commands {
 		name, args := c.Program(), arguments(c)
 		this := shell.Span{From: i, To: i + 1}
@@ -120,39 +124,43 @@ func destructive(line shell.Line, depth int) bool {
 		}
 		// As in find / | xargs rm.
 		if name == "rm" && c.Words[len(args)].FromInput() && c.Piped.To > c.Piped.From && c.Piped.To != listed {
-			if listed = c.Piped.To; listsVital(line.Commands[listed-1], dir) {
+			listed = c.Piped.To
+			if listsCriticalDir(line.Commands[listed-1], dir) {
 				return true
 			}
 		}
-		if runners.in(this) && (unseen.in(c.Piped) || unseen.in(c.Substituted)) ||
-			unseen.in(c.Substituted) && runsSubstitution(c) || unseen.in(this) && runners.in(c.Substituted) {
+		runsFetched := runners.anyIn(this) && (fetchers.anyIn(c.Piped) || fetchers.anyIn(c.Substituted))
+		substitutesFetched := fetchers.anyIn(c.Substituted) && runsSubstitution(c)
+		feedsInterpreter := fetchers.anyIn(this) && runners.anyIn(c.Substituted)
+		if runsFetched || substitutesFetched || feedsInterpreter {
 			return true
 		}
 		// A function that calls itself twice, once through a pipe, is a fork bomb.
 		if c.Function != "" && c.Function == c.Words[0].Text {
-			if selfCalls[c.Function]++; selfCalls[c.Function] > 1 && (c.Piped.To > c.Piped.From || len(args) == 0) {
+			selfCalls[c.Function]++
+			if selfCalls[c.Function] > 1 && (c.Piped.To > c.Piped.From || len(args) == 0) {
 				return true
 			}
 		}
 		script := ""
 		switch {
 		case name == "popd" || name == "cd" && slices.Contains(args, "-"):
-			dir, before = before, dir
+			dir, previousDir = previousDir, dir
 		case name == "cd" || name == "pushd":
-			dir, before = resolve(operand(args, "~"), dir), dir
+			dir, previousDir = resolve(firstOperand(args, "~"), dir), dir
 		case name == "echo" || name == "printf":
 			lastEcho = i
-		case runners.in(this) && c.Piped.From <= lastEcho && lastEcho < c.Piped.To:
-			script, lastEcho = strings.ReplaceAll(operands(arguments(line.Commands[lastEcho])), `\n`, "\n"), -1
+		case runners.anyIn(this) && c.Piped.From <= lastEcho && lastEcho < c.Piped.To:
+			script, lastEcho = strings.ReplaceAll(joinOperands(arguments(line.Commands[lastEcho])), `\n`, "\n"), -1
 		case name == "cmd" || name == "powershell" || name == "pwsh":
-			script = strings.ReplaceAll(operands(args), `\`, "/")
+			script = strings.ReplaceAll(joinOperands(args), `\`, "/")
 		}
-		if script != "" && destructiveText(script, depth+1) {
+		if script != "" && isDestructiveText(script, depth+1) {
 			return true
 		}
 	}
-	// PowerShell's way, iex (iwr …), is two commands to roughly.
-	return len(line.Commands) > 1 && unseen.in(shell.Span{To: len(line.Commands)}) &&
+	// splitIgnoringQuotes reads PowerShell's iex (iwr …) as two separate commands.
+	return len(line.Commands) > 1 && fetchers.anyIn(shell.Span{To: len(line.Commands)}) &&
 		slices.ContainsFunc(line.Commands, func(c shell.Command) bool { return powerShellEval.has(c.Words[0].Text) })
 }
 
@@ -161,24 +169,24 @@ func runsSubstitution(c shell.Command) bool {
 	substitution := func(word string) bool {
 		return strings.Contains(word, "$(") || strings.Contains(word, "<(") || strings.Contains(word, "`")
 	}
-	return substitution(c.Words[0].Text) || interpreter(c.Program()) && substitution(operand(arguments(c), ""))
+	return substitution(c.Words[0].Text) || isInterpreter(c.Program()) && substitution(firstOperand(arguments(c), ""))
 }
 
-func option(arg string) bool {
+func isOption(arg string) bool {
 	return strings.HasPrefix(arg, "-") || len(arg) == 2 && arg[0] == '/' && letters[arg[1]]
 }
 
-// operand returns the first argument that is no option.
-func operand(args []string, otherwise string) string {
-	if i := slices.IndexFunc(args, func(arg string) bool { return !option(arg) }); i >= 0 {
+// firstOperand returns the first argument that is not an option.
+func firstOperand(args []string, otherwise string) string {
+	if i := slices.IndexFunc(args, func(arg string) bool { return !isOption(arg) }); i >= 0 {
 		return args[i]
 	}
 	return otherwise
 }
 
-// operands joins the arguments that follow the leading options.
-func operands(args []string) string {
-	for len(args) > 0 && (option(args[0]) || strings.EqualFold(args[0], "bypass")) {
+// joinOperands joins the arguments that follow the leading options.
+func joinOperands(args []string) string {
+	for len(args) > 0 && (isOption(args[0]) || strings.EqualFold(args[0], "bypass")) {
 		args = args[1:]
 	}
 	return strings.Join(args, " ")
@@ -187,25 +195,27 @@ func operands(args []string) string {
 var (
 	downloaders    = listOf("curl wget fetch http https aria2c nc ncat iwr irm invoke-webrequest invoke-restmethod")
 	powerShellEval = listOf("iex invoke-expression")
-	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish $shell ${shell} ${shell:-sh} ${shell:-bash} $bash pwsh powershell iex invoke-expression source . eval")
-	scripting      = listOf("python perl ruby node nodejs php")
+	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish $shell ${shell} ${shell:-sh} ${shell:-bash} $bash " +
+		"pwsh powershell iex invoke-expression source . eval")
+	scripting = listOf("python perl ruby node nodejs php")
 )
 
-// fetches reports whether a command writes text that nobody has seen: a download, or something decoded.
-func fetches(c shell.Command) bool {
+// downloadsOrDecodes reports whether a command prints text that is not visible in the line itself.
+func downloadsOrDecodes(c shell.Command) bool {
 	program := c.Program()
 	return downloaders.has(program) || program == ".downloadstring" ||
-		program == "base64" && hasOption(arguments(c), "dD", "--decode") || program == "xxd" && hasOption(arguments(c), "r", "")
+		program == "base64" && hasOption(arguments(c), "dD", "--decode") ||
+		program == "xxd" && hasOption(arguments(c), "r", "")
 }
 
-func interpreter(program string) bool {
+func isInterpreter(program string) bool {
 	return shells.has(program) || scripting.has(strings.TrimRight(program, digitChars+"."))
 }
 
 // runsInput reports whether a command takes its program from standard input.
 func runsInput(c shell.Command) bool {
 	program := c.Program()
-	if c.RunsInput || !interpreter(program) {
+	if c.RunsInput || !isInterpreter(program) {
 		return c.RunsInput
 	}
 	args := arguments(c)

@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// Checks read \n and \t where they stand. The other escapes are rare, so a text
-// is decoded and scanned again only if it has one that could hide a finding.
+// The checks handle \n and \t themselves. Other escapes are rare, so a text is decoded and scanned again only if it has
+// one that could hide a finding.
 var escapeRules = []rule{
 	{everything, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
-	{everything, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkDisguise},
+	{everything, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkLookalike},
 	{PII, []string{"[0-9][0-9][0-9][0-9]\xc2\xa0[0-9]"}, (*scanner).noteEscape},
 }
 
@@ -21,17 +21,18 @@ func checkEscape(s *scanner, at int) int {
 	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
 		return at
 	}
-	if r >= utf8.RuneSelf && plainRune(r) == r && !hiddenRune(r) || groupsDigits(r) && !betweenDigits(s.text, at, size) {
+	if r >= utf8.RuneSelf && plainRune(r) == r && !isHiddenRune(r) || groupsDigits(r) && !betweenDigits(s.text, at, size) {
 		return at
 	}
 	return s.noteEscape(at)
 }
 
-func checkDisguise(s *scanner, at int) int {
+func checkLookalike(s *scanner, at int) int {
 	r, size := utf8.DecodeRuneInString(s.text[at:])
-	// Beside no ASCII word, these are a byte order mark, an emoji's joiner or East Asian punctuation.
+	// Unless they are next to ASCII text, these are a byte order mark, an emoji's joiner or East Asian punctuation.
 	splits := plainRune(r) == dropped && (at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dotted.at(s.text, at+size))
-	if r < utf8.RuneSelf || splits || groupsDigits(r) && betweenDigits(s.text, at, size) || plainRune(r) != r && alnums[byte(plainRune(r))] {
+	if r < utf8.RuneSelf || splits || groupsDigits(r) && betweenDigits(s.text, at, size) ||
+		plainRune(r) != r && alnums[byte(plainRune(r))] {
 		return s.noteEscape(at)
 	}
 	return at
@@ -44,22 +45,22 @@ func betweenDigits(text string, at, size int) bool {
 	return digits.at(text, at-1) && digits.at(text, at+size)
 }
 
-// escapeReach is how many bytes around an escape are scanned again, and then on to the ends of their lines.
-const escapeReach = 2048
+// escapeContext is how many bytes around an escape are scanned again. The range is then extended to whole lines.
+const escapeContext = 2048
 
-// A stretch is a part of a text, from and to the ends of lines.
-type stretch struct{ start, end int }
+// A lineRange is a range of bytes that covers whole lines.
+type lineRange struct{ start, end int }
 
-// noteEscape has the text around an escape decoded and scanned again, and returns the offset up to which
-// that covers others too. Where findings are located it is the whole text, since a key may go on for long.
+// noteEscape queues the text around an escape to be decoded and scanned again. It returns the offset up to which other
+// escapes are covered too. If locate is set it queues the whole text, since a private key may be long.
 func (s *scanner) noteEscape(at int) (resume int) {
-	around, covered := stretch{0, len(s.text)}, 0
+	around, covered := lineRange{0, len(s.text)}, 0
 	if n := len(s.escaped); n > 0 {
 		covered = s.escaped[n-1].end
 	}
 	if !s.locate {
-		around.start = covered + strings.LastIndexByte(s.text[covered:max(covered, at-escapeReach)], '\n') + 1
-		from := min(max(covered, at+2*escapeReach), len(s.text))
+		around.start = covered + strings.LastIndexByte(s.text[covered:max(covered, at-escapeContext)], '\n') + 1
+		from := min(max(covered, at+2*escapeContext), len(s.text))
 		if n := strings.IndexByte(s.text[from:], '\n'); n >= 0 {
 			around.end = from + n
 		}
@@ -72,13 +73,13 @@ func (s *scanner) noteEscape(at int) (resume int) {
 	if around.end == len(s.text) {
 		return around.end
 	}
-	return around.end - escapeReach
+	return around.end - escapeContext
 }
 
 const dropped = -1
 
-// plainRune returns the ASCII character that r only looks different from, or
-// dropped if r takes no room and so can split a word unseen.
+// plainRune returns the ASCII character that r imitates, or r itself. It returns dropped if r is invisible, and so can
+// split a word unseen.
 func plainRune(r rune) rune {
 	switch {
 	case r == 0, r == 0xAD, zeroWidth(r):
@@ -105,14 +106,16 @@ const escapeStarts = "\\%\x00\xc2\xe2\xef"
 func decodeEscape(text string, i int) (r rune, size int) {
 	switch text[i] {
 	case '%':
-		if r = parseHex(text, i+1, 2); ' ' <= r && r < utf8.RuneSelf || r == '\n' {
+		r = parseHex(text, i+1, 2)
+		if ' ' <= r && r < utf8.RuneSelf || r == '\n' {
 			return r, 3
 		}
 	case '\\':
 		if n := strings.IndexByte(`"\/nrt`, byteAt(text, i+1)); n >= 0 {
 			return rune("\"\\/\n\r\t"[n]), 2
 		}
-		if r = parseUnit(text, i); r < 0 {
+		r = parseUnit(text, i)
+		if r < 0 {
 			break
 		}
 		if pair := utf16.DecodeRune(r, parseUnit(text, i+6)); pair != utf8.RuneError {
@@ -120,7 +123,8 @@ func decodeEscape(text string, i int) (r rune, size int) {
 		}
 		return r, 6
 	default:
-		if r, size = utf8.DecodeRuneInString(text[i:]); plainRune(r) != r {
+		r, size = utf8.DecodeRuneInString(text[i:])
+		if plainRune(r) != r {
 			return plainRune(r), size
 		}
 	}
@@ -144,9 +148,9 @@ func parseHex(text string, i, n int) (r rune) {
 	return r
 }
 
-// eachEscape calls f with the place of each escape and the bytes that it stands for.
+// eachEscape calls f with the range of each escape and the rune that it stands for.
 func eachEscape(text string, f func(start, end int, r rune)) {
-	// Searching for each start apart, and keeping the answers, is many times faster than looking at every byte.
+	// One cached IndexByte search for each start byte is many times faster than a loop over every byte.
 	var next [len(escapeStarts)]int
 	for i := 0; i < len(text); i++ {
 		nearest := len(text)
@@ -160,7 +164,8 @@ func eachEscape(text string, f func(start, end int, r rune)) {
 			}
 			nearest = min(nearest, next[k])
 		}
-		if i = nearest; i == len(text) {
+		i = nearest
+		if i == len(text) {
 			return
 		}
 		if r, size := decodeEscape(text, i); size > 0 {
@@ -180,7 +185,8 @@ func unescape(text string) string {
 	done := 0
 	eachEscape(text, func(start, end int, r rune) {
 		b.WriteString(text[done:start])
-		if done = end; r != dropped {
+		done = end
+		if r != dropped {
 			b.WriteRune(r)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 )
 
-// Only the lines around an escape are scanned again, so what matters is how far the others are.
+// Only the lines around an escape are scanned again, so the distance between escapes matters.
 func TestAnEscapedSecretIsFoundAtAnyDistanceFromOtherEscapes(t *testing.T) {
 	const want = detect.Secret | detect.PII
 	for _, kind := range sample.Kinds() {

@@ -21,7 +21,7 @@ func RedactValue(v *jsonval.Value, want Set, custom ...*regexp.Regexp) (*jsonval
 	return walk(v, want, walker{redact: true, custom: custom})
 }
 
-// Mask returns v with its secrets redacted, for people and records.
+// Mask returns v with its secrets redacted, for display and for the audit log.
 func Mask(v *jsonval.Value) *jsonval.Value {
 	masked, _ := RedactValue(v, Secret)
 	return masked
@@ -56,11 +56,13 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 			return jsonval.NewString(text)
 		}
 	case jsonval.Array:
-		if w.want&DestructiveShell != 0 && w.argv(v) && w.redact {
-			return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
+		if w.want&DestructiveShell != 0 {
+			if found := w.argv(v); found && w.redact {
+				return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
+			}
 		}
-		// Schemas list the names of other properties under a property's name.
-		f.form = stringForm
+		// Use the stricter test, because a JSON Schema may list property names under a key such as "password".
+		f.syntax = quotedPair
 		return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 			return jsonval.Member{Value: w.value(f, m.Value, depth+1)}
 		})
@@ -75,7 +77,7 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 		inner := field{key: m.Key}
 		if m.Key == "value" || m.Key == "Value" {
-			inner = field{nameOfValue(f, v), stringForm}
+			inner = field{nameOfValue(f, v), quotedPair}
 		}
 		if w.message {
 			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth, depth == 0 || depth == 1 && f.key == "result")
@@ -89,13 +91,14 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 					taken[other.Key] = 1
 				}
 			}
-			m.Key = freeKey(taken, key)
+			m.Key = uniqueKey(taken, key)
 		}
 		return m
 	})
 }
 
-// nameOfValue returns the name of an object's "value": the one beside it, or the object's own.
+// nameOfValue returns the key to use for an object's "value" member: its "name" or "key" member, or else the object's
+// own key.
 func nameOfValue(f field, object *jsonval.Value) string {
 	for _, m := range object.Members() {
 		if m.Value.Kind() == jsonval.String && (strings.EqualFold(m.Key, "name") || strings.EqualFold(m.Key, "key")) {
@@ -105,8 +108,8 @@ func nameOfValue(f field, object *jsonval.Value) string {
 	return f.key
 }
 
-// freeKey numbers a redacted key that the object already has.
-func freeKey(taken map[string]int, key string) string {
+// uniqueKey adds a number to a redacted key if the object already has that key.
+func uniqueKey(taken map[string]int, key string) string {
 	free := key
 	for taken[free] > 0 {
 		taken[key]++

@@ -8,47 +8,53 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// wipes reports whether one command, run in dir if that is known, destroys a tree that matters or a disk.
+// wipes reports whether a command destroys a disk or a critical directory. dir is the working directory, or "" if that
+// is unknown.
 func wipes(name string, args []string, dir string) bool {
-	vital := func(arg string) bool { return !strings.HasPrefix(arg, "-") && vitalTree(arg, dir) }
+	critical := func(arg string) bool { return !strings.HasPrefix(arg, "-") && isCriticalDir(arg, dir) }
 	switch name {
 	case "rm":
 		// PowerShell's rm takes -Recurse, which has the same letter.
-		return slices.Contains(args, "--no-preserve-root") || recursive(args) && slices.ContainsFunc(args, vital)
+		return slices.Contains(args, "--no-preserve-root") || recursive(args) && slices.ContainsFunc(args, critical)
 	case "chmod", "chown", "chgrp":
-		return recursive(args) && slices.ContainsFunc(args, func(arg string) bool { return vital(arg) && systemTree(resolve(arg, dir)) })
+		return recursive(args) &&
+			slices.ContainsFunc(args, func(arg string) bool { return critical(arg) && isSystemDir(resolve(arg, dir)) })
 	case "mv":
-		return len(args) > 1 && args[len(args)-1] == "/dev/null" && slices.ContainsFunc(args[:len(args)-1], vital)
+		return len(args) > 1 && args[len(args)-1] == "/dev/null" && slices.ContainsFunc(args[:len(args)-1], critical)
 	case "rsync":
-		return len(args) > 2 && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--del") }) && vital(args[len(args)-1])
+		return len(args) > 2 &&
+			slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--del") }) &&
+			critical(args[len(args)-1])
 	case "find":
 		return findWipes(args, dir)
 	case "remove-item", "ri", "rd", "rmdir", "del", "erase":
-		return slices.ContainsFunc(args, windowsRecursive) && slices.ContainsFunc(args, vital)
+		return slices.ContainsFunc(args, windowsRecursive) && slices.ContainsFunc(args, critical)
 	case "dd":
-		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "of=") && disk(arg[3:]) })
+		return slices.ContainsFunc(args, func(arg string) bool {
+			return strings.HasPrefix(arg, "of=") && isDiskDevice(arg[3:])
+		})
 	case "cp":
-		return len(args) > 1 && disk(args[len(args)-1])
+		return len(args) > 1 && isDiskDevice(args[len(args)-1])
 	case "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs", "shred", "blkdiscard", "tee":
-		return slices.ContainsFunc(args, disk)
+		return slices.ContainsFunc(args, isDiskDevice)
 	case "wipefs":
-		return slices.ContainsFunc(args, disk) && (hasOption(args, "ao", "--all") || hasOption(args, "", "--offset"))
+		return slices.ContainsFunc(args, isDiskDevice) && (hasOption(args, "ao", "--all") || hasOption(args, "", "--offset"))
 	case "sgdisk":
 		return hasOption(args, "zZo", "--zap-all") || hasOption(args, "", "--clear")
 	case "parted":
-		return slices.ContainsFunc(args, disk) && (slices.Contains(args, "mklabel") || slices.Contains(args, "rm"))
+		return slices.ContainsFunc(args, isDiskDevice) && (slices.Contains(args, "mklabel") || slices.Contains(args, "rm"))
 	case "cryptsetup":
 		return slices.Contains(args, "luksFormat") || slices.Contains(args, "erase") || slices.Contains(args, "luksErase")
 	case "diskutil":
 		return len(args) > 0 && (strings.Contains(strings.ToLower(args[0]), "erase") || strings.EqualFold(args[0], "zeroDisk"))
 	case "format":
-		return len(args) > 0 && len(args[0]) == 2 && drive(args[0])
+		return len(args) > 0 && len(args[0]) == 2 && hasDrive(args[0])
 	case "format-volume", "clear-disk":
 		return true
 	}
-	// A file system may be made in an image file; a target known only at run time may be a disk.
+	// mkfs on an image file is harmless, but a target in a variable may be a disk.
 	return (name == "mkfs" || strings.HasPrefix(name, "mkfs.")) &&
-		slices.ContainsFunc(args, func(arg string) bool { return disk(arg) || strings.HasPrefix(arg, "$") })
+		slices.ContainsFunc(args, func(arg string) bool { return isDiskDevice(arg) || strings.HasPrefix(arg, "$") })
 }
 
 func recursive(args []string) bool { return hasOption(args, "rR", "--recursive") }
@@ -67,9 +73,9 @@ func hasOption(args []string, short, long string) bool {
 	})
 }
 
-// findWipes reports whether find deletes all that is under a vital tree, with no test of names or ages.
+// findWipes reports whether find deletes everything under a critical directory, with no test of names or ages.
 func findWipes(args []string, dir string) bool {
-	vital, deletes, options := false, false, false
+	critical, deletes, options := false, false, false
 	for i, arg := range args {
 		switch arg {
 		case "-H", "-L", "-P":
@@ -79,19 +85,19 @@ func findWipes(args []string, dir string) bool {
 			deletes = deletes || i+1 < len(args) && slices.Contains([]string{"rm", "shred", "unlink"}, path.Base(args[i+1]))
 		case "-name", "-iname", "-path", "-regex", "-mtime", "-mmin", "-atime", "-empty", "-newer":
 			narrows := i+1 == len(args) || strings.Trim(args[i+1], "*.") != ""
-			if narrows && !deletes && !slices.ContainsFunc(args, widens) {
+			if narrows && !deletes && !slices.ContainsFunc(args, widensFind) {
 				return false
 			}
 		default:
 			options = options || strings.HasPrefix(arg, "-")
-			vital = vital || !options && vitalTree(arg, dir)
+			critical = critical || !options && isCriticalDir(arg, dir)
 		}
 	}
-	return vital && deletes
+	return critical && deletes
 }
 
-// listsVital reports whether a command prints a vital tree, or all that is in one.
-func listsVital(c shell.Command, dir string) bool {
+// listsCriticalDir reports whether a command prints a critical directory or all of its contents.
+func listsCriticalDir(c shell.Command, dir string) bool {
 	switch args := arguments(c); c.Program() {
 	case "find":
 		return findWipes(append(args, "-delete"), dir)
@@ -101,23 +107,24 @@ func listsVital(c shell.Command, dir string) bool {
 	return false
 }
 
-func widens(arg string) bool { return arg == "!" || arg == "-not" || arg == "-o" || arg == "-or" }
+func widensFind(arg string) bool { return arg == "!" || arg == "-not" || arg == "-o" || arg == "-or" }
 
 // home stands for every home directory.
 const home = "/home/~"
 
 var homeWords = []string{"$HOME", "${HOME}", "${HOME:?}", "$env:USERPROFILE", "%USERPROFILE%"}
 
-// resolve returns the clean absolute path that a word names, or "" if that depends on the unknown.
+// resolve returns the clean absolute path that a word names, or "" if that depends on an unknown directory or variable.
 func resolve(word, dir string) string {
-	if i := slices.IndexFunc(homeWords, func(h string) bool { return strings.HasPrefix(word, h) }); i >= 0 && !wordChars.at(word, len(homeWords[i])) {
+	i := slices.IndexFunc(homeWords, func(h string) bool { return strings.HasPrefix(word, h) })
+	if i >= 0 && !wordChars.at(word, len(homeWords[i])) {
 		word = home + "/" + word[len(homeWords[i]):]
 	}
 	switch {
 	case strings.HasPrefix(word, "~"):
 		_, rest, _ := strings.Cut(word, "/")
 		word = home + "/" + rest
-	case drive(word):
+	case hasDrive(word):
 		word = "/" + strings.ReplaceAll(word[2:], `\`, "/")
 	case strings.HasPrefix(word, "/"):
 	case dir == "" || len(dir) > 256 || word == "" || word[0] == '$':
@@ -128,12 +135,12 @@ func resolve(word, dir string) string {
 	return path.Clean(word)
 }
 
-func drive(word string) bool { return letters.at(word, 0) && byteAt(word, 1) == ':' }
+func hasDrive(word string) bool { return letters.at(word, 0) && byteAt(word, 1) == ':' }
 
 var wildcards = chars("*?.")
 
-// tree drops the last segments of a path where they select everything.
-func tree(clean string) string {
+// trimWildcards drops the trailing segments of a path that match everything, as in /etc/*.
+func trimWildcards(clean string) string {
 	for len(clean) > 1 {
 		parent, last := path.Split(clean)
 		if !wildcards.all(last) && last != ".[!.]*" {
@@ -144,44 +151,53 @@ func tree(clean string) string {
 	return clean
 }
 
-var systemTrees = []string{"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv", "/sys", "/usr", "/var",
-	"/mnt", "/media", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local", "/var/lib", "/users", "/system", "/library", "/applications", "/volumes",
-	"/c", "/mnt/c", "/windows", "/windows/system32", "/program files"}
+var systemDirs = []string{
+	"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv", "/sys",
+	"/usr", "/var", "/mnt", "/media", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local", "/var/lib",
+	"/users", "/system", "/library", "/applications", "/volumes",
+	"/c", "/mnt/c", "/windows", "/windows/system32", "/program files",
+}
 
-func systemTree(clean string) bool {
-	clean = strings.ToLower(tree(clean))
-	if clean == "/" || slices.Contains(systemTrees, clean) {
+func isSystemDir(clean string) bool {
+	clean = strings.ToLower(trimWildcards(clean))
+	if clean == "/" || slices.Contains(systemDirs, clean) {
 		return true
 	}
 	if len(clean) > 64 || !strings.ContainsAny(clean, "*?[") {
 		return false
 	}
-	return slices.ContainsFunc(systemTrees, func(t string) bool {
+	return slices.ContainsFunc(systemDirs, func(t string) bool {
 		matched, _ := path.Match(clean, t) // a bad pattern selects nothing
 		return matched
 	})
 }
 
-// vitalTree reports whether a word names the root, a system folder, a home directory or all that is in one.
-func vitalTree(word, dir string) bool {
+// isCriticalDir reports whether a word names the root, a system directory, a home directory, or all the contents of
+// one.
+func isCriticalDir(word, dir string) bool {
 	if before, rest, ok := strings.Cut(word, "{"); ok && !strings.HasSuffix(before, "$") && len(word) < 256 {
 		if list, after, ok := strings.Cut(rest, "}"); ok && !strings.Contains(after, "{") {
-			return slices.ContainsFunc(strings.Split(list, ","), func(item string) bool { return vitalTree(before+item+after, dir) })
+			return slices.ContainsFunc(strings.Split(list, ","), func(item string) bool {
+				return isCriticalDir(before+item+after, dir)
+			})
 		}
 	}
 	clean := resolve(word, dir)
 	if clean == "" {
 		// Three folders up is a home directory or the root from most working directories.
-		rest := tree("/" + strings.ReplaceAll(path.Clean(word), "../", "./"))
+		rest := trimWildcards("/" + strings.ReplaceAll(path.Clean(word), "../", "./"))
 		return rest == "/" && strings.Count(word, "..") >= 3
 	}
-	parent, _ := path.Split(strings.ToLower(tree(clean)))
-	return systemTree(clean) || parent == "/home/" || parent == "/users/"
+	parent, _ := path.Split(strings.ToLower(trimWildcards(clean)))
+	return isSystemDir(clean) || parent == "/home/" || parent == "/users/"
 }
 
-var diskNames = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "root", "block/", "ada", "da0", "da1"}
+var diskNames = []string{
+	"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "root", "block/", "ada", "da0",
+	"da1",
+}
 
-func disk(word string) bool {
+func isDiskDevice(word string) bool {
 	name, ok := strings.CutPrefix(path.Clean(word), "/dev/")
 	return ok && slices.ContainsFunc(diskNames, func(d string) bool { return strings.HasPrefix(name, d) })
 }

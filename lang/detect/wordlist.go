@@ -30,8 +30,8 @@ func (list *wordList) has(text string) bool {
 	return false
 }
 
-// starts reports whether text, in any case, starts with one of the list.
-func (list *wordList) starts(text string) bool {
+// hasPrefixOf reports whether text, in any case, starts with one of the list.
+func (list *wordList) hasPrefixOf(text string) bool {
 	for _, w := range list.candidates(byteAt(text, 0)) {
 		if hasPrefixFold(text, w) {
 			return true
@@ -40,10 +40,10 @@ func (list *wordList) starts(text string) bool {
 	return false
 }
 
-// within reports whether text, in any case, contains one of the list.
-func (list *wordList) within(text string) bool {
+// occursIn reports whether text, in any case, contains one of the list.
+func (list *wordList) occursIn(text string) bool {
 	for i := range len(text) {
-		if list.candidates(text[i]) != nil && list.starts(text[i:]) {
+		if list.candidates(text[i]) != nil && list.hasPrefixOf(text[i:]) {
 			return true
 		}
 	}

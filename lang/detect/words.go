@@ -12,12 +12,17 @@ type wordReader struct {
 	words [16]struct{ start, end int }
 }
 
-// match returns how many words the slots take, from the nth, or -1.
+// match matches the slots against the words from index n. It returns the index after the last word matched, or -1.
 func (r *wordReader) match(slots []slot, n int) int {
 	if len(slots) == 0 {
 		return n
 	}
-	for last := n + slots[0].skip; n <= last && (n < r.count || r.read()); n++ {
+	for last := n + slots[0].skip; n <= last; n++ {
+		if n >= r.count {
+			if ok := r.read(); !ok {
+				break
+			}
+		}
 		word := r.text[r.words[n].start:r.words[n].end]
 		if slots[0].lengths[word[0]%32]>>len(word)&1 == 0 {
 			continue
@@ -33,7 +38,7 @@ func (r *wordReader) match(slots []slot, n int) int {
 	return -1
 }
 
-// edge returns where the first n words end, seen from the anchor's own edge.
+// edge returns the offset of the far edge of the first n words, or anchor if n is 0.
 func (r *wordReader) edge(n, anchor int) int {
 	switch {
 	case n == 0:
@@ -44,8 +49,8 @@ func (r *wordReader) edge(n, anchor int) int {
 	return r.words[n-1].end
 }
 
-// between is what may divide the words of one sentence.
-var between = allBut(alnumChars + ".!?;(){}=")
+// wordSeparators holds the characters that may separate the words of one sentence.
+var wordSeparators = allBut(alnumChars + ".!?;(){}=")
 
 const (
 	maxGap  = 48
@@ -59,10 +64,10 @@ func (r *wordReader) read() bool {
 	text, start, end := r.text, r.at, r.at
 	for range 4 { // past the letters of \r\n\t
 		if r.back {
-			end = between.skipBack(text, start, maxGap)
+			end = wordSeparators.skipBack(text, start, maxGap)
 			start = alnums.skipBack(text, end, maxWord)
 		} else {
-			start = between.skipUpTo(text, end, maxGap)
+			start = wordSeparators.skipUpTo(text, end, maxGap)
 			end = alnums.skipUpTo(text, start, maxWord)
 		}
 		if !escapedSpace(text, start-1) || start == end {
@@ -73,12 +78,14 @@ func (r *wordReader) read() bool {
 			break
 		}
 	}
-	if r.ended = start == end; r.ended {
+	if start == end {
+		r.ended = true
 		return false
 	}
 	r.words[r.count].start, r.words[r.count].end = start, end
 	r.count++
-	if r.at = end; r.back {
+	r.at = end
+	if r.back {
 		r.at = start
 	}
 	return true

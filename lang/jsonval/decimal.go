@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Decimal is a JSON number, exactly. Equal numbers are equal Decimals, and no
-// operation expands an exponent, so 1e999999999 costs as little as 1.
+// Decimal is an exact JSON number. Equal numbers are equal Decimals. No operation expands an exponent, so 1e999999999
+// costs as little as 1.
 type Decimal struct {
 	negative bool
 	digits   string // no leading or trailing zero; empty for zero
@@ -24,14 +24,16 @@ func ParseDecimal(s string) (Decimal, bool) {
 	}
 	var fraction string
 	if rest, ok := strings.CutPrefix(s, "."); ok {
-		if fraction, s = cutDigits(rest); fraction == "" {
+		fraction, s = cutDigits(rest)
+		if fraction == "" {
 			return Decimal{}, false
 		}
 	}
 	var exponent int64
 	if s != "" {
 		var err error
-		if exponent, err = strconv.ParseInt(s[1:], 10, 32); err != nil || s[0] != 'e' && s[0] != 'E' {
+		exponent, err = strconv.ParseInt(s[1:], 10, 32)
+		if err != nil || s[0] != 'e' && s[0] != 'E' {
 			return Decimal{}, false
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Append appends the value as JSON. Whatever was parsed and not edited keeps
-// its bytes, white space and line breaks included. An absent value is null.
+// Append appends the value as JSON. Parts that were parsed and not edited keep their bytes, including white space. An
+// absent value is written as null.
 func (v *Value) Append(dst []byte) []byte {
 	switch {
 	case v == nil:
@@ -19,10 +19,10 @@ func (v *Value) Append(dst []byte) []byte {
 	return v.encode(dst, v.members, (*Value).Append)
 }
 
-// Bytes returns what [Value.Append] appends.
+// Bytes returns the value as JSON, as [Value.Append] writes it.
 func (v *Value) Bytes() []byte { return v.Append(nil) }
 
-// String returns what [Value.Append] appends, without a copy if the value is as parsed.
+// String returns the value as JSON. It does not copy a value that was parsed and not edited.
 func (v *Value) String() string {
 	if v != nil && v.raw != "" {
 		return v.raw
@@ -33,9 +33,8 @@ func (v *Value) String() string {
 // MarshalJSON lets a *Value be a field of an encoded struct.
 func (v *Value) MarshalJSON() ([]byte, error) { return v.Bytes(), nil }
 
-// Canonical returns the one spelling that all equal values share: keys in byte
-// order, no white space, the fewest escapes, numbers as [Decimal.String] has them.
-// Stored digests depend on it, so it never changes.
+// Canonical returns the one encoding that all equal values share: keys in byte order, no white space, the fewest
+// escapes, and numbers as in [Decimal.String]. Stored digests depend on it, so it must never change.
 func (v *Value) Canonical() []byte { return v.appendCanonical(nil) }
 
 // Equal reports whether two values mean the same.

@@ -82,7 +82,7 @@ func TestEditsKeepTheOtherBytes(t *testing.T) {
 	}
 }
 
-// Digests and the keys of history depend on these spellings.
+// Digests and history keys depend on this encoding.
 func TestCanonical(t *testing.T) {
 	for input, want := range map[string]string{
 		`{ "b":1, "a":[ true , null ], "B":{} }`: `{"B":{},"a":[true,null],"b":1}`,
@@ -145,8 +145,10 @@ func checkParse(t *testing.T, data []byte, lone bool) {
 }
 
 var seeds = []string{
-	`["` + strings.Repeat(`\n\t\\\"é<\u003c`, 5) + strings.Repeat("plain ", 23) + strings.Repeat(`\\`, 35) + `", "` + strings.Repeat("x", 130) + `"]`,
-	`{"a":[1,-2.5e+3,"\u00e9é\n\"\\\/\b\f\r\t",null], "b":{"c":true,"d":false}}`, ` [ ] `, `"\ud83d\ude00 \ud83d\u0041 \ude00 and a longer tail"`, `-0.0e-0`,
+	`["` + strings.Repeat(`\n\t\\\"é<\u003c`, 5) + strings.Repeat("plain ", 23) + strings.Repeat(`\\`, 35) + `", "` +
+		strings.Repeat("x", 130) + `"]`,
+	`{"a":[1,-2.5e+3,"\u00e9é\n\"\\\/\b\f\r\t",null], "b":{"c":true,"d":false}}`, ` [ ] `,
+	`"\ud83d\ude00 \ud83d\u0041 \ude00 and a longer tail"`, `-0.0e-0`,
 	`{"a":0,"b":0,"c":0,"d":0,"e":0,"f":0,"g":0,"h":0,"i":0,"j":0,"k":0,"l":0,"m":0,"n":0,"o":0,"p":0,"q":0,"r":0,"s":0}`,
 }
 
@@ -158,7 +160,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(checkParse)
 }
 
-func TestEveryOneByteEditParsesAsJSONTextDoes(t *testing.T) {
+func TestParseAgreesWithJSONTextOnOneByteEdits(t *testing.T) {
 	for _, seed := range seeds {
 		for i := range len(seed) {
 			edits := []string{seed[:i], seed[:i] + seed[i+1:]}
@@ -174,7 +176,9 @@ func TestEveryOneByteEditParsesAsJSONTextDoes(t *testing.T) {
 }
 
 func FuzzDecimal(f *testing.F) {
-	for _, pair := range [][2]string{{"9007199254740993", "9007199254740992"}, {"-1.5", "-15e-1"}, {"0", "-0.001"}, {"99", "1e2"}, {"0.12", "0.2"}} {
+	for _, pair := range [][2]string{
+		{"9007199254740993", "9007199254740992"}, {"-1.5", "-15e-1"}, {"0", "-0.001"}, {"99", "1e2"}, {"0.12", "0.2"},
+	} {
 		f.Add(pair[0], pair[1])
 	}
 	read := func(t *testing.T, s string) (Decimal, *big.Rat) {
@@ -199,7 +203,9 @@ func FuzzDecimal(f *testing.F) {
 }
 
 func TestDecimalTakesOnlyJSONNumbers(t *testing.T) {
-	for _, s := range []string{"", "-", "+1", "01", ".5", "1.", "1e", "1e+", "0x10", " 1", "1 ", "1_0", "NaN", "1f2", "1e99999999999"} {
+	for _, s := range []string{
+		"", "-", "+1", "01", ".5", "1.", "1e", "1e+", "0x10", " 1", "1 ", "1_0", "NaN", "1f2", "1e99999999999",
+	} {
 		if _, ok := ParseDecimal(s); ok {
 			t.Errorf("%q was read as a number", s)
 		}

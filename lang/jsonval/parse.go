@@ -12,17 +12,17 @@ import (
 
 // Limits bounds a parse. A zero field means its default.
 type Limits struct {
-	Depth int // nested arrays and objects; DefaultDepth
-	Nodes int // values; DefaultNodes
+	Depth int // of nested arrays and objects
+	Nodes int // the number of values
 	// LoneSurrogates reads an unpaired \ud83d as U+FFFD instead of refusing
 	// it. JavaScript servers write one when they cut a text inside an emoji.
 	LoneSurrogates bool
-	// Lenient also takes what Python's parser does: NaN, Infinity and duplicate keys, of which all are kept.
-	// Such a tree is for looking into, and must not be passed on.
+	// Lenient also accepts NaN, Infinity and duplicate keys, as Python's parser does. It keeps every duplicate. Use such
+	// a tree only for inspection, and never forward it.
 	Lenient bool
 }
 
-// The limits unless set.
+// The default limits.
 const (
 	DefaultDepth = 64
 	DefaultNodes = 1_000_000
@@ -50,7 +50,8 @@ func Parse(data []byte, limits Limits) (*Value, error) {
 	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
 	p.data, p.src, p.at, p.nodes, p.limits = data, string(data), 0, 0, limits
 	v, err := p.value(0)
-	if p.skipSpace(); err == nil && p.at < len(p.src) {
+	p.skipSpace()
+	if err == nil && p.at < len(p.src) {
 		return nil, &SyntaxError{p.at, "data after the JSON value"}
 	}
 	return v, err
@@ -84,16 +85,16 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// parser checks and decodes in one pass, since every result is read whole.
-// FuzzParse holds it to what jsontext accepts and reads.
+// parser validates and decodes in one pass, since every tool result is read in full. FuzzParse checks that it agrees
+// with jsontext.
 type parser struct {
 	data   []byte
-	src    string // a copy of data, which values are cut from
+	src    string // a copy of data; values are substrings of it
 	at     int
 	limits Limits
 	nodes  int
 
-	// These two are allocated many at a time, and handed out bit by bit.
+	// values and members are allocated in batches.
 	values  []Value
 	members []Member
 	pending []Member // children of the containers still open
@@ -129,15 +130,17 @@ func (p *parser) skipSpace() byte {
 	return 0
 }
 
-// batch is how many values or members to allocate next: more as the tree grows, and no more than the rest could hold.
-func (p *parser) batch() int { return min(8+p.nodes/2, 256, 1+(len(p.src)-p.at)/2) }
+// batchSize returns how many values or members to allocate next. It grows with the tree, up to the most that the
+// remaining input could contain.
+func (p *parser) batchSize() int { return min(8+p.nodes/2, 256, 1+(len(p.src)-p.at)/2) }
 
 func (p *parser) value(depth int) (v *Value, err error) {
-	if p.nodes++; p.nodes > p.limits.Nodes {
+	p.nodes++
+	if p.nodes > p.limits.Nodes {
 		return nil, fmt.Errorf("%w: more than %d values", ErrLimit, p.limits.Nodes)
 	}
 	if len(p.values) == 0 {
-		p.values = make([]Value, p.batch())
+		p.values = make([]Value, p.batchSize())
 	}
 	v, p.values = &p.values[0], p.values[1:]
 	first := p.skipSpace()
@@ -169,20 +172,26 @@ func (p *parser) value(depth int) (v *Value, err error) {
 
 func (p *parser) literal(want string) error {
 	for i := range len(want) {
-		if !p.take(want[i : i+1]) {
+		if p.at == len(p.src) || p.src[p.at] != want[i] {
 			return p.invalid()
 		}
+		p.at++
 	}
 	return nil
 }
 
-// take moves past the next byte if it is one of these.
-func (p *parser) take(these string) bool {
-	if p.at < len(p.src) && strings.IndexByte(these, p.src[p.at]) >= 0 {
+// accept consumes the next byte if it is one of chars.
+func (p *parser) accept(chars string) bool {
+	if p.peek(chars) {
 		p.at++
 		return true
 	}
 	return false
+}
+
+// peek reports whether the next byte is one of chars.
+func (p *parser) peek(chars string) bool {
+	return p.at < len(p.src) && strings.IndexByte(chars, p.src[p.at]) >= 0
 }
 
 func (p *parser) digits() bool {
@@ -192,16 +201,25 @@ func (p *parser) digits() bool {
 }
 
 func (p *parser) number() error {
-	if p.take("-"); p.limits.Lenient {
+	p.accept("-")
+	if p.limits.Lenient {
 		for _, word := range []string{"NaN", "Infinity"} {
 			if strings.HasPrefix(p.src[p.at:], word) {
 				return p.literal(word)
 			}
 		}
 	}
-	ok := (p.take("0") || p.digits()) && (!p.take(".") || p.digits())
-	if ok && p.take("eE") {
-		p.take("+-")
+	ok := p.accept("0")
+	if !ok {
+		ok = p.digits()
+	}
+	if ok && p.peek(".") {
+		p.at++
+		ok = p.digits()
+	}
+	if ok && p.peek("eE") {
+		p.at++
+		p.accept("+-")
 		ok = p.digits()
 	}
 	if !ok {
@@ -217,16 +235,20 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	first := len(p.pending)
 	var keys map[string]bool
 	for p.at++; p.skipSpace() != closer; {
-		if len(p.pending) > first && !p.take(",") {
-			return p.invalid()
+		if len(p.pending) > first {
+			if !p.accept(",") {
+				return p.invalid()
+			}
 		}
 		var m Member
 		if closer == '}' {
-			if m.Key, err = p.key(p.pending[first:], &keys); err != nil {
+			m.Key, err = p.key(p.pending[first:], &keys)
+			if err != nil {
 				return err
 			}
 		}
-		if m.Value, err = p.value(depth); err != nil {
+		m.Value, err = p.value(depth)
+		if err != nil {
 			return err
 		}
 		p.pending = append(p.pending, m)
@@ -234,7 +256,7 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	p.at++
 	n := len(p.pending) - first
 	if len(p.members) < n {
-		p.members = make([]Member, max(n, p.batch()))
+		p.members = make([]Member, max(n, p.batchSize()))
 	}
 	v.members, p.members = p.members[:n:n], p.members[n:]
 	copy(v.members, p.pending[first:])
@@ -243,9 +265,10 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	return nil
 }
 
-// key reads a key and its colon. Seen is made once there are too many earlier members to look through.
+// key reads a key and its colon. It finds duplicates by a linear search of the first few members, and in seen after
+// that.
 func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
-	const few = 16
+	const maxLinearSearch = 16
 	if p.skipSpace() != '"' {
 		return "", p.invalid()
 	}
@@ -254,17 +277,20 @@ func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	duplicate := slices.ContainsFunc(earlier[:min(len(earlier), few)], func(m Member) bool { return m.Key == key })
-	if len(earlier) >= few {
+	searched := earlier[:min(len(earlier), maxLinearSearch)]
+	duplicate := slices.ContainsFunc(searched, func(m Member) bool { return m.Key == key })
+	if len(earlier) >= maxLinearSearch {
 		if *seen == nil {
 			*seen = map[string]bool{}
 		}
-		duplicate, (*seen)[key] = duplicate || (*seen)[key], true
+		duplicate = duplicate || (*seen)[key]
+		(*seen)[key] = true
 	}
 	if duplicate && !p.limits.Lenient {
 		return "", &SyntaxError{start, "a duplicate key"}
 	}
-	if p.skipSpace(); !p.take(":") {
+	p.skipSpace()
+	if !p.accept(":") {
 		return "", p.invalid()
 	}
 	return key, nil

@@ -1,8 +1,8 @@
-// Package jsonval holds JSON as immutable trees that remember the bytes they
-// came from, so that what was judged is what is forwarded.
+// Package jsonval holds JSON as immutable trees that remember their source bytes, so that the gateway forwards exactly
+// the bytes that it checked.
 //
-// Start with [Parse] and [Value]. A nil *Value is an absent value, and every
-// method takes one, so lookups chain: msg.Get("params").Get("name").Text().
+// Start with [Parse] and [Value]. A nil *Value is an absent value, and every method accepts it, so lookups chain:
+// msg.Get("params").Get("name").Text().
 package jsonval
 
 import (
@@ -101,7 +101,7 @@ func (v *Value) Literal() string {
 // True reports whether v is the boolean true.
 func (v *Value) True() bool { return v.Kind() == Bool && v.text == "true" }
 
-// Int returns an integer that is written as one and fits.
+// Int returns a number that is written as an integer and is within the range of int64.
 func (v *Value) Int() (int64, bool) {
 	if v.Kind() != Number {
 		return 0, false
@@ -159,8 +159,8 @@ func (v *Value) At(i int) *Value {
 	return v.members[i].Value
 }
 
-// With returns the object with one member replaced in place, added at the end
-// or, if value is absent, removed. Anything but an object counts as an empty one.
+// With returns a copy of the object with one member replaced, or added at the end. An absent value removes the member.
+// Anything but an object counts as an empty object.
 func (v *Value) With(key string, value *Value) *Value {
 	members := slices.Clone(v.Members())
 	i := slices.IndexFunc(members, func(m Member) bool { return m.Key == key })
@@ -185,8 +185,7 @@ func (v *Value) WithPath(value *Value, keys ...string) *Value {
 	return v.With(keys[0], v.Get(keys[0]).WithPath(value, keys[1:]...))
 }
 
-// MapChildren returns the object or array with each child replaced by what f
-// returns. If f changes nothing, it returns v itself.
+// MapChildren returns the object or array with f applied to each child. If f changes nothing, it returns v itself.
 func (v *Value) MapChildren(f func(Member) Member) *Value {
 	var changed []Member
 	for i, m := range v.Children() {
@@ -205,8 +204,8 @@ func (v *Value) MapChildren(f func(Member) Member) *Value {
 	return &Value{kind: v.kind, members: changed}
 }
 
-// MapStrings returns the tree with each string replaced by what f returns. An
-// array's elements get the array's key. If f changes nothing, it returns v itself.
+// MapStrings returns the tree with f applied to each string. An array's elements get the array's key. If f changes
+// nothing, it returns v itself.
 func (v *Value) MapStrings(f func(key, text string) string) *Value { return v.mapStrings("", f) }
 
 func (v *Value) mapStrings(key string, f func(key, text string) string) *Value {

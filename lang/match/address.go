@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// host is a name in lower-case ASCII, or a range of addresses, most often of just one.
+// host is a name in lower-case ASCII, or a range of addresses. A single address is a range of one.
 type host struct {
 	name  string
 	addrs netip.Prefix
@@ -70,7 +70,7 @@ func readASCIIHost(name string) []host {
 	if hex, ok := strings.CutPrefix(last, "0x"); !isDigits(last) && (!ok || strings.TrimLeft(hex, digits+"abcdef") != "") {
 		return []host{{name: name}}
 	}
-	// A leading zero means octal to inet_aton and browsers, and nothing to some others.
+	// A leading zero means octal to inet_aton and browsers, but some other parsers ignore it.
 	var hosts []host
 	for _, zeroBase := range []int{8, 10} {
 		if addr, ok := readIPv4(name, zeroBase); ok {
@@ -106,8 +106,9 @@ func readIPv4(text string, zeroBase int) (netip.Addr, bool) {
 	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(value)))), true
 }
 
-// carriers are the IPv6 ranges whose addresses a host or gateway may turn into the IPv4 address within.
-var carriers = []struct {
+// ipv4Embeddings lists the IPv6 ranges that embed an IPv4 address, with its byte offset. A host or a gateway may
+// connect to that address.
+var ipv4Embeddings = []struct {
 	addrs netip.Prefix
 	at    int
 }{
@@ -121,14 +122,14 @@ var carriers = []struct {
 func readIPv6(text string) []host {
 	text, zone, _ := strings.Cut(text, "%")
 	addr, err := netip.ParseAddr(text)
-	// A zone that looks like a name has been taken for one.
+	// Refuse a zone that looks like a host name, because some parsers take it for the host.
 	if err != nil || strings.ContainsAny(zone, ".:@/ ") {
 		return nil
 	}
 	hosts := []host{hostAt(addr.Unmap())}
-	for _, carrier := range carriers {
-		if carrier.addrs.Contains(addr) && !addr.IsLoopback() && !addr.IsUnspecified() {
-			hosts = append(hosts, hostAt(netip.AddrFrom4([4]byte(addr.AsSlice()[carrier.at:]))))
+	for _, embedding := range ipv4Embeddings {
+		if embedding.addrs.Contains(addr) && !addr.IsLoopback() && !addr.IsUnspecified() {
+			hosts = append(hosts, hostAt(netip.AddrFrom4([4]byte(addr.AsSlice()[embedding.at:]))))
 		}
 	}
 	return hosts

@@ -37,7 +37,8 @@ const (
 func ParseArgPath(text string) (ArgPath, error) {
 	rest, ok := strings.CutPrefix(text, "$")
 	if !ok {
-		return ArgPath{}, fmt.Errorf("the argument path %q must start with $: write %q", text, "$."+strings.TrimLeft(text, "."))
+		return ArgPath{}, fmt.Errorf("the argument path %q must start with $: write %q",
+			text, "$."+strings.TrimLeft(text, "."))
 	}
 	var p ArgPath
 	for rest != "" {
@@ -46,7 +47,8 @@ func ParseArgPath(text string) (ArgPath, error) {
 		case err != nil:
 			return ArgPath{}, fmt.Errorf("the argument path %q cannot be read at %q: %w", text, rest, err)
 		case step.Kind == StepDeepAll && after != "":
-			return ArgPath{}, fmt.Errorf("the argument path %q goes on after ..*, which selects scalars: write ..name for a key at any depth", text)
+			return ArgPath{}, fmt.Errorf("the argument path %q goes on after ..*, which selects scalars: "+
+				"write ..name for a key at any depth", text)
 		case len(p.steps) == jsonval.DefaultDepth:
 			return ArgPath{}, fmt.Errorf("an argument path has at most %d steps", jsonval.DefaultDepth)
 		}
@@ -101,7 +103,8 @@ func parseName(s string) (name, rest string, err error) {
 // parseQuoted reads `"key"]`, with JSON's escapes, or `'key']`, with none.
 func parseQuoted(s string) (key, rest string, err error) {
 	if body, ok := strings.CutPrefix(s, "'"); ok {
-		if key, rest, ok = strings.Cut(body, "']"); ok && !strings.ContainsAny(key, `'\`) {
+		key, rest, ok = strings.Cut(body, "']")
+		if ok && !strings.ContainsAny(key, `'\`) {
 			return strings.ToValidUTF8(key, "\ufffd"), rest, nil
 		}
 	}
@@ -149,22 +152,22 @@ func (p ArgPath) String() string {
 	return b.String()
 }
 
-// Values returns what the path selects for a restriction, in the arguments
-// and the inputs. An array stands for its elements, and null is left out.
+// Values returns the values that the path selects for a restriction, in the arguments and the inputs. An array stands
+// for its elements, and null is left out.
 func (p ArgPath) Values(s *Subject) []*jsonval.Value {
 	values, _ := p.Lookup(s)
 	return values
 }
 
-// Lookup is [ArgPath.Values], and also reports whether a server is sure to see
-// a value: one that is in the arguments, under its exact and declared key.
+// Lookup is like [ArgPath.Values], but also reports whether a server is sure to see a value. It is sure if the value is
+// in the arguments under the exact key, and the schema declares that key.
 func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
 	w := walker{subject: s, test: present{}, found: &values}
 	w.fromArgs(p.steps)
-	sure = !w.pool.missing()
+	sure = !w.selected.missing()
 	w.fromInputs(p.steps)
 	if w.exhausted() || w.overLimit {
-		return append(values, jsonval.NewObject()), false // which no caller can read as an amount
+		return append(values, jsonval.NewObject()), false // an object, so that no caller can read it as an amount
 	}
 	return values, sure
 }
@@ -177,7 +180,8 @@ func parseArgPaths(texts []string) ([]ArgPath, error) {
 	paths := make([]ArgPath, len(texts))
 	for i, text := range texts {
 		var err error
-		if paths[i], err = ParseArgPath(text); err != nil {
+		paths[i], err = ParseArgPath(text)
+		if err != nil {
 			return nil, err
 		}
 	}

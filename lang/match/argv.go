@@ -12,12 +12,12 @@ import (
 // commandLine is a shell line that a server may run for a value.
 type commandLine struct {
 	line string
-	// guessed is set where only a careless server would, so that a line which does not parse means nothing.
+	// guessed is set if only a careless server would run the line. A parse error in it is then ignored.
 	guessed   bool
 	overLimit bool
 }
 
-// commandLines returns what a string or a list of words runs, together with the `args` beside it.
+// commandLines returns the lines that a server may run for a string or a list of words, with any sibling `args`.
 func commandLines(at site) []commandLine {
 	lines := []commandLine{{line: at.value.Text()}}
 	switch list := at.value.Kind() == jsonval.Array; {
@@ -31,7 +31,7 @@ func commandLines(at site) []commandLine {
 	if KindOf(at.key) != lang.KindCommand {
 		return lines
 	}
-	args, ok := argsBeside(at)
+	args, ok := siblingArgs(at)
 	if !ok {
 		return []commandLine{{overLimit: true}}
 	}
@@ -42,7 +42,7 @@ func commandLines(at site) []commandLine {
 		if len(words) == 0 {
 			continue
 		}
-		if _, declared := at.inShape.Property(m.Key); declared && m.Key == strings.ToLower(m.Key) {
+		if _, declared := at.parentShape.Property(m.Key); declared && m.Key == strings.ToLower(m.Key) {
 			alone = false
 		}
 		// Some servers pass the words on as they are, and some join them for a shell.
@@ -61,72 +61,80 @@ func commandLines(at site) []commandLine {
 	return append(lines, joined...)
 }
 
-// argsBeside reports false if there are too many commands and lists to pair each with each.
-func argsBeside(at site) (args []jsonval.Member, ok bool) {
+// siblingArgs returns the argument lists in the same object as a command. It reports false if there are too many
+// commands and lists to try every pair.
+func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 	const maxMembers, maxPairs = 256, 8
-	if at.in.Len() > maxMembers {
+	if at.parent.Len() > maxMembers {
 		return nil, false
 	}
 	isArgs := func(m jsonval.Member) bool {
 		return isArgsKey(m.Key) && m.Value != at.value && (at.layers == 0 || m.Key != at.key)
 	}
-	if !slices.ContainsFunc(at.in.Members(), isArgs) {
+	if !slices.ContainsFunc(at.parent.Members(), isArgs) {
 		return nil, true
 	}
 	commands := 0
-	for _, m := range at.in.Members() {
+	for _, m := range at.parent.Members() {
 		if KindOf(m.Key) == lang.KindCommand {
 			commands++
 		}
 	}
-	for _, m := range at.in.Members() {
+	for _, m := range at.parent.Members() {
 		if !isArgs(m) {
 			continue
 		}
-		// This comes before the parsing, which each command would repeat.
-		if args = append(args, m); commands*len(args) > maxPairs {
+		// Check the limit before parsing, because every command would repeat the parse.
+		args = append(args, m)
+		if commands*len(args) > maxPairs {
 			return nil, false
 		}
-		for layers, inner := 0, parseJSONText(m.Value.Text()); inner != (jsonText{}); inner = parseJSONText(inner.value.Text()) {
-			if layers++; inner.overLimit || layers > maxJSONLayers {
+		inner := parseJSONText(m.Value.Text())
+		for layers := 1; inner != (jsonText{}); layers++ {
+			if inner.overLimit || layers > maxJSONLayers {
 				return nil, false
 			}
 			args = append(args, jsonval.Field(m.Key, inner.value))
+			inner = parseJSONText(inner.value.Text())
 		}
 	}
 	return args, commands*len(args) <= maxPairs
 }
 
-var folderKeys = []string{"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory"}
+var workingDirKeys = []string{
+	"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory",
+}
 
-// inFolders returns the lines as they run in each working directory that is given beside them.
-func inFolders(at site, lines []commandLine) (moved []commandLine) {
+// inWorkingDirs returns the lines with a cd in front, once for each working directory given in the same object.
+func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 	const maxFolders, maxFolderBytes = 4, 4096
 	if at.inList || lines[0].overLimit || KindOf(at.key) != lang.KindCommand {
 		return nil
 	}
-	for _, m := range at.in.Members() {
+	for _, m := range at.parent.Members() {
 		folder := m.Value.Text()
-		if folder == "" || !slices.ContainsFunc(folderKeys, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
+		if folder == "" ||
+			!slices.ContainsFunc(workingDirKeys, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
 			continue
 		}
-		if len(moved) == maxFolders || len(folder) > maxFolderBytes {
+		if len(scripts) == maxFolders || len(folder) > maxFolderBytes {
 			return []commandLine{{overLimit: true}}
 		}
 		script := []string{shell.Join([]string{"cd", folder})}
 		for _, l := range lines {
 			script = append(script, l.line)
 		}
-		moved = append(moved, commandLine{line: strings.Join(script, "\n")})
+		scripts = append(scripts, commandLine{line: strings.Join(script, "\n")})
 	}
-	return moved
+	return scripts
 }
 
 func isArgsKey(key string) bool {
 	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
 }
 
-// listLines reads a list as one argv or as a line an element, by its name and its first element.
+// listLines reads a list either as one argv or as one line for each element, depending on its key and its first
+// element.
 func listLines(key string, words []string) []commandLine {
 	argv := commandLine{line: shell.Join(words)}
 	bare := commandLine{line: strings.Join(words, " "), guessed: true}

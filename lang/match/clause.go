@@ -32,17 +32,18 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 	c := &Clause{source: source, condition: condition{
 		paths: paths, kind: source.Kind, lists: op.Lists,
 		permission: permission, not: source.Not, optional: source.Optional,
-		every:   source.Match == lang.All || source.Match == "" && permission,
-		holding: holding(permission, source.Not),
+		every:      source.Match == lang.All || source.Match == "" && permission,
+		satisfying: satisfyingOutcomes(permission, source.Not),
 	}}
-	if c.test, err = op.compile(source); err != nil {
+	c.test, err = op.compile(source)
+	if err != nil {
 		return nil, err
 	}
 	if len(paths) == 1 && len(paths[0].steps) == 1 && paths[0].steps[0].Kind == StepKey {
 		c.key = paths[0].steps[0].Key
 	}
 	if _, ok := c.test.(detectors); ok {
-		c.scanWhole()
+		c.scanTreeAtOnce()
 	}
 	return c, nil
 }
@@ -62,12 +63,13 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 	case c.Ancestors && !op.Ancestors:
 		return errors.New("`ancestors` goes only with `path_glob`")
 	case op.Detects && permission && !c.Not:
-		return fmt.Errorf("`%s` here would let a call through because a detector found something: use a guard, or add `not: true`", c.Op)
+		return fmt.Errorf("`%s` here would let a call through because a detector found something: "+
+			"use a guard, or add `not: true`", c.Op)
 	}
 	return nil
 }
 
-// Holds reports whether the clause holds for a call.
+// Holds reports whether the clause is true for a call.
 func (c *Clause) Holds(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
 		return c.existsHolds(s)
@@ -84,7 +86,7 @@ func (c *Clause) HoldsForInputs(s *Subject) bool {
 	return c.holdsForInputs(s)
 }
 
-// Why says why the clause holds or fails. It repeats no argument's value.
+// Why explains the clause's result. It never quotes an argument's value.
 func (c *Clause) Why(s *Subject) string {
 	if c.source.Op == lang.OpExists {
 		return c.String() + ": " + c.existsWhy(s)
@@ -92,7 +94,7 @@ func (c *Clause) Why(s *Subject) string {
 	return c.String() + ": " + c.why(s)
 }
 
-// String is the clause in a line, as in `$.path not path_glob "/etc/**"`.
+// String returns the clause on one line, as in `$.path not path_glob "/etc/**"`.
 func (c *Clause) String() string {
 	selects := "kind " + string(c.kind)
 	if len(c.paths) > 0 {

@@ -12,14 +12,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// verdicts is whether a condition holds as a permission and as a restriction.
-type verdicts struct{ permission, restriction bool }
+// results says whether a condition is true as a permission and as a restriction.
+type results struct{ permission, restriction bool }
 
 var (
-	yes     = verdicts{true, true}
-	no      = verdicts{}
-	doubt   = verdicts{restriction: true}
-	excused = verdicts{permission: true} // only `optional` gives it
+	yes            = results{true, true}
+	no             = results{}
+	doubt          = results{restriction: true}
+	permissionOnly = results{permission: true} // only `optional` gives it
 )
 
 // parseClause reads `SELECTOR,… [flags] OP JSON`, where the JSON is one operand or a list.
@@ -29,10 +29,13 @@ func parseClause(text string) lang.Clause {
 	if selector[0] == '$' {
 		c = lang.Clause{Arg: strings.Split(selector, ",")}
 	}
-	flags := map[string]*bool{"not": &c.Not, "optional": &c.Optional, "ignore_case": &c.IgnoreCase, "ancestors": &c.Ancestors}
+	flags := map[string]*bool{
+		"not": &c.Not, "optional": &c.Optional, "ignore_case": &c.IgnoreCase, "ancestors": &c.Ancestors,
+	}
 	for c.Op == "" {
 		var word string
-		switch word, rest, _ = strings.Cut(rest, " "); {
+		word, rest, _ = strings.Cut(rest, " ")
+		switch {
 		case flags[word] != nil:
 			*flags[word] = true
 		case word == "any" || word == "all":
@@ -42,7 +45,8 @@ func parseClause(text string) lang.Clause {
 		}
 	}
 	operands := jsonval.MustParse(rest)
-	if c.Values = operands.Elems(); c.Values == nil {
+	c.Values = operands.Elems()
+	if c.Values == nil {
 		c.Values = []*jsonval.Value{operands}
 	}
 	return c
@@ -57,28 +61,28 @@ func mustClause(t testing.TB, source lang.Clause, permission bool) *Clause {
 	return c
 }
 
-func judge(t testing.TB, source lang.Clause, s Subject) verdicts {
+func evaluate(t testing.TB, source lang.Clause, s Subject) results {
 	t.Helper()
-	return verdicts{mustClause(t, source, true).Holds(&s), mustClause(t, source, false).Holds(&s)}
+	return results{mustClause(t, source, true).Holds(&s), mustClause(t, source, false).Holds(&s)}
 }
 
 type row struct {
 	clause, args string
-	want         verdicts
+	want         results
 }
 
 func check(t *testing.T, base Subject, rows []row) {
 	t.Helper()
 	for _, r := range rows {
 		base.Args = jsonval.MustParse(r.args)
-		if got := judge(t, parseClause(r.clause), base); got != r.want {
+		if got := evaluate(t, parseClause(r.clause), base); got != r.want {
 			t.Errorf("%s on %.200s: got %+v, want %+v", r.clause, r.args, got, r.want)
 		}
 	}
 }
 
 // checkValues tests one clause on `$.v`, with strings.
-func checkValues(t *testing.T, clause string, values map[verdicts][]string) {
+func checkValues(t *testing.T, clause string, values map[results][]string) {
 	t.Helper()
 	for want, texts := range values {
 		for _, text := range texts {
@@ -87,7 +91,7 @@ func checkValues(t *testing.T, clause string, values map[verdicts][]string) {
 	}
 }
 
-func TestTable(t *testing.T) {
+func TestPermissionsAndRestrictions(t *testing.T) {
 	check(t, Subject{}, []row{
 		// Several values.
 		{`$.a eq "x"`, `{"a":["x",["x"]]}`, yes},
@@ -124,9 +128,9 @@ func TestTable(t *testing.T) {
 		// No value.
 		{`$.a eq "x"`, `{"a":null}`, no},
 		{`$.a eq "x"`, `{"a":[]}`, no},
-		{`$.a optional eq "x"`, `{}`, excused},
+		{`$.a optional eq "x"`, `{}`, permissionOnly},
 		{`$.a not eq "x"`, `{}`, doubt},
-		{`$.a not optional eq "x"`, `{}`, excused},
+		{`$.a not optional eq "x"`, `{}`, permissionOnly},
 		{`$.a all eq "x"`, `{}`, no},
 		{`$.a exists true`, `{"a":{}}`, yes},
 		{`$.a optional exists true`, `{"a":[null]}`, no},
@@ -150,7 +154,7 @@ func TestUndeclaredArguments(t *testing.T) {
 	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"source":{},"options":{"type":"object"},"command":{}}}`))
 	check(t, Subject{Shape: shape}, []row{
 		{`$.path path_glob "/w/**"`, `{"path":"/w/a"}`, doubt},
-		{`$.path optional path_glob "/w/**"`, `{"path":"/etc"}`, excused},
+		{`$.path optional path_glob "/w/**"`, `{"path":"/etc"}`, permissionOnly},
 		{`$.path not path_glob "/w/**"`, `{"path":"/w/a"}`, doubt},
 		{`$.path exists false`, `{"path":"/w/a"}`, doubt},
 		{`path path_glob "/w/**"`, `{"path":"/w/a"}`, doubt},
@@ -171,7 +175,9 @@ func TestInputs(t *testing.T) {
 			{`$.path exists false`, `{}`, doubt},
 		},
 		`{"path":"/w/b"}`: {{`$.path path_glob "/w/**"`, `{"path":"/w/a"}`, yes}, {`$.path path_glob "/w/**"`, `{}`, doubt}},
-		`{"other":1}`:     {{`$.path path_glob "/w/**"`, `{"path":"/w/a"}`, yes}, {`$.path not path_glob "/w/**"`, `{"path":"/w/a"}`, no}},
+		`{"other":1}`: {
+			{`$.path path_glob "/w/**"`, `{"path":"/w/a"}`, yes}, {`$.path not path_glob "/w/**"`, `{"path":"/w/a"}`, no},
+		},
 	} {
 		check(t, Subject{Inputs: jsonval.MustParse(`{"q":{"action":"accept","content":` + content + `}}`)}, rows)
 	}
@@ -234,7 +240,7 @@ func TestDetect(t *testing.T) {
 	})
 }
 
-func TestMistakes(t *testing.T) {
+func TestInvalidClauses(t *testing.T) {
 	for clause, want := range map[string]string{
 		`$.a detect "secret"`:             "use a guard",
 		`$.a not detect "secrets"`:        "secrets",
@@ -294,8 +300,12 @@ func TestPlainClausesDoNotAllocate(t *testing.T) {
 }
 
 func BenchmarkHolds(b *testing.B) {
-	args := jsonval.MustParse(`{"repo":"main","n":5,"path":"/workspace/src/main.go","url":"https://api.example.com/v1","command":"git status | head"}`)
-	for _, text := range []string{`$.repo eq "main"`, `$.n gt 10`, `$.path path_glob "/workspace/**"`, `path path_glob ["**/.ssh/**","**/.env","/etc/shadow"]`, `url cidr "10.0.0.0/8"`, `command runs "rm"`} {
+	args := jsonval.MustParse(`{"repo":"main","n":5,"path":"/workspace/src/main.go","url":"https://api.example.com/v1",` +
+		`"command":"git status | head"}`)
+	for _, text := range []string{
+		`$.repo eq "main"`, `$.n gt 10`, `$.path path_glob "/workspace/**"`,
+		`path path_glob ["**/.ssh/**","**/.env","/etc/shadow"]`, `url cidr "10.0.0.0/8"`, `command runs "rm"`,
+	} {
 		c, s := mustClause(b, parseClause(text), false), new(Subject)
 		b.Run(strings.Fields(text)[0]+"-"+strings.Fields(text)[1], func(b *testing.B) {
 			b.ReportAllocs()

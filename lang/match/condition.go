@@ -7,62 +7,63 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// pool is all that a condition selected.
-type pool struct {
-	sets   [standings]outcomes
+// selection summarises the values that a condition selected: their outcomes, by key match.
+type selection struct {
+	sets   [numKeyMatches]outcomeSet
 	values int
-	// hollow is set if a variant key is empty, or a string parses to nothing, so that a server might see no value.
-	hollow bool
+	// mayBeEmpty is set if a server might see no value, because a variant key is empty or a string parses to null or [].
+	mayBeEmpty bool
 }
 
-func (p *pool) all() outcomes {
-	return p.sets[firm] | p.sets[variant] | p.sets[stray] | p.sets[undeclared]
+func (p *selection) all() outcomeSet {
+	return p.sets[exactKey] | p.sets[variantKey] | p.sets[otherCaseKey] | p.sets[undeclaredKey]
 }
 
 // missing reports whether a server might see no value.
-func (p *pool) missing() bool { return p.sets[firm] == 0 || p.hollow }
+func (p *selection) missing() bool { return p.sets[exactKey] == 0 || p.mayBeEmpty }
 
-// condition is what clauses and egress conditions share: how values are
-// selected, and the table of permissions and restrictions.
+// condition is the common part of clauses and egress conditions. It selects values, tests them, and decides the result
+// for a permission or a restriction.
 type condition struct {
-	paths []ArgPath
-	kind  lang.ArgKind // if there are no paths
-	key   string       // if the only path is $.key
-	test  test
-	// lists is set if the test reads an array as a whole, and destination if it also reads the call's destination.
-	lists, destination bool
+	paths       []ArgPath
+	kind        lang.ArgKind // if there are no paths
+	key         string       // if the only path is $.key
+	test        valueTest
+	lists       bool // the test reads an array as a whole
+	destination bool // the call's destination is tested too
 
 	permission, not, optional bool
-	every                     bool     // all values must hold, not just one
-	holding                   outcomes // those that satisfy the condition
+	every                     bool       // all values must match, not just one
+	satisfying                outcomeSet // the outcomes that satisfy the condition
 }
 
 func (c *condition) holds(s *Subject) bool {
 	if c.key == "" || s.Inputs != nil {
-		return c.holdsInFull(s)
+		return c.holdsSlow(s)
 	}
-	// Most clauses meet one scalar under its exact key.
+	// Fast path: most clauses select one scalar under its exact key.
 	var v *jsonval.Value
 	for _, m := range s.Args.Members() {
 		if m.Key == c.key {
 			v = m.Value
 		} else if strings.EqualFold(m.Key, c.key) {
-			return c.holdsInFull(s)
+			return c.holdsSlow(s)
 		}
 	}
 	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) || LooksLikeJSON(v.Text()) {
-		return c.holdsInFull(s)
+		return c.holdsSlow(s)
 	}
-	return c.quantified(c.test.read(s, site{value: v, key: c.key, in: s.Args, inShape: s.Shape}))
+	return c.quantified(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
 }
 
-func (c *condition) holdsInFull(s *Subject) bool {
+func (c *condition) holdsSlow(s *Subject) bool {
 	p := c.gather(s, false)
 	held := c.decide(&p)
 	if s.Inputs == nil || held != c.permission {
 		return held
 	}
-	if p = c.gather(s, true); p.all() == 0 {
+	p = c.gather(s, true)
+	if p.all() == 0 {
 		return held
 	}
 	return c.decide(&p)
@@ -73,59 +74,60 @@ func (c *condition) holdsForInputs(s *Subject) bool {
 	return p.all() != 0 && c.decide(&p)
 }
 
-func (c *condition) decide(p *pool) bool {
-	sure, doubtful := p.sets[firm], p.sets[variant]|p.sets[stray]
+// decide applies the table of permissions and restrictions in docs/matching.md.
+func (c *condition) decide(p *selection) bool {
+	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
 	missing := p.missing()
 	if c.permission {
-		if p.sets[stray] != 0 || doubtful&^c.holding != 0 || missing && !c.optional {
+		if p.sets[otherCaseKey] != 0 || doubtful&^c.satisfying != 0 || missing && !c.optional {
 			return false
 		}
 		return sure == 0 || c.quantified(sure)
 	}
-	if missing && c.not && !c.optional || doubtful&c.holding != 0 {
+	if missing && c.not && !c.optional || doubtful&c.satisfying != 0 {
 		return true
 	}
 	if !c.every || sure == 0 {
-		sure |= p.sets[undeclared]
+		sure |= p.sets[undeclaredKey]
 	}
 	return sure != 0 && c.quantified(sure)
 }
 
-func (c *condition) quantified(set outcomes) bool {
+func (c *condition) quantified(set outcomeSet) bool {
 	if c.every {
-		return set&^c.holding == 0
+		return set&^c.satisfying == 0
 	}
-	return set&c.holding != 0
+	return set&c.satisfying != 0
 }
 
 // gather tests the selected values of the arguments, or of the inputs.
-func (c *condition) gather(s *Subject, inputs bool) pool {
+func (c *condition) gather(s *Subject, inputs bool) selection {
 	w := walker{subject: s, test: c.test, lists: c.lists}
 	for _, path := range c.paths {
-		w.skip = !c.permission && path.endsWithAll()
+		w.skipUnreadable = !c.permission && path.endsWithAll()
 		if inputs {
 			w.fromInputs(path.steps)
 		} else {
 			w.fromArgs(path.steps)
 		}
 	}
-	w.skip = false
+	w.skipUnreadable = false
 	if len(c.paths) == 0 {
 		for _, named := range s.namedValues() {
 			switch {
 			case named.input != inputs:
 			case named.overLimit:
-				w.add(named.standing, overLimit.alone())
+				w.add(named.keyMatch, overLimit.asSet())
 			case named.kind == c.kind:
-				w.emitNamed(named.site)
+				w.testNamed(named.site)
 			}
 		}
 	}
 	if c.destination && !inputs && s.Destination != "" {
-		w.emitNamed(site{value: jsonval.NewString(s.Destination)})
+		w.testNamed(site{value: jsonval.NewString(s.Destination)})
 	}
 	if w.exhausted() {
-		w.add(variant, overLimit.alone())
+		w.add(variantKey, overLimit.asSet())
 	}
-	return w.pool
+	return w.selected
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// BenchmarkHostile reads values made to be costly at two sizes, ten times apart. So should their times be, at most.
+// BenchmarkHostile tests costly values at two sizes. Ten times the size should take at most ten times as long.
 func BenchmarkHostile(b *testing.B) {
 	text := func(start, unit string) func(int) *jsonval.Value {
 		return func(n int) *jsonval.Value { return jsonval.NewString(start + strings.Repeat(unit, n/len(unit))) }

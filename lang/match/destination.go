@@ -7,10 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-// destination is every answer that URL parsers give for one value.
+// destination holds every endpoint that some URL parser would find in one value.
 type destination struct {
 	endpoints []endpoint
-	// unreadable is set if some parser would find a host that is none.
+	// unreadable is set if some parser would find an invalid host.
 	unreadable, overLimit bool
 }
 
@@ -27,9 +27,11 @@ var defaultPorts = map[string]int{
 	"smtp": 25, "smtps": 465, "imap": 143, "imaps": 993, "pop3": 110, "pop3s": 995,
 }
 
-var hostlessSchemes = []string{"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob", "vbscript", "arn", "doi", "pkg"}
+var hostlessSchemes = []string{
+	"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob", "vbscript", "arn", "doi", "pkg",
+}
 
-// wrapperSchemes stand before the URL that a client really opens.
+// wrapperSchemes are prefixes of the URL that a client really opens.
 var wrapperSchemes = []string{"view-source", "jar", "jdbc"}
 
 const maxEndpoints = 32
@@ -62,9 +64,11 @@ func parseDestination(text string) destination {
 	return d
 }
 
-// tidyURL drops what browsers do: white space and controls around a URL, and tabs and line breaks within.
+// tidyURL strips the characters that browsers strip: white space and controls around a URL, and tabs and line breaks
+// inside it.
 func tidyURL(s string) string {
-	if s = trim(s); !strings.ContainsAny(s, "\t\r\n") {
+	s = trim(s)
+	if !strings.ContainsAny(s, "\t\r\n") {
 		return s
 	}
 	return lineBreaks.Replace(s)
@@ -86,7 +90,7 @@ func cutScheme(s string) (scheme, rest string) {
 	return "", s
 }
 
-// isNetworkURL tells a URL with a host from a path, and from prose such as "git: fix the build".
+// isNetworkURL reports whether s is a URL with a host, and not a path or prose such as "git: fix the build".
 func isNetworkURL(s string) bool {
 	scheme, rest := cutScheme(tidyURL(s))
 	if defaultPorts[scheme] != 0 || slices.Contains(wrapperSchemes, scheme) {
@@ -106,11 +110,11 @@ func (d *destination) addURL(s string, nesting int) {
 	slashes := len(rest) - len(after)
 	inner, innerRest := cutScheme(rest)
 	hostless := slices.Contains(hostlessSchemes, scheme)
-	if hostless { // whatever follows: javascript://a.example/%0a… is a script
+	if hostless { // even with slashes: javascript://a.example/%0a… is a script
 		d.add(endpoint{})
 	}
 	if (slashes > 0 || inner != "") && (strings.Contains(scheme, ".") || scheme == "localhost") {
-		d.addIfHost(scheme) // with https:// put in front, it is a host with an empty port
+		d.addIfHost(scheme) // with https:// put in front, the scheme is a host with an empty port
 	}
 	switch port := defaultPorts[scheme]; {
 	case nesting > maxNesting:
@@ -155,7 +159,8 @@ func (d *destination) addURL(s string, nesting int) {
 	}
 }
 
-// isSmallID is for a resource such as users://42/profile. As an address, the number would be in 0.0.0.0/8 and lead nowhere.
+// isSmallID reports whether s is a resource id, as in users://42/profile. As an address, such a number would be in
+// 0.0.0.0/8 and lead nowhere.
 func isSmallID(s string) bool {
 	_, err := strconv.ParseUint(s, 10, 24)
 	return err == nil && s[0] != '0'
@@ -170,8 +175,8 @@ func isRelative(s string) bool {
 	return found && (first == "." || first == ".." || isSmallID(first))
 }
 
-// addHostOrName reads an authority under a scheme that may be a server's own. Plain words that
-// are no host, as in notes://to do and music:track:7, name a resource, and each is tried as a host.
+// addHostOrName reads an authority under a scheme that may be a server's custom one. Plain words that do not form a
+// host, as in notes://to do and music:track:7, name a resource. Each word is then also tried as a host.
 func (d *destination) addHostOrName(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
@@ -180,10 +185,11 @@ func (d *destination) addHostOrName(s string) {
 	}
 	name := cutAny(s, "/?#")
 	mayBeAddress := strings.TrimLeft(strings.ToLower(cutAny(name, ":")), digits+"abcdef") == ""
-	// Some parsers let a password hold a slash, and find the host after the @.
-	if mayBeAddress || strings.Contains(name, "::") || strings.Contains(s, "@") || strings.ContainsFunc(name, func(r rune) bool {
+	isPlainWords := !strings.ContainsFunc(name, func(r rune) bool {
 		return r >= utf8.RuneSelf || !isLetter(byte(r)) && !strings.ContainsRune(digits+" :_-", r)
-	}) {
+	})
+	// Some parsers allow a slash in a password, and find the host after the @.
+	if !isPlainWords || mayBeAddress || strings.Contains(name, "::") || strings.Contains(s, "@") {
 		return
 	}
 	d.unreadable = false
@@ -195,20 +201,20 @@ func (d *destination) addHostOrName(s string) {
 	}
 }
 
-// addIfHost adds a reading that few clients have, so that its failure means nothing.
+// addIfHost adds a reading that few clients use. If s is not a host, the value does not become unreadable.
 func (d *destination) addIfHost(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
 	d.unreadable = unreadable
 }
 
-// addAuthorities reads what follows the slashes. Parsers differ on whether a
-// backslash or a semicolon ends it, and on which @ ends the user.
+// addAuthorities reads the text after the slashes. Parsers differ on whether a backslash or a semicolon ends the
+// authority, and on which @ ends the user info.
 func (d *destination) addAuthorities(s string, port int) {
 	authority := cutAny(s, "/?#")
 	short := cutAny(authority, `\`)
 	d.addHosts(short[strings.LastIndexByte(short, '@')+1:], port)
-	if _, inside, ok := strings.Cut(authority[len(short):], "["); ok { // Python takes brackets anywhere for the host
+	if _, inside, ok := strings.Cut(authority[len(short):], "["); ok { // Python reads brackets anywhere as the host
 		for _, h := range readIPv6(cutAny(inside, "]")) {
 			d.add(endpoint{h, port})
 		}
@@ -243,7 +249,8 @@ func (d *destination) addHosts(list string, defaultPort int) {
 			}
 		}
 		hosts := readHost(name)
-		if d.unreadable = d.unreadable || hosts == nil || err != nil; d.overLimit {
+		d.unreadable = d.unreadable || hosts == nil || err != nil
+		if d.overLimit {
 			return
 		}
 		for _, h := range hosts {
@@ -252,7 +259,8 @@ func (d *destination) addHosts(list string, defaultPort int) {
 	}
 }
 
-// splitPort takes the brackets off an IPv6 address, and returns no name if they hold anything else.
+// splitPort splits host:port. It removes the brackets from an IPv6 address, and returns no name if they contain
+// anything else.
 func splitPort(s string) (name, port string) {
 	if inside, ok := strings.CutPrefix(s, "["); ok {
 		name, rest, closed := strings.Cut(inside, "]")
@@ -283,7 +291,7 @@ func cutAny(s, ends string) string {
 	return s
 }
 
-// test gathers the answers for every reading.
+// test applies f to every endpoint, and combines the outcomes.
 func (d destination) test(f func(endpoint) Outcome) Outcome {
 	if d.overLimit {
 		return overLimit

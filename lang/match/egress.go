@@ -32,25 +32,28 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 	}
 	return &Egress{source: source, condition: condition{
 		paths: paths, kind: lang.KindURL, destination: true,
-		test:       endpointTest(func(e endpoint) Outcome { return without(to.has(e), except.has(e)) }),
-		permission: permission, optional: source.Optional, every: permission, holding: holding(permission, false),
+		test:       endpointTest(func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }),
+		permission: permission,
+		optional:   source.Optional,
+		every:      permission,
+		satisfying: satisfyingOutcomes(permission, false),
 	}}, nil
 }
 
-func without(to, except Outcome) Outcome {
-	return answer(to&Pass != 0 && except&Fail != 0) | answer(to == Pass && except == Fail)
+func subtract(to, except Outcome) Outcome {
+	return passIf(to&Pass != 0 && except&Fail != 0) | passIf(to == Pass && except == Fail)
 }
 
-// Holds reports whether the condition holds for a call.
+// Holds reports whether the condition is true for a call.
 func (e *Egress) Holds(s *Subject) bool { return e.holds(s) }
 
-// HoldsForInputs is as for a [Clause].
+// HoldsForInputs is like [Clause.HoldsForInputs].
 func (e *Egress) HoldsForInputs(s *Subject) bool { return e.holdsForInputs(s) }
 
-// Why says why the condition holds or fails. It repeats no argument's value.
+// Why explains the condition's result. It never quotes an argument's value.
 func (e *Egress) Why(s *Subject) string { return e.String() + ": " + e.why(s) }
 
-// String is the condition in a line.
+// String returns the condition on one line.
 func (e *Egress) String() string {
 	text := "egress to " + abridge(e.source.To)
 	if len(e.source.Except) > 0 {
@@ -59,23 +62,27 @@ func (e *Egress) String() string {
 	return text
 }
 
-var usable = condition{kind: lang.KindURL, destination: true, test: endpointTest(func(e endpoint) Outcome { return answer(e.host != host{}) })}
+var hasHost = condition{
+	kind:        lang.KindURL,
+	destination: true,
+	test:        endpointTest(func(e endpoint) Outcome { return passIf(e.host != host{}) }),
+}
 
 // UsableDestination reports whether the call's destination, or else one of its URL arguments, names a host.
 func UsableDestination(s *Subject) bool {
 	if s.Destination != "" {
 		s = &Subject{Destination: s.Destination}
 	}
-	p := usable.gather(s, false)
-	return p.all()&Pass.alone() != 0
+	p := hasHost.gather(s, false)
+	return p.all()&Pass.asSet() != 0
 }
 
 // endpointTest reads a value as a destination, and tests each reading.
 type endpointTest func(endpoint) Outcome
 
-func (t endpointTest) read(s *Subject, at site) outcomes {
+func (t endpointTest) read(s *Subject, at site) outcomeSet {
 	if at.value.Kind() != jsonval.String {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
-	return s.destinations.get(at.value.Text(), parseDestination).test(t).alone()
+	return s.destinations.get(at.value.Text(), parseDestination).test(t).asSet()
 }

@@ -9,12 +9,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// filePath is every way in which a server might read one value as a path.
+// filePath holds every way in which a server might read one value as a path.
 type filePath struct {
 	readings []pathReading
-	// guesses are where the path may lead on some machines. They can only add a match.
+	// guesses holds the locations that the path may have on some machines. A guess can only add a match.
 	guesses []string
-	// unsafe is set if a reading starts with ~ or climbs out.
+	// unsafe is set if a reading starts with ~, or uses .. to leave its starting directory.
 	unsafe    bool
 	overLimit bool
 }
@@ -32,8 +32,8 @@ const (
 	maxReadingBytes = 8 << 20 // of all readings after the first
 )
 
-// respellings each give what some server makes of a path. They apply in any order and number.
-var respellings = []func(string) string{
+// pathDecoders are the transformations that servers apply to a path. They are tried in any order, any number of times.
+var pathDecoders = []func(string) string{
 	percentDecode,
 	func(s string) string { return strings.ReplaceAll(s, `\`, "/") },
 	func(s string) string { before, _, _ := strings.Cut(s, "\x00"); return before },
@@ -52,8 +52,8 @@ func parseFilePath(text string) *filePath {
 	}
 	for i := 0; i < len(spellings); i++ {
 		s := spellings[i]
-		for _, respell := range respellings {
-			add(respell(s))
+		for _, decode := range pathDecoders {
+			add(decode(s))
 		}
 		uri := isFileURI(s)
 		if uri {
@@ -69,20 +69,20 @@ func parseFilePath(text string) *filePath {
 	return p
 }
 
-// someone stands for the name of whoever a home directory belongs to. No JSON string holds it.
-const someone = "\xff"
+// anyUser stands for the unknown owner of a home directory. It is not valid UTF-8, so no JSON string contains it.
+const anyUser = "\xff"
 
-var homes = []string{"/root", "/home/" + someone, "/users/" + someone, "/var/root", "c:/users/" + someone}
+var homes = []string{"/root", "/home/" + anyUser, "/users/" + anyUser, "/var/root", "c:/users/" + anyUser}
 
 func (p *filePath) add(s string, unparsed bool) {
-	exact, climbs := cleanPath(s)
+	exact, escapes := cleanPath(s)
 	folded := foldPath(exact)
 	if r := (pathReading{exact, folded, unparsed}); !slices.Contains(p.readings, r) {
 		p.readings = append(p.readings, r)
 	}
-	p.unsafe = p.unsafe || climbs
+	p.unsafe = p.unsafe || escapes
 	p.guess(folded)
-	if rest := dropClimbing(folded); rest != folded {
+	if rest := trimDotDots(folded); rest != folded {
 		p.guess(rest)
 		p.guess("/" + rest)
 	}
@@ -97,7 +97,7 @@ func (p *filePath) add(s string, unparsed bool) {
 		}
 		// A home can be anywhere, so its dot files are also tried as relative paths.
 		if relative, _ := cleanPath("./" + rest); strings.HasPrefix(relative, ".") {
-			p.guess(dropClimbing(relative))
+			p.guess(trimDotDots(relative))
 		}
 	}
 }
@@ -108,28 +108,29 @@ func (p *filePath) guess(s string) {
 	}
 }
 
-// foldPath makes the names equal that a file system which ignores case would.
+// foldPath normalises a path as a case-insensitive file system would.
 func foldPath(s string) string { return Fold(norm.NFC.String(s)) }
 
-// cleanPath resolves . and .. as text, and reports whether the path climbs above where it starts.
-func cleanPath(s string) (clean string, climbs bool) {
+// cleanPath resolves . and .. lexically, and reports whether the path leaves its starting directory.
+func cleanPath(s string) (clean string, escapes bool) {
 	root := s[:rootLength(s)]
 	rest := strings.TrimLeft(s[len(root):], "/")
 	clean = path.Clean(rest)
 	if clean == "." {
 		clean = ""
 	}
-	climbs = clean == ".." || strings.HasPrefix(clean, "../")
+	escapes = clean == ".." || strings.HasPrefix(clean, "../")
 	if root == "" {
-		return clean, climbs
+		return clean, escapes
 	}
-	if clean = dropClimbing(clean); len(root)+len(clean) == len(s) {
-		return s, climbs
+	clean = trimDotDots(clean)
+	if len(root)+len(clean) == len(s) {
+		return s, escapes
 	}
-	return root + clean, climbs
+	return root + clean, escapes
 }
 
-// rootLength is that of the "/" or "c:/" that starts an absolute path.
+// rootLength returns the length of the "/" or "c:/" that starts an absolute path, or 0.
 func rootLength(s string) int {
 	switch {
 	case strings.HasPrefix(s, "/"):
@@ -144,7 +145,7 @@ func hasDrive(s string) bool {
 	return len(s) > 2 && isLetter(s[0]) && s[1] == ':' && (s[2] == '/' || s[2] == '\\')
 }
 
-func dropClimbing(clean string) string {
+func trimDotDots(clean string) string {
 	for strings.HasPrefix(clean, "../") {
 		clean = clean[len("../"):]
 	}
@@ -154,13 +155,16 @@ func dropClimbing(clean string) string {
 	return clean
 }
 
-// cutHome returns what follows a first segment that a server may expand to a home directory.
+// cutHome returns the path after its first segment, and reports whether a server may expand that segment to a home
+// directory.
 func cutHome(s string) (string, bool) {
 	first, rest, _ := strings.Cut(s, "/")
-	return rest, strings.HasPrefix(first, "~") || first == "$HOME" || first == "${HOME}" || strings.EqualFold(first, "%USERPROFILE%")
+	return rest, strings.HasPrefix(first, "~") || first == "$HOME" || first == "${HOME}" ||
+		strings.EqualFold(first, "%USERPROFILE%")
 }
 
-// windowsAlias drops what Windows ignores in each name: a stream, and dots and spaces at the end.
+// windowsAlias drops the parts of each name that Windows ignores: an alternate data stream, and trailing dots and
+// spaces.
 func windowsAlias(s string) string {
 	if !strings.ContainsAny(s, ": ") && !strings.Contains(s, "./") && !strings.HasSuffix(s, ".") {
 		return s
@@ -189,7 +193,7 @@ func dropDevicePrefix(s string) string {
 
 var wideSeparators = strings.NewReplacer("\uff0e", ".", "\uff0f", "/", "\uff3c", `\`, "\u2215", "/", "\u2024", ".")
 
-// bestFit reads the characters that conversion to a narrower encoding turns into dots and separators.
+// bestFit replaces the characters that Windows best-fit conversion turns into dots and separators.
 func bestFit(s string) string {
 	if strings.IndexByte(s, 0xef) < 0 && strings.IndexByte(s, 0xe2) < 0 {
 		return s
@@ -199,7 +203,7 @@ func bestFit(s string) string {
 
 var overlong = strings.NewReplacer("\xc0\xae", ".", "\xc0\xaf", "/", "\xc1\x9c", `\`)
 
-// percentDecode decodes the escapes that are whole and keeps the rest, as lenient decoders do.
+// percentDecode decodes valid escapes and keeps invalid ones, as lenient decoders do.
 func percentDecode(s string) string {
 	if !strings.Contains(s, "%") {
 		return s
@@ -229,7 +233,8 @@ func fileURIPaths(uri string) []string {
 	var paths []string
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		host, local, _ := strings.Cut(after, "/")
-		if rest = "/" + local; host != "" && !strings.EqualFold(host, "localhost") {
+		rest = "/" + local
+		if host != "" && !strings.EqualFold(host, "localhost") {
 			paths = append(paths, after, "/"+after)
 		}
 	} else if rootLength(rest) == 0 {

@@ -29,7 +29,7 @@ func (g Glob) Literal() (string, bool) { return g.pattern, len(g.prefix) == len(
 // Prefix returns the text that every match starts with.
 func (g Glob) Prefix() string { return g.prefix }
 
-// Match reports whether the whole of s fits the pattern.
+// Match reports whether the whole of s matches the pattern.
 func (g Glob) Match(s string) bool {
 	if len(g.prefix) == len(g.pattern) {
 		return s == g.pattern
@@ -42,14 +42,14 @@ func (g Glob) Match(s string) bool {
 	return ok && matchWildcards(g.pattern[len(g.prefix):len(g.pattern)-len(g.suffix)], s)
 }
 
-// matchWildcards only ever goes back to the latest star, so its time is at
-// most the product of the two lengths.
+// matchWildcards backtracks only to the latest star, so its time is at most the product of the two lengths.
 func matchWildcards(pattern, s string) bool {
 	p, i, starP, starI := 0, 0, -1, 0
 	for i < len(s) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
-			if p++; p == len(pattern) {
+			p++
+			if p == len(pattern) {
 				return true
 			}
 			starP, starI = p, i
@@ -80,11 +80,11 @@ func NewToolGlob(pattern string) ToolGlob {
 	return ToolGlob{NewGlob(pattern), strings.Contains(pattern, ".")}
 }
 
-// Whole reports whether the pattern has a dot, and so is matched against the
-// whole name and not just what follows the name's first dot.
+// Whole reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise against the
+// tool's name alone.
 func (g ToolGlob) Whole() bool { return g.whole }
 
-// Match reports whether a tool's name fits the pattern.
+// Match reports whether a tool's name matches the pattern.
 func (g ToolGlob) Match(name string) bool {
 	if !g.whole {
 		name = name[strings.IndexByte(name, '.')+1:]

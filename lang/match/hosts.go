@@ -13,7 +13,7 @@ var builtinLists = map[string][]string{
 	"localhost": {
 		"localhost.", "*.localhost", "localhost.localdomain", "localhost4.", "localhost6.", "ip6-localhost.", "ip6-loopback.",
 		"127.0.0.0/8", "::1",
-		"0.0.0.0", "::", // which reach this machine too
+		"0.0.0.0", "::", // these reach this machine too
 	},
 	"internal": {
 		"localhost",
@@ -33,7 +33,7 @@ func BuiltinLists() []string { return slices.Sorted(maps.Keys(builtinLists)) }
 // Hosts is a set of destinations. Goroutines may share it.
 type Hosts struct {
 	everything bool
-	// names maps a name, or ".suffix" for *.suffix, to its ports, among which 0 is any.
+	// names maps a name, or ".suffix" for *.suffix, to its ports. Port 0 means any port.
 	names  map[string][]int
 	ranges []endpoint
 }
@@ -61,7 +61,8 @@ func (h *Hosts) addAll(entries []string, lists map[string][]string, seen map[str
 			err = h.add(entry)
 		case !known:
 			names := append(slices.Sorted(maps.Keys(lists)), BuiltinLists()...)
-			err = fmt.Errorf("there is no egress list %q: the lists are %s; for a host of that name, write %q", entry, abridge(names), entry+".")
+			err = fmt.Errorf("there is no egress list %q: the lists are %s; for a host of that name, write %q",
+				entry, abridge(names), entry+".")
 		case !seen[entry]:
 			seen[entry] = true
 			err = h.addAll(list, lists, seen)
@@ -90,7 +91,8 @@ func (h *Hosts) add(entry string) error {
 	hosts := readHost(name)
 	switch {
 	case hosts == nil || wild && hosts[0].name == "":
-		return fmt.Errorf("%q is not a host: write a name, *.suffix, an IP address or a CIDR, as api.example.com:443, *.example.com or 10.0.0.0/8", entry)
+		return fmt.Errorf("%q is not a host: write a name, *.suffix, an IP address or a CIDR, as api.example.com:443, "+
+			"*.example.com or 10.0.0.0/8", entry)
 	case hosts[0].name == "" && hosts[0].addrs.Addr().Is4() && !strings.Contains(name, ":") && hosts[0].String() != name:
 		return fmt.Errorf("%q is an unusual spelling of an address: write %s, or a CIDR for a range", entry, hosts[0])
 	case hosts[0].name == "":
@@ -103,10 +105,11 @@ func (h *Hosts) add(entry string) error {
 	return nil
 }
 
-// Test reads a destination in every way.
+// Test returns the outcome for all readings of a destination.
 func (h *Hosts) Test(destination string) Outcome { return parseDestination(destination).test(h.has) }
 
-// has gives both answers for an endpoint that is only partly inside: a range, or a host with an unknown port.
+// has tests one endpoint. It returns Pass|Fail if the endpoint is only partly in the set, as a range or a host with an
+// unknown port may be.
 func (h *Hosts) has(e endpoint) Outcome {
 	if h.everything {
 		return Pass
@@ -149,7 +152,8 @@ func (h *Hosts) endpoints() []endpoint {
 
 // Covers reports whether each entry of other lies within one entry of h.
 func (h *Hosts) Covers(other *Hosts) bool {
-	return h.everything || !other.everything && !slices.ContainsFunc(other.endpoints(), func(e endpoint) bool { return h.has(e) != Pass })
+	return h.everything ||
+		!other.everything && !slices.ContainsFunc(other.endpoints(), func(e endpoint) bool { return h.has(e) != Pass })
 }
 
 // Entries returns the set's entries with lists expanded, normalised and sorted. [NewHosts] reads them back.

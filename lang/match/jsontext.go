@@ -8,37 +8,40 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// Clients send a list or an object as a string of JSON, and servers parse it. So the JSON in a string is
-// one more reading of it. Like a key in another letter case, it can stop a call but earns no permission.
+// Clients sometimes send a list or an object as a string of JSON, and servers parse it. So the JSON in a string is one
+// more reading of that string. Like a key in another letter case, it can match a restriction, but cannot satisfy a
+// permission.
 
-// maxJSONLayers bounds the strings of JSON within each other.
+// maxJSONLayers limits how deeply strings of JSON may nest.
 const maxJSONLayers = 4
 
-// textWords end the names of arguments that a tool stores or shows as they are, even if they happen to be JSON.
+// textWords are the last words of argument names whose values a tool stores or shows unparsed, even if they are JSON.
 var textWords = []string{
 	"content", "text", "body", "data", "value", "string", "str", "code", "snippet", "patch", "diff", "replacement",
 	"replace", "document", "stdin", "message", "comment", "note", "description", "summary", "title", "subject",
 	"prompt", "markdown", "html", "observation", "thought",
 }
 
-// NamesText reports whether an argument's name says that it holds text, such as a file's `content`.
+// NamesText reports whether an argument's name implies plain text, such as a file's `content`.
 func NamesText(key string) bool {
 	words := NameWords(key)
 	isText := func(i int) bool { return i >= 0 && slices.Contains(textWords, words[i]) }
-	// In `text_to_append`, the first part says it.
+	// In `text_to_append`, the word before "to" decides.
 	return (isText(len(words)-1) || isText(slices.Index(words, "to")-1)) && KindOf(key) == ""
 }
 
 // LooksLikeJSON reports whether a server might parse a string into a list, an object, another string or null.
 func LooksLikeJSON(text string) bool {
-	if text = trim(text); len(text) < 2 {
+	text = trim(text)
+	if len(text) < 2 {
 		return false
 	}
 	first, last := text[0], text[len(text)-1]
 	return first == '[' && last == ']' || first == '{' && last == '}' || first == '"' && last == '"' || text == "null"
 }
 
-// SearchesJSON reports whether the JSON in an argument's string is looked into although no path leads into it by name.
+// SearchesJSON reports whether the JSON in an argument's string is searched even when no argument path names a key in
+// it.
 func SearchesJSON(key string, shape *toolschema.Shape) bool {
 	return !NamesText(key) || shape.AllowsTextAndJSON()
 }
@@ -47,7 +50,7 @@ func (at site) mayHoldJSON() bool {
 	return LooksLikeJSON(at.value.Text()) && SearchesJSON(at.key, at.shape)
 }
 
-// jsonText is what a string parses to. It has no value if the string is not JSON, or is over a limit.
+// jsonText is the result of parsing a string. Its value is nil if the string is not JSON or is over a limit.
 type jsonText struct {
 	value     *jsonval.Value
 	overLimit bool
@@ -61,11 +64,12 @@ func parseJSONText(text string) jsonText {
 	return jsonText{v, errors.Is(err, jsonval.ErrLimit)}
 }
 
-// parsed returns the JSON in a string, at the string's place. Each string of a call is parsed once.
+// parsed returns the site of the JSON in a string. Each string of a call is parsed once.
 func (s *Subject) parsed(at site) (inner site, overLimit bool) {
 	j, known := s.jsonTexts[at.value]
 	if !known {
-		if j = parseJSONText(at.value.Text()); s.jsonTexts == nil {
+		j = parseJSONText(at.value.Text())
+		if s.jsonTexts == nil {
 			s.jsonTexts = map[*jsonval.Value]jsonText{}
 		}
 		s.jsonTexts[at.value] = j
@@ -73,16 +77,16 @@ func (s *Subject) parsed(at site) (inner site, overLimit bool) {
 	if j.value != nil && at.layers == maxJSONLayers {
 		j = jsonText{overLimit: true}
 	}
-	inner = at.doubted(variant)
+	inner = at.downgraded(variantKey)
 	inner.value, inner.layers = j.value, at.layers+1
 	return inner, j.overLimit
 }
 
-// parsed is [Subject.parsed] that counts JSON over a limit as a value in doubt.
+// parsed is like [Subject.parsed], but records JSON over a limit as a value in doubt.
 func (w *walker) parsed(at site) site {
 	inner, over := w.subject.parsed(at)
 	if over {
-		w.add(inner.standing, overLimit.alone())
+		w.add(inner.keyMatch, overLimit.asSet())
 		w.overLimit = true
 	}
 	return inner
@@ -99,26 +103,27 @@ func (w *walker) intoJSON(at site, steps []Step) {
 	}
 }
 
-// emitJSON tests what a string at the end of a path parses to.
-func (w *walker) emitJSON(at site) {
+// testJSON tests the JSON in a string at the end of a path.
+func (w *walker) testJSON(at site) {
 	if !at.mayHoldJSON() {
 		return
 	}
 	inner := w.parsed(at)
-	inner.textOnly = at.textOnly || !at.shape.TakesTextOrJSON()
-	w.emit(inner)
+	inner.skipObjects = at.skipObjects || !at.shape.TakesTextOrJSON()
+	w.testValue(inner)
 }
 
 // parsesToNothing reports whether a string is "null" or "[]", so that a server may see no value there.
 func (w *walker) parsesToNothing(at site) bool {
-	if at.standing != firm || at.inList || !at.mayHoldJSON() {
+	if at.keyMatch != exactKey || at.inList || !at.mayHoldJSON() {
 		return false
 	}
 	inner, _ := w.subject.parsed(at)
-	return isNothing(inner.value)
+	return isEmptyValue(inner.value)
 }
 
-func isNothing(v *jsonval.Value) bool {
+func isEmptyValue(v *jsonval.Value) bool {
 	return v.Kind() == jsonval.Null ||
-		v.Kind() == jsonval.Array && !slices.ContainsFunc(v.Children(), func(m jsonval.Member) bool { return !isNothing(m.Value) })
+		v.Kind() == jsonval.Array &&
+			!slices.ContainsFunc(v.Children(), func(m jsonval.Member) bool { return !isEmptyValue(m.Value) })
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// inString is arguments with one member, whose value is a string of the given JSON.
+// inString returns arguments with one member, whose value is the given JSON as a string.
 func inString(key, text string) string {
 	return jsonval.NewObject(jsonval.Field(key, jsonval.NewString(text))).String()
 }
@@ -49,23 +49,23 @@ func TestJSONInAStringIsOneMoreReading(t *testing.T) {
 		{`$..* gt 5`, inString("rows", `[{},{"n":6}]`), doubt},
 		{`$.ids eq "hr"`, inString("ids", `["a","hr"]`), doubt},
 
-		// It earns no permission, and a permission must hold for it too.
+		// JSON in a string cannot satisfy a permission, but can make one fail.
 		{`$.ids not eq "hr"`, inString("ids", `["hr"]`), doubt},
 		{`$.ids not eq "hr"`, inString("ids", `["a"]`), yes},
 		{`$.parent.page_id optional eq "sales"`, inString("parent", `{"page_id": "hr"}`), no},
 		{`path path_glob "/w/**"`, `{"path":"/w/a","options":"{\"file\":\"/etc/a\"}"}`, doubt},
 
-		// A server may see no value in it.
+		// A server may parse the string as no value.
 		{`$.ns exists false`, inString("ns", `null`), doubt},
 		{`$.ns not eq "prod"`, inString("ns", `[]`), doubt},
 
-		// Python reads what a strict parser refuses.
+		// Python accepts JSON that a strict parser refuses.
 		{page, inString("parent", `{"page_id": "a", "page_id": "hr"}`), doubt},
 		{page, inString("parent", `{"n": NaN, "m": -Infinity, "s": "\ud83d", "page_id": "hr"}`), doubt},
 		{page, inString("parent", `{"page_id": "a", "x": `+strings.Repeat("[", 70)+strings.Repeat("]", 70)+`}`), doubt},
 		{env, inString("options", layered(`{"a":1}`, maxJSONLayers+1)), doubt},
 
-		// Text stays text.
+		// Arguments that are named as text are not parsed.
 		{env, `{"path":"/w/a","content":"{\"path\":\"/w/.env\"}"}`, no},
 		{env, inString("newText", `{"files":["/w/.env"]}`), no},
 		{env, inString("content_to_write", `{"path":"/w/.env"}`), no},
@@ -81,7 +81,8 @@ func TestJSONInAStringIsOneMoreReading(t *testing.T) {
 }
 
 func TestASchemaCanSayThatTextIsJSON(t *testing.T) {
-	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"body":{"type":["object","string"]},"content":{"type":"string"},"data":{},"value":{"anyOf":[{},{"type":"null"}]}}}`))
+	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"body":{"type":["object","string"]},` +
+		`"content":{"type":"string"},"data":{},"value":{"anyOf":[{},{"type":"null"}]}}}`))
 	check(t, Subject{Shape: shape}, []row{
 		{`path path_glob "**/.env"`, inString("body", `{"path":"/w/.env"}`), doubt},
 		{`path path_glob "**/.env"`, inString("data", `{"path":"/w/.env"}`), doubt},
@@ -109,8 +110,8 @@ func TestManyCommandsDoNotParseTheirArgsAgain(t *testing.T) {
 	}
 }
 
-// Sending a list or an object as a string lifts no restriction on what is in it.
-func TestJSONTextNeverHelps(t *testing.T) {
+// A restriction that matches a list or an object also matches it as a string of JSON.
+func TestJSONInAStringAvoidsNoRestriction(t *testing.T) {
 	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"path":{"type":["string","array","object"]},"cmd":{}}}`))
 	matched := 0
 	rapid.Check(t, func(t *rapid.T) {
@@ -122,9 +123,10 @@ func TestJSONTextNeverHelps(t *testing.T) {
 		}
 		asText := s
 		asText.Args = s.Args.With("path", jsonval.NewString(v.String()))
-		// With `not`, or a test for absence, the match may be for want of any value.
+		// With `not` or a test for absence, the clause may match only because there is no value.
 		if wantsNone := c.Not != (c.Op == "exists" && !c.Values[0].True()); !wantsNone && holds(t, c, false, s) {
-			if matched++; !holds(t, c, false, asText) {
+			matched++
+			if !holds(t, c, false, asText) {
 				t.Fatalf("%+v on %s", c, asText.Args)
 			}
 		}

@@ -6,42 +6,45 @@ import (
 	"unicode"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// kindWords is the one table of names. A name has the kind of its last word.
+// kindWords maps words to kinds. An argument's name has the kind of its last word.
 var kindWords = []struct {
 	kind  lang.ArgKind
 	words []string
-	// whole words count only on their own, as `dest` ends `oldest`.
+	// whole lists words that do not count as a suffix: `oldest` ends in `dest`, but is not a path.
 	whole []string
 }{
 	{
 		lang.KindPath,
-		[]string{"path", "file", "dir", "directory", "folder", "filename", "pathname", "dirname", "directoryname", "foldername", "source", "destination"},
+		[]string{
+			"path", "file", "dir", "directory", "folder", "filename", "pathname", "dirname", "directoryname", "foldername",
+			"source", "destination",
+		},
 		[]string{"src", "dest", "dst", "cwd"},
 	},
 	{lang.KindURL, []string{"url", "uri", "host", "hostname", "endpoint", "href"}, nil},
 	{lang.KindCommand, []string{"command", "cmd", "commandline", "cmdline", "script", "argv"}, nil},
 }
 
-// lookalikes end like a word of the table and mean something else.
+// lookalikes end in one of the [kindWords], but mean something else.
 var lookalikes = []string{
 	"profile", "xpath", "jsonpath", "jmespath", "resource", "opensource", "redir", "curl", "ghost",
-	"subcommand", "javascript", "typescript", "applescript", "transcript", "manuscript", "postscript", "subscript", "superscript",
+	"subcommand", "javascript", "typescript", "applescript", "transcript", "manuscript", "postscript", "subscript",
+	"superscript",
 }
 
-// fillers may follow the word that decides, as in `path_list` and `file_a`.
-var fillers = []string{"list", "array", "str", "string", "a", "b", "in", "out", "from", "to", "old", "new"}
+// ignoredSuffixes may follow the word that gives the kind, as in `path_list` and `file_a`.
+var ignoredSuffixes = []string{"list", "array", "str", "string", "a", "b", "in", "out", "from", "to", "old", "new"}
 
-// KindOf returns what an argument's name says that it holds, or "". It calls
-// a `uri` a URL; [KindOfValue] looks at the value too.
+// KindOf returns the kind that an argument's name implies, or "". A `uri` is always a URL here; [KindOfValue] looks at
+// the value too.
 func KindOf(key string) lang.ArgKind {
 	kind, _ := kindOf(key)
 	return kind
 }
 
-// KindOfValue is [KindOf], but that a `uri` which is a file: URI is a path.
+// KindOfValue is like [KindOf], except that a `uri` with a file: URI is a path.
 func KindOfValue(key, text string) lang.ArgKind {
 	kind, word := kindOf(key)
 	if word == "uri" && isFileURI(text) {
@@ -50,18 +53,19 @@ func KindOfValue(key, text string) lang.ArgKind {
 	return kind
 }
 
-// nameEnd keeps the part of a key that says what it holds, since the key of a list is read again for each element.
-func nameEnd(key string) string {
+// keySuffix returns the end of a key, which decides its kind. It limits the cost, since a list's key is read again for
+// each element.
+func keySuffix(key string) string {
 	const maxBytes = 128
 	return key[max(0, len(key)-maxBytes):]
 }
 
-// kindOf also returns the word of the table that decided.
+// kindOf returns a name's kind, and the entry of [kindWords] that matched.
 func kindOf(key string) (lang.ArgKind, string) {
 	var buffer [8]string
-	key = nameEnd(key)
+	key = keySuffix(key)
 	words := splitName(buffer[:0], key)
-	// In `file_to_read` and `path_to_file`, the first part says it.
+	// In `file_to_read` and `path_to_file`, the words before "to" decide.
 	if i := slices.Index(words, "to"); i > 0 {
 		if kind, word := kindOfWords(words[:i]); kind != "" {
 			return kind, word
@@ -70,13 +74,13 @@ func kindOf(key string) (lang.ArgKind, string) {
 	if kind, word := kindOfWords(words); kind != "" {
 		return kind, word
 	}
-	for len(words) > 1 && slices.Contains(fillers, words[len(words)-1]) {
+	for len(words) > 1 && slices.Contains(ignoredSuffixes, words[len(words)-1]) {
 		words = words[:len(words)-1]
 		if kind, word := kindOfWords(words); kind != "" {
 			return kind, word
 		}
 	}
-	// A server that ignores case reads `pAtH` as `path`, which has other words.
+	// A server that ignores case reads `pAtH` as `path`, which splits into different words.
 	if folded := Fold(key); folded != key {
 		return kindOf(folded)
 	}
@@ -125,7 +129,7 @@ func singular(word string) string {
 	return strings.TrimSuffix(word, "s")
 }
 
-// splitName appends the folded words of a name in any case style. Digits only separate.
+// splitName appends the case-folded words of a name in snake, kebab or camel case. Digits count as separators.
 func splitName(words []string, name string) []string {
 	start, lower := 0, false
 	for i, r := range name {
@@ -149,15 +153,15 @@ func splitName(words []string, name string) []string {
 
 // NameWords returns the words of an argument's name, in lower case and in the singular.
 func NameWords(key string) []string {
-	words := splitName(nil, nameEnd(key))
+	words := splitName(nil, keySuffix(key))
 	for i, word := range words {
 		words[i] = singular(word)
 	}
 	return words
 }
 
-// offersPath reports whether a name is like `path_or_url`.
-func offersPath(key string) bool {
+// mayBePath reports whether a name is like `path_or_url`.
+func mayBePath(key string) bool {
 	var buffer [8]string
 	if len(key) < len("dirOrUrl") {
 		return false
@@ -165,69 +169,4 @@ func offersPath(key string) bool {
 	words := splitName(buffer[:0], key)
 	kind, _ := kindOfWords(words[:max(slices.Index(words, "or"), 0)])
 	return kind == lang.KindPath
-}
-
-// namedValue is a string, or a command's list of words, whose name gives it a kind.
-type namedValue struct {
-	site
-	kind  lang.ArgKind
-	input bool
-	// overLimit stands for a string of JSON that could not be searched, and so may hold a value of any kind.
-	overLimit bool
-}
-
-func (s *Subject) namedValues() []namedValue {
-	if !s.namedKnown {
-		s.namedKnown = true
-		s.findNamed(site{value: s.Args, shape: s.Shape}, "", false)
-		s.findNamed(site{value: s.Inputs}, "", true)
-	}
-	return s.named
-}
-
-func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
-	switch at.value.Kind() {
-	case jsonval.Object:
-		names := declaredNames{object: at}
-		for _, m := range at.value.Members() {
-			if k := m.Value.Kind(); k == jsonval.String || k == jsonval.Array || k == jsonval.Object {
-				s.findNamed(names.member(m), KindOf(m.Key), input)
-			}
-		}
-	case jsonval.Array:
-		if kind == lang.KindCommand && isWordList(at.value) {
-			s.named = append(s.named, namedValue{at, kind, input, false})
-			return
-		}
-		for _, m := range at.value.Children() {
-			s.findNamed(at.element(m.Value), kind, input)
-		}
-	case jsonval.String:
-		if kind != "" {
-			s.addNamed(at, kind, input)
-		}
-		if !at.mayHoldJSON() {
-			return
-		}
-		inner, overLimit := s.parsed(at)
-		if s.findNamed(inner, kind, input); overLimit {
-			s.named = append(s.named, namedValue{site: inner, input: input, overLimit: true})
-		}
-	}
-}
-
-// addNamed also files a value under the kind that it looks like, since a
-// browser opens a file: URL and many tools fetch a `source` that is a URL.
-func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
-	switch text := at.value.Text(); {
-	case kind == lang.KindURL && isFileURI(text):
-		if kind = KindOfValue(at.key, text); kind == lang.KindURL {
-			s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input, false})
-		}
-	case kind == lang.KindPath && isNetworkURL(text):
-		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindURL, input, false})
-	case kind == lang.KindURL && offersPath(at.key) && !isNetworkURL(text):
-		s.named = append(s.named, namedValue{at.doubted(variant), lang.KindPath, input, false})
-	}
-	s.named = append(s.named, namedValue{at, kind, input, false})
 }

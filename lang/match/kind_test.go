@@ -14,11 +14,14 @@ import (
 
 func TestKindOf(t *testing.T) {
 	for want, names := range map[lang.ArgKind]string{
-		lang.KindPath: `path paths Path PATH pAtH file_path filePath FilePaths file-name fileName FILE_NAMES filepath outfile dir directories workdir cwd
+		lang.KindPath: `path paths Path PATH pAtH file_path filePath FilePaths file-name fileName FILE_NAMES
+			filepath outfile dir directories workdir cwd
 			source sources destination dest src script_path path2 path_list file_to_read path_to_config file_a ſource`,
-		lang.KindURL:     `url URLs baseURL base_url baseurl uri redirectUri host hosts hostName api_endpoint url_to_fetch href`,
+		lang.KindURL: `url URLs baseURL base_url baseurl uri redirectUri host hosts hostName api_endpoint ` +
+			`url_to_fetch href`,
 		lang.KindCommand: `command commands cmd shellCommand command_line cmdline script argv`,
-		"": `content file_content fileText source_branch target target_branch path_filter file_type profile profile_name resource resourceId xpath json_path
+		"": `content file_content fileText source_branch target target_branch path_filter file_type
+			profile profile_name resource resourceId xpath json_path
 			description transcript javascript subcommand script_name command_id direction ghost curl oldest args name to a _ 1`,
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -65,7 +68,8 @@ func TestKindsInRealCatalogs(t *testing.T) {
 		visit(jsonval.MustParse(string(data)))
 	}
 	want := map[string]lang.ArgKind{
-		"path": "path", "paths": "path", "files": "path", "filename": "path", "source": "path", "destination": "path", "url": "url", "host": "url",
+		"path": "path", "paths": "path", "files": "path", "filename": "path", "source": "path", "destination": "path",
+		"url": "url", "host": "url",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v", got)

@@ -19,22 +19,22 @@ func NewMethods(patterns []string) Methods {
 	return m
 }
 
-// maxMethodBytes bounds a server's own method, whose name is recorded.
+// maxMethodBytes limits the name of a custom method, which goes into the audit log.
 const maxMethodBytes = 256
 
 // Pass reports whether a method may reach a server.
 //
-// No rule reads a server's own method, so it passes only if it is asked for. `tools/*` asks for the
-// protocol's methods, and so does not take in `tools/execute`: that must be named in full.
+// No rule applies to a server's custom method, so it is allowed only if a glob matches it. A glob such as `tools/*`
+// covers only the protocol's methods: `tools/execute` must be named in full.
 func (m Methods) Pass(method string) bool {
-	fits := slices.ContainsFunc(m, func(g Glob) bool { return g.Match(method) })
+	matches := slices.ContainsFunc(m, func(g Glob) bool { return g.Match(method) })
 	if lang.IsProtocolMethod(method) {
-		return fits || len(m) == 0 || lang.IsHandshake(method)
+		return matches || len(m) == 0 || lang.IsHandshake(method)
 	}
-	if !fits || len(method) > maxMethodBytes {
+	if !matches || len(method) > maxMethodBytes {
 		return false
 	}
-	// A lenient server may take another spelling for one of the protocol's methods.
+	// Refuse other spellings of the protocol's methods, because a lenient server may accept them.
 	plain := strings.ToLower(strings.ToUpper(trim(method)))
 	if slices.ContainsFunc(lang.ProtocolMethods(), func(known string) bool { return strings.EqualFold(known, plain) }) {
 		return false

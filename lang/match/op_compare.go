@@ -16,11 +16,11 @@ func init() {
 // comparison is `gt`, `gte`, `lt` and `lte`.
 type comparison struct {
 	bound   jsonval.Decimal
-	side    int // of the bound on which values pass
+	side    int // 1 if values above the bound match, -1 if values below it do
 	orEqual bool
 }
 
-func newComparison(c lang.Clause) (test, error) {
+func newComparison(c lang.Clause) (valueTest, error) {
 	bound, ok := c.Values[0].Decimal()
 	if !ok || len(c.Values) != 1 {
 		return nil, fmt.Errorf("`%s` takes one number", c.Op)
@@ -32,11 +32,11 @@ func newComparison(c lang.Clause) (test, error) {
 	return &comparison{bound, side, c.Op == lang.OpGte || c.Op == lang.OpLte}, nil
 }
 
-func (c *comparison) read(_ *Subject, at site) outcomes {
+func (c *comparison) read(_ *Subject, at site) outcomeSet {
 	d, ok := at.value.Decimal()
 	if !ok {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
 	side := d.Cmp(c.bound)
-	return answer(side == c.side || side == 0 && c.orEqual).alone()
+	return passIf(side == c.side || side == 0 && c.orEqual).asSet()
 }

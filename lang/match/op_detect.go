@@ -13,13 +13,13 @@ func init() {
 // detectors is the operator `detect`.
 type detectors struct{ want detect.Set }
 
-func newDetectors(c lang.Clause) (test, error) {
+func newDetectors(c lang.Clause) (valueTest, error) {
 	want, err := detect.Parse(c.Texts()...)
 	return detectors{want}, err
 }
 
-// scanWhole lets a restriction that looks for any finding in `$..*` scan the tree in one go.
-func (c *Clause) scanWhole() {
+// scanTreeAtOnce drops the final `..*` from a restriction's paths, so that the detectors scan each subtree in one call.
+func (c *Clause) scanTreeAtOnce() {
 	for i, p := range c.paths {
 		if p.endsWithAll() && !c.permission && !c.not && !c.every {
 			c.paths[i].steps = p.steps[:len(p.steps)-1]
@@ -27,32 +27,33 @@ func (c *Clause) scanWhole() {
 	}
 }
 
-// keys lets detectors see an object's keys under `$..*`, since a key can carry a secret as well as a value can.
-func (w *walker) keys(object *jsonval.Value) {
+// scanKeys runs the detectors on an object's keys under `$..*`, since a key can carry a secret too.
+func (w *walker) scanKeys(object *jsonval.Value) {
 	if d, ok := w.test.(detectors); ok {
 		for _, m := range object.Members() {
 			if detect.Scan(m.Key, d.want) != 0 {
-				w.add(variant, Pass.alone())
+				w.add(variantKey, Pass.asSet())
 			}
 		}
 	}
 }
 
-func (d detectors) read(_ *Subject, at site) outcomes {
+func (d detectors) read(_ *Subject, at site) outcomeSet {
 	if at.value.Kind() == jsonval.Object {
-		return answer(detect.ScanValue(at.value, d.want) != 0).alone()
+		return passIf(detect.ScanValue(at.value, d.want) != 0).asSet()
 	}
-	// The words of a command are harmless one by one.
+	// Scan whole command lines, because a destructive command's words are harmless one by one.
 	var whole bool
 	if d.want&detect.DestructiveShell != 0 {
 		lines := commandLines(at)
-		for _, text := range append(lines, inFolders(at, lines)...) {
-			whole = whole || text.overLimit || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
+		for _, text := range append(lines, inWorkingDirs(at, lines)...) {
+			whole = whole || text.overLimit ||
+				text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
 		}
 	}
-	var set outcomes
+	var set outcomeSet
 	for _, text := range literals(at.value) {
-		set |= answer(whole || detect.ScanField(at.key, text, d.want) != 0).alone()
+		set |= passIf(whole || detect.ScanField(at.key, text, d.want) != 0).asSet()
 	}
 	return set
 }

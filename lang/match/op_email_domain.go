@@ -14,47 +14,48 @@ func init() {
 	register(Operator{Name: lang.OpEmailDomain, Reads: ReadsText, compile: newEmailDomains})
 }
 
-// maxAddressBytes bounds one list of addresses: a few thousand fit.
+// maxAddressBytes limits a list to a few thousand addresses.
 const maxAddressBytes = 128 << 10
 
 type emailDomains struct{ domains *Hosts }
 
-func newEmailDomains(c lang.Clause) (test, error) {
+func newEmailDomains(c lang.Clause) (valueTest, error) {
 	domains := &Hosts{names: map[string][]int{}}
 	for _, text := range c.Texts() {
 		if err := domains.add(text); err != nil || len(domains.ranges) > 0 || strings.Contains(text, ":") {
-			return nil, fmt.Errorf("%q is not a mail domain: write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
+			return nil, fmt.Errorf("%q is not a mail domain: "+
+				"write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
 		}
 	}
 	return emailDomains{domains}, nil
 }
 
-func (t emailDomains) read(_ *Subject, at site) outcomes {
+func (t emailDomains) read(_ *Subject, at site) outcomeSet {
 	text := strings.TrimSpace(at.value.Text())
 	switch {
 	case at.value.Kind() != jsonval.String || !strings.Contains(text, "@"):
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	case len(text) > maxAddressBytes:
-		return overLimit.alone()
+		return overLimit.asSet()
 	}
 	addresses, err := mail.ParseAddressList(text)
 	if err != nil {
 		// People also separate addresses with semicolons, and may end a domain with a dot.
 		addresses, err = mail.ParseAddressList(looseList.Replace(text + ","))
 	}
-	// A line break could start a header of its own.
+	// A line break could inject a mail header.
 	if err != nil || len(addresses) == 0 || strings.ContainsAny(text, "\r\n\x00") {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
-	var set outcomes
+	var set outcomeSet
 	for _, address := range addresses {
-		set |= t.readAddress(address.Address).alone()
+		set |= t.readAddress(address.Address).asSet()
 	}
-	// A server that splits at commas finds an address in what was a display name or a comment.
+	// A server that splits at commas may find an address inside a display name or a comment.
 	if strings.Count(text, "@") > len(addresses) && strings.ContainsAny(text, ",;") {
 		for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 			if address, err := mail.ParseAddress(piece); err == nil {
-				set |= t.readAddress(address.Address).alone()
+				set |= t.readAddress(address.Address).asSet()
 			}
 		}
 	}
@@ -73,7 +74,7 @@ func (t emailDomains) readAddress(address string) Outcome {
 	for _, h := range hosts {
 		o |= t.domains.has(endpoint{host: h})
 	}
-	// Mail servers may route user%other.example@corp.example, and its kin, on to another domain.
+	// Mail servers may route user%other.example@corp.example, and similar forms, on to another domain.
 	if local := address[:at]; strings.ContainsAny(local, "@%!") || strings.Contains(local, "=?") {
 		o |= Unreadable
 	}

@@ -16,12 +16,12 @@ func init() {
 // equals is `eq` and `in`.
 type equals struct {
 	exact, loose textSet
-	// numbers holds the operands that are numbers, and numeric the strings that look like one.
-	numbers, numeric map[jsonval.Decimal]bool
-	ignoreCase       bool
+	// numbers holds the operands that are numbers. numericStrings holds those that are strings of a number.
+	numbers, numericStrings map[jsonval.Decimal]bool
+	ignoreCase              bool
 }
 
-// textSet searches a short list, which is quicker than hashing.
+// textSet is a set of strings. A small one is a list, which is quicker to search than a map.
 type textSet struct {
 	few  []string
 	many map[string]bool
@@ -49,15 +49,15 @@ func (t *textSet) hasFold(s string) bool {
 	return t.many != nil && t.many[Fold(s)]
 }
 
-func newEquals(c lang.Clause) (test, error) {
-	e := &equals{ignoreCase: c.IgnoreCase, numbers: map[jsonval.Decimal]bool{}, numeric: map[jsonval.Decimal]bool{}}
+func newEquals(c lang.Clause) (valueTest, error) {
+	e := &equals{ignoreCase: c.IgnoreCase, numbers: map[jsonval.Decimal]bool{}, numericStrings: map[jsonval.Decimal]bool{}}
 	var exact, loose []string
 	for _, v := range c.Values {
 		text := v.Literal()
 		if d, ok := v.Decimal(); ok && v.Kind() == jsonval.Number {
 			e.numbers[d], text = true, d.String()
 		} else if ok {
-			e.numeric[d] = true
+			e.numericStrings[d] = true
 		}
 		if c.IgnoreCase {
 			text = Fold(text)
@@ -68,22 +68,22 @@ func newEquals(c lang.Clause) (test, error) {
 	return e, nil
 }
 
-func (e *equals) read(_ *Subject, at site) outcomes {
+func (e *equals) read(_ *Subject, at site) outcomeSet {
 	text := at.value.Literal()
 	switch {
 	case !isScalar(at.value):
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	case e.exact.has(text), e.ignoreCase && e.exact.hasFold(text):
-		return Pass.alone()
+		return Pass.asSet()
 	case at.value.Kind() == jsonval.Number:
 		d, ok := at.value.Decimal()
-		if !ok && len(e.numbers)+len(e.numeric) > 0 {
-			return Unreadable.alone()
+		if !ok && len(e.numbers)+len(e.numericStrings) > 0 {
+			return Unreadable.asSet()
 		}
 		if e.numbers[d] {
-			return Pass.alone()
+			return Pass.asSet()
 		}
-		return (Fail | answer(e.numeric[d] || e.loose.hasFold(text))).alone()
+		return (Fail | passIf(e.numericStrings[d] || e.loose.hasFold(text))).asSet()
 	}
 	text = trim(text)
 	loose := e.loose.hasFold(text)
@@ -91,5 +91,5 @@ func (e *equals) read(_ *Subject, at site) outcomes {
 		d, ok := jsonval.ParseDecimal(text)
 		loose = ok && e.numbers[d]
 	}
-	return (Fail | answer(loose)).alone()
+	return (Fail | passIf(loose)).asSet()
 }

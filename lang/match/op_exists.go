@@ -11,25 +11,26 @@ func init() {
 	register(Operator{Name: lang.OpExists, compile: newPresent})
 }
 
-func newPresent(c lang.Clause) (test, error) {
+func newPresent(c lang.Clause) (valueTest, error) {
 	if len(c.Values) != 1 || c.Values[0].Kind() != jsonval.Bool {
 		return nil, errors.New("`exists` takes true or false")
 	}
 	return present{}, nil
 }
 
-// present is `exists`, for which any value will do.
+// present is the operator `exists`. Every value passes it.
 type present struct{}
 
-func (present) read(*Subject, site) outcomes { return Pass.alone() }
+func (present) read(*Subject, site) outcomeSet { return Pass.asSet() }
 
-// existsHolds asks whether there is a value at all, where every other operator tests those that there are.
+// existsHolds tests whether there is any value. Every other operator tests the values themselves.
 func (c *Clause) existsHolds(s *Subject) bool {
 	// A value under a variant or undeclared key may or may not be seen, which makes two readings.
 	p := c.gather(s, false)
-	seen := answer(!p.missing()) | answer(p.all() != 0)
+	seen := passIf(!p.missing()) | passIf(p.all() != 0)
 	if s.Inputs != nil {
-		if p = c.gather(s, true); p.all() != 0 {
+		p = c.gather(s, true)
+		if p.all() != 0 {
 			seen |= Pass
 		}
 	}

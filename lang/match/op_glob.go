@@ -18,7 +18,7 @@ type textPatterns struct {
 	contains, ignoreCase bool
 }
 
-func newTextPatterns(c lang.Clause) (test, error) {
+func newTextPatterns(c lang.Clause) (valueTest, error) {
 	t := &textPatterns{contains: c.Op == lang.OpContains, ignoreCase: c.IgnoreCase}
 	for _, text := range c.Texts() {
 		t.exact, t.folded = append(t.exact, NewGlob(text)), append(t.folded, NewGlob(Fold(text)))
@@ -26,9 +26,9 @@ func newTextPatterns(c lang.Clause) (test, error) {
 	return t, nil
 }
 
-func (t *textPatterns) read(_ *Subject, at site) outcomes {
+func (t *textPatterns) read(_ *Subject, at site) outcomeSet {
 	if !isScalar(at.value) {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
 	o := t.readText(at.value.Literal())
 	if at.value.Kind() == jsonval.Number {
@@ -36,7 +36,7 @@ func (t *textPatterns) read(_ *Subject, at site) outcomes {
 			o |= t.readText(d.String())
 		}
 	}
-	return o.alone()
+	return o.asSet()
 }
 
 func (t *textPatterns) readText(text string) Outcome {
@@ -45,21 +45,21 @@ func (t *textPatterns) readText(text string) Outcome {
 	var exact, loose bool
 	for i, pattern := range t.folded {
 		if t.ignoreCase {
-			exact = exact || t.fits(pattern, folded)
+			exact = exact || t.matches(pattern, folded)
 		} else {
-			exact = exact || t.fits(t.exact[i], text)
+			exact = exact || t.matches(t.exact[i], text)
 		}
-		// White space that the operand itself asks for is not ignored.
+		// Do not trim the value if the operand itself has white space at an end.
 		if t.contains || trim(pattern.pattern) != pattern.pattern {
-			loose = loose || t.fits(pattern, folded)
+			loose = loose || t.matches(pattern, folded)
 		} else {
-			loose = loose || t.fits(pattern, trimmed)
+			loose = loose || t.matches(pattern, trimmed)
 		}
 	}
-	return answer(exact) | answer(loose)
+	return passIf(exact) | passIf(loose)
 }
 
-func (t *textPatterns) fits(pattern Glob, text string) bool {
+func (t *textPatterns) matches(pattern Glob, text string) bool {
 	if t.contains {
 		return strings.Contains(text, pattern.pattern)
 	}

@@ -13,7 +13,7 @@ func init() {
 
 type longerThan int64
 
-func newLongerThan(c lang.Clause) (test, error) {
+func newLongerThan(c lang.Clause) (valueTest, error) {
 	n, ok := c.Values[0].Int()
 	if !ok || n < 0 || len(c.Values) != 1 {
 		return nil, errors.New("`longer_than` takes one whole number of characters, from 0")
@@ -21,10 +21,10 @@ func newLongerThan(c lang.Clause) (test, error) {
 	return longerThan(n), nil
 }
 
-func (n longerThan) read(_ *Subject, at site) outcomes {
+func (n longerThan) read(_ *Subject, at site) outcomeSet {
 	if !isScalar(at.value) {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
 	text := at.value.Literal()
-	return answer(int64(len(text)) > int64(n) && int64(utf8.RuneCountInString(text)) > int64(n)).alone()
+	return passIf(int64(len(text)) > int64(n) && int64(utf8.RuneCountInString(text)) > int64(n)).asSet()
 }

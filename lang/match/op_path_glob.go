@@ -18,14 +18,14 @@ func init() {
 
 // PathGlob is the operator `path_glob` with its patterns.
 type PathGlob struct {
-	exact, folded []segments
+	exact, folded []pathPattern
 	// guessed holds the patterns that only a restriction tries, all folded.
-	guessed []segments
+	guessed []pathPattern
 	// windows is set if a pattern names a drive.
 	windows, ancestors, ignoreCase bool
 }
 
-// NewPathGlob compiles patterns, of which a path must fit one.
+// NewPathGlob compiles patterns, of which a path must match one.
 func NewPathGlob(patterns ...string) (*PathGlob, error) {
 	g := &PathGlob{}
 	for _, pattern := range patterns {
@@ -36,7 +36,7 @@ func NewPathGlob(patterns ...string) (*PathGlob, error) {
 	return g, nil
 }
 
-func newPathGlobs(c lang.Clause) (test, error) {
+func newPathGlobs(c lang.Clause) (valueTest, error) {
 	g, err := NewPathGlob(c.Texts()...)
 	if err == nil {
 		g.ancestors, g.ignoreCase = c.Ancestors, c.IgnoreCase
@@ -60,20 +60,21 @@ func (g *PathGlob) add(written string) error {
 	case slices.Contains(strings.Split(pattern, "/"), ".."):
 		return fmt.Errorf("the path pattern %q has a .., which no resolved path has: name the folder itself", written)
 	case hasBraceList(pattern):
-		return fmt.Errorf("the path pattern %q has a {a,b} choice, which would be read as plain text: write a list of patterns", written)
+		return fmt.Errorf("the path pattern %q has a {a,b} choice, which would be read as plain text: "+
+			"write a list of patterns", written)
 	}
 	pattern, _ = cleanPath(pattern)
-	forms := spreadStars(pattern)
+	forms := expandDoubleStars(pattern)
 	if forms == nil {
 		return fmt.Errorf("the path pattern %q has ** within a name more than four times: write /**/ between names", written)
 	}
 	for _, form := range forms {
 		folded := splitPattern(foldPath(form))
 		g.exact, g.folded = append(g.exact, splitPattern(form)), append(g.folded, folded)
-		g.guessed = append(append(g.guessed, folded), folded.tails()...)
+		g.guessed = append(append(g.guessed, folded), folded.suffixes()...)
 		if rest, ok := cutHome(form); ok {
 			for _, home := range homes {
-				g.guessed = append(g.guessed, splitPattern(strings.Replace(home, someone, "*", 1)+"/"+foldPath(rest)))
+				g.guessed = append(g.guessed, splitPattern(strings.Replace(home, anyUser, "*", 1)+"/"+foldPath(rest)))
 			}
 		}
 	}
@@ -86,9 +87,9 @@ func hasBraceList(pattern string) bool {
 	return closed && strings.Contains(inside, ",")
 }
 
-// spreadStars rewrites each ** within a name, so that ** is left only as a
-// whole segment: a**b is a*b or a*/**/*b. It returns nil if there are too many.
-func spreadStars(pattern string) []string {
+// expandDoubleStars rewrites each ** inside a name, so that ** remains only as a whole segment: a**b becomes a*b and
+// a*/**/*b. It returns nil if that gives too many patterns.
+func expandDoubleStars(pattern string) []string {
 	const maxForms = 16
 	for strings.Contains(pattern, "***") {
 		pattern = strings.ReplaceAll(pattern, "***", "**")
@@ -96,38 +97,39 @@ func spreadStars(pattern string) []string {
 	parts := strings.Split(pattern, "**")
 	forms := parts[:1:1]
 	for i, after := range parts[1:] {
-		joints := []string{"*", "*/**/*"}
+		replacements := []string{"*", "*/**/*"}
 		if (parts[i] == "" || strings.HasSuffix(parts[i], "/")) && (after == "" || after[0] == '/') {
-			joints = []string{"**"}
+			replacements = []string{"**"}
 		} else if parts[i] == "" {
-			joints = []string{"**/*"}
+			replacements = []string{"**/*"}
 		}
 		var next []string
 		for _, form := range forms {
-			for _, joint := range joints {
-				next = append(next, form+joint+after)
+			for _, replacement := range replacements {
+				next = append(next, form+replacement+after)
 			}
 		}
-		if forms = next; len(forms) > maxForms {
+		forms = next
+		if len(forms) > maxForms {
 			return nil
 		}
 	}
 	return forms
 }
 
-// Test reads a path in every way.
+// Test returns the outcome for all readings of a path.
 func (g *PathGlob) Test(path string) Outcome { return g.test(parseFilePath(path), false) }
 
-func (g *PathGlob) read(s *Subject, at site) outcomes {
+func (g *PathGlob) read(s *Subject, at site) outcomeSet {
 	if at.value.Kind() != jsonval.String {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
 	p := s.paths.get(at.value.Text(), parseFilePath)
-	return g.test(p, len(p.readings) > 1 && KindOf(at.key) == lang.KindURL).alone()
+	return g.test(p, len(p.readings) > 1 && KindOf(at.key) == lang.KindURL).asSet()
 }
 
-// test takes uri to mean that the argument is known to hold a URI, so that a
-// file: URI in it is not also a relative path.
+// test tests a parsed path. If uri is set, the argument is known to be a URI, so a file: URI in it is not also read as
+// a relative path.
 func (g *PathGlob) test(p *filePath, uri bool) Outcome {
 	if p.overLimit {
 		return overLimit
@@ -136,14 +138,14 @@ func (g *PathGlob) test(p *filePath, uri bool) Outcome {
 	for _, r := range p.readings {
 		switch {
 		case uri && r.unparsed:
-		case g.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // there, \ is never part of a name
+		case g.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // on Windows, \ is always a separator
 		case g.ignoreCase:
-			o |= answer(g.fits(g.folded, r.folded))
+			o |= passIf(g.matches(g.folded, r.folded))
 		default:
-			o |= answer(g.fits(g.exact, r.exact))
+			o |= passIf(g.matches(g.exact, r.exact))
 		}
 	}
-	if o&Pass == 0 && slices.ContainsFunc(p.guesses, func(guess string) bool { return g.fits(g.guessed, guess) }) {
+	if o&Pass == 0 && slices.ContainsFunc(p.guesses, func(guess string) bool { return g.matches(g.guessed, guess) }) {
 		o |= Pass
 	}
 	if p.unsafe {
@@ -152,7 +154,7 @@ func (g *PathGlob) test(p *filePath, uri bool) Outcome {
 	return o
 }
 
-func (g *PathGlob) fits(patterns []segments, path string) bool {
+func (g *PathGlob) matches(patterns []pathPattern, path string) bool {
 	for i := range patterns {
 		if patterns[i].match(path, g.ancestors) {
 			return true

@@ -16,7 +16,7 @@ func init() {
 
 type regexps []*regexp.Regexp
 
-func newRegexps(c lang.Clause) (test, error) {
+func newRegexps(c lang.Clause) (valueTest, error) {
 	var all regexps
 	for _, pattern := range c.Texts() {
 		re, err := regexp.Compile(pattern)
@@ -25,7 +25,8 @@ func newRegexps(c lang.Clause) (test, error) {
 		}
 		var bad *syntax.Error
 		if errors.As(err, &bad) {
-			return nil, fmt.Errorf("the regex is not valid: %s at %q; the syntax is RE2's, which has no lookaround or backreferences", bad.Code, bad.Expr)
+			return nil, fmt.Errorf("the regex is not valid: %s at %q; "+
+				"the syntax is RE2's, which has no lookaround or backreferences", bad.Code, bad.Expr)
 		} else if err != nil {
 			return nil, err
 		}
@@ -34,10 +35,10 @@ func newRegexps(c lang.Clause) (test, error) {
 	return all, nil
 }
 
-func (all regexps) read(_ *Subject, at site) outcomes {
+func (all regexps) read(_ *Subject, at site) outcomeSet {
 	if !isScalar(at.value) {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
 	text := at.value.Literal()
-	return answer(slices.ContainsFunc(all, func(re *regexp.Regexp) bool { return re.MatchString(text) })).alone()
+	return passIf(slices.ContainsFunc(all, func(re *regexp.Regexp) bool { return re.MatchString(text) })).asSet()
 }

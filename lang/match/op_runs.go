@@ -11,32 +11,40 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpRuns, Reads: ReadsText, Kind: lang.KindCommand, Patterns: true, Lists: true, compile: newRuns})
+	register(Operator{
+		Name:     lang.OpRuns,
+		Reads:    ReadsText,
+		Kind:     lang.KindCommand,
+		Patterns: true,
+		Lists:    true,
+		compile:  newRuns,
+	})
 }
 
-// runs is the operator of that name.
+// runs is the operator `runs`.
 type runs struct {
 	prefixes   []shell.Command
 	ignoreCase bool
 }
 
-func newRuns(c lang.Clause) (test, error) {
+func newRuns(c lang.Clause) (valueTest, error) {
 	r := &runs{ignoreCase: c.IgnoreCase}
 	for _, text := range c.Texts() {
 		prefix, ok := shell.Words(text)
 		if !ok {
-			return nil, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: leave out wildcards, variables, pipes and redirects", text)
+			return nil, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: "+
+				"leave out wildcards, variables, pipes and redirects", text)
 		}
 		r.prefixes = append(r.prefixes, prefix)
 	}
 	return r, nil
 }
 
-func (r *runs) read(s *Subject, at site) outcomes {
+func (r *runs) read(s *Subject, at site) outcomeSet {
 	if kind := at.value.Kind(); kind != jsonval.String && kind != jsonval.Array {
-		return Unreadable.alone()
+		return Unreadable.asSet()
 	}
-	var set outcomes
+	var set outcomeSet
 	for _, text := range commandLines(at) {
 		line := s.lines.get(text.line, shell.Parse)
 		var marks Outcome
@@ -44,15 +52,15 @@ func (r *runs) read(s *Subject, at site) outcomes {
 			marks = Unsafe
 		}
 		if line.OverLimit || text.overLimit {
-			set |= overLimit.alone()
+			set |= overLimit.asSet()
 		} else if (line.Unreadable || len(line.Commands) == 0) && !text.guessed {
-			set |= Unreadable.alone()
+			set |= Unreadable.asSet()
 		}
 		for _, command := range line.Commands {
 			if o := r.test(command); o == Unreadable {
-				set |= o.alone()
+				set |= o.asSet()
 			} else {
-				set |= (o | marks).alone()
+				set |= (o | marks).asSet()
 			}
 		}
 	}
@@ -87,9 +95,8 @@ func (r *runs) starts(words, prefix []shell.Word) bool {
 	return true
 }
 
-// mayStart is the loose reading of a program's arguments: a word that is only
-// known at run time may be anything, and options may come before a
-// subcommand, as in `git -C dir push`.
+// mayStart reports whether a program's arguments might start with prefix. A dynamic word may be anything, and options
+// may come before a subcommand, as in `git -C dir push`.
 func mayStart(args, prefix []shell.Word, ignoreCase bool) bool {
 	for i := 0; ; i++ {
 		if mayStartHere(args[i:], prefix, ignoreCase) {
@@ -103,7 +110,8 @@ func mayStart(args, prefix []shell.Word, ignoreCase bool) bool {
 
 func mayStartHere(args, prefix []shell.Word, ignoreCase bool) bool {
 	for i, want := range prefix {
-		if i == len(args) || args[i].Dynamic || !sameWord(args[i].Text, want.Text, ignoreCase) && !sameFlags(args[i].Text, want.Text) {
+		if i == len(args) || args[i].Dynamic ||
+			!sameWord(args[i].Text, want.Text, ignoreCase) && !sameFlags(args[i].Text, want.Text) {
 			return i < len(args) && args[i].Dynamic
 		}
 	}
@@ -116,7 +124,7 @@ func sameWord(a, b string, ignoreCase bool) bool {
 	return a == b || ignoreCase && strings.EqualFold(a, b)
 }
 
-// sameFlags takes -fr for -rf.
+// sameFlags reports whether two words are the same short options in any order, such as -fr and -rf.
 func sameFlags(a, b string) bool {
 	return len(a) == len(b) && len(a) > 2 && a[0] == '-' && b[0] == '-' && a[1] != '-' &&
 		slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))

@@ -8,17 +8,19 @@ import (
 )
 
 func TestRuns(t *testing.T) {
-	checkValues(t, `runs ["git status", "ls"]`, map[verdicts][]string{
+	checkValues(t, `runs ["git status", "ls"]`, map[results][]string{
 		yes: {"git status", `g'i't "status" -s && ls *.go $HOME 2>&1`, "ls $(git status)", "ls # ; rm"},
 		no:  {"git", "git statusx", "git log status", "echo git status", "lsof", "cat <<E\nls\nE"},
 		doubt: {
-			"ls; cat", "ls `cat`", "ls > f", "A=1 ls", "./ls", "/bin/ls", "LS", "sudo ls", "sh -c ls", "xargs ls", "git -C dir status", "git $X",
-			"$X", "", "# nothing", "> f", "ls '", "echo | sh",
+			"ls; cat", "ls `cat`", "ls > f", "A=1 ls", "./ls", "/bin/ls", "LS", "sudo ls", "sh -c ls", "xargs ls",
+			"git -C dir status", "git $X", "$X", "", "# nothing", "> f", "ls '", "echo | sh",
 		},
 	})
-	checkValues(t, `runs ["sh -c", "ls"]`, map[verdicts][]string{yes: {"sh -c ls"}, doubt: {"sh -c cat"}})
-	checkValues(t, `not runs "rm -rf"`, map[verdicts][]string{yes: {"ls", "rm a"}, no: {"rm -rf a"}, doubt: {"rm -fr a", "ls > f", "ls; rm -rf a"}})
-	checkValues(t, `any runs "ls"`, map[verdicts][]string{yes: {"ls | cat"}, doubt: {"ls | cat > f"}})
+	checkValues(t, `runs ["sh -c", "ls"]`, map[results][]string{yes: {"sh -c ls"}, doubt: {"sh -c cat"}})
+	checkValues(t, `not runs "rm -rf"`, map[results][]string{
+		yes: {"ls", "rm a"}, no: {"rm -rf a"}, doubt: {"rm -fr a", "ls > f", "ls; rm -rf a"},
+	})
+	checkValues(t, `any runs "ls"`, map[results][]string{yes: {"ls | cat"}, doubt: {"ls | cat > f"}})
 	check(t, Subject{}, []row{
 		{`command runs "git commit"`, `{"argv":["git","commit","-m","a; b $(c)"]}`, yes},
 		{`command runs "rm"`, `{"argv":["echo","rm a"]}`, no},

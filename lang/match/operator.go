@@ -7,33 +7,33 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Operator is all that the rest of mcpfw knows of one operator. Each is registered by a file op_NAME.go.
+// Operator describes one operator to the rest of mcpfw. Each is registered in a file op_NAME.go.
 //
-// A new one also needs its name in lang/rule.go and lang/schema.cue, a row in the prover's
-// operators.go, and operands in the random generator. Tests fail until it has them.
+// A new operator also needs its name in lang/rule.go and lang/schema.cue, a row in the prover's operators.go, and
+// operands in the random generator. Tests fail until it has them.
 type Operator struct {
 	Name  lang.Op
 	Reads Reads
-	// Kind is what it takes a value for, whatever the argument's name.
+	// Kind is the kind that the operator assumes a value has, whatever the argument's name.
 	Kind lang.ArgKind
-	// Literal says that its operands are the values that pass, and Patterns that each stands for many.
+	// Literal says that the operands are the matching values themselves. Patterns says that each matches many values.
 	Literal, Patterns bool
-	// Screens says that it looks for a trait, such as a length, and does not say which values may stand.
+	// Screens says that the operator tests a trait, such as length, and does not restrict values to a known set.
 	Screens bool
-	// Detects says that it can miss what it looks for, so that a match earns no permission.
+	// Detects says that the operator is a heuristic that can be wrong, so a match cannot satisfy a permission.
 	Detects bool
-	// Ancestors says that it takes the option of that name.
+	// Ancestors says that the operator takes the `ancestors` option.
 	Ancestors bool
-	// Lists says that it reads a list of words as one value, together with the arguments beside it.
+	// Lists says that the operator reads a list of words as one value, together with any sibling arguments.
 	Lists bool
 
-	compile func(lang.Clause) (test, error)
+	compile func(lang.Clause) (valueTest, error)
 }
 
 // Reads says which types of value an operator can read.
 type Reads uint8
 
-// The choices.
+// The sets of readable types.
 const (
 	ReadsAnything Reads = iota
 	ReadsScalars
@@ -42,10 +42,10 @@ const (
 	ReadsNumbers // also in a string
 )
 
-// test is an operator with its operands.
-type test interface {
+// valueTest is an operator with its operands.
+type valueTest interface {
 	// read returns the outcome of a value, or those of the commands or addresses in it.
-	read(s *Subject, at site) outcomes
+	read(s *Subject, at site) outcomeSet
 }
 
 var registry = map[lang.Op]Operator{}

@@ -1,10 +1,8 @@
-// Package match says what the policy language's globs, argument paths, file
-// paths, hosts and shell lines mean.
+// Package match evaluates the policy language's conditions on globs, argument paths, file paths, hosts and shell lines.
 //
-// Start with [NewClause]. A clause selects values from a [Subject]; its
-// operator reads each value in every way that a server might, which gives an
-// [Outcome]; and one table says what those outcomes mean to a permission and
-// to a restriction, so that doubt never helps the caller.
+// Start with [NewClause]. A clause selects values from a [Subject]. Its operator tests every reading of each value,
+// which is every way in which a server might interpret it, and that gives an [Outcome]. If the readings disagree, a
+// permission fails and a restriction matches, so that doubt never helps the caller.
 package match
 
 // Outcome is the set of answers that a value's readings gave.
@@ -14,15 +12,15 @@ type Outcome uint8
 const (
 	Pass Outcome = 1 << iota
 	Fail
-	// Unreadable is for a value that the operator cannot read.
+	// Unreadable means that the operator cannot read the value.
 	Unreadable
-	// Unsafe is for a value that passes no permission: a path that starts
-	// with ~ or climbs out, a writing redirect, an assignment.
+	// Unsafe means that the value satisfies no permission. Examples are a path that starts with ~ or leaves its
+	// directory, a redirect to a file, and an assignment.
 	Unsafe
 )
 
-// overLimit is for a value that is too costly to read. It might hide a match,
-// so it counts even where unreadable values are skipped.
+// overLimit is the outcome of a value that is too costly to read. The value might hide a match, so it counts even where
+// unreadable values are skipped.
 const overLimit = Pass | Fail | Unreadable
 
 // Holds reports whether a value with this outcome satisfies a condition.
@@ -38,35 +36,35 @@ func (o Outcome) Holds(permission, not bool) bool {
 	return o&(Pass|Unreadable) != 0
 }
 
-func answer(pass bool) Outcome {
+func passIf(pass bool) Outcome {
 	if pass {
 		return Pass
 	}
 	return Fail
 }
 
-// outcomes is the set of the outcomes of several values. Whether all or any
-// of them hold depends on nothing more, so a pool of any size fits in it.
-type outcomes uint16
+// outcomeSet is a bit set of the outcomes of any number of values. It is enough to decide whether all or any of them
+// match.
+type outcomeSet uint16
 
-func (o Outcome) alone() outcomes { return 1 << o }
+func (o Outcome) asSet() outcomeSet { return 1 << o }
 
-// holding returns all outcomes that satisfy a condition.
-func holding(permission, not bool) outcomes {
-	var set outcomes
+// satisfyingOutcomes returns every outcome that satisfies a condition.
+func satisfyingOutcomes(permission, not bool) outcomeSet {
+	var set outcomeSet
 	for o := range 2 * Unsafe {
 		if o.Holds(permission, not) {
-			set |= o.alone()
+			set |= o.asSet()
 		}
 	}
 	return set
 }
 
 // union returns every answer that some value gave.
-func (set outcomes) union() Outcome {
+func (set outcomeSet) union() Outcome {
 	var all Outcome
 	for o := range 2 * Unsafe {
-		if set&o.alone() != 0 {
+		if set&o.asSet() != 0 {
 			all |= o
 		}
 	}

@@ -30,8 +30,8 @@ func joined(t *rapid.T, separator string, most int, from ...string) string {
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(from), 1, most).Draw(t, ""), separator)
 }
 
-// operators holds, for each, values that pass, fail and are in doubt.
-var operators = [][]string{
+// operatorCases holds a clause for each operator, followed by values that pass, fail and are in doubt.
+var operatorCases = [][]string{
 	{`eq "x"`, `"x"`, `"X"`, `"y"`},
 	{`glob "x*"`, `"xy"`, `" x"`, `"y"`},
 	{`gt 1`, `2`, `0`, `"lots"`},
@@ -66,8 +66,10 @@ func drawObject(t *rapid.T, scalars []string, depth int) *jsonval.Value {
 }
 
 func drawCase(t *rapid.T) (lang.Clause, Subject) {
-	op := pick(t, operators...)
-	c := parseClause(pick(t, "$.path", "$.path,$.url", "$..path", "$..*", "$.path[*].path", "$.path[0]", "$[*]", "path", "url", "command") + " " + op[0])
+	op := pick(t, operatorCases...)
+	selector := pick(t, "$.path", "$.path,$.url", "$..path", "$..*", "$.path[*].path", "$.path[0]", "$[*]",
+		"path", "url", "command")
+	c := parseClause(selector + " " + op[0])
 	c.Not, c.IgnoreCase, c.Match = pick(t, false, true), pick(t, false, true), pick(t, "", lang.Any, lang.All)
 	s := Subject{Args: drawObject(t, op[1:], 2)}
 	if pick(t, false, true) {
@@ -85,7 +87,8 @@ func holds(t *rapid.T, source lang.Clause, permission bool, s Subject) bool {
 		t.Fatal(err)
 	}
 	held := c.Holds(&s)
-	if c.key = ""; c.Holds(&s) != held {
+	c.key = ""
+	if c.Holds(&s) != held {
 		t.Fatalf("the short cut differs for %+v on %s", source, s.Args)
 	}
 	return held
@@ -96,7 +99,8 @@ func TestPermissionImpliesRestriction(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c, s := drawCase(t)
 		if holds(t, c, true, s) {
-			if permitted++; !holds(t, c, false, s) {
+			permitted++
+			if !holds(t, c, false, s) {
 				t.Fatalf("%+v on %s and %s", c, s.Args, s.Inputs)
 			}
 		}
@@ -106,14 +110,14 @@ func TestPermissionImpliesRestriction(t *testing.T) {
 	}
 }
 
-// A decoy, in another case or undeclared, never gains a permission or lifts a restriction.
-func TestDecoysNeverHelp(t *testing.T) {
+// Adding a key in another letter case, or an undeclared key, never satisfies a permission or avoids a restriction.
+func TestExtraKeysNeverLoosenAResult(t *testing.T) {
 	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"path":{},"cmd":{}}}`))
 	rapid.Check(t, func(t *rapid.T) {
 		c, s := drawCase(t)
 		c.Optional, s.Shape = pick(t, false, true), shape
 		decoyed := s
-		decoyed.Args = s.Args.With(pick(t, "PATH", "file", "CMD", "ARGS"), drawValue(t, pick(t, operators...)[1:], 1))
+		decoyed.Args = s.Args.With(pick(t, "PATH", "file", "CMD", "ARGS"), drawValue(t, pick(t, operatorCases...)[1:], 1))
 		if holds(t, c, true, decoyed) && !holds(t, c, true, s) || holds(t, c, false, s) && !holds(t, c, false, decoyed) {
 			t.Fatalf("%+v on %s", c, decoyed.Args)
 		}
@@ -141,7 +145,7 @@ func TestPathGlobAgreesWithRegexp(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := g.Test(text) &^ Unsafe; got != answer(want) {
+		if got := g.Test(text) &^ Unsafe; got != passIf(want) {
 			t.Fatalf("%s on %s: got %b", pattern, text, got)
 		}
 	})
@@ -149,9 +153,12 @@ func TestPathGlobAgreesWithRegexp(t *testing.T) {
 
 func TestEgressPermissionImpliesRestriction(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		source := lang.Egress{To: []string{pick(rt, "*", "approved", "internal")}, Except: []string{pick(rt, "localhost", "db.example:80")}}
+		source := lang.Egress{
+			To:     []string{pick(rt, "*", "approved", "internal")},
+			Except: []string{pick(rt, "localhost", "db.example:80")},
+		}
 		text := joined(rt, "", 5, "http://", "db.example", ":5432", "@", `\`, "/", "10.20.0.1", "0x7f.1", "file:", " ")
-		if got := judgeEgress(t, source, Subject{Destination: text}); got == excused {
+		if got := evaluateEgress(t, source, Subject{Destination: text}); got == permissionOnly {
 			rt.Fatalf("%+v on %q", source, text)
 		}
 	})

@@ -6,13 +6,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// Subject is the call that conditions test. It remembers what it has parsed,
-// so it is for one goroutine, and its fields must not change after a test.
+// Subject is the call that conditions test. It caches parsed values, so only one goroutine may use it, and its fields
+// must not change after the first test.
 type Subject struct {
 	Args *jsonval.Value
-	// Inputs is a later round's inputResponses. Each entry, and its content, is read like Args.
+	// Inputs is a follow-up request's inputResponses. Each entry, and its content, is read like Args.
 	Inputs *jsonval.Value
-	// Shape is that of the tool's pinned schema, or nil.
+	// Shape describes the tool's pinned schema. It is nil for an unpinned tool.
 	Shape       *toolschema.Shape
 	Destination string
 
@@ -24,7 +24,7 @@ type Subject struct {
 	jsonTexts    map[*jsonval.Value]jsonText
 }
 
-// memo keeps the first parses of a call, as many clauses read the same few values.
+// memo caches the first few parsed values of a call, since many clauses read the same ones.
 type memo[T any] struct{ entries []memoEntry[T] }
 
 type memoEntry[T any] struct {

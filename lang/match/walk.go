@@ -7,40 +7,41 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// standing says how sure it is that a server reads a value as the argument that was asked for.
-type standing uint8
+// keyMatch says how a value's key matches the path, and so how sure it is that a server reads the value.
+type keyMatch uint8
 
 const (
-	// firm is under the exact key, which the schema declares.
-	firm standing = iota
-	// variant might be read instead of a firm value: `Path` beside `path`, a list where an object was expected,
-	// or the JSON in a string.
-	variant
-	// stray is under a key in another case, with no exact key beside it.
-	stray
-	// undeclared is left out of the pinned schema.
-	undeclared
-	standings
+	// exactKey is the exact key, which the schema declares.
+	exactKey keyMatch = iota
+	// variantKey marks a value that a server might read instead of the exact one: `Path` beside `path`, a list where an
+	// object was expected, or the JSON in a string.
+	variantKey
+	// otherCaseKey is the key in another letter case, with no exact key beside it.
+	otherCaseKey
+	// undeclaredKey is a key that the pinned schema does not declare.
+	undeclaredKey
+	numKeyMatches
 )
 
-// site is a value with its place in the call.
+// site is a value with its location in the call.
 type site struct {
-	value *jsonval.Value
-	key   string         // of the value, or of the array around it
-	in    *jsonval.Value // the object that has the key
-	// inShape is the shape of that object, and shape the value's own.
-	inShape, shape *toolschema.Shape
-	standing       standing
-	inList         bool
-	layers         uint8 // the strings of JSON that it is inside of
-	// textOnly is set inside a string whose own text is tested too, and for which nothing says that an
-	// object is meant. An object there is passed over: as a value that cannot be read, it would always match.
-	textOnly bool
+	value  *jsonval.Value
+	key    string         // of the value, or of the array around it
+	parent *jsonval.Value // the object that has the key
+	// parentShape is the shape of that object, and shape is the value's own.
+	parentShape, shape *toolschema.Shape
+	keyMatch           keyMatch
+	inList             bool
+	layers             uint8 // how many strings of JSON contain the value
+	// skipObjects is set inside a string that is also tested as text, if its schema does not allow for an object. An
+	// object there would be unreadable, and so would match every restriction.
+	skipObjects bool
 }
 
-func (at site) doubted(s standing) site {
-	if at.standing == firm {
-		at.standing = s
+// downgraded returns the site with a less certain key match. A site that is already uncertain stays as it is.
+func (at site) downgraded(s keyMatch) site {
+	if at.keyMatch == exactKey {
+		at.keyMatch = s
 	}
 	return at
 }
@@ -50,32 +51,39 @@ func (at site) element(v *jsonval.Value) site {
 	return at
 }
 
-// member steps into a key that was asked for by exactly this name.
+// member steps into a member whose key the path names exactly.
 func (at site) member(m jsonval.Member) site {
 	shape, declared := at.shape.Property(m.Key)
-	next := site{value: m.Value, key: nameEnd(m.Key), in: at.value, inShape: at.shape, shape: shape, standing: at.standing, layers: at.layers}
+	next := site{
+		value:       m.Value,
+		key:         keySuffix(m.Key),
+		parent:      at.value,
+		parentShape: at.shape,
+		shape:       shape,
+		keyMatch:    at.keyMatch,
+		layers:      at.layers,
+	}
 	if !declared {
-		return next.doubted(undeclared)
+		return next.downgraded(undeclaredKey)
 	}
 	return next
 }
 
-// maxVisits bounds the values that one condition looks at. Only a path with
-// several .. steps can reach it within the gateway's limits on JSON.
+// maxVisits limits the values that one condition visits. Within the gateway's limits on JSON, only a path with several
+// .. steps can reach it.
 const maxVisits = 16 * jsonval.DefaultNodes
 
 // walker follows argument paths, and tests or collects the values at their ends.
 type walker struct {
 	subject *Subject
-	test    test
+	test    valueTest
 	// lists is set if the test reads an array itself, and not its elements.
-	lists bool
-	// skip is set where unreadable values are left out.
-	skip   bool
-	pool   pool
-	found  *[]*jsonval.Value
-	visits int
-	// overLimit is set once a string of JSON could not be looked into.
+	lists          bool
+	skipUnreadable bool
+	selected       selection
+	found          *[]*jsonval.Value
+	visits         int
+	// overLimit is set once a string of JSON could not be searched.
 	overLimit bool
 }
 
@@ -98,12 +106,13 @@ func (w *walker) fromInputs(steps []Step) {
 }
 
 func (w *walker) walk(at site, steps []Step) {
-	if w.visits++; w.exhausted() {
+	w.visits++
+	if w.exhausted() {
 		return
 	}
 	if len(steps) == 0 {
-		w.pool.hollow = w.pool.hollow || w.parsesToNothing(at)
-		w.emit(at)
+		w.selected.mayBeEmpty = w.selected.mayBeEmpty || w.parsesToNothing(at)
+		w.testValue(at)
 		return
 	}
 	step, rest, kind := &steps[0], steps[1:], at.value.Kind()
@@ -113,7 +122,7 @@ func (w *walker) walk(at site, steps []Step) {
 	switch step.Kind {
 	case StepKey:
 		if kind == jsonval.Array {
-			w.children(at.doubted(variant), steps)
+			w.children(at.downgraded(variantKey), steps)
 		} else {
 			w.key(at, step.Key, rest)
 		}
@@ -121,25 +130,25 @@ func (w *walker) walk(at site, steps []Step) {
 		if kind == jsonval.Array {
 			w.walk(at.element(at.value.At(step.Index)), rest)
 		} else if step.Index == 0 {
-			w.walk(at.doubted(variant), rest)
+			w.walk(at.downgraded(variantKey), rest)
 		}
 	case StepEach:
 		w.children(at, rest)
-		// Many servers take a lone value for a list of one.
+		// Many servers treat a single value as a list of one.
 		if kind != jsonval.Array && kind != jsonval.Object {
 			w.walk(at, rest)
 		} else if kind == jsonval.Object && len(rest) > 0 {
-			w.walk(at.doubted(variant), rest)
+			w.walk(at.downgraded(variantKey), rest)
 		}
 	case StepDeepKey:
 		w.key(at, step.Key, rest)
 		w.children(at, steps)
 	case StepDeepAll:
 		if kind == jsonval.Array || kind == jsonval.Object {
-			w.keys(at.value)
+			w.scanKeys(at.value)
 			w.children(at, steps)
 		} else {
-			w.emit(at)
+			w.testValue(at)
 		}
 	}
 }
@@ -155,11 +164,11 @@ func (w *walker) children(at site, steps []Step) {
 	}
 }
 
-// key follows a name, and every key that a server which ignores case would take for it.
+// key follows a key, and every key that differs from it only in letter case.
 func (w *walker) key(at site, key string, rest []Step) {
 	members := at.value.Members()
 	w.visits += len(members)
-	other := standings
+	other := numKeyMatches
 	for _, m := range members {
 		if m.Key == key {
 			w.walk(at.member(m), rest)
@@ -168,56 +177,58 @@ func (w *walker) key(at site, key string, rest []Step) {
 		if !strings.EqualFold(m.Key, key) {
 			continue
 		}
-		if other == standings {
-			other = standingBeside(at.value.Get(key) != nil)
+		if other == numKeyMatches {
+			other = otherCaseMatch(at.value.Get(key) != nil)
 		}
-		before := w.pool.values
-		w.walk(at.doubted(other).member(m), rest)
-		w.pool.hollow = w.pool.hollow || other == variant && at.standing == firm && w.pool.values == before
+		before := w.selected.values
+		w.walk(at.downgraded(other).member(m), rest)
+		w.selected.mayBeEmpty = w.selected.mayBeEmpty ||
+			other == variantKey && at.keyMatch == exactKey && w.selected.values == before
 	}
 }
 
-func standingBeside(exact bool) standing {
+func otherCaseMatch(exact bool) keyMatch {
 	if exact {
-		return variant
+		return variantKey
 	}
-	return stray
+	return otherCaseKey
 }
 
-func (w *walker) emit(at site) {
+// testValue tests a value at the end of a path, or each element if it is an array.
+func (w *walker) testValue(at site) {
 	switch kind := at.value.Kind(); {
-	case kind == jsonval.Absent, kind == jsonval.Null, kind == jsonval.Object && at.textOnly:
+	case kind == jsonval.Absent, kind == jsonval.Null, kind == jsonval.Object && at.skipObjects:
 	case kind == jsonval.Array && (!w.lists || !isWordList(at.value)):
 		for _, m := range at.value.Children() {
 			w.visits++
-			w.emit(at.element(m.Value))
+			w.testValue(at.element(m.Value))
 		}
 	default:
 		if w.found != nil {
 			*w.found = append(*w.found, at.value)
 		}
-		w.add(at.standing, w.test.read(w.subject, at))
-		w.emitJSON(at)
+		w.add(at.keyMatch, w.test.read(w.subject, at))
+		w.testJSON(at)
 	}
 }
 
-// emitNamed tests a value that was found by its name. The JSON in it has been searched already.
-func (w *walker) emitNamed(at site) {
+// testNamed tests a value that was selected by kind. The JSON in it has already been searched.
+func (w *walker) testNamed(at site) {
 	if at.value.Kind() == jsonval.Array && !w.lists {
 		for _, m := range at.value.Children() {
-			w.emitNamed(at.element(m.Value))
+			w.testNamed(at.element(m.Value))
 		}
 		return
 	}
-	w.add(at.standing, w.test.read(w.subject, at))
+	w.add(at.keyMatch, w.test.read(w.subject, at))
 }
 
-func (w *walker) add(s standing, set outcomes) {
-	w.pool.values++
-	if w.skip {
-		set &^= Unreadable.alone()
+func (w *walker) add(s keyMatch, set outcomeSet) {
+	w.selected.values++
+	if w.skipUnreadable {
+		set &^= Unreadable.asSet()
 	}
-	w.pool.sets[s] |= set
+	w.selected.sets[s] |= set
 }
 
 // isWordList reports whether an array could be an argv: scalars, of which the first is a string.
@@ -235,11 +246,11 @@ func isScalar(v *jsonval.Value) bool {
 	return kind == jsonval.String || kind == jsonval.Number || kind == jsonval.Bool
 }
 
-// declaredNames steps into the members of an object that no name asked for.
-// There, a key is a variant if it differs only in case from a declared one.
+// declaredNames steps into the members of an object for a wildcard or a kind. There, a key is a variant if it differs
+// only in letter case from a declared one.
 type declaredNames struct {
 	object site
-	folded map[string]standing
+	folded map[string]keyMatch
 }
 
 func (d *declaredNames) member(m jsonval.Member) site {
@@ -248,15 +259,15 @@ func (d *declaredNames) member(m jsonval.Member) site {
 		return at.member(m)
 	}
 	if d.folded == nil {
-		d.folded = map[string]standing{}
+		d.folded = map[string]keyMatch{}
 		for _, name := range at.shape.Names() {
-			d.folded[Fold(name)] = stray
+			d.folded[Fold(name)] = otherCaseKey
 		}
 		for _, other := range at.value.Members() {
 			if _, declared := at.shape.Property(other.Key); declared {
-				d.folded[Fold(other.Key)] = variant
+				d.folded[Fold(other.Key)] = variantKey
 			}
 		}
 	}
-	return at.doubted(d.folded[Fold(m.Key)]).member(m)
+	return at.downgraded(d.folded[Fold(m.Key)]).member(m)
 }

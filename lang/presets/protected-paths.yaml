@@ -69,7 +69,8 @@ guards:
   - id: environment-files
     args:
       - {kind: path, path_glob: ["**/.env.*", "**/.env-*", "**/.env_*", "**/.env~"]}
-      # Each clause can hold for another path of the call, so this one lets off templates, and plain names that do not start with ".en".
+      # Each clause may match a different path of the call. So this one exempts both templates
+      # and ordinary names that do not start with ".en".
       - kind: path
         not: true
         regex:
@@ -84,7 +85,7 @@ guards:
         regex: &named
           - '(?i)(^|[\s/\\=<>:@"''{,])(\.(ssh|gnupg|password-store|aws|azure|kube|oci|netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|(ba|z)sh_history)|\.config/(gcloud|gh)|\.docker/config\.json|\.(cargo|gem)/credentials(\.toml)?|id_(rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|etc/[./]*(g?shadow-?|passwd|sudoers(\.d)?|ssl/private)|proc/\S+/environ|run/secrets|(state|var/lib)/mcpfw|mcpfw/state\.db\S*|mcpfw\.key)($|[\s/\\;&|<>)`"''*,}])'
           - '(?i)(^|[\s/\\=<>:@"''{,])\.env(rc|(\.(local|prod\w*|dev\w*|stag\w*|test\w*|ci|secrets?|keys|bak|backup|old|mcpfw))*)($|[\s/\\;&|<>)`"''*,}]|\.\*)'
-      # A line that only mentions such a name, in a commit message or an ignore file, is let off.
+      # Exempt a line that only mentions such a name, in a commit message or an ignore file.
       - kind: command
         not: true
         regex: '^((git (add (-A|\.)|status|push|check-ignore( [\w./-]+)+|commit( -a)?( -a?m ("[^"$`\\!]*"|''[^'']*''))+)|echo ([\w./-]+|"[\w./*-]+"|''[\w./*-]+'') ?>> ?\.(git|docker)ignore)( && |; |\n|$))+$'
@@ -102,7 +103,7 @@ guards:
   - id: own-approvals
     args:
       - {kind: command, runs: [mcpfw approvals, mcpfw runs reset]}
-      # A command that cannot be read fits any `runs`, so it must also hint at these.
+      # A command that cannot be parsed matches any `runs`, so also require one of these words.
       - {kind: command, regex: '(?i)m\W*c\W*p\W*f\W*w|\bapprovals["'']?\s+["'']?[\w$-]'}
     verdict: deny
     reason: held calls are released by a person

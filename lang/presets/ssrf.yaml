@@ -5,7 +5,7 @@ guards:
     verdict: deny
     reason: the destination is internal, or its address cannot be read
 
-  # These have no host to judge, or speak to a port in a protocol of the caller's choice.
+  # These schemes have no host to check, or let the caller send any bytes to a port.
   - id: local-scheme
     args:
       - kind: url

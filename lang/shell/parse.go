@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// The parser takes a carriage return for white space; shells take it for a letter.
+	// The parser treats a carriage return as white space, but shells treat it as part of a word.
 	returnAsLetter = strings.NewReplacer("\r", "\u240d")
 	// To a POSIX shell, &> ends a command.
 	withoutBashisms = strings.NewReplacer("&>", "& >", "$'", `\$'`, "((", "( (", "$((", "$((", "$[", `\$[`)
@@ -21,7 +21,7 @@ func (r *reader) script(text string, s scope) {
 		r.OverLimit = true
 		return
 	}
-	if strings.Contains(text, "\x00") { // which ends the line for some, and is dropped by others
+	if strings.Contains(text, "\x00") { // some shells end the line at a NUL, and others drop it
 		r.Unreadable = true
 	}
 	if strings.Contains(text, "\r") {
@@ -29,7 +29,8 @@ func (r *reader) script(text string, s scope) {
 		text = returnAsLetter.Replace(text)
 	}
 	text, sure := endComments(text)
-	if !r.parse(text, syntax.LangBash, s) || !sure {
+	parsed := r.parse(text, syntax.LangBash, s)
+	if !parsed || !sure {
 		r.Unreadable = true
 	}
 	for _, bashism := range []string{"&>", "$'", "[[", "((", "$["} {
@@ -40,7 +41,7 @@ func (r *reader) script(text string, s scope) {
 	}
 }
 
-// posix adds a POSIX shell's reading, if that finds a command which bash's did not.
+// posix parses text as a POSIX shell would. It keeps the result only if that has a command which bash's reading lacks.
 func (r *reader) posix(text string, s scope) {
 	before := r.Line
 	r.parse(text, syntax.LangPOSIX, s)
@@ -67,18 +68,20 @@ func (c Command) key() string {
 	return b.String()
 }
 
-// parse keeps the statements before a syntax error, since a shell runs them.
+// parse reads text in one dialect. It keeps the statements before a syntax error, since a shell runs them.
 func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok bool) {
-	if r.budget -= 32 + len(text); r.budget < 0 {
+	r.budget -= 32 + len(text)
+	if r.budget < 0 {
 		r.OverLimit = true
 		return false
 	}
-	// A statement's here-document may be read after it, so none is looked at until all are parsed.
+	// A here-document may be parsed after its statement, so parse all statements before reading any.
 	var statements []*syntax.Stmt
 	s.source, ok = text, true
-	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(newShallow(text)) {
+	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(newDepthLimitReader(text)) {
 		r.OverLimit = r.OverLimit || errors.Is(err, errTooDeep)
-		if ok = ok && err == nil; ok && stmt != nil {
+		ok = ok && err == nil
+		if ok && stmt != nil {
 			statements = append(statements, stmt)
 		}
 	}
@@ -90,30 +93,30 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 
 var maybeContinuedComment = regexp.MustCompile(`#.*\\\n`)
 
-// endComments drops a backslash that ends a comment. The parser would carry
-// the command on to the next line, and shells do not. It reports false if it
-// cannot be sure that it found them all.
+// endComments removes each backslash that ends a comment. The parser would treat it as a line continuation, but shells
+// do not. It reports false if it may have missed one.
 func endComments(text string) (string, bool) {
-	const maxRounds = 3 // a line that was carried on may have hidden more
+	const maxRounds = 3 // a continued line may have hidden more comments
 	for range maxRounds {
 		if !strings.Contains(text, "\\\n") || !maybeContinuedComment.MatchString(text) {
 			return text, true
 		}
-		file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(newShallow(text), "")
+		file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(newDepthLimitReader(text), "")
 		if err != nil {
 			return text, false
 		}
-		mended, found := []byte(text), false
+		fixed, found := []byte(text), false
 		for node := range syntax.Preorder(file) {
 			if comment, ok := node.(*syntax.Comment); ok && strings.HasSuffix(comment.Text, "\\\n") {
 				start := min(int(comment.Hash.Offset()), len(text))
 				if end := strings.Index(text[start:], "\\\n"); end >= 0 {
-					mended[start+end] = ' '
+					fixed[start+end] = ' '
 				}
 				found = true
 			}
 		}
-		if text = string(mended); !found {
+		text = string(fixed)
+		if !found {
 			return text, true
 		}
 	}
@@ -122,15 +125,17 @@ func endComments(text string) (string, bool) {
 
 var errTooDeep = errors.New("nested too deeply")
 
-// shallow stops the parser, which recurses without a limit, when its stack has grown by maxFrames.
-type shallow struct {
+// depthLimitReader fails once the parser's stack has grown by maxFrames. The parser itself recurses without a limit.
+type depthLimitReader struct {
 	strings.Reader
-	base int // frames below the parser, counted once the text proves long enough to matter
+	base int // stack frames below the parser; counted only for text that needs several reads
 }
 
-func newShallow(text string) *shallow { return &shallow{Reader: *strings.NewReader(text)} }
+func newDepthLimitReader(text string) *depthLimitReader {
+	return &depthLimitReader{Reader: *strings.NewReader(text)}
+}
 
-func (s *shallow) Read(p []byte) (int, error) {
+func (s *depthLimitReader) Read(p []byte) (int, error) {
 	var frame [1]uintptr
 	if s.Size() > int64(len(p)) && s.Len() > 0 {
 		if s.base == 0 {

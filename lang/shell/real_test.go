@@ -13,14 +13,15 @@ import (
 	"github.com/mcpfw/mcpfw/internal/testenv"
 )
 
-// pieces make lines in which the only program on the path is `mark`. None has a slash.
+// pieces are joined into random lines. The only program on the PATH is `mark`, and no piece has a slash.
 var pieces = []string{
-	"mark", " mark ", "; mark ", "\nmark\n", "$(mark)", "`mark`", "<(mark)", " ", " ", "x", "\n", "\r", "\t", ";", "|", "&&", "||", "#", " #",
-	"'", "'", `"`, `"`, `\`, `\`, "\\\n", "`", "\\`", "$", "$'", `$"`, "$(", ")", "(", "${x", "${x:-", "${x#", "}", "{ ", "$((", "))", "((", "$[", "[", "]", "[[ ", " ]]",
-	" #\\\n", "<<E", "<<-E", "<<'E'", `<<"E"`, `<<\E`, "\nE\n", "\n\tE\n", "E", "<<<", "2>&1", "!", "=", "@(", "eval ", "time ", "case x in x", ";; esac",
+	"mark", " mark ", "; mark ", "\nmark\n", "$(mark)", "`mark`", "<(mark)", " ", " ", "x", "\n", "\r", "\t", ";", "|",
+	"&&", "||", "#", " #", "'", "'", `"`, `"`, `\`, `\`, "\\\n", "`", "\\`", "$", "$'", `$"`, "$(", ")", "(", "${x",
+	"${x:-", "${x#", "}", "{ ", "$((", "))", "((", "$[", "[", "]", "[[ ", " ]]", " #\\\n", "<<E", "<<-E", "<<'E'",
+	`<<"E"`, `<<\E`, "\nE\n", "\n\tE\n", "E", "<<<", "2>&1", "!", "=", "@(", "eval ", "time ", "case x in x", ";; esac",
 }
 
-// Whenever a real shell runs the program, the line lists it or says that it cannot be read.
+// Whenever a real shell runs the program, Parse must list it or report the line as unreadable.
 func TestAgainstRealShells(t *testing.T) {
 	testenv.Slow(t)
 	dir := t.TempDir()
@@ -39,7 +40,8 @@ func TestAgainstRealShells(t *testing.T) {
 				text += pieces[random.IntN(len(pieces))]
 			}
 			line := Parse(text)
-			if !strings.Contains(text, "mark") || line.Unreadable || slices.ContainsFunc(line.Commands, func(c Command) bool { return c.Words[0].Dynamic || c.Program() == "mark" }) {
+			if !strings.Contains(text, "mark") || line.Unreadable ||
+				slices.ContainsFunc(line.Commands, func(c Command) bool { return c.Words[0].Dynamic || c.Program() == "mark" }) {
 				continue
 			}
 			if len(text)-len(strings.NewReplacer("'", "", `"`, "", `\`, "", "`", "", "<<", "", "\r", "").Replace(text)) < 2 {
@@ -49,7 +51,7 @@ func TestAgainstRealShells(t *testing.T) {
 			mark := filepath.Join(dir, fmt.Sprint("ran", tried))
 			cmd := exec.Command(path, "-c", text)
 			cmd.Dir, cmd.Env = dir, []string{"PATH=" + dir, "MARK=" + mark}
-			_, _ = cmd.CombinedOutput() // most lines fail, and reading waits for what they left running
+			_, _ = cmd.CombinedOutput() // most lines fail; reading the output waits for background jobs
 			if _, err := os.Stat(mark); err == nil {
 				t.Errorf("%s runs it in %q, which is read as %q", name, text, show(line))
 			}

@@ -8,19 +8,19 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Line is what a shell line does.
+// Line describes the effects of a shell line.
 type Line struct {
-	// Commands holds a wrapper, such as sudo or sh -c, and then what it runs.
+	// Commands holds every command. A wrapper, such as sudo or sh -c, comes before the command that it runs.
 	Commands []Command
 	// Writes holds the redirects that write to a file.
 	Writes []Redirect
 	// Unsafe is set if the line does more than run commands: it writes to a
 	// file, assigns a variable, defines a function or evaluates arithmetic.
 	Unsafe bool
-	// Unreadable is set if it may run commands that are not listed: it does
+	// Unreadable is set if the line may run commands that are not listed: it does
 	// not parse, or a script is only known at run time.
 	Unreadable bool
-	// OverLimit is set, with Unreadable, if it is too long or too deep to read.
+	// OverLimit is set, with Unreadable, if the line is too long or too deep to read.
 	OverLimit bool
 }
 
@@ -28,15 +28,15 @@ type Line struct {
 type Command struct {
 	Words []Word // at least one
 	Line  int    // from 1
-	// Piped holds the commands whose output reaches its input through pipes.
+	// Piped holds the commands whose output reaches this one's input through pipes.
 	Piped Span
-	// Substituted holds the commands that run within its words and redirects.
+	// Substituted holds the commands that run within this one's words and redirects.
 	Substituted Span
-	// RunsInput is set if it runs what it reads, as a shell with no script does.
+	// RunsInput is set if the command runs its standard input as code, as a shell with no script does.
 	RunsInput bool
-	// Function names the function in whose body it stands.
+	// Function names the function whose body contains the command.
 	Function string
-	// Dirs are the folders, as written and outermost first, to which its wrappers change, as env -C does.
+	// Dirs holds the directories that the command's wrappers change to, as env -C does, outermost first.
 	Dirs []string
 }
 
@@ -60,7 +60,7 @@ const (
 	// MaxBytes bounds a line. The scripts within it may add up to three times as much.
 	MaxBytes    = 256 << 10
 	maxCommands = 20_000
-	maxWrappers = 24    // within each other
+	maxWrappers = 24    // nested in each other
 	maxFrames   = 4_000 // of the parser's stack, which is some hundreds of nested constructs
 )
 
@@ -78,10 +78,10 @@ type reader struct {
 	budget int // bytes left to parse
 }
 
-// scope is what a command inherits from what is around it.
+// scope holds the context that a command inherits from the code around it.
 type scope struct {
-	source   string // that positions refer to
-	line     int    // of the command that holds the source, or 0 for the line itself
+	source   string // the text that the parser's positions refer to
+	line     int    // the line of the command that contains source, or 0 at the top level
 	piped    Span
 	function string
 	dirs     []string

@@ -41,7 +41,7 @@ func TestParse(t *testing.T) {
 		{"a\x00b", `ab / UNREADABLE`},
 		{``, ``},
 
-		// What passes no permission.
+		// Unsafe lines.
 		{`a > f`, `a / UNSAFE`},
 		{`a >& f`, `a / UNSAFE`},
 		{`{ a; } <> f`, `a / UNSAFE`},
@@ -56,7 +56,10 @@ func TestParse(t *testing.T) {
 		{`a() { b; }`, `b / UNSAFE`},
 
 		// Wrappers.
-		{`sudo -u root -E -- env -i -u A nice -n5 a`, `sudo -u root -E -- env -i -u A nice -n5 a / env -i -u A nice -n5 a / nice -n5 a / a`},
+		{
+			`sudo -u root -E -- env -i -u A nice -n5 a`,
+			`sudo -u root -E -- env -i -u A nice -n5 a / env -i -u A nice -n5 a / nice -n5 a / a`,
+		},
 		{`sudo --user root --login a`, `sudo --user root --login a / a`},
 		{`env --uns A X=1 a`, `env --uns A X=1 a / a / UNSAFE`},
 		{`env -S 'a 1' 2`, `env -S a 1 2 / env a 1 2 / a 1 2`},
@@ -92,7 +95,7 @@ func TestParse(t *testing.T) {
 		{`a ${x@P}`, `a ?${x@P} / UNREADABLE`},
 		{`pwsh -c a`, `pwsh -c a / UNREADABLE`},
 
-		// Where shells differ, or the parser does from them.
+		// Lines on which shells disagree with each other or with the parser.
 		{`a &>/dev/null b`, `a b / a / b`},
 		{`a &>/dev/null`, `a`},
 		{`a $'\'; b #'`, `a '; b # / a $\ / b`},
@@ -108,7 +111,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestPlaces(t *testing.T) {
+func TestLinesAndSpans(t *testing.T) {
 	line := Parse("f() {\n  a | b | sudo c $(d) > out\n}")
 	c := line.Commands[len(line.Commands)-1]
 	if c.Program() != "c" || c.Line != 2 || c.Function != "f" || c.Piped != (Span{0, 2}) || c.Substituted != (Span{2, 3}) {
@@ -134,7 +137,9 @@ func TestLimits(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`sudo -u x env A=1 sh -c 'a | b' > f`, "cat <<E\n$(a)\nE", `find -exec xargs -I{} {} +`, "a ${b:-`c`} $'\\x41' &>d"} {
+	for _, seed := range []string{
+		`sudo -u x env A=1 sh -c 'a | b' > f`, "cat <<E\n$(a)\nE", `find -exec xargs -I{} {} +`, "a ${b:-`c`} $'\\x41' &>d",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -146,7 +151,8 @@ func FuzzParse(f *testing.F) {
 		}
 		words := strings.Split(text, " ")
 		if joined := Parse(Join(words)); !joined.Unreadable && !strings.Contains(text, "\r") {
-			if !slices.EqualFunc(joined.Commands[0].Words, words, func(w Word, s string) bool { return w.Text == s && !w.Dynamic }) {
+			isSame := func(w Word, s string) bool { return w.Text == s && !w.Dynamic }
+			if !slices.EqualFunc(joined.Commands[0].Words, words, isSame) {
 				t.Errorf("%q is read back as %s", words, show(joined))
 			}
 		}

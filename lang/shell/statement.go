@@ -6,24 +6,25 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxDepth bounds the tree. A list of commands joined by && or | is as deep as it is long.
+// maxDepth limits the depth of the syntax tree. Each && or | in a list adds a level.
 const maxDepth = 4_000
 
 func (r *reader) statement(stmt *syntax.Stmt, s scope) {
-	if s.depth++; s.depth > maxDepth || r.OverLimit {
+	s.depth++
+	if s.depth > maxDepth || r.OverLimit {
 		r.OverLimit = true
 		return
 	}
 	first := len(r.Commands)
 	var input *Word
 	for _, redirect := range stmt.Redirs {
-		r.within(redirect, s)
+		r.walk(redirect, s)
 		input = r.redirect(redirect, input, s)
 	}
 	switch cmd := stmt.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
-		r.within(cmd, s)
+		r.walk(cmd, s)
 		words := make([]Word, len(cmd.Args))
 		for i, arg := range cmd.Args {
 			words[i] = readWord(arg, s.source)
@@ -39,15 +40,16 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		}
 		r.statement(cmd.Y, s)
 	case *syntax.FuncDecl:
-		if r.Unsafe = true; cmd.Name != nil {
+		r.Unsafe = true
+		if cmd.Name != nil {
 			s.function = cmd.Name.Value
 		}
 		r.statement(cmd.Body, s)
 	case *syntax.DeclClause:
-		r.within(cmd, s)
+		r.walk(cmd, s)
 		r.run(invocation{words: declaration(cmd, s.source), line: s.lineOf(cmd)}, s)
 	default:
-		r.within(cmd, s)
+		r.walk(cmd, s)
 	}
 }
 
@@ -68,8 +70,8 @@ func declaration(cmd *syntax.DeclClause, source string) []Word {
 	return words
 }
 
-// within reads the statements inside a node, and notes whatever else in it has an effect.
-func (r *reader) within(node syntax.Node, s scope) {
+// walk reads the statements inside a node, and notes the node's other side effects.
+func (r *reader) walk(node syntax.Node, s scope) {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case nil:
@@ -81,10 +83,10 @@ func (r *reader) within(node syntax.Node, s scope) {
 		case *syntax.Assign, *syntax.WordIter, *syntax.CoprocClause:
 			r.Unsafe = true
 		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause:
-			r.Unsafe = true // bash assigns in arithmetic, and runs what it finds in a variable's subscript
+			r.Unsafe = true // bash arithmetic can assign variables, and runs commands in a subscript
 		case *syntax.ParamExp:
 			r.parameter(n)
-		case *syntax.ExtGlob: // which the parser does not look into
+		case *syntax.ExtGlob: // the parser does not look inside these
 			r.Unreadable = r.Unreadable || strings.ContainsAny(n.Pattern.Value, "$`<>")
 		case *syntax.Word:
 			r.Unreadable = r.Unreadable || hidesSubscript(n)
@@ -116,12 +118,13 @@ func (r *reader) parameter(p *syntax.ParamExp) {
 	// Shells and the parser disagree on whether quotes and <( count within ${x:-…}.
 	if w := p.Exp.Word; w != nil {
 		text := literalText(w)
-		r.Unreadable = r.Unreadable || strings.Contains(text, "$(") || strings.Contains(text, "<(") || strings.Contains(text, ">(") || strings.Contains(text, "`")
+		r.Unreadable = r.Unreadable || strings.Contains(text, "$(") || strings.Contains(text, "<(") ||
+			strings.Contains(text, ">(") || strings.Contains(text, "`")
 	}
 }
 
-// hidesSubscript reports whether a word is like 'a[$(cmd)]', which bash runs
-// when it takes the word for a variable, as test -v and arithmetic do.
+// hidesSubscript reports whether a word is like 'a[$(cmd)]'. Bash runs cmd when it reads the word as a variable, as in
+// test -v and in arithmetic.
 func hidesSubscript(w *syntax.Word) bool {
 	name, subscript, found := strings.Cut(literalText(w), "[")
 	return found && name != "" && !strings.ContainsAny(name, "\n") && isNameByte(name[len(name)-1]) &&
@@ -162,18 +165,21 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 	var text *Word
 	switch redirect.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		if text = new(Word); redirect.Hdoc != nil {
-			*text = readDocument(redirect.Hdoc, redirect.Word.Lit() != target.Text, s.source)
+		text = new(Word)
+		if redirect.Hdoc != nil {
+			*text = readHereDoc(redirect.Hdoc, redirect.Word.Lit() != target.Text, s.source)
 		}
 	case syntax.WordHdoc:
 		text = &target
 	case syntax.RdrIn, syntax.DplIn:
 		// bash opens a connection for /dev/tcp/host/port, and a variable may hold that.
-		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") || strings.HasPrefix(target.Text, "/dev/udp/")
+		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") ||
+			strings.HasPrefix(target.Text, "/dev/udp/")
 	default:
 		descriptor := redirect.Op == syntax.DplOut && strings.Trim(target.Text, "0123456789-") == ""
 		if target.Dynamic || !descriptor && target.Text != "/dev/null" {
-			r.Unsafe, r.Writes = true, append(r.Writes, Redirect{target, s.lineOf(redirect)})
+			r.Unsafe = true
+			r.Writes = append(r.Writes, Redirect{target, s.lineOf(redirect)})
 		}
 		if redirect.N == nil && redirect.Op != syntax.RdrInOut {
 			return input

@@ -13,11 +13,11 @@ type Word struct {
 	Text string
 	// Dynamic is set if the word is only known at run time.
 	Dynamic bool
-	// splits is set if it may become several words.
+	// splits is set if the word may become several words.
 	splits bool
 }
 
-// FromInput reports whether the word stands for what xargs reads and appends.
+// FromInput reports whether the word stands for the arguments that xargs reads and appends.
 func (w Word) FromInput() bool { return w.Dynamic && w.Text == "" }
 
 func readWord(w *syntax.Word, source string) Word {
@@ -32,8 +32,8 @@ func readWord(w *syntax.Word, source string) Word {
 	return b.Word
 }
 
-// readDocument reads a here-document, in which quotes and wildcards are plain text.
-func readDocument(w *syntax.Word, quoted bool, source string) Word {
+// readHereDoc reads a here-document, in which quotes and wildcards are plain text.
+func readHereDoc(w *syntax.Word, quoted bool, source string) Word {
 	b := wordBuilder{source: source}
 	for _, part := range w.Parts {
 		if lit, ok := part.(*syntax.Lit); !ok {
@@ -62,7 +62,7 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 		if quoted {
 			b.unescape(part.Value, "$`\\\"")
 		} else {
-			b.bare(part.Value)
+			b.unquoted(part.Value)
 		}
 	case *syntax.SglQuoted:
 		b.singleQuoted(part)
@@ -78,8 +78,8 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 	}
 }
 
-func (b *wordBuilder) bare(s string) {
-	// zsh takes =name for the path of that program.
+func (b *wordBuilder) unquoted(s string) {
+	// zsh expands =name to the path of that program.
 	b.Dynamic = b.Dynamic || b.text.Len() == 0 && len(s) > 1 && s[0] == '=' && s[1] != '=' && s[1] != '~'
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) {
@@ -121,13 +121,13 @@ func expands(special string) bool {
 	return strings.ContainsAny(special, "*?") || strings.Contains(afterBracket, "]") || strings.Contains(afterComma, "}")
 }
 
-// Words reads text that is just the words of one command, all known.
+// Words parses text as the words of one command. It reports false if text has anything else, or a dynamic word.
 func Words(text string) (Command, bool) {
 	if len(text) > MaxBytes {
 		return Command{}, false
 	}
 	c, ok := Command{Line: 1}, !strings.Contains(strings.TrimSpace(text), "\n")
-	for w, err := range syntax.NewParser().WordsSeq(newShallow(text)) {
+	for w, err := range syntax.NewParser().WordsSeq(newDepthLimitReader(text)) {
 		if err != nil {
 			return Command{}, false
 		}
@@ -143,15 +143,16 @@ func Join(words []string) string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
 		quoted[i] = w
-		if w == "" || w[0] == '=' || strings.TrimLeft(w, plain) != "" || i == 0 && (strings.Contains(w, "=") || isGrammar(w)) {
+		if w == "" || w[0] == '=' || strings.TrimLeft(w, plain) != "" ||
+			i == 0 && (strings.Contains(w, "=") || isReserved(w)) {
 			quoted[i] = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")
 }
 
-// isGrammar reports whether the parser gives a first word a syntax of its own.
-func isGrammar(word string) bool {
+// isReserved reports whether the parser treats a word specially at the start of a command.
+func isReserved(word string) bool {
 	switch word {
 	case "let", "declare", "local", "export", "readonly", "typeset", "nameref", "elif":
 		return true

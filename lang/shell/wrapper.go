@@ -7,64 +7,105 @@ import (
 
 // wrapper describes a program that runs the command in its arguments.
 type wrapper struct {
-	// valued and long are the options that take a value; attached, the short ones that may have one joined on.
-	valued, long, attached string
-	// flags are long options without a value that start like one with.
-	flags string
-	// inert are the short options with which nothing is run.
-	inert string
-	// script are the options whose value is a shell line.
-	script string
+	// shortWithValue and longWithValue list the options that take a value.
+	shortWithValue, longWithValue string
+	// shortOptionalValue lists the short options whose value is optional, and must be attached.
+	shortOptionalValue string
+	// longFlag is a long option without a value, whose name is a prefix of an option with one.
+	longFlag string
+	// shortNoRun lists the short options with which no command is run.
+	shortNoRun string
+	// scriptOptions lists the options whose value is a shell line.
+	scriptOptions string
 	// operands counts the words between the options and the command.
 	operands int
-	// joins is set if the command's words are joined and given to a shell.
-	joins bool
-	// opensShell is set if, with no command, it starts a shell.
+	// joinsWords is set if the command's words are joined and given to a shell.
+	joinsWords bool
+	// opensShell is set if the wrapper starts a shell when it has no command.
 	opensShell bool
 	// permutes is set if options may follow operands.
 	permutes bool
 }
 
 var (
-	su      = wrapper{valued: "cgGsuw", long: "command session-command group supp-group shell user whitelist-environment", script: "c command session-command", opensShell: true, permutes: true}
-	env     = wrapper{valued: "uCSPa", long: "unset chdir split-string argv0"}
-	timeout = wrapper{valued: "ks", long: "kill-after signal", operands: 1}
+	su = wrapper{
+		shortWithValue: "cgGsuw",
+		longWithValue:  "command session-command group supp-group shell user whitelist-environment",
+		scriptOptions:  "c command session-command",
+		opensShell:     true,
+		permutes:       true,
+	}
+	env     = wrapper{shortWithValue: "uCSPa", longWithValue: "unset chdir split-string argv0"}
+	timeout = wrapper{shortWithValue: "ks", longWithValue: "kill-after signal", operands: 1}
 )
 
 var wrappers = map[string]wrapper{
 	"sudo": {
-		valued: "aCcDghpRrTtUu", inert: "lVKe", flags: "login",
-		long: "auth-type close-from login-class chdir group host prompt chroot role command-timeout type other-user user",
+		shortWithValue: "aCcDghpRrTtUu", shortNoRun: "lVKe", longFlag: "login",
+		longWithValue: "auth-type close-from login-class chdir group host prompt chroot role command-timeout type " +
+			"other-user user",
 	},
-	"doas":    {valued: "aCu"},
-	"pkexec":  {valued: "u", long: "user", opensShell: true},
+	"doas":    {shortWithValue: "aCu"},
+	"pkexec":  {shortWithValue: "u", longWithValue: "user", opensShell: true},
 	"su":      su,
 	"runuser": su,
 	"env":     env, "genv": env,
-	"xargs":   {valued: "adEIJLnPRSs", attached: "eil", long: "arg-file delimiter max-args max-procs max-chars process-slot-var"},
+	"xargs": {
+		shortWithValue:     "adEIJLnPRSs",
+		shortOptionalValue: "eil",
+		longWithValue:      "arg-file delimiter max-args max-procs max-chars process-slot-var",
+	},
 	"timeout": timeout, "gtimeout": timeout,
-	"command": {inert: "vV"},
-	"exec":    {valued: "a"},
-	"builtin": {}, "nohup": {}, "setsid": {}, "busybox": {}, "toybox": {}, "noglob": {}, "nocorrect": {}, "unbuffer": {}, "valgrind": {},
-	"time":       {valued: "fo", long: "format output"},
-	"nice":       {valued: "n", long: "adjustment"},
-	"ionice":     {valued: "cn", long: "class classdata", inert: "pPu"},
-	"chrt":       {valued: "TPD", long: "sched-runtime sched-period sched-deadline", inert: "pm", operands: 1},
-	"taskset":    {inert: "p", operands: 1},
-	"stdbuf":     {valued: "ioe", long: "input output error"},
-	"caffeinate": {valued: "tw"},
-	"fakeroot":   {valued: "lisb", long: "lib faked fd-base", opensShell: true},
-	"chroot":     {long: "userspec groups", operands: 1, opensShell: true},
-	"flock":      {valued: "wEc", long: "timeout wait conflict-exit-code command", script: "c command", operands: 1},
-	"watch":      {valued: "nq", attached: "d", long: "interval equexit", joins: true},
-	"script":     {valued: "cIOBTmEo", attached: "t", long: "command log-in log-out log-io log-timing logging-format echo output-limit", script: "c command", opensShell: true, permutes: true},
-	"strace":     {valued: "abeEIoOpPsSuUX", long: "output attach user env trace signal string-limit"},
-	"ltrace":     {valued: "aADeFlnopsuwx", long: "output library"},
-	"unshare":    {valued: "RwSG", long: "root wd setuid setgid map-user map-group map-users map-groups propagation setgroups monotonic boottime", opensShell: true},
-	"nsenter":    {valued: "tSGW", attached: "muinpCUTrw", long: "target setuid setgid", opensShell: true},
+	"command": {shortNoRun: "vV"},
+	"exec":    {shortWithValue: "a"},
+	"builtin": {}, "nohup": {}, "setsid": {}, "busybox": {}, "toybox": {}, "noglob": {}, "nocorrect": {}, "unbuffer": {},
+	"valgrind": {},
+	"time":     {shortWithValue: "fo", longWithValue: "format output"},
+	"nice":     {shortWithValue: "n", longWithValue: "adjustment"},
+	"ionice":   {shortWithValue: "cn", longWithValue: "class classdata", shortNoRun: "pPu"},
+	"chrt": {
+		shortWithValue: "TPD",
+		longWithValue:  "sched-runtime sched-period sched-deadline",
+		shortNoRun:     "pm",
+		operands:       1,
+	},
+	"taskset":    {shortNoRun: "p", operands: 1},
+	"stdbuf":     {shortWithValue: "ioe", longWithValue: "input output error"},
+	"caffeinate": {shortWithValue: "tw"},
+	"fakeroot":   {shortWithValue: "lisb", longWithValue: "lib faked fd-base", opensShell: true},
+	"chroot":     {longWithValue: "userspec groups", operands: 1, opensShell: true},
+	"flock": {
+		shortWithValue: "wEc",
+		longWithValue:  "timeout wait conflict-exit-code command",
+		scriptOptions:  "c command",
+		operands:       1,
+	},
+	"watch": {shortWithValue: "nq", shortOptionalValue: "d", longWithValue: "interval equexit", joinsWords: true},
+	"script": {
+		shortWithValue:     "cIOBTmEo",
+		shortOptionalValue: "t",
+		longWithValue:      "command log-in log-out log-io log-timing logging-format echo output-limit",
+		scriptOptions:      "c command",
+		opensShell:         true,
+		permutes:           true,
+	},
+	"strace": {shortWithValue: "abeEIoOpPsSuUX", longWithValue: "output attach user env trace signal string-limit"},
+	"ltrace": {shortWithValue: "aADeFlnopsuwx", longWithValue: "output library"},
+	"unshare": {
+		shortWithValue: "RwSG",
+		longWithValue: "root wd setuid setgid map-user map-group map-users map-groups propagation setgroups monotonic " +
+			"boottime",
+		opensShell: true,
+	},
+	"nsenter": {
+		shortWithValue:     "tSGW",
+		shortOptionalValue: "muinpCUTrw",
+		longWithValue:      "target setuid setgid",
+		opensShell:         true,
+	},
 }
 
-// option is one that a wrapper was given, by its letter or its long name.
+// option is an option given to a wrapper, named by its letter or its long name.
 type option struct {
 	name  string
 	value Word
@@ -88,7 +129,9 @@ func (w wrapper) parse(args []Word) (options []option, rest []Word) {
 				options = append(options, option{value: Word{splits: true}})
 			}
 		case operands > 0:
-			options, args, operands = append(options, option{value: arg}), args[1:], operands-1
+			options = append(options, option{value: arg})
+			args = args[1:]
+			operands--
 		case w.permutes:
 			rest, args = append(rest, arg), args[1:]
 		default:
@@ -108,11 +151,12 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 	if long, ok := strings.CutPrefix(arg.Text, "--"); ok {
 		name, value, joined := strings.Cut(long, "=")
 		arg.Text = value
-		for known := range strings.FieldsSeq(w.long) {
-			if !strings.HasPrefix(known, name) || name == w.flags {
+		for known := range strings.FieldsSeq(w.longWithValue) {
+			if !strings.HasPrefix(known, name) || name == w.longFlag {
 				continue
 			}
-			if name = known; !joined {
+			name = known
+			if !joined {
 				return next(name)
 			}
 			break
@@ -122,11 +166,11 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 	var options []option
 	for i, letters := 1, arg.Text; i < len(letters); i++ {
 		name := letters[i : i+1]
-		switch valued := strings.Contains(w.valued, name); {
-		case valued && i+1 == len(letters):
+		switch takesValue := strings.Contains(w.shortWithValue, name); {
+		case takesValue && i+1 == len(letters):
 			last, args := next(name)
 			return append(options, last...), args
-		case valued || strings.Contains(w.attached, name):
+		case takesValue || strings.Contains(w.shortOptionalValue, name):
 			arg.Text = letters[i+1:]
 			return append(options, option{name, arg}), args
 		}
@@ -141,28 +185,28 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	for _, o := range options {
 		r.Unreadable = r.Unreadable || o.value.splits
 		switch {
-		case len(o.name) == 1 && strings.Contains(w.inert, o.name), o.name == "help", o.name == "version":
+		case len(o.name) == 1 && strings.Contains(w.shortNoRun, o.name), o.name == "help", o.name == "version":
 			return
-		case slices.Contains(strings.Fields(w.script), o.name):
-			r.inner(o.value, s)
+		case slices.Contains(strings.Fields(w.scriptOptions), o.name):
+			r.nestedScript(o.value, s)
 			scripted = true
 		case w == env && (o.name == "S" || o.name == "split-string"):
 			// env has escapes of its own, and goes on reading options from the string.
 			r.Unreadable = r.Unreadable || strings.Contains(o.value.Text, `\`)
-			r.inner(joinWords([]Word{{Text: "env"}, o.value, quoteWords(command)}), s)
+			r.nestedScript(joinWords([]Word{{Text: "env"}, o.value, quoteWords(command)}), s)
 			return
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
 		case o.name == "chdir", w == env && o.name == "C", program == "sudo" && o.name == "D":
-			s.dirs = append(slices.Clip(outer), o.value.Text) // of one wrapper's, the last counts
+			s.dirs = append(slices.Clip(outer), o.value.Text) // if a wrapper has several, the last one wins
 		}
 	}
-	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // which sudo leaves for the shell
+	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // sudo lets the shell expand $
 		r.Unreadable = true
 	}
 	for (w == env || program == "sudo") && len(command) > 0 && strings.Contains(command[0].Text, "=") && !command[0].splits {
 		r.Unsafe, command = true, command[1:]
-		if program == "sudo" { // which takes more options after an assignment
+		if program == "sudo" { // sudo accepts more options after an assignment
 			_, command = w.parse(command)
 		}
 	}
@@ -176,9 +220,9 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 		r.Unreadable = true // a user or a file, and then words for a shell or a command
 		r.run(in.with(command), s)
 	case w.permutes || w.opensShell && len(command) == 0:
-		r.input(in, s)
-	case w.joins:
-		r.inner(joinWords(command), s)
+		r.scriptFromStdin(in, s)
+	case w.joinsWords:
+		r.nestedScript(joinWords(command), s)
 		if slices.ContainsFunc(options, func(o option) bool { return o.name == "x" || strings.HasPrefix(o.name, "ex") }) {
 			r.run(in.with(command), s)
 		}
@@ -195,7 +239,7 @@ func quoteWords(words []Word) Word {
 	return Word{Text: Join(texts), Dynamic: joinWords(words).Dynamic}
 }
 
-// xargsCommand marks where xargs will put what it reads.
+// xargsCommand marks the words in which xargs will put its input.
 func xargsCommand(options []option, command []Word) []Word {
 	if len(command) == 0 {
 		command = []Word{{Text: "echo"}}
@@ -208,7 +252,7 @@ func xargsCommand(options []option, command []Word) []Word {
 			} else if placeholder == "" {
 				placeholder = "{}"
 			}
-			command = filledIn(command, placeholder)
+			command = markPlaceholders(command, placeholder)
 			break
 		}
 	}

@@ -17,7 +17,7 @@ const maxDigits = 400
 
 var errHugeNumber = fmt.Errorf("a number with more than %d digits, or an exponent beyond that", maxDigits)
 
-// converter makes the library's form of a value, and measures it.
+// converter converts a value to the form that the jsonschema library takes, and counts its size.
 type converter struct{ nodes, containers, bytes int }
 
 func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
@@ -26,7 +26,7 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	case jsonval.String:
 		return v.Text(), nil
 	case jsonval.Bool:
-		c.containers++ // as it may be a schema
+		c.containers++ // true and false are schemas too
 		return v.True(), nil
 	case jsonval.Number:
 		return convertNumber(v)
@@ -34,7 +34,8 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 		c.containers++
 		elems := make([]any, v.Len())
 		for i, m := range v.Children() {
-			if elems[i], err = c.convert(m.Value); err != nil {
+			elems[i], err = c.convert(m.Value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -44,7 +45,8 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 		members := make(map[string]any, v.Len())
 		for _, m := range v.Children() {
 			c.bytes += len(m.Key)
-			if members[m.Key], err = c.convert(m.Value); err != nil {
+			members[m.Key], err = c.convert(m.Value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -53,7 +55,7 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	return nil, nil
 }
 
-// convertNumber gives equal numbers one spelling.
+// convertNumber converts equal numbers to the same text.
 func convertNumber(v *jsonval.Value) (json.Number, error) {
 	d, ok := v.Decimal()
 	text := d.String()
@@ -69,7 +71,7 @@ func convertNumber(v *jsonval.Value) (json.Number, error) {
 	return json.Number(text), nil
 }
 
-// uniqueItems stands in for the library's check, which takes quadratic time on items made to collide in its hash.
+// uniqueItems replaces the library's check, which takes quadratic time on items that collide in its hash.
 type uniqueItems struct{}
 
 func (uniqueItems) Validate(ctx *jsonschema.ValidatorContext, v any) {

@@ -16,7 +16,7 @@ import (
 
 // describeFailure replaces the library's messages, which quote values and come in no fixed order.
 func describeFailure(err error, args *jsonval.Value, names map[string]bool) error {
-	return errors.New(summarize(err, func(at []string) string { return place(at, args, names) }))
+	return errors.New(summarize(err, func(at []string) string { return argumentPath(at, args, names) }))
 }
 
 func summarize(err error, place func([]string) string) string {
@@ -29,10 +29,10 @@ func summarize(err error, place func([]string) string) string {
 			for _, cause := range e.Causes {
 				gather(cause)
 			}
-		case *kind.PropertyNames: // whose place the library does not keep
+		case *kind.PropertyNames: // the library does not record its location
 			problems = append(problems, "a property's name is not allowed")
 		default:
-			problems = append(problems, place(e.InstanceLocation)+" "+demand(e.ErrorKind))
+			problems = append(problems, place(e.InstanceLocation)+" "+requirement(e.ErrorKind))
 		}
 	}
 	var failure *jsonschema.ValidationError
@@ -41,14 +41,16 @@ func summarize(err error, place func([]string) string) string {
 	}
 	gather(failure)
 	slices.Sort(problems)
-	if problems = slices.Compact(problems); len(problems) > show {
+	problems = slices.Compact(problems)
+	if len(problems) > show {
 		problems = append(problems[:show], fmt.Sprintf("and %d more", len(problems)-show))
 	}
 	return strings.Join(problems, "; ")
 }
 
-// place writes a location as an argument path, with * for a key that the caller made up.
-func place(tokens []string, v *jsonval.Value, names map[string]bool) string {
+// argumentPath formats a location as an argument path. A key that the schema does not name is shown as *, since it may
+// be secret.
+func argumentPath(tokens []string, v *jsonval.Value, names map[string]bool) string {
 	path := "$"
 	for _, token := range tokens {
 		switch i, _ := strconv.Atoi(token); {
@@ -65,7 +67,8 @@ func place(tokens []string, v *jsonval.Value, names map[string]bool) string {
 	return path
 }
 
-// quote shows the schema's own text, which a server wrote, cut short and with controls escaped.
+// quote quotes text from the schema. A server wrote that text, so it is shortened and its control characters are
+// escaped.
 func quote(s string) string { return fmt.Sprintf("%.60q", s) }
 
 func quoteAll(texts []string) string {
@@ -80,7 +83,7 @@ func quoteAll(texts []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-func demand(failure jsonschema.ErrorKind) string {
+func requirement(failure jsonschema.ErrorKind) string {
 	switch k := failure.(type) {
 	case *kind.Type:
 		return fmt.Sprintf("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)
@@ -143,9 +146,11 @@ func describeSchemaError(err error) error {
 	var outside *jsonschema.LoadURLError
 	switch {
 	case errors.As(err, &outside):
-		return fmt.Errorf("the schema needs %s, and nothing outside a schema is fetched or read", quote(strings.TrimPrefix(outside.URL, "mcpfw://pinned/")))
+		return fmt.Errorf("the schema needs %s, and nothing outside a schema is fetched or read",
+			quote(strings.TrimPrefix(outside.URL, "mcpfw://pinned/")))
 	case errors.As(err, &invalid):
-		return errors.New("the schema is not valid: " + summarize(invalid.Err, func(at []string) string { return quote("/" + strings.Join(at, "/")) }))
+		return errors.New("the schema is not valid: " +
+			summarize(invalid.Err, func(at []string) string { return quote("/" + strings.Join(at, "/")) }))
 	}
 	text := strconv.Quote(strings.ReplaceAll(err.Error(), location, ""))
 	return fmt.Errorf("the schema is not valid: %.300s", strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))

@@ -14,33 +14,34 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// graph is what the meter needs to know of each subschema.
+// graph links the subschemas, so that the meter can estimate the cost of validation.
 type graph struct {
 	nodes map[*jsonschema.Schema]*node
-	// names holds every property name that the schema spells out, and a message may therefore repeat.
+	// names holds every property name in the schema. A message may safely repeat these.
 	names map[string]bool
 }
 
 type node struct {
-	// same holds the subschemas that apply to the very same value, and dynamic those that a dynamic reference may pick.
-	same, dynamic []*jsonschema.Schema
+	// inPlace holds the subschemas that apply to the same value. dynamic holds the possible targets of a dynamic
+	// reference.
+	inPlace, dynamic []*jsonschema.Schema
 	// members and items apply to any member or element; tuple, to the element at the same index.
 	members, items, tuple []*jsonschema.Schema
 	kinds                 kindSet
 	unique                bool
-	// weight is the cost of the keywords that list things.
+	// weight is the cost of the node itself, including list keywords such as `required`.
 	weight int
-	// spread counts the schemas that apply to one value through this one, and height their longest chain.
-	spread, height int
+	// fanOut counts the schemas that apply to one value through this one. height is their longest chain.
+	fanOut, height int
 }
 
 // The limits on the subschemas that apply to one value.
 const (
-	maxSpread = 20_000
+	maxFanOut = 20_000
 	maxHeight = 64
 )
 
-// newGraph also takes formats and `uniqueItems` out of the library's hands.
+// newGraph builds the graph. It also turns off the library's checks of `format`, and replaces its `uniqueItems`.
 func newGraph(roots []*jsonschema.Schema) (graph, error) {
 	g := graph{map[*jsonschema.Schema]*node{}, map[string]bool{}}
 	var order []*jsonschema.Schema
@@ -52,22 +53,26 @@ func newGraph(roots []*jsonschema.Schema) (graph, error) {
 		}
 		n := newNode(s)
 		g.nodes[s], order = n, append(order, s)
-		// The metaschema's parts are reached through their root, which a dynamic reference then picks.
+		// Skip the metaschema's parts: a dynamic reference in them always resolves to the metaschema's root.
 		if (s.DynamicAnchor != "" || s.RecursiveAnchor) && !isMetaPart(s) {
 			anchored[s.DynamicAnchor] = append(anchored[s.DynamicAnchor], s)
 		}
-		if s.Format = nil; s.UniqueItems {
+		s.Format = nil
+		if s.UniqueItems {
 			s.UniqueItems, s.Extensions = false, append(s.Extensions, uniqueItems{})
 		}
 		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
-			g.names[name], queue = true, append(queue, s.Properties[name])
+			g.names[name] = true
+			queue = append(queue, s.Properties[name])
 		}
-		queue = append(queue, slices.Concat(n.same, n.dynamic, n.members, n.items, n.tuple, schemas(s.PropertyNames, s.AdditionalProperties))...)
+		others := schemas(s.PropertyNames, s.AdditionalProperties)
+		queue = append(queue, slices.Concat(n.inPlace, n.dynamic, n.members, n.items, n.tuple, others)...)
 	}
 	for _, s := range order {
 		if n := g.nodes[s]; len(n.dynamic) > 0 {
 			target := n.dynamic[0]
-			if others := anchored[target.DynamicAnchor]; len(others) > 0 && (target.DynamicAnchor != "" || target.RecursiveAnchor) {
+			others := anchored[target.DynamicAnchor]
+			if len(others) > 0 && (target.DynamicAnchor != "" || target.RecursiveAnchor) {
 				n.dynamic = others
 			}
 		}
@@ -84,7 +89,7 @@ func isMetaPart(s *jsonschema.Schema) bool {
 
 func newNode(s *jsonschema.Schema) *node {
 	n := &node{
-		same:    schemas(s.Ref, s.Not, s.If, s.Then, s.Else, s.AllOf, s.AnyOf, s.OneOf),
+		inPlace: schemas(s.Ref, s.Not, s.If, s.Then, s.Else, s.AllOf, s.AnyOf, s.OneOf),
 		dynamic: schemas(s.RecursiveRef),
 		members: schemas(s.UnevaluatedProperties, slices.Collect(maps.Values(s.PatternProperties))),
 		items:   schemas(s.Items2020, s.AdditionalItems, s.Contains, s.UnevaluatedItems),
@@ -97,10 +102,10 @@ func newNode(s *jsonschema.Schema) *node {
 		n.dynamic = append(n.dynamic, s.DynamicRef.Ref)
 	}
 	for _, dependent := range s.DependentSchemas {
-		n.same = append(n.same, dependent)
+		n.inPlace = append(n.inPlace, dependent)
 	}
 	for _, dependent := range s.Dependencies {
-		n.same = append(n.same, schemas(dependent)...)
+		n.inPlace = append(n.inPlace, schemas(dependent)...)
 	}
 	if tuple, ok := s.Items.([]*jsonschema.Schema); ok {
 		n.tuple = tuple
@@ -116,7 +121,7 @@ func newNode(s *jsonschema.Schema) *node {
 	return n
 }
 
-// schemas gathers the library's fields, each of which holds a schema, a list of them, or something else.
+// schemas collects the schemas in fields of the library's type. A field may hold one, a list, or something else.
 func schemas(fields ...any) []*jsonschema.Schema {
 	var all []*jsonschema.Schema
 	for _, field := range fields {
@@ -129,35 +134,38 @@ func schemas(fields ...any) []*jsonschema.Schema {
 	return all
 }
 
-var errCycle = errors.New("the schema refers to itself, or chains more than " + strconv.Itoa(maxHeight) + " schemas, without going into a property or an item")
+var errCycle = errors.New("the schema refers to itself, or chains more than " + strconv.Itoa(maxHeight) +
+	" schemas, without going into a property or an item")
 
 func (g graph) measure(s *jsonschema.Schema, depth int) error {
 	n := g.nodes[s]
-	if n.spread > 0 {
+	if n.fanOut > 0 {
 		return nil
 	}
 	if depth > maxHeight {
 		return errCycle
 	}
-	spread, height := 1, 0
-	for _, next := range n.same {
+	fanOut, height := 1, 0
+	for _, next := range n.inPlace {
 		if err := g.measure(next, depth+1); err != nil {
 			return err
 		}
-		spread, height = spread+g.nodes[next].spread, max(height, g.nodes[next].height+1)
+		fanOut, height = fanOut+g.nodes[next].fanOut, max(height, g.nodes[next].height+1)
 	}
-	switch n.spread, n.height = spread, height; {
+	n.fanOut, n.height = fanOut, height
+	switch {
 	case height > maxHeight:
 		return errCycle
-	case spread > maxSpread:
-		return fmt.Errorf("the schema applies more than %d subschemas to one value, through $ref, allOf, anyOf or oneOf", maxSpread)
+	case fanOut > maxFanOut:
+		return fmt.Errorf("the schema applies more than %d subschemas to one value, through $ref, allOf, anyOf or oneOf",
+			maxFanOut)
 	}
 	return nil
 }
 
 var pointerToken = strings.NewReplacer("~", "~0", "/", "~1")
 
-// dynamicTargets compiles the subschemas that perhaps only a dynamic reference leads to.
+// dynamicTargets compiles the subschemas with a $dynamicAnchor, which may be reachable only by a dynamic reference.
 func dynamicTargets(c *jsonschema.Compiler, v *jsonval.Value, pointer string) []*jsonschema.Schema {
 	var targets []*jsonschema.Schema
 	if v.Get("$dynamicAnchor").Text() != "" {

@@ -9,10 +9,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// meter counts the most that the library could do for some arguments, which
-// it cannot be told to stop doing. The count needs no clock, so the same
-// arguments are always refused or always checked. A step is about one schema
-// applied to one value.
+// meter computes an upper bound on the library's work before validation starts, because the library cannot be
+// interrupted. It uses no clock, so the same arguments always get the same result. A step is about one schema applied
+// to one value.
 type meter struct {
 	*graph
 	steps, budget int
@@ -26,7 +25,8 @@ func budgetFor(args converter) int {
 var errTooCostly = errors.New("checking these arguments against this schema would take too long")
 
 func (m *meter) spend(steps int) error {
-	if m.steps += steps; m.steps > m.budget {
+	m.steps += steps
+	if m.steps > m.budget {
 		return errTooCostly
 	}
 	return nil
@@ -53,7 +53,7 @@ func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, chain int) error 
 		err = m.chargeArray(n, v, chain+1)
 	}
 	if err == nil {
-		err = m.chargeAll(n.same, v, chain+1)
+		err = m.chargeAll(n.inPlace, v, chain+1)
 	}
 	if err == nil {
 		err = m.chargeAll(n.dynamic, v, chain+1)

@@ -12,14 +12,18 @@ import (
 type resolver struct {
 	root    *jsonval.Value
 	targets map[string]*jsonval.Value // by reference: the anchors, and the pointers followed so far
-	// nested is set if a subschema has an $id, which changes what a reference within it means.
-	nested bool
-	// older is set for drafts in which $ref hides the keywords beside it.
-	older bool
+	// hasNestedID is set if a subschema has an $id, which changes the meaning of references inside it.
+	hasNestedID bool
+	// refHidesSiblings is set for drafts up to 7, which ignore the keywords beside a $ref.
+	refHidesSiblings bool
 }
 
 func newResolver(root *jsonval.Value) *resolver {
-	r := &resolver{root: root, targets: map[string]*jsonval.Value{}, older: strings.Contains(root.Get("$schema").Text(), "/draft-0")}
+	r := &resolver{
+		root:             root,
+		targets:          map[string]*jsonval.Value{},
+		refHidesSiblings: strings.Contains(root.Get("$schema").Text(), "/draft-0"),
+	}
 	r.index(root)
 	return r
 }
@@ -30,7 +34,7 @@ func (r *resolver) index(v *jsonval.Value) {
 	}
 	if id := v.Get("$id").Text(); id != "" {
 		r.targets[id] = v
-		r.nested = r.nested || v != r.root && id[0] != '#'
+		r.hasNestedID = r.hasNestedID || v != r.root && id[0] != '#'
 	}
 	for _, m := range v.Children() {
 		r.index(m.Value)
@@ -39,7 +43,7 @@ func (r *resolver) index(v *jsonval.Value) {
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-// target returns what the schema's $ref names, or nil.
+// target returns the schema that $ref points to, or nil.
 func (r *resolver) target(schema *jsonval.Value) *jsonval.Value {
 	ref := schema.Get("$ref").Text()
 	if _, known := r.targets[ref]; !known && ref != "" {

@@ -1,8 +1,8 @@
 // Package toolschema reads the JSON Schemas of tools' arguments.
 //
-// Start with [Compile], to validate arguments, or [ShapeOf], to ask what a
-// schema declares. Schemas come from servers and arguments from models, so
-// neither is trusted: nothing is fetched, and all work is counted beforehand.
+// Start with [Compile] to validate arguments, or [ShapeOf] to ask what a schema declares. Schemas come from servers and
+// arguments from models, so neither is trusted. Nothing is fetched, and the cost of validation is estimated before it
+// starts.
 package toolschema
 
 import (
@@ -19,7 +19,7 @@ import (
 // Schema is a compiled schema. Goroutines may share it.
 type Schema struct {
 	root *jsonschema.Schema
-	// negation fails where root passes. Under `not`, the library builds no error messages.
+	// negation is `not` root. It checks validity cheaply, because the library builds no error messages under `not`.
 	negation *jsonschema.Schema
 	graph
 }
@@ -43,7 +43,8 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 		return nil, fmt.Errorf("the schema has %w", err)
 	}
 	if conv.bytes > maxSchemaBytes || conv.containers > maxSchemaObjects {
-		return nil, fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans", maxSchemaBytes, maxSchemaObjects)
+		return nil, fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans",
+			maxSchemaBytes, maxSchemaObjects)
 	}
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
@@ -53,16 +54,19 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 		return nil, describeSchemaError(err)
 	}
 	s := &Schema{}
-	if s.root, err = c.Compile(location); err != nil {
+	s.root, err = c.Compile(location)
+	if err != nil {
 		return nil, describeSchemaError(err)
 	}
-	if s.graph, err = newGraph(append(dynamicTargets(c, schema, ""), s.root)); err != nil {
+	s.graph, err = newGraph(append(dynamicTargets(c, schema, ""), s.root))
+	if err != nil {
 		return nil, err
 	}
 	if err := c.AddResource(location+"-not", map[string]any{"not": map[string]any{"$ref": location}}); err != nil {
 		return nil, describeSchemaError(err)
 	}
-	if s.negation, err = c.Compile(location + "-not"); err != nil {
+	s.negation, err = c.Compile(location + "-not")
+	if err != nil {
 		return nil, describeSchemaError(err)
 	}
 	return s, nil
@@ -70,9 +74,10 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 
 var noArgs = jsonval.NewObject()
 
-// Validate says why the arguments do not fit, and never repeats one. Absent arguments are an empty object.
+// Validate returns an error that says why the arguments are invalid, without quoting any. Absent arguments count as an
+// empty object.
 func (s *Schema) Validate(args *jsonval.Value) error {
-	// Each failure takes memory, so they are only collected where they must be few.
+	// Each failure takes memory, so collect them only if there cannot be many.
 	const maxStepsToExplain = 50_000
 	if args == nil {
 		args = noArgs
@@ -98,8 +103,8 @@ func (s *Schema) Validate(args *jsonval.Value) error {
 	return nil
 }
 
-// pattern is compiled when a value first meets it. One that cannot be leaves
-// the rest of its tool usable: the meter refuses the values that reach it.
+// pattern is compiled on first use. If it cannot be compiled, the meter refuses only the values that reach it, and the
+// rest of the tool stays usable.
 type pattern struct {
 	source   string
 	compiled func() (*ecma.Regexp, error)

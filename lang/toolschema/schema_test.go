@@ -38,26 +38,50 @@ func TestValidate(t *testing.T) {
 		{`{"additionalProperties":false}`, `{"hunter2":1}`, `$ has a property that the schema does not list`},
 		{`{"additionalProperties":{"maxLength":2}}`, `{"hunter2":"hunter2"}`, `$.* must have at most 2 characters`},
 		{`{"propertyNames":{"maxLength":2}}`, `{"hunter2":1}`, `a property's name is not allowed`},
-		{`{"items":{"maximum":0.5}}`, `[1,2,3,4,5]`, `$[0] must be at most 0.5; $[1] must be at most 0.5; $[2] must be at most 0.5; and 2 more`},
+		{
+			`{"items":{"maximum":0.5}}`,
+			`[1,2,3,4,5]`,
+			`$[0] must be at most 0.5; $[1] must be at most 0.5; $[2] must be at most 0.5; and 2 more`,
+		},
 		{`{"maximum":9007199254740992}`, `9007199254740993`, `$ must be at most 9007199254740992`},
 		{`{"multipleOf":0.1}`, `0.3`, ``},
 		{`{"uniqueItems":true}`, `[{"a":1,"b":2},{"b":2.0,"a":1}]`, `$ has an item twice`},
-		{`{"type":"integer"}`, `1e999999999`, `the arguments have a number with more than 400 digits, or an exponent beyond that`},
-		{`{"type":"integer"}`, `1e-99999999999`, `the arguments have a number with more than 400 digits, or an exponent beyond that`},
+		{
+			`{"type":"integer"}`,
+			`1e999999999`,
+			`the arguments have a number with more than 400 digits, or an exponent beyond that`,
+		},
+		{
+			`{"type":"integer"}`,
+			`1e-99999999999`,
+			`the arguments have a number with more than 400 digits, or an exponent beyond that`,
+		},
 		{`{"type":"integer"}`, `0e999999999`, ``},
 		{`{"prefixItems":[{"type":"string"}]}`, `[1]`, `$[0] must be string, not number`},
 		{`{` + draft7 + `"prefixItems":[{"type":"string"}]}`, `[1]`, ``},
 		{`{` + draft7 + `"format":"email"}`, `"no"`, ``},
 		{`{"pattern":"^(?!x)"}`, `"xy"`, `$ must match the pattern "^(?!x)"`},
 		{`{"properties":{"a":{"pattern":"(.)\\1"}}}`, `{}`, ``},
-		{`{"properties":{"a":{"not":{"pattern":"(.)\\1"}}}}`, `{"a":"xx"}`, `the schema has a pattern that cannot be checked: it has a backreference`},
+		{
+			`{"properties":{"a":{"not":{"pattern":"(.)\\1"}}}}`,
+			`{"a":"xx"}`,
+			`the schema has a pattern that cannot be checked: it has a backreference`,
+		},
 		{`{"pattern":"^(a+)+$"}`, `"` + strings.Repeat("a", 5000) + `!"`, `$ must match the pattern "^(a+)+$"`},
 		{`{"pattern":"(?=a)a{900}b"}`, `"` + strings.Repeat("a", 1<<20) + `"`, errTooCostly.Error()},
 		{`{"items":{"type":"string"}}`, `[` + strings.Repeat(`"a",`, 60_000) + `"a"]`, ``},
-		{`{"items":{"type":"string"}}`, `[` + strings.Repeat(`"a",`, 60_000) + `1]`, `the arguments do not fit, and are too large to say where`},
+		{
+			`{"items":{"type":"string"}}`,
+			`[` + strings.Repeat(`"a",`, 60_000) + `1]`,
+			`the arguments do not fit, and are too large to say where`,
+		},
 		// Each level of the value doubles the work.
 		{`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`, `[[[[]]]]`, ``},
-		{`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`, strings.Repeat("[", 60) + strings.Repeat("]", 60), errTooCostly.Error()},
+		{
+			`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`,
+			strings.Repeat("[", 60) + strings.Repeat("]", 60),
+			errTooCostly.Error(),
+		},
 		{`{"$dynamicAnchor":"a","not":{"$dynamicRef":"#a"}}`, `1`, errTooCostly.Error()},
 	} {
 		if got := message(mustCompile(t, c.schema).Validate(jsonval.MustParse(c.args))); got != c.want {
@@ -78,7 +102,9 @@ func doubling(keyword string, levels int) string {
 }
 
 func TestCompileRefuses(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a reference was fetched") }))
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a reference was fetched")
+	}))
 	defer server.Close()
 	file := filepath.Join(t.TempDir(), "schema.json")
 	if err := os.WriteFile(file, []byte(`{}`), 0o600); err != nil {
@@ -142,10 +168,11 @@ func TestSuite(t *testing.T) {
 				for _, c := range group.Get("tests").Elems() {
 					checked++
 					valid, data := c.Get("valid").True(), c.Get("data")
-					if err := s.Validate(data); valid != (err == nil) || err == errTooCostly { //nolint:errorlint // it is never wrapped
+					err := s.Validate(data)
+					if valid != (err == nil) || err == errTooCostly { //nolint:errorlint // it is never wrapped
 						t.Errorf("%s/%s: %s: %s: %v", draft, name, group.Get("description"), c.Get("description"), err)
 					}
-					if valid && !keepsPromises(shape, data) {
+					if valid && !meetsGuarantees(shape, data) {
 						t.Errorf("%s/%s: %s: the shape rules out %s", draft, name, group.Get("description"), data)
 					}
 				}
@@ -185,14 +212,16 @@ func FuzzValidate(f *testing.F) {
 			return
 		}
 		shape := ShapeOf(schema)
-		if s, err := Compile(schema); err == nil && s.Validate(args) == nil && !keepsPromises(shape, args) {
+		if s, err := Compile(schema); err == nil && s.Validate(args) == nil && !meetsGuarantees(shape, args) {
 			t.Error("the shape rules out valid arguments")
 		}
 	})
 }
 
 func BenchmarkValidate(b *testing.B) {
-	s := mustCompile(b, `{"type":"object","properties":{"path":{"type":"string"},"head":{"type":"number"}},"required":["path"],"additionalProperties":false}`)
+	s := mustCompile(b,
+		`{"type":"object","properties":{"path":{"type":"string"},"head":{"type":"number"}},"required":["path"],`+
+			`"additionalProperties":false}`)
 	args := jsonval.MustParse(`{"path":"/workspace/src/main.go","head":20}`)
 	b.ReportAllocs()
 	for b.Loop() {

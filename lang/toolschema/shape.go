@@ -6,9 +6,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Shape is what a schema declares about a value, gathered through $ref, allOf,
-// anyOf, oneOf and conditions. A nil *Shape declares everything. It never
-// changes, so goroutines may share it.
+// Shape summarises a schema's declarations about a value, through $ref, allOf, anyOf, oneOf and conditions. A nil
+// *Shape declares everything. It never changes, so goroutines may share it.
 type Shape struct {
 	parts      []*jsonval.Value  // every schema that may apply to the value
 	properties map[string]*Shape // nil if no part has `properties`
@@ -23,7 +22,12 @@ func ShapeOf(schema *jsonval.Value) *Shape {
 	if schema == nil {
 		return nil
 	}
-	b := shaper{refs: newResolver(schema), made: map[string]*Shape{}, ids: map[*jsonval.Value]int{}, steps: maxShapeSteps}
+	b := shapeBuilder{
+		refs:  newResolver(schema),
+		cache: map[string]*Shape{},
+		ids:   map[*jsonval.Value]int{},
+		steps: maxShapeSteps,
+	}
 	return b.shape([]*jsonval.Value{schema})
 }
 
@@ -74,10 +78,10 @@ func (s *Shape) AllowsTextAndJSON() bool {
 	return s != nil && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
 }
 
-// TakesTextOrJSON is [Shape.AllowsTextAndJSON] for a schema that names those types, and does not just take anything.
+// TakesTextOrJSON is like [Shape.AllowsTextAndJSON], but false for a schema that accepts every type.
 func (s *Shape) TakesTextOrJSON() bool { return s.AllowsTextAndJSON() && s.kinds != anyKind }
 
-// Enum returns values among which every valid one is, or nil if the schema lists none.
+// Enum returns a list that contains every valid value, or nil if the schema has no such list.
 func (s *Shape) Enum() []*jsonval.Value {
 	if s == nil {
 		return nil
@@ -98,27 +102,27 @@ func (s *Shape) Keyword(name string) *jsonval.Value {
 	return nil
 }
 
-// maxShapeSteps bounds ShapeOf. Past it, a shape declares no property and promises nothing.
+// maxShapeSteps bounds ShapeOf. Past it, a shape declares no property and guarantees nothing.
 const maxShapeSteps = 200_000
 
-type shaper struct {
+type shapeBuilder struct {
 	refs  *resolver
-	made  map[string]*Shape // by the ids of the schemas, so that a recursive schema gives a cyclic shape
+	cache map[string]*Shape // by the ids of the schemas, so that a recursive schema gives a cyclic shape
 	ids   map[*jsonval.Value]int
 	steps int
 }
 
 // shape describes a value to which at least one of the schemas applies.
-func (b *shaper) shape(schemas []*jsonval.Value) *Shape {
+func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 	if len(schemas) == 0 {
 		return nil
 	}
 	key := b.key(schemas)
-	if s, ok := b.made[key]; ok {
+	if s, ok := b.cache[key]; ok {
 		return s
 	}
 	s := &Shape{}
-	b.made[key] = s
+	b.cache[key] = s
 	seen := map[*jsonval.Value]bool{}
 	for _, schema := range schemas {
 		b.gather(s, schema, seen)
@@ -165,7 +169,7 @@ func itemSchemas(schema *jsonval.Value) []*jsonval.Value {
 
 var anything = jsonval.NewBool(true)
 
-func (b *shaper) key(schemas []*jsonval.Value) string {
+func (b *shapeBuilder) key(schemas []*jsonval.Value) string {
 	var key []byte
 	for _, schema := range schemas {
 		if b.ids[schema] == 0 {
@@ -176,11 +180,12 @@ func (b *shaper) key(schemas []*jsonval.Value) string {
 	return string(key)
 }
 
-func (b *shaper) gather(s *Shape, schema *jsonval.Value, seen map[*jsonval.Value]bool) {
+func (b *shapeBuilder) gather(s *Shape, schema *jsonval.Value, seen map[*jsonval.Value]bool) {
 	if schema.Kind() != jsonval.Object || seen[schema] {
 		return
 	}
-	if b.steps -= 1 + schema.Len()/8; b.steps < 0 {
+	b.steps -= 1 + schema.Len()/8
+	if b.steps < 0 {
 		return
 	}
 	seen[schema], s.parts = true, append(s.parts, schema)

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// An evaluation runs in the worker.
+// An evaluation is the state of one request in the worker process.
 type evaluation struct {
 	Output
 	yaml             *syntax.Node

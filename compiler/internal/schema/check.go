@@ -64,7 +64,7 @@ func (c checker) text(text string, at lang.Place, s *textShape, in syntax.Field)
 	case s.words != nil && !slices.Contains(s.words, text):
 		c.errs.Addf(at, "unknown %s %s", noun, syntax.Quote(text)).Hintf("%s", suggest(text, s.words))
 	case s.pattern != nil && !s.pattern.MatchString(text) && in.Key == "key_sha256":
-		c.errs.Addf(at, "key_sha256 is not a SHA-256 hash").Hintf("%s", s.hint) // it may be the key: do not repeat it
+		c.errs.Addf(at, "key_sha256 is not a SHA-256 hash").Hintf("%s", s.hint) // never quote it: it may be the secret key
 	case s.pattern != nil && !s.pattern.MatchString(text):
 		c.errs.Addf(at, "%s is not a valid %s", syntax.Quote(text), noun).Hintf("%s", s.hint)
 	case s.notEmpty && text == "":
@@ -112,7 +112,7 @@ func (c checker) object(n *syntax.Node, s *objectShape, in syntax.Field) {
 		}
 	}
 	for _, f := range s.fields {
-		// Beside an unknown field, a missing one is most likely the same mistake.
+		// If there is an unknown field, it is probably the missing one, misspelt.
 		if f.required && !misspelt && n.Field(f.name) == nil {
 			c.errs.Addf(n.Place, "%s is missing the field %q", article(s.noun), f.name).Hintf("%s", f.missingHint())
 		}

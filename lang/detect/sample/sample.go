@@ -1,6 +1,5 @@
-// Package sample makes up credentials and personal data for tests and the
-// corpus. They are put together at run time, so that no file holds one, and are
-// the same on every run. Start with [Secret].
+// Package sample makes up credentials and personal data for tests and the corpus. They are built at run time, so that
+// no file contains one, and are the same on every run. Start with [Secret].
 package sample
 
 import (
@@ -17,14 +16,14 @@ const (
 	alnums   = digits + "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 )
 
-// A shape is a core, which is what must never leak, and the text that makes it known.
-type shape struct {
+// A template is a secret core, which must never leak, with the surrounding text by which a detector recognises it.
+type template struct {
 	kind          string
 	before, after string
 	core          func(random generator) string
 }
 
-var shapes = []shape{
+var templates = []template{
 	{"private_key", pemLine("BEGIN") + "\n", "\n" + pemLine("END"), prefixed("MIIE", alnums, 60)},
 	{"aws_access_key", "", "", prefixed("AKIA", capitals, 16)},
 	{"aws_secret_key", "aws_secret_access_key = ", "", prefixed("", alnums, 40)},
@@ -32,14 +31,18 @@ var shapes = []shape{
 	{"gitlab_token", "", "", prefixed("glpat-", alnums, 20)},
 	{"anthropic_key", "", "", prefixed("sk-ant-api03-", alnums, 95)},
 	{"openai_key", "", "", prefixed("sk-proj-", alnums, 74)},
-	{"slack_token", "", "", func(r generator) string { return "xoxb-" + r(digits, 12) + "-" + r(digits, 13) + "-" + r(alnums, 24) }},
+	{
+		"slack_token", "", "",
+		func(r generator) string { return "xoxb-" + r(digits, 12) + "-" + r(digits, 13) + "-" + r(alnums, 24) },
+	},
 	{"stripe_key", "", "", prefixed("sk_live_", alnums, 24)},
 	{"google_key", "", "", prefixed("AIza", alnums, 35)},
 	{"npm_token", "", "", prefixed("npm_", alnums, 36)},
 	{"vendor_key", "", "", prefixed("hf_", alnums, 34)},
 	{"jwt", "", "", func(r generator) string {
 		part := base64.RawURLEncoding.EncodeToString
-		return part([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + part([]byte(`{"sub":"`+r(digits, 8)+`"}`)) + "." + r(alnums, 43)
+		return part([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + part([]byte(`{"sub":"`+r(digits, 8)+`"}`)) + "." +
+			r(alnums, 43)
 	}},
 	{"url_password", "postgres://app:", "@db.corp.example/app", prefixed("", alnums, 18)},
 	{"bearer_token", "Bearer ", "", prefixed("", alnums, 40)},
@@ -51,15 +54,15 @@ var shapes = []shape{
 
 // Kinds lists the detectors of the groups secret and pii, each of which has a sample.
 func Kinds() []string {
-	kinds := make([]string, len(shapes))
-	for i, s := range shapes {
+	kinds := make([]string, len(templates))
+	for i, s := range templates {
 		kinds[i] = s.kind
 	}
 	return kinds
 }
 
-// Secret returns text in which the named detector finds something, wherever it
-// stands as a word of its own. It panics if the name is not one of [Kinds].
+// Secret returns text that the named detector finds, if it appears as a separate word. It panics if the name is not one
+// of [Kinds].
 func Secret(detector string) string {
 	s := find(detector)
 	return s.before + Core(detector) + s.after
@@ -79,8 +82,8 @@ func Core(detector string) string {
 	})
 }
 
-func find(detector string) shape {
-	for _, s := range shapes {
+func find(detector string) template {
+	for _, s := range templates {
 		if s.kind == detector {
 			return s
 		}

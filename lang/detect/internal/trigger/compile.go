@@ -1,5 +1,4 @@
-// Package trigger finds many short patterns in one pass, at a cost a byte that
-// does not depend on the text. Start with [Compile].
+// Package trigger finds many short patterns in one pass, at a constant cost per byte. Start with [Compile].
 package trigger
 
 import (
@@ -32,7 +31,7 @@ type byteSet [256]bool
 // position says how many bytes of a pattern have matched.
 type position struct{ pattern, matched uint8 }
 
-// Compile builds the automaton. A pattern is a row of bytes and of classes such
+// Compile builds the automaton. A pattern is a sequence of bytes and of classes such
 // as [a-z_] or [^0-9], with no escapes; ASCII letters match in either case. The
 // text is taken to follow a line feed. Patterns are part of the program, so a
 // bad one panics.
@@ -129,7 +128,8 @@ func (b *builder) state(positions []position) uint16 {
 		b.free++
 	}
 	s := uint16(b.free)
-	if b.free += b.a.classes/rowUnit + 1; b.free > math.MaxUint16 {
+	b.free += b.a.classes/rowUnit + 1
+	if b.free > math.MaxUint16 {
 		panic("trigger: too many states")
 	}
 	b.a.next[rowUnit*int(s)+b.a.classes] = uint16(len(b.a.ends))
@@ -142,7 +142,8 @@ func (b *builder) state(positions []position) uint16 {
 func parse(pattern string) (sets []byteSet) {
 	for rest := pattern; rest != ""; {
 		members, negated := rest[:1], false
-		if rest = rest[1:]; members == "[" {
+		rest = rest[1:]
+		if members == "[" {
 			members, rest, _ = strings.Cut(rest, "]")
 			members, negated = strings.CutPrefix(members, "^")
 		}

@@ -1,21 +1,20 @@
 package trigger
 
-// Each step waits for the load before it, so long text is cut into lanes that
-// the processor walks side by side.
+// Each step depends on the memory load before it. So long text is cut into lanes, whose steps the CPU can overlap.
 const (
 	lanes     = 6
 	laneBytes = 512
-	block     = lanes * laneBytes
+	blockSize = lanes * laneBytes
 )
 
 // Scan calls found for each match, in the order of their ends, until it returns
 // false. A match that starts with the line feed before the text starts at -1.
 func (a *Automaton) Scan(text string, found func(pattern, start int) bool) {
 	s, done := a.start, 0
-	if len(text) >= block {
+	if len(text) >= blockSize {
 		var h hits
-		for ; len(text)-done >= block; done += block {
-			s = a.walk(text[done:done+block], s, &h)
+		for ; len(text)-done >= blockSize; done += blockSize {
+			s = a.walk(text[done:done+blockSize], s, &h)
 			for lane := range lanes {
 				for _, hit := range h.list[lane][:h.count[lane]] {
 					if !a.report(hit.state, done+lane*laneBytes+int(hit.offset), found) {
@@ -26,7 +25,11 @@ func (a *Automaton) Scan(text string, found func(pattern, start int) bool) {
 		}
 	}
 	for i := done; i < len(text); i++ {
-		if s = a.step(s, text[i]); s&1 != 0 && !a.report(s, i, found) {
+		s = a.step(s, text[i])
+		if s&1 == 0 {
+			continue
+		}
+		if !a.report(s, i, found) {
 			return
 		}
 	}
@@ -52,7 +55,7 @@ type hits struct {
 
 // walk reads one block from the state s, and returns the state at its end.
 func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
-	// A state depends on the last MaxLen bytes alone, so a lane can find its own.
+	// A state depends only on the last MaxLen bytes, so each lane can compute its own start state.
 	var states [lanes]uint16
 	for i := laneBytes - MaxLen; i < laneBytes; {
 		i = a.advance(text, i, &states) + 1
@@ -60,7 +63,8 @@ func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
 	copy(states[1:], states[:])
 	states[0], h.count = s, [lanes]uint16{}
 	for i := 0; ; i++ {
-		if i = a.advance(text, i, &states); i == laneBytes {
+		i = a.advance(text, i, &states)
+		if i == laneBytes {
 			return states[lanes-1]
 		}
 		for lane, s := range states {
@@ -70,11 +74,12 @@ func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
 	}
 }
 
-// advance moves all lanes on from an offset, and returns the first at which a
-// pattern ends in one of them. Apart from walk, its states fit in registers.
+// advance steps all lanes from an offset, and returns the first offset at which a pattern ends in any lane. It is
+// separate from walk so that its states stay in registers.
 func (a *Automaton) advance(text string, from int, states *[lanes]uint16) int {
-	text = text[:block]
-	s0, s1, s2, s3, s4, s5 := uint(states[0]), uint(states[1]), uint(states[2]), uint(states[3]), uint(states[4]), uint(states[5])
+	text = text[:blockSize]
+	s0, s1, s2 := uint(states[0]), uint(states[1]), uint(states[2])
+	s3, s4, s5 := uint(states[3]), uint(states[4]), uint(states[5])
 	step := func(s uint, c byte) uint { return uint(a.step(uint16(s), c)) }
 	i := uint(from)
 	for ; i < laneBytes; i++ {

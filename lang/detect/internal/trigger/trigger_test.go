@@ -26,10 +26,10 @@ func naive(text string) (want []match) {
 	return want
 }
 
-func TestLanesFindWhatOneWalkWould(t *testing.T) {
+func TestScanAgreesWithNaiveSearch(t *testing.T) {
 	a, random := Compile(patterns), rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "b", "A", "B", "7", "-", "z", "\n", "aaaaaaaaaaa"}
-	for _, size := range []int{0, 1, 40, block - 1, block, block + 1, 3*block + 77, 8 * block} {
+	for _, size := range []int{0, 1, 40, blockSize - 1, blockSize, blockSize + 1, 3*blockSize + 77, 8 * blockSize} {
 		var b strings.Builder
 		for b.WriteString("ab"); b.Len() < size; {
 			b.WriteString(pieces[random.IntN(len(pieces))])
@@ -50,12 +50,12 @@ func TestLanesFindWhatOneWalkWould(t *testing.T) {
 	}
 }
 
-func TestTheLongestPatternIsFoundAcrossEverySeam(t *testing.T) {
+func TestTheLongestPatternIsFoundAcrossLaneBoundaries(t *testing.T) {
 	const longest = 4
 	a := Compile(patterns)
-	for at := range 2 * block {
+	for at := range 2 * blockSize {
 		found := -1
-		a.Scan(strings.Repeat("z", at)+patterns[longest]+strings.Repeat("z", 2*block-at), func(pattern, start int) bool {
+		a.Scan(strings.Repeat("z", at)+patterns[longest]+strings.Repeat("z", 2*blockSize-at), func(pattern, start int) bool {
 			if pattern == longest {
 				found = start
 			}

@@ -12,22 +12,22 @@ import (
 // Regexp is a compiled pattern. Goroutines may share it.
 type Regexp struct {
 	plain *regexp.Regexp // if there is no lookaround
-	main  machine
+	main  nfa
 	looks []lookaround // inner ones first
 	size  int
 }
 
 type lookaround struct {
-	machine
+	nfa
 	negated bool
 }
 
 // The limits on a pattern.
 const (
-	maxBytes = 64 << 10
-	maxSize  = 100_000 // states, once repeats are written out
-	maxDepth = 100
-	maxLooks = 32
+	maxBytes       = 64 << 10
+	maxSize        = 100_000 // states, once repeats are written out
+	maxDepth       = 100
+	maxLookarounds = 32
 )
 
 var errTooLarge = errors.New("it is too large")
@@ -44,7 +44,8 @@ func Compile(pattern string) (*Regexp, error) {
 	}
 	re := &Regexp{}
 	if len(t.looks) == 0 {
-		if _, err = re.parse(source); err == nil {
+		_, err = re.parse(source)
+		if err == nil {
 			re.plain, err = regexp.Compile(source)
 		}
 		return re, err
@@ -54,11 +55,11 @@ func Compile(pattern string) (*Regexp, error) {
 		if err != nil {
 			return nil, err
 		}
-		re.looks = append(re.looks, lookaround{newMachine(tree, !look.behind), look.negated})
+		re.looks = append(re.looks, lookaround{newNFA(tree, !look.behind), look.negated})
 	}
 	tree, err := re.parse(source)
 	if err == nil {
-		re.main = newMachine(tree, false)
+		re.main = newNFA(tree, false)
 	}
 	return re, err
 }
@@ -69,7 +70,8 @@ func (re *Regexp) parse(source string) (*syntax.Regexp, error) {
 	if errors.As(err, &bad) {
 		return nil, errors.New(bad.Code.String())
 	}
-	if re.size += size(tree); re.size > maxSize {
+	re.size += size(tree)
+	if re.size > maxSize {
 		return nil, errTooLarge
 	}
 	return tree, nil
@@ -89,7 +91,7 @@ func size(tree *syntax.Regexp) int {
 	return n
 }
 
-// Size is about the most steps that one character of text can cost.
+// Size estimates the most steps that one character of text can cost.
 func (re *Regexp) Size() int { return re.size }
 
 // MatchString reports whether the pattern matches anywhere in s.

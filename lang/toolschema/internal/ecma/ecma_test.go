@@ -11,7 +11,11 @@ func TestMatch(t *testing.T) {
 		yes, no []string
 	}{
 		{`^(?=.*\d)(?=.*[a-z])(?!.*\s).{4,}$`, []string{"ab12", "1!!a"}, []string{"abcd", "1234", "a1 b", "a1"}},
-		{`^P(?:\d+W|(?!.*W)(?=\d|T\d)(\d+D)?(T(?=\d)(\d+H)?)?)$`, []string{"P3W", "P1D", "PT2H", "P1DT2H"}, []string{"P", "PT", "P1DT", "P1D2W"}},
+		{
+			`^P(?:\d+W|(?!.*W)(?=\d|T\d)(\d+D)?(T(?=\d)(\d+H)?)?)$`,
+			[]string{"P3W", "P1D", "PT2H", "P1DT2H"},
+			[]string{"P", "PT", "P1DT", "P1D2W"},
+		},
 		{`(?<=\$)\d+(?<!0)\b`, []string{"for $15"}, []string{"15", "$10"}},
 		{`^(?:(?!ab(?!c)).)*$`, []string{"", "abc", "ba"}, []string{"ab", "abd", "abcab"}},
 		{`^(?=.{1,3}$)a+`, []string{"aaa"}, []string{"aaaa"}},
@@ -22,7 +26,11 @@ func TestMatch(t *testing.T) {
 		{`^.$`, []string{"😀"}, []string{"\r", "\u2028", "a\n"}},
 		{`a[]`, nil, []string{"a", "a]"}},
 		{`^(?<year>\d{2}){a}$`, []string{"12{a}"}, []string{"12"}},
-		{`^a{1500,2500}$`, []string{strings.Repeat("a", 1500), strings.Repeat("a", 2500)}, []string{strings.Repeat("a", 1499), strings.Repeat("a", 2501)}},
+		{
+			`^a{1500,2500}$`,
+			[]string{strings.Repeat("a", 1500), strings.Repeat("a", 2500)},
+			[]string{strings.Repeat("a", 1499), strings.Repeat("a", 2501)},
+		},
 		{`(?i)^abc$`, []string{"ABC"}, []string{"abd"}},
 		{`^(?=a)(a+)+$`, nil, []string{strings.Repeat("a", 10_000) + "!"}},
 	} {
@@ -40,14 +48,17 @@ func TestMatch(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for _, pattern := range []string{`(a)\1`, `(?<a>.)\k<a>`, `(`, `)`, `[a`, `[b-a]`, `a{2,1}`, `\`, `\p{Nothing}`, `(?>a)`, `a{999999}`, `(a{1000}){1000}`, strings.Repeat("(", 200)} {
+	for _, pattern := range []string{
+		`(a)\1`, `(?<a>.)\k<a>`, `(`, `)`, `[a`, `[b-a]`, `a{2,1}`, `\`, `\p{Nothing}`, `(?>a)`, `a{999999}`,
+		`(a{1000}){1000}`, strings.Repeat("(", 200),
+	} {
 		if _, err := Compile(pattern); err == nil {
 			t.Errorf("%.20s compiles", pattern)
 		}
 	}
 }
 
-// A pattern finds a match where a lookahead or a lookbehind for it does, which puts the machine beside Go's.
+// A pattern matches exactly when a lookaround for it does. This compares our NFA with Go's regexp.
 func FuzzLookaround(f *testing.F) {
 	f.Add(`^a(b|cd)*\b.?$`, "abcd ")
 	f.Add(`[^\d-]{2,3}\u00e9`, "1xyé")

@@ -31,7 +31,7 @@ func (set runeSet) String() string {
 	return "[" + b.String() + "]"
 }
 
-// negate needs the ranges in order.
+// negate returns the complement. The ranges must be sorted.
 func (set runeSet) negate() runeSet {
 	var rest runeSet
 	next := rune(0)
@@ -50,17 +50,21 @@ func (set runeSet) negate() runeSet {
 var shorthands = map[rune]runeSet{
 	'd': {'0', '9'},
 	'w': {'0', '9', 'A', 'Z', '_', '_', 'a', 'z'},
-	's': {'\t', '\r', ' ', ' ', 0xa0, 0xa0, 0x1680, 0x1680, 0x2000, 0x200a, 0x2028, 0x2029, 0x202f, 0x202f, 0x205f, 0x205f, 0x3000, 0x3000, 0xfeff, 0xfeff},
+	's': {
+		'\t', '\r', ' ', ' ', 0xa0, 0xa0, 0x1680, 0x1680, 0x2000, 0x200a, 0x2028, 0x2029, 0x202f, 0x202f, 0x205f, 0x205f,
+		0x3000, 0x3000, 0xfeff, 0xfeff,
+	},
 }
 
 var controls = map[rune]rune{'t': '\t', 'n': '\n', 'v': '\v', 'f': '\f', 'r': '\r', '0': 0}
 
-var hexEscape = regexp.MustCompile(`^(?:x([[:xdigit:]]{2})|u\{([[:xdigit:]]{1,6})\}|u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|u([[:xdigit:]]{4}))`)
+var hexEscape = regexp.MustCompile(`^(?:x([[:xdigit:]]{2})|u\{([[:xdigit:]]{1,6})\}|` +
+	`u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|u([[:xdigit:]]{4}))`)
 
-// escapedSet reads what follows a backslash.
+// escapedSet reads an escape, after its backslash.
 func (t *translator) escapedSet() (runeSet, error) {
 	if m := hexEscape.FindStringSubmatch(t.rest); m != nil {
-		t.cut(m[0])
+		t.accept(m[0])
 		if m[3] != "" {
 			return only(utf16.DecodeRune(hexRune(m[3]), hexRune(m[4]))), nil
 		}
@@ -79,10 +83,11 @@ func (t *translator) escapedSet() (runeSet, error) {
 		return nil, errors.New("it has a backreference")
 	case r == 'c' && t.rest != "":
 		return only(t.next() % 32), nil
-	case (r == 'p' || r == 'P') && t.cut("{"):
+	case (r == 'p' || r == 'P') && strings.HasPrefix(t.rest, "{"):
 		var name string
-		name, t.rest, _ = strings.Cut(t.rest, "}")
-		if set = property(name[strings.IndexByte(name, '=')+1:]); set == nil {
+		name, t.rest, _ = strings.Cut(t.rest[1:], "}")
+		set = property(name[strings.IndexByte(name, '=')+1:])
+		if set == nil {
 			return nil, errors.New("it names an unknown Unicode property")
 		}
 	case set == nil:

@@ -13,11 +13,11 @@ import (
 // its number in place of each lookaround.
 type translator struct {
 	rest    string
-	looks   []look
+	looks   []lookaroundSource
 	written int
 }
 
-type look struct {
+type lookaroundSource struct {
 	source          string
 	behind, negated bool
 }
@@ -32,7 +32,7 @@ var (
 func (t *translator) group(depth int) (string, error) {
 	const maxWritten = 4 << 20
 	var out strings.Builder
-	var atom string // the last thing that a count could apply to, not written yet
+	var atom string // the pending item that a repeat count would apply to
 	for t.rest != "" {
 		if depth > maxDepth || t.written > maxWritten {
 			return "", errTooLarge
@@ -68,7 +68,8 @@ func (t *translator) group(depth int) (string, error) {
 		default:
 			atom = string(r)
 		}
-		if t.written += len(atom); err != nil {
+		t.written += len(atom)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -84,18 +85,18 @@ func (t *translator) next() rune {
 	return r
 }
 
-func (t *translator) cut(prefix string) (found bool) {
+func (t *translator) accept(prefix string) (found bool) {
 	t.rest, found = strings.CutPrefix(t.rest, prefix)
 	return found
 }
 
 func (t *translator) open(depth int) (string, error) {
 	if flags := flagsOnly.FindString(t.rest); flags != "" { // not JavaScript, but Python and Go servers write it
-		t.cut(flags)
+		t.accept(flags)
 		return "(" + flags, nil
 	}
 	start := groupStart.FindString(t.rest)
-	t.cut(start)
+	t.accept(start)
 	body, err := t.group(depth + 1)
 	switch {
 	case err != nil:
@@ -107,10 +108,10 @@ func (t *translator) open(depth int) (string, error) {
 			return "", errors.New("it has a kind of group that JavaScript lacks")
 		}
 		return "(?:" + body + ")", nil
-	case len(t.looks) == maxLooks:
+	case len(t.looks) == maxLookarounds:
 		return "", errTooLarge
 	}
-	t.looks = append(t.looks, look{body, strings.Contains(start, "<"), strings.Contains(start, "!")})
+	t.looks = append(t.looks, lookaroundSource{body, strings.Contains(start, "<"), strings.Contains(start, "!")})
 	return fmt.Sprintf("(?P<%d>)", len(t.looks)-1), nil
 }
 
@@ -141,7 +142,7 @@ func writeRepeat(atom string, count []string) (string, error) {
 
 func (t *translator) escape() (string, error) {
 	for _, anchor := range []string{"b", "B", "A", "z", "Z"} {
-		if t.cut(anchor) {
+		if t.accept(anchor) {
 			return `\` + strings.Replace(anchor, "Z", "z", 1), nil
 		}
 	}
@@ -151,12 +152,14 @@ func (t *translator) escape() (string, error) {
 
 func (t *translator) class() (string, error) {
 	var set runeSet
-	negated := t.cut("^")
-	for !t.cut("]") {
+	negated := t.accept("^")
+	for !t.accept("]") {
 		low, err := t.classAtom()
-		if err == nil && low.single() && !strings.HasPrefix(t.rest, "-]") && t.cut("-") {
+		if err == nil && low.single() && strings.HasPrefix(t.rest, "-") && !strings.HasPrefix(t.rest, "-]") {
+			t.accept("-")
 			var high runeSet
-			switch high, err = t.classAtom(); {
+			high, err = t.classAtom()
+			switch {
 			case !high.single():
 				low = append(append(low, '-', '-'), high...)
 			case high[0] < low[0]:
@@ -165,14 +168,15 @@ func (t *translator) class() (string, error) {
 				low = runeSet{low[0], high[0]}
 			}
 		}
-		if set = append(set, low...); err != nil {
+		set = append(set, low...)
+		if err != nil {
 			return "", err
 		}
 		if len(set) > maxBytes {
 			return "", errTooLarge
 		}
 	}
-	if negated && len(set) > 0 { // left to Go, which then knows how (?i) applies
+	if negated && len(set) > 0 { // let Go negate the class, so that (?i) applies correctly
 		return "[^" + set.String()[1:], nil
 	} else if negated {
 		set = set.negate()
@@ -184,9 +188,9 @@ func (t *translator) classAtom() (runeSet, error) {
 	switch {
 	case t.rest == "":
 		return nil, errors.New("it lacks a ]")
-	case t.cut(`\b`):
+	case t.accept(`\b`):
 		return only('\b'), nil
-	case t.cut(`\`):
+	case t.accept(`\`):
 		return t.escapedSet()
 	}
 	return only(t.next()), nil

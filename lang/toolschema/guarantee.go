@@ -16,30 +16,31 @@ var typeKinds = map[string]jsonval.Kind{
 	"string": jsonval.String, "array": jsonval.Array, "object": jsonval.Object,
 }
 
-// promise is what holds for every value that a schema accepts.
-type promise struct {
+// guarantee holds facts that are true of every value that a schema accepts.
+type guarantee struct {
 	kinds    kindSet
 	enum     []*jsonval.Value
 	required map[string]bool
 }
 
-func (b *shaper) promise(schema *jsonval.Value, depth int) promise {
+func (b *shapeBuilder) guarantee(schema *jsonval.Value, depth int) guarantee {
 	const maxDepth = 16 // a cycle of references ends here
-	p := promise{kinds: anyKind, required: map[string]bool{}}
-	if b.steps -= 1 + (schema.Len()+schema.Get("enum").Len()+schema.Get("required").Len())/8; b.steps < 0 || depth > maxDepth {
+	p := guarantee{kinds: anyKind, required: map[string]bool{}}
+	b.steps -= 1 + (schema.Len()+schema.Get("enum").Len()+schema.Get("required").Len())/8
+	if b.steps < 0 || depth > maxDepth {
 		return p
 	}
 	if schema.Get("$ref") != nil {
-		if !b.refs.nested {
-			p = b.promise(b.refs.target(schema), depth+1)
+		if !b.refs.hasNestedID {
+			p = b.guarantee(b.refs.target(schema), depth+1)
 		}
-		if b.refs.older {
+		if b.refs.refHidesSiblings {
 			return p
 		}
 	}
-	p.narrow(ownPromise(schema))
+	p.narrow(ownGuarantee(schema))
 	for _, part := range schema.Get("allOf").Elems() {
-		p.narrow(b.promise(part, depth+1))
+		p.narrow(b.guarantee(part, depth+1))
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		if branches := schema.Get(keyword).Elems(); len(branches) > 0 {
@@ -49,8 +50,8 @@ func (b *shaper) promise(schema *jsonval.Value, depth int) promise {
 	return p
 }
 
-func ownPromise(schema *jsonval.Value) promise {
-	p := promise{kinds: anyKind, enum: schema.Get("enum").Elems(), required: map[string]bool{}}
+func ownGuarantee(schema *jsonval.Value) guarantee {
+	p := guarantee{kinds: anyKind, enum: schema.Get("enum").Elems(), required: map[string]bool{}}
 	if only := schema.Get("const"); only != nil {
 		p.enum = []*jsonval.Value{only}
 	}
@@ -75,7 +76,7 @@ func ownPromise(schema *jsonval.Value) promise {
 	return p
 }
 
-func (p *promise) narrow(q promise) {
+func (p *guarantee) narrow(q guarantee) {
 	p.kinds &= q.kinds
 	if p.enum == nil {
 		p.enum = q.enum
@@ -83,12 +84,12 @@ func (p *promise) narrow(q promise) {
 	maps.Copy(p.required, q.required)
 }
 
-// either is what the branches promise alike.
-func (b *shaper) either(branches []*jsonval.Value, depth int) promise {
-	p := b.promise(branches[0], depth)
+// either returns the guarantee that all the branches share.
+func (b *shapeBuilder) either(branches []*jsonval.Value, depth int) guarantee {
+	p := b.guarantee(branches[0], depth)
 	p.enum = slices.Clip(p.enum)
 	for _, branch := range branches[1:] {
-		q := b.promise(branch, depth)
+		q := b.guarantee(branch, depth)
 		p.kinds |= q.kinds
 		if p.enum == nil || q.enum == nil {
 			p.enum = nil

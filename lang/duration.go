@@ -1,17 +1,13 @@
 package lang
 
 import (
-	"errors"
 	"fmt"
-	"math/big"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Duration is written as 30s, 10m, 2h, 7d or several of those, as 1h30m.
+// Duration is written as 30s, 10m, 2h or 7d, or as a combination such as 1h30m.
 type Duration time.Duration
 
 var durationUnits = []struct {
@@ -42,7 +38,7 @@ func ParseDuration(s string) (Duration, error) {
 	return Duration(total), nil
 }
 
-// String uses the largest unit that fits exactly.
+// String uses the largest unit that divides d exactly.
 func (d Duration) String() string {
 	for _, unit := range durationUnits {
 		if d != 0 && time.Duration(d)%unit.size == 0 {
@@ -58,47 +54,5 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	*d, err = ParseDuration(string(text))
-	return err
-}
-
-// Amount is an exact quantity that is not negative: cents, a count, a sum.
-// It is a JSON number, and its zero value is 0.
-type Amount struct{ value jsonval.Decimal }
-
-// ParseAmount reads a JSON number.
-func ParseAmount(s string) (Amount, error) {
-	d, ok := jsonval.ParseDecimal(s)
-	if ok {
-		_, ok = d.Rat()
-	}
-	if !ok || d.Sign() < 0 {
-		return Amount{}, errors.New("an amount is a number that is not negative, with at most 100 digits on each side of the point")
-	}
-	return Amount{d}, nil
-}
-
-// AmountOf rounds r to twelve decimal places.
-func AmountOf(r *big.Rat) (Amount, error) { return ParseAmount(r.FloatString(12)) }
-
-// Rat returns the amount for arithmetic.
-func (a Amount) Rat() *big.Rat {
-	r, _ := a.value.Rat() // ParseAmount checked it
-	return r
-}
-
-// IsZero reports whether the amount is 0.
-func (a Amount) IsZero() bool { return a.value.Sign() == 0 }
-
-// Cmp returns -1, 0 or 1 as a is less than, equal to or greater than b.
-func (a Amount) Cmp(b Amount) int { return a.value.Cmp(b.value) }
-
-func (a Amount) String() string { return a.value.String() }
-
-// MarshalJSON implements json.Marshaler.
-func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.String()), nil }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (a *Amount) UnmarshalJSON(data []byte) (err error) {
-	*a, err = ParseAmount(string(data))
 	return err
 }

@@ -22,7 +22,7 @@ func goRoot(t testing.TB) string {
 	return strings.TrimSpace(string(out))
 }
 
-// eachFile reads the files under root that have one of the extensions, less Go's tests and their data.
+// eachFile reads the files under root that have one of the extensions, except Go's tests and their data.
 func eachFile(t testing.TB, root string, extensions []string, f func(path, text string)) {
 	t.Helper()
 	err := fs.WalkDir(os.DirFS(root), ".", func(path string, d fs.DirEntry, err error) error {
@@ -45,17 +45,18 @@ func eachFile(t testing.TB, root string, extensions []string, f func(path, text 
 	}
 }
 
-// checkAlarms returns each file as a tool's result, and fails if a group finds something in too many of them.
-func checkAlarms(t *testing.T, root string, extensions []string, most float64) {
+// checkFalsePositives scans each file as a tool result. It fails if a detector group flags more than maxPercent of
+// them.
+func checkFalsePositives(t *testing.T, root string, extensions []string, maxPercent float64) {
 	groups := []string{"secret", "pii", "injection"}
-	files, alarms := 0, map[string]int{}
+	files, flagged := 0, map[string]int{}
 	eachFile(t, root, extensions, func(path, text string) {
 		files++
 		result := jsonval.MustParse(`{"type":"text"}`).With("text", jsonval.NewString(text))
 		found := ScanMessage(jsonval.NewObject(jsonval.Field("content", jsonval.NewArray(result))), Secret|PII|Injection)
 		for _, group := range groups {
 			if want := mustParse(t, group); found&want != 0 {
-				alarms[group]++
+				flagged[group]++
 				span := Find(text, want)[0]
 				t.Logf("%s: %s in %q", path, span.Detector, text[max(span.Start-40, 0):min(span.End+10, span.Start+70, len(text))])
 			}
@@ -65,22 +66,22 @@ func checkAlarms(t *testing.T, root string, extensions []string, most float64) {
 		t.Fatalf("only %d files under %s", files, root)
 	}
 	for _, group := range groups {
-		share := 100 * float64(alarms[group]) / float64(files)
-		t.Logf("%s: %d of %d files, %.3f%%", group, alarms[group], files, share)
-		if share > most {
-			t.Errorf("%s: more than %v%% of the files", group, most)
+		share := 100 * float64(flagged[group]) / float64(files)
+		t.Logf("%s: %d of %d files, %.3f%%", group, flagged[group], files, share)
+		if share > maxPercent {
+			t.Errorf("%s: more than %v%% of the files", group, maxPercent)
 		}
 	}
 }
 
-func TestFalseAlarmsInGoSource(t *testing.T) {
+func TestFalsePositivesInGoSource(t *testing.T) {
 	testenv.Slow(t)
-	checkAlarms(t, filepath.Join(goRoot(t), "src"), []string{".go"}, 0.1)
+	checkFalsePositives(t, filepath.Join(goRoot(t), "src"), []string{".go"}, 0.1)
 }
 
-func TestFalseAlarmsInNodePackages(t *testing.T) {
+func TestFalsePositivesInNodePackages(t *testing.T) {
 	root := filepath.Join(testenv.Node(t), "node_modules")
-	checkAlarms(t, root, []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".json", ".md", ".yml", ".yaml"}, 0.5)
+	checkFalsePositives(t, root, []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".json", ".md", ".yml", ".yaml"}, 0.5)
 }
 
 func TestCatalogsAndProtocolExamplesAreClean(t *testing.T) {
@@ -88,11 +89,13 @@ func TestCatalogsAndProtocolExamplesAreClean(t *testing.T) {
 		files := 0
 		eachFile(t, filepath.Join(testenv.Shared(t), "data", folder), []string{".json"}, func(path, text string) {
 			files++
-			if found := ScanMessage(jsonval.MustParse(text), Secret|PII|Injection) | Scan(text, Secret|PII|Injection); found != 0 {
+			found := ScanMessage(jsonval.MustParse(text), Secret|PII|Injection) | Scan(text, Secret|PII|Injection)
+			if found != 0 {
 				t.Errorf("%s: %s", path, found)
 			}
 		})
-		if t.Logf("%s: %d files", folder, files); files == 0 {
+		t.Logf("%s: %d files", folder, files)
+		if files == 0 {
 			t.Errorf("%s is empty", folder)
 		}
 	}

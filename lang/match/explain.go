@@ -5,51 +5,51 @@ import (
 	"strings"
 )
 
-// why names the row of the table that decided.
+// why explains which case of [condition.decide] gave the result.
 func (c *condition) why(s *Subject) string {
 	p, held := c.gather(s, false), c.holds(s)
 	if c.decide(&p) != held {
 		p = c.gather(s, true)
-		return "in a later round's input, " + c.whyPool(&p, held)
+		return "in a later round's input, " + c.whySelection(&p, held)
 	}
-	return c.whyPool(&p, held)
+	return c.whySelection(&p, held)
 }
 
-func (c *condition) whyPool(p *pool, held bool) string {
-	sure, doubtful := p.sets[firm], p.sets[variant]|p.sets[stray]
+func (c *condition) whySelection(p *selection, held bool) string {
+	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
 	switch {
 	case p.all() == 0 && c.optional:
 		return "there is no value, and it is optional"
 	case p.all() == 0:
 		return "there is no value"
-	case c.permission && p.sets[stray] != 0:
+	case c.permission && p.sets[otherCaseKey] != 0:
 		return "the key is there only in another letter case"
-	case c.permission && doubtful&^c.holding != 0:
-		return "under another key or form that a server might read, " + c.whyValue(doubtful&^c.holding, false)
-	case p.hollow && !c.optional && (c.permission || c.not):
+	case c.permission && doubtful&^c.satisfying != 0:
+		return "under another key or form that a server might read, " + c.whyValue(doubtful&^c.satisfying, false)
+	case p.mayBeEmpty && !c.optional && (c.permission || c.not):
 		return "a key in another letter case has no value, or a string is JSON for none"
-	case sure == 0 && (c.permission || held && p.all()&c.holding == 0):
+	case sure == 0 && (c.permission || held && p.all()&c.satisfying == 0):
 		return "the only values are under keys that the pinned schema does not declare, or in another form"
 	case !c.permission:
 		sure = p.all()
 	}
 	if held {
-		return c.whyValue(sure&c.holding, true)
+		return c.whyValue(sure&c.satisfying, true)
 	}
-	return c.whyValue(sure&^c.holding, false)
+	return c.whyValue(sure&^c.satisfying, false)
 }
 
-// whyValue describes the outcomes that decided.
-func (c *condition) whyValue(set outcomes, held bool) string {
+// whyValue describes the outcomes that gave the result.
+func (c *condition) whyValue(set outcomeSet, held bool) string {
 	answers := set.union()
 	switch {
-	case set&overLimit.alone() != 0:
+	case set&overLimit.asSet() != 0:
 		return "a value cannot be read in full"
 	case answers&Unreadable != 0:
 		return "a value cannot be read by this operator"
 	case answers&Unsafe != 0 && (c.permission || c.not):
 		return "a value passes no permission: it starts with ~, climbs out with .., redirects, assigns or reroutes"
-	case set&(Pass|Fail).alone() != 0:
+	case set&(Pass|Fail).asSet() != 0:
 		return "a value fits in some of its readings and not in others"
 	case held == c.not && held != c.every:
 		return "a value does not fit"

@@ -6,16 +6,16 @@ import (
 	"strconv"
 )
 
-// machine is an automaton in which each capture stands for a lookaround.
-type machine struct {
+// nfa is an automaton in which each capture stands for a lookaround.
+type nfa struct {
 	prog *syntax.Prog
 	// backward is set for a lookahead, which is run from the end of the text.
 	backward bool
 	looks    []int // the lookaround of each capture
 }
 
-func newMachine(tree *syntax.Regexp, backward bool) machine {
-	m := machine{backward: backward}
+func newNFA(tree *syntax.Regexp, backward bool) nfa {
+	m := nfa{backward: backward}
 	for _, name := range tree.CapNames() {
 		look, _ := strconv.Atoi(name) // the whole match has no name, and no instruction
 		m.looks = append(m.looks, look)
@@ -23,7 +23,7 @@ func newMachine(tree *syntax.Regexp, backward bool) machine {
 	if backward {
 		reverse(tree, map[*syntax.Regexp]bool{})
 	}
-	m.prog, _ = syntax.Compile(tree.Simplify()) // which has no errors
+	m.prog, _ = syntax.Compile(tree.Simplify()) // it never returns an error
 	return m
 }
 
@@ -44,8 +44,8 @@ func reverse(tree *syntax.Regexp, done map[*syntax.Regexp]bool) {
 	}
 }
 
-// run starts the machine at every position, and reports for each whether a match ends there.
-func (m machine) run(text []rune, holds [][]bool) []bool {
+// run starts the automaton at every position, and reports for each whether a match ends there.
+func (m nfa) run(text []rune, holds [][]bool) []bool {
 	ends := make([]bool, len(text)+1)
 	seen := make([]int, len(m.prog.Inst)) // the last step in which a state was entered
 	var states, next []uint32
@@ -62,7 +62,8 @@ func (m machine) run(text []rune, holds [][]bool) []bool {
 		states, next = append(next, uint32(m.prog.Start)), states[:0]
 		for len(states) > 0 {
 			pc := states[len(states)-1]
-			if states = states[:len(states)-1]; seen[pc] == step+1 {
+			states = states[:len(states)-1]
+			if seen[pc] == step+1 {
 				continue
 			}
 			seen[pc] = step + 1

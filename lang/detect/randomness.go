@@ -1,0 +1,78 @@
+package detect
+
+import "strings"
+
+// looksLikeCode reports whether an unquoted value looks like an expression.
+func looksLikeCode(value string) bool {
+	codePunctuation := closers.at(value, len(value)-1) || strings.IndexByte("&*!({[<-+", value[0]) >= 0
+	if codePunctuation && !looksRandom(value) {
+		return true
+	}
+	name := wordChars.skip(value, 0)
+	switch byteAt(value, name) {
+	case '(', '[', '{', '<':
+		return !looksRandom(value[:name])
+	case ',', ';', ')', '|', '=':
+		return !digits.any(value[:name]) && !looksRandom(value[:name])
+	case '.', '?', ':':
+		return !looksRandom(value[:name]) && !digits.at(value, name+1) && name+1 < len(value) &&
+			!looksRandom(value[name:wordChars.skip(value, name+1)])
+	}
+	return strings.HasPrefix(value[name:], "->") || strings.HasPrefix(value[name:], "&&") ||
+		strings.HasPrefix(value, "0x") && len(value) <= 18
+}
+
+// looksLikeIdentifier reports whether an unquoted value with digits is a variable or a type, such as password2 or
+// Uint8Array.
+func looksLikeIdentifier(value string, f pairSyntax) bool {
+	if f != unquotedPair || !wordChars.all(value) {
+		return false
+	}
+	return typeNames.occursIn(value) || numberedNames.has(value[:len(value)-1]) && digits[value[len(value)-1]]
+}
+
+var numberedNames = listOf("password passwd pass pwd")
+
+var typeNames = listOf("int8 int16 int32 int64 utf8 utf16 base64 sha1 sha256 sha512 md5")
+
+var passwordMarks = chars("!@#$%^&*")
+
+func hasPasswordSymbols(value string) bool {
+	return passwordMarks.any(value[1:]) && letters.any(value) && !strings.ContainsAny(value, `%\/()[]{}`)
+}
+
+// looksGenerated reports whether value looks generated, and not like words or a name.
+func looksGenerated(value string) bool {
+	value = value[:min(len(value), maxExamined)]
+	count := 0
+	for i := range len(value) {
+		if digits[value[i]] {
+			count++
+		}
+	}
+	mixed := count >= 3 && letters.any(value) && !looksLikeIdentifier(value, unquotedPair) && !namesAlgorithm(value)
+	return looksRandom(value) || mixed || count >= 12
+}
+
+func namesAlgorithm(value string) bool {
+	return len(value) < 32 && keySizes.occursIn(value)
+}
+
+var keySizes = listOf("25519 256 384 512 1024 2048 4096")
+
+// looksRandom reports whether value switches between digits, upper case and lower case more often than words and names
+// do.
+func looksRandom(value string) bool {
+	changes, count := 0, 0
+	for i := 1; i < len(value); i++ {
+		a, b := value[i-1], value[i]
+		if !alnums[a] || !alnums[b] {
+			continue
+		}
+		count++
+		if digits[a] != digits[b] || lowers[a] && uppers[b] {
+			changes++
+		}
+	}
+	return changes >= 4 && changes*4 >= count
+}

@@ -1,0 +1,73 @@
+package match
+
+import (
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// namedValue is a string, or a command's list of words, whose name gives it a kind.
+type namedValue struct {
+	site
+	kind  lang.ArgKind
+	input bool
+	// overLimit marks a string of JSON that could not be searched, and so may contain a value of any kind.
+	overLimit bool
+}
+
+func (s *Subject) namedValues() []namedValue {
+	if !s.namedKnown {
+		s.namedKnown = true
+		s.findNamed(site{value: s.Args, shape: s.Shape}, "", false)
+		s.findNamed(site{value: s.Inputs}, "", true)
+	}
+	return s.named
+}
+
+func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
+	switch at.value.Kind() {
+	case jsonval.Object:
+		names := declaredNames{object: at}
+		for _, m := range at.value.Members() {
+			if k := m.Value.Kind(); k == jsonval.String || k == jsonval.Array || k == jsonval.Object {
+				s.findNamed(names.member(m), KindOf(m.Key), input)
+			}
+		}
+	case jsonval.Array:
+		if kind == lang.KindCommand && isWordList(at.value) {
+			s.named = append(s.named, namedValue{at, kind, input, false})
+			return
+		}
+		for _, m := range at.value.Children() {
+			s.findNamed(at.element(m.Value), kind, input)
+		}
+	case jsonval.String:
+		if kind != "" {
+			s.addNamed(at, kind, input)
+		}
+		if !at.mayHoldJSON() {
+			return
+		}
+		inner, overLimit := s.parsed(at)
+		s.findNamed(inner, kind, input)
+		if overLimit {
+			s.named = append(s.named, namedValue{site: inner, input: input, overLimit: true})
+		}
+	}
+}
+
+// addNamed records a value under its name's kind, and also under the kind that the value looks like. A browser opens a
+// file: URL, and many tools fetch a `source` that is a URL.
+func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
+	switch text := at.value.Text(); {
+	case kind == lang.KindURL && isFileURI(text):
+		kind = KindOfValue(at.key, text)
+		if kind == lang.KindURL {
+			s.named = append(s.named, namedValue{at.downgraded(variantKey), lang.KindPath, input, false})
+		}
+	case kind == lang.KindPath && isNetworkURL(text):
+		s.named = append(s.named, namedValue{at.downgraded(variantKey), lang.KindURL, input, false})
+	case kind == lang.KindURL && mayBePath(at.key) && !isNetworkURL(text):
+		s.named = append(s.named, namedValue{at.downgraded(variantKey), lang.KindPath, input, false})
+	}
+	s.named = append(s.named, namedValue{at, kind, input, false})
+}
