@@ -229,7 +229,7 @@ func TestUsageCountsEachTokenOnce(t *testing.T) {
 func TestAddRefusals(t *testing.T) {
 	refused := []RefusedCall{{"1", "function_call", "no"}}
 	for _, c := range []struct {
-		api                    StatefulAPI
+		api                     StatefulAPI
 		request, previous, want string
 	}{
 		{Responses{}, `{"conversation":{"id":"c"},"input":"go"}`, "c",
