@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"sync"
 	"time"
@@ -26,14 +25,14 @@ type announcement struct {
 	} `json:"data"`
 }
 
-// pause is the time from one attempt to the next: 1, 2, 4 … seconds, and at most a quarter of an hour.
-func pause(attempt int) time.Duration { return min(time.Second<<min(attempt-1, 10), 15*time.Minute) }
+// backoff is the time from one attempt to the next: 1, 2, 4 … seconds, and at most a quarter of an hour.
+func backoff(attempt int) time.Duration { return min(time.Second<<min(attempt-1, 10), 15*time.Minute) }
 
-// Announce sends each hold to the webhook until that accepts it or the hold is decided or expires.
-// The queue is in the state, so it survives a restart and replicas share it. Announce returns when ctx ends.
-func (d *Service) Announce(ctx context.Context) {
-	const atOnce = 8
-	if d.webhook.url == "" {
+// Announce sends each pending approval to the webhook, and retries until the webhook accepts it or it is no longer
+// pending. The queue is in the store, so it survives a restart and replicas share it. Announce returns when ctx ends.
+func (s *Service) Announce(ctx context.Context) {
+	const batchSize = 8
+	if s.webhook.url == "" {
 		return
 	}
 	client := &http.Client{
@@ -41,28 +40,37 @@ func (d *Service) Announce(ctx context.Context) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	for {
-		due, _ := d.store.Approvals.ClaimAnnouncements(ctx, atOnce, pause) // the store reports its outages, and the queue keeps
+		due, _ := s.store.Approvals.ClaimAnnouncements(ctx, batchSize, backoff) // the store logs its outages
 		var sending sync.WaitGroup
 		for _, a := range due {
 			sending.Go(func() {
-				err := d.webhook.send(ctx, client, a)
+				err := s.webhook.send(ctx, client, a)
 				if err == nil {
-					err = d.store.Approvals.MarkAnnounced(ctx, a)
+					err = s.store.Approvals.MarkAnnounced(ctx, a)
 				}
 				if err != nil && ctx.Err() == nil {
-					d.webhook.log.Warn("the approval webhook failed, and will be tried again", "approval", a.ID, "error", err)
+					s.webhook.log.Warn("the approval webhook failed, and will be tried again", "approval", a.ID, "error", err)
 				}
 			})
 		}
-		if sending.Wait(); len(due) == atOnce {
+		sending.Wait()
+		if len(due) == batchSize {
 			continue
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.webhook.due:
+		case <-s.webhook.wake:
 		case <-time.After(500 * time.Millisecond):
 		}
+	}
+}
+
+// WakeAnnouncer tells Announce that an approval was added.
+func (s *Service) WakeAnnouncer() {
+	select {
+	case s.webhook.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -73,7 +81,7 @@ func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Appr
 	if err != nil {
 		return err
 	}
-	body = []byte(plain.Line(string(body))) // whoever pastes the JSON into a chat shows invisible characters too
+	body = []byte(plain.Line(string(body))) // escape invisible characters, so that they show in a chat
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -84,10 +92,8 @@ func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Appr
 	req.Header.Set(timestampHeader, timestamp)
 	req.Header.Set(signatureHeader, w.signature(id, timestamp, body))
 	res, err := client.Do(req)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // without the URL, which is often a secret
-	} else if err != nil {
-		return err
+	if err != nil {
+		return errors.Unwrap(err) // err is a *url.Error, which quotes the URL, and that is often a secret
 	}
 	defer res.Body.Close()
 	if res.StatusCode/100 != 2 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,58 +17,61 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// The most characters of a ruling's note and name.
+// The limits, in characters, on a decision's note and on the name of who made it.
 const (
 	maxNote = 1000
 	maxBy   = 200
 )
 
-// Ruling is a person's answer to a hold.
+// Ruling is a person's approval or rejection of a held call.
 type Ruling struct {
 	Approve bool
 	By      string
-	Note    string // for the record and, with a rejection, for the agent
+	Note    string // for the audit log and, with a rejection, for the agent
 }
 
-func (r Ruling) check(a approvals.Approval) error {
+func (d Ruling) check(a approvals.Approval) error {
 	switch {
-	case r.By == "" || utf8.RuneCountInString(r.By) > maxBy:
-		return refuse(badRequest, "a decision needs the name of who made it, of at most %d characters", maxBy)
-	case utf8.RuneCountInString(r.Note) > maxNote:
-		return refuse(badRequest, "the note is longer than %d characters", maxNote)
-	case strings.EqualFold(r.By, a.Caller):
-		return refuse(forbidden, "%s made this call, and nobody decides on their own call", r.By)
-	case !engine.MayApprove(r.By, a.Approvers):
+	case d.By == "" || utf8.RuneCountInString(d.By) > maxBy:
+		return errorf(http.StatusBadRequest, "a decision needs the name of who made it, of at most %d characters", maxBy)
+	case utf8.RuneCountInString(d.Note) > maxNote:
+		return errorf(http.StatusBadRequest, "the note is longer than %d characters", maxNote)
+	case strings.EqualFold(d.By, a.Caller):
+		return errorf(http.StatusForbidden, "%s made this call, and nobody decides on their own call", d.By)
+	case !engine.MayApprove(d.By, a.Approvers):
 		lists := make([]string, len(a.Approvers))
 		for i, globs := range a.Approvers {
 			lists[i] = strings.Join(globs, " or ")
 		}
-		return refuse(forbidden, "%s is not among the approvers of rule %s: it takes %s", r.By, a.Rule, strings.Join(lists, ", who is also "))
+		return errorf(http.StatusForbidden, "%s is not among the approvers of rule %s: it takes %s",
+			d.By, a.Rule, strings.Join(lists, ", who is also "))
 	}
 	return nil
 }
 
 // Decide approves or rejects a pending approval. The first decision stands. An approved one comes back with a receipt.
-func (d *Service) Decide(ctx context.Context, e *engine.Engine, id string, ruling Ruling) (a approvals.Approval, err error) {
+func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Ruling) (a approvals.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Decide)
-	defer func() { span.End(outcome(a, err)) }()
-	seen, err := d.Get(ctx, e, id)
+	defer func() { span.End(spanOutcome(a, err)) }()
+	before, err := s.Get(ctx, e, id)
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	err = d.store.Update(ctx, store.Scope{Queue: seen.Caller, Locks: []store.Lock{seen.CallKey}}, func(tx *store.Tx) error {
+	err = s.store.Update(ctx, scopeOf(before), func(tx *store.Tx) error {
 		var found bool
-		if a, found = tx.Approvals.Get(id); !found {
+		a, found = tx.Approvals.Get(id)
+		if !found {
 			return fmt.Errorf("approval %s: %w", id, store.ErrNotFound)
 		}
-		if err := cmp.Or(ruling.check(a), checkPending(a)); err != nil {
+		if err := cmp.Or(d.check(a), checkPending(a)); err != nil {
 			return err
 		}
-		if a.State = approvals.Rejected; ruling.Approve {
-			a.State, a.Details = approvals.Approved, seen.Details
-		}
 		now := time.Now().UTC()
-		a.By, a.Note, a.Decided, a.Expires = ruling.By, ruling.Note, now, now.Add(time.Duration(a.Terms.TTL))
+		a.State, a.By, a.Note = approvals.Rejected, d.By, d.Note
+		a.Decided, a.Expires, a.RuleChanged = now, now.Add(time.Duration(a.Terms.TTL)), before.RuleChanged
+		if d.Approve {
+			a.State, a.Details = approvals.Approved, before.Details
+		}
 		tx.Durable()
 		tx.Approvals.Update(a)
 		tx.Audit.Append(a.Event(now).Encode())
@@ -76,11 +80,15 @@ func (d *Service) Decide(ctx context.Context, e *engine.Engine, id string, rulin
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	d.wakeWaiters()
-	if a.RuleChanged = seen.RuleChanged; ruling.Approve {
-		a.Receipt = d.keys[0].receipt(a.ID, a.CallKey, a.Expires.Unix())
+	s.wakeWaiters()
+	if d.Approve {
+		a.Receipt = s.keys[0].receipt(a.ID, a.CallKey, a.Expires.Unix())
 	}
 	return a, nil
+}
+
+func scopeOf(a approvals.Approval) store.Scope {
+	return store.Scope{Queue: a.Caller, Locks: []store.Lock{a.CallKey}}
 }
 
 func checkPending(a approvals.Approval) error {
@@ -88,32 +96,34 @@ func checkPending(a approvals.Approval) error {
 	case approvals.Pending:
 		return nil
 	case approvals.Expired:
-		return refuse(conflict, "approval %s has expired; the agent must make the call again", a.ID)
+		return errorf(http.StatusConflict, "approval %s has expired; the agent must make the call again", a.ID)
 	case approvals.Used:
-		return refuse(conflict, "approval %s was approved by %s and is used", a.ID, a.By)
+		return errorf(http.StatusConflict, "approval %s was approved by %s and is used", a.ID, a.By)
 	}
-	return refuse(conflict, "approval %s was %s by %s already, and the first decision stands", a.ID, a.State, a.By)
+	return errorf(http.StatusConflict, "approval %s was %s by %s already, and the first decision stands", a.ID, a.State, a.By)
 }
 
-// Issue approves a call that was not made yet. It passes once, and only with the receipt.
-func (d *Service) Issue(ctx context.Context, e *engine.Engine, call lang.Call, by string, ttl time.Duration) (a approvals.Approval, err error) {
+// Issue approves a call in advance. The call passes once, and only with the receipt.
+func (s *Service) Issue(
+	ctx context.Context, e *engine.Engine, call lang.Call, by string, ttl time.Duration,
+) (a approvals.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Issue)
-	defer func() { span.End(outcome(a, err)) }()
-	ttl = cmp.Or(ttl, d.ttl)
+	defer func() { span.End(spanOutcome(a, err)) }()
+	ttl = cmp.Or(ttl, s.ttl)
 	if err := checkTTL(ttl); err != nil {
 		return approvals.Approval{}, err
 	}
 	if call.Caller == "" || call.Tool == "" {
-		return approvals.Approval{}, refuse(badRequest, "a receipt is for one caller and one call: give caller, tool and args")
+		return a, errorf(http.StatusBadRequest, "a receipt is for one caller and one call: give caller, tool and args")
 	}
 	call.At, call.Run = time.Now().UTC(), cmp.Or(call.Run, call.Caller)
-	a = d.Draft(e, call, replay.New(e).Step(lang.Step{Call: &call}).Outcome)
+	a = s.Draft(e, call, replay.New(e).Step(lang.Step{Call: &call}).Outcome)
 	if err := (Ruling{By: by}).check(a); err != nil {
 		return approvals.Approval{}, err
 	}
-	a.CallKey, _ = d.Identify(call)
+	a.CallKey, _ = s.Identify(call)
 	a.State, a.InAdvance, a.By, a.Decided, a.Expires = approvals.Approved, true, by, call.At, call.At.Add(ttl)
-	err = d.store.Update(ctx, store.Scope{Queue: a.Caller, Locks: []store.Lock{a.CallKey}}, func(tx *store.Tx) error {
+	err = s.store.Update(ctx, scopeOf(a), func(tx *store.Tx) error {
 		if err := tx.Approvals.Add(a, false); err != nil {
 			return err
 		}
@@ -123,11 +133,11 @@ func (d *Service) Issue(ctx context.Context, e *engine.Engine, call lang.Call, b
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	a.Receipt = d.keys[0].receipt(a.ID, a.CallKey, a.Expires.Unix())
+	a.Receipt = s.keys[0].receipt(a.ID, a.CallKey, a.Expires.Unix())
 	return a, nil
 }
 
-func outcome(a approvals.Approval, err error) string {
+func spanOutcome(a approvals.Approval, err error) string {
 	if err != nil {
 		return "error"
 	}

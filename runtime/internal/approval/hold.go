@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
@@ -16,19 +17,19 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
-// Identify returns what makes a call the same call: its caller, tool, canonical
-// arguments and, if it reports one, destination. It also returns the arguments' keyed hash.
-func (d *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
+// Identify returns the key that two calls share if they have the same caller, tool, canonical arguments and reported
+// destination. It also returns a keyed hash of the arguments.
+func (s *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	canonical := []byte("{}")
 	if kind := call.Args.Kind(); kind != jsonval.Absent && kind != jsonval.Null {
 		canonical = call.Args.Canonical()
 	}
-	sum := d.store.Secrets.Hash(canonical)
-	return Narrow(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
+	sum := s.store.Secrets.Hash(canonical)
+	return DeriveKey(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
 }
 
-// Narrow returns the key of what is both key and parts.
-func Narrow(key store.Lock, parts ...string) store.Lock {
+// DeriveKey hashes a key and further parts into a new key.
+func DeriveKey(key store.Lock, parts ...string) store.Lock {
 	text := append(make([]byte, 0, 128), key[:]...)
 	for _, part := range parts {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
@@ -37,16 +38,15 @@ func Narrow(key store.Lock, parts ...string) store.Lock {
 	return store.Lock(sum[:])
 }
 
-// Draft returns a pending approval for a call that the engine holds. It scans the arguments, so is best called outside a transaction.
-func (d *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) approvals.Approval {
+// Draft returns a pending approval for a held call. It scans the arguments, so prefer to call it outside a transaction.
+func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) approvals.Approval {
 	a := approvals.Approval{
-		ID: "apr_" + strings.ToLower(rand.Text()[:20]), State: approvals.Pending, Created: call.At, Expires: call.At.Add(PendingTTL),
+		ID: "apr_" + strings.ToLower(rand.Text()[:20]), Created: call.At, Expires: call.At.Add(PendingTTL),
 		Caller: call.Caller, Run: call.Run, Surface: call.Surface, Tool: call.Tool, Skill: call.Skill,
-		Details: Show(call, out),
-		Policy:  out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
-		Terms: approvals.Terms{TTL: lang.Duration(d.ttl), RuleDigests: map[string]string{}},
+		Details: MaskedDetails(call, out), Policy: out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
+		State: approvals.Pending, Terms: approvals.Terms{TTL: lang.Duration(s.ttl), RuleDigests: map[string]string{}},
 	}
-	rules := d.rulesIn(e)
+	rules := s.engineRules(e)
 	for _, id := range out.Holders {
 		id = out.Policy + "/" + id
 		a.Terms.RuleDigests[id] = rules[id].Digest
@@ -54,19 +54,14 @@ func (d *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 	return a
 }
 
-// Show returns the call as the tool would get it, with secrets masked.
-func Show(call lang.Call, out engine.Outcome) approvals.Details {
-	if out.Args != nil {
-		call.Args = out.Args
-	}
-	if out.Inputs != nil {
-		call.Inputs = out.Inputs
-	}
+// MaskedDetails returns the call as the tool would get it, with secrets masked.
+func MaskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
+	args, inputs := detect.Mask(cmp.Or(out.Args, call.Args)), detect.Mask(cmp.Or(out.Inputs, call.Inputs))
 	destination, _ := detect.Redact(call.Destination, detect.Secret)
-	return approvals.Details{Args: storable(detect.Mask(call.Args)), Inputs: storable(detect.Mask(call.Inputs)), Destination: destination}
+	return approvals.Details{Args: storable(args), Inputs: storable(inputs), Destination: destination}
 }
 
-// storable gives as its text what passed only a gateway's looser limits: every reader of the queue or the record would fail on it.
+// storable turns JSON that exceeds the default limits into a string, since the store's readers could not parse it.
 func storable(v *jsonval.Value) *jsonval.Value {
 	if v == nil {
 		return nil
@@ -77,27 +72,19 @@ func storable(v *jsonval.Value) *jsonval.Value {
 	return v
 }
 
-// Hold stores a draft, for the webhook too. Call Held once that is committed.
-func (d *Service) Hold(tx *store.Tx, a approvals.Approval) error {
-	return tx.Approvals.Add(a, d.webhook.url != "")
+// Add stores a draft, and queues it for the webhook. Call WakeAnnouncer after the commit.
+func (s *Service) Add(tx *store.Tx, a approvals.Approval) error {
+	return tx.Approvals.Add(a, s.webhook.url != "")
 }
 
-// Held tells Announce that there is work.
-func (d *Service) Held() {
-	select {
-	case d.webhook.due <- struct{}{}:
-	default:
-	}
-}
-
-// Spend ends an approval whose call goes through.
-func Spend(tx *store.Tx, a approvals.Approval) {
+// Consume marks an approval as used by its call.
+func Consume(tx *store.Tx, a approvals.Approval) {
 	a.State = approvals.Used
 	tx.Approvals.Update(a)
 }
 
-// Withdraw ends an approval before its time.
-func Withdraw(tx *store.Tx, a approvals.Approval, now time.Time) {
+// Revoke makes an approval expire now.
+func Revoke(tx *store.Tx, a approvals.Approval, now time.Time) {
 	a.State, a.Expires = approvals.Expired, now
 	tx.Approvals.Update(a)
 	tx.Audit.Append(a.Event(now).Encode())

@@ -20,27 +20,28 @@ const receiptVersion = "mcpfw1"
 
 const minKeyBytes = 32
 
-type key struct {
+type signingKey struct {
 	id     string
 	secret []byte
 }
 
-func newKey(secret []byte) key {
-	return key{hex.EncodeToString(mac(secret, []byte("key id"))[:4]), secret}
+func newSigningKey(secret []byte) signingKey {
+	return signingKey{hex.EncodeToString(mac(secret, []byte("key id"))[:4]), secret}
 }
 
-func loadKeys(ctx context.Context, st *store.Store, given []string) (keys []key, err error) {
+func loadKeys(ctx context.Context, st *store.Store, given []string) (keys []signingKey, err error) {
 	for i, secret := range given {
 		if len(secret) < minKeyBytes {
-			return nil, fmt.Errorf("approval key %d has %d bytes and needs %d: make one with `openssl rand -hex 32`", i+1, len(secret), minKeyBytes)
+			return nil, fmt.Errorf("approval key %d has %d bytes and needs %d: make one with `openssl rand -hex 32`",
+				i+1, len(secret), minKeyBytes)
 		}
-		keys = append(keys, newKey([]byte(secret)))
+		keys = append(keys, newSigningKey([]byte(secret)))
 	}
 	if keys != nil {
 		return keys, nil
 	}
 	secret, err := st.Secrets.Get(ctx, "receipts")
-	return []key{newKey(secret)}, err
+	return []signingKey{newSigningKey(secret)}, err
 }
 
 func mac(secret, message []byte) []byte {
@@ -49,23 +50,24 @@ func mac(secret, message []byte) []byte {
 	return h.Sum(nil)
 }
 
-func (k key) receipt(id string, call store.Lock, expires int64) string {
+func (k signingKey) receipt(id string, callKey store.Lock, expires int64) string {
 	text := fmt.Sprintf("%s.%s.%s.%d.", receiptVersion, k.id, id, expires)
-	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, append([]byte(text), call[:]...)))
+	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, append([]byte(text), callKey[:]...)))
 }
 
-// Verify returns the approval that a receipt for this call stands for. Whether that is spent or expired is for the store to say.
-func (d *Service) Verify(receipt string, call store.Lock) (id string, err error) {
+// Verify checks that a receipt is for this call, and returns its approval's ID. The approval may be used or expired.
+func (s *Service) Verify(receipt string, callKey store.Lock) (id string, err error) {
 	parts := strings.SplitN(receipt, ".", 6)
 	if len(parts) != 5 || parts[0] != receiptVersion {
-		return "", errors.New("the Mcp-Firewall-Approval header holds no receipt; to use an approval by its id, make the same call without the header")
+		return "", errors.New("the Mcp-Firewall-Approval header holds no receipt; " +
+			"to use an approval by its id, make the same call without the header")
 	}
-	i := slices.IndexFunc(d.keys, func(k key) bool { return k.id == parts[1] })
+	i := slices.IndexFunc(s.keys, func(k signingKey) bool { return k.id == parts[1] })
 	if i < 0 {
 		return "", errors.New("the receipt was signed with a key that is unknown or retired")
 	}
 	expires, _ := strconv.ParseInt(parts[3], 10, 64) // another spelling fails the comparison
-	if !hmac.Equal([]byte(receipt), []byte(d.keys[i].receipt(parts[2], call, expires))) {
+	if !hmac.Equal([]byte(receipt), []byte(s.keys[i].receipt(parts[2], callKey, expires))) {
 		return "", errors.New("the receipt is for another call or caller, or was altered")
 	}
 	return parts[2], nil

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,64 +25,67 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-var empty = must(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
+var emptyEngine = must(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
 
-func newDesk(t *testing.T, state string, options Options) *Service {
+func newService(t *testing.T, state string, options Options) *Service {
 	st := must(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
 	return must(New(t.Context(), st, options))
 }
 
-func hold(t *testing.T, d *Service, args string) string {
+func hold(t *testing.T, s *Service, args string) string {
 	call := lang.Call{Caller: "bot", Tool: "s.send", Args: jsonval.MustParse(args), At: time.Now()}
-	a := d.Draft(empty, call, engine.Outcome{})
-	a.CallKey, _ = d.Identify(call)
-	if err := d.store.Update(t.Context(), store.Scope{Locks: []store.Lock{a.CallKey}}, func(tx *store.Tx) error { return d.Hold(tx, a) }); err != nil {
+	a := s.Draft(emptyEngine, call, engine.Outcome{})
+	a.CallKey, _ = s.Identify(call)
+	if err := s.store.Update(t.Context(), scopeOf(a), func(tx *store.Tx) error { return s.Add(tx, a) }); err != nil {
 		t.Fatal(err)
 	}
-	d.Held()
+	s.WakeAnnouncer()
 	return a.ID
 }
 
 func TestTheFirstDecisionStands(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
-		desks := []*Service{newDesk(t, state, Options{TTL: time.Minute}), newDesk(t, state, Options{})}
-		id := hold(t, desks[0], `{}`)
+		services := []*Service{newService(t, state, Options{TTL: time.Minute}), newService(t, state, Options{})}
+		id := hold(t, services[0], `{}`)
 		var wg sync.WaitGroup
 		var winner atomic.Pointer[approvals.Approval]
 		for i := range 20 {
 			wg.Go(func() {
-				a, err := desks[i%2].Decide(t.Context(), nil, id, Ruling{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
-				if err == nil && winner.Swap(&a) != nil || err != nil && Status(err) != conflict {
+				a, err := services[i%2].Decide(t.Context(), nil, id, Ruling{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
+				if err == nil && winner.Swap(&a) != nil || err != nil && Status(err) != http.StatusConflict {
 					t.Errorf("decision %d: %v", i, err)
 				}
 			})
 		}
 		wg.Wait()
-		a := must(desks[1].Get(t.Context(), nil, id))
-		if a.By != winner.Load().By || a.State != winner.Load().State || a.Receipt != "" || a.Expires.Sub(a.Decided) != time.Minute {
+		a := must(services[1].Get(t.Context(), nil, id))
+		if a.By != winner.Load().By || a.State != winner.Load().State || a.Receipt != "" ||
+			a.Expires.Sub(a.Decided) != time.Minute {
 			t.Errorf("approval = %+v", a)
 		}
 		for state, want := range map[string]int{"": 0, "all": 1, string(a.State): 1, "expired": 0} {
-			if list := must(desks[1].List(t.Context(), nil, state)); len(list) != want {
+			if list := must(services[1].List(t.Context(), nil, state)); len(list) != want {
 				t.Errorf("%q lists %+v", state, list)
 			}
 		}
-		if events := must(desks[0].store.Audit.Search(t.Context(), audit.Filter{Kind: audit.KindApproval, Approval: id})).Events; len(events) != 1 || events[0].By != a.By {
+		filter := audit.Filter{Kind: audit.KindApproval, Approval: id}
+		events := must(services[0].store.Audit.Search(t.Context(), filter)).Events
+		if len(events) != 1 || events[0].By != a.By {
 			t.Errorf("events = %+v", events)
 		}
 	})
 }
 
 func TestRefusals(t *testing.T) {
-	d := newDesk(t, t.TempDir(), Options{})
-	id := hold(t, d, `{}`)
+	s := newService(t, t.TempDir(), Options{})
+	id := hold(t, s, `{}`)
 	decide := func(id string, r Ruling) error {
-		_, err := d.Decide(t.Context(), nil, id, r)
+		_, err := s.Decide(t.Context(), nil, id, r)
 		return err
 	}
 	issue := func(by string, ttl time.Duration) error {
-		_, err := d.Issue(t.Context(), empty, lang.Call{Caller: "bot", Tool: "s.t"}, by, ttl)
+		_, err := s.Issue(t.Context(), emptyEngine, lang.Call{Caller: "bot", Tool: "s.t"}, by, ttl)
 		return err
 	}
 	for i, test := range []struct {
@@ -107,24 +111,24 @@ func TestRefusals(t *testing.T) {
 		"of 24 bytes or more":   {WebhookSecret: secretPrefix + "c2hvcnQ="},
 		"not an http:// or htt": {WebhookURL: "127.0.0.1/hook", WebhookSecret: hookSecret},
 	} {
-		if _, err := New(t.Context(), d.store, options); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New(t.Context(), s.store, options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func FuzzOnlyTheIssuedReceiptVerifies(f *testing.F) {
-	d, call := &Service{keys: []key{newKey([]byte("one")), newKey([]byte("two"))}}, store.Lock{1}
-	issued := d.keys[1].receipt("apr_x", call, 1800000000)
+	s, call := &Service{keys: []signingKey{newSigningKey([]byte("one")), newSigningKey([]byte("two"))}}, store.Lock{1}
+	issued := s.keys[1].receipt("apr_x", call, 1800000000)
 	f.Add(issued + ".")
 	f.Add(strings.Replace(issued, ".18", ".+18", 1))
-	f.Add(strings.Replace(issued, d.keys[1].id, d.keys[0].id, 1))
+	f.Add(strings.Replace(issued, s.keys[1].id, s.keys[0].id, 1))
 	for i := range len(issued) + 1 {
 		f.Add(issued[:i])
 		f.Add(issued[:i] + "A" + issued[min(i+1, len(issued)):])
 	}
 	f.Fuzz(func(t *testing.T, receipt string) {
-		if id, err := d.Verify(receipt, call); (err == nil) != (receipt == issued) || err == nil && id != "apr_x" {
+		if id, err := s.Verify(receipt, call); (err == nil) != (receipt == issued) || err == nil && id != "apr_x" {
 			t.Errorf("%q gives %q, %v", receipt, id, err)
 		}
 	})

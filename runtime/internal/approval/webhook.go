@@ -21,7 +21,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 )
 
-// Messages in both directions are signed as Standard Webhooks has it.
+// Messages in both directions are signed according to the Standard Webhooks specification.
 const (
 	idHeader        = "Webhook-Id"
 	timestampHeader = "Webhook-Timestamp"
@@ -36,24 +36,26 @@ type webhook struct {
 	url, publicURL string
 	secret         []byte
 	log            *slog.Logger
-	due            chan struct{}
+	wake           chan struct{}
 }
 
 func newWebhook(options Options) (webhook, error) {
 	w := webhook{
 		url: options.WebhookURL, publicURL: strings.TrimSuffix(options.PublicURL, "/"),
-		log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), due: make(chan struct{}, 1),
+		log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), wake: make(chan struct{}, 1),
 	}
 	if w.url == "" && options.WebhookSecret == "" {
 		return w, nil
 	}
-	if u, err := url.Parse(w.url); w.url != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	u, err := url.Parse(w.url)
+	if w.url != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return w, errors.New("the approval webhook is not an http:// or https:// URL")
 	}
-	var err error
-	w.secret, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(options.WebhookSecret), secretPrefix))
+	encoded := strings.TrimPrefix(strings.TrimSpace(options.WebhookSecret), secretPrefix)
+	w.secret, err = base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(w.secret) < minSecretBytes {
-		return w, fmt.Errorf("the approval webhook needs a secret of %d bytes or more, as %s and base64: make one with `echo %[2]s$(openssl rand -base64 32)`", minSecretBytes, secretPrefix)
+		return w, fmt.Errorf("the approval webhook needs a secret of %d bytes or more, as %s and base64: "+
+			"make one with `echo %[2]s$(openssl rand -base64 32)`", minSecretBytes, secretPrefix)
 	}
 	return w, nil
 }
@@ -67,11 +69,12 @@ func (w webhook) verify(header http.Header, body []byte, now time.Time) error {
 	seconds, err := strconv.ParseInt(timestamp, 10, 64)
 	switch {
 	case w.secret == nil:
-		return refuse(unsigned, "this gateway takes no callbacks: it has no webhook secret")
+		return errorf(http.StatusUnauthorized, "this gateway takes no callbacks: it has no webhook secret")
 	case id == "" || err != nil:
-		return refuse(unsigned, "a callback needs the headers webhook-id, webhook-timestamp and webhook-signature")
+		return errorf(http.StatusUnauthorized,
+			"a callback needs the headers webhook-id, webhook-timestamp and webhook-signature")
 	case seconds < now.Add(-tolerance).Unix() || seconds > now.Add(tolerance).Unix():
-		return refuse(unsigned, "the callback's timestamp is more than five minutes from the gateway's clock")
+		return errorf(http.StatusUnauthorized, "the callback's timestamp is more than five minutes from the gateway's clock")
 	}
 	want := w.signature(id, timestamp, body)
 	for signature := range strings.FieldsSeq(header.Get(signatureHeader)) {
@@ -79,7 +82,7 @@ func (w webhook) verify(header http.Header, body []byte, now time.Time) error {
 			return nil
 		}
 	}
-	return refuse(unsigned, "the callback's signature is wrong")
+	return errorf(http.StatusUnauthorized, "the callback's signature is wrong")
 }
 
 type callback struct {
@@ -89,21 +92,25 @@ type callback struct {
 	Note     string `json:"note"`
 }
 
-// Callback takes a signed decision from the user's own approval system.
-func (d *Service) Callback(ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte) (approvals.Approval, error) {
+// Callback applies a signed decision from the user's own approval system.
+func (s *Service) Callback(
+	ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte,
+) (approvals.Approval, error) {
 	span := telemetry.StartApproval(ctx, telemetry.Verify)
-	if err := d.webhook.verify(header, body, time.Now()); err != nil {
+	if err := s.webhook.verify(header, body, time.Now()); err != nil {
 		span.End("invalid")
 		return approvals.Approval{}, err
 	}
 	span.End("valid")
 	var c callback
-	if json.Unmarshal(body, &c) != nil || c.Decision != "approve" && c.Decision != "reject" {
-		return approvals.Approval{}, refuse(badRequest, `a callback is {"id": ID, "decision": "approve" or "reject", "by": NAME, "note": TEXT}`)
+	if err := json.Unmarshal(body, &c); err != nil || c.Decision != "approve" && c.Decision != "reject" {
+		return approvals.Approval{}, errorf(http.StatusBadRequest,
+			`a callback is {"id": ID, "decision": "approve" or "reject", "by": NAME, "note": TEXT}`)
 	}
-	// The signature does not cover the path, so without this one decision could be replayed on another approval.
+	// The signature does not cover the path, so this check stops a replay on another approval.
 	if c.ID != id {
-		return approvals.Approval{}, refuse(badRequest, `the callback's "id" must be that of the approval in its path`)
+		return approvals.Approval{}, errorf(http.StatusBadRequest,
+			`the callback's "id" must be that of the approval in its path`)
 	}
-	return d.Decide(ctx, e, id, Ruling{Approve: c.Decision == "approve", By: cmp.Or(c.By, "webhook"), Note: c.Note})
+	return s.Decide(ctx, e, id, Ruling{Approve: c.Decision == "approve", By: cmp.Or(c.By, "webhook"), Note: c.Note})
 }

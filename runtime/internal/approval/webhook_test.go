@@ -25,7 +25,7 @@ var (
 	hookSecret = secretPrefix + base64.StdEncoding.EncodeToString([]byte(hookKey))
 )
 
-// sign is the specification's recipe, as a receiver would write it.
+// sign follows the specification, as a receiver would.
 func sign(key, id, timestamp, body string) string {
 	h := hmac.New(sha256.New, []byte(key))
 	fmt.Fprintf(h, "%s.%s.%s", id, timestamp, body)
@@ -34,13 +34,14 @@ func sign(key, id, timestamp, body string) string {
 
 func signed(key string, at time.Time, body string) http.Header {
 	timestamp := fmt.Sprint(at.Unix())
-	return http.Header{idHeader: {"msg_1"}, timestampHeader: {timestamp}, signatureHeader: {"v1a,b3RoZXI= " + sign(key, "msg_1", timestamp, body)}}
+	signatures := "v1a,b3RoZXI= " + sign(key, "msg_1", timestamp, body)
+	return http.Header{idHeader: {"msg_1"}, timestampHeader: {timestamp}, signatureHeader: {signatures}}
 }
 
 func TestCallbacks(t *testing.T) {
 	state := t.TempDir()
-	d, now := newDesk(t, state, Options{WebhookSecret: hookSecret}), time.Now()
-	id, other := hold(t, d, `{"n": 1}`), hold(t, d, `{"n": 2}`)
+	s, now := newService(t, state, Options{WebhookSecret: hookSecret}), time.Now()
+	id, other := hold(t, s, `{"n": 1}`), hold(t, s, `{"n": 2}`)
 	message := func(decision, by string) string {
 		return fmt.Sprintf(`{"id": %q, "decision": %q, "by": %q}`, id, decision, by)
 	}
@@ -61,17 +62,19 @@ func TestCallbacks(t *testing.T) {
 		{"good", id, body, signed(hookKey, now, body), 0},
 		{"replayed", id, body, signed(hookKey, now, body), 409},
 	} {
-		a, err := d.Callback(t.Context(), nil, test.id, test.header, []byte(test.body))
-		if err == nil && (test.want != 0 || a.State != approvals.Approved || a.By != "ann") || err != nil && Status(err) != test.want {
+		a, err := s.Callback(t.Context(), nil, test.id, test.header, []byte(test.body))
+		if err == nil && (test.want != 0 || a.State != approvals.Approved || a.By != "ann") ||
+			err != nil && Status(err) != test.want {
 			t.Errorf("%s: got %+v, %v; want status %d", test.name, a, err, test.want)
 		}
 	}
-	if _, err := newDesk(t, state, Options{}).Callback(t.Context(), nil, id, signed("", now, body), []byte(body)); Status(err) != 401 {
+	_, err := newService(t, state, Options{}).Callback(t.Context(), nil, id, signed("", now, body), []byte(body))
+	if Status(err) != 401 {
 		t.Errorf("with no secret: %v", err)
 	}
 }
 
-func TestAnAnnouncementIsRetriedByWhoeverRuns(t *testing.T) {
+func TestAnAnnouncementIsRetriedByAnyReplica(t *testing.T) {
 	type delivery struct {
 		header http.Header
 		body   string
@@ -86,7 +89,7 @@ func TestAnAnnouncementIsRetriedByWhoeverRuns(t *testing.T) {
 		}))
 		defer hook.Close()
 		options := Options{WebhookURL: hook.URL, WebhookSecret: hookSecret, PublicURL: "https://gateway.example/"}
-		first, second := newDesk(t, state, options), newDesk(t, state, options)
+		first, second := newService(t, state, options), newService(t, state, options)
 		must(first.Decide(t.Context(), nil, hold(t, first, `{"decided": "before it was announced"}`), Ruling{By: "ann"}))
 		secret := sample.Secret("github_token")
 		id := hold(t, first, fmt.Sprintf(`{"token": %q, "text": "a\u202eb"}`, secret))
@@ -100,11 +103,13 @@ func TestAnAnnouncementIsRetriedByWhoeverRuns(t *testing.T) {
 			got := <-deliveries
 			answers <- status
 			data := jsonval.MustParse(got.body).Get("data")
-			if data.Get("id").Text() != id || data.Get("callback_url").Text() != "https://gateway.example/v1/approvals/"+id+"/callback" ||
+			if data.Get("id").Text() != id ||
+				data.Get("callback_url").Text() != "https://gateway.example/v1/approvals/"+id+"/callback" ||
 				strings.Contains(got.body, secret) || !strings.Contains(got.body, `a\u202eb`) {
 				t.Errorf("body = %s", got.body)
 			}
-			if got.header.Get(idHeader) != "msg_"+id || got.header.Get(signatureHeader) != sign(hookKey, "msg_"+id, got.header.Get(timestampHeader), got.body) {
+			if got.header.Get(idHeader) != "msg_"+id ||
+				got.header.Get(signatureHeader) != sign(hookKey, "msg_"+id, got.header.Get(timestampHeader), got.body) {
 				t.Errorf("header = %v", got.header)
 			}
 		}
@@ -121,7 +126,8 @@ func FuzzCallbackSignature(f *testing.F) {
 	f.Add("1800000000", sign(hookKey, "id", "1800000000", "{}"))
 	f.Add("-9223372036854775808", "v1, v1,=")
 	f.Fuzz(func(t *testing.T, timestamp, signature string) {
-		err := w.verify(http.Header{idHeader: {"id"}, timestampHeader: {timestamp}, signatureHeader: {signature}}, []byte("{}"), now)
+		header := http.Header{idHeader: {"id"}, timestampHeader: {timestamp}, signatureHeader: {signature}}
+		err := w.verify(header, []byte("{}"), now)
 		if err == nil && !strings.Contains(signature, sign(hookKey, "id", timestamp, "{}")) {
 			t.Errorf("%q passes", signature)
 		}

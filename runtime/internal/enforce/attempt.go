@@ -1,190 +1,192 @@
 package enforce
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 )
 
-// ruleStore is what a decision names when the store, not a rule, denied the call.
+// ruleStore is the rule that a decision names when the store, not a rule, denied the call.
 const ruleStore = "store"
 
-// An attempt is one call on its way through the judge: begin, outside any lock;
-// then in a transaction assess, which only reads, and hold and settle, which write; then end.
+// An attempt is one decision on one call. It starts with begin, outside any lock. In a transaction, evaluate then only
+// reads, and requestApproval and record write. After the commit, end returns the result.
 type attempt struct {
-	judge  *Enforcer
-	engine *engine.Engine
-	ctx    context.Context
-	span   telemetry.Policy
-	req    Request
+	enforcer *Enforcer
+	engine   *engine.Engine
+	ctx      context.Context
+	span     telemetry.Policy
+	req      Request
 
-	match    *engine.Match
-	fresh    engine.Outcome // with no history
-	argsHash string
-	key      store.Lock // of the call as it was sent
-	passKey  store.Lock // of the pass that it may take or leave
-	holdKey  store.Lock // of its approval
-	shown    approvals.Details
-	draft    *approvals.Approval
+	match          *engine.Match // nil in RecordDecision
+	withoutHistory engine.Outcome
+	argsHash       string
+	callKey        store.Lock // identifies the call as it was sent
+	grantKey       store.Lock
+	approvalKey    store.Lock
+	details        approvals.Details   // for the audit log
+	draft          *approvals.Approval // made ahead of the transaction if the call will probably be held
 
-	out     engine.Outcome
-	refusal Refusal
-	earlier *earlierPass
-	pass    pass
-	found   *approvals.Approval // what the store has on a call that the engine holds
-	lapsed  string
-	receipt string // "valid" or "invalid", once one was checked
-	issued  bool
+	outcome      engine.Outcome
+	refusal      Refusal
+	grant        grant
+	isRepeat     bool                // the call has passed before, and grant is from that time
+	grantNote    *notes.Note         // where that grant is stored
+	approval     *approvals.Approval // the stored approval of a call that the engine holds
+	expiredID    string              // of an earlier approval that has expired
+	receiptCheck string              // "valid" or "invalid", if a receipt was checked
+	draftAdded   bool
 }
 
-func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
-	a := &attempt{judge: en, engine: e, req: req.arrived()}
+func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Request) *attempt {
+	a := &attempt{enforcer: en, engine: e, req: req.normalized()}
 	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
+	a.callKey, a.argsHash = en.approvals.Identify(req.Call)
+	return a
+}
+
+// begin does the work that needs no transaction.
+func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
+	a := en.newAttempt(ctx, e, req)
 	call := a.req.Call
 	a.match = e.Match(call)
-	a.fresh = a.match.Decide(nil)
-	a.key, a.argsHash = en.approvals.Identify(call)
-	a.passKey, a.holdKey = a.key, a.key
-	switch {
-	case a.isLaterRound():
-		// An approval of the first round must not release inputs that nobody saw.
-		a.passKey = roundKey(a.key, req.RequestState)
+	a.withoutHistory = a.match.Decide(nil)
+	if a.isFollowUp() {
+		// An approval of the first request must not release inputs that nobody saw.
+		a.grantKey = followUpKey(a.callKey, req.RequestState)
 		inputs := en.store.Secrets.Hash(call.Inputs.Canonical())
-		a.holdKey = approval.Narrow(a.passKey, string(inputs[:]))
-	case a.fresh.Args != nil:
-		// Whether or not the agent goes on with the redacted arguments, those are what the tool gets.
-		call.Args = a.fresh.Args
-		a.passKey, _ = en.approvals.Identify(call)
+		a.approvalKey = approval.DeriveKey(a.grantKey, string(inputs[:]))
+	} else {
+		a.grantKey, a.approvalKey = a.redactedKey(a.withoutHistory), a.callKey
 	}
 	if en.options.RecordArgs {
-		a.shown = approval.Show(a.req.Call, engine.Outcome{})
+		a.details = approval.MaskedDetails(call, engine.Outcome{})
+		a.details.Args = cmp.Or(a.details.Args, jsonval.NewObject()) // so that "none" differs from "not recorded"
 	}
-	if a.fresh.Verdict == lang.PendingApproval {
-		a.draft = new(en.approvals.Draft(e, a.req.Call, a.fresh))
+	if a.withoutHistory.Verdict == lang.PendingApproval {
+		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
 	}
 	return a
 }
 
-func (a *attempt) isLaterRound() bool { return a.req.RequestState != nil || a.req.Call.Inputs != nil }
-
-// needsNoState reports whether the call needs nothing of the store but its event.
-func (a *attempt) needsNoState() bool { return len(a.match.Keys()) == 0 && !a.passMatters(a.fresh) }
-
-// passMatters reports whether it makes a difference that this call has passed before.
-func (a *attempt) passMatters(out engine.Outcome) bool {
-	if out.Verdict == lang.Deny {
-		return len(a.match.Keys()) > 0
-	}
-	return !out.Verdict.Passes() || len(out.Increments) > 0 || !out.CostCents.IsZero() || a.isLaterRound()
-}
+func (a *attempt) isFollowUp() bool { return a.req.RequestState != nil || a.req.Call.Inputs != nil }
 
 func (a *attempt) appendLocks(locks []store.Lock) []store.Lock {
 	for _, key := range a.match.Keys() {
 		locks = append(locks, store.Lock(key))
 	}
-	return append(locks, a.passKey, a.holdKey)
+	return append(locks, a.grantKey, a.approvalKey)
 }
 
-func (a *attempt) decided(out engine.Outcome) { a.out, a.refusal = out, refusalOf(out.Decision) }
+func (a *attempt) setOutcome(out engine.Outcome) { a.outcome, a.refusal = out, refusalOf(out.Decision) }
 
 func (a *attempt) deny(refusal Refusal, reason string) {
-	a.refusal, a.out.Verdict, a.out.Reason = refusal, lang.Deny, reason
-	a.out.Args, a.out.Inputs = nil, nil
+	a.refusal, a.outcome.Verdict, a.outcome.Reason = refusal, lang.Deny, reason
+	a.outcome.Args, a.outcome.Inputs = nil, nil
 }
 
-// assess finds what the call comes to, after the stored history and the marks of the calls ahead of it in a batch.
-func (a *attempt) assess(tx *store.Tx, ahead []stamp) {
-	if tx == nil {
-		a.decided(a.fresh)
-		return
-	}
-	a.decided(a.match.Decide(&view{past: tx.Counters, plus: ahead}))
-	if a.req.Route == RouteMCP && a.passMatters(a.out) {
-		a.takePass(tx)
+// evaluate decides the call, given the stored history and the increments of the calls ahead of it in a batch.
+func (a *attempt) evaluate(tx *store.Tx, ahead []storedIncrement) {
+	a.setOutcome(a.match.Decide(&historyOverlay{base: tx.Counters, added: ahead}))
+	if a.req.Route == RouteMCP && a.grantMatters(a.outcome) {
+		a.redeemGrant(tx)
 	}
 	if a.refusal == Held {
-		a.consult(tx)
+		a.checkApproval(tx)
 	}
 	if a.refusal != NotRefused {
 		return
 	}
-	a.out.Increments = a.uncounted(tx.Counters)
-	switch err := tx.Counters.CheckQuota(a.out.Increments, a.req.Call.At); {
-	case err == nil:
-	case a.engine.Enforces(a.req.Call.Caller):
+	a.outcome.Increments = a.uncountedIncrements(tx.Counters)
+	err := tx.Counters.CheckQuota(a.outcome.Increments, a.req.Call.At)
+	if err != nil && a.engine.Enforces(a.req.Call.Caller) {
 		a.deny(Denied, err.Error())
-		a.out.Rule = ruleStore
-	default:
-		a.out.Increments = nil
+		a.outcome.Rule = ruleStore
+	} else if err != nil {
+		a.outcome.Increments = nil
 	}
 }
 
-// settle writes what follows from the call's verdict.
-func (a *attempt) settle(tx *store.Tx) {
+// record appends the call's event. If the call passes, record first counts it, and consumes its approval or grant.
+func (a *attempt) record(tx *store.Tx) {
 	if a.refusal == NotRefused {
-		if a.found != nil {
-			approval.Spend(tx, *a.found)
+		if a.approval != nil {
+			approval.Consume(tx, *a.approval)
 		}
-		if a.earlier != nil && a.req.running == nil {
-			tx.Notes.Delete(a.earlier.note)
+		if a.grantNote != nil {
+			tx.Notes.Delete(*a.grantNote)
 		}
-		if a.found != nil || a.earlier != nil && a.earlier.Approval != "" {
+		if a.approval != nil || a.grant.ApprovalID != "" {
 			tx.Durable() // a power cut must not bring the approval back
 		}
-		a.pass.Marks = append(slices.Clip(a.pass.Marks), stamps(a.out.Increments, a.req.Call.At, tx.Counters.Increment(a.out.Increments, a.req.Call.At))...)
-		a.leavePass(tx)
+		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
+		a.grant.Increments = a.appendIncrements(slices.Clip(a.grant.Increments), position)
+		a.issueGrant(tx)
 	}
 	tx.Audit.Append(a.event().Encode())
 }
 
-func (a *attempt) event() audit.Event {
-	e, d := a.req.event(audit.KindCall), &a.out
-	e.Verdict, e.Rule, e.Reason, e.Policy, e.Bundle, e.Would, e.WouldRule = d.Verdict, d.Rule, d.Reason, d.Policy, d.Bundle, d.Would, d.WouldRule
-	e.CostCents, e.Signals, e.ApprovalID, e.Gap, e.Repeat = d.CostCents, d.Signals, d.ApprovalID, d.Gap, a.earlier != nil
-	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.shown.Args, a.shown.Destination
-	if a.judge.options.RecordArgs && e.Args == nil && a.match != nil {
-		e.Args = noArguments // so that a reader can tell "none" from "not recorded"
+func (a *attempt) appendIncrements(list []storedIncrement, position engine.Position) []storedIncrement {
+	for _, inc := range a.outcome.Increments {
+		list = append(list, storedIncrement{inc.Key, inc.Amount, a.req.Call.At, position})
 	}
+	return list
+}
+
+func (a *attempt) event() audit.Event {
+	e, out := a.req.event(audit.KindCall), &a.outcome
+	e.Verdict, e.Rule, e.Reason, e.Policy, e.Bundle = out.Verdict, out.Rule, out.Reason, out.Policy, out.Bundle
+	e.Would, e.WouldRule, e.Gap, e.Repeat = out.Would, out.WouldRule, out.Gap, a.isRepeat
+	e.CostCents, e.Signals, e.ApprovalID = out.CostCents, out.Signals, out.ApprovalID
+	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.details.Args, a.details.Destination
 	return e
 }
 
-// end takes the outcome of the commit.
-func (a *attempt) end(err error) Result {
-	if err != nil {
-		a.out = engine.Outcome{Decision: lang.Decision{Rule: ruleStore, Policy: a.out.Policy, Bundle: a.engine.Digest()}}
-		a.deny(StoreUnavailable, unavailableReason(err))
-	} else if a.issued {
-		a.judge.approvals.Held()
+// end returns the result, which is a denial if the commit failed.
+func (a *attempt) end(commitErr error) Result {
+	if commitErr != nil {
+		d := lang.Decision{Rule: ruleStore, Policy: a.outcome.Policy, Bundle: a.engine.Digest()}
+		a.outcome = engine.Outcome{Decision: d}
+		a.deny(StoreUnavailable, unavailableReason(commitErr))
+	} else if a.draftAdded {
+		a.enforcer.approvals.WakeAnnouncer()
 	}
 	if telemetry.On(a.ctx) {
-		a.report(err == nil)
+		a.emitSpans(commitErr == nil)
 	}
-	return Result{Decision: a.out.Decision, Inputs: a.out.Inputs, Refusal: a.refusal, Request: a.req, Engine: a.engine, key: a.key, pass: a.pass, lapsed: a.lapsed}
+	return Result{
+		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req, Engine: a.engine,
+		callKey: a.callKey, grant: a.grant, expiredID: a.expiredID,
+	}
 }
 
-// report sends the steps that were taken inside the engine and the transaction.
-func (a *attempt) report(committed bool) {
-	d := a.fresh.Decision
-	if _, pinned := a.engine.Document().Tool(a.req.Call.Tool); pinned && a.match != nil && (d.Verdict != lang.Deny || d.Rule == lang.RuleSchema) {
+// emitSpans emits a span for each step that was taken inside the engine or the transaction.
+func (a *attempt) emitSpans(committed bool) {
+	d := a.withoutHistory.Decision
+	_, pinned := a.engine.Document().Tool(a.req.Call.Tool)
+	if pinned && a.match != nil && (d.Verdict != lang.Deny || d.Rule == lang.RuleSchema) {
 		telemetry.StartSchema(a.ctx).End(d.Rule != lang.RuleSchema && d.WouldRule != lang.RuleSchema)
 	}
-	if a.receipt != "" {
-		telemetry.StartApproval(a.ctx, telemetry.Verify).End(a.receipt)
+	if a.receiptCheck != "" {
+		telemetry.StartApproval(a.ctx, telemetry.Verify).End(a.receiptCheck)
 	}
 	switch {
-	case committed && a.issued:
+	case committed && a.draftAdded:
 		telemetry.StartApproval(a.ctx, telemetry.Issue).End(string(approvals.Pending))
-	case committed && a.found != nil && a.refusal == NotRefused:
+	case committed && a.approval != nil && a.refusal == NotRefused:
 		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(approvals.Used))
-	case committed && a.found != nil && a.refusal != Held:
-		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(a.found.State))
+	case committed && a.approval != nil && a.refusal != Held:
+		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(a.approval.State))
 	}
-	a.span.End(string(a.req.Call.Surface), string(a.out.Verdict), string(a.out.Would))
+	a.span.End(string(a.req.Call.Surface), string(a.outcome.Verdict), string(a.outcome.Would))
 }

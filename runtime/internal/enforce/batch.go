@@ -15,17 +15,17 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// ErrResponseGone says that a kept answer was delivered to another request, or has expired.
-var ErrResponseGone = errors.New("the kept answer is gone")
+// ErrResponseGone says that a held response was delivered to another request, or has expired.
+var ErrResponseGone = errors.New("the held response is gone")
 
-// ModelResponse is a model's answer, which is delivered whole or held whole.
+// ModelResponse is a model's response, which is delivered whole or held whole.
 type ModelResponse struct {
 	Key    string // identifies the request that it answers
 	Body   []byte
-	Stored bool // it came from KeptAnswer
+	Stored bool // it came from HeldResponse
 }
 
-// HeldResponse returns the answer that Batch kept for a request, or nil.
+// HeldResponse returns the response that DecideBatch stored for a request, or nil.
 func (en *Enforcer) HeldResponse(ctx context.Context, caller, key string) ([]byte, error) {
 	note, err := en.store.Notes.Get(ctx, caller, notes.KindAnswer, key)
 	if errors.Is(err, store.ErrNotFound) {
@@ -39,65 +39,62 @@ func (en *Enforcer) HeldResponse(ctx context.Context, caller, key string) ([]byt
 // does, with the first request's OnWait and EndWait, and decides all the calls again once no approval is pending.
 // Its only error is ErrResponseGone.
 func (en *Enforcer) DecideBatch(
-	ctx context.Context, e *engine.Engine, reqs []Request, answer ModelResponse,
+	ctx context.Context, e *engine.Engine, reqs []Request, res ModelResponse,
 ) ([]Result, error) {
 	if len(reqs) == 0 {
 		return nil, nil
 	}
-	results, err := en.decideBatchOnce(ctx, e, reqs, answer)
-	isHeld := func(r Result) bool { return r.Refusal == Held }
-	if !slices.ContainsFunc(results, isHeld) || en.options.ApprovalWait <= 0 {
+	results, err := en.decideAll(ctx, e, reqs, res)
+	if !slices.ContainsFunc(results, Result.isHeld) || en.options.ApprovalWait <= 0 {
 		return results, err
 	}
 	w := en.startWait(ctx, reqs[0])
 	defer w.stop()
 	for _, r := range results {
-		if !isHeld(r) {
-			continue
-		}
-		if state := w.wait(r.ApprovalID); state == approvals.Pending {
-			return results, nil
+		if r.isHeld() {
+			if state := w.wait(r.ApprovalID); state == approvals.Pending {
+				return results, nil
+			}
 		}
 	}
-	answer.Stored = true
-	if again, err := en.decideBatchOnce(ctx, en.options.Engine(), reqs, answer); err == nil {
+	res.Stored = true
+	if again, err := en.decideAll(ctx, en.options.Engine(), reqs, res); err == nil {
 		return again, nil
 	}
 	return results, nil // Another request has taken the response, so for this one it stays held.
 }
 
-func (en *Enforcer) decideBatchOnce(
-	ctx context.Context, e *engine.Engine, reqs []Request, answer ModelResponse,
-) ([]Result, error) {
-	attempts := make([]*attempt, len(reqs))
-	twins := map[store.Lock]int{}
+func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Request, res ModelResponse) ([]Result, error) {
+	caller, expires := reqs[0].Call.Caller, time.Now().Add(approval.PendingTTL)
+	note := notes.Note{Owner: caller, Kind: notes.KindAnswer, Key: res.Key, Value: res.Body, Expires: expires}
+	scope := store.Scope{Queue: caller, Locks: []store.Lock{notes.Lock(caller, note.Kind, note.Key)}}
+	attempts, copies := make([]*attempt, len(reqs)), map[store.Lock]int{}
 	for i, req := range reqs {
 		a := en.begin(ctx, e, req)
-		// The same call twice in one answer needs two approvals.
-		if twins[a.key]++; twins[a.key] > 1 {
-			a.holdKey = approval.Narrow(a.key, "twin", strconv.Itoa(twins[a.key]))
+		copies[a.callKey]++
+		if n := copies[a.callKey]; n > 1 { // each copy of a call needs its own approval
+			a.approvalKey = approval.DeriveKey(a.callKey, "twin", strconv.Itoa(n))
 		}
-		attempts[i] = a
+		attempts[i], scope.Locks = a, a.appendLocks(scope.Locks)
 	}
-	note := notes.Note{Owner: reqs[0].Call.Caller, Kind: notes.KindAnswer, Key: answer.Key, Value: answer.Body, Expires: time.Now().Add(approval.PendingTTL)}
-	err := en.update(ctx, attempts, []store.Lock{notes.Lock(note.Owner, note.Kind, note.Key)}, func(tx *store.Tx) error {
-		if answer.Stored {
-			if kept, ok := tx.Notes.Get(note.Owner, note.Kind, note.Key); !ok || !slices.Equal(kept.Value, answer.Body) {
+	err := en.store.Update(ctx, scope, func(tx *store.Tx) error {
+		if res.Stored {
+			if stored, ok := tx.Notes.Get(caller, note.Kind, note.Key); !ok || !slices.Equal(stored.Value, res.Body) {
 				return ErrResponseGone
 			}
 		}
-		held := assessAll(tx, attempts, answer)
+		held := evaluateAll(tx, attempts, res)
 		for _, a := range attempts {
-			if !held || a.refusal != NotRefused {
-				a.settle(tx)
+			if held && a.refusal == NotRefused {
+				a.approval = nil // it is not consumed yet
 			} else {
-				a.found = nil // not spent
+				a.record(tx)
 			}
 		}
 		switch {
-		case !held && answer.Stored:
+		case !held && res.Stored:
 			tx.Notes.Delete(note)
-		case held && !answer.Stored:
+		case held && !res.Stored:
 			if err := tx.Notes.Put(note); err != nil {
 				en.options.Log.Warn("a held answer is not kept, so its retry will ask the model again", "error", err)
 			}
@@ -114,18 +111,19 @@ func (en *Enforcer) decideBatchOnce(
 	return results, nil
 }
 
-// assessAll reports whether any call is held.
-func assessAll(tx *store.Tx, attempts []*attempt, answer ModelResponse) (held bool) {
+// evaluateAll evaluates each call as if those ahead of it had run, and reports whether any is held.
+func evaluateAll(tx *store.Tx, attempts []*attempt, res ModelResponse) (held bool) {
 	const afterStored = engine.Position(math.MaxInt64 / 2)
-	var ahead []stamp
+	var ahead []storedIncrement
 	for i, a := range attempts {
-		a.assess(tx, ahead)
-		if answer.Stored && a.refusal == Held && a.found != nil && a.found.State == approvals.Expired {
-			a.out.ApprovalID = a.found.ID
-			a.deny(Expired, expiredReason(a.found.ID))
+		a.evaluate(tx, ahead)
+		if res.Stored && a.refusal == Held && a.approval != nil && a.approval.State == approvals.Expired {
+			a.outcome.ApprovalID = a.approval.ID
+			a.deny(Expired, expiredReason(a.approval.ID))
 		}
-		if a.hold(tx, answer.Key); a.refusal == NotRefused || a.refusal == Held {
-			ahead = append(ahead, stamps(a.out.Increments, a.req.Call.At, afterStored+engine.Position(i))...)
+		a.requestApproval(tx, res.Key)
+		if a.refusal == NotRefused || a.refusal == Held {
+			ahead = a.appendIncrements(ahead, afterStored+engine.Position(i))
 		}
 		held = held || a.refusal == Held
 	}

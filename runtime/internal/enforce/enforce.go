@@ -1,7 +1,7 @@
-// Package enforce is the one stateful step that every route takes: it asks the
-// engine, settles approvals, counts, and records, all in one transaction.
+// Package enforce is the one entry for every route: it decides a call, waits for its approval, and inspects its output.
+// A decision's counters, approval and audit event are written in one transaction.
 //
-// Start at Judge.Call. An attempt (attempt.go) first only reads, and then writes what follows.
+// Start at [Enforcer.Decide] and [Enforcer.Inspect]. The steps of one decision are in attempt.go.
 package enforce
 
 import (
@@ -17,21 +17,18 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
-	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // Options are an enforcer's settings.
 type Options struct {
-	// ApprovalWait is how long a held call waits for a person. With zero, it is answered as held at once.
-	ApprovalWait time.Duration
-	// Engine returns the engine in force, which decides a call again after its wait. ApprovalWait requires it.
-	Engine     func() *engine.Engine
-	RecordArgs bool // put each call's arguments, with secrets masked, in the audit log
-	Log        *slog.Logger
+	ApprovalWait time.Duration         // how long a held call waits for a person; with zero, it does not wait
+	Engine       func() *engine.Engine // the engine in force, which decides a call again after its wait
+	RecordArgs   bool                  // put each call's arguments, with secrets masked, in the audit log
+	Log          *slog.Logger
 }
 
-// Enforcer applies the engine's decisions to the state. It is safe for concurrent use.
+// Enforcer applies the engine's decisions to the store. It is safe for concurrent use.
 type Enforcer struct {
 	store     *store.Store
 	approvals *approval.Service
@@ -42,33 +39,32 @@ type Enforcer struct {
 }
 
 // New returns an enforcer.
-func New(st *store.Store, approvals *approval.Service, options Options) *Enforcer {
+func New(st *store.Store, service *approval.Service, options Options) *Enforcer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	en := &Enforcer{store: st, approvals: approvals, options: options, planning: make(chan struct{}, 1)}
+	en := &Enforcer{store: st, approvals: service, options: options, planning: make(chan struct{}, 1)}
 	en.draining, en.drain = context.WithCancel(context.Background())
 	return en
 }
 
-// Route is the way a call came in.
+// Route is the way by which a call came in.
 type Route uint8
 
-// A pass on Evaluate or Relay carries over, once, to the same call on MCP.
+// A call that passes on RouteEvaluate or RouteRelay gets a grant, which the same call can redeem once on RouteMCP.
 const (
 	RouteMCP Route = iota
 	RouteEvaluate
 	RouteRelay
 )
 
-// Request is a call with what the engine does not need to know of it.
+// Request is a call, with the facts about it that the engine does not need.
 type Request struct {
-	Call         lang.Call // its At is set here
+	Call         lang.Call // the enforcer sets its At
 	Route        Route
-	ID           string // made here unless set
+	ID           string // default: a new one
 	Conversation string
 	Model        string
 	Receipt      string
-	// RequestState, like Call.Inputs, claims that this is a later round of an earlier call.
-	RequestState *jsonval.Value
+	RequestState *jsonval.Value // like Call.Inputs, it claims that this is a follow-up request to an earlier call
 
 	// OnWait, if set, lets a route send progress or a keep-alive while the call waits for approval. It is called
 	// after one second and then every ten, on the goroutine that called Decide. An error ends the wait.
@@ -76,13 +72,14 @@ type Request struct {
 	// EndWait lists further contexts that end the wait for approval, but do not cancel a decision.
 	EndWait []context.Context
 
-	running *pass // of the call that [Judge.Input] judges again
+	runningGrant *grant // set by DecideInput
 }
 
-// NewRequestID returns an id for Request.ID.
+// NewRequestID returns an ID for Request.ID.
 func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
-func (r Request) arrived() Request {
+// normalized returns the request with the present time and its defaults.
+func (r Request) normalized() Request {
 	r.OnWait, r.EndWait = nil, nil // a Result may outlive the route's request, which these refer to
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
@@ -104,19 +101,17 @@ func (r Request) event(kind audit.Kind) audit.Event {
 // in force. When it returns, the call's event is committed, or the call is denied because that failed.
 func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
 	r := en.decideOnce(ctx, e, req)
-	if r.Refusal != Held || en.options.ApprovalWait <= 0 {
+	if !r.isHeld() || en.options.ApprovalWait <= 0 {
 		return r
 	}
 	w := en.startWait(ctx, req)
 	defer w.stop()
-	for r.Refusal == Held {
-		state := w.wait(r.ApprovalID)
-		if state == approvals.Pending {
-			break
-		}
-		if state == approvals.Expired {
+	for r.isHeld() && w.ctx.Err() == nil {
+		switch w.wait(r.ApprovalID) {
+		case approvals.Pending: // the wait has ended
+		case approvals.Expired:
 			r = en.denyExpired(ctx, r)
-		} else {
+		default:
 			r = en.decideOnce(ctx, en.options.Engine(), r.Request)
 		}
 	}
@@ -126,74 +121,52 @@ func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) R
 
 func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Request) Result {
 	a := en.begin(ctx, e, req)
-	if a.needsNoState() {
-		a.assess(nil, nil)
+	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) { // only its event needs the store
+		a.setOutcome(a.withoutHistory)
 		return a.end(en.store.Audit.Append(ctx, a.event()))
 	}
-	return a.end(en.update(ctx, []*attempt{a}, nil, func(tx *store.Tx) error {
-		a.assess(tx, nil)
-		a.hold(tx, "")
-		a.settle(tx)
+	scope := store.Scope{Queue: req.Call.Caller, Locks: a.appendLocks(nil)}
+	return a.end(en.store.Update(ctx, scope, func(tx *store.Tx) error {
+		a.evaluate(tx, nil)
+		a.requestApproval(tx, "")
+		a.record(tx)
 		return nil
 	}))
 }
 
-// update runs work under the locks of all the attempts.
-func (en *Enforcer) update(ctx context.Context, attempts []*attempt, locks []store.Lock, work func(*store.Tx) error) error {
-	scope := store.Scope{Queue: attempts[0].req.Call.Caller, Locks: locks}
-	for _, a := range attempts {
-		scope.Locks = a.appendLocks(scope.Locks)
-	}
-	return en.store.Update(ctx, scope, work)
-}
-
-// RecordDecision records a decision that was made without history: on a method, or an offered tool.
+// RecordDecision records a decision that the caller has made, such as one on a method or on an offered tool.
 func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
-	a := &attempt{judge: en, engine: e, req: req.arrived()}
-	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
-	_, a.argsHash = en.approvals.Identify(req.Call)
-	a.decided(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
+	a := en.newAttempt(ctx, e, req)
+	a.setOutcome(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
 	return a.end(en.store.Audit.Append(ctx, a.event()))
 }
 
-// denyExpired denies a held call whose approval expired while it waited.
-func (en *Enforcer) denyExpired(ctx context.Context, held Result) Result {
-	d := held.Decision
-	d.Verdict, d.Reason, d.Args = lang.Deny, expiredReason(held.ApprovalID), nil
-	r := en.RecordDecision(ctx, en.options.Engine(), held.Request, d)
-	if r.Refusal == Denied {
-		r.Refusal = Expired
-	}
-	return r
-}
-
-// Plan is what some calls would come to.
+// Plan has the decisions that a series of calls would get.
 type Plan struct {
 	Verdict lang.Verdict    `json:"verdict"` // the strictest
 	Steps   []lang.Decision `json:"steps"`
 }
 
-// Plan judges calls in order, after the stored history, and changes nothing. A held step counts as approved for the steps after it.
+// Plan decides calls in order, after the stored history, and changes nothing. A held step counts as approved for the
+// steps after it. Plans run one at a time, since each occupies one of the store's few read connections.
 func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
-	select { // one at a time: a long plan keeps one of the few connections that the relay and approvals read by
+	select {
 	case en.planning <- struct{}{}:
 		defer func() { <-en.planning }()
 	case <-ctx.Done():
 		return Plan{}, ctx.Err()
 	}
-	plan := Plan{Verdict: lang.Allow, Steps: []lang.Decision{}}
-	err := en.store.Counters.Read(ctx, func(past engine.History) {
-		session := replay.After(e, past)
+	plan := Plan{Verdict: lang.Allow}
+	err := en.store.Counters.Read(ctx, func(history engine.History) {
+		session := replay.After(e, history)
 		for _, call := range calls {
 			call.At = time.Now()
 			d := session.Step(lang.Step{Call: &call, Approve: true}).Decision
-			if plan.Steps = append(plan.Steps, d); d.Verdict.Strictness() > plan.Verdict.Strictness() {
+			plan.Steps = append(plan.Steps, d)
+			if d.Verdict.Strictness() > plan.Verdict.Strictness() {
 				plan.Verdict = d.Verdict
 			}
 		}
 	})
-	if err != nil {
-		return Plan{}, err
-	}
-	return plan, nil
+	return plan, err
 }

@@ -15,46 +15,49 @@ import (
 // Refusal says why a call does not go through.
 type Refusal uint8
 
-// The refusals. All but None and Held have the verdict deny.
+// The refusals. All but NotRefused and Held have the verdict deny.
 const (
 	NotRefused Refusal = iota
 	Denied
 	NotPinned // or drifted
 	InvalidArgs
 	Held
-	InvalidReceipt   // spent, expired, forged or for another call
-	Rejected         // by a person
-	Expired          // the approval that the call waited for
-	StoreUnavailable // the store
+	InvalidReceipt // used, expired, forged or for another call
+	Rejected       // by a person
+	Expired        // the approval that the call waited for
+	StoreUnavailable
 )
 
-// Result is what came of a call. A hold that was approved has a passing verdict and an ApprovalID.
+// Result is the decision on a call. A held call that was approved has a passing verdict and an ApprovalID.
 type Result struct {
 	lang.Decision
 	Inputs  *jsonval.Value // after redaction, if that changed them
 	Refusal Refusal
 	Request Request        // as it was decided, with its time and ID
 	Engine  *engine.Engine // the one that decided last
-	Waited  bool           // the call waited for approval, so what its route checked before may have changed
+	Waited  bool           // the call waited for approval, so its route must repeat any earlier checks
 
-	key    store.Lock
-	pass   pass
-	lapsed string // an earlier approval of a held call that expired
+	callKey   store.Lock
+	grant     grant
+	expiredID string // of a held call's earlier approval, if that has expired
 }
 
 // Passed reports whether to dispatch the call.
 func (r Result) Passed() bool { return r.Refusal == NotRefused && r.Verdict.Passes() }
 
-// RefusalText is the refusal for a model to read.
+func (r Result) isHeld() bool { return r.Refusal == Held }
+
+// RefusalText returns the refusal for a model to read.
 func (r Result) RefusalText() string {
 	if r.Refusal != Held {
 		return "firewall deny: " + r.Reason
 	}
 	text := fmt.Sprintf("firewall hold: %s: %s. The call has not run. ", r.ApprovalID, r.Reason)
-	if r.lapsed != "" {
-		text += fmt.Sprintf("Its earlier approval, %s, has expired. ", r.lapsed)
+	if r.expiredID != "" {
+		text += fmt.Sprintf("Its earlier approval, %s, has expired. ", r.expiredID)
 	}
-	return text + "Tell the user that it needs a person's approval, with this id; once it is approved, make exactly the same call again."
+	return text + "Tell the user that it needs a person's approval, with this id; " +
+		"once it is approved, make exactly the same call again."
 }
 
 func refusalOf(d lang.Decision) Refusal {
@@ -83,7 +86,7 @@ func rejectedReason(a approvals.Approval) string {
 	return reason
 }
 
-// unavailableReason leaves the cause to the log: it may name hosts and paths.
+// unavailableReason does not quote the error, which may name hosts and paths.
 func unavailableReason(err error) string {
 	switch {
 	case errors.Is(err, store.ErrNoSpace):

@@ -1,4 +1,4 @@
-// Package enforcetest makes a judge for tests.
+// Package enforcetest makes an enforcer for tests.
 package enforcetest
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
-// New returns a judge on a state of its own, which is closed when the test ends.
+// New returns an enforcer with its own store, which is closed when the test ends.
 func New(t testing.TB, options enforce.Options) (*enforce.Enforcer, *approval.Service, *store.Store) {
 	t.Helper()
 	st, err := store.Open(t.Context(), t.TempDir(), store.Options{})
@@ -17,9 +17,9 @@ func New(t testing.TB, options enforce.Options) (*enforce.Enforcer, *approval.Se
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { st.Close() })
-	desk, err := approval.New(t.Context(), st, approval.Options{})
+	service, err := approval.New(t.Context(), st, approval.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return enforce.New(st, desk, options), desk, st
+	return enforce.New(st, service, options), service, st
 }

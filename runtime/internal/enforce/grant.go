@@ -1,0 +1,150 @@
+package enforce
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"math/big"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+)
+
+// A grant says how a call that passed was counted and approved, so that neither happens twice when the same call comes
+// again: on /mcp after /v1/evaluate or the relay, or as a follow-up request.
+type grant struct {
+	Increments    []storedIncrement `json:"marks,omitempty"`
+	ApprovalID    string            `json:"approval,omitempty"`
+	ApprovedBy    string            `json:"by,omitempty"`
+	ApprovedRules []string          `json:"held,omitempty"` // the rules that held the call
+}
+
+// note returns the grant as it is stored. Its key ends in random text, since the same call may pass several times.
+func (g grant) note(caller string, key store.Lock, expires time.Time) (notes.Note, error) {
+	value, err := json.Marshal(g)
+	unique := hex.EncodeToString(key[:]) + rand.Text()
+	return notes.Note{Owner: caller, Kind: notes.KindGrant, Key: unique, Value: value, Expires: expires}, err
+}
+
+// followUpKey returns the key of a follow-up request's grant. An absent state differs from any that a client can send.
+func followUpKey(callKey store.Lock, state *jsonval.Value) store.Lock {
+	if state == nil {
+		return approval.DeriveKey(callKey, "round")
+	}
+	return approval.DeriveKey(callKey, "round", string(state.Canonical()))
+}
+
+// redactedKey identifies the call after redaction. A grant has this key, because the tool gets the redacted arguments
+// whether the agent goes on with those or with the original ones.
+func (a *attempt) redactedKey(out engine.Outcome) store.Lock {
+	if out.Args == nil {
+		return a.callKey
+	}
+	call := a.req.Call
+	call.Args = out.Args
+	key, _ := a.enforcer.approvals.Identify(call)
+	return key
+}
+
+// grantMatters reports whether a grant could change the outcome, or how the call is counted.
+func (a *attempt) grantMatters(out engine.Outcome) bool {
+	if out.Verdict == lang.Deny {
+		return len(a.match.Keys()) > 0
+	}
+	return !out.Verdict.Passes() || len(out.Increments) > 0 || !out.CostCents.IsZero() || a.isFollowUp()
+}
+
+// redeemGrant looks for a grant for the call. If there is one, it decides the call again without its own increments.
+func (a *attempt) redeemGrant(tx *store.Tx) {
+	g, stored := a.req.runningGrant, (*notes.Note)(nil)
+	if g == nil {
+		note, ok := tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, hex.EncodeToString(a.grantKey[:]))
+		if !ok {
+			return
+		}
+		g, stored = new(grant), &note
+		if err := json.Unmarshal(note.Value, g); err != nil {
+			return
+		}
+	}
+	out := a.match.Decide(&historyOverlay{base: tx.Counters, removed: g.Increments})
+	// The grant's key came from the redaction without history. If history changes the redaction, this is another call.
+	redacted := a.withoutHistory.Args
+	if stored == nil || a.isFollowUp() || redacted == nil || out.Verdict == lang.Deny || out.Args.Equal(redacted) {
+		a.grant, a.grantNote, a.isRepeat = *g, stored, true
+		a.setOutcome(out)
+	}
+}
+
+// issueGrant stores a grant for a call that passed on another route than MCP, if it was counted or approved.
+func (a *attempt) issueGrant(tx *store.Tx) {
+	if a.req.Route == RouteMCP || len(a.grant.Increments) == 0 && a.grant.ApprovalID == "" && a.outcome.CostCents.IsZero() {
+		return
+	}
+	key := a.grantKey
+	if a.outcome.Args != a.withoutHistory.Args {
+		key = a.redactedKey(a.outcome)
+	}
+	note, err := a.grant.note(a.req.Call.Caller, key, a.req.Call.At.Add(a.enforcer.approvals.TTL()))
+	err = errors.Join(err, tx.Notes.Put(note))
+	if err != nil {
+		a.enforcer.options.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
+	}
+}
+
+// ExpectFollowUp stores a grant for a call that passed and was answered with input_required. One follow-up request
+// within the next hour then counts as the same call.
+func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *jsonval.Value) error {
+	if !r.Passed() {
+		return errors.New("only a call that passed can have a follow-up request")
+	}
+	note, err := r.grant.note(r.Request.Call.Caller, followUpKey(r.callKey, requestState), time.Now().Add(time.Hour))
+	if err != nil {
+		return err
+	}
+	return en.store.Notes.Put(ctx, note)
+}
+
+// DecideInput decides the inputs that a client supplies to a running call, as it would a follow-up request. It does
+// not wait for approval, and stores no grant that a new run of the tool could redeem.
+func (en *Enforcer) DecideInput(ctx context.Context, e *engine.Engine, running Result, inputs *jsonval.Value) Result {
+	req := running.Request
+	req.Call.Inputs, req.RequestState, req.runningGrant = inputs, nil, &running.grant
+	return en.decideOnce(ctx, e, req)
+}
+
+// uncountedIncrements returns what the call adds beyond its grant: for a rule on another surface, or for an amount in
+// its inputs. A grant must not hide when its call ran. So an increment that has left its window is made again, and one
+// that is out of order in a sequence is made again with an amount of zero.
+func (a *attempt) uncountedIncrements(h engine.History) (uncounted []engine.Increment) {
+	if len(a.grant.Increments) == 0 {
+		return a.outcome.Increments
+	}
+	for _, inc := range a.outcome.Increments {
+		var since time.Time
+		if now := a.req.Call.At; !a.isFollowUp() {
+			since = now.Add(-inc.Expires.Sub(now))
+		}
+		more := new(big.Rat).Sub(inc.Amount.Rat(), total(a.grant.Increments, inc.Key, since))
+		if more.Sign() <= 0 {
+			if !a.match.Overtaken(h, inc.Key, latestPosition(a.grant.Increments, inc.Key)) {
+				continue
+			}
+			more.SetInt64(0)
+		}
+		digits, _ := more.FloatPrec()
+		if amount, err := lang.ParseAmount(more.FloatString(digits)); err == nil {
+			inc.Amount = amount
+		}
+		uncounted = append(uncounted, inc)
+	}
+	return uncounted
+}

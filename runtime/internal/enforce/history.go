@@ -1,0 +1,77 @@
+package enforce
+
+import (
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
+)
+
+// A storedIncrement is an increment with the time and position that it has in the history.
+type storedIncrement struct {
+	Key      engine.Key      `json:"key"`
+	Amount   lang.Amount     `json:"amount"`
+	At       time.Time       `json:"at"`
+	Position engine.Position `json:"position"`
+}
+
+func total(list []storedIncrement, key engine.Key, since time.Time) *big.Rat {
+	sum := new(big.Rat)
+	for _, inc := range list {
+		if inc.Key == key && inc.At.After(since) {
+			sum.Add(sum, inc.Amount.Rat())
+		}
+	}
+	return sum
+}
+
+func latestPosition(list []storedIncrement, key engine.Key) (latest engine.Position) {
+	for _, inc := range list {
+		if inc.Key == key {
+			latest = max(latest, inc.Position)
+		}
+	}
+	return latest
+}
+
+// A historyOverlay is a history with some increments removed, and some added after all others.
+type historyOverlay struct {
+	base           engine.History
+	added, removed []storedIncrement
+}
+
+func (h *historyOverlay) Total(key engine.Key, since time.Time) *big.Rat {
+	sum, stored := total(h.added, key, since), h.base.Total(key, since)
+	stored.Sub(stored, total(h.removed, key, since))
+	if stored.Sign() > 0 {
+		sum.Add(sum, stored)
+	}
+	return sum
+}
+
+func (h *historyOverlay) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
+	for _, inc := range slices.Backward(h.added) {
+		if inc.Key == key && inc.At.After(since) && inc.Position < before {
+			n--
+			if n == 0 {
+				return inc.Position, true
+			}
+		}
+	}
+	// Go back one further for each removed increment on the way, until no more turn up.
+	for skipped := 0; ; {
+		position, found := h.base.Latest(key, since, before, n+skipped)
+		onTheWay := 0
+		for _, inc := range h.removed {
+			if inc.Key == key && position <= inc.Position && inc.Position < before {
+				onTheWay++
+			}
+		}
+		if !found || onTheWay == skipped {
+			return position, found
+		}
+		skipped = onTheWay
+	}
+}
