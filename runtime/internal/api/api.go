@@ -1,11 +1,12 @@
-// Package api serves the /v1 routes. Start at Routes, which says who may use
-// each; openapi.yaml describes them, and tests hold it to what they answer.
+// Package api serves the /v1 routes. Start at [API.Routes], which says who may use each. The file openapi.yaml describes
+// the routes, and tests check it against their responses.
 package api
 
 import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
 // API holds what the routes need. Set its fields, then call Routes.
@@ -36,7 +38,7 @@ type API struct {
 	MaxBodyBytes int
 	Limits       jsonval.Limits
 
-	simulating chan struct{}
+	simulating chan struct{} // a semaphore, so that simulations leave the machine to tool calls
 }
 
 // Route is a pattern of http.ServeMux, with the roles that may use it.
@@ -46,54 +48,54 @@ type Route struct {
 	Handler http.Handler
 }
 
-// Routes lists them all.
+// Routes returns every route.
 func (a *API) Routes() []Route {
 	a.simulating = make(chan struct{}, 1)
 	agent, member, developer := []auth.Role{auth.Agent}, []auth.Role{auth.Member}, []auth.Role{auth.Developer}
 	return []Route{
-		{"POST /v1/evaluate", agent, answer(a, a.evaluate)},
-		{"POST /v1/evaluate_plan", agent, answer(a, a.evaluatePlan)},
+		{"POST /v1/evaluate", agent, serve(a, a.evaluate)},
+		{"POST /v1/evaluate_plan", agent, serve(a, a.evaluatePlan)},
 
-		{"GET /v1/approvals/{id}", []auth.Role{auth.Developer, auth.Agent}, http.HandlerFunc(a.approval)},
-		{"GET /v1/approvals", developer, answer(a, a.approvals)},
-		{"POST /v1/approvals/{id}/approve", developer, answer(a, a.decide(true))},
-		{"POST /v1/approvals/{id}/reject", developer, answer(a, a.decide(false))},
-		{"POST /v1/approvals/issue", developer, answer(a, a.issue)},
-		{"POST /v1/approvals/{id}/callback", nil, answer(a, a.callback)},
+		{"GET /v1/approvals/{id}", []auth.Role{auth.Developer, auth.Agent}, http.HandlerFunc(a.getApproval)},
+		{"GET /v1/approvals", developer, serve(a, wrap("approvals", a.listApprovals))},
+		{"POST /v1/approvals/{id}/approve", developer, serve(a, a.decide(true))},
+		{"POST /v1/approvals/{id}/reject", developer, serve(a, a.decide(false))},
+		{"POST /v1/approvals/issue", developer, serve(a, a.issue)},
+		{"POST /v1/approvals/{id}/callback", nil, serve(a, a.callback)},
 
-		{"GET /v1/audit", developer, answer(a, a.events)},
-		{"GET /v1/audit/output", developer, answer(a, a.outputs)},
-		{"GET /v1/runs", developer, answer(a, a.runs)},
-		{"GET /v1/runs/{id...}", developer, answer(a, a.trace)},
+		{"GET /v1/audit", developer, serve(a, a.events(""))},
+		{"GET /v1/audit/output", developer, serve(a, a.events(audit.KindOutput))},
+		{"GET /v1/runs", developer, serve(a, a.runs)},
+		{"GET /v1/runs/{id...}", developer, serve(a, a.trace)},
 
-		{"GET /v1/policies", member, answer(a, a.policies)},
-		{"GET /v1/presets", member, answer(a, a.presets)},
-		{"GET /v1/servers", member, answer(a, a.servers)},
-		{"GET /v1/skills", member, answer(a, a.skills)},
-		{"GET /v1/tools", member, answer(a, a.tools)},
-		{"GET /v1/verdicts", member, answer(a, a.verdicts)},
-		{"GET /v1/shadow", member, answer(a, a.shadowed)},
-		{"GET /v1/anomalies", member, answer(a, a.anomalies)},
-		{"POST /v1/anomalies/snooze", developer, answer(a, a.snooze)},
-		{"GET /v1/simulate", member, answer(a, a.simulate)},
-		{"POST /v1/test", member, answer(a, a.test)},
-		{"GET /v1/whoami", member, answer(a, whoami)},
-		{"GET /v1/openapi.yaml", nil, http.HandlerFunc(describe)},
+		{"GET /v1/policies", member, serve(a, a.policies)},
+		{"GET /v1/presets", member, serve(a, wrap("presets", a.presets))},
+		{"GET /v1/servers", member, serve(a, wrap("servers", a.servers))},
+		{"GET /v1/skills", member, serve(a, wrap("skills", a.skills))},
+		{"GET /v1/tools", member, serve(a, wrap("tools", a.tools))},
+		{"GET /v1/verdicts", member, serve(a, wrap("buckets", a.verdicts))},
+		{"GET /v1/shadow", member, serve(a, wrap("rules", a.shadowRules))},
+		{"GET /v1/anomalies", member, serve(a, a.anomalies)},
+		{"POST /v1/anomalies/snooze", developer, serve(a, wrap("until", a.snooze))},
+		{"GET /v1/simulate", member, serve(a, a.simulate)},
+		{"POST /v1/test", member, serve(a, a.dryRun)},
+		{"GET /v1/whoami", member, serve(a, whoami)},
+		{"GET /v1/openapi.yaml", nil, http.HandlerFunc(serveOpenAPI)},
 	}
 }
 
 //go:embed openapi.yaml
-var description []byte
+var openAPI []byte
 
-func describe(w http.ResponseWriter, _ *http.Request) {
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
-	_, _ = w.Write(description) // a client that left needs no answer
+	_, _ = w.Write(openAPI) // it fails only if the client has left
 }
 
 func whoami(r *http.Request) (auth.Identity, error) { return auth.From(r.Context()), nil }
 
-// A refusal is an error that the client caused, or can act on.
-type refusal struct {
+// A clientError is an error that the client caused, or can act on.
+type clientError struct {
 	status int
 	error
 }
@@ -102,10 +104,23 @@ func badRequest(err error) error {
 	if err == nil {
 		return nil
 	}
-	return refusal{http.StatusBadRequest, err}
+	return clientError{http.StatusBadRequest, err}
 }
 
-func answer[T any](a *API, handle func(*http.Request) (T, error)) http.Handler {
+func badRequestf(format string, args ...any) error { return badRequest(fmt.Errorf(format, args...)) }
+
+// A handler returns the body of a JSON response.
+type handler[T any] func(*http.Request) (T, error)
+
+// wrap puts a handler's result in an object, under a key.
+func wrap[T any](key string, handle handler[T]) handler[map[string]T] {
+	return func(r *http.Request) (map[string]T, error) {
+		value, err := handle(r)
+		return map[string]T{key: value}, err
+	}
+}
+
+func serve[T any](a *API, handle handler[T]) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, err := handle(r); err != nil {
 			a.fail(w, r, err)
@@ -115,12 +130,12 @@ func answer[T any](a *API, handle func(*http.Request) (T, error)) http.Handler {
 	})
 }
 
-// fail keeps a database's own words, which may name hosts and files, for the log.
+// fail sends an error response. A database's error may name hosts and files, so it goes only to the log.
 func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := http.StatusInternalServerError, "the request failed; the gateway's log says why"
-	switch no, ok := errors.AsType[refusal](err); {
+	switch cause, ok := errors.AsType[clientError](err); {
 	case ok:
-		status, message = no.status, no.Error()
+		status, message = cause.status, cause.Error()
 	case errors.Is(err, store.ErrNotFound):
 		status, message = http.StatusNotFound, "the record has nothing with that id"
 	case errors.Is(err, store.ErrUnavailable):

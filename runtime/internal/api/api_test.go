@@ -11,14 +11,14 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 )
 
-// The tests in testscripts/gateway hold the answers to the description.
-func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
+// The tests in testscripts/gateway check the responses against openapi.yaml.
+func TestOpenAPIHasExactlyTheRoutes(t *testing.T) {
 	var doc struct {
 		Paths map[string]map[string]struct {
 			Roles []auth.Role `yaml:"x-roles"`
 		}
 	}
-	if err := yaml.Unmarshal(description, &doc); err != nil {
+	if err := yaml.Unmarshal(openAPI, &doc); err != nil {
 		t.Fatal(err)
 	}
 	described := map[string][]auth.Role{}
@@ -29,7 +29,8 @@ func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
 	}
 	served := map[string][]auth.Role{"GET /health": nil}
 	for _, route := range new(API).Routes() {
-		served[strings.Replace(route.Pattern, "...", "", 1)] = slices.DeleteFunc([]auth.Role{auth.Agent, auth.Member, auth.Developer}, func(role auth.Role) bool {
+		roles := []auth.Role{auth.Agent, auth.Member, auth.Developer}
+		served[strings.Replace(route.Pattern, "...", "", 1)] = slices.DeleteFunc(roles, func(role auth.Role) bool {
 			return !slices.ContainsFunc(route.Roles, auth.Identity{Role: role}.Has)
 		})
 	}

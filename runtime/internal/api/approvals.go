@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"time"
 
@@ -17,22 +16,18 @@ import (
 // maxCallbackBytes is small because anybody may send a callback.
 const maxCallbackBytes = 64 << 10
 
-// fromDesk gives an error of the approval desk its status.
-func fromDesk[T any](value T, err error) (T, error) {
+// withStatus turns an error of package approval into a clientError, if the client caused it.
+func withStatus[T any](value T, err error) (T, error) {
 	if err != nil && approval.Status(err) < http.StatusInternalServerError {
-		err = refusal{approval.Status(err), err}
+		err = clientError{approval.Status(err), err}
 	}
 	return value, err
 }
 
-type queue struct {
-	Approvals []approvals.Approval `json:"approvals"`
-}
-
-func (a *API) approvals(r *http.Request) (queue, error) {
+func (a *API) listApprovals(r *http.Request) ([]approvals.Approval, error) {
 	query, err := readParams(r, "state", "args")
 	if err != nil {
-		return queue{}, err
+		return nil, err
 	}
 	read := a.Approvals.List
 	switch query.Get("args") {
@@ -40,14 +35,13 @@ func (a *API) approvals(r *http.Request) (queue, error) {
 	case "false":
 		read = a.Approvals.ListWithoutArgs
 	default:
-		return queue{}, badRequest(errors.New("args: give true or false"))
+		return nil, badRequestf("args: give true or false")
 	}
-	list, err := fromDesk(read(r.Context(), a.Engine(), query.Get("state")))
-	return queue{list}, err
+	return withStatus(read(r.Context(), a.Engine(), query.Get("state")))
 }
 
-// approval shows a developer all of it, its caller the state, and another agent not that it exists.
-func (a *API) approval(w http.ResponseWriter, r *http.Request) {
+// getApproval shows a developer the whole approval, and its caller a summary. Other agents cannot tell that it exists.
+func (a *API) getApproval(w http.ResponseWriter, r *http.Request) {
 	id := auth.From(r.Context())
 	held, err := a.Approvals.Get(r.Context(), a.Engine(), r.PathValue("id"))
 	switch {
@@ -62,7 +56,7 @@ func (a *API) approval(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (a *API) decide(approve bool) func(*http.Request) (approvals.Approval, error) {
+func (a *API) decide(approve bool) handler[approvals.Approval] {
 	return func(r *http.Request) (approvals.Approval, error) {
 		body, err := a.readObject(r, "note")
 		if err != nil {
@@ -70,10 +64,10 @@ func (a *API) decide(approve bool) func(*http.Request) (approvals.Approval, erro
 		}
 		note := body.Get("note")
 		if note != nil && note.Kind() != jsonval.String {
-			return approvals.Approval{}, badRequest(errors.New(`"note": send a string`))
+			return approvals.Approval{}, badRequestf(`"note": send a string`)
 		}
-		ruling := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
-		return fromDesk(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), ruling))
+		decision := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
+		return withStatus(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), decision))
 	}
 }
 
@@ -82,7 +76,7 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	ttl, err := duration("ttl", body.Get("ttl").Literal())
+	ttl, err := parseDuration("ttl", body.Get("ttl").Literal())
 	if err != nil {
 		return approvals.Approval{}, err
 	}
@@ -93,9 +87,9 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	e := a.Engine()
 	call.Caller = cmp.Or(call.Caller, auth.Anonymous)
 	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
-		return approvals.Approval{}, badRequest(unknown("caller", call.Caller, callerNames(e)))
+		return approvals.Approval{}, badRequest(unknownError("caller", call.Caller, callerNames(e)))
 	}
-	return fromDesk(a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
+	return withStatus(a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
 }
 
 func (a *API) callback(r *http.Request) (approvals.Approval, error) {
@@ -103,5 +97,5 @@ func (a *API) callback(r *http.Request) (approvals.Approval, error) {
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	return fromDesk(a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
+	return withStatus(a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,7 +18,7 @@ import (
 
 const maxPlanSteps = 1000
 
-// agentCall reads a call as that of the agent who sent it, whomever it names.
+// agentCall reads a call. Its caller is the agent who sent the request, even if the call names another.
 func agentCall(r *http.Request, object *jsonval.Value) (lang.Call, error) {
 	call, err := parseCall(object)
 	call.Caller = auth.From(r.Context()).Caller
@@ -60,44 +59,45 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 	}
 	steps := body.Get("steps").Elems()
 	if len(steps) == 0 || len(steps) > maxPlanSteps {
-		return plan, badRequest(fmt.Errorf(`"steps": send a list of 1 to %d calls`, maxPlanSteps))
+		return plan, badRequestf(`"steps": send a list of 1 to %d calls`, maxPlanSteps)
 	}
 	calls := make([]lang.Call, len(steps))
 	for i, step := range steps {
-		if err = checkFields(step, callFields); err == nil {
+		err := checkFields(step, callFields)
+		if err == nil {
 			calls[i], err = agentCall(r, step)
 		}
 		if err != nil {
-			return plan, badRequest(fmt.Errorf("steps[%d]: %w", i, err))
+			return plan, badRequestf("steps[%d]: %w", i, err)
 		}
 	}
 	return a.Enforcer.Plan(r.Context(), a.Engine(), calls)
 }
 
-type dryRun struct {
+type dryRunResult struct {
 	lang.Decision
 	Trials []engine.Trial `json:"trials"`
 }
 
-// test judges a call with no history, so that it tells a member nothing of what agents did.
-func (a *API) test(r *http.Request) (dryRun, error) {
+// dryRun decides a call with no history, so that it tells a member nothing of what agents did.
+func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 	body, err := a.readObject(r, callFieldsAnd("policy")...)
 	if err != nil {
-		return dryRun{}, err
+		return dryRunResult{}, err
 	}
 	call, err := parseCall(body)
 	if err != nil {
-		return dryRun{}, err
+		return dryRunResult{}, err
 	}
 	e := a.Engine()
 	if policies := e.Document().Policies; call.Policy != "" {
 		if _, ok := policies[call.Policy]; !ok {
-			return dryRun{}, badRequest(unknown("policy", call.Policy, slices.Sorted(maps.Keys(policies))))
+			return dryRunResult{}, badRequest(unknownError("policy", call.Policy, slices.Sorted(maps.Keys(policies))))
 		}
 	}
 	session := replay.New(e)
 	trials := session.Explain(call)
-	return dryRun{session.Step(lang.Step{Call: &call}).Decision, trials}, nil
+	return dryRunResult{session.Step(lang.Step{Call: &call}).Decision, trials}, nil
 }
 
 func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
@@ -107,12 +107,13 @@ func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
 	}
 	level := lang.Level(query.Get("level"))
 	if level != lang.Tight && level != lang.Balanced && level != lang.Permissive {
-		return nil, badRequest(errors.New("level: give tight, balanced or permissive"))
+		return nil, badRequestf("level: give tight, balanced or permissive")
 	}
 	if a.Simulate == nil {
-		return nil, refusal{http.StatusNotImplemented, errors.New("this gateway was built without the compiler; use `mcpfw simulate`")}
+		err := errors.New("this gateway was built without the compiler; use `mcpfw simulate`")
+		return nil, clientError{http.StatusNotImplemented, err}
 	}
-	select { // one at a time, so that calls keep their share of the machine
+	select {
 	case a.simulating <- struct{}{}:
 		defer func() { <-a.simulating }()
 		return a.Simulate(r.Context(), a.Engine(), level)

@@ -19,15 +19,16 @@ import (
 func readBody(r *http.Request, limit int) ([]byte, error) {
 	data, err := wire.ReadAll(r.Body, r.ContentLength, limit)
 	if errors.Is(err, wire.ErrTooLarge) {
-		return nil, refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d bytes", limit)}
+		err := fmt.Errorf("the body is larger than the limit of %d bytes", limit)
+		return nil, clientError{http.StatusRequestEntityTooLarge, err}
 	}
 	if err != nil {
-		return nil, badRequest(errors.New("the body did not arrive whole, or not in time"))
+		return nil, badRequestf("the body did not arrive whole, or not in time")
 	}
 	return data, nil
 }
 
-// readObject reads a JSON object that has no fields but the known. No body is an empty object.
+// readObject reads a JSON object that has only known fields. An empty body reads as an empty object.
 func (a *API) readObject(r *http.Request, known ...string) (*jsonval.Value, error) {
 	data, err := readBody(r, a.MaxBodyBytes)
 	if err != nil || len(data) == 0 {
@@ -35,25 +36,25 @@ func (a *API) readObject(r *http.Request, known ...string) (*jsonval.Value, erro
 	}
 	body, err := jsonval.Parse(data, a.Limits)
 	if err != nil {
-		return nil, badRequest(fmt.Errorf("read the body: %w", err))
+		return nil, badRequestf("read the body: %w", err)
 	}
 	return body, badRequest(checkFields(body, known))
 }
 
-// checkFields refuses what would be ignored: `arguments` for `args` would have a call judged without them.
+// checkFields refuses unknown fields. If `arguments` for `args` were ignored, the call would be decided without them.
 func checkFields(object *jsonval.Value, known []string) error {
 	if object.Kind() != jsonval.Object {
 		return fmt.Errorf("send a JSON object; its fields are %s", strings.Join(known, ", "))
 	}
 	for _, m := range object.Members() {
 		if !slices.Contains(known, m.Key) {
-			return unknown("field", m.Key, known)
+			return unknownError("field", m.Key, known)
 		}
 	}
 	return nil
 }
 
-func unknown(what, name string, known []string) error {
+func unknownError(what, name string, known []string) error {
 	hint := spell.Hint(name, known)
 	if hint == "" && len(known) > 0 {
 		hint = "; use " + strings.Join(known, ", ")
@@ -65,7 +66,7 @@ var callFields = []string{"tool", "args", "surface", "skill", "destination", "ca
 
 func callFieldsAnd(more ...string) []string { return slices.Concat(callFields, more) }
 
-// parseCall reads an object whose fields have been checked. The time is never the sender's.
+// parseCall reads an object whose fields have been checked. It ignores the time that the sender gives.
 func parseCall(object *jsonval.Value) (lang.Call, error) {
 	step, err := replay.ParseStep(object.With("at", nil))
 	if err != nil {
@@ -77,19 +78,19 @@ func parseCall(object *jsonval.Value) (lang.Call, error) {
 		call.Args = nil
 	case jsonval.Absent, jsonval.Object:
 	default:
-		return call, badRequest(errors.New(`"args": send a JSON object`))
+		return call, badRequestf(`"args": send a JSON object`)
 	}
 	return call, nil
 }
 
-// duration reads a field or a parameter that may be left out.
-func duration(name, text string) (lang.Duration, error) {
+// parseDuration reads an optional field or parameter.
+func parseDuration(name, text string) (lang.Duration, error) {
 	if text == "" {
 		return 0, nil
 	}
 	d, err := lang.ParseDuration(plain.Cut(text, 64))
 	if err != nil {
-		return 0, badRequest(fmt.Errorf("%s: %w", name, err))
+		return 0, badRequestf("%s: %w", name, err)
 	}
 	return d, nil
 }
@@ -98,7 +99,7 @@ func duration(name, text string) (lang.Duration, error) {
 func readQuery(r *http.Request) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, badRequest(fmt.Errorf("read the query: %w", err))
+		return nil, badRequestf("read the query: %w", err)
 	}
 	return query, nil
 }
@@ -108,7 +109,7 @@ func readParams(r *http.Request, known ...string) (url.Values, error) {
 	query, err := readQuery(r)
 	for name := range query {
 		if !slices.Contains(known, name) {
-			return nil, badRequest(unknown("parameter", name, known))
+			return nil, badRequest(unknownError("parameter", name, known))
 		}
 	}
 	return query, err

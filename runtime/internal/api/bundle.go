@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 )
 
-// loaded leaves out key hashes, and how servers and providers are reached.
-type loaded struct {
+// A bundleSummary describes the loaded bundle. It leaves out key hashes, and how servers and providers are reached.
+type bundleSummary struct {
 	Bundle   string              `json:"bundle"`
 	Shadow   bool                `json:"shadow"`
 	Policies []namedPolicy       `json:"policies"`
@@ -40,10 +40,10 @@ type pinnedTool struct {
 
 func callerNames(e *engine.Engine) []string { return slices.Sorted(maps.Keys(e.Document().Callers)) }
 
-func (a *API) policies(*http.Request) (loaded, error) {
+func (a *API) policies(*http.Request) (bundleSummary, error) {
 	e := a.Engine()
 	doc := e.Document()
-	out := loaded{Bundle: e.Digest(), Shadow: a.Shadow, Egress: doc.Egress, Costs: doc.Costs}
+	out := bundleSummary{Bundle: e.Digest(), Shadow: a.Shadow, Egress: doc.Egress, Costs: doc.Costs}
 	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
 		policy := doc.Policies[name]
 		policy.Written = lang.Written{}
@@ -65,29 +65,19 @@ func (a *API) policies(*http.Request) (loaded, error) {
 	return out, nil
 }
 
-func (a *API) presets(*http.Request) (*jsonval.Value, error) {
-	return jsonval.NewObject(jsonval.Field("presets", jsonval.NewArray(a.Presets.Elems()...))), nil
-}
+func (a *API) presets(*http.Request) ([]*jsonval.Value, error) { return a.Presets.Elems(), nil }
 
-type serverList struct {
-	Servers []catalog.ServerStatus `json:"servers"`
-}
-
-func (a *API) servers(*http.Request) (serverList, error) { return serverList{a.Servers()}, nil }
-
-type skillList struct {
-	Skills []namedSkill `json:"skills"`
-}
+func (a *API) servers(*http.Request) ([]catalog.ServerStatus, error) { return a.Servers(), nil }
 
 type namedSkill struct {
 	Name string `json:"name"`
 	lang.Skill
 }
 
-func (a *API) skills(*http.Request) (list skillList, _ error) {
+func (a *API) skills(*http.Request) (list []namedSkill, _ error) {
 	skills := a.Engine().Document().Skills
 	for _, name := range slices.Sorted(maps.Keys(skills)) {
-		list.Skills = append(list.Skills, namedSkill{name, skills[name]})
+		list = append(list, namedSkill{name, skills[name]})
 	}
 	return list, nil
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -24,21 +23,16 @@ func parseFilter(query url.Values, err error) (audit.Filter, error) {
 	return filter, badRequest(err)
 }
 
-func (a *API) events(r *http.Request) (audit.Page, error) {
-	filter, err := parseFilter(readQuery(r))
-	if err != nil {
-		return audit.Page{}, err
+// events returns a handler that searches the audit log. If kind is set, it overrides the kind in the query.
+func (a *API) events(kind audit.Kind) handler[audit.Page] {
+	return func(r *http.Request) (audit.Page, error) {
+		filter, err := parseFilter(readQuery(r))
+		if err != nil {
+			return audit.Page{}, err
+		}
+		filter.Kind = cmp.Or(kind, filter.Kind)
+		return a.Store.Audit.Search(r.Context(), filter)
 	}
-	return a.Store.Audit.Search(r.Context(), filter)
-}
-
-func (a *API) outputs(r *http.Request) (audit.Page, error) {
-	filter, err := parseFilter(readQuery(r))
-	if err != nil {
-		return audit.Page{}, err
-	}
-	filter.Kind = audit.KindOutput
-	return a.Store.Audit.Search(r.Context(), filter)
 }
 
 func (a *API) runs(r *http.Request) (analytics.RunPage, error) {
@@ -49,7 +43,7 @@ func (a *API) runs(r *http.Request) (analytics.RunPage, error) {
 	case "conversation":
 		by = analytics.ByConversation
 	default:
-		err = badRequest(errors.New("by: give run or conversation"))
+		err = badRequestf("by: give run or conversation")
 	}
 	query.Del("by")
 	filter, err := parseFilter(query, err)
@@ -67,59 +61,44 @@ func (a *API) trace(r *http.Request) (analytics.Trace, error) {
 	return a.Store.Analytics.Trace(r.Context(), r.PathValue("id"), filter)
 }
 
-type toolList struct {
-	Tools []analytics.Tool `json:"tools"`
-}
-
-func (a *API) tools(r *http.Request) (toolList, error) {
+func (a *API) tools(r *http.Request) ([]analytics.Tool, error) {
 	filter, err := parseFilter(readParams(r, "caller", "since", "until"))
 	if err != nil {
-		return toolList{}, err
+		return nil, err
 	}
-	tools, err := a.Store.Analytics.Tools(r.Context(), filter)
-	return toolList{tools}, err
+	return a.Store.Analytics.Tools(r.Context(), filter)
 }
 
-// period reads since and until, which are the last day unless given.
-func period(query url.Values, err error) (since, until time.Time, _ error) {
+// parsePeriod reads since and until. The default is the last day.
+func parsePeriod(query url.Values, err error) (since, until time.Time, _ error) {
 	filter, err := parseFilter(query, err)
 	until = cmp.Or(filter.Until, time.Now())
 	return cmp.Or(filter.Since, until.Add(-24*time.Hour)), until, err
 }
 
-type timeline struct {
-	Buckets []analytics.Bucket `json:"buckets"`
-}
-
 const maxBuckets = 1500
 
-func (a *API) verdicts(r *http.Request) (timeline, error) {
+func (a *API) verdicts(r *http.Request) ([]analytics.Bucket, error) {
 	query, err := readParams(r, "since", "until", "step")
-	given, stepErr := duration("step", query.Get("step"))
+	given, stepErr := parseDuration("step", query.Get("step"))
 	query.Del("step")
-	since, until, err := period(query, cmp.Or(err, stepErr))
+	since, until, err := parsePeriod(query, cmp.Or(err, stepErr))
 	if err != nil {
-		return timeline{}, err
+		return nil, err
 	}
 	step := cmp.Or(time.Duration(given), time.Hour)
 	if step%time.Minute != 0 || until.Sub(since)/step > maxBuckets {
-		return timeline{}, badRequest(fmt.Errorf("step: give whole minutes that cut the period into at most %d parts", maxBuckets))
+		return nil, badRequestf("step: give whole minutes that cut the period into at most %d parts", maxBuckets)
 	}
-	buckets, err := a.Store.Analytics.Timeline(r.Context(), since, until, step)
-	return timeline{buckets}, err
+	return a.Store.Analytics.Timeline(r.Context(), since, until, step)
 }
 
-type shadowList struct {
-	Rules []analytics.ShadowRule `json:"rules"`
-}
-
-func (a *API) shadowed(r *http.Request) (shadowList, error) {
-	since, until, err := period(readParams(r, "since", "until"))
+func (a *API) shadowRules(r *http.Request) ([]analytics.ShadowRule, error) {
+	since, until, err := parsePeriod(readParams(r, "since", "until"))
 	if err != nil {
-		return shadowList{}, err
+		return nil, err
 	}
-	rules, err := a.Store.Analytics.ShadowRules(r.Context(), since, until)
-	return shadowList{rules}, err
+	return a.Store.Analytics.ShadowRules(r.Context(), since, until)
 }
 
 func (a *API) anomalies(r *http.Request) (anomaly.Report, error) {
@@ -134,22 +113,18 @@ func (a *API) anomalies(r *http.Request) (anomaly.Report, error) {
 	return anomaly.Find(r.Context(), a.Store, time.Now(), window)
 }
 
-type snoozed struct {
-	Until time.Time `json:"until"`
-}
-
-func (a *API) snooze(r *http.Request) (snoozed, error) {
+func (a *API) snooze(r *http.Request) (time.Time, error) {
 	body, err := a.readObject(r, "kind", "caller", "tool", "for")
 	if err != nil {
-		return snoozed{}, err
+		return time.Time{}, err
 	}
 	var mute anomaly.Mute
-	if json.Unmarshal(body.Bytes(), &mute) != nil || body.Get("for") == nil {
-		return snoozed{}, badRequest(errors.New(`send kind, caller and tool as strings, and "for" as a duration such as "1d"`))
+	if err := json.Unmarshal(body.Bytes(), &mute); err != nil || body.Get("for") == nil {
+		return time.Time{}, badRequestf(`send kind, caller and tool as strings, and "for" as a duration such as "1d"`)
 	}
 	until, err := anomaly.Snooze(r.Context(), a.Store, mute, time.Now())
 	if !errors.Is(err, store.ErrUnavailable) {
 		err = badRequest(err)
 	}
-	return snoozed{until}, err
+	return until, err
 }
