@@ -6,6 +6,7 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
@@ -90,23 +91,17 @@ func (x *exchange) sendKeepAlive(string) error {
 
 // holdError returns the error for a response with held calls, or nil if it has none.
 func holdError(results []enforce.Result) *apiError {
-	var first enforce.Result
+	held := slices.DeleteFunc(slices.Clone(results), func(r enforce.Result) bool { return r.Refusal != enforce.Held })
+	if len(held) == 0 {
+		return nil
+	}
 	var ids, reasons []string
-	for _, r := range results {
-		if r.Refusal != enforce.Held {
-			continue
-		}
-		if ids == nil {
-			first = r
-		}
+	for _, r := range held {
 		ids = append(ids, r.ApprovalID)
 		reasons = append(reasons, fmt.Sprintf("%s: %s (%s)", r.ApprovalID, r.Reason, displayName(r.Request.Call.Tool)))
 	}
-	if ids == nil {
-		return nil
-	}
 	const advice = ". Nothing has run. Once a person has decided, send the same request again."
-	apiErr := policyError(codePending, "firewall hold: "+strings.Join(reasons, "; ")+advice, first)
+	apiErr := policyError(codePending, "firewall hold: "+strings.Join(reasons, "; ")+advice, held[0])
 	apiErr.Metadata.ApprovalIDs = ids
 	return apiErr
 }

@@ -57,20 +57,17 @@ func (x *exchange) checkOffers() *apiError {
 		}
 		return nil
 	}
-	var first enforce.Result
+	var results []enforce.Result
 	var names []string
-	for i, o := range denied[:min(len(denied), maxRecordedOffers)] {
-		r := x.Enforcer.RecordDecision(x.ctx, x.engine, o.req, o.decision)
-		if i == 0 {
-			first = r
-		}
+	for _, o := range denied[:min(len(denied), maxRecordedOffers)] {
+		results = append(results, x.Enforcer.RecordDecision(x.ctx, x.engine, o.req, o.decision))
 		names = append(names, displayName(o.req.Call.Tool))
 	}
 	if more := len(denied) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	message := fmt.Sprintf("%s (the request may not offer %s)", first.RefusalText(), strings.Join(names, ", "))
-	return policyError(codeBlocked, message, first)
+	message := fmt.Sprintf("%s (the request may not offer %s)", results[0].RefusalText(), strings.Join(names, ", "))
+	return policyError(codeBlocked, message, results[0])
 }
 
 // displayName makes a tool's name safe to put in a message.
