@@ -16,12 +16,11 @@ import (
 type Source interface {
 	// Load reads and checks the policy as it is now.
 	Load() (*bundle.Bundle, error)
-	// Files lists the files whose change calls for another Load.
+	// Files lists the files to watch. A change to one causes another Load.
 	Files() []string
 }
 
-// Config holds the settings, named as the flags of `mcpfw serve` are. Start
-// from [Defaults] and set Source.
+// Config has the settings, named like the flags of `mcpfw serve`. Start from [Defaults] and set Source.
 type Config struct {
 	Source  Source
 	State   string
@@ -34,7 +33,7 @@ type Config struct {
 	RecordArgs bool
 	Retain     time.Duration // 0 keeps every event
 
-	OperatorToken  string // the one kept in the state unless set
+	OperatorToken  string // the default is the one in the store
 	AllowAnonymous bool
 	PublicURL      string
 	AllowedHosts   []string
@@ -46,8 +45,7 @@ type Config struct {
 	Approvals Approvals
 	Limits    Limits
 
-	// Presets and Simulate bring what only the compiler knows: an array for
-	// /v1/presets, and the report of /v1/simulate. Both may be nil.
+	// Presets and Simulate serve /v1/presets and /v1/simulate, which need the compiler. Both may be nil.
 	Presets  *jsonval.Value
 	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
 }
@@ -63,7 +61,7 @@ type OIDC struct {
 type Approvals struct {
 	Wait          time.Duration
 	TTL           time.Duration
-	Keys          []string // the first signs
+	Keys          []string // the first is used for signing
 	Webhook       string
 	WebhookSecret string
 }
@@ -77,7 +75,7 @@ type Limits struct {
 	Rate          int // requests a minute for each caller; 0 is no limit
 	OpenRequests  int // for each caller
 	Connections   int
-	ClientTimeout time.Duration // to send a request, or to take a part of an answer
+	ClientTimeout time.Duration // to send a request, or to read one chunk of a response
 	DrainTimeout  time.Duration
 }
 

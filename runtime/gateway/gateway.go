@@ -1,11 +1,11 @@
 // Package gateway enforces a bundle in front of MCP servers and model APIs.
 //
-// Start at [Open], then [Gateway.Serve] or [Gateway.ServeStdio]. This package
-// authenticates, limits, reloads and drains; what a call may do is decided by
-// the engine, and recorded by the store before the call goes on.
+// Start at [Open], then [Gateway.Serve] or [Gateway.ServeStdio]. This package connects the other parts of the runtime,
+// and handles listening, limits, reloads and shutdown. It decides no call itself.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -45,84 +45,55 @@ type Gateway struct {
 	keyPair   *keyPair // nil without TLS
 	pings     singleflight.Group
 
-	loading sync.Mutex // guards the Source and the next two
-	seen    stamp
-	exposed bool // listening beyond loopback
+	loading     sync.Mutex // guards cfg.Source and the next two fields
+	loadedFiles snapshot   // the policy's files at the last load
+	exposed     bool       // listening beyond loopback
 
 	background sync.WaitGroup
-	life       context.Context // ends at Close
-	end        context.CancelFunc
+	ctx        context.Context // ends at Close
+	cancel     context.CancelFunc
 }
 
 // Open loads the policy and opens the state. It contacts no server yet.
 func Open(ctx context.Context, cfg Config) (*Gateway, error) {
 	g := &Gateway{cfg: cfg}
-	g.life, g.end = context.WithCancel(context.WithoutCancel(ctx))
+	g.ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	if err := g.open(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
-	g.background.Go(func() { g.store.Maintain(g.life, cfg.Retain) })
-	g.background.Go(func() { g.approvals.Announce(g.life) })
+	g.background.Go(func() { g.store.Maintain(g.ctx, cfg.Retain) })
+	g.background.Go(func() { g.approvals.Announce(g.ctx) })
 	g.background.Go(g.watch)
 	return g, nil
 }
 
 func (g *Gateway) open(ctx context.Context) error {
 	cfg := &g.cfg
-	// What is most often wrong is checked first, before any state is made.
-	e, err := g.read()
+	// The policy and the flags are checked first, so that a mistake in them creates no state.
+	e, policyErr := g.loadPolicy()
+	gateConfig, gateErr := cfg.gateConfig()
+	keyPair, tlsErr := loadKeyPair(cfg.TLSCert, cfg.TLSKey, cfg.Log)
+	err := cmp.Or(policyErr, gateErr, tlsErr)
 	if err != nil {
 		return err
 	}
-	door, err := g.gateConfig()
+	g.keyPair = keyPair
+	g.telemetry, err = telemetry.Open(ctx, cfg.Version, cfg.Log)
 	if err != nil {
 		return err
 	}
-	if g.keyPair, err = loadKeyPair(cfg.TLSCert, cfg.TLSKey); err != nil {
+	g.ctx = telemetry.With(g.ctx, g.telemetry)
+	g.store, err = store.Open(ctx, cfg.State, store.Options{Log: cfg.Log})
+	if err != nil {
 		return err
 	}
-	if g.telemetry, err = telemetry.Open(ctx, cfg.Version, cfg.Log); err != nil {
-		return err
-	}
-	g.life = telemetry.With(g.life, g.telemetry)
-	if g.store, err = store.Open(ctx, cfg.State, store.Options{Log: cfg.Log}); err != nil {
-		return err
-	}
-	if err := g.openGate(ctx, door); err != nil {
+	if err := g.openGate(ctx, gateConfig); err != nil {
 		return err
 	}
 	if err := g.openPipeline(ctx, e); err != nil {
 		return err
 	}
 	return g.install(ctx, e, "start")
-}
-
-func (g *Gateway) gateConfig() (door auth.Config, err error) {
-	cfg := &g.cfg
-	if door.Site, err = auth.NewSite(cfg.PublicURL, cfg.AllowedHosts, cfg.AllowedOrigins); err != nil {
-		return door, err
-	}
-	if o := cfg.OIDC; o.Issuer != "" || len(o.Audiences)+len(o.Scopes) > 0 {
-		door.Issuer, err = auth.NewIssuer(o.Issuer, o.Audiences, o.Scopes, cfg.Log)
-	}
-	return door, err
-}
-
-func (g *Gateway) openGate(ctx context.Context, door auth.Config) (err error) {
-	if g.cfg.OperatorToken == "" {
-		if g.cfg.OperatorToken, err = g.store.Secrets.OperatorToken(ctx); err != nil {
-			return err
-		}
-	} else if len(g.cfg.OperatorToken) < 16 {
-		g.cfg.Log.Warn("the operator token is short enough to guess; use 16 random characters or more")
-	}
-	if door.CookieKey, err = g.store.Secrets.Get(ctx, "console"); err != nil {
-		return err
-	}
-	g.limiter = &limiter{store: g.store, perMinute: g.cfg.Limits.Rate, maxOpen: int64(g.cfg.Limits.OpenRequests)}
-	door.Limiter, door.SignOuts = g.limiter, signOuts{g.store}
-	g.gate = auth.NewGate(door)
-	return nil
 }
 
 func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error) {
@@ -149,14 +120,14 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	return nil
 }
 
-// engine returns the engine in force. It comes from the catalog, so that a reload changes both at once.
+// engine returns the current engine. It comes from the catalog, so that a reload changes both at once.
 func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
 
 func (g *Gateway) servers() []catalog.ServerStatus { return g.proxy.Catalog().Status() }
 
-// Close ends sessions and child processes, and writes out what is buffered.
+// Close ends sessions and child processes, and flushes telemetry and the store.
 func (g *Gateway) Close() error {
-	g.end()
+	g.cancel()
 	g.background.Wait()
 	if g.proxy != nil {
 		g.proxy.Close()

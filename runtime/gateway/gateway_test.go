@@ -15,15 +15,15 @@ import (
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 )
 
-type swappable struct{ *bundle.Bundle }
+type fakeSource struct{ *bundle.Bundle }
 
-func (s *swappable) Load() (*bundle.Bundle, error) { return s.Bundle, nil }
-func (*swappable) Files() []string                 { return nil }
+func (s *fakeSource) Load() (*bundle.Bundle, error) { return s.Bundle, nil }
+func (*fakeSource) Files() []string                 { return nil }
 
-// public is a listener on loopback that claims an address beyond it.
-type public struct{ net.Listener }
+// publicListener listens on loopback, but reports a public address.
+type publicListener struct{ net.Listener }
 
-func (public) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 8787} }
+func (publicListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 8787} }
 
 func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 	const policy = "policies: {main: {}}\n"
@@ -40,7 +40,7 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 		{"the last agent is removed", agent, person, false, false, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			source := &swappable{compilertest.Compile(t, policy+c.first).Bundle}
+			source := &fakeSource{compilertest.Compile(t, policy+c.first).Bundle}
 			cfg := Defaults()
 			cfg.Source, cfg.State, cfg.AllowAnonymous, cfg.Log = source, t.TempDir(), c.consent, slog.New(slog.DiscardHandler)
 			g, err := Open(t.Context(), cfg)
@@ -52,9 +52,10 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			over, cancel := context.WithCancel(t.Context())
+			cancelled, cancel := context.WithCancel(t.Context())
 			cancel()
-			if err = g.Serve(over, public{l}); err == nil {
+			err = g.Serve(cancelled, publicListener{l})
+			if err == nil {
 				source.Bundle = compilertest.Compile(t, policy+c.then).Bundle
 				err = g.Reload()
 			}
@@ -69,23 +70,24 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 }
 
 // Kubernetes updates a mounted bundle by swapping a link to a folder.
-func TestAStampSeesASwappedLink(t *testing.T) {
+func TestASnapshotSeesASwappedLink(t *testing.T) {
 	dir := t.TempDir()
 	link := filepath.Join(dir, "data")
 	files := []string{filepath.Join(link, "bundle.json")}
-	var stamps []stamp
+	var snapshots []snapshot
 	for _, version := range []string{t.TempDir(), t.TempDir()} {
 		file := filepath.Join(version, "bundle.json")
-		if err := errors.Join(os.WriteFile(file, []byte("{}"), 0o600), os.Chtimes(file, epoch, epoch), os.RemoveAll(link)); err != nil {
+		err := errors.Join(os.WriteFile(file, []byte("{}"), 0o600), os.Chtimes(file, epoch, epoch), os.RemoveAll(link))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if err := os.Symlink(version, link); err != nil {
 			t.Skip(err)
 		}
-		stamps = append(stamps, stampOf(files))
+		snapshots = append(snapshots, snapshotOf(files))
 	}
-	if stamps[0].equal(stamps[1]) || !stamps[1].equal(stampOf(files)) {
-		t.Error("the stamp does not follow the link")
+	if snapshots[0].equal(snapshots[1]) || !snapshots[1].equal(snapshotOf(files)) {
+		t.Error("the snapshot does not follow the link")
 	}
 }
 

@@ -15,11 +15,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
-// Reload reads the policy and the TLS certificate again, as on SIGHUP. Calls
-// in flight finish under the policy that judged them. On an error, which is
-// also logged, the last good policy goes on serving.
+// Reload reads the policy and the TLS certificate again, as on SIGHUP. Calls in flight finish under the policy that
+// decided them. After an error, which is also logged, the last good policy stays in use.
 func (g *Gateway) Reload() error {
-	g.keyPair.reload(g.cfg.Log)
+	g.keyPair.reload()
 	return g.reload("signal")
 }
 
@@ -27,12 +26,12 @@ func (g *Gateway) reload(cause string) error {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	current := g.engine().Digest()
-	e, err := g.read()
+	e, err := g.loadPolicy()
 	switch {
 	case err == nil && e.Digest() == current:
 		g.cfg.Log.Info("policy unchanged", "bundle", current, "cause", cause)
 	case err == nil:
-		err = g.install(g.life, e, cause)
+		err = g.install(g.ctx, e, cause)
 	}
 	if err != nil {
 		g.cfg.Log.Error("policy refused; the last good one still serves", "bundle", current, "cause", cause, "error", err)
@@ -40,8 +39,8 @@ func (g *Gateway) reload(cause string) error {
 	return err
 }
 
-func (g *Gateway) read() (*engine.Engine, error) {
-	g.seen = stampOf(g.cfg.Source.Files()) // first, so that an edit during the load is not missed
+func (g *Gateway) loadPolicy() (*engine.Engine, error) {
+	g.loadedFiles = snapshotOf(g.cfg.Source.Files()) // first, so that an edit during the load is not missed
 	b, err := g.cfg.Source.Load()
 	if err != nil {
 		return nil, err
@@ -49,11 +48,11 @@ func (g *Gateway) read() (*engine.Engine, error) {
 	return engine.New(b.Document, b.Digest, engine.Options{Shadow: g.cfg.Shadow})
 }
 
-// install puts e in force. Every step that can fail comes before the first that changes anything.
+// install makes e the current engine. Every step that can fail comes before the first that changes anything.
 func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) error {
-	callers, open, err := g.callersOf(e.Document())
+	callers, anonymous, err := g.callersOf(e.Document())
 	if errors.Is(err, errExposed) {
-		// Refusing the policy would keep the key that it withdraws.
+		// Refusing the policy would keep the key that it revokes.
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes admit nobody")
 	} else if err != nil {
 		return err
@@ -62,12 +61,11 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	if err != nil {
 		return fmt.Errorf("record the load: %w", err)
 	}
-	if open && cause != "start" && !g.gate.Open() {
+	if anonymous && cause != "start" && !g.gate.Open() {
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes now need no key; to revoke the last key, replace it")
 	}
-	// A new caller must not meet the old policy, which would give it the
-	// default one, nor a withdrawn caller the new.
-	g.gate.Switch(callers, open, func() { g.proxy.Reload(e) })
+	// The gate orders the swap. Otherwise a new caller could get the old default policy, or a revoked caller the new one.
+	g.gate.Switch(callers, anonymous, func() { g.proxy.Reload(e) })
 	attrs := []any{"bundle", e.Digest(), "cause", cause}
 	if cause != "start" {
 		attrs = append(attrs, "changed", strings.Join(changed, ","))
@@ -79,52 +77,52 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	return nil
 }
 
-var errExposed = errors.New("no agent among `callers` has a key, so anybody who can reach this address could call every allowed tool\n" +
-	"add a caller with `mcpfw key new NAME`, listen on 127.0.0.1, or give --allow-anonymous")
+var errExposed = errors.New(
+	"no agent among `callers` has a key, so anybody who can reach this address could call every allowed tool\n" +
+		"add a caller with `mcpfw key new NAME`, listen on 127.0.0.1, or give --allow-anonymous")
 
-// callersOf also reports whether agent routes need no key.
-func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, open bool, err error) {
-	if callers, err = auth.NewCallers(doc.Callers, g.cfg.OperatorToken); err != nil {
-		return nil, false, err
-	}
-	open = !callers.HasAgents() && g.gate.Issuer == nil
-	if open && g.exposed && !g.cfg.AllowAnonymous {
+// callersOf returns a document's callers, and whether agent routes need no key.
+func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymous bool, err error) {
+	callers, err = auth.NewCallers(doc.Callers, g.cfg.OperatorToken)
+	anonymous = err == nil && !callers.HasAgents() && g.gate.Issuer == nil
+	if anonymous && g.exposed && !g.cfg.AllowAnonymous {
 		return callers, false, errExposed
 	}
-	return callers, open, nil
+	return callers, anonymous, err
 }
 
-const pollInterval = 250 * time.Millisecond
-
-// watch polls, because notifications miss network drives and the links that
-// Kubernetes swaps. Files must rest for an interval, so that none is read half written.
+// watch reloads the policy when its files change. It polls, because file notifications miss network drives and the
+// links that Kubernetes swaps. The files must be the same at two polls in a row, so that none is read half written.
 func (g *Gateway) watch() {
-	var last stamp
-	var unrecorded bool
-	ticks := time.NewTicker(pollInterval)
-	defer ticks.Stop()
+	var previous snapshot
+	var storeWasDown bool // the last reload failed for that reason, so it is retried when the store is back
+	ticks := time.Tick(250 * time.Millisecond)
 	for {
 		select {
-		case <-g.life.Done():
+		case <-g.ctx.Done():
 			return
-		case <-ticks.C:
+		case <-ticks:
 		}
-		g.keyPair.poll(g.cfg.Log)
+		g.keyPair.poll()
 		g.loading.Lock()
-		now, seen := stampOf(g.cfg.Source.Files()), g.seen
+		now, loaded := snapshotOf(g.cfg.Source.Files()), g.loadedFiles
 		g.loading.Unlock()
-		if now.equal(last) && (!now.equal(seen) || unrecorded && g.store.Ping(g.life) == nil) {
-			unrecorded = errors.Is(g.reload("change"), store.ErrUnavailable)
+		stable, due := now.equal(previous), !now.equal(loaded)
+		if stable && !due && storeWasDown {
+			due = g.store.Ping(g.ctx) == nil
 		}
-		last = now
+		if stable && due {
+			storeWasDown = errors.Is(g.reload("change"), store.ErrUnavailable)
+		}
+		previous = now
 	}
 }
 
-// A stamp is the state of the files that exist among some.
-type stamp map[string]os.FileInfo
+// A snapshot has the metadata of some files, by name. It leaves out those that do not exist.
+type snapshot map[string]os.FileInfo
 
-func stampOf(files []string) stamp {
-	s := stamp{}
+func snapshotOf(files []string) snapshot {
+	s := snapshot{}
 	for _, name := range files {
 		if info, err := os.Stat(name); err == nil {
 			s[name] = info
@@ -133,7 +131,7 @@ func stampOf(files []string) stamp {
 	return s
 }
 
-func (s stamp) equal(other stamp) bool {
+func (s snapshot) equal(other snapshot) bool {
 	return maps.EqualFunc(s, other, func(a, b os.FileInfo) bool {
 		return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
 	})

@@ -19,7 +19,6 @@ import (
 
 const relayPath = "/llm/"
 
-// handler serves every route.
 func (g *Gateway) handler() http.Handler {
 	agent := []auth.Role{auth.Agent}
 	routes := append(g.api().Routes(),
@@ -37,7 +36,7 @@ func (g *Gateway) handler() http.Handler {
 		h := route.Handler
 		if route.Roles != nil {
 			access := auth.Access{Roles: route.Roles, APIKey: route.Pattern == relayPath, Refuse: refuse}
-			h = g.gate.Require(access, g.limiter.boundOpen(refuse, h))
+			h = g.gate.Require(access, g.limiter.limitOpen(h))
 		}
 		mux.Handle(route.Pattern, h)
 	}
@@ -60,7 +59,7 @@ func (g *Gateway) api() *api.API {
 	return a
 }
 
-// refuse answers in the shape that the path's clients can read.
+// refuse writes an error in the format that the path's clients can read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	switch path := r.URL.Path; {
 	case auth.IsMCP(path):
@@ -81,11 +80,12 @@ func noRoute(mux *http.ServeMux) http.HandlerFunc {
 				return
 			}
 		}
-		refuse(w, r, http.StatusNotFound, "there is no such route; MCP is at /mcp, the console at /console, and /v1/openapi.yaml lists the rest")
+		refuse(w, r, http.StatusNotFound,
+			"there is no such route; MCP is at /mcp, the console at /console, and /v1/openapi.yaml lists the rest")
 	}
 }
 
-// Health is the answer of /health.
+// Health is the response of /health.
 type Health struct {
 	Status string `json:"status"` // "ok" or "unavailable"
 	Bundle string `json:"bundle"`
@@ -93,16 +93,16 @@ type Health struct {
 }
 
 func (g *Gateway) health(w http.ResponseWriter, _ *http.Request) {
-	// Anybody may ask, so all who ask at once share one question to the store.
+	// This route needs no key, so concurrent requests share one ping of the store.
 	_, err, _ := g.pings.Do("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(g.life, 3*time.Second)
+		ctx, cancel := context.WithTimeout(g.ctx, 3*time.Second)
 		defer cancel()
 		return nil, g.store.Ping(ctx)
 	})
-	bundle := g.engine().Digest()
+	status, health := http.StatusOK, Health{Status: "ok", Bundle: g.engine().Digest()}
 	if err != nil {
-		reply.JSON(w, http.StatusServiceUnavailable, Health{"unavailable", bundle, "the store cannot be reached or written, so calls are denied"})
-		return
+		status = http.StatusServiceUnavailable
+		health.Status, health.Reason = "unavailable", "the store cannot be reached or written, so calls are denied"
 	}
-	reply.JSON(w, http.StatusOK, Health{Status: "ok", Bundle: bundle})
+	reply.JSON(w, status, health)
 }

@@ -18,18 +18,13 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 )
 
-const (
-	maxHeaderBytes = 64 << 10
-	idleTimeout    = 2 * time.Minute
-)
-
-// Listen opens the address for [Gateway.Serve], unless that would let strangers in without a key.
+// Listen opens the address for [Gateway.Serve], unless that would let other machines call tools without a key.
 func (g *Gateway) Listen(address string) (net.Listener, error) {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("listen: %w; write it as 127.0.0.1:8787", err)
 	}
-	if _, err := g.expose(at); err != nil {
+	if _, err := g.setAddress(at); err != nil {
 		return nil, err
 	}
 	l, err := net.Listen("tcp", at.String())
@@ -39,45 +34,46 @@ func (g *Gateway) Listen(address string) (net.Listener, error) {
 	return l, nil
 }
 
-// expose notes where the gateway listens, for reloads too, and reports whether agents need no key.
-func (g *Gateway) expose(at net.Addr) (open bool, err error) {
+// setAddress notes whether the gateway listens beyond loopback, and reports whether agent routes need no key.
+func (g *Gateway) setAddress(at net.Addr) (anonymous bool, err error) {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	g.exposed = !auth.IsLoopback(at.String())
-	if _, open, err = g.callersOf(g.engine().Document()); err != nil {
+	_, anonymous, err = g.callersOf(g.engine().Document())
+	if err != nil {
 		return false, fmt.Errorf("refusing to listen on %s: %w", at, err)
 	}
-	return open, nil
+	return anonymous, nil
 }
 
-// Serve answers HTTP on l until ctx ends. It then takes no new request, and
-// gives those in flight the drain timeout to finish.
+// Serve serves HTTP on l until ctx ends. It then takes no new request, and gives open ones the drain timeout to finish.
 func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	defer l.Close()
-	open, err := g.expose(l.Addr())
+	anonymous, err := g.setAddress(l.Addr())
 	if err != nil {
 		return err
 	}
 	log, limits, url := g.cfg.Log, g.cfg.Limits, "http://"+l.Addr().String()
-	l = bound(l, limits.Connections, limits.ClientTimeout, log)
+	l = limitListener(l, limits, log)
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
 	server := &http.Server{
 		Handler:        g.handler(),
-		BaseContext:    func(net.Listener) context.Context { return g.life },
-		ReadTimeout:    limits.ClientTimeout, // lifted once the body is in, so it ends no stream
-		IdleTimeout:    idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes,
+		BaseContext:    func(net.Listener) context.Context { return g.ctx },
+		ReadTimeout:    limits.ClientTimeout, // applies only until the body is read, so it ends no stream
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       stdlog.New(serverLog{log}, "", 0),
 	}
-	g.background.Go(func() { g.proxy.Watch(g.life) })
+	g.background.Go(func() { g.proxy.Watch(g.ctx) })
 	if g.gate.Issuer != nil {
-		g.background.Go(func() { g.gate.Issuer.Warm(g.life) })
+		g.background.Go(func() { g.gate.Issuer.Warm(g.ctx) })
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()
-	log.Info("listening", "url", url, "mcp", url+"/mcp", "console", url+"/console", "keys", !open, "shadow", g.cfg.Shadow)
+	log.Info("listening", "url", url, "mcp", url+"/mcp", "console", url+"/console", "keys", !anonymous,
+		"shadow", g.cfg.Shadow)
 
 	select {
 	case err := <-failed:
@@ -87,16 +83,16 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	log.Info("draining")
 	g.proxy.Drain()
 	g.enforcer.Drain()
-	grace, cancel := context.WithTimeout(g.life, limits.DrainTimeout)
+	grace, cancel := context.WithTimeout(g.ctx, limits.DrainTimeout)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if err := server.Shutdown(grace); err != nil {
 		log.Warn("requests were still open after --drain-timeout, and are cut off")
 		return server.Close()
 	}
 	return nil
 }
 
-// serverLog takes net/http's complaints. Any stranger or port probe can fail a handshake, so those are not errors.
+// serverLog logs net/http's errors. Failed TLS handshakes go to the debug level, because any port scan causes them.
 type serverLog struct{ log *slog.Logger }
 
 func (l serverLog) Write(p []byte) (int, error) {
@@ -113,19 +109,19 @@ type Stdio struct {
 	In     io.Reader
 	Out    io.Writer
 	Server string // serve only this one, as /mcp/NAME does
-	Caller string // an agent of the policy; anonymous unless set
+	Caller string // an agent of the policy; the default is anonymous
 }
 
-// ServeStdio answers one client until its input or ctx ends.
+// ServeStdio serves one client until its input or ctx ends.
 func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
-	known := func() error {
-		// Checked on each request, since a reload may withdraw the caller.
+	checkCaller := func() error {
+		// Checked on each request, since a reload may remove the caller.
 		if callers := g.engine().Document().Callers; s.Caller != "" && callers[s.Caller].Role != auth.Agent {
 			return fmt.Errorf("the policy has no agent %q among its callers", s.Caller)
 		}
 		return nil
 	}
-	if err := known(); err != nil {
+	if err := checkCaller(); err != nil {
 		return err
 	}
 	caller := cmp.Or(s.Caller, auth.Anonymous)
@@ -133,8 +129,9 @@ func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
 		if wait, ok := g.limiter.Allow(ctx, caller); !ok {
 			return auth.OverLimit(wait)
 		}
-		return known()
+		return checkCaller()
 	}
 	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow)
-	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), transport.Stdio{In: s.In, Out: s.Out, Caller: caller, Server: s.Server, Admit: admit})
+	client := transport.Stdio{In: s.In, Out: s.Out, Caller: caller, Server: s.Server, Admit: admit}
+	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), client)
 }

@@ -8,23 +8,23 @@ import (
 	"sync/atomic"
 )
 
-// keyPair is a certificate that follows its files, so that renewal needs no restart.
-// A nil keyPair is a listener without TLS.
+// keyPair is a certificate that is reloaded when its files change, so that renewal needs no restart. Nil means no TLS.
 type keyPair struct {
 	files   []string
-	seen    stamp // poll's own
+	log     *slog.Logger
+	polled  snapshot // only poll uses it
 	current atomic.Pointer[tls.Certificate]
 }
 
-func loadKeyPair(cert, key string) (*keyPair, error) {
-	if cert == "" && key == "" {
+func loadKeyPair(cert, key string, log *slog.Logger) (*keyPair, error) {
+	switch {
+	case cert == "" && key == "":
 		return nil, nil
-	}
-	if cert == "" || key == "" {
+	case cert == "" || key == "":
 		return nil, errors.New("TLS needs both --tls-cert and --tls-key")
 	}
-	k := &keyPair{files: []string{cert, key}}
-	k.seen = stampOf(k.files)
+	files := []string{cert, key}
+	k := &keyPair{files: files, log: log, polled: snapshotOf(files)}
 	return k, k.load()
 }
 
@@ -37,28 +37,28 @@ func (k *keyPair) load() error {
 	return nil
 }
 
-func (k *keyPair) reload(log *slog.Logger) {
+func (k *keyPair) reload() {
 	if k == nil {
 		return
 	}
 	if err := k.load(); err != nil {
-		log.Error("certificate refused; the last good one still serves", "error", err)
+		k.log.Error("certificate refused; the last good one still serves", "error", err)
 	} else {
-		log.Info("certificate loaded")
+		k.log.Info("certificate loaded")
 	}
 }
 
-func (k *keyPair) poll(log *slog.Logger) {
+func (k *keyPair) poll() {
 	if k == nil {
 		return
 	}
-	if now := stampOf(k.files); !now.equal(k.seen) {
-		k.seen = now
-		k.reload(log)
+	if now := snapshotOf(k.files); !now.equal(k.polled) {
+		k.polled = now
+		k.reload()
 	}
 }
 
-// config offers HTTP/1.1 only, so that the listener's bounds on a connection are bounds on a request.
+// config offers HTTP/1.1 only, so that the listener's limits on a connection also limit each request.
 func (k *keyPair) config() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"},
