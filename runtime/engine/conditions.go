@@ -36,8 +36,7 @@ func (e *Engine) gatherFacts(f *facts, call lang.Call) {
 	}
 }
 
-// conditions is [lang.Conditions], compiled either as a permission or as a restriction. It leaves `tool` to the
-// [toolIndex].
+// conditions is [lang.Conditions], compiled as a permission or as a restriction. It leaves `tool` to the [toolIndex].
 type conditions struct {
 	exceptTool []match.ToolGlob
 	source     *lang.Conditions

@@ -41,7 +41,6 @@ func After(e *engine.Engine, past engine.History) *Session {
 	return &Session{engine: e, history: memoryHistory{past: past}, now: defaultStart}
 }
 
-// Result is the result of one step.
 type Result struct {
 	engine.Outcome
 	// Passed says that the call went through, at once or on approval.

@@ -55,14 +55,10 @@ func (c *Callers) scopesFor(claims *jsonval.Value, access Access) (scopes []stri
 
 func (c claimsCaller) matches(claims *jsonval.Value) bool {
 	for name, want := range c.want {
-		have := claimValues(claims, name)
-		if len(asList(want)) == 0 {
+		have, wanted := claimValues(claims, name), asList(want)
+		isMissing := func(v *jsonval.Value) bool { return !slices.ContainsFunc(have, v.Equal) }
+		if len(wanted) == 0 || slices.ContainsFunc(wanted, isMissing) {
 			return false
-		}
-		for _, value := range asList(want) {
-			if !slices.ContainsFunc(have, value.Equal) {
-				return false
-			}
 		}
 	}
 	return true

@@ -8,7 +8,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Role says which routes a caller may use.
 type Role = lang.Role
 
 // An agent may use only the agent routes. A developer may use every route that a member may.

@@ -7,8 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
-// MetadataPath is where protected-resource metadata (RFC 9728) is served, by
-// itself and followed by the path of an MCP endpoint.
+// MetadataPath serves protected-resource metadata (RFC 9728), alone or followed by the path of an MCP endpoint.
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
 type resourceMetadata struct {
@@ -19,7 +18,6 @@ type resourceMetadata struct {
 	Scopes               []string `json:"scopes_supported,omitempty"`
 }
 
-// IsMCP reports whether path is that of an MCP endpoint.
 func IsMCP(path string) bool { return path == "/mcp" || strings.HasPrefix(path, "/mcp/") }
 
 // ServeMetadata tells a client where to get a token. Clients compare

@@ -28,7 +28,6 @@ type SignOuts interface {
 	Has(ctx context.Context, caller, sessionID string) (bool, error)
 }
 
-// The errors of [Gate.SignIn].
 var (
 	ErrUnknownKey = errors.New("that is not the operator token or the key of a caller")
 	ErrAgentKey   = errors.New("that is an agent's key; the console is for members and developers")

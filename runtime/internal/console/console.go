@@ -30,7 +30,6 @@ var contentTypes = map[string]string{
 	".svg": "image/svg+xml",
 }
 
-// Mount adds /console to mux.
 func Mount(mux *http.ServeMux, gate *auth.Gate) {
 	toConsole := http.RedirectHandler("/console", http.StatusFound)
 	mux.Handle("GET /{$}", toConsole)
@@ -69,9 +68,8 @@ type session struct {
 	CSRFToken string `json:"proof"`
 }
 
-const maxSignInBytes = 8 << 10
-
 func signIn(w http.ResponseWriter, r *http.Request, gate *auth.Gate) {
+	const maxSignInBytes = 8 << 10
 	var body struct {
 		Key string `json:"key"`
 	}

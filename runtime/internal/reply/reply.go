@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// JSON writes a response with the given status and body.
 func JSON[T any](w http.ResponseWriter, status int, body T) {
 	data, err := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {

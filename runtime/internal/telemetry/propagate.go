@@ -17,7 +17,6 @@ func FromHeader(h http.Header) W3C {
 	return W3C{h.Get("Traceparent"), strings.Join(h["Tracestate"], ",")}
 }
 
-// SetHeader writes the trace context, if there is one, to h.
 func (w W3C) SetHeader(h http.Header) {
 	if w.Traceparent != "" {
 		h.Set("Traceparent", w.Traceparent)

@@ -110,7 +110,6 @@ func (s Schema) End(valid bool) {
 	}
 }
 
-// ApprovalStep is an operation on an approval.
 type ApprovalStep string
 
 const (
@@ -120,7 +119,6 @@ const (
 	Decide  ApprovalStep = "decide"  // a person approves or rejects
 )
 
-// Approval is the span of one step.
 type Approval struct {
 	openSpan
 	step ApprovalStep
@@ -156,7 +154,6 @@ func (i Inspection) End(outcome string) {
 	}
 }
 
-// Transport is how an upstream is reached.
 type Transport string
 
 const (

@@ -144,5 +144,4 @@ func from(ctx context.Context) *Exporter {
 	return e
 }
 
-// On reports whether ctx carries an Exporter.
 func On(ctx context.Context) bool { return from(ctx) != nil }

@@ -42,9 +42,6 @@ func (c *Conn) Ask(ctx context.Context, rev wire.Revision, method string, params
 	}
 }
 
-// maxDeclining keeps a flood of requests from starting a goroutine each.
-const maxDeclining = 16
-
 // Decline responds to a server's request for which there is no client. It ignores any other message.
 func (c *Conn) Decline(request wire.Message) {
 	if !request.IsRequest() {
@@ -57,6 +54,7 @@ func (c *Conn) Decline(request wire.Message) {
 	case wire.RootsList:
 		answer = wire.NewResult(request.ID(), jsonval.MustParse(`{"roots":[]}`))
 	}
+	const maxDeclining = 16 // so that a flood of requests does not start a goroutine each
 	running := c.declining.Add(1)
 	if running > maxDeclining {
 		c.declining.Add(-1)

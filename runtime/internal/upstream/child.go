@@ -43,9 +43,10 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
 	c := &child{
-		server: s, owner: owner, process: process, router: router{onUnsolicited: onUnsolicited},
-		log:   childLog{server: s, limiter: rate.NewLimiter(20, 200)},
-		lines: make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
+		server: s, owner: owner, process: process,
+		router: router{onUnsolicited: onUnsolicited, byID: map[string]*pendingRequest{}},
+		log:    childLog{server: s, limiter: rate.NewLimiter(20, 200)},
+		lines:  make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
 	}
 	go c.run()
 	return c, nil

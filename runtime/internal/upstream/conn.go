@@ -20,7 +20,7 @@ type Conn struct {
 	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
 }
 
-// Use says how a connection will be used.
+// Use has the settings of one connection.
 type Use struct {
 	// Owner is the caller whose quota of child processes it uses. It is empty for the gateway's own connections.
 	Owner string

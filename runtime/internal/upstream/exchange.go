@@ -72,7 +72,15 @@ func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 // r.Message is the request that the resumed stream answers, if there is one.
 func (c *Conn) Get(ctx context.Context, r Request, lastEvent string) *Exchange {
 	x := c.newExchange(ctx, r)
-	x.open = func() (source, error) { return c.remote.listen(x.ctx, r, lastEvent) }
+	x.open = func() (source, error) {
+		res, err := c.remote.get(x.ctx, r, lastEvent) //nolint:bodyclose // the source closes it
+		if err != nil {
+			return nil, err
+		}
+		s := c.remote.newStream(x.ctx, r, res, lastEvent)
+		s.justOpened = true
+		return s, nil
+	}
 	return x
 }
 

@@ -3,18 +3,13 @@ package upstream
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"regexp"
 )
 
 var variableReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// Expand replaces each ${NAME} in text with its value from lookup, or from the environment if lookup is nil.
-// A name that is not set is an error. Values are not expanded again.
+// Expand replaces each ${NAME} in text with its value, which is not expanded again. A name that is not set is an error.
 func Expand(text string, lookup func(name string) (string, bool)) (string, error) {
-	if lookup == nil {
-		lookup = os.LookupEnv
-	}
 	var err error
 	expanded := variableReference.ReplaceAllStringFunc(text, func(ref string) string {
 		value, ok := lookup(ref[2 : len(ref)-1])
@@ -23,10 +18,7 @@ func Expand(text string, lookup func(name string) (string, bool)) (string, error
 		}
 		return value
 	})
-	if err != nil {
-		return "", err
-	}
-	return expanded, nil
+	return expanded, err
 }
 
 // An expander expands a server's settings one after another. It keeps the first error, and notes the values as secrets.

@@ -19,12 +19,9 @@ type Catalog struct {
 	Tools        []*jsonval.Value
 }
 
-// listTimeout is the default `timeout` in [List]. It gives npx time to download the server.
-const listTimeout = time.Minute
-
 // List starts or contacts a server, fetches every page of its tools, and disconnects.
 func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
-	config.Timeout = cmp.Or(config.Timeout, lang.Duration(listTimeout))
+	config.Timeout = cmp.Or(config.Timeout, lang.Duration(time.Minute)) // enough for npx to download the server
 	s := New(name, config, o)
 	defer s.Close()
 	catalog, err := s.Catalog(ctx)

@@ -220,16 +220,6 @@ func (c *remoteConn) get(ctx context.Context, r Request, lastEvent string) (*htt
 	return nil, &StatusError{res.StatusCode}
 }
 
-func (c *remoteConn) listen(ctx context.Context, r Request, lastEvent string) (source, error) {
-	res, err := c.get(ctx, r, lastEvent) //nolint:bodyclose // the source closes it
-	if err != nil {
-		return nil, err
-	}
-	s := c.newStream(ctx, r, res, lastEvent)
-	s.justOpened = true
-	return s, nil
-}
-
 func (c *remoteConn) close() {
 	wasClosed := c.closed.Swap(true)
 	if wasClosed || c.expired.Load() || c.session.Load() == nil {
@@ -247,7 +237,5 @@ func (c *remoteConn) close() {
 }
 
 func isStream(res *http.Response) bool {
-	const want = "text/event-stream"
-	kind := res.Header.Get("Content-Type")
-	return len(kind) >= len(want) && strings.EqualFold(kind[:len(want)], want)
+	return strings.HasPrefix(strings.ToLower(res.Header.Get("Content-Type")), "text/event-stream")
 }

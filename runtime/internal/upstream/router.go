@@ -88,9 +88,6 @@ func (r *router) add(p *pendingRequest) error {
 	if r.byID[p.key] != nil {
 		return wire.Errorf(wire.CodeInvalidRequest, "another request with this id is still running")
 	}
-	if r.byID == nil {
-		r.byID = map[string]*pendingRequest{}
-	}
 	r.byID[p.key], r.waiting = p, append(r.waiting, p)
 	return nil
 }

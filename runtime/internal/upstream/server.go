@@ -46,7 +46,6 @@ type Server struct {
 	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
 }
 
-// WithDefaults fills in the options that are not set.
 func (o Options) WithDefaults() Options {
 	if o.Lookup == nil {
 		o.Lookup = os.LookupEnv

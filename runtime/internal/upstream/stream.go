@@ -42,7 +42,6 @@ func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	return m, false
 }
 
-// jsonResponse is a response that came as one JSON body.
 type jsonResponse Event
 
 func (r jsonResponse) next() (Event, error)      { return Event(r), nil }

@@ -33,14 +33,12 @@ func NewEventReader(r io.Reader, limit int) *EventReader {
 	return &EventReader{r: bufio.NewReader(r), limit: limit}
 }
 
-// eventOverhead is how many bytes an event may have besides its data, for field names, an ID and a name.
-const eventOverhead = 4096
-
 // Next returns the next event, whose Data the caller owns. At the end it drops an incomplete event and returns io.EOF.
 // It returns ErrTooLarge as soon as an event exceeds the limit.
 func (r *EventReader) Next() (Event, error) {
+	const overhead = 4096 // besides the data: field names, an ID and a name
 	var e Event
-	for room := r.limit + eventOverhead; ; {
+	for room := r.limit + overhead; ; {
 		line, err := r.line(room)
 		if err != nil {
 			return Event{}, err
@@ -83,9 +81,6 @@ func (e *Event) set(line []byte) {
 	}
 }
 
-// longLineBufferSize is the size of each read once a stream has had a long line.
-const longLineBufferSize = 32 << 10
-
 // line returns the next line without its ending, which is CR, LF or both.
 func (r *EventReader) line(room int) ([]byte, error) {
 	var line []byte
@@ -113,7 +108,7 @@ func (r *EventReader) line(room int) ([]byte, error) {
 		line = append(line, part[:end]...)
 		if end == len(part) {
 			_, _ = r.r.Discard(end)
-			r.r = bufio.NewReaderSize(r.r, longLineBufferSize) // does nothing if it has this size already
+			r.r = bufio.NewReaderSize(r.r, 32<<10) // a stream with long lines gets a larger buffer, once
 			continue
 		}
 		if long != nil {

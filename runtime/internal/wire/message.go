@@ -38,7 +38,6 @@ func (m Message) Code() int {
 // IsRequest reports whether the message wants a response.
 func (m Message) IsRequest() bool { return m.Method() != "" && m.ID() != nil }
 
-// IsResponse reports whether the message is a result or an error.
 func (m Message) IsResponse() bool { return m.Value != nil && m.Get("method") == nil }
 
 // Set returns the message with the member at keys replaced, added or, if value is absent, removed.

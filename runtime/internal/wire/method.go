@@ -71,24 +71,18 @@ var listKeys = map[string]string{
 // ListKey returns the member of a result that holds a list method's items, or "".
 func ListKey(method string) string { return listKeys[method] }
 
-// NameKey returns the parameter that says what a request is about, and that Mcp-Name mirrors, or "".
-func NameKey(method string) string {
-	switch method {
-	case ToolsCall, PromptsGet:
-		return "name"
-	case ResourcesRead:
-		return "uri"
-	case TasksGet, TasksUpdate, TasksResult, TasksCancel:
-		return "taskId"
-	}
-	return ""
+var nameKeys = map[string]string{
+	ToolsCall: "name", PromptsGet: "name", ResourcesRead: "uri",
+	TasksGet: "taskId", TasksUpdate: "taskId", TasksResult: "taskId", TasksCancel: "taskId",
 }
+
+// NameKey returns the parameter that says what a request is about, and that Mcp-Name mirrors, or "".
+func NameKey(method string) string { return nameKeys[method] }
 
 // Name returns the parameter that [NameKey] names.
 func (m Message) Name() string {
-	key := NameKey(m.Method())
-	if key == "" {
-		return ""
+	if key, ok := nameKeys[m.Method()]; ok {
+		return m.Params().Get(key).Text()
 	}
-	return m.Params().Get(key).Text()
+	return ""
 }

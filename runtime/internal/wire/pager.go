@@ -15,7 +15,6 @@ const (
 	MaxItems = 100_000
 )
 
-// ErrCursorLoop is the error for a list that would never end.
 var ErrCursorLoop = errors.New("its list never ends: it gave the same cursor twice")
 
 // A Pager follows a list from page to page, and stops one that does not end.

@@ -9,7 +9,6 @@ import (
 	"sync"
 )
 
-// ErrTooLarge reports a message, line or event that is longer than its limit.
 var ErrTooLarge = errors.New("the message is larger than the limit")
 
 // A Buffer is pooled memory for reading or writing a message. [Parse] copies, so it can be released right after that.
@@ -79,9 +78,6 @@ type LongLine struct {
 func (*LongLine) Error() string { return ErrTooLarge.Error() }
 func (*LongLine) Unwrap() error { return ErrTooLarge }
 
-// maxSkipped is how far past the limit a reader looks for the end of a line.
-const maxSkipped = 64 << 20
-
 var byteOrderMark = []byte("\ufeff")
 
 // Next returns the next line that is not blank; the caller owns it. A line over the limit gives a
@@ -116,6 +112,7 @@ func (l *LineReader) line() ([]byte, error) {
 
 // skip drops the rest of a long line, and finds its ID on the way.
 func (l *LineReader) skip(start []byte, more bool) error {
+	const maxSkipped = 64 << 20 // how far past the limit to look for the end of the line
 	var s envelopeScanner
 	s.feed(start)
 	length := int64(len(start))

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/mcpfw/mcpfw/lang/jsonval"
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
 
 // NonNull returns nil for JSON's null, which the protocol treats like an absent member.
 func NonNull(v *jsonval.Value) *jsonval.Value {
@@ -12,12 +16,7 @@ func NonNull(v *jsonval.Value) *jsonval.Value {
 
 // Select returns the elements of an array that match. If all do, it returns the array itself, with its bytes.
 func Select(array *jsonval.Value, match func(*jsonval.Value) bool) *jsonval.Value {
-	var kept []*jsonval.Value
-	for _, elem := range array.Elems() {
-		if match(elem) {
-			kept = append(kept, elem)
-		}
-	}
+	kept := slices.DeleteFunc(array.Elems(), func(elem *jsonval.Value) bool { return !match(elem) })
 	if len(kept) == array.Len() {
 		return array
 	}
