@@ -17,14 +17,14 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-const maxAnswerBytes = 1 << 30
+const maxResponseBytes = 1 << 30
 
 type remote struct {
 	base, key string
 	client    *http.Client
 }
 
-// Remote returns the queue of the gateway at an address. The key is a developer's.
+// Remote returns the queue of the gateway at an address. The key needs the role developer.
 func Remote(address, key string) (Queue, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {
@@ -32,21 +32,21 @@ func Remote(address, key string) (Queue, error) {
 	}
 	client := &http.Client{
 		Timeout: time.Minute,
-		// A redirect would take the key along.
+		// Following a redirect would send the key to another address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return remote{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
 }
 
 func (q remote) List(ctx context.Context, state string) ([]Approval, error) {
-	answer, err := ask[struct {
+	body, err := request[struct {
 		Approvals []Approval `json:"approvals"`
 	}](ctx, q, http.MethodGet, "?state="+url.QueryEscape(state), nil)
-	return answer.Approvals, err
+	return body.Approvals, err
 }
 
 func (q remote) Get(ctx context.Context, id string) (Approval, error) {
-	return ask[Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
+	return request[Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
 }
 
 func (q remote) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
@@ -54,37 +54,38 @@ func (q remote) Decide(ctx context.Context, id string, approve bool, note string
 	if approve {
 		verb = "/approve"
 	}
-	body, err := json.Marshal(map[string]string{"note": note})
+	payload, err := json.Marshal(map[string]string{"note": note})
 	if err != nil {
 		return Approval{}, fmt.Errorf("the note: %w", err)
 	}
-	return ask[Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, body)
+	return request[Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
 }
 
-func ask[T any](ctx context.Context, q remote, method, path string, body []byte) (answer T, err error) {
-	req, err := http.NewRequestWithContext(ctx, method, q.base+path, bytes.NewReader(body))
+func request[T any](ctx context.Context, q remote, method, path string, payload []byte) (body T, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, q.base+path, bytes.NewReader(payload))
 	if err != nil {
-		return answer, err
+		return body, err
 	}
 	req.Header.Set("X-Operator-Token", q.key)
 	req.Header.Set("Content-Type", "application/json")
 	res, err := q.client.Do(req)
 	if err != nil {
-		return answer, fmt.Errorf("ask the gateway: %w", err)
+		return body, fmt.Errorf("ask the gateway: %w", err)
 	}
 	defer res.Body.Close()
-	limited := io.LimitReader(res.Body, maxAnswerBytes)
+	limited := io.LimitReader(res.Body, maxResponseBytes)
 	if res.StatusCode != http.StatusOK {
-		var refusal struct {
+		var failure struct {
 			Error struct {
 				Message string `json:"message"`
 			} `json:"error"`
 		}
-		_ = json.UnmarshalRead(limited, &refusal) // a proxy's error page has none
-		return answer, fmt.Errorf("the gateway answered %d: %s", res.StatusCode, plain.Line(cmp.Or(refusal.Error.Message, http.StatusText(res.StatusCode))))
+		_ = json.UnmarshalRead(limited, &failure) // a proxy's error page has no such message
+		message := cmp.Or(failure.Error.Message, http.StatusText(res.StatusCode))
+		return body, fmt.Errorf("the gateway answered %d: %s", res.StatusCode, plain.Line(message))
 	}
-	if err := json.UnmarshalRead(limited, &answer); err != nil {
-		return answer, fmt.Errorf("read the gateway's answer: %w", err)
+	if err := json.UnmarshalRead(limited, &body); err != nil {
+		return body, fmt.Errorf("read the gateway's answer: %w", err)
 	}
-	return answer, nil
+	return body, nil
 }

@@ -45,21 +45,26 @@ func (g *traffic) run(at time.Time, caller string, pause time.Duration, tools ..
 }
 
 func (g *traffic) spend(at time.Time, caller string, cents int) {
-	g.events = append(g.events, audit.Event{Kind: audit.KindSpend, Time: at, Caller: caller, CostCents: must(lang.ParseAmount(fmt.Sprint(cents)))})
+	cost := must(lang.ParseAmount(fmt.Sprint(cents)))
+	g.events = append(g.events, audit.Event{Kind: audit.KindSpend, Time: at, Caller: caller, CostCents: cost})
 }
 
-func times(n int, tools ...string) []string { return slices.Repeat(tools, n) }
+func repeat(n int, tools ...string) []string { return slices.Repeat(tools, n) }
 
-func same(events []audit.Event, verdict lang.Verdict) {
+func makeIdentical(events []audit.Event, verdict lang.Verdict) {
 	for i := range events {
 		events[i].ArgsHash, events[i].Verdict = "same", verdict
 	}
 }
 
-// ordinary is two weeks with a rhythm: office hours that vary by day, quiet nights
-// and weekends, a nightly poll, and a weekly report that is large, dear and not punctual.
-func (g *traffic) ordinary() {
-	tasks := [][]string{{"files.list", "files.read", "files.read"}, {"files.read", "files.write", "git.commit"}, {"web.search", "web.fetch", "files.read"}}
+// addTwoWeeks adds ordinary traffic: office hours that vary by day, quiet nights
+// and weekends, a nightly poll, and a weekly report that is large, expensive and sometimes late.
+func (g *traffic) addTwoWeeks() {
+	tasks := [][]string{
+		{"files.list", "files.read", "files.read"},
+		{"files.read", "files.write", "git.commit"},
+		{"web.search", "web.fetch", "files.read"},
+	}
 	for days := range 14 {
 		busy := 0.7 + 0.6*g.Float64()
 		for hour := range 24 {
@@ -74,10 +79,10 @@ func (g *traffic) ordinary() {
 				}
 			}
 		}
-		same(g.run(on(days, 1), "reports", 30*time.Second, times(40, "jobs.status")...), lang.Allow)
+		makeIdentical(g.run(on(days, 1), "reports", 30*time.Second, repeat(40, "jobs.status")...), lang.Allow)
 		if days%7 == 6 {
 			at := on(days, 2+float64(days/7)) // an hour late in the second week
-			g.run(at, "reports", time.Second, times(300+g.IntN(100), "db.query")...)
+			g.run(at, "reports", time.Second, repeat(300+g.IntN(100), "db.query")...)
 			g.spend(at, "reports", 900+g.IntN(300))
 		}
 	}
@@ -100,10 +105,10 @@ func summary(r Report) (lines []string) {
 	return lines
 }
 
-func TestTheWeeklyRhythmIsNotReported(t *testing.T) {
+func TestAWeeklyPatternIsNotReported(t *testing.T) {
 	for seed := range uint64(3) {
 		g := traffic{Rand: rand.New(rand.NewPCG(seed, 0))}
-		g.ordinary()
+		g.addTwoWeeks()
 		st := g.record(t, t.TempDir())
 		for days, learning := range map[int]int{6: 2, 14: 0} {
 			if r := must(Find(t.Context(), st, on(days, 0), week)); len(r.Anomalies) > 0 || len(r.Learning) != learning {
@@ -116,20 +121,20 @@ func TestTheWeeklyRhythmIsNotReported(t *testing.T) {
 func TestPlantedAnomaliesAreReported(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		g := traffic{Rand: rand.New(rand.NewPCG(9, 0))}
-		g.ordinary()
-		// While it is learning, only a loop is reported.
-		g.run(on(2, 4), "coder", time.Second, times(200, "files.read")...)
-		same(g.run(on(3, 4), "coder", 20*time.Second, times(12, "git.commit")...), lang.Deny)
+		g.addTwoWeeks()
+		// While the caller is learning, only a loop is reported.
+		g.run(on(2, 4), "coder", time.Second, repeat(200, "files.read")...)
+		makeIdentical(g.run(on(3, 4), "coder", 20*time.Second, repeat(12, "git.commit")...), lang.Deny)
 
-		g.run(on(8, 11), "coder", time.Second, times(400, "files.read")...)
+		g.run(on(8, 11), "coder", time.Second, repeat(400, "files.read")...)
 		g.spend(on(9, 14.5), "coder", 2500)
-		same(g.run(on(10, 10), "coder", time.Second, times(20, "files.read")...), lang.Allow)
+		makeIdentical(g.run(on(10, 10), "coder", time.Second, repeat(20, "files.read")...), lang.Allow)
 		g.run(on(10, 15), "coder", time.Second, "files.read", "mail.send")
-		g.run(on(11, 2), "reports", time.Second, times(350, "db.query")...) // usual, but not on a Friday
-		for range 20 {
-			g.run(on(12, 12), "coder", time.Second, "web.search", "web.fetch", "files.read", "files.write", "git.commit") // no tool stands out
+		g.run(on(11, 2), "reports", time.Second, repeat(350, "db.query")...) // usual, but not on a Friday
+		for range 20 {                                                       // a spike in the total, but in no single tool
+			g.run(on(12, 12), "coder", time.Second, "web.search", "web.fetch", "files.read", "files.write", "git.commit")
 		}
-		g.run(on(13, 9), "newcomer", time.Second, times(100, "a.x", "a.y")...)
+		g.run(on(13, 9), "newcomer", time.Second, repeat(100, "a.x", "a.y")...)
 		st := g.record(t, state)
 
 		find := func(now time.Time, window time.Duration, want ...string) Report {
@@ -142,14 +147,18 @@ func TestPlantedAnomaliesAreReported(t *testing.T) {
 		}
 		find(on(7, 0), week, "Mar 5 04h retry_loop coder >git.commit")
 		planted := []string{
-			"Mar 10 11h rate_spike coder >files.read", "Mar 11 14h burn_spike coder >", "Mar 12 10h retry_loop coder >files.read",
-			"Mar 12 15h novel_path coder files.read>mail.send", "Mar 13 02h rate_spike reports >db.query", "Mar 14 12h rate_spike coder >",
+			"Mar 10 11h rate_spike coder >files.read",
+			"Mar 11 14h burn_spike coder >",
+			"Mar 12 10h retry_loop coder >files.read",
+			"Mar 12 15h novel_path coder files.read>mail.send",
+			"Mar 13 02h rate_spike reports >db.query",
+			"Mar 14 12h rate_spike coder >",
 		}
 		if r := find(on(14, 0), week, planted...); !slices.Equal(r.Learning, []string{"newcomer"}) {
 			t.Errorf("learning = %v", r.Learning)
 		}
-		find(on(8, 11.5), 0, planted[0])
-		find(on(8, 13.5), 0)
+		find(on(8, 11.5), must(ParseWindow("")), planted[0])
+		find(on(8, 13.5), must(ParseWindow("")))
 
 		mute := Mute{Kind: RateSpike, Caller: "coder", For: lang.Duration(time.Hour)}
 		must(Snooze(t.Context(), st, mute, time.Now()))
@@ -164,12 +173,12 @@ func TestPlantedAnomaliesAreReported(t *testing.T) {
 func TestBadWindowsAndSnoozes(t *testing.T) {
 	for _, window := range []string{"0s", "8d", "soon", "-1h"} {
 		if _, err := ParseWindow(window); err == nil {
-			t.Errorf("window %q is taken", window)
+			t.Errorf("window %q is accepted", window)
 		}
 	}
 	for _, m := range []Mute{{Kind: "rate-spike", For: 1}, {For: lang.Duration(week + 1)}} {
 		if _, err := Snooze(t.Context(), nil, m, monday); err == nil {
-			t.Errorf("%+v is taken", m)
+			t.Errorf("%+v is accepted", m)
 		}
 	}
 }

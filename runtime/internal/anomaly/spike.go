@@ -8,16 +8,15 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 )
 
-// An hour is a spike if it has factor times its baseline, and at least so much more.
-const (
-	factor    = 3
-	moreCalls = 30
-	moreCents = 100
-)
+// An hour is a spike if it has spikeFactor times its baseline, and also exceeds the baseline by a minimum.
+const spikeFactor, minExtraCalls, minExtraCents = 3, 30, 100
 
-// The baseline of an hour is the most of the same hour, and those beside it, in each of
-// the last two weeks. The neighbours absorb a job that runs late, and a change of the clocks.
-var baselineLags = []time.Duration{week - time.Hour, week, week + time.Hour, 2*week - time.Hour, 2 * week, 2*week + time.Hour}
+// An hour's baseline is the maximum of the same hour and its two neighbours in each of the last two weeks.
+// The neighbours allow for a job that runs late, and for daylight saving time.
+var baselineLags = []time.Duration{
+	week - time.Hour, week, week + time.Hour,
+	2*week - time.Hour, 2 * week, 2*week + time.Hour,
+}
 
 // baselineSpans returns the hours of a window and of its baselines, without overlap.
 func baselineSpans(since, now time.Time) (spans [][2]time.Time) {
@@ -33,7 +32,7 @@ func baselineSpans(since, now time.Time) (spans [][2]time.Time) {
 	return spans
 }
 
-// A slot is one hour of a caller's use of one tool or, with all set, of everything.
+// A slot is one hour of a caller's use of one tool or, if all is true, of all tools.
 type slot struct {
 	hour         int64
 	caller, tool string
@@ -49,33 +48,35 @@ func spikes(activity analytics.Activity, since, now time.Time) (found []Anomaly)
 			used[s] = usage{used[s].calls + float64(h.Calls), used[s].cents + h.Cents}
 		}
 	}
-	var broad []Anomaly
+	var overall []Anomaly
 	explained := map[slot]bool{}
 	for s, u := range used {
 		hour := time.Unix(s.hour, 0).UTC()
-		if hour.Before(since.Truncate(time.Hour)) || hour.After(now) || learning(activity, s.caller, hour) {
+		if hour.Before(since.Truncate(time.Hour)) || hour.After(now) || isLearning(activity, s.caller, hour) {
 			continue
 		}
-		var usual usage
+		var baseline usage
 		for _, lag := range baselineLags {
 			past := used[slot{hour.Add(-lag).Unix(), s.caller, s.tool, s.all}]
-			usual = usage{max(usual.calls, past.calls), max(usual.cents, past.cents)}
+			baseline = usage{max(baseline.calls, past.calls), max(baseline.cents, past.cents)}
 		}
 		a := Anomaly{Time: hour, Caller: s.caller, Tool: s.tool}
-		if s.all && stands(u.cents, usual.cents, moreCents) {
-			found = append(found, a.spike(BurnSpike, "cents", u.cents, usual.cents))
+		if s.all && isSpike(u.cents, baseline.cents, minExtraCents) {
+			found = append(found, a.spike(BurnSpike, "cents", u.cents, baseline.cents))
 		}
-		switch {
-		case !stands(u.calls, usual.calls, moreCalls):
-		case s.all:
-			broad = append(broad, a.spike(RateSpike, "calls", u.calls, usual.calls))
-		default:
-			found = append(found, a.spike(RateSpike, "calls", u.calls, usual.calls))
+		if !isSpike(u.calls, baseline.calls, minExtraCalls) {
+			continue
+		}
+		a = a.spike(RateSpike, "calls", u.calls, baseline.calls)
+		if s.all {
+			overall = append(overall, a)
+		} else {
+			found = append(found, a)
 			explained[slot{hour: s.hour, caller: s.caller}] = true
 		}
 	}
-	// A rise spread over many tools is reported if none of them stands out.
-	for _, a := range broad {
+	// A spike in a caller's total is reported only if no single tool has a spike in that hour.
+	for _, a := range overall {
 		if !explained[slot{hour: a.Time.Unix(), caller: a.Caller}] {
 			found = append(found, a)
 		}
@@ -83,8 +84,8 @@ func spikes(activity analytics.Activity, since, now time.Time) (found []Anomaly)
 	return found
 }
 
-func stands(observed, baseline, more float64) bool {
-	return observed >= factor*baseline && observed >= baseline+more
+func isSpike(observed, baseline, minExtra float64) bool {
+	return observed >= spikeFactor*baseline && observed >= baseline+minExtra
 }
 
 func (a Anomaly) spike(kind Kind, unit string, observed, baseline float64) Anomaly {

@@ -18,18 +18,19 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-func benchOnBoth(b *testing.B, bench func(*testing.B, *Store)) {
+func benchEachDatabase(b *testing.B, bench func(*testing.B, *Store)) {
 	b.Run("sqlite", func(b *testing.B) { bench(b, open(b, b.TempDir())) })
 	b.Run("postgres", func(b *testing.B) { bench(b, open(b, teststate.Postgres(b))) })
 }
 
-// typical returns a call's event and its output record, as a gateway writes them.
-func typical(at time.Time, caller, tool string, verdict lang.Verdict) (event, output audit.Event) {
+// typicalCall returns a call's event and its output event, as a gateway writes them.
+func typicalCall(at time.Time, caller, tool string, verdict lang.Verdict) (event, output audit.Event) {
 	event = call(at, caller, tool, verdict)
 	output = event
 	event.Rule, event.Reason, event.Policy = "read-workspace", "allowed by rule read-workspace", "coding"
 	event.Bundle, event.ArgsHash = "sha256:"+strings.Repeat("b", 64), audit.NewRequestID(at)+"0000"
-	output.Kind, output.Verdict, output.Outcome, output.SHA256, output.Length = audit.KindOutput, "", lang.Clean, strings.Repeat("5", 64), 1024
+	output.Kind, output.Verdict, output.Outcome = audit.KindOutput, "", lang.Clean
+	output.SHA256, output.Length = strings.Repeat("5", 64), 1024
 	return event, output
 }
 
@@ -44,16 +45,16 @@ func maintain(b *testing.B, s *Store) {
 }
 
 func recordCall(b *testing.B, s *Store) {
-	event, output := typical(time.Now(), "bot", "files.read", lang.Allow)
+	event, output := typicalCall(time.Now(), "bot", "files.read", lang.Allow)
 	if err := s.Audit.Append(b.Context(), event); err != nil {
 		b.Error(err)
 	}
 	s.Audit.AppendAsync(output)
 }
 
-// BenchmarkCall is what a call costs the store on 16 connections, digesting included.
+// BenchmarkCall is what a call costs the store on 16 connections, indexing included.
 func BenchmarkCall(b *testing.B) {
-	benchOnBoth(b, func(b *testing.B, s *Store) {
+	benchEachDatabase(b, func(b *testing.B, s *Store) {
 		maintain(b, s)
 		b.ReportAllocs()
 		b.ResetTimer()
@@ -68,14 +69,16 @@ func BenchmarkCall(b *testing.B) {
 	})
 }
 
-// fill records 30 days: 20 callers, 200 tools of which each caller uses 40, a run for each 20 calls, a tenth of the calls in shadow.
+// fill records n calls over 30 days, by 20 callers who each use 40 of 200 tools.
+// A run has 20 calls, and a tenth of the calls are in shadow mode.
 func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
-	r := rand.New(rand.NewPCG(5, 6))
+	r, interval := rand.New(rand.NewPCG(5, 6)), 30*24*time.Hour/time.Duration(n)
 	var events []audit.Event
 	for i := range n {
 		run := i / 20
-		caller := run % 20
-		e, output := typical(end.Add(-time.Duration(n-i)*(30*24*time.Hour/time.Duration(n))), fmt.Sprint("caller", caller), fmt.Sprint("server.tool", (10*caller+r.IntN(1+r.IntN(40)))%200), lang.Allow)
+		caller, at := run%20, end.Add(-time.Duration(n-i)*interval)
+		tool := fmt.Sprint("server.tool", (10*caller+r.IntN(1+r.IntN(40)))%200)
+		e, output := typicalCall(at, fmt.Sprint("caller", caller), tool, lang.Allow)
 		e.Run, e.Conversation = fmt.Sprint("run", run), fmt.Sprint("talk", run/100, "-", caller)
 		switch kind := r.IntN(100); {
 		case kind < 5:
@@ -84,7 +87,8 @@ func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
 			e.Verdict, e.Would, e.WouldRule = lang.Audit, lang.Deny, "strict"+e.Tool[len(e.Tool)-1:]
 		}
 		output.Run, output.Conversation = e.Run, e.Conversation
-		if events = append(events, e, output); i == n/2 {
+		events = append(events, e, output)
+		if i == n/2 {
 			middle = e
 		}
 		if len(events) == 2000 || i == n-1 {
@@ -97,8 +101,8 @@ func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
 	return middle
 }
 
-// pages has a query for each page and filter. The event is one from the middle of the record.
-func pages(ctx context.Context, s *Store, now time.Time, e audit.Event) map[string]func() {
+// pageQueries returns a query for each page and filter. The event is from the middle of the audit log.
+func pageQueries(ctx context.Context, s *Store, now time.Time, e audit.Event) map[string]func() {
 	month := now.AddDate(0, 0, -30)
 	queries := map[string]func(){
 		"trace":         func() { must(s.Analytics.Trace(ctx, e.Run, audit.Filter{})) },
@@ -111,11 +115,20 @@ func pages(ctx context.Context, s *Store, now time.Time, e audit.Event) map[stri
 		},
 	}
 	for name, f := range map[string]audit.Filter{
-		"newest": {}, "1000": {Limit: 1000}, "deep": {Cursor: audit.Cursor{At: e.Time.UnixNano()}.String()}, "outputs": {Kind: audit.KindOutput},
-		"verdict": {Verdict: lang.Deny}, "surface": {Surface: lang.SurfaceResponse}, "tool": {Tool: "server.tool39", Caller: "caller0"}, "run": {Run: e.Run},
-		"conversation": {Conversation: e.Conversation}, "request": {Request: e.Request}, "caller": {Caller: e.Caller},
-		"time": {Since: e.Time, Until: e.Time.Add(time.Hour)}, "never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
-		"apart": {Caller: "caller0", Tool: "server.tool100"},
+		"newest":         {},
+		"1000":           {Limit: 1000},
+		"deep":           {Cursor: audit.Cursor{At: e.Time.UnixNano()}.String()},
+		"outputs":        {Kind: audit.KindOutput},
+		"verdict":        {Verdict: lang.Deny},
+		"surface":        {Surface: lang.SurfaceResponse},
+		"tool":           {Tool: "server.tool39", Caller: "caller0"},
+		"run":            {Run: e.Run},
+		"conversation":   {Conversation: e.Conversation},
+		"request":        {Request: e.Request},
+		"caller":         {Caller: e.Caller},
+		"time":           {Since: e.Time, Until: e.Time.Add(time.Hour)},
+		"never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
+		"apart":          {Caller: "caller0", Tool: "server.tool100"},
 	} {
 		queries["events/"+name] = func() { must(s.Audit.Search(ctx, f)) }
 		queries["runs/"+name] = func() { must(s.Analytics.Runs(ctx, analytics.ByRun, f)) }
@@ -124,11 +137,11 @@ func pages(ctx context.Context, s *Store, now time.Time, e audit.Event) map[stri
 }
 
 // BenchmarkAMillionEvents times each page and filter over a million calls and their
-// output records, and then the calls of one connection with and without a reader beside it.
+// output events, and then the calls of one connection with and without a reader beside it.
 func BenchmarkAMillionEvents(b *testing.B) {
-	benchOnBoth(b, func(b *testing.B, s *Store) {
+	benchEachDatabase(b, func(b *testing.B, s *Store) {
 		now := time.Now()
-		queries := pages(b.Context(), s, now, fill(b, s, 1_000_000, now))
+		queries := pageQueries(b.Context(), s, now, fill(b, s, 1_000_000, now))
 		for _, name := range slices.Sorted(maps.Keys(queries)) {
 			b.Run(name, func(b *testing.B) {
 				for b.Loop() {

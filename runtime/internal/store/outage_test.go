@@ -12,7 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-func outage(t *testing.T, s *Store, begin, end func()) {
+// checkOutage checks that the store refuses events between begin and end, and loses none before or after.
+func checkOutage(t *testing.T, s *Store, begin, end func()) {
 	record := func(int) bool {
 		err := s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow))
 		if err != nil && !errors.Is(err, ErrUnavailable) {
@@ -32,7 +33,8 @@ func outage(t *testing.T, s *Store, begin, end func()) {
 	if err := s.Ping(t.Context()); !errors.Is(err, ErrUnavailable) {
 		t.Errorf("ping during the outage: %v", err)
 	}
-	for end(); s.Ping(t.Context()) != nil; {
+	end()
+	for s.Ping(t.Context()) != nil {
 		time.Sleep(10 * time.Millisecond)
 	}
 	recorded += inParallel(20, record)
@@ -43,13 +45,13 @@ func outage(t *testing.T, s *Store, begin, end func()) {
 
 func TestADatabaseThatGoesDownAndComesBack(t *testing.T) {
 	link := teststate.NewLink(t, teststate.Postgres(t))
-	outage(t, open(t, link.URL), link.Cut, link.Mend)
+	checkOutage(t, open(t, link.URL), link.Cut, link.Mend)
 }
 
 func TestADatabaseThatStopsAnswering(t *testing.T) {
 	testenv.Slow(t)
 	link := teststate.NewLink(t, teststate.Postgres(t))
-	outage(t, open(t, link.URL), link.Silence, link.Mend)
+	checkOutage(t, open(t, link.URL), link.Silence, link.Mend)
 }
 
 func TestAFileThatAnotherProcessKeepsLocked(t *testing.T) {
@@ -58,7 +60,7 @@ func TestAFileThatAnotherProcessKeepsLocked(t *testing.T) {
 	s, other := open(t, state), must(teststate.SQL(t, state).Conn(t.Context()))
 	defer other.Close()
 	run := func(sql string) func() { return func() { must(other.ExecContext(t.Context(), sql)) } }
-	outage(t, s, run(`BEGIN IMMEDIATE`), run(`ROLLBACK`))
+	checkOutage(t, s, run(`BEGIN IMMEDIATE`), run(`ROLLBACK`))
 }
 
 func TestARestartOfTheDatabaseBetweenCallsIsNotNoticed(t *testing.T) {

@@ -37,7 +37,6 @@ type (
 	Scope = database.Scope
 )
 
-// Options are the settings of [Open].
 type Options struct {
 	Log       *slog.Logger
 	MustExist bool // refuse to create a state
@@ -67,7 +66,8 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 	s := &Store{db: db, Audit: audit.New(db, analytics.Aggregate), Notes: notes.New(db)}
 	s.Counters, s.RateLimit, s.Analytics = counters.New(db), ratelimit.New(db), analytics.New(db, s.Audit)
 	s.Approvals, s.Rules = approvals.New(db, s.Audit, s.Notes), ruleset.New(db, s.Audit)
-	if s.Secrets, err = secrets.Open(ctx, db); err != nil {
+	s.Secrets, err = secrets.Open(ctx, db)
+	if err != nil {
 		db.Close()
 		return nil, fmt.Errorf("open the state: %w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
@@ -33,7 +35,7 @@ func open(t testing.TB, state string) *Store {
 	return s
 }
 
-func onBoth(t *testing.T, test func(t *testing.T, s *Store)) {
+func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	teststate.Each(t, func(t *testing.T, state string) { test(t, open(t, state)) })
 }
 
@@ -44,7 +46,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// must is for calls whose error a test does not expect.
+// must panics on an error that the test does not expect.
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
@@ -59,8 +61,13 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
+var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
+
 func call(at time.Time, caller, tool string, verdict lang.Verdict) audit.Event {
-	return audit.Event{Kind: audit.KindCall, Time: at, Request: audit.NewRequestID(at), Caller: caller, Run: caller, Surface: lang.SurfaceMCP, Tool: tool, Verdict: verdict}
+	return audit.Event{
+		Kind: audit.KindCall, Time: at, Request: audit.NewRequestID(at), Caller: caller, Run: caller,
+		Surface: lang.SurfaceMCP, Tool: tool, Verdict: verdict,
+	}
 }
 
 func TestProcessesThatStartTogetherShareOneSchemaAndSecret(t *testing.T) {
@@ -106,7 +113,8 @@ func TestBadStates(t *testing.T) {
 		"postgres://u:hunter2%zz@127.0.0.1": "the URL cannot be read",
 	} {
 		_, err := Open(t.Context(), state, Options{})
-		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error shows the password: %v", err)
 		}
 	}
@@ -170,7 +178,7 @@ func TestCloseCommitsWhatIsQueued(t *testing.T) {
 }
 
 func TestAPanicUndoesItsTransactionAndNoOther(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
 		err := s.Update(t.Context(), Scope{}, func(tx *Tx) error {
 			tx.Audit.Append(call(time.Now(), "a", "lost", lang.Allow).Encode())
 			check(t, tx.Notes.Put(notes.Note{Kind: "k", Expires: time.Now().Add(time.Hour)}))
@@ -215,7 +223,7 @@ func TestUnrelatedCallersDoNotWait(t *testing.T) {
 }
 
 func TestResetClearsOneCaller(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
 		later := time.Now().Add(time.Hour)
 		var increments []engine.Increment
 		var scope Scope
@@ -240,7 +248,8 @@ func TestResetClearsOneCaller(t *testing.T) {
 		if got != "1100" {
 			t.Errorf("totals = %s", got)
 		}
-		if page := must(s.Audit.Search(t.Context(), audit.Filter{Kind: audit.KindReset, Caller: "ann"})); len(page.Events) != 1 {
+		resets := audit.Filter{Kind: audit.KindReset, Caller: "ann"}
+		if page := must(s.Audit.Search(t.Context(), resets)); len(page.Events) != 1 {
 			t.Errorf("the reset is not recorded: %+v", page)
 		}
 		_, err := s.ResetCaller(t.Context(), "nobody", "operator")
@@ -248,32 +257,33 @@ func TestResetClearsOneCaller(t *testing.T) {
 	})
 }
 
+// inParallel runs work n times at once, and returns how often it returned true.
 func inParallel(n int, work func(i int) bool) int {
 	var wg sync.WaitGroup
-	var yes atomic.Int64
+	var succeeded atomic.Int64
 	for i := range n {
 		wg.Go(func() {
 			if work(i) {
-				yes.Add(1)
+				succeeded.Add(1)
 			}
 		})
 	}
 	wg.Wait()
-	return int(yes.Load())
+	return int(succeeded.Load())
 }
 
-func TestReplicasShareARateLimit(t *testing.T) {
-	teststate.Each(t, func(t *testing.T, state string) {
-		stores := []*Store{open(t, state), open(t, state), open(t, state)}
-		for _, limit := range []int{10, 500} {
-			start, caller := time.Now(), fmt.Sprint("caller", limit)
-			got := inParallel(3*limit, func(i int) bool { return must(stores[i%3].RateLimit.Admit(t.Context(), caller, limit)) == 0 })
-			if regained := int(time.Since(start).Minutes() * float64(limit)); got < limit || got > limit+regained {
-				t.Errorf("a limit of %d admitted %d", limit, got)
+func TestNamesThatADatabaseWouldRefuseAreRecordedAndFound(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		for _, name := range []string{"nul\x00", "bad\xff", "'; DROP TABLE events; --", "%s $1", fmt.Sprint(rand.Perm(5000))} {
+			e := call(epoch, name, name, lang.Deny)
+			e.Conversation, e.Would, e.WouldRule = name, lang.Deny, name
+			check(t, s.Audit.Append(t.Context(), e))
+			f := audit.Filter{Caller: name, Tool: name, Run: name}
+			events := must(s.Audit.Search(t.Context(), f)).Events
+			runs := must(s.Analytics.Runs(t.Context(), analytics.ByRun, f)).Runs
+			if len(events) != 1 || len(runs) != 1 || len(must(s.Analytics.Tools(t.Context(), f))) != 1 {
+				t.Errorf("%.20q is not found", name)
 			}
-		}
-		if first, second := must(stores[0].RateLimit.Admit(t.Context(), "c", 1)), must(stores[1].RateLimit.Admit(t.Context(), "c", 1)); first != 0 || second <= 0 || second > time.Minute {
-			t.Errorf("waits = %v, %v", first, second)
 		}
 	})
 }

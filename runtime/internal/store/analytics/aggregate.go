@@ -1,6 +1,6 @@
 // Package analytics answers questions about many events at once: runs, tools, the timeline, shadow mode, and the
-// activity in which anomalies are found. It reads aggregates, which the audit log's indexer fills by calling
-// [Aggregate]. Start there, or at the queries of [Store].
+// activity in which anomalies are found. It reads aggregates (the manual's roll-ups), which the audit log's indexer
+// fills by calling [Aggregate]. Start there, or at the queries of [Store].
 package analytics
 
 import (
@@ -51,7 +51,6 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (err error) {
 	return err
 }
 
-// Verdicts counts calls by their verdict.
 type Verdicts struct {
 	Allow           int64 `json:"allow"`
 	Audit           int64 `json:"audit"`
@@ -60,8 +59,7 @@ type Verdicts struct {
 	Deny            int64 `json:"deny"`
 }
 
-// Total returns the number of calls.
-func (v Verdicts) Total() int64 { return v.Allow + v.Audit + v.Sanitize + v.PendingApproval + v.Deny }
+func (v Verdicts) total() int64 { return v.Allow + v.Audit + v.Sanitize + v.PendingApproval + v.Deny }
 
 func (v *Verdicts) count(verdict lang.Verdict) {
 	*[...]*int64{&v.Allow, &v.Audit, &v.Sanitize, &v.PendingApproval, &v.Deny}[verdict.Strictness()]++

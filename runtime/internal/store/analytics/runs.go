@@ -15,7 +15,6 @@ import (
 // Grouping says what events are grouped by.
 type Grouping string
 
-// The groupings.
 const (
 	ByRun          Grouping = "run"
 	ByConversation Grouping = "conversation"
@@ -44,18 +43,6 @@ type Outputs struct {
 	Blocked  int64 `json:"blocked"`
 }
 
-func (o *Outputs) count(outcome lang.OutputOutcome) {
-	switch outcome {
-	case lang.Flagged:
-		o.Flagged++
-	case lang.Redacted:
-		o.Redacted++
-	case lang.Blocked:
-		o.Blocked++
-	}
-}
-
-// RunPage is a page of runs or conversations.
 type RunPage struct {
 	Runs []Run  `json:"runs"`
 	Next string `json:"next,omitempty"`
@@ -84,7 +71,8 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 		after, order = audit.Cursor{}, `> ($4, $5) ORDER BY last_at, id`
 	}
 	if f.Cursor != "" {
-		if after, err = audit.ParseCursor(f.Cursor); err != nil {
+		after, err = audit.ParseCursor(f.Cursor)
+		if err != nil {
 			return page, err
 		}
 	}
@@ -130,7 +118,7 @@ func matchingRuns(c *database.Conn, conditions []audit.Condition) string {
 		return `grouped_by = $1` + meets("runs.id", conditions)
 	}
 	// Appending the empty text stops the query planner from choosing the index by time.
-	return `grouped_by || '' = $1 AND id IN ` + database.List(slices.Values(ids))
+	return `grouped_by || '' = $1 AND id IN ` + database.List(ids)
 }
 
 // Trace is what happened in a run.

@@ -2,7 +2,6 @@ package analytics
 
 import (
 	"encoding/binary"
-	"maps"
 	"math/big"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -53,8 +52,8 @@ func (r *runSum) add(e *audit.Event, by Grouping) {
 	if isSpend(e) {
 		r.cents.Add(&r.cents, e.CostCents.Rat())
 	}
-	switch e.Kind {
-	case audit.KindCall:
+	switch {
+	case e.Kind == audit.KindCall:
 		r.Calls++
 		r.Verdicts.count(e.Verdict)
 		r.Tools = addNames(r.Tools, e.Tool)
@@ -64,8 +63,12 @@ func (r *runSum) add(e *audit.Event, by Grouping) {
 		if by == ByRun && isNewCall(e) {
 			r.calls = append(r.calls, e)
 		}
-	case audit.KindOutput:
-		r.Outputs.count(e.Outcome)
+	case e.Outcome == lang.Flagged:
+		r.Outputs.Flagged++
+	case e.Outcome == lang.Redacted:
+		r.Outputs.Redacted++
+	case e.Outcome == lang.Blocked:
+		r.Outputs.Blocked++
 	}
 }
 
@@ -98,13 +101,14 @@ func writeRuns(c *database.Conn, sums map[runKey]*runSum) {
 	if len(sums) == 0 {
 		return
 	}
-	stored := map[int64]storedRun{}
+	var ids []int64
 	for key := range sums {
-		stored[key.id()] = storedRun{}
+		ids = append(ids, key.id())
 	}
+	stored := map[int64]storedRun{}
 	var id int64
 	var body string
-	query := c.Query(`SELECT id, body FROM runs WHERE id IN ` + database.List(maps.Keys(stored)))
+	query := c.Query(`SELECT id, body FROM runs WHERE id IN ` + database.List(ids))
 	query.Unprepared = true
 	for range query.Each(&id, &body) {
 		// A damaged row must not fail the batch, so its error goes to a spare Conn, and the run starts again.

@@ -48,7 +48,7 @@ func (s *Store) Tools(ctx context.Context, f audit.Filter) ([]Tool, error) {
 			&v.Allow, &v.Audit, &v.Sanitize, &v.PendingApproval, &v.Deny) {
 			t := getOrAdd(byName, name)
 			t.Verdicts.add(v)
-			t.Tool, t.Status, t.Calls = name, cmp.Or(t.Status, Covered), t.Verdicts.Total()
+			t.Tool, t.Status, t.Calls = name, cmp.Or(t.Status, Covered), t.Verdicts.total()
 			if gap {
 				t.Status = Gap
 			}

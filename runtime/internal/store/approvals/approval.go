@@ -12,7 +12,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// State is how far an approval has come.
 type State string
 
 // Pending and Approved are open. The other states are final.
@@ -24,7 +23,6 @@ const (
 	Used     State = "used"
 )
 
-// Open reports whether the approval has not ended.
 func (s State) Open() bool { return s == Pending || s == Approved }
 
 // Approval is a held call, or a receipt issued in advance.
@@ -81,7 +79,6 @@ type Summary struct {
 	RuleChanged bool   `json:"rule_changed"`
 }
 
-// Summary returns what the caller may know.
 func (a Approval) Summary() Summary { return Summary{a.ID, a.State, a.RuleChanged} }
 
 // Event returns the event that records the approval's present state.

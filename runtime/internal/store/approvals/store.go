@@ -19,7 +19,6 @@ type Store struct {
 	limit database.Size // on one caller's approvals in one open state, and on the size of their details
 }
 
-// New returns the approvals in a database.
 func New(db *database.DB, log *audit.Log, notes *notes.Store) *Store {
 	return &Store{db, log, notes, database.Size{Rows: 1000, Bytes: 64 << 20}}
 }
@@ -31,10 +30,8 @@ type Tx struct {
 	shared *database.Tx
 }
 
-// In returns the approvals within a transaction.
 func (s *Store) In(tx *database.Tx) Tx { return Tx{s, tx} }
 
-// Get returns an approval.
 func (tx Tx) Get(id string) (Approval, bool) {
 	return database.First(read(tx.shared.Conn, withoutDetails+`WHERE id = $1`, database.CleanName(id)))
 }

@@ -2,9 +2,7 @@ package audit
 
 import (
 	"hash/fnv"
-	"iter"
 	"math"
-	"math/bits"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
@@ -33,16 +31,13 @@ func (b *bitmap) intersect(other *bitmap) {
 	}
 }
 
-func (b *bitmap) ids(block int64) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
-		for i, rest := range b {
-			for ; rest != 0; rest &= rest - 1 {
-				if !yield(block*blockSize + int64(8*i+bits.TrailingZeros8(rest))) {
-					return
-				}
-			}
+func (b *bitmap) ids(block int64) (ids []int64) {
+	for id := block * blockSize; id < (block+1)*blockSize; id++ {
+		if b.has(id) {
+			ids = append(ids, id)
 		}
 	}
+	return ids
 }
 
 // Term returns the condition's key in an index. Terms may collide, because a search checks each event that it finds.

@@ -36,7 +36,6 @@ func (r row) hash(previous []byte) []byte {
 // that no other transaction is writing. So appending needs no lock, and replicas do not wait for each other.
 type Tx struct{ rows []row }
 
-// In returns the audit log within a transaction.
 func (l *Log) In(shared *database.Tx) *Tx {
 	return database.Attach(shared, func() *Tx {
 		tx := new(Tx)
@@ -46,7 +45,6 @@ func (l *Log) In(shared *database.Tx) *Tx {
 	})
 }
 
-// Append adds events to the audit log.
 func (tx *Tx) Append(events ...Encoded) {
 	for _, e := range events {
 		tx.rows = append(tx.rows, row{Encoded: e})
@@ -105,14 +103,14 @@ func ParseHead(s string) (Head, error) {
 }
 
 // heads returns the heads of the chains that are in use. On SQLite that is only the first.
-func (l *Log) heads(ctx context.Context) ([]Head, error) {
-	return database.Get(ctx, l.db, func(c *database.Conn) []Head { return readHeads(c, `head FROM chains WHERE seq > 0`) })
-}
+func (l *Log) heads(ctx context.Context) ([]Head, error) { return database.Get(ctx, l.db, readHeads) }
+
+func readHeads(c *database.Conn) []Head { return queryHeads(c, `head FROM chains WHERE seq > 0`) }
 
 // readCheckpoints returns the last event that was pruned from each chain.
-func readCheckpoints(c *database.Conn) []Head { return readHeads(c, `hash FROM checkpoints`) }
+func readCheckpoints(c *database.Conn) []Head { return queryHeads(c, `hash FROM checkpoints`) }
 
-func readHeads(c *database.Conn, hashFrom string) (heads []Head) {
+func queryHeads(c *database.Conn, hashFrom string) (heads []Head) {
 	var h Head
 	var hash []byte
 	for range c.Query(`SELECT chain, seq, `+hashFrom+` ORDER BY chain`).Each(&h.Chain, &h.Seq, &hash) {

@@ -125,7 +125,6 @@ func readRows(c *database.Conn, where string, args ...any) (rows []row) {
 	return rows
 }
 
-// readRange returns the rows from id first to id last.
 func readRange(c *database.Conn, first, last int64) []row {
 	return readRows(c, `id BETWEEN $1 AND $2 ORDER BY id`, first, last)
 }

@@ -13,7 +13,6 @@ import (
 // Kind says what an event records.
 type Kind string
 
-// The kinds.
 const (
 	KindCall     Kind = "call"     // a decision
 	KindOutput   Kind = "output"   // the inspection of what an upstream sent

@@ -15,7 +15,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// The size of a page.
 const (
 	DefaultLimit = 100
 	MaxLimit     = 1000
@@ -190,10 +189,8 @@ func parseTime(name, value string, now time.Time) (time.Time, error) {
 // Cursor is where a page ended. Events and runs are sorted by time, and then by id.
 type Cursor struct{ At, ID int64 }
 
-// String returns the cursor as a page's Next.
 func (c Cursor) String() string { return fmt.Sprintf("%x.%x", c.At, c.ID) }
 
-// ParseCursor reads a page's Next.
 func ParseCursor(text string) (c Cursor, err error) {
 	if _, err := fmt.Sscanf(text, "%x.%x", &c.At, &c.ID); err != nil || c.String() != text {
 		return Cursor{}, fmt.Errorf("cursor %q is not the `next` of a page", text)

@@ -1,7 +1,7 @@
 // Package audit is the audit log: events in tamper-evident hash chains. Start at [Event] and [Log].
 //
 // Appending costs one row in a table that has no index (chain.go). Later, and in bulk, the indexer (indexer.go)
-// derives a bitmap index (bitmap.go) for searches, and hands the same events to analytics.
+// derives a bitmap index (bitmap.go) for searches, and hands the same events to package analytics.
 package audit
 
 import (
@@ -31,7 +31,6 @@ type Log struct {
 // The function that it returns stores the sums. It is committed exactly once for each event, with the index.
 type Aggregator func([]*Event) (write func(*database.Conn))
 
-// New returns the audit log in a database.
 func New(db *database.DB, aggregate Aggregator) *Log {
 	return &Log{db: db, aggregate: aggregate, recent: recentRows{chains: map[int64][]row{}},
 		batchReady: make(chan struct{}, 1)}

@@ -10,26 +10,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
-
 func TestParseFilter(t *testing.T) {
 	parse := func(query string) (Filter, error) { return ParseFilter(must(url.ParseQuery(query)), epoch) }
 	got := must(parse("verdict=DENY&tool=a.B&since=2h&until=2026-03-03&limit=5&order=oldest&request_id=r&run="))
-	want := Filter{Kind: KindAudit, Verdict: lang.Deny, Tool: "a.B", Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true, Request: "r"}
+	want := Filter{
+		Kind: KindAudit, Verdict: lang.Deny, Tool: "a.B", Request: "r",
+		Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true,
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -16,7 +16,6 @@ import (
 // maxPageArgs is the size of recorded arguments at which a page ends early.
 const maxPageArgs = 16 << 20
 
-// Page is a page of events.
 type Page struct {
 	Events []Event `json:"events"`
 	Next   string  `json:"next,omitempty"` // the Cursor of the next page, if there is one
@@ -214,7 +213,8 @@ func (l *Log) load(ctx context.Context, r row, conditions []Condition) (*Event, 
 	if err != nil || args == nil { // it may have been pruned just now
 		return nil, err
 	}
-	if e.Args, err = jsonval.Parse(args, jsonval.Limits{Depth: 10_000, Nodes: math.MaxInt32}); err != nil {
+	e.Args, err = jsonval.Parse(args, jsonval.Limits{Depth: 10_000, Nodes: math.MaxInt32})
+	if err != nil {
 		return nil, fmt.Errorf("the arguments of event %s cannot be read; run `mcpfw events verify`", e.ID)
 	}
 	return e, nil

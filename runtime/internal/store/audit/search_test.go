@@ -1,4 +1,4 @@
-package store
+package audit
 
 import (
 	"context"
@@ -12,21 +12,20 @@ import (
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
-	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
-
-var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
-// traffic has times that are out of order and often equal, and names that JSON escapes.
-func traffic(r *rand.Rand, n int) (events []audit.Event) {
+// randomEvents returns events with times that are out of order and often equal, and names that JSON escapes.
+func randomEvents(r *rand.Rand, n int) (events []Event) {
 	for i := range n {
-		e := call(epoch.Add(time.Duration(i/3+r.IntN(40))*time.Second), pick(r, "ann", "bob", `c"y`), pick(r, "a.read", "a.write", "b.send", "<b>\n"), pick(r, lang.Allow, lang.Allow, lang.Audit, lang.Deny))
-		e.Run, e.Conversation, e.Reason, e.Surface = fmt.Sprint("run", r.IntN(40)), pick(r, "", "c1", "c2"), fmt.Sprint(i), pick(r, lang.Surfaces()...)
+		at := epoch.Add(time.Duration(i/3+r.IntN(40)) * time.Second)
+		caller, tool := pick(r, "ann", "bob", `c"y`), pick(r, "a.read", "a.write", "b.send", "<b>\n")
+		e := call(at, caller, tool, pick(r, lang.Allow, lang.Allow, lang.Audit, lang.Deny))
+		e.Run, e.Conversation = fmt.Sprint("run", r.IntN(40)), pick(r, "", "c1", "c2")
+		e.Reason, e.Surface = fmt.Sprint(i), pick(r, lang.Surfaces()...)
 		if r.IntN(4) == 0 {
-			e.Kind, e.Verdict, e.Outcome = audit.KindOutput, "", pick(r, lang.Clean, lang.Blocked)
+			e.Kind, e.Verdict, e.Outcome = KindOutput, "", pick(r, lang.Clean, lang.Blocked)
 		}
 		events = append(events, e)
 	}
@@ -34,47 +33,64 @@ func traffic(r *rand.Rand, n int) (events []audit.Event) {
 }
 
 // appendTo writes to a chain of the test's choice, as replicas do by chance.
-func appendTo(t *testing.T, s *Store, chain int, events []audit.Event) {
-	dialect := *s.db.Dialect
+func appendTo(t *testing.T, l *Log, chain int, events []Event) {
+	dialect := *l.db.Dialect
 	dialect.LockFreeChain = fmt.Sprint(`SELECT chain, seq, head FROM chains WHERE chain = `, chain)
-	s.db.Dialect = &dialect
-	check(t, s.Audit.Append(t.Context(), events...))
+	l.db.Dialect = &dialect
+	check(t, l.Append(t.Context(), events...))
 }
 
-func fits(f audit.Filter, e audit.Event) bool {
+func matches(f Filter, e Event) bool {
 	same := func(want, got string) bool { return want == "" || want == got }
-	return (f.Kind == audit.KindAll || f.Kind == e.Kind) && same(string(f.Verdict), string(e.Verdict)) && same(string(f.Surface), string(e.Surface)) &&
-		same(f.Tool, e.Tool) && same(f.Run, e.Run) && same(f.Conversation, e.Conversation) && same(f.Request, e.Request) && same(f.Caller, e.Caller) &&
+	return (f.Kind == KindAll || f.Kind == e.Kind) &&
+		same(string(f.Verdict), string(e.Verdict)) && same(string(f.Surface), string(e.Surface)) &&
+		same(f.Tool, e.Tool) && same(f.Run, e.Run) && same(f.Conversation, e.Conversation) &&
+		same(f.Request, e.Request) && same(f.Caller, e.Caller) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
+// randomFilter returns a filter that matches the event.
+func randomFilter(r *rand.Rand, e Event) Filter {
+	f := Filter{Kind: pick(r, e.Kind, KindAll), Limit: pick(r, 37, 400), Oldest: r.IntN(2) == 0}
+	for range r.IntN(4) {
+		narrow := pick(r,
+			func() { f.Verdict = e.Verdict },
+			func() { f.Surface = e.Surface },
+			func() { f.Tool = e.Tool },
+			func() { f.Run = e.Run },
+			func() { f.Conversation = e.Conversation },
+			func() { f.Request = e.Request },
+			func() { f.Caller = e.Caller },
+			func() { f.Since = e.Time },
+			func() { f.Until = e.Time.Add(time.Second) },
+		)
+		narrow()
+	}
+	return f
+}
+
 func TestPagesAgreeWithAPlainScan(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
-		s.db.Maintained.Store(true) // so that it digests some rows from memory
+	onEachDatabase(t, func(t *testing.T, l *Log) {
+		l.db.Maintained.Store(true) // so that the indexer takes some rows from its cache
 		r := rand.New(rand.NewPCG(1, 2))
-		events := traffic(r, 2000)
+		events := randomEvents(r, 2000)
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {
-			if appendTo(t, s, 1+i%3/2, part); i%7 == 3 {
-				check(t, s.Audit.CatchUp(t.Context())) // some blocks are indexed, some in part, some not
+			appendTo(t, l, 1+i%3/2, part)
+			if i%7 == 3 {
+				check(t, l.CatchUp(t.Context())) // some blocks are indexed, some in part, some not
 			}
 		}
 		for range 40 {
-			like := pick(r, events...)
-			f := audit.Filter{Kind: pick(r, like.Kind, audit.KindAll), Limit: pick(r, 37, 400), Oldest: r.IntN(2) == 0}
-			for range r.IntN(4) {
-				pick(r, func() { f.Verdict = like.Verdict }, func() { f.Surface = like.Surface }, func() { f.Tool = like.Tool }, func() { f.Run = like.Run },
-					func() { f.Conversation = like.Conversation }, func() { f.Request = like.Request }, func() { f.Caller = like.Caller },
-					func() { f.Since = like.Time }, func() { f.Until = like.Time.Add(time.Second) })()
-			}
+			f := randomFilter(r, pick(r, events...))
 			var want, got []string
 			for _, e := range events {
-				if fits(f, e) {
+				if matches(f, e) {
 					want = append(want, e.Reason)
 				}
 			}
 			var times []time.Time
 			for more := true; more; {
-				page := must(s.Audit.Search(t.Context(), f))
+				page := must(l.Search(t.Context(), f))
 				for _, e := range page.Events {
 					got, times = append(got, e.Reason), append(times, e.Time)
 				}
@@ -84,36 +100,24 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 				slices.Reverse(times)
 			}
 			slices.Sort(want)
-			if slices.Sort(got); !slices.Equal(got, want) || !slices.IsSortedFunc(times, time.Time.Compare) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) || !slices.IsSortedFunc(times, time.Time.Compare) {
 				t.Fatalf("%+v: got %d events, want %d, in order", f, len(got), len(want))
 			}
 		}
 	})
 }
 
-func TestNamesThatADatabaseWouldRefuseAreRecordedAndFound(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
-		for _, name := range []string{"nul\x00", "bad\xff", "'; DROP TABLE events; --", "%s $1", fmt.Sprint(rand.Perm(5000))} {
-			e := call(epoch, name, name, lang.Deny)
-			e.Conversation, e.Would, e.WouldRule = name, lang.Deny, name
-			check(t, s.Audit.Append(t.Context(), e))
-			f := audit.Filter{Caller: name, Tool: name, Run: name}
-			if len(must(s.Audit.Search(t.Context(), f)).Events) != 1 || len(must(s.Analytics.Runs(t.Context(), analytics.ByRun, f)).Runs) != 1 || len(must(s.Analytics.Tools(t.Context(), f))) != 1 {
-				t.Errorf("%.20q is not found", name)
-			}
-		}
-	})
-}
-
 func TestLongArgumentsComeBackWholeInShortPages(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
+	onEachDatabase(t, func(t *testing.T, l *Log) {
 		e := call(epoch, "a", "t", lang.Allow)
-		e.Args = jsonval.NewObject(jsonval.Field("text", jsonval.NewString(strings.Repeat("x", 8<<20))))
-		check(t, s.Audit.Append(t.Context(), e, e, e))
-		if page := must(s.Audit.Search(t.Context(), audit.Filter{})); len(page.Events) != 2 || page.Next == "" || !page.Events[1].Args.Equal(e.Args) {
+		e.Args = jsonval.NewObject(jsonval.Field("text", jsonval.NewString(strings.Repeat("x", maxPageArgs/2))))
+		check(t, l.Append(t.Context(), e, e, e))
+		page := must(l.Search(t.Context(), Filter{}))
+		if len(page.Events) != 2 || page.Next == "" || !page.Events[1].Args.Equal(e.Args) {
 			t.Errorf("a page of %d events, and then %q", len(page.Events), page.Next)
 		}
-		if v := must(s.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 3 {
+		if v := must(l.Verify(t.Context(), nil)); !v.OK || v.Events != 3 {
 			t.Errorf("verification = %+v", v)
 		}
 	})
@@ -123,15 +127,17 @@ func TestTailFollowsOtherWritersAndLateEvents(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		writer, reader := open(t, state), open(t, state)
 		for i, tool := range []string{"one", "two", "three"} {
-			check(t, writer.Audit.Append(t.Context(), call(epoch.Add(time.Duration(i)), "a", tool, lang.Deny)))
+			check(t, writer.Append(t.Context(), call(epoch.Add(time.Duration(i)), "a", tool, lang.Deny)))
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		var got []string
-		for e, err := range reader.Audit.Tail(ctx, audit.Filter{Verdict: lang.Deny}, 2, true) {
+		for e, err := range reader.Tail(ctx, Filter{Verdict: lang.Deny}, 2, true) {
 			check(t, err)
-			if got = append(got, e.Tool); e.Tool == "three" {
-				appendTo(t, writer, 2, []audit.Event{call(epoch, "a", "allowed", lang.Allow), call(epoch.Add(-time.Hour), "a", "late", lang.Deny)})
+			got = append(got, e.Tool)
+			if e.Tool == "three" {
+				late := call(epoch.Add(-time.Hour), "a", "late", lang.Deny)
+				appendTo(t, writer, 2, []Event{call(epoch, "a", "allowed", lang.Allow), late})
 			} else if e.Tool == "late" {
 				break
 			}

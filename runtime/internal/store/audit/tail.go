@@ -48,7 +48,7 @@ func (l *Log) follow(ctx context.Context, f Filter, seen []Head, yield func(Even
 	for err == nil {
 		var rows []row
 		err = l.db.Read(ctx, func(c *database.Conn) {
-			heads := readHeads(c, `head FROM chains WHERE seq > 0`)
+			heads := readHeads(c)
 			for i, h := range heads {
 				from := headOf(seen, h.Chain).Seq
 				heads[i].Seq = min(h.Seq, from+batchSize)

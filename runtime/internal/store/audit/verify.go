@@ -10,7 +10,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Verification is the result of [Log.Verify].
 type Verification struct {
 	OK          bool      `json:"ok"`
 	Events      int64     `json:"events"`
@@ -32,7 +31,7 @@ func (l *Log) Verify(ctx context.Context, logged []Head) (Verification, error) {
 	result := Verification{OK: true}
 	var heads []Head
 	err := l.db.Read(ctx, func(c *database.Conn) {
-		result.Checkpoints, heads = readCheckpoints(c), readHeads(c, `head FROM chains`)
+		result.Checkpoints, heads = readCheckpoints(c), queryHeads(c, `head FROM chains`)
 	})
 	for chain := int64(1); chain <= database.ChainCount && err == nil; chain++ {
 		v := verifier{result: &result, head: headOf(heads, chain), logged: logged}
@@ -71,7 +70,7 @@ func (v *verifier) report(seq int64, message string) {
 
 func (v *verifier) skipPruned(checkpoints []Head) {
 	if checkpoint := headOf(checkpoints, v.head.Chain); checkpoint.Seq > v.seq {
-		hash, _ := hex.DecodeString(checkpoint.Hash) // readHeads encoded it
+		hash, _ := hex.DecodeString(checkpoint.Hash) // queryHeads encoded it
 		v.advance(checkpoint.Seq, hash)
 	}
 }

@@ -21,7 +21,6 @@ type Store struct {
 	maxIncrements int64 // in one counter
 }
 
-// New returns the counters in a database.
 func New(db *database.DB) *Store {
 	return &Store{db: db, maxCounters: 100_000, maxIncrements: 10_000_000}
 }
@@ -39,7 +38,6 @@ type counter struct {
 	total              big.Rat // of all its increments, expired ones too
 }
 
-// In returns the counters within a transaction.
 func (s *Store) In(tx *database.Tx) *Tx {
 	return database.Attach(tx, func() *Tx { return s.on(tx.Conn) })
 }
@@ -148,7 +146,6 @@ func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine
 	return pos
 }
 
-// HasOwner reports whether any counter belongs to the owner.
 func (s *Store) HasOwner(ctx context.Context, owner string) (bool, error) {
 	return s.db.Exists(ctx, `SELECT 1 FROM histories WHERE owner = $1`, owner)
 }

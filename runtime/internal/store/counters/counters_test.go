@@ -38,7 +38,7 @@ func open(t *testing.T, state string) *Store {
 	return New(db)
 }
 
-func onBoth(t *testing.T, test func(t *testing.T, s *Store)) {
+func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	teststate.Each(t, func(t *testing.T, state string) { test(t, open(t, state)) })
 }
 
@@ -70,20 +70,20 @@ func totalOf(t *testing.T, s *Store, key byte) (total string) {
 }
 
 func TestHistoryAgreesWithAList(t *testing.T) {
-	type kept struct {
+	type stored struct {
 		engine.Increment
 		at  time.Time
 		pos engine.Position
 	}
-	onBoth(t, func(t *testing.T, s *Store) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
 		const window = 10 * time.Minute
 		r := rand.New(rand.NewPCG(3, 4))
-		var list []kept
+		var list []stored
 		now := epoch
 		for i := range 150 {
 			now = now.Add(time.Duration(r.IntN(3)) * 20 * time.Second)
 			m := increment(byte(r.IntN(3)), "a", pick(r, "1", "0.1", "9007199254740993", "1e-30"), now.Add(window))
-			list = append(list, kept{m, now, must(put(t, s, now, m))})
+			list = append(list, stored{m, now, must(put(t, s, now, m))})
 			if i%20 == 0 {
 				check(t, s.Expire(t.Context(), now))
 			}
@@ -92,7 +92,8 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 			wantTotal, earlier := new(big.Rat), []engine.Position{}
 			for _, k := range slices.Backward(list) {
 				if k.Key == key && k.at.After(since) {
-					if wantTotal.Add(wantTotal, k.Amount.Rat()); k.pos < before {
+					wantTotal.Add(wantTotal, k.Amount.Rat())
+					if k.pos < before {
 						earlier = append(earlier, k.pos)
 					}
 				}
@@ -101,7 +102,8 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 				if got := h.Total(key, since); got.Cmp(wantTotal) != 0 {
 					t.Errorf("step %d: total %v, want %v", i, got, wantTotal)
 				}
-				if got, found := h.Latest(key, since, before, n); found != (len(earlier) >= n) || found && got != earlier[n-1] {
+				got, found := h.Latest(key, since, before, n)
+				if found != (len(earlier) >= n) || found && got != earlier[n-1] {
 					t.Errorf("step %d: latest %d is %v, %v among %v", i, n, got, found, earlier)
 				}
 			}))
@@ -115,8 +117,8 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 	})
 }
 
-func TestAMarkThatCommitsLateIsStillCounted(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
+func TestAnIncrementThatCommitsLateIsStillCounted(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
 		for _, at := range []time.Time{epoch.Add(time.Second), epoch} {
 			must(put(t, s, at, increment(1, "a", "1", at.Add(time.Hour))))
 		}
@@ -126,23 +128,27 @@ func TestAMarkThatCommitsLateIsStillCounted(t *testing.T) {
 	})
 }
 
-func TestAtABoundNewHistoryIsRefusedAndOldKept(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *Store) {
+func TestAQuotaRefusesNewIncrementsAndKeepsOldOnes(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
 		s.maxCounters, s.maxIncrements = 2, 3
 		later := epoch.Add(time.Hour)
 		for i, step := range []struct {
 			key   byte
 			owner string
 			full  bool
-		}{{1, "a", false}, {2, "a", false}, {3, "a", true}, {4, "b", false}, {1, "a", false}, {1, "a", false}, {1, "a", true}} {
-			if _, err := put(t, s, epoch, increment(step.key, step.owner, "1", later)); errors.Is(err, database.ErrQuota) != step.full {
+		}{
+			{1, "a", false}, {2, "a", false}, {3, "a", true}, {4, "b", false},
+			{1, "a", false}, {1, "a", false}, {1, "a", true},
+		} {
+			_, err := put(t, s, epoch, increment(step.key, step.owner, "1", later))
+			if errors.Is(err, database.ErrQuota) != step.full {
 				t.Errorf("step %d: %v", i, err)
 			}
 		}
 		if got := totalOf(t, s, 1) + totalOf(t, s, 2) + totalOf(t, s, 3); got != "310" {
 			t.Errorf("totals = %s", got)
 		}
-		s.quota = database.Quota{} // as after a second
+		s.quota = database.Quota{} // forget the cached counts, which happens after a second
 		must(put(t, s, later, increment(1, "a", "1", later.Add(time.Hour)), increment(3, "a", "1", later.Add(time.Hour))))
 	})
 }

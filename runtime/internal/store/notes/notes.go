@@ -32,7 +32,6 @@ type Store struct {
 	limit database.Size // for one owner and kind
 }
 
-// New returns the notes in a database.
 func New(db *database.DB) *Store {
 	return &Store{db: db, limit: database.Size{Rows: 100_000, Bytes: 256 << 20}}
 }
@@ -58,7 +57,6 @@ func (s *Store) List(ctx context.Context, owner, kind string) ([]Note, error) {
 	return database.Get(ctx, s.db, func(c *database.Conn) []Note { return read(c, owner, kind, `ORDER BY key`) })
 }
 
-// Expire erases the notes that have expired.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	return s.db.DeleteAll(ctx, "notes", "owner, kind, key", "expires <= $1", database.Nanos(now), true)
 }
@@ -70,7 +68,6 @@ type Tx struct {
 	hasAny map[database.QuotaKey]bool // caches whether an owner has notes of a kind
 }
 
-// In returns the notes within a transaction.
 func (s *Store) In(tx *database.Tx) *Tx {
 	return database.Attach(tx, func() *Tx { return &Tx{s, tx, map[database.QuotaKey]bool{}} })
 }
@@ -98,13 +95,11 @@ func (tx *Tx) Put(n Note) error {
 	return nil
 }
 
-// SetExpiry changes when a note expires.
 func (tx *Tx) SetExpiry(owner, kind, key string, expires time.Time) {
 	tx.shared.Exec(`UPDATE notes SET expires = $4 WHERE owner = $1 AND kind = $2 AND key = $3`,
 		database.CleanKey(owner), kind, database.CleanKey(key), database.Nanos(expires))
 }
 
-// Delete erases a note.
 func (tx *Tx) Delete(n Note) {
 	const statement = `DELETE FROM notes WHERE owner = $1 AND kind = $2 AND key = $3 RETURNING length(value)`
 	group, size := quotaKey(n.Owner, n.Kind), int64(0)
@@ -115,12 +110,10 @@ func (tx *Tx) Delete(n Note) {
 	}
 }
 
-// DeleteKind deletes an owner's notes of one kind.
 func (tx *Tx) DeleteKind(owner, kind string) {
 	tx.shared.Exec(`DELETE FROM notes WHERE owner = $1 AND kind = $2`, owner, kind)
 }
 
-// Get returns a note.
 func (tx *Tx) Get(owner, kind, key string) (Note, bool) { return get(tx.shared.Conn, owner, kind, key) }
 
 // FirstWithPrefix returns the first note whose key is prefix followed by ASCII.

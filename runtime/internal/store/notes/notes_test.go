@@ -37,16 +37,18 @@ func TestNotes(t *testing.T) {
 		put := func(owner, key, value string) error {
 			return s.Put(ctx, Note{owner, "task", key, []byte(value), time.Now().Add(time.Hour)})
 		}
-		check(t, errors.Join(put("a", "k\x00", "old"), put("a", "k\xff", "two"), put("a", "k", ""), put("a", "k\x00", "one"), put("b", "k", "")))
+		get := func(s *Store, key string) string { return string(must(s.Get(ctx, "a", "task", key)).Value) }
+		check(t, errors.Join(put("a", "k\x00", "old"), put("a", "k\xff", "two"), put("a", "k", "")))
+		check(t, errors.Join(put("a", "k\x00", "one"), put("b", "k", "")))
 		if err := put("a", "fourth", ""); !errors.Is(err, database.ErrQuota) {
-			t.Errorf("past the bound: %v", err)
+			t.Errorf("past the quota: %v", err)
 		}
-		if got := string(must(other.Get(ctx, "a", "task", "k\x00")).Value) + string(must(other.Get(ctx, "a", "task", "k\xff")).Value); got != "onetwo" {
+		if got := get(other, "k\x00") + get(other, "k\xff"); got != "onetwo" {
 			t.Errorf("values = %q", got)
 		}
 		s.limit.Bytes = 10
-		if err := put("a", "k\x00", "much too long"); !errors.Is(err, database.ErrQuota) || string(must(s.Get(ctx, "a", "task", "k\x00")).Value) != "one" {
-			t.Errorf("a replacement past the bound: %v", err)
+		if err := put("a", "k\x00", "much too long"); !errors.Is(err, database.ErrQuota) || get(s, "k\x00") != "one" {
+			t.Errorf("a replacement past the quota: %v", err)
 		}
 		check(t, s.Put(ctx, Note{Owner: "c", Kind: "task", Expires: time.Now()}))
 		if _, err := s.Get(ctx, "c", "task", ""); !errors.Is(err, database.ErrNotFound) {

@@ -27,7 +27,6 @@ type lease struct {
 	failedAt  time.Time
 }
 
-// New returns the limiter of a database.
 func New(db *database.DB) *Limiter { return &Limiter{db: db} }
 
 // Admit counts one request, and returns 0 or how long the caller should wait.

@@ -33,7 +33,6 @@ type Store struct {
 
 const setting = "rules"
 
-// New returns the rules in a database.
 func New(db *database.DB, log *audit.Log) *Store { return &Store{db, log} }
 
 // RecordLoad records that a bundle was loaded. It returns, as POLICY/RULE, the

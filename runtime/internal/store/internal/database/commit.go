@@ -95,7 +95,6 @@ func (db *DB) DeleteAll(ctx context.Context, table, key, condition string, arg i
 	return err
 }
 
-// commit runs a group of jobs in one transaction.
 func (db *DB) commit(q *queue, group []*job) error {
 	if err := db.checkReachable(); err != nil {
 		return err

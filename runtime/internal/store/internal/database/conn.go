@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -78,7 +77,6 @@ type Query struct {
 	args []any
 }
 
-// Query returns a query that has not run yet.
 func (c *Conn) Query(text string, args ...any) Query { return Query{c: c, text: text, args: args} }
 
 // Each scans one row after another into dest.
@@ -126,34 +124,22 @@ func (c *Conn) Insert(text string, width int, values []any) {
 		if rows > 8 {
 			rows = min(1<<(bits.Len(uint(rows))-1), 32)
 		}
-		key := insertKey{text, rows}
-		statement, known := insertTexts.Load(key)
-		if !known {
-			statement, _ = insertTexts.LoadOrStore(key, strings.Replace(text, "%s", placeholders(rows, width), 1))
-		}
-		c.Exec(statement.(string), values[:rows*width]...)
+		c.Exec(strings.Replace(text, "%s", placeholders(rows, width), 1), values[:rows*width]...)
 		values = values[rows*width:]
 	}
 }
 
-type insertKey struct {
-	text string
-	rows int
-}
-
-var insertTexts sync.Map // the full text of an INSERT, by insertKey
-
 // placeholders returns "($1,$2),($3,$4)" for two rows of width two.
 func placeholders(rows, width int) string {
-	text := "($1"
+	text := append(make([]byte, 0, 6*rows*width), "($1"...)
 	for i := 1; i < rows*width; i++ {
 		separator := ",$"
 		if i%width == 0 {
 			separator = "),($"
 		}
-		text += separator + strconv.Itoa(i+1)
+		text = strconv.AppendInt(append(text, separator...), int64(i+1), 10)
 	}
-	return text + ")"
+	return string(append(text, ')'))
 }
 
 // release returns the connection to its pool. One that failed is discarded, which also rolls back its transaction.

@@ -82,7 +82,6 @@ func Open(ctx context.Context, state string, mustExist bool, log *slog.Logger) (
 	return db, nil
 }
 
-// Close commits what is queued and closes the database.
 func (db *DB) Close() error {
 	db.StopWrites()
 	db.TruncateWAL()

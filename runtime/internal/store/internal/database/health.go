@@ -11,7 +11,7 @@ import (
 
 type health struct {
 	suspect    atomic.Bool // PostgreSQL failed lately, so probe it before sending more work
-	writesFail atomic.Bool
+	writesFail atomic.Bool // the last commit failed
 	probes     singleflight.Group
 }
 
@@ -65,7 +65,6 @@ func (db *DB) recordWrite(err error) {
 	}
 }
 
-// WritesFail reports whether the last commit failed.
 func (db *DB) WritesFail() bool { return db.health.writesFail.Load() }
 
 // Ping checks that the database can be read.

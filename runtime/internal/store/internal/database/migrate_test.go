@@ -3,6 +3,7 @@ package database
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,13 +34,14 @@ func wantError(t *testing.T, err error, text string) {
 func TestMigration(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		db := open(t, state)
-		broken := append(migrations[:len(migrations):len(migrations)], `CREATE TABLE later (n BIGINT); CREATE TABLE events (n BIGINT)`)
-		wantError(t, db.migrate(t.Context(), broken, false), "write its schema")
+		steps := append(slices.Clip(migrations), `CREATE TABLE later (n BIGINT); CREATE TABLE events (n BIGINT)`)
+		wantError(t, db.migrate(t.Context(), steps, false), "write its schema")
 		open(t, state) // the failure left the old version whole
 
-		broken[len(migrations)] = `CREATE TABLE later (n BIGINT)`
-		check(t, db.migrate(t.Context(), broken, false))
+		steps[len(migrations)] = `CREATE TABLE later (n BIGINT)`
+		check(t, db.migrate(t.Context(), steps, false))
 		_, err := Open(t.Context(), state, false, slog.New(slog.DiscardHandler))
-		wantError(t, err, fmt.Sprintf("schema version %d, and this mcpfw knows versions up to %d", len(broken), len(migrations)))
+		const want = "schema version %d, and this mcpfw knows versions up to %d"
+		wantError(t, err, fmt.Sprintf(want, len(steps), len(migrations)))
 	})
 }

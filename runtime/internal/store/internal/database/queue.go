@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -118,9 +119,7 @@ func (db *DB) commitNextGroup(q *queue) {
 		group = append(group, db.queues.take(q, true)...)
 	}
 	for _, j := range group {
-		if err != nil {
-			j.err = err
-		}
+		j.err = cmp.Or(err, j.err)
 		if j.done != nil {
 			close(j.done)
 		}

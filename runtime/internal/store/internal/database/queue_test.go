@@ -2,6 +2,9 @@ package database
 
 import (
 	"cmp"
+	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -27,6 +30,31 @@ func TestManyCallsWithManyLocksAllCommit(t *testing.T) {
 		calls.Wait()
 		if err := cmp.Or(failures...); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestUpdatesThatArriveTogetherShareACommitButNotTheirErrors(t *testing.T) {
+	teststate.Each(t, func(t *testing.T, state string) {
+		db, failure := open(t, state), errors.New("refused")
+		started, release := make(chan struct{}), make(chan struct{})
+		db.UpdateAsync(func(*Tx) error {
+			close(started)
+			<-release
+			return nil
+		})
+		<-started
+		transactions := map[*Tx]int{}
+		for range 10 {
+			db.UpdateAsync(func(tx *Tx) error {
+				transactions[tx]++
+				return failure
+			})
+		}
+		close(release)
+		check(t, db.Write(t.Context(), Scope{}, func(*Tx) {}))
+		if sizes := slices.Collect(maps.Values(transactions)); !slices.Equal(sizes, []int{10}) {
+			t.Errorf("updates in each transaction: %v", sizes)
 		}
 	})
 }

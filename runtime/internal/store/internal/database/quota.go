@@ -12,10 +12,8 @@ type Quota struct {
 	cached map[QuotaKey]cachedSize
 }
 
-// QuotaKey says whose rows are counted, and of which kind.
 type QuotaKey struct{ Owner, Kind string }
 
-// Size is an amount of stored data.
 type Size struct{ Rows, Bytes int64 }
 
 type cachedSize struct {

@@ -34,24 +34,25 @@ var sqliteDialect = &Dialect{
 	isDiskFull: func(err error) bool { return hasCode(err, sqlite3.SQLITE_FULL) },
 }
 
-// defaultDir returns the user's state directory for mcpfw.
-func defaultDir() (string, error) {
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "mcpfw"), nil
-	}
-	if runtime.GOOS == "windows" {
-		dir, err := os.UserCacheDir() // %LocalAppData%
-		return filepath.Join(dir, "mcpfw"), err
+// resolveDir returns dir or, if that is empty, the user's state directory for mcpfw.
+func resolveDir(dir string) (string, error) {
+	switch xdg := os.Getenv("XDG_STATE_HOME"); {
+	case dir != "":
+		return dir, nil
+	case filepath.IsAbs(xdg):
+		return filepath.Join(xdg, "mcpfw"), nil
+	case runtime.GOOS == "windows":
+		local, err := os.UserCacheDir() // %LocalAppData%
+		return filepath.Join(local, "mcpfw"), err
 	}
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, ".local", "state", "mcpfw"), err
 }
 
-func (db *DB) openSQLite(dir string, mustExist bool) (err error) {
-	if dir == "" {
-		if dir, err = defaultDir(); err != nil {
-			return fmt.Errorf("%w: name a directory with --state", err)
-		}
+func (db *DB) openSQLite(dir string, mustExist bool) error {
+	dir, err := resolveDir(dir)
+	if err != nil {
+		return fmt.Errorf("%w: name a directory with --state", err)
 	}
 	path, err := filepath.Abs(filepath.Join(dir, sqliteFile))
 	if err != nil {
@@ -69,22 +70,20 @@ func (db *DB) openSQLite(dir string, mustExist bool) (err error) {
 	case err == nil:
 		err = os.Chmod(path, 0o600) // a restored backup may be readable by others
 	}
-	open := func(pragmas ...string) (pool *sql.DB) {
+	if err != nil {
+		return err
+	}
+	open := func(pragmas ...string) *sql.DB {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 		uri.RawQuery = url.Values{"_pragma": pragmas}.Encode()
-		if err == nil {
-			pool, err = sql.Open("sqlite", uri.String())
-		}
-		if err != nil {
-			return nil
-		}
+		pool, _ := sql.Open("sqlite", uri.String()) // this does not connect yet, and fails only for an unknown driver
 		return limitPool(pool, readerConns)
 	}
 	// The writer retries in beginSQLite, because SQLite's own back-off lets a busy process starve the others.
 	db.writers = open("busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)")
 	wait := fmt.Sprintf("busy_timeout(%d)", queryTimeout.Milliseconds())
 	db.Dialect, db.readers, db.prober = sqliteDialect, open(wait), open(wait)
-	return err
+	return nil
 }
 
 // createPrivate creates a file that only its owner can read. SQLite gives its side files the same mode.

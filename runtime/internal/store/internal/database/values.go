@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
-	"iter"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -31,7 +29,6 @@ func Clean(s string, maxLen int) string {
 	return plain.Cut(s, maxLen)
 }
 
-// CleanName is [Clean] for a name.
 func CleanName(s string) string { return Clean(s, MaxName) }
 
 // CleanKey is [CleanName] for keys, which must stay distinct: it hashes a key that cleaning would change.
@@ -88,7 +85,6 @@ func (t *timeScanner) Scan(value any) error {
 	return err
 }
 
-// First returns the first of a query's results, if there is one.
 func First[T any](list []T) (v T, found bool) {
 	if len(list) == 0 {
 		return v, false
@@ -97,13 +93,7 @@ func First[T any](list []T) (v T, found bool) {
 }
 
 // List returns numbers as a list for SQL's IN.
-func List(numbers iter.Seq[int64]) string {
-	var b []byte
-	for n := range numbers {
-		b = append(strconv.AppendInt(b, n, 10), ',')
-	}
-	return "(" + strings.TrimSuffix(string(b), ",") + ")"
-}
+func List(numbers []int64) string { return "(" + strings.Trim(Encode(numbers), "[]") + ")" }
 
 // Greatest returns SQL for the greater of two values, a function that SQLite and PostgreSQL name differently.
 func Greatest(a, b string) string {
