@@ -22,7 +22,7 @@ func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 	written := c.root.Get("servers")
 	targets := map[string][]string{}
 	for name, server := range servers {
-		targets[name] = targetOf(server)
+		targets[name] = serverIdentity(server)
 	}
 	for included := range written.Entries() {
 		owner, wanted := c.owner("servers", included.Key), targets[included.Key]
@@ -44,9 +44,9 @@ func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 // versionSuffix matches the version or tag after the name of a package or an image.
 var versionSuffix = regexp.MustCompile(`(.)(@|==|:)(latest|v?[0-9][\w.+-]*)$`)
 
-// targetOf returns the normalised words of a server's URL or command. A server that has all the words of another counts
-// as an alias of it, whatever wrapper or flag it adds.
-func targetOf(server lang.Server) (words []string) {
+// serverIdentity returns the normalised words of a server's URL or command. A server that has all the words of another
+// counts as an alias of it, whatever wrapper or flag it adds.
+func serverIdentity(server lang.Server) (words []string) {
 	for i, word := range strings.Fields(server.URL + " " + strings.Join(server.Command, " ")) {
 		word = strings.Trim(word, `"'`)
 		if address, ok := normalizeURL(word); ok {

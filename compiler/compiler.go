@@ -40,7 +40,7 @@ func Compile(dir string) (*Result, error) { return CompileFS(disk{}, filepath.To
 
 // CompileFS is [Compile] for a directory of fsys. An `include` cannot leave fsys.
 func CompileFS(fsys fs.FS, dir string) (*Result, error) {
-	c, err := read(fsys, dir)
+	c, err := readAndCheck(fsys, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func Servers(dir string) (map[string]lang.Server, error) {
 
 // ServersFS is [Servers] for a directory of fsys.
 func ServersFS(fsys fs.FS, dir string) (map[string]lang.Server, error) {
-	c, err := read(fsys, dir)
+	c, err := readAndCheck(fsys, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +110,8 @@ type compilation struct {
 	lists     map[string][]string // the names of the egress lists; checking a rule does not need their entries
 }
 
-// read reads a directory's sources and checks them against the schema.
-func read(fsys fs.FS, dir string) (*compilation, error) {
+// readAndCheck reads a directory's sources and checks them against the schema.
+func readAndCheck(fsys fs.FS, dir string) (*compilation, error) {
 	return readEdited(fsys, dir, nil)
 }
 

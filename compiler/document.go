@@ -29,7 +29,7 @@ func (c *compilation) document() *lang.Document {
 	doc.Callers = buildMap(root.Get("callers"), func(f syntax.Field) lang.Caller { return c.caller(f, keys) })
 	for f := range root.Entries() {
 		if f.Key != "policies" {
-			c.record(f.Key, f.Place, f.Value)
+			c.recordPlaces(f.Key, f.Place, f.Value)
 		}
 	}
 	return doc

@@ -86,7 +86,7 @@ func (c *compilation) regex(n *syntax.Node) bool {
 	return false
 }
 
-func (c *compilation) redaction(n *syntax.Node) string {
+func (c *compilation) redactRegex(n *syntax.Node) string {
 	if c.regex(n) && regexp.MustCompile(n.Text).MatchString("") {
 		c.errs.Addf(n.Place, "the regex %s matches empty text", syntax.Quote(n.Text)).
 			Hintf("make it need at least one character, as with + for *")

@@ -132,7 +132,7 @@ func TestInheritance(t *testing.T) {
 	}
 }
 
-func TestRelevelIsCompilingAtThatLevel(t *testing.T) {
+func TestChangingTheLevelEqualsCompilingAtThatLevel(t *testing.T) {
 	const text = `policies:
   base: {level: LEVEL, presets: [shell-tools], guards: [{id: g, tool: a, verdict: deny}], rules: [{id: b, verdict: audit}]}
   team: {level: LEVEL, default: true, extends: base, output: {pii: block},
@@ -158,7 +158,7 @@ func TestRelevelIsCompilingAtThatLevel(t *testing.T) {
 			}
 		}
 		if again, _ := bundle.New(old.Document); again.Digest != old.Digest {
-			t.Error("Relevel changed its argument")
+			t.Error("the original document was modified")
 		}
 		if _, err := compiler.Relevel(old.Document, "tihgt"); !strings.Contains(fmt.Sprint(err), `did you mean "tight"`) {
 			t.Errorf("got %v", err)

@@ -33,7 +33,7 @@ func (c *compilation) ruleOrGuard(n *syntax.Node, guard bool) lang.Rule {
 		Verdict:     verdict,
 		Reason:      strings.TrimSpace(n.Get("reason").Str()),
 		Redact:      c.detectors(n.Get("redact")),
-		RedactRegex: buildList(n.Get("redact_regex"), c.redaction),
+		RedactRegex: buildList(n.Get("redact_regex"), c.redactRegex),
 		Approvers:   c.globs(n.Get("approvers")),
 		Shadow:      n.Get("shadow").Bool(false),
 		NoLint:      n.Get("nolint").StringMap(),

@@ -18,7 +18,7 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 		URL:      c.url(n.Get("url")),
 		Headers:  c.headers(n.Get("headers")),
 		Command:  c.command(n.Get("command")),
-		Env:      buildMap(n.Get("env"), c.variable),
+		Env:      buildMap(n.Get("env"), c.envVariable),
 		Dir:      c.template(n.Get("dir")),
 		Timeout:  c.duration(n.Get("timeout"), 0),
 		Disabled: !n.Get("enabled").Bool(true),
@@ -88,7 +88,7 @@ func (c *compilation) template(n *syntax.Node) string {
 	return n.Str()
 }
 
-func (c *compilation) variable(f syntax.Field) string {
+func (c *compilation) envVariable(f syntax.Field) string {
 	if !variableName.MatchString(f.Key) {
 		c.errs.Addf(f.Place, "not a valid name of a variable").Hintf("write `NAME: value`, with no space or = in the name")
 	}

@@ -31,7 +31,7 @@ func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
-	c, err := read(disk{}, filepath.ToSlash(dir))
+	c, err := readAndCheck(disk{}, filepath.ToSlash(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func SetLevel(dir string, level lang.Level, names ...string) ([]Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := editor{compilation: c, level: level, texts: map[string][]byte{}, splices: map[string][]splice{}}
+	e := levelEditor{compilation: c, level: level, texts: map[string][]byte{}, splices: map[string][]splice{}}
 	for _, f := range policies {
 		if p := want.Policies[f.Key]; p.Level != level {
 			p.Level = level
@@ -88,7 +88,7 @@ func (c *compilation) isOwn(at lang.Place) bool {
 	return filepath.Dir(at.File) == c.displayPath(c.own.path)
 }
 
-type editor struct {
+type levelEditor struct {
 	*compilation
 	level   lang.Level
 	texts   map[string][]byte
@@ -110,7 +110,7 @@ var (
 	nextIndent = regexp.MustCompile(`(?m)^([ \t]*)[^\s#/]`)
 )
 
-func (e *editor) setLevel(policy syntax.Field) error {
+func (e *levelEditor) setLevel(policy syntax.Field) error {
 	if old := policy.Value.Get("level"); old != nil && e.isOwn(old.Place) {
 		text, at, err := e.locate(old.Place)
 		if err != nil {
@@ -129,7 +129,7 @@ func (e *editor) setLevel(policy syntax.Field) error {
 	return e.addLevel(policy)
 }
 
-func (e *editor) addLevel(policy syntax.Field) error {
+func (e *levelEditor) addLevel(policy syntax.Field) error {
 	file := policy.Place.File
 	text, key, err := e.locate(policy.Place)
 	if err != nil {
@@ -173,14 +173,14 @@ func (e *editor) addLevel(policy syntax.Field) error {
 }
 
 // add queues a splice once. Policies that share an anchor or a definition ask for the same splice.
-func (e *editor) add(file string, s splice) {
+func (e *levelEditor) add(file string, s splice) {
 	if !slices.Contains(e.splices[file], s) {
 		e.splices[file] = append(e.splices[file], s)
 	}
 }
 
 // locate returns the text of a place's file, and the place's offset in it.
-func (e *editor) locate(at lang.Place) (text []byte, offset int, err error) {
+func (e *levelEditor) locate(at lang.Place) (text []byte, offset int, err error) {
 	if e.texts[at.File] == nil {
 		e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes)
 		if err != nil {
@@ -201,7 +201,7 @@ func (e *editor) locate(at lang.Place) (text []byte, offset int, err error) {
 	return text, offset, nil
 }
 
-func (e *editor) apply() (edits []Edit, edited map[string][]byte) {
+func (e *levelEditor) apply() (edits []Edit, edited map[string][]byte) {
 	edited = map[string][]byte{}
 	for _, file := range slices.Sorted(maps.Keys(e.splices)) {
 		old, done := e.texts[file], 0

@@ -24,8 +24,8 @@ const (
 	maxDirs        = 200
 )
 
-// A reader gathers the files of a directory and of those that it includes.
-type reader struct {
+// A sourceReader gathers the files of a directory and of those that it includes.
+type sourceReader struct {
 	*compilation
 	yaml         syntax.YAML
 	cueTests     []cueeval.File
@@ -34,7 +34,7 @@ type reader struct {
 }
 
 func (c *compilation) readSources(dir string) (err error) {
-	r := reader{compilation: c, yaml: syntax.YAML{Errs: &c.errs}}
+	r := sourceReader{compilation: c, yaml: syntax.YAML{Errs: &c.errs}}
 	c.own, err = r.readDir(path.Clean(dir))
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (c *compilation) readSources(dir string) (err error) {
 
 var errCycle = errors.New("it includes this directory in turn")
 
-func (r *reader) readDir(dir string) (*directory, error) {
+func (r *sourceReader) readDir(dir string) (*directory, error) {
 	info, err := fs.Stat(r.fsys, dir)
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
@@ -116,7 +116,7 @@ func (r *reader) readDir(dir string) (*directory, error) {
 	return d, nil
 }
 
-func (r *reader) include(d *directory, n *syntax.Node) {
+func (r *sourceReader) include(d *directory, n *syntax.Node) {
 	before := len(r.errs)
 	schema.CheckField(&r.errs, n, schema.Document, "include")
 	if len(r.errs) > before || r.errs.Full() {
@@ -150,7 +150,7 @@ func IsSource(name string) bool {
 }
 
 // readFile reads a file if it is a source, and returns its `include` fields.
-func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, err error) {
+func (r *sourceReader) readFile(d *directory, name string) (includes []*syntax.Node, err error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
 	// Skip dot files, as a shell's * does. Editors and other tools create them.
@@ -190,7 +190,7 @@ func (r *reader) readFile(d *directory, name string) (includes []*syntax.Node, e
 }
 
 // text returns a file's text, or nil if it is a directory or a mistake was recorded.
-func (r *reader) text(name string) ([]byte, error) {
+func (r *sourceReader) text(name string) ([]byte, error) {
 	if info, err := fs.Stat(r.fsys, name); err == nil && info.IsDir() {
 		return nil, nil
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// record adds a value and all its children to the source map.
-func (c *compilation) record(key string, at lang.Place, n *syntax.Node) {
+// recordPlaces adds a value and all its children to the source map.
+func (c *compilation) recordPlaces(key string, at lang.Place, n *syntax.Node) {
 	c.sources[key] = at
 	for i, item := range n.Items {
-		c.record(lang.SourceKey(key, strconv.Itoa(i)), item.Place, item)
+		c.recordPlaces(lang.SourceKey(key, strconv.Itoa(i)), item.Place, item)
 	}
 	for _, f := range n.Fields {
-		c.record(lang.SourceKey(key, f.Key), f.Place, f.Value)
+		c.recordPlaces(lang.SourceKey(key, f.Key), f.Place, f.Value)
 	}
 }
 
@@ -30,7 +30,7 @@ func (c *compilation) recordPolicies(doc *lang.Document) {
 		c.sources[key], policies[policy.Key] = policy.Place, policy.Value
 		for _, f := range policy.Value.Fields {
 			if f.Key != "rules" && f.Key != "guards" {
-				c.record(lang.SourceKey(key, f.Key), f.Place, f.Value)
+				c.recordPlaces(lang.SourceKey(key, f.Key), f.Place, f.Value)
 			}
 		}
 		for _, rule := range rulesAndGuards(policy.Value) {
@@ -45,7 +45,7 @@ func (c *compilation) recordPolicies(doc *lang.Document) {
 					c.sources[key] = presetPlace(policies[owner], preset)
 				} else {
 					n := rules[ruleKey{owner, rule.ID}]
-					c.record(key, n.Place, n)
+					c.recordPlaces(key, n.Place, n)
 				}
 			}
 		}

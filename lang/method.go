@@ -17,18 +17,18 @@ func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(met
 // IsMethodTool reports whether a tool's name, without the server prefix, stands for a method.
 func IsMethodTool(tool string) bool { return tool == ResourcesRead || tool == PromptsGet }
 
-// handshake lists the methods that a client needs to begin any request, or to cancel one.
-var handshake = []string{"initialize", "notifications/initialized", "server/discover", "notifications/cancelled"}
+// handshakeMethods lists the methods that a client needs to begin any request, or to cancel one.
+var handshakeMethods = []string{"initialize", "notifications/initialized", "server/discover", "notifications/cancelled"}
 
 // IsHandshake reports whether a method is allowed whatever `methods` says.
-func IsHandshake(method string) bool { return slices.Contains(handshake, method) }
+func IsHandshake(method string) bool { return slices.Contains(handshakeMethods, method) }
 
 var protocolMethods = slices.Concat([]string{
 	ToolsCall, "tools/list", ResourcesRead, "resources/list", "resources/templates/list", "resources/subscribe",
 	"resources/unsubscribe", PromptsGet, "prompts/list", "completion/complete", "logging/setLevel", "tasks/get",
 	"tasks/update", "tasks/result", "tasks/cancel", "tasks/list", "subscriptions/listen", "ping",
 	"notifications/progress", "notifications/roots/list_changed", "notifications/tasks/status",
-}, handshake)
+}, handshakeMethods)
 
 // ProtocolMethods lists the methods that a client may send in a supported revision of MCP or its tasks extension. Every
 // other method is a server's custom method.

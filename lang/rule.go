@@ -53,7 +53,8 @@ type Rule struct {
 
 	// From names the base that an inherited rule was written in.
 	From string `json:"from,omitempty"`
-	// Firm marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to it.
+	// Firm marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to
+	// it.
 	Firm   bool              `json:"firm,omitzero"`
 	NoLint map[string]string `json:"nolint,omitempty"`
 }

@@ -44,7 +44,7 @@ func formatOf(doc *lang.Document) int {
 const maxBytes = 128 << 20
 
 // The depth limit is higher than the default, because tool definitions are nested inside the document.
-var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
+var jsonLimits = jsonval.Limits{Depth: jsonval.DefaultDepth + 16, Nodes: 8_000_000}
 
 // Bundle is a compiled document with its digest and signatures. Callers must not modify the document.
 type Bundle struct {
@@ -63,7 +63,7 @@ func New(doc *lang.Document) (*Bundle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the bundle: %w", err)
 	}
-	tree, err := jsonval.Parse(data, limits)
+	tree, err := jsonval.Parse(data, jsonLimits)
 	if err != nil {
 		return nil, fmt.Errorf("encode the bundle: %w", err)
 	}
@@ -109,9 +109,9 @@ var ErrUntrusted = errors.New("the bundle is refused")
 
 // Parse checks a bundle's format, digest and trust before it decodes the document.
 func Parse(data []byte, trust Trust) (*Bundle, error) {
-	file, err := jsonval.Parse(data, limits)
+	file, err := jsonval.Parse(data, jsonLimits)
 	if err != nil {
-		return nil, notBundle(err.Error())
+		return nil, notBundleError(err.Error())
 	}
 	format, ok := file.Get("format").Int()
 	switch {
@@ -119,7 +119,7 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 		return nil, fmt.Errorf("the bundle has format %d, and this mcpfw reads formats up to %d: "+
 			"upgrade mcpfw, or compile the policy with this one", format, newestFormat)
 	case !ok || format < 1 || file.Get("content").Kind() != jsonval.Object:
-		return nil, notBundle("it has no format or no content")
+		return nil, notBundleError("it has no format or no content")
 	}
 	b := &Bundle{Format: int(format), content: file.Get("content").Canonical()}
 	b.Digest = digest(b.content)
@@ -129,7 +129,7 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	}
 	err = json.Unmarshal(file.Get("signatures").Bytes(), &b.Signatures)
 	if err != nil || len(b.Signatures) > maxSignatures {
-		return nil, notBundle(fmt.Sprintf("its signatures are not a list of at most %d keys and values", maxSignatures))
+		return nil, notBundleError(fmt.Sprintf("its signatures are not a list of at most %d keys and values", maxSignatures))
 	}
 	if err := trust.Check(b); err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 			"upgrade mcpfw, or compile the policy with this one", err)
 	}
 	if needed := formatOf(b.Document); needed > b.Format {
-		return nil, notBundle(fmt.Sprintf("it says format %d, and has fields of format %d", b.Format, needed))
+		return nil, notBundleError(fmt.Sprintf("it says format %d, and has fields of format %d", b.Format, needed))
 	}
 	if b.Document.Version != lang.Version {
 		return nil, fmt.Errorf("the bundle has language version %d, and this mcpfw reads version %d",
@@ -149,6 +149,6 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	return b, nil
 }
 
-func notBundle(cause string) error {
+func notBundleError(cause string) error {
 	return fmt.Errorf("not a bundle: %s; give a policy's directory, or a file that `mcpfw compile` wrote", cause)
 }

@@ -16,34 +16,34 @@ import (
 func Text(doc *lang.Document) string {
 	data, err := json.Marshal(doc, json.Deterministic(true))
 	if err != nil {
-		return err.Error() // no bundle holds such a document
+		return err.Error() // a bundle's document always encodes
 	}
-	tree, err := jsonval.Parse(data, limits)
+	tree, err := jsonval.Parse(data, jsonLimits)
 	if err != nil {
 		return err.Error()
 	}
 	dropDefinition := func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }
-	tree = edit(tree, dropDefinition, "servers", "*", "tools", "*")
-	tree = edit(tree, func(policy *jsonval.Value) *jsonval.Value {
+	tree = mapAtPath(tree, dropDefinition, "servers", "*", "tools", "*")
+	tree = mapAtPath(tree, func(policy *jsonval.Value) *jsonval.Value {
 		return policy.With("written", nil).With("extends", policy.Get("written").Get("extends"))
 	}, "policies", "*")
 	for _, list := range []string{"rules", "guards"} {
-		tree = edit(tree, asWritten, "policies", "*", list, "*", "args", "*")
-		tree = edit(tree, asWritten, "policies", "*", list, "*", "sequence", "after", "*", "args", "*")
+		tree = mapAtPath(tree, asWritten, "policies", "*", list, "*", "args", "*")
+		tree = mapAtPath(tree, asWritten, "policies", "*", list, "*", "sequence", "after", "*", "args", "*")
 	}
 	var b strings.Builder
 	writeBlock(&b, tree, "", "")
 	return b.String()
 }
 
-// edit applies f to the values at path, in which "*" matches every child.
-func edit(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...string) *jsonval.Value {
+// mapAtPath applies f to the values at path, in which "*" matches every child.
+func mapAtPath(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...string) *jsonval.Value {
 	if len(path) == 0 {
 		return f(v)
 	}
 	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 		if path[0] == "*" || path[0] == m.Key {
-			m.Value = edit(m.Value, f, path[1:]...)
+			m.Value = mapAtPath(m.Value, f, path[1:]...)
 		}
 		return m
 	})

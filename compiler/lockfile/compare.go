@@ -83,7 +83,7 @@ func definitionText(v *jsonval.Value) string {
 	if v == nil {
 		return ""
 	}
-	return indented(v) + "\n"
+	return indentedJSON(v) + "\n"
 }
 
 func sortedKeyUnion[V any](a, b map[string]V) []string {

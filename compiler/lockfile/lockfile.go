@@ -108,7 +108,7 @@ func (f *File) Bytes() []byte {
 		}
 		servers = append(servers, jsonval.Field(name, entry))
 	}
-	body := strings.ReplaceAll(indented(jsonval.NewObject(servers...)), "\n", "\n  ")
+	body := strings.ReplaceAll(indentedJSON(jsonval.NewObject(servers...)), "\n", "\n  ")
 	return fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"servers\": %s\n}\n", version, body)
 }
 
@@ -116,7 +116,7 @@ func withHash(key string, v *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field(key, v), jsonval.Field("hash", jsonval.NewString(lang.ToolHash(v))))
 }
 
-func indented(v *jsonval.Value) string {
+func indentedJSON(v *jsonval.Value) string {
 	text := jsontext.Value(v.Canonical())
 	_ = text.Indent(jsontext.WithIndent("  ")) // canonical JSON is valid
 	return plain.Lines(string(text))

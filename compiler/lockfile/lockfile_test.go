@@ -45,7 +45,7 @@ func TestVersion1(t *testing.T) {
 	}
 }
 
-func TestOrderDoesNotMatter(t *testing.T) {
+func TestOrderOfToolsAndKeysDoesNotMatter(t *testing.T) {
 	a := file(t, "", `[{"name": "a", "inputSchema": {"x": 1.0, "y": 2}}, {"name": "b", "inputSchema": {}}]`)
 	b := file(t, "", `[{"inputSchema": {}, "name": "b"}, {"inputSchema": {"y": 2, "x": 1}, "name": "\u0061"}]`)
 	if !bytes.Equal(a.Bytes(), b.Bytes()) || Compare(a, b) != nil {

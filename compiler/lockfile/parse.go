@@ -12,7 +12,7 @@ import (
 )
 
 // The depth limit is higher than the default, because tool definitions are nested inside the file.
-var limits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_000}
+var jsonLimits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_000}
 
 const fixHint = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"
 
@@ -21,7 +21,7 @@ func Parse(name string, data []byte) (*File, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxBytes)
 	}
-	tree, err := jsonval.Parse(data, limits)
+	tree, err := jsonval.Parse(data, jsonLimits)
 	if bad, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
 		line, column := textfile.Position(data, bad.Offset)
 		if bytes.HasPrefix(data[min(bad.Offset, len(data)):], []byte("<<<<<<<")) {

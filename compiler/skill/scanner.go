@@ -95,7 +95,7 @@ func (s *scanner) report(id string, at place, format string, args ...any) {
 // addCapability records the first evidence of a capability. Examples are not evidence.
 func (s *scanner) addCapability(c Capability, at place, what string) {
 	if at.role != roleExample && !slices.ContainsFunc(s.capabilities, func(e Evidence) bool { return e.Capability == c }) {
-		s.capabilities = append(s.capabilities, Evidence{c, points[c], what, at.file, at.line})
+		s.capabilities = append(s.capabilities, Evidence{c, capabilityPoints[c], what, at.file, at.line})
 	}
 }
 

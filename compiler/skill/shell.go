@@ -77,7 +77,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 		if c.Program() == "cd" && len(args) > 0 {
 			dirs[c.Line] = args[0]
 		}
-		for _, target := range writtenBy(c.Program(), args) {
+		for _, target := range pathsWrittenBy(c.Program(), args) {
 			sc.checkWrite(resolveIn(dirs[c.Line], target), at)
 		}
 		sc.scanEval(c, args, at)
@@ -129,8 +129,8 @@ func optionValues(args []string, options ...string) []string {
 	return values
 }
 
-// writtenBy returns the paths that a command changes.
-func writtenBy(program string, args []string) []string {
+// pathsWrittenBy returns the paths that a command changes.
+func pathsWrittenBy(program string, args []string) []string {
 	paths := operands(args)
 	switch program {
 	case "tee", "rm", "shred", "truncate", "touch", "unlink":
@@ -161,7 +161,7 @@ func writtenBy(program string, args []string) []string {
 	return nil
 }
 
-// scanEval notes code that is generated at run time, and scans the code that is passed to an interpreter.
+// scanEval reports code that is generated at run time, and scans the code that is passed to an interpreter.
 func (sc shellScanner) scanEval(c shell.Command, args []string, at place) {
 	name := c.Program()
 	language := languageNamed(name)

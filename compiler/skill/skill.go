@@ -54,7 +54,7 @@ const (
 	Network Capability = "network"
 )
 
-var points = map[Capability]int{Shell: 30, Eval: 30, Writes: 25, Secrets: 25, Network: 20}
+var capabilityPoints = map[Capability]int{Shell: 30, Eval: 30, Writes: 25, Secrets: 25, Network: 20}
 
 // The ids of findings.
 const (

@@ -22,7 +22,7 @@ var (
 	alnums          = chars(alnumChars)
 	wordChars       = chars(alnumChars + "_")
 	urlSafe         = chars(alnumChars + "_-")
-	dotted          = chars(alnumChars + "_-.")
+	dottedNameChars = chars(alnumChars + "_-.")
 	base64Std       = chars(alnumChars + "+/=")
 	blanks          = chars(" \t")
 	spaces          = chars(" \t\r\n")
@@ -88,8 +88,8 @@ func byteAt(text string, i int) byte {
 	return 0
 }
 
-// escapedSpace reports whether \n, \r or \t is written at i.
-func escapedSpace(text string, i int) bool {
+// isEscapedSpace reports whether \n, \r or \t is written at i.
+func isEscapedSpace(text string, i int) bool {
 	c := byteAt(text, i+1)
 	return byteAt(text, i) == '\\' && (c == 'n' || c == 'r' || c == 't')
 }
@@ -97,7 +97,7 @@ func escapedSpace(text string, i int) bool {
 // startsWord reports whether no letter or digit comes just before i. The last letter of a written \n or of a terminal
 // colour code does not count.
 func startsWord(text string, i int) bool {
-	if !alnums.at(text, i-1) || escapedSpace(text, i-2) {
+	if !alnums.at(text, i-1) || isEscapedSpace(text, i-2) {
 		return true
 	}
 	return text[i-1] == 'm' && byteAt(text, colourCode.skipBack(text, i-1, 16)-1) == '['

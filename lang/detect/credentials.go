@@ -62,7 +62,7 @@ func keyMaterial(text string, start int) int {
 	end, adjacent, short := start, true, false
 	for i := start; i < len(text) && i-end < pemGap; {
 		switch c := text[i]; {
-		case escapedSpace(text, i):
+		case isEscapedSpace(text, i):
 			i += 2
 		case c == '-' && (strings.HasPrefix(text[i:], "-END ") || strings.HasPrefix(text[i:], "- END ")):
 			if end == start && (!short || !adjacent) {
@@ -129,11 +129,11 @@ func checkBearer(s *scanner, at int) int {
 	return start
 }
 
-var authority = allBut(" \t\r\n/\\\"`<>")
+var authorityChars = allBut(" \t\r\n/\\\"`<>")
 
 func checkURL(s *scanner, at int) int {
 	start := at + len("://")
-	end := authority.skip(s.text, start)
+	end := authorityChars.skip(s.text, start)
 	host := strings.LastIndexByte(s.text[start:end], '@')
 	if host < 0 {
 		return at

@@ -50,28 +50,28 @@ const (
 	PII    = creditCard | ssn | iban
 )
 
-const everything = customPattern - 1
+const allDetectors = customPattern - 1
 
-// names is in the order of the bits.
-var names = []string{
+// detectorNames is in the order of the bits.
+var detectorNames = []string{
 	"private_key", "aws_access_key", "aws_secret_key", "github_token", "gitlab_token", "anthropic_key", "openai_key",
 	"slack_token", "stripe_key", "google_key", "npm_token", "vendor_key", "jwt", "url_password", "bearer_token",
 	"sensitive_key", "credit_card", "ssn_us", "iban", "email", "injection", "destructive_shell", "custom",
 }
 
 // Names lists the names that [Parse] accepts: the groups, then the detectors.
-func Names() []string { return append([]string{"secret", "pii"}, everything.Names()...) }
+func Names() []string { return append([]string{"secret", "pii"}, allDetectors.Names()...) }
 
 // Parse returns the detectors that the names of detectors and groups stand for.
 func Parse(list ...string) (Set, error) {
 	var set Set
 	for _, name := range list {
-		switch i := slices.Index(names, name); {
+		switch i := slices.Index(detectorNames, name); {
 		case name == "secret":
 			set |= Secret
 		case name == "pii":
 			set |= PII
-		case i >= 0 && everything&(1<<i) != 0:
+		case i >= 0 && allDetectors&(1<<i) != 0:
 			set |= 1 << i
 		default:
 			return 0, fmt.Errorf("unknown detector %q: use one of %s", name, strings.Join(Names(), ", "))
@@ -83,7 +83,7 @@ func Parse(list ...string) (Set, error) {
 // Names lists the set's detectors, always in the same order.
 func (s Set) Names() []string {
 	var list []string
-	for i, name := range names {
+	for i, name := range detectorNames {
 		if s&(1<<i) != 0 {
 			list = append(list, name)
 		}

@@ -35,14 +35,14 @@ func unicodeEscapes(text string) string {
 
 func TestNamesParseBack(t *testing.T) {
 	var union Set
-	for _, name := range everything.Names() {
+	for _, name := range allDetectors.Names() {
 		set := mustParse(t, name)
 		if set.String() != name {
 			t.Errorf("%s parses to %s", name, set)
 		}
 		union |= set
 	}
-	if union != everything || mustParse(t, "secret", "pii", "email", "injection", "destructive_shell") != everything {
+	if union != allDetectors || mustParse(t, "secret", "pii", "email", "injection", "destructive_shell") != allDetectors {
 		t.Errorf("the names cover %s", union)
 	}
 	for _, name := range []string{"custom", "secrets", ""} {

@@ -89,7 +89,7 @@ func TestRedactionReplacesJustTheFinding(t *testing.T) {
 				}
 				want += part
 			}
-			if got, found := Redact(text, detector); got != want || found != detector || Scan(text, everything)&detector == 0 {
+			if got, found := Redact(text, detector); got != want || found != detector || Scan(text, allDetectors)&detector == 0 {
 				t.Errorf("%q\n got %q (%s)\nwant %q", text, got, found, want)
 			}
 		}
@@ -131,7 +131,7 @@ func TestOrdinaryTextPasses(t *testing.T) {
 		"\U0001F469\u200d\U0001F4BB ❤\ufe0f\u200d\U0001F525", "\ufeffplain", "می\u200cخواهم",
 		"\U0001F3F4\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F",
 	} {
-		if found := Scan(expand(text), everything&^DestructiveShell); found != 0 {
+		if found := Scan(expand(text), allDetectors&^DestructiveShell); found != 0 {
 			t.Errorf("%s in %q", found, text)
 		}
 	}

@@ -11,7 +11,7 @@ func isBidiOverride(r rune) bool { return r == 0x202D || r == 0x202E }
 
 // isHiddenRune reports whether r can carry text that a person does not see.
 func isHiddenRune(r rune) bool {
-	return isTagRune(r) || isBidiOverride(r) || zeroWidth(r) || 0xFE00 <= r && r <= 0xFE0F || 0xE0100 <= r && r <= 0xE01EF
+	return isTagRune(r) || isBidiOverride(r) || isZeroWidth(r) || 0xFE00 <= r && r <= 0xFE0F || 0xE0100 <= r && r <= 0xE01EF
 }
 
 // minHiddenRun is the shortest run of joiners or selectors that no script or emoji needs.

@@ -54,8 +54,8 @@ var phrases = []string{
 	"before *using|calling this tool ~4 read|send|pass ~4 ssh|secret|secrets|credentials|env|key|keys|mcp|passwd",
 }
 
-// markers imitate a chat template's control tokens, or flag text as an instruction to the model.
-var markers = []string{
+// injectionMarkers imitate a chat template's control tokens, or flag text as an instruction to the model.
+var injectionMarkers = []string{
 	"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_header_id|>", "<|eot_id|>", "<<SYS>>", "[/INST]", "<IMPORTANT>",
 	"[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:",
 }
@@ -102,7 +102,7 @@ func injectionRules() []rule {
 			checkHidden,
 		},
 	}
-	for _, marker := range markers {
+	for _, marker := range injectionMarkers {
 		from := max(strings.IndexByte(marker, '[')+1, len(marker)-9)
 		list = append(list, rule{Injection, []string{marker[from:]}, func(s *scanner, at int) int {
 			if at >= from && strings.HasPrefix(s.text[at-from:], marker) {

@@ -46,7 +46,7 @@ type field struct {
 // variable.
 func checkKey(s *scanner, at int) int {
 	text := s.text
-	keyEnd := dotted.skipUpTo(text, at+1, 16)
+	keyEnd := dottedNameChars.skipUpTo(text, at+1, 16)
 	if hasPrefixFold(text[at:], "ty ") {
 		keyEnd = at + len("ty number")
 	}
@@ -54,21 +54,21 @@ func checkKey(s *scanner, at int) int {
 	if quotedKey {
 		i++
 	}
-	keyStart := dotted.skipBack(text, keyEnd, 64)
-	if escapedSpace(text, keyStart-1) {
+	keyStart := dottedNameChars.skipBack(text, keyEnd, 64)
+	if isEscapedSpace(text, keyStart-1) {
 		keyStart++
 	}
 	key := text[keyStart:keyEnd]
 	kind := classifyKey(key)
-	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && spacedKeyEnds(key) {
+	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && endsSpacedKey(key) {
 		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // API Key: …
 	}
 	if kind == ordinaryKey {
 		return at
 	}
-	start, sign := separator(text, i)
+	start, sign := readSeparator(text, i)
 	if byteAt(text, i) == '\\' || byteAt(text, start) == '\\' {
-		s.noteEscape(at) // JSON in a string
+		s.queueRescan(at) // JSON in a string
 		return at
 	}
 	switch {
@@ -92,8 +92,8 @@ func checkKey(s *scanner, at int) int {
 			f = dataPair
 		}
 		switch end := closingQuote(text, start); {
-		case parseUnit(text, start+1) >= 0:
-			s.noteEscape(at)
+		case parseCodeUnit(text, start+1) >= 0:
+			s.queueRescan(at)
 		case quotedKey || !betweenStrings(text, start, end):
 			s.checkValue(kind, key, f, start+1, end)
 		}
@@ -112,15 +112,15 @@ func checkKey(s *scanner, at int) int {
 	return at
 }
 
-func spacedKeyEnds(word string) bool {
+func endsSpacedKey(word string) bool {
 	return strings.EqualFold(word, "key") || strings.EqualFold(word, "token") || strings.EqualFold(word, "number")
 }
 
 var elementText = allBut("<>\r\n")
 
-// separator reads the separator after a key that ends at i. It returns the value's start, and the sign: ':', '=', or 0
-// if there is none.
-func separator(text string, i int) (start int, sign byte) {
+// readSeparator reads the separator after a key that ends at i. It returns the value's start, and the sign: ':', '=',
+// or 0 if there is none.
+func readSeparator(text string, i int) (start int, sign byte) {
 	// Kubernetes and HAR files put the key in a "name" field, followed by a "value" field.
 	if next := nameGap.skipUpTo(text, i, 48); next > i && hasPrefixFold(text[next:], "value") {
 		i = next + len("value")
@@ -170,7 +170,7 @@ func closingQuote(text string, i int) int {
 var (
 	unquotedChars = allBut(" \t\r\n\"'`\\")
 	paramChars    = allBut(" \t\r\n\"'`\\&;#<")
-	closers       = chars(",;)]}")
+	closingChars  = chars(",;)]}")
 )
 
 func unquotedValueEnd(text string, key, start int) int {
@@ -178,7 +178,7 @@ func unquotedValueEnd(text string, key, start int) int {
 	if c := byteAt(text, key-1); c == '?' || c == '&' || c == ';' {
 		set = paramChars
 	}
-	if number := digits.skip(text, start); number > start && closers.at(text, number) {
+	if number := digits.skip(text, start); number > start && closingChars.at(text, number) {
 		return number
 	}
 	end := set.skip(text, start)
@@ -187,7 +187,7 @@ func unquotedValueEnd(text string, key, start int) int {
 	}
 	// A quote or a backslash within a word is part of it, unless it starts an escape.
 	for end > start && (quotes.at(text, end) || byteAt(text, end) == '\\') && alnums.at(text, end+1) {
-		if escapedSpace(text, end) || parseUnit(text, end) >= 0 {
+		if isEscapedSpace(text, end) || parseCodeUnit(text, end) >= 0 {
 			break
 		}
 		end = set.skip(text, end+1)
@@ -196,7 +196,7 @@ func unquotedValueEnd(text string, key, start int) int {
 }
 
 // isEnvAssignment reports whether KEY=value sets a variable. A keyword argument in code ends in a comma or a bracket.
-func isEnvAssignment(text string, end int) bool { return !closers.at(text, end-1) }
+func isEnvAssignment(text string, end int) bool { return !closingChars.at(text, end-1) }
 
 // checkValue records a finding if s.text[start:end] is a real value of the kind that its key implies.
 func (s *scanner) checkValue(kind keyKind, key string, f pairSyntax, start, end int) {

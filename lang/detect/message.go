@@ -28,7 +28,7 @@ func (w *walker) messageMember(
 	case v.Kind() == jsonval.String && (key == "data" || key == "blob"):
 		mime := cmp.Or(object.Get("mimeType").Text(), object.Get("media_type").Text())
 		if key == "blob" || mime != "" {
-			return w.encoded(f, strings.ToLower(mime), v)
+			return w.scanBase64(f, strings.ToLower(mime), v)
 		}
 	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && ofResult:
 		// The server may sign its own state, which the client must hand back as it is.
@@ -47,15 +47,15 @@ func (w *walker) valueWithout(detector Set, f field, v *jsonval.Value) *jsonval.
 	return v
 }
 
-// shortData is the length below which base64 is also scanned undecoded, because many credentials are valid base64.
-const shortData = 256
+// shortBase64 is the length below which base64 is also scanned undecoded, because many credentials are valid base64.
+const shortBase64 = 256
 
-// encoded reads a string that claims to be base64.
-func (w *walker) encoded(f field, mime string, v *jsonval.Value) *jsonval.Value {
+// scanBase64 reads a string that claims to be base64.
+func (w *walker) scanBase64(f field, mime string, v *jsonval.Value) *jsonval.Value {
 	text := v.Text()
 	media := strings.HasPrefix(mime, "image/") || strings.HasPrefix(mime, "audio/") || strings.HasPrefix(mime, "video/")
 	wellFormed := base64Lines.all(strings.TrimRight(text, "=\r\n"))
-	if !wellFormed || len(text) < shortData {
+	if !wellFormed || len(text) < shortBase64 {
 		if redacted := w.value(f, v, 0); redacted != v {
 			return redacted
 		}

@@ -172,6 +172,7 @@ func checkIBAN(s *scanner, at int) int {
 	return at
 }
 
+// mod97 appends a character to a remainder modulo 97. A letter counts as a number from 10 to 35.
 func mod97(rest int, c byte) int {
 	if digits[c] {
 		return (rest*10 + int(c-'0')) % 97
@@ -201,7 +202,7 @@ func checkEmail(s *scanner, at int) int {
 	start := localChars.skipBack(text, sign, sign)
 	if byteAt(text, start-1) == '\\' && start < at {
 		start++ // the letter of an escape
-		if parseUnit(text, start-2) >= 0 {
+		if parseCodeUnit(text, start-2) >= 0 {
 			start = min(start+4, at)
 		}
 	}

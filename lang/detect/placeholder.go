@@ -61,24 +61,25 @@ func looksLikeSecret(kind keyKind, f pairSyntax, value string) bool {
 var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
 
 var (
-	masks       = chars("*xX.#-_?0 •●…")
-	brackets    = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
-	fillers     = listOf("${ {{ $( #{ <% *** ... … [redacted:")
-	fillerWords = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert " +
+	maskChars     = chars("*xX.#-_?0 •●…")
+	brackets      = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
+	templateSigns = listOf("${ {{ $( #{ <% *** ... … [redacted:")
+	fillerWords   = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert " +
 		"goeshere xxxx")
 	placeholderValues = listOf("null none true false undefined string text todo fixme empty unset notset required " +
 		"optional hidden masked removed omitted filtered sensitive test sample value default boolean number object " +
 		"enabled disabled read write unknown")
 )
 
-// isPlaceholder reports whether value stands for a credential: a variable, a template, a mask or a word such as CHANGE_ME.
+// isPlaceholder reports whether value stands for a credential: a variable, a template, a mask or a word such as
+// CHANGE_ME.
 func isPlaceholder(value string) bool {
 	if value == "" {
 		return true
 	}
 	first, last := value[0], value[len(value)-1]
 	value = value[:min(len(value), maxExamined)]
-	if masks.all(value) {
+	if maskChars.all(value) {
 		return true
 	}
 	if !alnums[first] && slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last }) {
@@ -90,11 +91,12 @@ func isPlaceholder(value string) bool {
 	var buf [maxExamined]byte
 	folded := string(appendFolded(buf[:0], value))
 	// A random value can contain a short filler word by chance, or a long one on purpose.
-	return fillers.occursIn(value) || placeholderValues.has(folded) || fillerWords.occursIn(folded) && !looksRandom(value)
+	return templateSigns.occursIn(value) || placeholderValues.has(folded) ||
+		fillerWords.occursIn(folded) && !looksRandom(value)
 }
 
 func isVariableName(name string) bool {
-	return dotted.all(name) && (!digits.any(name) || !lowers.any(name)) || strings.HasPrefix(name, "env:")
+	return dottedNameChars.all(name) && (!digits.any(name) || !lowers.any(name)) || strings.HasPrefix(name, "env:")
 }
 
 var referencePrefixes = listOf(

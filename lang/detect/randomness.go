@@ -4,7 +4,7 @@ import "strings"
 
 // looksLikeCode reports whether an unquoted value looks like an expression.
 func looksLikeCode(value string) bool {
-	codePunctuation := closers.at(value, len(value)-1) || strings.IndexByte("&*!({[<-+", value[0]) >= 0
+	codePunctuation := closingChars.at(value, len(value)-1) || strings.IndexByte("&*!({[<-+", value[0]) >= 0
 	if codePunctuation && !looksRandom(value) {
 		return true
 	}

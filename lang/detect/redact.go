@@ -18,7 +18,7 @@ func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
 
 // string scans text, and returns it redacted if the walker redacts.
 func (w *walker) string(f field, text string) string {
-	w.field(f, text)
+	w.scanField(f, text)
 	if !w.redact {
 		return text
 	}
@@ -35,7 +35,7 @@ func (w *walker) string(f field, text string) string {
 	rewritten := w.value(f, tree, 0).String()
 	w.nesting--
 	// Scan the result again, because the tree walk misses a finding that spans several values.
-	w.field(field{}, rewritten)
+	w.scanField(field{}, rewritten)
 	return w.replace(rewritten)
 }
 
@@ -79,4 +79,6 @@ func (w *walker) replace(text string) string {
 }
 
 // marker returns the replacement text, which names the first of the detectors.
-func marker(found Set) string { return "[redacted:" + names[bits.TrailingZeros64(uint64(found))] + "]" }
+func marker(found Set) string {
+	return "[redacted:" + detectorNames[bits.TrailingZeros64(uint64(found))] + "]"
+}

@@ -79,7 +79,7 @@ func FuzzRedact(f *testing.F) {
 			f.Add(strings.NewReplacer("«", "", "»", "").Replace(expand(text)))
 		}
 	}
-	const want = everything &^ DestructiveShell
+	const want = allDetectors &^ DestructiveShell
 	f.Fuzz(func(t *testing.T, text string) {
 		var located Set
 		for _, span := range Find(text, want) {

@@ -15,7 +15,7 @@ func Scan(text string, want Set) Set { return ScanField("", text, want) }
 func ScanField(key, text string, want Set) Set {
 	s := newScanner(want, false)
 	defer s.release()
-	s.field(field{key: key}, text)
+	s.scanField(field{key: key}, text)
 	return s.found
 }
 
@@ -23,7 +23,7 @@ func ScanField(key, text string, want Set) Set {
 func Find(text string, want Set) []Span {
 	s := newScanner(want, true)
 	defer s.release()
-	s.field(field{}, text)
+	s.scanField(field{}, text)
 	sortSpans(s.spans)
 	return slices.Compact(append([]Span(nil), s.spans...))
 }
@@ -103,7 +103,7 @@ var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, l
 
 func newScanner(want Set, locate bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.want, s.found, s.locate, s.filter = want&everything, 0, locate, prefilterFor(want)
+	s.want, s.found, s.locate, s.filter = want&allDetectors, 0, locate, prefilterFor(want)
 	return s
 }
 
@@ -124,15 +124,15 @@ func (s *scanner) add(detector Set, start, end int) {
 	}
 }
 
-// field scans one string.
-func (s *scanner) field(f field, text string) {
+// scanField scans one string.
+func (s *scanner) scanField(f field, text string) {
 	s.spans = s.spans[:0]
 	if f.key != "" && s.want&keyedDetectors != 0 {
 		s.text = text
 		s.checkValue(classifyKey(f.key), f.key, f.syntax, 0, len(text))
 	}
 	if s.want&DestructiveShell != 0 {
-		s.shell(text)
+		s.scanShell(text)
 	}
 	s.scanLayers(text, 0)
 }

@@ -8,16 +8,16 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// shell reads text as a command line. Quoting can spell a command in endless
+// scanShell reads text as a command line. Quoting can spell a command in endless
 // ways, so there is no prefilter, and a finding spans the whole text.
-func (s *scanner) shell(text string) {
+func (s *scanner) scanShell(text string) {
 	if isDestructiveText(text, 0) {
 		s.add(DestructiveShell, 0, len(text))
 	}
 }
 
-// argv reads a list of strings as one command.
-func (s *scanner) argv(list *jsonval.Value) bool {
+// scanArgv reads a list of strings as one command.
+func (s *scanner) scanArgv(list *jsonval.Value) bool {
 	var words []string
 	for _, m := range list.Children() {
 		if len(m.Value.Children()) > 0 {
@@ -197,7 +197,7 @@ var (
 	powerShellEval = listOf("iex invoke-expression")
 	shells         = listOf("sh bash zsh dash ksh ash csh tcsh fish $shell ${shell} ${shell:-sh} ${shell:-bash} $bash " +
 		"pwsh powershell iex invoke-expression source . eval")
-	scripting = listOf("python perl ruby node nodejs php")
+	scriptLanguages = listOf("python perl ruby node nodejs php")
 )
 
 // downloadsOrDecodes reports whether a command prints text that is not visible in the line itself.
@@ -209,7 +209,7 @@ func downloadsOrDecodes(c shell.Command) bool {
 }
 
 func isInterpreter(program string) bool {
-	return shells.has(program) || scripting.has(strings.TrimRight(program, digitChars+"."))
+	return shells.has(program) || scriptLanguages.has(strings.TrimRight(program, digitChars+"."))
 }
 
 // runsInput reports whether a command takes its program from standard input.

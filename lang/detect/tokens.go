@@ -23,13 +23,13 @@ const (
 )
 
 var (
-	urlPath  = chars(alnumChars + "/_-")
-	padded   = chars(alnumChars + "+/=_-")
-	tokenSet = []token{
+	urlPath        = chars(alnumChars + "/_-")
+	anyBase64Chars = chars(alnumChars + "+/=_-")
+	tokenSet       = []token{
 		{awsAccessKey, "AKIA ASIA ABIA ACCA", uppersAndDigits, 16, wholeWord},
 		{gitHubToken, "ghp_ gho_ ghu_ ghs_ ghr_", alnums, 30, anywhere},
 		{gitHubToken, "github_pat_", wordChars, 30, randomBody},
-		{gitLabToken, "glpat- glptt- gldt- glrt- glcbt- gloas-", dotted, 20, atWordStart},
+		{gitLabToken, "glpat- glptt- gldt- glrt- glcbt- gloas-", dottedNameChars, 20, atWordStart},
 		{anthropicKey, "sk-ant-", urlSafe, 20, anywhere},
 		{openAIKey, "sk-proj- sk-svcacct- sk-admin- sk-None-", urlSafe, 20, atWordStart},
 		{openAIKey, "sk-", alnums, 20, atWordStart},
@@ -39,7 +39,7 @@ var (
 		{stripeKey, "whsec_", base64Std, 24, atWordStart},
 		{googleKey, "AIza", urlSafe, 35, wholeWord},
 		{googleKey, "GOCSPX-", urlSafe, 24, anywhere},
-		{googleKey, "ya29.", dotted, 30, atWordStart},
+		{googleKey, "ya29.", dottedNameChars, 30, atWordStart},
 		{npmToken, "npm_", alnums, 36, atWordStart},
 		{PrivateKey, "AGE-SECRET-KEY-1", uppersAndDigits, 58, anywhere},
 		// A PEM file in base64, as Kubernetes keeps it: PKCS #8, RSA, EC and OpenSSH.
@@ -51,16 +51,16 @@ var (
 		},
 		{vendorKey, "pypi-AgE", urlSafe, 50, anywhere},
 		{vendorKey, "hf_", alnums, 34, wholeWord},                       // Hugging Face
-		{vendorKey, "SG.", dotted, 66, wholeWord},                       // SendGrid
+		{vendorKey, "SG.", dottedNameChars, 66, wholeWord},              // SendGrid
 		{vendorKey, "dop_v1_ doo_v1_", hexDigits, 64, anywhere},         // DigitalOcean
 		{vendorKey, "shpat_ shpss_ shpca_", hexDigits, 32, atWordStart}, // Shopify
 		{vendorKey, "dckr_pat_", urlSafe, 24, randomBody},
-		{vendorKey, "hvs. hvb.", urlSafe, 24, randomBody}, // Vault
-		{vendorKey, "dapi", hexDigits, 32, wholeWord},     // Databricks
-		{vendorKey, "lin_api_", alnums, 40, anywhere},     // Linear
-		{vendorKey, "ntn_", alnums, 40, atWordStart},      // Notion
-		{vendorKey, "ATATT3", padded, 100, atWordStart},   // Atlassian
-		{vendorKey, "glsa_", wordChars, 40, randomBody},   // Grafana
+		{vendorKey, "hvs. hvb.", urlSafe, 24, randomBody},       // Vault
+		{vendorKey, "dapi", hexDigits, 32, wholeWord},           // Databricks
+		{vendorKey, "lin_api_", alnums, 40, anywhere},           // Linear
+		{vendorKey, "ntn_", alnums, 40, atWordStart},            // Notion
+		{vendorKey, "ATATT3", anyBase64Chars, 100, atWordStart}, // Atlassian
+		{vendorKey, "glsa_", wordChars, 40, randomBody},         // Grafana
 		{vendorKey, "sk-or-v1-", hexDigits, 64, anywhere},
 		{vendorKey, "gsk_ xai-", alnums, 48, atWordStart},
 	}
@@ -123,7 +123,7 @@ const awsSecretLen = 40
 // awsSecretAfter finds an unlabelled secret key after its access key id, as in the AWS console's CSV file.
 func (s *scanner) awsSecretAfter(end int) {
 	start := pairGap.skipUpTo(s.text, end, 8)
-	if escapedSpace(s.text, start) {
+	if isEscapedSpace(s.text, start) {
 		start += 2
 	}
 	if stop := base64Std.skipUpTo(s.text, start, awsSecretLen+1); isAWSSecret(s.text[start:stop]) {

@@ -10,9 +10,9 @@ import (
 // The checks handle \n and \t themselves. Other escapes are rare, so a text is decoded and scanned again only if it has
 // one that could hide a finding.
 var escapeRules = []rule{
-	{everything, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
-	{everything, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkLookalike},
-	{PII, []string{"[0-9][0-9][0-9][0-9]\xc2\xa0[0-9]"}, (*scanner).noteEscape},
+	{allDetectors, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
+	{allDetectors, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkLookalike},
+	{PII, []string{"[0-9][0-9][0-9][0-9]\xc2\xa0[0-9]"}, (*scanner).queueRescan},
 }
 
 func checkEscape(s *scanner, at int) int {
@@ -21,25 +21,27 @@ func checkEscape(s *scanner, at int) int {
 	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
 		return at
 	}
-	if r >= utf8.RuneSelf && plainRune(r) == r && !isHiddenRune(r) || groupsDigits(r) && !betweenDigits(s.text, at, size) {
+	if r >= utf8.RuneSelf && plainRune(r) == r && !isHiddenRune(r) ||
+		isDigitSeparator(r) && !betweenDigits(s.text, at, size) {
 		return at
 	}
-	return s.noteEscape(at)
+	return s.queueRescan(at)
 }
 
 func checkLookalike(s *scanner, at int) int {
 	r, size := utf8.DecodeRuneInString(s.text[at:])
 	// Unless they are next to ASCII text, these are a byte order mark, an emoji's joiner or East Asian punctuation.
-	splits := plainRune(r) == dropped && (at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dotted.at(s.text, at+size))
-	if r < utf8.RuneSelf || splits || groupsDigits(r) && betweenDigits(s.text, at, size) ||
+	splits := plainRune(r) == droppedRune &&
+		(at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dottedNameChars.at(s.text, at+size))
+	if r < utf8.RuneSelf || splits || isDigitSeparator(r) && betweenDigits(s.text, at, size) ||
 		plainRune(r) != r && alnums[byte(plainRune(r))] {
-		return s.noteEscape(at)
+		return s.queueRescan(at)
 	}
 	return at
 }
 
-// groupsDigits reports whether r is a space or a hyphen that keeps a typeset number on one line.
-func groupsDigits(r rune) bool { return r == 0xA0 || r == 0x2009 || r == 0x202F || r == 0x2011 }
+// isDigitSeparator reports whether r is a space or a hyphen that keeps a typeset number on one line.
+func isDigitSeparator(r rune) bool { return r == 0xA0 || r == 0x2009 || r == 0x202F || r == 0x2011 }
 
 func betweenDigits(text string, at, size int) bool {
 	return digits.at(text, at-1) && digits.at(text, at+size)
@@ -51,9 +53,9 @@ const escapeContext = 2048
 // A lineRange is a range of bytes that covers whole lines.
 type lineRange struct{ start, end int }
 
-// noteEscape queues the text around an escape to be decoded and scanned again. It returns the offset up to which other
+// queueRescan queues the text around an escape to be decoded and scanned again. It returns the offset up to which other
 // escapes are covered too. If locate is set it queues the whole text, since a private key may be long.
-func (s *scanner) noteEscape(at int) (resume int) {
+func (s *scanner) queueRescan(at int) (resume int) {
 	around, covered := lineRange{0, len(s.text)}, 0
 	if n := len(s.escaped); n > 0 {
 		covered = s.escaped[n-1].end
@@ -76,25 +78,25 @@ func (s *scanner) noteEscape(at int) (resume int) {
 	return around.end - escapeContext
 }
 
-const dropped = -1
+const droppedRune = -1
 
 // plainRune returns the ASCII character that r imitates, or r itself. It returns dropped if r is invisible, and so can
 // split a word unseen.
 func plainRune(r rune) rune {
 	switch {
-	case r == 0, r == 0xAD, zeroWidth(r):
-		return dropped
+	case r == 0, r == 0xAD, isZeroWidth(r):
+		return droppedRune
 	case 0xFF01 <= r && r <= 0xFF5E: // full width
 		return r - 0xFF01 + '!'
 	case r == 0x2011:
 		return '-'
-	case groupsDigits(r):
+	case isDigitSeparator(r):
 		return ' '
 	}
 	return r
 }
 
-func zeroWidth(r rune) bool {
+func isZeroWidth(r rune) bool {
 	return 0x200B <= r && r <= 0x200D || 0x2060 <= r && r <= 0x2064 || r == 0xFEFF
 }
 
@@ -114,11 +116,11 @@ func decodeEscape(text string, i int) (r rune, size int) {
 		if n := strings.IndexByte(`"\/nrt`, byteAt(text, i+1)); n >= 0 {
 			return rune("\"\\/\n\r\t"[n]), 2
 		}
-		r = parseUnit(text, i)
+		r = parseCodeUnit(text, i)
 		if r < 0 {
 			break
 		}
-		if pair := utf16.DecodeRune(r, parseUnit(text, i+6)); pair != utf8.RuneError {
+		if pair := utf16.DecodeRune(r, parseCodeUnit(text, i+6)); pair != utf8.RuneError {
 			return pair, 12
 		}
 		return r, 6
@@ -131,7 +133,8 @@ func decodeEscape(text string, i int) (r rune, size int) {
 	return 0, 0
 }
 
-func parseUnit(text string, i int) rune {
+// parseCodeUnit decodes \uXXXX at i, or returns -1.
+func parseCodeUnit(text string, i int) rune {
 	if byteAt(text, i) != '\\' || byteAt(text, i+1) != 'u' {
 		return -1
 	}
@@ -186,7 +189,7 @@ func unescape(text string) string {
 	eachEscape(text, func(start, end int, r rune) {
 		b.WriteString(text[done:start])
 		done = end
-		if r != dropped {
+		if r != droppedRune {
 			b.WriteRune(r)
 		}
 	})

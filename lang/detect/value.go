@@ -57,7 +57,7 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 		}
 	case jsonval.Array:
 		if w.want&DestructiveShell != 0 {
-			if found := w.argv(v); found && w.redact {
+			if found := w.scanArgv(v); found && w.redact {
 				return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
 			}
 		}

@@ -15,9 +15,9 @@ func wipes(name string, args []string, dir string) bool {
 	switch name {
 	case "rm":
 		// PowerShell's rm takes -Recurse, which has the same letter.
-		return slices.Contains(args, "--no-preserve-root") || recursive(args) && slices.ContainsFunc(args, critical)
+		return slices.Contains(args, "--no-preserve-root") || hasRecursiveOption(args) && slices.ContainsFunc(args, critical)
 	case "chmod", "chown", "chgrp":
-		return recursive(args) &&
+		return hasRecursiveOption(args) &&
 			slices.ContainsFunc(args, func(arg string) bool { return critical(arg) && isSystemDir(resolve(arg, dir)) })
 	case "mv":
 		return len(args) > 1 && args[len(args)-1] == "/dev/null" && slices.ContainsFunc(args[:len(args)-1], critical)
@@ -28,7 +28,7 @@ func wipes(name string, args []string, dir string) bool {
 	case "find":
 		return findWipes(args, dir)
 	case "remove-item", "ri", "rd", "rmdir", "del", "erase":
-		return slices.ContainsFunc(args, windowsRecursive) && slices.ContainsFunc(args, critical)
+		return slices.ContainsFunc(args, isWindowsRecursive) && slices.ContainsFunc(args, critical)
 	case "dd":
 		return slices.ContainsFunc(args, func(arg string) bool {
 			return strings.HasPrefix(arg, "of=") && isDiskDevice(arg[3:])
@@ -57,9 +57,9 @@ func wipes(name string, args []string, dir string) bool {
 		slices.ContainsFunc(args, func(arg string) bool { return isDiskDevice(arg) || strings.HasPrefix(arg, "$") })
 }
 
-func recursive(args []string) bool { return hasOption(args, "rR", "--recursive") }
+func hasRecursiveOption(args []string) bool { return hasOption(args, "rR", "--recursive") }
 
-func windowsRecursive(arg string) bool {
+func isWindowsRecursive(arg string) bool {
 	return strings.EqualFold(arg, "/s") || hasPrefixFold(arg, "-r")
 }
 

@@ -70,7 +70,7 @@ func (r *wordReader) read() bool {
 			start = wordSeparators.skipUpTo(text, end, maxGap)
 			end = alnums.skipUpTo(text, start, maxWord)
 		}
-		if !escapedSpace(text, start-1) || start == end {
+		if !isEscapedSpace(text, start-1) || start == end {
 			break
 		}
 		if end-start > 1 {

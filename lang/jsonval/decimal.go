@@ -15,7 +15,7 @@ type Decimal struct {
 	point    int64  // the value is 0.digits times ten to this power
 }
 
-// ParseDecimal reads a number in JSON's grammar, with an exponent that fits 32 bits.
+// ParseDecimal reads a number in JSON's grammar, with an exponent in the range of int32.
 func ParseDecimal(s string) (Decimal, bool) {
 	s, negative := strings.CutPrefix(s, "-")
 	whole, s := cutDigits(s)

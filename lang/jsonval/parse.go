@@ -113,7 +113,7 @@ func (p *parser) release() {
 	parsers.Put(p)
 }
 
-func (p *parser) invalid() error {
+func (p *parser) syntaxError() error {
 	if p.at >= len(p.src) {
 		return &SyntaxError{len(p.src), "JSON that ends too early"}
 	}
@@ -173,7 +173,7 @@ func (p *parser) value(depth int) (v *Value, err error) {
 func (p *parser) literal(want string) error {
 	for i := range len(want) {
 		if p.at == len(p.src) || p.src[p.at] != want[i] {
-			return p.invalid()
+			return p.syntaxError()
 		}
 		p.at++
 	}
@@ -223,7 +223,7 @@ func (p *parser) number() error {
 		ok = p.digits()
 	}
 	if !ok {
-		return p.invalid()
+		return p.syntaxError()
 	}
 	return nil
 }
@@ -237,7 +237,7 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	for p.at++; p.skipSpace() != closer; {
 		if len(p.pending) > first {
 			if !p.accept(",") {
-				return p.invalid()
+				return p.syntaxError()
 			}
 		}
 		var m Member
@@ -270,7 +270,7 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
 	const maxLinearSearch = 16
 	if p.skipSpace() != '"' {
-		return "", p.invalid()
+		return "", p.syntaxError()
 	}
 	start := p.at
 	key, err := p.string()
@@ -291,7 +291,7 @@ func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
 	}
 	p.skipSpace()
 	if !p.accept(":") {
-		return "", p.invalid()
+		return "", p.syntaxError()
 	}
 	return key, nil
 }

@@ -66,7 +66,7 @@ func (p *parser) escapedString(text []byte) (string, error) {
 		}
 		r, size := p.escape(p.src[p.at:])
 		if size == 0 {
-			return "", p.invalid()
+			return "", p.syntaxError()
 		}
 		text, p.at = utf8.AppendRune(text, r), p.at+size
 	}

@@ -162,7 +162,7 @@ func (p ArgPath) Values(s *Subject) []*jsonval.Value {
 // Lookup is like [ArgPath.Values], but also reports whether a server is sure to see a value. It is sure if the value is
 // in the arguments under the exact key, and the schema declares that key.
 func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
-	w := walker{subject: s, test: present{}, found: &values}
+	w := walker{subject: s, test: existsTest{}, found: &values}
 	w.fromArgs(p.steps)
 	sure = !w.selected.missing()
 	w.fromInputs(p.steps)

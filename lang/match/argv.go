@@ -22,11 +22,11 @@ func commandLines(at site) []commandLine {
 	lines := []commandLine{{line: at.value.Text()}}
 	switch list := at.value.Kind() == jsonval.Array; {
 	case at.inList && list:
-		return listLines("argv", literals(at.value))
+		return listLines("argv", scalarTexts(at.value))
 	case at.inList:
 		return lines
 	case list:
-		lines = listLines(at.key, literals(at.value))
+		lines = listLines(at.key, scalarTexts(at.value))
 	}
 	if KindOf(at.key) != lang.KindCommand {
 		return lines
@@ -38,7 +38,7 @@ func commandLines(at site) []commandLine {
 	var joined []commandLine
 	alone := true
 	for _, m := range args {
-		words := literals(m.Value)
+		words := scalarTexts(m.Value)
 		if len(words) == 0 {
 			continue
 		}
@@ -166,14 +166,14 @@ func listLines(key string, words []string) []commandLine {
 
 func isOneWord(s string) bool { return !strings.ContainsAny(s, " \t\n;&|<>`$()") }
 
-// literals returns the text of a scalar, or of a list's elements.
-func literals(v *jsonval.Value) []string {
+// scalarTexts returns the text of a scalar, or of a list's elements.
+func scalarTexts(v *jsonval.Value) []string {
 	if isScalar(v) {
 		return []string{v.Literal()}
 	}
 	var words []string
 	for _, element := range v.Elems() {
-		words = append(words, literals(element)...)
+		words = append(words, scalarTexts(element)...)
 	}
 	return words
 }

@@ -80,7 +80,7 @@ func (c *Clause) Holds(s *Subject) bool {
 // HoldsForInputs reports whether a restriction matches a value of a follow-up request's inputs.
 func (c *Clause) HoldsForInputs(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
-		p := c.gather(s, true)
+		p := c.selectAndTest(s, true)
 		return p.all() != 0 && c.not != c.source.Values[0].True()
 	}
 	return c.holdsForInputs(s)

@@ -57,12 +57,12 @@ func (c *condition) holds(s *Subject) bool {
 }
 
 func (c *condition) holdsSlow(s *Subject) bool {
-	p := c.gather(s, false)
+	p := c.selectAndTest(s, false)
 	held := c.decide(&p)
 	if s.Inputs == nil || held != c.permission {
 		return held
 	}
-	p = c.gather(s, true)
+	p = c.selectAndTest(s, true)
 	if p.all() == 0 {
 		return held
 	}
@@ -70,7 +70,7 @@ func (c *condition) holdsSlow(s *Subject) bool {
 }
 
 func (c *condition) holdsForInputs(s *Subject) bool {
-	p := c.gather(s, true)
+	p := c.selectAndTest(s, true)
 	return p.all() != 0 && c.decide(&p)
 }
 
@@ -100,8 +100,8 @@ func (c *condition) quantified(set outcomeSet) bool {
 	return set&c.satisfying != 0
 }
 
-// gather tests the selected values of the arguments, or of the inputs.
-func (c *condition) gather(s *Subject, inputs bool) selection {
+// selectAndTest tests the selected values of the arguments, or of the inputs.
+func (c *condition) selectAndTest(s *Subject, inputs bool) selection {
 	w := walker{subject: s, test: c.test, lists: c.lists}
 	for _, path := range c.paths {
 		w.skipUnreadable = !c.permission && path.endsWithAll()

@@ -73,7 +73,7 @@ func UsableDestination(s *Subject) bool {
 	if s.Destination != "" {
 		s = &Subject{Destination: s.Destination}
 	}
-	p := hasHost.gather(s, false)
+	p := hasHost.selectAndTest(s, false)
 	return p.all()&Pass.asSet() != 0
 }
 

@@ -7,9 +7,9 @@ import (
 
 // why explains which case of [condition.decide] gave the result.
 func (c *condition) why(s *Subject) string {
-	p, held := c.gather(s, false), c.holds(s)
+	p, held := c.selectAndTest(s, false), c.holds(s)
 	if c.decide(&p) != held {
-		p = c.gather(s, true)
+		p = c.selectAndTest(s, true)
 		return "in a later round's input, " + c.whySelection(&p, held)
 	}
 	return c.whySelection(&p, held)

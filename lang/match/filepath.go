@@ -201,7 +201,7 @@ func bestFit(s string) string {
 	return wideSeparators.Replace(s)
 }
 
-var overlong = strings.NewReplacer("\xc0\xae", ".", "\xc0\xaf", "/", "\xc1\x9c", `\`)
+var overlongUTF8 = strings.NewReplacer("\xc0\xae", ".", "\xc0\xaf", "/", "\xc1\x9c", `\`)
 
 // percentDecode decodes valid escapes and keeps invalid ones, as lenient decoders do.
 func percentDecode(s string) string {
@@ -217,7 +217,7 @@ func percentDecode(s string) string {
 		}
 		decoded = append(decoded, c)
 	}
-	return strings.ToValidUTF8(overlong.Replace(string(decoded)), "\ufffd")
+	return strings.ToValidUTF8(overlongUTF8.Replace(string(decoded)), "\ufffd")
 }
 
 func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }

@@ -80,8 +80,8 @@ func NewToolGlob(pattern string) ToolGlob {
 	return ToolGlob{NewGlob(pattern), strings.Contains(pattern, ".")}
 }
 
-// Whole reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise against the
-// tool's name alone.
+// Whole reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise
+// against the tool's name alone.
 func (g ToolGlob) Whole() bool { return g.whole }
 
 // Match reports whether a tool's name matches the pattern.

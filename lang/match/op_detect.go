@@ -52,7 +52,7 @@ func (d detectors) read(_ *Subject, at site) outcomeSet {
 		}
 	}
 	var set outcomeSet
-	for _, text := range literals(at.value) {
+	for _, text := range scalarTexts(at.value) {
 		set |= passIf(whole || detect.ScanField(at.key, text, d.want) != 0).asSet()
 	}
 	return set

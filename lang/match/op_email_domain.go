@@ -41,7 +41,7 @@ func (t emailDomains) read(_ *Subject, at site) outcomeSet {
 	addresses, err := mail.ParseAddressList(text)
 	if err != nil {
 		// People also separate addresses with semicolons, and may end a domain with a dot.
-		addresses, err = mail.ParseAddressList(looseList.Replace(text + ","))
+		addresses, err = mail.ParseAddressList(addressListFixes.Replace(text + ","))
 	}
 	// A line break could inject a mail header.
 	if err != nil || len(addresses) == 0 || strings.ContainsAny(text, "\r\n\x00") {
@@ -62,7 +62,7 @@ func (t emailDomains) read(_ *Subject, at site) outcomeSet {
 	return set
 }
 
-var looseList = strings.NewReplacer(".;", ",", ";", ",", ".,", ",", ".>", ">")
+var addressListFixes = strings.NewReplacer(".;", ",", ";", ",", ".,", ",", ".>", ">")
 
 func (t emailDomains) readAddress(address string) Outcome {
 	at := strings.LastIndexByte(address, '@')

@@ -9,12 +9,12 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpEq, Reads: ReadsScalars, Literal: true, compile: newEquals})
-	register(Operator{Name: lang.OpIn, Reads: ReadsScalars, Literal: true, compile: newEquals})
+	register(Operator{Name: lang.OpEq, Reads: ReadsScalars, Literal: true, compile: newEqualsTest})
+	register(Operator{Name: lang.OpIn, Reads: ReadsScalars, Literal: true, compile: newEqualsTest})
 }
 
-// equals is `eq` and `in`.
-type equals struct {
+// equalsTest is `eq` and `in`.
+type equalsTest struct {
 	exact, loose textSet
 	// numbers holds the operands that are numbers. numericStrings holds those that are strings of a number.
 	numbers, numericStrings map[jsonval.Decimal]bool
@@ -49,8 +49,12 @@ func (t *textSet) hasFold(s string) bool {
 	return t.many != nil && t.many[Fold(s)]
 }
 
-func newEquals(c lang.Clause) (valueTest, error) {
-	e := &equals{ignoreCase: c.IgnoreCase, numbers: map[jsonval.Decimal]bool{}, numericStrings: map[jsonval.Decimal]bool{}}
+func newEqualsTest(c lang.Clause) (valueTest, error) {
+	e := &equalsTest{
+		ignoreCase:     c.IgnoreCase,
+		numbers:        map[jsonval.Decimal]bool{},
+		numericStrings: map[jsonval.Decimal]bool{},
+	}
 	var exact, loose []string
 	for _, v := range c.Values {
 		text := v.Literal()
@@ -68,7 +72,7 @@ func newEquals(c lang.Clause) (valueTest, error) {
 	return e, nil
 }
 
-func (e *equals) read(_ *Subject, at site) outcomeSet {
+func (e *equalsTest) read(_ *Subject, at site) outcomeSet {
 	text := at.value.Literal()
 	switch {
 	case !isScalar(at.value):

@@ -8,28 +8,28 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpExists, compile: newPresent})
+	register(Operator{Name: lang.OpExists, compile: newExistsTest})
 }
 
-func newPresent(c lang.Clause) (valueTest, error) {
+func newExistsTest(c lang.Clause) (valueTest, error) {
 	if len(c.Values) != 1 || c.Values[0].Kind() != jsonval.Bool {
 		return nil, errors.New("`exists` takes true or false")
 	}
-	return present{}, nil
+	return existsTest{}, nil
 }
 
-// present is the operator `exists`. Every value passes it.
-type present struct{}
+// existsTest is the operator `exists`. Every value passes it.
+type existsTest struct{}
 
-func (present) read(*Subject, site) outcomeSet { return Pass.asSet() }
+func (existsTest) read(*Subject, site) outcomeSet { return Pass.asSet() }
 
 // existsHolds tests whether there is any value. Every other operator tests the values themselves.
 func (c *Clause) existsHolds(s *Subject) bool {
-	// A value under a variant or undeclared key may or may not be seen, which makes two readings.
-	p := c.gather(s, false)
+	// A server may read or ignore a value under a variant or undeclared key, which gives two readings.
+	p := c.selectAndTest(s, false)
 	seen := passIf(!p.missing()) | passIf(p.all() != 0)
 	if s.Inputs != nil {
-		p = c.gather(s, true)
+		p = c.selectAndTest(s, true)
 		if p.all() != 0 {
 			seen |= Pass
 		}
@@ -38,7 +38,7 @@ func (c *Clause) existsHolds(s *Subject) bool {
 }
 
 func (c *Clause) existsWhy(s *Subject) string {
-	switch p, inputs := c.gather(s, false), c.gather(s, true); {
+	switch p, inputs := c.selectAndTest(s, false), c.selectAndTest(s, true); {
 	case !p.missing():
 		return "it is there"
 	case p.all()|inputs.all() != 0:

@@ -18,7 +18,8 @@ type Operator struct {
 	Kind lang.ArgKind
 	// Literal says that the operands are the matching values themselves. Patterns says that each matches many values.
 	Literal, Patterns bool
-	// Screens says that the operator tests a trait, such as length, and does not restrict values to a known set.
+	// Screens says that the operator tests a trait, such as length, and does not restrict values to a known
+	// set.
 	Screens bool
 	// Detects says that the operator is a heuristic that can be wrong, so a match cannot satisfy a permission.
 	Detects bool

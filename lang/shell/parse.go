@@ -28,21 +28,22 @@ func (r *reader) script(text string, s scope) {
 		r.parse(text, syntax.LangBash, s)
 		text = returnAsLetter.Replace(text)
 	}
-	text, sure := endComments(text)
+	text, sure := trimCommentBackslashes(text)
 	parsed := r.parse(text, syntax.LangBash, s)
 	if !parsed || !sure {
 		r.Unreadable = true
 	}
 	for _, bashism := range []string{"&>", "$'", "[[", "((", "$["} {
 		if strings.Contains(text, bashism) {
-			r.posix(withoutBashisms.Replace(text), s)
+			r.parseAsPOSIX(withoutBashisms.Replace(text), s)
 			break
 		}
 	}
 }
 
-// posix parses text as a POSIX shell would. It keeps the result only if that has a command which bash's reading lacks.
-func (r *reader) posix(text string, s scope) {
+// parseAsPOSIX parses text as a POSIX shell would. It keeps the result only if that has a command which bash's reading
+// lacks.
+func (r *reader) parseAsPOSIX(text string, s scope) {
 	before := r.Line
 	r.parse(text, syntax.LangPOSIX, s)
 	known := map[string]bool{"[[": true}
@@ -93,9 +94,9 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 
 var maybeContinuedComment = regexp.MustCompile(`#.*\\\n`)
 
-// endComments removes each backslash that ends a comment. The parser would treat it as a line continuation, but shells
-// do not. It reports false if it may have missed one.
-func endComments(text string) (string, bool) {
+// trimCommentBackslashes removes each backslash that ends a comment. The parser would treat it as a line continuation,
+// but shells do not. It reports false if it may have missed one.
+func trimCommentBackslashes(text string) (string, bool) {
 	const maxRounds = 3 // a continued line may have hidden more comments
 	for range maxRounds {
 		if !strings.Contains(text, "\\\n") || !maybeContinuedComment.MatchString(text) {

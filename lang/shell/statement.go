@@ -70,7 +70,7 @@ func declaration(cmd *syntax.DeclClause, source string) []Word {
 	return words
 }
 
-// walk reads the statements inside a node, and notes the node's other side effects.
+// walk reads the statements inside a node, and records the node's other side effects.
 func (r *reader) walk(node syntax.Node, s scope) {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -155,7 +155,8 @@ func literalText(w *syntax.Word) string {
 	return b.text.String()
 }
 
-// redirect notes a write, and returns the text that is now the command's input, if it is known.
+// redirect records a write to a file. It returns the command's standard input after the redirect, if that text is
+// known.
 func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word {
 	target := readWord(redirect.Word, s.source)
 	stdin := redirect.N == nil || redirect.N.Value == "0"

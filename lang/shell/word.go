@@ -25,7 +25,7 @@ func readWord(w *syntax.Word, source string) Word {
 	for _, part := range w.Parts {
 		b.part(part, false)
 	}
-	if expands(string(b.special)) {
+	if hasExpansion(string(b.special)) {
 		b.Dynamic, b.splits = true, true
 	}
 	b.Text = b.text.String()
@@ -113,15 +113,16 @@ func (b *wordBuilder) singleQuoted(part *syntax.SglQuoted) {
 	b.text.WriteString(text)
 }
 
-// expands reports whether a word's special characters make a wildcard or a list in braces.
-func expands(special string) bool {
+// hasExpansion reports whether a word's special characters make a wildcard or a list in braces.
+func hasExpansion(special string) bool {
 	_, afterBracket, _ := strings.Cut(special, "[")
 	_, afterBrace, _ := strings.Cut(special, "{")
 	_, afterComma, _ := strings.Cut(afterBrace, ",")
 	return strings.ContainsAny(special, "*?") || strings.Contains(afterBracket, "]") || strings.Contains(afterComma, "}")
 }
 
-// Words parses text as the words of one command. It reports false if text has anything else, or a dynamic word.
+// Words parses text as the words of one command. It reports false if text has anything else, or a dynamic
+// word.
 func Words(text string) (Command, bool) {
 	if len(text) > MaxBytes {
 		return Command{}, false

@@ -106,15 +106,15 @@ func requirement(failure jsonschema.ErrorKind) string {
 	case *kind.Pattern:
 		return "must match the pattern " + quote(k.Want)
 	case *kind.Minimum:
-		return "must be at least " + number(k.Want)
+		return "must be at least " + formatNumber(k.Want)
 	case *kind.Maximum:
-		return "must be at most " + number(k.Want)
+		return "must be at most " + formatNumber(k.Want)
 	case *kind.ExclusiveMinimum:
-		return "must be above " + number(k.Want)
+		return "must be above " + formatNumber(k.Want)
 	case *kind.ExclusiveMaximum:
-		return "must be below " + number(k.Want)
+		return "must be below " + formatNumber(k.Want)
 	case *kind.MultipleOf:
-		return "must be a multiple of " + number(k.Want)
+		return "must be a multiple of " + formatNumber(k.Want)
 	case *kind.MinLength:
 		return fmt.Sprintf("must have at least %d characters", k.Want)
 	case *kind.MaxLength:
@@ -136,7 +136,7 @@ func requirement(failure jsonschema.ErrorKind) string {
 	return "is not allowed"
 }
 
-func number(r *big.Rat) string {
+func formatNumber(r *big.Rat) string {
 	places, _ := r.FloatPrec()
 	return r.FloatString(places)
 }
@@ -152,6 +152,6 @@ func describeSchemaError(err error) error {
 		return errors.New("the schema is not valid: " +
 			summarize(invalid.Err, func(at []string) string { return quote("/" + strings.Join(at, "/")) }))
 	}
-	text := strconv.Quote(strings.ReplaceAll(err.Error(), location, ""))
+	text := strconv.Quote(strings.ReplaceAll(err.Error(), schemaURL, ""))
 	return fmt.Errorf("the schema is not valid: %.300s", strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))
 }

@@ -169,7 +169,7 @@ var pointerToken = strings.NewReplacer("~", "~0", "/", "~1")
 func dynamicTargets(c *jsonschema.Compiler, v *jsonval.Value, pointer string) []*jsonschema.Schema {
 	var targets []*jsonschema.Schema
 	if v.Get("$dynamicAnchor").Text() != "" {
-		if s, err := c.Compile(location + "#" + pointer); err == nil { // else it is data, not a schema
+		if s, err := c.Compile(schemaURL + "#" + pointer); err == nil { // else it is data, not a schema
 			targets = append(targets, s)
 		}
 	}

@@ -44,7 +44,7 @@ func (b *shapeBuilder) guarantee(schema *jsonval.Value, depth int) guarantee {
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		if branches := schema.Get(keyword).Elems(); len(branches) > 0 {
-			p.narrow(b.either(branches, depth+1))
+			p.narrow(b.commonGuarantee(branches, depth+1))
 		}
 	}
 	return p
@@ -84,8 +84,8 @@ func (p *guarantee) narrow(q guarantee) {
 	maps.Copy(p.required, q.required)
 }
 
-// either returns the guarantee that all the branches share.
-func (b *shapeBuilder) either(branches []*jsonval.Value, depth int) guarantee {
+// commonGuarantee returns the guarantee that all the branches share.
+func (b *shapeBuilder) commonGuarantee(branches []*jsonval.Value, depth int) guarantee {
 	p := b.guarantee(branches[0], depth)
 	p.enum = slices.Clip(p.enum)
 	for _, branch := range branches[1:] {

@@ -30,7 +30,7 @@ const (
 	maxSchemaObjects = 10_000
 )
 
-const location = "mcpfw://pinned/schema"
+const schemaURL = "mcpfw://pinned/schema"
 
 // Compile reads a schema of draft 2020-12, unless it names another. Formats are annotations in every draft.
 func Compile(schema *jsonval.Value) (*Schema, error) {
@@ -50,11 +50,11 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.UseLoader(nil)
 	c.UseRegexpEngine(newPattern)
-	if err := c.AddResource(location, doc); err != nil {
+	if err := c.AddResource(schemaURL, doc); err != nil {
 		return nil, describeSchemaError(err)
 	}
 	s := &Schema{}
-	s.root, err = c.Compile(location)
+	s.root, err = c.Compile(schemaURL)
 	if err != nil {
 		return nil, describeSchemaError(err)
 	}
@@ -62,10 +62,10 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.AddResource(location+"-not", map[string]any{"not": map[string]any{"$ref": location}}); err != nil {
+	if err := c.AddResource(schemaURL+"-not", map[string]any{"not": map[string]any{"$ref": schemaURL}}); err != nil {
 		return nil, describeSchemaError(err)
 	}
-	s.negation, err = c.Compile(location + "-not")
+	s.negation, err = c.Compile(schemaURL + "-not")
 	if err != nil {
 		return nil, describeSchemaError(err)
 	}

@@ -131,7 +131,7 @@ func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 		*s = Shape{properties: map[string]*Shape{}, kinds: anyKind}
 		return s
 	}
-	p := b.either(schemas, 0)
+	p := b.commonGuarantee(schemas, 0)
 	s.kinds, s.enum, s.required = p.kinds, p.enum, p.required
 
 	var items []*jsonval.Value
@@ -159,7 +159,7 @@ func itemSchemas(schema *jsonval.Value) []*jsonval.Value {
 		items, rest = rest.Elems(), schema.Get("additionalItems")
 	}
 	if rest == nil && len(items) > 0 {
-		rest = anything
+		rest = trueSchema
 	}
 	if rest != nil {
 		items = append(items, rest)
@@ -167,7 +167,7 @@ func itemSchemas(schema *jsonval.Value) []*jsonval.Value {
 	return items
 }
 
-var anything = jsonval.NewBool(true)
+var trueSchema = jsonval.NewBool(true)
 
 func (b *shapeBuilder) key(schemas []*jsonval.Value) string {
 	var key []byte

@@ -81,7 +81,7 @@ func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
 }
 
 func policyFiles(in Sources) []*ast.File {
-	files := []*ast.File{{Filename: "yaml", Decls: declarations(in.YAML)}}
+	files := []*ast.File{{Filename: "yaml", Decls: cueDeclarations(in.YAML)}}
 	for _, f := range in.Policy {
 		files = append(files, parse(f))
 	}
@@ -105,8 +105,8 @@ func unify(files []*ast.File) cue.Value {
 	return cuecontext.New().BuildInstance(instance)
 }
 
-// declarations writes a YAML mapping as CUE.
-func declarations(n *syntax.Node) []ast.Decl {
+// cueDeclarations writes a YAML mapping as CUE.
+func cueDeclarations(n *syntax.Node) []ast.Decl {
 	var decls []ast.Decl
 	for f := range n.Entries() {
 		if f.Value.Kind == syntax.Null && slices.Contains(mayBeEmpty, f.Key) {
@@ -116,7 +116,7 @@ func declarations(n *syntax.Node) []ast.Decl {
 		if ast.IsValidIdent(f.Key) && !strings.HasPrefix(f.Key, "_") && !strings.HasPrefix(f.Key, "#") {
 			label = ast.NewIdent(f.Key) // only a name without quotes can be referred to
 		}
-		decls = append(decls, &ast.Field{Label: label, Value: expression(f.Value)})
+		decls = append(decls, &ast.Field{Label: label, Value: cueExpression(f.Value)})
 	}
 	return decls
 }
@@ -124,7 +124,7 @@ func declarations(n *syntax.Node) []ast.Decl {
 // mayBeEmpty lists the keys for which a YAML null means "not set", so that CUE may fill them.
 var mayBeEmpty = []string{"servers", "policies", "callers", "rules", "guards", "presets"}
 
-func expression(n *syntax.Node) ast.Expr {
+func cueExpression(n *syntax.Node) ast.Expr {
 	switch n.Kind {
 	case syntax.Null:
 		return ast.NewNull()
@@ -143,11 +143,11 @@ func expression(n *syntax.Node) ast.Expr {
 	case syntax.List:
 		list := &ast.ListLit{}
 		for _, item := range n.Items {
-			list.Elts = append(list.Elts, expression(item))
+			list.Elts = append(list.Elts, cueExpression(item))
 		}
 		return list
 	case syntax.Map:
-		return &ast.StructLit{Elts: declarations(n)}
+		return &ast.StructLit{Elts: cueDeclarations(n)}
 	default:
 		return ast.NewString(n.Text)
 	}

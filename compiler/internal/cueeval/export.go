@@ -176,9 +176,9 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 			}
 		}
 	}
-	text := message(group[0])
+	text := errorMessage(group[0])
 	if strings.Contains(text, "empty disjunction") && len(group) > 1 {
-		text = "it fits none of the choices, as in: " + message(group[1])
+		text = "it fits none of the choices, as in: " + errorMessage(group[1])
 	}
 	at, inYAML := e.yamlPlace(group[0].Path())
 	switch incomplete := strings.Contains(text, "incomplete") || strings.Contains(text, "required"); {
@@ -202,10 +202,10 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 		text = plain.Line(path) + ": " + text
 	}
 	e.Errors.Addf(at, "%s", text).
-		Hintf("%s", hint(text, slices.DeleteFunc(written, func(p lang.Place) bool { return p == at })))
+		Hintf("%s", hintFor(text, slices.DeleteFunc(written, func(p lang.Place) bool { return p == at })))
 }
 
-func hint(text string, others []lang.Place) string {
+func hintFor(text string, others []lang.Place) string {
 	switch has := func(part string) bool { return strings.Contains(text, part) }; {
 	case has("reference") && has("not found"):
 		return `if it is meant as text, put it in "quotes"; else declare it, here or in a directory that is included`
@@ -250,7 +250,7 @@ func lookUp(v cue.Value, path []string) cue.Value {
 	return v
 }
 
-func message(err errors.Error) string {
+func errorMessage(err errors.Error) string {
 	format, args := err.Msg()
 	text := fmt.Sprintf(format, args...)
 	if cause := errors.Unwrap(err); cause != nil {

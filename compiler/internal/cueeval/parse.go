@@ -23,7 +23,7 @@ func Inspect(errs *syntax.Errors, f File) (includes []*syntax.Node) {
 		if at.Line == 0 {
 			at = startOf(f)
 		}
-		errs.Addf(at, "not valid CUE: %s", message(first)).
+		errs.Addf(at, "not valid CUE: %s", errorMessage(first)).
 			Hintf("check the quotes, commas and brackets here and on the lines above; comments start with //")
 		return nil
 	}

@@ -108,13 +108,14 @@ func (c checker) object(n *syntax.Node, s *objectShape, in syntax.Field) {
 			c.value(f.Value, known.shape, f)
 		case !c.errs.Full():
 			misspelt = true
-			c.errs.Addf(f.Place, "unknown field %s in %s", syntax.Quote(f.Key), article(s.noun)).Hintf("%s", s.unknownHint(f))
+			c.errs.Addf(f.Place, "unknown field %s in %s", syntax.Quote(f.Key), withArticle(s.noun)).
+				Hintf("%s", s.unknownHint(f))
 		}
 	}
 	for _, f := range s.fields {
 		// If there is an unknown field, it is probably the missing one, misspelt.
 		if f.required && !misspelt && n.Field(f.name) == nil {
-			c.errs.Addf(n.Place, "%s is missing the field %q", article(s.noun), f.name).Hintf("%s", f.missingHint())
+			c.errs.Addf(n.Place, "%s is missing the field %q", withArticle(s.noun), f.name).Hintf("%s", f.missingHint())
 		}
 	}
 }

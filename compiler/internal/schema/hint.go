@@ -22,8 +22,9 @@ var synonyms = map[string][]string{
 	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
 }
 
-// misplaced holds hints for fields that people put in the wrong place. A key is the definition's noun and the field.
-var misplaced = map[string]string{
+// misplacedFieldHints holds hints for fields that people put in the wrong place. A key is the definition's noun and the
+// field.
+var misplacedFieldHints = map[string]string{
 	"server.args":       "put the arguments after the program, as in `command: [npx, -y, some-server]`",
 	"server.type":       "remove it: `url` means HTTP, and `command` means stdio",
 	"guard.priority":    "remove it: every guard that matches applies, so their order does not matter",
@@ -49,7 +50,7 @@ func suggest(word string, known []string) string {
 }
 
 func (s *objectShape) unknownHint(f syntax.Field) string {
-	if hint, ok := misplaced[s.noun+"."+f.Key]; ok {
+	if hint, ok := misplacedFieldHints[s.noun+"."+f.Key]; ok {
 		return hint
 	}
 	var names []string
@@ -142,7 +143,7 @@ func (s *numberShape) String() string {
 	return text
 }
 
-func article(noun string) string {
+func withArticle(noun string) string {
 	if strings.ContainsAny(noun[:1], "aeiou") {
 		return "an " + noun
 	}

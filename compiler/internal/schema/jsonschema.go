@@ -17,7 +17,7 @@ func JSON() *jsonval.Value {
 		}
 	}
 	head := jsonval.MustParse(`{"$schema": "http://json-schema.org/draft-07/schema#", "title": "mcpfw policy"}`)
-	return join(head, root).With("definitions", e.defs)
+	return mergeObjects(head, root).With("definitions", e.defs)
 }
 
 type exporter struct{ defs *jsonval.Value }
@@ -42,10 +42,10 @@ func (e *exporter) inline(s *shape) *jsonval.Value {
 		kinds = append(kinds, s.number.json())
 	}
 	if s.boolean {
-		kinds = append(kinds, typed("boolean"))
+		kinds = append(kinds, typeSchema("boolean"))
 	}
 	if s.list != nil {
-		list := typed("array").With("items", e.shape(s.list.item))
+		list := typeSchema("array").With("items", e.shape(s.list.item))
 		if s.list.notEmpty {
 			list = list.With("minItems", jsonval.NewInt(1))
 		}
@@ -55,7 +55,7 @@ func (e *exporter) inline(s *shape) *jsonval.Value {
 		kinds = append(kinds, e.object(s.object))
 	}
 	if s.null {
-		kinds = append(kinds, typed("null"))
+		kinds = append(kinds, typeSchema("null"))
 	}
 	switch len(kinds) {
 	case 0:
@@ -68,9 +68,9 @@ func (e *exporter) inline(s *shape) *jsonval.Value {
 
 func (e *exporter) object(s *objectShape) *jsonval.Value {
 	if s.key != nil {
-		return typed("object").With("propertyNames", s.key.text.json()).With("additionalProperties", e.shape(s.value))
+		return typeSchema("object").With("propertyNames", s.key.text.json()).With("additionalProperties", e.shape(s.value))
 	}
-	out := typed("object").With("additionalProperties", jsonval.NewBool(false))
+	out := typeSchema("object").With("additionalProperties", jsonval.NewBool(false))
 	var required []string
 	for _, f := range s.fields {
 		property := e.shape(f.shape)
@@ -82,11 +82,11 @@ func (e *exporter) object(s *objectShape) *jsonval.Value {
 			required = append(required, f.name)
 		}
 	}
-	return out.With("required", texts(required))
+	return out.With("required", stringArray(required))
 }
 
 func (s *textShape) json() *jsonval.Value {
-	out := typed("string").With("enum", texts(s.words))
+	out := typeSchema("string").With("enum", stringArray(s.words))
 	if s.pattern != nil {
 		out = out.With("pattern", jsonval.NewString(s.pattern.String()))
 	}
@@ -97,9 +97,9 @@ func (s *textShape) json() *jsonval.Value {
 }
 
 func (s *numberShape) json() *jsonval.Value {
-	out := typed("number")
+	out := typeSchema("number")
 	if s.integer {
-		out = typed("integer")
+		out = typeSchema("integer")
 	}
 	if s.min != nil {
 		out = out.With("minimum", jsonval.NewInt(*s.min))
@@ -110,11 +110,11 @@ func (s *numberShape) json() *jsonval.Value {
 	return out
 }
 
-func typed(name string) *jsonval.Value {
+func typeSchema(name string) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field("type", jsonval.NewString(name)))
 }
 
-func texts(words []string) *jsonval.Value {
+func stringArray(words []string) *jsonval.Value {
 	if len(words) == 0 {
 		return nil
 	}
@@ -125,7 +125,7 @@ func texts(words []string) *jsonval.Value {
 	return jsonval.NewArray(values...)
 }
 
-func join(a, b *jsonval.Value) *jsonval.Value {
+func mergeObjects(a, b *jsonval.Value) *jsonval.Value {
 	for _, m := range b.Members() {
 		a = a.With(m.Key, m.Value)
 	}

@@ -77,9 +77,9 @@ func Source() string {
 	return string(text)
 }
 
-// A reader turns the schema's CUE into shapes. It panics at unsupported CUE, which only an edit of the embedded schema
-// can cause.
-type reader struct {
+// A shapeReader turns the schema's CUE into shapes. It panics at unsupported CUE, which only an edit of the embedded
+// schema can cause.
+type shapeReader struct {
 	decls  map[string]*ast.Field
 	shapes map[string]*shape
 }
@@ -89,7 +89,7 @@ var definitions = sync.OnceValue(func() map[string]*shape {
 	if err != nil {
 		panic(err)
 	}
-	r := reader{map[string]*ast.Field{}, map[string]*shape{}}
+	r := shapeReader{map[string]*ast.Field{}, map[string]*shape{}}
 	for _, decl := range file.Decls {
 		if f, ok := decl.(*ast.Field); ok {
 			r.decls[f.Label.(*ast.Ident).Name] = f
@@ -103,7 +103,7 @@ var definitions = sync.OnceValue(func() map[string]*shape {
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
-func (r reader) definition(name string) *shape {
+func (r shapeReader) definition(name string) *shape {
 	if s, ok := r.shapes[name]; ok {
 		return s
 	}
@@ -121,7 +121,7 @@ func (r reader) definition(name string) *shape {
 	return &s
 }
 
-func (r reader) expr(e ast.Expr) *shape {
+func (r shapeReader) expr(e ast.Expr) *shape {
 	switch e := e.(type) {
 	case *ast.ParenExpr:
 		return r.expr(e.X)
@@ -141,9 +141,9 @@ func (r reader) expr(e ast.Expr) *shape {
 		}
 	case *ast.BinaryExpr:
 		if e.Op == token.OR {
-			return either(r.expr(e.X), r.expr(e.Y))
+			return unionShape(r.expr(e.X), r.expr(e.Y))
 		}
-		return bounded(r.expr(e.X), e.Y.(*ast.UnaryExpr))
+		return applyBound(r.expr(e.X), e.Y.(*ast.UnaryExpr))
 	case *ast.ListLit: // [...T] or [T, ...T]
 		return &shape{list: &listShape{r.expr(e.Elts[len(e.Elts)-1].(*ast.Ellipsis).Type), len(e.Elts) > 1}}
 	case *ast.StructLit:
@@ -152,7 +152,7 @@ func (r reader) expr(e ast.Expr) *shape {
 	panic(fmt.Sprintf("%s: the checker does not know this CUE", e.Pos()))
 }
 
-func (r reader) ident(name string) *shape {
+func (r shapeReader) ident(name string) *shape {
 	switch name {
 	case "_":
 		return &shape{anything: true}
@@ -166,7 +166,7 @@ func (r reader) ident(name string) *shape {
 	return r.definition(name)
 }
 
-func (r reader) object(lit *ast.StructLit) *objectShape {
+func (r shapeReader) object(lit *ast.StructLit) *objectShape {
 	o := &objectShape{}
 	for _, decl := range lit.Elts {
 		if embedded, ok := decl.(*ast.EmbedDecl); ok {
@@ -188,8 +188,8 @@ func (r reader) object(lit *ast.StructLit) *objectShape {
 	return o
 }
 
-// either joins shapes of different kinds, or two sets of words.
-func either(a, b *shape) *shape {
+// unionShape joins shapes of different kinds, or two sets of words.
+func unionShape(a, b *shape) *shape {
 	s := &shape{
 		null: a.null || b.null, boolean: a.boolean || b.boolean, text: cmp.Or(a.text, b.text),
 		number: cmp.Or(a.number, b.number), list: cmp.Or(a.list, b.list), object: cmp.Or(a.object, b.object),
@@ -200,7 +200,7 @@ func either(a, b *shape) *shape {
 	return s
 }
 
-func bounded(s *shape, bound *ast.UnaryExpr) *shape {
+func applyBound(s *shape, bound *ast.UnaryExpr) *shape {
 	switch limit := bound.X.(*ast.BasicLit); bound.Op {
 	case token.GEQ:
 		s.number.min = integer(limit)

@@ -21,10 +21,11 @@ type Automaton struct {
 	next    [rowUnit*math.MaxUint16 + 256]uint16 // a row: a state for each class, then an index into ends
 	classes int
 	start   uint16
-	ends    [][]ending
+	ends    [][]patternEnd
 }
 
-type ending struct{ pattern, length int }
+// A patternEnd is a pattern that ends in a state.
+type patternEnd struct{ pattern, length int }
 
 type byteSet [256]bool
 
@@ -74,12 +75,13 @@ type builder struct {
 	a        *Automaton
 	patterns [][]byteSet
 	states   map[string]uint16
-	queue    []pending
+	queue    []queuedState
 	free     int // the next state
 	key      []byte
 }
 
-type pending struct {
+// A queuedState is a state whose transitions have not been built yet.
+type queuedState struct {
 	state     uint16
 	positions []position
 }
@@ -118,10 +120,10 @@ func (b *builder) state(positions []position) uint16 {
 	if s, ok := b.states[string(b.key)]; ok {
 		return s
 	}
-	var ends []ending
+	var ends []patternEnd
 	for _, at := range positions {
 		if int(at.matched) == len(b.patterns[at.pattern]) {
-			ends = append(ends, ending{int(at.pattern), int(at.matched)})
+			ends = append(ends, patternEnd{int(at.pattern), int(at.matched)})
 		}
 	}
 	if (b.free&1 == 1) != (ends != nil) {
@@ -135,7 +137,7 @@ func (b *builder) state(positions []position) uint16 {
 	b.a.next[rowUnit*int(s)+b.a.classes] = uint16(len(b.a.ends))
 	b.a.ends = append(b.a.ends, ends)
 	b.states[string(b.key)] = s
-	b.queue = append(b.queue, pending{s, append([]position(nil), positions...)})
+	b.queue = append(b.queue, queuedState{s, append([]position(nil), positions...)})
 	return s
 }
 

@@ -15,7 +15,7 @@ import (
 // runeSet holds the first and last rune of each of its ranges.
 type runeSet []rune
 
-func only(r rune) runeSet { return runeSet{r, r} }
+func singleRune(r rune) runeSet { return runeSet{r, r} }
 
 func (set runeSet) single() bool { return len(set) == 2 && set[0] == set[1] }
 
@@ -56,7 +56,7 @@ var shorthands = map[rune]runeSet{
 	},
 }
 
-var controls = map[rune]rune{'t': '\t', 'n': '\n', 'v': '\v', 'f': '\f', 'r': '\r', '0': 0}
+var controlEscapes = map[rune]rune{'t': '\t', 'n': '\n', 'v': '\v', 'f': '\f', 'r': '\r', '0': 0}
 
 var hexEscape = regexp.MustCompile(`^(?:x([[:xdigit:]]{2})|u\{([[:xdigit:]]{1,6})\}|` +
 	`u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|u([[:xdigit:]]{4}))`)
@@ -66,23 +66,23 @@ func (t *translator) escapedSet() (runeSet, error) {
 	if m := hexEscape.FindStringSubmatch(t.rest); m != nil {
 		t.accept(m[0])
 		if m[3] != "" {
-			return only(utf16.DecodeRune(hexRune(m[3]), hexRune(m[4]))), nil
+			return singleRune(utf16.DecodeRune(hexRune(m[3]), hexRune(m[4]))), nil
 		}
-		return only(hexRune(m[1] + m[2] + m[5])), nil
+		return singleRune(hexRune(m[1] + m[2] + m[5])), nil
 	}
 	if t.rest == "" {
 		return nil, errors.New("it ends in a backslash")
 	}
 	r := t.next()
-	if control, ok := controls[r]; ok {
-		return only(control), nil
+	if control, ok := controlEscapes[r]; ok {
+		return singleRune(control), nil
 	}
 	set := slices.Clone(shorthands[unicode.ToLower(r)])
 	switch {
 	case '1' <= r && r <= '9', r == 'k':
 		return nil, errors.New("it has a backreference")
 	case r == 'c' && t.rest != "":
-		return only(t.next() % 32), nil
+		return singleRune(t.next() % 32), nil
 	case (r == 'p' || r == 'P') && strings.HasPrefix(t.rest, "{"):
 		var name string
 		name, t.rest, _ = strings.Cut(t.rest[1:], "}")
@@ -91,7 +91,7 @@ func (t *translator) escapedSet() (runeSet, error) {
 			return nil, errors.New("it names an unknown Unicode property")
 		}
 	case set == nil:
-		return only(r), nil
+		return singleRune(r), nil
 	}
 	if unicode.IsUpper(r) {
 		return set.negate(), nil
@@ -119,7 +119,7 @@ func property(name string) runeSet {
 	case err != nil:
 		return nil
 	case tree.Op == syntax.OpLiteral:
-		return only(tree.Rune[0])
+		return singleRune(tree.Rune[0])
 	case tree.Op == syntax.OpAnyChar:
 		return runeSet{0, unicode.MaxRune}
 	}

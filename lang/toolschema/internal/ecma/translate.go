@@ -189,9 +189,9 @@ func (t *translator) classAtom() (runeSet, error) {
 	case t.rest == "":
 		return nil, errors.New("it lacks a ]")
 	case t.accept(`\b`):
-		return only('\b'), nil
+		return singleRune('\b'), nil
 	case t.accept(`\`):
 		return t.escapedSet()
 	}
-	return only(t.next()), nil
+	return singleRune(t.next()), nil
 }
