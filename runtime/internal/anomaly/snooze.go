@@ -17,7 +17,7 @@ import (
 
 const noteKind = "snooze"
 
-// SnoozeRule says which anomalies to hide, and for how long. An empty field matches every value.
+// Mute says which anomalies to hide, and for how long. An empty field matches every value.
 type Mute struct {
 	Kind   Kind          `json:"kind,omitempty"`
 	Caller string        `json:"caller,omitempty"`
