@@ -52,7 +52,7 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 
 func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
 	switch {
-	case match.OperatorOf(clause.Op).Detects && permission && !clause.Not:
+	case match.OperatorOf(clause.Op).Heuristic && permission && !clause.Not:
 		c.errs.Addf(operator.Place, "%s cannot stand in a rule that lets calls through", clause.Op).
 			Hintf("what a detector finds earns no permission: use a guard, or add `not: true` to ask that it finds nothing")
 	case clause.Op == lang.OpDetect:

@@ -44,7 +44,7 @@ func wantError(t *testing.T, text, want string) {
 	_, err := compilertest.Try(text)
 	ok := err == nil
 	if want != "" {
-		ok = err != nil && regexp.MustCompile(want).MatchString(compiler.Mistakes(err)[0].Error())
+		ok = err != nil && regexp.MustCompile(want).MatchString(compiler.SourceErrors(err)[0].Error())
 	}
 	if !ok {
 		t.Errorf("%s\n got %v\nwant %s", text, err, want)
@@ -244,7 +244,7 @@ policies:
 	} {
 		b := compilertest.Compile(t, text+lock).Bundle
 		wantUsable(t, b)
-		again, err := compiler.Relevel(b.Document, lang.Permissive)
+		again, err := compiler.WithLevel(b.Document, lang.Permissive)
 		if err != nil || b.Format != 2 {
 			t.Fatal(err, b.Format)
 		}

@@ -72,8 +72,8 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 // SourceError is one mistake in a source file, with its Place, Message and Hint.
 type SourceError = syntax.Error
 
-// Mistakes returns the mistakes listed in an error from [Compile], or nil for any other error.
-func Mistakes(err error) []*SourceError {
+// SourceErrors returns the mistakes listed in an error from [Compile], or nil for any other error.
+func SourceErrors(err error) []*SourceError {
 	all, _ := errors.AsType[syntax.Errors](err)
 	return all
 }

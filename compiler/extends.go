@@ -73,8 +73,8 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 			return sound && match.NewGlob(glob).Match(item.Text)
 		}
 		// A base's tools/* matches the text tools/execute, but does not allow that method.
-		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Pass(item.Text) &&
-			!match.NewMethods(base.Methods).Pass(item.Text)
+		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Allows(item.Text) &&
+			!match.NewMethods(base.Methods).Allows(item.Text)
 		if base.Methods != nil && (widens || !slices.ContainsFunc(base.Methods, covers)) {
 			c.errs.Addf(item.Place, "the base %q does not let %s pass", name, syntax.Quote(item.Text)).
 				Hintf("a policy can only narrow its base's methods: %s", strings.Join(base.Methods, ", "))

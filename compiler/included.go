@@ -22,7 +22,7 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 	for name, caller := range doc.Callers {
 		for _, other := range callers {
 			includesOther := slices.Contains(c.owner("callers", name).closure[1:], c.owner("callers", other))
-			if includesOther && caller.SharesTokens(doc.Callers[other]) {
+			if includesOther && caller.MayShareToken(doc.Callers[other]) {
 				caller.YieldsTo = append(caller.YieldsTo, other)
 			}
 		}

@@ -15,8 +15,8 @@ import (
 // maxRules limits a document's rules and guards. An inherited rule counts once for each policy that has it.
 const maxRules = 200_000
 
-// Relevel returns the document that the sources would give with this level in every policy.
-func Relevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
+// WithLevel returns the document that the sources would give with this level in every policy.
+func WithLevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
 	}
@@ -125,16 +125,16 @@ func inherit(p *lang.Policy, name string, base lang.Policy) {
 	// Drop a preset that the base has too, or it would scan every call twice.
 	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
 		return lang.IsPreset(own.ID) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
-			g.From, g.Firm = "", false
+			g.From, g.EnforcedByBase = "", false
 			return g.ID == own.ID && reflect.DeepEqual(g, own)
 		})
 	})
 	for _, guard := range base.Guards {
-		guard.From, guard.Firm = cmp.Or(guard.From, name), guard.Firm || !base.Shadow
+		guard.From, guard.EnforcedByBase = cmp.Or(guard.From, name), guard.EnforcedByBase || !base.Shadow
 		p.Guards = append(p.Guards, guard)
 	}
 	for _, output := range base.Output {
-		output.Firm = output.Firm || !base.Shadow
+		output.EnforcedByBase = output.EnforcedByBase || !base.Shadow
 		p.Output = append(p.Output, output)
 	}
 }

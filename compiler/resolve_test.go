@@ -148,7 +148,7 @@ func TestChangingTheLevelEqualsCompilingAtThatLevel(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, to := range levels {
-			doc, err := compiler.Relevel(old.Document, to)
+			doc, err := compiler.WithLevel(old.Document, to)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -160,7 +160,7 @@ func TestChangingTheLevelEqualsCompilingAtThatLevel(t *testing.T) {
 		if again, _ := bundle.New(old.Document); again.Digest != old.Digest {
 			t.Error("the original document was modified")
 		}
-		if _, err := compiler.Relevel(old.Document, "tihgt"); !strings.Contains(fmt.Sprint(err), `did you mean "tight"`) {
+		if _, err := compiler.WithLevel(old.Document, "tihgt"); !strings.Contains(fmt.Sprint(err), `did you mean "tight"`) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -42,7 +42,7 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 	var required, optional []argument
 	for _, place := range s.tool.schema.Places() {
 		a := argument{path: place.Path, kind: cmp.Or(place.Kind, kindText)}
-		if place.Type != jsonval.String || place.Closed && a.kind == kindText {
+		if place.Type != jsonval.String || place.Constrained && a.kind == kindText {
 			continue
 		}
 		for _, allowed := range allowedCalls {
@@ -56,7 +56,7 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 			}
 		}
 		if len(a.bases) == 0 {
-			if allowed, ok := s.finder.ThroughWith(s.policy, s.tool.name, place.Path); ok {
+			if allowed, ok := s.finder.AllowedCallWith(s.policy, s.tool.name, place.Path); ok {
 				allowed.Caller = cmp.Or(allowed.Caller, s.agents[0])
 				if base, ok := s.findBase(allowed, a); ok {
 					a.bases = append(a.bases, base)

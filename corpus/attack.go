@@ -77,7 +77,7 @@ func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
 		}
 	}
 	for _, policy := range slices.Sorted(maps.Keys(r.agentsByPolicy())) {
-		if !attacked[policy] && !finder.AllClosed(policy) {
+		if !attacked[policy] && !finder.StopsAll(policy) {
 			report.Limits = append(report.Limits, Limit{Kind: NoAttack, Policy: policy})
 		}
 	}
@@ -223,6 +223,6 @@ func stopped(p payload, got replay.Result) bool {
 
 // decidedByDetector reports whether the deciding rule is a preset or uses a detector.
 func (r *runner) decidedByDetector(d lang.Decision) bool {
-	detects := func(c lang.Clause) bool { return match.OperatorOf(c.Op).Detects }
+	detects := func(c lang.Clause) bool { return match.OperatorOf(c.Op).Heuristic }
 	return lang.IsPreset(d.Rule) || slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, detects)
 }

@@ -27,7 +27,7 @@ func newTightBaseline(doc *lang.Document) tightBaseline {
 			Servers:  doc.Servers,
 			Policies: map[string]lang.Policy{"reference": open},
 		}
-		tight, err := compiler.Relevel(bare, lang.Tight)
+		tight, err := compiler.WithLevel(bare, lang.Tight)
 		if err != nil {
 			return nil, err
 		}

@@ -79,7 +79,7 @@ type Calls []lang.Step
 func (c Calls) MarshalJSON() ([]byte, error) {
 	lines := make([]*jsonval.Value, len(c))
 	for i, step := range c {
-		lines[i] = replay.Line(step)
+		lines[i] = replay.EncodeStep(step)
 	}
 	return jsonval.NewArray(lines...).Bytes(), nil
 }

@@ -78,7 +78,7 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 		}
 		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, minimal)
 		for _, call.Caller = range callers {
-			line := replay.Line(lang.Step{Call: &call}).String()
+			line := replay.EncodeStep(lang.Step{Call: &call}).String()
 			if !seen[line] && takesArguments(call.Surface) && s.passes(call) {
 				allowed = append(allowed, call)
 			}
@@ -93,15 +93,15 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 			break
 		}
 		rulesTried++
-		if call, ok := s.finder.Matching(s.policy, s.tool.name, wanted); ok {
+		if call, ok := s.finder.MatchingCall(s.policy, s.tool.name, wanted); ok {
 			try(call)
 		}
 		mayPass = mayPass || !slices.ContainsFunc(wanted.Args, s.lacksArgument)
 	}
-	if len(allowed) > 0 || !mayPass || s.finder.Closed(s.policy, s.tool.name) {
+	if len(allowed) > 0 || !mayPass || s.finder.StopsTool(s.policy, s.tool.name) {
 		return allowed
 	}
-	if call, ok := s.finder.Through(s.policy, s.tool.name); ok {
+	if call, ok := s.finder.AllowedCall(s.policy, s.tool.name); ok {
 		try(call)
 	}
 	for _, test := range s.Tests {

@@ -21,9 +21,9 @@ func (r *Rule) NeedsHistory() bool { return r.Sequence != nil || r.Rate != nil |
 // ReadsArguments reports whether the conditions test a call's arguments or destination.
 func (c *Conditions) ReadsArguments() bool { return len(c.Args) > 0 || c.Egress != nil }
 
-// FitsReadOnly reports whether a tool meets the `read_only` condition. readOnly is the value in the tool's
+// MatchesReadOnly reports whether a tool meets the `read_only` condition. readOnly is the value in the tool's
 // pin.
-func (c *Conditions) FitsReadOnly(tool string, readOnly bool) bool {
+func (c *Conditions) MatchesReadOnly(tool string, readOnly bool) bool {
 	return c.ReadOnly == nil || *c.ReadOnly == readOnly || slices.Contains(c.DisputedTools, tool)
 }
 
@@ -80,16 +80,16 @@ func (d *Document) Agents() []string {
 	})
 }
 
-// SharesTokens reports whether one token could match the claims of both callers. Only different subjects rule
+// MayShareToken reports whether one token could match the claims of both callers. Only different subjects rule
 // that out, because any other claim may be a list.
-func (c Caller) SharesTokens(other Caller) bool {
+func (c Caller) MayShareToken(other Caller) bool {
 	a, b := c.Claims["sub"], other.Claims["sub"]
 	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))
 }
 
-// Enforced returns a copy of the document with shadow mode turned off. Rules for which keepShadow returns
+// WithoutShadow returns a copy of the document with shadow mode turned off. Rules for which keepShadow returns
 // true stay in shadow mode. keepShadow may be nil.
-func (d *Document) Enforced(keepShadow func(policy string, r *Rule) bool) *Document {
+func (d *Document) WithoutShadow(keepShadow func(policy string, r *Rule) bool) *Document {
 	enforced := *d
 	enforced.Policies = make(map[string]Policy, len(d.Policies))
 	for name, p := range d.Policies {

@@ -56,8 +56,8 @@ type Output struct {
 	PII       OutputAction      `json:"pii,omitempty"`
 	Injection OutputAction      `json:"injection,omitempty"`
 	Except    []OutputException `json:"except,omitempty"`
-	// Firm marks the settings of a base that is not in shadow mode, as it does in a [Rule].
-	Firm bool `json:"firm,omitzero"`
+	// EnforcedByBase marks the settings of a base that is not in shadow mode, as it does in a [Rule].
+	EnforcedByBase bool `json:"firm,omitzero"`
 }
 
 // OutputAction is the response to a finding in output.

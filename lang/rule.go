@@ -53,10 +53,10 @@ type Rule struct {
 
 	// From names the base that an inherited rule was written in.
 	From string `json:"from,omitempty"`
-	// Firm marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to
+	// EnforcedByBase marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to
 	// it.
-	Firm   bool              `json:"firm,omitzero"`
-	NoLint map[string]string `json:"nolint,omitempty"`
+	EnforcedByBase bool              `json:"firm,omitzero"`
+	NoLint         map[string]string `json:"nolint,omitempty"`
 }
 
 // Conditions test one call, with no history. Every condition that is set must match.

@@ -39,10 +39,10 @@ func TestADeadRuleNeverDecides(t *testing.T) {
 		for range 300 * min(len(dead), 1) {
 			step := s.Step()
 			got := session.Step(step)
-			for _, rule := range append(got.Holders, got.Rule, got.WouldRule) {
+			for _, rule := range append(got.HoldingRules, got.Rule, got.WouldRule) {
 				if f, ok := dead[rule]; ok {
 					t.Fatalf("seed %d: %s, but it decides %s with inputs %s\n%s",
-						seed, f.Message, replay.Line(step), step.Call.Inputs, bundle.Text(doc))
+						seed, f.Message, replay.EncodeStep(step), step.Call.Inputs, bundle.Text(doc))
 				}
 			}
 		}

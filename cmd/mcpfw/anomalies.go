@@ -53,7 +53,7 @@ func snoozeAnomalies(c *cli.Context, st *operator.Store) error {
 	if err != nil {
 		return usagef(c, "--for: %v", err)
 	}
-	until, err := operator.Snooze(c.Context, st, operator.Mute{
+	until, err := operator.Snooze(c.Context, st, operator.SnoozeRule{
 		Kind:   operator.AnomalyKind(c.String("kind")),
 		Caller: c.String("caller"),
 		Tool:   c.String("tool"),

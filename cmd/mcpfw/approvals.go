@@ -36,7 +36,7 @@ func approvalsCommand() *cli.Command {
 				},
 				&cli.StringFlag{
 					Name:  "as",
-					Value: operator.Name,
+					Value: operator.DefaultApprover,
 					Usage: "on the state, decide as `NAME`, for a rule with approvers",
 				},
 			),

@@ -74,7 +74,7 @@ func newCallerKey(c *cli.Context) error {
 	// Let the compiler validate the name and the role.
 	policy := fmt.Appendf(nil, "%spolicies: {%s: {}}", yaml, yamltext.String(cmp.Or(c.String("policy"), "default")))
 	if _, err := compiler.CompileFS(fstest.MapFS{"new.yaml": {Data: policy}}, "."); err != nil {
-		for _, m := range compiler.Mistakes(err) {
+		for _, m := range compiler.SourceErrors(err) {
 			m.Place = lang.Place{} // the user has no such file
 		}
 		return err

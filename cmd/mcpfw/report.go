@@ -99,7 +99,7 @@ func loadPolicyOrReport(c *cli.Context, policy string) (*compiler.Result, error)
 		return res, nil
 	}
 	section := report.Section{Name: "compile", Summary: "the policy does not compile"}
-	for _, m := range compiler.Mistakes(err) {
+	for _, m := range compiler.SourceErrors(err) {
 		section.Items = append(section.Items, report.Item{
 			ID: "compile", Level: report.Error, Title: m.Message, Fix: m.Hint, Place: m.Place,
 		})

@@ -72,7 +72,7 @@ func resetRuns(c *cli.Context, st *operator.Store) error {
 	if err != nil {
 		return err
 	}
-	cleared, err := st.ResetCaller(c.Context, caller, operator.Name)
+	cleared, err := st.ResetCaller(c.Context, caller, operator.DefaultApprover)
 	switch {
 	case err != nil:
 		return err

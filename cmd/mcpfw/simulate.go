@@ -122,7 +122,7 @@ func newSimulation(old, current *bundle.Bundle, level lang.Level, enforce bool) 
 	}
 	doc := current.Document
 	if level != "" {
-		doc, err = compiler.Relevel(doc, level)
+		doc, err = compiler.WithLevel(doc, level)
 		if err != nil {
 			return nil, err
 		}

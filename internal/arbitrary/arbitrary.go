@@ -144,8 +144,8 @@ func (s *Source) Lists() map[string][]string {
 	return map[string][]string{"listed": Some(s, 3, "a.example", "*.a.example", "b.example", "10.1.0.0/16")}
 }
 
-// Test adds a random clause or egress condition to c. If permission is true, it is one that a permission may have.
-func (s *Source) Test(c *lang.Conditions, permission bool) {
+// AddCondition adds a random clause or egress condition to c. If permission is true, it is one that a permission may have.
+func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 	t := Pick(s, s.topics...)
 	clause := lang.Clause{Op: Pick(s, t.ops...), Not: s.Chance(4), Optional: s.Chance(5)}
 	clause.Arg = Some(s, 2, t.args...)

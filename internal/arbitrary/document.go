@@ -46,7 +46,7 @@ func (s *Source) conditions(permission bool) (c lang.Conditions) {
 		c.ReadOnly, c.DisputedTools = new(s.Chance(2)), Some(s, 2, "s.read", "s.write", "u.read")
 	}
 	for range Pick(s, 0, 1, 1, 1, 2) {
-		s.Test(&c, permission)
+		s.AddCondition(&c, permission)
 	}
 	return c
 }
@@ -55,10 +55,10 @@ func (s *Source) conditions(permission bool) (c lang.Conditions) {
 func (s *Source) Rule(guard bool) lang.Rule {
 	s.ids++
 	r := lang.Rule{
-		ID:      "r" + strconv.Itoa(s.ids),
-		Verdict: Pick(s, verdicts...),
-		Shadow:  s.Chance(20),
-		Firm:    guard && s.Chance(3),
+		ID:             "r" + strconv.Itoa(s.ids),
+		Verdict:        Pick(s, verdicts...),
+		Shadow:         s.Chance(20),
+		EnforcedByBase: guard && s.Chance(3),
 	}
 	if guard && r.Verdict == lang.Allow {
 		r.Verdict = lang.Deny
@@ -99,7 +99,7 @@ func (s *Source) sequence(permission bool) *lang.Sequence {
 			Flagged:    s.Chance(6),
 		}
 		if s.Chance(4) {
-			s.Test(&step.Conditions, permission)
+			s.AddCondition(&step.Conditions, permission)
 		}
 		q.After = append(q.After, step)
 	}
@@ -126,10 +126,10 @@ func (s *Source) tool(name string) lang.Tool {
 func (s *Source) output() []lang.Output {
 	actions := []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
 	o := lang.Output{
-		Secrets:   Pick(s, "", "", lang.Redact),
-		PII:       Pick(s, actions...),
-		Injection: Pick(s, lang.Flag, lang.Flag, lang.Ignore),
-		Firm:      s.Chance(3),
+		Secrets:        Pick(s, "", "", lang.Redact),
+		PII:            Pick(s, actions...),
+		Injection:      Pick(s, lang.Flag, lang.Flag, lang.Ignore),
+		EnforcedByBase: s.Chance(3),
 	}
 	if s.Chance(2) {
 		o.Except = []lang.OutputException{

@@ -97,7 +97,7 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 		r.Tool = Some(s, 2, toolGlobs...)
 	default:
 		r.Args = r.Args[:max(len(r.Args)-1, 0)]
-		s.Test(&r.Conditions, permission)
+		s.AddCondition(&r.Conditions, permission)
 	}
 	rules[i] = r
 	return rules

@@ -90,8 +90,8 @@ func (l *Link) Silence() {
 	l.silent = true
 }
 
-// Mend ends the outage: it closes the old connections and lets new ones through.
-func (l *Link) Mend() { l.reset(false) }
+// Restore ends the outage: it closes the old connections and lets new ones through.
+func (l *Link) Restore() { l.reset(false) }
 
 func (l *Link) reset(cut bool) {
 	l.mu.Lock()

@@ -30,7 +30,7 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 		return nil, err
 	}
 	c := &Clause{source: source, condition: condition{
-		paths: paths, kind: source.Kind, lists: op.Lists,
+		paths: paths, kind: source.Kind, lists: op.ReadsWordLists,
 		permission: permission, not: source.Not, optional: source.Optional,
 		every:      source.Match == lang.All || source.Match == "" && permission,
 		satisfying: satisfyingOutcomes(permission, source.Not),
@@ -62,7 +62,7 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 		return fmt.Errorf("`%s` takes text, numbers or booleans; to test for null or [], write `exists: false`", c.Op)
 	case c.Ancestors && !op.Ancestors:
 		return errors.New("`ancestors` goes only with `path_glob`")
-	case op.Detects && permission && !c.Not:
+	case op.Heuristic && permission && !c.Not:
 		return fmt.Errorf("`%s` here would let a call through because a detector found something: "+
 			"use a guard, or add `not: true`", c.Op)
 	}

@@ -80,9 +80,9 @@ func NewToolGlob(pattern string) ToolGlob {
 	return ToolGlob{NewGlob(pattern), strings.Contains(pattern, ".")}
 }
 
-// Whole reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise
+// HasServer reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise
 // against the tool's name alone.
-func (g ToolGlob) Whole() bool { return g.whole }
+func (g ToolGlob) HasServer() bool { return g.whole }
 
 // Match reports whether a tool's name matches the pattern.
 func (g ToolGlob) Match(name string) bool {

@@ -22,8 +22,8 @@ var textWords = []string{
 	"prompt", "markdown", "html", "observation", "thought",
 }
 
-// NamesText reports whether an argument's name implies plain text, such as a file's `content`.
-func NamesText(key string) bool {
+// IsTextKey reports whether an argument's name implies plain text, such as a file's `content`.
+func IsTextKey(key string) bool {
 	words := NameWords(key)
 	isText := func(i int) bool { return i >= 0 && slices.Contains(textWords, words[i]) }
 	// In `text_to_append`, the word before "to" decides.
@@ -43,7 +43,7 @@ func LooksLikeJSON(text string) bool {
 // SearchesJSON reports whether the JSON in an argument's string is searched even when no argument path names a key in
 // it.
 func SearchesJSON(key string, shape *toolschema.Shape) bool {
-	return !NamesText(key) || shape.AllowsTextAndJSON()
+	return !IsTextKey(key) || shape.AllowsTextAndJSON()
 }
 
 func (at site) mayHoldJSON() bool {
@@ -109,7 +109,7 @@ func (w *walker) testJSON(at site) {
 		return
 	}
 	inner := w.parsed(at)
-	inner.skipObjects = at.skipObjects || !at.shape.TakesTextOrJSON()
+	inner.skipObjects = at.skipObjects || !at.shape.DeclaresTextAndJSON()
 	w.testValue(inner)
 }
 

@@ -22,11 +22,11 @@ func NewMethods(patterns []string) Methods {
 // maxMethodBytes limits the name of a custom method, which goes into the audit log.
 const maxMethodBytes = 256
 
-// Pass reports whether a method may reach a server.
+// Allows reports whether a method may reach a server.
 //
 // No rule applies to a server's custom method, so it is allowed only if a glob matches it. A glob such as `tools/*`
 // covers only the protocol's methods: `tools/execute` must be named in full.
-func (m Methods) Pass(method string) bool {
+func (m Methods) Allows(method string) bool {
 	matches := slices.ContainsFunc(m, func(g Glob) bool { return g.Match(method) })
 	if lang.IsProtocolMethod(method) {
 		return matches || len(m) == 0 || lang.IsHandshake(method)

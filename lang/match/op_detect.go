@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpDetect, Screens: true, Detects: true, Lists: true, compile: newDetectors})
+	register(Operator{Name: lang.OpDetect, TestsTrait: true, Heuristic: true, ReadsWordLists: true, compile: newDetectors})
 }
 
 // detectors is the operator `detect`.

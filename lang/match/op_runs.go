@@ -12,12 +12,12 @@ import (
 
 func init() {
 	register(Operator{
-		Name:     lang.OpRuns,
-		Reads:    ReadsText,
-		Kind:     lang.KindCommand,
-		Patterns: true,
-		Lists:    true,
-		compile:  newRuns,
+		Name:           lang.OpRuns,
+		Reads:          ReadsText,
+		Kind:           lang.KindCommand,
+		Patterns:       true,
+		ReadsWordLists: true,
+		compile:        newRuns,
 	})
 }
 
@@ -30,7 +30,7 @@ type runs struct {
 func newRuns(c lang.Clause) (valueTest, error) {
 	r := &runs{ignoreCase: c.IgnoreCase}
 	for _, text := range c.Texts() {
-		prefix, ok := shell.Words(text)
+		prefix, ok := shell.ParseWords(text)
 		if !ok {
 			return nil, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: "+
 				"leave out wildcards, variables, pipes and redirects", text)

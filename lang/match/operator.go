@@ -18,15 +18,15 @@ type Operator struct {
 	Kind lang.ArgKind
 	// Literal says that the operands are the matching values themselves. Patterns says that each matches many values.
 	Literal, Patterns bool
-	// Screens says that the operator tests a trait, such as length, and does not restrict values to a known
+	// TestsTrait says that the operator tests a trait, such as length, and does not restrict values to a known
 	// set.
-	Screens bool
-	// Detects says that the operator is a heuristic that can be wrong, so a match cannot satisfy a permission.
-	Detects bool
+	TestsTrait bool
+	// Heuristic says that the operator is a heuristic that can be wrong, so a match cannot satisfy a permission.
+	Heuristic bool
 	// Ancestors says that the operator takes the `ancestors` option.
 	Ancestors bool
-	// Lists says that the operator reads a list of words as one value, together with any sibling arguments.
-	Lists bool
+	// ReadsWordLists says that the operator reads a list of words as one value, together with any sibling arguments.
+	ReadsWordLists bool
 
 	compile func(lang.Clause) (valueTest, error)
 }

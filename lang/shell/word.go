@@ -121,9 +121,9 @@ func hasExpansion(special string) bool {
 	return strings.ContainsAny(special, "*?") || strings.Contains(afterBracket, "]") || strings.Contains(afterComma, "}")
 }
 
-// Words parses text as the words of one command. It reports false if text has anything else, or a dynamic
+// ParseWords parses text as the words of one command. It reports false if text has anything else, or a dynamic
 // word.
-func Words(text string) (Command, bool) {
+func ParseWords(text string) (Command, bool) {
 	if len(text) > MaxBytes {
 		return Command{}, false
 	}

@@ -78,8 +78,8 @@ func (s *Shape) AllowsTextAndJSON() bool {
 	return s != nil && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
 }
 
-// TakesTextOrJSON is like [Shape.AllowsTextAndJSON], but false for a schema that accepts every type.
-func (s *Shape) TakesTextOrJSON() bool { return s.AllowsTextAndJSON() && s.kinds != anyKind }
+// DeclaresTextAndJSON is like [Shape.AllowsTextAndJSON], but false for a schema that accepts every type.
+func (s *Shape) DeclaresTextAndJSON() bool { return s.AllowsTextAndJSON() && s.kinds != anyKind }
 
 // Enum returns a list that contains every valid value, or nil if the schema has no such list.
 func (s *Shape) Enum() []*jsonval.Value {

@@ -44,7 +44,7 @@ func (c *comparison) compareCaller(name string, callers [2]lang.Caller) {
 		}
 		for _, other := range loose.YieldsTo {
 			winner, known := c.docs[d.strict].Callers[other]
-			if known && !slices.Contains(strict.YieldsTo, other) && strict.SharesTokens(winner) {
+			if known && !slices.Contains(strict.YieldsTo, other) && strict.MayShareToken(winner) {
 				c.addChange(d.result, Caller, []string{"callers", name},
 					"a token that fits both %q and %q is %s taken for the second", name, other, now)
 			}
@@ -72,7 +72,7 @@ func matchesMoreTokens(a, b lang.Caller) bool {
 func (c *comparison) checkSharedTokens(name string, old lang.Caller) {
 	var others []string
 	for _, other := range sortedKeys(c.docs[before].Callers, nil) {
-		if other != name && !slices.Contains(old.YieldsTo, other) && old.SharesTokens(c.docs[after].Callers[other]) {
+		if other != name && !slices.Contains(old.YieldsTo, other) && old.MayShareToken(c.docs[after].Callers[other]) {
 			others = append(others, other)
 		}
 	}

@@ -50,7 +50,7 @@ func (p *policyPair) newChange(d direction, kind Kind, example *counterexample) 
 		Tools: []string{example.call().Tool}, Calls: make([]*jsonval.Value, len(example.steps)),
 	}
 	for i, step := range example.steps {
-		ch.Calls[i] = replay.Line(step)
+		ch.Calls[i] = replay.EncodeStep(step)
 	}
 	ch.Old, ch.New = decisionOf(example.last[before]), decisionOf(example.last[after])
 	return ch

@@ -128,7 +128,7 @@ func (p *policyPair) compareFlagging() {
 	m := p.model
 	guardNeedsFlag := slices.ContainsFunc(p.policy(after).Guards, func(g lang.Rule) bool {
 		isFlagged := func(s lang.SequenceStep) bool { return s.Flagged }
-		return g.Firm && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, isFlagged)
+		return g.EnforcedByBase && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, isFlagged)
 	})
 	for _, d := range directions {
 		differs := guardNeedsFlag && p.inShadow(after) && slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {

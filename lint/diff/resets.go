@@ -12,10 +12,10 @@ import (
 // findResets finds the limits that start again from zero after a reload. The proofs assume that both sides know
 // the same earlier calls. That is false if a new rule reads a counter that the old policy did not keep.
 func (p *policyPair) findResets() {
-	old, oldRetention := p.engines[before].Counts(p.policies[before])
-	new, newRetention := p.engines[after].Counts(p.policies[after])
+	old, oldRetention := p.engines[before].CounterUses(p.policies[before])
+	new, newRetention := p.engines[after].CounterUses(p.policies[after])
 	for _, was := range old {
-		unchanged := slices.ContainsFunc(new, func(now engine.Count) bool {
+		unchanged := slices.ContainsFunc(new, func(now engine.CounterUse) bool {
 			return now.Key == was.Key && now.Rule.ID == was.Rule.ID && prover.SameJSON(now.Rule, was.Rule)
 		})
 		if unchanged {
@@ -37,7 +37,7 @@ func (p *policyPair) findResets() {
 
 // replaces reports whether a new rule takes the place of an old one: it has the same ID, or it provably triggers
 // whenever the old one does.
-func (p *policyPair) replaces(now, was engine.Count) bool {
+func (p *policyPair) replaces(now, was engine.CounterUse) bool {
 	m := p.model
 	history := func(side int, r *lang.Rule) sat.Formula { return m.Sides[side].History(p.policies[side], r, false) }
 	return now.Rule.ID == was.Rule.ID ||

@@ -19,7 +19,7 @@ func (c *comparison) compareWithoutShadow() error {
 	}
 	last := c.docs
 	for _, staysInShadow := range []func(string, *lang.Rule) bool{unedited, nil} {
-		docs := [2]*lang.Document{c.docs[before].Enforced(staysInShadow), c.docs[after].Enforced(staysInShadow)}
+		docs := [2]*lang.Document{c.docs[before].WithoutShadow(staysInShadow), c.docs[after].WithoutShadow(staysInShadow)}
 		previous := last
 		leftShadow := func(side int, policy string) bool {
 			return !slices.Equal(shadowFlags(docs[side].Policies[policy]), shadowFlags(previous[side].Policies[policy]))

@@ -139,8 +139,8 @@ func (p pair) findContradiction(s *arbitrary.Source) string {
 				continue
 			}
 			old, new := sessions[0].Step(step), sessions[1].Step(step)
-			lines = append(lines, replay.Line(step).String())
-			if step.Call.Inputs != nil && !slices.Equal(last[0].Holders, last[1].Holders) {
+			lines = append(lines, replay.EncodeStep(step).String())
+			if step.Call.Inputs != nil && !slices.Equal(last[0].HoldingRules, last[1].HoldingRules) {
 				break // the call before was approved for other rules
 			}
 			last = [2]replay.Result{old, new}

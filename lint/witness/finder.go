@@ -22,7 +22,7 @@ type Finder struct {
 
 // NewFinder prepares to build calls for e's document.
 func NewFinder(e *engine.Engine) *Finder {
-	m := prover.New(e.Document().Enforced(nil))
+	m := prover.New(e.Document().WithoutShadow(nil))
 	return &Finder{e, m, m.Sides[0], map[[2]string]*prover.Evaluation{}}
 }
 
@@ -48,12 +48,12 @@ func (f *Finder) find(policy string, q prover.Query, accept func(lang.Call) bool
 }
 
 // AllowedCall returns a call of the tool that the policy lets through with no approval and no history.
-func (f *Finder) Through(policy, tool string) (lang.Call, bool) {
-	return f.ThroughWith(policy, tool, nil)
+func (f *Finder) AllowedCall(policy, tool string) (lang.Call, bool) {
+	return f.AllowedCallWith(policy, tool, nil)
 }
 
 // AllowedCallWith is like [Finder.AllowedCall], but the call must have a value at the given path.
-func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
+func (f *Finder) AllowedCallWith(policy, tool string, at Path) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
 	q := prover.Query{Tool: t, Goal: f.model.And(named, f.evaluate(policy, t).HoldOrDeny.Not()), Wanted: at}
 	return f.find(policy, q, func(call lang.Call) bool {
@@ -63,7 +63,7 @@ func (f *Finder) ThroughWith(policy, tool string, at Path) (lang.Call, bool) {
 
 // StopsTool reports whether the policy provably holds or denies every well-formed call of the tool, after any
 // history.
-func (f *Finder) Closed(policy, tool string) bool {
+func (f *Finder) StopsTool(policy, tool string) bool {
 	t, named := f.model.Tool(tool)
 	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
 	goal := f.model.And(named, called, f.model.WellFormed(t), f.evaluate(policy, t).HoldOrDeny.Not())
@@ -73,7 +73,7 @@ func (f *Finder) Closed(policy, tool string) bool {
 
 // StopsAll reports whether the policy provably lets nothing through without approval: no tool call, no egress
 // connection, and no custom method of a server.
-func (f *Finder) AllClosed(policy string) bool {
+func (f *Finder) StopsAll(policy string) bool {
 	m := f.model
 	for _, glob := range f.side.Doc.Policies[policy].Methods {
 		method := regular.GlobSamples(glob)[0]
@@ -92,7 +92,7 @@ func (f *Finder) AllClosed(policy string) bool {
 }
 
 // MatchingCall returns a call of the tool that meets c, read as a permission. The policy may still deny it.
-func (f *Finder) Matching(policy, tool string, c lang.Conditions) (lang.Call, bool) {
+func (f *Finder) MatchingCall(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
 	q := prover.Query{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}
 	return f.find(policy, q, func(lang.Call) bool { return true })

@@ -36,7 +36,7 @@ func show(call lang.Call) string {
 	rest := call.Args.With("path", nil).With("n", nil).Members()
 	first := []jsonval.Member{jsonval.Field("path", path), jsonval.Field("n", n)}
 	call.Args = jsonval.NewObject(append(first, rest...)...)
-	return strings.TrimPrefix(replay.Line(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)
+	return strings.TrimPrefix(replay.EncodeStep(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)
 }
 
 func TestAllowedCall(t *testing.T) {
@@ -57,7 +57,7 @@ func TestAllowedCall(t *testing.T) {
 			`,"url":"https://other.corp.example/"}}`,
 		`caller: bot-*, surface: response`: plain + `},"surface":"response","caller":"bot-example"}`,
 	} {
-		call, ok := finder(t, "{id: r, verdict: allow, "+conditions+"}").Through("p", "s.t")
+		call, ok := finder(t, "{id: r, verdict: allow, "+conditions+"}").AllowedCall("p", "s.t")
 		if ok != (want != "") || ok && show(call) != want {
 			t.Errorf("%s:\n got %s (%v)\nwant %s", conditions, show(call), ok, want)
 		}
@@ -67,7 +67,7 @@ func TestAllowedCall(t *testing.T) {
 func TestAnAllowedCallAvoidsEarlierRules(t *testing.T) {
 	f := finder(t, `{id: a, verdict: deny, args: [{kind: path, path_glob: [/workspace/**, /srv/example]}]},
 		{id: b, verdict: allow, args: [{kind: path, path_glob: /srv/*}], egress: {to: a.example, optional: true}}`)
-	call, ok := f.ThroughWith("p", "s.t", schema.Keys("url"))
+	call, ok := f.AllowedCallWith("p", "s.t", schema.Keys("url"))
 	if want := `{"path":"/srv/other","n":1,"url":"https://a.example/"}}`; !ok || show(call) != want {
 		t.Errorf("got %s (%v), want %s", show(call), ok, want)
 	}

@@ -72,7 +72,7 @@ func TestPlaces(t *testing.T) {
 		"odd key":{"enum":["x"]},"n":{"$ref":"#/$defs/n"},"root":{"$ref":"#/$defs/tree"},"urls":{"type":"array"}}}`)))
 	var got []string
 	for _, p := range s.Places() {
-		got = append(got, fmt.Sprint(p.Path, " ", p.Type, " ", p.Kind, " ", p.Required, " ", p.Closed))
+		got = append(got, fmt.Sprint(p.Path, " ", p.Type, " ", p.Kind, " ", p.Required, " ", p.Constrained))
 	}
 	want := `$.a["odd key"] string  true true; $.a.n number  false false; ` +
 		`$.a.root.path string path false false; $.a.urls[0] string url false false`
@@ -89,7 +89,7 @@ func TestEveryPlaceOfRealCatalogs(t *testing.T) {
 				t.Errorf("%s: %s is not valid", tool.Get("name"), args)
 			}
 			for _, p := range s.Places() {
-				if p.Type != jsonval.String || p.Closed {
+				if p.Type != jsonval.String || p.Constrained {
 					continue
 				}
 				args, ok := s.Args(witness.Setting{Path: p.Path, Value: jsonval.NewString("https://mine.example/")})

@@ -29,14 +29,14 @@ func (o *Outcome) Release(by string) {
 // The approval does not reach a rule that only the follow-up request matches. Nor does it cover an input that a holding
 // rule matches or sums: approving a payment of 150 does not approve an answer of a million.
 func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
-	if slices.ContainsFunc(o.Holders, func(id string) bool { return !slices.Contains(approved, id) }) {
+	if slices.ContainsFunc(o.HoldingRules, func(id string) bool { return !slices.Contains(approved, id) }) {
 		return false
 	}
 	call := &m.ev.call
 	p, inputs := m.ev.engine.policyOf(call), &match.Subject{Inputs: call.Inputs}
 	for _, index := range []*toolIndex[*rule]{&p.rules, &p.guards} {
 		for r := range index.matching(call.Tool) {
-			if slices.Contains(o.Holders, r.source.ID) && r.restrictsInputs(inputs) {
+			if slices.Contains(o.HoldingRules, r.source.ID) && r.restrictsInputs(inputs) {
 				return false
 			}
 		}

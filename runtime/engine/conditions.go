@@ -89,7 +89,7 @@ func (c *conditions) mismatch(f *facts) string {
 	switch {
 	case matchesAnyTool(c.exceptTool, f.call.Tool):
 		return "except_tool"
-	case !c.source.FitsReadOnly(f.call.Tool, f.readOnly):
+	case !c.source.MatchesReadOnly(f.call.Tool, f.readOnly):
 		return "read_only"
 	case len(c.surface) > 0 && !slices.Contains(c.surface, f.call.Surface):
 		return "surface"

@@ -64,16 +64,16 @@ func expandHostLists(entries []string, hostLists map[string][]string) []string {
 	return sortedSet(all)
 }
 
-// Count is a counter that a rule reads, and how far back. Rules that read the same Key see the same calls.
-type Count struct {
+// CounterUse is a counter that a rule reads, and how far back. Rules that read the same Key see the same calls.
+type CounterUse struct {
 	Rule   *lang.Rule
 	Key    string
 	Within time.Duration
 }
 
-// Counts lists the counters that a policy's sequences, rates and caps read, and how long the policy keeps each key.
+// CounterUses lists the counters that a policy's sequences, rates and caps read, and how long the policy keeps each key.
 // After a reload, a rule sees earlier calls only as far back as the old policy kept them.
-func (e *Engine) Counts(policy string) (read []Count, kept map[string]time.Duration) {
+func (e *Engine) CounterUses(policy string) (read []CounterUse, kept map[string]time.Duration) {
 	p := e.policies[policy]
 	if p == nil {
 		return nil, nil
@@ -90,7 +90,7 @@ func (e *Engine) Counts(policy string) (read []Count, kept map[string]time.Durat
 		r := entry.item
 		add := func(c *counter, within lang.Duration) {
 			kept[key(c.id, c.per)] = c.retention
-			read = append(read, Count{r.source, key(c.id, c.per), time.Duration(within)})
+			read = append(read, CounterUse{r.source, key(c.id, c.per), time.Duration(within)})
 		}
 		if r.sequence != nil {
 			for _, s := range r.sequence.steps {
@@ -101,7 +101,7 @@ func (e *Engine) Counts(policy string) (read []Count, kept map[string]time.Durat
 			add(r.rate, r.source.Rate.Within)
 		}
 		if limit := r.source.Cap; limit != nil {
-			read = append(read, Count{r.source, key(spendID, limit.Per), time.Duration(limit.Within)})
+			read = append(read, CounterUse{r.source, key(spendID, limit.Per), time.Duration(limit.Within)})
 		}
 	}
 	return read, kept

@@ -15,8 +15,8 @@ type Outcome struct {
 	Inputs *jsonval.Value
 	// Increments must be stored if the call goes through, at once or after approval.
 	Increments []Increment
-	// Holders has the IDs of the rules that hold the call.
-	Holders []string
+	// HoldingRules has the IDs of the rules that hold the call.
+	HoldingRules []string
 	// Approvers has one list of caller globs for each of those rules that names approvers.
 	Approvers [][]string
 	// RuleDigest changes when one of those rules is edited.
@@ -60,7 +60,7 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 	}
 	if enforced.verdict == lang.PendingApproval {
 		o.Approvers, o.RuleDigest = describeHolds(&enforced)
-		o.Holders = append(mapSlice(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
+		o.HoldingRules = append(mapSlice(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Trial is the result of testing one rule or guard against a call.
-type Trial struct {
+// RuleResult is the result of testing one rule or guard against a call.
+type RuleResult struct {
 	Rule    string       `json:"rule"`
 	Guard   bool         `json:"guard,omitzero"`
 	Shadow  bool         `json:"shadow,omitzero"`
@@ -23,7 +23,7 @@ type Trial struct {
 }
 
 // Explain tests the rules up to the one that ends the search, and then every guard.
-func (m *Match) Explain(h History) []Trial {
+func (m *Match) Explain(h History) []RuleResult {
 	ev := &m.ev
 	if ev.policy == nil {
 		return nil
@@ -31,7 +31,7 @@ func (m *Match) Explain(h History) []Trial {
 	if h == nil {
 		h = noHistory{}
 	}
-	var results []Trial
+	var results []RuleResult
 	for _, e := range ev.policy.rules.entries {
 		result := ev.explainRule(e, h)
 		doubtful := result.Matched && e.item.verdict == lang.PendingApproval && !ev.matchesAsPermission(e.item, h)
@@ -55,9 +55,9 @@ func (ev *evaluation) matchesAsPermission(r *rule, h History) bool {
 	return r.certain != nil && r.certain.when.match(&ev.facts) && ev.follows(r.certain.sequence, h)
 }
 
-func (ev *evaluation) explainRule(e indexEntry[*rule], h History) Trial {
+func (ev *evaluation) explainRule(e indexEntry[*rule], h History) RuleResult {
 	r := e.item
-	result := Trial{Rule: r.source.ID, Shadow: r.shadow, Verdict: r.source.Verdict}
+	result := RuleResult{Rule: r.source.ID, Shadow: r.shadow, Verdict: r.source.Verdict}
 	result.Field, result.Why = ev.failedCondition(e)
 	if result.Field == nil {
 		result.Field, result.Why = ev.failedHistory(r, h)

@@ -142,7 +142,7 @@ func TestModelSpendCountsTowardsACap(t *testing.T) {
 	e := load(t, source, engine.Options{})
 	cents, _ := lang.ParseAmount("10.5")
 	session := replay.New(e)
-	session.Mark(e.SpendIncrements(lang.Call{Caller: "ann", Run: "one"}, cents))
+	session.AddIncrements(e.SpendIncrements(lang.Call{Caller: "ann", Run: "one"}, cents))
 	runScript(t, session, `
 "tool": "t", "caller": "ann", "run": "two" => deny cap
 "tool": "t", "caller": "bob", "run": "one" => audit default`)
@@ -174,8 +174,8 @@ func TestHistoryIsKeptByCounterID(t *testing.T) {
 		{"max: 2", "max: 2, per: run"}:               false,
 	} {
 		after := load(t, strings.ReplaceAll(ratePolicy, edit[0], edit[1]), engine.Options{})
-		_, known := before.Counts(before.PolicyFor("ann"))
-		read, _ := after.Counts(after.PolicyFor("ann"))
+		_, known := before.CounterUses(before.PolicyFor("ann"))
+		read, _ := after.CounterUses(after.PolicyFor("ann"))
 		announced := known[read[0].Key] > 0
 		if got := slices.Equal(keysOf(before), keysOf(after)); got != kept || announced != kept {
 			t.Errorf("%q: history kept: %v, and said to be: %v", edit, got, announced)

@@ -46,7 +46,7 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 	layers := make([]outputLayer, len(sources))
 	for i, source := range sources {
 		l := &layers[i]
-		l.ofBase = source.Firm && !options.Shadow
+		l.ofBase = source.EnforcedByBase && !options.Shadow
 		l.set(detect.Secret, cmp.Or(source.Secrets, lang.Block))
 		l.set(detect.PII, cmp.Or(source.PII, lang.Ignore))
 		if source.Injection != lang.Ignore {

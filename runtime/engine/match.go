@@ -64,9 +64,9 @@ func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
 	return d, false
 }
 
-// Overtaken reports whether the increment that this call stored earlier, under key and at a position, is out of
+// IsOutOfOrder reports whether the increment that this call stored earlier, under key and at a position, is out of
 // order. It is if a call has since been counted for a sequence step that comes just before this call's step.
-func (m *Match) Overtaken(h History, key Key, at Position) bool {
+func (m *Match) IsOutOfOrder(h History, key Key, at Position) bool {
 	ev := &m.ev
 	if len(ev.keys) == 0 {
 		return false

@@ -9,7 +9,7 @@ func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	if p == nil && call.Policy != "" {
 		return e.denial(nil, lang.RuleSchema, noSuchPolicy), true
 	}
-	if !lang.IsProtocolMethod(call.Method) && (p == nil || !p.methods.Pass(call.Method)) {
+	if !lang.IsProtocolMethod(call.Method) && (p == nil || !p.methods.Allows(call.Method)) {
 		const reason = "the protocol has no such method, and the policy's `methods` does not name it"
 		return e.denial(p, lang.RuleMethods, reason), false
 	}
@@ -38,7 +38,7 @@ func (e *Engine) OrphanInputs(call lang.Call) lang.Decision {
 }
 
 func (p *policy) checkMethod(d *partialDecision, method string) {
-	if !p.methods.Pass(method) {
+	if !p.methods.Allows(method) {
 		d.tighten(lang.Deny, lang.RuleMethods, "the policy's `methods` leaves this method out")
 	}
 }

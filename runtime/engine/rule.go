@@ -39,7 +39,7 @@ func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 		verdict:   source.Verdict,
 		reason:    cmp.Or(source.Reason, defaultReason(source)),
 		shadow:    source.Shadow && !b.options.Enforce,
-		baseGuard: guard && source.Firm && !b.options.Shadow,
+		baseGuard: guard && source.EnforcedByBase && !b.options.Shadow,
 	}
 	permission := source.IsPermission(guard)
 	if err := checkRule(source, permission); err != nil {

@@ -62,8 +62,8 @@ func TestAPublicAddressNeedsKeysOrConsent(t *testing.T) {
 			if errors.Is(err, errExposed) != c.refused || err != nil && !c.refused {
 				t.Errorf("got %v", err)
 			}
-			if g.gate.Open() != c.open || g.engine().Digest() != source.Digest {
-				t.Errorf("open to all: %v, under %s", g.gate.Open(), g.engine().Digest())
+			if g.gate.AllowsAnonymous() != c.open || g.engine().Digest() != source.Digest {
+				t.Errorf("open to all: %v, under %s", g.gate.AllowsAnonymous(), g.engine().Digest())
 			}
 		})
 	}

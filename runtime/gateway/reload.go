@@ -61,11 +61,11 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	if err != nil {
 		return fmt.Errorf("record the load: %w", err)
 	}
-	if anonymous && cause != "start" && !g.gate.Open() {
+	if anonymous && cause != "start" && !g.gate.AllowsAnonymous() {
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes now need no key; to revoke the last key, replace it")
 	}
 	// The gate orders the swap. Otherwise a new caller could get the old default policy, or a revoked caller the new one.
-	g.gate.Switch(callers, anonymous, func() { g.proxy.Reload(e) })
+	g.gate.SetCallers(callers, anonymous, func() { g.proxy.Reload(e) })
 	attrs := []any{"bundle", e.Digest(), "cause", cause}
 	if cause != "start" {
 		attrs = append(attrs, "changed", strings.Join(changed, ","))

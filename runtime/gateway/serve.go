@@ -68,7 +68,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	}
 	g.background.Go(func() { g.proxy.Watch(g.ctx) })
 	if g.gate.Issuer != nil {
-		g.background.Go(func() { g.gate.Issuer.Warm(g.ctx) })
+		g.background.Go(func() { g.gate.Issuer.Prefetch(g.ctx) })
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()
@@ -127,7 +127,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
 	caller := cmp.Or(s.Caller, auth.Anonymous)
 	admit := func() error {
 		if wait, ok := g.limiter.Allow(ctx, caller); !ok {
-			return auth.OverLimit(wait)
+			return auth.RateLimitError(wait)
 		}
 		return checkCaller()
 	}

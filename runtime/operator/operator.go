@@ -15,20 +15,20 @@ import (
 
 // These types, functions and constants are documented where they are defined.
 type (
-	Store        = store.Store
-	StoreOptions = store.Options
-	Event        = audit.Event
-	EventFilter  = audit.Filter
-	ChainHead    = audit.Head
-	Verification = audit.Verification
-	Grouping     = analytics.Grouping
-	Run          = analytics.Run
-	RunPage      = analytics.RunPage
-	Tool         = analytics.Tool
-	Approval     = approvals.Approval
-	Anomalies    = anomaly.Report
-	AnomalyKind  = anomaly.Kind
-	Mute         = anomaly.Mute
+	Store         = store.Store
+	StoreOptions  = store.Options
+	Event         = audit.Event
+	EventFilter   = audit.Filter
+	ChainHead     = audit.Head
+	Verification  = audit.Verification
+	Grouping      = analytics.Grouping
+	Run           = analytics.Run
+	RunPage       = analytics.RunPage
+	Tool          = analytics.Tool
+	Approval      = approvals.Approval
+	AnomalyReport = anomaly.Report
+	AnomalyKind   = anomaly.Kind
+	SnoozeRule    = anomaly.SnoozeRule
 )
 
 var (
@@ -56,15 +56,15 @@ const (
 )
 
 // FindAnomalies reports the anomalies in a window, such as "24h", that ends now.
-func FindAnomalies(ctx context.Context, st *store.Store, window string) (Anomalies, error) {
+func FindAnomalies(ctx context.Context, st *store.Store, window string) (AnomalyReport, error) {
 	d, err := anomaly.ParseWindow(window)
 	if err != nil {
-		return Anomalies{}, err
+		return AnomalyReport{}, err
 	}
 	return anomaly.Find(ctx, st, time.Now(), d)
 }
 
 // Snooze keeps anomalies out of reports, and returns when the snooze ends.
-func Snooze(ctx context.Context, st *store.Store, m Mute) (time.Time, error) {
+func Snooze(ctx context.Context, st *store.Store, m SnoozeRule) (time.Time, error) {
 	return anomaly.Snooze(ctx, st, m, time.Now())
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
-// Name is the default approver: whoever has the state or the operator token.
-const Name = auth.Operator
+// DefaultApprover is the default approver: whoever has the state or the operator token.
+const DefaultApprover = auth.Operator
 
 // Queue is a gateway's approvals, reached through its state or over HTTP.
 type Queue interface {
@@ -41,7 +41,7 @@ func (q local) Get(ctx context.Context, id string) (Approval, error) {
 }
 
 func (q local) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
-	a, err := q.service.Decide(ctx, nil, id, approval.Ruling{Approve: approve, By: q.by, Note: note})
+	a, err := q.service.Decide(ctx, nil, id, approval.Decision{Approve: approve, By: q.by, Note: note})
 	if approval.Status(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)
 	}

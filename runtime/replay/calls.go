@@ -147,8 +147,8 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 	return nil
 }
 
-// Line encodes a step as one line of a file of calls.
-func Line(step lang.Step) *jsonval.Value {
+// EncodeStep encodes a step as one line of a file of calls.
+func EncodeStep(step lang.Step) *jsonval.Value {
 	values := map[string]*jsonval.Value{"result": step.Result}
 	if step.Approve {
 		values["approve"] = jsonval.NewBool(true)

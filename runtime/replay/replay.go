@@ -34,10 +34,10 @@ func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
 }
 
 // New starts a session with no history.
-func New(e *engine.Engine) *Session { return After(e, nil) }
+func New(e *engine.Engine) *Session { return NewWithHistory(e, nil) }
 
-// After starts a session whose calls come after those in past, which it only reads.
-func After(e *engine.Engine, past engine.History) *Session {
+// NewWithHistory starts a session whose calls come after those in past, which it only reads.
+func NewWithHistory(e *engine.Engine, past engine.History) *Session {
 	return &Session{engine: e, history: memoryHistory{past: past}, now: defaultStart}
 }
 
@@ -80,7 +80,7 @@ func (s *Session) Step(step lang.Step) Result {
 		return r
 	}
 	s.history.add(r.Increments, s.now)
-	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.Holders)}
+	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.HoldingRules)}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
 		r.Output = &output
@@ -92,12 +92,12 @@ func (s *Session) Step(step lang.Step) Result {
 }
 
 // Explain tests each rule against a call as if it were the next step. It changes nothing.
-func (s *Session) Explain(call lang.Call) []engine.Trial {
+func (s *Session) Explain(call lang.Call) []engine.RuleResult {
 	return s.engine.Match(s.withTime(call)).Explain(&s.history)
 }
 
-// Mark stores increments that no step made, such as a model's spend, at the time of the last step.
-func (s *Session) Mark(increments []engine.Increment) {
+// AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.
+func (s *Session) AddIncrements(increments []engine.Increment) {
 	s.history.add(increments, s.now)
 	s.last = passedCall{}
 }

@@ -15,7 +15,7 @@ func read(text string) (lines []string, err error) {
 		if err != nil {
 			return lines, err
 		}
-		lines = append(lines, Line(step).String())
+		lines = append(lines, EncodeStep(step).String())
 	}
 	return lines, nil
 }

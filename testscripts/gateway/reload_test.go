@@ -126,7 +126,7 @@ func TestALoadWaitsForTheStore(t *testing.T) {
 	out, err := harness.Command(t, "health", g.URL).Output()
 	want(t, "health", fmt.Sprint(err, " ", string(out)), "exit status 1 unavailable "+first)
 
-	link.Mend()
+	link.Restore()
 	g.WaitLog("changed=main/wipe")
 	harness.Eventually(t, "calls to pass again", func() bool { return call(g, "echo", "{}") == "{}" })
 }

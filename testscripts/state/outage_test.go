@@ -37,7 +37,7 @@ func checkOutage(t *testing.T, r *rig, g *harness.Gateway, begin, end func()) {
 func TestWhileTheDatabaseIsDownCallsAreDenied(t *testing.T) {
 	link := teststate.NewLink(t, teststate.Postgres(t))
 	r := newRig(t, link.URL)
-	checkOutage(t, r, r.serve(), link.Cut, link.Mend)
+	checkOutage(t, r, r.serve(), link.Cut, link.Restore)
 }
 
 func TestKillsUnderLoad(t *testing.T) { killUnderLoad(t, 2) }

@@ -51,7 +51,7 @@ func New(p lang.Policy) Policy {
 func (p Policy) For(tool string, readOnly bool) Policy {
 	var matching Policy
 	for _, r := range p {
-		if (len(r.tool) == 0 || r.tool.Match(tool)) && !r.except.Match(tool) && r.FitsReadOnly(tool, readOnly) {
+		if (len(r.tool) == 0 || r.tool.Match(tool)) && !r.except.Match(tool) && r.MatchesReadOnly(tool, readOnly) {
 			matching = append(matching, r)
 		}
 	}

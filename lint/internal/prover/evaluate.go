@@ -47,7 +47,7 @@ func (s *Side) Evaluate(t *Tool, policy string) *Evaluation {
 		s.addRules(e, t, policy)
 	}
 	for i := range p.Guards {
-		if g := &p.Guards[i]; !g.Shadow && (g.Firm || !p.Shadow) {
+		if g := &p.Guards[i]; !g.Shadow && (g.EnforcedByBase || !p.Shadow) {
 			matches := s.Matches(t, policy, g, true)
 			s.addCause(e, Cause{Name: g.ID, Verdict: g.Verdict, Matches: matches, Rule: g, Guard: true})
 		}
@@ -131,7 +131,7 @@ func (m *Model) detects(redactor string) sat.Formula {
 }
 
 func (s *Side) methodRefused(t *Tool, methods []string) sat.Formula {
-	refused := func(method string) sat.Formula { return sat.Const(!match.NewMethods(methods).Pass(method)) }
+	refused := func(method string) sat.Formula { return sat.Const(!match.NewMethods(methods).Allows(method)) }
 	m := s.model
 	return m.Or(
 		m.And(m.On(lang.SurfaceMCP), m.notToolsCall(t).Not(), refused(lang.ToolsCall)),

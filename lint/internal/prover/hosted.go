@@ -42,7 +42,7 @@ func (s *Side) Hosted(policy string) sat.Formula {
 		}
 	}
 	for i := range p.Guards {
-		if g := &p.Guards[i]; !g.Shadow && (g.Firm || !p.Shadow) && refuses(g) {
+		if g := &p.Guards[i]; !g.Shadow && (g.EnforcedByBase || !p.Shadow) && refuses(g) {
 			allowed = m.And(allowed, matchesAlways(g).Not())
 		}
 	}

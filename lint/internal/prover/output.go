@@ -34,7 +34,7 @@ func (s *Side) Output(
 		} else if detector&detect.PII != 0 {
 			action = cmp.Or(layer.PII, lang.Ignore)
 		}
-		active := !p.Shadow || layer.Firm || evenInShadow
+		active := !p.Shadow || layer.EnforcedByBase || evenInShadow
 		applies := sat.Const(active && slices.Index(OutputActions, action) >= slices.Index(OutputActions, atLeast))
 		for _, except := range layer.Except {
 			if set, _ := detect.Parse(except.Detectors...); set&detector != 0 {

@@ -16,7 +16,7 @@ type Place struct {
 	Required bool         // every key on the path is required
 	Format   string
 	// Constrained is set if an enum, a pattern or a format restricts the value. A URL format does not count.
-	Closed bool
+	Constrained bool
 }
 
 // Places lists the places in the schema's order. The first element of an array stands for all of them.
@@ -63,7 +63,7 @@ func (s *Schema) collectPlaces(node *Node, path Path, required bool, ancestors [
 
 func (n *Node) place() (Place, bool) {
 	for _, kind := range []jsonval.Kind{jsonval.String, jsonval.Number, jsonval.Bool} {
-		place := Place{Type: kind, Closed: true}
+		place := Place{Type: kind, Constrained: true}
 		found := false
 		for _, alt := range n.alternatives {
 			if !alt.allows(kind) || alt.preferredKind() == jsonval.Object {
@@ -71,7 +71,7 @@ func (n *Node) place() (Place, bool) {
 			}
 			found, place.Format = true, alt.get("format").Text()
 			freeForm := slices.Contains([]string{"", "uri", "url", "iri", "uri-reference"}, place.Format)
-			place.Closed = place.Closed && (alt.enum() != nil || alt.get("pattern") != nil || !freeForm)
+			place.Constrained = place.Constrained && (alt.enum() != nil || alt.get("pattern") != nil || !freeForm)
 		}
 		if kind == jsonval.String {
 			place.Kind = match.KindOf(n.key)

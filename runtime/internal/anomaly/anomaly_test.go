@@ -160,7 +160,7 @@ func TestPlantedAnomaliesAreReported(t *testing.T) {
 		find(on(8, 11.5), must(ParseWindow("")), planted[0])
 		find(on(8, 13.5), must(ParseWindow("")))
 
-		mute := Mute{Kind: RateSpike, Caller: "coder", For: lang.Duration(time.Hour)}
+		mute := SnoozeRule{Kind: RateSpike, Caller: "coder", For: lang.Duration(time.Hour)}
 		must(Snooze(t.Context(), st, mute, time.Now()))
 		if r := find(on(14, 0), week, planted[1:5]...); r.Snoozed != 2 {
 			t.Errorf("snoozed = %d", r.Snoozed)
@@ -176,7 +176,7 @@ func TestBadWindowsAndSnoozes(t *testing.T) {
 			t.Errorf("window %q is accepted", window)
 		}
 	}
-	for _, m := range []Mute{{Kind: "rate-spike", For: 1}, {For: lang.Duration(week + 1)}} {
+	for _, m := range []SnoozeRule{{Kind: "rate-spike", For: 1}, {For: lang.Duration(week + 1)}} {
 		if _, err := Snooze(t.Context(), nil, m, monday); err == nil {
 			t.Errorf("%+v is accepted", m)
 		}

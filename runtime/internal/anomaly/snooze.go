@@ -17,20 +17,20 @@ import (
 
 const noteKind = "snooze"
 
-// Mute says which anomalies to hide, and for how long. An empty field matches every value.
-type Mute struct {
+// SnoozeRule says which anomalies to hide, and for how long. An empty field matches every value.
+type SnoozeRule struct {
 	Kind   Kind          `json:"kind,omitempty"`
 	Caller string        `json:"caller,omitempty"`
 	Tool   string        `json:"tool,omitempty"`
 	For    lang.Duration `json:"for"` // 0 ends an earlier snooze with the same fields
 }
 
-func (a Anomaly) matches(m Mute) bool {
+func (a Anomaly) matches(m SnoozeRule) bool {
 	return cmp.Or(m.Kind, a.Kind) == a.Kind && cmp.Or(m.Caller, a.Caller) == a.Caller && cmp.Or(m.Tool, a.Tool) == a.Tool
 }
 
 // Snooze keeps anomalies out of reports, for at most a week, and returns when the snooze ends.
-func Snooze(ctx context.Context, st *store.Store, m Mute, now time.Time) (until time.Time, err error) {
+func Snooze(ctx context.Context, st *store.Store, m SnoozeRule, now time.Time) (until time.Time, err error) {
 	kinds := []string{string(RateSpike), string(BurnSpike), string(RetryLoop), string(NovelPath)}
 	if m.Kind != "" && !slices.Contains(kinds, string(m.Kind)) {
 		hint := spell.Hint(string(m.Kind), kinds)
@@ -48,9 +48,9 @@ func Snooze(ctx context.Context, st *store.Store, m Mute, now time.Time) (until 
 	return until, st.Notes.Put(ctx, notes.Note{Kind: noteKind, Key: key, Value: value, Expires: until})
 }
 
-func activeSnoozes(ctx context.Context, st *store.Store) ([]Mute, error) {
+func activeSnoozes(ctx context.Context, st *store.Store) ([]SnoozeRule, error) {
 	stored, err := st.Notes.List(ctx, "", noteKind)
-	snoozes := make([]Mute, len(stored))
+	snoozes := make([]SnoozeRule, len(stored))
 	for i, note := range stored {
 		err = cmp.Or(err, json.Unmarshal(note.Value, &snoozes[i]))
 	}

@@ -66,7 +66,7 @@ func (a *API) decide(approve bool) handler[approvals.Approval] {
 		if note != nil && note.Kind() != jsonval.String {
 			return approvals.Approval{}, badRequestf(`"note": send a string`)
 		}
-		decision := approval.Ruling{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
+		decision := approval.Decision{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
 		return withStatus(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), decision))
 	}
 }

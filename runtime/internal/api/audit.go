@@ -118,7 +118,7 @@ func (a *API) snooze(r *http.Request) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	var mute anomaly.Mute
+	var mute anomaly.SnoozeRule
 	if err := json.Unmarshal(body.Bytes(), &mute); err != nil || body.Get("for") == nil {
 		return time.Time{}, badRequestf(`send kind, caller and tool as strings, and "for" as a duration such as "1d"`)
 	}

@@ -76,7 +76,7 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 
 type dryRunResult struct {
 	lang.Decision
-	Trials []engine.Trial `json:"trials"`
+	Trials []engine.RuleResult `json:"trials"`
 }
 
 // dryRun decides a call with no history, so that it tells a member nothing of what agents did.

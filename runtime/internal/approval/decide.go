@@ -23,14 +23,14 @@ const (
 	maxBy   = 200
 )
 
-// Ruling is a person's approval or rejection of a held call.
-type Ruling struct {
+// Decision is a person's approval or rejection of a held call.
+type Decision struct {
 	Approve bool
 	By      string
 	Note    string // for the audit log and, with a rejection, for the agent
 }
 
-func (d Ruling) check(a approvals.Approval) error {
+func (d Decision) check(a approvals.Approval) error {
 	switch {
 	case d.By == "" || utf8.RuneCountInString(d.By) > maxBy:
 		return errorf(http.StatusBadRequest, "a decision needs the name of who made it, of at most %d characters", maxBy)
@@ -50,7 +50,7 @@ func (d Ruling) check(a approvals.Approval) error {
 }
 
 // Decide approves or rejects a pending approval. The first decision stands. An approved one comes back with a receipt.
-func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Ruling) (a approvals.Approval, err error) {
+func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Decision) (a approvals.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Decide)
 	defer func() { span.End(spanOutcome(a, err)) }()
 	before, err := s.Get(ctx, e, id)
@@ -118,7 +118,7 @@ func (s *Service) Issue(
 	}
 	call.At, call.Run = time.Now().UTC(), cmp.Or(call.Run, call.Caller)
 	a = s.Draft(e, call, replay.New(e).Step(lang.Step{Call: &call}).Outcome)
-	if err := (Ruling{By: by}).check(a); err != nil {
+	if err := (Decision{By: by}).check(a); err != nil {
 		return approvals.Approval{}, err
 	}
 	a.CallKey, _ = s.Identify(call)

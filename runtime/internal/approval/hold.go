@@ -47,7 +47,7 @@ func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 		State: approvals.Pending, Terms: approvals.Terms{TTL: lang.Duration(s.ttl), RuleDigests: map[string]string{}},
 	}
 	rules := s.engineRules(e)
-	for _, id := range out.Holders {
+	for _, id := range out.HoldingRules {
 		id = out.Policy + "/" + id
 		a.Terms.RuleDigests[id] = rules[id].Digest
 	}

@@ -52,7 +52,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 		var winner atomic.Pointer[approvals.Approval]
 		for i := range 20 {
 			wg.Go(func() {
-				a, err := services[i%2].Decide(t.Context(), nil, id, Ruling{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
+				a, err := services[i%2].Decide(t.Context(), nil, id, Decision{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
 				if err == nil && winner.Swap(&a) != nil || err != nil && Status(err) != http.StatusConflict {
 					t.Errorf("decision %d: %v", i, err)
 				}
@@ -80,7 +80,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	s := newService(t, t.TempDir(), Options{})
 	id := hold(t, s, `{}`)
-	decide := func(id string, r Ruling) error {
+	decide := func(id string, r Decision) error {
 		_, err := s.Decide(t.Context(), nil, id, r)
 		return err
 	}
@@ -92,10 +92,10 @@ func TestRefusals(t *testing.T) {
 		err  error
 		want int
 	}{
-		{decide("apr_none\x00", Ruling{By: "ann"}), 404},
-		{decide(id, Ruling{}), 400},
-		{decide(id, Ruling{By: "ann", Note: strings.Repeat("x", maxNote+1)}), 400},
-		{decide(id, Ruling{By: "Bot", Approve: true}), 403},
+		{decide("apr_none\x00", Decision{By: "ann"}), 404},
+		{decide(id, Decision{}), 400},
+		{decide(id, Decision{By: "ann", Note: strings.Repeat("x", maxNote+1)}), 400},
+		{decide(id, Decision{By: "Bot", Approve: true}), 403},
 		{issue("bot", 0), 403},
 		{issue("ann", MaxTTL+time.Second), 400},
 		{issue("ann", -time.Second), 400},

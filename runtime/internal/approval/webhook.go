@@ -112,5 +112,5 @@ func (s *Service) Callback(
 		return approvals.Approval{}, errorf(http.StatusBadRequest,
 			`the callback's "id" must be that of the approval in its path`)
 	}
-	return s.Decide(ctx, e, id, Ruling{Approve: c.Decision == "approve", By: cmp.Or(c.By, "webhook"), Note: c.Note})
+	return s.Decide(ctx, e, id, Decision{Approve: c.Decision == "approve", By: cmp.Or(c.By, "webhook"), Note: c.Note})
 }

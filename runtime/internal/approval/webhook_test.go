@@ -90,7 +90,7 @@ func TestAnAnnouncementIsRetriedByAnyReplica(t *testing.T) {
 		defer hook.Close()
 		options := Options{WebhookURL: hook.URL, WebhookSecret: hookSecret, PublicURL: "https://gateway.example/"}
 		first, second := newService(t, state, options), newService(t, state, options)
-		must(first.Decide(t.Context(), nil, hold(t, first, `{"decided": "before it was announced"}`), Ruling{By: "ann"}))
+		must(first.Decide(t.Context(), nil, hold(t, first, `{"decided": "before it was announced"}`), Decision{By: "ann"}))
 		secret := sample.Secret("github_token")
 		id := hold(t, first, fmt.Sprintf(`{"token": %q, "text": "a\u202eb"}`, secret))
 

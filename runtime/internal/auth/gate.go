@@ -19,12 +19,12 @@ type Limiter interface {
 	Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool)
 }
 
-// OverLimit reports a caller that is over its rate limit. Its value is how long the caller must wait.
-type OverLimit time.Duration
+// RateLimitError reports a caller that is over its rate limit. Its value is how long the caller must wait.
+type RateLimitError time.Duration
 
-func (o OverLimit) seconds() int { return max(1, int(math.Ceil(time.Duration(o).Seconds()))) }
+func (o RateLimitError) seconds() int { return max(1, int(math.Ceil(time.Duration(o).Seconds()))) }
 
-func (o OverLimit) Error() string {
+func (o RateLimitError) Error() string {
 	return fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", o.seconds())
 }
 
@@ -65,9 +65,9 @@ func NewGate(cfg Config) *Gate {
 	return g
 }
 
-// Switch replaces the callers. It cancels the requests of revoked credentials, then runs swapPolicy, and only then
+// SetCallers replaces the callers. It cancels the requests of revoked credentials, then runs swapPolicy, and only then
 // admits new credentials.
-func (g *Gate) Switch(callers *Callers, allowAnonymous bool, swapPolicy func()) {
+func (g *Gate) SetCallers(callers *Callers, allowAnonymous bool, swapPolicy func()) {
 	old, next := g.state.Load(), &gateState{callers, allowAnonymous, map[credential]lifetime{}}
 	credentials := callers.credentials()
 	if allowAnonymous {
@@ -89,8 +89,8 @@ func (g *Gate) Switch(callers *Callers, allowAnonymous bool, swapPolicy func()) 
 	g.state.Store(next)
 }
 
-// Open reports whether agent routes need no key.
-func (g *Gate) Open() bool { return g.state.Load().allowAnonymous }
+// AllowsAnonymous reports whether agent routes need no key.
+func (g *Gate) AllowsAnonymous() bool { return g.state.Load().allowAnonymous }
 
 // Access says who may use a route.
 type Access struct {
@@ -147,8 +147,8 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 		}
 		if g.Limiter != nil {
 			if wait, ok := g.Limiter.Allow(r.Context(), id.Caller); !ok {
-				w.Header().Set("Retry-After", strconv.Itoa(OverLimit(wait).seconds()))
-				refuse(w, r, http.StatusTooManyRequests, OverLimit(wait).Error())
+				w.Header().Set("Retry-After", strconv.Itoa(RateLimitError(wait).seconds()))
+				refuse(w, r, http.StatusTooManyRequests, RateLimitError(wait).Error())
 				return
 			}
 		}

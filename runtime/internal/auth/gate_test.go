@@ -31,7 +31,7 @@ func withCallers(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g.Switch(table, !table.HasAgents(), func() {})
+	g.SetCallers(table, !table.HasAgents(), func() {})
 	return g
 }
 

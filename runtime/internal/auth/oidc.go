@@ -49,8 +49,8 @@ func isSafeURL(text string) bool {
 	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Host))
 }
 
-// Warm fetches the keys, so that a wrong issuer shows in the log at the start.
-func (i *Issuer) Warm(ctx context.Context) { i.keys.get(ctx, keysRefreshAge) }
+// Prefetch fetches the keys, so that a wrong issuer shows in the log at the start.
+func (i *Issuer) Prefetch(ctx context.Context) { i.keys.get(ctx, keysRefreshAge) }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (*jsonval.Value, *refusal) {
 	if len(raw) > maxTokenBytes {

@@ -161,7 +161,7 @@ func (a *attempt) end(commitErr error) Result {
 	} else if a.draftAdded {
 		a.enforcer.approvals.WakeAnnouncer()
 	}
-	if telemetry.On(a.ctx) {
+	if telemetry.Enabled(a.ctx) {
 		a.emitSpans(commitErr == nil)
 	}
 	return Result{

@@ -158,7 +158,7 @@ func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Cal
 	}
 	plan := Plan{Verdict: lang.Allow}
 	err := en.store.Counters.Read(ctx, func(history engine.History) {
-		session := replay.After(e, history)
+		session := replay.NewWithHistory(e, history)
 		for _, call := range calls {
 			call.At = time.Now()
 			d := session.Step(lang.Step{Call: &call, Approve: true}).Decision

@@ -135,7 +135,7 @@ func (a *attempt) uncountedIncrements(h engine.History) (uncounted []engine.Incr
 		}
 		more := new(big.Rat).Sub(inc.Amount.Rat(), total(a.grant.Increments, inc.Key, since))
 		if more.Sign() <= 0 {
-			if !a.match.Overtaken(h, inc.Key, latestPosition(a.grant.Increments, inc.Key)) {
+			if !a.match.IsOutOfOrder(h, inc.Key, latestPosition(a.grant.Increments, inc.Key)) {
 				continue
 			}
 			more.SetInt64(0)

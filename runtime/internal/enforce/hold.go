@@ -66,7 +66,7 @@ func (a *attempt) checkReceipt(tx *store.Tx) {
 
 // release lets a held call pass.
 func (a *attempt) release(approvalID, by string) {
-	rules := slices.Sorted(slices.Values(slices.Concat(a.grant.ApprovedRules, a.outcome.Holders)))
+	rules := slices.Sorted(slices.Values(slices.Concat(a.grant.ApprovedRules, a.outcome.HoldingRules)))
 	a.grant.ApprovalID, a.grant.ApprovedBy, a.grant.ApprovedRules = approvalID, by, slices.Compact(rules)
 	a.outcome.Release(by)
 	a.refusal, a.outcome.ApprovalID = NotRefused, approvalID

@@ -21,7 +21,7 @@ import (
 const holdSend = `rules: [{id: ask, tool: s.send, verdict: pending_approval}]`
 
 func (g *gateway) decide(id string, approve bool, who string) approvals.Approval {
-	return must(g.approvals.Decide(g.t.Context(), g.e, id, approval.Ruling{Approve: approve, By: who, Note: "why"}))
+	return must(g.approvals.Decide(g.t.Context(), g.e, id, approval.Decision{Approve: approve, By: who, Note: "why"}))
 }
 
 // holdAndApprove makes a call that must be held, and approves it.
@@ -106,7 +106,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 		req := request("s.send", `{}`)
 		id := g.want(Held, req).ApprovalID
 		for _, who := range []string{"bob", "bot", "operator"} {
-			_, err := g.approvals.Decide(t.Context(), g.e, id, approval.Ruling{Approve: true, By: who})
+			_, err := g.approvals.Decide(t.Context(), g.e, id, approval.Decision{Approve: true, By: who})
 			if approval.Status(err) != 403 {
 				t.Errorf("%s: %v", who, err)
 			}
@@ -152,7 +152,7 @@ func TestRejectionAndExpiryAreDistinctAnswers(t *testing.T) {
 		if r := g.call(req); r.Refusal != Expired || r.Verdict != lang.Deny {
 			t.Errorf("got %+v", r)
 		}
-		_, err := g.approvals.Decide(t.Context(), g.e, held.ApprovalID, approval.Ruling{Approve: true, By: "ann"})
+		_, err := g.approvals.Decide(t.Context(), g.e, held.ApprovalID, approval.Decision{Approve: true, By: "ann"})
 		if approval.Status(err) != 409 {
 			t.Errorf("approving too late: %v", err)
 		}

@@ -96,7 +96,7 @@ func (f *fixture) approveAfter(d time.Duration) {
 		ctx, e := f.t.Context(), f.Catalog().Engine
 		pending, err := f.approvals.List(ctx, e, "")
 		if err == nil && len(pending) == 1 {
-			_, err = f.approvals.Decide(ctx, e, pending[0].ID, approval.Ruling{Approve: true, By: "reviewer"})
+			_, err = f.approvals.Decide(ctx, e, pending[0].ID, approval.Decision{Approve: true, By: "reviewer"})
 		}
 		if err != nil {
 			f.t.Error(err)

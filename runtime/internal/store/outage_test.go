@@ -45,13 +45,13 @@ func checkOutage(t *testing.T, s *Store, begin, end func()) {
 
 func TestADatabaseThatGoesDownAndComesBack(t *testing.T) {
 	link := teststate.NewLink(t, teststate.Postgres(t))
-	checkOutage(t, open(t, link.URL), link.Cut, link.Mend)
+	checkOutage(t, open(t, link.URL), link.Cut, link.Restore)
 }
 
 func TestADatabaseThatStopsAnswering(t *testing.T) {
 	testenv.Slow(t)
 	link := teststate.NewLink(t, teststate.Postgres(t))
-	checkOutage(t, open(t, link.URL), link.Silence, link.Mend)
+	checkOutage(t, open(t, link.URL), link.Silence, link.Restore)
 }
 
 func TestAFileThatAnotherProcessKeepsLocked(t *testing.T) {
@@ -69,9 +69,9 @@ func TestARestartOfTheDatabaseBetweenCallsIsNotNoticed(t *testing.T) {
 	for range 3 {
 		check(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
 		check(t, s.Ping(t.Context()))
-		link.Mend()
+		link.Restore()
 		check(t, s.Ping(t.Context()))
-		link.Mend()
+		link.Restore()
 	}
 }
 

@@ -9,15 +9,15 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// W3C is a trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
-type W3C struct{ Traceparent, Tracestate string }
+// TraceContext is a trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
+type TraceContext struct{ Traceparent, Tracestate string }
 
 // FromHeader reads the trace context of a request, whose state may be spread over several lines.
-func FromHeader(h http.Header) W3C {
-	return W3C{h.Get("Traceparent"), strings.Join(h["Tracestate"], ",")}
+func FromHeader(h http.Header) TraceContext {
+	return TraceContext{h.Get("Traceparent"), strings.Join(h["Tracestate"], ",")}
 }
 
-func (w W3C) SetHeader(h http.Header) {
+func (w TraceContext) SetHeader(h http.Header) {
 	if w.Traceparent != "" {
 		h.Set("Traceparent", w.Traceparent)
 	}
@@ -27,17 +27,17 @@ func (w W3C) SetHeader(h http.Header) {
 }
 
 // Outgoing returns the trace context to send upstream. It is empty while telemetry is off.
-func Outgoing(ctx context.Context) W3C {
-	if !On(ctx) {
-		return W3C{}
+func Outgoing(ctx context.Context) TraceContext {
+	if !Enabled(ctx) {
+		return TraceContext{}
 	}
 	carrier := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, carrier)
-	return W3C{carrier["traceparent"], carrier["tracestate"]}
+	return TraceContext{carrier["traceparent"], carrier["tracestate"]}
 }
 
 // withRemoteParent makes the first well-formed candidate the parent of ctx's next span.
-func withRemoteParent(ctx context.Context, candidates []W3C) context.Context {
+func withRemoteParent(ctx context.Context, candidates []TraceContext) context.Context {
 	for _, w := range candidates {
 		carrier := propagation.MapCarrier{"traceparent": w.Traceparent, "tracestate": w.Tracestate}
 		if next := (propagation.TraceContext{}).Extract(ctx, carrier); trace.SpanContextFromContext(next).IsRemote() {

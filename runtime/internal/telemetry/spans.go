@@ -48,8 +48,8 @@ const (
 type Request struct{ openSpan }
 
 // StartRequest starts a span under the first well-formed parent. The method is empty for a request that is not MCP.
-func StartRequest(ctx context.Context, route Route, method string, parents ...W3C) (context.Context, Request) {
-	if !On(ctx) {
+func StartRequest(ctx context.Context, route Route, method string, parents ...TraceContext) (context.Context, Request) {
+	if !Enabled(ctx) {
 		return ctx, Request{}
 	}
 	ctx, s := startSpan(withRemoteParent(ctx, parents), "mcp.firewall.request", trace.SpanKindServer)
@@ -125,7 +125,7 @@ type Approval struct {
 }
 
 func StartApproval(ctx context.Context, step ApprovalStep) Approval {
-	if !On(ctx) {
+	if !Enabled(ctx) {
 		return Approval{}
 	}
 	_, s := startSpan(ctx, "mcp.approval."+stepDim.of(string(step)).Value.AsString(), trace.SpanKindInternal)

@@ -144,4 +144,4 @@ func from(ctx context.Context) *Exporter {
 	return e
 }
 
-func On(ctx context.Context) bool { return from(ctx) != nil }
+func Enabled(ctx context.Context) bool { return from(ctx) != nil }

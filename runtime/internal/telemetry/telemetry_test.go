@@ -9,7 +9,7 @@ import (
 
 func TestAStateOnSeveralLinesIsKeptWhole(t *testing.T) {
 	h := http.Header{"Traceparent": {"00-11111111111111111111111111111111-2222222222222222-01"}, "Tracestate": {"a=1", "b=2"}}
-	ctx := withRemoteParent(t.Context(), []W3C{FromHeader(h)})
+	ctx := withRemoteParent(t.Context(), []TraceContext{FromHeader(h)})
 	if got := trace.SpanContextFromContext(ctx).TraceState().String(); got != "a=1,b=2" {
 		t.Errorf("the state is %q", got)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Compose builds a request that the gateway makes itself, with a new ID.
-func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
+// NewRequest builds a request that the gateway makes itself, with a new ID.
+func (c *Conn) NewRequest(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
 	if revision.Stateless() {
 		params = params.With("_meta", jsonval.NewObject(
 			wire.Text(wire.MetaRevision, string(revision)),
@@ -19,9 +19,9 @@ func (c *Conn) Compose(revision wire.Revision, method string, params *jsonval.Va
 	return wire.NewRequest(c.newInternalID(), method, params)
 }
 
-// Ask sends a request that the gateway makes itself, and returns its result. An error response gives an [RPCError].
-func (c *Conn) Ask(ctx context.Context, rev wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
-	x := c.Start(ctx, Request{Message: c.Compose(rev, method, params), Revision: rev, internal: true})
+// Call sends a request that the gateway makes itself, and returns its result. An error response gives an [RPCError].
+func (c *Conn) Call(ctx context.Context, rev wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
+	x := c.Start(ctx, Request{Message: c.NewRequest(rev, method, params), Revision: rev, internal: true})
 	defer x.Close()
 	for {
 		e, err := x.Next()
@@ -35,9 +35,9 @@ func (c *Conn) Ask(ctx context.Context, rev wire.Revision, method string, params
 			return m.Result(), nil
 		case m.IsResponse():
 			text := c.server.mask(m.Get("error").Get("message").Text())
-			return nil, &Refusal{m, fmt.Sprintf("it answered %s with error %d: %s", method, m.Code(), text)}
+			return nil, &RPCError{m, fmt.Sprintf("it answered %s with error %d: %s", method, m.Code(), text)}
 		case m.Value != nil:
-			c.options.Stray(c, m)
+			c.options.OnUnsolicited(c, m)
 		}
 	}
 }

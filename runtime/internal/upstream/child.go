@@ -35,7 +35,7 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 		return nil, err
 	}
 	if ok := quota.acquire(owner); !ok {
-		return nil, ErrBusy
+		return nil, ErrTooManyChildren
 	}
 	process, err := s.options.StartProcess(cmd)
 	if err != nil {

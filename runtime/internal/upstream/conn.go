@@ -12,7 +12,7 @@ import (
 // A Conn is one child process, one HTTP session, or stateless HTTP. It is safe for concurrent use.
 type Conn struct {
 	server     *Server
-	options    Use
+	options    ConnOptions
 	child      *child      // nil for a server with a URL
 	remote     *remoteConn // nil for a child process
 	lastID     atomic.Int64
@@ -20,18 +20,18 @@ type Conn struct {
 	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
 }
 
-// Use has the settings of one connection.
-type Use struct {
+// ConnOptions has the settings of one connection.
+type ConnOptions struct {
 	// Owner is the caller whose quota of child processes it uses. It is empty for the gateway's own connections.
 	Owner string
 	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
-	// Stray receives the messages that belong to no client's request. It must not block.
-	Stray func(*Conn, wire.Message)
+	// OnUnsolicited receives the messages that belong to no client's request. It must not block.
+	OnUnsolicited func(*Conn, wire.Message)
 }
 
 // Connect starts the server's process, or prepares its URL. It sends nothing.
-func (s *Server) Connect(options Use) (*Conn, error) {
+func (s *Server) Connect(options ConnOptions) (*Conn, error) {
 	c := &Conn{server: s, options: options}
 	var err error
 	if s.config.URL != "" {
@@ -41,7 +41,7 @@ func (s *Server) Connect(options Use) (*Conn, error) {
 		ready := make(chan struct{})
 		c.child, err = s.startChild(options.Owner, func(m wire.Message) {
 			<-ready
-			options.Stray(c, m)
+			options.OnUnsolicited(c, m)
 		})
 		close(ready)
 	}

@@ -12,12 +12,12 @@ import (
 
 // No error of this package contains a configured secret. Each is worded to follow "server NAME: ".
 var (
-	// ErrExpired says that the server no longer knows the session, and has not run the request.
-	ErrExpired = errors.New("its session has expired")
+	// ErrSessionExpired says that the server no longer knows the session, and has not run the request.
+	ErrSessionExpired = errors.New("its session has expired")
 	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
 	ErrResumable = errors.New("its stream was interrupted")
-	// ErrBusy says that the connection's owner has used up its quota of child processes.
-	ErrBusy = fmt.Errorf(
+	// ErrTooManyChildren says that the connection's owner has used up its quota of child processes.
+	ErrTooManyChildren = fmt.Errorf(
 		"this caller has its share of the gateway's %d child processes already; end a session and try again", maxChildren)
 
 	errStreamBroken  = errors.New("its stream ended before the answer")
@@ -25,18 +25,18 @@ var (
 	errClosed        = errors.New("the connection to it was closed")
 )
 
-// Unreadable reports output that cannot be inspected, and so must not be forwarded.
-type Unreadable struct {
+// UnreadableError reports output that cannot be inspected, and so must not be forwarded.
+type UnreadableError struct {
 	TooLarge bool
 	Length   int    // the bytes that were read
 	cause    string // never quotes the output
 }
 
-func (e *Unreadable) Error() string { return "its answer cannot be read: " + e.cause }
+func (e *UnreadableError) Error() string { return "its answer cannot be read: " + e.cause }
 
-func (s *Server) tooLarge(length int) *Unreadable {
+func (s *Server) tooLarge(length int) *UnreadableError {
 	cause := fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)
-	return &Unreadable{TooLarge: true, Length: length, cause: cause}
+	return &UnreadableError{TooLarge: true, Length: length, cause: cause}
 }
 
 // StatusError is an HTTP status that came with no JSON-RPC response.
@@ -55,13 +55,13 @@ func (e *StatusError) Error() string {
 	return text
 }
 
-// Refusal is a server's JSON-RPC error in response to a request that the gateway made itself.
-type Refusal struct {
+// RPCError is a server's JSON-RPC error in response to a request that the gateway made itself.
+type RPCError struct {
 	Response wire.Message // not inspected
 	text     string
 }
 
-func (e *Refusal) Error() string { return e.text }
+func (e *RPCError) Error() string { return e.text }
 
 type timeoutError struct{ after time.Duration }
 
@@ -70,7 +70,7 @@ func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
 // Cancellation is a cause for cancelling an exchange's context. It carries the client's notifications/cancelled,
 // which the exchange then sends instead of making its own.
-type Cancellation struct{ Notice wire.Message }
+type Cancellation struct{ Notification wire.Message }
 
 func (*Cancellation) Error() string { return "the client cancelled the request" }
 func (*Cancellation) Unwrap() error { return context.Canceled }

@@ -68,9 +68,9 @@ func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 	return x
 }
 
-// Get opens an HTTP server's stream of unsolicited messages, or resumes a stream after lastEvent.
+// OpenStream opens an HTTP server's stream of unsolicited messages, or resumes a stream after lastEvent.
 // r.Message is the request that the resumed stream answers, if there is one.
-func (c *Conn) Get(ctx context.Context, r Request, lastEvent string) *Exchange {
+func (c *Conn) OpenStream(ctx context.Context, r Request, lastEvent string) *Exchange {
 	x := c.newExchange(ctx, r)
 	x.open = func() (source, error) {
 		res, err := c.remote.get(x.ctx, r, lastEvent) //nolint:bodyclose // the source closes it
@@ -107,7 +107,7 @@ func (x *Exchange) Next() (Event, error) {
 		if x.ctx.Err() != nil {
 			err = context.Cause(x.ctx)
 		}
-		x.finished = x.finished || errors.Is(err, ErrResumable) || errors.Is(err, ErrExpired)
+		x.finished = x.finished || errors.Is(err, ErrResumable) || errors.Is(err, ErrSessionExpired)
 		return Event{}, err
 	}
 	if x.clientID != nil {
@@ -181,7 +181,7 @@ func (x *Exchange) Close() {
 	if !x.finished && !closingCancels && r.Message.IsRequest() && r.Message.Method() != wire.Initialize {
 		cancelled := wire.NewRequest(nil, wire.Cancelled, nil)
 		if byClient, ok := errors.AsType[*Cancellation](context.Cause(x.ctx)); ok {
-			cancelled = byClient.Notice
+			cancelled = byClient.Notification
 		}
 		if !cancelled.Params().Get("requestId").Equal(r.Message.ID()) {
 			cancelled = cancelled.Set(r.Message.ID(), "params", "requestId")

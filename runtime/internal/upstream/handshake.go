@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Greeting is the revision that was agreed with a server, and the server's description of itself.
-type Greeting struct {
+// Handshake is the revision that was agreed with a server, and the server's description of itself.
+type Handshake struct {
 	Revision wire.Revision
 	Result   *jsonval.Value // of initialize or server/discover
 }
@@ -35,51 +35,51 @@ func (s *Server) clientInfo() *jsonval.Value {
 	return jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", s.options.Version))
 }
 
-// Hello returns the parameters of the gateway's own initialize. Nil capabilities declare everything.
-func (s *Server) Hello(capabilities *jsonval.Value) *jsonval.Value {
+// InitializeParams returns the parameters of the gateway's own initialize. Nil capabilities declare everything.
+func (s *Server) InitializeParams(capabilities *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(
 		wire.Text("protocolVersion", string(wire.LatestSession)),
 		jsonval.Field("capabilities", cmp.Or(capabilities, sessionCapabilities)),
 		jsonval.Field("clientInfo", s.clientInfo()))
 }
 
-func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Greeting, error) {
-	result, err := c.Ask(ctx, "", wire.Initialize, params)
+func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Handshake, error) {
+	result, err := c.Call(ctx, "", wire.Initialize, params)
 	if err != nil {
-		return Greeting{}, err
+		return Handshake{}, err
 	}
 	revision := wire.Revision(result.Get("protocolVersion").Text())
 	if !revision.Supported() || revision.Stateless() {
-		return Greeting{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
+		return Handshake{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}
 	err = c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})
-	return Greeting{revision, result}, err
+	return Handshake{revision, result}, err
 }
 
 var errNotStateless = errors.New("it does not speak revision " + string(wire.Latest))
 
-func (c *Conn) discover(ctx context.Context) (Greeting, error) {
+func (c *Conn) discover(ctx context.Context) (Handshake, error) {
 	if c.child != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, discoverTimeout)
 		defer cancel()
 	}
-	result, err := c.Ask(ctx, wire.Latest, wire.Discover, nil)
+	result, err := c.Call(ctx, wire.Latest, wire.Discover, nil)
 	if err != nil {
-		return Greeting{}, err
+		return Handshake{}, err
 	}
 	if !slices.ContainsFunc(result.Get("supportedVersions").Elems(), jsonval.NewString(string(wire.Latest)).Equal) {
-		return Greeting{}, errNotStateless
+		return Handshake{}, errNotStateless
 	}
-	return Greeting{wire.Latest, result}, nil
+	return Handshake{wire.Latest, result}, nil
 }
 
 // Open connects, and finds a revision that the server speaks. It tries to start a session with the given parameters
 // of initialize, and falls back to the stateless revision. With stateless set, it tries that revision first.
-func (s *Server) Open(ctx context.Context, o Use, params *jsonval.Value, stateless bool) (*Conn, Greeting, error) {
+func (s *Server) Open(ctx context.Context, o ConnOptions, params *jsonval.Value, stateless bool) (*Conn, Handshake, error) {
 	c, err := s.Connect(o)
 	if err != nil {
-		return nil, Greeting{}, err
+		return nil, Handshake{}, err
 	}
 	if stateless {
 		handshake, err := c.discover(ctx)
@@ -87,7 +87,7 @@ func (s *Server) Open(ctx context.Context, o Use, params *jsonval.Value, statele
 		case err == nil:
 			return c, handshake, nil
 		case c.child == nil && !isRejection(err):
-			return nil, Greeting{}, err
+			return nil, Handshake{}, err
 		case c.Err() != nil: // some servers exit on any first message but initialize
 			return s.Open(ctx, o, params, false)
 		}
@@ -100,15 +100,15 @@ func (s *Server) Open(ctx context.Context, o Use, params *jsonval.Value, statele
 	}
 	if err != nil {
 		c.Close()
-		return nil, Greeting{}, c.withFailureHint(err)
+		return nil, Handshake{}, c.withFailureHint(err)
 	}
 	return c, handshake, nil
 }
 
 // isRejection reports whether err is how a working server might react to the handshake of another revision.
 func isRejection(err error) bool {
-	_, isRPCError := errors.AsType[*Refusal](err)
-	_, isUnreadable := errors.AsType[*Unreadable](err)
+	_, isRPCError := errors.AsType[*RPCError](err)
+	_, isUnreadable := errors.AsType[*UnreadableError](err)
 	status, isStatus := errors.AsType[*StatusError](err)
 	return isRPCError || isUnreadable || isStatus && status.Status != http.StatusUnauthorized ||
 		errors.Is(err, errNotStateless) || errors.Is(err, errStreamBroken)

@@ -45,7 +45,7 @@ const maxStaleIDs = 1024
 
 var idSeed = maphash.MakeSeed()
 
-func hashID(id *jsonval.Value) uint64 { return maphash.String(idSeed, wire.Key(id)) }
+func hashID(id *jsonval.Value) uint64 { return maphash.String(idSeed, wire.IDKey(id)) }
 
 func (s *staleIDs) has(id *jsonval.Value) bool {
 	s.mu.Lock()

@@ -33,7 +33,7 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 
 // Catalog fetches the server's tools over a connection of its own.
 func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
-	c, handshake, err := s.Open(ctx, Use{Stray: (*Conn).Decline}, s.Hello(nil), true)
+	c, handshake, err := s.Open(ctx, ConnOptions{OnUnsolicited: (*Conn).Decline}, s.InitializeParams(nil), true)
 	if err != nil {
 		return nil, err
 	}
@@ -49,16 +49,16 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method string) ([]*jsonval.Value, error) {
 	var items []*jsonval.Value
 	var params *jsonval.Value
-	pager := wire.Pager{Room: maxMessages * c.server.options.MaxBytes}
+	pager := wire.Pager{BytesLeft: maxMessages * c.server.options.MaxBytes}
 	for {
-		result, err := c.Ask(ctx, revision, method, params)
-		if e, ok := errors.AsType[*Refusal](err); ok && params == nil && e.Response.Code() == wire.CodeUnknownMethod {
+		result, err := c.Call(ctx, revision, method, params)
+		if e, ok := errors.AsType[*RPCError](err); ok && params == nil && e.Response.Code() == wire.CodeUnknownMethod {
 			return nil, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		page, cursor, err := pager.Turn(method, result)
+		page, cursor, err := pager.ReadPage(method, result)
 		items = append(items, page...)
 		if err != nil || cursor == nil {
 			return items, err

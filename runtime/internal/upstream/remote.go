@@ -67,7 +67,7 @@ func (s *Server) newRemote() (*remoteConn, error) {
 func (c *remoteConn) failure() error {
 	switch {
 	case c.expired.Load():
-		return ErrExpired
+		return ErrSessionExpired
 	case c.closed.Load():
 		return errClosed
 	}
@@ -149,8 +149,8 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return c.newStream(ctx, r, res, ""), nil
 	}
 	defer res.Body.Close()
-	b := wire.Borrow()
-	defer b.Return()
+	b := wire.GetBuffer()
+	defer b.Release()
 	data, err := b.ReadAll(res.Body, res.ContentLength, c.server.options.MaxBytes)
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
@@ -167,7 +167,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	if m, ok := asResponseTo(r.Message, m); ok {
 		return jsonResponse{Message: m, Status: res.StatusCode}, nil
 	}
-	return nil, &Unreadable{Length: len(data), cause: "it is not the response to this request"}
+	return nil, &UnreadableError{Length: len(data), cause: "it is not the response to this request"}
 }
 
 // readFailure reads a response whose status is not a success.
@@ -182,7 +182,7 @@ func (c *remoteConn) readFailure(res *http.Response, r Request) (source, error) 
 		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && mentionsSession
 	if expired && c.session.Load() != nil {
 		c.expired.Store(true)
-		return nil, ErrExpired
+		return nil, ErrSessionExpired
 	}
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:

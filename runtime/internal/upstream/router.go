@@ -38,7 +38,7 @@ type pendingRequest struct {
 }
 
 func (c *child) call(ctx context.Context, r Request) (source, error) {
-	p := &pendingRequest{child: c, request: r, key: wire.Key(r.Message.ID()), inbox: make(chan wire.Message, 8)}
+	p := &pendingRequest{child: c, request: r, key: wire.IDKey(r.Message.ID()), inbox: make(chan wire.Message, 8)}
 	p.ctx, p.fail = context.WithCancelCause(ctx)
 	if err := c.add(p); err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (r *router) remove(p *pendingRequest) {
 // take removes and returns the request with this ID, or nil. A missing or null ID matches if only one request waits.
 func (r *router) take(id *jsonval.Value) *pendingRequest {
 	r.mu.Lock()
-	p := r.byID[wire.Key(id)]
+	p := r.byID[wire.IDKey(id)]
 	if id.Kind() <= jsonval.Null && len(r.waiting) == 1 {
 		p = r.waiting[0]
 	}
@@ -120,7 +120,7 @@ func (r *router) requestFor(m wire.Message) *pendingRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if id := m.Meta(wire.MetaSubscription); id != nil {
-		return r.byID[wire.Key(id)]
+		return r.byID[wire.IDKey(id)]
 	}
 	for _, p := range slices.Backward(r.waiting) {
 		if !p.request.internal && mayConcern(m, p.request) {
@@ -153,10 +153,10 @@ func (c *child) read(stdout io.Reader) error {
 	lines := wire.NewLineReader(stdout, c.server.options.MaxBytes)
 	for {
 		line, err := lines.Next()
-		long, skipped := errors.AsType[*wire.LongLine](err)
+		long, skipped := errors.AsType[*wire.LongLineError](err)
 		switch {
 		case skipped:
-			c.dropUnreadable(long.Sketch, c.server.tooLarge(int(long.Length)))
+			c.dropUnreadable(long.Envelope, c.server.tooLarge(int(long.Length)))
 		case errors.Is(err, wire.ErrTooLarge):
 			return c.server.tooLarge(c.server.options.MaxBytes)
 		case err != nil:
@@ -171,7 +171,7 @@ func (c *child) route(line []byte) {
 	m, err := c.server.parse(line)
 	switch {
 	case err != nil && line[0] == '{' && bytes.Contains(line, []byte(`"jsonrpc"`)):
-		c.dropUnreadable(wire.SketchOf(line), err)
+		c.dropUnreadable(wire.ScanEnvelope(line), err)
 	case err != nil:
 		c.log.print("stdout", string(line))
 	case m.IsResponse():
@@ -189,7 +189,7 @@ func (c *child) route(line []byte) {
 }
 
 // dropUnreadable fails the request that an unreadable message would have answered. It logs none of the message.
-func (c *child) dropUnreadable(envelope wire.Sketch, err error) {
+func (c *child) dropUnreadable(envelope wire.Envelope, err error) {
 	c.log.print("stdout", "a message was dropped: "+err.Error())
 	if envelope.HasMethod {
 		return

@@ -16,7 +16,7 @@ import (
 func (s *Server) parse(data []byte) (wire.Message, error) {
 	m, err := wire.Parse(data, s.options.Limits)
 	if err != nil {
-		return m, &Unreadable{Length: len(data), cause: err.Message}
+		return m, &UnreadableError{Length: len(data), cause: err.Message}
 	}
 	// An error often repeats the request that caused it, with the gateway's credentials.
 	if failure := m.Get("error"); failure != nil {

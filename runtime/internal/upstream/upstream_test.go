@@ -81,7 +81,7 @@ func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
 func TestChildrenAreBounded(t *testing.T) {
 	s := New("idle", shell(t, "read -r line"), Options{})
 	connect := func() (*Conn, error) {
-		c, err := s.Connect(Use{Stray: (*Conn).Decline})
+		c, err := s.Connect(ConnOptions{OnUnsolicited: (*Conn).Decline})
 		if err == nil {
 			t.Cleanup(c.Close)
 		}
@@ -95,7 +95,7 @@ func TestChildrenAreBounded(t *testing.T) {
 		}
 		last = c
 	}
-	if _, err := connect(); !errors.Is(err, ErrBusy) {
+	if _, err := connect(); !errors.Is(err, ErrTooManyChildren) {
 		t.Errorf("past the limit: %v", err)
 	}
 	last.Close()
@@ -108,7 +108,7 @@ func TestChildThatIgnoresSignalsIsKilled(t *testing.T) {
 	config := shell(t, `trap '' TERM; echo '{"jsonrpc":"2.0","method":"ready"}'; while :; do sleep 1; done`)
 	ready := make(chan struct{})
 	s := New("stubborn", config, Options{})
-	c, err := s.Connect(Use{Stray: func(*Conn, wire.Message) { close(ready) }})
+	c, err := s.Connect(ConnOptions{OnUnsolicited: func(*Conn, wire.Message) { close(ready) }})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,15 +6,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Sketch is the little that can be read from a message that does not parse. It is enough to respond with an error,
+// Envelope is the little that can be read from a message that does not parse. It is enough to respond with an error,
 // or to fail the request that waits for the message. It is never a basis for forwarding anything.
-type Sketch struct {
+type Envelope struct {
 	ID        *jsonval.Value // absent if there is none, or more than one
 	HasMethod bool
 }
 
-// SketchOf reads the envelope of a message, or of the start of one.
-func SketchOf(data []byte) Sketch {
+// ScanEnvelope reads the envelope of a message, or of the start of one.
+func ScanEnvelope(data []byte) Envelope {
 	var s envelopeScanner
 	s.feed(data)
 	return s.envelope()
@@ -27,7 +27,7 @@ type envelopeScanner struct {
 	ended             bool
 	member            []byte // the start of the member being read
 	ids               int
-	found             Sketch
+	found             Envelope
 }
 
 const maxScannedMember = maxIDLength + 64
@@ -78,7 +78,7 @@ func (s *envelopeScanner) endMember() {
 	s.member = s.member[:0]
 }
 
-func (s *envelopeScanner) envelope() Sketch {
+func (s *envelopeScanner) envelope() Envelope {
 	if s.ids != 1 {
 		s.found.ID = nil
 	}

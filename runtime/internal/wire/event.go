@@ -102,7 +102,7 @@ func (r *EventReader) line(room int) ([]byte, error) {
 			return nil, ErrTooLarge
 		}
 		if end == len(part) && long == nil {
-			long = Borrow()
+			long = GetBuffer()
 			line = long.Bytes
 		}
 		line = append(line, part[:end]...)
@@ -113,7 +113,7 @@ func (r *EventReader) line(room int) ([]byte, error) {
 		}
 		if long != nil {
 			long.Bytes, line = line, bytes.Clone(line)
-			long.Return()
+			long.Release()
 		}
 		r.afterCR = part[end] == '\r'
 		_, _ = r.r.Discard(end + 1)
@@ -186,8 +186,8 @@ func (w *EventWriter) Write(e Event) error {
 	_ = w.control.SetWriteDeadline(time.Now().Add(WriteTimeout))
 	// If the deadline stayed set, it would end an idle HTTP/2 stream.
 	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
-	b := Borrow()
-	defer b.Return()
+	b := GetBuffer()
+	defer b.Release()
 	b.Bytes = AppendEvent(b.Bytes, e)
 	if _, err := w.w.Write(b.Bytes); err != nil {
 		return err

@@ -48,7 +48,7 @@ func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 		return "", mismatch(HeaderMethod, "does not match the body")
 	}
 	if key := NameKey(m.Method()); key != "" {
-		return revision, checkHeader(h, HeaderName, m.Params().Get(key), stateless && revision.Has(m.Method()))
+		return revision, checkHeader(h, HeaderName, m.Params().Get(key), stateless && revision.HasMethod(m.Method()))
 	}
 	return revision, nil
 }

@@ -75,8 +75,8 @@ func At(v *jsonval.Value, keys ...string) *jsonval.Value {
 	return v
 }
 
-// Key returns a map key for an ID or a progress token. 1 and 1.0 have the same key, and "1" has another.
-func Key(id *jsonval.Value) string { return string(id.Canonical()) }
+// IDKey returns a map key for an ID or a progress token. 1 and 1.0 have the same key, and "1" has another.
+func IDKey(id *jsonval.Value) string { return string(id.Canonical()) }
 
 const maxIDLength = 1024
 
@@ -115,7 +115,7 @@ func envelopeProblem(m Message) string {
 		return "batches are not supported; send one message at a time"
 	case m.Kind() != jsonval.Object:
 		return "a message must be a JSON object"
-	case CaseClash(m.Value, envelopeKeys...):
+	case HasCaseCollision(m.Value, envelopeKeys...):
 		return "a key of the message differs from another, or from one of JSON-RPC's, only in letter case"
 	case m.Get("jsonrpc").Text() != "2.0":
 		return `"jsonrpc" must be "2.0"`
@@ -135,15 +135,15 @@ func envelopeProblem(m Message) string {
 		return `a message must have only one of "method", "result" and "error"`
 	case params != nil && params.Kind() != jsonval.Object && params.Kind() != jsonval.Null:
 		return `"params" must be an object`
-	case CaseClash(params, paramsKeys...):
+	case HasCaseCollision(params, paramsKeys...):
 		return `a key of "params" differs from another, or from one of the protocol's, only in letter case`
 	}
 	return ""
 }
 
-// CaseClash reports whether an object has a key that differs only in letter case from another of
+// HasCaseCollision reports whether an object has a key that differs only in letter case from another of
 // its keys, or from a known one. Some parsers, such as Go's encoding/json, would confuse the two.
-func CaseClash(object *jsonval.Value, known ...string) bool {
+func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 	var others map[string]bool
 	for _, m := range object.Members() {
 		if slices.Contains(known, m.Key) {

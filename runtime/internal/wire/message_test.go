@@ -50,7 +50,7 @@ func TestParse(t *testing.T) {
 		case err != nil && err.Code != test.code:
 			t.Errorf("%s gives %d (%v), want %d", test.text, err.Code, err, test.code)
 		}
-		if id := SketchOf([]byte(test.text)).ID.String(); id != test.id {
+		if id := ScanEnvelope([]byte(test.text)).ID.String(); id != test.id {
 			t.Errorf("%s has the ID %s in its envelope, want %s", test.text, id, test.id)
 		}
 	}
@@ -62,7 +62,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(test.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		envelope := SketchOf(data)
+		envelope := ScanEnvelope(data)
 		m, bad := Parse(data, jsonval.Limits{})
 		if bad != nil {
 			if _, again := Parse(bad.Response(envelope.ID).Bytes(), jsonval.Limits{}); again != nil {

@@ -44,8 +44,8 @@ const (
 	TaskUpdated      = "notifications/tasks"
 )
 
-// Has reports whether the revision has a method of the protocol. It tells only stateless revisions from the others.
-func (r Revision) Has(method string) bool {
+// HasMethod reports whether the revision has a method of the protocol. It tells only stateless revisions from the others.
+func (r Revision) HasMethod(method string) bool {
 	switch method {
 	case Initialize, Ping, SetLevel, Subscribe, Unsubscribe, TasksResult, TasksList:
 		return !r.Stateless()

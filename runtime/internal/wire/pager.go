@@ -19,21 +19,21 @@ var ErrCursorLoop = errors.New("its list never ends: it gave the same cursor twi
 
 // A Pager follows a list from page to page, and stops one that does not end.
 type Pager struct {
-	Room  int // the bytes that the remaining pages may have
-	items int
-	seen  [][sha256.Size]byte // the hashes of the cursors so far
+	BytesLeft int // the bytes that the remaining pages may have
+	items     int
+	seen      [][sha256.Size]byte // the hashes of the cursors so far
 }
 
-// Turn reads one page. It returns the page's items and the next cursor, which is nil at the end.
-func (p *Pager) Turn(method string, result *jsonval.Value) (items []*jsonval.Value, cursor *jsonval.Value, err error) {
+// ReadPage reads one page. It returns the page's items and the next cursor, which is nil at the end.
+func (p *Pager) ReadPage(method string, result *jsonval.Value) (items []*jsonval.Value, cursor *jsonval.Value, err error) {
 	key := ListKey(method)
 	list := result.Get(key)
 	// Go servers write an empty list as null.
-	if list.Kind() != jsonval.Array && list.Kind() != jsonval.Null || CaseClash(result, key) {
+	if list.Kind() != jsonval.Array && list.Kind() != jsonval.Null || HasCaseCollision(result, key) {
 		return nil, nil, fmt.Errorf("its answer to %s has no list of %s, or has two", method, key)
 	}
-	p.Room, p.items = p.Room-len(result.String()), p.items+list.Len()
-	if p.Room < 0 || p.items > MaxItems || len(p.seen) >= maxPages {
+	p.BytesLeft, p.items = p.BytesLeft-len(result.String()), p.items+list.Len()
+	if p.BytesLeft < 0 || p.items > MaxItems || len(p.seen) >= maxPages {
 		const format = "its list of %s is over the limit of size, of %d pages or of %d items"
 		return nil, nil, fmt.Errorf(format, key, maxPages, MaxItems)
 	}

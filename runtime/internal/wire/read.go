@@ -16,11 +16,11 @@ type Buffer struct{ Bytes []byte }
 
 var buffers = sync.Pool{New: func() any { return &Buffer{make([]byte, 0, 2048)} }}
 
-// Borrow returns an empty buffer from the pool.
-func Borrow() *Buffer { return buffers.Get().(*Buffer) }
+// GetBuffer returns an empty buffer from the pool.
+func GetBuffer() *Buffer { return buffers.Get().(*Buffer) }
 
-// Return puts the buffer back in the pool, unless it has grown large. Its bytes must not be used afterwards.
-func (b *Buffer) Return() {
+// Release puts the buffer back in the pool, unless it has grown large. Its bytes must not be used afterwards.
+func (b *Buffer) Release() {
 	b.Bytes = b.Bytes[:0]
 	if cap(b.Bytes) <= 1<<20 {
 		buffers.Put(b)
@@ -69,14 +69,14 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 	return &LineReader{r: bufio.NewReaderSize(r, 32<<10), limit: limit}
 }
 
-// LongLine reports a line that was skipped because it is over the limit. Reading can continue after it.
-type LongLine struct {
-	Sketch
+// LongLineError reports a line that was skipped because it is over the limit. Reading can continue after it.
+type LongLineError struct {
+	Envelope
 	Length int64
 }
 
-func (*LongLine) Error() string { return ErrTooLarge.Error() }
-func (*LongLine) Unwrap() error { return ErrTooLarge }
+func (*LongLineError) Error() string { return ErrTooLarge.Error() }
+func (*LongLineError) Unwrap() error { return ErrTooLarge }
 
 var byteOrderMark = []byte("\ufeff")
 
@@ -125,7 +125,7 @@ func (l *LineReader) skip(start []byte, more bool) error {
 		length += int64(len(part))
 		more = errors.Is(err, bufio.ErrBufferFull)
 	}
-	return &LongLine{Sketch: s.envelope(), Length: length}
+	return &LongLineError{Envelope: s.envelope(), Length: length}
 }
 
 // OneLine drops the line breaks of valid JSON, where they can only stand between tokens, so that

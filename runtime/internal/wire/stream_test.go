@@ -82,7 +82,7 @@ func FuzzEventStream(f *testing.F) {
 func readLines(r io.Reader, limit int) (lines []string) {
 	for reader := NewLineReader(r, limit); ; {
 		line, err := reader.Next()
-		if long, ok := errors.AsType[*LongLine](err); ok {
+		if long, ok := errors.AsType[*LongLineError](err); ok {
 			line = []byte("long " + long.ID.String())
 		} else if err != nil {
 			return lines

@@ -26,12 +26,12 @@ type Explanation struct {
 }
 
 type trial struct {
-	engine.Trial
+	engine.RuleResult
 	Place lang.Place `json:"place,omitzero"` // of the condition that failed, or else of the rule
 }
 
 // New explains a result. It looks up where each rule that was tried is written.
-func New(result replay.Result, trials []engine.Trial, sources lang.Sources) Explanation {
+func New(result replay.Result, trials []engine.RuleResult, sources lang.Sources) Explanation {
 	e := Explanation{Decision: result.Decision}
 	if out := result.Output; out != nil {
 		e.Output, e.OutputWould, e.OutputSignals = out.Outcome, out.Would, out.Signals

@@ -87,7 +87,7 @@ func (p Printer) Tools(tools []operator.Tool) error {
 }
 
 // Anomalies prints an anomaly report.
-func (p Printer) Anomalies(report operator.Anomalies) error {
+func (p Printer) Anomalies(report operator.AnomalyReport) error {
 	var rows [][]string
 	for _, a := range report.Anomalies {
 		if a.Run != "" && a.Run != a.Caller {

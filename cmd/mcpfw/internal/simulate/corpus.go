@@ -41,7 +41,7 @@ func callsOf(res corpus.Result, policy string) (calls []Call, key [sha256.Size]b
 		call := *step.Call
 		call.Policy, step.Call = policy, &call
 		calls = append(calls, Call{Step: step, Name: res.Name, Kind: string(res.Kind)})
-		lines = replay.Line(step).Append(lines)
+		lines = replay.EncodeStep(step).Append(lines)
 	}
 	return calls, sha256.Sum256(lines)
 }

@@ -64,7 +64,9 @@ func (s *side) evaluate(call Call) evaluation {
 }
 
 // flag adds to history that the call's result was flagged.
-func (s *side) flag(call Call) { s.session.Mark(s.engine.Match(*s.adapt(call)).FlagIncrements()) }
+func (s *side) flag(call Call) {
+	s.session.AddIncrements(s.engine.Match(*s.adapt(call)).FlagIncrements())
+}
 
 // adapt returns a copy of the call that this side can evaluate.
 func (s *side) adapt(from Call) *lang.Call {

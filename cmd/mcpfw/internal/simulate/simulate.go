@@ -91,7 +91,7 @@ func (sim *Simulation) Flag(call Call, p Passed) {
 // Spend adds what a model's tokens cost to the spend of the call's caller and run.
 func (sim *Simulation) Spend(call lang.Call, cents lang.Amount) {
 	for _, s := range sim.sides() {
-		s.session.Mark(s.engine.SpendIncrements(call, cents))
+		s.session.AddIncrements(s.engine.SpendIncrements(call, cents))
 	}
 }
 

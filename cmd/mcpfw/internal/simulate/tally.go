@@ -59,7 +59,7 @@ func (t *tally) add(call Call, before, after evaluation) {
 	change := entry(t.changes, first, tool, call.Kind, before.String(), after.String())
 	change.Count++
 	if change.Count <= maxExamples {
-		change.Examples = append(change.Examples, Example{call.Name, replay.Line(call.Step)})
+		change.Examples = append(change.Examples, Example{call.Name, replay.EncodeStep(call.Step)})
 	}
 	t.totals.Changed++
 	switch dir {

@@ -79,7 +79,7 @@ func (s *Starter) dropInvalidServers() {
 		text.WriteString("servers:\n")
 		writeServer(&text, server)
 		_, err := compiler.ServersFS(fstest.MapFS{policyFile: {Data: []byte(text.String())}}, ".")
-		mistakes := compiler.Mistakes(err)
+		mistakes := compiler.SourceErrors(err)
 		if len(mistakes) == 0 {
 			valid = append(valid, server)
 			continue

@@ -117,7 +117,7 @@ func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, err
 	d.NewPolicy = unique("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
 	onlyDefault := *doc
 	onlyDefault.Policies = map[string]lang.Policy{d.NewPolicy: {Default: true, Shadow: true}}
-	tight, err := compiler.Relevel(&onlyDefault, lang.Tight)
+	tight, err := compiler.WithLevel(&onlyDefault, lang.Tight)
 	if err != nil {
 		return nil, err
 	}

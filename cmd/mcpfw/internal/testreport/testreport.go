@@ -88,7 +88,7 @@ func (p Policy) callLines(calls corpus.Calls) string {
 		if call := *step.Call; len(p.Document.Policies) == 1 {
 			call.Policy, step.Call = "", &call
 		}
-		line := plain.Line(replay.Line(step).String())
+		line := plain.Line(replay.EncodeStep(step).String())
 		if !p.Verbose {
 			line = plain.Cut(line, maxLength)
 		}

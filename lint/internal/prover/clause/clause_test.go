@@ -25,7 +25,7 @@ func randomCondition(
 	t.Helper()
 	var c lang.Conditions
 	permission := s.Chance(2)
-	s.Test(&c, permission)
+	s.AddCondition(&c, permission)
 	if c.Egress != nil {
 		real, _ := match.NewEgress(*c.Egress, lists, permission)
 		f, err := theory.Egress(*c.Egress, lists, permission, pair)

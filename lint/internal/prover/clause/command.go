@@ -17,7 +17,7 @@ type commandSet struct {
 }
 
 func newCommandSet(text string, ignoreCase bool) *commandSet {
-	parsed, _ := shell.Words(text)
+	parsed, _ := shell.ParseWords(text)
 	c := &commandSet{text: text, program: parsed.Program(), ignoreCase: ignoreCase}
 	for _, word := range parsed.Words {
 		c.words = append(c.words, word.Text)

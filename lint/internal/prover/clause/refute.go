@@ -221,7 +221,7 @@ func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok
 // alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the other arguments are.
 func (c constraint) alwaysViolatedBy(v *jsonval.Value) bool {
 	// An operator that takes lists also reads the arguments beside the value.
-	if !c.property.isTestResult() || match.OperatorOf(c.test.op).Lists {
+	if !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists {
 		return false
 	}
 	violatedUnder := func(key string) bool { return c.test.hasProperty(c.property, key, v) != c.want }

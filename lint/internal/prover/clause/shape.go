@@ -34,10 +34,10 @@ func (pair *ShapePair) differsInJSON() bool {
 			return false
 		}
 		seen[p] = true
-		return s.TakesTextOrJSON() || p.text && s.AllowsTextAndJSON() || mayBeJSON(place{s.Items(), p.text}) ||
+		return s.DeclaresTextAndJSON() || p.text && s.AllowsTextAndJSON() || mayBeJSON(place{s.Items(), p.text}) ||
 			slices.ContainsFunc(s.Names(), func(name string) bool {
 				property, _ := s.Property(name)
-				return mayBeJSON(place{property, match.NamesText(name)})
+				return mayBeJSON(place{property, match.IsTextKey(name)})
 			})
 	}
 	return mayBeJSON(place{shape: pair.Own}) || mayBeJSON(place{shape: pair.Other})

@@ -46,7 +46,7 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 			return pair
 		}
 		// A command is never just one key: what it runs depends on whether the `args` beside it are declared.
-		oneKey := len(fixed) == 1 && !match.OperatorOf(c.Op).Lists
+		oneKey := len(fixed) == 1 && !match.OperatorOf(c.Op).ReadsWordLists
 		if sameNames(pair.Own, pair.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
 			oneKey && declares(pair.Own, fixed) == declares(pair.Other, fixed) {
 			return nil

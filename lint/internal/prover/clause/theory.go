@@ -190,7 +190,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 		return byDefault, nil
 	}
 	// `match` overrides the default quantifier. That makes a restriction match fewer calls, and a permission more.
-	signature := fmt.Sprint(sourcesKey(sources), permission, c.Not, c.Optional, match.OperatorOf(c.Op).Lists)
+	signature := fmt.Sprint(sourcesKey(sources), permission, c.Not, c.Optional, match.OperatorOf(c.Op).ReadsWordLists)
 	overridden := wholeAtom(signature)
 	switch {
 	case !permission:

@@ -33,13 +33,13 @@ func (f *forwarder) Explain(r *Request, srv *catalog.Server, err error) Response
 		return Response{Rejection: own}
 	}
 	e := wire.Errorf(wire.CodeInternal, "server %s: %v", srv.Name, err)
-	if refusal, ok := errors.AsType[*upstream.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*upstream.RPCError](err); ok {
 		// The server's message has not been inspected, so it goes only to the log.
 		srv.Log.Warn("a request of the gateway's own was refused", "error", err)
 		e.Message = fmt.Sprintf("server %s: it refused the gateway's own request with error %d; the gateway's log has more",
 			srv.Name, refusal.Response.Code())
 	}
-	if errors.Is(err, upstream.ErrExpired) {
+	if errors.Is(err, upstream.ErrSessionExpired) {
 		e.Message += "; the request was not run, and may be made again"
 	} else if f.options.RPCErrors || !r.Message.IsRequest() {
 		e.Status = http.StatusBadGateway // This is not the default, because real clients drop the message of a 502.
@@ -50,11 +50,11 @@ func (f *forwarder) Explain(r *Request, srv *catalog.Server, err error) Response
 // Explain passes on the errors by which a client finds out what its one server needs.
 func (p *passthrough) Explain(r *Request, srv *catalog.Server, err error) Response {
 	// A server that refuses the revision of the gateway's own request would refuse the client's too.
-	if refusal, ok := errors.AsType[*upstream.Refusal](err); ok && refusal.Response.Code() == wire.CodeUnknownRevision {
+	if refusal, ok := errors.AsType[*upstream.RPCError](err); ok && refusal.Response.Code() == wire.CodeUnknownRevision {
 		return Response{Server: srv, Event: upstream.Event{Message: refusal.Response.Set(r.Message.ID(), "id")}}
 	}
 	response, tunnel := p.forwarder.Explain(r, srv, err), p.session.Role(srv).Tunnel
-	if tunnel && errors.Is(err, upstream.ErrExpired) {
+	if tunnel && errors.Is(err, upstream.ErrSessionExpired) {
 		return Response{Rejection: ErrNoSession}
 	}
 	if status := catalog.RequestFault(err); tunnel && status != 0 {

@@ -145,7 +145,7 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 			p.link = l
 			if method == wire.ToolsList {
 				p.items, p.tools, err = l.FetchTools(g.session.Ctx, "")
-			} else if method != onlyConnect && l.Supports(kind) && l.Handshake.Revision.Has(method) {
+			} else if method != onlyConnect && l.Supports(kind) && l.Handshake.Revision.HasMethod(method) {
 				p.items, err = l.FetchList(g.session.Ctx, method)
 			}
 			if err != nil && g.session.Ctx.Err() == nil {

@@ -19,7 +19,7 @@ import (
 // checkListenFilter refuses a filter that is too large, or whose tasks a server could read unlike the gateway.
 func checkListenFilter(filter *jsonval.Value) *wire.Error {
 	tasks := wire.NonNull(filter.Get(session.FilterTasks))
-	if filter.Kind() == jsonval.Object && !wire.CaseClash(filter, session.FilterTasks) &&
+	if filter.Kind() == jsonval.Object && !wire.HasCaseCollision(filter, session.FilterTasks) &&
 		(tasks == nil || tasks.Kind() == jsonval.Array) &&
 		filter.Get(session.FilterResources).Len()+tasks.Len() <= session.MaxSubscriptions {
 		return nil

@@ -14,9 +14,9 @@ import (
 // page, it reads on.
 func (p *passthrough) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
 	method, params := r.Message.Method(), r.Message.Params()
-	key, pager := wire.ListKey(method), wire.Pager{Room: 8 * p.options.MaxResponseBytes}
+	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * p.options.MaxResponseBytes}
 	for first := params.Get("cursor").Text() == ""; ; first = false {
-		items, next, err := pager.Turn(method, result)
+		items, next, err := pager.ReadPage(method, result)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +39,7 @@ func (p *passthrough) filterPage(r *Request, l *session.Link, result *jsonval.Va
 			return result.With(key, kept), nil
 		}
 		params = params.With("cursor", next)
-		result, err = l.Conn.Ask(r.Ctx, l.Revision(r.Revision), method, params)
+		result, err = l.Conn.Call(r.Ctx, l.Revision(r.Revision), method, params)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,8 @@ func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumptio
 		remove := l.Calls.Add(r.Call)
 		defer remove()
 	}
-	x := l.Conn.Get(r.Ctx, upstream.Request{Message: r.Message, Revision: l.Revision(r.Revision), Resumable: true}, lastEvent)
+	out := upstream.Request{Message: r.Message, Revision: l.Revision(r.Revision), Resumable: true}
+	x := l.Conn.OpenStream(r.Ctx, out, lastEvent)
 	defer x.Close()
 	e, err := p.readResponse(r, l, x)
 	return resultFunc(p.onResult).apply(r, l, Response{Server: srv, Event: e, Err: err})

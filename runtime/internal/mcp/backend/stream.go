@@ -69,7 +69,7 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 	defer l.Release()
 	linked, unlink := wait.Merge(waiting, l.Active)
 	defer unlink()
-	x := l.Conn.Get(linked, upstream.Request{Revision: l.Revision(r.Revision)}, lastEvent)
+	x := l.Conn.OpenStream(linked, upstream.Request{Revision: l.Revision(r.Revision)}, lastEvent)
 	defer x.Close()
 	if _, err := x.Next(); err != nil { // The first event only says that the stream is open.
 		return fail(err)

@@ -124,9 +124,9 @@ func (c *Catalog) PinInstructions(caller string, srv *Server, result *jsonval.Va
 		return result
 	}
 	// Some clients would read a key in another letter case as the instructions.
-	if wire.CaseClash(result, "instructions") {
+	if wire.HasCaseCollision(result, "instructions") {
 		result = jsonval.NewObject(slices.DeleteFunc(slices.Clone(result.Members()), func(m jsonval.Member) bool {
-			return wire.CaseClash(jsonval.NewObject(m), "instructions")
+			return wire.HasCaseCollision(jsonval.NewObject(m), "instructions")
 		})...)
 	}
 	if live := result.Get("instructions"); live == nil || live.Text() == pins.Instructions {

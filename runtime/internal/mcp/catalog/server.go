@@ -121,11 +121,11 @@ func IsOutage(err error) bool {
 	if _, ok := errors.AsType[*upstream.StatusError](err); ok {
 		return RequestFault(err) == 0
 	}
-	_, unreadable := errors.AsType[*upstream.Unreadable](err)
-	_, refused := errors.AsType[*upstream.Refusal](err)
+	_, unreadable := errors.AsType[*upstream.UnreadableError](err)
+	_, refused := errors.AsType[*upstream.RPCError](err)
 	_, invalid := errors.AsType[*wire.Error](err)
-	return !unreadable && !refused && !invalid && !errors.Is(err, upstream.ErrExpired) &&
-		!errors.Is(err, upstream.ErrResumable) && !errors.Is(err, upstream.ErrBusy)
+	return !unreadable && !refused && !invalid && !errors.Is(err, upstream.ErrSessionExpired) &&
+		!errors.Is(err, upstream.ErrResumable) && !errors.Is(err, upstream.ErrTooManyChildren)
 }
 
 // RequestFault returns the HTTP status in err if it blames the request, and otherwise 0. A status about credentials

@@ -92,7 +92,7 @@ func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift fun
 	defer s.probing.Store(false)
 	generation := s.Generation()
 	listed, err := s.Upstream.Catalog(ctx)
-	if ctx.Err() != nil || errors.Is(err, upstream.ErrBusy) {
+	if ctx.Err() != nil || errors.Is(err, upstream.ErrTooManyChildren) {
 		return
 	}
 	if err != nil {

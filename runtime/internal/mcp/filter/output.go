@@ -40,8 +40,8 @@ func (r *request) inspectAs(output enforce.Output, e upstream.Event) Frame {
 	if m.IsResponse() && len(m.ID().Literal()) > shortID {
 		output.Message = m.With("id", nil)
 	}
-	raw := wire.Borrow()
-	defer raw.Return()
+	raw := wire.GetBuffer()
+	defer raw.Release()
 	raw.Bytes = m.Append(raw.Bytes)
 	output.Raw = raw.Bytes
 
@@ -155,7 +155,7 @@ func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *ca
 	switch r.Message.Method() {
 	case wire.ToolsList:
 		offered := wire.Select(list, func(tool *jsonval.Value) bool {
-			return !wire.CaseClash(tool, "name") &&
+			return !wire.HasCaseCollision(tool, "name") &&
 				r.Catalog().Offers(r.session.Caller, srv.Name, tool.Get("name").Text(), tools)
 		})
 		r.hidTools = r.hidTools || offered != list

@@ -45,7 +45,7 @@ type questions struct {
 
 // add fails if too many questions are open.
 func (qs *questions) add(id *jsonval.Value, q *question) error {
-	key := wire.Key(id)
+	key := wire.IDKey(id)
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
 	switch old := qs.open[key]; {
@@ -65,7 +65,7 @@ func (qs *questions) add(id *jsonval.Value, q *question) error {
 }
 
 // take removes a question and returns it, or returns nil.
-func (qs *questions) take(id *jsonval.Value) *question { return qs.takeKey(wire.Key(id)) }
+func (qs *questions) take(id *jsonval.Value) *question { return qs.takeKey(wire.IDKey(id)) }
 
 func (qs *questions) takeKey(key string) *question {
 	qs.mu.Lock()

@@ -32,8 +32,8 @@ func (s *Session) newRequest(in *backend.Request, client Client) *request {
 // Serve handles one message from a client, and returns when it has finished the client's response.
 func (s *Session) Serve(in *backend.Request, client Client) {
 	r, m := s.newRequest(in, client), in.Message
-	if telemetry.On(r.Ctx) {
-		inMeta := telemetry.W3C{Traceparent: m.Meta("traceparent").Text(), Tracestate: m.Meta("tracestate").Text()}
+	if telemetry.Enabled(r.Ctx) {
+		inMeta := telemetry.TraceContext{Traceparent: m.Meta("traceparent").Text(), Tracestate: m.Meta("tracestate").Text()}
 		r.Ctx, r.span = telemetry.StartRequest(r.Ctx, client.Route(), m.Method(), inMeta, telemetry.FromHeader(r.Header))
 		defer r.span.End()
 	}
@@ -115,7 +115,7 @@ func (r *request) admitMethod() bool {
 		r.respond(backend.Accepted) // JSON-RPC ignores an unknown notification.
 	case r.session.Unversioned && (method == wire.Discover || method == wire.Listen):
 		r.client.Reject(cmp.Or(wire.CheckMeta(m), backend.ErrUnknownMethod))
-	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.Revision.Has(method)):
+	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.Revision.HasMethod(method)):
 		r.client.Reject(backend.ErrUnknownMethod)
 	case method == wire.Initialize && len(m.String()) > maxInitialize:
 		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxInitialize))

@@ -89,7 +89,7 @@ func (r *request) fail(srv *catalog.Server, err error) {
 		return
 	}
 	r.span.Fail()
-	if unreadable, ok := errors.AsType[*upstream.Unreadable](err); ok {
+	if unreadable, ok := errors.AsType[*upstream.UnreadableError](err); ok {
 		signal := signalUnreadable
 		if unreadable.TooLarge {
 			signal = signalTooLarge

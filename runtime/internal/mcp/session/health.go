@@ -32,7 +32,7 @@ func (l *Link) NoteResult(ctx context.Context, err error) {
 			fail()
 		}
 	}
-	if errors.Is(dead, upstream.ErrExpired) && l.Tunnel {
+	if errors.Is(dead, upstream.ErrSessionExpired) && l.Tunnel {
 		l.session.End(dead) // The client gets 404, and begins a new session.
 	}
 	if dead != nil {
@@ -52,21 +52,21 @@ func (l *Link) retireIfHung() {
 	defer l.pinging.Store(false)
 	ctx, cancel := context.WithTimeout(l.ctx, pingTimeout)
 	defer cancel()
-	if _, err := l.Conn.Ask(ctx, "", wire.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := l.Conn.Call(ctx, "", wire.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
 		l.Retire()
 	} else if l.Conn.Err() == nil && ctx.Err() == nil {
 		l.Server.NoteAnswer()
 	}
 }
 
-// CheckSession returns [upstream.ErrExpired] if the server has dropped a session that the gateway owns. A call is
-// never sent twice, so it is better that a ping finds this out.
+// CheckSession returns [upstream.ErrSessionExpired] if the server has dropped a session that the gateway owns. A
+// call is never sent twice, so it is better that a ping finds this out.
 func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
 	if !l.Conn.HasSession() || l.Tunnel || time.Since(time.Unix(0, l.lastAnswer.Load())) <= pingAfter {
 		return nil
 	}
-	_, err := l.Conn.Ask(ctx, l.Revision(revision), wire.Ping, nil)
-	if !errors.Is(err, upstream.ErrExpired) {
+	_, err := l.Conn.Call(ctx, l.Revision(revision), wire.Ping, nil)
+	if !errors.Is(err, upstream.ErrSessionExpired) {
 		return nil
 	}
 	l.NoteResult(ctx, err)

@@ -22,8 +22,8 @@ type Link struct {
 	Role
 	Server    *catalog.Server
 	Conn      *upstream.Conn
-	Handshake upstream.Greeting // It is zero if the client's own handshake passed through.
-	Active    context.Context   // It ends when the link is retired.
+	Handshake upstream.Handshake // It is zero if the client's own handshake passed through.
+	Active    context.Context    // It ends when the link is retired.
 
 	Tools     *catalog.Cache
 	Resources catalog.Resources
@@ -89,7 +89,7 @@ func (s *Session) WithLink(ctx context.Context, srv *catalog.Server, use func(*L
 		return use(l)
 	}
 	err := try()
-	if errors.Is(err, upstream.ErrExpired) && !s.Role(srv).Tunnel {
+	if errors.Is(err, upstream.ErrSessionExpired) && !s.Role(srv).Tunnel {
 		return try()
 	}
 	return err
@@ -169,16 +169,16 @@ func (l *Link) connect() (err error) {
 	if err := l.Server.CheckBackoff(s.Caller); err != nil {
 		return err
 	}
-	use := upstream.Use{Owner: s.Caller, Shared: s.Shared, Stray: l.OnUnsolicited}
+	use := upstream.ConnOptions{Owner: s.Caller, Shared: s.Shared, OnUnsolicited: l.OnUnsolicited}
 	switch params, _ := s.Initialized(); {
 	case params != nil:
 		l.Conn, l.Handshake, err = up.Open(l.ctx, use, params, false)
 	case l.initializes:
-		l.Conn, l.Handshake, err = up.Open(l.ctx, use, up.Hello(s.Capabilities.JSON()), !s.Unversioned)
+		l.Conn, l.Handshake, err = up.Open(l.ctx, use, up.InitializeParams(s.Capabilities.JSON()), !s.Unversioned)
 	default:
 		l.Conn, err = up.Connect(use)
 	}
-	if err != nil && l.ctx.Err() == nil && !errors.Is(err, upstream.ErrBusy) {
+	if err != nil && l.ctx.Err() == nil && !errors.Is(err, upstream.ErrTooManyChildren) {
 		l.Server.NoteFailure(s.Caller, err)
 	}
 	return err

@@ -43,7 +43,7 @@ func (s *Session) SetLogLevel(level *jsonval.Value) {
 // SendLogLevel gives a session-based server the session's log level.
 func (l *Link) SendLogLevel(ctx context.Context) {
 	if level := l.session.LogLevel(); level != nil && !l.Handshake.Revision.Stateless() && l.Supports("logging") {
-		_, _ = l.Conn.Ask(ctx, l.Handshake.Revision, wire.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
+		_, _ = l.Conn.Call(ctx, l.Handshake.Revision, wire.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
 	}
 }
 
@@ -87,7 +87,7 @@ func (s *Session) RemoveSubscription(uri string) {
 // Subscribe subscribes to a resource on the client's behalf, as far as the server and the session's limits allow.
 func (s *Session) Subscribe(ctx context.Context, l *Link, uri string) {
 	if revision := l.Handshake.Revision; !revision.Stateless() {
-		if _, err := l.Conn.Ask(ctx, revision, wire.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
+		if _, err := l.Conn.Call(ctx, revision, wire.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
 			return
 		}
 	}

@@ -102,7 +102,7 @@ func (l *Link) OpenStream(revision wire.Revision) {
 	}
 	lastEvent := ""
 	read := func() (again bool) {
-		x := l.Conn.Get(l.Active, upstream.Request{Revision: revision}, lastEvent)
+		x := l.Conn.OpenStream(l.Active, upstream.Request{Revision: revision}, lastEvent)
 		defer x.Close()
 		e, err := x.Next()
 		for ; err == nil; e, err = x.Next() {
@@ -128,7 +128,7 @@ func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(S
 	revision := l.Handshake.Revision
 	wait.Reconnect(ctx, func() bool {
 		defer ready()
-		m := l.Conn.Compose(revision, wire.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
+		m := l.Conn.NewRequest(revision, wire.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
 		x := l.Conn.Start(ctx, upstream.Request{Message: m, Revision: revision})
 		defer x.Close()
 		for e, err := x.Next(); err == nil && !e.Message.IsResponse(); e, err = x.Next() {

@@ -94,8 +94,8 @@ func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Val
 }
 
 func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Value, err *wire.Error) {
-	buffer := wire.Borrow()
-	defer buffer.Return()
+	buffer := wire.GetBuffer()
+	defer buffer.Release()
 	data, readErr := buffer.ReadAll(req.Body, req.ContentLength, t.maxBodyBytes)
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	switch {
@@ -110,7 +110,7 @@ func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Val
 		m, err = wire.Parse(data, t.limits)
 	}
 	if err != nil {
-		return m, wire.SketchOf(data).ID, err
+		return m, wire.ScanEnvelope(data).ID, err
 	}
 	return m, m.ID(), nil
 }
@@ -150,5 +150,5 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 func Refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
 	// A refused client must not cost much. Clients put the ID first, or last in a small body.
 	data, _ := wire.ReadAll(req.Body, req.ContentLength, 64<<10)
-	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.SketchOf(data).ID))
+	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ScanEnvelope(data).ID))
 }

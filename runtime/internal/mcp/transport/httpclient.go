@@ -57,8 +57,8 @@ func (c *httpClient) Send(f filter.Frame) error {
 	if !c.request.CanStream {
 		return nil
 	}
-	data := wire.Borrow()
-	defer data.Return()
+	data := wire.GetBuffer()
+	defer data.Release()
 	e := toEvent(f, data)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -113,8 +113,8 @@ func (c *httpClient) Finish(f filter.Frame) {
 		return
 	}
 	c.done = true
-	data := wire.Borrow()
-	defer data.Return()
+	data := wire.GetBuffer()
+	defer data.Release()
 	if c.events != nil {
 		if f.Message.Value != nil {
 			_ = c.events.Write(toEvent(f, data))
@@ -135,8 +135,8 @@ func (c *httpClient) Finish(f filter.Frame) {
 	case f.Streamed && c.request.CanStream && status == http.StatusOK:
 		// The whole stream is this one event, so it leaves in one write.
 		wire.NewEventWriter(c.w)
-		body := wire.Borrow()
-		defer body.Return()
+		body := wire.GetBuffer()
+		defer body.Release()
 		body.Bytes = wire.AppendEvent(body.Bytes, toEvent(f, data))
 		writeBody(c.w, status, body.Bytes)
 	default:
@@ -181,8 +181,8 @@ func setInspectionHeaders(h http.Header, outcome string, signals []string) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
-	h, body := w.Header(), wire.Borrow()
-	defer body.Return()
+	h, body := w.Header(), wire.GetBuffer()
+	defer body.Release()
 	h["Content-Type"], h["X-Content-Type-Options"] = valueJSON, valueNoSniff
 	if status == http.StatusMethodNotAllowed {
 		h["Allow"] = []string{http.MethodPost}

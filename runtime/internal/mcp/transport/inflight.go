@@ -20,7 +20,7 @@ type inFlight struct {
 // add makes a request cancellable. Call remove before its response leaves, since the client may use the ID again at
 // once, and call done when the request has been served.
 func (f *inFlight) add(r *backend.Request) (remove, done func(), err *wire.Error) {
-	key := wire.Key(r.Message.ID())
+	key := wire.IDKey(r.Message.ID())
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.cancels[key] != nil {
@@ -46,9 +46,9 @@ func (f *inFlight) Cancel(notification wire.Message) bool {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	cancel := f.cancels[wire.Key(notification.Params().Get("requestId"))]
+	cancel := f.cancels[wire.IDKey(notification.Params().Get("requestId"))]
 	if cancel != nil {
-		cancel(&upstream.Cancellation{Notice: notification})
+		cancel(&upstream.Cancellation{Notification: notification})
 	}
 	return cancel != nil
 }

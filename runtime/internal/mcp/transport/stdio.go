@@ -88,8 +88,8 @@ func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
 func (c *stdioConn) read(queue chan<- wire.Message) error {
 	for lines := wire.NewLineReader(c.In, c.transport.maxBodyBytes); ; {
 		line, err := lines.Next()
-		if long, ok := errors.AsType[*wire.LongLine](err); ok {
-			_ = c.write(c.transport.errTooLarge().Response(long.Sketch.ID))
+		if long, ok := errors.AsType[*wire.LongLineError](err); ok {
+			_ = c.write(c.transport.errTooLarge().Response(long.Envelope.ID))
 			continue
 		}
 		if errors.Is(err, io.EOF) {
@@ -100,7 +100,7 @@ func (c *stdioConn) read(queue chan<- wire.Message) error {
 		}
 		switch m, malformed := wire.Parse(line, c.transport.limits); {
 		case malformed != nil:
-			_ = c.write(malformed.Response(wire.SketchOf(line).ID))
+			_ = c.write(malformed.Response(wire.ScanEnvelope(line).ID))
 		case m.IsResponse():
 			if own := c.own.Load(); own != nil {
 				own.Serve(c.newRequest(own.Session, m))
