@@ -96,7 +96,7 @@ func (a *aggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Respo
 	case method == wire.Subscribe, method == wire.Unsubscribe:
 		return a.subscribe(r, srv, m)
 	case srv != nil:
-		return a.forwardTo(r, srv, m)
+		return withoutSessionStatus(r, a.forwarder.Serve(r, srv, m))
 	case method == wire.Initialize, method == wire.Discover:
 		return a.handshake(r)
 	case method == wire.Ping:
@@ -111,14 +111,6 @@ func (a *aggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Respo
 	return Response{Rejection: ErrUnknownMethod}
 }
 
-func (a *aggregate) forwardTo(r *Request, srv *catalog.Server, m wire.Message) Response {
-	onResult := func(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
-		_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
-		return result, nil
-	}
-	return withoutSessionStatus(r, a.forward(r, srv, m, onResult))
-}
-
 // subscribe serves resources/subscribe and resources/unsubscribe, which a stateless server does not have.
 func (a *aggregate) subscribe(r *Request, srv *catalog.Server, m wire.Message) Response {
 	l, err := a.session.Link(r.Ctx, srv)
@@ -127,7 +119,7 @@ func (a *aggregate) subscribe(r *Request, srv *catalog.Server, m wire.Message) R
 	}
 	defer l.Release()
 	if !l.Handshake.Revision.Stateless() {
-		return a.forwardTo(r, srv, m)
+		return withoutSessionStatus(r, a.forwarder.Serve(r, srv, m))
 	}
 	if err := remember(r, l); err != nil {
 		return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "%v", err)}

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
@@ -20,7 +21,7 @@ type forwarder struct {
 	parked      parkedCalls
 }
 
-// Call also sends the requests that are not calls, for forward.
+// Call sends any request once, on one link.
 func (f *forwarder) Call(r *Request, l *session.Link, m wire.Message) Response {
 	out := upstream.Request{
 		Message: m, Revision: l.Revision(r.Revision), Header: paramHeaders(r, l, m), Resumable: clientResumes(r, l),
@@ -43,48 +44,17 @@ func (f *forwarder) Call(r *Request, l *session.Link, m wire.Message) Response {
 	return Response{Server: l.Server, Event: e, Err: err}
 }
 
-// forward sends a request that is not a call. If the server answers with a result, it goes through onResult.
-func (f *forwarder) forward(r *Request, srv *catalog.Server, m wire.Message, onResult resultFunc) (response Response) {
+// Serve sends a request that is not a call. Unlike a call, it is sent again if the server's session has expired.
+func (f *forwarder) Serve(r *Request, srv *catalog.Server, m wire.Message) (response Response) {
 	err := f.session.WithLink(r.Ctx, srv, func(l *session.Link) error {
 		sent := f.Call(r, l, m)
-		response = onResult.apply(r, l, sent)
+		response = f.handleResult(r, l, sent)
 		return sent.Err
 	})
 	if err != nil {
 		return failed(srv, err)
 	}
 	return response
-}
-
-// A resultFunc acts on a server's result, and returns the result that goes on to the filter.
-type resultFunc func(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error)
-
-func (f resultFunc) apply(r *Request, l *session.Link, response Response) Response {
-	result := response.Event.Message.Result()
-	if result == nil {
-		return response
-	}
-	changed, err := f(r, l, result)
-	if err != nil {
-		return failed(l.Server, err)
-	}
-	if changed != result {
-		response.Event.Message = response.Event.Message.Set(changed, "result")
-	}
-	return response
-}
-
-// remember keeps what a request has set up at a server, so that a new link can be given the same.
-func remember(r *Request, l *session.Link) error {
-	switch params := r.Message.Params(); r.Message.Method() {
-	case wire.SetLevel:
-		r.Session.SetLogLevel(params.Get("level"))
-	case wire.Subscribe:
-		return r.Session.AddSubscription(l, params.Get("uri").Text())
-	case wire.Unsubscribe:
-		r.Session.RemoveSubscription(params.Get("uri").Text())
-	}
-	return nil
 }
 
 // exchange sends a request as it is, and returns the response.
@@ -139,4 +109,45 @@ func (f *forwarder) Answer(r *Request, l *session.Link, conn *upstream.Conn, m w
 		return failed(l.Server, err)
 	}
 	return Accepted
+}
+
+// paramHeaders returns the Mcp-Param headers of a tools/call, which must mirror its arguments after redaction.
+func paramHeaders(r *Request, l *session.Link, m wire.Message) http.Header {
+	if m.Method() != wire.ToolsCall || !l.Server.Remote() || !l.Revision(r.Revision).Stateless() {
+		return nil
+	}
+	c, args, redacted := r.Catalog(), m.Params().Get("arguments"), r.Call.Args != nil
+	if l.Tools.Last().MatchesPin(c.Pins(l.Server.Name), m.Name()) {
+		return c.HeaderParams(l.Server.Name, m.Name()).Headers(r.Header, args)
+	}
+	if !redacted && r.Header != nil && r.Revision.Stateless() {
+		return wire.Params(nil).Headers(r.Header, args) // The client's own headers are still right.
+	}
+	// Without a pin, only the live schema says which headers to make.
+	listing, _ := l.FreshTools(r.Ctx, r.Revision, catalog.MaxAge)
+	return listing.HeaderParams(m.Name()).Headers(nil, args)
+}
+
+// addTraceContext gives the server the gateway's trace context or, if telemetry is off, the client's.
+func addTraceContext(ctx context.Context, r *Request, l *session.Link, out *upstream.Request) {
+	trace := telemetry.Outgoing(ctx)
+	// A child has no headers, and an HTTP server may prefer _meta to them.
+	if m := out.Message; trace.Traceparent != "" && (!l.Server.Remote() || m.Meta("traceparent") != nil) {
+		var state *jsonval.Value
+		if trace.Tracestate != "" {
+			state = jsonval.NewString(trace.Tracestate)
+		}
+		meta := m.Params().Get("_meta").With("traceparent", jsonval.NewString(trace.Traceparent)).With("tracestate", state)
+		out.Message = m.Set(meta, "params", "_meta")
+	}
+	if !l.Server.Remote() {
+		return
+	}
+	if trace.Traceparent == "" {
+		trace = telemetry.FromHeader(r.Header)
+	}
+	if out.Header == nil {
+		out.Header = make(http.Header, 8)
+	}
+	trace.SetHeader(out.Header)
 }

@@ -1,10 +1,8 @@
 package backend
 
 import (
-	"errors"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -41,43 +39,7 @@ func (p *passthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Res
 	if m.Method() == wire.Listen {
 		return p.listen(r, srv, m)
 	}
-	return p.forward(r, srv, m, p.onResult)
-}
-
-func (p *passthrough) onResult(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
-	switch method := r.Message.Method(); {
-	case method == wire.Initialize:
-		return result, p.noteInitialized(r, l, result)
-	case method == wire.Discover:
-		return withKnownRevisions(result), nil
-	case wire.ListKey(method) != "":
-		return p.filterPage(r, l, result)
-	}
-	_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
-	return result, nil
-}
-
-func (p *passthrough) noteInitialized(r *Request, l *session.Link, result *jsonval.Value) error {
-	revision := wire.Revision(result.Get("protocolVersion").Text())
-	if !revision.Supported() || revision.Stateless() {
-		return errors.New("it chose a revision of the protocol that the gateway does not know")
-	}
-	l.Server.NoteHandshake(revision)
-	// If an HTTP server keeps no session, its HTTP client gets none either.
-	if !l.Tunnel || l.Conn.HasSession() {
-		p.session.SetInitialized(r.Message.Params(), revision)
-	}
-	return nil
-}
-
-// withKnownRevisions removes the revisions that the gateway would refuse from the result of server/discover.
-func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
-	all := result.Get("supportedVersions")
-	known := wire.Select(all, func(v *jsonval.Value) bool { return wire.Revision(v.Text()).Supported() })
-	if known == all {
-		return result
-	}
-	return result.With("supportedVersions", known)
+	return p.forwarder.Serve(r, srv, m)
 }
 
 func (p *passthrough) Notify(r *Request) Response {

@@ -2,13 +2,19 @@ package backend
 
 import (
 	"net/http"
+	"slices"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
+
+// This file serves a GET: the messages that belong to no request, or the rest of a request's broken stream.
 
 // Stream sends the client the session's outbox.
 func (f *forwarder) Stream(r *Request) Response {
@@ -84,4 +90,105 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 		}
 	}
 	return Response{} // The client opens another stream.
+}
+
+// A session can resume its latest streams, as long as their requests fit in maxResumableBytes, from any of each
+// stream's latest events.
+const (
+	maxResumable      = 64
+	maxResumableBytes = 1 << 20
+	maxResumeEvents   = 256
+
+	maxEventID = 512 // in bytes
+	maxRetry   = 10  // in digits
+)
+
+// resume serves the rest of an earlier request's stream as that request, so that its response is filtered and
+// inspected just as it would have been.
+func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumption, lastEvent string) Response {
+	p.session.Enter(false)
+	defer p.session.Leave(false)
+	r.Message, r.Call, r.generation, r.sentEventID = earlier.message, earlier.call, earlier.generation, true
+	r.HoldCatalog()
+	l, err := p.session.Link(r.Ctx, srv)
+	if err != nil {
+		return failed(srv, err)
+	}
+	defer l.Release()
+	if r.Call != nil {
+		remove := l.Calls.Add(r.Call)
+		defer remove()
+	}
+	out := upstream.Request{Message: r.Message, Revision: l.Revision(r.Revision), Resumable: true}
+	x := l.Conn.OpenStream(r.Ctx, out, lastEvent)
+	defer x.Close()
+	e, err := p.readResponse(r, l, x)
+	return p.handleResult(r, l, Response{Server: srv, Event: e, Err: err})
+}
+
+// clientResumes reports whether the client resumes a request's broken stream. Otherwise the gateway does.
+func clientResumes(r *Request, l *session.Link) bool {
+	return l.Tunnel && r.HasSessionID && r.CanStream
+}
+
+// resumptions say which request each event belonged to. A response on a resumed stream is matched by this and never
+// by its ID, which the client could have used again for a call with laxer rules.
+type resumptions struct {
+	mu      sync.Mutex
+	streams []*resumption
+	bytes   int
+}
+
+type resumption struct {
+	message    wire.Message
+	call       *enforce.Result
+	generation int64
+	events     []string
+}
+
+// note returns an event without its ID and retry time, unless the client can resume from it.
+func (rs *resumptions) note(r *Request, l *session.Link, e upstream.Event) upstream.Event {
+	switch {
+	case e.ID == "" && e.Retry == "":
+	case !clientResumes(r, l), len(e.ID) > maxEventID, len(e.Retry) > maxRetry, detect.Scan(e.ID, detect.Secret) != 0:
+		e.ID, e.Retry = "", ""
+	case e.ID != "" && r.Message.IsRequest():
+		r.sentEventID = true
+		rs.add(r, e.ID)
+	}
+	return e
+}
+
+func (rs *resumptions) add(r *Request, event string) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	i := slices.IndexFunc(rs.streams, func(s *resumption) bool { return s.message == r.Message })
+	if i < 0 {
+		rs.bytes += len(r.Message.String())
+		for len(rs.streams) >= maxResumable || rs.bytes > maxResumableBytes && len(rs.streams) > 0 {
+			rs.bytes -= len(rs.streams[0].message.String())
+			rs.streams = slices.Delete(rs.streams, 0, 1)
+		}
+		i = len(rs.streams)
+		rs.streams = append(rs.streams, &resumption{message: r.Message, call: r.Call, generation: r.generation})
+	}
+	s := rs.streams[i]
+	s.events = append(s.events[max(0, len(s.events)-maxResumeEvents+1):], event)
+}
+
+func (rs *resumptions) find(event string) *resumption {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, s := range slices.Backward(rs.streams) {
+		if slices.Contains(s.events, event) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (rs *resumptions) clear() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.streams, rs.bytes = nil, 0
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // MaxAge is how old a listing may be when a call is checked against it.
@@ -21,9 +20,7 @@ type Cache struct {
 	server   *Server
 	listing  atomic.Pointer[Listing]
 	fetching chan struct{} // This is a lock that a context can give up on.
-
-	mu       sync.Mutex
-	revision wire.Revision
+	storing  sync.Mutex
 }
 
 // NewCache returns an empty cache for one connection to the server.
@@ -31,13 +28,6 @@ func (s *Server) NewCache() *Cache { return &Cache{server: s, fetching: make(cha
 
 // Last returns the cached listing, however old it is, or nil.
 func (c *Cache) Last() *Listing { return c.listing.Load() }
-
-// Revision returns the revision in which the tools were last listed.
-func (c *Cache) Revision() wire.Revision {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.revision
-}
 
 // Fresh returns the listing if it is younger than maxAge and no change was announced since. Otherwise it returns nil.
 func (c *Cache) Fresh(maxAge time.Duration) *Listing {
@@ -76,7 +66,7 @@ const (
 // Store caches what was fetched, and returns the listing by which to filter those tools.
 func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 	fetched := newListing(pins, f)
-	c.mu.Lock()
+	c.storing.Lock()
 	before := c.Last()
 	after := before.withPage(fetched)
 	if !f.Partial {
@@ -84,8 +74,7 @@ func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 		after = fetched
 	}
 	c.listing.Store(after)
-	c.revision = f.Revision
-	c.mu.Unlock()
+	c.storing.Unlock()
 	if after.at.IsZero() {
 		return fetched, Nobody
 	}

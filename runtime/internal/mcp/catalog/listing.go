@@ -16,6 +16,8 @@ import (
 
 // A Listing is a server's tools as tools/list showed them. It never changes. A nil Listing has no tools.
 type Listing struct {
+	Revision wire.Revision // in which the tools were last listed
+
 	tools      map[string]listedTool
 	at         time.Time // of the last complete listing; zero if only single pages were seen
 	generation int64     // the server's, when that listing was requested
@@ -35,7 +37,7 @@ type Fetched struct {
 }
 
 func newListing(pins lang.Server, f Fetched) *Listing {
-	l := &Listing{tools: make(map[string]listedTool, len(f.Tools)), at: time.Now(), generation: f.Generation}
+	l := &Listing{Revision: f.Revision, tools: map[string]listedTool{}, at: time.Now(), generation: f.Generation}
 	for _, tool := range f.Tools {
 		name := strings.Clone(tool.Get("name").Text()) // The clone lets the response be freed.
 		listed := listedTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema"))}
@@ -108,7 +110,7 @@ func (l *Listing) driftedTools(pins lang.Server) []string {
 
 // withPage returns the listing with one page's tools added. It keeps its age.
 func (l *Listing) withPage(page *Listing) *Listing {
-	merged := &Listing{tools: map[string]listedTool{}}
+	merged := &Listing{Revision: page.Revision, tools: map[string]listedTool{}}
 	if l != nil && len(l.tools) < wire.MaxItems {
 		merged.at, merged.generation = l.at, l.generation
 		maps.Copy(merged.tools, l.tools)
@@ -120,7 +122,7 @@ func (l *Listing) withPage(page *Listing) *Listing {
 // withDriftOf returns the listing with the earlier one's drifted tools that it lacks. A client can ask for a listing
 // that leaves a tool out, and that must not clear the tool's drift.
 func (l *Listing) withDriftOf(earlier *Listing, pins lang.Server) *Listing {
-	merged := &Listing{tools: maps.Clone(l.tools), at: l.at, generation: l.generation}
+	merged := &Listing{Revision: l.Revision, tools: maps.Clone(l.tools), at: l.at, generation: l.generation}
 	for _, tool := range earlier.driftedTools(pins) {
 		if !l.Has(tool) {
 			merged.tools[tool] = earlier.tools[tool]

@@ -62,7 +62,7 @@ func (c *call) askClient(wanted *jsonval.Value, inspected Frame) (*jsonval.Value
 	if err := r.session.questions.add(id, &question{answer: answered}); err != nil {
 		return nil, err
 	}
-	defer r.session.questions.take(id)
+	defer r.session.questions.take(wire.IDKey(id))
 	inspected.Event = upstream.Event{Message: wire.NewRequest(id, method, params)}
 	if err := r.client.Send(inspected.labelled()); err != nil {
 		return nil, backend.ErrClientGone

@@ -60,7 +60,7 @@ func isContent(m jsonval.Member) bool {
 
 // serveAnswer handles the client's response to a question. One that answers no open question goes nowhere.
 func (r *request) serveAnswer() backend.Response {
-	m, q := r.Message, r.session.questions.take(r.Message.ID())
+	m, q := r.Message, r.session.questions.take(wire.IDKey(r.Message.ID()))
 	if q == nil {
 		return backend.Accepted
 	}

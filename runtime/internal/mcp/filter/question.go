@@ -60,14 +60,12 @@ func (qs *questions) add(id *jsonval.Value, q *question) error {
 	if qs.open == nil {
 		qs.open = map[string]*question{}
 	}
-	qs.open[key], q.expiry = q, time.AfterFunc(questionTTL, func() { qs.takeKey(key) })
+	qs.open[key], q.expiry = q, time.AfterFunc(questionTTL, func() { qs.take(key) })
 	return nil
 }
 
 // take removes a question and returns it, or returns nil.
-func (qs *questions) take(id *jsonval.Value) *question { return qs.takeKey(wire.IDKey(id)) }
-
-func (qs *questions) takeKey(key string) *question {
+func (qs *questions) take(key string) *question {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
 	q := qs.open[key]
@@ -82,7 +80,7 @@ func (qs *questions) takeKey(key string) *question {
 // is the message with the IDs that the client sees.
 func (r *request) trackQuestion(m session.ServerMessage, toClient wire.Message) error {
 	if toClient.Method() == wire.Cancelled {
-		r.session.questions.take(toClient.Params().Get("requestId"))
+		r.session.questions.take(wire.IDKey(toClient.Params().Get("requestId")))
 	}
 	if !toClient.IsRequest() {
 		return nil

@@ -2,10 +2,19 @@ package filter
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/recent"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -55,4 +64,118 @@ func (r *request) checkRelatedTask(srv *catalog.Server, m wire.Message) wire.Mes
 		related = jsonval.NewObject(wire.Text("taskId", id))
 	}
 	return m.Set(related, "params", "_meta", wire.MetaRelatedTask)
+}
+
+const (
+	noteKindTask = "task"
+	// A task is its caller's for its time to live and an hour more, but for no more than a week.
+	taskGrace, maxTaskTTL = time.Hour, 7 * 24 * time.Hour
+	// The store has no arguments, so a call of up to this size stays in memory to decide later input by.
+	maxTaskArgs = 32 << 10
+)
+
+// taskOwners keeps callers from each other's tasks, which servers cannot do because they see only the gateway. Each
+// task's owner and tool are in the store, for all replicas and across restarts.
+type taskOwners struct {
+	notes  *notes.Store
+	limits jsonval.Limits
+
+	mu      sync.Mutex
+	callers map[string]*callerTasks
+}
+
+// callerTasks has the calls that started a caller's latest tasks, for as long as the caller has a session.
+type callerTasks struct {
+	sessions int
+	calls    recent.Map[string, taskCall]
+}
+
+// A taskCall has its arguments as bytes, so that it does not keep its request's whole body alive.
+type taskCall struct {
+	result enforce.Result
+	args   []byte
+}
+
+// retain keeps a caller's calls in memory until release.
+func (t *taskOwners) retain(caller string) (release func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tasks := cmp.Or(t.callers[caller], new(callerTasks))
+	t.callers[caller] = tasks
+	tasks.sessions++
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		tasks.sessions--
+		if tasks.sessions == 0 {
+			delete(t.callers, caller)
+		}
+	}
+}
+
+func (t *taskOwners) callsOf(caller string) *recent.Map[string, taskCall] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return &cmp.Or(t.callers[caller], new(callerTasks)).calls
+}
+
+// claim gives a caller the task that its call's result starts, if it starts one.
+func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enforce.Result, result *jsonval.Value) error {
+	task, ttlKey := result.Get("task"), "ttl"
+	if result.Get("resultType").Text() == "task" {
+		task, ttlKey = result, "ttlMs"
+	}
+	id := task.Get("taskId").Text()
+	if id == "" {
+		return nil
+	}
+	ttl := maxTaskTTL
+	if ms, ok := task.Get(ttlKey).Int(); ok && ms < maxTaskTTL.Milliseconds() {
+		ttl = taskGrace + time.Duration(max(ms, 0))*time.Millisecond
+	}
+	call, key, expires := allowed.Request.Call, srv.Name+"/"+id, time.Now().Add(ttl)
+	note := notes.Note{Owner: call.Caller, Kind: noteKindTask, Key: key, Value: []byte(call.Tool), Expires: expires}
+	if err := t.notes.Put(ctx, note); err != nil {
+		return err
+	}
+	if len(call.Args.String()) <= maxTaskArgs {
+		t.callsOf(call.Caller).Put(key, newTaskCall(allowed))
+	}
+	return nil
+}
+
+func newTaskCall(allowed enforce.Result) taskCall {
+	var args []byte
+	call := &allowed.Request.Call
+	if call.Args != nil {
+		args = call.Args.Bytes()
+	}
+	call.Args, call.Inputs, call.Skill = nil, nil, strings.Clone(call.Skill)
+	allowed.Args, allowed.Inputs = nil, nil
+	allowed.Request.RequestState, allowed.Request.OnWait, allowed.Request.EndWait = nil, nil, nil
+	return taskCall{allowed, args}
+}
+
+var errOwnerUnknown = wire.Errorf(wire.CodeInternal,
+	"the gateway's store cannot be reached, so it cannot tell whose task this is")
+
+// find returns the call that started a task of the asker's. If that call is no longer in memory, the result has only
+// its tool, and no verdict.
+func (t *taskOwners) find(
+	ctx context.Context, srv *catalog.Server, asker enforce.Request, id string,
+) (*enforce.Result, *wire.Error) {
+	note, err := t.notes.Get(ctx, asker.Call.Caller, noteKindTask, srv.Name+"/"+id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, backend.UnknownName("task", id)
+	}
+	if err != nil {
+		return nil, errOwnerUnknown
+	}
+	asker.Call.Tool = string(note.Value)
+	kept, ok := t.callsOf(asker.Call.Caller).Get(note.Key)
+	if !ok || kept.result.Request.Call.Tool != asker.Call.Tool {
+		return &enforce.Result{Request: asker}, nil
+	}
+	kept.result.Request.Call.Args, _ = jsonval.Parse(kept.args, t.limits)
+	return &kept.result, nil
 }

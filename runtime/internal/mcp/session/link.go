@@ -27,8 +27,8 @@ type Link struct {
 
 	Tools     *catalog.Cache
 	Resources catalog.Resources
-	Cursors   recent.Map[[sha256.Size]byte, [sha256.Size]byte] // It has the cursor that each cursor led to, hashed.
-	Calls     RunningCalls
+	Cursors   recent.Map[[sha256.Size]byte, [sha256.Size]byte] // the cursor that each cursor led to, hashed
+	Calls     Set[*enforce.Result]                             // that the server is working on
 
 	session    *Session
 	ready      chan struct{} // It is closed once err, Conn and Handshake are set.
@@ -253,32 +253,11 @@ func (l *Link) retireLocked() {
 	}
 }
 
-// RunningCalls are the calls that a server is working on, any of which a request of the server's may be about.
-type RunningCalls struct {
-	mu    sync.Mutex
-	calls []*enforce.Result
-}
-
-// Add notes a call until remove is called.
-func (r *RunningCalls) Add(call *enforce.Result) (remove func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.calls = append(r.calls, call)
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		i := slices.Index(r.calls, call)
-		r.calls = slices.Delete(r.calls, i, i+1)
-	}
-}
-
 // OtherCalls returns what else a server's request may be about, if it arrived on the stream of the call own, which
 // may be nil. An HTTP server asks on the stream of the call that it means. A child has only one stream.
 func (l *Link) OtherCalls(own *enforce.Result) []*enforce.Result {
 	if own != nil && l.Server.Remote() {
 		return nil
 	}
-	l.Calls.mu.Lock()
-	defer l.Calls.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.Calls.calls), func(call *enforce.Result) bool { return call == own })
+	return slices.DeleteFunc(l.Calls.all(), func(call *enforce.Result) bool { return call == own })
 }

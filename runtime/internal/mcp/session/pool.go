@@ -7,8 +7,6 @@ package session
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,12 +28,10 @@ type Pool struct {
 	serving context.Context // It ends at Drain.
 	drain   context.CancelCauseFunc
 
+	sessions  Set[*Session]
 	reloading sync.Mutex
 	closing   sync.RWMutex // It keeps new work from starting while Close waits.
 	work      sync.WaitGroup
-
-	mu       sync.Mutex
-	sessions map[*Session]bool
 }
 
 var (
@@ -45,13 +41,13 @@ var (
 
 // NewPool returns a pool that has contacted no server yet. The options must have their defaults. It must be closed.
 func NewPool(e *engine.Engine, o upstream.Options) *Pool {
-	p := &Pool{options: o, sessions: map[*Session]bool{}}
+	p := &Pool{options: o}
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())
 	p.serving, p.drain = context.WithCancelCause(p.ctx)
 	p.catalog.Store(catalog.New(e, new(catalog.Catalog), o))
 	p.work.Go(func() {
 		wait.EverySecond(p.ctx, func() {
-			for _, s := range p.all() {
+			for _, s := range p.sessions.all() {
 				s.tick()
 			}
 		})
@@ -61,12 +57,6 @@ func NewPool(e *engine.Engine, o upstream.Options) *Pool {
 
 // Catalog returns the catalog that is in force.
 func (p *Pool) Catalog() *catalog.Catalog { return p.catalog.Load() }
-
-func (p *Pool) all() []*Session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Collect(maps.Keys(p.sessions))
-}
 
 // Reload puts a new bundle in force. Calls in flight finish under the old one.
 func (p *Pool) Reload(e *engine.Engine) {
@@ -81,7 +71,7 @@ func (p *Pool) Reload(e *engine.Engine) {
 		return c.Engine.Document().Callers[caller].Role == lang.Agent
 	}
 	sameTools := map[Key]bool{}
-	for _, s := range p.all() {
+	for _, s := range p.sessions.all() {
 		// On stdio each request is refused instead, since the client cannot begin another session.
 		if isAgent(old, s.Caller) && !isAgent(next, s.Caller) && !s.Stdio {
 			s.End(errRevoked)
@@ -106,7 +96,7 @@ func (p *Pool) Watch(ctx context.Context) { catalog.Watch(ctx, p.Catalog, p.anno
 
 // announceDrift tells each session that can use a server to list its tools again.
 func (p *Pool) announceDrift(srv *catalog.Server) {
-	for _, s := range p.all() {
+	for _, s := range p.sessions.all() {
 		if s.Server == "" || s.Server == srv.Name {
 			s.announceDrift()
 		}

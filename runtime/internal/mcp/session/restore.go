@@ -25,18 +25,12 @@ var LogLevels = []string{"debug", "info", "notice", "warning", "error", "critica
 func Severity(level *jsonval.Value) int { return slices.Index(LogLevels, level.Text()) }
 
 // LogLevel returns the level that the client has set, or nil.
-func (s *Session) LogLevel() *jsonval.Value {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.logLevel
-}
+func (s *Session) LogLevel() *jsonval.Value { return s.logLevel.Load() }
 
 // SetLogLevel keeps the client's level, if it is a valid one.
 func (s *Session) SetLogLevel(level *jsonval.Value) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if i := Severity(level); i >= 0 {
-		s.logLevel = jsonval.NewString(LogLevels[i])
+		s.logLevel.Store(jsonval.NewString(LogLevels[i]))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -42,17 +43,17 @@ type Session struct {
 	// Outbox has the messages that belong to no request. It is nil in a shared session, which has no one client.
 	Outbox *Mailbox
 
-	pool   *Pool
-	onTick func(idle time.Duration, listening bool)
+	pool      *Pool
+	onTick    func(idle time.Duration, listening bool)
+	listeners Set[*Listener]
+	// A restarted server gets these two again.
+	initialize atomic.Pointer[jsonval.Value]
+	logLevel   atomic.Pointer[jsonval.Value]
 
 	mu            sync.Mutex
-	initialize    *jsonval.Value // These are the client's parameters, which a restarted server gets again.
-	revision      wire.Revision
-	logLevel      *jsonval.Value
 	subscriptions map[string]subscription // by URI
 	links         map[string]*Link        // by server
-	listeners     map[*Listener]bool
-	active        int // open requests and streams
+	active        int                     // open requests and streams
 	streams       int
 	idleSince     time.Time
 	linkIdle      time.Duration // After this much idle time, the links close.
@@ -62,14 +63,14 @@ type Session struct {
 func (p *Pool) New(key Key) *Session {
 	s := &Session{
 		Key: key, pool: p, idleSince: time.Now(), linkIdle: LinkIdle,
-		links: map[string]*Link{}, subscriptions: map[string]subscription{}, listeners: map[*Listener]bool{},
+		links: map[string]*Link{}, subscriptions: map[string]subscription{},
 	}
 	s.Ctx, s.End = context.WithCancelCause(p.ctx)
 	if !key.Shared {
 		s.Outbox = newMailbox(p.options.MaxBytes)
 	} else if !key.Unversioned {
 		// Each stateless request has its own log level, so servers send everything and the backend filters it.
-		s.logLevel = jsonval.NewString("debug")
+		s.logLevel.Store(jsonval.NewString("debug"))
 	}
 	return s
 }
@@ -77,15 +78,8 @@ func (p *Pool) New(key Key) *Session {
 // Start puts the session into its pool until it ends. The pool calls onTick each second, with how long the session
 // has been idle and whether its client is listening for notifications.
 func (s *Session) Start(onTick func(idle time.Duration, listening bool)) {
-	p := s.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.onTick, p.sessions[s] = onTick, true
-	context.AfterFunc(s.Ctx, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.sessions, s)
-	})
+	s.onTick = onTick
+	context.AfterFunc(s.Ctx, s.pool.sessions.Add(s))
 }
 
 // Catalog returns the catalog that is in force.
@@ -122,16 +116,13 @@ func (s *Session) Leave(stream bool) {
 
 // Initialized returns the parameters of the client's initialize and the agreed revision, or nil before that.
 func (s *Session) Initialized() (*jsonval.Value, wire.Revision) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.initialize, s.revision
+	params := s.initialize.Load()
+	return params, wire.Revision(params.Get("protocolVersion").Text())
 }
 
 // SetInitialized notes that the client's initialize has succeeded.
 func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.initialize, s.revision = params.With("protocolVersion", jsonval.NewString(string(revision))), revision
+	s.initialize.Store(params.With("protocolVersion", jsonval.NewString(string(revision))))
 }
 
 var errIdle = errors.New("the session was idle for too long")

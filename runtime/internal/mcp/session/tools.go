@@ -60,7 +60,8 @@ func (s *Session) announceDrift() {
 
 // refreshTools renews a pinned server's stale listing in the background, so that an idle client learns of drift.
 func (l *Link) refreshTools() {
-	stale := l.Tools.Last() != nil && l.Tools.Fresh(catalog.MaxAge) == nil
+	last := l.Tools.Last()
+	stale := last != nil && l.Tools.Fresh(catalog.MaxAge) == nil
 	if !stale || l.refreshing.Load() || !l.session.Catalog().Pins(l.Server.Name).Pinned {
 		return
 	}
@@ -71,7 +72,7 @@ func (l *Link) refreshTools() {
 	l.listChanged.Store(false)
 	l.session.pool.spawn(func() {
 		defer l.refreshing.Store(false)
-		if _, err := l.FreshTools(l.Active, l.Tools.Revision(), catalog.MaxAge); err != nil {
+		if _, err := l.FreshTools(l.Active, last.Revision, catalog.MaxAge); err != nil {
 			wait.Sleep(l.Active, 10*time.Second) // Otherwise the next tick would try again at once.
 		}
 	})

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -39,14 +38,7 @@ type Listener struct {
 // AddListener queues the session's notifications that match a filter, until ctx ends.
 func (s *Session) AddListener(ctx context.Context, filter *jsonval.Value) *Listener {
 	l := &Listener{newMailbox(s.pool.options.MaxBytes), filter}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listeners[l] = true
-	context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.listeners, l)
-	})
+	context.AfterFunc(ctx, s.listeners.Add(l))
 	return l
 }
 
@@ -67,15 +59,12 @@ func (s *Session) Announce(method string) {
 
 // publish queues a message for the session's client, and for each listener that has asked for it.
 func (s *Session) publish(m ServerMessage) {
-	s.mu.Lock()
-	listeners, initialized := slices.Collect(maps.Keys(s.listeners)), s.initialize != nil
-	s.mu.Unlock()
-	for _, listener := range listeners {
+	for _, listener := range s.listeners.all() {
 		if listener.wants(m.Message) {
 			listener.Put(m)
 		}
 	}
-	if m.Link == nil && !initialized {
+	if m.Link == nil && s.initialize.Load() == nil {
 		return // A stateless client gets the gateway's notifications only if it has subscribed.
 	}
 	queued := s.Outbox.Put(m)

@@ -24,7 +24,7 @@ var errTooManySessions = &wire.Error{
 type registry struct {
 	filter *filter.Filter
 
-	mu        sync.RWMutex
+	mu        sync.Mutex
 	byID      map[string]*httpSession
 	perCaller map[string]int // It counts the sessions in byID.
 	shared    map[session.Key]*filter.Session
@@ -71,8 +71,8 @@ func (r *registry) end(s *httpSession, cause error) {
 
 // find returns a session only to its own caller, on its own endpoint.
 func (r *registry) find(id, caller, endpoint string) (*httpSession, *wire.Error) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	s := r.byID[id]
 	if s == nil || s.Caller != caller || s.endpoint != endpoint || s.Ctx.Err() != nil {
 		return nil, backend.ErrNoSession
@@ -87,18 +87,12 @@ func (r *registry) share(key session.Key, m wire.Message) *filter.Session {
 	if key.Server == "" && !key.Unversioned {
 		key.Capabilities = session.CapabilitiesOf(m.Meta(wire.MetaCapabilities))
 	}
-	r.mu.RLock()
-	s := r.shared[key]
-	r.mu.RUnlock()
-	if s != nil && s.Ctx.Err() == nil {
-		return s
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s := r.shared[key]; s != nil && s.Ctx.Err() == nil {
 		return s
 	}
-	s = r.filter.NewSession(key)
+	s := r.filter.NewSession(key)
 	r.shared[key] = s
 	context.AfterFunc(s.Ctx, func() {
 		r.mu.Lock()

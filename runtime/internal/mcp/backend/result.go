@@ -1,0 +1,129 @@
+package backend
+
+import (
+	"crypto/sha256"
+	"errors"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/recent"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
+)
+
+// handleResult does what a server's result needs before it goes to the filter. Most results need nothing.
+func (f *forwarder) handleResult(r *Request, l *session.Link, response Response) Response {
+	original := response.Event.Message.Result()
+	result, err := original, error(nil)
+	switch method := r.Message.Method(); {
+	case original == nil:
+	case method == wire.Initialize:
+		err = f.noteInitialized(r, l, result)
+	case method == wire.Discover:
+		result = withKnownRevisions(result)
+	case wire.ListKey(method) != "":
+		result, err = f.filterPage(r, l, result)
+	default:
+		_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
+	}
+	if err != nil {
+		return failed(l.Server, err)
+	}
+	if result != original {
+		response.Event.Message = response.Event.Message.Set(result, "result")
+	}
+	return response
+}
+
+// remember keeps what a request has set up at a server, so that a new link can be given the same.
+func remember(r *Request, l *session.Link) error {
+	switch params := r.Message.Params(); r.Message.Method() {
+	case wire.SetLevel:
+		r.Session.SetLogLevel(params.Get("level"))
+	case wire.Subscribe:
+		return r.Session.AddSubscription(l, params.Get("uri").Text())
+	case wire.Unsubscribe:
+		r.Session.RemoveSubscription(params.Get("uri").Text())
+	}
+	return nil
+}
+
+func (f *forwarder) noteInitialized(r *Request, l *session.Link, result *jsonval.Value) error {
+	revision := wire.Revision(result.Get("protocolVersion").Text())
+	if !revision.Supported() || revision.Stateless() {
+		return errors.New("it chose a revision of the protocol that the gateway does not know")
+	}
+	l.Server.NoteHandshake(revision)
+	// If an HTTP server keeps no session, its HTTP client gets none either.
+	if !l.Tunnel || l.Conn.HasSession() {
+		f.session.SetInitialized(r.Message.Params(), revision)
+	}
+	return nil
+}
+
+// withKnownRevisions removes the revisions that the gateway would refuse from the result of server/discover.
+func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
+	all := result.Get("supportedVersions")
+	known := wire.Select(all, func(v *jsonval.Value) bool { return wire.Revision(v.Text()).Supported() })
+	if known == all {
+		return result
+	}
+	return result.With("supportedVersions", known)
+}
+
+// filterPage filters one page of a list. Some clients take an empty page for the last, so if nothing is left of the
+// page, it reads on.
+func (f *forwarder) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
+	method, params := r.Message.Method(), r.Message.Params()
+	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * f.options.MaxResponseBytes}
+	for first := params.Get("cursor").Text() == ""; ; first = false {
+		items, next, err := pager.ReadPage(method, result)
+		if err != nil {
+			return nil, err
+		}
+		if next != nil {
+			if err := noteCursor(l, method, params.Get("cursor"), next); err != nil {
+				return nil, err
+			}
+		}
+		var tools *catalog.Listing
+		if method == wire.ToolsList {
+			tools = l.StoreTools(catalog.Fetched{
+				Tools: items, Revision: l.Revision(r.Revision), Generation: r.generation, Partial: !first || next != nil,
+			})
+		}
+		kept := r.Filter.FilterList(l.Server, result.Get(key), tools)
+		if kept == result.Get(key) {
+			return result, nil
+		}
+		if kept.Len() > 0 || next == nil {
+			return result.With(key, kept), nil
+		}
+		params = params.With("cursor", next)
+		result, err = l.Conn.Call(r.Ctx, l.Revision(r.Revision), method, params)
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// noteCursor notes that one cursor led to another, and fails if the cursors now form a loop. The link keeps them,
+// because a client walks a loop with one request for each page.
+func noteCursor(l *session.Link, method string, from, to *jsonval.Value) error {
+	hash := func(cursor *jsonval.Value) [sha256.Size]byte {
+		return sha256.Sum256([]byte(method + " " + cursor.Text()))
+	}
+	start, at := hash(from), hash(to)
+	l.Cursors.Put(start, at)
+	for range recent.Size {
+		if at == start {
+			return wire.ErrCursorLoop
+		}
+		next, known := l.Cursors.Get(at)
+		if !known {
+			break
+		}
+		at = next
+	}
+	return nil
+}
