@@ -24,18 +24,18 @@ func evalCommand() *cli.Command {
 		Usage:     "decide one call and say why, or decide a file of calls",
 		ArgsUsage: "[POLICY]",
 		Description: "Exits 0 whatever the verdict. " +
-			"With --calls, each line is a JSON call that is judged after those before it,\n" +
+			"With --calls, each line is a JSON call that is decided after those before it,\n" +
 			"the other flags fill in what a line leaves out, and the answer is a line of JSON unless --format says text.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "tool", Usage: "the tool's `NAME`, as server.tool"},
 			&cli.StringFlag{Name: "args", Usage: "the arguments, as `JSON`"},
 			&cli.StringFlag{
 				Name:  "surface",
-				Usage: "the `SURFACE` where the call is seen: mcp (unless set), inbound, response or egress",
+				Usage: "the `SURFACE` where the call is seen: mcp (the default), inbound, response or egress",
 			},
 			&cli.StringFlag{Name: "skill", Usage: "the `NAME` of the skill that the call belongs to"},
 			&cli.StringFlag{Name: "caller", Usage: "the caller's `NAME`"},
-			&cli.StringFlag{Name: "policy", Usage: "judge by the policy of this `NAME`, not by the caller's"},
+			&cli.StringFlag{Name: "policy", Usage: "decide by the policy of this `NAME`, not by the caller's"},
 			&cli.StringFlag{Name: "destination", Usage: "the `URL` or host that the call reaches"},
 			&cli.StringFlag{Name: "calls", Usage: "read a call a line from `FILE`; - is standard input"},
 			formatFlag(),

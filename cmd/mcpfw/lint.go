@@ -15,7 +15,7 @@ import (
 func lintCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "lint",
-		Usage:     "find rules that never decide, names that fit no pinned tool, and checks with a way round",
+		Usage:     "find rules that never decide, names that match no pinned tool, and checks with a way round",
 		ArgsUsage: "[POLICY]",
 		Description: "Each finding has a section in docs/lint.md. To waive one, add `nolint: {ID: reason}` to its rule.\n" +
 			"Findings: " + strings.Join(lint.IDs(), ", ") + ".",

@@ -13,7 +13,7 @@ import (
 func runsCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "runs",
-		Usage:       "roll up the record by run or conversation",
+		Usage:       "roll up the audit log by run or conversation",
 		Description: "A filter lists the runs that have such an event; their counts are of all their events.",
 		Flags: append([]cli.Flag{
 			stateFlag(), formatFlag(), limitFlag("runs"),

@@ -39,7 +39,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		envFileFlag(),
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
 		text("server", new(string), "with --stdio, serve only the server `NAME`"),
-		text("caller", new(string), "with --stdio, judge calls as those of the agent `NAME`"),
+		text("caller", new(string), "with --stdio, decide calls as those of the agent `NAME`"),
 		text("errors", new("result"),
 			"refuse a call with a tool result, or an HTTP status and a JSON-RPC error: `FORM` is result or rpc"),
 		text("separator", &cfg.Separator, "on /mcp, put `TEXT` between a server's name and its tool's: __ or ."),
@@ -57,7 +57,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 	group = "Callers"
 	flags = append(flags,
 		text("operator-token", &cfg.OperatorToken,
-			"accept `KEY` as a developer's; one is kept in the state unless set"),
+			"accept `KEY` as a developer's; by default, one is kept in the state"),
 		toggle("allow-anonymous", &cfg.AllowAnonymous, "listen beyond loopback although agents need no key"),
 		text("public-url", &cfg.PublicURL, "the `ORIGIN` at which clients reach the gateway"),
 		list("allowed-host", "accept `NAME` or *.suffix as Host, besides addresses and localhost"),
@@ -83,7 +83,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 	)
 	group = "Record"
 	return append(flags,
-		toggle("record-args", &cfg.RecordArgs, "keep arguments in the record, secrets redacted"),
+		toggle("record-args", &cfg.RecordArgs, "keep arguments in the audit log, secrets redacted"),
 		duration("retain", &cfg.Retain, "prune events older than `DURATION`; 0 keeps all"),
 		text("log-level", new("info"), "log from `LEVEL` up: debug, info, warn or error"),
 		&cli.StringFlag{

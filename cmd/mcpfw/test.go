@@ -19,7 +19,7 @@ func testCommand() *cli.Command {
 		Usage:     "run the policy's tests, their evasions and the attack corpus",
 		ArgsUsage: "[POLICY]",
 		Description: "Aims hostile paths, URLs, commands, secrets and tool results at the pinned tools, in calls that the\n" +
-			"policy would otherwise let through. They are only judged: nothing is run, opened or dialled.",
+			"policy would otherwise let through. They are only decided: nothing is run, opened or dialled.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "run", Usage: "only the tests and corpus values whose names match `RE`"},
 			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
