@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
@@ -42,7 +43,7 @@ func (q local) Get(ctx context.Context, id string) (Approval, error) {
 
 func (q local) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
 	a, err := q.service.Decide(ctx, nil, id, approval.Decision{Approve: approve, By: q.by, Note: note})
-	if approval.Status(err) == http.StatusForbidden {
+	if reply.Status(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)
 	}
 	a.Receipt = "" // the gateway may sign with keys that this process does not have

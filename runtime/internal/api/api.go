@@ -6,7 +6,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -94,20 +93,16 @@ func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 
 func whoami(r *http.Request) (auth.Identity, error) { return auth.From(r.Context()), nil }
 
-// A clientError is an error that the client caused, or can act on.
-type clientError struct {
-	status int
-	error
-}
-
 func badRequest(err error) error {
 	if err == nil {
 		return nil
 	}
-	return clientError{http.StatusBadRequest, err}
+	return badRequestf("%w", err)
 }
 
-func badRequestf(format string, args ...any) error { return badRequest(fmt.Errorf(format, args...)) }
+func badRequestf(format string, args ...any) error {
+	return reply.Errorf(http.StatusBadRequest, format, args...)
+}
 
 // A handler returns the body of a JSON response.
 type handler[T any] func(*http.Request) (T, error)
@@ -133,9 +128,9 @@ func serve[T any](a *API, handle handler[T]) http.Handler {
 // fail sends an error response. A database's error may name hosts and files, so it goes only to the log.
 func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := http.StatusInternalServerError, "the request failed; the gateway's log says why"
-	switch cause, ok := errors.AsType[clientError](err); {
-	case ok:
-		status, message = cause.status, cause.Error()
+	switch {
+	case reply.Status(err) != 0:
+		status, message = reply.Status(err), err.Error()
 	case errors.Is(err, store.ErrNotFound):
 		status, message = http.StatusNotFound, "the record has nothing with that id"
 	case errors.Is(err, store.ErrUnavailable):

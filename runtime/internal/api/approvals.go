@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"time"
 
@@ -16,28 +17,16 @@ import (
 // maxCallbackBytes is small because anybody may send a callback.
 const maxCallbackBytes = 64 << 10
 
-// withStatus turns an error of package approval into a clientError, if the client caused it.
-func withStatus[T any](value T, err error) (T, error) {
-	if err != nil && approval.Status(err) < http.StatusInternalServerError {
-		err = clientError{approval.Status(err), err}
-	}
-	return value, err
-}
-
 func (a *API) listApprovals(r *http.Request) ([]approvals.Approval, error) {
 	query, err := readParams(r, "state", "args")
 	if err != nil {
 		return nil, err
 	}
-	read := a.Approvals.List
-	switch query.Get("args") {
-	case "", "true":
-	case "false":
-		read = a.Approvals.ListWithoutArgs
-	default:
+	args := cmp.Or(query.Get("args"), "true")
+	if args != "true" && args != "false" {
 		return nil, badRequestf("args: give true or false")
 	}
-	return withStatus(read(r.Context(), a.Engine(), query.Get("state")))
+	return a.Approvals.Query(r.Context(), a.Engine(), query.Get("state"), args == "true")
 }
 
 // getApproval shows a developer the whole approval, and its caller a summary. Other agents cannot tell that it exists.
@@ -45,7 +34,7 @@ func (a *API) getApproval(w http.ResponseWriter, r *http.Request) {
 	id := auth.From(r.Context())
 	held, err := a.Approvals.Get(r.Context(), a.Engine(), r.PathValue("id"))
 	switch {
-	case err != nil && approval.Status(err) != http.StatusNotFound:
+	case err != nil && !errors.Is(err, store.ErrNotFound):
 		a.fail(w, r, err)
 	case err == nil && id.Has(auth.Developer):
 		reply.JSON(w, http.StatusOK, held)
@@ -67,7 +56,7 @@ func (a *API) decide(approve bool) handler[approvals.Approval] {
 			return approvals.Approval{}, badRequestf(`"note": send a string`)
 		}
 		decision := approval.Decision{Approve: approve, By: auth.From(r.Context()).Caller, Note: note.Text()}
-		return withStatus(a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), decision))
+		return a.Approvals.Decide(r.Context(), a.Engine(), r.PathValue("id"), decision)
 	}
 }
 
@@ -87,9 +76,9 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	e := a.Engine()
 	call.Caller = cmp.Or(call.Caller, auth.Anonymous)
 	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
-		return approvals.Approval{}, badRequest(unknownError("caller", call.Caller, callerNames(e)))
+		return approvals.Approval{}, unknownError("caller", call.Caller, sortedKeys(e.Document().Callers))
 	}
-	return withStatus(a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl)))
+	return a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl))
 }
 
 func (a *API) callback(r *http.Request) (approvals.Approval, error) {
@@ -97,5 +86,5 @@ func (a *API) callback(r *http.Request) (approvals.Approval, error) {
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	return withStatus(a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body))
+	return a.Approvals.Callback(r.Context(), a.Engine(), r.PathValue("id"), r.Header, body)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 )
 
@@ -38,27 +37,27 @@ type pinnedTool struct {
 	ReadOnly bool   `json:"read_only"`
 }
 
-func callerNames(e *engine.Engine) []string { return slices.Sorted(maps.Keys(e.Document().Callers)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (a *API) policies(*http.Request) (bundleSummary, error) {
 	e := a.Engine()
 	doc := e.Document()
 	out := bundleSummary{Bundle: e.Digest(), Shadow: a.Shadow, Egress: doc.Egress, Costs: doc.Costs}
-	for _, name := range slices.Sorted(maps.Keys(doc.Policies)) {
+	for _, name := range sortedKeys(doc.Policies) {
 		policy := doc.Policies[name]
 		policy.Written = lang.Written{}
 		out.Policies = append(out.Policies, namedPolicy{name, policy})
 	}
-	for _, name := range callerNames(e) {
+	for _, name := range sortedKeys(doc.Callers) {
 		c := caller{Name: name, Role: doc.Callers[name].Role}
 		if c.Role == lang.Agent {
 			c.Policy = e.PolicyFor(name)
 		}
 		out.Callers = append(out.Callers, c)
 	}
-	for _, server := range slices.Sorted(maps.Keys(doc.Servers)) {
+	for _, server := range sortedKeys(doc.Servers) {
 		tools := doc.Servers[server].Tools
-		for _, name := range slices.Sorted(maps.Keys(tools)) {
+		for _, name := range sortedKeys(tools) {
 			out.Tools = append(out.Tools, pinnedTool{server + "." + name, tools[name].ReadOnly})
 		}
 	}
@@ -76,7 +75,7 @@ type namedSkill struct {
 
 func (a *API) skills(*http.Request) (list []namedSkill, _ error) {
 	skills := a.Engine().Document().Skills
-	for _, name := range slices.Sorted(maps.Keys(skills)) {
+	for _, name := range sortedKeys(skills) {
 		list = append(list, namedSkill{name, skills[name]})
 	}
 	return list, nil

@@ -2,16 +2,14 @@ package api
 
 import (
 	"cmp"
-	"errors"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -90,10 +88,9 @@ func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 		return dryRunResult{}, err
 	}
 	e := a.Engine()
-	if policies := e.Document().Policies; call.Policy != "" {
-		if _, ok := policies[call.Policy]; !ok {
-			return dryRunResult{}, badRequest(unknownError("policy", call.Policy, slices.Sorted(maps.Keys(policies))))
-		}
+	policies := e.Document().Policies
+	if _, known := policies[call.Policy]; !known && call.Policy != "" {
+		return dryRunResult{}, unknownError("policy", call.Policy, sortedKeys(policies))
 	}
 	session := replay.New(e)
 	trials := session.Explain(call)
@@ -110,8 +107,8 @@ func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
 		return nil, badRequestf("level: give tight, balanced or permissive")
 	}
 	if a.Simulate == nil {
-		err := errors.New("this gateway was built without the compiler; use `mcpfw simulate`")
-		return nil, clientError{http.StatusNotImplemented, err}
+		return nil, reply.Errorf(http.StatusNotImplemented,
+			"this gateway was built without the compiler; use `mcpfw simulate`")
 	}
 	select {
 	case a.simulating <- struct{}{}:

@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -19,8 +19,7 @@ import (
 func readBody(r *http.Request, limit int) ([]byte, error) {
 	data, err := wire.ReadAll(r.Body, r.ContentLength, limit)
 	if errors.Is(err, wire.ErrTooLarge) {
-		err := fmt.Errorf("the body is larger than the limit of %d bytes", limit)
-		return nil, clientError{http.StatusRequestEntityTooLarge, err}
+		return nil, reply.Errorf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
 	}
 	if err != nil {
 		return nil, badRequestf("the body did not arrive whole, or not in time")
@@ -38,13 +37,13 @@ func (a *API) readObject(r *http.Request, known ...string) (*jsonval.Value, erro
 	if err != nil {
 		return nil, badRequestf("read the body: %w", err)
 	}
-	return body, badRequest(checkFields(body, known))
+	return body, checkFields(body, known)
 }
 
 // checkFields refuses unknown fields. If `arguments` for `args` were ignored, the call would be decided without them.
 func checkFields(object *jsonval.Value, known []string) error {
 	if object.Kind() != jsonval.Object {
-		return fmt.Errorf("send a JSON object; its fields are %s", strings.Join(known, ", "))
+		return badRequestf("send a JSON object; its fields are %s", strings.Join(known, ", "))
 	}
 	for _, m := range object.Members() {
 		if !slices.Contains(known, m.Key) {
@@ -59,7 +58,7 @@ func unknownError(what, name string, known []string) error {
 	if hint == "" && len(known) > 0 {
 		hint = "; use " + strings.Join(known, ", ")
 	}
-	return fmt.Errorf("unknown %s %q%s", what, plain.Cut(name, 64), hint)
+	return badRequestf("unknown %s %q%s", what, plain.Cut(name, 64), hint)
 }
 
 var callFields = []string{"tool", "args", "surface", "skill", "destination", "caller", "run", "cost_cents", "at"}
@@ -109,7 +108,7 @@ func readParams(r *http.Request, known ...string) (url.Values, error) {
 	query, err := readQuery(r)
 	for name := range query {
 		if !slices.Contains(known, name) {
-			return nil, badRequest(unknownError("parameter", name, known))
+			return nil, unknownError("parameter", name, known)
 		}
 	}
 	return query, err

@@ -3,7 +3,6 @@ package approval
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -33,17 +33,18 @@ type Decision struct {
 func (d Decision) check(a approvals.Approval) error {
 	switch {
 	case d.By == "" || utf8.RuneCountInString(d.By) > maxBy:
-		return errorf(http.StatusBadRequest, "a decision needs the name of who made it, of at most %d characters", maxBy)
+		return reply.Errorf(http.StatusBadRequest,
+			"a decision needs the name of who made it, of at most %d characters", maxBy)
 	case utf8.RuneCountInString(d.Note) > maxNote:
-		return errorf(http.StatusBadRequest, "the note is longer than %d characters", maxNote)
+		return reply.Errorf(http.StatusBadRequest, "the note is longer than %d characters", maxNote)
 	case strings.EqualFold(d.By, a.Caller):
-		return errorf(http.StatusForbidden, "%s made this call, and nobody decides on their own call", d.By)
+		return reply.Errorf(http.StatusForbidden, "%s made this call, and nobody decides on their own call", d.By)
 	case !engine.MayApprove(d.By, a.Approvers):
 		lists := make([]string, len(a.Approvers))
 		for i, globs := range a.Approvers {
 			lists[i] = strings.Join(globs, " or ")
 		}
-		return errorf(http.StatusForbidden, "%s is not among the approvers of rule %s: it takes %s",
+		return reply.Errorf(http.StatusForbidden, "%s is not among the approvers of rule %s: it takes %s",
 			d.By, a.Rule, strings.Join(lists, ", who is also "))
 	}
 	return nil
@@ -61,7 +62,7 @@ func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Dec
 		var found bool
 		a, found = tx.Approvals.Get(id)
 		if !found {
-			return fmt.Errorf("approval %s: %w", id, store.ErrNotFound)
+			return reply.Errorf(http.StatusNotFound, "approval %s: %w", id, store.ErrNotFound)
 		}
 		if err := cmp.Or(d.check(a), checkPending(a)); err != nil {
 			return err
@@ -96,11 +97,12 @@ func checkPending(a approvals.Approval) error {
 	case approvals.Pending:
 		return nil
 	case approvals.Expired:
-		return errorf(http.StatusConflict, "approval %s has expired; the agent must make the call again", a.ID)
+		return reply.Errorf(http.StatusConflict, "approval %s has expired; the agent must make the call again", a.ID)
 	case approvals.Used:
-		return errorf(http.StatusConflict, "approval %s was approved by %s and is used", a.ID, a.By)
+		return reply.Errorf(http.StatusConflict, "approval %s was approved by %s and is used", a.ID, a.By)
 	}
-	return errorf(http.StatusConflict, "approval %s was %s by %s already, and the first decision stands", a.ID, a.State, a.By)
+	return reply.Errorf(http.StatusConflict,
+		"approval %s was %s by %s already, and the first decision stands", a.ID, a.State, a.By)
 }
 
 // Issue approves a call in advance. The call passes once, and only with the receipt.
@@ -114,7 +116,7 @@ func (s *Service) Issue(
 		return approvals.Approval{}, err
 	}
 	if call.Caller == "" || call.Tool == "" {
-		return a, errorf(http.StatusBadRequest, "a receipt is for one caller and one call: give caller, tool and args")
+		return a, reply.Errorf(http.StatusBadRequest, "a receipt is for one caller and one call: give caller, tool and args")
 	}
 	call.At, call.Run = time.Now().UTC(), cmp.Or(call.Run, call.Caller)
 	a = s.Draft(e, call, replay.New(e).Step(lang.Step{Call: &call}).Outcome)
@@ -125,7 +127,7 @@ func (s *Service) Issue(
 	a.State, a.InAdvance, a.By, a.Decided, a.Expires = approvals.Approved, true, by, call.At, call.At.Add(ttl)
 	err = s.store.Update(ctx, scopeOf(a), func(tx *store.Tx) error {
 		if err := tx.Approvals.Add(a, false); err != nil {
-			return err
+			return reply.Errorf(http.StatusTooManyRequests, "%w", err) // the caller's quota is full
 		}
 		tx.Audit.Append(a.Event(call.At).Encode())
 		return nil

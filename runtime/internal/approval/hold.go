@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strings"
-	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
@@ -21,7 +20,7 @@ import (
 // destination. It also returns a keyed hash of the arguments.
 func (s *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	canonical := []byte("{}")
-	if kind := call.Args.Kind(); kind != jsonval.Absent && kind != jsonval.Null {
+	if call.Args.Kind() > jsonval.Null {
 		canonical = call.Args.Canonical()
 	}
 	sum := s.store.Secrets.Hash(canonical)
@@ -75,17 +74,4 @@ func storable(v *jsonval.Value) *jsonval.Value {
 // Add stores a draft, and queues it for the webhook. Call WakeAnnouncer after the commit.
 func (s *Service) Add(tx *store.Tx, a approvals.Approval) error {
 	return tx.Approvals.Add(a, s.webhook.url != "")
-}
-
-// Consume marks an approval as used by its call.
-func Consume(tx *store.Tx, a approvals.Approval) {
-	a.State = approvals.Used
-	tx.Approvals.Update(a)
-}
-
-// Revoke makes an approval expire now.
-func Revoke(tx *store.Tx, a approvals.Approval, now time.Time) {
-	a.State, a.Expires = approvals.Expired, now
-	tx.Approvals.Update(a)
-	tx.Audit.Append(a.Event(now).Encode())
 }

@@ -1,12 +1,12 @@
 // Package approval lets people decide on held calls. The enforcer requests an approval with [Service.Draft] and
 // [Service.Add]. People answer through [Service.Decide], [Service.Issue] or a signed [Service.Callback].
+// An error that the client caused has a [reply.Status].
 package approval
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
@@ -53,23 +54,18 @@ type Service struct {
 
 // New returns a service, or an error if an option is invalid.
 func New(ctx context.Context, st *store.Store, options Options) (*Service, error) {
-	s := &Service{store: st, ttl: cmp.Or(options.TTL, DefaultTTL), decided: make(chan struct{})}
-	err := checkTTL(s.ttl)
-	if err == nil {
-		s.webhook, err = newWebhook(options)
-	}
-	if err == nil {
-		s.keys, err = loadKeys(ctx, st, options.Keys)
-	}
-	if err != nil {
+	ttl := cmp.Or(options.TTL, DefaultTTL)
+	hook, err := newWebhook(options)
+	if err := cmp.Or(checkTTL(ttl), err); err != nil {
 		return nil, err
 	}
-	return s, nil
+	keys, err := loadKeys(ctx, st, options.Keys)
+	return &Service{store: st, keys: keys, ttl: ttl, webhook: hook, decided: make(chan struct{})}, err
 }
 
 func checkTTL(ttl time.Duration) error {
 	if ttl <= 0 || ttl > MaxTTL {
-		return errorf(http.StatusBadRequest, "an approval cannot last %s: the most is %s",
+		return reply.Errorf(http.StatusBadRequest, "an approval cannot last %s: the most is %s",
 			lang.Duration(ttl), lang.Duration(MaxTTL))
 	}
 	return nil
@@ -80,23 +76,19 @@ func (s *Service) TTL() time.Duration { return s.ttl }
 
 // List returns the approvals in a state (default: pending), or "all". The engine, if not nil, sets RuleChanged.
 func (s *Service) List(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
-	return s.list(ctx, e, state, true)
+	return s.Query(ctx, e, state, true)
 }
 
-// ListWithoutArgs is List without the calls' arguments.
-func (s *Service) ListWithoutArgs(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
-	return s.list(ctx, e, state, false)
-}
-
-func (s *Service) list(ctx context.Context, e *engine.Engine, state string, details bool) ([]approvals.Approval, error) {
+// Query is List, but leaves out the calls' arguments if args is false.
+func (s *Service) Query(ctx context.Context, e *engine.Engine, state string, args bool) ([]approvals.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	state = cmp.Or(strings.ToLower(state), known[0])
 	if state == "all" {
 		state = ""
 	} else if !slices.Contains(known, state) {
-		return nil, errorf(http.StatusBadRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
+		return nil, reply.Errorf(http.StatusBadRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
 	}
-	list, err := s.store.Approvals.List(ctx, approvals.State(state), details)
+	list, err := s.store.Approvals.List(ctx, approvals.State(state), args)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +103,7 @@ func (s *Service) list(ctx context.Context, e *engine.Engine, state string, deta
 func (s *Service) Get(ctx context.Context, e *engine.Engine, id string) (approvals.Approval, error) {
 	a, err := s.store.Approvals.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = fmt.Errorf("%w; `mcpfw approvals list` shows those that wait", err)
+		err = reply.Errorf(http.StatusNotFound, "%w; `mcpfw approvals list` shows those that wait", err)
 	}
 	if err != nil {
 		return approvals.Approval{}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -53,7 +54,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 		for i := range 20 {
 			wg.Go(func() {
 				a, err := services[i%2].Decide(t.Context(), nil, id, Decision{Approve: i%4 < 2, By: fmt.Sprint("person", i)})
-				if err == nil && winner.Swap(&a) != nil || err != nil && Status(err) != http.StatusConflict {
+				if err == nil && winner.Swap(&a) != nil || err != nil && reply.Status(err) != http.StatusConflict {
 					t.Errorf("decision %d: %v", i, err)
 				}
 			})
@@ -100,7 +101,7 @@ func TestRefusals(t *testing.T) {
 		{issue("ann", MaxTTL+time.Second), 400},
 		{issue("ann", -time.Second), 400},
 	} {
-		if test.err == nil || Status(test.err) != test.want {
+		if test.err == nil || reply.Status(test.err) != test.want {
 			t.Errorf("case %d: got %v, want status %d", i, test.err, test.want)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
@@ -64,12 +65,12 @@ func TestCallbacks(t *testing.T) {
 	} {
 		a, err := s.Callback(t.Context(), nil, test.id, test.header, []byte(test.body))
 		if err == nil && (test.want != 0 || a.State != approvals.Approved || a.By != "ann") ||
-			err != nil && Status(err) != test.want {
+			err != nil && reply.Status(err) != test.want {
 			t.Errorf("%s: got %+v, %v; want status %d", test.name, a, err, test.want)
 		}
 	}
 	_, err := newService(t, state, Options{}).Callback(t.Context(), nil, id, signed("", now, body), []byte(body))
-	if Status(err) != 401 {
+	if reply.Status(err) != 401 {
 		t.Errorf("with no secret: %v", err)
 	}
 }

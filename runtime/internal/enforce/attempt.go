@@ -121,7 +121,9 @@ func (a *attempt) evaluate(tx *store.Tx, ahead []storedIncrement) {
 func (a *attempt) record(tx *store.Tx) {
 	if a.refusal == NotRefused {
 		if a.approval != nil {
-			approval.Consume(tx, *a.approval)
+			used := *a.approval
+			used.State = approvals.Used
+			tx.Approvals.Update(used)
 		}
 		if a.grantNote != nil {
 			tx.Notes.Delete(*a.grantNote)

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
@@ -107,7 +108,7 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 		id := g.want(Held, req).ApprovalID
 		for _, who := range []string{"bob", "bot", "operator"} {
 			_, err := g.approvals.Decide(t.Context(), g.e, id, approval.Decision{Approve: true, By: who})
-			if approval.Status(err) != 403 {
+			if reply.Status(err) != 403 {
 				t.Errorf("%s: %v", who, err)
 			}
 		}
@@ -153,7 +154,7 @@ func TestRejectionAndExpiryAreDistinctAnswers(t *testing.T) {
 			t.Errorf("got %+v", r)
 		}
 		_, err := g.approvals.Decide(t.Context(), g.e, held.ApprovalID, approval.Decision{Approve: true, By: "ann"})
-		if approval.Status(err) != 409 {
+		if reply.Status(err) != 409 {
 			t.Errorf("approving too late: %v", err)
 		}
 	})

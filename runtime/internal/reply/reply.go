@@ -2,6 +2,8 @@
 package reply
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -33,6 +35,29 @@ type problem struct {
 
 // Error is the Refuser of the API. The SDKs of model providers read it too.
 func Error(w http.ResponseWriter, _ *http.Request, status int, message string) {
-	code := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
-	JSON(w, status, map[string]problem{"error": {code, message}})
+	JSON(w, status, map[string]problem{"error": {Code(status), message}})
+}
+
+// Code returns the error code for a status, such as not_found.
+func Code(status int) string {
+	return strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
+}
+
+// A statusError is an error that the client caused, or can act on.
+type statusError struct {
+	status int
+	error
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+// Errorf returns an error that a route may show to its client, with the given HTTP status.
+func Errorf(status int, format string, args ...any) error {
+	return statusError{status, fmt.Errorf(format, args...)}
+}
+
+// Status returns the status of an error from [Errorf], and 0 for any other.
+func Status(err error) int {
+	e, _ := errors.AsType[statusError](err)
+	return e.status
 }
