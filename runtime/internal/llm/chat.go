@@ -154,6 +154,11 @@ func (Chat) ErrorEvent(errorObject *jsonval.Value) Event {
 	return Event{Data: object("error", errorObject)}
 }
 
+// TurnIDs returns no IDs, since the provider stores no history for this API.
+func (Chat) TurnIDs(*jsonval.Value, string) (previous, next string) { return "", "" }
+
+func (Chat) AddRefusals(request *jsonval.Value, _ []PastCall) *jsonval.Value { return request }
+
 // WithUsage returns a request whose stream will end with its usage, which Chat Completions sends only if asked.
 func (Chat) WithUsage(request *jsonval.Value) *jsonval.Value {
 	if !request.Get("stream").True() || request.Get("stream_options").Get("include_usage").True() {

@@ -13,7 +13,6 @@ type chatStream struct {
 	choices  map[int64]*chatChoice
 	numCalls int
 	envelope *jsonval.Value // a chunk of the provider's, as the template for those that Finish writes
-	tail     []Event        // the events that must follow the calls
 }
 
 type chatChoice struct {
@@ -30,7 +29,8 @@ func (Chat) NewStream(*jsonval.Value) Stream { return &chatStream{choices: map[i
 func (s *chatStream) Feed(e Event) ([]Event, error) {
 	chunk := e.Data
 	if chunk == nil {
-		s.Ended, s.Buffering, s.tail = true, true, append(s.tail, e)
+		s.Ended = true
+		s.postpone(e)
 		return nil, nil
 	}
 	if present(chunk.Get("error")) {
@@ -54,12 +54,12 @@ func (s *chatStream) Feed(e Event) ([]Event, error) {
 	}
 	switch {
 	case len(choices) == 0 && s.numCalls > 0:
-		s.tail = append(s.tail, e)
+		s.postpone(e)
 		return nil, nil
 	case later == nil && slices.Equal(now, choices):
 		return []Event{e}, nil
 	case later != nil:
-		s.tail = append(s.tail, Event{e.Name, chunk.With("choices", jsonval.NewArray(later...))})
+		s.postpone(Event{e.Name, chunk.With("choices", jsonval.NewArray(later...))})
 	}
 	// Clients add up usage, so it must not go out twice.
 	s.envelope = chunk.With("usage", nil)

@@ -27,20 +27,21 @@ type API interface {
 	Usage(usage *jsonval.Value) Usage
 	// ErrorEvent returns the event that ends a stream with an error object.
 	ErrorEvent(errorObject *jsonval.Value) Event
-}
-
-// StatefulAPI is an [API] whose provider can store a conversation's history. That history contains the refused calls,
-// which the agent never saw, and the provider requires a result for each.
-type StatefulAPI interface {
 	// TurnIDs returns the ID of the response that a request continues, and the ID by which a later request will
 	// continue this one. Either is "" if there is none.
 	TurnIDs(request *jsonval.Value, responseID string) (previous, next string)
-	// AddRefusals adds to a request a result for each refused call of the response that it continues.
-	AddRefusals(request *jsonval.Value, refused []RefusedCall) *jsonval.Value
+	// AddRefusals adds to a request a result for each refused call of the response that it continues. A history that
+	// the provider stores contains those calls, which the agent never saw, and the provider requires a result for each.
+	AddRefusals(request *jsonval.Value, refused []PastCall) *jsonval.Value
 }
 
-// RefusedCall is a call that was replaced by Text.
-type RefusedCall struct{ CallID, Kind, Text string }
+// PastCall is a call of an earlier response, without its arguments. The relay stores it.
+type PastCall struct {
+	ID      string `json:"id"`
+	Kind    string `json:"kind"`
+	Tool    string `json:"tool"`
+	Refusal string `json:"refusal,omitempty"` // the text that replaced it
+}
 
 // Offer is a tool that a request lets the model use.
 type Offer struct {

@@ -227,9 +227,9 @@ func TestUsageCountsEachTokenOnce(t *testing.T) {
 }
 
 func TestAddRefusals(t *testing.T) {
-	refused := []RefusedCall{{"1", "function_call", "no"}}
+	refused := []PastCall{{ID: "1", Kind: "function_call", Refusal: "no"}}
 	for _, c := range []struct {
-		api                     StatefulAPI
+		api                     API
 		request, previous, want string
 	}{
 		{Responses{}, `{"conversation":{"id":"c"},"input":"go"}`, "c",

@@ -148,14 +148,14 @@ func (Messages) TurnIDs(request *jsonval.Value, responseID string) (previous, ne
 	return request.Get("thread").Get("previous_message_id").Text(), responseID
 }
 
-func (Messages) AddRefusals(request *jsonval.Value, refused []RefusedCall) *jsonval.Value {
+func (Messages) AddRefusals(request *jsonval.Value, refused []PastCall) *jsonval.Value {
 	if len(refused) == 0 {
 		return request
 	}
 	var results []*jsonval.Value
 	for _, r := range refused {
-		result := typed("tool_result").With("tool_use_id", text(r.CallID)).With("is_error", jsonval.NewBool(true))
-		results = append(results, result.With("content", text(r.Text)))
+		result := typed("tool_result").With("tool_use_id", text(r.ID)).With("is_error", jsonval.NewBool(true))
+		results = append(results, result.With("content", text(r.Refusal)))
 	}
 	// The provider joins consecutive messages of one role into one turn.
 	first := newMessage("user", jsonval.NewArray(results...))

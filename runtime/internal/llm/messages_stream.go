@@ -6,28 +6,17 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-type messagesStream struct {
-	StreamState
-	reorderBuffer
-	calls []Call
-	tail  []Event // the events that must follow the calls
-}
+type messagesStream struct{ reorderBuffer }
 
 var usageKeys = []string{
 	"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens", "iterations",
 }
 
 func (Messages) NewStream(*jsonval.Value) Stream {
-	return &messagesStream{reorderBuffer: reorderBuffer{indexKey: "index", blocks: map[int64]*block{}}}
+	return &messagesStream{reorderBuffer{indexKey: "index", blocks: map[int64]*block{}}}
 }
 
 func (s *messagesStream) Feed(e Event) ([]Event, error) {
-	out, err := s.feed(e)
-	s.Buffering = len(s.buffered)+len(s.tail) > 0
-	return out, err
-}
-
-func (s *messagesStream) feed(e Event) ([]Event, error) {
 	switch e.kind() {
 	case "error":
 		s.Ended, s.Failed = true, true
@@ -41,13 +30,15 @@ func (s *messagesStream) feed(e Event) ([]Event, error) {
 				s.Usage, s.UsageFinal = s.Usage.With(key, v), true
 			}
 		}
-		s.tail = append(s.tail, e)
+		s.postpone(e)
 		return nil, nil
 	case "message_stop":
-		s.Ended, s.UsageFinal, s.tail = true, s.Usage != nil, append(s.tail, e)
+		s.Ended, s.UsageFinal = true, s.Usage != nil
+		s.postpone(e)
 		return nil, nil
 	}
-	index, b, numbered := s.find(e)
+	index, numbered := e.Data.Get(s.indexKey).Int()
+	b := s.blocks[index]
 	switch kind := e.kind(); {
 	case !numbered && (kind == "content_block_start" || kind == "content_block_delta"):
 		return nil, errInconsistent
@@ -58,9 +49,11 @@ func (s *messagesStream) feed(e Event) ([]Event, error) {
 		if typeOf(item) == "fallback" {
 			s.Model = cmp.Or(item.Get("to").Get("model").Text(), s.Model)
 		}
-		_, isCall := blockCall(item)
+		if b != nil {
+			return nil, errInconsistent
+		}
 		var err error
-		b, err = s.open(index, item, isCall, typeOf(item) == "text")
+		b, err = s.blockAt(index, item, typeOf(item) == "tool_use", typeOf(item) == "text")
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +85,7 @@ func (s *messagesStream) feedStart(e Event) ([]Event, error) {
 	for i, item := range message.Get("content").Elems() {
 		start, stop := typed("content_block_start").With("content_block", item), typed("content_block_stop")
 		for _, data := range []*jsonval.Value{start, stop} {
-			events, err := s.feed(namedEvent(data.With("index", number(i))))
+			events, err := s.Feed(namedEvent(data.With("index", number(i))))
 			if err != nil {
 				return nil, err
 			}
@@ -101,19 +94,18 @@ func (s *messagesStream) feedStart(e Event) ([]Event, error) {
 	}
 	if reason := message.Get("stop_reason"); present(reason) {
 		delta := typed("message_delta").WithPath(reason, "delta", "stop_reason").With("usage", s.Usage)
-		s.tail = append(s.tail, namedEvent(delta))
+		s.postpone(namedEvent(delta))
 	}
 	return out, nil
 }
 
-func (s *messagesStream) Calls() (_ []Call, err error) {
-	s.calls, err = s.completeCalls(s.Ended, func(b *block) (Call, bool) {
+func (s *messagesStream) Calls() ([]Call, error) {
+	return s.completeCalls(func(b *block) (Call, bool) {
 		if len(b.args) > 0 {
 			return blockCall(b.item.With("input", text(string(b.args))))
 		}
 		return blockCall(b.item)
 	})
-	return s.calls, err
 }
 
 func (s *messagesStream) Finish(edits []Edit) []Event {

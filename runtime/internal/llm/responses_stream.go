@@ -8,11 +8,9 @@ import (
 )
 
 type responsesStream struct {
-	StreamState
 	reorderBuffer
 	reader   callReader
 	sequence int64 // of the next event to the client, or -1 before the first
-	calls    []Call
 	last     Event // the final snapshot, which must follow the calls
 }
 
@@ -26,7 +24,6 @@ func (s *responsesStream) Feed(e Event) ([]Event, error) {
 		s.sequence = first
 	}
 	out, err := s.feed(e)
-	s.Buffering = len(s.buffered) > 0 || s.last.Data != nil
 	return s.renumber(out), err
 }
 
@@ -54,24 +51,21 @@ func (s *responsesStream) feed(e Event) ([]Event, error) {
 		s.Ended, s.Failed = true, true
 		return []Event{{e.Name, e.Data.With("item", nil)}}, nil
 	}
-	index, b, numbered := s.find(e)
+	index, numbered := e.Data.Get(s.indexKey).Int()
 	item := e.Data.Get("item")
-	_, isCall := s.reader.read(item)
+	isCall := s.isCall(item)
 	fragment := strings.HasPrefix(kind, "response.function_call_arguments.") ||
 		strings.HasPrefix(kind, "response.custom_tool_call_input.")
 	if isCall || fragment {
-		if !numbered || b != nil && !b.isCall || b == nil && !isCall {
+		if b := s.blocks[index]; !numbered || b != nil && !b.isCall || b == nil && !isCall {
 			return nil, errInconsistent
 		}
 	} else if !numbered {
 		return []Event{e}, nil
 	}
-	if b == nil {
-		var err error
-		b, err = s.open(index, item, isCall, item == nil || typeOf(item) == "message")
-		if err != nil {
-			return nil, err
-		}
+	b, err := s.blockAt(index, item, isCall, item == nil || typeOf(item) == "message")
+	if err != nil {
+		return nil, err
 	}
 	if kind == "response.output_item.done" {
 		if b.isCall != isCall {
@@ -99,15 +93,11 @@ func (s *responsesStream) feedSnapshot(e Event) ([]Event, error) {
 		}
 		return []Event{e}, nil
 	}
-	s.Ended, s.last = true, e
+	s.Ended, s.Buffering, s.last = true, true, e
 	for i, item := range output {
-		b := s.blocks[int64(i)]
-		if b == nil {
-			var err error
-			b, err = s.open(int64(i), item, s.isCall(item), false)
-			if err != nil {
-				return nil, err
-			}
+		b, err := s.blockAt(int64(i), item, s.isCall(item), false)
+		if err != nil {
+			return nil, err
 		}
 		if b.isCall != s.isCall(item) {
 			return nil, errInconsistent
@@ -125,9 +115,8 @@ func (s *responsesStream) isCall(item *jsonval.Value) bool {
 	return ok
 }
 
-func (s *responsesStream) Calls() (_ []Call, err error) {
-	s.calls, err = s.completeCalls(s.Ended, func(b *block) (Call, bool) { return s.reader.read(b.item) })
-	return s.calls, err
+func (s *responsesStream) Calls() ([]Call, error) {
+	return s.completeCalls(func(b *block) (Call, bool) { return s.reader.read(b.item) })
 }
 
 func (s *responsesStream) Finish(edits []Edit) []Event {

@@ -38,10 +38,15 @@ type StreamState struct {
 	Buffering  bool // an event has been buffered
 	Ended      bool // the last event has been read
 	Failed     bool // the last event was the provider's error, which Feed has returned
+
+	tail []Event // the events that must follow the calls
 }
 
 // State implements [Stream] for the types that embed a StreamState.
 func (s *StreamState) State() *StreamState { return s }
+
+// postpone buffers an event until after the calls.
+func (s *StreamState) postpone(e Event) { s.tail, s.Buffering = append(s.tail, e), true }
 
 // update takes the ID, model and usage from one of OpenAI's chunks or responses.
 func (s *StreamState) update(v *jsonval.Value) {
@@ -60,3 +65,99 @@ var (
 	ErrTooManyCalls = errors.New("it has more than 256 tool calls")
 	errInconsistent = errors.New("it has events that do not fit together")
 )
+
+// A reorderBuffer buffers a response's call blocks, and renumbers all blocks in the order in which the client gets
+// them. Text may overtake a buffered call. Any other block is buffered behind it, and so is everything after that.
+type reorderBuffer struct {
+	StreamState
+	indexKey  string // the member of an event that has its block's index
+	blocks    map[int64]*block
+	delivered []*block // in the client's order
+	buffered  []*block
+	bufferAll bool // a block that is not a call is buffered
+	numCalls  int
+	calls     []Call // set by completeCalls
+}
+
+type block struct {
+	isCall      bool
+	clientIndex int // -1 while the block is buffered
+	events      []Event
+	item        *jsonval.Value
+	closed      bool
+	args        []byte // the fragments of its arguments
+}
+
+// maxBlocks bounds the blocks of one response.
+const maxBlocks = 100_000
+
+// blockAt returns the block with an index. If there is none, it starts one with the item.
+func (r *reorderBuffer) blockAt(index int64, item *jsonval.Value, isCall, isText bool) (*block, error) {
+	if b := r.blocks[index]; b != nil {
+		return b, nil
+	}
+	if len(r.blocks) == maxBlocks {
+		return nil, errInconsistent
+	}
+	b := &block{isCall: isCall, clientIndex: -1, item: item}
+	r.blocks[index] = b
+	if isCall {
+		r.numCalls++
+	}
+	if r.numCalls > MaxCalls {
+		return nil, ErrTooManyCalls
+	}
+	if isCall || r.bufferAll || len(r.buffered) > 0 && !isText {
+		r.buffered, r.bufferAll = append(r.buffered, b), r.bufferAll || !isCall
+		r.Buffering = true
+	} else {
+		r.assignIndex(b)
+	}
+	return b, nil
+}
+
+func (r *reorderBuffer) assignIndex(b *block) {
+	b.clientIndex, r.delivered = len(r.delivered), append(r.delivered, b)
+}
+
+// forward returns an event with its block's index for the client, or buffers it if the block is buffered.
+func (r *reorderBuffer) forward(b *block, e Event) []Event {
+	if b.clientIndex < 0 {
+		b.events = append(b.events, e)
+		return nil
+	}
+	return []Event{{e.Name, set(e.Data, r.indexKey, number(b.clientIndex))}}
+}
+
+// flush returns the events of all buffered blocks, with the calls replaced by items.
+func (r *reorderBuffer) flush(items []*jsonval.Value, write func(item *jsonval.Value) []Event) (out []Event) {
+	for _, b := range r.buffered {
+		r.assignIndex(b)
+		if b.isCall {
+			b.item, items = items[0], items[1:]
+			b.events = write(b.item)
+		}
+		for _, e := range b.events {
+			out = append(out, r.forward(b, e)...)
+		}
+	}
+	return out
+}
+
+// completeCalls reads the buffered calls. It fails if the stream or one of the calls has not ended.
+func (r *reorderBuffer) completeCalls(read func(*block) (Call, bool)) ([]Call, error) {
+	if !r.Ended {
+		return nil, ErrIncomplete
+	}
+	r.calls = nil
+	for _, b := range r.buffered {
+		if b.isCall {
+			c, ok := read(b)
+			if !ok || !b.closed {
+				return nil, ErrIncomplete
+			}
+			r.calls = append(r.calls, c)
+		}
+	}
+	return r.calls, nil
+}

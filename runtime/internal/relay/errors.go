@@ -1,9 +1,10 @@
 package relay
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // The error codes for a refusal by policy.
@@ -45,14 +47,12 @@ var errorTypes = map[int]string{
 }
 
 func errorf(status int, format string, args ...any) *apiError {
-	apiErr := &apiError{status: status, Type: errorTypes[status], Message: "mcpfw: " + fmt.Sprintf(format, args...)}
-	apiErr.Code = strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
+	kind := cmp.Or(errorTypes[status], "invalid_request_error")
 	if status >= http.StatusInternalServerError {
-		apiErr.Type = "api_error"
-	} else if apiErr.Type == "" {
-		apiErr.Type = "invalid_request_error"
+		kind = "api_error"
 	}
-	return apiErr
+	message := "mcpfw: " + fmt.Sprintf(format, args...)
+	return &apiError{status: status, Type: kind, Code: reply.Code(status), Message: message}
 }
 
 func storeUnavailable() *apiError {
@@ -96,4 +96,14 @@ func (x *exchange) writeError(apiErr *apiError) {
 		return
 	}
 	_ = x.events.Write(wireEvent(x.api.ErrorEvent(apiErr.value()))) // it fails only if the client has left
+}
+
+// badResponse is the error for a response whose calls cannot be decided.
+func (x *exchange) badResponse(err error) *apiError {
+	if errors.Is(err, wire.ErrTooLarge) {
+		x.w.Header().Set("X-Should-Retry", "false")
+		err = errors.New("it is over the limit that --max-response-bytes sets")
+	}
+	return errorf(http.StatusBadGateway,
+		"the provider's answer cannot be used, and no tool call of it is delivered: %v", err)
 }

@@ -24,13 +24,12 @@ const idleTimeout = 30 * time.Minute
 
 var errIdle = errors.New("the provider fell silent")
 
-// forward sends the request to the provider, and passes a successful response to use. It copies an error response to
-// the client.
-func (x *exchange) forward(body []byte, use func(*http.Response) *apiError) *apiError {
+// forward sends the request to the provider, and delivers its response. The request for the models has no body.
+func (x *exchange) forward(body []byte) *apiError {
 	ctx, span := telemetry.StartDispatch(x.ctx, telemetry.LLM)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	out, secrets, err := x.newProviderRequest(ctx, body)
+	out, err := x.newProviderRequest(ctx, body)
 	if err != nil {
 		span.End(err)
 		x.Log.Error("a provider cannot be contacted", "provider", x.providerName, "error", err)
@@ -43,7 +42,7 @@ func (x *exchange) forward(body []byte, use func(*http.Response) *apiError) *api
 	defer span.End(err)
 	if err != nil {
 		if x.ctx.Err() == nil {
-			x.Log.Warn("a provider did not answer", "provider", x.providerName, "error", scrub(err.Error(), secrets))
+			x.Log.Warn("a provider did not answer", "provider", x.providerName, "error", x.scrub(err.Error()))
 		} else if body != nil {
 			_ = x.recordSpend(&llm.StreamState{}, 0) // the provider bills a request that the agent gave up on
 		}
@@ -55,34 +54,31 @@ func (x *exchange) forward(body []byte, use func(*http.Response) *apiError) *api
 		return errorf(http.StatusBadGateway,
 			"provider %s answered with a redirect, which is not followed: correct its `url`", x.providerName)
 	}
-	x.secrets = secrets
 	for _, values := range res.Header {
 		for i := range values {
-			values[i] = scrub(values[i], secrets)
+			values[i] = x.scrub(values[i])
 		}
 	}
 	copyHeader(x.w.Header(), res.Header, hiddenFromClient)
 	// A provider's response must never render as a page on the console's origin.
 	x.w.Header().Set("Content-Security-Policy", "sandbox")
 	x.w.Header().Set("X-Content-Type-Options", "nosniff")
-	if res.StatusCode/100 == 2 {
-		return use(res)
+	if body != nil && res.StatusCode/100 == 2 {
+		return x.deliver(res)
 	}
-	return x.copyBody(res, secrets)
+	return x.copyBody(res)
 }
 
-// newProviderRequest also returns the values that it took from the environment, which may be secrets.
-func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (*http.Request, []string, error) {
-	var out *http.Request
-	var secrets []string
+// newProviderRequest adds the values that it takes from the environment to x.secrets.
+func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (out *http.Request, err error) {
 	lookup := func(name string) (string, bool) {
 		value, ok := os.LookupEnv(name)
-		secrets = append(secrets, value)
+		x.secrets = append(x.secrets, value)
 		return value, ok
 	}
 	base, err := upstream.Expand(x.provider.URL, lookup)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	target, err := url.Parse(base)
 	if err == nil {
@@ -91,7 +87,7 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (*http.R
 		out, err = http.NewRequestWithContext(ctx, x.req.Method, target.String(), bytes.NewReader(body))
 	}
 	if err != nil {
-		return nil, nil, errors.New("its `url` is not a URL") // the cause would quote the URL, which may contain a key
+		return nil, errors.New("its `url` is not a URL") // the cause would quote the URL, which may contain a key
 	}
 	copyHeader(out.Header, x.req.Header, hiddenFromProvider)
 	if body != nil {
@@ -101,17 +97,17 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (*http.R
 	for name, value := range x.provider.Headers {
 		value, err := upstream.Expand(value, lookup)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		out.Header.Set(name, value)
 	}
-	return out, secrets, nil
+	return out, nil
 }
 
 // scrub redacts the provider's key, which its error messages may quote.
-func scrub(text string, secrets []string) string {
+func (x *exchange) scrub(text string) string {
 	const shortest = 8 // a shorter value is an ordinary word, such as a region
-	for _, secret := range secrets {
+	for _, secret := range x.secrets {
 		if len(secret) >= shortest {
 			text = strings.ReplaceAll(text, secret, "[redacted]")
 		}
@@ -121,7 +117,7 @@ func scrub(text string, secrets []string) string {
 
 // scrubJSON is scrub for an error that came with status 200, or within a stream.
 func (x *exchange) scrubJSON(v *jsonval.Value) *jsonval.Value {
-	return v.MapStrings(func(_, text string) string { return scrub(text, x.secrets) })
+	return v.MapStrings(func(_, text string) string { return x.scrub(text) })
 }
 
 // An idleTimeoutReader restarts the idle timer after each read.
@@ -139,24 +135,17 @@ func (r idleTimeoutReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// badResponse is the error for a response whose calls cannot be decided.
-func (x *exchange) badResponse(err error) *apiError {
-	if errors.Is(err, wire.ErrTooLarge) {
-		x.w.Header().Set("X-Should-Retry", "false")
-		err = errors.New("it is over the limit that --max-response-bytes sets")
-	}
-	return errorf(http.StatusBadGateway,
-		"the provider's answer cannot be used, and no tool call of it is delivered: %v", err)
-}
-
-// copyBody sends the provider's response to the client, with the given secrets redacted.
-func (x *exchange) copyBody(res *http.Response, secrets []string) *apiError {
+// copyBody sends the list of models to the client, or the provider's error with the secrets redacted.
+func (x *exchange) copyBody(res *http.Response) *apiError {
 	data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
 	if err != nil {
 		return x.badResponse(err)
 	}
+	if res.StatusCode/100 != 2 {
+		data = []byte(x.scrub(string(data)))
+	}
 	x.w.WriteHeader(res.StatusCode)
-	_, _ = io.WriteString(x.w, scrub(string(data), secrets)) // it fails only if the client has left
+	_, _ = x.w.Write(data) // it fails only if the client has left
 	return nil
 }
 

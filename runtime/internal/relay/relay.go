@@ -1,13 +1,15 @@
 // Package relay is a reverse proxy for model APIs. It applies the policy to tools that an agent runs itself, whose
 // calls never cross MCP.
 //
-// Start at exchange.serve (exchange.go). It checks the tools that a request offers, inspects its tool results, calls
+// Start at exchange.serve. It checks the tools that a request offers, inspects its tool results, calls
 // the provider, and decides the tool calls in the response before the agent sees them. Package llm knows the wire
 // formats.
 package relay
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"regexp"
@@ -22,6 +24,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // Options are a relay's settings.
@@ -95,7 +98,7 @@ func (x *exchange) route() *apiError {
 	x.api = apis[provider.API][resource]
 	switch {
 	case resource == "models" && x.req.Method == http.MethodGet:
-		return x.forward(nil, func(res *http.Response) *apiError { return x.copyBody(res, nil) })
+		return x.forward(nil)
 	case x.api != nil && x.req.Method == http.MethodPost:
 		return x.serve()
 	}
@@ -104,4 +107,71 @@ func (x *exchange) route() *apiError {
 		served = "POST /v1/messages"
 	}
 	return errorf(http.StatusNotFound, "the relay serves only %s and GET /v1/models of this provider", served)
+}
+
+// An exchange is one request and its response.
+type exchange struct {
+	*Relay
+	engine *engine.Engine
+	ctx    context.Context
+	w      http.ResponseWriter
+	req    *http.Request
+	base   enforce.Request // the fields that all its calls and events share
+
+	providerName string
+	provider     lang.Provider
+	path         string
+	api          llm.API
+	secrets      []string // the environment's values in the request to the provider
+
+	body       *jsonval.Value // of the request, as the client sent it
+	sealer     sealer
+	enforced   bool              // false in shadow mode or with no policy; the response then passes unchanged
+	addedUsage bool              // the relay asked the provider for usage that the client did not ask for
+	events     *wire.EventWriter // set once a stream to the client has begun
+}
+
+func (x *exchange) serve() *apiError {
+	if apiErr := x.readRequest(); apiErr != nil {
+		return apiErr
+	}
+	x.enforced = x.engine.Enforces(x.base.Call.Caller)
+	if apiErr := x.checkOffers(); apiErr != nil {
+		return apiErr
+	}
+	outgoing, apiErr := x.inspectResults()
+	if apiErr != nil {
+		return apiErr
+	}
+	if chat, ok := x.api.(llm.Chat); ok && len(x.provider.Prices) > 0 {
+		withUsage := chat.WithUsage(outgoing)
+		outgoing, x.addedUsage = withUsage, withUsage != outgoing
+	}
+	if x.enforced {
+		if apiErr := x.deliverHeld(); apiErr != noHeldResponse {
+			return apiErr
+		}
+		if apiErr := x.checkSpendCap(); apiErr != nil {
+			return apiErr
+		}
+	}
+	return x.forward(outgoing.Bytes())
+}
+
+// parse reads a request, a response or an event. It allows lone surrogates, since agents truncate text inside emoji.
+func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
+	limits := x.Limits
+	limits.LoneSurrogates = true
+	v, err := jsonval.Parse(data, limits)
+	if err == nil && v.Kind() != jsonval.Object {
+		return nil, errors.New("JSON that is not an object")
+	}
+	return v, err
+}
+
+// toolRequest returns the enforcer's request for one tool.
+func (x *exchange) toolRequest(tool string, surface lang.Surface, args *jsonval.Value) enforce.Request {
+	r := x.base
+	r.Call.Tool, r.Call.Surface, r.Call.Args = tool, surface, args
+	return r
 }

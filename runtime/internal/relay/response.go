@@ -12,20 +12,18 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// callModel sends the request to the provider, and delivers the response.
-func (x *exchange) callModel(outgoing *jsonval.Value) *apiError {
-	return x.forward(outgoing.Bytes(), func(res *http.Response) *apiError {
-		kind := strings.ToLower(res.Header.Get("Content-Type"))
-		if strings.Contains(kind, "event-stream") || x.body.Get("stream").True() && !strings.Contains(kind, "json") {
-			return x.relayStream(res.Body)
-		}
-		data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
-		if err != nil {
-			_ = x.recordSpend(&llm.StreamState{}, 0) // the client gets an error either way
-			return x.badResponse(err)
-		}
-		return x.deliverJSON(response{body: data})
-	})
+// deliver sends a model's response to the client, with its calls decided.
+func (x *exchange) deliver(res *http.Response) *apiError {
+	kind := strings.ToLower(res.Header.Get("Content-Type"))
+	if strings.Contains(kind, "event-stream") || x.body.Get("stream").True() && !strings.Contains(kind, "json") {
+		return x.relayStream(res.Body)
+	}
+	data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
+	if err != nil {
+		_ = x.recordSpend(&llm.StreamState{}, 0) // the client gets an error either way
+		return x.badResponse(err)
+	}
+	return x.deliverJSON(response{body: data})
 }
 
 func (x *exchange) deliverJSON(res response) *apiError {

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,8 +15,8 @@ import (
 // A turn is what the relay saves of a response when the provider stores the history. The next request then has the
 // results of the calls but not the calls themselves. Arguments are never saved.
 type turn struct {
-	Version int        `json:"version"`
-	Calls   []turnCall `json:"calls"`
+	Version int            `json:"version"`
+	Calls   []llm.PastCall `json:"calls"`
 }
 
 const (
@@ -23,13 +24,6 @@ const (
 	turnNotes   = "turn"
 	turnTTL     = 24 * time.Hour
 )
-
-type turnCall struct {
-	ID      string `json:"id"`
-	Kind    string `json:"kind"`
-	Tool    string `json:"tool"`
-	Refusal string `json:"refusal,omitempty"`
-}
 
 func (t turn) tool(callID string) string {
 	for _, c := range t.Calls {
@@ -40,25 +34,13 @@ func (t turn) tool(callID string) string {
 	return ""
 }
 
-func (t turn) refused() (list []llm.RefusedCall) {
-	for _, c := range t.Calls {
-		if c.Refusal != "" {
-			list = append(list, llm.RefusedCall{CallID: c.ID, Kind: c.Kind, Text: c.Refusal})
-		}
-	}
-	return list
-}
-
-func (x *exchange) turnIDs(responseID string) (previous, next string) {
-	if stateful, ok := x.api.(llm.StatefulAPI); ok {
-		return stateful.TurnIDs(x.body, responseID)
-	}
-	return "", ""
+func (t turn) refused() []llm.PastCall {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c llm.PastCall) bool { return c.Refusal == "" })
 }
 
 // loadTurn returns the turn that the request continues, or the zero turn if none was saved.
 func (x *exchange) loadTurn() (t turn, err error) {
-	previous, _ := x.turnIDs("")
+	previous, _ := x.api.TurnIDs(x.body, "")
 	if previous == "" {
 		return turn{}, nil
 	}
@@ -74,13 +56,13 @@ func (x *exchange) loadTurn() (t turn, err error) {
 
 func (x *exchange) saveTurn(responseID string, calls []llm.Call, edits []llm.Edit) {
 	// A conversation's ID stays the same, so a response with no calls must still overwrite the previous turn.
-	previous, next := x.turnIDs(responseID)
+	previous, next := x.api.TurnIDs(x.body, responseID)
 	if next == "" || len(calls) == 0 && next != previous {
 		return
 	}
 	t := turn{Version: turnVersion}
 	for i, c := range calls {
-		t.Calls = append(t.Calls, turnCall{c.ID, c.Kind, c.Tool, edits[i].Refusal})
+		t.Calls = append(t.Calls, llm.PastCall{ID: c.ID, Kind: c.Kind, Tool: c.Tool, Refusal: edits[i].Refusal})
 	}
 	data, err := json.Marshal(t)
 	if err == nil {
