@@ -167,7 +167,7 @@ func (a *attempt) end(commitErr error) Result {
 		a.emitSpans(commitErr == nil)
 	}
 	return Result{
-		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req, Engine: a.engine,
+		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req,
 		callKey: a.callKey, grant: a.grant, expiredID: a.expiredID,
 	}
 }

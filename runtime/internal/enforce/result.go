@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
@@ -33,9 +32,8 @@ type Result struct {
 	lang.Decision
 	Inputs  *jsonval.Value // after redaction, if that changed them
 	Refusal Refusal
-	Request Request        // as it was decided, with its time and ID
-	Engine  *engine.Engine // the one that decided last
-	Waited  bool           // the call waited for approval, so its route must repeat any earlier checks
+	Request Request // as it was decided, with its time and ID
+	Waited  bool    // the call waited for approval, so its route must repeat any earlier checks
 
 	callKey   store.Lock
 	grant     grant

@@ -177,8 +177,8 @@ func TestABundleLoadedDuringTheWaitDecidesTheCall(t *testing.T) {
 	onEachEntry(t, func(t *testing.T, w *waitTest) {
 		w.options.Engine = func() *engine.Engine { return denySend }
 		time.AfterFunc(3*time.Second, w.approve)
-		if r := w.wantAfter(3*time.Second, Denied); r.Engine != denySend {
-			t.Error("the result names the old engine")
+		if r := w.wantAfter(3*time.Second, Denied); r.Bundle != denySend.Digest() {
+			t.Error("the result names the old bundle")
 		}
 	})
 }
