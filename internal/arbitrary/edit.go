@@ -23,7 +23,7 @@ func (s *Source) Edit(doc *lang.Document) *lang.Document {
 		server, name := doc.Servers["s"], Pick(s, "read", "write", "rest")
 		server.Tools = maps.Clone(server.Tools)
 		switch pin, ok := server.Tools[name]; {
-		case s.Chance(4):
+		case s.Chance(4) || !server.Pinned: // an earlier edit may have removed the pins
 			delete(server.Tools, name)
 		case ok && s.Chance(3):
 			server.Tools[name] = s.Reworded(pin)
