@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -20,7 +21,7 @@ type Source struct {
 
 // New returns the Source for a seed.
 func New(seed uint64) *Source {
-	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1))}
+	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1+testenv.Seed()))}
 	for range 1 + s.IntN(2) {
 		t := Pick(s, topics...)
 		t.args = Some(s, 2, t.args...)

@@ -3,6 +3,8 @@
 package testenv
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -60,6 +62,17 @@ func Seed() uint64 {
 		panic("MCPFW_TEST_SEED: " + err.Error())
 	}
 	return seed
+}
+
+// ConfigureRapid sets the flags of pgregory.net/rapid, so that each property is checked that many times, starting from
+// seed plus [Seed]. Call it from TestMain: flags on the command line then override these. Go's test cache does not
+// see what TestMain reads, so pass -count=1 with a new seed.
+func ConfigureRapid(seed uint64, checks int) {
+	for name, value := range map[string]any{"seed": seed + Seed(), "checks": checks, "nofailfile": true} {
+		if err := flag.Set("rapid."+name, fmt.Sprint(value)); err != nil {
+			panic(err)
+		}
+	}
 }
 
 // Root returns the repository's root: the nearest folder above the test's that contains the licence.

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"flag"
 	"os"
 	"path"
 	"regexp"
@@ -10,17 +9,14 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "3000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	testenv.ConfigureRapid(1, 3000)
 	os.Exit(m.Run())
 }
 

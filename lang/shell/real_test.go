@@ -28,7 +28,7 @@ func TestAgainstRealShells(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "mark"), []byte("#!/bin/sh\n: > \"$MARK\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	random, tried := rand.New(rand.NewPCG(1, 2)), 0
+	random, tried := rand.New(rand.NewPCG(1, 2+testenv.Seed())), 0
 	for _, name := range []string{"bash", "dash"} {
 		path, err := exec.LookPath(name)
 		if err != nil {

@@ -1,14 +1,15 @@
 package engine_test
 
 import (
-	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -16,17 +17,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// check runs a property with a fixed seed, unless the command line gives one.
-func check(t *testing.T, property func(*rapid.T)) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		flags := map[string]string{"rapid.seed": "20260728", "rapid.checks": "1500", "rapid.nofailfile": "true"}
-		for name, value := range flags {
-			if err := flag.Set(name, value); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	rapid.Check(t, property)
+func TestMain(m *testing.M) {
+	testenv.ConfigureRapid(20260728, 1500)
+	os.Exit(m.Run())
 }
 
 func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "") }
@@ -118,7 +111,7 @@ func engineOf(t *rapid.T, p lang.Policy) *engine.Engine {
 }
 
 func TestAGuardNeverLoosens(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		guarded := drawPolicy(t)
 		lessGuarded := guarded
 		lessGuarded.Guards = guarded.Guards[:len(guarded.Guards)/2]
@@ -137,7 +130,7 @@ func TestAGuardNeverLoosens(t *testing.T) {
 }
 
 func TestAPermissionMatchesOnlyWhereItsRestrictionDoes(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		when, call := drawConditions(t), drawCall(t, 0)
 		matches := func(verdict lang.Verdict) bool {
 			rule := lang.Rule{ID: "r", Conditions: when, Verdict: verdict}
@@ -151,7 +144,7 @@ func TestAPermissionMatchesOnlyWhereItsRestrictionDoes(t *testing.T) {
 }
 
 func TestAHiddenToolHasNoCallThatPasses(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		e := engineOf(t, drawPolicy(t))
 		session := replay.New(e)
 		for minute := range 12 {
@@ -165,7 +158,7 @@ func TestAHiddenToolHasNoCallThatPasses(t *testing.T) {
 }
 
 func TestTheEngineAgreesWithTheReference(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		simple := &reference{t: t, policy: drawPolicy(t)}
 		session := replay.New(engineOf(t, simple.policy))
 		for minute := range 12 {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
 )
 
 func languages(t *testing.T, patterns ...string) (all []*Language) {
@@ -42,7 +44,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestFindAgreesWithRegexp(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 	pieces := []string{"a", "b", "[ab]", ".", "a*", "b?", "(a|ba)", `\b`, "^", "$", "(?i:a)", "[^a]", " "}
 	texts := []string{""}
 	for i := 0; len(texts[i]) < 4; i++ {

@@ -4,12 +4,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
 )
 
 // Each result of Next must imply the goal, and all results together must cover its truth table exactly.
 func TestSolverAgreesWithTheTruthTable(t *testing.T) {
 	const size = 7
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 	unsatisfiable := 0
 	for round := range 600 {
 		g := NewGraph()

@@ -1,16 +1,16 @@
 package enforce
 
 import (
-	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/big"
+	"os"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
@@ -23,11 +23,12 @@ func (emptyHistory) Latest(engine.Key, time.Time, engine.Position, int) (engine.
 	return 0, false
 }
 
+func TestMain(m *testing.M) {
+	testenv.ConfigureRapid(1, 2000)
+	os.Exit(m.Run())
+}
+
 func TestAnOverlayEqualsTheHistoryWithoutTheRemovedIncrements(t *testing.T) {
-	err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "2000"), flag.Set("rapid.nofailfile", "true"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		var all, removed, rest []storedIncrement
 		for i, remove := range rapid.SliceOfN(rapid.Bool(), 0, 12).Draw(t, "removed") {

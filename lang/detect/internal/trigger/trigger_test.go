@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/testenv"
 )
 
 type match struct{ end, pattern int }
@@ -27,7 +29,7 @@ func naive(text string) (want []match) {
 }
 
 func TestScanAgreesWithNaiveSearch(t *testing.T) {
-	a, random := Compile(patterns), rand.New(rand.NewPCG(1, 2))
+	a, random := Compile(patterns), rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 	pieces := []string{"a", "b", "A", "B", "7", "-", "z", "\n", "aaaaaaaaaaa"}
 	for _, size := range []int{0, 1, 40, blockSize - 1, blockSize, blockSize + 1, 3*blockSize + 77, 8 * blockSize} {
 		var b strings.Builder

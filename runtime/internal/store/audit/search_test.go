@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -72,7 +73,7 @@ func randomFilter(r *rand.Rand, e Event) Filter {
 func TestPagesAgreeWithAPlainScan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, l *Log) {
 		l.db.Maintained.Store(true) // so that the indexer takes some rows from its cache
-		r := rand.New(rand.NewPCG(1, 2))
+		r := rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 		events := randomEvents(r, 2000)
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {
 			appendTo(t, l, 1+i%3/2, part)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -77,7 +78,7 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 	}
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		const window = 10 * time.Minute
-		r := rand.New(rand.NewPCG(3, 4))
+		r := rand.New(rand.NewPCG(3, 4+testenv.Seed()))
 		var list []stored
 		now := epoch
 		for i := range 150 {
