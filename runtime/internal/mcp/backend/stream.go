@@ -80,7 +80,9 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 	if _, err := x.Next(); err != nil { // The first event only says that the stream is open.
 		return fail(err)
 	}
-	err = r.Filter.OpenStream()
+	if err := r.Filter.OpenStream(); err != nil {
+		return Response{}
+	}
 	delivering.Go(func() { p.session.Outbox.Deliver(waiting, r.Filter.Forward) })
 	for err == nil {
 		var e upstream.Event

@@ -68,8 +68,10 @@ func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 	fetched := newListing(pins, f)
 	c.storing.Lock()
 	before := c.Last()
-	after := before.withPage(fetched)
-	if !f.Partial {
+	var after *Listing
+	if f.Partial {
+		after = before.withPage(fetched)
+	} else {
 		fetched = fetched.withDriftOf(before, pins)
 		after = fetched
 	}

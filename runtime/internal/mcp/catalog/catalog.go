@@ -72,14 +72,19 @@ func (c *Catalog) HeaderParams(server, tool string) wire.Params { return c.param
 
 // Endpoint returns the one server behind /mcp/NAME, or behind /mcp if name is empty. It returns "" if the endpoint
 // aggregates all servers.
-func (c *Catalog) Endpoint(name string) (server string, err error) {
-	switch {
-	case name == "" && len(c.Names) == 1:
-		return c.Names[0], nil
-	case name != "" && c.servers[name] == nil:
-		return "", fmt.Errorf("the policy has no enabled server %q%s", plain.Cut(name, 100), spell.Hint(name, c.Names))
+func (c *Catalog) Endpoint(name string) (server string) {
+	if name == "" && len(c.Names) == 1 {
+		return c.Names[0]
 	}
-	return name, nil
+	return name
+}
+
+// CheckEndpoint returns an error if /mcp/NAME names no enabled server.
+func (c *Catalog) CheckEndpoint(name string) error {
+	if name != "" && c.servers[name] == nil {
+		return fmt.Errorf("the policy has no enabled server %q%s", plain.Cut(name, 100), spell.Hint(name, c.Names))
+	}
+	return nil
 }
 
 // Offers reports whether a tool belongs in a caller's tools/list.

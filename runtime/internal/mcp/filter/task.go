@@ -151,8 +151,7 @@ func newTaskCall(allowed enforce.Result) taskCall {
 		args = call.Args.Bytes()
 	}
 	call.Args, call.Inputs, call.Skill = nil, nil, strings.Clone(call.Skill)
-	allowed.Args, allowed.Inputs = nil, nil
-	allowed.Request.RequestState, allowed.Request.OnWait, allowed.Request.EndWait = nil, nil, nil
+	allowed.Args, allowed.Inputs, allowed.Request.RequestState = nil, nil, nil
 	return taskCall{allowed, args}
 }
 

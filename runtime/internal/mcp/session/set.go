@@ -6,7 +6,7 @@ import (
 )
 
 // A Set keeps its members in the order in which they were added. The zero value is ready.
-type Set[T comparable] struct {
+type Set[T any] struct {
 	mu      sync.Mutex
 	members list.List
 }

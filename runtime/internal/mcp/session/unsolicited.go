@@ -60,7 +60,7 @@ func (s *Session) Announce(method string) {
 // publish queues a message for the session's client, and for each listener that has asked for it.
 func (s *Session) publish(m ServerMessage) {
 	for _, listener := range s.listeners.all() {
-		if listener.wants(m.Message) {
+		if !m.Message.IsRequest() && listener.wants(m.Message) {
 			listener.Put(m)
 		}
 	}

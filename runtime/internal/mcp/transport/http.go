@@ -125,9 +125,9 @@ func checkLabel(req *http.Request, header string) *wire.Error {
 // findSession returns either the session that the request shares with others, or its own, which may be new.
 func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.Session, *httpSession, *wire.Error) {
 	endpoint, id := req.PathValue("server"), req.Header.Get(wire.HeaderSession)
-	server, unknown := t.filter.Pool.Catalog().Endpoint(endpoint)
-	key := session.Key{Caller: auth.From(r.Ctx).Caller, Server: server}
-	switch {
+	c := t.filter.Pool.Catalog()
+	key := session.Key{Caller: auth.From(r.Ctx).Caller, Server: c.Endpoint(endpoint)}
+	switch unknown := c.CheckEndpoint(endpoint); {
 	case unknown != nil:
 		return nil, nil, backend.HTTPError(http.StatusNotFound, unknown.Error())
 	case r.Revision.Stateless() && (id == "" || r.Message.IsRequest()):

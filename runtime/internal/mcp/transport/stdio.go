@@ -53,7 +53,7 @@ type stdioSession struct {
 
 // ServeStdio serves one client until its input or ctx ends, and then gives its calls in flight a grace period.
 func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
-	if _, err := t.filter.Pool.Catalog().Endpoint(s.Server); err != nil {
+	if err := t.filter.Pool.Catalog().CheckEndpoint(s.Server); err != nil {
 		return err
 	}
 	inputOpen, closeInput := context.WithCancelCause(context.Background())
@@ -190,7 +190,7 @@ func (c *stdioConn) admit(m wire.Message) *wire.Error {
 // findSession gives the client of one server one session for everything, as it would have had without the gateway.
 // With several servers, only the messages from initialize on have a session of their own.
 func (c *stdioConn) findSession(m wire.Message) *filter.Session {
-	server, _ := c.transport.filter.Pool.Catalog().Endpoint(c.Server)
+	server := c.transport.filter.Pool.Catalog().Endpoint(c.Server)
 	key, own := session.Key{Caller: c.Caller, Server: server, Stdio: true}, c.own.Load()
 	if own != nil && own.serves(m, server) {
 		return own.Session
