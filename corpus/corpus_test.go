@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -167,7 +168,7 @@ func TestEachResultReplaysToTheSameDecision(t *testing.T) {
 			fmt.Fprintln(&lines, replay.EncodeStep(step))
 		}
 		session, last := replay.New(e), replay.Result{}
-		for step, err := range replay.ReadCalls(strings.NewReader(lines.String()), res.Name) {
+		for step, err := range callfile.Read(strings.NewReader(lines.String()), res.Name) {
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/explain"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -117,7 +118,7 @@ func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 	}
 	defer in.Close()
 	session := replay.New(e)
-	for step, err := range replay.ReadCalls(in, name) {
+	for step, err := range callfile.Read(in, name) {
 		if err != nil {
 			return err
 		}

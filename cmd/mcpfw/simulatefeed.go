@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/runtime/operator"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // feedSimulation replays the calls that the flags select, and returns the name of their source for the report.
@@ -32,7 +32,7 @@ func feedCalls(c *cli.Context, sim *simulate.Simulation) (source string, err err
 		return "", err
 	}
 	defer in.Close()
-	for step, err := range replay.ReadCalls(in, name) {
+	for step, err := range callfile.Read(in, name) {
 		if err != nil {
 			return "", err
 		}

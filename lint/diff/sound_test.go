@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/textdiff"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -65,7 +66,7 @@ func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 		for side, want := range []*diff.Decision{change.Old, change.New} {
 			var last replay.Result
 			session := replay.New(p.engines[side])
-			for step, err := range replay.ReadCalls(strings.NewReader(file.String()), "calls") {
+			for step, err := range callfile.Read(strings.NewReader(file.String()), "calls") {
 				if err != nil {
 					t.Fatal(err)
 				}

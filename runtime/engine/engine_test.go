@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
@@ -48,7 +49,7 @@ func runScript(t *testing.T, session *replay.Session, script string) {
 	t.Helper()
 	for line := range strings.Lines(strings.TrimSpace(script)) {
 		call, want, _ := strings.Cut(strings.TrimSpace(line), " => ")
-		for step, err := range replay.ReadCalls(strings.NewReader("{"+secrets.Replace(call)+"}"), "script") {
+		for step, err := range callfile.Read(strings.NewReader("{"+secrets.Replace(call)+"}"), "script") {
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,76 +1,17 @@
 package replay
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/spell"
-	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// maxLine leaves room for the largest call and result that the gateway accepts by default.
-const maxLine = 32 << 20
-
-// ReadCalls yields the steps in a file of calls, which has one JSON object on each line. It skips blank lines and those
-// that start with # or //. It stops at the first error, which gives the name, line and column.
-func ReadCalls(r io.Reader, name string) iter.Seq2[lang.Step, error] {
-	return func(yield func(lang.Step, error) bool) {
-		// A bufio.Scanner would search a long line again after each short read.
-		source := &io.LimitedReader{R: textfile.NewReader(r)}
-		lines := bufio.NewReader(source)
-		for place := (lang.Place{File: name, Line: 1, Column: 1}); ; place.Line++ {
-			source.N = maxLine + 1
-			line, readErr := lines.ReadBytes('\n')
-			if readErr != nil && readErr != io.EOF {
-				yield(lang.Step{}, fmt.Errorf("%s: %w", place, readErr))
-				return
-			}
-			if len(line) > maxLine || !isComment(bytes.TrimSpace(line)) {
-				step, err := parseLine(line, place)
-				more := yield(step, err)
-				if !more || err != nil {
-					return
-				}
-			}
-			if readErr != nil {
-				return
-			}
-		}
-	}
-}
-
-func isComment(text []byte) bool {
-	return len(text) == 0 || text[0] == '#' || bytes.HasPrefix(text, []byte("//"))
-}
-
-func parseLine(text []byte, place lang.Place) (step lang.Step, err error) {
-	if len(text) > maxLine {
-		return step, fmt.Errorf("%s: the line is longer than the limit of %d bytes", place, maxLine)
-	}
-	line, err := jsonval.Parse(text, jsonval.Limits{Depth: jsonval.DefaultDepth + 1})
-	if syntax, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
-		place.Column = syntax.Offset + 1
-		return step, fmt.Errorf("%s: %s; write each call as one JSON object on one line", place, syntax.Cause)
-	}
-	if err == nil {
-		step, err = ParseStep(line)
-	}
-	step.Place = place
-	if err != nil {
-		return step, fmt.Errorf("%s: %w", place, err)
-	}
-	return step, nil
-}
-
-// ParseStep reads one line of a file of calls.
+// ParseStep reads a step from a JSON object, such as one line of a file of calls.
 func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
 	if line.Kind() != jsonval.Object {
 		return step, errors.New(`a call is a JSON object, as {"tool": "files.read", "args": {}}`)

@@ -8,13 +8,13 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const tools = `s=[{"name": "read",
@@ -49,7 +49,7 @@ func TestEachSideHasItsOwnHistory(t *testing.T) {
 {"wait":"2m"}
 {"tool":"send"}
 {"tool":"ping"}`
-	for step, err := range replay.ReadCalls(strings.NewReader(calls), "calls") {
+	for step, err := range callfile.Read(strings.NewReader(calls), "calls") {
 		if err != nil {
 			t.Fatal(err)
 		}
