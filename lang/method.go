@@ -11,6 +11,41 @@ const (
 	PromptsGet    = "prompts/get"
 )
 
+// The protocol's other methods. Only servers send those that are not among [ProtocolMethods].
+const (
+	Initialize    = "initialize"
+	Discover      = "server/discover"
+	Ping          = "ping"
+	Listen        = "subscriptions/listen"
+	SetLevel      = "logging/setLevel"
+	Complete      = "completion/complete"
+	ToolsList     = "tools/list"
+	PromptsList   = "prompts/list"
+	ResourcesList = "resources/list"
+	TemplatesList = "resources/templates/list"
+	Subscribe     = "resources/subscribe"
+	Unsubscribe   = "resources/unsubscribe"
+	TasksGet      = "tasks/get"
+	TasksUpdate   = "tasks/update"
+	TasksResult   = "tasks/result"
+	TasksCancel   = "tasks/cancel"
+	TasksList     = "tasks/list"
+	RootsList     = "roots/list"
+
+	Initialized      = "notifications/initialized"
+	Cancelled        = "notifications/cancelled"
+	Progress         = "notifications/progress"
+	Log              = "notifications/message"
+	Acknowledged     = "notifications/subscriptions/acknowledged"
+	ToolsChanged     = "notifications/tools/list_changed"
+	PromptsChanged   = "notifications/prompts/list_changed"
+	ResourcesChanged = "notifications/resources/list_changed"
+	ResourceUpdated  = "notifications/resources/updated"
+	RootsChanged     = "notifications/roots/list_changed"
+	TaskStatus       = "notifications/tasks/status"
+	TaskUpdated      = "notifications/tasks"
+)
+
 // IsCall reports whether rules apply to a method's requests.
 func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(method) }
 
@@ -18,16 +53,15 @@ func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(met
 func IsMethodTool(tool string) bool { return tool == ResourcesRead || tool == PromptsGet }
 
 // handshakeMethods lists the methods that a client needs to begin any request, or to cancel one.
-var handshakeMethods = []string{"initialize", "notifications/initialized", "server/discover", "notifications/cancelled"}
+var handshakeMethods = []string{Initialize, Initialized, Discover, Cancelled}
 
 // IsHandshake reports whether a method is allowed whatever `methods` says.
 func IsHandshake(method string) bool { return slices.Contains(handshakeMethods, method) }
 
 var protocolMethods = slices.Concat([]string{
-	ToolsCall, "tools/list", ResourcesRead, "resources/list", "resources/templates/list", "resources/subscribe",
-	"resources/unsubscribe", PromptsGet, "prompts/list", "completion/complete", "logging/setLevel", "tasks/get",
-	"tasks/update", "tasks/result", "tasks/cancel", "tasks/list", "subscriptions/listen", "ping",
-	"notifications/progress", "notifications/roots/list_changed", "notifications/tasks/status",
+	ToolsCall, ToolsList, ResourcesRead, ResourcesList, TemplatesList, Subscribe, Unsubscribe, PromptsGet, PromptsList,
+	Complete, SetLevel, TasksGet, TasksUpdate, TasksResult, TasksCancel, TasksList, Listen, Ping,
+	Progress, RootsChanged, TaskStatus,
 }, handshakeMethods)
 
 // ProtocolMethods lists the methods that a client may send in a supported revision of MCP or its tasks extension. Every

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/mcpfw/mcpfw/lang"
 )
 
 // A dimension is an attribute with a fixed set of values. Any other value is reported as "other", so that no caller can
@@ -35,12 +37,7 @@ var (
 	outputDim    = dimension{"mcp.firewall.outcome", []string{"clean", "flagged", "redacted", "blocked"}}
 	transportDim = dimension{"mcp.firewall.transport", []string{"http", "stdio", "llm"}}
 	dispatchDim  = dimension{"mcp.firewall.outcome", []string{"ok", "error", "timeout", "cancelled"}}
-	methodDim    = dimension{"mcp.method.name", strings.Fields(`
-		initialize ping server/discover subscriptions/listen completion/complete logging/setLevel
-		tools/list tools/call prompts/list prompts/get
-		resources/list resources/templates/list resources/read resources/subscribe resources/unsubscribe
-		tasks/get tasks/update tasks/result tasks/list tasks/cancel
-		notifications/initialized notifications/cancelled notifications/progress notifications/roots/list_changed`)}
+	methodDim    = dimension{"mcp.method.name", lang.ProtocolMethods()}
 )
 
 // toolName shortens a name, and replaces the characters that real tool names do not have.

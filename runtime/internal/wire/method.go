@@ -8,40 +8,40 @@ import (
 
 // The methods that the gateway's code names. [lang.ProtocolMethods] says which methods a client may send.
 const (
-	Initialize    = "initialize"
-	Discover      = "server/discover"
-	Ping          = "ping"
-	Listen        = "subscriptions/listen"
-	SetLevel      = "logging/setLevel"
-	Complete      = "completion/complete"
-	ToolsList     = "tools/list"
+	Initialize    = lang.Initialize
+	Discover      = lang.Discover
+	Ping          = lang.Ping
+	Listen        = lang.Listen
+	SetLevel      = lang.SetLevel
+	Complete      = lang.Complete
+	ToolsList     = lang.ToolsList
 	ToolsCall     = lang.ToolsCall
-	PromptsList   = "prompts/list"
+	PromptsList   = lang.PromptsList
 	PromptsGet    = lang.PromptsGet
-	ResourcesList = "resources/list"
-	TemplatesList = "resources/templates/list"
+	ResourcesList = lang.ResourcesList
+	TemplatesList = lang.TemplatesList
 	ResourcesRead = lang.ResourcesRead
-	Subscribe     = "resources/subscribe"
-	Unsubscribe   = "resources/unsubscribe"
-	TasksGet      = "tasks/get"
-	TasksUpdate   = "tasks/update"
-	TasksResult   = "tasks/result"
-	TasksCancel   = "tasks/cancel"
-	TasksList     = "tasks/list"
-	RootsList     = "roots/list"
+	Subscribe     = lang.Subscribe
+	Unsubscribe   = lang.Unsubscribe
+	TasksGet      = lang.TasksGet
+	TasksUpdate   = lang.TasksUpdate
+	TasksResult   = lang.TasksResult
+	TasksCancel   = lang.TasksCancel
+	TasksList     = lang.TasksList
+	RootsList     = lang.RootsList
 
-	Initialized      = "notifications/initialized"
-	Cancelled        = "notifications/cancelled"
-	Progress         = "notifications/progress"
-	Log              = "notifications/message"
-	Acknowledged     = "notifications/subscriptions/acknowledged"
-	ToolsChanged     = "notifications/tools/list_changed"
-	PromptsChanged   = "notifications/prompts/list_changed"
-	ResourcesChanged = "notifications/resources/list_changed"
-	ResourceUpdated  = "notifications/resources/updated"
-	RootsChanged     = "notifications/roots/list_changed"
-	TaskStatus       = "notifications/tasks/status"
-	TaskUpdated      = "notifications/tasks"
+	Initialized      = lang.Initialized
+	Cancelled        = lang.Cancelled
+	Progress         = lang.Progress
+	Log              = lang.Log
+	Acknowledged     = lang.Acknowledged
+	ToolsChanged     = lang.ToolsChanged
+	PromptsChanged   = lang.PromptsChanged
+	ResourcesChanged = lang.ResourcesChanged
+	ResourceUpdated  = lang.ResourceUpdated
+	RootsChanged     = lang.RootsChanged
+	TaskStatus       = lang.TaskStatus
+	TaskUpdated      = lang.TaskUpdated
 )
 
 // HasMethod reports whether the revision has a method of the protocol. It tells only stateless revisions from the others.
@@ -64,8 +64,8 @@ func Cacheable(method string) bool {
 }
 
 var listKeys = map[string]string{
-	ToolsList: "tools", PromptsList: "prompts", ResourcesList: "resources", TemplatesList: "resourceTemplates",
-	TasksList: "tasks",
+	ToolsList: "tools", PromptsList: "prompts", ResourcesList: "resources",
+	TemplatesList: "resourceTemplates", TasksList: "tasks",
 }
 
 // ListKey returns the member of a result that holds a list method's items, or "".
