@@ -32,8 +32,7 @@ func (g *Gateway) openGate(ctx context.Context, c auth.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	g.limiter = &limiter{store: g.store, perMinute: g.cfg.Limits.Rate, maxOpen: int64(g.cfg.Limits.OpenRequests)}
-	c.Limiter, c.SignOuts = g.limiter, signOuts{g.store}
+	c.SignOuts = signOuts{g.store}
 	g.gate = auth.NewGate(c)
 	return nil
 }

@@ -3,7 +3,9 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,23 +37,35 @@ func (l *limiter) usage(caller string) *usage {
 	return u.(*usage)
 }
 
-// Allow implements [auth.Limiter]. While the store is down it falls back to a local limit, so that the enforcer can
-// deny the call in a form that its client can read.
-func (l *limiter) Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool) {
+// retryAfter counts a request. It returns 0 if that is within the rate limit, and otherwise the seconds to wait. While
+// the store is down it uses a local limit, so that the enforcer can deny the call in a form that its client can read.
+func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 	if l.perMinute == 0 {
-		return 0, true
+		return 0
 	}
 	wait, err := l.store.RateLimit.Admit(ctx, caller, l.perMinute)
+	allowed := wait == 0
 	if err != nil {
-		return time.Minute / time.Duration(l.perMinute), l.usage(caller).local.Allow()
+		wait, allowed = time.Minute/time.Duration(l.perMinute), l.usage(caller).local.Allow()
 	}
-	return wait, wait == 0
+	if allowed {
+		return 0
+	}
+	return max(1, int(math.Ceil(wait.Seconds())))
 }
 
-// limitOpen keeps one caller's streams from taking every connection.
-func (l *limiter) limitOpen(next http.Handler) http.Handler {
+const overRateLimit = "this caller is over the gateway's rate limit; try again in %d s"
+
+// limit applies both limits. That on open requests keeps one caller's streams from taking every connection.
+func (l *limiter) limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		u := l.usage(auth.From(r.Context()).Caller)
+		caller := auth.From(r.Context()).Caller
+		if seconds := l.retryAfter(r.Context(), caller); seconds > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(seconds))
+			refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf(overRateLimit, seconds))
+			return
+		}
+		u := l.usage(caller)
 		open := u.open.Add(1)
 		defer u.open.Add(-1)
 		if open > l.maxOpen {

@@ -20,10 +20,6 @@ type limitedListener struct {
 	warn   rate.Sometimes
 }
 
-func limitListener(l net.Listener, limits Limits, log *slog.Logger) net.Listener {
-	return &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
-}
-
 func (l *limitedListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()

@@ -35,8 +35,8 @@ func (g *Gateway) handler() http.Handler {
 	for _, route := range routes {
 		h := route.Handler
 		if route.Roles != nil {
-			access := auth.Access{Roles: route.Roles, APIKey: route.Pattern == relayPath, Refuse: refuse}
-			h = g.gate.Require(access, g.limiter.limitOpen(h))
+			access := auth.Access{Roles: route.Roles, APIKey: route.Pattern == relayPath}
+			h = g.gate.Require(access, refuse, g.limiter.limit(h))
 		}
 		mux.Handle(route.Pattern, h)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"golang.org/x/time/rate"
 )
 
 // Listen opens the address for [Gateway.Serve], unless that would let other machines call tools without a key.
@@ -54,7 +55,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		return err
 	}
 	log, limits, url := g.cfg.Log, g.cfg.Limits, "http://"+l.Addr().String()
-	l = limitListener(l, limits, log)
+	l = &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
@@ -126,8 +127,8 @@ func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
 	}
 	caller := cmp.Or(s.Caller, auth.Anonymous)
 	admit := func() error {
-		if wait, ok := g.limiter.Allow(ctx, caller); !ok {
-			return auth.RateLimitError(wait)
+		if seconds := g.limiter.retryAfter(ctx, caller); seconds > 0 {
+			return fmt.Errorf(overRateLimit, seconds)
 		}
 		return checkCaller()
 	}

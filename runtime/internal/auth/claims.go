@@ -1,12 +1,14 @@
 package auth
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // A claimsCaller is a caller known by the claims of its tokens.
@@ -67,13 +69,7 @@ func (c claimsCaller) matches(claims *jsonval.Value) bool {
 // claimValues reads a claim by its exact name, or else as a dotted path such
 // as realm_access.roles. OAuth writes the list of scopes as one string.
 func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
-	claim := claims.Get(name)
-	if claim == nil {
-		claim = claims
-		for key := range strings.SplitSeq(name, ".") {
-			claim = claim.Get(key)
-		}
-	}
+	claim := cmp.Or(claims.Get(name), wire.At(claims, strings.Split(name, ".")...))
 	values := asList(claim)
 	if name == "scope" || name == "scp" {
 		for word := range strings.FieldsSeq(claim.Text()) {

@@ -3,41 +3,23 @@ package auth
 import (
 	"context"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
-// Limiter counts a caller's requests. It is safe for concurrent use.
-type Limiter interface {
-	Allow(ctx context.Context, caller string) (retryAfter time.Duration, ok bool)
-}
-
-// RateLimitError reports a caller that is over its rate limit. Its value is how long the caller must wait.
-type RateLimitError time.Duration
-
-func (o RateLimitError) seconds() int { return max(1, int(math.Ceil(time.Duration(o).Seconds()))) }
-
-func (o RateLimitError) Error() string {
-	return fmt.Sprintf("this caller is over the gateway's rate limit; try again in %d s", o.seconds())
-}
-
 // Config has the settings of a [Gate] that no reload changes.
 type Config struct {
 	Issuer    *Issuer // nil without OIDC
-	Limiter   Limiter // nil for no limit
 	Site      *Site
 	CookieKey []byte // signs the console's sessions
 	SignOuts  SignOuts
 }
 
-// Gate authenticates requests, checks their role and limits their rate.
+// Gate authenticates requests and checks their role.
 type Gate struct {
 	Config
 	state atomic.Pointer[gateState]
@@ -95,8 +77,7 @@ func (g *Gate) AllowsAnonymous() bool { return g.state.Load().allowAnonymous }
 // Access says who may use a route.
 type Access struct {
 	Roles  []Role
-	APIKey bool          // the key may also come as X-Api-Key
-	Refuse reply.Refuser // the default is reply.Error
+	APIKey bool // the key may also come as X-Api-Key
 }
 
 func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, id.Has) }
@@ -127,11 +108,7 @@ var (
 )
 
 // Require passes the requests that access admits to next, with their [Identity] in the context and no credentials.
-func (g *Gate) Require(access Access, next http.Handler) http.Handler {
-	refuse := access.Refuse
-	if refuse == nil {
-		refuse = reply.Error
-	}
+func (g *Gate) Require(access Access, refuse reply.Refuser, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		state := g.state.Load()
 		id, refused := g.authorize(r, access, state)
@@ -144,13 +121,6 @@ func (g *Gate) Require(access Access, next http.Handler) http.Handler {
 			}
 			refuse(w, r, refused.status, refused.message)
 			return
-		}
-		if g.Limiter != nil {
-			if wait, ok := g.Limiter.Allow(r.Context(), id.Caller); !ok {
-				w.Header().Set("Retry-After", strconv.Itoa(RateLimitError(wait).seconds()))
-				refuse(w, r, http.StatusTooManyRequests, RateLimitError(wait).Error())
-				return
-			}
 		}
 		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", csrfHeader} {
 			r.Header.Del(name)

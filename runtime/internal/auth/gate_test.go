@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
 func hashes(keys ...string) (out []string) {
@@ -49,7 +50,7 @@ func request(g *Gate, access Access, headers ...string) string {
 		r.Header.Add(headers[i], headers[i+1])
 	}
 	w := httptest.NewRecorder()
-	g.Require(access, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	g.Require(access, reply.Error, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, From(r.Context()).Caller)
 		for name := range r.Header {
 			fmt.Fprint(w, " with ", name)
@@ -141,7 +142,7 @@ func TestARevokedCallersRequestsEnd(t *testing.T) {
 		g := withCallers(t, NewGate(Config{}), testCallers())
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Header.Set("Authorization", "Bearer new")
-		g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		g.Require(forAgents, reply.Error, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			withCallers(t, g, testCallers())
 			synctest.Wait()
 			if r.Context().Err() != nil {
@@ -163,7 +164,7 @@ func TestARevokedKeysRequestsEnd(t *testing.T) {
 			r := httptest.NewRequest(http.MethodGet, "/", nil)
 			r.Header.Set("Authorization", "Bearer "+key)
 			ended := !ends
-			g.Require(forAgents, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			g.Require(forAgents, reply.Error, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				withCallers(t, g, map[string]lang.Caller{"bot": {KeySHA256: hashes("new")}})
 				synctest.Wait()
 				ended = r.Context().Err() != nil
