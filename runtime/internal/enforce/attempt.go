@@ -177,7 +177,7 @@ func (a *attempt) emitSpans(committed bool) {
 	d := a.withoutHistory.Decision
 	_, pinned := a.engine.Document().Tool(a.req.Call.Tool)
 	if pinned && a.match != nil && (d.Verdict != lang.Deny || d.Rule == lang.RuleSchema) {
-		telemetry.StartSchema(a.ctx).End(d.Rule != lang.RuleSchema && d.WouldRule != lang.RuleSchema)
+		telemetry.RecordSchemaCheck(a.ctx, d.Rule != lang.RuleSchema && d.WouldRule != lang.RuleSchema)
 	}
 	if a.receiptCheck != "" {
 		telemetry.StartApproval(a.ctx, telemetry.Verify).End(a.receiptCheck)

@@ -92,19 +92,13 @@ func (p Policy) End(surface, verdict, would string) {
 	}
 }
 
-// Schema is the span of one check of arguments against a pinned schema.
-type Schema struct{ openSpan }
-
-func StartSchema(ctx context.Context) Schema {
-	_, s := startSpan(ctx, "mcp.schema.validate", trace.SpanKindInternal)
-	return Schema{s}
-}
-
-func (s Schema) End(valid bool) {
+// RecordSchemaCheck reports one check of arguments against a pinned schema.
+func RecordSchemaCheck(ctx context.Context, valid bool) {
 	outcome := "invalid"
 	if valid {
 		outcome = "valid"
 	}
+	_, s := startSpan(ctx, "mcp.schema.validate", trace.SpanKindInternal)
 	if s.e != nil {
 		s.finish(s.e.validations, schemaDim.of(outcome))
 	}
@@ -125,10 +119,7 @@ type Approval struct {
 }
 
 func StartApproval(ctx context.Context, step ApprovalStep) Approval {
-	if !Enabled(ctx) {
-		return Approval{}
-	}
-	_, s := startSpan(ctx, "mcp.approval."+stepDim.of(string(step)).Value.AsString(), trace.SpanKindInternal)
+	_, s := startSpan(ctx, "mcp.approval."+string(step), trace.SpanKindInternal)
 	return Approval{s, step}
 }
 
@@ -172,9 +163,6 @@ type Dispatch struct {
 // StartDispatch returns the context from which [Outgoing] gives the trace context to send with the message.
 func StartDispatch(ctx context.Context, transport Transport) (context.Context, Dispatch) {
 	ctx, s := startSpan(ctx, "mcp.upstream.dispatch", trace.SpanKindClient)
-	if s.e == nil {
-		return ctx, Dispatch{}
-	}
 	return ctx, Dispatch{s, transport, time.Now()}
 }
 

@@ -29,6 +29,7 @@ type child struct {
 	err      error         // why it ended; set before done is closed
 }
 
+// startChild starts the process. The caller must then call run.
 func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*child, error) {
 	cmd, err := s.command()
 	if err != nil {
@@ -42,14 +43,12 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 		quota.release(owner)
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
-	c := &child{
+	return &child{
 		server: s, owner: owner, process: process,
 		router: router{onUnsolicited: onUnsolicited, byID: map[string]*pendingRequest{}},
 		log:    childLog{server: s, limiter: rate.NewLimiter(20, 200)},
 		lines:  make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
-	}
-	go c.run()
-	return c, nil
+	}, nil
 }
 
 // run serves the child's pipes until it has exited and all its output has been read.

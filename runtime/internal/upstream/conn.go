@@ -37,16 +37,13 @@ func (s *Server) Connect(options ConnOptions) (*Conn, error) {
 	if s.config.URL != "" {
 		c.remote, err = s.newRemote()
 	} else {
-		// The child may send a message before c.child is set.
-		ready := make(chan struct{})
-		c.child, err = s.startChild(options.Owner, func(m wire.Message) {
-			<-ready
-			options.OnUnsolicited(c, m)
-		})
-		close(ready)
+		c.child, err = s.startChild(options.Owner, func(m wire.Message) { options.OnUnsolicited(c, m) })
 	}
 	if err != nil {
 		return nil, err
+	}
+	if c.child != nil {
+		go c.child.run() // only now, because the child's first message may need c.child
 	}
 	return c, nil
 }

@@ -6,38 +6,31 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 )
 
-// A tokenCache holds a server's access token, which all its connections share.
-type tokenCache struct {
-	token    atomic.Pointer[oauth2.Token]
-	fetching chan struct{} // locked during a fetch; a channel, so that a waiter can give up
-}
-
 // accessToken returns the cached token, or fetches one if that has expired. It returns nil without `oauth`.
 func (s *Server) accessToken(ctx context.Context, resource *url.URL) (*oauth2.Token, error) {
-	if token := s.tokens.token.Load(); s.config.OAuth == nil || token.Valid() {
+	if token := s.token.Load(); s.config.OAuth == nil || token.Valid() {
 		return token, nil
 	}
 	select {
-	case s.tokens.fetching <- struct{}{}:
-		defer func() { <-s.tokens.fetching }()
+	case s.fetchingToken <- struct{}{}:
+		defer func() { <-s.fetchingToken }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if token := s.tokens.token.Load(); token.Valid() {
+	if token := s.token.Load(); token.Valid() {
 		return token, nil
 	}
 	token, err := s.fetchToken(ctx, *resource)
 	if err != nil {
 		return nil, fmt.Errorf("getting its access token: %w", err)
 	}
-	s.tokens.token.Store(token)
+	s.token.Store(token)
 	return token, nil
 }
 

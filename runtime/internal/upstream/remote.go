@@ -74,11 +74,6 @@ func (c *remoteConn) failure() error {
 	return nil
 }
 
-var (
-	acceptBoth = []string{"application/json, text/event-stream"}
-	typeJSON   = []string{"application/json"}
-)
-
 // send makes an HTTP request. After a 401 it drops the OAuth token, and retries once unless the request is a tool call.
 func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.Response, error) {
 	for retry := r.Message.Method() != wire.ToolsCall; ; retry = false {
@@ -97,7 +92,7 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 		if token == nil || res.StatusCode != http.StatusUnauthorized {
 			return res, nil
 		}
-		c.server.tokens.token.CompareAndSwap(token, nil)
+		c.server.token.CompareAndSwap(token, nil)
 		if !retry {
 			return res, nil
 		}
@@ -111,7 +106,7 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 		h = make(http.Header, 8)
 	}
 	maps.Copy(h, c.header)
-	h["Accept"] = acceptBoth
+	h.Set("Accept", "application/json, text/event-stream")
 	if session := c.session.Load(); session != nil {
 		h[wire.HeaderSession] = []string{*session}
 		c.revision.Store(&r.Revision)
@@ -122,7 +117,7 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 		return req.WithContext(ctx)
 	}
 	wire.SetHeaders(h, r.Message, r.Revision)
-	h["Content-Type"] = typeJSON
+	h.Set("Content-Type", "application/json")
 	body := r.Message.String()
 	req.ContentLength = int64(len(body))
 	req.Body = io.NopCloser(strings.NewReader(body))

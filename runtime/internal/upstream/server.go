@@ -13,12 +13,14 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"golang.org/x/oauth2"
 )
 
 // Options are the settings that all servers share. The zero value works.
@@ -37,13 +39,14 @@ const defaultTimeout = 5 * time.Minute
 
 // A Server is a configured server, to which any number of connections can be made at once.
 type Server struct {
-	name    string
 	config  lang.Server
 	options Options
 	timeout time.Duration
 	http    *http.Transport
-	tokens  tokenCache
 	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
+
+	token         atomic.Pointer[oauth2.Token] // which all its connections share
+	fetchingToken chan struct{}                // a lock; it is a channel so that a waiter can give up
 }
 
 func (o Options) WithDefaults() Options {
@@ -64,10 +67,10 @@ func New(name string, config lang.Server, o Options) *Server {
 	o = o.WithDefaults()
 	o.Log, o.Limits.LoneSurrogates = o.Log.With("server", name), true
 	return &Server{
-		name: name, config: config, options: o,
-		timeout: cmp.Or(time.Duration(config.Timeout), defaultTimeout),
-		http:    NewTransport(),
-		tokens:  tokenCache{fetching: make(chan struct{}, 1)},
+		config: config, options: o,
+		timeout:       cmp.Or(time.Duration(config.Timeout), defaultTimeout),
+		http:          NewTransport(),
+		fetchingToken: make(chan struct{}, 1),
 	}
 }
 
@@ -89,7 +92,7 @@ func (s *Server) hideSecrets(text string) string {
 		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
 		return true
 	})
-	if token := s.tokens.token.Load(); token != nil && len(token.AccessToken) >= minSecretLength {
+	if token := s.token.Load(); token != nil && len(token.AccessToken) >= minSecretLength {
 		text = strings.ReplaceAll(text, token.AccessToken, "[redacted]")
 	}
 	return text

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -36,7 +36,7 @@ func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	case id.Kind() == request.ID().Kind() && id.Literal() == request.ID().Literal(), id.Equal(request.ID()):
 		return m, true
 	// The Python SDK writes "server-error" if it has not read the ID.
-	case m.Result() == nil && (id == nil || id.Kind() == jsonval.Null || id.Text() == "server-error"):
+	case m.Result() == nil && (wire.NonNull(id) == nil || id.Text() == "server-error"):
 		return m.Set(request.ID(), "id"), true
 	}
 	return m, false
@@ -132,10 +132,9 @@ func (s *stream) resume() error {
 	}
 	_ = s.body.Close()
 	for range 3 {
-		select {
-		case <-s.ctx.Done():
-			return errStreamBroken
-		case <-time.After(s.retry):
+		wait.Sleep(s.ctx, s.retry)
+		if s.ctx.Err() != nil {
+			break
 		}
 		res, err := s.conn.get(s.ctx, s.request, s.lastID) //nolint:bodyclose // close does
 		if err == nil {

@@ -144,7 +144,7 @@ func envelopeProblem(m Message) string {
 // HasCaseCollision reports whether an object has a key that differs only in letter case from another of
 // its keys, or from a known one. Some parsers, such as Go's encoding/json, would confuse the two.
 func HasCaseCollision(object *jsonval.Value, known ...string) bool {
-	var others map[string]bool
+	others := map[string]bool{}
 	for _, m := range object.Members() {
 		if slices.Contains(known, m.Key) {
 			continue
@@ -152,9 +152,6 @@ func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 		folded := foldCase(m.Key)
 		if others[folded] || slices.ContainsFunc(known, func(key string) bool { return foldCase(key) == folded }) {
 			return true
-		}
-		if others == nil {
-			others = map[string]bool{}
 		}
 		others[folded] = true
 	}
