@@ -17,8 +17,7 @@ type evaluation struct {
 	cost   lang.Amount
 
 	rules, guards []hit
-	hitBuffer     [2]hit // backs rules and guards, which usually have one hit at most
-	hasShadowHit  bool   // one of the hits is in shadow mode
+	hasShadowHit  bool // one of the hits is in shadow mode
 	contributions []contribution
 	keys          []Key
 
@@ -95,7 +94,6 @@ func (ev *evaluation) refuse(reason string) {
 
 // collect finds the rules that could decide the call under some history, and the counters that the call adds to.
 func (ev *evaluation) collect() {
-	ev.rules, ev.guards = ev.hitBuffer[:0:1], ev.hitBuffer[1:1]
 	for r := range ev.policy.rules.matching(ev.call.Tool) {
 		if !r.when.match(&ev.facts) {
 			continue

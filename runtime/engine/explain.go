@@ -28,9 +28,6 @@ func (m *Match) Explain(h History) []RuleResult {
 	if ev.policy == nil {
 		return nil
 	}
-	if h == nil {
-		h = noHistory{}
-	}
 	var results []RuleResult
 	for _, e := range ev.policy.rules.entries {
 		result := ev.explainRule(e, h)

@@ -17,7 +17,7 @@ import (
 type toolIndex[T any] struct {
 	entries   []indexEntry[T]
 	unindexed []int32 // the entries with no literal piece, which every lookup must test
-	roots     *[256]*trieNode
+	root      trieNode
 }
 
 type indexEntry[T any] struct {
@@ -70,14 +70,8 @@ func literalPieces(pattern string) []string {
 }
 
 func (x *toolIndex[T]) insert(piece string, i int32) {
-	if x.roots == nil {
-		x.roots = new([256]*trieNode)
-	}
-	if x.roots[piece[0]] == nil {
-		x.roots[piece[0]] = new(trieNode)
-	}
-	n := x.roots[piece[0]]
-	for j := 1; j < len(piece); j++ {
+	n := &x.root
+	for j := range len(piece) {
 		next := n.child(piece[j])
 		if next == nil {
 			next = new(trieNode)
@@ -89,10 +83,8 @@ func (x *toolIndex[T]) insert(piece string, i int32) {
 }
 
 func (n *trieNode) child(label byte) *trieNode {
-	for i := range len(n.labels) {
-		if n.labels[i] == label {
-			return n.children[i]
-		}
+	if i := strings.IndexByte(n.labels, label); i >= 0 {
+		return n.children[i]
 	}
 	return nil
 }
@@ -115,14 +107,14 @@ func (x *toolIndex[T]) candidates(name string, found []int32) []int32 {
 		return nil
 	}
 	found = append(found, x.unindexed...)
-	for start := 0; x.roots != nil && start < len(name); start++ {
-		n := x.roots[name[start]]
-		for next := start + 1; n != nil; next++ {
-			found = append(found, n.entries...)
-			if next == len(name) {
+	for start := range len(name) {
+		n := &x.root
+		for i := start; i < len(name); i++ {
+			n = n.child(name[i])
+			if n == nil {
 				break
 			}
-			n = n.child(name[next])
+			found = append(found, n.entries...)
 		}
 	}
 	slices.Sort(found)

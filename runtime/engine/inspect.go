@@ -134,9 +134,6 @@ func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection)
 }
 
 func signals(found detect.Set) []string {
-	if found == 0 {
-		return nil
-	}
 	names := (found &^ detect.Injection).Names()
 	if found&detect.Injection != 0 {
 		names = append(names, lang.InjectionSignal)

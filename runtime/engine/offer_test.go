@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const offerPolicy = `
@@ -97,7 +98,7 @@ policies:
 func TestExplain(t *testing.T) {
 	e := load(t, offerPolicy, engine.Options{})
 	var got []string
-	for _, result := range e.Match(lang.Call{Tool: "picky"}).Explain(nil) {
+	for _, result := range replay.New(e).Explain(lang.Call{Tool: "picky"}) {
 		got = append(got, result.Rule+":"+strings.Join(result.Field, "."))
 	}
 	want := "barred:tool picky:args.0 some:tool held:tool masked:tool unseen:tool named: " +

@@ -35,9 +35,6 @@ func newRedactor(source *lang.Rule) (redactor, error) {
 }
 
 func (x redactor) apply(v *jsonval.Value) *jsonval.Value {
-	if v == nil {
-		return nil
-	}
 	redacted, _ := detect.RedactValue(v, x.detectors, x.custom...)
 	return redacted
 }
