@@ -16,7 +16,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"golang.org/x/time/rate"
 )
 
 // Listen opens the address for [Gateway.Serve], unless that would let other machines call tools without a key.
@@ -55,7 +54,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		return err
 	}
 	log, limits, url := g.cfg.Log, g.cfg.Limits, "http://"+l.Addr().String()
-	l = &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
+	l = limitListener(l, limits, log)
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
