@@ -38,7 +38,11 @@ func anomaliesCommand() *cli.Command {
 }
 
 func listAnomalies(c *cli.Context, st *operator.Store) error {
-	report, err := operator.FindAnomalies(c.Context, st, c.String("window"))
+	window, err := operator.ParseAnomalyWindow(c.String("window"))
+	if err != nil {
+		return err
+	}
+	report, err := operator.FindAnomalies(c.Context, st, time.Now(), window)
 	if err != nil {
 		return err
 	}
@@ -58,7 +62,7 @@ func snoozeAnomalies(c *cli.Context, st *operator.Store) error {
 		Caller: c.String("caller"),
 		Tool:   c.String("tool"),
 		For:    length,
-	})
+	}, time.Now())
 	switch {
 	case err != nil:
 		return err

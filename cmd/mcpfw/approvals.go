@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -9,10 +10,18 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/remote"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 const tokenVariable = "MCPFW_OPERATOR_TOKEN"
+
+// approvalQueue is a gateway's approvals, reached through its state or over HTTP.
+type approvalQueue interface {
+	List(ctx context.Context, state string) ([]operator.Approval, error)
+	Get(ctx context.Context, id string) (operator.Approval, error)
+	Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error)
+}
 
 func approvalsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
@@ -40,7 +49,7 @@ func approvalsCommand() *cli.Command {
 					Usage: "on the state, decide as `NAME`, for a rule with approvers",
 				},
 			),
-			Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error) {
+			Action: withApproval(func(c *cli.Context, q approvalQueue, id string) (operator.Approval, error) {
 				return q.Decide(c.Context, id, name == "approve", c.String("note"))
 			}),
 		}
@@ -60,7 +69,7 @@ func approvalsCommand() *cli.Command {
 			},
 			{
 				Name: "show", Usage: "show all of one held call", ArgsUsage: "ID", Flags: flags(),
-				Action: withApproval(func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error) {
+				Action: withApproval(func(c *cli.Context, q approvalQueue, id string) (operator.Approval, error) {
 					return q.Get(c.Context, id)
 				}),
 			},
@@ -75,9 +84,9 @@ func approvalsCommand() *cli.Command {
 }
 
 // withQueue wraps an action that needs the approval queue: the one in --state, or that of the gateway at --url.
-func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
+func withQueue(action func(*cli.Context, approvalQueue) error) cli.ActionFunc {
 	local := withState(func(c *cli.Context, st *operator.Store) error {
-		q, err := operator.Local(c.Context, st, c.String("as"))
+		q, err := operator.NewQueue(c.Context, st, c.String("as"))
 		if err != nil {
 			return err
 		}
@@ -98,7 +107,7 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 			return usagef(c, "--url needs a developer's key in $%s or --operator-token; "+
 				"`mcpfw approvals token` prints the one kept in a state", tokenVariable)
 		}
-		q, err := operator.Remote(c.String("url"), token)
+		q, err := remote.New(c.String("url"), token)
 		if err != nil {
 			return usagef(c, "--url: %v", err)
 		}
@@ -107,8 +116,8 @@ func withQueue(action func(*cli.Context, operator.Queue) error) cli.ActionFunc {
 }
 
 // withApproval wraps an action on the approval that the argument names, and prints the approval afterwards.
-func withApproval(action func(c *cli.Context, q operator.Queue, id string) (operator.Approval, error)) cli.ActionFunc {
-	return withQueue(func(c *cli.Context, q operator.Queue) error {
+func withApproval(action func(c *cli.Context, q approvalQueue, id string) (operator.Approval, error)) cli.ActionFunc {
+	return withQueue(func(c *cli.Context, q approvalQueue) error {
 		id, err := operand(c, "")
 		if err != nil {
 			return err
@@ -125,7 +134,7 @@ func withApproval(action func(c *cli.Context, q operator.Queue, id string) (oper
 	})
 }
 
-func listApprovals(c *cli.Context, q operator.Queue) error {
+func listApprovals(c *cli.Context, q approvalQueue) error {
 	if err := noOperands(c); err != nil {
 		return err
 	}

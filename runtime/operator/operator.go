@@ -1,12 +1,16 @@
 // Package operator is the runtime's API for commands, which cannot import its internal packages. With it they read the
-// audit log, decide on held calls and look for anomalies. Start at [OpenStore], then [Local] or [Remote].
+// audit log, decide on held calls and look for anomalies. Start at [OpenStore], then [NewQueue].
 package operator
 
 import (
 	"context"
-	"time"
+	"fmt"
+	"net/http"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/anomaly"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
@@ -32,9 +36,12 @@ type (
 )
 
 var (
-	OpenStore        = store.Open
-	ParseEventFilter = audit.ParseFilter
-	ParseChainHead   = audit.ParseHead
+	OpenStore          = store.Open
+	ParseEventFilter   = audit.ParseFilter
+	ParseChainHead     = audit.ParseHead
+	ParseAnomalyWindow = anomaly.ParseWindow
+	FindAnomalies      = anomaly.Find
+	Snooze             = anomaly.Snooze
 )
 
 const (
@@ -55,16 +62,35 @@ const (
 	Used           = approvals.Used
 )
 
-// FindAnomalies reports the anomalies in a window, such as "24h", that ends now.
-func FindAnomalies(ctx context.Context, st *store.Store, window string) (AnomalyReport, error) {
-	d, err := anomaly.ParseWindow(window)
-	if err != nil {
-		return AnomalyReport{}, err
-	}
-	return anomaly.Find(ctx, st, time.Now(), d)
+// DefaultApprover is the name of whoever has the state or the operator token.
+const DefaultApprover = auth.Operator
+
+// Queue is the approvals in a state.
+type Queue struct {
+	service *approval.Service
+	by      string
 }
 
-// Snooze keeps anomalies out of reports, and returns when the snooze ends.
-func Snooze(ctx context.Context, st *store.Store, m SnoozeRule) (time.Time, error) {
-	return anomaly.Snooze(ctx, st, m, time.Now())
+// NewQueue returns the queue in a state. Decisions are recorded under the name by.
+func NewQueue(ctx context.Context, st *store.Store, by string) (Queue, error) {
+	service, err := approval.New(ctx, st, approval.Options{})
+	return Queue{service, by}, err
+}
+
+// List returns the approvals in one state, such as "pending", or "all".
+func (q Queue) List(ctx context.Context, state string) ([]Approval, error) {
+	return q.service.List(ctx, nil, state)
+}
+
+func (q Queue) Get(ctx context.Context, id string) (Approval, error) {
+	return q.service.Get(ctx, nil, id)
+}
+
+func (q Queue) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
+	a, err := q.service.Decide(ctx, nil, id, approval.Decision{Approve: approve, By: q.by, Note: note})
+	if reply.Status(err) == http.StatusForbidden {
+		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)
+	}
+	a.Receipt = "" // the gateway may sign with keys that this process does not have
+	return a, err
 }

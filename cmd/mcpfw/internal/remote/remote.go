@@ -1,4 +1,5 @@
-package operator
+// Package remote reads and decides on held calls through a gateway's API. Start at [New].
+package remote
 
 import (
 	"bytes"
@@ -15,17 +16,19 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 const maxResponseBytes = 1 << 30
 
-type remote struct {
+// Queue is the approvals of one gateway. It has the same methods as [operator.Queue].
+type Queue struct {
 	base, key string
 	client    *http.Client
 }
 
-// Remote returns the queue of the gateway at an address. The key needs the role developer.
-func Remote(address, key string) (Queue, error) {
+// New returns the queue of the gateway at an address. The key needs the role developer.
+func New(address, key string) (*Queue, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {
 		return nil, errors.New("the gateway's address is not one like http://127.0.0.1:8787")
@@ -35,33 +38,33 @@ func Remote(address, key string) (Queue, error) {
 		// Following a redirect would send the key to another address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return remote{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
+	return &Queue{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
 }
 
-func (q remote) List(ctx context.Context, state string) ([]Approval, error) {
+func (q *Queue) List(ctx context.Context, state string) ([]operator.Approval, error) {
 	body, err := request[struct {
-		Approvals []Approval `json:"approvals"`
+		Approvals []operator.Approval `json:"approvals"`
 	}](ctx, q, http.MethodGet, "?state="+url.QueryEscape(state), nil)
 	return body.Approvals, err
 }
 
-func (q remote) Get(ctx context.Context, id string) (Approval, error) {
-	return request[Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
+func (q *Queue) Get(ctx context.Context, id string) (operator.Approval, error) {
+	return request[operator.Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
 }
 
-func (q remote) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
+func (q *Queue) Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error) {
 	verb := "/reject"
 	if approve {
 		verb = "/approve"
 	}
 	payload, err := json.Marshal(map[string]string{"note": note})
 	if err != nil {
-		return Approval{}, fmt.Errorf("the note: %w", err)
+		return operator.Approval{}, fmt.Errorf("the note: %w", err)
 	}
-	return request[Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
+	return request[operator.Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
 }
 
-func request[T any](ctx context.Context, q remote, method, path string, payload []byte) (body T, err error) {
+func request[T any](ctx context.Context, q *Queue, method, path string, payload []byte) (body T, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, q.base+path, bytes.NewReader(payload))
 	if err != nil {
 		return body, err
