@@ -25,26 +25,26 @@ type SnoozeRule struct {
 	For    lang.Duration `json:"for"` // 0 ends an earlier snooze with the same fields
 }
 
-func (a Anomaly) matches(m SnoozeRule) bool {
-	return cmp.Or(m.Kind, a.Kind) == a.Kind && cmp.Or(m.Caller, a.Caller) == a.Caller && cmp.Or(m.Tool, a.Tool) == a.Tool
+func (a Anomaly) matches(r SnoozeRule) bool {
+	return cmp.Or(r.Kind, a.Kind) == a.Kind && cmp.Or(r.Caller, a.Caller) == a.Caller && cmp.Or(r.Tool, a.Tool) == a.Tool
 }
 
 // Snooze keeps anomalies out of reports, for at most a week, and returns when the snooze ends.
-func Snooze(ctx context.Context, st *store.Store, m SnoozeRule, now time.Time) (until time.Time, err error) {
+func Snooze(ctx context.Context, st *store.Store, rule SnoozeRule, now time.Time) (until time.Time, err error) {
 	kinds := []string{string(RateSpike), string(BurnSpike), string(RetryLoop), string(NovelPath)}
-	if m.Kind != "" && !slices.Contains(kinds, string(m.Kind)) {
-		hint := spell.Hint(string(m.Kind), kinds)
-		return time.Time{}, fmt.Errorf("kind %q is not rate_spike, burn_spike, retry_loop or novel_path%s", m.Kind, hint)
+	if rule.Kind != "" && !slices.Contains(kinds, string(rule.Kind)) {
+		hint := spell.Hint(string(rule.Kind), kinds)
+		return time.Time{}, fmt.Errorf("kind %q is not rate_spike, burn_spike, retry_loop or novel_path%s", rule.Kind, hint)
 	}
-	if m.For < 0 || time.Duration(m.For) > week {
-		return time.Time{}, fmt.Errorf("a snooze lasts at most 7d, not %s", m.For)
+	if rule.For < 0 || time.Duration(rule.For) > week {
+		return time.Time{}, fmt.Errorf("a snooze lasts at most 7d, not %s", rule.For)
 	}
-	value, err := json.Marshal(m)
+	value, err := json.Marshal(rule)
 	if err != nil {
 		return time.Time{}, err
 	}
-	until = now.Add(time.Duration(m.For)).UTC()
-	key := fmt.Sprintf("%q", []string{string(m.Kind), m.Caller, m.Tool})
+	until = now.Add(time.Duration(rule.For)).UTC()
+	key := fmt.Sprintf("%q", []string{string(rule.Kind), rule.Caller, rule.Tool})
 	return until, st.Notes.Put(ctx, notes.Note{Kind: noteKind, Key: key, Value: value, Expires: until})
 }
 

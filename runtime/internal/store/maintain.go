@@ -49,7 +49,7 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 
 // prune deletes the events, analytics and ended approvals from before a time. Counters expire by their own windows.
 func (s *Store) prune(ctx context.Context, before time.Time) error {
-	if _, err := s.Audit.Prune(ctx, before); err != nil {
+	if err := s.Audit.Prune(ctx, before); err != nil {
 		return err
 	}
 	return errors.Join(s.Analytics.Prune(ctx, before), s.Approvals.Prune(ctx, before))

@@ -31,9 +31,6 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 		ctx := t.Context()
 		appendDenials(t, s, 1300)
 		before := epoch.Add(700 * time.Minute)
-		if n := must(s.Audit.Prune(ctx, before)); n != 700 {
-			t.Errorf("pruned %d", n)
-		}
 		check(t, s.prune(ctx, before))
 		if v := must(s.Audit.Verify(ctx, nil)); !v.OK || v.Events != 600 || v.Checkpoints[0].Seq != 700 {
 			t.Errorf("verification = %+v", v)

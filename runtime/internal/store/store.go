@@ -102,9 +102,7 @@ func (tx *Tx) Durable() { tx.shared.Durable = true }
 // Update has its own time-out, and looks at ctx only before it starts.
 func (s *Store) Update(ctx context.Context, scope Scope, work func(*Tx) error) error {
 	return s.db.Update(ctx, scope, func(tx *database.Tx) error {
-		return work(database.Attach(tx, func() *Tx {
-			return &Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx}
-		}))
+		return work(&Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx})
 	})
 }
 

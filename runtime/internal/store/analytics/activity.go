@@ -132,22 +132,19 @@ func (s *Store) Activity(ctx context.Context, since, until time.Time, spans [][2
 		for _, span := range spans {
 			rows := c.Query(`SELECT at, caller, tool, calls, cents FROM hours WHERE at >= $1 AND at < $2`,
 				database.Nanos(span[0]), database.Nanos(span[1]))
-			for range rows.Each(scanTime(&h.Time), &h.Caller, &h.Tool, &h.Calls, &h.Cents) {
-				a.Hours = append(a.Hours, h)
-			}
+			hours := database.Collect(rows, &h, scanTime(&h.Time), &h.Caller, &h.Tool, &h.Calls, &h.Cents)
+			a.Hours = append(a.Hours, hours...)
 		}
 		var k Streak
 		rows := c.Query(`SELECT caller, run, tool, calls, refused, first_at, last_at FROM streaks
 			WHERE last_at >= $1 AND first_at <= $2 ORDER BY calls DESC LIMIT $3`, from, to, limit)
-		for range rows.Each(&k.Caller, &k.Run, &k.Tool, &k.Calls, &k.Refused, scanTime(&k.First), scanTime(&k.Last)) {
-			a.Streaks = append(a.Streaks, k)
-		}
+		a.Streaks = database.Collect(rows, &k,
+			&k.Caller, &k.Run, &k.Tool, &k.Calls, &k.Refused, scanTime(&k.First), scanTime(&k.Last))
 		var t Transition
 		rows = c.Query(`SELECT caller, from_tool, tool, run, first_at, last_at FROM steps
 			WHERE first_at BETWEEN $1 AND $2 ORDER BY first_at DESC LIMIT $3`, from, to, limit)
-		for range rows.Each(&t.Caller, &t.From, &t.Tool, &t.Run, scanTime(&t.First), scanTime(&t.Last)) {
-			a.NewTransitions = append(a.NewTransitions, t)
-		}
+		a.NewTransitions = database.Collect(rows, &t,
+			&t.Caller, &t.From, &t.Tool, &t.Run, scanTime(&t.First), scanTime(&t.Last))
 		caller, first := "", time.Time{}
 		for range c.Query(`SELECT caller, min(first_at) FROM tools GROUP BY caller`).Each(&caller, scanTime(&first)) {
 			a.FirstSeen[caller] = first

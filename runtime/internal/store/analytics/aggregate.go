@@ -76,7 +76,7 @@ type aggregates struct {
 	tools   map[toolKey]*toolSum
 	hours   map[hourKey]*Hour
 	shadows map[shadowKey]*shadowSum
-	runs    map[runKey]*runSum
+	runs    map[runKey]*runBatch
 }
 
 type toolKey struct{ caller, tool string }
@@ -103,7 +103,7 @@ type shadowSum struct{ calls, last int64 }
 // Aggregate is the [audit.Aggregator] that fills this package's tables.
 func Aggregate(events []*audit.Event) (write func(*database.Conn)) {
 	a := aggregates{map[int64]*Verdicts{}, map[toolKey]*toolSum{}, map[hourKey]*Hour{},
-		map[shadowKey]*shadowSum{}, map[runKey]*runSum{}}
+		map[shadowKey]*shadowSum{}, map[runKey]*runBatch{}}
 	for _, e := range events {
 		a.add(e)
 	}
@@ -113,10 +113,10 @@ func Aggregate(events []*audit.Event) (write func(*database.Conn)) {
 func (a aggregates) add(e *audit.Event) {
 	at, hour, tool := database.Nanos(e.Time), database.Nanos(e.Time.Truncate(time.Hour)), toolKey{e.Caller, e.Tool}
 	if e.Run != "" {
-		getOrAdd(a.runs, runKey{ByRun, e.Caller, e.Run}).add(e, ByRun)
+		getOrAdd(a.runs, runKey{ByRun, e.Caller, e.Run}).add(e)
 	}
 	if e.Conversation != "" {
-		getOrAdd(a.runs, runKey{ByConversation, e.Caller, e.Conversation}).add(e, ByConversation)
+		getOrAdd(a.runs, runKey{ByConversation, e.Caller, e.Conversation}).add(e)
 	}
 	if e.Kind == audit.KindCall {
 		getOrAdd(a.minutes, database.Nanos(e.Time.Truncate(time.Minute))).count(e.Verdict)

@@ -1,9 +1,12 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"time"
 
@@ -109,16 +112,13 @@ func matchingRuns(c *database.Conn, conditions []audit.Condition) string {
 	}
 	last := len(conditions) - 1
 	query := `SELECT run FROM run_terms r WHERE term = $1` + meets("r.run", conditions[:last]) + ` LIMIT $2`
-	ids := []int64{-1} // SQL has no empty list
 	var id int64
-	for range c.Query(query, conditions[last].Term(), many).Each(&id) {
-		ids = append(ids, id)
-	}
-	if len(ids) > many {
+	ids := database.Collect(c.Query(query, conditions[last].Term(), many), &id, &id)
+	if len(ids) == many {
 		return `grouped_by = $1` + meets("runs.id", conditions)
 	}
 	// Appending the empty text stops the query planner from choosing the index by time.
-	return `grouped_by || '' = $1 AND id IN ` + database.List(ids)
+	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // SQL has no empty list
 }
 
 // Trace is what happened in a run.
@@ -142,4 +142,122 @@ func (s *Store) Trace(ctx context.Context, run string, f audit.Filter) (Trace, e
 	}
 	events, err := s.log.Search(ctx, f)
 	return Trace{runs.Runs, events}, err
+}
+
+// A runKey names one caller's run or conversation.
+type runKey struct {
+	by           Grouping
+	caller, name string
+}
+
+func (k runKey) id() int64 {
+	hash := database.LockOf(string(k.by), k.caller, k.name)
+	return int64(binary.BigEndian.Uint64(hash[:]) >> 1)
+}
+
+// A runBatch is a run's or conversation's part of one batch of events. It does the costly sums before the transaction.
+type runBatch struct {
+	events     []*audit.Event
+	cents      big.Rat
+	conditions map[audit.Condition]bool // that some event meets
+}
+
+func (b *runBatch) add(e *audit.Event) {
+	if b.conditions == nil {
+		b.conditions = map[audit.Condition]bool{}
+	}
+	b.events = append(b.events, e)
+	for c := range e.Conditions {
+		if !notIndexed(c) {
+			b.conditions[c] = true
+		}
+	}
+	if isSpend(e) {
+		b.cents.Add(&b.cents, e.CostCents.Rat())
+	}
+}
+
+// notIndexed reports whether the table `run_terms` leaves the condition out.
+func notIndexed(c audit.Condition) bool {
+	return c.Field == "kind" || c.Field == "request" || c.Field == "approval"
+}
+
+// storedRun is the JSON in the body of a row of `runs`.
+type storedRun struct {
+	Run
+	Recent recentCalls `json:"trail,omitzero"`
+}
+
+// add adds a batch to the totals, and adds to found the transitions and streaks that it makes.
+func (r *storedRun) add(key runKey, b *runBatch, found patterns) {
+	r.Caller = key.caller
+	if key.by == ByRun {
+		r.Run.Run = key.name
+	} else {
+		r.Conversation = key.name
+	}
+	first, last := b.events[0].Time, b.events[len(b.events)-1].Time
+	r.FirstSeen, r.LastSeen = earliest(cmp.Or(r.FirstSeen, first), first), latest(r.LastSeen, last)
+	var tools, models []string
+	for _, e := range b.events {
+		models = addNames(models, e.Model)
+		switch {
+		case e.Kind == audit.KindCall:
+			r.Calls++
+			r.Verdicts.count(e.Verdict)
+			tools = addNames(tools, e.Tool)
+			if e.Would != "" && !e.Would.Passes() {
+				r.WouldStop++
+			}
+			if key.by == ByRun && isNewCall(e) {
+				r.Recent.add(e, found)
+			}
+		case e.Outcome == lang.Flagged:
+			r.Outputs.Flagged++
+		case e.Outcome == lang.Redacted:
+			r.Outputs.Redacted++
+		case e.Outcome == lang.Blocked:
+			r.Outputs.Blocked++
+		}
+	}
+	r.Tools, r.Models = addNames(tools, r.Tools...), addNames(models, r.Models...) // a full set keeps the newer names
+	// The old total stays if the new one has too many digits to be an amount.
+	if cents, err := lang.AmountOf(new(big.Rat).Add(&b.cents, r.CostCents.Rat())); err == nil {
+		r.CostCents = cents
+	}
+}
+
+func writeRuns(c *database.Conn, batches map[runKey]*runBatch) {
+	if len(batches) == 0 {
+		return
+	}
+	var ids []int64
+	for key := range batches {
+		ids = append(ids, key.id())
+	}
+	stored := map[int64]storedRun{}
+	var id int64
+	var body string
+	query := c.Query(`SELECT id, body FROM runs WHERE id IN ` + database.List(ids))
+	query.Unprepared = true
+	for range query.Each(&id, &body) {
+		// A damaged row must not fail the batch, so its error goes to a spare Conn, and the run starts again.
+		stored[id] = database.Decode[storedRun](new(database.Conn), body)
+	}
+	var runs, terms []any
+	found := patterns{map[transitionKey]*Transition{}, map[streakKey]Streak{}}
+	for key, batch := range batches {
+		id := key.id()
+		run := stored[id]
+		run.add(key, batch, found)
+		runs = append(runs,
+			id, string(key.by), database.Nanos(run.FirstSeen), database.Nanos(run.LastSeen), database.Encode(run))
+		for condition := range batch.conditions {
+			terms = append(terms, condition.Term(), id)
+		}
+	}
+	c.Insert(`INSERT INTO runs (id, grouped_by, first_at, last_at, body) VALUES %s ON CONFLICT (id)
+		DO UPDATE SET first_at = excluded.first_at, last_at = excluded.last_at, body = excluded.body`, 5, runs)
+	c.Insert(`INSERT INTO run_terms (term, run) VALUES %s ON CONFLICT DO NOTHING`, 2, terms)
+	found.write(c)
 }

@@ -45,11 +45,7 @@ func (l *Log) In(shared *database.Tx) *Tx {
 	})
 }
 
-func (tx *Tx) Append(events ...Encoded) {
-	for _, e := range events {
-		tx.rows = append(tx.rows, row{Encoded: e})
-	}
-}
+func (tx *Tx) Append(e Encoded) { tx.rows = append(tx.rows, row{Encoded: e}) }
 
 func (tx *Tx) write(c *database.Conn, dialect *database.Dialect) {
 	if len(tx.rows) == 0 {

@@ -51,7 +51,9 @@ func (l *Log) appender(events ...Event) func(*database.Tx) error {
 		encoded[i] = e.Encode()
 	}
 	return func(tx *database.Tx) error {
-		l.In(tx).Append(encoded...)
+		for _, e := range encoded {
+			l.In(tx).Append(e)
+		}
 		return nil
 	}
 }
@@ -70,22 +72,21 @@ func (l *Log) LogHeads(ctx context.Context) {
 	}
 }
 
-// Prune deletes the events before a time, and returns their number. Each chain keeps a checkpoint for [Log.Verify].
-func (l *Log) Prune(ctx context.Context, before time.Time) (pruned int64, err error) {
+// Prune deletes the events before a time. Each chain keeps a checkpoint for [Log.Verify].
+func (l *Log) Prune(ctx context.Context, before time.Time) error {
 	if err := l.CatchUp(ctx); err != nil {
-		return 0, err
+		return err
 	}
 	chains, err := database.Get(ctx, l.db, readProgress)
 	for i := 0; i < len(chains) && err == nil; i++ {
-		var n int64
-		n, err = l.pruneChain(ctx, chains[i], database.Nanos(before))
-		pruned += n
+		err = l.pruneChain(ctx, chains[i], database.Nanos(before))
 	}
-	return pruned, err
+	return err
 }
 
 // pruneChain deletes from the start of a chain, a block at a time, and stops at the first event that must stay.
-func (l *Log) pruneChain(ctx context.Context, p progress, before int64) (pruned int64, err error) {
+func (l *Log) pruneChain(ctx context.Context, p progress, before int64) (err error) {
+	var pruned int64
 	var checkpoint Head
 	for n := int64(blockSize); n == blockSize && err == nil; pruned += n {
 		n = 0
@@ -114,5 +115,5 @@ func (l *Log) pruneChain(ctx context.Context, p progress, before int64) (pruned 
 	if pruned > 0 && err == nil {
 		l.db.Log.Info("pruned events", "events", pruned, "checkpoint", checkpoint.String())
 	}
-	return pruned, err
+	return err
 }

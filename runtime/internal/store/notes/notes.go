@@ -142,12 +142,9 @@ func get(c *database.Conn, owner, kind, key string) (Note, bool) {
 }
 
 // read returns an owner's live notes of one kind. The rest of the query numbers its arguments from $4.
-func read(c *database.Conn, owner, kind, rest string, args ...any) (list []Note) {
+func read(c *database.Conn, owner, kind, rest string, args ...any) []Note {
 	const query = `SELECT key, expires, value FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3 `
 	args = append([]any{database.CleanKey(owner), kind, database.Nanos(time.Now())}, args...)
 	n := Note{Owner: owner, Kind: kind}
-	for range c.Query(query+rest, args...).Each(&n.Key, database.ScanTime(&n.Expires), &n.Value) {
-		list = append(list, n)
-	}
-	return list
+	return database.Collect(c.Query(query+rest, args...), &n, &n.Key, database.ScanTime(&n.Expires), &n.Value)
 }

@@ -35,10 +35,7 @@ func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retr
 	if perMinute <= 0 {
 		return 0, nil
 	}
-	entry, ok := r.leases.Load(caller)
-	if !ok {
-		entry, _ = r.leases.LoadOrStore(caller, new(lease))
-	}
+	entry, _ := r.leases.LoadOrStore(caller, new(lease))
 	l, arrived := entry.(*lease), time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()

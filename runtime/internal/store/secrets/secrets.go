@@ -7,8 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"hash"
-	"sync"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
@@ -16,14 +14,13 @@ import (
 // Store is the secrets of one database. It is safe for concurrent use.
 type Store struct {
 	db      *database.DB
-	hashers sync.Pool
+	hashKey []byte
 }
 
 // Open returns the secrets in a database, and loads the key of [Store.Hash].
-func Open(ctx context.Context, db *database.DB) (*Store, error) {
-	s := &Store{db: db}
-	key, err := s.Get(ctx, "arguments")
-	s.hashers.New = func() any { return hmac.New(sha256.New, key) }
+func Open(ctx context.Context, db *database.DB) (s *Store, err error) {
+	s = &Store{db: db}
+	s.hashKey, err = s.Get(ctx, "arguments")
 	return s, err
 }
 
@@ -55,11 +52,8 @@ func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 }
 
 // Hash is an HMAC. It shows that two calls had the same arguments, but a reader of events cannot test guesses with it.
-func (s *Store) Hash(data []byte) (sum [sha256.Size]byte) {
-	h := s.hashers.Get().(hash.Hash)
-	defer s.hashers.Put(h)
-	h.Reset()
+func (s *Store) Hash(data []byte) [sha256.Size]byte {
+	h := hmac.New(sha256.New, s.hashKey)
 	h.Write(data)
-	h.Sum(sum[:0])
-	return sum
+	return [sha256.Size]byte(h.Sum(nil))
 }

@@ -116,6 +116,14 @@ func (q Query) One(dest ...any) (found bool) {
 	return found && q.c.err == nil
 }
 
+// Collect scans one row after another into dest, which points into v, and returns a copy of v for each.
+func Collect[T any](q Query, v *T, dest ...any) (list []T) {
+	for range q.Each(dest...) {
+		list = append(list, *v)
+	}
+	return list
+}
+
 // Insert adds rows of width values each, several to a statement. The text has a %s where the values go.
 func (c *Conn) Insert(text string, width int, values []any) {
 	for len(values) > 0 {

@@ -163,12 +163,7 @@ func (db *DB) StopWrites() {
 
 // Flush waits for this process's async updates, so that a query sees them.
 func (db *DB) Flush() {
-	db.queues.mu.Lock()
-	_, running := db.queues.byName[""]
-	db.queues.mu.Unlock()
-	if running {
-		_ = db.enqueue(&job{}, true) // a failure is logged, and the query may still work
-	}
+	_ = db.enqueue(&job{}, true) // a failure is logged, and the query may still work
 }
 
 // Signal sends on a buffered channel unless a signal is pending already.

@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,13 +19,7 @@ const MaxName = 200
 
 // Clean makes untrusted text fit any column: PostgreSQL refuses NUL, invalid UTF-8 and long keys.
 func Clean(s string, maxLen int) string {
-	if !utf8.ValidString(s) || strings.IndexByte(s, 0) >= 0 {
-		s = strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
-	}
-	if len(s) <= maxLen {
-		return s
-	}
-	return plain.Cut(s, maxLen)
+	return plain.Cut(strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD"), maxLen)
 }
 
 func CleanName(s string) string { return Clean(s, MaxName) }
