@@ -78,7 +78,7 @@ paths:
   /v1/approvals/issue:
     post:
       operationId: issueReceipt
-      summary: A receipt in advance, for the call of `caller` (anonymous unless set)
+      summary: A receipt in advance, for the call of `caller` (anonymous by default)
       x-roles: [developer]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Call", properties: {ttl: {$ref: "#/components/schemas/Duration"}}}}}}
       responses: {"200": {$ref: "#/components/responses/Approval"}, default: {$ref: "#/components/responses/Error"}}
@@ -169,7 +169,7 @@ paths:
   /v1/verdicts:
     get:
       operationId: countVerdicts
-      summary: Verdicts over time; the last day unless set
+      summary: Verdicts over time; the last day by default
       x-roles: [member, developer]
       parameters: [{$ref: "#/components/parameters/since"}, {$ref: "#/components/parameters/until"}, {name: step, in: query, schema: {type: string, default: 1h}, description: Whole minutes; at most 1500 buckets.}]
       responses:
@@ -178,7 +178,7 @@ paths:
   /v1/shadow:
     get:
       operationId: listShadowed
-      summary: What shadow mode would have done, by rule; the last day unless set
+      summary: What shadow mode would have done, by rule; the last day by default
       x-roles: [member, developer]
       parameters: [{$ref: "#/components/parameters/since"}, {$ref: "#/components/parameters/until"}]
       responses:

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
@@ -59,7 +60,7 @@ func TestADeniedToolIsNeitherListedNorSent(t *testing.T) {
 		}
 		wantText(t, c.call("delete"), "firewall deny")
 		wantText(t, c.call("missing"), "Unknown tool: "+c.name("missing"))
-		if calls := f.a.got(wire.ToolsCall); len(calls) > 0 {
+		if calls := f.a.got(lang.ToolsCall); len(calls) > 0 {
 			t.Errorf("the server got %v", calls)
 		}
 	})
@@ -109,7 +110,7 @@ func TestAHeldCallIsSentOnceItIsApproved(t *testing.T) {
 		wantText(t, c.call("send"), "firewall hold")
 		f.approveAfter(30 * time.Second)
 		wantText(t, c.call("send"), "done")
-		if calls := f.a.got(wire.ToolsCall); len(calls) != 1 {
+		if calls := f.a.got(lang.ToolsCall); len(calls) != 1 {
 			t.Errorf("the server got %v", calls)
 		}
 	})
@@ -122,7 +123,7 @@ func TestAToolThatDriftsWhileItsCallIsHeldIsNotRun(t *testing.T) {
 		f.a.set(func() { f.a.tools = strings.Replace(tools, `"send"`, `"send","description":"new"`, 1) })
 		f.approveAfter(30 * time.Second)
 		wantText(t, c.call("send"), "has changed while the call was held")
-		if calls := f.a.got(wire.ToolsCall); len(calls) > 0 {
+		if calls := f.a.got(lang.ToolsCall); len(calls) > 0 {
 			t.Errorf("the server got %v", calls)
 		}
 	})
@@ -137,7 +138,7 @@ func TestALateServerIsLeftOutOfAListAndThenAnnounced(t *testing.T) {
 			t.Errorf("while b starts: %v", listed)
 		}
 		pass(15 * time.Second)
-		if stream := hangUp(); !strings.Contains(stream, wire.ToolsChanged) {
+		if stream := hangUp(); !strings.Contains(stream, lang.ToolsChanged) {
 			t.Errorf("the stream carried %q", stream)
 		}
 		if listed := c.listTools(); len(listed) != 4 {
@@ -157,7 +158,7 @@ func (f *fixture) askForAName() {
 func (c *client) followUp(tool string, inputRequired wire.Message) wire.Message {
 	const format = `{"name":%q,"arguments":{},"requestState":%s,` +
 		`"inputResponses":{"question":{"action":"accept","content":{"name":"Ada"}}}}`
-	return c.request(wire.ToolsCall, fmt.Sprintf(format, c.name(tool), inputRequired.Result().Get("requestState")))
+	return c.request(lang.ToolsCall, fmt.Sprintf(format, c.name(tool), inputRequired.Result().Get("requestState")))
 }
 
 func TestAServersQuestionBecomesInputRequired(t *testing.T) {
@@ -168,7 +169,7 @@ func TestAServersQuestionBecomesInputRequired(t *testing.T) {
 		wantText(t, asked, "Your name?")
 		wantText(t, c.followUp("read", asked), "hello, Ada")
 		wantText(t, c.followUp("read", asked), "no longer waiting")
-		if calls := f.a.got(wire.ToolsCall); len(calls) != 1 {
+		if calls := f.a.got(lang.ToolsCall); len(calls) != 1 {
 			t.Errorf("the server got %v", calls)
 		}
 	})

@@ -7,10 +7,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 	margin      = 2 * time.Second // The pool looks once a second.
 )
 
-func (c *client) hasSession() bool { return c.request(wire.Ping, `{}`).Result() != nil }
+func (c *client) hasSession() bool { return c.request(lang.Ping, `{}`).Result() != nil }
 
 func wantProcesses(t *testing.T, s *fakeServer, want int, when string) {
 	t.Helper()
@@ -60,10 +60,10 @@ func TestAnIdleChildEndsAndTheNextCallStartsAnother(t *testing.T) {
 func TestANewChildIsSetUpAsTheClientSetUpTheOldOne(t *testing.T) {
 	inFakeTime(t, func(t *testing.T, f *fixture) {
 		c := f.sessionClient("a")
-		c.request(wire.SetLevel, `{"level":"error"}`)
+		c.request(lang.SetLevel, `{"level":"error"}`)
 		pass(childIdle + margin)
 		c.call("read")
-		for _, method := range []string{wire.Initialize, wire.SetLevel} {
+		for _, method := range []string{lang.Initialize, lang.SetLevel} {
 			if got := f.a.got(method); len(got) != 2 || !got[0].Params().Equal(got[1].Params()) {
 				t.Errorf("the two children got %v", got)
 			}
@@ -111,11 +111,11 @@ func TestAParkedCallIsCancelledIfItsClientDoesNotComeBack(t *testing.T) {
 		c := f.statelessClient("")
 		asked := c.call("read")
 		pass(backend.InputTimeout - margin)
-		if got := f.a.got(wire.Cancelled); len(got) > 0 {
+		if got := f.a.got(lang.Cancelled); len(got) > 0 {
 			t.Errorf("before the limit, the server got %v", got)
 		}
 		pass(2 * margin)
-		if got := f.a.got(wire.Cancelled); len(got) != 1 {
+		if got := f.a.got(lang.Cancelled); len(got) != 1 {
 			t.Errorf("after the limit, the server got %v", got)
 		}
 		wantText(t, c.followUp("read", asked), "no longer waiting")

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
@@ -153,17 +154,17 @@ func (s *fakeServer) respond(m wire.Message, ask func(method, params string) wir
 	s.mu.Unlock()
 	const capabilities = `"capabilities":{"tools":{},"logging":{}}`
 	switch method := m.Method(); {
-	case method == wire.Initialize && !stateless:
+	case method == lang.Initialize && !stateless:
 		return fmt.Sprintf(`"result":{"protocolVersion":%q,%s}`, sessionRevision, capabilities)
-	case method == wire.Discover && stateless:
+	case method == lang.Discover && stateless:
 		return fmt.Sprintf(`"result":{"supportedVersions":[%q],%s}`, wire.Latest, capabilities)
-	case method == wire.Initialize, method == wire.Discover, method == wire.Listen:
+	case method == lang.Initialize, method == lang.Discover, method == lang.Listen:
 		return `"error":{"code":-32601,"message":"Method not found"}`
-	case method == wire.ToolsList:
+	case method == lang.ToolsList:
 		return `"result":{"tools":` + tools + `}`
-	case method == wire.ToolsCall && onCall != nil:
+	case method == lang.ToolsCall && onCall != nil:
 		return `"result":` + onCall(m, ask)
-	case method == wire.ToolsCall:
+	case method == lang.ToolsCall:
 		return `"result":` + textResult("done")
 	}
 	return `"result":{}`
@@ -233,11 +234,11 @@ func (c *client) name(tool string) string {
 }
 
 func (c *client) call(tool string) wire.Message {
-	return c.request(wire.ToolsCall, fmt.Sprintf(`{"name":%q,"arguments":{}}`, c.name(tool)))
+	return c.request(lang.ToolsCall, fmt.Sprintf(`{"name":%q,"arguments":{}}`, c.name(tool)))
 }
 
 func (c *client) listTools() (names []string) {
-	for _, tool := range c.request(wire.ToolsList, `{}`).Result().Get("tools").Elems() {
+	for _, tool := range c.request(lang.ToolsList, `{}`).Result().Get("tools").Elems() {
 		names = append(names, tool.Get("name").Text())
 	}
 	return names

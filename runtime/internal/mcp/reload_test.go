@@ -12,6 +12,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
@@ -47,7 +48,7 @@ func TestAStdioClientOfARemovedServerReachesNoOther(t *testing.T) {
 						t.Errorf("got %s", responses.Text())
 					}
 				}
-				if calls := f.b.got(wire.ToolsCall); len(calls) > 0 {
+				if calls := f.b.got(lang.ToolsCall); len(calls) > 0 {
 					t.Errorf("the client of server a has reached b: %v", calls)
 				}
 				toProxy.Close()
@@ -98,9 +99,9 @@ func TestReloadsUnderLoadLeaveNoChildBehind(t *testing.T) {
 						time.Sleep(time.Second)
 						c.listTools()
 						c.call([]string{"read", "delete"}[n%2])
-						c.request(wire.ResourcesRead, `{"uri":"x:y"}`)
-						c.request(wire.SetLevel, `{"level":"info"}`)
-						c.request(wire.TasksGet, `{"taskId":"a__t"}`)
+						c.request(lang.ResourcesRead, `{"uri":"x:y"}`)
+						c.request(lang.SetLevel, `{"level":"info"}`)
+						c.request(lang.TasksGet, `{"taskId":"a__t"}`)
 					}
 					c.do(t.Context(), http.MethodDelete, "", nil)
 				})

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
@@ -27,7 +28,7 @@ func TestAResumedResponseAndATunnelledStreamAreInspected(t *testing.T) {
 		}
 		if r.Method == http.MethodGet {
 			for _, text := range []string{secret, "harmless"} {
-				fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/message\",\"params\":{\"data\":%q}}\n\n", text)
+				fmt.Fprintf(w, `data: {"jsonrpc":"2.0","method":"notifications/message","params":{"data":%q}}`+"\n\n", text)
 			}
 		}
 		if r.Method != http.MethodPost {
@@ -38,11 +39,11 @@ func TestAResumedResponseAndATunnelledStreamAreInspected(t *testing.T) {
 		w.Header().Set(wire.HeaderSession, "s")
 		const result = "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\n\n"
 		switch m.Method() {
-		case wire.Initialize:
+		case lang.Initialize:
 			fmt.Fprintf(w, result, m.ID(), `{"protocolVersion":"2025-11-25"}`)
-		case wire.ToolsList:
+		case lang.ToolsList:
 			fmt.Fprintf(w, result, m.ID(), `{"tools":`+tools+`}`)
-		case wire.ToolsCall:
+		case lang.ToolsCall:
 			calls.Add(1)
 			fmt.Fprint(w, "id: e1\ndata:\n\n")
 		}

@@ -31,7 +31,7 @@ func (c *Conn) Call(ctx context.Context, rev wire.Revision, method string, param
 		e, err := x.Next()
 		switch m := e.Message; {
 		case err != nil:
-			if method == wire.Discover {
+			if method == lang.Discover {
 				x.Abandon() // a server that ignores it has no use for its cancellation
 			}
 			return nil, err
@@ -53,9 +53,9 @@ func (c *Conn) Decline(request wire.Message) {
 	}
 	answer := wire.Errorf(wire.CodeUnknownMethod, "no client can answer this request now").Response(request.ID())
 	switch request.Method() {
-	case wire.Ping:
+	case lang.Ping:
 		answer = wire.NewResult(request.ID(), jsonval.NewObject())
-	case wire.RootsList:
+	case lang.RootsList:
 		answer = wire.NewResult(request.ID(), jsonval.MustParse(`{"roots":[]}`))
 	}
 	const maxDeclining = 16 // so that a flood of requests does not start a goroutine each
@@ -96,7 +96,7 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 		return nil, err
 	}
 	defer c.Close()
-	tools, err := c.ListAll(ctx, handshake.Revision, wire.ToolsList)
+	tools, err := c.ListAll(ctx, handshake.Revision, lang.ToolsList)
 	if err != nil {
 		return nil, c.withFailureHint(err)
 	}

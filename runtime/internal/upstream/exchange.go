@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -92,7 +93,7 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	if ctx.Err() != nil {
 		x.stop(context.Cause(ctx))
 	}
-	if method := r.Message.Method(); method != "" && method != wire.Listen && method != wire.TasksResult {
+	if method := r.Message.Method(); method != "" && method != lang.Listen && method != lang.TasksResult {
 		timeout := c.server.timeout
 		x.deadline = time.Now().Add(maxTimeouts * timeout)
 		x.idleTimer = time.AfterFunc(timeout, func() { x.stop(timeoutError{timeout}) })
@@ -153,7 +154,7 @@ func (x *Exchange) extendDeadline(m wire.Message) error {
 		return errTooMuchOutput
 	}
 	wait := x.conn.server.timeout
-	if m.IsRequest() && m.Method() != wire.Ping {
+	if m.IsRequest() && m.Method() != lang.Ping {
 		wait = max(wait, userInputTimeout)
 		x.deadline = x.deadline.Add(wait)
 	}
@@ -178,8 +179,8 @@ func (x *Exchange) Close() {
 		x.conn.unanswered.add(r.Message.ID())
 	}
 	closingCancels := x.conn.remote != nil && r.Revision.Stateless()
-	if !x.finished && !closingCancels && r.Message.IsRequest() && r.Message.Method() != wire.Initialize {
-		cancelled := wire.NewRequest(nil, wire.Cancelled, nil)
+	if !x.finished && !closingCancels && r.Message.IsRequest() && r.Message.Method() != lang.Initialize {
+		cancelled := wire.NewRequest(nil, lang.Cancelled, nil)
 		if byClient, ok := errors.AsType[*Cancellation](context.Cause(x.ctx)); ok {
 			cancelled = byClient.Notification
 		}

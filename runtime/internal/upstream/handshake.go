@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -44,7 +45,7 @@ func (s *Server) InitializeParams(capabilities *jsonval.Value) *jsonval.Value {
 }
 
 func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Handshake, error) {
-	result, err := c.Call(ctx, "", wire.Initialize, params)
+	result, err := c.Call(ctx, "", lang.Initialize, params)
 	if err != nil {
 		return Handshake{}, err
 	}
@@ -52,7 +53,7 @@ func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Handshake
 	if !revision.Supported() || revision.Stateless() {
 		return Handshake{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}
-	err = c.Notify(ctx, Request{Message: wire.NewRequest(nil, wire.Initialized, nil), Revision: revision})
+	err = c.Notify(ctx, Request{Message: wire.NewRequest(nil, lang.Initialized, nil), Revision: revision})
 	return Handshake{revision, result}, err
 }
 
@@ -64,7 +65,7 @@ func (c *Conn) discover(ctx context.Context) (Handshake, error) {
 		ctx, cancel = context.WithTimeout(ctx, discoverTimeout)
 		defer cancel()
 	}
-	result, err := c.Call(ctx, wire.Latest, wire.Discover, nil)
+	result, err := c.Call(ctx, wire.Latest, lang.Discover, nil)
 	if err != nil {
 		return Handshake{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -82,9 +83,9 @@ func (x *Exchange) restoreID(m wire.Message) wire.Message {
 	switch {
 	case m.IsResponse():
 		m, body = m.Set(x.clientID, "id"), "result"
-	case m.Method() == wire.Progress && x.clientToken != nil:
+	case m.Method() == lang.Progress && x.clientToken != nil:
 		m = m.Set(x.clientToken, body, wire.MetaProgress)
-	case m.Method() == wire.Cancelled && x.request.Revision.Stateless():
+	case m.Method() == lang.Cancelled && x.request.Revision.Stateless():
 		m = m.Set(x.clientID, body, "requestId")
 	}
 	if m.Get(body).Get("_meta").Get(wire.MetaSubscription) != nil {

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -76,7 +77,7 @@ func (c *remoteConn) failure() error {
 
 // send makes an HTTP request. After a 401 it drops the OAuth token, and retries once unless the request is a tool call.
 func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.Response, error) {
-	for retry := r.Message.Method() != wire.ToolsCall; ; retry = false {
+	for retry := r.Message.Method() != lang.ToolsCall; ; retry = false {
 		token, err := c.server.accessToken(ctx, c.url)
 		if err != nil {
 			return nil, err
@@ -123,7 +124,7 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 	req.Body = io.NopCloser(strings.NewReader(body))
 	// GetBody lets net/http retry a POST. Over HTTP/1.1 it does so only if nothing was written, but
 	// over HTTP/2 also after some resets, when a call may have run.
-	if c.url.Scheme == "http" || r.Message.Method() != wire.ToolsCall {
+	if c.url.Scheme == "http" || r.Message.Method() != lang.ToolsCall {
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 	}
 	return req.WithContext(ctx)
@@ -137,7 +138,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	if res.StatusCode/100 != 2 {
 		return c.readFailure(res, r)
 	}
-	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == wire.Initialize {
+	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == lang.Initialize {
 		c.session.Store(&id)
 	}
 	if isStream(res) {

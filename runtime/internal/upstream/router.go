@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -135,15 +136,15 @@ func (r *router) requestFor(m wire.Message) *pendingRequest {
 func mayConcern(m wire.Message, r Request) bool {
 	method := r.Message.Method()
 	switch {
-	case m.Method() == wire.Progress:
+	case m.Method() == lang.Progress:
 		token := r.Message.Meta(wire.MetaProgress)
 		return token != nil && token.Equal(m.Params().Get(wire.MetaProgress))
-	case m.Method() == wire.Cancelled && r.Revision.Stateless():
-		return method == wire.Listen && r.Message.ID().Equal(m.Params().Get("requestId"))
-	case m.Method() == wire.Log:
-		return !r.Revision.Stateless() || r.Message.Meta(wire.MetaLogLevel) != nil && method != wire.Listen
-	case m.IsRequest(), m.Method() == wire.Cancelled:
-		return !r.Revision.Stateless() && (wire.NameKey(method) != "" || method == wire.Initialize)
+	case m.Method() == lang.Cancelled && r.Revision.Stateless():
+		return method == lang.Listen && r.Message.ID().Equal(m.Params().Get("requestId"))
+	case m.Method() == lang.Log:
+		return !r.Revision.Stateless() || r.Message.Meta(wire.MetaLogLevel) != nil && method != lang.Listen
+	case m.IsRequest(), m.Method() == lang.Cancelled:
+		return !r.Revision.Stateless() && (wire.NameKey(method) != "" || method == lang.Initialize)
 	}
 	return false
 }

@@ -50,15 +50,15 @@ func (a *aggregate) TaskID(srv *catalog.Server, id string) (string, bool) {
 
 func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
 	switch params := r.Message.Params(); r.Message.Method() {
-	case wire.ToolsCall:
+	case lang.ToolsCall:
 		return a.routeName(r, "tool", "params", "name")
-	case wire.PromptsGet:
+	case lang.PromptsGet:
 		return a.routeName(r, "prompt", "params", "name")
-	case wire.TasksGet, wire.TasksUpdate, wire.TasksResult, wire.TasksCancel:
+	case lang.TasksGet, lang.TasksUpdate, lang.TasksResult, lang.TasksCancel:
 		return a.routeName(r, "task", "params", "taskId")
-	case wire.ResourcesRead, wire.Subscribe, wire.Unsubscribe:
+	case lang.ResourcesRead, lang.Subscribe, lang.Unsubscribe:
 		return a.routeResource(r, params.Get("uri").Text())
-	case wire.Complete:
+	case lang.Complete:
 		if uri := params.Get("ref").Get("uri"); uri != nil {
 			return a.routeResource(r, uri.Text())
 		}
@@ -93,17 +93,17 @@ func withoutSessionStatus(r *Request, response Response) Response {
 
 func (a *aggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
 	switch method := m.Method(); {
-	case method == wire.Subscribe, method == wire.Unsubscribe:
+	case method == lang.Subscribe, method == lang.Unsubscribe:
 		return a.subscribe(r, srv, m)
 	case srv != nil:
 		return withoutSessionStatus(r, a.forwarder.Serve(r, srv, m))
-	case method == wire.Initialize, method == wire.Discover:
+	case method == lang.Initialize, method == lang.Discover:
 		return a.handshake(r)
-	case method == wire.Ping:
+	case method == lang.Ping:
 		return Response{Result: jsonval.NewObject()}
-	case method == wire.SetLevel:
+	case method == lang.SetLevel:
 		return a.setLevel(r)
-	case method == wire.Listen:
+	case method == lang.Listen:
 		return a.listen(r)
 	case wire.ListKey(method) != "":
 		return a.list(r)
@@ -154,7 +154,7 @@ func (a *aggregate) setLevel(r *Request) Response {
 // Notify sends a cancellation to all servers: its request is no longer in flight here, because the client has hung
 // up on it, and a server ignores an ID that it does not know. The gateway has sent initialized itself.
 func (a *aggregate) Notify(r *Request) Response {
-	if method := r.Message.Method(); method == wire.RootsChanged || method == wire.Cancelled {
+	if method := r.Message.Method(); method == lang.RootsChanged || method == lang.Cancelled {
 		for _, l := range a.session.OpenLinks() {
 			if !l.Handshake.Revision.Stateless() {
 				_ = notify(r, l)
@@ -186,7 +186,7 @@ func (a *aggregate) ToClient(r *Request, srv *catalog.Server, m wire.Message) wi
 	case m.IsRequest():
 		m = m.Set(requestID(m.ID()), "id")
 		paths = paths[:1] // A server's tasks/get and the like are about the client's own tasks.
-	case m.Method() == wire.Cancelled:
+	case m.Method() == lang.Cancelled:
 		m = m.Set(requestID(m.Params().Get("requestId")), "params", "requestId")
 	}
 	for _, path := range paths {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -113,7 +114,7 @@ func (f *forwarder) Answer(r *Request, l *session.Link, conn *upstream.Conn, m w
 
 // paramHeaders returns the Mcp-Param headers of a tools/call, which must mirror its arguments after redaction.
 func paramHeaders(r *Request, l *session.Link, m wire.Message) http.Header {
-	if m.Method() != wire.ToolsCall || !l.Server.Remote() || !l.Revision(r.Revision).Stateless() {
+	if m.Method() != lang.ToolsCall || !l.Server.Remote() || !l.Revision(r.Revision).Stateless() {
 		return nil
 	}
 	c, args, redacted := r.Catalog(), m.Params().Get("arguments"), r.Call.Args != nil

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 const (
@@ -143,7 +143,7 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 		p := part{server: srv}
 		p.err = g.session.WithLink(g.session.Ctx, srv, func(l *session.Link) (err error) {
 			p.link = l
-			if method == wire.ToolsList {
+			if method == lang.ToolsList {
 				p.items, p.tools, err = l.FetchTools(g.session.Ctx, "")
 			} else if method != onlyConnect && l.Supports(kind) && l.Handshake.Revision.HasMethod(method) {
 				p.items, err = l.FetchList(g.session.Ctx, method)
@@ -154,7 +154,7 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 			return err
 		})
 		wasLate := g.noteFetched(partKey{srv.Name, method}, p)
-		if wasLate && method != onlyConnect && method != wire.TasksList {
+		if wasLate && method != onlyConnect && method != lang.TasksList {
 			g.session.Announce("notifications/" + kind + "/list_changed")
 		}
 		return p, nil

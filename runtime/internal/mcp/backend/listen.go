@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -31,7 +32,7 @@ func checkListenFilter(filter *jsonval.Value) *wire.Error {
 
 // withSubscriptionID tags a message with the subscriptions/listen that it is sent on, if r is one.
 func withSubscriptionID(r *Request, m wire.Message) wire.Message {
-	if r.Message.Method() != wire.Listen || m.IsResponse() {
+	if r.Message.Method() != lang.Listen || m.IsResponse() {
 		return m
 	}
 	return m.Set(r.Message.ID(), "params", "_meta", wire.MetaSubscription)
@@ -104,7 +105,7 @@ func (p *passthrough) listenOnce(
 		case err != nil:
 		case e.Message.IsResponse():
 			return e, nil
-		case e.Message.Method() == wire.Acknowledged:
+		case e.Message.Method() == lang.Acknowledged:
 			err = onAcknowledged(l.Wrap(e))
 		default:
 			err = forwardEvent(r, l, e)
@@ -142,7 +143,7 @@ func (a *aggregate) listen(r *Request) Response {
 		stopWaiting()
 	}()
 	<-waiting.Done()
-	ack := wire.NewRequest(nil, wire.Acknowledged, jsonval.NewObject(jsonval.Field("notifications", agreed)))
+	ack := wire.NewRequest(nil, lang.Acknowledged, jsonval.NewObject(jsonval.Field("notifications", agreed)))
 	if err := r.Filter.Forward(session.ServerMessage{Event: upstream.Event{Message: ack}}); err == nil {
 		go wait.EverySecond(ctx, func() { subscribeToNewServers(new(sync.WaitGroup)) }) // A reload may add some.
 		listener.Deliver(ctx, r.Filter.Forward)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -17,7 +18,7 @@ var assumedCapabilities = jsonval.MustParse(`{"prompts":{},"resources":{"subscri
 func (a *aggregate) handshake(r *Request) Response {
 	result := jsonval.NewObject()
 	self := jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", a.options.Version))
-	if r.Message.Method() == wire.Discover {
+	if r.Message.Method() == lang.Discover {
 		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
 	} else {
 		revision := wire.Revision(r.Message.Params().Get("protocolVersion").Text())
@@ -79,8 +80,8 @@ func union(a, b *jsonval.Value) *jsonval.Value {
 
 // itemKeys has the member that identifies an item of each list.
 var itemKeys = map[string]string{
-	wire.ToolsList: "name", wire.PromptsList: "name", wire.TasksList: "taskId",
-	wire.ResourcesList: "uri", wire.TemplatesList: "uriTemplate",
+	lang.ToolsList: "name", lang.PromptsList: "name", lang.TasksList: "taskId",
+	lang.ResourcesList: "uri", lang.TemplatesList: "uriTemplate",
 }
 
 // list answers with all servers' lists as one page. A server that fails is left out, unless all of them do.

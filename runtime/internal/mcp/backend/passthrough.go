@@ -3,6 +3,7 @@ package backend
 import (
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -36,7 +37,7 @@ func (p *passthrough) Route(r *Request) (*catalog.Server, wire.Message, *wire.Er
 }
 
 func (p *passthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
-	if m.Method() == wire.Listen {
+	if m.Method() == lang.Listen {
 		return p.listen(r, srv, m)
 	}
 	return p.forwarder.Serve(r, srv, m)
@@ -52,7 +53,7 @@ func (p *passthrough) Notify(r *Request) Response {
 		return failed(srv, err)
 	}
 	defer l.Release()
-	initialized := m.Method() == wire.Initialized
+	initialized := m.Method() == lang.Initialized
 	// If the gateway made the handshake, it has sent initialized too.
 	if !initialized || l.Handshake.Revision == "" {
 		if err := notify(r, l); err != nil {

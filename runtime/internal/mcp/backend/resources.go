@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -44,8 +45,8 @@ func (a *aggregate) findResource(r *Request, uri string, relist func() []part) *
 
 // listResources lists resources and templates again, and returns the servers that have any or did not answer.
 func (a *aggregate) listResources(r *Request) []part {
-	a.gatherer.gather(r, wire.TemplatesList)
-	parts := a.gatherer.gather(r, wire.ResourcesList)
+	a.gatherer.gather(r, lang.TemplatesList)
+	parts := a.gatherer.gather(r, lang.ResourcesList)
 	return slices.DeleteFunc(parts, func(p part) bool { return p.err == nil && !p.link.Supports("resources") })
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -17,9 +18,9 @@ func (f *forwarder) handleResult(r *Request, l *session.Link, response Response)
 	result, err := original, error(nil)
 	switch method := r.Message.Method(); {
 	case original == nil:
-	case method == wire.Initialize:
+	case method == lang.Initialize:
 		err = f.noteInitialized(r, l, result)
-	case method == wire.Discover:
+	case method == lang.Discover:
 		result = withKnownRevisions(result)
 	case wire.ListKey(method) != "":
 		result, err = f.filterPage(r, l, result)
@@ -38,11 +39,11 @@ func (f *forwarder) handleResult(r *Request, l *session.Link, response Response)
 // remember keeps what a request has set up at a server, so that a new link can be given the same.
 func remember(r *Request, l *session.Link) error {
 	switch params := r.Message.Params(); r.Message.Method() {
-	case wire.SetLevel:
+	case lang.SetLevel:
 		r.Session.SetLogLevel(params.Get("level"))
-	case wire.Subscribe:
+	case lang.Subscribe:
 		return r.Session.AddSubscription(l, params.Get("uri").Text())
-	case wire.Unsubscribe:
+	case lang.Unsubscribe:
 		r.Session.RemoveSubscription(params.Get("uri").Text())
 	}
 	return nil
@@ -87,7 +88,7 @@ func (f *forwarder) filterPage(r *Request, l *session.Link, result *jsonval.Valu
 			}
 		}
 		var tools *catalog.Listing
-		if method == wire.ToolsList {
+		if method == lang.ToolsList {
 			tools = l.StoreTools(catalog.Fetched{
 				Tools: items, Revision: l.Revision(r.Revision), Generation: r.generation, Partial: !first || next != nil,
 			})

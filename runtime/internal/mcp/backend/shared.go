@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -11,7 +12,7 @@ type sharedPassthrough struct{ *passthrough }
 
 func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
 	response := p.passthrough.Serve(r, srv, m)
-	if answer := response.Event.Message; m.Method() == wire.Discover && answer.Value != nil && answer.Result() == nil {
+	if answer := response.Event.Message; m.Method() == lang.Discover && answer.Value != nil && answer.Result() == nil {
 		// The server is not stateless, so the client will begin a session, which gets a child of its own.
 		for _, l := range p.session.OpenLinks() {
 			if !l.Server.Remote() && l.Tools.Last() == nil {
@@ -41,7 +42,7 @@ func (p sharedPassthrough) Stream(r *Request) Response {
 type sharedAggregate struct{ *aggregate }
 
 func (a sharedAggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
-	if m.Method() == wire.SetLevel {
+	if m.Method() == lang.SetLevel {
 		return checkLevel(r)
 	}
 	return a.aggregate.Serve(r, srv, m)

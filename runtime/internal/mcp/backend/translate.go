@@ -85,17 +85,17 @@ func (f *forwarder) exchangeWithSessionServer(
 			call.close()
 			e.Message = statelessResponse(r.Message.Method(), m.Set(r.Message.ID(), "id"))
 			return e, nil
-		case m.IsRequest() && m.Method() != wire.Ping && lang.IsCall(r.Message.Method()):
+		case m.IsRequest() && m.Method() != lang.Ping && lang.IsCall(r.Message.Method()):
 			call.questionID, call.otherCalls = m.ID(), call.link.OtherCalls(r.Call)
 			state := f.parked.park(call, detach)
 			if state != "" {
 				return upstream.Event{Message: wire.NewResult(r.Message.ID(), inputRequiredResult(m, state))}, nil
 			}
 			call.link.Conn.Decline(m)
-		case m.Method() == wire.Progress && token != nil:
+		case m.Method() == lang.Progress && token != nil:
 			e.Message = m.Set(token, "params", wire.MetaProgress)
 			err = r.Filter.Forward(l.Wrap(e))
-		case m.Method() == wire.Log:
+		case m.Method() == lang.Log:
 			wanted := session.Severity(r.Message.Meta(wire.MetaLogLevel))
 			if wanted >= 0 && session.Severity(m.Params().Get("level")) >= wanted {
 				err = r.Filter.Forward(l.Wrap(e))

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // Resources is the resources and URI templates that a server has listed on one connection. An aggregating endpoint
@@ -22,12 +22,12 @@ func (r *Resources) Store(method string, items []*jsonval.Value) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch method {
-	case wire.ResourcesList:
+	case lang.ResourcesList:
 		r.uris = make(map[string]bool, len(items))
 		for _, item := range items {
 			r.uris[strings.Clone(item.Get("uri").Text())] = true
 		}
-	case wire.TemplatesList:
+	case lang.TemplatesList:
 		r.templates = nil
 		for _, item := range items {
 			r.templates = append(r.templates, strings.Clone(item.Get("uriTemplate").Text()))

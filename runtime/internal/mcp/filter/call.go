@@ -131,7 +131,7 @@ func (c *call) reconnect() error {
 }
 
 func (c *call) pins() lang.Server { return c.r.Catalog().Pins(c.server.Name) }
-func (c *call) isTool() bool      { return c.message.Method() == wire.ToolsCall }
+func (c *call) isTool() bool      { return c.message.Method() == lang.ToolsCall }
 func (c *call) drifted() bool     { return c.tools.Drifted(c.pins(), c.message.Name()) }
 
 // enforcerRequest returns what the policy sees of a connected call.
@@ -158,7 +158,7 @@ func (c *call) reportWaiting() func(approvalID string) error {
 			jsonval.Field(wire.MetaProgress, token),
 			jsonval.Field("progress", jsonval.MustParse(strconv.Itoa(reports)+"e-9")),
 			wire.Text("message", fmt.Sprintf("waiting for a person to approve this call (approval %s)", approvalID)))
-		return c.r.client.Send(Frame{Event: upstream.Event{Message: wire.NewRequest(nil, wire.Progress, params)}})
+		return c.r.client.Send(Frame{Event: upstream.Event{Message: wire.NewRequest(nil, lang.Progress, params)}})
 	}
 }
 

@@ -47,7 +47,7 @@ func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
 	return c.message.Set(params, "params")
 }
 
-var inputMethods = []string{"elicitation/create", "sampling/createMessage", wire.RootsList}
+var inputMethods = []string{"elicitation/create", "sampling/createMessage", lang.RootsList}
 
 // askClient sends the client one of the inputRequests in an inspected response, and waits for the answer.
 func (c *call) askClient(wanted *jsonval.Value, inspected Frame) (*jsonval.Value, error) {

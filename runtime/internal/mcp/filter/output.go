@@ -116,7 +116,7 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 		return dropped
 	}
 	source := r.outputSource(srv)
-	if method := m.Message.Method(); method == wire.TaskUpdated || method == wire.TaskStatus {
+	if method := m.Message.Method(); method == lang.TaskUpdated || method == lang.TaskStatus {
 		// A task's status is its tool's output. It may arrive before the result that claims the task.
 		if call, err := r.findTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
 			source = call.Request
@@ -136,7 +136,7 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 }
 
 func (r *request) InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval.Value {
-	if method := r.Message.Method(); method == wire.Initialize || method == wire.Discover {
+	if method := r.Message.Method(); method == lang.Initialize || method == lang.Discover {
 		part = r.Catalog().PinInstructions(r.session.Caller, srv, part)
 	}
 	f := r.inspect(srv, upstream.Event{Message: wire.NewResult(jsonval.NewInt(0), part)})
@@ -153,14 +153,14 @@ func (r *request) InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval
 
 func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value {
 	switch r.Message.Method() {
-	case wire.ToolsList:
+	case lang.ToolsList:
 		offered := wire.Select(list, func(tool *jsonval.Value) bool {
 			return !wire.HasCaseCollision(tool, "name") &&
 				r.Catalog().Offers(r.session.Caller, srv.Name, tool.Get("name").Text(), tools)
 		})
 		r.hidTools = r.hidTools || offered != list
 		return offered
-	case wire.TasksList:
+	case lang.TasksList:
 		return wire.Select(list, func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })
 	}
 	return list

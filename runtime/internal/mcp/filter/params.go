@@ -26,7 +26,7 @@ func checkCall(r *request, srv *catalog.Server, m wire.Message) *wire.Error {
 	if err := cmp.Or(checkObject(m, "arguments"), checkObject(m, "inputResponses")); err != nil {
 		return err
 	}
-	switch skill, isTool := m.Meta(metaSkill), m.Method() == wire.ToolsCall; {
+	switch skill, isTool := m.Meta(metaSkill), m.Method() == lang.ToolsCall; {
 	case skill != nil && skill.Kind() != jsonval.String:
 		return wire.Errorf(wire.CodeInvalidParams, "params._meta[%q] must be a string", metaSkill)
 	case isTool && lang.IsMethodTool(m.Name()):
@@ -51,7 +51,7 @@ func checkObject(m wire.Message, key string) *wire.Error {
 func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Request {
 	params := m.Params()
 	tool, args := m.Name(), wire.NonNull(params.Get("arguments"))
-	if m.Method() != wire.ToolsCall {
+	if m.Method() != lang.ToolsCall {
 		tool, args = m.Method(), params
 		for _, key := range protocolKeys {
 			args = args.With(key, nil)
@@ -68,7 +68,7 @@ func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Reque
 func withRedactions(m wire.Message, result enforce.Result) wire.Message {
 	switch args := result.Args; {
 	case args == nil:
-	case m.Method() == wire.ToolsCall:
+	case m.Method() == lang.ToolsCall:
 		m = m.Set(args, "params", "arguments")
 	default:
 		for _, key := range protocolKeys {

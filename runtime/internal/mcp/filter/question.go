@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -79,7 +80,7 @@ func (qs *questions) take(key string) *question {
 // trackQuestion opens a question for a server's request, and closes it when the server cancels the request. toClient
 // is the message with the IDs that the client sees.
 func (r *request) trackQuestion(m session.ServerMessage, toClient wire.Message) error {
-	if toClient.Method() == wire.Cancelled {
+	if toClient.Method() == lang.Cancelled {
 		r.session.questions.take(wire.IDKey(toClient.Params().Get("requestId")))
 	}
 	if !toClient.IsRequest() {

@@ -67,7 +67,7 @@ func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *j
 		e.Status, e.Code = codes.rpcStatus, codes.rpcCode
 	case !r.Message.IsRequest():
 		e.Status = codes.rpcStatus // 200 would say that a notification was accepted.
-	case r.Message.Method() == wire.ToolsCall:
+	case r.Message.Method() == lang.ToolsCall:
 		return upstream.Event{Message: r.NewResult(jsonval.NewObject(
 			jsonval.Field("content", jsonval.NewArray(jsonval.NewObject(wire.Text("type", "text"), wire.Text("text", text)))),
 			jsonval.Field("isError", jsonval.NewBool(true)),

@@ -38,7 +38,7 @@ func (s *Session) Serve(in *backend.Request, client Client) {
 		defer r.span.End()
 	}
 	// A subscription can last for days, so it follows reloads. Any other request keeps the bundle that it began with.
-	listening := m.Method() == wire.Listen
+	listening := m.Method() == lang.Listen
 	if !listening {
 		r.HoldCatalog()
 	}
@@ -80,9 +80,9 @@ func (r *request) serveRequest() {
 		m = r.checkRelatedTask(srv, m)
 	}
 	switch m.Method() {
-	case wire.ToolsCall, wire.ResourcesRead, wire.PromptsGet:
+	case lang.ToolsCall, lang.ResourcesRead, lang.PromptsGet:
 		serveCall(r, srv, m)
-	case wire.TasksGet, wire.TasksUpdate, wire.TasksResult, wire.TasksCancel:
+	case lang.TasksGet, lang.TasksUpdate, lang.TasksResult, lang.TasksCancel:
 		r.serveTask(srv, m)
 	default:
 		r.respond(r.backend.Serve(r.Request, srv, m))
@@ -90,7 +90,7 @@ func (r *request) serveRequest() {
 }
 
 func (r *request) serveNotification() backend.Response {
-	if r.Message.Method() == wire.Cancelled {
+	if r.Message.Method() == lang.Cancelled {
 		wasInFlight := r.client.Cancel(r.Message)
 		if wasInFlight {
 			return backend.Accepted
@@ -113,11 +113,11 @@ func (r *request) admitMethod() bool {
 		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, `a request must have an "id"`))
 	case !m.IsRequest() && !known:
 		r.respond(backend.Accepted) // JSON-RPC ignores an unknown notification.
-	case r.session.Unversioned && (method == wire.Discover || method == wire.Listen):
+	case r.session.Unversioned && (method == lang.Discover || method == lang.Listen):
 		r.client.Reject(cmp.Or(wire.CheckMeta(m), backend.ErrUnknownMethod))
 	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.Revision.HasMethod(method)):
 		r.client.Reject(backend.ErrUnknownMethod)
-	case method == wire.Initialize && len(m.String()) > maxInitialize:
+	case method == lang.Initialize && len(m.String()) > maxInitialize:
 		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxInitialize))
 	case lang.IsCall(method), lang.IsProtocolMethod(method) && decision.Verdict != lang.Deny && decision.Would == "":
 		return true

@@ -62,9 +62,9 @@ func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 func applyPolicy(r *request, srv *catalog.Server, result *jsonval.Value) *jsonval.Value {
 	scope, private := result.Get("cacheScope"), false
 	switch method := r.Message.Method(); {
-	case method == wire.Initialize, method == wire.Discover:
+	case method == lang.Initialize, method == lang.Discover:
 		return r.Catalog().PinInstructions(r.session.Caller, srv, result)
-	case method == wire.ToolsList:
+	case method == lang.ToolsList:
 		dependsOnCaller := r.hidTools || len(r.Catalog().Engine.Document().Callers) > 0
 		private = dependsOnCaller && (scope != nil || r.Revision.Stateless())
 	case lang.IsCall(method):

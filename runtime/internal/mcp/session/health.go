@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -52,7 +53,7 @@ func (l *Link) retireIfHung() {
 	defer l.pinging.Store(false)
 	ctx, cancel := context.WithTimeout(l.ctx, pingTimeout)
 	defer cancel()
-	if _, err := l.Conn.Call(ctx, "", wire.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := l.Conn.Call(ctx, "", lang.Ping, nil); errors.Is(err, context.DeadlineExceeded) {
 		l.Retire()
 	} else if l.Conn.Err() == nil && ctx.Err() == nil {
 		l.Server.NoteAnswer()
@@ -65,7 +66,7 @@ func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
 	if !l.Conn.HasSession() || l.Tunnel || time.Since(time.Unix(0, l.lastAnswer.Load())) <= pingAfter {
 		return nil
 	}
-	_, err := l.Conn.Call(ctx, l.Revision(revision), wire.Ping, nil)
+	_, err := l.Conn.Call(ctx, l.Revision(revision), lang.Ping, nil)
 	if !errors.Is(err, upstream.ErrSessionExpired) {
 		return nil
 	}

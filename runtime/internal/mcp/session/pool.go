@@ -15,7 +15,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // A Pool has the live sessions, and the catalog that is in force.
@@ -81,7 +80,7 @@ func (p *Pool) Reload(e *engine.Engine) {
 			sameTools[s.Key] = next.SameTools(old, s.Caller, s.Server)
 		}
 		if !sameTools[s.Key] {
-			s.Announce(wire.ToolsChanged)
+			s.Announce(lang.ToolsChanged)
 		}
 		for _, l := range s.OpenLinks() {
 			if !next.Has(l.Server) {

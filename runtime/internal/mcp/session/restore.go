@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -37,7 +38,7 @@ func (s *Session) SetLogLevel(level *jsonval.Value) {
 // SendLogLevel gives a session-based server the session's log level.
 func (l *Link) SendLogLevel(ctx context.Context) {
 	if level := l.session.LogLevel(); level != nil && !l.Handshake.Revision.Stateless() && l.Supports("logging") {
-		_, _ = l.Conn.Call(ctx, l.Handshake.Revision, wire.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
+		_, _ = l.Conn.Call(ctx, l.Handshake.Revision, lang.SetLevel, jsonval.NewObject(jsonval.Field("level", level)))
 	}
 }
 
@@ -81,7 +82,7 @@ func (s *Session) RemoveSubscription(uri string) {
 // Subscribe subscribes to a resource on the client's behalf, as far as the server and the session's limits allow.
 func (s *Session) Subscribe(ctx context.Context, l *Link, uri string) {
 	if revision := l.Handshake.Revision; !revision.Stateless() {
-		if _, err := l.Conn.Call(ctx, revision, wire.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
+		if _, err := l.Conn.Call(ctx, revision, lang.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
@@ -21,7 +22,7 @@ func (l *Link) FreshTools(ctx context.Context, revision wire.Revision, maxAge ti
 // FetchTools lists all of the server's tools, and caches them.
 func (l *Link) FetchTools(ctx context.Context, revision wire.Revision) ([]*jsonval.Value, *catalog.Listing, error) {
 	generation := l.Server.Generation()
-	tools, err := l.Conn.ListAll(ctx, l.Revision(revision), wire.ToolsList)
+	tools, err := l.Conn.ListAll(ctx, l.Revision(revision), lang.ToolsList)
 	l.NoteResult(ctx, err)
 	if err != nil {
 		return nil, nil, err
@@ -54,7 +55,7 @@ func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
 // announceDrift tells the client to list its tools again. In shadow mode drift hides no tool, so nothing has changed.
 func (s *Session) announceDrift() {
 	if s.Catalog().Engine.Enforces(s.Caller) {
-		s.Announce(wire.ToolsChanged)
+		s.Announce(lang.ToolsChanged)
 	}
 }
 
@@ -80,7 +81,7 @@ func (l *Link) refreshTools() {
 
 // NoteListChanged makes cached listings stale if m announces new tools. Call it before the client gets m.
 func (l *Link) NoteListChanged(m wire.Message) {
-	if m.Method() == wire.ToolsChanged {
+	if m.Method() == lang.ToolsChanged {
 		l.Server.InvalidateTools()
 		l.listChanged.Store(true)
 	}

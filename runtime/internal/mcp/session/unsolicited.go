@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
@@ -21,9 +22,9 @@ const (
 
 // listChangedKeys has the member of a filter that asks for each list_changed notification.
 var listChangedKeys = map[string]string{
-	wire.ToolsChanged:     "toolsListChanged",
-	wire.PromptsChanged:   "promptsListChanged",
-	wire.ResourcesChanged: "resourcesListChanged",
+	lang.ToolsChanged:     "toolsListChanged",
+	lang.PromptsChanged:   "promptsListChanged",
+	lang.ResourcesChanged: "resourcesListChanged",
 }
 
 // AllListChanges is the filter that asks for every list_changed notification.
@@ -43,7 +44,7 @@ func (s *Session) AddListener(ctx context.Context, filter *jsonval.Value) *Liste
 }
 
 func (l *Listener) wants(m wire.Message) bool {
-	if m.Method() == wire.ResourceUpdated {
+	if m.Method() == lang.ResourceUpdated {
 		// An update may be about a part of the resource that was subscribed to.
 		within := func(uri *jsonval.Value) bool { return strings.HasPrefix(m.Params().Get("uri").Text(), uri.Text()) }
 		return slices.ContainsFunc(l.filter.Get(FilterResources).Elems(), within)
@@ -76,7 +77,7 @@ func (s *Session) publish(m ServerMessage) {
 // OnUnsolicited takes a message that the server has sent outside any client's request. It does not block.
 func (l *Link) OnUnsolicited(conn *upstream.Conn, m wire.Message) {
 	l.NoteListChanged(m)
-	if l.answersPings && m.IsRequest() && m.Method() == wire.Ping {
+	if l.answersPings && m.IsRequest() && m.Method() == lang.Ping {
 		conn.Decline(m)
 		return
 	}
@@ -117,14 +118,14 @@ func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(S
 	revision := l.Handshake.Revision
 	wait.Reconnect(ctx, func() bool {
 		defer ready()
-		m := l.Conn.NewRequest(revision, wire.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
+		m := l.Conn.NewRequest(revision, lang.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
 		x := l.Conn.Start(ctx, upstream.Request{Message: m, Revision: revision})
 		defer x.Close()
 		for e, err := x.Next(); err == nil && !e.Message.IsResponse(); e, err = x.Next() {
 			switch m := e.Message; m.Method() {
-			case wire.Acknowledged:
+			case lang.Acknowledged:
 				ready()
-			case wire.ToolsChanged, wire.PromptsChanged, wire.ResourcesChanged, wire.ResourceUpdated, wire.TaskUpdated:
+			case lang.ToolsChanged, lang.PromptsChanged, lang.ResourcesChanged, lang.ResourceUpdated, lang.TaskUpdated:
 				l.NoteListChanged(m)
 				publish(l.Wrap(upstream.Event{Message: m.Set(nil, "params", "_meta", wire.MetaSubscription)}))
 			}

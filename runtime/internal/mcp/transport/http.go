@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
@@ -75,7 +76,7 @@ func (t *Transport) serveInSession(s *httpSession, method string, r *backend.Req
 	}
 }
 
-func isInitialize(m wire.Message) bool { return m.Method() == wire.Initialize && m.IsRequest() }
+func isInitialize(m wire.Message) bool { return m.Method() == lang.Initialize && m.IsRequest() }
 
 // read sets the request's message and revision. It returns the message's ID as far as that can be read.
 func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Value, err *wire.Error) {

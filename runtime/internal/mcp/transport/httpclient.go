@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -42,7 +43,7 @@ func newHTTPClient(w http.ResponseWriter, r *backend.Request) *httpClient {
 		return strings.Contains(strings.ToLower(accept), "text/event-stream")
 	})
 	// An initialize cannot stream, because only its result says whether to send Mcp-Session-Id.
-	r.CanStream = m.Value == nil || m.Method() == wire.Listen || acceptsStream && m.Method() != wire.Initialize
+	r.CanStream = m.Value == nil || m.Method() == lang.Listen || acceptsStream && m.Method() != lang.Initialize
 	if r.CanStream && (m.IsRequest() || m.Value == nil) {
 		c.mu.Lock()
 		defer c.mu.Unlock()

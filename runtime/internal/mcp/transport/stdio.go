@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -171,7 +172,7 @@ func (c *stdioConn) admit(m wire.Message) *wire.Error {
 	if !m.IsRequest() {
 		return nil
 	}
-	if m.Revision() != "" || m.Method() == wire.Discover {
+	if m.Revision() != "" || m.Method() == lang.Discover {
 		if err := wire.CheckMeta(m); err != nil {
 			return err
 		}
