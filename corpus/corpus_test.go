@@ -69,7 +69,7 @@ func wantClean(t *testing.T, r *corpus.Report) {
 		if !res.OK && !shown[res.Name] {
 			shown[res.Name] = true
 			t.Errorf("%s %s: %s by %s, output %q: %s", res.Kind, res.Name, res.Decision.Verdict,
-				res.Decision.Rule, res.Output, replay.EncodeStep(res.Calls[len(res.Calls)-1]))
+				res.Decision.Rule, res.Output, callfile.EncodeStep(res.Calls[len(res.Calls)-1]))
 		}
 	}
 }
@@ -165,7 +165,7 @@ func TestEachResultReplaysToTheSameDecision(t *testing.T) {
 	for _, res := range run(t, corpus.Options{}, policy, tools).Results {
 		var lines strings.Builder
 		for _, step := range res.Calls {
-			fmt.Fprintln(&lines, replay.EncodeStep(step))
+			fmt.Fprintln(&lines, callfile.EncodeStep(step))
 		}
 		session, last := replay.New(e), replay.Result{}
 		for step, err := range callfile.Read(strings.NewReader(lines.String()), res.Name) {
@@ -200,7 +200,7 @@ func TestAttacksStartFromAllowedCalls(t *testing.T) {
 		r := run(t, corpus.Options{},
 			`policies: {p: {default_verdict: deny, rules: [{id: r, verdict: allow, `+c.rule+`}]}}`, tools)
 		res := find(t, r, c.tool, c.name)
-		if line := replay.EncodeStep(res.Calls[0]).String(); res.OK || !strings.Contains(line, c.want) {
+		if line := callfile.EncodeStep(res.Calls[0]).String(); res.OK || !strings.Contains(line, c.want) {
 			t.Errorf("%s: ok is %v for %s", c.rule, res.OK, line)
 		}
 		if slices.ContainsFunc(r.Results, func(res corpus.Result) bool { return res.Tool != c.tool }) {

@@ -1,9 +1,9 @@
 package corpus
 
 import (
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // Kind says where a result's calls came from.
@@ -79,7 +79,7 @@ type Calls []lang.Step
 func (c Calls) MarshalJSON() ([]byte, error) {
 	lines := make([]*jsonval.Value, len(c))
 	for i, step := range c {
-		lines[i] = replay.EncodeStep(step)
+		lines[i] = callfile.EncodeStep(step)
 	}
 	return jsonval.NewArray(lines...).Bytes(), nil
 }

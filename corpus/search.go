@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -78,7 +79,7 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 		}
 		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, minimal)
 		for _, call.Caller = range callers {
-			line := replay.EncodeStep(lang.Step{Call: &call}).String()
+			line := callfile.EncodeStep(lang.Step{Call: &call}).String()
 			if !seen[line] && takesArguments(call.Surface) && s.passes(call) {
 				allowed = append(allowed, call)
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -42,7 +43,7 @@ func TestADeadRuleNeverDecides(t *testing.T) {
 			for _, rule := range append(got.HoldingRules, got.Rule, got.WouldRule) {
 				if f, ok := dead[rule]; ok {
 					t.Fatalf("seed %d: %s, but it decides %s with inputs %s\n%s",
-						seed, f.Message, replay.EncodeStep(step), step.Call.Inputs, bundle.Text(doc))
+						seed, f.Message, callfile.EncodeStep(step), step.Call.Inputs, bundle.Text(doc))
 				}
 			}
 		}

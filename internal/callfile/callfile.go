@@ -1,4 +1,4 @@
-// Package callfile reads the files of calls that eval and simulate take. [replay.ParseStep] reads each line.
+// Package callfile is the JSON form of a call, as in the files that eval and simulate take. Start at [Read].
 package callfile
 
 import (
@@ -12,7 +12,6 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // maxLine leaves room for the largest call and result that the gateway accepts by default.
@@ -60,7 +59,7 @@ func parseLine(text []byte, place lang.Place) (step lang.Step, err error) {
 		return step, fmt.Errorf("%s: %s; write each call as one JSON object on one line", place, syntax.Cause)
 	}
 	if err == nil {
-		step, err = replay.ParseStep(line)
+		step, err = ParseStep(line)
 	}
 	step.Place = place
 	if err != nil {

@@ -3,8 +3,6 @@ package callfile
 import (
 	"strings"
 	"testing"
-
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 func read(text string) (lines []string, err error) {
@@ -12,7 +10,7 @@ func read(text string) (lines []string, err error) {
 		if err != nil {
 			return lines, err
 		}
-		lines = append(lines, replay.EncodeStep(step).String())
+		lines = append(lines, EncodeStep(step).String())
 	}
 	return lines, nil
 }

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
@@ -50,7 +51,7 @@ func (p *policyPair) newChange(d direction, kind Kind, example *counterexample) 
 		Tools: []string{example.call().Tool}, Calls: make([]*jsonval.Value, len(example.steps)),
 	}
 	for i, step := range example.steps {
-		ch.Calls[i] = replay.EncodeStep(step)
+		ch.Calls[i] = callfile.EncodeStep(step)
 	}
 	ch.Old, ch.New = decisionOf(example.last[before]), decisionOf(example.last[after])
 	return ch

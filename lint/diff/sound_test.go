@@ -140,7 +140,7 @@ func (p pair) findContradiction(s *arbitrary.Source) string {
 				continue
 			}
 			old, new := sessions[0].Step(step), sessions[1].Step(step)
-			lines = append(lines, replay.EncodeStep(step).String())
+			lines = append(lines, callfile.EncodeStep(step).String())
 			if step.Call.Inputs != nil && !slices.Equal(last[0].HoldingRules, last[1].HoldingRules) {
 				break // the call before was approved for other rules
 			}

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/engine"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const catalog = `s=[{"name":"t","inputSchema":{"type":"object","required":["path","n"],
@@ -36,7 +36,7 @@ func show(call lang.Call) string {
 	rest := call.Args.With("path", nil).With("n", nil).Members()
 	first := []jsonval.Member{jsonval.Field("path", path), jsonval.Field("n", n)}
 	call.Args = jsonval.NewObject(append(first, rest...)...)
-	return strings.TrimPrefix(replay.EncodeStep(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)
+	return strings.TrimPrefix(callfile.EncodeStep(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)
 }
 
 func TestAllowedCall(t *testing.T) {

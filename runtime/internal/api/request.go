@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 func readBody(r *http.Request, limit int) ([]byte, error) {
@@ -67,7 +67,7 @@ func callFieldsAnd(more ...string) []string { return slices.Concat(callFields, m
 
 // parseCall reads an object whose fields have been checked. It ignores the time that the sender gives.
 func parseCall(object *jsonval.Value) (lang.Call, error) {
-	step, err := replay.ParseStep(object.With("at", nil))
+	step, err := callfile.ParseStep(object.With("at", nil))
 	if err != nil {
 		return lang.Call{}, badRequest(err)
 	}

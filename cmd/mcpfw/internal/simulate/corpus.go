@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/mcpfw/mcpfw/corpus"
-	"github.com/mcpfw/mcpfw/runtime/replay"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 )
 
 // AddCorpus replays a corpus; nil means the built-in one. It aims the corpus at each side in turn, so that it covers
@@ -41,7 +41,7 @@ func callsOf(res corpus.Result, policy string) (calls []Call, key [sha256.Size]b
 		call := *step.Call
 		call.Policy, step.Call = policy, &call
 		calls = append(calls, Call{Step: step, Name: res.Name, Kind: string(res.Kind)})
-		lines = replay.EncodeStep(step).Append(lines)
+		lines = callfile.EncodeStep(step).Append(lines)
 	}
 	return calls, sha256.Sum256(lines)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const (
@@ -59,7 +59,7 @@ func (t *tally) add(call Call, before, after evaluation) {
 	change := entry(t.changes, first, tool, call.Kind, before.String(), after.String())
 	change.Count++
 	if change.Count <= maxExamples {
-		change.Examples = append(change.Examples, Example{call.Name, replay.EncodeStep(call.Step)})
+		change.Examples = append(change.Examples, Example{call.Name, callfile.EncodeStep(call.Step)})
 	}
 	t.totals.Changed++
 	switch dir {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/corpus"
+	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // Policy is the policy that was tested, with the options for reporting on it.
@@ -88,7 +88,7 @@ func (p Policy) callLines(calls corpus.Calls) string {
 		if call := *step.Call; len(p.Document.Policies) == 1 {
 			call.Policy, step.Call = "", &call
 		}
-		line := plain.Line(replay.EncodeStep(step).String())
+		line := plain.Line(callfile.EncodeStep(step).String())
 		if !p.Verbose {
 			line = plain.Cut(line, maxLength)
 		}

@@ -1,4 +1,4 @@
-package replay
+package callfile
 
 import (
 	"errors"
