@@ -70,7 +70,6 @@ func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
 // Document returns the document that the engine was made from. Callers must not change it.
 func (e *Engine) Document() *lang.Document { return e.doc }
 
-// Digest returns the bundle's digest.
 func (e *Engine) Digest() string { return e.digest }
 
 // PolicyFor returns the name of the policy that applies to a caller, or "" if none does.

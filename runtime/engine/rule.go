@@ -10,7 +10,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// rule is a compiled rule or guard.
 type rule struct {
 	source    *lang.Rule
 	verdict   lang.Verdict // Deny for cap_cost

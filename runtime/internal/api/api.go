@@ -47,7 +47,6 @@ type Route struct {
 	Handler http.Handler
 }
 
-// Routes returns every route.
 func (a *API) Routes() []Route {
 	a.simulating = make(chan struct{}, 1)
 	agent, member, developer := []auth.Role{auth.Agent}, []auth.Role{auth.Member}, []auth.Role{auth.Developer}

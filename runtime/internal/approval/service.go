@@ -29,7 +29,6 @@ const (
 	PendingTTL = 24 * time.Hour
 )
 
-// Options are a service's settings.
 type Options struct {
 	Keys          []string      // verify receipts, and the first signs them; default: a key from the store
 	TTL           time.Duration // default: DefaultTTL

@@ -20,7 +20,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// Options are an enforcer's settings.
 type Options struct {
 	ApprovalWait time.Duration         // how long a held call waits for a person; with zero, it does not wait
 	Engine       func() *engine.Engine // the engine in force, which decides a call again after its wait
@@ -38,7 +37,6 @@ type Enforcer struct {
 	drain     context.CancelFunc
 }
 
-// New returns an enforcer.
 func New(st *store.Store, service *approval.Service, options Options) *Enforcer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	en := &Enforcer{store: st, approvals: service, options: options, planning: make(chan struct{}, 1)}
@@ -75,7 +73,6 @@ type Request struct {
 	runningGrant *grant // set by DecideInput
 }
 
-// NewRequestID returns an ID for Request.ID.
 func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
 // normalized returns the request with the present time and its defaults.

@@ -27,7 +27,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Options are a relay's settings.
 type Options struct {
 	Enforcer *enforce.Enforcer
 	Store    *store.Store
@@ -44,7 +43,6 @@ type Relay struct {
 	transport *http.Transport
 }
 
-// New returns a relay.
 func New(options Options) *Relay {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, 4<<20)

@@ -26,7 +26,6 @@ import (
 var (
 	ErrUnavailable = database.ErrUnavailable // any failure of the database
 	ErrNoSpace     = database.ErrNoSpace     // beside ErrUnavailable, when the disk is full
-	ErrQuota       = database.ErrQuota       // a caller may store no more; nothing live is dropped to make room
 	ErrNotFound    = database.ErrNotFound
 )
 

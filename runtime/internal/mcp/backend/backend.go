@@ -50,7 +50,6 @@ type Backend interface {
 	Tick(idle time.Duration, listening bool)
 }
 
-// Options are the settings of all backends.
 type Options struct {
 	Version          string // of the gateway
 	Separator        string // between a server's name and its tool's

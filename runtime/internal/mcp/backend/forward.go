@@ -96,7 +96,6 @@ func forwardEvent(r *Request, l *session.Link, e upstream.Event) error {
 	return r.Filter.Forward(l.Wrap(e))
 }
 
-// notify sends the client's notification on one link.
 func notify(r *Request, l *session.Link) error {
 	out := upstream.Request{Message: r.Message, Revision: l.Revision(r.Revision)}
 	if r.Message.Meta("traceparent") != nil {

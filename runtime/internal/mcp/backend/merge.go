@@ -65,7 +65,6 @@ func (a *aggregate) handshake(r *Request) Response {
 	return Response{Result: result, Merged: true}
 }
 
-// union returns the capabilities that a or b has.
 func union(a, b *jsonval.Value) *jsonval.Value {
 	if a == nil || b.True() && a.Kind() == jsonval.Bool {
 		return b

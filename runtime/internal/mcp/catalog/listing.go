@@ -82,7 +82,6 @@ func (l *Listing) all() map[string]listedTool {
 	return l.tools
 }
 
-// Has reports whether the server listed a tool.
 func (l *Listing) Has(tool string) bool {
 	_, listed := l.all()[tool]
 	return listed

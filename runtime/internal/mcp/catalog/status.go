@@ -14,7 +14,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// ServerStatus is what is known of one server.
 type ServerStatus struct {
 	Name      string    `json:"name"`
 	Transport string    `json:"transport"` // http or stdio

@@ -18,7 +18,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// Options are a filter's settings.
 type Options struct {
 	backend.Options
 	Enforcer *enforce.Enforcer
@@ -34,7 +33,6 @@ type Filter struct {
 	tasks   *taskOwners
 }
 
-// New returns a filter for the sessions of a pool.
 func New(pool *session.Pool, o Options) *Filter {
 	tasks := &taskOwners{notes: o.Notes, limits: o.Limits, callers: map[string]*callerTasks{}}
 	return &Filter{Pool: pool, options: o, tasks: tasks}

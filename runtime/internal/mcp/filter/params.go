@@ -38,7 +38,6 @@ func checkCall(r *request, srv *catalog.Server, m wire.Message) *wire.Error {
 	return nil
 }
 
-// checkObject refuses a parameter that is present and is not an object.
 func checkObject(m wire.Message, key string) *wire.Error {
 	if v := wire.NonNull(m.Params().Get(key)); v != nil && v.Kind() != jsonval.Object {
 		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be an object", key)

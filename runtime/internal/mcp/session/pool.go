@@ -54,7 +54,6 @@ func NewPool(e *engine.Engine, o upstream.Options) *Pool {
 	return p
 }
 
-// Catalog returns the catalog that is in force.
 func (p *Pool) Catalog() *catalog.Catalog { return p.catalog.Load() }
 
 // Reload puts a new bundle in force. Calls in flight finish under the old one.

@@ -69,7 +69,6 @@ func (s *Session) AddSubscription(l *Link, uri string) error {
 	return nil
 }
 
-// RemoveSubscription undoes AddSubscription.
 func (s *Session) RemoveSubscription(uri string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -82,7 +82,6 @@ func (s *Session) Start(onTick func(idle time.Duration, listening bool)) {
 	context.AfterFunc(s.Ctx, s.pool.sessions.Add(s))
 }
 
-// Catalog returns the catalog that is in force.
 func (s *Session) Catalog() *catalog.Catalog { return s.pool.Catalog() }
 
 // WhileServing returns a context that also ends with the session, and when the gateway begins to shut down.

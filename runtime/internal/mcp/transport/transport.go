@@ -20,7 +20,6 @@ type Transport struct {
 	sessions     *registry
 }
 
-// New returns a transport that hands each message to f.
 func New(f *filter.Filter, maxBodyBytes int, limits jsonval.Limits) *Transport {
 	return &Transport{filter: f, maxBodyBytes: maxBodyBytes, limits: limits, sessions: newRegistry(f)}
 }
