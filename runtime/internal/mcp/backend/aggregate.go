@@ -19,13 +19,13 @@ import (
 // An aggregate makes all servers look like one. It puts each server's name before the names of its tools, prompts
 // and tasks, and answers the handshake and the lists itself.
 type aggregate struct {
-	forwarder
+	sender
 	gatherer *gatherer
 	linkedBy recent.Map[string, string] // For a resource's URI, it has the server whose result linked to it.
 }
 
 func newAggregate(s *session.Session, o Options) *aggregate {
-	return &aggregate{forwarder: forwarder{session: s, options: o}, gatherer: newGatherer(s)}
+	return &aggregate{sender: sender{session: s, options: o}, gatherer: newGatherer(s)}
 }
 
 func (*aggregate) Serves(method string) bool { return lang.IsProtocolMethod(method) }
@@ -77,8 +77,8 @@ func (a *aggregate) routeName(r *Request, kind string, path ...string) (*catalog
 	return srv, r.Message.Set(jsonval.NewString(own), path...), nil
 }
 
-func (a *aggregate) Call(r *Request, l *session.Link, m wire.Message) Response {
-	response := a.forwarder.Call(r, l, m)
+func (a *aggregate) SendCall(r *Request, l *session.Link, m wire.Message) Response {
+	response := a.sender.SendCall(r, l, m)
 	a.noteResourceLinks(l.Server, response.Event.Message.Result())
 	return withoutSessionStatus(r, response)
 }
@@ -96,7 +96,7 @@ func (a *aggregate) Serve(r *Request, srv *catalog.Server, m wire.Message) Respo
 	case method == lang.Subscribe, method == lang.Unsubscribe:
 		return a.subscribe(r, srv, m)
 	case srv != nil:
-		return withoutSessionStatus(r, a.forwarder.Serve(r, srv, m))
+		return withoutSessionStatus(r, a.sender.Serve(r, srv, m))
 	case method == lang.Initialize, method == lang.Discover:
 		return a.handshake(r)
 	case method == lang.Ping:
@@ -119,7 +119,7 @@ func (a *aggregate) subscribe(r *Request, srv *catalog.Server, m wire.Message) R
 	}
 	defer l.Release()
 	if !l.Handshake.Revision.Stateless() {
-		return withoutSessionStatus(r, a.forwarder.Serve(r, srv, m))
+		return withoutSessionStatus(r, a.sender.Serve(r, srv, m))
 	}
 	if err := remember(r, l); err != nil {
 		return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "%v", err)}
@@ -166,15 +166,15 @@ func (a *aggregate) Notify(r *Request) Response {
 
 // Answer hides a failure, over which a client may give up its session, and with it the other servers.
 func (a *aggregate) Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response {
-	a.forwarder.Answer(r, l, conn, m)
+	a.sender.Answer(r, l, conn, m)
 	return Accepted
 }
 
 // taskIDPaths are the places in a result, or in parameters, where the protocol names a server's task.
 var taskIDPaths = [][]string{{"_meta", wire.MetaRelatedTask, "taskId"}, {"taskId"}, {"task", "taskId"}}
 
-// ToClient adds a server's name to the IDs that it has chosen, since another server may choose the same.
-func (a *aggregate) ToClient(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
+// RewriteIDs adds a server's name to the IDs that it has chosen, since another server may choose the same.
+func (a *aggregate) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
 	if srv == nil {
 		return withSubscriptionID(r, m)
 	}

@@ -2,7 +2,7 @@
 // all that it brings back goes through the filter.
 //
 // Start at [Backend]. A session with one server passes the protocol through (passthrough.go), and a session with
-// several aggregates them (aggregate.go). Both send requests with a forwarder (forward.go), which translates if
+// several aggregates them (aggregate.go). Both send requests with a sender (send.go), which translates if
 // only one of client and server is stateless (translate.go).
 package backend
 
@@ -28,8 +28,8 @@ type Backend interface {
 	// Route returns the server that a request is for, and the request with that server's own names in it. The
 	// server is nil if the request is for all of them.
 	Route(r *Request) (*catalog.Server, wire.Message, *wire.Error)
-	// Call sends a call that the policy has allowed. It never sends a call twice.
-	Call(r *Request, l *session.Link, m wire.Message) Response
+	// SendCall sends a call that the policy has allowed. It never sends a call twice.
+	SendCall(r *Request, l *session.Link, m wire.Message) Response
 	// Serve handles any other request, with what Route returned for it.
 	Serve(r *Request, srv *catalog.Server, m wire.Message) Response
 	// Notify passes on the client's notification.
@@ -39,8 +39,8 @@ type Backend interface {
 	// Stream serves a GET: the messages that belong to no request, or the rest of an earlier request's stream.
 	Stream(r *Request) Response
 
-	// ToClient rewrites the IDs in an inspected message for the client. srv is nil if the gateway wrote it.
-	ToClient(r *Request, srv *catalog.Server, m wire.Message) wire.Message
+	// RewriteIDs rewrites the IDs in an inspected message for the client. srv is nil if the gateway wrote it.
+	RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) wire.Message
 	// TaskID returns a server's own ID for a task that the client names, if the task can be that server's.
 	TaskID(srv *catalog.Server, id string) (own string, ok bool)
 	// Explain turns a failure into a Rejection, or into the server's own error if the client should get that.
@@ -72,9 +72,9 @@ func New(s *session.Session, o Options) Backend {
 
 // A Filter applies the policy to what a backend meets while it serves one request.
 type Filter interface {
-	// Forward inspects a message that is not the response, and sends it on. It is safe for concurrent use, and its
-	// only error is [ErrClientGone].
-	Forward(session.ServerMessage) error
+	// ForwardToClient inspects a server's notification or request, and sends it to the client. It is safe for
+	// concurrent use, and its only error is [ErrClientGone].
+	ForwardToClient(session.ServerMessage) error
 	// OpenStream tells the client that its GET has succeeded.
 	OpenStream() error
 	// FilterList returns the items of a server's list that the caller may see, or the list itself if that is all.
@@ -90,7 +90,7 @@ type Filter interface {
 // A Response is how a request has ended. At most one of Event, Result, Rejection and Err is set. With none, the
 // client gets no response, because it has left or has cancelled the request.
 type Response struct {
-	Server *catalog.Server // It goes with Event and Err.
+	Server *catalog.Server // goes with Event and Err
 
 	Event     upstream.Event // the server's response, not yet inspected
 	Result    *jsonval.Value // the gateway's own result
@@ -108,9 +108,9 @@ func failed(srv *catalog.Server, err error) Response { return Response{Server: s
 type Request struct {
 	// The transport sets these.
 	Ctx      context.Context
-	Message  wire.Message  // It is zero for a stream.
-	Revision wire.Revision // It is empty if the client has named none.
-	Header   http.Header   // It is nil on stdio.
+	Message  wire.Message  // zero for a stream
+	Revision wire.Revision // empty if the client has named none
+	Header   http.Header   // nil on stdio
 	// CanStream says that the client can take other messages before the response.
 	CanStream bool
 	// HasSessionID says that the client is in an HTTP session. It can resume a stream, so hanging up does not cancel.
@@ -119,9 +119,9 @@ type Request struct {
 	InputOpen context.Context
 
 	// The filter sets these.
-	Session *session.Session
-	Filter  Filter
-	Call    *enforce.Result // the call that the server's output belongs to, or nil
+	Session     *session.Session
+	Filter      Filter
+	DecidedCall *enforce.Result // the allowed call that the server's output belongs to, or nil
 
 	catalog     *catalog.Catalog
 	generation  int64 // the server's, when the request left

@@ -28,7 +28,7 @@ func UnknownName(kind, name string) *wire.Error {
 	return wire.Errorf(wire.CodeInvalidParams, "Unknown %s: %s", kind, plain.Cut(name, 200))
 }
 
-func (f *forwarder) Explain(r *Request, srv *catalog.Server, err error) Response {
+func (s *sender) Explain(r *Request, srv *catalog.Server, err error) Response {
 	if own, ok := errors.AsType[*wire.Error](err); ok {
 		return Response{Rejection: own}
 	}
@@ -41,7 +41,7 @@ func (f *forwarder) Explain(r *Request, srv *catalog.Server, err error) Response
 	}
 	if errors.Is(err, upstream.ErrSessionExpired) {
 		e.Message += "; the request was not run, and may be made again"
-	} else if f.options.RPCErrors || !r.Message.IsRequest() {
+	} else if s.options.RPCErrors || !r.Message.IsRequest() {
 		e.Status = http.StatusBadGateway // This is not the default, because real clients drop the message of a 502.
 	}
 	return Response{Rejection: e}
@@ -53,7 +53,7 @@ func (p *passthrough) Explain(r *Request, srv *catalog.Server, err error) Respon
 	if refusal, ok := errors.AsType[*upstream.RPCError](err); ok && refusal.Response.Code() == wire.CodeUnknownRevision {
 		return Response{Server: srv, Event: upstream.Event{Message: refusal.Response.Set(r.Message.ID(), "id")}}
 	}
-	response, tunnel := p.forwarder.Explain(r, srv, err), p.session.Role(srv).Tunnel
+	response, tunnel := p.sender.Explain(r, srv, err), p.session.Role(srv).Tunnel
 	if tunnel && errors.Is(err, upstream.ErrSessionExpired) {
 		return Response{Rejection: ErrNoSession}
 	}

@@ -50,7 +50,7 @@ type partKey struct{ server, method string }
 // A missedPart is one that the client did not get.
 type missedPart struct {
 	tries int
-	due   time.Time // It is when to try again or, once late is set, when to drop that.
+	due   time.Time // when to fetch the part again or, once late is set, when to drop it
 	late  *part
 }
 

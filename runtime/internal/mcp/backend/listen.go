@@ -68,8 +68,8 @@ func (p *passthrough) listen(r *Request, srv *catalog.Server, m wire.Message) Re
 			return nil // The client has had the replaced server's acknowledgement.
 		}
 		listener = p.session.AddListener(ctx, ack.Message.Params().Get("notifications"))
-		err := r.Filter.Forward(ack)
-		delivering.Go(func() { listener.Deliver(ctx, r.Filter.Forward) })
+		err := r.Filter.ForwardToClient(ack)
+		delivering.Go(func() { listener.Deliver(ctx, r.Filter.ForwardToClient) })
 		return err
 	}
 	for srv != nil && ctx.Err() == nil {
@@ -108,7 +108,7 @@ func (p *passthrough) listenOnce(
 		case e.Message.Method() == lang.Acknowledged:
 			err = onAcknowledged(l.Wrap(e))
 		default:
-			err = forwardEvent(r, l, e)
+			err = forwardEventToClient(r, l, e)
 		}
 	}
 	return upstream.Event{}, err
@@ -144,9 +144,9 @@ func (a *aggregate) listen(r *Request) Response {
 	}()
 	<-waiting.Done()
 	ack := wire.NewRequest(nil, lang.Acknowledged, jsonval.NewObject(jsonval.Field("notifications", agreed)))
-	if err := r.Filter.Forward(session.ServerMessage{Event: upstream.Event{Message: ack}}); err == nil {
+	if err := r.Filter.ForwardToClient(session.ServerMessage{Event: upstream.Event{Message: ack}}); err == nil {
 		go wait.EverySecond(ctx, func() { subscribeToNewServers(new(sync.WaitGroup)) }) // A reload may add some.
-		listener.Deliver(ctx, r.Filter.Forward)
+		listener.Deliver(ctx, r.Filter.ForwardToClient)
 	}
 	return subscriptionEnded(r)
 }

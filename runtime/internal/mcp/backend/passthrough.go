@@ -10,17 +10,17 @@ import (
 )
 
 // A passthrough serves a session with one server, and changes as little as it can.
-type passthrough struct{ forwarder }
+type passthrough struct{ sender }
 
 func newPassthrough(s *session.Session, o Options) *passthrough {
-	return &passthrough{forwarder{session: s, options: o}}
+	return &passthrough{sender{session: s, options: o}}
 }
 
 func (*passthrough) Serves(string) bool { return true }
 
 func (*passthrough) TaskID(_ *catalog.Server, id string) (string, bool) { return id, id != "" }
 
-func (*passthrough) ToClient(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
+func (*passthrough) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
 	if srv == nil {
 		return withSubscriptionID(r, m)
 	}
@@ -40,7 +40,7 @@ func (p *passthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Res
 	if m.Method() == lang.Listen {
 		return p.listen(r, srv, m)
 	}
-	return p.forwarder.Serve(r, srv, m)
+	return p.sender.Serve(r, srv, m)
 }
 
 func (p *passthrough) Notify(r *Request) Response {

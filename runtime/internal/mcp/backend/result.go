@@ -13,17 +13,17 @@ import (
 )
 
 // handleResult does what a server's result needs before it goes to the filter. Most results need nothing.
-func (f *forwarder) handleResult(r *Request, l *session.Link, response Response) Response {
+func (s *sender) handleResult(r *Request, l *session.Link, response Response) Response {
 	original := response.Event.Message.Result()
 	result, err := original, error(nil)
 	switch method := r.Message.Method(); {
 	case original == nil:
 	case method == lang.Initialize:
-		err = f.noteInitialized(r, l, result)
+		err = s.noteInitialized(r, l, result)
 	case method == lang.Discover:
 		result = withKnownRevisions(result)
 	case wire.ListKey(method) != "":
-		result, err = f.filterPage(r, l, result)
+		result, err = s.filterPage(r, l, result)
 	default:
 		_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
 	}
@@ -49,7 +49,7 @@ func remember(r *Request, l *session.Link) error {
 	return nil
 }
 
-func (f *forwarder) noteInitialized(r *Request, l *session.Link, result *jsonval.Value) error {
+func (s *sender) noteInitialized(r *Request, l *session.Link, result *jsonval.Value) error {
 	revision := wire.Revision(result.Get("protocolVersion").Text())
 	if !revision.Supported() || revision.Stateless() {
 		return errors.New("it chose a revision of the protocol that the gateway does not know")
@@ -57,7 +57,7 @@ func (f *forwarder) noteInitialized(r *Request, l *session.Link, result *jsonval
 	l.Server.NoteHandshake(revision)
 	// If an HTTP server keeps no session, its HTTP client gets none either.
 	if !l.Tunnel || l.Conn.HasSession() {
-		f.session.SetInitialized(r.Message.Params(), revision)
+		s.session.SetInitialized(r.Message.Params(), revision)
 	}
 	return nil
 }
@@ -74,9 +74,9 @@ func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
 
 // filterPage filters one page of a list. Some clients take an empty page for the last, so if nothing is left of the
 // page, it reads on.
-func (f *forwarder) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
+func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
 	method, params := r.Message.Method(), r.Message.Params()
-	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * f.options.MaxResponseBytes}
+	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * s.options.MaxResponseBytes}
 	for first := params.Get("cursor").Text() == ""; ; first = false {
 		items, next, err := pager.ReadPage(method, result)
 		if err != nil {

@@ -17,13 +17,13 @@ import (
 // This file serves a GET: the messages that belong to no request, or the rest of a request's broken stream.
 
 // Stream sends the client the session's outbox.
-func (f *forwarder) Stream(r *Request) Response {
-	f.session.Enter(true)
-	defer f.session.Leave(true)
+func (s *sender) Stream(r *Request) Response {
+	s.session.Enter(true)
+	defer s.session.Leave(true)
 	ctx, stop := r.WhileWaiting()
 	defer stop()
 	if err := r.Filter.OpenStream(); err == nil {
-		f.session.Outbox.Deliver(ctx, r.Filter.Forward)
+		s.session.Outbox.Deliver(ctx, r.Filter.ForwardToClient)
 	}
 	return Response{}
 }
@@ -32,7 +32,7 @@ func (f *forwarder) Stream(r *Request) Response {
 func (p *passthrough) Stream(r *Request) Response {
 	srv := p.tunnelledServer(r)
 	if srv == nil {
-		return p.forwarder.Stream(r)
+		return p.sender.Stream(r)
 	}
 	lastEvent := r.Header.Get(wire.HeaderLastEvent)
 	if earlier := p.resumptions.find(lastEvent); earlier != nil {
@@ -40,7 +40,7 @@ func (p *passthrough) Stream(r *Request) Response {
 	}
 	response := p.tunnel(r, srv, lastEvent)
 	if catalog.RequestFault(response.Err) == http.StatusMethodNotAllowed {
-		return p.forwarder.Stream(r) // The gateway still has notifications of its own.
+		return p.sender.Stream(r) // The gateway still has notifications of its own.
 	}
 	return response
 }
@@ -83,12 +83,12 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 	if err := r.Filter.OpenStream(); err != nil {
 		return Response{}
 	}
-	delivering.Go(func() { p.session.Outbox.Deliver(waiting, r.Filter.Forward) })
+	delivering.Go(func() { p.session.Outbox.Deliver(waiting, r.Filter.ForwardToClient) })
 	for err == nil {
 		var e upstream.Event
 		e, err = x.Next()
 		if err == nil {
-			err = forwardEvent(r, l, p.resumptions.note(r, l, e))
+			err = forwardEventToClient(r, l, p.resumptions.note(r, l, e))
 		}
 	}
 	return Response{} // The client opens another stream.
@@ -110,15 +110,15 @@ const (
 func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumption, lastEvent string) Response {
 	p.session.Enter(false)
 	defer p.session.Leave(false)
-	r.Message, r.Call, r.generation, r.sentEventID = earlier.message, earlier.call, earlier.generation, true
+	r.Message, r.DecidedCall, r.generation, r.sentEventID = earlier.message, earlier.call, earlier.generation, true
 	r.HoldCatalog()
 	l, err := p.session.Link(r.Ctx, srv)
 	if err != nil {
 		return failed(srv, err)
 	}
 	defer l.Release()
-	if r.Call != nil {
-		remove := l.Calls.Add(r.Call)
+	if r.DecidedCall != nil {
+		remove := l.Calls.Add(r.DecidedCall)
 		defer remove()
 	}
 	out := upstream.Request{Message: r.Message, Revision: l.Revision(r.Revision), Resumable: true}
@@ -172,7 +172,7 @@ func (rs *resumptions) add(r *Request, event string) {
 			rs.streams = slices.Delete(rs.streams, 0, 1)
 		}
 		i = len(rs.streams)
-		rs.streams = append(rs.streams, &resumption{message: r.Message, call: r.Call, generation: r.generation})
+		rs.streams = append(rs.streams, &resumption{message: r.Message, call: r.DecidedCall, generation: r.generation})
 	}
 	s := rs.streams[i]
 	s.events = append(s.events[max(0, len(s.events)-maxResumeEvents+1):], event)

@@ -24,14 +24,14 @@ const inputRequired = "input_required"
 type exchangeFunc func(context.Context, *Request, *session.Link, upstream.Request) (upstream.Event, error)
 
 // exchangeFor is the one place that chooses a translation.
-func (f *forwarder) exchangeFor(client, server wire.Revision) exchangeFunc {
+func (s *sender) exchangeFor(client, server wire.Revision) exchangeFunc {
 	switch {
 	case client.Stateless() == server.Stateless():
-		return f.exchange
+		return s.exchange
 	case server.Stateless():
-		return f.exchangeWithStatelessServer
+		return s.exchangeWithStatelessServer
 	}
-	return f.exchangeWithSessionServer
+	return s.exchangeWithSessionServer
 }
 
 // SupportsFollowUps reports whether a follow-up request on a link continues its call. Otherwise the server would
@@ -51,25 +51,25 @@ func GatewayFollowsUp(r *Request, l *session.Link, response wire.Message) bool {
 }
 
 // exchangeWithStatelessServer puts what the client's session has set up into the request.
-func (f *forwarder) exchangeWithStatelessServer(
+func (s *sender) exchangeWithStatelessServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
-	initialize, _ := f.session.Initialized()
+	initialize, _ := s.session.Initialized()
 	meta := out.Message.Params().Get("_meta").
 		With(wire.MetaRevision, jsonval.NewString(string(wire.Latest))).
 		With(wire.MetaClient, initialize.Get("clientInfo")).
 		With(wire.MetaCapabilities, session.CapabilitiesOf(initialize.Get("capabilities")).JSON()).
-		With(wire.MetaLogLevel, cmp.Or(f.session.LogLevel(), jsonval.NewString("info")))
+		With(wire.MetaLogLevel, cmp.Or(s.session.LogLevel(), jsonval.NewString("info")))
 	out.Message = out.Message.Set(out.Message.Params().With("task", nil).With("_meta", meta), "params")
-	return f.exchange(ctx, r, l, out)
+	return s.exchange(ctx, r, l, out)
 }
 
 // exchangeWithSessionServer serves a stateless client in a session that the gateway holds. If the server asks for
 // input, it parks the call and answers input_required.
-func (f *forwarder) exchangeWithSessionServer(
+func (s *sender) exchangeWithSessionServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
-	call, err := f.startOrContinue(ctx, r, l, out)
+	call, err := s.startOrContinue(ctx, r, l, out)
 	if err != nil {
 		return upstream.Event{}, err
 	}
@@ -86,19 +86,19 @@ func (f *forwarder) exchangeWithSessionServer(
 			e.Message = statelessResponse(r.Message.Method(), m.Set(r.Message.ID(), "id"))
 			return e, nil
 		case m.IsRequest() && m.Method() != lang.Ping && lang.IsCall(r.Message.Method()):
-			call.questionID, call.otherCalls = m.ID(), call.link.OtherCalls(r.Call)
-			state := f.parked.park(call, detach)
+			call.questionID, call.otherCalls = m.ID(), call.link.OtherCalls(r.DecidedCall)
+			state := s.parked.park(call, detach)
 			if state != "" {
 				return upstream.Event{Message: wire.NewResult(r.Message.ID(), inputRequiredResult(m, state))}, nil
 			}
 			call.link.Conn.Decline(m)
 		case m.Method() == lang.Progress && token != nil:
 			e.Message = m.Set(token, "params", wire.MetaProgress)
-			err = r.Filter.Forward(l.Wrap(e))
+			err = r.Filter.ForwardToClient(l.Wrap(e))
 		case m.Method() == lang.Log:
 			wanted := session.Severity(r.Message.Meta(wire.MetaLogLevel))
 			if wanted >= 0 && session.Severity(m.Params().Get("level")) >= wanted {
-				err = r.Filter.Forward(l.Wrap(e))
+				err = r.Filter.ForwardToClient(l.Wrap(e))
 			}
 		case m.Value != nil:
 			call.link.OnUnsolicited(call.link.Conn, m)
@@ -117,7 +117,7 @@ var errNotParked = wire.Errorf(wire.CodeInvalidParams,
 	"the call that this requestState belongs to is no longer waiting; make it anew")
 
 // startOrContinue sends a new request or, for a follow-up request, gives the parked call its input.
-func (f *forwarder) startOrContinue(
+func (s *sender) startOrContinue(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (*detachedCall, error) {
 	params := out.Message.Params()
@@ -128,9 +128,9 @@ func (f *forwarder) startOrContinue(
 			meta = meta.With(key, nil)
 		}
 		out.Message = out.Message.Set(params.With("inputResponses", nil).With("task", nil).With("_meta", meta), "params")
-		return startDetached(ctx, f.session, l, out), nil
+		return startDetached(ctx, s.session, l, out), nil
 	}
-	call := f.parked.take(state.Text(), l.Server, out.Message)
+	call := s.parked.take(state.Text(), l.Server, out.Message)
 	if call == nil {
 		return nil, errNotParked
 	}

@@ -17,16 +17,15 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// This file is the whole life of a call: a tools/call, resources/read or prompts/get.
-
-// A call is one attempt at a call. A follow-up request is another, and is decided again.
+// A call is a tools/call, resources/read or prompts/get on its way through the gateway. [call.run] shows its whole
+// life. A follow-up request is a new call, and is decided again.
 type call struct {
 	r       *request
 	server  *catalog.Server
-	message wire.Message // It has the server's own name for the tool.
+	message wire.Message // the server's own name for the tool
 
-	link  *session.Link    // It is set while the call is connected.
-	tools *catalog.Listing // It is the live listing, if the call is to a tool of a pinned server.
+	link  *session.Link    // set while the call is connected
+	tools *catalog.Listing // the live listing, if the call is to a tool of a pinned server
 }
 
 func serveCall(r *request, srv *catalog.Server, m wire.Message) {
@@ -44,7 +43,7 @@ func serveCall(r *request, srv *catalog.Server, m wire.Message) {
 	r.fail(srv, errTooManyFollowUps)
 }
 
-// run responds to the client, unless it returns a follow-up request that the gateway makes on the client's behalf.
+// run responds to the client and returns no message, unless the gateway must make a follow-up request for the client.
 func (c *call) run() (followUp wire.Message) {
 	r := c.r
 
@@ -52,32 +51,32 @@ func (c *call) run() (followUp wire.Message) {
 	defer c.disconnect()
 	if err := c.connect(); err != nil {
 		c.refuseUnreachable(err)
-		return followUp
+		return wire.Message{}
 	}
 
 	// 2. Decide. The enforcer waits for a person if the call is held, and commits the event before it returns.
 	result := r.enforcer.Decide(r.Ctx, r.Catalog().Engine, c.enforcerRequest())
 	if !result.Passed() {
 		c.refuse(result)
-		return followUp
+		return wire.Message{}
 	}
 	if result.Waited {
 		if err := c.reconnect(); err != nil {
 			r.fail(c.server, err)
-			return followUp
+			return wire.Message{}
 		}
 	}
 
-	// 3. Send the call as it was decided. What the server sends before its response goes through r.Forward.
-	r.Call = &result
-	response := r.backend.Call(r.Request, c.link, withRedactions(c.message, result))
+	// 3. Send the call as it was decided. Messages before the response go through r.ForwardToClient.
+	r.DecidedCall = &result
+	response := r.backend.SendCall(r.Request, c.link, withRedactions(c.message, result))
 	if backend.GatewayFollowsUp(r.Request, c.link, response.Event.Message) {
 		return c.collectInput(response.Event.Message)
 	}
 
-	// 4. Inspect the response, and deliver it, redact it or block it.
+	// 4. Inspect the response (inspect.go), and deliver it, redact it or block it.
 	r.respond(response)
-	return followUp
+	return wire.Message{}
 }
 
 // relistAfter limits relisting: before refusing a tool as unknown or changed, refetch a listing older than this.
@@ -139,7 +138,7 @@ func (c *call) enforcerRequest() enforce.Request {
 	req := describeCall(c.r, c.server, c.message)
 	req.Call.Drifted = c.drifted()
 	if (req.RequestState != nil || req.Call.Inputs != nil) && !backend.SupportsFollowUps(c.r.Request, c.link) {
-		// The server would run the tool again, so this must count as a new call. A real requestState is a string.
+		// This server would run the tool again, so the request must not pass as a follow-up. No object matches a grant.
 		req.RequestState = jsonval.NewObject()
 	}
 	req.OnWait, req.EndWait = c.reportWaiting(), []context.Context{c.r.session.Ctx, c.r.InputOpen}
@@ -189,12 +188,12 @@ func (c *call) refuseUnreachable(cause error) {
 
 var errNotStored = errors.New("it has answered, but the gateway's store could not note what the answer begins")
 
-// storeContinuation stores the follow-up request or the task that a call's result allows, before the client sees it.
-func storeContinuation(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
+// expectFollowUpOrTask records that the caller may follow up, or owns a new task, before the client sees the result.
+func expectFollowUpOrTask(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
 	if backend.IsInputRequired(result) {
-		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.Call, wire.NonNull(result.Get("requestState")))
+		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.DecidedCall, wire.NonNull(result.Get("requestState")))
 	} else {
-		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.Call, result)
+		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.DecidedCall, result)
 	}
 	if err != nil {
 		return errNotStored

@@ -73,7 +73,7 @@ type Client interface {
 // A Frame is a message for the client, with the result of its inspection.
 type Frame struct {
 	upstream.Event
-	Outcome lang.OutputOutcome // It is empty if the gateway wrote the message.
+	Outcome lang.OutputOutcome // empty if the gateway wrote the message
 	Signals []string
 }
 

@@ -27,20 +27,20 @@ func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
 	inspected := r.inspect(c.server, upstream.Event{Message: response})
 	if inspected.Outcome == lang.Blocked {
 		r.block(inspected)
-		return followUp
+		return wire.Message{}
 	}
 	var inputs *jsonval.Value
 	for _, wanted := range inspected.Message.Result().Get("inputRequests").Members() {
 		input, err := c.askClient(wanted.Value, inspected)
 		if err != nil {
 			r.fail(c.server, err)
-			return followUp
+			return wire.Message{}
 		}
 		inputs = inputs.With(wanted.Key, input)
 	}
-	if err := storeContinuation(r, c.server, response.Result()); err != nil {
+	if err := expectFollowUpOrTask(r, c.server, response.Result()); err != nil {
 		r.fail(c.server, err)
-		return followUp
+		return wire.Message{}
 	}
 	// The follow-up starts from the client's own call, because redaction is applied to each attempt.
 	params := c.message.Params().With("inputResponses", inputs).With("requestState", response.Result().Get("requestState"))

@@ -86,14 +86,14 @@ func (r *request) trackQuestion(m session.ServerMessage, toClient wire.Message) 
 	if !toClient.IsRequest() {
 		return nil
 	}
-	q := &question{link: m.Link, conn: m.Conn, calls: m.Link.OtherCalls(r.Call)}
+	q := &question{link: m.Link, conn: m.Conn, calls: m.Link.OtherCalls(r.DecidedCall)}
 	// The ID is parsed again, so that the rest of the message can be freed.
 	q.id, _ = jsonval.Parse(m.Message.ID().Bytes(), jsonval.Limits{LoneSurrogates: true})
-	if r.Call != nil {
-		q.addCall(r.Call)
+	if r.DecidedCall != nil {
+		q.addCall(r.DecidedCall)
 	}
 	if task := relatedTask(m.Message.Params()); task != "" {
-		if call, err := r.findTask(m.Link.Server, task); err == nil {
+		if call, err := r.callThatStartedTask(m.Link.Server, task); err == nil {
 			q.addCall(call)
 		}
 	}

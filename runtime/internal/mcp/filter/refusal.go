@@ -51,9 +51,9 @@ func (r *request) refuse(result enforce.Result) {
 func (r *request) block(f Frame) {
 	text := "firewall block: the server's answer was withheld (" + strings.Join(f.Signals, ", ") + ")."
 	meta := jsonval.NewObject(jsonval.Field(metaOutput, f.label()))
-	if r.Call != nil && r.Call.Passed() {
+	if r.DecidedCall != nil && r.DecidedCall.Passed() {
 		text += " The call itself has run, so do not repeat it; ask for less, or tell the user."
-		meta = meta.With(metaDecision, decisionJSON(r.Call.Decision))
+		meta = meta.With(metaDecision, decisionJSON(r.DecidedCall.Decision))
 	}
 	f.Event = refusal(r, blockedCodes, text, f.describe(wire.Text("action", "block")), meta)
 	r.client.Finish(f)

@@ -20,7 +20,7 @@ type request struct {
 	span     telemetry.Request
 
 	hidTools bool  // FilterList has removed a tool.
-	parts    Frame // It has what InspectPart has found so far.
+	parts    Frame // what InspectPart has found so far
 }
 
 func (s *Session) newRequest(in *backend.Request, client Client) *request {
@@ -67,7 +67,7 @@ func (s *Session) ServeStream(in *backend.Request, client Client) {
 
 // ServeOutbox sends a client that has only one stream the messages that belong to no request, until the session ends.
 func (s *Session) ServeOutbox(in *backend.Request, client Client) {
-	s.Outbox.Deliver(s.Ctx, s.newRequest(in, client).Forward)
+	s.Outbox.Deliver(s.Ctx, s.newRequest(in, client).ForwardToClient)
 }
 
 func (r *request) serveRequest() {

@@ -39,12 +39,12 @@ func (r *request) respond(response backend.Response) {
 func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 	if result := e.Message.Result(); result != nil {
 		if lang.IsCall(r.Message.Method()) {
-			if err := storeContinuation(r, srv, result); err != nil {
+			if err := expectFollowUpOrTask(r, srv, result); err != nil {
 				r.fail(srv, err)
 				return
 			}
 		}
-		if changed := applyPolicy(r, srv, result); changed != result {
+		if changed := withPinsAndCacheScope(r, srv, result); changed != result {
 			e.Message = e.Message.Set(changed, "result")
 		}
 	}
@@ -53,13 +53,13 @@ func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 		r.block(f)
 		return
 	}
-	f.Message = r.backend.ToClient(r.Request, srv, f.Message)
+	f.Message = r.backend.RewriteIDs(r.Request, srv, f.Message)
 	r.client.Finish(f)
 }
 
-// applyPolicy puts the pinned instructions into a handshake, and marks as private a result that depends on the
-// policy. Otherwise a shared cache could hand one caller's result to another.
-func applyPolicy(r *request, srv *catalog.Server, result *jsonval.Value) *jsonval.Value {
+// withPinsAndCacheScope puts the pinned instructions into a handshake, and marks a result that depends on the policy
+// as private. Otherwise a shared cache could hand one caller's result to another.
+func withPinsAndCacheScope(r *request, srv *catalog.Server, result *jsonval.Value) *jsonval.Value {
 	scope, private := result.Get("cacheScope"), false
 	switch method := r.Message.Method(); {
 	case method == lang.Initialize, method == lang.Discover:

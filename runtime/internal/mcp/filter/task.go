@@ -20,7 +20,7 @@ import (
 
 // serveTask handles a request about one task. Its response is inspected as the output of the task's tool.
 func (r *request) serveTask(srv *catalog.Server, m wire.Message) {
-	call, err := r.findTask(srv, m.Name())
+	call, err := r.callThatStartedTask(srv, m.Name())
 	if err = cmp.Or(err, checkObject(m, "inputResponses")); err != nil {
 		r.client.Reject(err)
 		return
@@ -35,16 +35,16 @@ func (r *request) serveTask(srv *catalog.Server, m wire.Message) {
 			m = m.Set(result.Inputs, "params", "inputResponses")
 		}
 	}
-	r.Call = call
+	r.DecidedCall = call
 	r.respond(r.backend.Serve(r.Request, srv, m))
 }
 
-func (r *request) findTask(srv *catalog.Server, id string) (*enforce.Result, *wire.Error) {
+func (r *request) callThatStartedTask(srv *catalog.Server, id string) (*enforce.Result, *wire.Error) {
 	return r.session.filter.tasks.find(r.Ctx, srv, r.describe(srv.Name, ""), id)
 }
 
 func (r *request) CheckTask(srv *catalog.Server, id string) *wire.Error {
-	_, err := r.findTask(srv, id)
+	_, err := r.callThatStartedTask(srv, id)
 	return err
 }
 

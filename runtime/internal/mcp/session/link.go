@@ -22,8 +22,8 @@ type Link struct {
 	Role
 	Server    *catalog.Server
 	Conn      *upstream.Conn
-	Handshake upstream.Handshake // It is zero if the client's own handshake passed through.
-	Active    context.Context    // It ends when the link is retired.
+	Handshake upstream.Handshake // zero if the client's own handshake passed through
+	Active    context.Context    // ends when the link is retired
 
 	Tools     *catalog.Cache
 	Resources catalog.Resources
@@ -31,10 +31,10 @@ type Link struct {
 	Calls     Set[*enforce.Result]                             // that the server is working on
 
 	session    *Session
-	ready      chan struct{} // It is closed once err, Conn and Handshake are set.
+	ready      chan struct{} // closed once err, Conn and Handshake are set
 	err        error
 	users      int             // The session's lock guards it.
-	ctx        context.Context // It ends when the link is retired and its last user has released it.
+	ctx        context.Context // ends when the link is retired and its last user has released it
 	cancel     context.CancelFunc
 	deactivate context.CancelCauseFunc
 

@@ -12,7 +12,7 @@ import (
 // inspected yet.
 type ServerMessage struct {
 	upstream.Event
-	Link *Link          // It is nil for the gateway's own notifications.
+	Link *Link          // nil for the gateway's own notifications
 	Conn *upstream.Conn // During the handshake, Link.Conn is not set yet.
 }
 

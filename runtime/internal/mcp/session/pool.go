@@ -22,14 +22,14 @@ type Pool struct {
 	options upstream.Options
 	catalog atomic.Pointer[catalog.Catalog]
 
-	ctx     context.Context // It ends at Close.
+	ctx     context.Context // ends at Close
 	cancel  context.CancelCauseFunc
-	serving context.Context // It ends at Drain.
+	serving context.Context // ends at Drain
 	drain   context.CancelCauseFunc
 
 	sessions  Set[*Session]
 	reloading sync.Mutex
-	closing   sync.RWMutex // It keeps new work from starting while Close waits.
+	closing   sync.RWMutex // keeps new work from starting while Close waits
 	work      sync.WaitGroup
 }
 

@@ -45,7 +45,7 @@ func (l *Link) SendLogLevel(ctx context.Context) {
 // A subscription is a session's interest in one resource.
 type subscription struct {
 	server string
-	stop   context.CancelFunc // It ends the subscriptions/listen that stands in for it on a stateless server.
+	stop   context.CancelFunc // ends the subscriptions/listen that replaces it on a stateless server
 }
 
 // AddSubscription keeps a resources/subscribe, unless that would pass the session's limits. A stateless server has no

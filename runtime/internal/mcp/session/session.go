@@ -25,20 +25,20 @@ const (
 // A Key says whose a session is, and what it reaches.
 type Key struct {
 	Caller string
-	Server string // It is empty if the session aggregates all servers.
+	Server string // empty if the session aggregates all servers
 	Stdio  bool
 
 	// Shared marks the session that serves all of a caller's requests that belong to no session of their own.
 	Shared bool
 	// Requests share a session only if the gateway can give servers the same handshake for them.
-	Unversioned  bool // They name no protocol revision, as from curl.
+	Unversioned  bool // The requests name no protocol revision, as from curl.
 	Capabilities Capabilities
 }
 
 // A Session is the state of one client that has sent initialize, of the client on stdio, or a shared one.
 type Session struct {
 	Key
-	Ctx context.Context // It ends with the session.
+	Ctx context.Context // ends with the session
 	End context.CancelCauseFunc
 	// Outbox has the messages that belong to no request. It is nil in a shared session, which has no one client.
 	Outbox *Mailbox

@@ -26,11 +26,11 @@ type httpClient struct {
 	*inFlight
 	w            http.ResponseWriter
 	request      *backend.Request
-	newSession   *httpSession // It is set if the request is the session's initialize.
+	newSession   *httpSession // set if the request is the session's initialize
 	beforeFinish func()
 
 	mu            sync.Mutex
-	events        *wire.EventWriter // It is set once the headers have left.
+	events        *wire.EventWriter // set once the headers have left
 	keepAlive     *time.Timer
 	done          bool
 	sentSessionID bool

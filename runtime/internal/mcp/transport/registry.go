@@ -26,7 +26,7 @@ type registry struct {
 
 	mu        sync.Mutex
 	byID      map[string]*httpSession
-	perCaller map[string]int // It counts the sessions in byID.
+	perCaller map[string]int // counts the sessions in byID
 	shared    map[session.Key]*filter.Session
 }
 

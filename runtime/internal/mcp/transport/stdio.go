@@ -23,7 +23,7 @@ type Stdio struct {
 	Out    io.Writer
 	Caller string
 	Server string       // as in /mcp/NAME; empty for /mcp
-	Admit  func() error // It may refuse a request, for example because of the caller's rate.
+	Admit  func() error // may refuse a request, for example because of the caller's rate
 }
 
 const (
@@ -37,13 +37,13 @@ const (
 type stdioConn struct {
 	Stdio
 	transport *Transport
-	ctx       context.Context // It ends when nothing more is written to the client.
+	ctx       context.Context // ends when nothing more is written to the client
 	hangUp    context.CancelCauseFunc
 	inputOpen context.Context
 	inFlight  inFlight
-	slots     chan struct{} // It has an element for each message that is being served.
+	slots     chan struct{} // an element for each message that is being served
 	serving   sync.WaitGroup
-	own       atomic.Pointer[stdioSession] // It is nil until the client has a session that is not shared.
+	own       atomic.Pointer[stdioSession] // nil until the client has a session that is not shared
 	writing   sync.Mutex
 }
 

@@ -19,8 +19,8 @@ const metaOutput = "mcpfw/output"
 
 // outputSource returns the call that a server's output is recorded under.
 func (r *request) outputSource(srv *catalog.Server) enforce.Request {
-	if r.Call != nil {
-		return r.Call.Request
+	if r.DecidedCall != nil {
+		return r.DecidedCall.Request
 	}
 	return r.describe(srv.Name, "")
 }
@@ -87,13 +87,13 @@ func (f Frame) describe(what jsonval.Member) *jsonval.Value {
 
 func (r *request) OpenStream() error { return r.client.Send(Frame{}) }
 
-// Forward drops a message that is blocked, and declines a server's request that the client cannot be asked.
-func (r *request) Forward(m session.ServerMessage) error {
+// ForwardToClient drops a blocked message, and declines a server's request that the client cannot be asked.
+func (r *request) ForwardToClient(m session.ServerMessage) error {
 	f := Frame{Event: m.Event}
 	switch {
 	case m.Message.Value == nil:
 	case m.Link == nil:
-		f.Message = r.backend.ToClient(r.Request, nil, m.Message)
+		f.Message = r.backend.RewriteIDs(r.Request, nil, m.Message)
 	default:
 		f = r.admitServerMessage(m)
 		if f.Message.Value == nil {
@@ -118,9 +118,9 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 	source := r.outputSource(srv)
 	if method := m.Message.Method(); method == lang.TaskUpdated || method == lang.TaskStatus {
 		// A task's status is its tool's output. It may arrive before the result that claims the task.
-		if call, err := r.findTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
+		if call, err := r.callThatStartedTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
 			source = call.Request
-		} else if r.Call == nil && srv.Remote() && !m.Conn.HasSession() {
+		} else if r.DecidedCall == nil && srv.Remote() && !m.Conn.HasSession() {
 			return dropped // A server without sessions cannot tell callers apart, so it may be another's.
 		}
 	}
@@ -128,7 +128,7 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 	if f.Outcome == lang.Blocked {
 		return dropped
 	}
-	f.Message = r.backend.ToClient(r.Request, srv, f.Message)
+	f.Message = r.backend.RewriteIDs(r.Request, srv, f.Message)
 	if err := r.trackQuestion(m, f.Message); err != nil {
 		return dropped
 	}

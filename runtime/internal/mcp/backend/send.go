@@ -14,16 +14,16 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A forwarder sends one session's requests to one server at a time. Every backend is built on it.
-type forwarder struct {
+// A sender sends one session's requests to one server at a time. Every backend is built on it.
+type sender struct {
 	session     *session.Session
 	options     Options
 	resumptions resumptions
 	parked      parkedCalls
 }
 
-// Call sends any request once, on one link.
-func (f *forwarder) Call(r *Request, l *session.Link, m wire.Message) Response {
+// SendCall sends any request once, on one link.
+func (s *sender) SendCall(r *Request, l *session.Link, m wire.Message) Response {
 	out := upstream.Request{
 		Message: m, Revision: l.Revision(r.Revision), Header: paramHeaders(r, l, m), Resumable: clientResumes(r, l),
 	}
@@ -33,23 +33,23 @@ func (f *forwarder) Call(r *Request, l *session.Link, m wire.Message) Response {
 	}
 	ctx, span := telemetry.StartDispatch(r.Ctx, transport)
 	addTraceContext(ctx, r, l, &out)
-	if r.Call != nil && !out.Revision.Stateless() {
-		remove := l.Calls.Add(r.Call)
+	if r.DecidedCall != nil && !out.Revision.Stateless() {
+		remove := l.Calls.Add(r.DecidedCall)
 		defer remove()
 	}
 	r.generation = l.Server.Generation()
 
-	e, err := f.exchangeFor(r.Revision, out.Revision)(ctx, r, l, out)
+	e, err := s.exchangeFor(r.Revision, out.Revision)(ctx, r, l, out)
 	span.End(err)
 	l.NoteResult(ctx, err)
 	return Response{Server: l.Server, Event: e, Err: err}
 }
 
 // Serve sends a request that is not a call. Unlike a call, it is sent again if the server's session has expired.
-func (f *forwarder) Serve(r *Request, srv *catalog.Server, m wire.Message) (response Response) {
-	err := f.session.WithLink(r.Ctx, srv, func(l *session.Link) error {
-		sent := f.Call(r, l, m)
-		response = f.handleResult(r, l, sent)
+func (s *sender) Serve(r *Request, srv *catalog.Server, m wire.Message) (response Response) {
+	err := s.session.WithLink(r.Ctx, srv, func(l *session.Link) error {
+		sent := s.SendCall(r, l, m)
+		response = s.handleResult(r, l, sent)
 		return sent.Err
 	})
 	if err != nil {
@@ -59,24 +59,24 @@ func (f *forwarder) Serve(r *Request, srv *catalog.Server, m wire.Message) (resp
 }
 
 // exchange sends a request as it is, and returns the response.
-func (f *forwarder) exchange(
+func (s *sender) exchange(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
 	x := l.Conn.Start(ctx, out)
 	defer x.Close()
-	return f.readResponse(r, l, x)
+	return s.readResponse(r, l, x)
 }
 
 // readResponse forwards a server's events as they arrive, until the response.
-func (f *forwarder) readResponse(r *Request, l *session.Link, x *upstream.Exchange) (upstream.Event, error) {
+func (s *sender) readResponse(r *Request, l *session.Link, x *upstream.Exchange) (upstream.Event, error) {
 	for {
 		e, err := x.Next()
 		if err == nil {
-			e = f.resumptions.note(r, l, e)
+			e = s.resumptions.note(r, l, e)
 			if e.Message.IsResponse() {
 				return e, nil
 			}
-			err = forwardEvent(r, l, e)
+			err = forwardEventToClient(r, l, e)
 		}
 		if err == nil {
 			continue
@@ -91,9 +91,9 @@ func (f *forwarder) readResponse(r *Request, l *session.Link, x *upstream.Exchan
 	}
 }
 
-func forwardEvent(r *Request, l *session.Link, e upstream.Event) error {
+func forwardEventToClient(r *Request, l *session.Link, e upstream.Event) error {
 	l.NoteListChanged(e.Message)
-	return r.Filter.Forward(l.Wrap(e))
+	return r.Filter.ForwardToClient(l.Wrap(e))
 }
 
 func notify(r *Request, l *session.Link) error {
@@ -104,7 +104,7 @@ func notify(r *Request, l *session.Link) error {
 	return l.Conn.Notify(r.Ctx, out)
 }
 
-func (f *forwarder) Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response {
+func (s *sender) Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response {
 	if err := conn.Notify(r.Ctx, upstream.Request{Message: m, Revision: l.Revision(r.Revision)}); err != nil {
 		return failed(l.Server, err)
 	}
@@ -116,7 +116,7 @@ func paramHeaders(r *Request, l *session.Link, m wire.Message) http.Header {
 	if m.Method() != lang.ToolsCall || !l.Server.Remote() || !l.Revision(r.Revision).Stateless() {
 		return nil
 	}
-	c, args, redacted := r.Catalog(), m.Params().Get("arguments"), r.Call.Args != nil
+	c, args, redacted := r.Catalog(), m.Params().Get("arguments"), r.DecidedCall.Args != nil
 	if l.Tools.Last().MatchesPin(c.Pins(l.Server.Name), m.Name()) {
 		return c.HeaderParams(l.Server.Name, m.Name()).Headers(r.Header, args)
 	}
