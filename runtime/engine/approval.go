@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// MayApprove reports whether the person named by matches a glob in each list of [Outcome.Approvers].
+// MayApprove reports whether a person's name matches a glob in each list of [Outcome.Approvers].
 func MayApprove(by string, approvers [][]string) bool {
 	excludes := func(globs []string) bool { return !matchesAny(mapSlice(globs, match.NewGlob), by) }
 	return !slices.ContainsFunc(approvers, excludes)
@@ -24,10 +24,10 @@ func (o *Outcome) Release(by string) {
 }
 
 // CoversFollowUp reports whether a call's approval also releases its follow-up request, which is held with outcome o.
-// Approved has the IDs of the rules that the approval was for.
+// The approval was given for the rules whose IDs are in approved.
 //
-// The approval does not reach a rule that only the follow-up request matches. Nor does it cover an input that a holding
-// rule matches or sums: approving a payment of 150 does not approve an answer of a million.
+// It reports false if another rule holds the follow-up request, or if a holding rule matches or sums one of the new
+// inputs: approving a payment of 150 does not approve an answer of a million.
 func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 	if slices.ContainsFunc(o.HoldingRules, func(id string) bool { return !slices.Contains(approved, id) }) {
 		return false

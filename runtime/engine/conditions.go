@@ -36,7 +36,7 @@ func (e *Engine) gatherFacts(f *facts, call lang.Call) {
 	}
 }
 
-// conditions is [lang.Conditions], compiled as a permission or as a restriction. It leaves `tool` to the [toolIndex].
+// conditions is a compiled [lang.Conditions], except for `tool`, which the [toolIndex] tests.
 type conditions struct {
 	exceptTool []match.ToolGlob
 	source     *lang.Conditions
@@ -73,7 +73,7 @@ func newConditions(source lang.Conditions, hostLists map[string][]string, permis
 }
 
 func (c *conditions) match(f *facts) bool {
-	if c.mismatch(f) != "" || !c.matchSkill(f) {
+	if c.failedBasicCondition(f) != "" || !c.matchSkill(f) {
 		return false
 	}
 	for _, clause := range c.clauses {
@@ -84,8 +84,8 @@ func (c *conditions) match(f *facts) bool {
 	return c.egress == nil || c.egress.Holds(&f.subject)
 }
 
-// mismatch names the first failing condition among those that depend on neither arguments nor skill, or returns "".
-func (c *conditions) mismatch(f *facts) string {
+// failedBasicCondition returns the first of except_tool, read_only, surface and caller that does not match, or "".
+func (c *conditions) failedBasicCondition(f *facts) string {
 	switch {
 	case matchesAnyTool(c.exceptTool, f.call.Tool):
 		return "except_tool"

@@ -21,9 +21,9 @@ import (
 type counter struct {
 	id            counterID
 	per           lang.Scope
-	retention     time.Duration // the longest window that reads it
+	retention     time.Duration // how long increments are kept: the longest window of any rule that uses it
 	when          conditions
-	after         *sequence // if set, only the calls that follow it are counted
+	after         *sequence // if set, a call is counted only if this sequence came before it
 	sum, by       *match.ArgPath
 	previousSteps []*counter // the steps that come just before this one in any sequence
 }
@@ -38,7 +38,7 @@ type step struct {
 	count int
 }
 
-// newCounter returns the counter for spec, which it creates at the first request.
+// newCounter returns the policy's counter for spec, and creates it if there is none yet.
 func (b policyBuilder) newCounter(spec counterSpec, within lang.Duration, after *sequence) (*counter, error) {
 	if err := checkWindow(within, spec.Per); err != nil {
 		return nil, err
@@ -119,9 +119,9 @@ func (b policyBuilder) newRate(source *lang.Rule, after *sequence) (*counter, er
 	return c, nil
 }
 
-// follows reports whether the earlier calls contain the sequence s. It goes from the last step back to the first, and
-// takes the latest calls for each. That leaves the most calls for the steps before it, so it never has to backtrack.
-func (ev *evaluation) follows(s *sequence, h History) bool {
+// followsSequence reports whether the earlier calls contain the sequence s. It goes from the last step to the first,
+// and takes the latest calls for each. That leaves the most calls for earlier steps, so it never has to backtrack.
+func (ev *evaluation) followsSequence(s *sequence, h History) bool {
 	if s == nil {
 		return true
 	}
@@ -157,7 +157,7 @@ type counterSpec struct {
 	Per        lang.Scope      `json:"per"`
 	Sum        string          `json:"sum,omitempty"`
 	By         string          `json:"by,omitempty"`
-	After      []string        `json:"after,omitempty"` // the sequence of a rate's rule, which calls must follow
+	After      []string        `json:"after,omitempty"` // for a rate: the sequence that must precede a counted call
 }
 
 func (c counterSpec) id(hostLists map[string][]string) (counterID, error) {
@@ -197,7 +197,7 @@ func expandHostLists(entries []string, hostLists map[string][]string) []string {
 	return sortedSet(all)
 }
 
-// CounterUse is a counter that a rule reads, and how far back. Rules that read the same Key see the same calls.
+// CounterUse says that a rule reads a counter, and over what window. Rules that read the same Key see the same calls.
 type CounterUse struct {
 	Rule   *lang.Rule
 	Key    string

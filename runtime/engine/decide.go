@@ -21,12 +21,12 @@ type Outcome struct {
 	Approvers [][]string
 	// RuleDigest changes when one of those rules is edited.
 	RuleDigest string
-	// Gap says that no rule covers the call.
+	// Gap says that no rule matched. A default deny is not a gap if some rule lets other calls of the tool through.
 	Gap       bool
 	CostCents lang.Amount
 }
 
-// decideWithHistory gives the outcome after the calls in h. A panic denies the call.
+// decideWithHistory returns the outcome, given the earlier calls in h. A panic denies the call.
 func (ev *evaluation) decideWithHistory(h History) (outcome Outcome) {
 	defer func() {
 		if recover() != nil {
@@ -42,10 +42,10 @@ func (ev *evaluation) decideWithHistory(h History) (outcome Outcome) {
 // decide evaluates the policy, applies shadow mode, and fills in o.
 func (ev *evaluation) decide(o *Outcome, h History) {
 	enforced := ev.evaluate(h, withoutShadowRules)
-	o.Gap = enforced.unmatched && (ev.policy.defaultVerdict.Passes() || !ev.isCovered())
+	o.Gap = enforced.unmatched && (ev.policy.defaultVerdict.Passes() || !ev.toolHasPassingRule())
 	var would partialDecision
 	if ev.policy.shadow && intervenes(enforced.verdict) {
-		enforced, would = shadowed(enforced, ev.evaluate(h, baseGuardsOnly)), enforced
+		enforced, would = enforcedInShadowMode(enforced, ev.evaluate(h, baseGuardsOnly)), enforced
 	} else if ev.hasShadowHit {
 		would = ev.evaluate(h, allRules)
 	}
@@ -59,7 +59,7 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 		o.Args, o.Inputs = ifChanged(ev.call.Args, r.args), ifChanged(ev.call.Inputs, r.inputs)
 	}
 	if enforced.verdict == lang.PendingApproval {
-		o.Approvers, o.RuleDigest = describeHolds(&enforced)
+		o.Approvers, o.RuleDigest = approversAndDigest(&enforced)
 		o.HoldingRules = append(mapSlice(enforced.holds, func(r *lang.Rule) string { return r.ID }), enforced.rule)
 	}
 }
@@ -67,9 +67,9 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 // intervenes reports whether a verdict blocks, holds or redacts a call.
 func intervenes(v lang.Verdict) bool { return v != lang.Allow && v != lang.Audit }
 
-// shadowed returns what a policy in shadow mode enforces: the verdict of its base guards if they intervene, and
-// otherwise an audit that says what the policy would have done.
-func shadowed(would, baseGuards partialDecision) partialDecision {
+// enforcedInShadowMode returns the verdict of the base guards if they intervene, and otherwise an audit that says what
+// the policy would have done.
+func enforcedInShadowMode(would, baseGuards partialDecision) partialDecision {
 	if intervenes(baseGuards.verdict) {
 		return baseGuards
 	}
@@ -85,10 +85,10 @@ func (e *Engine) fillDecision(d *lang.Decision, p *policy, enforced, would *part
 	}
 }
 
-// isCovered reports whether a rule lets some calls of this tool through. If so, denying the others is no gap.
-func (ev *evaluation) isCovered() bool {
+// toolHasPassingRule reports whether a rule lets some calls of this tool through, at once or after approval.
+func (ev *evaluation) toolHasPassingRule() bool {
 	for r := range ev.policy.rules.matching(ev.call.Tool) {
-		if r.verdict != lang.Deny && !r.shadow && r.when.mismatch(&ev.facts) == "" {
+		if r.verdict != lang.Deny && !r.shadow && r.when.failedBasicCondition(&ev.facts) == "" {
 			return true
 		}
 	}
@@ -102,9 +102,9 @@ func ifChanged(before, after *jsonval.Value) *jsonval.Value {
 	return after
 }
 
-// describeHolds returns the approvers and the digest of the rules that hold a call. Approvals store the digest, so the
-// JSON that it hashes must not change.
-func describeHolds(d *partialDecision) (approvers [][]string, digest string) {
+// approversAndDigest describes the rules that hold a call. Approvals store the digest, so the JSON that it hashes must
+// not change.
+func approversAndDigest(d *partialDecision) (approvers [][]string, digest string) {
 	held := struct {
 		Named string
 		Rules []*lang.Rule

@@ -1,9 +1,12 @@
 // Package engine decides calls. It does no I/O and reads no clock, so the same inputs give the same decision in a
 // test and in the gateway.
 //
-// Start with [New]. A decision has two steps. [Engine.Match] does the costly work, and says which history it needs.
-// [Match.Decide] takes that history, and is cheap enough to run under a lock. The order in which the parts of a
-// policy apply is in verdict.go, and shadow mode in decide.go.
+// Start with [New]. [Engine.Match] does the costly work, and says which history it needs. [Match.Decide] takes that
+// history, and is cheap enough to run under a lock. The order of evaluation is in verdict.go, shadow mode in decide.go.
+//
+// A call is held when it needs a person's approval. A guard is a rule that applies on top of the first matching rule,
+// and can only make the verdict stricter. A base guard is one inherited from a base policy. A condition is in doubt
+// when a value is unreadable or ambiguous. Compiled as a permission, it then fails; as a restriction, it matches.
 package engine
 
 import (
@@ -15,7 +18,7 @@ import (
 
 // Options overrides a document's `shadow` settings.
 type Options struct {
-	// Shadow enforces nothing, not even the guards of a base policy.
+	// Shadow puts every policy in shadow mode, including the guards of base policies, so nothing is enforced.
 	Shadow bool
 	// Enforce ignores every `shadow`, as tests do.
 	Enforce bool
@@ -33,7 +36,7 @@ type Engine struct {
 	costs         toolIndex[lang.Amount]
 }
 
-// New prepares doc, which must not change afterwards. Decisions name digest as their bundle.
+// New prepares doc, which must not change afterwards. The digest is copied to the Bundle field of each decision.
 func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
 	e := &Engine{
 		doc: doc, digest: digest,
@@ -88,7 +91,7 @@ func (e *Engine) Enforces(caller string) bool {
 func (p *policy) enforces() bool {
 	isBaseGuard := func(g indexEntry[*rule]) bool { return baseGuardsOnly.includes(g.item) }
 	return p != nil && (!p.shadow || slices.ContainsFunc(p.guards.entries, isBaseGuard) ||
-		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.ofBase }))
+		slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.enforcedByBase }))
 }
 
 func (e *Engine) policyOf(call *lang.Call) *policy {

@@ -23,16 +23,16 @@ type evaluation struct {
 
 	validated   bool         // schemaError has been computed
 	schemaError string       // why the arguments do not match the tool's schema, or ""
-	redactions  []*redaction // a cache, since each ruleFilter may need one
+	redactions  []*redaction // cached, since the call may be evaluated under several ruleFilters
 	isRedacted  bool         // the call is the result of a redaction, and is not redacted again
 
-	withoutHistory Outcome // if there are no keys, no history can change it
+	withoutHistory Outcome // the outcome with no earlier calls; it is final if keys is empty
 }
 
-// hit is a rule or guard that matches the call, apart from its sequence, rate and cap.
+// hit is a rule or guard whose conditions match the call. Its sequence, rate and cap are tested later.
 type hit struct {
 	*rule
-	isCertain bool // it holds the call, and matches without doubt
+	isCertain bool // it is a pending_approval rule that also matches as a permission
 	redacts   bool // it is a sanitize rule, and found something to replace
 }
 
@@ -49,13 +49,13 @@ func (ev *evaluation) run(e *Engine, call *lang.Call) {
 	}()
 	e.gatherFacts(&ev.facts, *call)
 	ev.policy, ev.cost = e.policyOf(&ev.call), e.cost(&ev.call)
-	switch problem := ev.malformed(); {
+	switch problem := ev.malformedReason(); {
 	case problem != "":
 		ev.refuse(problem)
 	case ev.policy == nil:
 		ev.withoutHistory = Outcome{Decision: e.noPolicyDecision(), Gap: e.doc.Observe, CostCents: ev.cost}
 	default:
-		ev.collect()
+		ev.collectMatches()
 		if detect.ScanValue(call.Args, detect.Injection)|detect.ScanValue(call.Inputs, detect.Injection) != 0 {
 			ev.withoutHistory.Signals = []string{lang.InjectionSignal}
 		}
@@ -71,8 +71,8 @@ func (e *Engine) noPolicyDecision() lang.Decision {
 
 const noSuchPolicy = "the call names a policy that does not exist"
 
-// malformed returns why the call cannot be evaluated at all, or "".
-func (ev *evaluation) malformed() string {
+// malformedReason returns why the call cannot be evaluated at all, or "".
+func (ev *evaluation) malformedReason() string {
 	switch c := &ev.call; {
 	case c.Tool == "":
 		return "the call names no tool"
@@ -92,8 +92,8 @@ func (ev *evaluation) refuse(reason string) {
 	ev.policy, ev.keys = nil, nil
 }
 
-// collect finds the rules that could decide the call under some history, and the counters that the call adds to.
-func (ev *evaluation) collect() {
+// collectMatches finds the rules that could decide the call under some history, and the counters that the call adds to.
+func (ev *evaluation) collectMatches() {
 	for r := range ev.policy.rules.matching(ev.call.Tool) {
 		if !r.when.match(&ev.facts) {
 			continue

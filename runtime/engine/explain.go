@@ -18,11 +18,11 @@ type RuleResult struct {
 	Matched bool         `json:"matched"`
 	// Field is the path of the first condition that failed, such as ["args", "0"].
 	Field []string `json:"field,omitempty"`
-	// Why says how that condition failed, or why a match did not end the search.
+	// Why says how that condition failed, or why later rules were tested although this one matched.
 	Why string `json:"why,omitempty"`
 }
 
-// Explain tests the rules up to the one that ends the search, and then every guard.
+// Explain tests the rules in order until one decides the call, and then tests every guard.
 func (m *Match) Explain(h History) []RuleResult {
 	ev := &m.ev
 	if ev.policy == nil {
@@ -49,7 +49,7 @@ func (m *Match) Explain(h History) []RuleResult {
 }
 
 func (ev *evaluation) matchesAsPermission(r *rule, h History) bool {
-	return r.certain != nil && r.certain.when.match(&ev.facts) && ev.follows(r.certain.sequence, h)
+	return r.certain != nil && r.certain.when.match(&ev.facts) && ev.followsSequence(r.certain.sequence, h)
 }
 
 func (ev *evaluation) explainRule(e indexEntry[*rule], h History) RuleResult {
@@ -68,7 +68,7 @@ func (f *facts) failedCondition(e indexEntry[*rule]) (field []string, why string
 	if !e.matches(f.call.Tool) {
 		return []string{"tool"}, "the tool is not " + oneOf(source.Tool)
 	}
-	switch name := r.when.mismatch(f); name {
+	switch name := r.when.failedBasicCondition(f); name {
 	case "except_tool":
 		return []string{name}, "the tool is one of the exceptions"
 	case "read_only":
@@ -97,7 +97,7 @@ func (f *facts) failedCondition(e indexEntry[*rule]) (field []string, why string
 
 func (ev *evaluation) failedHistory(r *rule, h History) (field []string, why string) {
 	switch source := r.source; {
-	case !ev.follows(r.sequence, h):
+	case !ev.followsSequence(r.sequence, h):
 		within := source.Sequence.Within
 		return []string{"sequence"}, fmt.Sprintf("the calls of the last %s do not make up the sequence", within)
 	case r.rate != nil && !ev.overRate(r, h):

@@ -17,18 +17,18 @@ type Increment struct {
 	Key     Key
 	Owner   string // the caller; "" for a counter that all of a policy's callers share
 	Amount  lang.Amount
-	Expires time.Time // when no window reaches it any more
+	Expires time.Time // when it has left every rule's window, and may be deleted
 }
 
 // Position orders increments. Those that are stored together share a position, and later ones have a greater one.
 type Position int64
 
-// History reads the increments of earlier calls. Its methods return no error, so an implementation must remember a
-// failure, and its user must then deny the call.
+// History reads the increments of earlier calls. Its methods return no error. An implementation must remember a failed
+// read, so that the code which called [Match.Decide] can deny the call.
 type History interface {
 	// Total adds up the increments made after since.
 	Total(key Key, since time.Time) *big.Rat
-	// Latest returns the position of the nth latest increment that is later than since and earlier than before.
+	// Latest returns the position of the nth newest increment with a time after `since` and a position below `before`.
 	Latest(key Key, since time.Time, before Position, n int) (Position, bool)
 }
 
@@ -68,7 +68,7 @@ func windowStart(call *lang.Call, within lang.Duration) time.Time {
 	return call.At.Add(-time.Duration(within))
 }
 
-// exceeds reports whether adding more would take a counter above limit.
+// exceeds reports whether a counter's total in a window, plus an extra amount, is above the limit.
 func exceeds(h History, key Key, since time.Time, more, limit lang.Amount) bool {
 	total := more.Rat()
 	return total.Add(total, h.Total(key, since)).Cmp(limit.Rat()) > 0

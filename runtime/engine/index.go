@@ -101,7 +101,7 @@ func (x *toolIndex[T]) matching(name string) iter.Seq[T] {
 	}
 }
 
-// candidates returns, sorted, the indexes of the entries that may match name. It uses found as its buffer.
+// candidates returns, sorted, the indexes of the entries that may match name. It appends them to the given buffer.
 func (x *toolIndex[T]) candidates(name string, found []int32) []int32 {
 	if len(x.entries) == 0 {
 		return nil

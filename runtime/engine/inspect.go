@@ -14,13 +14,13 @@ import (
 // Inspection is the result of scanning a message from an upstream server.
 type Inspection struct {
 	Outcome lang.OutputOutcome
-	// Would is the outcome without shadow mode, where that differs.
+	// Would is the outcome that would apply without shadow mode. It is empty if that equals Outcome.
 	Would lang.OutputOutcome
 	// Signals names the detectors that found something, even in shadow mode.
 	Signals []string
 	// Value is what to deliver: the message, its redacted copy, or nil if it is blocked.
 	Value *jsonval.Value
-	// Injection says that the call's [Match.FlagIncrements] must be stored.
+	// Injection says that prompt injection was detected. The call's [Match.FlagIncrements] must then be stored.
 	Injection bool
 }
 
@@ -30,8 +30,8 @@ type outputActions struct{ block, redact, flag detect.Set }
 // outputLayer is the output settings of a policy or of one of its bases.
 type outputLayer struct {
 	outputActions
-	ofBase bool // of a base policy, and enforced even if this policy is in shadow mode
-	except []outputException
+	enforcedByBase bool // of a base policy, and enforced even if this policy is in shadow mode
+	except         []outputException
 }
 
 type outputException struct {
@@ -46,7 +46,7 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 	layers := make([]outputLayer, len(sources))
 	for i, source := range sources {
 		l := &layers[i]
-		l.ofBase = source.EnforcedByBase && !options.Shadow
+		l.enforcedByBase = source.EnforcedByBase && !options.Shadow
 		l.set(detect.Secret, cmp.Or(source.Secrets, lang.Block))
 		l.set(detect.PII, cmp.Or(source.PII, lang.Ignore))
 		if source.Injection != lang.Ignore {
@@ -114,7 +114,7 @@ func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection)
 	var configured, enforced outputActions
 	for i := range p.output {
 		configured.add(&p.output[i], call.Tool)
-		if !p.shadow || p.output[i].ofBase {
+		if !p.shadow || p.output[i].enforcedByBase {
 			enforced.add(&p.output[i], call.Tool)
 		}
 	}

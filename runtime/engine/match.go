@@ -22,7 +22,7 @@ func (e *Engine) Match(call lang.Call) *Match {
 // Calls that share a key must be decided and stored one after the other.
 func (m *Match) Keys() []Key { return m.ev.keys }
 
-// Decide gives the outcome after the calls in h. A nil h means that there were none.
+// Decide returns the outcome, given the earlier calls in h. A nil h means that there were none.
 func (m *Match) Decide(h History) Outcome {
 	if h == nil || len(m.ev.keys) == 0 {
 		return m.ev.withoutHistory
@@ -45,8 +45,8 @@ func (m *Match) FlagIncrements() (increments []Increment) {
 	return increments
 }
 
-// OverCap returns a denial if the spend in h exceeds a `cap_cost` that covers all tools, whichever rule would
-// otherwise decide the call. The relay asks before it sends a request that will cost more.
+// OverCap returns a denial if the spend in h exceeds a `cap_cost` that covers all tools, even if an earlier rule would
+// allow the call. The LLM relay checks this before each request to a model, since the request itself costs money.
 func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
 	ev := &m.ev
 	if ev.policy == nil {
@@ -64,8 +64,8 @@ func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
 	return d, false
 }
 
-// IsOutOfOrder reports whether the increment that this call stored earlier, under key and at a position, is out of
-// order. It is if a call has since been counted for a sequence step that comes just before this call's step.
+// IsOutOfOrder is for a call that was already counted under key, at the given position. It reports whether the previous
+// step of a sequence has been counted since. If so, the call must be counted again to appear after that step.
 func (m *Match) IsOutOfOrder(h History, key Key, at Position) bool {
 	ev := &m.ev
 	if len(ev.keys) == 0 {

@@ -2,8 +2,8 @@ package engine
 
 import "github.com/mcpfw/mcpfw/lang"
 
-// Method decides whether a caller may send a server any message with the call's Method. A method that neither the
-// protocol nor the policy knows is always denied, even in shadow mode or with no policy.
+// Method decides whether the caller may use the MCP method in call.Method at all. A method that neither the protocol
+// nor the policy knows is always denied, even in shadow mode or with no policy, and known is then false.
 func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	p := e.policyOf(&call)
 	if p == nil && call.Policy != "" {
@@ -22,8 +22,8 @@ func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	}), true
 }
 
-// OrphanInputs decides a client's inputs to a call that the gateway does not know. No rule can be tested on them, so
-// they are denied if the policy enforces anything at all.
+// OrphanInputs decides on inputs, such as elicitation answers, that a client sends for a call unknown to the gateway.
+// Without the call no rule can be tested, so the inputs are denied if the policy enforces anything at all.
 func (e *Engine) OrphanInputs(call lang.Call) lang.Decision {
 	const reason = "the input cannot be judged, because this gateway knows no running call that it is for; " +
 		"make the call again"
@@ -43,7 +43,6 @@ func (p *policy) checkMethod(d *partialDecision, method string) {
 	}
 }
 
-// denial returns a decision to deny. The policy may be nil.
 func (e *Engine) denial(p *policy, rule, reason string) lang.Decision {
 	d := lang.Decision{Verdict: lang.Deny, Rule: rule, Reason: reason, Bundle: e.digest}
 	if p != nil {

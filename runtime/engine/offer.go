@@ -20,14 +20,14 @@ func (e *Engine) decideOffer(call lang.Call, hosted bool) lang.Decision {
 	ev := &evaluation{engine: e}
 	e.gatherFacts(&ev.facts, call)
 	ev.policy = e.policyOf(&ev.call)
-	if problem := ev.malformed(); problem != "" {
+	if problem := ev.malformedReason(); problem != "" {
 		ev.refuse(problem)
 		return ev.withoutHistory.Decision
 	}
-	return e.withShadowMode(ev.policy, func(f ruleFilter) partialDecision { return ev.bestCase(f, hosted) })
+	return e.withShadowMode(ev.policy, func(f ruleFilter) partialDecision { return ev.bestCaseVerdict(f, hosted) })
 }
 
-// withShadowMode applies shadow mode to a decision that can only deny or pass, because there are no arguments to test.
+// withShadowMode runs evaluate and applies shadow mode. It is for decisions that can only deny or pass, such as offers.
 func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDecision) (d lang.Decision) {
 	if p == nil {
 		return e.noPolicyDecision()
@@ -35,7 +35,7 @@ func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDeci
 	enforced := evaluate(withoutShadowRules)
 	would := evaluate(allRules)
 	if p.shadow && enforced.verdict == lang.Deny {
-		enforced, would = shadowed(enforced, evaluate(baseGuardsOnly)), enforced
+		enforced, would = enforcedInShadowMode(enforced, evaluate(baseGuardsOnly)), enforced
 	}
 	e.fillDecision(&d, p, &enforced, &would)
 	return d
@@ -43,8 +43,8 @@ func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDeci
 
 const hostedPrefix = "the provider runs this tool itself, so "
 
-// bestCase gives allow or audit if some call of the tool could get through, and deny otherwise.
-func (ev *evaluation) bestCase(filter ruleFilter, hosted bool) (d partialDecision) {
+// bestCaseVerdict gives allow or audit if some call of the tool could get through, and deny otherwise.
+func (ev *evaluation) bestCaseVerdict(filter ruleFilter, hosted bool) (d partialDecision) {
 	var all partialDecision // from the guards, skills and pins that apply to every call of the tool
 	if filter != baseGuardsOnly {
 		if ev.call.Surface == lang.SurfaceMCP {
@@ -53,7 +53,7 @@ func (ev *evaluation) bestCase(filter ruleFilter, hosted bool) (d partialDecisio
 		ev.applyBestRule(&d, filter, hosted)
 	}
 	for g := range ev.policy.guards.matching(ev.call.Tool) {
-		if filter.includes(g) && g.when.mismatch(&ev.facts) == "" && ev.matchesEveryCall(g) {
+		if filter.includes(g) && g.when.failedBasicCondition(&ev.facts) == "" && ev.matchesEveryCall(g) {
 			verdict, reason := ev.offerVerdict(g)
 			all.tighten(verdict, g.source.ID, reason)
 		}
@@ -63,7 +63,7 @@ func (ev *evaluation) bestCase(filter ruleFilter, hosted bool) (d partialDecisio
 		ev.engine.checkPin(&all, &ev.facts)
 	}
 	switch {
-	// A guard's audit must not replace the default's here, because a gap is recognized by the rule name "default".
+	// If the default verdict is audit, keep its rule name, "default": that name marks the offer as a gap in the policy.
 	case all.verdict == lang.Deny || all.verdict == lang.Audit && d.verdict != lang.Audit:
 		d.tighten(all.verdict, all.rule, all.reason)
 	case all.verdict == lang.PendingApproval && hosted:
@@ -75,7 +75,7 @@ func (ev *evaluation) bestCase(filter ruleFilter, hosted bool) (d partialDecisio
 
 func (ev *evaluation) applyBestRule(d *partialDecision, filter ruleFilter, hosted bool) {
 	for rule := range ev.policy.rules.matching(ev.call.Tool) {
-		if !filter.includes(rule) || rule.when.mismatch(&ev.facts) != "" {
+		if !filter.includes(rule) || rule.when.failedBasicCondition(&ev.facts) != "" {
 			continue
 		}
 		verdict, reason := ev.offerVerdict(rule)

@@ -14,7 +14,7 @@ type contribution struct {
 	counter *counter
 	keys    []Key // one for each value of `by`
 	amount  lang.Amount
-	// doubtful says that the amount or the values of `by` could not be read. The rate then matches.
+	// doubtful says that the amount or the values of `by` could not be read. The rate then counts as exceeded.
 	doubtful bool
 }
 
@@ -26,12 +26,12 @@ var one, _ = lang.ParseAmount("1")
 func (ev *evaluation) newContribution(c *counter) contribution {
 	added := contribution{counter: c, amount: one}
 	if c.sum != nil {
-		// A missing amount may mean "all of it" to the tool.
+		// A missing amount is doubtful, because the tool may take it to mean "everything".
 		values, sure := c.sum.Lookup(&ev.subject)
 		added.amount, added.doubtful = sumAmounts(values)
 		added.doubtful = added.doubtful || !sure
 	}
-	groups := []string{""} // the group of all calls in which the server may find no value of `by`
+	groups := []string{""} // "" is the shared group for calls that may have no value for `by`
 	if c.by != nil {
 		values, sure := c.by.Lookup(&ev.subject)
 		if sure {
@@ -90,7 +90,7 @@ func (ev *evaluation) overCap(limit *lang.Cap, h History) bool {
 func (ev *evaluation) increments(h History) []Increment {
 	increments := ev.policy.spendIncrements(&ev.call, ev.cost)
 	for _, added := range ev.contributions {
-		if c := added.counter; !added.amount.IsZero() && ev.follows(c.after, h) {
+		if c := added.counter; !added.amount.IsZero() && ev.followsSequence(c.after, h) {
 			for _, key := range added.keys {
 				increments = append(increments, newIncrement(key, c.per, &ev.call, added.amount, c.retention))
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// redactor is what one or more sanitize rules replace.
+// redactor has the detectors and patterns whose matches one or more sanitize rules replace.
 type redactor struct {
 	detectors detect.Set
 	custom    []*regexp.Regexp
@@ -85,7 +85,7 @@ func (ev *evaluation) redactWith(rules []*rule) *redaction {
 		call.Args, call.Inputs = redacted.args, redacted.inputs
 		recheck := &evaluation{engine: ev.engine, policy: ev.policy, cost: ev.cost, isRedacted: true, validated: true}
 		ev.engine.gatherFacts(&recheck.facts, call)
-		recheck.collect()
+		recheck.collectMatches()
 		redacted.recheck = recheck
 	}
 	ev.redactions = append(ev.redactions, redacted)

@@ -22,11 +22,11 @@ type rule struct {
 	rate     *counter
 	redact   redactor
 
-	// certain is set for a rule that holds calls. Such a rule ends the search only if it matches without doubt.
+	// certain is set for a pending_approval rule. Unless it matches too, the later rules are still tested.
 	certain *certainHold
 }
 
-// certainHold is the conditions of a rule that holds calls, compiled as a permission so that doubt never matches.
+// certainHold is the conditions of a pending_approval rule, compiled as a permission: they fail when in doubt.
 type certainHold struct {
 	when     conditions
 	sequence *sequence
@@ -93,7 +93,6 @@ func checkRule(source *lang.Rule, permission bool) error {
 	return nil
 }
 
-// defaultReason returns the reason for a rule that has no `reason`.
 func defaultReason(r *lang.Rule) string {
 	switch {
 	case r.Cap != nil:

@@ -54,8 +54,8 @@ func (ev *evaluation) applyRules(d *partialDecision, h History, filter ruleFilte
 		}
 		d.unmatched = false
 		hit.apply(d, ev.call.Surface)
-		// A hold that matches only through doubt must not hide a later deny.
-		if hit.verdict != lang.PendingApproval || hit.isCertain && ev.follows(hit.certain.sequence, h) {
+		// A hold that matched only because of an ambiguous value must not hide a later deny, so the loop then goes on.
+		if hit.verdict != lang.PendingApproval || hit.isCertain && ev.followsSequence(hit.certain.sequence, h) {
 			return
 		}
 	}
@@ -72,7 +72,7 @@ func (p *policy) applyDefault(d *partialDecision) {
 
 // matchesHistory tests a rule's sequence, rate and cap.
 func (ev *evaluation) matchesHistory(r *rule, h History) bool {
-	return ev.follows(r.sequence, h) &&
+	return ev.followsSequence(r.sequence, h) &&
 		(r.rate == nil || ev.overRate(r, h)) &&
 		(r.source.Cap == nil || ev.overCap(r.source.Cap, h))
 }

@@ -61,7 +61,7 @@ type OIDC struct {
 type Approvals struct {
 	Wait          time.Duration
 	TTL           time.Duration
-	Keys          []string // the first is used for signing
+	Keys          []string // HMAC keys for approval receipts; the first signs, and all verify
 	Webhook       string
 	WebhookSecret string
 }

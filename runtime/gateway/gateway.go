@@ -28,11 +28,11 @@ import (
 
 // Init lets this program run MCP servers as child processes. Call it first in main, or in a test's TestMain.
 //
-// On Unix, a copy of the running program ends those servers if the gateway is killed.
-// In that copy, Init never returns. Otherwise it returns at once.
+// On Unix, the gateway starts a second copy of this program, which ends those servers if the gateway is killed. In that
+// copy, Init never returns. Otherwise it returns at once.
 func Init() { upstream.Init() }
 
-// Gateway is an open gateway. It serves once, and is then closed.
+// Gateway is made by [Open]. Call Serve or ServeStdio once, and then Close.
 type Gateway struct {
 	cfg       Config
 	store     *store.Store
@@ -55,7 +55,7 @@ type Gateway struct {
 	cancel     context.CancelFunc
 }
 
-// Open loads the policy and opens the state. It contacts no server yet.
+// Open loads the policy and opens the state store. It contacts no server yet.
 func Open(ctx context.Context, cfg Config) (*Gateway, error) {
 	g := &Gateway{cfg: cfg}
 	g.ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -122,7 +122,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	return nil
 }
 
-// engine returns the current engine. It comes from the catalog, so that a reload changes both at once.
+// engine returns the current engine. The proxy's catalog holds it, so a reload swaps engine and catalog together.
 func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
 
 func (g *Gateway) servers() []catalog.ServerStatus { return g.proxy.Catalog().Status() }

@@ -39,8 +39,8 @@ func (l *limiter) usage(caller string) *usage {
 	return u.(*usage)
 }
 
-// retryAfter counts a request. It returns 0 if that is within the rate limit, and otherwise the seconds to wait. While
-// the store is down it uses a local limit, so that the enforcer can deny the call in a form that its client can read.
+// retryAfter counts a request, and returns 0 if it is within the rate limit, or else the seconds to wait. While the
+// store is down, a local limit applies, so that calls still reach the enforcer and get a denial that clients can read.
 func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 	if l.perMinute == 0 {
 		return 0
@@ -58,7 +58,7 @@ func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 
 const overRateLimit = "this caller is over the gateway's rate limit; try again in %d s"
 
-// limit applies both limits. That on open requests keeps one caller's streams from taking every connection.
+// limit applies both limits. The limit on open requests keeps one caller's streams from taking every connection.
 func (l *limiter) limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller := auth.From(r.Context()).Caller

@@ -52,7 +52,7 @@ func (g *Gateway) loadPolicy() (*engine.Engine, error) {
 func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) error {
 	callers, anonymous, err := g.callersOf(e.Document())
 	if errors.Is(err, errExposed) {
-		// Refusing the policy would keep the key that it revokes.
+		// The new policy revokes the last agent key. Load it anyway, since refusing it would leave that key valid.
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes admit nobody")
 	} else if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	if anonymous && cause != "start" && !g.gate.AllowsAnonymous() {
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes now need no key; to revoke the last key, replace it")
 	}
-	// The gate orders the swap. Otherwise a new caller could get the old default policy, or a revoked caller the new one.
+	// The engine is swapped after old keys are revoked and before new ones work, so that no caller gets the wrong policy.
 	g.gate.SetCallers(callers, anonymous, func() { g.proxy.Reload(e) })
 	attrs := []any{"bundle", e.Digest(), "cause", cause}
 	if cause != "start" {
@@ -95,7 +95,7 @@ func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymou
 // links that Kubernetes swaps. The files must be the same at two polls in a row, so that none is read half written.
 func (g *Gateway) watch() {
 	var previous snapshot
-	var storeWasDown bool // the last reload failed for that reason, so it is retried when the store is back
+	var storeWasDown bool // the last reload failed on a store outage, so it is retried when the store is back
 	ticks := time.Tick(250 * time.Millisecond)
 	for {
 		select {

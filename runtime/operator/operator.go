@@ -62,16 +62,16 @@ const (
 	Used           = approvals.Used
 )
 
-// DefaultApprover is the name of whoever has the state or the operator token.
+// DefaultApprover is the name recorded for a person who has direct access to the store, or has the operator token.
 const DefaultApprover = auth.Operator
 
-// Queue is the approvals in a state.
+// Queue lists and decides approvals directly in a store, without a running gateway.
 type Queue struct {
 	service *approval.Service
 	by      string
 }
 
-// NewQueue returns the queue in a state. Decisions are recorded under the name by.
+// NewQueue returns the store's queue. The last argument is the approver's name, which is recorded with each decision.
 func NewQueue(ctx context.Context, st *store.Store, by string) (Queue, error) {
 	service, err := approval.New(ctx, st, approval.Options{})
 	return Queue{service, by}, err

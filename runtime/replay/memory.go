@@ -16,7 +16,7 @@ type memoryHistory struct {
 	lastPosition engine.Position
 }
 
-// storedIncrement is one increment of a counter. No field is ever less than that of the increment before it.
+// storedIncrement is one increment of a counter. In a counter's list no field decreases, which allows binary search.
 type storedIncrement struct {
 	at       time.Time
 	position engine.Position

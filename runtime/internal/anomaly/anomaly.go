@@ -94,14 +94,14 @@ func Find(ctx context.Context, st *store.Store, now time.Time, window time.Durat
 	return report, nil
 }
 
-// isLearning reports whether the caller had less than a week of history at a time.
+// isLearning reports whether the caller had less than a week of history at the given time.
 func isLearning(activity analytics.Activity, caller string, at time.Time) bool {
 	first, seen := activity.FirstSeen[caller]
 	return !seen || at.Sub(first.Truncate(time.Hour)) < week
 }
 
-// retryLoops finds calls that were repeated many times. Calls that pass may be polling, so they count as a loop only
-// if there are more of them and they come faster.
+// retryLoops finds calls that were repeated many times. Allowed calls may be ordinary polling, so they need more
+// repeats than refused calls do, and at short intervals.
 func retryLoops(activity analytics.Activity) (found []Anomaly) {
 	const minRefused, minCalls, pollEvery = 10, 20, 5 * time.Second
 	for _, s := range activity.Streaks {

@@ -18,7 +18,7 @@ var baselineLags = []time.Duration{
 	2*week - time.Hour, 2 * week, 2*week + time.Hour,
 }
 
-// baselineSpans returns the hours of a window and of its baselines, without overlap.
+// baselineSpans returns the time ranges to query, without overlap: the window, and the hours of its baselines.
 func baselineSpans(since, now time.Time) (spans [][2]time.Time) {
 	start, end := since.Truncate(time.Hour), now.Truncate(time.Hour).Add(time.Hour)
 	for _, lag := range []time.Duration{2 * week, week, 0} {
@@ -62,12 +62,12 @@ func spikes(activity analytics.Activity, since, now time.Time) (found []Anomaly)
 		}
 		a := Anomaly{Time: hour, Caller: s.caller, Tool: s.tool}
 		if s.all && isSpike(u.cents, baseline.cents, minExtraCents) {
-			found = append(found, a.spike(BurnSpike, "cents", u.cents, baseline.cents))
+			found = append(found, a.asSpike(BurnSpike, "cents", u.cents, baseline.cents))
 		}
 		if !isSpike(u.calls, baseline.calls, minExtraCalls) {
 			continue
 		}
-		a = a.spike(RateSpike, "calls", u.calls, baseline.calls)
+		a = a.asSpike(RateSpike, "calls", u.calls, baseline.calls)
 		if s.all {
 			overall = append(overall, a)
 		} else {
@@ -88,7 +88,7 @@ func isSpike(observed, baseline, minExtra float64) bool {
 	return observed >= spikeFactor*baseline && observed >= baseline+minExtra
 }
 
-func (a Anomaly) spike(kind Kind, unit string, observed, baseline float64) Anomaly {
+func (a Anomaly) asSpike(kind Kind, unit string, observed, baseline float64) Anomaly {
 	a.Kind, a.Observed, a.Baseline = kind, math.Round(observed), math.Round(baseline)
 	a.Message = fmt.Sprintf("%.0f %s in an hour; this time of the week has had at most %.0f", a.Observed, unit, a.Baseline)
 	return a

@@ -26,7 +26,7 @@ type API struct {
 	Store     *store.Store
 	Enforcer  *enforce.Enforcer
 	Approvals *approval.Service
-	Engine    func() *engine.Engine // the one in force
+	Engine    func() *engine.Engine // returns the current engine
 	Servers   func() []catalog.ServerStatus
 	Log       *slog.Logger
 
@@ -37,7 +37,7 @@ type API struct {
 	MaxBodyBytes int
 	Limits       jsonval.Limits
 
-	simulating chan struct{} // a semaphore, so that simulations leave the machine to tool calls
+	simulating chan struct{} // a semaphore: one simulation at a time, so that tool calls are not starved of CPU
 }
 
 // Route is a pattern of http.ServeMux, with the roles that may use it.

@@ -29,7 +29,7 @@ func (a *API) listApprovals(r *http.Request) ([]approvals.Approval, error) {
 	return a.Approvals.Query(r.Context(), a.Engine(), query.Get("state"), args == "true")
 }
 
-// getApproval shows a developer the whole approval, and its caller a summary. Other agents cannot tell that it exists.
+// getApproval shows developers the whole approval, and the agent that made the call a summary. Other agents get 404.
 func (a *API) getApproval(w http.ResponseWriter, r *http.Request) {
 	id := auth.From(r.Context())
 	held, err := a.Approvals.Get(r.Context(), a.Engine(), r.PathValue("id"))
@@ -61,7 +61,7 @@ func (a *API) decide(approve bool) handler[approvals.Approval] {
 }
 
 func (a *API) issue(r *http.Request) (approvals.Approval, error) {
-	body, err := a.readObject(r, callFieldsAnd("ttl")...)
+	body, err := a.readObject(r, callFieldsWith("ttl")...)
 	if err != nil {
 		return approvals.Approval{}, err
 	}

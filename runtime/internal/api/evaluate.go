@@ -79,7 +79,7 @@ type dryRunResult struct {
 
 // dryRun decides a call with no history, so that it tells a member nothing of what agents did.
 func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
-	body, err := a.readObject(r, callFieldsAnd("policy")...)
+	body, err := a.readObject(r, callFieldsWith("policy")...)
 	if err != nil {
 		return dryRunResult{}, err
 	}

@@ -40,7 +40,7 @@ func (a *API) readObject(r *http.Request, known ...string) (*jsonval.Value, erro
 	return body, checkFields(body, known)
 }
 
-// checkFields refuses unknown fields. If `arguments` for `args` were ignored, the call would be decided without them.
+// checkFields refuses unknown fields. Otherwise a misspelled `args` would get the call decided without its arguments.
 func checkFields(object *jsonval.Value, known []string) error {
 	if object.Kind() != jsonval.Object {
 		return badRequestf("send a JSON object; its fields are %s", strings.Join(known, ", "))
@@ -63,7 +63,7 @@ func unknownError(what, name string, known []string) error {
 
 var callFields = []string{"tool", "args", "surface", "skill", "destination", "caller", "run", "cost_cents", "at"}
 
-func callFieldsAnd(more ...string) []string { return slices.Concat(callFields, more) }
+func callFieldsWith(more ...string) []string { return slices.Concat(callFields, more) }
 
 // parseCall reads an object whose fields have been checked. It ignores the time that the sender gives.
 func parseCall(object *jsonval.Value) (lang.Call, error) {
@@ -94,7 +94,7 @@ func parseDuration(name, text string) (lang.Duration, error) {
 	return d, nil
 }
 
-// readQuery refuses a query that cannot be read whole: a dropped filter would widen the answer.
+// readQuery parses the URL's query. It refuses a malformed one, since skipping a filter would return too many results.
 func readQuery(r *http.Request) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {

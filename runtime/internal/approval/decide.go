@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// The limits, in characters, on a decision's note and on the name of who made it.
+// The maximum lengths, in characters, of a decision's Note and By.
 const (
 	maxNote = 1000
 	maxBy   = 200
@@ -50,7 +50,7 @@ func (d Decision) check(a approvals.Approval) error {
 	return nil
 }
 
-// Decide approves or rejects a pending approval. The first decision stands. An approved one comes back with a receipt.
+// Decide approves or rejects a pending approval. Only the first decision counts. If approved, the result has a Receipt.
 func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Decision) (a approvals.Approval, err error) {
 	span := telemetry.StartApproval(ctx, telemetry.Decide)
 	defer func() { span.End(spanOutcome(a, err)) }()

@@ -16,8 +16,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
-// Identify returns the key that two calls share if they have the same caller, tool, canonical arguments and reported
-// destination. It also returns a keyed hash of the arguments.
+// Identify returns a key for the call, and a keyed hash of its arguments. Two calls get the same key if they have the
+// same caller, tool, canonical arguments and reported destination.
 func (s *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	canonical := []byte("{}")
 	if call.Args.Kind() > jsonval.Null {

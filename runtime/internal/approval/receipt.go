@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
-// A receipt is mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the caller and the call.
+// A receipt is a signed proof of approval: mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the caller and the call.
 const receiptVersion = "mcpfw1"
 
 const minKeyBytes = 32
@@ -55,7 +55,7 @@ func (k signingKey) receipt(id string, callKey store.Lock, expires int64) string
 	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, append([]byte(text), callKey[:]...)))
 }
 
-// Verify checks that a receipt is for this call, and returns its approval's ID. The approval may be used or expired.
+// Verify checks that a receipt is for this call, and returns its approval's ID. It does not check the approval's state.
 func (s *Service) Verify(receipt string, callKey store.Lock) (id string, err error) {
 	parts := strings.SplitN(receipt, ".", 6)
 	if len(parts) != 5 || parts[0] != receiptVersion {
@@ -66,7 +66,7 @@ func (s *Service) Verify(receipt string, callKey store.Lock) (id string, err err
 	if i < 0 {
 		return "", errors.New("the receipt was signed with a key that is unknown or retired")
 	}
-	expires, _ := strconv.ParseInt(parts[3], 10, 64) // another spelling fails the comparison
+	expires, _ := strconv.ParseInt(parts[3], 10, 64) // a malformed number fails the comparison below
 	if !hmac.Equal([]byte(receipt), []byte(s.keys[i].receipt(parts[2], callKey, expires))) {
 		return "", errors.New("the receipt is for another call or caller, or was altered")
 	}

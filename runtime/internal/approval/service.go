@@ -22,7 +22,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 )
 
-// How long an approval lasts.
+// DefaultTTL and MaxTTL are for an approval once it is given. PendingTTL is how long a held call can await a decision.
 const (
 	DefaultTTL = 5 * time.Minute
 	MaxTTL     = 15 * time.Minute
@@ -30,11 +30,11 @@ const (
 )
 
 type Options struct {
-	Keys          []string      // verify receipts, and the first signs them; default: a key from the store
+	Keys          []string      // HMAC keys for receipts; the first signs, and all verify; default: a key from the store
 	TTL           time.Duration // default: DefaultTTL
 	WebhookURL    string
-	WebhookSecret string // signs announcements and checks callbacks
-	PublicURL     string // the gateway's, for the callback's address in announcements
+	WebhookSecret string // signs messages to the webhook, and verifies callbacks
+	PublicURL     string // the gateway's URL, from which the webhook's callback_url is built
 	Log           *slog.Logger
 }
 
@@ -70,10 +70,10 @@ func checkTTL(ttl time.Duration) error {
 	return nil
 }
 
-// TTL returns how long an approval lasts.
+// TTL returns how long an approval stays valid once it is given.
 func (s *Service) TTL() time.Duration { return s.ttl }
 
-// List returns the approvals in a state (default: pending), or "all". The engine, if not nil, sets RuleChanged.
+// List returns the approvals in a state (default: pending), or "all". It sets RuleChanged as [Service.Get] does.
 func (s *Service) List(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
 	return s.Query(ctx, e, state, true)
 }
@@ -98,7 +98,7 @@ func (s *Service) Query(ctx context.Context, e *engine.Engine, state string, arg
 	return append([]approvals.Approval{}, list...), err
 }
 
-// Get returns one approval. The engine, if not nil, sets RuleChanged.
+// Get returns one approval. It sets RuleChanged by comparing with e or, if e is nil, with the last loaded bundle.
 func (s *Service) Get(ctx context.Context, e *engine.Engine, id string) (approvals.Approval, error) {
 	a, err := s.store.Approvals.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {

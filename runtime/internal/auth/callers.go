@@ -129,7 +129,7 @@ func (c *Callers) byClaims(claims *jsonval.Value, access Access) (Identity, *ref
 	return Identity{}, forbidden("the token fits more than one caller; narrow their claims in the policy")
 }
 
-// scopesFor finds the first caller that may use the route and that the token matches but for scopes, and returns those.
+// scopesFor returns the scopes that the token needs in order to match a caller who may use the route.
 func (c *Callers) scopesFor(claims *jsonval.Value, access Access) (scopes []string) {
 	for _, caller := range c.claimsCallers {
 		rest := claimsCaller{want: maps.Clone(caller.want)}

@@ -82,14 +82,14 @@ type Access struct {
 
 func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, id.Has) }
 
-// forPeople reports whether a member or a developer can use the route.
-func (a Access) forPeople() bool { return a.admits(Identity{Role: Developer}) }
+// admitsPeople reports whether a member or a developer can use the route.
+func (a Access) admitsPeople() bool { return a.admits(Identity{Role: Developer}) }
 
 // A refusal is the HTTP error for a request that the gate does not admit.
 type refusal struct {
 	status  int
 	message string
-	scopes  []string // with which the token would be admitted
+	scopes  []string // the OAuth scopes that the token needs
 }
 
 func unauthorized(message string) *refusal {
@@ -107,7 +107,7 @@ var (
 	errBadKey = unauthorized("the key is not one of the loaded policy's callers")
 )
 
-// Require passes the requests that access admits to next, with their [Identity] in the context and no credentials.
+// Require is middleware that checks a request against access. It puts the [Identity] in the context, and strips keys.
 func (g *Gate) Require(access Access, refuse reply.Refuser, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		state := g.state.Load()
@@ -134,7 +134,7 @@ func (g *Gate) Require(access Access, refuse reply.Refuser, next http.Handler) h
 
 func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (credential, *refusal) {
 	id, refused := g.identify(r, access, state.callers)
-	person := access.forPeople() && (r.Header.Get("X-Operator-Token") != "" || r.Header.Get(csrfHeader) != "")
+	person := access.admitsPeople() && (r.Header.Get("X-Operator-Token") != "" || r.Header.Get(csrfHeader) != "")
 	switch {
 	case refused == nil && access.admits(id.Identity):
 		return id, nil
@@ -152,7 +152,7 @@ func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (crede
 	if len(r.Header["Authorization"]) > 1 || len(r.Header["X-Api-Key"]) > 1 || len(r.Header["X-Operator-Token"]) > 1 {
 		return credential{}, unauthorized("the request repeats a key's header; send one key")
 	}
-	if key := r.Header.Get("X-Operator-Token"); key != "" && access.forPeople() {
+	if key := r.Header.Get("X-Operator-Token"); key != "" && access.admitsPeople() {
 		holder, ok := callers.byKey(key)
 		switch {
 		case !ok:
@@ -162,7 +162,7 @@ func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (crede
 		}
 		return holder, nil
 	}
-	if r.Header.Get(csrfHeader) != "" && access.forPeople() {
+	if r.Header.Get(csrfHeader) != "" && access.admitsPeople() {
 		return g.bySession(r, callers)
 	}
 	key := bearerToken(r)

@@ -62,7 +62,7 @@ func (s *keySet) VerifySignature(ctx context.Context, token string) ([]byte, err
 		return nil, err
 	}
 	id := signed.Signatures[0].Header.KeyID
-	for _, maxAge := range [...]time.Duration{keysMaxAge, 0} { // the second try finds a new key
+	for _, maxAge := range [...]time.Duration{keysMaxAge, 0} { // try the cached keys, then fetch in case of a new key
 		for _, key := range s.get(ctx, maxAge) {
 			if id != "" && key.KeyID != id {
 				continue

@@ -20,8 +20,8 @@ type resourceMetadata struct {
 
 func IsMCP(path string) bool { return path == "/mcp" || strings.HasPrefix(path, "/mcp/") }
 
-// ServeMetadata tells a client where to get a token. Clients compare
-// `resource` with the URL that they called, so it follows the request's path.
+// ServeMetadata tells a client where to get a token. Clients compare `resource` with the URL that they called, so
+// `resource` is built from the request's path.
 func (g *Gate) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 	path := strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath)
 	if g.Issuer == nil || path != "" && !IsMCP(path) {

@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// Every request of a console session needs both a cookie and a CSRF token. Scripts cannot read the cookie. The page
-// keeps the token and sends it as a header, so no other site can forge a request. The token also makes the cookie
-// useless to a server on another port of the same host, to which browsers send it too.
+// Every request of a console session needs both a cookie, which scripts cannot read, and a CSRF token. The page sends
+// the token as a header, so no other site can forge a request. Browsers also send the cookie to other ports of the same
+// host, but a server there cannot use it without the token.
 const (
 	cookieName      = "mcpfw_session"
 	csrfHeader      = "X-Csrf-Token"
@@ -35,7 +35,7 @@ var (
 
 // SignIn sets a session's cookie for the holder of key, and returns the CSRF token.
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
-	// A header's key is trimmed too. An empty key is refused, as a policy may hold the hash of an unset variable.
+	// Trim the key, as for one in a header. Refuse an empty key: a policy may hold the hash of "" by mistake.
 	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
 	if !ok || key == "" {
@@ -50,8 +50,8 @@ func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Ident
 	return holder.Identity, name + "." + g.sessionMAC(sessionID, holder), nil
 }
 
-// SignOut has the browser drop the cookie, and ends the session for any copy of it.
-// It is not rate limited, or whoever had a copy could keep the session from ending.
+// SignOut deletes the browser's cookie, and revokes the session so that a stolen cookie stops working too. It is not
+// rate limited, because a thief could then use up the limit to block the sign-out.
 func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) error {
 	g.setCookie(w, r, "", -1)
 	s, ok := g.session(r, g.state.Load().callers)
@@ -104,7 +104,7 @@ type session struct {
 	expires   time.Time
 }
 
-// session checks the cookie and the CSRF token. It does not use the store, so forged requests put no load on that.
+// session checks the cookie and the CSRF token without the store, so that forged requests cause no database load.
 func (g *Gate) session(r *http.Request, callers *Callers) (session, bool) {
 	cookie, err := r.Cookie(cookieName)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 //go:embed web
 var files embed.FS
 
-// contentPolicy requires Trusted Types and allows no policy for them, so the browser turns no string into markup.
+// contentPolicy is the CSP. Its Trusted Types settings stop scripts from turning any string into HTML.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 

@@ -19,8 +19,8 @@ import (
 // ruleStore is the rule that a decision names when the store, not a rule, denied the call.
 const ruleStore = "store"
 
-// An attempt is one decision on one call. It starts with begin, outside any lock. In a transaction, evaluate then only
-// reads, and requestApproval and record write. After the commit, end returns the result.
+// An attempt is one decision on one call. [Enforcer.begin] creates it outside any lock. Then [attempt.evaluate],
+// [attempt.requestApproval] and [attempt.record] run in one transaction, and [attempt.end] returns the result.
 type attempt struct {
 	enforcer *Enforcer
 	engine   *engine.Engine
@@ -40,7 +40,7 @@ type attempt struct {
 	outcome      engine.Outcome
 	refusal      Refusal
 	grant        grant
-	isRepeat     bool                // the call has passed before, and grant is from that time
+	isRepeat     bool                // the call passed before, and redeems the grant that it got then
 	grantNote    *notes.Note         // where that grant is stored
 	approval     *approvals.Approval // the stored approval of a call that the engine holds
 	expiredID    string              // of an earlier approval that has expired

@@ -18,7 +18,7 @@ import (
 // ErrResponseGone says that a held response was delivered to another request, or has expired.
 var ErrResponseGone = errors.New("the held response is gone")
 
-// ModelResponse is a model's response, which is delivered whole or held whole.
+// ModelResponse is an LLM's response. If any tool call in it is held for approval, the whole response is held.
 type ModelResponse struct {
 	Key    string // identifies the request that it answers
 	Body   []byte
@@ -61,7 +61,7 @@ func (en *Enforcer) DecideBatch(
 	if again, err := en.decideAll(ctx, en.options.Engine(), reqs, res); err == nil {
 		return again, nil
 	}
-	return results, nil // Another request has taken the response, so for this one it stays held.
+	return results, nil // Another request has delivered the response, so this one still reports the hold.
 }
 
 func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Request, res ModelResponse) ([]Result, error) {

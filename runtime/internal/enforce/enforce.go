@@ -1,5 +1,5 @@
-// Package enforce is the one entry for every route: it decides a call, waits for its approval, and inspects its output.
-// A decision's counters, approval and audit event are written in one transaction.
+// Package enforce applies the policy for every route: it decides a call, waits for its approval, and inspects its
+// output. A decision's counters, approval and audit event are written in one transaction.
 //
 // Start at [Enforcer.Decide] and [Enforcer.Inspect]. The steps of one decision are in attempt.go.
 package enforce
@@ -22,7 +22,7 @@ import (
 
 type Options struct {
 	ApprovalWait time.Duration         // how long a held call waits for a person; with zero, it does not wait
-	Engine       func() *engine.Engine // the engine in force, which decides a call again after its wait
+	Engine       func() *engine.Engine // returns the current engine, to decide a call again after its wait
 	RecordArgs   bool                  // put each call's arguments, with secrets masked, in the audit log
 	Log          *slog.Logger
 }
@@ -47,7 +47,7 @@ func New(st *store.Store, service *approval.Service, options Options) *Enforcer 
 // Route is the way by which a call came in.
 type Route uint8
 
-// A call that passes on RouteEvaluate or RouteRelay gets a grant, which the same call can redeem once on RouteMCP.
+// A call that passes on RouteEvaluate or RouteRelay may then arrive on RouteMCP. A [grant] avoids counting it twice.
 const (
 	RouteMCP Route = iota
 	RouteEvaluate
@@ -62,7 +62,7 @@ type Request struct {
 	Conversation string
 	Model        string
 	Receipt      string
-	RequestState *jsonval.Value // like Call.Inputs, it claims that this is a follow-up request to an earlier call
+	RequestState *jsonval.Value // MCP's requestState; if it or Call.Inputs is set, this is a follow-up request
 
 	// OnWait, if set, lets a route send progress or a keep-alive while the call waits for approval. It is called
 	// after one second and then every ten, on the goroutine that called Decide. An error ends the wait.
@@ -70,7 +70,7 @@ type Request struct {
 	// EndWait lists further contexts that end the wait for approval, but do not cancel a decision.
 	EndWait []context.Context
 
-	runningGrant *grant // set by DecideInput
+	runningCallGrant *grant // set by DecideInput
 }
 
 func NewRequestID() string { return audit.NewRequestID(time.Now()) }
@@ -94,8 +94,8 @@ func (r Request) event(kind audit.Kind) audit.Event {
 	}
 }
 
-// Decide decides a call by e. If the call is held, Decide waits for a person, and then decides it again by the engine
-// in force. When it returns, the call's event is committed, or the call is denied because that failed.
+// Decide decides a call with engine e. If the call is held, Decide waits for a person, and then decides again with the
+// current engine. When it returns, the call's audit event is committed, or the call is denied because that failed.
 func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
 	r := en.decideOnce(ctx, e, req)
 	if !r.isHeld() || en.options.ApprovalWait <= 0 {
@@ -118,7 +118,7 @@ func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) R
 
 func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Request) Result {
 	a := en.begin(ctx, e, req)
-	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) { // only its event needs the store
+	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) { // no transaction is needed
 		a.setOutcome(a.withoutHistory)
 		return a.end(en.store.Audit.Append(ctx, a.event()))
 	}
@@ -131,7 +131,7 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 	}))
 }
 
-// RecordDecision records a decision that the caller has made, such as one on a method or on an offered tool.
+// RecordDecision adds a decision that was made elsewhere to the audit log, such as one on a method or an offered tool.
 func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
 	a := en.newAttempt(ctx, e, req)
 	a.setOutcome(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
@@ -144,8 +144,8 @@ type Plan struct {
 	Steps   []lang.Decision `json:"steps"`
 }
 
-// Plan decides calls in order, after the stored history, and changes nothing. A held step counts as approved for the
-// steps after it. Plans run one at a time, since each occupies one of the store's few read connections.
+// Plan is a dry run: it decides calls in order, on top of the stored history, and writes nothing. Later steps assume
+// that a held one was approved. Plans run one at a time, since each takes one of the store's few read connections.
 func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
 	select {
 	case en.planning <- struct{}{}:

@@ -18,8 +18,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// A grant says how a call that passed was counted and approved, so that neither happens twice when the same call comes
-// again: on /mcp after /v1/evaluate or the relay, or as a follow-up request.
+// A grant records how a passing call was counted and approved. If the same call arrives again (on /mcp after the relay
+// or /v1/evaluate, or as a follow-up request), it redeems the grant, and is not counted or held a second time.
 type grant struct {
 	Increments    []storedIncrement `json:"marks,omitempty"`
 	ApprovalID    string            `json:"approval,omitempty"`
@@ -34,7 +34,7 @@ func (g grant) note(caller string, key store.Lock, expires time.Time) (notes.Not
 	return notes.Note{Owner: caller, Kind: notes.KindGrant, Key: unique, Value: value, Expires: expires}, err
 }
 
-// followUpKey returns the key of a follow-up request's grant. An absent state differs from any that a client can send.
+// followUpKey returns the key of a follow-up request's grant. A nil state gets a key that no sent state can produce.
 func followUpKey(callKey store.Lock, state *jsonval.Value) store.Lock {
 	if state == nil {
 		return approval.DeriveKey(callKey, "round")
@@ -42,8 +42,8 @@ func followUpKey(callKey store.Lock, state *jsonval.Value) store.Lock {
 	return approval.DeriveKey(callKey, "round", string(state.Canonical()))
 }
 
-// redactedKey identifies the call after redaction. A grant has this key, because the tool gets the redacted arguments
-// whether the agent goes on with those or with the original ones.
+// redactedKey identifies the call by its redacted arguments. Grants are stored under this key, so that the agent can
+// repeat the call with either the original or the redacted arguments.
 func (a *attempt) redactedKey(out engine.Outcome) store.Lock {
 	if out.Args == nil {
 		return a.callKey
@@ -62,9 +62,9 @@ func (a *attempt) grantMatters(out engine.Outcome) bool {
 	return !out.Verdict.Passes() || len(out.Increments) > 0 || !out.CostCents.IsZero() || a.isFollowUp()
 }
 
-// redeemGrant looks for a grant for the call. If there is one, it decides the call again without its own increments.
+// redeemGrant looks for the call's grant. If there is one, it decides again, leaving the call itself out of history.
 func (a *attempt) redeemGrant(tx *store.Tx) {
-	g, stored := a.req.runningGrant, (*notes.Note)(nil)
+	g, stored := a.req.runningCallGrant, (*notes.Note)(nil)
 	if g == nil {
 		note, ok := tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, hex.EncodeToString(a.grantKey[:]))
 		if !ok {
@@ -76,7 +76,7 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 		}
 	}
 	out := a.match.Decide(&historyOverlay{base: tx.Counters, removed: g.Increments})
-	// The grant's key came from the redaction without history. If history changes the redaction, this is another call.
+	// The grant was looked up by the arguments as redacted without history. Ignore it if history redacts them otherwise.
 	redacted := a.withoutHistory.Args
 	if stored == nil || a.isFollowUp() || redacted == nil || out.Verdict == lang.Deny || out.Args.Equal(redacted) {
 		a.grant, a.grantNote, a.isRepeat = *g, stored, true
@@ -117,13 +117,13 @@ func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *
 // not wait for approval, and stores no grant that a new run of the tool could redeem.
 func (en *Enforcer) DecideInput(ctx context.Context, e *engine.Engine, running Result, inputs *jsonval.Value) Result {
 	req := running.Request
-	req.Call.Inputs, req.RequestState, req.runningGrant = inputs, nil, &running.grant
+	req.Call.Inputs, req.RequestState, req.runningCallGrant = inputs, nil, &running.grant
 	return en.decideOnce(ctx, e, req)
 }
 
-// uncountedIncrements returns what the call adds beyond its grant: for a rule on another surface, or for an amount in
-// its inputs. A grant must not hide when its call ran. So an increment that has left its window is made again, and one
-// that is out of order in a sequence is made again with an amount of zero.
+// uncountedIncrements returns the increments that the call's grant has not counted yet, as for a rule on another
+// surface or an amount in new inputs. History must also show that the call runs now. So an increment that has left its
+// window is repeated, and one that is [engine.Match.IsOutOfOrder] is repeated with an amount of zero.
 func (a *attempt) uncountedIncrements(h engine.History) (uncounted []engine.Increment) {
 	if len(a.grant.Increments) == 0 {
 		return a.outcome.Increments

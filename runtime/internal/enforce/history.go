@@ -60,7 +60,7 @@ func (h *historyOverlay) Latest(key engine.Key, since time.Time, before engine.P
 			}
 		}
 	}
-	// Go back one further for each removed increment on the way, until no more turn up.
+	// The base history still has the removed increments, so raise n by those in range, until no more come into range.
 	for skipped := 0; ; {
 		position, found := h.base.Latest(key, since, before, n+skipped)
 		onTheWay := 0

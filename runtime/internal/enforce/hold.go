@@ -38,7 +38,7 @@ func (a *attempt) checkApproval(tx *store.Tx) {
 	}
 }
 
-// grantCoversHold reports whether the approval that the call passed with before still covers it.
+// grantCoversHold reports whether the earlier approval in the call's grant also releases the present hold.
 func (a *attempt) grantCoversHold() bool {
 	return a.grant.ApprovalID != "" && engine.MayApprove(a.grant.ApprovedBy, a.outcome.Approvers) &&
 		(!a.isFollowUp() || a.match.CoversFollowUp(a.grant.ApprovedRules, a.outcome))
@@ -75,8 +75,8 @@ func (a *attempt) release(approvalID, by string) {
 	a.refusal, a.outcome.ApprovalID = NotRefused, approvalID
 }
 
-// requestApproval gives a call that is still held a pending approval: the one that it has, or a new one. If the call is
-// part of a model's response, responseKey identifies that response.
+// requestApproval makes sure that a held call has a pending approval, and creates one if needed. If the call is part of
+// a model's response, responseKey identifies that response.
 func (a *attempt) requestApproval(tx *store.Tx, responseKey string) {
 	if a.refusal != Held {
 		return

@@ -25,8 +25,8 @@ type Output struct {
 	DedupKey     string // identifies an output that is sent repeatedly, so that it is recorded only once a day
 }
 
-// Inspect says what to deliver. Its findings, and the increments for a flagged output, are committed when it returns.
-// If that commit fails, it blocks the output.
+// Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged
+// output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	span := telemetry.StartInspection(ctx)
 	in := e.Inspect(o.Request.Call, o.Message)

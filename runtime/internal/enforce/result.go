@@ -18,12 +18,12 @@ type Refusal uint8
 const (
 	NotRefused Refusal = iota
 	Denied
-	NotPinned // or drifted
+	NotPinned // the tool has no pin, or its definition differs from the pin
 	InvalidArgs
 	Held
 	InvalidReceipt // used, expired, forged or for another call
 	Rejected       // by a person
-	Expired        // the approval that the call waited for
+	Expired        // the approval expired while the call waited
 	StoreUnavailable
 )
 

@@ -76,8 +76,8 @@ func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	return c.item.WithPath(args, c.path...)
 }
 
-// editItems returns the items that replace some calls, and how many of the calls pass. The refusals come first, because
-// providers allow nothing between a call and its result.
+// editItems returns a refusal for each refused call, then the calls that pass, and their count. Passing calls go last,
+// since their results must follow them directly.
 func editItems(calls []Call, edits []Edit, refusal func(Call, string) *jsonval.Value) ([]*jsonval.Value, int) {
 	var refusals, passing []*jsonval.Value
 	for i, c := range calls {

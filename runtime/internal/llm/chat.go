@@ -31,7 +31,7 @@ func (Chat) Offers(request *jsonval.Value) (offers []Offer, err error) {
 // functionCall is the deprecated form of a call, from before tool_calls. A message has at most one.
 const functionCall = "function_call"
 
-func chatCall(item *jsonval.Value) Call {
+func parseChatCall(item *jsonval.Value) Call {
 	c := Call{ID: item.Get("id").Text(), Kind: cmp.Or(typeOf(item), "function"), item: item}
 	c.path = []string{"function", "arguments"}
 	other := "custom"
@@ -47,7 +47,7 @@ func chatCall(item *jsonval.Value) Call {
 
 func messageCalls(message *jsonval.Value) (calls []Call) {
 	for _, m := range message.Get("tool_calls").Children() {
-		calls = append(calls, chatCall(m.Value))
+		calls = append(calls, parseChatCall(m.Value))
 	}
 	if item := message.Get(functionCall); present(item) {
 		tool := toolName(item.Get("name").Text())

@@ -12,7 +12,7 @@ type chatStream struct {
 	StreamState
 	choices  map[int64]*chatChoice
 	numCalls int
-	envelope *jsonval.Value // a chunk of the provider's, as the template for those that Finish writes
+	envelope *jsonval.Value // a chunk from the provider, used as the template for the chunks that Finish writes
 }
 
 type chatChoice struct {
@@ -194,7 +194,7 @@ type partialCall struct {
 	args []byte
 }
 
-// maxMembers bounds the members of a call, since each fragment copies them.
+// maxMembers limits the JSON members of a streamed call, since adding each fragment copies them all.
 const maxMembers = 64
 
 var argsKeys = map[string]string{"function": "arguments", "custom": "input"}

@@ -27,11 +27,11 @@ type API interface {
 	Usage(usage *jsonval.Value) Usage
 	// ErrorEvent returns the event that ends a stream with an error object.
 	ErrorEvent(errorObject *jsonval.Value) Event
-	// TurnIDs returns the ID of the response that a request continues, and the ID by which a later request will
-	// continue this one. Either is "" if there is none.
+	// TurnIDs is for conversations that the provider stores. It returns the ID of the earlier response that the request
+	// continues, and the ID that a later request will use to continue this one. Either is "" if there is none.
 	TurnIDs(request *jsonval.Value, responseID string) (previous, next string)
-	// AddRefusals adds to a request a result for each refused call of the response that it continues. A history that
-	// the provider stores contains those calls, which the agent never saw, and the provider requires a result for each.
+	// AddRefusals adds a tool result to the request for each call that was refused in the previous response. The agent
+	// never saw those calls, but a provider that stores the conversation has them, and requires a result for each.
 	AddRefusals(request *jsonval.Value, refused []PastCall) *jsonval.Value
 }
 
@@ -119,9 +119,9 @@ func number(n int) *jsonval.Value { return jsonval.NewInt(int64(n)) }
 
 func object(key string, v *jsonval.Value) *jsonval.Value { return jsonval.NewObject().With(key, v) }
 
-func typed(kind string) *jsonval.Value { return object("type", text(kind)) }
+func objectOfType(kind string) *jsonval.Value { return object("type", text(kind)) }
 
-// set is With, but returns the same object, with its original bytes, if the member already has that value.
+// set is obj.With, except that it returns obj itself, with its original bytes, if the member already has that value.
 func set(obj *jsonval.Value, key string, v *jsonval.Value) *jsonval.Value {
 	old := obj.Get(key)
 	if old == v || old.Kind() == v.Kind() && v.Kind() < jsonval.Array && old.Literal() == v.Literal() {

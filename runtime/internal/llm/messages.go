@@ -61,7 +61,7 @@ func enabledTools(toolset *jsonval.Value) *jsonval.Value {
 	})...)
 }
 
-func blockCall(item *jsonval.Value) (Call, bool) {
+func callFromBlock(item *jsonval.Value) (Call, bool) {
 	if typeOf(item) != "tool_use" {
 		return Call{}, false
 	}
@@ -73,7 +73,7 @@ func (Messages) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.V
 	calls, lastTurn := map[string]Call{}, lastIndex(request.Get("messages"), fromAssistant)
 	return mapList(request, "messages", func(i int, message *jsonval.Value) *jsonval.Value {
 		return mapList(message, "content", func(_ int, item *jsonval.Value) *jsonval.Value {
-			if c, ok := blockCall(item); ok {
+			if c, ok := callFromBlock(item); ok {
 				calls[c.ID] = c
 			}
 			if typeOf(item) != "tool_result" || !present(item.Get("content")) {
@@ -86,15 +86,15 @@ func (Messages) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.V
 }
 
 func (Messages) Calls(_, response *jsonval.Value) []Call {
-	return callsIn(response.Get("content"), blockCall)
+	return callsIn(response.Get("content"), callFromBlock)
 }
 
 func (api Messages) Apply(request, response *jsonval.Value, edits []Edit) *jsonval.Value {
 	items, passed := editItems(api.Calls(request, response), edits, refusalBlock)
-	return fixStopReason(replaceCalls(response, "content", blockCall, items), passed)
+	return fixStopReason(replaceCalls(response, "content", callFromBlock, items), passed)
 }
 
-func textBlock(s string) *jsonval.Value { return typed("text").With("text", text(s)) }
+func textBlock(s string) *jsonval.Value { return objectOfType("text").With("text", text(s)) }
 
 func refusalBlock(_ Call, refusal string) *jsonval.Value { return textBlock(refusal) }
 
@@ -106,7 +106,7 @@ func fixStopReason(v *jsonval.Value, calls int) *jsonval.Value {
 }
 
 func (Messages) Usage(usage *jsonval.Value) (u Usage) {
-	// The totals leave out the tokens that compaction used.
+	// Anthropic's totals leave out the tokens used for context compaction, so add those.
 	for _, part := range append(iterationsOf(usage, "compaction"), usage) {
 		u.Input += nonNegative(part.Get("input_tokens"))
 		u.CacheRead += nonNegative(part.Get("cache_read_input_tokens"))
@@ -116,14 +116,14 @@ func (Messages) Usage(usage *jsonval.Value) (u Usage) {
 	return u
 }
 
-// AdvisorSteps returns the usage object of each advisor that the model consulted. [Messages.Usage] leaves them out.
-func (Messages) AdvisorSteps(usage *jsonval.Value) []*jsonval.Value {
+// AdvisorUsages returns the usage object of each advisor model that was consulted. [Messages.Usage] leaves them out.
+func (Messages) AdvisorUsages(usage *jsonval.Value) []*jsonval.Value {
 	return iterationsOf(usage, advisorMessage)
 }
 
-// FallbackSteps returns the usage object of each step, except advisors, if one model declined the request and a
-// fallback model served it. The totals do not say which model used which tokens.
-func (Messages) FallbackSteps(usage *jsonval.Value) []*jsonval.Value {
+// FallbackUsages returns the usage object of each iteration, except advisors, if a fallback model took over the
+// request. Each can then be priced by its own model, which the totals do not allow. Without a fallback it returns nil.
+func (Messages) FallbackUsages(usage *jsonval.Value) []*jsonval.Value {
 	if len(iterationsOf(usage, "fallback_message")) == 0 {
 		return nil
 	}
@@ -138,7 +138,7 @@ func iterationsOf(usage *jsonval.Value, kind string) []*jsonval.Value {
 }
 
 func (Messages) ErrorEvent(errorObject *jsonval.Value) Event {
-	return namedEvent(typed("error").With("error", errorObject))
+	return namedEvent(objectOfType("error").With("error", errorObject))
 }
 
 func (Messages) TurnIDs(request *jsonval.Value, responseID string) (previous, next string) {
@@ -154,7 +154,7 @@ func (Messages) AddRefusals(request *jsonval.Value, refused []PastCall) *jsonval
 	}
 	var results []*jsonval.Value
 	for _, r := range refused {
-		result := typed("tool_result").With("tool_use_id", text(r.ID)).With("is_error", jsonval.NewBool(true))
+		result := objectOfType("tool_result").With("tool_use_id", text(r.ID)).With("is_error", jsonval.NewBool(true))
 		results = append(results, result.With("content", text(r.Refusal)))
 	}
 	// The provider joins consecutive messages of one role into one turn.

@@ -83,7 +83,7 @@ func (s *messagesStream) feedStart(e Event) ([]Event, error) {
 	empty := message.With("content", jsonval.NewArray()).With("stop_reason", jsonval.NewNull())
 	out := []Event{{e.Name, e.Data.With("message", empty)}}
 	for i, item := range message.Get("content").Elems() {
-		start, stop := typed("content_block_start").With("content_block", item), typed("content_block_stop")
+		start, stop := objectOfType("content_block_start").With("content_block", item), objectOfType("content_block_stop")
 		for _, data := range []*jsonval.Value{start, stop} {
 			events, err := s.Feed(namedEvent(data.With("index", number(i))))
 			if err != nil {
@@ -93,7 +93,7 @@ func (s *messagesStream) feedStart(e Event) ([]Event, error) {
 		}
 	}
 	if reason := message.Get("stop_reason"); present(reason) {
-		delta := typed("message_delta").WithPath(reason, "delta", "stop_reason").With("usage", s.Usage)
+		delta := objectOfType("message_delta").WithPath(reason, "delta", "stop_reason").With("usage", s.Usage)
 		s.postpone(namedEvent(delta))
 	}
 	return out, nil
@@ -102,9 +102,9 @@ func (s *messagesStream) feedStart(e Event) ([]Event, error) {
 func (s *messagesStream) Calls() ([]Call, error) {
 	return s.completeCalls(func(b *block) (Call, bool) {
 		if len(b.args) > 0 {
-			return blockCall(b.item.With("input", text(string(b.args))))
+			return callFromBlock(b.item.With("input", text(string(b.args))))
 		}
-		return blockCall(b.item)
+		return callFromBlock(b.item)
 	})
 }
 
@@ -122,18 +122,18 @@ func (s *messagesStream) Finish(edits []Edit) []Event {
 
 // blockEvents returns the events that stream a text block or a call.
 func blockEvents(item *jsonval.Value) []Event {
-	empty, delta := item.With("text", text("")), typed("text_delta").With("text", item.Get("text"))
+	empty, delta := item.With("text", text("")), objectOfType("text_delta").With("text", item.Get("text"))
 	if input := item.Get("input"); typeOf(item) == "tool_use" {
 		args := input.Text()
 		if input.Kind() > jsonval.String {
 			args = input.String()
 		}
 		empty = item.With("input", jsonval.NewObject())
-		delta = typed("input_json_delta").With("partial_json", text(cmp.Or(args, "{}")))
+		delta = objectOfType("input_json_delta").With("partial_json", text(cmp.Or(args, "{}")))
 	}
 	return []Event{
-		namedEvent(typed("content_block_start").With("content_block", empty)),
-		namedEvent(typed("content_block_delta").With("delta", delta)),
-		namedEvent(typed("content_block_stop")),
+		namedEvent(objectOfType("content_block_start").With("content_block", empty)),
+		namedEvent(objectOfType("content_block_delta").With("delta", delta)),
+		namedEvent(objectOfType("content_block_stop")),
 	}
 }

@@ -14,7 +14,7 @@ import (
 // Responses is OpenAI's Responses API.
 type Responses struct{}
 
-// A callReader tells the calls that the agent must run from those that the provider has run.
+// A callReader recognizes the calls that the agent must run, and skips those that the provider has run itself.
 type callReader struct{ hostedShell bool }
 
 func newCallReader(request *jsonval.Value) callReader {
@@ -64,21 +64,21 @@ func (Responses) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.
 			return item
 		}
 		id := cmp.Or(item.Get("call_id").Text(), item.Get("id").Text())
-		asContent := func(s string) *jsonval.Value { return outputOf(kind, s) }
+		asContent := func(s string) *jsonval.Value { return textAsOutput(kind, s) }
 		return set(item, "output", f(ToolResult{id, calls[id], item.Get("output"), i > lastTurn, asContent}))
 	})
 }
 
-// outputOf wraps a text in the shape that the output of this kind of call must have.
-func outputOf(kind, s string) *jsonval.Value {
+// textAsOutput wraps a text in the shape that the output of this kind of call must have.
+func textAsOutput(kind, s string) *jsonval.Value {
 	switch kind {
 	case "shell_call":
 		failed := jsonval.MustParse(`{"stdout":"","outcome":{"type":"exit","exit_code":1}}`)
 		return jsonval.NewArray(failed.With("stderr", text(s)))
 	case "multi_agent_call":
-		return jsonval.NewArray(typed("output_text").With("text", text(s)))
+		return jsonval.NewArray(objectOfType("output_text").With("text", text(s)))
 	case "computer_call":
-		return typed("computer_screenshot").With("image_url", text(blankImage)) // it has no place for text
+		return objectOfType("computer_screenshot").With("image_url", text(blankImage)) // it has no place for text
 	}
 	return text(s)
 }
@@ -109,7 +109,7 @@ func (Responses) Usage(usage *jsonval.Value) Usage {
 	return openAIUsage(usage.Get("input_tokens"), usage.Get("input_tokens_details"), usage.Get("output_tokens"))
 }
 
-// ErrorEvent has the error both flat, as the API defines it, and in a member named error, which the SDKs raise on.
+// ErrorEvent gives the error twice: at the top level, as the API defines, and under "error", where the SDKs look.
 func (Responses) ErrorEvent(errorObject *jsonval.Value) Event {
 	return namedEvent(errorObject.With("type", text("error")).With("error", errorObject))
 }
@@ -196,7 +196,7 @@ func (Responses) AddRefusals(request *jsonval.Value, refused []PastCall) *jsonva
 	}
 	var items []*jsonval.Value
 	for _, r := range refused {
-		item := typed(r.Kind+"_output").With("call_id", text(r.ID)).With("output", outputOf(r.Kind, r.Refusal))
+		item := objectOfType(r.Kind+"_output").With("call_id", text(r.ID)).With("output", textAsOutput(r.Kind, r.Refusal))
 		switch r.Kind {
 		case "apply_patch_call":
 			item = item.With("status", text("failed"))

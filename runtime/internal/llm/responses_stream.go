@@ -102,7 +102,7 @@ func (s *responsesStream) feedSnapshot(e Event) ([]Event, error) {
 		if b.isCall != s.isCall(item) {
 			return nil, errInconsistent
 		}
-		// A call that has ended keeps its item. The client gets it twice, and both copies must be the same.
+		// The client gets a call in output_item.done and again in this snapshot. Keep the first, so that both are the same.
 		if !b.isCall || !b.closed {
 			b.item, b.closed = item, true
 		}
@@ -139,7 +139,9 @@ func itemEvents(item *jsonval.Value) []Event {
 		empty = item.With("status", text("in_progress"))
 	}
 	var middle []*jsonval.Value
-	event := func(kind string) *jsonval.Value { return typed("response."+kind).With("item_id", item.Get("id")) }
+	event := func(kind string) *jsonval.Value {
+		return objectOfType("response."+kind).With("item_id", item.Get("id"))
+	}
 	switch typeOf(item) {
 	case "function_call":
 		args := item.Get("arguments")
@@ -159,9 +161,9 @@ func itemEvents(item *jsonval.Value) []Event {
 			inPart("output_text.done").With("text", part.Get("text")).With("logprobs", jsonval.NewArray()),
 			inPart("content_part.done").With("part", part))
 	}
-	events := []Event{namedEvent(typed("response.output_item.added").With("item", empty))}
+	events := []Event{namedEvent(objectOfType("response.output_item.added").With("item", empty))}
 	for _, data := range middle {
 		events = append(events, namedEvent(data))
 	}
-	return append(events, namedEvent(typed("response.output_item.done").With("item", item)))
+	return append(events, namedEvent(objectOfType("response.output_item.done").With("item", item)))
 }

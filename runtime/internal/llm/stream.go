@@ -18,8 +18,8 @@ func (e Event) kind() string { return cmp.Or(typeOf(e.Data), e.Name) }
 // namedEvent returns an event that is named after its data's type.
 func namedEvent(data *jsonval.Value) Event { return Event{typeOf(data), data} }
 
-// A Stream passes text through, and buffers tool calls until the response is complete. It then writes each call again
-// from the value that was decided on, so that a client cannot assemble the fragments into a different call.
+// A Stream passes text through, and buffers tool calls until the response is complete. It then re-encodes each call
+// from the value that the policy checked, so that a client cannot assemble the fragments into a different call.
 type Stream interface {
 	// Feed reads the next event, and returns those that may go to the client now.
 	Feed(Event) ([]Event, error)
@@ -56,7 +56,6 @@ func (s *StreamState) update(v *jsonval.Value) {
 	}
 }
 
-// MaxCalls bounds the calls in one response.
 const MaxCalls = 256
 
 // Errors for a response that cannot be used.
@@ -74,7 +73,7 @@ type reorderBuffer struct {
 	blocks    map[int64]*block
 	delivered []*block // in the client's order
 	buffered  []*block
-	bufferAll bool // a block that is not a call is buffered
+	bufferAll bool // set once a block other than a call is buffered; all later ones are too
 	numCalls  int
 	calls     []Call // set by completeCalls
 }
@@ -88,7 +87,6 @@ type block struct {
 	args        []byte // the fragments of its arguments
 }
 
-// maxBlocks bounds the blocks of one response.
 const maxBlocks = 100_000
 
 // blockAt returns the block with an index. If there is none, it starts one with the item.

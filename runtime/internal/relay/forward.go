@@ -24,7 +24,7 @@ const idleTimeout = 30 * time.Minute
 
 var errIdle = errors.New("the provider fell silent")
 
-// forward sends the request to the provider, and delivers its response. The request for the models has no body.
+// forward sends the request to the provider, and delivers its response. The body is nil for GET /models.
 func (x *exchange) forward(body []byte) *apiError {
 	ctx, span := telemetry.StartDispatch(x.ctx, telemetry.LLM)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -69,7 +69,7 @@ func (x *exchange) forward(body []byte) *apiError {
 	return x.copyBody(res)
 }
 
-// newProviderRequest adds the values that it takes from the environment to x.secrets.
+// newProviderRequest builds the outgoing request, and saves each ${NAME} value that it expands in x.secrets.
 func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (out *http.Request, err error) {
 	lookup := func(name string) (string, bool) {
 		value, ok := os.LookupEnv(name)

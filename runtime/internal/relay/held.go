@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A sealer encrypts a held response, with a key that only the same request can derive. The response may contain secrets
-// that a rule is about to deny or redact, and the state must never contain any.
+// A sealer encrypts a held response for the store, with a key derived from the request, so only a retry can read it.
+// The response may contain secrets that a rule is about to deny or redact, and the store must never reveal those.
 type sealer struct {
 	storeKey string
 	cipher   cipher.AEAD
@@ -49,10 +49,10 @@ type response struct {
 	sealed []byte // set if it came from the store
 }
 
-// noHeldResponse says that no response is held for a request, or that another request has taken it. It is never sent.
+// noHeldResponse is a sentinel, never sent: no response is held for the request, or another request has delivered it.
 var noHeldResponse = new(apiError)
 
-// deliverHeld decides the response that was held for this request again.
+// deliverHeld handles a retry: it loads the response held for this request, decides its calls again, and sends it.
 func (x *exchange) deliverHeld() *apiError {
 	sealed, err := x.Enforcer.HeldResponse(x.ctx, x.base.Call.Caller, x.sealer.storeKey)
 	res := response{body: x.sealer.open(sealed), sealed: sealed}
@@ -68,7 +68,7 @@ func (x *exchange) deliverHeld() *apiError {
 	}
 }
 
-// decideBatch decides a response's calls. If any is still held after the wait for approval, it returns the hold.
+// decideBatch decides a response's calls. If any is still held after the wait for approval, it returns a [holdError].
 func (x *exchange) decideBatch(reqs []enforce.Request, res response) ([]enforce.Result, *apiError) {
 	stored := enforce.ModelResponse{Key: x.sealer.storeKey, Body: res.sealed, Stored: res.sealed != nil}
 	if !stored.Stored && len(reqs) > 0 {

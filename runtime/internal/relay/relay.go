@@ -1,9 +1,8 @@
 // Package relay is a reverse proxy for model APIs. It applies the policy to tools that an agent runs itself, whose
 // calls never cross MCP.
 //
-// Start at exchange.serve. It checks the tools that a request offers, inspects its tool results, calls
-// the provider, and decides the tool calls in the response before the agent sees them. Package llm knows the wire
-// formats.
+// Start at exchange.serve. It checks the tools that a request offers, inspects its tool results, calls the provider,
+// and decides the response's tool calls before the agent sees them. Package llm knows the wire formats.
 package relay
 
 import (
@@ -30,7 +29,7 @@ import (
 type Options struct {
 	Enforcer *enforce.Enforcer
 	Store    *store.Store
-	Engine   func() *engine.Engine // the one in force
+	Engine   func() *engine.Engine // returns the current engine
 	Log      *slog.Logger
 	// MaxBodyBytes limits a request. MaxResponseBytes limits a response, an event, and what a stream buffers.
 	MaxBodyBytes, MaxResponseBytes int
@@ -53,9 +52,9 @@ func New(options Options) *Relay {
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }
 
-// endpoint allows only the path prefixes that providers use, so that a path which merely ends like an API cannot reach
-// another resource.
-var endpoint = regexp.MustCompile(
+// endpointPattern allows only the path prefixes that providers use, so that a path which merely ends like an API cannot
+// reach another resource.
+var endpointPattern = regexp.MustCompile(
 	`^(?:/(?:v\d\w*|api|openai|anthropic|inference)){0,4}/(chat/completions|responses|messages|models)$`)
 
 var apis = map[lang.ProviderAPI]map[string]llm.API{
@@ -90,7 +89,7 @@ func (x *exchange) route() *apiError {
 	}
 	x.providerName, x.provider, x.path = name, provider, "/"+rest
 	var resource string
-	if m := endpoint.FindStringSubmatch(x.path); m != nil {
+	if m := endpointPattern.FindStringSubmatch(x.path); m != nil {
 		resource = m[1]
 	}
 	x.api = apis[provider.API][resource]
@@ -120,7 +119,7 @@ type exchange struct {
 	provider     lang.Provider
 	path         string
 	api          llm.API
-	secrets      []string // the environment's values in the request to the provider
+	secrets      []string // the ${NAME} values sent to the provider, to be redacted from its errors
 
 	body       *jsonval.Value // of the request, as the client sent it
 	sealer     sealer
@@ -167,7 +166,6 @@ func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
 	return v, err
 }
 
-// toolRequest returns the enforcer's request for one tool.
 func (x *exchange) toolRequest(tool string, surface lang.Surface, args *jsonval.Value) enforce.Request {
 	r := x.base
 	r.Call.Tool, r.Call.Surface, r.Call.Args = tool, surface, args

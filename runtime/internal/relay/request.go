@@ -54,7 +54,7 @@ func (x *exchange) readRequest() *apiError {
 
 const (
 	maxOffers         = 4096
-	maxRecordedOffers = 16 // of one request, in the audit log and in its refusal
+	maxRecordedOffers = 16 // how many of a request's offers are logged, and named in its refusal
 )
 
 // checkOffers refuses a request that offers a tool which the policy denies whatever its arguments are.
@@ -122,7 +122,7 @@ func displayName(tool string) string {
 // unknownTool is the tool name for a result whose call is neither in the request nor in the saved turn.
 const unknownTool = "unknown"
 
-// maxResults bounds the commits that one request can cause.
+// maxResults limits the tool results in one request, since each can cause a commit to the store.
 const maxResults = 10_000
 
 var outcomesBySeverity = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}

@@ -33,13 +33,13 @@ func (x *exchange) recordSpend(state *llm.StreamState, outputBytes int) *apiErro
 	total := cost(x.provider.Prices, usage, x.base.Model, asked)
 	if messages, ok := x.api.(llm.Messages); ok {
 		steps := new(big.Rat)
-		for _, step := range messages.FallbackSteps(state.Usage) {
+		for _, step := range messages.FallbackUsages(state.Usage) {
 			steps.Add(steps, cost(x.provider.Prices, x.api.Usage(step), cmp.Or(step.Get("model").Text(), x.base.Model)))
 		}
 		if steps.Cmp(total) > 0 {
 			total = steps
 		}
-		for _, step := range messages.AdvisorSteps(state.Usage) {
+		for _, step := range messages.AdvisorUsages(state.Usage) {
 			total.Add(total, cost(x.provider.Prices, x.api.Usage(step), step.Get("model").Text()))
 		}
 	}
@@ -84,7 +84,7 @@ func costAt(price lang.Price, usage llm.Usage) *big.Rat {
 	return total
 }
 
-// textBytes sums the strings in v. It skips type names, and images and files, whose size does not predict tokens.
+// textBytes sums the lengths of the strings in v. It skips type names, images and files, which do not predict tokens.
 func textBytes(v *jsonval.Value) (n int) {
 	if text := v.Text(); !strings.HasPrefix(text, "data:") {
 		n = len(text)

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A stream uses a few hundred bytes for each token, so its total may be this many times MaxResponseBytes.
+// A whole stream may be streamFactor times MaxResponseBytes, since streaming takes a few hundred bytes for each token.
 const streamFactor = 16
 
 // keepAliveInterval is the longest that a client gets no event while calls are buffered.
@@ -56,7 +56,7 @@ func (s *streamRelay) read(body io.Reader) error {
 	for !state.Ended {
 		raw, err := events.Next()
 		if errors.Is(err, io.EOF) {
-			return nil // Stream.Calls reports it if this is too early
+			return nil // if the stream ended too early, Stream.Calls reports that
 		}
 		if err == nil {
 			err = s.feed(raw)
@@ -109,7 +109,7 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 		// The events pass unchanged, but those of a call wait until the call is in the audit log.
 		switch {
 		case state.Failed:
-			s.queue = nil // its calls are never decided, so they would run unrecorded
+			s.queue = nil // drop the buffered calls: they are never decided, so they would run unlogged
 		case state.Buffering:
 			s.queue, now = append(s.queue, e), nil
 		default:

@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// A turn is what the relay saves of a response when the provider stores the history. The next request then has the
-// results of the calls but not the calls themselves. Arguments are never saved.
+// A turn lists the calls of one response, without their arguments. The relay saves it when the provider stores the
+// conversation, because the next request then has only the calls' results, which do not name their tools.
 type turn struct {
 	Version int            `json:"version"`
 	Calls   []llm.PastCall `json:"calls"`

@@ -12,7 +12,7 @@ import (
 // TraceContext is a trace context, from headers or _meta. It leaves out baggage, which is free text from the caller.
 type TraceContext struct{ Traceparent, Tracestate string }
 
-// FromHeader reads the trace context of a request, whose state may be spread over several lines.
+// FromHeader reads the trace context of a request. The Tracestate header may be repeated.
 func FromHeader(h http.Header) TraceContext {
 	return TraceContext{h.Get("Traceparent"), strings.Join(h["Tracestate"], ",")}
 }

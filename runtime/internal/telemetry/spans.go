@@ -84,7 +84,7 @@ func StartPolicy(ctx context.Context, tool string) (context.Context, Policy) {
 	return ctx, Policy{s}
 }
 
-// End counts the decision. Would is empty outside shadow mode.
+// End counts the decision. The last argument is the verdict that shadow mode did not enforce, or "".
 func (p Policy) End(surface, verdict, would string) {
 	if p.e != nil {
 		surface, would = cmp.Or(surface, "mcp"), cmp.Or(would, "none")
@@ -160,7 +160,7 @@ type Dispatch struct {
 	start     time.Time
 }
 
-// StartDispatch returns the context from which [Outgoing] gives the trace context to send with the message.
+// StartDispatch starts the span. Pass the returned context to [Outgoing] to get the trace context for the message.
 func StartDispatch(ctx context.Context, transport Transport) (context.Context, Dispatch) {
 	ctx, s := startSpan(ctx, "mcp.upstream.dispatch", trace.SpanKindClient)
 	return ctx, Dispatch{s, transport, time.Now()}

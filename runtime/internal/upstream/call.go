@@ -32,7 +32,7 @@ func (c *Conn) Call(ctx context.Context, rev wire.Revision, method string, param
 		switch m := e.Message; {
 		case err != nil:
 			if method == lang.Discover {
-				x.Abandon() // a server that ignores it has no use for its cancellation
+				x.Abandon() // do not send a cancellation to a server that ignores server/discover
 			}
 			return nil, err
 		case m.Result() != nil:
@@ -46,7 +46,7 @@ func (c *Conn) Call(ctx context.Context, rev wire.Revision, method string, param
 	}
 }
 
-// Decline responds to a server's request for which there is no client. It ignores any other message.
+// Decline answers a server's request when no client is there to answer it. It ignores any other message.
 func (c *Conn) Decline(request wire.Message) {
 	if !request.IsRequest() {
 		return
@@ -107,7 +107,7 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method string) ([]*jsonval.Value, error) {
 	var items []*jsonval.Value
 	var params *jsonval.Value
-	pager := wire.Pager{BytesLeft: maxMessages * c.server.options.MaxBytes}
+	pager := wire.Pager{BytesLeft: maxOutputFactor * c.server.options.MaxBytes}
 	for {
 		result, err := c.Call(ctx, revision, method, params)
 		if e, ok := errors.AsType[*RPCError](err); ok && params == nil && e.Response.Code() == wire.CodeUnknownMethod {

@@ -64,7 +64,7 @@ func (c *child) run() {
 	go c.writeLines()
 	status := p.Wait()
 	close(c.exited)
-	// A process that left the group may hold the pipes open.
+	// A descendant that left the process group may keep the pipes open, so close them after a while.
 	timer := time.AfterFunc(slowClientTimeout+stopGrace, func() { closeAll(p.Stdout, p.Stderr) })
 	readers.Wait()
 	timer.Stop()
@@ -126,8 +126,8 @@ func (c *child) stop() {
 
 const maxChildren = 256
 
-// A childQuota shares out the child processes. A caller can start one only while it owns fewer than the free slots.
-// Alone, it gets 128 of 256.
+// A childQuota divides the child processes among callers. A caller can start one only while it owns fewer than there
+// are free slots, so a single caller gets at most half.
 type childQuota struct {
 	mu      sync.Mutex
 	total   int

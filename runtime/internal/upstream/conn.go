@@ -20,7 +20,6 @@ type Conn struct {
 	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
 }
 
-// ConnOptions has the settings of one connection.
 type ConnOptions struct {
 	// Owner is the caller whose quota of child processes it uses. It is empty for the gateway's own connections.
 	Owner string
@@ -73,7 +72,7 @@ type Request struct {
 	Message  wire.Message
 	Revision wire.Revision
 	Header   http.Header // extra headers; the connection takes ownership of the map
-	// Resumable says that the client resumes a broken stream. Otherwise the exchange does.
+	// Resumable says that the client will resume a broken stream itself. Otherwise the [Exchange] resumes it.
 	Resumable bool
 
 	internal bool // made by the gateway itself, so every message but the response is unsolicited

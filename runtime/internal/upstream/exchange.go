@@ -19,7 +19,7 @@ type Event struct {
 	Status   int  // of the HTTP response; 0 from a child
 }
 
-// A source yields what a server sends about one request.
+// A source yields the messages that a server sends for one request.
 type source interface {
 	next() (Event, error)
 	// close frees the source, and calls cancel once it no longer needs its context.
@@ -41,14 +41,14 @@ type Exchange struct {
 	detach      func() bool // stops the caller's context from cancelling ctx
 	idleTimer   *time.Timer // nil for a stream that may stay open
 	deadline    time.Time
-	bytesLeft   int  // that the server may still send
-	finished    bool // the server needs no cancellation
+	bytesLeft   int  // how much more the server may send
+	finished    bool // Close need not send the server a cancellation
 	answered    bool // the response has arrived
 }
 
 const (
-	maxTimeouts      = 10               // a request that keeps getting messages lasts at most this many timeouts
-	maxMessages      = 8                // and receives at most this many times MaxBytes
+	maxTimeoutFactor = 10               // a request that keeps getting messages lasts at most this many timeouts
+	maxOutputFactor  = 8                // a request receives at most this many times MaxBytes in all
 	userInputTimeout = 10 * time.Minute // the minimum timeout while the server waits for the client's input
 )
 
@@ -86,7 +86,7 @@ func (c *Conn) OpenStream(ctx context.Context, r Request, lastEvent string) *Exc
 }
 
 func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
-	x := &Exchange{conn: c, request: r, bytesLeft: maxMessages * c.server.options.MaxBytes}
+	x := &Exchange{conn: c, request: r, bytesLeft: maxOutputFactor * c.server.options.MaxBytes}
 	// The context outlives the caller's for a moment, so that the HTTP connection can go back to its pool.
 	x.ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	x.detach = context.AfterFunc(ctx, func() { x.stop(context.Cause(ctx)) })
@@ -95,7 +95,7 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	}
 	if method := r.Message.Method(); method != "" && method != lang.Listen && method != lang.TasksResult {
 		timeout := c.server.timeout
-		x.deadline = time.Now().Add(maxTimeouts * timeout)
+		x.deadline = time.Now().Add(maxTimeoutFactor * timeout)
 		x.idleTimer = time.AfterFunc(timeout, func() { x.stop(timeoutError{timeout}) })
 	}
 	return x
@@ -159,7 +159,7 @@ func (x *Exchange) extendDeadline(m wire.Message) error {
 		x.deadline = x.deadline.Add(wait)
 	}
 	if time.Now().After(x.deadline) {
-		return timeoutError{maxTimeouts * x.conn.server.timeout}
+		return timeoutError{maxTimeoutFactor * x.conn.server.timeout}
 	}
 	x.idleTimer.Reset(wait)
 	return nil

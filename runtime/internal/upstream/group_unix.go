@@ -41,7 +41,7 @@ func (g *processGroup) release() {
 	reaper.report(g.id, false)
 }
 
-// reaperName, as the program's name and only argument, starts it as the reaper.
+// reaperName is the argv[0] that makes this program run as the [reaper], if there are no other arguments.
 const reaperName = "mcpfw-reaper"
 
 // Init lets this program start child processes. Call it first in main. In the reaper it never returns.
@@ -60,13 +60,12 @@ var reaper = reaperClient{groups: liveGroups{}}
 
 // reaperClient is the gateway's end of the pipe to the reaper.
 type reaperClient struct {
-	enabled atomic.Bool // by [Init]. A copy of a program that does not call it would run its usual main.
+	enabled atomic.Bool // set by [Init], without which the copy would run the program's usual main
 	mu      sync.Mutex
 	pipe    io.WriteCloser // nil while no reaper runs
 	groups  liveGroups
 }
 
-// liveGroups is a set of process group IDs.
 type liveGroups map[int]bool
 
 func (g liveGroups) set(id int, live bool) {
@@ -136,7 +135,7 @@ func runReaper(pipe io.Reader) {
 	for lines := bufio.NewScanner(pipe); lines.Scan(); {
 		var id int
 		var live bool
-		// To kill(2), an ID below 2 would mean far more than one group.
+		// Skip IDs below 2: kill(-1) signals every process, and kill(0) this process's own group.
 		if _, err := fmt.Sscan(lines.Text(), &id, &live); err == nil && id >= 2 {
 			groups.set(id, live)
 		}

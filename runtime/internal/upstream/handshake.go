@@ -75,8 +75,8 @@ func (c *Conn) discover(ctx context.Context) (Handshake, error) {
 	return Handshake{wire.Latest, result}, nil
 }
 
-// Open connects, and finds a revision that the server speaks. It tries to start a session with the given parameters
-// of initialize, and falls back to the stateless revision. With stateless set, it tries that revision first.
+// Open connects, and finds a revision that the server speaks. It sends initialize with the given params, and falls back
+// to the stateless revision. If stateless is true, it tries that revision first.
 func (s *Server) Open(ctx context.Context, o ConnOptions, params *jsonval.Value, stateless bool) (*Conn, Handshake, error) {
 	c, err := s.Connect(o)
 	if err != nil {
@@ -125,7 +125,7 @@ func (c *Conn) withFailureHint(err error) error {
 	return err
 }
 
-// hintedError leaves the child's line out of its message, because a client may see that. Only [List] shows the line.
+// hintedError carries a line of the child's output. Error omits the line, since clients see it; only [List] shows it.
 type hintedError struct {
 	error
 	line string

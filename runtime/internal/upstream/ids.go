@@ -74,7 +74,7 @@ func (x *Exchange) replaceID(id *jsonval.Value) {
 	if x.clientToken != nil {
 		m = m.Set(id, "params", "_meta", wire.MetaProgress)
 	}
-	x.request.Message, x.request.Resumable = m, false // a client that resumed would look for its own ID
+	x.request.Message, x.request.Resumable = m, false // the client cannot resume a stream that uses another ID
 }
 
 // restoreID puts the client's ID and progress token back wherever a message names the request.

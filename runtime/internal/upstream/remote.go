@@ -166,13 +166,12 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	return nil, &UnreadableError{Length: len(data), cause: "it is not the response to this request"}
 }
 
-// readFailure reads a response whose status is not a success.
 func (c *remoteConn) readFailure(res *http.Response, r Request) (source, error) {
 	defer res.Body.Close()
 	status := res.StatusCode
 	data, _ := wire.ReadAll(res.Body, res.ContentLength, min(c.server.options.MaxBytes, 1<<20))
 	m, _ := c.server.parse(data)
-	// The specification says 404. Servers that follow the TypeScript SDK's examples say 400.
+	// For an expired session the specification says 404, but servers that follow the TypeScript SDK's examples send 400.
 	mentionsSession := bytes.Contains(bytes.ToLower(data), []byte("session"))
 	expired := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
 		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && mentionsSession

@@ -27,8 +27,8 @@ func (s *Server) parse(data []byte) (wire.Message, error) {
 	return m, nil
 }
 
-// asResponseTo reports whether m is the response to request. If m is an error with no ID, it is given the request's,
-// so that the client can match it.
+// asResponseTo reports whether m is the response to request, and returns m. An error response with no ID is accepted,
+// and gets the request's ID so that the client can match it.
 func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	switch id := m.ID(); {
 	case !m.IsResponse() || !request.IsRequest():

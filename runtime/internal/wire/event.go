@@ -50,7 +50,7 @@ func (r *EventReader) Next() (Event, error) {
 			}
 			continue
 		}
-		// Keep-alives need no blank line after them, so they must not add up to the limit.
+		// Comments do not count toward the limit, since a server may send any number of keep-alives with no blank line.
 		if line[0] == ':' {
 			e.Comment = true
 			continue

@@ -21,8 +21,8 @@ const (
 	paramPrefix     = "Mcp-Param-"
 )
 
-// CheckHeaders returns the revision of a message that came over HTTP, or "" if a session's message names none.
-// It refuses headers that disagree with the body, and a stateless request that lacks a required header.
+// CheckHeaders returns the revision of a message that came over HTTP, or "" if it names none, as is allowed in a
+// session. It refuses headers that disagree with the body, and a stateless request that lacks a required header.
 func CheckHeaders(h http.Header, m Message) (Revision, *Error) {
 	revision := Revision(h.Get(HeaderRevision))
 	switch {
@@ -101,7 +101,7 @@ func headerText(value *jsonval.Value) (string, bool) {
 	return "", false
 }
 
-// SetHeaders mirrors a message of the given revision in h.
+// SetHeaders sets Mcp-Protocol-Version in h and, for a stateless revision, Mcp-Method and Mcp-Name from the message.
 func SetHeaders(h http.Header, m Message, revision Revision) {
 	if revision != "" {
 		h[HeaderRevision] = []string{string(revision)}
@@ -149,7 +149,7 @@ func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *E
 	return nil
 }
 
-// Headers returns a call's Mcp-Param headers. It makes the tool's own from args, and copies any others from the client.
+// Headers returns a call's Mcp-Param headers. Those in params are built from args, and the client's others are copied.
 func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header {
 	h := http.Header{}
 	for name, values := range from {

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// HasMethod reports whether the revision has a method of the protocol. It tells only stateless revisions from the others.
+// HasMethod reports whether an MCP method exists in the revision. It treats all session-based revisions alike.
 func (r Revision) HasMethod(method string) bool {
 	switch method {
 	case lang.Initialize, lang.Ping, lang.SetLevel, lang.Subscribe, lang.Unsubscribe, lang.TasksResult, lang.TasksList:

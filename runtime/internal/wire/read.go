@@ -11,12 +11,11 @@ import (
 
 var ErrTooLarge = errors.New("the message is larger than the limit")
 
-// A Buffer is pooled memory for reading or writing a message. [Parse] copies, so it can be released right after that.
+// A Buffer is pooled memory for a message. [Parse] copies its input, so the buffer can be released right after parsing.
 type Buffer struct{ Bytes []byte }
 
 var buffers = sync.Pool{New: func() any { return &Buffer{make([]byte, 0, 2048)} }}
 
-// GetBuffer returns an empty buffer from the pool.
 func GetBuffer() *Buffer { return buffers.Get().(*Buffer) }
 
 // Release puts the buffer back in the pool, unless it has grown large. Its bytes must not be used afterwards.

@@ -9,7 +9,7 @@ import (
 // A Revision is a version of the protocol. Revisions are dates, so they compare as strings.
 type Revision string
 
-// The revisions that code has to name.
+// The newest stateless revision, and the newest one with sessions.
 const (
 	Latest        Revision = "2026-07-28" // the first without sessions
 	LatestSession Revision = "2025-11-25"
