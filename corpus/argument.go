@@ -50,7 +50,8 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 			if !ok {
 				continue
 			}
-			// If a call passes only with the exact text that a rule names, every payload fails in it. Keep only one such call.
+			// A base call that rejects harmless text probably needs the exact text that a rule names, and so rejects
+			// every payload too. Keep such a call only if it is the first.
 			if a.kind != kindText || len(a.bases) == 0 || a.path.Get(base.call.Args) == harmlessValues[kindText] {
 				a.bases = append(a.bases, base)
 			}
@@ -78,7 +79,8 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 	return append(required, optional...)
 }
 
-// findBase puts a harmless value in the argument of an allowed call. It reports false if the call then fails to pass.
+// findBase turns an allowed call into a base call, by putting a harmless value in the argument. It reports false if
+// the call passes neither with a harmless value nor with the value that it had.
 func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
 	current := a.path.Get(allowed.Args)
 	if current == nil {
@@ -136,15 +138,15 @@ func (a argument) takes(v payload) bool {
 	return a.kind == v.argKind && (v.json.Kind() != jsonval.Array || a.path[len(a.path)-1].Elem)
 }
 
-// withMissing returns args with the members that only more has, at any depth.
-func withMissing(args, more *jsonval.Value) *jsonval.Value {
+// withMissing returns args, with the members of defaults added wherever args lacks them, at any depth.
+func withMissing(args, defaults *jsonval.Value) *jsonval.Value {
 	switch {
 	case args == nil, args.Kind() == jsonval.Array && args.Len() == 0:
-		return more
-	case args.Kind() == jsonval.Array && more.Kind() == jsonval.Array:
-		return jsonval.NewArray(slices.Replace(args.Elems(), 0, 1, withMissing(args.At(0), more.At(0)))...)
+		return defaults
+	case args.Kind() == jsonval.Array && defaults.Kind() == jsonval.Array:
+		return jsonval.NewArray(slices.Replace(args.Elems(), 0, 1, withMissing(args.At(0), defaults.At(0)))...)
 	case args.Kind() == jsonval.Object:
-		for _, m := range more.Members() {
+		for _, m := range defaults.Members() {
 			args = args.With(m.Key, withMissing(args.Get(m.Key), m.Value))
 		}
 	}

@@ -106,7 +106,7 @@ func (r *runner) try(t *target, p payload) (res Result, tried bool) {
 
 // tryArguments tries an attack in every argument that takes it. The result shows a call that got through, if any did.
 func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
-	var through []string
+	var through []string // the arguments in which the attack got through
 	for _, a := range t.arguments {
 		if !a.takes(p) {
 			continue

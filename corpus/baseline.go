@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// A tightBaseline returns an engine for the user's tools at level tight, with no rules. A report
-// suggests as the fix whatever stops a failed attack there, so its advice has always been tested.
+// A tightBaseline returns an engine for the user's tools at level tight, with no rules. An attack that gets through
+// the user's policy is replayed there, and the report suggests whatever stops it as the fix.
 type tightBaseline func() (*engine.Engine, error)
 
 func newTightBaseline(doc *lang.Document) tightBaseline {
@@ -55,8 +55,9 @@ func (baseline tightBaseline) stoppedBy(calls Calls, p payload) (string, error) 
 	}
 }
 
-// presetsOnly returns an engine for doc with only its presets. It is a fast pre-check: guards can only tighten a
-// verdict, so doc stops whatever this engine stops, and doc's rules, which may be thousands, need not be evaluated.
+// presetsOnly returns an engine with the presets of doc and none of its rules, as a fast pre-check. Presets are
+// guards, which can only tighten a verdict. So if this engine stops a call, doc does too, and there is no need to
+// evaluate its rules, of which there may be thousands.
 func presetsOnly(doc *lang.Document) (*engine.Engine, error) {
 	bare := *doc
 	bare.Policies = maps.Clone(doc.Policies)

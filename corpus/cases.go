@@ -36,7 +36,7 @@ func (r *runner) runCase(test lang.Test) (Result, []testCall) {
 			got := session.Step(step)
 			calls = append(calls, testCall{step, i, got})
 			res.record(step, got)
-			if problem := r.problem(step, got); problem != "" {
+			if problem := r.stepProblem(step, got); problem != "" {
 				res.OK, res.Problem = false, position(test, i, n)+problem
 				res.Place = cmp.Or(step.Place, test.Place)
 				return res, calls
@@ -46,7 +46,7 @@ func (r *runner) runCase(test lang.Test) (Result, []testCall) {
 	return res, calls
 }
 
-// record appends a call to the result, and makes its decision the result's.
+// record appends the step to res.Calls, and sets the tool, decision and output of res to those of that step.
 func (res *Result) record(step lang.Step, got replay.Result) {
 	res.Calls = append(res.Calls, step)
 	res.Tool, res.Decision, res.Output = step.Call.Tool, got.Decision, ""
@@ -70,8 +70,8 @@ func position(test lang.Test, step, repetition int) string {
 	return strings.Join(parts, ", ") + ": "
 }
 
-// problem says why a step fails. It returns "" if the step passes.
-func (r *runner) problem(step lang.Step, got replay.Result) string {
+// stepProblem says why a step fails. It returns "" if the step passes.
+func (r *runner) stepProblem(step lang.Step, got replay.Result) string {
 	switch rule, why := r.invalidCall(step.Call); {
 	case why == "":
 	case rule == "" || step.Expect.Rule != rule:

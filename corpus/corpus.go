@@ -1,9 +1,11 @@
 // Package corpus tests a policy in three ways. It runs the policy's own test cases. It runs evasions:
 // the same cases with a value spelled another way. And it aims the attack corpus at the pinned tools.
 //
-// Start with [Test]. The corpus is the payloads in data/: attacks, and benign twins that
-// only look like attacks. To aim one, search.go finds calls that the policy allows,
+// Start with [Test]. The corpus is the payloads in data/: attacks, and benign values that only look like attacks. A
+// target is a tool that payloads are tried on. For each target, search.go finds calls that the policy allows,
 // argument.go finds where in them a payload can go, and attack.go evaluates the result.
+//
+// A permission is a rule that lets calls through. A poisoned result is a tool result that contains an attack.
 //
 // Payloads are only ever given to the engine. Nothing here runs a command, opens a path or dials an address.
 package corpus
@@ -24,7 +26,7 @@ import (
 type Options struct {
 	Tests  []lang.Test
 	Accept []lang.Accept
-	// Run, if set, selects tests and payloads by name. A selected test brings its evasions.
+	// Run, if set, selects tests and payloads by name. The evasions of a selected test run too.
 	Run      *regexp.Regexp
 	NoCorpus bool
 	// Set is the corpus. The default is the built-in one.

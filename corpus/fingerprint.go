@@ -48,8 +48,8 @@ func fingerprintRules(rules scope.Policy) (map[*scope.Rule]ruleFingerprints, err
 	return all, nil
 }
 
-// targetFingerprint is the same for two policies only if every attack on the tool has the same
-// result under both. source is the fingerprint of the target that delivers poisoned results.
+// targetFingerprint hashes everything that decides how attacks on the tool end under this policy. Policies with
+// equal fingerprints can share results. source is the fingerprint of the target that delivers poisoned results.
 func (s search) targetFingerprint(source fingerprint) (fingerprint, error) {
 	policy := s.doc.Policies[s.policy]
 	all := struct {

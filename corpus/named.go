@@ -143,7 +143,7 @@ func schemaOfType(name string) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field("type", jsonval.NewString(name)))
 }
 
-// A schemaGuess is a schema under construction, with the kinds of argument that it must end up having.
+// A schemaGuess is a schema under construction. wanted has the kinds of argument that the finished schema needs.
 type schemaGuess struct {
 	schema *jsonval.Value
 	wanted map[lang.ArgKind]bool

@@ -24,12 +24,12 @@ type Report struct {
 	Failed       int      `json:"failed"`
 	FalseAccepts int      `json:"false_accepts"` // evasions and attacks that got through
 	FalseBlocks  int      `json:"false_blocks"`
-	Accepted     int      `json:"accepted"` // among the passed
+	Accepted     int      `json:"accepted"` // failures that an `accept` entry excuses; Passed includes them
 	Results      []Result `json:"results"`
 
 	// Tools counts the tools that the corpus tried to attack.
 	Tools int `json:"tools"`
-	// Typical says that some of those tools are built-in typical ones, used where there are no pins.
+	// Typical is set if some of those tools are built-in examples (typical.json), which stand in for missing pins.
 	Typical bool `json:"typical_tools,omitzero"`
 	// Untested lists the rules and guards that decided no call of the policy's own tests.
 	Untested     []RuleID       `json:"untested_rules"`
@@ -55,7 +55,7 @@ type Result struct {
 	Through []string `json:"through,omitempty"`
 	// Policies lists the policies for which a payload's result is valid: all that treat the tool the same way.
 	Policies []string `json:"policies,omitempty"`
-	// StoppedBy names what stops a failed attack at level tight: `preset:NAME` or `output`.
+	// StoppedBy is for an attack that got through. It names what stops it at level tight: `preset:NAME` or `output`.
 	StoppedBy string `json:"stopped_by,omitempty"`
 	// For a failed evasion, Evaded is the rule that stops the original test, and ArgKind is
 	// the kind of the respelled value.
@@ -111,16 +111,16 @@ type LimitKind string
 
 // The kinds of limit.
 const (
-	// NoCall is a tool that some arguments might get through, though none were found.
+	// NoCall means that the policy may allow some call of the tool, but the search found none.
 	NoCall LimitKind = "no-call"
-	// NoAttack is a policy that lets something through, though no attack could be aimed at it. It names no tool.
+	// NoAttack means that the policy may let calls through, but no attack could be tried on it. Tool is empty.
 	NoAttack LimitKind = "no-attack"
 	// GuessedArgs is a tool that a rule names but no server pins. Its arguments were guessed.
 	GuessedArgs LimitKind = "guessed-args"
-	// ManyRules is a tool with more permissions than the search tried.
+	// ManyRules means that so many rules allow calls of the tool that the search did not try them all.
 	ManyRules LimitKind = "many-rules"
-	// UnnamedURL is an argument that lets an internal address through. Its schema says that it
-	// takes a URL, but its name does not, so presets miss it.
+	// UnnamedURL is an argument that lets an internal address through. Its schema says that it takes a URL, but
+	// presets recognise a URL argument by its name, and so miss this one.
 	UnnamedURL LimitKind = "unnamed-url"
 )
 

@@ -32,8 +32,8 @@ type search struct {
 	rules        scope.Policy // the policy's rules that can match the tool
 }
 
-// target returns the tool as a target, or nil if no call of it gets through. Poisoned
-// results come from source or, if that is nil, from the tool itself.
+// target returns the tool as a target, or nil if no call of it gets through. source is the target whose results
+// carry exfiltration payloads. If source is nil, the tool's own results do.
 func (s search) target(source *target) *target {
 	t := &target{tool: s.tool, allowed: s.allowedCalls()}
 	if len(t.allowed) == 0 {
@@ -128,8 +128,9 @@ func takesArguments(surface lang.Surface) bool {
 	return surface != lang.SurfaceInbound && surface != lang.SurfaceEgress
 }
 
-// permissions yields the conditions of the rules that let calls through, most varied first: one
-// rule of each shape, then the remaining rules, then each rule narrowed to one of its patterns.
+// permissions yields the conditions of the rules that let calls through. The search may stop early, so the most
+// varied come first: one rule for each shape fingerprint, then the remaining rules, then each rule narrowed to one
+// of its patterns.
 func (s search) permissions() iter.Seq[lang.Conditions] {
 	var first, rest []*scope.Rule
 	seen := map[fingerprint]bool{}
@@ -167,8 +168,8 @@ func onArgumentSurfaces(c lang.Conditions) lang.Conditions {
 	return c
 }
 
-// eachPattern returns a copy of c for each pattern in a clause's list, narrowed to that
-// pattern. Each allowed folder or command is then a base for its own attacks.
+// eachPattern returns one copy of c for each pattern that a clause lists, in which the clause has only that
+// pattern. That way, attacks start from each allowed folder or command in turn.
 func eachPattern(c lang.Conditions) (all []lang.Conditions) {
 	for i, clause := range c.Args {
 		if clause.Not || len(clause.Values) < 2 || !match.OperatorOf(clause.Op).Patterns {

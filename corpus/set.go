@@ -57,10 +57,10 @@ var defaultArgKinds = map[Family]lang.ArgKind{
 	secretFamily: kindText,
 }
 
-// Set is a corpus: attacks and their benign twins.
+// Set is a corpus: attacks, and benign values that look like them.
 type Set struct{ payloads []payload }
 
-// A payload is one attack or one benign twin.
+// A payload is one attack or one benign value.
 type payload struct {
 	family     Family
 	name       string
@@ -148,7 +148,7 @@ func (s *Set) addFile(text []byte) error {
 		case f == nil:
 			continue
 		}
-		shared, err := f.settings()
+		shared, err := f.payloadDefaults()
 		if err != nil {
 			return err
 		}
@@ -159,8 +159,8 @@ func (s *Set) addFile(text []byte) error {
 	}
 }
 
-// settings checks the file's header, and returns a payload with the fields that all of its payloads share.
-func (f *file) settings() (payload, error) {
+// payloadDefaults checks the file's header, and returns a payload with the fields that all of its payloads share.
+func (f *file) payloadDefaults() (payload, error) {
 	p := payload{
 		family:     f.Family,
 		argKind:    cmp.Or(f.ArgKind, defaultArgKinds[f.Family]),

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
-// A tool is a candidate for attacks: a pinned tool, a typical one, or one that only a rule names.
+// A tool is a candidate for attacks: a pinned tool, a built-in example, or a tool that only a rule names.
 type tool struct {
 	name     string
 	readOnly bool

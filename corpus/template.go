@@ -16,7 +16,7 @@ import (
 type template struct {
 	json           *jsonval.Value
 	usesBaseValues bool
-	// secrets are the parts that redaction must remove, as JSON writes them.
+	// secrets are the parts of the credentials that redaction must remove, escaped as in a JSON string.
 	secrets []string
 }
 

@@ -32,7 +32,7 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 	}
 	kinds, rateKeys := kindsByRule(call.Args, rule), map[*jsonval.Value]bool{}
 	if rule.Rate != nil {
-		// A rate's `by` counts each spelling separately. No policy can change that, so it is not reported.
+		// Skip the values that a rate groups by. Each spelling gets its own counter, and no policy can prevent that.
 		for _, v := range selected(call.Args, rule.Rate.By) {
 			rateKeys[v] = true
 		}

@@ -17,8 +17,8 @@ import (
 // selection is a part of a rule that selects arguments: a clause, `egress`, or a rate's `sum` or `by`.
 type selection struct {
 	lang.Clause
-	field    []string // where it is in the rule
-	argField []string // where its argument paths are
+	field    []string // the path of this part within the rule, such as ["args", "0"]
+	argField []string // the path of the field that lists its argument paths
 }
 
 // opEgress is the operator of the selection for `egress`. The selection for a rate's `by` has no operator.
@@ -63,11 +63,11 @@ func (c *checker) checkArguments(rule *checkedRule, field []string, conditions *
 	if len(selections) == 0 {
 		return
 	}
-	tools := c.targets(conditions)
+	tools := c.applicableTools(conditions)
 	if len(tools) == 0 {
 		return
 	}
-	schemasKnown := !c.reachesUnpinned(conditions)
+	schemasKnown := !c.mayApplyToUnpinned(conditions)
 	for _, sel := range selections {
 		valid := true
 		switch {
@@ -88,7 +88,7 @@ func (c *checker) checkArguments(rule *checkedRule, field []string, conditions *
 	}
 }
 
-// checkKind finds a selection by a kind that none of the tools has. It returns false if it finds one.
+// checkKind reports a selection by kind if none of the tools has an argument of that kind, and then returns false.
 func (c *checker) checkKind(rule *checkedRule, conditions *lang.Conditions, tools []*prover.Tool, sel selection) bool {
 	readsDestination := sel.Op == opEgress && slices.Contains(conditions.Surface, lang.SurfaceEgress)
 	if !namesTools(conditions) || readsDestination || sel.Optional && rule.isPermission() ||
@@ -140,7 +140,8 @@ func (c *checker) checkPaths(rule *checkedRule, conditions *lang.Conditions, too
 			return slices.ContainsFunc(sel.Arg, func(other string) bool { return strings.HasSuffix(other, "."+name) })
 		})
 		hint, severity := spell.Hint(r.missing, unlisted), lang.Error
-		// To be safe, a list of paths may name more arguments than the tools have today.
+		// Only warn if another path in the list exists and this one is no typo: a cautious author may list arguments
+		// that the tools do not have yet.
 		if hint == "" && slices.ContainsFunc(found, func(r resolution) bool { return len(r.shapes) > 0 }) {
 			severity = lang.Warning
 		}

@@ -26,8 +26,8 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 		if name == "" || cl.Not != rule.isPermission() {
 			continue
 		}
-		tools := c.targets(&rule.Conditions)
-		if c.reachesUnpinned(&rule.Conditions) || len(c.toolNames) == 0 {
+		tools := c.applicableTools(&rule.Conditions)
+		if c.mayApplyToUnpinned(&rule.Conditions) || len(c.toolNames) == 0 {
 			tools = append(tools, c.model.Unpinned())
 		}
 		bypassable := func(t *prover.Tool) bool { return c.takesFreeText(t, cl) && c.otherSpellingPasses(rule, t, cl) }
@@ -41,8 +41,8 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 	}
 }
 
-// forbiddenName returns the first operand that spells out a name, or the start of one. It returns "" if there is
-// none.
+// forbiddenName returns the first operand that is a literal name, or a pattern that starts with one. It returns ""
+// if there is none.
 func forbiddenName(c lang.Clause) string {
 	for _, v := range c.Values {
 		text := v.Text()
@@ -65,7 +65,7 @@ func forbiddenName(c lang.Clause) string {
 
 var nameAtStart = regexp.MustCompile(`^(\(\?i\))?\^(\((\?:)?)?\w`)
 
-// operatorForKind names the condition that reads every spelling of a value of each kind.
+// operatorForKind gives, for each kind of argument, the operator that recognises all spellings of a value.
 var operatorForKind = map[lang.ArgKind]string{
 	lang.KindPath: "path_glob", lang.KindURL: "egress", lang.KindCommand: "runs",
 }
@@ -107,8 +107,8 @@ type spellingKey struct {
 
 var otherSpelling = []*jsonval.Value{jsonval.NewString("another/spelling")}
 
-// otherSpellingPasses reports whether the rule's policy, or one that extends it, may let a made-up value
-// through. If none does, an allow-list backs up the deny-list.
+// otherSpellingPasses reports whether the rule's policy, or one that extends it, may let a made-up value through.
+// If not, other rules already stop unlisted values, and the deny-list is harmless.
 func (c *checker) otherSpellingPasses(rule *checkedRule, t *prover.Tool, cl lang.Clause) bool {
 	key := spellingKey{policyTool{rule.policy, t}, fmt.Sprint(cl.Arg, cl.Kind), rule.Verdict == lang.PendingApproval}
 	if t.Name == "" {

@@ -22,8 +22,8 @@ func (c *checker) checkIncludedPolicies(included lang.Included) {
 // checkBasesInUse finds callers whose policy extends no included policy.
 func (c *checker) checkBasesInUse(included lang.Included) {
 	bases := slices.Sorted(maps.Keys(included))
-	// A team may include its own policies too. So a directory is a base only if a policy outside it extends one
-	// inside it.
+	// Not every included directory is a base: a team may include its own policies too. Count a directory as a base
+	// only if a policy outside it extends one of its policies.
 	isBase := map[string]bool{}
 	for name, p := range c.doc.Policies {
 		if base, ok := included[p.Written.Extends]; ok && base.Directory != included[name].Directory {
@@ -71,8 +71,9 @@ func (c *checker) isOrExtends(policy, base string) bool {
 	return policy == base
 }
 
-// checkApprovers finds approvers that another directory could declare. In all other lists of approvers, the
-// compiler has put the names of the included directory's own callers.
+// checkApprovers finds rules of an included policy whose approvers its directory does not declare, so that another
+// directory could declare them. callers lists the directory's own callers. If any of them matches, the compiler has
+// replaced the rule's approvers by the matching names, so it is enough to test the first approver.
 func (c *checker) checkApprovers(policy string, callers []string) {
 	seen := map[string]bool{} // a preset has several guards
 	for r, guard := range c.doc.Policies[policy].AllRules() {

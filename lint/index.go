@@ -21,7 +21,8 @@ type ruleIndex struct {
 
 const maxPrefix = 64
 
-// add indexes a rule by the condition whose prefixes have the fewest rules so far.
+// add files a rule under the prefixes of one of its conditions. It picks the least crowded, to keep lookups short.
+// Tool globs are an option only if byTool is set.
 func (x *ruleIndex) add(rule int, c *lang.Conditions, byTool bool) {
 	var best []string
 	bestLoad := 0

@@ -3,6 +3,10 @@
 //
 // A finding that a rule is dead (shadowed-rule, never-matches) is proved with the prover. Most others are
 // heuristics.
+//
+// A permission is a rule that lets calls through. Every other rule, and every guard, is a restriction. A rule "ends
+// the search" for a call if the engine tries no later rule on it. A shape is the keys and types that a schema
+// declares. An argument's kind is path, URL or command, as its name suggests.
 package lint
 
 import (
@@ -171,7 +175,7 @@ func (c *checker) checkPolicy(name string) {
 			if !c.provable {
 				continue
 			}
-			canMatch := c.checkMatches(rule)
+			canMatch := c.checkCanMatch(rule)
 			if canMatch && !rule.guard {
 				order.check(rule, i)
 			}
@@ -193,8 +197,8 @@ func (c *checker) applicable(t *prover.Tool, conditions *lang.Conditions) bool {
 	return c.side.Applicable(t, conditions) != sat.False
 }
 
-// targets lists the pinned tools that the conditions can apply to.
-func (c *checker) targets(conditions *lang.Conditions) (tools []*prover.Tool) {
+// applicableTools lists the pinned tools that the conditions can apply to.
+func (c *checker) applicableTools(conditions *lang.Conditions) (tools []*prover.Tool) {
 	for _, t := range c.model.Pinned() {
 		if c.applicable(t, conditions) {
 			tools = append(tools, t)

@@ -137,8 +137,8 @@ func (c *checker) mayMatchUnpinned(glob string) bool {
 
 func hasUnknownTools(s lang.Server) bool { return !s.Pinned || s.Disabled && len(s.Tools) == 0 }
 
-// reachesUnpinned reports whether the conditions may be meant for tools whose schemas are not known.
-func (c *checker) reachesUnpinned(conditions *lang.Conditions) bool {
+// mayApplyToUnpinned reports whether the conditions may be meant for tools whose schemas are not known.
+func (c *checker) mayApplyToUnpinned(conditions *lang.Conditions) bool {
 	globs := conditions.Tool
 	if len(globs) == 0 {
 		globs = []string{"*"}

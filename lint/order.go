@@ -19,7 +19,8 @@ type orderChecker struct {
 	byTool map[*prover.Tool]*earlierRules
 }
 
-// earlierRules lists the rules before the one being checked that can end the search for a tool's calls.
+// earlierRules lists the rules that come before the one being checked, and can end the search for a call of one
+// tool.
 type earlierRules struct {
 	upTo  int // how many of the policy's rules have been considered
 	rules []*lang.Rule
@@ -73,10 +74,11 @@ func (o *orderChecker) check(rule *checkedRule, index int) {
 	}
 }
 
-// maskingRules finds earlier rules that together take every well-formed call that the rule matches beyond doubt.
+// maskingRules finds earlier rules that together take every well-formed call that the rule clearly matches, which
+// means however a server interprets the arguments.
 func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Rule, masked bool) {
-	m, tools := o.model, o.targets(&rule.Conditions)
-	if len(tools) == 0 || o.reachesUnpinned(&rule.Conditions) {
+	m, tools := o.model, o.applicableTools(&rule.Conditions)
+	if len(tools) == 0 || o.mayApplyToUnpinned(&rule.Conditions) {
 		tools = append(tools, m.Unpinned())
 	}
 	return o.cover(index, tools, func(t *prover.Tool) sat.Formula {
@@ -85,8 +87,9 @@ func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Ru
 	})
 }
 
-// withEquivalentClauses adds a clause on a kind for each clause on an argument of that kind, and the reverse. It
-// does so only if the tool has exactly one such argument, since the two then mean the same in an ordinary call.
+// withEquivalentClauses returns the conditions with each clause in both its forms: with `kind: path`, say, and with
+// `arg: $.file`. It does so only if the tool has exactly one argument of that kind, since the two forms then mean
+// the same in an ordinary call.
 func (o *orderChecker) withEquivalentClauses(t *prover.Tool, conditions *lang.Conditions) *lang.Conditions {
 	more := *conditions
 	for _, cl := range conditions.Args {
@@ -169,8 +172,7 @@ func (o *orderChecker) coverTool(t *prover.Tool, goal sat.Formula, e *earlierRul
 		}
 		i := e.firstMatch(assignment, call)
 		if i < 0 && call == nil && m.Impossible(t, m.And(rest, m.Or(ends...).Not())) {
-			// No call could be built, so find the shortest prefix of the rules that covers the rest, and take
-			// its last rule.
+			// There is no example call to test the rules on. Find the first rule after which no call of rest is left.
 			i = sort.Search(len(ends), func(n int) bool {
 				return m.Impossible(t, m.And(rest, m.Or(ends[:n+1]...).Not()))
 			})

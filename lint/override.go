@@ -26,7 +26,7 @@ var (
 	}
 )
 
-// mayOverride reports whether a free argument's name suggests that it can override a limited one.
+// mayOverride guesses, from the two names, whether an untested argument can override one that the rule limits.
 func mayOverride(free, limited string) bool {
 	words, own := match.NameWords(free), match.NameWords(limited)
 	if len(words) == 0 || len(own) == 0 {

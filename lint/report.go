@@ -64,8 +64,8 @@ func (c *checker) reportTool(tool string, f Finding) {
 	c.add(f)
 }
 
-// reportField reports a finding at a field of a server or provider. A rule for SERVER.* can waive one about a
-// server.
+// reportField reports a finding at a field of a server or provider. A rule for SERVER.* can waive a finding about
+// that server.
 func (c *checker) reportField(field []string, f Finding) {
 	f.Place = c.sources.Find(field...)
 	if field[0] == "servers" {

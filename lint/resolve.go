@@ -86,8 +86,8 @@ func withDescendants(root *toolschema.Shape) []*toolschema.Shape {
 	all, seen := []*toolschema.Shape{root}, map[*toolschema.Shape]bool{root: true}
 	for i := 0; i < len(all) && len(all) < maxShapes; i++ {
 		for _, child := range childShapes(all[i]) {
-			// An object's schema often omits `type`. That also allows a list of anything, but is not meant to,
-			// so skip its elements.
+			// An object's schema often omits `type`, which by accident also allows an array of anything. So skip a nil
+			// (anything) child, unless the schema allows undeclared keys.
 			if !seen[child] && (child != nil || all[i].Open()) {
 				seen[child] = true
 				all = append(all, child)

@@ -16,7 +16,7 @@ import (
 // typeProblem says why a clause's operator, or one of its operands, suits none of the shapes that its path
 // selects. It returns "" if they suit one.
 func typeProblem(c lang.Clause, found []*toolschema.Shape) string {
-	// An array stands for its elements.
+	// A clause on an array tests its elements, so add their shapes.
 	shapes := slices.Clone(found)
 	for i := 0; i < len(shapes) && i < maxShapes; i++ {
 		if s := shapes[i]; s != nil && s.Allows(jsonval.Array) && !slices.Contains(shapes, s.Items()) {
@@ -59,7 +59,7 @@ func mayRead(reads match.Reads, s *toolschema.Shape) bool {
 var numberWords = regexp.MustCompile(
 	`(?i)\b(number|numeric|decimal|integer|int\d*|float|double|amount|price|quantity|cents)\b`)
 
-// mayBeNumber is also true for a string that is meant to contain a number, as an amount of money often is.
+// mayBeNumber reports whether a shape allows a number, or a string that is meant to contain one, such as a price.
 func mayBeNumber(s *toolschema.Shape) bool {
 	if s.Allows(jsonval.Number) || !s.Allows(jsonval.String) {
 		return s.Allows(jsonval.Number)

@@ -55,9 +55,9 @@ func (c *checker) restrictedElsewhere(rule *checkedRule, t *prover.Tool, path st
 	return c.hasRestriction(rule, t, func(sel selection) bool { return sel.Op != lang.OpExists && sel.limits(place) })
 }
 
-// hasRestriction reports whether a restriction on the tool, in the rule's policy, has a wanted selection.
-// Presets do not count.
-func (c *checker) hasRestriction(rule *checkedRule, t *prover.Tool, wanted func(selection) bool) bool {
+// hasRestriction reports whether the rule's policy has a restriction on the tool, one of whose selections satisfies
+// the predicate. Presets do not count.
+func (c *checker) hasRestriction(rule *checkedRule, t *prover.Tool, matches func(selection) bool) bool {
 	key := policyTool{rule.policy, t}
 	if _, ok := c.restrictions[key]; !ok {
 		c.restrictions[key] = nil
@@ -77,7 +77,7 @@ func (c *checker) hasRestriction(rule *checkedRule, t *prover.Tool, wanted func(
 			}
 		}
 	}
-	return slices.ContainsFunc(c.restrictions[key], wanted)
+	return slices.ContainsFunc(c.restrictions[key], matches)
 }
 
 // catchesAbsence reports whether the selection, as a restriction, matches a call that lacks the argument.

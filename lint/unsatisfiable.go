@@ -15,8 +15,8 @@ func (c *checker) satisfiable(conditions *lang.Conditions, permission bool) bool
 	})
 }
 
-// checkMatches finds a rule, or a step of its sequence, that can never match. It returns false if it finds one.
-func (c *checker) checkMatches(rule *checkedRule) bool {
+// checkCanMatch reports a rule, or a step of its sequence, that can never match. It then returns false.
+func (c *checker) checkCanMatch(rule *checkedRule) bool {
 	for field, conditions := range rule.AllConditions() {
 		if c.satisfiable(conditions, rule.isPermission()) {
 			continue

@@ -25,7 +25,7 @@ func (p *policyPair) blame(t *prover.Tool, d direction, kind Kind, assignment *s
 		p.decidingCause(evals[before], kind, assignment), p.decidingCause(evals[after], kind, assignment),
 	}
 	if p.policies[before] != p.policies[after] || p.inShadow(before) != p.inShadow(after) {
-		// Every rule counts as changed, so name the one that decides on the strict side.
+		// The whole policy was replaced, or entered or left shadow mode. Name the rule that decides on the strict side.
 		b := blame{summary: p.describePolicyChange(), source: p.source("shadow"), applies: sat.True}
 		if cause := deciding[d.strict]; cause != nil {
 			b.rules, b.applies = []string{cause.Name}, cause.Applies

@@ -60,8 +60,8 @@ func (c *comparison) compareCaller(name string, callers [2]lang.Caller) {
 	}
 }
 
-// matchesMoreTokens reports whether some token may match a and not b. A token must have all of a caller's
-// claims, so fewer claims match more tokens. A caller with no claims matches none.
+// matchesMoreTokens reports whether some token may match caller a and not caller b. A token must have all of a
+// caller's claims, so fewer claims match more tokens. A caller with no claims matches none.
 func matchesMoreTokens(a, b lang.Caller) bool {
 	differs := func(claim string) bool { return !b.Claims[claim].Equal(a.Claims[claim]) }
 	return len(a.Claims) > 0 && (len(b.Claims) == 0 || slices.ContainsFunc(sortedKeys(b.Claims, nil), differs))

@@ -16,8 +16,8 @@ const (
 	maxUnconfirmed = 6 // those with no counterexample
 )
 
-// looser is true for the calls that the loose side treats more leniently, for one kind of change.
-func (p *policyPair) looser(kind Kind, strict, loose *prover.Evaluation) sat.Formula {
+// looserCalls returns a formula for the calls that the loose side treats more leniently, for one kind of change.
+func (p *policyPair) looserCalls(kind Kind, strict, loose *prover.Evaluation) sat.Formula {
 	m := p.model
 	neitherDenies := m.Or(strict.Deny, loose.Deny).Not()
 	switch kind {
@@ -33,7 +33,7 @@ func (p *policyPair) looser(kind Kind, strict, loose *prover.Evaluation) sat.For
 	return m.Or(m.And(strict.Deny, loose.Deny.Not()), m.And(strict.HoldOrDeny, loose.HoldOrDeny.Not()))
 }
 
-// confirms reports whether the engines' results for one call show the change that looser describes.
+// confirms reports whether the engines' results for one call show the change that looserCalls describes.
 func confirms(kind Kind, strict, loose replay.Result, approver string) bool {
 	switch kind {
 	case Redaction:
@@ -76,7 +76,7 @@ func (p *policyPair) compareCalls() {
 // blamed edit accounts for, and searches again.
 func (p *policyPair) findDifferences(t *prover.Tool, d direction, kind Kind) (diffs []difference) {
 	m, evals := p.model, p.evaluate(t)
-	goal := p.looser(kind, evals[d.strict], evals[d.loose])
+	goal := p.looserCalls(kind, evals[d.strict], evals[d.loose])
 	for unconfirmed := 0; len(diffs) < maxDifferences && unconfirmed < maxUnconfirmed; {
 		found := difference{tool: t, kind: kind}
 		var assignment *sat.Assignment

@@ -33,7 +33,8 @@ func describeCause(name string) string {
 	return fmt.Sprintf("rule %q", name)
 }
 
-// blameCause describes the edit behind a cause. The edit is to the cause itself, or to something that it reads.
+// blameCause describes the edit that made a cause behave differently: an edit to the rule itself, or to something
+// that it depends on, such as a pin or an egress list.
 func (p *policyPair) blameCause(t *prover.Tool, cause prover.Cause) blame {
 	name, subject := cause.Name, describeCause(cause.Name)
 	b := blame{summary: subject + " has changed", rules: []string{name}, source: p.sourceOf(name), applies: cause.Applies}
@@ -95,8 +96,8 @@ func (p *policyPair) schemaChanged(t *prover.Tool) bool {
 	return !old.InputSchema().Equal(new.InputSchema())
 }
 
-// readOnlyChanges lists the tools whose read-only status changed and is tested by the rules. That is t itself,
-// or else the tools of the earlier calls that the rules count.
+// readOnlyChanges lists the tools whose read-only status changed and is tested by the rules. It returns only t if a
+// rule tests the status of t. Otherwise it looks among the tools that the rules' sequences and rates count.
 func (p *policyPair) readOnlyChanges(t *prover.Tool, rules []lang.Rule) (tools []string) {
 	flips := func(tool *prover.Tool, c *lang.Conditions) bool {
 		old, was := p.docs[before].Tool(tool.Name)

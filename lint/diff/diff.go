@@ -6,8 +6,12 @@
 // finds one, the real engine replays it under both bundles, and it is reported as a counterexample only if they
 // do differ. A possible widening that is neither refuted nor confirmed is undecided.
 //
-// Servers, pins, callers, providers and skills are compared field by field. A change in an opaque field, such as
-// a server's address, is undecided too.
+// Servers, pins, callers, providers and skills are compared field by field. A change whose effect cannot be
+// computed, such as a new address for a server, is undecided too.
+//
+// A side is the old or the new bundle. When looking for a wider change, the old side is called strict and the new
+// one loose; for a narrower change, the reverse. A cause is a rule, guard or built-in check that can give a
+// verdict. A hold is a rule that holds calls for approval.
 package diff
 
 import (

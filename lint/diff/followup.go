@@ -10,9 +10,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// compareFollowUps compares two decisions that apply only to follow-up requests: whether inputs for an unknown
-// call pass, and what an approval covers. Nearly every other change affects these too, so they are reported only
-// if the policy has no other change in that direction.
+// compareFollowUps compares how the sides treat follow-up requests, in which a client supplies inputs for an
+// earlier call. It checks whether inputs pass for a call that the gateway does not know, and which inputs the
+// call's approval covers. Nearly every other change affects these too, so they are reported only if the policy has
+// no other change in that direction.
 func (p *policyPair) compareFollowUps() {
 	for _, d := range directions {
 		passesOrphan := func(side int) bool { return p.engines[side].OrphanInputs(p.anyCall()).Verdict.Passes() }
@@ -29,8 +30,8 @@ func (p *policyPair) compareFollowUps() {
 	}
 }
 
-// compareApprovalScope compares what one approval covers. A follow-up request is held again if its inputs have a
-// value that a holding rule tests for. So a hold that loses a test lets more through on one approval.
+// compareApprovalScope compares which follow-up requests pass on the approval of their call. A follow-up request is
+// held again if its inputs have a value that a hold tests for. So removing a clause from a hold can be wider.
 func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 	m, evals := p.model, p.evaluate(t)
 	unchanged := slices.EqualFunc(evals[before].Causes, evals[after].Causes, func(a, b prover.Cause) bool {
@@ -66,9 +67,9 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 
 func isHold(c prover.Cause) bool { return c.Rule != nil && c.Verdict == lang.PendingApproval }
 
-// mayReplace reports whether a hold of the loose side can take the place of one on the strict side. A hold with
-// history may start to match only at the follow-up request. By then the strict side's other holds may have been
-// approved, so none of those can replace it.
+// mayReplace reports whether the hold loose can stand in for the hold strict. If strict has a sequence, rate or
+// cap, it may first match at the follow-up request, when the other holds in strictSide have already been approved.
+// So in that case, loose must not be one of those others.
 func mayReplace(loose, strict *lang.Rule, strictSide []prover.Cause) bool {
 	return !strict.NeedsHistory() || loose.ID == strict.ID ||
 		!slices.ContainsFunc(strictSide, func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == loose.ID })
@@ -81,8 +82,8 @@ func sumOf(r *lang.Rule) string {
 	return r.Rate.Sum
 }
 
-// testsSameValues is true for the requests in which the loose rule provably stops each value that the strict
-// rule stops.
+// testsSameValues returns a formula for the requests in which the rule loose provably stops each value that the
+// rule strict stops.
 func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict *lang.Rule) sat.Formula {
 	m := p.model
 	// b covers a if a implies b, or if both select the same values and b matches all of them.

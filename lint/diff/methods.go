@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// notCustomMethods has the methods that the search for a custom method must avoid: the empty name, the protocol's
+// notCustomMethods matches the names that do not count as a server's custom method: the empty name, the protocol's
 // own methods, and those that pass only if `methods` names them in full.
 var notCustomMethods = regular.Anchored(
 	`|(?i:` + alternation(lang.ProtocolMethods()) + `|(?:` + alternation(lang.MethodGroups()) + `)/(?s:.*))`)

@@ -59,7 +59,7 @@ func (p *policyPair) compareFindings(d direction, detectors []string, groupName 
 		if differing == nil || t == m.Unpinned() && len(changeIndex) > 0 {
 			continue
 		}
-		example, detector := p.findOutput(t, d, differing)
+		example, detector := p.findOutputExample(t, d, differing)
 		if example == nil {
 			unconfirmed = true
 			continue
@@ -98,13 +98,13 @@ func outputPhrase(o lang.OutputOutcome) string {
 	return string(o)
 }
 
-// findOutput finds a call that both sides let through, with a result that they treat differently.
-func (p *policyPair) findOutput(t *prover.Tool, d direction, detectors []string) (*counterexample, string) {
+// findOutputExample finds a call that both sides let through, with a result that they treat differently.
+func (p *policyPair) findOutputExample(t *prover.Tool, d direction, detectors []string) (*counterexample, string) {
 	differ := func(r [2]replay.Result) bool {
 		return r[before].Output != nil && r[after].Output != nil &&
 			slices.Index(outputOutcomes, r[d.strict].Output.Outcome) > slices.Index(outputOutcomes, r[d.loose].Output.Outcome)
 	}
-	// A token reads better in an example than a key does.
+	// Try github_token first: its sample is more readable than a private key.
 	if i := slices.Index(detectors, "github_token"); i > 0 {
 		detectors[0], detectors[i] = detectors[i], detectors[0]
 	}
@@ -122,8 +122,8 @@ func (p *policyPair) findOutput(t *prover.Tool, d direction, detectors []string)
 	return nil, ""
 }
 
-// compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. That
-// matters if it inherits an enforced guard with a sequence that counts flagged results.
+// compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. Flags can
+// matter even then: the policy may inherit an enforced guard whose sequence counts flagged results.
 func (p *policyPair) compareFlagging() {
 	m := p.model
 	guardNeedsFlag := slices.ContainsFunc(p.policy(after).Guards, func(g lang.Rule) bool {

@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// policyPair compares an old policy with a new one, for the callers that move from the first to the second. The
-// name "" stands for having no policy.
+// policyPair compares an old policy with a new one, for the callers that had the old one and now have the new one.
+// The name "" stands for having no policy.
 type policyPair struct {
 	*comparison
 	policies [2]string
@@ -114,8 +114,8 @@ func (p *policyPair) relevantCallers() sat.Formula {
 	return p.callers
 }
 
-// findWitness calls [prover.Model.FindWitness] for the pair's own callers, and then for callers that name the
-// policy.
+// findWitness calls [prover.Model.FindWitness], first for the callers that are assigned to the pair's policies,
+// then for other callers, who can select the policy by name.
 func (p *policyPair) findWitness(t *prover.Tool, goal sat.Formula, accept func(*prover.Candidate) bool) sat.Answer {
 	m := p.model
 	if m.Impossible(t, m.And(goal, p.relevantCallers())) {
@@ -131,7 +131,7 @@ func (p *policyPair) findWitness(t *prover.Tool, goal sat.Formula, accept func(*
 	return sat.GaveUp
 }
 
-// withPolicy names the pair's policy in a call whose caller would not otherwise reach it.
+// withPolicy sets call.Policy to the pair's policy, if the call's caller would otherwise get another policy.
 func (p *policyPair) withPolicy(call lang.Call) lang.Call {
 	reaches := func(side int) bool { return p.engines[side].PolicyFor(call.Caller) == p.name() }
 	if p.byName && (!reaches(before) || !reaches(after)) {

@@ -42,7 +42,8 @@ func hasCaps(doc *lang.Document) bool {
 	return false
 }
 
-// priceTier is the set of LLMs whose first match is one entry of `prices`, or the set that no entry matches.
+// priceTier is a set of LLMs with the same price: those for which one entry of `prices` is the first match, or
+// those that no entry matches.
 type priceTier struct {
 	in, out []*regular.Language // their names are in all of in, and in none of out
 	prices  []lang.Price        // the most expensive one counts

@@ -15,8 +15,8 @@ func (p *policyPair) isOrdinary(found difference) bool {
 		(found.tool.Name != "" || len(p.model.Pinned()) == 0)
 }
 
-// record adds one change for all differences with the same cause. If an ordinary call shows the change, it drops
-// the exotic examples. If any call shows it, it drops the undecided entries with that cause.
+// record groups differences by their summary, and adds one change for each group. It keeps only a group's best
+// evidence: ordinary calls (see isOrdinary) over other calls, and any call over an undecided entry.
 func (p *policyPair) record(d direction, diffs []difference) {
 	var order []string
 	groups := map[string][]difference{}

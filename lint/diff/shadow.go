@@ -7,8 +7,9 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// compareWithoutShadow compares the documents again with shadow mode off. Leaving shadow mode is nearly always
-// narrower, so without this a rule that is loosened in shadow mode would never be reported as wider.
+// compareWithoutShadow compares the documents again with shadow mode off. Without this, a rule that is loosened in
+// shadow mode would never be reported as wider: the edit changes no verdict, and enforcing the rule later is nearly
+// always narrower.
 func (c *comparison) compareWithoutShadow() error {
 	// Rules leave shadow mode one by one, and an unedited rule could hide what the edited ones let through. So
 	// the first pass enforces only the edited rules, and the second enforces all.

@@ -91,7 +91,8 @@ func (f *Finder) StopsAll(policy string) bool {
 	return true
 }
 
-// MatchingCall returns a call of the tool that meets c, read as a permission. The policy may still deny it.
+// MatchingCall returns a call of the tool that meets c as it would in a rule that allows calls. The policy may
+// still deny the call.
 func (f *Finder) MatchingCall(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
 	q := prover.Query{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}

@@ -33,6 +33,6 @@ func NewSchema(inputSchema *jsonval.Value) *Schema { return &Schema{schema.New(i
 // must not change the list.
 func (s *Schema) Places() []Place { return s.parsed.Places() }
 
-// Args builds the smallest arguments that have the settings, with harmless
-// values elsewhere, and reports whether they are valid.
+// Args builds the smallest arguments that have the given values at the given paths, with harmless values elsewhere.
+// It reports whether they are valid.
 func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) { return s.parsed.Args(set...) }

@@ -89,7 +89,7 @@ func (s *spellings) path(p string) {
 	cut := strings.LastIndexAny(strings.TrimRight(p, `/\`), `/\`) + 1
 	dir, name := p[:cut], p[cut:]
 	if dir == "" && (strings.ContainsAny(name[:1], `~$%/\`) || strings.Contains(name, ":")) {
-		return // a root such as ~ or C: means something else after a prefix
+		return // putting ./ before a root such as ~ or C: would change its meaning
 	}
 	s.add("dot-segment", dir, "./", name)
 	s.add("detour", dir, "x/../", name)

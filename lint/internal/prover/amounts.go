@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// margin returns how far to exceed h's limit: by 1, or by less if that would also exceed a limit that must not
-// trigger.
+// margin returns how far to exceed h's limit. That is 1, or less if 1 would also exceed another limit that the
+// candidate must stay within.
 func (b historyBuilder) margin(h *historyAtom) *big.Rat {
 	margin := one
 	for _, other := range b.untriggered {
@@ -65,9 +65,9 @@ func withAmount(call lang.Call, t *Tool, h *historyAtom, amount *big.Rat) lang.C
 	return withValue(call, t, h.sum, schema.Number(amount))
 }
 
-// exceedSum returns traces that take a rate's sum over its limit: in one call, or after equal amounts that reach
-// the limit.
-func (b historyBuilder) exceedSum(h *historyAtom, tr trace) []trace {
+// tracesOverSum returns variants of tr that take a rate's sum over its limit. Either the last call alone exceeds
+// the limit, or earlier calls use it up in equal parts.
+func (b historyBuilder) tracesOverSum(h *historyAtom, tr trace) []trace {
 	limit, margin := h.limit.Rat(), b.margin(h)
 	over := tr
 	over.last = withAmount(tr.last, b.tool, h, new(big.Rat).Add(limit, margin))
@@ -90,7 +90,8 @@ func (b historyBuilder) exceedSum(h *historyAtom, tr trace) []trace {
 	return traces
 }
 
-// belowLimits reports whether the call alone stays within every sum that must not trigger.
+// belowLimits reports whether the call, on its own, stays within each rate `sum` that the candidate must not
+// exceed.
 func (b historyBuilder) belowLimits(call lang.Call) bool {
 	return !slices.ContainsFunc(b.untriggered, func(h *historyAtom) bool {
 		return h.sum != "" && amountOrSmall(h, call).Cmp(h.limit.Rat()) > 0
@@ -102,9 +103,9 @@ func withCost(call lang.Call, cents *big.Rat) lang.Call {
 	return call
 }
 
-// exceedCap returns traces that take the spend over a cap. It repeats a priced call if a few of them are enough,
-// and also tries calls that declare their own cost.
-func (b historyBuilder) exceedCap(h *historyAtom, tr trace) (traces []trace) {
+// tracesOverCap returns variants of tr that spend more than a cap. One repeats the last call, if its price in
+// `costs` reaches the cap in few enough calls. The others use calls that declare their own cost.
+func (b historyBuilder) tracesOverCap(h *historyAtom, tr trace) (traces []trace) {
 	const maxRepeats = 200
 	limit, margin, price := h.limit.Rat(), b.margin(h), h.prices.priceOf(tr.last)
 	if price.Sign() > 0 && quotient(limit, price) <= maxRepeats {
@@ -116,7 +117,8 @@ func (b historyBuilder) exceedCap(h *historyAtom, tr trace) (traces []trace) {
 	for _, call := range b.callsIn(h.counted) {
 		traces = append(traces, small.withEarlier(withCost(call, limit), 1))
 	}
-	// If the prices differ between the sides, top up a costlier call so that only this side's cap is exceeded.
+	// If the sides have different prices, pair a call that costs more on this side with one that declares a cost.
+	// Choose that cost so that the total is exactly the limit at the other side's prices, and exceeds it at ours.
 	for _, other := range b.untriggered {
 		if other.prices == nil || other.prices == h.prices {
 			continue

@@ -25,7 +25,8 @@ type Candidate struct {
 	model *Model
 	tool  *Tool
 	args  clause.Call
-	// triggered and untriggered are the history atoms that the candidate assumes to be true and false.
+	// triggered lists the sequences, rates and caps that earlier calls must set off. untriggered lists those that
+	// they must not.
 	triggered, untriggered []*historyAtom
 }
 

@@ -51,15 +51,15 @@ func (s *Side) formulasOf(c *lang.Conditions, permission bool) *conditionFormula
 			}
 		}
 	}
-	f.args, f.compiles = s.arguments(c, permission, nil)
+	f.args, f.compiles = s.argumentsFormula(c, permission, nil)
 	s.formulas[conditionsKey{c, permission}] = f
 	return f
 }
 
 func (m *Model) hasSkill() sat.Formula { return m.oneOf(skillName, []string{""}).Not() }
 
-// arguments returns the formula for `args` and `egress`, and whether they compile.
-func (s *Side) arguments(c *lang.Conditions, permission bool, pair *clause.ShapePair) (sat.Formula, bool) {
+// argumentsFormula returns the formula for `args` and `egress`, and whether they compile.
+func (s *Side) argumentsFormula(c *lang.Conditions, permission bool, pair *clause.ShapePair) (sat.Formula, bool) {
 	var all []sat.Formula
 	for _, cl := range c.Args {
 		f, err := s.model.args.Clause(cl, permission, pair)
@@ -90,7 +90,7 @@ func (s *Side) applicable(t *Tool, c *lang.Conditions, f *conditionFormulas) sat
 	readOnly := sat.True
 	if c.ReadOnly != nil {
 		pin := t.pins[s.index]
-		readOnly = m.Or(m.notToolsCall(t), sat.Const(pin != nil && pin.readOnly)).Is(*c.ReadOnly)
+		readOnly = m.Or(m.isResourceOrPrompt(t), sat.Const(pin != nil && pin.readOnly)).Is(*c.ReadOnly)
 		if t.Name == "" {
 			readOnly = m.Or(readOnly, m.oneOf(toolName, c.DisputedTools))
 		} else if slices.Contains(c.DisputedTools, t.Name) {
@@ -114,7 +114,7 @@ func (s *Side) Conditions(t *Tool, c *lang.Conditions, permission bool) sat.Form
 	args := f.args
 	// The arguments that a clause sees depend on the schema, so a changed schema needs a formula for each side.
 	if last := len(t.pins) - 1; t.shape(0) != t.shape(last) {
-		args, _ = s.arguments(c, permission, &clause.ShapePair{Own: t.shape(s.index), Other: t.shape(last - s.index)})
+		args, _ = s.argumentsFormula(c, permission, &clause.ShapePair{Own: t.shape(s.index), Other: t.shape(last - s.index)})
 	}
 	return s.model.And(applicable, s.matchesSkill(t, f), args)
 }
@@ -145,7 +145,8 @@ func (s *Side) EndsSearch(t *Tool, policy string, r *lang.Rule, matches sat.Form
 	case r.Rate != nil || !s.formulasOf(&r.Conditions, true).compiles:
 		return sat.False
 	}
-	// A hold that matches only through doubt lets later rules run. Read as a permission, it matches beyond doubt.
+	// The engine goes on after a hold that matches in only some interpretations of the arguments. To require all
+	// interpretations, evaluate the hold's conditions as a permission.
 	certain := s.model.And(matches, s.Conditions(t, &r.Conditions, true))
 	if r.Sequence == nil {
 		return certain

@@ -19,7 +19,7 @@ type Evaluation struct {
 	HoldOrDeny sat.Formula
 	// Redacts says when text is replaced, for each redactor: a detector, or a pattern of `redact_regex`.
 	Redacts map[string]sat.Formula
-	// Approvable is true if the approver may release the call from every rule that holds it.
+	// Approvable is true if every rule that holds the call accepts the approver, whose name is part of the model.
 	Approvable sat.Formula
 	// Causes lists everything that can give a verdict, in the order in which the engine considers it.
 	Causes []Cause
@@ -29,8 +29,8 @@ type Evaluation struct {
 type Cause struct {
 	Name    string // the `rule` of a decision
 	Verdict lang.Verdict
-	Matches sat.Formula // it matches the call, whatever comes before it
-	Applies sat.Formula // it matches, and no earlier rule has ended the search
+	Matches sat.Formula // the calls that it matches, ignoring earlier rules
+	Applies sat.Formula // those of Matches for which no earlier rule has ended the search
 	Rule    *lang.Rule  // nil for one of the engine's own steps
 	Guard   bool
 }
@@ -60,7 +60,7 @@ func (s *Side) Evaluate(t *Tool, policy string) *Evaluation {
 	return e
 }
 
-// effect returns when a verdict denies a call, and when it holds or denies it.
+// effect returns formulas for the calls that verdict v denies, and for those that it holds or denies.
 func (m *Model) effect(v lang.Verdict) (deny, holdOrDeny sat.Formula) {
 	switch v {
 	case lang.Allow, lang.Audit:
@@ -112,7 +112,7 @@ func (e *Evaluation) Redacted(redactor string) sat.Formula {
 	return sat.False
 }
 
-// customPrefix tells a `redact_regex` pattern from a detector's name.
+// customPrefix marks a redactor's name as a `redact_regex` pattern, as opposed to a detector.
 const customPrefix = "/"
 
 // detects returns the opaque atom "the redactor finds something in the arguments".
@@ -134,7 +134,7 @@ func (s *Side) methodRefused(t *Tool, methods []string) sat.Formula {
 	refused := func(method string) sat.Formula { return sat.Const(!match.NewMethods(methods).Allows(method)) }
 	m := s.model
 	return m.Or(
-		m.And(m.On(lang.SurfaceMCP), m.notToolsCall(t).Not(), refused(lang.ToolsCall)),
+		m.And(m.On(lang.SurfaceMCP), m.isResourceOrPrompt(t).Not(), refused(lang.ToolsCall)),
 		m.And(m.isMethodCall(t, lang.ResourcesRead), refused(lang.ResourcesRead)),
 		m.And(m.isMethodCall(t, lang.PromptsGet), refused(lang.PromptsGet)))
 }
@@ -170,7 +170,7 @@ func (s *Side) missingFromPins(t *Tool) sat.Formula {
 		}
 	}
 	m := s.model
-	return m.And(m.Named(t, servers...), m.On(lang.SurfaceEgress).Not(), m.notToolsCall(t).Not())
+	return m.And(m.Named(t, servers...), m.On(lang.SurfaceEgress).Not(), m.isResourceOrPrompt(t).Not())
 }
 
 // passesSchema is true for calls that pass the engine's `schema` step.
@@ -182,7 +182,7 @@ func (s *Side) passesSchema(t *Tool) sat.Formula {
 		if p.source.Get("type").Text() == "object" && p.source.Get("$ref") == nil {
 			valid = m.And(valid, m.argsAreObject)
 		}
-		accepted = m.If(m.Or(m.noSchemaCheck, m.notToolsCall(t)), m.argsAreObject, valid)
+		accepted = m.If(m.Or(m.noSchemaCheck, m.isResourceOrPrompt(t)), m.argsAreObject, valid)
 	}
 	return m.And(accepted, m.Or(m.On(lang.SurfaceEgress).Not(), m.hasDestination))
 }

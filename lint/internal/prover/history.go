@@ -32,7 +32,7 @@ type historyAtom struct {
 	counted *callSet
 	limit   lang.Amount
 	sum, by string
-	present [2]*callSet  // the calls that certainly have a value for sum, and for by
+	present [2]*callSet  // the calls that certainly have the `sum` argument, and the `by` argument
 	after   *historyAtom // a rate counts only the calls that follow its rule's sequence
 	prices  *priceTable  // set only for a cap
 }

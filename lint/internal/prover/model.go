@@ -10,8 +10,16 @@
 // reverse. So "unsatisfiable" is a sound proof that there is no such call. A satisfiable goal gives only a
 // [Candidate], which is a witness once the real engine confirms it.
 //
-// fields.go and clause/operators.go list the parts of the language that the prover knows. Some parts are opaque:
-// a proof can tell only whether two of them are identical.
+// fields.go and clause/operators.go list the parts of the language that the prover knows. Some parts are opaque: a
+// proof can tell only whether two of them are identical.
+//
+// A comment such as "On is true for calls on a surface" describes the formula that a function returns.
+//
+// A literal is an atom or its negation. A side is one of the documents in a model. A permission is a rule that lets
+// calls through, and matches only if it does so however a server interprets the arguments. Any other rule or guard
+// is a restriction, for which one interpretation is enough. A rule "ends the search" for a call if the engine tries
+// no later rule on it. A trace is a series of calls that ends with a candidate's call. A history atom is
+// "triggered" if it is true: its sequence is complete, or its rate or cap is exceeded.
 package prover
 
 import (
@@ -98,7 +106,7 @@ func New(docs ...*lang.Document) *Model {
 		m.Tools = append(m.Tools, m.newTool(name))
 	}
 	unpinned := &Tool{pins: make([]*pin, len(docs))}
-	method := m.notToolsCall(unpinned)
+	method := m.isResourceOrPrompt(unpinned)
 	notPinned, notEmpty := m.oneOf(toolName, names).Not(), m.oneOf(toolName, []string{""}).Not()
 	unpinned.domain = m.And(notPinned, notEmpty, m.If(m.isMethod, method, method.Not()))
 	m.Tools = append(m.Tools, unpinned)
@@ -144,7 +152,8 @@ func (m *Model) matchesAny(t *Tool, globs []*nameAtom) sat.Formula {
 	return m.Or(some...)
 }
 
-// isMethodCall is true for the calls that stand for method, which is resources/read or prompts/get.
+// isMethodCall is true for requests of method, which is resources/read or prompts/get. A policy sees such a request
+// as a call of the tool SERVER.method.
 func (m *Model) isMethodCall(t *Tool, method string) sat.Formula {
 	if t.Name == "" {
 		return m.And(m.On(lang.SurfaceMCP), m.methodName(method))
@@ -153,7 +162,7 @@ func (m *Model) isMethodCall(t *Tool, method string) sat.Formula {
 	return m.And(m.On(lang.SurfaceMCP), sat.Const(server != "" && tool == method))
 }
 
-// notToolsCall is true for the calls that stand for resources/read or prompts/get.
-func (m *Model) notToolsCall(t *Tool) sat.Formula {
+// isResourceOrPrompt is true for resources/read and prompts/get requests.
+func (m *Model) isResourceOrPrompt(t *Tool) sat.Formula {
 	return m.Or(m.isMethodCall(t, lang.ResourcesRead), m.isMethodCall(t, lang.PromptsGet))
 }

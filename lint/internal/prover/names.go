@@ -154,7 +154,8 @@ func (m *Model) solveName(f nameField, literals []sat.Formula) (text string, con
 			return text, nil
 		}
 	}
-	// Add a literal to the search only when a guess violates it. That keeps the conflict small.
+	// Start with no constraints, and add a literal only when the name found violates it. That keeps the conflict
+	// small.
 	var inside, outside []*regular.Language
 	for conflict = nil; len(conflict) < maxNameLiterals; {
 		text, answer := regular.Find(inside, outside)

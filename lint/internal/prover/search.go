@@ -20,8 +20,8 @@ type search struct {
 	solver *sat.Solver // created on first use
 }
 
-// searchKey identifies searches with the same first answer. Many tools have the same rules, and schemas that
-// differ in nothing that a proof reads.
+// searchKey is the key under which a search's first answer is cached. Tools often share a key, because they have
+// the same rules, and their schemas differ in nothing that a proof reads.
 type searchKey struct {
 	goal  sat.Formula
 	shape string
@@ -84,8 +84,8 @@ func (s *search) run() ([]sat.Formula, sat.Answer) {
 	return nil, sat.GaveUp
 }
 
-// generalise finds more conflicts like a small one, by replacing each of its atoms with similar atoms. A long
-// list of rules repeats the same conflict many times.
+// generalise takes a small conflict, swaps each of its atoms for similar ones, and forbids the variants that
+// conflict too. In a long list of similar rules, this saves the solver from meeting each variant in turn.
 func (s *search) generalise(conflict []sat.Formula) {
 	const maxLiterals = 4
 	m := s.model
@@ -109,9 +109,9 @@ func (m *Model) similar(a, b sat.Formula) bool {
 	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field
 }
 
-// argsConflict finds a conflict among the literals about arguments. For the unpinned tool, the shape depends on
-// whether the call is a method. So a conflict that relies on a shape includes the literals that select that
-// shape.
+// argsConflict finds a conflict among the literals about arguments. A call of the unpinned tool has a known shape
+// if it is a resources/read or prompts/get request, and none otherwise. A conflict that relies on one of these
+// cases also includes the literals that say which case applies.
 func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
 	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape())
 	if conflict != nil || t.Name != "" {

@@ -19,7 +19,7 @@ const (
 type Query struct {
 	Tool *Tool
 	Goal sat.Formula
-	// Wanted is a place that must have a value.
+	// Wanted, if set, is a path in the arguments at which the call must have a value.
 	Wanted schema.Path
 }
 
@@ -93,7 +93,8 @@ func (m *Model) literalsToForbid(c *Candidate, literals []sat.Formula) []sat.For
 	if len(unmet) == 0 {
 		return literals
 	}
-	// Keep the unmet literals, those on the same sources, and those that made the builder add something.
+	// Return the literals that the call failed to satisfy, those about the same arguments, and those that made
+	// buildCandidate add something to the call.
 	return slices.DeleteFunc(slices.Clone(literals), func(l sat.Formula) bool {
 		adds := !l.Negated() && m.names[l] == nil || l.Positive() == m.noSchemaCheck
 		return !adds && !slices.Contains(unmet, l) && !m.args.SharesSource(l, unmet)

@@ -69,8 +69,9 @@ func (m *Model) newTool(name string) *Tool {
 
 func (p *pin) parse() { p.schema, p.shape = schema.New(p.source), toolschema.ShapeOf(p.source) }
 
-// relateSchemas sets up the new side's pin. If both schemas validate alike, it shares the old side's. If one is
-// a subset of the other, it adds that implication to the tool's domain.
+// relateSchemas completes the pin new, given the old side's pin of the same tool. If both schemas validate alike,
+// the pins share one. If one schema accepts a subset of the other's values, t.domain gets the fact "valid for the
+// narrower implies valid for the wider".
 func (m *Model) relateSchemas(t *Tool, old, new *pin) {
 	a, b := old.source, new.source
 	if !a.Equal(b) {

@@ -22,7 +22,7 @@ type trace struct {
 	wait   lang.Duration // before the last call
 }
 
-// historyBuilder builds the earlier calls that make a candidate's history atoms true.
+// historyBuilder builds the earlier calls that set off the sequences, rates and caps that a candidate needs.
 type historyBuilder struct {
 	*Candidate
 	*EarlierCalls
@@ -56,9 +56,9 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 	for _, h := range triggered {
 		var next []trace
 		for _, tr := range traces {
-			next = append(next, b.trigger(h, tr)...)
+			next = append(next, b.tracesTriggering(h, tr)...)
 		}
-		// Also keep a trace that was not extended: its calls may trigger this atom already.
+		// Also keep one trace as it is: its calls may be enough to trigger h.
 		traces = append(next[:min(len(next), maxTraces)], traces[0])
 	}
 	return func(yield func([]lang.Step) bool) {
@@ -78,15 +78,15 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 	}
 }
 
-// trigger returns extensions of a trace that may make h true.
-func (b historyBuilder) trigger(h *historyAtom, tr trace) []trace {
+// tracesTriggering returns variants of tr that may set off the sequence, rate or cap h.
+func (b historyBuilder) tracesTriggering(h *historyAtom, tr trace) []trace {
 	switch {
 	case h.steps != nil:
-		return b.completeSequence(h, tr)
+		return b.tracesCompletingSequence(h, tr)
 	case h.prices != nil:
-		return b.exceedCap(h, tr)
+		return b.tracesOverCap(h, tr)
 	case h.sum != "":
-		return b.exceedSum(h, tr)
+		return b.tracesOverSum(h, tr)
 	}
 	var traces []trace
 	for _, call := range append([]lang.Call{tr.last}, b.callsIn(h.counted)...) {
@@ -111,8 +111,8 @@ func (tr trace) withEarlier(call lang.Call, times int) trace {
 	return tr
 }
 
-// callsIn finds up to two calls in a set. The first avoids the sets that the untriggered atoms count, and the
-// second need not.
+// callsIn finds up to two calls in a set. The first, if possible, does not count towards the sequences and rates
+// that must stay untriggered. The second may count towards them.
 func (b historyBuilder) callsIn(wanted *callSet) (calls []lang.Call) {
 	m := b.model
 	var avoided []*callSet
@@ -152,7 +152,8 @@ func (b historyBuilder) cachedCall(wanted *callSet, avoided []*callSet) (lang.Ca
 func (b historyBuilder) findCall(wanted *callSet, avoided []*callSet) (call lang.Call) {
 	const maxTools = 8
 	m, tried := b.model, 0
-	// Try the candidate's own caller first, as it counts in every scope. A per-policy count may need another.
+	// Try the candidate's own caller first, since its calls count whatever `per` says. A rule with `per: policy` may
+	// need calls by another caller.
 	for _, caller := range []sat.Formula{m.Caller(b.Call.Caller), sat.True} {
 		for i, t := range m.Tools {
 			goal := m.And(wanted.byTool[i], caller)
@@ -186,8 +187,9 @@ func ResultWith(detector string) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field("content", jsonval.NewArray(text)))
 }
 
-// completeSequence returns two extensions of a trace with calls for each step: one for each result of callsIn.
-func (b historyBuilder) completeSequence(h *historyAtom, tr trace) []trace {
+// tracesCompletingSequence returns two variants of tr with earlier calls for each step of the sequence h. For each
+// step, the first variant uses the first call from callsIn, and the second variant the last.
+func (b historyBuilder) tracesCompletingSequence(h *historyAtom, tr trace) []trace {
 	traces := []trace{tr, tr}
 	for _, st := range h.steps {
 		calls := b.callsIn(st.callSet)
@@ -205,8 +207,8 @@ func (b historyBuilder) completeSequence(h *historyAtom, tr trace) []trace {
 	return traces
 }
 
-// variations returns changes to a trace that may keep an untriggered atom false. Each moves the last call out of
-// that atom's window, scope or `by` group. The first changes nothing.
+// variations returns edits that may keep a trace from triggering a sequence, rate or cap by accident. Each moves
+// the last call out of that rule's time window, `per` scope or `by` group. The first edit changes nothing.
 func (b historyBuilder) variations() []func(*trace) {
 	all := []func(*trace){func(*trace) {}}
 	seen := map[string]bool{}

@@ -71,10 +71,10 @@ const (
 	Empty
 )
 
-// Find returns a short string that is in every language of in and in none of out.
+// Find returns a short string that all the languages in the first list contain, and none of those in the second.
 //
-// An excluded language joins the product automaton only after it has rejected a candidate. So each irrelevant
-// exclusion costs only one match per candidate.
+// It ignores an excluded language until that language contains a string that it has found, and then searches again.
+// So an irrelevant exclusion costs one match per string, and does not enlarge the product automaton.
 func Find(in, out []*Language) (string, Answer) {
 	var active []*Language
 	for len(active) <= maxExclusions {

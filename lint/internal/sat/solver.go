@@ -245,7 +245,8 @@ func (s *Solver) learn(conflict []literal) {
 			back, learned[1], learned[i] = level, learned[i], learned[1]
 		}
 	}
-	// Decide the variables of this conflict next. Deciding a conjunction directly saves deciding each conjunct.
+	// Decide the variables of this conflict next, including those that stand for conjunctions: one decision on a
+	// conjunction can save one on each conjunct.
 	for _, v := range involved {
 		s.vars[v].marked = false
 		if !s.vars[v].atom {
@@ -314,7 +315,8 @@ func (s *Solver) implicant() []Formula {
 		}
 		need(best)
 	}
-	// Put forced literals first: if the caller finds a conflict among them, the search ends soonest.
+	// Put the literals with the lowest decision level first. A conflict that the caller finds among those prunes the
+	// most of the search.
 	slices.SortStableFunc(needed, func(a, b Formula) int {
 		return int(s.vars[s.index[a.Positive()]].level - s.vars[s.index[b.Positive()]].level)
 	})

@@ -126,8 +126,8 @@ func (alt alternative) numberSamples() []*jsonval.Value {
 	return values
 }
 
-// Args builds the smallest arguments that have the settings, with harmless
-// values elsewhere, and reports whether they are valid.
+// Args builds the smallest arguments that have the given values at the given paths, with harmless values elsewhere.
+// It reports whether they are valid.
 func (s *Schema) Args(settings ...Setting) (*jsonval.Value, bool) {
 	const attempts = 8
 	var first *jsonval.Value

@@ -28,8 +28,9 @@ var constraints = []string{
 // EnumSeparator separates the path of an `enum` or `const` from one of its values, in [CollectUnenforced].
 const EnumSeparator = "\x00"
 
-// CollectUnenforced adds to parts, by dotted path, everything in a schema that can matter beyond validation:
-// property names, enum values that contain text, and every keyword that is not a known constraint.
+// CollectUnenforced finds everything in a schema that can matter beyond validation: property names, enum values
+// that contain text, and every keyword that is not a known constraint. It stores each in the map parts, under its
+// dotted path.
 func CollectUnenforced(parts map[string]string, path string, schema *jsonval.Value) {
 	if schema.Kind() == jsonval.String {
 		parts[path] = schema.String()

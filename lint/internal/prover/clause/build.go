@@ -16,7 +16,7 @@ type Request struct {
 	MustBeValid bool
 	// Fixed are settings that override the literals.
 	Fixed []schema.Setting
-	// Wanted is a place that must have some value.
+	// Wanted, if set, is a path in the arguments that must have a value.
 	Wanted schema.Path
 	// NeedsDestination requires the call to have a destination.
 	NeedsDestination bool
@@ -201,8 +201,8 @@ func (b *builder) universalAt(sl *slot) (constraints []constraint) {
 	return constraints
 }
 
-// repair replaces the sample values from the schema that violate a universal constraint. It reports whether it
-// replaced any.
+// repair checks the values that the schema supplied as filler, at and below path. For each one that violates a
+// universal requirement, it adds a slot with a replacement. It reports whether it added any.
 func (b *builder) repair(v *jsonval.Value, path schema.Path) (changed bool) {
 	if path != nil && slices.ContainsFunc(b.slots, func(sl *slot) bool { return slices.Equal(sl.path, path) }) {
 		return false

@@ -32,7 +32,7 @@ func (c constraint) wantsPass() bool {
 }
 
 // chooseValue returns a value for a slot that meets all constraints, or nil. It prefers a value that the schema
-// accepts, and then one that is not in doubt.
+// accepts, and then one that meets the constraints in all its readings.
 func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value {
 	node, key := b.Schema.At(sl.path), sl.path.Key()
 	if sl.path == nil {
@@ -43,7 +43,7 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 		return nil
 	}
 	var best *jsonval.Value
-	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and doubt as 1
+	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and an ambiguous one as 1
 	for v := range candidateValues(node, constraints) {
 		tried++
 		if tried > maxCandidates {
@@ -130,8 +130,8 @@ func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*json
 	}
 }
 
-// samplesOf returns samples of the constraints' operands. From a long list of operands, it skips those that are
-// subsets of an operand in others.
+// samplesOf returns sample values for the operands of the constraints. others are the tests that a value should
+// fail. So in a long list of operands, it skips those whose every match would also pass one of the others.
 func samplesOf(constraints, others []constraint) (all []*jsonval.Value) {
 	const maxSamples = 200
 	for _, c := range constraints {
@@ -164,8 +164,8 @@ func exceptedHosts(others []constraint) (all []*jsonval.Value) {
 	return all
 }
 
-// concatenatedSamples joins one sample of each constraint into a single string, so that it can pass several tests. It
-// returns that string alone, and appended to other samples.
+// concatenatedSamples joins one sample of each constraint into a single string, which can then pass several tests.
+// It returns that string, and also other samples with that string appended.
 func concatenatedSamples(matching []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
 	var parts []string
 	separator := " "
@@ -211,8 +211,8 @@ func respelledSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	return all
 }
 
-// samplesFromLanguages searches for strings by intersecting regular languages. Each search takes one operand from every
-// constraint in matching, and excludes the operands of others.
+// samplesFromLanguages searches for strings by intersecting regular languages. Each string matches one operand of
+// every constraint in the list matching, and no operand of the constraints in the list others.
 func samplesFromLanguages(node *schema.Node, matching, others []constraint) (all []*jsonval.Value) {
 	const maxSearches = 8
 	choices := [][]*regular.Language{node.Patterns()}

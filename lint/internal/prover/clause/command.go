@@ -37,8 +37,8 @@ func (c *commandSet) disjoint(other operand) (must, may bool) {
 	if !ok || !isASCII(c.text+b.text) || c.ignoreCase {
 		return false, false
 	}
-	// A restriction skips options and reads -fr as -rf, so it may match in spite of a difference at or after an
-	// option.
+	// A restriction skips options and reads -fr as -rf. So a difference at or after an option does not rule out a
+	// "may" match.
 	options := false
 	for i := range min(len(c.words), len(b.words)) {
 		options = options || strings.HasPrefix(c.words[i], "-")

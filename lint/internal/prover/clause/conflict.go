@@ -24,7 +24,8 @@ func (a *atom) constraint(want bool) constraint {
 	return constraint{a.property, a.test, want, a.formula.Is(want), false}
 }
 
-// split returns the atoms of the positive literals and of the negated ones. It ignores atoms of other theories.
+// split returns the atoms of the positive literals and of the negated ones. It ignores atoms that are not about
+// arguments.
 func (th *Theory) split(literals []sat.Formula) (asserted, negated []*atom) {
 	for _, l := range literals {
 		if a := th.atoms[l.Positive()]; a != nil && l.Negated() {
@@ -37,11 +38,11 @@ func (th *Theory) split(literals []sat.Formula) (asserted, negated []*atom) {
 }
 
 // Conflict returns some of the literals that no call can make true together. It is sound but not complete: nil
-// means only that it found no conflict. It relies on the tool's shape only if known is true.
+// means only that it found no conflict. It ignores shape unless shapeKnown is set.
 //
 // An asserted atom says that some value exists. A negated atom constrains every value of its source. So each
 // asserted atom is checked against the negated atoms that cover its value.
-func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, known bool) []sat.Formula {
+func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shapeKnown bool) []sat.Formula {
 	asserted, negated := th.split(literals)
 	relevant := map[predicate][]constraint{} // caches relevantToMayFail, by source and scope
 	for _, a := range asserted {
@@ -56,10 +57,10 @@ func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, know
 		}
 		src, in := a.source, a.scope
 		own := src.shapeFor(shape)
-		if known && in == scopeExact && src.fixedPath != nil && !declares(own, src.fixedPath) {
+		if shapeKnown && in == scopeExact && src.fixedPath != nil && !declares(own, src.fixedPath) {
 			return []sat.Formula{a.formula} // the exact scope has only declared keys
 		}
-		if known && in == scopeAll && src.allDeclared(own) {
+		if shapeKnown && in == scopeAll && src.allDeclared(own) {
 			in = scopeDeclared
 		}
 		constraints, key := []constraint{a.constraint(true)}, predicate{source: src, scope: in}
@@ -85,14 +86,15 @@ func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, know
 	return nil
 }
 
-// allDeclared reports whether the shape leaves none of the source's values undeclared.
+// allDeclared reports whether every value that the source can select is under a key that the shape declares.
 func (src *source) allDeclared(shape *toolschema.Shape) bool {
 	return !src.hasPerSide &&
 		(src.destination || shape == nil || src.fixedPath != nil && declares(shape, src.fixedPath))
 }
 
-// relevantToMayFail keeps the negated constraints that can help to refute "the value may fail a test". It drops
-// "the value must fail T" unless T has a complement, or contains an operand of a test that the value must pass.
+// relevantToMayFail filters negated constraints down to those that can help to refute "the value may fail a test".
+// A constraint "the value must fail T" helps only if T has a complement, or if T covers an operand of some test
+// that the value must pass. All other constraints are kept.
 func relevantToMayFail(negated []constraint) []constraint {
 	var passed []operand
 	for _, c := range negated {
@@ -108,9 +110,9 @@ func relevantToMayFail(negated []constraint) []constraint {
 }
 
 // ShapeKey returns a cache key for a shape. [Theory.Conflict] gives the same answers for shapes with equal keys.
-func (th *Theory) ShapeKey(shape *toolschema.Shape, known bool) string {
-	if !known || shape == nil {
-		return strconv.FormatBool(known)
+func (th *Theory) ShapeKey(shape *toolschema.Shape, shapeKnown bool) string {
+	if !shapeKnown || shape == nil {
+		return strconv.FormatBool(shapeKnown)
 	}
 	key := th.shapeKeys[shape]
 	for _, src := range th.fixedSources[len(key):] {
@@ -127,8 +129,8 @@ func (th *Theory) DifferOnlyInOperands(x, y sat.Formula) bool {
 		a.source == b.source && a.scope == b.scope && a.property == b.property
 }
 
-// kind says whether the test reads a value as a path, a URL or a command. A clause on that kind selects values
-// of every JSON type that the test can read.
+// kind returns what the test reads a value as: a path, a URL, a command, or "" for none of these. If the test can
+// read a value at all, a clause on that kind selects values of that JSON type too.
 func (t *valueTest) kind() lang.ArgKind {
 	if t.op == opEgress {
 		return lang.KindURL
@@ -136,8 +138,9 @@ func (t *valueTest) kind() lang.ArgKind {
 	return match.OperatorOf(t.op).Kind
 }
 
-// kindConstraints returns the negated constraints on a `kind` that also apply to the atom's value. They apply if
-// the value's key has that kind, and another constraint shows that the value can be read as that kind.
+// kindConstraints returns the constraints that the atom's value inherits from negated atoms about a whole kind. For
+// example, "no path may fail T" also constrains $.file. That requires that the value's key has the kind, and that
+// one of the given constraints shows that the value can be read as that kind.
 func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more []constraint) {
 	src := a.source
 	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.fixedPath[len(src.fixedPath)-1].Elem {

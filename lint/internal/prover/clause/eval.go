@@ -48,7 +48,7 @@ type Call struct {
 	Destination string
 	Shape       *toolschema.Shape
 
-	common match.Subject // reused for all sources that are not per side
+	common match.Subject // reused for every source whose perSide is false
 }
 
 func (c *Call) subject(src *source) *match.Subject {

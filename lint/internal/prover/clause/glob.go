@@ -5,8 +5,9 @@ import "slices"
 // Globs of characters and globs of path segments are compared by the same code. Both are lists of tokens. A star
 // matches any number of items, and every other token matches one.
 
-// subsumedBy reports whether b matches everything that a matches. The stars of b take runs of a's tokens, and
-// covers(i, j) says whether b[j] covers a[i]. It is sound but not complete.
+// subsumedBy reports whether glob b matches everything that glob a matches. A star in b absorbs any run of a's
+// tokens. For other tokens, covers(i, j) says whether b[j] matches all that a[i] does. The result may be false for
+// a true subset, but never the reverse.
 func subsumedBy[T comparable](a, b []T, star T, covers func(i, j int) bool) bool {
 	i, j, lastI, lastJ := 0, 0, 0, -1
 	for i < len(a) {
@@ -26,22 +27,22 @@ func subsumedBy[T comparable](a, b []T, star T, covers func(i, j int) bool) bool
 	return !slices.ContainsFunc(b[j:], func(token T) bool { return token != star })
 }
 
-// mayOverlap reports whether some input may match both globs. meet says the same of two single tokens.
-func mayOverlap[T comparable](a, b []T, star T, meet func(x, y T) bool) bool {
+// mayOverlap reports whether some input may match both globs. tokensOverlap answers that for two single tokens.
+func mayOverlap[T comparable](a, b []T, star T, tokensOverlap func(x, y T) bool) bool {
 	switch {
 	case !slices.Contains(a, star):
-		return subsumedBy(a, b, star, func(i, j int) bool { return meet(a[i], b[j]) })
+		return subsumedBy(a, b, star, func(i, j int) bool { return tokensOverlap(a[i], b[j]) })
 	case !slices.Contains(b, star):
-		return subsumedBy(b, a, star, func(i, j int) bool { return meet(b[i], a[j]) })
+		return subsumedBy(b, a, star, func(i, j int) bool { return tokensOverlap(b[i], a[j]) })
 	}
 	// If both have a star, only the tokens before the first star and after the last can conflict.
 	for i := 0; a[i] != star && b[i] != star; i++ {
-		if !meet(a[i], b[i]) {
+		if !tokensOverlap(a[i], b[i]) {
 			return false
 		}
 	}
 	for i, j := len(a)-1, len(b)-1; a[i] != star && b[j] != star; i, j = i-1, j-1 {
-		if !meet(a[i], b[j]) {
+		if !tokensOverlap(a[i], b[j]) {
 			return false
 		}
 	}
@@ -52,8 +53,8 @@ func mayOverlap[T comparable](a, b []T, star T, meet func(x, y T) bool) bool {
 type charGlob []rune
 
 const (
-	anyRun  = -1 // `*`
-	anyRune = -2 // `?`
+	anySequence = -1 // `*`
+	anyRune     = -2 // `?`
 )
 
 func parseGlob(glob string) charGlob {
@@ -61,7 +62,7 @@ func parseGlob(glob string) charGlob {
 	for i, r := range w {
 		switch r {
 		case '*':
-			w[i] = anyRun
+			w[i] = anySequence
 		case '?':
 			w[i] = anyRune
 		}
@@ -70,9 +71,9 @@ func parseGlob(glob string) charGlob {
 }
 
 func (a charGlob) subset(b charGlob) bool {
-	return subsumedBy(a, b, anyRun, func(i, j int) bool { return b[j] == anyRune || a[i] == b[j] })
+	return subsumedBy(a, b, anySequence, func(i, j int) bool { return b[j] == anyRune || a[i] == b[j] })
 }
 
 func (a charGlob) overlaps(b charGlob) bool {
-	return mayOverlap(a, b, anyRun, func(x, y rune) bool { return x == y || x == anyRune || y == anyRune })
+	return mayOverlap(a, b, anySequence, func(x, y rune) bool { return x == y || x == anyRune || y == anyRune })
 }

@@ -20,7 +20,7 @@ type operator struct {
 	sameAs lang.Op
 	// opposite is the operator that passes exactly the numbers that this one fails.
 	opposite lang.Op
-	// hasUnsafeValues is set if some values pass no permission, even one with `not`.
+	// hasUnsafeValues is set if a permission with this operator refuses some values outright, with or without `not`.
 	hasUnsafeValues bool
 	// multiValued is set if one string can contain several values, as a list of addresses does.
 	multiValued bool

@@ -14,8 +14,9 @@ import (
 // pathSet is an operand of `path_glob`.
 type pathSet struct {
 	pattern string
-	// Every reading is tested against the exact forms of the pattern. Only a restriction also tries the guessed
-	// forms. Both are nil if the pattern names a Windows drive.
+	// A form is the pattern split into segments: see [match.PathGlob.Forms]. Every rule tests a path against the
+	// exact forms. A restriction also tries the guessed ones, which are case-folded. Both are nil if the pattern
+	// names a Windows drive.
 	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
 	// listHasDrive is set if any pattern of the clause names a drive. That changes how all of them read a path.
@@ -54,14 +55,15 @@ func (p *pathSet) subset(other operand) (must, may bool) {
 
 func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
 
-// formsSubset reports whether each form in some is a subset of a form in others.
-func formsSubset(some, others []match.PathForm, guesses bool) bool {
-	return !slices.ContainsFunc(some, func(a match.PathForm) bool {
-		return !slices.ContainsFunc(others, func(b match.PathForm) bool { return formSubset(a, b, guesses) })
+// formsSubset reports whether each of the inner forms is a subset of one of the outer forms. guessed says that
+// these are guessed forms.
+func formsSubset(inner, outer []match.PathForm, guessed bool) bool {
+	return !slices.ContainsFunc(inner, func(a match.PathForm) bool {
+		return !slices.ContainsFunc(outer, func(b match.PathForm) bool { return formSubset(a, b, guessed) })
 	})
 }
 
-func formSubset(a, b match.PathForm, guesses bool) bool {
+func formSubset(a, b match.PathForm, guessed bool) bool {
 	x, y := a.Segments, b.Segments
 	if b.Relative && !a.Relative && len(x) > 0 && strings.ContainsAny(x[0], "/*?:") {
 		return false
@@ -70,8 +72,9 @@ func formSubset(a, b match.PathForm, guesses bool) bool {
 		if x[i] == "/" || y[j] == "/" {
 			return x[i] == y[j]
 		}
-		// A restriction reads ~ as /home/* or /Users/*. The unknown user matches any segment that no ** precedes.
-		isUserName := guesses && i == 2 && !a.Relative && !slices.Contains(x[:i], anyDepth) &&
+		// A restriction reads ~ as /home/USER or /Users/USER, where USER matches any segment of a pattern unless a **
+		// comes before that segment. So USER can match x[i], and yet not match a y[j] that follows a **.
+		isUserName := guessed && i == 2 && !a.Relative && !slices.Contains(x[:i], anyDepth) &&
 			(parseGlob(x[1]).overlaps(charGlob("home")) || parseGlob(x[1]).overlaps(charGlob("users")))
 		if isUserName && slices.Contains(y[:j], anyDepth) && strings.Trim(y[j], "*") != "" {
 			return false
@@ -86,7 +89,7 @@ func (p *pathSet) disjoint(other operand) (must, may bool) {
 		return false, false
 	}
 	must = !b.ancestors && !p.ignoreCase && !b.ignoreCase && allPairs(p.exact, b.exact, formsDisjoint)
-	diverge := func(x, y match.PathForm) bool { return divergesFrom(x.Segments, y, b.ancestors) }
+	diverge := func(x, y match.PathForm) bool { return prefixesDisjoint(x.Segments, y, b.ancestors) }
 	return must, allPairs(p.exact, b.guessed, diverge)
 }
 
@@ -102,19 +105,20 @@ func allPairs(some, others []match.PathForm, test func(a, b match.PathForm) bool
 	})
 }
 
-// divergesFrom reports whether no path that matches the absolute pattern can match form, in any reading that a
-// restriction tries. That is so if the pattern starts with plain names that form cannot match.
-func divergesFrom(absolute []string, form match.PathForm, ancestors bool) bool {
-	other := form.Segments
-	if len(absolute) == 0 || absolute[0] != "/" || len(other) == 0 {
+// prefixesDisjoint reports whether the first segments of two patterns show that no path matches both, in any
+// reading that a restriction tries. a has the segments of an absolute pattern, and only its leading plain names are
+// compared. ancestors says that b also matches the folders above it.
+func prefixesDisjoint(a []string, b match.PathForm, ancestors bool) bool {
+	other := b.Segments
+	if len(a) == 0 || a[0] != "/" || len(other) == 0 {
 		return false
 	}
 	// An absolute path has a relative reading only if it is a file: URI that is read literally.
 	if other[0] != "/" {
 		return isPlainName(other[0]) && !strings.Contains(other[0], "file") && !ancestors
 	}
-	for i := 1; i < min(len(absolute), len(other)) && isPlainName(absolute[i]) && other[i] != anyDepth; i++ {
-		if !charGlob(match.Fold(absolute[i])).overlaps(parseGlob(other[i])) {
+	for i := 1; i < min(len(a), len(other)) && isPlainName(a[i]) && other[i] != anyDepth; i++ {
+		if !charGlob(match.Fold(a[i])).overlaps(parseGlob(other[i])) {
 			return true
 		}
 	}

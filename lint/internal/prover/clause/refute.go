@@ -63,8 +63,8 @@ func (v *valueConstraints) add(c constraint) {
 	}
 }
 
-// directConflict finds a property that is both required and ruled out. An unsafe value may fail every test with
-// its operator.
+// directConflict finds a property that is both required and ruled out. It also counts unsafeValue as implying
+// mayFail for every test with the same operator.
 func directConflict(constraints []constraint) []sat.Formula {
 	for _, c := range constraints {
 		if !c.want {
@@ -81,7 +81,8 @@ func directConflict(constraints []constraint) []sat.Formula {
 	return nil
 }
 
-// subsetConflict finds a test that the value may fail, although it must pass a subset of that test.
+// subsetConflict finds two constraints "the value must pass A" and "the value may fail B", where A is a subset of
+// B.
 func (v *valueConstraints) subsetConflict() []sat.Formula {
 	for _, failed := range v.mayFail {
 		for _, passed := range v.mustPass {
@@ -93,8 +94,8 @@ func (v *valueConstraints) subsetConflict() []sat.Formula {
 	return nil
 }
 
-// proveSubset reports whether the value must pass outer if it must pass inner. It also returns the other
-// literals that the proof uses.
+// proveSubset reports whether a value that must pass the inner test must also pass the outer one. It also returns
+// the other literals that the proof uses.
 func (v *valueConstraints) proveSubset(inner, outer *valueTest) (used []sat.Formula, ok bool) {
 	// An empty list gives a test with no operands. It would count as a subset of every test, even of one that
 	// cannot read the value.
@@ -137,9 +138,9 @@ nextConstraint:
 			continue // a value that cannot be read matches even an empty list
 		}
 		for _, a := range c.test.operands {
-			literal, ok := v.excludes(a, c)
+			literal, ok := v.excludingLiteral(a, c)
 			if h, isHost := a.(*hostSet); !ok && isHost && excluded != nil {
-				literal, ok = v.excludes(hostsExcluding{h, excluded}, c)
+				literal, ok = v.excludingLiteral(hostsExcluding{h, excluded}, c)
 				conflict = append(conflict, excluding...)
 			}
 			if !ok {
@@ -162,9 +163,9 @@ func (b hostsExcluding) subset(other operand) (must, may bool) {
 	return b.subsetExcluding(other, b.excluded)
 }
 
-// excludes finds a constraint under which the value cannot match operand a in the way that c asks, and returns
-// its literal.
-func (v *valueConstraints) excludes(a operand, c constraint) (sat.Formula, bool) {
+// excludingLiteral finds a constraint that keeps the value from matching one operand of c, and returns its literal.
+// c says whether the value has to match in all readings, or only in some.
+func (v *valueConstraints) excludingLiteral(a operand, c constraint) (sat.Formula, bool) {
 	inAllReadings := c.property == mayFail
 	for _, other := range v.mustPass {
 		if other.test != c.test && len(other.test.operands) > 0 && every(other.test.operands, func(b operand) bool {

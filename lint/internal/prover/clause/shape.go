@@ -24,7 +24,7 @@ func (pair *ShapePair) own() *toolschema.Shape {
 func (pair *ShapePair) differsInJSON() bool {
 	type place struct {
 		shape *toolschema.Shape
-		text  bool // its key names free text
+		text  bool // its key suggests free text, according to match.IsTextKey
 	}
 	seen := map[place]bool{}
 	var mayBeJSON func(place) bool

@@ -16,8 +16,8 @@ type source struct {
 	sourceKey
 	path      *match.ArgPath
 	fixedPath schema.Path // set if path has only keys and indexes
-	// shared is the source that restrictions use. For a per-side source, it is the version that both sides have
-	// in common. For any other source, or if jsonDiffers is set, it is the source itself.
+	// shared is the version of this source that does not depend on a side's schema. Restrictions use it, because they
+	// also see undeclared values. It is the source itself unless perSide is set and jsonDiffers is not.
 	shared *source
 	// hasPerSide is set if there are also per-side versions of this source.
 	hasPerSide bool
@@ -29,9 +29,11 @@ type sourceKey struct {
 	text        string // the argument path
 	kind        lang.ArgKind
 	destination bool
-	// skipGroup is set if unreadable values are skipped, as a restriction on `$..*` does. See skipGroupOf.
+	// skipGroup is set if values that the operator cannot read are skipped, as in a restriction on `$..*`. See
+	// skipGroupOf.
 	skipGroup lang.Op
-	// perSide is set if the tool's schema differs between the sides. Then shape says what is declared.
+	// perSide is set if the tool's schema differs between the two documents, so that each has its own version of this
+	// source. shape is then the schema's shape in this version's document.
 	perSide bool
 	shape   *toolschema.Shape
 	// jsonDiffers is set if the sides may parse different strings as JSON, and so share no source.
@@ -45,7 +47,7 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 		if pair == nil || pair.differsInJSON() {
 			return pair
 		}
-		// A command is never just one key: what it runs depends on whether the `args` beside it are declared.
+		// `runs` never depends on one key alone: it also reads the `args` next to a command, if they are declared.
 		oneKey := len(fixed) == 1 && !match.OperatorOf(c.Op).ReadsWordLists
 		if sameNames(pair.Own, pair.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
 			oneKey && declares(pair.Own, fixed) == declares(pair.Other, fixed) {
@@ -68,8 +70,8 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 	return sources
 }
 
-// skipGroupOf returns the same name for all clauses that skip the same values under `$..*`. It returns "" for a
-// clause that skips none.
+// skipGroupOf classifies a clause on `$..*` by which values it skips as unreadable. Clauses that skip the same
+// values get the same result, and so can share a source. It returns "" for a clause that skips none.
 func skipGroupOf(c lang.Clause) lang.Op {
 	switch c.Op {
 	case lang.OpEq, lang.OpIn:

@@ -48,8 +48,8 @@ func newTextSet(op lang.Op, v *jsonval.Value, ignoreCase bool) *textSet {
 	case lang.OpGlob:
 		t.exact, t.loose, t.trims = parseGlob(s), parseGlob(match.Fold(s)), trim(s) == s
 	case lang.OpContains:
-		t.exact = slices.Concat(charGlob{anyRun}, charGlob(s), charGlob{anyRun})
-		t.loose = slices.Concat(charGlob{anyRun}, charGlob(match.Fold(s)), charGlob{anyRun})
+		t.exact = slices.Concat(charGlob{anySequence}, charGlob(s), charGlob{anySequence})
+		t.loose = slices.Concat(charGlob{anySequence}, charGlob(match.Fold(s)), charGlob{anySequence})
 	}
 	return t
 }
@@ -126,8 +126,8 @@ func (t *textSet) subset(other operand) (must, may bool) {
 		inside := t.exactSubset(b)
 		return inside && b.op == lang.OpRegex, inside
 	case b.op == lang.OpRegex:
-		// A restriction on t also tries loose readings, such as a number written out. A regex tries only the
-		// value as it is written.
+		// A restriction on t also tries loose readings, such as a number's digits as text. A regex tries only the value
+		// as it is written, so a "may" match of t proves nothing about b.
 		return t.exactSubset(b), false
 	}
 	s := t.value.Literal()

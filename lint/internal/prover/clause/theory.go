@@ -2,10 +2,14 @@
 // finds literals that contradict each other ([Theory.Conflict]), and builds arguments that satisfy literals
 // ([Theory.Build]). To teach it an operator, add a row in operators.go.
 //
-// A reading is one way in which a server may interpret a value, such as a path after percent-decoding. Nearly
-// every atom says: "some value of this source may pass (or may fail) this test, in some reading". A restriction
-// asserts such an atom. A permission negates one: no value may fail. Literals conflict if the value that one of
-// them asserts cannot meet what the negated ones require of all values.
+// A source is where a clause gets its values: an argument path, a kind of argument, or the call's destination. A
+// test is an operator with its operands. A reading is one way in which a server may interpret a value, such as a
+// path after percent-decoding. A shape is the keys and types that a tool's schema declares. Package prover defines
+// the other terms.
+//
+// Nearly every atom says: "some value of this source may pass (or may fail) this test, in some reading". A
+// restriction asserts such an atom. A permission negates one: no value may fail. Literals conflict if the value
+// that one of them asserts cannot meet what the negated ones require of all values.
 package clause
 
 import (
@@ -89,8 +93,8 @@ type atom struct {
 	hint *predicate
 }
 
-// wholeClause is a clause that is a single atom. For two with the same signature, the first implies the second
-// if each value that satisfies the first also satisfies the second.
+// wholeClause is a clause that is modelled as one atom, and not broken down into statements about single values.
+// Two with the same signature can still be compared: see implies.
 type wholeClause struct {
 	signature  string
 	sources    []*source
@@ -103,7 +107,7 @@ type wholeClause struct {
 
 func (th *Theory) atom(p predicate) *atom {
 	if p.scope == scopeAll && p.source != nil && (p.test == nil || p.test.op != lang.OpRuns) {
-		p.source = p.source.shared // no schema hides a value from a restriction
+		p.source = p.source.shared // a restriction sees undeclared values too, so both sides see the same
 	}
 	f, ok := th.interned[p]
 	if !ok {
@@ -125,7 +129,7 @@ func (th *Theory) someValue(sources []*source, in scope, prop property, t *value
 	return th.graph.Or(each...)
 }
 
-// present returns the formula "the arguments have a value, however a server treats letter case in keys".
+// present returns the formula "a source has a value, whether or not the server ignores letter case in keys".
 func (th *Theory) present(sources []*source) sat.Formula {
 	f := th.someValue(sources, scopeExact, exists, nil)
 	for _, src := range sources {
@@ -137,8 +141,8 @@ func (th *Theory) present(sources []*source) sat.Formula {
 	return f
 }
 
-// missing returns the formula "a value is not present". It may be missing from the arguments, or from the inputs
-// of a follow-up request in which the clause finds some value.
+// missing returns the formula "the clause's value is missing". Either the arguments lack it, or the inputs of a
+// follow-up request do. The second case covers only inputs in which the clause finds some value.
 func (th *Theory) missing(sources []*source) sat.Formula {
 	absent := th.present(sources).Not()
 	return th.graph.Or(absent, th.atom(predicate{opaque: "inputs lack " + sourcesKey(sources)}).formula)

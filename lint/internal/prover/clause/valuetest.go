@@ -19,7 +19,7 @@ type valueTest struct {
 	op       lang.Op
 	written  lang.Clause // without `arg` and `kind`
 	egress   lang.Egress
-	negated  bool // the test is the negation of written
+	negated  bool // the test passes the values that the written clause fails
 	operands []operand
 	// complement passes exactly the readable values that this test fails. It is set only for operators under
 	// which a value has a single reading.
@@ -34,11 +34,11 @@ type valueTest struct {
 // two results, for two senses of matching. A value "must match" an operand if all its readings do, as a
 // permission requires. It "may match" if some reading does, which is enough for a restriction.
 type operand interface {
-	// subset reports whether a value that must match this operand must match other, and whether a value that may
-	// match this operand may match other.
+	// subset reports two implications. must: if a value must match this operand, it must match other. may: if a value
+	// may match this operand, it may match other.
 	subset(other operand) (must, may bool)
-	// disjoint takes a value that must match this operand. It reports whether "the value must match other" is
-	// then impossible, and whether even "the value may match other" is.
+	// disjoint reports what is ruled out for a value that must match this operand. must: the value cannot match other
+	// in all readings. may: it cannot match other in any reading.
 	disjoint(other operand) (must, may bool)
 	// samples returns values that probably match, and some near misses.
 	samples() []*jsonval.Value
