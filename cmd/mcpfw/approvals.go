@@ -16,7 +16,7 @@ import (
 
 const tokenVariable = "MCPFW_OPERATOR_TOKEN"
 
-// approvalQueue is a gateway's approvals, reached through its state or over HTTP.
+// approvalQueue lists and decides a gateway's approvals, either directly in its state store or over HTTP.
 type approvalQueue interface {
 	List(ctx context.Context, state string) ([]operator.Approval, error)
 	Get(ctx context.Context, id string) (operator.Approval, error)
@@ -115,7 +115,7 @@ func withQueue(action func(*cli.Context, approvalQueue) error) cli.ActionFunc {
 	}
 }
 
-// withApproval wraps an action on the approval that the argument names, and prints the approval afterwards.
+// withApproval wraps an action that takes an approval ID as the command's argument. It prints the resulting approval.
 func withApproval(action func(c *cli.Context, q approvalQueue, id string) (operator.Approval, error)) cli.ActionFunc {
 	return withQueue(func(c *cli.Context, q approvalQueue) error {
 		id, err := operand(c, "")

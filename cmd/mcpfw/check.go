@@ -17,7 +17,7 @@ func checkCommand() *cli.Command {
 		ArgsUsage: "[DIR]",
 		Flags: []cli.Flag{
 			baseFlag(), failOnFlag(), strictFlag(),
-			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
+			noCorpusFlag(), corpusFlag(), verboseFlag(), reportFormatFlag(), reportFlag(),
 		},
 		Action: runCheck,
 	}

@@ -17,7 +17,7 @@ func diffCommand() *cli.Command {
 		Description: "OLD and NEW are policy directories or bundles. " +
 			"The result is same or narrower, which are proved;\n" +
 			"wider, with calls that show it; or unknown, with the rules that a person must judge.",
-		Flags:  []cli.Flag{baseFlag(), failOnFlag(), checkFormatFlag(), reportFlag()},
+		Flags:  []cli.Flag{baseFlag(), failOnFlag(), reportFormatFlag(), reportFlag()},
 		Action: runDiff,
 	}
 }

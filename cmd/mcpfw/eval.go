@@ -110,8 +110,9 @@ func checkPolicyExists(doc *lang.Document, name string) error {
 	return fmt.Errorf("there is no policy %q%s", name, spell.Hint(name, slices.Collect(maps.Keys(doc.Policies))))
 }
 
-// evalCalls decides the calls of --calls in order. flags supplies the fields that a line leaves out.
-func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
+// evalCalls decides, in order, the calls in the file that --calls names. A field that a line
+// leaves out is taken from defaults.
+func evalCalls(c *cli.Context, e *engine.Engine, defaults lang.Call) error {
 	in, name, err := openCalls(c)
 	if err != nil {
 		return err
@@ -127,11 +128,11 @@ func evalCalls(c *cli.Context, e *engine.Engine, flags lang.Call) error {
 			session.Step(step)
 			continue
 		}
-		call.Surface = cmp.Or(call.Surface, flags.Surface)
-		call.Skill = cmp.Or(call.Skill, flags.Skill)
-		call.Caller = cmp.Or(call.Caller, flags.Caller)
-		call.Policy = cmp.Or(call.Policy, flags.Policy)
-		call.Destination = cmp.Or(call.Destination, flags.Destination)
+		call.Surface = cmp.Or(call.Surface, defaults.Surface)
+		call.Skill = cmp.Or(call.Skill, defaults.Skill)
+		call.Caller = cmp.Or(call.Caller, defaults.Caller)
+		call.Policy = cmp.Or(call.Policy, defaults.Policy)
+		call.Destination = cmp.Or(call.Destination, defaults.Destination)
 		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}

@@ -93,7 +93,7 @@ func refuseRepeats(command *cli.Command, flags [][]string) error {
 			continue
 		}
 		if earlier, given := values[flag]; given && earlier != value {
-			return fmt.Errorf("%s is given twice, and takes one value: remove one", dashed(name))
+			return fmt.Errorf("%s is given twice, and takes one value: remove one", withDashes(name))
 		}
 		values[flag] = value
 	}

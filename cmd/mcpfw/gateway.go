@@ -17,7 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// openGateway opens a gateway with the presets and the simulator, which the runtime cannot import itself.
+// openGateway opens a gateway, and passes in the presets and the simulator, because packages
+// under runtime/ may not import them.
 func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, error) {
 	presets, err := toJSONValue(compiler.Presets())
 	if err != nil {
@@ -49,7 +50,7 @@ func simulateLevel(ctx context.Context, e *engine.Engine, level lang.Level, st *
 	}
 	recorded := onTraffic.Report()
 	for i := range recorded.Changes {
-		recorded.Changes[i].Examples = nil // the role member may use this route, but may not read recorded calls
+		recorded.Changes[i].Examples = nil // callers with the role "member" may simulate, but not read recorded calls
 	}
 	return toJSONValue(struct {
 		Level lang.Level `json:"level"`

@@ -75,7 +75,7 @@ func newCallerKey(c *cli.Context) error {
 	policy := fmt.Appendf(nil, "%spolicies: {%s: {}}", yaml, yamltext.String(cmp.Or(c.String("policy"), "default")))
 	if _, err := compiler.CompileFS(fstest.MapFS{"new.yaml": {Data: policy}}, "."); err != nil {
 		for _, m := range compiler.SourceErrors(err) {
-			m.Place = lang.Place{} // the user has no such file
+			m.Place = lang.Place{} // do not show a position in new.yaml, which the user never sees
 		}
 		return err
 	}

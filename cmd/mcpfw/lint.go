@@ -19,7 +19,7 @@ func lintCommand() *cli.Command {
 		ArgsUsage: "[POLICY]",
 		Description: "Each finding has a section in docs/lint.md. To waive one, add `nolint: {ID: reason}` to its rule.\n" +
 			"Findings: " + strings.Join(lint.IDs(), ", ") + ".",
-		Flags:  []cli.Flag{strictFlag(), checkFormatFlag(), reportFlag()},
+		Flags:  []cli.Flag{strictFlag(), reportFormatFlag(), reportFlag()},
 		Action: runLint,
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// checkFormatFlag is --format for the commands that print a report.
-func checkFormatFlag() *cli.StringFlag { return formatFlag(report.Formats...) }
+// reportFormatFlag is --format for the commands that print a report.
+func reportFormatFlag() *cli.StringFlag { return formatFlag(report.Formats...) }
 
 // reportFlag is --report. printReport writes the files that it names.
 func reportFlag() cli.Flag {
@@ -40,10 +40,10 @@ func reportFlag() cli.Flag {
 	}
 }
 
-// printReport writes the sections in each format that --format and --report ask for; the
-// JSON format writes asJSON instead. It returns errCheckFailed if a section failed.
-func printReport[T any](c *cli.Context, policy string, asJSON T, sections ...report.Section) error {
-	err := writeReport(c, outputsFromFlags(c), policy, asJSON, sections...)
+// printReport writes the sections in each format that --format and --report ask for. For JSON it encodes jsonValue
+// instead of the sections. It returns errCheckFailed if a section failed.
+func printReport[T any](c *cli.Context, policy string, jsonValue T, sections ...report.Section) error {
+	err := writeReport(c, outputsFromFlags(c), policy, jsonValue, sections...)
 	if err == nil && slices.ContainsFunc(sections, report.Section.Failed) {
 		return errCheckFailed
 	}
@@ -62,7 +62,7 @@ func outputsFromFlags(c *cli.Context) []output {
 	return outputs
 }
 
-func writeReport[T any](c *cli.Context, outputs []output, policy string, asJSON T, sections ...report.Section) error {
+func writeReport[T any](c *cli.Context, outputs []output, policy string, jsonValue T, sections ...report.Section) error {
 	r := report.Report{
 		Command:      c.Command.Name,
 		Version:      c.App.Version,
@@ -77,7 +77,7 @@ func writeReport[T any](c *cli.Context, outputs []output, policy string, asJSON 
 		}
 		var err error
 		if o.format == "json" {
-			err = printJSON(w, asJSON)
+			err = printJSON(w, jsonValue)
 		} else {
 			err = report.Write(w, o.format, r)
 		}
@@ -114,8 +114,8 @@ func loadPolicyOrReport(c *cli.Context, policy string) (*compiler.Result, error)
 	return nil, errors.Join(err, writeReport(c, outputs, policy, struct{}{}, section))
 }
 
-// defaultPlace returns a file of the policy to which findings without a place are
-// attached. GitHub code scanning drops a finding that has no file.
+// defaultPlace returns the source position for findings that have none: the start of one of the policy's files. GitHub
+// code scanning drops a finding that has no file.
 func defaultPlace(policy string) lang.Place {
 	entries, _ := os.ReadDir(policy) // fails for a bundle, which is a single file
 	for _, entry := range entries {

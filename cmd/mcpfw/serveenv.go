@@ -24,7 +24,7 @@ func flagsFromEnvironment(c *cli.Context) error {
 		name := flag.Names()[0]
 		variable := variablePrefix + variableName(flag)
 		text, present := os.LookupEnv(variable)
-		// An empty variable counts as unset, unless that would turn a check off.
+		// An empty variable counts as unset. The exceptions are --trust and --digest, where that would turn a check off.
 		if c.IsSet(name) || !present || strings.TrimSpace(text) == "" && name != "trust" && name != "digest" {
 			continue
 		}

@@ -31,13 +31,13 @@ func simulateCommand() *cli.Command {
 				Usage: "replay the traffic recorded in `STATE`, a directory or a postgres:// URL",
 			},
 			&cli.StringFlag{Name: "fail-on", Usage: "exit 1 at a `CHANGE` that is wider, narrower or any"},
-			corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
+			corpusFlag(), verboseFlag(), reportFormatFlag(), reportFlag(),
 		}, filterFlags("since", "until", "caller")...),
 		Action: runSimulate,
 	}
 }
 
-var failingChanges = map[string][]simulate.Direction{
+var failOnDirections = map[string][]simulate.Direction{
 	"":         nil,
 	"wider":    {simulate.Wider},
 	"narrower": {simulate.Narrower},
@@ -46,7 +46,7 @@ var failingChanges = map[string][]simulate.Direction{
 
 func runSimulate(c *cli.Context) error {
 	path, err := operand(c, ".")
-	failOn, known := failingChanges[c.String("fail-on")]
+	failOn, known := failOnDirections[c.String("fail-on")]
 	switch {
 	case err != nil:
 		return err
@@ -110,7 +110,8 @@ func loadSimulationBase(base, path string) (*bundle.Bundle, error) {
 	return res.Bundle, nil
 }
 
-// newSimulation compares old, which may be nil, with current. If level is not "", current is tried at that level.
+// newSimulation sets up a comparison of two bundles; old may be nil. A non-empty level replaces the level of the
+// current bundle's policies, and enforce turns their shadow mode off.
 func newSimulation(old, current *bundle.Bundle, level lang.Level, enforce bool) (*simulate.Simulation, error) {
 	var before *engine.Engine
 	var err error

@@ -31,7 +31,7 @@ func skillCommand() *cli.Command {
 				},
 				&cli.StringFlag{Name: "reviewed", Usage: "the folder's `HASH` when it was last reviewed"},
 				&cli.BoolFlag{Name: "strict", Usage: "fail on quarantine too"},
-				checkFormatFlag(), reportFlag(),
+				reportFormatFlag(), reportFlag(),
 			},
 			Action: scanSkill,
 		}},

@@ -62,7 +62,7 @@ var filterUsage = map[string]string{
 	"until":        "before `TIME`",
 }
 
-// filterFlags returns a flag for each of the named filters of the HTTP API.
+// filterFlags returns a flag for each named event filter. The names are the HTTP API's query parameters.
 func filterFlags(names ...string) (flags []cli.Flag) {
 	for _, name := range names {
 		flags = append(flags, &cli.StringFlag{Category: "Filters", Name: name, Usage: filterUsage[name]})

@@ -22,7 +22,7 @@ func testCommand() *cli.Command {
 			"policy would otherwise let through. They are only decided: nothing is run, opened or dialled.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "run", Usage: "only the tests and corpus values whose names match `RE`"},
-			noCorpusFlag(), corpusFlag(), verboseFlag(), checkFormatFlag(), reportFlag(),
+			noCorpusFlag(), corpusFlag(), verboseFlag(), reportFormatFlag(), reportFlag(),
 		},
 		Action: runTest,
 	}

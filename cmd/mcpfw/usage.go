@@ -61,16 +61,16 @@ func usageError(c *cli.Context, err error, _ bool) error {
 		names = append(names, "--"+flag.Names()[0])
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return usagef(c, "%s needs a value", dashed(name))
+		return usagef(c, "%s needs a value", withDashes(name))
 	}
 	name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	switch {
 	case !ok:
 		return usagef(c, "%v", err)
 	case isRoot(c):
-		return usagef(c, "unknown flag %s; a command's flags come after its name", dashed(name))
+		return usagef(c, "unknown flag %s; a command's flags come after its name", withDashes(name))
 	}
-	return usagef(c, "unknown flag %s%s", dashed(name), spell.Hint("--"+name, names))
+	return usagef(c, "unknown flag %s%s", withDashes(name), spell.Hint("--"+name, names))
 }
 
 // valueAdvice says what a flag takes. For numbers and booleans, the parser says only "parse error".
@@ -84,7 +84,7 @@ func valueAdvice(flag cli.Flag, cause string) string {
 	return cause
 }
 
-func dashed(name string) string {
+func withDashes(name string) string {
 	if len(name) == 1 {
 		return "-" + name
 	}

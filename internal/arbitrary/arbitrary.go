@@ -1,6 +1,6 @@
-// Package arbitrary generates random documents and calls, for property tests that check the
-// prover against the engine. Both come from one small vocabulary, so rules overlap, calls
-// fall on their boundaries, and a wrong proof soon meets a counterexample. Start at [New].
+// Package arbitrary generates random policy documents and calls, for property tests that check lint's prover against
+// the engine. Documents and calls share a small set of names and values. So rules overlap, calls land on the edges of
+// conditions, and a wrong proof soon meets a counterexample. Start at [New].
 package arbitrary
 
 import (
@@ -12,11 +12,12 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Source generates random values. Each Source uses only one or two topics, so that its rules and calls interact.
+// Source generates random values. Each Source keeps to one or two topics, such as paths or numbers, so that
+// its calls often match its rules.
 type Source struct {
 	*rand.Rand
-	topics []topic
-	ids    int
+	topics    []topic
+	ruleCount int
 }
 
 // New returns the Source for a seed.
@@ -33,23 +34,23 @@ func New(seed uint64) *Source {
 // Pick returns one of the choices.
 func Pick[T any](s *Source, choices ...T) T { return choices[s.IntN(len(choices))] }
 
-// Some returns at least one and at most `most` of the choices. It often returns just one.
-func Some[T any](s *Source, most int, choices ...T) []T {
+// Some returns a random selection of 1 to limit choices. It often returns just one.
+func Some[T any](s *Source, limit int, choices ...T) []T {
 	var some []T
-	for _, i := range s.Perm(len(choices))[:min(len(choices), 1+s.IntN(most)*s.IntN(2))] {
+	for _, i := range s.Perm(len(choices))[:min(len(choices), 1+s.IntN(limit)*s.IntN(2))] {
 		some = append(some, choices[i])
 	}
 	return some
 }
 
-// Chance is true once in n times.
+// Chance returns true with probability 1/n.
 func (s *Source) Chance(n int) bool { return s.IntN(n) == 0 }
 
 // A topic is a group of related operators, with the operands, argument names and values that exercise them.
 type topic struct {
 	operands map[lang.Op]string // for each operator, JSON values separated by commas
 	ops      []lang.Op
-	args     []string         // the argument paths of clauses; an entry with no $ is a kind
+	args     []string         // what clauses select: a path such as $.text, or an argument kind such as url
 	keys     []string         // the argument names of calls
 	values   []*jsonval.Value // the argument values of calls, near the boundaries of the operands
 }
@@ -145,7 +146,8 @@ func (s *Source) Lists() map[string][]string {
 	return map[string][]string{"listed": Some(s, 3, "a.example", "*.a.example", "b.example", "10.1.0.0/16")}
 }
 
-// AddCondition adds a random clause or egress condition to c. If permission is true, it is one that a permission may have.
+// AddCondition adds a random clause or egress condition to c. If permission is true, the condition is valid in a rule
+// that lets calls through (see [lang.Rule.IsPermission]).
 func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 	t := Pick(s, s.topics...)
 	clause := lang.Clause{Op: Pick(s, t.ops...), Not: s.Chance(4), Optional: s.Chance(5)}

@@ -53,9 +53,9 @@ func (s *Source) conditions(permission bool) (c lang.Conditions) {
 
 // Rule returns a valid rule or guard.
 func (s *Source) Rule(guard bool) lang.Rule {
-	s.ids++
+	s.ruleCount++
 	r := lang.Rule{
-		ID:             "r" + strconv.Itoa(s.ids),
+		ID:             "r" + strconv.Itoa(s.ruleCount),
 		Verdict:        Pick(s, verdicts...),
 		Shadow:         s.Chance(20),
 		EnforcedByBase: guard && s.Chance(3),

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Edit returns a copy of doc with one thing changed, most often a rule of "p".
+// Edit returns a copy of doc with one thing changed, most often a rule of the policy "p".
 func (s *Source) Edit(doc *lang.Document) *lang.Document {
 	next := *doc
 	next.Policies = maps.Clone(doc.Policies)
@@ -89,7 +89,7 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 		}
 	case choice == 2 && r.Cap == nil:
 		r.Verdict = Pick(s, verdicts[2:]...)
-		if !mayPermit(r) {
+		if !validAsPermission(r) {
 			r.Verdict = Pick(s, lang.PendingApproval, lang.Deny)
 		}
 		s.setVerdictFields(&r)
@@ -103,8 +103,8 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 	return rules
 }
 
-// mayPermit reports whether a rule's conditions can be read as permissions.
-func mayPermit(r lang.Rule) bool {
+// validAsPermission reports whether the rule would still be valid with a verdict that lets calls through.
+func validAsPermission(r lang.Rule) bool {
 	clauses := r.Args
 	for i := 0; r.Sequence != nil && i < len(r.Sequence.After); i++ {
 		clauses = slices.Concat(clauses, r.Sequence.After[i].Args)

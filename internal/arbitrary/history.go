@@ -2,7 +2,8 @@ package arbitrary
 
 import "github.com/mcpfw/mcpfw/lang"
 
-// Histories returns two documents whose only guard needs history. They usually differ in a few of its settings.
+// Histories returns two documents that each have one guard, with a rate, a sequence or a cost cap. The two guards
+// usually differ in a few settings.
 func (s *Source) Histories() (old, new *lang.Document) {
 	var guards [2]lang.Rule
 	kind, tools := s.IntN(3), Some(s, 2, "s.*", "s.read", "*")
@@ -40,5 +41,5 @@ func (s *Source) Histories() (old, new *lang.Document) {
 	return with(guards[:1]), with(guards[1:])
 }
 
-// usually returns usual two times out of three.
+// usually returns its first value two times out of three, and otherwise its second.
 func usually[T any](s *Source, usual, other T) T { return Pick(s, usual, usual, other) }

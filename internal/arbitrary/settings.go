@@ -40,7 +40,7 @@ func (s *Source) editSettings(doc *lang.Document) {
 	doc.Callers["bob"] = caller
 }
 
-// Reworded returns the pin with a change to a part that no verdict depends on, such as its description.
+// Reworded returns the pinned tool with a change that cannot affect a verdict, such as a new description.
 func (s *Source) Reworded(pin lang.Tool) lang.Tool {
 	path := Pick(s,
 		[]string{"description"}, []string{"title"}, []string{"annotations", "destructiveHint"}, []string{"_meta", "ui"},

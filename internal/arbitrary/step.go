@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Step returns a step with a complete call. Some steps have a wait or a result.
+// Step returns a random step of a test: a call with its tool, caller and run, and sometimes a wait or a result.
 func (s *Source) Step() lang.Step {
 	call := s.Call()
 	call.Tool = Pick(s, toolNames...)

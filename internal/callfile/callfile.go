@@ -1,4 +1,5 @@
-// Package callfile is the JSON form of a call, as in the files that eval and simulate take. Start at [Read].
+// Package callfile reads and writes calls as lines of JSON, the format of `--calls` in `mcpfw eval` and `mcpfw
+// simulate`. Each line is a [lang.Step]: a call, a wait, or both. Start at [Read].
 package callfile
 
 import (
@@ -21,7 +22,7 @@ const maxLine = 32 << 20
 // that start with # or //. It stops at the first error, which gives the name, line and column.
 func Read(r io.Reader, name string) iter.Seq2[lang.Step, error] {
 	return func(yield func(lang.Step, error) bool) {
-		// A bufio.Scanner would search a long line again after each short read.
+		// bufio.Scanner is too slow here: it would rescan a long line from its start after each short read.
 		source := &io.LimitedReader{R: textfile.NewReader(r)}
 		lines := bufio.NewReader(source)
 		for place := (lang.Place{File: name, Line: 1, Column: 1}); ; place.Line++ {

@@ -30,9 +30,9 @@ func Compile(t T, text string, catalogs ...string) *compiler.Result {
 	return result
 }
 
-// Try compiles text as policy.yaml. Further files may follow in it, each after
-// a line "-- NAME --". A catalog is "SERVER=" and a tools/list result or an
-// array of tools; a server that no YAML file declares is declared for it.
+// Try compiles text as policy.yaml. The text may go on with more files in txtar format, each after a line "-- NAME --".
+// Each catalog pins one server's tools, written as SERVER=JSON, where JSON is a tools/list result or an array of tools.
+// If no YAML file declares that server, Try adds a declaration.
 func Try(text string, catalogs ...string) (*compiler.Result, error) {
 	archive := txtar.Parse([]byte(text))
 	fsys := fstest.MapFS{"policy.yaml": {Data: archive.Comment}}

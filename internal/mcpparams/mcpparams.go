@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// Shapes lists, for each method, all the params that a server reads. A client therefore
-// cannot satisfy a permission by adding a made-up `path` beside the `uri`.
+// Shapes lists, for each method, all the params that a server reads. Knowing them stops a client from matching an allow
+// rule with a param that the server ignores, such as a made-up `path` beside the `uri`.
 var Shapes = map[string]*toolschema.Shape{
 	lang.ResourcesRead: shapeOf(`{"properties":{"uri":{"type":"string"}},"required":["uri"]}`),
 	lang.PromptsGet: shapeOf(

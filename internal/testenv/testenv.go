@@ -1,5 +1,6 @@
-// Package testenv reads the MCPFW_TEST_* variables. Most of them turn on tests that need more than Go: such a
-// function skips its test unless the variable that it names is set, and .ci/run sets them all.
+// Package testenv reads the MCPFW_TEST_* variables. Most of them enable tests that need something
+// extra, such as PostgreSQL or a browser. A function that takes a testing.TB skips the test if its
+// variable is not set. .ci/run sets them all.
 package testenv
 
 import (
@@ -13,7 +14,7 @@ import (
 )
 
 // Shared returns MCPFW_TEST_SHARED: the folder whose data/ contains real catalogs and public test files.
-func Shared(t testing.TB) string { return need(t, "MCPFW_TEST_SHARED") }
+func Shared(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_SHARED") }
 
 // A Catalog is a real server's tools/list result.
 type Catalog struct{ Name, Path, Text string }
@@ -36,17 +37,18 @@ func Catalogs(t testing.TB, glob string) (catalogs []Catalog) {
 }
 
 // Postgres returns MCPFW_TEST_POSTGRES: the URL of a server on loopback in which tests may create databases.
-func Postgres(t testing.TB) string { return need(t, "MCPFW_TEST_POSTGRES") }
+func Postgres(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_POSTGRES") }
 
 // Browser returns MCPFW_TEST_BROWSER: the path of Chromium.
-func Browser(t testing.TB) string { return need(t, "MCPFW_TEST_BROWSER") }
+func Browser(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_BROWSER") }
 
 // Slow skips the test unless MCPFW_TEST_SLOW is set. It is for tests that take more than a few seconds.
-func Slow(t testing.TB) { need(t, "MCPFW_TEST_SLOW") }
+func Slow(t testing.TB) { envOrSkip(t, "MCPFW_TEST_SLOW") }
 
-// Node needs MCPFW_TEST_NODE, and returns the folder in which `npm ci` installed the real servers and clients.
+// Node skips the test unless MCPFW_TEST_NODE is set. It returns the folder in which `npm ci` installed
+// the real MCP servers and clients.
 func Node(t testing.TB) string {
-	need(t, "MCPFW_TEST_NODE")
+	envOrSkip(t, "MCPFW_TEST_NODE")
 	return filepath.Join(Root(), "testscripts", "node")
 }
 
@@ -64,9 +66,9 @@ func Seed() uint64 {
 	return seed
 }
 
-// ConfigureRapid sets the flags of pgregory.net/rapid, so that each property is checked that many times, starting from
-// seed plus [Seed]. Call it from TestMain: flags on the command line then override these. Go's test cache does not
-// see what TestMain reads, so pass -count=1 with a new seed.
+// ConfigureRapid sets how many checks pgregory.net/rapid runs for each property, and its seed, to which it adds [Seed].
+// Call it from TestMain, so that flags on the command line override it. Go's test cache does not see the variables that
+// TestMain reads, so pass -count=1 with a new seed.
 func ConfigureRapid(seed uint64, checks int) {
 	for name, value := range map[string]any{"seed": seed + Seed(), "checks": checks, "nofailfile": true} {
 		if err := flag.Set("rapid."+name, fmt.Sprint(value)); err != nil {
@@ -89,7 +91,7 @@ func Root() string {
 // startDir is read before a test can change the working directory.
 var startDir, _ = os.Getwd()
 
-func need(t testing.TB, name string) string {
+func envOrSkip(t testing.TB, name string) string {
 	t.Helper()
 	value := os.Getenv(name)
 	if value == "" {

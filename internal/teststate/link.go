@@ -9,7 +9,7 @@ import (
 
 // Link is a TCP proxy on loopback in front of PostgreSQL. A test uses it to simulate outages.
 type Link struct {
-	URL string // the database, through the link
+	URL string // the database's URL, with the proxy's address
 
 	mu     sync.Mutex
 	cut    bool
@@ -83,7 +83,7 @@ func (w lossyWriter) Write(data []byte) (int, error) {
 // Cut closes every connection, and each new one, as a server that is down would.
 func (l *Link) Cut() { l.reset(true) }
 
-// Silence keeps connections open and loses their bytes, as a broken network would.
+// Silence keeps connections open but drops everything sent on them, as a broken network would.
 func (l *Link) Silence() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/testenv"
 )
 
-// Each runs a test on a new directory and, if there is a server, on a new PostgreSQL database.
+// Each runs a test twice: on a new SQLite directory and, if MCPFW_TEST_POSTGRES is set, on a new PostgreSQL database.
 func Each(t *testing.T, test func(t *testing.T, state string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, t.TempDir()) })
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// Maintain does the background work until ctx ends. It indexes new events, erases what has expired, logs the heads of
-// the hash chains, and prunes events older than retain, unless that is 0. Several processes may run it on one state.
+// Maintain does the background work until ctx ends. It indexes new events, erases expired data, and logs the heads of
+// the hash chains. If retain is not 0, it prunes events older than that. Several processes may run it on one state.
 func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 	const sweepEvery, logHeadsEvery, pruneEvery = 10 * time.Second, time.Minute, 10 * time.Minute
-	s.db.Maintained.Store(true)
+	s.db.RunsMaintenance.Store(true)
 	report := func(errs ...error) {
 		if err := errors.Join(errs...); err != nil && ctx.Err() == nil && !s.db.WritesFail() {
 			s.db.Log.Warn("upkeep of the state failed, and will be tried again", "error", err)

@@ -1,6 +1,6 @@
-// Package store keeps a gateway's state in SQLite or PostgreSQL. Start at [Open], which returns the parts: each is a
-// package below this one, and all share one database. [Store.Update] writes to several parts in one transaction, and
-// many such updates share a commit.
+// Package store keeps a gateway's state in SQLite or PostgreSQL. Start at [Open]. A [Store] has several parts, such as
+// the audit log and the counters; each is a subpackage, and all share one database. [Store.Update] writes to several
+// parts in one transaction. For speed, concurrent updates share that transaction and its commit.
 package store
 
 import (
@@ -22,17 +22,17 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/secrets"
 )
 
-// The errors that the parts wrap.
+// Errors from the store's parts wrap these.
 var (
 	ErrUnavailable = database.ErrUnavailable // any failure of the database
-	ErrNoSpace     = database.ErrNoSpace     // beside ErrUnavailable, when the disk is full
+	ErrNoSpace     = database.ErrNoSpace     // the disk is full; the error wraps ErrUnavailable too
 	ErrNotFound    = database.ErrNotFound
 )
 
 type (
 	// Lock names something that only one transaction at a time may work on, such as a counter or a call.
 	Lock = database.Lock
-	// Scope gives an update its locks and its queue, which is usually the caller's name.
+	// Scope names the locks that an update needs, and the queue in which it waits: usually one for each caller.
 	Scope = database.Scope
 )
 
@@ -76,14 +76,14 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 // Close commits what is queued and closes the database.
 func (s *Store) Close() error {
 	s.db.StopWrites()
-	if s.db.Maintained.Load() {
+	if s.db.RunsMaintenance.Load() {
 		s.Audit.LogHeads(context.Background())
 	}
 	return s.db.Close()
 }
 
-// Tx is one transaction, as each part sees it. Use it only inside the function that was given it.
-// If the database fails, the parts do nothing and return zero values, and Update returns the failure.
+// Tx gives access to the store's parts within one transaction. It is valid only inside [Store.Update]'s callback. If
+// the database fails, the parts do nothing and return zero values, and Update returns the failure.
 type Tx struct {
 	Audit     *audit.Tx
 	Counters  *counters.Tx
@@ -96,12 +96,12 @@ type Tx struct {
 // Durable makes the commit survive a power cut, not only the end of the process.
 func (tx *Tx) Durable() { tx.shared.Durable = true }
 
-// Update runs work in a transaction, on another goroutine, and returns once that is committed.
-// An error from work is returned but rolls nothing back, because the transaction is shared: check first, then write.
-// Update has its own time-out, and looks at ctx only before it starts.
-func (s *Store) Update(ctx context.Context, scope Scope, work func(*Tx) error) error {
+// Update calls fn in a transaction, on another goroutine, and waits for the commit. Other updates share the
+// transaction, so an error from fn is returned but rolls nothing back: fn must do its checks before it writes. Update
+// has its own time-out, and checks ctx only before it starts.
+func (s *Store) Update(ctx context.Context, scope Scope, fn func(*Tx) error) error {
 	return s.db.Update(ctx, scope, func(tx *database.Tx) error {
-		return work(&Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx})
+		return fn(&Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx})
 	})
 }
 

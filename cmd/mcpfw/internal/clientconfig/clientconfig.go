@@ -31,7 +31,7 @@ const (
 
 // Config contains the imported servers and their variables.
 type Config struct {
-	// Key is the member under which the client keeps its servers: mcpServers or servers.
+	// Key is the JSON key under which the client lists its servers: "mcpServers" or "servers".
 	Key     string
 	Servers []Server
 	// Variables are the variables that Servers refer to, in order of first use.
@@ -44,18 +44,18 @@ type Config struct {
 type Server struct {
 	Name string
 	lang.Server
-	// Reason says why it is disabled.
+	// Reason says why the server is disabled, if it is.
 	Reason string
 }
 
-// Variable is a value for the gateway's environment.
+// Variable is an environment variable that the gateway needs for an imported server.
 type Variable struct {
 	Name, Value string
 	// Unset says that the value is unknown: the client took it from its own environment, or asked its user.
 	Unset bool
 }
 
-// Lookup returns a variable's value, from the configuration or else from this process.
+// Lookup returns a variable's value from the configuration, or else from this process's environment.
 func (c *Config) Lookup(name string) (string, bool) {
 	if i := slices.IndexFunc(c.Variables, func(v Variable) bool { return v.Name == name && !v.Unset }); i >= 0 {
 		return c.Variables[i].Value, true
@@ -89,7 +89,7 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	im := importer{Config: &Config{}, workspace: workspaceOf(path), reserved: map[string]bool{}}
-	entries := im.entries(root)
+	entries := im.serverEntries(root)
 	switch {
 	case im.Key == "":
 		return nil, fmt.Errorf("%s has no \"mcpServers\" or \"servers\" object%s\n"+
@@ -112,11 +112,11 @@ var hujsonPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)
 // parse reads JSON with comments and trailing commas. Its error starts with a line and a column.
 func parse(text []byte) (*jsonval.Value, error) {
 	const hint = "check the commas, quotes and brackets here; in a Windows path each \\ is written twice"
-	if offset := tooDeep(text); offset >= 0 {
+	if offset := tooDeepOffset(text); offset >= 0 {
 		line, column := textfile.Position(text, offset)
 		return nil, fmt.Errorf("%d:%d: values are nested more than %d deep", line, column, maxDepth)
 	}
-	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')) // a final comment needs a line end
+	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')) // in case the text ends in a // comment
 	if err != nil {
 		place := hujsonPlace.FindStringSubmatch(err.Error())
 		if place == nil {
@@ -138,9 +138,9 @@ const maxDepth = 1000
 
 var bracketOrSkipped = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)|[][{}]`)
 
-// tooDeep returns the offset of the first bracket nested deeper than maxDepth, or -1.
+// tooDeepOffset returns the offset of the first bracket nested deeper than maxDepth, or -1.
 // hujson itself has no limit on recursion.
-func tooDeep(text []byte) int {
+func tooDeepOffset(text []byte) int {
 	for depth, offset := 0, 0; ; {
 		found := bracketOrSkipped.FindIndex(text[offset:])
 		if found == nil {
@@ -159,11 +159,11 @@ func tooDeep(text []byte) int {
 	}
 }
 
-// entries finds the servers in the configuration, and sets Key.
-func (im *importer) entries(root *jsonval.Value) (entries []jsonval.Member) {
+// serverEntries finds the servers in the configuration, and sets Key.
+func (im *importer) serverEntries(root *jsonval.Value) (serverEntries []jsonval.Member) {
 	take := func(key string, servers *jsonval.Value) {
 		if servers.Kind() == jsonval.Object {
-			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.Members()...)
+			im.Key, serverEntries = cmp.Or(im.Key, key), append(serverEntries, servers.Members()...)
 		}
 	}
 	take("mcpServers", root.Get("mcpServers"))
@@ -179,7 +179,7 @@ func (im *importer) entries(root *jsonval.Value) (entries []jsonval.Member) {
 				project.Key)
 		}
 	}
-	return entries
+	return serverEntries
 }
 
 func misspeltKeyHint(root *jsonval.Value) string {

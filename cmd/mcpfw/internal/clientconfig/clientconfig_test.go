@@ -195,7 +195,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		im := importer{Config: &Config{}, reserved: map[string]bool{}}
-		for _, m := range im.entries(root) {
+		for _, m := range im.serverEntries(root) {
 			_ = im.add(m.Key, m.Value)
 		}
 		for _, v := range im.Variables {

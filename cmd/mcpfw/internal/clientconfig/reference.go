@@ -75,9 +75,9 @@ func variableName(words string) string {
 	return name
 }
 
-// extract moves a value into a variable, and returns the reference to it. It tries the preferred
-// name, then that name with the server's as a prefix, then numbered names. It skips a name that has
-// another value in this process's environment, because the environment wins over an environment file.
+// extract moves a value into a variable, and returns ${NAME}. For NAME it tries the preferred name, then SERVER_NAME,
+// then SERVER_NAME_2 and so on. It skips a name that has another value in this process's environment, because the
+// environment wins over an environment file.
 func (im *importer) extract(preferred, value string) string {
 	prefixed := variableName(im.server + "_" + strings.TrimPrefix(preferred, im.server))
 	for n, name := 1, variableName(preferred); ; n, name = n+1, prefixed+"_"+strconv.Itoa(n) {

@@ -10,30 +10,30 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect"
 )
 
-// The clean methods in this file return a value with its secrets replaced by references to
-// variables. Unlike a detector, they treat anything suspicious as a secret: a secret left
-// in a policy ends up in git, while a harmless value in the environment file costs nothing.
+// The methods named clean* return a value with its secrets replaced by ${NAME} references. Unlike package detect, they
+// treat anything suspicious as a secret: a secret left in a policy ends up in git, while a harmless value in the
+// environment file costs nothing.
 
 var (
 	secretName = regexp.MustCompile(`(?i)key|token|secret|passw|passphrase|auth|credential|cookie|session|signature|` +
 		`bearer|(^|[_-])(pat|pwd?|pass|pin|dsn|sig|code)$`)
-	plainHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|content-type|user-agent|.*-version)$`)
-	scheme      = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey) +`)
-	longWord    = regexp.MustCompile(`[A-Za-z0-9+_=-]{20,}`)
-	assignment  = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)=(.*)$`)
-	headerLine  = regexp.MustCompile(`(?s)^([\w-]+)(: *)(.*)$`)
-	isURL       = regexp.MustCompile(`^[a-zA-Z][\w+.:-]*://\S*$`)
-	urlPassword = regexp.MustCompile(`^([a-zA-Z][\w+.:-]*://[^/:@]*:)([^/]*)(@.*)$`)
-	urlQuery    = regexp.MustCompile(`[?&;#][^=&;#?]+=[^&;#]*`)
-	urlSegment  = regexp.MustCompile(`/[^/?#]+`)
+	harmlessHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|content-type|user-agent|.*-version)$`)
+	scheme         = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey) +`)
+	longWord       = regexp.MustCompile(`[A-Za-z0-9+_=-]{20,}`)
+	assignment     = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)=(.*)$`)
+	headerLine     = regexp.MustCompile(`(?s)^([\w-]+)(: *)(.*)$`)
+	isURL          = regexp.MustCompile(`^[a-zA-Z][\w+.:-]*://\S*$`)
+	urlPassword    = regexp.MustCompile(`^([a-zA-Z][\w+.:-]*://[^/:@]*:)([^/]*)(@.*)$`)
+	urlQuery       = regexp.MustCompile(`[?&;#][^=&;#?]+=[^&;#]*`)
+	urlSegment     = regexp.MustCompile(`/[^/?#]+`)
 )
 
 func looksSecret(value string) bool {
 	return detect.Scan(value, detect.Secret) != 0 || slices.ContainsFunc(longWord.FindAllString(value, -1), looksRandom)
 }
 
-// looksRandom tells a key from a package's name by how often it switches between letters
-// and digits, or from lower to upper case.
+// looksRandom reports whether a word looks like an API key rather than, say, a package name. It counts how often the
+// word switches between letters and digits, or from lower to upper case.
 func looksRandom(word string) bool {
 	switches, last := 0, rune(word[0])
 	for _, r := range word[1:] {
@@ -50,7 +50,7 @@ func (im *importer) extractLiterals(name, value string) string {
 	var b strings.Builder
 	refs := append(reference.FindAllString(value, -1), "")
 	for i, literal := range reference.Split(value, -1) {
-		// Up to three characters beside a reference are only a separator.
+		// Keep a literal of up to three characters next to a reference: it is probably a separator.
 		if literal != "" && (len(refs) == 1 || len(literal) > 3) {
 			literal = im.extract(name, literal)
 		}
@@ -80,7 +80,7 @@ func (im *importer) cleanVariable(name, value string) string {
 }
 
 func (im *importer) cleanHeader(name, value string) string {
-	if plainHeader.MatchString(name) {
+	if harmlessHeader.MatchString(name) {
 		return im.extractIfSecret(name, value)
 	}
 	if strings.EqualFold(name, "Authorization") {
@@ -118,14 +118,14 @@ func (im *importer) cleanArguments(words []string) []string {
 	return out
 }
 
-func (im *importer) cleanArgument(before, word string) string {
-	flag := strings.HasPrefix(before, "-") && !strings.Contains(before, "=") && !strings.HasPrefix(word, "--")
+func (im *importer) cleanArgument(previous, word string) string {
+	flag := strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && !strings.HasPrefix(word, "--")
 	parts := headerLine.FindStringSubmatch(word)
-	if parts != nil && flag && (before == "-H" || strings.HasPrefix(before, "--header")) {
+	if parts != nil && flag && (previous == "-H" || strings.HasPrefix(previous, "--header")) {
 		return parts[1] + parts[2] + im.cleanHeader(parts[1], parts[3])
 	}
-	if flag && secretName.MatchString(before) {
-		return im.extractLiterals(im.server+before, word)
+	if flag && secretName.MatchString(previous) {
+		return im.extractLiterals(im.server+previous, word)
 	}
 	if parts := assignment.FindStringSubmatch(word); parts != nil {
 		if strings.HasPrefix(word, "-") {

@@ -29,7 +29,7 @@ func (im *importer) notef(format string, args ...any) {
 	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
 }
 
-func (im *importer) add(written string, entry *jsonval.Value) error {
+func (im *importer) add(clientName string, entry *jsonval.Value) error {
 	if err := checkTypes(entry); err != nil {
 		return err
 	}
@@ -39,16 +39,16 @@ func (im *importer) add(written string, entry *jsonval.Value) error {
 	case address == "" && words == nil:
 		return errors.New(`it has no "command" and no "url"`)
 	case len(words) > 1 && strings.TrimSuffix(filepath.Base(words[0]), ".exe") == "mcpfw" && words[1] == "serve":
-		im.notef("%q was left out: it is a gateway already", written)
+		im.notef("%q was left out: it is a gateway already", clientName)
 		return nil
 	}
-	s := Server{Name: im.name(written)}
+	s := Server{Name: im.uniqueName(clientName)}
 	im.server, s.Pinned = s.Name, true
 	if entry.Get("disabled").True() || entry.Get("enabled").Literal() == "false" {
 		s.Disabled, s.Reason = true, "it is turned off in the client"
 	}
 	if words == nil || address != "" && entry.Get("type").Text() != "stdio" {
-		s.URL, s.Headers = im.cleanURL(im.translate(address)), im.values(entry.Get("headers"), im.cleanHeader)
+		s.URL, s.Headers = im.cleanURL(im.translate(address)), im.cleanValues(entry.Get("headers"), im.cleanHeader)
 	} else {
 		im.setCommand(&s, entry, words)
 	}
@@ -112,10 +112,10 @@ func (im *importer) setCommand(s *Server, entry *jsonval.Value, words []string) 
 		words[i] = im.translate(word)
 	}
 	s.Command = im.cleanArguments(words)
-	s.Env = im.values(entry.Get("env"), im.cleanVariable)
+	s.Env = im.cleanValues(entry.Get("env"), im.cleanVariable)
 	s.Dir = im.translate(entry.Get("cwd").Text())
 	// The client starts its servers in the workspace, but the gateway may be started from anywhere.
-	if s.Dir != "" || slices.ContainsFunc(words, im.inWorkspace) {
+	if s.Dir != "" || slices.ContainsFunc(words, im.existsInWorkspace) {
 		s.Dir = im.absolute(s.Dir)
 	}
 	if file := im.translate(entry.Get("envFile").Text()); file != "" {
@@ -131,7 +131,7 @@ func (im *importer) setCommand(s *Server, entry *jsonval.Value, words []string) 
 	}
 }
 
-func (im *importer) inWorkspace(word string) bool {
+func (im *importer) existsInWorkspace(word string) bool {
 	_, err := os.Stat(filepath.Join(im.workspace, word))
 	return word != "" && !filepath.IsAbs(word) && err == nil
 }
@@ -143,7 +143,7 @@ func (im *importer) absolute(path string) string {
 	return filepath.Join(im.workspace, path)
 }
 
-func (im *importer) values(object *jsonval.Value, clean func(name, value string) string) map[string]string {
+func (im *importer) cleanValues(object *jsonval.Value, clean func(name, value string) string) map[string]string {
 	values := map[string]string{}
 	for _, m := range object.Members() {
 		if m.Value.Kind() != jsonval.Null {
@@ -155,8 +155,8 @@ func (im *importer) values(object *jsonval.Value, clean func(name, value string)
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+|__+`)
 
-// name turns the client's name for a server into a valid name that no other server has.
-func (im *importer) name(written string) string {
+// uniqueName turns the client's name for a server into a valid name that no other server has.
+func (im *importer) uniqueName(written string) string {
 	stem := cmp.Or(strings.Trim(notInName.ReplaceAllString(written, "-"), "-_"), "server")
 	name := stem
 	for n := 2; slices.ContainsFunc(im.Servers, func(s Server) bool { return s.Name == name }); n++ {

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// A call is a tool of the office server, with its arguments.
+// A call names a tool of the demo's MCP server, and gives its arguments.
 type call struct {
 	tool string
 	args fmt.Stringer
@@ -82,7 +82,7 @@ func (a agent) do(ctx context.Context, c call) (response, error) {
 	return got, err
 }
 
-// outcome classifies a response as a model would, by its first words.
+// outcome tells from a response's text, which is all that a model sees, what the gateway did with the call.
 func (r response) outcome() string {
 	for prefix, outcome := range map[string]string{
 		"firewall deny: ": denied, "firewall hold: ": held, "firewall block: ": blocked,

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A task is one run of one agent.
+// A task is a series of calls that one agent makes under one run ID.
 type task struct {
 	caller, name string
 	calls        []call

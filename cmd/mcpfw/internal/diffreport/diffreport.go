@@ -27,13 +27,13 @@ const (
 // Input contains the two bundles that were compared, and the options for the report.
 type Input struct {
 	Old, New *bundle.Bundle // Old may be nil
-	Sources  lang.Sources   // of New
+	Sources  lang.Sources   // where New's rules are written
 	// FailOnWider makes wider and undecided changes errors, not warnings.
 	FailOnWider bool
 }
 
-// Section lists the wider changes first, then the undecided ones, then the narrower ones.
-// A change that several policies share appears once.
+// Section lists first the changes that let more calls through (wider), then those that the diff could not classify
+// (undecided), then those that let fewer through (narrower). A change that several policies share appears once.
 func Section(r *diff.Report, in Input) report.Section {
 	s := report.Section{Name: "diff", Diff: textDiff(in)}
 	level := report.Warning
@@ -45,10 +45,10 @@ func Section(r *diff.Report, in Input) report.Section {
 	byChange := func(c diff.Change) (string, bool) { return fmt.Sprint(c.Direction, c.Message, c.Tools), true }
 	for _, group := range report.GroupBy(r.Changes, byChange) {
 		c := group[0]
-		policies := names(group, func(c diff.Change) string { return c.Policy })
+		policies := distinctNames(group, func(c diff.Change) string { return c.Policy })
 		item := report.Item{
 			ID: string(c.Direction), Level: level, Title: c.Message, Place: in.Sources.Find(c.Source...),
-			Detail: example(c) + scope(policies, c.Tools, c.Calls != nil, in),
+			Detail: exampleText(c) + scopeText(policies, c.Tools, c.Calls != nil, in),
 		}
 		counts[c.Direction]++
 		if c.Direction == diff.Wider {
@@ -64,7 +64,7 @@ func Section(r *diff.Report, in Input) report.Section {
 		counts[diff.Unknown]++
 		item := report.Item{
 			ID: string(diff.Unknown), Level: level, Title: u.Message, Place: in.Sources.Find(u.Source...),
-			Detail: scope(names(group, func(u diff.Undecided) string { return u.Policy }), u.Tools, false, in),
+			Detail: scopeText(distinctNames(group, func(u diff.Undecided) string { return u.Policy }), u.Tools, false, in),
 		}
 		if u.Policy != "" && u.Rules != nil {
 			item.Detail += "rules: " + report.List(u.Rules, maxNames, false) + "\n"
@@ -90,7 +90,7 @@ func Section(r *diff.Report, in Input) report.Section {
 	return s
 }
 
-func names[T any](group []T, name func(T) string) (all []string) {
+func distinctNames[T any](group []T, name func(T) string) (all []string) {
 	for _, one := range group {
 		if n := name(one); n != "" && !slices.Contains(all, n) {
 			all = append(all, n)
@@ -99,8 +99,8 @@ func names[T any](group []T, name func(T) string) (all []string) {
 	return all
 }
 
-// scope lists the tools and policies that a change applies to, unless its example already makes that clear.
-func scope(policies, tools []string, hasExample bool, in Input) (text string) {
+// scopeText lists the tools and policies that a change applies to, unless its example already makes that clear.
+func scopeText(policies, tools []string, hasExample bool, in Input) (text string) {
 	if len(tools) > 1 || len(tools) == 1 && !hasExample {
 		text += "tools: " + report.List(tools, maxNames, false) + "\n"
 	}
@@ -110,8 +110,8 @@ func scope(policies, tools []string, hasExample bool, in Input) (text string) {
 	return text
 }
 
-// example shows the calls that demonstrate a change, with the old and the new decision.
-func example(c diff.Change) string {
+// exampleText shows the calls that demonstrate a change, with the old and the new decision.
+func exampleText(c diff.Change) string {
 	if c.Calls == nil {
 		return ""
 	}
@@ -132,10 +132,10 @@ func example(c diff.Change) string {
 		lines = slices.Replace(lines, maxCalls/2, n-maxCalls/2, "… (all are in --format json)")
 	}
 	return fmt.Sprintf("%s\n  was: %s\n  now: %s\n",
-		strings.Join(lines, "\n"), decision(c.Kind, c.Old), decision(c.Kind, c.New))
+		strings.Join(lines, "\n"), decisionText(c.Kind, c.Old), decisionText(c.Kind, c.New))
 }
 
-func decision(kind diff.Kind, d *diff.Decision) string {
+func decisionText(kind diff.Kind, d *diff.Decision) string {
 	text := fmt.Sprintf("%s (%s)", d.Verdict, d.Rule)
 	switch {
 	case kind == diff.Output:

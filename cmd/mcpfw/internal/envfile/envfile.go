@@ -45,7 +45,7 @@ func Load(path string) error {
 	return nil
 }
 
-// Line returns the line that gives name this value.
+// Line formats one NAME=VALUE line, and quotes the value if necessary.
 func Line(name, value string) string {
 	if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'#`, r) }) {
 		value = strconv.Quote(value)

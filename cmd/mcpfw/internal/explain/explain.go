@@ -22,22 +22,22 @@ type Explanation struct {
 	Output        lang.OutputOutcome `json:"output,omitempty"`
 	OutputWould   lang.OutputOutcome `json:"output_would,omitempty"`
 	OutputSignals []string           `json:"output_signals,omitempty"`
-	Trace         []trial            `json:"trace,omitempty"`
+	Trace         []triedRule        `json:"trace,omitempty"`
 }
 
-type trial struct {
+type triedRule struct {
 	engine.RuleResult
-	Place lang.Place `json:"place,omitzero"` // of the condition that failed, or else of the rule
+	Place lang.Place `json:"place,omitzero"` // where the failed condition, or else the rule, is written
 }
 
 // New explains a result. It looks up where each rule that was tried is written.
-func New(result replay.Result, trials []engine.RuleResult, sources lang.Sources) Explanation {
+func New(result replay.Result, tried []engine.RuleResult, sources lang.Sources) Explanation {
 	e := Explanation{Decision: result.Decision}
 	if out := result.Output; out != nil {
 		e.Output, e.OutputWould, e.OutputSignals = out.Outcome, out.Would, out.Signals
 	}
-	for _, t := range trials {
-		e.Trace = append(e.Trace, trial{t, sources.Rule(e.Policy, t.Rule, t.Field...)})
+	for _, t := range tried {
+		e.Trace = append(e.Trace, triedRule{t, sources.Rule(e.Policy, t.Rule, t.Field...)})
 	}
 	return e
 }
@@ -76,20 +76,21 @@ func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 		field("args", e.Args.String())
 	}
 	field("signals", strings.Join(e.Signals, ", "))
-	field("note", pinNote(doc, tool))
+	field("note", toolNameHint(doc, tool))
 
-	firstGuard := slices.IndexFunc(e.Trace, func(t trial) bool { return t.Guard })
+	firstGuard := slices.IndexFunc(e.Trace, func(t triedRule) bool { return t.Guard })
 	if firstGuard < 0 {
 		firstGuard = len(e.Trace)
 	}
-	writeTrials(&b, paint, "Rules, until one decides", e.Trace[:firstGuard])
-	writeTrials(&b, paint, "Guards, which all apply", collapsePresets(e.Trace[firstGuard:]))
+	writeTriedRules(&b, paint, "Rules, until one decides", e.Trace[:firstGuard])
+	writeTriedRules(&b, paint, "Guards, which all apply", collapsePresets(e.Trace[firstGuard:]))
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-// pinNote points out a probable typo in the tool's name. Otherwise the user would look for a mistake in the policy.
-func pinNote(doc *lang.Document, tool string) string {
+// toolNameHint returns a hint if the tool's name is probably mistyped. Without it, the user would
+// look for a mistake in the policy.
+func toolNameHint(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	if _, ok := doc.Tool(tool); ok || lang.IsMethodTool(name) {
 		return ""
@@ -113,8 +114,8 @@ func pinNote(doc *lang.Document, tool string) string {
 	return ""
 }
 
-// collapsePresets shows each preset as one trial, because the user did not write its individual guards.
-func collapsePresets(guards []trial) (shown []trial) {
+// collapsePresets merges the guards of each preset into one entry, because the user did not write them one by one.
+func collapsePresets(guards []triedRule) (shown []triedRule) {
 	for _, t := range guards {
 		if !lang.IsPreset(t.Rule) {
 			shown = append(shown, t)
@@ -130,15 +131,15 @@ func collapsePresets(guards []trial) (shown []trial) {
 	return shown
 }
 
-// If there are more than maxListedTrials trials, the rules for other tools are counted but not listed.
-const maxListedTrials = 25
+// If more than maxListedRules rules were tried, those for other tools are counted but not listed.
+const maxListedRules = 25
 
-func writeTrials(b *strings.Builder, paint style.Style, heading string, trials []trial) {
-	if len(trials) == 0 {
+func writeTriedRules(b *strings.Builder, paint style.Style, heading string, tried []triedRule) {
+	if len(tried) == 0 {
 		return
 	}
-	shown := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool {
-		return len(trials) > maxListedTrials && slices.Equal(t.Field, []string{"tool"})
+	shown := slices.DeleteFunc(slices.Clone(tried), func(t triedRule) bool {
+		return len(tried) > maxListedRules && slices.Equal(t.Field, []string{"tool"})
 	})
 	fmt.Fprintf(b, "\n%s\n", paint.Bold(heading))
 	for _, t := range shown {
@@ -155,7 +156,7 @@ func writeTrials(b *strings.Builder, paint style.Style, heading string, trials [
 			fmt.Fprintf(b, "          %s\n", plain.Line(t.Why))
 		}
 	}
-	if others := len(trials) - len(shown); others > 0 {
+	if others := len(tried) - len(shown); others > 0 {
 		fmt.Fprintf(b, "  %s\n", paint.Dim(fmt.Sprintf("and %d for other tools; --format json lists them", others)))
 	}
 }

@@ -39,7 +39,8 @@ func Open(dir, ref string) (*FS, string, error) {
 		return nil, "", fmt.Errorf(
 			"find the Git repository of %s: %w\n  hint: to compare two directories, use `mcpfw diff OLD NEW`", dir, err)
 	}
-	// Resolve the ref first and its tree second, because a suffix would become part of a ref such as ":/fix".
+	// Resolve the ref to an ID first, and then the ID to its tree. In one step, Git would read "^{tree}" as part of the
+	// search text in a ref such as ":/fix".
 	id := ref
 	for _, suffix := range []string{"", "^{commit}^{tree}"} {
 		out, err := f.git("rev-parse", "--verify", "--quiet", "--end-of-options", id+suffix)

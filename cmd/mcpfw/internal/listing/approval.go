@@ -35,7 +35,7 @@ func (p Printer) Approval(a operator.Approval, full bool) error {
 	}
 	var shortened bool
 	for _, part := range []jsonval.Member{{Key: "arguments", Value: a.Args}, {Key: "inputs", Value: a.Inputs}} {
-		lines := outline(nil, "    ", part.Value)
+		lines := appendOutline(nil, "    ", part.Value)
 		if part.Value.Kind() == jsonval.String { // JSON that the store could keep only as a string
 			lines = []string{"    " + plain.Line(part.Value.Text())}
 		}
@@ -77,17 +77,17 @@ func (p Printer) status(a operator.Approval) string {
 	return plain.Line(string(a.State))
 }
 
-// outline appends a line for each value in v. Strings keep their quotes, and each line of a multi-line
+// appendOutline appends a line for each value in v. Strings keep their quotes, and each line of a multi-line
 // string starts with a bar, so no value can pose as another argument or as part of the listing.
-func outline(lines []string, indent string, v *jsonval.Value) []string {
+func appendOutline(lines []string, indent string, v *jsonval.Value) []string {
 	for _, m := range v.Children() {
 		label := "-"
 		if v.Kind() == jsonval.Object {
-			label = quoted(m.Key) + ":"
+			label = quoteKey(m.Key) + ":"
 		}
 		switch text := m.Value.Text(); {
 		case m.Value.Len() > 0:
-			lines = outline(append(lines, indent+label), indent+"  ", m.Value)
+			lines = appendOutline(append(lines, indent+label), indent+"  ", m.Value)
 		case strings.Contains(text, "\n"):
 			lines = append(lines, indent+label)
 			for line := range strings.SplitSeq(text, "\n") {
@@ -102,8 +102,8 @@ func outline(lines []string, indent string, v *jsonval.Value) []string {
 	return lines
 }
 
-// quoted puts a key in quotes unless it is an ordinary word.
-func quoted(key string) string {
+// quoteKey puts a key in quotes unless it is an ordinary word.
+func quoteKey(key string) string {
 	text := plain.Line(jsonval.NewString(key).String())
 	if key == "" || text != `"`+key+`"` || strings.ContainsAny(key, " :|") {
 		return text

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// Event prints an event on one line. The widths are fixed, since more events may follow.
+// Event prints an event on one line. The columns have fixed widths, because events are printed as they arrive.
 func (p Printer) Event(e operator.Event) error {
 	label, detail, colour := describe(e)
 	if e.Run != e.Caller {
@@ -29,7 +29,8 @@ var outcomeColours = map[lang.OutputOutcome]lang.Verdict{
 	lang.Clean: lang.Allow, lang.Flagged: lang.Sanitize, lang.Redacted: lang.Sanitize,
 }
 
-// describe returns an event's label and its detail, and the verdict in whose colour to print the label.
+// describe returns an event's label and detail text. The third result is a verdict that
+// only selects the label's colour.
 func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 	switch e.Kind {
 	case operator.KindCall:
@@ -73,7 +74,7 @@ func (p Printer) Runs(by operator.Grouping, runs []operator.Run) error {
 	return p.w.Flush()
 }
 
-// Tools prints the tools seen.
+// Tools prints a table of the tools that agents have called.
 func (p Printer) Tools(tools []operator.Tool) error {
 	var rows [][]string
 	for _, t := range tools {

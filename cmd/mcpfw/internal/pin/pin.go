@@ -1,4 +1,4 @@
-// Package pin brings a lock file up to date with what its servers offer. Start with [Run].
+// Package pin updates the lock file, which records ("pins") the tool definitions of each server. Start with [Run].
 package pin
 
 import (
@@ -18,7 +18,7 @@ import (
 
 // Job says what to pin.
 type Job struct {
-	Servers  map[string]lang.Server // all that the policy declares
+	Servers  map[string]lang.Server // every server that the policy declares
 	Lock     string                 // the lock file's path
 	Only     []string               // the servers to pin; the default is every enabled server without `pinned: false`
 	From     string                 // a file with a saved tools/list result, to read instead of the live server
@@ -26,7 +26,7 @@ type Job struct {
 	Upstream discover.Options
 }
 
-// Result lists the servers that a job read, and how they differ from their pins.
+// Result lists the servers that were read, and how their tools differ from the lock file.
 type Result struct {
 	Servers []Listing         `json:"servers"`
 	Changes []lockfile.Change `json:"changes"`
@@ -57,7 +57,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	group.SetLimit(8)
 	for i, name := range names {
 		group.Go(func() error {
-			result.Servers[i], pins[i], errs[i] = job.list(ctx, name, old.Servers[name])
+			result.Servers[i], pins[i], errs[i] = job.fetchPins(ctx, name, old.Servers[name])
 			if errs[i] != nil {
 				errs[i] = fmt.Errorf("server %s: %w", name, errs[i])
 			}
@@ -114,7 +114,7 @@ func (job Job) serverNames() ([]string, error) {
 	return names, nil
 }
 
-func (job Job) list(ctx context.Context, name string, old lockfile.Server) (Listing, lockfile.Server, error) {
+func (job Job) fetchPins(ctx context.Context, name string, old lockfile.Server) (Listing, lockfile.Server, error) {
 	var catalog *discover.Catalog
 	var err error
 	if job.From != "" {

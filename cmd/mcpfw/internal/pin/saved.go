@@ -11,9 +11,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/discover"
 )
 
-// readCatalog reads a saved tools/list result, a whole JSON-RPC response, or a bare array of tools.
-// Such a result has no server instructions, so the pinned ones are kept unless the file adds some.
-func readCatalog(path, instructions string) (*discover.Catalog, error) {
+// readCatalog reads a saved tools/list result, a whole JSON-RPC response, or a bare array of tools. If the file has no
+// server instructions, as is usual, the catalog gets pinnedInstructions.
+func readCatalog(path, pinnedInstructions string) (*discover.Catalog, error) {
 	data, err := textfile.Read(path, lockfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("read the saved tools: %w", err)
@@ -36,7 +36,7 @@ func readCatalog(path, instructions string) (*discover.Catalog, error) {
 			path)
 	}
 	if own := result.Get("instructions"); own != nil {
-		instructions = own.Text()
+		pinnedInstructions = own.Text()
 	}
-	return &discover.Catalog{Instructions: instructions, Tools: tools.Elems()}, nil
+	return &discover.Catalog{Instructions: pinnedInstructions, Tools: tools.Elems()}, nil
 }

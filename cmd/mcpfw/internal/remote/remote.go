@@ -1,4 +1,4 @@
-// Package remote reads and decides on held calls through a gateway's API. Start at [New].
+// Package remote lists, approves and rejects held calls through a gateway's HTTP API. Start at [New].
 package remote
 
 import (
@@ -21,13 +21,13 @@ import (
 
 const maxResponseBytes = 1 << 30
 
-// Queue is the approvals of one gateway. It has the same methods as [operator.Queue].
+// Queue is a client for one gateway's approvals. It has the same methods as [operator.Queue].
 type Queue struct {
 	base, key string
 	client    *http.Client
 }
 
-// New returns the queue of the gateway at an address. The key needs the role developer.
+// New returns a client for the gateway at an address. The key must belong to a caller with the role "developer".
 func New(address, key string) (*Queue, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {

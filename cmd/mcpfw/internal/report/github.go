@@ -17,8 +17,8 @@ var (
 	annotations = map[Level]string{Note: "notice", Warning: "warning", Error: "error"}
 )
 
-// escapeCommands escapes text that a GitHub Actions runner would run as a workflow command:
-// "::" at the start of a line, and the older "##[" anywhere. JSON keeps its meaning.
+// escapeCommands escapes text that a GitHub Actions runner would run as a workflow command: "::" at the start of a
+// line, and the older "##[" anywhere. It uses \u escapes, so JSON in the text keeps its meaning.
 func escapeCommands(text string) string {
 	return strings.ReplaceAll(commandAtLineStart.ReplaceAllString(text, `$1\u003a`), "##[", `#\u0023[`)
 }

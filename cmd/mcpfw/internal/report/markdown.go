@@ -88,8 +88,8 @@ var (
 	quoted     = regexp.MustCompile("^`([^`]+)`$")
 )
 
-// escapeMarkdown returns a line of text with every word that is not plain in a code span. Backslash
-// escapes would not work, because GitHub looks for mentions and addresses after it has removed them.
+// escapeMarkdown wraps in backticks every word that [plainWord] does not match. Backslash escapes would not work,
+// because GitHub removes the backslashes before it looks for mentions and addresses.
 func escapeMarkdown(s string) string {
 	words := wordOrCode.FindAllString(escapeLine(s), -1)
 	for i, word := range words {

@@ -1,4 +1,4 @@
-// Package report writes what the checking commands found, for people and for CI systems.
+// Package report writes the findings of commands such as lint, test and diff, for people and for CI systems.
 //
 // A command fills in a [Report] with raw text and calls [Write]. Each format
 // escapes that text for its own medium, so that no name or value from a policy,
@@ -93,7 +93,7 @@ func (s Section) Failed() bool {
 	return slices.ContainsFunc(s.Items, func(it Item) bool { return it.Level == Error })
 }
 
-// findings are the items that need a reader's attention.
+// findings returns the section's items, without those that passed.
 func (s Section) findings() []Item {
 	return slices.DeleteFunc(slices.Clone(s.Items), func(it Item) bool { return it.Level == Pass })
 }
@@ -103,7 +103,7 @@ type Report struct {
 	Command  string
 	Version  string
 	Sections []Section
-	// DefaultPlace is the place of an item that has none, in formats that need one.
+	// DefaultPlace is the source position used for an item without one, in formats that require a position.
 	DefaultPlace lang.Place
 
 	style style.Style

@@ -24,8 +24,8 @@ func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
 	return groups
 }
 
-// Truncate returns the first limit values, and how many it left out. It leaves out none if
-// verbose is true, or if it would leave out only one.
+// Truncate returns the first limit values, and how many it left out. It returns all values if verbose is true, or
+// if only one would be left out.
 func Truncate[T any](all []T, limit int, verbose bool) ([]T, int) {
 	if verbose || len(all) <= limit+1 {
 		return all, 0

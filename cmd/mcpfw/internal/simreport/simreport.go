@@ -17,12 +17,13 @@ import (
 
 // Options says what was simulated, and how to report it.
 type Options struct {
-	Source  string               // what was replayed
-	FailOn  []simulate.Direction // changes that are errors
+	Source  string               // names where the calls came from, such as "the corpus"
+	FailOn  []simulate.Direction // changes in these directions are reported as errors
 	Verbose bool
 }
 
-// Section reports what would change. If there was nothing to compare with, it reports the decisions instead.
+// Section reports the calls whose outcome would change. If the simulation had no old outcomes to compare with, it
+// lists the new outcomes instead.
 func Section(r *simulate.Report, o Options) report.Section {
 	s := report.Section{Name: "simulate", Summary: summary(r, o.Source), Items: o.changes(r)}
 	if !r.Compared || o.Verbose {

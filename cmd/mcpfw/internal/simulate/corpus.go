@@ -7,8 +7,9 @@ import (
 	"github.com/mcpfw/mcpfw/internal/callfile"
 )
 
-// AddCorpus replays a corpus; nil means the built-in one. It aims the corpus at each side in turn, so that it covers
-// the calls that either side lets through. Each payload starts with no history, and only its last call is counted.
+// AddCorpus replays an attack corpus; nil means the built-in one. The corpus builds its calls from those that a policy
+// allows, so AddCorpus builds them for both the old and the new policy. A payload may take several calls: they start
+// with an empty history, and only the last one is counted.
 func (sim *Simulation) AddCorpus(set *corpus.Set) error {
 	seen := map[[sha256.Size]byte]bool{}
 	for _, s := range sim.sides() {
@@ -34,7 +35,7 @@ func (sim *Simulation) AddCorpus(set *corpus.Set) error {
 	return nil
 }
 
-// callsOf returns a result's calls as made under the policy, and a key that identifies them.
+// callsOf returns a corpus result's calls, each set to use the named policy, and a hash that identifies them.
 func callsOf(res corpus.Result, policy string) (calls []Call, key [sha256.Size]byte) {
 	var lines []byte
 	for _, step := range res.Calls {

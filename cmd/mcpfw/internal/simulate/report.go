@@ -107,10 +107,10 @@ type Decision struct {
 // Undecided counts the calls of one tool that could not be decided without their arguments.
 type Undecided struct {
 	Tool string `json:"tool"`
-	// Needs names the rules and guards that read the arguments.
+	// Needs names the rules and guards that need the missing arguments.
 	Needs []string `json:"needs"`
-	// Before is the old verdict. AtLeast is the mildest new verdict that any arguments could
-	// get. Each is empty if it is not known.
+	// Before is the old verdict. AtLeast is the least strict verdict that the new policy could give, whatever the
+	// arguments were. Each is empty if it is not known.
 	Before  lang.Verdict `json:"old,omitempty"`
 	AtLeast lang.Verdict `json:"at_least,omitempty"`
 	Count   int          `json:"count"`

@@ -18,7 +18,7 @@ import (
 type side struct {
 	engine       *engine.Engine
 	session      *replay.Session
-	placeholders map[string]*jsonval.Value // by pinned tool
+	placeholders map[string]*jsonval.Value // made-up arguments, by tool name
 	readers      map[callKey]argumentReaders
 }
 
@@ -37,8 +37,8 @@ func (s *side) clearHistory() { s.session = replay.New(s.engine) }
 type evaluation struct {
 	Outcome
 	passed bool
-	// needs names the rules that would read arguments which were not recorded. If there are
-	// any, the verdict is only a lower bound, or is empty.
+	// needs names the rules that need the call's arguments, if the audit log did not record those. The real verdict may
+	// then be stricter than Verdict, or Verdict is empty because nothing is known.
 	needs []string
 }
 
@@ -63,12 +63,13 @@ func (s *side) evaluate(call Call) evaluation {
 	return e
 }
 
-// flag adds to history that the call's result was flagged.
-func (s *side) flag(call Call) {
+// recordFlagged records in this side's history that the call's result was flagged for prompt injection.
+func (s *side) recordFlagged(call Call) {
 	s.session.AddIncrements(s.engine.Match(*s.adapt(call)).FlagIncrements())
 }
 
-// adapt returns a copy of the call that this side can evaluate.
+// adapt returns a copy of the call that this side can evaluate. It fills in arguments that the audit log left out or
+// redacted, and drops a policy name that this side does not have.
 func (s *side) adapt(from Call) *lang.Call {
 	call := *from.Call
 	if _, known := s.engine.Document().Policies[call.Policy]; !known {
@@ -110,7 +111,8 @@ func unredact(key, text string) string {
 			return marker
 		})
 	}
-	// Prefer the bare secret, which keeps a URL valid. Some secrets are detected only with the words around them.
+	// Try the secret alone first, which keeps a URL valid. If no detector finds it, add the
+	// words that usually surround it.
 	if bare := restore(sample.Core); detect.ScanField(key, bare, detect.Secret) != 0 {
 		return bare
 	}

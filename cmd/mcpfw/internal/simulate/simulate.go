@@ -1,4 +1,5 @@
-// Package simulate replays calls, in order, under an old and a new policy, and counts what differs.
+// Package simulate replays calls, in order, under an old and a new policy, and counts what differs. The
+// two policies are called sides.
 //
 // Start with [New], give each call to [Simulation.Add], and end with [Simulation.Report].
 package simulate
@@ -13,7 +14,7 @@ import (
 // Call is one call to replay.
 type Call struct {
 	lang.Step
-	// Name says where the call is from. Calls of different Kinds, such as attack and benign, are counted apart.
+	// Name says where the call is from. Kind is a category, such as attack or benign; each has its own counts.
 	Name, Kind string
 	// Original is the gateway's decision at the time when the call was recorded.
 	Original *Outcome
@@ -45,7 +46,8 @@ func (sim *Simulation) HasPolicy(policy string) bool {
 	})
 }
 
-// Passed says on which sides a call went through. Later events, such as its result, apply only to those sides.
+// Passed says whether the old (Before) and the new (After) policy let a call through. Later events of the call, such as
+// its result, apply only to the sides that did.
 type Passed struct{ Before, After bool }
 
 // Add evaluates and counts a call.
@@ -81,10 +83,10 @@ func (sim *Simulation) evaluate(call Call, skip Passed) (before, after evaluatio
 // Flag records that the result of an earlier call carried an injection signal.
 func (sim *Simulation) Flag(call Call, p Passed) {
 	if sim.before != nil && p.Before {
-		sim.before.flag(call)
+		sim.before.recordFlagged(call)
 	}
 	if p.After {
-		sim.after.flag(call)
+		sim.after.recordFlagged(call)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	otherTools = "(other tools)"
 )
 
-// A tally accumulates a [Report]. The keys of its maps also order the entries that have equal counts.
+// A tally accumulates a [Report]. The report sorts the entries of each map by count, and breaks ties by the map key.
 type tally struct {
 	totals    Report
 	tools     map[string]bool
@@ -46,7 +46,7 @@ func (t *tally) add(call Call, before, after evaluation) {
 		return
 	}
 	t.totals.After[after.Verdict]++
-	entry(t.decisions, Decision{Tool: tool, Outcome: after.Outcome}, tool, after.String()).Count++
+	getOrAdd(t.decisions, Decision{Tool: tool, Outcome: after.Outcome}, tool, after.String()).Count++
 	if before.Verdict == "" {
 		return
 	}
@@ -56,7 +56,7 @@ func (t *tally) add(call Call, before, after evaluation) {
 	}
 	dir := direction(before.Outcome, after.Outcome)
 	first := Change{Tool: tool, Kind: call.Kind, Direction: dir, Before: before.Outcome, After: after.Outcome}
-	change := entry(t.changes, first, tool, call.Kind, before.String(), after.String())
+	change := getOrAdd(t.changes, first, tool, call.Kind, before.String(), after.String())
 	change.Count++
 	if change.Count <= maxExamples {
 		change.Examples = append(change.Examples, Example{call.Name, callfile.EncodeStep(call.Step)})
@@ -78,11 +78,11 @@ func (t *tally) addUndecided(tool string, before, after evaluation) {
 		d.Needs = before.needs
 	}
 	t.totals.UndecidedCalls++
-	entry(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
+	getOrAdd(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
 }
 
-// entry returns the map's entry for the key. If there is none, it adds one with the initial value.
-func entry[T any](all map[string]*T, initial T, key ...string) *T {
+// getOrAdd returns the map's entry for the key. If there is none, it adds one with the initial value.
+func getOrAdd[T any](all map[string]*T, initial T, key ...string) *T {
 	joined := strings.Join(key, "\x00")
 	if all[joined] == nil {
 		all[joined] = &initial

@@ -13,7 +13,7 @@ type callKey struct {
 	surface             lang.Surface
 }
 
-// argumentReaders names the rules and the guards that would read such a call's arguments.
+// argumentReaders names the rules and the guards that would read the arguments of calls with one [callKey].
 type argumentReaders struct{ rules, guards []string }
 
 // maxCachedReaders bounds the cache, because callers choose the names in its keys.
@@ -38,7 +38,7 @@ func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 		if len(e.needs) == 0 {
 			e.needs = []string{lang.RuleSchema}
 		}
-	case e.Verdict == lang.Deny: // the remaining readers are guards, which cannot loosen a denial
+	case e.Verdict == lang.Deny: // only guards read the arguments, and a guard cannot loosen a denial
 	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema:
 		e.needs = append([]string{lang.RuleSchema}, readers.guards...)
 	default:

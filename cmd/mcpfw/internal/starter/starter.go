@@ -26,11 +26,11 @@ import (
 const (
 	policyFile = "policy.yaml"
 	testFile   = "policy_test.yaml"
-	// EnvFile contains the secrets. The preset protected-paths covers its name.
+	// EnvFile contains the secrets. Its name is one that the protected-paths preset keeps agents away from.
 	EnvFile = ".env.mcpfw"
 )
 
-// Options says what to start from.
+// Options contains the inputs of [Plan].
 type Options struct {
 	Level   lang.Level
 	Config  *clientconfig.Config // Plan disables the servers that do not answer
@@ -38,7 +38,7 @@ type Options struct {
 	Version string
 }
 
-// Starter is a policy directory that is not written yet.
+// Starter holds the files of a new policy directory in memory, until [Starter.Write] writes them.
 type Starter struct {
 	Options
 	// Document is the compiled form of the generated files.
@@ -50,14 +50,14 @@ type Starter struct {
 func Plan(ctx context.Context, options Options) (*Starter, error) {
 	s := &Starter{Options: options, files: fstest.MapFS{}}
 	s.dropInvalidServers()
-	lock := s.pin(ctx)
+	lock := s.pinServers(ctx)
 	if len(lock.Servers) > 0 {
-		s.put(lockfile.Name, string(lock.Bytes()))
+		s.addFile(lockfile.Name, string(lock.Bytes()))
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("interrupted, and nothing was written: %w", err)
 	}
-	s.put(policyFile, s.policyText())
+	s.addFile(policyFile, s.policyText())
 	result, err := compiler.CompileFS(s.files, ".")
 	if err != nil {
 		return nil, fmt.Errorf("compile the new policy: %w", err)
@@ -67,7 +67,7 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("write the new policy's tests: %w", err)
 	}
-	s.put(testFile, tests)
+	s.addFile(testFile, tests)
 	return s, nil
 }
 
@@ -84,17 +84,17 @@ func (s *Starter) dropInvalidServers() {
 			valid = append(valid, server)
 			continue
 		}
-		// Only the message is useful: the mistake's place is in a file that the user never sees.
+		// Leave out the error's position, which is in a file that the user never sees.
 		s.Config.Notes = append(s.Config.Notes, fmt.Sprintf("%s was left out: %s", server.Name, mistakes[0].Message))
 	}
 	s.Config.Servers = valid
 }
 
-func (s *Starter) put(name, text string) { s.files[name] = &fstest.MapFile{Data: []byte(text)} }
+func (s *Starter) addFile(name, text string) { s.files[name] = &fstest.MapFile{Data: []byte(text)} }
 
 const serversAtOnce = 8
 
-func (s *Starter) pin(ctx context.Context) *lockfile.File {
+func (s *Starter) pinServers(ctx context.Context) *lockfile.File {
 	lock := &lockfile.File{Servers: map[string]lockfile.Server{}}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -102,7 +102,7 @@ func (s *Starter) pin(ctx context.Context) *lockfile.File {
 	for i := range s.Config.Servers {
 		if server := &s.Config.Servers[i]; !server.Disabled {
 			group.Go(func() error {
-				pins, err := s.list(ctx, server)
+				pins, err := s.fetchPins(ctx, server)
 				mu.Lock()
 				defer mu.Unlock()
 				if err != nil {
@@ -118,7 +118,7 @@ func (s *Starter) pin(ctx context.Context) *lockfile.File {
 	return lock
 }
 
-func (s *Starter) list(ctx context.Context, server *clientconfig.Server) (lockfile.Server, error) {
+func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server) (lockfile.Server, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	withTimeout := server.Server

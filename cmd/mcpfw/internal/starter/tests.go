@@ -18,8 +18,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// A sample is a candidate test: a call, and the decision that the new policy should give it.
-type sample struct {
+// A candidateTest is a call, and the decision that the new policy should give it.
+type candidateTest struct {
 	name    string
 	call    lang.Call
 	verdict lang.Verdict
@@ -37,8 +37,8 @@ func testText(b *bundle.Bundle, level lang.Level) (string, error) {
 	text.WriteString(
 		"# `mcpfw test` runs these, then aims its own attacks at the pinned tools. It calls no server.\ntests:\n")
 	written := map[string]bool{}
-	for _, s := range samples(b.Document) {
-		// For each server and rule, keep the first sample that gets the intended decision.
+	for _, s := range candidateTests(b.Document) {
+		// For each server and rule, keep the first candidate that gets the intended decision.
 		server, _ := lang.SplitTool(s.call.Tool)
 		got := replay.New(e).Step(lang.Step{Call: &s.call})
 		if !written[server+s.rule] && got.Verdict == s.verdict && got.Rule == s.rule {
@@ -55,9 +55,9 @@ func testText(b *bundle.Bundle, level lang.Level) (string, error) {
 	return text.String() + accepted, err
 }
 
-func samples(doc *lang.Document) []sample {
+func candidateTests(doc *lang.Document) []candidateTest {
 	const protected = lang.PresetPrefix + "protected-paths"
-	var list []sample
+	var list []candidateTest
 	for _, server := range slices.Sorted(maps.Keys(doc.Servers)) {
 		tools := doc.Servers[server].Tools
 		names := slices.SortedFunc(maps.Keys(tools), func(a, b string) int {
@@ -67,19 +67,19 @@ func samples(doc *lang.Document) []sample {
 			schema, tool := witness.NewSchema(tools[name].InputSchema()), server+"."+name
 			args, _ := schema.Args()
 			if !tools[name].ReadOnly {
-				list = append(list, sample{
+				list = append(list, candidateTest{
 					tool + " waits for a person", lang.Call{Tool: tool, Args: args}, lang.PendingApproval, holdRule,
 				})
 				continue
 			}
-			list = append(list, sample{tool + " only reads", lang.Call{Tool: tool, Args: args}, lang.Allow, readRule})
+			list = append(list, candidateTest{tool + " only reads", lang.Call{Tool: tool, Args: args}, lang.Allow, readRule})
 			places := schema.Places()
 			i := slices.IndexFunc(places, func(p witness.Place) bool {
 				return p.Kind == lang.KindPath && p.Type == jsonval.String
 			})
 			if i >= 0 {
 				args, _ := schema.Args(witness.Setting{Path: places[i].Path, Value: jsonval.NewString(privateKey)})
-				list = append(list, sample{
+				list = append(list, candidateTest{
 					tool + " cannot reach a private key", lang.Call{Tool: tool, Args: args}, lang.Deny, protected,
 				})
 			}
@@ -94,7 +94,7 @@ func samples(doc *lang.Document) []sample {
 			Args: jsonval.NewObject(jsonval.Field("path", jsonval.NewString(path))),
 		}
 	}
-	return []sample{
+	return []candidateTest{
 		{"a tool that is not pinned as read-only waits for a person", at("notes.txt"), lang.PendingApproval, holdRule},
 		{"keys stay private", at(privateKey), lang.Deny, protected},
 	}
@@ -123,7 +123,7 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 		"\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", level)
 	for _, family := range slices.Sorted(maps.Keys(tools)) {
 		fmt.Fprintf(&text, "  - attack: %s\n", family)
-		if !report.Typical { // the names of typical tools mean nothing to the user
+		if !report.Typical { // without pins, the corpus attacks made-up tools, whose names mean nothing here
 			fmt.Fprintf(&text, "    tool: %s\n",
 				yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(tools[family])))))
 		}

@@ -32,7 +32,7 @@ func CheckDir(dir string) error {
 	return nil
 }
 
-// NeedsEnv reports whether the starter has an [EnvFile].
+// NeedsEnv reports whether the servers use any variables, and so need an [EnvFile].
 func (s *Starter) NeedsEnv() bool { return len(s.Config.Variables) > 0 }
 
 // Write creates the files and returns their paths. If it fails, it leaves none of them.

@@ -29,7 +29,7 @@ type Gap struct {
 
 // Draft contains the suggested rules, and the tools that got none. It is the JSON output of `mcpfw suggest`.
 type Draft struct {
-	// NewPolicy names the default policy to add, if some calls had none.
+	// NewPolicy names a default policy that the draft adds, if some callers had no policy.
 	NewPolicy string    `json:"new_policy,omitempty"`
 	Rules     []Rule    `json:"rules"`
 	Skipped   []Skipped `json:"skipped"`
@@ -67,10 +67,10 @@ type Skipped struct {
 // maxRules bounds a draft, because callers choose the tool names.
 const maxRules = 500
 
-// New drafts rules for the gaps that the current policy still has, most used first.
+// New drafts a rule for each gap that the current policy still does not cover, starting with the most called tool.
 func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 	d := new(Draft)
-	doc, err := d.withDefault(res.Bundle.Document, gaps)
+	doc, err := d.withDefaultPolicy(res.Bundle.Document, gaps)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 			d.skip(gap.Tool, why)
 			continue
 		}
-		callers := map[string]string{} // one for each policy
+		callers := map[string]string{} // by policy: one caller who has that policy
 		for _, caller := range gap.Callers {
 			callers[e.PolicyFor(caller)] = caller
 		}
@@ -103,9 +103,9 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 
 func (d *Draft) skip(tool, why string) { d.Skipped = append(d.Skipped, Skipped{tool, why}) }
 
-// withDefault returns doc with a new default policy if some caller has no policy. The new
+// withDefaultPolicy returns doc with a new default policy if some caller has no policy. The new
 // policy is in shadow mode, so it stops nothing yet.
-func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, error) {
+func (d *Draft) withDefaultPolicy(doc *lang.Document, gaps []Gap) (*lang.Document, error) {
 	e, err := engine.New(doc, "", engine.Options{})
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (d *Draft) withDefault(doc *lang.Document, gaps []Gap) (*lang.Document, err
 	if !slices.ContainsFunc(gaps, func(g Gap) bool { return slices.ContainsFunc(g.Callers, hasNoPolicy) }) {
 		return doc, nil
 	}
-	d.NewPolicy = unique("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
+	d.NewPolicy = uniqueName("suggested", func(name string) bool { _, taken := doc.Policies[name]; return taken })
 	onlyDefault := *doc
 	onlyDefault.Policies = map[string]lang.Policy{d.NewPolicy: {Default: true, Shadow: true}}
 	tight, err := compiler.WithLevel(&onlyDefault, lang.Tight)
@@ -141,10 +141,10 @@ func whyNoRule(doc *lang.Document, tool string) string {
 	return ""
 }
 
-// add completes r and adds it to the draft, unless a rule already covers the tool.
+// add chooses the rule's ID and verdict and adds it to the draft, unless an existing rule already covers the tool.
 func (d *Draft) add(e *engine.Engine, r Rule) {
 	doc := e.Document()
-	call := r.call(doc)
+	call := r.minimalCall(doc)
 	rules := doc.Policies[r.Policy].Rules
 	for i, trial := range replay.New(e).Explain(call) {
 		forOtherTools := len(trial.Field) > 0 &&
@@ -177,7 +177,7 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 	default:
 		r.Why = "not pinned, so it may change things"
 	}
-	r.ID = unique(strings.Trim(notInID.ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), func(id string) bool {
+	r.ID = uniqueName(strings.Trim(notInID.ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), func(id string) bool {
 		policy := doc.Policies[r.Policy]
 		existing := slices.Concat(policy.Rules, policy.Guards)
 		return slices.Contains(reservedIDs, id) ||
@@ -192,7 +192,7 @@ var (
 	reservedIDs = []string{"", lang.RuleDefault, lang.RulePins, lang.RuleSchema, lang.RuleMethods}
 )
 
-func unique(name string, taken func(string) bool) string {
+func uniqueName(name string, taken func(string) bool) string {
 	candidate := name
 	for n := 2; taken(candidate); n++ {
 		candidate = fmt.Sprintf("%s-%d", cmp.Or(name, "tool"), n)
@@ -200,8 +200,9 @@ func unique(name string, taken func(string) bool) string {
 	return candidate
 }
 
-// call returns the minimal call of the rule's tool. It uses no recorded arguments, because tests get committed.
-func (r Rule) call(doc *lang.Document) lang.Call {
+// minimalCall returns a minimal valid call of the rule's tool. It uses no recorded arguments,
+// because they may be private and the drafted tests end up in git.
+func (r Rule) minimalCall(doc *lang.Document) lang.Call {
 	call := lang.Call{Tool: r.Tool, Policy: r.Policy, Caller: r.caller}
 	if pin, pinned := doc.Tool(r.Tool); pinned {
 		call.Args, _ = witness.NewSchema(pin.InputSchema()).Args()

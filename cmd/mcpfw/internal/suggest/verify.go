@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// verify tests and lints the policy with the draft applied. It turns an allow into a hold if an
-// attack gets through it, drops the rules that would fail a check, and drafts tests for the rest.
+// verify tests and lints the policy with the draft applied. If an attack gets through a drafted allow rule, that rule
+// is changed to require approval. verify drops the rules that would fail a check, and drafts tests for the rest.
 func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set) error {
 	options := corpus.Options{Tests: res.Tests, Accept: res.Accept, Set: set}
 	before, err := corpus.Test(doc, "", options)
@@ -52,14 +52,14 @@ func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set
 				"lint would refuse a rule for it: "+f.Message)
 		}
 	}
-	return d.writeTests(d.appliedTo(doc))
+	return d.draftTests(d.appliedTo(doc))
 }
 
 func callsTool(r corpus.Result, tool string) bool {
 	return slices.ContainsFunc(r.Calls, func(step lang.Step) bool { return step.Call.Tool == tool })
 }
 
-// requireApproval changes the drafted allow that let an attack through into a hold.
+// requireApproval changes the verdict of the drafted rule that let an attack through from allow to pending_approval.
 func (d *Draft) requireApproval(attack corpus.Result) {
 	for i, rule := range d.Rules {
 		if rule.Tool == attack.Tool && rule.Verdict == lang.Allow && slices.Contains(attack.Policies, rule.Policy) {
@@ -79,7 +79,8 @@ func (d *Draft) drop(unwanted func(Rule) bool, why string) {
 	d.Rules = slices.DeleteFunc(d.Rules, unwanted)
 }
 
-// appliedTo returns doc with the drafted rules after each policy's own.
+// appliedTo returns a copy of doc with the drafted rules added: after each policy's own rules,
+// and before its inherited ones.
 func (d *Draft) appliedTo(doc *lang.Document) *lang.Document {
 	out := *doc
 	out.Policies = maps.Clone(doc.Policies)
@@ -95,13 +96,13 @@ func (d *Draft) appliedTo(doc *lang.Document) *lang.Document {
 	return &out
 }
 
-func (d *Draft) writeTests(doc *lang.Document) error {
+func (d *Draft) draftTests(doc *lang.Document) error {
 	e, err := engine.New(doc, "", engine.Options{Enforce: true})
 	if err != nil {
 		return err
 	}
 	for i, rule := range d.Rules {
-		call := rule.call(doc)
+		call := rule.minimalCall(doc)
 		if _, declared := doc.Callers[call.Caller]; !declared {
 			call.Caller = ""
 		}

@@ -14,8 +14,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Write adds the draft to the policy in dir, and returns the files that it changed. Rules go to the end of
-// their policy's list, or into a new file if it has none. If the result does not compile, it changes nothing.
+// Write adds the draft to the policy in dir, and returns the files that it changed. It appends rules to their
+// policy's existing list of rules. If a policy has no such list, they go into a new file. If the result does not
+// compile, Write changes nothing.
 func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 	edits := map[string]*edit{}
 	var withoutRules []string
@@ -37,17 +38,17 @@ func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 			}
 			edits[last.File] = &edit{old: old, text: string(old)}
 		}
-		inserted := edits[last.File].insert(last.Line, func(indent string) string { return d.items(name, indent) })
+		inserted := edits[last.File].insert(last.Line, func(indent string) string { return d.rulesYAML(name, indent) })
 		if !inserted {
 			return nil, fmt.Errorf("%s: the rules of %s are not a YAML list with a dash to each item\n"+
 				"  hint: run without --write, and add the draft by hand", last, name)
 		}
 	}
 	if withoutRules != nil {
-		edits[freeName(dir, "%s.yaml")] = &edit{text: d.policyFile(withoutRules)}
+		edits[unusedPath(dir, "%s.yaml")] = &edit{text: d.policyFile(withoutRules)}
 	}
 	if tests := d.testFile(); tests != "" {
-		edits[freeName(dir, "%s_test.yaml")] = &edit{text: tests}
+		edits[unusedPath(dir, "%s_test.yaml")] = &edit{text: tests}
 	}
 	return slices.Sorted(maps.Keys(edits)), apply(dir, edits)
 }
@@ -62,9 +63,9 @@ func lastRule(res *compiler.Result, policy string) (last lang.Place) {
 	return last
 }
 
-func freeName(dir, format string) string {
+func unusedPath(dir, format string) string {
 	path := func(name string) string { return filepath.Join(dir, fmt.Sprintf(format, name)) }
-	return path(unique("suggested", func(name string) bool {
+	return path(uniqueName("suggested", func(name string) bool {
 		_, err := os.Lstat(path(name))
 		return err == nil
 	}))
@@ -76,8 +77,8 @@ type edit struct {
 	text string
 }
 
-// insert adds items after the YAML list item that contains the line, and leaves all other
-// text as it is. It reports false if that item does not start with a dash.
+// insert adds YAML list items after the existing item at the given line number, and leaves all other text as it is. It
+// reports false if the existing item does not start with a dash.
 func (e *edit) insert(line int, items func(indent string) string) bool {
 	lines := strings.SplitAfter(e.text, "\n")
 	depth := func(i int) int { return len(lines[i]) - len(strings.TrimLeft(lines[i], " ")) }

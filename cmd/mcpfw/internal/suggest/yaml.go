@@ -20,8 +20,8 @@ func (d *Draft) policies() (names []string) {
 	return slices.Compact(names)
 }
 
-// items formats a policy's drafted rules as YAML list items, with indent before each line.
-func (d *Draft) items(policy, indent string) string {
+// rulesYAML formats a policy's drafted rules as YAML list items, with indent before each line.
+func (d *Draft) rulesYAML(policy, indent string) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, indent+format+"\n", args...) }
 	for _, r := range d.Rules {
@@ -49,7 +49,7 @@ func (d *Draft) policyFile(policies []string) string {
 		if name == d.NewPolicy {
 			text += "    default: true\n    level: tight\n    shadow: true  # stops nothing until this line is gone\n"
 		}
-		text += "    rules:\n" + d.items(name, "      ")
+		text += "    rules:\n" + d.rulesYAML(name, "      ")
 	}
 	return text
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// A cause is the key that groups failures with the same fix.
-type cause struct {
+// A failureKey groups the failures that have the same fix.
+type failureKey struct {
 	family       corpus.Family
 	policies, by string
 }
 
-// attacks returns one item for each group of failed attacks with the same family and fix.
-// The item has a line for each tool.
-func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
-	failed := report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
+// attackItems returns an error item for each group of attacks that got through and share a family and a fix, followed by
+// [stoppedAttacks]. An error item has a line for each tool.
+func (p Policy) attackItems(r *corpus.Report) (items []report.Item) {
+	failed := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
 		if res.Kind != corpus.Attack || res.OK {
-			return cause{}, false
+			return failureKey{}, false
 		}
-		return cause{res.Family, strings.Join(res.Policies, "\n"), res.StoppedBy}, true
+		return failureKey{res.Family, strings.Join(res.Policies, "\n"), res.StoppedBy}, true
 	})
 	slices.SortStableFunc(failed, func(a, b []corpus.Result) int {
 		return slices.Index(corpus.Families(), a[0].Family) - slices.Index(corpus.Families(), b[0].Family)
@@ -37,14 +37,14 @@ func (p Policy) attacks(r *corpus.Report) (items []report.Item) {
 				report.Count(len(payloadNames(group)), string(first.Family)+" attack"),
 				toolPhrase(tools), p.policyPhrase(first.Policies)),
 			Detail: p.toolTable(tools) + p.example(first) + p.otherPayloads(group),
-			Fix:    p.fix(first) + p.acceptHint(first, tools),
+			Fix:    p.fixAdvice(first) + p.acceptHint(first, tools),
 			Place:  p.Sources.Find("policies", first.Policies[0], "presets"),
 		})
 	}
 	return append(items, stoppedAttacks(r)...)
 }
 
-// stoppedAttacks returns a passing item, for JUnit, for each tool and family with no failed attack.
+// stoppedAttacks returns a passing item, for JUnit, for each tool and attack family in which no attack got through.
 func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 	type pair struct {
 		family corpus.Family
@@ -70,17 +70,17 @@ func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 	return items
 }
 
-// falseBlocks returns a warning for each group of benign payloads that the same rule stopped or changed.
-func (p Policy) falseBlocks(r *corpus.Report) (items []report.Item) {
-	groups := report.GroupBy(r.Results, func(res corpus.Result) (cause, bool) {
+// falseBlockItems returns a warning for each group of benign payloads that the same rule stopped or changed.
+func (p Policy) falseBlockItems(r *corpus.Report) (items []report.Item) {
+	groups := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
 		if res.Kind != corpus.Benign || res.OK {
-			return cause{}, false
+			return failureKey{}, false
 		}
 		by := res.Decision.Rule
 		if res.Output != "" {
 			by = ""
 		}
-		return cause{res.Family, strings.Join(res.Policies, "\n"), by}, true
+		return failureKey{res.Family, strings.Join(res.Policies, "\n"), by}, true
 	})
 	for _, group := range groups {
 		first, tools := group[0], byTool(group)

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-func (p Policy) cases(r *corpus.Report) (items []report.Item) {
+func (p Policy) caseItems(r *corpus.Report) (items []report.Item) {
 	for _, res := range r.Results {
 		if res.Kind != corpus.Case {
 			continue
@@ -43,8 +43,8 @@ var evasionFixes = map[lang.ArgKind]string{
 	"": "compare addresses with `email_domain` or `contains`, and numbers with `gt` or `lt`, in the rule %s",
 }
 
-// evasions returns one item for all the evasions of each test.
-func (p Policy) evasions(r *corpus.Report) (items []report.Item) {
+// evasionItems returns one item for each test that has evasions: copies of the test with a value spelled another way.
+func (p Policy) evasionItems(r *corpus.Report) (items []report.Item) {
 	type test struct {
 		name  string
 		place lang.Place
@@ -84,7 +84,7 @@ func failures(all []corpus.Result) (failed []corpus.Result) {
 	return failed
 }
 
-func (p Policy) untested(r *corpus.Report) (items []report.Item) {
+func (p Policy) untestedRuleItems(r *corpus.Report) (items []report.Item) {
 	for _, rules := range report.GroupBy(r.Untested, func(id corpus.RuleID) (string, bool) { return id.Policy, true }) {
 		var ids []string
 		for _, id := range rules {

@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// fix says what would stop a failed attack, given the presets that its policy already has.
-func (p Policy) fix(res corpus.Result) string {
+// fixAdvice returns advice on how to stop an attack that got through, given the presets that its policy already has.
+func (p Policy) fixAdvice(res corpus.Result) string {
 	policy := p.Document.Policies[res.Policies[0]]
 	preset, isPreset := strings.CutPrefix(res.StoppedBy, lang.PresetPrefix)
 	switch {
@@ -57,7 +57,7 @@ func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Result) string {
 		"accept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
 }
 
-func (p Policy) unusedAccept(r *corpus.Report) (items []report.Item) {
+func (p Policy) unusedAcceptItems(r *corpus.Report) (items []report.Item) {
 	for _, entry := range r.UnusedAccept {
 		item := report.Item{
 			ID: "unused-accept", Level: report.Warning, Place: entry.Place,
@@ -108,7 +108,7 @@ var limitItems = map[corpus.LimitKind]report.Item{
 	},
 }
 
-func (p Policy) limits(r *corpus.Report) (items []report.Item) {
+func (p Policy) corpusLimitItems(r *corpus.Report) (items []report.Item) {
 	byKind := func(l corpus.Limit) (corpus.LimitKind, bool) { return l.Kind, true }
 	for _, limits := range report.GroupBy(r.Limits, byKind) {
 		var names []string

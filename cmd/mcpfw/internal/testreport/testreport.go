@@ -20,17 +20,17 @@ import (
 type Policy struct {
 	Document *lang.Document
 	Sources  lang.Sources
-	// Verbose lists every tool and value, where a report would show the first few.
+	// Verbose lists every tool and value, instead of only the first few.
 	Verbose bool
-	// Strict makes it an error that a policy was not attacked at all.
+	// Strict reports an error, not a warning, if no attack could be built for a policy.
 	Strict bool
 }
 
 // Section summarises r.
 func Section(r *corpus.Report, p Policy) report.Section {
 	items := slices.Concat(
-		p.cases(r), p.evasions(r), p.attacks(r), p.falseBlocks(r),
-		p.unusedAccept(r), p.limits(r), typicalToolsNote(r), p.untested(r),
+		p.caseItems(r), p.evasionItems(r), p.attackItems(r), p.falseBlockItems(r),
+		p.unusedAcceptItems(r), p.corpusLimitItems(r), typicalToolsNote(r), p.untestedRuleItems(r),
 	)
 	return report.Section{Name: "test", Summary: summary(r), Items: items}
 }

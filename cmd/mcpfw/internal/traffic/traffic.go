@@ -66,7 +66,7 @@ func (r *replayer) output(e operator.Event) {
 		return
 	}
 	origin, known := r.requests.get(e.Request + " " + e.Tool)
-	if !known { // a notification, or a result that the relay saw
+	if !known { // no call event matches a notification, or a tool result seen in a request to a model
 		origin = replayedCall{callOf(e), bothSides}
 	}
 	r.sim.Flag(origin.call, origin.passed)

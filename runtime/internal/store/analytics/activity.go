@@ -11,12 +11,12 @@ import (
 
 const (
 	maxStreakPause     = 5 * time.Minute  // after a longer pause, the same call starts a new streak
-	minStreak          = 5                // shorter streaks are not stored
-	maxRecentCalls     = 4                // a loop is seen if it cycles through at most this many different calls
-	maxTransitionPause = 30 * time.Minute // needed because a run that is named after its caller never ends
+	minStreak          = 5                // streaks of fewer calls are not stored
+	maxRecentCalls     = 4                // the longest cycle of different calls in which streaks are found
+	maxTransitionPause = 30 * time.Minute // after a longer pause, two calls are not a transition
 )
 
-// Activity is the data in which anomalies are found.
+// Activity is the input of anomaly detection.
 type Activity struct {
 	Hours          []Hour
 	Streaks        []Streak
@@ -24,7 +24,7 @@ type Activity struct {
 	FirstSeen      map[string]time.Time // by caller
 }
 
-// Hour is a caller's use of a tool in one hour. A model's spend has no tool.
+// Hour totals one caller's calls and cost for one tool in one hour. For the cost of model tokens, Tool is empty.
 type Hour struct {
 	Time         time.Time
 	Caller, Tool string
@@ -32,7 +32,7 @@ type Hour struct {
 	Cents        float64
 }
 
-// Streak is the same call, repeated in one run with few others between.
+// Streak counts the repeats of one call (same tool and arguments) in a run. A few other calls may come in between.
 type Streak struct {
 	Caller, Run, Tool string
 	First, Last       time.Time
@@ -40,14 +40,14 @@ type Streak struct {
 	Refused           int64 // how many of the calls were denied or held
 }
 
-// Transition is a call of Tool straight after a call of From, in the same run.
+// Transition records that a caller called the tool From and then, next in the same run, the tool Tool.
 type Transition struct {
 	Caller, From, Tool string
-	Run                string    // in which it was first seen
-	First, Last        time.Time // within the retention
+	Run                string    // the run in which the transition was first seen
+	First, Last        time.Time // when it was first and last seen, unless pruned since
 }
 
-// recentCalls is a run's last few different calls, the latest last.
+// recentCalls holds a run's last few distinct calls, oldest first.
 type recentCalls struct {
 	Calls []recentCall `json:"calls"`
 }
@@ -68,17 +68,17 @@ type streakKey struct {
 	caller, run, tool string
 }
 
-// patterns is the transitions and streaks in one batch of events.
+// patterns collects the transitions and streaks found in one batch of events.
 type patterns struct {
 	transitions map[transitionKey]*Transition
 	streaks     map[streakKey]Streak
 }
 
-// add takes a run's next call, and adds to found the transition or streak that it makes.
-func (r *recentCalls) add(e *audit.Event, found patterns) {
+// add remembers a run's next call. If the call makes a transition or extends a streak, add records that in out.
+func (r *recentCalls) add(e *audit.Event, out patterns) {
 	at := database.Nanos(e.Time)
 	if n := len(r.Calls); n > 0 && r.Calls[n-1].Tool != e.Tool && at-r.Calls[n-1].Last < int64(maxTransitionPause) {
-		t := getOrAdd(found.transitions, transitionKey{e.Caller, r.Calls[n-1].Tool, e.Tool})
+		t := getOrAdd(out.transitions, transitionKey{e.Caller, r.Calls[n-1].Tool, e.Tool})
 		t.Last = e.Time
 		if t.First.IsZero() || e.Time.Before(t.First) {
 			t.First, t.Run = e.Time, e.Run
@@ -101,7 +101,7 @@ func (r *recentCalls) add(e *audit.Event, found patterns) {
 	r.Calls = append(r.Calls, call)
 	if call.Calls >= minStreak {
 		key := streakKey{call.First, e.Caller, e.Run, e.Tool}
-		found.streaks[key] = Streak{Last: e.Time, Calls: call.Calls, Refused: call.Refused}
+		out.streaks[key] = Streak{Last: e.Time, Calls: call.Calls, Refused: call.Refused}
 	}
 }
 
@@ -121,17 +121,17 @@ func (p patterns) write(c *database.Conn) {
 		DO UPDATE SET calls = excluded.calls, refused = excluded.refused, last_at = excluded.last_at`, 7, streaks)
 }
 
-// Activity returns the streaks and new transitions from since to until, and the hours that start within the spans.
-// The spans must not overlap.
-func (s *Store) Activity(ctx context.Context, since, until time.Time, spans [][2]time.Time) (Activity, error) {
+// Activity returns the streaks and the first-time transitions between since and until. It also returns the hourly
+// totals for the hours that start within the given ranges, which must not overlap.
+func (s *Store) Activity(ctx context.Context, since, until time.Time, ranges [][2]time.Time) (Activity, error) {
 	const limit = 10_000
 	a := Activity{FirstSeen: map[string]time.Time{}}
 	from, to, scanTime := database.Nanos(since), database.Nanos(until), database.ScanTime
 	err := s.read(ctx, func(c *database.Conn) {
 		var h Hour
-		for _, span := range spans {
+		for _, r := range ranges {
 			rows := c.Query(`SELECT at, caller, tool, calls, cents FROM hours WHERE at >= $1 AND at < $2`,
-				database.Nanos(span[0]), database.Nanos(span[1]))
+				database.Nanos(r[0]), database.Nanos(r[1]))
 			hours := database.Collect(rows, &h, scanTime(&h.Time), &h.Caller, &h.Tool, &h.Calls, &h.Cents)
 			a.Hours = append(a.Hours, hours...)
 		}

@@ -1,6 +1,6 @@
-// Package analytics answers questions about many events at once: runs, tools, the timeline, shadow mode, and the
-// activity in which anomalies are found. It reads aggregates (the manual's roll-ups), which the audit log's indexer
-// fills by calling [Aggregate]. Start there, or at the queries of [Store].
+// Package analytics summarises the audit log: by run, by tool, over time, for shadow mode and for anomaly detection.
+// Its queries read aggregates: tables of running totals, which the manual calls roll-ups. The audit log's indexer fills
+// those tables by calling [Aggregate]. Start there, or at the queries of [Store].
 package analytics
 
 import (
@@ -13,16 +13,16 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Store is the aggregates of one database. It is safe for concurrent use. Each query first brings them up to date.
+// Store queries the aggregates, which it brings up to date before each query. It is safe for concurrent use.
 type Store struct {
 	db  *database.DB
 	log *audit.Log
 }
 
-// New returns the aggregates in a database. The log must have been given [Aggregate].
+// New returns a Store. The audit log must have been created with [Aggregate] as its aggregator.
 func New(db *database.DB, log *audit.Log) *Store { return &Store{db, log} }
 
-// read updates the aggregates and runs queries. If the update fails, a stale answer is better than none.
+// read updates the aggregates, then runs the queries. It runs them even if the update fails: stale data beats none.
 func (s *Store) read(ctx context.Context, queries func(*database.Conn)) error {
 	if err := s.log.CatchUp(ctx); err != nil && ctx.Err() == nil {
 		s.db.Log.Warn("roll-ups may lack the newest events", "error", err)
@@ -43,7 +43,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (err error) {
 	prune("minutes", "at", "at < $1", before.Add(-time.Minute))
 	prune("shadows", "policy, rule, would, tool, at", "last_at < $1", before)
 	prune("streaks", "first_at, caller, run, tool", "last_at < $1", before)
-	// Anomalies need the weeks of their baseline, however short the retention is.
+	// Anomaly detection reads the last three weeks, so keep those even if the retention is shorter.
 	baseline := earliest(before, time.Now().AddDate(0, 0, -23))
 	prune("tools", "caller, tool", "last_at < $1", baseline)
 	prune("hours", "at, caller, tool", "at < $1", baseline)
@@ -70,7 +70,7 @@ func (v *Verdicts) add(w Verdicts) {
 		v.PendingApproval + w.PendingApproval, v.Deny + w.Deny}
 }
 
-// aggregates is what one batch of events adds to each table.
+// aggregates holds the amounts that one batch of events adds to each table.
 type aggregates struct {
 	minutes map[int64]*Verdicts
 	tools   map[toolKey]*toolSum
@@ -145,7 +145,7 @@ func (a aggregates) add(e *audit.Event) {
 	}
 }
 
-// isNewCall leaves out a call that was counted before, and a tool that was only offered to a model.
+// isNewCall reports whether the event is a call that was not counted before. Offering a tool to a model is not a call.
 func isNewCall(e *audit.Event) bool {
 	return e.Kind == audit.KindCall && !e.Repeat && e.Surface != lang.SurfaceInbound
 }
@@ -207,7 +207,7 @@ func getOrAdd[K comparable, V any](m map[K]*V, key K) *V {
 	return v
 }
 
-// addNames adds to a sorted set of at most 50 names.
+// addNames inserts names into a sorted set. Once the set has 50 names, it ignores further ones.
 func addNames(set []string, names ...string) []string {
 	for _, name := range names {
 		if i, found := slices.BinarySearch(set, name); !found && name != "" && len(set) < 50 {

@@ -23,7 +23,7 @@ const (
 	ByConversation Grouping = "conversation"
 )
 
-// Run is the totals of one caller's run or conversation, over its whole life.
+// Run holds the totals of all events in one caller's run or conversation.
 type Run struct {
 	Run          string      `json:"run,omitempty"`
 	Conversation string      `json:"conversation,omitempty"`
@@ -39,7 +39,7 @@ type Run struct {
 	Models       []string    `json:"models,omitempty"`
 }
 
-// Outputs counts the outputs that were not clean.
+// Outputs counts the results that inspection flagged, redacted or blocked.
 type Outputs struct {
 	Flagged  int64 `json:"flagged"`
 	Redacted int64 `json:"redacted"`
@@ -51,13 +51,13 @@ type RunPage struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Runs returns a page of runs or conversations, the most recently active first.
-// A run is listed if it overlaps the filter's times, and each other field of the filter matches one of its events.
+// Runs returns a page of runs or conversations, the most recently active first. A run is listed if it overlaps the
+// filter's time range and, for each other field that the filter sets, has an event that matches.
 func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page RunPage, err error) {
 	page.Runs = []Run{}
 	where := ` AND last_at >= $2 AND first_at < $3`
 	if f.Request != "" || f.Approval != "" {
-		// Runs are not indexed by these, so find the run through one of their events.
+		// Runs are not indexed by request or approval ID, so find an event with that ID and take its run.
 		event := audit.Filter{Kind: audit.KindAll, Request: f.Request, Approval: f.Approval, Limit: 1}
 		found, err := s.log.Search(ctx, event)
 		if err != nil || len(found.Events) == 0 {
@@ -80,7 +80,7 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 		}
 	}
 	err = s.read(ctx, func(c *database.Conn) {
-		matching := matchingRuns(c, slices.DeleteFunc(f.Conditions(), notIndexed))
+		matching := matchingRunsSQL(c, slices.DeleteFunc(f.Conditions(), notIndexed))
 		rows := c.Query(`SELECT last_at, id, body FROM runs WHERE `+matching+where+` AND (last_at, id) `+order+` LIMIT $6`,
 			string(by), database.Nanos(f.Since), database.Until(f.Until), after.At, after.ID, f.PageSize()+1)
 		var current, last audit.Cursor
@@ -96,9 +96,9 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 	return page, err
 }
 
-// matchingRuns returns SQL that selects the runs of grouping $1 that meet the conditions. If few runs match, it lists
-// their ids. If many do, scanning the runs in order fills a page sooner than sorting all matches would.
-func matchingRuns(c *database.Conn, conditions []audit.Condition) string {
+// matchingRunsSQL returns a WHERE clause for the runs that meet the conditions; $1 is the [Grouping]. If few runs match,
+// the clause lists their ids. Otherwise it tests each run in time order, which fills a page sooner than a sort would.
+func matchingRunsSQL(c *database.Conn, conditions []audit.Condition) string {
 	const many = 2000
 	if len(conditions) == 0 {
 		return `grouped_by = $1`
@@ -117,11 +117,11 @@ func matchingRuns(c *database.Conn, conditions []audit.Condition) string {
 	if len(ids) == many {
 		return `grouped_by = $1` + meets("runs.id", conditions)
 	}
-	// Appending the empty text stops the query planner from choosing the index by time.
+	// The no-op `|| ''` stops the query planner from using the index runs_by_time instead of the ids.
 	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // SQL has no empty list
 }
 
-// Trace is what happened in a run.
+// Trace holds a run's totals and a page of its events.
 type Trace struct {
 	Runs []Run `json:"runs"` // several if different callers chose the same id
 	audit.Page
@@ -155,11 +155,11 @@ func (k runKey) id() int64 {
 	return int64(binary.BigEndian.Uint64(hash[:]) >> 1)
 }
 
-// A runBatch is a run's or conversation's part of one batch of events. It does the costly sums before the transaction.
+// A runBatch holds one run's events from a batch. Their costs are summed before the transaction, to keep that short.
 type runBatch struct {
 	events     []*audit.Event
 	cents      big.Rat
-	conditions map[audit.Condition]bool // that some event meets
+	conditions map[audit.Condition]bool // the filter conditions that at least one of the events meets
 }
 
 func (b *runBatch) add(e *audit.Event) {
@@ -188,8 +188,8 @@ type storedRun struct {
 	Recent recentCalls `json:"trail,omitzero"`
 }
 
-// add adds a batch to the totals, and adds to found the transitions and streaks that it makes.
-func (r *storedRun) add(key runKey, b *runBatch, found patterns) {
+// add updates the run's totals from b, and records b's transitions and streaks in out.
+func (r *storedRun) add(key runKey, b *runBatch, out patterns) {
 	r.Caller = key.caller
 	if key.by == ByRun {
 		r.Run.Run = key.name
@@ -210,7 +210,7 @@ func (r *storedRun) add(key runKey, b *runBatch, found patterns) {
 				r.WouldStop++
 			}
 			if key.by == ByRun && isNewCall(e) {
-				r.Recent.add(e, found)
+				r.Recent.add(e, out)
 			}
 		case e.Outcome == lang.Flagged:
 			r.Outputs.Flagged++
@@ -220,7 +220,7 @@ func (r *storedRun) add(key runKey, b *runBatch, found patterns) {
 			r.Outputs.Blocked++
 		}
 	}
-	r.Tools, r.Models = addNames(tools, r.Tools...), addNames(models, r.Models...) // a full set keeps the newer names
+	r.Tools, r.Models = addNames(tools, r.Tools...), addNames(models, r.Models...) // new names win if over 50
 	// The old total stays if the new one has too many digits to be an amount.
 	if cents, err := lang.AmountOf(new(big.Rat).Add(&b.cents, r.CostCents.Rat())); err == nil {
 		r.CostCents = cents
@@ -241,7 +241,7 @@ func writeRuns(c *database.Conn, batches map[runKey]*runBatch) {
 	query := c.Query(`SELECT id, body FROM runs WHERE id IN ` + database.List(ids))
 	query.Unprepared = true
 	for range query.Each(&id, &body) {
-		// A damaged row must not fail the batch, so its error goes to a spare Conn, and the run starts again.
+		// A damaged row must not fail the batch: a throwaway Conn takes the error, and the run's totals start over.
 		stored[id] = database.Decode[storedRun](new(database.Conn), body)
 	}
 	var runs, terms []any

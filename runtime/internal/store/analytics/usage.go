@@ -15,7 +15,7 @@ import (
 // Coverage says whether some rule covers a tool.
 type Coverage string
 
-// A tool is a Gap if no rule covered some caller's latest call of it.
+// A tool is a Gap if, for at least one caller, no rule covered the latest call of the tool.
 const (
 	Covered Coverage = "covered"
 	Gap     Coverage = "gap"
@@ -104,7 +104,7 @@ func (s *Store) Timeline(ctx context.Context, since, until time.Time, step time.
 	return buckets, err
 }
 
-// ShadowRule is what one rule would have done outside shadow mode.
+// ShadowRule counts the calls to which one rule would have given the verdict Would, had shadow mode been off.
 type ShadowRule struct {
 	Policy   string       `json:"policy"`
 	Rule     string       `json:"rule"`
@@ -114,7 +114,7 @@ type ShadowRule struct {
 	LastSeen time.Time    `json:"last_seen"`
 }
 
-// ShadowRules counts by rule, in whole hours, what shadow mode let pass. The rule with the most calls is first.
+// ShadowRules returns the rules that shadow mode overrode, most calls first. The range is rounded to whole hours.
 func (s *Store) ShadowRules(ctx context.Context, since, until time.Time) ([]ShadowRule, error) {
 	byRule := map[shadowKey]*ShadowRule{}
 	err := s.read(ctx, func(c *database.Conn) {

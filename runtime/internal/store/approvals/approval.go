@@ -1,5 +1,5 @@
-// Package approvals stores held calls and people's decisions on them. It applies no rules: package approval does.
-// Start at [Approval], then [Store] and [Tx].
+// Package approvals stores held calls and people's decisions on them. It is only storage: the logic for deciding is in
+// runtime/internal/approval. Start at [Approval], then [Store] and [Tx].
 package approvals
 
 import (
@@ -25,7 +25,7 @@ const (
 
 func (s State) Open() bool { return s == Pending || s == Approved }
 
-// Approval is a held call, or a receipt issued in advance.
+// Approval tracks a call that was held for a person's decision, or that a person approved before it was made.
 type Approval struct {
 	ID          string    `json:"id"`
 	State       State     `json:"state"`
@@ -45,34 +45,34 @@ type Approval struct {
 	Policy string `json:"policy,omitempty"`
 	Rule   string `json:"rule,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	// Approvers has a list of caller globs for each holding rule that names some. An approver must match every list.
+	// Approvers has a list of caller globs from each matching rule that names any. An approver must match every list.
 	Approvers [][]string `json:"approvers,omitempty"`
 
-	InAdvance bool      `json:"in_advance,omitzero"` // the call passes only with its receipt
+	InAdvance bool      `json:"in_advance,omitzero"` // approved before the call, which must present the receipt
 	By        string    `json:"decided_by,omitempty"`
 	Decided   time.Time `json:"decided,omitzero"`
 	Note      string    `json:"note,omitempty"`
 	Receipt   string    `json:"receipt,omitempty"` // not stored: only the approver gets it
 
-	CallKey database.Lock `json:"-"` // identifies the caller and the call, and is the approval's lock
+	CallKey database.Lock `json:"-"` // a hash of the caller and the call; also the lock for updates
 	Terms   Terms         `json:"-"`
 }
 
-// Terms is what the gateway that held a call passes on to the process that decides. It is stored but never shown.
+// Terms holds data from the gateway that held a call, for the process that later decides it. The API never shows it.
 type Terms struct {
-	RuleDigests map[string]string `json:"holders,omitempty"` // of the rules that held the call, by POLICY/RULE
+	RuleDigests map[string]string `json:"holders,omitempty"` // the rules that held the call, by POLICY/RULE
 	TTL         lang.Duration     `json:"lasts"`             // how long a decision lasts
-	AnswerKey   string            `json:"answer,omitempty"`  // of a notes.KindAnswer that expires with the approval
+	AnswerKey   string            `json:"answer,omitempty"`  // the held model response's key in package notes
 }
 
-// Details is what a reviewer sees of a call, with secrets masked. It is erased when the approval ends.
+// Details holds the call's data for the approver, with secrets masked. It is erased once the approval's state is final.
 type Details struct {
 	Args        *jsonval.Value `json:"args,omitzero"`
 	Inputs      *jsonval.Value `json:"inputs,omitzero"`
 	Destination string         `json:"destination,omitempty"`
 }
 
-// Summary is what the caller of a held call may know of its approval.
+// Summary is the part of an approval that the agent who made the held call may see.
 type Summary struct {
 	ID          string `json:"id"`
 	State       State  `json:"state"`
@@ -114,7 +114,7 @@ const (
 	withoutDetails = `SELECT call_key, body, NULL FROM approvals `
 )
 
-// read returns approvals. An open one whose time is up reads as expired, even before [Store.Expire] has stored that.
+// read runs a query for approvals. It marks overdue ones as Expired, even if [Store.Expire] has not updated them yet.
 func read(c *database.Conn, query string, args ...any) (list []Approval) {
 	var callKey []byte
 	var body string

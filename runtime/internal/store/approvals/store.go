@@ -11,20 +11,20 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// Store is the approvals of one database. It is safe for concurrent use.
+// Store reads and writes approvals. It is safe for concurrent use.
 type Store struct {
 	db    *database.DB
 	log   *audit.Log
 	notes *notes.Store
-	limit database.Size // on one caller's approvals in one open state, and on the size of their details
+	limit database.Size // for each caller and open state: the number of approvals, and the bytes of their details
 }
 
 func New(db *database.DB, log *audit.Log, notes *notes.Store) *Store {
 	return &Store{db, log, notes, database.Size{Rows: 1000, Bytes: 64 << 20}}
 }
 
-// Tx is the approvals within one transaction. To write an approval, an update must have its CallKey as a lock.
-// Its reads leave out the details.
+// Tx reads and writes approvals within one transaction. To write an approval, the transaction must hold the lock that
+// is its CallKey. Approvals that Tx reads have no [Details].
 type Tx struct {
 	store  *Store
 	shared *database.Tx
@@ -36,13 +36,13 @@ func (tx Tx) Get(id string) (Approval, bool) {
 	return database.First(read(tx.shared.Conn, withoutDetails+`WHERE id = $1`, database.CleanName(id)))
 }
 
-// LatestHold returns the newest approval of a call that was not issued in advance.
+// LatestHold returns a call's newest approval, ignoring those that were issued in advance.
 func (tx Tx) LatestHold(callKey database.Lock) (Approval, bool) {
 	const query = withoutDetails + `WHERE call_key = $1 AND held ORDER BY created DESC LIMIT 1`
 	return database.First(read(tx.shared.Conn, query, callKey[:]))
 }
 
-// Add stores a new approval, or returns ErrQuota. With announce, the approval is also queued for the webhook.
+// Add stores a new approval, or returns ErrQuota. If announce is true, it also queues the approval for the webhook.
 func (tx Tx) Add(a Approval, announce bool) error {
 	caller, details, limit := database.CleanKey(a.Caller), database.Encode(a.Details), tx.store.limit
 	created := database.Nanos(a.Created)
@@ -53,7 +53,7 @@ func (tx Tx) Add(a Approval, announce bool) error {
 		return fmt.Errorf("%w: a caller may have %d %s approvals, with %d MiB of arguments; "+
 			"some must be decided or expire first", database.ErrQuota, limit.Rows, a.State, limit.Bytes>>20)
 	}
-	// The newest must sort last even if the replicas' clocks differ.
+	// This approval must sort after the call's earlier ones, even if the replicas' clocks differ.
 	tx.shared.Query(`SELECT coalesce(max(created), 0) FROM approvals WHERE call_key = $1`, a.CallKey[:]).One(&latest)
 	tx.shared.Exec(`INSERT INTO approvals (id, caller, call_key, held, state, created, expires, size, announce_at,
 		body, shown) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
@@ -62,7 +62,7 @@ func (tx Tx) Add(a Approval, announce bool) error {
 	return nil
 }
 
-// Update stores an approval's new state, and erases its details if it has ended.
+// Update stores an approval's new state. If that state is final, it erases the approval's details.
 func (tx Tx) Update(a Approval) {
 	tx.shared.Exec(`UPDATE approvals SET state = $2, expires = $3, body = $4, shown = CASE WHEN $5 THEN shown END,
 		announce_at = CASE WHEN $2 = 'pending' THEN announce_at END WHERE id = $1`,
@@ -162,8 +162,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	return s.db.DeleteAll(ctx, "approvals", "id", ended, database.Nanos(before), false)
 }
 
-// ClaimAnnouncements returns up to limit pending approvals that the webhook should announce. Unless MarkAnnounced is
-// called, each is due again after the back-off for its attempt, counted from 1. So a crash loses no announcement.
+// ClaimAnnouncements returns up to limit pending approvals to send to the webhook. Each becomes due again after
+// backoff(attempt), counting from 1, unless MarkAnnounced is called. So a crash loses no announcement.
 func (s *Store) ClaimAnnouncements(ctx context.Context, limit int, backoff func(int) time.Duration) ([]Approval, error) {
 	const query = withDetails + `WHERE announce_at <= $1 AND expires > $1 ORDER BY announce_at LIMIT $2`
 	now := database.Nanos(time.Now())

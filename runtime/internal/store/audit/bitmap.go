@@ -7,11 +7,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// A block is this many consecutive events of a chain. For each block and condition, the table `postings` has a bitmap
-// of the events that meet it. A block is indexed once it is full. Until then a search reads all of it.
+// A block is blockSize consecutive events of a chain. For each block and [Condition], the table `postings` has a bitmap
+// of the events that meet the condition. Only full blocks are indexed; a search reads every event of the others.
 const blockSize = 512
 
-// firstUnindexed returns where the first block without an index starts, in a chain that is processed up to seq.
+// firstUnindexed returns the sequence number where unindexed blocks start, once the indexer has processed up to seq.
 func firstUnindexed(seq int64) int64 { return (seq + 1) / blockSize * blockSize }
 
 type bitmap [blockSize / 8]byte
@@ -40,10 +40,10 @@ func (b *bitmap) ids(block int64) (ids []int64) {
 	return ids
 }
 
-// Term returns the condition's key in an index. Terms may collide, because a search checks each event that it finds.
+// Term hashes the condition into an index key. Collisions are harmless, because a search rechecks each event it finds.
 func (c Condition) Term() int64 {
 	if c.Field == "request" {
-		c.Value = c.Value[:min(len(c.Value), 10)] // the ids of a quarter of a second share these digits
+		c.Value = c.Value[:min(len(c.Value), 10)] // the time prefix: one term per 256 ms of request IDs
 	}
 	h := fnv.New64a()
 	h.Write([]byte(c.Field))
@@ -52,7 +52,7 @@ func (c Condition) Term() int64 {
 	return int64(h.Sum64())
 }
 
-// A blockIndex is the time range and the bitmaps of one block.
+// A blockIndex holds the time range and the bitmaps of one block.
 type blockIndex struct {
 	firstAt, lastAt int64
 	bitmaps         map[int64]*bitmap // by term
@@ -73,7 +73,7 @@ func (x *blockIndex) add(r row, e *Event) {
 	}
 }
 
-// covers reports whether the index finds the row by its time and by each condition that it meets.
+// covers reports whether a search through this index would find the row, by its time and by each of its conditions.
 func (x *blockIndex) covers(r row) bool {
 	e, err := r.decode()
 	for c := range e.Conditions {

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// An event's id is the number of its chain, and then its sequence number in that chain, from 1.
+// An event's id has its chain's number in the high bits, and its sequence number (from 1) in the low seqBits bits.
 const seqBits = 40
 
 func eventID(chain, seq int64) int64 { return chain<<seqBits | seq }
@@ -32,15 +32,15 @@ func (r row) hash(previous []byte) []byte {
 	return sum[:]
 }
 
-// Tx is the audit log within one transaction. It buffers events and writes them just before the commit, to a chain
-// that no other transaction is writing. So appending needs no lock, and replicas do not wait for each other.
+// Tx appends to the audit log within one transaction. It buffers events and writes them just before the commit, to a
+// chain that no other transaction is writing. So updates need no lock to append, and replicas do not block each other.
 type Tx struct{ rows []row }
 
 func (l *Log) In(shared *database.Tx) *Tx {
 	return database.Attach(shared, func() *Tx {
 		tx := new(Tx)
 		shared.BeforeCommit = append(shared.BeforeCommit, func() { tx.write(shared.Conn, l.db.Dialect) })
-		shared.AfterCommit = append(shared.AfterCommit, func() { l.committed(tx.rows) })
+		shared.AfterCommit = append(shared.AfterCommit, func() { l.cacheCommitted(tx.rows) })
 		return tx
 	})
 }
@@ -53,7 +53,7 @@ func (tx *Tx) write(c *database.Conn, dialect *database.Dialect) {
 	}
 	var chain, seq int64
 	var head []byte
-	locked := c.Query(dialect.LockFreeChain).One(&chain, &seq, &head) ||
+	locked := c.Query(dialect.LockIdleChain).One(&chain, &seq, &head) ||
 		c.Query(dialect.LockChain, 1+rand.N(database.ChainCount)).One(&chain, &seq, &head)
 	if !locked {
 		c.Fail(errors.New("a hash chain is missing; run `mcpfw events verify`"))
@@ -67,7 +67,7 @@ func (tx *Tx) write(c *database.Conn, dialect *database.Dialect) {
 		head = r.hash(head)
 		var longArgs any
 		if r.longArgs.Valid {
-			longArgs, r.longArgs.String = r.longArgs.String, "" // the row may be cached, but its arguments are not
+			longArgs, r.longArgs.String = r.longArgs.String, "" // keep long arguments out of recentRows
 		}
 		values = append(values, r.id, r.at, r.body, head, longArgs)
 	}
@@ -75,7 +75,7 @@ func (tx *Tx) write(c *database.Conn, dialect *database.Dialect) {
 	c.Exec(`UPDATE chains SET seq = $1, head = $2 WHERE chain = $3`, seq, head, chain)
 }
 
-// Head is the last event of a hash chain at some time.
+// Head identifies an event that is, or once was, the last in its hash chain.
 type Head struct {
 	Chain int64  `json:"chain"`
 	Seq   int64  `json:"seq"`
@@ -116,7 +116,7 @@ func queryHeads(c *database.Conn, hashFrom string) (heads []Head) {
 	return heads
 }
 
-// headOf returns one chain's head, or its start if it is not listed.
+// headOf finds a chain's head in the list. If it is missing, headOf returns a head with sequence number 0.
 func headOf(heads []Head, chain int64) Head {
 	if i := slices.IndexFunc(heads, func(h Head) bool { return h.Chain == chain }); i >= 0 {
 		return heads[i]

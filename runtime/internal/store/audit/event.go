@@ -22,14 +22,14 @@ import (
 type Kind string
 
 const (
-	KindCall     Kind = "call"     // a decision
+	KindCall     Kind = "call"     // the decision on a call
 	KindOutput   Kind = "output"   // the inspection of what an upstream sent
-	KindSpend    Kind = "spend"    // a model's tokens
+	KindSpend    Kind = "spend"    // the cost of a model's tokens
 	KindApproval Kind = "approval" // a person's decision, a receipt, an expiry
-	KindLoad     Kind = "load"     // a bundle
+	KindLoad     Kind = "load"     // the loading of a bundle
 	KindReset    Kind = "reset"    // `runs reset`
 
-	// These are only for a Filter.
+	// No event has these kinds. A Filter uses them to select several kinds.
 	KindAudit Kind = "audit" // calls and loads
 	KindAll   Kind = "all"
 )
@@ -55,12 +55,12 @@ type Event struct {
 	Bundle     string       `json:"bundle,omitempty"`
 	Would      lang.Verdict `json:"would,omitempty"`
 	WouldRule  string       `json:"would_rule,omitempty"`
-	CostCents  lang.Amount  `json:"cost_cents,omitzero"` // of a call, whether or not it passed
+	CostCents  lang.Amount  `json:"cost_cents,omitzero"` // set for a call even if it was refused
 	ArgsHash   string       `json:"args_hash,omitempty"`
 	Signals    []string     `json:"signals,omitempty"`
 	ApprovalID string       `json:"approval_id,omitempty"`
 	Gap        bool         `json:"gap,omitzero"`    // no rule covered the call
-	Repeat     bool         `json:"repeat,omitzero"` // a redeemed grant or a follow-up request, counted before
+	Repeat     bool         `json:"repeat,omitzero"` // the call was counted before, as with a follow-up request
 
 	// Set under --record-args, with secrets redacted.
 	Args        *jsonval.Value `json:"args,omitzero"`
@@ -80,7 +80,7 @@ type Event struct {
 // Passed reports whether the event is that of a call that was let through.
 func (e *Event) Passed() bool { return e.Kind == KindCall && e.Verdict.Passes() }
 
-// NewRequestID returns an id that starts with the time, so that ids from one moment share a term in the index.
+// NewRequestID returns an id that starts with the time, so that the index needs only one key for many nearby requests.
 func NewRequestID(now time.Time) string {
 	var id [14]byte
 	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMilli())<<16)
@@ -98,7 +98,7 @@ type textField struct {
 	text *string
 }
 
-func (e *Event) texts() [24]textField {
+func (e *Event) textFields() [24]textField {
 	return [...]textField{
 		{"kind", (*string)(&e.Kind)}, {"request_id", &e.Request}, {"caller", &e.Caller}, {"run", &e.Run},
 		{"conversation", &e.Conversation}, {"surface", (*string)(&e.Surface)}, {"tool", &e.Tool}, {"skill", &e.Skill},
@@ -114,22 +114,22 @@ func (e *Event) texts() [24]textField {
 type Encoded struct {
 	at   int64
 	body string
-	// longArgs has a column of its own, so that reading a block takes little memory. Most reads set only Valid.
+	// longArgs is a separate column, so that reading a block takes little memory. Most queries load only its Valid flag.
 	longArgs sql.NullString
 	// summary has the fields that the indexer needs. It is nil in a row that was read from the database.
 	summary *Event
 }
 
-// Encode encodes the event. Call it before a transaction, so that the calls that share the commit do not wait for it.
-// It writes the JSON by hand, because reflection would be a quarter of what the store costs a call.
+// Encode encodes the event. Call it before the transaction starts, so that it does not delay other updates in there. It
+// writes the JSON by hand, because with reflection it would take a quarter of the store's time for each call.
 func (e Event) Encode() Encoded {
 	at := e.Time.UTC().Truncate(time.Microsecond)
 	var buffer [768]byte
 	b := append(at.AppendFormat(append(buffer[:0], `{"time":"`...), time.RFC3339Nano), '"')
-	// The event's strings may be slices of a large request. The summary must not keep that alive, so it copies them.
+	// The summary gets copies of the strings. The originals may be slices of a large request, and would keep it alive.
 	summary := &Event{Time: at, Gap: e.Gap, Repeat: e.Repeat}
-	copies := summary.texts()
-	for i, f := range e.texts() {
+	copies := summary.textFields()
+	for i, f := range e.textFields() {
 		maxLen := database.MaxName
 		if f.text == &e.Reason || f.text == &e.Destination {
 			maxLen = maxReason

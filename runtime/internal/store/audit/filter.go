@@ -37,11 +37,11 @@ type Filter struct {
 	Since, Until time.Time // Until is exclusive
 
 	Limit  int    // the default is DefaultLimit
-	Cursor string // the Next of the page before
+	Cursor string // the previous page's Next
 	Oldest bool   // oldest first
 }
 
-// fields lists what a filter can match, the most selective last. The index stores hashes of the names: never change them.
+// fields lists a filter's fields, from least to most selective. Never change a name: the index stores its hash.
 var fields = [...]struct {
 	name  string
 	known []string // nil allows any text
@@ -63,7 +63,7 @@ func (f *Filter) values() [len(fields)]*string {
 		(*string)(&f.Surface), &f.Tool, &f.Rule, &f.Run, &f.Conversation, &f.Request, &f.Caller, &f.Approval}
 }
 
-// Condition says that a field has a value.
+// Condition is one test of a filter: an event's Field must equal Value.
 type Condition struct{ Field, Value string }
 
 // Conditions yields every condition that the event meets.
@@ -83,7 +83,7 @@ func (e *Event) Conditions(yield func(Condition) bool) {
 	}
 }
 
-// Conditions returns what an event must meet besides the times, the most selective last.
+// Conditions returns the filter's conditions, except its time range, from least to most selective.
 func (f Filter) Conditions() (conditions []Condition) {
 	if f.Outcome != "" {
 		f.Kind = cmp.Or(f.Kind, KindOutput)
@@ -105,7 +105,7 @@ func (e *Event) meets(conditions []Condition) bool {
 	return !slices.ContainsFunc(conditions, func(c Condition) bool { return !slices.Contains(has, c) })
 }
 
-// PageSize returns the filter's Limit, within what is allowed.
+// PageSize returns the filter's Limit, capped at MaxLimit. The default is DefaultLimit.
 func (f Filter) PageSize() int { return min(cmp.Or(max(f.Limit, 0), DefaultLimit), MaxLimit) }
 
 // ParseFilter reads a query string. A time is RFC 3339, a date, or a duration such as 2h, which counts back from now.

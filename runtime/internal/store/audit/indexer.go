@@ -14,7 +14,7 @@ import (
 // The indexer processes new events in batches: it indexes the blocks that are full, and aggregates every event.
 // Any process may run it at any time, because a batch commits its progress together with its results.
 
-const batchSize = 4 * blockSize // events of one chain
+const batchSize = 4 * blockSize // the most events that a batch takes from one chain
 
 var errAlreadyIndexed = errors.New("another process indexed these events")
 
@@ -37,10 +37,10 @@ func (l *Log) CatchUp(ctx context.Context) error {
 // BatchReady signals when this process has appended enough events for [Log.IndexBlocks] to be worth calling.
 func (l *Log) BatchReady() <-chan struct{} { return l.batchReady }
 
-// IndexBlocks processes events until less than a block is left.
+// IndexBlocks runs the indexer until fewer than blockSize events are left to process.
 func (l *Log) IndexBlocks(ctx context.Context) error { return l.indexBacklog(ctx, blockSize) }
 
-// indexBacklog processes batches while at least threshold events are left. It does not count those that arrive later.
+// indexBacklog processes batches while at least threshold events are left. Events appended meanwhile do not count.
 func (l *Log) indexBacklog(ctx context.Context, threshold int64) error {
 	heads, err := l.heads(ctx)
 	for err == nil || errors.Is(err, errAlreadyIndexed) {
@@ -58,7 +58,7 @@ func (l *Log) indexBacklog(ctx context.Context, threshold int64) error {
 	return err
 }
 
-// A batch is the events that one transaction processes.
+// A batch holds the events that the indexer processes in one transaction.
 type batch struct {
 	recent *recentRows
 	spans  []span
@@ -66,7 +66,7 @@ type batch struct {
 	events []*Event // in the order of time
 }
 
-// A span is a batch's part of one chain: from after what is processed, up to last.
+// A span is the range of one chain that a batch covers: the sequence numbers from processed+1 to last.
 type span struct {
 	progress
 	last int64
@@ -102,8 +102,8 @@ func (l *Log) indexBatch(ctx context.Context) error {
 }
 
 func (b *batch) read(c *database.Conn) {
-	// Analytics needs the events of all chains in the order of time.
-	// So if one chain has more than fits the batch, the others stop at the time where that one stops.
+	// Analytics needs the events of all chains in time order. So if one chain has more events than fit in the batch, the
+	// other chains are cut off at the time of its last included event.
 	cutoff := int64(math.MaxInt64)
 	for _, p := range readProgress(c) {
 		if p.processed >= p.head {
@@ -121,15 +121,15 @@ func (b *batch) read(c *database.Conn) {
 		if end := slices.IndexFunc(s.rows, func(r row) bool { return r.at > cutoff }); end >= 0 {
 			s.rows, s.last = s.rows[:end], seqOf(s.rows[end].id)-1
 		}
-		b.add(c, *s)
+		b.addSpan(c, *s)
 	}
 	slices.SortStableFunc(b.events, func(x, y *Event) int { return x.Time.Compare(y.Time) })
 }
 
 func compareTimes(a, b row) int { return cmp.Compare(a.at, b.at) }
 
-func (b *batch) add(c *database.Conn, s span) {
-	start, end := firstUnindexed(s.processed), firstUnindexed(s.last) // of the blocks that this span fills
+func (b *batch) addSpan(c *database.Conn, s span) {
+	start, end := firstUnindexed(s.processed), firstUnindexed(s.last) // the range of the blocks that s completes
 	if start < end {
 		s.rows = slices.Concat(b.recent.read(c, s.chain, max(start, 1), s.processed), s.rows)
 	}
@@ -154,13 +154,13 @@ func (b *batch) add(c *database.Conn, s span) {
 // recentRows caches the rows that this process has just committed, so that the indexer need not read and decode them.
 type recentRows struct {
 	mu     sync.Mutex
-	chains map[int64][]row // consecutive rows
+	chains map[int64][]row // by chain; the rows have consecutive ids
 }
 
-// committed caches the rows of one commit, if this process runs the indexer, and signals when a batch is full.
-func (l *Log) committed(rows []row) {
+// cacheCommitted caches the rows of one commit, if this process runs the indexer, and signals when a batch is full.
+func (l *Log) cacheCommitted(rows []row) {
 	const maxRows, maxBody = 2 * batchSize, 2 << 10
-	if len(rows) == 0 || !l.db.Maintained.Load() {
+	if len(rows) == 0 || !l.db.RunsMaintenance.Load() {
 		return
 	}
 	l.recent.mu.Lock()

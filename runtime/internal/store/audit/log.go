@@ -1,7 +1,7 @@
 // Package audit is the audit log: events in tamper-evident hash chains. Start at [Event] and [Log].
 //
-// Appending costs one row in a table that has no index (chain.go). Later, and in bulk, the indexer (indexer.go)
-// derives a bitmap index (bitmap.go) for searches, and hands the same events to package analytics.
+// To keep appends cheap, an event is one row in a table with no secondary index (chain.go). Later the indexer
+// (indexer.go) builds a bitmap index (bitmap.go) for searches in batches, and passes the events to package analytics.
 package audit
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 // Log is the audit log of one database. It is safe for concurrent use. Its queries see every event that this process
-// has appended, asynchronously too, and every event that another process has committed.
+// has appended, even with AppendAsync, and every event that another process has committed.
 type Log struct {
 	db        *database.DB
 	aggregate Aggregator
@@ -27,8 +27,8 @@ type Log struct {
 	loggedHeads atomic.Pointer[[]Head]
 }
 
-// An Aggregator sums up a batch of events, given in the order of time, and must not change them.
-// The function that it returns stores the sums. It is committed exactly once for each event, with the index.
+// An Aggregator computes totals from a batch of events, which are in time order and must not be changed. It returns a
+// function that stores the totals. That runs in the indexer's transaction, so each event is counted exactly once.
 type Aggregator func([]*Event) (write func(*database.Conn))
 
 func New(db *database.DB, aggregate Aggregator) *Log {
@@ -41,7 +41,7 @@ func (l *Log) Append(ctx context.Context, events ...Event) error {
 	return l.db.Update(ctx, database.Scope{}, l.appender(events...))
 }
 
-// AppendAsync queues an event that nothing depends on. It joins the next commit, within milliseconds.
+// AppendAsync queues an event without waiting for its commit, which follows within milliseconds.
 func (l *Log) AppendAsync(e Event) { l.db.UpdateAsync(l.appender(e)) }
 
 // appender encodes events at once, and returns the update that appends them.
@@ -58,7 +58,7 @@ func (l *Log) appender(events ...Event) func(*database.Tx) error {
 	}
 }
 
-// LogHeads writes the heads that have moved to the process's log, out of reach of whoever can edit the database.
+// LogHeads logs each chain head that has changed. Someone who edits the database cannot also change those log lines.
 func (l *Log) LogHeads(ctx context.Context) {
 	heads, err := l.heads(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func (l *Log) LogHeads(ctx context.Context) {
 	}
 }
 
-// Prune deletes the events before a time. Each chain keeps a checkpoint for [Log.Verify].
+// Prune deletes the events before a time. [Log.Verify] then starts at a checkpoint: the last deleted event's hash.
 func (l *Log) Prune(ctx context.Context, before time.Time) error {
 	if err := l.CatchUp(ctx); err != nil {
 		return err

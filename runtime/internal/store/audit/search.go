@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
-// maxPageArgs is the size of recorded arguments at which a page ends early.
+// A page ends early once the recorded arguments of its events exceed maxPageArgs bytes.
 const maxPageArgs = 16 << 20
 
 type Page struct {
@@ -51,14 +51,14 @@ func (l *Log) All(ctx context.Context, f Filter) iter.Seq2[Event, error] {
 	}
 }
 
-// Tail yields the newest n events, or all if n is 0, oldest first.
-// With follow it then yields each new event, from any process, until ctx ends.
+// Tail yields the newest n events, or all if n is 0, oldest first. If follow is true, it then yields each new event,
+// from any process, until ctx ends.
 func (l *Log) Tail(ctx context.Context, f Filter, n int, follow bool) iter.Seq2[Event, error] {
 	f.Oldest = n == 0
 	return func(yield func(Event, error) bool) {
 		l.db.Flush()
 		heads, err := l.heads(ctx)
-		heads = append([]Head{}, heads...) // not nil, which would mean no bound
+		heads = append([]Head{}, heads...) // scan treats nil as no upper bound
 		more := true
 		var newest []Event
 		if err == nil {
@@ -103,7 +103,7 @@ func (l *Log) follow(ctx context.Context, f Filter, seen []Head, yield func(Even
 		}
 		slices.SortStableFunc(rows, compareTimes)
 		for _, r := range slices.DeleteFunc(rows, s.excludes) {
-			if e, err := l.load(ctx, r, s.conditions); err != nil || e != nil && !yield(*e) {
+			if e, err := l.loadIfMatch(ctx, r, s.conditions); err != nil || e != nil && !yield(*e) {
 				return err
 			}
 		}
@@ -111,21 +111,21 @@ func (l *Log) follow(ctx context.Context, f Filter, seen []Head, yield func(Even
 	return err
 }
 
-// A search merges by time the blocks that may contain a match. It reads a block only when its turn comes.
+// A search yields matching events in time order, by merging the blocks that may have some. It reads blocks lazily.
 type search struct {
 	conditions  []Condition
 	from, until int64 // times, inclusive
 	after       *Cursor
 	direction   int    // 1 for oldest first, -1 for newest first
-	upTo        []Head // if not nil, later events are left out
+	upTo        []Head // if not nil, events after these heads are left out
 
-	blocks []candidate // not yet read, sorted by startAt
-	rows   []row       // read but not yet yielded, sorted
+	blocks []candidateBlock // not yet read, sorted by startAt
+	rows   []row            // read but not yet yielded, sorted
 }
 
-type candidate struct {
+type candidateBlock struct {
 	block   int64
-	startAt int64   // the block's first time in the direction of the search
+	startAt int64   // the block's earliest time or, for newest first, its latest
 	matches *bitmap // nil to read the whole block
 }
 
@@ -171,7 +171,7 @@ func (l *Log) scan(ctx context.Context, f Filter, upTo []Head, yield func(Cursor
 		}
 		r := s.rows[0]
 		s.rows = s.rows[1:]
-		if e, err := l.load(ctx, r, s.conditions); err != nil || e != nil && !yield(Cursor{r.at, r.id}, *e) {
+		if e, err := l.loadIfMatch(ctx, r, s.conditions); err != nil || e != nil && !yield(Cursor{r.at, r.id}, *e) {
 			return err
 		}
 	}
@@ -181,8 +181,8 @@ func (l *Log) scan(ctx context.Context, f Filter, upTo []Head, yield func(Cursor
 // plan finds the blocks to read.
 func (s *search) plan(c *database.Conn) {
 	var block, firstAt, lastAt int64
-	// Read the progress first. A block that is indexed after this is searched as if it were not.
-	unindexedFrom := map[int64]int64{} // a block, by chain
+	// Read the indexer's progress first. A block that gets indexed later is then read in full, and so is not missed.
+	unindexedFrom := map[int64]int64{} // by chain: the number of its first unindexed block
 	for _, p := range readProgress(c) {
 		unindexedFrom[p.chain] = eventID(p.chain, firstUnindexed(p.processed)) / blockSize
 		for block := unindexedFrom[p.chain]; block <= eventID(p.chain, p.head)/blockSize; block++ {
@@ -191,14 +191,14 @@ func (s *search) plan(c *database.Conn) {
 			s.addCandidate(block, firstAt, lastAt, nil)
 		}
 	}
-	matches := s.lookUp(c)
+	matches := s.lookUpInIndex(c)
 	for range c.Query(`SELECT block, first_at, last_at FROM blocks WHERE last_at >= $1 AND first_at <= $2`,
 		s.from, s.until).Each(&block, &firstAt, &lastAt) {
 		if block < unindexedFrom[chainOf(block*blockSize)] && (matches == nil || matches[block] != nil) {
 			s.addCandidate(block, firstAt, lastAt, matches[block])
 		}
 	}
-	slices.SortFunc(s.blocks, func(a, b candidate) int { return s.direction * cmp.Compare(a.startAt, b.startAt) })
+	slices.SortFunc(s.blocks, func(a, b candidateBlock) int { return s.direction * cmp.Compare(a.startAt, b.startAt) })
 }
 
 func (s *search) addCandidate(block, firstAt, lastAt int64, matches *bitmap) {
@@ -209,11 +209,11 @@ func (s *search) addCandidate(block, firstAt, lastAt int64, matches *bitmap) {
 	if s.direction < 0 {
 		startAt = lastAt
 	}
-	s.blocks = append(s.blocks, candidate{block, startAt, matches})
+	s.blocks = append(s.blocks, candidateBlock{block, startAt, matches})
 }
 
-// lookUp returns, by block, the events that meet every condition. It returns nil if there are no conditions.
-func (s *search) lookUp(c *database.Conn) (matches map[int64]*bitmap) {
+// lookUpInIndex returns, by block, the events that meet every condition. It returns nil if there are no conditions.
+func (s *search) lookUpInIndex(c *database.Conn) (matches map[int64]*bitmap) {
 	for _, cond := range slices.Backward(s.conditions) { // the most selective first
 		left := map[int64]*bitmap{}
 		var block int64
@@ -253,7 +253,7 @@ func (r row) compare(c Cursor) int { return cmp.Or(cmp.Compare(r.at, c.At), cmp.
 
 // excludes reports whether the row can be ruled out without decoding it.
 func (s *search) excludes(r row) bool {
-	lacksValue := func(c Condition) bool { // a body with an escape may have the value in another spelling
+	lacksValue := func(c Condition) bool { // a JSON escape could hide the value from Contains
 		return c.Field != "kind" && !strings.Contains(r.body, c.Value) && !strings.Contains(r.body, `\`)
 	}
 	return r.at < s.from || r.at > s.until || s.after != nil && s.direction*r.compare(*s.after) <= 0 ||
@@ -261,8 +261,8 @@ func (s *search) excludes(r row) bool {
 		slices.ContainsFunc(s.conditions, lacksValue)
 }
 
-// load returns the row's event with its long arguments, or nil if it does not meet the conditions.
-func (l *Log) load(ctx context.Context, r row, conditions []Condition) (*Event, error) {
+// loadIfMatch returns the row's event with its long arguments, or nil if it does not meet the conditions.
+func (l *Log) loadIfMatch(ctx context.Context, r row, conditions []Condition) (*Event, error) {
 	e, err := r.decode()
 	if err != nil || !e.meets(conditions) {
 		return nil, err

@@ -36,7 +36,7 @@ func randomEvents(r *rand.Rand, n int) (events []Event) {
 // appendTo writes to a chain of the test's choice, as replicas do by chance.
 func appendTo(t *testing.T, l *Log, chain int, events []Event) {
 	dialect := *l.db.Dialect
-	dialect.LockFreeChain = fmt.Sprint(`SELECT chain, seq, head FROM chains WHERE chain = `, chain)
+	dialect.LockIdleChain = fmt.Sprint(`SELECT chain, seq, head FROM chains WHERE chain = `, chain)
 	l.db.Dialect = &dialect
 	check(t, l.Append(t.Context(), events...))
 }
@@ -72,7 +72,7 @@ func randomFilter(r *rand.Rand, e Event) Filter {
 
 func TestPagesAgreeWithAPlainScan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, l *Log) {
-		l.db.Maintained.Store(true) // so that the indexer takes some rows from its cache
+		l.db.RunsMaintenance.Store(true) // so that the indexer takes some rows from its cache
 		r := rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 		events := randomEvents(r, 2000)
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {

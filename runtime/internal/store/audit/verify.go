@@ -18,15 +18,15 @@ type Verification struct {
 	Problems    []Problem `json:"problems"`    // the first 100
 }
 
-// Problem is an event that is not as it was written.
+// Problem describes an event that was changed, removed or inserted.
 type Problem struct {
 	Event   string `json:"event"`
 	Message string `json:"message"`
 }
 
-// Verify checks every hash chain from its checkpoint to its head. It also checks that the chains pass through the
-// heads that a gateway logged. Only those reveal a chain that was cut short, or rewritten together with its hashes.
-func (l *Log) Verify(ctx context.Context, logged []Head) (Verification, error) {
+// Verify checks every hash chain from its checkpoint to its head, and that it contains the heads in loggedHeads (see
+// [Log.LogHeads]). Only those heads can reveal a chain that was cut short, or rewritten together with its hashes.
+func (l *Log) Verify(ctx context.Context, loggedHeads []Head) (Verification, error) {
 	l.db.Flush()
 	result := Verification{OK: true}
 	var heads []Head
@@ -34,7 +34,7 @@ func (l *Log) Verify(ctx context.Context, logged []Head) (Verification, error) {
 		result.Checkpoints, heads = readCheckpoints(c), queryHeads(c, `head FROM chains`)
 	})
 	for chain := int64(1); chain <= database.ChainCount && err == nil; chain++ {
-		v := verifier{result: &result, head: headOf(heads, chain), logged: logged}
+		v := verifier{result: &result, head: headOf(heads, chain), logged: loggedHeads}
 		if !slices.Contains(heads, v.head) {
 			v.report(0, "the chain's head was removed")
 		}
@@ -56,7 +56,7 @@ type verifier struct {
 	head   Head
 	logged []Head
 	seq    int64  // of the last event that was checked
-	hash   []byte // of the same
+	hash   []byte // of that event
 }
 
 func (v *verifier) id(seq int64) int64 { return eventID(v.head.Chain, seq) }

@@ -13,11 +13,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Store is the counters of one database. It is safe for concurrent use.
+// Store reads and writes counters. It is safe for concurrent use.
 type Store struct {
 	db            *database.DB
 	quota         database.Quota
-	maxCounters   int64 // for one owner, who has one for each step and run, or step and value of `by`
+	maxCounters   int64 // per owner; a rule may need a counter for each run, or each value of its `by`
 	maxIncrements int64 // in one counter
 }
 
@@ -25,7 +25,7 @@ func New(db *database.DB) *Store {
 	return &Store{db: db, maxCounters: 100_000, maxIncrements: 10_000_000}
 }
 
-// Tx is the counters within one transaction. An update must have the lock of each key that it reads or increments.
+// Tx accesses counters within one transaction, which must hold the lock of each key that it reads or increments.
 type Tx struct {
 	store *Store
 	conn  *database.Conn
@@ -39,14 +39,14 @@ type counter struct {
 }
 
 func (s *Store) In(tx *database.Tx) *Tx {
-	return database.Attach(tx, func() *Tx { return s.on(tx.Conn) })
+	return database.Attach(tx, func() *Tx { return s.newTx(tx.Conn) })
 }
 
-func (s *Store) on(c *database.Conn) *Tx { return &Tx{s, c, map[engine.Key]*counter{}} }
+func (s *Store) newTx(c *database.Conn) *Tx { return &Tx{s, c, map[engine.Key]*counter{}} }
 
-// Read lets read look at the counters without taking their locks.
-func (s *Store) Read(ctx context.Context, read func(engine.History)) error {
-	return s.db.Read(ctx, func(c *database.Conn) { read(s.on(c)) })
+// Read calls fn with a read-only view of the counters. It takes no locks.
+func (s *Store) Read(ctx context.Context, fn func(engine.History)) error {
+	return s.db.Read(ctx, func(c *database.Conn) { fn(s.newTx(c)) })
 }
 
 func (tx *Tx) counter(key engine.Key) *counter {
@@ -94,8 +94,8 @@ func (tx *Tx) Latest(key engine.Key, since time.Time, before engine.Position, n 
 	return pos, found
 }
 
-// CheckQuota returns ErrQuota if the increments would exceed their owner's quota.
-// Increment does not check by itself, because a flagged output or a model's spend has happened and must be counted.
+// CheckQuota returns ErrQuota if the increments would exceed their owner's quota. It is separate from Increment,
+// because some increments must never be refused: a flagged result or a model's spend has already happened.
 func (tx *Tx) CheckQuota(increments []engine.Increment, now time.Time) error {
 	s, at := tx.store, database.Nanos(now)
 	for _, inc := range increments {
@@ -124,7 +124,7 @@ var upsertCounter = `INSERT INTO histories (key, owner, at, marks, total, expire
 	ON CONFLICT (key) DO UPDATE SET at = $3, marks = $4, total = $5, expires = ` +
 	database.Greatest("histories.expires", "$6")
 
-// Increment stores the increments of one call, and returns the position that they share.
+// Increment stores the increments of one call. They all get the same position in the order of calls, which it returns.
 func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine.Position) {
 	if len(increments) == 0 {
 		return 0

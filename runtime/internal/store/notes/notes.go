@@ -9,23 +9,23 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Note is a value that is kept for a caller until it expires, such as a grant or the tool behind a task.
+// Note is a value that is stored for a caller until it expires, such as the name of the tool that started an MCP task.
 type Note struct {
 	Owner, Kind, Key string
 	Value            []byte
 	Expires          time.Time
 }
 
-// The kinds of note that other parts of the store know. Users of this package name further kinds.
+// These kinds of note are used inside the store. Other packages define more kinds.
 const (
-	KindGrant  = "pass"   // a grant refers to its owner's counters, and is deleted when they are reset
-	KindAnswer = "answer" // a model's answer that waits for approvals
+	KindGrant  = "pass"   // keeps a repeated call from counting twice; deleted with its owner's counters
+	KindAnswer = "answer" // a model's response, held until its tool calls are approved
 )
 
-// Lock returns the lock that an update must have to write a note. Only a key that is new and unique needs none.
+// Lock returns the lock that a transaction must hold to write a note. Writing under a new, unique key needs no lock.
 func Lock(owner, kind, key string) database.Lock { return database.LockOf("note", owner, kind, key) }
 
-// Store is the notes of one database. It is safe for concurrent use. No method returns an expired note.
+// Store reads and writes notes. It is safe for concurrent use. No method returns an expired note.
 type Store struct {
 	db    *database.DB
 	quota database.Quota
@@ -61,7 +61,7 @@ func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	return s.db.DeleteAll(ctx, "notes", "owner, kind, key", "expires <= $1", database.Nanos(now), true)
 }
 
-// Tx is the notes within one transaction.
+// Tx reads and writes notes within one transaction.
 type Tx struct {
 	store  *Store
 	shared *database.Tx
@@ -118,7 +118,7 @@ func (tx *Tx) Get(owner, kind, key string) (Note, bool) { return get(tx.shared.C
 
 // FirstWithPrefix returns the first note whose key is prefix followed by ASCII.
 func (tx *Tx) FirstWithPrefix(owner, kind, prefix string) (Note, bool) {
-	// Most callers have no such notes, and the calls that share a transaction need to learn that only once.
+	// Most owners have no notes of this kind. Check that once per transaction, and skip the range query if so.
 	group := quotaKey(owner, kind)
 	if _, known := tx.hasAny[group]; !known {
 		const query = `SELECT 1 FROM notes WHERE owner = $1 AND kind = $2 LIMIT 1`
@@ -141,10 +141,10 @@ func get(c *database.Conn, owner, kind, key string) (Note, bool) {
 	return n, found
 }
 
-// read returns an owner's live notes of one kind. The rest of the query numbers its arguments from $4.
-func read(c *database.Conn, owner, kind, rest string, args ...any) []Note {
+// read returns an owner's unexpired notes of one kind. sqlSuffix is appended to the query, and its args start at $4.
+func read(c *database.Conn, owner, kind, sqlSuffix string, args ...any) []Note {
 	const query = `SELECT key, expires, value FROM notes WHERE owner = $1 AND kind = $2 AND expires > $3 `
 	args = append([]any{database.CleanKey(owner), kind, database.Nanos(time.Now())}, args...)
 	n := Note{Owner: owner, Kind: kind}
-	return database.Collect(c.Query(query+rest, args...), &n, &n.Key, database.ScanTime(&n.Expires), &n.Value)
+	return database.Collect(c.Query(query+sqlSuffix, args...), &n, &n.Key, database.ScanTime(&n.Expires), &n.Value)
 }

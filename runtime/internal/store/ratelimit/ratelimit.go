@@ -16,7 +16,7 @@ type Limiter struct {
 	leases sync.Map // *lease by caller
 }
 
-// A lease is the requests that this process may admit without asking the database.
+// A lease holds tokens taken from a caller's bucket. This process spends them without asking the database.
 type lease struct {
 	mu        sync.Mutex
 	perMinute int
@@ -49,7 +49,7 @@ func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retr
 		l.left--
 		return 0, nil
 	}
-	tokens, wait, err := r.take(context.WithoutCancel(ctx), database.CleanKey(caller), int64(perMinute), now)
+	tokens, wait, err := r.takeTokens(context.WithoutCancel(ctx), database.CleanKey(caller), int64(perMinute), now)
 	if err != nil {
 		l.err, l.failedAt = err, time.Now()
 		return 0, err
@@ -61,11 +61,11 @@ func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retr
 	return wait, nil
 }
 
-// take takes up to a hundredth of the limit from the bucket, so small limits are exact and large ones cost few writes.
-func (r *Limiter) take(ctx context.Context, caller string, perMinute int64, now time.Time) (
+// takeTokens takes up to 1% of the limit from the bucket, so small limits are exact and large ones cost few writes.
+func (r *Limiter) takeTokens(ctx context.Context, caller string, perMinute int64, now time.Time) (
 	tokens int64, wait time.Duration, err error,
 ) {
-	interval := max(1, int64(time.Minute)/perMinute) // in which the bucket regains one token
+	interval := max(1, int64(time.Minute)/perMinute) // nanoseconds until the bucket regains one token
 	scope := database.Scope{Queue: caller, Locks: []database.Lock{database.LockOf("rate", caller)}}
 	err = r.db.Write(ctx, scope, func(tx *database.Tx) {
 		var fullAt int64 // when the bucket is full again

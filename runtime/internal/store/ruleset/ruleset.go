@@ -18,14 +18,14 @@ import (
 // Versions has the version of each rule in a bundle, by POLICY/RULE.
 type Versions map[string]Version
 
-// Version changes when a rule is edited or moved.
+// Version identifies a rule's content and position, so it changes when the rule is edited or moved.
 type Version struct {
 	Digest   string `json:"hash"`
 	Policy   string `json:"policy"`
 	Position int    `json:"place"` // from 1; 0 for a guard, whose position does not matter
 }
 
-// Store is the last loaded rules of one database. It is safe for concurrent use.
+// Store keeps the rule versions of the last loaded bundle. It is safe for concurrent use.
 type Store struct {
 	db  *database.DB
 	log *audit.Log

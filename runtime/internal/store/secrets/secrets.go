@@ -11,20 +11,20 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Store is the secrets of one database. It is safe for concurrent use.
+// Store generates and keeps named secrets. It is safe for concurrent use.
 type Store struct {
 	db      *database.DB
 	hashKey []byte
 }
 
-// Open returns the secrets in a database, and loads the key of [Store.Hash].
+// Open returns a Store, after loading the key that [Store.Hash] uses.
 func Open(ctx context.Context, db *database.DB) (s *Store, err error) {
 	s = &Store{db: db}
 	s.hashKey, err = s.Get(ctx, "arguments")
 	return s, err
 }
 
-// Get returns the 32 random bytes of a name, which it generates at first use.
+// Get returns the named secret: 32 random bytes, generated at first use.
 func (s *Store) Get(ctx context.Context, name string) (secret []byte, err error) {
 	name = "secret:" + name
 	read := func(c *database.Conn) { c.Query(`SELECT value FROM settings WHERE name = $1`, name).One(&secret) }
@@ -42,7 +42,7 @@ func (s *Store) Get(ctx context.Context, name string) (secret []byte, err error)
 	return secret, err
 }
 
-// OperatorToken returns the operator token of a gateway that was not given one.
+// OperatorToken returns the token that a gateway accepts from operators if --operator-token is not set.
 func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 	secret, err := s.Get(ctx, "operator")
 	if err != nil {
@@ -51,7 +51,7 @@ func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 	return "mcpfw_op_" + hex.EncodeToString(secret), nil
 }
 
-// Hash is an HMAC. It shows that two calls had the same arguments, but a reader of events cannot test guesses with it.
+// Hash returns an HMAC of a call's arguments. Being keyed, it does not let a reader of the audit log test guesses.
 func (s *Store) Hash(data []byte) [sha256.Size]byte {
 	h := hmac.New(sha256.New, s.hashKey)
 	h.Write(data)

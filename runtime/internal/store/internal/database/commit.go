@@ -19,7 +19,7 @@ func LockOf(parts ...string) Lock {
 	return Lock(sum[:])
 }
 
-// Scope says what an update works on.
+// Scope names the locks that an update needs, and the queue in which it waits.
 type Scope struct {
 	// Queue is usually the caller's name. Updates in different queues wait for each other only if they share a lock.
 	Queue string
@@ -35,7 +35,7 @@ var BulkScope = Scope{Queue: MaintenanceQueue, Locks: []Lock{LockOf("digest")}}
 // Tx is a transaction that several updates share, one after another. If the database fails, all of them fail.
 type Tx struct {
 	*Conn
-	// Durable makes the commit survive a power cut, not only the end of the process. Updates may set it, not clear it.
+	// Durable makes the commit survive a power cut, not only a crash. An update may set it, but must never clear it.
 	Durable bool
 	// Erased says that sensitive data was deleted, which [DB.TruncateWAL] must then remove from the disk.
 	Erased bool
@@ -45,8 +45,8 @@ type Tx struct {
 	attached []any
 }
 
-// Attach returns the transaction's value of type T, and calls create if it has none yet.
-// A part of the store keeps its cache or buffer for the transaction there.
+// Attach returns the value of type T that is attached to the transaction, and first calls create if there is none. The
+// store's packages use it for their per-transaction caches and buffers.
 func Attach[T any](tx *Tx, create func() *T) *T {
 	for _, value := range tx.attached {
 		if value, ok := value.(*T); ok {
@@ -58,33 +58,33 @@ func Attach[T any](tx *Tx, create func() *T) *T {
 	return value
 }
 
-// Update runs work in a transaction, on another goroutine, and returns once that is committed.
-// An error from work is returned but rolls nothing back, because the transaction is shared: check first, then write.
-// Update has its own time-out, and looks at ctx only before it starts.
-func (db *DB) Update(ctx context.Context, scope Scope, work func(*Tx) error) error {
+// Update calls fn in a transaction, on another goroutine, and waits for the commit. Other updates share the
+// transaction, so an error from fn is returned but rolls nothing back: fn must do its checks before it writes. Update
+// has its own time-out, and checks ctx only before it starts.
+func (db *DB) Update(ctx context.Context, scope Scope, fn func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return db.enqueue(&job{scope: scope, work: work}, true)
+	return db.enqueue(&job{scope: scope, work: fn}, true)
 }
 
-// Write is [DB.Update] for work that has no error of its own.
-func (db *DB) Write(ctx context.Context, scope Scope, work func(*Tx)) error {
+// Write is like [DB.Update], for a function that returns no error.
+func (db *DB) Write(ctx context.Context, scope Scope, fn func(*Tx)) error {
 	return db.Update(ctx, scope, func(tx *Tx) error {
-		work(tx)
+		fn(tx)
 		return nil
 	})
 }
 
-// UpdateAsync queues work for the next commit, which comes within milliseconds. A failure is only logged.
-func (db *DB) UpdateAsync(work func(*Tx) error) { _ = db.enqueue(&job{work: work}, false) }
+// UpdateAsync queues fn without waiting for its commit, which follows within milliseconds. A failure is only logged.
+func (db *DB) UpdateAsync(fn func(*Tx) error) { _ = db.enqueue(&job{work: fn}, false) }
 
-// DeleteAll deletes the rows that meet a condition on $1, in small transactions so that calls get their turn.
-// The key is the table's primary key. Set sensitive if the rows must not stay in SQLite's write-ahead log.
-func (db *DB) DeleteAll(ctx context.Context, table, key, condition string, arg int64, sensitive bool) error {
+// DeleteAll deletes the rows that meet an SQL condition, with arg as $1, in small transactions so that calls can go on.
+// pk lists the table's primary key columns. Set sensitive if the rows must not stay in SQLite's write-ahead log.
+func (db *DB) DeleteAll(ctx context.Context, table, pk, condition string, arg int64, sensitive bool) error {
 	const batchSize = 1000
 	rows := ` FROM ` + table + ` WHERE ` + condition
-	statement := `DELETE` + rows + ` AND (` + key + `) IN (SELECT ` + key + rows + ` LIMIT $2` + db.Dialect.skipLocked + `)`
+	statement := `DELETE` + rows + ` AND (` + pk + `) IN (SELECT ` + pk + rows + ` LIMIT $2` + db.Dialect.skipLocked + `)`
 	more, err := db.Exists(ctx, `SELECT 1`+rows, arg)
 	for more && err == nil {
 		err = db.Write(ctx, BulkScope, func(tx *Tx) {
@@ -109,7 +109,7 @@ func (db *DB) commit(q *queue, group []*job) error {
 	err := db.begin(ctx, q)
 	if err != nil && !db.Dialect.singleWriter && ctx.Err() == nil {
 		// The connection may date from before a restart of the server. Nothing was done on it yet, so try another.
-		db.health.suspect.Store(true)
+		db.health.needsProbe.Store(true)
 		if db.checkReachable() == nil {
 			err = db.begin(ctx, q)
 		}
@@ -175,7 +175,7 @@ func (db *DB) lock(c *Conn, locks []Lock) {
 	c.Exec(`SELECT pg_advisory_xact_lock(n) FROM unnest($1::bigint[]) AS n`, slices.Compact(ids))
 }
 
-// run runs one job. A panic fails the transaction, just as net/http would have failed the job's request.
+// run runs one job. It recovers from a panic, as net/http would in a handler, and fails the transaction.
 func (tx *Tx) run(j *job) {
 	defer func() {
 		if p := recover(); p != nil {

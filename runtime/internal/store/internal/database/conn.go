@@ -19,7 +19,7 @@ type Conn struct {
 
 	// Only SQLite's writer uses these. pgx caches prepared statements by itself.
 	prepared    map[string]*sql.Stmt
-	configured  bool
+	pragmasSet  bool
 	lockTimeout time.Duration
 }
 
@@ -69,7 +69,7 @@ func (c *Conn) Exec(query string, args ...any) (changed int64) {
 
 // Query is a statement with its arguments. It runs when Each or One is called.
 type Query struct {
-	// Unprepared keeps a text that will not recur out of the cache of prepared statements.
+	// Unprepared keeps a one-off query out of the cache of prepared statements.
 	Unprepared bool
 
 	c    *Conn
@@ -116,7 +116,7 @@ func (q Query) One(dest ...any) (found bool) {
 	return found && q.c.err == nil
 }
 
-// Collect scans one row after another into dest, which points into v, and returns a copy of v for each.
+// Collect returns a T for each row. The dest pointers must point into *v, which Collect copies after each scan.
 func Collect[T any](q Query, v *T, dest ...any) (list []T) {
 	for range q.Each(dest...) {
 		list = append(list, *v)
@@ -124,10 +124,10 @@ func Collect[T any](q Query, v *T, dest ...any) (list []T) {
 	return list
 }
 
-// Insert adds rows of width values each, several to a statement. The text has a %s where the values go.
+// Insert inserts many rows, several per statement. values is flat, with width values per row; they replace %s in text.
 func (c *Conn) Insert(text string, width int, values []any) {
 	for len(values) > 0 {
-		// Each number of rows is another statement to cache, so use only 1 to 8, 16 and 32.
+		// Each row count needs its own prepared statement, so limit the counts to 1 to 8, 16 and 32.
 		rows := len(values) / width
 		if rows > 8 {
 			rows = min(1<<(bits.Len(uint(rows))-1), 32)

@@ -1,5 +1,5 @@
-// Package database is the SQL database under every part of the store: SQLite or PostgreSQL, its schema, and the group
-// commit. Start at [DB.Read] and [DB.Update]. commit.go shows a transaction, and queue.go how updates come to share one.
+// Package database is the SQL layer under the store: SQLite or PostgreSQL, the schema, and group commit. Start at
+// [DB.Read] and [DB.Update]. commit.go runs a transaction, and queue.go groups updates into one.
 package database
 
 import (
@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Package store describes these errors.
+// Package store re-exports and documents these errors, except ErrQuota, which means that an owner stores too much.
 var (
 	ErrUnavailable = errors.New("the state store cannot be reached")
 	ErrNoSpace     = errors.New("its disk is full")
@@ -31,8 +31,8 @@ const (
 type DB struct {
 	Dialect *Dialect
 	Log     *slog.Logger
-	// Maintained is set in a process that runs the store's maintenance: a gateway, as opposed to a command.
-	Maintained atomic.Bool
+	// RunsMaintenance is true if this process runs the store's maintenance. A gateway does; other commands do not.
+	RunsMaintenance atomic.Bool
 
 	// The pools are separate so that slow queries neither delay a call nor look like an outage.
 	writers, readers, prober *sql.DB
@@ -42,11 +42,11 @@ type DB struct {
 	erased atomic.Bool // whether SQLite's write-ahead log may still contain erased data
 }
 
-// Dialect is all that differs between SQLite and PostgreSQL.
+// Dialect holds everything that differs between SQLite and PostgreSQL.
 type Dialect struct {
-	LockFreeChain string // locks a hash chain that no other transaction is writing
-	LockChain     string // waits for the given hash chain
-	NextPosition  string // draws the next engine.Position
+	LockIdleChain string // locks a hash chain that no other transaction is writing
+	LockChain     string // locks the hash chain $1, and waits for it if necessary
+	NextPosition  string // allocates the next engine.Position
 
 	// singleWriter means that a transaction locks the whole database, so one queue and one connection are enough.
 	singleWriter bool
@@ -114,7 +114,7 @@ func (db *DB) readFrom(ctx context.Context, pool *sql.DB, queries func(*Conn)) e
 	if err == nil {
 		c := &Conn{ctx: limited, conn: conn}
 		if db.Dialect.singleWriter {
-			// A file cannot hang, and SQLite's driver starts a goroutine for each statement that can be cancelled.
+			// No time-out: a local file does not hang, and the driver starts a goroutine for each cancellable statement.
 			c.ctx = context.WithoutCancel(ctx)
 		}
 		queries(c)

@@ -10,7 +10,7 @@ import (
 )
 
 type health struct {
-	suspect    atomic.Bool // PostgreSQL failed lately, so probe it before sending more work
+	needsProbe atomic.Bool // PostgreSQL failed lately, so probe it before sending more work
 	writesFail atomic.Bool // the last commit failed
 	probes     singleflight.Group
 }
@@ -20,7 +20,7 @@ const probeTimeout = 500 * time.Millisecond
 
 // unavailable records a failure of the database, and wraps it in ErrUnavailable.
 func (db *DB) unavailable(err error) error {
-	db.health.suspect.Store(!db.Dialect.singleWriter)
+	db.health.needsProbe.Store(!db.Dialect.singleWriter)
 	if db.Dialect.isDiskFull(err) {
 		return fmt.Errorf("%w: %w: %w", ErrUnavailable, ErrNoSpace, err)
 	}
@@ -29,7 +29,7 @@ func (db *DB) unavailable(err error) error {
 
 // checkReachable fails fast during an outage. Callers share one probe, so that they do not each wait for a time-out.
 func (db *DB) checkReachable() error {
-	if !db.health.suspect.Load() {
+	if !db.health.needsProbe.Load() {
 		return nil
 	}
 	probe := db.health.probes.DoChan("", func() (any, error) {
@@ -41,7 +41,7 @@ func (db *DB) checkReachable() error {
 		ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 		defer cancel()
 		err := db.prober.PingContext(ctx)
-		db.health.suspect.Store(err != nil)
+		db.health.needsProbe.Store(err != nil)
 		return nil, err
 	})
 	select {
@@ -55,9 +55,9 @@ func (db *DB) checkReachable() error {
 	}
 }
 
-// recordWrite notes how a commit went. A gateway logs the start and the end of an outage, once each.
+// recordWrite records whether a commit failed. In a gateway, it also logs the start and the end of an outage.
 func (db *DB) recordWrite(err error) {
-	wasFailing, logs := db.health.writesFail.Swap(err != nil), db.Maintained.Load()
+	wasFailing, logs := db.health.writesFail.Swap(err != nil), db.RunsMaintenance.Load()
 	if logs && err != nil && !wasFailing {
 		db.Log.Error("calls are denied until the state store works again", "error", err)
 	} else if logs && err == nil && wasFailing {

@@ -12,7 +12,7 @@ import (
 )
 
 var postgresDialect = &Dialect{
-	LockFreeChain: `SELECT chain, seq, head FROM chains ORDER BY chain LIMIT 1 FOR UPDATE SKIP LOCKED`,
+	LockIdleChain: `SELECT chain, seq, head FROM chains ORDER BY chain LIMIT 1 FOR UPDATE SKIP LOCKED`,
 	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1 FOR UPDATE`,
 	NextPosition:  `SELECT nextval('positions')`,
 

@@ -11,10 +11,10 @@ import (
 
 const (
 	maxGroupJobs  = 128
-	maxGroupLocks = 512                  // a whole PostgreSQL server has room for only a few thousand
-	maxAsyncJobs  = 4096                 // with this many queued, UpdateAsync waits too
+	maxGroupLocks = 512                  // PostgreSQL has only a few thousand locks for all its clients
+	maxAsyncJobs  = 4096                 // UpdateAsync blocks once a queue is this long
 	asyncDelay    = 5 * time.Millisecond // how long an async job waits for others to share its commit
-	idleTimeout   = 10 * time.Second     // after which a queue's goroutine ends
+	idleTimeout   = 10 * time.Second     // how long an empty queue keeps its goroutine
 )
 
 // A job is one update. The jobs that share a transaction are a group.
@@ -27,20 +27,20 @@ type job struct {
 
 // A queue has a goroutine that commits its jobs in order. Those that arrive during one commit share the next.
 type queue struct {
-	jobs    []*job
-	awaited bool // whether the jobs are due at once
-	wake    chan struct{}
-	conn    *Conn // belongs to the goroutine; SQLite's is kept between commits
+	jobs   []*job
+	dueNow bool // commit without waiting for asyncDelay
+	wake   chan struct{}
+	conn   *Conn // belongs to the goroutine; SQLite's is kept between commits
 }
 
 type queues struct {
-	mu      sync.Mutex // also guards each queue's jobs and awaited
+	mu      sync.Mutex // also guards each queue's jobs and dueNow
 	byName  map[string]*queue
 	closed  bool
 	running sync.WaitGroup
 }
 
-// enqueue adds a job to its queue, which it starts if need be.
+// enqueue adds a job to its queue, and starts the queue's goroutine if necessary.
 func (db *DB) enqueue(j *job, wait bool) error {
 	name := j.scope.Queue
 	if db.Dialect.singleWriter || len(j.scope.Locks) == 0 {
@@ -62,10 +62,10 @@ func (db *DB) enqueue(j *job, wait bool) error {
 	if wait {
 		j.done = make(chan struct{})
 	}
-	if len(q.jobs) == 0 || wait && !q.awaited {
+	if len(q.jobs) == 0 || wait && !q.dueNow {
 		Signal(q.wake)
 	}
-	q.jobs, q.awaited = append(q.jobs, j), q.awaited || wait
+	q.jobs, q.dueNow = append(q.jobs, j), q.dueNow || wait
 	qs.mu.Unlock()
 	if !wait {
 		return nil
@@ -80,7 +80,7 @@ func (db *DB) runQueue(name string, q *queue) {
 	timer := time.NewTimer(idleTimeout)
 	for timedOut := false; ; {
 		qs.mu.Lock()
-		empty, due := len(q.jobs) == 0, q.awaited || timedOut || qs.closed
+		empty, due := len(q.jobs) == 0, q.dueNow || timedOut || qs.closed
 		if empty && (timedOut || qs.closed) {
 			delete(qs.byName, name)
 			qs.mu.Unlock()
@@ -115,7 +115,7 @@ func (db *DB) commitNextGroup(q *queue) {
 		db.recordWrite(err)
 	}
 	if err != nil {
-		// Fail the rest of the queue too, or each group would add a time-out to the wait of those behind it.
+		// Fail the queue's other jobs too. Otherwise the last job would wait through a time-out for each group ahead of it.
 		group = append(group, db.queues.take(q, true)...)
 	}
 	for _, j := range group {
@@ -139,7 +139,7 @@ func (qs *queues) take(q *queue, all bool) []*job {
 			break
 		}
 	}
-	q.awaited = len(q.jobs) > 0
+	q.dueNow = len(q.jobs) > 0
 	return group
 }
 

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Quota limits what each owner stores, without counting its rows for every new one. It caches each count, and adds
-// what this process wrote since, so replicas can overshoot a little. The zero value is ready for concurrent use.
+// Quota limits how much each owner stores. To avoid a count query for every insert, it caches each owner's usage and
+// adds this process's own writes. So replicas can overshoot a little. The zero value is ready for concurrent use.
 type Quota struct {
 	mu     sync.Mutex
 	cached map[QuotaKey]cachedSize
@@ -21,22 +21,22 @@ type cachedSize struct {
 	counted time.Time
 }
 
-// Reserve adds more to an owner's usage if that stays within limit. The query counts the owner's rows and bytes.
-func (q *Quota) Reserve(key QuotaKey, more, limit Size, count Query) bool {
+// Reserve adds extra to an owner's usage, or reports false if that exceeds limit. countQuery selects rows and bytes.
+func (q *Quota) Reserve(key QuotaKey, extra, limit Size, countQuery Query) bool {
 	const maxAge, maxAgeWhenFull = time.Minute, time.Second
 	q.mu.Lock()
 	used := q.cached[key]
 	q.mu.Unlock()
-	fits := func() bool { return used.Rows+more.Rows <= limit.Rows && used.Bytes+more.Bytes <= limit.Bytes }
+	fits := func() bool { return used.Rows+extra.Rows <= limit.Rows && used.Bytes+extra.Bytes <= limit.Bytes }
 	if age := time.Since(used.counted); age > maxAge || !fits() && age > maxAgeWhenFull {
 		used.counted = time.Now()
-		if !count.One(&used.Rows, &used.Bytes) {
+		if !countQuery.One(&used.Rows, &used.Bytes) {
 			return true // the transaction fails anyway
 		}
 	}
 	ok := fits()
 	if ok {
-		used.Size = Size{used.Rows + more.Rows, used.Bytes + more.Bytes}
+		used.Size = Size{used.Rows + extra.Rows, used.Bytes + extra.Bytes}
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

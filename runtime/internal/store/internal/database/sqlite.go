@@ -21,7 +21,7 @@ import (
 const sqliteFile = "state.db"
 
 var sqliteDialect = &Dialect{
-	LockFreeChain: `SELECT chain, seq, head FROM chains WHERE chain = 1`,
+	LockIdleChain: `SELECT chain, seq, head FROM chains WHERE chain = 1`,
 	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1`,
 	NextPosition:  `UPDATE positions SET n = n + 1 RETURNING n`,
 	singleWriter:  true,
@@ -86,7 +86,7 @@ func (db *DB) openSQLite(dir string, mustExist bool) error {
 	return nil
 }
 
-// createPrivate creates a file that only its owner can read. SQLite gives its side files the same mode.
+// createPrivate creates a file that only its owner can read. SQLite gives its -wal and -shm files the same mode.
 func createPrivate(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -103,9 +103,9 @@ func createPrivate(path string) error {
 // beginSQLite takes the write lock at once. A transaction that took it later would fail if another process wrote first.
 func beginSQLite(c *Conn) {
 	for start := time.Now(); ; c.err = nil {
-		if !c.configured {
+		if !c.pragmasSet {
 			c.execScript(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL`)
-			c.configured = c.err == nil
+			c.pragmasSet = c.err == nil
 		}
 		c.Exec(`BEGIN IMMEDIATE`)
 		if !hasCode(c.err, sqlite3.SQLITE_BUSY) || time.Since(start) > c.lockTimeout {
@@ -115,13 +115,13 @@ func beginSQLite(c *Conn) {
 	}
 }
 
-// commitSQLite hands a commit to the operating system, where it survives the end of the process. For a durable one it
-// also syncs the write-ahead log. `synchronous = FULL` would do the same, but cannot be set inside a transaction.
+// commitSQLite commits without an fsync, which is enough to survive a crash of the process. If durable is true, it also
+// syncs the write-ahead log. `synchronous = FULL` would do the same, but cannot be set inside a transaction.
 func commitSQLite(c *Conn, durable bool) {
 	c.Exec(`COMMIT`)
 	var path string
 	if durable && c.Query(`SELECT file FROM pragma_database_list WHERE name = 'main'`).One(&path) {
-		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // SQLite has no lock on this file for Close to drop
+		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // Close drops POSIX locks, but SQLite holds none on it
 		if err == nil {
 			err = errors.Join(wal.Sync(), wal.Close())
 		}
@@ -129,8 +129,8 @@ func commitSQLite(c *Conn, durable bool) {
 	}
 }
 
-// CheckpointWAL copies SQLite's write-ahead log into the database while calls go on.
-// That leaves little to copy for the commit that finds the log full.
+// CheckpointWAL copies SQLite's write-ahead log into the database, without blocking writers. That shortens the
+// automatic checkpoint, which delays a commit when the log is full.
 func (db *DB) CheckpointWAL(ctx context.Context) error {
 	if !db.Dialect.singleWriter {
 		return nil

@@ -32,7 +32,7 @@ func CleanKey(key string) string {
 	return fmt.Sprintf("#%x", sha256.Sum256([]byte(key)))
 }
 
-// Encode returns the JSON of one of the store's own types, which always have one.
+// Encode marshals v as JSON. It panics on an error, so use it only for types that always marshal.
 func Encode[T any](v T) string {
 	data, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -41,13 +41,13 @@ func Encode[T any](v T) string {
 	return string(data)
 }
 
-// Decode reads what [Encode] wrote, and fails the connection if it cannot.
+// Decode unmarshals JSON that [Encode] wrote. It records an error in c, with [Conn.Fail].
 func Decode[T any](c *Conn, body string) (v T) {
 	c.Fail(json.Unmarshal([]byte(body), &v))
 	return v
 }
 
-// Nanos returns a time as the tables store it. A time outside their range is clamped.
+// Nanos converts a time to Unix nanoseconds, as the tables store it. It clamps the result to 0..MaxInt64.
 func Nanos(t time.Time) int64 {
 	switch {
 	case t.Unix() <= 0:
@@ -88,7 +88,7 @@ func First[T any](list []T) (v T, found bool) {
 // List returns numbers as a list for SQL's IN.
 func List(numbers []int64) string { return "(" + strings.Trim(Encode(numbers), "[]") + ")" }
 
-// Greatest returns SQL for the greater of two values, a function that SQLite and PostgreSQL name differently.
+// Greatest returns SQL for the greater of two values. SQLite (max) and PostgreSQL (greatest) share no such function.
 func Greatest(a, b string) string {
 	return fmt.Sprintf("CASE WHEN %s > %s THEN %[1]s ELSE %[2]s END", a, b)
 }
