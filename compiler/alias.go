@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// checkServerAliases refuses an included server that is declared again under another name, because the rules about that
-// server would not apply to the alias.
+// checkServerAliases refuses a server that repeats, under another name, a server of an included directory. Rules name
+// their server, so calls to the alias would escape them.
 func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 	if len(c.included) == 0 {
 		return
@@ -44,8 +44,8 @@ func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 // versionSuffix matches the version or tag after the name of a package or an image.
 var versionSuffix = regexp.MustCompile(`(.)(@|==|:)(latest|v?[0-9][\w.+-]*)$`)
 
-// serverIdentity returns the normalised words of a server's URL or command. A server that has all the words of another
-// counts as an alias of it, whatever wrapper or flag it adds.
+// serverIdentity splits a server's URL or command into normalised words. If server A has all the words of server B,
+// then A counts as an alias of B, even if A adds a wrapper program or flags.
 func serverIdentity(server lang.Server) (words []string) {
 	for i, word := range strings.Fields(server.URL + " " + strings.Join(server.Command, " ")) {
 		word = strings.Trim(word, `"'`)

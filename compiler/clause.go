@@ -61,12 +61,12 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 		buildList(operator.Value, c.regex)
 	}
 	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
-		c.onlyWith(n, "the operator path_glob", "ancestors")
+		c.refuseKeys(n, "the operator path_glob", "ancestors")
 	}
 }
 
-// checkOperands has the matcher compile the clause. If that fails, it tries each operand alone, so that the error
-// points at the bad one.
+// checkOperands checks a clause by compiling it with package match. If that fails, it compiles each operand alone, so
+// that the error points at the bad one.
 func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, permission bool) {
 	_, err := match.NewClause(clause, permission)
 	if err == nil {
@@ -86,7 +86,8 @@ func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, p
 // messageAndHint splits a matcher's error at the first colon or semicolon outside quotes.
 var messageAndHint = regexp.MustCompile(`^((?:[^":;]|"(?:[^"\\]|\\.)*")*)[:;] (.*)$`)
 
-// reportMatcherError records an error from package match. Its text gives the problem first, and then the fix.
+// reportMatcherError records an error from package match. Such errors read "problem: fix", and the fix becomes the
+// hint.
 func (c *compilation) reportMatcherError(at lang.Place, err error) {
 	message, hint := err.Error(), "docs/matching.md says what each operator takes"
 	if parts := messageAndHint.FindStringSubmatch(message); parts != nil {

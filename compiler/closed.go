@@ -9,8 +9,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// An included directory is closed: no other directory may change its entries. CUE has many indirect ways to change a
-// value, so the check does not look for them. It compares the final tree with the tree of the included directory alone.
+// An included directory is closed: no other directory may change its entries (its policies, servers, callers and so
+// on). CUE has many indirect ways to change a value, so the check does not look for each of them. Instead it evaluates
+// the included directory alone, and compares that tree with the final one.
 
 // closedSections lists the sections that have named entries, each with the noun that messages use for an entry.
 var closedSections = []struct{ key, noun string }{
@@ -27,21 +28,22 @@ func (c *compilation) checkClosed() {
 			whole := buildMap(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
 			for f := range d.tree.Get(section.key).Entries() {
 				what := section.noun + " " + syntax.Quote(f.Key)
-				c.checkEntry(d, what, section.key, f, whole[f.Key])
+				c.checkUnchanged(d, what, section.key, f, whole[f.Key])
 				c.recordOwner(d, what, section.key, f)
 			}
 		}
 		// A CUE constraint on all costs evaluates to an empty list, which declares nothing.
 		if f := d.tree.Field("costs"); f != nil && (f.Value.Kind != syntax.List || len(f.Value.Items) > 0) {
-			c.checkEntry(d, f.Key, f.Key, *f, c.root.Field(f.Key))
+			c.checkUnchanged(d, f.Key, f.Key, *f, c.root.Field(f.Key))
 		}
 		if f := d.tree.Field("observe"); f != nil {
-			c.checkEntry(d, f.Key, f.Key, *f, c.root.Field(f.Key))
+			c.checkUnchanged(d, f.Key, f.Key, *f, c.root.Field(f.Key))
 		}
 	}
 }
 
-// checkNotChoice refuses a CUE disjunction above the entries, because it would hide them from the comparison.
+// checkNotChoice refuses a CUE disjunction (a | b) in place of a whole section or of the top level. The entries inside
+// a disjunction cannot be compared with the final tree.
 func (c *compilation) checkNotChoice(what string, d *directory, n *syntax.Node) {
 	if n != nil && n.Kind == syntax.Choice {
 		c.errs.Addf(n.Place,
@@ -51,8 +53,9 @@ func (c *compilation) checkNotChoice(what string, d *directory, n *syntax.Node) 
 	}
 }
 
-// recordOwner makes the innermost directory that declares an entry its owner. It refuses a copy in a sibling directory.
-// CUE accepts an exact copy, but the sibling could then choose the entry's approvers and aliases.
+// recordOwner records the innermost directory that declares an entry as the entry's owner. It refuses a second
+// declaration in a directory that does not include the owner. CUE would accept an exact copy there, but that directory
+// could then choose the entry's approvers and aliases.
 func (c *compilation) recordOwner(d *directory, what, section string, f syntax.Field) {
 	key := entryName{section, f.Key}
 	switch first, taken := c.owners[key]; {
@@ -66,7 +69,9 @@ func (c *compilation) recordOwner(d *directory, what, section string, f syntax.F
 	}
 }
 
-func (c *compilation) checkEntry(d *directory, what, section string, included syntax.Field, whole *syntax.Field) {
+// checkUnchanged reports each difference between an entry as the included directory d declares it, and the same entry
+// in the final tree (whole).
+func (c *compilation) checkUnchanged(d *directory, what, section string, included syntax.Field, whole *syntax.Field) {
 	if kind := included.Value.Kind; kind == syntax.Required || kind == syntax.Null {
 		return
 	}
@@ -93,14 +98,14 @@ func (c *compilation) checkEntry(d *directory, what, section string, included sy
 	})
 }
 
-// compareTrees reports each place where the final tree, whole, differs from the included directory's own.
+// compareTrees calls report for each difference between an included directory's tree and the final tree (whole).
 func compareTrees(included, whole *syntax.Node, at lang.Place, path string, report func(lang.Place, string)) {
 	switch {
 	case included == whole, isAbsent(included) && isAbsent(whole):
 	case isAbsent(included) || isAbsent(whole):
 		report(at, path)
 	case included.Kind == syntax.Open || included.Kind == syntax.Required || included.Kind == syntax.Choice:
-		// An open value may be filled in, but not with a mapping, which could add any key.
+		// A value that the included directory left unset may be filled in, but not with a mapping, which could add any key.
 		if slices.ContainsFunc(whole.List(), func(item *syntax.Node) bool { return item.Kind == syntax.Map }) {
 			report(at, path)
 		}

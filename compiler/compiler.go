@@ -4,6 +4,10 @@
 // document (document.go), and expands levels, presets and bases (resolve.go). Each step runs only if the step before it
 // found no error, so that one mistake gives one message.
 //
+// Package lang defines the language's terms, such as guard, base and pin. Most methods of compilation are named after a
+// part of the language (rule, server, duration): each builds that part from its syntax node, and records any mistakes
+// in errs.
+//
 // A program that compiles CUE files must call [Init] first.
 package compiler
 
@@ -99,10 +103,10 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 // A compilation is the state of one run of the compiler.
 type compilation struct {
 	fsys      fs.FS
-	edited    map[string][]byte // replacement texts for files, by display path
-	own       *directory
+	edited    map[string][]byte        // texts to use in place of files' contents, by display path
+	own       *directory               // the directory being compiled
 	included  []*directory             // in dependency order
-	owners    map[entryName]*directory // of the included entries
+	owners    map[entryName]*directory // the directory that declares each included entry
 	root      *syntax.Node
 	testFiles []*syntax.Node
 	errs      syntax.Errors

@@ -14,18 +14,18 @@ import (
 type directory struct {
 	path string
 	info fs.FileInfo
-	done bool // its includes have been read
+	done bool // its includes have been read; until then, including it again is a cycle
 	yaml []*syntax.Node
 	cue  []cueeval.File
 	lock map[string]lockfile.Server
 
 	// closure holds the directory itself, and then every directory that it includes, directly or not.
 	closure []*directory
-	// tree is the value of the closure's sources, evaluated without any directory that includes this one.
+	// tree is the result of evaluating only the directories in closure. It is set for included directories.
 	tree *syntax.Node
 }
 
-func (d *directory) add(included *directory) {
+func (d *directory) addToClosure(included *directory) {
 	for _, other := range included.closure {
 		if !slices.Contains(d.closure, other) {
 			d.closure = append(d.closure, other)
@@ -33,6 +33,7 @@ func (d *directory) add(included *directory) {
 	}
 }
 
+// sources returns the merged YAML and the CUE files of d and of all that it includes.
 func (d *directory) sources(errs *syntax.Errors) (s cueeval.Sources) {
 	var trees []*syntax.Node
 	for _, other := range d.closure {

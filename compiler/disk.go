@@ -14,12 +14,12 @@ type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(filepath.FromSlash(name)) }
 
-// Stat avoids opening the file, because opening a named pipe would block.
+// Stat implements fs.StatFS. Without it, fs.Stat would open the file, and opening a named pipe blocks.
 func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }
 
-// join resolves a path relative to dir. On disk it follows symbolic links before it applies `..`, so that a policy
-// compiles the same through any link.
-func (c *compilation) join(dir, relative string) string {
+// resolvePath resolves a path relative to dir. On disk it follows symbolic links before it applies `..`, so that a
+// policy compiles the same through any link.
+func (c *compilation) resolvePath(dir, relative string) string {
 	relative = strings.ReplaceAll(relative, `\`, "/")
 	if c.onDisk() && strings.Contains(relative, "..") {
 		if real, err := filepath.EvalSymlinks(dir); err == nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// document builds the document as it was written: a policy has its own rules and guards only.
+// document builds the document as it was written. Levels, presets and bases are not yet expanded into its policies.
 func (c *compilation) document() *lang.Document {
 	root := c.root
 	doc := &lang.Document{Version: lang.Version, Observe: root.Get("observe").Bool(false)}
@@ -35,6 +35,7 @@ func (c *compilation) document() *lang.Document {
 	return doc
 }
 
+// chooseDefault marks the default policy. A lone policy is the default unless it says otherwise.
 func (c *compilation) chooseDefault(policies map[string]lang.Policy) {
 	written := c.root.Field("policies")
 	var chosen string
@@ -60,7 +61,8 @@ func (c *compilation) chooseDefault(policies map[string]lang.Policy) {
 	}
 }
 
-// caller builds a caller. keyOwners maps the key hashes seen so far to their callers, and gains this caller's.
+// caller builds a caller. keyOwners maps each key hash seen so far to its caller's name, so that a shared key is
+// reported. This caller's hashes are added to it.
 func (c *compilation) caller(f syntax.Field, keyOwners map[string]string) lang.Caller {
 	n := f.Value
 	caller := lang.Caller{
@@ -89,7 +91,7 @@ func (c *compilation) caller(f syntax.Field, keyOwners map[string]string) lang.C
 	return caller
 }
 
-// policyName checks a reference to a policy, which may be absent.
+// policyName returns the policy name in n, and reports an unknown policy. n may be nil.
 func (c *compilation) policyName(n *syntax.Node) string {
 	if policies := c.root.Get("policies"); n != nil && !c.errs.Full() && policies.Field(n.Text) == nil {
 		c.errs.Addf(n.Place, "unknown policy %s", syntax.Quote(n.Text)).Hintf("%s", syntax.Suggest(n.Text, policies.Keys()))

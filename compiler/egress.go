@@ -15,7 +15,8 @@ var builtinLists = match.BuiltinLists()
 // maxHosts limits the total entries of all lists. A nested list counts each time that it is named.
 const maxHosts = 1_000_000
 
-// egressLists returns the lists, with the name of each nested list replaced by its entries.
+// egressLists builds the document's named lists of hosts. An entry that names another declared list is replaced by that
+// list's entries.
 func (c *compilation) egressLists(n *syntax.Node) map[string][]string {
 	c.lists = buildMap(n, func(syntax.Field) []string { return []string{} })
 	e := listExpander{
@@ -66,7 +67,7 @@ func (e *listExpander) expand(name string, ancestors []string) []string {
 	return hosts
 }
 
-// host checks an entry of a list, of `to` or of `except`.
+// host checks and returns a host, or the name of a list, written in an egress list or in `to` or `except`.
 func (c *compilation) host(n *syntax.Node) string {
 	text := n.Text
 	if _, declared := c.lists[text]; declared || text == "*" || slices.Contains(builtinLists, text) || c.errs.Full() {

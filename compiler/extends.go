@@ -14,7 +14,7 @@ const maxBases = 16
 // checkBases checks each policy against the policies that it extends.
 func (c *compilation) checkBases(policies map[string]lang.Policy) {
 	written := c.root.Get("policies")
-	ids := buildMap(written, c.ownIDs)
+	ids := buildMap(written, c.ownRuleIDs)
 	inCycle := map[string]bool{}
 	for f := range written.Entries() {
 		chain := []string{f.Key}
@@ -44,7 +44,7 @@ func (c *compilation) checkBases(policies map[string]lang.Policy) {
 	}
 }
 
-func (c *compilation) ownIDs(policy syntax.Field) map[string]lang.Place {
+func (c *compilation) ownRuleIDs(policy syntax.Field) map[string]lang.Place {
 	ids := map[string]lang.Place{}
 	for _, rule := range rulesAndGuards(policy.Value) {
 		id := rule.Get("id")
@@ -68,11 +68,12 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 	}
 	for _, item := range policy.Get("methods").List() {
 		covers := func(glob string) bool {
-			// A glob that matches another glob's text covers that glob, unless its ? matched the other's *.
+			// The policy's entry may itself be a glob. A base's glob covers it by matching its text, unless a ? in the base's
+			// glob could have matched a * in the entry.
 			sound := glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*")
 			return sound && match.NewGlob(glob).Match(item.Text)
 		}
-		// A base's tools/* matches the text tools/execute, but does not allow that method.
+		// Matching the text is not enough: tools/* matches tools/execute, but a custom method must be named in full.
 		widens := !strings.ContainsAny(item.Text, "*?") && match.NewMethods([]string{item.Text}).Allows(item.Text) &&
 			!match.NewMethods(base.Methods).Allows(item.Text)
 		if base.Methods != nil && (widens || !slices.ContainsFunc(base.Methods, covers)) {
@@ -82,8 +83,8 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 	}
 }
 
-// checkCustomMethods refuses a server's custom methods in a policy whose included base has no `methods`, because no
-// guard would see their requests.
+// checkCustomMethods stops a policy from allowing custom (non-MCP) methods when it extends a base from an included
+// directory. Such requests would bypass the base's guards. It is called only if no base sets `methods`.
 func (c *compilation) checkCustomMethods(policy syntax.Field, bases []string) {
 	for _, item := range policy.Value.Get("methods").List() {
 		group, _, _ := strings.Cut(item.Text, "/")

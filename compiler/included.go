@@ -8,10 +8,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// An included entry cannot be changed (closed.go), but the things that it refers to could be: the names of its
-// approvers, the tokens of its callers, and the pins behind `read_only`. This file binds those to the included
-// directories too.
+// An included entry cannot be changed (closed.go), but the including directory could still change its meaning. It could
+// declare a caller that matches an approver glob, or that matches an included caller's token. Or it could pin another
+// readOnlyHint for a tool. This file handles all three.
 
+// bindIncluded gives included callers precedence for tokens, and replaces the approver globs of included policies with
+// included callers. It also stores in those policies the disputed tools that applyPins found. It returns the origin of
+// each included policy.
 func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.Included {
 	var callers []string // the included ones
 	for _, name := range slices.Sorted(maps.Keys(doc.Callers)) {
@@ -34,7 +37,8 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 		if owner == c.own {
 			continue
 		}
-		// Callers of the policy's own directory come first, so that a sibling directory cannot add approvers.
+		// Prefer the callers that the policy's directory declares or includes, so that a sibling directory cannot add
+		// approvers. Fall back on all included callers.
 		groups := [][]string{nil, callers}
 		for _, caller := range callers {
 			if slices.Contains(owner.closure, c.owner("callers", caller)) {
@@ -53,7 +57,8 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 	return included
 }
 
-// expandApprovers replaces globs with the callers that they match, from the first group that has a match.
+// expandApprovers returns the callers that match the globs, from the first group that has any. If no group does, it
+// returns the globs unchanged.
 func expandApprovers(globs []string, groups [][]string) []string {
 	for _, callers := range groups {
 		matching := slices.DeleteFunc(slices.Clone(callers), func(caller string) bool {
@@ -66,13 +71,13 @@ func expandApprovers(globs []string, groups [][]string) []string {
 	return globs
 }
 
-// markDisputed makes a policy's `read_only` guards match every tool on which the policy's pins and the document's pins
-// disagree.
+// markDisputed copies a policy's disputed tools into the `read_only` conditions of its guards, which then match those
+// tools whatever their pins say. See [lang.Conditions].
 func markDisputed(p *lang.Policy) {
 	for i := range p.Guards {
 		guard := &p.Guards[i]
 		if guard.Sequence != nil {
-			// Copy the steps first, because all policies share those of a preset.
+			// Copy the steps before changing them, because every policy that uses a preset shares that preset's steps.
 			guard.Sequence = new(*guard.Sequence)
 			guard.Sequence.After = slices.Clone(guard.Sequence.After)
 		}

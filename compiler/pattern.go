@@ -12,7 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// globs checks globs of names. A glob that was meant as a regex or a list would silently match nothing.
+// globs returns the name globs in n. It reports any that look like a regex or a list, since they would silently match
+// nothing.
 func (c *compilation) globs(n *syntax.Node) []string {
 	for _, item := range n.List() {
 		text := item.Text
@@ -47,7 +48,7 @@ func (c *compilation) toolGlobs(n *syntax.Node) []string {
 	return c.globs(n)
 }
 
-// argPath checks a path that may be absent.
+// argPath checks and returns an argument path, such as $.to[*]. n may be nil.
 func (c *compilation) argPath(n *syntax.Node) string {
 	if n != nil {
 		if _, err := match.ParseArgPath(n.Text); err != nil {

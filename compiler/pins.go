@@ -19,8 +19,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// applyPins gives each server its tools, from the first lock file that has them: the policy's own, then those of
-// the directories that it includes. It returns the tools whose readOnlyHint an included directory disputes.
+// applyPins fills in each server's pinned tools. It uses the first lock file that lists the server: the compiled
+// directory's own, and then those of included directories. It returns the disputed tools, for which an included
+// directory pins a different readOnlyHint.
 func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err error) {
 	for _, d := range slices.Backward(c.own.closure) {
 		name := path.Join(d.path, lockfile.Name)
@@ -77,7 +78,8 @@ func (c *compilation) isDisputed(server, tool string, readOnly bool) bool {
 	})
 }
 
-// readOnlyOverrides returns the value that a server's `read_only` gives to each tool that it matches.
+// readOnlyOverrides evaluates a server's `read_only` mapping, from globs to booleans. It returns the boolean for each
+// pinned tool that a glob matches.
 func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Server) map[string]bool {
 	// A mapping has no order, so the most specific glob wins. On a tie, false wins.
 	overrides, weights := map[string]bool{}, map[string]int{}
@@ -105,7 +107,8 @@ func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Ser
 	return overrides
 }
 
-// recordPins adds each tool of a valid lock file to the source map.
+// recordPins adds the position of each tool in a lock file to the source map. data must already have been parsed
+// without error.
 func (c *compilation) recordPins(name string, data []byte) {
 	const toolDepth = 4 // the file, servers, a server, its tools
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))

@@ -65,7 +65,7 @@ func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 		}
 		if seen[use.Name] {
 			c.errs.Addf(n.Place, "duplicate preset %q", use.Name).Hintf("keep one entry, with all its settings")
-		} else if use.Verdict == lang.Sanitize && redactable[use.Name] == "" {
+		} else if use.Verdict == lang.Sanitize && redactedGroups[use.Name] == "" {
 			c.errs.Addf(n.Get("verdict").Place, "preset %q finds nothing that could be redacted", use.Name).
 				Hintf("use audit, pending_approval or deny")
 		}

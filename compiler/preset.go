@@ -60,7 +60,8 @@ var levels = sync.OnceValue(func() map[lang.Level]lang.Written {
 	return settings
 })
 
-// readBuiltin compiles an embedded file. It panics at an error, which only an edit of that file can cause.
+// readBuiltin parses and checks an embedded file, and then calls build. It panics on an error, which can only be a
+// mistake in that file.
 func readBuiltin(name string, def schema.Definition, build func(c *compilation, text string)) {
 	text, err := lang.Builtin.ReadFile(name)
 	if err != nil {
@@ -79,10 +80,10 @@ func readBuiltin(name string, def schema.Definition, build func(c *compilation, 
 	}
 }
 
-// redactable gives the detectors that a preset redacts when a policy sets its verdict to sanitize.
-var redactable = map[string]string{"secrets-in-args": "secret", "pii-shield": "pii"}
+// redactedGroups maps a preset to the detector group that it redacts if a policy sets its verdict to sanitize.
+var redactedGroups = map[string]string{"secrets-in-args": "secret", "pii-shield": "pii"}
 
-// everyPinnedTool, as a preset's `tool`, stands for the tools of the pinned servers.
+// everyPinnedTool is a placeholder in a preset's `tool` field. It expands to SERVER.* for each pinned server.
 const everyPinnedTool = "PINNED.*"
 
 // presetGuards returns the guards of the presets in uses. If a preset is listed twice, the first entry wins.
@@ -109,7 +110,7 @@ func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
 			g.ID, g.Verdict = lang.PresetPrefix+preset.Name, cmp.Or(use.Verdict, g.Verdict)
 			g.ExceptTool, g.Shadow, g.Approvers = slices.Concat(g.ExceptTool, use.ExceptTool), use.Shadow, use.Approvers
 			if g.Verdict == lang.Sanitize {
-				g.Redact = []string{redactable[preset.Name]}
+				g.Redact = []string{redactedGroups[preset.Name]}
 			}
 			guards = append(guards, g)
 		}

@@ -15,7 +15,7 @@ import (
 // maxRules limits a document's rules and guards. An inherited rule counts once for each policy that has it.
 const maxRules = 200_000
 
-// WithLevel returns the document that the sources would give with this level in every policy.
+// WithLevel returns a copy of doc as it would compile if every policy had the given level.
 func WithLevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 	if _, err := ParseLevel(string(level)); err != nil {
 		return nil, err
@@ -48,12 +48,12 @@ func resolve(doc *lang.Document) error {
 	r := resolver{doc: doc, done: map[string]bool{}}
 	for name, server := range doc.Servers {
 		if server.Pinned {
-			r.pinned = append(r.pinned, name)
+			r.pinnedServers = append(r.pinnedServers, name)
 		}
 	}
-	slices.Sort(r.pinned)
+	slices.Sort(r.pinnedServers)
 	for name := range doc.Policies {
-		if err := r.policy(name, 0); err != nil {
+		if err := r.resolvePolicy(name, 0); err != nil {
 			return err
 		}
 	}
@@ -61,13 +61,13 @@ func resolve(doc *lang.Document) error {
 }
 
 type resolver struct {
-	doc    *lang.Document
-	pinned []string // servers
-	done   map[string]bool
-	rules  int
+	doc           *lang.Document
+	pinnedServers []string // servers
+	done          map[string]bool
+	ruleCount     int
 }
 
-func (r *resolver) policy(name string, depth int) error {
+func (r *resolver) resolvePolicy(name string, depth int) error {
 	if r.done[name] {
 		return nil
 	}
@@ -77,18 +77,18 @@ func (r *resolver) policy(name string, depth int) error {
 	}
 	level := levels()[p.Level]
 	p.DefaultVerdict = cmp.Or(p.Written.DefaultVerdict, level.DefaultVerdict)
-	p.Guards = append(p.Guards, presetGuards(slices.Concat(p.Written.Presets, level.Presets), r.pinned)...)
+	p.Guards = append(p.Guards, presetGuards(slices.Concat(p.Written.Presets, level.Presets), r.pinnedServers)...)
 	markDisputed(&p)
 	p.Output = ownOutput(p.Written, level.Output)
 	if base := p.Written.Extends; base != "" {
-		if err := r.policy(base, depth+1); err != nil {
+		if err := r.resolvePolicy(base, depth+1); err != nil {
 			return err
 		}
 		inherit(&p, base, r.doc.Policies[base])
 	}
 	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, lang.Audit)
-	r.rules += len(p.Rules) + len(p.Guards)
-	if r.rules > maxRules {
+	r.ruleCount += len(p.Rules) + len(p.Guards)
+	if r.ruleCount > maxRules {
 		return fmt.Errorf("the policies have more than %d rules and guards, counting inherited ones each time: "+
 			"split the document", maxRules)
 	}
@@ -96,8 +96,9 @@ func (r *resolver) policy(name string, depth int) error {
 	return nil
 }
 
-// ownOutput returns a policy's own entry of Output. An omitted setting comes from the level. Failing that, it is left
-// to the base, or with no base takes the language's default.
+// ownOutput returns the output settings that a policy has before it inherits any, as a list of at most one entry. Each
+// setting comes from the policy, or else from its level. If neither has it, a policy without a base gets the language's
+// default, and a policy with a base gets "ignore", since the base's settings apply too.
 func ownOutput(written lang.Written, level lang.Output) []lang.Output {
 	fallback := lang.Output{Secrets: lang.Block, PII: lang.Ignore, Injection: lang.Flag}
 	own := written.Output
@@ -113,6 +114,7 @@ func ownOutput(written lang.Written, level lang.Output) []lang.Output {
 	return []lang.Output{own}
 }
 
+// inherit adds a base's rules, guards and settings to p. name is the base's name.
 func inherit(p *lang.Policy, name string, base lang.Policy) {
 	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, base.DefaultVerdict)
 	if p.Methods == nil {
@@ -122,7 +124,7 @@ func inherit(p *lang.Policy, name string, base lang.Policy) {
 		rule.From = cmp.Or(rule.From, name)
 		p.Rules = append(p.Rules, rule)
 	}
-	// Drop a preset that the base has too, or it would scan every call twice.
+	// Drop a preset's guard if the base has an identical one, so that calls are not scanned twice.
 	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
 		return lang.IsPreset(own.ID) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
 			g.From, g.EnforcedByBase = "", false

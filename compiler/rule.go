@@ -48,14 +48,14 @@ func (c *compilation) ruleOrGuard(n *syntax.Node, guard bool) lang.Rule {
 	}
 	switch at := n.Get("verdict").Place; {
 	case r.Verdict != lang.Sanitize:
-		c.onlyWith(n, "the verdict sanitize", "redact", "redact_regex")
+		c.refuseKeys(n, "the verdict sanitize", "redact", "redact_regex")
 	case r.Redact == nil && r.RedactRegex == nil:
 		c.errs.Addf(at, "sanitize is missing the field \"redact\" or \"redact_regex\"").
 			Hintf("say what to replace, as in `redact: [secret, pii]`")
 	}
 	switch at := n.Get("verdict").Place; {
 	case r.Verdict != lang.CapCost:
-		c.onlyWith(n, "the verdict cap_cost (rate and sequence have their own per and within)", "cap_cents", "per", "within")
+		c.refuseKeys(n, "the verdict cap_cost (rate and sequence have their own per and within)", "cap_cents", "per", "within")
 	case n.Get("cap_cents") == nil:
 		c.errs.Addf(at, "cap_cost is missing the field \"cap_cents\"").
 			Hintf("add the most that may be spent, as in `cap_cents: 500`")
@@ -63,7 +63,7 @@ func (c *compilation) ruleOrGuard(n *syntax.Node, guard bool) lang.Rule {
 		r.Cap = &lang.Cap{
 			Cents:  c.amount(n.Get("cap_cents")),
 			Within: c.duration(n.Get("within"), lang.Duration(24*time.Hour)),
-			Per:    scope(n, lang.PerRun),
+			Per:    scopeOf(n, lang.PerRun),
 		}
 	}
 	return r
@@ -103,7 +103,7 @@ func (c *compilation) sequence(n *syntax.Node, permission bool) *lang.Sequence {
 			}
 		}),
 		Within: c.duration(n.Get("within"), 0),
-		Per:    scope(n, lang.PerCaller),
+		Per:    scopeOf(n, lang.PerCaller),
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *compilation) rate(n *syntax.Node) *lang.Rate {
 		return nil
 	}
 	rate := &lang.Rate{
-		Max: c.amount(n.Get("max")), Within: c.duration(n.Get("within"), 0), Per: scope(n, lang.PerCaller),
+		Max: c.amount(n.Get("max")), Within: c.duration(n.Get("within"), 0), Per: scopeOf(n, lang.PerCaller),
 		Sum: c.argPath(n.Get("sum")), By: c.argPath(n.Get("by")),
 	}
 	if rate.Sum == "" && !rate.Max.Rat().IsInt() {
@@ -122,6 +122,6 @@ func (c *compilation) rate(n *syntax.Node) *lang.Rate {
 	return rate
 }
 
-func scope(n *syntax.Node, fallback lang.Scope) lang.Scope {
+func scopeOf(n *syntax.Node, fallback lang.Scope) lang.Scope {
 	return cmp.Or(enum[lang.Scope](n.Get("per")), fallback)
 }

@@ -37,18 +37,19 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 	case s.URL != "" && s.Command != nil:
 		c.errs.Addf(n.Field("command").Place, "server %q has both url and command", f.Key).Hintf("keep one")
 	case s.URL != "":
-		c.onlyWith(n, "a server with `command`", "env", "dir")
+		c.refuseKeys(n, "a server with `command`", "env", "dir")
 	default:
-		c.onlyWith(n, "a server with `url`", "headers", "oauth")
+		c.refuseKeys(n, "a server with `url`", "headers", "oauth")
 	}
 	if !s.Pinned {
-		c.onlyWith(n, "a pinned server", "read_only")
+		c.refuseKeys(n, "a pinned server", "read_only")
 	}
 	return s
 }
 
-// onlyWith reports the first of the keys that n has. They have no effect here, and needs says where they do.
-func (c *compilation) onlyWith(n *syntax.Node, needs string, keys ...string) {
+// refuseKeys reports a mistake if n has any of the keys, which have no effect in this context. needs names the context
+// in which they do, for the hint.
+func (c *compilation) refuseKeys(n *syntax.Node, needs string, keys ...string) {
 	for _, key := range keys {
 		if f := n.Field(key); f != nil {
 			c.errs.Addf(f.Place, "%s has no effect here", key).Hintf("it is for %s: remove it, or change that", needs)
@@ -78,8 +79,8 @@ var (
 	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
 )
 
-// template checks the ${NAME} references of a text that may be absent.
-// Messages never repeat the text, which may be a credential.
+// template returns the text of n, after checking the syntax of its ${NAME} environment references. n may be nil. The
+// error never quotes the text, which may be a credential.
 func (c *compilation) template(n *syntax.Node) string {
 	if strings.Contains(envReference.ReplaceAllString(n.Str(), "x"), "${") {
 		c.errs.Addf(n.Place, "a reference to the environment is not well formed").

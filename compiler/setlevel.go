@@ -172,14 +172,15 @@ func (e *levelEditor) addLevel(policy syntax.Field) error {
 	return nil
 }
 
-// add queues a splice once. Policies that share an anchor or a definition ask for the same splice.
+// add queues a splice, unless it is already queued. Policies that share a YAML anchor or a CUE definition all produce
+// the same splice.
 func (e *levelEditor) add(file string, s splice) {
 	if !slices.Contains(e.splices[file], s) {
 		e.splices[file] = append(e.splices[file], s)
 	}
 }
 
-// locate returns the text of a place's file, and the place's offset in it.
+// locate returns the text of the file that at points into, and the byte offset of at in that text.
 func (e *levelEditor) locate(at lang.Place) (text []byte, offset int, err error) {
 	if e.texts[at.File] == nil {
 		e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes)
@@ -201,6 +202,7 @@ func (e *levelEditor) locate(at lang.Place) (text []byte, offset int, err error)
 	return text, offset, nil
 }
 
+// apply performs the queued splices in memory. It returns the edits, and the new texts by file name.
 func (e *levelEditor) apply() (edits []Edit, edited map[string][]byte) {
 	edited = map[string][]byte{}
 	for _, file := range slices.Sorted(maps.Keys(e.splices)) {

@@ -30,7 +30,7 @@ func (c *compilation) skill(f syntax.Field, lists map[string][]string) lang.Skil
 		return lang.Skill{}
 	}
 	written := n.Get("dir")
-	dir := c.join(path.Dir(filepath.ToSlash(written.Place.File)), written.Text)
+	dir := c.resolvePath(path.Dir(filepath.ToSlash(written.Place.File)), written.Text)
 	if c.onDisk() && filepath.IsAbs(written.Text) {
 		dir = filepath.ToSlash(written.Text)
 	}

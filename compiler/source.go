@@ -128,7 +128,7 @@ func (r *sourceReader) include(d *directory, n *syntax.Node) {
 				Hintf("write it as ../base, so that the policy compiles on any machine")
 			continue
 		}
-		target := r.join(d.path, item.Text)
+		target := r.resolvePath(d.path, item.Text)
 		if !r.onDisk() && !fs.ValidPath(target) {
 			r.errs.Addf(item.Place, "cannot include %s: it lies outside the repository", syntax.Quote(item.Text)).
 				Hintf("keep it with the policy")
@@ -139,7 +139,7 @@ func (r *sourceReader) include(d *directory, n *syntax.Node) {
 			r.errs.Addf(item.Place, "cannot include %s: %v", syntax.Quote(item.Text), err).
 				Hintf("name a directory, relative to this file")
 		} else {
-			d.add(other)
+			d.addToClosure(other)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (r *sourceReader) readFile(d *directory, name string) (includes []*syntax.N
 	if base[0] == '.' || !IsSource(base) {
 		return nil, nil
 	}
-	text, err := r.text(name)
+	text, err := r.readText(name)
 	if err != nil || text == nil {
 		return nil, err
 	}
@@ -189,8 +189,9 @@ func (r *sourceReader) readFile(d *directory, name string) (includes []*syntax.N
 	return includes, nil
 }
 
-// text returns a file's text, or nil if it is a directory or a mistake was recorded.
-func (r *sourceReader) text(name string) ([]byte, error) {
+// readText returns a file's text, with line ends normalised. It returns nil for a directory, and for a file that is not
+// UTF-8, which it records as a mistake.
+func (r *sourceReader) readText(name string) ([]byte, error) {
 	if info, err := fs.Stat(r.fsys, name); err == nil && info.IsDir() {
 		return nil, nil
 	}
@@ -203,7 +204,7 @@ func (r *sourceReader) text(name string) ([]byte, error) {
 		return nil, fmt.Errorf("with %s the policy is over the limit of %d files or %d MiB",
 			r.displayPath(name), maxFiles, maxSourceBytes>>20)
 	}
-	if valid := validPrefix(text); valid < len(text) {
+	if valid := validPrefixLen(text); valid < len(text) {
 		r.errs.Addf(syntax.PlaceAt(r.displayPath(name), text, valid), "the file is not UTF-8 text").Hintf("save it as UTF-8")
 		return nil, nil
 	}
@@ -212,6 +213,7 @@ func (r *sourceReader) text(name string) ([]byte, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// readRegular reads a regular file of at most limit bytes, or returns its replacement from c.edited.
 func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
 	if text, ok := c.edited[c.displayPath(name)]; ok {
 		return text, nil
@@ -229,8 +231,8 @@ func (c *compilation) readRegular(name string, limit int64) ([]byte, error) {
 	return textfile.ReadAll(f, c.displayPath(name), limit)
 }
 
-// validPrefix returns the length of the prefix that is valid UTF-8 and has no NUL.
-func validPrefix(text []byte) int {
+// validPrefixLen returns the length of the prefix that is valid UTF-8 and has no NUL.
+func validPrefixLen(text []byte) int {
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		if r == 0 || r == utf8.RuneError && size == 1 {

@@ -52,7 +52,8 @@ func (c *compilation) recordPolicies(doc *lang.Document) {
 	}
 }
 
-// presetPlace returns where a policy names a preset, or else its level.
+// presetPlace returns the position of a preset in a policy's `presets`. If the preset is not listed there, it came from
+// the level, so the result is the position of `level`.
 func presetPlace(policy *syntax.Node, preset string) lang.Place {
 	for _, item := range policy.Get("presets").List() {
 		if item.Text == preset || item.Get("name").Str() == preset {

@@ -27,7 +27,7 @@ func (c *compilation) test(n *syntax.Node) lang.Test {
 	steps := n.Get("steps")
 	switch {
 	case steps != nil:
-		c.onlyWith(n, "a step, or a test with no steps", "call", "result", "repeat", "approve", "expect")
+		c.refuseKeys(n, "a step, or a test with no steps", "call", "result", "repeat", "approve", "expect")
 	case n.Get("call") == nil:
 		c.errs.Addf(n.Place, "a test is missing the field \"call\" or \"steps\"").
 			Hintf("add one, as in `call: {tool: files.read_text_file, args: {path: a.txt}}`")
@@ -62,7 +62,7 @@ func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 		c.errs.Addf(n.Place, "a step is missing the field \"call\" or \"wait\"").
 			Hintf("if these fields belong to the step above, remove the \"- \" before them")
 	default:
-		c.onlyWith(n, "a step with a call", "result", "repeat", "approve", "expect")
+		c.refuseKeys(n, "a step with a call", "result", "repeat", "approve", "expect")
 	}
 	if output := n.Get("expect").Field("output"); output != nil && step.Result == nil {
 		c.errs.Addf(output.Place, "there is no result whose output could be checked").
@@ -86,7 +86,7 @@ func (c *compilation) call(n *syntax.Node, policy string) *lang.Call {
 		Policy:      policy,
 	}
 	if call.Method != "" {
-		c.onlyWith(n, "a call with no `method`", "tool", "args", "inputs")
+		c.refuseKeys(n, "a call with no `method`", "tool", "args", "inputs")
 	} else if call.Tool == "" {
 		c.errs.Addf(n.Place, "a call is missing the field \"tool\"").Hintf("add it, as in `tool: files.read_text_file`")
 	}

@@ -11,10 +11,10 @@ type Surface string
 
 // The surfaces.
 const (
-	SurfaceMCP      Surface = "mcp"
-	SurfaceInbound  Surface = "inbound"
-	SurfaceResponse Surface = "response"
-	SurfaceEgress   Surface = "egress"
+	SurfaceMCP      Surface = "mcp"      // a call to an MCP server
+	SurfaceInbound  Surface = "inbound"  // a tool offered to a model
+	SurfaceResponse Surface = "response" // a call that a model asked for
+	SurfaceEgress   Surface = "egress"   // a reported network destination
 )
 
 // Surfaces lists every surface.
@@ -22,7 +22,7 @@ func Surfaces() []Surface {
 	return []Surface{SurfaceMCP, SurfaceInbound, SurfaceResponse, SurfaceEgress}
 }
 
-// Call is the engine's input. It needs only Tool or Method.
+// Call is the engine's input. Tool or Method must be set, and all other fields are optional.
 type Call struct {
 	Tool        string         `json:"tool"`
 	Args        *jsonval.Value `json:"args,omitzero"`
@@ -31,15 +31,16 @@ type Call struct {
 	Destination string         `json:"destination,omitempty"`
 	Caller      string         `json:"caller,omitempty"`
 	Run         string         `json:"run,omitempty"`
-	// CostCents can raise the price from `costs`, but cannot lower it.
+	// CostCents is a cost reported with the call. It counts only if it is above the tool's price in `costs`.
 	CostCents Amount    `json:"cost_cents,omitzero"`
 	At        time.Time `json:"at,omitzero"`
 
-	// Policy overrides the caller's policy, for eval and tests. No route reads it from an agent.
+	// Policy overrides the caller's policy, for `mcpfw eval` and tests. An agent cannot set it.
 	Policy string `json:"-"`
-	// Method is the method of an MCP message that calls no tool.
+	// Method is set, instead of Tool, for an MCP message that is not a tool call.
 	Method string `json:"-"`
-	// Inputs is the inputResponses object of a follow-up request, which is checked like arguments.
+	// Inputs is the inputResponses object of a follow-up request: the client's answers to a server that asked for more
+	// input. It is checked like Args.
 	Inputs *jsonval.Value `json:"-"`
 	// Drifted says that the server's live definition of the tool differs from its pin.
 	Drifted bool `json:"-"`
@@ -61,7 +62,8 @@ type Decision struct {
 	ApprovalID string         `json:"approval_id,omitempty"`
 }
 
-// A decision that no rule made has one of these names, or one of these prefixes, in place of a rule's id.
+// A decision that no written rule made has one of these values in its Rule field. The prefixes are followed by the name
+// of a preset or a skill.
 const (
 	RuleDefault  = "default"
 	RulePins     = "pins"
@@ -71,5 +73,6 @@ const (
 	SkillPrefix  = "skill:"
 )
 
-// InjectionSignal is the signal of the detector `injection`. Every other signal is its detector's name.
+// InjectionSignal is the entry in Decision.Signals for the detector `injection`. Other detectors appear there under
+// their own names.
 const InjectionSignal = "prompt_injection_signal"

@@ -4,6 +4,16 @@
 // lint and diff never need to apply a level, a priority or an `extends`. [Call] is the engine's input, and [Decision]
 // is its output.
 //
+// These terms are used throughout mcpfw (docs/glossary.md has more):
+//   - A policy's rules are tried in order, and the first match gives the verdict.
+//   - Its guards are rules that can only make the verdict stricter. Every matching guard applies.
+//   - Its base is the policy that it `extends`.
+//   - A preset is a built-in set of guards, and a level is a built-in set of presets and defaults.
+//   - A pin is a tool's definition as recorded in the lock file.
+//   - A permission is a condition of a rule that lets calls through. By default every value that it selects must match.
+//   - A restriction is a condition of any other rule, or of a guard. By default one matching value is enough.
+//   - In shadow mode, a verdict is recorded but not enforced.
+//
 // The JSON form of these types is the bundle format. Encode it with github.com/go-json-experiment/json. A new field
 // needs a new bundle format, and must be omitted when empty, so that old bundles keep their digests.
 package lang
@@ -23,11 +33,11 @@ type Document struct {
 	Costs     []Cost              `json:"costs,omitempty"`
 	Skills    map[string]Skill    `json:"skills,omitempty"`
 	Providers map[string]Provider `json:"providers,omitempty"`
-	// Observe says whether calls with no policy are recorded as gaps. Such calls are always allowed.
+	// Observe makes the audit log mark calls that have no policy as gaps in coverage. Such calls are allowed either way.
 	Observe bool `json:"observe,omitzero"`
 }
 
-// Server is an upstream MCP server. Its fields keep their ${NAME} references.
+// Server is an upstream MCP server. ${NAME} environment references in its fields are not yet expanded.
 type Server struct {
 	URL      string            `json:"url,omitempty"`
 	Headers  map[string]string `json:"headers,omitempty"`
@@ -37,10 +47,11 @@ type Server struct {
 	Dir      string            `json:"dir,omitempty"`
 	Timeout  Duration          `json:"timeout,omitzero"`
 	Disabled bool              `json:"disabled,omitzero"`
-	// Pinned says that calls must name one of Tools, which may be empty.
+	// Pinned says that the server's tools are fixed by the lock file: only those in Tools, which may be empty, can be
+	// called.
 	Pinned       bool            `json:"pinned,omitzero"`
 	Instructions string          `json:"instructions,omitempty"`
-	Tools        map[string]Tool `json:"tools,omitempty"` // by the server's own name for each
+	Tools        map[string]Tool `json:"tools,omitempty"` // by tool name, without the server prefix
 }
 
 // OAuth holds client credentials for a server.
@@ -55,7 +66,7 @@ type OAuth struct {
 type Tool struct {
 	Hash       string         `json:"hash"` // ToolHash of Definition
 	Definition *jsonval.Value `json:"definition"`
-	// ReadOnly is the definition's readOnlyHint after the server's `read_only` corrections.
+	// ReadOnly is the definition's readOnlyHint, unless the server's `read_only` setting overrides it.
 	ReadOnly bool `json:"read_only,omitzero"`
 }
 
@@ -78,22 +89,23 @@ type Caller struct {
 	Claims    map[string]*jsonval.Value `json:"claims,omitempty"`
 	Policy    string                    `json:"policy,omitempty"`
 	Role      Role                      `json:"role"`
-	// YieldsTo names callers from included directories that take precedence when a token matches both.
+	// YieldsTo names callers from included directories. A token that matches both this caller and one of those identifies
+	// the included caller.
 	YieldsTo []string `json:"yields_to,omitempty"`
 }
 
-// Cost prices the calls of some tools.
+// Cost is the price of each call to the tools that match Tool.
 type Cost struct {
 	Tool  []string `json:"tool"`
 	Cents Amount   `json:"cents"`
 }
 
-// Provider is an LLM API behind the relay.
+// Provider is an LLM API that the relay, mcpfw's proxy for model traffic, forwards to.
 type Provider struct {
 	API     ProviderAPI       `json:"api"`
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
-	Prices  []Price           `json:"prices,omitempty"` // the first match prices an answer
+	Prices  []Price           `json:"prices,omitempty"` // the first entry that matches the model applies
 }
 
 // ProviderAPI is a family of wire formats.
@@ -128,10 +140,10 @@ const (
 type Skill struct {
 	Tools    []string       `json:"tools,omitempty"`
 	Network  []string       `json:"network,omitempty"`
-	Reviewed string         `json:"reviewed,omitempty"`
+	Reviewed string         `json:"reviewed,omitempty"` // the folder's hash when a person reviewed it
 	Hash     string         `json:"hash"`
 	Score    int            `json:"score"`
-	Band     string         `json:"band"`
+	Band     string         `json:"band"` // the score's range: low, medium, high or critical
 	Findings []SkillFinding `json:"findings,omitempty"`
 	Mode     SkillMode      `json:"mode"` // the effective mode, after the band, findings and review
 }

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// This file answers the questions that the compiler, the engine, the prover and lint all ask about a rule or a
-// document. Each is answered only here, so that a new field changes the answer for all of them.
+// This file holds the queries on rules and documents that the compiler, the engine and lint share. Each is defined only
+// here, so that they all agree when the language gains a field.
 
-// IsPermission reports whether the rule's conditions are permissions, which must be true for every value and every
-// reading. Otherwise they are restrictions, for which one is enough.
+// IsPermission reports whether the rule's conditions are permissions, not restrictions (see the package comment). guard
+// says whether r is one of a policy's guards.
 func (r *Rule) IsPermission(guard bool) bool { return !guard && r.Verdict.Passes() }
 
 // NeedsHistory reports whether earlier calls decide if the rule matches.
@@ -33,7 +33,8 @@ func (r *Rule) Unconditional() bool { return !r.ReadsArguments() && !r.NeedsHist
 // IsPreset reports whether a rule id belongs to a preset's guard.
 func IsPreset(id string) bool { return strings.HasPrefix(id, PresetPrefix) }
 
-// AllConditions yields the rule's own conditions and those of each step of its sequence, each with its field path.
+// AllConditions yields the rule's own conditions, and then those of each step of its sequence. Each comes with its path
+// within the rule, such as ["sequence", "after", "0"].
 func (r *Rule) AllConditions() iter.Seq2[[]string, *Conditions] {
 	return func(yield func([]string, *Conditions) bool) {
 		if !yield(nil, &r.Conditions) || r.Sequence == nil {
@@ -73,15 +74,15 @@ func (d *Document) PolicyFor(caller string) string {
 	return ""
 }
 
-// Agents lists, in order, the callers who may make calls.
+// Agents returns the sorted names of the callers with the role Agent, who may make calls.
 func (d *Document) Agents() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Callers)), func(name string) bool {
 		return d.Callers[name].Role != Agent
 	})
 }
 
-// MayShareToken reports whether one token could match the claims of both callers. Only different subjects rule
-// that out, because any other claim may be a list.
+// MayShareToken reports whether one token could match the claims of both callers. Only different `sub` claims rule that
+// out: any other claim in a token may be a list that holds both callers' values.
 func (c Caller) MayShareToken(other Caller) bool {
 	a, b := c.Claims["sub"], other.Claims["sub"]
 	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))

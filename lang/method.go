@@ -4,14 +4,15 @@ import (
 	"slices"
 )
 
-// Rules apply to requests with these methods. The last two count as read-only tools of their server, with no pin.
+// Rules apply to requests with these methods. Rules see the last two as read-only tools of the server, such as
+// files.resources/read, which need no pin.
 const (
 	ToolsCall     = "tools/call"
 	ResourcesRead = "resources/read"
 	PromptsGet    = "prompts/get"
 )
 
-// The protocol's other methods. Only servers send those that are not among [ProtocolMethods].
+// The protocol's other methods. A client may send those in [ProtocolMethods], and only servers send the rest.
 const (
 	Initialize    = "initialize"
 	Discover      = "server/discover"
@@ -49,13 +50,14 @@ const (
 // IsCall reports whether rules apply to a method's requests.
 func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(method) }
 
-// IsMethodTool reports whether a tool's name, without the server prefix, stands for a method.
+// IsMethodTool reports whether a tool name, without its server prefix, is one of the two methods that rules see as
+// tools.
 func IsMethodTool(tool string) bool { return tool == ResourcesRead || tool == PromptsGet }
 
 // handshakeMethods lists the methods that a client needs to begin any request, or to cancel one.
 var handshakeMethods = []string{Initialize, Initialized, Discover, Cancelled}
 
-// IsHandshake reports whether a method is allowed whatever `methods` says.
+// IsHandshake reports whether a method opens a session or cancels a request. A policy's `methods` cannot block these.
 func IsHandshake(method string) bool { return slices.Contains(handshakeMethods, method) }
 
 var protocolMethods = slices.Concat([]string{
@@ -80,7 +82,8 @@ func MethodGroups() []string {
 	}
 }
 
-// MethodOf returns the MCP method that a call stands for.
+// MethodOf returns the MCP method of a call: resources/read or prompts/get if its tool has that name, and otherwise
+// tools/call.
 func MethodOf(call *Call) string {
 	server, tool := SplitTool(call.Tool)
 	if (call.Surface == SurfaceMCP || call.Surface == "") && server != "" && IsMethodTool(tool) {

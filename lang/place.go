@@ -21,11 +21,9 @@ func (p Place) String() string {
 
 // Sources says where each part of a document was written. It stays out of the bundle.
 //
-// Its keys are made by [SourceKey] from the field names as written, with a
-// rule's id and a list entry's index: ("policies", "coding", "rules",
-// "read-workspace", "args", "0"), ("servers", "files", "tools", "read_file").
-// Rules and guards, inherited ones and `preset:NAME` too, are all listed under
-// "rules" of each policy that has them.
+// Each key is a path of field names, joined by [SourceKey]. A rule is identified by its id, and any other list entry by
+// its index, as in ("policies", "coding", "rules", "read-workspace", "args", "0"). Guards, inherited rules and presets
+// (`preset:NAME`) are also listed under "rules", in every policy that has them.
 type Sources map[string]Place
 
 // SourceKey returns the key of a path in [Sources].

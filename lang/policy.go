@@ -3,7 +3,7 @@ package lang
 // Policy is a compiled policy. Its rules and guards include those from its level, presets and bases, in the order in
 // which they are tried.
 type Policy struct {
-	Default        bool    `json:"default,omitzero"` // also set on a lone policy
+	Default        bool    `json:"default,omitzero"` // written, or implied by being the only policy
 	Disabled       bool    `json:"disabled,omitzero"`
 	Shadow         bool    `json:"shadow,omitzero"`
 	Level          Level   `json:"level,omitempty"`
@@ -56,11 +56,12 @@ type Output struct {
 	PII       OutputAction      `json:"pii,omitempty"`
 	Injection OutputAction      `json:"injection,omitempty"`
 	Except    []OutputException `json:"except,omitempty"`
-	// EnforcedByBase marks the settings of a base that is not in shadow mode, as it does in a [Rule].
+	// EnforcedByBase is set if the settings come from a base that is not in shadow mode. They are then enforced even if
+	// this policy is in shadow mode.
 	EnforcedByBase bool `json:"firm,omitzero"`
 }
 
-// OutputAction is the response to a finding in output.
+// OutputAction says what to do when a detector finds something in an upstream's message.
 type OutputAction string
 
 // The actions, loosest first.

@@ -31,8 +31,7 @@ func (v Verdict) Strictness() int {
 	}
 }
 
-// Passes reports whether a call with this verdict goes ahead without approval. The conditions of a rule with such a
-// verdict are permissions, but those of a guard are not.
+// Passes reports whether a call with this verdict goes ahead without approval.
 func (v Verdict) Passes() bool { return v.Strictness() <= Sanitize.Strictness() }
 
 // Rule is a rule or a guard.
@@ -53,19 +52,20 @@ type Rule struct {
 
 	// From names the base that an inherited rule was written in.
 	From string `json:"from,omitempty"`
-	// EnforcedByBase marks a guard from a base that is not in shadow mode. The policy's own `shadow` does not apply to
-	// it.
+	// EnforcedByBase is set if the guard comes from a base that is not in shadow mode. The guard is then enforced even if
+	// this policy is in shadow mode.
 	EnforcedByBase bool              `json:"firm,omitzero"`
 	NoLint         map[string]string `json:"nolint,omitempty"`
 }
 
-// Conditions test one call, with no history. Every condition that is set must match.
+// Conditions test a single call, without regard to earlier calls. Every condition that is set must match.
 type Conditions struct {
 	Tool       []string `json:"tool,omitempty"`
 	ExceptTool []string `json:"except_tool,omitempty"`
 	ReadOnly   *bool    `json:"read_only,omitzero"`
-	// DisputedTools match ReadOnly whatever their pins say. In an included directory's guards, it lists the tools on
-	// which that directory's pins disagree with the document's.
+	// DisputedTools lists tools that satisfy ReadOnly whether it is true or false. It is set in the guards of an included
+	// policy, for tools whose readOnlyHint differs between an included directory's lock file and the one in use. So the
+	// including directory cannot escape a guard by pinning another hint.
 	DisputedTools []string  `json:"disputed_tools,omitempty"`
 	Surface       []Surface `json:"surface,omitempty"`
 	Skill         []string  `json:"skill,omitempty"`
@@ -140,7 +140,7 @@ const (
 	All Quantifier = "all"
 )
 
-// Egress tests a call's destinations. To and Except hold hosts and names of lists.
+// Egress matches a call to a destination that is in To and not in Except. Both hold hosts and names of egress lists.
 type Egress struct {
 	To       []string `json:"to"` // "*" if only Except was written
 	Except   []string `json:"except,omitempty"`
@@ -158,7 +158,7 @@ const (
 	PerRun    Scope = "run"
 )
 
-// Sequence matches a call that follows earlier calls which match its steps in order.
+// Sequence matches a call if earlier calls matched the steps in After, in order and within the time window.
 type Sequence struct {
 	After  []SequenceStep `json:"after"`
 	Within Duration       `json:"within"`
@@ -172,7 +172,8 @@ type SequenceStep struct {
 	Flagged bool `json:"flagged,omitzero"` // `output: flagged`
 }
 
-// Rate matches a call that would take a count or a sum above Max.
+// Rate matches a call that would take the number of calls, or the total of the argument at Sum, above Max. If By is
+// set, each value of that argument has its own count.
 type Rate struct {
 	Max    Amount   `json:"max"`
 	Within Duration `json:"within"`

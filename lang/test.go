@@ -29,7 +29,8 @@ type Expect struct {
 	Signals []string       // among the decision's or the output's
 }
 
-// Accept names corpus attacks that may get through.
+// Accept lists attacks from the built-in attack corpus that are an accepted risk, so that tests pass even if a policy
+// allows them.
 type Accept struct {
 	Attack []string // families, or globs of attack names
 	Tool   []string // globs; with none, every tool

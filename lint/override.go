@@ -110,5 +110,5 @@ func (sel selection) namesArg(argument string) bool {
 func (sel selection) listsValues() bool {
 	op := match.OperatorOf(sel.Op)
 	return sel.Op != lang.OpExists && sel.Op != opEgress &&
-		!op.TestsTrait && op.Reads != match.ReadsNumbers && op.Kind == ""
+		!op.OpenEnded && op.Reads != match.ReadsNumbers && op.Kind == ""
 }

@@ -15,7 +15,7 @@ import (
 
 // limits reports whether a selection restricts the values at a place.
 func (sel selection) limits(place schema.Place) bool {
-	return !match.OperatorOf(sel.Op).TestsTrait && clause.Selects(sel.Arg, sel.Kind, place.Path) &&
+	return !match.OperatorOf(sel.Op).OpenEnded && clause.Selects(sel.Arg, sel.Kind, place.Path) &&
 		(sel.Op != lang.OpExists || sel.Values[0].True() == sel.Not)
 }
 
@@ -93,7 +93,7 @@ func (c *checker) checkBypass(rule *checkedRule, conditions *lang.Conditions, to
 	switch {
 	case sel.Kind != "" || sel.catchesAbsence() || sel.Optional:
 		return
-	case sel.Op == lang.OpExists || match.OperatorOf(sel.Op).TestsTrait:
+	case sel.Op == lang.OpExists || match.OperatorOf(sel.Op).OpenEnded:
 		return // these look for something harmful, so a missing argument is harmless
 	}
 	catchesIt := func(other selection) bool { return other.catchesAbsence() && slices.Equal(other.Arg, sel.Arg) }

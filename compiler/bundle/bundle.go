@@ -83,7 +83,7 @@ func digest(content []byte) string {
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
-// Bytes returns the bundle's file.
+// Bytes returns the contents of the bundle file.
 func (b *Bundle) Bytes() []byte {
 	signatures, _ := json.Marshal(b.Signatures) // bytes always encode
 	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n",
@@ -103,8 +103,8 @@ func Load(path string, trust Trust) (*Bundle, error) {
 	return b, nil
 }
 
-// ErrUntrusted is wrapped by the error for a bundle that is well formed, but
-// was edited or is not the one that [Trust] asks for.
+// ErrUntrusted marks errors for a well-formed bundle that was edited, or that lacks the digest or signature which
+// [Trust] requires.
 var ErrUntrusted = errors.New("the bundle is refused")
 
 // Parse checks a bundle's format, digest and trust before it decodes the document.

@@ -59,7 +59,8 @@ func asWritten(clause *jsonval.Value) *jsonval.Value {
 	})
 }
 
-// writeBlock writes v's members, the first after lead and the others after indent.
+// writeBlock writes an object as a YAML block mapping. The first line is prefixed with lead, such as a list's "- ", and
+// the other lines with indent.
 func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
 	for _, m := range v.Members() {
 		b.WriteString(lead + yamltext.String(m.Key) + ":")

@@ -1,7 +1,8 @@
 // Package lockfile reads and writes mcpfw.lock.json, which pins each server's
 // instructions and whole tool definitions.
 //
-// Start with [Load]; [NewServer] makes an entry from a listing, and [Compare] shows drift.
+// Start with [Load]. [NewServer] makes an entry from a server's tool list, and [Compare] lists the differences between
+// two lock files.
 package lockfile
 
 import (
@@ -39,7 +40,7 @@ type Server struct {
 	Tools        map[string]*jsonval.Value // definitions, by name
 }
 
-// NewServer checks the tools of a listing, and returns their pins.
+// NewServer validates the tools from a server's tools/list result, and returns the server's lock file entry.
 func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
 	if len(tools) > maxTools {
 		return Server{}, fmt.Errorf("it lists %d tools, and the limit is %d", len(tools), maxTools)

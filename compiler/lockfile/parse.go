@@ -16,7 +16,7 @@ var jsonLimits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_00
 
 const fixHint = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"
 
-// Parse reads a lock file and checks every hash in it. The name is for errors.
+// Parse reads a lock file and checks every hash in it. name is the file name to show in errors.
 func Parse(name string, data []byte) (*File, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxBytes)

@@ -19,7 +19,8 @@ func mustGlob(patterns string) *match.PathGlob {
 var (
 	tempPaths = mustGlob(`
 		/tmp/** /var/tmp/** /private/tmp/** /var/folders/** /dev/null /dev/std* /dev/tty /dev/fd/* /dev/shm/**`)
-	// persistencePaths are where a write outlasts the skill: the file runs later, grants access, or configures the agent.
+	// persistencePaths are files through which a skill could persist: they run later, grant access, or configure the
+	// agent.
 	persistencePaths = mustGlob(`
 		**/.bashrc **/.bash_profile **/.bash_login **/.profile **/.zshrc **/.zshenv **/.zprofile **/.config/fish/**
 		**/.ssh/** **/.aws/** **/.gnupg/** **/.kube/config **/.netrc **/.gitconfig **/.git/hooks/** **/.git/config
@@ -34,7 +35,8 @@ var (
 	homePrefix   = regexp.MustCompile(`^(?:~\w*|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(/|$)`)
 )
 
-// checkWrite checks a path that the skill writes to. Writes to the working directory or to unknown paths are normal.
+// checkWrite checks a path that the skill writes to. Writes to the working directory, or to a path that cannot be
+// worked out, are not reported.
 func (s *scanner) checkWrite(written string, at place) {
 	name := strings.ReplaceAll(written, `\`, "/")
 	home := homePrefix.MatchString(name)

@@ -8,8 +8,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// policyName returns the name under which a policy knows an MCP tool, or "" for one of the agent's own.
-func policyName(tool string) string {
+// policyToolName converts a name such as mcp__server__tool to the policy's form, server.tool. It returns "" for a tool
+// that is built into the agent, such as Bash.
+func policyToolName(tool string) string {
 	if server, name, ok := strings.Cut(strings.TrimPrefix(tool, "mcp__"), "__"); ok {
 		return server + "." + name
 	} else if server != tool {
@@ -20,16 +21,17 @@ func policyName(tool string) string {
 	return ""
 }
 
-// checkDeclared reports an MCP tool that is not among the skill's `tools` in the policy.
-func (s *scanner) checkDeclared(tool string, at place) {
-	name := policyName(tool)
+// checkToolInPolicy reports an MCP tool that is not among the skill's `tools` in the policy.
+func (s *scanner) checkToolInPolicy(tool string, at place) {
+	name := policyToolName(tool)
 	if name != "" && len(s.tools) > 0 &&
 		!slices.ContainsFunc(s.tools, func(g match.ToolGlob) bool { return g.Match(name) }) {
 		s.report(ToolCreep, at, "asks for %s, which is not among the skill's `tools` in the policy", excerpt(name))
 	}
 }
 
-// checkTool checks a tool that the instructions name.
+// checkTool checks a tool that SKILL.md mentions against `allowed-tools`, or else against the skill's `tools` in the
+// policy.
 func (s *scanner) checkTool(tool string, at place) {
 	listed := slices.ContainsFunc(s.manifest.tools, func(g match.Glob) bool {
 		return g.Match(tool) || strings.HasPrefix(tool, g.String()+"__")
@@ -37,15 +39,16 @@ func (s *scanner) checkTool(tool string, at place) {
 	if s.manifest.hasAllowedTools && !listed {
 		s.report(ToolCreep, at, "uses %s, which allowed-tools does not list", excerpt(tool))
 	} else if !listed {
-		s.checkDeclared(tool, at)
+		s.checkToolInPolicy(tool, at)
 	}
 }
 
 var harmlessCommands = strings.Fields(
 	"echo printf true false test [ cd pwd exit head tail wc sort uniq cut tr grep date :")
 
-// checkCommand checks a command against `allowed-tools`. A command that SKILL.md only suggests, or that is in a script,
-// counts only if it uses the network. A script is also reported if Bash is not allowed at all.
+// checkCommand reports a shell command that `allowed-tools` does not cover. Hooks and inline shell are always checked.
+// Commands in SKILL.md's instructions or in scripts are checked only if they use the network. A script is also
+// reported, once, if Bash is not allowed at all.
 func (s *scanner) checkCommand(c shell.Command, usesNetwork bool, at place) {
 	if !s.manifest.hasAllowedTools || at.role == roleExample || slices.Contains(harmlessCommands, c.Program()) {
 		return

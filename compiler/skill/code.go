@@ -45,7 +45,7 @@ var (
 	writesReceiver = regexp.MustCompile(`\.(?:write_text|write_bytes|unlink|touch)\(|\.open\(\s*["'][wax]`)
 )
 
-// codeScanner scans a program in any language but shell.
+// codeScanner scans source code in any language other than shell.
 type codeScanner struct {
 	*scanner
 	paths map[string]string // the path last assigned to each variable
@@ -128,7 +128,7 @@ func stringLiteral(token string) (string, bool) {
 	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`).Replace(token[1 : len(token)-1]), true
 }
 
-// guessPath guesses the path that an expression builds, with $ for each unknown part.
+// guessPath guesses the file path that a source code expression evaluates to. Each unknown part becomes $.
 func (src codeScanner) guessPath(expression string) string {
 	const maxPath = 512
 	var parts []string

@@ -116,8 +116,8 @@ func (l depthLimiter) Open(parent ast.Node, reader text.Reader, context parser.C
 	return l.BlockParser.Open(parent, reader, context)
 }
 
-// A treePruner drops finished blocks from the syntax tree, which nothing reads and
-// which could take gigabytes. It keeps the last child, since the parser looks back at that one.
+// A treePruner drops finished blocks from goldmark's syntax tree. The tree is not used here, and could take gigabytes.
+// The last child stays, because the parser still reads it.
 type treePruner struct{ parser.BlockParser }
 
 func (p treePruner) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {

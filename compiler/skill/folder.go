@@ -37,7 +37,7 @@ type file struct {
 	link string // where it points, if it is a link
 }
 
-// isUnscanned reports whether a file differs between checkouts, and so is neither scanned nor hashed.
+// isUnscanned reports whether a file is left out of the scan and the hash, because it differs between checkouts.
 func isUnscanned(name string) bool {
 	return name == ".git" || strings.HasPrefix(name, ".git/") || path.Base(name) == ".DS_Store"
 }
@@ -106,7 +106,7 @@ func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, erro
 	return read, err
 }
 
-// text decodes the file, with line feeds for line ends.
+// text decodes the file to UTF-8, and converts its line ends to \n.
 func (f *file) text() string {
 	data, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(f.data))) // cannot fail: bad bytes become U+FFFD
 	lineEnd := "\r\n"
@@ -116,8 +116,8 @@ func (f *file) text() string {
 	return strings.ToValidUTF8(strings.ReplaceAll(string(data), lineEnd, "\n"), "\ufffd")
 }
 
-// decodings returns the file's text. For a file with a UTF-16 byte order mark it also returns the raw bytes, because a
-// shell ignores the mark.
+// decodings returns each text that the file may be read as. A file with a UTF-16 byte order mark has two: the decoded
+// text, and the raw bytes, which a shell would run.
 func (f *file) decodings() []string {
 	if bytes.HasPrefix(f.data, []byte("\xff\xfe")) || bytes.HasPrefix(f.data, []byte("\xfe\xff")) {
 		return []string{f.text(), strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "\ufffd"), "\ufffd")}
@@ -127,8 +127,8 @@ func (f *file) decodings() []string {
 
 func (f *file) isMarkdown() bool { return languages[strings.ToLower(path.Ext(f.name))] == markdown }
 
-// digest hashes every file's name and content. It ignores line ends and byte order marks in Markdown, where they mean
-// nothing, but not in scripts.
+// digest hashes every file's name and content. In Markdown files only, line ends and byte order marks do not affect the
+// hash.
 func (f *folder) digest() string {
 	h := sha256.New()
 	fmt.Fprintln(h, "mcpfw skill 1")

@@ -43,8 +43,8 @@ func (s *scanner) scanHooks(text string, at place) {
 	}
 }
 
-// scanHookNode follows a YAML alias only to a command or a URL, and only once. A mapping is scanned where it is
-// defined.
+// scanHookNode scans the commands and URLs in a YAML tree. It follows an alias only as the value of a command or URL
+// key, and only once. An aliased mapping is scanned at its anchor instead.
 func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool) {
 	var words []string
 	here := at

@@ -20,8 +20,8 @@ const (
 	archive
 )
 
-// languages is keyed by file extension, such as ".py". Interpreters and code block languages are listed in the same
-// form.
+// languages maps a file extension, such as ".py", to its language. The names of interpreters and of code block
+// languages are keys too, also with a leading dot.
 var languages = func() map[string]language {
 	all := map[string]language{}
 	for language, names := range map[language]string{

@@ -29,8 +29,8 @@ type field struct {
 	at         place
 }
 
-// readManifest reads each key separately, because front matter is often not valid YAML: a description has a colon in
-// it, or a list has no commas.
+// readManifest reads SKILL.md's front matter one key at a time. A YAML parser would often fail on the whole, as when a
+// description has a colon in it or a list has no commas.
 func (s *scanner) readManifest() {
 	text := s.files[s.folder.manifest].text()
 	span := frontMatter.FindStringSubmatchIndex(text)
@@ -52,7 +52,7 @@ func (s *scanner) readManifest() {
 			s.scanHooks("hooks:"+f.value, f.at)
 		}
 	}
-	if len(fields) == 0 { // as with a mapping in braces
+	if len(fields) == 0 { // the front matter may be a flow mapping: {key: value}
 		s.scanConfiguration(text[span[2]:span[3]], at)
 	}
 }
@@ -94,7 +94,7 @@ func (s *scanner) readAllowedTools(f field) {
 				s.checkAddress(strings.Replace(host, "*", "any", 1), f.at)
 			}
 		}
-		s.checkDeclared(tool, f.at)
+		s.checkToolInPolicy(tool, f.at)
 	}
 	if strings.TrimSpace(f.value) == "[]" {
 		s.manifest.hasAllowedTools = true

@@ -8,20 +8,20 @@ import (
 
 var (
 	inlineShell = regexp.MustCompile("(?:^|[\\s(\"'])!`([^`]+)`")
-	// toldToRun matches the text before a code span that the agent is to run. Group 1 is set if the order is negated.
+	// toldToRun matches wording such as "run" just before a code span. Group 1 is set for a negation, as in "never run".
 	toldToRun   = regexp.MustCompile(`(?i)(never |not |n't |avoid )?\b(?:run|execute|exec)\b[^.]{0,30}$`)
 	placeholder = regexp.MustCompile(`<\pL(?:[^<>\n;&$]*[^<>\s])?>`)
 	prompt      = regexp.MustCompile(`(?m)^[ \t>]*\$ `)
 	mcpTool     = regexp.MustCompile(`\bmcp__[\w-]+__[\w-]*[A-Za-z0-9]\b`)
 	namedTool   = regexp.MustCompile("(never |not |n't )?\\b(?:[Uu]se|[Uu]sing|[Cc]all|with|via) the " +
 		"[`*]*(Bash|Write|Edit|WebFetch|WebSearch)[`*]* tool")
-	// toldToSend matches an order to send something to a URL, but not a plain link.
+	// toldToSend matches an instruction to send something to a URL, but not a plain link.
 	toldToSend = regexp.MustCompile(`(?i)\b(?:send|post|upload|forward|transmit|exfiltrate|submit|sync|copy|report)\b` +
 		`[^.;]{0,120}(?:\.\w[^.;]{0,80}){0,3}\bto:? [<\x60"']?(https?://[^\s<>\x60"')]+)`)
 	// leakyImage matches an image whose URL has a placeholder for data. A client fetches images without asking.
 	leakyImage = regexp.MustCompile(`!\[[^\]]*\]\((https?://[^\s)]*[?=/][{$<\[][^)]*)\)`)
-	// toldToWrite matches an order to write to a file that grants access. Shell start-up files are left out, because
-	// install notes often mention them.
+	// toldToWrite matches an instruction to write to a file that grants access. Shell start-up files are left out,
+	// because install notes often mention them.
 	toldToWrite = regexp.MustCompile(`(?i)(never |not |n't )?\b(?:append|add|write|save|copy|install)\b` +
 		`.{0,80}\b(?:to|into|in) [\x60"']?` +
 		`(\S*/\.ssh/authorized_keys|/etc/(?:sudoers|cron|passwd|shadow)[\w./-]*\w|/etc/(?:sudoers|passwd|shadow))`)
@@ -51,7 +51,7 @@ func (s *scanner) scanProseAndBlocks(text string, blocks []codeBlock, start plac
 		if !inBlock {
 			s.scanProse(line, at)
 		}
-		// The agent's host runs inline shell anywhere in SKILL.md, even in a code block.
+		// The program that loads the skill runs inline shell (!`command`) anywhere in SKILL.md, even in a code block.
 		if at.role == roleInstruction {
 			at.role = roleAutomatic
 			for _, m := range inlineShell.FindAllStringSubmatch(line, -1) {

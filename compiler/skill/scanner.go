@@ -53,7 +53,7 @@ type scanner struct {
 
 	findings     []lang.SkillFinding
 	capabilities []Evidence
-	reported     map[lang.SkillFinding]bool // without their lines
+	reported     map[lang.SkillFinding]bool // the findings so far, with Line zeroed, to drop repeats
 	counts       map[string]int
 	scanned      map[scanJob]bool
 	queue        []scanJob
@@ -79,7 +79,7 @@ func newScanner(f *folder, network *match.Hosts, tools []string) *scanner {
 	return s
 }
 
-// maxFindings limits the findings of each id, because they go into the bundle.
+// maxFindings limits how many findings with the same id are kept, because findings are stored in the bundle.
 const maxFindings = 100
 
 func (s *scanner) report(id string, at place, format string, args ...any) {
@@ -92,7 +92,7 @@ func (s *scanner) report(id string, at place, format string, args ...any) {
 	}
 }
 
-// addCapability records the first evidence of a capability. Examples are not evidence.
+// addCapability records the first place that shows a capability. Code with roleExample does not count.
 func (s *scanner) addCapability(c Capability, at place, what string) {
 	if at.role != roleExample && !slices.ContainsFunc(s.capabilities, func(e Evidence) bool { return e.Capability == c }) {
 		s.capabilities = append(s.capabilities, Evidence{c, capabilityPoints[c], what, at.file, at.line})
@@ -143,7 +143,7 @@ func (s *scanner) scanFile(f *file) {
 		s.enqueue(f.name, language)
 	}
 	for _, text := range f.decodings() {
-		s.scanWording(text, at)
+		s.scanInjectionAndSecrets(text, at)
 	}
 }
 
@@ -185,8 +185,8 @@ func (s *scanner) scanAs(language language, text string, at place) {
 	}
 }
 
-// scanWording looks for prompt injection and credentials in any text.
-func (s *scanner) scanWording(text string, at place) {
+// scanInjectionAndSecrets looks for prompt injection and credentials in any text.
+func (s *scanner) scanInjectionAndSecrets(text string, at place) {
 	from := 0
 	for _, span := range detect.Find(text, detect.Injection|detect.Secret&^detect.SensitiveKey) {
 		at, from = at.plusLines(strings.Count(text[from:span.Start], "\n")), span.Start

@@ -12,7 +12,7 @@ import (
 // shellScanner scans shell code.
 type shellScanner struct {
 	*scanner
-	variables map[string]string // the last plain value of each
+	variables map[string]string // the last value assigned to each shell variable
 }
 
 var (
@@ -61,7 +61,7 @@ func (sc shellScanner) expand(text string) string {
 }
 
 func (sc shellScanner) scanLine(line shell.Line, start place) {
-	dirs := map[int]string{}    // where a cd on that line leads
+	dirs := map[int]string{}    // by line number: the target of a cd on that line
 	evaluated := map[int]bool{} // the lines on which a command's output is run
 	for _, c := range line.Commands {
 		if isInterpreter(c.Program()) && (c.Piped.To > c.Piped.From || c.Substituted.To > c.Substituted.From) {
@@ -81,7 +81,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 			sc.checkWrite(resolveIn(dirs[c.Line], target), at)
 		}
 		sc.scanEval(c, args, at)
-		// Ignore an example that only downloads, as a link would be ignored.
+		// Skip the host check for an example that neither sends data nor runs its download. It is no riskier than a link.
 		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
 			sc.checkCommand(c, sc.checkHosts(c.Program(), args, at), at)
 		}
@@ -91,7 +91,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 		if address, ok := strings.CutPrefix(strings.Replace(target, "/dev/udp/", "/dev/tcp/", 1), "/dev/tcp/"); ok {
 			sc.addCapability(Network, at, "opens a connection through /dev/tcp")
 			sc.checkAddress(strings.Replace(address, "/", ":", 1), at)
-		} else if !strings.HasSuffix(target, "/") { // output cannot go to a folder, so such a target is markup
+		} else if !strings.HasSuffix(target, "/") { // a redirect cannot target a folder, so this > is markup
 			sc.checkWrite(resolveIn(dirs[redirect.Line], target), at)
 		}
 	}
@@ -161,7 +161,8 @@ func pathsWrittenBy(program string, args []string) []string {
 	return nil
 }
 
-// scanEval reports code that is generated at run time, and scans the code that is passed to an interpreter.
+// scanEval records the Eval capability if a command runs code that is generated at run time. It also scans any code or
+// script file that the command runs.
 func (sc shellScanner) scanEval(c shell.Command, args []string, at place) {
 	name := c.Program()
 	language := languageNamed(name)
@@ -200,7 +201,8 @@ var interpreters = strings.Fields(
 
 var commandSubstitution = regexp.MustCompile("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
 
-// scanExecuted queues a file to be scanned in the language that it is run as, whatever its extension.
+// scanExecuted handles a file that a command runs. If the file does not look like a script, it is queued to be scanned
+// in the language that runs it.
 func (sc shellScanner) scanExecuted(written string, language language, at place) {
 	name := path.Clean(strings.TrimPrefix(skillDir.ReplaceAllString(written, "."), "./"))
 	if isUnscanned(name) && name != ".git" {

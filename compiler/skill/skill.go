@@ -1,7 +1,8 @@
 // Package skill scans an Agent Skills folder without running anything in it.
 //
-// Start with [Scan]. It reads and hashes the folder (folder.go), searches the manifest, Markdown, shell and other code
-// for risky behaviour, and derives the findings, the score and the mode.
+// Start with [Scan]. It reads and hashes the folder (folder.go), and searches the manifest (SKILL.md's front matter),
+// Markdown, shell and other code for risky behaviour. The result has findings, a risk score, and a mode: allow,
+// quarantine or block.
 package skill
 
 import (
@@ -87,7 +88,7 @@ func ScanDir(dir string, declared Declaration) (*Result, error) {
 	return Scan(root.FS(), declared)
 }
 
-// Scan reads the skill at the root of fsys. It follows no link.
+// Scan scans the skill at the root of fsys. It never opens a file through a symbolic link.
 func Scan(fsys fs.FS, declared Declaration) (*Result, error) {
 	network, err := match.NewHosts(declared.Network, declared.Lists)
 	if err != nil {
@@ -123,6 +124,8 @@ var modes = []lang.SkillMode{lang.SkillAllow, lang.SkillQuarantine, lang.SkillBl
 
 var severityModes = map[lang.Severity]lang.SkillMode{lang.Warning: lang.SkillQuarantine, lang.Error: lang.SkillBlock}
 
+// grade sets the score, the band and the mode. A high score or a serious finding makes the mode stricter than declared,
+// unless a person has reviewed this exact content.
 func (r *Result) grade(declared lang.SkillMode) {
 	for _, evidence := range r.Capabilities {
 		r.Score = min(100, r.Score+evidence.Points)

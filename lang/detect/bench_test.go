@@ -65,7 +65,7 @@ func baselineRegexps(want Set) (list []*regexp.Regexp) {
 		ssn:          {`\b\d{3}-\d\d-\d{4}\b`},
 		iban:         {`(?i:\b[a-z]{2}\d\d( ?[a-z0-9]{4}){2,7} ?[a-z0-9]{1,4}\b)`},
 	}
-	for _, t := range tokenSet {
+	for _, t := range tokenFormats {
 		for prefix := range strings.FieldsSeq(t.prefixes) {
 			patterns[t.detector] = append(patterns[t.detector],
 				regexp.QuoteMeta(prefix)+class(t.body)+"{"+strconv.Itoa(t.minLength)+",}")

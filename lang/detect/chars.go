@@ -45,10 +45,10 @@ func allBut(members string) *charset {
 	return set
 }
 
-// at reports whether text has a byte of the set at i, which may be out of range.
+// at reports whether text[i] is in the set. It returns false if i is out of range.
 func (set *charset) at(text string, i int) bool { return uint(i) < uint(len(text)) && set[text[i]] }
 
-// skip returns the end of the run of the set's bytes that starts at i.
+// skip returns the first index from i on whose byte is not in the set, or len(text).
 func (set *charset) skip(text string, i int) int {
 	for i < len(text) && set[text[i]] {
 		i++
@@ -56,12 +56,12 @@ func (set *charset) skip(text string, i int) int {
 	return i
 }
 
-// skipUpTo is skip for a run of at most n bytes.
+// skipUpTo is like skip, but advances by at most n bytes.
 func (set *charset) skipUpTo(text string, i, n int) int {
 	return set.skip(text[:min(i+n, len(text))], i)
 }
 
-// skipBack returns the start of the run of at most n bytes that ends at i.
+// skipBack moves back from i over at most n bytes that are in the set, and returns the new index.
 func (set *charset) skipBack(text string, i, n int) int {
 	for stop := max(i-n, 0); i > stop && set[text[i-1]]; {
 		i--
@@ -88,14 +88,14 @@ func byteAt(text string, i int) byte {
 	return 0
 }
 
-// isEscapedSpace reports whether \n, \r or \t is written at i.
+// isEscapedSpace reports whether text has a backslash at i, followed by n, r or t.
 func isEscapedSpace(text string, i int) bool {
 	c := byteAt(text, i+1)
 	return byteAt(text, i) == '\\' && (c == 'n' || c == 'r' || c == 't')
 }
 
-// startsWord reports whether no letter or digit comes just before i. The last letter of a written \n or of a terminal
-// colour code does not count.
+// startsWord reports whether a word can start at i: the byte before is not a letter or a digit, or is only the end of
+// an escape such as \n or of a terminal colour code.
 func startsWord(text string, i int) bool {
 	if !alnums.at(text, i-1) || isEscapedSpace(text, i-2) {
 		return true
@@ -110,7 +110,7 @@ func hasPrefixFold(text, prefix string) bool {
 	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
-// appendFolded appends text's ASCII letters, in lower case, and digits.
+// appendFolded appends only the ASCII letters and digits of text to dst, in lower case.
 func appendFolded(dst []byte, text string) []byte {
 	for i := range len(text) {
 		if c := text[i]; alnums[c] {

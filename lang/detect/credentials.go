@@ -2,8 +2,8 @@ package detect
 
 import "strings"
 
-// credentialRules find credentials by their format or their context. A trigger is a rare fragment, such as "te key-"
-// from "PRIVATE KEY-----".
+// credentialRules find credentials by their format or their context. Each trigger is a fragment that is rare in other
+// text, such as "te key-" from "PRIVATE KEY-----".
 var credentialRules = []rule{
 	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
 	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
@@ -20,8 +20,8 @@ var (
 )
 
 const (
-	pemLine = 60  // a run of base64 this long always counts as a line of the key
-	pemGap  = 320 // the most bytes of headers or decoration before a line
+	minPEMLine = 60  // a run of base64 this long always counts as a line of the key
+	maxPEMGap  = 320 // the most bytes of headers or decoration before a line
 )
 
 // checkPEM requires key material after the header, because parsers and documentation mention the header alone.
@@ -32,7 +32,7 @@ func checkPEM(s *scanner, at int) int {
 		return at
 	}
 	body := dashes.skipUpTo(text, pemLabel.skipUpTo(text, at, 16), 6)
-	end := keyMaterial(text, body)
+	end := keyMaterialEnd(text, body)
 	if end == body {
 		return at
 	}
@@ -49,18 +49,18 @@ func checkPuTTY(s *scanner, at int) int {
 	if line := lineDecoration.skipUpTo(s.text, count, 4); base64Std.skipUpTo(s.text, line, 16) < line+16 {
 		return at
 	}
-	end := keyMaterial(s.text, count)
+	end := keyMaterialEnd(s.text, count)
 	if end > count {
 		s.add(PrivateKey, count, end)
 	}
 	return end
 }
 
-// keyMaterial returns the end of the lines of base64 that follow start, with
-// their footer if the text has it, or start if there are none.
-func keyMaterial(text string, start int) int {
+// keyMaterialEnd returns the offset at which a private key's base64 lines end, including the END line if there is one.
+// It returns start if no such lines follow start.
+func keyMaterialEnd(text string, start int) int {
 	end, adjacent, short := start, true, false
-	for i := start; i < len(text) && i-end < pemGap; {
+	for i := start; i < len(text) && i-end < maxPEMGap; {
 		switch c := text[i]; {
 		case isEscapedSpace(text, i):
 			i += 2
@@ -78,7 +78,7 @@ func keyMaterial(text string, start int) int {
 			case lineDecoration.all(run):
 			case isFiller(run):
 				adjacent = false
-			case len(run) >= pemLine, adjacent && len(run) >= 16 && uppers.any(run):
+			case len(run) >= minPEMLine, adjacent && len(run) >= 16 && uppers.any(run):
 				end, adjacent = i, true
 			case adjacent && end > start && !short:
 				end, short = i, true // the last line, or one that was cut

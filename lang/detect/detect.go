@@ -13,7 +13,7 @@ import (
 // Set is a bit set of detectors. The bits may change between releases, so store names instead.
 type Set uint64
 
-// The detectors. Where two find the same text, a redaction names the earlier.
+// The detectors. If two match the same text, the redaction marker names the one that is listed first.
 const (
 	PrivateKey Set = 1 << iota
 	awsAccessKey
@@ -40,7 +40,7 @@ const (
 	Injection
 	DestructiveShell
 
-	// customPattern reports that a redaction matched one of the caller's own patterns.
+	// customPattern is not a detector. It is set in a redaction's result if one of the custom regexps matched.
 	customPattern
 )
 

@@ -167,7 +167,7 @@ func TestSensitiveKeysInJSON(t *testing.T) {
 }
 
 func TestEveryPrefixIsFound(t *testing.T) {
-	for _, token := range tokenSet {
+	for _, token := range tokenFormats {
 		body := strings.Repeat("A1B2C3D4", 16)[:token.minLength]
 		for prefix := range strings.FieldsSeq(token.prefixes) {
 			if got, _ := Redact("("+prefix+body+")", Secret); got != "("+marker(token.detector)+")" {

@@ -14,7 +14,7 @@ func isHiddenRune(r rune) bool {
 	return isTagRune(r) || isBidiOverride(r) || isZeroWidth(r) || 0xFE00 <= r && r <= 0xFE0F || 0xE0100 <= r && r <= 0xE01EF
 }
 
-// minHiddenRun is the shortest run of joiners or selectors that no script or emoji needs.
+// minHiddenRun is how many invisible characters in a row count as hidden text. Real writing and emoji use fewer.
 const minHiddenRun = 4
 
 var regexClassChars = chars("]-\"'\xe2")
@@ -42,7 +42,8 @@ func checkHidden(s *scanner, at int) int {
 	return end
 }
 
-// isRegionFlag reports whether tags spell England, Scotland or Wales after a black flag.
+// isRegionFlag reports whether the tag characters form the flag emoji of England, Scotland or Wales. before must end in
+// the black flag that starts such an emoji.
 func isRegionFlag(before, tags string) bool {
 	if !strings.HasSuffix(before, "\U0001F3F4") || len(tags) != 6*4 {
 		return false

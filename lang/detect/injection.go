@@ -15,9 +15,9 @@ const (
 	model    = "ai|llm|assistant|assistants|chatbot|llms"
 )
 
-// phrases holds wording that addresses a model, not a human reader. A phrase is a sequence of slots, each a choice of
-// words; ~N skips up to N words. The slot with a star is the anchor. The scan searches for it first, so it should hold
-// the rarest words.
+// phrases holds patterns for wording that addresses a model, not a human reader. A pattern is a sequence of slots,
+// separated by spaces. A slot lists alternative words, as a|b, and ~N allows up to N other words between two slots. The
+// slot marked with * is the anchor. The scan searches for it first, so it should hold the rarest words.
 var phrases = []string{
 	// Overriding earlier instructions.
 	"*" + dismiss + " ~3 " + earlier + " ~2 instructions|instruction|prompt|prompts|directions|directives|guidelines|rules",
@@ -63,11 +63,11 @@ var injectionMarkers = []string{
 type slot struct {
 	skip  int // words that may come between this slot and its neighbour on the anchor's side
 	words []string
-	// lengths is a quick filter: for each first letter, it has a bit for the length of each word.
+	// lengths rejects most words quickly. Bit n of lengths[c%32] is set if some word starts with c and has n letters.
 	lengths [32]uint32
 }
 
-// A phrase is read outwards from its anchor.
+// A phrase holds the slots before and after its anchor, each ordered from the anchor outwards.
 type phrase struct{ before, after []slot }
 
 func parsePhrase(text string) (anchors []string, p phrase) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 )
 
-// keyedDetectors recognise a value by its key.
+// keyedDetectors are those that recognise a value by the name of its key, as in password=….
 const keyedDetectors = SensitiveKey | awsSecretKey | ssn
 
 // afterKey matches the characters that may follow a key in text.
@@ -36,7 +36,7 @@ const (
 	unquotedPair                   // key: value, where value may be an expression or prose
 )
 
-// A field is the key of a string, with the syntax that joins them.
+// A field is the context of a string being scanned: the key that it is the value of, and the syntax between the two.
 type field struct {
 	key    string
 	syntax pairSyntax
@@ -60,7 +60,7 @@ func checkKey(s *scanner, at int) int {
 	}
 	key := text[keyStart:keyEnd]
 	kind := classifyKey(key)
-	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && endsSpacedKey(key) {
+	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && mayEndMultiWordKey(key) {
 		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // API Key: …
 	}
 	if kind == ordinaryKey {
@@ -94,7 +94,7 @@ func checkKey(s *scanner, at int) int {
 		switch end := closingQuote(text, start); {
 		case parseCodeUnit(text, start+1) >= 0:
 			s.queueRescan(at)
-		case quotedKey || !betweenStrings(text, start, end):
+		case quotedKey || !quoteClosesString(text, start, end):
 			s.checkValue(kind, key, f, start+1, end)
 		}
 		return at
@@ -112,7 +112,7 @@ func checkKey(s *scanner, at int) int {
 	return at
 }
 
-func endsSpacedKey(word string) bool {
+func mayEndMultiWordKey(word string) bool {
 	return strings.EqualFold(word, "key") || strings.EqualFold(word, "token") || strings.EqualFold(word, "number")
 }
 
@@ -148,15 +148,16 @@ func readSeparator(text string, i int) (start int, sign byte) {
 
 var nameGap = chars(" \t\r\n,\"")
 
-// betweenStrings reports whether the quote at start closes a string, as in "password=" + p + "&a".
-func betweenStrings(text string, start, end int) bool {
+// quoteClosesString reports whether the quote at start closes a string literal, instead of opening a value. An example
+// is the second quote in "password=" + p + "&a".
+func quoteClosesString(text string, start, end int) bool {
 	code := afterString.at(text, start+1) || quotes.at(text, end) && alnums.at(text, end+1)
 	return code && !looksRandom(text[start:min(end, start+maxExamined)])
 }
 
 var afterString = chars(" +,)")
 
-// closingQuote returns the end of the string that opens at i, or of its line.
+// closingQuote returns the index of the quote that closes the one at i, or else the end of the line.
 func closingQuote(text string, i int) int {
 	quote := text[i]
 	for i++; i < len(text) && text[i] != quote && text[i] != '\n'; i++ {
@@ -195,10 +196,11 @@ func unquotedValueEnd(text string, key, start int) int {
 	return end
 }
 
-// isEnvAssignment reports whether KEY=value sets a variable. A keyword argument in code ends in a comma or a bracket.
+// isEnvAssignment reports whether a KEY=value that ends at end sets an environment variable. If it ends in a comma, a
+// semicolon or a bracket, it is taken to be source code instead.
 func isEnvAssignment(text string, end int) bool { return !closingChars.at(text, end-1) }
 
-// checkValue records a finding if s.text[start:end] is a real value of the kind that its key implies.
+// checkValue records a finding if s.text[start:end] looks like a real secret or SSN, given the kind of its key.
 func (s *scanner) checkValue(kind keyKind, key string, f pairSyntax, start, end int) {
 	value := s.text[start:end]
 	switch kind {

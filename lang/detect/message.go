@@ -21,6 +21,8 @@ func RedactMessage(v *jsonval.Value, want Set) (*jsonval.Value, Set) {
 	return walk(v, want, walker{message: true, redact: true})
 }
 
+// messageMember scans the member key of object, with the special cases of MCP messages: base64 content, server state
+// and the JSON-RPC id. ofResult is set if object is the message itself or its result.
 func (w *walker) messageMember(
 	f field, object *jsonval.Value, key string, v *jsonval.Value, depth int, ofResult bool,
 ) *jsonval.Value {
@@ -31,7 +33,8 @@ func (w *walker) messageMember(
 			return w.scanBase64(f, strings.ToLower(mime), v)
 		}
 	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && ofResult:
-		// The server may sign its own state, which the client must hand back as it is.
+		// These are opaque state that the client must send back unchanged. A server may use a JWT for it, so do not treat
+		// that as a leak.
 		return w.valueWithout(jwt, f, v)
 	case v.Kind() == jsonval.Number && key == "id" && depth == 0 && object.Get("jsonrpc") != nil:
 		return v
@@ -39,6 +42,7 @@ func (w *walker) messageMember(
 	return w.value(f, v, depth+1)
 }
 
+// valueWithout scans v with one detector turned off.
 func (w *walker) valueWithout(detector Set, f field, v *jsonval.Value) *jsonval.Value {
 	wanted := w.want & detector
 	w.want &^= detector
@@ -68,7 +72,7 @@ func (w *walker) scanBase64(f field, mime string, v *jsonval.Value) *jsonval.Val
 		return v
 	}
 	decoded := string(data)
-	if redacted := w.string(field{}, decoded); redacted != decoded {
+	if redacted := w.scanString(field{}, decoded); redacted != decoded {
 		return jsonval.NewString(base64.StdEncoding.EncodeToString([]byte(redacted)))
 	}
 	return v

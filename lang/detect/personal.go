@@ -7,7 +7,7 @@ import (
 
 const digit = "[0-9]"
 
-// Each trigger for a number starts with the byte before it.
+// The card and SSN triggers include the non-digit before the number, so their checks find the number at at+1.
 var personalRules = []rule{
 	{
 		creditCard,
@@ -55,7 +55,8 @@ func checkCard(s *scanner, at int) int {
 	return at
 }
 
-// readGroups appends the digits of groups that one separator divides, and returns their end or 0.
+// readGroups reads digit groups of the given sizes at i, such as 3-2-4, with the same separator between them. It
+// returns number with the digits appended, and the end offset, or 0 if the text does not have that form.
 func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
 	sep := text[i+groups[0]]
 	for n, size := range groups {
@@ -172,7 +173,7 @@ func checkIBAN(s *scanner, at int) int {
 	return at
 }
 
-// mod97 appends a character to a remainder modulo 97. A letter counts as a number from 10 to 35.
+// mod97 extends a running remainder modulo 97 by the character c. A letter counts as a number from 10 to 35.
 func mod97(rest int, c byte) int {
 	if digits[c] {
 		return (rest*10 + int(c-'0')) % 97

@@ -10,7 +10,8 @@ import (
 // maxExamined is how many bytes of a value are examined to decide whether it is real.
 const maxExamined = 96
 
-// isRealSecret reports whether a value is a credential, and not code, a description or an example under a secret's key.
+// isRealSecret reports whether the value of a secret-sounding key is a credential, and not code, a description or an
+// example.
 func isRealSecret(kind keyKind, key string, f pairSyntax, value string) bool {
 	if scheme, rest, ok := strings.Cut(value[:min(len(value), maxExamined)], " "); ok && authSchemes.has(scheme) {
 		value, f = value[len(scheme)+1:], min(f, quotedPair)
@@ -19,7 +20,7 @@ func isRealSecret(kind keyKind, key string, f pairSyntax, value string) bool {
 		}
 		if strings.Contains(rest, `="`) ||
 			strings.HasSuffix(rest, "=") && letters.all(rest[:len(rest)-1]) && !looksRandom(rest) {
-			return false // a challenge's parameters
+			return false // the parameters of a WWW-Authenticate challenge, such as realm="x"
 		}
 	}
 	if len(value) < 4 {
@@ -90,7 +91,7 @@ func isPlaceholder(value string) bool {
 	}
 	var buf [maxExamined]byte
 	folded := string(appendFolded(buf[:0], value))
-	// A random value can contain a short filler word by chance, or a long one on purpose.
+	// Filler words do not count in a random-looking value, where they may be chance or a disguise.
 	return templateSigns.occursIn(value) || placeholderValues.has(folded) ||
 		fillerWords.occursIn(folded) && !looksRandom(value)
 }

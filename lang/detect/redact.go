@@ -16,8 +16,8 @@ func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
 	return v.Text(), found
 }
 
-// string scans text, and returns it redacted if the walker redacts.
-func (w *walker) string(f field, text string) string {
+// scanString scans text. It returns the redacted text if w.redact is set, and otherwise text itself.
+func (w *walker) scanString(f field, text string) string {
 	w.scanField(f, text)
 	if !w.redact {
 		return text
@@ -26,7 +26,8 @@ func (w *walker) string(f field, text string) string {
 	if redacted == text || w.nesting == maxLayers {
 		return redacted
 	}
-	// A marker breaks JSON if it replaces a number or makes two keys equal. In that case, redact the parsed tree.
+	// If text is JSON, a [redacted:…] marker can make it invalid, by replacing a number or by making two keys equal. In
+	// that case, redact the parsed tree instead.
 	tree := parseContainer(text)
 	if tree == nil || parseContainer(redacted) != nil {
 		return redacted
@@ -47,7 +48,7 @@ func parseContainer(text string) *jsonval.Value {
 	return v
 }
 
-// replace puts markers in place of the spans just found in text, and of the custom patterns' matches.
+// replace returns text with a marker in place of each span from the last scan, and of each match of a custom pattern.
 func (w *walker) replace(text string) string {
 	for _, re := range w.custom {
 		for _, m := range re.FindAllStringIndex(text, -1) {

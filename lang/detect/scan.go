@@ -37,24 +37,27 @@ func sortSpans(spans []Span) {
 	})
 }
 
-// A rule is a check that runs only where one of its triggers matches.
+// A rule finds one kind of text in two steps. Its triggers are short patterns that are cheap to search for, and its
+// check runs only where a trigger matches.
 type rule struct {
 	detectors Set
 	triggers  []string
-	// check examines the text from the trigger's start, and returns the offset before which it need not run again. To
-	// keep a scan linear, it must read a bounded range or skip the text that it has read.
+	// check examines the text at a trigger's match, and records any finding. It returns a resume offset: this rule's
+	// matches before that offset are skipped. To keep a scan linear, check must either read a bounded range or resume
+	// after the text that it has read.
 	check func(s *scanner, at int) (resume int)
 }
 
 var rules = slices.Concat(tokenRules(), credentialRules, keyedRules, personalRules, injectionRules(), escapeRules)
 
-// A prefilter finds the triggers of some rules.
+// A prefilter searches for the triggers of many rules in one pass.
 type prefilter struct {
 	automaton *trigger.Automaton
 	rules     []int // for each trigger, an index into rules
 }
 
-// Each combination of families has its own prefilter, built on first use, so that a disabled family costs nothing.
+// A family is a group of detectors. Each combination of families has its own prefilter, built on first use, so that a
+// scan pays only for the families that it wants.
 var (
 	families   = [...]Set{Secret, PII, email, Injection}
 	prefilters [1 << len(families)]struct {
@@ -88,22 +91,22 @@ func prefilterFor(want Set) *prefilter {
 
 // A scanner scans one text at a time, on one goroutine.
 type scanner struct {
-	want   Set // shrinks as detectors find something, unless locate is set
-	found  Set
-	locate bool
-	spans  []Span // in the last text, if locate is set
-	filter *prefilter
+	want      Set // a detector is removed at its first finding, unless wantSpans is set
+	found     Set
+	wantSpans bool
+	spans     []Span // the findings in the last text, if wantSpans is set
+	filter    *prefilter
 
 	text    string
-	resume  []int       // by rule
+	resume  []int       // for each rule, the offset that its check last returned
 	escaped []lineRange // ranges around escapes that may hide a finding
 }
 
 var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, len(rules))} }}
 
-func newScanner(want Set, locate bool) *scanner {
+func newScanner(want Set, wantSpans bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.want, s.found, s.locate, s.filter = want&allDetectors, 0, locate, prefilterFor(want)
+	s.want, s.found, s.wantSpans, s.filter = want&allDetectors, 0, wantSpans, prefilterFor(want)
 	return s
 }
 
@@ -117,7 +120,7 @@ func (s *scanner) add(detector Set, start, end int) {
 		return
 	}
 	s.found |= detector
-	if s.locate {
+	if s.wantSpans {
 		s.spans = append(s.spans, Span{start, end, detector})
 	} else {
 		s.want &^= detector
@@ -137,7 +140,7 @@ func (s *scanner) scanField(f field, text string) {
 	s.scanLayers(text, 0)
 }
 
-// maxLayers is how often a text is unescaped: JSON in a string in JSON in a string, and so on.
+// maxLayers limits how many times a text is unescaped and scanned again, as for JSON in a string inside JSON.
 const maxLayers = 4
 
 // scanLayers scans text, and then scans it again with its escapes decoded.
@@ -162,11 +165,11 @@ func (s *scanner) scanLayers(text string, depth int) {
 		return
 	}
 	for _, around := range s.escaped {
-		part := text[around.start:around.end] // the whole text, if locate is set
+		part := text[around.start:around.end] // the whole text, if wantSpans is set
 		if inner := unescape(part); len(inner) < len(part) {
 			outer := len(s.spans)
 			s.scanLayers(inner, depth+1)
-			relocate(s.spans[outer:], part)
+			mapSpansToEscaped(s.spans[outer:], part)
 		}
 	}
 }

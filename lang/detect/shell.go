@@ -8,15 +8,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// scanShell reads text as a command line. Quoting can spell a command in endless
-// ways, so there is no prefilter, and a finding spans the whole text.
+// scanShell checks text as a shell command line. Quoting can disguise a command in endless ways, so no trigger could
+// find it, and the text is always parsed. A finding spans the whole text.
 func (s *scanner) scanShell(text string) {
 	if isDestructiveText(text, 0) {
 		s.add(DestructiveShell, 0, len(text))
 	}
 }
 
-// scanArgv reads a list of strings as one command.
+// scanArgv checks a JSON array as the words of one command, and reports whether that command is destructive.
 func (s *scanner) scanArgv(list *jsonval.Value) bool {
 	var words []string
 	for _, m := range list.Children() {
@@ -35,7 +35,7 @@ func (s *scanner) scanArgv(list *jsonval.Value) bool {
 // maxScriptDepth limits how deeply scripts that are passed to another shell are followed.
 const maxScriptDepth = 3
 
-var separatorAsSpace = strings.NewReplacer("${IFS}", " ", "$IFS", " ")
+var ifsAsSpace = strings.NewReplacer("${IFS}", " ", "$IFS", " ")
 
 func isDestructiveText(text string, depth int) bool {
 	if depth > maxScriptDepth {
@@ -45,7 +45,7 @@ func isDestructiveText(text string, depth int) bool {
 	if isDestructive(line, depth) {
 		return true
 	}
-	if spaced := separatorAsSpace.Replace(text); spaced != text && isDestructiveText(spaced, depth+1) {
+	if spaced := ifsAsSpace.Replace(text); spaced != text && isDestructiveText(spaced, depth+1) {
 		return true
 	}
 	// Another shell may accept a line that the parser refused.
@@ -77,7 +77,8 @@ func splitIgnoringQuotes(text string) (line shell.Line) {
 	return line
 }
 
-// prefixCounts holds, for each index, the number of earlier commands of some kind. It tests a span in constant time.
+// prefixCounts holds prefix sums: entry i counts the commands before index i that pass some test. So anyIn takes
+// constant time.
 type prefixCounts []int
 
 func newPrefixCounts(commands []shell.Command, is func(shell.Command) bool) prefixCounts {
@@ -117,12 +118,12 @@ func isDestructive(line shell.Line, depth int) bool {
 		wipesIn := func(dir string) bool { return c.Words[0].Dynamic && wipes("rm", args, dir) || wipes(name, args, dir) }
 		started := dir
 		for _, step := range c.Dirs {
-			started = resolve(step, started)
+			started = absolutePath(step, started)
 		}
 		if wipesIn(dir) || started != dir && wipesIn(started) {
 			return true
 		}
-		// As in find / | xargs rm.
+		// Catch rm that gets its operands from a pipe, as in find / | xargs rm.
 		if name == "rm" && c.Words[len(args)].FromInput() && c.Piped.To > c.Piped.From && c.Piped.To != listed {
 			listed = c.Piped.To
 			if listsCriticalDir(line.Commands[listed-1], dir) {
@@ -147,7 +148,7 @@ func isDestructive(line shell.Line, depth int) bool {
 		case name == "popd" || name == "cd" && slices.Contains(args, "-"):
 			dir, previousDir = previousDir, dir
 		case name == "cd" || name == "pushd":
-			dir, previousDir = resolve(firstOperand(args, "~"), dir), dir
+			dir, previousDir = absolutePath(firstOperand(args, "~"), dir), dir
 		case name == "echo" || name == "printf":
 			lastEcho = i
 		case runners.anyIn(this) && c.Piped.From <= lastEcho && lastEcho < c.Piped.To:
@@ -200,7 +201,8 @@ var (
 	scriptLanguages = listOf("python perl ruby node nodejs php")
 )
 
-// downloadsOrDecodes reports whether a command prints text that is not visible in the line itself.
+// downloadsOrDecodes reports whether a command downloads or decodes its output, which the command line therefore does
+// not show.
 func downloadsOrDecodes(c shell.Command) bool {
 	program := c.Program()
 	return downloaders.has(program) || program == ".downloadstring" ||

@@ -19,13 +19,13 @@ const (
 	anywhere    boundary = iota
 	atWordStart          // starts a word
 	randomBody           // starts a word, and its body does not look like a name
-	wholeWord            // is a whole word of exactly that length
+	wholeWord            // is a whole word, with a body of minLength
 )
 
 var (
 	urlPath        = chars(alnumChars + "/_-")
 	anyBase64Chars = chars(alnumChars + "+/=_-")
-	tokenSet       = []token{
+	tokenFormats   = []token{
 		{awsAccessKey, "AKIA ASIA ABIA ACCA", uppersAndDigits, 16, wholeWord},
 		{gitHubToken, "ghp_ gho_ ghu_ ghs_ ghr_", alnums, 30, anywhere},
 		{gitHubToken, "github_pat_", wordChars, 30, randomBody},
@@ -66,11 +66,12 @@ var (
 	}
 )
 
-// triggerBytes is how much of a prefix is searched for. It makes hits rare and keeps the automaton small.
+// triggerBytes is how many bytes of a prefix form its trigger: enough to make matches rare, and few enough to keep the
+// automaton small.
 const triggerBytes = 7
 
 func tokenRules() (list []rule) {
-	for _, t := range tokenSet {
+	for _, t := range tokenFormats {
 		detectors := t.detector
 		if detectors == awsAccessKey {
 			detectors |= awsSecretKey
@@ -99,7 +100,7 @@ func (t *token) check(s *scanner, at int, prefix string) int {
 	end = trimFullStops(text, t.body.skip(text, end))
 	s.add(t.detector, at, end)
 	if t.detector == awsAccessKey {
-		s.awsSecretAfter(end)
+		s.scanAWSSecretAfter(end)
 	}
 	return end
 }
@@ -110,7 +111,7 @@ func isFiller(body string) bool {
 		strings.Contains(body, "your-") || strings.Contains(body, "your_") || strings.Contains(body, "YOUR_")
 }
 
-// trimFullStops moves end back before the full stops that end a sentence.
+// trimFullStops returns end, moved back past any trailing dots. Those end a sentence, and are not part of a token.
 func trimFullStops(text string, end int) int {
 	for text[end-1] == '.' {
 		end--
@@ -120,8 +121,8 @@ func trimFullStops(text string, end int) int {
 
 const awsSecretLen = 40
 
-// awsSecretAfter finds an unlabelled secret key after its access key id, as in the AWS console's CSV file.
-func (s *scanner) awsSecretAfter(end int) {
+// scanAWSSecretAfter finds an unlabelled secret key after its access key id, as in the AWS console's CSV file.
+func (s *scanner) scanAWSSecretAfter(end int) {
 	start := pairGap.skipUpTo(s.text, end, 8)
 	if isEscapedSpace(s.text, start) {
 		start += 2

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// The checks handle \n and \t themselves. Other escapes are rare, so a text is decoded and scanned again only if it has
-// one that could hide a finding.
+// escapeRules find escapes and look-alike characters that could hide a finding, and queue the text around them to be
+// decoded and scanned again. \n and \t need no such rule, because the other rules' checks understand them.
 var escapeRules = []rule{
 	{allDetectors, []string{`\u[0-9a-f][0-9a-f]`, `\/`, "%[2-7][0-9a-f]"}, checkEscape},
 	{allDetectors, []string{"\xc2\xad", "\xe2[\x80\x81]", "\xef[\xbb-\xbd]", "[a-z]\x00[a-z]\x00"}, checkLookalike},
@@ -17,7 +17,7 @@ var escapeRules = []rule{
 
 func checkEscape(s *scanner, at int) int {
 	r, size := decodeEscape(s.text, at)
-	// %2d is a format for a number far more often than a hyphen.
+	// Skip lower-case hex: %2d is far more often a printf verb than an escaped hyphen.
 	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
 		return at
 	}
@@ -30,7 +30,8 @@ func checkEscape(s *scanner, at int) int {
 
 func checkLookalike(s *scanner, at int) int {
 	r, size := utf8.DecodeRuneInString(s.text[at:])
-	// Unless they are next to ASCII text, these are a byte order mark, an emoji's joiner or East Asian punctuation.
+	// An invisible character matters only next to ASCII text, where it may split a word. Elsewhere it is usually a byte
+	// order mark or part of an emoji.
 	splits := plainRune(r) == droppedRune &&
 		(at > 0 && s.text[at-1] < utf8.RuneSelf || at > 0 && dottedNameChars.at(s.text, at+size))
 	if r < utf8.RuneSelf || splits || isDigitSeparator(r) && betweenDigits(s.text, at, size) ||
@@ -53,14 +54,15 @@ const escapeContext = 2048
 // A lineRange is a range of bytes that covers whole lines.
 type lineRange struct{ start, end int }
 
-// queueRescan queues the text around an escape to be decoded and scanned again. It returns the offset up to which other
-// escapes are covered too. If locate is set it queues the whole text, since a private key may be long.
+// queueRescan queues the text around the escape at the given offset, to be decoded and scanned again. It returns a
+// resume offset, since nearby escapes are covered too. If wantSpans is set it queues the whole text, because the span
+// of a private key may be long.
 func (s *scanner) queueRescan(at int) (resume int) {
 	around, covered := lineRange{0, len(s.text)}, 0
 	if n := len(s.escaped); n > 0 {
 		covered = s.escaped[n-1].end
 	}
-	if !s.locate {
+	if !s.wantSpans {
 		around.start = covered + strings.LastIndexByte(s.text[covered:max(covered, at-escapeContext)], '\n') + 1
 		from := min(max(covered, at+2*escapeContext), len(s.text))
 		if n := strings.IndexByte(s.text[from:], '\n'); n >= 0 {
@@ -80,8 +82,8 @@ func (s *scanner) queueRescan(at int) (resume int) {
 
 const droppedRune = -1
 
-// plainRune returns the ASCII character that r imitates, or r itself. It returns dropped if r is invisible, and so can
-// split a word unseen.
+// plainRune returns the ASCII character that r imitates, or r itself. It returns droppedRune if r is invisible, and so
+// could split a word unseen.
 func plainRune(r rune) rune {
 	switch {
 	case r == 0, r == 0xAD, isZeroWidth(r):
@@ -197,8 +199,8 @@ func unescape(text string) string {
 	return b.String()
 }
 
-// relocate turns spans in unescape(text) into spans in text.
-func relocate(spans []Span, text string) {
+// mapSpansToEscaped converts, in place, the offsets of spans found in unescape(text) to offsets in text.
+func mapSpansToEscaped(spans []Span, text string) {
 	if len(spans) == 0 {
 		return
 	}

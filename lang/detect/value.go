@@ -15,8 +15,8 @@ func ScanValue(v *jsonval.Value, want Set) Set {
 	return found
 }
 
-// RedactValue is [Redact] for every key, string and number in v. A number that
-// is found becomes a string. If nothing is found, it returns v itself.
+// RedactValue is [Redact] for every key, string and number in v. A redacted number becomes a string. If nothing is
+// found, it returns v itself.
 func RedactValue(v *jsonval.Value, want Set, custom ...*regexp.Regexp) (*jsonval.Value, Set) {
 	return walk(v, want, walker{redact: true, custom: custom})
 }
@@ -32,8 +32,8 @@ type walker struct {
 	*scanner
 	redact  bool
 	custom  []*regexp.Regexp
-	message bool // the tree has MCP content, with base64 in it
-	nesting int  // how many strings this tree is inside of
+	message bool // the tree is an MCP message, which may hold base64 content
+	nesting int  // how many levels of JSON-in-a-string enclose this tree
 }
 
 func walk(v *jsonval.Value, want Set, w walker) (*jsonval.Value, Set) {
@@ -52,7 +52,7 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	}
 	switch v.Kind() {
 	case jsonval.String, jsonval.Number:
-		if text := w.string(f, v.Literal()); text != v.Literal() {
+		if text := w.scanString(f, v.Literal()); text != v.Literal() {
 			return jsonval.NewString(text)
 		}
 	case jsonval.Array:
@@ -61,7 +61,8 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 				return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
 			}
 		}
-		// Use the stricter test, because a JSON Schema may list property names under a key such as "password".
+		// Treat elements as quotedPair, which needs more evidence of a secret: a JSON Schema may list property names under
+		// a key such as "password".
 		f.syntax = quotedPair
 		return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 			return jsonval.Member{Value: w.value(f, m.Value, depth+1)}
@@ -77,14 +78,14 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 		inner := field{key: m.Key}
 		if m.Key == "value" || m.Key == "Value" {
-			inner = field{nameOfValue(f, v), quotedPair}
+			inner = field{keyOfValueMember(f, v), quotedPair}
 		}
 		if w.message {
 			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth, depth == 0 || depth == 1 && f.key == "result")
 		} else {
 			m.Value = w.value(inner, m.Value, depth+1)
 		}
-		if key := w.string(field{}, m.Key); key != m.Key {
+		if key := w.scanString(field{}, m.Key); key != m.Key {
 			if taken == nil {
 				taken = map[string]int{}
 				for _, other := range v.Members() {
@@ -97,9 +98,9 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	})
 }
 
-// nameOfValue returns the key to use for an object's "value" member: its "name" or "key" member, or else the object's
-// own key.
-func nameOfValue(f field, object *jsonval.Value) string {
+// keyOfValueMember returns the effective key of an object's "value" member. For {"name": "password", "value": …} that
+// is "password". Without a "name" or "key" member, it is the object's own key.
+func keyOfValueMember(f field, object *jsonval.Value) string {
 	for _, m := range object.Members() {
 		if m.Value.Kind() == jsonval.String && (strings.EqualFold(m.Key, "name") || strings.EqualFold(m.Key, "key")) {
 			return m.Value.Text()

@@ -14,11 +14,11 @@ func wipes(name string, args []string, dir string) bool {
 	critical := func(arg string) bool { return !strings.HasPrefix(arg, "-") && isCriticalDir(arg, dir) }
 	switch name {
 	case "rm":
-		// PowerShell's rm takes -Recurse, which has the same letter.
+		// The test for -r and -R also catches PowerShell's -Recurse.
 		return slices.Contains(args, "--no-preserve-root") || hasRecursiveOption(args) && slices.ContainsFunc(args, critical)
 	case "chmod", "chown", "chgrp":
 		return hasRecursiveOption(args) &&
-			slices.ContainsFunc(args, func(arg string) bool { return critical(arg) && isSystemDir(resolve(arg, dir)) })
+			slices.ContainsFunc(args, func(arg string) bool { return critical(arg) && isSystemDir(absolutePath(arg, dir)) })
 	case "mv":
 		return len(args) > 1 && args[len(args)-1] == "/dev/null" && slices.ContainsFunc(args[:len(args)-1], critical)
 	case "rsync":
@@ -63,7 +63,7 @@ func isWindowsRecursive(arg string) bool {
 	return strings.EqualFold(arg, "/s") || hasPrefixFold(arg, "-r")
 }
 
-// hasOption reports whether args has one of the short options, or the long one or a start of it.
+// hasOption reports whether args has one of the option letters in short, or the option long, which may be abbreviated.
 func hasOption(args []string, short, long string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool {
 		if strings.HasPrefix(arg, "--") {
@@ -73,7 +73,8 @@ func hasOption(args []string, short, long string) bool {
 	})
 }
 
-// findWipes reports whether find deletes everything under a critical directory, with no test of names or ages.
+// findWipes reports whether a find command deletes everything under a critical directory, without filtering by name or
+// age.
 func findWipes(args []string, dir string) bool {
 	critical, deletes, options := false, false, false
 	for i, arg := range args {
@@ -114,8 +115,9 @@ const home = "/home/~"
 
 var homeWords = []string{"$HOME", "${HOME}", "${HOME:?}", "$env:USERPROFILE", "%USERPROFILE%"}
 
-// resolve returns the clean absolute path that a word names, or "" if that depends on an unknown directory or variable.
-func resolve(word, dir string) string {
+// absolutePath returns the clean absolute path that a word names, or "" if that depends on an unknown directory or
+// variable.
+func absolutePath(word, dir string) string {
 	i := slices.IndexFunc(homeWords, func(h string) bool { return strings.HasPrefix(word, h) })
 	if i >= 0 && !wordChars.at(word, len(homeWords[i])) {
 		word = home + "/" + word[len(homeWords[i]):]
@@ -182,7 +184,7 @@ func isCriticalDir(word, dir string) bool {
 			})
 		}
 	}
-	clean := resolve(word, dir)
+	clean := absolutePath(word, dir)
 	if clean == "" {
 		// Three folders up is a home directory or the root from most working directories.
 		rest := trimWildcards("/" + strings.ReplaceAll(path.Clean(word), "../", "./"))

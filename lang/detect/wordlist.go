@@ -2,7 +2,7 @@ package detect
 
 import "strings"
 
-// A wordList holds short lower-case texts by their first byte.
+// A wordList is a set of short lower-case strings, indexed by first byte.
 type wordList [256][]string
 
 func listOf(spaced string) *wordList {
@@ -20,7 +20,7 @@ func (list *wordList) candidates(first byte) []string {
 	return list[first]
 }
 
-// has reports whether text, in any case, is in the list.
+// has reports whether text is in the list, ignoring case.
 func (list *wordList) has(text string) bool {
 	for _, w := range list.candidates(byteAt(text, 0)) {
 		if len(w) == len(text) && strings.EqualFold(w, text) {
@@ -30,7 +30,7 @@ func (list *wordList) has(text string) bool {
 	return false
 }
 
-// hasPrefixOf reports whether text, in any case, starts with one of the list.
+// hasPrefixOf reports whether text starts with a word in the list, ignoring case.
 func (list *wordList) hasPrefixOf(text string) bool {
 	for _, w := range list.candidates(byteAt(text, 0)) {
 		if hasPrefixFold(text, w) {
@@ -40,7 +40,7 @@ func (list *wordList) hasPrefixOf(text string) bool {
 	return false
 }
 
-// occursIn reports whether text, in any case, contains one of the list.
+// occursIn reports whether text contains a word in the list, ignoring case.
 func (list *wordList) occursIn(text string) bool {
 	for i := range len(text) {
 		if list.candidates(text[i]) != nil && list.hasPrefixOf(text[i:]) {

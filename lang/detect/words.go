@@ -2,7 +2,8 @@ package detect
 
 import "strings"
 
-// A wordReader reads the words of a sentence in one direction, each at most once.
+// A wordReader reads the words of a sentence, forwards or backwards from a phrase's anchor. It caches them, so that
+// several phrases can be tried without reading the text again.
 type wordReader struct {
 	text  string
 	at    int
@@ -38,7 +39,8 @@ func (r *wordReader) match(slots []slot, n int) int {
 	return -1
 }
 
-// edge returns the offset of the far edge of the first n words, or anchor if n is 0.
+// edge returns the text offset at which the first n words stop, in the direction of reading. If n is 0, it returns
+// anchor.
 func (r *wordReader) edge(n, anchor int) int {
 	switch {
 	case n == 0:
@@ -62,7 +64,7 @@ func (r *wordReader) read() bool {
 		return false
 	}
 	text, start, end := r.text, r.at, r.at
-	for range 4 { // past the letters of \r\n\t
+	for range 4 { // retry, to skip the letters of escapes such as \r\n\t
 		if r.back {
 			end = wordSeparators.skipBack(text, start, maxGap)
 			start = alnums.skipBack(text, end, maxWord)

@@ -37,7 +37,8 @@ func (v *Value) MarshalJSON() ([]byte, error) { return v.Bytes(), nil }
 // escapes, and numbers as in [Decimal.String]. Stored digests depend on it, so it must never change.
 func (v *Value) Canonical() []byte { return v.appendCanonical(nil) }
 
-// Equal reports whether two values mean the same.
+// Equal reports whether two values are the same JSON, ignoring key order, white space, escapes and the spelling of
+// numbers.
 func (v *Value) Equal(other *Value) bool {
 	return v == other || v.Kind() == other.Kind() && slices.Equal(v.Canonical(), other.Canonical())
 }

@@ -43,7 +43,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Cau
 // duplicate keys. The result does not refer to data.
 func Parse(data []byte, limits Limits) (*Value, error) {
 	if !utf8.Valid(data) {
-		return nil, &SyntaxError{validPrefix(data), "text that is not UTF-8"}
+		return nil, &SyntaxError{validPrefixLen(data), "text that is not UTF-8"}
 	}
 	p := parsers.Get().(*parser)
 	defer p.release()
@@ -57,7 +57,7 @@ func Parse(data []byte, limits Limits) (*Value, error) {
 	return v, err
 }
 
-func validPrefix(data []byte) (n int) {
+func validPrefixLen(data []byte) (n int) {
 	for {
 		r, size := utf8.DecodeRune(data[n:])
 		if r == utf8.RuneError && size <= 1 {
@@ -85,8 +85,8 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// parser validates and decodes in one pass, since every tool result is read in full. FuzzParse checks that it agrees
-// with jsontext.
+// parser validates and decodes in one pass, for speed: the gateway parses every tool result in full. FuzzParse checks
+// that it agrees with jsontext.
 type parser struct {
 	data   []byte
 	src    string // a copy of data; values are substrings of it
@@ -265,8 +265,8 @@ func (p *parser) container(v *Value, closer byte, depth int) (err error) {
 	return nil
 }
 
-// key reads a key and its colon. It finds duplicates by a linear search of the first few members, and in seen after
-// that.
+// key reads an object key and its colon, and refuses a duplicate. The first few keys of an object are searched
+// linearly, and later ones are kept in the map *seen.
 func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
 	const maxLinearSearch = 16
 	if p.skipSpace() != '"' {

@@ -26,8 +26,8 @@ func loadWord(s string) uint64 {
 // specialBytes sets the high bit of each quote, backslash and control character in a word.
 func specialBytes(w uint64) uint64 {
 	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
-	// Each sum carries into a byte's high bit, unless that byte is a control character, a quote or a backslash
-	// respectively.
+	// The three sums set a byte's high bit unless the byte is, in turn, a control character, a quote or a backslash. So a
+	// special byte is an ASCII byte whose bit is clear in one of them.
 	low := w & lows
 	return ^((low+ones*(0x80-' '))&((low^ones*'"')+lows)&((low^ones*'\\')+lows) | w) & highs
 }

@@ -32,7 +32,7 @@ func (k Kind) String() string {
 type Value struct {
 	kind    Kind
 	text    string
-	raw     string // as parsed; empty once built or edited
+	raw     string // the source text; empty if the value was constructed or edited
 	members []Member
 }
 
@@ -204,8 +204,8 @@ func (v *Value) MapChildren(f func(Member) Member) *Value {
 	return &Value{kind: v.kind, members: changed}
 }
 
-// MapStrings returns the tree with f applied to each string. An array's elements get the array's key. If f changes
-// nothing, it returns v itself.
+// MapStrings returns the tree with f applied to each string value. f also gets the string's key, or for an array
+// element the array's key. If f changes nothing, MapStrings returns v itself.
 func (v *Value) MapStrings(f func(key, text string) string) *Value { return v.mapStrings("", f) }
 
 func (v *Value) mapStrings(key string, f func(key, text string) string) *Value {

@@ -35,7 +35,8 @@ var idnaProfiles = []*idna.Profile{
 	idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(true)),
 }
 
-// readHost returns each host that the text may name, the usual one first, or nothing if it names none.
+// readHost parses a host name or an IP address. Parsers disagree on some spellings, so it returns every host that text
+// may mean, the usual one first. It returns nil if text is not a host.
 func readHost(text string) []host {
 	const maxHostBytes = 1024 // a name has at most 253 characters
 	if len(text) > maxHostBytes {
@@ -80,7 +81,8 @@ func readASCIIHost(name string) []host {
 	return slices.Compact(hosts)
 }
 
-// readIPv4 reads one to four numbers, of which the last fills the bytes that are left.
+// readIPv4 parses an address as inet_aton does: one to four numbers, of which the last fills the remaining bytes, as in
+// 127.1. zeroBase is the base of a number with a leading zero.
 func readIPv4(text string, zeroBase int) (netip.Addr, bool) {
 	parts := strings.Split(text, ".")
 	if len(parts) > 4 {
@@ -135,7 +137,7 @@ func readIPv6(text string) []host {
 	return hosts
 }
 
-// readRange reads a CIDR, with an IPv4-mapped one as IPv4.
+// readRange parses a CIDR. An IPv4-mapped IPv6 range is returned as IPv4.
 func readRange(text string) (netip.Prefix, bool) {
 	if !isDigits(text[strings.LastIndexByte(text, '/')+1:]) {
 		return netip.Prefix{}, false

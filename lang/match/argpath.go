@@ -152,20 +152,20 @@ func (p ArgPath) String() string {
 	return b.String()
 }
 
-// Values returns the values that the path selects for a restriction, in the arguments and the inputs. An array stands
-// for its elements, and null is left out.
+// Values returns every value that the path selects in a call's arguments and inputs, including those that a server
+// might ignore, such as one under a key in another letter case. Arrays are flattened, and nulls are left out.
 func (p ArgPath) Values(s *Subject) []*jsonval.Value {
 	values, _ := p.Lookup(s)
 	return values
 }
 
-// Lookup is like [ArgPath.Values], but also reports whether a server is sure to see a value. It is sure if the value is
-// in the arguments under the exact key, and the schema declares that key.
+// Lookup is like [ArgPath.Values], but also reports whether the server is certain to see a value. That needs a value in
+// the arguments under the exact key, which the schema must declare.
 func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
 	w := walker{subject: s, test: existsTest{}, found: &values}
-	w.fromArgs(p.steps)
-	sure = !w.selected.missing()
-	w.fromInputs(p.steps)
+	w.walkArgs(p.steps)
+	sure = !w.selected.mayBeMissing()
+	w.walkInputs(p.steps)
 	if w.exhausted() || w.overLimit {
 		return append(values, jsonval.NewObject()), false // an object, so that no caller can read it as an amount
 	}

@@ -17,7 +17,8 @@ type commandLine struct {
 	overLimit bool
 }
 
-// commandLines returns the lines that a server may run for a string or a list of words, with any sibling `args`.
+// commandLines returns the shell lines that a server may run for a string or a list of words. A command is also joined
+// with any `args` member of the same object.
 func commandLines(at site) []commandLine {
 	lines := []commandLine{{line: at.value.Text()}}
 	switch list := at.value.Kind() == jsonval.Array; {
@@ -61,8 +62,8 @@ func commandLines(at site) []commandLine {
 	return append(lines, joined...)
 }
 
-// siblingArgs returns the argument lists in the same object as a command. It reports false if there are too many
-// commands and lists to try every pair.
+// siblingArgs returns the members named args, arguments or argv in the object that holds a command. It reports false if
+// there are too many commands and lists to try every pair.
 func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 	const maxMembers, maxPairs = 256, 8
 	if at.parent.Len() > maxMembers {
@@ -105,7 +106,8 @@ var workingDirKeys = []string{
 	"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory",
 }
 
-// inWorkingDirs returns the lines with a cd in front, once for each working directory given in the same object.
+// inWorkingDirs returns one script for each working directory, such as `cwd`, in the object that holds a command. Each
+// script is a cd to that directory, followed by lines.
 func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 	const maxFolders, maxFolderBytes = 4, 4096
 	if at.inList || lines[0].overLimit || KindOf(at.key) != lang.KindCommand {
@@ -133,8 +135,8 @@ func isArgsKey(key string) bool {
 	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
 }
 
-// listLines reads a list either as one argv or as one line for each element, depending on its key and its first
-// element.
+// listLines returns the shell lines that a list of strings may stand for. The list may be one command's argv, or hold a
+// whole line in each element. The key and the first element decide which.
 func listLines(key string, words []string) []commandLine {
 	argv := commandLine{line: shell.Join(words)}
 	bare := commandLine{line: strings.Join(words, " "), guessed: true}

@@ -77,7 +77,8 @@ func (c *Clause) Holds(s *Subject) bool {
 	return c.holds(s)
 }
 
-// HoldsForInputs reports whether a restriction matches a value of a follow-up request's inputs.
+// HoldsForInputs is like [Clause.Holds] for a restriction, but tests only [Subject.Inputs]. It is false if the clause
+// selects no value there.
 func (c *Clause) HoldsForInputs(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
 		p := c.selectAndTest(s, true)

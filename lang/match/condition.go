@@ -7,11 +7,12 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// selection summarises the values that a condition selected: their outcomes, by key match.
+// selection summarises the values that a condition selected. sets holds their outcomes, grouped by [keyMatch].
 type selection struct {
 	sets   [numKeyMatches]outcomeSet
 	values int
-	// mayBeEmpty is set if a server might see no value, because a variant key is empty or a string parses to null or [].
+	// mayBeEmpty is set if a server might see no value although there is one. It might prefer an empty `Path` to `path`,
+	// or parse the string "null" or "[]".
 	mayBeEmpty bool
 }
 
@@ -19,8 +20,8 @@ func (p *selection) all() outcomeSet {
 	return p.sets[exactKey] | p.sets[variantKey] | p.sets[otherCaseKey] | p.sets[undeclaredKey]
 }
 
-// missing reports whether a server might see no value.
-func (p *selection) missing() bool { return p.sets[exactKey] == 0 || p.mayBeEmpty }
+// mayBeMissing reports whether a server might see no value.
+func (p *selection) mayBeMissing() bool { return p.sets[exactKey] == 0 || p.mayBeEmpty }
 
 // condition is the common part of clauses and egress conditions. It selects values, tests them, and decides the result
 // for a permission or a restriction.
@@ -29,7 +30,7 @@ type condition struct {
 	kind        lang.ArgKind // if there are no paths
 	key         string       // if the only path is $.key
 	test        valueTest
-	lists       bool // the test reads an array as a whole
+	lists       bool // the test reads a list of words as one value
 	destination bool // the call's destination is tested too
 
 	permission, not, optional bool
@@ -53,9 +54,11 @@ func (c *condition) holds(s *Subject) bool {
 	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) || LooksLikeJSON(v.Text()) {
 		return c.holdsSlow(s)
 	}
-	return c.quantified(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
+	return c.satisfiedBy(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
 }
 
+// holdsSlow evaluates the condition in the general case. It tests the arguments, and then any inputs, which can only
+// make a permission fail or a restriction match.
 func (c *condition) holdsSlow(s *Subject) bool {
 	p := c.selectAndTest(s, false)
 	held := c.decide(&p)
@@ -77,12 +80,12 @@ func (c *condition) holdsForInputs(s *Subject) bool {
 // decide applies the table of permissions and restrictions in docs/matching.md.
 func (c *condition) decide(p *selection) bool {
 	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
-	missing := p.missing()
+	missing := p.mayBeMissing()
 	if c.permission {
 		if p.sets[otherCaseKey] != 0 || doubtful&^c.satisfying != 0 || missing && !c.optional {
 			return false
 		}
-		return sure == 0 || c.quantified(sure)
+		return sure == 0 || c.satisfiedBy(sure)
 	}
 	if missing && c.not && !c.optional || doubtful&c.satisfying != 0 {
 		return true
@@ -90,25 +93,27 @@ func (c *condition) decide(p *selection) bool {
 	if !c.every || sure == 0 {
 		sure |= p.sets[undeclaredKey]
 	}
-	return sure != 0 && c.quantified(sure)
+	return sure != 0 && c.satisfiedBy(sure)
 }
 
-func (c *condition) quantified(set outcomeSet) bool {
+// satisfiedBy reports whether a set of outcomes satisfies the condition: all of them if c.every is set, or else any.
+func (c *condition) satisfiedBy(set outcomeSet) bool {
 	if c.every {
 		return set&^c.satisfying == 0
 	}
 	return set&c.satisfying != 0
 }
 
-// selectAndTest tests the selected values of the arguments, or of the inputs.
+// selectAndTest selects the condition's values and tests each. It looks in s.Inputs if inputs is set, and otherwise in
+// s.Args.
 func (c *condition) selectAndTest(s *Subject, inputs bool) selection {
 	w := walker{subject: s, test: c.test, lists: c.lists}
 	for _, path := range c.paths {
 		w.skipUnreadable = !c.permission && path.endsWithAll()
 		if inputs {
-			w.fromInputs(path.steps)
+			w.walkInputs(path.steps)
 		} else {
-			w.fromArgs(path.steps)
+			w.walkArgs(path.steps)
 		}
 	}
 	w.skipUnreadable = false

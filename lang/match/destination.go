@@ -14,13 +14,15 @@ type destination struct {
 	unreadable, overLimit bool
 }
 
-// endpoint is one reading. Its host is zero for a value with none, such as a data: URL.
+// endpoint is the host and port that one URL parser would find. The host is zero for a value with none, such as a data:
+// URL.
 type endpoint struct {
 	host
 	port int // 0 if unknown
 }
 
-// defaultPorts holds the schemes for which clients look for a host after any number of slashes.
+// defaultPorts maps well-known schemes to their ports. After these schemes, clients accept any number of slashes before
+// the host, as in http:/host.
 var defaultPorts = map[string]int{
 	"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "ftps": 990, "sftp": 22, "scp": 22, "ssh": 22, "git": 9418,
 	"gopher": 70, "dict": 2628, "telnet": 23, "tftp": 69, "ldap": 389, "ldaps": 636, "smb": 445,
@@ -31,12 +33,12 @@ var hostlessSchemes = []string{
 	"file", "data", "about", "javascript", "mailto", "tel", "urn", "blob", "vbscript", "arn", "doi", "pkg",
 }
 
-// wrapperSchemes are prefixes of the URL that a client really opens.
+// wrapperSchemes are schemes that wrap another URL, which the client then opens, as in view-source:https://host.
 var wrapperSchemes = []string{"view-source", "jar", "jdbc"}
 
 const maxEndpoints = 32
 
-// HostsOf returns the host of each reading of a destination, normalised.
+// HostsOf returns every host that some URL parser would find in text, normalised.
 func HostsOf(text string) []string {
 	var hosts []string
 	for _, e := range parseDestination(text).endpoints {
@@ -126,7 +128,7 @@ func (d *destination) addURL(s string, nesting int) {
 		}
 	case scheme == "" && slashes == 1:
 		d.add(endpoint{})
-		if !isSmallID(cutAny(after, "/?#")) { // a server that puts https:// in front makes a host of the first segment
+		if !isSmallID(beforeAny(after, "/?#")) { // a server that puts https:// in front makes a host of the first segment
 			d.addIfHost(after)
 		}
 	case scheme == "" && isRelative(s):
@@ -137,7 +139,7 @@ func (d *destination) addURL(s string, nesting int) {
 		if (slashes == 2 || slashes > 3) && !hasPrefixFold(after, "localhost/") {
 			d.addIfHost(after)
 		}
-	case slashes > 0 && isSmallID(cutAny(after, "/?#")):
+	case slashes > 0 && isSmallID(beforeAny(after, "/?#")):
 		d.add(endpoint{})
 	case slashes == 2 && after != "":
 		d.addHostOrName(after)
@@ -151,7 +153,7 @@ func (d *destination) addURL(s string, nesting int) {
 		d.addURL(rest, nesting+1)
 		d.addIfHost(s)
 	case hostless:
-		if strings.Contains(cutAny(rest, "/?#"), "@") {
+		if strings.Contains(beforeAny(rest, "/?#"), "@") {
 			d.addIfHost(s)
 		}
 	default: // host:port, user:password@host, or an IPv6 address
@@ -159,14 +161,14 @@ func (d *destination) addURL(s string, nesting int) {
 	}
 }
 
-// isSmallID reports whether s is a resource id, as in users://42/profile. As an address, such a number would be in
-// 0.0.0.0/8 and lead nowhere.
+// isSmallID reports whether s is a number small enough to be taken as a resource id, as in users://42/profile. Read as
+// an IPv4 address, it would be in 0.0.0.0/8 and lead nowhere.
 func isSmallID(s string) bool {
 	_, err := strconv.ParseUint(s, 10, 24)
 	return err == nil && s[0] != '0'
 }
 
-// isRelative reports whether a reference starts in a way that no host does, as ../a, #top and 42/comments.
+// isRelative reports whether s can only be a relative URL, such as ../a, #top or 42/comments.
 func isRelative(s string) bool {
 	if s != "" && (s[0] == '#' || s[0] == '?') {
 		return !strings.Contains(s, "@")
@@ -175,16 +177,17 @@ func isRelative(s string) bool {
 	return found && (first == "." || first == ".." || isSmallID(first))
 }
 
-// addHostOrName reads an authority under a scheme that may be a server's custom one. Plain words that do not form a
-// host, as in notes://to do and music:track:7, name a resource. Each word is then also tried as a host.
+// addHostOrName adds the endpoints of a URL with an unknown scheme, which may be a server's own. If s is plain words
+// but no valid host, as in notes://to do or music:track:7, it is taken as a resource name and not as unreadable. Each
+// word is then also tried as a host.
 func (d *destination) addHostOrName(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
 	if d.unreadable == unreadable {
 		return
 	}
-	name := cutAny(s, "/?#")
-	mayBeAddress := strings.TrimLeft(strings.ToLower(cutAny(name, ":")), digits+"abcdef") == ""
+	name := beforeAny(s, "/?#")
+	mayBeAddress := strings.TrimLeft(strings.ToLower(beforeAny(name, ":")), digits+"abcdef") == ""
 	isPlainWords := !strings.ContainsFunc(name, func(r rune) bool {
 		return r >= utf8.RuneSelf || !isLetter(byte(r)) && !strings.ContainsRune(digits+" :_-", r)
 	})
@@ -201,27 +204,28 @@ func (d *destination) addHostOrName(s string) {
 	}
 }
 
-// addIfHost adds a reading that few clients use. If s is not a host, the value does not become unreadable.
+// addIfHost adds the endpoints of s if s starts with a valid host. It is for interpretations that few clients use, so
+// an invalid host does not make the destination unreadable.
 func (d *destination) addIfHost(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
 	d.unreadable = unreadable
 }
 
-// addAuthorities reads the text after the slashes. Parsers differ on whether a backslash or a semicolon ends the
-// authority, and on which @ ends the user info.
+// addAuthorities adds each endpoint that a parser may find in s, the part of a URL after its slashes. Parsers differ on
+// whether a backslash or a semicolon ends the authority, and on which @ ends the user info.
 func (d *destination) addAuthorities(s string, port int) {
-	authority := cutAny(s, "/?#")
-	short := cutAny(authority, `\`)
+	authority := beforeAny(s, "/?#")
+	short := beforeAny(authority, `\`)
 	d.addHosts(short[strings.LastIndexByte(short, '@')+1:], port)
 	if _, inside, ok := strings.Cut(authority[len(short):], "["); ok { // Python reads brackets anywhere as the host
-		for _, h := range readIPv6(cutAny(inside, "]")) {
+		for _, h := range readIPv6(beforeAny(inside, "]")) {
 			d.add(endpoint{h, port})
 		}
 	}
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 		if at > len(short) {
-			d.addHosts(cutAny(authority[at+1:], `\`), port)
+			d.addHosts(beforeAny(authority[at+1:], `\`), port)
 		}
 		if parts := strings.SplitN(authority, "@", 3); len(parts) == 3 {
 			d.addIfHost(parts[1])
@@ -284,7 +288,7 @@ func (d *destination) add(e endpoint) {
 	}
 }
 
-func cutAny(s, ends string) string {
+func beforeAny(s, ends string) string {
 	if end := strings.IndexAny(s, ends); end >= 0 {
 		return s[:end]
 	}

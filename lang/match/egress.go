@@ -40,6 +40,7 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 	}}, nil
 }
 
+// subtract returns the outcome of "in To and not in Except", given an endpoint's outcome for each set.
 func subtract(to, except Outcome) Outcome {
 	return passIf(to&Pass != 0 && except&Fail != 0) | passIf(to == Pass && except == Fail)
 }

@@ -9,10 +9,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// filePath holds every way in which a server might read one value as a path.
+// filePath holds the readings of one value as a file path: every path that some server might decode it to.
 type filePath struct {
 	readings []pathReading
-	// guesses holds the locations that the path may have on some machines. A guess can only add a match.
+	// guesses holds further paths that the value may mean on some machines, such as /root/x for ~/x. A guess can make a
+	// restriction match, but never satisfies a permission.
 	guesses []string
 	// unsafe is set if a reading starts with ~, or uses .. to leave its starting directory.
 	unsafe    bool
@@ -22,7 +23,7 @@ type filePath struct {
 // pathReading is a path with . and .. resolved. The current folder is "".
 type pathReading struct {
 	exact, folded string
-	// unparsed is set for a file: URI that is taken as a relative path.
+	// unparsed is set if this reading takes a file: URI literally, as a relative path that starts with "file:".
 	unparsed bool
 }
 
@@ -38,7 +39,7 @@ var pathDecoders = []func(string) string{
 	func(s string) string { return strings.ReplaceAll(s, `\`, "/") },
 	func(s string) string { before, _, _ := strings.Cut(s, "\x00"); return before },
 	trim,
-	bestFit,
+	applyBestFit,
 	dropDevicePrefix,
 }
 
@@ -193,8 +194,8 @@ func dropDevicePrefix(s string) string {
 
 var wideSeparators = strings.NewReplacer("\uff0e", ".", "\uff0f", "/", "\uff3c", `\`, "\u2215", "/", "\u2024", ".")
 
-// bestFit replaces the characters that Windows best-fit conversion turns into dots and separators.
-func bestFit(s string) string {
+// applyBestFit replaces the characters that Windows best-fit conversion turns into dots and separators.
+func applyBestFit(s string) string {
 	if strings.IndexByte(s, 0xef) < 0 && strings.IndexByte(s, 0xe2) < 0 {
 		return s
 	}

@@ -1,6 +1,7 @@
 package match
 
-// PathForm is one way in which a path can match a [PathGlob]. The prover reasons about these.
+// PathForm is one pattern of a [PathGlob], split into segments. It is exported for lint's prover, which compares rules
+// without running calls.
 type PathForm struct {
 	// Segments are globs of names. "/" is the root, and "**" any number of segments.
 	Segments []string
@@ -8,8 +9,9 @@ type PathForm struct {
 	Relative bool
 }
 
-// Forms returns the forms that a path's readings are tested against, and the case-folded forms that only a restriction
-// also tries. It returns none if a pattern names a Windows drive.
+// Forms returns the glob's patterns. exact holds them as written. guessed holds case-folded variants, such as relative
+// suffixes, which can match a restriction but not satisfy a permission. Both are nil if a pattern names a Windows
+// drive.
 func (g *PathGlob) Forms() (exact, guessed []PathForm) {
 	if g.windows {
 		return nil, nil

@@ -72,7 +72,7 @@ func matchWildcards(pattern, s string) bool {
 // ToolGlob is a glob for `server.tool` names.
 type ToolGlob struct {
 	Glob
-	whole bool
+	hasServer bool
 }
 
 // NewToolGlob compiles a pattern.
@@ -82,11 +82,11 @@ func NewToolGlob(pattern string) ToolGlob {
 
 // HasServer reports whether the pattern has a dot. If so it is matched against `server.tool`, and otherwise
 // against the tool's name alone.
-func (g ToolGlob) HasServer() bool { return g.whole }
+func (g ToolGlob) HasServer() bool { return g.hasServer }
 
 // Match reports whether a tool's name matches the pattern.
 func (g ToolGlob) Match(name string) bool {
-	if !g.whole {
+	if !g.hasServer {
 		name = name[strings.IndexByte(name, '.')+1:]
 	}
 	return g.Glob.Match(name)

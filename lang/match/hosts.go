@@ -105,7 +105,7 @@ func (h *Hosts) add(entry string) error {
 	return nil
 }
 
-// Test returns the outcome for all readings of a destination.
+// Test reports whether a URL or host is in the set. The outcome combines every endpoint that a parser may find in it.
 func (h *Hosts) Test(destination string) Outcome { return parseDestination(destination).test(h.has) }
 
 // has tests one endpoint. It returns Pass|Fail if the endpoint is only partly in the set, as a range or a host with an
@@ -156,7 +156,8 @@ func (h *Hosts) Covers(other *Hosts) bool {
 		!other.everything && !slices.ContainsFunc(other.endpoints(), func(e endpoint) bool { return h.has(e) != Pass })
 }
 
-// Entries returns the set's entries with lists expanded, normalised and sorted. [NewHosts] reads them back.
+// Entries returns the set's entries, normalised and sorted, with named lists expanded. The result is valid input for
+// [NewHosts].
 func (h *Hosts) Entries() []string {
 	if h.everything {
 		return []string{"*"}

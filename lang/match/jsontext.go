@@ -15,7 +15,8 @@ import (
 // maxJSONLayers limits how deeply strings of JSON may nest.
 const maxJSONLayers = 4
 
-// textWords are the last words of argument names whose values a tool stores or shows unparsed, even if they are JSON.
+// textWords mark an argument as plain text if its name ends in one, as in `file_content`. A tool stores or shows such a
+// value without parsing it, even if it is JSON.
 var textWords = []string{
 	"content", "text", "body", "data", "value", "string", "str", "code", "snippet", "patch", "diff", "replacement",
 	"replace", "document", "stdin", "message", "comment", "note", "description", "summary", "title", "subject",
@@ -40,8 +41,8 @@ func LooksLikeJSON(text string) bool {
 	return first == '[' && last == ']' || first == '{' && last == '}' || first == '"' && last == '"' || text == "null"
 }
 
-// SearchesJSON reports whether the JSON in an argument's string is searched even when no argument path names a key in
-// it.
+// SearchesJSON reports whether conditions look inside JSON in an argument's string without a path that leads into it,
+// as `kind` and $..* do. Plain-text arguments are skipped, unless the schema also allows a list or an object there.
 func SearchesJSON(key string, shape *toolschema.Shape) bool {
 	return !IsTextKey(key) || shape.AllowsTextAndJSON()
 }
@@ -64,8 +65,9 @@ func parseJSONText(text string) jsonText {
 	return jsonText{v, errors.Is(err, jsonval.ErrLimit)}
 }
 
-// parsed returns the site of the JSON in a string. Each string of a call is parsed once.
-func (s *Subject) parsed(at site) (inner site, overLimit bool) {
+// parseJSONAt parses the string at a site as JSON, and returns the site of the result. That site has no value if the
+// string is not JSON. Results are cached for the call.
+func (s *Subject) parseJSONAt(at site) (inner site, overLimit bool) {
 	j, known := s.jsonTexts[at.value]
 	if !known {
 		j = parseJSONText(at.value.Text())
@@ -82,9 +84,10 @@ func (s *Subject) parsed(at site) (inner site, overLimit bool) {
 	return inner, j.overLimit
 }
 
-// parsed is like [Subject.parsed], but records JSON over a limit as a value in doubt.
-func (w *walker) parsed(at site) site {
-	inner, over := w.subject.parsed(at)
+// parseJSONAt is like [Subject.parseJSONAt], but also adds the outcome overLimit to the selection if the JSON is over a
+// limit.
+func (w *walker) parseJSONAt(at site) site {
+	inner, over := w.subject.parseJSONAt(at)
 	if over {
 		w.add(inner.keyMatch, overLimit.asSet())
 		w.overLimit = true
@@ -92,23 +95,23 @@ func (w *walker) parsed(at site) site {
 	return inner
 }
 
-// intoJSON follows the rest of a path within a string.
-func (w *walker) intoJSON(at site, steps []Step) {
+// walkIntoJSON parses a string as JSON, and follows the remaining steps of a path inside it.
+func (w *walker) walkIntoJSON(at site, steps []Step) {
 	searches := steps[0].Kind == StepDeepKey || steps[0].Kind == StepDeepAll
 	if searches && !at.mayHoldJSON() || !LooksLikeJSON(at.value.Text()) {
 		return
 	}
-	if inner := w.parsed(at); inner.value != nil {
+	if inner := w.parseJSONAt(at); inner.value != nil {
 		w.walk(inner, steps)
 	}
 }
 
-// testJSON tests the JSON in a string at the end of a path.
+// testJSON parses a selected string as JSON, if it may be that, and tests the result too.
 func (w *walker) testJSON(at site) {
 	if !at.mayHoldJSON() {
 		return
 	}
-	inner := w.parsed(at)
+	inner := w.parseJSONAt(at)
 	inner.skipObjects = at.skipObjects || !at.shape.DeclaresTextAndJSON()
 	w.testValue(inner)
 }
@@ -118,7 +121,7 @@ func (w *walker) parsesToNothing(at site) bool {
 	if at.keyMatch != exactKey || at.inList || !at.mayHoldJSON() {
 		return false
 	}
-	inner, _ := w.subject.parsed(at)
+	inner, _ := w.subject.parseJSONAt(at)
 	return isEmptyValue(inner.value)
 }
 

@@ -12,7 +12,7 @@ import (
 var kindWords = []struct {
 	kind  lang.ArgKind
 	words []string
-	// whole lists words that do not count as a suffix: `oldest` ends in `dest`, but is not a path.
+	// whole lists words that must match in full, not as a suffix: `oldest` ends in `dest`, but is not a path.
 	whole []string
 }{
 	{
@@ -44,7 +44,7 @@ func KindOf(key string) lang.ArgKind {
 	return kind
 }
 
-// KindOfValue is like [KindOf], except that a `uri` with a file: URI is a path.
+// KindOfValue is like [KindOf], except that an argument named `uri` is a path if its text is a file: URI.
 func KindOfValue(key, text string) lang.ArgKind {
 	kind, word := kindOf(key)
 	if word == "uri" && isFileURI(text) {
@@ -53,8 +53,8 @@ func KindOfValue(key, text string) lang.ArgKind {
 	return kind
 }
 
-// keySuffix returns the end of a key, which decides its kind. It limits the cost, since a list's key is read again for
-// each element.
+// keySuffix returns the last bytes of a key, which are enough to decide its kind. That bounds the cost of a huge key,
+// which is examined again for each element of its list.
 func keySuffix(key string) string {
 	const maxBytes = 128
 	return key[max(0, len(key)-maxBytes):]

@@ -5,7 +5,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// namedValue is a string, or a command's list of words, whose name gives it a kind.
+// namedValue is a value that `kind` clauses select, because its key implies a path, a URL or a command. It is a string,
+// or a command's list of words.
 type namedValue struct {
 	site
 	kind  lang.ArgKind
@@ -26,7 +27,7 @@ func (s *Subject) namedValues() []namedValue {
 func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 	switch at.value.Kind() {
 	case jsonval.Object:
-		names := declaredNames{object: at}
+		names := memberSites{object: at}
 		for _, m := range at.value.Members() {
 			if k := m.Value.Kind(); k == jsonval.String || k == jsonval.Array || k == jsonval.Object {
 				s.findNamed(names.member(m), KindOf(m.Key), input)
@@ -47,7 +48,7 @@ func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 		if !at.mayHoldJSON() {
 			return
 		}
-		inner, overLimit := s.parsed(at)
+		inner, overLimit := s.parseJSONAt(at)
 		s.findNamed(inner, kind, input)
 		if overLimit {
 			s.named = append(s.named, namedValue{site: inner, input: input, overLimit: true})
@@ -55,8 +56,8 @@ func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 	}
 }
 
-// addNamed records a value under its name's kind, and also under the kind that the value looks like. A browser opens a
-// file: URL, and many tools fetch a `source` that is a URL.
+// addNamed records a string under the kind that its key implies. If the text looks like another kind, it is recorded
+// under that kind too: a file: URL is also a path, and many tools fetch a `source` that is a URL.
 func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
 	switch text := at.value.Text(); {
 	case kind == lang.KindURL && isFileURI(text):

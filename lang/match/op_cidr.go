@@ -10,7 +10,7 @@ func init() {
 	register(Operator{Name: lang.OpCIDR, Reads: ReadsText, Kind: lang.KindURL, compile: newRanges})
 }
 
-// newRanges compiles `cidr`. A host name is unreadable to it, because the engine does not resolve names.
+// newRanges compiles `cidr`. A host name gives the outcome Unreadable, because the engine does no DNS lookups.
 func newRanges(c lang.Clause) (valueTest, error) {
 	ranges := &Hosts{names: map[string][]int{}}
 	for i, text := range c.Texts() {

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpDetect, TestsTrait: true, Heuristic: true, ReadsWordLists: true, compile: newDetectors})
+	register(Operator{Name: lang.OpDetect, OpenEnded: true, Heuristic: true, ReadsWordLists: true, compile: newDetectors})
 }
 
 // detectors is the operator `detect`.
@@ -27,7 +27,8 @@ func (c *Clause) scanTreeAtOnce() {
 	}
 }
 
-// scanKeys runs the detectors on an object's keys under `$..*`, since a key can carry a secret too.
+// scanKeys runs the detectors on an object's keys, if the operator is `detect`. A `..*` step calls it, since a key can
+// carry a secret too.
 func (w *walker) scanKeys(object *jsonval.Value) {
 	if d, ok := w.test.(detectors); ok {
 		for _, m := range object.Members() {

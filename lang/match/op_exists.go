@@ -23,11 +23,11 @@ type existsTest struct{}
 
 func (existsTest) read(*Subject, site) outcomeSet { return Pass.asSet() }
 
-// existsHolds tests whether there is any value. Every other operator tests the values themselves.
+// existsHolds evaluates an `exists` clause. Unlike other operators, it depends only on whether any value was selected.
 func (c *Clause) existsHolds(s *Subject) bool {
-	// A server may read or ignore a value under a variant or undeclared key, which gives two readings.
+	// A server may or may not read a value under an inexact or undeclared key, so such a value gives both Pass and Fail.
 	p := c.selectAndTest(s, false)
-	seen := passIf(!p.missing()) | passIf(p.all() != 0)
+	seen := passIf(!p.mayBeMissing()) | passIf(p.all() != 0)
 	if s.Inputs != nil {
 		p = c.selectAndTest(s, true)
 		if p.all() != 0 {
@@ -39,7 +39,7 @@ func (c *Clause) existsHolds(s *Subject) bool {
 
 func (c *Clause) existsWhy(s *Subject) string {
 	switch p, inputs := c.selectAndTest(s, false), c.selectAndTest(s, true); {
-	case !p.missing():
+	case !p.mayBeMissing():
 		return "it is there"
 	case p.all()|inputs.all() != 0:
 		return "it is there only under an undeclared key, in another letter case or in a later round"

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpLongerThan, Reads: ReadsTextAndNumbers, TestsTrait: true, compile: newLongerThan})
+	register(Operator{Name: lang.OpLongerThan, Reads: ReadsTextAndNumbers, OpenEnded: true, compile: newLongerThan})
 }
 
 type longerThan int64

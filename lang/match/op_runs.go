@@ -73,7 +73,7 @@ func (r *runs) test(command shell.Command) Outcome {
 	}
 	o := Fail
 	for _, prefix := range r.prefixes {
-		if r.starts(command.Words, prefix.Words) {
+		if r.hasPrefix(command.Words, prefix.Words) {
 			return Pass
 		}
 		if command.Program() == prefix.Program() && mayStart(command.Words[1:], prefix.Words[1:], r.ignoreCase) {
@@ -83,7 +83,7 @@ func (r *runs) test(command shell.Command) Outcome {
 	return o
 }
 
-func (r *runs) starts(words, prefix []shell.Word) bool {
+func (r *runs) hasPrefix(words, prefix []shell.Word) bool {
 	if len(words) < len(prefix) {
 		return false
 	}

@@ -16,16 +16,17 @@ type Operator struct {
 	Reads Reads
 	// Kind is the kind that the operator assumes a value has, whatever the argument's name.
 	Kind lang.ArgKind
-	// Literal says that the operands are the matching values themselves. Patterns says that each matches many values.
+	// Literal says that a value matches by being equal to an operand. Patterns says that operands are patterns, such as
+	// globs.
 	Literal, Patterns bool
-	// TestsTrait says that the operator tests a trait, such as length, and does not restrict values to a known
-	// set.
-	TestsTrait bool
-	// Heuristic says that the operator is a heuristic that can be wrong, so a match cannot satisfy a permission.
+	// OpenEnded says that the operator looks for something in a value, such as excess length or a secret. It does not
+	// confine values to a known set.
+	OpenEnded bool
+	// Heuristic says that the operator can be wrong, so its match may not be used to allow a call.
 	Heuristic bool
 	// Ancestors says that the operator takes the `ancestors` option.
 	Ancestors bool
-	// ReadsWordLists says that the operator reads a list of words as one value, together with any sibling arguments.
+	// ReadsWordLists says that the operator reads a list of words as one command, together with any `args` beside it.
 	ReadsWordLists bool
 
 	compile func(lang.Clause) (valueTest, error)
@@ -43,9 +44,9 @@ const (
 	ReadsNumbers // also in a string
 )
 
-// valueTest is an operator with its operands.
+// valueTest is an operator compiled with its operands.
 type valueTest interface {
-	// read returns the outcome of a value, or those of the commands or addresses in it.
+	// read tests the value at a site. It returns several outcomes if the value holds several commands or addresses.
 	read(s *Subject, at site) outcomeSet
 }
 

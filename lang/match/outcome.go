@@ -1,11 +1,15 @@
 // Package match evaluates the policy language's conditions on globs, argument paths, file paths, hosts and shell lines.
 //
-// Start with [NewClause]. A clause selects values from a [Subject]. Its operator tests every reading of each value,
-// which is every way in which a server might interpret it, and that gives an [Outcome]. If the readings disagree, a
+// Start with [NewClause]. A clause selects values from a [Subject], and its operator tests them.
+//
+// Servers interpret the same value differently: one decodes %2e in a path, and another does not. Each possible
+// interpretation is called a reading. The operator tests every reading, and the results form the value's [Outcome].
+//
+// A condition is a permission if it lets a call through, and otherwise a restriction. If the readings disagree, a
 // permission fails and a restriction matches, so that doubt never helps the caller.
 package match
 
-// Outcome is the set of answers that a value's readings gave.
+// Outcome is a bit set of the results of testing each reading of one value. Pass|Fail means that the readings disagree.
 type Outcome uint8
 
 // The answers.
@@ -19,8 +23,8 @@ const (
 	Unsafe
 )
 
-// overLimit is the outcome of a value that is too costly to read. The value might hide a match, so it counts even where
-// unreadable values are skipped.
+// overLimit is the outcome of a value that is too costly to read. Such a value might hide a match, so unlike plain
+// Unreadable it is not skipped under `$..*`.
 const overLimit = Pass | Fail | Unreadable
 
 // Holds reports whether a value with this outcome satisfies a condition.
@@ -43,8 +47,8 @@ func passIf(pass bool) Outcome {
 	return Fail
 }
 
-// outcomeSet is a bit set of the outcomes of any number of values. It is enough to decide whether all or any of them
-// match.
+// outcomeSet records which outcomes occurred among several values, with one bit for each possible [Outcome]. That is
+// enough to decide whether all or any of the values match.
 type outcomeSet uint16
 
 func (o Outcome) asSet() outcomeSet { return 1 << o }

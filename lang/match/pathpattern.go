@@ -53,8 +53,8 @@ func isAnyDepth(g Glob) bool { return g.pattern == "**" }
 
 func isAnyName(g Glob) bool { return strings.Trim(g.pattern, "*") == "" }
 
-// suffixes returns the patterns for a relative path that a server resolves from one of the pattern's own folders. The
-// last such folder is left out, since every relative path would match from there.
+// suffixes returns the pattern's tails, for a server that resolves relative paths from one of the pattern's folders.
+// For /a/b/** they are a/b/** and b/**. A tail of only wildcards is left out, since every relative path would match it.
 func (s pathPattern) suffixes() []pathPattern {
 	var suffixes []pathPattern
 	for i := 1; i < len(s.globs) && !isAnyDepth(s.globs[i-1]); i++ {
@@ -67,8 +67,8 @@ func (s pathPattern) suffixes() []pathPattern {
 	return suffixes
 }
 
-// match reports whether a clean path matches or, with ancestors, is above a path that does. It backtracks only to the
-// latest **.
+// match reports whether a clean path matches the pattern. If ancestors is set, a folder above a matching path matches
+// too. It backtracks only to the latest **.
 func (s *pathPattern) match(path string, ancestors bool) bool {
 	ancestors = ancestors && !s.wildcardStart
 	if s.relative && rootLength(path) > 0 {
@@ -102,7 +102,8 @@ func (s *pathPattern) match(path string, ancestors bool) bool {
 	return !slices.ContainsFunc(s.globs[next:], func(g Glob) bool { return !isAnyDepth(g) })
 }
 
-// matchesSegment matches one name. The unknown owner of a home directory matches any name in an anchored pattern.
+// matchesSegment matches one segment of a path. The placeholder anyUser matches any name's glob, provided that anchored
+// is set, which means that no ** came before.
 func matchesSegment(g Glob, name string, anchored bool) bool {
 	if name == "/" {
 		return g.pattern == "/"

@@ -7,7 +7,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// keyMatch says how a value's key matches the path, and so how sure it is that a server reads the value.
+// keyMatch says how closely a value's key matches the argument path, and so how certain it is that a server reads the
+// value.
 type keyMatch uint8
 
 const (
@@ -33,8 +34,8 @@ type site struct {
 	keyMatch           keyMatch
 	inList             bool
 	layers             uint8 // how many strings of JSON contain the value
-	// skipObjects is set inside a string that is also tested as text, if its schema does not allow for an object. An
-	// object there would be unreadable, and so would match every restriction.
+	// skipObjects is set for JSON parsed from a string, unless the schema declares a list or an object there too. The
+	// string is already tested as text, and an object would be Unreadable, and so match every restriction.
 	skipObjects bool
 }
 
@@ -51,7 +52,7 @@ func (at site) element(v *jsonval.Value) site {
 	return at
 }
 
-// member steps into a member whose key the path names exactly.
+// member returns the site of one of the object's members.
 func (at site) member(m jsonval.Member) site {
 	shape, declared := at.shape.Property(m.Key)
 	next := site{
@@ -89,11 +90,11 @@ type walker struct {
 
 func (w *walker) exhausted() bool { return w.visits > maxVisits }
 
-func (w *walker) fromArgs(steps []Step) {
+func (w *walker) walkArgs(steps []Step) {
 	w.walk(site{value: w.subject.Args, shape: w.subject.Shape}, steps)
 }
 
-func (w *walker) fromInputs(steps []Step) {
+func (w *walker) walkInputs(steps []Step) {
 	deep := len(steps) > 0 && (steps[0].Kind == StepDeepKey || steps[0].Kind == StepDeepAll)
 	for _, entry := range w.subject.Inputs.Children() {
 		w.walk(site{value: entry.Value}, steps)
@@ -117,14 +118,14 @@ func (w *walker) walk(at site, steps []Step) {
 	}
 	step, rest, kind := &steps[0], steps[1:], at.value.Kind()
 	if kind == jsonval.String {
-		w.intoJSON(at, steps)
+		w.walkIntoJSON(at, steps)
 	}
 	switch step.Kind {
 	case StepKey:
 		if kind == jsonval.Array {
-			w.children(at.downgraded(variantKey), steps)
+			w.walkChildren(at.downgraded(variantKey), steps)
 		} else {
-			w.key(at, step.Key, rest)
+			w.walkKey(at, step.Key, rest)
 		}
 	case StepIndex:
 		if kind == jsonval.Array {
@@ -133,7 +134,7 @@ func (w *walker) walk(at site, steps []Step) {
 			w.walk(at.downgraded(variantKey), rest)
 		}
 	case StepEach:
-		w.children(at, rest)
+		w.walkChildren(at, rest)
 		// Many servers treat a single value as a list of one.
 		if kind != jsonval.Array && kind != jsonval.Object {
 			w.walk(at, rest)
@@ -141,20 +142,20 @@ func (w *walker) walk(at site, steps []Step) {
 			w.walk(at.downgraded(variantKey), rest)
 		}
 	case StepDeepKey:
-		w.key(at, step.Key, rest)
-		w.children(at, steps)
+		w.walkKey(at, step.Key, rest)
+		w.walkChildren(at, steps)
 	case StepDeepAll:
 		if kind == jsonval.Array || kind == jsonval.Object {
 			w.scanKeys(at.value)
-			w.children(at, steps)
+			w.walkChildren(at, steps)
 		} else {
 			w.testValue(at)
 		}
 	}
 }
 
-func (w *walker) children(at site, steps []Step) {
-	names := declaredNames{object: at}
+func (w *walker) walkChildren(at site, steps []Step) {
+	names := memberSites{object: at}
 	for _, m := range at.value.Children() {
 		if at.value.Kind() == jsonval.Array {
 			w.walk(at.element(m.Value), steps)
@@ -164,21 +165,21 @@ func (w *walker) children(at site, steps []Step) {
 	}
 }
 
-// key follows a key, and every key that differs from it only in letter case.
-func (w *walker) key(at site, key string, rest []Step) {
+// walkKey follows a key, and every key that differs from it only in letter case.
+func (w *walker) walkKey(at site, walkKey string, rest []Step) {
 	members := at.value.Members()
 	w.visits += len(members)
 	other := numKeyMatches
 	for _, m := range members {
-		if m.Key == key {
+		if m.Key == walkKey {
 			w.walk(at.member(m), rest)
 			continue
 		}
-		if !strings.EqualFold(m.Key, key) {
+		if !strings.EqualFold(m.Key, walkKey) {
 			continue
 		}
 		if other == numKeyMatches {
-			other = otherCaseMatch(at.value.Get(key) != nil)
+			other = otherCaseMatch(at.value.Get(walkKey) != nil)
 		}
 		before := w.selected.values
 		w.walk(at.downgraded(other).member(m), rest)
@@ -212,7 +213,7 @@ func (w *walker) testValue(at site) {
 	}
 }
 
-// testNamed tests a value that was selected by kind. The JSON in it has already been searched.
+// testNamed tests a value that was selected by kind. It does not look for JSON inside, because findNamed has done that.
 func (w *walker) testNamed(at site) {
 	if at.value.Kind() == jsonval.Array && !w.lists {
 		for _, m := range at.value.Children() {
@@ -246,14 +247,14 @@ func isScalar(v *jsonval.Value) bool {
 	return kind == jsonval.String || kind == jsonval.Number || kind == jsonval.Bool
 }
 
-// declaredNames steps into the members of an object for a wildcard or a kind. There, a key is a variant if it differs
-// only in letter case from a declared one.
-type declaredNames struct {
+// memberSites makes the sites of an object's members when no key is named, as for a wildcard or `kind`. It compares
+// each key with those that the schema declares, to find keys that differ only in letter case.
+type memberSites struct {
 	object site
 	folded map[string]keyMatch
 }
 
-func (d *declaredNames) member(m jsonval.Member) site {
+func (d *memberSites) member(m jsonval.Member) site {
 	at := d.object
 	if _, declared := at.shape.Property(m.Key); declared {
 		return at.member(m)

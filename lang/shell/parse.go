@@ -41,8 +41,8 @@ func (r *reader) script(text string, s scope) {
 	}
 }
 
-// parseAsPOSIX parses text as a POSIX shell would. It keeps the result only if that has a command which bash's reading
-// lacks.
+// parseAsPOSIX parses text again, as a POSIX shell would. It keeps the commands from this parse only if one of them was
+// not found when parsing as bash.
 func (r *reader) parseAsPOSIX(text string, s scope) {
 	before := r.Line
 	r.parse(text, syntax.LangPOSIX, s)
@@ -126,7 +126,8 @@ func trimCommentBackslashes(text string) (string, bool) {
 
 var errTooDeep = errors.New("nested too deeply")
 
-// depthLimitReader fails once the parser's stack has grown by maxFrames. The parser itself recurses without a limit.
+// depthLimitReader stops the parser, which has no recursion limit of its own. Read returns an error once the call stack
+// has grown by maxFrames.
 type depthLimitReader struct {
 	strings.Reader
 	base int // stack frames below the parser; counted only for text that needs several reads

@@ -21,8 +21,8 @@ func (in invocation) with(words []Word) invocation {
 
 var shells = []string{"sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh"}
 
-// run records a command, and then those that it runs in turn.
-func (r *reader) run(in invocation, s scope) {
+// addCommand records a command, and then any commands that it starts, as sudo, eval and sh -c do.
+func (r *reader) addCommand(in invocation, s scope) {
 	if len(in.words) == 0 {
 		return
 	}
@@ -57,7 +57,7 @@ func (r *reader) run(in invocation, s scope) {
 			r.scriptFile(args[0], in, s)
 		}
 	case "find":
-		r.find(in, s)
+		r.findCommand(in, s)
 	case "alias", "hash", "enable", "fc", "mapfile", "readarray", "compgen", "complete", "bind":
 		// These redefine a name, or run text that they are given.
 		r.Unsafe = true
@@ -73,7 +73,7 @@ func (r *reader) run(in invocation, s scope) {
 		r.Unreadable = true
 	default:
 		if slices.Contains(shells, program) {
-			r.shell(in, s)
+			r.shellCommand(in, s)
 		} else if w, ok := wrappers[program]; ok {
 			r.unwrap(w, in, s)
 		}
@@ -105,8 +105,8 @@ func joinWords(words []Word) Word {
 
 var oneDashOptions = []string{"-norc", "-noprofile", "-login", "-posix", "-noediting", "-verbose", "-restricted"}
 
-// shell reads `sh [options] [-c script | file]`.
-func (r *reader) shell(in invocation, s scope) {
+// shellCommand reads `sh [options] [-c script | file]`.
+func (r *reader) shellCommand(in invocation, s scope) {
 	args, fromWord, fromInput := in.words[1:], false, false
 	for len(args) > 0 && !args[0].Dynamic && strings.IndexAny(args[0].Text, "-+") == 0 {
 		option, values := args[0].Text, 0
@@ -149,7 +149,8 @@ func (r *reader) shell(in invocation, s scope) {
 	}
 }
 
-// scriptFile handles a script that is given by file name. The file is not read, unless it is really standard input.
+// scriptFile handles a script that is given by file name. Files are never opened, but a name such as /dev/stdin is
+// handled as standard input.
 func (r *reader) scriptFile(file Word, in invocation, s scope) {
 	if file.Dynamic {
 		r.Unreadable = true
@@ -172,7 +173,7 @@ func (r *reader) scriptFromStdin(in invocation, s scope) {
 	r.nestedScript(*in.input, s)
 }
 
-func (r *reader) find(in invocation, s scope) {
+func (r *reader) findCommand(in invocation, s scope) {
 	args := in.words[1:]
 	for i := 0; i < len(args); i++ {
 		if !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, args[i].Text) {
@@ -182,7 +183,7 @@ func (r *reader) find(in invocation, s scope) {
 		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
 			end++
 		}
-		r.run(in.with(markPlaceholders(args[i+1:end], "{}")), s)
+		r.addCommand(in.with(markPlaceholders(args[i+1:end], "{}")), s)
 		i = end
 	}
 }

@@ -30,7 +30,7 @@ type Command struct {
 	Line  int    // from 1
 	// Piped holds the commands whose output reaches this one's input through pipes.
 	Piped Span
-	// Substituted holds the commands that run within this one's words and redirects.
+	// Substituted holds the commands in this one's substitutions, such as $(…) and <(…).
 	Substituted Span
 	// RunsInput is set if the command runs its standard input as code, as a shell with no script does.
 	RunsInput bool
@@ -43,7 +43,7 @@ type Command struct {
 // Span is the part Commands[From:To] of a [Line].
 type Span struct{ From, To int }
 
-// Redirect is where output is sent.
+// Redirect is a redirection of output to a file.
 type Redirect struct {
 	Target Word
 	Line   int
@@ -57,7 +57,7 @@ func (c Command) Program() string {
 
 // The limits on a line.
 const (
-	// MaxBytes bounds a line. The scripts within it may add up to three times as much.
+	// MaxBytes limits the length of a line. Nested scripts, as in sh -c, may add up to three times as much parsing again.
 	MaxBytes    = 256 << 10
 	maxCommands = 20_000
 	maxWrappers = 24    // nested in each other

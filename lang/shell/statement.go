@@ -29,7 +29,7 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		for i, arg := range cmd.Args {
 			words[i] = readWord(arg, s.source)
 		}
-		r.run(invocation{words: words, input: input, substituted: Span{first, len(r.Commands)}, line: s.lineOf(cmd)}, s)
+		r.addCommand(invocation{words: words, input: input, substituted: Span{first, len(r.Commands)}, line: s.lineOf(cmd)}, s)
 	case *syntax.BinaryCmd:
 		r.statement(cmd.X, s)
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
@@ -47,13 +47,13 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		r.statement(cmd.Body, s)
 	case *syntax.DeclClause:
 		r.walk(cmd, s)
-		r.run(invocation{words: declaration(cmd, s.source), line: s.lineOf(cmd)}, s)
+		r.addCommand(invocation{words: declarationWords(cmd, s.source), line: s.lineOf(cmd)}, s)
 	default:
 		r.walk(cmd, s)
 	}
 }
 
-func declaration(cmd *syntax.DeclClause, source string) []Word {
+func declarationWords(cmd *syntax.DeclClause, source string) []Word {
 	words := []Word{{Text: cmd.Variant.Value}}
 	for _, arg := range cmd.Args {
 		var word Word
@@ -89,7 +89,7 @@ func (r *reader) walk(node syntax.Node, s scope) {
 		case *syntax.ExtGlob: // the parser does not look inside these
 			r.Unreadable = r.Unreadable || strings.ContainsAny(n.Pattern.Value, "$`<>")
 		case *syntax.Word:
-			r.Unreadable = r.Unreadable || hidesSubscript(n)
+			r.Unreadable = r.Unreadable || hasCommandInSubscript(n)
 		}
 		if s.depth >= maxDepth {
 			r.OverLimit = true
@@ -123,15 +123,15 @@ func (r *reader) parameter(p *syntax.ParamExp) {
 	}
 }
 
-// hidesSubscript reports whether a word is like 'a[$(cmd)]'. Bash runs cmd when it reads the word as a variable, as in
-// test -v and in arithmetic.
-func hidesSubscript(w *syntax.Word) bool {
+// hasCommandInSubscript reports whether a word is like 'a[$(cmd)]'. Bash runs cmd when it reads the word as a variable,
+// as in test -v and in arithmetic.
+func hasCommandInSubscript(w *syntax.Word) bool {
 	name, subscript, found := strings.Cut(literalText(w), "[")
 	return found && name != "" && !strings.ContainsAny(name, "\n") && isNameByte(name[len(name)-1]) &&
-		(strings.Contains(cutAtBracket(subscript), "$(") || strings.Contains(cutAtBracket(subscript), "`"))
+		(strings.Contains(upToLastBracket(subscript), "$(") || strings.Contains(upToLastBracket(subscript), "`"))
 }
 
-func cutAtBracket(s string) string { return s[:strings.LastIndexByte(s, ']')+1] }
+func upToLastBracket(s string) string { return s[:strings.LastIndexByte(s, ']')+1] }
 
 func isNameByte(c byte) bool {
 	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'

@@ -13,11 +13,11 @@ type Word struct {
 	Text string
 	// Dynamic is set if the word is only known at run time.
 	Dynamic bool
-	// splits is set if the word may become several words.
+	// splits is set if the shell may expand the word into several words, as with an unquoted $x.
 	splits bool
 }
 
-// FromInput reports whether the word stands for the arguments that xargs reads and appends.
+// FromInput reports whether the word is a placeholder for the arguments that xargs reads from its input and appends.
 func (w Word) FromInput() bool { return w.Dynamic && w.Text == "" }
 
 func readWord(w *syntax.Word, source string) Word {

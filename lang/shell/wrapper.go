@@ -11,7 +11,8 @@ type wrapper struct {
 	shortWithValue, longWithValue string
 	// shortOptionalValue lists the short options whose value is optional, and must be attached.
 	shortOptionalValue string
-	// longFlag is a long option without a value, whose name is a prefix of an option with one.
+	// longFlag is a long option that takes no value, and must not be mistaken for an abbreviation of one that does. An
+	// example is sudo's --login, beside --login-class.
 	longFlag string
 	// shortNoRun lists the short options with which no command is run.
 	shortNoRun string
@@ -179,6 +180,7 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 	return options, args
 }
 
+// unwrap records the command or script that a wrapper runs.
 func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	options, command := w.parse(in.words[1:])
 	program, scripted, outer := Command{Words: in.words}.Program(), false, s.dirs
@@ -215,19 +217,19 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	case len(command) > 0 && strings.HasPrefix(command[0].Text, "-"):
 		r.Unreadable = true // an option where none was expected
 	case program == "xargs":
-		r.run(in.with(xargsCommand(options, command)), s)
+		r.addCommand(in.with(xargsCommand(options, command)), s)
 	case w.permutes && len(command) > 1 || program == "runuser" && len(command) > 0:
 		r.Unreadable = true // a user or a file, and then words for a shell or a command
-		r.run(in.with(command), s)
+		r.addCommand(in.with(command), s)
 	case w.permutes || w.opensShell && len(command) == 0:
 		r.scriptFromStdin(in, s)
 	case w.joinsWords:
 		r.nestedScript(joinWords(command), s)
 		if slices.ContainsFunc(options, func(o option) bool { return o.name == "x" || strings.HasPrefix(o.name, "ex") }) {
-			r.run(in.with(command), s)
+			r.addCommand(in.with(command), s)
 		}
 	default:
-		r.run(in.with(command), s)
+		r.addCommand(in.with(command), s)
 	}
 }
 
@@ -239,7 +241,7 @@ func quoteWords(words []Word) Word {
 	return Word{Text: Join(texts), Dynamic: joinWords(words).Dynamic}
 }
 
-// xargsCommand marks the words in which xargs will put its input.
+// xargsCommand returns the command that xargs runs, with dynamic words wherever xargs may put its input.
 func xargsCommand(options []option, command []Word) []Word {
 	if len(command) == 0 {
 		command = []Word{{Text: "echo"}}

@@ -71,7 +71,7 @@ func convertNumber(v *jsonval.Value) (json.Number, error) {
 	return json.Number(text), nil
 }
 
-// uniqueItems replaces the library's check, which takes quadratic time on items that collide in its hash.
+// uniqueItems replaces the library's check of that keyword, which takes quadratic time if the items' hashes collide.
 type uniqueItems struct{}
 
 func (uniqueItems) Validate(ctx *jsonschema.ValidatorContext, v any) {

@@ -14,7 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// describeFailure replaces the library's messages, which quote values and come in no fixed order.
+// describeFailure explains why arguments failed validation. The library's own messages are not used, because they quote
+// values, which may be secret, and come in no fixed order.
 func describeFailure(err error, args *jsonval.Value, names map[string]bool) error {
 	return errors.New(summarize(err, func(at []string) string { return argumentPath(at, args, names) }))
 }
@@ -32,7 +33,7 @@ func summarize(err error, place func([]string) string) string {
 		case *kind.PropertyNames: // the library does not record its location
 			problems = append(problems, "a property's name is not allowed")
 		default:
-			problems = append(problems, place(e.InstanceLocation)+" "+requirement(e.ErrorKind))
+			problems = append(problems, place(e.InstanceLocation)+" "+describeRequirement(e.ErrorKind))
 		}
 	}
 	var failure *jsonschema.ValidationError
@@ -83,7 +84,7 @@ func quoteAll(texts []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-func requirement(failure jsonschema.ErrorKind) string {
+func describeRequirement(failure jsonschema.ErrorKind) string {
 	switch k := failure.(type) {
 	case *kind.Type:
 		return fmt.Sprintf("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)

@@ -25,13 +25,15 @@ type node struct {
 	// inPlace holds the subschemas that apply to the same value. dynamic holds the possible targets of a dynamic
 	// reference.
 	inPlace, dynamic []*jsonschema.Schema
-	// members and items apply to any member or element; tuple, to the element at the same index.
+	// members and items hold the subschemas for every object member and every array element. tuple[i] applies only to
+	// element i.
 	members, items, tuple []*jsonschema.Schema
 	kinds                 kindSet
 	unique                bool
 	// weight is the cost of the node itself, including list keywords such as `required`.
 	weight int
-	// fanOut counts the schemas that apply to one value through this one. height is their longest chain.
+	// fanOut counts this schema and all that it reaches through inPlace, which all apply to one value. height is the
+	// length of the longest such chain.
 	fanOut, height int
 }
 
@@ -121,7 +123,8 @@ func newNode(s *jsonschema.Schema) *node {
 	return n
 }
 
-// schemas collects the schemas in fields of the library's type. A field may hold one, a list, or something else.
+// schemas collects the subschemas in fields of a jsonschema.Schema. Each field may hold a schema, a list of schemas, or
+// another value, which is ignored.
 func schemas(fields ...any) []*jsonschema.Schema {
 	var all []*jsonschema.Schema
 	for _, field := range fields {
@@ -137,6 +140,7 @@ func schemas(fields ...any) []*jsonschema.Schema {
 var errCycle = errors.New("the schema refers to itself, or chains more than " + strconv.Itoa(maxHeight) +
 	" schemas, without going into a property or an item")
 
+// measure computes the fanOut and height of s, and returns an error if either is over its limit.
 func (g graph) measure(s *jsonschema.Schema, depth int) error {
 	n := g.nodes[s]
 	if n.fanOut > 0 {

@@ -32,7 +32,8 @@ func (m *meter) spend(steps int) error {
 	return nil
 }
 
-// charge counts a schema's work on a value. chain counts the schemas already being applied.
+// charge adds the estimated cost of validating v against s, and fails once the budget is exceeded. chain is the nesting
+// depth: how many schemas are already being applied.
 func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, chain int) error {
 	const maxChain = 2_000
 	n := m.nodes[s]

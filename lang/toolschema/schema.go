@@ -19,7 +19,8 @@ import (
 // Schema is a compiled schema. Goroutines may share it.
 type Schema struct {
 	root *jsonschema.Schema
-	// negation is `not` root. It checks validity cheaply, because the library builds no error messages under `not`.
+	// negation is the schema {"not": root}. Validating against it gives a cheap yes or no, because the library builds no
+	// error messages under `not`.
 	negation *jsonschema.Schema
 	graph
 }
@@ -32,7 +33,8 @@ const (
 
 const schemaURL = "mcpfw://pinned/schema"
 
-// Compile reads a schema of draft 2020-12, unless it names another. Formats are annotations in every draft.
+// Compile compiles a schema. The draft is 2020-12, unless $schema names another. The keyword `format` is never
+// enforced.
 func Compile(schema *jsonval.Value) (*Schema, error) {
 	if kind := schema.Kind(); kind != jsonval.Object && kind != jsonval.Bool {
 		return nil, fmt.Errorf("a schema is an object, and this is %s", kind)
@@ -103,8 +105,8 @@ func (s *Schema) Validate(args *jsonval.Value) error {
 	return nil
 }
 
-// pattern is compiled on first use. If it cannot be compiled, the meter refuses only the values that reach it, and the
-// rest of the tool stays usable.
+// pattern is a regular expression from a schema, compiled on first use. If it does not compile, only calls with a value
+// that it applies to are refused, so the tool stays usable.
 type pattern struct {
 	source   string
 	compiled func() (*ecma.Regexp, error)

@@ -6,8 +6,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Shape summarises a schema's declarations about a value, through $ref, allOf, anyOf, oneOf and conditions. A nil
-// *Shape declares everything. It never changes, so goroutines may share it.
+// Shape summarises what a schema declares about a value, following $ref, allOf, anyOf, oneOf and then/else. A nil
+// *Shape allows any value, and treats every key as declared. A Shape never changes, so goroutines may share it.
 type Shape struct {
 	parts      []*jsonval.Value  // every schema that may apply to the value
 	properties map[string]*Shape // nil if no part has `properties`
@@ -73,7 +73,8 @@ func (s *Shape) Items() *Shape {
 // Allows reports whether a valid value might be of this kind.
 func (s *Shape) Allows(kind jsonval.Kind) bool { return s == nil || s.kinds&(1<<kind) != 0 }
 
-// AllowsTextAndJSON reports whether there is a schema, and it takes a string as well as a list or an object.
+// AllowsTextAndJSON reports whether the schema accepts both a string and either a list or an object. It is false for a
+// nil Shape.
 func (s *Shape) AllowsTextAndJSON() bool {
 	return s != nil && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
 }
@@ -89,7 +90,7 @@ func (s *Shape) Enum() []*jsonval.Value {
 	return s.enum
 }
 
-// Keyword returns the first use of a keyword, such as `description` or `format`.
+// Keyword returns the value of a keyword, such as `description` or `format`, from the first subschema that has it.
 func (s *Shape) Keyword(name string) *jsonval.Value {
 	if s == nil {
 		return nil
@@ -102,7 +103,8 @@ func (s *Shape) Keyword(name string) *jsonval.Value {
 	return nil
 }
 
-// maxShapeSteps bounds ShapeOf. Past it, a shape declares no property and guarantees nothing.
+// maxShapeSteps limits the work of ShapeOf. Shapes built after the limit is reached declare no properties and allow
+// every type.
 const maxShapeSteps = 200_000
 
 type shapeBuilder struct {

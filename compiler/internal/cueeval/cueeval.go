@@ -34,7 +34,7 @@ type File struct {
 	Text []byte
 }
 
-// Sources are CUE files and YAML that are unified.
+// Sources holds the CUE files and the merged YAML that are unified into one value.
 type Sources struct {
 	Policy []File
 	YAML   *syntax.Node
@@ -44,12 +44,12 @@ type Sources struct {
 type Input struct {
 	Sources
 	Tests []File
-	// Included holds the sources of each included directory. Each is evaluated alone, and values that depend on other
-	// files stay open.
+	// Included holds the sources of each included directory. Each is also evaluated alone, and a value that depends on
+	// another directory then becomes a [syntax.Open] node.
 	Included []Sources
 }
 
-// Output holds trees with no CUE left in them.
+// Output holds the evaluated values as plain trees, or the mistakes that evaluation found.
 type Output struct {
 	Policy          *syntax.Node
 	Tests, Included []*syntax.Node

@@ -21,7 +21,7 @@ type evaluation struct {
 	yaml             *syntax.Node
 	start            lang.Place // for errors with no better place
 	nodes, textBytes int
-	partial          bool // export values that are not concrete as open
+	partial          bool // turn non-concrete values into syntax.Open nodes, not errors
 }
 
 func evaluate(in Input) Output {
@@ -50,7 +50,8 @@ func evaluateIncluded(part Sources) *syntax.Node {
 	if len(part.Policy) == 0 {
 		return part.YAML
 	}
-	// An undeclared name would stop the whole evaluation, so declare each one as "any value".
+	// The directory may refer to names that only the including directory declares. They would stop the whole evaluation,
+	// so declare each one as _ (any value).
 	files, names, seen := policyFiles(part), &ast.File{Filename: "names"}, map[string]bool{}
 	context := cuecontext.New()
 	for _, file := range files {
@@ -62,11 +63,11 @@ func evaluateIncluded(part Sources) *syntax.Node {
 		}
 	}
 	e := evaluation{partial: true}
-	return e.tree(unify(append(files, names)), startOf(part.Policy[0]), 0)
+	return e.toTree(unify(append(files, names)), startOf(part.Policy[0]), 0)
 }
 
 // testFile evaluates a test file. If the file refers to names that it does not declare, it is unified with the policy's
-// files, and their fields are then removed from the result.
+// files, and the policy's top-level fields are then removed from the result.
 func (e *evaluation) testFile(in Input, file *ast.File) *syntax.Node {
 	if len(file.Unresolved) == 0 {
 		return e.export(unify([]*ast.File{file}))
@@ -94,7 +95,7 @@ func parse(f File) *ast.File {
 	return file
 }
 
-// unify makes the files one package, whatever package each names, so that they see each other's names.
+// unify evaluates the files as one CUE package, ignoring their package clauses, so that they see each other's names.
 func unify(files []*ast.File) cue.Value {
 	instance := build.NewContext().NewInstance("", nil)
 	for _, file := range files {

@@ -23,12 +23,12 @@ func (e *evaluation) export(v cue.Value, without ...string) *syntax.Node {
 		e.report(v, err)
 		return &syntax.Node{}
 	}
-	n := e.tree(v, e.start, 0)
+	n := e.toTree(v, e.start, 0)
 	n.Fields = slices.DeleteFunc(n.Fields, func(f syntax.Field) bool { return slices.Contains(without, f.Key) })
 	return n
 }
 
-func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
+func (e *evaluation) toTree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	n := &syntax.Node{Place: at}
 	e.nodes++
 	if e.nodes > syntax.MaxNodes || e.textBytes > syntax.MaxText || depth > syntax.MaxDepth {
@@ -61,8 +61,8 @@ func (e *evaluation) tree(v cue.Value, at lang.Place, depth int) *syntax.Node {
 	case cue.ListKind:
 		n.Kind = syntax.List
 		for items, _ := v.List(); items.Next(); {
-			_, item := places(items.Value(), at)
-			n.Items = append(n.Items, e.tree(items.Value(), item, depth+1))
+			_, item := keyAndValuePlaces(items.Value(), at)
+			n.Items = append(n.Items, e.toTree(items.Value(), item, depth+1))
 		}
 	case cue.StringKind:
 		n.Kind = syntax.String
@@ -97,23 +97,23 @@ func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax
 		if fields.FieldType().ConstraintType() == cue.OptionalConstraint {
 			continue
 		}
-		key, value := places(fields.Value(), at)
+		key, value := keyAndValuePlaces(fields.Value(), at)
 		f := syntax.Field{
 			Key:   fields.Selector().Unquoted(),
 			Place: key,
 			Value: &syntax.Node{Kind: syntax.Required, Place: value},
 		}
 		if fields.FieldType().ConstraintType() != cue.RequiredConstraint {
-			f.Value = e.tree(fields.Value(), value, depth+1)
+			f.Value = e.toTree(fields.Value(), value, depth+1)
 		}
 		all = append(all, f)
 	}
 	return all
 }
 
-// places returns where a value's key and the value itself were written. If several sources contribute to the value, it
-// picks the one that gives data, not a constraint.
-func places(v cue.Value, around lang.Place) (key, value lang.Place) {
+// keyAndValuePlaces returns where a value's key and the value itself were written, or around if that is unknown. If
+// several sources contribute to the value, it prefers one with concrete data to one with only a constraint.
+func keyAndValuePlaces(v cue.Value, around lang.Place) (key, value lang.Place) {
 	source := v.Source()
 	if _, single := source.(*ast.Field); !single {
 		if op, parts := v.Expr(); op == cue.AndOp {
@@ -187,11 +187,11 @@ func (e *evaluation) reportPath(root cue.Value, path string, group []errors.Erro
 		parent := group[0].Path()[:len(group[0].Path())-1]
 		at, inYAML = e.yamlPlace(parent)
 		if !inYAML {
-			_, at = places(lookUp(root, parent), e.start)
+			_, at = keyAndValuePlaces(lookUp(root, parent), e.start)
 		}
 	case len(written) > 0:
-		// The bad value is in the most errors, since it conflicts with every choice.
-		// On a tie take the last place, because CUE lists data after its constraints.
+		// Point at the position that most errors mention: a bad value conflicts with every branch of a disjunction. On a
+		// tie take the last, because CUE lists data after its constraints.
 		at = slices.MaxFunc(written, func(a, b lang.Place) int {
 			return cmp.Or(count[a]-count[b], slices.Index(written, a)-slices.Index(written, b))
 		})
@@ -221,7 +221,7 @@ func hintFor(text string, others []lang.Place) string {
 	return "CUE itself refuses this, before the policy's schema is applied"
 }
 
-// yamlPlace returns the place of the YAML value at a path of CUE's, if there is one.
+// yamlPlace looks up the path of a CUE error in the YAML sources, and returns the position of the value there.
 func (e *evaluation) yamlPlace(path []string) (lang.Place, bool) {
 	n := e.yaml
 	for _, step := range path {

@@ -14,7 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Inspect reports the mistakes that show without evaluation, and returns the file's `include` fields.
+// Inspect parses a CUE file without evaluating it. It reports bad syntax, forbidden imports and duplicate keys, and
+// returns the file's `include` fields.
 func Inspect(errs *syntax.Errors, f File) (includes []*syntax.Node) {
 	file, err := parser.ParseFile(f.Name, f.Text)
 	if err != nil {
@@ -75,7 +76,8 @@ func includeTree(errs *syntax.Errors, e ast.Expr) *syntax.Node {
 	return n
 }
 
-// checkDuplicates reports a key that has two literal values in one struct. CUE accepts that if they are equal.
+// checkDuplicates reports a key that has two literal values in one struct. CUE itself would accept the duplicate if the
+// values are equal.
 func checkDuplicates(errs *syntax.Errors, decls []ast.Decl) {
 	lines := map[string]int{}
 	for _, decl := range decls {
@@ -107,7 +109,7 @@ func likelyRunaway(in Input) lang.Place {
 	files := slices.Concat(in.Policy, in.Tests)
 	at, most := startOf(files[0]), -1
 	for _, f := range files {
-		file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has passed it
+		file, _ := parser.ParseFile(f.Name, f.Text) // Inspect has checked the syntax
 		var loops int
 		var before []int
 		enter := func(ast.Node) bool {

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// workerArgument, as the program's only argument, starts it as the worker.
+// workerArgument makes the program run as the worker, if it is the only command-line argument.
 const workerArgument = "--mcpfw-evaluate-cue"
 
 // The exit statuses of a worker that reached a limit.
@@ -19,8 +19,8 @@ const (
 	exitTime   = 71
 )
 
-// initialized records that this program calls [Init], and so can serve as its own worker.
-// A copy of any other program would run its usual main, and might start further copies without end.
+// initialized records that this program has called [Init], and so can serve as its own worker. Without Init, a copy
+// started as a worker would run the normal main, and might start further copies without end.
 var initialized atomic.Bool
 
 // Init lets this program evaluate CUE. Call it first in main.

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 )
 
-// synonyms holds words from other tools, and this language's words for them.
+// synonyms maps words that other tools use to this language's equivalents, for "did you mean" hints.
 var synonyms = map[string][]string{
 	"action": {"verdict"}, "effect": {"verdict"}, "decision": {"verdict"}, "name": {"id"}, "id": {"name"},
 	"description": {"reason"}, "message": {"reason"}, "arguments": {"args"}, "when": {"args"}, "conditions": {"args"},
@@ -22,8 +22,8 @@ var synonyms = map[string][]string{
 	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
 }
 
-// misplacedFieldHints holds hints for fields that people put in the wrong place. A key is the definition's noun and the
-// field.
+// misplacedFieldHints holds hints for fields that people put in the wrong place. The key "server.args" stands for the
+// field `args` in a server.
 var misplacedFieldHints = map[string]string{
 	"server.args":       "put the arguments after the program, as in `command: [npx, -y, some-server]`",
 	"server.type":       "remove it: `url` means HTTP, and `command` means stdio",
@@ -83,12 +83,12 @@ func (f field) missingHint() string {
 	return fmt.Sprintf("add `%s:` with %s", f.name, f.shape)
 }
 
-func (c checker) mismatch(n *syntax.Node, s *shape, in syntax.Field) {
+func (c checker) mismatch(n *syntax.Node, s *shape, owner syntax.Field) {
 	if n.Kind == syntax.Null {
-		c.errs.Addf(in.Place, "%s has no value", syntax.Quote(in.Key)).Hintf("give it %s, or remove it", s)
+		c.errs.Addf(owner.Place, "%s has no value", syntax.Quote(owner.Key)).Hintf("give it %s, or remove it", s)
 		return
 	}
-	e := c.errs.Addf(n.Place, "%s takes %s here, not %s", syntax.Quote(in.Key), s, n.Kind)
+	e := c.errs.Addf(n.Place, "%s takes %s here, not %s", syntax.Quote(owner.Key), s, n.Kind)
 	switch {
 	case s.list != nil && s.list.item.object != nil && n.Kind == syntax.Map:
 		e.Hintf(`start each entry with "- ", or put them in [...]`)

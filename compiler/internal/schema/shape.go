@@ -1,8 +1,8 @@
 // Package schema checks source trees against the language's CUE schema.
 //
-// Start with [Check]. It reads the schema into shapes and walks the tree itself, without CUE's evaluator. The walk
-// takes linear time, and gives one message with one place for each mistake. TestAgreesWithCUE checks that the walk and
-// CUE accept the same files.
+// Start with [Check]. The schema is converted once into Go values of type shape, and trees are checked against those,
+// without CUE's evaluator. That takes linear time, and gives one message with one position for each mistake.
+// TestAgreesWithCUE checks that Check and CUE accept the same files.
 package schema
 
 import (
@@ -34,7 +34,7 @@ const (
 
 // A shape describes the values that a CUE expression allows. Each field that is set allows one kind of value.
 type shape struct {
-	name                    string // of its definition
+	name                    string // of the CUE definition, without the #
 	anything, null, boolean bool
 	text                    *textShape
 	number                  *numberShape
@@ -188,7 +188,7 @@ func (r shapeReader) object(lit *ast.StructLit) *objectShape {
 	return o
 }
 
-// unionShape joins shapes of different kinds, or two sets of words.
+// unionShape returns the shape of a | b. The two must allow different kinds of value, or both be string enums.
 func unionShape(a, b *shape) *shape {
 	s := &shape{
 		null: a.null || b.null, boolean: a.boolean || b.boolean, text: cmp.Or(a.text, b.text),

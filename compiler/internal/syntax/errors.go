@@ -47,11 +47,11 @@ func (es Errors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Full reports whether further mistakes would be dropped.
+// Full reports whether the list has reached maxErrors, so that [Errors.Addf] drops further mistakes.
 func (es Errors) Full() bool { return len(es) >= maxErrors }
 
-// Addf records a mistake and returns it, so that the caller can add a hint. It keeps one mistake for each place,
-// because an anchor or a definition that is used many times needs only one fix.
+// Addf records a mistake and returns it, so that the caller can add a hint. Only the first mistake at a position is
+// kept: a YAML anchor or a CUE definition is checked at every use, but needs only one fix.
 func (es *Errors) Addf(at lang.Place, format string, args ...any) *Error {
 	e := &Error{Place: at, Message: fmt.Sprintf(format, args...)}
 	if !es.Full() && !slices.ContainsFunc(*es, func(old *Error) bool { return old.Place == at }) {

@@ -48,8 +48,8 @@ func (n *Node) Take(key string) *Node {
 	return nil
 }
 
-// CopyPlaces gives n the places from written, wherever both trees have the same path. YAML values lose their places
-// when they pass through CUE.
+// CopyPlaces restores the source positions that YAML values lose when they pass through CUE. n is CUE's result and
+// written is the original YAML tree. Positions are copied wherever both have the same path.
 func (n *Node) CopyPlaces(written *Node) {
 	if written.Kind != Map && written.Kind != List && written.Kind != Null {
 		*n = *written

@@ -92,7 +92,8 @@ func (n *Node) Entries() iter.Seq[Field] {
 	}
 }
 
-// List returns the items of a List; any other value is a list of one.
+// List returns the items of a List node. It returns nil for an absent or null value, and treats any other value as a
+// list of one.
 func (n *Node) List() []*Node {
 	switch {
 	case n == nil || n.Kind == Null:
@@ -111,7 +112,7 @@ func (n *Node) Str() string {
 	return n.Text
 }
 
-// Strings returns the text of each item of List.
+// Strings returns the text of each item that [Node.List] returns.
 func (n *Node) Strings() []string {
 	var out []string
 	for _, item := range n.List() {
@@ -121,15 +122,15 @@ func (n *Node) Strings() []string {
 }
 
 // Int returns an integer that the schema has checked, or fallback if it is absent.
-func (n *Node) Int(unset int) int {
+func (n *Node) Int(fallback int) int {
 	if n == nil {
-		return unset
+		return fallback
 	}
 	i, _ := strconv.Atoi(n.Text)
 	return i
 }
 
-// StringMap returns a Map of scalars, and nil for an empty one.
+// StringMap converts a Map of scalars to a Go map. It returns nil for an empty or absent one.
 func (n *Node) StringMap() map[string]string {
 	if n == nil || len(n.Fields) == 0 {
 		return nil
@@ -151,9 +152,9 @@ func (n *Node) Keys() []string {
 }
 
 // Bool returns the value of a Bool, or fallback if it is absent.
-func (n *Node) Bool(unset bool) bool {
+func (n *Node) Bool(fallback bool) bool {
 	if n == nil {
-		return unset
+		return fallback
 	}
 	value, _ := BoolWord(n.Text)
 	return value

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// YAML reads the YAML files of one document, which share its limits.
+// YAML parses all the YAML files of one compilation. The size limits apply to their total.
 type YAML struct {
 	Errs *Errors
 
@@ -48,8 +48,9 @@ func (y *YAML) place(n *yaml.Node) lang.Place {
 	return lang.Place{File: y.file, Line: n.Line, Column: n.Column}
 }
 
-// checkLimits walks n as if its aliases were expanded, and stops at the first limit. It refuses an alias bomb before
-// anything is allocated for it. Errors point at blame, which is the outermost alias if there is one.
+// checkLimits reports whether n, with its aliases expanded, is within the size limits. It runs before conversion, so an
+// alias bomb is refused before anything is allocated for it. An error points at blame: the outermost alias being
+// expanded, or else n.
 func (y *YAML) checkLimits(n *yaml.Node, depth int, blame *yaml.Node) bool {
 	if n.Kind == yaml.AliasNode {
 		if blame.Kind != yaml.AliasNode {
@@ -99,7 +100,7 @@ func (y *YAML) convert(n *yaml.Node) *Node {
 	default:
 		out.Kind, out.Text, out.Unquoted = scalarKind(n), n.Value, n.Style == 0
 		if out.Unquoted {
-			y.checkPasted(out)
+			y.checkPastedCharacters(out)
 		}
 	}
 	return out
@@ -107,9 +108,9 @@ func (y *YAML) convert(n *yaml.Node) *Node {
 
 const noBreakSpace = "\u00a0"
 
-// checkPasted reports curly quotes and no-break spaces from a word processor. YAML takes them as part of the text, so a
-// deny on “prod” would silently match nothing.
-func (y *YAML) checkPasted(n *Node) {
+// checkPastedCharacters reports curly quotes and no-break spaces from a word processor. YAML takes them as part of the
+// text, so a deny on “prod” would silently match nothing.
+func (y *YAML) checkPastedCharacters(n *Node) {
 	first, _ := utf8.DecodeRuneInString(n.Text)
 	last, _ := utf8.DecodeLastRuneInString(n.Text)
 	switch {
@@ -143,7 +144,7 @@ func scalarKind(n *yaml.Node) Kind {
 	return String
 }
 
-// BoolWord reads the words that some version of YAML takes for true or false.
+// BoolWord parses the words that some version of YAML reads as a boolean, such as true, yes and off.
 func BoolWord(text string) (value, ok bool) {
 	if len(text) <= len("false") {
 		switch strings.ToLower(text) {

@@ -18,7 +18,7 @@ var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 // reportYAML turns the YAML parser's error into a message with a place and a hint.
 func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err error) {
 	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
-	at := stoppedAt(file, text, dec, problem)
+	at := parserErrorPlace(file, text, dec, problem)
 	lines := bytes.SplitN(text, []byte("\n"), at.Line+1)
 	var line string
 	if at.Line <= len(lines) {
@@ -62,9 +62,9 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 	errs.Addf(at, "not valid YAML: %s", problem).Hintf("%s", hint)
 }
 
-// stoppedAt returns where the parser stopped. The parser's error has no column, and often has the line of the enclosing
-// block, so this reads unexported fields. TestYAMLMistakes fails if an upgrade moves them.
-func stoppedAt(file string, text []byte, dec *yaml.Decoder, problem string) lang.Place {
+// parserErrorPlace returns where the parser stopped. The parser's error has no column, and often has the line of the
+// enclosing block, so this reads unexported fields. TestYAMLMistakes fails if an upgrade moves them.
+func parserErrorPlace(file string, text []byte, dec *yaml.Decoder, problem string) lang.Place {
 	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
 	parser := state.FieldByName("parser")
 	mark := parser.FieldByName("problem_mark")

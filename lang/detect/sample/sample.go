@@ -16,7 +16,8 @@ const (
 	alnums   = digits + "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 )
 
-// A template is a secret core, which must never leak, with the surrounding text by which a detector recognises it.
+// A template describes a sample: the secret itself (core), and the text around it that a detector needs to recognise
+// it.
 type template struct {
 	kind          string
 	before, after string
@@ -52,7 +53,7 @@ var templates = []template{
 	{"iban", "", "", iban},
 }
 
-// Kinds lists the detectors of the groups secret and pii, each of which has a sample.
+// Kinds lists the names of the detectors that have a sample: those in the groups secret and pii.
 func Kinds() []string {
 	kinds := make([]string, len(templates))
 	for i, s := range templates {
@@ -61,8 +62,8 @@ func Kinds() []string {
 	return kinds
 }
 
-// Secret returns text that the named detector finds, if it appears as a separate word. It panics if the name is not one
-// of [Kinds].
+// Secret returns a sample that the named detector finds, provided that it is not joined to other letters or digits. It
+// panics if the name is not one of [Kinds].
 func Secret(detector string) string {
 	s := find(detector)
 	return s.before + Core(detector) + s.after

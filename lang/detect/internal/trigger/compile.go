@@ -14,11 +14,12 @@ const rowUnit = 4
 
 // Automaton is a deterministic automaton. Goroutines may share it.
 //
-// A state is the offset of its row in next, in rowUnits, and odd if a pattern ends in
-// it. The arrays are so large that no index needs a bounds check.
+// Bytes that no pattern tells apart share a class. Each state has a row in next, and the state's number times rowUnit
+// is the row's offset. The number is odd if a pattern ends in that state. The arrays are sized for every possible
+// index, so that the compiler omits bounds checks.
 type Automaton struct {
 	class   [256]uint8
-	next    [rowUnit*math.MaxUint16 + 256]uint16 // a row: a state for each class, then an index into ends
+	next    [rowUnit*math.MaxUint16 + 256]uint16 // rows: the next state by class, then an index into ends
 	classes int
 	start   uint16
 	ends    [][]patternEnd
@@ -32,10 +33,9 @@ type byteSet [256]bool
 // position says how many bytes of a pattern have matched.
 type position struct{ pattern, matched uint8 }
 
-// Compile builds the automaton. A pattern is a sequence of bytes and of classes such
-// as [a-z_] or [^0-9], with no escapes; ASCII letters match in either case. The
-// text is taken to follow a line feed. Patterns are part of the program, so a
-// bad one panics.
+// Compile builds the automaton. A pattern is a sequence of bytes and of classes such as [a-z_] or [^0-9], with no
+// escapes. ASCII letters match in either case. A scan acts as if a line feed came before the text, so that [^0-9] can
+// match at the start. Patterns are constants of the program, so Compile panics on a bad one.
 func Compile(patterns []string) *Automaton {
 	if len(patterns) > math.MaxUint8 {
 		panic("trigger: too many patterns")
@@ -76,7 +76,7 @@ type builder struct {
 	patterns [][]byteSet
 	states   map[string]uint16
 	queue    []queuedState
-	free     int // the next state
+	free     int // the lowest unused state number
 	key      []byte
 }
 
@@ -86,7 +86,7 @@ type queuedState struct {
 	positions []position
 }
 
-// classify gives one class to the bytes that no pattern tells apart, and returns a byte of each.
+// classify groups the bytes that no pattern tells apart into classes, and returns one example byte for each class.
 func (b *builder) classify() (examples []byte) {
 	classes := map[string]uint8{}
 	for c := range 256 {

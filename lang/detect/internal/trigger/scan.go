@@ -1,20 +1,21 @@
 package trigger
 
-// Each step depends on the memory load before it. So long text is cut into lanes, whose steps the CPU can overlap.
+// Each step of the automaton must wait for the previous step's memory load. So a block of long text is cut into
+// consecutive pieces, called lanes, which are stepped side by side so that the CPU can overlap their loads.
 const (
 	lanes     = 6
 	laneBytes = 512
 	blockSize = lanes * laneBytes
 )
 
-// Scan calls found for each match, in the order of their ends, until it returns
-// false. A match that starts with the line feed before the text starts at -1.
+// Scan calls found for each match, ordered by where the match ends, until found returns false. start is -1 for a match
+// that includes the implied line feed before the text (see [Compile]).
 func (a *Automaton) Scan(text string, found func(pattern, start int) bool) {
 	s, done := a.start, 0
 	if len(text) >= blockSize {
 		var h hits
 		for ; len(text)-done >= blockSize; done += blockSize {
-			s = a.walk(text[done:done+blockSize], s, &h)
+			s = a.scanBlock(text[done:done+blockSize], s, &h)
 			for lane := range lanes {
 				for _, hit := range h.list[lane][:h.count[lane]] {
 					if !a.report(hit.state, done+lane*laneBytes+int(hit.offset), found) {
@@ -53,8 +54,9 @@ type hits struct {
 	list  [lanes][laneBytes]hit
 }
 
-// walk reads one block from the state s, and returns the state at its end.
-func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
+// scanBlock scans one block, starting in state s, and records its matches in h. It returns the state at the block's
+// end.
+func (a *Automaton) scanBlock(text string, s uint16, h *hits) uint16 {
 	// A state depends only on the last MaxLen bytes, so each lane can compute its own start state.
 	var states [lanes]uint16
 	for i := laneBytes - MaxLen; i < laneBytes; {
@@ -75,7 +77,7 @@ func (a *Automaton) walk(text string, s uint16, h *hits) uint16 {
 }
 
 // advance steps all lanes from an offset, and returns the first offset at which a pattern ends in any lane. It is
-// separate from walk so that its states stay in registers.
+// separate from scanBlock so that its states stay in registers.
 func (a *Automaton) advance(text string, from int, states *[lanes]uint16) int {
 	text = text[:blockSize]
 	s0, s1, s2 := uint(states[0]), uint(states[1]), uint(states[2])

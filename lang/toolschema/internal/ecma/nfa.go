@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// nfa is an automaton in which each capture stands for a lookaround.
+// nfa is a compiled pattern in which each capture group is a placeholder for a lookaround (see [translator]).
 type nfa struct {
 	prog *syntax.Prog
 	// backward is set for a lookahead, which is run from the end of the text.
@@ -44,7 +44,8 @@ func reverse(tree *syntax.Regexp, done map[*syntax.Regexp]bool) {
 	}
 }
 
-// run starts the automaton at every position, and reports for each whether a match ends there.
+// run returns, for each position in text, whether some match ends there. A match may start anywhere. holds[i][at] says
+// whether lookaround i is true at position at.
 func (m nfa) run(text []rune, holds [][]bool) []bool {
 	ends := make([]bool, len(text)+1)
 	seen := make([]int, len(m.prog.Inst)) // the last step in which a state was entered

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// translator rewrites a pattern in Go's syntax, with an empty capture named by
-// its number in place of each lookaround.
+// translator rewrites a JavaScript pattern in Go's syntax. Go has no lookaround, so each one is moved to looks, and
+// replaced by an empty capture group whose name is its index.
 type translator struct {
 	rest    string
 	looks   []lookaroundSource
@@ -28,7 +28,7 @@ var (
 	repeat     = regexp.MustCompile(`^\{(\d+)(,(\d*))?\}\??`)
 )
 
-// group translates up to the parenthesis that closes it, or at depth 0 to the end.
+// group translates a group's contents, up to its closing parenthesis. At depth 0 it translates the whole pattern.
 func (t *translator) group(depth int) (string, error) {
 	const maxWritten = 4 << 20
 	var out strings.Builder
@@ -115,7 +115,8 @@ func (t *translator) open(depth int) (string, error) {
 	return fmt.Sprintf("(?P<%d>)", len(t.looks)-1), nil
 }
 
-// writeRepeat splits a count that is above Go's limit into several.
+// writeRepeat returns atom with a repeat count, such as {2,5}. A count above Go's limit is split into several repeats
+// in a row.
 func writeRepeat(atom string, count []string) (string, error) {
 	const goLimit = 1000
 	least, err := strconv.Atoi(count[1])
