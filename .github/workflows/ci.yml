@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     # .ci/run installs Debian's PostgreSQL and Chromium.
     container:
       image: golang:1.26-bookworm
