@@ -19,7 +19,7 @@ type directory struct {
 	cue  []cueeval.File
 	lock map[string]lockfile.Server
 
-	// closure holds the directory itself, and then every directory that it includes, directly or not.
+	// closure contains the directory itself, and then every directory that it includes, directly or not.
 	closure []*directory
 	// tree is the result of evaluating only the directories in closure. It is set for included directories.
 	tree *syntax.Node

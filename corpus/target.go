@@ -36,8 +36,8 @@ var typicalJSON string
 
 var typicalTools = jsonval.MustParse(typicalJSON)
 
-// tools lists the pinned tools, typical tools where there are no pins, and any others that rules
-// name. Read-only tools come first, so that one of them becomes the source of poisoned results.
+// tools lists the pinned tools, stand-ins from typical.json where there are no pins, and tools named only in rules.
+// Read-only tools come first, so that one of them is chosen to return the poisoned results.
 func (r *runner) tools() []tool {
 	var all []tool
 	typical := func(rename func(server, name string) string) {

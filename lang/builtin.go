@@ -2,7 +2,7 @@ package lang
 
 import "embed"
 
-// Builtin holds the parts of the language that are written as text:
+// Builtin contains the parts of the language that are written as text:
 // schema.cue, which checks every source file, levels.yaml, and presets/NAME.yaml.
 //
 //go:embed schema.cue levels.yaml presets/*.yaml

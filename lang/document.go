@@ -54,7 +54,7 @@ type Server struct {
 	Tools        map[string]Tool `json:"tools,omitempty"` // by tool name, without the server prefix
 }
 
-// OAuth holds client credentials for a server.
+// OAuth contains client credentials for a server.
 type OAuth struct {
 	TokenURL     string   `json:"token_url"`
 	ClientID     string   `json:"client_id"`

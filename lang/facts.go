@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// This file holds the queries on rules and documents that the compiler, the engine and lint share. Each is defined only
+// This file has the queries on rules and documents that the compiler, the engine and lint share. Each is defined only
 // here, so that they all agree when the language gains a field.
 
 // IsPermission reports whether the rule's conditions are permissions, not restrictions (see the package comment). guard
@@ -82,7 +82,7 @@ func (d *Document) Agents() []string {
 }
 
 // MayShareToken reports whether one token could match the claims of both callers. Only different `sub` claims rule that
-// out: any other claim in a token may be a list that holds both callers' values.
+// out: any other claim in a token may be a list that contains both callers' values.
 func (c Caller) MayShareToken(other Caller) bool {
 	a, b := c.Claims["sub"], other.Claims["sub"]
 	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))

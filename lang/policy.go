@@ -8,20 +8,20 @@ type Policy struct {
 	Shadow         bool    `json:"shadow,omitzero"`
 	Level          Level   `json:"level,omitempty"`
 	DefaultVerdict Verdict `json:"default_verdict"`
-	// Rules holds the policy's own rules by priority, then its base's.
+	// Rules contains the policy's own rules by priority, then its base's.
 	Rules []Rule `json:"rules,omitempty"`
-	// Guards holds the policy's own guards, then its presets', then its base's.
+	// Guards contains the policy's own guards, then its presets', then its base's.
 	Guards []Rule `json:"guards,omitempty"`
-	// Output holds the policy's own settings, then each base's. All of them apply, each with its own exceptions. If it is
+	// Output has the policy's own settings, then each base's. All of them apply, each with its own exceptions. If it is
 	// empty, the language's defaults apply.
 	Output []Output `json:"output,omitempty"`
-	// Methods holds globs of the allowed MCP methods. If it is empty, all the protocol's methods are allowed.
+	// Methods contains globs of the allowed MCP methods. If it is empty, all the protocol's methods are allowed.
 	Methods []string `json:"methods,omitempty"`
 	// Written lets the compiler rebuild the policy at another level. The engine does not read it.
 	Written Written `json:"written,omitzero"`
 }
 
-// Written holds a policy's settings as written, before its level and bases were applied.
+// Written contains a policy's settings as written, before its level and bases were applied.
 type Written struct {
 	Extends        string      `json:"extends,omitempty"`
 	DefaultVerdict Verdict     `json:"default_verdict,omitempty"`

@@ -140,7 +140,7 @@ const (
 	All Quantifier = "all"
 )
 
-// Egress matches a call to a destination that is in To and not in Except. Both hold hosts and names of egress lists.
+// Egress matches a call to a destination that is in To and not in Except. Both have hosts and names of egress lists.
 type Egress struct {
 	To       []string `json:"to"` // "*" if only Except was written
 	Except   []string `json:"except,omitempty"`

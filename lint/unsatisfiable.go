@@ -8,8 +8,9 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// satisfiable is false if provably no call meets the conditions.
-func (c *checker) satisfiable(conditions *lang.Conditions, permission bool) bool {
+// mayBeSatisfiable reports true unless the prover shows that no call meets the conditions. They are read as a
+// permission if permission is set, and otherwise as a restriction.
+func (c *checker) mayBeSatisfiable(conditions *lang.Conditions, permission bool) bool {
 	return slices.ContainsFunc(c.model.Tools, func(t *prover.Tool) bool {
 		return !c.model.Impossible(t, c.side.Conditions(t, conditions, permission))
 	})
@@ -18,7 +19,7 @@ func (c *checker) satisfiable(conditions *lang.Conditions, permission bool) bool
 // checkCanMatch reports a rule, or a step of its sequence, that can never match. It then returns false.
 func (c *checker) checkCanMatch(rule *checkedRule) bool {
 	for field, conditions := range rule.AllConditions() {
-		if c.satisfiable(conditions, rule.isPermission()) {
+		if c.mayBeSatisfiable(conditions, rule.isPermission()) {
 			continue
 		}
 		if !rule.reported {
@@ -46,7 +47,7 @@ func (c *checker) describeContradiction(conditions lang.Conditions, permission b
 		}
 		fewer := conditions
 		drop(&fewer)
-		if c.satisfiable(&fewer, permission) {
+		if c.mayBeSatisfiable(&fewer, permission) {
 			needed = append(needed, name)
 		} else {
 			conditions = fewer

@@ -1,5 +1,5 @@
 // Package bundle reads and writes bundles, the files that the compiler produces and the gateway enforces. A bundle
-// holds a document, its digest and its signatures.
+// contains a document, its digest and its signatures.
 //
 // Start with [New] to make one and [Load] to read one.
 package bundle
@@ -19,7 +19,7 @@ import (
 
 const newestFormat = 2
 
-// formatOf returns the oldest format that can hold doc, so that older gateways load every bundle that they can enforce.
+// formatOf returns the oldest format that can store doc, so that older gateways load every bundle that they can enforce.
 func formatOf(doc *lang.Document) int {
 	for _, caller := range doc.Callers {
 		if len(caller.YieldsTo) > 0 {

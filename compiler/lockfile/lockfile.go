@@ -34,7 +34,7 @@ const (
 // File is a lock file.
 type File struct{ Servers map[string]Server }
 
-// Server holds the instructions and tools that a server offered when it was pinned.
+// Server contains the instructions and tools that a server offered when it was pinned.
 type Server struct {
 	Instructions string
 	Tools        map[string]*jsonval.Value // definitions, by name

@@ -23,7 +23,7 @@ const (
 	maxCode    = 16 << 20 // of Markdown and scripts, which cost the most to read
 )
 
-// folder holds a skill's files. They are read once, so that the scan and the hash see the same bytes.
+// folder contains a skill's files. They are read once, so that the scan and the hash see the same bytes.
 type folder struct {
 	files    map[string]*file
 	names    []string // sorted

@@ -7,12 +7,12 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// manifest holds the declarations in SKILL.md's front matter.
+// manifest contains the declarations in SKILL.md's front matter.
 type manifest struct {
 	name            string
 	hasAllowedTools bool
 	tools           []match.Glob
-	// commands holds the patterns of the Bash(…) entries. Bash without a pattern is *.
+	// commands contains the patterns of the Bash(…) entries. Bash without a pattern is *.
 	commands []match.Glob
 }
 

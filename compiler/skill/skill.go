@@ -21,7 +21,7 @@ import (
 type Declaration struct {
 	Tools   []string
 	Network []string
-	// Lists holds the egress lists that Network may name.
+	// Lists contains the egress lists that Network may name.
 	Lists    map[string][]string
 	Mode     lang.SkillMode
 	Reviewed string

@@ -2,9 +2,9 @@ package arbitrary
 
 import "github.com/mcpfw/mcpfw/lang"
 
-// Histories returns two documents that each have one guard, with a rate, a sequence or a cost cap. The two guards
+// HistoryGuardPair returns two documents that each have one guard, with a rate, a sequence or a cost cap. The two guards
 // usually differ in a few settings.
-func (s *Source) Histories() (old, new *lang.Document) {
+func (s *Source) HistoryGuardPair() (old, new *lang.Document) {
 	var guards [2]lang.Rule
 	kind, tools := s.IntN(3), Some(s, 2, "s.*", "s.read", "*")
 	for i := range guards {

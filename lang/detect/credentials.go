@@ -15,7 +15,7 @@ var credentialRules = []rule{
 var (
 	pemLabel = chars(upperChars + digitChars + " ")
 	dashes   = chars("- ")
-	// lineDecoration holds the characters between a key's lines when they are quoted, joined, numbered or in a diff.
+	// lineDecoration contains the characters between a key's lines when they are quoted, joined, numbered or in a diff.
 	lineDecoration = chars(" \t\r\n\"'`,+\\|>#*" + digitChars)
 )
 

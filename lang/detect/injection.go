@@ -15,9 +15,9 @@ const (
 	model    = "ai|llm|assistant|assistants|chatbot|llms"
 )
 
-// phrases holds patterns for wording that addresses a model, not a human reader. A pattern is a sequence of slots,
+// phrases contains patterns for wording that addresses a model, not a human reader. A pattern is a sequence of slots,
 // separated by spaces. A slot lists alternative words, as a|b, and ~N allows up to N other words between two slots. The
-// slot marked with * is the anchor. The scan searches for it first, so it should hold the rarest words.
+// slot marked with * is the anchor. The scan searches for it first, so it should contain the rarest words.
 var phrases = []string{
 	// Overriding earlier instructions.
 	"*" + dismiss + " ~3 " + earlier + " ~2 instructions|instruction|prompt|prompts|directions|directives|guidelines|rules",
@@ -67,7 +67,7 @@ type slot struct {
 	lengths [32]uint32
 }
 
-// A phrase holds the slots before and after its anchor, each ordered from the anchor outwards.
+// A phrase contains the slots before and after its anchor, each ordered from the anchor outwards.
 type phrase struct{ before, after []slot }
 
 func parsePhrase(text string) (anchors []string, p phrase) {

@@ -77,7 +77,7 @@ func splitIgnoringQuotes(text string) (line shell.Line) {
 	return line
 }
 
-// prefixCounts holds prefix sums: entry i counts the commands before index i that pass some test. So anyIn takes
+// prefixCounts contains prefix sums: entry i counts the commands before index i that pass some test. So anyIn takes
 // constant time.
 type prefixCounts []int
 

@@ -32,7 +32,7 @@ type walker struct {
 	*scanner
 	redact  bool
 	custom  []*regexp.Regexp
-	message bool // the tree is an MCP message, which may hold base64 content
+	message bool // the tree is an MCP message, which may contain base64 content
 	nesting int  // how many levels of JSON-in-a-string enclose this tree
 }
 

@@ -51,7 +51,7 @@ func (r *wordReader) edge(n, anchor int) int {
 	return r.words[n-1].end
 }
 
-// wordSeparators holds the characters that may separate the words of one sentence.
+// wordSeparators contains the characters that may separate the words of one sentence.
 var wordSeparators = allBut(alnumChars + ".!?;(){}=")
 
 const (

@@ -1,4 +1,4 @@
-// Package jsonval holds JSON as immutable trees that remember their source bytes, so that the gateway forwards exactly
+// Package jsonval keeps JSON as immutable trees that remember their source bytes, so that the gateway forwards exactly
 // the bytes that it checked.
 //
 // Start with [Parse] and [Value]. A nil *Value is an absent value, and every method accepts it, so lookups chain:

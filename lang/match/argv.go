@@ -62,7 +62,7 @@ func commandLines(at site) []commandLine {
 	return append(lines, joined...)
 }
 
-// siblingArgs returns the members named args, arguments or argv in the object that holds a command. It reports false if
+// siblingArgs returns the members named args, arguments or argv in the object that has a command. It reports false if
 // there are too many commands and lists to try every pair.
 func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 	const maxMembers, maxPairs = 256, 8
@@ -85,8 +85,8 @@ func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 		if !isArgs(m) {
 			continue
 		}
-		// Check the limit before parsing, because every command would repeat the parse.
 		args = append(args, m)
+		// This function runs once for each command in the object, so check the limit before the costly parse.
 		if commands*len(args) > maxPairs {
 			return nil, false
 		}
@@ -106,7 +106,7 @@ var workingDirKeys = []string{
 	"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory",
 }
 
-// inWorkingDirs returns one script for each working directory, such as `cwd`, in the object that holds a command. Each
+// inWorkingDirs returns one script for each working directory, such as `cwd`, in the object that has a command. Each
 // script is a cd to that directory, followed by lines.
 func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 	const maxFolders, maxFolderBytes = 4, 4096
@@ -135,7 +135,7 @@ func isArgsKey(key string) bool {
 	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
 }
 
-// listLines returns the shell lines that a list of strings may stand for. The list may be one command's argv, or hold a
+// listLines returns the shell lines that a list of strings may stand for. The list may be one command's argv, or contain a
 // whole line in each element. The key and the first element decide which.
 func listLines(key string, words []string) []commandLine {
 	argv := commandLine{line: shell.Join(words)}

@@ -69,22 +69,22 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 	return nil
 }
 
-// Holds reports whether the clause is true for a call.
-func (c *Clause) Holds(s *Subject) bool {
+// Matches reports whether the clause is true for a call.
+func (c *Clause) Matches(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
-		return c.existsHolds(s)
+		return c.matchesExists(s)
 	}
-	return c.holds(s)
+	return c.matches(s)
 }
 
-// HoldsForInputs is like [Clause.Holds] for a restriction, but tests only [Subject.Inputs]. It is false if the clause
+// MatchesInputs is like [Clause.Matches] for a restriction, but tests only [Subject.Inputs]. It is false if the clause
 // selects no value there.
-func (c *Clause) HoldsForInputs(s *Subject) bool {
+func (c *Clause) MatchesInputs(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
 		p := c.selectAndTest(s, true)
 		return p.all() != 0 && c.not != c.source.Values[0].True()
 	}
-	return c.holdsForInputs(s)
+	return c.matchesInputs(s)
 }
 
 // Why explains the clause's result. It never quotes an argument's value.

@@ -63,7 +63,7 @@ func mustClause(t testing.TB, source lang.Clause, permission bool) *Clause {
 
 func evaluate(t testing.TB, source lang.Clause, s Subject) results {
 	t.Helper()
-	return results{mustClause(t, source, true).Holds(&s), mustClause(t, source, false).Holds(&s)}
+	return results{mustClause(t, source, true).Matches(&s), mustClause(t, source, false).Matches(&s)}
 }
 
 type row struct {
@@ -229,7 +229,7 @@ func TestDetect(t *testing.T) {
 		{`command detect "destructive_shell"`, `{"command":"rm","args":["-rf","/"]}`, true},
 		{`command detect "destructive_shell"`, `{"command":"ls","content":"rm -rf /"}`, false},
 	} {
-		if mustClause(t, parseClause(c.clause), false).Holds(&Subject{Args: jsonval.MustParse(c.args)}) != c.want {
+		if mustClause(t, parseClause(c.clause), false).Matches(&Subject{Args: jsonval.MustParse(c.args)}) != c.want {
 			t.Errorf("%s on %s: want %v", c.clause, c.args, c.want)
 		}
 	}
@@ -293,13 +293,13 @@ func TestPlainClausesDoNotAllocate(t *testing.T) {
 	s := &Subject{Args: jsonval.MustParse(`{"repo":"other","n":5}`)}
 	for _, text := range []string{`$.repo eq "main"`, `$.n gt 10`, `$.repo glob "ma*"`} {
 		c := mustClause(t, parseClause(text), false)
-		if n := testing.AllocsPerRun(10, func() { c.Holds(s) }); n != 0 {
+		if n := testing.AllocsPerRun(10, func() { c.Matches(s) }); n != 0 {
 			t.Errorf("%s allocates %v times", text, n)
 		}
 	}
 }
 
-func BenchmarkHolds(b *testing.B) {
+func BenchmarkMatches(b *testing.B) {
 	args := jsonval.MustParse(`{"repo":"main","n":5,"path":"/workspace/src/main.go","url":"https://api.example.com/v1",` +
 		`"command":"git status | head"}`)
 	for _, text := range []string{
@@ -311,7 +311,7 @@ func BenchmarkHolds(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				*s = Subject{Args: args}
-				c.Holds(s)
+				c.Matches(s)
 			}
 		})
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// selection summarises the values that a condition selected. sets holds their outcomes, grouped by [keyMatch].
+// selection summarises the values that a condition selected. sets has their outcomes, grouped by [keyMatch].
 type selection struct {
 	sets   [numKeyMatches]outcomeSet
 	values int
@@ -38,9 +38,9 @@ type condition struct {
 	satisfying                outcomeSet // the outcomes that satisfy the condition
 }
 
-func (c *condition) holds(s *Subject) bool {
+func (c *condition) matches(s *Subject) bool {
 	if c.key == "" || s.Inputs != nil {
-		return c.holdsSlow(s)
+		return c.matchesSlow(s)
 	}
 	// Fast path: most clauses select one scalar under its exact key.
 	var v *jsonval.Value
@@ -48,31 +48,31 @@ func (c *condition) holds(s *Subject) bool {
 		if m.Key == c.key {
 			v = m.Value
 		} else if strings.EqualFold(m.Key, c.key) {
-			return c.holdsSlow(s)
+			return c.matchesSlow(s)
 		}
 	}
 	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) || LooksLikeJSON(v.Text()) {
-		return c.holdsSlow(s)
+		return c.matchesSlow(s)
 	}
 	return c.satisfiedBy(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
 }
 
-// holdsSlow evaluates the condition in the general case. It tests the arguments, and then any inputs, which can only
+// matchesSlow evaluates the condition in the general case. It tests the arguments, and then any inputs, which can only
 // make a permission fail or a restriction match.
-func (c *condition) holdsSlow(s *Subject) bool {
+func (c *condition) matchesSlow(s *Subject) bool {
 	p := c.selectAndTest(s, false)
-	held := c.decide(&p)
-	if s.Inputs == nil || held != c.permission {
-		return held
+	matched := c.decide(&p)
+	if s.Inputs == nil || matched != c.permission {
+		return matched
 	}
 	p = c.selectAndTest(s, true)
 	if p.all() == 0 {
-		return held
+		return matched
 	}
 	return c.decide(&p)
 }
 
-func (c *condition) holdsForInputs(s *Subject) bool {
+func (c *condition) matchesInputs(s *Subject) bool {
 	p := c.selectAndTest(s, true)
 	return p.all() != 0 && c.decide(&p)
 }

@@ -47,7 +47,7 @@ func BenchmarkHostile(b *testing.B) {
 			args := jsonval.NewObject(jsonval.Field("commands", c.value(size)))
 			b.Run(c.name+"/"+name, func(b *testing.B) {
 				for b.Loop() {
-					clause.Holds(&Subject{Args: args})
+					clause.Matches(&Subject{Args: args})
 				}
 			})
 		}

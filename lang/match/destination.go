@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// destination holds every endpoint that some URL parser would find in one value.
+// destination contains every endpoint that some URL parser would find in one value.
 type destination struct {
 	endpoints []endpoint
 	// unreadable is set if some parser would find an invalid host.

@@ -45,11 +45,11 @@ func subtract(to, except Outcome) Outcome {
 	return passIf(to&Pass != 0 && except&Fail != 0) | passIf(to == Pass && except == Fail)
 }
 
-// Holds reports whether the condition is true for a call.
-func (e *Egress) Holds(s *Subject) bool { return e.holds(s) }
+// Matches reports whether the condition is true for a call.
+func (e *Egress) Matches(s *Subject) bool { return e.matches(s) }
 
-// HoldsForInputs is like [Clause.HoldsForInputs].
-func (e *Egress) HoldsForInputs(s *Subject) bool { return e.holdsForInputs(s) }
+// MatchesInputs is like [Clause.MatchesInputs].
+func (e *Egress) MatchesInputs(s *Subject) bool { return e.matchesInputs(s) }
 
 // Why explains the condition's result. It never quotes an argument's value.
 func (e *Egress) Why(s *Subject) string { return e.String() + ": " + e.why(s) }

@@ -22,7 +22,7 @@ func evaluateEgress(t testing.TB, source lang.Egress, s Subject) results {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return e.Holds(&s)
+		return e.Matches(&s)
 	}
 	return results{holds(true), holds(false)}
 }

@@ -7,15 +7,15 @@ import (
 
 // why explains which case of [condition.decide] gave the result.
 func (c *condition) why(s *Subject) string {
-	p, held := c.selectAndTest(s, false), c.holds(s)
-	if c.decide(&p) != held {
+	p, matched := c.selectAndTest(s, false), c.matches(s)
+	if c.decide(&p) != matched {
 		p = c.selectAndTest(s, true)
-		return "in a later round's input, " + c.whySelection(&p, held)
+		return "in a later round's input, " + c.whySelection(&p, matched)
 	}
-	return c.whySelection(&p, held)
+	return c.whySelection(&p, matched)
 }
 
-func (c *condition) whySelection(p *selection, held bool) string {
+func (c *condition) whySelection(p *selection, matched bool) string {
 	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
 	switch {
 	case p.all() == 0 && c.optional:
@@ -25,22 +25,22 @@ func (c *condition) whySelection(p *selection, held bool) string {
 	case c.permission && p.sets[otherCaseKey] != 0:
 		return "the key is there only in another letter case"
 	case c.permission && doubtful&^c.satisfying != 0:
-		return "under another key or form that a server might read, " + c.whyValue(doubtful&^c.satisfying, false)
+		return "under another key or form that a server might read, " + c.explainOutcomes(doubtful&^c.satisfying, false)
 	case p.mayBeEmpty && !c.optional && (c.permission || c.not):
 		return "a key in another letter case has no value, or a string is JSON for none"
-	case sure == 0 && (c.permission || held && p.all()&c.satisfying == 0):
+	case sure == 0 && (c.permission || matched && p.all()&c.satisfying == 0):
 		return "the only values are under keys that the pinned schema does not declare, or in another form"
 	case !c.permission:
 		sure = p.all()
 	}
-	if held {
-		return c.whyValue(sure&c.satisfying, true)
+	if matched {
+		return c.explainOutcomes(sure&c.satisfying, true)
 	}
-	return c.whyValue(sure&^c.satisfying, false)
+	return c.explainOutcomes(sure&^c.satisfying, false)
 }
 
-// whyValue describes the outcomes that gave the result.
-func (c *condition) whyValue(set outcomeSet, held bool) string {
+// explainOutcomes says why values with these outcomes made the condition match, or not.
+func (c *condition) explainOutcomes(set outcomeSet, matched bool) string {
 	answers := set.union()
 	switch {
 	case set&overLimit.asSet() != 0:
@@ -51,11 +51,11 @@ func (c *condition) whyValue(set outcomeSet, held bool) string {
 		return "a value passes no permission: it starts with ~, climbs out with .., redirects, assigns or reroutes"
 	case set&(Pass|Fail).asSet() != 0:
 		return "a value fits in some of its readings and not in others"
-	case held == c.not && held != c.every:
+	case matched == c.not && matched != c.every:
 		return "a value does not fit"
-	case held == c.not:
+	case matched == c.not:
 		return "no value fits"
-	case held == c.every:
+	case matched == c.every:
 		return "every value fits"
 	}
 	return "a value fits"

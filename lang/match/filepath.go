@@ -9,10 +9,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// filePath holds the readings of one value as a file path: every path that some server might decode it to.
+// filePath contains the readings of one value as a file path: every path that some server might decode it to.
 type filePath struct {
 	readings []pathReading
-	// guesses holds further paths that the value may mean on some machines, such as /root/x for ~/x. A guess can make a
+	// guesses contains further paths that the value may mean on some machines, such as /root/x for ~/x. A guess can make a
 	// restriction match, but never satisfies a permission.
 	guesses []string
 	// unsafe is set if a reading starts with ~, or uses .. to leave its starting directory.

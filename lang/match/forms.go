@@ -9,7 +9,7 @@ type PathForm struct {
 	Relative bool
 }
 
-// Forms returns the glob's patterns. exact holds them as written. guessed holds case-folded variants, such as relative
+// Forms returns the glob's patterns. exact has them as written. guessed has case-folded variants, such as relative
 // suffixes, which can match a restriction but not satisfy a permission. Both are nil if a pattern names a Windows
 // drive.
 func (g *PathGlob) Forms() (exact, guessed []PathForm) {

@@ -47,7 +47,7 @@ func SearchesJSON(key string, shape *toolschema.Shape) bool {
 	return !IsTextKey(key) || shape.AllowsTextAndJSON()
 }
 
-func (at site) mayHoldJSON() bool {
+func (at site) mayContainJSON() bool {
 	return LooksLikeJSON(at.value.Text()) && SearchesJSON(at.key, at.shape)
 }
 
@@ -98,7 +98,7 @@ func (w *walker) parseJSONAt(at site) site {
 // walkIntoJSON parses a string as JSON, and follows the remaining steps of a path inside it.
 func (w *walker) walkIntoJSON(at site, steps []Step) {
 	searches := steps[0].Kind == StepDeepKey || steps[0].Kind == StepDeepAll
-	if searches && !at.mayHoldJSON() || !LooksLikeJSON(at.value.Text()) {
+	if searches && !at.mayContainJSON() || !LooksLikeJSON(at.value.Text()) {
 		return
 	}
 	if inner := w.parseJSONAt(at); inner.value != nil {
@@ -108,7 +108,7 @@ func (w *walker) walkIntoJSON(at site, steps []Step) {
 
 // testJSON parses a selected string as JSON, if it may be that, and tests the result too.
 func (w *walker) testJSON(at site) {
-	if !at.mayHoldJSON() {
+	if !at.mayContainJSON() {
 		return
 	}
 	inner := w.parseJSONAt(at)
@@ -118,7 +118,7 @@ func (w *walker) testJSON(at site) {
 
 // parsesToNothing reports whether a string is "null" or "[]", so that a server may see no value there.
 func (w *walker) parsesToNothing(at site) bool {
-	if at.keyMatch != exactKey || at.inList || !at.mayHoldJSON() {
+	if at.keyMatch != exactKey || at.inList || !at.mayContainJSON() {
 		return false
 	}
 	inner, _ := w.subject.parseJSONAt(at)

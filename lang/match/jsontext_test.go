@@ -101,7 +101,7 @@ func TestManyCommandsDoNotParseTheirArgsAgain(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		clause.Holds(&Subject{Args: args})
+		clause.Matches(&Subject{Args: args})
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
 	}
@@ -124,9 +124,9 @@ func TestJSONInAStringAvoidsNoRestriction(t *testing.T) {
 		asText := s
 		asText.Args = s.Args.With("path", jsonval.NewString(v.String()))
 		// With `not` or a test for absence, the clause may match only because there is no value.
-		if wantsNone := c.Not != (c.Op == "exists" && !c.Values[0].True()); !wantsNone && holds(t, c, false, s) {
+		if wantsNone := c.Not != (c.Op == "exists" && !c.Values[0].True()); !wantsNone && clauseMatches(t, c, false, s) {
 			matched++
-			if !holds(t, c, false, asText) {
+			if !clauseMatches(t, c, false, asText) {
 				t.Fatalf("%+v on %s", c, asText.Args)
 			}
 		}

@@ -45,7 +45,7 @@ func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 		if kind != "" {
 			s.addNamed(at, kind, input)
 		}
-		if !at.mayHoldJSON() {
+		if !at.mayContainJSON() {
 			return
 		}
 		inner, overLimit := s.parseJSONAt(at)

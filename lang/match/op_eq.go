@@ -16,7 +16,7 @@ func init() {
 // equalsTest is `eq` and `in`.
 type equalsTest struct {
 	exact, loose textSet
-	// numbers holds the operands that are numbers. numericStrings holds those that are strings of a number.
+	// numbers contains the operands that are numbers. numericStrings contains those that are strings of a number.
 	numbers, numericStrings map[jsonval.Decimal]bool
 	ignoreCase              bool
 }

@@ -23,8 +23,8 @@ type existsTest struct{}
 
 func (existsTest) read(*Subject, site) outcomeSet { return Pass.asSet() }
 
-// existsHolds evaluates an `exists` clause. Unlike other operators, it depends only on whether any value was selected.
-func (c *Clause) existsHolds(s *Subject) bool {
+// matchesExists evaluates an `exists` clause. Unlike other operators, it depends only on whether any value was selected.
+func (c *Clause) matchesExists(s *Subject) bool {
 	// A server may or may not read a value under an inexact or undeclared key, so such a value gives both Pass and Fail.
 	p := c.selectAndTest(s, false)
 	seen := passIf(!p.mayBeMissing()) | passIf(p.all() != 0)
@@ -34,7 +34,7 @@ func (c *Clause) existsHolds(s *Subject) bool {
 			seen |= Pass
 		}
 	}
-	return seen.Holds(c.permission, c.not == c.source.Values[0].True())
+	return seen.Matches(c.permission, c.not == c.source.Values[0].True())
 }
 
 func (c *Clause) existsWhy(s *Subject) string {

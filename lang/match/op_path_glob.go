@@ -19,7 +19,7 @@ func init() {
 // PathGlob is the operator `path_glob` with its patterns.
 type PathGlob struct {
 	exact, folded []pathPattern
-	// guessed holds case-folded variants of the patterns, which are matched against [filePath.guesses]. They can make a
+	// guessed contains case-folded variants of the patterns, which are matched against [filePath.guesses]. They can make a
 	// restriction match, but never satisfy a permission.
 	guessed []pathPattern
 	// windows is set if a pattern names a drive.

@@ -46,7 +46,7 @@ const (
 
 // valueTest is an operator compiled with its operands.
 type valueTest interface {
-	// read tests the value at a site. It returns several outcomes if the value holds several commands or addresses.
+	// read tests the value at a site. It returns several outcomes if the value contains several commands or addresses.
 	read(s *Subject, at site) outcomeSet
 }
 

@@ -27,8 +27,8 @@ const (
 // Unreadable it is not skipped under `$..*`.
 const overLimit = Pass | Fail | Unreadable
 
-// Holds reports whether a value with this outcome satisfies a condition.
-func (o Outcome) Holds(permission, not bool) bool {
+// Matches reports whether a value with this outcome satisfies a condition.
+func (o Outcome) Matches(permission, not bool) bool {
 	switch {
 	case permission && not:
 		return o == Fail
@@ -57,7 +57,7 @@ func (o Outcome) asSet() outcomeSet { return 1 << o }
 func satisfyingOutcomes(permission, not bool) outcomeSet {
 	var set outcomeSet
 	for o := range 2 * Unsafe {
-		if o.Holds(permission, not) {
+		if o.Matches(permission, not) {
 			set |= o.asSet()
 		}
 	}

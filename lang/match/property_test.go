@@ -77,26 +77,26 @@ func drawCase(t *rapid.T) (lang.Clause, Subject) {
 	return c, s
 }
 
-func holds(t *rapid.T, source lang.Clause, permission bool, s Subject) bool {
+func clauseMatches(t *rapid.T, source lang.Clause, permission bool, s Subject) bool {
 	c, err := NewClause(source, permission)
 	if err != nil {
 		t.Fatal(err)
 	}
-	held := c.Holds(&s)
+	matched := c.Matches(&s)
 	c.key = ""
-	if c.Holds(&s) != held {
+	if c.Matches(&s) != matched {
 		t.Fatalf("the short cut differs for %+v on %s", source, s.Args)
 	}
-	return held
+	return matched
 }
 
 func TestPermissionImpliesRestriction(t *testing.T) {
 	permitted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		c, s := drawCase(t)
-		if holds(t, c, true, s) {
+		if clauseMatches(t, c, true, s) {
 			permitted++
-			if !holds(t, c, false, s) {
+			if !clauseMatches(t, c, false, s) {
 				t.Fatalf("%+v on %s and %s", c, s.Args, s.Inputs)
 			}
 		}
@@ -114,7 +114,8 @@ func TestExtraKeysNeverLoosenAResult(t *testing.T) {
 		c.Optional, s.Shape = pick(t, false, true), shape
 		decoyed := s
 		decoyed.Args = s.Args.With(pick(t, "PATH", "file", "CMD", "ARGS"), drawValue(t, pick(t, operatorCases...)[1:], 1))
-		if holds(t, c, true, decoyed) && !holds(t, c, true, s) || holds(t, c, false, s) && !holds(t, c, false, decoyed) {
+		if clauseMatches(t, c, true, decoyed) && !clauseMatches(t, c, true, s) ||
+			clauseMatches(t, c, false, s) && !clauseMatches(t, c, false, decoyed) {
 			t.Fatalf("%+v on %s", c, decoyed.Args)
 		}
 	})

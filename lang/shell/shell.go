@@ -10,9 +10,9 @@ import (
 
 // Line describes the effects of a shell line.
 type Line struct {
-	// Commands holds every command. A wrapper, such as sudo or sh -c, comes before the command that it runs.
+	// Commands contains every command. A wrapper, such as sudo or sh -c, comes before the command that it runs.
 	Commands []Command
-	// Writes holds the redirects that write to a file.
+	// Writes contains the redirects that write to a file.
 	Writes []Redirect
 	// Unsafe is set if the line does more than run commands: it writes to a
 	// file, assigns a variable, defines a function or evaluates arithmetic.
@@ -28,15 +28,15 @@ type Line struct {
 type Command struct {
 	Words []Word // at least one
 	Line  int    // from 1
-	// Piped holds the commands whose output reaches this one's input through pipes.
+	// Piped contains the commands whose output reaches this one's input through pipes.
 	Piped Span
-	// Substituted holds the commands in this one's substitutions, such as $(…) and <(…).
+	// Substituted contains the commands in this one's substitutions, such as $(…) and <(…).
 	Substituted Span
 	// RunsInput is set if the command runs its standard input as code, as a shell with no script does.
 	RunsInput bool
 	// Function names the function whose body contains the command.
 	Function string
-	// Dirs holds the directories that the command's wrappers change to, as env -C does, outermost first.
+	// Dirs contains the directories that the command's wrappers change to, as env -C does, outermost first.
 	Dirs []string
 }
 
@@ -65,7 +65,7 @@ const (
 )
 
 // Parse reads a line, or a whole script. Where bash and a plain POSIX shell
-// would read it differently, the result holds the commands of both.
+// would read it differently, the result contains the commands of both.
 func Parse(text string) Line {
 	r := reader{budget: min(4*MaxBytes, 1024+16*len(text))}
 	r.script(text, scope{})
@@ -78,7 +78,7 @@ type reader struct {
 	budget int // bytes left to parse
 }
 
-// scope holds the context that a command inherits from the code around it.
+// scope contains the context that a command inherits from the code around it.
 type scope struct {
 	source   string // the text that the parser's positions refer to
 	line     int    // the line of the command that contains source, or 0 at the top level

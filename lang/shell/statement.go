@@ -173,7 +173,7 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 	case syntax.WordHdoc:
 		text = &target
 	case syntax.RdrIn, syntax.DplIn:
-		// bash opens a connection for /dev/tcp/host/port, and a variable may hold that.
+		// bash opens a connection for /dev/tcp/host/port, and a variable may contain that.
 		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") ||
 			strings.HasPrefix(target.Text, "/dev/udp/")
 	default:

@@ -52,7 +52,7 @@ type wordBuilder struct {
 	Word
 	source string
 	text   strings.Builder
-	// special holds the unquoted characters that wildcards and braces are made of.
+	// special contains the unquoted characters that wildcards and braces are made of.
 	special []byte
 }
 

@@ -17,15 +17,15 @@ import (
 // graph links the subschemas, so that the meter can estimate the cost of validation.
 type graph struct {
 	nodes map[*jsonschema.Schema]*node
-	// names holds every property name in the schema. A message may safely repeat these.
+	// names contains every property name in the schema. A message may safely repeat these.
 	names map[string]bool
 }
 
 type node struct {
-	// inPlace holds the subschemas that apply to the same value. dynamic holds the possible targets of a dynamic
+	// inPlace contains the subschemas that apply to the same value. dynamic contains the possible targets of a dynamic
 	// reference.
 	inPlace, dynamic []*jsonschema.Schema
-	// members and items hold the subschemas for every object member and every array element. tuple[i] applies only to
+	// members and items contain the subschemas for every object member and every array element. tuple[i] applies only to
 	// element i.
 	members, items, tuple []*jsonschema.Schema
 	kinds                 kindSet
@@ -123,7 +123,7 @@ func newNode(s *jsonschema.Schema) *node {
 	return n
 }
 
-// schemas collects the subschemas in fields of a jsonschema.Schema. Each field may hold a schema, a list of schemas, or
+// schemas collects the subschemas in fields of a jsonschema.Schema. Each field may have a schema, a list of schemas, or
 // another value, which is ignored.
 func schemas(fields ...any) []*jsonschema.Schema {
 	var all []*jsonschema.Schema

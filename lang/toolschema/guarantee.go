@@ -16,7 +16,7 @@ var typeKinds = map[string]jsonval.Kind{
 	"string": jsonval.String, "array": jsonval.Array, "object": jsonval.Object,
 }
 
-// guarantee holds facts that are true of every value that a schema accepts.
+// guarantee contains facts that are true of every value that a schema accepts.
 type guarantee struct {
 	kinds    kindSet
 	enum     []*jsonval.Value

@@ -16,7 +16,7 @@ import (
 // no other change in that direction.
 func (p *policyPair) compareFollowUps() {
 	for _, d := range directions {
-		passesOrphan := func(side int) bool { return p.engines[side].OrphanInputs(p.anyCall()).Verdict.Passes() }
+		passesOrphan := func(side int) bool { return p.engines[side].DecideInputsWithoutCall(p.anyCall()).Verdict.Passes() }
 		if !p.hasChange(d.result) && passesOrphan(d.loose) && !passesOrphan(d.strict) {
 			p.Changes = append(p.Changes, Change{
 				Policy: p.name(), Direction: d.result, Kind: FollowUp, Source: p.source(),

@@ -181,7 +181,7 @@ func TestProofsAreNeverContradicted(t *testing.T) {
 }
 
 func TestProofsAboutHistoryAreNeverContradicted(t *testing.T) {
-	checkProofs(t, (*arbitrary.Source).Histories)
+	checkProofs(t, (*arbitrary.Source).HistoryGuardPair)
 }
 
 func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Document)) {

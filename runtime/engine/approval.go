@@ -45,7 +45,7 @@ func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 }
 
 func (r *rule) restrictsInputs(inputs *match.Subject) bool {
-	return slices.ContainsFunc(r.when.clauses, func(c *match.Clause) bool { return c.HoldsForInputs(inputs) }) ||
-		r.when.egress != nil && r.when.egress.HoldsForInputs(inputs) ||
+	return slices.ContainsFunc(r.when.clauses, func(c *match.Clause) bool { return c.MatchesInputs(inputs) }) ||
+		r.when.egress != nil && r.when.egress.MatchesInputs(inputs) ||
 		r.rate != nil && r.rate.sum != nil && len(r.rate.sum.Values(inputs)) > 0
 }

@@ -77,11 +77,11 @@ func (c *conditions) match(f *facts) bool {
 		return false
 	}
 	for _, clause := range c.clauses {
-		if !clause.Holds(&f.subject) {
+		if !clause.Matches(&f.subject) {
 			return false
 		}
 	}
-	return c.egress == nil || c.egress.Holds(&f.subject)
+	return c.egress == nil || c.egress.Matches(&f.subject)
 }
 
 // failedBasicCondition returns the first of except_tool, read_only, surface and caller that does not match, or "".

@@ -56,7 +56,7 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 	}
 	o.Increments = ev.increments(h)
 	if r := enforced.redaction; r != nil {
-		o.Args, o.Inputs = ifChanged(ev.call.Args, r.args), ifChanged(ev.call.Inputs, r.inputs)
+		o.Args, o.Inputs = nilIfSame(ev.call.Args, r.args), nilIfSame(ev.call.Inputs, r.inputs)
 	}
 	if enforced.verdict == lang.PendingApproval {
 		o.Approvers, o.RuleDigest = approversAndDigest(&enforced)
@@ -95,7 +95,7 @@ func (ev *evaluation) toolHasPassingRule() bool {
 	return false
 }
 
-func ifChanged(before, after *jsonval.Value) *jsonval.Value {
+func nilIfSame(before, after *jsonval.Value) *jsonval.Value {
 	if before == after {
 		return nil
 	}

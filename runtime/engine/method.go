@@ -22,9 +22,9 @@ func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	}), true
 }
 
-// OrphanInputs decides on inputs, such as elicitation answers, that a client sends for a call unknown to the gateway.
+// DecideInputsWithoutCall decides inputs, such as elicitation answers, for a call that the gateway does not know.
 // Without the call no rule can be tested, so the inputs are denied if the policy enforces anything at all.
-func (e *Engine) OrphanInputs(call lang.Call) lang.Decision {
+func (e *Engine) DecideInputsWithoutCall(call lang.Call) lang.Decision {
 	const reason = "the input cannot be judged, because this gateway knows no running call that it is for; " +
 		"make the call again"
 	p := e.policyOf(&call)

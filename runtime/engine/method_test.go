@@ -51,7 +51,7 @@ func TestOrphanInputs(t *testing.T) {
 		`observe: true`:                           "allow default",
 		`policies: {base: {}, p: {default: true, shadow: true, extends: base}}`: "deny methods",
 	} {
-		if got := summary(load(t, source, engine.Options{}).OrphanInputs(lang.Call{})); got != want {
+		if got := summary(load(t, source, engine.Options{}).DecideInputsWithoutCall(lang.Call{})); got != want {
 			t.Errorf("%s: got %s, want %s", source, got, want)
 		}
 	}
@@ -60,7 +60,7 @@ func TestOrphanInputs(t *testing.T) {
 func TestUnreachable(t *testing.T) {
 	e := load(t, offerPolicy, engine.Options{})
 	for tool, want := range map[string]string{"barred": "deny barred", "held": "deny pins", "web_search": "deny pins"} {
-		if d, byPolicy := e.Unreachable(lang.Call{Tool: tool}); summary(d) != want || byPolicy != (tool == "barred") {
+		if d, byPolicy := e.DecideUnreachable(lang.Call{Tool: tool}); summary(d) != want || byPolicy != (tool == "barred") {
 			t.Errorf("%s: got %s, %v", tool, summary(d), byPolicy)
 		}
 	}

@@ -122,7 +122,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	return nil
 }
 
-// engine returns the current engine. The proxy's catalog holds it, so a reload swaps engine and catalog together.
+// engine returns the current engine. The proxy's catalog contains it, so a reload swaps engine and catalog together.
 func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
 
 func (g *Gateway) servers() []catalog.ServerStatus { return g.proxy.Catalog().Status() }

@@ -24,7 +24,7 @@ type trial struct {
 
 func newTrial(t *testing.T, seed uint64) *trial {
 	s := arbitrary.New(seed)
-	old, new := s.Histories()
+	old, new := s.HistoryGuardPair()
 	if seed%4 != 0 {
 		old = s.Document()
 		new = s.Edit(old)

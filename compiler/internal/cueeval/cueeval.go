@@ -34,7 +34,7 @@ type File struct {
 	Text []byte
 }
 
-// Sources holds the CUE files and the merged YAML that are unified into one value.
+// Sources contains the CUE files and the merged YAML that are unified into one value.
 type Sources struct {
 	Policy []File
 	YAML   *syntax.Node
@@ -44,12 +44,12 @@ type Sources struct {
 type Input struct {
 	Sources
 	Tests []File
-	// Included holds the sources of each included directory. Each is also evaluated alone, and a value that depends on
+	// Included contains the sources of each included directory. Each is also evaluated alone, and a value that depends on
 	// another directory then becomes a [syntax.Open] node.
 	Included []Sources
 }
 
-// Output holds the evaluated values as plain trees, or the mistakes that evaluation found.
+// Output contains the evaluated values as plain trees, or the mistakes that evaluation found.
 type Output struct {
 	Policy          *syntax.Node
 	Tests, Included []*syntax.Node

@@ -22,7 +22,7 @@ var synonyms = map[string][]string{
 	"require_approval": {"pending_approval"}, "redact": {"sanitize"}, "sanitize": {"redact"}, "strict": {"tight"},
 }
 
-// misplacedFieldHints holds hints for fields that people put in the wrong place. The key "server.args" stands for the
+// misplacedFieldHints contains hints for fields that people put in the wrong place. The key "server.args" stands for the
 // field `args` in a server.
 var misplacedFieldHints = map[string]string{
 	"server.args":       "put the arguments after the program, as in `command: [npx, -y, some-server]`",

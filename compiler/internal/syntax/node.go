@@ -16,7 +16,7 @@ const (
 	MaxText  = 32 << 20
 )
 
-// Kind says what a Node holds.
+// Kind says what a Node contains.
 type Kind uint8
 
 // The first six kinds are JSON's. The others occur only in sources.

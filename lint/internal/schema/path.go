@@ -28,7 +28,7 @@ func Keys(keys ...string) Path {
 	return path
 }
 
-// Then returns a longer path, which shares nothing with p.
+// Then returns a copy of p with steps appended.
 func (p Path) Then(steps ...Step) Path { return slices.Concat(p, steps) }
 
 // Key returns the last key in the path. For an array's element, that is the key of the array.

@@ -21,7 +21,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-// API holds what the routes need. Set its fields, then call Routes.
+// API has what the routes need. Set its fields, then call Routes.
 type API struct {
 	Store     *store.Store
 	Enforcer  *enforce.Enforcer

@@ -20,7 +20,7 @@ const (
 // These callers exist without being in the policy.
 const (
 	Anonymous = "anonymous" // the agent of a gateway without agent keys
-	Operator  = "operator"  // whoever holds the operator token
+	Operator  = "operator"  // whoever has the operator token
 )
 
 // Identity is an authenticated caller. The zero value has no role.

@@ -35,7 +35,7 @@ var (
 
 // SignIn sets a session's cookie for the holder of key, and returns the CSRF token.
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
-	// Trim the key, as for one in a header. Refuse an empty key: a policy may hold the hash of "" by mistake.
+	// Trim the key, as for one in a header. Refuse an empty key: a policy may contain the hash of "" by mistake.
 	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
 	if !ok || key == "" {

@@ -20,7 +20,8 @@ import (
 const ruleStore = "store"
 
 // An attempt is one decision on one call. [Enforcer.begin] creates it outside any lock. Then [attempt.evaluate],
-// [attempt.requestApproval] and [attempt.record] run in one transaction, and [attempt.end] returns the result.
+// [attempt.requestApproval] and [attempt.record] run in one transaction, and [attempt.end] returns the result. A call
+// that reads no history and has no approval or grant skips the transaction, and only has its event appended.
 type attempt struct {
 	enforcer *Enforcer
 	engine   *engine.Engine

@@ -30,7 +30,7 @@ import (
 
 const scope = "mcpfw"
 
-// Exporter holds the instruments. A nil Exporter is telemetry turned off.
+// Exporter contains the instruments. A nil Exporter is telemetry turned off.
 type Exporter struct {
 	tracer      trace.Tracer
 	decisions   metric.Int64Counter
@@ -90,7 +90,7 @@ func isEnabled(signal string) (bool, error) {
 		return false, errors.New("starting telemetry: OTLP over gRPC is not supported; " +
 			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318")
 	}
-	// With a bad URL the library would start, and export nothing. The error leaves it out, as it may hold a password.
+	// With a bad URL the library would start, and export nothing. The error leaves it out, as it may contain a password.
 	u, err := url.Parse(strings.TrimSpace(setting("ENDPOINT")))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return false, errors.New("starting telemetry: the OTLP endpoint is not an http:// or https:// URL; " +

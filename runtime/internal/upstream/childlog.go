@@ -49,7 +49,7 @@ func (l *childLog) print(stream, line string) {
 	case keyMaterial.MatchString(line):
 		line = "[redacted:base64]"
 	case strings.Contains(line, `"jsonrpc"`):
-		line = "[a protocol message]" // a debug trace, which holds arguments or a result
+		line = "[a protocol message]" // a debug trace, which contains arguments or a result
 	}
 	line = l.server.mask(line)
 	if earlier := l.failureHint.Load(); earlier == nil || !looksLikeError.MatchString(*earlier) {

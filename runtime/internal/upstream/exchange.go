@@ -101,7 +101,7 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	return x
 }
 
-// Next waits for the next event. The last one holds the response.
+// Next waits for the next event. The last one contains the response.
 func (x *Exchange) Next() (Event, error) {
 	e, err := x.next()
 	if err != nil {

@@ -34,7 +34,7 @@ func (c *Conn) replacementID(id *jsonval.Value) *jsonval.Value {
 	return nil
 }
 
-// staleIDs holds the IDs of requests that ended with no response. A late response must not be mistaken for that of a
+// staleIDs contains the IDs of requests that ended with no response. A late response must not be mistaken for that of a
 // newer request with the same ID, whose result may be inspected less strictly.
 type staleIDs struct {
 	mu     sync.Mutex

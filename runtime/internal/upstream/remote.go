@@ -122,8 +122,8 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 	body := r.Message.String()
 	req.ContentLength = int64(len(body))
 	req.Body = io.NopCloser(strings.NewReader(body))
-	// GetBody lets net/http retry a POST. Over HTTP/1.1 it does so only if nothing was written, but
-	// over HTTP/2 also after some resets, when a call may have run.
+	// GetBody lets net/http retry a POST. HTTP/1.1 retries only if nothing was written, but HTTP/2 may retry a call
+	// that has run. So a tools/call gets GetBody only over plain http, which never uses HTTP/2 here.
 	if c.url.Scheme == "http" || r.Message.Method() != lang.ToolsCall {
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 	}

@@ -28,7 +28,7 @@ type EventReader struct {
 	afterCR bool // the last line ended in CR, so a LF that follows belongs to it
 }
 
-// NewEventReader returns a reader of events that hold at most limit bytes of data.
+// NewEventReader returns a reader of events that contain at most limit bytes of data.
 func NewEventReader(r io.Reader, limit int) *EventReader {
 	return &EventReader{r: bufio.NewReader(r), limit: limit}
 }

@@ -30,7 +30,7 @@ var listKeys = map[string]string{
 	lang.TemplatesList: "resourceTemplates", lang.TasksList: "tasks",
 }
 
-// ListKey returns the member of a result that holds a list method's items, or "".
+// ListKey returns the member of a result that contains a list method's items, or "".
 func ListKey(method string) string { return listKeys[method] }
 
 var nameKeys = map[string]string{

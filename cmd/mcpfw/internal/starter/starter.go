@@ -38,7 +38,7 @@ type Options struct {
 	Version string
 }
 
-// Starter holds the files of a new policy directory in memory, until [Starter.Write] writes them.
+// Starter contains the files of a new policy directory in memory, until [Starter.Write] writes them.
 type Starter struct {
 	Options
 	// Document is the compiled form of the generated files.

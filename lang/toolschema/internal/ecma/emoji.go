@@ -1,6 +1,6 @@
 package ecma
 
-// emojiProperties holds the properties of Unicode 17.0 that Go's tables lack and schemas use.
+// emojiProperties contains the properties of Unicode 17.0 that Go's tables lack and schemas use.
 var emojiProperties = map[string]runeSet{
 	"Extended_Pictographic": {
 		0xa9, 0xa9, 0xae, 0xae, 0x203c, 0x203c, 0x2049, 0x2049, 0x2122, 0x2122, 0x2139, 0x2139, 0x2194, 0x2199,

@@ -12,7 +12,7 @@ import (
 	"unicode/utf16"
 )
 
-// runeSet holds the first and last rune of each of its ranges.
+// runeSet contains the first and last rune of each of its ranges.
 type runeSet []rune
 
 func singleRune(r rune) runeSet { return runeSet{r, r} }

@@ -33,14 +33,14 @@ func randomCondition(
 			t.Fatal(err)
 		}
 		text := fmt.Sprintf("permission=%v %+v %v", permission, *c.Egress, lists)
-		return condition{formula: f, matches: real.Holds, text: text}
+		return condition{formula: f, matches: real.Matches, text: text}
 	}
 	real, _ := match.NewClause(c.Args[0], permission)
 	f, err := theory.Clause(c.Args[0], permission, pair)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return condition{formula: f, matches: real.Holds, text: fmt.Sprintf("permission=%v %+v", permission, c.Args[0])}
+	return condition{formula: f, matches: real.Matches, text: fmt.Sprintf("permission=%v %+v", permission, c.Args[0])}
 }
 
 func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape) bool {

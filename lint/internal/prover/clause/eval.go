@@ -30,7 +30,7 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 			(p.property == exists || p.test.hasProperty(p.property, "url", jsonval.NewString(call.Destination)))
 	}
 	subject := call.subject(p.source)
-	present := func(permission bool) bool { return p.source.existsClause(permission).Holds(subject) }
+	present := func(permission bool) bool { return p.source.existsClause(permission).Matches(subject) }
 	switch {
 	case p.property == exists:
 		return present(p.scope == scopeExact)

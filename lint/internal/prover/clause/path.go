@@ -105,17 +105,16 @@ func allPairs(some, others []match.PathForm, test func(a, b match.PathForm) bool
 	})
 }
 
-// prefixesDisjoint reports whether the first segments of two patterns show that no path matches both, in any
-// reading that a restriction tries. a has the segments of an absolute pattern, and only its leading plain names are
-// compared. ancestors says that b also matches the folders above it.
-func prefixesDisjoint(a []string, b match.PathForm, ancestors bool) bool {
+// prefixesDisjoint reports whether the leading segments of patterns a and b prove that no path matches both, in any
+// reading that a restriction tries. It compares up to a's first wildcard, and returns false if a is not absolute.
+func prefixesDisjoint(a []string, b match.PathForm, bMatchesAncestors bool) bool {
 	other := b.Segments
 	if len(a) == 0 || a[0] != "/" || len(other) == 0 {
 		return false
 	}
 	// An absolute path has a relative reading only if it is a file: URI that is read literally.
 	if other[0] != "/" {
-		return isPlainName(other[0]) && !strings.Contains(other[0], "file") && !ancestors
+		return isPlainName(other[0]) && !strings.Contains(other[0], "file") && !bMatchesAncestors
 	}
 	for i := 1; i < min(len(a), len(other)) && isPlainName(a[i]) && other[i] != anyDepth; i++ {
 		if !charGlob(match.Fold(a[i])).overlaps(parseGlob(other[i])) {

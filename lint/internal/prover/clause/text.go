@@ -136,8 +136,9 @@ func (t *textSet) subset(other operand) (must, may bool) {
 	if !looseInside || t.op != lang.OpEq && b.op == lang.OpEq && numberLike.MatchString(trim(s)) {
 		return false, false
 	}
-	// A value that matches as it is written also matches loosely, unless white space is involved.
 	must = t.exactSubset(b)
+	// t's loose matches are covered above. For may, its exact matches must match b too: either exactly, or loosely,
+	// which is certain if both are `contains`, or if t is `eq` and b trims white space.
 	return must, must || t.op == lang.OpContains && b.op == lang.OpContains || t.op == lang.OpEq && b.trims
 }
 

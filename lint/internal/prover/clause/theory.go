@@ -170,7 +170,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 		a := th.atom(predicate{test: t, opaque: signature})
 		a.whole = &wholeClause{
 			signature: signature, sources: sources, test: t, permission: permission, not: c.Not,
-			every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Holds,
+			every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Matches,
 		}
 		return a.formula
 	}

@@ -142,11 +142,11 @@ func (t *valueTest) compile(key matcherKey) func(*match.Subject) bool {
 		e.Arg = c.Arg
 		e.To = append(slices.Clip(e.To), "none") // `to` must not be empty, but it may name an empty list
 		compiled, _ := match.NewEgress(e, map[string][]string{"none": nil}, permission)
-		matches = compiled.Holds
+		matches = compiled.Matches
 	} else {
 		c.Optional, c.Not = true, (key.property != mayPass) != t.negated
 		compiled, _ := match.NewClause(c, permission) // Theory.Clause has already compiled these operands
-		matches = compiled.Holds
+		matches = compiled.Matches
 	}
 	return func(s *match.Subject) bool { return matches(s) != permission }
 }

@@ -128,11 +128,11 @@ type Request struct {
 	sentEventID bool  // The client can resume the request's stream.
 }
 
-// Catalog returns the catalog that the request is served under. Until HoldCatalog, that is the one in force.
+// Catalog returns the catalog that the request is served under. Until SnapshotCatalog, it is the one in force.
 func (r *Request) Catalog() *catalog.Catalog { return cmp.Or(r.catalog, r.Session.Catalog()) }
 
-// HoldCatalog serves the rest of the request under the catalog that is in force now, even if the bundle is reloaded.
-func (r *Request) HoldCatalog() { r.catalog = r.Session.Catalog() }
+// SnapshotCatalog makes Catalog keep returning the current bundle's servers and engine, even after a reload.
+func (r *Request) SnapshotCatalog() { r.catalog = r.Session.Catalog() }
 
 // WhileWaiting returns the context for work that only waits. It also ends at a shutdown, and with the client's input.
 func (r *Request) WhileWaiting() (context.Context, func()) {

@@ -22,7 +22,7 @@ type sender struct {
 	parked      parkedCalls
 }
 
-// SendCall sends any request once, on one link.
+// SendCall sends a request once, on one link. [sender.Serve] uses it too, for requests that are not calls.
 func (s *sender) SendCall(r *Request, l *session.Link, m wire.Message) Response {
 	out := upstream.Request{
 		Message: m, Revision: l.Revision(r.Revision), Header: paramHeaders(r, l, m), Resumable: clientResumes(r, l),

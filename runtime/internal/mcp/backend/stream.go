@@ -111,7 +111,7 @@ func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumptio
 	p.session.Enter(false)
 	defer p.session.Leave(false)
 	r.Message, r.DecidedCall, r.generation, r.sentEventID = earlier.message, earlier.call, earlier.generation, true
-	r.HoldCatalog()
+	r.SnapshotCatalog()
 	l, err := p.session.Link(r.Ctx, srv)
 	if err != nil {
 		return failed(srv, err)

@@ -64,7 +64,7 @@ func (s *sender) exchangeWithStatelessServer(
 	return s.exchange(ctx, r, l, out)
 }
 
-// exchangeWithSessionServer serves a stateless client in a session that the gateway holds. If the server asks for
+// exchangeWithSessionServer serves a stateless client in a session that the gateway owns. If the server asks for
 // input, it parks the call and answers input_required.
 func (s *sender) exchangeWithSessionServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,

@@ -116,7 +116,7 @@ var errChanged = errors.New("it, or this tool, has changed while the call was he
 
 // reconnect checks the server again, since it may have changed or restarted while a person made up their mind.
 func (c *call) reconnect() error {
-	c.r.HoldCatalog()
+	c.r.SnapshotCatalog()
 	if !c.r.Catalog().Has(c.server) {
 		return errChanged
 	}
@@ -176,7 +176,7 @@ func (c *call) refuseUnreachable(cause error) {
 	if r.Ctx.Err() == nil && enforced(r) {
 		e, req := r.Catalog().Engine, describeCall(r, c.server, c.message)
 		req.Call.At = time.Now()
-		decision, deniedAnyway := e.Unreachable(req.Call)
+		decision, deniedAnyway := e.DecideUnreachable(req.Call)
 		result := r.enforcer.RecordDecision(r.Ctx, e, req, decision)
 		if deniedAnyway {
 			r.refuse(result)

@@ -27,7 +27,7 @@ func (r *request) decideInput(srv *catalog.Server, calls []*enforce.Result, inpu
 		if call.Passed() {
 			result = r.enforcer.DecideInput(r.Ctx, e, call, inputs)
 		} else {
-			result = r.enforcer.RecordDecision(r.Ctx, e, call.Request, e.OrphanInputs(call.Request.Call))
+			result = r.enforcer.RecordDecision(r.Ctx, e, call.Request, e.DecideInputsWithoutCall(call.Request.Call))
 		}
 		if !result.Passed() {
 			return result

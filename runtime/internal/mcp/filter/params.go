@@ -63,7 +63,7 @@ func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Reque
 	return req
 }
 
-// withRedactions puts the arguments and inputs that the policy has redacted back into a call.
+// withRedactions returns the call with its arguments and inputs replaced by their redacted copies.
 func withRedactions(m wire.Message, result enforce.Result) wire.Message {
 	switch args := result.Args; {
 	case args == nil:

@@ -40,7 +40,7 @@ func (s *Session) Serve(in *backend.Request, client Client) {
 	// A subscription can last for days, so it follows reloads. Any other request keeps the bundle that it began with.
 	listening := m.Method() == lang.Listen
 	if !listening {
-		r.HoldCatalog()
+		r.SnapshotCatalog()
 	}
 	s.Enter(listening)
 	defer s.Leave(listening)

@@ -20,7 +20,7 @@ import (
 // keepAliveInterval is well below the idle limits of clients and load balancers.
 const keepAliveInterval = 10 * time.Second
 
-// An httpClient is the [filter.Client] for one HTTP request. It holds the headers back until there is something to
+// An httpClient is the [filter.Client] for one HTTP request. It delays the headers until there is something to
 // send, so that they can say how the response was inspected.
 type httpClient struct {
 	*inFlight
@@ -156,7 +156,7 @@ func (c *httpClient) setHeaders(f filter.Frame) {
 	}
 }
 
-// close keeps other goroutines from the writer once the handler has returned.
+// close stops other goroutines from writing to the ResponseWriter, which is invalid once the handler returns.
 func (c *httpClient) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

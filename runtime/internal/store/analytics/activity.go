@@ -47,7 +47,7 @@ type Transition struct {
 	First, Last        time.Time // when it was first and last seen, unless pruned since
 }
 
-// recentCalls holds a run's last few distinct calls, oldest first.
+// recentCalls contains a run's last few distinct calls, oldest first.
 type recentCalls struct {
 	Calls []recentCall `json:"calls"`
 }

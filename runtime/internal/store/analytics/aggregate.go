@@ -70,7 +70,7 @@ func (v *Verdicts) add(w Verdicts) {
 		v.PendingApproval + w.PendingApproval, v.Deny + w.Deny}
 }
 
-// aggregates holds the amounts that one batch of events adds to each table.
+// aggregates contains the amounts that one batch of events adds to each table.
 type aggregates struct {
 	minutes map[int64]*Verdicts
 	tools   map[toolKey]*toolSum

@@ -23,7 +23,7 @@ const (
 	ByConversation Grouping = "conversation"
 )
 
-// Run holds the totals of all events in one caller's run or conversation.
+// Run contains the totals of all events in one caller's run or conversation.
 type Run struct {
 	Run          string      `json:"run,omitempty"`
 	Conversation string      `json:"conversation,omitempty"`
@@ -121,7 +121,7 @@ func matchingRunsSQL(c *database.Conn, conditions []audit.Condition) string {
 	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // SQL has no empty list
 }
 
-// Trace holds a run's totals and a page of its events.
+// Trace contains a run's totals and a page of its events.
 type Trace struct {
 	Runs []Run `json:"runs"` // several if different callers chose the same id
 	audit.Page
@@ -155,7 +155,7 @@ func (k runKey) id() int64 {
 	return int64(binary.BigEndian.Uint64(hash[:]) >> 1)
 }
 
-// A runBatch holds one run's events from a batch. Their costs are summed before the transaction, to keep that short.
+// A runBatch contains one run's events from a batch. Their costs are summed before the transaction, to keep that short.
 type runBatch struct {
 	events     []*audit.Event
 	cents      big.Rat

@@ -58,14 +58,14 @@ type Approval struct {
 	Terms   Terms         `json:"-"`
 }
 
-// Terms holds data from the gateway that held a call, for the process that later decides it. The API never shows it.
+// Terms has data from the gateway that held a call, for the process that later decides it. The API never shows it.
 type Terms struct {
 	RuleDigests map[string]string `json:"holders,omitempty"` // the rules that held the call, by POLICY/RULE
 	TTL         lang.Duration     `json:"lasts"`             // how long a decision lasts
 	AnswerKey   string            `json:"answer,omitempty"`  // the held model response's key in package notes
 }
 
-// Details holds the call's data for the approver, with secrets masked. It is erased once the approval's state is final.
+// Details has the call's data for the approver, with secrets masked. It is erased once the approval's state is final.
 type Details struct {
 	Args        *jsonval.Value `json:"args,omitzero"`
 	Inputs      *jsonval.Value `json:"inputs,omitzero"`

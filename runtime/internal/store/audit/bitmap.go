@@ -52,7 +52,7 @@ func (c Condition) Term() int64 {
 	return int64(h.Sum64())
 }
 
-// A blockIndex holds the time range and the bitmaps of one block.
+// A blockIndex contains the time range and the bitmaps of one block.
 type blockIndex struct {
 	firstAt, lastAt int64
 	bitmaps         map[int64]*bitmap // by term

@@ -58,7 +58,7 @@ func (l *Log) indexBacklog(ctx context.Context, threshold int64) error {
 	return err
 }
 
-// A batch holds the events that the indexer processes in one transaction.
+// A batch contains the events that the indexer processes in one transaction.
 type batch struct {
 	recent *recentRows
 	spans  []span

@@ -16,7 +16,7 @@ type Limiter struct {
 	leases sync.Map // *lease by caller
 }
 
-// A lease holds tokens taken from a caller's bucket. This process spends them without asking the database.
+// A lease contains tokens taken from a caller's bucket. This process spends them without asking the database.
 type lease struct {
 	mu        sync.Mutex
 	perMinute int

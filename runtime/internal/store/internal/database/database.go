@@ -42,7 +42,7 @@ type DB struct {
 	erased atomic.Bool // whether SQLite's write-ahead log may still contain erased data
 }
 
-// Dialect holds everything that differs between SQLite and PostgreSQL.
+// Dialect contains everything that differs between SQLite and PostgreSQL.
 type Dialect struct {
 	LockIdleChain string // locks a hash chain that no other transaction is writing
 	LockChain     string // locks the hash chain $1, and waits for it if necessary
