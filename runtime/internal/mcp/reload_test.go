@@ -52,7 +52,9 @@ func TestAStdioClientOfARemovedServerReachesNoOther(t *testing.T) {
 					t.Errorf("the client of server a has reached b: %v", calls)
 				}
 				toProxy.Close()
-				<-served
+				if err := <-served; err != nil {
+					t.Error(err)
+				}
 			})
 		})
 	}

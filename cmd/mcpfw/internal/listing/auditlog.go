@@ -50,7 +50,7 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 		if e.By != "" {
 			detail += " by " + e.By
 		}
-		return string(e.State), strings.TrimSuffix(detail+": "+e.Reason, ": "), lang.PendingApproval
+		return e.State, strings.TrimSuffix(detail+": "+e.Reason, ": "), lang.PendingApproval
 	case operator.KindLoad:
 		return "load", fmt.Sprintf("%.19s, changed: %s", e.Bundle, cmp.Or(shortList(e.Changed), "no rule")), lang.Allow
 	case operator.KindSpend:

@@ -90,7 +90,7 @@ func (c *stdioConn) read(queue chan<- wire.Message) error {
 	for lines := wire.NewLineReader(c.In, c.transport.maxBodyBytes); ; {
 		line, err := lines.Next()
 		if long, ok := errors.AsType[*wire.LongLineError](err); ok {
-			_ = c.write(c.transport.errTooLarge().Response(long.Envelope.ID))
+			_ = c.write(c.transport.errTooLarge().Response(long.ID))
 			continue
 		}
 		if errors.Is(err, io.EOF) {
