@@ -86,10 +86,37 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 			statements = append(statements, stmt)
 		}
 	}
+	mayBeMisparsed := strings.ContainsAny(text, "#`")
 	for _, stmt := range statements {
 		r.statement(stmt, s)
+		r.Unreadable = r.Unreadable || mayBeMisparsed && misparsed(stmt, text)
 	}
 	return ok
+}
+
+// misparsed reports whether a statement has one of the forms in which the parser misses commands that shells run.
+func misparsed(stmt *syntax.Stmt, source string) bool {
+	offset := func(pos syntax.Pos) int { return min(int(pos.Offset()), len(source)) }
+	for node := range syntax.Preorder(stmt) {
+		switch node := node.(type) {
+		case *syntax.Word, *syntax.ArrayExpr:
+			// In a subshell and some other places, the parser takes the # in 'a'#b for the start of a comment.
+			rest := source[offset(node.End()):]
+			for strings.HasPrefix(rest, "\\\n") {
+				rest = rest[2:]
+			}
+			if strings.HasPrefix(rest, "#") {
+				return true
+			}
+		case *syntax.CmdSubst:
+			// Between backquotes, shells drop one of two backslashes first, so the other one continues the line.
+			end := offset(node.End())
+			if node.Backquotes && strings.Contains(source[min(offset(node.Pos()), end):end], "\\\\\n") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 var maybeContinuedComment = regexp.MustCompile(`#.*\\\n`)

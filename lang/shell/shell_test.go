@@ -103,6 +103,13 @@ func TestParse(t *testing.T) {
 		{"a \\\r\nb", "a b / a \u240d / b"},
 		{"a\r#; b", "a / a\u240d# / b"},
 		{"a # \\\nb", `a / b`},
+		{"a <<'E'#; b\nE\n", `a / UNREADABLE`},
+		{"(a 'x'#; b\n)", `a x / UNREADABLE`},
+		{"(a 'x'\\\n#; b\n)", `a x / UNREADABLE`},
+		{"case x in x) a \"x\"#; b\n;; esac", `a x / UNREADABLE`},
+		{`x=(1)#; b`, `UNSAFE / UNREADABLE`},
+		{`a 'x'#y; (b 'x')#; c`, `a x#y / b x`},
+		{"cat <<E\nx\nE\n# a", `cat`},
 		{"sh <<E; a\nb\nE", `sh / b / a`},
 	} {
 		if got := show(Parse(c[0])); got != c[1] {
