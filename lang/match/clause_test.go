@@ -164,6 +164,8 @@ func TestUndeclaredArguments(t *testing.T) {
 		{`$.source path_glob "/w/**"`, `{"source":"/w/a","Source":"/etc"}`, doubt},
 		{`$.options.path path_glob "/w/**"`, `{"options":{"path":"/w/a"}}`, yes},
 		{`command runs "git status"`, `{"command":"git","args":["status"]}`, doubt},
+		{`$..* all eq "x"`, `{"a":"x","decoy":"y"}`, doubt},
+		{`$..* all eq "x"`, `{"a":"x","source":"y"}`, no},
 	})
 }
 

@@ -90,8 +90,9 @@ func (c *condition) decide(p *selection) bool {
 	if missing && c.not && !c.optional || doubtful&c.satisfying != 0 {
 		return true
 	}
-	if !c.every || sure == 0 {
-		sure |= p.sets[undeclaredKey]
+	// One undeclared value is enough, even if all must match. Otherwise another undeclared key could lift the restriction.
+	if (!c.every || sure == 0) && p.sets[undeclaredKey]&c.satisfying != 0 {
+		return true
 	}
 	return sure != 0 && c.satisfiedBy(sure)
 }

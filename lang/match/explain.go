@@ -28,7 +28,7 @@ func (c *condition) whySelection(p *selection, matched bool) string {
 		return "under another key or form that a server might read, " + c.explainOutcomes(doubtful&^c.satisfying, false)
 	case p.mayBeEmpty && !c.optional && (c.permission || c.not):
 		return "a key in another letter case has no value, or a string is JSON for none"
-	case sure == 0 && (c.permission || matched && p.all()&c.satisfying == 0):
+	case sure == 0 && (c.permission || matched && (c.every || p.all()&c.satisfying == 0)):
 		return "the only values are under keys that the pinned schema does not declare, or in another form"
 	case !c.permission:
 		sure = p.all()
