@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
@@ -60,6 +61,29 @@ func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape) bool {
 
 // Soundness: the results that the engine's matchers give for one call, over many clauses, never conflict.
 func TestARealCallIsNeverRefuted(t *testing.T) { checkSoundness(t, arbitrary.Seeds(300)) }
+
+// Under `$..*` a permission fails on the object in a string of JSON, while a restriction skips it.
+func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
+	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"note":{"type":["string","object"]}}}`))
+	subject := &match.Subject{Args: jsonval.MustParse(`{"note":"{\"text\":\"a\"}"}`), Shape: shape}
+	theory, facts := NewTheory(sat.NewGraph()), []sat.Formula{}
+	for _, c := range []struct {
+		op              lang.Op
+		operand         string
+		permission, not bool
+	}{{lang.OpContains, "a", true, false}, {lang.OpContains, "a", false, true}, {lang.OpDetect, "email", true, true}} {
+		clause := lang.Clause{Arg: []string{"$..*"}, Op: c.op, Values: stringValues(c.operand), Not: c.not}
+		real, _ := match.NewClause(clause, c.permission)
+		f, err := theory.Clause(clause, c.permission, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		facts = append(facts, f.Is(real.Matches(subject)))
+	}
+	if refuted(theory, theory.graph.And(facts...), shape) {
+		t.Error("a real call is thought impossible")
+	}
+}
 
 // withoutRow removes an operator from the prover's table until the test ends.
 func withoutRow(t *testing.T, op lang.Op) {

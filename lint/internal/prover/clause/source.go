@@ -76,8 +76,10 @@ func skipGroupOf(c lang.Clause) lang.Op {
 	switch c.Op {
 	case lang.OpEq, lang.OpIn:
 		return lang.OpEq
-	case lang.OpContains, lang.OpGlob, lang.OpRegex, lang.OpLongerThan, lang.OpExists:
+	case lang.OpExists:
 		return ""
+	case lang.OpContains, lang.OpGlob, lang.OpRegex, lang.OpLongerThan:
+		return lang.OpContains // they skip only the object that a string of JSON may stand for
 	case lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte:
 		return lang.OpGt
 	case lang.OpDetect:
