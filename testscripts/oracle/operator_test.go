@@ -23,15 +23,15 @@ import (
 )
 
 func init() {
-	register(Operator{Name: "ends_with", compile: func(c lang.Clause) (test, error) {
+	register(Operator{Name: "ends_with", compile: func(c lang.Clause) (valueTest, error) {
 		return endsWith(c.Values[0].Text()), nil
 	}})
 }
 
 type endsWith string
 
-func (e endsWith) read(_ *Subject, at site) outcomes {
-	return answer(strings.HasSuffix(at.value.Text(), string(e))).alone()
+func (e endsWith) read(_ *Subject, at site) outcomeSet {
+	return passIf(strings.HasSuffix(at.value.Text(), string(e))).asSet()
 }
 `
 
