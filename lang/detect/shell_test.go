@@ -15,6 +15,7 @@ var destructiveLines = []string{
 	"cd; rm -rf .", "env -C / rm -rf .", "sudo --chdir=/etc rm -rf *", "sudo -D ~ sh -c 'rm -rf *'",
 	"env -C /tmp/a sh -c 'cd /; rm -rf *'", "env -C / env -C etc rm -rf .", "sudo -D /tmp sh -c 'env -C .. rm -rf *'",
 	"r''m -rf /", `$'\x72m' -rf /`, "rm${IFS}-rf${IFS}/", "$(echo rm) -rf /", "sudo -u root sh -c 'ls; rm -rf /'",
+	"(echo 'a'#; rm -rf /\n)",
 	"ls $(rm -rf ~)", "echo 'rm -rf /' | sh", "ls *(.) ) ; rm -rf /", "find / -delete", "find ~ -name '*' -exec rm {} +",
 	"chmod -R 777 /", "rsync -a --delete empty/ /", "dd if=/dev/zero of=/dev/sda", "mkfs.ext4 /dev/nvme0n1p1",
 	"wipefs -a /dev/vda", "cat x > /dev//sda", "shred /dev/disk2", "diskutil eraseDisk APFS a disk0",
