@@ -15,8 +15,8 @@ type facts struct {
 	call         lang.Call
 	pin          *pin // nil if the tool is not pinned
 	readOnly     bool
-	owningSkills []*skill // the skills whose `tools` match this tool
-	subject      match.Subject
+	owningSkills []*skill       // the skills whose `tools` match this tool
+	subject      *match.Subject // a pointer, since it escapes to the heap and the rest of an evaluation need not
 }
 
 // gatherFacts fills in f, with the call's defaults applied.
@@ -24,7 +24,7 @@ func (e *Engine) gatherFacts(f *facts, call lang.Call) {
 	call.Surface = cmp.Or(call.Surface, lang.SurfaceMCP)
 	call.Run = cmp.Or(call.Run, call.Caller)
 	f.call, f.pin = call, e.pins[call.Tool]
-	f.subject.Args, f.subject.Inputs, f.subject.Destination = call.Args, call.Inputs, call.Destination
+	f.subject = &match.Subject{Args: call.Args, Inputs: call.Inputs, Destination: call.Destination}
 	if method := lang.MethodOf(&f.call); method != lang.ToolsCall {
 		f.pin, f.readOnly, f.subject.Shape = nil, true, mcpparams.Shapes[method]
 	}
@@ -77,11 +77,11 @@ func (c *conditions) match(f *facts) bool {
 		return false
 	}
 	for _, clause := range c.clauses {
-		if !clause.Matches(&f.subject) {
+		if !clause.Matches(f.subject) {
 			return false
 		}
 	}
-	return c.egress == nil || c.egress.Matches(&f.subject)
+	return c.egress == nil || c.egress.Matches(f.subject)
 }
 
 // failedBasicCondition returns the first of except_tool, read_only, surface and caller that does not match, or "".

@@ -27,13 +27,13 @@ func (ev *evaluation) newContribution(c *counter) contribution {
 	added := contribution{counter: c, amount: one}
 	if c.sum != nil {
 		// A missing amount is doubtful, because the tool may take it to mean "everything".
-		values, sure := c.sum.Lookup(&ev.subject)
+		values, sure := c.sum.Lookup(ev.subject)
 		added.amount, added.doubtful = sumAmounts(values)
 		added.doubtful = added.doubtful || !sure
 	}
 	groups := []string{""} // "" is the shared group for calls that may have no value for `by`
 	if c.by != nil {
-		values, sure := c.by.Lookup(&ev.subject)
+		values, sure := c.by.Lookup(ev.subject)
 		if sure {
 			groups = groups[:0]
 		}
