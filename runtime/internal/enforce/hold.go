@@ -12,6 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
 // checkApproval looks for a person's decision on a call that the engine holds, and applies it.
@@ -125,10 +126,11 @@ type waiter struct {
 }
 
 func (en *Enforcer) startWait(ctx context.Context, req Request) *waiter {
-	ctx, stop := context.WithTimeout(ctx, en.options.ApprovalWait)
-	for _, other := range append(slices.Clip(req.EndWait), en.draining) {
-		unregister := context.AfterFunc(other, stop)
-		context.AfterFunc(ctx, func() { unregister() })
+	ctx, cancel := context.WithTimeout(ctx, en.options.ApprovalWait)
+	ctx, unmerge := wait.Merge(ctx, append(slices.Clip(req.EndWait), en.draining)...)
+	stop := func() {
+		unmerge()
+		cancel()
 	}
 	return &waiter{en.approvals, ctx, stop, req.OnWait, time.NewTimer(time.Second)}
 }

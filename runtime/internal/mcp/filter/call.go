@@ -22,7 +22,7 @@ import (
 type call struct {
 	r       *request
 	server  *catalog.Server
-	message wire.Message // the server's own name for the tool
+	message wire.Message // with the server's own name for the tool
 
 	link  *session.Link    // set while the call is connected
 	tools *catalog.Listing // the live listing, if the call is to a tool of a pinned server
