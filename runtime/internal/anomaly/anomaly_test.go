@@ -7,18 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 var monday = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
@@ -45,7 +39,7 @@ func (g *traffic) run(at time.Time, caller string, pause time.Duration, tools ..
 }
 
 func (g *traffic) spend(at time.Time, caller string, cents int) {
-	cost := must(lang.ParseAmount(fmt.Sprint(cents)))
+	cost := must.Get(lang.ParseAmount(fmt.Sprint(cents)))
 	g.events = append(g.events, audit.Event{Kind: audit.KindSpend, Time: at, Caller: caller, CostCents: cost})
 }
 
@@ -89,7 +83,7 @@ func (g *traffic) addTwoWeeks() {
 }
 
 func (g *traffic) record(t *testing.T, state string) *store.Store {
-	st := must(store.Open(t.Context(), state, store.Options{}))
+	st := must.Get(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
 	slices.SortStableFunc(g.events, func(a, b audit.Event) int { return a.Time.Compare(b.Time) })
 	if err := st.Audit.Append(t.Context(), g.events...); err != nil {
@@ -111,7 +105,7 @@ func TestAWeeklyPatternIsNotReported(t *testing.T) {
 		g.addTwoWeeks()
 		st := g.record(t, t.TempDir())
 		for days, learning := range map[int]int{6: 2, 14: 0} {
-			if r := must(Find(t.Context(), st, on(days, 0), week)); len(r.Anomalies) > 0 || len(r.Learning) != learning {
+			if r := must.Get(Find(t.Context(), st, on(days, 0), week)); len(r.Anomalies) > 0 || len(r.Learning) != learning {
 				t.Errorf("seed %d, day %d: %+v", seed, days, r)
 			}
 		}
@@ -139,7 +133,7 @@ func TestPlantedAnomaliesAreReported(t *testing.T) {
 
 		find := func(now time.Time, window time.Duration, want ...string) Report {
 			t.Helper()
-			r := must(Find(t.Context(), st, now, window))
+			r := must.Get(Find(t.Context(), st, now, window))
 			if got := summary(r); !slices.Equal(got, want) {
 				t.Errorf("got  %q\nwant %q", got, want)
 			}
@@ -157,15 +151,15 @@ func TestPlantedAnomaliesAreReported(t *testing.T) {
 		if r := find(on(14, 0), week, planted...); !slices.Equal(r.Learning, []string{"newcomer"}) {
 			t.Errorf("learning = %v", r.Learning)
 		}
-		find(on(8, 11.5), must(ParseWindow("")), planted[0])
-		find(on(8, 13.5), must(ParseWindow("")))
+		find(on(8, 11.5), must.Get(ParseWindow("")), planted[0])
+		find(on(8, 13.5), must.Get(ParseWindow("")))
 
 		mute := SnoozeRule{Kind: RateSpike, Caller: "coder", For: lang.Duration(time.Hour)}
-		must(Snooze(t.Context(), st, mute, time.Now()))
+		must.Get(Snooze(t.Context(), st, mute, time.Now()))
 		if r := find(on(14, 0), week, planted[1:5]...); r.Snoozed != 2 {
 			t.Errorf("snoozed = %d", r.Snoozed)
 		}
-		must(Snooze(t.Context(), st, mute, time.Now().Add(-time.Hour)))
+		must.Get(Snooze(t.Context(), st, mute, time.Now().Add(-time.Hour)))
 		find(on(14, 0), week, planted...)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -19,19 +20,12 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-var emptyEngine = must(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
+var emptyEngine = must.Get(engine.New(&lang.Document{Version: lang.Version}, "", engine.Options{}))
 
 func newService(t *testing.T, state string, options Options) *Service {
-	st := must(store.Open(t.Context(), state, store.Options{}))
+	st := must.Get(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
-	return must(New(t.Context(), st, options))
+	return must.Get(New(t.Context(), st, options))
 }
 
 func hold(t *testing.T, s *Service, args string) string {
@@ -60,18 +54,18 @@ func TestTheFirstDecisionStands(t *testing.T) {
 			})
 		}
 		wg.Wait()
-		a := must(services[1].Get(t.Context(), nil, id))
+		a := must.Get(services[1].Get(t.Context(), nil, id))
 		if a.By != winner.Load().By || a.State != winner.Load().State || a.Receipt != "" ||
 			a.Expires.Sub(a.Decided) != time.Minute {
 			t.Errorf("approval = %+v", a)
 		}
 		for state, want := range map[string]int{"": 0, "all": 1, string(a.State): 1, "expired": 0} {
-			if list := must(services[1].List(t.Context(), nil, state)); len(list) != want {
+			if list := must.Get(services[1].List(t.Context(), nil, state)); len(list) != want {
 				t.Errorf("%q lists %+v", state, list)
 			}
 		}
 		filter := audit.Filter{Kind: audit.KindApproval, Approval: id}
-		events := must(services[0].store.Audit.Search(t.Context(), filter)).Events
+		events := must.Get(services[0].store.Audit.Search(t.Context(), filter)).Events
 		if len(events) != 1 || events[0].By != a.By {
 			t.Errorf("events = %+v", events)
 		}

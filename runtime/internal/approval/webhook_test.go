@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -84,14 +85,14 @@ func TestAnAnnouncementIsRetriedByAnyReplica(t *testing.T) {
 		t.Parallel()
 		deliveries, answers := make(chan delivery, 100), make(chan int)
 		hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			deliveries <- delivery{r.Header, string(must(io.ReadAll(r.Body)))}
+			deliveries <- delivery{r.Header, string(must.Get(io.ReadAll(r.Body)))}
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(<-answers)
 		}))
 		defer hook.Close()
 		options := Options{WebhookURL: hook.URL, WebhookSecret: hookSecret, PublicURL: "https://gateway.example/"}
 		first, second := newService(t, state, options), newService(t, state, options)
-		must(first.Decide(t.Context(), nil, hold(t, first, `{"decided": "before it was announced"}`), Decision{By: "ann"}))
+		must.Get(first.Decide(t.Context(), nil, hold(t, first, `{"decided": "before it was announced"}`), Decision{By: "ann"}))
 		secret := sample.Secret("github_token")
 		id := hold(t, first, fmt.Sprintf(`{"token": %q, "text": "a\u202eb"}`, secret))
 

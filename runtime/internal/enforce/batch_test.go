@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 )
 
@@ -16,7 +17,7 @@ func TestAResponseIsHeldWholeAndDeliveredOnce(t *testing.T) {
 		response := ModelResponse{Key: "request", Body: []byte("answer")}
 		batch := func(want ...Refusal) []Result {
 			t.Helper()
-			results := must(g.DecideBatch(t.Context(), g.e, reqs, response))
+			results := must.Get(g.DecideBatch(t.Context(), g.e, reqs, response))
 			for i, r := range results {
 				if r.Refusal != want[i] {
 					t.Fatalf("call %d: got %+v, want refusal %d", i, r, want[i])
@@ -25,14 +26,14 @@ func TestAResponseIsHeldWholeAndDeliveredOnce(t *testing.T) {
 			return results
 		}
 		held := batch(NotRefused, Denied, Held, Held, Held)
-		response.Body, response.Stored = must(g.HeldResponse(t.Context(), "bot", "request")), true
+		response.Body, response.Stored = must.Get(g.HeldResponse(t.Context(), "bot", "request")), true
 		g.decide(held[2].ApprovalID, true, "ann")
 		g.decide(held[4].ApprovalID, false, "ann")
 		batch(NotRefused, Denied, NotRefused, Held, Rejected)
 		g.decide(held[3].ApprovalID, true, "ann")
 		batch(NotRefused, Denied, NotRefused, NotRefused, Rejected)
 		_, err := g.DecideBatch(t.Context(), g.e, reqs, response)
-		if !errors.Is(err, ErrResponseGone) || must(g.HeldResponse(t.Context(), "bot", "request")) != nil {
+		if !errors.Is(err, ErrResponseGone) || must.Get(g.HeldResponse(t.Context(), "bot", "request")) != nil {
 			t.Errorf("a second delivery: %v", err)
 		}
 		if n := g.countPassing(9, func(int) Request { return request("s.send", `{}`) }); n != 2 {
@@ -44,12 +45,12 @@ func TestAResponseIsHeldWholeAndDeliveredOnce(t *testing.T) {
 func TestAHeldResponseExpiresWithItsApproval(t *testing.T) {
 	inFakeTime(t, holdSend, func(t *testing.T, g *gateway) {
 		reqs := []Request{request("s.send", `{}`, viaRelay)}
-		held := must(g.DecideBatch(t.Context(), g.e, reqs, ModelResponse{Key: "k", Body: []byte("x")}))
+		held := must.Get(g.DecideBatch(t.Context(), g.e, reqs, ModelResponse{Key: "k", Body: []byte("x")}))
 		time.Sleep(time.Hour)
 		g.decide(held[0].ApprovalID, true, "ann")
-		before := must(g.HeldResponse(t.Context(), "bot", "k"))
+		before := must.Get(g.HeldResponse(t.Context(), "bot", "k"))
 		time.Sleep(approval.DefaultTTL)
-		if before == nil || must(g.HeldResponse(t.Context(), "bot", "k")) != nil {
+		if before == nil || must.Get(g.HeldResponse(t.Context(), "bot", "k")) != nil {
 			t.Error("the response is not stored exactly as long as its approval")
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
@@ -29,13 +30,13 @@ type gateway struct {
 // load compiles the body of a single policy, written in flow style.
 func load(t testing.TB, policy string, top ...string) *engine.Engine {
 	b := compilertest.Compile(t, "policies: {p: {"+policy+"}}\n"+strings.Join(top, "\n")).Bundle
-	return must(engine.New(b.Document, b.Digest, engine.Options{}))
+	return must.Get(engine.New(b.Document, b.Digest, engine.Options{}))
 }
 
 func newGateway(t testing.TB, state string, e *engine.Engine, options approval.Options) *gateway {
-	st := must(store.Open(t.Context(), state, store.Options{}))
+	st := must.Get(store.Open(t.Context(), state, store.Options{}))
 	t.Cleanup(func() { st.Close() })
-	return &gateway{New(st, must(approval.New(t.Context(), st, options)), Options{}), t, state, e}
+	return &gateway{New(st, must.Get(approval.New(t.Context(), st, options)), Options{}), t, state, e}
 }
 
 func (g *gateway) replica() *gateway { return newGateway(g.t, g.state, g.e, approval.Options{}) }
@@ -43,13 +44,6 @@ func (g *gateway) replica() *gateway { return newGateway(g.t, g.state, g.e, appr
 func onEachDatabase(t *testing.T, policy string, test func(t *testing.T, g *gateway), top ...string) {
 	e := load(t, policy, top...)
 	teststate.Each(t, func(t *testing.T, state string) { test(t, newGateway(t, state, e, approval.Options{})) })
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 func request(tool, args string, edits ...func(*Request)) Request {
@@ -78,7 +72,7 @@ func (g *gateway) want(refusal Refusal, req Request) Result {
 }
 
 func (g *gateway) events(f audit.Filter) []audit.Event {
-	return must(g.store.Audit.Search(g.t.Context(), f)).Events
+	return must.Get(g.store.Audit.Search(g.t.Context(), f)).Events
 }
 
 // countPassing makes n calls at once, spread over three gateways, and counts those that pass.
@@ -155,12 +149,13 @@ func TestSpendFeedsTheCap(t *testing.T) {
 	onEachDatabase(t, `guards: [{id: cap, verdict: cap_cost, cap_cents: 10}]`, func(t *testing.T, g *gateway) {
 		g.want(NotRefused, request("s.paid", `{}`))
 		req := Request{Call: lang.Call{Caller: "bot"}, Model: "m"}
-		if err := g.RecordSpend(t.Context(), g.e, req, must(lang.ParseAmount("2.5"))); err != nil {
+		if err := g.RecordSpend(t.Context(), g.e, req, must.Get(lang.ParseAmount("2.5"))); err != nil {
 			t.Fatal(err)
 		}
 		g.want(Denied, request("s.paid", `{}`))
 		g.want(NotRefused, request("s.paid", `{}`, inRun("another")))
-		if run := must(g.store.Analytics.Trace(t.Context(), "bot", audit.Filter{})).Runs[0]; run.CostCents.String() != "6.5" {
+		run := must.Get(g.store.Analytics.Trace(t.Context(), "bot", audit.Filter{})).Runs[0]
+		if run.CostCents.String() != "6.5" {
 			t.Errorf("run = %+v", run)
 		}
 	}, `costs: [{tool: s.paid, cents: 4}]`)
@@ -171,7 +166,7 @@ func TestAPlanSeesHistoryAndChangesNothing(t *testing.T) {
 	onEachDatabase(t, policy, func(t *testing.T, g *gateway) {
 		req := request("s.t", `{}`)
 		g.want(NotRefused, req)
-		plan := must(g.Plan(t.Context(), g.e, []lang.Call{req.Call, req.Call}))
+		plan := must.Get(g.Plan(t.Context(), g.e, []lang.Call{req.Call, req.Call}))
 		if plan.Verdict != lang.Deny || plan.Steps[0].Verdict != lang.Audit || len(g.events(audit.Filter{})) != 1 {
 			t.Errorf("plan = %+v", plan)
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -27,7 +28,7 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 			writeFixture(t, newGateway(t, t.TempDir(), e, approval.Options{}))
 		}
 		dir := t.TempDir()
-		data := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(fixture)))))))
+		data := must.Get(io.ReadAll(must.Get(gzip.NewReader(bytes.NewReader(must.Get(os.ReadFile(fixture)))))))
 		if err := os.WriteFile(filepath.Join(dir, "state.db"), data, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -42,11 +43,11 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 		if found := g.events(audit.Filter{Run: "run3", Tool: "s.other"}); len(found) != 60 {
 			t.Errorf("%d events of the run", len(found))
 		}
-		runs := must(g.store.Analytics.Runs(t.Context(), analytics.ByRun, audit.Filter{Run: "bot"})).Runs
+		runs := must.Get(g.store.Analytics.Runs(t.Context(), analytics.ByRun, audit.Filter{Run: "bot"})).Runs
 		if len(runs) != 1 || runs[0].Calls != 7 {
 			t.Errorf("runs = %+v", runs)
 		}
-		if v := must(g.store.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 608 {
+		if v := must.Get(g.store.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 608 {
 			t.Errorf("verification = %+v", v)
 		}
 	})
@@ -60,11 +61,11 @@ func writeFixture(t *testing.T, g *gateway) {
 	for i := range 600 {
 		g.want(NotRefused, request("s.other", `{}`, inRun(fmt.Sprint("run", i%10))))
 	}
-	must(g.store.Analytics.Tools(t.Context(), audit.Filter{})) // brings the analytics up to date
+	must.Get(g.store.Analytics.Tools(t.Context(), audit.Filter{})) // brings the analytics up to date
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	g.store.Close()
-	must(w.Write(must(os.ReadFile(filepath.Join(g.state, "state.db")))))
+	must.Get(w.Write(must.Get(os.ReadFile(filepath.Join(g.state, "state.db")))))
 	err := errors.Join(w.Close(), os.MkdirAll(filepath.Dir(fixture), 0o750), os.WriteFile(fixture, packed.Bytes(), 0o600))
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -32,7 +33,7 @@ func TestAnOverlayEqualsTheHistoryWithoutTheRemovedIncrements(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var all, removed, rest []storedIncrement
 		for i, remove := range rapid.SliceOfN(rapid.Bool(), 0, 12).Draw(t, "removed") {
-			key, amount := engine.Key{byte(rapid.IntRange(0, 1).Draw(t, "key"))}, must(lang.ParseAmount(fmt.Sprint(i+1)))
+			key, amount := engine.Key{byte(rapid.IntRange(0, 1).Draw(t, "key"))}, must.Get(lang.ParseAmount(fmt.Sprint(i+1)))
 			inc := storedIncrement{key, amount, time.Unix(int64(i), 0), engine.Position(i)}
 			all = append(all, inc)
 			if remove {

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
@@ -22,7 +23,7 @@ import (
 const holdSend = `rules: [{id: ask, tool: s.send, verdict: pending_approval}]`
 
 func (g *gateway) decide(id string, approve bool, who string) approvals.Approval {
-	return must(g.approvals.Decide(g.t.Context(), g.e, id, approval.Decision{Approve: approve, By: who, Note: "why"}))
+	return must.Get(g.approvals.Decide(g.t.Context(), g.e, id, approval.Decision{Approve: approve, By: who, Note: "why"}))
 }
 
 // holdAndApprove makes a call that must be held, and approves it.
@@ -32,7 +33,7 @@ func (g *gateway) holdAndApprove(req Request) approvals.Approval {
 }
 
 func (g *gateway) pending() []approvals.Approval {
-	return must(g.approvals.List(g.t.Context(), g.e, ""))
+	return must.Get(g.approvals.List(g.t.Context(), g.e, ""))
 }
 
 // inFakeTime runs a test on SQLite with a clock that jumps.
@@ -63,7 +64,7 @@ func TestRetriesShareOneApprovalAndPassOnce(t *testing.T) {
 		if n := g.countPassing(64, retry); n != 1 {
 			t.Errorf("%d passed", n)
 		}
-		if used := must(g.approvals.Get(t.Context(), g.e, a.ID)); used.State != approvals.Used || used.Args != nil {
+		if used := must.Get(g.approvals.Get(t.Context(), g.e, a.ID)); used.State != approvals.Used || used.Args != nil {
 			t.Errorf("approval = %+v", used)
 		}
 		if passed := g.events(audit.Filter{Verdict: lang.Allow}); len(passed) != 1 || passed[0].ApprovalID != a.ID {
@@ -118,8 +119,8 @@ func TestRuleChangedAndApprovers(t *testing.T) {
 			t.Error("another rule's edit counts as a change")
 		}
 		g.e = load(t, guarded(`approvers: "sec-*"`))
-		must(g.store.Rules.RecordLoad(t.Context(), g.e.Document(), ""))
-		if !g.pending()[0].RuleChanged || !must(g.approvals.Get(t.Context(), nil, id)).RuleChanged {
+		must.Get(g.store.Rules.RecordLoad(t.Context(), g.e.Document(), ""))
+		if !g.pending()[0].RuleChanged || !must.Get(g.approvals.Get(t.Context(), nil, id)).RuleChanged {
 			t.Error("the edit is not shown")
 		}
 		g.decide(id, true, "ann") // whom the rule no longer names
@@ -166,7 +167,9 @@ func TestReceipts(t *testing.T) {
 		withKeys := func(keys ...string) *gateway { return newGateway(t, g.state, g.e, approval.Options{Keys: keys}) }
 		before, during, after := withKeys(oldKey), withKeys(newKey, oldKey), withKeys(newKey)
 		req := request("s.send", `{"n": 1}`)
-		issue := func(g *gateway) string { return must(g.approvals.Issue(t.Context(), g.e, req.Call, "ann", 0)).Receipt }
+		issue := func(g *gateway) string {
+			return must.Get(g.approvals.Issue(t.Context(), g.e, req.Call, "ann", 0)).Receipt
+		}
 		receipt := issue(before)
 
 		during.want(Held, req) // it passes only with the receipt
@@ -193,8 +196,8 @@ func TestEndedApprovalsLeaveNoArgumentsOnDisk(t *testing.T) {
 	inFakeTime(t, holdSend, func(t *testing.T, g *gateway) {
 		secret := sample.Secret("github_token")
 		onDisk := func(text string) (found bool) {
-			for _, name := range must(filepath.Glob(filepath.Join(g.state, "state.db*"))) {
-				found = found || bytes.Contains(must(os.ReadFile(name)), []byte(text))
+			for _, name := range must.Get(filepath.Glob(filepath.Join(g.state, "state.db*"))) {
+				found = found || bytes.Contains(must.Get(os.ReadFile(name)), []byte(text))
 			}
 			return found
 		}

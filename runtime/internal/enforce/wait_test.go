@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
@@ -40,7 +41,7 @@ func onEachEntry(t *testing.T, test func(t *testing.T, w *waitTest)) {
 					if entry == "Decide" {
 						return g.Decide(w.ctx, g.e, w.req)
 					}
-					return must(g.DecideBatch(w.ctx, g.e, []Request{w.req}, ModelResponse{Key: "k", Body: []byte("x")}))[0]
+					return must.Get(g.DecideBatch(w.ctx, g.e, []Request{w.req}, ModelResponse{Key: "k", Body: []byte("x")}))[0]
 				}
 				g.enableWait()
 				test(t, w)
@@ -78,7 +79,7 @@ func TestAnApprovalEndsTheWaitAndIsConsumed(t *testing.T) {
 	onEachEntry(t, func(t *testing.T, w *waitTest) {
 		time.AfterFunc(3*time.Second, w.approve)
 		w.wantAfter(3*time.Second, NotRefused)
-		if a := must(w.approvals.Get(t.Context(), nil, w.approvalID)); a.State != approvals.Used {
+		if a := must.Get(w.approvals.Get(t.Context(), nil, w.approvalID)); a.State != approvals.Used {
 			t.Errorf("approval = %+v", a)
 		}
 	})
@@ -202,7 +203,7 @@ func TestABatchWaitsForAllItsApprovalsWithinOneLimit(t *testing.T) {
 			}
 			g.enableWait()
 			start := time.Now()
-			results := must(g.DecideBatch(t.Context(), g.e, reqs, ModelResponse{Key: "k", Body: []byte("x")}))
+			results := must.Get(g.DecideBatch(t.Context(), g.e, reqs, ModelResponse{Key: "k", Body: []byte("x")}))
 			took := time.Since(start).Truncate(time.Second)
 			if results[0].Refusal != want || results[1].Refusal != want || took != min(secondAt, approvalWait) {
 				t.Errorf("after %s, got %+v", took, results)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
@@ -65,7 +66,7 @@ func BenchmarkCall(b *testing.B) {
 			}
 			return true
 		})
-		check(b, s.Audit.CatchUp(b.Context()))
+		must.Succeed(b, s.Audit.CatchUp(b.Context()))
 	})
 }
 
@@ -92,12 +93,12 @@ func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
 			middle = e
 		}
 		if len(events) == 2000 || i == n-1 {
-			check(b, s.Audit.Append(b.Context(), events...))
-			check(b, s.Audit.IndexBlocks(b.Context()))
+			must.Succeed(b, s.Audit.Append(b.Context(), events...))
+			must.Succeed(b, s.Audit.IndexBlocks(b.Context()))
 			events = nil
 		}
 	}
-	check(b, s.Audit.CatchUp(b.Context()))
+	must.Succeed(b, s.Audit.CatchUp(b.Context()))
 	return middle
 }
 
@@ -105,13 +106,13 @@ func fill(b *testing.B, s *Store, n int, end time.Time) (middle audit.Event) {
 func pageQueries(ctx context.Context, s *Store, now time.Time, e audit.Event) map[string]func() {
 	month := now.AddDate(0, 0, -30)
 	queries := map[string]func(){
-		"trace":         func() { must(s.Analytics.Trace(ctx, e.Run, audit.Filter{})) },
-		"conversations": func() { must(s.Analytics.Runs(ctx, analytics.ByConversation, audit.Filter{})) },
-		"tools":         func() { must(s.Analytics.Tools(ctx, audit.Filter{})) },
-		"timeline":      func() { must(s.Analytics.Timeline(ctx, month, now, 24*time.Hour)) },
-		"shadow":        func() { must(s.Analytics.ShadowRules(ctx, month, now)) },
+		"trace":         func() { must.Get(s.Analytics.Trace(ctx, e.Run, audit.Filter{})) },
+		"conversations": func() { must.Get(s.Analytics.Runs(ctx, analytics.ByConversation, audit.Filter{})) },
+		"tools":         func() { must.Get(s.Analytics.Tools(ctx, audit.Filter{})) },
+		"timeline":      func() { must.Get(s.Analytics.Timeline(ctx, month, now, 24*time.Hour)) },
+		"shadow":        func() { must.Get(s.Analytics.ShadowRules(ctx, month, now)) },
 		"activity": func() {
-			must(s.Analytics.Activity(ctx, now.Add(-24*time.Hour), now, [][2]time.Time{{now.Add(-78 * time.Hour), now}}))
+			must.Get(s.Analytics.Activity(ctx, now.Add(-24*time.Hour), now, [][2]time.Time{{now.Add(-78 * time.Hour), now}}))
 		},
 	}
 	for name, f := range map[string]audit.Filter{
@@ -130,8 +131,8 @@ func pageQueries(ctx context.Context, s *Store, now time.Time, e audit.Event) ma
 		"never-together": {Verdict: lang.Deny, Surface: lang.SurfaceMCP},
 		"apart":          {Caller: "caller0", Tool: "server.tool100"},
 	} {
-		queries["events/"+name] = func() { must(s.Audit.Search(ctx, f)) }
-		queries["runs/"+name] = func() { must(s.Analytics.Runs(ctx, analytics.ByRun, f)) }
+		queries["events/"+name] = func() { must.Get(s.Audit.Search(ctx, f)) }
+		queries["runs/"+name] = func() { must.Get(s.Analytics.Runs(ctx, analytics.ByRun, f)) }
 	}
 	return queries
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
@@ -25,7 +26,7 @@ func checkOutage(t *testing.T, s *Store, begin, end func()) {
 		return err == nil
 	}
 	recorded := inParallel(20, record)
-	check(t, s.Ping(t.Context()))
+	must.Succeed(t, s.Ping(t.Context()))
 	begin()
 	if n := inParallel(300, record); n != 0 {
 		t.Errorf("%d events were taken during the outage", n)
@@ -38,7 +39,7 @@ func checkOutage(t *testing.T, s *Store, begin, end func()) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	recorded += inParallel(20, record)
-	if v := must(s.Audit.Verify(t.Context(), nil)); recorded != 40 || !v.OK || v.Events != 40 {
+	if v := must.Get(s.Audit.Verify(t.Context(), nil)); recorded != 40 || !v.OK || v.Events != 40 {
 		t.Errorf("%d recorded; verification = %+v", recorded, v)
 	}
 }
@@ -57,9 +58,9 @@ func TestADatabaseThatStopsAnswering(t *testing.T) {
 func TestAFileThatAnotherProcessKeepsLocked(t *testing.T) {
 	testenv.Slow(t)
 	state := t.TempDir()
-	s, other := open(t, state), must(teststate.SQL(t, state).Conn(t.Context()))
+	s, other := open(t, state), must.Get(teststate.SQL(t, state).Conn(t.Context()))
 	defer other.Close()
-	run := func(sql string) func() { return func() { must(other.ExecContext(t.Context(), sql)) } }
+	run := func(sql string) func() { return func() { must.Get(other.ExecContext(t.Context(), sql)) } }
 	checkOutage(t, s, run(`BEGIN IMMEDIATE`), run(`ROLLBACK`))
 }
 
@@ -67,10 +68,10 @@ func TestARestartOfTheDatabaseBetweenCallsIsNotNoticed(t *testing.T) {
 	link := teststate.NewLink(t, teststate.Postgres(t))
 	s := open(t, link.URL)
 	for range 3 {
-		check(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
-		check(t, s.Ping(t.Context()))
+		must.Succeed(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
+		must.Succeed(t, s.Ping(t.Context()))
 		link.Restore()
-		check(t, s.Ping(t.Context()))
+		must.Succeed(t, s.Ping(t.Context()))
 		link.Restore()
 	}
 }
@@ -87,8 +88,8 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	if !errors.Is(err, ErrNoSpace) || !errors.Is(err, ErrUnavailable) {
 		t.Errorf("got %v", err)
 	}
-	check(t, s.Audit.Append(t.Context(), audit.Event{}))
-	if v := must(s.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 1 {
+	must.Succeed(t, s.Audit.Append(t.Context(), audit.Event{}))
+	if v := must.Get(s.Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 1 {
 		t.Errorf("verification = %+v", v)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -39,20 +40,7 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	teststate.Each(t, func(t *testing.T, state string) { test(t, open(t, state)) })
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // must panics on an error that the test does not expect.
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
@@ -82,7 +70,7 @@ func TestProcessesThatStartTogetherShareOneSchemaAndSecret(t *testing.T) {
 					return
 				}
 				defer s.Close()
-				secrets[i] = must(s.Secrets.Get(t.Context(), "x"))
+				secrets[i] = must.Get(s.Secrets.Get(t.Context(), "x"))
 			})
 		}
 		wg.Wait()
@@ -105,7 +93,7 @@ func TestReadingCommandsCreateNothing(t *testing.T) {
 
 func TestBadStates(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, sqliteFile), bytes.Repeat([]byte("text "), 1000), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, sqliteFile), bytes.Repeat([]byte("text "), 1000), 0o600))
 	for state, want := range map[string]string{
 		dir:                                 "not a database",
 		filepath.Join(dir, sqliteFile):      "is a file",
@@ -126,10 +114,10 @@ func TestOnlyItsOwnerCanReadTheState(t *testing.T) {
 	}
 	home := filepath.Join(t.TempDir(), "odd ?#% name")
 	t.Setenv("XDG_STATE_HOME", home)
-	check(t, open(t, "").Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
+	must.Succeed(t, open(t, "").Audit.Append(t.Context(), call(time.Now(), "a", "t", lang.Allow)))
 	dir := filepath.Join(home, "mcpfw")
 	for _, name := range []string{"", sqliteFile, sqliteFile + "-wal", sqliteFile + "-shm"} {
-		if mode := must(os.Stat(filepath.Join(dir, name))).Mode().Perm(); mode&0o077 != 0 {
+		if mode := must.Get(os.Stat(filepath.Join(dir, name))).Mode().Perm(); mode&0o077 != 0 {
 			t.Errorf("%q has mode %v", name, mode)
 		}
 	}
@@ -151,13 +139,13 @@ func TestWritersInSeveralProcessesLoseNothing(t *testing.T) {
 		wg.Wait()
 		for _, s := range stores {
 			wg.Go(func() {
-				if tools := must(s.Analytics.Tools(t.Context(), audit.Filter{})); len(tools) != 1 || tools[0].Calls != 600 {
+				if tools := must.Get(s.Analytics.Tools(t.Context(), audit.Filter{})); len(tools) != 1 || tools[0].Calls != 600 {
 					t.Errorf("tools = %+v", tools)
 				}
 			})
 		}
 		wg.Wait()
-		if v := must(stores[0].Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 600 {
+		if v := must.Get(stores[0].Audit.Verify(t.Context(), nil)); !v.OK || v.Events != 600 {
 			t.Errorf("verification = %+v", v)
 		}
 	})
@@ -167,11 +155,11 @@ func TestCloseCommitsWhatIsQueued(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		s := open(t, state)
 		s.Audit.AppendAsync(call(time.Now(), "a", "t", lang.Allow))
-		check(t, s.Close())
+		must.Succeed(t, s.Close())
 		if err := s.Audit.Append(t.Context(), audit.Event{}); !errors.Is(err, ErrUnavailable) {
 			t.Errorf("a closed store gave %v", err)
 		}
-		if page := must(open(t, state).Audit.Search(t.Context(), audit.Filter{})); len(page.Events) != 1 {
+		if page := must.Get(open(t, state).Audit.Search(t.Context(), audit.Filter{})); len(page.Events) != 1 {
 			t.Errorf("events = %+v", page)
 		}
 	})
@@ -181,12 +169,13 @@ func TestAPanicUndoesItsTransactionAndNoOther(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		err := s.Update(t.Context(), Scope{}, func(tx *Tx) error {
 			tx.Audit.Append(call(time.Now(), "a", "lost", lang.Allow).Encode())
-			check(t, tx.Notes.Put(notes.Note{Kind: "k", Expires: time.Now().Add(time.Hour)}))
+			must.Succeed(t, tx.Notes.Put(notes.Note{Kind: "k", Expires: time.Now().Add(time.Hour)}))
 			panic("boom")
 		})
 		wantError(t, err, "boom")
-		check(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "kept", lang.Allow)))
-		if page := must(s.Audit.Search(t.Context(), audit.Filter{})); len(page.Events) != 1 || page.Events[0].Tool != "kept" {
+		must.Succeed(t, s.Audit.Append(t.Context(), call(time.Now(), "a", "kept", lang.Allow)))
+		page := must.Get(s.Audit.Search(t.Context(), audit.Filter{}))
+		if len(page.Events) != 1 || page.Events[0].Tool != "kept" {
 			t.Errorf("events = %+v", page)
 		}
 		if _, err := s.Notes.Get(t.Context(), "", "k", ""); !errors.Is(err, ErrNotFound) {
@@ -216,8 +205,8 @@ func TestUnrelatedCallersDoNotWait(t *testing.T) {
 		return nil
 	})
 	close(release)
-	check(t, errors.Join(err, <-done))
-	if v := must(s.Audit.Verify(t.Context(), nil)); !v.OK || len(v.Heads) != 2 {
+	must.Succeed(t, errors.Join(err, <-done))
+	if v := must.Get(s.Audit.Verify(t.Context(), nil)); !v.OK || len(v.Heads) != 2 {
 		t.Errorf("verification = %+v", v)
 	}
 }
@@ -228,19 +217,19 @@ func TestResetClearsOneCaller(t *testing.T) {
 		var increments []engine.Increment
 		var scope Scope
 		for i, owner := range append([]string{"bob", ""}, slices.Repeat([]string{"ann"}, 150)...) {
-			key, one := engine.Key{byte(i)}, must(lang.ParseAmount("1"))
+			key, one := engine.Key{byte(i)}, must.Get(lang.ParseAmount("1"))
 			increments = append(increments, engine.Increment{Key: key, Owner: owner, Amount: one, Expires: later})
 			scope.Locks = append(scope.Locks, Lock(key))
 		}
-		check(t, s.Update(t.Context(), scope, func(tx *Tx) error {
+		must.Succeed(t, s.Update(t.Context(), scope, func(tx *Tx) error {
 			tx.Counters.Increment(increments, time.Now())
 			return nil
 		}))
-		if n := must(s.ResetCaller(t.Context(), "ann", "operator")); n != 150 {
+		if n := must.Get(s.ResetCaller(t.Context(), "ann", "operator")); n != 150 {
 			t.Errorf("cleared %d", n)
 		}
 		var got string
-		check(t, s.Counters.Read(t.Context(), func(h engine.History) {
+		must.Succeed(t, s.Counters.Read(t.Context(), func(h engine.History) {
 			for _, key := range []byte{0, 1, 2, 151} {
 				got += h.Total(engine.Key{key}, time.Time{}).RatString()
 			}
@@ -249,7 +238,7 @@ func TestResetClearsOneCaller(t *testing.T) {
 			t.Errorf("totals = %s", got)
 		}
 		resets := audit.Filter{Kind: audit.KindReset, Caller: "ann"}
-		if page := must(s.Audit.Search(t.Context(), resets)); len(page.Events) != 1 {
+		if page := must.Get(s.Audit.Search(t.Context(), resets)); len(page.Events) != 1 {
 			t.Errorf("the reset is not recorded: %+v", page)
 		}
 		_, err := s.ResetCaller(t.Context(), "nobody", "operator")
@@ -277,11 +266,11 @@ func TestNamesThatADatabaseWouldRefuseAreRecordedAndFound(t *testing.T) {
 		for _, name := range []string{"nul\x00", "bad\xff", "'; DROP TABLE events; --", "%s $1", fmt.Sprint(rand.Perm(5000))} {
 			e := call(epoch, name, name, lang.Deny)
 			e.Conversation, e.Would, e.WouldRule = name, lang.Deny, name
-			check(t, s.Audit.Append(t.Context(), e))
+			must.Succeed(t, s.Audit.Append(t.Context(), e))
 			f := audit.Filter{Caller: name, Tool: name, Run: name}
-			events := must(s.Audit.Search(t.Context(), f)).Events
-			runs := must(s.Analytics.Runs(t.Context(), analytics.ByRun, f)).Runs
-			if len(events) != 1 || len(runs) != 1 || len(must(s.Analytics.Tools(t.Context(), f))) != 1 {
+			events := must.Get(s.Audit.Search(t.Context(), f)).Events
+			runs := must.Get(s.Analytics.Runs(t.Context(), analytics.ByRun, f)).Runs
+			if len(events) != 1 || len(runs) != 1 || len(must.Get(s.Analytics.Tools(t.Context(), f))) != 1 {
 				t.Errorf("%.20q is not found", name)
 			}
 		}

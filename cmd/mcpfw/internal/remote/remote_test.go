@@ -8,26 +8,21 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestQueueSendsTheDecisionWithItsKey(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		got := fmt.Sprintln(r.Method, r.URL.EscapedPath(), r.Header.Get("X-Operator-Token"), string(must(io.ReadAll(r.Body))))
+		body := string(must.Get(io.ReadAll(r.Body)))
+		got := fmt.Sprintln(r.Method, r.URL.EscapedPath(), r.Header.Get("X-Operator-Token"), body)
 		if want := `POST /v1/approvals/a%2Fb/reject key {"note":"no"}` + "\n"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 		fmt.Fprint(w, `{"id":"a/b","state":"rejected"}`)
 	}))
 	defer server.Close()
-	a := must(must(New(server.URL+"/", "key\n")).Decide(t.Context(), "a/b", false, "no"))
+	a := must.Get(must.Get(New(server.URL+"/", "key\n")).Decide(t.Context(), "a/b", false, "no"))
 	if a.State != operator.Rejected {
 		t.Errorf("approval = %+v", a)
 	}
@@ -42,7 +37,7 @@ func TestQueueReportsErrorsAndFollowsNoRedirect(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	for id, want := range map[string]string{"moved": "302: Found", "missing": "404: no such approval"} {
-		_, err := must(New(server.URL, "key")).Get(t.Context(), id)
+		_, err := must.Get(New(server.URL, "key")).Get(t.Context(), id)
 		if err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", id, err, want)
 		}

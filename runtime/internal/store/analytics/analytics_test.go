@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -18,23 +19,9 @@ import (
 
 var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	teststate.Each(t, func(t *testing.T, state string) {
-		db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+		db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 		t.Cleanup(func() { db.Close() })
 		test(t, New(db, audit.New(db, Aggregate)))
 	})
@@ -42,7 +29,7 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 
 // appendSample appends events of two callers, ten minutes apart. Each is a batch, so that stored sums are added to.
 func appendSample(t *testing.T, s *Store) {
-	cents := func(n string) lang.Amount { return must(lang.ParseAmount(n)) }
+	cents := func(n string) lang.Amount { return must.Get(lang.ParseAmount(n)) }
 	for i, e := range []audit.Event{
 		{Run: "r1", Conversation: "c", Tool: "f.read", Verdict: lang.Allow, CostCents: cents("0.1"), Gap: true},
 		{Run: "r1", Conversation: "c", Tool: "f.read", Kind: audit.KindOutput, Outcome: lang.Flagged},
@@ -58,7 +45,7 @@ func appendSample(t *testing.T, s *Store) {
 		if e.Caller == "bob" { // whose policy is in shadow mode
 			e.Policy, e.Would, e.WouldRule = "p", lang.Deny, "no"
 		}
-		check(t, errors.Join(s.log.Append(t.Context(), e), s.log.CatchUp(t.Context())))
+		must.Succeed(t, errors.Join(s.log.Append(t.Context(), e), s.log.CatchUp(t.Context())))
 	}
 }
 
@@ -84,7 +71,7 @@ func TestRuns(t *testing.T) {
 		} {
 			var got []string
 			for f.Limit = 1; ; {
-				page := must(s.Runs(ctx, ByRun, f))
+				page := must.Get(s.Runs(ctx, ByRun, f))
 				got, f.Cursor = append(got, runNames(page.Runs)...), page.Next
 				if f.Cursor == "" {
 					break
@@ -94,11 +81,11 @@ func TestRuns(t *testing.T) {
 				t.Errorf("%+v: got %v, want %s", f, got, want)
 			}
 		}
-		trace := must(s.Trace(ctx, "r1", audit.Filter{Caller: "ann"}))
+		trace := must.Get(s.Trace(ctx, "r1", audit.Filter{Caller: "ann"}))
 		want := []Run{{
 			Run: "r1", Caller: "ann", FirstSeen: epoch, LastSeen: epoch.Add(50 * time.Minute),
 			Calls: 2, Verdicts: Verdicts{Allow: 1, Deny: 1}, Outputs: Outputs{Flagged: 1},
-			CostCents: must(lang.ParseAmount("0.3")), Tools: []string{"f.read", "m.send"}, Models: []string{"big"},
+			CostCents: must.Get(lang.ParseAmount("0.3")), Tools: []string{"f.read", "m.send"}, Models: []string{"big"},
 		}}
 		sameRuns := database.Encode(trace.Runs) == database.Encode(want)
 		if !sameRuns || len(trace.Events) != 4 || trace.Events[3].Kind != audit.KindSpend {
@@ -107,7 +94,7 @@ func TestRuns(t *testing.T) {
 		if _, err := s.Trace(ctx, "r3", audit.Filter{}); !errors.Is(err, database.ErrNotFound) {
 			t.Errorf("an unknown run: %v", err)
 		}
-		runs := must(s.Runs(ctx, ByConversation, audit.Filter{})).Runs
+		runs := must.Get(s.Runs(ctx, ByConversation, audit.Filter{})).Runs
 		if len(runs) != 1 || runs[0].Calls != 4 || runs[0].CostCents.String() != "0.3" {
 			t.Errorf("conversations = %+v", runs)
 		}
@@ -124,8 +111,8 @@ func TestManyRunsThatMatchArePagedInOrder(t *testing.T) {
 				events[i].Verdict = lang.Deny
 			}
 		}
-		check(t, s.log.Append(t.Context(), events...))
-		page := must(s.Runs(t.Context(), ByRun, audit.Filter{Caller: "a", Verdict: lang.Allow, Limit: 2}))
+		must.Succeed(t, s.log.Append(t.Context(), events...))
+		page := must.Get(s.Runs(t.Context(), ByRun, audit.Filter{Caller: "a", Verdict: lang.Allow, Limit: 2}))
 		if got := runNames(page.Runs); !slices.Equal(got, []string{"a/2199", "a/2197"}) {
 			t.Errorf("got %v", got)
 		}
@@ -136,14 +123,14 @@ func TestToolsTimelineAndShadow(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		appendSample(t, s)
 		var tools []string
-		for _, tool := range must(s.Tools(t.Context(), audit.Filter{})) {
+		for _, tool := range must.Get(s.Tools(t.Context(), audit.Filter{})) {
 			tools = append(tools, fmt.Sprint(tool.Tool, " ", tool.Status, " ", tool.Calls, tool.Callers))
 		}
 		want := []string{"f.read covered 3 [ann]", "m.send covered 2 [ann bob]", "x.new gap 1 [bob]"}
 		if !slices.Equal(tools, want) {
 			t.Errorf("tools = %q", tools)
 		}
-		buckets := must(s.Timeline(t.Context(), epoch.Add(time.Minute), epoch.Add(3*time.Hour), time.Hour))
+		buckets := must.Get(s.Timeline(t.Context(), epoch.Add(time.Minute), epoch.Add(3*time.Hour), time.Hour))
 		wantBuckets := []Bucket{
 			{Time: epoch, Verdicts: Verdicts{Allow: 3, Deny: 1}},
 			{Time: epoch.Add(time.Hour), Verdicts: Verdicts{Audit: 2}},
@@ -152,7 +139,7 @@ func TestToolsTimelineAndShadow(t *testing.T) {
 		if !reflect.DeepEqual(buckets, wantBuckets) {
 			t.Errorf("timeline = %+v", buckets)
 		}
-		rules := must(s.ShadowRules(t.Context(), epoch, time.Time{}))
+		rules := must.Get(s.ShadowRules(t.Context(), epoch, time.Time{}))
 		wantRules := []ShadowRule{{
 			Policy: "p", Rule: "no", Would: lang.Deny, Calls: 2,
 			Tools: []string{"m.send", "x.new"}, LastSeen: epoch.Add(70 * time.Minute),

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -15,23 +16,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	teststate.Each(t, func(t *testing.T, state string) {
-		db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+		db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 		t.Cleanup(func() { db.Close() })
 		test(t, New(db, audit.New(db, nil), notes.New(db)))
 	})
@@ -51,17 +38,17 @@ func add(t *testing.T, s *Store, a Approval) error {
 }
 
 func hasDetails(t *testing.T, s *Store, id string) bool {
-	return must(s.db.Exists(t.Context(), `SELECT 1 FROM approvals WHERE id = $1 AND shown IS NOT NULL`, id))
+	return must.Get(s.db.Exists(t.Context(), `SELECT 1 FROM approvals WHERE id = $1 AND shown IS NOT NULL`, id))
 }
 
 func TestDetailsAreErasedWhenAnApprovalEnds(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		a := pending("1", "ann", time.Hour)
-		check(t, add(t, s, a))
+		must.Succeed(t, add(t, s, a))
 		for _, state := range []State{Approved, Used} {
 			a.State = state
-			check(t, s.updateEach(t.Context(), []Approval{a}, func(tx *database.Tx, a Approval) { s.In(tx).Update(a) }))
-			got := must(s.Get(t.Context(), "1"))
+			must.Succeed(t, s.updateEach(t.Context(), []Approval{a}, func(tx *database.Tx, a Approval) { s.In(tx).Update(a) }))
+			got := must.Get(s.Get(t.Context(), "1"))
 			if got.State != state || (got.Args != nil) != state.Open() || hasDetails(t, s, "1") != state.Open() {
 				t.Errorf("%s: got %+v", state, got)
 			}
@@ -72,19 +59,19 @@ func TestDetailsAreErasedWhenAnApprovalEnds(t *testing.T) {
 func TestAnOverdueApprovalExpiresOnceAndIsPruned(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		ctx := t.Context()
-		check(t, errors.Join(add(t, s, pending("overdue", "ann", 0)), add(t, s, pending("live", "ann", time.Hour))))
+		must.Succeed(t, errors.Join(add(t, s, pending("overdue", "ann", 0)), add(t, s, pending("live", "ann", time.Hour))))
 		for state, id := range map[State]string{Pending: "live", Expired: "overdue"} {
-			if list := must(s.List(ctx, state, false)); len(list) != 1 || list[0].ID != id || list[0].State != state {
+			if list := must.Get(s.List(ctx, state, false)); len(list) != 1 || list[0].ID != id || list[0].State != state {
 				t.Errorf("%s: got %+v", state, list)
 			}
 		}
-		check(t, errors.Join(s.Expire(ctx, time.Now()), s.Expire(ctx, time.Now())))
-		events := must(s.log.Search(ctx, audit.Filter{Kind: audit.KindApproval})).Events
+		must.Succeed(t, errors.Join(s.Expire(ctx, time.Now()), s.Expire(ctx, time.Now())))
+		events := must.Get(s.log.Search(ctx, audit.Filter{Kind: audit.KindApproval})).Events
 		if len(events) != 1 || events[0].ApprovalID != "overdue" || hasDetails(t, s, "overdue") {
 			t.Errorf("events = %+v", events)
 		}
-		check(t, s.Prune(ctx, time.Now().Add(2*time.Hour)))
-		if _, err := s.Get(ctx, "overdue"); !errors.Is(err, database.ErrNotFound) || must(s.State(ctx, "live")) != Pending {
+		must.Succeed(t, s.Prune(ctx, time.Now().Add(2*time.Hour)))
+		if _, err := s.Get(ctx, "overdue"); !errors.Is(err, database.ErrNotFound) || must.Get(s.State(ctx, "live")) != Pending {
 			t.Errorf("after pruning: %v", err)
 		}
 	})
@@ -96,8 +83,8 @@ func TestTheLatestHoldDoesNotDependOnClocks(t *testing.T) {
 		second.Created = first.Created.Add(-time.Minute)
 		receipt := pending("3", "ann", time.Hour)
 		receipt.InAdvance = true
-		check(t, errors.Join(add(t, s, first), add(t, s, second), add(t, s, receipt)))
-		check(t, s.db.Write(t.Context(), database.Scope{}, func(tx *database.Tx) {
+		must.Succeed(t, errors.Join(add(t, s, first), add(t, s, second), add(t, s, receipt)))
+		must.Succeed(t, s.db.Write(t.Context(), database.Scope{}, func(tx *database.Tx) {
 			if latest, _ := s.In(tx).LatestHold(first.CallKey); latest.ID != "2" {
 				t.Errorf("latest = %+v", latest)
 			}
@@ -110,7 +97,7 @@ func TestEachCallerHasAQuota(t *testing.T) {
 		for i, limit := range []database.Size{{Rows: 1, Bytes: 1000}, {Rows: 1000, Bytes: 1}} {
 			s.limit = limit
 			caller := fmt.Sprint("caller", i)
-			check(t, add(t, s, pending(caller+"-1", caller, time.Hour)))
+			must.Succeed(t, add(t, s, pending(caller+"-1", caller, time.Hour)))
 			if err := add(t, s, pending(caller+"-2", caller, time.Hour)); !errors.Is(err, database.ErrQuota) {
 				t.Errorf("past %+v: %v", limit, err)
 			}
@@ -122,15 +109,15 @@ func TestAnAnnouncementIsRetriedUntilItIsMarked(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		var attempts []int
 		claim := func(backoff time.Duration) []Approval {
-			return must(s.ClaimAnnouncements(t.Context(), 10, func(attempt int) time.Duration {
+			return must.Get(s.ClaimAnnouncements(t.Context(), 10, func(attempt int) time.Duration {
 				attempts = append(attempts, attempt)
 				return backoff
 			}))
 		}
-		check(t, add(t, s, pending("1", "ann", time.Hour)))
+		must.Succeed(t, add(t, s, pending("1", "ann", time.Hour)))
 		claim(0)
-		check(t, s.MarkAnnounced(t.Context(), claim(0)[0]))
-		check(t, add(t, s, pending("2", "ann", time.Hour)))
+		must.Succeed(t, s.MarkAnnounced(t.Context(), claim(0)[0]))
+		must.Succeed(t, add(t, s, pending("2", "ann", time.Hour)))
 		claim(time.Minute)
 		if due := claim(0); len(due) != 0 || !slices.Equal(attempts, []int{1, 2, 1}) {
 			t.Errorf("%d are due after attempts %v", len(due), attempts)

@@ -4,13 +4,14 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
 func TestABodyIsTheJSONOfEveryField(t *testing.T) {
-	e := Event{Time: epoch, CostCents: must(lang.ParseAmount("0.25")), Args: jsonval.MustParse(`{"n":9007199254740993}`)}
+	e := Event{Time: epoch, CostCents: must.Get(lang.ParseAmount("0.25")), Args: jsonval.MustParse(`{"n":9007199254740993}`)}
 	for field, v := range reflect.ValueOf(&e).Elem().Fields() {
 		switch v.Kind() {
 		case reflect.String:
@@ -40,7 +41,7 @@ func TestABodyIsTheJSONOfEveryField(t *testing.T) {
 func FuzzAnyNameComesBackClean(f *testing.F) {
 	f.Add("a\x00\xff\"\u2028")
 	f.Fuzz(func(t *testing.T, text string) {
-		if e := must(row{1, Event{Tool: text}.Encode()}.decode()); e.Tool != database.CleanName(text) {
+		if e := must.Get(row{1, Event{Tool: text}.Encode()}.decode()); e.Tool != database.CleanName(text) {
 			t.Errorf("%q came back as %q", text, e.Tool)
 		}
 	})

@@ -9,26 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
 var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
@@ -38,7 +25,7 @@ func wantError(t *testing.T, err error, text string) {
 }
 
 func open(t *testing.T, state string) *Log {
-	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
 	return New(db, func([]*Event) func(*database.Conn) { return func(*database.Conn) {} })
 }
@@ -71,7 +58,8 @@ func TestEachEventIsAggregatedOnce(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		var total atomic.Int64
 		replicas := []*Log{open(t, state), open(t, state), open(t, state)}
-		check(t, replicas[0].Append(t.Context(), slices.Repeat([]Event{call(epoch, "a", "t", lang.Allow)}, batchSize+5)...))
+		overOneBatch := slices.Repeat([]Event{call(epoch, "a", "t", lang.Allow)}, batchSize+5)
+		must.Succeed(t, replicas[0].Append(t.Context(), overOneBatch...))
 		var wg sync.WaitGroup
 		for _, l := range replicas {
 			l.aggregate = func(events []*Event) func(*database.Conn) {

@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
 func TestParseFilter(t *testing.T) {
-	parse := func(query string) (Filter, error) { return ParseFilter(must(url.ParseQuery(query)), epoch) }
-	got := must(parse("verdict=DENY&tool=a.B&since=2h&until=2026-03-03&limit=5&order=oldest&request_id=r&run="))
+	parse := func(query string) (Filter, error) { return ParseFilter(must.Get(url.ParseQuery(query)), epoch) }
+	got := must.Get(parse("verdict=DENY&tool=a.B&since=2h&until=2026-03-03&limit=5&order=oldest&request_id=r&run="))
 	want := Filter{
 		Kind: KindAudit, Verdict: lang.Deny, Tool: "a.B", Request: "r",
 		Since: epoch.Add(-2 * time.Hour), Until: epoch.AddDate(0, 0, 1), Limit: 5, Oldest: true,
@@ -52,7 +53,7 @@ func FuzzParseHead(f *testing.F) {
 	f.Add("1-2048:" + strings.Repeat("aB", 32))
 	f.Add("-1--1:")
 	f.Fuzz(func(t *testing.T, text string) {
-		if h, err := ParseHead(text); err == nil && must(ParseHead(h.String())) != h {
+		if h, err := ParseHead(text); err == nil && must.Get(ParseHead(h.String())) != h {
 			t.Errorf("%q does not come back as %v", text, h)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
@@ -38,7 +39,7 @@ func appendTo(t *testing.T, l *Log, chain int, events []Event) {
 	dialect := *l.db.Dialect
 	dialect.LockIdleChain = fmt.Sprint(`SELECT chain, seq, head FROM chains WHERE chain = `, chain)
 	l.db.Dialect = &dialect
-	check(t, l.Append(t.Context(), events...))
+	must.Succeed(t, l.Append(t.Context(), events...))
 }
 
 func matches(f Filter, e Event) bool {
@@ -78,7 +79,7 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {
 			appendTo(t, l, 1+i%3/2, part)
 			if i%7 == 3 {
-				check(t, l.CatchUp(t.Context())) // some blocks are indexed, some in part, some not
+				must.Succeed(t, l.CatchUp(t.Context())) // some blocks are indexed, some in part, some not
 			}
 		}
 		for range 40 {
@@ -91,7 +92,7 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 			}
 			var times []time.Time
 			for more := true; more; {
-				page := must(l.Search(t.Context(), f))
+				page := must.Get(l.Search(t.Context(), f))
 				for _, e := range page.Events {
 					got, times = append(got, e.Reason), append(times, e.Time)
 				}
@@ -113,12 +114,12 @@ func TestLongArgumentsComeBackWholeInShortPages(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, l *Log) {
 		e := call(epoch, "a", "t", lang.Allow)
 		e.Args = jsonval.NewObject(jsonval.Field("text", jsonval.NewString(strings.Repeat("x", maxPageArgs/2))))
-		check(t, l.Append(t.Context(), e, e, e))
-		page := must(l.Search(t.Context(), Filter{}))
+		must.Succeed(t, l.Append(t.Context(), e, e, e))
+		page := must.Get(l.Search(t.Context(), Filter{}))
 		if len(page.Events) != 2 || page.Next == "" || !page.Events[1].Args.Equal(e.Args) {
 			t.Errorf("a page of %d events, and then %q", len(page.Events), page.Next)
 		}
-		if v := must(l.Verify(t.Context(), nil)); !v.OK || v.Events != 3 {
+		if v := must.Get(l.Verify(t.Context(), nil)); !v.OK || v.Events != 3 {
 			t.Errorf("verification = %+v", v)
 		}
 	})
@@ -128,13 +129,13 @@ func TestTailFollowsOtherWritersAndLateEvents(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		writer, reader := open(t, state), open(t, state)
 		for i, tool := range []string{"one", "two", "three"} {
-			check(t, writer.Append(t.Context(), call(epoch.Add(time.Duration(i)), "a", tool, lang.Deny)))
+			must.Succeed(t, writer.Append(t.Context(), call(epoch.Add(time.Duration(i)), "a", tool, lang.Deny)))
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		var got []string
 		for e, err := range reader.Tail(ctx, Filter{Verdict: lang.Deny}, 2, true) {
-			check(t, err)
+			must.Succeed(t, err)
 			got = append(got, e.Tool)
 			if e.Tool == "three" {
 				late := call(epoch.Add(-time.Hour), "a", "late", lang.Deny)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -18,8 +19,8 @@ func appendDenials(t *testing.T, l *Log, n int) {
 		events[i] = call(epoch.Add(time.Duration(i)*time.Minute), "a", fmt.Sprint("tool", i%2), lang.Deny)
 		events[i].Run = fmt.Sprint("run", i/100)
 	}
-	check(t, l.Append(t.Context(), events...))
-	check(t, l.CatchUp(t.Context()))
+	must.Succeed(t, l.Append(t.Context(), events...))
+	must.Succeed(t, l.CatchUp(t.Context()))
 }
 
 func TestTamperingFailsVerification(t *testing.T) {
@@ -27,10 +28,10 @@ func TestTamperingFailsVerification(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		l, db := open(t, state), teststate.SQL(t, state)
 		run := func(script string) {
-			must(db.ExecContext(t.Context(), seq.ReplaceAllString(script, fmt.Sprintf("(%d + $1)", eventID(1, 0)))))
+			must.Get(db.ExecContext(t.Context(), seq.ReplaceAllString(script, fmt.Sprintf("(%d + $1)", eventID(1, 0)))))
 		}
 		appendDenials(t, l, 600)
-		head := must(l.Verify(t.Context(), nil)).Heads
+		head := must.Get(l.Verify(t.Context(), nil)).Heads
 		tables := []string{"events", "chains", "postings", "blocks", "checkpoints"}
 		for _, table := range tables {
 			run(fmt.Sprintf(`CREATE TABLE saved_%s AS SELECT * FROM %[1]s`, table))
@@ -59,7 +60,7 @@ func TestTamperingFailsVerification(t *testing.T) {
 			SET seq = 590, head = (SELECT hash FROM events WHERE id = #590) WHERE chain = 1`: "1-600 the log names it",
 		} {
 			run(script)
-			v := must(l.Verify(t.Context(), head))
+			v := must.Get(l.Verify(t.Context(), head))
 			if v.OK || !strings.HasPrefix(v.Problems[0].Event+" "+v.Problems[0].Message, want) {
 				t.Errorf("%s: got %.200v, want %q", script, fmt.Sprint(v.Problems), want)
 			}
@@ -67,11 +68,11 @@ func TestTamperingFailsVerification(t *testing.T) {
 				run(fmt.Sprintf(`DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM saved_%[1]s`, table))
 			}
 		}
-		if v := must(l.Verify(t.Context(), head)); !v.OK || v.Events != 600 {
+		if v := must.Get(l.Verify(t.Context(), head)); !v.OK || v.Events != 600 {
 			t.Errorf("restored: %+v", v)
 		}
 		head[0].Hash = strings.Repeat("0", 64)
-		if v := must(l.Verify(t.Context(), head)); v.OK {
+		if v := must.Get(l.Verify(t.Context(), head)); v.OK {
 			t.Error("a chain with another hash than the logged one passes")
 		}
 	})

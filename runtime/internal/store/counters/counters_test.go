@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
@@ -19,22 +20,8 @@ import (
 
 var epoch = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, state string) *Store {
-	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
 	return New(db)
 }
@@ -46,7 +33,7 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func increment(key byte, owner, amount string, expires time.Time) engine.Increment {
-	return engine.Increment{Key: engine.Key{key}, Owner: owner, Amount: must(lang.ParseAmount(amount)), Expires: expires}
+	return engine.Increment{Key: engine.Key{key}, Owner: owner, Amount: must.Get(lang.ParseAmount(amount)), Expires: expires}
 }
 
 func put(t *testing.T, s *Store, at time.Time, increments ...engine.Increment) (pos engine.Position, err error) {
@@ -66,7 +53,7 @@ func put(t *testing.T, s *Store, at time.Time, increments ...engine.Increment) (
 }
 
 func totalOf(t *testing.T, s *Store, key byte) (total string) {
-	check(t, s.Read(t.Context(), func(h engine.History) { total = h.Total(engine.Key{key}, time.Time{}).RatString() }))
+	must.Succeed(t, s.Read(t.Context(), func(h engine.History) { total = h.Total(engine.Key{key}, time.Time{}).RatString() }))
 	return total
 }
 
@@ -84,9 +71,9 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 		for i := range 150 {
 			now = now.Add(time.Duration(r.IntN(3)) * 20 * time.Second)
 			m := increment(byte(r.IntN(3)), "a", pick(r, "1", "0.1", "9007199254740993", "1e-30"), now.Add(window))
-			list = append(list, stored{m, now, must(put(t, s, now, m))})
+			list = append(list, stored{m, now, must.Get(put(t, s, now, m))})
 			if i%20 == 0 {
-				check(t, s.Expire(t.Context(), now))
+				must.Succeed(t, s.Expire(t.Context(), now))
 			}
 			key, since, n := engine.Key{byte(r.IntN(4))}, now.Add(-time.Duration(r.IntN(31))*window/30), 1+r.IntN(3)
 			before := pick(r, math.MaxInt64, list[len(list)-1-r.IntN(min(len(list), 20))].pos)
@@ -99,7 +86,7 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 					}
 				}
 			}
-			check(t, s.Read(t.Context(), func(h engine.History) {
+			must.Succeed(t, s.Read(t.Context(), func(h engine.History) {
 				if got := h.Total(key, since); got.Cmp(wantTotal) != 0 {
 					t.Errorf("step %d: total %v, want %v", i, got, wantTotal)
 				}
@@ -109,8 +96,8 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 				}
 			}))
 		}
-		check(t, s.Expire(t.Context(), now.Add(time.Hour)))
-		check(t, s.db.Read(t.Context(), func(c *database.Conn) {
+		must.Succeed(t, s.Expire(t.Context(), now.Add(time.Hour)))
+		must.Succeed(t, s.db.Read(t.Context(), func(c *database.Conn) {
 			if c.Query(`SELECT 1 FROM marks UNION ALL SELECT 1 FROM histories`).One(new(int)) {
 				t.Error("expired history was left")
 			}
@@ -121,7 +108,7 @@ func TestHistoryAgreesWithAList(t *testing.T) {
 func TestAnIncrementThatCommitsLateIsStillCounted(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		for _, at := range []time.Time{epoch.Add(time.Second), epoch} {
-			must(put(t, s, at, increment(1, "a", "1", at.Add(time.Hour))))
+			must.Get(put(t, s, at, increment(1, "a", "1", at.Add(time.Hour))))
 		}
 		if got := totalOf(t, s, 1); got != "2" {
 			t.Errorf("total = %s", got)
@@ -150,6 +137,6 @@ func TestAQuotaRefusesNewIncrementsAndKeepsOldOnes(t *testing.T) {
 			t.Errorf("totals = %s", got)
 		}
 		s.quota = database.Quota{} // forget the cached counts, which happens after a second
-		must(put(t, s, later, increment(1, "a", "1", later.Add(time.Hour)), increment(3, "a", "1", later.Add(time.Hour))))
+		must.Get(put(t, s, later, increment(1, "a", "1", later.Add(time.Hour)), increment(3, "a", "1", later.Add(time.Hour))))
 	})
 }

@@ -6,26 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, state string) *Store {
-	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
 	return New(db)
 }
@@ -37,9 +24,9 @@ func TestNotes(t *testing.T) {
 		put := func(owner, key, value string) error {
 			return s.Put(ctx, Note{owner, "task", key, []byte(value), time.Now().Add(time.Hour)})
 		}
-		get := func(s *Store, key string) string { return string(must(s.Get(ctx, "a", "task", key)).Value) }
-		check(t, errors.Join(put("a", "k\x00", "old"), put("a", "k\xff", "two"), put("a", "k", "")))
-		check(t, errors.Join(put("a", "k\x00", "one"), put("b", "k", "")))
+		get := func(s *Store, key string) string { return string(must.Get(s.Get(ctx, "a", "task", key)).Value) }
+		must.Succeed(t, errors.Join(put("a", "k\x00", "old"), put("a", "k\xff", "two"), put("a", "k", "")))
+		must.Succeed(t, errors.Join(put("a", "k\x00", "one"), put("b", "k", "")))
 		if err := put("a", "fourth", ""); !errors.Is(err, database.ErrQuota) {
 			t.Errorf("past the quota: %v", err)
 		}
@@ -50,7 +37,7 @@ func TestNotes(t *testing.T) {
 		if err := put("a", "k\x00", "much too long"); !errors.Is(err, database.ErrQuota) || get(s, "k\x00") != "one" {
 			t.Errorf("a replacement past the quota: %v", err)
 		}
-		check(t, s.Put(ctx, Note{Owner: "c", Kind: "task", Expires: time.Now()}))
+		must.Succeed(t, s.Put(ctx, Note{Owner: "c", Kind: "task", Expires: time.Now()}))
 		if _, err := s.Get(ctx, "c", "task", ""); !errors.Is(err, database.ErrNotFound) {
 			t.Errorf("an expired note: %v", err)
 		}

@@ -8,19 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func open(t *testing.T, state string) *Limiter {
-	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
 	return New(db)
 }
@@ -34,7 +28,7 @@ func TestReplicasShareALimit(t *testing.T) {
 			var wg sync.WaitGroup
 			for i := range 3 * limit {
 				wg.Go(func() {
-					wait := must(replicas[i%3].Admit(t.Context(), caller, limit))
+					wait := must.Get(replicas[i%3].Admit(t.Context(), caller, limit))
 					if wait == 0 {
 						admitted.Add(1)
 					}
@@ -46,7 +40,7 @@ func TestReplicasShareALimit(t *testing.T) {
 				t.Errorf("a limit of %d admitted %d", limit, got)
 			}
 		}
-		first, second := must(replicas[0].Admit(t.Context(), "c", 1)), must(replicas[1].Admit(t.Context(), "c", 1))
+		first, second := must.Get(replicas[0].Admit(t.Context(), "c", 1)), must.Get(replicas[1].Admit(t.Context(), "c", 1))
 		if first != 0 || second <= 0 || second > time.Minute {
 			t.Errorf("waits = %v, %v", first, second)
 		}
@@ -59,7 +53,7 @@ func TestARefusedCallerIsAdmittedUnderAHigherLimit(t *testing.T) {
 		perMinute int
 		admitted  bool
 	}{{1, true}, {1, false}, {0, true}, {1_000_000_000, true}} {
-		wait := must(limiter.Admit(t.Context(), "a", step.perMinute))
+		wait := must.Get(limiter.Admit(t.Context(), "a", step.perMinute))
 		if (wait == 0) != step.admitted {
 			t.Errorf("step %d: wait = %v", i, wait)
 		}

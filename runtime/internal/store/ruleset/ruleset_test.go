@@ -6,22 +6,16 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestALoadListsItsChangedRules(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
-		db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+		db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 		t.Cleanup(func() { db.Close() })
 		s := New(db, audit.New(db, nil))
 		rule := func(id string, v lang.Verdict) lang.Rule { return lang.Rule{ID: id, Verdict: v} }
@@ -41,11 +35,11 @@ func TestALoadListsItsChangedRules(t *testing.T) {
 			},
 		} {
 			doc := &lang.Document{Policies: map[string]lang.Policy{"p": step.policy}}
-			changed := must(s.RecordLoad(t.Context(), doc, "sha256:x"))
-			if loaded := must(s.Loaded(t.Context())); !maps.Equal(loaded, Of(doc)) {
+			changed := must.Get(s.RecordLoad(t.Context(), doc, "sha256:x"))
+			if loaded := must.Get(s.Loaded(t.Context())); !maps.Equal(loaded, Of(doc)) {
 				t.Errorf("loaded %v, want %v", loaded, Of(doc))
 			}
-			recorded := must(s.log.Search(t.Context(), audit.Filter{Kind: audit.KindAudit})).Events[0].Changed
+			recorded := must.Get(s.log.Search(t.Context(), audit.Filter{Kind: audit.KindAudit})).Events[0].Changed
 			if fmt.Sprint(changed) != step.want || fmt.Sprint(recorded) != step.want {
 				t.Errorf("changed %v, recorded %v, want %s", changed, recorded, step.want)
 			}

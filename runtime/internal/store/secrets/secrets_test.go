@@ -6,36 +6,30 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func open(t *testing.T, state string) *Store {
-	db := must(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
+	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
-	return must(Open(t.Context(), db))
+	return must.Get(Open(t.Context(), db))
 }
 
 func TestSecretsAreSharedOnlyWithinAState(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		s, replica, other := open(t, state), open(t, state), open(t, t.TempDir())
 		for name, derive := range map[string]func(*Store) string{
-			"secret": func(s *Store) string { return string(must(s.Get(t.Context(), "x"))) },
-			"token":  func(s *Store) string { return must(s.OperatorToken(t.Context())) },
+			"secret": func(s *Store) string { return string(must.Get(s.Get(t.Context(), "x"))) },
+			"token":  func(s *Store) string { return must.Get(s.OperatorToken(t.Context())) },
 			"hash":   func(s *Store) string { return fmt.Sprint(s.Hash([]byte("x"))) },
 		} {
 			if value := derive(s); value != derive(s) || value != derive(replica) || value == derive(other) {
 				t.Errorf("the %s does not depend on the state alone", name)
 			}
 		}
-		if bytes.Equal(must(s.Get(t.Context(), "x")), must(s.Get(t.Context(), "y"))) {
+		if bytes.Equal(must.Get(s.Get(t.Context(), "x")), must.Get(s.Get(t.Context(), "y"))) {
 			t.Error("two names have the same secret")
 		}
 	})

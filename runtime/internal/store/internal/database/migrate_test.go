@@ -7,21 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 )
 
 func open(t *testing.T, state string) *DB {
 	db, err := Open(t.Context(), state, false, slog.New(slog.DiscardHandler))
-	check(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, text string) {
@@ -39,7 +33,7 @@ func TestMigration(t *testing.T) {
 		open(t, state) // the failure left the old version whole
 
 		steps[len(migrations)] = `CREATE TABLE later (n BIGINT)`
-		check(t, db.migrate(t.Context(), steps, false))
+		must.Succeed(t, db.migrate(t.Context(), steps, false))
 		_, err := Open(t.Context(), state, false, slog.New(slog.DiscardHandler))
 		const want = "schema version %d, and this mcpfw knows versions up to %d"
 		wantError(t, err, fmt.Sprintf(want, len(steps), len(migrations)))

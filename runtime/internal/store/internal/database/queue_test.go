@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 )
 
@@ -52,7 +53,7 @@ func TestUpdatesThatArriveTogetherShareACommitButNotTheirErrors(t *testing.T) {
 			})
 		}
 		close(release)
-		check(t, db.Write(t.Context(), Scope{}, func(*Tx) {}))
+		must.Succeed(t, db.Write(t.Context(), Scope{}, func(*Tx) {}))
 		if sizes := slices.Collect(maps.Values(transactions)); !slices.Equal(sizes, []int{10}) {
 			t.Errorf("updates in each transaction: %v", sizes)
 		}
