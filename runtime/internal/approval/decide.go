@@ -52,8 +52,8 @@ func (d Decision) check(a approvals.Approval) error {
 
 // Decide approves or rejects a pending approval. Only the first decision counts. If approved, the result has a Receipt.
 func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Decision) (a approvals.Approval, err error) {
-	span := telemetry.StartApproval(ctx, telemetry.Decide)
-	defer func() { span.End(spanOutcome(a, err)) }()
+	endSpan := telemetry.StartApproval(ctx, telemetry.Decide)
+	defer func() { endSpan(spanOutcome(a, err)) }()
 	before, err := s.Get(ctx, e, id)
 	if err != nil {
 		return approvals.Approval{}, err
@@ -109,8 +109,8 @@ func checkPending(a approvals.Approval) error {
 func (s *Service) Issue(
 	ctx context.Context, e *engine.Engine, call lang.Call, by string, ttl time.Duration,
 ) (a approvals.Approval, err error) {
-	span := telemetry.StartApproval(ctx, telemetry.Issue)
-	defer func() { span.End(spanOutcome(a, err)) }()
+	endSpan := telemetry.StartApproval(ctx, telemetry.Issue)
+	defer func() { endSpan(spanOutcome(a, err)) }()
 	ttl = cmp.Or(ttl, s.ttl)
 	if err := checkTTL(ttl); err != nil {
 		return approvals.Approval{}, err

@@ -101,12 +101,12 @@ type callback struct {
 func (s *Service) Callback(
 	ctx context.Context, e *engine.Engine, id string, header http.Header, body []byte,
 ) (approvals.Approval, error) {
-	span := telemetry.StartApproval(ctx, telemetry.Verify)
+	endSpan := telemetry.StartApproval(ctx, telemetry.Verify)
 	if err := s.webhook.verify(header, body, time.Now()); err != nil {
-		span.End("invalid")
+		endSpan("invalid")
 		return approvals.Approval{}, err
 	}
-	span.End("valid")
+	endSpan("valid")
 	var c callback
 	if err := json.Unmarshal(body, &c); err != nil || c.Decision != "approve" && c.Decision != "reject" {
 		return approvals.Approval{}, reply.Errorf(http.StatusBadRequest,

@@ -26,7 +26,7 @@ type attempt struct {
 	enforcer *Enforcer
 	engine   *engine.Engine
 	ctx      context.Context
-	span     telemetry.Policy
+	endSpan  func(surface, verdict, would string)
 	req      Request
 
 	match          *engine.Match // nil in RecordDecision
@@ -51,7 +51,7 @@ type attempt struct {
 
 func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Request) *attempt {
 	a := &attempt{enforcer: en, engine: e, req: req.normalized()}
-	a.ctx, a.span = telemetry.StartPolicy(ctx, req.Call.Tool)
+	a.ctx, a.endSpan = telemetry.StartPolicy(ctx, req.Call.Tool)
 	a.callKey, a.argsHash = en.approvals.Identify(req.Call)
 	return a
 }
@@ -181,15 +181,15 @@ func (a *attempt) emitSpans(committed bool) {
 		telemetry.RecordSchemaCheck(a.ctx, d.Rule != lang.RuleSchema && d.WouldRule != lang.RuleSchema)
 	}
 	if a.receiptCheck != "" {
-		telemetry.StartApproval(a.ctx, telemetry.Verify).End(a.receiptCheck)
+		telemetry.RecordApproval(a.ctx, telemetry.Verify, a.receiptCheck)
 	}
 	switch {
 	case committed && a.draftAdded:
-		telemetry.StartApproval(a.ctx, telemetry.Issue).End(string(approvals.Pending))
+		telemetry.RecordApproval(a.ctx, telemetry.Issue, string(approvals.Pending))
 	case committed && a.approval != nil && a.refusal == NotRefused:
-		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(approvals.Used))
+		telemetry.RecordApproval(a.ctx, telemetry.Consume, string(approvals.Used))
 	case committed && a.approval != nil && a.refusal != Held:
-		telemetry.StartApproval(a.ctx, telemetry.Consume).End(string(a.approval.State))
+		telemetry.RecordApproval(a.ctx, telemetry.Consume, string(a.approval.State))
 	}
-	a.span.End(string(a.req.Call.Surface), string(a.outcome.Verdict), string(a.outcome.Would))
+	a.endSpan(string(a.req.Call.Surface), string(a.outcome.Verdict), string(a.outcome.Would))
 }

@@ -28,7 +28,7 @@ type Output struct {
 // Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged
 // output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
-	span := telemetry.StartInspection(ctx)
+	endSpan := telemetry.StartInspection(ctx)
 	in := e.Inspect(o.Request.Call, o.Message)
 	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
 	case clean && o.OnlyFindings:
@@ -44,7 +44,7 @@ func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) eng
 			in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, "store_unavailable")
 		}
 	}
-	span.End(string(in.Outcome))
+	endSpan(string(in.Outcome))
 	return in
 }
 
@@ -94,7 +94,8 @@ func (en *Enforcer) recordAndCount(ctx context.Context, e audit.Event, incs []en
 
 // RecordUnreadableOutput records an output that was blocked before it could be inspected.
 func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine, req Request, signal string, size int) {
-	telemetry.StartInspection(ctx).End(string(lang.Blocked))
+	endSpan := telemetry.StartInspection(ctx)
+	endSpan(string(lang.Blocked))
 	event := req.normalized().event(audit.KindOutput)
 	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, size, e.Digest()
 	_ = en.store.Audit.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages

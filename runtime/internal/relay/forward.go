@@ -26,12 +26,12 @@ var errIdle = errors.New("the provider fell silent")
 
 // forward sends the request to the provider, and delivers its response. The body is nil for GET /models.
 func (x *exchange) forward(body []byte) *apiError {
-	ctx, span := telemetry.StartDispatch(x.ctx, telemetry.LLM)
+	ctx, endSpan := telemetry.StartDispatch(x.ctx, telemetry.LLM)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	out, err := x.newProviderRequest(ctx, body)
 	if err != nil {
-		span.End(err)
+		endSpan(err)
 		x.Log.Error("a provider cannot be contacted", "provider", x.providerName, "error", err)
 		x.w.Header().Set("X-Should-Retry", "false")
 		return errorf(http.StatusBadGateway, "provider %s is not set up: %v", x.providerName, err)
@@ -39,7 +39,7 @@ func (x *exchange) forward(body []byte) *apiError {
 	timer := time.AfterFunc(idleTimeout, func() { cancel(errIdle) })
 	defer timer.Stop()
 	res, err := x.transport.RoundTrip(out)
-	defer span.End(err)
+	defer endSpan(err)
 	if err != nil {
 		if x.ctx.Err() == nil {
 			x.Log.Warn("a provider did not answer", "provider", x.providerName, "error", x.scrub(err.Error()))

@@ -31,7 +31,7 @@ func (s *sender) SendCall(r *Request, l *session.Link, m wire.Message) Response 
 	if l.Server.Remote() {
 		transport = telemetry.HTTP
 	}
-	ctx, span := telemetry.StartDispatch(r.Ctx, transport)
+	ctx, endSpan := telemetry.StartDispatch(r.Ctx, transport)
 	addTraceContext(ctx, r, l, &out)
 	if r.DecidedCall != nil && !out.Revision.Stateless() {
 		remove := l.Calls.Add(r.DecidedCall)
@@ -40,7 +40,7 @@ func (s *sender) SendCall(r *Request, l *session.Link, m wire.Message) Response 
 	r.generation = l.Server.Generation()
 
 	e, err := s.exchangeFor(r.Revision, out.Revision)(ctx, r, l, out)
-	span.End(err)
+	endSpan(err)
 	l.NoteResult(ctx, err)
 	return Response{Server: l.Server, Event: e, Err: err}
 }
