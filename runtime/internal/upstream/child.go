@@ -59,7 +59,7 @@ func (c *child) run() {
 	readers.Go(func() { c.log.copy(p.Stderr) })
 	readers.Go(func() {
 		readErr = c.read(p.Stdout)
-		go c.stop()
+		go c.Close()
 	})
 	go c.writeLines()
 	status := p.Wait()
@@ -80,7 +80,7 @@ func (c *child) writeLines() {
 		select {
 		case line := <-c.lines:
 			if _, err := c.process.Stdin.Write(line); err != nil {
-				c.stop()
+				c.Close()
 				return
 			}
 		case <-c.exited:
@@ -89,9 +89,9 @@ func (c *child) writeLines() {
 	}
 }
 
-func (c *child) write(ctx context.Context, m wire.Message) error {
+func (c *child) notify(ctx context.Context, r Request) error {
 	select {
-	case c.lines <- append(m.Line(nil), '\n'):
+	case c.lines <- append(r.Message.Line(nil), '\n'):
 		return nil
 	case <-c.done:
 		return c.err
@@ -100,7 +100,7 @@ func (c *child) write(ctx context.Context, m wire.Message) error {
 	}
 }
 
-func (c *child) failure() error {
+func (c *child) Err() error {
 	select {
 	case <-c.done:
 		return c.err
@@ -109,8 +109,8 @@ func (c *child) failure() error {
 	}
 }
 
-// stop closes the child's input, then terminates it, then kills it, until it exits.
-func (c *child) stop() {
+// Close closes the child's input, then terminates it, then kills it, until it exits.
+func (c *child) Close() {
 	c.stopping.Do(func() {
 		for _, step := range []func(){func() { closeAll(c.process.Stdin) }, c.process.Terminate, c.process.Kill} {
 			step()

@@ -11,13 +11,24 @@ import (
 
 // A Conn is one child process, one HTTP session, or stateless HTTP. It is safe for concurrent use.
 type Conn struct {
+	transport
 	server     *Server
 	options    ConnOptions
-	child      *child      // nil for a server with a URL
-	remote     *remoteConn // nil for a child process
+	child      *child      // the transport, if it is a child process
+	remote     *remoteConn // the transport, if the server has a URL
 	lastID     atomic.Int64
 	unanswered staleIDs
 	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
+}
+
+// A transport carries messages to a server and back.
+type transport interface {
+	// Err returns why the connection can no longer be used, or nil.
+	Err() error
+	// Close ends the session, or the child and all that it started, and waits for that.
+	Close()
+	call(context.Context, Request) (source, error)
+	notify(context.Context, Request) error
 }
 
 type ConnOptions struct {
@@ -30,13 +41,14 @@ type ConnOptions struct {
 }
 
 // Connect starts the server's process, or prepares its URL. It sends nothing.
-func (s *Server) Connect(options ConnOptions) (*Conn, error) {
-	c := &Conn{server: s, options: options}
-	var err error
+func (s *Server) Connect(options ConnOptions) (c *Conn, err error) {
+	c = &Conn{server: s, options: options}
 	if s.config.URL != "" {
 		c.remote, err = s.newRemote()
+		c.transport = c.remote
 	} else {
 		c.child, err = s.startChild(options.Owner, func(m wire.Message) { options.OnUnsolicited(c, m) })
+		c.transport = c.child
 	}
 	if err != nil {
 		return nil, err
@@ -47,25 +59,8 @@ func (s *Server) Connect(options ConnOptions) (*Conn, error) {
 	return c, nil
 }
 
-// Err returns why the connection can no longer be used, or nil.
-func (c *Conn) Err() error {
-	if c.child != nil {
-		return c.child.failure()
-	}
-	return c.remote.failure()
-}
-
 // HasSession reports whether an HTTP server has given the connection a session.
 func (c *Conn) HasSession() bool { return c.remote != nil && c.remote.session.Load() != nil }
-
-// Close ends the session, or the child and all that it started, and waits for that.
-func (c *Conn) Close() {
-	if c.child != nil {
-		c.child.stop()
-	} else {
-		c.remote.close()
-	}
-}
 
 // A Request is a message on its way to a server.
 type Request struct {
@@ -83,8 +78,5 @@ func (c *Conn) Notify(ctx context.Context, r Request) error {
 	const timeout = 10 * time.Second
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{timeout})
 	defer cancel()
-	if c.child != nil {
-		return c.child.write(ctx, r.Message)
-	}
-	return c.remote.notify(ctx, r)
+	return c.notify(ctx, r)
 }

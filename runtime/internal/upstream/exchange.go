@@ -60,12 +60,7 @@ func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 			x.replaceID(id)
 		}
 	}
-	x.open = func() (source, error) {
-		if c.child != nil {
-			return c.child.call(x.ctx, x.request)
-		}
-		return c.remote.call(x.ctx, x.request)
-	}
+	x.open = func() (source, error) { return c.call(x.ctx, x.request) }
 	return x
 }
 

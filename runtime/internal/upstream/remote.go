@@ -65,7 +65,7 @@ func (s *Server) newRemote() (*remoteConn, error) {
 	return &remoteConn{server: s, url: parsed, header: header}, nil
 }
 
-func (c *remoteConn) failure() error {
+func (c *remoteConn) Err() error {
 	switch {
 	case c.expired.Load():
 		return ErrSessionExpired
@@ -215,7 +215,7 @@ func (c *remoteConn) get(ctx context.Context, r Request, lastEvent string) (*htt
 	return nil, &StatusError{res.StatusCode}
 }
 
-func (c *remoteConn) close() {
+func (c *remoteConn) Close() {
 	wasClosed := c.closed.Swap(true)
 	if wasClosed || c.expired.Load() || c.session.Load() == nil {
 		return

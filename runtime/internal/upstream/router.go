@@ -44,7 +44,7 @@ func (c *child) call(ctx context.Context, r Request) (source, error) {
 	if err := c.add(p); err != nil {
 		return nil, err
 	}
-	if err := c.write(ctx, r.Message); err != nil {
+	if err := c.notify(ctx, r); err != nil {
 		c.remove(p)
 		return nil, err
 	}
