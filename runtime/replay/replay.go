@@ -16,7 +16,7 @@ var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 // Session decides a series of calls, each with the earlier ones as its history. It is not safe for concurrent use.
 type Session struct {
 	engine  *engine.Engine
-	history memoryHistory
+	history History
 	now     time.Time
 	last    passedCall
 }
@@ -38,7 +38,7 @@ func New(e *engine.Engine) *Session { return NewWithHistory(e, nil) }
 
 // NewWithHistory starts a session whose calls come after those in past, which it only reads.
 func NewWithHistory(e *engine.Engine, past engine.History) *Session {
-	return &Session{engine: e, history: memoryHistory{past: past}, now: defaultStart}
+	return &Session{engine: e, history: History{Past: past}, now: defaultStart}
 }
 
 type Result struct {
@@ -75,17 +75,17 @@ func (s *Session) Step(step lang.Step) Result {
 	}
 	r.Passed = r.Verdict.Passes() || r.Verdict == lang.PendingApproval && step.Approve
 	if !r.Passed {
-		s.history.add(original.increments, original.call.At)
+		s.history.Add(original.increments, original.call.At)
 		s.last = original
 		return r
 	}
-	s.history.add(r.Increments, s.now)
+	s.history.Add(r.Increments, s.now)
 	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.HoldingRules)}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
 		r.Output = &output
 		if output.Injection {
-			s.history.add(m.FlagIncrements(), s.now)
+			s.history.Add(m.FlagIncrements(), s.now)
 		}
 	}
 	return r
@@ -98,7 +98,7 @@ func (s *Session) Explain(call lang.Call) []engine.RuleResult {
 
 // AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.
 func (s *Session) AddIncrements(increments []engine.Increment) {
-	s.history.add(increments, s.now)
+	s.history.Add(increments, s.now)
 	s.last = passedCall{}
 }
 

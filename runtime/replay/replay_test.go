@@ -12,11 +12,11 @@ import (
 func TestMemoryGoesOnFromThePast(t *testing.T) {
 	two, _ := lang.ParseAmount("2")
 	increments := []engine.Increment{{Amount: two}}
-	past := &memoryHistory{lastPosition: -10}
-	past.add(increments, defaultStart)
-	past.add(increments, defaultStart.Add(time.Minute))
-	now := memoryHistory{past: past}
-	now.add(increments, defaultStart.Add(2*time.Minute))
+	past := &History{lastPosition: -10}
+	past.Add(increments, defaultStart)
+	past.Add(increments, defaultStart.Add(time.Minute))
+	now := History{Past: past}
+	now.Add(increments, defaultStart.Add(2*time.Minute))
 
 	if total := now.Total(engine.Key{}, defaultStart); total.RatString() != "4" {
 		t.Errorf("the total is %s", total)

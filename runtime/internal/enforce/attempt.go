@@ -96,9 +96,9 @@ func (a *attempt) deny(refusal Refusal, reason string) {
 	a.outcome.Args, a.outcome.Inputs = nil, nil
 }
 
-// evaluate decides the call, given the stored history and the increments of the calls ahead of it in a batch.
-func (a *attempt) evaluate(tx *store.Tx, ahead []storedIncrement) {
-	a.setOutcome(a.match.Decide(&historyOverlay{base: tx.Counters, added: ahead}))
+// evaluate decides the call, given a history: the stored one and, in a batch, the calls ahead of this one.
+func (a *attempt) evaluate(tx *store.Tx, history engine.History) {
+	a.setOutcome(a.match.Decide(history))
 	if a.req.Route == RouteMCP && a.grantMatters(a.outcome) {
 		a.redeemGrant(tx)
 	}
@@ -133,17 +133,13 @@ func (a *attempt) record(tx *store.Tx) {
 			tx.Durable() // a power cut must not bring the approval back
 		}
 		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
-		a.grant.Increments = a.appendIncrements(slices.Clip(a.grant.Increments), position)
+		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call's grant shares this list
+		for _, inc := range a.outcome.Increments {
+			a.grant.Increments = append(a.grant.Increments, storedIncrement{inc.Key, inc.Amount, a.req.Call.At, position})
+		}
 		a.issueGrant(tx)
 	}
 	tx.Audit.Append(a.event().Encode())
-}
-
-func (a *attempt) appendIncrements(list []storedIncrement, position engine.Position) []storedIncrement {
-	for _, inc := range a.outcome.Increments {
-		list = append(list, storedIncrement{inc.Key, inc.Amount, a.req.Call.At, position})
-	}
-	return list
 }
 
 func (a *attempt) event() audit.Event {

@@ -3,7 +3,6 @@ package enforce
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // ErrResponseGone says that a held response was delivered to another request, or has expired.
@@ -113,17 +113,16 @@ func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Requ
 
 // evaluateAll evaluates each call as if those ahead of it had run, and reports whether any is held.
 func evaluateAll(tx *store.Tx, attempts []*attempt, res ModelResponse) (held bool) {
-	const afterStored = engine.Position(math.MaxInt64 / 2)
-	var ahead []storedIncrement
-	for i, a := range attempts {
-		a.evaluate(tx, ahead)
+	history := &replay.History{Past: tx.Counters}
+	for _, a := range attempts {
+		a.evaluate(tx, history)
 		if res.Stored && a.refusal == Held && a.approval != nil && a.approval.State == approvals.Expired {
 			a.outcome.ApprovalID = a.approval.ID
 			a.deny(Expired, expiredReason(a.approval.ID))
 		}
 		a.requestApproval(tx, res.Key)
 		if a.refusal == NotRefused || a.refusal == Held {
-			ahead = a.appendIncrements(ahead, afterStored+engine.Position(i))
+			history.Add(a.outcome.Increments, a.req.Call.At)
 		}
 		held = held || a.refusal == Held
 	}

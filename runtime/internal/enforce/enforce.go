@@ -124,7 +124,7 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 	}
 	scope := store.Scope{Queue: req.Call.Caller, Locks: a.appendLocks(nil)}
 	return a.end(en.store.Update(ctx, scope, func(tx *store.Tx) error {
-		a.evaluate(tx, nil)
+		a.evaluate(tx, tx.Counters)
 		a.requestApproval(tx, "")
 		a.record(tx)
 		return nil

@@ -75,7 +75,7 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 			return
 		}
 	}
-	out := a.match.Decide(&historyOverlay{base: tx.Counters, removed: g.Increments})
+	out := a.match.Decide(historyWithout{tx.Counters, g.Increments})
 	// The grant was looked up by the arguments as redacted without history. Ignore it if history redacts them otherwise.
 	redacted := a.withoutHistory.Args
 	if stored == nil || a.isFollowUp() || redacted == nil || out.Verdict == lang.Deny || out.Args.Equal(redacted) {

@@ -2,7 +2,6 @@ package enforce
 
 import (
 	"math/big"
-	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -36,30 +35,21 @@ func latestPosition(list []storedIncrement, key engine.Key) (latest engine.Posit
 	return latest
 }
 
-// A historyOverlay is a history with some increments removed, and some added after all others.
-type historyOverlay struct {
-	base           engine.History
-	added, removed []storedIncrement
+// historyWithout is a history that leaves some of its increments out.
+type historyWithout struct {
+	base    engine.History
+	removed []storedIncrement
 }
 
-func (h *historyOverlay) Total(key engine.Key, since time.Time) *big.Rat {
-	sum, stored := total(h.added, key, since), h.base.Total(key, since)
-	stored.Sub(stored, total(h.removed, key, since))
-	if stored.Sign() > 0 {
-		sum.Add(sum, stored)
+func (h historyWithout) Total(key engine.Key, since time.Time) *big.Rat {
+	rest := new(big.Rat).Sub(h.base.Total(key, since), total(h.removed, key, since))
+	if rest.Sign() < 0 {
+		return new(big.Rat)
 	}
-	return sum
+	return rest
 }
 
-func (h *historyOverlay) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
-	for _, inc := range slices.Backward(h.added) {
-		if inc.Key == key && inc.At.After(since) && inc.Position < before {
-			n--
-			if n == 0 {
-				return inc.Position, true
-			}
-		}
-	}
+func (h historyWithout) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
 	// The base history still has the removed increments, so raise n by those in range, until no more come into range.
 	for skipped := 0; ; {
 		position, found := h.base.Latest(key, since, before, n+skipped)

@@ -3,7 +3,6 @@ package enforce
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"os"
 	"testing"
 	"time"
@@ -14,38 +13,32 @@ import (
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
 )
-
-type emptyHistory struct{}
-
-func (emptyHistory) Total(engine.Key, time.Time) *big.Rat { return new(big.Rat) }
-
-func (emptyHistory) Latest(engine.Key, time.Time, engine.Position, int) (engine.Position, bool) {
-	return 0, false
-}
 
 func TestMain(m *testing.M) {
 	testenv.ConfigureRapid(1, 2000)
 	os.Exit(m.Run())
 }
 
-func TestAnOverlayEqualsTheHistoryWithoutTheRemovedIncrements(t *testing.T) {
+func TestAHistoryWithoutSomeIncrementsEqualsOneThatNeverHadThem(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var all, removed, rest []storedIncrement
+		all, want := new(replay.History), new(replay.History)
+		got := historyWithout{base: all}
+		befores := []engine.Position{math.MaxInt64}
 		for i, remove := range rapid.SliceOfN(rapid.Bool(), 0, 12).Draw(t, "removed") {
 			key, amount := engine.Key{byte(rapid.IntRange(0, 1).Draw(t, "key"))}, must.Get(lang.ParseAmount(fmt.Sprint(i+1)))
-			inc := storedIncrement{key, amount, time.Unix(int64(i), 0), engine.Position(i)}
-			all = append(all, inc)
+			increments, at := []engine.Increment{{Key: key, Amount: amount}}, time.Unix(int64(i), 0)
+			all.Add(increments, at)
+			position, _ := all.Latest(key, time.Time{}, math.MaxInt64, 1)
+			befores = append(befores, position)
 			if remove {
-				removed = append(removed, inc)
-			} else {
-				rest = append(rest, inc)
+				got.removed, increments = append(got.removed, storedIncrement{key, amount, at, position}), nil
 			}
+			want.Add(increments, at) // Even an empty call takes a position, so the two histories' positions agree.
 		}
-		got := &historyOverlay{base: &historyOverlay{base: emptyHistory{}, added: all}, removed: removed}
-		want := &historyOverlay{base: emptyHistory{}, added: rest}
 		since, n := time.Unix(rapid.Int64Range(-1, 12).Draw(t, "since"), 0), rapid.IntRange(1, 4).Draw(t, "n")
-		before := engine.Position(rapid.OneOf(rapid.Int64Range(0, 12), rapid.Just[int64](math.MaxInt64)).Draw(t, "before"))
+		before := rapid.SampledFrom(befores).Draw(t, "before")
 		answers := func(h engine.History) string {
 			position, found := h.Latest(engine.Key{}, since, before, n)
 			return fmt.Sprint(h.Total(engine.Key{}, since), position, found)

@@ -9,9 +9,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// memoryHistory is an [engine.History] in memory. Its lookups take logarithmic time.
-type memoryHistory struct {
-	past         engine.History // what came before the first increment; may be nil
+// History is an [engine.History] in memory. Its lookups take logarithmic time.
+type History struct {
+	Past         engine.History // what came before the first increment; may be nil
 	counters     map[engine.Key][]storedIncrement
 	lastPosition engine.Position
 }
@@ -26,14 +26,15 @@ type storedIncrement struct {
 // firstPosition is greater than any position in a store, so that new increments come after those of the past.
 const firstPosition = engine.Position(math.MaxInt64 - 1<<40)
 
-func (m *memoryHistory) add(increments []engine.Increment, at time.Time) {
-	if m.counters == nil && len(increments) > 0 {
-		m.counters = map[engine.Key][]storedIncrement{}
+// Add stores the increments of one call, after all others.
+func (h *History) Add(increments []engine.Increment, at time.Time) {
+	if h.counters == nil && len(increments) > 0 {
+		h.counters = map[engine.Key][]storedIncrement{}
 	}
-	m.lastPosition++
+	h.lastPosition++
 	for _, increment := range increments {
-		stored := m.counters[increment.Key]
-		next := storedIncrement{at, firstPosition + m.lastPosition, increment.Amount.Rat()}
+		stored := h.counters[increment.Key]
+		next := storedIncrement{at, firstPosition + h.lastPosition, increment.Amount.Rat()}
 		if len(stored) > 0 {
 			last := stored[len(stored)-1]
 			next.total.Add(next.total, last.total)
@@ -41,47 +42,47 @@ func (m *memoryHistory) add(increments []engine.Increment, at time.Time) {
 				next.at = last.at
 			}
 		}
-		m.counters[increment.Key] = append(stored, next)
+		h.counters[increment.Key] = append(stored, next)
 	}
 }
 
 // remove takes back increments. Each must be the latest of its counter.
-func (m *memoryHistory) remove(increments []engine.Increment) {
+func (h *History) remove(increments []engine.Increment) {
 	for _, increment := range increments {
-		stored := m.counters[increment.Key]
-		m.counters[increment.Key] = stored[:len(stored)-1]
+		stored := h.counters[increment.Key]
+		h.counters[increment.Key] = stored[:len(stored)-1]
 	}
 }
 
 // window splits a counter's increments at since.
-func (m *memoryHistory) window(key engine.Key, since time.Time) (older, within []storedIncrement) {
-	stored := m.counters[key]
+func (h *History) window(key engine.Key, since time.Time) (older, within []storedIncrement) {
+	stored := h.counters[key]
 	first := sort.Search(len(stored), func(i int) bool { return stored[i].at.After(since) })
 	return stored[:first], stored[first:]
 }
 
-func (m *memoryHistory) Total(key engine.Key, since time.Time) *big.Rat {
+func (h *History) Total(key engine.Key, since time.Time) *big.Rat {
 	total := new(big.Rat)
-	if older, within := m.window(key, since); len(within) > 0 {
+	if older, within := h.window(key, since); len(within) > 0 {
 		total.Set(within[len(within)-1].total)
 		if len(older) > 0 {
 			total.Sub(total, older[len(older)-1].total)
 		}
 	}
-	if m.past != nil {
-		total.Add(total, m.past.Total(key, since))
+	if h.Past != nil {
+		total.Add(total, h.Past.Total(key, since))
 	}
 	return total
 }
 
-func (m *memoryHistory) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
-	_, within := m.window(key, since)
+func (h *History) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
+	_, within := h.window(key, since)
 	found := sort.Search(len(within), func(i int) bool { return within[i].position >= before })
 	switch {
 	case found >= n:
 		return within[found-n].position, true
-	case m.past == nil:
+	case h.Past == nil:
 		return 0, false
 	}
-	return m.past.Latest(key, since, before, n-found)
+	return h.Past.Latest(key, since, before, n-found)
 }
