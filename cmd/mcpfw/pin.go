@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
-	"github.com/mcpfw/mcpfw/runtime/discover"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func pinCommand() *cli.Command {
@@ -50,7 +50,7 @@ func runPin(c *cli.Context) error {
 	result, err := pin.Run(c.Context, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
-		Upstream: discover.Options{Version: buildVersion()},
+		Upstream: operator.ServerOptions{Version: buildVersion()},
 	})
 	if err != nil {
 		return err

@@ -62,12 +62,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 // serveUntilDone serves one client on stdio, or many over HTTP.
 func serveUntilDone(ctx context.Context, c *cli.Context, g *gateway.Gateway, cfg *gateway.Config) error {
 	if c.Bool("stdio") {
-		return g.ServeStdio(ctx, gateway.Stdio{
-			In:     c.App.Reader,
-			Out:    c.App.Writer,
-			Server: c.String("server"),
-			Caller: c.String("caller"),
-		})
+		return g.ServeStdio(ctx, c.App.Reader, c.App.Writer, c.String("server"), c.String("caller"))
 	}
 	l, err := g.Listen(c.String("listen"))
 	if err != nil {

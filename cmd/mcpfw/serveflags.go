@@ -47,10 +47,10 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 
 	group = "Approvals"
 	flags = append(flags,
-		duration("approval-wait", &cfg.Approvals.Wait, "keep a held call's request open for `DURATION`; 45s on stdio"),
+		duration("approval-wait", &cfg.ApprovalWait, "keep a held call's request open for `DURATION`; 45s on stdio"),
 		duration("approval-ttl", &cfg.Approvals.TTL, "an approval lasts `DURATION`, 15m at most"),
 		list("approval-key", "sign receipts with `KEY`, of 32 bytes or more; of several, the first signs"),
-		text("approval-webhook", &cfg.Approvals.Webhook, "announce holds to `URL`"),
+		text("approval-webhook", &cfg.Approvals.WebhookURL, "announce holds to `URL`"),
 		text("approval-webhook-secret", &cfg.Approvals.WebhookSecret,
 			"sign announcements and check callbacks with `SECRET`"),
 	)
@@ -113,7 +113,7 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 		cfg.Log.Warn("--listen has no effect with --stdio; for the console, run another gateway on the same --state")
 	}
 	if c.Bool("stdio") && !c.IsSet("approval-wait") {
-		cfg.Approvals.Wait = stdioApprovalWait
+		cfg.ApprovalWait = stdioApprovalWait
 	}
 	cfg.State, cfg.RPCErrors = c.String("state"), c.String("errors") == "rpc"
 	cfg.Approvals.Keys = c.StringSlice("approval-key")

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
@@ -42,8 +43,9 @@ type Config struct {
 	TLSCert        string
 	TLSKey         string
 
-	Approvals Approvals
-	Limits    Limits
+	ApprovalWait time.Duration
+	Approvals    approval.Options // Open sets its PublicURL and Log
+	Limits       Limits
 
 	// Presets and Simulate serve /v1/presets and /v1/simulate, which need the compiler. Both may be nil.
 	Presets  *jsonval.Value
@@ -55,15 +57,6 @@ type OIDC struct {
 	Issuer    string
 	Audiences []string
 	Scopes    []string // suggested to clients
-}
-
-// Approvals says how held calls wait, are announced and are released.
-type Approvals struct {
-	Wait          time.Duration
-	TTL           time.Duration
-	Keys          []string // HMAC keys for approval receipts; the first signs, and all verify
-	Webhook       string
-	WebhookSecret string
 }
 
 // Limits bounds what clients and servers can ask of the gateway.
@@ -85,7 +78,7 @@ func Defaults() Config {
 		Log:       slog.Default(),
 		Separator: "__",
 		Retain:    30 * 24 * time.Hour,
-		Approvals: Approvals{TTL: 5 * time.Minute},
+		Approvals: approval.Options{TTL: approval.DefaultTTL},
 		Limits: Limits{
 			BodyBytes: 4 << 20, ResponseBytes: 16 << 20, JSONDepth: jsonval.DefaultDepth, JSONNodes: jsonval.DefaultNodes,
 			Rate: 6000, OpenRequests: 2000, Connections: 10000, ClientTimeout: 30 * time.Second, DrainTimeout: 25 * time.Second,

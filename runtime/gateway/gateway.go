@@ -18,10 +18,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
-	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
-	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
@@ -100,15 +98,13 @@ func (g *Gateway) open(ctx context.Context) error {
 
 func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error) {
 	cfg, limits := &g.cfg, g.cfg.Limits
-	g.approvals, err = approval.New(ctx, g.store, approval.Options{
-		Keys: cfg.Approvals.Keys, TTL: cfg.Approvals.TTL, PublicURL: cfg.PublicURL, Log: cfg.Log,
-		WebhookURL: cfg.Approvals.Webhook, WebhookSecret: cfg.Approvals.WebhookSecret,
-	})
+	cfg.Approvals.PublicURL, cfg.Approvals.Log = cfg.PublicURL, cfg.Log
+	g.approvals, err = approval.New(ctx, g.store, cfg.Approvals)
 	if err != nil {
 		return err
 	}
 	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{
-		Engine: g.engine, ApprovalWait: cfg.Approvals.Wait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
+		Engine: g.engine, ApprovalWait: cfg.ApprovalWait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
 	})
 	g.proxy = mcp.New(e, mcp.Options{
 		Enforcer: g.enforcer, Notes: g.store.Notes,
@@ -124,8 +120,6 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 
 // engine returns the current engine. The proxy's catalog contains it, so a reload swaps engine and catalog together.
 func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
-
-func (g *Gateway) servers() []catalog.ServerStatus { return g.proxy.Catalog().Status() }
 
 // Close ends sessions and child processes, and flushes telemetry and the store.
 func (g *Gateway) Close() error {
@@ -168,24 +162,7 @@ func (g *Gateway) openGate(ctx context.Context, c auth.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	c.SignOuts = signOuts{g.store}
+	c.SignOuts = g.store.Notes
 	g.gate = auth.NewGate(c)
 	return nil
-}
-
-const signOutNotes = "signout"
-
-// signOuts implements [auth.SignOuts].
-type signOuts struct{ store *store.Store }
-
-func (s signOuts) Add(ctx context.Context, caller, sessionID string, until time.Time) error {
-	return s.store.Notes.Put(ctx, notes.Note{Owner: caller, Kind: signOutNotes, Key: sessionID, Expires: until})
-}
-
-func (s signOuts) Has(ctx context.Context, caller, sessionID string) (bool, error) {
-	_, err := s.store.Notes.Get(ctx, caller, signOutNotes, sessionID)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }

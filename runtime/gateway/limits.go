@@ -42,9 +42,6 @@ func (l *limiter) usage(caller string) *usage {
 // retryAfter counts a request, and returns 0 if it is within the rate limit, or else the seconds to wait. While the
 // store is down, a local limit applies, so that calls still reach the enforcer and get a denial that clients can read.
 func (l *limiter) retryAfter(ctx context.Context, caller string) int {
-	if l.perMinute == 0 {
-		return 0
-	}
 	wait, err := l.store.RateLimit.Admit(ctx, caller, l.perMinute)
 	allowed := wait == 0
 	if err != nil {
@@ -88,10 +85,6 @@ type limitedListener struct {
 	log    *slog.Logger
 	open   atomic.Int64
 	warn   rate.Sometimes
-}
-
-func limitListener(l net.Listener, limits Limits, log *slog.Logger) net.Listener {
-	return &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
 }
 
 func (l *limitedListener) Accept() (net.Conn, error) {

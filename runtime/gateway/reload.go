@@ -84,7 +84,7 @@ var errExposed = errors.New(
 // callersOf returns a document's callers, and whether agent routes need no key.
 func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymous bool, err error) {
 	callers, err = auth.NewCallers(doc.Callers, g.cfg.OperatorToken)
-	anonymous = err == nil && !callers.HasAgents() && g.gate.Issuer == nil
+	anonymous = err == nil && !callers.HasAgents && g.gate.Issuer == nil
 	if anonymous && g.exposed && !g.cfg.AllowAnonymous {
 		return callers, false, errExposed
 	}

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/api"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/console"
@@ -20,8 +17,13 @@ import (
 const relayPath = "/llm/"
 
 func (g *Gateway) handler() http.Handler {
+	v1 := &api.API{
+		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine, Catalog: g.proxy.Catalog,
+		Log: g.cfg.Log, Presets: g.cfg.Presets, Simulate: g.cfg.Simulate, Shadow: g.cfg.Shadow,
+		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
+	}
 	agent := []auth.Role{auth.Agent}
-	routes := append(g.api().Routes(),
+	routes := append(v1.Routes(),
 		api.Route{Pattern: "/mcp", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{$}", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{server}", Roles: agent, Handler: g.proxy},
@@ -43,20 +45,6 @@ func (g *Gateway) handler() http.Handler {
 	console.Mount(mux, g.gate)
 	mux.Handle("/", noRoute(mux))
 	return g.gate.Site.Check(refuse, mux)
-}
-
-func (g *Gateway) api() *api.API {
-	a := &api.API{
-		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine, Servers: g.servers, Log: g.cfg.Log,
-		Presets: g.cfg.Presets, Shadow: g.cfg.Shadow,
-		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
-	}
-	if g.cfg.Simulate != nil {
-		a.Simulate = func(ctx context.Context, e *engine.Engine, level lang.Level) (*jsonval.Value, error) {
-			return g.cfg.Simulate(ctx, e, level, g.store)
-		}
-	}
-	return a
 }
 
 // refuse writes an error in the format that the path's clients can read.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -54,7 +56,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		return err
 	}
 	log, limits, url := g.cfg.Log, g.cfg.Limits, "http://"+l.Addr().String()
-	l = limitListener(l, limits, log)
+	l = &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
@@ -104,34 +106,27 @@ func (l serverLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Stdio is one MCP client on a pair of streams.
-type Stdio struct {
-	In     io.Reader
-	Out    io.Writer
-	Server string // serve only this one, as /mcp/NAME does
-	Caller string // an agent of the policy; the default is anonymous
-}
-
-// ServeStdio serves one client until its input or ctx ends.
-func (g *Gateway) ServeStdio(ctx context.Context, s Stdio) error {
+// ServeStdio serves one client until its input or ctx ends. If server is not "", it serves only that one, as
+// /mcp/NAME does. The caller is an agent of the policy, or "" for the anonymous one.
+func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, server, caller string) error {
 	checkCaller := func() error {
 		// Checked on each request, since a reload may remove the caller.
-		if callers := g.engine().Document().Callers; s.Caller != "" && callers[s.Caller].Role != auth.Agent {
-			return fmt.Errorf("the policy has no agent %q among its callers", s.Caller)
+		if callers := g.engine().Document().Callers; caller != "" && callers[caller].Role != auth.Agent {
+			return fmt.Errorf("the policy has no agent %q among its callers", caller)
 		}
 		return nil
 	}
 	if err := checkCaller(); err != nil {
 		return err
 	}
-	caller := cmp.Or(s.Caller, auth.Anonymous)
+	name := cmp.Or(caller, auth.Anonymous)
 	admit := func() error {
-		if seconds := g.limiter.retryAfter(ctx, caller); seconds > 0 {
+		if seconds := g.limiter.retryAfter(ctx, name); seconds > 0 {
 			return fmt.Errorf(overRateLimit, seconds)
 		}
 		return checkCaller()
 	}
 	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow)
-	client := transport.Stdio{In: s.In, Out: s.Out, Caller: caller, Server: s.Server, Admit: admit}
+	client := transport.Stdio{In: in, Out: out, Caller: name, Server: server, Admit: admit}
 	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), client)
 }

@@ -1,5 +1,5 @@
 // Package operator is the runtime's API for commands, which cannot import its internal packages. With it they read the
-// audit log, decide on held calls and look for anomalies. Start at [OpenStore], then [NewQueue].
+// audit log, decide on held calls, look for anomalies and list a server's tools. Start at [OpenStore].
 package operator
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
 // These types, functions and constants are documented where they are defined.
@@ -33,6 +34,8 @@ type (
 	AnomalyReport = anomaly.Report
 	AnomalyKind   = anomaly.Kind
 	SnoozeRule    = anomaly.SnoozeRule
+	ServerCatalog = upstream.Catalog
+	ServerOptions = upstream.Options
 )
 
 var (
@@ -42,6 +45,7 @@ var (
 	ParseAnomalyWindow = anomaly.ParseWindow
 	FindAnomalies      = anomaly.Find
 	Snooze             = anomaly.Snooze
+	ListTools          = upstream.List
 )
 
 const (
@@ -79,7 +83,7 @@ func NewQueue(ctx context.Context, st *store.Store, by string) (Queue, error) {
 
 // List returns the approvals in one state, such as "pending", or "all".
 func (q Queue) List(ctx context.Context, state string) ([]Approval, error) {
-	return q.service.List(ctx, nil, state)
+	return q.service.List(ctx, nil, state, true)
 }
 
 func (q Queue) Get(ctx context.Context, id string) (Approval, error) {

@@ -26,12 +26,12 @@ type API struct {
 	Store     *store.Store
 	Enforcer  *enforce.Enforcer
 	Approvals *approval.Service
-	Engine    func() *engine.Engine // returns the current engine
-	Servers   func() []catalog.ServerStatus
+	Engine    func() *engine.Engine   // returns the current engine
+	Catalog   func() *catalog.Catalog // returns the current catalog
 	Log       *slog.Logger
 
 	Presets  *jsonval.Value // an array
-	Simulate func(context.Context, *engine.Engine, lang.Level) (*jsonval.Value, error)
+	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
 
 	Shadow       bool
 	MaxBodyBytes int

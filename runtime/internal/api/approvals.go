@@ -26,7 +26,7 @@ func (a *API) listApprovals(r *http.Request) ([]approvals.Approval, error) {
 	if args != "true" && args != "false" {
 		return nil, badRequestf("args: give true or false")
 	}
-	return a.Approvals.Query(r.Context(), a.Engine(), query.Get("state"), args == "true")
+	return a.Approvals.List(r.Context(), a.Engine(), query.Get("state"), args == "true")
 }
 
 // getApproval shows developers the whole approval, and the agent that made the call a summary. Other agents get 404.

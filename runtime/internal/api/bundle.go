@@ -66,7 +66,9 @@ func (a *API) policies(*http.Request) (bundleSummary, error) {
 
 func (a *API) presets(*http.Request) ([]*jsonval.Value, error) { return a.Presets.Elems(), nil }
 
-func (a *API) servers(*http.Request) ([]catalog.ServerStatus, error) { return a.Servers(), nil }
+func (a *API) servers(*http.Request) ([]catalog.ServerStatus, error) {
+	return a.Catalog().Status(), nil
+}
 
 type namedSkill struct {
 	Name string `json:"name"`

@@ -113,7 +113,7 @@ func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
 	select {
 	case a.simulating <- struct{}{}:
 		defer func() { <-a.simulating }()
-		return a.Simulate(r.Context(), a.Engine(), level)
+		return a.Simulate(r.Context(), a.Engine(), level, a.Store)
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
 	}

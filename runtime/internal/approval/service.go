@@ -73,13 +73,9 @@ func checkTTL(ttl time.Duration) error {
 // TTL returns how long an approval stays valid once it is given.
 func (s *Service) TTL() time.Duration { return s.ttl }
 
-// List returns the approvals in a state (default: pending), or "all". It sets RuleChanged as [Service.Get] does.
-func (s *Service) List(ctx context.Context, e *engine.Engine, state string) ([]approvals.Approval, error) {
-	return s.Query(ctx, e, state, true)
-}
-
-// Query is List, but leaves out the calls' arguments if args is false.
-func (s *Service) Query(ctx context.Context, e *engine.Engine, state string, args bool) ([]approvals.Approval, error) {
+// List returns the approvals in a state (default: pending), or "all", with the calls' arguments only if args is true.
+// It sets RuleChanged as [Service.Get] does.
+func (s *Service) List(ctx context.Context, e *engine.Engine, state string, args bool) ([]approvals.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	state = cmp.Or(strings.ToLower(state), known[0])
 	if state == "all" {

@@ -60,7 +60,7 @@ func TestTheFirstDecisionStands(t *testing.T) {
 			t.Errorf("approval = %+v", a)
 		}
 		for state, want := range map[string]int{"": 0, "all": 1, string(a.State): 1, "expired": 0} {
-			if list := must.Get(services[1].List(t.Context(), nil, state)); len(list) != want {
+			if list := must.Get(services[1].List(t.Context(), nil, state, true)); len(list) != want {
 				t.Errorf("%q lists %+v", state, list)
 			}
 		}

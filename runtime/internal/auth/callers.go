@@ -28,7 +28,7 @@ type credential struct {
 type Callers struct {
 	keys          []credential
 	claimsCallers []claimsCaller
-	hasAgents     bool
+	HasAgents     bool
 }
 
 // NewCallers builds the table. An empty operator token is left out.
@@ -50,7 +50,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 			// It would use up the operator's rate limit, and look like the operator in the audit log.
 			return nil, fmt.Errorf("callers.%s has the name of the operator token's holder; choose another", name)
 		}
-		c.hasAgents = c.hasAgents || id.Role == Agent
+		c.HasAgents = c.HasAgents || id.Role == Agent
 		for _, text := range caller.KeySHA256 {
 			hash, err := hex.DecodeString(text)
 			if err != nil || len(hash) != sha256.Size {
@@ -73,8 +73,6 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	}
 	return c, add(hash, Identity{Operator, Developer})
 }
-
-func (c *Callers) HasAgents() bool { return c.hasAgents }
 
 // HasClaims reports whether any caller is known by a token's claims.
 func (c *Callers) HasClaims() bool { return len(c.claimsCallers) > 0 }

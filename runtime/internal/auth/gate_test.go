@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 func hashes(keys ...string) (out []string) {
@@ -32,7 +35,7 @@ func withCallers(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g.SetCallers(table, !table.HasAgents(), func() {})
+	g.SetCallers(table, !table.HasAgents, func() {})
 	return g
 }
 
@@ -120,7 +123,7 @@ func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
 func TestABlankKeySignsNobodyIn(t *testing.T) {
 	callers := map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: Developer}}
 	g := withCallers(t, NewGate(Config{}), callers)
-	for key, want := range map[string]error{"": ErrUnknownKey, "\n": ErrUnknownKey, "real\r\n": nil} {
+	for key, want := range map[string]error{"": errUnknownKey, "\n": errUnknownKey, "real\r\n": nil} {
 		_, _, err := g.SignIn(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil), key)
 		if !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", key, err, want)
@@ -194,15 +197,15 @@ type noSignOuts struct {
 	err   error
 }
 
-func (s *noSignOuts) Has(context.Context, string, string) (bool, error) {
+func (s *noSignOuts) Get(context.Context, string, string, string) (notes.Note, error) {
 	s.asked++
-	return false, s.err
+	return notes.Note{}, cmp.Or(s.err, store.ErrNotFound)
 }
 
 func TestSessions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store := &noSignOuts{}
-		g := withCallers(t, NewGate(Config{CookieKey: []byte("cookie key"), SignOuts: store}), testCallers())
+		signOuts := &noSignOuts{}
+		g := withCallers(t, NewGate(Config{CookieKey: []byte("cookie key"), SignOuts: signOuts}), testCallers())
 		signIn := func(key string) (cookie, token string) {
 			w := httptest.NewRecorder()
 			_, token, err := g.SignIn(w, httptest.NewRequest(http.MethodPost, "/", nil), key)
@@ -226,12 +229,12 @@ func TestSessions(t *testing.T) {
 		check("cookie and token of two sessions", "401", forDevelopers, cookie, otherToken)
 		check("a later end", "401", forDevelopers, strings.Replace(cookie, "=", "=9", 1), token)
 		check("an agent's route", "401", forAgents, cookie, token)
-		if store.asked != 1 {
-			t.Errorf("the store was asked %d times, for one real session", store.asked)
+		if signOuts.asked != 1 {
+			t.Errorf("the store was asked %d times, for one real session", signOuts.asked)
 		}
-		store.err = errors.New("down")
+		signOuts.err = errors.New("down")
 		check("without the store", "503", forDevelopers, cookie, token)
-		store.err = nil
+		signOuts.err = nil
 
 		withCallers(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
 		check("a revoked key", "401", forDevelopers, cookie, token)

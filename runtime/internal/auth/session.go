@@ -11,6 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
 // Every request of a console session needs both a cookie, which scripts cannot read, and a CSRF token. The page sends
@@ -19,30 +23,29 @@ import (
 const (
 	cookieName      = "mcpfw_session"
 	csrfHeader      = "X-Csrf-Token"
+	signOutKind     = "signout"
 	sessionLifetime = 12 * time.Hour
 )
 
-// SignOuts remembers, for all replicas, the sessions that were ended before they expired.
+// SignOuts is the store's notes, which remember for all replicas the sessions that were ended before they expired.
 type SignOuts interface {
-	Add(ctx context.Context, caller, sessionID string, until time.Time) error
-	Has(ctx context.Context, caller, sessionID string) (bool, error)
+	Put(context.Context, notes.Note) error
+	Get(ctx context.Context, owner, kind, key string) (notes.Note, error)
 }
 
-var (
-	ErrUnknownKey = errors.New("that is not the operator token or the key of a caller")
-	ErrAgentKey   = errors.New("that is an agent's key; the console is for members and developers")
-)
+var errUnknownKey = reply.Errorf(http.StatusUnauthorized, "that is not the operator token or the key of a caller")
 
-// SignIn sets a session's cookie for the holder of key, and returns the CSRF token.
+// SignIn sets a session's cookie for the holder of key, and returns the CSRF token. Errors have a [reply.Status].
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
 	// Trim the key, as for one in a header. Refuse an empty key: a policy may contain the hash of "" by mistake.
 	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
 	if !ok || key == "" {
-		return Identity{}, "", ErrUnknownKey
+		return Identity{}, "", errUnknownKey
 	}
 	if !holder.Has(Member) {
-		return Identity{}, "", ErrAgentKey
+		const message = "that is an agent's key; the console is for members and developers"
+		return Identity{}, "", reply.Errorf(http.StatusForbidden, message)
 	}
 	sessionID := strconv.FormatInt(time.Now().Add(sessionLifetime).Unix(), 10) + "." + rand.Text()
 	g.setCookie(w, r, sessionID, int(sessionLifetime.Seconds()))
@@ -59,10 +62,10 @@ func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	ctx := context.WithoutCancel(r.Context())
-	if ended, err := g.SignOuts.Has(ctx, s.Caller, s.sessionID); ended || err != nil {
+	if _, err := g.SignOuts.Get(ctx, s.Caller, signOutKind, s.sessionID); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	return g.SignOuts.Add(ctx, s.Caller, s.sessionID, s.expires)
+	return g.SignOuts.Put(ctx, notes.Note{Owner: s.Caller, Kind: signOutKind, Key: s.sessionID, Expires: s.expires})
 }
 
 func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
@@ -88,12 +91,12 @@ func (g *Gate) bySession(r *http.Request, callers *Callers) (credential, *refusa
 	if !ok {
 		return credential{}, errNoSession
 	}
-	ended, err := g.SignOuts.Has(r.Context(), s.Caller, s.sessionID)
+	_, err := g.SignOuts.Get(r.Context(), s.Caller, signOutKind, s.sessionID)
 	switch {
-	case err != nil:
-		return credential{}, unavailable("the session cannot be checked: the gateway's store cannot be reached")
-	case ended:
+	case err == nil:
 		return credential{}, errNoSession
+	case !errors.Is(err, store.ErrNotFound):
+		return credential{}, unavailable("the session cannot be checked: the gateway's store cannot be reached")
 	}
 	return s.credential, nil
 }

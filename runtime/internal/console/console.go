@@ -6,7 +6,6 @@ package console
 import (
 	"cmp"
 	"embed"
-	"errors"
 	"io/fs"
 	"net/http"
 	"path"
@@ -78,12 +77,9 @@ func signIn(w http.ResponseWriter, r *http.Request, gate *auth.Gate) {
 		return
 	}
 	id, csrfToken, err := gate.SignIn(w, r, body.Key)
-	switch {
-	case errors.Is(err, auth.ErrAgentKey):
-		reply.Error(w, r, http.StatusForbidden, err.Error())
-	case err != nil:
-		reply.Error(w, r, http.StatusUnauthorized, err.Error())
-	default:
-		reply.JSON(w, http.StatusOK, session{id, csrfToken})
+	if err != nil {
+		reply.Error(w, r, reply.Status(err), err.Error())
+		return
 	}
+	reply.JSON(w, http.StatusOK, session{id, csrfToken})
 }

@@ -33,7 +33,7 @@ func (g *gateway) holdAndApprove(req Request) approvals.Approval {
 }
 
 func (g *gateway) pending() []approvals.Approval {
-	return must.Get(g.approvals.List(g.t.Context(), g.e, ""))
+	return must.Get(g.approvals.List(g.t.Context(), g.e, "", true))
 }
 
 // inFakeTime runs a test on SQLite with a clock that jumps.

@@ -95,7 +95,7 @@ func TestDriftIsRefusedOnceTheListingIsStale(t *testing.T) {
 func (f *fixture) approveAfter(d time.Duration) {
 	time.AfterFunc(d, func() {
 		ctx, e := f.t.Context(), f.Catalog().Engine
-		pending, err := f.approvals.List(ctx, e, "")
+		pending, err := f.approvals.List(ctx, e, "", true)
 		if err == nil && len(pending) == 1 {
 			_, err = f.approvals.Decide(ctx, e, pending[0].ID, approval.Decision{Approve: true, By: "reviewer"})
 		}

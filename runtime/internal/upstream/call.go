@@ -77,7 +77,7 @@ type Catalog struct {
 	Tools        []*jsonval.Value
 }
 
-// List starts or contacts a server, fetches every page of its tools, and disconnects.
+// List starts or contacts a server, fetches every page of its tools, and disconnects. To start one, it needs [Init].
 func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
 	config.Timeout = cmp.Or(config.Timeout, lang.Duration(time.Minute)) // enough for npx to download the server
 	s := New(name, config, o)

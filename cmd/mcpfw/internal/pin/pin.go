@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/discover"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // Job says what to pin.
@@ -23,7 +23,7 @@ type Job struct {
 	Only     []string               // the servers to pin; the default is every enabled server without `pinned: false`
 	From     string                 // a file with a saved tools/list result, to read instead of the live server
 	Check    bool                   // write nothing
-	Upstream discover.Options
+	Upstream operator.ServerOptions
 }
 
 // Result lists the servers that were read, and how their tools differ from the lock file.
@@ -115,12 +115,12 @@ func (job Job) serverNames() ([]string, error) {
 }
 
 func (job Job) fetchPins(ctx context.Context, name string, old lockfile.Server) (Listing, lockfile.Server, error) {
-	var catalog *discover.Catalog
+	var catalog *operator.ServerCatalog
 	var err error
 	if job.From != "" {
 		catalog, err = readCatalog(job.From, old.Instructions)
 	} else {
-		catalog, err = discover.Tools(ctx, name, job.Servers[name], job.Upstream)
+		catalog, err = operator.ListTools(ctx, name, job.Servers[name], job.Upstream)
 	}
 	if err != nil {
 		return Listing{}, lockfile.Server{}, err

@@ -8,12 +8,12 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/discover"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // readCatalog reads a saved tools/list result, a whole JSON-RPC response, or a bare array of tools. If the file has no
 // server instructions, as is usual, the catalog gets pinnedInstructions.
-func readCatalog(path, pinnedInstructions string) (*discover.Catalog, error) {
+func readCatalog(path, pinnedInstructions string) (*operator.ServerCatalog, error) {
 	data, err := textfile.Read(path, lockfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("read the saved tools: %w", err)
@@ -38,5 +38,5 @@ func readCatalog(path, pinnedInstructions string) (*discover.Catalog, error) {
 	if own := result.Get("instructions"); own != nil {
 		pinnedInstructions = own.Text()
 	}
-	return &discover.Catalog{Instructions: pinnedInstructions, Tools: tools.Elems()}, nil
+	return &operator.ServerCatalog{Instructions: pinnedInstructions, Tools: tools.Elems()}, nil
 }

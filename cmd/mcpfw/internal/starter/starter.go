@@ -19,7 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/discover"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // The generated files, besides the lock file.
@@ -123,8 +123,8 @@ func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server) (l
 	defer cancel()
 	withTimeout := server.Server
 	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
-	catalog, err := discover.Tools(ctx, server.Name, withTimeout,
-		discover.Options{Lookup: s.Config.Lookup, Version: s.Version})
+	catalog, err := operator.ListTools(ctx, server.Name, withTimeout,
+		operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf(
 			"it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`",
