@@ -23,6 +23,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
 // Messages in both directions are signed according to the Standard Webhooks specification.
@@ -171,12 +172,7 @@ func (s *Service) Announce(ctx context.Context) {
 }
 
 // WakeAnnouncer tells Announce that an approval was added.
-func (s *Service) WakeAnnouncer() {
-	select {
-	case s.webhook.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Service) WakeAnnouncer() { wait.Signal(s.webhook.wake) }
 
 func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Approval) error {
 	message := announcement{Type: "approval.pending", Timestamp: a.Created}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // Call is a tool call that a model asked for.
@@ -32,13 +33,7 @@ var metadataKeys = []string{"id", "call_id", "type", "status", "caller", "create
 func isMetadata(m jsonval.Member) bool { return slices.Contains(metadataKeys, m.Key) }
 func isArgument(m jsonval.Member) bool { return !isMetadata(m) }
 
-func (c Call) rawArgs() *jsonval.Value {
-	v := c.item
-	for _, key := range c.path {
-		v = v.Get(key)
-	}
-	return v
-}
+func (c Call) rawArgs() *jsonval.Value { return wire.At(c.item, c.path...) }
 
 // Args returns the arguments. If they are not JSON within the limits, it returns their text and the reason.
 func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {

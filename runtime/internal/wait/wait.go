@@ -61,3 +61,11 @@ func Reconnect(ctx context.Context, connect func() (again bool)) {
 		Sleep(ctx, Backoff(failures))
 	}
 }
+
+// Signal wakes the goroutine that waits on a buffered channel, unless a signal is pending already.
+func Signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

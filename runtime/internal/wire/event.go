@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // An Event is one block of a text/event-stream.
@@ -163,14 +162,8 @@ func AppendEvent(dst []byte, e Event) []byte {
 	return append(dst, '\n')
 }
 
-// WriteTimeout is how long a client may leave one message unread.
-const WriteTimeout = 30 * time.Second
-
 // An EventWriter sends events to an HTTP client. It is not safe for concurrent use.
-type EventWriter struct {
-	w       http.ResponseWriter
-	control *http.ResponseController
-}
+type EventWriter struct{ w http.ResponseWriter }
 
 // NewEventWriter sets the headers of an event stream. The first Write or Flush sends them.
 func NewEventWriter(w http.ResponseWriter) *EventWriter {
@@ -178,14 +171,11 @@ func NewEventWriter(w http.ResponseWriter) *EventWriter {
 	h.Set("Content-Type", "text/event-stream")
 	h.Set("Cache-Control", "no-cache, no-transform")
 	h.Set("X-Accel-Buffering", "no")
-	return &EventWriter{w: w, control: http.NewResponseController(w)}
+	return &EventWriter{w}
 }
 
-// Write sends one event at once. It fails if the client does not read it within WriteTimeout.
+// Write sends one event at once. It needs no time-out, because the gateway's listener drops a client that stops reading.
 func (w *EventWriter) Write(e Event) error {
-	_ = w.control.SetWriteDeadline(time.Now().Add(WriteTimeout))
-	// If the deadline stayed set, it would end an idle HTTP/2 stream.
-	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
 	b := GetBuffer()
 	defer b.Release()
 	b.Bytes = AppendEvent(b.Bytes, e)
@@ -196,4 +186,4 @@ func (w *EventWriter) Write(e Event) error {
 }
 
 // Flush sends the headers if they have not been sent yet.
-func (w *EventWriter) Flush() error { return w.control.Flush() }
+func (w *EventWriter) Flush() error { return http.NewResponseController(w.w).Flush() }

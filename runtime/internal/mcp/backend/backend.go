@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -108,6 +109,7 @@ func failed(srv *catalog.Server, err error) Response { return Response{Server: s
 type Request struct {
 	// The transport sets these.
 	Ctx      context.Context
+	Route    telemetry.Route
 	Message  wire.Message  // zero for a stream
 	Revision wire.Revision // empty if the client has named none
 	Header   http.Header   // nil on stdio

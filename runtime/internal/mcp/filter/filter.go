@@ -13,7 +13,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
-	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -66,8 +65,6 @@ type Client interface {
 	Reject(*wire.Error)
 	// Cancel stops the request that a notifications/cancelled names, and reports whether it was in flight.
 	Cancel(notification wire.Message) bool
-	// Route names the transport for telemetry.
-	Route() telemetry.Route
 }
 
 // A Frame is a message for the client, with the result of its inspection.

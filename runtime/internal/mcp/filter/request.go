@@ -34,7 +34,7 @@ func (s *Session) Serve(in *backend.Request, client Client) {
 	r, m := s.newRequest(in, client), in.Message
 	if telemetry.Enabled(r.Ctx) {
 		inMeta := telemetry.TraceContext{Traceparent: m.Meta("traceparent").Text(), Tracestate: m.Meta("tracestate").Text()}
-		r.Ctx, r.span = telemetry.StartRequest(r.Ctx, client.Route(), m.Method(), inMeta, telemetry.FromHeader(r.Header))
+		r.Ctx, r.span = telemetry.StartRequest(r.Ctx, r.Route, m.Method(), inMeta, telemetry.FromHeader(r.Header))
 		defer r.span.End()
 	}
 	// A subscription can last for days, so it follows reloads. Any other request keeps the bundle that it began with.

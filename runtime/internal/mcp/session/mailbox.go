@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
 // A ServerMessage is a notification, a server's request, or only an event ID, on its way to a client. It has not been
@@ -49,7 +50,7 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 		return false
 	}
 	b.queue, b.free = append(b.queue, m), b.free-size
-	b.wake()
+	wait.Signal(b.nonEmpty)
 	return true
 }
 
@@ -76,14 +77,7 @@ func (b *Mailbox) take() (m ServerMessage, ok bool) {
 	m = b.queue[0]
 	b.queue, b.free = slices.Delete(b.queue, 0, 1), b.free+len(m.Message.String())
 	if len(b.queue) > 0 {
-		b.wake()
+		wait.Signal(b.nonEmpty)
 	}
 	return m, true
-}
-
-func (b *Mailbox) wake() {
-	select {
-	case b.nonEmpty <- struct{}{}:
-	default:
-	}
 }

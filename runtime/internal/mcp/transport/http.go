@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -23,7 +24,7 @@ const maxLabel = 256
 
 // ServeHTTP serves /mcp and /mcp/{server} to the caller that the request's context names.
 func (t *Transport) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	r := &backend.Request{Ctx: req.Context(), Header: req.Header, InputOpen: context.Background()}
+	r := &backend.Request{Ctx: req.Context(), Route: telemetry.RouteMCP, Header: req.Header, InputOpen: context.Background()}
 	id, err := t.read(r, req)
 	var shared *filter.Session
 	var own *httpSession

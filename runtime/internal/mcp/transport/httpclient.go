@@ -12,7 +12,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
-	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -51,8 +50,6 @@ func newHTTPClient(w http.ResponseWriter, r *backend.Request) *httpClient {
 	}
 	return c
 }
-
-func (*httpClient) Route() telemetry.Route { return telemetry.RouteMCP }
 
 func (c *httpClient) Send(f filter.Frame) error {
 	if !c.request.CanStream {
@@ -166,27 +163,21 @@ func (c *httpClient) close() {
 	}
 }
 
-// All responses share these values, which saves allocations.
-var (
-	valueTrue    = []string{"true"}
-	valueJSON    = []string{"application/json"}
-	valueNoSniff = []string{"nosniff"}
-)
-
 func setInspectionHeaders(h http.Header, outcome string, signals []string) {
-	h["Mcp-Firewall-Untrusted-Content"] = valueTrue
-	h["Mcp-Firewall-Output-Inspection"] = []string{outcome}
+	h.Set("Mcp-Firewall-Untrusted-Content", "true")
+	h.Set("Mcp-Firewall-Output-Inspection", outcome)
 	if len(signals) > 0 {
-		h["Mcp-Firewall-Output-Signals"] = []string{strings.Join(signals, ",")}
+		h.Set("Mcp-Firewall-Output-Signals", strings.Join(signals, ","))
 	}
 }
 
 func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
 	h, body := w.Header(), wire.GetBuffer()
 	defer body.Release()
-	h["Content-Type"], h["X-Content-Type-Options"] = valueJSON, valueNoSniff
+	h.Set("Content-Type", "application/json")
+	h.Set("X-Content-Type-Options", "nosniff")
 	if status == http.StatusMethodNotAllowed {
-		h["Allow"] = []string{http.MethodPost}
+		h.Set("Allow", http.MethodPost)
 	}
 	body.Bytes = m.Append(body.Bytes)
 	writeBody(w, status, body.Bytes)
@@ -194,7 +185,7 @@ func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
 
 // writeBody takes bytes, since net/http would write a long string four kilobytes at a time.
 func writeBody(w http.ResponseWriter, status int, body []byte) {
-	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
 }

@@ -21,12 +21,11 @@ type stdioClient struct {
 func (c *stdioConn) newRequest(s *filter.Session, m wire.Message) (*backend.Request, *stdioClient) {
 	_, agreed := s.Initialized()
 	r := &backend.Request{
-		Ctx: c.ctx, Message: m, Revision: cmp.Or(m.Revision(), agreed), CanStream: true, InputOpen: c.inputOpen,
+		Ctx: c.ctx, Route: telemetry.RouteStdio, Message: m, Revision: cmp.Or(m.Revision(), agreed),
+		CanStream: true, InputOpen: c.inputOpen,
 	}
 	return r, &stdioClient{inFlight: &c.inFlight, conn: c, message: m}
 }
-
-func (*stdioClient) Route() telemetry.Route { return telemetry.RouteStdio }
 
 func (c *stdioClient) Send(f filter.Frame) error {
 	if f.Message.Value == nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
 // The indexer processes new events in batches: it indexes the blocks that are full, and aggregates every event.
@@ -178,7 +179,7 @@ func (l *Log) cacheCommitted(rows []row) {
 	}
 	l.recent.chains[chainOf(first)] = cached
 	if first/batchSize != (last+1)/batchSize {
-		database.Signal(l.batchReady)
+		wait.Signal(l.batchReady)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
 const (
@@ -41,7 +43,7 @@ type queues struct {
 }
 
 // enqueue adds a job to its queue, and starts the queue's goroutine if necessary.
-func (db *DB) enqueue(j *job, wait bool) error {
+func (db *DB) enqueue(j *job, blocking bool) error {
 	name := j.scope.Queue
 	if db.Dialect.singleWriter || len(j.scope.Locks) == 0 {
 		name = ""
@@ -58,16 +60,16 @@ func (db *DB) enqueue(j *job, wait bool) error {
 		qs.byName[name] = q
 		qs.running.Go(func() { db.runQueue(name, q) })
 	}
-	wait = wait || len(q.jobs) >= maxAsyncJobs
-	if wait {
+	blocking = blocking || len(q.jobs) >= maxAsyncJobs
+	if blocking {
 		j.done = make(chan struct{})
 	}
-	if len(q.jobs) == 0 || wait && !q.dueNow {
-		Signal(q.wake)
+	if len(q.jobs) == 0 || blocking && !q.dueNow {
+		wait.Signal(q.wake)
 	}
-	q.jobs, q.dueNow = append(q.jobs, j), q.dueNow || wait
+	q.jobs, q.dueNow = append(q.jobs, j), q.dueNow || blocking
 	qs.mu.Unlock()
-	if !wait {
+	if !blocking {
 		return nil
 	}
 	<-j.done
@@ -155,7 +157,7 @@ func (db *DB) StopWrites() {
 	db.queues.mu.Lock()
 	db.queues.closed = true
 	for _, q := range db.queues.byName {
-		Signal(q.wake)
+		wait.Signal(q.wake)
 	}
 	db.queues.mu.Unlock()
 	db.queues.running.Wait()
@@ -164,12 +166,4 @@ func (db *DB) StopWrites() {
 // Flush waits for this process's async updates, so that a query sees them.
 func (db *DB) Flush() {
 	_ = db.enqueue(&job{}, true) // a failure is logged, and the query may still work
-}
-
-// Signal sends on a buffered channel unless a signal is pending already.
-func Signal(ch chan struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }
