@@ -83,8 +83,8 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 	s := New(name, config, o)
 	defer s.Close()
 	catalog, err := s.Catalog(ctx)
-	if hinted, ok := errors.AsType[*hintedError](err); ok {
-		err = fmt.Errorf("%w; it printed: %s", err, hinted.line)
+	if line := s.failureHint.Load(); err != nil && line != nil {
+		err = fmt.Errorf("%w; it printed: %s", err, *line)
 	}
 	return catalog, err
 }
@@ -98,7 +98,7 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 	defer c.Close()
 	tools, err := c.ListAll(ctx, handshake.Revision, lang.ToolsList)
 	if err != nil {
-		return nil, c.withFailureHint(err)
+		return nil, err
 	}
 	return &Catalog{string(handshake.Revision), handshake.Result.Get("instructions").Text(), tools}, nil
 }

@@ -38,6 +38,7 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 	if ok := quota.acquire(owner); !ok {
 		return nil, ErrTooManyChildren
 	}
+	s.failureHint.Store(nil)
 	process, err := s.options.StartProcess(cmd)
 	if err != nil {
 		quota.release(owner)

@@ -14,10 +14,9 @@ import (
 
 // childLog logs a child's output that is not a protocol message, at a limited rate.
 type childLog struct {
-	server      *Server
-	limiter     *rate.Limiter
-	dropped     atomic.Int64
-	failureHint atomic.Pointer[string] // the line most likely to say why the child failed
+	server  *Server
+	limiter *rate.Limiter
+	dropped atomic.Int64
 }
 
 func (l *childLog) copy(stderr io.Reader) {
@@ -52,8 +51,8 @@ func (l *childLog) print(stream, line string) {
 		line = "[a protocol message]" // a debug trace, which contains arguments or a result
 	}
 	line = l.server.mask(line)
-	if earlier := l.failureHint.Load(); earlier == nil || !looksLikeError.MatchString(*earlier) {
-		l.failureHint.Store(&line)
+	if earlier := l.server.failureHint.Load(); earlier == nil || !looksLikeError.MatchString(*earlier) {
+		l.server.failureHint.Store(&line)
 	}
 	log := l.server.options.Log
 	if dropped := l.dropped.Swap(0); dropped > 0 {

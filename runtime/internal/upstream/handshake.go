@@ -101,7 +101,7 @@ func (s *Server) Open(ctx context.Context, o ConnOptions, params *jsonval.Value,
 	}
 	if err != nil {
 		c.Close()
-		return nil, Handshake{}, c.withFailureHint(err)
+		return nil, Handshake{}, err
 	}
 	return c, handshake, nil
 }
@@ -114,21 +114,3 @@ func isRejection(err error) bool {
 	return isRPCError || isUnreadable || isStatus && status.Status != http.StatusUnauthorized ||
 		errors.Is(err, errNotStateless) || errors.Is(err, errStreamBroken)
 }
-
-// withFailureHint attaches a line that a child printed, which usually says why it failed.
-func (c *Conn) withFailureHint(err error) error {
-	if c.child != nil {
-		if line := c.child.log.failureHint.Load(); line != nil {
-			return &hintedError{err, *line}
-		}
-	}
-	return err
-}
-
-// hintedError carries a line of the child's output. Error omits the line, since clients see it; only [List] shows it.
-type hintedError struct {
-	error
-	line string
-}
-
-func (e *hintedError) Unwrap() error { return e.error }

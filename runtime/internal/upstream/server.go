@@ -47,6 +47,9 @@ type Server struct {
 	http    *http.Transport
 	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
 
+	// failureHint is the line of the latest child's output that most likely says why it failed. Only [List] shows it.
+	failureHint atomic.Pointer[string]
+
 	token         atomic.Pointer[oauth2.Token] // which all its connections share
 	fetchingToken chan struct{}                // a lock; it is a channel so that a waiter can give up
 }

@@ -19,13 +19,13 @@ import (
 // An aggregate makes all servers look like one. It puts each server's name before the names of its tools, prompts
 // and tasks, and answers the handshake and the lists itself.
 type aggregate struct {
-	sender
+	*sender
 	gatherer *gatherer
 	linkedBy recent.Map[string, string] // For a resource's URI, it has the server whose result linked to it.
 }
 
-func newAggregate(s *session.Session, o Options) *aggregate {
-	return &aggregate{sender: sender{session: s, options: o}, gatherer: newGatherer(s)}
+func newAggregate(send *sender) *aggregate {
+	return &aggregate{sender: send, gatherer: &gatherer{session: send.session, missed: map[partKey]*missedPart{}}}
 }
 
 func (*aggregate) Serves(method string) bool { return lang.IsProtocolMethod(method) }

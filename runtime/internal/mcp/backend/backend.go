@@ -60,15 +60,16 @@ type Options struct {
 
 // New chooses a session's backend.
 func New(s *session.Session, o Options) Backend {
+	send := &sender{session: s, options: o, parked: parkedCalls{byState: map[string]*detachedCall{}}}
 	switch {
 	case s.Server != "" && s.Shared:
-		return sharedPassthrough{newPassthrough(s, o)}
+		return sharedPassthrough{&passthrough{send}}
 	case s.Server != "":
-		return newPassthrough(s, o)
+		return &passthrough{send}
 	case s.Shared:
-		return sharedAggregate{newAggregate(s, o)}
+		return sharedAggregate{newAggregate(send)}
 	}
-	return newAggregate(s, o)
+	return newAggregate(send)
 }
 
 // A Filter applies the policy to what a backend meets while it serves one request.

@@ -54,10 +54,6 @@ type missedPart struct {
 	late  *part
 }
 
-func newGatherer(s *session.Session) *gatherer {
-	return &gatherer{session: s, missed: map[partKey]*missedPart{}}
-}
-
 // gather returns each server's part of a list, sorted by server.
 func (g *gatherer) gather(r *Request, method string) []part {
 	c, began := r.Catalog(), time.Now()

@@ -63,9 +63,6 @@ func (p *parkedCalls) park(call *detachedCall, detach func() bool) (state string
 	if !detached {
 		return ""
 	}
-	if p.byState == nil {
-		p.byState = map[string]*detachedCall{}
-	}
 	state = rand.Text()
 	p.byState[state] = call
 	call.session.Enter(false)

@@ -10,11 +10,7 @@ import (
 )
 
 // A passthrough serves a session with one server, and changes as little as it can.
-type passthrough struct{ sender }
-
-func newPassthrough(s *session.Session, o Options) *passthrough {
-	return &passthrough{sender{session: s, options: o}}
-}
+type passthrough struct{ *sender }
 
 func (*passthrough) Serves(string) bool { return true }
 

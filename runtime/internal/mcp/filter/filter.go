@@ -48,7 +48,7 @@ type Session struct {
 
 // NewSession starts a session, which lasts until it is ended or has been idle for too long.
 func (f *Filter) NewSession(key session.Key) *Session {
-	s := &Session{Session: f.Pool.New(key), filter: f}
+	s := &Session{Session: f.Pool.New(key), filter: f, questions: questions{open: map[string]*question{}}}
 	s.backend = backend.New(s.Session, f.options.Options)
 	context.AfterFunc(s.Ctx, f.tasks.retain(key.Caller))
 	s.Start(s.backend.Tick)

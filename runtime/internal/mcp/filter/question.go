@@ -58,9 +58,6 @@ func (qs *questions) add(id *jsonval.Value, q *question) error {
 			q.addCall(call)
 		}
 	}
-	if qs.open == nil {
-		qs.open = map[string]*question{}
-	}
 	qs.open[key], q.expiry = q, time.AfterFunc(questionTTL, func() { qs.take(key) })
 	return nil
 }

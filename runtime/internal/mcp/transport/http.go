@@ -55,13 +55,13 @@ func (t *Transport) serveInSession(s *httpSession, method string, r *backend.Req
 	case method == http.MethodGet:
 		s.ServeStream(r, client)
 	case method == http.MethodDelete:
-		t.sessions.end(s, errors.New("the client has ended the session"))
+		t.endSession(s, errors.New("the client has ended the session"))
 		client.Finish(filter.Frame{Event: upstream.Event{Status: http.StatusNoContent}})
 	case isInitialize(r.Message):
 		client.newSession = s
 		s.Serve(r, client)
 		if !client.sentSessionID {
-			t.sessions.end(s, errors.New("the session was never begun"))
+			t.endSession(s, errors.New("the session was never begun"))
 		}
 	case r.Message.IsRequest():
 		remove, done, err := s.inFlight.add(r)
@@ -133,15 +133,15 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 	case unknown != nil:
 		return nil, nil, backend.HTTPError(http.StatusNotFound, unknown.Error())
 	case r.Revision.Stateless() && (id == "" || r.Message.IsRequest()):
-		return t.sessions.share(key, r.Message), nil, nil
+		return t.sharedSession(key, r.Message), nil, nil
 	case isInitialize(r.Message):
-		own, err := t.sessions.begin(key, endpoint)
+		own, err := t.beginSession(key, endpoint)
 		return nil, own, err
 	case id == "":
 		key.Unversioned = true
-		return t.sessions.share(key, r.Message), nil, nil
+		return t.sharedSession(key, r.Message), nil, nil
 	}
-	own, err := t.sessions.find(id, key.Caller, endpoint)
+	own, err := t.sessionByID(id, key.Caller, endpoint)
 	if err == nil && (r.Revision == "" || r.Revision.Stateless()) {
 		_, r.Revision = own.Initialized()
 	}

@@ -198,7 +198,7 @@ func (c *stdioConn) findSession(m wire.Message) *filter.Session {
 	}
 	if server == "" && !isInitialize(m) {
 		key.Unversioned = m.Revision() == ""
-		return c.transport.sessions.share(key, m)
+		return c.transport.sharedSession(key, m)
 	}
 	if own != nil {
 		own.End(errors.New("the client has begun another session"))

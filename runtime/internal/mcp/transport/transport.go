@@ -3,28 +3,115 @@
 package transport
 
 import (
+	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Transport serves MCP clients. It is safe for concurrent use.
+// A Transport serves MCP clients, and finds the sessions that more than one connection can use.
+// It is safe for concurrent use.
 type Transport struct {
 	filter       *filter.Filter
 	maxBodyBytes int
 	limits       jsonval.Limits
-	sessions     *registry
+
+	mu        sync.Mutex
+	byID      map[string]*httpSession
+	perCaller map[string]int // counts the sessions in byID
+	shared    map[session.Key]*filter.Session
 }
 
 func New(f *filter.Filter, maxBodyBytes int, limits jsonval.Limits) *Transport {
-	return &Transport{filter: f, maxBodyBytes: maxBodyBytes, limits: limits, sessions: newRegistry(f)}
+	return &Transport{
+		filter: f, maxBodyBytes: maxBodyBytes, limits: limits,
+		byID: map[string]*httpSession{}, perCaller: map[string]int{}, shared: map[session.Key]*filter.Session{},
+	}
 }
 
 func (t *Transport) errTooLarge() *wire.Error {
 	const format = "the message is larger than the gateway's limit of %d bytes (--max-body-bytes)"
 	return backend.HTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, t.maxBodyBytes))
+}
+
+const maxSessions = 10_000 // for each caller
+
+var errTooManySessions = &wire.Error{
+	Status: http.StatusServiceUnavailable, Code: wire.CodeInternal,
+	Message: fmt.Sprintf("this caller has %d sessions open, which is the limit; end one with DELETE", maxSessions),
+}
+
+// An httpSession is a session that a client names with Mcp-Session-Id.
+type httpSession struct {
+	*filter.Session
+	id       string
+	endpoint string // as the URL names it
+	inFlight inFlight
+}
+
+// beginSession starts a session for an initialize.
+func (t *Transport) beginSession(key session.Key, endpoint string) (*httpSession, *wire.Error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.perCaller[key.Caller] >= maxSessions {
+		return nil, errTooManySessions
+	}
+	s := &httpSession{Session: t.filter.NewSession(key), id: rand.Text(), endpoint: endpoint}
+	t.byID[s.id] = s
+	t.perCaller[key.Caller]++
+	context.AfterFunc(s.Ctx, func() { t.endSession(s, nil) })
+	return s, nil
+}
+
+// endSession ends a session, and frees its place at once.
+func (t *Transport) endSession(s *httpSession, cause error) {
+	s.End(cause)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byID[s.id] == s {
+		delete(t.byID, s.id)
+		t.perCaller[s.Caller]--
+	}
+}
+
+// sessionByID returns a session only to its own caller, on its own endpoint.
+func (t *Transport) sessionByID(id, caller, endpoint string) (*httpSession, *wire.Error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.byID[id]
+	if s == nil || s.Caller != caller || s.endpoint != endpoint || s.Ctx.Err() != nil {
+		return nil, backend.ErrNoSession
+	}
+	return s, nil
+}
+
+// sharedSession returns the session for a message that has none of its own, and starts it if need be.
+func (t *Transport) sharedSession(key session.Key, m wire.Message) *filter.Session {
+	key.Shared = true
+	// The gateway gives each of several servers its own handshake, with the client's capabilities.
+	if key.Server == "" && !key.Unversioned {
+		key.Capabilities = session.CapabilitiesOf(m.Meta(wire.MetaCapabilities))
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.shared[key]; s != nil && s.Ctx.Err() == nil {
+		return s
+	}
+	s := t.filter.NewSession(key)
+	t.shared[key] = s
+	context.AfterFunc(s.Ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.shared[key] == s {
+			delete(t.shared, key)
+		}
+	})
+	return s
 }

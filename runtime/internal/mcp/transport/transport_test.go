@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -18,25 +19,25 @@ func TestSessionsAreBoundedForEachCaller(t *testing.T) {
 	}
 	pool := session.NewPool(e, upstream.Options{}.WithDefaults())
 	defer pool.Close()
-	r, ada := newRegistry(filter.New(pool, filter.Options{})), session.Key{Caller: "ada"}
+	transport, ada := New(filter.New(pool, filter.Options{}), 0, jsonval.Limits{}), session.Key{Caller: "ada"}
 
-	first, _ := r.begin(ada, "")
+	first, _ := transport.beginSession(ada, "")
 	for range maxSessions - 1 {
-		if _, err := r.begin(ada, ""); err != nil {
+		if _, err := transport.beginSession(ada, ""); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, err := r.begin(ada, ""); err != errTooManySessions {
+	if _, err := transport.beginSession(ada, ""); err != errTooManySessions {
 		t.Errorf("past the limit: %v", err)
 	}
-	if found, _ := r.find(first.id, "ada", ""); found != first {
+	if found, _ := transport.sessionByID(first.id, "ada", ""); found != first {
 		t.Error("the oldest session was dropped")
 	}
-	if _, err := r.begin(session.Key{Caller: "bob"}, ""); err != nil {
+	if _, err := transport.beginSession(session.Key{Caller: "bob"}, ""); err != nil {
 		t.Errorf("another caller: %v", err)
 	}
-	r.end(first, nil)
-	if _, err := r.begin(ada, ""); err != nil {
+	transport.endSession(first, nil)
+	if _, err := transport.beginSession(ada, ""); err != nil {
 		t.Errorf("after one has ended: %v", err)
 	}
 }
