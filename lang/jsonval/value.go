@@ -74,6 +74,9 @@ func NewObject(members ...Member) *Value {
 // Field is a member for [NewObject].
 func Field(key string, v *Value) Member { return Member{key, v} }
 
+// TextField returns a member whose value is a string.
+func TextField(key, text string) Member { return Member{key, NewString(text)} }
+
 // Kind returns the value's type.
 func (v *Value) Kind() Kind {
 	if v == nil {
@@ -149,6 +152,31 @@ func (v *Value) Get(key string) *Value {
 		}
 	}
 	return nil
+}
+
+// GetPath is [Value.Get] for a member of nested objects.
+func (v *Value) GetPath(keys ...string) *Value {
+	for _, key := range keys {
+		v = v.Get(key)
+	}
+	return v
+}
+
+// NonNull returns v, or an absent value if v is null.
+func (v *Value) NonNull() *Value {
+	if v.Kind() == Null {
+		return nil
+	}
+	return v
+}
+
+// Filter returns the elements of an array that match. If all do, it returns v itself.
+func (v *Value) Filter(match func(*Value) bool) *Value {
+	kept := slices.DeleteFunc(v.Elems(), func(elem *Value) bool { return !match(elem) })
+	if len(kept) == v.Len() {
+		return v
+	}
+	return NewArray(kept...)
 }
 
 // At returns an array's element.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 type keyHash [sha256.Size]byte
@@ -156,7 +155,7 @@ func (c claimsCaller) matches(claims *jsonval.Value) bool {
 // claimValues reads a claim by its exact name, or else as a dotted path such
 // as realm_access.roles. OAuth writes the list of scopes as one string.
 func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
-	claim := cmp.Or(claims.Get(name), wire.At(claims, strings.Split(name, ".")...))
+	claim := cmp.Or(claims.Get(name), claims.GetPath(strings.Split(name, ".")...))
 	values := asList(claim)
 	if name == "scope" || name == "scp" {
 		for word := range strings.FieldsSeq(claim.Text()) {

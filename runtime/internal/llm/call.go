@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // Call is a tool call that a model asked for.
@@ -33,11 +32,9 @@ var metadataKeys = []string{"id", "call_id", "type", "status", "caller", "create
 func isMetadata(m jsonval.Member) bool { return slices.Contains(metadataKeys, m.Key) }
 func isArgument(m jsonval.Member) bool { return !isMetadata(m) }
 
-func (c Call) rawArgs() *jsonval.Value { return wire.At(c.item, c.path...) }
-
 // Args returns the arguments. If they are not JSON within the limits, it returns their text and the reason.
 func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
-	v := c.rawArgs()
+	v := c.item.GetPath(c.path...)
 	switch {
 	case c.form == asText:
 		return object("input", v), nil
@@ -65,7 +62,7 @@ func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	case c.form == asMembers:
 		metadata := slices.DeleteFunc(slices.Clone(c.item.Members()), isArgument)
 		return jsonval.NewObject(append(metadata, args.Members()...)...)
-	case c.rawArgs().Kind() == jsonval.String:
+	case c.item.GetPath(c.path...).Kind() == jsonval.String:
 		args = text(args.String())
 	}
 	return c.item.WithPath(args, c.path...)

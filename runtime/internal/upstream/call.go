@@ -16,7 +16,7 @@ import (
 func (c *Conn) NewRequest(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
 	if revision.Stateless() {
 		params = params.With("_meta", jsonval.NewObject(
-			wire.Text(wire.MetaRevision, string(revision)),
+			jsonval.TextField(wire.MetaRevision, string(revision)),
 			jsonval.Field(wire.MetaClient, c.server.clientInfo()),
 			jsonval.Field(wire.MetaCapabilities, statelessCapabilities)))
 	}

@@ -33,13 +33,13 @@ var (
 const discoverTimeout = 3 * time.Second
 
 func (s *Server) clientInfo() *jsonval.Value {
-	return jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", s.options.Version))
+	return jsonval.NewObject(jsonval.TextField("name", "mcpfw"), jsonval.TextField("version", s.options.Version))
 }
 
 // InitializeParams returns the parameters of the gateway's own initialize. Nil capabilities declare everything.
 func (s *Server) InitializeParams(capabilities *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(
-		wire.Text("protocolVersion", string(wire.LatestSession)),
+		jsonval.TextField("protocolVersion", string(wire.LatestSession)),
 		jsonval.Field("capabilities", cmp.Or(capabilities, sessionCapabilities)),
 		jsonval.Field("clientInfo", s.clientInfo()))
 }

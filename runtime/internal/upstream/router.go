@@ -106,7 +106,7 @@ func (r *router) remove(p *pendingRequest) {
 func (r *router) take(id *jsonval.Value) *pendingRequest {
 	r.mu.Lock()
 	p := r.byID[wire.IDKey(id)]
-	if wire.NonNull(id) == nil && len(r.waiting) == 1 {
+	if id.NonNull() == nil && len(r.waiting) == 1 {
 		p = r.waiting[0]
 	}
 	r.mu.Unlock()

@@ -36,7 +36,7 @@ func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	case id.Kind() == request.ID().Kind() && id.Literal() == request.ID().Literal(), id.Equal(request.ID()):
 		return m, true
 	// The Python SDK writes "server-error" if it has not read the ID.
-	case m.Result() == nil && (wire.NonNull(id) == nil || id.Text() == "server-error"):
+	case m.Result() == nil && (id.NonNull() == nil || id.Text() == "server-error"):
 		return m.Set(request.ID(), "id"), true
 	}
 	return m, false

@@ -142,7 +142,7 @@ func ParamsOf(schema *jsonval.Value) Params {
 // Check refuses a header that disagrees with its argument and, if they are required, a missing one.
 func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *Error {
 	for _, p := range params {
-		if err := checkHeader(h, p.header, At(args, p.path...), required); err != nil {
+		if err := checkHeader(h, p.header, args.GetPath(p.path...), required); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header 
 	}
 	for _, p := range params {
 		delete(h, p.header)
-		if text, ok := headerText(At(args, p.path...)); ok {
+		if text, ok := headerText(args.GetPath(p.path...)); ok {
 			h[p.header] = []string{encodeHeader(text)}
 		}
 	}

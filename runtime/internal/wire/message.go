@@ -57,22 +57,11 @@ var versionMember = jsonval.Field("jsonrpc", jsonval.NewString("2.0"))
 // NewRequest returns a request or, with no id, a notification.
 func NewRequest(id *jsonval.Value, method string, params *jsonval.Value) Message {
 	return Message{jsonval.NewObject(
-		versionMember, jsonval.Field("id", id), Text("method", method), jsonval.Field("params", params))}
+		versionMember, jsonval.Field("id", id), jsonval.TextField("method", method), jsonval.Field("params", params))}
 }
 
 func NewResult(id, result *jsonval.Value) Message {
 	return Message{jsonval.NewObject(versionMember, jsonval.Field("id", id), jsonval.Field("result", result))}
-}
-
-// Text returns an object member whose value is a string.
-func Text(key, text string) jsonval.Member { return jsonval.Field(key, jsonval.NewString(text)) }
-
-// At returns the member at a path of keys.
-func At(v *jsonval.Value, keys ...string) *jsonval.Value {
-	for _, key := range keys {
-		v = v.Get(key)
-	}
-	return v
 }
 
 // IDKey returns a map key for an ID or a progress token. 1 and 1.0 have the same key, and "1" has another.
@@ -161,21 +150,4 @@ func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 // foldCase merges all letters that any common parser treats as equal: ſ and s, K and k, and also ı, İ and i.
 func foldCase(key string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
-}
-
-// NonNull returns nil for JSON's null, which the protocol treats like an absent member.
-func NonNull(v *jsonval.Value) *jsonval.Value {
-	if v.Kind() == jsonval.Null {
-		return nil
-	}
-	return v
-}
-
-// Select returns the elements of an array that match. If all do, it returns the array itself, with its bytes.
-func Select(array *jsonval.Value, match func(*jsonval.Value) bool) *jsonval.Value {
-	kept := slices.DeleteFunc(array.Elems(), func(elem *jsonval.Value) bool { return !match(elem) })
-	if len(kept) == array.Len() {
-		return array
-	}
-	return jsonval.NewArray(kept...)
 }

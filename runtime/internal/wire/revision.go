@@ -54,7 +54,7 @@ func CheckMeta(m Message) *Error {
 // unknownRevision is the specification's error for a revision that is not supported.
 func unknownRevision(requested Revision) *Error {
 	e := Errorf(CodeUnknownRevision, "Unsupported protocol version")
-	e.Data = jsonval.NewObject(jsonval.Field("supported", RevisionList()), Text("requested", string(requested)))
+	e.Data = jsonval.NewObject(jsonval.Field("supported", RevisionList()), jsonval.TextField("requested", string(requested)))
 	return e
 }
 

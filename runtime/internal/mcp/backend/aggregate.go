@@ -69,7 +69,7 @@ func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Erro
 
 // routeName routes a request by the joined name at path.
 func (a *aggregate) routeName(r *Request, kind string, path ...string) (*catalog.Server, wire.Message, *wire.Error) {
-	joined := wire.At(r.Message.Value, path...).Text()
+	joined := r.Message.GetPath(path...).Text()
 	srv, own := a.split(r, joined)
 	if srv == nil {
 		return nil, r.Message, UnknownName(kind, joined)
@@ -190,7 +190,7 @@ func (a *aggregate) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) 
 		m = m.Set(requestID(m.Params().Get("requestId")), "params", "requestId")
 	}
 	for _, path := range paths {
-		if id := wire.At(m.Get(body), path...); id.Kind() == jsonval.String {
+		if id := m.Get(body).GetPath(path...); id.Kind() == jsonval.String {
 			m = m.Set(m.Get(body).WithPath(jsonval.NewString(a.join(srv.Name, id.Text())), path...), body)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 
 // checkListenFilter refuses a filter that is too large, or whose tasks a server could read unlike the gateway.
 func checkListenFilter(filter *jsonval.Value) *wire.Error {
-	tasks := wire.NonNull(filter.Get(session.FilterTasks))
+	tasks := filter.Get(session.FilterTasks).NonNull()
 	if filter.Kind() == jsonval.Object && !wire.HasCaseCollision(filter, session.FilterTasks) &&
 		(tasks == nil || tasks.Kind() == jsonval.Array) &&
 		filter.Get(session.FilterResources).Len()+tasks.Len() <= session.MaxSubscriptions {
@@ -50,7 +50,7 @@ func subscriptionEnded(r *Request) Response {
 // server, it subscribes to the new one.
 func (p *passthrough) listen(r *Request, srv *catalog.Server, m wire.Message) Response {
 	filter := m.Params().Get("notifications")
-	if err := checkListenFilter(filter); err != nil && wire.NonNull(filter) != nil {
+	if err := checkListenFilter(filter); err != nil && filter.NonNull() != nil {
 		return Response{Rejection: err}
 	}
 	for _, id := range filter.Get(session.FilterTasks).Elems() {

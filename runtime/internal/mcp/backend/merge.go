@@ -17,7 +17,7 @@ var assumedCapabilities = jsonval.MustParse(`{"prompts":{},"resources":{"subscri
 // handshake answers initialize and server/discover for all servers together.
 func (a *aggregate) handshake(r *Request) Response {
 	result := jsonval.NewObject()
-	self := jsonval.NewObject(wire.Text("name", "mcpfw"), wire.Text("version", a.options.Version))
+	self := jsonval.NewObject(jsonval.TextField("name", "mcpfw"), jsonval.TextField("version", a.options.Version))
 	if r.Message.Method() == lang.Discover {
 		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
 	} else {

@@ -22,7 +22,7 @@ func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire
 		code = wire.CodeInvalidParams
 	}
 	e := wire.Errorf(code, "Resource not found")
-	e.Data = jsonval.NewObject(wire.Text("uri", uri))
+	e.Data = jsonval.NewObject(jsonval.TextField("uri", uri))
 	return nil, r.Message, e
 }
 

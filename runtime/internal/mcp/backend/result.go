@@ -65,7 +65,7 @@ func (s *sender) noteInitialized(r *Request, l *session.Link, result *jsonval.Va
 // withKnownRevisions removes the revisions that the gateway would refuse from the result of server/discover.
 func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
 	all := result.Get("supportedVersions")
-	known := wire.Select(all, func(v *jsonval.Value) bool { return wire.Revision(v.Text()).Supported() })
+	known := all.Filter(func(v *jsonval.Value) bool { return wire.Revision(v.Text()).Supported() })
 	if known == all {
 		return result
 	}

@@ -121,7 +121,7 @@ func (s *sender) startOrContinue(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (*detachedCall, error) {
 	params := out.Message.Params()
-	state := wire.NonNull(params.Get("requestState"))
+	state := params.Get("requestState").NonNull()
 	if state == nil {
 		meta := params.Get("_meta")
 		for _, key := range []string{wire.MetaRevision, wire.MetaClient, wire.MetaCapabilities, wire.MetaLogLevel} {
@@ -154,11 +154,11 @@ func inputRequiredResult(request wire.Message, state string) *jsonval.Value {
 	if params != nil {
 		params = params.With("elicitationId", nil)
 	}
-	input := jsonval.NewObject(wire.Text("method", request.Method()), jsonval.Field("params", params))
+	input := jsonval.NewObject(jsonval.TextField("method", request.Method()), jsonval.Field("params", params))
 	return jsonval.NewObject(
-		wire.Text("resultType", inputRequired),
+		jsonval.TextField("resultType", inputRequired),
 		jsonval.Field("inputRequests", jsonval.NewObject(jsonval.Field(InputKey, input))),
-		wire.Text("requestState", state))
+		jsonval.TextField("requestState", state))
 }
 
 // statelessResponse adds what a stateless client requires of a response.

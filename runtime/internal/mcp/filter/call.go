@@ -156,7 +156,7 @@ func (c *call) reportWaiting() func(approvalID string) error {
 		params := jsonval.NewObject(
 			jsonval.Field(wire.MetaProgress, token),
 			jsonval.Field("progress", jsonval.MustParse(strconv.Itoa(reports)+"e-9")),
-			wire.Text("message", fmt.Sprintf("waiting for a person to approve this call (approval %s)", approvalID)))
+			jsonval.TextField("message", fmt.Sprintf("waiting for a person to approve this call (approval %s)", approvalID)))
 		return c.r.client.Send(Frame{Event: upstream.Event{Message: wire.NewRequest(nil, lang.Progress, params)}})
 	}
 }
@@ -191,7 +191,7 @@ var errNotStored = errors.New("it has answered, but the gateway's store could no
 // expectFollowUpOrTask records that the caller may follow up, or owns a new task, before the client sees the result.
 func expectFollowUpOrTask(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
 	if backend.IsInputRequired(result) {
-		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.DecidedCall, wire.NonNull(result.Get("requestState")))
+		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.DecidedCall, result.Get("requestState").NonNull())
 	} else {
 		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.DecidedCall, result)
 	}

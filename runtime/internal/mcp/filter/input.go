@@ -55,7 +55,7 @@ func (r *request) DecideAnswer(srv *catalog.Server, calls []*enforce.Result, ans
 
 // isContent reports whether a member of an answer may have been written by a person or a model.
 func isContent(m jsonval.Member) bool {
-	return m.Key != "action" && m.Key != "roots" && m.Key != "_meta" && wire.NonNull(m.Value) != nil
+	return m.Key != "action" && m.Key != "roots" && m.Key != "_meta" && m.Value.NonNull() != nil
 }
 
 // serveAnswer handles the client's response to a question. One that answers no open question goes nowhere.

@@ -74,7 +74,9 @@ func (f Frame) labelled() Frame {
 	return f
 }
 
-func (f Frame) label() *jsonval.Value { return f.describe(wire.Text("outcome", string(f.Outcome))) }
+func (f Frame) label() *jsonval.Value {
+	return f.describe(jsonval.TextField("outcome", string(f.Outcome)))
+}
 
 func (f Frame) describe(what jsonval.Member) *jsonval.Value {
 	signals := make([]*jsonval.Value, len(f.Signals))
@@ -154,14 +156,14 @@ func (r *request) InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval
 func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value {
 	switch r.Message.Method() {
 	case lang.ToolsList:
-		offered := wire.Select(list, func(tool *jsonval.Value) bool {
+		offered := list.Filter(func(tool *jsonval.Value) bool {
 			return !wire.HasCaseCollision(tool, "name") &&
 				r.Catalog().Offers(r.session.Caller, srv.Name, tool.Get("name").Text(), tools)
 		})
 		r.hidTools = r.hidTools || offered != list
 		return offered
 	case lang.TasksList:
-		return wire.Select(list, func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })
+		return list.Filter(func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })
 	}
 	return list
 }

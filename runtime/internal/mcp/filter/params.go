@@ -39,7 +39,7 @@ func checkCall(r *request, srv *catalog.Server, m wire.Message) *wire.Error {
 }
 
 func checkObject(m wire.Message, key string) *wire.Error {
-	if v := wire.NonNull(m.Params().Get(key)); v != nil && v.Kind() != jsonval.Object {
+	if v := m.Params().Get(key).NonNull(); v != nil && v.Kind() != jsonval.Object {
 		return wire.Errorf(wire.CodeInvalidParams, "params.%s must be an object", key)
 	}
 	return nil
@@ -49,7 +49,7 @@ func checkObject(m wire.Message, key string) *wire.Error {
 // whose arguments are their parameters.
 func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Request {
 	params := m.Params()
-	tool, args := m.Name(), wire.NonNull(params.Get("arguments"))
+	tool, args := m.Name(), params.Get("arguments").NonNull()
 	if m.Method() != lang.ToolsCall {
 		tool, args = m.Method(), params
 		for _, key := range protocolKeys {
@@ -58,7 +58,7 @@ func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Reque
 	}
 	req := r.describe(srv.Name, tool)
 	req.Call.Args, req.Call.Skill = args, m.Meta(metaSkill).Text()
-	req.Call.Inputs, req.RequestState = wire.NonNull(params.Get("inputResponses")), wire.NonNull(params.Get("requestState"))
+	req.Call.Inputs, req.RequestState = params.Get("inputResponses").NonNull(), params.Get("requestState").NonNull()
 	req.Receipt = r.Header.Get(headerApproval)
 	return req
 }

@@ -55,7 +55,7 @@ func (r *request) block(f Frame) {
 		text += " The call itself has run, so do not repeat it; ask for less, or tell the user."
 		meta = meta.With(metaDecision, decisionJSON(r.DecidedCall.Decision))
 	}
-	f.Event = refusal(r, blockedCodes, text, f.describe(wire.Text("action", "block")), meta)
+	f.Event = refusal(r, blockedCodes, text, f.describe(jsonval.TextField("action", "block")), meta)
 	r.client.Finish(f)
 }
 
@@ -69,7 +69,7 @@ func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *j
 		e.Status = codes.rpcStatus // 200 would say that a notification was accepted.
 	case r.Message.Method() == lang.ToolsCall:
 		return upstream.Event{Message: r.NewResult(jsonval.NewObject(
-			jsonval.Field("content", jsonval.NewArray(jsonval.NewObject(wire.Text("type", "text"), wire.Text("text", text)))),
+			jsonval.Field("content", jsonval.NewArray(jsonval.NewObject(jsonval.TextField("type", "text"), jsonval.TextField("text", text)))),
 			jsonval.Field("isError", jsonval.NewBool(true)),
 			jsonval.Field("_meta", resultMeta)))}
 	}

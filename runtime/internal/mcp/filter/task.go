@@ -25,7 +25,7 @@ func (r *request) serveTask(srv *catalog.Server, m wire.Message) {
 		r.client.Reject(err)
 		return
 	}
-	if inputs := wire.NonNull(m.Params().Get("inputResponses")); inputs != nil {
+	if inputs := m.Params().Get("inputResponses").NonNull(); inputs != nil {
 		result := r.decideInput(srv, []*enforce.Result{call}, inputs)
 		if !result.Passed() {
 			r.refuse(result)
@@ -61,7 +61,7 @@ func (r *request) checkRelatedTask(srv *catalog.Server, m wire.Message) wire.Mes
 	}
 	var related *jsonval.Value
 	if id, ok := r.backend.TaskID(srv, relatedTask(m.Params())); ok && r.CheckTask(srv, id) == nil {
-		related = jsonval.NewObject(wire.Text("taskId", id))
+		related = jsonval.NewObject(jsonval.TextField("taskId", id))
 	}
 	return m.Set(related, "params", "_meta", wire.MetaRelatedTask)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // This file keeps what a client has set up at its servers, so that a new link can be given the same.
@@ -81,7 +80,7 @@ func (s *Session) RemoveSubscription(uri string) {
 // Subscribe subscribes to a resource on the client's behalf, as far as the server and the session's limits allow.
 func (s *Session) Subscribe(ctx context.Context, l *Link, uri string) {
 	if revision := l.Handshake.Revision; !revision.Stateless() {
-		if _, err := l.Conn.Call(ctx, revision, lang.Subscribe, jsonval.NewObject(wire.Text("uri", uri))); err != nil {
+		if _, err := l.Conn.Call(ctx, revision, lang.Subscribe, jsonval.NewObject(jsonval.TextField("uri", uri))); err != nil {
 			return
 		}
 	}

@@ -162,7 +162,7 @@ var capabilityPaths = [...][]string{
 // CapabilitiesOf reads a client's capabilities object.
 func CapabilitiesOf(object *jsonval.Value) (c Capabilities) {
 	for i, path := range capabilityPaths {
-		if wire.At(object, path...).Kind() == jsonval.Object {
+		if object.GetPath(path...).Kind() == jsonval.Object {
 			c |= 1 << i
 		}
 	}
