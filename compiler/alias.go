@@ -71,7 +71,7 @@ func serverIdentity(server lang.Server) (words []string) {
 // normalizeURL drops the parts that servers commonly ignore: the scheme, default ports, user info, letter case and the
 // query.
 func normalizeURL(text string) (string, bool) {
-	u, err := url.Parse(envReference.ReplaceAllStringFunc(text, func(name string) string {
+	u, err := url.Parse(lang.EnvReference.ReplaceAllStringFunc(text, func(name string) string {
 		return "env-" + name[2:len(name)-1]
 	}))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {

@@ -74,15 +74,12 @@ func (c *compilation) command(n *syntax.Node) []string {
 	return words
 }
 
-var (
-	envReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
-	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
-)
+var variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
 
 // template returns the text of n, after checking the syntax of its ${NAME} environment references. n may be nil. The
 // error never quotes the text, which may be a credential.
 func (c *compilation) template(n *syntax.Node) string {
-	if strings.Contains(envReference.ReplaceAllString(n.Str(), "x"), "${") {
+	if strings.Contains(lang.EnvReference.ReplaceAllString(n.Str(), "x"), "${") {
 		c.errs.Addf(n.Place, "a reference to the environment is not well formed").
 			Hintf("write ${NAME}, with only letters, digits and _ in the name")
 	}
@@ -101,7 +98,7 @@ func (c *compilation) url(n *syntax.Node) string {
 	if n == nil || strings.HasPrefix(text, "${") {
 		return text
 	}
-	u, err := url.Parse(envReference.ReplaceAllString(text, "1"))
+	u, err := url.Parse(lang.EnvReference.ReplaceAllString(text, "1"))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		c.errs.Addf(n.Place, "not a valid HTTP URL").Hintf("write it in full, as https://mail.example.com/mcp")
 	}

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -76,7 +76,7 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (out *ht
 		x.secrets = append(x.secrets, value)
 		return value, ok
 	}
-	base, err := upstream.Expand(x.provider.URL, lookup)
+	base, err := lang.ExpandEnv(x.provider.URL, lookup)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (out *ht
 	}
 	telemetry.Outgoing(ctx).SetHeader(out.Header)
 	for name, value := range x.provider.Headers {
-		value, err := upstream.Expand(value, lookup)
+		value, err := lang.ExpandEnv(value, lookup)
 		if err != nil {
 			return nil, err
 		}

@@ -16,21 +16,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestExpand(t *testing.T) {
-	lookup := func(name string) (string, bool) {
-		value, ok := map[string]string{"A": "${B}", "B": "b", "EMPTY": ""}[name]
-		return value, ok
-	}
-	for text, want := range map[string]string{"x${A}${B}": "x${B}b", "$B ${} ${1}": "$B ${} ${1}", "${EMPTY}": ""} {
-		if got, err := Expand(text, lookup); got != want || err != nil {
-			t.Errorf("%q gives %q and %v, want %q", text, got, err, want)
-		}
-	}
-	if _, err := Expand("${B}${NOT_SET}", lookup); err == nil || !strings.Contains(err.Error(), "${NOT_SET} is not set") {
-		t.Errorf("a name that is not set gives %v", err)
-	}
-}
-
 func shell(t *testing.T, script string) lang.Server {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("needs sh")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -15,7 +16,6 @@ var (
 	// clientReference matches a client's references: ${NAME}, ${NAME:-fallback}, ${env:NAME},
 	// ${input:id}, ${workspaceFolder} and the like.
 	clientReference = regexp.MustCompile(`\$\{([^{}]+)\}`)
-	reference       = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
 	notInVariable   = regexp.MustCompile(`[\W_]+`)
 )
 
@@ -60,7 +60,7 @@ func (im *importer) translate(text string) string {
 
 func referenceName(written string) string {
 	name := strings.TrimPrefix(written, "env:")
-	if whole := "${" + name + "}"; reference.FindString(whole) == whole {
+	if whole := "${" + name + "}"; lang.EnvReference.FindString(whole) == whole {
 		return name
 	}
 	return variableName(strings.TrimPrefix(written, "input:"))

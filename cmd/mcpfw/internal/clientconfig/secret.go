@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 )
 
@@ -48,8 +49,8 @@ func looksRandom(word string) bool {
 // extractLiterals moves every part of a value that is not already a reference into a variable.
 func (im *importer) extractLiterals(name, value string) string {
 	var b strings.Builder
-	refs := append(reference.FindAllString(value, -1), "")
-	for i, literal := range reference.Split(value, -1) {
+	refs := append(lang.EnvReference.FindAllString(value, -1), "")
+	for i, literal := range lang.EnvReference.Split(value, -1) {
 		// Keep a literal of up to three characters next to a reference: it is probably a separator.
 		if literal != "" && (len(refs) == 1 || len(literal) > 3) {
 			literal = im.extract(name, literal)
@@ -61,7 +62,7 @@ func (im *importer) extractLiterals(name, value string) string {
 
 // extractIfSecret extracts a value's literal parts if they look like a secret, or would be misread as a reference.
 func (im *importer) extractIfSecret(name, value string) string {
-	if rest := reference.ReplaceAllString(value, "$$X"); looksSecret(rest) || strings.Contains(rest, "${") {
+	if rest := lang.EnvReference.ReplaceAllString(value, "$$X"); looksSecret(rest) || strings.Contains(rest, "${") {
 		return im.extractLiterals(name, value)
 	}
 	return value
