@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/api"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/console"
@@ -22,7 +23,7 @@ func (g *Gateway) handler() http.Handler {
 		Log: g.cfg.Log, Presets: g.cfg.Presets, Simulate: g.cfg.Simulate, Shadow: g.cfg.Shadow,
 		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
 	}
-	agent := []auth.Role{auth.Agent}
+	agent := []lang.Role{lang.Agent}
 	routes := append(v1.Routes(),
 		api.Route{Pattern: "/mcp", Roles: agent, Handler: g.proxy},
 		api.Route{Pattern: "/mcp/{$}", Roles: agent, Handler: g.proxy},

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
@@ -111,7 +112,7 @@ func (l serverLog) Write(p []byte) (int, error) {
 func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, server, caller string) error {
 	checkCaller := func() error {
 		// Checked on each request, since a reload may remove the caller.
-		if callers := g.engine().Document().Callers; caller != "" && callers[caller].Role != auth.Agent {
+		if callers := g.engine().Document().Callers; caller != "" && callers[caller].Role != lang.Agent {
 			return fmt.Errorf("the policy has no agent %q among its callers", caller)
 		}
 		return nil

@@ -43,18 +43,18 @@ type API struct {
 // Route is a pattern of http.ServeMux, with the roles that may use it.
 type Route struct {
 	Pattern string
-	Roles   []auth.Role // none: the route needs no key
+	Roles   []lang.Role // none: the route needs no key
 	Handler http.Handler
 }
 
 func (a *API) Routes() []Route {
 	a.simulating = make(chan struct{}, 1)
-	agent, member, developer := []auth.Role{auth.Agent}, []auth.Role{auth.Member}, []auth.Role{auth.Developer}
+	agent, member, developer := []lang.Role{lang.Agent}, []lang.Role{lang.Member}, []lang.Role{lang.Developer}
 	return []Route{
 		{"POST /v1/evaluate", agent, serve(a, a.evaluate)},
 		{"POST /v1/evaluate_plan", agent, serve(a, a.evaluatePlan)},
 
-		{"GET /v1/approvals/{id}", []auth.Role{auth.Developer, auth.Agent}, http.HandlerFunc(a.getApproval)},
+		{"GET /v1/approvals/{id}", []lang.Role{lang.Developer, lang.Agent}, http.HandlerFunc(a.getApproval)},
 		{"GET /v1/approvals", developer, serve(a, wrap("approvals", a.listApprovals))},
 		{"POST /v1/approvals/{id}/approve", developer, serve(a, a.decide(true))},
 		{"POST /v1/approvals/{id}/reject", developer, serve(a, a.decide(false))},

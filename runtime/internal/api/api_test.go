@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 )
 
@@ -15,22 +16,22 @@ import (
 func TestOpenAPIHasExactlyTheRoutes(t *testing.T) {
 	var doc struct {
 		Paths map[string]map[string]struct {
-			Roles []auth.Role `yaml:"x-roles"`
+			Roles []lang.Role `yaml:"x-roles"`
 		}
 	}
 	if err := yaml.Unmarshal(openAPI, &doc); err != nil {
 		t.Fatal(err)
 	}
-	described := map[string][]auth.Role{}
+	described := map[string][]lang.Role{}
 	for path, methods := range doc.Paths {
 		for method, operation := range methods {
 			described[strings.ToUpper(method)+" "+path] = operation.Roles
 		}
 	}
-	served := map[string][]auth.Role{"GET /health": nil}
+	served := map[string][]lang.Role{"GET /health": nil}
 	for _, route := range new(API).Routes() {
-		roles := []auth.Role{auth.Agent, auth.Member, auth.Developer}
-		served[strings.Replace(route.Pattern, "...", "", 1)] = slices.DeleteFunc(roles, func(role auth.Role) bool {
+		roles := []lang.Role{lang.Agent, lang.Member, lang.Developer}
+		served[strings.Replace(route.Pattern, "...", "", 1)] = slices.DeleteFunc(roles, func(role lang.Role) bool {
 			return !slices.ContainsFunc(route.Roles, auth.Identity{Role: role}.Has)
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
@@ -36,7 +37,7 @@ func (a *API) getApproval(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		a.fail(w, r, err)
-	case err == nil && id.Has(auth.Developer):
+	case err == nil && id.Has(lang.Developer):
 		reply.JSON(w, http.StatusOK, held)
 	case err == nil && held.Caller == id.Caller:
 		reply.JSON(w, http.StatusOK, held.Summary())

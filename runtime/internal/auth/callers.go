@@ -44,12 +44,12 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	}
 	for _, name := range slices.Sorted(maps.Keys(callers)) {
 		caller := callers[name]
-		id := Identity{name, cmp.Or(caller.Role, Agent)}
-		if name == Operator && id.Role != Developer {
+		id := Identity{name, cmp.Or(caller.Role, lang.Agent)}
+		if name == Operator && id.Role != lang.Developer {
 			// It would use up the operator's rate limit, and look like the operator in the audit log.
 			return nil, fmt.Errorf("callers.%s has the name of the operator token's holder; choose another", name)
 		}
-		c.HasAgents = c.HasAgents || id.Role == Agent
+		c.HasAgents = c.HasAgents || id.Role == lang.Agent
 		for _, text := range caller.KeySHA256 {
 			hash, err := hex.DecodeString(text)
 			if err != nil || len(hash) != sha256.Size {
@@ -70,7 +70,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	if owner, taken := owners[hash]; taken {
 		return nil, fmt.Errorf("the operator token is also the key of caller %q; give each its own", owner)
 	}
-	return c, add(hash, Identity{Operator, Developer})
+	return c, add(hash, Identity{Operator, lang.Developer})
 }
 
 // HasClaims reports whether any caller is known by a token's claims.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
@@ -38,7 +39,7 @@ type lifetime struct {
 	revoke context.CancelFunc
 }
 
-var anonymousAgent = credential{Identity: Identity{Anonymous, Agent}}
+var anonymousAgent = credential{Identity: Identity{Anonymous, lang.Agent}}
 
 // NewGate returns a gate that admits nobody until it is given callers.
 func NewGate(cfg Config) *Gate {
@@ -76,14 +77,14 @@ func (g *Gate) AllowsAnonymous() bool { return g.state.Load().allowAnonymous }
 
 // Access says who may use a route.
 type Access struct {
-	Roles  []Role
+	Roles  []lang.Role
 	APIKey bool // the key may also come as X-Api-Key
 }
 
 func (a Access) admits(id Identity) bool { return slices.ContainsFunc(a.Roles, id.Has) }
 
 // admitsPeople reports whether a member or a developer can use the route.
-func (a Access) admitsPeople() bool { return a.admits(Identity{Role: Developer}) }
+func (a Access) admitsPeople() bool { return a.admits(Identity{Role: lang.Developer}) }
 
 // A refusal is the HTTP error for a request that the gate does not admit.
 type refusal struct {
@@ -138,7 +139,7 @@ func (g *Gate) authorize(r *http.Request, access Access, state *gateState) (cred
 	switch {
 	case refused == nil && access.admits(id.Identity):
 		return id, nil
-	case state.allowAnonymous && slices.Contains(access.Roles, Agent) && !person:
+	case state.allowAnonymous && slices.Contains(access.Roles, lang.Agent) && !person:
 		// Any key is accepted, because the SDKs of model providers refuse to run without one.
 		return anonymousAgent, nil
 	case refused != nil:
@@ -157,7 +158,7 @@ func (g *Gate) identify(r *http.Request, access Access, callers *Callers) (crede
 		switch {
 		case !ok:
 			return credential{}, errBadKey
-		case holder.Role == Agent:
+		case holder.Role == lang.Agent:
 			return credential{}, forbidden("X-Operator-Token is for people, and this is an agent's key")
 		}
 		return holder, nil

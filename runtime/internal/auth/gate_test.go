@@ -42,7 +42,7 @@ func withCallers(t *testing.T, g *Gate, callers map[string]lang.Caller) *Gate {
 func testCallers() map[string]lang.Caller {
 	return map[string]lang.Caller{
 		"bot": {KeySHA256: hashes("old", "new")},
-		"dev": {KeySHA256: hashes("dev"), Role: Developer},
+		"dev": {KeySHA256: hashes("dev"), Role: lang.Developer},
 	}
 }
 
@@ -66,13 +66,13 @@ func request(g *Gate, access Access, headers ...string) string {
 }
 
 var (
-	forAgents     = Access{Roles: []Role{Agent}}
-	forDevelopers = Access{Roles: []Role{Developer}}
+	forAgents     = Access{Roles: []lang.Role{lang.Agent}}
+	forDevelopers = Access{Roles: []lang.Role{lang.Developer}}
 )
 
 func TestKeys(t *testing.T) {
 	g := withCallers(t, NewGate(Config{}), testCallers())
-	relay := Access{Roles: []Role{Agent}, APIKey: true}
+	relay := Access{Roles: []lang.Role{lang.Agent}, APIKey: true}
 	for _, c := range []struct {
 		access  Access
 		headers []string
@@ -108,8 +108,8 @@ func TestWithoutAgentsOnlyAgentRoutesAreOpen(t *testing.T) {
 }
 
 func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
-	g := withCallers(t, NewGate(Config{}), map[string]lang.Caller{"viewer": {KeySHA256: hashes("viewer"), Role: Member}})
-	both := Access{Roles: []Role{Developer, Agent}}
+	g := withCallers(t, NewGate(Config{}), map[string]lang.Caller{"viewer": {KeySHA256: hashes("viewer"), Role: lang.Member}})
+	both := Access{Roles: []lang.Role{lang.Developer, lang.Agent}}
 	got := fmt.Sprint([]string{
 		request(g, both), request(g, both, "Authorization", "Bearer anything"), request(g, both, "X-Operator-Token", "op"),
 		request(g, both, "X-Operator-Token", "wrong"), request(g, both, "X-Operator-Token", "viewer"),
@@ -121,7 +121,7 @@ func TestAPersonsWrongKeyIsNotTakenForTheAnonymousAgent(t *testing.T) {
 }
 
 func TestABlankKeySignsNobodyIn(t *testing.T) {
-	callers := map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: Developer}}
+	callers := map[string]lang.Caller{"dev": {KeySHA256: hashes("", "\n", "real"), Role: lang.Developer}}
 	g := withCallers(t, NewGate(Config{}), callers)
 	for key, want := range map[string]error{"": errUnknownKey, "\n": errUnknownKey, "real\r\n": nil} {
 		_, _, err := g.SignIn(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil), key)
@@ -132,7 +132,7 @@ func TestABlankKeySignsNobodyIn(t *testing.T) {
 }
 
 func TestOnlyADeveloperMayHaveTheOperatorsName(t *testing.T) {
-	for role, ok := range map[Role]bool{Agent: false, Member: false, Developer: true} {
+	for role, ok := range map[lang.Role]bool{lang.Agent: false, lang.Member: false, lang.Developer: true} {
 		_, err := NewCallers(map[string]lang.Caller{Operator: {KeySHA256: hashes("k"), Role: role}}, "op")
 		if (err == nil) != ok {
 			t.Errorf("%s: %v", role, err)
@@ -236,7 +236,7 @@ func TestSessions(t *testing.T) {
 		check("without the store", "503", forDevelopers, cookie, token)
 		signOuts.err = nil
 
-		withCallers(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: Developer}})
+		withCallers(t, g, map[string]lang.Caller{"dev": {KeySHA256: hashes("rotated"), Role: lang.Developer}})
 		check("a revoked key", "401", forDevelopers, cookie, token)
 		check("another's session", "operator", forDevelopers, otherCookie, otherToken)
 		time.Sleep(sessionLifetime)

@@ -8,15 +8,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-type Role = lang.Role
-
-// An agent may use only the agent routes. A developer may use every route that a member may.
-const (
-	Agent     = lang.Agent
-	Member    = lang.Member
-	Developer = lang.Developer
-)
-
 // These callers exist without being in the policy.
 const (
 	Anonymous = "anonymous" // the agent of a gateway without agent keys
@@ -25,13 +16,13 @@ const (
 
 // Identity is an authenticated caller. The zero value has no role.
 type Identity struct {
-	Caller string `json:"caller"`
-	Role   Role   `json:"role"`
+	Caller string    `json:"caller"`
+	Role   lang.Role `json:"role"`
 }
 
-// Has reports whether the identity may use a route meant for role.
-func (id Identity) Has(role Role) bool {
-	return id.Role != "" && (id.Role == role || id.Role == Developer && role == Member)
+// Has reports whether the identity may use a route meant for role. A developer may use every route that a member may.
+func (id Identity) Has(role lang.Role) bool {
+	return id.Role != "" && (id.Role == role || id.Role == lang.Developer && role == lang.Member)
 }
 
 type identityKey struct{}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
@@ -43,7 +44,7 @@ func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Ident
 	if !ok || key == "" {
 		return Identity{}, "", errUnknownKey
 	}
-	if !holder.Has(Member) {
+	if !holder.Has(lang.Member) {
 		const message = "that is an agent's key; the console is for members and developers"
 		return Identity{}, "", reply.Errorf(http.StatusForbidden, message)
 	}
@@ -124,7 +125,7 @@ func (g *Gate) session(r *http.Request, callers *Callers) (session, bool) {
 		return session{}, false
 	}
 	for _, holder := range callers.keys {
-		if holder.Caller == string(name) && holder.Has(Member) &&
+		if holder.Caller == string(name) && holder.Has(lang.Member) &&
 			hmac.Equal([]byte(mac), []byte(g.sessionMAC(cookie.Value, holder))) {
 			return session{holder, cookie.Value, time.Unix(unix, 0)}, true
 		}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 )
 
 // BenchmarkCall is for profiling the path of one call. testscripts/bench has the figures beside a bare proxy.
@@ -42,10 +42,10 @@ func BenchmarkCall(b *testing.B) {
 				defer server.Close()
 				const policy = "servers: {s: {url: %q}}\n" +
 					"policies: {p: {level: tight, rules: [{id: r, tool: s.read, verdict: allow}]}}"
-				enforcer, _, st := enforcetest.New(b, enforce.Options{})
+				enforcer, _, st := newEnforcer(b, enforce.Options{})
 				p := New(compile(b, fmt.Sprintf(policy, server.URL), "s="+tools), Options{Enforcer: enforcer, Notes: st.Notes})
 				defer p.Close()
-				ctx := auth.With(b.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
+				ctx := auth.With(b.Context(), auth.Identity{Caller: auth.Anonymous, Role: lang.Agent})
 				header := http.Header{
 					"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 					"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"read"},

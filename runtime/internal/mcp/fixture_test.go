@@ -17,13 +17,13 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -56,13 +56,21 @@ func compile(t testing.TB, policy string, catalogs ...string) *engine.Engine {
 	return e
 }
 
+// newEnforcer returns an enforcer with its own store, which is closed when the test ends.
+func newEnforcer(t testing.TB, options enforce.Options) (*enforce.Enforcer, *approval.Service, *store.Store) {
+	st := must.Get(store.Open(t.Context(), t.TempDir(), store.Options{}))
+	t.Cleanup(func() { st.Close() })
+	service := must.Get(approval.New(t.Context(), st, approval.Options{}))
+	return enforce.New(st, service, options), service, st
+}
+
 // inFakeTime runs a test with a clock that jumps whenever all goroutines wait.
 func inFakeTime(t *testing.T, test func(t *testing.T, f *fixture)) {
 	e := compile(t, policy, "a="+tools, "b="+tools)
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, a: &fakeServer{tools: tools}, b: &fakeServer{tools: tools}}
 		var enforcer *enforce.Enforcer
-		enforcer, f.approvals, f.store = enforcetest.New(t, enforce.Options{
+		enforcer, f.approvals, f.store = newEnforcer(t, enforce.Options{
 			ApprovalWait: time.Minute, Engine: func() *engine.Engine { return f.Catalog().Engine },
 		})
 		start := func(cmd *exec.Cmd) (upstream.Process, error) {
@@ -201,7 +209,7 @@ func (c *client) initialize() *httptest.ResponseRecorder {
 }
 
 func (c *client) do(ctx context.Context, method, body string, header http.Header) *httptest.ResponseRecorder {
-	ctx = auth.With(ctx, auth.Identity{Caller: c.caller, Role: auth.Agent})
+	ctx = auth.With(ctx, auth.Identity{Caller: c.caller, Role: lang.Agent})
 	req, w := httptest.NewRequestWithContext(ctx, method, "/mcp", strings.NewReader(body)), httptest.NewRecorder()
 	maps.Copy(req.Header, header)
 	req.Header.Set("Content-Type", "application/json")

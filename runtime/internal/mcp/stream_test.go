@@ -13,7 +13,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -50,7 +49,7 @@ func TestAResumedResponseAndATunnelledStreamAreInspected(t *testing.T) {
 	}))
 	defer server.Close()
 	e := compile(t, fmt.Sprintf("servers: {a: {url: %q}}\n", server.URL)+policy, "a="+tools)
-	enforcer, _, st := enforcetest.New(t, enforce.Options{})
+	enforcer, _, st := newEnforcer(t, enforce.Options{})
 	f := &fixture{t: t, Proxy: New(e, Options{Enforcer: enforcer, Notes: st.Notes})}
 	defer f.Close()
 	c := f.sessionClient("a")

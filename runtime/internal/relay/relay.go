@@ -6,7 +6,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -42,12 +41,7 @@ type Relay struct {
 	transport *http.Transport
 }
 
-func New(options Options) *Relay {
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, 4<<20)
-	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, 16<<20)
-	return &Relay{options, upstream.NewTransport()}
-}
+func New(options Options) *Relay { return &Relay{options, upstream.NewTransport()} }
 
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }

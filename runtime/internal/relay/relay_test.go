@@ -2,6 +2,7 @@ package relay
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -9,10 +10,12 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/enforce/enforcetest"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
@@ -32,14 +35,19 @@ func newRelay(t *testing.T, kind, response string, options engine.Options) (*Rel
 		t.Fatal(err)
 	}
 	inForce := func() *engine.Engine { return e }
-	enforcer, _, st := enforcetest.New(t, enforce.Options{Engine: inForce, ApprovalWait: time.Hour})
-	r := New(Options{Enforcer: enforcer, Store: st, Engine: inForce})
+	st := must.Get(store.Open(t.Context(), t.TempDir(), store.Options{}))
+	t.Cleanup(func() { st.Close() })
+	service := must.Get(approval.New(t.Context(), st, approval.Options{}))
+	r := New(Options{
+		Enforcer: enforce.New(st, service, enforce.Options{Engine: inForce, ApprovalWait: time.Hour}),
+		Store:    st, Engine: inForce, Log: slog.New(slog.DiscardHandler), MaxBodyBytes: 4 << 20, MaxResponseBytes: 16 << 20,
+	})
 	t.Cleanup(r.Close)
 	return r, st
 }
 
 func post(t *testing.T, r *Relay, request string) string {
-	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: auth.Agent})
+	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: lang.Agent})
 	body := strings.NewReader(request)
 	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", body))
 	return w.Body.String()
