@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -128,6 +129,21 @@ func TestBadRequestsGetAClearError(t *testing.T) {
 		message := res.JSON().Get("error").Get("message").Text()
 		if fmt.Sprint(res.Status) != c.status || !strings.Contains(message, c.message) {
 			t.Errorf("%s %.60s: %d %s; want %s with %q", c.request, c.body, res.Status, res.Body, c.status, c.message)
+		}
+	}
+}
+
+func TestATimelineHasAsManyBucketsAsTheDescriptionAllows(t *testing.T) {
+	t.Parallel()
+	g := harness.Serve(t, newShop(t).policy(t, rules))
+	for query, want := range map[string]int{
+		"since=2026-01-01&until=2026-01-02&step=1m":           1440,
+		"since=2026-01-01&until=2026-01-02T01:00:00Z&step=1m": 1500,
+		"since=2200-01-01": 0,
+	} {
+		res := g.Operator("GET", "/v1/verdicts?"+query, "")
+		if got := res.JSON().Get("buckets").Len(); res.Status != http.StatusOK || got != want {
+			t.Errorf("%s: status %d with %d buckets, want %d", query, res.Status, got, want)
 		}
 	}
 }

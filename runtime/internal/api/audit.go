@@ -87,7 +87,7 @@ func (a *API) verdicts(r *http.Request) ([]analytics.Bucket, error) {
 		return nil, err
 	}
 	step := cmp.Or(time.Duration(given), time.Hour)
-	if step%time.Minute != 0 || until.Sub(since)/step > maxBuckets {
+	if step < time.Minute || step%time.Minute != 0 || until.Sub(since)/step > maxBuckets {
 		return nil, badRequestf("step: give whole minutes that cut the period into at most %d parts", maxBuckets)
 	}
 	return a.Store.Analytics.Timeline(r.Context(), since, until, step)

@@ -3,7 +3,6 @@ package analytics
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -82,11 +81,8 @@ type Bucket struct {
 	Verdicts Verdicts  `json:"verdicts"`
 }
 
-// Timeline counts verdicts from since to until, with a bucket for every step, empty ones too.
+// Timeline counts verdicts from since to until, with a bucket for every step, empty ones too. A step is whole minutes.
 func (s *Store) Timeline(ctx context.Context, since, until time.Time, step time.Duration) ([]Bucket, error) {
-	if step < time.Minute || step%time.Minute != 0 || !since.Before(until) || until.Sub(since)/step > audit.MaxLimit {
-		return nil, fmt.Errorf("a timeline has from 1 to %d steps, each of whole minutes", audit.MaxLimit)
-	}
 	since = since.UTC().Truncate(step)
 	var buckets []Bucket
 	for t := since; t.Before(until); t = t.Add(step) {
