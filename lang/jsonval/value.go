@@ -65,6 +65,15 @@ func NewArray(elems ...*Value) *Value {
 	return &Value{kind: Array, members: members}
 }
 
+// NewStrings returns an array of strings.
+func NewStrings[S ~string](list []S) *Value {
+	elems := make([]*Value, len(list))
+	for i, s := range list {
+		elems[i] = NewString(string(s))
+	}
+	return NewArray(elems...)
+}
+
 // NewObject returns an object of the members that are not absent. Their keys must differ.
 func NewObject(members ...Member) *Value {
 	present := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Value == nil })

@@ -21,7 +21,8 @@ type Source interface {
 	Files() []string
 }
 
-// Config has the settings, named like the flags of `mcpfw serve`. Start from [Defaults] and set Source.
+// Config has the settings, named like the flags of `mcpfw serve`. Start from [Defaults] and set Source,
+// Presets and Simulate.
 type Config struct {
 	Source  Source
 	State   string
@@ -47,7 +48,7 @@ type Config struct {
 	Approvals    approval.Options // Open sets its PublicURL and Log
 	Limits       Limits
 
-	// Presets and Simulate serve /v1/presets and /v1/simulate, which need the compiler. Both may be nil.
+	// Presets and Simulate serve /v1/presets and /v1/simulate, which need the compiler.
 	Presets  *jsonval.Value
 	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
-	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -105,10 +104,6 @@ func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
 	level := lang.Level(query.Get("level"))
 	if level != lang.Tight && level != lang.Balanced && level != lang.Permissive {
 		return nil, badRequestf("level: give tight, balanced or permissive")
-	}
-	if a.Simulate == nil {
-		return nil, reply.Errorf(http.StatusNotImplemented,
-			"this gateway was built without the compiler; use `mcpfw simulate`")
 	}
 	select {
 	case a.simulating <- struct{}{}:

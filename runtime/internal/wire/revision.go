@@ -54,15 +54,9 @@ func CheckMeta(m Message) *Error {
 // unknownRevision is the specification's error for a revision that is not supported.
 func unknownRevision(requested Revision) *Error {
 	e := Errorf(CodeUnknownRevision, "Unsupported protocol version")
-	e.Data = jsonval.NewObject(jsonval.Field("supported", RevisionList()), jsonval.TextField("requested", string(requested)))
+	e.Data = jsonval.NewObject(jsonval.Field("supported", RevisionList), jsonval.TextField("requested", string(requested)))
 	return e
 }
 
-// RevisionList returns the supported revisions as JSON, newest first.
-func RevisionList() *jsonval.Value {
-	var list []*jsonval.Value
-	for _, r := range supportedRevisions {
-		list = append(list, jsonval.NewString(string(r)))
-	}
-	return jsonval.NewArray(list...)
-}
+// RevisionList is the supported revisions as JSON, newest first.
+var RevisionList = jsonval.NewStrings(supportedRevisions)

@@ -19,7 +19,7 @@ func (a *aggregate) handshake(r *Request) Response {
 	result := jsonval.NewObject()
 	self := jsonval.NewObject(jsonval.TextField("name", "mcpfw"), jsonval.TextField("version", a.options.Version))
 	if r.Message.Method() == lang.Discover {
-		result = result.With("supportedVersions", wire.RevisionList()).WithPath(self, "_meta", wire.MetaServer)
+		result = result.With("supportedVersions", wire.RevisionList).WithPath(self, "_meta", wire.MetaServer)
 	} else {
 		revision := wire.Revision(r.Message.Params().Get("protocolVersion").Text())
 		if revision == "" {

@@ -79,12 +79,7 @@ func (f Frame) label() *jsonval.Value {
 }
 
 func (f Frame) describe(what jsonval.Member) *jsonval.Value {
-	signals := make([]*jsonval.Value, len(f.Signals))
-	for i, signal := range f.Signals {
-		signals[i] = jsonval.NewString(signal)
-	}
-	return jsonval.NewObject(
-		what, jsonval.Field("signals", jsonval.NewArray(signals...)), jsonval.Field("untrusted", jsonval.NewBool(true)))
+	return jsonval.NewObject(what).With("signals", jsonval.NewStrings(f.Signals)).With("untrusted", jsonval.NewBool(true))
 }
 
 func (r *request) OpenStream() error { return r.client.Send(Frame{}) }
