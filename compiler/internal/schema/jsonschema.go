@@ -118,11 +118,7 @@ func stringArray(words []string) *jsonval.Value {
 	if len(words) == 0 {
 		return nil
 	}
-	values := make([]*jsonval.Value, len(words))
-	for i, word := range words {
-		values[i] = jsonval.NewString(word)
-	}
-	return jsonval.NewArray(values...)
+	return jsonval.NewStrings(words)
 }
 
 func mergeObjects(a, b *jsonval.Value) *jsonval.Value {

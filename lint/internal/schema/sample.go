@@ -52,11 +52,7 @@ func (alt alternative) samples(key string) []*jsonval.Value {
 func (alt alternative) stringSamples(key string) []*jsonval.Value {
 	word, shortest := alt.sampleText(key), max(alt.sizeBound("minLength"), 1)
 	words := []string{word, word + strings.Repeat("x", max(shortest-len(word), 1)), strings.Repeat("x", shortest), ""}
-	all := make([]*jsonval.Value, len(words))
-	for i, w := range words {
-		all[i] = jsonval.NewString(w)
-	}
-	all = slices.Insert(all, 1, alt.get("examples").Elems()...)
+	all := slices.Insert(jsonval.NewStrings(words).Elems(), 1, alt.get("examples").Elems()...)
 	if d := alt.get("default"); d != nil {
 		all = append(all, d)
 	}

@@ -172,10 +172,4 @@ type shellKey struct {
 	key, line string
 }
 
-func stringValues(all ...string) []*jsonval.Value {
-	values := make([]*jsonval.Value, len(all))
-	for i, text := range all {
-		values[i] = jsonval.NewString(text)
-	}
-	return values
-}
+func stringValues(all ...string) []*jsonval.Value { return jsonval.NewStrings(all).Elems() }
