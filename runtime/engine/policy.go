@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -82,4 +85,116 @@ const (
 
 func (f ruleFilter) includes(r *rule) bool {
 	return f == allRules || !r.shadow && (f == withoutShadowRules || r.baseGuard)
+}
+
+type rule struct {
+	source    *lang.Rule
+	verdict   lang.Verdict // Deny for cap_cost
+	reason    string
+	shadow    bool
+	baseGuard bool // inherited from a base policy, and enforced even if this policy is in shadow mode
+
+	when     conditions
+	sequence *sequence
+	rate     *counter
+	redact   redactor
+
+	// certain is set for a pending_approval rule. Unless it matches too, the later rules are still tested.
+	certain *certainHold
+}
+
+// certainHold is the conditions of a pending_approval rule, compiled as a permission: they fail when in doubt.
+type certainHold struct {
+	when     conditions
+	sequence *sequence
+}
+
+func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
+	r := &rule{
+		source:    source,
+		verdict:   source.Verdict,
+		reason:    cmp.Or(source.Reason, defaultReason(source)),
+		shadow:    source.Shadow && !b.options.Enforce,
+		baseGuard: guard && source.EnforcedByBase && !b.options.Shadow,
+	}
+	permission := source.IsPermission(guard)
+	if err := checkRule(source, permission); err != nil {
+		return nil, err
+	}
+	var whenErr, sequenceErr, rateErr, err error
+	r.when, whenErr = newConditions(source.Conditions, b.hostLists, permission)
+	r.sequence, sequenceErr = b.newSequence(source.Sequence, permission)
+	r.rate, rateErr = b.newRate(source, r.sequence)
+	if err := cmp.Or(whenErr, sequenceErr, rateErr); err != nil {
+		return nil, err
+	}
+	switch source.Verdict {
+	case lang.CapCost:
+		r.verdict = lang.Deny
+		b.spendRetention[source.Cap.Per] = max(b.spendRetention[source.Cap.Per], time.Duration(source.Cap.Within))
+	case lang.Sanitize:
+		r.redact, err = newRedactor(source)
+	case lang.PendingApproval:
+		if !guard {
+			r.certain = b.newCertainHold(source)
+		}
+	}
+	return r, err
+}
+
+// newCertainHold returns nil for a rule that cannot be read as a permission: one with `rate` or `detect`.
+func (b policyBuilder) newCertainHold(source *lang.Rule) *certainHold {
+	when, err := newConditions(source.Conditions, b.hostLists, true)
+	if err != nil || source.Rate != nil {
+		return nil
+	}
+	sequence, err := b.newSequence(source.Sequence, true)
+	if err != nil {
+		return nil
+	}
+	return &certainHold{when, sequence}
+}
+
+// checkRule refuses a rule that the compiler would never write, since a bundle can come from anywhere.
+func checkRule(source *lang.Rule, permission bool) error {
+	switch v := source.Verdict; {
+	case v != lang.Deny && v != lang.CapCost && v.Strictness() == lang.Deny.Strictness():
+		return fmt.Errorf("unknown verdict %q", v)
+	case (v == lang.CapCost) != (source.Cap != nil):
+		return errors.New("cap_cost and cap_cents go together")
+	case permission && source.Rate != nil:
+		return errors.New("rate is for restrictions only")
+	case source.Cap != nil:
+		return checkWindow(source.Cap.Within, source.Cap.Per)
+	}
+	return nil
+}
+
+func defaultReason(r *lang.Rule) string {
+	switch {
+	case r.Cap != nil:
+		const format = "this call would take the %s's spend over %s cents in %s"
+		return fmt.Sprintf(format, r.Cap.Per, r.Cap.Cents, r.Cap.Within)
+	case r.Rate != nil && r.Rate.Sum != "":
+		return fmt.Sprintf("over the limit of %s for %s in %s", r.Rate.Max, r.Rate.Sum, r.Rate.Within)
+	case r.Rate != nil:
+		return fmt.Sprintf("over the limit of %s calls in %s", r.Rate.Max, r.Rate.Within)
+	}
+	switch r.Verdict {
+	case lang.Allow:
+		return "allowed by rule " + r.ID
+	case lang.Audit:
+		return "marked for review by rule " + r.ID
+	case lang.Sanitize:
+		return "redacted by rule " + r.ID
+	case lang.PendingApproval:
+		return "rule " + r.ID + " needs a person's approval"
+	}
+	return "denied by rule " + r.ID
+}
+
+func (r *rule) coversAllTools() bool {
+	c := &r.source.Conditions
+	anyName := len(c.Tool) == 0 || slices.Contains(c.Tool, "*")
+	return anyName && len(c.ExceptTool) == 0 && c.ReadOnly == nil && !c.ReadsArguments()
 }

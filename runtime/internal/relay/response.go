@@ -1,8 +1,13 @@
 package relay
 
 import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -88,4 +93,97 @@ func (x *exchange) decideCalls(responseID string, calls []llm.Call, res response
 	}
 	x.saveTurn(responseID, calls, edits)
 	return edits, nil
+}
+
+// A sealer encrypts a held response for the store, with a key derived from the request, so only a retry can read it.
+// The response may contain secrets that a rule is about to deny or redact, and the store must never reveal those.
+type sealer struct {
+	storeKey string
+	cipher   cipher.AEAD
+}
+
+// sealVersion is the first byte of a sealed response.
+const sealVersion = 1
+
+func newSealer(provider, path string, canonicalRequest []byte) sealer {
+	secret := sha256.Sum256(fmt.Appendf(canonicalRequest, "\x00%s\x00%s", provider, path))
+	block, _ := aes.NewCipher(secret[:]) // neither fails with a key of this size
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return sealer{fmt.Sprintf("%x", sha256.Sum256(secret[:])), aead}
+}
+
+func (s sealer) seal(plaintext []byte) []byte {
+	return s.cipher.Seal([]byte{sealVersion}, nil, plaintext, nil)
+}
+
+// open returns nil if the response cannot be decrypted. The relay then calls the model again.
+func (s sealer) open(sealed []byte) []byte {
+	if len(sealed) == 0 || sealed[0] != sealVersion {
+		return nil
+	}
+	plaintext, _ := s.cipher.Open(nil, nil, sealed[1:], nil)
+	return plaintext
+}
+
+// A response is what the provider sent: a JSON object, or an event stream.
+type response struct {
+	body   []byte
+	sealed []byte // set if it came from the store
+}
+
+// noHeldResponse is a sentinel, never sent: no response is held for the request, or another request has delivered it.
+var noHeldResponse = new(apiError)
+
+// deliverHeld handles a retry: it loads the response held for this request, decides its calls again, and sends it.
+func (x *exchange) deliverHeld() *apiError {
+	sealed, err := x.Enforcer.HeldResponse(x.ctx, x.base.Call.Caller, x.sealer.storeKey)
+	res := response{body: x.sealer.open(sealed), sealed: sealed}
+	switch {
+	case err != nil:
+		return storeUnavailable()
+	case len(res.body) == 0:
+		return noHeldResponse
+	case bytes.HasPrefix(bytes.TrimSpace(res.body), []byte("{")):
+		return x.deliverJSON(res)
+	default:
+		return x.replayStream(res)
+	}
+}
+
+// decideBatch decides a response's calls. If any is still held after the wait for approval, it returns a [holdError].
+func (x *exchange) decideBatch(reqs []enforce.Request, res response) ([]enforce.Result, *apiError) {
+	stored := enforce.ModelResponse{Key: x.sealer.storeKey, Body: res.sealed, Stored: res.sealed != nil}
+	if !stored.Stored && len(reqs) > 0 {
+		stored.Body = x.sealer.seal(res.body)
+	}
+	results, err := x.Enforcer.DecideBatch(x.ctx, x.engine, reqs, stored)
+	if err != nil {
+		return nil, noHeldResponse
+	}
+	return results, holdError(results)
+}
+
+// sendKeepAlive keeps a stream to the client open while its calls wait for approval.
+func (x *exchange) sendKeepAlive(string) error {
+	if x.events == nil {
+		return nil
+	}
+	return x.events.Write(wire.Event{Comment: true})
+}
+
+// holdError returns the error for a response with held calls, or nil if it has none.
+func holdError(results []enforce.Result) *apiError {
+	held := slices.DeleteFunc(slices.Clone(results), func(r enforce.Result) bool { return r.Refusal != enforce.Held })
+	if len(held) == 0 {
+		return nil
+	}
+	var ids, reasons []string
+	for _, r := range held {
+		ids = append(ids, r.ApprovalID)
+		reasons = append(reasons, fmt.Sprintf("%s: %s (%s)", r.ApprovalID, r.Reason, displayName(r.Request.Call.Tool)))
+	}
+	const advice = ". Nothing has run. Once a person has decided, send the same request again."
+	apiErr := policyError(codePending, "firewall hold: "+strings.Join(reasons, "; ")+advice, held[0])
+	apiErr.Metadata.ApprovalIDs = ids
+	return apiErr
 }

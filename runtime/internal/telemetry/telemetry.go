@@ -1,8 +1,8 @@
 // Package telemetry reports the gateway's spans and metrics over OTLP.
 //
 // Start at [Open], then read spans.go. An [Exporter] is carried in the context, and without one every function returns
-// at once. No function takes a call's arguments, a body or an identity. Attribute values come from the fixed sets in
-// dimensions.go, except for a tool's name, which goes to spans only.
+// at once. No function takes a call's arguments, a body or an identity. Attribute values come from fixed sets
+// (see dimension), except for a tool's name, which goes to spans only.
 package telemetry
 
 import (

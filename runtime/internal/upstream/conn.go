@@ -1,11 +1,16 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -79,4 +84,117 @@ func (c *Conn) Notify(ctx context.Context, r Request) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{timeout})
 	defer cancel()
 	return c.notify(ctx, r)
+}
+
+// NewRequest builds a request that the gateway makes itself, with a new ID.
+func (c *Conn) NewRequest(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
+	if revision.Stateless() {
+		params = params.With("_meta", jsonval.NewObject(
+			jsonval.TextField(wire.MetaRevision, string(revision)),
+			jsonval.Field(wire.MetaClient, c.server.clientInfo()),
+			jsonval.Field(wire.MetaCapabilities, statelessCapabilities)))
+	}
+	return wire.NewRequest(c.newInternalID(), method, params)
+}
+
+// Call sends a request that the gateway makes itself, and returns its result. An error response gives an [RPCError].
+func (c *Conn) Call(ctx context.Context, rev wire.Revision, method string, params *jsonval.Value) (*jsonval.Value, error) {
+	x := c.Start(ctx, Request{Message: c.NewRequest(rev, method, params), Revision: rev, internal: true})
+	defer x.Close()
+	for {
+		e, err := x.Next()
+		switch m := e.Message; {
+		case err != nil:
+			if method == lang.Discover {
+				x.Abandon() // do not send a cancellation to a server that ignores server/discover
+			}
+			return nil, err
+		case m.Result() != nil:
+			return m.Result(), nil
+		case m.IsResponse():
+			text := c.server.mask(m.Get("error").Get("message").Text())
+			return nil, &RPCError{m, fmt.Sprintf("it answered %s with error %d: %s", method, m.Code(), text)}
+		case m.Value != nil:
+			c.options.OnUnsolicited(c, m)
+		}
+	}
+}
+
+// Decline answers a server's request when no client is there to answer it. It ignores any other message.
+func (c *Conn) Decline(request wire.Message) {
+	if !request.IsRequest() {
+		return
+	}
+	answer := wire.Errorf(wire.CodeUnknownMethod, "no client can answer this request now").Response(request.ID())
+	switch request.Method() {
+	case lang.Ping:
+		answer = wire.NewResult(request.ID(), jsonval.NewObject())
+	case lang.RootsList:
+		answer = wire.NewResult(request.ID(), jsonval.MustParse(`{"roots":[]}`))
+	}
+	const maxDeclining = 16 // so that a flood of requests does not start a goroutine each
+	running := c.declining.Add(1)
+	if running > maxDeclining {
+		c.declining.Add(-1)
+		return
+	}
+	go func() {
+		defer c.declining.Add(-1)
+		_ = c.Notify(context.Background(), Request{Message: answer})
+	}()
+}
+
+// A Catalog is what a server offers.
+type Catalog struct {
+	Revision     string
+	Instructions string
+	Tools        []*jsonval.Value
+}
+
+// List starts or contacts a server, fetches every page of its tools, and disconnects. To start one, it needs [Init].
+func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
+	config.Timeout = cmp.Or(config.Timeout, lang.Duration(time.Minute)) // enough for npx to download the server
+	s := New(name, config, o)
+	defer s.Close()
+	catalog, err := s.Catalog(ctx)
+	if line := s.failureHint.Load(); err != nil && line != nil {
+		err = fmt.Errorf("%w; it printed: %s", err, *line)
+	}
+	return catalog, err
+}
+
+// Catalog fetches the server's tools over a connection of its own.
+func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
+	c, handshake, err := s.Open(ctx, ConnOptions{OnUnsolicited: (*Conn).Decline}, s.InitializeParams(nil), true)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	tools, err := c.ListAll(ctx, handshake.Revision, lang.ToolsList)
+	if err != nil {
+		return nil, err
+	}
+	return &Catalog{string(handshake.Revision), handshake.Result.Get("instructions").Text(), tools}, nil
+}
+
+// ListAll returns the items on all pages of a list. A server that lacks the method has none.
+func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method string) ([]*jsonval.Value, error) {
+	var items []*jsonval.Value
+	var params *jsonval.Value
+	pager := wire.Pager{BytesLeft: maxOutputFactor * c.server.options.MaxBytes}
+	for {
+		result, err := c.Call(ctx, revision, method, params)
+		if e, ok := errors.AsType[*RPCError](err); ok && params == nil && e.Response.Code() == wire.CodeUnknownMethod {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		page, cursor, err := pager.ReadPage(method, result)
+		items = append(items, page...)
+		if err != nil || cursor == nil {
+			return items, err
+		}
+		params = params.With("cursor", cursor)
+	}
 }
