@@ -39,7 +39,7 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Cause, e.Offset) }
 
-// Parse reads exactly one JSON value. It refuses trailing data, bad UTF-8 and
+// Parse reads exactly one JSON value. It refuses trailing data, bad UTF-8 and, unless the limits are lenient,
 // duplicate keys. The result does not refer to data.
 func Parse(data []byte, limits Limits) (*Value, error) {
 	if !utf8.Valid(data) {

@@ -9,7 +9,7 @@ import (
 // absolute one, "/" or "c:", is a segment of its own.
 type pathPattern struct {
 	globs []Glob
-	// mustContain is text that every match contains. It rejects most paths quickly.
+	// mustContain is literal text from the pattern. Looking for it first rejects most paths quickly.
 	mustContain string
 	// relative is set for a suffix from [pathPattern.suffixes], which no absolute path matches.
 	relative bool

@@ -30,8 +30,8 @@ func (m *Match) Decide(h History) Outcome {
 	return m.ev.decideWithHistory(h)
 }
 
-// FlagIncrements returns the increments to store if the call's result carries the injection signal.
-// Store them when the result arrives, so that their position is the result's and not the call's.
+// FlagIncrements returns the increments to store if the call's result is flagged as a prompt injection.
+// Store them when the result arrives, so that the history has them after the calls that were made meanwhile.
 func (m *Match) FlagIncrements() (increments []Increment) {
 	ev := &m.ev
 	if ev.policy == nil {

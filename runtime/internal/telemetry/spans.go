@@ -64,7 +64,8 @@ func countAndEnd(counter metric.Int64Counter, span trace.Span, dims ...attribute
 	span.End()
 }
 
-// StartPolicy starts the span of one decision. For end, would is the verdict that shadow mode did not enforce, or "".
+// StartPolicy starts the span of one decision, and returns a function that ends it. That function's last argument is
+// the verdict that shadow mode did not enforce, or "".
 func StartPolicy(ctx context.Context, tool string) (_ context.Context, end func(surface, verdict, would string)) {
 	e := from(ctx)
 	if e == nil {
@@ -133,7 +134,7 @@ const (
 )
 
 // StartDispatch starts the span of one exchange with an upstream. Pass the returned context to [Outgoing] to get the
-// trace context for the message. Calling end records the duration and the kind of error, but never the error's text.
+// trace context for the message. The returned function records the duration and the kind of error, never its text.
 func StartDispatch(ctx context.Context, transport Transport) (_ context.Context, end func(error)) {
 	e := from(ctx)
 	if e == nil {

@@ -212,11 +212,11 @@ func respelledSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 }
 
 // samplesFromLanguages searches for strings by intersecting regular languages. Each string matches one operand of
-// every constraint in the list matching, and no operand of the constraints in the list others.
-func samplesFromLanguages(node *schema.Node, matching, others []constraint) (all []*jsonval.Value) {
+// every constraint in mustMatch, and no operand of any constraint that has to fail.
+func samplesFromLanguages(node *schema.Node, mustMatch, others []constraint) (all []*jsonval.Value) {
 	const maxSearches = 8
 	choices := [][]*regular.Language{node.Patterns()}
-	for _, c := range matching {
+	for _, c := range mustMatch {
 		var longer [][]*regular.Language
 		for _, a := range c.test.operands {
 			for _, choice := range choices {
@@ -231,7 +231,7 @@ func samplesFromLanguages(node *schema.Node, matching, others []constraint) (all
 	}
 	var out []*regular.Language
 	paths := false
-	for _, c := range slices.Concat(matching, others) {
+	for _, c := range slices.Concat(mustMatch, others) {
 		paths = paths || c.test.op == lang.OpPathGlob
 		for _, a := range c.test.operands {
 			if l := a.language(); l != nil && !c.wantsPass() {

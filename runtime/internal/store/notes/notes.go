@@ -111,7 +111,7 @@ func (tx *Tx) Delete(n Note) {
 }
 
 func (tx *Tx) DeleteKind(owner, kind string) {
-	tx.shared.Exec(`DELETE FROM notes WHERE owner = $1 AND kind = $2`, owner, kind)
+	tx.shared.Exec(`DELETE FROM notes WHERE owner = $1 AND kind = $2`, database.CleanKey(owner), kind)
 }
 
 func (tx *Tx) Get(owner, kind, key string) (Note, bool) { return get(tx.shared.Conn, owner, kind, key) }
