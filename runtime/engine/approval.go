@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// MayApprove reports whether a person's name matches a glob in each list of [Outcome.Approvers].
+// MayApprove reports whether the person named `by` matches at least one glob in every list of [Outcome.Approvers].
 func MayApprove(by string, approvers [][]string) bool {
 	excludes := func(globs []string) bool { return !matchesAny(mapSlice(globs, match.NewGlob), by) }
 	return !slices.ContainsFunc(approvers, excludes)
@@ -23,11 +23,11 @@ func (o *Outcome) Release(by string) {
 	o.Reason = fmt.Sprintf("approved by %s: %s", by, o.Reason)
 }
 
-// CoversFollowUp reports whether a call's approval also releases its follow-up request, which is held with outcome o.
-// The approval was given for the rules whose IDs are in approved.
+// CoversFollowUp reports whether a call's approval also releases its follow-up request. o is the follow-up request's
+// outcome, which is a hold. The list `approved` has the IDs of the rules that the approval was given for.
 //
-// It reports false if another rule holds the follow-up request, or if a holding rule matches or sums one of the new
-// inputs: approving a payment of 150 does not approve an answer of a million.
+// It reports false if a rule outside that list holds the follow-up request, or if a holding rule matches or sums one
+// of the new inputs: approving a payment of 150 must not also approve a later input that asks for a million.
 func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 	if slices.ContainsFunc(o.HoldingRules, func(id string) bool { return !slices.Contains(approved, id) }) {
 		return false

@@ -16,7 +16,7 @@ type facts struct {
 	pin          *pin // nil if the tool is not pinned
 	readOnly     bool
 	owningSkills []*skill       // the skills whose `tools` match this tool
-	subject      *match.Subject // a pointer, since it escapes to the heap and the rest of an evaluation need not
+	subject      *match.Subject // a pointer, so that only the subject escapes to the heap, not the whole evaluation
 }
 
 // gatherFacts fills in f, with the call's defaults applied.

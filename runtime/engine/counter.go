@@ -23,7 +23,7 @@ type counter struct {
 	per           lang.Scope
 	retention     time.Duration // how long increments are kept: the longest window of any rule that uses it
 	when          conditions
-	after         *sequence // if set, a call is counted only if this sequence came before it
+	after         *sequence // if set, a call is counted only if earlier calls match this sequence
 	sum, by       *match.ArgPath
 	previousSteps []*counter // the steps that come just before this one in any sequence
 }
@@ -119,8 +119,8 @@ func (b policyBuilder) newRate(source *lang.Rule, after *sequence) (*counter, er
 	return c, nil
 }
 
-// followsSequence reports whether the earlier calls contain the sequence s. It goes from the last step to the first,
-// and takes the latest calls for each. That leaves the most calls for earlier steps, so it never has to backtrack.
+// followsSequence reports whether the earlier calls contain the sequence s. It works back from the last step, and gives
+// each step the newest calls that fit. That leaves the most calls for earlier steps, so it never has to backtrack.
 func (ev *evaluation) followsSequence(s *sequence, h History) bool {
 	if s == nil {
 		return true
@@ -148,8 +148,8 @@ func (ev *evaluation) addSequenceKeys(s *sequence) {
 // counterID is the hash of a [counterSpec].
 type counterID [sha256.Size]byte
 
-// counterSpec says what a counter counts. It leaves out rule IDs, windows and limits, so that history survives a change
-// to those. Stored keys are derived from its JSON, which must therefore not change.
+// counterSpec says what a counter counts. It leaves out rule IDs, windows and limits, so that editing them in a policy
+// does not reset history. Stored keys are derived from the spec's JSON, which must therefore not change.
 type counterSpec struct {
 	When       lang.Conditions `json:"when"`
 	Permission bool            `json:"permission,omitzero"`
@@ -168,7 +168,7 @@ func (c counterSpec) id(hostLists map[string][]string) (counterID, error) {
 		to, except := expandHostLists(e.To, hostLists), expandHostLists(e.Except, hostLists)
 		when.Egress = &lang.Egress{To: to, Except: except, Arg: e.Arg, Optional: e.Optional}
 	}
-	// A permission differs from a restriction only if it tests arguments. Otherwise the two can share a counter.
+	// Doubt arises only from arguments, so a permission and a restriction that test none can share a counter.
 	c.Permission = c.Permission && when.ReadsArguments()
 	return hashOf(c)
 }

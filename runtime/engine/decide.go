@@ -15,11 +15,11 @@ type Outcome struct {
 	Inputs *jsonval.Value
 	// Increments must be stored if the call goes through, at once or after approval.
 	Increments []Increment
-	// HoldingRules has the IDs of the rules that hold the call.
+	// HoldingRules has the IDs of the rules that hold the call for approval.
 	HoldingRules []string
-	// Approvers has one list of caller globs for each of those rules that names approvers.
+	// Approvers has one list of caller globs for each holding rule that names approvers.
 	Approvers [][]string
-	// RuleDigest changes when one of those rules is edited.
+	// RuleDigest is a hash of the holding rules, so it changes when one of them is edited.
 	RuleDigest string
 	// Gap says that no rule matched. A default deny is not a gap if some rule lets other calls of the tool through.
 	Gap       bool
@@ -67,8 +67,8 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 // intervenes reports whether a verdict blocks, holds or redacts a call.
 func intervenes(v lang.Verdict) bool { return v != lang.Allow && v != lang.Audit }
 
-// enforcedInShadowMode returns the verdict of the base guards if they intervene, and otherwise an audit that says what
-// the policy would have done.
+// enforcedInShadowMode returns the decision of the base guards if they block, hold or redact the call. Otherwise it
+// returns the verdict audit, with a reason that says what the policy would have done.
 func enforcedInShadowMode(would, baseGuards partialDecision) partialDecision {
 	if intervenes(baseGuards.verdict) {
 		return baseGuards
@@ -102,8 +102,7 @@ func nilIfSame(before, after *jsonval.Value) *jsonval.Value {
 	return after
 }
 
-// approversAndDigest describes the rules that hold a call. Approvals store the digest, so the JSON that it hashes must
-// not change.
+// approversAndDigest returns the approvers that the holding rules name, and a hash of those rules.
 func approversAndDigest(d *partialDecision) (approvers [][]string, digest string) {
 	held := struct {
 		Named string
@@ -116,7 +115,7 @@ func approversAndDigest(d *partialDecision) (approvers [][]string, digest string
 	}
 	sum, err := hashOf(held)
 	if err != nil {
-		panic(err) // it is recovered, and the call is denied
+		panic(err) // the evaluation recovers from the panic, and denies the call
 	}
 	return approvers, hex.EncodeToString(sum[:16])
 }

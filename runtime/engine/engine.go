@@ -1,12 +1,12 @@
 // Package engine decides calls. It does no I/O and reads no clock, so the same inputs give the same decision in a
 // test and in the gateway.
 //
-// Start with [New]. [Engine.Match] does the costly work, and says which history it needs. [Match.Decide] takes that
-// history, and is cheap enough to run under a lock. The order of evaluation is in verdict.go, shadow mode in decide.go.
+// Start with [New]. [Engine.Match] does the costly work, and says which counts of earlier calls (history) it needs.
+// [Match.Decide] reads them, and is cheap enough to run under a lock. verdict.go applies rules, decide.go shadow mode.
 //
 // A call is held when it needs a person's approval. A guard is a rule that applies on top of the first matching rule,
-// and can only make the verdict stricter. A base guard is one inherited from a base policy. A condition is in doubt
-// when a value is unreadable or ambiguous. Compiled as a permission, it then fails; as a restriction, it matches.
+// and can only make the verdict stricter. A base guard is inherited from a base policy. A condition is in doubt when a
+// value is unreadable or ambiguous. It then fails in a permission, such as an allow rule, and matches in a restriction.
 package engine
 
 import (

@@ -23,7 +23,7 @@ type evaluation struct {
 
 	validated   bool         // schemaError has been computed
 	schemaError string       // why the arguments do not match the tool's schema, or ""
-	redactions  []*redaction // cached, since the call may be evaluated under several ruleFilters
+	redactions  []*redaction // cached, since shadow mode evaluates a call more than once
 	isRedacted  bool         // the call is the result of a redaction, and is not redacted again
 
 	withoutHistory Outcome // the outcome with no earlier calls; it is final if keys is empty
@@ -32,14 +32,14 @@ type evaluation struct {
 // hit is a rule or guard whose conditions match the call. Its sequence, rate and cap are tested later.
 type hit struct {
 	*rule
-	isCertain bool // it is a pending_approval rule that also matches as a permission
-	redacts   bool // it is a sanitize rule, and found something to replace
+	isCertain bool // a pending_approval rule that matches without doubt; see [certainHold]
+	redacts   bool // a sanitize rule that found something to replace
 }
 
 // maxNameBytes limits the length of a call's tool, skill, caller and run.
 const maxNameBytes = 1024
 
-// run does all the work that needs no history. The evaluation must be new.
+// run does all the work that needs no history. Call it once, on a zero evaluation.
 func (ev *evaluation) run(e *Engine, call *lang.Call) {
 	ev.engine = e
 	defer func() {
@@ -59,7 +59,7 @@ func (ev *evaluation) run(e *Engine, call *lang.Call) {
 		if detect.ScanValue(call.Args, detect.Injection)|detect.ScanValue(call.Inputs, detect.Injection) != 0 {
 			ev.withoutHistory.Signals = []string{lang.InjectionSignal}
 		}
-		// This also caches the validation and the redaction, which keeps Decide cheap.
+		// Deciding now also caches the schema validation and the redaction, which keeps [Match.Decide] cheap.
 		ev.decide(&ev.withoutHistory, noHistory{})
 	}
 }
@@ -92,7 +92,7 @@ func (ev *evaluation) refuse(reason string) {
 	ev.policy, ev.keys = nil, nil
 }
 
-// collectMatches finds the rules that could decide the call under some history, and the counters that the call adds to.
+// collectMatches finds the rules and guards that could decide the call, and the counters that the call adds to.
 func (ev *evaluation) collectMatches() {
 	for r := range ev.policy.rules.matching(ev.call.Tool) {
 		if !r.when.match(&ev.facts) {

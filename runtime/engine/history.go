@@ -17,10 +17,10 @@ type Increment struct {
 	Key     Key
 	Owner   string // the caller; "" for a counter that all of a policy's callers share
 	Amount  lang.Amount
-	Expires time.Time // when it has left every rule's window, and may be deleted
+	Expires time.Time // the time after which no rule's window includes the increment, so it may be deleted
 }
 
-// Position orders increments. Those that are stored together share a position, and later ones have a greater one.
+// Position is a sequence number that orders increments. Those of one call share a number; later calls get greater ones.
 type Position int64
 
 // History reads the increments of earlier calls. Its methods return no error. An implementation must remember a failed
@@ -28,7 +28,7 @@ type Position int64
 type History interface {
 	// Total adds up the increments made after since.
 	Total(key Key, since time.Time) *big.Rat
-	// Latest returns the position of the nth newest increment with a time after `since` and a position below `before`.
+	// Latest returns the [Position] of the nth newest increment with a time after `since` and a Position below `before`.
 	Latest(key Key, since time.Time, before Position, n int) (Position, bool)
 }
 
@@ -37,7 +37,7 @@ type noHistory struct{}
 func (noHistory) Total(Key, time.Time) *big.Rat                         { return new(big.Rat) }
 func (noHistory) Latest(Key, time.Time, Position, int) (Position, bool) { return 0, false }
 
-// key derives a [Key]. A run's key includes its caller, so that no caller can use up another's limit by naming its run.
+// key derives a [Key]. A run's key includes its caller, so two callers that use the same run name share no limit.
 func (p *policy) key(id counterID, per lang.Scope, call *lang.Call, by string) Key {
 	var owner, run string
 	switch per {
@@ -77,7 +77,7 @@ func exceeds(h History, key Key, since time.Time, more, limit lang.Amount) bool 
 // spendID identifies the counter of what calls cost.
 var spendID = counterID(sha256.Sum256([]byte("spend")))
 
-// SpendIncrements returns the increments that add cents to the spend of the call's run, caller and policy.
+// SpendIncrements returns the increments that add a cost to the spend of the call's run, caller and policy.
 func (e *Engine) SpendIncrements(call lang.Call, cents lang.Amount) []Increment {
 	var f facts
 	e.gatherFacts(&f, call)

@@ -12,8 +12,8 @@ import (
 // toolIndex is a list whose items are looked up by tool name. The cost of a lookup depends on the name and on the items
 // that match it, not on the length of the list.
 //
-// A name can match a glob only if it contains each of the glob's literal pieces. So each glob is stored in a trie under
-// its rarest piece, and a lookup walks the trie from each position of the name.
+// A name can match a glob only if it contains each of the glob's literal pieces (the text between wildcards). So each
+// glob is stored in a trie under its rarest piece, and a lookup walks the trie starting at each byte of the name.
 type toolIndex[T any] struct {
 	entries   []indexEntry[T]
 	unindexed []int32 // the entries with no literal piece, which every lookup must test
@@ -89,7 +89,7 @@ func (n *trieNode) child(label byte) *trieNode {
 	return nil
 }
 
-// matching yields the items that have a glob which matches name, in the order in which they were added.
+// matching yields the items whose globs match the tool name, or that have no globs, in the order they were added.
 func (x *toolIndex[T]) matching(name string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		var buffer [32]int32
@@ -101,7 +101,7 @@ func (x *toolIndex[T]) matching(name string) iter.Seq[T] {
 	}
 }
 
-// candidates returns, sorted, the indexes of the entries that may match name. It appends them to the given buffer.
+// candidates returns the sorted indexes of the entries that may match the tool name. It appends them to `found`.
 func (x *toolIndex[T]) candidates(name string, found []int32) []int32 {
 	if len(x.entries) == 0 {
 		return nil

@@ -14,7 +14,7 @@ import (
 // Inspection is the result of scanning a message from an upstream server.
 type Inspection struct {
 	Outcome lang.OutputOutcome
-	// Would is the outcome that would apply without shadow mode. It is empty if that equals Outcome.
+	// Would is the outcome that would apply without shadow mode. It is empty if shadow mode made no difference.
 	Would lang.OutputOutcome
 	// Signals names the detectors that found something, even in shadow mode.
 	Signals []string
@@ -30,7 +30,7 @@ type outputActions struct{ block, redact, flag detect.Set }
 // outputLayer is the output settings of a policy or of one of its bases.
 type outputLayer struct {
 	outputActions
-	enforcedByBase bool // of a base policy, and enforced even if this policy is in shadow mode
+	enforcedByBase bool // the layer comes from a base policy, and is enforced even in this policy's shadow mode
 	except         []outputException
 }
 
@@ -100,7 +100,7 @@ func (a outputActions) outcome(found detect.Set) lang.OutputOutcome {
 }
 
 // Inspect scans a message that an upstream server sent for a call. It uses only the call's caller and tool. For a
-// message that answers no tool call, give the tool as "SERVER.".
+// message that answers no tool call, set the tool to the server's name followed by a dot, such as "github.".
 func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection) {
 	defer func() {
 		if recover() != nil {

@@ -11,7 +11,7 @@ import (
 // It is not safe for concurrent use.
 type Match struct{ ev evaluation }
 
-// Match is the first step of a decision. The call's At is taken as the current time.
+// Match is the first step of a decision. It treats call.At as the current time.
 func (e *Engine) Match(call lang.Call) *Match {
 	m := new(Match)
 	m.ev.run(e, &call)
@@ -31,7 +31,7 @@ func (m *Match) Decide(h History) Outcome {
 }
 
 // FlagIncrements returns the increments to store if the call's result is flagged as a prompt injection.
-// Store them when the result arrives, so that the history has them after the calls that were made meanwhile.
+// Store them when the result arrives, so that history orders them after any calls made while this one was running.
 func (m *Match) FlagIncrements() (increments []Increment) {
 	ev := &m.ev
 	if ev.policy == nil {
@@ -64,8 +64,8 @@ func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
 	return d, false
 }
 
-// IsOutOfOrder is for a call that was already counted under key, at the given position. It reports whether the previous
-// step of a sequence has been counted since. If so, the call must be counted again to appear after that step.
+// IsOutOfOrder reports whether a call that was counted under a key, at [Position] `at`, must be counted again. That is
+// so if a sequence's previous step has been counted since: the call runs after that step, and history must show it.
 func (m *Match) IsOutOfOrder(h History, key Key, at Position) bool {
 	ev := &m.ev
 	if len(ev.keys) == 0 {

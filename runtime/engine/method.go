@@ -3,7 +3,7 @@ package engine
 import "github.com/mcpfw/mcpfw/lang"
 
 // Method decides whether the caller may use the MCP method in call.Method at all. A method that neither the protocol
-// nor the policy knows is always denied, even in shadow mode or with no policy, and known is then false.
+// nor the policy knows is always denied, even in shadow mode or with no policy. The result `known` is then false.
 func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	p := e.policyOf(&call)
 	if p == nil && call.Policy != "" {
@@ -22,8 +22,8 @@ func (e *Engine) Method(call lang.Call) (d lang.Decision, known bool) {
 	}), true
 }
 
-// DecideInputsWithoutCall decides inputs, such as elicitation answers, for a call that the gateway does not know.
-// Without the call no rule can be tested, so the inputs are denied if the policy enforces anything at all.
+// DecideInputsWithoutCall decides inputs, such as elicitation answers, that belong to no running call that the gateway
+// knows. No rule can be tested without the call, so the inputs are denied if the policy enforces anything at all.
 func (e *Engine) DecideInputsWithoutCall(call lang.Call) lang.Decision {
 	const reason = "the input cannot be judged, because this gateway knows no running call that it is for; " +
 		"make the call again"

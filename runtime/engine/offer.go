@@ -27,7 +27,7 @@ func (e *Engine) decideOffer(call lang.Call, hosted bool) lang.Decision {
 	return e.withShadowMode(ev.policy, func(f ruleFilter) partialDecision { return ev.bestCaseVerdict(f, hosted) })
 }
 
-// withShadowMode runs evaluate and applies shadow mode. It is for decisions that can only deny or pass, such as offers.
+// withShadowMode calls `evaluate` and applies shadow mode. It is for decisions that only deny or pass, such as offers.
 func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDecision) (d lang.Decision) {
 	if p == nil {
 		return e.noPolicyDecision()
@@ -43,7 +43,7 @@ func (e *Engine) withShadowMode(p *policy, evaluate func(ruleFilter) partialDeci
 
 const hostedPrefix = "the provider runs this tool itself, so "
 
-// bestCaseVerdict gives allow or audit if some call of the tool could get through, and deny otherwise.
+// bestCaseVerdict returns allow or audit if some call of the tool could get through, and deny otherwise.
 func (ev *evaluation) bestCaseVerdict(filter ruleFilter, hosted bool) (d partialDecision) {
 	var all partialDecision // from the guards, skills and pins that apply to every call of the tool
 	if filter != baseGuardsOnly {
@@ -108,7 +108,7 @@ func (f *facts) matchesEveryCall(r *rule) bool {
 	return r.source.Unconditional() && r.when.matchSkill(f)
 }
 
-// offerVerdict returns a rule's verdict on an offer. Sanitize denies only if the rule names the inbound surface.
+// offerVerdict returns a rule's verdict on an offer. Sanitize allows, unless both offer and rule are for `inbound`.
 func (f *facts) offerVerdict(r *rule) (lang.Verdict, string) {
 	switch {
 	case r.verdict != lang.Sanitize:

@@ -89,8 +89,8 @@ func (f *facts) validate(args *jsonval.Value) string {
 	return ""
 }
 
-// DecideUnreachable denies a call whose pins cannot be checked, because its server could not be reached or did not list its
-// tools. If the policy denies the call anyway, it returns the policy's denial instead, and byPolicy is true.
+// DecideUnreachable denies a call whose pins cannot be checked, because its server could not be reached or did not list
+// its tools. If the policy denies the call anyway, it returns the policy's denial instead, and byPolicy is true.
 func (e *Engine) DecideUnreachable(call lang.Call) (d lang.Decision, byPolicy bool) {
 	d = e.Match(call).Decide(nil).Decision
 	if d.Verdict == lang.Deny {

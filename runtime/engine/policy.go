@@ -99,11 +99,11 @@ type rule struct {
 	rate     *counter
 	redact   redactor
 
-	// certain is set for a pending_approval rule. Unless it matches too, the later rules are still tested.
+	// certain is set for a pending_approval rule. Later rules are skipped only if these stricter conditions match too.
 	certain *certainHold
 }
 
-// certainHold is the conditions of a pending_approval rule, compiled as a permission: they fail when in doubt.
+// certainHold is the conditions of a pending_approval rule, compiled so that they fail on an ambiguous value.
 type certainHold struct {
 	when     conditions
 	sequence *sequence
@@ -142,7 +142,7 @@ func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 	return r, err
 }
 
-// newCertainHold returns nil for a rule that cannot be read as a permission: one with `rate` or `detect`.
+// newCertainHold returns nil for a rule with `rate` or `detect`, because those cannot be compiled as a permission.
 func (b policyBuilder) newCertainHold(source *lang.Rule) *certainHold {
 	when, err := newConditions(source.Conditions, b.hostLists, true)
 	if err != nil || source.Rate != nil {

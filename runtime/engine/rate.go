@@ -12,13 +12,13 @@ import (
 // contribution is what one call adds to one counter.
 type contribution struct {
 	counter *counter
-	keys    []Key // one for each value of `by`
+	keys    []Key // one for each value of the rate's `by` argument
 	amount  lang.Amount
 	// doubtful says that the amount or the values of `by` could not be read. The rate then counts as exceeded.
 	doubtful bool
 }
 
-// maxGroups limits the values of `by` in one call, and so the number of its increments.
+// maxGroups limits how many values of a rate's `by` argument one call may have, since each needs its own increment.
 const maxGroups = 256
 
 var one, _ = lang.ParseAmount("1")
@@ -31,7 +31,7 @@ func (ev *evaluation) newContribution(c *counter) contribution {
 		added.amount, added.doubtful = sumAmounts(values)
 		added.doubtful = added.doubtful || !sure
 	}
-	groups := []string{""} // "" is the shared group for calls that may have no value for `by`
+	groups := []string{""} // calls in which the `by` argument may be missing share the group ""
 	if c.by != nil {
 		values, sure := c.by.Lookup(ev.subject)
 		if sure {
@@ -50,7 +50,7 @@ func (ev *evaluation) newContribution(c *counter) contribution {
 	return added
 }
 
-// sumAmounts adds up the values that are amounts. The sum is doubtful if any value is not one.
+// sumAmounts adds up the values that parse as amounts. The sum is doubtful if any value does not parse.
 func sumAmounts(values []*jsonval.Value) (_ lang.Amount, doubtful bool) {
 	sum := new(big.Rat)
 	for _, v := range values {
@@ -63,7 +63,7 @@ func sumAmounts(values []*jsonval.Value) (_ lang.Amount, doubtful bool) {
 	return amount, doubtful || err != nil
 }
 
-// groupKey normalizes a value of `by`, so that all the spellings which `eq` treats as equal are counted together.
+// groupKey normalizes a value of a rate's `by` argument, so that spellings which `eq` treats as equal share one count.
 func groupKey(v *jsonval.Value) string {
 	text := strings.TrimSpace(v.Literal())
 	if d, ok := jsonval.ParseDecimal(text); ok {

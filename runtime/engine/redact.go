@@ -46,7 +46,7 @@ type redaction struct {
 	rules        []*rule
 	args, inputs *jsonval.Value
 	schemaError  string
-	// recheck evaluates the redacted call as a call of its own. It is nil unless [redactionChangedTarget].
+	// recheck tests the redacted call against the policy again. It is set only if [redactionChangedTarget] is true.
 	recheck *evaluation
 }
 
@@ -93,7 +93,7 @@ func (ev *evaluation) redactWith(rules []*rule) *redaction {
 }
 
 // redactionChangedTarget reports whether redaction changed a path, URL or command, or JSON that may contain one.
-// Removing a slash or a quote from such a value can make it lead somewhere else.
+// Removing a slash or a quote can make such a value name a different file, host or command.
 func redactionChangedTarget(key string, before, after *jsonval.Value) bool {
 	if before == after {
 		return false

@@ -12,8 +12,8 @@ type partialDecision struct {
 	redaction    *redaction
 }
 
-// tighten adopts a verdict if it is stricter than the current one. On a tie the current one stays, unless it is the
-// default of audit: a guard that audits takes its place, so that the decision shows which guard noticed the call.
+// tighten adopts a verdict if it is stricter than the current one. On a tie the current verdict stays, with one
+// exception: a guard's audit replaces a default audit, so that the decision shows which guard noticed the call.
 func (d *partialDecision) tighten(verdict lang.Verdict, rule, reason string) {
 	if d.verdict == "" || verdict.Strictness() > d.verdict.Strictness() ||
 		verdict == lang.Audit && d.verdict == lang.Audit && d.rule == lang.RuleDefault {
@@ -22,7 +22,7 @@ func (d *partialDecision) tighten(verdict lang.Verdict, rule, reason string) {
 }
 
 // evaluate applies methods, rules, guards, skills, pins and redaction, in the order that docs/language.md gives.
-// Shadow mode is left to the caller.
+// It does not apply shadow mode; [evaluation.decide] does.
 func (ev *evaluation) evaluate(h History, filter ruleFilter) (d partialDecision) {
 	if filter != baseGuardsOnly {
 		if ev.call.Surface == lang.SurfaceMCP && len(ev.policy.methods) > 0 {
@@ -54,7 +54,7 @@ func (ev *evaluation) applyRules(d *partialDecision, h History, filter ruleFilte
 		}
 		d.unmatched = false
 		hit.apply(d, ev.call.Surface)
-		// A hold that matched only because of an ambiguous value must not hide a later deny, so the loop then goes on.
+		// If a hold matched only because of an ambiguous value, keep testing rules, so that it cannot hide a later deny.
 		if hit.verdict != lang.PendingApproval || hit.isCertain && ev.followsSequence(hit.certain.sequence, h) {
 			return
 		}

@@ -17,7 +17,7 @@ import (
 type Source interface {
 	// Load reads and checks the policy as it is now.
 	Load() (*bundle.Bundle, error)
-	// Files lists the files to watch. A change to one causes another Load.
+	// Files lists the files to watch. A change to any of them causes another Load.
 	Files() []string
 }
 
@@ -35,7 +35,7 @@ type Config struct {
 	RecordArgs bool
 	Retain     time.Duration // 0 keeps every event
 
-	OperatorToken  string // the default is the one in the store
+	OperatorToken  string // if empty, the token kept in the store is used
 	AllowAnonymous bool
 	PublicURL      string
 	AllowedHosts   []string

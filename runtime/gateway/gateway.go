@@ -118,7 +118,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	return nil
 }
 
-// engine returns the current engine. The proxy's catalog contains it, so a reload swaps engine and catalog together.
+// engine returns the current engine. It is kept in the proxy's catalog of servers, so a reload replaces both at once.
 func (g *Gateway) engine() *engine.Engine { return g.proxy.Catalog().Engine }
 
 // Close ends sessions and child processes, and flushes telemetry and the store.
@@ -140,7 +140,7 @@ func (g *Gateway) Close() error {
 	return g.store.Close()
 }
 
-// gateConfig returns the parts of the gate's configuration that need no store.
+// gateConfig returns the settings for [auth.Gate] that need no store.
 func (cfg *Config) gateConfig() (c auth.Config, err error) {
 	c.Site, err = auth.NewSite(cfg.PublicURL, cfg.AllowedHosts, cfg.AllowedOrigins)
 	if o := cfg.OIDC; err == nil && (o.Issuer != "" || len(o.Audiences)+len(o.Scopes) > 0) {

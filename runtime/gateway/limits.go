@@ -55,7 +55,7 @@ func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 
 const overRateLimit = "this caller is over the gateway's rate limit; try again in %d s"
 
-// limit applies both limits. The limit on open requests keeps one caller's streams from taking every connection.
+// limit is middleware that limits a caller's rate and its open requests, so that it cannot take every connection.
 func (l *limiter) limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller := auth.From(r.Context()).Caller
@@ -110,7 +110,7 @@ type limitedConn struct {
 	release func()
 }
 
-// writeChunk is how much a client must read within the timeout.
+// writeChunk is how many bytes a client must read within limitedConn.timeout.
 const writeChunk = 256 << 10
 
 func (c *limitedConn) Write(p []byte) (written int, err error) {

@@ -40,7 +40,7 @@ func (g *Gateway) reload(cause string) error {
 }
 
 func (g *Gateway) loadPolicy() (*engine.Engine, error) {
-	g.loadedFiles = snapshotOf(g.cfg.Source.Files()) // first, so that an edit during the load is not missed
+	g.loadedFiles = snapshotOf(g.cfg.Source.Files()) // before loading, so that an edit during the load is not missed
 	b, err := g.cfg.Source.Load()
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (g *Gateway) loadPolicy() (*engine.Engine, error) {
 	return engine.New(b.Document, b.Digest, engine.Options{Shadow: g.cfg.Shadow})
 }
 
-// install makes e the current engine. Every step that can fail comes before the first that changes anything.
+// install makes e the current engine. If it fails, the old engine and callers stay in use.
 func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) error {
 	callers, anonymous, err := g.callersOf(e.Document())
 	if errors.Is(err, errExposed) {
@@ -92,7 +92,7 @@ func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymou
 }
 
 // watch reloads the policy when its files change. It polls, because file notifications miss network drives and the
-// links that Kubernetes swaps. The files must be the same at two polls in a row, so that none is read half written.
+// symlinks that Kubernetes swaps. Files must be the same at two polls in a row, so that none is read half written.
 func (g *Gateway) watch() {
 	var previous snapshot
 	var storeWasDown bool // the last reload failed on a store outage, so it is retried when the store is back
@@ -118,7 +118,7 @@ func (g *Gateway) watch() {
 	}
 }
 
-// A snapshot has the metadata of some files, by name. It leaves out those that do not exist.
+// A snapshot has the metadata of some files, by name. It leaves out files that do not exist.
 type snapshot map[string]os.FileInfo
 
 func snapshotOf(files []string) snapshot {

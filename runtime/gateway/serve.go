@@ -107,8 +107,8 @@ func (l serverLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// ServeStdio serves one client until its input or ctx ends. If server is not "", it serves only that one, as
-// /mcp/NAME does. The caller is an agent of the policy, or "" for the anonymous one.
+// ServeStdio serves one client until its input or ctx ends. If `server` is not "", only that MCP server is offered, as
+// on /mcp/NAME. `caller` names an agent among the policy's callers, or is "" for the anonymous agent.
 func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, server, caller string) error {
 	checkCaller := func() error {
 		// Checked on each request, since a reload may remove the caller.

@@ -12,7 +12,7 @@ import (
 type keyPair struct {
 	files   []string
 	log     *slog.Logger
-	polled  snapshot // only poll uses it
+	polled  snapshot // the files at the last poll; only the poll method uses this field
 	current atomic.Pointer[tls.Certificate]
 }
 
@@ -58,7 +58,7 @@ func (k *keyPair) poll() {
 	}
 }
 
-// config offers HTTP/1.1 only, so that the listener's limits on a connection also limit each request.
+// config offers only HTTP/1.1, which runs one request at a time, so that the limits on connections also bound requests.
 func (k *keyPair) config() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"},

@@ -75,7 +75,7 @@ type Queue struct {
 	by      string
 }
 
-// NewQueue returns the store's queue. The last argument is the approver's name, which is recorded with each decision.
+// NewQueue returns the store's queue. `by` is the approver's name, which is recorded with each decision.
 func NewQueue(ctx context.Context, st *store.Store, by string) (Queue, error) {
 	service, err := approval.New(ctx, st, approval.Options{})
 	return Queue{service, by}, err

@@ -11,19 +11,19 @@ import (
 
 // History is an [engine.History] in memory. Its lookups take logarithmic time.
 type History struct {
-	Past         engine.History // what came before the first increment; may be nil
+	Past         engine.History // an older history that this one continues; may be nil
 	counters     map[engine.Key][]storedIncrement
 	lastPosition engine.Position
 }
 
-// storedIncrement is one increment of a counter. In a counter's list no field decreases, which allows binary search.
+// storedIncrement is one increment of a counter. No field decreases along a counter's list, which allows binary search.
 type storedIncrement struct {
 	at       time.Time
 	position engine.Position
 	total    *big.Rat // of this increment and all before it
 }
 
-// firstPosition is greater than any position in a store, so that new increments come after those of the past.
+// firstPosition is greater than any [engine.Position] in a store, so that new increments sort after those in Past.
 const firstPosition = engine.Position(math.MaxInt64 - 1<<40)
 
 // Add stores the increments of one call, after all others.
@@ -54,7 +54,7 @@ func (h *History) remove(increments []engine.Increment) {
 	}
 }
 
-// window splits a counter's increments at since.
+// window splits a counter's increments into those up to the given time, and those after it.
 func (h *History) window(key engine.Key, since time.Time) (older, within []storedIncrement) {
 	stored := h.counters[key]
 	first := sort.Search(len(stored), func(i int) bool { return stored[i].at.After(since) })

@@ -25,7 +25,7 @@ type Session struct {
 type passedCall struct {
 	call       lang.Call
 	increments []engine.Increment
-	approved   []string // the IDs of the rules that held it until a person approved
+	approved   []string // the IDs of the rules that held the call until a person approved it
 }
 
 func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
@@ -36,7 +36,7 @@ func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
 // New starts a session with no history.
 func New(e *engine.Engine) *Session { return NewWithHistory(e, nil) }
 
-// NewWithHistory starts a session whose calls come after those in past, which it only reads.
+// NewWithHistory starts a session whose calls come after an existing history. It only reads that history.
 func NewWithHistory(e *engine.Engine, past engine.History) *Session {
 	return &Session{engine: e, history: History{Past: past}, now: defaultStart}
 }

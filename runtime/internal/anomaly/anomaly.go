@@ -37,10 +37,10 @@ type Anomaly struct {
 	Time    time.Time `json:"time"` // when it began; for a spike, the start of the hour
 	Caller  string    `json:"caller"`
 	Tool    string    `json:"tool,omitempty"` // empty if it concerns all of the caller's tools
-	From    string    `json:"from,omitempty"` // for a novel path, the previous tool
+	From    string    `json:"from,omitempty"` // for a NovelPath, the tool that was called just before
 	Run     string    `json:"run,omitempty"`
 	Message string    `json:"message"`
-	// Observed and Baseline are numbers of calls or, for a burn spike, cents.
+	// Observed and Baseline are numbers of calls or, for a BurnSpike (a spike in spend), cents.
 	Observed float64 `json:"observed,omitzero"`
 	Baseline float64 `json:"baseline,omitzero"`
 }
@@ -104,8 +104,8 @@ func isLearning(activity analytics.Activity, caller string, at time.Time) bool {
 	return !seen || at.Sub(first.Truncate(time.Hour)) < week
 }
 
-// retryLoops finds calls that were repeated many times. Allowed calls may be ordinary polling, so they need more
-// repeats than refused calls do, and at short intervals.
+// retryLoops finds calls that were repeated many times. Repeats of an allowed call may be ordinary polling, so they are
+// reported only if they come at short intervals, and at a higher count than repeats of a refused call.
 func retryLoops(activity analytics.Activity) (found []Anomaly) {
 	const minRefused, minCalls, pollEvery = 10, 20, 5 * time.Second
 	for _, s := range activity.Streaks {

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 )
 
-// An hour is a spike if it has spikeFactor times its baseline, and also exceeds the baseline by a minimum.
+// An hour is a spike if it has at least spikeFactor times its baseline's calls or cents, and a minimum number extra.
 const spikeFactor, minExtraCalls, minExtraCents = 3, 30, 100
 
 // An hour's baseline is the maximum of the same hour and its two neighbours in each of the last two weeks.
@@ -32,7 +32,7 @@ func baselineSpans(since, now time.Time) (spans [][2]time.Time) {
 	return spans
 }
 
-// A slot is one hour of a caller's use of one tool or, if all is true, of all tools.
+// A slot is one hour of a caller's use of one tool or, if the field `all` is true, of all tools together.
 type slot struct {
 	hour         int64
 	caller, tool string

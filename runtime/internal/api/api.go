@@ -1,5 +1,5 @@
-// Package api serves the /v1 routes. Start at [API.Routes], which says who may use each. The file openapi.yaml describes
-// the routes, and tests check it against their responses.
+// Package api serves the /v1 routes. Start at [API.Routes], which says who may use each. openapi.yaml describes the
+// routes, and tests check that description against their responses.
 package api
 
 import (
@@ -30,7 +30,7 @@ type API struct {
 	Catalog   func() *catalog.Catalog // returns the current catalog
 	Log       *slog.Logger
 
-	Presets  *jsonval.Value // an array
+	Presets  *jsonval.Value // a JSON array: what /v1/presets lists
 	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
 
 	Shadow       bool
@@ -43,7 +43,7 @@ type API struct {
 // Route is a pattern of http.ServeMux, with the roles that may use it.
 type Route struct {
 	Pattern string
-	Roles   []lang.Role // none: the route needs no key
+	Roles   []lang.Role // nil if the route needs no key
 	Handler http.Handler
 }
 

@@ -23,7 +23,7 @@ func parseFilter(query url.Values, err error) (audit.Filter, error) {
 	return filter, badRequest(err)
 }
 
-// events returns a handler that searches the audit log. If kind is set, it overrides the kind in the query.
+// events returns a handler that searches the audit log. A non-empty `kind` overrides the kind in the URL's query.
 func (a *API) events(kind audit.Kind) handler[audit.Page] {
 	return func(r *http.Request) (audit.Page, error) {
 		filter, err := parseFilter(readQuery(r))
@@ -69,7 +69,7 @@ func (a *API) tools(r *http.Request) ([]analytics.Tool, error) {
 	return a.Store.Analytics.Tools(r.Context(), filter)
 }
 
-// parsePeriod reads since and until. The default is the last day.
+// parsePeriod reads the query parameters `since` and `until`. The default period is the last 24 hours.
 func parsePeriod(query url.Values, err error) (since, until time.Time, _ error) {
 	filter, err := parseFilter(query, err)
 	until = cmp.Or(filter.Until, time.Now())

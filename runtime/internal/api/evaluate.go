@@ -15,7 +15,7 @@ import (
 
 const maxPlanSteps = 1000
 
-// agentCall reads a call. Its caller is the agent who sent the request, even if the call names another.
+// agentCall parses a call. Its Caller is always the agent who sent the request, even if the JSON names another caller.
 func agentCall(r *http.Request, object *jsonval.Value) (lang.Call, error) {
 	call, err := parseCall(object)
 	call.Caller = auth.From(r.Context()).Caller
@@ -76,7 +76,7 @@ type dryRunResult struct {
 	Trials []engine.RuleResult `json:"trials"`
 }
 
-// dryRun decides a call with no history, so that it tells a member nothing of what agents did.
+// dryRun decides a call with no history, so that a caller with the member role cannot learn what agents have done.
 func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 	body, err := a.readObject(r, callFieldsWith("policy")...)
 	if err != nil {

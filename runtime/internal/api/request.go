@@ -65,7 +65,7 @@ var callFields = []string{"tool", "args", "surface", "skill", "destination", "ca
 
 func callFieldsWith(more ...string) []string { return slices.Concat(callFields, more) }
 
-// parseCall reads an object whose fields have been checked. It ignores the time that the sender gives.
+// parseCall parses a call from an object that has passed [checkFields]. It ignores the sender's time, in `at`.
 func parseCall(object *jsonval.Value) (lang.Call, error) {
 	step, err := callfile.ParseStep(object.With("at", nil))
 	if err != nil {
@@ -103,7 +103,7 @@ func readQuery(r *http.Request) (url.Values, error) {
 	return query, nil
 }
 
-// readParams is readQuery for a route that has only the known parameters.
+// readParams is readQuery, but also refuses any parameter that is not listed in `known`.
 func readParams(r *http.Request, known ...string) (url.Values, error) {
 	query, err := readQuery(r)
 	for name := range query {

@@ -50,7 +50,7 @@ func (d Decision) check(a approvals.Approval) error {
 	return nil
 }
 
-// Decide approves or rejects a pending approval. Only the first decision counts. If approved, the result has a Receipt.
+// Decide approves or rejects a pending approval. Only the first decision counts. Approving sets the result's Receipt.
 func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Decision) (a approvals.Approval, err error) {
 	endSpan := telemetry.StartApproval(ctx, telemetry.Decide)
 	defer func() { endSpan(spanOutcome(a, err)) }()

@@ -28,7 +28,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 )
 
-// DefaultTTL and MaxTTL are for an approval once it is given. PendingTTL is how long a held call can await a decision.
+// DefaultTTL and MaxTTL limit how long an approved call may pass. PendingTTL is how long a held call awaits a decision.
 const (
 	DefaultTTL = 5 * time.Minute
 	MaxTTL     = 15 * time.Minute
@@ -52,12 +52,11 @@ type Service struct {
 	webhook webhook
 
 	mu        sync.Mutex
-	rules     ruleset.Versions // cached from rulesFrom
+	rules     ruleset.Versions // the rule versions of the engine rulesFrom, cached
 	rulesFrom *engine.Engine
-	decided   chan struct{} // closed at this process's next decision
+	decided   chan struct{} // closed and replaced each time this process decides an approval
 }
 
-// New returns a service, or an error if an option is invalid.
 func New(ctx context.Context, st *store.Store, options Options) (*Service, error) {
 	ttl := cmp.Or(options.TTL, DefaultTTL)
 	hook, err := newWebhook(options)
@@ -79,8 +78,8 @@ func checkTTL(ttl time.Duration) error {
 // TTL returns how long an approval stays valid once it is given.
 func (s *Service) TTL() time.Duration { return s.ttl }
 
-// List returns the approvals in a state (default: pending), or "all", with the calls' arguments only if args is true.
-// It sets RuleChanged as [Service.Get] does.
+// List returns the approvals in the given state; "" means pending, and "all" means any. It includes the calls'
+// arguments only if `args` is true, and sets RuleChanged as [Service.Get] does.
 func (s *Service) List(ctx context.Context, e *engine.Engine, state string, args bool) ([]approvals.Approval, error) {
 	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
 	state = cmp.Or(strings.ToLower(state), known[0])
@@ -100,7 +99,7 @@ func (s *Service) List(ctx context.Context, e *engine.Engine, state string, args
 	return append([]approvals.Approval{}, list...), err
 }
 
-// Get returns one approval. It sets RuleChanged by comparing with e or, if e is nil, with the last loaded bundle.
+// Get returns one approval. It sets RuleChanged by checking engine e or, if e is nil, the last loaded bundle.
 func (s *Service) Get(ctx context.Context, e *engine.Engine, id string) (approvals.Approval, error) {
 	a, err := s.store.Approvals.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
@@ -114,7 +113,7 @@ func (s *Service) Get(ctx context.Context, e *engine.Engine, id string) (approva
 	return a, err
 }
 
-// currentRules returns the rules of the engine or, without one, of the last bundle that a gateway loaded.
+// currentRules returns the rule versions of engine e or, if e is nil, of the last bundle that a gateway loaded.
 func (s *Service) currentRules(ctx context.Context, e *engine.Engine) (ruleset.Versions, error) {
 	if e == nil {
 		return s.store.Rules.Loaded(ctx)
@@ -131,7 +130,7 @@ func (s *Service) engineRules(e *engine.Engine) ruleset.Versions {
 	return s.rules
 }
 
-// ruleChanged reports whether a rule that held the call has changed since. With no known rules, it reports false.
+// ruleChanged reports whether a rule that held the call has changed since. It reports false if `rules` is empty.
 func ruleChanged(a approvals.Approval, rules ruleset.Versions) bool {
 	for id, digest := range a.Terms.RuleDigests {
 		if len(rules) > 0 && rules[id].Digest != digest {
@@ -141,8 +140,8 @@ func ruleChanged(a approvals.Approval, rules ruleset.Versions) bool {
 	return false
 }
 
-// Wait returns an approval's state once it is no longer pending. It returns approvals.Pending if ctx ends or
-// timeout fires first. Unlike ctx, timeout never cancels a query, which would cost a database connection.
+// Wait returns an approval's state once it is no longer pending. It returns approvals.Pending if ctx ends or the
+// `timeout` channel fires first. Unlike ctx, the channel never cancels a query, which would discard its connection.
 func (s *Service) Wait(ctx context.Context, id string, timeout <-chan time.Time) approvals.State {
 	const poll = 200 * time.Millisecond // for decisions made in another process
 	for {
@@ -225,7 +224,7 @@ func storable(v *jsonval.Value) *jsonval.Value {
 	return v
 }
 
-// Add stores a draft, and queues it for the webhook. Call WakeAnnouncer after the commit.
+// Add stores an approval from [Service.Draft], and queues it for any webhook. Call WakeAnnouncer after the commit.
 func (s *Service) Add(tx *store.Tx, a approvals.Approval) error {
 	return tx.Approvals.Add(a, s.webhook.url != "")
 }

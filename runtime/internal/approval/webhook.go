@@ -113,7 +113,7 @@ func (s *Service) Callback(
 		return approvals.Approval{}, reply.Errorf(http.StatusBadRequest,
 			`a callback is {"id": ID, "decision": "approve" or "reject", "by": NAME, "note": TEXT}`)
 	}
-	// The signature does not cover the path, so this check stops a replay on another approval.
+	// The signature does not cover the URL's path, so this check keeps a callback from being replayed on another ID.
 	if c.ID != id {
 		return approvals.Approval{}, reply.Errorf(http.StatusBadRequest,
 			`the callback's "id" must be that of the approval in its path`)
@@ -133,8 +133,8 @@ type announcement struct {
 // backoff is the time from one attempt to the next: 1, 2, 4 … seconds, and at most a quarter of an hour.
 func backoff(attempt int) time.Duration { return min(time.Second<<min(attempt-1, 10), 15*time.Minute) }
 
-// Announce sends each pending approval to the webhook, and retries until the webhook accepts it or it is no longer
-// pending. The queue is in the store, so it survives a restart and replicas share it. Announce returns when ctx ends.
+// Announce sends each pending approval to the webhook, and retries until the webhook accepts it or the approval is no
+// longer pending. The queue is in the store, so it survives a restart and replicas share it. It runs until ctx ends.
 func (s *Service) Announce(ctx context.Context) {
 	const batchSize = 8
 	if s.webhook.url == "" {
@@ -193,7 +193,7 @@ func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Appr
 	req.Header.Set(signatureHeader, w.signature(id, timestamp, body))
 	res, err := client.Do(req)
 	if err != nil {
-		return errors.Unwrap(err) // err is a *url.Error, which quotes the URL, and that is often a secret
+		return errors.Unwrap(err) // err is a *url.Error, whose text quotes the URL, which often contains a secret
 	}
 	defer res.Body.Close()
 	if res.StatusCode/100 != 2 {

@@ -17,7 +17,7 @@ import (
 
 type keyHash [sha256.Size]byte
 
-// A credential is an identity and the hash of one of its keys. For an identity from a token, the hash is zero.
+// A credential is an identity and the hash of one of its keys. The hash is zero for an identity from an OIDC token.
 type credential struct {
 	hash keyHash
 	Identity
@@ -30,7 +30,7 @@ type Callers struct {
 	HasAgents     bool
 }
 
-// NewCallers builds the table. An empty operator token is left out.
+// NewCallers builds the table from a bundle's callers and, if it is not empty, the operator token.
 func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers, error) {
 	c := &Callers{}
 	owners := map[keyHash]string{}
@@ -46,7 +46,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 		caller := callers[name]
 		id := Identity{name, cmp.Or(caller.Role, lang.Agent)}
 		if name == Operator && id.Role != lang.Developer {
-			// It would use up the operator's rate limit, and look like the operator in the audit log.
+			// Such a caller would use up the operator's rate limit, and look like the operator in the audit log.
 			return nil, fmt.Errorf("callers.%s has the name of the operator token's holder; choose another", name)
 		}
 		c.HasAgents = c.HasAgents || id.Role == lang.Agent
@@ -73,7 +73,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 	return c, add(hash, Identity{Operator, lang.Developer})
 }
 
-// HasClaims reports whether any caller is known by a token's claims.
+// HasClaims reports whether any caller is identified by the claims of an OIDC token.
 func (c *Callers) HasClaims() bool { return len(c.claimsCallers) > 0 }
 
 func (c *Callers) credentials() []credential {
@@ -97,14 +97,14 @@ func (c *Callers) byKey(key string) (credential, bool) {
 	return c.keys[found], true
 }
 
-// A claimsCaller is a caller known by the claims of its tokens.
+// A claimsCaller is a caller that is identified by the claims of its OIDC tokens.
 type claimsCaller struct {
 	Identity
 	want     map[string]*jsonval.Value
 	yieldsTo []string
 }
 
-// byClaims finds the one caller that a verified token matches. A caller is skipped if it yields to another match.
+// byClaims finds the one caller that a verified token matches, skipping any whose yieldsTo names another that matches.
 func (c *Callers) byClaims(claims *jsonval.Value, access Access) (Identity, *refusal) {
 	matched := map[string]bool{}
 	for _, caller := range c.claimsCallers {
@@ -152,8 +152,8 @@ func (c claimsCaller) matches(claims *jsonval.Value) bool {
 	return true
 }
 
-// claimValues reads a claim by its exact name, or else as a dotted path such
-// as realm_access.roles. OAuth writes the list of scopes as one string.
+// claimValues reads a claim by its exact name, or else as a dotted path such as realm_access.roles.
+// It also splits `scope` and `scp` into words, because OAuth writes the list of scopes as one string.
 func claimValues(claims *jsonval.Value, name string) []*jsonval.Value {
 	claim := cmp.Or(claims.Get(name), claims.GetPath(strings.Split(name, ".")...))
 	values := asList(claim)

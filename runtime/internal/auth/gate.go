@@ -51,7 +51,7 @@ func NewGate(cfg Config) *Gate {
 }
 
 // SetCallers replaces the callers. It cancels the requests of revoked credentials, then runs swapPolicy, and only then
-// admits new credentials.
+// admits new credentials, so that no caller is served under the wrong policy.
 func (g *Gate) SetCallers(callers *Callers, allowAnonymous bool, swapPolicy func()) {
 	old, next := g.state.Load(), &gateState{callers, allowAnonymous, map[credential]lifetime{}}
 	credentials := callers.credentials()
@@ -110,7 +110,7 @@ var (
 	errBadKey = unauthorized("the key is not one of the loaded policy's callers")
 )
 
-// Require is middleware that checks a request against access. It puts the [Identity] in the context, and strips keys.
+// Require is middleware that enforces an [Access]. It puts the [Identity] in the context, and removes the key headers.
 func (g *Gate) Require(access Access, refuse reply.Refuser, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		state := g.state.Load()
@@ -209,7 +209,7 @@ type Identity struct {
 	Role   lang.Role `json:"role"`
 }
 
-// Has reports whether the identity may use a route meant for role. A developer may use every route that a member may.
+// Has reports whether the identity may use a route meant for the given role. A developer may also use members' routes.
 func (id Identity) Has(role lang.Role) bool {
 	return id.Role != "" && (id.Role == role || id.Role == lang.Developer && role == lang.Member)
 }

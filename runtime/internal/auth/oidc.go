@@ -24,7 +24,7 @@ import (
 
 const maxTokenBytes = 32 << 10
 
-// algorithms lists only those with a public key, so it excludes "none" and shared secrets.
+// algorithms lists only the signing algorithms that use a public key, so it excludes "none" and shared secrets.
 var algorithms = []string{
 	oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
 }
@@ -57,7 +57,7 @@ func isSafeURL(text string) bool {
 	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Host))
 }
 
-// Prefetch fetches the keys, so that a wrong issuer shows in the log at the start.
+// Prefetch fetches the signing keys now, so that a misconfigured issuer shows in the log at startup.
 func (i *Issuer) Prefetch(ctx context.Context) { i.keys.get(ctx, keysRefreshAge) }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (*jsonval.Value, *refusal) {
@@ -67,7 +67,7 @@ func (i *Issuer) verify(ctx context.Context, raw string) (*jsonval.Value, *refus
 	if keys := i.keys.get(ctx, keysRefreshAge); len(keys) == 0 {
 		return nil, unavailable("the token cannot be checked: the issuer's keys could not be fetched")
 	}
-	// The library's errors quote the token, so none is passed on.
+	// The library's errors quote the token, so the client gets a fixed message instead.
 	token, err := i.verifier.Verify(ctx, raw)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return nil, unauthorized("the token has expired")
@@ -95,8 +95,8 @@ const (
 	maxDocumentBytes = 1 << 20
 )
 
-// keySet caches an issuer's signing keys. It replaces the OIDC library's key set, which keeps a revoked key until it
-// sees an unknown one, and fetches the keys for every forged token.
+// keySet caches an issuer's signing keys. It replaces the OIDC library's key set, which keeps a revoked key until a
+// token names an unknown key, and which fetches the keys again for every forged token.
 type keySet struct {
 	issuer  string
 	client  *http.Client

@@ -28,7 +28,7 @@ const (
 	sessionLifetime = 12 * time.Hour
 )
 
-// SignOuts is the store's notes, which remember for all replicas the sessions that were ended before they expired.
+// SignOuts is the part of the store that remembers, for all replicas, which console sessions have been signed out.
 type SignOuts interface {
 	Put(context.Context, notes.Note) error
 	Get(ctx context.Context, owner, kind, key string) (notes.Note, error)
@@ -36,9 +36,9 @@ type SignOuts interface {
 
 var errUnknownKey = reply.Errorf(http.StatusUnauthorized, "that is not the operator token or the key of a caller")
 
-// SignIn sets a session's cookie for the holder of key, and returns the CSRF token. Errors have a [reply.Status].
+// SignIn sets a session cookie for the caller who has the key, and returns a CSRF token. Errors have a [reply.Status].
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, key string) (Identity, string, error) {
-	// Trim the key, as for one in a header. Refuse an empty key: a policy may contain the hash of "" by mistake.
+	// Trim the key, as HTTP trims a header. Refuse an empty key: a policy may contain the hash of "" by mistake.
 	key = strings.TrimSpace(key)
 	holder, ok := g.state.Load().callers.byKey(key)
 	if !ok || key == "" {
@@ -77,7 +77,7 @@ func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, m
 	})
 }
 
-// sessionMAC binds a session ID to a key, so that a session ends when its key is removed.
+// sessionMAC binds a session ID to a caller's key, so that the session ends when that key is removed from the policy.
 func (g *Gate) sessionMAC(sessionID string, holder credential) string {
 	mac := hmac.New(sha256.New, g.CookieKey)
 	mac.Write(holder.hash[:])

@@ -79,8 +79,8 @@ func (s *Site) knowsHost(hostport string) bool {
 	})
 }
 
-// isSameOrigin reports whether a page of that origin was served by this gateway. The
-// scheme is not compared: a proxy in front may have ended TLS.
+// isSameOrigin reports whether the origin is this gateway's own, as the request addresses it. The scheme is not
+// compared with the request's, because a proxy in front may have terminated TLS.
 func (s *Site) isSameOrigin(origin *url.URL, r *http.Request) bool {
 	own, ok := parseOrigin(origin.Scheme + "://" + r.Host)
 	return origin.String() == s.public ||

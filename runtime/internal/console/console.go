@@ -1,6 +1,6 @@
 // Package console serves the web console. Start at Mount, then web/app.js.
 //
-// The files hold no data and need no key. The pages read everything from the /v1 routes, with the signed-in role.
+// The static files contain no data and need no key. The pages read all data from /v1, as the person who signed in.
 package console
 
 import (
@@ -23,7 +23,7 @@ var files embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// contentTypes replaces the system's table, which on Windows may say that a script is plain text.
+// contentTypes is used instead of the system's MIME table, which on Windows may say that a script is plain text.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
 	".svg": "image/svg+xml",

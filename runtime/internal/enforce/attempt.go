@@ -41,10 +41,10 @@ type attempt struct {
 	outcome      engine.Outcome
 	refusal      Refusal
 	grant        grant
-	isRepeat     bool                // the call passed before, and redeems the grant that it got then
+	isRepeat     bool                // the call passed before, and is now using the grant that it got then
 	grantNote    *notes.Note         // where that grant is stored
 	approval     *approvals.Approval // the stored approval of a call that the engine holds
-	expiredID    string              // of an earlier approval that has expired
+	expiredID    string              // the ID of the call's earlier approval, if that has expired
 	receiptCheck string              // "valid" or "invalid", if a receipt was checked
 	draftAdded   bool
 }
@@ -63,7 +63,7 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 	a.match = e.Match(call)
 	a.withoutHistory = a.match.Decide(nil)
 	if a.isFollowUp() {
-		// An approval of the first request must not release inputs that nobody saw.
+		// The approval key covers the inputs, so that approving the first request cannot release inputs that nobody saw.
 		a.grantKey = followUpKey(a.callKey, req.RequestState)
 		inputs := en.store.Secrets.Hash(call.Inputs.Canonical())
 		a.approvalKey = approval.DeriveKey(a.grantKey, string(inputs[:]))
@@ -72,7 +72,7 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 	}
 	if en.options.RecordArgs {
 		a.details = approval.MaskedDetails(call, engine.Outcome{})
-		a.details.Args = cmp.Or(a.details.Args, jsonval.NewObject()) // so that "none" differs from "not recorded"
+		a.details.Args = cmp.Or(a.details.Args, jsonval.NewObject()) // {} means no arguments; nil, not recorded
 	}
 	if a.withoutHistory.Verdict == lang.PendingApproval {
 		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
@@ -96,7 +96,7 @@ func (a *attempt) deny(refusal Refusal, reason string) {
 	a.outcome.Args, a.outcome.Inputs = nil, nil
 }
 
-// evaluate decides the call, given a history: the stored one and, in a batch, the calls ahead of this one.
+// evaluate decides the call. The history has the stored counts and, in a batch, the calls ahead of this one.
 func (a *attempt) evaluate(tx *store.Tx, history engine.History) {
 	a.setOutcome(a.match.Decide(history))
 	if a.req.Route == RouteMCP && a.grantMatters(a.outcome) {
@@ -130,10 +130,10 @@ func (a *attempt) record(tx *store.Tx) {
 			tx.Notes.Delete(*a.grantNote)
 		}
 		if a.approval != nil || a.grant.ApprovalID != "" {
-			tx.Durable() // a power cut must not bring the approval back
+			tx.Durable() // a power cut must not make a used approval usable again
 		}
 		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
-		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call's grant shares this list
+		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call shares the list, so append must copy
 		for _, inc := range a.outcome.Increments {
 			a.grant.Increments = append(a.grant.Increments, storedIncrement{inc.Key, inc.Amount, a.req.Call.At, position})
 		}
@@ -169,7 +169,7 @@ func (a *attempt) end(commitErr error) Result {
 	}
 }
 
-// emitSpans emits a span for each step that was taken inside the engine or the transaction.
+// emitSpans emits the spans for the schema check and the approval steps, after the fact, and ends the decision's span.
 func (a *attempt) emitSpans(committed bool) {
 	d := a.withoutHistory.Decision
 	_, pinned := a.engine.Document().Tool(a.req.Call.Tool)

@@ -20,9 +20,9 @@ var ErrResponseGone = errors.New("the held response is gone")
 
 // ModelResponse is an LLM's response. If any tool call in it is held for approval, the whole response is held.
 type ModelResponse struct {
-	Key    string // identifies the request that it answers
+	Key    string // identifies the request that the response answers
 	Body   []byte
-	Stored bool // it came from HeldResponse
+	Stored bool // the response was loaded with [Enforcer.HeldResponse]
 }
 
 // HeldResponse returns the response that DecideBatch stored for a request, or nil.
@@ -86,7 +86,7 @@ func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Requ
 		held := evaluateAll(tx, attempts, res)
 		for _, a := range attempts {
 			if held && a.refusal == NotRefused {
-				a.approval = nil // it is not consumed yet
+				a.approval = nil // the approval is not used up while the response is held
 			} else {
 				a.record(tx)
 			}
@@ -111,7 +111,7 @@ func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Requ
 	return results, nil
 }
 
-// evaluateAll evaluates each call as if those ahead of it had run, and reports whether any is held.
+// evaluateAll evaluates each call as if the calls ahead of it had run, and reports whether any is held.
 func evaluateAll(tx *store.Tx, attempts []*attempt, res ModelResponse) (held bool) {
 	history := &replay.History{Past: tx.Counters}
 	for _, a := range attempts {

@@ -44,7 +44,7 @@ func New(st *store.Store, service *approval.Service, options Options) *Enforcer 
 	return en
 }
 
-// Route is the way by which a call came in.
+// Route is the entry point by which a call arrived.
 type Route uint8
 
 // A call that passes on RouteEvaluate or RouteRelay may then arrive on RouteMCP. A [grant] avoids counting it twice.
@@ -75,9 +75,9 @@ type Request struct {
 
 func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
-// normalized returns the request with the present time and its defaults.
+// normalized returns the request with Call.At set to the current time, and with its defaults filled in.
 func (r Request) normalized() Request {
-	r.OnWait, r.EndWait = nil, nil // a Result may outlive the route's request, which these refer to
+	r.OnWait, r.EndWait = nil, nil // these refer to the route's request, which a Result must not keep alive
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
 	if r.ID == "" {
@@ -131,7 +131,7 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 	}))
 }
 
-// RecordDecision adds a decision that was made elsewhere to the audit log, such as one on a method or an offered tool.
+// RecordDecision logs a decision that was made outside [Enforcer.Decide], such as on an MCP method or an offered tool.
 func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
 	a := en.newAttempt(ctx, e, req)
 	a.setOutcome(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
@@ -145,7 +145,7 @@ type Plan struct {
 }
 
 // Plan is a dry run: it decides calls in order, on top of the stored history, and writes nothing. Later steps assume
-// that a held one was approved. Plans run one at a time, since each takes one of the store's few read connections.
+// that a held call was approved. Plans run one at a time, since each takes one of the store's few read connections.
 func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
 	select {
 	case en.planning <- struct{}{}:

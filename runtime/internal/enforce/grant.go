@@ -19,7 +19,7 @@ import (
 )
 
 // A grant records how a passing call was counted and approved. If the same call arrives again (on /mcp after the relay
-// or /v1/evaluate, or as a follow-up request), it redeems the grant, and is not counted or held a second time.
+// or /v1/evaluate, or as a follow-up request), it redeems (uses up) the grant, and is not counted or held again.
 type grant struct {
 	Increments    []storedIncrement `json:"marks,omitempty"`
 	ApprovalID    string            `json:"approval,omitempty"`
@@ -34,7 +34,7 @@ func (g grant) note(caller string, key store.Lock, expires time.Time) (notes.Not
 	return notes.Note{Owner: caller, Kind: notes.KindGrant, Key: unique, Value: value, Expires: expires}, err
 }
 
-// followUpKey returns the key of a follow-up request's grant. A nil state gets a key that no sent state can produce.
+// followUpKey returns the key of a follow-up request's grant. The key for no requestState differs from all others.
 func followUpKey(callKey store.Lock, state *jsonval.Value) store.Lock {
 	if state == nil {
 		return approval.DeriveKey(callKey, "round")
@@ -62,7 +62,7 @@ func (a *attempt) grantMatters(out engine.Outcome) bool {
 	return !out.Verdict.Passes() || len(out.Increments) > 0 || !out.CostCents.IsZero() || a.isFollowUp()
 }
 
-// redeemGrant looks for the call's grant. If there is one, it decides again, leaving the call itself out of history.
+// redeemGrant looks for the call's grant. If it finds one, it decides again without the increments in that grant.
 func (a *attempt) redeemGrant(tx *store.Tx) {
 	g, stored := a.req.runningCallGrant, (*notes.Note)(nil)
 	if g == nil {
@@ -76,7 +76,8 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 		}
 	}
 	out := a.match.Decide(historyWithout{tx.Counters, g.Increments})
-	// The grant was looked up by the arguments as redacted without history. Ignore it if history redacts them otherwise.
+	// The grant's key is made from the arguments as redacted with no history. If rules that read history redact them
+	// differently, the grant is for another call, and is ignored.
 	redacted := a.withoutHistory.Args
 	if stored == nil || a.isFollowUp() || redacted == nil || out.Verdict == lang.Deny || out.Args.Equal(redacted) {
 		a.grant, a.grantNote, a.isRepeat = *g, stored, true
@@ -84,7 +85,7 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 	}
 }
 
-// issueGrant stores a grant for a call that passed on another route than MCP, if it was counted or approved.
+// issueGrant stores a grant for a call that passed on the relay or /v1/evaluate, if the call was counted or approved.
 func (a *attempt) issueGrant(tx *store.Tx) {
 	if a.req.Route == RouteMCP || len(a.grant.Increments) == 0 && a.grant.ApprovalID == "" && a.outcome.CostCents.IsZero() {
 		return
@@ -113,17 +114,17 @@ func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *
 	return en.store.Notes.Put(ctx, note)
 }
 
-// DecideInput decides the inputs that a client supplies to a running call, as it would a follow-up request. It does
-// not wait for approval, and stores no grant that a new run of the tool could redeem.
+// DecideInput decides the inputs that a client supplies to a running call, as if they came in a follow-up request. It
+// does not wait for approval, and stores no grant, which a new call of the tool could otherwise redeem.
 func (en *Enforcer) DecideInput(ctx context.Context, e *engine.Engine, running Result, inputs *jsonval.Value) Result {
 	req := running.Request
 	req.Call.Inputs, req.RequestState, req.runningCallGrant = inputs, nil, &running.grant
 	return en.decideOnce(ctx, e, req)
 }
 
-// uncountedIncrements returns the increments that the call's grant has not counted yet, as for a rule on another
-// surface or an amount in new inputs. History must also show that the call runs now. So an increment that has left its
-// window is repeated, and one that is [engine.Match.IsOutOfOrder] is repeated with an amount of zero.
+// uncountedIncrements returns the increments that the call's grant has not counted yet, such as those of a rule for
+// another surface, or an amount in new inputs. History must also show that the call runs now. So an increment that has
+// left its window is counted again, and one for which [engine.Match.IsOutOfOrder] is true is added with an amount of 0.
 func (a *attempt) uncountedIncrements(h engine.History) (uncounted []engine.Increment) {
 	if len(a.grant.Increments) == 0 {
 		return a.outcome.Increments
@@ -149,7 +150,7 @@ func (a *attempt) uncountedIncrements(h engine.History) (uncounted []engine.Incr
 	return uncounted
 }
 
-// A storedIncrement is an increment with the time and position that it has in the history.
+// A storedIncrement is an increment with its time, and its place in the order of history.
 type storedIncrement struct {
 	Key      engine.Key      `json:"key"`
 	Amount   lang.Amount     `json:"amount"`
@@ -191,7 +192,8 @@ func (h historyWithout) Total(key engine.Key, since time.Time) *big.Rat {
 }
 
 func (h historyWithout) Latest(key engine.Key, since time.Time, before engine.Position, n int) (engine.Position, bool) {
-	// The base history still has the removed increments, so raise n by those in range, until no more come into range.
+	// h.base still has the removed increments, so raise n by one for each of them in the range that was searched.
+	// That widens the range, so repeat until no more removed increments come into it.
 	for skipped := 0; ; {
 		position, found := h.base.Latest(key, since, before, n+skipped)
 		onTheWay := 0

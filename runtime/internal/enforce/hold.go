@@ -39,7 +39,7 @@ func (a *attempt) checkApproval(tx *store.Tx) {
 	}
 }
 
-// grantCoversHold reports whether the earlier approval in the call's grant also releases the present hold.
+// grantCoversHold reports whether the approval recorded in the call's grant also releases the call from this hold.
 func (a *attempt) grantCoversHold() bool {
 	return a.grant.ApprovalID != "" && engine.MayApprove(a.grant.ApprovedBy, a.outcome.Approvers) &&
 		(!a.isFollowUp() || a.match.CoversFollowUp(a.grant.ApprovedRules, a.outcome))
@@ -68,7 +68,6 @@ func (a *attempt) checkReceipt(tx *store.Tx) {
 	}
 }
 
-// release lets a held call pass.
 func (a *attempt) release(approvalID, by string) {
 	rules := slices.Sorted(slices.Values(slices.Concat(a.grant.ApprovedRules, a.outcome.HoldingRules)))
 	a.grant.ApprovalID, a.grant.ApprovedBy, a.grant.ApprovedRules = approvalID, by, slices.Compact(rules)
@@ -92,7 +91,7 @@ func (a *attempt) requestApproval(tx *store.Tx, responseKey string) {
 			tx.Approvals.Update(*old)
 		}
 		return
-	case old.State == approvals.Approved: // by someone whom the rules no longer name
+	case old.State == approvals.Approved: // but the approver is no longer among the rules' approvers
 		revoked := *old
 		revoked.State, revoked.Expires = approvals.Expired, a.req.Call.At
 		tx.Approvals.Update(revoked)
@@ -116,7 +115,7 @@ func (a *attempt) requestApproval(tx *store.Tx, responseKey string) {
 // Drain ends all waits for approval, and any that begin later, so that their calls are answered as held.
 func (en *Enforcer) Drain() { en.drain() }
 
-// A waiter keeps one request waiting for its approvals, for at most Options.ApprovalWait in all. It must be stopped.
+// A waiter keeps one request waiting for its approvals, for at most Options.ApprovalWait in all. Call stop when done.
 type waiter struct {
 	approvals *approval.Service
 	ctx       context.Context // ends with the wait

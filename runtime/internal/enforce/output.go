@@ -18,10 +18,10 @@ import (
 
 // Output is a message from an upstream, or a tool's result on its way to a model.
 type Output struct {
-	Request      Request // of the call that it belongs to
+	Request      Request // the call that the output belongs to
 	Message      *jsonval.Value
 	Raw          []byte // as it arrived; default: Message's bytes
-	OnlyFindings bool   // record nothing if it is clean
+	OnlyFindings bool   // record no event if the output is clean
 	DedupKey     string // identifies an output that is sent repeatedly, so that it is recorded only once a day
 }
 
@@ -92,7 +92,7 @@ func (en *Enforcer) recordAndCount(ctx context.Context, e audit.Event, incs []en
 	})
 }
 
-// RecordUnreadableOutput records an output that was blocked before it could be inspected.
+// RecordUnreadableOutput records an output that was blocked unscanned, because it was too large or did not parse.
 func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine, req Request, signal string, size int) {
 	endSpan := telemetry.StartInspection(ctx)
 	endSpan(string(lang.Blocked))

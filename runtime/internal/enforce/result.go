@@ -14,7 +14,7 @@ import (
 // Refusal says why a call does not go through.
 type Refusal uint8
 
-// The refusals. All but NotRefused and Held have the verdict deny.
+// The kinds of refusal. All but NotRefused and Held go with the verdict deny.
 const (
 	NotRefused Refusal = iota
 	Denied
@@ -33,14 +33,14 @@ type Result struct {
 	Inputs  *jsonval.Value // after redaction, if that changed them
 	Refusal Refusal
 	Request Request // as it was decided, with its time and ID
-	Waited  bool    // the call waited for approval, so its route must repeat any earlier checks
+	Waited  bool    // the call waited for approval, so its route must check again for changes such as drift
 
 	callKey   store.Lock
 	grant     grant
-	expiredID string // of a held call's earlier approval, if that has expired
+	expiredID string // the ID of a held call's earlier approval, if that has expired
 }
 
-// Passed reports whether to dispatch the call.
+// Passed reports whether the call may be sent to its tool.
 func (r Result) Passed() bool { return r.Refusal == NotRefused && r.Verdict.Passes() }
 
 func (r Result) isHeld() bool { return r.Refusal == Held }

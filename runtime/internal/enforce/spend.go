@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
-// CheckSpendCap records and returns a denial if the request's run may spend no more. It counts nothing.
+// CheckSpendCap records and returns a denial if spend is over a cap that covers all tools. It adds nothing to history.
 func (en *Enforcer) CheckSpendCap(ctx context.Context, e *engine.Engine, req Request) (r Result, over bool, err error) {
 	var d lang.Decision
 	if m := e.Match(req.normalized().Call); len(m.Keys()) > 0 {

@@ -11,10 +11,10 @@ import (
 type Call struct {
 	ID   string
 	Tool string
-	Kind string // the type of the item or block that contains it
+	Kind string // the `type` of the response item or content block that contains the call
 
 	item *jsonval.Value
-	path []string // to its arguments, within item
+	path []string // the keys that lead from item to the call's arguments
 	form argsForm
 }
 
@@ -32,7 +32,7 @@ var metadataKeys = []string{"id", "call_id", "type", "status", "caller", "create
 func isMetadata(m jsonval.Member) bool { return slices.Contains(metadataKeys, m.Key) }
 func isArgument(m jsonval.Member) bool { return !isMetadata(m) }
 
-// Args returns the arguments. If they are not JSON within the limits, it returns their text and the reason.
+// Args returns the call's arguments. If they are not JSON within the limits, it returns their text and an error.
 func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
 	v := c.item.GetPath(c.path...)
 	switch {
@@ -52,7 +52,7 @@ func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
 	return args, nil
 }
 
-// withArgs returns the call's item with its arguments replaced. With nil, it returns the item unchanged.
+// withArgs returns the call's item with its arguments replaced. If args is nil, it returns the item unchanged.
 func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	switch {
 	case args == nil:
@@ -68,8 +68,8 @@ func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	return c.item.WithPath(args, c.path...)
 }
 
-// editItems returns a refusal for each refused call, then the calls that pass, and their count. Passing calls go last,
-// since their results must follow them directly.
+// editItems returns a refusal item for each refused call, followed by the calls that pass, and how many calls pass.
+// Passing calls go last, because in the next request their results must follow them directly.
 func editItems(calls []Call, edits []Edit, refusal func(Call, string) *jsonval.Value) ([]*jsonval.Value, int) {
 	var refusals, passing []*jsonval.Value
 	for i, c := range calls {
@@ -94,7 +94,7 @@ func callsIn(items *jsonval.Value, read readFunc) (calls []Call) {
 	return calls
 }
 
-// replaceCalls replaces the calls in the list under key with the items from editItems.
+// replaceCalls replaces each call in the array response[key] with the next of the items that [editItems] returned.
 func replaceCalls(response *jsonval.Value, key string, read readFunc, items []*jsonval.Value) *jsonval.Value {
 	return mapList(response, key, func(_ int, item *jsonval.Value) *jsonval.Value {
 		if _, ok := read(item); ok {

@@ -38,7 +38,7 @@ func parseChatCall(item *jsonval.Value) Call {
 	if c.Kind == "custom" {
 		c.path, c.form, other = []string{"custom", "input"}, asText, "function"
 	}
-	// A call with both members is ambiguous. It gets no tool name, so that it is denied.
+	// A call that has both `function` and `custom` is ambiguous. It gets no tool name, so that the engine denies it.
 	if !present(item.Get(other)) {
 		c.Tool = toolName(item.Get(c.path[0]).Get("name").Text())
 	}

@@ -61,7 +61,7 @@ func (s *chatStream) Feed(e Event) ([]Event, error) {
 	case later != nil:
 		s.postpone(Event{e.Name, chunk.With("choices", jsonval.NewArray(later...))})
 	}
-	// Clients add up usage, so it must not go out twice.
+	// Clients add up the usage of all chunks, so the chunks that the relay makes from this one must not repeat it.
 	s.envelope = chunk.With("usage", nil)
 	if now == nil {
 		return nil, nil
@@ -119,7 +119,7 @@ func (s *chatStream) split(choice *jsonval.Value) (rest, finish *jsonval.Value, 
 	return rest, finish, nil
 }
 
-// callFor returns the call that a fragment belongs to. Some servers give no index, or the same one to every call.
+// callFor returns the call that a fragment belongs to. A new ID means a new call, as servers may omit or reuse indexes.
 func (s *chatStream) callFor(c *chatChoice, fragment *jsonval.Value) *partialCall {
 	index, id := nonNegative(fragment.Get("index")), fragment.Get("id").Text()
 	p := c.byIndex[index]
@@ -194,7 +194,7 @@ type partialCall struct {
 	args []byte
 }
 
-// maxMembers limits the JSON members of a streamed call, since adding each fragment copies them all.
+// maxMembers limits the JSON members of a streamed call, since adding a member copies all the earlier ones.
 const maxMembers = 64
 
 var argsKeys = map[string]string{"function": "arguments", "custom": "input"}

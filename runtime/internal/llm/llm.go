@@ -13,13 +13,13 @@ import (
 
 // API is one wire format: [Chat], [Responses] or [Messages].
 type API interface {
-	// Offers lists the tools that a request offers, or says why the relay cannot serve it.
+	// Offers lists the tools that a request offers the model. It returns an error if the relay cannot serve the request.
 	Offers(request *jsonval.Value) ([]Offer, error)
 	// MapResults replaces the content of each tool result in a request with what f returns.
 	MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value) *jsonval.Value
 	// Calls lists the tool calls in a response that is not streamed.
 	Calls(request, response *jsonval.Value) []Call
-	// Apply returns the response with the edits applied. There is one edit for each of Calls.
+	// Apply returns the response with the edits applied. It takes one edit for each call that Calls returns.
 	Apply(request, response *jsonval.Value, edits []Edit) *jsonval.Value
 	// NewStream returns a reader for the streamed response to a request.
 	NewStream(request *jsonval.Value) Stream
@@ -40,7 +40,7 @@ type PastCall struct {
 	ID      string `json:"id"`
 	Kind    string `json:"kind"`
 	Tool    string `json:"tool"`
-	Refusal string `json:"refusal,omitempty"` // the text that replaced it
+	Refusal string `json:"refusal,omitempty"` // if the call was refused, the text that replaced it
 }
 
 // Offer is a tool that a request lets the model use.
@@ -54,7 +54,7 @@ type ToolResult struct {
 	CallID  string
 	Call    Call // zero if the request does not contain the call
 	Content *jsonval.Value
-	Latest  bool // no message from the model follows it
+	Latest  bool // the result is new: no message from the model follows it
 	// AsContent wraps a text in the JSON shape that this result's content must have.
 	AsContent func(text string) *jsonval.Value
 }
@@ -68,10 +68,10 @@ type Edit struct {
 // Usage counts tokens. Each token is in exactly one field.
 type Usage struct{ Input, CacheRead, CacheWrite, Output int64 }
 
-// toolName returns the name by which a policy knows a model's tool: both
-// mcp__server__tool and server__tool are server.tool.
+// toolName returns the name by which a policy knows a model's tool. For example, both mcp__github__search and
+// github__search become github.search.
 func toolName(name string) string {
-	// A client that sees the gateway as one server adds a prefix for it.
+	// An MCP client may put "mcp__" before a tool's name, and then "mcpfw__" if that is its name for the gateway.
 	for _, prefix := range [...]string{"mcp__", "mcpfw__"} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok && strings.Contains(rest, "__") {
 			name = rest
@@ -130,7 +130,7 @@ func set(obj *jsonval.Value, key string, v *jsonval.Value) *jsonval.Value {
 	return obj.With(key, v)
 }
 
-// mapList replaces each element of the list under key.
+// mapList returns obj with f applied to each element of the array obj[key].
 func mapList(obj *jsonval.Value, key string, f func(i int, elem *jsonval.Value) *jsonval.Value) *jsonval.Value {
 	if obj.Get(key).Kind() != jsonval.Array {
 		return obj

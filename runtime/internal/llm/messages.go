@@ -121,8 +121,8 @@ func (Messages) AdvisorUsages(usage *jsonval.Value) []*jsonval.Value {
 	return iterationsOf(usage, advisorMessage)
 }
 
-// FallbackUsages returns the usage object of each iteration, except advisors, if a fallback model took over the
-// request. Each can then be priced by its own model, which the totals do not allow. Without a fallback it returns nil.
+// FallbackUsages returns, if a fallback model took over the request, the usage of each iteration except an advisor's.
+// Each can then be priced by its own model, which the totals do not allow. Without a fallback it returns nil.
 func (Messages) FallbackUsages(usage *jsonval.Value) []*jsonval.Value {
 	if len(iterationsOf(usage, "fallback_message")) == 0 {
 		return nil

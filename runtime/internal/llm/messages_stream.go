@@ -24,7 +24,7 @@ func (s *messagesStream) Feed(e Event) ([]Event, error) {
 	case "message_start":
 		return s.feedStart(e)
 	case "message_delta":
-		// These counts are running totals. One that is left out keeps its earlier value.
+		// These token counts are running totals. A count that this event leaves out keeps its earlier value.
 		for _, key := range usageKeys {
 			if v := e.Data.Get("usage").Get(key); present(v) {
 				s.Usage, s.UsageFinal = s.Usage.With(key, v), true

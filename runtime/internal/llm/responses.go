@@ -42,7 +42,7 @@ func (r callReader) read(item *jsonval.Value) (Call, bool) {
 	case "program", "multi_agent_call":
 		return c, false // they have a call_id, but the provider runs them
 	default:
-		// Any other item with a call_id, except an output, is a call of a kind that we may not know.
+		// Any other item with a call_id, unless it is an output, is treated as a call, so that new kinds are decided too.
 		c.form = asMembers
 		return c, kind == "computer_call" || c.ID != "" && !strings.HasSuffix(kind, "_output")
 	}
@@ -78,7 +78,7 @@ func textAsOutput(kind, s string) *jsonval.Value {
 	case "multi_agent_call":
 		return jsonval.NewArray(objectOfType("output_text").With("text", text(s)))
 	case "computer_call":
-		return objectOfType("computer_screenshot").With("image_url", text(blankImage)) // it has no place for text
+		return objectOfType("computer_screenshot").With("image_url", text(blankImage)) // a screenshot cannot carry text
 	}
 	return text(s)
 }
@@ -95,7 +95,7 @@ func (api Responses) Apply(request, response *jsonval.Value, edits []Edit) *json
 	return replaceCalls(response, "output", newCallReader(request).read, items)
 }
 
-// refusalIDPrefix marks a message that replaces a refused call. The provider does not know these IDs.
+// refusalIDPrefix starts the ID of a message that replaces a refused call. The provider does not know these IDs.
 const refusalIDPrefix = "msg_mcpfw_"
 
 func refusalItem(c Call, refusal string) *jsonval.Value {
@@ -219,8 +219,8 @@ func isRefusal(item *jsonval.Value) bool {
 	return strings.HasPrefix(item.Get("id").Text(), refusalIDPrefix)
 }
 
-// dropOrphanedReasoning drops the reasoning that led to a refused call, and the IDs of the other calls that it led to.
-// The provider rejects an input that has a reasoning item without its call, or the reverse.
+// dropOrphanedReasoning drops the reasoning items before a refused call, and the IDs of the calls that followed from
+// the same reasoning. The provider rejects a reasoning item without its call, and a call's ID without its reasoning.
 func dropOrphanedReasoning(request *jsonval.Value) *jsonval.Value {
 	input := request.Get("input").Elems()
 	if !slices.ContainsFunc(input, isRefusal) {

@@ -10,8 +10,8 @@ import (
 type responsesStream struct {
 	reorderBuffer
 	reader   callReader
-	sequence int64 // of the next event to the client, or -1 before the first
-	last     Event // the final snapshot, which must follow the calls
+	sequence int64 // the sequence_number of the next event to the client, or -1 before the first
+	last     Event // the final event, which has the whole response and must follow the calls
 }
 
 func (Responses) NewStream(request *jsonval.Value) Stream {
@@ -102,7 +102,7 @@ func (s *responsesStream) feedSnapshot(e Event) ([]Event, error) {
 		if b.isCall != s.isCall(item) {
 			return nil, errInconsistent
 		}
-		// The client gets a call in output_item.done and again in this snapshot. Keep the first, so that both are the same.
+		// The client gets a call in output_item.done and again in this event. Use the first copy for both, so they agree.
 		if !b.isCall || !b.closed {
 			b.item, b.closed = item, true
 		}

@@ -21,12 +21,12 @@ func namedEvent(data *jsonval.Value) Event { return Event{typeOf(data), data} }
 // A Stream passes text through, and buffers tool calls until the response is complete. It then re-encodes each call
 // from the value that the policy checked, so that a client cannot assemble the fragments into a different call.
 type Stream interface {
-	// Feed reads the next event, and returns those that may go to the client now.
+	// Feed reads the next event, and returns the events that may go to the client now.
 	Feed(Event) ([]Event, error)
 	State() *StreamState
 	// Calls returns the calls after the last event, or an error if the response is incomplete.
 	Calls() ([]Call, error)
-	// Finish returns the rest of the stream, given one edit for each of Calls.
+	// Finish returns the rest of the stream. It takes one edit for each call that Calls returns.
 	Finish([]Edit) []Event
 }
 
@@ -65,8 +65,8 @@ var (
 	errInconsistent = errors.New("it has events that do not fit together")
 )
 
-// A reorderBuffer buffers a response's call blocks, and renumbers all blocks in the order in which the client gets
-// them. Text may overtake a buffered call. Any other block is buffered behind it, and so is everything after that.
+// A reorderBuffer holds back a response's tool calls, and renumbers all content blocks in the order the client gets
+// them. A text block may overtake a buffered call. Any other block waits behind the call, and so do all later blocks.
 type reorderBuffer struct {
 	StreamState
 	indexKey  string // the member of an event that has its block's index
@@ -89,7 +89,7 @@ type block struct {
 
 const maxBlocks = 100_000
 
-// blockAt returns the block with an index. If there is none, it starts one with the item.
+// blockAt returns the block at the provider's index. If there is none yet, it creates the block from the item.
 func (r *reorderBuffer) blockAt(index int64, item *jsonval.Value, isCall, isText bool) (*block, error) {
 	if b := r.blocks[index]; b != nil {
 		return b, nil
@@ -118,7 +118,7 @@ func (r *reorderBuffer) assignIndex(b *block) {
 	b.clientIndex, r.delivered = len(r.delivered), append(r.delivered, b)
 }
 
-// forward returns an event with its block's index for the client, or buffers it if the block is buffered.
+// forward returns the event, renumbered with its block's clientIndex. If the block is buffered, it buffers the event.
 func (r *reorderBuffer) forward(b *block, e Event) []Event {
 	if b.clientIndex < 0 {
 		b.events = append(b.events, e)
@@ -127,7 +127,7 @@ func (r *reorderBuffer) forward(b *block, e Event) []Event {
 	return []Event{{e.Name, set(e.Data, r.indexKey, number(b.clientIndex))}}
 }
 
-// flush returns the events of all buffered blocks, with the calls replaced by items.
+// flush returns the events of all buffered blocks. Each call is replaced by the next of `items`, encoded by `write`.
 func (r *reorderBuffer) flush(items []*jsonval.Value, write func(item *jsonval.Value) []Event) (out []Event) {
 	for _, b := range r.buffered {
 		r.assignIndex(b)

@@ -6,8 +6,8 @@ import "sync"
 // Size is how many keys a [Map] keeps.
 const Size = 1024
 
-// A Map forgets its oldest keys. Use it only where a lost entry makes the gateway refuse or ask again, and never
-// lets more through. The zero value is ready, and safe for concurrent use.
+// A Map forgets its oldest keys. Use it only where losing an entry makes the gateway refuse or ask again, never where
+// that would let a call through. The zero value is ready, and safe for concurrent use.
 type Map[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V

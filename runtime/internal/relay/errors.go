@@ -22,7 +22,7 @@ const (
 	codePending = "firewall_approval_pending"
 )
 
-// An apiError is a refusal or a failure, in the form that the SDKs of both providers read.
+// An apiError is a refusal or a failure, in a form that both OpenAI's and Anthropic's SDKs read.
 type apiError struct {
 	status   int
 	Type     string    `json:"type"`
@@ -35,7 +35,7 @@ type apiError struct {
 type metadata struct {
 	lang.Decision
 	Tool        string   `json:"tool,omitempty"`
-	ApprovalIDs []string `json:"approval_ids,omitempty"` // all that a held response waits for
+	ApprovalIDs []string `json:"approval_ids,omitempty"` // every approval that a held response waits for
 }
 
 var errorTypes = map[int]string{
@@ -60,7 +60,7 @@ func storeUnavailable() *apiError {
 		"the gateway's state store is unavailable, and nothing runs unrecorded; try again later")
 }
 
-// policyError is the error for a refusal by policy. Some SDKs show only the message, so that repeats the code.
+// policyError returns the error for a refusal by policy. The message repeats the code, as some SDKs show nothing else.
 func policyError(code, message string, r enforce.Result) *apiError {
 	if r.Refusal == enforce.StoreUnavailable {
 		return storeUnavailable()

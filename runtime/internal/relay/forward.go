@@ -44,7 +44,7 @@ func (x *exchange) forward(body []byte) *apiError {
 		if x.ctx.Err() == nil {
 			x.Log.Warn("a provider did not answer", "provider", x.providerName, "error", x.scrub(err.Error()))
 		} else if body != nil {
-			_ = x.recordSpend(&llm.StreamState{}, 0) // the provider bills a request that the agent gave up on
+			_ = x.recordSpend(&llm.StreamState{}, 0) // the provider bills even a request that the agent gave up on
 		}
 		return errorf(http.StatusBadGateway, "provider %s did not answer; the gateway's log says why", x.providerName)
 	}
@@ -106,7 +106,7 @@ func (x *exchange) newProviderRequest(ctx context.Context, body []byte) (out *ht
 
 // scrub redacts the provider's key, which its error messages may quote.
 func (x *exchange) scrub(text string) string {
-	const shortest = 8 // a shorter value is an ordinary word, such as a region
+	const shortest = 8 // a shorter value is likely an ordinary word, such as a region
 	for _, secret := range x.secrets {
 		if len(secret) >= shortest {
 			text = strings.ReplaceAll(text, secret, "[redacted]")
@@ -130,7 +130,7 @@ func (r idleTimeoutReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.timer.Reset(idleTimeout)
 	if err != nil && err != io.EOF {
-		err = llm.ErrIncomplete // the cause names addresses that the client must not learn
+		err = llm.ErrIncomplete // the original error names addresses that the client must not learn
 	}
 	return n, err
 }

@@ -46,8 +46,8 @@ func New(options Options) *Relay { return &Relay{options, upstream.NewTransport(
 // Close drops the idle connections to providers.
 func (r *Relay) Close() { r.transport.CloseIdleConnections() }
 
-// endpointPattern allows only the path prefixes that providers use, so that a path which merely ends like an API cannot
-// reach another resource.
+// endpointPattern matches the API paths that the relay serves. It allows only the prefixes that providers use, so that
+// a path such as /v1/threads/ID/messages cannot reach another resource of the provider.
 var endpointPattern = regexp.MustCompile(
 	`^(?:/(?:v\d\w*|api|openai|anthropic|inference)){0,4}/(chat/completions|responses|messages|models)$`)
 
@@ -107,7 +107,7 @@ type exchange struct {
 	ctx    context.Context
 	w      http.ResponseWriter
 	req    *http.Request
-	base   enforce.Request // the fields that all its calls and events share
+	base   enforce.Request // the fields that all the exchange's calls and events share
 
 	providerName string
 	provider     lang.Provider
@@ -149,7 +149,7 @@ func (x *exchange) serve() *apiError {
 	return x.forward(outgoing.Bytes())
 }
 
-// parse reads a request, a response or an event. It allows lone surrogates, since agents truncate text inside emoji.
+// parse parses a request, a response or an event. It allows lone surrogates, since agents may cut text within an emoji.
 func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
 	limits := x.Limits
 	limits.LoneSurrogates = true

@@ -119,7 +119,7 @@ func displayName(tool string) string {
 	return plain.Cut(plain.Line(tool), 80)
 }
 
-// unknownTool is the tool name for a result whose call is neither in the request nor in the saved turn.
+// unknownTool is the tool name for a result whose call is neither in the request nor in the saved [turn].
 const unknownTool = "unknown"
 
 // maxResults limits the tool results in one request, since each can cause a commit to the store.
@@ -144,7 +144,7 @@ func (x *exchange) inspectResults() (*jsonval.Value, *apiError) {
 	}
 	worst, signals := -1, []string(nil)
 	outgoing := x.api.MapResults(x.body, func(r llm.ToolResult) *jsonval.Value {
-		args, _ := r.Call.Args(x.Limits) // if they are not JSON, this is their text
+		args, _ := r.Call.Args(x.Limits) // if the arguments are not JSON, args is their text
 		req := x.toolRequest(cmp.Or(r.Call.Tool, earlier.tool(r.CallID), unknownTool), lang.SurfaceResponse, args)
 		raw := r.Content.Bytes()
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, raw))

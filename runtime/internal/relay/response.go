@@ -107,7 +107,7 @@ const sealVersion = 1
 
 func newSealer(provider, path string, canonicalRequest []byte) sealer {
 	secret := sha256.Sum256(fmt.Appendf(canonicalRequest, "\x00%s\x00%s", provider, path))
-	block, _ := aes.NewCipher(secret[:]) // neither fails with a key of this size
+	block, _ := aes.NewCipher(secret[:]) // neither this nor NewGCM below fails with a 32-byte key
 	aead, _ := cipher.NewGCMWithRandomNonce(block)
 	return sealer{fmt.Sprintf("%x", sha256.Sum256(secret[:])), aead}
 }
@@ -116,7 +116,7 @@ func (s sealer) seal(plaintext []byte) []byte {
 	return s.cipher.Seal([]byte{sealVersion}, nil, plaintext, nil)
 }
 
-// open returns nil if the response cannot be decrypted. The relay then calls the model again.
+// open decrypts a sealed response. It returns nil if that fails, and the relay then calls the model again.
 func (s sealer) open(sealed []byte) []byte {
 	if len(sealed) == 0 || sealed[0] != sealVersion {
 		return nil
@@ -128,7 +128,7 @@ func (s sealer) open(sealed []byte) []byte {
 // A response is what the provider sent: a JSON object, or an event stream.
 type response struct {
 	body   []byte
-	sealed []byte // set if it came from the store
+	sealed []byte // the encrypted body, if the response came from the store
 }
 
 // noHeldResponse is a sentinel, never sent: no response is held for the request, or another request has delivered it.

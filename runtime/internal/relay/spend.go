@@ -97,11 +97,11 @@ func textBytes(v *jsonval.Value) (n int) {
 	return n
 }
 
-// modelTool is the tool name under which a model request is checked against a spending cap.
+// modelTool is the tool name that stands for a request to the model, when the request is checked against a spend cap.
 const modelTool = "llm"
 
-// checkSpendCap refuses the request if its run is over a cap that covers all tools. If only its tool calls were denied,
-// an agent that keeps asking the model could run up any bill.
+// checkSpendCap refuses the request if spend is over a cap that covers all tools. Denying only the tool calls would
+// not be enough, since an agent that keeps asking the model could run up any bill.
 func (x *exchange) checkSpendCap() *apiError {
 	r, over, err := x.Enforcer.CheckSpendCap(x.ctx, x.engine, x.toolRequest(modelTool, lang.SurfaceInbound, nil))
 	switch {

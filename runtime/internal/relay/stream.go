@@ -24,10 +24,10 @@ var doneData = []byte("[DONE]")
 type streamRelay struct {
 	*exchange
 	stream llm.Stream
-	live   bool // false for a held response, none of which is sent before its calls are decided
+	live   bool // false when replaying a held response, which is sent only after its calls are decided
 	queue  []llm.Event
 
-	raw           []byte // the original stream, in case it is held; nil once it is too long
+	raw           []byte // the original stream, to store if a call is held; nil once it is too long
 	totalBytes    int
 	bufferedBytes int // an upper bound on what is buffered
 	textBytes     int // of the model's output, to estimate its tokens
@@ -106,7 +106,7 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 		return wire.ErrTooLarge
 	}
 	if !s.enforced {
-		// The events pass unchanged, but those of a call wait until the call is in the audit log.
+		// The policy is not enforced, so events pass unchanged. But a call's events wait until it is in the audit log.
 		switch {
 		case state.Failed:
 			s.queue = nil // drop the buffered calls: they are never decided, so they would run unlogged
@@ -131,7 +131,7 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 	return s.send(now)
 }
 
-// keepAliveAfter sends a keep-alive if nothing was sent to the client for this long.
+// keepAliveAfter sends a keep-alive if nothing has been sent to the client for the given time.
 func (s *streamRelay) keepAliveAfter(after time.Duration) error {
 	if !s.live || time.Since(s.lastSent) < after {
 		return nil

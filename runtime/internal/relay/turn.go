@@ -55,7 +55,7 @@ func (x *exchange) loadTurn() (t turn, err error) {
 }
 
 func (x *exchange) saveTurn(responseID string, calls []llm.Call, edits []llm.Edit) {
-	// A conversation's ID stays the same, so a response with no calls must still overwrite the previous turn.
+	// In a named conversation every turn has the same key, so a response with no calls must still overwrite the last.
 	previous, next := x.api.TurnIDs(x.body, responseID)
 	if next == "" || len(calls) == 0 && next != previous {
 		return

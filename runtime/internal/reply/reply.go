@@ -33,7 +33,7 @@ type problem struct {
 	Message string `json:"message"`
 }
 
-// Error is the Refuser of the API. The SDKs of model providers read it too.
+// Error is the [Refuser] for the /v1 routes. The SDKs of model providers can read its format too.
 func Error(w http.ResponseWriter, _ *http.Request, status int, message string) {
 	JSON(w, status, map[string]problem{"error": {Code(status), message}})
 }

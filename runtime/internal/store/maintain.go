@@ -7,7 +7,7 @@ import (
 )
 
 // Maintain does the background work until ctx ends. It indexes new events, erases expired data, and logs the heads of
-// the hash chains. If retain is not 0, it prunes events older than that. Several processes may run it on one state.
+// the hash chains. If `retain` is not 0, it prunes older events. Several processes may run it on one database.
 func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 	const sweepEvery, logHeadsEvery, pruneEvery = 10 * time.Second, time.Minute, 10 * time.Minute
 	s.db.RunsMaintenance.Store(true)

@@ -38,7 +38,7 @@ type (
 
 type Options struct {
 	Log       *slog.Logger
-	MustExist bool // refuse to create a state
+	MustExist bool // return an error instead of creating a new database
 }
 
 // Store is an open state. It and its parts are safe for concurrent use, and several processes may share one state.
@@ -55,7 +55,7 @@ type Store struct {
 	db *database.DB
 }
 
-// Open opens a directory or a postgres:// URL, or the user's state directory if state is empty.
+// Open opens the database that `state` names: a directory, a postgres:// URL or, if empty, the user's state directory.
 // It creates or upgrades the schema as needed.
 func Open(ctx context.Context, state string, options Options) (*Store, error) {
 	db, err := database.Open(ctx, state, options.MustExist, cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
@@ -114,8 +114,8 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.db.Ping(ctx)
 }
 
-// ResetCaller deletes a caller's counters and grants, and returns how many counters that was.
-// Counters that a whole policy shares stay. The reset is recorded in the audit log.
+// ResetCaller deletes a caller's counters and grants, and returns the number of counters deleted. Counters that a whole
+// policy shares stay. The audit log records the reset, with `by` as the person who made it.
 func (s *Store) ResetCaller(ctx context.Context, caller, by string) (int, error) {
 	if caller == "" {
 		return 0, errors.New("name the caller whose history to clear")

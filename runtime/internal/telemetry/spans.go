@@ -29,7 +29,7 @@ const (
 // Request is the span of one message from a client. It is the zero value while telemetry is off.
 type Request struct{ span trace.Span }
 
-// StartRequest starts a span under the first well-formed parent. The method is empty for a request that is not MCP.
+// StartRequest starts a request's span, as a child of the first well-formed parent. `method` is "" except for MCP.
 func StartRequest(ctx context.Context, route Route, method string, parents ...TraceContext) (context.Context, Request) {
 	e := from(ctx)
 	if e == nil {
@@ -64,8 +64,8 @@ func countAndEnd(counter metric.Int64Counter, span trace.Span, dims ...attribute
 	span.End()
 }
 
-// StartPolicy starts the span of one decision, and returns a function that ends it. That function's last argument is
-// the verdict that shadow mode did not enforce, or "".
+// StartPolicy starts the span of one decision, and returns a function that ends the span. That function's `would`
+// argument is the verdict that shadow mode did not enforce, or "".
 func StartPolicy(ctx context.Context, tool string) (_ context.Context, end func(surface, verdict, would string)) {
 	e := from(ctx)
 	if e == nil {
@@ -98,7 +98,7 @@ const (
 	Decide  ApprovalStep = "decide"  // a person approves or rejects
 )
 
-// StartApproval starts the span of one step. Its outcome is an approval's state, valid, invalid or error.
+// StartApproval starts the span of one step. Call `end` with the approval's state, "valid", "invalid" or "error".
 func StartApproval(ctx context.Context, step ApprovalStep) (end func(outcome string)) {
 	e := from(ctx)
 	if e == nil {
@@ -115,7 +115,7 @@ func RecordApproval(ctx context.Context, step ApprovalStep, outcome string) {
 	StartApproval(ctx, step)(outcome)
 }
 
-// StartInspection starts the span of one scan of a server's message. Its outcome is clean, flagged, redacted or blocked.
+// StartInspection starts the span of one output scan. Call `end` with "clean", "flagged", "redacted" or "blocked".
 func StartInspection(ctx context.Context) (end func(outcome string)) {
 	e := from(ctx)
 	if e == nil {
@@ -191,7 +191,7 @@ var (
 	methodDim    = dimension{"mcp.method.name", lang.ProtocolMethods()}
 )
 
-// toolName shortens a name, and replaces the characters that real tool names do not have.
+// toolName returns the attribute for a tool's name, shortened and with unusual characters replaced by "_".
 func toolName(name string) attribute.KeyValue {
 	const maxToolName = 128
 	return attribute.String("gen_ai.tool.name", strings.Map(func(r rune) rune {

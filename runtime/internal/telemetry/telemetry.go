@@ -30,7 +30,7 @@ import (
 
 const scope = "mcpfw"
 
-// Exporter contains the instruments. A nil Exporter is telemetry turned off.
+// Exporter has the tracer and the metric instruments. A nil Exporter means that telemetry is off.
 type Exporter struct {
 	tracer      trace.Tracer
 	decisions   metric.Int64Counter
@@ -77,7 +77,7 @@ func Open(ctx context.Context, version string, log *slog.Logger) (*Exporter, err
 	return e, e.createInstruments(meter)
 }
 
-// isEnabled reports whether the environment asks for a signal, TRACES or METRICS.
+// isEnabled reports whether the environment turns on one OpenTelemetry signal: "TRACES" or "METRICS".
 func isEnabled(signal string) (bool, error) {
 	setting := func(name string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
@@ -90,7 +90,7 @@ func isEnabled(signal string) (bool, error) {
 		return false, errors.New("starting telemetry: OTLP over gRPC is not supported; " +
 			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318")
 	}
-	// With a bad URL the library would start, and export nothing. The error leaves it out, as it may contain a password.
+	// With a bad URL the library would start, and export nothing. The error omits the URL, which may contain a password.
 	u, err := url.Parse(strings.TrimSpace(setting("ENDPOINT")))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return false, errors.New("starting telemetry: the OTLP endpoint is not an http:// or https:// URL; " +

@@ -34,7 +34,7 @@ type child struct {
 	err      error         // why it ended; set before done is closed
 }
 
-// startChild starts the process. The caller must then call run.
+// startChild starts the process. [child.run] must be called next.
 func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*child, error) {
 	cmd, err := s.command()
 	if err != nil {
@@ -115,7 +115,7 @@ func (c *child) Err() error {
 	}
 }
 
-// Close closes the child's input, then terminates it, then kills it, until it exits.
+// Close closes the child's input. If the child does not exit in time, Close terminates it, and finally kills it.
 func (c *child) Close() {
 	c.stopping.Do(func() {
 		for _, step := range []func(){func() { closeAll(c.process.Stdin) }, c.process.Terminate, c.process.Kill} {
@@ -132,8 +132,8 @@ func (c *child) Close() {
 
 const maxChildren = 256
 
-// A childQuota divides the child processes among callers. A caller can start one only while it owns fewer than there
-// are free slots, so a single caller gets at most half.
+// A childQuota divides maxChildren processes among callers. A caller can start a child only while it has fewer children
+// than there are free slots, so a single caller gets at most half.
 type childQuota struct {
 	mu      sync.Mutex
 	total   int
@@ -185,7 +185,7 @@ func (l *childLog) copy(stderr io.Reader) {
 }
 
 var (
-	// The detectors see one line at a time, so they would miss a private key that spans many.
+	// keyMaterial matches a line of base64. The detectors see one line at a time, so they would miss a private key.
 	keyMaterial    = regexp.MustCompile(`^[A-Za-z0-9+/]{40,}=*$`)
 	looksLikeError = regexp.MustCompile(`(?i)error|fatal|panic|not found`)
 )

@@ -37,7 +37,7 @@ type transport interface {
 }
 
 type ConnOptions struct {
-	// Owner is the caller whose quota of child processes it uses. It is empty for the gateway's own connections.
+	// Owner is the caller whose quota of child processes is charged. It is empty for the gateway's own connections.
 	Owner string
 	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
@@ -59,7 +59,7 @@ func (s *Server) Connect(options ConnOptions) (c *Conn, err error) {
 		return nil, err
 	}
 	if c.child != nil {
-		go c.child.run() // only now, because the child's first message may need c.child
+		go c.child.run() // only now, because handling the child's first message may read c.child
 	}
 	return c, nil
 }
@@ -75,7 +75,7 @@ type Request struct {
 	// Resumable says that the client will resume a broken stream itself. Otherwise the [Exchange] resumes it.
 	Resumable bool
 
-	internal bool // made by the gateway itself, so every message but the response is unsolicited
+	internal bool // the gateway made the request, so any message but the response goes to OnUnsolicited
 }
 
 // Notify sends a notification or a response.
@@ -151,7 +151,7 @@ type Catalog struct {
 	Tools        []*jsonval.Value
 }
 
-// List starts or contacts a server, fetches every page of its tools, and disconnects. To start one, it needs [Init].
+// List connects to a server, fetches every page of its tools, and disconnects. Call [Init] first if it has a `command`.
 func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
 	config.Timeout = cmp.Or(config.Timeout, lang.Duration(time.Minute)) // enough for npx to download the server
 	s := New(name, config, o)
@@ -177,7 +177,7 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 	return &Catalog{string(handshake.Revision), handshake.Result.Get("instructions").Text(), tools}, nil
 }
 
-// ListAll returns the items on all pages of a list. A server that lacks the method has none.
+// ListAll returns the items on all pages of a list. It returns no items and no error if the server lacks the method.
 func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method string) ([]*jsonval.Value, error) {
 	var items []*jsonval.Value
 	var params *jsonval.Value

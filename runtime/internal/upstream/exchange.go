@@ -32,13 +32,13 @@ type source interface {
 type Exchange struct {
 	conn        *Conn
 	request     Request        // as sent
-	clientID    *jsonval.Value // set if the request was sent with a different ID
-	clientToken *jsonval.Value // the client's progress token, which is then replaced too
+	clientID    *jsonval.Value // the client's own request ID, if the request was sent with another
+	clientToken *jsonval.Value // the client's own progress token, which is replaced along with the ID
 	open        func() (source, error)
 	source      source
 	ctx         context.Context
 	stop        context.CancelCauseFunc
-	detach      func() bool // stops the caller's context from cancelling ctx
+	detach      func() bool // stops the parent context from cancelling ctx
 	idleTimer   *time.Timer // nil for a stream that may stay open
 	deadline    time.Time
 	bytesLeft   int  // how much more the server may send
@@ -82,7 +82,7 @@ func (c *Conn) OpenStream(ctx context.Context, r Request, lastEvent string) *Exc
 
 func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	x := &Exchange{conn: c, request: r, bytesLeft: maxOutputFactor * c.server.options.MaxBytes}
-	// The context outlives the caller's for a moment, so that the HTTP connection can go back to its pool.
+	// x.ctx can outlive the parent context briefly, so that the HTTP connection can be drained and go back to its pool.
 	x.ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	x.detach = context.AfterFunc(ctx, func() { x.stop(context.Cause(ctx)) })
 	if ctx.Err() != nil {

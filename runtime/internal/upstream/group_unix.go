@@ -35,7 +35,7 @@ func startGroup(cmd *exec.Cmd) (*processGroup, error) {
 func (g *processGroup) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
 func (g *processGroup) kill()      { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
 
-// release kills what is left of the group. It is the last call on g.
+// release kills what is left of the group. The group must not be used afterwards.
 func (g *processGroup) release() {
 	g.kill()
 	reaper.report(g.id, false)
@@ -44,7 +44,7 @@ func (g *processGroup) release() {
 // reaperName is the argv[0] that makes this program run as the [reaper], if there are no other arguments.
 const reaperName = "mcpfw-reaper"
 
-// Init lets this program start child processes. Call it first in main. In the reaper it never returns.
+// Init lets this program start child processes. Call it first in main. In the [reaper] process it never returns.
 func Init() {
 	if len(os.Args) == 1 && os.Args[0] == reaperName {
 		runReaper(os.Stdin)
@@ -87,7 +87,7 @@ func (r *reaperClient) start() error {
 	if r.pipe != nil {
 		return nil
 	}
-	// On Linux this name still works after an upgrade has replaced the file.
+	// On Linux, /proc/self/exe still works after an upgrade has replaced the executable.
 	self := "/proc/self/exe"
 	_, err := os.Stat(self)
 	if err != nil {

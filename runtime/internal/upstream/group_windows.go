@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Init does nothing on Windows, where job objects do the work of the reaper.
+// Init does nothing on Windows, where job objects end the child processes if the gateway is killed.
 func Init() {}
 
 // A processGroup is a child and all that it starts. It is a job object, which Windows ends when its last handle closes.
@@ -50,5 +50,5 @@ func startGroup(cmd *exec.Cmd) (*processGroup, error) {
 func (g *processGroup) terminate() { g.kill() }
 func (g *processGroup) kill()      { _ = windows.TerminateJobObject(g.job, 1) }
 
-// release kills what is left of the group. It is the last call on g.
+// release kills what is left of the group. The group must not be used afterwards.
 func (g *processGroup) release() { _ = windows.CloseHandle(g.job) }

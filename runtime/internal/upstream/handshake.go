@@ -20,7 +20,7 @@ type Handshake struct {
 	Result   *jsonval.Value // of initialize or server/discover
 }
 
-// Some servers list more tools to a client that can do more, so the gateway declares everything.
+// Some servers list more tools to a client with more capabilities, so the gateway declares them all.
 var (
 	sessionCapabilities = jsonval.MustParse(`{"roots":{"listChanged":true},"sampling":{"tools":{}},` +
 		`"elicitation":{"form":{},"url":{}},` +
@@ -29,14 +29,14 @@ var (
 		`"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 )
 
-// discoverTimeout is how long a child may be silent on server/discover before initialize is tried.
+// discoverTimeout is how long to wait for a child's response to server/discover before trying initialize.
 const discoverTimeout = 3 * time.Second
 
 func (s *Server) clientInfo() *jsonval.Value {
 	return jsonval.NewObject(jsonval.TextField("name", "mcpfw"), jsonval.TextField("version", s.options.Version))
 }
 
-// InitializeParams returns the parameters of the gateway's own initialize. Nil capabilities declare everything.
+// InitializeParams returns the parameters of the gateway's own initialize. With nil, it declares every capability.
 func (s *Server) InitializeParams(capabilities *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(
 		jsonval.TextField("protocolVersion", string(wire.LatestSession)),
@@ -76,7 +76,7 @@ func (c *Conn) discover(ctx context.Context) (Handshake, error) {
 }
 
 // Open connects, and finds a revision that the server speaks. It sends initialize with the given params, and falls back
-// to the stateless revision. If stateless is true, it tries that revision first.
+// to the stateless revision. If `stateless` is true, it tries the stateless revision first.
 func (s *Server) Open(ctx context.Context, o ConnOptions, params *jsonval.Value, stateless bool) (*Conn, Handshake, error) {
 	c, err := s.Connect(o)
 	if err != nil {

@@ -34,8 +34,8 @@ func (c *Conn) replacementID(id *jsonval.Value) *jsonval.Value {
 	return nil
 }
 
-// staleIDs contains the IDs of requests that ended with no response. A late response must not be mistaken for that of a
-// newer request with the same ID, whose result may be inspected less strictly.
+// staleIDs contains the IDs of requests that ended with no response. A late response must not be mistaken for the
+// response to a newer request with the same ID, whose result may be inspected less strictly.
 type staleIDs struct {
 	mu     sync.Mutex
 	hashes map[uint64]bool

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 )
 
-// accessToken returns the cached token, or fetches one if that has expired. It returns nil without `oauth`.
+// accessToken returns the cached OAuth token, or fetches one if none is valid. It returns nil if `oauth` is not set.
 func (s *Server) accessToken(ctx context.Context, resource *url.URL) (*oauth2.Token, error) {
 	if token := s.token.Load(); s.config.OAuth == nil || token.Valid() {
 		return token, nil

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// inheritedEnv is all that a child sees of the gateway's environment.
+// inheritedEnv lists the only variables that a child inherits from the gateway's environment.
 var inheritedEnv = []string{
 	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
 	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE",
@@ -38,7 +38,7 @@ func (s *Server) command() (*exec.Cmd, error) {
 	return cmd, x.err
 }
 
-// findProgram searches the PATH in the server's `env`, which is how people tell an MCP client where their npx is.
+// findProgram looks a program up in the PATH from the server's `env`, which people set so that npx, say, is found.
 func findProgram(name, path string) string {
 	for _, dir := range filepath.SplitList(path) {
 		found, err := exec.LookPath(filepath.Join(dir, name))
@@ -57,7 +57,7 @@ type Process struct {
 	Terminate, Kill func()
 }
 
-// startProcess makes its own pipes, because those of os/exec close when the child exits, perhaps with a response unread.
+// startProcess starts cmd with its own pipes: os/exec closes its pipes when the child exits, and could lose a response.
 func startProcess(cmd *exec.Cmd) (Process, error) {
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := os.Pipe()

@@ -15,7 +15,7 @@ import (
 )
 
 // slowClientTimeout is how long a child's output waits for a client that has stopped reading. That client's request
-// then fails, so that it delays no other.
+// then fails, so that it does not delay the child's other requests.
 const slowClientTimeout = 5 * time.Second
 
 var errSlowClient = errors.New("the client did not read its messages in time")
@@ -131,8 +131,8 @@ func (r *router) requestFor(m wire.Message) *pendingRequest {
 	return nil
 }
 
-// mayConcern reports whether m may be about r. A log message or a server's request does not name its cause, so it goes
-// to the latest request that could have caused it. That is safe because all of a child's requests have one caller.
+// mayConcern reports whether m may be about request r. A log message or a server's request does not name its cause, so
+// it goes to the latest request that could have caused it. That is safe because a child serves only one caller.
 func mayConcern(m wire.Message, r Request) bool {
 	method := r.Message.Method()
 	switch {

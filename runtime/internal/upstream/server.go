@@ -1,7 +1,7 @@
 // Package upstream connects to MCP servers, over Streamable HTTP or as child processes.
 //
-// [List] fetches a server's tools in one step. The gateway makes a [Server], a [Conn] for each client that needs its
-// own, and an [Exchange] for each request. This package applies no policy.
+// [List] fetches a server's tools in one step. The gateway makes a [Server] for each configured server, a [Conn] for
+// each client that needs its own connection, and an [Exchange] for each request. This package applies no policy.
 package upstream
 
 import (
@@ -46,10 +46,10 @@ type Server struct {
 	http    *http.Transport
 	secrets sync.Map // maps each value that a ${NAME} expanded to back to its NAME
 
-	// failureHint is the line of the latest child's output that most likely says why it failed. Only [List] shows it.
+	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.
 	failureHint atomic.Pointer[string]
 
-	token         atomic.Pointer[oauth2.Token] // which all its connections share
+	token         atomic.Pointer[oauth2.Token] // shared by all the server's connections
 	fetchingToken chan struct{}                // a lock; it is a channel so that a waiter can give up
 }
 
@@ -78,7 +78,7 @@ func New(name string, config lang.Server, o Options) *Server {
 	}
 }
 
-// Close drops the idle HTTP connections. Each [Conn] is closed by its user.
+// Close drops the idle HTTP connections. It closes no [Conn]; the code that opened a Conn must close it.
 func (s *Server) Close() { s.http.CloseIdleConnections() }
 
 // minSecretLength keeps short values from being masked, which would garble every line.
@@ -102,7 +102,7 @@ func (s *Server) hideSecrets(text string) string {
 	return text
 }
 
-// An expander expands a server's settings one after another. It keeps the first error, and notes the values as secrets.
+// An expander expands ${NAME} in a server's settings. It keeps the first error, and records the values as secrets.
 type expander struct {
 	server *Server
 	err    error

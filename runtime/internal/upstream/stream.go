@@ -18,7 +18,7 @@ func (s *Server) parse(data []byte) (wire.Message, error) {
 	if err != nil {
 		return m, &UnreadableError{Length: len(data), cause: err.Message}
 	}
-	// An error often repeats the request that caused it, with the gateway's credentials.
+	// A server's error often quotes the request, including the gateway's credentials, so hide those.
 	if failure := m.Get("error"); failure != nil {
 		if masked := failure.MapStrings(func(_, text string) string { return s.hideSecrets(text) }); masked != failure {
 			m = m.Set(masked, "error")
@@ -27,8 +27,8 @@ func (s *Server) parse(data []byte) (wire.Message, error) {
 	return m, nil
 }
 
-// asResponseTo reports whether m is the response to request, and returns m. An error response with no ID is accepted,
-// and gets the request's ID so that the client can match it.
+// asResponseTo returns m, and reports whether it is the response to the request. An error response with no ID counts,
+// and is given the request's ID so that the client can match it.
 func asResponseTo(request, m wire.Message) (wire.Message, bool) {
 	switch id := m.ID(); {
 	case !m.IsResponse() || !request.IsRequest():
@@ -57,7 +57,7 @@ type stream struct {
 	events     *wire.EventReader
 	lastID     string
 	retry      time.Duration
-	justOpened bool // next must first return an empty event, which says that the stream is open
+	justOpened bool // [stream.next] must first return an empty event, to say that the stream is open
 }
 
 func (c *remoteConn) newStream(ctx context.Context, r Request, res *http.Response, lastID string) *stream {

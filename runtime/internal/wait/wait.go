@@ -37,8 +37,8 @@ func EverySecond(ctx context.Context, f func()) {
 	}
 }
 
-// Backoff returns how long to wait after so many failures in a row: not at all after one, and then from a quarter
-// of a second up to 30 seconds.
+// Backoff returns how long to wait after the given number of failures in a row. It is 0 after the first failure, and
+// then doubles from a quarter of a second up to 30 seconds.
 func Backoff(failures int) time.Duration {
 	if failures < 2 {
 		return 0
@@ -46,8 +46,8 @@ func Backoff(failures int) time.Duration {
 	return min(250*time.Millisecond<<min(failures-2, 8), 30*time.Second)
 }
 
-// Reconnect calls connect again and again, with back-off, until it returns false or ctx ends. A connection that
-// lasted for ten seconds resets the back-off.
+// Reconnect calls `connect` repeatedly, with back-off, until it returns false or ctx ends. A connection that lasted
+// for more than ten seconds resets the back-off.
 func Reconnect(ctx context.Context, connect func() (again bool)) {
 	for failures := 2; ctx.Err() == nil; failures++ {
 		began := time.Now()

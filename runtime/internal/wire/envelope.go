@@ -7,9 +7,9 @@ import (
 )
 
 // Envelope is the little that can be read from a message that does not parse. It is enough to respond with an error,
-// or to fail the request that waits for the message. It is never a basis for forwarding anything.
+// or to fail the request that waits for the message. Never use it to decide that a message may be forwarded.
 type Envelope struct {
-	ID        *jsonval.Value // absent if there is none, or more than one
+	ID        *jsonval.Value // nil if the message has no valid ID, or more than one
 	HasMethod bool
 }
 

@@ -16,7 +16,7 @@ type Event struct {
 	Retry   string // milliseconds, as digits
 	Data    []byte // its lines, joined by \n
 	HasData bool
-	Comment bool // the block held comments only: a keep-alive, whose text is dropped
+	Comment bool // the block has only comments: a keep-alive, whose text is dropped
 }
 
 // An EventReader parses an event stream as the HTML standard describes it.
@@ -27,7 +27,7 @@ type EventReader struct {
 	afterCR bool // the last line ended in CR, so a LF that follows belongs to it
 }
 
-// NewEventReader returns a reader of events that contain at most limit bytes of data.
+// NewEventReader returns a reader of events whose data has at most `limit` bytes.
 func NewEventReader(r io.Reader, limit int) *EventReader {
 	return &EventReader{r: bufio.NewReader(r), limit: limit}
 }
@@ -35,7 +35,7 @@ func NewEventReader(r io.Reader, limit int) *EventReader {
 // Next returns the next event, whose Data the caller owns. At the end it drops an incomplete event and returns io.EOF.
 // It returns ErrTooLarge as soon as an event exceeds the limit.
 func (r *EventReader) Next() (Event, error) {
-	const overhead = 4096 // besides the data: field names, an ID and a name
+	const overhead = 4096 // room for what is not data: the field names, and the event's ID and name
 	var e Event
 	for room := r.limit + overhead; ; {
 		line, err := r.line(room)
@@ -83,7 +83,7 @@ func (e *Event) set(line []byte) {
 // line returns the next line without its ending, which is CR, LF or both.
 func (r *EventReader) line(room int) ([]byte, error) {
 	var line []byte
-	var long *Buffer // taken only for a line that needs several reads, so that an idle stream holds none
+	var long *Buffer // taken from the pool only for a line that needs several reads, so an idle stream has no buffer
 	for {
 		if _, err := r.r.Peek(1); err != nil {
 			return nil, err

@@ -124,7 +124,7 @@ type param struct {
 // Params lists the arguments of one tool that are mirrored in headers.
 type Params []param
 
-// ParamsOf finds the marked arguments of an input schema. It follows only `properties`.
+// ParamsOf finds the arguments that an input schema marks with x-mcp-header. It descends only into `properties`.
 func ParamsOf(schema *jsonval.Value) Params {
 	var params Params
 	for _, property := range schema.Get("properties").Members() {
@@ -139,7 +139,7 @@ func ParamsOf(schema *jsonval.Value) Params {
 	return params
 }
 
-// Check refuses a header that disagrees with its argument and, if they are required, a missing one.
+// Check refuses a header that disagrees with its argument. If `required` is true, it also refuses a missing header.
 func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *Error {
 	for _, p := range params {
 		if err := checkHeader(h, p.header, args.GetPath(p.path...), required); err != nil {
@@ -149,7 +149,7 @@ func (params Params) Check(h http.Header, args *jsonval.Value, required bool) *E
 	return nil
 }
 
-// Headers returns a call's Mcp-Param headers. Those in params are built from args, and the client's others are copied.
+// Headers builds the Mcp-Param header of each listed param from args, and copies other Mcp-Param headers from `from`.
 func (params Params) Headers(from http.Header, args *jsonval.Value) http.Header {
 	h := http.Header{}
 	for name, values := range from {

@@ -16,7 +16,7 @@ import (
 // A Message is one JSON-RPC message. It keeps its original bytes until it is edited. The zero value is no message.
 type Message struct{ *jsonval.Value }
 
-// ID is absent in a notification, and in an error about a request that could not be read.
+// ID returns nil for a notification, and for an error about a request that could not be read.
 func (m Message) ID() *jsonval.Value { return m.Get("id") }
 
 // Method is empty in a response.
@@ -27,7 +27,7 @@ func (m Message) Params() *jsonval.Value { return m.Get("params") }
 // Meta returns a member of params._meta.
 func (m Message) Meta(key string) *jsonval.Value { return m.Params().Get("_meta").Get(key) }
 
-// Result is absent unless the message is a successful response.
+// Result returns nil unless the message is a successful response.
 func (m Message) Result() *jsonval.Value { return m.Get("result") }
 
 // Code returns an error response's code, and 0 for any other message.
@@ -36,17 +36,17 @@ func (m Message) Code() int {
 	return int(code)
 }
 
-// IsRequest reports whether the message wants a response.
+// IsRequest reports whether the message needs a response.
 func (m Message) IsRequest() bool { return m.Method() != "" && m.ID() != nil }
 
 func (m Message) IsResponse() bool { return m.Value != nil && m.Get("method") == nil }
 
-// Set returns the message with the member at keys replaced, added or, if value is absent, removed.
+// Set returns the message with the member at the path of keys set to the value or, if the value is nil, removed.
 func (m Message) Set(value *jsonval.Value, keys ...string) Message {
 	return Message{m.WithPath(value, keys...)}
 }
 
-// Line appends the message with no line break in it.
+// Line appends the message to dst as a single line, without a final newline.
 func (m Message) Line(dst []byte) []byte {
 	start := len(dst)
 	dst = m.Append(dst)
@@ -74,7 +74,7 @@ func validID(id *jsonval.Value) bool {
 	return (id.Kind() == jsonval.String || id.Kind() == jsonval.Number) && len(id.Literal()) <= maxIDLength
 }
 
-// Parse reads one message, and refuses whatever two parsers could read in two ways.
+// Parse reads one message. It refuses input that different parsers could read differently, such as a duplicate key.
 // The error never quotes the data. [ScanEnvelope] finds the ID of a refused message.
 func Parse(data []byte, limits jsonval.Limits) (Message, *Error) {
 	v, err := jsonval.Parse(data, limits)
@@ -131,8 +131,8 @@ func envelopeProblem(m Message) string {
 	return ""
 }
 
-// HasCaseCollision reports whether an object has a key that differs only in letter case from another of
-// its keys, or from a known one. Some parsers, such as Go's encoding/json, would confuse the two.
+// HasCaseCollision reports whether an object has a key that differs only in letter case from another of its keys, or
+// from a key in `known`. Some parsers, such as Go's encoding/json, would confuse the two.
 func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 	others := map[string]bool{}
 	for _, m := range object.Members() {
@@ -148,7 +148,7 @@ func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 	return false
 }
 
-// foldCase merges all letters that any common parser treats as equal: ſ and s, K and k, and also ı, İ and i.
+// foldCase merges all letters that any common parser treats as equal: ſ and s, the Kelvin sign and k, and ı, İ and i.
 func foldCase(key string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
 }
@@ -181,8 +181,8 @@ func Errorf(code int, format string, args ...any) *Error {
 
 func (e *Error) Error() string { return e.Message }
 
-// Response returns the error as the response to id. It leaves out an ID that could not be read, because the
-// specification allows no null there, and real clients drop their connection if they get one.
+// Response returns the error as a response with the given ID. If the ID is nil or invalid, it leaves `id` out, because
+// the specification forbids a null ID, and real clients drop their connection if they get one.
 func (e *Error) Response(id *jsonval.Value) Message {
 	if !validID(id) {
 		id = nil

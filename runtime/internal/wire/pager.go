@@ -17,7 +17,7 @@ const (
 
 var ErrCursorLoop = errors.New("its list never ends: it gave the same cursor twice")
 
-// A Pager follows a list from page to page, and stops one that does not end.
+// A Pager follows a list from page to page, and fails if the list loops or exceeds the limits.
 type Pager struct {
 	BytesLeft int // the bytes that the remaining pages may have
 	items     int

@@ -31,8 +31,8 @@ func ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
 	return new(Buffer).ReadAll(r, sizeHint, limit)
 }
 
-// ReadAll reads r to its end. Once it has more than limit bytes, it returns them with ErrTooLarge.
-// sizeHint is the announced length, or negative.
+// ReadAll reads r to its end. Once it has read more than `limit` bytes, it returns them with ErrTooLarge.
+// sizeHint is the announced length, such as Content-Length, or negative if there is none.
 func (b *Buffer) ReadAll(r io.Reader, sizeHint int64, limit int) ([]byte, error) {
 	const maxPreallocation = 1 << 20 // because the announced length may be false
 	size := int64(2048)
@@ -63,7 +63,7 @@ type LineReader struct {
 	limit int
 }
 
-// NewLineReader returns a reader of lines of at most limit bytes.
+// NewLineReader returns a reader of lines that have at most `limit` bytes.
 func NewLineReader(r io.Reader, limit int) *LineReader {
 	return &LineReader{r: bufio.NewReaderSize(r, 32<<10), limit: limit}
 }
@@ -79,8 +79,8 @@ func (*LongLineError) Unwrap() error { return ErrTooLarge }
 
 var byteOrderMark = []byte("\ufeff")
 
-// Next returns the next line that is not blank; the caller owns it. A line over the limit gives a
-// [LongLineError]. A line that does not end gives ErrTooLarge itself, after which reading must stop.
+// Next returns the next line that is not blank; the caller owns it. A line over the limit gives a [LongLineError].
+// A line too long even to skip gives ErrTooLarge itself, after which reading must stop.
 func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.line()
@@ -109,7 +109,7 @@ func (l *LineReader) line() ([]byte, error) {
 	}
 }
 
-// skip drops the rest of a long line, and finds its ID on the way.
+// skip discards the rest of a line that is over the limit, while scanning it for the message's ID.
 func (l *LineReader) skip(start []byte, more bool) error {
 	const maxSkipped = 64 << 20 // how far past the limit to look for the end of the line
 	var s envelopeScanner
@@ -127,8 +127,8 @@ func (l *LineReader) skip(start []byte, more bool) error {
 	return &LongLineError{Envelope: s.envelope(), Length: length}
 }
 
-// OneLine drops the line breaks of valid JSON, where they can only stand between tokens, so that
-// one message cannot be read as two. It copies only if there are any.
+// OneLine removes the line breaks from valid JSON, so that one message cannot be read as two. That changes no value,
+// since a line break can only stand between tokens. It copies the data only if it has a line break.
 func OneLine(json []byte) []byte {
 	if bytes.IndexByte(json, '\n') < 0 && bytes.IndexByte(json, '\r') < 0 {
 		return json

@@ -37,7 +37,7 @@ const (
 	MetaProgress     = "progressToken"
 )
 
-// Revision returns the revision that a message names in its _meta, as only stateless ones do.
+// Revision returns the revision that a message names in its _meta, or "". Only stateless messages name a revision.
 func (m Message) Revision() Revision { return Revision(m.Meta(MetaRevision).Text()) }
 
 // CheckMeta refuses a stateless request that lacks a required key of _meta, or whose revision is unknown.
@@ -74,10 +74,10 @@ func (r Revision) HasMethod(method string) bool {
 	return true
 }
 
-// IsNotification reports whether a method is named like one that gets no response.
+// IsNotification reports whether a method's name marks it as a notification, which gets no response.
 func IsNotification(method string) bool { return strings.HasPrefix(method, "notifications/") }
 
-// Cacheable reports whether a stateless revision's results of method carry ttlMs and cacheScope.
+// Cacheable reports whether the method's results carry ttlMs and cacheScope in a stateless revision.
 func Cacheable(method string) bool {
 	return method == lang.Discover || method == lang.ResourcesRead || ListKey(method) != "" && method != lang.TasksList
 }
@@ -95,10 +95,10 @@ var nameKeys = map[string]string{
 	lang.TasksGet: "taskId", lang.TasksUpdate: "taskId", lang.TasksResult: "taskId", lang.TasksCancel: "taskId",
 }
 
-// NameKey returns the parameter that says what a request is about, and that Mcp-Name mirrors, or "".
+// NameKey returns the parameter that names a request's tool, prompt, resource or task, or "". Mcp-Name mirrors it.
 func NameKey(method string) string { return nameKeys[method] }
 
-// Name returns the parameter that [NameKey] names.
+// Name returns the value of the request's [NameKey] parameter, such as a tool's name, or "".
 func (m Message) Name() string {
 	if key, ok := nameKeys[m.Method()]; ok {
 		return m.Params().Get(key).Text()

@@ -21,7 +21,7 @@ import (
 type aggregate struct {
 	*sender
 	gatherer *gatherer
-	linkedBy recent.Map[string, string] // For a resource's URI, it has the server whose result linked to it.
+	linkedBy recent.Map[string, string] // by resource URI: the name of the server whose result linked to it
 }
 
 func newAggregate(send *sender) *aggregate {
@@ -33,7 +33,7 @@ func (*aggregate) Serves(method string) bool { return lang.IsProtocolMethod(meth
 // join returns the client's name for a server's tool, prompt or task.
 func (a *aggregate) join(server, name string) string { return server + a.options.Separator + name }
 
-// split undoes join. With the servers "a" and "a_", "a___b" belongs to the longer name.
+// split undoes join. If two servers fit, the longer name wins: with servers "a" and "a_", "a___b" belongs to "a_".
 func (a *aggregate) split(r *Request, joined string) (srv *catalog.Server, own string) {
 	c := r.Catalog()
 	for _, name := range slices.Backward(c.Names) {
@@ -67,7 +67,7 @@ func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Erro
 	return nil, r.Message, nil
 }
 
-// routeName routes a request by the joined name at path.
+// routeName routes a request by the server-prefixed name at the given JSON path, and removes the prefix.
 func (a *aggregate) routeName(r *Request, kind string, path ...string) (*catalog.Server, wire.Message, *wire.Error) {
 	joined := r.Message.GetPath(path...).Text()
 	srv, own := a.split(r, joined)
@@ -83,7 +83,7 @@ func (a *aggregate) SendCall(r *Request, l *session.Link, m wire.Message) Respon
 	return withoutSessionStatus(r, response)
 }
 
-// withoutSessionStatus drops a server's HTTP status, which a client with a session would apply to all servers.
+// withoutSessionStatus drops one server's HTTP status. On a 404, say, a client would end its session with all servers.
 func withoutSessionStatus(r *Request, response Response) Response {
 	if !r.Revision.Stateless() {
 		response.Event.Status = 0
@@ -151,8 +151,8 @@ func (a *aggregate) setLevel(r *Request) Response {
 	return response
 }
 
-// Notify sends a cancellation to all servers: its request is no longer in flight here, because the client has hung
-// up on it, and a server ignores an ID that it does not know. The gateway has sent initialized itself.
+// Notify sends roots/list_changed and cancellations to all session-based servers; a server ignores an ID it does not
+// know. A cancellation gets here only if its request is no longer in flight. Other notifications are dropped.
 func (a *aggregate) Notify(r *Request) Response {
 	if method := r.Message.Method(); method == lang.RootsChanged || method == lang.Cancelled {
 		for _, l := range a.session.OpenLinks() {
@@ -164,7 +164,7 @@ func (a *aggregate) Notify(r *Request) Response {
 	return Accepted
 }
 
-// Answer hides a failure, over which a client may give up its session, and with it the other servers.
+// Answer reports success even if sending fails. A client may end its session on an error, and so lose every server.
 func (a *aggregate) Answer(r *Request, l *session.Link, conn *upstream.Conn, m wire.Message) Response {
 	a.sender.Answer(r, l, conn, m)
 	return Accepted
@@ -173,7 +173,7 @@ func (a *aggregate) Answer(r *Request, l *session.Link, conn *upstream.Conn, m w
 // taskIDPaths are the places in a result, or in parameters, where the protocol names a server's task.
 var taskIDPaths = [][]string{{"_meta", wire.MetaRelatedTask, "taskId"}, {"taskId"}, {"task", "taskId"}}
 
-// RewriteIDs adds a server's name to the IDs that it has chosen, since another server may choose the same.
+// RewriteIDs prefixes the request and task IDs that a server chose with its name, since two servers may choose alike.
 func (a *aggregate) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) wire.Message {
 	if srv == nil {
 		return withSubscriptionID(r, m)
@@ -185,7 +185,7 @@ func (a *aggregate) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) 
 		body = "result"
 	case m.IsRequest():
 		m = m.Set(requestID(m.ID()), "id")
-		paths = paths[:1] // A server's tasks/get and the like are about the client's own tasks.
+		paths = paths[:1] // Rewrite only _meta: a taskId in a server's request names one of the client's own tasks.
 	case m.Method() == lang.Cancelled:
 		m = m.Set(requestID(m.Params().Get("requestId")), "params", "requestId")
 	}
@@ -217,8 +217,8 @@ func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire
 	return nil, r.Message, e
 }
 
-// findResource returns the server that a resource belongs to, or nil. It never tries servers in turn, which would
-// tell each of them what is asked of the others.
+// findResource returns the server that a resource belongs to, or nil. It never tries the servers in turn, because that
+// would reveal the URI to servers that it does not belong to.
 func (a *aggregate) findResource(r *Request, uri string, relist func() []part) *catalog.Server {
 	if srv, score := a.bestMatch(uri); score == catalog.ExactMatch {
 		return srv
@@ -241,7 +241,7 @@ func (a *aggregate) listResources(r *Request) []part {
 	return slices.DeleteFunc(parts, func(p part) bool { return p.err == nil && !p.link.Supports("resources") })
 }
 
-// bestMatch goes by the lists as they were last seen. Of servers with the same score, the first by name wins.
+// bestMatch scores a URI against each server's cached resource lists. On a tie, the first server by name wins.
 func (a *aggregate) bestMatch(uri string) (best *catalog.Server, bestScore int) {
 	for _, l := range a.session.OpenLinks() {
 		score := l.Resources.Score(uri)
@@ -252,7 +252,7 @@ func (a *aggregate) bestMatch(uri string) (best *catalog.Server, bestScore int) 
 	return best, bestScore
 }
 
-// noteResourceLinks remembers the resources that a result links to, which may be in no list.
+// noteResourceLinks remembers which server's result linked to a resource, since resources/list may not show it.
 func (a *aggregate) noteResourceLinks(srv *catalog.Server, result *jsonval.Value) {
 	for _, block := range result.Get("content").Children() {
 		for _, uri := range []string{block.Value.Get("uri").Text(), block.Value.Get("resource").Get("uri").Text()} {

@@ -1,5 +1,5 @@
 // Package backend carries a client's requests to its servers. It decides nothing, and cannot write to the client:
-// all that it brings back goes through the filter.
+// everything that a server sends back goes through package filter.
 //
 // Start at [Backend]. A session with one server passes the protocol through (passthrough.go), and a session with
 // several aggregates them (aggregate.go). Both send requests with a sender (send.go), which translates if
@@ -24,14 +24,14 @@ import (
 
 // A Backend serves one session. Its methods may run concurrently, each for its own request.
 type Backend interface {
-	// Serves reports whether the backend can tell which server a method is for.
+	// Serves reports whether the backend can route a method. With several servers, it routes only standard MCP methods.
 	Serves(method string) bool
-	// Route returns the server that a request is for, and the request with that server's own names in it. The
-	// server is nil if the request is for all of them.
+	// Route returns the server that a request is for, and the request without the server prefix in its names. The
+	// server is nil if the request is for all servers.
 	Route(r *Request) (*catalog.Server, wire.Message, *wire.Error)
 	// SendCall sends a call that the policy has allowed. It never sends a call twice.
 	SendCall(r *Request, l *session.Link, m wire.Message) Response
-	// Serve handles any other request, with what Route returned for it.
+	// Serve handles a request that is not a call. srv and m are what Route returned for the request.
 	Serve(r *Request, srv *catalog.Server, m wire.Message) Response
 	// Notify passes on the client's notification.
 	Notify(r *Request) Response
@@ -40,9 +40,9 @@ type Backend interface {
 	// Stream serves a GET: the messages that belong to no request, or the rest of an earlier request's stream.
 	Stream(r *Request) Response
 
-	// RewriteIDs rewrites the IDs in an inspected message for the client. srv is nil if the gateway wrote it.
+	// RewriteIDs rewrites the IDs in an inspected message for the client. srv is nil if the gateway wrote the message.
 	RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) wire.Message
-	// TaskID returns a server's own ID for a task that the client names, if the task can be that server's.
+	// TaskID converts the client's ID for a task to srv's own ID. It reports false if the task cannot belong to srv.
 	TaskID(srv *catalog.Server, id string) (own string, ok bool)
 	// Explain turns a failure into a Rejection, or into the server's own error if the client should get that.
 	Explain(r *Request, srv *catalog.Server, err error) Response
@@ -54,7 +54,7 @@ type Backend interface {
 type Options struct {
 	Version          string // of the gateway
 	Separator        string // between a server's name and its tool's
-	RPCErrors        bool   // Clients want an HTTP status for each kind of error.
+	RPCErrors        bool   // errors get their own HTTP status instead of 200 (--errors rpc)
 	MaxResponseBytes int
 }
 
@@ -72,27 +72,27 @@ func New(s *session.Session, o Options) Backend {
 	return newAggregate(send)
 }
 
-// A Filter applies the policy to what a backend meets while it serves one request.
+// A Filter applies the policy to the messages, lists and tasks that a backend handles while it serves one request.
 type Filter interface {
 	// ForwardToClient inspects a server's notification or request, and sends it to the client. It is safe for
 	// concurrent use, and its only error is [ErrClientGone].
 	ForwardToClient(session.ServerMessage) error
 	// OpenStream tells the client that its GET has succeeded.
 	OpenStream() error
-	// FilterList returns the items of a server's list that the caller may see, or the list itself if that is all.
+	// FilterList returns the items of a server's list that the caller may see, or the same value if it hides none.
 	FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value
 	// InspectPart inspects one server's part of a merged result. It returns nil if the part is blocked.
 	InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval.Value
-	// CheckTask returns an error unless a task is the caller's.
+	// CheckTask returns an error unless the task belongs to the caller.
 	CheckTask(srv *catalog.Server, id string) *wire.Error
-	// DecideAnswer returns what a server gets for the client's answer, which may be input to any of the calls.
+	// DecideAnswer decides the client's answer as input to each of the calls, and returns what to send to the server.
 	DecideAnswer(srv *catalog.Server, calls []*enforce.Result, answer wire.Message) wire.Message
 }
 
 // A Response is how a request has ended. At most one of Event, Result, Rejection and Err is set. With none, the
 // client gets no response, because it has left or has cancelled the request.
 type Response struct {
-	Server *catalog.Server // goes with Event and Err
+	Server *catalog.Server // the server that Event or Err came from
 
 	Event     upstream.Event // the server's response, not yet inspected
 	Result    *jsonval.Value // the gateway's own result
@@ -101,7 +101,7 @@ type Response struct {
 	Err       error          // why the server did not answer
 }
 
-// Accepted is the response to a notification, or to a client's answer.
+// Accepted is the response to a notification, or to a client's answer to a server's request.
 var Accepted = Response{Event: upstream.Event{Status: http.StatusAccepted}}
 
 func failed(srv *catalog.Server, err error) Response { return Response{Server: srv, Err: err} }
@@ -127,22 +127,22 @@ type Request struct {
 	DecidedCall *enforce.Result // the allowed call that the server's output belongs to, or nil
 
 	catalog     *catalog.Catalog
-	generation  int64 // the server's, when the request left
-	sentEventID bool  // The client can resume the request's stream.
+	generation  int64 // [catalog.Server.Generation] when the request was sent
+	sentEventID bool  // the client has got an event ID, so it can resume the request's stream
 }
 
-// Catalog returns the catalog that the request is served under. Until SnapshotCatalog, it is the one in force.
+// Catalog returns the catalog that SnapshotCatalog saved or, before that is called, the current catalog.
 func (r *Request) Catalog() *catalog.Catalog { return cmp.Or(r.catalog, r.Session.Catalog()) }
 
 // SnapshotCatalog makes Catalog keep returning the current bundle's servers and engine, even after a reload.
 func (r *Request) SnapshotCatalog() { r.catalog = r.Session.Catalog() }
 
-// WhileWaiting returns the context for work that only waits. It also ends at a shutdown, and with the client's input.
+// WhileWaiting returns a context for waits. It ends with the request or its session, at shutdown, or with InputOpen.
 func (r *Request) WhileWaiting() (context.Context, func()) {
 	return r.Session.WhileServing(r.Ctx, r.InputOpen)
 }
 
-// NewResult returns a result of the gateway's own as the response to r, in the client's revision.
+// NewResult wraps a result that the gateway made as the response to r, in the form that the client's revision needs.
 func (r *Request) NewResult(result *jsonval.Value) wire.Message {
 	m := wire.NewResult(r.Message.ID(), result)
 	if r.Revision.Stateless() {

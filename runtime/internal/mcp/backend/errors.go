@@ -47,7 +47,7 @@ func (s *sender) Explain(r *Request, srv *catalog.Server, err error) Response {
 	return Response{Rejection: e}
 }
 
-// Explain passes on the errors by which a client finds out what its one server needs.
+// Explain keeps the errors that a client acts on: an unsupported revision, an expired session, or a 4xx status.
 func (p *passthrough) Explain(r *Request, srv *catalog.Server, err error) Response {
 	// A server that refuses the revision of the gateway's own request would refuse the client's too.
 	if refusal, ok := errors.AsType[*upstream.RPCError](err); ok && refusal.Response.Code() == wire.CodeUnknownRevision {

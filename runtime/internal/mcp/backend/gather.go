@@ -19,10 +19,10 @@ import (
 const (
 	// A merged result waits this long for a server. If the server answers later, clients get list_changed.
 	gatherTimeout = 10 * time.Second
-	// It waits only this long for a server that is down, or was late before.
+	// A merged result waits only this long for a server that is down, or was late before.
 	shortGatherTimeout = 2 * time.Second
 
-	onlyConnect = "" // This is the method for [gatherer.gather] that lists nothing.
+	onlyConnect = "" // As the method for [gatherer.gather], it connects to the servers and lists nothing.
 )
 
 var errLate = errors.New("it has not answered yet")
@@ -47,10 +47,10 @@ type part struct {
 
 type partKey struct{ server, method string }
 
-// A missedPart is one that the client did not get.
+// A missedPart is a part that was left out of a result, because its server failed or was too slow.
 type missedPart struct {
 	tries int
-	due   time.Time // when to fetch the part again or, once late is set, when to drop it
+	due   time.Time // when to fetch the part again or, once it has arrived (in `late`), when to drop it
 	late  *part
 }
 
@@ -77,7 +77,7 @@ func (g *gatherer) gather(r *Request, method string) []part {
 	return parts
 }
 
-// awaitPart takes a part that is ready even if ctx has ended, as it may have while another server was waited for.
+// awaitPart waits for a part until ctx ends. A part that is ready wins, as ctx may have ended while awaiting another.
 func awaitPart(ctx context.Context, srv *catalog.Server, pending <-chan singleflight.Result) part {
 	select {
 	case result := <-pending:
@@ -132,7 +132,7 @@ func (g *gatherer) takeLate(srv *catalog.Server, method string) part {
 	return *m.late
 }
 
-// fetch gets a part in the background, once for all the requests that want it meanwhile.
+// fetch gets a part in the background. Concurrent requests for the same part share one fetch.
 func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight.Result {
 	kind, _, _ := strings.Cut(method, "/")
 	return g.fetches.DoChan(srv.Name+" "+method, func() (any, error) {
@@ -157,7 +157,7 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 	})
 }
 
-// noteFetched reports whether a part is one that the client has missed, and keeps it for the client's next request.
+// noteFetched reports whether a fetched part was left out of an earlier result. If so, it keeps the part for takeLate.
 func (g *gatherer) noteFetched(key partKey, p part) (wasLate bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -17,7 +17,7 @@ import (
 
 // This file serves subscriptions/listen, by which a stateless client asks for notifications.
 
-// checkListenFilter refuses a filter that is too large, or whose tasks a server could read unlike the gateway.
+// checkListenFilter refuses a filter that is too large, or in which a server could see task IDs that go unchecked.
 func checkListenFilter(filter *jsonval.Value) *wire.Error {
 	tasks := filter.Get(session.FilterTasks).NonNull()
 	if filter.Kind() == jsonval.Object && !wire.HasCaseCollision(filter, session.FilterTasks) &&
@@ -30,7 +30,7 @@ func checkListenFilter(filter *jsonval.Value) *wire.Error {
 		session.MaxSubscriptions, session.FilterResources, session.FilterTasks)
 }
 
-// withSubscriptionID tags a message with the subscriptions/listen that it is sent on, if r is one.
+// withSubscriptionID adds r's ID to a message as its subscription ID, if r is a subscriptions/listen request.
 func withSubscriptionID(r *Request, m wire.Message) wire.Message {
 	if r.Message.Method() != lang.Listen || m.IsResponse() {
 		return m
@@ -38,7 +38,7 @@ func withSubscriptionID(r *Request, m wire.Message) wire.Message {
 	return m.Set(r.Message.ID(), "params", "_meta", wire.MetaSubscription)
 }
 
-// subscriptionEnded tells a client that is still there that the gateway has ended its subscription.
+// subscriptionEnded returns the response that ends a subscription, or no response if the client has left.
 func subscriptionEnded(r *Request) Response {
 	if r.Ctx.Err() != nil {
 		return Response{}
@@ -47,7 +47,7 @@ func subscriptionEnded(r *Request) Response {
 }
 
 // listen passes a subscription through, and adds the gateway's own notifications to it. If a reload replaces the
-// server, it subscribes to the new one.
+// server, listen subscribes to the new server.
 func (p *passthrough) listen(r *Request, srv *catalog.Server, m wire.Message) Response {
 	filter := m.Params().Get("notifications")
 	if err := checkListenFilter(filter); err != nil && filter.NonNull() != nil {
@@ -65,7 +65,7 @@ func (p *passthrough) listen(r *Request, srv *catalog.Server, m wire.Message) Re
 	var listener *session.Listener
 	onAcknowledged := func(ack session.ServerMessage) error {
 		if listener != nil {
-			return nil // The client has had the replaced server's acknowledgement.
+			return nil // The client already has an acknowledgement, from the server that a reload replaced.
 		}
 		listener = p.session.AddListener(ctx, ack.Message.Params().Get("notifications"))
 		err := r.Filter.ForwardToClient(ack)
@@ -114,7 +114,7 @@ func (p *passthrough) listenOnce(
 	return upstream.Event{}, err
 }
 
-// listen subscribes to all servers. The subscription outlasts each server's failures.
+// listen subscribes to all servers. The client's subscription stays open when a server fails or restarts.
 func (a *aggregate) listen(r *Request) Response {
 	asked := r.Message.Params().Get("notifications")
 	if err := checkListenFilter(asked); err != nil {
@@ -145,7 +145,7 @@ func (a *aggregate) listen(r *Request) Response {
 	<-waiting.Done()
 	ack := wire.NewRequest(nil, lang.Acknowledged, jsonval.NewObject(jsonval.Field("notifications", agreed)))
 	if err := r.Filter.ForwardToClient(session.ServerMessage{Event: upstream.Event{Message: ack}}); err == nil {
-		go wait.EverySecond(ctx, func() { subscribeToNewServers(new(sync.WaitGroup)) }) // A reload may add some.
+		go wait.EverySecond(ctx, func() { subscribeToNewServers(new(sync.WaitGroup)) }) // A reload may add servers.
 		listener.Deliver(ctx, r.Filter.ForwardToClient)
 	}
 	return subscriptionEnded(r)

@@ -11,7 +11,7 @@ import (
 
 // This file makes one result out of each server's part.
 
-// assumedCapabilities stand in for those of a server that has not answered yet.
+// assumedCapabilities stand in for the capabilities of a server that has not answered, or whose answer was blocked.
 var assumedCapabilities = jsonval.MustParse(`{"prompts":{},"resources":{"subscribe":true},"logging":{},"completions":{}}`)
 
 // handshake answers initialize and server/discover for all servers together.
@@ -77,7 +77,7 @@ func union(a, b *jsonval.Value) *jsonval.Value {
 	return a
 }
 
-// itemKeys has the member that identifies an item of each list.
+// itemKeys maps each list method to the JSON member that identifies an item of its list.
 var itemKeys = map[string]string{
 	lang.ToolsList: "name", lang.PromptsList: "name", lang.TasksList: "taskId",
 	lang.ResourcesList: "uri", lang.TemplatesList: "uriTemplate",

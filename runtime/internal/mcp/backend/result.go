@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// handleResult does what a server's result needs before it goes to the filter. Most results need nothing.
+// handleResult filters lists and revisions in a server's result, and records session state such as a subscription.
 func (s *sender) handleResult(r *Request, l *session.Link, response Response) Response {
 	original := response.Event.Message.Result()
 	result, err := original, error(nil)
@@ -25,7 +25,7 @@ func (s *sender) handleResult(r *Request, l *session.Link, response Response) Re
 	case wire.ListKey(method) != "":
 		result, err = s.filterPage(r, l, result)
 	default:
-		_ = remember(r, l) // A subscription past the limits still works, until its server restarts.
+		_ = remember(r, l) // A subscription over the limits is not remembered, but works until its server restarts.
 	}
 	if err != nil {
 		return failed(l.Server, err)
@@ -36,7 +36,7 @@ func (s *sender) handleResult(r *Request, l *session.Link, response Response) Re
 	return response
 }
 
-// remember keeps what a request has set up at a server, so that a new link can be given the same.
+// remember saves the log level or the subscription that a request has changed, so that a new connection can restore it.
 func remember(r *Request, l *session.Link) error {
 	switch params := r.Message.Params(); r.Message.Method() {
 	case lang.SetLevel:
@@ -72,8 +72,8 @@ func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
 	return result.With("supportedVersions", known)
 }
 
-// filterPage filters one page of a list. Some clients take an empty page for the last, so if nothing is left of the
-// page, it reads on.
+// filterPage filters one page of a list. If no item is left, it fetches the next page instead, because some clients
+// treat an empty page as the last.
 func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
 	method, params := r.Message.Method(), r.Message.Params()
 	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * s.options.MaxResponseBytes}
@@ -108,8 +108,8 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 	}
 }
 
-// noteCursor notes that one cursor led to another, and fails if the cursors now form a loop. The link keeps them,
-// because a client walks a loop with one request for each page.
+// noteCursor records that the page at cursor `from` led to cursor `to`, and fails if the cursors now form a loop. They
+// are kept on the link, because the client fetches each page with a separate request.
 func noteCursor(l *session.Link, method string, from, to *jsonval.Value) error {
 	hash := func(cursor *jsonval.Value) [sha256.Size]byte {
 		return sha256.Sum256([]byte(method + " " + cursor.Text()))

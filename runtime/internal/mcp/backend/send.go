@@ -22,7 +22,7 @@ type sender struct {
 	parked      parkedCalls
 }
 
-// SendCall sends a request once, on one link. [sender.Serve] uses it too, for requests that are not calls.
+// SendCall sends a request once, on one connection. [sender.Serve] uses it too, for requests that are not calls.
 func (s *sender) SendCall(r *Request, l *session.Link, m wire.Message) Response {
 	out := upstream.Request{
 		Message: m, Revision: l.Revision(r.Revision), Header: paramHeaders(r, l, m), Resumable: clientResumes(r, l),
@@ -81,7 +81,7 @@ func (s *sender) readResponse(r *Request, l *session.Link, x *upstream.Exchange)
 		if err == nil {
 			continue
 		}
-		// In a session only a notification cancels, so the server may finish what a client has hung up on.
+		// In a session, hanging up does not cancel a request; only a notification does. So let the server finish.
 		_, cancelled := errors.AsType[*upstream.Cancellation](err)
 		hungUp := r.Ctx.Err() != nil || errors.Is(err, ErrClientGone)
 		if hungUp && !cancelled && r.HasSessionID && !l.Handshake.Revision.Stateless() {
@@ -131,7 +131,7 @@ func paramHeaders(r *Request, l *session.Link, m wire.Message) http.Header {
 // addTraceContext gives the server the gateway's trace context or, if telemetry is off, the client's.
 func addTraceContext(ctx context.Context, r *Request, l *session.Link, out *upstream.Request) {
 	trace := telemetry.Outgoing(ctx)
-	// A child has no headers, and an HTTP server may prefer _meta to them.
+	// Use _meta for a child process, which has no headers, and to replace a traceparent that the client put there.
 	if m := out.Message; trace.Traceparent != "" && (!l.Server.Remote() || m.Meta("traceparent") != nil) {
 		var state *jsonval.Value
 		if trace.Tracestate != "" {

@@ -6,14 +6,14 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A shared session serves many clients. These backends keep one client from changing what the others get.
+// The shared backends serve a session of many clients. They keep one client from changing what the others get.
 
 type sharedPassthrough struct{ *passthrough }
 
 func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
 	response := p.passthrough.Serve(r, srv, m)
 	if answer := response.Event.Message; m.Method() == lang.Discover && answer.Value != nil && answer.Result() == nil {
-		// The server is not stateless, so the client will begin a session, which gets a child of its own.
+		// The server is not stateless, so the client will begin a session with its own child. Stop an unused shared one.
 		for _, l := range p.session.OpenLinks() {
 			if !l.Server.Remote() && l.Tools.Last() == nil {
 				l.Retire()
@@ -25,12 +25,12 @@ func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message
 
 func (p sharedPassthrough) Notify(r *Request) Response {
 	if srv := r.Catalog().Server(p.session.Server); srv != nil && !srv.Remote() {
-		return Accepted // A shared child knows requests by other IDs than the client does.
+		return Accepted // The gateway replaces request IDs for a shared child, so the client's IDs mean nothing to it.
 	}
 	return p.passthrough.Notify(r)
 }
 
-// Stream ignores Last-Event-ID: this client was given no event's ID, and the server cannot tell whose stream it is.
+// Stream ignores Last-Event-ID. Clients of a shared session get no event IDs, so an ID could be another client's.
 func (p sharedPassthrough) Stream(r *Request) Response {
 	srv := p.tunnelledServer(r)
 	if srv == nil || r.Revision.Stateless() {

@@ -16,7 +16,7 @@ import (
 
 // This file serves a GET: the messages that belong to no request, or the rest of a request's broken stream.
 
-// Stream sends the client the session's outbox.
+// Stream sends the client the session's outbox: the queued messages that belong to no request.
 func (s *sender) Stream(r *Request) Response {
 	s.session.Enter(true)
 	defer s.session.Leave(true)
@@ -28,7 +28,7 @@ func (s *sender) Stream(r *Request) Response {
 	return Response{}
 }
 
-// Stream tunnels an HTTP server's own stream, if it has one.
+// Stream forwards an HTTP server's own GET stream if the server has one, and otherwise sends only the outbox.
 func (p *passthrough) Stream(r *Request) Response {
 	srv := p.tunnelledServer(r)
 	if srv == nil {
@@ -94,8 +94,8 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 	return Response{} // The client opens another stream.
 }
 
-// A session can resume its latest streams, as long as their requests fit in maxResumableBytes, from any of each
-// stream's latest events.
+// A client can resume its session's last maxResumable streams, as long as their requests fit in maxResumableBytes in
+// all. It can resume each from any of the last maxResumeEvents events.
 const (
 	maxResumable      = 64
 	maxResumableBytes = 1 << 20
@@ -105,8 +105,8 @@ const (
 	maxRetry   = 10  // in digits
 )
 
-// resume serves the rest of an earlier request's stream as that request, so that its response is filtered and
-// inspected just as it would have been.
+// resume serves the rest of an earlier request's stream. It makes r stand for that request, so that the response is
+// filtered and inspected just as it would have been without the break.
 func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumption, lastEvent string) Response {
 	p.session.Enter(false)
 	defer p.session.Leave(false)
@@ -128,13 +128,13 @@ func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumptio
 	return p.handleResult(r, l, Response{Server: srv, Event: e, Err: err})
 }
 
-// clientResumes reports whether the client resumes a request's broken stream. Otherwise the gateway does.
+// clientResumes reports whether the client is to resume a request's broken stream. Otherwise the gateway resumes it.
 func clientResumes(r *Request, l *session.Link) bool {
 	return l.Tunnel && r.HasSessionID && r.CanStream
 }
 
-// resumptions say which request each event belonged to. A response on a resumed stream is matched by this and never
-// by its ID, which the client could have used again for a call with laxer rules.
+// resumptions maps event IDs to requests. A response on a resumed stream is matched to its request by event ID, never
+// by JSON-RPC ID, which the client could have reused for a call whose output is inspected less strictly.
 type resumptions struct {
 	mu      sync.Mutex
 	streams []*resumption
@@ -148,7 +148,7 @@ type resumption struct {
 	events     []string
 }
 
-// note returns an event without its ID and retry time, unless the client can resume from it.
+// note records which request an event belongs to. It strips the ID and retry time if the client cannot resume there.
 func (rs *resumptions) note(r *Request, l *session.Link, e upstream.Event) upstream.Event {
 	switch {
 	case e.ID == "" && e.Retry == "":

@@ -18,7 +18,7 @@ import (
 )
 
 // A server with sessions asks for input by sending the client a request in the middle of a call. A stateless server
-// answers input_required, and the client sends a follow-up request with the input. Translation is mostly about that.
+// answers input_required, and the client sends a follow-up request with the input. This file converts between the two.
 
 // InputTimeout is how long a server may wait for a client's input, which a person may have to type.
 const InputTimeout = 10 * time.Minute
@@ -28,7 +28,7 @@ const inputRequired = "input_required"
 // An exchangeFunc sends a request, forwards what comes before the response, and returns the response.
 type exchangeFunc func(context.Context, *Request, *session.Link, upstream.Request) (upstream.Event, error)
 
-// exchangeFor is the one place that chooses a translation.
+// exchangeFor returns the exchangeFunc that translates between the client's revision and the server's, if they need it.
 func (s *sender) exchangeFor(client, server wire.Revision) exchangeFunc {
 	switch {
 	case client.Stateless() == server.Stateless():
@@ -39,8 +39,8 @@ func (s *sender) exchangeFor(client, server wire.Revision) exchangeFunc {
 	return s.exchangeWithSessionServer
 }
 
-// SupportsFollowUps reports whether a follow-up request on a link continues its call. Otherwise the server would
-// ignore the follow-up's members, and run the tool again.
+// SupportsFollowUps reports whether a follow-up request on this link continues its call. If not, the server would
+// ignore inputResponses and requestState, and run the tool again.
 func SupportsFollowUps(r *Request, l *session.Link) bool {
 	return r.Revision.Stateless() || l.Revision(r.Revision).Stateless()
 }
@@ -55,7 +55,7 @@ func GatewayFollowsUp(r *Request, l *session.Link, response wire.Message) bool {
 	return IsInputRequired(response.Result()) && !r.Revision.Stateless() && l.Handshake.Revision.Stateless()
 }
 
-// exchangeWithStatelessServer puts what the client's session has set up into the request.
+// exchangeWithStatelessServer copies the session's client info, capabilities and log level into the request's _meta.
 func (s *sender) exchangeWithStatelessServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
@@ -69,8 +69,8 @@ func (s *sender) exchangeWithStatelessServer(
 	return s.exchange(ctx, r, l, out)
 }
 
-// exchangeWithSessionServer serves a stateless client in a session that the gateway owns. If the server asks for
-// input, it parks the call and answers input_required.
+// exchangeWithSessionServer serves a stateless client in a session that the gateway owns. If the server asks for input,
+// the client gets input_required, and the call is parked: it stays open at the server until the follow-up request.
 func (s *sender) exchangeWithSessionServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
@@ -115,7 +115,7 @@ func (s *sender) exchangeWithSessionServer(
 	}
 }
 
-// InputKey names the only input in an input_required that the gateway writes.
+// InputKey is the key of the single entry in inputRequests, when the gateway writes an input_required itself.
 const InputKey = "question"
 
 var errNotParked = wire.Errorf(wire.CodeInvalidParams,
@@ -193,8 +193,8 @@ type detachedCall struct {
 	request  wire.Message // as it was first sent
 
 	// These are set while the call is parked.
-	questionID *jsonval.Value    // of the server's request
-	otherCalls []*enforce.Result // The server's request may be about any of these instead.
+	questionID *jsonval.Value    // the ID of the server's request for input
+	otherCalls []*enforce.Result // other running calls that the server's request may be about
 	expiry     *time.Timer
 }
 
@@ -212,14 +212,14 @@ func (c *detachedCall) close() {
 	c.link.Release()
 }
 
-// parkedCalls wait at their servers for a stateless client's follow-up request.
+// parkedCalls has the calls that stay open at their servers until a stateless client sends its follow-up request.
 type parkedCalls struct {
 	mu      sync.Mutex
 	byState map[string]*detachedCall
 }
 
-// park returns the requestState that continues a call. It returns "" if too many are parked, or if detach reports
-// that the client's request has already ended.
+// park stores a call, and returns the requestState that continues it. It returns "" if too many calls are parked, or
+// if `detach` returns false, which means that the client's request has already ended.
 func (p *parkedCalls) park(call *detachedCall, detach func() bool) (state string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -243,7 +243,7 @@ func (p *parkedCalls) park(call *detachedCall, detach func() bool) (state string
 	return state
 }
 
-// take returns a parked call only for a follow-up request that the policy has seen as that same call.
+// take removes and returns a parked call, but only if the follow-up has the same server, method, name and arguments.
 func (p *parkedCalls) take(state string, srv *catalog.Server, followUp wire.Message) *detachedCall {
 	p.mu.Lock()
 	defer p.mu.Unlock()

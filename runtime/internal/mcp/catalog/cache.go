@@ -11,15 +11,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// MaxAge is how old a listing may be when a call is checked against it.
+// MaxAge is how old a [Listing] of tools may be when a call is checked against it for drift.
 const MaxAge = time.Minute
 
-// A Cache is the listing that one connection last saw. Each connection has its own, because a new child may be a new
-// version of the server, and a server may show each session other tools. It is safe for concurrent use.
+// A Cache has the [Listing] that one connection last saw. Each connection has its own, because a new child may be a
+// new version of the server, and a server may show each session different tools. It is safe for concurrent use.
 type Cache struct {
 	server   *Server
 	listing  atomic.Pointer[Listing]
-	fetching chan struct{} // This is a lock that a context can give up on.
+	fetching chan struct{} // a lock; it is a channel so that a waiter can give up
 	storing  sync.Mutex
 }
 
@@ -37,7 +37,7 @@ func (c *Cache) Fresh(maxAge time.Duration) *Listing {
 	return nil
 }
 
-// Get returns a fresh listing. If there is none, one caller at a time runs fetch, which must call [Cache.Store].
+// Get returns a fresh listing. If there is none, one goroutine at a time calls `fetch`, which must call [Cache.Store].
 func (c *Cache) Get(ctx context.Context, maxAge time.Duration, fetch func() (*Listing, error)) (*Listing, error) {
 	if l := c.Fresh(maxAge); l != nil {
 		return l, nil
@@ -63,7 +63,7 @@ const (
 	AllSessions
 )
 
-// Store caches what was fetched, and returns the listing by which to filter those tools.
+// Store caches fetched tools. It returns the listing by which to filter them, and who must be told that drift changed.
 func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 	fetched := newListing(pins, f)
 	c.storing.Lock()
@@ -80,13 +80,13 @@ func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 	if after.at.IsZero() {
 		return fetched, Nobody
 	}
-	// A server may list fewer tools to a client that can do less, so a session's listing only adds to what is known.
+	// A server may list fewer tools to a client with fewer capabilities, so a session's listing only adds to `latest`.
 	known := c.server.latest.Load()
 	c.server.latest.Store(known.withPage(after))
 	return fetched, c.server.noteDrift(pins, known, cmp.Or(before, known), after)
 }
 
-// noteDrift logs the drift that is new in after. Known is what all sessions had seen, and before is what this one had.
+// noteDrift logs drift that is new in `after`. `known` is what all sessions had seen, and `before` what this one had.
 func (s *Server) noteDrift(pins lang.Server, known, before, after *Listing) Affected {
 	logged := known.drift(pins)
 	for _, d := range after.drift(pins) {

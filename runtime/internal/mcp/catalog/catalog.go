@@ -49,7 +49,7 @@ func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 	return c
 }
 
-// CloseExcept drops the idle connections of the servers that next does not keep.
+// CloseExcept drops the idle connections of the servers that are not in the next catalog.
 func (c *Catalog) CloseExcept(next *Catalog) {
 	for _, srv := range c.servers {
 		if !next.Has(srv) {
@@ -61,7 +61,7 @@ func (c *Catalog) CloseExcept(next *Catalog) {
 // Server returns an enabled server, or nil.
 func (c *Catalog) Server(name string) *Server { return c.servers[name] }
 
-// Has reports whether a server is still the one that the catalog reaches under its name.
+// Has reports whether srv is still in the catalog, which it is not once a reload has removed or replaced it.
 func (c *Catalog) Has(srv *Server) bool { return c.servers[srv.Name] == srv }
 
 // Pins returns a server as the bundle declares it, with its pinned tools.
@@ -70,8 +70,8 @@ func (c *Catalog) Pins(server string) lang.Server { return c.Engine.Document().S
 // HeaderParams returns the arguments that a pinned tool mirrors in Mcp-Param headers.
 func (c *Catalog) HeaderParams(server, tool string) wire.Params { return c.params[server+"."+tool] }
 
-// Endpoint returns the one server behind /mcp/NAME, or behind /mcp if name is empty. It returns "" if the endpoint
-// aggregates all servers.
+// Endpoint returns the name of the single server behind /mcp/NAME, or behind /mcp if `name` is empty. It returns "" if
+// the endpoint merges several servers.
 func (c *Catalog) Endpoint(name string) (server string) {
 	if name == "" && len(c.Names) == 1 {
 		return c.Names[0]
@@ -93,7 +93,7 @@ func (c *Catalog) Offers(caller, server, tool string, listing *Listing) bool {
 	return !lang.IsMethodTool(tool) && c.Engine.Offer(call).Verdict != lang.Deny
 }
 
-// SameTools reports whether a caller gets the same tools from a server, or from all if it is "", in both catalogs.
+// SameTools reports whether both catalogs offer a caller the same tools of a server. An empty name means all servers.
 func (c *Catalog) SameTools(other *Catalog, caller, server string) bool {
 	differs := func(name string) bool {
 		return c.servers[name] != other.servers[name] || !maps.Equal(c.offered(caller, name), other.offered(caller, name))
@@ -104,7 +104,7 @@ func (c *Catalog) SameTools(other *Catalog, caller, server string) bool {
 	return slices.Equal(c.Names, other.Names) && !slices.ContainsFunc(c.Names, differs)
 }
 
-// offered returns the hashes of the tools that a caller would be given, as far as they are known.
+// offered returns the hashes of the tools that a caller would be offered, going by the pins and the latest listing.
 func (c *Catalog) offered(caller, server string) map[string]string {
 	srv, hashes := c.servers[server], map[string]string{}
 	if srv == nil {

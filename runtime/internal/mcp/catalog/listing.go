@@ -16,11 +16,11 @@ import (
 
 // A Listing is a server's tools as tools/list showed them. It never changes. A nil Listing has no tools.
 type Listing struct {
-	Revision wire.Revision // in which the tools were last listed
+	Revision wire.Revision // the revision in which the tools were last listed
 
 	tools      map[string]listedTool
-	at         time.Time // of the last complete listing; zero if only single pages were seen
-	generation int64     // the server's, when that listing was requested
+	at         time.Time // when all tools were last listed; zero if only single pages were seen
+	generation int64     // [Server.Generation] when the complete listing was requested
 }
 
 type listedTool struct {
@@ -32,8 +32,8 @@ type listedTool struct {
 type Fetched struct {
 	Tools      []*jsonval.Value
 	Revision   wire.Revision
-	Generation int64 // the server's, when the request left
-	Partial    bool  // it is one page of several
+	Generation int64 // [Server.Generation] when the request was sent
+	Partial    bool  // Tools is one page of several
 }
 
 func newListing(pins lang.Server, f Fetched) *Listing {
@@ -61,7 +61,7 @@ var addedIn = map[string]wire.Revision{
 // defaultExecution means the same as no "execution" member, which only revision 2025-11-25 has.
 var defaultExecution = jsonval.MustParse(`{"taskSupport":"forbidden"}`)
 
-// sameInRevision reports whether live equals the pinned definition, apart from members that its revision lacks.
+// sameInRevision reports whether a live definition equals the pinned one, ignoring members that the revision lacks.
 func sameInRevision(pinned, live *jsonval.Value, revision wire.Revision) bool {
 	for key, since := range addedIn {
 		lacksKey := revision != "" && revision < since || key == "execution" && revision.Stateless()
@@ -107,7 +107,7 @@ func (l *Listing) driftedTools(pins lang.Server) []string {
 	return slices.DeleteFunc(names, func(tool string) bool { return !l.Drifted(pins, tool) })
 }
 
-// withPage returns the listing with one page's tools added. It keeps its age.
+// withPage returns a copy of l with one page's tools added. The copy keeps l's time and generation.
 func (l *Listing) withPage(page *Listing) *Listing {
 	merged := &Listing{Revision: page.Revision, tools: map[string]listedTool{}}
 	if l != nil && len(l.tools) < wire.MaxItems {
@@ -118,8 +118,8 @@ func (l *Listing) withPage(page *Listing) *Listing {
 	return merged
 }
 
-// withDriftOf returns the listing with the earlier one's drifted tools that it lacks. A client can ask for a listing
-// that leaves a tool out, and that must not clear the tool's drift.
+// withDriftOf returns a copy of l, plus the drifted tools of the earlier listing that l lacks. A client can get a
+// server to leave a tool out of a listing, and that must not clear the tool's drift.
 func (l *Listing) withDriftOf(earlier *Listing, pins lang.Server) *Listing {
 	merged := &Listing{Revision: l.Revision, tools: maps.Clone(l.tools), at: l.at, generation: l.generation}
 	for _, tool := range earlier.driftedTools(pins) {

@@ -9,8 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// Resources is the resources and URI templates that a server has listed on one connection. An aggregating endpoint
-// does not rename URIs, so this is how a read finds its server. It is safe for concurrent use.
+// Resources is the resources and URI templates that a server has listed on one connection. A merged endpoint does not
+// rename URIs, so it uses these to find the server for a resources/read. It is safe for concurrent use.
 type Resources struct {
 	mu        sync.Mutex
 	uris      map[string]bool
@@ -38,8 +38,8 @@ func (r *Resources) Store(method string, items []*jsonval.Value) {
 // ExactMatch is the score of a URI that the server has listed itself. It beats every template.
 const ExactMatch = 1 << 30
 
-// Score says how surely a URI is this server's. It is ExactMatch, or grows with the longest template prefix that the
-// URI starts with, or is 0.
+// Score rates how likely a URI is to be this server's: ExactMatch if it is listed, and 0 if no template fits. Otherwise
+// the score grows with the length of the longest fitting template's text before its first "{".
 func (r *Resources) Score(uri string) (score int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

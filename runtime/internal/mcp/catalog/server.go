@@ -20,13 +20,13 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Server is an upstream server, with what all connections to it have learnt. It is safe for concurrent use.
+// A Server is an upstream server, with the health and tools that its connections saw. It is safe for concurrent use.
 type Server struct {
 	Name     string
 	Upstream *upstream.Server
 	Log      *slog.Logger
 
-	address  lang.Server // without its pins
+	address  lang.Server // the server's configuration, without its pins
 	warnings *rate.Limiter
 
 	generation atomic.Int64
@@ -38,7 +38,7 @@ type Server struct {
 	revision wire.Revision
 	err      error
 	failures int             // in a row
-	failedBy map[string]bool // the callers that met those failures; "" is the gateway itself
+	failedBy map[string]bool // the callers whose requests failed; "" is the gateway itself
 	checked  time.Time
 }
 
@@ -52,7 +52,7 @@ func newServer(name string, address lang.Server, o upstream.Options) *Server {
 // Remote reports whether the server is reached over HTTP, and is not a child process.
 func (s *Server) Remote() bool { return s.address.URL != "" }
 
-// Warn logs at a limited rate. Use it for what a server can cause as often as it likes.
+// Warn logs at a limited rate. Use it for warnings with which a server could flood the log.
 func (s *Server) Warn(message string, args ...any) {
 	if s.warnings.Allow() {
 		s.Log.Warn(message, args...)
@@ -107,8 +107,8 @@ func (s *Server) Outage() (backoff time.Duration, err error) {
 	return time.Until(s.checked.Add(wait.Backoff(s.failures))), s.err
 }
 
-// CheckBackoff keeps a child that crashes at once from being restarted in a tight loop. One caller's input may be
-// the cause, so its failures delay no other caller.
+// CheckBackoff returns an error while a failed child must not be restarted yet. A crash may be due to one caller's
+// input, so only callers that have seen a failure wait, unless the gateway's own probe has failed too.
 func (s *Server) CheckBackoff(caller string) error {
 	s.mu.Lock()
 	tried := s.failedBy[caller] || s.failedBy[""]
@@ -131,8 +131,8 @@ func IsOutage(err error) bool {
 		!errors.Is(err, upstream.ErrResumable) && !errors.Is(err, upstream.ErrTooManyChildren)
 }
 
-// RequestFault returns the HTTP status in err if it blames the request, and otherwise 0. A status about credentials
-// or rate is the gateway's problem, and not the request's.
+// RequestFault returns the HTTP status in err if it is a 4xx that blames the request, and otherwise 0. A status about
+// credentials or rate limits blames the gateway instead.
 func RequestFault(err error) int {
 	e, ok := errors.AsType[*upstream.StatusError](err)
 	if !ok || e.Status/100 != 4 {
@@ -189,9 +189,9 @@ func (s *Server) describe(status *ServerStatus, pins lang.Server) {
 	}
 }
 
-// Watch keeps [Catalog.Status] up to date until ctx ends, and calls onDrift when all of a server's sessions must be
-// told. It probes each server once. After that it probes HTTP servers each minute, servers that are down, and after a
-// reload those that have drifted. It does not start a healthy command again.
+// Watch keeps [Catalog.Status] up to date until ctx ends, and calls onDrift when all of a server's sessions must learn
+// of drift. It probes each server once. After that it probes HTTP servers each minute, servers that are down after
+// their back-off, and drifted servers after a reload. Otherwise it does not start a child process again to probe it.
 func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) {
 	type probe struct {
 		at      time.Time
@@ -217,7 +217,7 @@ func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) 
 	})
 }
 
-// probe lists the server's tools on a connection of the gateway's own, which is shown all of them.
+// probe lists the server's tools on the gateway's own connection, which declares every capability and so sees them all.
 func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift func(*Server)) {
 	defer s.probing.Store(false)
 	generation := s.Generation()

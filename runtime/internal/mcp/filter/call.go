@@ -17,8 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A call is a tools/call, resources/read or prompts/get on its way through the gateway. [call.run] shows its whole
-// life. A follow-up request is a new call, and is decided again.
+// A call is a tools/call, resources/read or prompts/get on its way through the gateway. [call.run] has all its steps.
+// A follow-up request is a new call, and is decided again.
 type call struct {
 	r       *request
 	server  *catalog.Server
@@ -43,11 +43,11 @@ func serveCall(r *request, srv *catalog.Server, m wire.Message) {
 	r.fail(srv, errTooManyFollowUps)
 }
 
-// run responds to the client and returns no message, unless the gateway must make a follow-up request for the client.
+// run takes the call through its steps and responds, or else returns a follow-up request that the gateway must send.
 func (c *call) run() (followUp wire.Message) {
 	r := c.r
 
-	// 1. Connect first, so that no approval or allowance is spent on a server that is down.
+	// 1. Connect first, so that a call to a server that is down uses up no approval, rate or spend.
 	defer c.disconnect()
 	if err := c.connect(); err != nil {
 		c.refuseUnreachable(err)
@@ -79,7 +79,7 @@ func (c *call) run() (followUp wire.Message) {
 	return wire.Message{}
 }
 
-// relistAfter limits relisting: before refusing a tool as unknown or changed, refetch a listing older than this.
+// relistAfter is the maximum age of a tool listing that is used to refuse a tool as unknown or changed.
 const relistAfter = time.Second
 
 // connect gets a link that is ready for the call and, for a pinned server's tool, a fresh listing to check for drift.
@@ -114,7 +114,7 @@ func (c *call) disconnect() {
 
 var errChanged = errors.New("it, or this tool, has changed while the call was held; the call was not run")
 
-// reconnect checks the server again, since it may have changed or restarted while a person made up their mind.
+// reconnect checks the server again, since it may have changed or restarted while the call waited for approval.
 func (c *call) reconnect() error {
 	c.r.SnapshotCatalog()
 	if !c.r.Catalog().Has(c.server) {
@@ -138,21 +138,22 @@ func (c *call) enforcerRequest() enforce.Request {
 	req := describeCall(c.r, c.server, c.message)
 	req.Call.Drifted = c.drifted()
 	if (req.RequestState != nil || req.Call.Inputs != nil) && !backend.SupportsFollowUps(c.r.Request, c.link) {
-		// This server would run the tool again, so the request must not pass as a follow-up. No object matches a grant.
+		// This server would run the tool again, so the request must not use the first call's grant. Grants are keyed by
+		// requestState, which is a string, so an object matches none.
 		req.RequestState = jsonval.NewObject()
 	}
 	req.OnWait, req.EndWait = c.reportWaiting(), []context.Context{c.r.session.Ctx, c.r.InputOpen}
 	return req
 }
 
-// reportWaiting returns an OnWait that sends progress to a client that asked for it, so that it does not time out.
+// reportWaiting returns an OnWait callback that sends progress, if the client asked for it, to avert a client time-out.
 func (c *call) reportWaiting() func(approvalID string) error {
 	token, reports := c.message.Meta(wire.MetaProgress), 0
 	if token == nil {
 		return nil
 	}
 	return func(approvalID string) error {
-		reports++ // Progress must grow, but stay below the server's own, which is still to come.
+		reports++ // Progress must increase, so tiny steps keep it below the values that the server sends later.
 		params := jsonval.NewObject(
 			jsonval.Field(wire.MetaProgress, token),
 			jsonval.Field("progress", jsonval.MustParse(strconv.Itoa(reports)+"e-9")),
@@ -170,7 +171,7 @@ func (c *call) refuse(result enforce.Result) {
 	c.r.refuse(result)
 }
 
-// refuseUnreachable records a call that cannot be sent. If the policy would deny it anyway, the client is told that.
+// refuseUnreachable logs and fails a call that cannot be sent. If the policy denies it anyway, the client is told so.
 func (c *call) refuseUnreachable(cause error) {
 	r := c.r
 	if r.Ctx.Err() == nil && enforced(r) {
@@ -188,7 +189,7 @@ func (c *call) refuseUnreachable(cause error) {
 
 var errNotStored = errors.New("it has answered, but the gateway's store could not note what the answer begins")
 
-// expectFollowUpOrTask records that the caller may follow up, or owns a new task, before the client sees the result.
+// expectFollowUpOrTask stores a follow-up's grant, or a new task's owner. Call it before the client sees the result.
 func expectFollowUpOrTask(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
 	if backend.IsInputRequired(result) {
 		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.DecidedCall, result.Get("requestState").NonNull())

@@ -1,7 +1,7 @@
-// Package filter applies the policy to MCP. It has each call decided before the backend sends it, and has everything
-// that a server sends inspected before the client gets it. The decisions themselves are package enforce's.
+// Package filter applies the policy to MCP. Each call is decided before the backend sends it, and everything that a
+// server sends is inspected before the client gets it. Package enforce makes the decisions.
 //
-// Start at [Session.Serve] in request.go. The whole life of a call is in call.go.
+// Start at [Session.Serve] in request.go. The steps of a call are in call.go.
 package filter
 
 import (
@@ -37,7 +37,7 @@ func New(pool *session.Pool, o Options) *Filter {
 	return &Filter{Pool: pool, options: o, tasks: tasks}
 }
 
-// A Session serves the messages of one client, or of all that share it. It is safe for concurrent use.
+// A Session serves the messages of one client or, if it is shared, of several. It is safe for concurrent use.
 type Session struct {
 	*session.Session
 
@@ -55,11 +55,11 @@ func (f *Filter) NewSession(key session.Key) *Session {
 	return s
 }
 
-// A Client is the way back to the sender of one message. Its methods may be called from any goroutine.
+// A Client sends the replies to one incoming message. Its methods may be called from any goroutine.
 type Client interface {
 	// Send sends a message that comes before the response. An empty frame only opens the stream.
 	Send(Frame) error
-	// Finish sends the response. A frame without a message says that there is none.
+	// Finish sends the response. A frame without a message ends the request with no response.
 	Finish(Frame)
 	// Reject finishes with an error of the gateway's own.
 	Reject(*wire.Error)

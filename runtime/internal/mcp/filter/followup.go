@@ -14,14 +14,14 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A stateless server asks for input by answering input_required, which a client with a session does not know. This
-// file asks that client with requests of the gateway's own, and makes the follow-up request for it.
+// A stateless server asks for input by answering input_required, which a session-based client does not understand.
+// This file sends that client a request for each input, and then makes the follow-up request on its behalf.
 
 const maxFollowUps = 32
 
 var errTooManyFollowUps = fmt.Errorf("it still wants more input after %d rounds", maxFollowUps)
 
-// collectInput returns the follow-up request for an input_required. If it returns no message, it has responded.
+// collectInput asks the client for input, and returns the follow-up request. If it fails, it responds and returns none.
 func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
 	r := c.r
 	inspected := r.inspect(c.server, upstream.Event{Message: response})
@@ -42,7 +42,7 @@ func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
 		r.fail(c.server, err)
 		return wire.Message{}
 	}
-	// The follow-up starts from the client's own call, because redaction is applied to each attempt.
+	// The follow-up starts from the client's unredacted call, because it is decided and redacted again.
 	params := c.message.Params().With("inputResponses", inputs).With("requestState", response.Result().Get("requestState"))
 	return c.message.Set(params, "params")
 }

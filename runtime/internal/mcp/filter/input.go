@@ -20,8 +20,8 @@ import (
 // This file decides the input that a client gives to a call that is already running: an answer to the server's
 // request, or a task's input. The policy sees both as the inputResponses of a follow-up request.
 
-// decideInput decides inputs for each call that they may belong to. It returns the first refusal, or else a result
-// with the inputs as they may go on. Inputs that belong to no allowed call are refused.
+// decideInput decides inputs once for each running call that they may belong to. It returns the first refusal, or else
+// a result with the inputs to forward, perhaps redacted. An enforced policy refuses inputs for an unknown call.
 func (r *request) decideInput(srv *catalog.Server, calls []*enforce.Result, inputs *jsonval.Value) (result enforce.Result) {
 	if len(calls) == 0 {
 		calls = []*enforce.Result{{Request: r.describe(srv.Name, "inputResponses")}}
@@ -64,7 +64,7 @@ func isContent(m jsonval.Member) bool {
 	return m.Key != "action" && m.Key != "roots" && m.Key != "_meta" && m.Value.NonNull() != nil
 }
 
-// serveAnswer handles the client's response to a question. One that answers no open question goes nowhere.
+// serveAnswer handles the client's response to a [question]. It drops a response that matches no open question.
 func (r *request) serveAnswer() backend.Response {
 	m, q := r.Message, r.session.questions.take(wire.IDKey(r.Message.ID()))
 	if q == nil {
@@ -93,12 +93,12 @@ var errCannotAsk = errors.New("it needs input that this client cannot be asked f
 
 // A question is a request that was sent to the client, such as an elicitation, and that it has not answered yet.
 type question struct {
-	answer chan wire.Message // It is set if the gateway itself has asked. The other fields are for a server's question.
+	answer chan wire.Message // set if the gateway itself has asked; the other fields are for a server's question
 
 	link   *session.Link
 	conn   *upstream.Conn
-	id     *jsonval.Value    // as the server knows it
-	calls  []*enforce.Result // The answer may be input to any of these.
+	id     *jsonval.Value    // the request's ID, as the server knows it
+	calls  []*enforce.Result // the running calls that the answer may be input to
 	expiry *time.Timer
 }
 
@@ -114,7 +114,7 @@ type questions struct {
 	open map[string]*question
 }
 
-// add fails if too many questions are open.
+// add registers an open question under its ID. It fails if too many are open.
 func (qs *questions) add(id *jsonval.Value, q *question) error {
 	key := wire.IDKey(id)
 	qs.mu.Lock()

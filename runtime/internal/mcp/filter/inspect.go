@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// This file inspects what servers send. Nothing of a server's reaches a client except through inspectAs.
+// This file inspects what servers send. Every message from a server passes through inspectAs on its way to a client.
 
 const metaOutput = "mcpfw/output"
 
@@ -25,7 +25,7 @@ func (r *request) outputSource(srv *catalog.Server) enforce.Request {
 	return r.describe(srv.Name, "")
 }
 
-// inspect inspects a message as output of the request. Only a call's response is recorded even if it is clean.
+// inspect inspects a server's message. A call's response is always logged; other messages only if they have findings.
 func (r *request) inspect(srv *catalog.Server, e upstream.Event) Frame {
 	isCallResponse := e.Message.IsResponse() && lang.IsCall(r.Message.Method())
 	return r.inspectAs(enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}, e)
@@ -35,7 +35,7 @@ func (r *request) inspect(srv *catalog.Server, e upstream.Event) Frame {
 func (r *request) inspectAs(output enforce.Output, e upstream.Event) Frame {
 	m := e.Message
 	output.Message = m.Value
-	// A response's ID is the client's own, and a long one may look like a secret.
+	// Do not scan a long response ID: the client chose it, and it may look like a secret.
 	const shortID = 8
 	if m.IsResponse() && len(m.ID().Literal()) > shortID {
 		output.Message = m.With("id", nil)
@@ -61,7 +61,7 @@ func (r *request) inspectAs(output enforce.Output, e upstream.Event) Frame {
 	return f.labelled()
 }
 
-// labelled puts what inspection has found into _meta, since a stdio client has no headers to read it from.
+// labelled returns the frame with its findings added to _meta, since a stdio client has no headers to read them from.
 func (f Frame) labelled() Frame {
 	if f.Outcome == "" || f.Outcome == lang.Clean {
 		return f
@@ -84,7 +84,7 @@ func (f Frame) describe(what jsonval.Member) *jsonval.Value {
 
 func (r *request) OpenStream() error { return r.client.Send(Frame{}) }
 
-// ForwardToClient drops a blocked message, and declines a server's request that the client cannot be asked.
+// ForwardToClient implements [backend.Filter]. If a server's request cannot be forwarded, the gateway answers it.
 func (r *request) ForwardToClient(m session.ServerMessage) error {
 	f := Frame{Event: m.Event}
 	switch {
@@ -106,7 +106,7 @@ func (r *request) ForwardToClient(m session.ServerMessage) error {
 	return nil
 }
 
-// admitServerMessage returns a server's notification or request as the client gets it, or else a frame without it.
+// admitServerMessage inspects a server's notification or request. The frame has no message if it must not be forwarded.
 func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 	srv, dropped := m.Link.Server, Frame{Event: upstream.Event{ID: m.ID, Retry: m.Retry}}
 	if !r.CanStream || m.Message.IsRequest() && !m.Link.ClientAnswers {
@@ -114,11 +114,11 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 	}
 	source := r.outputSource(srv)
 	if method := m.Message.Method(); method == lang.TaskUpdated || method == lang.TaskStatus {
-		// A task's status is its tool's output. It may arrive before the result that claims the task.
+		// A task's status is output of the tool that started it. It may arrive before the task's owner is recorded.
 		if call, err := r.callThatStartedTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
 			source = call.Request
 		} else if r.DecidedCall == nil && srv.Remote() && !m.Conn.HasSession() {
-			return dropped // A server without sessions cannot tell callers apart, so it may be another's.
+			return dropped // A server without sessions cannot tell callers apart, so the task may be another caller's.
 		}
 	}
 	f := r.inspectAs(enforce.Output{Request: source, OnlyFindings: true}, m.Event)

@@ -15,7 +15,7 @@ import (
 
 const metaSkill = "mcpfw/skill"
 
-// protocolKeys are the parameters that say how a request travels, and not what it asks for.
+// protocolKeys are the parameters that belong to the protocol, and so are not among the arguments that a policy sees.
 var protocolKeys = []string{"_meta", "inputResponses", "requestState"}
 
 // checkCall refuses a call that is malformed, or whose headers disagree with its arguments.
@@ -45,8 +45,8 @@ func checkObject(m wire.Message, key string) *wire.Error {
 	return nil
 }
 
-// describeCall returns a call as the enforcer takes it. To the policy, resources/read and prompts/get are tools
-// whose arguments are their parameters.
+// describeCall converts a call to an [enforce.Request]. The policy sees resources/read and prompts/get as tools, with
+// the request's parameters as their arguments.
 func describeCall(r *request, srv *catalog.Server, m wire.Message) enforce.Request {
 	params := m.Params()
 	tool, args := m.Name(), params.Get("arguments").NonNull()

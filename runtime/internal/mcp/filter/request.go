@@ -20,7 +20,7 @@ type request struct {
 	span     telemetry.Request
 
 	hidTools bool  // FilterList has removed a tool.
-	parts    Frame // what InspectPart has found so far
+	parts    Frame // the combined outcome and signals of the InspectPart calls so far
 }
 
 func (s *Session) newRequest(in *backend.Request, client Client) *request {
@@ -65,7 +65,7 @@ func (s *Session) ServeStream(in *backend.Request, client Client) {
 	r.respond(s.backend.Stream(in))
 }
 
-// ServeOutbox sends a client that has only one stream the messages that belong to no request, until the session ends.
+// ServeOutbox sends a stdio client the messages that belong to no request, until the session ends.
 func (s *Session) ServeOutbox(in *backend.Request, client Client) {
 	s.Outbox.Deliver(s.Ctx, s.newRequest(in, client).ForwardToClient)
 }
@@ -99,10 +99,10 @@ func (r *request) serveNotification() backend.Response {
 	return r.backend.Notify(r.Request)
 }
 
-// maxInitialize bounds the parameters that each session keeps, in bytes.
+// maxInitialize limits the bytes of an initialize request, since the session keeps its parameters.
 const maxInitialize = 64 << 10
 
-// admitMethod reports whether the protocol and the policy have the message's method. If not, it has responded.
+// admitMethod reports whether the message's method exists and the policy allows it. If not, it responds to the client.
 func (r *request) admitMethod() bool {
 	m, e := r.Message, r.Catalog().Engine
 	method := m.Method()
@@ -131,7 +131,7 @@ func (r *request) admitMethod() bool {
 	return false
 }
 
-// describe returns this client's use of a server's tool, as the enforcer and the audit log see it.
+// describe returns the [enforce.Request] for this client's use of a server's tool, without arguments.
 func (r *request) describe(server, tool string) enforce.Request {
 	if server != "" {
 		tool = server + "." + tool

@@ -61,8 +61,8 @@ func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 	r.client.Finish(f)
 }
 
-// withPinsAndCacheScope puts the pinned instructions into a handshake, and marks a result that depends on the policy
-// as private. Otherwise a shared cache could hand one caller's result to another.
+// withPinsAndCacheScope puts the pinned instructions into a handshake's result. It also marks a result that depends on
+// the policy as private, so that a shared cache cannot hand one caller's result to another.
 func withPinsAndCacheScope(r *request, srv *catalog.Server, result *jsonval.Value) *jsonval.Value {
 	scope, private := result.Get("cacheScope"), false
 	switch method := r.Message.Method(); {
@@ -105,7 +105,7 @@ func (r *request) fail(srv *catalog.Server, err error) {
 	}
 	response := r.backend.Explain(r.Request, srv, err)
 	if e := response.Rejection; e != nil {
-		// The error may quote what the server sent in place of HTTP, so it is inspected too.
+		// The error may quote the server's bytes, such as a malformed HTTP response, so it is inspected too.
 		output := enforce.Output{Request: r.outputSource(srv), OnlyFindings: true}
 		f := r.inspectAs(output, upstream.Event{Message: e.Response(nil)})
 		if f.Outcome != lang.Clean {
@@ -161,7 +161,8 @@ func (r *request) block(f Frame) {
 	r.client.Finish(f)
 }
 
-// refusal is by default a tool's error result, which a model gets to read. Otherwise it is a JSON-RPC error.
+// refusal returns the response to a refused request. For a tools/call it is a result with isError, so that the model
+// reads the reason. For other methods, or with --errors rpc, it is a JSON-RPC error.
 func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *jsonval.Value) upstream.Event {
 	e := &wire.Error{Status: http.StatusOK, Code: codes.code, Message: text, Data: errorData}
 	switch {
@@ -179,7 +180,7 @@ func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *j
 }
 
 func decisionJSON(d lang.Decision) *jsonval.Value {
-	// The client has the arguments, and they may be megabytes. Without them, marshalling cannot fail.
+	// Leave out the arguments: the client has them, they may be megabytes, and only they can make marshalling fail.
 	d.Args = nil
 	data, _ := json.Marshal(d, jsontext.AllowInvalidUTF8(true))
 	return jsonval.MustParse(string(data))

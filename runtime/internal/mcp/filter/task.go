@@ -48,13 +48,13 @@ func (r *request) CheckTask(srv *catalog.Server, id string) *wire.Error {
 	return err
 }
 
-// relatedTask returns the task that parameters, or a result, say they belong to.
+// relatedTask returns the ID of the related task in the _meta of a message's params or result, or "".
 func relatedTask(body *jsonval.Value) string {
 	return body.Get("_meta").Get(wire.MetaRelatedTask).Get("taskId").Text()
 }
 
-// checkRelatedTask removes a request's claim to belong to a task, unless the task is the caller's. A server may put
-// what comes of the request among that task's messages.
+// checkRelatedTask removes the related task from a request's _meta, unless that task is the caller's. Otherwise a
+// server might deliver the request's output among the messages of another caller's task.
 func (r *request) checkRelatedTask(srv *catalog.Server, m wire.Message) wire.Message {
 	if m.Meta(wire.MetaRelatedTask) == nil {
 		return m
@@ -68,14 +68,14 @@ func (r *request) checkRelatedTask(srv *catalog.Server, m wire.Message) wire.Mes
 
 const (
 	noteKindTask = "task"
-	// A task is its caller's for its time to live and an hour more, but for no more than a week.
+	// A task's owner is remembered for the task's time to live plus an hour, and for about a week at most.
 	taskGrace, maxTaskTTL = time.Hour, 7 * 24 * time.Hour
-	// The store has no arguments, so a call of up to this size stays in memory to decide later input by.
+	// A task's later input is decided with its call's arguments. They are kept in memory, up to this many bytes.
 	maxTaskArgs = 32 << 10
 )
 
-// taskOwners keeps callers from each other's tasks, which servers cannot do because they see only the gateway. Each
-// task's owner and tool are in the store, for all replicas and across restarts.
+// taskOwners keeps callers from using each other's tasks. Servers cannot do that, because they see only the gateway.
+// Each task's owner and tool are in the store, so that all replicas know them, even after a restart.
 type taskOwners struct {
 	notes  *notes.Store
 	limits jsonval.Limits
@@ -96,7 +96,7 @@ type taskCall struct {
 	args   []byte
 }
 
-// retain keeps a caller's calls in memory until release.
+// retain keeps a caller's task calls in memory until the returned function is called.
 func (t *taskOwners) retain(caller string) (release func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -119,7 +119,7 @@ func (t *taskOwners) callsOf(caller string) *recent.Map[string, taskCall] {
 	return &cmp.Or(t.callers[caller], new(callerTasks)).calls
 }
 
-// claim gives a caller the task that its call's result starts, if it starts one.
+// claim records the caller as the owner of the task that a call's result starts, if it starts one.
 func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enforce.Result, result *jsonval.Value) error {
 	task, ttlKey := result.Get("task"), "ttl"
 	if result.Get("resultType").Text() == "task" {
@@ -158,8 +158,8 @@ func newTaskCall(allowed enforce.Result) taskCall {
 var errOwnerUnknown = wire.Errorf(wire.CodeInternal,
 	"the gateway's store cannot be reached, so it cannot tell whose task this is")
 
-// find returns the call that started a task of the asker's. If that call is no longer in memory, the result has only
-// its tool, and no verdict.
+// find returns the call that started a task, if the task belongs to the asking caller. If that call is no longer in
+// memory, the result names its tool, but has no arguments and no verdict.
 func (t *taskOwners) find(
 	ctx context.Context, srv *catalog.Server, asker enforce.Request, id string,
 ) (*enforce.Result, *wire.Error) {

@@ -17,7 +17,7 @@ const (
 	pingTimeout = 10 * time.Second
 )
 
-// NoteResult updates the server's health, and retires a dead link, after a request under ctx has ended with err.
+// NoteResult updates the server's health after a request, given its context and error. It also retires a dead link.
 func (l *Link) NoteResult(ctx context.Context, err error) {
 	if err == nil {
 		l.Server.NoteAnswer()
@@ -43,8 +43,8 @@ func (l *Link) NoteResult(ctx context.Context, err error) {
 	}
 }
 
-// retireIfHung tells a slow tool from a child that answers nothing any more. Any answer will do, even the error of a
-// stateless server, which has no ping.
+// retireIfHung pings a child after a time-out, to tell a slow tool from a hung process. Any reply shows that the child
+// is alive, even the error from a stateless server, which has no ping method.
 func (l *Link) retireIfHung() {
 	alreadyPinging := l.pinging.Swap(true)
 	if alreadyPinging {
@@ -60,8 +60,8 @@ func (l *Link) retireIfHung() {
 	}
 }
 
-// CheckSession returns [upstream.ErrSessionExpired] if the server has dropped a session that the gateway owns. A
-// call is never sent twice, so it is better that a ping finds this out.
+// CheckSession pings a quiet server, and returns [upstream.ErrSessionExpired] if it has dropped a session that the
+// gateway owns. A call is never sent twice, so the gateway must find this out before it sends the call.
 func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
 	if !l.Conn.HasSession() || l.Tunnel || time.Since(time.Unix(0, l.lastAnswer.Load())) <= pingAfter {
 		return nil

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Link is a session's connection to one server. A link that fails is retired, and the next request makes another.
+// A Link is a session's connection to one server. A failed link is retired (taken out of use), and later replaced.
 type Link struct {
 	Role
 	Server    *catalog.Server
@@ -28,12 +28,12 @@ type Link struct {
 	Tools     *catalog.Cache
 	Resources catalog.Resources
 	Cursors   recent.Map[[sha256.Size]byte, [sha256.Size]byte] // the cursor that each cursor led to, hashed
-	Calls     Set[*enforce.Result]                             // that the server is working on
+	Calls     Set[*enforce.Result]                             // the calls that the server is working on
 
 	session    *Session
 	ready      chan struct{} // closed once err, Conn and Handshake are set
 	err        error
-	users      int             // The session's lock guards it.
+	users      int             // guarded by session.mu
 	ctx        context.Context // ends when the link is retired and its last user has released it
 	cancel     context.CancelFunc
 	deactivate context.CancelCauseFunc
@@ -46,7 +46,7 @@ type Link struct {
 	openStream  sync.Once
 }
 
-// A Role says which parts of the protocol the gateway plays itself on a link, and which it leaves to the client.
+// A Role says which parts of the protocol the gateway handles itself on a link, and which it leaves to the client.
 type Role struct {
 	// Tunnel says that the server's session, streams and resumption pass through to an HTTP client as they are.
 	Tunnel bool
@@ -55,12 +55,12 @@ type Role struct {
 
 	initializes    bool // The gateway does the handshake even if the client has sent none.
 	answersPings   bool
-	closesWhenIdle bool // An HTTP server's session costs the gateway nothing and may have state, so it is kept.
-	// pollsTools is false for the many sessions of one HTTP server, which [Pool.Watch] polls once for all of them.
+	closesWhenIdle bool // False for one client's HTTP session, which is cheap to keep and may have state.
+	// pollsTools makes the link refresh its own tool listing. Otherwise [Pool.Watch] does so once for all sessions.
 	pollsTools bool
 }
 
-// Role is the one place where the kind of client and the kind of server decide what a link does.
+// Role returns the role of a session's link to srv. It depends on the kinds of client, endpoint and server.
 func (k Key) Role(srv *catalog.Server) Role {
 	aggregates, child := k.Server == "", !srv.Remote()
 	tunnel := !k.Stdio && !aggregates && !child
@@ -77,8 +77,8 @@ func (k Key) Role(srv *catalog.Server) Role {
 // ErrRetired is the cause with which [Link.Active] ends.
 var ErrRetired = errors.New("its connection was replaced")
 
-// WithLink runs use with the session's link to a server. If the server's session has expired and it is the gateway's
-// to renew, use runs once more with a new link. An expired session has not run the request, so none runs twice.
+// WithLink calls `use` with the session's link to a server. If a server session that the gateway owns has expired, it
+// calls `use` again with a new link. The server has not run the request in that case, so nothing runs twice.
 func (s *Session) WithLink(ctx context.Context, srv *catalog.Server, use func(*Link) error) error {
 	try := func() error {
 		l, err := s.Link(ctx, srv)
@@ -146,7 +146,7 @@ func (s *Session) OpenLinks() []*Link {
 	return slices.DeleteFunc(slices.Collect(maps.Values(s.links)), func(l *Link) bool { return !l.connected() })
 }
 
-// run has its own goroutine, so that a slow server goes on starting after its first client has given up.
+// run connects the link, and later closes it. It has its own goroutine, so a slow server can start after a client left.
 func (l *Link) run() {
 	l.err = l.connect()
 	if l.err != nil {
@@ -205,8 +205,8 @@ func (l *Link) connected() bool {
 	}
 }
 
-// Revision returns the revision in which to forward a client's message: that of the gateway's own handshake, if it
-// has made one. A server may already send requests during the handshake.
+// Revision returns the revision in which to forward a client's message: the one from the gateway's own handshake, or
+// else the client's. It is safe to call during the handshake, when a server may already send requests.
 func (l *Link) Revision(client wire.Revision) wire.Revision {
 	if l.connected() && l.Handshake.Revision != "" {
 		return l.Handshake.Revision
@@ -219,14 +219,14 @@ func (l *Link) Supports(capability string) bool {
 	return l.Handshake.Result.Get("capabilities").Get(capability) != nil
 }
 
-// Retain adds a user, who must release the link.
+// Retain keeps the link open until a matching Release.
 func (l *Link) Retain() {
 	l.session.mu.Lock()
 	defer l.session.mu.Unlock()
 	l.users++
 }
 
-// Release removes a user. A retired link closes when its last user has gone.
+// Release undoes Retain or [Session.Link]. A retired link closes at its last Release.
 func (l *Link) Release() {
 	l.session.mu.Lock()
 	defer l.session.mu.Unlock()
@@ -253,8 +253,8 @@ func (l *Link) retireLocked() {
 	}
 }
 
-// OtherCalls returns what else a server's request may be about, if it arrived on the stream of the call own, which
-// may be nil. An HTTP server asks on the stream of the call that it means. A child has only one stream.
+// OtherCalls returns the other running calls that a server's request may be about, if it arrived on the stream of the
+// call `own` (which may be nil). An HTTP server asks on the stream of the call it means, but a child has one stream.
 func (l *Link) OtherCalls(own *enforce.Result) []*enforce.Result {
 	if own != nil && l.Server.Remote() {
 		return nil

@@ -38,7 +38,7 @@ var (
 	errRevoked  = errors.New("the caller is no longer an agent of this gateway")
 )
 
-// NewPool returns a pool that has contacted no server yet. The options must have their defaults. It must be closed.
+// NewPool returns a pool that must be closed. It contacts no server. Pass options from [upstream.Options.WithDefaults].
 func NewPool(e *engine.Engine, o upstream.Options) *Pool {
 	p := &Pool{options: o}
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())
@@ -70,7 +70,7 @@ func (p *Pool) Reload(e *engine.Engine) {
 	}
 	sameTools := map[Key]bool{}
 	for _, s := range p.sessions.all() {
-		// On stdio each request is refused instead, since the client cannot begin another session.
+		// A stdio session is not ended, since its client cannot begin another. Each of its requests is refused instead.
 		if isAgent(old, s.Caller) && !isAgent(next, s.Caller) && !s.Stdio {
 			s.End(errRevoked)
 			continue

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// This file keeps what a client has set up at its servers, so that a new link can be given the same.
+// This file remembers a client's log level and subscriptions, so that they can be restored on a new link.
 
 const (
 	MaxSubscriptions = 1024 // for each session, or in one subscriptions/listen
@@ -44,11 +44,11 @@ func (l *Link) SendLogLevel(ctx context.Context) {
 // A subscription is a session's interest in one resource.
 type subscription struct {
 	server string
-	stop   context.CancelFunc // ends the subscriptions/listen that replaces it on a stateless server
+	stop   context.CancelFunc // ends the subscriptions/listen that stands in for it on a stateless server
 }
 
-// AddSubscription keeps a resources/subscribe, unless that would pass the session's limits. A stateless server has no
-// such method, so the gateway listens to it for the resource.
+// AddSubscription remembers a resources/subscribe, unless that would exceed the session's limits. A stateless server
+// has no such method, so there the gateway opens a subscriptions/listen for the resource.
 func (s *Session) AddSubscription(l *Link, uri string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,7 +87,7 @@ func (s *Session) Subscribe(ctx context.Context, l *Link, uri string) {
 	_ = s.AddSubscription(l, uri)
 }
 
-// restore gives a server, after the gateway's own handshake, what the client has set up so far.
+// restore opens a new link's notification stream, and sends the client's log level and subscriptions to its server.
 func (s *Session) restore(l *Link) {
 	if !l.Handshake.Revision.Stateless() {
 		l.OpenStream(l.Handshake.Revision)

@@ -13,16 +13,16 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// How long the gateway keeps what a client may have forgotten.
+// How long an idle session, and an idle session's links, are kept.
 const (
 	sessionIdle = 8 * time.Hour
 	LinkIdle    = 30 * time.Minute
-	// Most clients leave without ending their session, but their listening stream closes. If it stays closed this
-	// long, their child processes end. A client that comes back gets new ones.
+	// Most clients leave without ending their session, but their listening stream closes. If it stays closed this long,
+	// the session's child processes are stopped. A client that comes back gets new ones.
 	afterLastStream = 15 * time.Second
 )
 
-// A Key says whose a session is, and what it reaches.
+// A Key says whose session it is, which server it reaches, and how.
 type Key struct {
 	Caller string
 	Server string // empty if the session aggregates all servers
@@ -35,18 +35,18 @@ type Key struct {
 	Capabilities Capabilities
 }
 
-// A Session is the state of one client that has sent initialize, of the client on stdio, or a shared one.
+// A Session is the state of one HTTP client that has sent initialize, of the stdio client, or of clients that share it.
 type Session struct {
 	Key
 	Ctx context.Context // ends with the session
 	End context.CancelCauseFunc
-	// Outbox has the messages that belong to no request. It is nil in a shared session, which has no one client.
+	// Outbox has the messages that belong to no request. It is nil in a shared session, which has no single recipient.
 	Outbox *Mailbox
 
 	pool      *Pool
 	onTick    func(idle time.Duration, listening bool)
 	listeners Set[*Listener]
-	// A restarted server gets these two again.
+	// The client's initialize parameters and log level, which are sent again to a restarted server.
 	initialize atomic.Pointer[jsonval.Value]
 	logLevel   atomic.Pointer[jsonval.Value]
 
@@ -89,7 +89,7 @@ func (s *Session) WhileServing(ctx context.Context, others ...context.Context) (
 	return wait.Merge(ctx, append([]context.Context{s.Ctx, s.pool.serving}, others...)...)
 }
 
-// Enter keeps the session from being idle until Leave. Stream marks a stream on which the client listens.
+// Enter keeps the session from counting as idle until Leave. Set `stream` for a stream on which the client listens.
 func (s *Session) Enter(stream bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -126,7 +126,7 @@ func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) 
 
 var errIdle = errors.New("the session was idle for too long")
 
-// tick ends what nobody uses, and starts the checks that are due.
+// tick runs each second. It ends an idle session, retires idle and dead links, and refreshes stale tool listings.
 func (s *Session) tick() {
 	s.mu.Lock()
 	idle, linkIdle, listening := time.Since(s.idleSince), s.linkIdle, s.streams > 0 || s.Stdio
@@ -151,7 +151,7 @@ func (s *Session) tick() {
 	s.onTick(idle, listening)
 }
 
-// Capabilities are those client capabilities that all revisions have, with a bit for each of capabilityPaths.
+// Capabilities is a bit set of the client capabilities that all revisions share, one bit for each of capabilityPaths.
 type Capabilities uint8
 
 var capabilityPaths = [...][]string{
@@ -159,7 +159,6 @@ var capabilityPaths = [...][]string{
 	{"elicitation"}, {"elicitation", "form"}, {"elicitation", "url"},
 }
 
-// CapabilitiesOf reads a client's capabilities object.
 func CapabilitiesOf(object *jsonval.Value) (c Capabilities) {
 	for i, path := range capabilityPaths {
 		if object.GetPath(path...).Kind() == jsonval.Object {

@@ -30,7 +30,7 @@ func (l *Link) FetchTools(ctx context.Context, revision wire.Revision) ([]*jsonv
 	return tools, l.StoreTools(catalog.Fetched{Tools: tools, Revision: l.Revision(revision), Generation: generation}), nil
 }
 
-// FetchList lists all items of a list other than the tools, after the gateway's own handshake.
+// FetchList fetches every page of a list other than tools/list. The gateway must have made the link's handshake itself.
 func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, error) {
 	items, err := l.Conn.ListAll(ctx, l.Handshake.Revision, method)
 	l.NoteResult(ctx, err)
@@ -40,7 +40,7 @@ func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, 
 	return items, err
 }
 
-// StoreTools caches tools that the server has listed, and tells the sessions for which their drift is news.
+// StoreTools caches tools that the server has listed. If their drift has changed, it notifies the affected sessions.
 func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
 	listing, affected := l.Tools.Store(l.session.Catalog().Pins(l.Server.Name), f)
 	switch affected {

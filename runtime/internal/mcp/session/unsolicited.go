@@ -21,7 +21,7 @@ const (
 	FilterTasks     = "taskIds"
 )
 
-// listChangedKeys has the member of a filter that asks for each list_changed notification.
+// listChangedKeys maps each list_changed notification to the member of a subscriptions/listen filter that asks for it.
 var listChangedKeys = map[string]string{
 	lang.ToolsChanged:     "toolsListChanged",
 	lang.PromptsChanged:   "promptsListChanged",
@@ -85,8 +85,8 @@ func (l *Link) OnUnsolicited(conn *upstream.Conn, m wire.Message) {
 	l.session.publish(ServerMessage{upstream.Event{Message: m}, l, conn})
 }
 
-// OpenStream keeps a GET stream open to a session-based HTTP server, for its unsolicited messages. Through a tunnel
-// the client does that itself.
+// OpenStream keeps a GET stream open to a session-based HTTP server, for its unsolicited messages. If [Role.Tunnel] is
+// set, the client opens that stream itself.
 func (l *Link) OpenStream(revision wire.Revision) {
 	if !l.Server.Remote() || l.Tunnel {
 		return
@@ -105,7 +105,7 @@ func (l *Link) OpenStream(revision wire.Revision) {
 		if catalog.RequestFault(err) == 0 {
 			return true
 		}
-		// If the server refuses even a new stream, it offers none, or has dropped the session.
+		// If the server refuses to resume, try a new stream. If it refuses that, it has no stream or no session, so stop.
 		wasResuming := lastEvent != ""
 		lastEvent = ""
 		return wasResuming
@@ -113,8 +113,8 @@ func (l *Link) OpenStream(revision wire.Revision) {
 	l.openStream.Do(func() { l.session.pool.spawn(func() { wait.Reconnect(l.Active, read) }) })
 }
 
-// Listen keeps a subscriptions/listen open to a stateless server until ctx ends, and hands on its notifications. It
-// calls ready each time that the server has acknowledged the subscription, or the attempt has ended.
+// Listen keeps a subscriptions/listen open to a stateless server until ctx ends, and passes its notifications to
+// `publish`. It calls `ready` each time that the server acknowledges the subscription, or an attempt ends.
 func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(ServerMessage), ready func()) {
 	revision := l.Handshake.Revision
 	wait.Reconnect(ctx, func() bool {
@@ -140,7 +140,7 @@ func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(S
 type ServerMessage struct {
 	upstream.Event
 	Link *Link          // nil for the gateway's own notifications
-	Conn *upstream.Conn // During the handshake, Link.Conn is not set yet.
+	Conn *upstream.Conn // the connection that it came on, since Link.Conn is not set during the handshake
 }
 
 // Wrap returns an event that came from the link's server as a ServerMessage.
@@ -160,7 +160,7 @@ func newMailbox(maxBytes int) *Mailbox {
 	return &Mailbox{free: maxBytes, nonEmpty: make(chan struct{}, 1)}
 }
 
-// Put reports whether there was room for the message.
+// Put queues a message, and reports whether there was room for it.
 func (b *Mailbox) Put(m ServerMessage) bool {
 	if b == nil {
 		return false
@@ -170,7 +170,7 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if listChangedKeys[method] != "" && slices.ContainsFunc(b.queue, sameMethod) {
-		return true // One list_changed says as much as two.
+		return true // The same list_changed is already queued, and a second adds nothing.
 	}
 	if len(b.queue) == maxQueued || size > b.free {
 		return false
@@ -180,7 +180,7 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 	return true
 }
 
-// Deliver hands each message to send, until ctx ends or send fails.
+// Deliver calls `send` for each queued message, until ctx ends or a call fails.
 func (b *Mailbox) Deliver(ctx context.Context, send func(ServerMessage) error) {
 	for err := error(nil); b != nil && err == nil; {
 		select {

@@ -19,7 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// maxLabel bounds the headers that go into the audit log, in bytes.
+// maxLabel limits the bytes of the run and conversation headers, which go into the audit log.
 const maxLabel = 256
 
 // ServeHTTP serves /mcp and /mcp/{server} to the caller that the request's context names.
@@ -79,7 +79,7 @@ func (t *Transport) serveInSession(s *httpSession, method string, r *backend.Req
 
 func isInitialize(m wire.Message) bool { return m.Method() == lang.Initialize && m.IsRequest() }
 
-// read sets the request's message and revision. It returns the message's ID as far as that can be read.
+// read sets r.Message and r.Revision. It returns the message's ID, if that can be read, even when it fails.
 func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Value, err *wire.Error) {
 	switch req.Method {
 	case http.MethodPost:
@@ -124,7 +124,7 @@ func checkLabel(req *http.Request, header string) *wire.Error {
 	return nil
 }
 
-// findSession returns either the session that the request shares with others, or its own, which may be new.
+// findSession returns either a session that the request shares with other clients, or the client's own, perhaps new.
 func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.Session, *httpSession, *wire.Error) {
 	endpoint, id := req.PathValue("server"), req.Header.Get(wire.HeaderSession)
 	c := t.filter.Pool.Catalog()
@@ -150,7 +150,7 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 
 // Refuse turns a request away before it reaches a transport, in a form that MCP clients can show.
 func Refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
-	// A refused client must not cost much. Clients put the ID first, or last in a small body.
+	// Read only the start of the body, to keep refusals cheap. Clients put the ID first, or last in a small body.
 	data, _ := wire.ReadAll(req.Body, req.ContentLength, 64<<10)
 	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ScanEnvelope(data).ID))
 }

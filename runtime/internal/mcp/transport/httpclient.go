@@ -29,13 +29,13 @@ type httpClient struct {
 	beforeFinish func()
 
 	mu            sync.Mutex
-	events        *wire.EventWriter // set once the headers have left
+	events        *wire.EventWriter // set once the headers have been sent
 	keepAlive     *time.Timer
 	done          bool
 	sentSessionID bool
 }
 
-// newHTTPClient also sets r.CanStream.
+// newHTTPClient returns the client for one HTTP request. It also sets r.CanStream.
 func newHTTPClient(w http.ResponseWriter, r *backend.Request) *httpClient {
 	c, m := &httpClient{w: w, request: r, beforeFinish: func() {}}, r.Message
 	acceptsStream := slices.ContainsFunc(r.Header["Accept"], func(accept string) bool {
@@ -73,7 +73,7 @@ func (c *httpClient) Send(f filter.Frame) error {
 	return c.events.Write(e)
 }
 
-// toEvent returns a frame as a server-sent event, whose data is in the buffer. An empty frame becomes a comment.
+// toEvent converts a frame to a server-sent event, which points into the buffer. An empty frame becomes a keep-alive.
 func toEvent(f filter.Frame, data *wire.Buffer) wire.Event {
 	if f.Message.Value == nil && f.ID == "" && f.Retry == "" {
 		return wire.Event{Comment: true}
@@ -131,7 +131,7 @@ func (c *httpClient) Finish(f filter.Frame) {
 		}
 		c.w.WriteHeader(status)
 	case f.Streamed && c.request.CanStream && status == http.StatusOK:
-		// The whole stream is this one event, so it leaves in one write.
+		// The whole stream is this one event, so it is sent in one write.
 		wire.NewEventWriter(c.w)
 		body := wire.GetBuffer()
 		defer body.Release()

@@ -17,8 +17,8 @@ type inFlight struct {
 	cancels map[string]context.CancelCauseFunc
 }
 
-// add makes a request cancellable. Call remove before its response leaves, since the client may use the ID again at
-// once, and call done when the request has been served.
+// add makes a request cancellable. Call `remove` before the response is sent, since the client may reuse the ID at
+// once. Call `done` when the request has been served.
 func (f *inFlight) add(r *backend.Request) (remove, done func(), err *wire.Error) {
 	key := wire.IDKey(r.Message.ID())
 	f.mu.Lock()

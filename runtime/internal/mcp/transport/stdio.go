@@ -31,8 +31,8 @@ type Stdio struct {
 
 const (
 	maxInFlight = 1024
-	// gracePeriod is how long calls may still run after the client has closed its end. A script that pipes its
-	// requests in does that before it has the responses.
+	// gracePeriod is how long calls may still run after the client has closed its input. A script that pipes its
+	// requests in closes the input before it has the responses.
 	gracePeriod = 5 * time.Second
 )
 
@@ -44,7 +44,7 @@ type stdioConn struct {
 	hangUp    context.CancelCauseFunc
 	inputOpen context.Context
 	inFlight  inFlight
-	slots     chan struct{} // an element for each message that is being served
+	slots     chan struct{} // a semaphore, with an element for each message that is being served
 	serving   sync.WaitGroup
 	own       atomic.Pointer[stdioSession] // nil until the client has a session that is not shared
 	writing   sync.Mutex
@@ -88,7 +88,7 @@ func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
 	return err
 }
 
-// read queues requests and notifications. It serves responses itself, since the queue's head may be waiting for one.
+// read queues requests and notifications. It serves responses at once, since a request may be blocked until one comes.
 func (c *stdioConn) read(queue chan<- wire.Message) error {
 	for lines := wire.NewLineReader(c.In, c.transport.maxBodyBytes); ; {
 		line, err := lines.Next()
@@ -191,8 +191,8 @@ func (c *stdioConn) admit(m wire.Message) *wire.Error {
 	return nil
 }
 
-// findSession gives the client of one server one session for everything, as it would have had without the gateway.
-// With several servers, only the messages from initialize on have a session of their own.
+// findSession returns a message's session. With one server, all messages share a session, as they would without the
+// gateway. With several servers, the client gets its own session only by sending initialize.
 func (c *stdioConn) findSession(m wire.Message) *filter.Session {
 	server := c.transport.filter.Pool.Catalog().Endpoint(c.Server)
 	key, own := session.Key{Caller: c.Caller, Server: server, Stdio: true}, c.own.Load()
@@ -209,14 +209,14 @@ func (c *stdioConn) findSession(m wire.Message) *filter.Session {
 	s := c.transport.filter.NewSession(key)
 	own = &stdioSession{s, sync.OnceFunc(func() { go s.ServeOutbox(c.newRequest(s, wire.Message{})) })}
 	c.own.Store(own)
-	// Several servers get their handshakes before the client does, so their messages wait for that.
+	// With several servers, the outbox starts after the client's initialize, so that no server's message precedes it.
 	if server != "" {
 		own.startOutbox()
 	}
 	return s
 }
 
-// serves reports whether a message for an endpoint's server belongs to the session.
+// serves reports whether a message belongs to this session. `server` is the endpoint's server, or "" for several.
 func (s *stdioSession) serves(m wire.Message, server string) bool {
 	params, _ := s.Initialized()
 	if isInitialize(m) {

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Transport serves MCP clients, and finds the sessions that more than one connection can use.
+// A Transport serves MCP clients. It keeps the sessions that outlast a connection: those with an ID, and shared ones.
 // It is safe for concurrent use.
 type Transport struct {
 	filter       *filter.Filter
@@ -56,7 +56,6 @@ type httpSession struct {
 	inFlight inFlight
 }
 
-// beginSession starts a session for an initialize.
 func (t *Transport) beginSession(key session.Key, endpoint string) (*httpSession, *wire.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -70,7 +69,7 @@ func (t *Transport) beginSession(key session.Key, endpoint string) (*httpSession
 	return s, nil
 }
 
-// endSession ends a session, and frees its place at once.
+// endSession ends a session, and at once stops counting it against its caller's maxSessions.
 func (t *Transport) endSession(s *httpSession, cause error) {
 	s.End(cause)
 	t.mu.Lock()
@@ -81,7 +80,7 @@ func (t *Transport) endSession(s *httpSession, cause error) {
 	}
 }
 
-// sessionByID returns a session only to its own caller, on its own endpoint.
+// sessionByID returns the session with an ID, but only to the caller that began it, and on the same endpoint.
 func (t *Transport) sessionByID(id, caller, endpoint string) (*httpSession, *wire.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -12,8 +12,8 @@ import (
 const (
 	maxStreakPause     = 5 * time.Minute  // after a longer pause, the same call starts a new streak
 	minStreak          = 5                // streaks of fewer calls are not stored
-	maxRecentCalls     = 4                // the longest cycle of different calls in which streaks are found
-	maxTransitionPause = 30 * time.Minute // after a longer pause, two calls are not a transition
+	maxRecentCalls     = 4                // a run's distinct calls that are remembered to find streaks
+	maxTransitionPause = 30 * time.Minute // after a longer pause, two calls are not a [Transition]
 )
 
 // Activity is the input of anomaly detection.
@@ -40,11 +40,11 @@ type Streak struct {
 	Refused           int64 // how many of the calls were denied or held
 }
 
-// Transition records that a caller called the tool From and then, next in the same run, the tool Tool.
+// Transition records that, within a run, a caller called one tool (Tool) directly after another (From).
 type Transition struct {
 	Caller, From, Tool string
 	Run                string    // the run in which the transition was first seen
-	First, Last        time.Time // when it was first and last seen, unless pruned since
+	First, Last        time.Time // when it was first and last seen; pruning resets both
 }
 
 // recentCalls contains a run's last few distinct calls, oldest first.
@@ -74,7 +74,7 @@ type patterns struct {
 	streaks     map[streakKey]Streak
 }
 
-// add remembers a run's next call. If the call makes a transition or extends a streak, add records that in out.
+// add remembers a run's next call. If the call makes a transition or extends a streak, add records that in `out`.
 func (r *recentCalls) add(e *audit.Event, out patterns) {
 	at := database.Nanos(e.Time)
 	if n := len(r.Calls); n > 0 && r.Calls[n-1].Tool != e.Tool && at-r.Calls[n-1].Last < int64(maxTransitionPause) {
@@ -121,7 +121,7 @@ func (p patterns) write(c *database.Conn) {
 		DO UPDATE SET calls = excluded.calls, refused = excluded.refused, last_at = excluded.last_at`, 7, streaks)
 }
 
-// Activity returns the streaks and the first-time transitions between since and until. It also returns the hourly
+// Activity returns the streaks and the first-time transitions between `since` and `until`. It also returns the hourly
 // totals for the hours that start within the given ranges, which must not overlap.
 func (s *Store) Activity(ctx context.Context, since, until time.Time, ranges [][2]time.Time) (Activity, error) {
 	const limit = 10_000

@@ -22,7 +22,7 @@ type Store struct {
 // New returns a Store. The audit log must have been created with [Aggregate] as its aggregator.
 func New(db *database.DB, log *audit.Log) *Store { return &Store{db, log} }
 
-// read updates the aggregates, then runs the queries. It runs them even if the update fails: stale data beats none.
+// read updates the aggregates, then runs the queries. If the update fails, it warns and queries the stale data.
 func (s *Store) read(ctx context.Context, queries func(*database.Conn)) error {
 	if err := s.log.CatchUp(ctx); err != nil && ctx.Err() == nil {
 		s.db.Log.Warn("roll-ups may lack the newest events", "error", err)
@@ -207,7 +207,7 @@ func getOrAdd[K comparable, V any](m map[K]*V, key K) *V {
 	return v
 }
 
-// addNames inserts names into a sorted set. Once the set has 50 names, it ignores further ones.
+// addNames inserts names into a sorted set. Once the set has 50 names, it ignores further names.
 func addNames(set []string, names ...string) []string {
 	for _, name := range names {
 		if i, found := slices.BinarySearch(set, name); !found && name != "" && len(set) < 50 {

@@ -97,7 +97,7 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 }
 
 // matchingRunsSQL returns a WHERE clause for the runs that meet the conditions; $1 is the [Grouping]. If few runs match,
-// the clause lists their ids. Otherwise it tests each run in time order, which fills a page sooner than a sort would.
+// the clause lists their ids. Otherwise it tests runs in time order, which fills a page faster than sorting matches.
 func matchingRunsSQL(c *database.Conn, conditions []audit.Condition) string {
 	const many = 2000
 	if len(conditions) == 0 {
@@ -118,7 +118,7 @@ func matchingRunsSQL(c *database.Conn, conditions []audit.Condition) string {
 		return `grouped_by = $1` + meets("runs.id", conditions)
 	}
 	// The no-op `|| ''` stops the query planner from using the index runs_by_time instead of the ids.
-	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // SQL has no empty list
+	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // -1, since SQL forbids an empty list
 }
 
 // Trace contains a run's totals and a page of its events.
@@ -155,7 +155,7 @@ func (k runKey) id() int64 {
 	return int64(binary.BigEndian.Uint64(hash[:]) >> 1)
 }
 
-// A runBatch contains one run's events from a batch. Their costs are summed before the transaction, to keep that short.
+// A runBatch has one run's events from a batch. Their costs are summed in advance, to keep the transaction short.
 type runBatch struct {
 	events     []*audit.Event
 	cents      big.Rat
@@ -177,7 +177,7 @@ func (b *runBatch) add(e *audit.Event) {
 	}
 }
 
-// notIndexed reports whether the table `run_terms` leaves the condition out.
+// notIndexed reports whether a condition is missing from `run_terms`, the table that indexes runs by filter condition.
 func notIndexed(c audit.Condition) bool {
 	return c.Field == "kind" || c.Field == "request" || c.Field == "approval"
 }
@@ -188,7 +188,7 @@ type storedRun struct {
 	Recent recentCalls `json:"trail,omitzero"`
 }
 
-// add updates the run's totals from b, and records b's transitions and streaks in out.
+// add updates the run's totals from the batch, and records the batch's transitions and streaks in `out`.
 func (r *storedRun) add(key runKey, b *runBatch, out patterns) {
 	r.Caller = key.caller
 	if key.by == ByRun {
@@ -220,7 +220,7 @@ func (r *storedRun) add(key runKey, b *runBatch, out patterns) {
 			r.Outputs.Blocked++
 		}
 	}
-	r.Tools, r.Models = addNames(tools, r.Tools...), addNames(models, r.Models...) // new names win if over 50
+	r.Tools, r.Models = addNames(tools, r.Tools...), addNames(models, r.Models...) // new names displace old ones at 50
 	// The old total stays if the new one has too many digits to be an amount.
 	if cents, err := lang.AmountOf(new(big.Rat).Add(&b.cents, r.CostCents.Rat())); err == nil {
 		r.CostCents = cents

@@ -32,7 +32,7 @@ type Tool struct {
 	LastSeen  time.Time `json:"last_seen"`
 }
 
-// Tools lists the tools that were called, by name. It uses the filter's Caller, Tool and times.
+// Tools lists the tools that were called, sorted by name. It uses only the filter's Caller, Tool, Since and Until.
 func (s *Store) Tools(ctx context.Context, f audit.Filter) ([]Tool, error) {
 	byName := map[string]*Tool{}
 	err := s.read(ctx, func(c *database.Conn) {
@@ -81,7 +81,7 @@ type Bucket struct {
 	Verdicts Verdicts  `json:"verdicts"`
 }
 
-// Timeline counts verdicts from since to until, with a bucket for every step, empty ones too. A step is whole minutes.
+// Timeline counts verdicts in a time range, with one bucket per step, even if empty. The step must be whole minutes.
 func (s *Store) Timeline(ctx context.Context, since, until time.Time, step time.Duration) ([]Bucket, error) {
 	since = since.UTC().Truncate(step)
 	var buckets []Bucket

@@ -31,7 +31,7 @@ type Approval struct {
 	State       State     `json:"state"`
 	RuleChanged bool      `json:"rule_changed"` // not stored: it depends on the loaded bundle
 	Created     time.Time `json:"created"`
-	Expires     time.Time `json:"expires"` // for a rejection, until when retries of the call are refused
+	Expires     time.Time `json:"expires"` // for a rejection: retries of the call are refused until then
 
 	Caller       string       `json:"caller"`
 	Run          string       `json:"run,omitempty"`
@@ -48,7 +48,7 @@ type Approval struct {
 	// Approvers has a list of caller globs from each matching rule that names any. An approver must match every list.
 	Approvers [][]string `json:"approvers,omitempty"`
 
-	InAdvance bool      `json:"in_advance,omitzero"` // approved before the call, which must present the receipt
+	InAdvance bool      `json:"in_advance,omitzero"` // approved before the call was made; the call needs the receipt
 	By        string    `json:"decided_by,omitempty"`
 	Decided   time.Time `json:"decided,omitzero"`
 	Note      string    `json:"note,omitempty"`
@@ -58,9 +58,9 @@ type Approval struct {
 	Terms   Terms         `json:"-"`
 }
 
-// Terms has data from the gateway that held a call, for the process that later decides it. The API never shows it.
+// Terms is what the gateway that held a call stores for the process that later decides it. The API never shows it.
 type Terms struct {
-	RuleDigests map[string]string `json:"holders,omitempty"` // the rules that held the call, by POLICY/RULE
+	RuleDigests map[string]string `json:"holders,omitempty"` // digests of the holding rules, by POLICY/RULE
 	TTL         lang.Duration     `json:"lasts"`             // how long a decision lasts
 	AnswerKey   string            `json:"answer,omitempty"`  // the held model response's key in package notes
 }

@@ -23,8 +23,8 @@ func New(db *database.DB, log *audit.Log, notes *notes.Store) *Store {
 	return &Store{db, log, notes, database.Size{Rows: 1000, Bytes: 64 << 20}}
 }
 
-// Tx reads and writes approvals within one transaction. To write an approval, the transaction must hold the lock that
-// is its CallKey. Approvals that Tx reads have no [Details].
+// Tx reads and writes approvals within one transaction. To write an approval, the transaction must hold the lock named
+// by the approval's CallKey. Approvals that Tx reads have no [Details].
 type Tx struct {
 	store  *Store
 	shared *database.Tx
@@ -42,7 +42,7 @@ func (tx Tx) LatestHold(callKey database.Lock) (Approval, bool) {
 	return database.First(read(tx.shared.Conn, query, callKey[:]))
 }
 
-// Add stores a new approval, or returns ErrQuota. If announce is true, it also queues the approval for the webhook.
+// Add stores a new approval, or returns ErrQuota. If `announce` is true, it also queues the approval for the webhook.
 func (tx Tx) Add(a Approval, announce bool) error {
 	caller, details, limit := database.CleanKey(a.Caller), database.Encode(a.Details), tx.store.limit
 	created := database.Nanos(a.Created)
@@ -96,7 +96,7 @@ func (s *Store) State(ctx context.Context, id string) (State, error) {
 }
 
 // List returns all pending approvals, oldest first, or the newest 1,000 in another state. "" means every state.
-// Details may be large, so a poller should leave them out.
+// The approvals' [Details] may be large, so code that polls should set `details` to false.
 func (s *Store) List(ctx context.Context, state State, details bool) ([]Approval, error) {
 	const newest = ` ORDER BY created DESC LIMIT 1000`
 	from, now := withoutDetails, database.Nanos(time.Now())
@@ -118,7 +118,7 @@ func (s *Store) List(ctx context.Context, state State, details bool) ([]Approval
 
 const overdue = `state IN ('pending', 'approved') AND expires <= $1`
 
-// updateEach calls update for each approval, in one transaction that has all their locks.
+// updateEach calls `update` for each approval, in one transaction that holds all their locks.
 func (s *Store) updateEach(ctx context.Context, list []Approval, update func(*database.Tx, Approval)) error {
 	if len(list) == 0 {
 		return nil
@@ -143,7 +143,7 @@ func (s *Store) Expire(ctx context.Context, now time.Time) error {
 			return err
 		}
 		err = s.updateEach(ctx, due, func(tx *database.Tx, a Approval) {
-			// Read it again under its lock: it may have been decided since.
+			// Read the approval again under its lock, because a person may have decided it meanwhile.
 			for _, a := range read(tx.Conn, query+` AND id = $2`, database.Nanos(now), a.ID) {
 				a.State = Expired
 				s.In(tx).Update(a)
@@ -162,8 +162,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	return s.db.DeleteAll(ctx, "approvals", "id", ended, database.Nanos(before), false)
 }
 
-// ClaimAnnouncements returns up to limit pending approvals to send to the webhook. Each becomes due again after
-// backoff(attempt), counting from 1, unless MarkAnnounced is called. So a crash loses no announcement.
+// ClaimAnnouncements returns at most `limit` pending approvals to send to the webhook. Unless MarkAnnounced follows,
+// each is returned again after backoff(n), where n counts its attempts from 1. So a crash loses no announcement.
 func (s *Store) ClaimAnnouncements(ctx context.Context, limit int, backoff func(int) time.Duration) ([]Approval, error) {
 	const query = withDetails + `WHERE announce_at <= $1 AND expires > $1 ORDER BY announce_at LIMIT $2`
 	now := database.Nanos(time.Now())

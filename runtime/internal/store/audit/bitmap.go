@@ -7,11 +7,11 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// A block is blockSize consecutive events of a chain. For each block and [Condition], the table `postings` has a bitmap
-// of the events that meet the condition. Only full blocks are indexed; a search reads every event of the others.
+// A block is blockSize consecutive events of a hash chain. For each block and [Condition], the table `postings` has a
+// bitmap of the events that meet the condition. Only full blocks are indexed; a search reads all events of the rest.
 const blockSize = 512
 
-// firstUnindexed returns the sequence number where unindexed blocks start, once the indexer has processed up to seq.
+// firstUnindexed returns the sequence number at which unindexed blocks start, once events up to seq are processed.
 func firstUnindexed(seq int64) int64 { return (seq + 1) / blockSize * blockSize }
 
 type bitmap [blockSize / 8]byte
@@ -43,7 +43,7 @@ func (b *bitmap) ids(block int64) (ids []int64) {
 // Term hashes the condition into an index key. Collisions are harmless, because a search rechecks each event it finds.
 func (c Condition) Term() int64 {
 	if c.Field == "request" {
-		c.Value = c.Value[:min(len(c.Value), 10)] // the time prefix: one term per 256 ms of request IDs
+		c.Value = c.Value[:min(len(c.Value), 10)] // only the time prefix, so request IDs within 256 ms share a term
 	}
 	h := fnv.New64a()
 	h.Write([]byte(c.Field))

@@ -21,7 +21,7 @@ func chainOf(id int64) int64         { return id >> seqBits }
 func seqOf(id int64) int64           { return id & (1<<seqBits - 1) }
 func formatID(id int64) string       { return fmt.Sprintf("%d-%d", chainOf(id), seqOf(id)) }
 
-// hash covers every column of the row, and the hash of the row before it.
+// hash returns the row's hash, which covers all its other columns and the hash of the previous row.
 func (r row) hash(previous []byte) []byte {
 	data := make([]byte, sha256.Size, 1024)
 	copy(data, previous)
@@ -98,7 +98,7 @@ func ParseHead(s string) (Head, error) {
 	return h, nil
 }
 
-// heads returns the heads of the chains that are in use. On SQLite that is only the first.
+// heads returns the heads of the chains that have events. SQLite uses only the first chain.
 func (l *Log) heads(ctx context.Context) ([]Head, error) { return database.Get(ctx, l.db, readHeads) }
 
 func readHeads(c *database.Conn) []Head { return queryHeads(c, `head FROM chains WHERE seq > 0`) }

@@ -60,7 +60,7 @@ type Event struct {
 	Signals    []string     `json:"signals,omitempty"`
 	ApprovalID string       `json:"approval_id,omitempty"`
 	Gap        bool         `json:"gap,omitzero"`    // no rule covered the call
-	Repeat     bool         `json:"repeat,omitzero"` // the call was counted before, as with a follow-up request
+	Repeat     bool         `json:"repeat,omitzero"` // the call was counted before, as for a follow-up request
 
 	// Set under --record-args, with secrets redacted.
 	Args        *jsonval.Value `json:"args,omitzero"`
@@ -80,7 +80,7 @@ type Event struct {
 // Passed reports whether the event is that of a call that was let through.
 func (e *Event) Passed() bool { return e.Kind == KindCall && e.Verdict.Passes() }
 
-// NewRequestID returns an id that starts with the time, so that the index needs only one key for many nearby requests.
+// NewRequestID returns an id that starts with the time, so that requests close in time can share one index key.
 func NewRequestID(now time.Time) string {
 	var id [14]byte
 	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMilli())<<16)
@@ -114,14 +114,14 @@ func (e *Event) textFields() [24]textField {
 type Encoded struct {
 	at   int64
 	body string
-	// longArgs is a separate column, so that reading a block takes little memory. Most queries load only its Valid flag.
+	// longArgs has arguments over maxInlineArgs bytes. It is a separate column, so that most queries need not load them.
 	longArgs sql.NullString
 	// summary has the fields that the indexer needs. It is nil in a row that was read from the database.
 	summary *Event
 }
 
-// Encode encodes the event. Call it before the transaction starts, so that it does not delay other updates in there. It
-// writes the JSON by hand, because with reflection it would take a quarter of the store's time for each call.
+// Encode encodes the event. Call it before the transaction starts, so as not to delay other updates that share it. The
+// JSON is written by hand, because reflection would take a quarter of the time that the store spends on each call.
 func (e Event) Encode() Encoded {
 	at := e.Time.UTC().Truncate(time.Microsecond)
 	var buffer [768]byte

@@ -28,7 +28,7 @@ type Filter struct {
 	Outcome      lang.OutputOutcome
 	Surface      lang.Surface
 	Tool         string
-	Rule         string // the rule that decided, or that would have
+	Rule         string // the rule that decided, or that would have without shadow mode
 	Run          string
 	Conversation string
 	Request      string

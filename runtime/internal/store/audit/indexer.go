@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
-// The indexer processes new events in batches: it indexes the blocks that are full, and aggregates every event.
+// The indexer processes new events in batches: it indexes each full block (bitmap.go), and aggregates every event.
 // Any process may run it at any time, because a batch commits its progress together with its results.
 
 const batchSize = 4 * blockSize // the most events that a batch takes from one chain
@@ -41,7 +41,7 @@ func (l *Log) BatchReady() <-chan struct{} { return l.batchReady }
 // IndexBlocks runs the indexer until fewer than blockSize events are left to process.
 func (l *Log) IndexBlocks(ctx context.Context) error { return l.indexBacklog(ctx, blockSize) }
 
-// indexBacklog processes batches while at least threshold events are left. Events appended meanwhile do not count.
+// indexBacklog processes batches until fewer than `threshold` events are left, not counting events appended meanwhile.
 func (l *Log) indexBacklog(ctx context.Context, threshold int64) error {
 	heads, err := l.heads(ctx)
 	for err == nil || errors.Is(err, errAlreadyIndexed) {
@@ -104,7 +104,7 @@ func (l *Log) indexBatch(ctx context.Context) error {
 
 func (b *batch) read(c *database.Conn) {
 	// Analytics needs the events of all chains in time order. So if one chain has more events than fit in the batch, the
-	// other chains are cut off at the time of its last included event.
+	// other chains are cut off at the time of the last event that the batch takes from that chain.
 	cutoff := int64(math.MaxInt64)
 	for _, p := range readProgress(c) {
 		if p.processed >= p.head {
@@ -145,7 +145,7 @@ func (b *batch) addSpan(c *database.Conn, s span) {
 			}
 			b.blocks[block].add(r, e)
 		}
-		// Skip a damaged row, so that it does not block all that follow. Verify reports it.
+		// Skip a damaged row, so that the indexer can go on to later rows. [Log.Verify] reports the damage.
 		if err == nil && seqOf(r.id) > s.processed {
 			b.events = append(b.events, e)
 		}

@@ -1,7 +1,7 @@
 // Package audit is the audit log: events in tamper-evident hash chains. Start at [Event] and [Log].
 //
-// To keep appends cheap, an event is one row in a table with no secondary index (chain.go). Later the indexer
-// (indexer.go) builds a bitmap index (bitmap.go) for searches in batches, and passes the events to package analytics.
+// To keep appends cheap, an event is one row in a table with no secondary index (chain.go). Later, in batches, the
+// indexer (indexer.go) builds a bitmap index for searches (bitmap.go), and passes the events to package analytics.
 package audit
 
 import (
@@ -28,7 +28,7 @@ type Log struct {
 }
 
 // An Aggregator computes totals from a batch of events, which are in time order and must not be changed. It returns a
-// function that stores the totals. That runs in the indexer's transaction, so each event is counted exactly once.
+// function that stores the totals. The indexer calls that function in its transaction, so no event is counted twice.
 type Aggregator func([]*Event) (write func(*database.Conn))
 
 func New(db *database.DB, aggregate Aggregator) *Log {
@@ -58,7 +58,7 @@ func (l *Log) appender(events ...Event) func(*database.Tx) error {
 	}
 }
 
-// LogHeads logs each chain head that has changed. Someone who edits the database cannot also change those log lines.
+// LogHeads writes each changed chain head to the process's log, where someone who edits the database cannot change it.
 func (l *Log) LogHeads(ctx context.Context) {
 	heads, err := l.heads(ctx)
 	if err != nil {

@@ -51,7 +51,7 @@ func (l *Log) All(ctx context.Context, f Filter) iter.Seq2[Event, error] {
 	}
 }
 
-// Tail yields the newest n events, or all if n is 0, oldest first. If follow is true, it then yields each new event,
+// Tail yields the newest n events, or all if n is 0, oldest first. If `follow` is true, it then yields each new event,
 // from any process, until ctx ends.
 func (l *Log) Tail(ctx context.Context, f Filter, n int, follow bool) iter.Seq2[Event, error] {
 	f.Oldest = n == 0
@@ -111,7 +111,7 @@ func (l *Log) follow(ctx context.Context, f Filter, seen []Head, yield func(Even
 	return err
 }
 
-// A search yields matching events in time order, by merging the blocks that may have some. It reads blocks lazily.
+// A search yields matching events in time order. It merges the blocks that may have matches, reading each on demand.
 type search struct {
 	conditions  []Condition
 	from, until int64 // times, inclusive
@@ -178,7 +178,7 @@ func (l *Log) scan(ctx context.Context, f Filter, upTo []Head, yield func(Cursor
 	return err
 }
 
-// plan finds the blocks to read.
+// plan fills s.blocks with the blocks that may contain matching events.
 func (s *search) plan(c *database.Conn) {
 	var block, firstAt, lastAt int64
 	// Read the indexer's progress first. A block that gets indexed later is then read in full, and so is not missed.

@@ -24,8 +24,8 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// Verify checks every hash chain from its checkpoint to its head, and that it contains the heads in loggedHeads (see
-// [Log.LogHeads]). Only those heads can reveal a chain that was cut short, or rewritten together with its hashes.
+// Verify checks every hash chain from its checkpoint to its head, and that the chains contain loggedHeads, which come
+// from [Log.LogHeads]. Only those can reveal a chain that was cut short, or rewritten together with its hashes.
 func (l *Log) Verify(ctx context.Context, loggedHeads []Head) (Verification, error) {
 	l.db.Flush()
 	result := Verification{OK: true}
@@ -101,7 +101,7 @@ func (v *verifier) checkNextBlock(c *database.Conn) (more bool) {
 	for range rows.Each(&r.id, &r.at, &r.body, &r.longArgs, &hash) {
 		switch seq := seqOf(r.id); {
 		case seq > v.seq+1 && r.id > next && bytesRead == 0:
-			return true // the block's start was pruned just now, so read the checkpoint again
+			return true // the block's first events were pruned just now, so start again from the new checkpoint
 		case seq > v.seq+1:
 			v.reportMissing(seq - 1)
 		case !bytes.Equal(r.hash(v.hash), hash):

@@ -32,7 +32,7 @@ type Tx struct {
 	cache map[engine.Key]*counter
 }
 
-// A counter is a row of `histories`. Its increments are rows of `marks`.
+// A counter is a row of the table `histories`. Its increments are rows of the table `marks`.
 type counter struct {
 	lastAt, increments int64
 	total              big.Rat // of all its increments, expired ones too
@@ -124,7 +124,7 @@ var upsertCounter = `INSERT INTO histories (key, owner, at, marks, total, expire
 	ON CONFLICT (key) DO UPDATE SET at = $3, marks = $4, total = $5, expires = ` +
 	database.Greatest("histories.expires", "$6")
 
-// Increment stores the increments of one call. They all get the same position in the order of calls, which it returns.
+// Increment stores the increments of one call, and returns the sequence number ([engine.Position]) that they all get.
 func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine.Position) {
 	if len(increments) == 0 {
 		return 0
@@ -165,7 +165,7 @@ func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	return err
 }
 
-// deleteCounters deletes the counters that meet a condition on $1, each under its lock.
+// deleteCounters deletes the counters that meet an SQL condition, with arg as $1. It takes each counter's lock.
 func (s *Store) deleteCounters(ctx context.Context, condition string, arg any) (deleted int, err error) {
 	const batchSize = 100
 	for {

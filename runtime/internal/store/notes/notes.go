@@ -18,7 +18,7 @@ type Note struct {
 
 // These kinds of note are used inside the store. Other packages define more kinds.
 const (
-	KindGrant  = "pass"   // keeps a repeated call from counting twice; deleted with its owner's counters
+	KindGrant  = "pass"   // keeps a repeated call from counting twice; deleted when its caller is reset
 	KindAnswer = "answer" // a model's response, held until its tool calls are approved
 )
 
@@ -116,7 +116,7 @@ func (tx *Tx) DeleteKind(owner, kind string) {
 
 func (tx *Tx) Get(owner, kind, key string) (Note, bool) { return get(tx.shared.Conn, owner, kind, key) }
 
-// FirstWithPrefix returns the first note whose key is prefix followed by ASCII.
+// FirstWithPrefix returns the first note, in key order, whose key is the given prefix followed by ASCII text.
 func (tx *Tx) FirstWithPrefix(owner, kind, prefix string) (Note, bool) {
 	// Most owners have no notes of this kind. Check that once per transaction, and skip the range query if so.
 	group := quotaKey(owner, kind)

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
-// Limiter is safe for concurrent use. One caller's requests take turns, and different callers do not block each other.
+// Limiter is safe for concurrent use. One caller's requests are admitted one at a time, without blocking other callers.
 type Limiter struct {
 	db     *database.DB
 	leases sync.Map // *lease by caller
@@ -29,7 +29,7 @@ type lease struct {
 
 func New(db *database.DB) *Limiter { return &Limiter{db: db} }
 
-// Admit counts one request, and returns 0 or how long the caller should wait.
+// Admit counts one request. It returns 0 if the request is within the limit, and otherwise how long to wait.
 // A caller may use a minute's allowance at once, and regains it evenly. A limit of 0 is no limit.
 func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retryAfter time.Duration, err error) {
 	if perMinute <= 0 {

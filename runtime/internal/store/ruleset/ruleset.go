@@ -18,11 +18,11 @@ import (
 // Versions has the version of each rule in a bundle, by POLICY/RULE.
 type Versions map[string]Version
 
-// Version identifies a rule's content and position, so it changes when the rule is edited or moved.
+// Version identifies a rule's content and its place in the policy, so it changes when the rule is edited or moved.
 type Version struct {
 	Digest   string `json:"hash"`
 	Policy   string `json:"policy"`
-	Position int    `json:"place"` // from 1; 0 for a guard, whose position does not matter
+	Position int    `json:"place"` // from 1; 0 for a guard, since the order of guards does not matter
 }
 
 // Store keeps the rule versions of the last loaded bundle. It is safe for concurrent use.
@@ -67,7 +67,7 @@ func Of(doc *lang.Document) Versions {
 	for name, policy := range doc.Policies {
 		add := func(id, text string, position int) {
 			id = name + "/" + id
-			sum := sha256.Sum256([]byte(rules[id].Digest + text)) // a preset's guards share an id
+			sum := sha256.Sum256([]byte(rules[id].Digest + text)) // a preset's guards share an id, so hash them together
 			rules[id] = Version{hex.EncodeToString(sum[:8]), name, position}
 		}
 		for i, rule := range slices.Concat(policy.Rules, policy.Guards) {
@@ -100,7 +100,7 @@ func changedRules(old, now Versions) (changed []string) {
 			changed = append(changed, id)
 		}
 	}
-	// A rule has moved if its rank among the unedited rules differs. Adding or removing a rule moves no other.
+	// A rule has moved if its rank among the unedited rules differs, so adding or removing a rule does not move others.
 	for _, ids := range unedited {
 		before := slices.Clone(ids)
 		slices.SortFunc(before, func(a, b string) int { return old[a].Position - old[b].Position })

@@ -37,7 +37,7 @@ func (s *Store) Get(ctx context.Context, name string) (secret []byte, err error)
 	err = s.db.Write(ctx, scope, func(tx *database.Tx) {
 		tx.Durable = true
 		tx.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, generated)
-		read(tx.Conn) // another process may have been first
+		read(tx.Conn) // another process may have stored its own secret first
 	})
 	return secret, err
 }
@@ -51,7 +51,7 @@ func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 	return "mcpfw_op_" + hex.EncodeToString(secret), nil
 }
 
-// Hash returns an HMAC of a call's arguments. Being keyed, it does not let a reader of the audit log test guesses.
+// Hash returns an HMAC of a call's arguments. It is keyed so that a reader of the audit log cannot test guesses.
 func (s *Store) Hash(data []byte) [sha256.Size]byte {
 	h := hmac.New(sha256.New, s.hashKey)
 	h.Write(data)

@@ -80,7 +80,7 @@ func (db *DB) Write(ctx context.Context, scope Scope, fn func(*Tx)) error {
 func (db *DB) UpdateAsync(fn func(*Tx) error) { _ = db.enqueue(&job{work: fn}, false) }
 
 // DeleteAll deletes the rows that meet an SQL condition, with arg as $1, in small transactions so that calls can go on.
-// pk lists the table's primary key columns. Set sensitive if the rows must not stay in SQLite's write-ahead log.
+// pk lists the table's primary key columns. Set `sensitive` if the rows must not stay in SQLite's write-ahead log.
 func (db *DB) DeleteAll(ctx context.Context, table, pk, condition string, arg int64, sensitive bool) error {
 	const batchSize = 1000
 	rows := ` FROM ` + table + ` WHERE ` + condition

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Conn is one connection, for one goroutine. After its first error it does nothing and returns zero values,
-// so a series of statements needs no checks: the Read or Update that supplied it returns the error.
+// Conn is one connection, for one goroutine. After its first error it does nothing and returns zero values, so a series
+// of statements needs no error checks: the [DB.Read] or [DB.Update] that supplied the Conn returns the error.
 type Conn struct {
 	ctx  context.Context
 	conn *sql.Conn
@@ -124,7 +124,7 @@ func Collect[T any](q Query, v *T, dest ...any) (list []T) {
 	return list
 }
 
-// Insert inserts many rows, several per statement. values is flat, with width values per row; they replace %s in text.
+// Insert inserts many rows, several per statement. Every `width` values are a row, and the rows replace %s in the SQL.
 func (c *Conn) Insert(text string, width int, values []any) {
 	for len(values) > 0 {
 		// Each row count needs its own prepared statement, so limit the counts to 1 to 8, 16 and 32.
@@ -150,7 +150,7 @@ func placeholders(rows, width int) string {
 	return string(append(text, ')'))
 }
 
-// release returns the connection to its pool. One that failed is discarded, which also rolls back its transaction.
+// release returns the connection to its pool. A connection that failed is discarded, which rolls back its transaction.
 func (c *Conn) release() {
 	for _, stmt := range c.prepared {
 		stmt.Close()

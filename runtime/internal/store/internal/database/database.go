@@ -48,7 +48,7 @@ type DB struct {
 type Dialect struct {
 	LockIdleChain string // locks a hash chain that no other transaction is writing
 	LockChain     string // locks the hash chain $1, and waits for it if necessary
-	NextPosition  string // allocates the next engine.Position
+	NextPosition  string // allocates the next sequence number for increments (engine.Position)
 
 	// singleWriter means that a transaction locks the whole database, so one queue and one connection are enough.
 	singleWriter bool
@@ -56,12 +56,12 @@ type Dialect struct {
 	setup        string            // runs after the first migration
 	begin        func(*Conn)
 	commit       func(c *Conn, durable bool)
-	skipLocked   string // ends a SELECT of rows to delete
+	skipLocked   string // ends a SELECT of rows to delete, so that it skips locked rows
 	hasSchema    string
 	isDiskFull   func(error) bool
 }
 
-// Open opens a directory or a postgres:// URL, or the user's state directory if state is empty.
+// Open opens the database that `state` names: a directory, a postgres:// URL or, if empty, the user's state directory.
 // It upgrades the schema as needed, and creates it unless mustExist is set.
 func Open(ctx context.Context, state string, mustExist bool, log *slog.Logger) (*DB, error) {
 	db := &DB{Log: log, queues: queues{byName: map[string]*queue{}}}

@@ -19,8 +19,8 @@ var postgresDialect = &Dialect{
 	types: strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`),
 	setup: `CREATE SEQUENCE positions`,
 	begin: func(c *Conn) {
-		// Each statement must see what the last owner of a lock committed, and a
-		// replica that freezes or is cut off must not keep its locks.
+		// READ COMMITTED lets each statement see what a lock's previous holder committed. The time-out frees the locks
+		// of a replica that freezes or loses its connection.
 		c.execScript(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'`)
 	},
 	commit: func(c *Conn, durable bool) {

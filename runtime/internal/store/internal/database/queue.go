@@ -22,12 +22,12 @@ const (
 // A job is one update. The jobs that share a transaction are a group.
 type job struct {
 	scope Scope
-	work  func(*Tx) error // nil for a job that only waits for those ahead of it
+	work  func(*Tx) error // nil for [DB.Flush], which only waits for the jobs ahead of it
 	err   error
 	done  chan struct{} // nil if nobody waits
 }
 
-// A queue has a goroutine that commits its jobs in order. Those that arrive during one commit share the next.
+// A queue has a goroutine that commits its jobs in order. Jobs that arrive during a commit share the next transaction.
 type queue struct {
 	jobs   []*job
 	dueNow bool // commit without waiting for asyncDelay
@@ -128,7 +128,7 @@ func (db *DB) commitNextGroup(q *queue) {
 	}
 }
 
-// take removes all of a queue's jobs, or as many as fit one transaction.
+// take removes and returns as many of a queue's jobs as fit in one transaction or, if `all` is true, every job.
 func (qs *queues) take(q *queue, all bool) []*job {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()

@@ -21,7 +21,7 @@ type cachedSize struct {
 	counted time.Time
 }
 
-// Reserve adds extra to an owner's usage, or reports false if that exceeds limit. countQuery selects rows and bytes.
+// Reserve adds `extra` to an owner's usage, or reports false if that exceeds `limit`. countQuery reads rows and bytes.
 func (q *Quota) Reserve(key QuotaKey, extra, limit Size, countQuery Query) bool {
 	const maxAge, maxAgeWhenFull = time.Minute, time.Second
 	q.mu.Lock()
@@ -31,7 +31,7 @@ func (q *Quota) Reserve(key QuotaKey, extra, limit Size, countQuery Query) bool 
 	if age := time.Since(used.counted); age > maxAge || !fits() && age > maxAgeWhenFull {
 		used.counted = time.Now()
 		if !countQuery.One(&used.Rows, &used.Bytes) {
-			return true // the transaction fails anyway
+			return true // the query failed, so the whole transaction fails anyway
 		}
 	}
 	ok := fits()

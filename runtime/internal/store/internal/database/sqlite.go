@@ -115,13 +115,13 @@ func beginSQLite(c *Conn) {
 	}
 }
 
-// commitSQLite commits without an fsync, which is enough to survive a crash of the process. If durable is true, it also
+// commitSQLite commits without an fsync, which is enough to survive a crash of the process. With `durable`, it also
 // syncs the write-ahead log. `synchronous = FULL` would do the same, but cannot be set inside a transaction.
 func commitSQLite(c *Conn, durable bool) {
 	c.Exec(`COMMIT`)
 	var path string
 	if durable && c.Query(`SELECT file FROM pragma_database_list WHERE name = 'main'`).One(&path) {
-		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // Close drops POSIX locks, but SQLite holds none on it
+		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // Close drops a file's POSIX locks, but the WAL has none
 		if err == nil {
 			err = errors.Join(wal.Sync(), wal.Close())
 		}
@@ -138,7 +138,7 @@ func (db *DB) CheckpointWAL(ctx context.Context) error {
 	return db.Read(ctx, func(c *Conn) { c.execScript(`PRAGMA wal_checkpoint(PASSIVE)`) })
 }
 
-// TruncateWAL empties SQLite's write-ahead log if that may contain erased data.
+// TruncateWAL empties SQLite's write-ahead log if the log may contain erased data.
 // It does not wait for other work: if the database is busy, the next call tries again.
 func (db *DB) TruncateWAL() {
 	erased := db.erased.Swap(false)
