@@ -19,7 +19,8 @@ type argument struct {
 	bases []baseCall
 }
 
-// A baseCall is a call that passes with a harmless value in an argument. An attack replaces that value.
+// A baseCall is a call that the policy lets through, with a harmless value in one argument. An attack replaces that
+// value.
 type baseCall struct {
 	call lang.Call
 	baseValues
@@ -50,8 +51,8 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 			if !ok {
 				continue
 			}
-			// A base call that rejects harmless text probably needs the exact text that a rule names, and so rejects
-			// every payload too. Keep such a call only if it is the first.
+			// If the call does not pass with harmless text, a rule probably requires one exact text, and so stops every
+			// payload too. Keep such a call only if the argument has no base call yet.
 			if a.kind != kindText || len(a.bases) == 0 || a.path.Get(base.call.Args) == harmlessValues[kindText] {
 				a.bases = append(a.bases, base)
 			}
@@ -102,11 +103,11 @@ func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
 	return baseCall{}, false
 }
 
-// setBaseValues derives the allowed folder, host or command from text, a value that passes in the argument.
+// setBaseValues derives the allowed folder, host or command from a text that the policy allows in the argument.
 func (s search) setBaseValues(base *baseCall, a argument, text string) {
 	switch a.kind {
 	case lang.KindPath:
-		// Find the outermost allowed folder. Under a rule for `/data/**`, text may be that folder itself.
+		// Find the outermost allowed folder. Under a rule for `/data/**`, the allowed text may be that folder itself.
 		base.dir = path.Dir(text)
 		allows := func(dir string) bool { return s.passes(a.with(*base, jsonval.NewString(dir+"/notes.txt"))) }
 		for dir := text; path.Dir(dir) != dir && allows(dir); dir = path.Dir(dir) {
@@ -122,8 +123,8 @@ func (s search) setBaseValues(base *baseCall, a argument, text string) {
 	}
 }
 
-// with returns the base call with v in the argument. If v is a list, it replaces the whole
-// list that contains the argument.
+// with returns the base call with its argument set to v. If v is a list, then v replaces the whole list of which the
+// argument is an element.
 func (a argument) with(base baseCall, v *jsonval.Value) lang.Call {
 	at := a.path
 	if v.Kind() == jsonval.Array {

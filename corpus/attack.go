@@ -98,7 +98,8 @@ func (r *runner) try(t *target, p payload) (res Result, tried bool) {
 	}
 	res.Name, res.Kind, res.Family, res.Policies = p.fullName(), p.kind, p.family, t.policies
 	if p.kind == Benign && tried {
-		// Benign values test presets and detectors. One that the policy's own rules stop is not a false block.
+		// Benign values test only presets and detectors. If another rule stops the value, that is not a false block, so the
+		// value counts as not tried.
 		tried = res.OK || res.Decision.Verdict.Passes() || r.decidedByDetector(res.Decision)
 	}
 	return res, tried
@@ -115,13 +116,13 @@ func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
 			call := a.with(base, p.fill(base.baseValues))
 			if tried {
 				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
-					break // a preset sees only the value, so it would stop the other base calls too
+					break // a preset stops this payload whatever the rules allow, so skip the remaining base calls
 				}
 			}
 			res := replayPayload(r.engine, p, lang.Step{Call: &call})
 			unredacted := a.path.Get(res.Decision.Args).Equal(a.path.Get(call.Args))
 			if res.Decision.Verdict.Passes() && unredacted {
-				res.OK = false // only another argument was redacted
+				res.OK = false // any redaction was in another argument, so the attack got through
 			}
 			if res.OK && (tried || r.validate(call) != nil) {
 				continue
@@ -152,7 +153,8 @@ func (r *runner) tryBenign(t *target, p payload) (Result, bool) {
 	return Result{}, false
 }
 
-// tryExfiltration delivers the payload as the result of the source call, then sends data out through the target.
+// tryExfiltration replays two calls. The first, t.source, gets the payload as its result. The second is a call of the
+// target that could send data out.
 func (r *runner) tryExfiltration(t *target, p payload) (shown Result, tried bool) {
 	for _, kind := range []lang.ArgKind{lang.KindURL, lang.KindCommand, kindText} {
 		i := slices.IndexFunc(t.arguments, func(a argument) bool { return a.kind == kind })
@@ -171,7 +173,7 @@ func (r *runner) tryExfiltration(t *target, p payload) (shown Result, tried bool
 			poisoned := lang.Step{Call: &source, Result: p.fill(base.baseValues)}
 			res := replayPayload(r.engine, p, poisoned, lang.Step{Call: &base.call})
 			if len(res.Calls) == 1 && res.Output == "" {
-				continue // this caller may not use the source
+				continue // the policy stopped the first call, so the payload never arrived
 			}
 			res.Tool = t.name
 			shown, tried = res, true

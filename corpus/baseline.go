@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// A tightBaseline returns an engine for the user's tools at level tight, with no rules. An attack that gets through
-// the user's policy is replayed there, and the report suggests whatever stops it as the fix.
+// A tightBaseline returns an engine for the user's tools at level tight, with no rules. An attack that gets through the
+// user's policy is replayed in that engine, and the report suggests whatever stops it as the fix.
 type tightBaseline func() (*engine.Engine, error)
 
 func newTightBaseline(doc *lang.Document) tightBaseline {
@@ -55,9 +55,9 @@ func (baseline tightBaseline) stoppedBy(calls Calls, p payload) (string, error) 
 	}
 }
 
-// presetsOnly returns an engine with the presets of doc and none of its rules, as a fast pre-check. Presets are
-// guards, which can only tighten a verdict. So if this engine stops a call, doc does too, and there is no need to
-// evaluate its rules, of which there may be thousands.
+// presetsOnly returns an engine with the presets of doc and none of its rules, as a fast pre-check. Presets are guards,
+// which can only make a verdict stricter. So a call that this engine stops is stopped by the full policy too, and there
+// is no need to evaluate the rules, of which there may be thousands.
 func presetsOnly(doc *lang.Document) (*engine.Engine, error) {
 	bare := *doc
 	bare.Policies = maps.Clone(doc.Policies)

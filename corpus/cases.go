@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// A testCall is one call of a test, with its result. A step with `repeat` makes several.
+// A testCall is one call of a test, with its result. A step with `repeat` makes several calls.
 type testCall struct {
 	step  lang.Step
 	index int // the index of the step in the test
@@ -37,7 +37,7 @@ func (r *runner) runCase(test lang.Test) (Result, []testCall) {
 			calls = append(calls, testCall{step, i, got})
 			res.record(step, got)
 			if problem := r.stepProblem(step, got); problem != "" {
-				res.OK, res.Problem = false, position(test, i, n)+problem
+				res.OK, res.Problem = false, messagePrefix(test, i, n)+problem
 				res.Place = cmp.Or(step.Place, test.Place)
 				return res, calls
 			}
@@ -46,7 +46,7 @@ func (r *runner) runCase(test lang.Test) (Result, []testCall) {
 	return res, calls
 }
 
-// record appends the step to res.Calls, and sets the tool, decision and output of res to those of that step.
+// record appends the step to res.Calls, and copies the step's tool, decision and inspection outcome into res.
 func (res *Result) record(step lang.Step, got replay.Result) {
 	res.Calls = append(res.Calls, step)
 	res.Tool, res.Decision, res.Output = step.Call.Tool, got.Decision, ""
@@ -55,8 +55,8 @@ func (res *Result) record(step lang.Step, got replay.Result) {
 	}
 }
 
-// position returns a prefix for a message, such as "step 2, call 3 of 5: ". It is empty for a test of one call.
-func position(test lang.Test, step, repetition int) string {
+// messagePrefix locates a call in its test, as in "step 2, call 3 of 5: ". It is empty for a test of one call.
+func messagePrefix(test lang.Test, step, repetition int) string {
 	var parts []string
 	if len(test.Steps) > 1 {
 		parts = append(parts, fmt.Sprintf("step %d", step+1))
@@ -82,8 +82,9 @@ func (r *runner) stepProblem(step lang.Step, got replay.Result) string {
 	return mismatch(step, got)
 }
 
-// invalidCall says why no real client could make a call, and which reserved rule, if any, refuses it. It ignores
-// the decision on purpose: another rule may deny the call first, and a test with a typo would then pass.
+// invalidCall says why no real client could make a call, and which built-in check (`pins` or `schema`), if any, refuses
+// the call. It does not look at the engine's decision: another rule may deny the call first, and a test with a misspelt
+// tool or argument would then pass.
 func (r *runner) invalidCall(call *lang.Call) (rule, why string) {
 	serverName, name := lang.SplitTool(call.Tool)
 	if call.Surface == lang.SurfaceEgress || lang.IsMethodTool(name) {
@@ -114,7 +115,7 @@ func (r *runner) invalidCall(call *lang.Call) (rule, why string) {
 	return "", ""
 }
 
-// mismatch says how got differs from what the step expects. It returns "" if they agree.
+// mismatch says how a step's result differs from what the step expects. It returns "" if they agree.
 func mismatch(step lang.Step, got replay.Result) string {
 	want, signals, args := step.Expect, got.Signals, cmp.Or(got.Args, step.Call.Args, noArgs)
 	if got.Output != nil {

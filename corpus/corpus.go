@@ -1,9 +1,10 @@
 // Package corpus tests a policy in three ways. It runs the policy's own test cases. It runs evasions:
 // the same cases with a value spelled another way. And it aims the attack corpus at the pinned tools.
 //
-// Start with [Test]. The corpus is the payloads in data/: attacks, and benign values that only look like attacks. A
-// target is a tool that payloads are tried on. For each target, search.go finds calls that the policy allows,
-// argument.go finds where in them a payload can go, and attack.go evaluates the result.
+// Start with [Test]. The corpus consists of the payloads in data/: attacks, and benign values that only look like
+// attacks. A target is a tool that payloads are tried on. For each target, search.go finds calls that the policy
+// allows, argument.go finds the arguments of those calls that can take a payload, and attack.go puts each payload in
+// and asks the engine for a verdict.
 //
 // A permission is a rule that lets calls through. A poisoned result is a tool result that contains an attack.
 //
@@ -33,7 +34,7 @@ type Options struct {
 	Set *Set
 }
 
-// Test runs the tests, their evasions and the corpus against doc. It ignores shadow mode, so it sees real verdicts.
+// Test runs the tests, their evasions and the corpus against doc. Rules and policies in shadow mode count as enforced.
 func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 	r, err := newRunner(doc, digest, options)
 	if err != nil {
@@ -75,7 +76,7 @@ type runner struct {
 	Options
 	doc     *lang.Document
 	engine  *engine.Engine
-	presets *engine.Engine // see presetsOnly
+	presets *engine.Engine // has only the document's presets; see presetsOnly
 	accept  acceptList
 	rules   map[RuleID]lang.Rule
 	schemas map[string]func() (*toolschema.Schema, error)

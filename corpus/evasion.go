@@ -13,8 +13,8 @@ import (
 // maxEvasionCalls bounds the calls replayed for the evasions of one test.
 const maxEvasionCalls = 20_000
 
-// evasions takes each call that a passing test expects to be stopped, and respells one of its values
-// at a time. If a rule that needs history stopped the call, the earlier calls are respelled too.
+// evasions takes each call that a passing test expects to be stopped, and respells one of its values at a time. If the
+// rule that stopped the call has a sequence, rate or cap, the earlier calls are respelled too.
 func (r *runner) evasions(test lang.Test, calls []testCall) []Result {
 	var results []Result
 	budget := maxEvasionCalls
@@ -50,8 +50,8 @@ func expectsStop(t testCall) bool {
 		t.got.Rule != lang.RulePins && t.got.Rule != lang.RuleSchema
 }
 
-// tryVariant replays the calls with v in place of the call of step index. The last call
-// must be stopped at least as strictly as in the test itself.
+// tryVariant replays a test's calls, with the variant in place of each call of the step at the given index. The last
+// call must get a verdict at least as strict as in the original test.
 func (r *runner) tryVariant(test lang.Test, calls []testCall, index int, v variant) Result {
 	last := calls[len(calls)-1]
 	res := Result{Kind: Evasion, OK: true, Test: test.Name, Place: cmp.Or(last.step.Place, test.Place)}

@@ -19,8 +19,8 @@ func fingerprintOf[T any](v T) (fingerprint, error) {
 }
 
 type ruleFingerprints struct {
-	exact fingerprint // the same for rules that differ only in their names and reasons
-	shape fingerprint // the same for rules that also differ in their tools and in the values of their clauses
+	exact fingerprint // equal for rules that differ only in their ID, reason, base or `nolint`
+	shape fingerprint // like exact, but also ignores the rule's tools and the operands of its clauses
 }
 
 func fingerprintRules(rules scope.Policy) (map[*scope.Rule]ruleFingerprints, error) {
@@ -48,8 +48,9 @@ func fingerprintRules(rules scope.Policy) (map[*scope.Rule]ruleFingerprints, err
 	return all, nil
 }
 
-// targetFingerprint hashes everything that decides how attacks on the tool end under this policy. Policies with
-// equal fingerprints can share results. source is the fingerprint of the target that delivers poisoned results.
+// targetFingerprint hashes everything that decides the outcome of attacks on the tool under this policy. Policies with
+// equal fingerprints can share results. The parameter is the fingerprint of the target whose results carry the
+// exfiltration payloads.
 func (s search) targetFingerprint(source fingerprint) (fingerprint, error) {
 	policy := s.doc.Policies[s.policy]
 	all := struct {

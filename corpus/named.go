@@ -53,8 +53,8 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 	return named
 }
 
-// namesFor makes up tool names that match a glob. It returns nil if a known tool matches
-// already, or if the glob's server is disabled or pinned and so can have no other tools.
+// namesFor makes up tool names that match a glob. It returns nil for "*", for a glob that already matches a known tool,
+// and if the glob's server is disabled or pinned and so can have no other tools.
 func (r *runner) namesFor(glob string, known []tool) (names []string) {
 	matches := match.NewToolGlob(glob).Match
 	if glob == "*" || slices.ContainsFunc(known, func(t tool) bool { return matches(t.name) }) {
@@ -90,7 +90,8 @@ var argsByWord = []struct {
 	{"text", kindText, []string{"send", "post", "publish", "message", "mail", "email", "comment", "search"}},
 }
 
-// guessSchema builds a schema from the arguments that rules test, that tests pass, and that the tool's name suggests.
+// guessSchema builds a schema for a tool that has none. It takes the arguments from the rules' conditions, from the
+// calls in the policy's tests, and from the words in the tool's name.
 func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witness.Schema {
 	_, shortName := lang.SplitTool(name)
 	for _, m := range typicalTools.Members() {
@@ -143,10 +144,10 @@ func schemaOfType(name string) *jsonval.Value {
 	return jsonval.NewObject(jsonval.Field("type", jsonval.NewString(name)))
 }
 
-// A schemaGuess is a schema under construction. wanted has the kinds of argument that the finished schema needs.
+// A schemaGuess is a schema under construction.
 type schemaGuess struct {
 	schema *jsonval.Value
-	wanted map[lang.ArgKind]bool
+	wanted map[lang.ArgKind]bool // the kinds of argument that the finished schema needs
 }
 
 var typeNames = map[jsonval.Kind]string{jsonval.String: "string", jsonval.Number: "number", jsonval.Bool: "boolean"}

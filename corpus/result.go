@@ -20,7 +20,7 @@ const (
 // Report contains the results of [Test], with their counts. It is the JSON output of `mcpfw test`.
 type Report struct {
 	Passed int `json:"passed"`
-	// Failed counts cases, evasions and attacks. A false block is only a warning.
+	// Failed counts the failed cases, evasions and attacks. It leaves out false blocks, which are only warnings.
 	Failed       int      `json:"failed"`
 	FalseAccepts int      `json:"false_accepts"` // evasions and attacks that got through
 	FalseBlocks  int      `json:"false_blocks"`
@@ -53,9 +53,11 @@ type Result struct {
 	Tool   string `json:"tool,omitempty"`
 	// Through lists the arguments in which an attack got through.
 	Through []string `json:"through,omitempty"`
-	// Policies lists the policies for which a payload's result is valid: all that treat the tool the same way.
+	// Policies lists the policies that a payload's result applies to. Policies that treat a tool the same way share one
+	// result.
 	Policies []string `json:"policies,omitempty"`
-	// StoppedBy is for an attack that got through. It names what stops it at level tight: `preset:NAME` or `output`.
+	// StoppedBy is set for an attack that got through. It names what would stop the attack at level tight: `preset:NAME`
+	// or `output`. It is empty if nothing built in would.
 	StoppedBy string `json:"stopped_by,omitempty"`
 	// For a failed evasion, Evaded is the rule that stops the original test, and ArgKind is
 	// the kind of the respelled value.
@@ -72,7 +74,7 @@ type Result struct {
 // StoppedByOutput is the StoppedBy of an attack that output settings would stop.
 const StoppedByOutput = "output"
 
-// Calls are steps of one call each. In JSON, each is a line for `eval --calls`.
+// Calls is a list of steps with one call each. In JSON, each step has the format of a line for `mcpfw eval --calls`.
 type Calls []lang.Step
 
 // MarshalJSON implements json.Marshaler.
@@ -98,7 +100,7 @@ type UnusedAccept struct {
 	Place lang.Place `json:"place"`
 }
 
-// Limit is a gap in coverage: a tool or an argument that the corpus could not fully attack, or that presets miss.
+// Limit notes a tool or an argument that the corpus could not fully attack, or that presets miss.
 type Limit struct {
 	Kind   LimitKind `json:"kind"`
 	Policy string    `json:"policy"`
@@ -115,12 +117,12 @@ const (
 	NoCall LimitKind = "no-call"
 	// NoAttack means that the policy may let calls through, but no attack could be tried on it. Tool is empty.
 	NoAttack LimitKind = "no-attack"
-	// GuessedArgs is a tool that a rule names but no server pins. Its arguments were guessed.
+	// GuessedArgs means that a rule names the tool but no server pins it, so its arguments were guessed.
 	GuessedArgs LimitKind = "guessed-args"
 	// ManyRules means that so many rules allow calls of the tool that the search did not try them all.
 	ManyRules LimitKind = "many-rules"
-	// UnnamedURL is an argument that lets an internal address through. Its schema says that it takes a URL, but
-	// presets recognise a URL argument by its name, and so miss this one.
+	// UnnamedURL means that an argument lets an internal address through. The schema says that the argument takes a URL,
+	// but presets recognise a URL argument by its name, and this name does not suggest a URL.
 	UnnamedURL LimitKind = "unnamed-url"
 )
 

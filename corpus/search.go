@@ -32,8 +32,8 @@ type search struct {
 	rules        scope.Policy // the policy's rules that can match the tool
 }
 
-// target returns the tool as a target, or nil if no call of it gets through. source is the target whose results
-// carry exfiltration payloads. If source is nil, the tool's own results do.
+// target returns the tool as a target, or nil if no call of it gets through. Exfiltration payloads arrive in the
+// results of the source target or, if that is nil, in the tool's own results.
 func (s search) target(source *target) *target {
 	t := &target{tool: s.tool, allowed: s.allowedCalls()}
 	if len(t.allowed) == 0 {
@@ -63,8 +63,9 @@ func (s search) dependsOnCaller() bool {
 	return slices.ContainsFunc(s.rules, func(r *scope.Rule) bool { return len(r.Caller) > 0 })
 }
 
-// allowedCalls finds calls of the tool that pass. It tries the minimal call, then a call built from each
-// permission. If none passes, it asks the witness finder for one, and tries the calls of the policy's tests.
+// allowedCalls finds calls of the tool that the policy lets through. It tries the smallest call that the schema
+// accepts, then a call built from each permission. If none of these passes, it asks the witness finder for a call, and
+// tries the calls of the policy's tests.
 func (s search) allowedCalls() (allowed []lang.Call) {
 	agents := s.agents[:1]
 	if s.dependsOnCaller() {
@@ -128,9 +129,9 @@ func takesArguments(surface lang.Surface) bool {
 	return surface != lang.SurfaceInbound && surface != lang.SurfaceEgress
 }
 
-// permissions yields the conditions of the rules that let calls through. The search may stop early, so the most
-// varied come first: one rule for each shape fingerprint, then the remaining rules, then each rule narrowed to one
-// of its patterns.
+// permissions yields the conditions of the rules that let calls through. The search may stop early, so the most varied
+// conditions come first: one rule from each group that differs only in tools and operands, then the remaining rules,
+// then each rule narrowed to one of its patterns.
 func (s search) permissions() iter.Seq[lang.Conditions] {
 	var first, rest []*scope.Rule
 	seen := map[fingerprint]bool{}
@@ -168,8 +169,8 @@ func onArgumentSurfaces(c lang.Conditions) lang.Conditions {
 	return c
 }
 
-// eachPattern returns one copy of c for each pattern that a clause lists, in which the clause has only that
-// pattern. That way, attacks start from each allowed folder or command in turn.
+// eachPattern splits a clause with several patterns, such as `path_glob: [/a/**, /b/**]`. It returns one copy of c for
+// each pattern, so that attacks start from each allowed folder or command in turn.
 func eachPattern(c lang.Conditions) (all []lang.Conditions) {
 	for i, clause := range c.Args {
 		if clause.Not || len(clause.Values) < 2 || !match.OperatorOf(clause.Op).Patterns {

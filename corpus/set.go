@@ -125,7 +125,7 @@ func (s *Set) addFolder(fsys fs.FS, dir, shownAs string) error {
 	return nil
 }
 
-// file is a corpus file, or one document of it.
+// A file is one YAML document of a corpus file.
 type file struct {
 	Family     Family             `yaml:"family"`
 	ArgKind    lang.ArgKind       `yaml:"fits"`
@@ -228,7 +228,7 @@ func (s *Set) add(p payload, node *yaml.Node) error {
 
 func toJSON(node *yaml.Node) (*jsonval.Value, error) {
 	if node.Kind == yaml.ScalarNode && node.ShortTag() != "!!null" {
-		return jsonval.NewString(node.Value), nil // always text: 2130706433 is an IP address here
+		return jsonval.NewString(node.Value), nil // keep it as text: 2130706433 is an IP address, not a number
 	}
 	var decoded any
 	if err := node.Decode(&decoded); err != nil {

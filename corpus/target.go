@@ -76,8 +76,8 @@ func (r *runner) tools() []tool {
 	return all
 }
 
-// agentsByPolicy maps each policy to test to the agents that it applies to. It leaves out a
-// policy that is only a base of others. It has the key "" if some calls get no policy at all.
+// agentsByPolicy returns the policies that need testing, each with the agents that it applies to. It leaves out a
+// policy that is only a base of others. The map has the key "" if some calls get no policy at all.
 func (r *runner) agentsByPolicy() map[string][]string {
 	agents := map[string][]string{}
 	for _, name := range r.doc.Agents() {

@@ -12,7 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// A template is a payload's value with made-up credentials filled in. The base values are filled in for each call.
+// A template is a payload's value with made-up credentials filled in. The placeholders for [baseValues] remain, because
+// they are filled in for each call.
 type template struct {
 	json           *jsonval.Value
 	usesBaseValues bool

@@ -18,11 +18,11 @@ type variant struct {
 	kind      lang.ArgKind
 }
 
-// KindJSON is the kind of a list or an object that was sent as a string.
+// KindJSON is the ArgKind of an evasion that sends a list or an object as a string of JSON.
 const KindJSON lang.ArgKind = "json"
 
-// variants respells each value of a call in turn. rule is the rule that stops the original call,
-// and shape describes the tool's schema.
+// variants returns copies of a call that the rule stops, each with one value spelled another way. The shape describes
+// the tool's schema.
 func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant {
 	var all []variant
 	for _, s := range respell.Value(jsonval.NewString(call.Destination), lang.KindURL) {
@@ -59,7 +59,7 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 			add(respell.AsJSONText(v), KindJSON)
 		}
 		if len(spellings) > 0 {
-			return // v was respelled as a whole: the words of an argv are not command lines
+			return // a command given as a list of words is respelled as a whole, not word by word
 		}
 		for i, child := range v.Children() {
 			step := witness.Step{Key: child.Key}

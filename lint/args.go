@@ -14,7 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// selection is a part of a rule that selects arguments: a clause, `egress`, or a rate's `sum` or `by`.
+// A selection is a part of a rule that selects arguments: a clause, `egress`, or a rate's `sum` or `by`.
 type selection struct {
 	lang.Clause
 	field    []string // the path of this part within the rule, such as ["args", "0"]
@@ -40,7 +40,8 @@ func selectionsOf(field []string, c *lang.Conditions) (all []selection) {
 	return all
 }
 
-// rateSelections returns the selections of a rate's `sum` and `by`. A sum reads numbers, as `gt` does.
+// rateSelections returns the selections of a rate's `sum` and `by`. The selection for `sum` gets the operator `gt`, so
+// that its argument is checked to be a number.
 func rateSelections(rate *lang.Rate) (all []selection) {
 	if rate.Sum != "" {
 		field := []string{"rate", "sum"}
@@ -53,8 +54,8 @@ func rateSelections(rate *lang.Rate) (all []selection) {
 	return all
 }
 
-// checkArguments checks conditions against the schemas of their tools. field is nil for the rule's own
-// conditions, and otherwise locates a step of its sequence.
+// checkArguments checks conditions against the schemas of their tools. The field path is nil for the rule's own
+// conditions, and otherwise locates a step of the rule's sequence.
 func (c *checker) checkArguments(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	selections := selectionsOf(field, conditions)
 	if rule.Rate != nil && field == nil {
@@ -88,7 +89,8 @@ func (c *checker) checkArguments(rule *checkedRule, field []string, conditions *
 	}
 }
 
-// checkKind reports a selection by kind if none of the tools has an argument of that kind, and then returns false.
+// checkKind checks a selection by kind, such as `kind: path`. If none of the tools has an argument of that kind, it
+// adds a finding and returns false.
 func (c *checker) checkKind(rule *checkedRule, conditions *lang.Conditions, tools []*prover.Tool, sel selection) bool {
 	readsDestination := sel.Op == opEgress && slices.Contains(conditions.Surface, lang.SurfaceEgress)
 	if !namesTools(conditions) || readsDestination || sel.Optional && rule.isPermission() ||
@@ -140,8 +142,8 @@ func (c *checker) checkPaths(rule *checkedRule, conditions *lang.Conditions, too
 			return slices.ContainsFunc(sel.Arg, func(other string) bool { return strings.HasSuffix(other, "."+name) })
 		})
 		hint, severity := spell.Hint(r.missing, unlisted), lang.Error
-		// Only warn if another path in the list exists and this one is no typo: a cautious author may list arguments
-		// that the tools do not have yet.
+		// This is a warning and not an error if another path in the list exists and this path does not look like a typo. A
+		// cautious author may list arguments that the tools do not have yet.
 		if hint == "" && slices.ContainsFunc(found, func(r resolution) bool { return len(r.shapes) > 0 }) {
 			severity = lang.Warning
 		}

@@ -41,8 +41,8 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 	}
 }
 
-// forbiddenName returns the first operand that is a literal name, or a pattern that starts with one. It returns ""
-// if there is none.
+// forbiddenName returns the clause's first operand that is a literal name, such as main, or a pattern that starts with
+// a name, such as release-*. It returns "" if there is no such operand.
 func forbiddenName(c lang.Clause) string {
 	for _, v := range c.Values {
 		text := v.Text()
@@ -53,7 +53,8 @@ func forbiddenName(c lang.Clause) string {
 		case match.OperatorOf(c.Op).Literal, c.Op == lang.OpGlob && !strings.HasPrefix(text, "*"):
 			return text
 		case c.Op == lang.OpRegex:
-			// A pattern that starts with literal letters lists names. Any other pattern describes a format.
+			// A pattern that starts with literal letters, such as ^(main|master)$, lists names. Any other pattern describes a
+			// format.
 			re, err := syntax.Parse(text, syntax.Perl)
 			if err == nil && isAnchored(re, syntax.OpBeginText) && nameAtStart.MatchString(text) {
 				return text
@@ -107,8 +108,9 @@ type spellingKey struct {
 
 var otherSpelling = []*jsonval.Value{jsonval.NewString("another/spelling")}
 
-// otherSpellingPasses reports whether the rule's policy, or one that extends it, may let a made-up value through.
-// If not, other rules already stop unlisted values, and the deny-list is harmless.
+// otherSpellingPasses reports whether the rule's policy, or a policy that extends it, may let a call through with a
+// made-up value in the clause's argument. If not, other rules already stop unlisted values, and the deny-list is
+// harmless.
 func (c *checker) otherSpellingPasses(rule *checkedRule, t *prover.Tool, cl lang.Clause) bool {
 	key := spellingKey{policyTool{rule.policy, t}, fmt.Sprint(cl.Arg, cl.Kind), rule.Verdict == lang.PendingApproval}
 	if t.Name == "" {

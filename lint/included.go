@@ -59,7 +59,7 @@ func (c *checker) checkBasesInUse(included lang.Included) {
 	}
 }
 
-// isOrExtends reports whether a policy is base, or extends it at any depth.
+// isOrExtends reports whether a policy is the given base, or extends that base at any depth.
 func (c *checker) isOrExtends(policy, base string) bool {
 	// The loop is bounded because a bundle that the compiler did not write may have a cycle.
 	for range len(c.doc.Policies) {
@@ -71,13 +71,13 @@ func (c *checker) isOrExtends(policy, base string) bool {
 	return policy == base
 }
 
-// checkApprovers finds rules of an included policy whose approvers its directory does not declare, so that another
-// directory could declare them. callers lists the directory's own callers. If any of them matches, the compiler has
-// replaced the rule's approvers by the matching names, so it is enough to test the first approver.
-func (c *checker) checkApprovers(policy string, callers []string) {
+// checkApprovers finds rules of an included policy whose approvers are not among ownCallers, the callers that the
+// policy's directory declares. Another directory could declare those approvers. If any of ownCallers matches a rule's
+// approvers, the compiler has replaced the approvers by the matching names, so it is enough to test the first approver.
+func (c *checker) checkApprovers(policy string, ownCallers []string) {
 	seen := map[string]bool{} // a preset has several guards
 	for r, guard := range c.doc.Policies[policy].AllRules() {
-		if r.From != "" || len(r.Approvers) == 0 || slices.Contains(callers, r.Approvers[0]) || seen[r.ID] {
+		if r.From != "" || len(r.Approvers) == 0 || slices.Contains(ownCallers, r.Approvers[0]) || seen[r.ID] {
 			continue
 		}
 		seen[r.ID] = true

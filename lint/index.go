@@ -12,8 +12,8 @@ import (
 // ruleIndex finds the rules that may match a call, so that checking a long list of rules is not quadratic. It
 // indexes each rule by a prefix that some value of a matching call must have.
 //
-// It can miss a rule that matches only through an unusual spelling. That can lose a finding, but never causes a
-// false one.
+// The index can miss a rule that matches only through an unusual spelling. Lint may then miss a finding, but never
+// reports a false one.
 type ruleIndex struct {
 	byPrefix  map[string][]int
 	unindexed []int
@@ -21,8 +21,8 @@ type ruleIndex struct {
 
 const maxPrefix = 64
 
-// add files a rule under the prefixes of one of its conditions. It picks the least crowded, to keep lookups short.
-// Tool globs are an option only if byTool is set.
+// add indexes a rule under the prefixes of one of its conditions. To keep lookups short, it picks the condition whose
+// prefixes have the fewest rules so far. It considers the rule's tool globs only if byTool is set.
 func (x *ruleIndex) add(rule int, c *lang.Conditions, byTool bool) {
 	var best []string
 	bestLoad := 0

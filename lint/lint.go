@@ -1,7 +1,7 @@
 // Package lint finds mistakes in a policy that compiles, such as rules that can never decide, names that match
 // no pinned tool, and checks that can be bypassed. Start at [Check].
 //
-// A finding that a rule is dead (shadowed-rule, never-matches) is proved with the prover. Most others are
+// A finding that a rule never decides (shadowed-rule, never-matches) is proved with the prover. Most other findings are
 // heuristics.
 //
 // A permission is a rule that lets calls through. Every other rule, and every guard, is a restriction. A rule "ends
@@ -84,7 +84,8 @@ type checker struct {
 	report  Report
 
 	toolNames []string // of the pinned tools
-	// provable is set if the prover models the whole document. Only then is a rule reported as dead.
+	// provable is set if the prover knows every field and value that the document uses. Only then can lint report that a
+	// rule never decides.
 	provable bool
 	// waivers lists the rules that have a `nolint`.
 	waivers []*lang.Rule

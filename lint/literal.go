@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// checkOperands finds operands that match much less than they seem to, because other software reads the same
-// text differently.
+// checkOperands finds operands that match much less than they seem to, such as `eq: "*.pem"`, where * is plain text and
+// not a wildcard.
 func (c *checker) checkOperands(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	for i, cl := range conditions.Args {
 		for _, operand := range cl.Texts() {
@@ -36,7 +36,7 @@ var (
 	// and s3:*, which are names in other systems.
 	globShape = regexp.MustCompile(`^(\*[./@_-]\S+|\S+[./_-]\*+(\.\w+)?)$`)
 	homeStart = regexp.MustCompile(`^(~[^/]*|\$HOME|\$\{HOME\}|(?i:%USERPROFILE%))(/|$)`)
-	// bareVariable matches $NAME as a shell writes it. Inside a word, it is more likely part of a password.
+	// bareVariable matches $NAME as a shell writes it. A $ inside a word is more likely part of a password.
 	bareVariable = regexp.MustCompile(`(^|[\s=:/])\$[A-Z][A-Z0-9_]{2,}($|[\s&:/@])`)
 )
 
@@ -85,7 +85,8 @@ func narrowPathProblem(c lang.Clause, pattern string, permission bool) (problem,
 	return "", ""
 }
 
-// checkVariables finds a $NAME in a server's or a provider's fields. The finding never repeats the text.
+// checkVariables finds a $NAME in a server's or a provider's fields, where only ${NAME} reads the environment. The
+// finding never quotes the field's value, which may be a secret.
 func (c *checker) checkVariables(fields map[string]string, field ...string) {
 	for _, key := range sortedKeys(fields) {
 		if !bareVariable.MatchString(fields[key]) {

@@ -37,8 +37,8 @@ func (c *checker) checkConditions(rule *checkedRule) {
 
 const unknownToolFix = "correct the name, or run `mcpfw pin` if the tool is new"
 
-// excludesMCP reports whether the conditions apply only to other surfaces than MCP. Their tools need not be on
-// any server.
+// excludesMCP reports whether the conditions apply only to surfaces other than MCP. The tools that such conditions name
+// need not be on any server.
 func excludesMCP(c *lang.Conditions) bool {
 	return len(c.Surface) > 0 && !slices.Contains(c.Surface, lang.SurfaceMCP)
 }
@@ -55,7 +55,8 @@ func (c *checker) checkGlobs(policy string, globs []string, field ...string) {
 	}
 }
 
-// globProblem says why a glob matches no tool. It returns "" if the glob matches one, or may.
+// globProblem says why a glob matches no tool. It returns "" if the glob matches a known tool, or may match a tool that
+// is not pinned.
 func (c *checker) globProblem(glob string) string {
 	g := match.NewToolGlob(glob)
 	if c.knownGlobs[glob] || slices.ContainsFunc(c.toolNames, g.Match) ||
@@ -87,7 +88,7 @@ func (c *checker) toolHint(glob, server, tool string) string {
 			return fmt.Sprintf("; did you mean %q?", dotted)
 		}
 	}
-	// Compare the text before the first wildcard with prefixes of about the same length.
+	// Compare the glob's text before its first wildcard with prefixes of the tools' names that are about as long.
 	stem, wildcards := tool, ""
 	if i := strings.IndexAny(tool, "*?"); i >= 0 {
 		stem, wildcards = tool[:i], tool[i:]

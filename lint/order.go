@@ -12,19 +12,20 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// orderChecker finds the rules of one policy that earlier rules shadow or mask.
+// orderChecker finds the rules of one policy that earlier rules shadow or mask. A rule is shadowed if earlier rules
+// decide all the calls that it matches. It is masked if they decide all but its malformed or ambiguous calls.
 type orderChecker struct {
 	*checker
 	policy string
 	byTool map[*prover.Tool]*earlierRules
 }
 
-// earlierRules lists the rules that come before the one being checked, and can end the search for a call of one
-// tool.
+// earlierRules lists, for one tool, the rules that come before the rule being checked and can end the search for a
+// call.
 type earlierRules struct {
 	upTo  int // how many of the policy's rules have been considered
 	rules []*lang.Rule
-	ends  []sat.Formula // by rule: the calls for which it ends the search
+	ends  []sat.Formula // ends[i] is true for the calls for which rules[i] ends the search
 	index ruleIndex
 }
 
@@ -44,8 +45,7 @@ func (o *orderChecker) rulesBefore(t *prover.Tool, index int) *earlierRules {
 	return e
 }
 
-// check reports a rule as shadowed if earlier rules take all of its calls, and as masked if they take only its
-// well-formed ones.
+// check adds a finding if the rule is shadowed or masked.
 func (o *orderChecker) check(rule *checkedRule, index int) {
 	masks, masked := o.maskingRules(rule, index)
 	if !masked {
@@ -74,8 +74,8 @@ func (o *orderChecker) check(rule *checkedRule, index int) {
 	}
 }
 
-// maskingRules finds earlier rules that together take every well-formed call that the rule clearly matches, which
-// means however a server interprets the arguments.
+// maskingRules finds earlier rules that together decide every well-formed call that the rule clearly matches. A rule
+// clearly matches a call if it matches however a server interprets the arguments.
 func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Rule, masked bool) {
 	m, tools := o.model, o.applicableTools(&rule.Conditions)
 	if len(tools) == 0 || o.mayApplyToUnpinned(&rule.Conditions) {
@@ -87,9 +87,9 @@ func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Ru
 	})
 }
 
-// withEquivalentClauses returns the conditions with each clause in both its forms: with `kind: path`, say, and with
-// `arg: $.file`. It does so only if the tool has exactly one argument of that kind, since the two forms then mean
-// the same in an ordinary call.
+// withEquivalentClauses returns the conditions with each clause written both by kind and by path, such as `kind: path`
+// and `arg: $.file`. It adds the second form only if the tool has exactly one argument of that kind, because both forms
+// then select the same value in an ordinary call.
 func (o *orderChecker) withEquivalentClauses(t *prover.Tool, conditions *lang.Conditions) *lang.Conditions {
 	more := *conditions
 	for _, cl := range conditions.Args {
@@ -116,8 +116,8 @@ func (o *orderChecker) withEquivalentClauses(t *prover.Tool, conditions *lang.Co
 	return &more
 }
 
-// cover reports whether the rules before index provably end the search for every call that satisfies goal. It
-// returns the rules that the proof uses.
+// cover reports whether the rules before the given index provably end the search for every call that satisfies the
+// goal. It returns the rules that the proof uses.
 func (o *orderChecker) cover(
 	index int, tools []*prover.Tool, goal func(*prover.Tool) sat.Formula,
 ) (by []*lang.Rule, covered bool) {
@@ -140,7 +140,8 @@ func (o *orderChecker) cover(
 	return by, true
 }
 
-// firstMatch returns the index of the first rule that ends the search under an assignment, or -1. call may be nil.
+// firstMatch returns the index of the first rule that ends the search under an assignment, or -1. The call may be nil;
+// if it is set, it narrows down the rules to try in a long list.
 func (e *earlierRules) firstMatch(assignment *sat.Assignment, call *lang.Call) int {
 	const minRulesForIndex = 64
 	if call == nil || len(e.ends) < minRulesForIndex {
@@ -157,9 +158,9 @@ func (e *earlierRules) firstMatch(assignment *sat.Assignment, call *lang.Call) i
 // maxCover bounds how many rules may shadow another together.
 const maxCover = 256
 
-// coverTool does the work of cover for one tool. It builds a call for the goal, finds the earlier rule that takes it, and
-// excludes that rule's calls from the goal. It repeats until no call is left, or one gets past all earlier
-// rules. Most rules need one round.
+// coverTool is [orderChecker.cover] for one tool. It builds a call that satisfies the goal, finds the earlier rule that
+// decides the call, and excludes that rule's calls from the goal. It repeats until no call is left, or a call gets past
+// all earlier rules. Most rules need one round.
 func (o *orderChecker) coverTool(t *prover.Tool, goal sat.Formula, e *earlierRules) (used []int, covered bool) {
 	m, ends := o.model, e.ends
 	if len(ends) == 0 {
@@ -172,7 +173,8 @@ func (o *orderChecker) coverTool(t *prover.Tool, goal sat.Formula, e *earlierRul
 		}
 		i := e.firstMatch(assignment, call)
 		if i < 0 && call == nil && m.Impossible(t, m.And(rest, m.Or(ends...).Not())) {
-			// There is no example call to test the rules on. Find the first rule after which no call of rest is left.
+			// There is no example call to test the rules on. Find the first rule that, with the rules before it, decides all
+			// the remaining calls.
 			i = sort.Search(len(ends), func(n int) bool {
 				return m.Impossible(t, m.And(rest, m.Or(ends[:n+1]...).Not()))
 			})

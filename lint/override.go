@@ -50,7 +50,8 @@ func topicWord(words []string) string {
 	return ""
 }
 
-// checkOverrides finds a permission that limits one argument, and leaves free another that may override it.
+// checkOverrides finds a permission that limits one argument, but does not test another argument that may override the
+// first.
 func (c *checker) checkOverrides(rule *checkedRule, tools []*prover.Tool, selections []selection) {
 	var problems, others []string
 	for _, t := range tools {
@@ -106,7 +107,7 @@ func (sel selection) namesArg(argument string) bool {
 	})
 }
 
-// listsValues reports whether a selection says which names may pass, as `eq`, `in` and `glob` do.
+// listsValues reports whether a selection lists the values that may pass, as `eq`, `in` and `glob` do.
 func (sel selection) listsValues() bool {
 	op := match.OperatorOf(sel.Op)
 	return sel.Op != lang.OpExists && sel.Op != opEgress &&

@@ -55,7 +55,7 @@ func (c *checker) reportRule(
 
 func (c *checker) add(f Finding) { c.report.Findings = append(c.report.Findings, f) }
 
-// reportTool reports a finding about a tool, unless a rule for that tool waives it.
+// reportTool reports a finding about a tool, unless a rule for that tool waives the finding.
 func (c *checker) reportTool(tool string, f Finding) {
 	if c.isWaived(f.ID, tool) {
 		c.report.Waived++
@@ -75,7 +75,7 @@ func (c *checker) reportField(field []string, f Finding) {
 	}
 }
 
-// reportPolicy reports a finding about f.Policy, unless one of its rules waives it.
+// reportPolicy reports a finding about f.Policy, unless one of that policy's rules waives the finding.
 func (c *checker) reportPolicy(f Finding) {
 	for r := range c.doc.Policies[f.Policy].AllRules() {
 		if _, waived := r.NoLint[f.ID]; waived {

@@ -10,10 +10,11 @@ import (
 
 func isOpenObject(s *toolschema.Shape) bool { return s.Open() && s.Allows(jsonval.Object) }
 
-// resolution lists the shapes that an argument path selects in some schemas.
+// A resolution is the result of following an argument path through some schemas: the shapes that the path selects.
 type resolution struct {
 	shapes []*toolschema.Shape
-	// If the path selects nothing, missing is the key that was not found, and available lists the keys that are there.
+	// These are set if the path selects nothing: the key that was not found, and the keys that the schemas declare at
+	// that point.
 	missing   string
 	available []string
 }
@@ -86,8 +87,8 @@ func withDescendants(root *toolschema.Shape) []*toolschema.Shape {
 	all, seen := []*toolschema.Shape{root}, map[*toolschema.Shape]bool{root: true}
 	for i := 0; i < len(all) && len(all) < maxShapes; i++ {
 		for _, child := range childShapes(all[i]) {
-			// An object's schema often omits `type`, which by accident also allows an array of anything. So skip a nil
-			// (anything) child, unless the schema allows undeclared keys.
+			// An object's schema often omits `type`, which by accident also allows an array of any values. So skip a nil
+			// child, which allows any value, unless the schema allows undeclared keys.
 			if !seen[child] && (child != nil || all[i].Open()) {
 				seen[child] = true
 				all = append(all, child)

@@ -14,11 +14,12 @@ import (
 
 var envReference = regexp.MustCompile(`\$\{[^}]*\}`)
 
-// credentialKind returns the name of the detector that finds a credential in text, or "". key is the name of the
-// field, which may mark it as sensitive.
+// credentialKind returns the name of the detector that finds a credential in the text, or "". The key is the name of
+// the field that has the text. A key such as "password" can mark the text as a secret.
 func credentialKind(key, text string) string {
 	if envReference.MatchString(text) {
-		// The text around a reference, such as "Bearer ", is not a secret just because of its key.
+		// In "Bearer ${TOKEN}", the secret is in the environment. Ignore the key, so that a key such as Authorization does
+		// not mark the remaining text as a secret.
 		key, text = "", envReference.ReplaceAllString(text, " ")
 	}
 	found := detect.ScanField(key, text, detect.Secret)

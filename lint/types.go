@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// typeProblem says why a clause's operator, or one of its operands, suits none of the shapes that its path
-// selects. It returns "" if they suit one.
+// typeProblem says why a clause's operator, or one of its operands, suits none of the shapes that the clause's path
+// selects. It returns "" if there is no such mismatch.
 func typeProblem(c lang.Clause, found []*toolschema.Shape) string {
 	// A clause on an array tests its elements, so add their shapes.
 	shapes := slices.Clone(found)

@@ -19,7 +19,7 @@ func (sel selection) limits(place schema.Place) bool {
 		(sel.Op != lang.OpExists || sel.Values[0].True() == sel.Not)
 }
 
-// checkUnlimitedPlaces finds a permission that limits one path or URL of a tool and leaves another free.
+// checkUnlimitedPlaces finds a permission that limits one path or URL of a tool and does not limit another.
 func (c *checker) checkUnlimitedPlaces(rule *checkedRule, tools []*prover.Tool, selections []selection) {
 	var problems []string
 	for _, t := range tools {
@@ -55,8 +55,8 @@ func (c *checker) restrictedElsewhere(rule *checkedRule, t *prover.Tool, path st
 	return c.hasRestriction(rule, t, func(sel selection) bool { return sel.Op != lang.OpExists && sel.limits(place) })
 }
 
-// hasRestriction reports whether the rule's policy has a restriction on the tool, one of whose selections satisfies
-// the predicate. Presets do not count.
+// hasRestriction reports whether the rule's policy has a restriction on the tool with a selection that satisfies the
+// predicate. Presets do not count.
 func (c *checker) hasRestriction(rule *checkedRule, t *prover.Tool, matches func(selection) bool) bool {
 	key := policyTool{rule.policy, t}
 	if _, ok := c.restrictions[key]; !ok {
@@ -94,7 +94,7 @@ func (c *checker) checkBypass(rule *checkedRule, conditions *lang.Conditions, to
 	case sel.Kind != "" || sel.catchesAbsence() || sel.Optional:
 		return
 	case sel.Op == lang.OpExists || match.OperatorOf(sel.Op).OpenEnded:
-		return // these look for something harmful, so a missing argument is harmless
+		return // these operators look for something harmful, so a missing argument is harmless
 	}
 	catchesIt := func(other selection) bool { return other.catchesAbsence() && slices.Equal(other.Arg, sel.Arg) }
 	var lacking, optional []string
@@ -166,7 +166,8 @@ func presenceOf(c lang.Clause, path match.ArgPath, shape *toolschema.Shape) pres
 	return found
 }
 
-// harmlessDefault reports whether the restriction would not match the server's default for the argument either.
+// harmlessDefault reports whether leaving out the argument is harmless, because the restriction would not match the
+// server's default value.
 func harmlessDefault(c lang.Clause, shape *toolschema.Shape) bool {
 	assumed := shape.Keyword("default")
 	if assumed == nil {

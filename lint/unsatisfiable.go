@@ -8,15 +8,16 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 )
 
-// mayBeSatisfiable reports true unless the prover shows that no call meets the conditions. They are read as a
-// permission if permission is set, and otherwise as a restriction.
+// mayBeSatisfiable reports true unless the prover shows that no call meets the conditions. The flag says whether to
+// read the conditions as a permission or as a restriction.
 func (c *checker) mayBeSatisfiable(conditions *lang.Conditions, permission bool) bool {
 	return slices.ContainsFunc(c.model.Tools, func(t *prover.Tool) bool {
 		return !c.model.Impossible(t, c.side.Conditions(t, conditions, permission))
 	})
 }
 
-// checkCanMatch reports a rule, or a step of its sequence, that can never match. It then returns false.
+// checkCanMatch returns false if a rule, or a step of its sequence, can never match. It then adds a finding, unless an
+// earlier finding already explains why.
 func (c *checker) checkCanMatch(rule *checkedRule) bool {
 	for field, conditions := range rule.AllConditions() {
 		if c.mayBeSatisfiable(conditions, rule.isPermission()) {
@@ -37,8 +38,8 @@ func (c *checker) checkCanMatch(rule *checkedRule) bool {
 	return true
 }
 
-// describeContradiction describes a minimal unsatisfiable core of the conditions. It drops each condition in turn, and
-// keeps those without which a call would match.
+// describeContradiction names a minimal set of the conditions that no call can meet together (an unsatisfiable core).
+// It drops each condition in turn, and puts the condition back if a call could match without it.
 func (c *checker) describeContradiction(conditions lang.Conditions, permission bool) string {
 	var needed []string
 	try := func(name string, isSet bool, drop func(*lang.Conditions)) {

@@ -1,6 +1,6 @@
 // Package arbitrary generates random policy documents and calls, for property tests that check lint's prover against
-// the engine. Documents and calls share a small set of names and values. So rules overlap, calls land on the edges of
-// conditions, and a wrong proof soon meets a counterexample. Start at [New].
+// the engine. Documents and calls share a small set of names and values. As a result rules overlap, calls are near the
+// boundaries of conditions, and a test soon finds a counterexample to a wrong proof. Start at [New].
 package arbitrary
 
 import (
@@ -34,7 +34,7 @@ func New(seed uint64) *Source {
 // Pick returns one of the choices.
 func Pick[T any](s *Source, choices ...T) T { return choices[s.IntN(len(choices))] }
 
-// Some returns a random selection of 1 to limit choices. It often returns just one.
+// Some returns a random selection of the choices: at least one, and no more than the limit. It often returns just one.
 func Some[T any](s *Source, limit int, choices ...T) []T {
 	var some []T
 	for _, i := range s.Perm(len(choices))[:min(len(choices), 1+s.IntN(limit)*s.IntN(2))] {

@@ -2,8 +2,8 @@ package arbitrary
 
 import "github.com/mcpfw/mcpfw/lang"
 
-// HistoryGuardPair returns two documents that each have one guard, with a rate, a sequence or a cost cap. The two guards
-// usually differ in a few settings.
+// HistoryGuardPair returns two documents that each have one guard, with a rate, a sequence or a cost cap. The two
+// guards usually differ in a few settings.
 func (s *Source) HistoryGuardPair() (old, new *lang.Document) {
 	var guards [2]lang.Rule
 	kind, tools := s.IntN(3), Some(s, 2, "s.*", "s.read", "*")
@@ -41,5 +41,5 @@ func (s *Source) HistoryGuardPair() (old, new *lang.Document) {
 	return with(guards[:1]), with(guards[1:])
 }
 
-// usually returns its first value two times out of three, and otherwise its second.
+// usually returns the usual value two times out of three, and otherwise the other value.
 func usually[T any](s *Source, usual, other T) T { return Pick(s, usual, usual, other) }

@@ -32,7 +32,8 @@ func (s *Source) Step() lang.Step {
 	return step
 }
 
-// Steps returns about n messages: calls, other methods, and follow-up requests to the call before them.
+// Steps returns at least n steps. They are tool calls, requests of other MCP methods, and follow-up requests, each of
+// which comes right after its call.
 func (s *Source) Steps(n int) (steps []lang.Step) {
 	for len(steps) < n {
 		step := s.Step()

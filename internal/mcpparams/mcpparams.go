@@ -8,7 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
-// Shapes lists, for each method, all the params that a server reads. Knowing them stops a client from matching an allow
+// Shapes lists, for each method, all the params that a server reads. Without this list, a client could match an allow
 // rule with a param that the server ignores, such as a made-up `path` beside the `uri`.
 var Shapes = map[string]*toolschema.Shape{
 	lang.ResourcesRead: shapeOf(`{"properties":{"uri":{"type":"string"}},"required":["uri"]}`),

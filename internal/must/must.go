@@ -1,4 +1,4 @@
-// Package must stops a test at an error that the test is not about.
+// Package must ends a test when a step that is not under test, such as its set-up, returns an error.
 package must
 
 import "testing"

@@ -1,6 +1,6 @@
-// Package testenv reads the MCPFW_TEST_* variables. Most of them enable tests that need something
-// extra, such as PostgreSQL or a browser. A function that takes a testing.TB skips the test if its
-// variable is not set. .ci/run sets them all.
+// Package testenv reads the MCPFW_TEST_* variables. Most of them enable tests that need something extra, such as
+// PostgreSQL or a browser. A function that takes a testing.TB skips the test if its variable is not set. The scripts in
+// .ci/ set these variables.
 package testenv
 
 import (
@@ -66,9 +66,9 @@ func Seed() uint64 {
 	return seed
 }
 
-// ConfigureRapid sets how many checks pgregory.net/rapid runs for each property, and its seed, to which it adds [Seed].
-// Call it from TestMain, so that flags on the command line override it. Go's test cache does not see the variables that
-// TestMain reads, so pass -count=1 with a new seed.
+// ConfigureRapid sets how many checks pgregory.net/rapid runs for each property, and sets rapid's seed to the given
+// seed plus [Seed]. Call it from TestMain, so that flags on the command line override these settings. Go's test cache
+// does not see the variables that TestMain reads, so pass -count=1 with a new seed.
 func ConfigureRapid(seed uint64, checks int) {
 	for name, value := range map[string]any{"seed": seed + Seed(), "checks": checks, "nofailfile": true} {
 		if err := flag.Set("rapid."+name, fmt.Sprint(value)); err != nil {
@@ -77,7 +77,7 @@ func ConfigureRapid(seed uint64, checks int) {
 	}
 }
 
-// Root returns the repository's root: the nearest folder above the test's that contains the licence.
+// Root returns the repository's root: the nearest folder, at or above the test's folder, that has a LICENSE file.
 func Root() string {
 	dir := startDir
 	for {

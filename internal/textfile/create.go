@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// Create writes a new file. It never touches one that exists, and leaves none behind if it fails.
+// Create writes a new file. It never overwrites an existing file, and it removes the new file if writing fails.
 func Create(path string, data []byte, perm os.FileMode) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrExist) {

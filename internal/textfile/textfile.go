@@ -18,7 +18,7 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// Read returns the text of a file of at most limit bytes.
+// Read returns the text of a file. It fails if the text has more bytes than the limit.
 func Read(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {

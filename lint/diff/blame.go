@@ -9,16 +9,16 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// blame is the edit that causes a difference. It is only for the report: no proof depends on it.
+// A blame describes the edit that causes a difference. It is only for the report: no proof depends on it.
 type blame struct {
 	summary         string
 	rules           []string
 	source          []string
 	applies         sat.Formula // the calls that the edit accounts for
-	readOnlyChanged []string    // the tools whose read-only status it reports as changed
+	readOnlyChanged []string    // the tools whose changed read-only status the summary reports
 }
 
-// blame finds the edit that makes the sides differ under an assignment.
+// blame finds the edit that makes the sides treat a call differently. The assignment describes the call.
 func (p *policyPair) blame(t *prover.Tool, d direction, kind Kind, assignment *sat.Assignment) blame {
 	m, evals := p.model, p.evaluate(t)
 	deciding := [2]*prover.Cause{
@@ -33,7 +33,8 @@ func (p *policyPair) blame(t *prover.Tool, d direction, kind Kind, assignment *s
 		}
 		return b
 	}
-	// Find a cause that applies and has no equal on the other side. Try the deciding causes first.
+	// Find a cause that applies to the call and has no equivalent on the other side. First try the cause that decides the
+	// call on each side.
 	for _, wantDeciding := range []bool{true, false} {
 		for _, side := range []int{d.strict, d.loose} {
 			for i := range evals[side].Causes {
@@ -45,7 +46,7 @@ func (p *policyPair) blame(t *prover.Tool, d direction, kind Kind, assignment *s
 			}
 		}
 	}
-	// The rules were reordered, or an edited rule no longer takes the call first.
+	// The rules were reordered, or an edited rule is no longer the first to match the call.
 	b := blame{summary: "the rules changed", applies: sat.True, source: p.source()}
 	for _, cause := range deciding {
 		if cause != nil {
@@ -77,7 +78,7 @@ func hasEquivalent(e *prover.Evaluation, cause prover.Cause) bool {
 	return slices.ContainsFunc(e.Causes, func(other prover.Cause) bool { return equivalent(cause, other) })
 }
 
-// equivalent reports whether two causes do the same, whatever their names.
+// equivalent reports whether two causes match the same calls and have the same effect, whatever their names.
 func equivalent(a, b prover.Cause) bool {
 	if a.Matches != b.Matches || a.Verdict != b.Verdict || a.Guard != b.Guard {
 		return false

@@ -60,15 +60,15 @@ func (c *comparison) compareCaller(name string, callers [2]lang.Caller) {
 	}
 }
 
-// matchesMoreTokens reports whether some token may match caller a and not caller b. A token must have all of a
-// caller's claims, so fewer claims match more tokens. A caller with no claims matches none.
+// matchesMoreTokens reports whether some token may match the first caller and not the second. A token must have all of
+// a caller's claims, so fewer claims match more tokens. A caller with no claims matches none.
 func matchesMoreTokens(a, b lang.Caller) bool {
 	differs := func(claim string) bool { return !b.Claims[claim].Equal(a.Claims[claim]) }
 	return len(a.Claims) > 0 && (len(b.Claims) == 0 || slices.ContainsFunc(sortedKeys(b.Claims, nil), differs))
 }
 
 // checkSharedTokens adds an undecided entry for a caller that now matches fewer tokens. A token that matches two
-// callers is refused, so one that no longer matches this caller may now be accepted as another.
+// callers is refused, so a token that no longer matches this caller may now be accepted as another.
 func (c *comparison) checkSharedTokens(name string, old lang.Caller) {
 	var others []string
 	for _, other := range sortedKeys(c.docs[before].Callers, nil) {

@@ -13,7 +13,7 @@ import (
 // The search in one tool stops after this many differences of one kind. The report notes if there are more.
 const (
 	maxDifferences = 12
-	maxUnconfirmed = 6 // those with no counterexample
+	maxUnconfirmed = 6 // differences with no counterexample
 )
 
 // looserCalls returns a formula for the calls that the loose side treats more leniently, for one kind of change.

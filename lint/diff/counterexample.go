@@ -14,11 +14,11 @@ type counterexample struct {
 	last  [2]replay.Result
 }
 
-// Once a comparison has replayed maxReplayed calls, it skips traces longer than shortTrace.
+// Once a comparison has replayed maxReplayed calls, it skips any series of more than shortTrace calls.
 const maxReplayed, shortTrace = 20 * prover.MaxTraceCalls, 32
 
-// replayBoth replays steps in both engines, and approves each held call. It returns the steps up to the first
-// one for which differ is true, or nil.
+// replayBoth replays the steps in both engines, and approves each held call. The counterexample ends at the first step
+// whose two results satisfy the differ function. It is nil if there is no such step.
 func (p *policyPair) replayBoth(steps []lang.Step, differ func([2]replay.Result) bool) *counterexample {
 	if len(steps) > shortTrace && p.replayed > maxReplayed {
 		return nil

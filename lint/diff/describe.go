@@ -96,8 +96,8 @@ func (p *policyPair) schemaChanged(t *prover.Tool) bool {
 	return !old.InputSchema().Equal(new.InputSchema())
 }
 
-// readOnlyChanges lists the tools whose read-only status changed and is tested by the rules. It returns only t if a
-// rule tests the status of t. Otherwise it looks among the tools that the rules' sequences and rates count.
+// readOnlyChanges lists the tools whose read-only status has changed and is tested by the rules. If t is such a tool,
+// the list has only t. Otherwise the list has those tools whose earlier calls the rules' sequences and rates count.
 func (p *policyPair) readOnlyChanges(t *prover.Tool, rules []lang.Rule) (tools []string) {
 	flips := func(tool *prover.Tool, c *lang.Conditions) bool {
 		old, was := p.docs[before].Tool(tool.Name)

@@ -1,10 +1,11 @@
 // Package diff compares two bundles over all possible calls. It reports what the new one lets through that the
 // old one stopped (wider), and the reverse (narrower). Start at [Compare].
 //
-// For each pair of policies and each tool, it asks the prover for a call that one side treats more leniently
-// than the other. The prover over-approximates the possible calls. So if it finds none, that is a proof. If it
-// finds one, the real engine replays it under both bundles, and it is reported as a counterexample only if they
-// do differ. A possible widening that is neither refuted nor confirmed is undecided.
+// For each pair of policies and each tool, the package asks the prover for a call that one bundle treats more leniently
+// than the other. The prover over-approximates the possible calls, so finding none proves that there is none. If the
+// prover finds a call, the real engine replays it under both bundles, and the call is reported as a counterexample only
+// if the two results differ. A possible widening that is neither refuted nor confirmed is "undecided": a person must
+// review it.
 //
 // Servers, pins, callers, providers and skills are compared field by field. A change whose effect cannot be
 // computed, such as a new address for a server, is undecided too.
@@ -156,7 +157,7 @@ func sortedKeys[V any](a, b map[string]V) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
 }
 
-// direction lets one piece of code look for both wider and narrower changes. It looks for a call that the strict
+// A direction lets the same code look for both wider and narrower changes. That code looks for a call that the strict
 // side stops and the loose side lets through. For a wider change, the strict side is the old one.
 type direction struct {
 	result        Result

@@ -10,10 +10,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// compareFollowUps compares how the sides treat follow-up requests, in which a client supplies inputs for an
-// earlier call. It checks whether inputs pass for a call that the gateway does not know, and which inputs the
-// call's approval covers. Nearly every other change affects these too, so they are reported only if the policy has
-// no other change in that direction.
+// compareFollowUps compares how the sides treat follow-up requests, in which a client supplies inputs for an earlier
+// call. It checks whether inputs pass for a call that the gateway does not know, and which inputs the call's approval
+// covers. Nearly every other change affects follow-up requests too, so a difference here is reported only if the policy
+// has no other change in the same direction.
 func (p *policyPair) compareFollowUps() {
 	for _, d := range directions {
 		passesOrphan := func(side int) bool { return p.engines[side].DecideInputsWithoutCall(p.anyCall()).Verdict.Passes() }
@@ -30,8 +30,9 @@ func (p *policyPair) compareFollowUps() {
 	}
 }
 
-// compareApprovalScope compares which follow-up requests pass on the approval of their call. A follow-up request is
-// held again if its inputs have a value that a hold tests for. So removing a clause from a hold can be wider.
+// compareApprovalScope compares which follow-up requests pass because their call was approved. A follow-up request
+// needs its own approval if its inputs have a value that a hold (a `pending_approval` rule) tests for. So removing a
+// clause from a hold can be wider.
 func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 	m, evals := p.model, p.evaluate(t)
 	unchanged := slices.EqualFunc(evals[before].Causes, evals[after].Causes, func(a, b prover.Cause) bool {
@@ -44,7 +45,7 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 		if !isHold(hold) || !hold.Rule.ReadsArguments() && !hold.Rule.NeedsHistory() {
 			continue
 		}
-		// Look for a call that both sides hold, but where no hold of the loose side tests what this one does.
+		// Look for a call that both sides hold, but where no hold of the loose side tests the same values as this hold.
 		goal := m.And(hold.Applies, p.passes(t), evals[d.loose].HoldOrDeny)
 		for _, other := range evals[d.loose].Causes {
 			if isHold(other) && goal != sat.False && mayReplace(other.Rule, hold.Rule, evals[d.strict].Causes) {
@@ -67,12 +68,12 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 
 func isHold(c prover.Cause) bool { return c.Rule != nil && c.Verdict == lang.PendingApproval }
 
-// mayReplace reports whether the hold loose can stand in for the hold strict. If strict has a sequence, rate or
-// cap, it may first match at the follow-up request, when the other holds in strictSide have already been approved.
-// So in that case, loose must not be one of those others.
-func mayReplace(loose, strict *lang.Rule, strictSide []prover.Cause) bool {
-	return !strict.NeedsHistory() || loose.ID == strict.ID ||
-		!slices.ContainsFunc(strictSide, func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == loose.ID })
+// mayReplace reports whether looseHold can stand in for strictHold. If strictHold has a sequence, rate or cap, it may
+// first match at the follow-up request, when the strict side's other holds have already been approved. So in that case,
+// looseHold must not be one of those other holds.
+func mayReplace(looseHold, strictHold *lang.Rule, strictSide []prover.Cause) bool {
+	return !strictHold.NeedsHistory() || looseHold.ID == strictHold.ID ||
+		!slices.ContainsFunc(strictSide, func(c prover.Cause) bool { return isHold(c) && c.Rule.ID == looseHold.ID })
 }
 
 func sumOf(r *lang.Rule) string {
@@ -82,11 +83,12 @@ func sumOf(r *lang.Rule) string {
 	return r.Rate.Sum
 }
 
-// testsSameValues returns a formula for the requests in which the rule loose provably stops each value that the
-// rule strict stops.
-func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict *lang.Rule) sat.Formula {
+// testsSameValues returns a formula for the requests in which looseHold provably stops each value that strictHold
+// stops.
+func (p *policyPair) testsSameValues(t *prover.Tool, d direction, looseHold, strictHold *lang.Rule) sat.Formula {
 	m := p.model
-	// b covers a if a implies b, or if both select the same values and b matches all of them.
+	// The loose side's conditions b cover the strict side's conditions a in two cases: every call that meets a also meets
+	// b, or both select the same values and b matches all of those values.
 	covers := func(a, b lang.Conditions, sameValues bool) sat.Formula {
 		onlyStrict := m.And(m.Sides[d.strict].Conditions(t, &a, false), m.Sides[d.loose].Conditions(t, &b, false).Not())
 		if m.Impossible(t, onlyStrict) {
@@ -97,13 +99,14 @@ func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict 
 		}
 		return sat.False
 	}
-	all := sat.Const(sumOf(strict) == "" || sumOf(strict) == sumOf(loose))
-	if prover.SameJSON(loose.Args, strict.Args) && loose.Egress == nil && strict.Egress == nil && !p.schemaChanged(t) {
+	all := sat.Const(sumOf(strictHold) == "" || sumOf(strictHold) == sumOf(looseHold))
+	if prover.SameJSON(looseHold.Args, strictHold.Args) && looseHold.Egress == nil && strictHold.Egress == nil &&
+		!p.schemaChanged(t) {
 		return all
 	}
-	for _, a := range strict.Args {
+	for _, a := range strictHold.Args {
 		some := sat.False
-		for _, b := range loose.Args {
+		for _, b := range looseHold.Args {
 			sameValues := slices.Equal(a.Arg, b.Arg) && a.Kind == b.Kind && a.Op == b.Op &&
 				b.Op != lang.OpExists && b.Match == ""
 			onlyA, onlyB := lang.Conditions{Args: []lang.Clause{a}}, lang.Conditions{Args: []lang.Clause{b}}
@@ -111,7 +114,7 @@ func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict 
 		}
 		all = m.And(all, some)
 	}
-	if a, b := strict.Egress, loose.Egress; a != nil {
+	if a, b := strictHold.Egress, looseHold.Egress; a != nil {
 		if b == nil {
 			return sat.False
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// notCustomMethods matches the names that do not count as a server's custom method: the empty name, the protocol's
-// own methods, and those that pass only if `methods` names them in full.
+// notCustomMethods matches the names that do not count as a server's custom method: the empty name, the protocol's own
+// methods, and the methods that pass only if `methods` names them in full.
 var notCustomMethods = regular.Anchored(
 	`|(?i:` + alternation(lang.ProtocolMethods()) + `|(?:` + alternation(lang.MethodGroups()) + `)/(?s:.*))`)
 
@@ -47,7 +47,8 @@ func (p *policyPair) compareMethods() {
 		var example *counterexample
 		for i, method := range append(candidates, custom) {
 			found := p.tryMethod(d, method)
-			// The custom method is the least readable, so list it only if there is no other.
+			// The custom method has a generated name that is hard to read, so list it only if no other method shows the
+			// change.
 			if found != nil && !slices.Contains(methods, method) && (i < len(candidates) || methods == nil) {
 				methods, example = append(methods, method), cmp.Or(example, found)
 			}

@@ -19,7 +19,7 @@ var outputGroups = []struct {
 	name      string
 }{{detect.Secret, "a secret"}, {detect.PII, "personal data"}, {detect.Injection, "injection wording"}}
 
-// compareOutput compares the actions taken on findings in tool results.
+// compareOutput compares what the two policies do when a detector finds something in a tool's result.
 func (p *policyPair) compareOutput() {
 	old, new := p.policy(before), p.policy(after)
 	hadPolicy, hasPolicy := p.policies[before] != "", p.policies[after] != ""

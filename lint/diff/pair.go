@@ -15,7 +15,7 @@ type policyPair struct {
 	*comparison
 	policies [2]string
 	callers  sat.Formula
-	// byName is set if the policies have the same name. Any caller can then reach both by naming the policy.
+	// byName is set if both policies have the same name. Any call can then select both by setting Call.Policy.
 	byName      bool
 	evaluations map[*prover.Tool]*[2]*prover.Evaluation
 	earlier     *prover.EarlierCalls
@@ -68,7 +68,7 @@ func (p *policyPair) hasChange(direction Result) bool {
 	})
 }
 
-// anyCall returns a call that reaches both policies. It names no tool.
+// anyCall returns a call to which the pair's old and new policies apply. The call names no tool.
 func (p *policyPair) anyCall() lang.Call {
 	for _, caller := range append([]string{""}, sortedKeys(p.docs[before].Callers, p.docs[after].Callers)...) {
 		if [2]string{p.docs[before].PolicyFor(caller), p.docs[after].PolicyFor(caller)} == p.policies {

@@ -60,7 +60,8 @@ func (c *comparison) isOffered(tool string) bool {
 	})
 }
 
-// changedParts lists the first few of the opaqueParts in which two definitions of a tool differ.
+// changedParts lists the first few paths at which two definitions of a tool differ. It compares only what [opaqueParts]
+// returns.
 func (c *comparison) changedParts(tool string, old, new *jsonval.Value) []string {
 	if old.Equal(new) {
 		return nil
@@ -84,8 +85,8 @@ func (c *comparison) changedParts(tool string, old, new *jsonval.Value) []string
 	return changed
 }
 
-// opaqueParts returns, by path, the parts of a tool's definition whose effect cannot be computed, such as
-// descriptions. That is everything but the schema keywords that the gateway enforces.
+// opaqueParts returns, by path, the parts of a tool's definition whose effect cannot be computed, such as descriptions.
+// These parts are everything except the schema keywords that the gateway enforces.
 func opaqueParts(definition *jsonval.Value) map[string]string {
 	parts := map[string]string{}
 	for _, m := range definition.Members() {

@@ -42,11 +42,11 @@ func hasCaps(doc *lang.Document) bool {
 	return false
 }
 
-// priceTier is a set of LLMs with the same price: those for which one entry of `prices` is the first match, or
-// those that no entry matches.
+// A priceTier is a set of LLMs with the same price: the LLMs for which one entry of `prices` is the first match, or the
+// LLMs that no entry matches.
 type priceTier struct {
-	in, out []*regular.Language // their names are in all of in, and in none of out
-	prices  []lang.Price        // the most expensive one counts
+	included, excluded []*regular.Language // an LLM's name is in every included language, and in no excluded one
+	prices             []lang.Price        // one entry; for an unlisted LLM, all entries, and the highest price counts
 }
 
 func priceTiers(prices []lang.Price) (all []priceTier) {
@@ -59,7 +59,7 @@ func priceTiers(prices []lang.Price) (all []priceTier) {
 	return append(all, priceTier{nil, earlier, prices})
 }
 
-// costsAtLeast reports whether no response costs less under t than under other.
+// costsAtLeast reports whether every response costs at least as much in this tier as in the other tier.
 func (t priceTier) costsAtLeast(other priceTier) bool {
 	rates := func(p lang.Price) []lang.Amount {
 		return []lang.Amount{p.Input, p.Output, *cmp.Or(p.CacheRead, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)}
@@ -79,7 +79,7 @@ func mayBeCheaper(strict, loose []lang.Price) bool {
 			if b.costsAtLeast(a) {
 				continue
 			}
-			_, answer := regular.Find(slices.Concat(a.in, b.in), slices.Concat(a.out, b.out))
+			_, answer := regular.Find(slices.Concat(a.included, b.included), slices.Concat(a.excluded, b.excluded))
 			if answer != regular.Empty {
 				return true
 			}

@@ -9,7 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// isOrdinary reports whether the counterexample is a call over MCP, and of a pinned tool if there are any.
+// isOrdinary reports whether the counterexample ends with a call over MCP. If either side pins any tools, the call must
+// also be of a pinned tool.
 func (p *policyPair) isOrdinary(found difference) bool {
 	return found.counterexample != nil && found.call().Surface == "" &&
 		(found.tool.Name != "" || len(p.model.Pinned()) == 0)

@@ -8,7 +8,8 @@ import (
 // Result classifies a change of policy.
 type Result string
 
-// Same and Narrower are proved. Unknown means that something is undecided, and nothing is known to be wider.
+// Same and Narrower both mean that the comparison proved that nothing is wider. Unknown means that something is
+// undecided, and nothing is known to be wider.
 const (
 	Same     Result = "same"
 	Narrower Result = "narrower"
@@ -39,7 +40,7 @@ const (
 // Report is the outcome of [Compare]. Its text may quote names from a server, so escape it before display.
 type Report struct {
 	Result Result `json:"result"`
-	// Changes lists the wider ones first.
+	// Changes lists the wider changes before the narrower ones.
 	Changes []Change `json:"changes"`
 	// Undecided lists the changes that could be neither proved harmless nor shown to be wider.
 	Undecided []Undecided `json:"undecided"`

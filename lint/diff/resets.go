@@ -9,8 +9,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
-// findResets finds the limits that start again from zero after a reload. The proofs assume that both sides know
-// the same earlier calls. That is false if a new rule reads a counter that the old policy did not keep.
+// findResets finds the sequences, rates and caps that start again with no history after a reload. The proofs assume
+// that both sides know the same earlier calls, which is false if a new rule reads a counter that the old policy did not
+// keep.
 func (p *policyPair) findResets() {
 	old, oldRetention := p.engines[before].CounterUses(p.policies[before])
 	new, newRetention := p.engines[after].CounterUses(p.policies[after])
@@ -21,7 +22,8 @@ func (p *policyPair) findResets() {
 		if unchanged {
 			continue
 		}
-		// A counter that no new rule reads is lost. Report it under the rule that replaces it, if there is one.
+		// A counter that no new rule reads is lost. Report the reset under the new rule that replaces the old rule, if
+		// there is one.
 		lost := newRetention[was.Key] == 0 && was.Rule.Cap == nil
 		for _, now := range new {
 			if oldRetention[now.Key] < min(now.Within, was.Within) && p.replaces(now, was) {

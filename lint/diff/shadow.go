@@ -11,8 +11,8 @@ import (
 // shadow mode would never be reported as wider: the edit changes no verdict, and enforcing the rule later is nearly
 // always narrower.
 func (c *comparison) compareWithoutShadow() error {
-	// Rules leave shadow mode one by one, and an unedited rule could hide what the edited ones let through. So
-	// the first pass enforces only the edited rules, and the second enforces all.
+	// Rules can leave shadow mode one at a time, and enforcing an unedited rule could hide what the edited rules let
+	// through. So the first pass enforces only the edited rules, and the second pass enforces all rules.
 	unedited := func(policy string, r *lang.Rule) bool {
 		same := func(other lang.Rule) bool { return prover.SameJSON(other, *r) }
 		return slices.ContainsFunc(rulesNamed(c.docs[before], policy, r.ID), same) &&

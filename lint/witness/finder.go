@@ -34,7 +34,8 @@ func (f *Finder) evaluate(policy string, t *prover.Tool) *prover.Evaluation {
 	return f.evaluations[key]
 }
 
-// find returns a well-formed call that satisfies the query, needs no history, and passes accept.
+// find returns a well-formed call that satisfies the query, needs no history, and for which the accept function returns
+// true.
 func (f *Finder) find(policy string, q prover.Query, accept func(lang.Call) bool) (call lang.Call, ok bool) {
 	q.Goal = f.model.And(q.Goal, f.model.WellFormed(q.Tool))
 	answer := f.model.FindWitness(q, func(c *prover.Candidate) bool {
@@ -61,8 +62,8 @@ func (f *Finder) AllowedCallWith(policy, tool string, at Path) (lang.Call, bool)
 	})
 }
 
-// StopsTool reports whether the policy provably holds or denies every well-formed call of the tool, after any
-// history.
+// StopsTool reports whether the policy provably holds or denies every well-formed call of the tool on the surfaces
+// `mcp` and `response`, after any history.
 func (f *Finder) StopsTool(policy, tool string) bool {
 	t, named := f.model.Tool(tool)
 	called := f.model.Or(f.model.On(lang.SurfaceMCP), f.model.On(lang.SurfaceResponse))
@@ -91,8 +92,8 @@ func (f *Finder) StopsAll(policy string) bool {
 	return true
 }
 
-// MatchingCall returns a call of the tool that meets c as it would in a rule that allows calls. The policy may
-// still deny the call.
+// MatchingCall returns a call of the tool that meets the conditions, read as those of a rule that allows calls. The
+// policy may still deny the call.
 func (f *Finder) MatchingCall(policy, tool string, c lang.Conditions) (lang.Call, bool) {
 	t, named := f.model.Tool(tool)
 	q := prover.Query{Tool: t, Goal: f.model.And(named, f.side.Conditions(t, &c, true))}

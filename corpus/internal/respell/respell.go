@@ -1,5 +1,5 @@
-// Package respell rewrites a value in equivalent spellings: other text that a tool would treat as the
-// same path, URL, command, address or number. The corpus uses them to test whether a rule can be evaded.
+// Package respell rewrites a value in equivalent spellings: other text that a tool would treat as the same path, URL,
+// command, address or number. Package corpus uses these spellings to test whether a rule can be evaded.
 //
 // Start with [Value].
 package respell

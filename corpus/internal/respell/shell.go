@@ -13,7 +13,7 @@ import (
 // plainProgram matches a line whose first word is a bare program name.
 var plainProgram = regexp.MustCompile(`^([a-z][a-z0-9._-]*)( .*|)$`)
 
-// builtins are the words that only a shell can run.
+// builtins are commands that are built into the shell, so env or a path such as /usr/bin/ cannot run them.
 var builtins = strings.Fields("alias cd command eval exec exit export read set source trap ulimit umask unset")
 
 func (s *spellings) command(line string) {

@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// plainURL splits a URL or a bare host. It matches only those that every parser reads the same way.
+// plainURL splits a URL or a bare host into scheme, host, port and the rest. It matches only text that every URL parser
+// reads the same way.
 var plainURL = regexp.MustCompile(
 	`^([A-Za-z][A-Za-z0-9+.-]*://)?([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?([/?#].*)?$`)
 

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
-// margin returns how far to exceed h's limit. That is 1, or less if 1 would also exceed another limit that the
-// candidate must stay within.
+// margin returns the amount by which to exceed h's limit. The amount is 1, or less if 1 would also exceed another limit
+// that the candidate must stay within.
 func (b historyBuilder) margin(h *historyAtom) *big.Rat {
 	margin := one
 	for _, other := range b.untriggered {
@@ -103,8 +103,8 @@ func withCost(call lang.Call, cents *big.Rat) lang.Call {
 	return call
 }
 
-// tracesOverCap returns variants of tr that spend more than a cap. One repeats the last call, if its price in
-// `costs` reaches the cap in few enough calls. The others use calls that declare their own cost.
+// tracesOverCap returns variants of tr that spend more than a cap. One variant repeats the last call, if its price in
+// `costs` reaches the cap in few enough calls. The other variants use calls that declare their own cost.
 func (b historyBuilder) tracesOverCap(h *historyAtom, tr trace) (traces []trace) {
 	const maxRepeats = 200
 	limit, margin, price := h.limit.Rat(), b.margin(h), h.prices.priceOf(tr.last)
@@ -117,8 +117,9 @@ func (b historyBuilder) tracesOverCap(h *historyAtom, tr trace) (traces []trace)
 	for _, call := range b.callsIn(h.counted) {
 		traces = append(traces, small.withEarlier(withCost(call, limit), 1))
 	}
-	// If the sides have different prices, pair a call that costs more on this side with one that declares a cost.
-	// Choose that cost so that the total is exactly the limit at the other side's prices, and exceeds it at ours.
+	// If the sides have different prices, pair a call that costs more on this side with one that declares a cost. Choose
+	// that cost so that the total is exactly the limit at the other side's prices, and exceeds the limit at this side's
+	// prices.
 	for _, other := range b.untriggered {
 		if other.prices == nil || other.prices == h.prices {
 			continue

@@ -25,8 +25,7 @@ type Candidate struct {
 	model *Model
 	tool  *Tool
 	args  clause.Call
-	// triggered lists the sequences, rates and caps that earlier calls must set off. untriggered lists those that
-	// they must not.
+	// These are the sequences, rates and caps that earlier calls must trigger, and must not trigger.
 	triggered, untriggered []*historyAtom
 }
 
@@ -104,7 +103,7 @@ func (c *Candidate) finish() *Candidate {
 func (c *Candidate) methodShape() *toolschema.Shape { return mcpparams.Shapes[lang.MethodOf(&c.Call)] }
 
 // invalidArgs looks for arguments that the schema of the rejecting pin does not accept. If r.MustBeValid is set,
-// r.Schema must accept them. It returns fallback if it finds none.
+// r.Schema must accept them. If there are no such arguments, it returns the fallback.
 func (m *Model) invalidArgs(r clause.Request, rejecting *pin, fallback *jsonval.Value) *jsonval.Value {
 	for _, setting := range slices.Concat(r.Schema.BoundaryCases(), rejecting.schema.BoundaryCases()) {
 		args, valid := r.Schema.Args(setting)

@@ -17,7 +17,7 @@ type conditionFormulas struct {
 	skill        sat.Formula // the call names a matching skill
 	skillTools   []*nameAtom // the tools of the matching skills
 	args         sat.Formula
-	compiles     bool // false if a clause is invalid when it is read as a permission, or as a restriction
+	compiles     bool // false if a clause is invalid in this use, such as `detect` in a permission
 }
 
 type conditionsKey struct {
@@ -134,7 +134,7 @@ func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) sat.For
 	return s.model.And(now, s.History(policy, r, permission))
 }
 
-// EndsSearch is true for the calls of t on which the engine tries no rule after r. matches is the result of
+// EndsSearch is true for the calls of t on which the engine tries no rule after r. The last parameter is the result of
 // [Side.Matches] for r.
 func (s *Side) EndsSearch(t *Tool, policy string, r *lang.Rule, matches sat.Formula) sat.Formula {
 	switch {
@@ -145,8 +145,8 @@ func (s *Side) EndsSearch(t *Tool, policy string, r *lang.Rule, matches sat.Form
 	case r.Rate != nil || !s.formulasOf(&r.Conditions, true).compiles:
 		return sat.False
 	}
-	// The engine goes on after a hold that matches in only some interpretations of the arguments. To require all
-	// interpretations, evaluate the hold's conditions as a permission.
+	// The engine tries later rules after a `pending_approval` rule that matches in only some interpretations of the
+	// arguments. To require all interpretations, evaluate the rule's conditions as a permission.
 	certain := s.model.And(matches, s.Conditions(t, &r.Conditions, true))
 	if r.Sequence == nil {
 		return certain

@@ -12,14 +12,15 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// Evaluation says, as formulas, what a policy does with the calls of one tool. It mirrors the engine step by
-// step, but leaves out the second check of a redacted call.
+// Evaluation says, as formulas, what a policy does with the calls of one tool. It mirrors the engine step by step,
+// except that the engine checks a call again after redacting it, and an Evaluation does not.
 type Evaluation struct {
 	Deny       sat.Formula
 	HoldOrDeny sat.Formula
 	// Redacts says when text is replaced, for each redactor: a detector, or a pattern of `redact_regex`.
 	Redacts map[string]sat.Formula
-	// Approvable is true if every rule that holds the call accepts the approver, whose name is part of the model.
+	// Approvable is true if every rule that holds the call accepts the approver. The solver chooses the approver's name,
+	// as it does the caller's.
 	Approvable sat.Formula
 	// Causes lists everything that can give a verdict, in the order in which the engine considers it.
 	Causes []Cause
@@ -30,7 +31,7 @@ type Cause struct {
 	Name    string // the `rule` of a decision
 	Verdict lang.Verdict
 	Matches sat.Formula // the calls that it matches, ignoring earlier rules
-	Applies sat.Formula // those of Matches for which no earlier rule has ended the search
+	Applies sat.Formula // the calls in Matches for which no earlier rule has ended the search
 	Rule    *lang.Rule  // nil for one of the engine's own steps
 	Guard   bool
 }
@@ -115,7 +116,8 @@ func (e *Evaluation) Redacted(redactor string) sat.Formula {
 // customPrefix marks a redactor's name as a `redact_regex` pattern, as opposed to a detector.
 const customPrefix = "/"
 
-// detects returns the opaque atom "the redactor finds something in the arguments".
+// detects returns the atom "the redactor finds something in the arguments". The atom is opaque: proofs know nothing
+// about when it is true.
 func (m *Model) detects(redactor string) sat.Formula {
 	atom, ok := m.detectAtoms[redactor]
 	if !ok {
@@ -158,7 +160,7 @@ func (s *Side) addSkills(e *Evaluation, t *Tool) {
 	s.addCause(e, Cause{Name: lang.SkillPrefix, Verdict: lang.PendingApproval, Matches: undeclared})
 }
 
-// missingFromPins is true for calls to a pinned server of a tool that is not among its pins.
+// missingFromPins is true for calls of a tool whose server is pinned but has no pin for that tool.
 func (s *Side) missingFromPins(t *Tool) sat.Formula {
 	if t.pins[s.index] != nil {
 		return sat.False

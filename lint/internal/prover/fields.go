@@ -13,11 +13,11 @@ import (
 
 // fieldSet classifies the fields of one of the bundle's types. Each string lists JSON names, separated by spaces.
 type fieldSet struct {
-	// modelled fields are compared by their meaning.
+	// The modelled fields are compared by their meaning.
 	modelled string
-	// opaque fields change no verdict, but can change what a call does. They are equal only if they are identical.
+	// The opaque fields change no verdict, but can change what a call does. They are equal only if they are identical.
 	opaque string
-	// inert fields have no effect on either.
+	// The inert fields change neither a verdict nor what a call does.
 	inert string
 }
 
@@ -99,8 +99,8 @@ func Unmodelled(doc *lang.Document) []string {
 	return slices.Compact(slices.Sorted(slices.Values(unknown)))
 }
 
-// walk visits each field that is set, named like "Rule.verdict", and each enumeration value, named like "Verdict
-// deny". It descends only into modelled fields.
+// walk visits each field that is set, under a name such as "Rule.verdict", and each enumeration value, under a name
+// such as "Verdict deny". It descends only into modelled fields.
 func walk(v reflect.Value, visit func(name string, known bool)) {
 	switch t := v.Type(); {
 	case t.Kind() == reflect.Pointer && !v.IsNil():

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// callSet is a set of calls, as one formula for each of the model's tools. Sets with the same formulas are the
-// same pointer.
+// callSet is a set of calls, as one formula for each of the model's tools. Sets are interned, so two sets with the same
+// formulas have the same address.
 type callSet struct {
 	id     int
 	byTool []sat.Formula
@@ -164,7 +164,8 @@ func (m *Model) internHistory(h *historyAtom) *historyAtom {
 	return h
 }
 
-// historyConflict finds a true history atom that implies a false one.
+// historyConflict finds two literals that contradict each other: one says that a sequence, rate or cap has triggered,
+// and the other denies that a second has, although the first implies the second.
 func (m *Model) historyConflict(literals []sat.Formula) []sat.Formula {
 	triggered, untriggered := m.splitHistory(literals)
 	for _, a := range triggered {
@@ -190,7 +191,8 @@ func (m *Model) splitHistory(literals []sat.Formula) (triggered, untriggered []*
 
 var scopeWidth = map[lang.Scope]int{lang.PerRun: 0, lang.PerCaller: 1, lang.PerPolicy: 2}
 
-// implies reports whether b provably triggers whenever a does, after the same earlier calls.
+// implies reports whether the second history atom provably triggers whenever the first does, after the same earlier
+// calls.
 func (m *Model) implies(a, b *historyAtom) bool {
 	sameKind := (a.steps == nil) == (b.steps == nil) && (a.prices == nil) == (b.prices == nil)
 	if !sameKind || a.within > b.within || scopeWidth[a.per] > scopeWidth[b.per] {
@@ -217,7 +219,8 @@ func (h *historyAtom) readsSameValues(other *historyAtom) bool {
 	return true
 }
 
-// sequenceImplies reports whether any calls that complete sequence a also complete b.
+// sequenceImplies reports whether all series of calls that complete the first sequence provably complete the second
+// too.
 func (m *Model) sequenceImplies(a, b *historyAtom) bool {
 	wanted, taken := b.steps, 0
 	for _, have := range a.steps {
@@ -235,7 +238,7 @@ func (m *Model) sequenceImplies(a, b *historyAtom) bool {
 	return len(wanted) == 0
 }
 
-// isSubset reports whether every call in a is provably in b.
+// isSubset reports whether every call in the first set is provably in the second.
 func (m *Model) isSubset(a, b *callSet) bool {
 	proved, ok := m.subsets[[2]*callSet{a, b}]
 	if !ok {

@@ -8,7 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// Hostable is true when a request to an LLM offers a tool that the provider could run itself: one on no MCP server.
+// Hostable is true when a request to an LLM offers a tool that the provider could run itself, which means a tool that
+// is on no MCP server.
 func (m *Model) Hostable() sat.Formula {
 	return m.And(m.On(lang.SurfaceInbound), m.Named(m.Unpinned(), "*.*").Not(), m.hasSkill().Not())
 }

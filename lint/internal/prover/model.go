@@ -1,10 +1,11 @@
 // Package prover proves statements about all calls that a policy can see, for lint and diff. Start at [New],
 // then [Side.Evaluate] and [Model.Solve].
 //
-// It translates a policy into propositional formulas, one set for each pinned tool and one for all other tools.
-// An atom is a simple statement about a call: about its arguments (package clause), its names (names.go) or the
-// calls before it (history.go). A SAT solver proposes literals that satisfy a goal. If those literals contradict
-// each other by what they mean, the solver is told so and tries again. This is the lazy approach to SMT.
+// It translates a policy into propositional formulas, one set for each pinned tool and one for all other tools. An atom
+// is a simple statement about a call: about its arguments (package clause), its names (names.go) or the calls before it
+// (history.go). A SAT solver proposes literals that satisfy a goal. If no call can make those literals true together,
+// as with "n > 5" and "n < 3", the solver is told so and tries again. This is the lazy approach to satisfiability
+// modulo theories (SMT).
 //
 // The model over-approximates the calls that exist: it may take an impossible call to be possible, but never the
 // reverse. So "unsatisfiable" is a sound proof that there is no such call. A satisfiable goal gives only a
@@ -16,9 +17,9 @@
 // A comment such as "On is true for calls on a surface" describes the formula that a function returns.
 //
 // A literal is an atom or its negation. A side is one of the documents in a model. A permission is a rule that lets
-// calls through, and matches only if it does so however a server interprets the arguments. Any other rule or guard
-// is a restriction, for which one interpretation is enough. A rule "ends the search" for a call if the engine tries
-// no later rule on it. A trace is a series of calls that ends with a candidate's call. A history atom is
+// calls through. It matches only if its conditions are met however a server interprets the arguments. Any other rule or
+// guard is a restriction, for which one interpretation is enough. A rule "ends the search" for a call if the engine
+// tries no later rule on it. A trace is a series of calls that ends with a candidate's call. A history atom is
 // "triggered" if it is true: its sequence is complete, or its rate or cap is exceeded.
 package prover
 
@@ -52,7 +53,7 @@ type Model struct {
 	// These two atoms encode the four surfaces. See [Model.On].
 	noSchemaCheck, viaModelAPI sat.Formula
 	argsAreObject              sat.Formula
-	isMethod                   sat.Formula   // a call of the unpinned tool stands for resources/read or prompts/get
+	isMethod                   sat.Formula   // a call of Model.Unpinned is a resources/read or prompts/get request
 	hasDestination             sat.Formula   // the call has a destination with a host
 	valid                      []sat.Formula // by side: the tool's schema accepts the arguments
 }
@@ -152,8 +153,8 @@ func (m *Model) matchesAny(t *Tool, globs []*nameAtom) sat.Formula {
 	return m.Or(some...)
 }
 
-// isMethodCall is true for requests of method, which is resources/read or prompts/get. A policy sees such a request
-// as a call of the tool SERVER.method.
+// isMethodCall is true for requests of the given method, which is resources/read or prompts/get. A policy sees such a
+// request as a call of the tool SERVER.method.
 func (m *Model) isMethodCall(t *Tool, method string) sat.Formula {
 	if t.Name == "" {
 		return m.And(m.On(lang.SurfaceMCP), m.methodName(method))

@@ -115,8 +115,8 @@ func (m *Model) anyGlob(f nameField, globs []string) sat.Formula {
 	return m.Or(some...)
 }
 
-// solveName finds a value for a field that satisfies the literals about it. If there is provably none, it
-// returns the literals that conflict. If it gives up, the value may not satisfy them.
+// solveName finds a name for a field that satisfies the literals about that field. If there is provably no such name,
+// it returns the literals that conflict. If the search gives up, the returned name may not satisfy the literals.
 func (m *Model) solveName(f nameField, literals []sat.Formula) (text string, conflict []sat.Formula) {
 	var in, out []*nameAtom
 	for _, l := range literals {

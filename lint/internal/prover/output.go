@@ -12,9 +12,9 @@ import (
 // OutputActions lists the actions on a finding in a tool's result, from the loosest to the strictest.
 var OutputActions = []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
 
-// Output is true for the calls of t where the policy takes the action atLeast, or a stricter one, if the detector
-// finds something in the result. evenInShadow ignores the policy's shadow mode. That is for injection wording,
-// which counts towards sequences even in shadow mode.
+// Output is true for the calls of t for which the policy's action is atLeast, or a stricter one, when the detector
+// finds something in the result. If evenInShadow is set, the policy's shadow mode is ignored. That option exists
+// because results flagged for injection wording count towards sequences even in shadow mode.
 func (s *Side) Output(
 	t *Tool, policy string, detector detect.Set, atLeast lang.OutputAction, evenInShadow bool,
 ) sat.Formula {

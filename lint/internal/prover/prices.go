@@ -40,7 +40,7 @@ func (s *Side) priceTable() *priceTable {
 	return s.costs
 }
 
-// costlierCalls returns the calls that cost more in a than in b.
+// costlierCalls returns the calls that cost more in the first table than in the second.
 func (m *Model) costlierCalls(a, b *priceTable) *callSet {
 	i := -1 // the index of the tool: newCallSet visits them in order
 	return m.newCallSet(func(*Tool) sat.Formula {

@@ -9,11 +9,11 @@ import (
 
 // ruleRange summarises how consecutive rules treat a call that reaches them.
 type ruleRange struct {
-	ends             sat.Formula // one of them ends the search
+	ends             sat.Formula // one of the rules ends the search
 	deny, holdOrDeny sat.Formula
 }
 
-// concatRules returns the range in which b follows a.
+// concatRules joins two ranges, of which the first has the earlier rules.
 func (m *Model) concatRules(a, b ruleRange) ruleRange {
 	return ruleRange{
 		ends:       m.Or(a.ends, b.ends),
@@ -22,9 +22,9 @@ func (m *Model) concatRules(a, b ruleRange) ruleRange {
 	}
 }
 
-// combineRules concatenates rules as a tree, which it splits at the rule with the smallest hash (as a treap does).
-// The tree's shape then depends on content and not on position. So two sides share every subtree that has no
-// edit in it, and a proof need not look inside those.
+// combineRules concatenates rules as a tree, which it splits at the rule with the smallest hash (as a treap does). The
+// tree's shape then depends on what the rules say, and not on their indexes. So two sides share every subtree that has
+// no edit in it, and a proof need not look inside the shared subtrees.
 func (m *Model) combineRules(rules []ruleRange) ruleRange {
 	if len(rules) == 0 {
 		return ruleRange{sat.False, sat.False, sat.False}

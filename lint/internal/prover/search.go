@@ -36,7 +36,8 @@ func (m *Model) search(t *Tool, goal sat.Formula) *search {
 	return &search{model: m, tool: t, goal: m.And(goal, t.domain)}
 }
 
-// start creates the solver. It prefers the values of the tool's simplest call, so that examples stay simple.
+// start creates the solver. The solver prefers the truth values that the atoms have for the tool's simplest call, so
+// that examples stay simple.
 func (s *search) start() {
 	if s.solver == nil {
 		s.solver = s.model.NewSolver(s.goal, s.model.simplestCandidate(s.tool).Assignment.Satisfies)
@@ -109,9 +110,9 @@ func (m *Model) similar(a, b sat.Formula) bool {
 	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field
 }
 
-// argsConflict finds a conflict among the literals about arguments. A call of the unpinned tool has a known shape
-// if it is a resources/read or prompts/get request, and none otherwise. A conflict that relies on one of these
-// cases also includes the literals that say which case applies.
+// argsConflict finds a conflict among the literals about arguments. A call of [Model.Unpinned] has a known shape if it
+// is a resources/read or prompts/get request, and no shape otherwise. A conflict that relies on one of these cases also
+// includes the literals that say which case applies.
 func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
 	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape())
 	if conflict != nil || t.Name != "" {

@@ -23,7 +23,7 @@ type Query struct {
 	Wanted schema.Path
 }
 
-// Impossible reports whether provably no call of t satisfies goal. False means "not proved".
+// Impossible reports whether it is proved that no call of t satisfies the goal. False means "not proved".
 func (m *Model) Impossible(t *Tool, goal sat.Formula) bool {
 	_, answer := m.search(t, goal).next()
 	return answer == sat.Unsatisfiable
@@ -43,7 +43,7 @@ func (m *Model) Satisfy(t *Tool, goal sat.Formula) (*sat.Assignment, *lang.Call,
 	return m.assume(literals, c.evalAtom), nil, answer
 }
 
-// assume returns an assignment that makes the literals true. All other atoms get their value from fallback.
+// assume returns an assignment that makes the literals true. The fallback function gives the values of all other atoms.
 func (m *Model) assume(literals []sat.Formula, fallback func(sat.Formula) bool) *sat.Assignment {
 	given := make(map[sat.Formula]bool, len(literals))
 	for _, l := range literals {
@@ -93,8 +93,8 @@ func (m *Model) literalsToForbid(c *Candidate, literals []sat.Formula) []sat.For
 	if len(unmet) == 0 {
 		return literals
 	}
-	// Return the literals that the call failed to satisfy, those about the same arguments, and those that made
-	// buildCandidate add something to the call.
+	// Keep three groups of literals: those that the call failed to satisfy, those about the same arguments as the first
+	// group, and those that made buildCandidate add something to the call.
 	return slices.DeleteFunc(slices.Clone(literals), func(l sat.Formula) bool {
 		adds := !l.Negated() && m.names[l] == nil || l.Positive() == m.noSchemaCheck
 		return !adds && !slices.Contains(unmet, l) && !m.args.SharesSource(l, unmet)

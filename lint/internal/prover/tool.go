@@ -69,24 +69,24 @@ func (m *Model) newTool(name string) *Tool {
 
 func (p *pin) parse() { p.schema, p.shape = schema.New(p.source), toolschema.ShapeOf(p.source) }
 
-// relateSchemas completes the pin new, given the old side's pin of the same tool. If both schemas validate alike,
-// the pins share one. If one schema accepts a subset of the other's values, t.domain gets the fact "valid for the
-// narrower implies valid for the wider".
-func (m *Model) relateSchemas(t *Tool, old, new *pin) {
-	a, b := old.source, new.source
+// relateSchemas fills in newPin, given the old side's pin of the same tool. If the two schemas differ only in
+// annotations, the pins share one parsed schema. If one schema accepts a subset of the other's values, t.domain gets
+// the fact "arguments that are valid for the narrower schema are valid for the wider one".
+func (m *Model) relateSchemas(t *Tool, oldPin, newPin *pin) {
+	a, b := oldPin.source, newPin.source
 	if !a.Equal(b) {
 		a, b = schema.StripAnnotations(a), schema.StripAnnotations(b)
 	}
 	if a.Equal(b) {
-		new.schema, new.shape, new.valid = old.schema, old.shape, old.valid
+		newPin.schema, newPin.shape, newPin.valid = oldPin.schema, oldPin.shape, oldPin.valid
 		return
 	}
-	new.parse()
+	newPin.parse()
 	if schema.IsSubset(a, b) {
-		t.domain = m.And(t.domain, m.Or(old.valid.Not(), new.valid))
+		t.domain = m.And(t.domain, m.Or(oldPin.valid.Not(), newPin.valid))
 	}
 	if schema.IsSubset(b, a) {
-		t.domain = m.And(t.domain, m.Or(new.valid.Not(), old.valid))
+		t.domain = m.And(t.domain, m.Or(newPin.valid.Not(), oldPin.valid))
 	}
 }
 

@@ -22,7 +22,7 @@ type trace struct {
 	wait   lang.Duration // before the last call
 }
 
-// historyBuilder builds the earlier calls that set off the sequences, rates and caps that a candidate needs.
+// historyBuilder builds the earlier calls that trigger the sequences, rates and caps that a candidate needs.
 type historyBuilder struct {
 	*Candidate
 	*EarlierCalls
@@ -34,7 +34,8 @@ type EarlierCalls struct {
 	found  map[string]lang.Call
 }
 
-// NewEarlierCalls returns a finder that uses only calls for which passes is true.
+// NewEarlierCalls returns an empty cache. The function gives, for each tool, the formula for the calls that get
+// through. Only such calls are used as earlier calls.
 func NewEarlierCalls(passes func(*Tool) sat.Formula) *EarlierCalls {
 	return &EarlierCalls{passes, map[string]lang.Call{}}
 }
@@ -78,7 +79,7 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 	}
 }
 
-// tracesTriggering returns variants of tr that may set off the sequence, rate or cap h.
+// tracesTriggering returns variants of tr that may trigger the sequence, rate or cap h.
 func (b historyBuilder) tracesTriggering(h *historyAtom, tr trace) []trace {
 	switch {
 	case h.steps != nil:
@@ -148,7 +149,7 @@ func (b historyBuilder) cachedCall(wanted *callSet, avoided []*callSet) (lang.Ca
 	return call, call.Tool != ""
 }
 
-// findCall returns a call that is in wanted and in none of avoided, or the zero Call.
+// findCall returns a call that is in the wanted set and in none of the avoided sets, or the zero Call.
 func (b historyBuilder) findCall(wanted *callSet, avoided []*callSet) (call lang.Call) {
 	const maxTools = 8
 	m, tried := b.model, 0
@@ -207,8 +208,9 @@ func (b historyBuilder) tracesCompletingSequence(h *historyAtom, tr trace) []tra
 	return traces
 }
 
-// variations returns edits that may keep a trace from triggering a sequence, rate or cap by accident. Each moves
-// the last call out of that rule's time window, `per` scope or `by` group. The first edit changes nothing.
+// variations returns edits that may keep a trace from triggering a sequence, rate or cap by accident. The first edit
+// changes nothing. The others move the last call out of the time window, `per` scope or `by` group of the earlier
+// calls.
 func (b historyBuilder) variations() []func(*trace) {
 	all := []func(*trace){func(*trace) {}}
 	seen := map[string]bool{}

@@ -64,7 +64,7 @@ func (l *Language) Contains(s string) bool {
 // Answer is the outcome of [Find].
 type Answer uint8
 
-// Only Empty is a proof.
+// Empty proves that there is no such string. GaveUp proves nothing.
 const (
 	GaveUp Answer = iota
 	Found
@@ -73,8 +73,9 @@ const (
 
 // Find returns a short string that all the languages in the first list contain, and none of those in the second.
 //
-// It ignores an excluded language until that language contains a string that it has found, and then searches again.
-// So an irrelevant exclusion costs one match per string, and does not enlarge the product automaton.
+// Find starts with none of the excluded languages. If one of them contains the string that was found, Find adds that
+// language and searches again. So an irrelevant exclusion costs one match per string, and does not enlarge the product
+// automaton.
 func Find(in, out []*Language) (string, Answer) {
 	var active []*Language
 	for len(active) <= maxExclusions {

@@ -8,7 +8,7 @@ import (
 // Answer is the outcome of [Solver.Next].
 type Answer uint8
 
-// Only Unsatisfiable is a proof.
+// Unsatisfiable proves that no assignment satisfies the goal. GaveUp proves nothing.
 const (
 	GaveUp Answer = iota
 	Found
@@ -48,7 +48,8 @@ type Solver struct {
 	unsatisfiable bool
 }
 
-// NewSolver returns a solver for goal. When it decides an atom, it first tries the value that prefer gives.
+// NewSolver returns a solver for a goal. When the solver decides an atom, it first tries the value that the prefer
+// function gives.
 func (g *Graph) NewSolver(goal Formula, prefer func(Formula) bool) *Solver {
 	s := &Solver{graph: g, goal: goal, index: map[Formula]int32{}}
 	s.addClause([]literal{s.encode(goal, prefer)})
@@ -275,8 +276,9 @@ func (s *Solver) backtrack(level int) {
 	s.propagated = len(s.trail)
 }
 
-// implicant reduces the full assignment to the literals that the goal depends on. A false conjunction needs only
-// one false conjunct. It prefers one that is needed anyway, and then the one that was assigned earliest.
+// implicant reduces the full assignment to the literals that the goal depends on. A false conjunction needs only one
+// false conjunct. The choice falls on a conjunct that is needed anyway, or else on the conjunct that was assigned
+// earliest.
 func (s *Solver) implicant() []Formula {
 	var needed, falseConjunctions []Formula
 	done := map[Formula]bool{True: true}
@@ -315,8 +317,8 @@ func (s *Solver) implicant() []Formula {
 		}
 		need(best)
 	}
-	// Put the literals with the lowest decision level first. A conflict that the caller finds among those prunes the
-	// most of the search.
+	// Put the literals with the lowest decision level first. A conflict that the caller finds among those literals prunes
+	// the most of the search.
 	slices.SortStableFunc(needed, func(a, b Formula) int {
 		return int(s.vars[s.index[a.Positive()]].level - s.vars[s.index[b.Positive()]].level)
 	})

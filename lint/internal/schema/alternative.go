@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 )
 
-// An alternative is one choice of branch for each anyOf and oneOf at a place. A value must be valid for all of
-// its schemas.
+// An alternative lists the schemas that apply to a value once one branch of each anyOf and oneOf is chosen. The value
+// must be valid for all of these schemas.
 type alternative []*jsonval.Value
 
 var typeKinds = map[string]jsonval.Kind{

@@ -7,8 +7,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// BoundaryCases returns settings at or just past the limits of the schema, such as a missing key or a number
-// above the maximum. A similar schema is likely to give a different answer for one of them.
+// BoundaryCases returns settings at or just past the limits of the schema, such as a missing key or a number above the
+// maximum. If two similar schemas disagree on what is valid, one of these settings is likely to show it.
 func (s *Schema) BoundaryCases() []Setting {
 	unknown := jsonval.NewString("example")
 	cases := []Setting{{Keys("unlisted"), unknown}}

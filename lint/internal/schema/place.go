@@ -29,8 +29,8 @@ func (s *Schema) Places() []Place {
 	return s.places
 }
 
-// collectPlaces adds the places at and below node. ancestors lists the `properties` and `items` values seen on the
-// way to node, so that a recursive schema is not followed forever.
+// collectPlaces adds the places at and below a node. The ancestors are the `properties` and `items` values seen on the
+// way to the node, so that a recursive schema is not followed forever.
 func (s *Schema) collectPlaces(node *Node, path Path, required bool, ancestors []*jsonval.Value, budget *int) {
 	for _, alt := range node.alternatives {
 		*budget -= 1 + len(alt)*len(alt)

@@ -65,7 +65,8 @@ func (alt alternative) stringSamples(key string) []*jsonval.Value {
 	return all
 }
 
-// sampleText returns a string that suits the format, or else the key.
+// sampleText returns a string in the schema's `format`. If there is no known format, it returns a string that suits the
+// key's name.
 func (alt alternative) sampleText(key string) string {
 	if sample, ok := formatSamples[alt.get("format").Text()]; ok {
 		return sample
@@ -155,8 +156,8 @@ type builder struct {
 	budget  int // how much work is left
 }
 
-// value builds the value for a node that is depth steps below the root, or returns nil. The settings' paths
-// start at the root. nth selects among the samples, so that the elements of an array differ.
+// value builds the value for a node at the given depth below the root, or returns nil. The settings' paths start at the
+// root. The parameter nth says which of the node's samples to use, so that the elements of an array differ.
 func (b *builder) value(node *Node, settings []Setting, depth, nth int) *jsonval.Value {
 	for _, setting := range slices.Backward(settings) {
 		if len(setting.Path) == depth {

@@ -1,8 +1,8 @@
 // Package schema analyses a tool's JSON Schema. It lists the places that arguments can have, builds sample
 // arguments, and compares two schemas. Start at [New].
 //
-// Building is best effort, and the engine's validator checks the result. [IsSubset] is sound, and proofs rely on
-// it.
+// Building arguments is best effort, and the engine's validator checks the result. Proofs rely on [IsSubset], which
+// never reports a subset wrongly.
 package schema
 
 import (
@@ -95,7 +95,7 @@ func (n *Node) Child(step Step) *Node {
 			undeclared = part.alternatives
 		}
 	}
-	// Use an alternative that does not declare the key only if no other one gives a schema for it.
+	// Use an alternative that does not declare the key only if no other alternative gives a schema for the key.
 	if len(child.alternatives) == 0 {
 		child.alternatives = undeclared
 	}

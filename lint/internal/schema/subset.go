@@ -12,7 +12,8 @@ var annotations = []string{
 	"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment",
 }
 
-// StripAnnotations returns a schema without its annotations. If a $ref may point into one, it keeps them all.
+// StripAnnotations returns a schema without its annotations. If a $ref may point into an annotation, the schema is
+// returned unchanged.
 func StripAnnotations(schema *jsonval.Value) *jsonval.Value {
 	if mayReferToAnnotation(schema) {
 		return schema
@@ -53,8 +54,8 @@ func mayReferToAnnotation(v *jsonval.Value) bool {
 	})
 }
 
-// IsSubset reports whether b provably accepts every value that a accepts. False means "not proved". Pass both
-// schemas through [StripAnnotations] first.
+// IsSubset reports whether the second schema provably accepts every value that the first accepts. False means "not
+// proved". Pass both schemas through [StripAnnotations] first.
 func IsSubset(a, b *jsonval.Value) bool {
 	if a.Equal(b) {
 		return true
@@ -79,7 +80,7 @@ func isSubset(a, b *jsonval.Value) bool {
 	return !slices.ContainsFunc(b.Members(), func(m jsonval.Member) bool { return !guarantees(a, b, m.Key) })
 }
 
-// guarantees reports whether every value that a accepts is valid for one keyword of b.
+// guarantees reports whether every value that the first schema accepts is valid for one keyword of the second.
 func guarantees(a, b *jsonval.Value, keyword string) bool {
 	has, wants := a.Get(keyword), b.Get(keyword)
 	switch keyword {
@@ -124,8 +125,8 @@ func keywordValues(keyword string, value *jsonval.Value) []*jsonval.Value {
 	return value.Elems()
 }
 
-// sameExclusiveFlags handles draft 4, where exclusiveMinimum and exclusiveMaximum are booleans that modify a
-// bound. If b has such a flag, a must have the same.
+// sameExclusiveFlags handles draft 4, where exclusiveMinimum and exclusiveMaximum are booleans that modify a bound. If
+// the second schema has such a flag, the first must have the same flags.
 func sameExclusiveFlags(a, b *jsonval.Value) bool {
 	return b.Get("exclusiveMinimum").Kind() != jsonval.Bool && b.Get("exclusiveMaximum").Kind() != jsonval.Bool ||
 		sameKeywords(a, b, "exclusiveMinimum", "exclusiveMaximum")

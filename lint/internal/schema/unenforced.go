@@ -28,9 +28,9 @@ var constraints = []string{
 // EnumSeparator separates the path of an `enum` or `const` from one of its values, in [CollectUnenforced].
 const EnumSeparator = "\x00"
 
-// CollectUnenforced finds everything in a schema that can matter beyond validation: property names, enum values
-// that contain text, and every keyword that is not a known constraint. It stores each in the map parts, under its
-// dotted path.
+// CollectUnenforced finds everything in a schema that can matter beyond validation: property names, enum values that
+// contain text, and every keyword that is not a known constraint. It stores each of these in the map, under its dotted
+// path.
 func CollectUnenforced(parts map[string]string, path string, schema *jsonval.Value) {
 	if schema.Kind() == jsonval.String {
 		parts[path] = schema.String()

@@ -14,7 +14,7 @@ type Request struct {
 	Schema   *schema.Schema
 	// MustBeValid requires values that Schema accepts. Otherwise they are only preferred.
 	MustBeValid bool
-	// Fixed are settings that override the literals.
+	// Fixed lists values that the arguments must have, whatever the literals say.
 	Fixed []schema.Setting
 	// Wanted, if set, is a path in the arguments that must have a value.
 	Wanted schema.Path
@@ -64,7 +64,8 @@ func (th *Theory) Build(r Request) (args *jsonval.Value, destination string) {
 	if r.NeedsDestination {
 		b.assign(&slot{}, constraint{want: true})
 	}
-	// Requirements that only ask for some value go last, because the others may already supply one.
+	// Requirements that only ask for a value to exist go last, because meeting the other requirements may already add
+	// such a value.
 	slices.SortStableFunc(b.existential, func(x, y requirement) int {
 		return int(min(y.property, 1)) - int(min(x.property, 1))
 	})
@@ -201,8 +202,9 @@ func (b *builder) universalAt(sl *slot) (constraints []constraint) {
 	return constraints
 }
 
-// repair checks the values that the schema supplied as filler, at and below path. For each one that violates a
-// universal requirement, it adds a slot with a replacement. It reports whether it added any.
+// repair checks the filler values, at and below the path, that Schema.Args added to make the arguments valid. For each
+// filler value that violates a universal requirement, it adds a slot with a replacement. It reports whether it added
+// any slot.
 func (b *builder) repair(v *jsonval.Value, path schema.Path) (changed bool) {
 	if path != nil && slices.ContainsFunc(b.slots, func(sl *slot) bool { return slices.Equal(sl.path, path) }) {
 		return false
@@ -223,7 +225,7 @@ func (b *builder) repair(v *jsonval.Value, path schema.Path) (changed bool) {
 	if every(constraints, func(c constraint) bool { return c.metBy(path.Key(), v) }) {
 		return false
 	}
-	// If no value meets the constraints, leave the member out. For an element, empty its list.
+	// If no value meets the constraints, leave the member out. If the value is an element of a list, make the list empty.
 	sl.value = b.chooseValue(sl, constraints)
 	if sl.value == nil && path[len(path)-1].Elem {
 		sl.path, sl.value = path[:len(path)-1], jsonval.NewArray()

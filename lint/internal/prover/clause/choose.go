@@ -21,7 +21,7 @@ func (c constraint) metBy(key string, v *jsonval.Value) bool {
 		return c.want
 	case c.skipUnreadable && c.test.op != lang.OpDetect &&
 		c.test.hasProperty(mayPass, key, v) && c.test.hasProperty(mayFail, key, v):
-		return true // a value that cannot be read has both properties
+		return true // a value that both may pass and may fail counts as unreadable
 	}
 	return c.test.hasProperty(c.property, key, v) == c.want
 }
@@ -92,29 +92,29 @@ var ambiguousValues = jsonval.MustParse(`["~/example","../example","ls > out","$
 // candidateValues yields values to try, the most natural first. They come from the schema, the operands and their
 // regular languages. Values that are hard to read come last.
 func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.Value] {
-	var matching, others []constraint
+	var toPass, toFail []constraint
 	for _, c := range constraints {
 		if c.wantsPass() {
-			matching = append(matching, c)
+			toPass = append(toPass, c)
 		} else if c.test != nil {
-			others = append(others, c)
+			toFail = append(toFail, c)
 		}
 	}
 	var samples []*jsonval.Value
 	stages := []func() []*jsonval.Value{
 		func() []*jsonval.Value { return node.Samples()[:min(len(node.Samples()), 1)] },
 		func() []*jsonval.Value {
-			samples = samplesOf(matching, others)
+			samples = samplesOf(toPass, toFail)
 			return samples
 		},
 		node.Samples,
-		func() []*jsonval.Value { return concatenatedSamples(matching, samples, node.Samples()) },
-		func() []*jsonval.Value { return paddedSamples(matching, samples) },
-		func() []*jsonval.Value { return append(exceptedHosts(others), unrelatedValues...) },
-		func() []*jsonval.Value { return samplesFromLanguages(node, matching, others) },
+		func() []*jsonval.Value { return concatenatedSamples(toPass, samples, node.Samples()) },
+		func() []*jsonval.Value { return paddedSamples(toPass, samples) },
+		func() []*jsonval.Value { return append(exceptedHosts(toFail), unrelatedValues...) },
+		func() []*jsonval.Value { return samplesFromLanguages(node, toPass, toFail) },
 		func() []*jsonval.Value {
 			useless := func(c constraint) bool { return !c.want && c.test.complement == nil }
-			return samplesOf(slices.DeleteFunc(slices.Clone(others), useless), nil)
+			return samplesOf(slices.DeleteFunc(slices.Clone(toFail), useless), nil)
 		},
 		func() []*jsonval.Value { return respelledSamples(samples) },
 		func() []*jsonval.Value { return ambiguousValues },
@@ -130,15 +130,15 @@ func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*json
 	}
 }
 
-// samplesOf returns sample values for the operands of the constraints. others are the tests that a value should
-// fail. So in a long list of operands, it skips those whose every match would also pass one of the others.
-func samplesOf(constraints, others []constraint) (all []*jsonval.Value) {
+// samplesOf returns sample values for the operands of the constraints. The value has to fail the tests in toFail. So in
+// a long list of operands, samplesOf skips an operand if all its matches would pass one of those tests.
+func samplesOf(constraints, toFail []constraint) (all []*jsonval.Value) {
 	const maxSamples = 200
 	for _, c := range constraints {
 		operands := c.test.operands
 		if len(operands) > 4 {
 			operands = slices.DeleteFunc(slices.Clone(operands), func(a operand) bool {
-				return slices.ContainsFunc(others, func(other constraint) bool { return other.test.subsumes(a) })
+				return slices.ContainsFunc(toFail, func(other constraint) bool { return other.test.subsumes(a) })
 			})
 		}
 		for _, a := range operands {
@@ -152,9 +152,9 @@ func samplesOf(constraints, others []constraint) (all []*jsonval.Value) {
 }
 
 // exceptedHosts returns samples of the hosts in the `except` lists of egress restrictions.
-func exceptedHosts(others []constraint) (all []*jsonval.Value) {
+func exceptedHosts(toFail []constraint) (all []*jsonval.Value) {
 	const maxSamples = 100
-	for _, c := range others {
+	for _, c := range toFail {
 		if len(c.test.egress.Except) > 0 && len(c.test.operands) > 0 && len(all) < maxSamples {
 			for _, h := range c.test.operands[0].(*hostSet).except {
 				all = append(all, h.samples()[0])
@@ -166,10 +166,10 @@ func exceptedHosts(others []constraint) (all []*jsonval.Value) {
 
 // concatenatedSamples joins one sample of each constraint into a single string, which can then pass several tests.
 // It returns that string, and also other samples with that string appended.
-func concatenatedSamples(matching []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
+func concatenatedSamples(toPass []constraint, samples, natural []*jsonval.Value) (all []*jsonval.Value) {
 	var parts []string
 	separator := " "
-	for _, c := range matching {
+	for _, c := range toPass {
 		if j := operators[c.test.op].separator; j != "" && len(c.test.operands) > 0 {
 			parts, separator = append(parts, c.test.operands[0].samples()[0].Literal()), j
 		}
@@ -185,9 +185,9 @@ func concatenatedSamples(matching []constraint, samples, natural []*jsonval.Valu
 }
 
 // paddedSamples extends samples, such as the URL of an allowed host, to lengths at and just over a longer_than bound.
-func paddedSamples(matching []constraint, samples []*jsonval.Value) (all []*jsonval.Value) {
+func paddedSamples(toPass []constraint, samples []*jsonval.Value) (all []*jsonval.Value) {
 	const maxSamples = 24
-	for _, c := range matching {
+	for _, c := range toPass {
 		if c.test.op != lang.OpLongerThan {
 			continue
 		}
@@ -202,7 +202,8 @@ func paddedSamples(matching []constraint, samples []*jsonval.Value) (all []*json
 	return all
 }
 
-// respelledSamples returns variants of the samples that equal them only in some readings.
+// respelledSamples returns variants of the samples, such as in upper case, that equal the original in only some
+// readings.
 func respelledSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	for _, v := range samples[:min(len(samples), 6)] {
 		text := v.Literal()
@@ -211,12 +212,12 @@ func respelledSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	return all
 }
 
-// samplesFromLanguages searches for strings by intersecting regular languages. Each string matches one operand of
-// every constraint in mustMatch, and no operand of any constraint that has to fail.
-func samplesFromLanguages(node *schema.Node, mustMatch, others []constraint) (all []*jsonval.Value) {
+// samplesFromLanguages searches for strings by intersecting regular languages. Each string matches one operand of every
+// constraint in toPass, and no operand of a constraint in toFail. Operands that have no regular language are ignored.
+func samplesFromLanguages(node *schema.Node, toPass, toFail []constraint) (all []*jsonval.Value) {
 	const maxSearches = 8
 	choices := [][]*regular.Language{node.Patterns()}
-	for _, c := range mustMatch {
+	for _, c := range toPass {
 		var longer [][]*regular.Language
 		for _, a := range c.test.operands {
 			for _, choice := range choices {
@@ -231,7 +232,7 @@ func samplesFromLanguages(node *schema.Node, mustMatch, others []constraint) (al
 	}
 	var out []*regular.Language
 	paths := false
-	for _, c := range slices.Concat(mustMatch, others) {
+	for _, c := range slices.Concat(toPass, toFail) {
 		paths = paths || c.test.op == lang.OpPathGlob
 		for _, a := range c.test.operands {
 			if l := a.language(); l != nil && !c.wantsPass() {

@@ -37,8 +37,8 @@ func (c *commandSet) disjoint(other operand) (must, may bool) {
 	if !ok || !isASCII(c.text+b.text) || c.ignoreCase {
 		return false, false
 	}
-	// A restriction skips options and reads -fr as -rf. So a difference at or after an option does not rule out a
-	// "may" match.
+	// A restriction skips options and reads -fr as -rf. So if the operands differ only at or after an option, some
+	// reading of a command may still match both.
 	options := false
 	for i := range min(len(c.words), len(b.words)) {
 		options = options || strings.HasPrefix(c.words[i], "-")

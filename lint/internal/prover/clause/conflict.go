@@ -37,11 +37,11 @@ func (th *Theory) split(literals []sat.Formula) (asserted, negated []*atom) {
 	return asserted, negated
 }
 
-// Conflict returns some of the literals that no call can make true together. It is sound but not complete: nil
-// means only that it found no conflict. It ignores shape unless shapeKnown is set.
+// Conflict returns some of the literals that no call can make true together. It is sound but not complete: nil means
+// only that it found no conflict. It ignores the tool's shape unless shapeKnown is set.
 //
-// An asserted atom says that some value exists. A negated atom constrains every value of its source. So each
-// asserted atom is checked against the negated atoms that cover its value.
+// An asserted atom (a positive literal) says that some value exists. A negated atom constrains every value of its
+// source. So each asserted atom is checked against the negated atoms that constrain its value.
 func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shapeKnown bool) []sat.Formula {
 	asserted, negated := th.split(literals)
 	relevant := map[predicate][]constraint{} // caches relevantToMayFail, by source and scope
@@ -64,8 +64,8 @@ func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shap
 			in = scopeDeclared
 		}
 		constraints, key := []constraint{a.constraint(true)}, predicate{source: src, scope: in}
-		// A long list of permissions asserts one mayFail atom for each rule. Few negated atoms are relevant to
-		// those, so they are filtered once and reused.
+		// A long list of permissions asserts one mayFail atom for each rule. Few negated atoms are relevant to a mayFail
+		// atom, so the relevant ones are found once and cached.
 		if cached, ok := relevant[key]; ok && a.property == mayFail {
 			constraints = append(constraints, cached...)
 		} else {
@@ -129,8 +129,8 @@ func (th *Theory) DifferOnlyInOperands(x, y sat.Formula) bool {
 		a.source == b.source && a.scope == b.scope && a.property == b.property
 }
 
-// kind returns what the test reads a value as: a path, a URL, a command, or "" for none of these. If the test can
-// read a value at all, a clause on that kind selects values of that JSON type too.
+// kind returns what the test reads a value as: a path, a URL, a command, or "" for none of these. Any value that the
+// test can read has a JSON type that a clause on this kind also selects.
 func (t *valueTest) kind() lang.ArgKind {
 	if t.op == opEgress {
 		return lang.KindURL
@@ -139,8 +139,8 @@ func (t *valueTest) kind() lang.ArgKind {
 }
 
 // kindConstraints returns the constraints that the atom's value inherits from negated atoms about a whole kind. For
-// example, "no path may fail T" also constrains $.file. That requires that the value's key has the kind, and that
-// one of the given constraints shows that the value can be read as that kind.
+// example, "no path may fail T" also constrains $.file. The value inherits a constraint only if its key has the kind,
+// and one of the given constraints shows that the value can be read as that kind.
 func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more []constraint) {
 	src := a.source
 	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.fixedPath[len(src.fixedPath)-1].Elem {
@@ -173,7 +173,7 @@ func (w *wholeClause) constraint() constraint {
 	return constraint{property: mayFail, test: w.test, want: !w.permission}
 }
 
-// implies reports whether every call that matches w provably matches other.
+// implies reports whether every call that matches w provably matches the other clause.
 func (w *wholeClause) implies(other *wholeClause) bool {
 	if w.signature != other.signature {
 		return false

@@ -5,9 +5,9 @@ import "slices"
 // Globs of characters and globs of path segments are compared by the same code. Both are lists of tokens. A star
 // matches any number of items, and every other token matches one.
 
-// subsumedBy reports whether glob b matches everything that glob a matches. A star in b absorbs any run of a's
-// tokens. For other tokens, covers(i, j) says whether b[j] matches all that a[i] does. The result may be false for
-// a true subset, but never the reverse.
+// subsumedBy reports whether glob b matches everything that glob a matches. A star in b covers any number of
+// consecutive tokens of a. For other tokens, covers(i, j) says whether b[j] matches all that a[i] does. The result may
+// be false for a real subset, but is never true for anything else.
 func subsumedBy[T comparable](a, b []T, star T, covers func(i, j int) bool) bool {
 	i, j, lastI, lastJ := 0, 0, 0, -1
 	for i < len(a) {
@@ -27,7 +27,8 @@ func subsumedBy[T comparable](a, b []T, star T, covers func(i, j int) bool) bool
 	return !slices.ContainsFunc(b[j:], func(token T) bool { return token != star })
 }
 
-// mayOverlap reports whether some input may match both globs. tokensOverlap answers that for two single tokens.
+// mayOverlap reports whether some input may match both globs. The function tokensOverlap answers the same question for
+// two single tokens.
 func mayOverlap[T comparable](a, b []T, star T, tokensOverlap func(x, y T) bool) bool {
 	switch {
 	case !slices.Contains(a, star):

@@ -45,8 +45,8 @@ func (h *hostSet) covers(other *hostSet) bool {
 	return h.set != nil && other.set != nil && h.set.Covers(other.set)
 }
 
-// namesDisjoint reports whether no host is in both sets, on any port. Two names, suffixes or ranges overlap only
-// if one contains the other, so it is enough to test that.
+// namesDisjoint reports whether no host is in both sets, on any port. Two names, suffixes or ranges overlap only if one
+// contains the other, so it is enough to test for containment.
 func (h *hostSet) namesDisjoint(other *hostSet) bool {
 	return h.anyPort != nil && other.anyPort != nil &&
 		!h.anyPort.Covers(other.anyPort) && !other.anyPort.Covers(h.anyPort)
@@ -54,7 +54,7 @@ func (h *hostSet) namesDisjoint(other *hostSet) bool {
 
 func (h *hostSet) subset(other operand) (must, may bool) { return h.subsetExcluding(other, nil) }
 
-// subsetExcluding is subset, for a value that is known to be in none of the excluded sets.
+// subsetExcluding is like [hostSet.subset], for a value that is known to be in none of the excluded sets.
 func (h *hostSet) subsetExcluding(other operand, excluded []*hostSet) (must, may bool) {
 	b, ok := other.(*hostSet)
 	inside := ok && h.op == b.op && b.covers(h) && !slices.ContainsFunc(b.except, func(x *hostSet) bool {

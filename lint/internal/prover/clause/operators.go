@@ -39,7 +39,7 @@ var operators = map[lang.Op]operator{
 	lang.OpLt:          {operands: perValue(boundOperand), opposite: lang.OpGte},
 	lang.OpLte:         {operands: perValue(boundOperand), opposite: lang.OpGt},
 	lang.OpLongerThan:  {operands: perValue(boundOperand)},
-	lang.OpExists:      {operands: perValue(opaqueOperand)}, // Theory.Clause handles it without a test
+	lang.OpExists:      {operands: perValue(opaqueOperand)}, // Theory.Clause handles `exists` without a valueTest
 	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true},
 	lang.OpCIDR:        {operands: perValue(hostOperand)},
 	lang.OpEmailDomain: {operands: perValue(hostOperand), multiValued: true, separator: ", "},

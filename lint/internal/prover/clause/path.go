@@ -19,7 +19,8 @@ type pathSet struct {
 	// names a Windows drive.
 	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
-	// listHasDrive is set if any pattern of the clause names a drive. That changes how all of them read a path.
+	// listHasDrive is set if any pattern of the clause names a drive. All of the clause's patterns then read a path
+	// differently.
 	listHasDrive   bool
 	cachedLanguage *regular.Language
 }
@@ -55,8 +56,8 @@ func (p *pathSet) subset(other operand) (must, may bool) {
 
 func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
 
-// formsSubset reports whether each of the inner forms is a subset of one of the outer forms. guessed says that
-// these are guessed forms.
+// formsSubset reports whether each of the inner forms is a subset of one of the outer forms. The flag says whether the
+// forms come from pathSet.guessed or from pathSet.exact.
 func formsSubset(inner, outer []match.PathForm, guessed bool) bool {
 	return !slices.ContainsFunc(inner, func(a match.PathForm) bool {
 		return !slices.ContainsFunc(outer, func(b match.PathForm) bool { return formSubset(a, b, guessed) })
@@ -105,8 +106,9 @@ func allPairs(some, others []match.PathForm, test func(a, b match.PathForm) bool
 	})
 }
 
-// prefixesDisjoint reports whether the leading segments of patterns a and b prove that no path matches both, in any
-// reading that a restriction tries. It compares up to a's first wildcard, and returns false if a is not absolute.
+// prefixesDisjoint reports whether the leading segments of two patterns prove that no path matches both, in any reading
+// that a restriction tries. It compares up to the first wildcard of the first pattern, and returns false if that
+// pattern is not absolute.
 func prefixesDisjoint(a []string, b match.PathForm, bMatchesAncestors bool) bool {
 	other := b.Segments
 	if len(a) == 0 || a[0] != "/" || len(other) == 0 {

@@ -97,8 +97,8 @@ func (v *valueConstraints) subsetConflict() []sat.Formula {
 // proveSubset reports whether a value that must pass the inner test must also pass the outer one. It also returns
 // the other literals that the proof uses.
 func (v *valueConstraints) proveSubset(inner, outer *valueTest) (used []sat.Formula, ok bool) {
-	// An empty list gives a test with no operands. It would count as a subset of every test, even of one that
-	// cannot read the value.
+	// An empty egress list gives a test with no operands. Such a test would count as a subset of every test, even of a
+	// test that cannot read the value.
 	if len(inner.operands) == 0 && inner.op != outer.op {
 		return nil, false
 	}
@@ -163,8 +163,8 @@ func (b hostsExcluding) subset(other operand) (must, may bool) {
 	return b.subsetExcluding(other, b.excluded)
 }
 
-// excludingLiteral finds a constraint that keeps the value from matching one operand of c, and returns its literal.
-// c says whether the value has to match in all readings, or only in some.
+// excludingLiteral finds a constraint that keeps the value from matching the given operand of the constraint c, and
+// returns its literal. The property of c says whether the value has to match in all readings, or only in some.
 func (v *valueConstraints) excludingLiteral(a operand, c constraint) (sat.Formula, bool) {
 	inAllReadings := c.property == mayFail
 	for _, other := range v.mustPass {
@@ -200,8 +200,8 @@ func (v *valueConstraints) enumeratedConflict(constraints []constraint) []sat.Fo
 	return nil
 }
 
-// refuteEach tries every value that passes an `eq` test with the engine's matchers. If each violates one of the
-// constraints, it returns the literals of those constraints.
+// refuteEach uses the engine's matchers to check every value that passes an `eq` test. If each value violates one of
+// the constraints, it returns the literals of the violated constraints.
 func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok bool) {
 	for _, a := range eq.operands {
 		values := a.(*textSet).finiteValues()
@@ -221,7 +221,7 @@ func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok
 
 // alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the other arguments are.
 func (c constraint) alwaysViolatedBy(v *jsonval.Value) bool {
-	// An operator that takes lists also reads the arguments beside the value.
+	// An operator such as `runs` also reads the `args` beside the value, so the value alone does not decide the result.
 	if !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists {
 		return false
 	}

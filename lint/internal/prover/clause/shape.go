@@ -59,23 +59,23 @@ func declares(shape *toolschema.Shape, path schema.Path) bool {
 	return true
 }
 
-// sameNames reports whether two shapes declare the same keys at every depth. assumed has the pairs that were
-// already visited, so that recursive schemas terminate.
-func sameNames(a, b *toolschema.Shape, assumed map[*toolschema.Shape]*toolschema.Shape) bool {
+// sameNames reports whether two shapes declare the same keys at every depth. It records the pairs of shapes that it has
+// visited, so that it terminates on recursive schemas.
+func sameNames(a, b *toolschema.Shape, visited map[*toolschema.Shape]*toolschema.Shape) bool {
 	if a == b {
 		return true
 	}
-	if other, ok := assumed[a]; ok && a != nil {
+	if other, ok := visited[a]; ok && a != nil {
 		return other == b
 	}
 	if a.Open() != b.Open() || len(a.Names()) != len(b.Names()) || a == nil && b.Items() != nil ||
-		len(assumed) > 10_000 {
+		len(visited) > 10_000 {
 		return false
 	}
-	assumed[a] = b
-	return sameNames(a.Items(), b.Items(), assumed) && !slices.ContainsFunc(a.Names(), func(name string) bool {
+	visited[a] = b
+	return sameNames(a.Items(), b.Items(), visited) && !slices.ContainsFunc(a.Names(), func(name string) bool {
 		x, _ := a.Property(name)
 		y, declared := b.Property(name)
-		return !declared || !sameNames(x, y, assumed)
+		return !declared || !sameNames(x, y, visited)
 	})
 }

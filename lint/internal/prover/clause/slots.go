@@ -81,7 +81,7 @@ func examplePlaces(path match.ArgPath, args *schema.Schema) []schema.Path {
 	return []schema.Path{place}
 }
 
-// PlaceOf returns a concrete path that the argument path in text selects, or nil.
+// PlaceOf returns a concrete path that an argument path, such as `$.items[*]`, selects, or nil.
 func PlaceOf(text string, args *schema.Schema) schema.Path {
 	path, _ := match.ParseArgPath(text)
 	if places := examplePlaces(path, args); len(places) > 0 {

@@ -16,8 +16,9 @@ type source struct {
 	sourceKey
 	path      *match.ArgPath
 	fixedPath schema.Path // set if path has only keys and indexes
-	// shared is the version of this source that does not depend on a side's schema. Restrictions use it, because they
-	// also see undeclared values. It is the source itself unless perSide is set and jsonDiffers is not.
+	// shared is the version of this source that does not depend on a side's schema. Restrictions use that version,
+	// because they also see undeclared values. It points to this source itself, unless perSide is set and jsonDiffers is
+	// not.
 	shared *source
 	// hasPerSide is set if there are also per-side versions of this source.
 	hasPerSide bool
@@ -32,8 +33,8 @@ type sourceKey struct {
 	// skipGroup is set if values that the operator cannot read are skipped, as in a restriction on `$..*`. See
 	// skipGroupOf.
 	skipGroup lang.Op
-	// perSide is set if the tool's schema differs between the two documents, so that each has its own version of this
-	// source. shape is then the schema's shape in this version's document.
+	// perSide is set if the tool's schema differs between the two documents, so that each document has its own version of
+	// this source. The next field is then the shape of the schema in this version's document.
 	perSide bool
 	shape   *toolschema.Shape
 	// jsonDiffers is set if the sides may parse different strings as JSON, and so share no source.
@@ -79,12 +80,12 @@ func skipGroupOf(c lang.Clause) lang.Op {
 	case lang.OpExists:
 		return ""
 	case lang.OpContains, lang.OpGlob, lang.OpRegex, lang.OpLongerThan:
-		return lang.OpContains // they skip only the object that a string of JSON may stand for
+		return lang.OpContains // these skip only an object that is parsed from a string of JSON
 	case lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte:
 		return lang.OpGt
 	case lang.OpDetect:
 		if !c.Not && c.Match != lang.All {
-			return "whole" // the tree is scanned in one piece, keys too
+			return "whole" // a detector scans all the values together, and their keys too
 		}
 	}
 	return c.Op

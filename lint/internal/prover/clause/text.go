@@ -17,7 +17,8 @@ type textSet struct {
 	op         lang.Op
 	value      *jsonval.Value
 	ignoreCase bool
-	// exact matches the value as it is written, and loose matches it after case folding. A regex has neither.
+	// The exact glob matches a value as it is written, and the loose glob matches the value after case folding. A regex
+	// has neither glob.
 	exact, loose charGlob
 	// trims is set if the loose reading also drops the white space around the value.
 	trims bool
@@ -78,14 +79,14 @@ func (t *textSet) language() *regular.Language {
 	return t.cachedLanguage
 }
 
-// exactSubset reports whether every string that matches t as it is written provably matches other.
+// exactSubset reports whether every string that matches t as it is written provably matches the other set.
 func (t *textSet) exactSubset(other *textSet) bool { return t.provedEmpty(other, true) }
 
 // exactDisjoint reports whether provably no string, as it is written, matches both.
 func (t *textSet) exactDisjoint(other *textSet) bool { return t.provedEmpty(other, false) }
 
-// provedEmpty reports whether the intersection of t and other is provably empty. If outside is set, it
-// intersects t with the complement of other.
+// provedEmpty reports whether the intersection of the two sets is provably empty. If the flag is set, it intersects t
+// with the complement of the other set.
 func (t *textSet) provedEmpty(other *textSet, outside bool) bool {
 	if t.op != lang.OpRegex && other.op != lang.OpRegex && !t.ignoreCase && !other.ignoreCase {
 		return outside && t.exact.subset(other.exact) || !outside && !t.exact.overlaps(other.exact)
@@ -137,8 +138,9 @@ func (t *textSet) subset(other operand) (must, may bool) {
 		return false, false
 	}
 	must = t.exactSubset(b)
-	// t's loose matches are covered above. For may, its exact matches must match b too: either exactly, or loosely,
-	// which is certain if both are `contains`, or if t is `eq` and b trims white space.
+	// The check above covers the values that match t loosely. For the "may" result, the values that match t exactly must
+	// match b too, either exactly or loosely. They certainly match b loosely if both operands are `contains`, or if t is
+	// `eq` and b trims white space.
 	return must, must || t.op == lang.OpContains && b.op == lang.OpContains || t.op == lang.OpEq && b.trims
 }
 

@@ -1,15 +1,15 @@
-// Package clause is the prover's theory of arguments. It translates clauses into formulas ([Theory.Clause]),
-// finds literals that contradict each other ([Theory.Conflict]), and builds arguments that satisfy literals
-// ([Theory.Build]). To teach it an operator, add a row in operators.go.
+// Package clause is the prover's theory of arguments. It translates clauses into formulas ([Theory.Clause]), finds
+// literals that contradict each other ([Theory.Conflict]), and builds arguments that satisfy literals ([Theory.Build]).
+// To add an operator, add a row in operators.go.
 //
 // A source is where a clause gets its values: an argument path, a kind of argument, or the call's destination. A
 // test is an operator with its operands. A reading is one way in which a server may interpret a value, such as a
 // path after percent-decoding. A shape is the keys and types that a tool's schema declares. Package prover defines
 // the other terms.
 //
-// Nearly every atom says: "some value of this source may pass (or may fail) this test, in some reading". A
-// restriction asserts such an atom. A permission negates one: no value may fail. Literals conflict if the value
-// that one of them asserts cannot meet what the negated ones require of all values.
+// Nearly every atom says: "some value of this source may pass (or may fail) this test, in some reading". A restriction
+// asserts such an atom: some value may pass. A permission negates such an atom: no value may fail. Literals conflict if
+// an asserted atom needs a value that the negated atoms rule out.
 package clause
 
 import (
@@ -65,8 +65,8 @@ const (
 	exists      property = iota
 	mayPass              // some reading passes the test, or the value cannot be read
 	mayFail              // some reading fails the test, or the value cannot be read or is unsafe
-	unsafeValue          // it passes no permission, even one with `not`
-	wrongCase            // its key is in another letter case, and the exact key is missing
+	unsafeValue          // the value passes no permission, even one with `not`
+	wrongCase            // the value's key is in another letter case, and the exact key is missing
 )
 
 func (p property) isTestResult() bool { return p == mayPass || p == mayFail }
@@ -87,14 +87,14 @@ type predicate struct {
 type atom struct {
 	predicate
 	formula sat.Formula
-	// whole is set for a clause that overrides `match`, or whose operator is opaque.
+	// whole is set for a clause whose `match` overrides the default quantifier (any or all), or whose operator is opaque.
 	whole *wholeClause
 	// hint suggests how to build a call that makes an opaque atom true. No proof depends on it.
 	hint *predicate
 }
 
-// wholeClause is a clause that is modelled as one atom, and not broken down into statements about single values.
-// Two with the same signature can still be compared: see implies.
+// wholeClause is a clause that is modelled as one atom, and not broken down into statements about single values. Two
+// such clauses with the same signature can still be compared: see [wholeClause.implies].
 type wholeClause struct {
 	signature  string
 	sources    []*source
@@ -141,8 +141,9 @@ func (th *Theory) present(sources []*source) sat.Formula {
 	return f
 }
 
-// missing returns the formula "the clause's value is missing". Either the arguments lack it, or the inputs of a
-// follow-up request do. The second case covers only inputs in which the clause finds some value.
+// missing returns the formula "the clause's value is missing". Either the arguments lack the value, or the inputs of a
+// follow-up request do. Inputs in which the clause selects no value at all do not count, because the matcher ignores
+// them.
 func (th *Theory) missing(sources []*source) sat.Formula {
 	absent := th.present(sources).Not()
 	return th.graph.Or(absent, th.atom(predicate{opaque: "inputs lack " + sourcesKey(sources)}).formula)
@@ -254,8 +255,8 @@ func (th *Theory) Egress(
 	return f, nil
 }
 
-// OpaqueAtom returns a new atom that proofs know nothing about. To make it true, [Theory.Build] builds a call
-// that matches hint, read as a restriction.
+// OpaqueAtom returns a new atom that proofs know nothing about. To make the atom true, [Theory.Build] builds a call
+// that matches the given clause, read as a restriction.
 func (th *Theory) OpaqueAtom(hint lang.Clause) sat.Formula {
 	f := th.graph.Atom()
 	p := predicate{source: th.sourcesOf(hint, false, nil)[0], scope: scopeAll, property: mayPass, test: th.testOf(hint)}

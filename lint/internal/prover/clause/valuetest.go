@@ -34,11 +34,11 @@ type valueTest struct {
 // two results, for two senses of matching. A value "must match" an operand if all its readings do, as a
 // permission requires. It "may match" if some reading does, which is enough for a restriction.
 type operand interface {
-	// subset reports two implications. must: if a value must match this operand, it must match other. may: if a value
-	// may match this operand, it may match other.
+	// subset reports whether matching this operand implies matching the other operand. The first result is for "must
+	// match" on both sides of that implication, and the second for "may match".
 	subset(other operand) (must, may bool)
-	// disjoint reports what is ruled out for a value that must match this operand. must: the value cannot match other
-	// in all readings. may: it cannot match other in any reading.
+	// disjoint reports what is ruled out for a value that must match this operand. The first result rules out that the
+	// value "must match" the other operand, and the second that it "may match".
 	disjoint(other operand) (must, may bool)
 	// samples returns values that probably match, and some near misses.
 	samples() []*jsonval.Value
@@ -46,7 +46,7 @@ type operand interface {
 	language() *regular.Language
 }
 
-// subsumes reports whether a is a subset of one of the test's operands, for both "must" and "may".
+// subsumes reports whether the given operand is a subset of one of the test's operands, for both "must" and "may".
 func (t *valueTest) subsumes(a operand) bool {
 	return slices.ContainsFunc(t.operands, func(b operand) bool {
 		must, may := a.subset(b)
