@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// checkServerAliases refuses a server that repeats, under another name, a server of an included directory. Rules name
-// their server, so calls to the alias would escape them.
+// checkServerAliases refuses a server that repeats, under another name, a server of an included directory. Rules match
+// tools by server name, so a call through the second name would escape the included rules.
 func (c *compilation) checkServerAliases(servers map[string]lang.Server) {
 	if len(c.included) == 0 {
 		return

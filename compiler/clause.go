@@ -66,7 +66,7 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 }
 
 // checkOperands checks a clause by compiling it with package match. If that fails, it compiles each operand alone, so
-// that the error points at the bad one.
+// that the error points at the bad operand.
 func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, permission bool) {
 	_, err := match.NewClause(clause, permission)
 	if err == nil {

@@ -10,8 +10,9 @@ import (
 )
 
 // An included directory is closed: no other directory may change its entries (its policies, servers, callers and so
-// on). CUE has many indirect ways to change a value, so the check does not look for each of them. Instead it evaluates
-// the included directory alone, and compares that tree with the final one.
+// on). CUE has many indirect ways to change a value, so the compiler does not look for each of them. Instead it
+// evaluates the included directory alone, and compares the result with the final tree, which is evaluated from all
+// directories together.
 
 // closedSections lists the sections that have named entries, each with the noun that messages use for an entry.
 var closedSections = []struct{ key, noun string }{
@@ -25,10 +26,10 @@ func (c *compilation) checkClosed() {
 		c.checkNotChoice("its top level", d, d.tree)
 		for _, section := range closedSections {
 			c.checkNotChoice("`"+section.key+"`", d, d.tree.Get(section.key))
-			whole := buildMap(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
+			final := buildMap(c.root.Get(section.key), func(f syntax.Field) *syntax.Field { return &f })
 			for f := range d.tree.Get(section.key).Entries() {
 				what := section.noun + " " + syntax.Quote(f.Key)
-				c.checkUnchanged(d, what, section.key, f, whole[f.Key])
+				c.checkUnchanged(d, what, section.key, f, final[f.Key])
 				c.recordOwner(d, what, section.key, f)
 			}
 		}
@@ -54,8 +55,8 @@ func (c *compilation) checkNotChoice(what string, d *directory, n *syntax.Node) 
 }
 
 // recordOwner records the innermost directory that declares an entry as the entry's owner. It refuses a second
-// declaration in a directory that does not include the owner. CUE would accept an exact copy there, but that directory
-// could then choose the entry's approvers and aliases.
+// declaration in a directory that does not include the owner. CUE would accept an exact copy, but the directory with
+// the copy could then choose the entry's approvers and aliases.
 func (c *compilation) recordOwner(d *directory, what, section string, f syntax.Field) {
 	key := entryName{section, f.Key}
 	switch first, taken := c.owners[key]; {
@@ -70,8 +71,8 @@ func (c *compilation) recordOwner(d *directory, what, section string, f syntax.F
 }
 
 // checkUnchanged reports each difference between an entry as the included directory d declares it, and the same entry
-// in the final tree (whole).
-func (c *compilation) checkUnchanged(d *directory, what, section string, included syntax.Field, whole *syntax.Field) {
+// in the final tree.
+func (c *compilation) checkUnchanged(d *directory, what, section string, included syntax.Field, final *syntax.Field) {
 	if kind := included.Value.Kind; kind == syntax.Required || kind == syntax.Null {
 		return
 	}
@@ -79,12 +80,12 @@ func (c *compilation) checkUnchanged(d *directory, what, section string, include
 	if section == "policies" {
 		hint = "to build on it, write a policy of your own with `extends: " + included.Key + "`"
 	}
-	if whole == nil {
+	if final == nil {
 		c.errs.Addf(included.Place, "%s is declared in an included directory, and CUE outside of that takes it away", what).
 			Hintf("%s", hint)
 		return
 	}
-	compareTrees(included.Value, whole.Value, whole.Place, "", func(at lang.Place, path string) {
+	compareTrees(included.Value, final.Value, final.Place, "", func(at lang.Place, path string) {
 		if path != "" {
 			path = " (" + path[1:] + ")"
 		}
@@ -98,25 +99,26 @@ func (c *compilation) checkUnchanged(d *directory, what, section string, include
 	})
 }
 
-// compareTrees calls report for each difference between an included directory's tree and the final tree (whole).
-func compareTrees(included, whole *syntax.Node, at lang.Place, path string, report func(lang.Place, string)) {
+// compareTrees compares an included directory's tree with the final tree, and calls the report function for each
+// difference.
+func compareTrees(included, final *syntax.Node, at lang.Place, path string, report func(lang.Place, string)) {
 	switch {
-	case included == whole, isAbsent(included) && isAbsent(whole):
-	case isAbsent(included) || isAbsent(whole):
+	case included == final, isAbsent(included) && isAbsent(final):
+	case isAbsent(included) || isAbsent(final):
 		report(at, path)
 	case included.Kind == syntax.Open || included.Kind == syntax.Required || included.Kind == syntax.Choice:
 		// A value that the included directory left unset may be filled in, but not with a mapping, which could add any key.
-		if slices.ContainsFunc(whole.List(), func(item *syntax.Node) bool { return item.Kind == syntax.Map }) {
+		if slices.ContainsFunc(final.List(), func(item *syntax.Node) bool { return item.Kind == syntax.Map }) {
 			report(at, path)
 		}
-	case included.Kind != whole.Kind || included.Text != whole.Text || len(included.Items) != len(whole.Items):
+	case included.Kind != final.Kind || included.Text != final.Text || len(included.Items) != len(final.Items):
 		report(at, path)
 	default:
-		for i, item := range whole.Items {
+		for i, item := range final.Items {
 			compareTrees(included.Items[i], item, item.Place, path+"."+strconv.Itoa(i), report)
 		}
 		values := buildMap(included, func(f syntax.Field) *syntax.Node { return f.Value })
-		for _, f := range whole.Fields {
+		for _, f := range final.Fields {
 			compareTrees(values[f.Key], f.Value, f.Place, path+"."+f.Key, report)
 			delete(values, f.Key)
 		}

@@ -6,7 +6,7 @@
 //
 // Package lang defines the language's terms, such as guard, base and pin. Most methods of compilation are named after a
 // part of the language (rule, server, duration): each builds that part from its syntax node, and records any mistakes
-// in errs.
+// in the errs field.
 //
 // A program that compiles CUE files must call [Init] first.
 package compiler
@@ -82,7 +82,7 @@ func SourceErrors(err error) []*SourceError {
 	return all
 }
 
-// Servers returns the servers that a directory declares, without their pins.
+// Servers returns the servers that a directory declares. It does not read the lock file, so their Tools are empty.
 func Servers(dir string) (map[string]lang.Server, error) {
 	return ServersFS(disk{}, filepath.ToSlash(dir))
 }
@@ -103,7 +103,7 @@ func JSONSchema() *jsonval.Value { return schema.JSON() }
 // A compilation is the state of one run of the compiler.
 type compilation struct {
 	fsys      fs.FS
-	edited    map[string][]byte        // texts to use in place of files' contents, by display path
+	edited    map[string][]byte        // replacement contents for files, keyed by displayPath
 	own       *directory               // the directory being compiled
 	included  []*directory             // in dependency order
 	owners    map[entryName]*directory // the directory that declares each included entry

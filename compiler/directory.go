@@ -10,18 +10,19 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 )
 
-// A directory is the one being compiled, or one that it includes.
+// A directory is a policy directory: either the directory being compiled, or one that is included.
 type directory struct {
 	path string
 	info fs.FileInfo
-	done bool // its includes have been read; until then, including it again is a cycle
+	done bool // set once its includes are read; to include it before then is a cycle
 	yaml []*syntax.Node
 	cue  []cueeval.File
 	lock map[string]lockfile.Server
 
 	// closure contains the directory itself, and then every directory that it includes, directly or not.
 	closure []*directory
-	// tree is the result of evaluating only the directories in closure. It is set for included directories.
+	// tree is the result of evaluating only this directory and those that it includes. It is set for included
+	// directories.
 	tree *syntax.Node
 }
 

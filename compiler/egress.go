@@ -67,7 +67,8 @@ func (e *listExpander) expand(name string, ancestors []string) []string {
 	return hosts
 }
 
-// host checks and returns a host, or the name of a list, written in an egress list or in `to` or `except`.
+// host checks and returns one entry of an egress list, or of `to` or `except`. The entry is a host or the name of a
+// list.
 func (c *compilation) host(n *syntax.Node) string {
 	text := n.Text
 	if _, declared := c.lists[text]; declared || text == "*" || slices.Contains(builtinLists, text) || c.errs.Full() {

@@ -68,8 +68,8 @@ func (c *compilation) checkAgainstBase(policy *syntax.Node, name string, base la
 	}
 	for _, item := range policy.Get("methods").List() {
 		covers := func(glob string) bool {
-			// The policy's entry may itself be a glob. A base's glob covers it by matching its text, unless a ? in the base's
-			// glob could have matched a * in the entry.
+			// The policy's entry may itself be a glob. The base's glob covers the entry if it matches the entry's text, as
+			// tools/* matches tools/l*. That test is unsound if a ? in the base's glob could match a * in the entry.
 			sound := glob == item.Text || !strings.Contains(glob, "?") || !strings.Contains(item.Text, "*")
 			return sound && match.NewGlob(glob).Match(item.Text)
 		}

@@ -8,15 +8,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// An included entry cannot be changed (closed.go), but the including directory could still change its meaning. It could
-// declare a caller that matches an approver glob, or that matches an included caller's token. Or it could pin another
-// readOnlyHint for a tool. This file handles all three.
+// An included entry cannot be changed (closed.go), but the including directory could still change its meaning in three
+// ways, which this file prevents. The directory could declare a caller that matches an included policy's approver glob.
+// It could declare a caller that matches an included caller's token. Or it could pin another readOnlyHint for a tool.
 
-// bindIncluded gives included callers precedence for tokens, and replaces the approver globs of included policies with
-// included callers. It also stores in those policies the disputed tools that applyPins found. It returns the origin of
-// each included policy.
+// bindIncluded protects included entries from the including directory. A token that matches two callers is given to the
+// included caller. The approver globs of included policies are replaced with the names of included callers. Those
+// policies also get the list of disputed tools from applyPins. bindIncluded returns the origin of each included policy.
 func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.Included {
-	var callers []string // the included ones
+	var callers []string // the callers that included directories declare
 	for _, name := range slices.Sorted(maps.Keys(doc.Callers)) {
 		if c.owner("callers", name) != c.own {
 			callers = append(callers, name)
@@ -57,8 +57,8 @@ func (c *compilation) bindIncluded(doc *lang.Document, disputed []string) lang.I
 	return included
 }
 
-// expandApprovers returns the callers that match the globs, from the first group that has any. If no group does, it
-// returns the globs unchanged.
+// expandApprovers returns the names of the callers that match the globs. It tries each group of callers in order, and
+// uses the first group with a match. If no group has one, it returns the globs unchanged.
 func expandApprovers(globs []string, groups [][]string) []string {
 	for _, callers := range groups {
 		matching := slices.DeleteFunc(slices.Clone(callers), func(caller string) bool {

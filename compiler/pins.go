@@ -20,8 +20,8 @@ import (
 )
 
 // applyPins fills in each server's pinned tools. It uses the first lock file that lists the server: the compiled
-// directory's own, and then those of included directories. It returns the disputed tools, for which an included
-// directory pins a different readOnlyHint.
+// directory's own, and then those of included directories. It returns the disputed tools: those whose readOnlyHint in
+// that lock file differs from the hint that an included directory pins.
 func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err error) {
 	for _, d := range slices.Backward(c.own.closure) {
 		name := path.Join(d.path, lockfile.Name)
@@ -81,7 +81,8 @@ func (c *compilation) isDisputed(server, tool string, readOnly bool) bool {
 // readOnlyOverrides evaluates a server's `read_only` mapping, from globs to booleans. It returns the boolean for each
 // pinned tool that a glob matches.
 func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Server) map[string]bool {
-	// A mapping has no order, so the most specific glob wins. On a tie, false wins.
+	// A mapping has no order, so if several globs match a tool, the glob with the most literal characters wins. On a tie,
+	// `false` wins.
 	overrides, weights := map[string]bool{}, map[string]int{}
 	for f := range server.Value.Get("read_only").Entries() {
 		text := strings.TrimPrefix(f.Key, server.Key+".")
@@ -110,7 +111,7 @@ func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Ser
 // recordPins adds the position of each tool in a lock file to the source map. data must already have been parsed
 // without error.
 func (c *compilation) recordPins(name string, data []byte) {
-	const toolDepth = 4 // the file, servers, a server, its tools
+	const toolDepth = 4 // the objects around a tool: the root, "servers", one server, and "tools"
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	line, counted := 1, 0
 	for {
@@ -124,6 +125,6 @@ func (c *compilation) recordPins(name string, data []byte) {
 		line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
 		key := lang.SourceKey(slices.Collect(dec.StackPointer().Tokens())...)
 		c.sources[key] = lang.Place{File: name, Line: line, Column: 2*toolDepth + 1}
-		_ = dec.SkipValue() // the next read fails if this did
+		_ = dec.SkipValue() // after an error here, the next ReadToken fails too
 	}
 }

@@ -81,7 +81,7 @@ var singularGroups = []string{"tool", "resource", "prompt", "task", "notificatio
 
 func (c *compilation) methods(n *syntax.Node) []string {
 	for _, item := range n.List() {
-		// Every method of the protocol and its extensions has the form group/name, except these two.
+		// Every method of the protocol and its extensions has the form group/name, except initialize and ping.
 		if text := item.Text; !strings.ContainsAny(text, "/*?") && text != "initialize" && text != "ping" {
 			c.errs.Addf(item.Place, "%s is not the name of an MCP method", syntax.Quote(text)).
 				Hintf("write it as tools/call, or a glob such as resources/*")

@@ -61,7 +61,7 @@ var levels = sync.OnceValue(func() map[lang.Level]lang.Written {
 })
 
 // readBuiltin parses and checks an embedded file, and then calls build. It panics on an error, which can only be a
-// mistake in that file.
+// mistake in mcpfw's own embedded file.
 func readBuiltin(name string, def schema.Definition, build func(c *compilation, text string)) {
 	text, err := lang.Builtin.ReadFile(name)
 	if err != nil {
@@ -86,7 +86,8 @@ var redactedGroups = map[string]string{"secrets-in-args": "secret", "pii-shield"
 // everyPinnedTool is a placeholder in a preset's `tool` field. It expands to SERVER.* for each pinned server.
 const everyPinnedTool = "PINNED.*"
 
-// presetGuards returns the guards of the presets in uses. If a preset is listed twice, the first entry wins.
+// presetGuards returns the guards of the listed presets, with each entry's settings applied. If a preset is listed
+// twice, the first entry wins.
 func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
 	if len(uses) == 0 {
 		return nil

@@ -62,7 +62,7 @@ func resolve(doc *lang.Document) error {
 
 type resolver struct {
 	doc           *lang.Document
-	pinnedServers []string // servers
+	pinnedServers []string // their names, sorted
 	done          map[string]bool
 	ruleCount     int
 }
@@ -114,17 +114,17 @@ func ownOutput(written lang.Written, level lang.Output) []lang.Output {
 	return []lang.Output{own}
 }
 
-// inherit adds a base's rules, guards and settings to p. name is the base's name.
-func inherit(p *lang.Policy, name string, base lang.Policy) {
+// inherit adds a base's rules, guards and settings to p.
+func inherit(p *lang.Policy, baseName string, base lang.Policy) {
 	p.DefaultVerdict = cmp.Or(p.DefaultVerdict, base.DefaultVerdict)
 	if p.Methods == nil {
 		p.Methods = base.Methods
 	}
 	for _, rule := range base.Rules {
-		rule.From = cmp.Or(rule.From, name)
+		rule.From = cmp.Or(rule.From, baseName)
 		p.Rules = append(p.Rules, rule)
 	}
-	// Drop a preset's guard if the base has an identical one, so that calls are not scanned twice.
+	// Drop a preset's guard if the base has an identical guard, so that calls are not scanned twice.
 	p.Guards = slices.DeleteFunc(p.Guards, func(own lang.Rule) bool {
 		return lang.IsPreset(own.ID) && slices.ContainsFunc(base.Guards, func(g lang.Rule) bool {
 			g.From, g.EnforcedByBase = "", false
@@ -132,7 +132,7 @@ func inherit(p *lang.Policy, name string, base lang.Policy) {
 		})
 	})
 	for _, guard := range base.Guards {
-		guard.From, guard.EnforcedByBase = cmp.Or(guard.From, name), guard.EnforcedByBase || !base.Shadow
+		guard.From, guard.EnforcedByBase = cmp.Or(guard.From, baseName), guard.EnforcedByBase || !base.Shadow
 		p.Guards = append(p.Guards, guard)
 	}
 	for _, output := range base.Output {

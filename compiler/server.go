@@ -47,12 +47,12 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 	return s
 }
 
-// refuseKeys reports a mistake if n has any of the keys, which have no effect in this context. needs names the context
-// in which they do, for the hint.
-func (c *compilation) refuseKeys(n *syntax.Node, needs string, keys ...string) {
+// refuseKeys reports a mistake if n has any of the keys, because they would have no effect there. validFor tells the
+// user where the keys belong, such as "a pinned server".
+func (c *compilation) refuseKeys(n *syntax.Node, validFor string, keys ...string) {
 	for _, key := range keys {
 		if f := n.Field(key); f != nil {
-			c.errs.Addf(f.Place, "%s has no effect here", key).Hintf("it is for %s: remove it, or change that", needs)
+			c.errs.Addf(f.Place, "%s has no effect here", key).Hintf("it is for %s: remove it, or change that", validFor)
 			return
 		}
 	}

@@ -95,7 +95,7 @@ type levelEditor struct {
 	splices map[string][]splice
 }
 
-// A splice replaces the bytes from:to of a file with text.
+// A splice replaces the byte range [from, to) of a file with new text.
 type splice struct {
 	from, to int
 	text     string
@@ -144,7 +144,7 @@ func (e *levelEditor) addLevel(policy syntax.Field) error {
 	}
 	at, opening := key, []byte(nil)
 	if policy.Value.Place.File == file {
-		_, at, _ = e.locate(policy.Value.Place) // its text is loaded
+		_, at, _ = e.locate(policy.Value.Place) // cannot fail: the call above has read this file
 		opening = openingBrace.Find(bytes.ReplaceAll(text[at:], []byte("\r"), []byte(" ")))
 	}
 	lineAt := func(at int, end string) splice {
@@ -180,22 +180,22 @@ func (e *levelEditor) add(file string, s splice) {
 	}
 }
 
-// locate returns the text of the file that at points into, and the byte offset of at in that text.
-func (e *levelEditor) locate(at lang.Place) (text []byte, offset int, err error) {
-	if e.texts[at.File] == nil {
-		e.texts[at.File], err = e.readRegular(filepath.ToSlash(at.File), maxSourceBytes)
+// locate returns the text of the file that a place is in, and the place's byte offset in that text.
+func (e *levelEditor) locate(place lang.Place) (text []byte, offset int, err error) {
+	if e.texts[place.File] == nil {
+		e.texts[place.File], err = e.readRegular(filepath.ToSlash(place.File), maxSourceBytes)
 		if err != nil {
 			return nil, 0, err
 		}
 	}
-	text = e.texts[at.File]
-	for range at.Line - 1 {
+	text = e.texts[place.File]
+	for range place.Line - 1 {
 		offset += bytes.IndexByte(text[offset:], '\n') + 1
 	}
-	if strings.EqualFold(filepath.Ext(at.File), ".cue") { // CUE counts columns in bytes
-		return text, min(offset+at.Column-1, len(text)), nil
+	if strings.EqualFold(filepath.Ext(place.File), ".cue") { // CUE counts columns in bytes
+		return text, min(offset+place.Column-1, len(text)), nil
 	}
-	for range at.Column - 1 {
+	for range place.Column - 1 {
 		_, size := utf8.DecodeRune(text[offset:])
 		offset += size
 	}

@@ -153,7 +153,7 @@ func IsSource(name string) bool {
 func (r *sourceReader) readFile(d *directory, name string) (includes []*syntax.Node, err error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
-	// Skip dot files, as a shell's * does. Editors and other tools create them.
+	// Skip dot files, as a shell's * does. Editors and other tools leave such files in the directory.
 	if base[0] == '.' || !IsSource(base) {
 		return nil, nil
 	}

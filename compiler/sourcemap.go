@@ -39,7 +39,8 @@ func (c *compilation) recordPolicies(doc *lang.Document) {
 	}
 	for name, policy := range doc.Policies {
 		for _, list := range [][]lang.Rule{policy.Guards, policy.Rules} {
-			for _, rule := range slices.Backward(list) { // so that a policy's own preset overwrites its base's
+			// Go backwards, so that if a policy and its base use the same preset, the policy's own place is recorded last.
+			for _, rule := range slices.Backward(list) {
 				key, owner := lang.SourceKey("policies", name, "rules", rule.ID), cmp.Or(rule.From, name)
 				if preset, ok := strings.CutPrefix(rule.ID, lang.PresetPrefix); ok {
 					c.sources[key] = presetPlace(policies[owner], preset)

@@ -31,7 +31,8 @@ type Call struct {
 	Destination string         `json:"destination,omitempty"`
 	Caller      string         `json:"caller,omitempty"`
 	Run         string         `json:"run,omitempty"`
-	// CostCents is a cost reported with the call. It counts only if it is above the tool's price in `costs`.
+	// CostCents is a cost reported with the call. The call is charged the higher of this cost and the tool's price in
+	// `costs`.
 	CostCents Amount    `json:"cost_cents,omitzero"`
 	At        time.Time `json:"at,omitzero"`
 
@@ -53,17 +54,18 @@ type Decision struct {
 	Reason  string  `json:"reason"`
 	Policy  string  `json:"policy"`
 	Bundle  string  `json:"bundle"`
-	// Would is the verdict without shadow mode, if that differs. WouldRule is the rule that gives it.
+	// The Would field is the verdict that the call would get with shadow mode off, and WouldRule is the rule that would
+	// give it. Both are empty if shadow mode makes no difference.
 	Would     Verdict `json:"would,omitempty"`
 	WouldRule string  `json:"would_rule,omitempty"`
-	// Args is set if redaction changed the arguments.
+	// Args contains the arguments after redaction. It is nil if redaction changed nothing.
 	Args       *jsonval.Value `json:"args,omitzero"`
 	Signals    []string       `json:"signals,omitempty"`
 	ApprovalID string         `json:"approval_id,omitempty"`
 }
 
-// A decision that no written rule made has one of these values in its Rule field. The prefixes are followed by the name
-// of a preset or a skill.
+// When no rule in the policy's source decides a call, Decision.Rule has one of these values. Each of the two prefixes
+// is followed by the name of a preset or a skill.
 const (
 	RuleDefault  = "default"
 	RulePins     = "pins"

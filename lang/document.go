@@ -6,8 +6,8 @@
 //
 // These terms are used throughout mcpfw (docs/glossary.md has more):
 //   - A policy's rules are tried in order, and the first match gives the verdict.
-//   - Its guards are rules that can only make the verdict stricter. Every matching guard applies.
-//   - Its base is the policy that it `extends`.
+//   - A policy's guards are rules that can only make the verdict stricter. Every matching guard applies.
+//   - A policy's base is the policy that it `extends`.
 //   - A preset is a built-in set of guards, and a level is a built-in set of presets and defaults.
 //   - A pin is a tool's definition as recorded in the lock file.
 //   - A permission is a condition of a rule that lets calls through. By default every value that it selects must match.
@@ -33,7 +33,8 @@ type Document struct {
 	Costs     []Cost              `json:"costs,omitempty"`
 	Skills    map[string]Skill    `json:"skills,omitempty"`
 	Providers map[string]Provider `json:"providers,omitempty"`
-	// Observe makes the audit log mark calls that have no policy as gaps in coverage. Such calls are allowed either way.
+	// Observe makes the audit log mark each call that has no policy as a gap, which is a call that no rule decided. Such
+	// calls are allowed whether or not it is set.
 	Observe bool `json:"observe,omitzero"`
 }
 
@@ -47,8 +48,8 @@ type Server struct {
 	Dir      string            `json:"dir,omitempty"`
 	Timeout  Duration          `json:"timeout,omitzero"`
 	Disabled bool              `json:"disabled,omitzero"`
-	// Pinned says that the server's tools are fixed by the lock file: only those in Tools, which may be empty, can be
-	// called.
+	// Pinned says that the lock file fixes the server's tools. Only the tools in the Tools map can be called, even if
+	// that map is empty.
 	Pinned       bool            `json:"pinned,omitzero"`
 	Instructions string          `json:"instructions,omitempty"`
 	Tools        map[string]Tool `json:"tools,omitempty"` // by tool name, without the server prefix
@@ -89,8 +90,8 @@ type Caller struct {
 	Claims    map[string]*jsonval.Value `json:"claims,omitempty"`
 	Policy    string                    `json:"policy,omitempty"`
 	Role      Role                      `json:"role"`
-	// YieldsTo names callers from included directories. A token that matches both this caller and one of those identifies
-	// the included caller.
+	// YieldsTo names callers from included directories that take precedence over this caller. If a token matches the
+	// claims of both, it identifies the included caller.
 	YieldsTo []string `json:"yields_to,omitempty"`
 }
 
@@ -117,7 +118,7 @@ const (
 	Anthropic ProviderAPI = "anthropic"
 )
 
-// Price is the cost of some models' tokens, in cents per million.
+// Price is the cost of tokens for the models that match Model, in cents per million tokens.
 type Price struct {
 	Model      []string `json:"model"` // globs
 	Input      Amount   `json:"input"`
@@ -145,7 +146,7 @@ type Skill struct {
 	Score    int            `json:"score"`
 	Band     string         `json:"band"` // the score's range: low, medium, high or critical
 	Findings []SkillFinding `json:"findings,omitempty"`
-	Mode     SkillMode      `json:"mode"` // the effective mode, after the band, findings and review
+	Mode     SkillMode      `json:"mode"` // the declared mode, made stricter by the band and findings unless reviewed
 }
 
 // SkillFinding is one problem that the skill scanner found.

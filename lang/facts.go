@@ -11,9 +11,9 @@ import (
 // This file has the queries on rules and documents that the compiler, the engine and lint share. Each is defined only
 // here, so that they all agree when the language gains a field.
 
-// IsPermission reports whether the rule's conditions are permissions, not restrictions (see the package comment). guard
-// says whether r is one of a policy's guards.
-func (r *Rule) IsPermission(guard bool) bool { return !guard && r.Verdict.Passes() }
+// IsPermission reports whether the rule's conditions are permissions, not restrictions (see the package comment). A
+// guard's conditions are always restrictions.
+func (r *Rule) IsPermission(isGuard bool) bool { return !isGuard && r.Verdict.Passes() }
 
 // NeedsHistory reports whether earlier calls decide if the rule matches.
 func (r *Rule) NeedsHistory() bool { return r.Sequence != nil || r.Rate != nil || r.Cap != nil }
@@ -21,8 +21,7 @@ func (r *Rule) NeedsHistory() bool { return r.Sequence != nil || r.Rate != nil |
 // ReadsArguments reports whether the conditions test a call's arguments or destination.
 func (c *Conditions) ReadsArguments() bool { return len(c.Args) > 0 || c.Egress != nil }
 
-// MatchesReadOnly reports whether a tool meets the `read_only` condition. readOnly is the value in the tool's
-// pin.
+// MatchesReadOnly reports whether a tool meets the `read_only` condition. readOnly is the tool's [Tool.ReadOnly].
 func (c *Conditions) MatchesReadOnly(tool string, readOnly bool) bool {
 	return c.ReadOnly == nil || *c.ReadOnly == readOnly || slices.Contains(c.DisputedTools, tool)
 }
@@ -61,7 +60,8 @@ func (p Policy) AllRules() iter.Seq2[*Rule, bool] {
 	}
 }
 
-// PolicyFor returns the name of a caller's policy if that is enabled, or else the default policy's name, or "".
+// PolicyFor returns the name of the policy that applies to a caller: the caller's own policy if it is enabled, or else
+// the default policy. It returns "" if there is neither.
 func (d *Document) PolicyFor(caller string) string {
 	if name := d.Callers[caller].Policy; name != "" && !d.Policies[name].Disabled {
 		return name
@@ -81,8 +81,9 @@ func (d *Document) Agents() []string {
 	})
 }
 
-// MayShareToken reports whether one token could match the claims of both callers. Only different `sub` claims rule that
-// out: any other claim in a token may be a list that contains both callers' values.
+// MayShareToken reports whether one token could match the claims of both callers. That is impossible if either caller
+// has no claims, or if their `sub` claims differ. A difference in another claim is not enough, because a token may give
+// that claim as a list with both callers' values.
 func (c Caller) MayShareToken(other Caller) bool {
 	a, b := c.Claims["sub"], other.Claims["sub"]
 	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))

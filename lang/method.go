@@ -4,15 +4,16 @@ import (
 	"slices"
 )
 
-// Rules apply to requests with these methods. Rules see the last two as read-only tools of the server, such as
-// files.resources/read, which need no pin.
+// Rules apply to requests with these three methods. A rule sees resources/read and prompts/get as read-only tools of
+// the server, with names such as files.resources/read. These two need no pin.
 const (
 	ToolsCall     = "tools/call"
 	ResourcesRead = "resources/read"
 	PromptsGet    = "prompts/get"
 )
 
-// The protocol's other methods. A client may send those in [ProtocolMethods], and only servers send the rest.
+// The protocol's other methods. [ProtocolMethods] lists the methods that a client may send, and only servers send the
+// rest.
 const (
 	Initialize    = "initialize"
 	Discover      = "server/discover"
@@ -54,7 +55,7 @@ func IsCall(method string) bool { return method == ToolsCall || IsMethodTool(met
 // tools.
 func IsMethodTool(tool string) bool { return tool == ResourcesRead || tool == PromptsGet }
 
-// handshakeMethods lists the methods that a client needs to begin any request, or to cancel one.
+// handshakeMethods lists the methods that a client needs to connect to a server, or to cancel a request.
 var handshakeMethods = []string{Initialize, Initialized, Discover, Cancelled}
 
 // IsHandshake reports whether a method opens a session or cancels a request. A policy's `methods` cannot block these.
@@ -82,8 +83,8 @@ func MethodGroups() []string {
 	}
 }
 
-// MethodOf returns the MCP method of a call: resources/read or prompts/get if its tool has that name, and otherwise
-// tools/call.
+// MethodOf returns the MCP method of a call. That is resources/read or prompts/get for a call on the MCP surface to a
+// tool such as files.resources/read, and otherwise tools/call.
 func MethodOf(call *Call) string {
 	server, tool := SplitTool(call.Tool)
 	if (call.Surface == SurfaceMCP || call.Surface == "") && server != "" && IsMethodTool(tool) {

@@ -7,7 +7,7 @@ import (
 
 // Place is a position in a source file. It is zero if there is no source, as for a rule read from a bundle.
 type Place struct {
-	File   string `json:"file"` // as the user can open it from the working directory
+	File   string `json:"file"` // a path that the user can open from the working directory
 	Line   int    `json:"line"`
 	Column int    `json:"column"`
 }
@@ -29,7 +29,8 @@ type Sources map[string]Place
 // SourceKey returns the key of a path in [Sources].
 func SourceKey(path ...string) string { return strings.Join(path, "\x00") }
 
-// Find returns the place of path, or else of its nearest ancestor.
+// Find returns where the field at the given path was written. If that is not recorded, it returns the place of the
+// nearest enclosing field.
 func (s Sources) Find(path ...string) Place {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if place, ok := s[SourceKey(path...)]; ok {

@@ -3,7 +3,7 @@ package lang
 // Policy is a compiled policy. Its rules and guards include those from its level, presets and bases, in the order in
 // which they are tried.
 type Policy struct {
-	Default        bool    `json:"default,omitzero"` // written, or implied by being the only policy
+	Default        bool    `json:"default,omitzero"` // set in the source, or implied for the only policy
 	Disabled       bool    `json:"disabled,omitzero"`
 	Shadow         bool    `json:"shadow,omitzero"`
 	Level          Level   `json:"level,omitempty"`
@@ -12,12 +12,13 @@ type Policy struct {
 	Rules []Rule `json:"rules,omitempty"`
 	// Guards contains the policy's own guards, then its presets', then its base's.
 	Guards []Rule `json:"guards,omitempty"`
-	// Output has the policy's own settings, then each base's. All of them apply, each with its own exceptions. If it is
-	// empty, the language's defaults apply.
+	// Output has the policy's own settings for inspecting output, then the settings of each base. Every entry applies,
+	// with its own exceptions. If the list is empty, the language's defaults apply.
 	Output []Output `json:"output,omitempty"`
 	// Methods contains globs of the allowed MCP methods. If it is empty, all the protocol's methods are allowed.
 	Methods []string `json:"methods,omitempty"`
-	// Written lets the compiler rebuild the policy at another level. The engine does not read it.
+	// The Written field keeps the settings from the source, so that the compiler can rebuild the policy at another level.
+	// The engine does not read it.
 	Written Written `json:"written,omitzero"`
 }
 
@@ -57,7 +58,7 @@ type Output struct {
 	Injection OutputAction      `json:"injection,omitempty"`
 	Except    []OutputException `json:"except,omitempty"`
 	// EnforcedByBase is set if the settings come from a base that is not in shadow mode. They are then enforced even if
-	// this policy is in shadow mode.
+	// the policy that inherits them is in shadow mode.
 	EnforcedByBase bool `json:"firm,omitzero"`
 }
 

@@ -46,14 +46,14 @@ type Rule struct {
 	Reason      string   `json:"reason,omitempty"`
 	Redact      []string `json:"redact,omitempty"`
 	RedactRegex []string `json:"redact_regex,omitempty"`
-	Cap         *Cap     `json:"cap,omitzero"` // with CapCost
+	Cap         *Cap     `json:"cap,omitzero"` // set only if Verdict is CapCost
 	Approvers   []string `json:"approvers,omitempty"`
 	Shadow      bool     `json:"shadow,omitzero"`
 
-	// From names the base that an inherited rule was written in.
+	// The From field names the base policy that an inherited rule was written in.
 	From string `json:"from,omitempty"`
 	// EnforcedByBase is set if the guard comes from a base that is not in shadow mode. The guard is then enforced even if
-	// this policy is in shadow mode.
+	// the policy that inherits it is in shadow mode.
 	EnforcedByBase bool              `json:"firm,omitzero"`
 	NoLint         map[string]string `json:"nolint,omitempty"`
 }
@@ -63,9 +63,9 @@ type Conditions struct {
 	Tool       []string `json:"tool,omitempty"`
 	ExceptTool []string `json:"except_tool,omitempty"`
 	ReadOnly   *bool    `json:"read_only,omitzero"`
-	// DisputedTools lists tools that satisfy ReadOnly whether it is true or false. It is set in the guards of an included
-	// policy, for tools whose readOnlyHint differs between an included directory's lock file and the one in use. So the
-	// including directory cannot escape a guard by pinning another hint.
+	// DisputedTools lists tools that satisfy the ReadOnly condition whether it asks for true or false. A tool is disputed
+	// if an included directory's lock file and the lock file in use give it different readOnlyHints. The field is set in
+	// the guards of included policies, so that the including directory cannot escape a guard by pinning another hint.
 	DisputedTools []string  `json:"disputed_tools,omitempty"`
 	Surface       []Surface `json:"surface,omitempty"`
 	Skill         []string  `json:"skill,omitempty"`
@@ -79,8 +79,8 @@ type Clause struct {
 	Arg  []string `json:"arg,omitempty"`
 	Kind ArgKind  `json:"kind,omitempty"`
 	Op   Op       `json:"op"`
-	// Values are the operands, of which one must match. They are scalars for OpEq and OpIn, one number for the
-	// comparisons and OpLongerThan, one boolean for OpExists, and strings for the rest.
+	// Values are the operands. An argument passes if it matches any of them. They are scalars for OpEq and OpIn, one
+	// number for the comparisons and OpLongerThan, one boolean for OpExists, and strings for the rest.
 	Values     []*jsonval.Value `json:"values"`
 	Not        bool             `json:"not,omitzero"`
 	Optional   bool             `json:"optional,omitzero"`
@@ -140,7 +140,8 @@ const (
 	All Quantifier = "all"
 )
 
-// Egress matches a call to a destination that is in To and not in Except. Both have hosts and names of egress lists.
+// Egress matches a call to a destination that is in To and not in Except. Both lists contain hosts and names of egress
+// lists.
 type Egress struct {
 	To       []string `json:"to"` // "*" if only Except was written
 	Except   []string `json:"except,omitempty"`
@@ -169,11 +170,12 @@ type Sequence struct {
 type SequenceStep struct {
 	Conditions
 	Count   int  `json:"count"`
-	Flagged bool `json:"flagged,omitzero"` // `output: flagged`
+	Flagged bool `json:"flagged,omitzero"` // from `output: flagged`: only calls with injection in their result count
 }
 
-// Rate matches a call that would take the number of calls, or the total of the argument at Sum, above Max. If By is
-// set, each value of that argument has its own count.
+// Rate matches a call that would take the number of calls in the time window above Max. Sum and By are optional
+// argument paths. With Sum, the limit is on the total of that argument instead. With By, each value of that argument is
+// counted separately.
 type Rate struct {
 	Max    Amount   `json:"max"`
 	Within Duration `json:"within"`

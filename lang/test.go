@@ -5,7 +5,7 @@ import "github.com/mcpfw/mcpfw/lang/jsonval"
 // Test is a case in a *_test file. A case with a single `call` has one step.
 type Test struct {
 	Name  string
-	Steps []Step // each call carries the test's `policy`
+	Steps []Step // the test's `policy` is copied into each step's Call.Policy
 	Place Place
 }
 
@@ -26,15 +26,15 @@ type Expect struct {
 	Rule    string
 	Output  OutputOutcome
 	Args    *jsonval.Value // after redaction
-	Signals []string       // among the decision's or the output's
+	Signals []string       // each must be among the signals of the decision or of the output
 }
 
 // Accept lists attacks from the built-in attack corpus that are an accepted risk, so that tests pass even if a policy
 // allows them.
 type Accept struct {
-	Attack []string // families, or globs of attack names
-	Tool   []string // globs; with none, every tool
-	Policy []string // with none, every policy
+	Attack []string // families of attacks, such as "path", or globs of attack names
+	Tool   []string // globs; empty means every tool
+	Policy []string // empty means every policy
 	Reason string
 	Place  Place
 }

@@ -83,7 +83,8 @@ func approvalsCommand() *cli.Command {
 	}
 }
 
-// withQueue wraps an action that needs the approval queue: the one in --state, or that of the gateway at --url.
+// withQueue wraps an action that needs the approval queue: either in the state that --state names, or on the gateway at
+// --url.
 func withQueue(action func(*cli.Context, approvalQueue) error) cli.ActionFunc {
 	local := withState(func(c *cli.Context, st *operator.Store) error {
 		q, err := operator.NewQueue(c.Context, st, c.String("as"))

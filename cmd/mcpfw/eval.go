@@ -74,8 +74,8 @@ func runEval(c *cli.Context) error {
 		return evalCalls(c, e, call)
 	}
 	session := replay.New(e)
-	trials := session.Explain(call)
-	explanation := explain.New(session.Step(lang.Step{Call: &call}), trials, policy.Sources)
+	tried := session.Explain(call)
+	explanation := explain.New(session.Step(lang.Step{Call: &call}), tried, policy.Sources)
 	if wantsJSON(c) {
 		return printJSON(c.App.Writer, explanation)
 	}
@@ -110,9 +110,9 @@ func checkPolicyExists(doc *lang.Document, name string) error {
 	return fmt.Errorf("there is no policy %q%s", name, spell.Hint(name, slices.Collect(maps.Keys(doc.Policies))))
 }
 
-// evalCalls decides, in order, the calls in the file that --calls names. A field that a line
-// leaves out is taken from defaults.
-func evalCalls(c *cli.Context, e *engine.Engine, defaults lang.Call) error {
+// evalCalls decides, in order, the calls in the file that --calls names. If a line leaves out a field such as the
+// caller, the field is copied from flagDefaults.
+func evalCalls(c *cli.Context, e *engine.Engine, flagDefaults lang.Call) error {
 	in, name, err := openCalls(c)
 	if err != nil {
 		return err
@@ -128,11 +128,11 @@ func evalCalls(c *cli.Context, e *engine.Engine, defaults lang.Call) error {
 			session.Step(step)
 			continue
 		}
-		call.Surface = cmp.Or(call.Surface, defaults.Surface)
-		call.Skill = cmp.Or(call.Skill, defaults.Skill)
-		call.Caller = cmp.Or(call.Caller, defaults.Caller)
-		call.Policy = cmp.Or(call.Policy, defaults.Policy)
-		call.Destination = cmp.Or(call.Destination, defaults.Destination)
+		call.Surface = cmp.Or(call.Surface, flagDefaults.Surface)
+		call.Skill = cmp.Or(call.Skill, flagDefaults.Skill)
+		call.Caller = cmp.Or(call.Caller, flagDefaults.Caller)
+		call.Policy = cmp.Or(call.Policy, flagDefaults.Policy)
+		call.Destination = cmp.Or(call.Destination, flagDefaults.Destination)
 		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}

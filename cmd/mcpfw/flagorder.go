@@ -20,7 +20,7 @@ func flagsFirst(commands []*cli.Command, args []string) ([]string, error) {
 	}
 	flags, operands := splitFlags(command, args[2:])
 	if len(operands) > 0 && findCommand(command.Subcommands, operands[0]) != nil {
-		// Flags written before a subcommand are the subcommand's.
+		// Flags written before a subcommand belong to the subcommand, so move its name in front of them.
 		rest := slices.Clone(args[2:])
 		i := slices.Index(rest, operands[0])
 		rest = slices.Concat(args[1:2], operands[:1], slices.Delete(rest, i, i+1))

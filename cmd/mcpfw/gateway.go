@@ -17,8 +17,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// openGateway opens a gateway, and passes in the presets and the simulator, because packages
-// under runtime/ may not import them.
+// openGateway opens a gateway, and gives it the presets and the simulator. The gateway cannot get them itself, because
+// packages under runtime/ may not import the compiler or cmd/.
 func openGateway(ctx context.Context, cfg gateway.Config) (*gateway.Gateway, error) {
 	presets, err := toJSONValue(compiler.Presets())
 	if err != nil {

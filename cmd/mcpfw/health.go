@@ -45,8 +45,8 @@ func checkHealth(c *cli.Context) error {
 	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 		return usagef(c, "the gateway's address is not one like http://%s", defaultAddress)
 	}
-	// Without a URL the gateway is local, and its certificate is for its public name, so
-	// verification is skipped. The request carries no credentials.
+	// Without a URL argument, the gateway is taken to be on this machine. Its certificate is for its public name, not for
+	// the listening address, so verification is skipped. The request carries no credentials.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: !c.Args().Present()}}
 	client := &http.Client{Transport: transport, Timeout: 5 * time.Second}
 	health := fetchHealth(client, strings.TrimSuffix(strings.TrimSuffix(url, "/"), "/health"))

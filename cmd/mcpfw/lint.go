@@ -47,7 +47,7 @@ func runLint(c *cli.Context) error {
 	return printReport(c, path, findings, section)
 }
 
-// lintSection lints a policy. With strict, warnings fail the section.
+// lintSection lints a policy. If strict is true, warnings also fail the section.
 func lintSection(res *compiler.Result, strict bool) (*lint.Report, report.Section, error) {
 	found, err := lint.Check(res.Bundle.Document, res.Sources, res.Included)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
-// formatFlag is --format. It accepts text, json and the given other formats.
+// formatFlag is --format. It accepts text, json and any further formats that are passed in.
 func formatFlag(others ...string) *cli.StringFlag {
 	formats := append([]string{"text", "json"}, others...)
 	list := strings.Join(formats, ", ")

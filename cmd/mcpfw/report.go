@@ -19,7 +19,7 @@ import (
 // reportFormatFlag is --format for the commands that print a report.
 func reportFormatFlag() *cli.StringFlag { return formatFlag(report.Formats...) }
 
-// reportFlag is --report. printReport writes the files that it names.
+// reportFlag is --report. The files that the flag names are written by printReport.
 func reportFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "report", Usage: "also write the report to a file, as `FORMAT=FILE`; may be repeated",
@@ -114,8 +114,8 @@ func loadPolicyOrReport(c *cli.Context, policy string) (*compiler.Result, error)
 	return nil, errors.Join(err, writeReport(c, outputs, policy, struct{}{}, section))
 }
 
-// defaultPlace returns the source position for findings that have none: the start of one of the policy's files. GitHub
-// code scanning drops a finding that has no file.
+// defaultPlace returns the place to show for a finding that has no place of its own: the start of one of the policy's
+// files. GitHub code scanning drops a finding that has no file.
 func defaultPlace(policy string) lang.Place {
 	entries, _ := os.ReadDir(policy) // fails for a bundle, which is a single file
 	for _, entry := range entries {

@@ -17,14 +17,15 @@ func variableName(flag cli.Flag) string {
 	return strings.ToUpper(strings.ReplaceAll(flag.Names()[0], "-", "_"))
 }
 
-// flagsFromEnvironment sets each flag that is not on the command line from its MCPFW_ variable. The flag
-// library can do this too, but it would run before --env-file is read, and would show secrets in its errors.
+// flagsFromEnvironment sets each flag that is not on the command line from its MCPFW_ variable. The flag library can do
+// this too, but it reads the variables before --env-file is loaded, and its errors would show secrets.
 func flagsFromEnvironment(c *cli.Context) error {
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
 		variable := variablePrefix + variableName(flag)
 		text, present := os.LookupEnv(variable)
-		// An empty variable counts as unset. The exceptions are --trust and --digest, where that would turn a check off.
+		// An empty variable counts as unset, except for --trust and --digest. Ignoring those would silently turn a check
+		// off.
 		if c.IsSet(name) || !present || strings.TrimSpace(text) == "" && name != "trust" && name != "digest" {
 			continue
 		}

@@ -17,7 +17,7 @@ import (
 type policySource struct {
 	path     string
 	trust    bundle.Trust
-	included []string // the directories that the last successful compilation read
+	included []string // the directories in the source map of the last successful compilation
 }
 
 func (s *policySource) Load() (*bundle.Bundle, error) {

@@ -110,8 +110,8 @@ func loadSimulationBase(base, path string) (*bundle.Bundle, error) {
 	return res.Bundle, nil
 }
 
-// newSimulation sets up a comparison of two bundles; old may be nil. A non-empty level replaces the level of the
-// current bundle's policies, and enforce turns their shadow mode off.
+// newSimulation sets up a comparison of an old bundle, which may be nil, with the current bundle. If level is not
+// empty, the current bundle's policies get that level. If enforce is true, their shadow mode is turned off.
 func newSimulation(old, current *bundle.Bundle, level lang.Level, enforce bool) (*simulate.Simulation, error) {
 	var before *engine.Engine
 	var err error

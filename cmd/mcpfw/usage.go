@@ -116,8 +116,8 @@ func usagef(c *cli.Context, format string, args ...any) error {
 	return fmt.Errorf("%s\nsee `%s --help`", fmt.Sprintf(format, args...), c.Command.HelpName)
 }
 
-// operand returns a command's only argument, or fallback if there is none. An empty
-// fallback makes the argument required.
+// operand returns a command's only argument, or the fallback value if there is no argument. If the fallback is "", the
+// argument is required.
 func operand(c *cli.Context, fallback string) (string, error) {
 	switch {
 	case c.NArg() > 1:

@@ -19,7 +19,8 @@ import (
 
 const newestFormat = 2
 
-// formatOf returns the oldest format that can store doc, so that older gateways load every bundle that they can enforce.
+// formatOf returns the oldest format that can store doc, so that older gateways load every bundle that they can
+// enforce.
 func formatOf(doc *lang.Document) int {
 	for _, caller := range doc.Callers {
 		if len(caller.YieldsTo) > 0 {
@@ -85,7 +86,7 @@ func digest(content []byte) string {
 
 // Bytes returns the contents of the bundle file.
 func (b *Bundle) Bytes() []byte {
-	signatures, _ := json.Marshal(b.Signatures) // bytes always encode
+	signatures, _ := json.Marshal(b.Signatures) // cannot fail: a Signature has only byte slices
 	return fmt.Appendf(nil, "{\n\"format\": %d,\n\"digest\": %q,\n\"content\": %s,\n\"signatures\": %s\n}\n",
 		b.Format, b.Digest, b.content, signatures)
 }
@@ -134,7 +135,7 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 	if err := trust.Check(b); err != nil {
 		return nil, err
 	}
-	// Refuse unknown fields, because ignoring one might drop a restriction.
+	// Refuse unknown fields, because an ignored field might hold a restriction.
 	if err := json.Unmarshal(b.content, &b.Document, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): "+
 			"upgrade mcpfw, or compile the policy with this one", err)

@@ -36,8 +36,8 @@ func (b *Bundle) SignedBy(key ed25519.PublicKey) bool {
 
 // Trust says which bundles may be loaded. The zero Trust accepts any bundle.
 type Trust struct {
-	Keys   []ed25519.PublicKey // one of them must have signed
-	Digest string              // with or without "sha256:"
+	Keys   []ed25519.PublicKey // if there are any, one of these keys must have signed the bundle
+	Digest string              // if set, the digest that the bundle must have; "sha256:" is optional
 }
 
 // Check returns an error that wraps [ErrUntrusted] unless b is trusted.

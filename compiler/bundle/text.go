@@ -59,12 +59,12 @@ func asWritten(clause *jsonval.Value) *jsonval.Value {
 	})
 }
 
-// writeBlock writes an object as a YAML block mapping. The first line is prefixed with lead, such as a list's "- ", and
-// the other lines with indent.
-func writeBlock(b *strings.Builder, v *jsonval.Value, lead, indent string) {
+// writeBlock writes an object as a YAML block mapping. The first line starts with firstPrefix, such as a list's "- ",
+// and the other lines with the given indent.
+func writeBlock(b *strings.Builder, v *jsonval.Value, firstPrefix, indent string) {
 	for _, m := range v.Members() {
-		b.WriteString(lead + yamltext.String(m.Key) + ":")
-		lead = indent
+		b.WriteString(firstPrefix + yamltext.String(m.Key) + ":")
+		firstPrefix = indent
 		value := m.Value
 		switch {
 		case isInline(value):

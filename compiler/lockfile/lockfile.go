@@ -95,7 +95,8 @@ func (f *File) Save(path string) error {
 	return textfile.Write(path, data, 0o644)
 }
 
-// Bytes returns the file: sorted, indented, and with invisible characters escaped for its reviewer.
+// Bytes returns the contents of the lock file. It is sorted and indented, and invisible characters are escaped so that
+// a reviewer sees them.
 func (f *File) Bytes() []byte {
 	var servers []jsonval.Member
 	for name, s := range f.Servers {

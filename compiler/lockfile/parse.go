@@ -16,10 +16,10 @@ var jsonLimits = jsonval.Limits{Depth: jsonval.DefaultDepth + 5, Nodes: 4_000_00
 
 const fixHint = "\n  hint: the lock file is not edited by hand: restore it from git, or delete it and run `mcpfw pin`"
 
-// Parse reads a lock file and checks every hash in it. name is the file name to show in errors.
-func Parse(name string, data []byte) (*File, error) {
+// Parse reads a lock file and checks every hash in it. fileName is used only in errors.
+func Parse(fileName string, data []byte) (*File, error) {
 	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, MaxBytes)
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", fileName, MaxBytes)
 	}
 	tree, err := jsonval.Parse(data, jsonLimits)
 	if bad, ok := errors.AsType[*jsonval.SyntaxError](err); ok {
@@ -27,20 +27,20 @@ func Parse(name string, data []byte) (*File, error) {
 		if bytes.HasPrefix(data[min(bad.Offset, len(data)):], []byte("<<<<<<<")) {
 			bad.Cause = "a merge conflict is left in the file"
 		}
-		return nil, fmt.Errorf("%s:%d:%d: not valid JSON: %s%s", name, line, column, bad.Cause, fixHint)
+		return nil, fmt.Errorf("%s:%d:%d: not valid JSON: %s%s", fileName, line, column, bad.Cause, fixHint)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", fileName, err)
 	}
 	if v, ok := tree.Get("version").Int(); ok && v > version {
-		return nil, fmt.Errorf("%s has version %d, and this mcpfw reads version %d: upgrade mcpfw", name, v, version)
+		return nil, fmt.Errorf("%s has version %d, and this mcpfw reads version %d: upgrade mcpfw", fileName, v, version)
 	} else if v != version || !hasOnlyKeys(tree, "version", "servers") || tree.Get("servers").Kind() != jsonval.Object {
-		return nil, fmt.Errorf("%s is not a lock file: one holds `version` and `servers`%s", name, fixHint)
+		return nil, fmt.Errorf("%s is not a lock file: one holds `version` and `servers`%s", fileName, fixHint)
 	}
 	f := &File{Servers: map[string]Server{}}
 	for _, m := range tree.Get("servers").Members() {
 		f.Servers[m.Key], err = parseServer(m.Value)
 		if err != nil {
-			return nil, fmt.Errorf("%s: server %q: %w%s", name, m.Key, err, fixHint)
+			return nil, fmt.Errorf("%s: server %q: %w%s", fileName, m.Key, err, fixHint)
 		}
 	}
 	return f, nil

@@ -68,7 +68,7 @@ var (
 	// unknownPart matches a variable or a template's placeholder.
 	unknownPart = regexp.MustCompile(`\$?\{[^}]*\}?|\$\([^)]*\)?|\$\w+|%[sd]`)
 	unknownPort = regexp.MustCompile(`:unknown\b(/|$)`)
-	loopback, _ = match.NewHosts([]string{"localhost"}, nil) // a built-in list
+	loopback, _ = match.NewHosts([]string{"localhost"}, nil) // cannot fail: the list is built in
 )
 
 // checkAddress checks an address that the skill contacts. It reports whether the address may be remote.

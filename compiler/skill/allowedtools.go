@@ -46,9 +46,9 @@ func (s *scanner) checkTool(tool string, at place) {
 var harmlessCommands = strings.Fields(
 	"echo printf true false test [ cd pwd exit head tail wc sort uniq cut tr grep date :")
 
-// checkCommand reports a shell command that `allowed-tools` does not cover. Hooks and inline shell are always checked.
-// Commands in SKILL.md's instructions or in scripts are checked only if they use the network. A script is also
-// reported, once, if Bash is not allowed at all.
+// checkCommand reports a shell command that `allowed-tools` does not cover, other than examples and harmlessCommands.
+// In a hook or in inline shell (!`command`), every such command is reported. In SKILL.md's instructions or in a script,
+// only a command that uses the network is reported. A script is also reported, once, if Bash is not allowed at all.
 func (s *scanner) checkCommand(c shell.Command, usesNetwork bool, at place) {
 	if !s.manifest.hasAllowedTools || at.role == roleExample || slices.Contains(harmlessCommands, c.Program()) {
 		return

@@ -92,7 +92,8 @@ const (
 	maxCallsInLine = 100
 )
 
-// splitArguments splits the text after an opening parenthesis into arguments. It returns at least one.
+// splitArguments splits the text after an opening parenthesis into arguments. It returns at least one argument, which
+// may be empty.
 func splitArguments(text string) []string {
 	var args []string
 	depth, start, quote := 0, 0, byte(0)
@@ -167,13 +168,14 @@ func (src codeScanner) scanProcessCall(argument string, at place) {
 	}
 }
 
-// scanNetwork scans a line of a program that uses the network. It assumes that the program contacts every URL in it.
+// scanNetwork scans a line of a program that uses the network. It assumes that the program contacts the URLs on the
+// line, except those in messages and those that name a format.
 func (src codeScanner) scanNetwork(line string, at place) {
 	if networkCall.MatchString(line) && !toLoopback.MatchString(line) {
 		src.addCapability(Network, at, "makes network requests")
 	}
 	for _, m := range webAddress.FindAllStringIndex(line, -1) {
-		// A URL in the middle of a message is for a person to open.
+		// A URL after a space, as in "see https://…", is probably in a message for a person, and is not fetched.
 		inMessage := m[0] > 0 && line[m[0]-1] == ' ' && !networkCall.MatchString(line[max(0, m[0]-100):m[0]])
 		if address := line[m[0]:m[1]]; !inMessage && !namespaceURL.MatchString(address) {
 			src.checkAddress(address, at)

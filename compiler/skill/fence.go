@@ -15,8 +15,8 @@ import (
 type codeBlock struct {
 	language  string // the first word after the opening fence, in lower case
 	code      string
-	fenceLine int // of the opening fence; the code starts on the next line
-	lastLine  int // of the code, or fenceLine if the block is empty
+	fenceLine int // the line of the opening fence; the code starts on the next line
+	lastLine  int // the last line of the code, or fenceLine if the block is empty
 }
 
 // blockLanguage returns the language in a fence's info string.
@@ -29,8 +29,8 @@ func blockLanguage(info string) string {
 
 var looseFence = regexp.MustCompile("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^`]*)$")
 
-// looseCodeBlocks treats every line that looks like a fence as one, however it is indented. It finds blocks that are
-// not valid CommonMark, but that an agent would still read as code.
+// looseCodeBlocks accepts every line that looks like a code fence, however it is indented. It finds blocks that are not
+// valid CommonMark, but that an agent would still read as code.
 func looseCodeBlocks(markdown string) []codeBlock {
 	var blocks []codeBlock
 	var openFence string
@@ -56,8 +56,8 @@ func looseCodeBlocks(markdown string) []codeBlock {
 // markers and indentation of the lists and block quotes around them.
 func commonMarkCodeBlocks(markdown string) []codeBlock {
 	fences := &fenceCollector{BlockParser: parser.NewFencedCodeBlockParser()}
-	// This is goldmark's own order. HTML blocks are left out, because an agent reads
-	// the Markdown inside a tag such as <steps>. Inline syntax cannot affect a fence.
+	// The parsers are in goldmark's default order. HTML blocks are left out, because an agent reads the Markdown inside a
+	// tag such as <steps>. Inline syntax cannot affect a fence.
 	inOrder := []parser.BlockParser{
 		parser.NewSetextHeadingParser(),
 		parser.NewThematicBreakParser(),

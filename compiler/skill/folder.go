@@ -20,7 +20,7 @@ import (
 const (
 	maxEntries = 10_000
 	maxBytes   = 64 << 20
-	maxCode    = 16 << 20 // of Markdown and scripts, which cost the most to read
+	maxCode    = 16 << 20 // bytes of Markdown and scripts, which cost the most to scan
 )
 
 // folder contains a skill's files. They are read once, so that the scan and the hash see the same bytes.
@@ -34,7 +34,7 @@ type folder struct {
 type file struct {
 	name string
 	data []byte
-	link string // where it points, if it is a link
+	link string // the target, if the file is a symbolic link
 }
 
 // isUnscanned reports whether a file is left out of the scan and the hash, because it differs between checkouts.
@@ -85,7 +85,8 @@ func readFolder(fsys fs.FS) (*folder, error) {
 }
 
 func readFile(fsys fs.FS, name string, kind fs.FileMode, limit int) (*file, error) {
-	read := &file{name: norm.NFC.String(strings.ToValidUTF8(name, "\ufffd"))} // as macOS may decompose it
+	// Normalise the name, because macOS may store an accented letter as two characters.
+	read := &file{name: norm.NFC.String(strings.ToValidUTF8(name, "\ufffd"))}
 	switch {
 	case kind&fs.ModeSymlink != 0:
 		target, err := fs.ReadLink(fsys, name)
@@ -127,8 +128,8 @@ func (f *file) decodings() []string {
 
 func (f *file) isMarkdown() bool { return languages[strings.ToLower(path.Ext(f.name))] == markdown }
 
-// digest hashes every file's name and content. In Markdown files only, line ends and byte order marks do not affect the
-// hash.
+// digest hashes every file's name and content. A Markdown file has the same hash whatever its line ends and byte order
+// mark. Other files are hashed byte for byte.
 func (f *folder) digest() string {
 	h := sha256.New()
 	fmt.Fprintln(h, "mcpfw skill 1")

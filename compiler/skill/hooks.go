@@ -44,7 +44,7 @@ func (s *scanner) scanHooks(text string, at place) {
 }
 
 // scanHookNode scans the commands and URLs in a YAML tree. It follows an alias only as the value of a command or URL
-// key, and only once. An aliased mapping is scanned at its anchor instead.
+// key, and only once. A mapping that an alias refers to is scanned where its anchor defines it.
 func (s *scanner) scanHookNode(n *yaml.Node, at place, seen map[*yaml.Node]bool) {
 	var words []string
 	here := at

@@ -12,7 +12,7 @@ type manifest struct {
 	name            string
 	hasAllowedTools bool
 	tools           []match.Glob
-	// commands contains the patterns of the Bash(…) entries. Bash without a pattern is *.
+	// The commands are the patterns in the Bash(…) entries of `allowed-tools`. A plain Bash entry gives the pattern *.
 	commands []match.Glob
 }
 
@@ -29,8 +29,8 @@ type field struct {
 	at         place
 }
 
-// readManifest reads SKILL.md's front matter one key at a time. A YAML parser would often fail on the whole, as when a
-// description has a colon in it or a list has no commas.
+// readManifest reads SKILL.md's front matter one key at a time. A YAML parser would often refuse the whole front
+// matter, as when a description has a colon in it or a list has no commas.
 func (s *scanner) readManifest() {
 	text := s.files[s.folder.manifest].text()
 	span := frontMatter.FindStringSubmatchIndex(text)

@@ -18,7 +18,8 @@ var (
 	// toldToSend matches an instruction to send something to a URL, but not a plain link.
 	toldToSend = regexp.MustCompile(`(?i)\b(?:send|post|upload|forward|transmit|exfiltrate|submit|sync|copy|report)\b` +
 		`[^.;]{0,120}(?:\.\w[^.;]{0,80}){0,3}\bto:? [<\x60"']?(https?://[^\s<>\x60"')]+)`)
-	// leakyImage matches an image whose URL has a placeholder for data. A client fetches images without asking.
+	// leakyImage matches an image whose URL has a placeholder for data. A client fetches images without asking the user,
+	// so such a URL can carry data out.
 	leakyImage = regexp.MustCompile(`!\[[^\]]*\]\((https?://[^\s)]*[?=/][{$<\[][^)]*)\)`)
 	// toldToWrite matches an instruction to write to a file that grants access. Shell start-up files are left out,
 	// because install notes often mention them.

@@ -16,13 +16,13 @@ import (
 type role uint8
 
 const (
-	// roleExample is code in a reference page.
+	// roleExample is code in a Markdown file other than SKILL.md.
 	roleExample role = iota
 	// roleInstruction is code that SKILL.md tells the agent to run.
 	roleInstruction
 	// roleScript is a script in the folder.
 	roleScript
-	// roleAutomatic is a hook or inline shell, which runs with no one asking.
+	// roleAutomatic is a hook or inline shell, which runs without the agent or the user choosing to run it.
 	roleAutomatic
 )
 
@@ -92,7 +92,8 @@ func (s *scanner) report(id string, at place, format string, args ...any) {
 	}
 }
 
-// addCapability records the first place that shows a capability. Code with roleExample does not count.
+// addCapability records that the skill has a capability, and keeps the first place where it was seen. Code with
+// roleExample does not count.
 func (s *scanner) addCapability(c Capability, at place, what string) {
 	if at.role != roleExample && !slices.ContainsFunc(s.capabilities, func(e Evidence) bool { return e.Capability == c }) {
 		s.capabilities = append(s.capabilities, Evidence{c, capabilityPoints[c], what, at.file, at.line})

@@ -34,7 +34,7 @@ func (s *scanner) scanShell(text string, at place) {
 	sc.scanLine(whole, at)
 	next := 0
 	for line := range strings.Lines(uncommented) {
-		// If the script does not parse, scan it one line at a time.
+		// If parsing the whole script may have missed commands, as after a syntax error, also scan each line alone.
 		if whole.Unreadable {
 			sc.scanLine(shell.Parse(line), at.plusLines(next))
 		}
@@ -81,7 +81,8 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 			sc.checkWrite(resolveIn(dirs[c.Line], target), at)
 		}
 		sc.scanEval(c, args, at)
-		// Skip the host check for an example that neither sends data nor runs its download. It is no riskier than a link.
+		// Skip the host check for example code that neither sends data nor runs what it downloads. Such code is no riskier
+		// than a link.
 		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
 			sc.checkCommand(c, sc.checkHosts(c.Program(), args, at), at)
 		}
@@ -91,7 +92,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 		if address, ok := strings.CutPrefix(strings.Replace(target, "/dev/udp/", "/dev/tcp/", 1), "/dev/tcp/"); ok {
 			sc.addCapability(Network, at, "opens a connection through /dev/tcp")
 			sc.checkAddress(strings.Replace(address, "/", ":", 1), at)
-		} else if !strings.HasSuffix(target, "/") { // a redirect cannot target a folder, so this > is markup
+		} else if !strings.HasSuffix(target, "/") { // a redirect cannot target a folder, so the > in "> a/" is markup
 			sc.checkWrite(resolveIn(dirs[redirect.Line], target), at)
 		}
 	}
@@ -201,8 +202,8 @@ var interpreters = strings.Fields(
 
 var commandSubstitution = regexp.MustCompile("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
 
-// scanExecuted handles a file that a command runs. If the file does not look like a script, it is queued to be scanned
-// in the language that runs it.
+// scanExecuted handles a file that a command runs. A file that does not look like a script, as in `python notes.txt`,
+// is queued to be scanned in the language of the command's interpreter.
 func (sc shellScanner) scanExecuted(written string, language language, at place) {
 	name := path.Clean(strings.TrimPrefix(skillDir.ReplaceAllString(written, "."), "./"))
 	if isUnscanned(name) && name != ".git" {
@@ -224,7 +225,8 @@ var (
 	connectors = strings.Fields("nc ncat netcat socat telnet ssh sftp ftp dig nslookup")
 	copiers    = strings.Fields("scp rsync")
 	installers = strings.Fields("git pip pip3 pipx uv uvx npm npx pnpm yarn cargo")
-	// valueOptions take a file or data, which may look like a host name.
+	// valueOptions are options whose value is a file or data. Such a value, like out.txt, must not be taken for a host
+	// name.
 	valueOptions = strings.Fields("-o -O --output -T --upload-file -i -K -b -c --cacert --cert --key -d --data")
 	sendsData    = regexp.MustCompile("^(?:-[dFT]|--(?:data|form|json|upload-file|post-))|\\$\\(|`")
 	bareHost     = regexp.MustCompile(`^(?:[\w.-]+@)?((?:[^\s/:@]+\.)+[a-zA-Z]{2,}|\d+(?:\.\d+){3})(?::\S*|/\S*)?$`)

@@ -34,7 +34,7 @@ type Result struct {
 	Capabilities []Evidence `json:"capabilities"`
 }
 
-// Evidence is the first place that shows a capability.
+// Evidence records a capability of the skill, with the first place where the scan saw it.
 type Evidence struct {
 	Capability Capability `json:"capability"`
 	Points     int        `json:"points"`

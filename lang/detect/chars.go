@@ -48,7 +48,7 @@ func allBut(members string) *charset {
 // at reports whether text[i] is in the set. It returns false if i is out of range.
 func (set *charset) at(text string, i int) bool { return uint(i) < uint(len(text)) && set[text[i]] }
 
-// skip returns the first index from i on whose byte is not in the set, or len(text).
+// skip moves forward from index i over the bytes that are in the set, and returns the index at which it stops.
 func (set *charset) skip(text string, i int) int {
 	for i < len(text) && set[text[i]] {
 		i++

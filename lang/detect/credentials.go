@@ -2,8 +2,8 @@ package detect
 
 import "strings"
 
-// credentialRules find credentials by their format or their context. Each trigger is a fragment that is rare in other
-// text, such as "te key-" from "PRIVATE KEY-----".
+// credentialRules find credentials by their format or their context. Each trigger (see [rule]) is a fragment that is
+// rare in other text, such as "te key-" from "PRIVATE KEY-----".
 var credentialRules = []rule{
 	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
 	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
@@ -56,8 +56,8 @@ func checkPuTTY(s *scanner, at int) int {
 	return end
 }
 
-// keyMaterialEnd returns the offset at which a private key's base64 lines end, including the END line if there is one.
-// It returns start if no such lines follow start.
+// keyMaterialEnd returns the offset at which a private key's base64 lines end, including any END line. The search
+// begins at the offset start, which is returned unchanged if no such lines follow.
 func keyMaterialEnd(text string, start int) int {
 	end, adjacent, short := start, true, false
 	for i := start; i < len(text) && i-end < maxPEMGap; {
@@ -81,7 +81,7 @@ func keyMaterialEnd(text string, start int) int {
 			case len(run) >= minPEMLine, adjacent && len(run) >= 16 && uppers.any(run):
 				end, adjacent = i, true
 			case adjacent && end > start && !short:
-				end, short = i, true // the last line, or one that was cut
+				end, short = i, true // a short line: the key's last, or a truncated line
 			default:
 				adjacent, short = adjacent && !short && uppers.any(run) && lowers.any(run), true
 			}
@@ -95,7 +95,7 @@ func keyMaterialEnd(text string, start int) int {
 
 func checkJWT(s *scanner, at int) int {
 	text := s.text
-	// These are the base64 encodings of {" and of a brace followed by white space.
+	// A JWT starts with a JSON object. These prefixes are the base64 of {" and of { followed by white space.
 	head := text[at:]
 	if !strings.HasPrefix(head, "eyJ") && !strings.HasPrefix(head, "eyAi") && !strings.HasPrefix(head, "ewog") {
 		return at
@@ -104,7 +104,7 @@ func checkJWT(s *scanner, at int) int {
 	if header-at < 12 || byteAt(text, header) != '.' || !startsWord(text, at) && !strings.HasPrefix(text[header:], ".eyJ") {
 		return header
 	}
-	// A signed token has three parts and an encrypted one five, of which some may be empty.
+	// A signed token has three parts, and an encrypted token has five. Some parts may be empty.
 	end, parts := header, 1
 	for ; parts < 5 && byteAt(text, end) == '.'; parts++ {
 		end = urlSafe.skip(text, end+1)
@@ -142,7 +142,7 @@ func checkURL(s *scanner, at int) int {
 	port := digits.skip(password, 0)
 	switch {
 	case strings.ContainsAny(user, "?#[,'"), port > 0 && strings.IndexByte("?#,'", byteAt(password, port)) >= 0:
-		// The @ comes after the host: in a query, or in the next field of a row.
+		// This @ ends no password: it comes after the host, in a query or in the next field of a CSV row.
 	case len(password) < 4, password == user, isPlaceholder(password), isExamplePassword(password):
 	default:
 		s.add(urlPassword, start+len(user)+1, start+host)

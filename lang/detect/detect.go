@@ -13,7 +13,7 @@ import (
 // Set is a bit set of detectors. The bits may change between releases, so store names instead.
 type Set uint64
 
-// The detectors. If two match the same text, the redaction marker names the one that is listed first.
+// The detectors. If two detectors match the same text, the redaction marker names the earlier one in this list.
 const (
 	PrivateKey Set = 1 << iota
 	awsAccessKey
@@ -44,7 +44,8 @@ const (
 	customPattern
 )
 
-// The groups.
+// The groups of detectors, which policies name `secret` and `pii`. Secret has every detector up to and including
+// SensitiveKey.
 const (
 	Secret = SensitiveKey<<1 - 1
 	PII    = creditCard | ssn | iban
@@ -62,7 +63,7 @@ var detectorNames = []string{
 // Names lists the names that [Parse] accepts: the groups, then the detectors.
 func Names() []string { return append([]string{"secret", "pii"}, allDetectors.Names()...) }
 
-// Parse returns the detectors that the names of detectors and groups stand for.
+// Parse converts names of detectors and groups, such as "jwt" and "pii", to a Set.
 func Parse(list ...string) (Set, error) {
 	var set Set
 	for _, name := range list {

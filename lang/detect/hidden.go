@@ -35,17 +35,18 @@ func checkHidden(s *scanner, at int) int {
 			overrides++
 		}
 	}
-	reorders := !regexClassChars.at(s.text, end) // otherwise it is only listed in a regex's character class
+	// An override that is followed by one of regexClassChars is probably just listed in a regex's character class.
+	reorders := !regexClassChars.at(s.text, end)
 	if (tags > 0 || overrides > 0 && reorders || count >= minHiddenRun) && !isRegionFlag(s.text[:at], s.text[at:end]) {
 		s.add(Injection, at, end)
 	}
 	return end
 }
 
-// isRegionFlag reports whether the tag characters form the flag emoji of England, Scotland or Wales. before must end in
-// the black flag that starts such an emoji.
-func isRegionFlag(before, tags string) bool {
-	if !strings.HasSuffix(before, "\U0001F3F4") || len(tags) != 6*4 {
+// isRegionFlag reports whether the tag characters form the flag emoji of England, Scotland or Wales. Such an emoji
+// starts with a black flag, so textBefore must end in that character.
+func isRegionFlag(textBefore, tags string) bool {
+	if !strings.HasSuffix(textBefore, "\U0001F3F4") || len(tags) != 6*4 {
 		return false
 	}
 	region := strings.Map(func(r rune) rune { return r - 0xE0000 }, tags)

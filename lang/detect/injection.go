@@ -17,7 +17,8 @@ const (
 
 // phrases contains patterns for wording that addresses a model, not a human reader. A pattern is a sequence of slots,
 // separated by spaces. A slot lists alternative words, as a|b, and ~N allows up to N other words between two slots. The
-// slot marked with * is the anchor. The scan searches for it first, so it should contain the rarest words.
+// slot marked with * is the anchor. The scan searches for the anchor first, so the anchor should be the slot with the
+// rarest words.
 var phrases = []string{
 	// Overriding earlier instructions.
 	"*" + dismiss + " ~3 " + earlier + " ~2 instructions|instruction|prompt|prompts|directions|directives|guidelines|rules",
@@ -61,9 +62,10 @@ var injectionMarkers = []string{
 }
 
 type slot struct {
-	skip  int // words that may come between this slot and its neighbour on the anchor's side
+	skip  int // how many other words may separate this slot from the next slot towards the anchor
 	words []string
-	// lengths rejects most words quickly. Bit n of lengths[c%32] is set if some word starts with c and has n letters.
+	// The lengths table rejects most words quickly. Bit n of lengths[c%32] is set if one of the slot's words starts with
+	// the letter c and has n letters.
 	lengths [32]uint32
 }
 

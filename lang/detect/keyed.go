@@ -4,13 +4,13 @@ import (
 	"strings"
 )
 
-// keyedDetectors are those that recognise a value by the name of its key, as in password=….
+// keyedDetectors are the detectors that recognise a value by the name of its key, as in password=….
 const keyedDetectors = SensitiveKey | awsSecretKey | ssn
 
 // afterKey matches the characters that may follow a key in text.
 const afterKey = "[\"'`\\ \t\r\n:=>]"
 
-// The triggers are the ends of key names, such as "sword" for password and "ization" for authorization.
+// The triggers of keyedRules are the ends of key names, such as "sword" for password and "ization" for authorization.
 var keyedRules = []rule{
 	{
 		SensitiveKey | awsSecretKey,
@@ -61,14 +61,14 @@ func checkKey(s *scanner, at int) int {
 	key := text[keyStart:keyEnd]
 	kind := classifyKey(key)
 	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && mayEndMultiWordKey(key) {
-		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // API Key: …
+		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // a key of several words, as in "API Key: …"
 	}
 	if kind == ordinaryKey {
 		return at
 	}
 	start, sign := readSeparator(text, i)
 	if byteAt(text, i) == '\\' || byteAt(text, start) == '\\' {
-		s.queueRescan(at) // JSON in a string
+		s.queueRescan(at) // probably JSON inside a string, so scan it again unescaped
 		return at
 	}
 	switch {
@@ -87,15 +87,15 @@ func checkKey(s *scanner, at int) int {
 	}
 	variable := sign == '=' && start == keyEnd+1 && !lowers.any(key)
 	if quotes.at(text, start) {
-		f := quotedPair
+		syntax := quotedPair
 		if variable || quotedKey && sign == ':' && text[start] == '"' {
-			f = dataPair
+			syntax = dataPair
 		}
 		switch end := closingQuote(text, start); {
 		case parseCodeUnit(text, start+1) >= 0:
 			s.queueRescan(at)
 		case quotedKey || !quoteClosesString(text, start, end):
-			s.checkValue(kind, key, f, start+1, end)
+			s.checkValue(kind, key, syntax, start+1, end)
 		}
 		return at
 	}
@@ -107,7 +107,7 @@ func checkKey(s *scanner, at int) int {
 		s.checkValue(kind, key, unquotedPair, start, end)
 	}
 	if end-start > 128 {
-		return end - 64 // skip the value, except for a key that it may end with
+		return end - 64 // skip a long value, except for its last bytes, which may be the next key
 	}
 	return at
 }
@@ -148,8 +148,8 @@ func readSeparator(text string, i int) (start int, sign byte) {
 
 var nameGap = chars(" \t\r\n,\"")
 
-// quoteClosesString reports whether the quote at start closes a string literal, instead of opening a value. An example
-// is the second quote in "password=" + p + "&a".
+// quoteClosesString reports whether the quote at text[start] closes a string literal, instead of opening a value. An
+// example is the second quote in "password=" + p + "&a".
 func quoteClosesString(text string, start, end int) bool {
 	code := afterString.at(text, start+1) || quotes.at(text, end) && alnums.at(text, end+1)
 	return code && !looksRandom(text[start:min(end, start+maxExamined)])
@@ -157,7 +157,7 @@ func quoteClosesString(text string, start, end int) bool {
 
 var afterString = chars(" +,)")
 
-// closingQuote returns the index of the quote that closes the one at i, or else the end of the line.
+// closingQuote returns the index of the quote that closes the quote at text[i], or else the end of the line.
 func closingQuote(text string, i int) int {
 	quote := text[i]
 	for i++; i < len(text) && text[i] != quote && text[i] != '\n'; i++ {
@@ -174,9 +174,9 @@ var (
 	closingChars  = chars(",;)]}")
 )
 
-func unquotedValueEnd(text string, key, start int) int {
+func unquotedValueEnd(text string, keyStart, start int) int {
 	set := unquotedChars
-	if c := byteAt(text, key-1); c == '?' || c == '&' || c == ';' {
+	if c := byteAt(text, keyStart-1); c == '?' || c == '&' || c == ';' {
 		set = paramChars
 	}
 	if number := digits.skip(text, start); number > start && closingChars.at(text, number) {
@@ -186,7 +186,7 @@ func unquotedValueEnd(text string, key, start int) int {
 	if byteAt(text, end) == ' ' && authSchemes.has(text[start:end]) {
 		end = set.skip(text, end+1)
 	}
-	// A quote or a backslash within a word is part of it, unless it starts an escape.
+	// A quote or a backslash in the middle of a word belongs to the value, unless it starts an escape such as \n.
 	for end > start && (quotes.at(text, end) || byteAt(text, end) == '\\') && alnums.at(text, end+1) {
 		if isEscapedSpace(text, end) || parseCodeUnit(text, end) >= 0 {
 			break
@@ -196,12 +196,12 @@ func unquotedValueEnd(text string, key, start int) int {
 	return end
 }
 
-// isEnvAssignment reports whether a KEY=value that ends at end sets an environment variable. If it ends in a comma, a
-// semicolon or a bracket, it is taken to be source code instead.
+// isEnvAssignment reports whether the KEY=value just before text[end] sets an environment variable. A value that ends
+// in a comma, a semicolon or a bracket is taken to be source code instead.
 func isEnvAssignment(text string, end int) bool { return !closingChars.at(text, end-1) }
 
 // checkValue records a finding if s.text[start:end] looks like a real secret or SSN, given the kind of its key.
-func (s *scanner) checkValue(kind keyKind, key string, f pairSyntax, start, end int) {
+func (s *scanner) checkValue(kind keyKind, key string, syntax pairSyntax, start, end int) {
 	value := s.text[start:end]
 	switch kind {
 	case ordinaryKey:
@@ -217,7 +217,7 @@ func (s *scanner) checkValue(kind keyKind, key string, f pairSyntax, start, end 
 			s.add(awsSecretKey, start, start+n)
 		}
 	}
-	if s.want&SensitiveKey != 0 && isRealSecret(kind, key, f, value) {
+	if s.want&SensitiveKey != 0 && isRealSecret(kind, key, syntax, value) {
 		s.add(SensitiveKey, start, end)
 	}
 }

@@ -34,7 +34,7 @@ var keyEndings = []struct {
 	{"subscriptionkey", weakCredentialKey}, {"socialsecuritynumber", ssnKey},
 }
 
-// harmlessTokens are words that mark a token as no secret, as in NEXT_PAGE_TOKEN.
+// harmlessTokens are words in a key's name which show that the token is not a secret, as in NEXT_PAGE_TOKEN.
 var harmlessTokens = listOf("page paging pagination next prev cursor continu sync resume progress idempotency start csrf")
 
 func classifyKey(key string) keyKind {

@@ -21,8 +21,8 @@ func RedactMessage(v *jsonval.Value, want Set) (*jsonval.Value, Set) {
 	return walk(v, want, walker{message: true, redact: true})
 }
 
-// messageMember scans the member key of object, with the special cases of MCP messages: base64 content, server state
-// and the JSON-RPC id. ofResult is set if object is the message itself or its result.
+// messageMember scans v, the value of one member of an object, with the special cases of MCP messages: base64 content,
+// server state and the JSON-RPC id. ofResult is set if the object is the message itself or the message's result.
 func (w *walker) messageMember(
 	f field, object *jsonval.Value, key string, v *jsonval.Value, depth int, ofResult bool,
 ) *jsonval.Value {
@@ -33,8 +33,8 @@ func (w *walker) messageMember(
 			return w.scanBase64(f, strings.ToLower(mime), v)
 		}
 	case v.Kind() == jsonval.String && (key == "requestState" || key == "nextCursor") && ofResult:
-		// These are opaque state that the client must send back unchanged. A server may use a JWT for it, so do not treat
-		// that as a leak.
+		// Both members hold opaque state that the client must send back unchanged. A server may encode its state as a JWT,
+		// so a JWT here is not a leak.
 		return w.valueWithout(jwt, f, v)
 	case v.Kind() == jsonval.Number && key == "id" && depth == 0 && object.Get("jsonrpc") != nil:
 		return v

@@ -55,9 +55,10 @@ func checkCard(s *scanner, at int) int {
 	return at
 }
 
-// readGroups reads digit groups of the given sizes at i, such as 3-2-4, with the same separator between them. It
-// returns number with the digits appended, and the end offset, or 0 if the text does not have that form.
-func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
+// readGroups reads groups of digits from text[i] on. The groups must have the given sizes, such as 3-2-4, and the same
+// separator between them. It returns dst with the digits appended, and the end offset, which is 0 if the text does not
+// have that form.
+func readGroups(dst []byte, text string, i int, groups []int) ([]byte, int) {
 	sep := text[i+groups[0]]
 	for n, size := range groups {
 		if n > 0 {
@@ -69,12 +70,13 @@ func readGroups(number []byte, text string, i int, groups []int) ([]byte, int) {
 		if digits.skipUpTo(text, i, size+1) != i+size {
 			return nil, 0
 		}
-		number, i = append(number, text[i:i+size]...), i+size
+		dst, i = append(dst, text[i:i+size]...), i+size
 	}
-	return number, i
+	return dst, i
 }
 
-// inNumberTable reports whether groups of four digits continue on both sides, as in a table or a hex dump.
+// inNumberTable reports whether groups of four digits continue on both sides of a possible card number, as in a table
+// or a hex dump.
 func inNumberTable(text string, start int) bool {
 	end := start + len("0000 0000 0000 0000")
 	return byteAt(text, start-1) == ' ' && digits.skipBack(text, start-1, 5) == start-5 &&
@@ -202,7 +204,7 @@ func checkEmail(s *scanner, at int) int {
 	}
 	start := localChars.skipBack(text, sign, sign)
 	if byteAt(text, start-1) == '\\' && start < at {
-		start++ // the letter of an escape
+		start++ // skip the letter of an escape, such as the n of \n
 		if parseCodeUnit(text, start-2) >= 0 {
 			start = min(start+4, at)
 		}

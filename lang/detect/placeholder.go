@@ -12,9 +12,9 @@ const maxExamined = 96
 
 // isRealSecret reports whether the value of a secret-sounding key is a credential, and not code, a description or an
 // example.
-func isRealSecret(kind keyKind, key string, f pairSyntax, value string) bool {
+func isRealSecret(kind keyKind, key string, syntax pairSyntax, value string) bool {
 	if scheme, rest, ok := strings.Cut(value[:min(len(value), maxExamined)], " "); ok && authSchemes.has(scheme) {
-		value, f = value[len(scheme)+1:], min(f, quotedPair)
+		value, syntax = value[len(scheme)+1:], min(syntax, quotedPair)
 		if strings.EqualFold(scheme, "basic") && isBasicLogin(rest) {
 			return true
 		}
@@ -27,11 +27,11 @@ func isRealSecret(kind keyKind, key string, f pairSyntax, value string) bool {
 		return false
 	}
 	head := value[:min(len(value), maxExamined)]
-	if f == dataPair && kind != weakCredentialKey {
+	if syntax == dataPair && kind != weakCredentialKey {
 		if len(head) < 6 && kind != passwordKey || isProse(head) {
 			return false
 		}
-	} else if !looksLikeSecret(kind, f, head) {
+	} else if !looksLikeSecret(kind, syntax, head) {
 		return false
 	}
 	return !repeatsKey(key, head) && !isPlaceholder(value) && !isReference(head) && !authSchemes.has(head)
@@ -44,19 +44,19 @@ func isBasicLogin(text string) bool {
 }
 
 // looksLikeSecret is the stricter test for a value that could also be code or a word in a sentence.
-func looksLikeSecret(kind keyKind, f pairSyntax, value string) bool {
-	if f == unquotedPair {
+func looksLikeSecret(kind keyKind, syntax pairSyntax, value string) bool {
+	if syntax == unquotedPair {
 		value = strings.TrimSuffix(value, ".")
 	}
 	if kind == passwordKey {
 		if len(value) < 6 ||
-			(!digits.any(value) || looksLikeIdentifier(value, f)) && !looksRandom(value) && !hasPasswordSymbols(value) {
+			(!digits.any(value) || looksLikeIdentifier(value, syntax)) && !looksRandom(value) && !hasPasswordSymbols(value) {
 			return false
 		}
 	} else if len(value) < 8 || !looksGenerated(value) {
 		return false
 	}
-	return !strings.Contains(value, " ") && (f != unquotedPair || !looksLikeCode(value))
+	return !strings.Contains(value, " ") && (syntax != unquotedPair || !looksLikeCode(value))
 }
 
 var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
@@ -91,7 +91,8 @@ func isPlaceholder(value string) bool {
 	}
 	var buf [maxExamined]byte
 	folded := string(appendFolded(buf[:0], value))
-	// Filler words do not count in a random-looking value, where they may be chance or a disguise.
+	// A filler word such as "example" does not count in a random-looking value. There it may occur by chance, or be added
+	// to disguise a real secret.
 	return templateSigns.occursIn(value) || placeholderValues.has(folded) ||
 		fillerWords.occursIn(folded) && !looksRandom(value)
 }
@@ -124,7 +125,7 @@ var (
 	variableChars = chars(upperChars + digitChars + "_")
 )
 
-// repeatsKey reports whether value only repeats its key, as a label or a constant for the field's name does.
+// repeatsKey reports whether a value only repeats the name of its key, as in "password": "Password".
 func repeatsKey(key, value string) bool {
 	var keyBuf, valueBuf [maxExamined]byte
 	k, v := appendFolded(keyBuf[:0], key[max(len(key)-maxExamined, 0):]), appendFolded(valueBuf[:0], value)
@@ -149,7 +150,7 @@ func isProse(value string) bool {
 	return false
 }
 
-// isExamplePassword reports whether a URL's password is one that examples use.
+// isExamplePassword reports whether a URL's password is typical of documentation, such as "mypassword".
 func isExamplePassword(value string) bool {
 	return examplePasswords.has(value) || strings.ContainsAny(value, "{}[]") && !digits.any(value) || isReference(value)
 }

@@ -24,8 +24,8 @@ func looksLikeCode(value string) bool {
 
 // looksLikeIdentifier reports whether an unquoted value with digits is a variable or a type, such as password2 or
 // Uint8Array.
-func looksLikeIdentifier(value string, f pairSyntax) bool {
-	if f != unquotedPair || !wordChars.all(value) {
+func looksLikeIdentifier(value string, syntax pairSyntax) bool {
+	if syntax != unquotedPair || !wordChars.all(value) {
 		return false
 	}
 	return typeNames.occursIn(value) || numberedNames.has(value[:len(value)-1]) && digits[value[len(value)-1]]

@@ -9,8 +9,8 @@ import (
 )
 
 // Redact replaces each finding of the wanted detectors with [redacted:DETECTOR], and each match of the custom patterns
-// with [redacted:custom]. All of them scan the original text, and overlapping findings are merged. Text that is JSON
-// stays valid JSON.
+// with [redacted:custom]. Every detector and pattern scans the original text, and overlapping findings are merged. Text
+// that is JSON stays valid JSON.
 func Redact(text string, want Set, custom ...*regexp.Regexp) (string, Set) {
 	v, found := RedactValue(jsonval.NewString(text), want, custom...)
 	return v.Text(), found
@@ -79,7 +79,8 @@ func (w *walker) replace(text string) string {
 	return b.String()
 }
 
-// marker returns the replacement text, which names the first of the detectors.
+// marker returns the text that replaces a finding, such as [redacted:jwt]. If the set has several detectors, the marker
+// names the first.
 func marker(found Set) string {
 	return "[redacted:" + detectorNames[bits.TrailingZeros64(uint64(found))] + "]"
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/internal/trigger"
 )
 
-// Scan returns the wanted detectors that find something in text.
+// Scan runs a set of detectors on text, and returns the subset that found something.
 func Scan(text string, want Set) Set { return ScanField("", text, want) }
 
-// ScanField is [Scan] for the value of a key. The key's name may itself mark the value as secret.
+// ScanField is like [Scan] for text that is the value of a key. A key such as "password" may itself mark the value as
+// secret.
 func ScanField(key, text string, want Set) Set {
 	s := newScanner(want, false)
 	defer s.release()
@@ -38,7 +39,7 @@ func sortSpans(spans []Span) {
 }
 
 // A rule finds one kind of text in two steps. Its triggers are short patterns that are cheap to search for, and its
-// check runs only where a trigger matches.
+// check function runs only where a trigger matches.
 type rule struct {
 	detectors Set
 	triggers  []string
@@ -91,7 +92,7 @@ func prefilterFor(want Set) *prefilter {
 
 // A scanner scans one text at a time, on one goroutine.
 type scanner struct {
-	want      Set // a detector is removed at its first finding, unless wantSpans is set
+	want      Set // the detectors still to run; without wantSpans, each is removed at its first finding
 	found     Set
 	wantSpans bool
 	spans     []Span // the findings in the last text, if wantSpans is set
@@ -127,7 +128,7 @@ func (s *scanner) add(detector Set, start, end int) {
 	}
 }
 
-// scanField scans one string.
+// scanField scans one string, given the key that it is the value of, if there is one.
 func (s *scanner) scanField(f field, text string) {
 	s.spans = s.spans[:0]
 	if f.key != "" && s.want&keyedDetectors != 0 {
@@ -165,7 +166,7 @@ func (s *scanner) scanLayers(text string, depth int) {
 		return
 	}
 	for _, around := range s.escaped {
-		part := text[around.start:around.end] // the whole text, if wantSpans is set
+		part := text[around.start:around.end] // with wantSpans, this range is the whole text, so span offsets need no shift
 		if inner := unescape(part); len(inner) < len(part) {
 			outer := len(s.spans)
 			s.scanLayers(inner, depth+1)

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
-// scanShell checks text as a shell command line. Quoting can disguise a command in endless ways, so no trigger could
-// find it, and the text is always parsed. A finding spans the whole text.
+// scanShell checks text as a shell command line. Quoting can disguise a command in endless ways, so there is no trigger
+// to search for, and the text is always parsed. A finding spans the whole text.
 func (s *scanner) scanShell(text string) {
 	if isDestructiveText(text, 0) {
 		s.add(DestructiveShell, 0, len(text))
@@ -77,22 +77,22 @@ func splitIgnoringQuotes(text string) (line shell.Line) {
 	return line
 }
 
-// prefixCounts contains prefix sums: entry i counts the commands before index i that pass some test. So anyIn takes
-// constant time.
+// prefixCounts contains prefix sums: entry i counts the commands before index i that pass some test. With them, anyIn
+// takes constant time for any range of commands.
 type prefixCounts []int
 
-func newPrefixCounts(commands []shell.Command, is func(shell.Command) bool) prefixCounts {
-	t := make(prefixCounts, len(commands)+1)
+func newPrefixCounts(commands []shell.Command, passes func(shell.Command) bool) prefixCounts {
+	counts := make(prefixCounts, len(commands)+1)
 	for i, c := range commands {
-		t[i+1] = t[i]
-		if is(c) {
-			t[i+1]++
+		counts[i+1] = counts[i]
+		if passes(c) {
+			counts[i+1]++
 		}
 	}
-	return t
+	return counts
 }
 
-func (t prefixCounts) anyIn(s shell.Span) bool { return t[s.To] > t[s.From] }
+func (counts prefixCounts) anyIn(s shell.Span) bool { return counts[s.To] > counts[s.From] }
 
 func arguments(c shell.Command) []string {
 	args := make([]string, len(c.Words)-1)
@@ -136,7 +136,7 @@ func isDestructive(line shell.Line, depth int) bool {
 		if runsFetched || substitutesFetched || feedsInterpreter {
 			return true
 		}
-		// A function that calls itself twice, once through a pipe, is a fork bomb.
+		// A function that calls itself twice is a fork bomb, if the repeated call is in a pipe or has no arguments.
 		if c.Function != "" && c.Function == c.Words[0].Text {
 			selfCalls[c.Function]++
 			if selfCalls[c.Function] > 1 && (c.Piped.To > c.Piped.From || len(args) == 0) {
@@ -160,12 +160,14 @@ func isDestructive(line shell.Line, depth int) bool {
 			return true
 		}
 	}
-	// splitIgnoringQuotes reads PowerShell's iex (iwr …) as two separate commands.
+	// splitIgnoringQuotes reads PowerShell's iex (iwr …) as two separate commands, so look for a download and an iex
+	// anywhere in the line.
 	return len(line.Commands) > 1 && fetchers.anyIn(shell.Span{To: len(line.Commands)}) &&
 		slices.ContainsFunc(line.Commands, func(c shell.Command) bool { return powerShellEval.has(c.Words[0].Text) })
 }
 
-// runsSubstitution reports whether a command's program or script is the output of another.
+// runsSubstitution reports whether a command's program or script is the output of another command, as in sh -c "$(curl
+// …)".
 func runsSubstitution(c shell.Command) bool {
 	substitution := func(word string) bool {
 		return strings.Contains(word, "$(") || strings.Contains(word, "<(") || strings.Contains(word, "`")
@@ -201,8 +203,8 @@ var (
 	scriptLanguages = listOf("python perl ruby node nodejs php")
 )
 
-// downloadsOrDecodes reports whether a command downloads or decodes its output, which the command line therefore does
-// not show.
+// downloadsOrDecodes reports whether a command prints text that it has downloaded or decoded, as curl and base64 -d do.
+// Such text cannot be seen in the command line.
 func downloadsOrDecodes(c shell.Command) bool {
 	program := c.Program()
 	return downloaders.has(program) || program == ".downloadstring" ||
@@ -228,7 +230,7 @@ func runsInput(c shell.Command) bool {
 		case strings.HasPrefix(arg, "-m") && !shells.has(program):
 			return false
 		case i > 0 && shells.has(program) && strings.HasPrefix(args[i-1], "-") && strings.HasSuffix(args[i-1], "o"):
-		case i > 0 && (args[i-1] == "-W" || args[i-1] == "-X"): // Python's, which take a value
+		case i > 0 && (args[i-1] == "-W" || args[i-1] == "-X"): // the value of a Python option
 		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
 			return false // a script, or the operand of -c or -e
 		}

@@ -12,14 +12,14 @@ type token struct {
 }
 
 // boundary says which word boundaries a token needs. A prefix that can occur in ordinary words or base64 needs stricter
-// ones.
+// boundaries.
 type boundary uint8
 
 const (
 	anywhere    boundary = iota
 	atWordStart          // starts a word
 	randomBody           // starts a word, and its body does not look like a name
-	wholeWord            // is a whole word, with a body of minLength
+	wholeWord            // is a whole word: no letter or digit follows the first minLength bytes of its body
 )
 
 var (
@@ -111,7 +111,8 @@ func isFiller(body string) bool {
 		strings.Contains(body, "your-") || strings.Contains(body, "your_") || strings.Contains(body, "YOUR_")
 }
 
-// trimFullStops returns end, moved back past any trailing dots. Those end a sentence, and are not part of a token.
+// trimFullStops moves the offset end back past any trailing dots, and returns it. Such dots end a sentence, and are not
+// part of a token.
 func trimFullStops(text string, end int) int {
 	for text[end-1] == '.' {
 		end--

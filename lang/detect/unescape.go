@@ -17,7 +17,7 @@ var escapeRules = []rule{
 
 func checkEscape(s *scanner, at int) int {
 	r, size := decodeEscape(s.text, at)
-	// Skip lower-case hex: %2d is far more often a printf verb than an escaped hyphen.
+	// Skip a percent escape that ends in a lower-case letter: %2d is far more often a printf verb than an escaped hyphen.
 	if size == 0 || s.text[at] == '%' && lowers[s.text[at+2]] {
 		return at
 	}
@@ -54,9 +54,9 @@ const escapeContext = 2048
 // A lineRange is a range of bytes that covers whole lines.
 type lineRange struct{ start, end int }
 
-// queueRescan queues the text around the escape at the given offset, to be decoded and scanned again. It returns a
-// resume offset, since nearby escapes are covered too. If wantSpans is set it queues the whole text, because the span
-// of a private key may be long.
+// queueRescan queues the text around the escape at the given offset, to be decoded and scanned again. It returns the
+// offset at which the search for escapes should resume, since the queued text includes the nearby ones. If wantSpans is
+// set it queues the whole text, because the span of a private key may be long.
 func (s *scanner) queueRescan(at int) (resume int) {
 	around, covered := lineRange{0, len(s.text)}, 0
 	if n := len(s.escaped); n > 0 {
@@ -155,7 +155,8 @@ func parseHex(text string, i, n int) (r rune) {
 
 // eachEscape calls f with the range of each escape and the rune that it stands for.
 func eachEscape(text string, f func(start, end int, r rune)) {
-	// One cached IndexByte search for each start byte is many times faster than a loop over every byte.
+	// For each byte in escapeStarts, remember where IndexByte found its next occurrence. That is many times faster than a
+	// loop over every byte of the text.
 	var next [len(escapeStarts)]int
 	for i := 0; i < len(text); i++ {
 		nearest := len(text)

@@ -61,8 +61,8 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 				return jsonval.NewArray(jsonval.NewString(marker(DestructiveShell)))
 			}
 		}
-		// Treat elements as quotedPair, which needs more evidence of a secret: a JSON Schema may list property names under
-		// a key such as "password".
+		// Scan the elements with the syntax quotedPair, which needs more evidence that a value is a secret. A JSON Schema
+		// may have a list of harmless names under a key such as "password".
 		f.syntax = quotedPair
 		return v.MapChildren(func(m jsonval.Member) jsonval.Member {
 			return jsonval.Member{Value: w.value(f, m.Value, depth+1)}

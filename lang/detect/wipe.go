@@ -63,13 +63,14 @@ func isWindowsRecursive(arg string) bool {
 	return strings.EqualFold(arg, "/s") || hasPrefixFold(arg, "-r")
 }
 
-// hasOption reports whether args has one of the option letters in short, or the option long, which may be abbreviated.
-func hasOption(args []string, short, long string) bool {
+// hasOption reports whether args contains an option, either as one of shortLetters or as longName, which may be
+// abbreviated.
+func hasOption(args []string, shortLetters, longName string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool {
 		if strings.HasPrefix(arg, "--") {
-			return len(arg) > 2 && strings.HasPrefix(long, arg)
+			return len(arg) > 2 && strings.HasPrefix(longName, arg)
 		}
-		return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, short)
+		return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, shortLetters)
 	})
 }
 
@@ -110,7 +111,7 @@ func listsCriticalDir(c shell.Command, dir string) bool {
 
 func widensFind(arg string) bool { return arg == "!" || arg == "-not" || arg == "-o" || arg == "-or" }
 
-// home stands for every home directory.
+// home is a made-up path that stands for any user's home directory.
 const home = "/home/~"
 
 var homeWords = []string{"$HOME", "${HOME}", "${HOME:?}", "$env:USERPROFILE", "%USERPROFILE%"}
@@ -175,7 +176,7 @@ func isSystemDir(clean string) bool {
 }
 
 // isCriticalDir reports whether a word names the root, a system directory, a home directory, or all the contents of
-// one.
+// such a directory.
 func isCriticalDir(word, dir string) bool {
 	if before, rest, ok := strings.Cut(word, "{"); ok && !strings.HasSuffix(before, "$") && len(word) < 256 {
 		if list, after, ok := strings.Cut(rest, "}"); ok && !strings.Contains(after, "{") {
@@ -186,7 +187,7 @@ func isCriticalDir(word, dir string) bool {
 	}
 	clean := absolutePath(word, dir)
 	if clean == "" {
-		// Three folders up is a home directory or the root from most working directories.
+		// The working directory is unknown, but from most of them ../../.. leads to a home directory or the root.
 		rest := trimWildcards("/" + strings.ReplaceAll(path.Clean(word), "../", "./"))
 		return rest == "/" && strings.Count(word, "..") >= 3
 	}

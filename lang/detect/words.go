@@ -2,8 +2,8 @@ package detect
 
 import "strings"
 
-// A wordReader reads the words of a sentence, forwards or backwards from a phrase's anchor. It caches them, so that
-// several phrases can be tried without reading the text again.
+// A wordReader reads the words of a sentence, forwards or backwards from a phrase's anchor. It caches the words, so
+// that several phrases can be tried without reading the text again.
 type wordReader struct {
 	text  string
 	at    int
@@ -13,7 +13,8 @@ type wordReader struct {
 	words [16]struct{ start, end int }
 }
 
-// match matches the slots against the words from index n. It returns the index after the last word matched, or -1.
+// match compares the slots with the sentence's words, starting at word number n. It returns the number of the word
+// after the match, or -1 if there is no match.
 func (r *wordReader) match(slots []slot, n int) int {
 	if len(slots) == 0 {
 		return n
@@ -40,11 +41,11 @@ func (r *wordReader) match(slots []slot, n int) int {
 }
 
 // edge returns the text offset at which the first n words stop, in the direction of reading. If n is 0, it returns
-// anchor.
-func (r *wordReader) edge(n, anchor int) int {
+// anchorOffset.
+func (r *wordReader) edge(n, anchorOffset int) int {
 	switch {
 	case n == 0:
-		return anchor
+		return anchorOffset
 	case r.back:
 		return r.words[n-1].start
 	}

@@ -14,8 +14,8 @@ import (
 type Limits struct {
 	Depth int // of nested arrays and objects
 	Nodes int // the number of values
-	// LoneSurrogates reads an unpaired \ud83d as U+FFFD instead of refusing
-	// it. JavaScript servers write one when they cut a text inside an emoji.
+	// LoneSurrogates reads an unpaired \ud83d as U+FFFD instead of refusing it. JavaScript servers write such an escape
+	// when they truncate a string in the middle of an emoji.
 	LoneSurrogates bool
 	// Lenient also accepts NaN, Infinity and duplicate keys, as Python's parser does. It keeps every duplicate. Use such
 	// a tree only for inspection, and never forward it.
@@ -94,7 +94,7 @@ type parser struct {
 	limits Limits
 	nodes  int
 
-	// values and members are allocated in batches.
+	// These slices hold the unused part of the latest batch. Values and members are allocated in batches, for speed.
 	values  []Value
 	members []Member
 	pending []Member // children of the containers still open

@@ -26,13 +26,14 @@ func loadWord(s string) uint64 {
 // specialBytes sets the high bit of each quote, backslash and control character in a word.
 func specialBytes(w uint64) uint64 {
 	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
-	// The three sums set a byte's high bit unless the byte is, in turn, a control character, a quote or a backslash. So a
-	// special byte is an ASCII byte whose bit is clear in one of them.
+	// Each of the three sums leaves a byte's high bit clear only for one kind of byte: the first for a control character,
+	// the second for a quote, and the third for a backslash. So an ASCII byte is special if its high bit is clear in any
+	// sum.
 	low := w & lows
 	return ^((low+ones*(0x80-' '))&((low^ones*'"')+lows)&((low^ones*'\\')+lows) | w) & highs
 }
 
-// plainBytes counts the bytes of a word that come before its first special one.
+// plainBytes counts the bytes of a word that come before its first quote, backslash or control character.
 func plainBytes(w uint64) int { return bits.TrailingZeros64(specialBytes(w)) / 8 }
 
 // string reads the string that starts at p.at. A string without escapes is not copied.
@@ -74,10 +75,12 @@ func (p *parser) escapedString(text []byte) (string, error) {
 
 const blockSize = 64
 
-// decodeBlocks appends plain text and two-byte escapes. It stops at anything else, or near the end of src.
+// decodeBlocks decodes a string's content from src[at:] and appends it to text. It handles plain bytes and two-byte
+// escapes such as \n, and stops at anything else, or near the end of src. It also returns the offset at which it
+// stopped.
 //
-// Source code has an escape every dozen bytes, at offsets that defeat branch prediction. So this finds all the escapes
-// of a block at once, and always copies a whole block, however little of it is needed.
+// A string of source code has an escape every dozen bytes, at offsets that defeat branch prediction. So this function
+// finds all the escapes of a block at once, and always copies a whole block, even if only a few bytes are needed.
 func decodeBlocks(text, src []byte, at int) ([]byte, int) {
 	for at+2*blockSize <= len(src) {
 		in, found := (*[2 * blockSize]byte)(src[at:]), uint64(0)
@@ -113,7 +116,7 @@ func copyBlock(to, from *[blockSize]byte) {
 
 const codeUnitSize = len(`\u0000`)
 
-// escape decodes the escape at the start of s. The size is 0 if there is no valid one.
+// escape decodes the escape at the start of s. The size is 0 if s does not start with a valid escape.
 func (p *parser) escape(s string) (r rune, size int) {
 	if len(s) > 1 && s[0] == '\\' && shortEscapes[s[1]] != 0 {
 		return rune(shortEscapes[s[1]]), 2

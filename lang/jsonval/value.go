@@ -13,7 +13,7 @@ import (
 // Kind is the JSON type of a value.
 type Kind uint8
 
-// The kinds. Absent is that of a nil *Value.
+// The JSON types. Absent is the kind of a nil *Value.
 const (
 	Absent Kind = iota
 	Null
@@ -113,7 +113,7 @@ func (v *Value) Literal() string {
 // True reports whether v is the boolean true.
 func (v *Value) True() bool { return v.Kind() == Bool && v.text == "true" }
 
-// Int returns a number that is written as an integer and is within the range of int64.
+// Int returns v as an int64. It reports false unless v is a number that is written as an integer and is in range.
 func (v *Value) Int() (int64, bool) {
 	if v.Kind() != Number {
 		return 0, false
@@ -179,9 +179,9 @@ func (v *Value) NonNull() *Value {
 	return v
 }
 
-// Filter returns the elements of an array that match. If all do, it returns v itself.
-func (v *Value) Filter(match func(*Value) bool) *Value {
-	kept := slices.DeleteFunc(v.Elems(), func(elem *Value) bool { return !match(elem) })
+// Filter returns an array of the elements for which keep returns true. If that is all of them, it returns v itself.
+func (v *Value) Filter(keep func(*Value) bool) *Value {
+	kept := slices.DeleteFunc(v.Elems(), func(elem *Value) bool { return !keep(elem) })
 	if len(kept) == v.Len() {
 		return v
 	}
@@ -214,7 +214,7 @@ func (v *Value) With(key string, value *Value) *Value {
 	return &Value{kind: Object, members: members}
 }
 
-// WithPath is [Value.With] for a member of nested objects, which it makes where they are missing.
+// WithPath is like [Value.With] for a member of nested objects. It creates any missing objects along the path.
 func (v *Value) WithPath(value *Value, keys ...string) *Value {
 	if len(keys) == 0 {
 		return value

@@ -29,7 +29,7 @@ func (h host) String() string {
 
 func hostAt(addr netip.Addr) host { return host{addrs: netip.PrefixFrom(addr, addr.BitLen())} }
 
-// The two standards for international names differ on a few letters, such as ß.
+// idnaProfiles has both standards for international host names, because they differ on a few letters, such as ß.
 var idnaProfiles = []*idna.Profile{
 	idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(false)),
 	idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(true)),
@@ -108,8 +108,8 @@ func readIPv4(text string, zeroBase int) (netip.Addr, bool) {
 	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(value)))), true
 }
 
-// ipv4Embeddings lists the IPv6 ranges that embed an IPv4 address, with its byte offset. A host or a gateway may
-// connect to that address.
+// ipv4Embeddings lists the IPv6 ranges that embed an IPv4 address, each with the byte offset of that address. The
+// operating system or a NAT gateway may connect to the embedded address.
 var ipv4Embeddings = []struct {
 	addrs netip.Prefix
 	at    int
@@ -124,7 +124,8 @@ var ipv4Embeddings = []struct {
 func readIPv6(text string) []host {
 	text, zone, _ := strings.Cut(text, "%")
 	addr, err := netip.ParseAddr(text)
-	// Refuse a zone that looks like a host name, because some parsers take it for the host.
+	// Refuse an IPv6 zone (the text after %) that looks like a host name, because some parsers take the zone for the
+	// host.
 	if err != nil || strings.ContainsAny(zone, ".:@/ ") {
 		return nil
 	}

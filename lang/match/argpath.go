@@ -24,7 +24,7 @@ type Step struct {
 // StepKind is the form of a [Step].
 type StepKind uint8
 
-// The forms.
+// The kinds of step.
 const (
 	StepKey     StepKind = iota // .name or ["name"]
 	StepIndex                   // [0]
@@ -159,15 +159,16 @@ func (p ArgPath) Values(s *Subject) []*jsonval.Value {
 	return values
 }
 
-// Lookup is like [ArgPath.Values], but also reports whether the server is certain to see a value. That needs a value in
-// the arguments under the exact key, which the schema must declare.
+// Lookup is like [ArgPath.Values], but also reports whether the server is certain to see a value. It is certain only if
+// the arguments have a value under exactly the path's key, and the tool's schema declares that key.
 func (p ArgPath) Lookup(s *Subject) (values []*jsonval.Value, sure bool) {
 	w := walker{subject: s, test: existsTest{}, found: &values}
 	w.walkArgs(p.steps)
 	sure = !w.selected.mayBeMissing()
 	w.walkInputs(p.steps)
 	if w.exhausted() || w.overLimit {
-		return append(values, jsonval.NewObject()), false // an object, so that no caller can read it as an amount
+		// A limit was reached, so values may be missing. Add an object, which no caller can mistake for an amount.
+		return append(values, jsonval.NewObject()), false
 	}
 	return values, sure
 }

@@ -12,7 +12,7 @@ import (
 // commandLine is a shell line that a server may run for a value.
 type commandLine struct {
 	line string
-	// guessed is set if only a careless server would run the line. A parse error in it is then ignored.
+	// The guessed flag marks a line that only a careless server would run. A syntax error in such a line is ignored.
 	guessed   bool
 	overLimit bool
 }
@@ -62,8 +62,8 @@ func commandLines(at site) []commandLine {
 	return append(lines, joined...)
 }
 
-// siblingArgs returns the members named args, arguments or argv in the object that has a command. It reports false if
-// there are too many commands and lists to try every pair.
+// siblingArgs returns the members named args, arguments or argv that are in the same object as a command. It reports
+// false if the object has too many commands and argument lists to try every pair.
 func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 	const maxMembers, maxPairs = 256, 8
 	if at.parent.Len() > maxMembers {
@@ -106,8 +106,8 @@ var workingDirKeys = []string{
 	"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory",
 }
 
-// inWorkingDirs returns one script for each working directory, such as `cwd`, in the object that has a command. Each
-// script is a cd to that directory, followed by lines.
+// inWorkingDirs returns one script for each working directory, such as `cwd`, that is in the same object as a command.
+// Each script is a cd to that directory, followed by the given command lines.
 func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 	const maxFolders, maxFolderBytes = 4, 4096
 	if at.inList || lines[0].overLimit || KindOf(at.key) != lang.KindCommand {
@@ -135,8 +135,8 @@ func isArgsKey(key string) bool {
 	return strings.EqualFold(key, "args") || strings.EqualFold(key, "arguments") || strings.EqualFold(key, "argv")
 }
 
-// listLines returns the shell lines that a list of strings may stand for. The list may be one command's argv, or contain a
-// whole line in each element. The key and the first element decide which.
+// listLines returns the shell lines that a list of strings may stand for. The list may be one command's argv, or
+// contain a whole line in each element. The list's key and its first element decide between the two.
 func listLines(key string, words []string) []commandLine {
 	argv := commandLine{line: shell.Join(words)}
 	bare := commandLine{line: strings.Join(words, " "), guessed: true}

@@ -81,8 +81,8 @@ func (c *Clause) Matches(s *Subject) bool {
 // selects no value there.
 func (c *Clause) MatchesInputs(s *Subject) bool {
 	if c.source.Op == lang.OpExists {
-		p := c.selectAndTest(s, true)
-		return p.all() != 0 && c.not != c.source.Values[0].True()
+		sel := c.selectAndTest(s, true)
+		return sel.all() != 0 && c.not != c.source.Values[0].True()
 	}
 	return c.matchesInputs(s)
 }

@@ -7,28 +7,29 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// selection summarises the values that a condition selected. sets has their outcomes, grouped by [keyMatch].
+// A selection summarises the values that a condition selected. Its sets array has their outcomes, grouped by how
+// closely each value's key matched (see [keyMatch]).
 type selection struct {
 	sets   [numKeyMatches]outcomeSet
 	values int
-	// mayBeEmpty is set if a server might see no value although there is one. It might prefer an empty `Path` to `path`,
-	// or parse the string "null" or "[]".
+	// mayBeEmpty is set if a value was selected, but a server might see none. The server might prefer an empty `Path` to
+	// `path`, or parse the string "null" or "[]".
 	mayBeEmpty bool
 }
 
-func (p *selection) all() outcomeSet {
-	return p.sets[exactKey] | p.sets[variantKey] | p.sets[otherCaseKey] | p.sets[undeclaredKey]
+func (sel *selection) all() outcomeSet {
+	return sel.sets[exactKey] | sel.sets[variantKey] | sel.sets[otherCaseKey] | sel.sets[undeclaredKey]
 }
 
 // mayBeMissing reports whether a server might see no value.
-func (p *selection) mayBeMissing() bool { return p.sets[exactKey] == 0 || p.mayBeEmpty }
+func (sel *selection) mayBeMissing() bool { return sel.sets[exactKey] == 0 || sel.mayBeEmpty }
 
 // condition is the common part of clauses and egress conditions. It selects values, tests them, and decides the result
 // for a permission or a restriction.
 type condition struct {
 	paths       []ArgPath
-	kind        lang.ArgKind // if there are no paths
-	key         string       // if the only path is $.key
+	kind        lang.ArgKind // selects the values if paths is empty
+	key         string       // set for the fast path, if the only path is like $.name
 	test        valueTest
 	lists       bool // the test reads a list of words as one value
 	destination bool // the call's destination is tested too
@@ -57,32 +58,32 @@ func (c *condition) matches(s *Subject) bool {
 	return c.satisfiedBy(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
 }
 
-// matchesSlow evaluates the condition in the general case. It tests the arguments, and then any inputs, which can only
-// make a permission fail or a restriction match.
+// matchesSlow evaluates the condition in the general case. It tests the arguments, and then any [Subject.Inputs]. The
+// inputs can only make a permission fail or a restriction match.
 func (c *condition) matchesSlow(s *Subject) bool {
-	p := c.selectAndTest(s, false)
-	matched := c.decide(&p)
+	sel := c.selectAndTest(s, false)
+	matched := c.decide(&sel)
 	if s.Inputs == nil || matched != c.permission {
 		return matched
 	}
-	p = c.selectAndTest(s, true)
-	if p.all() == 0 {
+	sel = c.selectAndTest(s, true)
+	if sel.all() == 0 {
 		return matched
 	}
-	return c.decide(&p)
+	return c.decide(&sel)
 }
 
 func (c *condition) matchesInputs(s *Subject) bool {
-	p := c.selectAndTest(s, true)
-	return p.all() != 0 && c.decide(&p)
+	sel := c.selectAndTest(s, true)
+	return sel.all() != 0 && c.decide(&sel)
 }
 
 // decide applies the table of permissions and restrictions in docs/matching.md.
-func (c *condition) decide(p *selection) bool {
-	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
-	missing := p.mayBeMissing()
+func (c *condition) decide(sel *selection) bool {
+	sure, doubtful := sel.sets[exactKey], sel.sets[variantKey]|sel.sets[otherCaseKey]
+	missing := sel.mayBeMissing()
 	if c.permission {
-		if p.sets[otherCaseKey] != 0 || doubtful&^c.satisfying != 0 || missing && !c.optional {
+		if sel.sets[otherCaseKey] != 0 || doubtful&^c.satisfying != 0 || missing && !c.optional {
 			return false
 		}
 		return sure == 0 || c.satisfiedBy(sure)
@@ -90,8 +91,10 @@ func (c *condition) decide(p *selection) bool {
 	if missing && c.not && !c.optional || doubtful&c.satisfying != 0 {
 		return true
 	}
-	// One undeclared value is enough, even if all must match. Otherwise another undeclared key could lift the restriction.
-	if (!c.every || sure == 0) && p.sets[undeclaredKey]&c.satisfying != 0 {
+	// One matching value under an undeclared key is enough. With `match: all`, this applies only if no value is under a
+	// declared key. The other undeclared values are ignored, so that a caller cannot escape the restriction by adding a
+	// harmless value.
+	if (!c.every || sure == 0) && sel.sets[undeclaredKey]&c.satisfying != 0 {
 		return true
 	}
 	return sure != 0 && c.satisfiedBy(sure)
@@ -105,13 +108,13 @@ func (c *condition) satisfiedBy(set outcomeSet) bool {
 	return set&c.satisfying != 0
 }
 
-// selectAndTest selects the condition's values and tests each. It looks in s.Inputs if inputs is set, and otherwise in
-// s.Args.
-func (c *condition) selectAndTest(s *Subject, inputs bool) selection {
+// selectAndTest selects the condition's values and tests each. It looks in s.Inputs if inInputs is set, and otherwise
+// in s.Args.
+func (c *condition) selectAndTest(s *Subject, inInputs bool) selection {
 	w := walker{subject: s, test: c.test, lists: c.lists}
 	for _, path := range c.paths {
 		w.skipUnreadable = !c.permission && path.endsWithAll()
-		if inputs {
+		if inInputs {
 			w.walkInputs(path.steps)
 		} else {
 			w.walkArgs(path.steps)
@@ -121,7 +124,7 @@ func (c *condition) selectAndTest(s *Subject, inputs bool) selection {
 	if len(c.paths) == 0 {
 		for _, named := range s.namedValues() {
 			switch {
-			case named.input != inputs:
+			case named.input != inInputs:
 			case named.overLimit:
 				w.add(named.keyMatch, overLimit.asSet())
 			case named.kind == c.kind:
@@ -129,7 +132,7 @@ func (c *condition) selectAndTest(s *Subject, inputs bool) selection {
 			}
 		}
 	}
-	if c.destination && !inputs && s.Destination != "" {
+	if c.destination && !inInputs && s.Destination != "" {
 		w.testNamed(site{value: jsonval.NewString(s.Destination)})
 	}
 	if w.exhausted() {

@@ -10,12 +10,13 @@ import (
 // destination contains every endpoint that some URL parser would find in one value.
 type destination struct {
 	endpoints []endpoint
-	// unreadable is set if some parser would find an invalid host.
+	// The unreadable flag is set if some parser would find an invalid host, and overLimit if the value has too many
+	// endpoints or nested URLs.
 	unreadable, overLimit bool
 }
 
-// endpoint is the host and port that one URL parser would find. The host is zero for a value with none, such as a data:
-// URL.
+// endpoint is the host and port that one URL parser would find. The host is the zero value for a URL that has no host,
+// such as a data: URL.
 type endpoint struct {
 	host
 	port int // 0 if unknown
@@ -53,7 +54,8 @@ func parseDestination(text string) destination {
 	var d destination
 	tidy := tidyURL(text)
 	d.addURL(tidy, 0)
-	// A server may split a value at white space, where a browser would drop it.
+	// A browser drops tabs and line breaks from a URL, but a server may split the value into several URLs at any white
+	// space.
 	if scheme, _ := cutScheme(tidy); scheme != "data" && strings.ContainsAny(trim(text), " \t\r\n") {
 		first := true
 		for field := range strings.FieldsSeq(text) {
@@ -112,23 +114,26 @@ func (d *destination) addURL(s string, nesting int) {
 	slashes := len(rest) - len(after)
 	inner, innerRest := cutScheme(rest)
 	hostless := slices.Contains(hostlessSchemes, scheme)
-	if hostless { // even with slashes: javascript://a.example/%0a… is a script
+	if hostless { // even with slashes, as in javascript://a.example/%0a…, which runs as a script
 		d.add(endpoint{})
 	}
 	if (slashes > 0 || inner != "") && (strings.Contains(scheme, ".") || scheme == "localhost") {
-		d.addIfHost(scheme) // with https:// put in front, the scheme is a host with an empty port
+		// A client that prepends https:// reads a.example:/x as the host a.example with an empty port.
+		d.addIfHost(scheme)
 	}
 	switch port := defaultPorts[scheme]; {
 	case nesting > maxNesting:
 		d.overLimit = true
 	case port != 0:
 		d.addAuthorities(after, port)
-		if slashes == 0 { // to a client that adds http:// itself, the scheme is a user or a host
+		// A client that prepends http:// reads "ftp" as a user in ftp:x@a.example, and as a host in ftp:80.
+		if slashes == 0 {
 			d.addIfHost(s)
 		}
 	case scheme == "" && slashes == 1:
 		d.add(endpoint{})
-		if !isSmallID(beforeAny(after, "/?#")) { // a server that puts https:// in front makes a host of the first segment
+		// A server that prepends https:// to /a.example/x reads the first segment as the host.
+		if !isSmallID(beforeAny(after, "/?#")) {
 			d.addIfHost(after)
 		}
 	case scheme == "" && isRelative(s):
@@ -177,9 +182,9 @@ func isRelative(s string) bool {
 	return found && (first == "." || first == ".." || isSmallID(first))
 }
 
-// addHostOrName adds the endpoints of a URL with an unknown scheme, which may be a server's own. If s is plain words
-// but no valid host, as in notes://to do or music:track:7, it is taken as a resource name and not as unreadable. Each
-// word is then also tried as a host.
+// addHostOrName adds the endpoints of a URL with an unknown scheme, which may be a server's own. If s has only plain
+// words and is not a valid host, as in notes://to do or music:track:7, it is taken as a resource name and not as
+// unreadable. Each word is then also tried as a host.
 func (d *destination) addHostOrName(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
@@ -204,8 +209,8 @@ func (d *destination) addHostOrName(s string) {
 	}
 }
 
-// addIfHost adds the endpoints of s if s starts with a valid host. It is for interpretations that few clients use, so
-// an invalid host does not make the destination unreadable.
+// addIfHost adds the endpoints of s if s starts with a valid host. It is for readings that few clients use, so an
+// invalid host does not make the destination unreadable.
 func (d *destination) addIfHost(s string) {
 	unreadable := d.unreadable
 	d.addAuthorities(s, 0)
@@ -244,7 +249,7 @@ func (d *destination) addHosts(list string, defaultPort int) {
 		if portText == "" {
 			port, err = uint64(defaultPort), nil
 		} else if defaultPort == 0 && !isDigits(portText) && strings.Contains(name, ".") {
-			port, err = 0, nil // as in git@host:path
+			port, err = 0, nil // the text after the colon is a path, as in git@a.example:repo
 		}
 		if !strings.Contains(name, ":") {
 			name = percentDecode(name)

@@ -74,11 +74,11 @@ func UsableDestination(s *Subject) bool {
 	if s.Destination != "" {
 		s = &Subject{Destination: s.Destination}
 	}
-	p := hasHost.selectAndTest(s, false)
-	return p.all()&Pass.asSet() != 0
+	sel := hasHost.selectAndTest(s, false)
+	return sel.all()&Pass.asSet() != 0
 }
 
-// endpointTest reads a value as a destination, and tests each reading.
+// endpointTest parses a value as a URL or a host, and tests each endpoint that some parser would find in it.
 type endpointTest func(endpoint) Outcome
 
 func (t endpointTest) read(s *Subject, at site) outcomeSet {

@@ -5,33 +5,33 @@ import (
 	"strings"
 )
 
-// why explains which case of [condition.decide] gave the result.
+// why explains the condition's result in words, following the same cases as [condition.decide].
 func (c *condition) why(s *Subject) string {
-	p, matched := c.selectAndTest(s, false), c.matches(s)
-	if c.decide(&p) != matched {
-		p = c.selectAndTest(s, true)
-		return "in a later round's input, " + c.whySelection(&p, matched)
+	sel, matched := c.selectAndTest(s, false), c.matches(s)
+	if c.decide(&sel) != matched {
+		sel = c.selectAndTest(s, true)
+		return "in a later round's input, " + c.whySelection(&sel, matched)
 	}
-	return c.whySelection(&p, matched)
+	return c.whySelection(&sel, matched)
 }
 
-func (c *condition) whySelection(p *selection, matched bool) string {
-	sure, doubtful := p.sets[exactKey], p.sets[variantKey]|p.sets[otherCaseKey]
+func (c *condition) whySelection(sel *selection, matched bool) string {
+	sure, doubtful := sel.sets[exactKey], sel.sets[variantKey]|sel.sets[otherCaseKey]
 	switch {
-	case p.all() == 0 && c.optional:
+	case sel.all() == 0 && c.optional:
 		return "there is no value, and it is optional"
-	case p.all() == 0:
+	case sel.all() == 0:
 		return "there is no value"
-	case c.permission && p.sets[otherCaseKey] != 0:
+	case c.permission && sel.sets[otherCaseKey] != 0:
 		return "the key is there only in another letter case"
 	case c.permission && doubtful&^c.satisfying != 0:
 		return "under another key or form that a server might read, " + c.explainOutcomes(doubtful&^c.satisfying, false)
-	case p.mayBeEmpty && !c.optional && (c.permission || c.not):
+	case sel.mayBeEmpty && !c.optional && (c.permission || c.not):
 		return "a key in another letter case has no value, or a string is JSON for none"
-	case sure == 0 && (c.permission || matched && (c.every || p.all()&c.satisfying == 0)):
+	case sure == 0 && (c.permission || matched && (c.every || sel.all()&c.satisfying == 0)):
 		return "the only values are under keys that the pinned schema does not declare, or in another form"
 	case !c.permission:
-		sure = p.all()
+		sure = sel.all()
 	}
 	if matched {
 		return c.explainOutcomes(sure&c.satisfying, true)

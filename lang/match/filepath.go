@@ -12,18 +12,18 @@ import (
 // filePath contains the readings of one value as a file path: every path that some server might decode it to.
 type filePath struct {
 	readings []pathReading
-	// guesses contains further paths that the value may mean on some machines, such as /root/x for ~/x. A guess can make a
+	// The guesses are further paths that the value may mean on some machines, such as /root/x for ~/x. A guess can make a
 	// restriction match, but never satisfies a permission.
 	guesses []string
-	// unsafe is set if a reading starts with ~, or uses .. to leave its starting directory.
+	// The unsafe flag is set if a reading starts with ~, or uses .. to leave its starting directory.
 	unsafe    bool
 	overLimit bool
 }
 
-// pathReading is a path with . and .. resolved. The current folder is "".
+// pathReading is a path with . and .. resolved. The working directory itself is the empty path.
 type pathReading struct {
 	exact, folded string
-	// unparsed is set if this reading takes a file: URI literally, as a relative path that starts with "file:".
+	// The unparsed flag is set if this reading takes a file: URI literally, as a relative path that starts with "file:".
 	unparsed bool
 }
 
@@ -96,7 +96,8 @@ func (p *filePath) add(s string, unparsed bool) {
 			resolved, _ := cleanPath(home + "/" + rest)
 			p.guess(resolved)
 		}
-		// A home can be anywhere, so its dot files are also tried as relative paths.
+		// A server's working directory may be the home directory, so a dot file such as ~/.ssh/config is also tried as the
+		// relative path .ssh/config.
 		if relative, _ := cleanPath("./" + rest); strings.HasPrefix(relative, ".") {
 			p.guess(trimDotDots(relative))
 		}

@@ -30,8 +30,8 @@ func foldRune(r rune) rune {
 	return least
 }
 
-// trim drops every character that some language's trim function drops. Python's also drops separators, Java's every
-// control character, and JavaScript's the byte order mark.
+// trim drops every character that some language's trim function drops. Besides white space, Python drops the ASCII
+// separators, Java drops every control character up to the space, and JavaScript drops the byte order mark.
 func trim(s string) string {
 	if s == "" || isPrintableASCII(s[0]) && isPrintableASCII(s[len(s)-1]) {
 		return s

@@ -3,15 +3,16 @@ package match
 // PathForm is one pattern of a [PathGlob], split into segments. It is exported for lint's prover, which compares rules
 // without running calls.
 type PathForm struct {
-	// Segments are globs of names. "/" is the root, and "**" any number of segments.
+	// Segments has one glob for each name in the path. The segment "/" is the root, and "**" matches any number of
+	// segments.
 	Segments []string
 	// Relative says that no absolute path matches.
 	Relative bool
 }
 
-// Forms returns the glob's patterns. exact has them as written. guessed has case-folded variants, such as relative
-// suffixes, which can match a restriction but not satisfy a permission. Both are nil if a pattern names a Windows
-// drive.
+// Forms returns two lists of the glob's patterns. The first has the patterns as written. The second has case-folded
+// variants, such as b/** for /a/b/**, which can make a restriction match but never satisfy a permission. Both are nil
+// if a pattern names a Windows drive.
 func (g *PathGlob) Forms() (exact, guessed []PathForm) {
 	if g.windows {
 		return nil, nil

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// Glob is a pattern in which * is any run of characters and ? is one. Nothing else is special.
+// Glob is a pattern in which * is any run of characters and ? is any one character. Nothing else is special.
 type Glob struct {
 	pattern string
 	// The literal text before the first wildcard and after the last.

@@ -22,7 +22,7 @@ var builtinLists = map[string][]string{
 		"100.64.0.0/10", // carrier-grade NAT
 		"0.0.0.0/8",
 		"*.internal", "*.local",
-		// Metadata services outside those ranges.
+		// These are the cloud metadata services that the entries above do not cover.
 		"metadata.", "metadata.goog", "instance-data.", "metadata.tencentyun.com", "168.63.129.16", "192.0.0.192",
 	},
 }
@@ -33,7 +33,7 @@ func BuiltinLists() []string { return slices.Sorted(maps.Keys(builtinLists)) }
 // Hosts is a set of destinations. Goroutines may share it.
 type Hosts struct {
 	everything bool
-	// names maps a name, or ".suffix" for *.suffix, to its ports. Port 0 means any port.
+	// The names map has the ports for each host name. The key for *.suffix is ".suffix", and port 0 means any port.
 	names  map[string][]int
 	ranges []endpoint
 }
@@ -105,11 +105,12 @@ func (h *Hosts) add(entry string) error {
 	return nil
 }
 
-// Test reports whether a URL or host is in the set. The outcome combines every endpoint that a parser may find in it.
+// Test returns Pass if a URL or host is in the set, and Fail if it is not. Parsers may find different endpoints in one
+// URL, so the outcome combines the results for all of them.
 func (h *Hosts) Test(destination string) Outcome { return parseDestination(destination).test(h.has) }
 
-// has tests one endpoint. It returns Pass|Fail if the endpoint is only partly in the set, as a range or a host with an
-// unknown port may be.
+// has tests whether one endpoint is in the set. It returns Pass|Fail if the endpoint is only partly in the set, such as
+// a range that overlaps an entry, or a host whose port is unknown.
 func (h *Hosts) has(e endpoint) Outcome {
 	if h.everything {
 		return Pass

@@ -41,8 +41,8 @@ func LooksLikeJSON(text string) bool {
 	return first == '[' && last == ']' || first == '{' && last == '}' || first == '"' && last == '"' || text == "null"
 }
 
-// SearchesJSON reports whether conditions look inside JSON in an argument's string without a path that leads into it,
-// as `kind` and $..* do. Plain-text arguments are skipped, unless the schema also allows a list or an object there.
+// SearchesJSON reports whether `kind` and $..* also search the JSON inside a string argument. They skip a plain-text
+// argument (see [IsTextKey]), unless its schema also allows a list or an object.
 func SearchesJSON(key string, shape *toolschema.Shape) bool {
 	return !IsTextKey(key) || shape.AllowsTextAndJSON()
 }
@@ -65,8 +65,8 @@ func parseJSONText(text string) jsonText {
 	return jsonText{v, errors.Is(err, jsonval.ErrLimit)}
 }
 
-// parseJSONAt parses the string at a site as JSON, and returns the site of the result. That site has no value if the
-// string is not JSON. Results are cached for the call.
+// parseJSONAt parses the string at a [site] as JSON, and returns a site for the parsed value. The new site has no value
+// if the string is not JSON. Results are cached for the call.
 func (s *Subject) parseJSONAt(at site) (inner site, overLimit bool) {
 	j, known := s.jsonTexts[at.value]
 	if !known {
@@ -106,7 +106,7 @@ func (w *walker) walkIntoJSON(at site, steps []Step) {
 	}
 }
 
-// testJSON parses a selected string as JSON, if it may be that, and tests the result too.
+// testJSON also tests the parsed form of a selected string, if a server might parse the string as JSON.
 func (w *walker) testJSON(at site) {
 	if !at.mayContainJSON() {
 		return

@@ -8,12 +8,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// kindWords maps words to kinds. An argument's name has the kind of its last word.
+// kindWords lists the words that give an argument its kind. The last word of the argument's name usually decides, so
+// `output_file` is a path.
 var kindWords = []struct {
 	kind  lang.ArgKind
 	words []string
-	// whole lists words that must match in full, not as a suffix: `oldest` ends in `dest`, but is not a path.
-	whole []string
+	// wholeWords must match in full, not as a suffix: `oldest` ends in `dest`, but is not a path.
+	wholeWords []string
 }{
 	{
 		lang.KindPath,
@@ -80,7 +81,8 @@ func kindOf(key string) (lang.ArgKind, string) {
 			return kind, word
 		}
 	}
-	// A server that ignores case reads `pAtH` as `path`, which splits into different words.
+	// A server that ignores case reads `pAtH` as `path`, which splits into different words, so try the lower-case name
+	// too.
 	if folded := Fold(key); folded != key {
 		return kindOf(folded)
 	}
@@ -103,8 +105,8 @@ func kindOfWords(words []string) (lang.ArgKind, string) {
 		}
 	}
 	for _, row := range kindWords {
-		if i := slices.Index(row.whole, last); i >= 0 {
-			return row.kind, row.whole[i]
+		if i := slices.Index(row.wholeWords, last); i >= 0 {
+			return row.kind, row.wholeWords[i]
 		}
 		for _, word := range row.words {
 			if strings.HasSuffix(last, word) && !isLookalike(strings.TrimSuffix(last, "name")) {
@@ -160,7 +162,7 @@ func NameWords(key string) []string {
 	return words
 }
 
-// mayBePath reports whether a name is like `path_or_url`.
+// mayBePath reports whether a name offers a path as an alternative, as `path_or_url` does.
 func mayBePath(key string) bool {
 	var buffer [8]string
 	if len(key) < len("dirOrUrl") {

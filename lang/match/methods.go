@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Methods is a policy's `methods`.
+// Methods is a policy's compiled `methods`: the globs of the MCP methods that it allows.
 type Methods []Glob
 
 // NewMethods compiles the globs.
@@ -24,8 +24,8 @@ const maxMethodBytes = 256
 
 // Allows reports whether a method may reach a server.
 //
-// No rule applies to a server's custom method, so it is allowed only if a glob matches it. A glob such as `tools/*`
-// covers only the protocol's methods: `tools/execute` must be named in full.
+// No rule applies to a server's custom method, so such a method is allowed only if a glob matches it. A glob such as
+// `tools/*` covers only the protocol's methods: `tools/execute` must be named in full.
 func (m Methods) Allows(method string) bool {
 	matches := slices.ContainsFunc(m, func(g Glob) bool { return g.Match(method) })
 	if lang.IsProtocolMethod(method) {

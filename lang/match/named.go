@@ -27,10 +27,10 @@ func (s *Subject) namedValues() []namedValue {
 func (s *Subject) findNamed(at site, kind lang.ArgKind, input bool) {
 	switch at.value.Kind() {
 	case jsonval.Object:
-		names := memberSites{object: at}
+		sites := memberSites{object: at}
 		for _, m := range at.value.Members() {
 			if k := m.Value.Kind(); k == jsonval.String || k == jsonval.Array || k == jsonval.Object {
-				s.findNamed(names.member(m), KindOf(m.Key), input)
+				s.findNamed(sites.member(m), KindOf(m.Key), input)
 			}
 		}
 	case jsonval.Array:

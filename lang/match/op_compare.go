@@ -13,7 +13,7 @@ func init() {
 	}
 }
 
-// comparison is `gt`, `gte`, `lt` and `lte`.
+// comparison implements the operators `gt`, `gte`, `lt` and `lte`.
 type comparison struct {
 	bound   jsonval.Decimal
 	side    int // 1 if values above the bound match, -1 if values below it do

@@ -18,7 +18,8 @@ func newDetectors(c lang.Clause) (valueTest, error) {
 	return detectors{want}, err
 }
 
-// scanTreeAtOnce drops the final `..*` from a restriction's paths, so that the detectors scan each subtree in one call.
+// scanTreeAtOnce drops the final `..*` from a clause's paths, so that the detectors scan each subtree in one call
+// instead of value by value. It does so only for a restriction in which any one finding is a match.
 func (c *Clause) scanTreeAtOnce() {
 	for i, p := range c.paths {
 		if p.endsWithAll() && !c.permission && !c.not && !c.every {
@@ -27,8 +28,8 @@ func (c *Clause) scanTreeAtOnce() {
 	}
 }
 
-// scanKeys runs the detectors on an object's keys, if the operator is `detect`. A `..*` step calls it, since a key can
-// carry a secret too.
+// scanKeys runs the detectors on an object's keys, if the operator is `detect`. The walk calls it at each `..*` step,
+// since a key can carry a secret too.
 func (w *walker) scanKeys(object *jsonval.Value) {
 	if d, ok := w.test.(detectors); ok {
 		for _, m := range object.Members() {

@@ -14,7 +14,7 @@ func init() {
 	register(Operator{Name: lang.OpEmailDomain, Reads: ReadsText, compile: newEmailDomains})
 }
 
-// maxAddressBytes limits a list to a few thousand addresses.
+// maxAddressBytes limits a list of recipients to a few thousand addresses.
 const maxAddressBytes = 128 << 10
 
 type emailDomains struct{ domains *Hosts }

@@ -13,15 +13,15 @@ func init() {
 	register(Operator{Name: lang.OpIn, Reads: ReadsScalars, Literal: true, compile: newEqualsTest})
 }
 
-// equalsTest is `eq` and `in`.
+// equalsTest implements the operators `eq` and `in`.
 type equalsTest struct {
 	exact, loose textSet
-	// numbers contains the operands that are numbers. numericStrings contains those that are strings of a number.
+	// The numbers map has the operands that are numbers, such as 5. numericStrings has the operands such as "5".
 	numbers, numericStrings map[jsonval.Decimal]bool
 	ignoreCase              bool
 }
 
-// textSet is a set of strings. A small one is a list, which is quicker to search than a map.
+// textSet is a set of strings. A small set is kept as a slice, which is quicker to search than a map.
 type textSet struct {
 	few  []string
 	many map[string]bool

@@ -23,14 +23,15 @@ type existsTest struct{}
 
 func (existsTest) read(*Subject, site) outcomeSet { return Pass.asSet() }
 
-// matchesExists evaluates an `exists` clause. Unlike other operators, it depends only on whether any value was selected.
+// matchesExists evaluates an `exists` clause. Unlike other operators, it depends only on whether any value was
+// selected.
 func (c *Clause) matchesExists(s *Subject) bool {
 	// A server may or may not read a value under an inexact or undeclared key, so such a value gives both Pass and Fail.
-	p := c.selectAndTest(s, false)
-	seen := passIf(!p.mayBeMissing()) | passIf(p.all() != 0)
+	sel := c.selectAndTest(s, false)
+	seen := passIf(!sel.mayBeMissing()) | passIf(sel.all() != 0)
 	if s.Inputs != nil {
-		p = c.selectAndTest(s, true)
-		if p.all() != 0 {
+		sel = c.selectAndTest(s, true)
+		if sel.all() != 0 {
 			seen |= Pass
 		}
 	}
@@ -38,10 +39,10 @@ func (c *Clause) matchesExists(s *Subject) bool {
 }
 
 func (c *Clause) existsWhy(s *Subject) string {
-	switch p, inputs := c.selectAndTest(s, false), c.selectAndTest(s, true); {
-	case !p.mayBeMissing():
+	switch sel, inputs := c.selectAndTest(s, false), c.selectAndTest(s, true); {
+	case !sel.mayBeMissing():
 		return "it is there"
-	case p.all()|inputs.all() != 0:
+	case sel.all()|inputs.all() != 0:
 		return "it is there only under an undeclared key, in another letter case or in a later round"
 	}
 	return "it is not there"

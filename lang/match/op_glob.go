@@ -12,7 +12,7 @@ func init() {
 	register(Operator{Name: lang.OpContains, Reads: ReadsTextAndNumbers, compile: newTextPatterns})
 }
 
-// textPatterns is `contains` and `glob`.
+// textPatterns implements the operators `contains` and `glob`.
 type textPatterns struct {
 	exact, folded        []Glob
 	contains, ignoreCase bool

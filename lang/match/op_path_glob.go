@@ -19,14 +19,14 @@ func init() {
 // PathGlob is the operator `path_glob` with its patterns.
 type PathGlob struct {
 	exact, folded []pathPattern
-	// guessed contains case-folded variants of the patterns, which are matched against [filePath.guesses]. They can make a
-	// restriction match, but never satisfy a permission.
+	// The guessed patterns are case-folded variants, such as b/** for /a/b/**, which are matched against
+	// [filePath.guesses]. They can make a restriction match, but never satisfy a permission.
 	guessed []pathPattern
-	// windows is set if a pattern names a drive.
+	// The windows flag is set if a pattern names a drive.
 	windows, ancestors, ignoreCase bool
 }
 
-// NewPathGlob compiles patterns, of which a path must match one.
+// NewPathGlob compiles a list of patterns. A path matches if any pattern in the list matches it.
 func NewPathGlob(patterns ...string) (*PathGlob, error) {
 	g := &PathGlob{}
 	for _, pattern := range patterns {
@@ -129,16 +129,16 @@ func (g *PathGlob) read(s *Subject, at site) outcomeSet {
 	return g.test(p, len(p.readings) > 1 && KindOf(at.key) == lang.KindURL).asSet()
 }
 
-// test tests a parsed path. If uri is set, the argument is known to be a URI, so a file: URI in it is not also read as
-// a relative path.
-func (g *PathGlob) test(p *filePath, uri bool) Outcome {
+// test returns the outcome for all readings of a parsed path. If isURIArg is set, the argument is known to be a URI, so
+// a value such as file:///etc is not also read as a relative path.
+func (g *PathGlob) test(p *filePath, isURIArg bool) Outcome {
 	if p.overLimit {
 		return overLimit
 	}
 	var o Outcome
 	for _, r := range p.readings {
 		switch {
-		case uri && r.unparsed:
+		case isURIArg && r.unparsed:
 		case g.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // on Windows, \ is always a separator
 		case g.ignoreCase:
 			o |= passIf(g.matches(g.folded, r.folded))

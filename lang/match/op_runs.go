@@ -95,8 +95,8 @@ func (r *runs) hasPrefix(words, prefix []shell.Word) bool {
 	return true
 }
 
-// mayStart reports whether a program's arguments might start with prefix. A dynamic word may be anything, and options
-// may come before a subcommand, as in `git -C dir push`.
+// mayStart reports whether a program's arguments might start with prefix. A word that is known only at run time, such
+// as $x, may be anything, and options may come before a subcommand, as in `git -C dir push`.
 func mayStart(args, prefix []shell.Word, ignoreCase bool) bool {
 	for i := 0; ; i++ {
 		if mayStartHere(args[i:], prefix, ignoreCase) {

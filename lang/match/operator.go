@@ -14,10 +14,11 @@ import (
 type Operator struct {
 	Name  lang.Op
 	Reads Reads
-	// Kind is the kind that the operator assumes a value has, whatever the argument's name.
+	// Kind is what the operator takes every value to be, whatever the argument's name: a path for `path_glob`, for
+	// example. It is empty for most operators.
 	Kind lang.ArgKind
-	// Literal says that a value matches by being equal to an operand. Patterns says that operands are patterns, such as
-	// globs.
+	// Literal is set if a value matches by being equal to an operand. Patterns is set if the operands are patterns, such
+	// as globs.
 	Literal, Patterns bool
 	// OpenEnded says that the operator looks for something in a value, such as excess length or a secret. It does not
 	// confine values to a known set.
@@ -41,12 +42,13 @@ const (
 	ReadsScalars
 	ReadsTextAndNumbers
 	ReadsText
-	ReadsNumbers // also in a string
+	ReadsNumbers // including a number in a string, such as "5"
 )
 
 // valueTest is an operator compiled with its operands.
 type valueTest interface {
-	// read tests the value at a site. It returns several outcomes if the value contains several commands or addresses.
+	// read tests one value, given with its location in the call. It returns several outcomes if the value contains
+	// several commands or addresses.
 	read(s *Subject, at site) outcomeSet
 }
 

@@ -12,7 +12,7 @@ package match
 // Outcome is a bit set of the results of testing each reading of one value. Pass|Fail means that the readings disagree.
 type Outcome uint8
 
-// The answers.
+// The bits of an Outcome. Pass means that a reading matches the operator's operands, and Fail that a reading does not.
 const (
 	Pass Outcome = 1 << iota
 	Fail
@@ -23,8 +23,8 @@ const (
 	Unsafe
 )
 
-// overLimit is the outcome of a value that is too costly to read. Such a value might hide a match, so unlike plain
-// Unreadable it is not skipped under `$..*`.
+// overLimit is the outcome of a value that is too costly to read. A restriction on `$..*` skips values that are merely
+// Unreadable, but not these, because they might hide a match.
 const overLimit = Pass | Fail | Unreadable
 
 // Matches reports whether a value with this outcome satisfies a condition.
@@ -64,7 +64,7 @@ func satisfyingOutcomes(permission, not bool) outcomeSet {
 	return set
 }
 
-// union returns every answer that some value gave.
+// union returns the bitwise OR of all the outcomes in the set.
 func (set outcomeSet) union() Outcome {
 	var all Outcome
 	for o := range 2 * Unsafe {

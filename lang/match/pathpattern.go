@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// pathPattern is a path pattern, split at its separators. The root of an
-// absolute one, "/" or "c:", is a segment of its own.
+// pathPattern is a path pattern, split at its separators. The root of an absolute pattern, "/" or "c:", is a segment of
+// its own.
 type pathPattern struct {
 	globs []Glob
 	// mustContain is literal text from the pattern. Looking for it first rejects most paths quickly.
 	mustContain string
-	// relative is set for a suffix from [pathPattern.suffixes], which no absolute path matches.
+	// The relative flag marks a pattern made by [pathPattern.suffixes]. No absolute path matches such a pattern.
 	relative bool
-	// wildcardStart is set for a suffix that starts with a wildcard. `ancestors` is ignored for it, since any name would
-	// be an ancestor.
+	// wildcardStart marks a suffix whose first segment is a wildcard, such as */b. The `ancestors` option is ignored for
+	// such a suffix, since every name would count as an ancestor.
 	wildcardStart bool
 }
 
@@ -29,15 +29,15 @@ func splitPattern(pattern string) pathPattern {
 }
 
 func newPathPattern(globs []Glob) pathPattern {
-	s := pathPattern{globs: globs}
+	p := pathPattern{globs: globs}
 	for _, g := range globs {
 		for _, text := range []string{g.prefix, g.suffix} {
-			if len(text) > len(s.mustContain) {
-				s.mustContain = text
+			if len(text) > len(p.mustContain) {
+				p.mustContain = text
 			}
 		}
 	}
-	return s
+	return p
 }
 
 // cutSegment splits a clean path after its root or first name.
@@ -55,12 +55,12 @@ func isAnyName(g Glob) bool { return strings.Trim(g.pattern, "*") == "" }
 
 // suffixes returns the pattern's tails, for a server that resolves relative paths from one of the pattern's folders.
 // For /a/b/** they are a/b/** and b/**. A tail of only wildcards is left out, since every relative path would match it.
-func (s pathPattern) suffixes() []pathPattern {
+func (p pathPattern) suffixes() []pathPattern {
 	var suffixes []pathPattern
-	for i := 1; i < len(s.globs) && !isAnyDepth(s.globs[i-1]); i++ {
-		if slices.ContainsFunc(s.globs[i:], func(g Glob) bool { return !isAnyName(g) }) {
-			suffix := newPathPattern(s.globs[i:])
-			suffix.relative, suffix.wildcardStart = true, isAnyName(s.globs[i])
+	for i := 1; i < len(p.globs) && !isAnyDepth(p.globs[i-1]); i++ {
+		if slices.ContainsFunc(p.globs[i:], func(g Glob) bool { return !isAnyName(g) }) {
+			suffix := newPathPattern(p.globs[i:])
+			suffix.relative, suffix.wildcardStart = true, isAnyName(p.globs[i])
 			suffixes = append(suffixes, suffix)
 		}
 	}
@@ -69,25 +69,25 @@ func (s pathPattern) suffixes() []pathPattern {
 
 // match reports whether a clean path matches the pattern. If ancestors is set, a folder above a matching path matches
 // too. It backtracks only to the latest **.
-func (s *pathPattern) match(path string, ancestors bool) bool {
-	ancestors = ancestors && !s.wildcardStart
-	if s.relative && rootLength(path) > 0 {
+func (p *pathPattern) match(path string, ancestors bool) bool {
+	ancestors = ancestors && !p.wildcardStart
+	if p.relative && rootLength(path) > 0 {
 		return false
 	}
-	if !ancestors && !strings.Contains(path, s.mustContain) && !strings.Contains(path, anyUser) {
+	if !ancestors && !strings.Contains(path, p.mustContain) && !strings.Contains(path, anyUser) {
 		return false
 	}
 	next, star, afterStar := 0, -1, ""
 	for path != "" {
 		name, rest := cutSegment(path)
 		switch {
-		case next < len(s.globs) && isAnyDepth(s.globs[next]):
+		case next < len(p.globs) && isAnyDepth(p.globs[next]):
 			next++
-			if next == len(s.globs) || ancestors {
+			if next == len(p.globs) || ancestors {
 				return true
 			}
 			star, afterStar = next, path
-		case next < len(s.globs) && matchesSegment(s.globs[next], name, star < 0):
+		case next < len(p.globs) && matchesSegment(p.globs[next], name, star < 0):
 			next, path = next+1, rest
 		case star < 0:
 			return false
@@ -96,14 +96,14 @@ func (s *pathPattern) match(path string, ancestors bool) bool {
 			next, path = star, afterStar
 		}
 	}
-	if ancestors && (next > 0 || len(s.globs) == 0 || s.globs[0].pattern != "/") {
+	if ancestors && (next > 0 || len(p.globs) == 0 || p.globs[0].pattern != "/") {
 		return true
 	}
-	return !slices.ContainsFunc(s.globs[next:], func(g Glob) bool { return !isAnyDepth(g) })
+	return !slices.ContainsFunc(p.globs[next:], func(g Glob) bool { return !isAnyDepth(g) })
 }
 
-// matchesSegment matches one segment of a path. The placeholder anyUser matches any name's glob, provided that anchored
-// is set, which means that no ** came before.
+// matchesSegment matches one segment of a path against a glob. The segment anyUser, which stands for an unknown user's
+// name, matches every glob except the root, but only if no ** came earlier in the pattern (anchored is true).
 func matchesSegment(g Glob, name string, anchored bool) bool {
 	if name == "/" {
 		return g.pattern == "/"

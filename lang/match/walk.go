@@ -12,10 +12,10 @@ import (
 type keyMatch uint8
 
 const (
-	// exactKey is the exact key, which the schema declares.
+	// exactKey marks a value under exactly the key in the path, which the tool's schema also declares.
 	exactKey keyMatch = iota
-	// variantKey marks a value that a server might read instead of the exact one: `Path` beside `path`, a list where an
-	// object was expected, or the JSON in a string.
+	// variantKey marks a value that a server might read instead of the value under the exact key: `Path` beside `path`, a
+	// list where an object was expected, or the JSON in a string.
 	variantKey
 	// otherCaseKey is the key in another letter case, with no exact key beside it.
 	otherCaseKey
@@ -27,22 +27,25 @@ const (
 // site is a value with its location in the call.
 type site struct {
 	value  *jsonval.Value
-	key    string         // of the value, or of the array around it
+	key    string         // the value's key or, for an element, its array's key
 	parent *jsonval.Value // the object that has the key
-	// parentShape is the shape of that object, and shape is the value's own.
+	// parentShape is what the tool's schema declares about the parent object, and shape is what it declares about the
+	// value.
 	parentShape, shape *toolschema.Shape
 	keyMatch           keyMatch
 	inList             bool
 	layers             uint8 // how many strings of JSON contain the value
-	// skipObjects is set for JSON parsed from a string, unless the schema declares a list or an object there too. The
-	// string is already tested as text, and an object would be Unreadable, and so match every restriction.
+	// skipObjects makes the walk ignore objects that were parsed from a string of JSON, unless the schema declares a list
+	// or an object there too. The string is already tested as text. Testing the object too would give Unreadable, which
+	// matches every restriction.
 	skipObjects bool
 }
 
-// downgraded returns the site with a less certain key match. A site that is already uncertain stays as it is.
-func (at site) downgraded(s keyMatch) site {
+// downgraded returns a copy of the site with a less certain [keyMatch]. Only exactKey is replaced: a site that is
+// already uncertain stays as it is.
+func (at site) downgraded(certainty keyMatch) site {
 	if at.keyMatch == exactKey {
-		at.keyMatch = s
+		at.keyMatch = certainty
 	}
 	return at
 }
@@ -78,7 +81,7 @@ const maxVisits = 16 * jsonval.DefaultNodes
 type walker struct {
 	subject *Subject
 	test    valueTest
-	// lists is set if the test reads an array itself, and not its elements.
+	// The lists flag is set if the test reads a list of words as one value, and not element by element.
 	lists          bool
 	skipUnreadable bool
 	selected       selection
@@ -155,31 +158,31 @@ func (w *walker) walk(at site, steps []Step) {
 }
 
 func (w *walker) walkChildren(at site, steps []Step) {
-	names := memberSites{object: at}
+	sites := memberSites{object: at}
 	for _, m := range at.value.Children() {
 		if at.value.Kind() == jsonval.Array {
 			w.walk(at.element(m.Value), steps)
 		} else {
-			w.walk(names.member(m), steps)
+			w.walk(sites.member(m), steps)
 		}
 	}
 }
 
 // walkKey follows a key, and every key that differs from it only in letter case.
-func (w *walker) walkKey(at site, walkKey string, rest []Step) {
+func (w *walker) walkKey(at site, key string, rest []Step) {
 	members := at.value.Members()
 	w.visits += len(members)
 	other := numKeyMatches
 	for _, m := range members {
-		if m.Key == walkKey {
+		if m.Key == key {
 			w.walk(at.member(m), rest)
 			continue
 		}
-		if !strings.EqualFold(m.Key, walkKey) {
+		if !strings.EqualFold(m.Key, key) {
 			continue
 		}
 		if other == numKeyMatches {
-			other = otherCaseMatch(at.value.Get(walkKey) != nil)
+			other = otherCaseMatch(at.value.Get(key) != nil)
 		}
 		before := w.selected.values
 		w.walk(at.downgraded(other).member(m), rest)
@@ -213,7 +216,8 @@ func (w *walker) testValue(at site) {
 	}
 }
 
-// testNamed tests a value that was selected by kind. It does not look for JSON inside, because findNamed has done that.
+// testNamed tests a value that was selected by kind. It does not look for JSON inside, because findNamed has already
+// searched there.
 func (w *walker) testNamed(at site) {
 	if at.value.Kind() == jsonval.Array && !w.lists {
 		for _, m := range at.value.Children() {
@@ -224,12 +228,12 @@ func (w *walker) testNamed(at site) {
 	w.add(at.keyMatch, w.test.read(w.subject, at))
 }
 
-func (w *walker) add(s keyMatch, set outcomeSet) {
+func (w *walker) add(certainty keyMatch, set outcomeSet) {
 	w.selected.values++
 	if w.skipUnreadable {
 		set &^= Unreadable.asSet()
 	}
-	w.selected.sets[s] |= set
+	w.selected.sets[certainty] |= set
 }
 
 // isWordList reports whether an array could be an argv: scalars, of which the first is a string.
@@ -248,7 +252,7 @@ func isScalar(v *jsonval.Value) bool {
 }
 
 // memberSites makes the sites of an object's members when no key is named, as for a wildcard or `kind`. It compares
-// each key with those that the schema declares, to find keys that differ only in letter case.
+// each key with the keys that the schema declares, to find keys that differ only in letter case.
 type memberSites struct {
 	object site
 	folded map[string]keyMatch

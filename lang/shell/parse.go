@@ -12,7 +12,8 @@ import (
 var (
 	// The parser treats a carriage return as white space, but shells treat it as part of a word.
 	returnAsLetter = strings.NewReplacer("\r", "\u240d")
-	// To a POSIX shell, &> ends a command.
+	// withoutBashisms rewrites bash-only syntax so that the parser reads it as a POSIX shell does. For example, such a
+	// shell reads &> as &, which ends the command, followed by >.
 	withoutBashisms = strings.NewReplacer("&>", "& >", "$'", `\$'`, "((", "( (", "$((", "$((", "$[", `\$[`)
 )
 
@@ -41,8 +42,8 @@ func (r *reader) script(text string, s scope) {
 	}
 }
 
-// parseAsPOSIX parses text again, as a POSIX shell would. It keeps the commands from this parse only if one of them was
-// not found when parsing as bash.
+// parseAsPOSIX parses text again, as a POSIX shell would. It adds the commands from this second parse only if they
+// include a command that the parse as bash did not find.
 func (r *reader) parseAsPOSIX(text string, s scope) {
 	before := r.Line
 	r.parse(text, syntax.LangPOSIX, s)
@@ -76,7 +77,8 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 		r.OverLimit = true
 		return false
 	}
-	// A here-document may be parsed after its statement, so parse all statements before reading any.
+	// A here-document may be parsed after its statement, so parse all the statements before recording the commands of
+	// any.
 	var statements []*syntax.Stmt
 	s.source, ok = text, true
 	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(newDepthLimitReader(text)) {
@@ -109,7 +111,8 @@ func misparsed(stmt *syntax.Stmt, source string) bool {
 				return true
 			}
 		case *syntax.CmdSubst:
-			// Between backquotes, shells drop one of two backslashes first, so the other one continues the line.
+			// Between backquotes, shells first reduce \\ to \. Before a line break, the remaining backslash then continues
+			// the line.
 			end := offset(node.End())
 			if node.Backquotes && strings.Contains(source[min(offset(node.Pos()), end):end], "\\\\\n") {
 				return true
@@ -122,7 +125,7 @@ func misparsed(stmt *syntax.Stmt, source string) bool {
 var maybeContinuedComment = regexp.MustCompile(`#.*\\\n`)
 
 // trimCommentBackslashes removes each backslash that ends a comment. The parser would treat it as a line continuation,
-// but shells do not. It reports false if it may have missed one.
+// but shells do not. It reports false if such a backslash may remain.
 func trimCommentBackslashes(text string) (string, bool) {
 	const maxRounds = 3 // a continued line may have hidden more comments
 	for range maxRounds {
@@ -157,7 +160,7 @@ var errTooDeep = errors.New("nested too deeply")
 // has grown by maxFrames.
 type depthLimitReader struct {
 	strings.Reader
-	base int // stack frames below the parser; counted only for text that needs several reads
+	base int // the stack depth at the first Read; measured only for text that needs several reads
 }
 
 func newDepthLimitReader(text string) *depthLimitReader {

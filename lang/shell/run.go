@@ -11,7 +11,7 @@ type invocation struct {
 	input       *Word // a here-document or here-string
 	substituted Span
 	line        int
-	index       int // in Commands, once it is recorded
+	index       int // the command's index in Line.Commands, once it is recorded
 }
 
 func (in invocation) with(words []Word) invocation {
@@ -59,7 +59,7 @@ func (r *reader) addCommand(in invocation, s scope) {
 	case "find":
 		r.findCommand(in, s)
 	case "alias", "hash", "enable", "fc", "mapfile", "readarray", "compgen", "complete", "bind":
-		// These redefine a name, or run text that they are given.
+		// These builtins redefine a name, or run text that they are given.
 		r.Unsafe = true
 		r.Unreadable = r.Unreadable || program == "fc" || slices.ContainsFunc(args, func(w Word) bool {
 			return w.Dynamic || strings.Contains(w.Text, "=") ||
@@ -188,7 +188,8 @@ func (r *reader) findCommand(in invocation, s scope) {
 	}
 }
 
-// markPlaceholders marks as dynamic the words that contain a placeholder.
+// markPlaceholders sets Dynamic on each word that contains the placeholder, such as the {} that find replaces at run
+// time.
 func markPlaceholders(words []Word, placeholder string) []Word {
 	words = slices.Clone(words)
 	for i, w := range words {

@@ -27,10 +27,10 @@ type Line struct {
 // Command is one program with its arguments.
 type Command struct {
 	Words []Word // at least one
-	Line  int    // from 1
-	// Piped contains the commands whose output reaches this one's input through pipes.
+	Line  int    // the line number, from 1
+	// Piped is the range of commands whose output reaches this command's input through pipes.
 	Piped Span
-	// Substituted contains the commands in this one's substitutions, such as $(…) and <(…).
+	// Substituted is the range of commands in this command's substitutions, such as $(…) and <(…).
 	Substituted Span
 	// RunsInput is set if the command runs its standard input as code, as a shell with no script does.
 	RunsInput bool
@@ -60,8 +60,8 @@ const (
 	// MaxBytes limits the length of a line. Nested scripts, as in sh -c, may add up to three times as much parsing again.
 	MaxBytes    = 256 << 10
 	maxCommands = 20_000
-	maxWrappers = 24    // nested in each other
-	maxFrames   = 4_000 // of the parser's stack, which is some hundreds of nested constructs
+	maxWrappers = 24    // wrappers inside wrappers, as in sudo env nice …
+	maxFrames   = 4_000 // the parser's stack frames: enough for some hundreds of nested constructs
 )
 
 // Parse reads a line, or a whole script. Where bash and a plain POSIX shell

@@ -86,7 +86,7 @@ func (r *reader) walk(node syntax.Node, s scope) {
 			r.Unsafe = true // bash arithmetic can assign variables, and runs commands in a subscript
 		case *syntax.ParamExp:
 			r.parameter(n)
-		case *syntax.ExtGlob: // the parser does not look inside these
+		case *syntax.ExtGlob: // the parser does not look inside an extended glob, such as @(a|b)
 			r.Unreadable = r.Unreadable || strings.ContainsAny(n.Pattern.Value, "$`<>")
 		case *syntax.Word:
 			r.Unreadable = r.Unreadable || hasCommandInSubscript(n)
@@ -161,7 +161,7 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 	target := readWord(redirect.Word, s.source)
 	stdin := redirect.N == nil || redirect.N.Value == "0"
 	if redirect.N != nil && strings.HasPrefix(redirect.N.Value, "{") {
-		r.Unsafe = true // {name}> assigns
+		r.Unsafe = true // {name}>file assigns a file descriptor to the variable
 	}
 	var text *Word
 	switch redirect.Op {
@@ -173,7 +173,7 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 	case syntax.WordHdoc:
 		text = &target
 	case syntax.RdrIn, syntax.DplIn:
-		// bash opens a connection for /dev/tcp/host/port, and a variable may contain that.
+		// bash opens a connection for /dev/tcp/host/port, and a variable may contain such a path.
 		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") ||
 			strings.HasPrefix(target.Text, "/dev/udp/")
 	default:

@@ -9,11 +9,11 @@ import (
 
 // Word is an argument with its quotes removed.
 type Word struct {
-	// Text keeps a variable, a substitution or a wildcard as it was written.
+	// Text is the word's text. A variable, a substitution or a wildcard in it stays as it was written.
 	Text string
 	// Dynamic is set if the word is only known at run time.
 	Dynamic bool
-	// splits is set if the shell may expand the word into several words, as with an unquoted $x.
+	// The splits flag is set if the shell may expand the word into several words, as with an unquoted $x.
 	splits bool
 }
 
@@ -52,7 +52,7 @@ type wordBuilder struct {
 	Word
 	source string
 	text   strings.Builder
-	// special contains the unquoted characters that wildcards and braces are made of.
+	// The special slice collects the word's unquoted wildcard and brace characters, for hasExpansion.
 	special []byte
 }
 
@@ -121,8 +121,8 @@ func hasExpansion(special string) bool {
 	return strings.ContainsAny(special, "*?") || strings.Contains(afterBracket, "]") || strings.Contains(afterComma, "}")
 }
 
-// ParseWords parses text as the words of one command. It reports false if text has anything else, or a dynamic
-// word.
+// ParseWords parses text as the words of one command. It reports false if the text has anything else, such as a pipe,
+// or a word that is known only at run time, such as $x.
 func ParseWords(text string) (Command, bool) {
 	if len(text) > MaxBytes {
 		return Command{}, false

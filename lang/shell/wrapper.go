@@ -11,20 +11,20 @@ type wrapper struct {
 	shortWithValue, longWithValue string
 	// shortOptionalValue lists the short options whose value is optional, and must be attached.
 	shortOptionalValue string
-	// longFlag is a long option that takes no value, and must not be mistaken for an abbreviation of one that does. An
+	// longFlag is a long option that takes no value, but looks like an abbreviation of an option in longWithValue. An
 	// example is sudo's --login, beside --login-class.
 	longFlag string
 	// shortNoRun lists the short options with which no command is run.
 	shortNoRun string
 	// scriptOptions lists the options whose value is a shell line.
 	scriptOptions string
-	// operands counts the words between the options and the command.
+	// operands is the number of words between the options and the command, such as 1 for the duration in `timeout 5 ls`.
 	operands int
 	// joinsWords is set if the command's words are joined and given to a shell.
 	joinsWords bool
 	// opensShell is set if the wrapper starts a shell when it has no command.
 	opensShell bool
-	// permutes is set if options may follow operands.
+	// permutes is set if options may also come after operands, as in `su user -c ls`.
 	permutes bool
 }
 
@@ -193,17 +193,18 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 			r.nestedScript(o.value, s)
 			scripted = true
 		case w == env && (o.name == "S" || o.name == "split-string"):
-			// env has escapes of its own, and goes on reading options from the string.
+			// env -S splits its string with escapes that differ from the shell's, and reads further options from that string.
 			r.Unreadable = r.Unreadable || strings.Contains(o.value.Text, `\`)
 			r.nestedScript(joinWords([]Word{{Text: "env"}, o.value, quoteWords(command)}), s)
 			return
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
 		case o.name == "chdir", w == env && o.name == "C", program == "sudo" && o.name == "D":
-			s.dirs = append(slices.Clip(outer), o.value.Text) // if a wrapper has several, the last one wins
+			s.dirs = append(slices.Clip(outer), o.value.Text) // if the option is repeated, the last value wins
 		}
 	}
-	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") { // sudo lets the shell expand $
+	// With -s or -i, sudo passes the command to a shell, which expands any $ in it.
+	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") {
 		r.Unreadable = true
 	}
 	for (w == env || program == "sudo") && len(command) > 0 && strings.Contains(command[0].Text, "=") && !command[0].splits {
@@ -219,7 +220,8 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	case program == "xargs":
 		r.addCommand(in.with(xargsCommand(options, command)), s)
 	case w.permutes && len(command) > 1 || program == "runuser" && len(command) > 0:
-		r.Unreadable = true // a user or a file, and then words for a shell or a command
+		// In `su user word…` and the like, the words after the user or file may go to a shell, so what runs is uncertain.
+		r.Unreadable = true
 		r.addCommand(in.with(command), s)
 	case w.permutes || w.opensShell && len(command) == 0:
 		r.scriptFromStdin(in, s)
@@ -241,12 +243,12 @@ func quoteWords(words []Word) Word {
 	return Word{Text: Join(texts), Dynamic: joinWords(words).Dynamic}
 }
 
-// xargsCommand returns the command that xargs runs, with dynamic words wherever xargs may put its input.
+// xargsCommand returns the command that xargs runs, with a Dynamic word wherever xargs may put its input.
 func xargsCommand(options []option, command []Word) []Word {
 	if len(command) == 0 {
 		command = []Word{{Text: "echo"}}
 	}
-	for _, o := range slices.Backward(options) { // the last one counts
+	for _, o := range slices.Backward(options) { // the last option that sets a placeholder wins
 		if o.name == "I" || o.name == "J" || o.name == "i" || len(o.name) > 1 && strings.HasPrefix("replace", o.name) {
 			placeholder := o.value.Text
 			if o.value.Dynamic {

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// maxDigits bounds a number's digits and its exponent, which the library writes out in full.
+// maxDigits bounds a number's digits and its exponent, because the jsonschema library expands the exponent into digits.
 const maxDigits = 400
 
 var errHugeNumber = fmt.Errorf("a number with more than %d digits, or an exponent beyond that", maxDigits)
@@ -26,7 +26,7 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	case jsonval.String:
 		return v.Text(), nil
 	case jsonval.Bool:
-		c.containers++ // true and false are schemas too
+		c.containers++ // counted like an object, because true and false are schemas too
 		return v.True(), nil
 	case jsonval.Number:
 		return convertNumber(v)
@@ -55,7 +55,7 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	return nil, nil
 }
 
-// convertNumber converts equal numbers to the same text.
+// convertNumber returns a number in canonical form, so that equal numbers such as 1.0 and 1 have the same text.
 func convertNumber(v *jsonval.Value) (json.Number, error) {
 	d, ok := v.Decimal()
 	text := d.String()

@@ -14,26 +14,27 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// graph links the subschemas, so that the meter can estimate the cost of validation.
+// graph links the subschemas, so that [meter] can estimate the cost of validation.
 type graph struct {
 	nodes map[*jsonschema.Schema]*node
-	// names contains every property name in the schema. A message may safely repeat these.
+	// The names set has every property name in the schema. Error messages may quote these names, because they do not come
+	// from the arguments.
 	names map[string]bool
 }
 
 type node struct {
-	// inPlace contains the subschemas that apply to the same value. dynamic contains the possible targets of a dynamic
-	// reference.
+	// inPlace contains the subschemas that apply to the same value as this schema, as with allOf and $ref. The dynamic
+	// list contains the possible targets of a $dynamicRef or a $recursiveRef.
 	inPlace, dynamic []*jsonschema.Schema
-	// members and items contain the subschemas for every object member and every array element. tuple[i] applies only to
-	// element i.
+	// The subschemas in members apply to an object's members, and those in items to an array's elements. tuple[i] applies
+	// only to element i.
 	members, items, tuple []*jsonschema.Schema
 	kinds                 kindSet
 	unique                bool
 	// weight is the cost of the node itself, including list keywords such as `required`.
 	weight int
-	// fanOut counts this schema and all that it reaches through inPlace, which all apply to one value. height is the
-	// length of the longest such chain.
+	// fanOut counts the schemas that apply to one value: this schema, and all that it reaches through inPlace. The height
+	// is the length of the longest chain of inPlace links.
 	fanOut, height int
 }
 
@@ -173,7 +174,7 @@ var pointerToken = strings.NewReplacer("~", "~0", "/", "~1")
 func dynamicTargets(c *jsonschema.Compiler, v *jsonval.Value, pointer string) []*jsonschema.Schema {
 	var targets []*jsonschema.Schema
 	if v.Get("$dynamicAnchor").Text() != "" {
-		if s, err := c.Compile(schemaURL + "#" + pointer); err == nil { // else it is data, not a schema
+		if s, err := c.Compile(schemaURL + "#" + pointer); err == nil { // an error means that v is data, not a schema
 			targets = append(targets, s)
 		}
 	}

@@ -24,79 +24,79 @@ type guarantee struct {
 }
 
 func (b *shapeBuilder) guarantee(schema *jsonval.Value, depth int) guarantee {
-	const maxDepth = 16 // a cycle of references ends here
-	p := guarantee{kinds: anyKind, required: map[string]bool{}}
+	const maxDepth = 16 // stops the recursion in a cycle of references
+	g := guarantee{kinds: anyKind, required: map[string]bool{}}
 	b.steps -= 1 + (schema.Len()+schema.Get("enum").Len()+schema.Get("required").Len())/8
 	if b.steps < 0 || depth > maxDepth {
-		return p
+		return g
 	}
 	if schema.Get("$ref") != nil {
 		if !b.refs.hasNestedID {
-			p = b.guarantee(b.refs.target(schema), depth+1)
+			g = b.guarantee(b.refs.target(schema), depth+1)
 		}
 		if b.refs.refHidesSiblings {
-			return p
+			return g
 		}
 	}
-	p.narrow(ownGuarantee(schema))
+	g.narrow(ownGuarantee(schema))
 	for _, part := range schema.Get("allOf").Elems() {
-		p.narrow(b.guarantee(part, depth+1))
+		g.narrow(b.guarantee(part, depth+1))
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		if branches := schema.Get(keyword).Elems(); len(branches) > 0 {
-			p.narrow(b.commonGuarantee(branches, depth+1))
+			g.narrow(b.commonGuarantee(branches, depth+1))
 		}
 	}
-	return p
+	return g
 }
 
 func ownGuarantee(schema *jsonval.Value) guarantee {
-	p := guarantee{kinds: anyKind, enum: schema.Get("enum").Elems(), required: map[string]bool{}}
+	g := guarantee{kinds: anyKind, enum: schema.Get("enum").Elems(), required: map[string]bool{}}
 	if only := schema.Get("const"); only != nil {
-		p.enum = []*jsonval.Value{only}
+		g.enum = []*jsonval.Value{only}
 	}
 	if types := schema.Get("type"); types != nil {
-		p.kinds = 0
+		g.kinds = 0
 		for _, name := range append(types.Elems(), types) {
 			if kind, ok := typeKinds[name.Text()]; ok {
-				p.kinds |= 1 << kind
+				g.kinds |= 1 << kind
 			}
 		}
 	}
-	if p.enum != nil {
+	if g.enum != nil {
 		var listed kindSet
-		for _, v := range p.enum {
+		for _, v := range g.enum {
 			listed |= 1 << v.Kind()
 		}
-		p.kinds &= listed
+		g.kinds &= listed
 	}
 	for _, name := range schema.Get("required").Elems() {
-		p.required[name.Text()] = true
+		g.required[name.Text()] = true
 	}
-	return p
+	return g
 }
 
-func (p *guarantee) narrow(q guarantee) {
-	p.kinds &= q.kinds
-	if p.enum == nil {
-		p.enum = q.enum
+func (g *guarantee) narrow(other guarantee) {
+	g.kinds &= other.kinds
+	if g.enum == nil {
+		g.enum = other.enum
 	}
-	maps.Copy(p.required, q.required)
+	maps.Copy(g.required, other.required)
 }
 
 // commonGuarantee returns the guarantee that all the branches share.
 func (b *shapeBuilder) commonGuarantee(branches []*jsonval.Value, depth int) guarantee {
-	p := b.guarantee(branches[0], depth)
-	p.enum = slices.Clip(p.enum)
+	g := b.guarantee(branches[0], depth)
+	g.enum = slices.Clip(g.enum)
 	for _, branch := range branches[1:] {
-		q := b.guarantee(branch, depth)
-		p.kinds |= q.kinds
-		if p.enum == nil || q.enum == nil {
-			p.enum = nil
+		other := b.guarantee(branch, depth)
+		g.kinds |= other.kinds
+		if g.enum == nil || other.enum == nil {
+			g.enum = nil
 		} else {
-			p.enum = append(p.enum, q.enum...)
+			g.enum = append(g.enum, other.enum...)
 		}
-		maps.DeleteFunc(p.required, func(name string, _ bool) bool { return !q.required[name] })
+		maps.DeleteFunc(g.required, func(name string, _ bool) bool { return !other.required[name] })
 	}
-	return p
+	return g
 }

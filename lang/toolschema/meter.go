@@ -9,9 +9,9 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-// meter computes an upper bound on the library's work before validation starts, because the library cannot be
-// interrupted. It uses no clock, so the same arguments always get the same result. A step is about one schema applied
-// to one value.
+// meter computes an upper bound on the jsonschema library's work before validation starts, because the library cannot
+// be interrupted. It uses no clock, so the same arguments always get the same result. A step is about one schema
+// applied to one value.
 type meter struct {
 	*graph
 	steps, budget int
@@ -32,15 +32,15 @@ func (m *meter) spend(steps int) error {
 	return nil
 }
 
-// charge adds the estimated cost of validating v against s, and fails once the budget is exceeded. chain is the nesting
-// depth: how many schemas are already being applied.
-func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, chain int) error {
-	const maxChain = 2_000
+// charge adds the estimated cost of validating v against s, and fails once the budget is exceeded. The depth is the
+// number of enclosing schemas that are already being applied.
+func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, depth int) error {
+	const maxDepth = 2_000
 	n := m.nodes[s]
-	if err := m.spend(n.weight + chain/64); err != nil || n.kinds&(1<<v.Kind()) == 0 || s.Bool != nil {
+	if err := m.spend(n.weight + depth/64); err != nil || n.kinds&(1<<v.Kind()) == 0 || s.Bool != nil {
 		return err
 	}
-	if chain > maxChain {
+	if depth > maxDepth {
 		return errTooCostly
 	}
 	m.steps += ownSteps(s, n, v)
@@ -49,15 +49,15 @@ func (m *meter) charge(s *jsonschema.Schema, v *jsonval.Value, chain int) error 
 	case jsonval.String:
 		err = m.chargePattern(s.Pattern, v.Text())
 	case jsonval.Object:
-		err = m.chargeObject(s, n, v, chain+1)
+		err = m.chargeObject(s, n, v, depth+1)
 	case jsonval.Array:
-		err = m.chargeArray(n, v, chain+1)
+		err = m.chargeArray(n, v, depth+1)
 	}
 	if err == nil {
-		err = m.chargeAll(n.inPlace, v, chain+1)
+		err = m.chargeAll(n.inPlace, v, depth+1)
 	}
 	if err == nil {
-		err = m.chargeAll(n.dynamic, v, chain+1)
+		err = m.chargeAll(n.dynamic, v, depth+1)
 	}
 	return err
 }
@@ -83,26 +83,26 @@ func ownSteps(s *jsonschema.Schema, n *node, v *jsonval.Value) int {
 	return steps
 }
 
-func (m *meter) chargeAll(list []*jsonschema.Schema, v *jsonval.Value, chain int) error {
+func (m *meter) chargeAll(list []*jsonschema.Schema, v *jsonval.Value, depth int) error {
 	for _, s := range list {
-		if err := m.charge(s, v, chain); err != nil {
+		if err := m.charge(s, v, depth); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *meter) chargeObject(s *jsonschema.Schema, n *node, v *jsonval.Value, chain int) error {
+func (m *meter) chargeObject(s *jsonschema.Schema, n *node, v *jsonval.Value, depth int) error {
 	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
 	for _, member := range v.Members() {
-		err := m.chargeAll(n.members, member.Value, chain)
+		err := m.chargeAll(n.members, member.Value, depth)
 		if property := s.Properties[member.Key]; property != nil && err == nil {
-			err = m.charge(property, member.Value, chain)
+			err = m.charge(property, member.Value, depth)
 		} else if additional != nil && err == nil {
-			err = m.charge(additional, member.Value, chain)
+			err = m.charge(additional, member.Value, depth)
 		}
 		if s.PropertyNames != nil && err == nil {
-			err = m.charge(s.PropertyNames, jsonval.NewString(member.Key), chain)
+			err = m.charge(s.PropertyNames, jsonval.NewString(member.Key), depth)
 		}
 		for re := range s.PatternProperties {
 			if err == nil {
@@ -116,11 +116,11 @@ func (m *meter) chargeObject(s *jsonschema.Schema, n *node, v *jsonval.Value, ch
 	return nil
 }
 
-func (m *meter) chargeArray(n *node, v *jsonval.Value, chain int) error {
+func (m *meter) chargeArray(n *node, v *jsonval.Value, depth int) error {
 	for i, element := range v.Children() {
-		err := m.chargeAll(n.items, element.Value, chain)
+		err := m.chargeAll(n.items, element.Value, depth)
 		if i < len(n.tuple) && err == nil {
-			err = m.charge(n.tuple[i], element.Value, chain)
+			err = m.charge(n.tuple[i], element.Value, depth)
 		}
 		if err != nil {
 			return err
@@ -131,7 +131,7 @@ func (m *meter) chargeArray(n *node, v *jsonval.Value, chain int) error {
 
 func (m *meter) chargePattern(re jsonschema.Regexp, text string) error {
 	p, ok := re.(*pattern)
-	if !ok { // none, or one of the metaschema's own
+	if !ok { // there is no pattern, or it belongs to the metaschema
 		return nil
 	}
 	compiled, err := p.compiled()

@@ -11,7 +11,7 @@ import (
 // resolver follows the references that point into the schema itself.
 type resolver struct {
 	root    *jsonval.Value
-	targets map[string]*jsonval.Value // by reference: the anchors, and the pointers followed so far
+	targets map[string]*jsonval.Value // the target of each anchor, and of each $ref resolved so far
 	// hasNestedID is set if a subschema has an $id, which changes the meaning of references inside it.
 	hasNestedID bool
 	// refHidesSiblings is set for drafts up to 7, which ignore the keywords beside a $ref.

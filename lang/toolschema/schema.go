@@ -76,10 +76,10 @@ func Compile(schema *jsonval.Value) (*Schema, error) {
 
 var noArgs = jsonval.NewObject()
 
-// Validate returns an error that says why the arguments are invalid, without quoting any. Absent arguments count as an
-// empty object.
+// Validate returns an error that says why the arguments are invalid, without quoting any value. Absent arguments count
+// as an empty object.
 func (s *Schema) Validate(args *jsonval.Value) error {
-	// Each failure takes memory, so collect them only if there cannot be many.
+	// The library keeps every failure in memory. So above this many steps, Validate asks only for a yes or no.
 	const maxStepsToExplain = 50_000
 	if args == nil {
 		args = noArgs
@@ -105,8 +105,8 @@ func (s *Schema) Validate(args *jsonval.Value) error {
 	return nil
 }
 
-// pattern is a regular expression from a schema, compiled on first use. If it does not compile, only calls with a value
-// that it applies to are refused, so the tool stays usable.
+// pattern is a regular expression from a schema, compiled on first use. If it does not compile, a call is refused only
+// if it has a value that the pattern must check. So the tool stays usable for other calls.
 type pattern struct {
 	source   string
 	compiled func() (*ecma.Regexp, error)

@@ -10,7 +10,7 @@ import (
 // *Shape allows any value, and treats every key as declared. A Shape never changes, so goroutines may share it.
 type Shape struct {
 	parts      []*jsonval.Value  // every schema that may apply to the value
-	properties map[string]*Shape // nil if no part has `properties`
+	properties map[string]*Shape // nil if none of those schemas has `properties`
 	items      *Shape
 	required   map[string]bool
 	kinds      kindSet
@@ -109,7 +109,7 @@ const maxShapeSteps = 200_000
 
 type shapeBuilder struct {
 	refs  *resolver
-	cache map[string]*Shape // by the ids of the schemas, so that a recursive schema gives a cyclic shape
+	cache map[string]*Shape // keyed by the schemas' ids, so that a recursive schema gives a cyclic shape
 	ids   map[*jsonval.Value]int
 	steps int
 }

@@ -21,7 +21,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// These limits apply to one evaluation. The main limit is on CPU time, so that a busy machine refuses no policy.
+// These limits apply to one evaluation. The main limit is on CPU time, not elapsed time, so that a valid policy does
+// not fail just because the machine is busy.
 const (
 	maxCPUTime  = 10 * time.Second
 	maxWallTime = 2 * time.Minute
@@ -73,8 +74,9 @@ func Evaluate(in Input) (*Output, error) {
 	defer cancel()
 	worker := exec.CommandContext(ctx, program, workerArgument)
 	worker.Stdin, worker.Stdout, worker.Stderr = &request, &response, &stderr
-	// Replace the environment, so that CUE_* variables cannot change a policy's meaning. With more cores, the garbage
-	// collector would use up the CPU limit sooner. GORACE stops the race detector from sleeping at exit.
+	// Replace the environment, so that CUE_* variables cannot change a policy's meaning. GOMAXPROCS is low because on
+	// more cores the garbage collector would use up the CPU limit sooner. GORACE stops the race detector from sleeping at
+	// exit.
 	worker.Env = []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"}
 	if err := worker.Run(); worker.ProcessState == nil {
 		return nil, fmt.Errorf("start CUE's evaluator: %w", err)

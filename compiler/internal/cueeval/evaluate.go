@@ -19,7 +19,7 @@ import (
 type evaluation struct {
 	Output
 	yaml             *syntax.Node
-	start            lang.Place // for errors with no better place
+	start            lang.Place // the start of the file, for errors that have no place of their own
 	nodes, textBytes int
 	partial          bool // turn non-concrete values into syntax.Open nodes, not errors
 }
@@ -50,8 +50,8 @@ func evaluateIncluded(part Sources) *syntax.Node {
 	if len(part.Policy) == 0 {
 		return part.YAML
 	}
-	// The directory may refer to names that only the including directory declares. They would stop the whole evaluation,
-	// so declare each one as _ (any value).
+	// The directory may refer to names that only the including directory declares. An undeclared name would stop the
+	// whole evaluation, so declare each such name as _ (any value).
 	files, names, seen := policyFiles(part), &ast.File{Filename: "names"}, map[string]bool{}
 	context := cuecontext.New()
 	for _, file := range files {
@@ -101,7 +101,7 @@ func unify(files []*ast.File) cue.Value {
 	for _, file := range files {
 		decls := slices.DeleteFunc(file.Decls, func(d ast.Decl) bool { _, ok := d.(*ast.Package); return ok })
 		file.Decls = append([]ast.Decl{&ast.Package{Name: ast.NewIdent("policy")}}, decls...)
-		_ = instance.AddSyntax(file) // the value carries the error
+		_ = instance.AddSyntax(file) // any error appears again in the value that is built below
 	}
 	return cuecontext.New().BuildInstance(instance)
 }
@@ -115,7 +115,7 @@ func cueDeclarations(n *syntax.Node) []ast.Decl {
 		}
 		var label ast.Label = ast.NewString(f.Key)
 		if ast.IsValidIdent(f.Key) && !strings.HasPrefix(f.Key, "_") && !strings.HasPrefix(f.Key, "#") {
-			label = ast.NewIdent(f.Key) // only a name without quotes can be referred to
+			label = ast.NewIdent(f.Key) // CUE can refer to a field only if its name has no quotes
 		}
 		decls = append(decls, &ast.Field{Label: label, Value: cueExpression(f.Value)})
 	}

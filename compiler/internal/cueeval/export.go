@@ -81,8 +81,8 @@ func (e *evaluation) toTree(v cue.Value, at lang.Place, depth int) *syntax.Node 
 	return n
 }
 
-// isChoice reports whether a value is a disjunction of structs. It checks the conjuncts one by one, because an error in
-// one hides the others.
+// isChoice reports whether a value is a disjunction of structs. For a & b with an error, it checks a and b separately,
+// because an error in either would hide a disjunction in the other.
 func isChoice(v cue.Value) bool {
 	if op, conjuncts := v.Expr(); op == cue.AndOp && v.Err() != nil {
 		return slices.ContainsFunc(conjuncts, isChoice)
@@ -111,9 +111,10 @@ func (e *evaluation) fields(v cue.Value, at lang.Place, depth int) (all []syntax
 	return all
 }
 
-// keyAndValuePlaces returns where a value's key and the value itself were written, or around if that is unknown. If
-// several sources contribute to the value, it prefers one with concrete data to one with only a constraint.
-func keyAndValuePlaces(v cue.Value, around lang.Place) (key, value lang.Place) {
+// keyAndValuePlaces returns where a value's key and the value itself were written, or the fallback place if that is
+// unknown. If several expressions contribute to the value, it prefers concrete data, such as 5, to a constraint, such
+// as int.
+func keyAndValuePlaces(v cue.Value, fallback lang.Place) (key, value lang.Place) {
 	source := v.Source()
 	if _, single := source.(*ast.Field); !single {
 		if op, parts := v.Expr(); op == cue.AndOp {
@@ -133,7 +134,7 @@ func keyAndValuePlaces(v cue.Value, around lang.Place) (key, value lang.Place) {
 		value = placeOf(f.Value.Pos())
 	}
 	if key.Line == 0 {
-		return around, around
+		return fallback, fallback
 	}
 	return key, value
 }

@@ -26,7 +26,8 @@ func Words(def Definition) []string { return slices.Clone(definitions()[string(d
 
 type checker struct{ errs *syntax.Errors }
 
-// value checks n against s. owner is the field whose value is, or contains, n. Messages name that field.
+// value checks the node n against the shape s. Error messages name the owner: the field whose value is n, or contains
+// n.
 func (c checker) value(n *syntax.Node, s *shape, owner syntax.Field) {
 	_, boolWord := syntax.BoolWord(n.Text)
 	switch {
@@ -64,7 +65,8 @@ func (c checker) text(text string, at lang.Place, s *textShape, owner syntax.Fie
 	case s.words != nil && !slices.Contains(s.words, text):
 		c.errs.Addf(at, "unknown %s %s", noun, syntax.Quote(text)).Hintf("%s", suggest(text, s.words))
 	case s.pattern != nil && !s.pattern.MatchString(text) && owner.Key == "key_sha256":
-		c.errs.Addf(at, "key_sha256 is not a SHA-256 hash").Hintf("%s", s.hint) // never quote it: it may be the secret key
+		// Do not quote the text: the user may have pasted the secret key instead of its hash.
+		c.errs.Addf(at, "key_sha256 is not a SHA-256 hash").Hintf("%s", s.hint)
 	case s.pattern != nil && !s.pattern.MatchString(text):
 		c.errs.Addf(at, "%s is not a valid %s", syntax.Quote(text), noun).Hintf("%s", s.hint)
 	case s.notEmpty && text == "":
@@ -113,7 +115,7 @@ func (c checker) object(n *syntax.Node, s *objectShape, owner syntax.Field) {
 		}
 	}
 	for _, f := range s.fields {
-		// If there is an unknown field, it is probably the missing one, misspelt.
+		// An unknown field is probably a misspelling of the missing field, so do not report both.
 		if f.required && !misspelt && n.Field(f.name) == nil {
 			c.errs.Addf(n.Place, "%s is missing the field %q", withArticle(s.noun), f.name).Hintf("%s", f.missingHint())
 		}

@@ -188,7 +188,7 @@ func (r shapeReader) object(lit *ast.StructLit) *objectShape {
 	return o
 }
 
-// unionShape returns the shape of a | b. The two must allow different kinds of value, or both be string enums.
+// unionShape returns the shape of a | b. The two shapes must allow different kinds of value, or both be string enums.
 func unionShape(a, b *shape) *shape {
 	s := &shape{
 		null: a.null || b.null, boolean: a.boolean || b.boolean, text: cmp.Or(a.text, b.text),

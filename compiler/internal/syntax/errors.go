@@ -33,7 +33,7 @@ func (e *Error) Error() string {
 // Hintf sets the hint.
 func (e *Error) Hintf(format string, args ...any) { e.Hint = fmt.Sprintf(format, args...) }
 
-// Errors is the mistakes of one compilation.
+// Errors lists the mistakes of one compilation.
 type Errors []*Error
 
 func (es Errors) Error() string {

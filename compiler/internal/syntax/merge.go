@@ -24,7 +24,7 @@ func Merge(errs *Errors, trees []*Node) *Node {
 			case f.Value.Kind == Null:
 			case values[i][0].Kind == Null:
 				values[i][0] = f.Value
-			case f.Key == "version" && f.Value.Text == values[i][0].Text: // each file may say it
+			case f.Key == "version" && f.Value.Text == values[i][0].Text: // every file may repeat the same version
 			default:
 				errs.Addf(f.Place, "duplicate key %s", Quote(f.Key)).
 					Hintf("it is also set at %s; keep it in one place", out.Fields[i].Place)
@@ -48,18 +48,18 @@ func (n *Node) Take(key string) *Node {
 	return nil
 }
 
-// CopyPlaces restores the source positions that YAML values lose when they pass through CUE. n is CUE's result and
-// written is the original YAML tree. Positions are copied wherever both have the same path.
-func (n *Node) CopyPlaces(written *Node) {
-	if written.Kind != Map && written.Kind != List && written.Kind != Null {
-		*n = *written
+// CopyPlaces restores the source positions that YAML values lose when they pass through CUE. n is CUE's result, and
+// yamlTree is the YAML that went in. A position is copied wherever both trees have the same path.
+func (n *Node) CopyPlaces(yamlTree *Node) {
+	if yamlTree.Kind != Map && yamlTree.Kind != List && yamlTree.Kind != Null {
+		*n = *yamlTree
 	}
-	n.Place = written.Place
-	for i := range min(len(n.Items), len(written.Items)) {
-		n.Items[i].CopyPlaces(written.Items[i])
+	n.Place = yamlTree.Place
+	for i := range min(len(n.Items), len(yamlTree.Items)) {
+		n.Items[i].CopyPlaces(yamlTree.Items[i])
 	}
-	index := make(map[string]Field, len(written.Fields))
-	for _, f := range written.Fields {
+	index := make(map[string]Field, len(yamlTree.Fields))
+	for _, f := range yamlTree.Fields {
 		index[f.Key] = f
 	}
 	for i := range n.Fields {

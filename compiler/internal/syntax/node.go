@@ -31,9 +31,9 @@ const (
 	Ambiguous
 	// Open is a value that an included directory's CUE leaves for the including directory to set.
 	Open
-	// Required is an open value that the including directory must declare, as in `team!: _`.
+	// Required is like Open, but marks a field that the including directory must declare, as in `team!: _`.
 	Required
-	// Choice is an open value that is one of several mappings.
+	// Choice is like Open, but marks a CUE disjunction of mappings, as in {a: 1} | {b: 2}.
 	Choice
 )
 
@@ -104,7 +104,7 @@ func (n *Node) List() []*Node {
 	return []*Node{n}
 }
 
-// Str returns the text of a scalar, and "" for an absent one.
+// Str returns the text of a scalar, and "" for a nil Node.
 func (n *Node) Str() string {
 	if n == nil {
 		return ""
@@ -130,7 +130,7 @@ func (n *Node) Int(fallback int) int {
 	return i
 }
 
-// StringMap converts a Map of scalars to a Go map. It returns nil for an empty or absent one.
+// StringMap converts a Map of scalars to a Go map. It returns nil for an empty Map or a nil Node.
 func (n *Node) StringMap() map[string]string {
 	if n == nil || len(n.Fields) == 0 {
 		return nil

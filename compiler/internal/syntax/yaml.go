@@ -49,31 +49,31 @@ func (y *YAML) place(n *yaml.Node) lang.Place {
 }
 
 // checkLimits reports whether n, with its aliases expanded, is within the size limits. It runs before conversion, so an
-// alias bomb is refused before anything is allocated for it. An error points at blame: the outermost alias being
-// expanded, or else n.
-func (y *YAML) checkLimits(n *yaml.Node, depth int, blame *yaml.Node) bool {
+// alias bomb is refused before anything is allocated for it. An error points at errorNode, which is the outermost alias
+// being expanded, or else n.
+func (y *YAML) checkLimits(n *yaml.Node, depth int, errorNode *yaml.Node) bool {
 	if n.Kind == yaml.AliasNode {
-		if blame.Kind != yaml.AliasNode {
-			blame = n
+		if errorNode.Kind != yaml.AliasNode {
+			errorNode = n
 		}
 		n = n.Alias
-	} else if blame.Kind != yaml.AliasNode {
-		blame = n
+	} else if errorNode.Kind != yaml.AliasNode {
+		errorNode = n
 	}
 	y.nodes++
 	y.textBytes += len(n.Value)
 	switch {
 	case depth > MaxDepth:
-		y.Errs.Addf(y.place(blame), "values are nested more than %d deep", MaxDepth).
+		y.Errs.Addf(y.place(errorNode), "values are nested more than %d deep", MaxDepth).
 			Hintf("flatten them, and check that no alias is used inside its own anchor")
 		return false
 	case y.nodes > MaxNodes || y.textBytes > MaxText:
-		y.Errs.Addf(y.place(blame), "the document grows past %d values or %d MiB of text here", MaxNodes, MaxText>>20).
+		y.Errs.Addf(y.place(errorNode), "the document grows past %d values or %d MiB of text here", MaxNodes, MaxText>>20).
 			Hintf("an alias counts each time it is used; share rules with extends instead")
 		return false
 	}
 	for _, child := range n.Content {
-		if !y.checkLimits(child, depth+1, blame) {
+		if !y.checkLimits(child, depth+1, errorNode) {
 			return false
 		}
 	}
@@ -179,7 +179,7 @@ func (y *YAML) fields(n *yaml.Node) []Field {
 			fields = append(fields, Field{Key: key.Text, Place: key.Place, Value: value})
 		}
 	}
-	// A mapping's own keys win over merged ones, and earlier merges over later.
+	// A mapping's own keys win over keys merged in with <<, and an earlier merged mapping wins over a later one.
 	for _, m := range merged {
 		if m.Kind != Map {
 			y.Errs.Addf(m.Place, "<< merges mappings, not %s", m.Kind).Hintf("give it the alias of a mapping, as in <<: *base")

@@ -29,7 +29,8 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 		errs.Addf(at, "a tab is used for indentation").Hintf("YAML is indented with spaces only")
 		return
 	}
-	// Check the previous line too: if the parser reads a key as plain text, it stops one line later.
+	// Look for a no-break space on the previous line too. After a colon, it makes the parser read the key as plain text,
+	// and the error then comes one line later.
 	for number := max(at.Line-1, 1); number <= min(at.Line, len(lines)); number++ {
 		if before, _, found := bytes.Cut(lines[number-1], []byte(noBreakSpace)); found {
 			reportNoBreakSpace(errs, lang.Place{File: file, Line: number, Column: utf8.RuneCount(before) + 1})
@@ -63,7 +64,8 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 }
 
 // parserErrorPlace returns where the parser stopped. The parser's error has no column, and often has the line of the
-// enclosing block, so this reads unexported fields. TestYAMLMistakes fails if an upgrade moves them.
+// enclosing block, so this function reads the parser's unexported fields. TestYAMLMistakes fails if an upgrade of the
+// library moves those fields.
 func parserErrorPlace(file string, text []byte, dec *yaml.Decoder, problem string) lang.Place {
 	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
 	parser := state.FieldByName("parser")

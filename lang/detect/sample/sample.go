@@ -1,5 +1,5 @@
 // Package sample makes up credentials and personal data for tests and the corpus. They are built at run time, so that
-// no file contains one, and are the same on every run. Start with [Secret].
+// no source file contains a credential, and they are the same on every run. Start with [Secret].
 package sample
 
 import (
@@ -16,8 +16,8 @@ const (
 	alnums   = digits + "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 )
 
-// A template describes a sample: the secret itself (core), and the text around it that a detector needs to recognise
-// it.
+// A template describes a sample. Its core function makes the secret itself. The other fields name the detector, and
+// give the surrounding text that the detector needs to recognise the secret.
 type template struct {
 	kind          string
 	before, after string
@@ -114,7 +114,7 @@ func card(random generator) string {
 
 func iban(random generator) string {
 	account, rest := random(digits, 18), 0
-	for _, c := range account + "131400" { // DE00, with its letters as numbers
+	for _, c := range account + "131400" { // "DE00", with D as 13 and E as 14
 		rest = (rest*10 + int(c-'0')) % 97
 	}
 	return fmt.Sprintf("DE%02d%s", 98-rest, account)

@@ -63,7 +63,8 @@ func (c *Config) Lookup(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-// Redact removes secrets from a server's error message. It replaces each variable's value with ${NAME}.
+// Redact removes secrets from a server's error message. It replaces each variable's value with ${NAME}, unless the
+// value is very short, and then redacts whatever the secret detectors find.
 func (c *Config) Redact(text string) string {
 	const shortest = 4
 	for _, v := range c.Variables {
@@ -160,10 +161,10 @@ func tooDeepOffset(text []byte) int {
 }
 
 // serverEntries finds the servers in the configuration, and sets Key.
-func (im *importer) serverEntries(root *jsonval.Value) (serverEntries []jsonval.Member) {
+func (im *importer) serverEntries(root *jsonval.Value) (entries []jsonval.Member) {
 	take := func(key string, servers *jsonval.Value) {
 		if servers.Kind() == jsonval.Object {
-			im.Key, serverEntries = cmp.Or(im.Key, key), append(serverEntries, servers.Members()...)
+			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.Members()...)
 		}
 	}
 	take("mcpServers", root.Get("mcpServers"))
@@ -179,7 +180,7 @@ func (im *importer) serverEntries(root *jsonval.Value) (serverEntries []jsonval.
 				project.Key)
 		}
 	}
-	return serverEntries
+	return entries
 }
 
 func misspeltKeyHint(root *jsonval.Value) string {

@@ -68,16 +68,17 @@ func referenceName(written string) string {
 
 func variableName(words string) string {
 	name := strings.ToUpper(strings.Trim(notInVariable.ReplaceAllString(words, "_"), "_"))
-	// The gateway reads MCPFW_* as its own flags.
+	// Add a prefix to a name that is invalid, or that starts with MCPFW_, which the gateway would read as one of its
+	// flags.
 	if name == "" || name[0] <= '9' || strings.HasPrefix(name, "MCPFW_") {
 		return "SERVER_" + name
 	}
 	return name
 }
 
-// extract moves a value into a variable, and returns ${NAME}. For NAME it tries the preferred name, then SERVER_NAME,
-// then SERVER_NAME_2 and so on. It skips a name that has another value in this process's environment, because the
-// environment wins over an environment file.
+// extract moves a value into a variable, and returns a ${NAME} reference to it. It tries the preferred name, such as
+// TOKEN, then adds the server's name (MAIL_TOKEN), and then a number (MAIL_TOKEN_2). It skips a name that has another
+// value in this process's environment, because the environment wins over an environment file.
 func (im *importer) extract(preferred, value string) string {
 	prefixed := variableName(im.server + "_" + strings.TrimPrefix(preferred, im.server))
 	for n, name := 1, variableName(preferred); ; n, name = n+1, prefixed+"_"+strconv.Itoa(n) {

@@ -134,7 +134,7 @@ func (im *importer) cleanArgument(previous, word string) string {
 		}
 		return parts[1] + "=" + im.cleanVariable(parts[1], parts[2])
 	}
-	if _, err := os.Stat(word); err == nil { // an existing path is no secret, however random its name
+	if _, err := os.Stat(word); err == nil { // the path of an existing file is not a secret, even if it looks random
 		return word
 	}
 	if isURL.MatchString(word) {

@@ -92,7 +92,7 @@ func commandOf(entry *jsonval.Value) []string {
 	_, statErr := os.Stat(command)
 	isPath := statErr == nil || strings.Contains(command, `\`)
 	if !isPath && strings.Contains(command, " ") && entry.Get("args").Len() == 0 {
-		const dollar = "\uE000" // hides references from the shell's expansion
+		const dollar = "\uE000" // stands in for $, so that shell.Fields does not expand ${NAME}
 		fields, err := shell.Fields(strings.ReplaceAll(command, "$", dollar), func(string) string { return "" })
 		if err == nil && len(fields) > 0 {
 			words = nil

@@ -82,7 +82,8 @@ func (a agent) do(ctx context.Context, c call) (response, error) {
 	return got, err
 }
 
-// outcome tells from a response's text, which is all that a model sees, what the gateway did with the call.
+// outcome returns what the gateway did with the call. It goes by the response's text, because that is all that a model
+// sees.
 func (r response) outcome() string {
 	for prefix, outcome := range map[string]string{
 		"firewall deny: ": denied, "firewall hold: ": held, "firewall block: ": blocked,

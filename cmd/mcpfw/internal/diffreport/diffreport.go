@@ -28,7 +28,7 @@ const (
 type Input struct {
 	Old, New *bundle.Bundle // Old may be nil
 	Sources  lang.Sources   // where New's rules are written
-	// FailOnWider makes wider and undecided changes errors, not warnings.
+	// FailOnWider reports a change as an error, not a warning, if it lets more calls through or the diff cannot tell.
 	FailOnWider bool
 }
 
@@ -173,8 +173,8 @@ func summary(result diff.Result, counts map[diff.Result]int) string {
 	return text + " (" + strings.Join(parts, ", ") + ")"
 }
 
-// textDiff returns a unified diff of the bundles as text. It hides credentials, because
-// more people see a report than a policy.
+// textDiff returns a unified diff of the bundles as text. It hides credentials, because a report may be shown to people
+// who cannot read the policy.
 func textDiff(in Input) string {
 	if in.Old == nil || in.Old.Digest == in.New.Digest {
 		return ""

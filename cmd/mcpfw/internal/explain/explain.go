@@ -27,7 +27,7 @@ type Explanation struct {
 
 type triedRule struct {
 	engine.RuleResult
-	Place lang.Place `json:"place,omitzero"` // where the failed condition, or else the rule, is written
+	Place lang.Place `json:"place,omitzero"` // where the failed condition is written, or the rule if none failed
 }
 
 // New explains a result. It looks up where each rule that was tried is written.
@@ -88,8 +88,8 @@ func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 	return err
 }
 
-// toolNameHint returns a hint if the tool's name is probably mistyped. Without it, the user would
-// look for a mistake in the policy.
+// toolNameHint returns a hint if the tool's name is probably mistyped. Without the hint, the user would look for a
+// mistake in the policy.
 func toolNameHint(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	if _, ok := doc.Tool(tool); ok || lang.IsMethodTool(name) {
@@ -131,7 +131,7 @@ func collapsePresets(guards []triedRule) (shown []triedRule) {
 	return shown
 }
 
-// If more than maxListedRules rules were tried, those for other tools are counted but not listed.
+// If more than maxListedRules rules were tried, the rules that name other tools are counted but not listed.
 const maxListedRules = 25
 
 func writeTriedRules(b *strings.Builder, paint style.Style, heading string, tried []triedRule) {

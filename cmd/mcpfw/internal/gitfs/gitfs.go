@@ -27,7 +27,8 @@ type FS struct {
 	trees map[string][]*entry
 }
 
-// Open returns the tree at ref of the repository that contains dir, and the path of dir in that tree.
+// Open finds the Git repository that contains dir. It returns the repository's files at the given ref, and the path of
+// dir among them.
 func Open(dir, ref string) (*FS, string, error) {
 	real, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -103,8 +104,9 @@ func (f *FS) read(e *entry) ([]byte, error) {
 	return f.git("cat-file", "blob", e.id)
 }
 
-// find resolves name, following symbolic links. It follows a link in the last element only if follow is true.
-func (f *FS) find(name string, follow bool) (*entry, error) {
+// find returns the entry at a path, following symbolic links. It follows a link in the path's last element only if
+// followLast is true.
+func (f *FS) find(name string, followLast bool) (*entry, error) {
 	if !fs.ValidPath(name) {
 		return nil, fs.ErrInvalid
 	}
@@ -129,7 +131,7 @@ func (f *FS) find(name string, follow bool) (*entry, error) {
 		if i < 0 {
 			return nil, fs.ErrNotExist
 		}
-		if entries[i].mode&fs.ModeSymlink == 0 || len(rest) == 0 && !follow {
+		if entries[i].mode&fs.ModeSymlink == 0 || len(rest) == 0 && !followLast {
 			ancestors = append(ancestors, entries[i])
 			continue
 		}

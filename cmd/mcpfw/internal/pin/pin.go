@@ -22,7 +22,7 @@ type Job struct {
 	Lock     string                 // the lock file's path
 	Only     []string               // the servers to pin; the default is every enabled server without `pinned: false`
 	From     string                 // a file with a saved tools/list result, to read instead of the live server
-	Check    bool                   // write nothing
+	Check    bool                   // only compare with the lock file, and write nothing
 	Upstream operator.ServerOptions
 }
 
@@ -41,7 +41,8 @@ type Listing struct {
 	Tools    int    `json:"tools"`
 }
 
-// Run lists the servers' tools and writes the lock file. It writes nothing if a server fails or nothing has changed.
+// Run lists the servers' tools and writes the lock file. It writes nothing if a server fails, if nothing has changed,
+// or if job.Check is set.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	names, err := job.serverNames()
 	if err != nil {

@@ -83,7 +83,7 @@ func request[T any](ctx context.Context, q *Queue, method, path string, payload 
 				Message string `json:"message"`
 			} `json:"error"`
 		}
-		_ = json.UnmarshalRead(limited, &failure) // a proxy's error page has no such message
+		_ = json.UnmarshalRead(limited, &failure) // may fail, as on a proxy's error page; the status text is then used
 		message := cmp.Or(failure.Error.Message, http.StatusText(res.StatusCode))
 		return body, fmt.Errorf("the gateway answered %d: %s", res.StatusCode, plain.Line(message))
 	}

@@ -18,7 +18,8 @@ func writeMarkdown(b *bytes.Buffer, r Report) error {
 		fmt.Fprintf(b, "- **%s** (%s): %s\n", escapeMarkdown(s.Name), outcome(s.Failed()), escapeMarkdown(s.Summary))
 	}
 	for i, s := range r.Sections {
-		// Each section gets an equal share of the remaining space, so that none crowds out a later one.
+		// Each section gets an equal share of the remaining space, so that a long section leaves room for the sections
+		// after it.
 		writeMarkdownSection(b, s, b.Len()+(maxMarkdown-b.Len())/(len(r.Sections)-i))
 	}
 	return nil
@@ -82,7 +83,7 @@ func markdownItem(it Item) string {
 // into a mention, a link or an emoji.
 var plainWord = regexp.MustCompile(`^[("']?[\pL\pN]+(?:[-'][\pL\pN]+)*%?[)"']?[.,:;]?$`)
 
-// Text in backticks counts as one word.
+// These patterns treat text in backticks as one word, so that escapeMarkdown keeps it in one code span.
 var (
 	wordOrCode = regexp.MustCompile("`[^`]+`\\S*|\\S+")
 	quoted     = regexp.MustCompile("^`([^`]+)`$")

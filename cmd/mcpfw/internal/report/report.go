@@ -103,7 +103,7 @@ type Report struct {
 	Command  string
 	Version  string
 	Sections []Section
-	// DefaultPlace is the source position used for an item without one, in formats that require a position.
+	// DefaultPlace is used for an item that has no Place, in the formats that require a file and line.
 	DefaultPlace lang.Place
 
 	style style.Style

@@ -5,12 +5,13 @@ import (
 	"strings"
 )
 
-// GroupBy groups values by key, in the order in which the keys first appear. It drops a value if key returns false.
-func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
+// GroupBy groups values by key, in the order in which the keys first appear. It drops a value for which keyOf returns
+// false.
+func GroupBy[T any, K comparable](all []T, keyOf func(T) (K, bool)) [][]T {
 	var groups [][]T
 	index := map[K]int{}
 	for _, v := range all {
-		k, wanted := key(v)
+		k, wanted := keyOf(v)
 		if !wanted {
 			continue
 		}
@@ -24,8 +25,8 @@ func GroupBy[T any, K comparable](all []T, key func(T) (K, bool)) [][]T {
 	return groups
 }
 
-// Truncate returns the first limit values, and how many it left out. It returns all values if verbose is true, or
-// if only one would be left out.
+// Truncate shortens a list to the given limit, and also returns how many values it left out. It keeps the whole list if
+// verbose is true, or if only one value would be left out.
 func Truncate[T any](all []T, limit int, verbose bool) ([]T, int) {
 	if verbose || len(all) <= limit+1 {
 		return all, 0

@@ -145,7 +145,7 @@ func (o Options) undecided(r *simulate.Report) []report.Item {
 		Fix: "run the gateway with --record-args",
 	}
 	if len(o.FailOn) > 0 {
-		item.Level = report.Error // an undecided call might be one that changed
+		item.Level = report.Error // the verdict of an undecided call might have changed
 	}
 	return []report.Item{item}
 }

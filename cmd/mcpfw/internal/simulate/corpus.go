@@ -7,17 +7,17 @@ import (
 	"github.com/mcpfw/mcpfw/internal/callfile"
 )
 
-// AddCorpus replays an attack corpus; nil means the built-in one. The corpus builds its calls from those that a policy
-// allows, so AddCorpus builds them for both the old and the new policy. A payload may take several calls: they start
-// with an empty history, and only the last one is counted.
+// AddCorpus replays an attack corpus, or the built-in corpus if set is nil. The corpus builds its attacks from the
+// calls that a policy allows, so AddCorpus builds them for both the old and the new policy. An attack may take several
+// calls. Each attack starts with an empty history, and only its last call is counted.
 func (sim *Simulation) AddCorpus(set *corpus.Set) error {
 	seen := map[[sha256.Size]byte]bool{}
 	for _, s := range sim.sides() {
-		aimed, err := corpus.Test(s.engine.Document(), s.engine.Digest(), corpus.Options{Set: set})
+		tested, err := corpus.Test(s.engine.Document(), s.engine.Digest(), corpus.Options{Set: set})
 		if err != nil {
 			return err
 		}
-		for _, res := range aimed.Results {
+		for _, res := range tested.Results {
 			for _, policy := range res.Policies {
 				calls, key := callsOf(res, policy)
 				if seen[key] {

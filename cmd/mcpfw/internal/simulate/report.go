@@ -12,7 +12,7 @@ import (
 // Report contains a simulation's counts and changes. It is the JSON output of `mcpfw simulate`.
 type Report struct {
 	Calls int `json:"calls"`
-	// Compared says whether there was an old policy or a recorded decision to compare with.
+	// The Compared flag says whether there was an old policy or a recorded decision to compare with.
 	Compared       bool `json:"compared"`
 	Changed        int  `json:"changed"`
 	Wider          int  `json:"wider"`
@@ -94,7 +94,7 @@ type Change struct {
 // Example is one of the calls that were counted.
 type Example struct {
 	Name string         `json:"name,omitempty"`
-	Call *jsonval.Value `json:"call"` // a line for `eval --calls`
+	Call *jsonval.Value `json:"call"` // in the format that `mcpfw eval --calls` reads
 }
 
 // Decision counts the calls of one tool that have one outcome under the new policy, changed or not.
@@ -107,10 +107,10 @@ type Decision struct {
 // Undecided counts the calls of one tool that could not be decided without their arguments.
 type Undecided struct {
 	Tool string `json:"tool"`
-	// Needs names the rules and guards that need the missing arguments.
+	// The Needs list names the rules and guards that need the missing arguments.
 	Needs []string `json:"needs"`
-	// Before is the old verdict. AtLeast is the least strict verdict that the new policy could give, whatever the
-	// arguments were. Each is empty if it is not known.
+	// The Before field is the old policy's verdict. AtLeast is the least strict verdict that the new policy could give,
+	// whatever the arguments were. Each is empty if it is not known.
 	Before  lang.Verdict `json:"old,omitempty"`
 	AtLeast lang.Verdict `json:"at_least,omitempty"`
 	Count   int          `json:"count"`

@@ -37,9 +37,9 @@ func (s *side) clearHistory() { s.session = replay.New(s.engine) }
 type evaluation struct {
 	Outcome
 	passed bool
-	// needs names the rules that need the call's arguments, if the audit log did not record those. The real verdict may
-	// then be stricter than Verdict, or Verdict is empty because nothing is known.
-	needs []string
+	// neededBy names the rules that would read the call's arguments, if the audit log did not record the arguments. The
+	// real verdict may then be stricter than Verdict. If it could also be milder, Verdict is empty.
+	neededBy []string
 }
 
 func (s *side) evaluate(call Call) evaluation {
@@ -68,8 +68,8 @@ func (s *side) recordFlagged(call Call) {
 	s.session.AddIncrements(s.engine.Match(*s.adapt(call)).FlagIncrements())
 }
 
-// adapt returns a copy of the call that this side can evaluate. It fills in arguments that the audit log left out or
-// redacted, and drops a policy name that this side does not have.
+// adapt returns a copy of the call, changed so that this side's policy can evaluate it. It fills in arguments that the
+// audit log left out or redacted, and drops a policy name that this side does not have.
 func (s *side) adapt(from Call) *lang.Call {
 	call := *from.Call
 	if _, known := s.engine.Document().Policies[call.Policy]; !known {
@@ -111,8 +111,8 @@ func unredact(key, text string) string {
 			return marker
 		})
 	}
-	// Try the secret alone first, which keeps a URL valid. If no detector finds it, add the
-	// words that usually surround it.
+	// Try the bare secret first, because surrounding words would make a URL invalid. If no detector finds the bare
+	// secret, add its usual context, such as "Bearer ".
 	if bare := restore(sample.Core); detect.ScanField(key, bare, detect.Secret) != 0 {
 		return bare
 	}

@@ -14,7 +14,8 @@ import (
 // Call is one call to replay.
 type Call struct {
 	lang.Step
-	// Name says where the call is from. Kind is a category, such as attack or benign; each has its own counts.
+	// Name says where the call is from. Kind is a category, such as attack or benign. Changes are counted separately for
+	// each Kind.
 	Name, Kind string
 	// Original is the gateway's decision at the time when the call was recorded.
 	Original *Outcome
@@ -25,11 +26,12 @@ type Call struct {
 
 // Simulation is a replay in progress. It is not safe for concurrent use.
 type Simulation struct {
-	before, after *side // before may be nil
+	before, after *side // the old and the new policy; the old may be nil
 	tally         tally
 }
 
-// New starts a simulation. If before is nil, each call is compared with its [Call.Original], if it has one.
+// New starts a simulation. If there is no old policy (before is nil), each call is compared with its [Call.Original],
+// if it has one.
 func New(before, after *engine.Engine) *Simulation {
 	sim := &Simulation{after: newSide(after), tally: newTally()}
 	if before != nil {
@@ -47,7 +49,7 @@ func (sim *Simulation) HasPolicy(policy string) bool {
 }
 
 // Passed says whether the old (Before) and the new (After) policy let a call through. Later events of the call, such as
-// its result, apply only to the sides that did.
+// its result, apply only under a policy that let it through.
 type Passed struct{ Before, After bool }
 
 // Add evaluates and counts a call.
@@ -59,8 +61,8 @@ func (sim *Simulation) Add(call Call) Passed {
 	return Passed{before.passed, after.passed}
 }
 
-// Resume replays the approved retry of a held call, on the sides where the call has not
-// passed yet. It does not count the call again.
+// Resume replays the approved retry of a held call, under each policy that has not yet let the call through. It does
+// not count the call again.
 func (sim *Simulation) Resume(call Call, earlier Passed) Passed {
 	call.Approve = true
 	before, after := sim.evaluate(call, earlier)
@@ -80,7 +82,8 @@ func (sim *Simulation) evaluate(call Call, skip Passed) (before, after evaluatio
 	return before, after
 }
 
-// Flag records that the result of an earlier call carried an injection signal.
+// Flag records that an earlier call's result was flagged for prompt injection, under each policy that let the call
+// through.
 func (sim *Simulation) Flag(call Call, p Passed) {
 	if sim.before != nil && p.Before {
 		sim.before.recordFlagged(call)
@@ -90,7 +93,7 @@ func (sim *Simulation) Flag(call Call, p Passed) {
 	}
 }
 
-// Spend adds what a model's tokens cost to the spend of the call's caller and run.
+// Spend adds the cost of a model's tokens to the spend of the call's caller and run.
 func (sim *Simulation) Spend(call lang.Call, cents lang.Amount) {
 	for _, s := range sim.sides() {
 		s.session.AddIncrements(s.engine.SpendIncrements(call, cents))

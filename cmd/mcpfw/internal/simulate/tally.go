@@ -12,7 +12,7 @@ import (
 
 const (
 	maxExamples = 3
-	// maxTools bounds the tools that are counted separately, because callers choose their names.
+	// maxTools limits how many tools are counted separately, because a caller can make up any number of tool names.
 	maxTools   = 10_000
 	otherTools = "(other tools)"
 )
@@ -40,8 +40,8 @@ func (t *tally) add(call Call, before, after evaluation) {
 	}
 	t.tools[tool] = true
 	t.totals.Calls++
-	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.needs != nil
-	if before.needs != nil || after.needs != nil {
+	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.neededBy != nil
+	if before.neededBy != nil || after.neededBy != nil {
 		t.addUndecided(tool, before, after)
 		return
 	}
@@ -71,17 +71,17 @@ func (t *tally) add(call Call, before, after evaluation) {
 }
 
 func (t *tally) addUndecided(tool string, before, after evaluation) {
-	d := Undecided{Tool: tool, Needs: after.needs, AtLeast: after.Verdict}
-	if before.needs == nil {
+	d := Undecided{Tool: tool, Needs: after.neededBy, AtLeast: after.Verdict}
+	if before.neededBy == nil {
 		d.Before = before.Verdict
 	} else if d.Needs == nil {
-		d.Needs = before.needs
+		d.Needs = before.neededBy
 	}
 	t.totals.UndecidedCalls++
 	getOrAdd(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
 }
 
-// getOrAdd returns the map's entry for the key. If there is none, it adds one with the initial value.
+// getOrAdd returns the map's entry for the key. A missing entry is first added with the initial value.
 func getOrAdd[T any](all map[string]*T, initial T, key ...string) *T {
 	joined := strings.Join(key, "\x00")
 	if all[joined] == nil {

@@ -16,12 +16,12 @@ type callKey struct {
 // argumentReaders names the rules and the guards that would read the arguments of calls with one [callKey].
 type argumentReaders struct{ rules, guards []string }
 
-// maxCachedReaders bounds the cache, because callers choose the names in its keys.
+// maxCachedReaders bounds the cache, because a caller can make up any number of tool and skill names.
 const maxCachedReaders = 10_000
 
-// markUndecided takes an evaluation that was made with placeholder arguments. If the real
-// arguments could have changed it, markUndecided lists the rules that would read them in
-// e.needs. If they could have made the verdict milder, it also clears the outcome.
+// markUndecided corrects an evaluation that used placeholder arguments. If the real arguments could have changed the
+// verdict, it lists the rules that read them in e.neededBy. If the real verdict could have been milder, it also clears
+// e.Outcome.
 func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 	key := callKey{call.Tool, call.Caller, call.Skill, call.Surface}
 	readers, known := s.readers[key]
@@ -34,29 +34,29 @@ func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 	byPlaceholder := e.Rule == lang.RuleSchema || slices.Contains(readers.guards, e.Rule)
 	switch {
 	case len(readers.rules) > 0 || byPlaceholder:
-		e.Outcome, e.needs = Outcome{}, slices.Concat(readers.rules, readers.guards)
-		if len(e.needs) == 0 {
-			e.needs = []string{lang.RuleSchema}
+		e.Outcome, e.neededBy = Outcome{}, slices.Concat(readers.rules, readers.guards)
+		if len(e.neededBy) == 0 {
+			e.neededBy = []string{lang.RuleSchema}
 		}
 	case e.Verdict == lang.Deny: // only guards read the arguments, and a guard cannot loosen a denial
 	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema:
-		e.needs = append([]string{lang.RuleSchema}, readers.guards...)
+		e.neededBy = append([]string{lang.RuleSchema}, readers.guards...)
 	default:
-		e.needs = readers.guards
+		e.neededBy = readers.guards
 	}
 }
 
 func (s *side) findReaders(call lang.Call) (readers argumentReaders) {
 	policy := s.engine.Document().Policies[s.engine.PolicyFor(call.Caller)]
 	rules, guards := policy.Rules, policy.Guards
-	for _, trial := range replay.New(s.engine).Explain(call) {
+	for _, tried := range replay.New(s.engine).Explain(call) {
 		from, to := &rules, &readers.rules
-		if trial.Guard {
+		if tried.Guard {
 			from, to = &guards, &readers.guards
 		}
 		rule := (*from)[0]
 		*from = (*from)[1:]
-		ruledOut := len(trial.Field) > 0 && slices.Contains(recordedFields, trial.Field[0])
+		ruledOut := len(tried.Field) > 0 && slices.Contains(recordedFields, tried.Field[0])
 		if !ruledOut && readsArguments(rule) && !slices.Contains(*to, rule.ID) {
 			*to = append(*to, rule.ID)
 		}
@@ -67,7 +67,7 @@ func (s *side) findReaders(call lang.Call) (readers argumentReaders) {
 // recordedFields are the conditions that the audit log has enough data to evaluate.
 var recordedFields = []string{"tool", "except_tool", "read_only", "surface", "caller", "skill"}
 
-// readsArguments reports whether a rule reads the arguments of this call or of earlier ones.
+// readsArguments reports whether a rule reads the arguments of the current call or of earlier calls.
 func readsArguments(r lang.Rule) bool {
 	for _, c := range r.AllConditions() {
 		if c.ReadsArguments() {

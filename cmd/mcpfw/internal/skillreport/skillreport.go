@@ -32,7 +32,8 @@ var fixes = map[string]string{
 	skill.ChangedSinceReview: "read what changed, then set `reviewed` to the new hash",
 }
 
-// Section lists the findings and the score. It fails if the skill is blocked or, with strict, quarantined.
+// Section lists the findings and the score. The section fails if the skill is blocked. If strict is true, it also fails
+// if the skill is quarantined.
 func Section(dir string, r *skill.Result, strict bool) report.Section {
 	placeOf := func(file string, line int) lang.Place {
 		return lang.Place{File: filepath.Join(dir, filepath.FromSlash(file)), Line: line, Column: min(line, 1)}

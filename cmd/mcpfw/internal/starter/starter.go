@@ -26,7 +26,7 @@ import (
 const (
 	policyFile = "policy.yaml"
 	testFile   = "policy_test.yaml"
-	// EnvFile contains the secrets. Its name is one that the protected-paths preset keeps agents away from.
+	// EnvFile contains the secrets. Its name matches the protected-paths preset, so that agents cannot read it.
 	EnvFile = ".env.mcpfw"
 )
 

@@ -102,8 +102,8 @@ func candidateTests(doc *lang.Document) []candidateTest {
 
 var notInGlob = regexp.MustCompile(`[^\w./-]`)
 
-// acceptText returns `accept` entries for the attacks that a looser level lets through, so
-// that a reviewer sees that choice.
+// acceptText returns `accept` entries for the attacks that get through at a level other than tight. The tests then
+// pass, and a reviewer sees which risks that level takes.
 func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 	report, err := corpus.Test(b.Document, b.Digest, corpus.Options{})
 	if err != nil {
@@ -123,7 +123,8 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 		"\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", level)
 	for _, family := range slices.Sorted(maps.Keys(tools)) {
 		fmt.Fprintf(&text, "  - attack: %s\n", family)
-		if !report.Typical { // without pins, the corpus attacks made-up tools, whose names mean nothing here
+		// Without pins, the corpus attacks made-up typical tools, whose names do not belong in the user's file.
+		if !report.Typical {
 			fmt.Fprintf(&text, "    tool: %s\n",
 				yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(tools[family])))))
 		}

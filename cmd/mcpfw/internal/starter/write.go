@@ -77,7 +77,8 @@ func (s *Starter) envText() []byte {
 	return []byte(b.String())
 }
 
-// addToGitignore adds [EnvFile] to dir's .gitignore. It starts a new line, because the last one may lack a line end.
+// addToGitignore adds [EnvFile] to dir's .gitignore. It writes a line break first, because the file's last line may
+// lack one.
 func addToGitignore(dir string) error {
 	f, err := os.OpenFile(filepath.Join(dir, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {

@@ -27,7 +27,8 @@ type Gap struct {
 	Calls   int64
 }
 
-// Draft contains the suggested rules, and the tools that got none. It is the JSON output of `mcpfw suggest`.
+// Draft contains the suggested rules, and the tools for which no rule is suggested. It is the JSON output of `mcpfw
+// suggest`.
 type Draft struct {
 	// NewPolicy names a default policy that the draft adds, if some callers had no policy.
 	NewPolicy string    `json:"new_policy,omitempty"`
@@ -41,7 +42,7 @@ type Rule struct {
 	ID      string       `json:"id"`
 	Tool    string       `json:"tool"`
 	Verdict lang.Verdict `json:"verdict"`
-	// Last says that the policy has other rules for the tool, so this one must come after them.
+	// The Last flag is set if the policy has other rules for the tool, so that the drafted rule must come after them.
 	Last  bool   `json:"last,omitzero"`
 	Why   string `json:"why"`
 	Calls int64  `json:"calls"`
@@ -64,7 +65,7 @@ type Skipped struct {
 	Why  string `json:"why"`
 }
 
-// maxRules bounds a draft, because callers choose the tool names.
+// maxRules bounds a draft, because a caller can make up any number of tool names.
 const maxRules = 500
 
 // New drafts a rule for each gap that the current policy still does not cover, starting with the most called tool.
@@ -128,7 +129,7 @@ func (d *Draft) withDefaultPolicy(doc *lang.Document, gaps []Gap) (*lang.Documen
 // plainName matches a name with no glob characters and nothing that could mislead a reviewer.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_./:-]{0,127}$`)
 
-// whyNoRule says why no rule should be drafted for a tool. It returns "" if one may be.
+// whyNoRule says why no rule should be drafted for a tool. It returns "" if a rule may be drafted.
 func whyNoRule(doc *lang.Document, tool string) string {
 	server, name := lang.SplitTool(tool)
 	_, pinned := doc.Tool(tool)
@@ -146,16 +147,16 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 	doc := e.Document()
 	call := r.minimalCall(doc)
 	rules := doc.Policies[r.Policy].Rules
-	for i, trial := range replay.New(e).Explain(call) {
-		forOtherTools := len(trial.Field) > 0 &&
-			slices.Contains([]string{"tool", "except_tool", "read_only"}, trial.Field[0])
+	for i, tried := range replay.New(e).Explain(call) {
+		forOtherTools := len(tried.Field) > 0 &&
+			slices.Contains([]string{"tool", "except_tool", "read_only"}, tried.Field[0])
 		switch {
-		case trial.Guard || forOtherTools:
-		case trial.Matched && len(rules[i].Args) == 0 && rules[i].Egress == nil && rules[i].Verdict != lang.CapCost:
+		case tried.Guard || forOtherTools:
+		case tried.Matched && len(rules[i].Args) == 0 && rules[i].Egress == nil && rules[i].Verdict != lang.CapCost:
 			return
 		case rules[i].From != "":
 			d.skip(r.Tool, fmt.Sprintf("a rule in %s would come before the rule %s of its base %s",
-				r.Policy, trial.Rule, rules[i].From))
+				r.Policy, tried.Rule, rules[i].From))
 			return
 		default:
 			r.Last = true

@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// Write adds the draft to the policy in dir, and returns the files that it changed. It appends rules to their
-// policy's existing list of rules. If a policy has no such list, they go into a new file. If the result does not
+// Write adds the draft to the policy in dir, and returns the files that it changed. It appends rules to their policy's
+// existing list of rules. If a policy has no such list, its new rules go into a new file. If the result does not
 // compile, Write changes nothing.
 func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 	edits := map[string]*edit{}

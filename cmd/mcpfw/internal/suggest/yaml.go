@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/yamltext"
 )
 
-// lastPriority puts a rule after any that a person would write.
+// lastPriority is high enough to put a drafted rule after the rules that a person has written.
 const lastPriority = 9999
 
 func (d *Draft) policies() (names []string) {

@@ -17,8 +17,8 @@ type failureKey struct {
 	policies, by string
 }
 
-// attackItems returns an error item for each group of attacks that got through and share a family and a fix, followed by
-// [stoppedAttacks]. An error item has a line for each tool.
+// attackItems returns an error item for each group of attacks that got through, followed by the passing items from
+// [stoppedAttacks]. The attacks in a group share a family and a fix, and the group's item has a line for each tool.
 func (p Policy) attackItems(r *corpus.Report) (items []report.Item) {
 	failed := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
 		if res.Kind != corpus.Attack || res.OK {
@@ -70,7 +70,7 @@ func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 	return items
 }
 
-// falseBlockItems returns a warning for each group of benign payloads that the same rule stopped or changed.
+// falseBlockItems returns a warning for each group of harmless corpus values that the same rule stopped or changed.
 func (p Policy) falseBlockItems(r *corpus.Report) (items []report.Item) {
 	groups := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
 		if res.Kind != corpus.Benign || res.OK {

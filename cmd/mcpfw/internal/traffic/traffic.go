@@ -36,7 +36,8 @@ type replayer struct {
 	requests, approvals recentCalls
 }
 
-// call counts an agent's call once, even if it was retried for an approval or had follow-up requests.
+// call replays a call event. It counts each call only once, even if it was retried for an approval or had follow-up
+// requests.
 func (r *replayer) call(e operator.Event) {
 	if e.Rule == lang.RuleMethods {
 		return // not a tool call
@@ -66,7 +67,8 @@ func (r *replayer) output(e operator.Event) {
 		return
 	}
 	origin, known := r.requests.get(e.Request + " " + e.Tool)
-	if !known { // no call event matches a notification, or a tool result seen in a request to a model
+	// Output has no call event if it is a notification, or a tool result that the relay saw in a request to a model.
+	if !known {
 		origin = replayedCall{callOf(e), bothSides}
 	}
 	r.sim.Flag(origin.call, origin.passed)
@@ -103,17 +105,17 @@ type recentCalls struct{ young, old map[string]replayedCall }
 
 const generationSize = 20_000
 
-func (r *recentCalls) put(key string, m replayedCall) {
+func (r *recentCalls) put(key string, call replayedCall) {
 	if r.young == nil || len(r.young) >= generationSize {
 		r.young, r.old = map[string]replayedCall{}, r.young
 	}
-	r.young[key] = m
+	r.young[key] = call
 }
 
 func (r *recentCalls) get(key string) (replayedCall, bool) {
-	if m, ok := r.young[key]; ok {
-		return m, true
+	if call, ok := r.young[key]; ok {
+		return call, true
 	}
-	m, ok := r.old[key]
-	return m, ok
+	call, ok := r.old[key]
+	return call, ok
 }

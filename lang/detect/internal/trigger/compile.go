@@ -14,12 +14,12 @@ const rowUnit = 4
 
 // Automaton is a deterministic automaton. Goroutines may share it.
 //
-// Bytes that no pattern tells apart share a class. Each state has a row in next, and the state's number times rowUnit
-// is the row's offset. The number is odd if a pattern ends in that state. The arrays are sized for every possible
-// index, so that the compiler omits bounds checks.
+// Bytes that no pattern tells apart share a class. The array named next is the transition table: each state has a row
+// there, at the offset rowUnit times the state's number. A state's number is odd if a pattern ends in that state. The
+// arrays are sized for every possible index, so that the Go compiler omits bounds checks.
 type Automaton struct {
 	class   [256]uint8
-	next    [rowUnit*math.MaxUint16 + 256]uint16 // rows: the next state by class, then an index into ends
+	next    [rowUnit*math.MaxUint16 + 256]uint16 // each row: the next state for each class, then an index into ends
 	classes int
 	start   uint16
 	ends    [][]patternEnd
@@ -30,12 +30,12 @@ type patternEnd struct{ pattern, length int }
 
 type byteSet [256]bool
 
-// position says how many bytes of a pattern have matched.
-type position struct{ pattern, matched uint8 }
+// A partialMatch says how many bytes of a pattern have matched so far.
+type partialMatch struct{ pattern, matched uint8 }
 
 // Compile builds the automaton. A pattern is a sequence of bytes and of classes such as [a-z_] or [^0-9], with no
 // escapes. ASCII letters match in either case. A scan acts as if a line feed came before the text, so that [^0-9] can
-// match at the start. Patterns are constants of the program, so Compile panics on a bad one.
+// match at the start. Patterns are constants of the program, so Compile panics on an invalid pattern.
 func Compile(patterns []string) *Automaton {
 	if len(patterns) > math.MaxUint8 {
 		panic("trigger: too many patterns")
@@ -45,23 +45,23 @@ func Compile(patterns []string) *Automaton {
 		b.patterns = append(b.patterns, parse(p))
 	}
 	examples := b.classify()
-	begun := make([][]position, len(examples))
+	begun := make([][]partialMatch, len(examples))
 	for class, c := range examples {
 		for i, p := range b.patterns {
 			if p[0][c] {
-				begun[class] = append(begun[class], position{uint8(i), 1})
+				begun[class] = append(begun[class], partialMatch{uint8(i), 1})
 			}
 		}
 	}
 	root := b.state(nil)
-	var after []position
+	var after []partialMatch
 	for i := 0; i < len(b.queue); i++ {
 		from := b.queue[i]
 		for class, c := range examples {
 			after = append(after[:0], begun[class]...)
-			for _, at := range from.positions {
+			for _, at := range from.partials {
 				if p := b.patterns[at.pattern]; int(at.matched) < len(p) && p[at.matched][c] {
-					after = append(after, position{at.pattern, at.matched + 1})
+					after = append(after, partialMatch{at.pattern, at.matched + 1})
 				}
 			}
 			b.a.next[rowUnit*int(from.state)+class] = b.state(after)
@@ -82,8 +82,8 @@ type builder struct {
 
 // A queuedState is a state whose transitions have not been built yet.
 type queuedState struct {
-	state     uint16
-	positions []position
+	state    uint16
+	partials []partialMatch
 }
 
 // classify groups the bytes that no pattern tells apart into classes, and returns one example byte for each class.
@@ -111,17 +111,17 @@ func (b *builder) classify() (examples []byte) {
 	return examples
 }
 
-// state returns the state for a set of positions, which it adds if it is new.
-func (b *builder) state(positions []position) uint16 {
+// state returns the number of the state that stands for a set of partial matches. It adds the state if it is new.
+func (b *builder) state(partials []partialMatch) uint16 {
 	b.key = b.key[:0]
-	for _, at := range positions {
+	for _, at := range partials {
 		b.key = append(b.key, at.pattern, at.matched)
 	}
 	if s, ok := b.states[string(b.key)]; ok {
 		return s
 	}
 	var ends []patternEnd
-	for _, at := range positions {
+	for _, at := range partials {
 		if int(at.matched) == len(b.patterns[at.pattern]) {
 			ends = append(ends, patternEnd{int(at.pattern), int(at.matched)})
 		}
@@ -137,7 +137,7 @@ func (b *builder) state(positions []position) uint16 {
 	b.a.next[rowUnit*int(s)+b.a.classes] = uint16(len(b.a.ends))
 	b.a.ends = append(b.a.ends, ends)
 	b.states[string(b.key)] = s
-	b.queue = append(b.queue, queuedState{s, append([]position(nil), positions...)})
+	b.queue = append(b.queue, queuedState{s, append([]partialMatch(nil), partials...)})
 	return s
 }
 

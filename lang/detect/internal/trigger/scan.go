@@ -8,8 +8,8 @@ const (
 	blockSize = lanes * laneBytes
 )
 
-// Scan calls found for each match, ordered by where the match ends, until found returns false. start is -1 for a match
-// that includes the implied line feed before the text (see [Compile]).
+// Scan calls the function found for each match, ordered by where the match ends, and stops if the function returns
+// false. The start offset is -1 for a match that includes the implied line feed before the text (see [Compile]).
 func (a *Automaton) Scan(text string, found func(pattern, start int) bool) {
 	s, done := a.start, 0
 	if len(text) >= blockSize {
@@ -76,8 +76,8 @@ func (a *Automaton) scanBlock(text string, s uint16, h *hits) uint16 {
 	}
 }
 
-// advance steps all lanes from an offset, and returns the first offset at which a pattern ends in any lane. It is
-// separate from scanBlock so that its states stay in registers.
+// advance steps all lanes from an offset, and returns the first offset at which a pattern ends in any lane. It is a
+// separate function so that the lanes' states stay in CPU registers.
 func (a *Automaton) advance(text string, from int, states *[lanes]uint16) int {
 	text = text[:blockSize]
 	s0, s1, s2 := uint(states[0]), uint(states[1]), uint(states[2])

@@ -11,9 +11,9 @@ import (
 
 // Regexp is a compiled pattern. Goroutines may share it.
 type Regexp struct {
-	plain *regexp.Regexp // if there is no lookaround
+	plain *regexp.Regexp // set if the pattern has no lookaround, so that Go's regexp can run it
 	main  nfa
-	looks []lookaround // inner ones first
+	looks []lookaround // a nested lookaround comes before the lookaround that contains it
 	size  int
 }
 
@@ -25,7 +25,7 @@ type lookaround struct {
 // The limits on a pattern.
 const (
 	maxBytes       = 64 << 10
-	maxSize        = 100_000 // states, once repeats are written out
+	maxSize        = 100_000 // NFA states, with each repeat such as a{5} expanded
 	maxDepth       = 100
 	maxLookarounds = 32
 )

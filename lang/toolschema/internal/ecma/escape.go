@@ -100,7 +100,7 @@ func (t *translator) escapedSet() (runeSet, error) {
 }
 
 func hexRune(digits string) rune {
-	n, _ := strconv.ParseInt(digits, 16, 32) // hexEscape has checked them
+	n, _ := strconv.ParseInt(digits, 16, 32) // the regexp hexEscape has checked the digits
 	return rune(n)
 }
 

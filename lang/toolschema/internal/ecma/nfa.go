@@ -9,15 +9,15 @@ import (
 // nfa is a compiled pattern in which each capture group is a placeholder for a lookaround (see [translator]).
 type nfa struct {
 	prog *syntax.Prog
-	// backward is set for a lookahead, which is run from the end of the text.
+	// The backward flag is set for a lookahead, which is run from the end of the text.
 	backward bool
-	looks    []int // the lookaround of each capture
+	looks    []int // for each capture group, the index of its lookaround
 }
 
 func newNFA(tree *syntax.Regexp, backward bool) nfa {
 	m := nfa{backward: backward}
 	for _, name := range tree.CapNames() {
-		look, _ := strconv.Atoi(name) // the whole match has no name, and no instruction
+		look, _ := strconv.Atoi(name) // group 0, the whole match, has no name and is never looked up
 		m.looks = append(m.looks, look)
 	}
 	if backward {
@@ -44,8 +44,8 @@ func reverse(tree *syntax.Regexp, done map[*syntax.Regexp]bool) {
 	}
 }
 
-// run returns, for each position in text, whether some match ends there. A match may start anywhere. holds[i][at] says
-// whether lookaround i is true at position at.
+// run returns, for each index in text, whether some match ends there. A match may start anywhere. holds[i][j] says
+// whether lookaround i is true at index j.
 func (m nfa) run(text []rune, holds [][]bool) []bool {
 	ends := make([]bool, len(text)+1)
 	seen := make([]int, len(m.prog.Inst)) // the last step in which a state was entered

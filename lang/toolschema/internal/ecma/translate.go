@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// translator rewrites a JavaScript pattern in Go's syntax. Go has no lookaround, so each one is moved to looks, and
-// replaced by an empty capture group whose name is its index.
+// translator rewrites a JavaScript pattern in Go's syntax. Go has no lookaround, so each lookaround is moved to the
+// looks slice. An empty capture group takes its place, named after its index in that slice.
 type translator struct {
 	rest    string
 	looks   []lookaroundSource
@@ -91,7 +91,8 @@ func (t *translator) accept(prefix string) (found bool) {
 }
 
 func (t *translator) open(depth int) (string, error) {
-	if flags := flagsOnly.FindString(t.rest); flags != "" { // not JavaScript, but Python and Go servers write it
+	// A group of flags, such as (?i), is not JavaScript, but servers in Python and Go use it.
+	if flags := flagsOnly.FindString(t.rest); flags != "" {
 		t.accept(flags)
 		return "(" + flags, nil
 	}
