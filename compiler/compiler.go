@@ -37,6 +37,8 @@ type Result struct {
 	Accept   []lang.Accept
 	Sources  lang.Sources
 	Included lang.Included
+	// IncludedDirs has every directory that was included, directly or not.
+	IncludedDirs []string
 }
 
 // Compile compiles a directory. Its error lists the mistakes in the sources, each with a place and a hint.
@@ -66,6 +68,9 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 	}
 	c.recordPolicies(doc)
 	result.Sources = c.sources
+	for _, d := range c.included {
+		result.IncludedDirs = append(result.IncludedDirs, c.displayPath(d.path))
+	}
 	result.Bundle, err = bundle.New(doc)
 	if err != nil {
 		return nil, err

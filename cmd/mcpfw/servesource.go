@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
@@ -17,7 +16,7 @@ import (
 type policySource struct {
 	path     string
 	trust    bundle.Trust
-	included []string // the directories in the source map of the last successful compilation
+	included []string // the directories that the last successful compilation included
 }
 
 func (s *policySource) Load() (*bundle.Bundle, error) {
@@ -30,12 +29,7 @@ func (s *policySource) Load() (*bundle.Bundle, error) {
 		return nil, errors.New("--trust needs a signed bundle, not a directory\n" +
 			"  hint: make one with `mcpfw compile --sign KEY -o FILE`")
 	}
-	s.included = nil
-	for _, place := range res.Sources {
-		if dir := filepath.Dir(place.File); !slices.Contains(s.included, dir) {
-			s.included = append(s.included, dir)
-		}
-	}
+	s.included = res.IncludedDirs
 	b, err := bundle.Parse(res.Bundle.Bytes(), s.trust)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)

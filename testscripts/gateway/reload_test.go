@@ -165,3 +165,16 @@ func TestShutdownEndsAtItsTimeout(t *testing.T) {
 	g.Stop()
 	want(t, "the log", g.Log(), "cut off")
 }
+
+func TestAnIncludedDirectoryThatDeclaresNothingIsWatched(t *testing.T) {
+	t.Parallel()
+	dir := newShop(t).policy(t, rules)
+	write(t, dir, "include.yaml", "include: [team]\n")
+	write(t, dir, "team/callers.yaml", "# No keys have been issued yet.\n")
+	g := harness.Serve(t, dir)
+
+	write(t, dir, "team/callers.yaml", callersWithKeys)
+	harness.Eventually(t, "a key to be needed", func() bool {
+		return strings.Contains(g.Do("POST", "/v1/evaluate", `{"tool":"own.mail"}`).Body, "unauthorized")
+	})
+}
