@@ -163,13 +163,14 @@ func TestEveryExamplePassesUnchanged(t *testing.T) {
 		r.up.Handle(method, answer)
 		r.up.Handle(method+" "+request.Get("params").Get("name").Text(), answer)
 		c.Send(ex.request)
+		response := ex.response // a copy, since the handler may still be reading ex
 		if ex.notification != "" {
 			notified := c.Expect(jsonval.MustParse(ex.notification).Get("method").Text())
 			equal(t, name, notified.String(), oneLine(ex.notification))
-			ex.response = oneLine(ex.response)
+			response = oneLine(response)
 		}
-		if ex.response != "" {
-			equal(t, name, c.Response(request.Get("id").String()).String(), ex.response)
+		if response != "" {
+			equal(t, name, c.Response(request.Get("id").String()).String(), response)
 		}
 		arrived := false
 		for _, call := range r.up.Received(method) {
