@@ -188,7 +188,7 @@ func (e *Error) Response(id *jsonval.Value) Message {
 		id = nil
 	}
 	code := jsonval.NewInt(int64(e.Code))
-	body := jsonval.NewObject(jsonval.Field("code", code), jsonval.TextField("message", e.Message), jsonval.Field("data", e.Data))
+	body := jsonval.NewObject(jsonval.Field("code", code), jsonval.TextField("message", e.Message)).With("data", e.Data)
 	return Message{jsonval.NewObject(versionMember, jsonval.Field("id", id), jsonval.Field("error", body))}
 }
 

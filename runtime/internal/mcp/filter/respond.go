@@ -171,8 +171,9 @@ func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *j
 	case !r.Message.IsRequest():
 		e.Status = codes.rpcStatus // 200 would say that a notification was accepted.
 	case r.Message.Method() == lang.ToolsCall:
+		block := jsonval.NewObject(jsonval.TextField("type", "text"), jsonval.TextField("text", text))
 		return upstream.Event{Message: r.NewResult(jsonval.NewObject(
-			jsonval.Field("content", jsonval.NewArray(jsonval.NewObject(jsonval.TextField("type", "text"), jsonval.TextField("text", text)))),
+			jsonval.Field("content", jsonval.NewArray(block)),
 			jsonval.Field("isError", jsonval.NewBool(true)),
 			jsonval.Field("_meta", resultMeta)))}
 	}
