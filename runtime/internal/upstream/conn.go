@@ -169,8 +169,10 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer c.Close()
 	tools, err := c.ListAll(ctx, handshake.Revision, lang.ToolsList)
+	hint := s.failureHint.Load()
+	c.Close()
+	s.failureHint.Store(hint) // What a child prints as it shuts down does not explain the failure.
 	if err != nil {
 		return nil, err
 	}

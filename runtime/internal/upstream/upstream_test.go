@@ -49,6 +49,23 @@ done`
 	}
 }
 
+func TestAFailedListQuotesWhatTheChildPrintedBeforeItWasClosed(t *testing.T) {
+	const server = `
+echo "waiting for a token" >&2
+while read -r line; do
+	id=${line#*\"id\":}; id=${id%%,*}
+	case $line in
+	*server/discover*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"supportedVersions":["2026-07-28"]}}' ;;
+	*tools/list*) sleep 0.2; echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":-32603,"message":"no"}}' ;;
+	esac
+done
+echo "shutting down" >&2`
+	_, err := List(t.Context(), "s", shell(t, server), Options{})
+	if err == nil || !strings.HasSuffix(err.Error(), "it printed: waiting for a token") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
 	const key = "the-gateways-own-key"
 	config := lang.Server{URL: "http://127.0.0.1", Headers: map[string]string{"X-Key": "${KEY}"}}
