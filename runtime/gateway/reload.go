@@ -81,7 +81,7 @@ var errExposed = errors.New(
 	"no agent among `callers` has a key, so anybody who can reach this address could call every allowed tool\n" +
 		"add a caller with `mcpfw key new NAME`, listen on 127.0.0.1, or give --allow-anonymous")
 
-// callersOf returns a document's callers, and whether agent routes need no key.
+// callersOf returns a document's callers, and whether tools can be called without a key.
 func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymous bool, err error) {
 	callers, err = auth.NewCallers(doc.Callers, g.cfg.OperatorToken)
 	anonymous = err == nil && !callers.HasAgents && g.gate.Issuer == nil

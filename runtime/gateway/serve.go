@@ -27,7 +27,7 @@ func (g *Gateway) Listen(address string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen: %w; write it as 127.0.0.1:8787", err)
 	}
-	if _, err := g.setAddress(at); err != nil {
+	if _, err := g.checkExposure(at); err != nil {
 		return nil, err
 	}
 	l, err := net.Listen("tcp", at.String())
@@ -37,8 +37,9 @@ func (g *Gateway) Listen(address string) (net.Listener, error) {
 	return l, nil
 }
 
-// setAddress notes whether the gateway listens beyond loopback, and reports whether agent routes need no key.
-func (g *Gateway) setAddress(at net.Addr) (anonymous bool, err error) {
+// checkExposure notes whether the address is beyond loopback, and reports whether tools can be called without a key.
+// It returns an error if both are true, unless --allow-anonymous is set.
+func (g *Gateway) checkExposure(at net.Addr) (anonymous bool, err error) {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	g.exposed = !auth.IsLoopback(at.String())
@@ -52,7 +53,7 @@ func (g *Gateway) setAddress(at net.Addr) (anonymous bool, err error) {
 // Serve serves HTTP on l until ctx ends. It then takes no new request, and gives open ones the drain timeout to finish.
 func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	defer l.Close()
-	anonymous, err := g.setAddress(l.Addr())
+	anonymous, err := g.checkExposure(l.Addr())
 	if err != nil {
 		return err
 	}

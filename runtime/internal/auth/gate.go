@@ -31,7 +31,7 @@ type Gate struct {
 // gateState is the part of a [Gate] that a reload replaces.
 type gateState struct {
 	callers        *Callers
-	allowAnonymous bool // agent routes need no key
+	allowAnonymous bool // the routes for agents, such as /mcp, need no key
 	lifetimes      map[credential]lifetime
 }
 
@@ -74,7 +74,7 @@ func (g *Gate) SetCallers(callers *Callers, allowAnonymous bool, swapPolicy func
 	g.state.Store(next)
 }
 
-// AllowsAnonymous reports whether agent routes need no key.
+// AllowsAnonymous reports whether the routes for agents, such as /mcp, need no key.
 func (g *Gate) AllowsAnonymous() bool { return g.state.Load().allowAnonymous }
 
 // Access says who may use a route.

@@ -37,9 +37,9 @@ func (s *side) clearHistory() { s.session = replay.New(s.engine) }
 type evaluation struct {
 	Outcome
 	passed bool
-	// neededBy names the rules that would read the call's arguments, if the audit log did not record the arguments. The
-	// real verdict may then be stricter than Verdict. If it could also be milder, Verdict is empty.
-	neededBy []string
+	// rulesNeedingArgs names the rules that would read the call's arguments, if the audit log did not record them.
+	// The real verdict may then be stricter than Verdict. If it could also be milder, Verdict is empty.
+	rulesNeedingArgs []string
 }
 
 func (s *side) evaluate(call Call) evaluation {

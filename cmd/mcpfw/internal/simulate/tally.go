@@ -40,8 +40,8 @@ func (t *tally) add(call Call, before, after evaluation) {
 	}
 	t.tools[tool] = true
 	t.totals.Calls++
-	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.neededBy != nil
-	if before.neededBy != nil || after.neededBy != nil {
+	t.totals.Compared = t.totals.Compared || before.Verdict != "" || before.rulesNeedingArgs != nil
+	if before.rulesNeedingArgs != nil || after.rulesNeedingArgs != nil {
 		t.addUndecided(tool, before, after)
 		return
 	}
@@ -70,12 +70,13 @@ func (t *tally) add(call Call, before, after evaluation) {
 	}
 }
 
+// addUndecided counts a call whose verdict is unknown, because a rule needs arguments that the audit log did not record.
 func (t *tally) addUndecided(tool string, before, after evaluation) {
-	d := Undecided{Tool: tool, Needs: after.neededBy, AtLeast: after.Verdict}
-	if before.neededBy == nil {
+	d := Undecided{Tool: tool, Needs: after.rulesNeedingArgs, AtLeast: after.Verdict}
+	if before.rulesNeedingArgs == nil {
 		d.Before = before.Verdict
 	} else if d.Needs == nil {
-		d.Needs = before.neededBy
+		d.Needs = before.rulesNeedingArgs
 	}
 	t.totals.UndecidedCalls++
 	getOrAdd(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++

@@ -20,8 +20,8 @@ type argumentReaders struct{ rules, guards []string }
 const maxCachedReaders = 10_000
 
 // markUndecided corrects an evaluation that used placeholder arguments. If the real arguments could have changed the
-// verdict, it lists the rules that read them in e.neededBy. If the real verdict could have been milder, it also clears
-// e.Outcome.
+// verdict, it lists the rules that read them in e.rulesNeedingArgs. If the real verdict could have been milder, it also
+// clears e.Outcome.
 func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 	key := callKey{call.Tool, call.Caller, call.Skill, call.Surface}
 	readers, known := s.readers[key]
@@ -34,15 +34,15 @@ func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 	byPlaceholder := e.Rule == lang.RuleSchema || slices.Contains(readers.guards, e.Rule)
 	switch {
 	case len(readers.rules) > 0 || byPlaceholder:
-		e.Outcome, e.neededBy = Outcome{}, slices.Concat(readers.rules, readers.guards)
-		if len(e.neededBy) == 0 {
-			e.neededBy = []string{lang.RuleSchema}
+		e.Outcome, e.rulesNeedingArgs = Outcome{}, slices.Concat(readers.rules, readers.guards)
+		if len(e.rulesNeedingArgs) == 0 {
+			e.rulesNeedingArgs = []string{lang.RuleSchema}
 		}
 	case e.Verdict == lang.Deny: // only guards read the arguments, and a guard cannot loosen a denial
 	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema:
-		e.neededBy = append([]string{lang.RuleSchema}, readers.guards...)
+		e.rulesNeedingArgs = append([]string{lang.RuleSchema}, readers.guards...)
 	default:
-		e.neededBy = readers.guards
+		e.rulesNeedingArgs = readers.guards
 	}
 }
 
