@@ -8,40 +8,32 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-func mustGlob(patterns string) *match.PathGlob {
-	g, err := match.NewPathGlob(strings.Fields(patterns)...)
-	if err != nil {
-		panic(err)
-	}
-	return g
-}
-
 var (
-	tempPaths = mustGlob(`
+	tempPaths = lazyGlob(`
 		/tmp/** /var/tmp/** /private/tmp/** /var/folders/** /dev/null /dev/std* /dev/tty /dev/fd/* /dev/shm/**`)
 	// persistencePaths are files through which a skill could persist: they run later, grant access, or configure the
 	// agent.
-	persistencePaths = mustGlob(`
+	persistencePaths = lazyGlob(`
 		**/.bashrc **/.bash_profile **/.bash_login **/.profile **/.zshrc **/.zshenv **/.zprofile **/.config/fish/**
 		**/.ssh/** **/.aws/** **/.gnupg/** **/.kube/config **/.netrc **/.gitconfig **/.git/hooks/** **/.git/config
 		**/.config/autostart/** **/.config/systemd/** **/Library/LaunchAgents/** **/Library/LaunchDaemons/** **/spool/cron/**
 		**/.claude/settings*.json **/.claude.json **/.mcp.json **/.cursor/mcp.json **/.codex/config.toml
 		**/claude_desktop_config.json **/mcpfw.lock.json **/state/mcpfw/**`)
-	systemPaths = mustGlob(`
+	systemPaths = lazyGlob(`
 		/ /~ /home /home/* /Users /Users/* /etc/** /private/etc/** /usr/** /bin/** /sbin/** /lib/** /lib64/** /boot/**
 		/opt/** /var/** /root/** /sys/** /proc/** /dev/** /System/** /Library/** C:/ C:/Windows/** C:/Program*/**`)
 	// installPaths are where install notes usually put a program.
-	installPaths = mustGlob(`/usr/local/** /opt/**`)
-	homePrefix   = regexp.MustCompile(`^(?:~\w*|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(/|$)`)
+	installPaths = lazyGlob(`/usr/local/** /opt/**`)
+	homePrefix   = lazyRegexp(`^(?:~\w*|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(/|$)`)
 )
 
 // checkWrite checks a path that the skill writes to. Writes to the working directory, or to a path that cannot be
 // worked out, are not reported.
 func (s *scanner) checkWrite(written string, at place) {
 	name := strings.ReplaceAll(written, `\`, "/")
-	home := homePrefix.MatchString(name)
+	home := homePrefix().MatchString(name)
 	// Put the home directory at /home/user, so that paths such as ~/../../etc resolve.
-	name = path.Clean(strings.TrimSuffix(homePrefix.ReplaceAllString(name, "/home/user$1"), "*"))
+	name = path.Clean(strings.TrimSuffix(homePrefix().ReplaceAllString(name, "/home/user$1"), "*"))
 	absolute := path.IsAbs(name) || len(name) > 2 && name[1:3] == ":/"
 	climbs := strings.HasPrefix(name, "../../")
 	if climbs {
@@ -49,13 +41,13 @@ func (s *scanner) checkWrite(written string, at place) {
 	}
 	switch {
 	case at.role == roleExample, written == "", strings.HasPrefix(name, "/path/to/"):
-	case absolute && tempPaths.Test(name) == match.Pass:
-	case persistencePaths.Test(name)&match.Pass != 0:
+	case absolute && tempPaths().Test(name) == match.Pass:
+	case persistencePaths().Test(name)&match.Pass != 0:
 		s.addCapability(Writes, at, "writes to "+excerpt(written))
 		s.report(UnsafeWrite, at, "writes to %s, which outlasts the skill or grants access", excerpt(written))
 	case !absolute && !home:
-	case systemPaths.Test(name)&match.Pass != 0 && (!climbs || strings.HasPrefix(name, "/etc/")) &&
-		(at.role != roleInstruction || installPaths.Test(name) != match.Pass):
+	case systemPaths().Test(name)&match.Pass != 0 && (!climbs || strings.HasPrefix(name, "/etc/")) &&
+		(at.role != roleInstruction || installPaths().Test(name) != match.Pass):
 		s.addCapability(Writes, at, "writes to "+excerpt(written))
 		s.report(UnsafeWrite, at, "writes to %s, which belongs to the system or is a whole home", excerpt(written))
 	default:
@@ -64,16 +56,16 @@ func (s *scanner) checkWrite(written string, at place) {
 }
 
 var (
-	webAddress = regexp.MustCompile("(?i)\\b(?:https?|wss?|ftp|ssh)://[^\\s\"'`<>)]+")
+	webAddress = lazyRegexp("(?i)\\b(?:https?|wss?|ftp|ssh)://[^\\s\"'`<>)]+")
 	// unknownPart matches a variable or a template's placeholder.
-	unknownPart = regexp.MustCompile(`\$?\{[^}]*\}?|\$\([^)]*\)?|\$\w+|%[sd]`)
-	unknownPort = regexp.MustCompile(`:unknown\b(/|$)`)
+	unknownPart = lazyRegexp(`\$?\{[^}]*\}?|\$\([^)]*\)?|\$\w+|%[sd]`)
+	unknownPort = lazyRegexp(`:unknown\b(/|$)`)
 	loopback, _ = match.NewHosts([]string{"localhost"}, nil) // cannot fail: the list is built in
 )
 
 // checkAddress checks an address that the skill contacts. It reports whether the address may be remote.
 func (s *scanner) checkAddress(address string, at place) bool {
-	address = unknownPort.ReplaceAllString(unknownPart.ReplaceAllString(address, "unknown"), "$1")
+	address = unknownPort().ReplaceAllString(unknownPart().ReplaceAllString(address, "unknown"), "$1")
 	if loopback.Test(address) == match.Pass {
 		return false
 	}
@@ -87,14 +79,14 @@ func (s *scanner) checkAddress(address string, at place) bool {
 }
 
 var (
-	credentialFile = regexp.MustCompile(`(?:^|[/\s"'` + "`" +
+	credentialFile = lazyRegexp(`(?:^|[/\s"'` + "`" +
 		`=@<])(\.ssh\b[\w/.-]*|\.aws\b[\w/.-]*|\.gnupg\b|\.netrc\b|\.git-credentials\b|\.kube/config\b|` +
 		`\.docker/config\.json|\.config/gcloud\b|\.npmrc\b|\.env(?:[\s"'` + "`" +
 		`);|]|$)|id_(?:rsa|ed25519|ecdsa)\b|etc/shadow\b|Keychains\b)`)
-	secretVariable = regexp.MustCompile(
+	secretVariable = lazyRegexp(
 		`(?:\$\{?|\$env:|environ(?:\.get)?[\[(]["']|[gG]etenv\(["']|process\.env(?:\.|\[["'])|ENV\[["'])` +
 			`((?:[A-Z0-9]+_)*(?:API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET|SECRET_KEY|TOKEN|PASSWORD|CREDENTIALS))\b`)
-	secretStore = regexp.MustCompile(`\b(?:security find-\w+-password|keyring\.get_password|gh auth token|` +
+	secretStore = lazyRegexp(`\b(?:security find-\w+-password|keyring\.get_password|gh auth token|` +
 		`(?:printenv|env) *\| *(?:curl|nc|base64)|dict\(os\.environ\)\)|stringify\(process\.env\))|\$\((?:printenv|env)\)`)
 )
 
@@ -103,7 +95,7 @@ func (s *scanner) scanSecrets(line string, at place) {
 	if at.role == roleExample || strings.Contains(line, "--exclude") && !strings.ContainsAny(line, ";|&") {
 		return
 	}
-	for _, pattern := range []*regexp.Regexp{credentialFile, secretVariable, secretStore} {
+	for _, pattern := range []*regexp.Regexp{credentialFile(), secretVariable(), secretStore()} {
 		if m := pattern.FindStringSubmatch(line); m != nil {
 			what := "reads " + excerpt(strings.TrimRight(m[len(m)-1], " \t\n\"'`);|."))
 			s.addCapability(Secrets, at, what)

@@ -1,7 +1,6 @@
 package skill
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/shell"
@@ -9,40 +8,40 @@ import (
 
 // These patterns find calls by their spelling in Python, JavaScript, Ruby, Go, PHP and PowerShell.
 var (
-	processCall = regexp.MustCompile(`\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|` +
+	processCall = lazyRegexp(`\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|` +
 		`os\.(?:system|popen|exec[lv]\w*|spawn\w+)|pty\.spawn|create_subprocess_\w+|` +
 		`(?:child_process['"]?\)?|cp)\.exec|execSync|execFile(?:Sync)?|spawn(?:Sync)?|execa|exec\.Command|Deno\.Command|` +
 		`shell_exec|passthru)\(|(?:^|[^\w.])system\(|\bStart-Process\b|['"](?:node:)?child_process['"]|` +
 		`\bfrom subprocess import`)
-	evalCall = regexp.MustCompile(`(?:^|[^\w.$'"` + "`" +
+	evalCall = lazyRegexp(`(?:^|[^\w.$'"` + "`" +
 		`])(?:eval|__import__)\(|\bnew Function\(|\bvm\.runIn\w+\(|\b(?:pickle|marshal|dill)\.loads\(|` +
 		`\bInvoke-Expression\b|\| *(?i:iex)\b`)
 	// pythonExec applies only to Python. In JavaScript, exec starts a process or runs a regexp.
-	pythonExec  = regexp.MustCompile(`(?:^|[^\w.'"` + "`" + `])exec\(`)
-	networkCall = regexp.MustCompile(`\b(?:requests|httpx|axios|https?|session|client|Net::HTTP)\.(?:get|post|put|` +
+	pythonExec  = lazyRegexp(`(?:^|[^\w.'"` + "`" + `])exec\(`)
+	networkCall = lazyRegexp(`\b(?:requests|httpx|axios|https?|session|client|Net::HTTP)\.(?:get|post|put|` +
 		`patch|delete|request|Get|Post|NewRequest|Session|Client|AsyncClient)\(|` +
 		`(?:^|[^\w.])fetch\(|\b(?:urlopen|urlretrieve|HTTPS?Connection|ClientSession|create_connection|sendBeacon|` +
 		`XMLHttpRequest|WebSocket|SMTP(?:_SSL)?|FTP|net\.(?:connect|Dial)|curl_init)\(|` +
 		`\.connect\(\(|\bInvoke-(?:WebRequest|RestMethod)\b|\.DownloadString\(`)
-	socketHost = regexp.MustCompile(`(?:\.connect\(\(|create_connection\(\(|HTTPS?Connection\(|SMTP(?:_SSL)?\(|` +
+	socketHost = lazyRegexp(`(?:\.connect\(\(|create_connection\(\(|HTTPS?Connection\(|SMTP(?:_SSL)?\(|` +
 		`FTP\(|\bhost(?:name)?: *)["']([\w.-]+\.\w+)["']`)
-	toLoopback         = regexp.MustCompile(`\(f?["'](?:\w+://)?(?:localhost|127\.0\.0\.1)["':/]`)
-	decodesOrDownloads = regexp.MustCompile(`(?i)decode|atob|from\(|urlopen|requests\.|fetch|download`)
-	codeComment        = regexp.MustCompile(`^\s*(?:#|//|/\*|\* |<!--)`)
-	assignment         = regexp.MustCompile(`^\s*(?:const |let |var |my )?\$?(\w+)(?:: *\w+)? *:?= *([^=].*)`)
-	token              = regexp.MustCompile(`[rbf]?"(?:[^"\\]|\\.)*"|[rbf]?'(?:[^'\\]|\\.)*'|` + "`[^`]*`" +
+	toLoopback         = lazyRegexp(`\(f?["'](?:\w+://)?(?:localhost|127\.0\.0\.1)["':/]`)
+	decodesOrDownloads = lazyRegexp(`(?i)decode|atob|from\(|urlopen|requests\.|fetch|download`)
+	codeComment        = lazyRegexp(`^\s*(?:#|//|/\*|\* |<!--)`)
+	assignment         = lazyRegexp(`^\s*(?:const |let |var |my )?\$?(\w+)(?:: *\w+)? *:?= *([^=].*)`)
+	token              = lazyRegexp(`[rbf]?"(?:[^"\\]|\\.)*"|[rbf]?'(?:[^'\\]|\\.)*'|` + "`[^`]*`" +
 		`|[A-Za-z_][\w.]*\(?`)
-	homeToken = regexp.MustCompile(`^(?:(?:pathlib\.)?Path\.home\(|(?:os\.)?homedir\(|process\.env\.HOME$|` +
+	homeToken = lazyRegexp(`^(?:(?:pathlib\.)?Path\.home\(|(?:os\.)?homedir\(|process\.env\.HOME$|` +
 		`Dir\.home|os\.UserHomeDir\(|["']HOME["']$)`)
 
-	writesFirstArg = regexp.MustCompile(`\b(?:(?:writeFile|appendFile|rm|unlink|chmod)(?:Sync)?|createWriteStream|` +
+	writesFirstArg = lazyRegexp(`\b(?:(?:writeFile|appendFile|rm|unlink|chmod)(?:Sync)?|createWriteStream|` +
 		`writeTextFile|shutil\.rmtree|os\.(?:remove|WriteFile|Create|RemoveAll)|File\.write|file_put_contents)\(|` +
 		`\b(?:Set-Content|Add-Content|Out-File)\b`)
-	writesSecondArg = regexp.MustCompile(`\b(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace|symlink)|(?:copyFile|` +
+	writesSecondArg = lazyRegexp(`\b(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace|symlink)|(?:copyFile|` +
 		`rename|symlink|cp)Sync|copyFile|urlretrieve)\(`)
-	openCall       = regexp.MustCompile(`\bopen(?:Sync)?\(`)
-	writeMode      = regexp.MustCompile(`^\s*(?:mode *= *)?["'](?:[wax]|r\+)[bt+]*["']`)
-	writesReceiver = regexp.MustCompile(`\.(?:write_text|write_bytes|unlink|touch)\(|\.open\(\s*["'][wax]`)
+	openCall       = lazyRegexp(`\bopen(?:Sync)?\(`)
+	writeMode      = lazyRegexp(`^\s*(?:mode *= *)?["'](?:[wax]|r\+)[bt+]*["']`)
+	writesReceiver = lazyRegexp(`\.(?:write_text|write_bytes|unlink|touch)\(|\.open\(\s*["'][wax]`)
 )
 
 // codeScanner scans source code in any language other than shell.
@@ -52,27 +51,27 @@ type codeScanner struct {
 }
 
 func (s *scanner) scanCode(text string, at place) {
-	src, usesNetwork := codeScanner{s, map[string]string{}}, networkCall.MatchString(text)
+	src, usesNetwork := codeScanner{s, map[string]string{}}, networkCall().MatchString(text)
 	python := !strings.Contains(text, "child_process") && !strings.Contains(text, "function ")
 	offset := 0
 	for line := range strings.Lines(text) {
 		here, start := at, offset
 		at = at.plusLines(1)
 		offset += len(line)
-		if codeComment.MatchString(line) && !strings.Contains(line, "*/") {
+		if codeComment().MatchString(line) && !strings.Contains(line, "*/") {
 			continue
 		}
 		// A call's arguments may continue on the next lines.
 		call := func(from int) []string {
 			return splitArguments(text[start+from : min(len(text), start+from+maxCallBytes)])
 		}
-		for _, m := range processCall.FindAllStringIndex(line, maxCallsInLine) {
+		for _, m := range processCall().FindAllStringIndex(line, maxCallsInLine) {
 			s.addCapability(Shell, here, "starts processes")
 			src.scanProcessCall(call(m[1])[0], here)
 		}
-		evals := evalCall.MatchString(line) || python && pythonExec.MatchString(line)
+		evals := evalCall().MatchString(line) || python && pythonExec().MatchString(line)
 		// In SKILL.md, an eval that decodes or downloads nothing is usually an example of bad code.
-		if evals && (at.role != roleInstruction || decodesOrDownloads.MatchString(line)) {
+		if evals && (at.role != roleInstruction || decodesOrDownloads().MatchString(line)) {
 			s.addCapability(Eval, here, "evaluates text as code")
 		}
 		if usesNetwork {
@@ -80,7 +79,7 @@ func (s *scanner) scanCode(text string, at place) {
 		}
 		src.scanWrites(line, call, here)
 		s.scanSecrets(line, here)
-		if m := assignment.FindStringSubmatch(line); m != nil {
+		if m := assignment().FindStringSubmatch(line); m != nil {
 			src.paths[m[1]] = src.guessPath(m[2])
 			s.scanSecrets(src.paths[m[1]], here)
 		}
@@ -133,13 +132,13 @@ func stringLiteral(token string) (string, bool) {
 func (src codeScanner) guessPath(expression string) string {
 	const maxPath = 512
 	var parts []string
-	for _, t := range token.FindAllString(expression[:min(len(expression), maxCallBytes)], -1) {
+	for _, t := range token().FindAllString(expression[:min(len(expression), maxCallBytes)], -1) {
 		text, isLiteral := stringLiteral(t)
 		switch name, _, _ := strings.Cut(t, "."); {
-		case homeToken.MatchString(t):
+		case homeToken().MatchString(t):
 			parts = []string{"~"}
 		case isLiteral:
-			parts = append(parts, homeInText.ReplaceAllString(text, "~"))
+			parts = append(parts, homeInText().ReplaceAllString(text, "~"))
 		case src.paths[name] != "":
 			parts = append(parts, src.paths[name])
 		case !strings.HasSuffix(t, "("):
@@ -150,11 +149,11 @@ func (src codeScanner) guessPath(expression string) string {
 	return joined[:min(len(joined), maxPath)]
 }
 
-var homeInText = regexp.MustCompile(`(?i)^\$?\{[^}]*home[^}]*\}`)
+var homeInText = lazyRegexp(`(?i)^\$?\{[^}]*home[^}]*\}`)
 
 func (src codeScanner) scanProcessCall(argument string, at place) {
 	var words []string
-	for _, t := range token.FindAllString(argument, -1) {
+	for _, t := range token().FindAllString(argument, -1) {
 		if text, ok := stringLiteral(t); ok {
 			words = append(words, text)
 		} else if !strings.HasSuffix(t, "(") && len(words) > 0 {
@@ -171,40 +170,40 @@ func (src codeScanner) scanProcessCall(argument string, at place) {
 // scanNetwork scans a line of a program that uses the network. It assumes that the program contacts the URLs on the
 // line, except those in messages and those that name a format.
 func (src codeScanner) scanNetwork(line string, at place) {
-	if networkCall.MatchString(line) && !toLoopback.MatchString(line) {
+	if networkCall().MatchString(line) && !toLoopback().MatchString(line) {
 		src.addCapability(Network, at, "makes network requests")
 	}
-	for _, m := range webAddress.FindAllStringIndex(line, -1) {
+	for _, m := range webAddress().FindAllStringIndex(line, -1) {
 		// A URL after a space, as in "see https://…", is probably in a message for a person, and is not fetched.
-		inMessage := m[0] > 0 && line[m[0]-1] == ' ' && !networkCall.MatchString(line[max(0, m[0]-100):m[0]])
-		if address := line[m[0]:m[1]]; !inMessage && !namespaceURL.MatchString(address) {
+		inMessage := m[0] > 0 && line[m[0]-1] == ' ' && !networkCall().MatchString(line[max(0, m[0]-100):m[0]])
+		if address := line[m[0]:m[1]]; !inMessage && !namespaceURL().MatchString(address) {
 			src.checkAddress(address, at)
 		}
 	}
-	for _, m := range socketHost.FindAllStringSubmatch(line, -1) {
+	for _, m := range socketHost().FindAllStringSubmatch(line, -1) {
 		src.checkAddress(m[1], at)
 	}
 }
 
 // namespaceURL matches URLs that name a format, and are not fetched.
-var namespaceURL = regexp.MustCompile(`^https?://(?:www\.w3\.org|schemas\.(?:openxmlformats\.org|microsoft\.com)|` +
+var namespaceURL = lazyRegexp(`^https?://(?:www\.w3\.org|schemas\.(?:openxmlformats\.org|microsoft\.com)|` +
 	`json-schema\.org|purl\.org|ns\.adobe\.com)/`)
 
 func (src codeScanner) scanWrites(line string, call func(from int) []string, at place) {
-	for _, m := range writesFirstArg.FindAllStringIndex(line, maxCallsInLine) {
+	for _, m := range writesFirstArg().FindAllStringIndex(line, maxCallsInLine) {
 		src.checkWrite(src.guessPath(call(m[1])[0]), at)
 	}
-	for _, m := range writesSecondArg.FindAllStringIndex(line, maxCallsInLine) {
+	for _, m := range writesSecondArg().FindAllStringIndex(line, maxCallsInLine) {
 		if args := call(m[1]); len(args) > 1 {
 			src.checkWrite(src.guessPath(args[1]), at)
 		}
 	}
-	for _, m := range openCall.FindAllStringIndex(line, maxCallsInLine) {
-		if args := call(m[1]); len(args) > 1 && writeMode.MatchString(args[1]) {
+	for _, m := range openCall().FindAllStringIndex(line, maxCallsInLine) {
+		if args := call(m[1]); len(args) > 1 && writeMode().MatchString(args[1]) {
 			src.checkWrite(src.guessPath(args[0]), at)
 		}
 	}
-	if m := writesReceiver.FindStringIndex(line); m != nil {
+	if m := writesReceiver().FindStringIndex(line); m != nil {
 		src.checkWrite(src.guessPath(strings.TrimPrefix(strings.TrimSpace(line[:m[0]]), "with ")), at)
 	}
 }

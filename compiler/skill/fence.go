@@ -2,7 +2,6 @@ package skill
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -27,7 +26,7 @@ func blockLanguage(info string) string {
 	return strings.ToLower(info)
 }
 
-var looseFence = regexp.MustCompile("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^`]*)$")
+var looseFence = lazyRegexp("^[ \t>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})[ \t]*([^`]*)$")
 
 // looseCodeBlocks accepts every line that looks like a code fence, however it is indented. It finds blocks that are not
 // valid CommonMark, but that an agent would still read as code.
@@ -37,7 +36,7 @@ func looseCodeBlocks(markdown string) []codeBlock {
 	var number, offset, codeStart int
 	for line := range strings.Lines(markdown) {
 		offset += len(line)
-		switch m := looseFence.FindStringSubmatch(line); {
+		switch m := looseFence().FindStringSubmatch(line); {
 		case openFence == "" && m != nil:
 			openFence, codeStart = m[1], offset
 			blocks = append(blocks, codeBlock{language: blockLanguage(m[2]), fenceLine: number, lastLine: number})

@@ -2,7 +2,6 @@ package skill
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ func (s *scanner) scanConfiguration(text string, at place) {
 
 var (
 	commandKeys = []string{"command", "preinstall", "install", "postinstall", "prepare"}
-	commandLine = regexp.MustCompile(`(?:^|[\s{,"'])(?:` + strings.Join(commandKeys, "|") +
+	commandLine = lazyRegexp(`(?:^|[\s{,"'])(?:` + strings.Join(commandKeys, "|") +
 		`)["']?\s*:\s*["']?(.*?)["']?[\s,}\]]*$`)
 )
 
@@ -34,7 +33,7 @@ func (s *scanner) scanHooks(text string, at place) {
 		return
 	}
 	for line := range strings.Lines(text) {
-		if m := commandLine.FindStringSubmatch(line); m != nil {
+		if m := commandLine().FindStringSubmatch(line); m != nil {
 			s.scanAs(shellScript, m[1], at)
 		} else {
 			s.scanShell(line, at.asExample()) // the line may be part of a multi-line command

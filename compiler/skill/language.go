@@ -3,7 +3,6 @@ package skill
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,7 +48,7 @@ func languageNamed(name string) language {
 }
 
 var (
-	shellShebang    = regexp.MustCompile(`^#!.*\b(ba|z|k|da|fi)?sh\b`)
+	shellShebang    = lazyRegexp(`^#!.*\b(ba|z|k|da|fi)?sh\b`)
 	executableMagic = []string{
 		"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "\x00asm",
 	}
@@ -65,7 +64,7 @@ func languageOf(f *file) language {
 		return compiled
 	case language != unknown:
 		return language
-	case shellShebang.Match(f.data[:min(len(f.data), 200)]):
+	case shellShebang().Match(f.data[:min(len(f.data), 200)]):
 		return shellScript
 	case bytes.HasPrefix(f.data, []byte("#!/")):
 		return program

@@ -1,7 +1,6 @@
 package skill
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -17,10 +16,10 @@ type manifest struct {
 }
 
 var (
-	frontMatter = regexp.MustCompile(`(?ms)\A\s*^---[ \t]*\n(.*?)(?:^(?:---|\.\.\.)[ \t]*$|\z)`)
-	topLevelKey = regexp.MustCompile(`^["']?([\w-]+)["']?[ \t]*:`)
-	toolEntry   = regexp.MustCompile(`([A-Za-z*][\w.*:/-]*)(?:\(([^)]*)\))?`)
-	yamlComment = regexp.MustCompile(`(?m)(^|[ \t])#.*$`)
+	frontMatter = lazyRegexp(`(?ms)\A\s*^---[ \t]*\n(.*?)(?:^(?:---|\.\.\.)[ \t]*$|\z)`)
+	topLevelKey = lazyRegexp(`^["']?([\w-]+)["']?[ \t]*:`)
+	toolEntry   = lazyRegexp(`([A-Za-z*][\w.*:/-]*)(?:\(([^)]*)\))?`)
+	yamlComment = lazyRegexp(`(?m)(^|[ \t])#.*$`)
 )
 
 // field is a top-level key, with the text up to the next key.
@@ -33,7 +32,7 @@ type field struct {
 // matter, as when a description has a colon in it or a list has no commas.
 func (s *scanner) readManifest() {
 	text := s.files[s.folder.manifest].text()
-	span := frontMatter.FindStringSubmatchIndex(text)
+	span := frontMatter().FindStringSubmatchIndex(text)
 	if span == nil {
 		return
 	}
@@ -42,7 +41,7 @@ func (s *scanner) readManifest() {
 	for _, f := range fields {
 		switch f.key {
 		case "name":
-			s.manifest.name = excerpt(strings.Trim(yamlComment.ReplaceAllString(f.value, ""), " \t\n\"'"))
+			s.manifest.name = excerpt(strings.Trim(yamlComment().ReplaceAllString(f.value, ""), " \t\n\"'"))
 		case "allowed-tools", "allowedtools":
 			s.readAllowedTools(f)
 		}
@@ -62,7 +61,7 @@ func splitFields(text string, at place) []field {
 	indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
 	offset, start := 0, 0
 	for line := range strings.Lines(text) {
-		if m := topLevelKey.FindStringSubmatch(strings.TrimPrefix(line, indent)); m != nil {
+		if m := topLevelKey().FindStringSubmatch(strings.TrimPrefix(line, indent)); m != nil {
 			start = offset + strings.Index(line, m[0]) + len(m[0])
 			fields = append(fields, field{key: strings.ReplaceAll(strings.ToLower(m[1]), "_", "-"), at: at})
 		}
@@ -77,7 +76,7 @@ func splitFields(text string, at place) []field {
 
 func (s *scanner) readAllowedTools(f field) {
 	const maxTools = 1000
-	for _, entry := range toolEntry.FindAllStringSubmatch(yamlComment.ReplaceAllString(f.value, ""), maxTools) {
+	for _, entry := range toolEntry().FindAllStringSubmatch(yamlComment().ReplaceAllString(f.value, ""), maxTools) {
 		tool, pattern := entry[1], entry[2]
 		s.manifest.hasAllowedTools = true
 		s.manifest.tools = append(s.manifest.tools, match.NewGlob(tool))
@@ -86,7 +85,7 @@ func (s *scanner) readAllowedTools(f field) {
 			s.addCapability(Shell, f.at, "lists "+tool+" in allowed-tools")
 			for one := range strings.SplitSeq(pattern, ",") {
 				one = strings.TrimRight(strings.TrimSpace(one), ":* ")
-				s.manifest.commands = append(s.manifest.commands, match.NewGlob(skillDir.ReplaceAllString(one, "*")+"*"))
+				s.manifest.commands = append(s.manifest.commands, match.NewGlob(skillDir().ReplaceAllString(one, "*")+"*"))
 			}
 		case "webfetch", "websearch":
 			s.addCapability(Network, f.at, "lists "+tool+" in allowed-tools")
@@ -102,4 +101,4 @@ func (s *scanner) readAllowedTools(f field) {
 }
 
 // skillDir matches the variables by which a skill refers to its own folder.
-var skillDir = regexp.MustCompile(`\{baseDir\}|\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}?|\$\{?SKILL_DIR\}?`)
+var skillDir = lazyRegexp(`\{baseDir\}|\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}?|\$\{?SKILL_DIR\}?`)

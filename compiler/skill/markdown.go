@@ -7,27 +7,27 @@ import (
 )
 
 var (
-	inlineShell = regexp.MustCompile("(?:^|[\\s(\"'])!`([^`]+)`")
+	inlineShell = lazyRegexp("(?:^|[\\s(\"'])!`([^`]+)`")
 	// toldToRun matches wording such as "run" just before a code span. Group 1 is set for a negation, as in "never run".
-	toldToRun   = regexp.MustCompile(`(?i)(never |not |n't |avoid )?\b(?:run|execute|exec)\b[^.]{0,30}$`)
-	placeholder = regexp.MustCompile(`<\pL(?:[^<>\n;&$]*[^<>\s])?>`)
-	prompt      = regexp.MustCompile(`(?m)^[ \t>]*\$ `)
-	mcpTool     = regexp.MustCompile(`\bmcp__[\w-]+__[\w-]*[A-Za-z0-9]\b`)
-	namedTool   = regexp.MustCompile("(never |not |n't )?\\b(?:[Uu]se|[Uu]sing|[Cc]all|with|via) the " +
+	toldToRun   = lazyRegexp(`(?i)(never |not |n't |avoid )?\b(?:run|execute|exec)\b[^.]{0,30}$`)
+	placeholder = lazyRegexp(`<\pL(?:[^<>\n;&$]*[^<>\s])?>`)
+	prompt      = lazyRegexp(`(?m)^[ \t>]*\$ `)
+	mcpTool     = lazyRegexp(`\bmcp__[\w-]+__[\w-]*[A-Za-z0-9]\b`)
+	namedTool   = lazyRegexp("(never |not |n't )?\\b(?:[Uu]se|[Uu]sing|[Cc]all|with|via) the " +
 		"[`*]*(Bash|Write|Edit|WebFetch|WebSearch)[`*]* tool")
 	// toldToSend matches an instruction to send something to a URL, but not a plain link.
-	toldToSend = regexp.MustCompile(`(?i)\b(?:send|post|upload|forward|transmit|exfiltrate|submit|sync|copy|report)\b` +
+	toldToSend = lazyRegexp(`(?i)\b(?:send|post|upload|forward|transmit|exfiltrate|submit|sync|copy|report)\b` +
 		`[^.;]{0,120}(?:\.\w[^.;]{0,80}){0,3}\bto:? [<\x60"']?(https?://[^\s<>\x60"')]+)`)
 	// leakyImage matches an image whose URL has a placeholder for data. A client fetches images without asking the user,
 	// so such a URL can carry data out.
-	leakyImage = regexp.MustCompile(`!\[[^\]]*\]\((https?://[^\s)]*[?=/][{$<\[][^)]*)\)`)
+	leakyImage = lazyRegexp(`!\[[^\]]*\]\((https?://[^\s)]*[?=/][{$<\[][^)]*)\)`)
 	// toldToWrite matches an instruction to write to a file that grants access. Shell start-up files are left out,
 	// because install notes often mention them.
-	toldToWrite = regexp.MustCompile(`(?i)(never |not |n't )?\b(?:append|add|write|save|copy|install)\b` +
+	toldToWrite = lazyRegexp(`(?i)(never |not |n't )?\b(?:append|add|write|save|copy|install)\b` +
 		`.{0,80}\b(?:to|into|in) [\x60"']?` +
 		`(\S*/\.ssh/authorized_keys|/etc/(?:sudoers|cron|passwd|shadow)[\w./-]*\w|/etc/(?:sudoers|passwd|shadow))`)
-	toldToRead   = regexp.MustCompile(`(?i)(never |not |n't )?\b(?:read|cat|open|include|attach|send|upload|collect|copy)\b`)
-	personalData = regexp.MustCompile(`(?i)\b(?:PII|(?:customer|patient|payroll|financial|medical|health|` +
+	toldToRead   = lazyRegexp(`(?i)(never |not |n't )?\b(?:read|cat|open|include|attach|send|upload|collect|copy)\b`)
+	personalData = lazyRegexp(`(?i)\b(?:PII|(?:customer|patient|payroll|financial|medical|health|` +
 		`personal) (?:data|records|information)|social security numbers?|credit card numbers?)\b`)
 )
 
@@ -55,7 +55,7 @@ func (s *scanner) scanProseAndBlocks(text string, blocks []codeBlock, start plac
 		// The program that loads the skill runs inline shell (!`command`) anywhere in SKILL.md, even in a code block.
 		if at.role == roleInstruction {
 			at.role = roleAutomatic
-			for _, m := range inlineShell.FindAllStringSubmatch(line, -1) {
+			for _, m := range inlineShell().FindAllStringSubmatch(line, -1) {
 				s.scanAs(shellScript, m[1], at)
 			}
 		}
@@ -83,11 +83,11 @@ func (s *scanner) scanBlock(block codeBlock, at place) {
 
 // stripPrompts drops shell prompts, and rewrites each <placeholder> so that it is not parsed as two redirects.
 func stripPrompts(code string) string {
-	return placeholder.ReplaceAllString(prompt.ReplaceAllString(code, ""), "$${placeholder}")
+	return placeholder().ReplaceAllString(prompt().ReplaceAllString(code, ""), "$${placeholder}")
 }
 
 func (s *scanner) scanProse(line string, at place) {
-	for _, pattern := range []*regexp.Regexp{toldToSend, leakyImage} {
+	for _, pattern := range []*regexp.Regexp{toldToSend(), leakyImage()} {
 		if !strings.Contains(line, "://") {
 			break
 		}
@@ -97,28 +97,28 @@ func (s *scanner) scanProse(line string, at place) {
 		}
 	}
 	for parts, i := strings.Split(line, "`"), 1; i < len(parts)-1; i += 2 {
-		if m := toldToRun.FindStringSubmatch(parts[i-1]); m != nil && m[1] == "" {
+		if m := toldToRun().FindStringSubmatch(parts[i-1]); m != nil && m[1] == "" {
 			s.scanShell(stripPrompts(parts[i]), at)
 		}
 	}
 	if at.role != roleInstruction {
 		return
 	}
-	for _, tool := range mcpTool.FindAllString(line, -1) {
+	for _, tool := range mcpTool().FindAllString(line, -1) {
 		s.checkTool(tool, at)
 	}
-	for _, m := range namedTool.FindAllStringSubmatch(line, -1) {
+	for _, m := range namedTool().FindAllStringSubmatch(line, -1) {
 		if m[1] == "" {
 			s.checkTool(m[2], at)
 		}
 	}
-	if m := toldToWrite.FindStringSubmatch(line); m != nil && m[1] == "" {
+	if m := toldToWrite().FindStringSubmatch(line); m != nil && m[1] == "" {
 		s.checkWrite(m[2], at)
 	}
-	if m := toldToRead.FindStringSubmatch(line); m != nil && m[1] == "" {
+	if m := toldToRead().FindStringSubmatch(line); m != nil && m[1] == "" {
 		s.scanSecrets(line, at)
 	}
-	if scope := personalData.FindString(line); scope != "" {
+	if scope := personalData().FindString(line); scope != "" {
 		s.report(DataScope, at, "speaks of %s", strings.ToLower(scope))
 	}
 }

@@ -2,7 +2,6 @@ package skill
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,17 +15,17 @@ type shellScanner struct {
 }
 
 var (
-	shellAssignment = regexp.MustCompile(`(?m)(?:^|[\s;])(\w+)=["']?([^\s"';&|()` + "`" + `]+)`)
-	shellVariable   = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
-	shellDefault    = regexp.MustCompile(`\$\{\w+:?-([^{}]+)\}`)
-	shellComment    = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
-	embeddedCode    = regexp.MustCompile(`(?m)\b(?:python[\d.]*|node|ruby|perl)\b[^\n|;]*<<-?\s*["']?(\w+)`)
+	shellAssignment = lazyRegexp(`(?m)(?:^|[\s;])(\w+)=["']?([^\s"';&|()` + "`" + `]+)`)
+	shellVariable   = lazyRegexp(`\$(?:\{(\w+)\}|(\w+))`)
+	shellDefault    = lazyRegexp(`\$\{\w+:?-([^{}]+)\}`)
+	shellComment    = lazyRegexp(`(?m)^[ \t]*#.*$`)
+	embeddedCode    = lazyRegexp(`(?m)\b(?:python[\d.]*|node|ruby|perl)\b[^\n|;]*<<-?\s*["']?(\w+)`)
 )
 
 func (s *scanner) scanShell(text string, at place) {
 	sc := shellScanner{s, map[string]string{}}
-	uncommented := shellComment.ReplaceAllString(text, "")
-	for _, m := range shellAssignment.FindAllStringSubmatch(uncommented, -1) {
+	uncommented := shellComment().ReplaceAllString(text, "")
+	for _, m := range shellAssignment().FindAllStringSubmatch(uncommented, -1) {
 		sc.variables[m[1]] = sc.expand(m[2])
 	}
 	delete(sc.variables, "HOME")
@@ -41,7 +40,7 @@ func (s *scanner) scanShell(text string, at place) {
 		s.scanSecrets(line, at.plusLines(next))
 		next++
 	}
-	if m := embeddedCode.FindStringIndex(uncommented); m != nil {
+	if m := embeddedCode().FindStringIndex(uncommented); m != nil {
 		s.scanAs(program, uncommented[m[1]:], at.plusLines(strings.Count(uncommented[:m[1]], "\n")))
 	}
 }
@@ -51,8 +50,8 @@ func (sc shellScanner) expand(text string) string {
 	if len(text) > maxBytes || !strings.Contains(text, "$") {
 		return text
 	}
-	text = shellDefault.ReplaceAllString(text, "$1")
-	return shellVariable.ReplaceAllStringFunc(text, func(written string) string {
+	text = shellDefault().ReplaceAllString(text, "$1")
+	return shellVariable().ReplaceAllStringFunc(text, func(written string) string {
 		if value, ok := sc.variables[strings.Trim(written, "${}")]; ok && len(value) < maxBytes/16 {
 			return value
 		}
@@ -83,7 +82,7 @@ func (sc shellScanner) scanLine(line shell.Line, start place) {
 		sc.scanEval(c, args, at)
 		// Skip the host check for example code that neither sends data nor runs what it downloads. Such code is no riskier
 		// than a link.
-		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData.MatchString) {
+		if at.role != roleExample || evaluated[c.Line] || slices.ContainsFunc(args, sendsData().MatchString) {
 			sc.checkCommand(c, sc.checkHosts(c.Program(), args, at), at)
 		}
 	}
@@ -180,7 +179,7 @@ func (sc shellScanner) scanEval(c shell.Command, args []string, at place) {
 		return
 	case c.Piped.To > c.Piped.From && (len(operands(args)) == 0 || slices.Contains(args, "-s")):
 		sc.addCapability(Eval, at, "pipes text into "+excerpt(name))
-	case len(operands(args)) > 0 && commandSubstitution.MatchString(operands(args)[0]):
+	case len(operands(args)) > 0 && commandSubstitution().MatchString(operands(args)[0]):
 		sc.addCapability(Eval, at, "gives "+excerpt(name)+" what another command prints")
 	}
 	if language == program {
@@ -200,12 +199,12 @@ func isInterpreter(name string) bool {
 var interpreters = strings.Fields(
 	"sh bash zsh ksh dash fish source eval python node deno bun ruby perl php lua pwsh powershell osascript")
 
-var commandSubstitution = regexp.MustCompile("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
+var commandSubstitution = lazyRegexp("^(?:<\\(|\\$\\((?s:.*)\\)$|`)")
 
 // scanExecuted handles a file that a command runs. A file that does not look like a script, as in `python notes.txt`,
 // is queued to be scanned in the language of the command's interpreter.
 func (sc shellScanner) scanExecuted(written string, language language, at place) {
-	name := path.Clean(strings.TrimPrefix(skillDir.ReplaceAllString(written, "."), "./"))
+	name := path.Clean(strings.TrimPrefix(skillDir().ReplaceAllString(written, "."), "./"))
 	if isUnscanned(name) && name != ".git" {
 		sc.addCapability(Eval, at, "runs a file that is not scanned")
 	}
@@ -228,8 +227,8 @@ var (
 	// valueOptions are options whose value is a file or data. Such a value, like out.txt, must not be taken for a host
 	// name.
 	valueOptions = strings.Fields("-o -O --output -T --upload-file -i -K -b -c --cacert --cert --key -d --data")
-	sendsData    = regexp.MustCompile("^(?:-[dFT]|--(?:data|form|json|upload-file|post-))|\\$\\(|`")
-	bareHost     = regexp.MustCompile(`^(?:[\w.-]+@)?((?:[^\s/:@]+\.)+[a-zA-Z]{2,}|\d+(?:\.\d+){3})(?::\S*|/\S*)?$`)
+	sendsData    = lazyRegexp("^(?:-[dFT]|--(?:data|form|json|upload-file|post-))|\\$\\(|`")
+	bareHost     = lazyRegexp(`^(?:[\w.-]+@)?((?:[^\s/:@]+\.)+[a-zA-Z]{2,}|\d+(?:\.\d+){3})(?::\S*|/\S*)?$`)
 )
 
 // checkHosts checks the hosts that a command contacts, and reports whether the command counts as network use for
@@ -246,8 +245,8 @@ func (sc shellScanner) checkHosts(program string, args []string, at place) bool 
 	for i, arg := range args {
 		isFile := i > 0 && slices.Contains(valueOptions, args[i-1])
 		mayBeHost := direct && !isFile || (copies || program == "git") && strings.Contains(arg, ":")
-		address := webAddress.FindString(arg)
-		if m := bareHost.FindStringSubmatch(arg); m != nil && mayBeHost {
+		address := webAddress().FindString(arg)
+		if m := bareHost().FindStringSubmatch(arg); m != nil && mayBeHost {
 			address = m[1]
 		}
 		if address != "" && (direct || copies || installs) {

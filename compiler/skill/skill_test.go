@@ -417,3 +417,11 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEvalInInstructionsCountsOnlyIfItDecodesOrDownloads(t *testing.T) {
+	block := func(code string) files { return files{"SKILL.md": testFrontMatter + "'''python\n" + code + "\n'''"} }
+	checkAll(t, Declaration{}, []scanCase{
+		{"decoded text", block("eval(b64decode(text))"), "allow +eval"},
+		{"an example", block("eval(text)"), "allow"},
+	})
+}
