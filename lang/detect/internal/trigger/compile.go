@@ -3,7 +3,9 @@ package trigger
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -44,27 +46,29 @@ func Compile(patterns []string) *Automaton {
 	for _, p := range patterns {
 		b.patterns = append(b.patterns, parse(p))
 	}
-	examples := b.classify()
-	begun := make([][]partialMatch, len(examples))
-	for class, c := range examples {
-		for i, p := range b.patterns {
-			if p[0][c] {
-				begun[class] = append(begun[class], partialMatch{uint8(i), 1})
-			}
-		}
+	b.classify()
+	begun := make([][]partialMatch, b.a.classes)
+	for i := range b.patterns {
+		b.extend(partialMatch{uint8(i), 0}, begun)
 	}
 	root := b.state(nil)
-	var after []partialMatch
+	// Most bytes extend no partial match, and then they lead where they lead from the root.
+	fromRoot := make([]uint16, b.a.classes)
+	for class := range fromRoot {
+		fromRoot[class] = b.state(begun[class])
+	}
+	after := slices.Clone(begun)
 	for i := 0; i < len(b.queue); i++ {
 		from := b.queue[i]
-		for class, c := range examples {
-			after = append(after[:0], begun[class]...)
-			for _, at := range from.partials {
-				if p := b.patterns[at.pattern]; int(at.matched) < len(p) && p[at.matched][c] {
-					after = append(after, partialMatch{at.pattern, at.matched + 1})
-				}
+		for _, at := range from.partials {
+			b.extend(at, after)
+		}
+		row := b.a.next[rowUnit*int(from.state):]
+		copy(row, fromRoot)
+		for class, partials := range after {
+			if len(partials) > len(begun[class]) {
+				row[class], after[class] = b.state(partials), partials[:len(begun[class])]
 			}
-			b.a.next[rowUnit*int(from.state)+class] = b.state(after)
 		}
 	}
 	b.a.start = b.a.step(root, '\n')
@@ -74,6 +78,7 @@ func Compile(patterns []string) *Automaton {
 type builder struct {
 	a        *Automaton
 	patterns [][]byteSet
+	accepted [][][]uint8 // for each pattern and each position in it, the classes that match there
 	states   map[string]uint16
 	queue    []queuedState
 	free     int // the lowest unused state number
@@ -86,29 +91,49 @@ type queuedState struct {
 	partials []partialMatch
 }
 
-// classify groups the bytes that no pattern tells apart into classes, and returns one example byte for each class.
-func (b *builder) classify() (examples []byte) {
+// classify groups the bytes that no pattern tells apart into classes.
+func (b *builder) classify() {
+	classesOf := map[byteSet][]uint8{}
+	for _, set := range slices.Concat(b.patterns...) {
+		classesOf[set] = nil
+	}
+	sets := slices.Collect(maps.Keys(classesOf))
 	classes := map[string]uint8{}
 	for c := range 256 {
-		var signature []byte
-		for _, p := range b.patterns {
-			for i := range p {
-				signature = append(signature, 0)
-				if p[i][c] {
-					signature[len(signature)-1] = 1
-				}
+		signature := make([]byte, len(sets))
+		for i := range sets {
+			if sets[i][c] {
+				signature[i] = 1
 			}
 		}
 		class, known := classes[string(signature)]
 		if !known {
-			class = uint8(len(examples))
+			class = uint8(len(classes))
 			classes[string(signature)] = class
-			examples = append(examples, byte(c))
+			for i := range sets {
+				if sets[i][c] {
+					classesOf[sets[i]] = append(classesOf[sets[i]], class)
+				}
+			}
 		}
 		b.a.class[c] = class
 	}
-	b.a.classes = len(examples)
-	return examples
+	b.a.classes = len(classes)
+	b.accepted = make([][][]uint8, len(b.patterns))
+	for i, p := range b.patterns {
+		for _, set := range p {
+			b.accepted[i] = append(b.accepted[i], classesOf[set])
+		}
+	}
+}
+
+// extend adds a partial match, one byte longer, to the list of each class that continues it.
+func (b *builder) extend(at partialMatch, byClass [][]partialMatch) {
+	if accepted := b.accepted[at.pattern]; int(at.matched) < len(accepted) {
+		for _, class := range accepted[at.matched] {
+			byClass[class] = append(byClass[class], partialMatch{at.pattern, at.matched + 1})
+		}
+	}
 }
 
 // state returns the number of the state that stands for a set of partial matches. It adds the state if it is new.
