@@ -26,3 +26,17 @@ jobs:
         with:
           node-version: 22
       - run: bash .ci/run
+
+  # .ci/run type-checks the code for these systems. This job also links and packs it, as a release does.
+  other-systems:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          check-latest: true
+      - run: bash .ci/release v0.0.0 dist darwin/arm64 windows/amd64
