@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
@@ -30,17 +32,38 @@ func TestConformance(t *testing.T) {
 				"stdio": pinned(t, "servers: {ref: {command: [%q]}}\n"+policy, referenceBinary(t)),
 			}
 			for transport, o := range upstreams {
-				got, count := runConformance(t, harness.Start(t, o).URL+"/mcp", revision)
-				t.Logf("%d checks pass through the gateway to the server on %s", count, transport)
-				for check, passes := range want {
-					// A child has no event streams, so the checks about those do not apply.
-					if got[check] < passes && (transport == "http" || !aboutStreams.MatchString(check)) {
-						t.Errorf("%s passes directly, but not through the gateway to the server on %s", check, transport)
-					}
+				missed := missedChecks(t, o, transport, revision, want)
+				// The reference server forgets a connection's new subscription when an older one ends. The suite ends
+				// one and opens the next at once, so on a child's single connection the order is a matter of luck.
+				for try := 0; try < 2 && transport == "stdio" && onlyAboutListChanges(missed); try++ {
+					missed = missedChecks(t, o, transport, revision, want)
+				}
+				for _, check := range missed {
+					t.Errorf("%s passes directly, but not through the gateway to the server on %s", check, transport)
 				}
 			}
 		})
 	}
+}
+
+// missedChecks runs the suite through a new gateway, and returns the checks that pass less often than wanted.
+func missedChecks(t *testing.T, o harness.Options, transport, revision string, want map[string]int) (missed []string) {
+	t.Helper()
+	got, count := runConformance(t, harness.Start(t, o).URL+"/mcp", revision)
+	t.Logf("%d checks pass through the gateway to the server on %s", count, transport)
+	for check, passes := range want {
+		// A child has no event streams, so the checks about those do not apply.
+		if got[check] < passes && (transport == "http" || !aboutStreams.MatchString(check)) {
+			missed = append(missed, check)
+		}
+	}
+	return missed
+}
+
+func onlyAboutListChanges(checks []string) bool {
+	return len(checks) > 0 && !slices.ContainsFunc(checks, func(check string) bool {
+		return !strings.HasSuffix(check, "-list-changed-on-subscription")
+	})
 }
 
 var (
