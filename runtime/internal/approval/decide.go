@@ -73,7 +73,6 @@ func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Dec
 		if d.Approve {
 			a.State, a.Details = approvals.Approved, before.Details
 		}
-		tx.Durable()
 		tx.Approvals.Update(a)
 		tx.Audit.Append(a.Event(now).Encode())
 		return nil

@@ -129,9 +129,6 @@ func (a *attempt) record(tx *store.Tx) {
 		if a.grantNote != nil {
 			tx.Notes.Delete(*a.grantNote)
 		}
-		if a.approval != nil || a.grant.ApprovalID != "" {
-			tx.Durable() // a power cut must not make a used approval usable again
-		}
 		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
 		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call shares the list, so append must copy
 		for _, inc := range a.outcome.Increments {

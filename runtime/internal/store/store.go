@@ -93,10 +93,7 @@ type Tx struct {
 	shared *database.Tx
 }
 
-// Durable makes the commit survive a power cut, not only the end of the process.
-func (tx *Tx) Durable() { tx.shared.Durable = true }
-
-// Update calls fn in a transaction, on another goroutine, and waits for the commit. Other updates share the
+// Update calls fn in a transaction, on another goroutine, and waits until it is on disk. Other updates share the
 // transaction, so an error from fn is returned but rolls nothing back: fn must do its checks before it writes. Update
 // has its own time-out, and checks ctx only before it starts.
 func (s *Store) Update(ctx context.Context, scope Scope, fn func(*Tx) error) error {

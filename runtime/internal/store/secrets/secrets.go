@@ -35,7 +35,6 @@ func (s *Store) Get(ctx context.Context, name string) (secret []byte, err error)
 	rand.Read(generated)
 	scope := database.Scope{Queue: name, Locks: []database.Lock{database.LockOf(name)}}
 	err = s.db.Write(ctx, scope, func(tx *database.Tx) {
-		tx.Durable = true
 		tx.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, generated)
 		read(tx.Conn) // another process may have stored its own secret first
 	})

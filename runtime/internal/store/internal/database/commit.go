@@ -35,8 +35,6 @@ var BulkScope = Scope{Queue: MaintenanceQueue, Locks: []Lock{LockOf("digest")}}
 // Tx is a transaction that several updates share, one after another. If the database fails, all of them fail.
 type Tx struct {
 	*Conn
-	// Durable makes the commit survive a power cut, not only a crash. An update may set it, but must never clear it.
-	Durable bool
 	// Erased says that sensitive data was deleted, which [DB.TruncateWAL] must then remove from the disk.
 	Erased bool
 	// BeforeCommit runs after the last update, and AfterCommit once the transaction is committed.
@@ -58,7 +56,7 @@ func Attach[T any](tx *Tx, create func() *T) *T {
 	return value
 }
 
-// Update calls fn in a transaction, on another goroutine, and waits for the commit. Other updates share the
+// Update calls fn in a transaction, on another goroutine, and waits until it is on disk. Other updates share the
 // transaction, so an error from fn is returned but rolls nothing back: fn must do its checks before it writes. Update
 // has its own time-out, and checks ctx only before it starts.
 func (db *DB) Update(ctx context.Context, scope Scope, fn func(*Tx) error) error {
@@ -129,7 +127,7 @@ func (db *DB) commit(q *queue, group []*job) error {
 	for _, hook := range tx.BeforeCommit {
 		hook()
 	}
-	db.Dialect.commit(tx.Conn, tx.Durable)
+	tx.Exec(`COMMIT`)
 	if tx.err != nil {
 		q.releaseConn()
 		return db.unavailable(tx.err)

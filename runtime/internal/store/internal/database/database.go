@@ -55,7 +55,6 @@ type Dialect struct {
 	types        *strings.Replacer // fills in the column types of a migration
 	setup        string            // runs after the first migration
 	begin        func(*Conn)
-	commit       func(c *Conn, durable bool)
 	skipLocked   string // ends a SELECT of rows to delete, so that it skips locked rows
 	hasSchema    string
 	isDiskFull   func(error) bool

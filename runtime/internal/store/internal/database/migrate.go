@@ -46,7 +46,7 @@ func (db *DB) migrate(ctx context.Context, steps []string, mustExist bool) error
 			}
 			c.Exec(`UPDATE schema_version SET version = $1`, version+1)
 		}
-		db.Dialect.commit(c, true)
+		c.Exec(`COMMIT`)
 		if c.err != nil {
 			return fmt.Errorf("write its schema: %w", c.err)
 		}

@@ -20,15 +20,9 @@ var postgresDialect = &Dialect{
 	setup: `CREATE SEQUENCE positions`,
 	begin: func(c *Conn) {
 		// READ COMMITTED lets each statement see what a lock's previous holder committed. The time-out frees the locks
-		// of a replica that freezes or loses its connection.
-		c.execScript(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'`)
-	},
-	commit: func(c *Conn, durable bool) {
-		if durable {
-			c.execScript(`SELECT set_config('synchronous_commit', 'on', true)
-				WHERE current_setting('synchronous_commit') = 'off'`)
-		}
-		c.execScript(`COMMIT`)
+		// of a replica that freezes or loses its connection. Every synchronous_commit but off waits for the local disk.
+		c.execScript(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
+			SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
 	},
 	skipLocked: ` FOR UPDATE SKIP LOCKED`,
 	hasSchema:  `SELECT 1 FROM pg_tables WHERE tablename = 'schema_version' AND schemaname = current_schema()`,

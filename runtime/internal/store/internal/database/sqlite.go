@@ -29,7 +29,6 @@ var sqliteDialect = &Dialect{
 	types:      strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", ""),
 	setup:      `CREATE TABLE positions (n BIGINT NOT NULL); INSERT INTO positions VALUES (0)`,
 	begin:      beginSQLite,
-	commit:     commitSQLite,
 	hasSchema:  `SELECT 1 FROM sqlite_schema WHERE name = 'schema_version'`,
 	isDiskFull: func(err error) bool { return hasCode(err, sqlite3.SQLITE_FULL) },
 }
@@ -104,7 +103,7 @@ func createPrivate(path string) error {
 func beginSQLite(c *Conn) {
 	for start := time.Now(); ; c.err = nil {
 		if !c.pragmasSet {
-			c.execScript(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL`)
+			c.execScript(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL`)
 			c.pragmasSet = c.err == nil
 		}
 		c.Exec(`BEGIN IMMEDIATE`)
@@ -112,20 +111,6 @@ func beginSQLite(c *Conn) {
 			return
 		}
 		time.Sleep(100*time.Microsecond + rand.N(time.Millisecond))
-	}
-}
-
-// commitSQLite commits without an fsync, which is enough to survive a crash of the process. With `durable`, it also
-// syncs the write-ahead log. `synchronous = FULL` would do the same, but cannot be set inside a transaction.
-func commitSQLite(c *Conn, durable bool) {
-	c.Exec(`COMMIT`)
-	var path string
-	if durable && c.Query(`SELECT file FROM pragma_database_list WHERE name = 'main'`).One(&path) {
-		wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0) // Close drops a file's POSIX locks, but the WAL has none
-		if err == nil {
-			err = errors.Join(wal.Sync(), wal.Close())
-		}
-		c.Fail(err)
 	}
 }
 
