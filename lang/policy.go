@@ -90,3 +90,6 @@ const (
 	Redacted OutputOutcome = "redacted"
 	Blocked  OutputOutcome = "blocked"
 )
+
+// NotSent is an outcome only in the audit log, for a call that was not denied, but that its server could not take.
+const NotSent OutputOutcome = "not_sent"

@@ -57,15 +57,6 @@ func TestOrphanInputs(t *testing.T) {
 	}
 }
 
-func TestUnreachable(t *testing.T) {
-	e := load(t, offerPolicy, engine.Options{})
-	for tool, want := range map[string]string{"barred": "deny barred", "held": "deny pins", "web_search": "deny pins"} {
-		if d, byPolicy := e.DecideUnreachable(lang.Call{Tool: tool}); summary(d) != want || byPolicy != (tool == "barred") {
-			t.Errorf("%s: got %s, %v", tool, summary(d), byPolicy)
-		}
-	}
-}
-
 func TestCoversFollowUp(t *testing.T) {
 	e := load(t, `
 policies:

@@ -88,14 +88,3 @@ func (f *facts) validate(args *jsonval.Value) string {
 	}
 	return ""
 }
-
-// DecideUnreachable denies a call whose pins cannot be checked, because its server could not be reached or did not list
-// its tools. If the policy denies the call anyway, it returns the policy's denial instead, and byPolicy is true.
-func (e *Engine) DecideUnreachable(call lang.Call) (d lang.Decision, byPolicy bool) {
-	d = e.Match(call).Decide(nil).Decision
-	if d.Verdict == lang.Deny {
-		return d, true
-	}
-	const reason = "the call was not sent: the server could not be reached, or did not list its tools"
-	return e.denial(e.policyOf(&call), lang.RulePins, reason), false
-}

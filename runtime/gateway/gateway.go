@@ -128,6 +128,7 @@ func (g *Gateway) Close() error {
 	if g.proxy != nil {
 		g.proxy.Close()
 		g.relay.Close()
+		g.enforcer.Close()
 	}
 	flush, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()

@@ -25,6 +25,7 @@ type shop struct {
 	calls   atomic.Int64
 	header  atomic.Pointer[http.Header] // of the last call
 	release chan struct{}
+	stop    func()
 }
 
 const shopTools = `{"tools":[
@@ -38,7 +39,7 @@ func newShop(t *testing.T) *shop {
 	s := &shop{release: make(chan struct{})}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	s.url = server.URL
+	s.url, s.stop = server.URL, server.Close
 	return s
 }
 

@@ -268,7 +268,7 @@ components:
     Names: {type: array, items: {type: string}}
     Verdict: {enum: [allow, audit, sanitize, pending_approval, deny]}
     Surface: {enum: [mcp, inbound, response, egress]}
-    Outcome: {enum: [clean, flagged, redacted, blocked]}
+    Outcome: {enum: [clean, flagged, redacted, blocked, not_sent], description: "Only `not_sent` stands on a call too: its server could not take it."}
     State: {enum: [pending, approved, rejected, expired, used]}
     Counts: {type: object, propertyNames: {$ref: "#/components/schemas/Verdict"}, additionalProperties: {type: integer}}
     Health: {type: object, required: [status, bundle], properties: {status: {enum: [ok, unavailable]}, bundle: {type: string}, reason: {type: string}}}

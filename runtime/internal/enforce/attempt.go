@@ -3,6 +3,7 @@ package enforce
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -28,6 +29,7 @@ type attempt struct {
 	ctx      context.Context
 	endSpan  func(surface, verdict, would string)
 	req      Request
+	notSent  error // why the call cannot be sent, whatever its verdict
 
 	match          *engine.Match // nil in RecordDecision
 	withoutHistory engine.Outcome
@@ -38,6 +40,11 @@ type attempt struct {
 	details        approvals.Details   // for the audit log
 	draft          *approvals.Approval // made ahead of the transaction if the call will probably be held
 
+	progress
+}
+
+// progress is what an attempt's transaction has found so far.
+type progress struct {
 	outcome      engine.Outcome
 	refusal      Refusal
 	grant        grant
@@ -96,6 +103,34 @@ func (a *attempt) deny(refusal Refusal, reason string) {
 	a.outcome.Args, a.outcome.Inputs = nil, nil
 }
 
+var errNeedsApproval = errors.New("the call would ask for an approval, or use one")
+
+// commit decides and records the call. With stopAtApproval it may instead write nothing, and return errNeedsApproval.
+func (a *attempt) commit(stopAtApproval bool) error {
+	st := a.enforcer.store
+	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) { // no transaction is needed
+		a.setOutcome(a.withoutHistory)
+		a.refuseIfNotSent()
+		return st.Audit.Append(a.ctx, a.event())
+	}
+	return st.Update(a.ctx, store.Scope{Queue: a.req.Call.Caller, Locks: a.appendLocks(nil)}, func(tx *store.Tx) error {
+		a.evaluate(tx, tx.Counters)
+		a.refuseIfNotSent()
+		if stopAtApproval && (a.refusal == Held || a.refusal == NotRefused && a.outcome.ApprovalID != "") {
+			return errNeedsApproval
+		}
+		a.requestApproval(tx, "")
+		a.record(tx)
+		return nil
+	})
+}
+
+func (a *attempt) refuseIfNotSent() {
+	if a.notSent != nil && a.outcome.Verdict != lang.Deny {
+		a.refusal = NotSent
+	}
+}
+
 // evaluate decides the call. The history has the stored counts and, in a batch, the calls ahead of this one.
 func (a *attempt) evaluate(tx *store.Tx, history engine.History) {
 	a.setOutcome(a.match.Decide(history))
@@ -145,6 +180,9 @@ func (a *attempt) event() audit.Event {
 	e.Would, e.WouldRule, e.Gap, e.Repeat = out.Would, out.WouldRule, out.Gap, a.isRepeat
 	e.CostCents, e.Signals, e.ApprovalID = out.CostCents, out.Signals, out.ApprovalID
 	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.details.Args, a.details.Destination
+	if a.refusal == NotSent {
+		e.Outcome = lang.NotSent
+	}
 	return e
 }
 
@@ -161,7 +199,7 @@ func (a *attempt) end(commitErr error) Result {
 		a.emitSpans(commitErr == nil)
 	}
 	return Result{
-		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req,
+		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req, Cause: a.notSent,
 		callKey: a.callKey, grant: a.grant, expiredID: a.expiredID,
 	}
 }
@@ -181,7 +219,7 @@ func (a *attempt) emitSpans(committed bool) {
 		telemetry.RecordApproval(a.ctx, telemetry.Issue, string(approvals.Pending))
 	case committed && a.approval != nil && a.refusal == NotRefused:
 		telemetry.RecordApproval(a.ctx, telemetry.Consume, string(approvals.Used))
-	case committed && a.approval != nil && a.refusal != Held:
+	case committed && a.approval != nil && a.outcome.Verdict == lang.Deny:
 		telemetry.RecordApproval(a.ctx, telemetry.Consume, string(a.approval.State))
 	}
 	a.endSpan(string(a.req.Call.Surface), string(a.outcome.Verdict), string(a.outcome.Would))

@@ -7,6 +7,7 @@ package enforce
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -33,6 +34,7 @@ type Enforcer struct {
 	approvals *approval.Service
 	options   Options
 	planning  chan struct{} // a semaphore for Plan
+	floods    floods
 	draining  context.Context
 	drain     context.CancelFunc
 }
@@ -40,6 +42,7 @@ type Enforcer struct {
 func New(st *store.Store, service *approval.Service, options Options) *Enforcer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	en := &Enforcer{store: st, approvals: service, options: options, planning: make(chan struct{}, 1)}
+	en.floods.log, en.floods.sources = st.Audit, map[floodSource]*flood{}
 	en.draining, en.drain = context.WithCancel(context.Background())
 	return en
 }
@@ -69,6 +72,9 @@ type Request struct {
 	OnWait func(approvalID string) error
 	// EndWait lists further contexts that end the wait for approval, but do not cancel a decision.
 	EndWait []context.Context
+	// CheckServer, if set, is called before the call asks for an approval or uses one. An error says that the call
+	// cannot be sent, and it is then treated as by [Enforcer.RecordNotSent].
+	CheckServer func() error
 
 	runningCallGrant *grant // set by DecideInput
 }
@@ -77,7 +83,7 @@ func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
 // normalized returns the request with Call.At set to the current time, and with its defaults filled in.
 func (r Request) normalized() Request {
-	r.OnWait, r.EndWait = nil, nil // these refer to the route's request, which a Result must not keep alive
+	r.OnWait, r.EndWait, r.CheckServer = nil, nil, nil // these refer to the route's request, which a Result must not keep alive
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
 	if r.ID == "" {
@@ -109,6 +115,7 @@ func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) R
 		case approvals.Expired:
 			r = en.denyExpired(ctx, r)
 		default:
+			r.Request.CheckServer = req.CheckServer
 			r = en.decideOnce(ctx, en.options.Engine(), r.Request)
 		}
 	}
@@ -118,17 +125,20 @@ func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) R
 
 func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Request) Result {
 	a := en.begin(ctx, e, req)
-	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) { // no transaction is needed
-		a.setOutcome(a.withoutHistory)
-		return a.end(en.store.Audit.Append(ctx, a.event()))
+	err := a.commit(req.CheckServer != nil)
+	if errors.Is(err, errNeedsApproval) {
+		a.progress, a.notSent = progress{}, req.CheckServer()
+		err = a.commit(false)
 	}
-	scope := store.Scope{Queue: req.Call.Caller, Locks: a.appendLocks(nil)}
-	return a.end(en.store.Update(ctx, scope, func(tx *store.Tx) error {
-		a.evaluate(tx, tx.Counters)
-		a.requestApproval(tx, "")
-		a.record(tx)
-		return nil
-	}))
+	return a.end(err)
+}
+
+// RecordNotSent decides and records a call that cannot be sent to its server. The call gets its real verdict, but never
+// passes: it is not counted, and neither asks for an approval nor uses one.
+func (en *Enforcer) RecordNotSent(ctx context.Context, e *engine.Engine, req Request, cause error) Result {
+	a := en.begin(ctx, e, req)
+	a.notSent = cause
+	return a.end(a.commit(false))
 }
 
 // RecordDecision logs a decision that was made outside [Enforcer.Decide], such as on an MCP method or an offered tool.

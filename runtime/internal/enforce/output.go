@@ -30,6 +30,9 @@ type Output struct {
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	endSpan := telemetry.StartInspection(ctx)
 	in := e.Inspect(o.Request.Call, o.Message)
+	if !o.OnlyFindings {
+		en.floods.end(o.Request)
+	}
 	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
 	case clean && o.OnlyFindings:
 	case clean && o.DedupKey == "":
@@ -39,7 +42,12 @@ func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) eng
 		if in.Injection {
 			increments = e.Match(o.Request.normalized().Call).FlagIncrements()
 		}
-		err := en.recordAndCount(ctx, o.event(e, in), increments, o.DedupKey)
+		var err error
+		if event := o.event(e, in); o.OnlyFindings && o.DedupKey == "" && en.floods.leavesOut(o.Request, event) {
+			err = en.count(ctx, event, increments)
+		} else {
+			err = en.recordAndCount(ctx, event, increments, o.DedupKey)
+		}
 		if err != nil && !clean && in.Outcome != lang.Blocked && e.Enforces(o.Request.Call.Caller) {
 			in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, "store_unavailable")
 		}
@@ -71,10 +79,7 @@ func (o Output) event(e *engine.Engine, in engine.Inspection) audit.Event {
 // recordAndCount commits an event with its increments, unless it has committed one with the same dedupKey within a day.
 // It commits even if the client has disconnected, since the client may have read part of a stream already.
 func (en *Enforcer) recordAndCount(ctx context.Context, e audit.Event, incs []engine.Increment, dedupKey string) error {
-	scope, entry := store.Scope{Queue: e.Caller}, e.Encode()
-	for _, inc := range incs {
-		scope.Locks = append(scope.Locks, store.Lock(inc.Key))
-	}
+	scope, entry := scopeOf(e.Caller, incs), e.Encode()
 	dedup := notes.Note{Owner: e.Caller, Kind: "output", Key: dedupKey, Expires: e.Time.Add(24 * time.Hour)}
 	if dedupKey != "" {
 		scope.Locks = append(scope.Locks, notes.Lock(dedup.Owner, dedup.Kind, dedup.Key))
@@ -92,6 +97,25 @@ func (en *Enforcer) recordAndCount(ctx context.Context, e audit.Event, incs []en
 	})
 }
 
+// count commits the increments of an event that is left out of the audit log, since later decisions depend on them.
+func (en *Enforcer) count(ctx context.Context, e audit.Event, incs []engine.Increment) error {
+	if len(incs) == 0 {
+		return nil
+	}
+	return en.store.Update(context.WithoutCancel(ctx), scopeOf(e.Caller, incs), func(tx *store.Tx) error {
+		tx.Counters.Increment(incs, e.Time)
+		return nil
+	})
+}
+
+func scopeOf(caller string, incs []engine.Increment) store.Scope {
+	scope := store.Scope{Queue: caller}
+	for _, inc := range incs {
+		scope.Locks = append(scope.Locks, store.Lock(inc.Key))
+	}
+	return scope
+}
+
 // RecordUnreadableOutput records an output that was blocked unscanned, because it was too large or did not parse.
 func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine, req Request, signal string, size int) {
 	endSpan := telemetry.StartInspection(ctx)
@@ -99,4 +123,11 @@ func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine
 	event := req.normalized().event(audit.KindOutput)
 	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, size, e.Digest()
 	_ = en.store.Audit.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages
+}
+
+// RecordLateNotSent records that a call which has passed could not be sent after all.
+func (en *Enforcer) RecordLateNotSent(ctx context.Context, req Request) {
+	event := req.normalized().event(audit.KindOutput)
+	event.Outcome = lang.NotSent
+	_ = en.store.Audit.Append(context.WithoutCancel(ctx), event) // the store logs its outages
 }

@@ -14,7 +14,7 @@ import (
 // Refusal says why a call does not go through.
 type Refusal uint8
 
-// The kinds of refusal. All but NotRefused and Held go with the verdict deny.
+// The kinds of refusal. All but NotRefused, Held and NotSent go with the verdict deny.
 const (
 	NotRefused Refusal = iota
 	Denied
@@ -25,6 +25,7 @@ const (
 	Rejected       // by a person
 	Expired        // the approval expired while the call waited
 	StoreUnavailable
+	NotSent // the policy does not deny the call, but its server cannot take it
 )
 
 // Result is the decision on a call. A held call that was approved has a passing verdict and an ApprovalID.
@@ -32,6 +33,7 @@ type Result struct {
 	lang.Decision
 	Inputs  *jsonval.Value // after redaction, if that changed them
 	Refusal Refusal
+	Cause   error   // why the call could not have been sent, if that is known
 	Request Request // as it was decided, with its time and ID
 	Waited  bool    // the call waited for approval, so its route must check again for changes such as drift
 

@@ -14,6 +14,8 @@ import (
 var (
 	// ErrSessionExpired says that the server no longer knows the session, and has not run the request.
 	ErrSessionExpired = errors.New("its session has expired")
+	// ErrNoConnection says that no connection to the server could be made, so it has not seen the request.
+	ErrNoConnection = errors.New("it cannot be reached")
 	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
 	ErrResumable = errors.New("its stream was interrupted")
 	// ErrTooManyChildren says that the connection's owner has used up its quota of child processes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -87,6 +88,9 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 			token.SetAuthHeader(req)
 		}
 		res, err := c.server.http.RoundTrip(req)
+		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+			return nil, fmt.Errorf("%w: %s", ErrNoConnection, c.server.mask(err.Error()))
+		}
 		if err != nil {
 			return nil, errors.New("it cannot be reached: " + c.server.mask(err.Error()))
 		}

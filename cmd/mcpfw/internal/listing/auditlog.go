@@ -38,13 +38,16 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 		if e.Would != "" && !strings.HasPrefix(e.Reason, "[shadow]") {
 			detail += fmt.Sprintf(" [would %s: %s]", e.Would, e.WouldRule)
 		}
+		if e.Outcome == lang.NotSent {
+			detail += " [not sent]"
+		}
 		return string(e.Verdict), strings.TrimSpace(detail + " " + e.ApprovalID), e.Verdict
 	case operator.KindOutput:
 		detail = strings.Join(append([]string{fmt.Sprintf("%d bytes", e.Length)}, e.Signals...), ", ")
 		if e.WouldOutcome != "" {
 			detail += fmt.Sprintf(" [would be %s]", e.WouldOutcome)
 		}
-		return "output " + string(e.Outcome), detail, outcomeColours[e.Outcome]
+		return "output " + string(e.Outcome), strings.TrimSuffix(detail+": "+e.Reason, ": "), outcomeColours[e.Outcome]
 	case operator.KindApproval:
 		detail = e.ApprovalID
 		if e.By != "" {

@@ -42,6 +42,9 @@ func (r *replayer) call(e operator.Event) {
 	if e.Rule == lang.RuleMethods {
 		return // not a tool call
 	}
+	if e.Outcome == lang.NotSent {
+		return // replaying it would add it to history, which the gateway did not
+	}
 	current := replayedCall{call: callOf(e)}
 	held, retried := r.approvals.get(e.ApprovalID)
 	switch {

@@ -11,7 +11,9 @@ const result = (event) => event.verdict ?? event.outcome ?? event.state ?? event
 /** @param {Event} event @returns {Child} */
 export function badges(event) {
   const would = event.would_outcome ?? event.would;
-  return [badge(result(event), event.outcome && `output ${event.outcome}`), would && " ", would && badge(would, `would: ${say(would)}`)];
+  const unsent = event.verdict && event.outcome;
+  const inspected = event.outcome && event.outcome !== "not_sent" ? `output ${event.outcome}` : undefined;
+  return [badge(result(event), inspected), would && " ", would && badge(would, `would: ${say(would)}`), unsent && " ", unsent && badge(unsent)];
 }
 
 /** @param {Event} event @returns {string} */

@@ -65,6 +65,9 @@ func (s *Server) Generation() int64 { return s.generation.Load() }
 // InvalidateTools makes every cached listing of the server stale.
 func (s *Server) InvalidateTools() { s.generation.Add(1) }
 
+// Up reports whether the server has answered since it last failed.
+func (s *Server) Up() bool { return s.up.Load() }
+
 // NoteAnswer marks the server as up. Every call does this, so the usual case takes no lock.
 func (s *Server) NoteAnswer() {
 	if s.up.Load() {

@@ -49,8 +49,8 @@ func (c *call) run() (followUp wire.Message) {
 
 	// 1. Connect first, so that a call to a server that is down uses up no approval, rate or spend.
 	defer c.disconnect()
-	if err := c.connect(); err != nil {
-		c.refuseUnreachable(err)
+	if err := c.connect(catalog.MaxAge); err != nil {
+		c.refuse(r.enforcer.RecordNotSent(r.Ctx, r.Catalog().Engine, describeCall(r, c.server, c.message), err))
 		return wire.Message{}
 	}
 
@@ -62,6 +62,7 @@ func (c *call) run() (followUp wire.Message) {
 	}
 	if result.Waited {
 		if err := c.reconnect(); err != nil {
+			r.enforcer.RecordLateNotSent(r.Ctx, result.Request)
 			r.fail(c.server, err)
 			return wire.Message{}
 		}
@@ -70,6 +71,9 @@ func (c *call) run() (followUp wire.Message) {
 	// 3. Send the call as it was decided. Messages before the response go through r.ForwardToClient.
 	r.DecidedCall = &result
 	response := r.backend.SendCall(r.Request, c.link, withRedactions(c.message, result))
+	if errors.Is(response.Err, upstream.ErrNoConnection) {
+		r.enforcer.RecordLateNotSent(r.Ctx, result.Request)
+	}
 	if backend.GatewayFollowsUp(r.Request, c.link, response.Event.Message) {
 		return c.collectInput(response.Event.Message)
 	}
@@ -79,20 +83,22 @@ func (c *call) run() (followUp wire.Message) {
 	return wire.Message{}
 }
 
-// relistAfter is the maximum age of a tool listing that is used to refuse a tool as unknown or changed.
+// relistAfter is the maximum age of a tool listing if the tool looks unknown or changed, or the call needs approval.
 const relistAfter = time.Second
 
 // connect gets a link that is ready for the call and, for a pinned server's tool, a fresh listing to check for drift.
-func (c *call) connect() error {
+func (c *call) connect(maxAge time.Duration) error {
 	r, pins := c.r, c.pins()
 	return r.session.WithLink(r.Ctx, c.server, func(l *session.Link) (err error) {
 		if pins.Pinned && c.isTool() {
-			maxAge := catalog.MaxAge
 			if !l.Tools.Last().MatchesPin(pins, c.message.Name()) {
 				maxAge = relistAfter
 			}
+			if !c.server.Up() {
+				maxAge = 0
+			}
 			c.tools, err = l.FreshTools(r.Ctx, r.Revision, maxAge)
-			if err != nil && (enforced(r) || l.Conn.Err() != nil) {
+			if err != nil && (enforced(r) || l.Conn.Err() != nil || errors.Is(err, upstream.ErrNoConnection)) {
 				return err
 			}
 		}
@@ -114,16 +120,17 @@ func (c *call) disconnect() {
 
 var errChanged = errors.New("it, or this tool, has changed while the call was held; the call was not run")
 
-// reconnect checks the server again, since it may have changed or restarted while the call waited for approval.
+// reconnect checks the server again, since it may have changed or stopped since it last listed its tools.
 func (c *call) reconnect() error {
+	wasDrifted := c.drifted()
 	c.r.SnapshotCatalog()
 	if !c.r.Catalog().Has(c.server) {
 		return errChanged
 	}
-	if err := c.connect(); err != nil {
+	if err := c.connect(relistAfter); err != nil {
 		return err
 	}
-	if c.drifted() {
+	if c.drifted() && !wasDrifted {
 		return errChanged
 	}
 	return nil
@@ -143,6 +150,7 @@ func (c *call) enforcerRequest() enforce.Request {
 		req.RequestState = jsonval.NewObject()
 	}
 	req.OnWait, req.EndWait = c.reportWaiting(), []context.Context{c.r.session.Ctx, c.r.InputOpen}
+	req.CheckServer = c.reconnect
 	return req
 }
 
@@ -162,29 +170,17 @@ func (c *call) reportWaiting() func(approvalID string) error {
 	}
 }
 
-// refuse responds to a call that was denied or is held. A tool that does not exist gets the protocol's own error.
+// refuse responds to a call that did not pass. A tool that does not exist gets the protocol's own error.
 func (c *call) refuse(result enforce.Result) {
+	if result.Refusal == enforce.NotSent || result.Cause != nil && c.r.Ctx.Err() != nil {
+		c.r.fail(c.server, result.Cause)
+		return
+	}
 	if _, pinned := c.pins().Tools[c.message.Name()]; c.tools != nil && !pinned && !c.tools.Has(c.message.Name()) {
 		c.r.client.Reject(backend.UnknownName("tool", c.r.Message.Name()))
 		return
 	}
 	c.r.refuse(result)
-}
-
-// refuseUnreachable logs and fails a call that cannot be sent. If the policy denies it anyway, the client is told so.
-func (c *call) refuseUnreachable(cause error) {
-	r := c.r
-	if r.Ctx.Err() == nil && enforced(r) {
-		e, req := r.Catalog().Engine, describeCall(r, c.server, c.message)
-		req.Call.At = time.Now()
-		decision, deniedAnyway := e.DecideUnreachable(req.Call)
-		result := r.enforcer.RecordDecision(r.Ctx, e, req, decision)
-		if deniedAnyway {
-			r.refuse(result)
-			return
-		}
-	}
-	r.fail(c.server, cause)
 }
 
 var errNotStored = errors.New("it has answered, but the gateway's store could not note what the answer begins")

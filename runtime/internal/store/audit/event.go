@@ -78,7 +78,9 @@ type Event struct {
 }
 
 // Passed reports whether the event is that of a call that was let through.
-func (e *Event) Passed() bool { return e.Kind == KindCall && e.Verdict.Passes() }
+func (e *Event) Passed() bool {
+	return e.Kind == KindCall && e.Verdict.Passes() && e.Outcome != lang.NotSent
+}
 
 // NewRequestID returns an id that starts with the time, so that requests close in time can share one index key.
 func NewRequestID(now time.Time) string {

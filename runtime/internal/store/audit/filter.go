@@ -49,7 +49,7 @@ var fields = [...]struct {
 	{"kind", []string{"call", "output", "spend", "approval", "load", "reset", "audit", "all"}},
 	{"verdict", verdictNames},
 	{"would", verdictNames},
-	{"outcome", []string{"clean", "flagged", "redacted", "blocked"}},
+	{"outcome", []string{"clean", "flagged", "redacted", "blocked", "not_sent"}},
 	{"surface", []string{"mcp", "inbound", "response", "egress"}},
 	{name: "tool"}, {name: "rule"}, {name: "run"}, {name: "conversation"},
 	{name: "request"}, {name: "caller"}, {name: "approval"},
@@ -85,7 +85,9 @@ func (e *Event) Conditions(yield func(Condition) bool) {
 
 // Conditions returns the filter's conditions, except its time range, from least to most selective.
 func (f Filter) Conditions() (conditions []Condition) {
-	if f.Outcome != "" {
+	if f.Outcome == lang.NotSent { // calls have this outcome too
+		f.Kind = cmp.Or(f.Kind, KindAll)
+	} else if f.Outcome != "" {
 		f.Kind = cmp.Or(f.Kind, KindOutput)
 	}
 	f.Kind = cmp.Or(f.Kind, KindCall)
