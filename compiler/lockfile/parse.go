@@ -70,5 +70,5 @@ func matchesHash(pin *jsonval.Value, key string) bool {
 }
 
 func hasOnlyKeys(v *jsonval.Value, keys ...string) bool {
-	return !slices.ContainsFunc(v.Members(), func(m jsonval.Member) bool { return !slices.Contains(keys, m.Key) })
+	return !v.HasMember(func(m jsonval.Member) bool { return !slices.Contains(keys, m.Key) })
 }

@@ -44,7 +44,7 @@ func parseContainer(text string) *jsonval.Value {
 	if c := byteAt(text, spaces.skip(text, 0)); c != '{' && c != '[' {
 		return nil
 	}
-	v, _ := jsonval.Parse([]byte(text), jsonval.Limits{LoneSurrogates: true}) // nil if it is not JSON
+	v, _ := jsonval.ParseString(text, jsonval.Limits{LoneSurrogates: true}) // nil if it is not JSON
 	return v
 }
 

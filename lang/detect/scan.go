@@ -99,6 +99,7 @@ type scanner struct {
 	filter    *prefilter
 
 	text    string
+	buffer  []byte      // for decoding a JSON string, which nothing keeps after its scan
 	resume  []int       // for each rule, the offset that its check last returned
 	escaped []lineRange // ranges around escapes that may hide a finding
 }
@@ -113,6 +114,9 @@ func newScanner(want Set, wantSpans bool) *scanner {
 
 func (s *scanner) release() {
 	s.text, s.spans = "", nil
+	if cap(s.buffer) > 1<<20 {
+		s.buffer = nil
+	}
 	scanners.Put(s)
 }
 

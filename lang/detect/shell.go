@@ -20,7 +20,7 @@ func (s *scanner) scanShell(text string) {
 func (s *scanner) scanArgv(list *jsonval.Value) bool {
 	var words []string
 	for _, m := range list.Children() {
-		if len(m.Value.Children()) > 0 {
+		if m.Value.Len() > 0 {
 			return false
 		}
 		words = append(words, m.Value.Literal())

@@ -52,7 +52,9 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	}
 	switch v.Kind() {
 	case jsonval.String, jsonval.Number:
-		if text := w.scanString(f, v.Literal()); text != v.Literal() {
+		if !w.redact {
+			w.scanField(f, v.BorrowLiteral(&w.buffer))
+		} else if text := w.scanString(f, v.Literal()); text != v.Literal() {
 			return jsonval.NewString(text)
 		}
 	case jsonval.Array:

@@ -57,7 +57,7 @@ func (v *Value) Decimal() (Decimal, bool) {
 	if k := v.Kind(); k != Number && k != String {
 		return Decimal{}, false
 	}
-	return ParseDecimal(v.text)
+	return ParseDecimal(v.Literal())
 }
 
 // Sign returns -1, 0 or 1.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math/big"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -101,7 +102,7 @@ func TestCanonical(t *testing.T) {
 func tokens(list []string, v *Value) []string {
 	switch v.Kind() {
 	case String:
-		return append(list, `"`+v.Text())
+		return append(list, `"`+v.BorrowLiteral(new([]byte)))
 	case Object, Array:
 		raw := v.String()
 		list = append(list, raw[:1])
@@ -208,6 +209,40 @@ func TestDecimalTakesOnlyJSONNumbers(t *testing.T) {
 	} {
 		if _, ok := ParseDecimal(s); ok {
 			t.Errorf("%q was read as a number", s)
+		}
+	}
+}
+
+// The densest texts that there are.
+func TestAParsedValueCostsAtMostTwelveTimesItsText(t *testing.T) {
+	for _, unit := range []string{`0`, `[[[[]]]]`, `{"":0}`, `""`, `"\n"`} {
+		text := "[" + strings.Repeat(unit+",", 50_000) + "0]"
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		v := MustParse(text)
+		for _, m := range v.Children() {
+			m.Value.Text()
+		}
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+		live := int(after.HeapAlloc) - int(before.HeapAlloc)
+		if footprint := v.Footprint(); footprint > 12*len(text)+24 || live > footprint*11/10 {
+			t.Errorf("%s: %d bytes of text have a footprint of %d, and keep %d", unit, len(text), footprint, live)
+		}
+	}
+}
+
+func TestWritingInPiecesGivesTheSameBytes(t *testing.T) {
+	long := MustParse(`{"z":"` + strings.Repeat(`ab\n`, 100_000) + `","a":[` + strings.Repeat("1e9, ", 90_000) + `0]}`)
+	for _, v := range []*Value{nil, long, long.With("id", NewInt(1)), NewArray(long, NewString(long.String()))} {
+		var written, canonical bytes.Buffer
+		n, err := v.WriteTo(&written)
+		if err != nil || written.String() != v.String() || int(n) != written.Len() || v.Size() != written.Len() {
+			t.Errorf("wrote %d bytes of %d, and its size is %d: %v", n, len(v.String()), v.Size(), err)
+		}
+		if err := v.WriteCanonical(&canonical); err != nil || !bytes.Equal(canonical.Bytes(), v.Canonical()) {
+			t.Errorf("wrote %d canonical bytes of %d: %v", canonical.Len(), len(v.Canonical()), err)
 		}
 	}
 }

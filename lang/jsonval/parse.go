@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Limits bounds a parse. A zero field means its default.
@@ -39,27 +40,55 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Cause, e.Offset) }
 
+// maxText keeps offsets and counts within an entry's fields.
+const maxText = 1<<30 - 1
+
 // Parse reads exactly one JSON value. It refuses trailing data, bad UTF-8 and, unless the limits are lenient,
 // duplicate keys. The result does not refer to data.
-func Parse(data []byte, limits Limits) (*Value, error) {
-	if !utf8.Valid(data) {
-		return nil, &SyntaxError{validPrefixLen(data), "text that is not UTF-8"}
+func Parse(data []byte, limits Limits) (*Value, error) { return ParseString(string(data), limits) }
+
+// ParseString is [Parse] without a copy of the text.
+func ParseString(text string, limits Limits) (*Value, error) {
+	if len(text) > maxText {
+		return nil, fmt.Errorf("%w: more than %d bytes", ErrLimit, maxText)
 	}
-	p := parsers.Get().(*parser)
-	defer p.release()
+	if !utf8.ValidString(text) {
+		return nil, &SyntaxError{validPrefixLen(text), "text that is not UTF-8"}
+	}
 	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
-	p.data, p.src, p.at, p.nodes, p.limits = data, string(data), 0, 0, limits
-	v, err := p.value(0)
+	scratch := scratchEntries.Get().(*[pooledEntries]entry)
+	defer scratchEntries.Put(scratch)
+	p := parser{src: text, limits: limits, entries: scratch[:]}
+	if err := p.value(0); err != nil {
+		return nil, err
+	}
 	p.skipSpace()
-	if err == nil && p.at < len(p.src) {
+	if p.at < len(p.src) {
 		return nil, &SyntaxError{p.at, "data after the JSON value"}
 	}
-	return v, err
+	p.finish(0)
+	doc := p.document()
+	if !limits.Lenient {
+		if key := doc.duplicateKey(); key != nil {
+			return nil, &SyntaxError{int(key.start), "a duplicate key"}
+		}
+	}
+	return &doc.index[0], nil
 }
 
-func validPrefixLen(data []byte) (n int) {
+// ParseCost returns the most bytes that [ParseString] may need for a text at once, besides the text.
+func ParseCost(text string, limits Limits) int {
+	entries := 1
+	for _, separator := range [...]string{",", ":", "[", "{"} {
+		entries += strings.Count(text, separator)
+	}
+	entries = min(entries, 2*cmp.Or(limits.Nodes, DefaultNodes))
+	return entries * int(unsafe.Sizeof(Value{})+2*unsafe.Sizeof(entry{}))
+}
+
+func validPrefixLen(text string) (n int) {
 	for {
-		r, size := utf8.DecodeRune(data[n:])
+		r, size := utf8.DecodeRuneInString(text[n:])
 		if r == utf8.RuneError && size <= 1 {
 			return n
 		}
@@ -69,7 +98,7 @@ func validPrefixLen(data []byte) (n int) {
 
 // MustParse is [Parse] for JSON written in the program.
 func MustParse(text string) *Value {
-	v, err := Parse([]byte(text), Limits{})
+	v, err := ParseString(text, Limits{})
 	if err != nil {
 		panic(fmt.Sprintf("jsonval: %v in %s", err, text))
 	}
@@ -85,32 +114,56 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// parser validates and decodes in one pass, for speed: the gateway parses every tool result in full. FuzzParse checks
-// that it agrees with jsontext.
+// parser validates and indexes in one pass. FuzzParse checks that it agrees with jsontext.
 type parser struct {
-	data   []byte
-	src    string // a copy of data; values are substrings of it
-	at     int
-	limits Limits
-	nodes  int
+	src     string
+	at      int
+	limits  Limits
+	nodes   int
+	escaped uint32 // counts the strings with escapes
 
-	// These slices hold the unused part of the latest batch. Values and members are allocated in batches, for speed.
-	values  []Value
-	members []Member
-	pending []Member // children of the containers still open
-	scratch []byte
+	// The children of containers that are still open stand at the front of entries. When a container closes, its children
+	// move to the back, which grows towards the front and becomes the index.
+	entries        []entry
+	open, finished int
 }
 
-var parsers = sync.Pool{New: func() any { return new(parser) }}
+const pooledEntries = 4096
 
-func (p *parser) release() {
-	const keep = 1 << 20
-	if cap(p.scratch) > keep || cap(p.pending) > keep/32 {
-		return
+var scratchEntries = sync.Pool{New: func() any { return new([pooledEntries]entry) }}
+
+// add appends the entry of what the parser has read since `start`.
+func (p *parser) add(start int, first, shape uint32) {
+	if p.open+p.finished == len(p.entries) {
+		// Each further entry takes a byte of text, and all but one a separator too.
+		larger := make([]entry, len(p.entries)+min(len(p.entries), (len(p.src)-p.at)/2+p.limits.Depth+2))
+		copy(larger, p.entries[:p.open])
+		copy(larger[len(larger)-p.finished:], p.entries[p.open:])
+		p.entries = larger
 	}
-	clear(p.pending)
-	p.data, p.src, p.values, p.members, p.pending = nil, "", nil, nil, p.pending[:0]
-	parsers.Put(p)
+	p.entries[p.open] = entry{uint32(start), uint32(p.at), first, shape}
+	p.open++
+}
+
+// finish moves the open entries from `first` on to the back. It returns their distance from the end.
+func (p *parser) finish(first int) uint32 {
+	p.finished += p.open - first
+	copy(p.entries[len(p.entries)-p.finished:], p.entries[first:p.open])
+	p.open = first
+	return uint32(p.finished)
+}
+
+// document returns the parsed document. Its root is first in the index.
+func (p *parser) document() *document {
+	doc := &document{text: p.src, index: make([]Value, p.finished), decoded: make([]atomic.Pointer[string], p.escaped)}
+	for i, e := range p.entries[len(p.entries)-p.finished:] {
+		v := &doc.index[i]
+		*v = Value{doc, e}
+		if v.Kind() == Array || v.Kind() == Object {
+			v.first = uint32(p.finished) - v.first
+		}
+	}
+	return doc
 }
 
 func (p *parser) syntaxError() error {
@@ -130,44 +183,31 @@ func (p *parser) skipSpace() byte {
 	return 0
 }
 
-// batchSize returns how many values or members to allocate next. It grows with the tree, up to the most that the
-// remaining input could contain.
-func (p *parser) batchSize() int { return min(8+p.nodes/2, 256, 1+(len(p.src)-p.at)/2) }
-
-func (p *parser) value(depth int) (v *Value, err error) {
+func (p *parser) value(depth int) (err error) {
 	p.nodes++
 	if p.nodes > p.limits.Nodes {
-		return nil, fmt.Errorf("%w: more than %d values", ErrLimit, p.limits.Nodes)
+		return fmt.Errorf("%w: more than %d values", ErrLimit, p.limits.Nodes)
 	}
-	if len(p.values) == 0 {
-		p.values = make([]Value, p.batchSize())
-	}
-	v, p.values = &p.values[0], p.values[1:]
 	first := p.skipSpace()
-	start := p.at
+	start, kind := p.at, Bool
 	switch first {
 	case '{':
-		v.kind, err = Object, p.container(v, '}', depth+1)
+		return p.container(Object, '}', depth+1)
 	case '[':
-		v.kind, err = Array, p.container(v, ']', depth+1)
+		return p.container(Array, ']', depth+1)
 	case '"':
-		v.kind = String
-		v.text, err = p.string()
+		return p.string()
 	case 't':
-		v.kind, v.text, err = Bool, "true", p.literal("true")
+		err = p.literal("true")
 	case 'f':
-		v.kind, v.text, err = Bool, "false", p.literal("false")
+		err = p.literal("false")
 	case 'n':
-		v.kind, v.text, err = Null, "null", p.literal("null")
+		kind, err = Null, p.literal("null")
 	default:
-		err = p.number()
-		v.kind, v.text = Number, p.src[start:p.at]
+		kind, err = Number, p.number()
 	}
-	if err != nil {
-		return nil, err
-	}
-	v.raw = p.src[start:p.at]
-	return v, nil
+	p.add(start, 0, shapeOf(kind, 0))
+	return err
 }
 
 func (p *parser) literal(want string) error {
@@ -189,9 +229,9 @@ func (p *parser) accept(chars string) bool {
 	return false
 }
 
-// peek reports whether the next byte is one of chars.
+// peek reports whether the next byte is one of chars, which has one byte or two.
 func (p *parser) peek(chars string) bool {
-	return p.at < len(p.src) && strings.IndexByte(chars, p.src[p.at]) >= 0
+	return p.at < len(p.src) && (p.src[p.at] == chars[0] || p.src[p.at] == chars[len(chars)-1])
 }
 
 func (p *parser) digits() bool {
@@ -228,70 +268,42 @@ func (p *parser) number() error {
 	return nil
 }
 
-func (p *parser) container(v *Value, closer byte, depth int) (err error) {
+func (p *parser) container(kind Kind, closer byte, depth int) error {
 	if depth > p.limits.Depth {
 		return fmt.Errorf("%w: nested more than %d deep", ErrLimit, p.limits.Depth)
 	}
-	first := len(p.pending)
-	var keys map[string]bool
-	for p.at++; p.skipSpace() != closer; {
-		if len(p.pending) > first {
+	start, first, count := p.at, p.open, 0
+	for p.at++; p.skipSpace() != closer; count++ {
+		if count > 0 {
 			if !p.accept(",") {
 				return p.syntaxError()
 			}
 		}
-		var m Member
-		if closer == '}' {
-			m.Key, err = p.key(p.pending[first:], &keys)
-			if err != nil {
+		if kind == Object {
+			if err := p.key(); err != nil {
 				return err
 			}
 		}
-		m.Value, err = p.value(depth)
-		if err != nil {
+		if err := p.value(depth); err != nil {
 			return err
 		}
-		p.pending = append(p.pending, m)
 	}
 	p.at++
-	n := len(p.pending) - first
-	if len(p.members) < n {
-		p.members = make([]Member, max(n, p.batchSize()))
-	}
-	v.members, p.members = p.members[:n:n], p.members[n:]
-	copy(v.members, p.pending[first:])
-	clear(p.pending[first:])
-	p.pending = p.pending[:first]
+	p.add(start, p.finish(first), shapeOf(kind, count))
 	return nil
 }
 
-// key reads an object key and its colon, and refuses a duplicate. The first few keys of an object are searched
-// linearly, and later ones are kept in the map *seen.
-func (p *parser) key(earlier []Member, seen *map[string]bool) (string, error) {
-	const maxLinearSearch = 16
+// key reads an object's key and its colon.
+func (p *parser) key() error {
 	if p.skipSpace() != '"' {
-		return "", p.syntaxError()
+		return p.syntaxError()
 	}
-	start := p.at
-	key, err := p.string()
-	if err != nil {
-		return "", err
+	if err := p.string(); err != nil {
+		return err
 	}
-	searched := earlier[:min(len(earlier), maxLinearSearch)]
-	duplicate := slices.ContainsFunc(searched, func(m Member) bool { return m.Key == key })
-	if len(earlier) >= maxLinearSearch {
-		if *seen == nil {
-			*seen = map[string]bool{}
-		}
-		duplicate = duplicate || (*seen)[key]
-		(*seen)[key] = true
+	if p.skipSpace() != ':' {
+		return p.syntaxError()
 	}
-	if duplicate && !p.limits.Lenient {
-		return "", &SyntaxError{start, "a duplicate key"}
-	}
-	p.skipSpace()
-	if !p.accept(":") {
-		return "", p.syntaxError()
-	}
-	return key, nil
+	p.at++
+	return nil
 }

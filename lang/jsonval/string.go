@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Most bytes of a tool result are inside strings, so strings are read one 8-byte word at a time.
@@ -36,75 +37,124 @@ func specialBytes(w uint64) uint64 {
 // plainBytes counts the bytes of a word that come before its first quote, backslash or control character.
 func plainBytes(w uint64) int { return bits.TrailingZeros64(specialBytes(w)) / 8 }
 
-// string reads the string that starts at p.at. A string without escapes is not copied.
-func (p *parser) string() (string, error) {
-	start := p.at + 1
-	at := start
-	for plainBytes(loadWord(p.src[at:])) == wordSize {
-		at += wordSize
+// string checks the string that starts at p.at, and adds its entry.
+func (p *parser) string() error {
+	start, escapes := p.at, 0
+	for p.at++; ; {
+		n := plainBytes(loadWord(p.src[p.at:]))
+		p.at += n
+		if n == wordSize {
+			p.at, escapes = skipBlocks(p.src, p.at, escapes)
+			continue
+		}
+		if p.accept(`"`) {
+			break
+		}
+		_, size := escape(p.src[p.at:], p.limits.LoneSurrogates)
+		if size == 0 {
+			return p.syntaxError()
+		}
+		p.at, escapes = skipBlocks(p.src, p.at+size, 1)
 	}
-	at += plainBytes(loadWord(p.src[at:]))
-	p.at = at
-	if p.accept(`"`) {
-		return p.src[start:at], nil
-	}
-	return p.escapedString(append(p.scratch[:0], p.src[start:at]...))
+	p.add(start, p.escaped, shapeOf(String, escapes))
+	p.escaped += uint32(escapes)
+	return nil
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-func (p *parser) escapedString(text []byte) (string, error) {
+// A string of source code has an escape every dozen bytes, at offsets that defeat branch prediction. So all the escapes of
+// a block are found at once.
+const blockSize = 64
+
+// specialsIn returns a bit for each quote, backslash and control character among the first blockSize bytes.
+func specialsIn(in *[2 * blockSize]byte) (found uint64) {
+	for i := 0; i < blockSize; i += wordSize {
+		const gather = 0x0002040810204081 // moves the eight high bits into the top byte
+		found |= specialBytes(binary.LittleEndian.Uint64(in[i:])) * gather >> 56 << (i & (blockSize - 1))
+	}
+	return found
+}
+
+// skipBlocks skips plain bytes and two-byte escapes such as \n. It stops at anything else, or near the end of src. It
+// returns that offset, and 1 in place of `escapes` if it has skipped an escape.
+func skipBlocks(src string, at, escapes int) (int, int) {
+	for at+2*blockSize <= len(src) {
+		in, read := (*[2 * blockSize]byte)(bytesOf(src[at:])), 0
+		for found := specialsIn(in); found != 0; found &= ^uint64(0) << uint(read) {
+			i := bits.TrailingZeros64(found)
+			if in[i] != '\\' || shortEscapes[in[i+1]] == 0 {
+				return at + i, escapes
+			}
+			read, escapes = i+2, 1
+		}
+		at += max(read, blockSize)
+	}
+	return at, escapes
+}
+
+// bytesOf returns a string's own bytes, which must not be changed.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+func (v *Value) hasEscapes() bool { return v != nil && v.shape == shapeOf(String, 1) }
+
+// decoded returns the content of a string with escapes, and keeps it for the next reader.
+func (v *Value) decoded() string {
+	kept := &v.doc.decoded[v.first]
+	if text := kept.Load(); text != nil {
+		return *text
+	}
+	content := v.appendContent(make([]byte, 0, len(v.raw())))
+	text := unsafe.String(unsafe.SliceData(content), len(content))
+	kept.Store(&text)
+	return text
+}
+
+// BorrowLiteral is [Value.Literal] for a reader that keeps no part of the result. It decodes a string into the buffer, and
+// not into the document's memory, so the result is valid only until the buffer is used again.
+func (v *Value) BorrowLiteral(buffer *[]byte) string {
+	if !v.hasEscapes() || v.doc.decoded[v.first].Load() != nil {
+		return v.Literal()
+	}
+	*buffer = v.appendContent(slices.Grow((*buffer)[:0], len(v.raw())))
+	return unsafe.String(unsafe.SliceData(*buffer), len(*buffer))
+}
+
+// appendContent decodes a string that the parser has checked. The buffer must have room for the string as it is written.
+func (v *Value) appendContent(text []byte) []byte {
+	src := v.doc.text[v.start+1 : v.end-1]
 	for {
-		text, p.at = decodeBlocks(text, p.data, p.at)
-		n := plainBytes(loadWord(p.src[p.at:]))
-		text, p.at = append(text, p.src[p.at:p.at+n]...), p.at+n
-		if n == wordSize {
-			continue
+		text, src = decodeBlocks(text, src)
+		plain := strings.IndexByte(src, '\\')
+		if plain < 0 {
+			return append(text, src...)
 		}
-		if p.accept(`"`) {
-			p.scratch = text
-			return string(text), nil
-		}
-		r, size := p.escape(p.src[p.at:])
-		if size == 0 {
-			return "", p.syntaxError()
-		}
-		text, p.at = utf8.AppendRune(text, r), p.at+size
+		r, size := escape(src[plain:], true)
+		text, src = utf8.AppendRune(append(text, src[:plain]...), r), src[plain+size:]
 	}
 }
 
-const blockSize = 64
-
-// decodeBlocks decodes a string's content from src[at:] and appends it to text. It handles plain bytes and two-byte
-// escapes such as \n, and stops at anything else, or near the end of src. It also returns the offset at which it
-// stopped.
-//
-// A string of source code has an escape every dozen bytes, at offsets that defeat branch prediction. So this function
-// finds all the escapes of a block at once, and always copies a whole block, even if only a few bytes are needed.
-func decodeBlocks(text, src []byte, at int) ([]byte, int) {
-	for at+2*blockSize <= len(src) {
-		in, found := (*[2 * blockSize]byte)(src[at:]), uint64(0)
-		for i := 0; i < blockSize; i += wordSize {
-			const gather = 0x0002040810204081 // moves the eight high bits into the top byte
-			found |= specialBytes(binary.LittleEndian.Uint64(in[i:])) * gather >> 56 << (i & (blockSize - 1))
-		}
-		text = slices.Grow(text, 2*blockSize)
-		out, read, written := (*[2 * blockSize]byte)(text[len(text):cap(text)]), 0, 0
-		for ; found != 0; found &= ^uint64(0) << uint(read) {
+// decodeBlocks appends to text what [skipBlocks] would skip, decoded, and returns the rest of src. It always copies a
+// whole block, even if only a few bytes are needed.
+func decodeBlocks(text []byte, src string) ([]byte, string) {
+	for len(src) >= 2*blockSize {
+		in, out := (*[2 * blockSize]byte)(bytesOf(src)), (*[2 * blockSize]byte)(text[len(text):cap(text)])
+		read, written := 0, 0
+		for found := specialsIn(in); found != 0; found &= ^uint64(0) << uint(read) {
 			i := bits.TrailingZeros64(found)
 			copyBlock((*[blockSize]byte)(out[written&(blockSize-1):]), (*[blockSize]byte)(in[read&(blockSize-1):]))
 			written += i - read
 			out[written] = shortEscapes[in[i+1]]
-			if in[i] != '\\' || out[written] == 0 {
-				return text[:len(text)+written], at + i
+			if out[written] == 0 {
+				return text[:len(text)+written], src[i:]
 			}
 			read, written = i+2, written+1
 		}
 		rest := max(blockSize-read, 0)
 		copyBlock((*[blockSize]byte)(out[written:]), (*[blockSize]byte)(in[blockSize-rest:]))
-		text, at = text[:len(text)+written+rest], at+read+rest
+		text, src = text[:len(text)+written+rest], src[read+rest:]
 	}
-	return text, at
+	return text, src
 }
 
 // copyBlock copies in 16-byte pieces, which the Go compiler does without calling memmove.
@@ -117,7 +167,7 @@ func copyBlock(to, from *[blockSize]byte) {
 const codeUnitSize = len(`\u0000`)
 
 // escape decodes the escape at the start of s. The size is 0 if s does not start with a valid escape.
-func (p *parser) escape(s string) (r rune, size int) {
+func escape(s string, loneSurrogates bool) (r rune, size int) {
 	if len(s) > 1 && s[0] == '\\' && shortEscapes[s[1]] != 0 {
 		return rune(shortEscapes[s[1]]), 2
 	}
@@ -132,7 +182,7 @@ func (p *parser) escape(s string) (r rune, size int) {
 	switch {
 	case r != utf8.RuneError:
 		return r, 2 * codeUnitSize
-	case p.limits.LoneSurrogates:
+	case loneSurrogates:
 		return r, codeUnitSize
 	}
 	return 0, 0

@@ -1,13 +1,15 @@
-// Package jsonval keeps JSON as immutable trees that remember their source bytes, so that the gateway forwards exactly
-// the bytes that it checked.
+// Package jsonval keeps JSON as its bytes with a compact index, so that the gateway forwards exactly the bytes that it
+// checked, and decodes only the strings that something reads.
 //
 // Start with [Parse] and [Value]. A nil *Value is an absent value, and every method accepts it, so lookups chain:
 // msg.Get("params").Get("name").Text().
 package jsonval
 
 import (
-	"slices"
+	"iter"
 	"strconv"
+	"sync/atomic"
+	"unsafe"
 )
 
 // Kind is the JSON type of a value.
@@ -28,12 +30,56 @@ func (k Kind) String() string {
 	return [...]string{"nothing", "null", "boolean", "number", "string", "array", "object"}[k]
 }
 
-// Value is one JSON value. It never changes, so goroutines may share it.
+// Value is one JSON value. It never changes, so goroutines may share it. Each lookup of the same value gives the same
+// pointer. A parsed value keeps its whole document in memory.
 type Value struct {
-	kind    Kind
-	text    string
-	raw     string // the source text; empty if the value was constructed or edited
-	members []Member
+	doc *document
+	entry
+}
+
+// An entry locates a value or a key in its document. A constructed value has only a shape, and an end of 0.
+type entry struct {
+	start, end uint32 // in the document's text
+	// For a container, first is the position of its children in the index. For a string with escapes, it is the position
+	// in document.decoded.
+	first uint32
+	// The low bits of shape are the kind. The others count a container's children, or are 1 for a string with escapes.
+	shape uint32
+}
+
+const kindBits = 3
+
+func shapeOf(kind Kind, count int) uint32 { return uint32(count)<<kindBits | uint32(kind) }
+
+func (e entry) count() int { return int(e.shape >> kindBits) }
+
+// A document is parsed JSON, or the content of one constructed value.
+type document struct {
+	text string // the JSON, or a constructed scalar's literal
+	// The index has the children of each container side by side. An object's member is its key and then its value.
+	index   []Value
+	decoded []atomic.Pointer[string] // the strings with escapes, once they have been read
+	members []Member                 // a constructed container's children
+}
+
+func (v *Value) parsed() bool { return v != nil && v.end > 0 }
+
+func (v *Value) raw() string { return v.doc.text[v.start:v.end] }
+
+// Footprint returns the most bytes that the document of a parsed value takes besides its text: the index, and the strings
+// with escapes if all of them are read.
+func (v *Value) Footprint() int {
+	if !v.parsed() {
+		return 0
+	}
+	const perString = int(unsafe.Sizeof("") + unsafe.Sizeof(v))
+	size := len(v.doc.index) * int(unsafe.Sizeof(*v))
+	for i := range v.doc.index {
+		if s := &v.doc.index[i]; s.hasEscapes() {
+			size += perString + len(s.raw())
+		}
+	}
+	return size
 }
 
 // Member is an object's member or, with no key, an array's element.
@@ -42,56 +88,12 @@ type Member struct {
 	Value *Value
 }
 
-// NewNull returns null.
-func NewNull() *Value { return &Value{kind: Null, text: "null"} }
-
-// NewBool returns true or false.
-func NewBool(b bool) *Value { return &Value{kind: Bool, text: strconv.FormatBool(b)} }
-
-// NewInt returns an integer.
-func NewInt(n int64) *Value { return &Value{kind: Number, text: strconv.FormatInt(n, 10)} }
-
-// NewString returns a string.
-func NewString(s string) *Value { return &Value{kind: String, text: s} }
-
-// NewArray returns an array of the elements that are not absent.
-func NewArray(elems ...*Value) *Value {
-	members := make([]Member, 0, len(elems))
-	for _, e := range elems {
-		if e != nil {
-			members = append(members, Member{Value: e})
-		}
-	}
-	return &Value{kind: Array, members: members}
-}
-
-// NewStrings returns an array of strings.
-func NewStrings[S ~string](list []S) *Value {
-	elems := make([]*Value, len(list))
-	for i, s := range list {
-		elems[i] = NewString(string(s))
-	}
-	return NewArray(elems...)
-}
-
-// NewObject returns an object of the members that are not absent. Their keys must differ.
-func NewObject(members ...Member) *Value {
-	present := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Value == nil })
-	return &Value{kind: Object, members: present}
-}
-
-// Field is a member for [NewObject].
-func Field(key string, v *Value) Member { return Member{key, v} }
-
-// TextField returns a member whose value is a string.
-func TextField(key, text string) Member { return Member{key, NewString(text)} }
-
 // Kind returns the value's type.
 func (v *Value) Kind() Kind {
 	if v == nil {
 		return Absent
 	}
-	return v.kind
+	return Kind(v.shape & (1<<kindBits - 1))
 }
 
 // Text returns a string's content, and "" for every other kind.
@@ -99,65 +101,131 @@ func (v *Value) Text() string {
 	if v.Kind() != String {
 		return ""
 	}
-	return v.text
+	return v.Literal()
 }
 
 // Literal returns a string's content, or a number, boolean or null as written.
 func (v *Value) Literal() string {
-	if v == nil {
+	switch kind := v.Kind(); {
+	case kind == Absent, kind == Array, kind == Object:
 		return ""
+	case !v.parsed():
+		return v.doc.text
+	case kind != String:
+		return v.raw()
+	case v.hasEscapes():
+		return v.decoded()
 	}
-	return v.text
+	return v.doc.text[v.start+1 : v.end-1]
 }
 
 // True reports whether v is the boolean true.
-func (v *Value) True() bool { return v.Kind() == Bool && v.text == "true" }
+func (v *Value) True() bool { return v.Kind() == Bool && v.Literal() == "true" }
 
 // Int returns v as an int64. It reports false unless v is a number that is written as an integer and is in range.
 func (v *Value) Int() (int64, bool) {
 	if v.Kind() != Number {
 		return 0, false
 	}
-	n, err := strconv.ParseInt(v.text, 10, 64)
+	n, err := strconv.ParseInt(v.Literal(), 10, 64)
 	return n, err == nil
 }
 
-// Children returns an object's members or an array's elements, in order. Callers must not change them.
-func (v *Value) Children() []Member {
-	if v == nil {
-		return nil
+// Len counts an object's members or an array's elements.
+func (v *Value) Len() int {
+	if v.Kind() != Array && v.Kind() != Object {
+		return 0
 	}
-	return v.members
+	return v.count()
 }
 
-// Members returns an object's members, and nothing for another kind.
-func (v *Value) Members() []Member {
+// Child returns an object's member or an array's element by its position, which must be below [Value.Len].
+func (v *Value) Child(i int) Member {
+	switch {
+	case !v.parsed():
+		return v.doc.members[i]
+	case v.Kind() == Array:
+		return Member{Value: &v.doc.index[v.first:][:v.count()][i]}
+	}
+	pair := v.doc.index[v.first:][:2*v.count()][2*i:]
+	return Member{pair[0].Literal(), &pair[1]}
+}
+
+// Children iterates over an object's members or an array's elements, in order.
+func (v *Value) Children() iter.Seq2[int, Member] {
+	return func(yield func(int, Member) bool) {
+		for i := range v.Len() {
+			if !yield(i, v.Child(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Members iterates over an object's members, and over nothing for another kind.
+func (v *Value) Members() iter.Seq2[int, Member] { return v.ifObject().Children() }
+
+func (v *Value) ifObject() *Value {
 	if v.Kind() != Object {
 		return nil
 	}
-	return v.members
+	return v
 }
+
+// MemberList returns an object's members in a new slice, and nothing for another kind.
+func (v *Value) MemberList() []Member { return v.ifObject().childList() }
+
+// childList leaves room for one more member.
+func (v *Value) childList() []Member {
+	list := make([]Member, v.Len(), v.Len()+1)
+	for i, m := range v.Children() {
+		list[i] = m
+	}
+	return list
+}
+
+// HasChild reports whether f returns true for one of an object's members or an array's elements.
+func (v *Value) HasChild(f func(Member) bool) bool {
+	for _, m := range v.Children() {
+		if f(m) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasMember is [Value.HasChild] for an object only.
+func (v *Value) HasMember(f func(Member) bool) bool { return v.ifObject().HasChild(f) }
 
 // Elems returns an array's elements in a new slice, and nothing for another kind.
 func (v *Value) Elems() []*Value {
 	if v.Kind() != Array {
 		return nil
 	}
-	elems := make([]*Value, len(v.members))
-	for i, m := range v.members {
+	elems := make([]*Value, v.Len())
+	for i, m := range v.Children() {
 		elems[i] = m.Value
 	}
 	return elems
 }
 
-// Len counts an object's members or an array's elements.
-func (v *Value) Len() int { return len(v.Children()) }
-
 // Get returns the member with exactly this key.
 func (v *Value) Get(key string) *Value {
-	for _, m := range v.Members() {
-		if m.Key == key {
-			return m.Value
+	if v.Kind() != Object {
+		return nil
+	}
+	if !v.parsed() {
+		for _, m := range v.doc.members {
+			if m.Key == key {
+				return m.Value
+			}
+		}
+		return nil
+	}
+	for pairs := v.doc.index[v.first:][:2*v.count()]; len(pairs) > 1; pairs = pairs[2:] {
+		// The lengths tell most keys apart without a look at the text.
+		if k := &pairs[0]; (int(k.end-k.start) == len(key)+len(`""`) || k.hasEscapes()) && k.Literal() == key {
+			return &pairs[1]
 		}
 	}
 	return nil
@@ -179,83 +247,10 @@ func (v *Value) NonNull() *Value {
 	return v
 }
 
-// Filter returns an array of the elements for which keep returns true. If that is all of them, it returns v itself.
-func (v *Value) Filter(keep func(*Value) bool) *Value {
-	kept := slices.DeleteFunc(v.Elems(), func(elem *Value) bool { return !keep(elem) })
-	if len(kept) == v.Len() {
-		return v
-	}
-	return NewArray(kept...)
-}
-
 // At returns an array's element.
 func (v *Value) At(i int) *Value {
-	if v.Kind() != Array || i < 0 || i >= len(v.members) {
+	if v.Kind() != Array || i < 0 || i >= v.Len() {
 		return nil
 	}
-	return v.members[i].Value
-}
-
-// With returns a copy of the object with one member replaced, or added at the end. An absent value removes the member.
-// Anything but an object counts as an empty object.
-func (v *Value) With(key string, value *Value) *Value {
-	members := slices.Clone(v.Members())
-	i := slices.IndexFunc(members, func(m Member) bool { return m.Key == key })
-	switch {
-	case i >= 0 && value == nil:
-		members = slices.Delete(members, i, i+1)
-	case i >= 0:
-		members[i].Value = value
-	case value != nil:
-		members = append(members, Member{key, value})
-	case v.Kind() == Object:
-		return v
-	}
-	return &Value{kind: Object, members: members}
-}
-
-// WithPath is like [Value.With] for a member of nested objects. It creates any missing objects along the path.
-func (v *Value) WithPath(value *Value, keys ...string) *Value {
-	if len(keys) == 0 {
-		return value
-	}
-	return v.With(keys[0], v.Get(keys[0]).WithPath(value, keys[1:]...))
-}
-
-// MapChildren returns the object or array with f applied to each child. If f changes nothing, it returns v itself.
-func (v *Value) MapChildren(f func(Member) Member) *Value {
-	var changed []Member
-	for i, m := range v.Children() {
-		next := f(m)
-		if next == m {
-			continue
-		}
-		if changed == nil {
-			changed = slices.Clone(v.members)
-		}
-		changed[i] = next
-	}
-	if changed == nil {
-		return v
-	}
-	return &Value{kind: v.kind, members: changed}
-}
-
-// MapStrings returns the tree with f applied to each string value. f also gets the string's key, or for an array
-// element the array's key. If f changes nothing, MapStrings returns v itself.
-func (v *Value) MapStrings(f func(key, text string) string) *Value { return v.mapStrings("", f) }
-
-func (v *Value) mapStrings(key string, f func(key, text string) string) *Value {
-	if v.Kind() == String {
-		if text := f(key, v.text); text != v.text {
-			return NewString(text)
-		}
-		return v
-	}
-	return v.MapChildren(func(m Member) Member {
-		if v.kind == Object {
-			key = m.Key
-		}
-		return Member{m.Key, m.Value.mapStrings(key, f)}
-	})
+	return v.Child(i).Value
 }

@@ -72,7 +72,7 @@ func siblingArgs(at site) (args []jsonval.Member, ok bool) {
 	isArgs := func(m jsonval.Member) bool {
 		return isArgsKey(m.Key) && m.Value != at.value && (at.layers == 0 || m.Key != at.key)
 	}
-	if !slices.ContainsFunc(at.parent.Members(), isArgs) {
+	if !at.parent.HasMember(isArgs) {
 		return nil, true
 	}
 	commands := 0

@@ -61,7 +61,7 @@ func parseJSONText(text string) jsonText {
 	if !LooksLikeJSON(text) {
 		return jsonText{}
 	}
-	v, err := jsonval.Parse([]byte(trim(text)), jsonval.Limits{LoneSurrogates: true, Lenient: true})
+	v, err := jsonval.ParseString(trim(text), jsonval.Limits{LoneSurrogates: true, Lenient: true})
 	return jsonText{v, errors.Is(err, jsonval.ErrLimit)}
 }
 
@@ -128,5 +128,5 @@ func (w *walker) parsesToNothing(at site) bool {
 func isEmptyValue(v *jsonval.Value) bool {
 	return v.Kind() == jsonval.Null ||
 		v.Kind() == jsonval.Array &&
-			!slices.ContainsFunc(v.Children(), func(m jsonval.Member) bool { return !isEmptyValue(m.Value) })
+			!v.HasChild(func(m jsonval.Member) bool { return !isEmptyValue(m.Value) })
 }

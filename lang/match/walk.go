@@ -170,10 +170,9 @@ func (w *walker) walkChildren(at site, steps []Step) {
 
 // walkKey follows a key, and every key that differs from it only in letter case.
 func (w *walker) walkKey(at site, key string, rest []Step) {
-	members := at.value.Members()
-	w.visits += len(members)
 	other := numKeyMatches
-	for _, m := range members {
+	for _, m := range at.value.Members() {
+		w.visits++
 		if m.Key == key {
 			w.walk(at.member(m), rest)
 			continue

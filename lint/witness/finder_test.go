@@ -33,7 +33,7 @@ func finder(t *testing.T, rules string) *witness.Finder {
 func show(call lang.Call) string {
 	call.Policy = ""
 	path, n := call.Args.Get("path"), call.Args.Get("n")
-	rest := call.Args.With("path", nil).With("n", nil).Members()
+	rest := call.Args.With("path", nil).With("n", nil).MemberList()
 	first := []jsonval.Member{jsonval.Field("path", path), jsonval.Field("n", n)}
 	call.Args = jsonval.NewObject(append(first, rest...)...)
 	return strings.TrimPrefix(callfile.EncodeStep(lang.Step{Call: &call}).String(), `{"tool":"s.t","args":`)

@@ -105,7 +105,7 @@ func redactionChangedTarget(key string, before, after *jsonval.Value) bool {
 		if before.Kind() == jsonval.Object {
 			key = child.Key
 		}
-		if redactionChangedTarget(key, child.Value, after.Children()[i].Value) {
+		if redactionChangedTarget(key, child.Value, after.Child(i).Value) {
 			return true
 		}
 	}

@@ -106,7 +106,7 @@ func serverRequest(method, question, answer string) feature {
 				if first.Get("inputRequests").Len() != 1 {
 					t.Fatalf("the first round gave %s", first)
 				}
-				asked := first.Get("inputRequests").Members()[0]
+				asked := first.Get("inputRequests").Child(0)
 				equal(t, "the question", asked.Value.Get("params").String(), question)
 				id = c.Start("tools/call", fmt.Sprintf(`{"name":%q,"requestState":%s,"inputResponses":{%q:%s}}`,
 					r.name(tool), first.Get("requestState"), asked.Key, answer))

@@ -144,7 +144,7 @@ func TestFollowUpRequests(t *testing.T) {
 		followUp := func(state, answer string) string {
 			return c.Request("tools/call",
 				fmt.Sprintf(`{"name":%q,"arguments":{},"requestState":%s,"inputResponses":{%q:{"content":{"a":%q}}}}`,
-					r.name("elicitation"), state, first.Get("inputRequests").Members()[0].Key, answer)).Text()
+					r.name("elicitation"), state, first.Get("inputRequests").Child(0).Key, answer)).Text()
 		}
 		state := first.Get("requestState").String()
 		contains(t, followUp(`"made up"`, "yes"), "firewall deny: ")

@@ -46,7 +46,7 @@ func stripChild(m jsonval.Member) jsonval.Member { return jsonval.Field(m.Key, s
 
 // mayReferToAnnotation reports whether a $ref may point into a `default` or `examples`.
 func mayReferToAnnotation(v *jsonval.Value) bool {
-	return slices.ContainsFunc(v.Children(), func(m jsonval.Member) bool {
+	return v.HasChild(func(m jsonval.Member) bool {
 		ref := m.Value.Text()
 		parts := strings.Split(ref, "/")
 		suspect := slices.Contains(parts, "default") || slices.Contains(parts, "examples") || strings.Contains(ref, "%")
@@ -77,7 +77,7 @@ func isSubset(a, b *jsonval.Value) bool {
 	case b.Kind() != jsonval.Object:
 		return a.Equal(b)
 	}
-	return !slices.ContainsFunc(b.Members(), func(m jsonval.Member) bool { return !guarantees(a, b, m.Key) })
+	return !b.HasMember(func(m jsonval.Member) bool { return !guarantees(a, b, m.Key) })
 }
 
 // guarantees reports whether every value that the first schema accepts is valid for one keyword of the second.
@@ -99,7 +99,7 @@ func guarantees(a, b *jsonval.Value, keyword string) bool {
 	case "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties":
 		return atMost(has, wants) && sameExclusiveFlags(a, b)
 	case "properties", "additionalProperties":
-		for _, m := range slices.Concat(a.Get("properties").Members(), b.Get("properties").Members()) {
+		for _, m := range slices.Concat(a.Get("properties").MemberList(), b.Get("properties").MemberList()) {
 			if !isSubset(childSchema(a, Step{Key: m.Key}), childSchema(b, Step{Key: m.Key})) {
 				return false
 			}

@@ -39,13 +39,13 @@ func (c Call) Args(limits jsonval.Limits) (*jsonval.Value, error) {
 	case c.form == asText:
 		return object("input", v), nil
 	case c.form == asMembers:
-		return jsonval.NewObject(slices.DeleteFunc(slices.Clone(v.Members()), isMetadata)...), nil
+		return jsonval.NewObject(slices.DeleteFunc(v.MemberList(), isMetadata)...), nil
 	case !present(v), v.Kind() == jsonval.String && strings.TrimSpace(v.Text()) == "":
 		return jsonval.NewObject(), nil
 	case v.Kind() != jsonval.String:
 		return v, nil
 	}
-	args, err := jsonval.Parse([]byte(v.Text()), limits)
+	args, err := jsonval.ParseString(v.Text(), limits)
 	if err != nil {
 		return v, err
 	}
@@ -60,8 +60,8 @@ func (c Call) withArgs(args *jsonval.Value) *jsonval.Value {
 	case c.form == asText:
 		args = args.Get("input")
 	case c.form == asMembers:
-		metadata := slices.DeleteFunc(slices.Clone(c.item.Members()), isArgument)
-		return jsonval.NewObject(append(metadata, args.Members()...)...)
+		metadata := slices.DeleteFunc(c.item.MemberList(), isArgument)
+		return jsonval.NewObject(append(metadata, args.MemberList()...)...)
 	case c.item.GetPath(c.path...).Kind() == jsonval.String:
 		args = text(args.String())
 	}

@@ -81,8 +81,8 @@ func (s *chatStream) split(choice *jsonval.Value) (rest, finish *jsonval.Value, 
 		c = &chatChoice{byIndex: map[int64]*partialCall{}}
 		s.choices[index] = c
 	}
-	fragments, function := delta.Get("tool_calls").Children(), delta.Get(functionCall)
-	for _, m := range fragments {
+	fragments, function := delta.Get("tool_calls"), delta.Get(functionCall)
+	for _, m := range fragments.Children() {
 		if err := s.callFor(c, m.Value).add(m.Value.With("index", nil)); err != nil {
 			return nil, nil, err
 		}
@@ -104,7 +104,7 @@ func (s *chatStream) split(choice *jsonval.Value) (rest, finish *jsonval.Value, 
 	if messageCalls(choice.Get("message")) != nil {
 		choice = choice.With("message", nil)
 	}
-	if len(fragments) == 0 && !present(function) && (!ends || c.partials == nil && c.function == nil) {
+	if fragments.Len() == 0 && !present(function) && (!ends || c.partials == nil && c.function == nil) {
 		return choice, nil, nil
 	}
 	s.Buffering = true
@@ -113,7 +113,7 @@ func (s *chatStream) split(choice *jsonval.Value) (rest, finish *jsonval.Value, 
 		finish = choice.With("delta", jsonval.NewObject())
 	}
 	hasContent := func(m jsonval.Member) bool { return m.Value.Text() != "" || m.Value.Len() > 0 }
-	if slices.ContainsFunc(delta.Members(), hasContent) {
+	if delta.HasMember(hasContent) {
 		rest = choice.With("delta", delta).With("finish_reason", jsonval.NewNull())
 	}
 	return rest, finish, nil

@@ -164,7 +164,7 @@ func tooDeepOffset(text []byte) int {
 func (im *importer) serverEntries(root *jsonval.Value) (entries []jsonval.Member) {
 	take := func(key string, servers *jsonval.Value) {
 		if servers.Kind() == jsonval.Object {
-			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.Members()...)
+			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.MemberList()...)
 		}
 	}
 	take("mcpServers", root.Get("mcpServers"))

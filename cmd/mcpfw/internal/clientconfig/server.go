@@ -75,7 +75,7 @@ func checkTypes(entry *jsonval.Value) error {
 		nested := func(m jsonval.Member) bool {
 			return m.Value.Kind() == jsonval.Array || m.Value.Kind() == jsonval.Object
 		}
-		if known && slices.ContainsFunc(m.Value.Children(), nested) {
+		if known && m.Value.HasChild(nested) {
 			return fmt.Errorf("%q holds something that is not text", m.Key)
 		}
 	}

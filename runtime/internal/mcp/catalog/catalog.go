@@ -130,7 +130,7 @@ func (c *Catalog) PinInstructions(caller string, srv *Server, result *jsonval.Va
 	}
 	// Some clients would read a key in another letter case as the instructions.
 	if wire.HasCaseCollision(result, "instructions") {
-		result = jsonval.NewObject(slices.DeleteFunc(slices.Clone(result.Members()), func(m jsonval.Member) bool {
+		result = jsonval.NewObject(slices.DeleteFunc(result.MemberList(), func(m jsonval.Member) bool {
 			return wire.HasCaseCollision(jsonval.NewObject(m), "instructions")
 		})...)
 	}

@@ -46,14 +46,14 @@ func (r *request) decideInput(srv *catalog.Server, calls []*enforce.Result, inpu
 
 // DecideAnswer returns the answer, perhaps redacted, or an error response in its place.
 func (r *request) DecideAnswer(srv *catalog.Server, calls []*enforce.Result, answer wire.Message) wire.Message {
-	if !slices.ContainsFunc(answer.Result().Members(), isContent) {
+	if !answer.Result().HasMember(isContent) {
 		return answer
 	}
 	result := r.decideInput(srv, calls, jsonval.NewObject(jsonval.Field(backend.InputKey, answer.Result())))
 	if !result.Passed() {
 		return (&wire.Error{Code: codesOf(result).code, Message: result.RefusalText()}).Response(answer.ID())
 	}
-	if decided := result.Inputs.Members()[0].Value; decided != answer.Result() {
+	if decided := result.Inputs.Child(0).Value; decided != answer.Result() {
 		return answer.Set(decided, "result")
 	}
 	return answer
