@@ -39,6 +39,9 @@ func Catalogs(t testing.TB, glob string) (catalogs []Catalog) {
 // Postgres returns MCPFW_TEST_POSTGRES: the URL of a server on loopback in which tests may create databases.
 func Postgres(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_POSTGRES") }
 
+// PgBouncer returns MCPFW_TEST_PGBOUNCER: the path of the pgbouncer program.
+func PgBouncer(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_PGBOUNCER") }
+
 // Browser returns MCPFW_TEST_BROWSER: the path of Chromium.
 func Browser(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_BROWSER") }
 

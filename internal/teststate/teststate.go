@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -31,12 +32,29 @@ func Postgres(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if _, err := admin.ExecContext(context.Background(), "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+		if _, err := admin.ExecContext(context.Background(), "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)"); err != nil {
 			t.Error(err)
 		}
 	})
 	u := parse(t, server)
 	u.Path = "/" + name
+	return u.String()
+}
+
+// PostgresWithLimit is like [Postgres], for a role that may have only some connections. Limits spare a superuser.
+func PostgresWithLimit(t testing.TB, conns int) string {
+	t.Helper()
+	admin, role, password := SQL(t, testenv.Postgres(t)), "mcpfw_"+strings.ToLower(rand.Text()), rand.Text()
+	run := func(statement string, args ...any) {
+		if _, err := admin.ExecContext(context.Background(), fmt.Sprintf(statement, args...)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run("CREATE ROLE %s LOGIN PASSWORD '%s'", role, password)
+	t.Cleanup(func() { run("DROP ROLE %s", role) })
+	u := parse(t, Postgres(t))
+	run("ALTER DATABASE %s OWNER TO %s; ALTER DATABASE %[1]s CONNECTION LIMIT %[3]d", u.Path[1:], role, conns)
+	u.User = url.UserPassword(role, password)
 	return u.String()
 }
 

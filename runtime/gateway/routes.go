@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 const relayPath = "/llm/"
@@ -92,6 +94,9 @@ func (g *Gateway) health(w http.ResponseWriter, _ *http.Request) {
 	if err != nil {
 		status = http.StatusServiceUnavailable
 		health.Status, health.Reason = "unavailable", "the store cannot be reached or written, so calls are denied"
+	}
+	if errors.Is(err, store.ErrLost) {
+		health.Reason = "the state was deleted, replaced or damaged, so calls are denied until the gateway is restarted"
 	}
 	reply.JSON(w, status, health)
 }

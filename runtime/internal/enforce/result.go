@@ -89,6 +89,9 @@ func rejectedReason(a approvals.Approval) string {
 // unavailableReason does not quote the error, which may name hosts and paths.
 func unavailableReason(err error) string {
 	switch {
+	case errors.Is(err, store.ErrLost):
+		return "the gateway's state store is unavailable because its data was deleted, replaced or damaged, " +
+			"and no call runs unrecorded; tell the gateway's operator"
 	case errors.Is(err, store.ErrNoSpace):
 		return "the gateway's state store is unavailable because its disk is full, and no call runs unrecorded; try again later"
 	case errors.Is(err, context.Canceled) && !errors.Is(err, store.ErrUnavailable):

@@ -26,6 +26,7 @@ import (
 var (
 	ErrUnavailable = database.ErrUnavailable // any failure of the database
 	ErrNoSpace     = database.ErrNoSpace     // the disk is full; the error wraps ErrUnavailable too
+	ErrLost        = database.ErrLost        // stored data is gone; the error wraps ErrUnavailable too, and lasts until Close
 	ErrNotFound    = database.ErrNotFound
 )
 

@@ -108,9 +108,10 @@ func (db *DB) commit(q *queue, group []*job) error {
 	if err != nil && !db.Dialect.singleWriter && ctx.Err() == nil {
 		// The connection may date from before a restart of the server. Nothing was done on it yet, so try another.
 		db.health.needsProbe.Store(true)
-		if db.checkReachable() == nil {
-			err = db.begin(ctx, q)
+		if err := db.checkReachable(); err != nil {
+			return err
 		}
+		err = db.begin(ctx, q)
 	}
 	if err != nil {
 		return db.unavailable(err)
@@ -127,7 +128,7 @@ func (db *DB) commit(q *queue, group []*job) error {
 	for _, hook := range tx.BeforeCommit {
 		hook()
 	}
-	tx.Exec(`COMMIT`)
+	db.files.commit(tx.Conn)
 	if tx.err != nil {
 		q.releaseConn()
 		return db.unavailable(tx.err)
@@ -143,16 +144,16 @@ func (db *DB) commit(q *queue, group []*job) error {
 
 func (db *DB) begin(ctx context.Context, q *queue) error {
 	if q.conn == nil {
-		conn, err := db.writers.Conn(ctx)
-		if err != nil {
-			return err
+		if err := db.files.checkPresent(); err != nil {
+			return err // a new connection would make a new database of an empty or missing file
 		}
-		q.conn = &Conn{ctx: ctx, conn: conn, lockTimeout: queryTimeout}
+		q.conn = db.pool.connect(ctx, writing)
+		q.conn.lockTimeout = queryTimeout
 		if db.Dialect.singleWriter {
 			q.conn.prepared = map[string]*sql.Stmt{}
 		}
 	}
-	db.Dialect.begin(q.conn)
+	db.Dialect.begin(db, q.conn)
 	err := q.conn.err
 	if err != nil {
 		q.releaseConn()

@@ -17,6 +17,8 @@ type Conn struct {
 	conn *sql.Conn
 	err  error
 
+	onRelease func()
+
 	// Only SQLite's writer uses these. pgx caches prepared statements by itself.
 	prepared    map[string]*sql.Stmt
 	pragmasSet  bool
@@ -152,6 +154,12 @@ func placeholders(rows, width int) string {
 
 // release returns the connection to its pool. A connection that failed is discarded, which rolls back its transaction.
 func (c *Conn) release() {
+	if c.onRelease != nil {
+		defer c.onRelease()
+	}
+	if c.conn == nil {
+		return
+	}
 	for _, stmt := range c.prepared {
 		stmt.Close()
 	}

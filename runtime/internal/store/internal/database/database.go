@@ -4,21 +4,19 @@ package database
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 )
 
 // Package store re-exports and documents these errors, except ErrQuota, which means that an owner stores too much.
 var (
-	ErrUnavailable = errors.New("the state store cannot be reached")
+	ErrUnavailable = errors.New("the state store is unavailable")
 	ErrNoSpace     = errors.New("its disk is full")
+	ErrLost        = errors.New("its data is lost")
 	ErrQuota       = errors.New("a bound is reached")
 	ErrNotFound    = errors.New("not found")
 )
@@ -27,6 +25,7 @@ const (
 	queryTimeout = 5 * time.Second // for a transaction or a read
 	writerConns  = 8               // for each process
 	readerConns  = 4
+	maxIdleTime  = 5 * time.Minute // of a connection
 )
 
 // DB is an open database. It is safe for concurrent use, and several processes may share one database.
@@ -36,13 +35,30 @@ type DB struct {
 	// RunsMaintenance is true if this process runs the store's maintenance. A gateway does; other commands do not.
 	RunsMaintenance atomic.Bool
 
-	// The pools are separate so that slow queries neither delay a call nor look like an outage.
-	writers, readers, prober *sql.DB
-
+	id     string // see [stamp]
+	pool   pool
+	files  *stateFiles // nil for PostgreSQL
 	health health
 	queues queues
 	erased atomic.Bool // whether SQLite's write-ahead log may still contain erased data
 }
+
+// A pool hands out connections. Each purpose has its own share, so that slow queries neither delay a call nor look like
+// an outage.
+type pool interface {
+	// connect returns a connection, which must be released even if it has failed.
+	connect(context.Context, purpose) *Conn
+	closeIdle()
+	Close() error
+}
+
+type purpose int
+
+const (
+	writing purpose = iota
+	reading
+	probing
+)
 
 // Dialect contains everything that differs between SQLite and PostgreSQL.
 type Dialect struct {
@@ -54,10 +70,11 @@ type Dialect struct {
 	singleWriter bool
 	types        *strings.Replacer // fills in the column types of a migration
 	setup        string            // runs after the first migration
-	begin        func(*Conn)
-	skipLocked   string // ends a SELECT of rows to delete, so that it skips locked rows
+	begin        func(*DB, *Conn)  // also checks that the state is still the one that was opened
+	skipLocked   string            // ends a SELECT of rows to delete, so that it skips locked rows
 	hasSchema    string
 	isDiskFull   func(error) bool
+	isLoss       func(error) bool
 }
 
 // Open opens the database that `state` names: a directory, a postgres:// URL or, if empty, the user's state directory.
@@ -73,25 +90,46 @@ func Open(ctx context.Context, state string, mustExist bool, log *slog.Logger) (
 	default:
 		err = fmt.Errorf("%s:// is not supported: give a directory or a postgres:// URL", scheme)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = db.prepare(ctx, mustExist)
+		if err != nil {
+			db.Close()
+		}
 	}
-	if err := db.migrate(ctx, migrations, mustExist); err != nil {
-		db.Close()
+	if errors.Is(err, ErrLost) && db.Dialect.singleWriter {
+		err = fmt.Errorf("%w\nrestore a backup and delete %s, or move the directory away to start with an empty state",
+			err, sqliteFile+markerSuffix)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return db, nil
 }
 
+// prepare brings the schema up to date, and reads what the process keeps in memory.
+func (db *DB) prepare(ctx context.Context, mustExist bool) error {
+	if err := db.migrate(ctx, migrations, mustExist); err != nil {
+		return err
+	}
+	if err := db.identify(ctx); err != nil {
+		return err
+	}
+	if err := db.files.watch(ctx, db.pool); err != nil {
+		return db.unavailable(err)
+	}
+	return nil
+}
+
 func (db *DB) Close() error {
 	db.StopWrites()
 	db.TruncateWAL()
-	return errors.Join(db.prober.Close(), db.readers.Close(), db.writers.Close())
+	db.files.close()
+	return db.pool.Close()
 }
 
 // Read runs queries outside any transaction.
 func (db *DB) Read(ctx context.Context, queries func(*Conn)) error {
-	return db.readFrom(ctx, db.readers, queries)
+	return db.read(ctx, reading, queries)
 }
 
 // Get is [DB.Read] for queries that produce one value.
@@ -105,98 +143,29 @@ func (db *DB) Exists(ctx context.Context, query string, arg any) (bool, error) {
 	return Get(ctx, db, func(c *Conn) bool { return c.Query(query+` LIMIT 1`, arg).One(new(int)) })
 }
 
-func (db *DB) readFrom(ctx context.Context, pool *sql.DB, queries func(*Conn)) error {
+func (db *DB) read(ctx context.Context, use purpose, queries func(*Conn)) error {
 	if err := db.checkReachable(); err != nil {
 		return err
 	}
+	if err := db.files.checkPresent(); err != nil {
+		return db.unavailable(err)
+	}
 	limited, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	conn, err := pool.Conn(limited)
-	if err == nil {
-		c := &Conn{ctx: limited, conn: conn}
+	c := db.pool.connect(limited, use)
+	if c.err == nil {
 		if db.Dialect.singleWriter {
 			// No time-out: a local file does not hang, and the driver starts a goroutine for each cancellable statement.
 			c.ctx = context.WithoutCancel(ctx)
 		}
 		queries(c)
-		c.release()
-		err = c.err
 	}
+	c.release()
 	switch {
-	case err == nil:
+	case c.err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return db.unavailable(err)
-}
-
-func limitPool(pool *sql.DB, conns int) *sql.DB {
-	pool.SetMaxOpenConns(conns)
-	pool.SetMaxIdleConns(conns)
-	pool.SetConnMaxIdleTime(5 * time.Minute)
-	return pool
-}
-
-type health struct {
-	needsProbe atomic.Bool // PostgreSQL failed lately, so probe it before sending more work
-	writesFail atomic.Bool // the last commit failed
-	probes     singleflight.Group
-}
-
-// probeTimeout is how long a call waits to learn whether a failed database is back.
-const probeTimeout = 500 * time.Millisecond
-
-// unavailable records a failure of the database, and wraps it in ErrUnavailable.
-func (db *DB) unavailable(err error) error {
-	db.health.needsProbe.Store(!db.Dialect.singleWriter)
-	if db.Dialect.isDiskFull(err) {
-		return fmt.Errorf("%w: %w: %w", ErrUnavailable, ErrNoSpace, err)
-	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
-}
-
-// checkReachable fails fast during an outage. Callers share one probe, so that they do not each wait for a time-out.
-func (db *DB) checkReachable() error {
-	if !db.health.needsProbe.Load() {
-		return nil
-	}
-	probe := db.health.probes.DoChan("", func() (any, error) {
-		// Close the idle connections, which may have died with the server.
-		db.writers.SetMaxIdleConns(0)
-		db.readers.SetMaxIdleConns(0)
-		limitPool(db.writers, writerConns)
-		limitPool(db.readers, readerConns)
-		ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
-		defer cancel()
-		err := db.prober.PingContext(ctx)
-		db.health.needsProbe.Store(err != nil)
-		return nil, err
-	})
-	select {
-	case result := <-probe:
-		if result.Err != nil {
-			return fmt.Errorf("%w: %w", ErrUnavailable, result.Err)
-		}
-		return nil
-	case <-time.After(probeTimeout):
-		return fmt.Errorf("%w: the database does not answer", ErrUnavailable)
-	}
-}
-
-// recordWrite records whether a commit failed. In a gateway, it also logs the start and the end of an outage.
-func (db *DB) recordWrite(err error) {
-	wasFailing, logs := db.health.writesFail.Swap(err != nil), db.RunsMaintenance.Load()
-	if logs && err != nil && !wasFailing {
-		db.Log.Error("calls are denied until the state store works again", "error", err)
-	} else if logs && err == nil && wasFailing {
-		db.Log.Info("the state store works again")
-	}
-}
-
-func (db *DB) WritesFail() bool { return db.health.writesFail.Load() }
-
-// Ping checks that the database can be read.
-func (db *DB) Ping(ctx context.Context) error {
-	return db.readFrom(ctx, db.prober, func(c *Conn) { c.Query(`SELECT version FROM schema_version`).One(new(int)) })
+	return db.unavailable(c.err)
 }

@@ -25,21 +25,23 @@ func (db *DB) migrate(ctx context.Context, steps []string, mustExist bool) error
 	if err != nil {
 		return err
 	}
+	if version == 0 && db.files != nil && db.files.marker.id != "" {
+		return lost("%s has no tables: it was replaced, or its -wal file was cut or deleted", db.files.path)
+	}
 	if version == 0 && mustExist {
 		return errors.New("the database holds none: give the --state of `mcpfw serve`, which makes it")
 	}
 	if version < len(steps) {
 		ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
 		defer cancel()
-		conn, err := db.writers.Conn(ctx)
-		if err != nil {
-			return db.unavailable(err)
-		}
-		c := &Conn{ctx: ctx, conn: conn, lockTimeout: migrationTimeout}
+		c := db.pool.connect(ctx, writing)
+		c.lockTimeout = migrationTimeout
 		defer c.release()
-		db.Dialect.begin(c)
+		db.Dialect.begin(db, c)
 		db.lock(c, []Lock{LockOf("schema")})
-		for version = db.schemaVersion(c); version < len(steps) && c.err == nil; version++ {
+		version = db.schemaVersion(c)
+		isNew := version == 0
+		for ; version < len(steps) && c.err == nil; version++ {
 			c.execScript(db.Dialect.types.Replace(steps[version]))
 			if version == 0 {
 				db.seed(c)
@@ -49,6 +51,9 @@ func (db *DB) migrate(ctx context.Context, steps []string, mustExist bool) error
 		c.Exec(`COMMIT`)
 		if c.err != nil {
 			return fmt.Errorf("write its schema: %w", c.err)
+		}
+		if isNew {
+			db.Log.Info("created a new state: the audit log is empty, and every limit starts from zero")
 		}
 	}
 	if version > len(steps) {

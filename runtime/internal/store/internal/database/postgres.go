@@ -2,8 +2,8 @@ package database
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -16,35 +16,59 @@ var postgresDialect = &Dialect{
 	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1 FOR UPDATE`,
 	NextPosition:  `SELECT nextval('positions')`,
 
-	types: strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`),
-	setup: `CREATE SEQUENCE positions`,
-	begin: func(c *Conn) {
-		// READ COMMITTED lets each statement see what a lock's previous holder committed. The time-out frees the locks
-		// of a replica that freezes or loses its connection. Every synchronous_commit but off waits for the local disk.
-		c.execScript(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
-			SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
-	},
+	types:      strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`),
+	setup:      `CREATE SEQUENCE positions`,
+	begin:      beginPostgres,
 	skipLocked: ` FOR UPDATE SKIP LOCKED`,
 	hasSchema:  `SELECT 1 FROM pg_tables WHERE tablename = 'schema_version' AND schemaname = current_schema()`,
-	isDiskFull: func(err error) bool {
-		e, ok := errors.AsType[*pgconn.PgError](err)
-		return ok && e.Code == "53100" // disk_full
-	},
+	isDiskFull: func(err error) bool { return hasSQLState(err, "53100") }, // disk_full
+	// These are invalid_catalog_name and undefined_table.
+	isLoss: func(err error) bool { return hasSQLState(err, "3D000", "42P01") },
+}
+
+func hasSQLState(err error, codes ...string) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(codes, e.Code)
+}
+
+// beginPostgres takes one round trip. It sets nothing beyond the transaction, because a pooler shares the session.
+func beginPostgres(db *DB, c *Conn) {
+	// READ COMMITTED lets each statement see what a lock's previous holder committed. The time-out frees the locks
+	// of a replica that freezes or loses its connection. Every synchronous_commit but off waits for the local disk.
+	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
+		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';`
+	if db.id == "" || c.err != nil {
+		c.execScript(begin)
+		return
+	}
+	var id string
+	c.err = c.conn.Raw(func(conn any) error {
+		results, err := conn.(*stdlib.Conn).Conn().PgConn().Exec(c.ctx, begin+`SELECT encode((`+selectID+`), 'escape')`).ReadAll()
+		if err == nil {
+			id = string(results[len(results)-1].Rows[0][0])
+		}
+		return err
+	})
+	db.checkID(c, id)
 }
 
 func (db *DB) openPostgres(url string) error {
+	config, err := parsePostgresURL(url)
+	if err == nil {
+		db.Dialect, db.pool = postgresDialect, newPostgresPool(config)
+	}
+	return err
+}
+
+func parsePostgresURL(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// The parser's own message may repeat the password.
-		return errors.New("the URL cannot be read: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, " +
-			"with special characters percent-encoded")
+		return nil, errors.New("the URL cannot be read, or a file that it names: " +
+			"write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, with special characters percent-encoded")
 	}
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "mcpfw")
-	// A pooled connection may date from before a restart of the server. Readers ping first; writers retry BEGIN.
-	pingFirst := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true })
-	db.Dialect = postgresDialect
-	db.writers = limitPool(stdlib.OpenDB(*config), writerConns)
-	db.readers = limitPool(stdlib.OpenDB(*config, pingFirst), readerConns)
-	db.prober = limitPool(stdlib.OpenDB(*config, pingFirst), 1)
-	return nil
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, queryTimeout) // database/sql also connects in the background
+	requireTLS(&config.Config, url)
+	return config, nil
 }

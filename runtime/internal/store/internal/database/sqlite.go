@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"net/url"
 	"os"
@@ -31,6 +30,9 @@ var sqliteDialect = &Dialect{
 	begin:      beginSQLite,
 	hasSchema:  `SELECT 1 FROM sqlite_schema WHERE name = 'schema_version'`,
 	isDiskFull: func(err error) bool { return hasCode(err, sqlite3.SQLITE_FULL) },
+	isLoss: func(err error) bool {
+		return hasCode(err, sqlite3.SQLITE_CORRUPT) || hasCode(err, sqlite3.SQLITE_NOTADB)
+	},
 }
 
 // resolveDir returns dir or, if that is empty, the user's state directory for mcpfw.
@@ -49,6 +51,7 @@ func resolveDir(dir string) (string, error) {
 }
 
 func (db *DB) openSQLite(dir string, mustExist bool) error {
+	db.Dialect = sqliteDialect
 	dir, err := resolveDir(dir)
 	if err != nil {
 		return fmt.Errorf("%w: name a directory with --state", err)
@@ -60,58 +63,60 @@ func (db *DB) openSQLite(dir string, mustExist bool) error {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is a file: --state takes a directory", dir)
 	}
-	_, err = os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && mustExist:
-		return fmt.Errorf("%s holds none: give the --state of `mcpfw serve`, which makes it", dir)
-	case errors.Is(err, fs.ErrNotExist):
-		err = createPrivate(path)
-	case err == nil:
-		err = os.Chmod(path, 0o600) // a restored backup may be readable by others
-	}
+	db.files, err = openFiles(path, mustExist)
 	if err != nil {
 		return err
 	}
-	open := func(pragmas ...string) *sql.DB {
+	_, _ = sqlite.Fdatasync(true) // where there is no fdatasync, fsync is as safe
+	open := func(conns int, pragmas ...string) *sql.DB {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-		uri.RawQuery = url.Values{"_pragma": pragmas}.Encode()
+		// On macOS, only fullfsync makes a sync reach the disk.
+		uri.RawQuery = url.Values{"_pragma": append(pragmas, "fullfsync(on)")}.Encode()
 		pool, _ := sql.Open("sqlite", uri.String()) // this does not connect yet, and fails only for an unknown driver
-		return limitPool(pool, readerConns)
+		pool.SetMaxOpenConns(conns)
+		pool.SetMaxIdleConns(conns)
+		pool.SetConnMaxIdleTime(maxIdleTime)
+		return pool
 	}
-	// The writer retries in beginSQLite, because SQLite's own back-off lets a busy process starve the others.
-	db.writers = open("busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)")
 	wait := fmt.Sprintf("busy_timeout(%d)", queryTimeout.Milliseconds())
-	db.Dialect, db.readers, db.prober = sqliteDialect, open(wait), open(wait)
+	db.pool = sqlitePool{
+		// The writer retries in beginSQLite, because SQLite's own back-off lets a busy process starve the others.
+		writing: open(2, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)"),
+		reading: open(readerConns, wait),
+		probing: open(readerConns, wait),
+	}
 	return nil
 }
 
-// createPrivate creates a file that only its owner can read. SQLite gives its -wal and -shm files the same mode.
-func createPrivate(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return f.Close()
+// sqlitePool has separate connections for each purpose.
+type sqlitePool [probing + 1]*sql.DB
+
+func (p sqlitePool) connect(ctx context.Context, use purpose) *Conn {
+	conn, err := p[use].Conn(ctx)
+	return &Conn{ctx: ctx, conn: conn, err: err}
+}
+
+func (sqlitePool) closeIdle() {} // they have no server to die with
+
+func (p sqlitePool) Close() error {
+	return errors.Join(p[probing].Close(), p[reading].Close(), p[writing].Close())
 }
 
 // beginSQLite takes the write lock at once. A transaction that took it later would fail if another process wrote first.
-func beginSQLite(c *Conn) {
-	for start := time.Now(); ; c.err = nil {
+func beginSQLite(db *DB, c *Conn) {
+	for start := time.Now(); c.err == nil; c.err = nil {
 		if !c.pragmasSet {
+			// With FULL, a commit is synced before any other connection can see it, and is undone if the sync fails.
 			c.execScript(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL`)
 			c.pragmasSet = c.err == nil
 		}
 		c.Exec(`BEGIN IMMEDIATE`)
 		if !hasCode(c.err, sqlite3.SQLITE_BUSY) || time.Since(start) > c.lockTimeout {
-			return
+			break
 		}
 		time.Sleep(100*time.Microsecond + rand.N(time.Millisecond))
 	}
+	db.files.beforeWrite(c)
 }
 
 // CheckpointWAL copies SQLite's write-ahead log into the database, without blocking writers. That shortens the
@@ -127,16 +132,13 @@ func (db *DB) CheckpointWAL(ctx context.Context) error {
 // It does not wait for other work: if the database is busy, the next call tries again.
 func (db *DB) TruncateWAL() {
 	erased := db.erased.Swap(false)
-	if !erased || !db.Dialect.singleWriter {
+	if !erased || !db.Dialect.singleWriter || db.health.lost.Load() != nil {
 		return
 	}
 	var busy bool
-	c := &Conn{ctx: context.Background()}
-	c.conn, c.err = db.writers.Conn(c.ctx)
-	if c.err == nil {
-		c.Query(`PRAGMA wal_checkpoint(TRUNCATE)`).One(&busy, new(int), new(int))
-		c.release()
-	}
+	c := db.pool.connect(context.Background(), writing)
+	c.Query(`PRAGMA wal_checkpoint(TRUNCATE)`).One(&busy, new(int), new(int))
+	c.release()
 	if busy || c.err != nil {
 		db.erased.Store(true)
 	}
