@@ -18,7 +18,7 @@ const tokenVariable = "MCPFW_OPERATOR_TOKEN"
 
 // approvalQueue lists and decides a gateway's approvals, either directly in its state store or over HTTP.
 type approvalQueue interface {
-	List(ctx context.Context, state string) ([]operator.Approval, error)
+	Each(ctx context.Context, state string, use func(operator.Approval) error) error
 	Get(ctx context.Context, id string) (operator.Approval, error)
 	Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error)
 }
@@ -129,7 +129,7 @@ func withApproval(action func(c *cli.Context, q approvalQueue, id string) (opera
 			return err
 		}
 		if wantsJSON(c) {
-			return printJSON(c.App.Writer, a)
+			return listing.New(c.App.Writer).ApprovalJSON(a)
 		}
 		return listing.New(c.App.Writer).Approval(a, c.Command.Name == "show")
 	})
@@ -143,24 +143,21 @@ func listApprovals(c *cli.Context, q approvalQueue) error {
 	if c.Bool("all") {
 		state = "all"
 	}
-	list, err := q.List(c.Context, state)
-	switch {
-	case err != nil:
-		return err
-	case wantsJSON(c):
-		return printJSON(c.App.Writer, map[string][]operator.Approval{"approvals": list})
-	case len(list) == 0:
-		fmt.Fprintln(c.App.ErrWriter, "No call is waiting.")
+	printer, listed := listing.New(c.App.Writer), 0
+	if wantsJSON(c) {
+		return printer.ApprovalsJSON(func(use func(operator.Approval) error) error { return q.Each(c.Context, state, use) })
 	}
-	for i, a := range list {
-		if i > 0 {
+	err := q.Each(c.Context, state, func(a operator.Approval) error {
+		if listed > 0 {
 			fmt.Fprintln(c.App.Writer)
 		}
-		if err := listing.New(c.App.Writer).Approval(a, false); err != nil {
-			return err
-		}
+		listed++
+		return printer.Approval(a, false)
+	})
+	if err == nil && listed == 0 {
+		fmt.Fprintln(c.App.ErrWriter, "No call is waiting.")
 	}
-	return nil
+	return err
 }
 
 func printToken(c *cli.Context, st *operator.Store) error {

@@ -4,6 +4,7 @@ package plain
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -49,4 +50,28 @@ func escape(s, keep string) string {
 		}
 	}
 	return b.String()
+}
+
+// LineWriter returns a writer that applies [Line] to what it is given. No write may end inside a character.
+func LineWriter(w io.Writer) io.Writer { return escaper{w, ""} }
+
+// LinesWriter is like [LineWriter], but applies [Lines].
+func LinesWriter(w io.Writer) io.Writer { return escaper{w, "\n\t"} }
+
+type escaper struct {
+	w    io.Writer
+	keep string
+}
+
+// Write works in pieces, so that a large write is not copied whole.
+func (e escaper) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		end := min(written+32<<10, len(p))
+		for end < len(p) && !utf8.RuneStart(p[end]) {
+			end++
+		}
+		_, err = io.WriteString(e.w, escape(string(p[written:end]), e.keep))
+		written = end
+	}
+	return written, err
 }

@@ -37,6 +37,13 @@ var keyEndings = []struct {
 // harmlessTokens are words in a key's name which show that the token is not a secret, as in NEXT_PAGE_TOKEN.
 var harmlessTokens = listOf("page paging pagination next prev cursor continu sync resume progress idempotency start csrf")
 
+// NamesCredential reports whether the name of a variable, a header or an option says that its value is a credential.
+func NamesCredential(name string) bool {
+	name = "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	kind := classifyKey(name)
+	return kind != ordinaryKey && kind != ssnKey && name != "_PWD" && name != "_OLDPWD"
+}
+
 func classifyKey(key string) keyKind {
 	if len(key) < len("pwd") || !keyLastLetters[key[len(key)-1]] {
 		return ordinaryKey

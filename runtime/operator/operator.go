@@ -81,13 +81,25 @@ func NewQueue(ctx context.Context, st *store.Store, by string) (Queue, error) {
 	return Queue{service, by}, err
 }
 
-// List returns the approvals in one state, such as "pending", or "all".
-func (q Queue) List(ctx context.Context, state string) ([]Approval, error) {
-	return q.service.List(ctx, nil, state, true)
+// Each calls `use` for each approval in one state, such as "pending", or "all". It reads one at a time.
+func (q Queue) Each(ctx context.Context, state string, use func(Approval) error) error {
+	return q.service.Each(ctx, nil, state, func(a Approval) error { return q.service.WithDetails(ctx, a, use) })
 }
 
 func (q Queue) Get(ctx context.Context, id string) (Approval, error) {
-	return q.service.Get(ctx, nil, id)
+	a, err := q.service.Get(ctx, nil, id)
+	if err != nil {
+		return a, err
+	}
+	return q.withDetails(ctx, a)
+}
+
+func (q Queue) withDetails(ctx context.Context, a Approval) (Approval, error) {
+	err := q.service.WithDetails(ctx, a, func(whole Approval) error {
+		a = whole
+		return nil
+	})
+	return a, err
 }
 
 func (q Queue) Decide(ctx context.Context, id string, approve bool, note string) (Approval, error) {
@@ -95,6 +107,7 @@ func (q Queue) Decide(ctx context.Context, id string, approve bool, note string)
 	if reply.Status(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w\n  hint: say who you are with --as NAME, or use --url with your own key", err)
 	}
-	a.Receipt = "" // the gateway may sign with keys that this process does not have
+	a, _ = q.withDetails(ctx, a) // a decision stands even if they cannot be read
+	a.Receipt = ""               // the gateway may sign with keys that this process does not have
 	return a, err
 }

@@ -55,11 +55,11 @@ func (a *API) Routes() []Route {
 		{"POST /v1/evaluate_plan", agent, serve(a, a.evaluatePlan)},
 
 		{"GET /v1/approvals/{id}", []lang.Role{lang.Developer, lang.Agent}, http.HandlerFunc(a.getApproval)},
-		{"GET /v1/approvals", developer, serve(a, wrap("approvals", a.listApprovals))},
-		{"POST /v1/approvals/{id}/approve", developer, serve(a, a.decide(true))},
-		{"POST /v1/approvals/{id}/reject", developer, serve(a, a.decide(false))},
+		{"GET /v1/approvals", developer, http.HandlerFunc(a.listApprovals)},
+		{"POST /v1/approvals/{id}/approve", developer, a.serveDecision(a.decide(true))},
+		{"POST /v1/approvals/{id}/reject", developer, a.serveDecision(a.decide(false))},
 		{"POST /v1/approvals/issue", developer, serve(a, a.issue)},
-		{"POST /v1/approvals/{id}/callback", nil, serve(a, a.callback)},
+		{"POST /v1/approvals/{id}/callback", nil, a.serveDecision(a.callback)},
 
 		{"GET /v1/audit", developer, serve(a, a.events(""))},
 		{"GET /v1/audit/output", developer, serve(a, a.events(audit.KindOutput))},

@@ -18,16 +18,48 @@ import (
 // maxCallbackBytes is small because anybody may send a callback.
 const maxCallbackBytes = 64 << 10
 
-func (a *API) listApprovals(r *http.Request) ([]approvals.Approval, error) {
+// listApprovals writes one approval at a time, since their arguments may be gigabytes in all.
+func (a *API) listApprovals(w http.ResponseWriter, r *http.Request) {
 	query, err := readParams(r, "state", "args")
-	if err != nil {
-		return nil, err
-	}
 	args := cmp.Or(query.Get("args"), "true")
-	if args != "true" && args != "false" {
-		return nil, badRequestf("args: give true or false")
+	if err == nil && args != "true" && args != "false" {
+		err = badRequestf("args: give true or false")
 	}
-	return a.Approvals.List(r.Context(), a.Engine(), query.Get("state"), args == "true")
+	if err != nil {
+		a.fail(w, r, err)
+		return
+	}
+	list := reply.NewList[approvals.Approval](w, "approvals")
+	err = a.Approvals.Each(r.Context(), a.Engine(), query.Get("state"), func(held approvals.Approval) error {
+		if args == "false" {
+			return list.Add(held)
+		}
+		return a.Approvals.WithDetails(r.Context(), held, list.Add)
+	})
+	if err := list.End(err); err != nil {
+		a.fail(w, r, err)
+	}
+}
+
+func (a *API) replyWithDetails(w http.ResponseWriter, r *http.Request, held approvals.Approval) error {
+	return a.Approvals.WithDetails(r.Context(), held, func(whole approvals.Approval) error {
+		reply.JSON(w, http.StatusOK, whole)
+		return nil
+	})
+}
+
+// serveDecision is [serve] for a handler that decides on an approval.
+func (a *API) serveDecision(decide handler[approvals.Approval]) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		decided, err := decide(r)
+		if err != nil {
+			a.fail(w, r, err)
+			return
+		}
+		if err := a.replyWithDetails(w, r, decided); err != nil {
+			reply.JSON(w, http.StatusOK, decided) // the decision stands
+		}
+	})
 }
 
 // getApproval shows developers the whole approval, and the agent that made the call a summary. Other agents get 404.
@@ -38,7 +70,9 @@ func (a *API) getApproval(w http.ResponseWriter, r *http.Request) {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		a.fail(w, r, err)
 	case err == nil && id.Has(lang.Developer):
-		reply.JSON(w, http.StatusOK, held)
+		if err := a.replyWithDetails(w, r, held); err != nil {
+			a.fail(w, r, err)
+		}
 	case err == nil && held.Caller == id.Caller:
 		reply.JSON(w, http.StatusOK, held.Summary())
 	default:

@@ -300,6 +300,8 @@ components:
         created: {$ref: "#/components/schemas/Time"}, expires: {$ref: "#/components/schemas/Time"}, lasts: {$ref: "#/components/schemas/Duration"},
         caller: {type: string}, run: {type: string}, conversation: {type: string}, request_id: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
         tool: {type: string}, skill: {type: string}, args: {description: Secrets masked; erased when the approval ends.}, inputs: {type: object}, destination: {type: string},
+        size: {type: integer, description: "The bytes of args, inputs and destination, also where they are left out."},
+        server: {type: object, required: [address, fingerprint], properties: {address: {type: string}, fingerprint: {type: string}}},
         policy: {type: string}, rule: {type: string}, reason: {type: string}, rule_digest: {type: string}, approvers: {type: array, items: {$ref: "#/components/schemas/Names"}},
         in_advance: {type: boolean}, decided_by: {type: string}, decided: {$ref: "#/components/schemas/Time"}, note: {type: string},
         receipt: {type: string, description: "Given once, to whoever approves."}}

@@ -58,7 +58,7 @@ func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Dec
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	err = s.store.Update(ctx, scopeOf(before), func(tx *store.Tx) error {
+	err = s.store.Update(ctx, lockOf(before), func(tx *store.Tx) error {
 		var found bool
 		a, found = tx.Approvals.Get(id)
 		if !found {
@@ -70,8 +70,9 @@ func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Dec
 		now := time.Now().UTC()
 		a.State, a.By, a.Note = approvals.Rejected, d.By, d.Note
 		a.Decided, a.Expires, a.RuleChanged = now, now.Add(time.Duration(a.Terms.TTL)), before.RuleChanged
+		a.Size = 0
 		if d.Approve {
-			a.State, a.Details = approvals.Approved, before.Details
+			a.State, a.Size = approvals.Approved, before.Size
 		}
 		tx.Approvals.Update(a)
 		tx.Audit.Append(a.Event(now).Encode())
@@ -80,14 +81,14 @@ func (s *Service) Decide(ctx context.Context, e *engine.Engine, id string, d Dec
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	s.wakeWaiters()
+	s.watcher.notify(a.ID, a.State)
 	if d.Approve {
 		a.Receipt = s.keys[0].receipt(a.ID, a.CallKey, a.Expires.Unix())
 	}
 	return a, nil
 }
 
-func scopeOf(a approvals.Approval) store.Scope {
+func lockOf(a approvals.Approval) store.Scope {
 	return store.Scope{Queue: a.Caller, Locks: []store.Lock{a.CallKey}}
 }
 
@@ -122,9 +123,10 @@ func (s *Service) Issue(
 	if err := (Decision{By: by}).check(a); err != nil {
 		return approvals.Approval{}, err
 	}
-	a.CallKey, _ = s.Identify(call)
+	key, _ := s.Identify(call)
+	a.CallKey = s.ScopeOf(e, call).Bind(key)
 	a.State, a.InAdvance, a.By, a.Decided, a.Expires = approvals.Approved, true, by, call.At, call.At.Add(ttl)
-	err = s.store.Update(ctx, scopeOf(a), func(tx *store.Tx) error {
+	err = s.store.Update(ctx, lockOf(a), func(tx *store.Tx) error {
 		if err := tx.Approvals.Add(a, false); err != nil {
 			return reply.Errorf(http.StatusTooManyRequests, "%w", err) // the caller's quota is full
 		}

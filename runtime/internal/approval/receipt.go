@@ -15,7 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
-// A receipt is a signed proof of approval: mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the caller and the call.
+// A receipt is a signed proof of approval: mcpfw1.KEY.APPROVAL.EXPIRY.MAC. The MAC also covers the call's key.
 const receiptVersion = "mcpfw1"
 
 const minKeyBytes = 32
@@ -44,19 +44,21 @@ func loadKeys(ctx context.Context, st *store.Store, given []string) (keys []sign
 	return []signingKey{newSigningKey(secret)}, err
 }
 
-func mac(secret, message []byte) []byte {
+func mac(secret []byte, message ...[]byte) []byte {
 	h := hmac.New(sha256.New, secret)
-	h.Write(message)
+	for _, part := range message {
+		h.Write(part)
+	}
 	return h.Sum(nil)
 }
 
 func (k signingKey) receipt(id string, callKey store.Lock, expires int64) string {
 	text := fmt.Sprintf("%s.%s.%s.%d.", receiptVersion, k.id, id, expires)
-	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, append([]byte(text), callKey[:]...)))
+	return text + base64.RawURLEncoding.EncodeToString(mac(k.secret, []byte(text), callKey[:]))
 }
 
-// Verify checks that a receipt is for this call, and returns its approval's ID. It does not check the approval's state.
-func (s *Service) Verify(receipt string, callKey store.Lock) (id string, err error) {
+// Verify checks that a receipt is for one of a call's keys, and returns its approval's ID. It does not check its state.
+func (s *Service) Verify(receipt string, callKeys ...store.Lock) (id string, err error) {
 	parts := strings.SplitN(receipt, ".", 6)
 	if len(parts) != 5 || parts[0] != receiptVersion {
 		return "", errors.New("the Mcp-Firewall-Approval header holds no receipt; " +
@@ -67,8 +69,10 @@ func (s *Service) Verify(receipt string, callKey store.Lock) (id string, err err
 		return "", errors.New("the receipt was signed with a key that is unknown or retired")
 	}
 	expires, _ := strconv.ParseInt(parts[3], 10, 64) // a malformed number fails the comparison below
-	if !hmac.Equal([]byte(receipt), []byte(s.keys[i].receipt(parts[2], callKey, expires))) {
-		return "", errors.New("the receipt is for another call or caller, or was altered")
+	for _, key := range callKeys {
+		if hmac.Equal([]byte(receipt), []byte(s.keys[i].receipt(parts[2], key, expires))) {
+			return parts[2], nil
+		}
 	}
-	return parts[2], nil
+	return "", errors.New("the receipt is for another call or caller, another server or policy, or was altered")
 }

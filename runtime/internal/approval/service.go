@@ -10,13 +10,14 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
@@ -25,7 +26,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
-	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 )
 
 // DefaultTTL and MaxTTL limit how long an approved call may pass. PendingTTL is how long a held call awaits a decision.
@@ -50,11 +50,9 @@ type Service struct {
 	keys    []signingKey
 	ttl     time.Duration
 	webhook webhook
-
-	mu        sync.Mutex
-	rules     ruleset.Versions // the rule versions of the engine rulesFrom, cached
-	rulesFrom *engine.Engine
-	decided   chan struct{} // closed and replaced each time this process decides an approval
+	watcher watcher
+	reading *semaphore.Weighted // the bytes of details that are in use
+	facts   atomic.Pointer[bundleFacts]
 }
 
 func New(ctx context.Context, st *store.Store, options Options) (*Service, error) {
@@ -64,7 +62,10 @@ func New(ctx context.Context, st *store.Store, options Options) (*Service, error
 		return nil, err
 	}
 	keys, err := loadKeys(ctx, st, options.Keys)
-	return &Service{store: st, keys: keys, ttl: ttl, webhook: hook, decided: make(chan struct{})}, err
+	return &Service{
+		store: st, keys: keys, ttl: ttl, webhook: hook,
+		watcher: watcher{store: st.Approvals}, reading: semaphore.NewWeighted(detailsBudget),
+	}, err
 }
 
 func checkTTL(ttl time.Duration) error {
@@ -77,97 +78,6 @@ func checkTTL(ttl time.Duration) error {
 
 // TTL returns how long an approval stays valid once it is given.
 func (s *Service) TTL() time.Duration { return s.ttl }
-
-// List returns the approvals in the given state; "" means pending, and "all" means any. It includes the calls'
-// arguments only if `args` is true, and sets RuleChanged as [Service.Get] does.
-func (s *Service) List(ctx context.Context, e *engine.Engine, state string, args bool) ([]approvals.Approval, error) {
-	known := []string{"pending", "approved", "rejected", "expired", "used", "all"}
-	state = cmp.Or(strings.ToLower(state), known[0])
-	if state == "all" {
-		state = ""
-	} else if !slices.Contains(known, state) {
-		return nil, reply.Errorf(http.StatusBadRequest, "unknown state %q: use one of %s", state, strings.Join(known, ", "))
-	}
-	list, err := s.store.Approvals.List(ctx, approvals.State(state), args)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := s.currentRules(ctx, e)
-	for i := range list {
-		list[i].RuleChanged = ruleChanged(list[i], rules)
-	}
-	return append([]approvals.Approval{}, list...), err
-}
-
-// Get returns one approval. It sets RuleChanged by checking engine e or, if e is nil, the last loaded bundle.
-func (s *Service) Get(ctx context.Context, e *engine.Engine, id string) (approvals.Approval, error) {
-	a, err := s.store.Approvals.Get(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		err = reply.Errorf(http.StatusNotFound, "%w; `mcpfw approvals list` shows those that wait", err)
-	}
-	if err != nil {
-		return approvals.Approval{}, err
-	}
-	rules, err := s.currentRules(ctx, e)
-	a.RuleChanged = ruleChanged(a, rules)
-	return a, err
-}
-
-// currentRules returns the rule versions of engine e or, if e is nil, of the last bundle that a gateway loaded.
-func (s *Service) currentRules(ctx context.Context, e *engine.Engine) (ruleset.Versions, error) {
-	if e == nil {
-		return s.store.Rules.Loaded(ctx)
-	}
-	return s.engineRules(e), nil
-}
-
-func (s *Service) engineRules(e *engine.Engine) ruleset.Versions {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.rulesFrom != e {
-		s.rules, s.rulesFrom = ruleset.Of(e.Document()), e
-	}
-	return s.rules
-}
-
-// ruleChanged reports whether a rule that held the call has changed since. It reports false if `rules` is empty.
-func ruleChanged(a approvals.Approval, rules ruleset.Versions) bool {
-	for id, digest := range a.Terms.RuleDigests {
-		if len(rules) > 0 && rules[id].Digest != digest {
-			return true
-		}
-	}
-	return false
-}
-
-// Wait returns an approval's state once it is no longer pending. It returns approvals.Pending if ctx ends or the
-// `timeout` channel fires first. Unlike ctx, the channel never cancels a query, which would discard its connection.
-func (s *Service) Wait(ctx context.Context, id string, timeout <-chan time.Time) approvals.State {
-	const poll = 200 * time.Millisecond // for decisions made in another process
-	for {
-		s.mu.Lock()
-		decided := s.decided
-		s.mu.Unlock()
-		if state, err := s.store.Approvals.State(ctx, id); err == nil && state != approvals.Pending {
-			return state
-		}
-		select {
-		case <-ctx.Done():
-			return approvals.Pending
-		case <-timeout:
-			return approvals.Pending
-		case <-decided:
-		case <-time.After(poll):
-		}
-	}
-}
-
-func (s *Service) wakeWaiters() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.decided)
-	s.decided = make(chan struct{})
-}
 
 // Identify returns a key for the call, and a keyed hash of its arguments. Two calls get the same key if they have the
 // same caller, tool, canonical arguments and reported destination.
@@ -195,10 +105,11 @@ func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 	a := approvals.Approval{
 		ID: "apr_" + strings.ToLower(rand.Text()[:20]), Created: call.At, Expires: call.At.Add(PendingTTL),
 		Caller: call.Caller, Run: call.Run, Surface: call.Surface, Tool: call.Tool, Skill: call.Skill,
-		Details: MaskedDetails(call, out), Policy: out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
+		Details: maskedDetails(call, out), Policy: out.Policy, Rule: out.Rule, Reason: out.Reason, Approvers: out.Approvers,
 		State: approvals.Pending, Terms: approvals.Terms{TTL: lang.Duration(s.ttl), RuleDigests: map[string]string{}},
 	}
-	rules := s.engineRules(e)
+	a.Server = s.ScopeOf(e, call).server.shown
+	rules := s.factsOf(e).rules()
 	for _, id := range out.HoldingRules {
 		id = out.Policy + "/" + id
 		a.Terms.RuleDigests[id] = rules[id].Digest
@@ -206,11 +117,24 @@ func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 	return a
 }
 
-// MaskedDetails returns the call as the tool would get it, with secrets masked.
-func MaskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
-	args, inputs := detect.Mask(cmp.Or(out.Args, call.Args)), detect.Mask(cmp.Or(out.Inputs, call.Inputs))
-	destination, _ := detect.Redact(call.Destination, detect.Secret)
-	return approvals.Details{Args: storable(args), Inputs: storable(inputs), Destination: destination}
+// Mask returns a call's arguments and destination as they may be stored, with secrets masked.
+func Mask(args *jsonval.Value, destination string) (*jsonval.Value, string) {
+	destination, _ = detect.Redact(destination, detect.Secret)
+	return storable(detect.Mask(args)), destination
+}
+
+// maskedDetails returns the call as the tool would get it, with secrets masked.
+func maskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
+	args, destination := Mask(cmp.Or(out.Args, call.Args), call.Destination)
+	inputs, _ := Mask(cmp.Or(out.Inputs, call.Inputs), "")
+	return approvals.Details{Args: asText(args), Inputs: asText(inputs), Destination: destination}
+}
+
+func asText(v *jsonval.Value) jsontext.Value {
+	if v == nil {
+		return nil
+	}
+	return v.Bytes()
 }
 
 // storable turns JSON that exceeds the default limits into a string, since the store's readers could not parse it.

@@ -32,7 +32,7 @@ func hold(t *testing.T, s *Service, args string) string {
 	call := lang.Call{Caller: "bot", Tool: "s.send", Args: jsonval.MustParse(args), At: time.Now()}
 	a := s.Draft(emptyEngine, call, engine.Outcome{})
 	a.CallKey, _ = s.Identify(call)
-	if err := s.store.Update(t.Context(), scopeOf(a), func(tx *store.Tx) error { return s.Add(tx, a) }); err != nil {
+	if err := s.store.Update(t.Context(), lockOf(a), func(tx *store.Tx) error { return s.Add(tx, a) }); err != nil {
 		t.Fatal(err)
 	}
 	s.WakeAnnouncer()
@@ -60,8 +60,10 @@ func TestTheFirstDecisionStands(t *testing.T) {
 			t.Errorf("approval = %+v", a)
 		}
 		for state, want := range map[string]int{"": 0, "all": 1, string(a.State): 1, "expired": 0} {
-			if list := must.Get(services[1].List(t.Context(), nil, state, true)); len(list) != want {
-				t.Errorf("%q lists %+v", state, list)
+			listed := 0
+			must.Succeed(t, services[1].Each(t.Context(), nil, state, func(approvals.Approval) error { listed++; return nil }))
+			if listed != want {
+				t.Errorf("%q lists %d", state, listed)
 			}
 		}
 		filter := audit.Filter{Kind: audit.KindApproval, Approval: id}

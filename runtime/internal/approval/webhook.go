@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -66,7 +67,7 @@ func newWebhook(options Options) (webhook, error) {
 }
 
 func (w webhook) signature(id, timestamp string, body []byte) string {
-	return "v1," + base64.StdEncoding.EncodeToString(mac(w.secret, append([]byte(id+"."+timestamp+"."), body...)))
+	return "v1," + base64.StdEncoding.EncodeToString(mac(w.secret, []byte(id+"."+timestamp+"."), body))
 }
 
 func (w webhook) verify(header http.Header, body []byte, now time.Time) error {
@@ -144,12 +145,14 @@ func (s *Service) Announce(ctx context.Context) {
 		Timeout:       15 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+	send := func(a approvals.Approval) error { return s.webhook.send(ctx, client, a) }
+	budget := semaphore.NewWeighted(detailsBudget) // its own, so that a slow webhook delays no approver
 	for {
 		due, _ := s.store.Approvals.ClaimAnnouncements(ctx, batchSize, backoff) // the store logs its outages
 		var sending sync.WaitGroup
 		for _, a := range due {
 			sending.Go(func() {
-				err := s.webhook.send(ctx, client, a)
+				err := s.withDetails(ctx, budget, a, send)
 				if err == nil {
 					err = s.store.Approvals.MarkAnnounced(ctx, a)
 				}
@@ -177,11 +180,13 @@ func (s *Service) WakeAnnouncer() { wait.Signal(s.webhook.wake) }
 func (w webhook) send(ctx context.Context, client *http.Client, a approvals.Approval) error {
 	message := announcement{Type: "approval.pending", Timestamp: a.Created}
 	message.Data.Approval, message.Data.CallbackURL = a, w.publicURL+"/v1/approvals/"+a.ID+"/callback"
-	body, err := json.Marshal(message)
-	if err != nil {
+	var buffer bytes.Buffer
+	buffer.Grow(a.Size + 1024)
+	// Invisible characters are escaped, so that they show in a chat.
+	if err := json.MarshalWrite(plain.LineWriter(&buffer), message); err != nil {
 		return err
 	}
-	body = []byte(plain.Line(string(body))) // escape invisible characters, so that they show in a chat
+	body := buffer.Bytes()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
 	if err != nil {
 		return err

@@ -36,8 +36,10 @@ type attempt struct {
 	argsHash       string
 	callKey        store.Lock // identifies the call as it was sent
 	grantKey       store.Lock
-	approvalKey    store.Lock
-	details        approvals.Details   // for the audit log
+	approvalKey    store.Lock // before it is bound to the scope
+	scope          approval.Scope
+	recordedArgs   *jsonval.Value      // for the audit log
+	destination    string              // likewise
 	draft          *approvals.Approval // made ahead of the transaction if the call will probably be held
 
 	progress
@@ -67,7 +69,7 @@ func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Reques
 func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
 	a := en.newAttempt(ctx, e, req)
 	call := a.req.Call
-	a.match = e.Match(call)
+	a.match, a.scope = e.Match(call), en.approvals.ScopeOf(e, call)
 	a.withoutHistory = a.match.Decide(nil)
 	if a.isFollowUp() {
 		// The approval key covers the inputs, so that approving the first request cannot release inputs that nobody saw.
@@ -78,8 +80,8 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 		a.grantKey, a.approvalKey = a.redactedKey(a.withoutHistory), a.callKey
 	}
 	if en.options.RecordArgs {
-		a.details = approval.MaskedDetails(call, engine.Outcome{})
-		a.details.Args = cmp.Or(a.details.Args, jsonval.NewObject()) // {} means no arguments; nil, not recorded
+		a.recordedArgs, a.destination = approval.Mask(call.Args, call.Destination)
+		a.recordedArgs = cmp.Or(a.recordedArgs, jsonval.NewObject()) // {} means no arguments; nil, not recorded
 	}
 	if a.withoutHistory.Verdict == lang.PendingApproval {
 		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
@@ -93,7 +95,13 @@ func (a *attempt) appendLocks(locks []store.Lock) []store.Lock {
 	for _, key := range a.match.Keys() {
 		locks = append(locks, store.Lock(key))
 	}
-	return append(locks, a.grantKey, a.approvalKey)
+	return append(append(locks, a.grantKey), a.approvalKeys()...)
+}
+
+// approvalKeys returns the key of the call's approval, and then the key under which state schema 1 stored it, with no
+// scope. No new approval gets that key.
+func (a *attempt) approvalKeys() []store.Lock {
+	return []store.Lock{a.scope.Bind(a.approvalKey), a.approvalKey}
 }
 
 func (a *attempt) setOutcome(out engine.Outcome) { a.outcome, a.refusal = out, refusalOf(out.Decision) }
@@ -179,7 +187,7 @@ func (a *attempt) event() audit.Event {
 	e.Verdict, e.Rule, e.Reason, e.Policy, e.Bundle = out.Verdict, out.Rule, out.Reason, out.Policy, out.Bundle
 	e.Would, e.WouldRule, e.Gap, e.Repeat = out.Would, out.WouldRule, out.Gap, a.isRepeat
 	e.CostCents, e.Signals, e.ApprovalID = out.CostCents, out.Signals, out.ApprovalID
-	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.details.Args, a.details.Destination
+	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.recordedArgs, a.destination
 	if a.refusal == NotSent {
 		e.Outcome = lang.NotSent
 	}
@@ -200,7 +208,7 @@ func (a *attempt) end(commitErr error) Result {
 	}
 	return Result{
 		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req, Cause: a.notSent,
-		callKey: a.callKey, grant: a.grant, expiredID: a.expiredID,
+		callKey: a.callKey, scope: a.scope, grant: a.grant, expiredID: a.expiredID,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"math/big"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -28,10 +29,27 @@ type grant struct {
 }
 
 // note returns the grant as it is stored. Its key ends in random text, since the same call may pass several times.
-func (g grant) note(caller string, key store.Lock, expires time.Time) (notes.Note, error) {
+func (g grant) note(caller string, key store.Lock, scope approval.Scope, expires time.Time) (notes.Note, error) {
 	value, err := json.Marshal(g)
-	unique := hex.EncodeToString(key[:]) + rand.Text()
+	unique := grantPrefix(key, scope) + rand.Text()
 	return notes.Note{Owner: caller, Kind: notes.KindGrant, Key: unique, Value: value, Expires: expires}, err
+}
+
+// scopeMark starts the scope in a grant's key. The keys of state schema 1 have no scope, and sort before those with one.
+const scopeMark = "~"
+
+func grantPrefix(key store.Lock, scope approval.Scope) string {
+	bound := scope.Bind(key)
+	return hex.EncodeToString(key[:]) + scopeMark + hex.EncodeToString(bound[:])
+}
+
+// findGrant takes one query for most calls, which have no grant in any scope.
+func (a *attempt) findGrant(tx *store.Tx) (notes.Note, bool) {
+	note, ok := tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, hex.EncodeToString(a.grantKey[:]))
+	if ok && strings.Contains(note.Key, scopeMark) {
+		return tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, grantPrefix(a.grantKey, a.scope))
+	}
+	return note, ok
 }
 
 // followUpKey returns the key of a follow-up request's grant. The key for no requestState differs from all others.
@@ -66,7 +84,7 @@ func (a *attempt) grantMatters(out engine.Outcome) bool {
 func (a *attempt) redeemGrant(tx *store.Tx) {
 	g, stored := a.req.runningCallGrant, (*notes.Note)(nil)
 	if g == nil {
-		note, ok := tx.Notes.FirstWithPrefix(a.req.Call.Caller, notes.KindGrant, hex.EncodeToString(a.grantKey[:]))
+		note, ok := a.findGrant(tx)
 		if !ok {
 			return
 		}
@@ -94,7 +112,7 @@ func (a *attempt) issueGrant(tx *store.Tx) {
 	if a.outcome.Args != a.withoutHistory.Args {
 		key = a.redactedKey(a.outcome)
 	}
-	note, err := a.grant.note(a.req.Call.Caller, key, a.req.Call.At.Add(a.enforcer.approvals.TTL()))
+	note, err := a.grant.note(a.req.Call.Caller, key, a.scope, a.req.Call.At.Add(a.enforcer.approvals.TTL()))
 	err = errors.Join(err, tx.Notes.Put(note))
 	if err != nil {
 		a.enforcer.options.Log.Warn("a pass will not carry over, so its call is counted twice", "error", err)
@@ -107,7 +125,8 @@ func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *
 	if !r.Passed() {
 		return errors.New("only a call that passed can have a follow-up request")
 	}
-	note, err := r.grant.note(r.Request.Call.Caller, followUpKey(r.callKey, requestState), time.Now().Add(time.Hour))
+	key := followUpKey(r.callKey, requestState)
+	note, err := r.grant.note(r.Request.Call.Caller, key, r.scope, time.Now().Add(time.Hour))
 	if err != nil {
 		return err
 	}
@@ -119,6 +138,9 @@ func (en *Enforcer) ExpectFollowUp(ctx context.Context, r Result, requestState *
 func (en *Enforcer) DecideInput(ctx context.Context, e *engine.Engine, running Result, inputs *jsonval.Value) Result {
 	req := running.Request
 	req.Call.Inputs, req.RequestState, req.runningCallGrant = inputs, nil, &running.grant
+	if running.scope != en.approvals.ScopeOf(e, req.Call) { // a reload has changed the call's policy or server
+		req.runningCallGrant = &grant{Increments: running.grant.Increments}
+	}
 	return en.decideOnce(ctx, e, req)
 }
 

@@ -113,7 +113,8 @@ func TestFollowUpRequests(t *testing.T) {
 		g.want(Held, answer(`"one"`, "fine", asCaller("other")))
 		g.want(Held, request("s.send", `{"n": 1}`, followUp(`"one"`, "")))
 		g.want(Denied, answer(`"one"`, "wipe"))
-		if shown := g.holdAndApprove(answer(`"one"`, "force")).Inputs; shown == nil {
+		approved := g.holdAndApprove(answer(`"one"`, "force"))
+		if shown := must.Get(g.store.Approvals.Details(t.Context(), approved.ID)); shown.Inputs == nil {
 			t.Error("the reviewer does not see the inputs")
 		}
 		g.expectFollowUp(g.want(NotRefused, answer(`"one"`, "force")), "")

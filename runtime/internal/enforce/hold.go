@@ -25,7 +25,7 @@ func (a *attempt) checkApproval(tx *store.Tx) {
 		a.checkReceipt(tx)
 		return
 	}
-	found, ok := tx.Approvals.LatestHold(a.approvalKey)
+	found, ok := tx.Approvals.LatestHold(a.approvalKeys()...)
 	if !ok {
 		return
 	}
@@ -47,7 +47,7 @@ func (a *attempt) grantCoversHold() bool {
 
 func (a *attempt) checkReceipt(tx *store.Tx) {
 	a.receiptCheck = "invalid"
-	id, err := a.enforcer.approvals.Verify(a.req.Receipt, a.approvalKey)
+	id, err := a.enforcer.approvals.Verify(a.req.Receipt, a.approvalKeys()...)
 	if err != nil {
 		a.deny(InvalidReceipt, err.Error())
 		return
@@ -104,7 +104,8 @@ func (a *attempt) requestApproval(tx *store.Tx, responseKey string) {
 		a.draft = new(a.enforcer.approvals.Draft(a.engine, a.req.Call, *out))
 	}
 	d := a.draft
-	d.CallKey, d.Request, d.Conversation, d.Terms.AnswerKey = a.approvalKey, a.req.ID, a.req.Conversation, responseKey
+	d.CallKey = a.scope.Bind(a.approvalKey)
+	d.Request, d.Conversation, d.Terms.AnswerKey = a.req.ID, a.req.Conversation, responseKey
 	if err := a.enforcer.approvals.Add(tx, *d); err != nil {
 		a.deny(Denied, "the call needs approval, but "+err.Error())
 		return
@@ -137,20 +138,26 @@ func (en *Enforcer) startWait(ctx context.Context, req Request) *waiter {
 // wait returns the state of an approval once it is no longer pending. It returns Pending if the wait ends first.
 func (w *waiter) wait(approvalID string) approvals.State {
 	const onWaitInterval = 10 * time.Second // well below the idle limits of clients and load balancers
-	for w.ctx.Err() == nil {
-		state := w.approvals.Wait(w.ctx, approvalID, w.onWaitDue.C)
-		switch {
-		case w.ctx.Err() != nil: // even if approved: a client that has left must not consume the approval
-		case state != approvals.Pending:
-			return state
-		case w.onWait != nil:
+	ended, stop := w.approvals.Watch(approvalID)
+	defer stop()
+	for {
+		select {
+		case <-w.ctx.Done():
+			return approvals.Pending
+		case state := <-ended:
+			if w.ctx.Err() == nil { // a client that has left must not consume the approval
+				return state
+			}
+		case <-w.onWaitDue.C:
+			if w.onWait == nil {
+				continue
+			}
 			w.onWaitDue.Reset(onWaitInterval)
 			if err := w.onWait(approvalID); err != nil {
 				w.stop()
 			}
 		}
 	}
-	return approvals.Pending
 }
 
 // denyExpired denies a held call whose approval expired while it waited.

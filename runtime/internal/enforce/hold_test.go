@@ -33,7 +33,15 @@ func (g *gateway) holdAndApprove(req Request) approvals.Approval {
 }
 
 func (g *gateway) pending() []approvals.Approval {
-	return must.Get(g.approvals.List(g.t.Context(), g.e, "", true))
+	var list []approvals.Approval
+	add := func(a approvals.Approval) error {
+		list = append(list, a)
+		return nil
+	}
+	must.Succeed(g.t, g.approvals.Each(g.t.Context(), g.e, "", func(a approvals.Approval) error {
+		return g.approvals.WithDetails(g.t.Context(), a, add)
+	}))
+	return list
 }
 
 // inFakeTime runs a test on SQLite with a clock that jumps.
@@ -64,7 +72,7 @@ func TestRetriesShareOneApprovalAndPassOnce(t *testing.T) {
 		if n := g.countPassing(64, retry); n != 1 {
 			t.Errorf("%d passed", n)
 		}
-		if used := must.Get(g.approvals.Get(t.Context(), g.e, a.ID)); used.State != approvals.Used || used.Args != nil {
+		if used := must.Get(g.approvals.Get(t.Context(), g.e, a.ID)); used.State != approvals.Used || used.Size != 0 {
 			t.Errorf("approval = %+v", used)
 		}
 		if passed := g.events(audit.Filter{Verdict: lang.Allow}); len(passed) != 1 || passed[0].ApprovalID != a.ID {
@@ -92,9 +100,9 @@ func TestRedactionAppliesToAnApprovedCall(t *testing.T) {
 	const policy = holdSend + `, guards: [{id: mail, redact: email, verdict: sanitize}]`
 	onEachDatabase(t, policy, func(t *testing.T, g *gateway) {
 		req := request("s.send", `{"to": "ann@corp.example"}`)
-		shown := g.holdAndApprove(req).Args.Get("to").Text()
+		shown := string(must.Get(g.store.Approvals.Details(t.Context(), g.holdAndApprove(req).ID)).Args)
 		r := g.want(NotRefused, req)
-		if r.Verdict != lang.Sanitize || r.Args.Get("to").Text() != "[redacted:email]" || shown != "[redacted:email]" {
+		if r.Verdict != lang.Sanitize || r.Args.Get("to").Text() != "[redacted:email]" || shown != `{"to":"[redacted:email]"}` {
 			t.Errorf("shown %q, got %+v", shown, r.Decision)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
@@ -38,6 +39,7 @@ type Result struct {
 	Waited  bool    // the call waited for approval, so its route must check again for changes such as drift
 
 	callKey   store.Lock
+	scope     approval.Scope
 	grant     grant
 	expiredID string // the ID of a held call's earlier approval, if that has expired
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/detect/sample"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -95,9 +96,9 @@ func TestDriftIsRefusedOnceTheListingIsStale(t *testing.T) {
 func (f *fixture) approveAfter(d time.Duration) {
 	time.AfterFunc(d, func() {
 		ctx, e := f.t.Context(), f.Catalog().Engine
-		pending, err := f.approvals.List(ctx, e, "", true)
+		pending, err := f.store.Approvals.IDs(ctx, approvals.Pending)
 		if err == nil && len(pending) == 1 {
-			_, err = f.approvals.Decide(ctx, e, pending[0].ID, approval.Decision{Approve: true, By: "reviewer"})
+			_, err = f.approvals.Decide(ctx, e, pending[0], approval.Decision{Approve: true, By: "reviewer"})
 		}
 		if err != nil {
 			f.t.Error(err)

@@ -17,12 +17,16 @@ func JSON[T any](w http.ResponseWriter, status int, body T) {
 		Error(w, nil, http.StatusInternalServerError, "the answer could not be encoded")
 		return
 	}
+	writeHeader(w, status)
+	_, _ = w.Write(append(data, '\n')) // it fails only if the client has gone
+}
+
+func writeHeader(w http.ResponseWriter, status int) {
 	h := w.Header()
 	h.Set("Content-Type", "application/json")
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // it fails only if the client has gone
 }
 
 // Refuser writes a refusal in the format that a route's clients can read.

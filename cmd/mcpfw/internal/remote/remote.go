@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/runtime/operator"
@@ -41,15 +42,33 @@ func New(address, key string) (*Queue, error) {
 	return &Queue{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
 }
 
-func (q *Queue) List(ctx context.Context, state string) ([]operator.Approval, error) {
-	body, err := request[struct {
-		Approvals []operator.Approval `json:"approvals"`
-	}](ctx, q, http.MethodGet, "?state="+url.QueryEscape(state), nil)
-	return body.Approvals, err
+// Each decodes one approval at a time, since their arguments may be gigabytes in all.
+func (q *Queue) Each(ctx context.Context, state string, use func(operator.Approval) error) error {
+	body, err := q.send(ctx, http.MethodGet, "?state="+url.QueryEscape(state), nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	decoder := jsontext.NewDecoder(body)
+	for _, want := range []string{"{", "approvals", "["} {
+		if token, err := decoder.ReadToken(); err != nil || token.String() != want {
+			return errors.New("read the gateway's answer: it is not a list of approvals")
+		}
+	}
+	for decoder.PeekKind() != ']' {
+		var a operator.Approval
+		if err := json.UnmarshalDecode(decoder, &a); err != nil {
+			return fmt.Errorf("read the gateway's answer: %w", err)
+		}
+		if err := use(a); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (q *Queue) Get(ctx context.Context, id string) (operator.Approval, error) {
-	return request[operator.Approval](ctx, q, http.MethodGet, "/"+url.PathEscape(id), nil)
+	return q.request(ctx, http.MethodGet, "/"+url.PathEscape(id), nil)
 }
 
 func (q *Queue) Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error) {
@@ -61,34 +80,44 @@ func (q *Queue) Decide(ctx context.Context, id string, approve bool, note string
 	if err != nil {
 		return operator.Approval{}, fmt.Errorf("the note: %w", err)
 	}
-	return request[operator.Approval](ctx, q, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
+	return q.request(ctx, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
 }
 
-func request[T any](ctx context.Context, q *Queue, method, path string, payload []byte) (body T, err error) {
+func (q *Queue) request(ctx context.Context, method, path string, payload []byte) (a operator.Approval, err error) {
+	body, err := q.send(ctx, method, path, payload)
+	if err != nil {
+		return a, err
+	}
+	defer body.Close()
+	if err := json.UnmarshalRead(body, &a); err != nil {
+		return a, fmt.Errorf("read the gateway's answer: %w", err)
+	}
+	return a, nil
+}
+
+// send returns the body of a successful response.
+func (q *Queue) send(ctx context.Context, method, path string, payload []byte) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, method, q.base+path, bytes.NewReader(payload))
 	if err != nil {
-		return body, err
+		return nil, err
 	}
 	req.Header.Set("X-Operator-Token", q.key)
 	req.Header.Set("Content-Type", "application/json")
 	res, err := q.client.Do(req)
 	if err != nil {
-		return body, fmt.Errorf("ask the gateway: %w", err)
+		return nil, fmt.Errorf("ask the gateway: %w", err)
 	}
-	defer res.Body.Close()
-	limited := io.LimitReader(res.Body, maxResponseBytes)
-	if res.StatusCode != http.StatusOK {
-		var failure struct {
-			Error struct {
-				Message string `json:"message"`
-			} `json:"error"`
-		}
-		_ = json.UnmarshalRead(limited, &failure) // may fail, as on a proxy's error page; the status text is then used
-		message := cmp.Or(failure.Error.Message, http.StatusText(res.StatusCode))
-		return body, fmt.Errorf("the gateway answered %d: %s", res.StatusCode, plain.Line(message))
+	body := http.MaxBytesReader(nil, res.Body, maxResponseBytes)
+	if res.StatusCode == http.StatusOK {
+		return body, nil
 	}
-	if err := json.UnmarshalRead(limited, &body); err != nil {
-		return body, fmt.Errorf("read the gateway's answer: %w", err)
+	defer body.Close()
+	var failure struct {
+		Error struct {
+			Message string `json:"message"`
+		} `json:"error"`
 	}
-	return body, nil
+	_ = json.UnmarshalRead(body, &failure) // may fail, as on a proxy's error page; the status text is then used
+	message := cmp.Or(failure.Error.Message, http.StatusText(res.StatusCode))
+	return nil, fmt.Errorf("the gateway answered %d: %s", res.StatusCode, plain.Line(message))
 }

@@ -15,6 +15,10 @@ export class Digits {
   toString() {
     return this.text;
   }
+  /** @returns {unknown} */
+  toJSON() {
+    return Reflect.get(JSON, "rawJSON")?.(this.text) ?? this.text;
+  }
 }
 
 /** @param {string} _ @param {unknown} value @param {{source: string}} [context] @returns {unknown} */

@@ -17,7 +17,7 @@
 /**
  * @typedef {{id: string, state: string, rule_changed: boolean, created: string, caller: string, run?: string, tool: string, skill?: string,
  *   args?: unknown, inputs?: unknown, destination?: string, policy?: string, rule?: string, reason?: string, approvers?: string[][],
- *   decided_by?: string, note?: string}} Approval
+ *   decided_by?: string, note?: string, size?: number, server?: {address: string, fingerprint: string}}} Approval
  */
 /**
  * @typedef {{run?: string, conversation?: string, caller: string, first_seen: string, last_seen: string, calls: number, verdicts: Counts,

@@ -3,11 +3,11 @@
 package approvals
 
 import (
-	"database/sql"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
@@ -40,7 +40,10 @@ type Approval struct {
 	Surface      lang.Surface `json:"surface,omitempty"`
 	Tool         string       `json:"tool"`
 	Skill        string       `json:"skill,omitempty"`
+	Server       Server       `json:"server,omitzero"` // zero if the policy has no server for the tool
 	Details
+	// Size is the bytes that the details take as JSON. It is known even if they were not read, and 0 once they are erased.
+	Size int `json:"size,omitzero"`
 
 	Policy string `json:"policy,omitempty"`
 	Rule   string `json:"rule,omitempty"`
@@ -54,8 +57,14 @@ type Approval struct {
 	Note      string    `json:"note,omitempty"`
 	Receipt   string    `json:"receipt,omitempty"` // not stored: only the approver gets it
 
-	CallKey database.Lock `json:"-"` // a hash of the caller and the call; also the lock for updates
+	CallKey database.Lock `json:"-"` // a hash of the caller, the call, its policy and its server; also the lock for updates
 	Terms   Terms         `json:"-"`
+}
+
+// Server shows an approver which server a call is for.
+type Server struct {
+	Address     string `json:"address"`
+	Fingerprint string `json:"fingerprint"` // tells apart servers that differ only in what Address does not show
 }
 
 // Terms is what the gateway that held a call stores for the process that later decides it. The API never shows it.
@@ -66,9 +75,10 @@ type Terms struct {
 }
 
 // Details has the call's data for the approver, with secrets masked. It is erased once the approval's state is final.
+// It stays text, since it may be megabytes.
 type Details struct {
-	Args        *jsonval.Value `json:"args,omitzero"`
-	Inputs      *jsonval.Value `json:"inputs,omitzero"`
+	Args        jsontext.Value `json:"args,omitzero"`
+	Inputs      jsontext.Value `json:"inputs,omitzero"`
 	Destination string         `json:"destination,omitempty"`
 }
 
@@ -100,7 +110,7 @@ type storedApproval struct {
 }
 
 func (a Approval) body() string {
-	a.Details, a.Receipt, a.RuleChanged = Details{}, "", false
+	a.Details, a.Size, a.Receipt, a.RuleChanged = Details{}, 0, "", false
 	for _, name := range []*string{&a.Run, &a.Conversation, &a.Tool, &a.Skill} {
 		*name = database.CleanName(*name)
 	}
@@ -108,18 +118,15 @@ func (a Approval) body() string {
 	return database.Encode(storedApproval{a, a.Terms})
 }
 
-// Queries for [read] start with one of these.
-const (
-	withDetails    = `SELECT call_key, body, shown FROM approvals `
-	withoutDetails = `SELECT call_key, body, NULL FROM approvals `
-)
+// Queries for [read] start with this.
+const selectApprovals = `SELECT call_key, body, size FROM approvals `
 
 // read runs a query for approvals. It marks overdue ones as Expired, even if [Store.Expire] has not updated them yet.
 func read(c *database.Conn, query string, args ...any) (list []Approval) {
 	var callKey []byte
 	var body string
-	var details sql.NullString
-	for range c.Query(query, args...).Each(&callKey, &body, &details) {
+	var size int
+	for range c.Query(query, args...).Each(&callKey, &body, &size) {
 		stored := database.Decode[storedApproval](c, body)
 		a := stored.Approval
 		a.Terms = stored.StoredTerms
@@ -127,8 +134,8 @@ func read(c *database.Conn, query string, args ...any) (list []Approval) {
 		if a.State.Open() && !time.Now().Before(a.Expires) {
 			a.State = Expired
 		}
-		if a.State.Open() && details.Valid {
-			a.Details = database.Decode[Details](c, details.String)
+		if a.State.Open() {
+			a.Size = size
 		}
 		list = append(list, a)
 	}

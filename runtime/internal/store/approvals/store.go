@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// Store reads and writes approvals. It is safe for concurrent use.
+// Store reads and writes approvals. Only [Store.Details] reads their details. It is safe for concurrent use.
 type Store struct {
 	db    *database.DB
 	log   *audit.Log
@@ -24,7 +24,7 @@ func New(db *database.DB, log *audit.Log, notes *notes.Store) *Store {
 }
 
 // Tx reads and writes approvals within one transaction. To write an approval, the transaction must hold the lock named
-// by the approval's CallKey. Approvals that Tx reads have no [Details].
+// by the approval's CallKey.
 type Tx struct {
 	store  *Store
 	shared *database.Tx
@@ -33,13 +33,18 @@ type Tx struct {
 func (s *Store) In(tx *database.Tx) Tx { return Tx{s, tx} }
 
 func (tx Tx) Get(id string) (Approval, bool) {
-	return database.First(read(tx.shared.Conn, withoutDetails+`WHERE id = $1`, database.CleanName(id)))
+	return database.First(read(tx.shared.Conn, selectApprovals+`WHERE id = $1`, database.CleanName(id)))
 }
 
-// LatestHold returns a call's newest approval, ignoring those that were issued in advance.
-func (tx Tx) LatestHold(callKey database.Lock) (Approval, bool) {
-	const query = withoutDetails + `WHERE call_key = $1 AND held ORDER BY created DESC LIMIT 1`
-	return database.First(read(tx.shared.Conn, query, callKey[:]))
+// LatestHold returns the newest approval under the first key that has any, ignoring those that were issued in advance.
+func (tx Tx) LatestHold(callKeys ...database.Lock) (Approval, bool) {
+	const query = selectApprovals + `WHERE call_key = $1 AND held ORDER BY created DESC LIMIT 1`
+	for _, key := range callKeys {
+		if list := read(tx.shared.Conn, query, key[:]); len(list) > 0 {
+			return list[0], true
+		}
+	}
+	return Approval{}, false
 }
 
 // Add stores a new approval, or returns ErrQuota. If `announce` is true, it also queues the approval for the webhook.
@@ -73,49 +78,6 @@ func (tx Tx) Update(a Approval) {
 	tx.shared.Erased = tx.shared.Erased || !a.State.Open()
 }
 
-func (s *Store) query(ctx context.Context, query string, args ...any) ([]Approval, error) {
-	return database.Get(ctx, s.db, func(c *database.Conn) []Approval { return read(c, query, args...) })
-}
-
-// Get returns an approval with its details, or ErrNotFound.
-func (s *Store) Get(ctx context.Context, id string) (Approval, error) {
-	id = database.CleanName(id)
-	list, err := s.query(ctx, withDetails+`WHERE id = $1`, id)
-	a, found := database.First(list)
-	if err == nil && !found {
-		err = fmt.Errorf("approval %q: %w", id, database.ErrNotFound)
-	}
-	return a, err
-}
-
-// State returns an approval's state, or "" if there is no such approval. It is cheap enough for polling.
-func (s *Store) State(ctx context.Context, id string) (State, error) {
-	list, err := s.query(ctx, withoutDetails+`WHERE id = $1`, id)
-	a, _ := database.First(list)
-	return a.State, err
-}
-
-// List returns all pending approvals, oldest first, or the newest 1,000 in another state. "" means every state.
-// The approvals' [Details] may be large, so code that polls should set `details` to false.
-func (s *Store) List(ctx context.Context, state State, details bool) ([]Approval, error) {
-	const newest = ` ORDER BY created DESC LIMIT 1000`
-	from, now := withoutDetails, database.Nanos(time.Now())
-	if details {
-		from = withDetails
-	}
-	switch state {
-	case "":
-		return s.query(ctx, from+newest)
-	case Pending:
-		return s.query(ctx, from+`WHERE state = 'pending' AND expires > $1 ORDER BY created`, now)
-	case Approved:
-		return s.query(ctx, from+`WHERE state = 'approved' AND expires > $1`+newest, now)
-	case Expired:
-		return s.query(ctx, from+`WHERE state = 'expired' OR `+overdue+newest, now)
-	}
-	return s.query(ctx, from+`WHERE state = $1`+newest, string(state))
-}
-
 const overdue = `state IN ('pending', 'approved') AND expires <= $1`
 
 // updateEach calls `update` for each approval, in one transaction that holds all their locks.
@@ -136,7 +98,7 @@ func (s *Store) updateEach(ctx context.Context, list []Approval, update func(*da
 
 // Expire ends the open approvals whose time is up, and records that in the audit log.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
-	const batchSize, query = 100, withoutDetails + `WHERE ` + overdue
+	const batchSize, query = 100, selectApprovals + `WHERE ` + overdue
 	for {
 		due, err := s.query(ctx, query+` LIMIT $2`, database.Nanos(now), batchSize)
 		if err != nil {
@@ -165,7 +127,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 // ClaimAnnouncements returns at most `limit` pending approvals to send to the webhook. Unless MarkAnnounced follows,
 // each is returned again after backoff(n), where n counts its attempts from 1. So a crash loses no announcement.
 func (s *Store) ClaimAnnouncements(ctx context.Context, limit int, backoff func(int) time.Duration) ([]Approval, error) {
-	const query = withDetails + `WHERE announce_at <= $1 AND expires > $1 ORDER BY announce_at LIMIT $2`
+	const query = selectApprovals + `WHERE announce_at <= $1 AND expires > $1 ORDER BY announce_at LIMIT $2`
 	now := database.Nanos(time.Now())
 	due, err := s.query(ctx, query, now, limit)
 	if err != nil {

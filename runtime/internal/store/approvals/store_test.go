@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
@@ -28,7 +27,7 @@ func pending(id, caller string, ttl time.Duration) Approval {
 	now := time.Now()
 	return Approval{
 		ID: id, State: Pending, Caller: caller, Tool: "t", Created: now, Expires: now.Add(ttl),
-		CallKey: database.LockOf(caller), Details: Details{Args: jsonval.MustParse(`{"path":"a"}`)},
+		CallKey: database.LockOf(caller), Details: Details{Args: []byte(`{"path":"a"}`)},
 	}
 }
 
@@ -49,7 +48,7 @@ func TestDetailsAreErasedWhenAnApprovalEnds(t *testing.T) {
 			a.State = state
 			must.Succeed(t, s.updateEach(t.Context(), []Approval{a}, func(tx *database.Tx, a Approval) { s.In(tx).Update(a) }))
 			got := must.Get(s.Get(t.Context(), "1"))
-			if got.State != state || (got.Args != nil) != state.Open() || hasDetails(t, s, "1") != state.Open() {
+			if got.State != state || (got.Size > 0) != state.Open() || hasDetails(t, s, "1") != state.Open() {
 				t.Errorf("%s: got %+v", state, got)
 			}
 		}
@@ -61,7 +60,7 @@ func TestAnOverdueApprovalExpiresOnceAndIsPruned(t *testing.T) {
 		ctx := t.Context()
 		must.Succeed(t, errors.Join(add(t, s, pending("overdue", "ann", 0)), add(t, s, pending("live", "ann", time.Hour))))
 		for state, id := range map[State]string{Pending: "live", Expired: "overdue"} {
-			if list := must.Get(s.List(ctx, state, false)); len(list) != 1 || list[0].ID != id || list[0].State != state {
+			if list := must.Get(s.IDs(ctx, state)); !slices.Equal(list, []string{id}) || must.Get(s.Get(ctx, id)).State != state {
 				t.Errorf("%s: got %+v", state, list)
 			}
 		}
@@ -71,7 +70,7 @@ func TestAnOverdueApprovalExpiresOnceAndIsPruned(t *testing.T) {
 			t.Errorf("events = %+v", events)
 		}
 		must.Succeed(t, s.Prune(ctx, time.Now().Add(2*time.Hour)))
-		if _, err := s.Get(ctx, "overdue"); !errors.Is(err, database.ErrNotFound) || must.Get(s.State(ctx, "live")) != Pending {
+		if _, err := s.Get(ctx, "overdue"); !errors.Is(err, database.ErrNotFound) || must.Get(s.Get(ctx, "live")).State != Pending {
 			t.Errorf("after pruning: %v", err)
 		}
 	})

@@ -5,11 +5,12 @@
 import { get, listApprovals, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { every, live } from "../live.js";
-import { badge, card, choice, code, empty, facts, heading, link, problem, table, time, tree } from "../parts.js";
+import { badge, card, choice, code, empty, facts, heading, link, number, problem, table, time, tree } from "../parts.js";
 import { conditions } from "../rule.js";
 import { steps, telling } from "../steps.js";
 
 const shownAtOnce = 50;
+const largeBytes = 100_000; // larger arguments are fetched only on request, and for one call at a time
 
 /** @param {string} id @returns {string} */
 const pathOf = (id) => `/v1/approvals/${encodeURIComponent(id)}`;
@@ -40,6 +41,34 @@ function holdingRule(held, loaded) {
   })];
 }
 
+/** @param {Approval} held @returns {boolean} */
+const isLarge = (held) => (held.size ?? 0) > largeBytes;
+
+/** @param {Approval} held @param {(value: unknown) => HTMLElement} show @returns {Child} */
+const details = (held, show) => [
+  show(held.args ?? {}),
+  held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), show(held.inputs)],
+  held.destination && facts({ destination: held.destination }),
+];
+
+/** @type {(() => void) | undefined} */
+let hideLarge;
+
+/** They are shown as JSON text, since an element for each value would stall the page. @param {Approval} held @returns {HTMLElement} */
+function largeDetails(held) {
+  const place = h("div.stack");
+  const button = h("button", { onclick: () => request("GET", pathOf(held.id)).then(show, (error) => fill(place, problem(error), button)) },
+    `Show all ${number(held.size ?? 0)} bytes`);
+  /** @param {Approval} whole @returns {void} */
+  function show(whole) {
+    hideLarge?.();
+    hideLarge = () => fill(place, button);
+    fill(place, whole.size ? details(whole, (value) => h("span.string", {}, JSON.stringify(value))) : h("p.quiet", {}, "The arguments have been erased."));
+  }
+  fill(place, button);
+  return place;
+}
+
 /** @param {Approval} held @returns {HTMLElement} */
 function ending(held) {
   const by = held.decided_by ? ` by ${held.decided_by}` : "";
@@ -60,9 +89,8 @@ function holdCard(held, loaded) {
     changed,
     h("div.sides", {},
       h("div.stack", {},
-        h("h3", {}, "What ", h("strong", {}, held.caller), " would send"), tree(held.args ?? {}),
-        held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), tree(held.inputs)],
-        (held.destination || held.skill) && facts({ destination: held.destination, skill: held.skill }),
+        h("h3", {}, "What ", h("strong", {}, held.caller), " would send"), isLarge(held) ? largeDetails(held) : details(held, tree),
+        (held.server || held.skill) && facts({ server: held.server && [code(held.server.address), h("span.quiet", {}, ` ${held.server.fingerprint}`)], skill: held.skill }),
         holdingRule(held, loaded)),
       h("div.stack.context", {}, h("h3", {}, "Earlier in run ", link("runs", { run: held.run }, held.run)), earlierSteps(held))),
     notice, verdict);
@@ -100,9 +128,9 @@ function queue(signal) {
     const unseen = pending.filter(({ id }) => !cards.has(id));
     const fresh = unseen.slice(0, shownAtOnce - (pending.length - unseen.length));
     const loaded = fresh.length ? await get("policies") : null;
-    for (const { id } of fresh) {
-      const shown = holdCard(await request("GET", pathOf(id)), /** @type {Loaded} */ (loaded));
-      cards.set(id, shown);
+    for (const held of fresh) {
+      const shown = holdCard(isLarge(held) ? held : await request("GET", pathOf(held.id)), /** @type {Loaded} */ (loaded));
+      cards.set(held.id, shown);
       list.append(shown.element);
     }
     const more = unseen.length - fresh.length;
