@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -44,9 +45,13 @@ type Gateway struct {
 	keyPair   *keyPair // nil without TLS
 	pings     singleflight.Group
 
-	loading     sync.Mutex // guards cfg.Source and the next two fields
+	loading     sync.Mutex // guards cfg.Source and the next five fields
 	loadedFiles snapshot   // the policy's files at the last load
-	exposed     bool       // listening beyond loopback
+	filledFiles []string   // those that had content at the last load that was accepted
+	lastCause   cause
+	failedLoad  retry
+	exposed     bool // listening beyond loopback
+	unrecorded  chan load
 
 	background sync.WaitGroup
 	ctx        context.Context // ends at Close
@@ -55,7 +60,7 @@ type Gateway struct {
 
 // Open loads the policy and opens the state store. It contacts no server yet.
 func Open(ctx context.Context, cfg Config) (*Gateway, error) {
-	g := &Gateway{cfg: cfg}
+	g := &Gateway{cfg: cfg, unrecorded: make(chan load, maxUnrecordedLoads)}
 	g.ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	if err := g.open(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())
@@ -63,6 +68,7 @@ func Open(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.background.Go(func() { g.store.Maintain(g.ctx, cfg.Retain) })
 	g.background.Go(func() { g.approvals.Announce(g.ctx) })
 	g.background.Go(g.watch)
+	g.background.Go(g.recordLoads)
 	return g, nil
 }
 
@@ -70,6 +76,7 @@ func (g *Gateway) open(ctx context.Context) error {
 	cfg := &g.cfg
 	// The policy and the flags are checked first, so that a mistake in them creates no state.
 	e, policyErr := g.loadPolicy()
+	g.filledFiles = withContent(cfg.Source.Files())
 	gateConfig, gateErr := cfg.gateConfig()
 	keyPair, tlsErr := loadKeyPair(cfg.TLSCert, cfg.TLSKey, cfg.Log)
 	err := cmp.Or(policyErr, gateErr, tlsErr)
@@ -93,7 +100,14 @@ func (g *Gateway) open(ctx context.Context) error {
 	if err := g.openPipeline(ctx, e); err != nil {
 		return err
 	}
-	return g.install(ctx, e, "start")
+	if err := g.install(e, atStart); err != nil {
+		return err
+	}
+	if _, err := g.store.Rules.RecordLoad(ctx, e.Document(), e.Digest()); err != nil {
+		return fmt.Errorf("record the load: %w", err)
+	}
+	cfg.Log.Info("policy loaded", "bundle", e.Digest(), "cause", atStart)
+	return nil
 }
 
 func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error) {

@@ -1,42 +1,63 @@
 package gateway
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
-	"github.com/mcpfw/mcpfw/runtime/internal/store"
+)
+
+// A cause is why the policy is loaded.
+type cause string
+
+const (
+	atStart  cause = "start"
+	onSignal cause = "signal"
+	onChange cause = "change"
 )
 
 // Reload reads the policy and the TLS certificate again, as on SIGHUP. Calls in flight finish under the policy that
-// decided them. After an error, which is also logged, the last good policy stays in use.
+// decided them. After an error, which is also logged, the last good policy stays in use, and the load is tried again.
 func (g *Gateway) Reload() error {
 	g.keyPair.reload()
-	return g.reload("signal")
-}
-
-func (g *Gateway) reload(cause string) error {
 	g.loading.Lock()
 	defer g.loading.Unlock()
-	current := g.engine().Digest()
+	g.failedLoad = retry{}
+	return g.reload(onSignal)
+}
+
+// reload needs g.loading.
+func (g *Gateway) reload(why cause) error {
+	current, began := g.engine(), time.Now()
+	g.lastCause = why
 	e, err := g.loadPolicy()
-	switch {
-	case err == nil && e.Digest() == current:
-		g.cfg.Log.Info("policy unchanged", "bundle", current, "cause", cause)
-	case err == nil:
-		err = g.install(g.ctx, e, cause)
+	filled := withContent(g.cfg.Source.Files())
+	changed := err == nil && e.Digest() != current.Digest()
+	if why == onChange && !g.loadedFiles.isCurrent() {
+		return nil // a file may have been read half written; the watcher loads it once it rests
+	}
+	if why == onChange && changed {
+		err = g.checkForFailedSave(current.Document(), e.Document())
+	}
+	if err == nil && changed {
+		err = g.install(e, why)
+	}
+	isNews := g.failedLoad.note(err, time.Since(began))
+	if isNews {
+		g.cfg.Log.Error("policy refused; the last good one still serves", "bundle", current.Digest(), "cause", why, "error", err)
 	}
 	if err != nil {
-		g.cfg.Log.Error("policy refused; the last good one still serves", "bundle", current, "cause", cause, "error", err)
+		return err
 	}
-	return err
+	g.filledFiles = filled
+	if changed {
+		g.recordReload(e, why)
+	} else {
+		g.cfg.Log.Info("policy unchanged", "bundle", current.Digest(), "cause", why)
+	}
+	return nil
 }
 
 func (g *Gateway) loadPolicy() (*engine.Engine, error) {
@@ -48,8 +69,9 @@ func (g *Gateway) loadPolicy() (*engine.Engine, error) {
 	return engine.New(b.Document, b.Digest, engine.Options{Shadow: g.cfg.Shadow})
 }
 
-// install makes e the current engine. If it fails, the old engine and callers stay in use.
-func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) error {
+// install makes e the current engine. If it fails, the old engine and callers stay in use. It needs no store, so that
+// no outage keeps a revoked key working.
+func (g *Gateway) install(e *engine.Engine, why cause) error {
 	callers, anonymous, err := g.callersOf(e.Document())
 	if errors.Is(err, errExposed) {
 		// The new policy revokes the last agent key. Load it anyway, since refusing it would leave that key valid.
@@ -57,20 +79,11 @@ func (g *Gateway) install(ctx context.Context, e *engine.Engine, cause string) e
 	} else if err != nil {
 		return err
 	}
-	changed, err := g.store.Rules.RecordLoad(ctx, e.Document(), e.Digest())
-	if err != nil {
-		return fmt.Errorf("record the load: %w", err)
-	}
-	if anonymous && cause != "start" && !g.gate.AllowsAnonymous() {
+	if anonymous && why != atStart && !g.gate.AllowsAnonymous() {
 		g.cfg.Log.Warn("no agent is left among `callers`, so agent routes now need no key; to revoke the last key, replace it")
 	}
 	// The engine is swapped after old keys are revoked and before new ones work, so that no caller gets the wrong policy.
 	g.gate.SetCallers(callers, anonymous, func() { g.proxy.Reload(e) })
-	attrs := []any{"bundle", e.Digest(), "cause", cause}
-	if cause != "start" {
-		attrs = append(attrs, "changed", strings.Join(changed, ","))
-	}
-	g.cfg.Log.Info("policy loaded", attrs...)
 	if callers.HasClaims() && g.gate.Issuer == nil {
 		g.cfg.Log.Warn("callers with claims cannot come in without --oidc-issuer and --oidc-audience")
 	}
@@ -89,50 +102,4 @@ func (g *Gateway) callersOf(doc *lang.Document) (callers *auth.Callers, anonymou
 		return callers, false, errExposed
 	}
 	return callers, anonymous, err
-}
-
-// watch reloads the policy when its files change. It polls, because file notifications miss network drives and the
-// symlinks that Kubernetes swaps. Files must be the same at two polls in a row, so that none is read half written.
-func (g *Gateway) watch() {
-	var previous snapshot
-	var storeWasDown bool // the last reload failed on a store outage, so it is retried when the store is back
-	ticks := time.Tick(250 * time.Millisecond)
-	for {
-		select {
-		case <-g.ctx.Done():
-			return
-		case <-ticks:
-		}
-		g.keyPair.poll()
-		g.loading.Lock()
-		now, loaded := snapshotOf(g.cfg.Source.Files()), g.loadedFiles
-		g.loading.Unlock()
-		stable, due := now.equal(previous), !now.equal(loaded)
-		if stable && !due && storeWasDown {
-			due = g.store.Ping(g.ctx) == nil
-		}
-		if stable && due {
-			storeWasDown = errors.Is(g.reload("change"), store.ErrUnavailable)
-		}
-		previous = now
-	}
-}
-
-// A snapshot has the metadata of some files, by name. It leaves out files that do not exist.
-type snapshot map[string]os.FileInfo
-
-func snapshotOf(files []string) snapshot {
-	s := snapshot{}
-	for _, name := range files {
-		if info, err := os.Stat(name); err == nil {
-			s[name] = info
-		}
-	}
-	return s
-}
-
-func (s snapshot) equal(other snapshot) bool {
-	return maps.EqualFunc(s, other, func(a, b os.FileInfo) bool {
-		return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 )
 
@@ -12,8 +13,11 @@ import (
 type keyPair struct {
 	files   []string
 	log     *slog.Logger
-	polled  snapshot // the files at the last poll; only the poll method uses this field
 	current atomic.Pointer[tls.Certificate]
+
+	mu     sync.Mutex // guards the next two fields
+	loaded snapshot   // the files at the last load
+	failed retry
 }
 
 func loadKeyPair(cert, key string, log *slog.Logger) (*keyPair, error) {
@@ -24,7 +28,7 @@ func loadKeyPair(cert, key string, log *slog.Logger) (*keyPair, error) {
 		return nil, errors.New("TLS needs both --tls-cert and --tls-key")
 	}
 	files := []string{cert, key}
-	k := &keyPair{files: files, log: log, polled: snapshotOf(files)}
+	k := &keyPair{files: files, log: log, loaded: snapshotOf(files)}
 	return k, k.load()
 }
 
@@ -37,24 +41,27 @@ func (k *keyPair) load() error {
 	return nil
 }
 
-func (k *keyPair) reload() {
-	if k == nil {
-		return
-	}
-	if err := k.load(); err != nil {
-		k.log.Error("certificate refused; the last good one still serves", "error", err)
-	} else {
-		k.log.Info("certificate loaded")
-	}
-}
+func (k *keyPair) reload() { k.refresh(true) }
+func (k *keyPair) poll()   { k.refresh(false) }
 
-func (k *keyPair) poll() {
+// refresh loads the certificate if that is forced, its files have changed, or a failed load is due again.
+func (k *keyPair) refresh(force bool) {
 	if k == nil {
 		return
 	}
-	if now := snapshotOf(k.files); !now.equal(k.polled) {
-		k.polled = now
-		k.reload()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if now := snapshotOf(k.files); force || !now.equal(k.loaded) {
+		k.loaded, k.failed = now, retry{}
+	} else if !k.failed.isDue() {
+		return
+	}
+	err := k.load()
+	isNews := k.failed.note(err, 0)
+	if err == nil {
+		k.log.Info("certificate loaded")
+	} else if isNews {
+		k.log.Error("certificate refused; the last good one still serves", "error", err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
@@ -109,26 +110,57 @@ func TestADirectoryIsWatchedAndCountersAreKept(t *testing.T) {
 	harness.Eventually(t, "the key to be withdrawn", func() bool { return strings.Contains(mail(), "unauthorized") })
 }
 
-func TestALoadWaitsForTheStore(t *testing.T) {
+func TestALoadNeedsNoStore(t *testing.T) {
 	t.Parallel()
 	link := teststate.NewLink(t, teststate.Postgres(t))
 	dir := newShop(t).policy(t, rules)
 	g := harness.Start(t, harness.Options{Policy: dir, State: link.URL})
-	first := loadedBundle(g)
 
 	link.Cut()
 	write(t, dir, "policy.yaml", stricter)
-	g.WaitLog("policy refused")
+	g.WaitLog("its event waits for the state")
 	want(t, "a call", call(g, "echo", "{}"), "firewall deny: ")
 	want(t, "evaluate", g.Do("POST", "/v1/evaluate", `{"tool":"shop.echo"}`).Body, `"verdict":"deny"`)
 	want(t, "the audit log", g.Operator("GET", "/v1/audit", "").Body,
 		`"service_unavailable","message":"the gateway's store cannot be reached`)
 	out, err := harness.Command(t, "health", g.URL).Output()
-	want(t, "health", fmt.Sprint(err, " ", string(out)), "exit status 1 unavailable "+first)
+	want(t, "health", fmt.Sprint(err, " ", string(out)), "exit status 1 unavailable "+loadedBundle(g))
 
 	link.Restore()
 	g.WaitLog("changed=main/wipe")
 	harness.Eventually(t, "calls to pass again", func() bool { return call(g, "echo", "{}") == "{}" })
+}
+
+func TestAKeyIsRevokedWhileTheStateIsLocked(t *testing.T) {
+	t.Parallel()
+	dir := newShop(t).policy(t, rules+callersWithKeys)
+	g := harness.Serve(t, dir)
+	conn := must.Get(teststate.SQL(t, g.State).Conn(t.Context()))
+	defer conn.Close()
+	harness.Eventually(t, "the lock", func() bool {
+		_, err := conn.ExecContext(t.Context(), "BEGIN IMMEDIATE")
+		return err == nil
+	})
+	write(t, dir, "policy.yaml", stricter+"callers:\n"+callerLine("other", "agent"))
+	g.Signal(syscall.SIGHUP)
+	g.WaitLog("its event waits for the state")
+	want(t, "the revoked key", call(g, "echo", "{}", as("bot")...), "401")
+
+	must.Get(conn.ExecContext(t.Context(), "ROLLBACK"))
+	g.WaitLog("changed=main/wipe")
+	want(t, "the load's event", events(g, "kind=load&limit=1", "bundle"), loadedBundle(g))
+}
+
+func TestAFailedSaveOpensNothing(t *testing.T) {
+	t.Parallel()
+	dir := newShop(t).policy(t, rules)
+	write(t, dir, "include.yaml", "include: [team]\n")
+	write(t, dir, "team/all.yaml", callersWithKeys)
+	g := harness.Serve(t, dir)
+	write(t, dir, "team/all.yaml", "")
+	g.WaitLog("all.yaml is now empty, as after a failed save")
+	want(t, "no key", call(g, "wipe", "{}"), "401")
+	want(t, "a key", call(g, "wipe", "{}", as("bot")...), "firewall deny")
 }
 
 func TestShutdownLetsCallsFinish(t *testing.T) {
