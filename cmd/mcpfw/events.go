@@ -37,7 +37,7 @@ func eventsCommand() *cli.Command {
 				},
 			},
 			Action: withState(verifyEvents),
-		}},
+		}, retainCommand()},
 	}
 }
 

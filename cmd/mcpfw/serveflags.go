@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/runtime/gateway"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 const defaultAddress = "127.0.0.1:8787"
@@ -84,7 +85,12 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 	group = "Record"
 	return append(flags,
 		toggle("record-args", &cfg.RecordArgs, "keep arguments in the audit log, secrets redacted"),
-		duration("retain", &cfg.Retain, "prune events older than `DURATION`; 0 keeps all"),
+		duration("retain", new(operator.DefaultRetention),
+			"keep events for `DURATION`, or with 0 all; only 'mcpfw events retain' shortens what a state keeps"),
+		&cli.GenericFlag{
+			Category: group, Name: "retain-size", Value: new(byteSize), DefaultText: "no bound",
+			Usage: "likewise, keep the audit log under `SIZE`, such as 10GB",
+		},
 		text("log-level", new("info"), "log from `LEVEL` up: debug, info, warn or error"),
 		&cli.StringFlag{
 			Category: group,
@@ -102,6 +108,10 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 		return "", usagef(c, "give --bundle or a directory, not both")
 	}
 	if err := cmp.Or(loadEnvFile(c), flagsFromEnvironment(c), checkServeFlags(c)); err != nil {
+		return "", err
+	}
+	cfg.Retain, err = retentionChange(c, "retain", "retain-size")
+	if err != nil {
 		return "", err
 	}
 	cfg.Log, err = newLogger(c)

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 )
 
 // Source is where the policy comes from. Its methods are called one at a time.
@@ -33,7 +34,7 @@ type Config struct {
 	RPCErrors  bool
 	Separator  string
 	RecordArgs bool
-	Retain     time.Duration // 0 keeps every event
+	Retain     retention.Change // the flags that were set
 
 	OperatorToken  string // if empty, the token kept in the store is used
 	AllowAnonymous bool
@@ -78,7 +79,6 @@ func Defaults() Config {
 	return Config{
 		Log:       slog.Default(),
 		Separator: "__",
-		Retain:    30 * 24 * time.Hour,
 		Approvals: approval.Options{TTL: approval.DefaultTTL},
 		Limits: Limits{
 			BodyBytes: 4 << 20, ResponseBytes: 16 << 20, JSONDepth: jsonval.DefaultDepth, JSONNodes: jsonval.DefaultNodes,

@@ -93,6 +93,9 @@ func (g *Gateway) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if _, err := g.store.Retention.Request(ctx, cfg.Retain); err != nil {
+		return err
+	}
 	g.limiter = &limiter{store: g.store, perMinute: cfg.Limits.Rate, maxOpen: int64(cfg.Limits.OpenRequests)}
 	if err := g.openGate(ctx, gateConfig); err != nil {
 		return err

@@ -15,27 +15,29 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
 // These types, functions and constants are documented where they are defined.
 type (
-	Store         = store.Store
-	StoreOptions  = store.Options
-	Event         = audit.Event
-	EventFilter   = audit.Filter
-	ChainHead     = audit.Head
-	Verification  = audit.Verification
-	Grouping      = analytics.Grouping
-	Run           = analytics.Run
-	RunPage       = analytics.RunPage
-	Tool          = analytics.Tool
-	Approval      = approvals.Approval
-	AnomalyReport = anomaly.Report
-	AnomalyKind   = anomaly.Kind
-	SnoozeRule    = anomaly.SnoozeRule
-	ServerCatalog = upstream.Catalog
-	ServerOptions = upstream.Options
+	Store           = store.Store
+	StoreOptions    = store.Options
+	Event           = audit.Event
+	EventFilter     = audit.Filter
+	ChainHead       = audit.Head
+	Verification    = audit.Verification
+	RetentionChange = retention.Change
+	Grouping        = analytics.Grouping
+	Run             = analytics.Run
+	RunPage         = analytics.RunPage
+	Tool            = analytics.Tool
+	Approval        = approvals.Approval
+	AnomalyReport   = anomaly.Report
+	AnomalyKind     = anomaly.Kind
+	SnoozeRule      = anomaly.SnoozeRule
+	ServerCatalog   = upstream.Catalog
+	ServerOptions   = upstream.Options
 )
 
 var (
@@ -49,21 +51,22 @@ var (
 )
 
 const (
-	KindCall       = audit.KindCall
-	KindOutput     = audit.KindOutput
-	KindSpend      = audit.KindSpend
-	KindApproval   = audit.KindApproval
-	KindLoad       = audit.KindLoad
-	KindAll        = audit.KindAll
-	DefaultLimit   = audit.DefaultLimit
-	MaxLimit       = audit.MaxLimit
-	ByRun          = analytics.ByRun
-	ByConversation = analytics.ByConversation
-	Gap            = analytics.Gap
-	Pending        = approvals.Pending
-	Approved       = approvals.Approved
-	Rejected       = approvals.Rejected
-	Used           = approvals.Used
+	KindCall         = audit.KindCall
+	KindOutput       = audit.KindOutput
+	KindSpend        = audit.KindSpend
+	KindApproval     = audit.KindApproval
+	KindLoad         = audit.KindLoad
+	KindAll          = audit.KindAll
+	DefaultRetention = retention.DefaultAge
+	DefaultLimit     = audit.DefaultLimit
+	MaxLimit         = audit.MaxLimit
+	ByRun            = analytics.ByRun
+	ByConversation   = analytics.ByConversation
+	Gap              = analytics.Gap
+	Pending          = approvals.Pending
+	Approved         = approvals.Approved
+	Rejected         = approvals.Rejected
+	Used             = approvals.Used
 )
 
 // DefaultApprover is the name recorded for a person who has direct access to the store, or has the operator token.

@@ -251,7 +251,7 @@ components:
       schema:
         type: object
         properties: {
-          kind: {enum: [call, output, spend, approval, load, reset, all]}, verdict: {$ref: "#/components/schemas/Verdict"}, would: {$ref: "#/components/schemas/Verdict"},
+          kind: {enum: [call, output, spend, approval, load, reset, retention, all]}, verdict: {$ref: "#/components/schemas/Verdict"}, would: {$ref: "#/components/schemas/Verdict"},
           outcome: {$ref: "#/components/schemas/Outcome"}, surface: {$ref: "#/components/schemas/Surface"}, tool: {type: string}, rule: {type: string},
           run: {type: string}, conversation: {type: string}, request: {type: string}, caller: {type: string}, approval: {type: string},
           since: {type: string}, until: {type: string}, order: {enum: [newest, oldest]},
@@ -310,7 +310,7 @@ components:
       type: object
       required: [id, kind, time]
       properties: {
-        id: {type: string}, kind: {enum: [call, output, spend, approval, load, reset]}, time: {$ref: "#/components/schemas/Time"}, request_id: {type: string},
+        id: {type: string}, kind: {enum: [call, output, spend, approval, load, reset, retention]}, time: {$ref: "#/components/schemas/Time"}, request_id: {type: string},
         caller: {type: string}, run: {type: string}, conversation: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
         tool: {type: string}, skill: {type: string}, model: {type: string},
         verdict: {$ref: "#/components/schemas/Verdict"}, rule: {type: string}, reason: {type: string}, policy: {type: string}, bundle: {type: string},

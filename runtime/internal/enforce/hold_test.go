@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 )
 
 const holdSend = `rules: [{id: ask, tool: s.send, verdict: pending_approval}]`
@@ -222,7 +223,7 @@ func TestEndedApprovalsLeaveNoArgumentsOnDisk(t *testing.T) {
 		time.Sleep(approval.PendingTTL)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		g.store.Maintain(ctx, 0)
+		g.store.Maintain(ctx, retention.Change{})
 		for _, word := range []string{"used-up", "turned-down", "forgotten"} {
 			if onDisk(word) {
 				t.Errorf("%q is still on the disk", word)

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 )
 
 func benchEachDatabase(b *testing.B, bench func(*testing.B, *Store)) {
@@ -38,7 +39,7 @@ func typicalCall(at time.Time, caller, tool string, verdict lang.Verdict) (event
 func maintain(b *testing.B, s *Store) {
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { s.Maintain(ctx, 0) })
+	running.Go(func() { s.Maintain(ctx, retention.Change{}) })
 	b.Cleanup(func() {
 		stop()
 		running.Wait()

@@ -4,33 +4,33 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 )
 
-// Maintain does the background work until ctx ends. It indexes new events, erases expired data, and logs the heads of
-// the hash chains. If `retain` is not 0, it prunes older events. Several processes may run it on one database.
-func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
-	const sweepEvery, logHeadsEvery, pruneEvery = 10 * time.Second, time.Minute, 10 * time.Minute
+// Maintain does the background work until ctx ends. It indexes new events, erases expired data, prunes the audit log
+// to the state's retention, and logs the heads of the hash chains. Several processes may run it on one database.
+// `flags` are the gateway's, and only serve to say when they are not in force.
+func (s *Store) Maintain(ctx context.Context, flags retention.Change) {
+	const sweepEvery, logHeadsEvery = 10 * time.Second, time.Minute
 	s.db.RunsMaintenance.Store(true)
 	report := func(errs ...error) {
 		if err := errors.Join(errs...); err != nil && ctx.Err() == nil && !s.db.WritesFail() {
 			s.db.Log.Warn("upkeep of the state failed, and will be tried again", "error", err)
 		}
 	}
-	var loggedAt, prunedAt time.Time
+	var loggedAt time.Time
+	p := pruner{store: s, flags: flags}
 	sweep := func() {
-		now := time.Now()
-		err := errors.Join(s.Audit.CatchUp(ctx),
-			s.Approvals.Expire(ctx, now), s.Notes.Expire(ctx, now), s.Counters.Expire(ctx, now))
+		err := errors.Join(s.db.SyncClock(ctx), s.Audit.CatchUp(ctx))
+		now := s.db.Clock.Now()
+		err = errors.Join(err, s.Approvals.Expire(ctx, now), s.Notes.Expire(ctx, now), s.Counters.Expire(ctx, now))
 		s.db.TruncateWAL()
 		if now.Sub(loggedAt) >= logHeadsEvery {
 			loggedAt = now
 			s.Audit.LogHeads(ctx)
 		}
-		if retain > 0 && now.Sub(prunedAt) >= min(pruneEvery, retain) {
-			prunedAt = now
-			err = errors.Join(err, s.prune(ctx, now.Add(-retain)))
-		}
-		report(err)
+		report(err, p.prune(ctx))
 	}
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()
@@ -40,17 +40,9 @@ func (s *Store) Maintain(ctx context.Context, retain time.Duration) {
 		case <-ctx.Done():
 			return
 		case <-s.Audit.BatchReady():
-			report(s.Audit.IndexBlocks(ctx), s.db.CheckpointWAL(ctx))
+			report(s.Audit.IndexBlocks(ctx), p.pruneIfGrown(ctx), s.db.CheckpointWAL(ctx))
 		case <-ticker.C:
 			sweep()
 		}
 	}
-}
-
-// prune deletes the events, analytics and ended approvals from before a time. Counters expire by their own windows.
-func (s *Store) prune(ctx context.Context, before time.Time) error {
-	if err := s.Audit.Prune(ctx, before); err != nil {
-		return err
-	}
-	return errors.Join(s.Analytics.Prune(ctx, before), s.Approvals.Prune(ctx, before))
 }

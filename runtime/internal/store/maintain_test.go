@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 )
 
 // appendDenials appends n denials, a minute apart.
@@ -32,7 +33,7 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 		ctx := t.Context()
 		appendDenials(t, s, 1300)
 		before := epoch.Add(700 * time.Minute)
-		must.Succeed(t, s.prune(ctx, before))
+		must.Succeed(t, (&pruner{store: s}).pruneByAge(ctx, before.Add(time.Hour), time.Hour))
 		if v := must.Get(s.Audit.Verify(ctx, nil)); !v.OK || v.Events != 600 || v.Checkpoints[0].Seq != 700 {
 			t.Errorf("verification = %+v", v)
 		}
@@ -42,7 +43,7 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 		if page := must.Get(s.Analytics.Runs(ctx, analytics.ByRun, audit.Filter{})); len(page.Runs) != 6 {
 			t.Errorf("%d runs are left of 6", len(page.Runs))
 		}
-		must.Succeed(t, s.prune(ctx, epoch.AddDate(0, 1, 0)))
+		must.Succeed(t, (&pruner{store: s}).pruneByAge(ctx, epoch.AddDate(0, 1, 0), time.Hour))
 		appendDenials(t, s, 300)
 		if v := must.Get(s.Audit.Verify(ctx, nil)); !v.OK || v.Events != 300 {
 			t.Errorf("after pruning everything: %+v", v)
@@ -56,10 +57,12 @@ func TestMaintainPrunesAndLogsHeads(t *testing.T) {
 		s := must.Get(Open(t.Context(), state, Options{Log: slog.New(slog.NewTextHandler(&log, nil))}))
 		old := call(time.Now().Add(-2*time.Hour), "a", "old", lang.Allow)
 		must.Succeed(t, s.Audit.Append(t.Context(), old, call(time.Now(), "a", "new", lang.Allow)))
+		flags := retention.Change{Age: new(time.Hour)}
+		must.Get(s.Retention.Request(t.Context(), flags))
 		ctx, stop := context.WithCancel(t.Context())
 		done := make(chan struct{})
 		go func() {
-			s.Maintain(ctx, time.Hour)
+			s.Maintain(ctx, flags)
 			close(done)
 		}()
 		for len(must.Get(s.Audit.Search(ctx, audit.Filter{})).Events) != 1 {

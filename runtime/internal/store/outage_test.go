@@ -80,8 +80,8 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	s := open(t, t.TempDir())
 	err := s.Update(t.Context(), Scope{}, func(tx *Tx) error {
 		tx.shared.Exec(`PRAGMA max_page_count = 1`) // of this connection; SQLite then fails as it does on a full disk
-		for range 100 {
-			tx.Audit.Append(audit.Event{Reason: strings.Repeat("x", 1000)}.Encode())
+		for i := range 100 {
+			tx.Audit.Append(audit.Event{Reason: strings.Repeat("x", 1000+i)}.Encode())
 		}
 		return nil
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ratelimit"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/secrets"
 )
@@ -52,6 +53,7 @@ type Store struct {
 	Notes     *notes.Store
 	Secrets   *secrets.Store
 	Rules     *ruleset.Store
+	Retention *retention.Store
 
 	db *database.DB
 }
@@ -66,6 +68,7 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 	s := &Store{db: db, Audit: audit.New(db, analytics.Aggregate), Notes: notes.New(db)}
 	s.Counters, s.RateLimit, s.Analytics = counters.New(db), ratelimit.New(db), analytics.New(db, s.Audit)
 	s.Approvals, s.Rules = approvals.New(db, s.Audit, s.Notes), ruleset.New(db, s.Audit)
+	s.Retention = retention.New(db, s.Audit)
 	s.Secrets, err = secrets.Open(ctx, db)
 	if err != nil {
 		db.Close()

@@ -59,7 +59,7 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 	case operator.KindSpend:
 		return "spend", e.CostCents.String() + " cents", lang.Allow
 	}
-	return string(e.Kind), "by " + e.By, lang.PendingApproval
+	return string(e.Kind), strings.TrimSuffix("by "+e.By+": "+e.Reason, ": "), lang.PendingApproval
 }
 
 // Runs prints runs or conversations.

@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -54,8 +55,8 @@ type recentCalls struct {
 
 type recentCall struct {
 	Tool     string `json:"tool"`
-	ArgsHash string `json:"args"`
-	First    int64  `json:"first"`
+	ArgsHash string `json:"args"`  // its start is enough
+	First    int64  `json:"first"` // 0 after the first call, when it is the same as Last
 	Last     int64  `json:"last"`
 	Calls    int64  `json:"calls"`
 	Refused  int64  `json:"refused,omitzero"`
@@ -84,11 +85,13 @@ func (r *recentCalls) add(e *audit.Event, out patterns) {
 			t.First, t.Run = e.Time, e.Run
 		}
 	}
-	call := recentCall{Tool: e.Tool, ArgsHash: e.ArgsHash, First: at}
-	same := func(c recentCall) bool { return c.Tool == e.Tool && c.ArgsHash == e.ArgsHash }
+	short := func(hash string) string { return hash[:min(len(hash), 10)] }
+	call := recentCall{Tool: e.Tool, ArgsHash: short(e.ArgsHash)}
+	same := func(c recentCall) bool { return c.Tool == e.Tool && short(c.ArgsHash) == short(e.ArgsHash) }
 	if i := slices.IndexFunc(r.Calls, same); i >= 0 {
 		if at-r.Calls[i].Last < int64(maxStreakPause) {
 			call = r.Calls[i]
+			call.First = cmp.Or(call.First, call.Last)
 		}
 		r.Calls = slices.Delete(r.Calls, i, i+1)
 	} else if len(r.Calls) == maxRecentCalls {

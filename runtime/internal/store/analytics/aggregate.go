@@ -30,8 +30,9 @@ func (s *Store) read(ctx context.Context, queries func(*database.Conn)) error {
 	return s.db.Read(ctx, queries)
 }
 
-// Prune deletes the aggregates whose events are all from before a time.
-func (s *Store) Prune(ctx context.Context, before time.Time) (err error) {
+// Prune deletes the aggregates whose events are all from before a time. What anomaly detection reads is deleted only
+// if it is from before `baseline` too.
+func (s *Store) Prune(ctx context.Context, before, baseline time.Time) (err error) {
 	const oldRun = "grouped_by IN ('run', 'conversation') AND last_at < $1"
 	prune := func(table, key, condition string, before time.Time) {
 		if err == nil {
@@ -43,8 +44,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (err error) {
 	prune("minutes", "at", "at < $1", before.Add(-time.Minute))
 	prune("shadows", "policy, rule, would, tool, at", "last_at < $1", before)
 	prune("streaks", "first_at, caller, run, tool", "last_at < $1", before)
-	// Anomaly detection reads the last three weeks, so keep those even if the retention is shorter.
-	baseline := earliest(before, time.Now().AddDate(0, 0, -23))
+	baseline = earliest(before, baseline)
 	prune("tools", "caller, tool", "last_at < $1", baseline)
 	prune("hours", "at, caller, tool", "at < $1", baseline)
 	prune("steps", "caller, from_tool, tool", "last_at < $1", baseline)
@@ -101,7 +101,7 @@ type shadowKey struct {
 type shadowSum struct{ calls, last int64 }
 
 // Aggregate is the [audit.Aggregator] that fills this package's tables.
-func Aggregate(events []*audit.Event) (write func(*database.Conn)) {
+func Aggregate(events []*audit.Event) (write func(*database.Conn) int64) {
 	a := aggregates{map[int64]*Verdicts{}, map[toolKey]*toolSum{}, map[hourKey]*Hour{},
 		map[shadowKey]*shadowSum{}, map[runKey]*runBatch{}}
 	for _, e := range events {
@@ -161,7 +161,7 @@ const (
 		sanitized = t.sanitized + excluded.sanitized, held = t.held + excluded.held, denied = t.denied + excluded.denied`
 )
 
-func (a aggregates) write(c *database.Conn) {
+func (a aggregates) write(c *database.Conn) (added int64) {
 	var minutes, tools, hours, shadows []any
 	for at, v := range a.minutes {
 		minutes = append(minutes, at, v.Allow, v.Audit, v.Sanitize, v.PendingApproval, v.Deny)
@@ -194,7 +194,7 @@ func (a aggregates) write(c *database.Conn) {
 	c.Insert(`INSERT INTO shadows AS t (policy, rule, would, tool, at, calls, last_at) VALUES %s
 		ON CONFLICT (policy, rule, would, tool, at) DO UPDATE SET calls = t.calls + excluded.calls, `+lastAt, 7, shadows)
 
-	writeRuns(c, a.runs)
+	return writeRuns(c, a.runs)
 }
 
 // getOrAdd returns a map's value, and adds a zero one first if there is none.

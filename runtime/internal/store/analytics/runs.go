@@ -10,6 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
@@ -80,7 +83,7 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 		}
 	}
 	err = s.read(ctx, func(c *database.Conn) {
-		matching := matchingRunsSQL(c, slices.DeleteFunc(f.Conditions(), notIndexed))
+		matching := s.matchingRunsSQL(c, slices.DeleteFunc(f.Conditions(), notIndexed))
 		rows := c.Query(`SELECT last_at, id, body FROM runs WHERE `+matching+where+` AND (last_at, id) `+order+` LIMIT $6`,
 			string(by), database.Nanos(f.Since), database.Until(f.Until), after.At, after.ID, f.PageSize()+1)
 		var current, last audit.Cursor
@@ -94,31 +97,6 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 		}
 	})
 	return page, err
-}
-
-// matchingRunsSQL returns a WHERE clause for the runs that meet the conditions; $1 is the [Grouping]. If few runs match,
-// the clause lists their ids. Otherwise it tests runs in time order, which fills a page faster than sorting matches.
-func matchingRunsSQL(c *database.Conn, conditions []audit.Condition) string {
-	const many = 2000
-	if len(conditions) == 0 {
-		return `grouped_by = $1`
-	}
-	meets := func(run string, conditions []audit.Condition) (where string) {
-		const clause = ` AND EXISTS (SELECT 1 FROM run_terms t WHERE t.term = %d AND t.run = %s)`
-		for _, cond := range slices.Backward(conditions) { // the most selective first
-			where += fmt.Sprintf(clause, cond.Term(), run)
-		}
-		return where
-	}
-	last := len(conditions) - 1
-	query := `SELECT run FROM run_terms r WHERE term = $1` + meets("r.run", conditions[:last]) + ` LIMIT $2`
-	var id int64
-	ids := database.Collect(c.Query(query, conditions[last].Term(), many), &id, &id)
-	if len(ids) == many {
-		return `grouped_by = $1` + meets("runs.id", conditions)
-	}
-	// The no-op `|| ''` stops the query planner from using the index runs_by_time instead of the ids.
-	return `grouped_by || '' = $1 AND id IN ` + database.List(append(ids, -1)) // -1, since SQL forbids an empty list
 }
 
 // Trace contains a run's totals and a page of its events.
@@ -177,15 +155,12 @@ func (b *runBatch) add(e *audit.Event) {
 	}
 }
 
-// notIndexed reports whether a condition is missing from `run_terms`, the table that indexes runs by filter condition.
-func notIndexed(c audit.Condition) bool {
-	return c.Field == "kind" || c.Field == "request" || c.Field == "approval"
-}
-
 // storedRun is the JSON in the body of a row of `runs`.
 type storedRun struct {
 	Run
 	Recent recentCalls `json:"trail,omitzero"`
+
+	terms string // the column of that name
 }
 
 // add updates the run's totals from the batch, and records the batch's transitions and streaks in `out`.
@@ -227,9 +202,13 @@ func (r *storedRun) add(key runKey, b *runBatch, out patterns) {
 	}
 }
 
-func writeRuns(c *database.Conn, batches map[runKey]*runBatch) {
+// These are about what a database needs for a run besides its body, and for one of its terms, with their indexes.
+const runOverhead, termSize = 200, 100
+
+// writeRuns updates the runs, and returns about how many bytes that adds.
+func writeRuns(c *database.Conn, batches map[runKey]*runBatch) (added int64) {
 	if len(batches) == 0 {
-		return
+		return 0
 	}
 	var ids []int64
 	for key := range batches {
@@ -237,12 +216,15 @@ func writeRuns(c *database.Conn, batches map[runKey]*runBatch) {
 	}
 	stored := map[int64]storedRun{}
 	var id int64
-	var body string
-	query := c.Query(`SELECT id, body FROM runs WHERE id IN ` + database.List(ids))
+	var body, rowTerms string
+	query := c.Query(`SELECT id, body, terms FROM runs WHERE id IN ` + database.List(ids))
 	query.Unprepared = true
-	for range query.Each(&id, &body) {
+	for range query.Each(&id, &body, &rowTerms) {
 		// A damaged row must not fail the batch: a throwaway Conn takes the error, and the run's totals start over.
-		stored[id] = database.Decode[storedRun](new(database.Conn), body)
+		run := database.Decode[storedRun](new(database.Conn), body)
+		run.terms = rowTerms
+		stored[id] = run
+		added -= int64(runOverhead + len(body) + len(rowTerms))
 	}
 	var runs, terms []any
 	found := patterns{map[transitionKey]*Transition{}, map[streakKey]Streak{}}
@@ -250,14 +232,20 @@ func writeRuns(c *database.Conn, batches map[runKey]*runBatch) {
 		id := key.id()
 		run := stored[id]
 		run.add(key, batch, found)
-		runs = append(runs,
-			id, string(key.by), database.Nanos(run.FirstSeen), database.Nanos(run.LastSeen), database.Encode(run))
 		for condition := range batch.conditions {
-			terms = append(terms, condition.Term(), id)
+			if !run.addTerm(condition) {
+				terms = append(terms, condition.Term(), id)
+			}
 		}
+		body, err := json.Marshal(&run, json.OmitZeroStructFields(true), jsontext.AllowInvalidUTF8(true))
+		c.Fail(err)
+		runs = append(runs,
+			id, string(key.by), database.Nanos(run.FirstSeen), database.Nanos(run.LastSeen), string(body), run.terms)
+		added += int64(runOverhead + len(body) + len(run.terms))
 	}
-	c.Insert(`INSERT INTO runs (id, grouped_by, first_at, last_at, body) VALUES %s ON CONFLICT (id)
-		DO UPDATE SET first_at = excluded.first_at, last_at = excluded.last_at, body = excluded.body`, 5, runs)
-	c.Insert(`INSERT INTO run_terms (term, run) VALUES %s ON CONFLICT DO NOTHING`, 2, terms)
+	c.Insert(`INSERT INTO runs (id, grouped_by, first_at, last_at, body, terms) VALUES %s ON CONFLICT (id) DO UPDATE
+		SET first_at = excluded.first_at, last_at = excluded.last_at, body = excluded.body, terms = excluded.terms`, 6, runs)
+	added += termSize * c.Insert(`INSERT INTO run_terms (term, run) VALUES %s ON CONFLICT DO NOTHING`, 2, terms)
 	found.write(c)
+	return added
 }

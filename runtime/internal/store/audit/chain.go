@@ -3,12 +3,13 @@ package audit
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
+	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
@@ -21,58 +22,66 @@ func chainOf(id int64) int64         { return id >> seqBits }
 func seqOf(id int64) int64           { return id & (1<<seqBits - 1) }
 func formatID(id int64) string       { return fmt.Sprintf("%d-%d", chainOf(id), seqOf(id)) }
 
-// hash returns the row's hash, which covers all its other columns and the hash of the previous row.
-func (r row) hash(previous []byte) []byte {
-	data := make([]byte, sha256.Size, 1024)
-	copy(data, previous)
-	data = binary.BigEndian.AppendUint64(data, uint64(r.id))
-	data = binary.BigEndian.AppendUint64(data, uint64(r.at))
-	data = binary.BigEndian.AppendUint64(data, uint64(len(r.body)))
-	sum := sha256.Sum256(append(append(data, r.body...), r.longArgs.String...))
-	return sum[:]
-}
-
 // Tx appends to the audit log within one transaction. It buffers events and writes them just before the commit, to a
 // chain that no other transaction is writing. So updates need no lock to append, and replicas do not block each other.
-type Tx struct{ rows []row }
+type Tx struct{ events []Encoded }
 
 func (l *Log) In(shared *database.Tx) *Tx {
 	return database.Attach(shared, func() *Tx {
 		tx := new(Tx)
-		shared.BeforeCommit = append(shared.BeforeCommit, func() { tx.write(shared.Conn, l.db.Dialect) })
-		shared.AfterCommit = append(shared.AfterCommit, func() { l.cacheCommitted(tx.rows) })
+		shared.BeforeCommit = append(shared.BeforeCommit, func() { l.write(shared.Conn, tx.events) })
+		shared.AfterCommit = append(shared.AfterCommit, func() { l.countAppended(int64(len(tx.events))) })
 		return tx
 	})
 }
 
-func (tx *Tx) Append(e Encoded) { tx.rows = append(tx.rows, row{Encoded: e}) }
+func (tx *Tx) Append(e Encoded) { tx.events = append(tx.events, e) }
 
-func (tx *Tx) write(c *database.Conn, dialect *database.Dialect) {
-	if len(tx.rows) == 0 {
+// write adds events to the tail of a chain. The tail is in the chain's row, which every commit updates anyway, and
+// becomes a row of `segments` when it is full. So events are packed as tightly one at a time as in large groups.
+func (l *Log) write(c *database.Conn, events []Encoded) {
+	if len(events) == 0 {
 		return
 	}
 	var chain, seq int64
-	var head []byte
-	locked := c.Query(dialect.LockIdleChain).One(&chain, &seq, &head) ||
-		c.Query(dialect.LockChain, 1+rand.N(database.ChainCount)).One(&chain, &seq, &head)
+	var head, data []byte
+	locked := c.Query(l.db.Dialect.LockIdleChain).One(&chain, &seq, &head, &data) ||
+		c.Query(l.db.Dialect.LockChain, 1+rand.N(database.ChainCount)).One(&chain, &seq, &head, &data)
 	if !locked {
 		c.Fail(errors.New("a hash chain is missing; run `mcpfw events verify`"))
 		return
 	}
-	values := make([]any, 0, 5*len(tx.rows))
-	for i := range tx.rows {
-		seq++
-		r := &tx.rows[i]
-		r.id = eventID(chain, seq)
-		head = r.hash(head)
-		var longArgs any
-		if r.longArgs.Valid {
-			longArgs, r.longArgs.String = r.longArgs.String, "" // keep long arguments out of recentRows
+	var segments, singles []any
+	tail, ok := parseSegment(data, eventID(chain, seq), nil)
+	endTail := func() {
+		if len(tail.data) > 0 {
+			segments = append(segments, eventID(chain, seq), head, tail.data)
 		}
-		values = append(values, r.id, r.at, r.body, head, longArgs)
+		tail = new(segment)
 	}
-	c.Insert(`INSERT INTO events (id, at, body, hash, long_args) VALUES %s`, 5, values)
-	c.Exec(`UPDATE chains SET seq = $1, head = $2 WHERE chain = $3`, seq, head, chain)
+	if !ok { // there is no tail, or a damaged one that is kept for Verify to report
+		tail = &segment{data: data}
+		endTail()
+	}
+	for _, e := range events {
+		r := row{id: eventID(chain, seq+1), at: storedTime(e.time), body: e.body}
+		r.skew = int64(time.Duration(l.db.Clock.Aging(e.time)-r.at).Round(time.Second) / time.Second)
+		r.hash = r.computeHash(head, e.longArgs)
+		if isJSON(r.body) {
+			endTail()
+			longArgs := sql.NullString{String: e.longArgs, Valid: e.longArgs != ""}
+			singles = append(singles, r.id, r.at, r.skew, r.body, r.hash, longArgs)
+		} else {
+			for !tail.add(r) {
+				endTail()
+			}
+		}
+		seq, head = seq+1, r.hash
+	}
+	c.Insert(`INSERT INTO segments (id, hash, data) VALUES %s`, 3, segments)
+	c.Insert(`INSERT INTO single_events (id, at, skew, body, hash, long_args) VALUES %s`, 6, singles)
+	c.Exec(`UPDATE chains SET seq = $1, head = $2, tail = $3 WHERE chain = $4`,
+		seq, head, sql.Null[[]byte]{V: tail.data, Valid: len(tail.data) > 0}, chain)
 }
 
 // Head identifies an event that is, or once was, the last in its hash chain.

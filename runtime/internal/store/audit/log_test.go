@@ -27,7 +27,7 @@ func wantError(t *testing.T, err error, text string) {
 func open(t *testing.T, state string) *Log {
 	db := must.Get(database.Open(t.Context(), state, false, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { db.Close() })
-	return New(db, func([]*Event) func(*database.Conn) { return func(*database.Conn) {} })
+	return New(db, func([]*Event) func(*database.Conn) int64 { return func(*database.Conn) int64 { return 0 } })
 }
 
 func onEachDatabase(t *testing.T, test func(t *testing.T, l *Log)) {
@@ -62,8 +62,8 @@ func TestEachEventIsAggregatedOnce(t *testing.T) {
 		must.Succeed(t, replicas[0].Append(t.Context(), overOneBatch...))
 		var wg sync.WaitGroup
 		for _, l := range replicas {
-			l.aggregate = func(events []*Event) func(*database.Conn) {
-				return func(*database.Conn) { total.Add(int64(len(events))) }
+			l.aggregate = func(events []*Event) func(*database.Conn) int64 {
+				return func(*database.Conn) int64 { return total.Add(int64(len(events))) }
 			}
 			wg.Go(func() {
 				if err := l.CatchUp(t.Context()); err != nil {

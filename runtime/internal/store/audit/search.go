@@ -5,12 +5,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
@@ -186,9 +183,9 @@ func (s *search) plan(c *database.Conn) {
 	for _, p := range readProgress(c) {
 		unindexedFrom[p.chain] = eventID(p.chain, firstUnindexed(p.processed)) / blockSize
 		for block := unindexedFrom[p.chain]; block <= eventID(p.chain, p.head)/blockSize; block++ {
-			c.Query(`SELECT coalesce(min(at), 0), coalesce(max(at), 0) FROM events WHERE id BETWEEN $1 AND $2`,
-				block*blockSize, (block+1)*blockSize-1).One(&firstAt, &lastAt)
-			s.addCandidate(block, firstAt, lastAt, nil)
+			if rows := readRange(c, block*blockSize, endOfBlock(block*blockSize)); len(rows) > 0 {
+				s.addCandidate(block, slices.MinFunc(rows, compareTimes).at, slices.MaxFunc(rows, compareTimes).at, nil)
+			}
 		}
 	}
 	matches := s.lookUpInIndex(c)
@@ -215,20 +212,16 @@ func (s *search) addCandidate(block, firstAt, lastAt int64, matches *bitmap) {
 // lookUpInIndex returns, by block, the events that meet every condition. It returns nil if there are no conditions.
 func (s *search) lookUpInIndex(c *database.Conn) (matches map[int64]*bitmap) {
 	for _, cond := range slices.Backward(s.conditions) { // the most selective first
-		left := map[int64]*bitmap{}
-		var block int64
-		var stored []byte
-		for range c.Query(`SELECT block, bits FROM postings WHERE term = $1`, cond.Term()).Each(&block, &stored) {
-			if matches == nil {
-				left[block] = parseBitmap(stored)
-			} else if b := matches[block]; b != nil {
-				b.intersect(parseBitmap(stored))
-				if *b != (bitmap{}) {
-					left[block] = b
-				}
+		found := readPostings(c, cond)
+		if matches == nil {
+			matches = found
+		}
+		for block, b := range matches {
+			b.intersect(cmp.Or(found[block], &bitmap{}))
+			if *b == (bitmap{}) {
+				delete(matches, block)
 			}
 		}
-		matches = left
 		if len(matches) == 0 {
 			break
 		}
@@ -239,12 +232,7 @@ func (s *search) lookUpInIndex(c *database.Conn) (matches map[int64]*bitmap) {
 func (s *search) readNextBlock(c *database.Conn) {
 	next := s.blocks[0]
 	s.blocks = s.blocks[1:]
-	var rows []row
-	if next.matches != nil && *next.matches != (bitmap{}) {
-		rows = readRows(c, `id IN `+database.List(next.matches.ids(next.block)))
-	} else {
-		rows = readRange(c, next.block*blockSize, (next.block+1)*blockSize-1)
-	}
+	rows := readWanted(c, next.block*blockSize, endOfBlock(next.block*blockSize), cmp.Or(next.matches, &fullBitmap).has)
 	s.rows = append(s.rows, slices.DeleteFunc(rows, s.excludes)...)
 	slices.SortFunc(s.rows, func(a, b row) int { return s.direction * a.compare(Cursor{b.at, b.id}) })
 }
@@ -253,12 +241,8 @@ func (r row) compare(c Cursor) int { return cmp.Or(cmp.Compare(r.at, c.At), cmp.
 
 // excludes reports whether the row can be ruled out without decoding it.
 func (s *search) excludes(r row) bool {
-	lacksValue := func(c Condition) bool { // a JSON escape could hide the value from Contains
-		return c.Field != "kind" && !strings.Contains(r.body, c.Value) && !strings.Contains(r.body, `\`)
-	}
 	return r.at < s.from || r.at > s.until || s.after != nil && s.direction*r.compare(*s.after) <= 0 ||
-		s.upTo != nil && seqOf(r.id) > headOf(s.upTo, chainOf(r.id)).Seq ||
-		slices.ContainsFunc(s.conditions, lacksValue)
+		s.upTo != nil && seqOf(r.id) > headOf(s.upTo, chainOf(r.id)).Seq
 }
 
 // loadIfMatch returns the row's event with its long arguments, or nil if it does not meet the conditions.
@@ -267,15 +251,15 @@ func (l *Log) loadIfMatch(ctx context.Context, r row, conditions []Condition) (*
 	if err != nil || !e.meets(conditions) {
 		return nil, err
 	}
-	if !r.longArgs.Valid {
+	e.ID = formatID(r.id)
+	if !r.hasLongArgs {
 		return e, nil
 	}
-	var args []byte
-	err = l.db.Read(ctx, func(c *database.Conn) { c.Query(`SELECT long_args FROM events WHERE id = $1`, r.id).One(&args) })
-	if err != nil || args == nil { // it may have been pruned just now
+	args, err := database.Get(ctx, l.db, r.readLongArgs)
+	if err != nil || args == "" { // it may have been pruned just now
 		return nil, err
 	}
-	e.Args, err = jsonval.Parse(args, jsonval.Limits{Depth: 10_000, Nodes: math.MaxInt32})
+	e.Args, err = parseArgs(args)
 	if err != nil {
 		return nil, fmt.Errorf("the arguments of event %s cannot be read; run `mcpfw events verify`", e.ID)
 	}

@@ -29,6 +29,9 @@ func randomEvents(r *rand.Rand, n int) (events []Event) {
 		if r.IntN(4) == 0 {
 			e.Kind, e.Verdict, e.Outcome = KindOutput, "", pick(r, lang.Clean, lang.Blocked)
 		}
+		if r.IntN(50) == 0 {
+			e.Destination = strings.Repeat("x", maxReason) // too large for a segment
+		}
 		events = append(events, e)
 	}
 	return events
@@ -37,7 +40,7 @@ func randomEvents(r *rand.Rand, n int) (events []Event) {
 // appendTo writes to a chain of the test's choice, as replicas do by chance.
 func appendTo(t *testing.T, l *Log, chain int, events []Event) {
 	dialect := *l.db.Dialect
-	dialect.LockIdleChain = fmt.Sprint(`SELECT chain, seq, head FROM chains WHERE chain = `, chain)
+	dialect.LockIdleChain = fmt.Sprint(`SELECT chain, seq, head, tail FROM chains WHERE chain = `, chain)
 	l.db.Dialect = &dialect
 	must.Succeed(t, l.Append(t.Context(), events...))
 }
@@ -73,7 +76,6 @@ func randomFilter(r *rand.Rand, e Event) Filter {
 
 func TestPagesAgreeWithAPlainScan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, l *Log) {
-		l.db.RunsMaintenance.Store(true) // so that the indexer takes some rows from its cache
 		r := rand.New(rand.NewPCG(1, 2+testenv.Seed()))
 		events := randomEvents(r, 2000)
 		for i, part := range slices.Collect(slices.Chunk(events, 100)) {

@@ -40,7 +40,10 @@ func (l *Log) Verify(ctx context.Context, loggedHeads []Head) (Verification, err
 		}
 		v.skipPruned(result.Checkpoints)
 		for more := true; more && err == nil; {
-			more, err = database.Get(ctx, l.db, v.checkNextBlock)
+			more, err = v.checkNextBlock(ctx, l.db)
+		}
+		if err == nil {
+			err = l.db.Read(ctx, v.checkOutsideChain)
 		}
 		v.checkEnd()
 		if v.head.Seq > 0 {
@@ -56,7 +59,9 @@ type verifier struct {
 	head   Head
 	logged []Head
 	seq    int64  // of the last event that was checked
-	hash   []byte // of that event
+	hash   []byte // of that event; nil before the first
+	// lost means that `hash` is unknown until the end of the segment, in which an event did not match its hash.
+	lost bool
 }
 
 func (v *verifier) id(seq int64) int64 { return eventID(v.head.Chain, seq) }
@@ -76,7 +81,7 @@ func (v *verifier) skipPruned(checkpoints []Head) {
 }
 
 func (v *verifier) advance(seq int64, hash []byte) {
-	v.seq, v.hash = seq, hash
+	v.seq, v.hash, v.lost = seq, hash, len(hash) == checkSize
 	for _, h := range v.logged {
 		if h.Chain == v.head.Chain && h.Seq == seq && h.Hash != hex.EncodeToString(hash) {
 			v.report(seq, "its hash is not the logged one: the chain was rewritten at or before it")
@@ -84,39 +89,66 @@ func (v *verifier) advance(seq int64, hash []byte) {
 	}
 }
 
-func (v *verifier) checkNextBlock(c *database.Conn) (more bool) {
-	const between = ` FROM events WHERE id > $1 AND id <= $2 ORDER BY id`
+// checkNextBlock checks the rest of the block that has the chain's next event, and reports whether there was one.
+func (v *verifier) checkNextBlock(ctx context.Context, db *database.DB) (more bool, err error) {
+	before, result := *v, *v.result
+	var rows []row
+	var index *blockIndex
 	var next int64
-	more = c.Query(`SELECT id`+between+` LIMIT 1`, v.id(v.seq), v.id(v.head.Seq)).One(&next)
-	index := readBlockIndex(c, next/blockSize)
-	v.skipPruned(readCheckpoints(c)) // a gateway may be pruning
-	if !more {
-		v.checkOutsideChain(c)
-		return false
-	}
-	var r row
-	var hash []byte
-	bytesRead, last := 0, min(v.id(v.head.Seq), (next/blockSize+1)*blockSize-1)
-	rows := c.Query(`SELECT id, at, body, long_args, hash`+between, v.id(v.seq), last)
-	for range rows.Each(&r.id, &r.at, &r.body, &r.longArgs, &hash) {
-		switch seq := seqOf(r.id); {
-		case seq > v.seq+1 && r.id > next && bytesRead == 0:
-			return true // the block's first events were pruned just now, so start again from the new checkpoint
-		case seq > v.seq+1:
-			v.reportMissing(seq - 1)
-		case !bytes.Equal(r.hash(v.hash), hash):
-			v.report(seq, "it does not match its hash: it was edited or moved")
-		case index != nil && !index.covers(r):
-			v.report(seq, "the index was edited, so that filters miss it")
+	err = db.Read(ctx, func(c *database.Conn) {
+		more = v.seq < v.head.Seq
+		if more {
+			c.Query(`SELECT min(id) FROM (SELECT min(id) AS id FROM segments WHERE id > $1
+				UNION ALL SELECT min(id) FROM single_events WHERE id > $1 UNION ALL SELECT $2) AS ids`,
+				v.id(v.seq), v.id(v.head.Seq)).One(&next)
+			index = readBlockIndex(c, next/blockSize)
+			rows = readRange(c, max(v.id(v.seq+1), next/blockSize*blockSize), min(v.id(v.head.Seq), endOfBlock(next)))
 		}
-		v.result.Events++
-		v.advance(seqOf(r.id), hash)
-		bytesRead += 1 + len(r.longArgs.String)
-		if bytesRead > maxPageArgs {
-			break
-		}
+	})
+	if err != nil || !more {
+		return false, err
 	}
-	return true
+	for _, r := range rows {
+		var longArgs string
+		if r.hasLongArgs {
+			longArgs, err = database.Get(ctx, db, r.readLongArgs)
+		}
+		if err != nil {
+			return false, err
+		}
+		v.check(r, longArgs, index)
+	}
+	checkpoints, err := database.Get(ctx, db, readCheckpoints)
+	if headOf(checkpoints, v.head.Chain).Seq > before.seq { // a gateway has pruned meanwhile, so go on from there
+		*v, *v.result = before, result
+		v.skipPruned(checkpoints)
+		return true, err
+	}
+	return len(rows) > 0, err
+}
+
+func (v *verifier) check(r row, longArgs string, index *blockIndex) {
+	seq, hash := seqOf(r.id), r.computeHash(v.hash, longArgs)
+	matches := len(r.hash) >= checkSize && bytes.HasPrefix(hash, r.hash) && (len(r.hash) == len(hash) || !isJSON(r.body))
+	switch {
+	case seq <= v.seq:
+		v.report(seq, "it is stored twice: one was inserted")
+		return
+	case r.damaged && seq > v.seq+1:
+		v.report(v.seq+1, "it cannot be read, nor can any up to "+formatID(r.id)+": they were edited or moved")
+	case seq > v.seq+1:
+		v.reportMissing(seq - 1)
+	case v.lost:
+	case r.damaged || !matches:
+		v.report(seq, "it does not match its hash: it was edited or moved")
+	case index != nil && !index.covers(r):
+		v.report(seq, "the index was edited, so that filters miss it")
+	}
+	if !matches {
+		hash = r.hash
+	}
+	v.result.Events++
+	v.advance(seq, hash)
 }
 
 func (v *verifier) reportMissing(last int64) {
@@ -127,17 +159,25 @@ func (v *verifier) reportMissing(last int64) {
 	}
 }
 
+const beforeStart = "it stands before the chain's start or checkpoint"
+
 // checkOutsideChain looks for events after the head or before the checkpoint, which no hash covers.
 func (v *verifier) checkOutsideChain(c *database.Conn) {
-	const afterHead = `SELECT id FROM events WHERE id > $1 + (SELECT seq FROM chains WHERE chain = $2) AND id < $3 LIMIT 1`
-	const beforeStart = `SELECT id FROM events
-		WHERE id >= $1 AND id <= $1 + coalesce((SELECT seq FROM checkpoints WHERE chain = $2), 0) LIMIT 1`
+	const checkpoint = `$1 + coalesce((SELECT seq FROM checkpoints WHERE chain = $2), 0)`
 	var id int64
-	if c.Query(afterHead, v.id(0), v.head.Chain, eventID(v.head.Chain+1, 0)).One(&id) {
-		v.report(seqOf(id), "it was added after the chain's head")
+	for _, table := range []string{"segments", "single_events"} {
+		const afterHead = ` WHERE id > $1 + (SELECT seq FROM chains WHERE chain = $2) AND id < $3 LIMIT 1`
+		if c.Query(`SELECT id FROM `+table+afterHead, v.id(0), v.head.Chain, eventID(v.head.Chain+1, 0)).One(&id) {
+			v.report(seqOf(id), "it was added after the chain's head")
+		}
+		if c.Query(`SELECT id FROM `+table+` WHERE id >= $1 AND id <= `+checkpoint+` LIMIT 1`, v.id(0), v.head.Chain).One(&id) {
+			v.report(seqOf(id), beforeStart)
+		}
 	}
-	if c.Query(beforeStart, v.id(0), v.head.Chain).One(&id) {
-		v.report(seqOf(id), "it stands before the chain's start or checkpoint")
+	// A later segment can begin before the checkpoint too.
+	last := v.id(headOf(readCheckpoints(c), v.head.Chain).Seq)
+	if rows := readRange(c, last/blockSize*blockSize, last); len(rows) > 0 {
+		v.report(seqOf(rows[0].id), beforeStart)
 	}
 }
 

@@ -1,5 +1,7 @@
 // Package counters stores the history that sequences, rates and caps read: for each [engine.Key], a counter and its
 // increments. Start at [Tx], which implements [engine.History].
+//
+// Times are stored on the scale of [database.Clock.Steady], so a step of the wall clock moves no window.
 package counters
 
 import (
@@ -75,7 +77,7 @@ func (tx *Tx) parseTotal(text string) *big.Rat {
 // Total implements [engine.History].
 func (tx *Tx) Total(key engine.Key, since time.Time) *big.Rat {
 	const oldest = `SELECT total_before FROM marks WHERE key = $1 AND at > $2 ORDER BY at, ordinal LIMIT 1`
-	c, start := tx.counter(key), database.Nanos(since)
+	c, start := tx.counter(key), tx.store.db.Clock.Steady(since)
 	var before string
 	if c.lastAt <= start || !tx.conn.Query(oldest, key[:], start).One(&before) {
 		return new(big.Rat)
@@ -86,18 +88,19 @@ func (tx *Tx) Total(key engine.Key, since time.Time) *big.Rat {
 
 // Latest implements [engine.History].
 func (tx *Tx) Latest(key engine.Key, since time.Time, before engine.Position, n int) (pos engine.Position, found bool) {
-	if c := tx.counter(key); c.lastAt <= database.Nanos(since) || c.increments < int64(n) {
+	c, start := tx.counter(key), tx.store.db.Clock.Steady(since)
+	if c.lastAt <= start || c.increments < int64(n) {
 		return 0, false
 	}
 	found = tx.conn.Query(`SELECT pos FROM marks WHERE key = $1 AND at > $2 AND pos < $3
-		ORDER BY at DESC, ordinal DESC LIMIT 1 OFFSET $4`, key[:], database.Nanos(since), int64(before), n-1).One(&pos)
+		ORDER BY at DESC, ordinal DESC LIMIT 1 OFFSET $4`, key[:], start, int64(before), n-1).One(&pos)
 	return pos, found
 }
 
 // CheckQuota returns ErrQuota if the increments would exceed their owner's quota. It is separate from Increment,
 // because some increments must never be refused: a flagged result or a model's spend has already happened.
 func (tx *Tx) CheckQuota(increments []engine.Increment, now time.Time) error {
-	s, at := tx.store, database.Nanos(now)
+	s, at := tx.store, tx.store.db.Clock.Steady(now)
 	for _, inc := range increments {
 		switch c := tx.counter(inc.Key); {
 		case c.increments == 0:
@@ -130,12 +133,13 @@ func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine
 		return 0
 	}
 	tx.conn.Query(tx.store.db.Dialect.NextPosition).One(&pos)
+	steady := tx.store.db.Clock.Steady(at)
 	for _, inc := range increments {
 		// Running totals need times that never decrease, but calls can commit out of order.
 		// A late increment takes the time of the one before it, which only keeps it in the window a little longer.
 		c := tx.counter(inc.Key)
-		c.lastAt = max(c.lastAt, database.Nanos(at))
-		expires := database.Nanos(inc.Expires.Add(time.Duration(c.lastAt - database.Nanos(at))))
+		c.lastAt = max(c.lastAt, steady)
+		expires := database.Nanos(time.Unix(0, c.lastAt).Add(inc.Expires.Sub(at)))
 		tx.conn.Exec(`INSERT INTO marks (key, at, ordinal, pos, total_before, expires) VALUES ($1, $2, $3, $4, $5, $6)`,
 			inc.Key[:], c.lastAt, c.increments, int64(pos), c.total.RatString(), expires)
 		c.increments++
@@ -157,40 +161,58 @@ func (s *Store) DeleteOwner(ctx context.Context, owner string) (int, error) {
 
 // Expire deletes the increments and counters that have left their windows.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
-	before := database.Nanos(now.Add(-time.Minute)) // a replica whose clock is behind may still need them
-	err := s.db.DeleteAll(ctx, "marks", "key, at, ordinal", "expires < $1", before, false)
+	const skew = int64(time.Minute) // by which the clocks of two gateways may differ
+	steady := s.db.Clock.Steady(now)
+	err := s.db.DeleteAll(ctx, "marks", "key, at, ordinal", "expires < $1", steady-skew, false)
 	if err == nil {
-		_, err = s.deleteCounters(ctx, `expires < $1`, before)
+		_, err = s.deleteCounters(ctx, `expires < $1`, steady-skew)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// Schema 1 stored the wall time, which may have been far ahead. Such increments count for one window from now.
+	return s.updateCounters(ctx, `at > $1`, steady+skew, func(c *database.Conn, key []byte) {
+		for _, table := range []string{"marks", "histories"} {
+			c.Exec(`UPDATE `+table+` SET expires = expires - (at - $2), at = $2 WHERE key = $1 AND at > $2`, key, steady)
+		}
+	})
 }
 
-// deleteCounters deletes the counters that meet an SQL condition, with arg as $1. It takes each counter's lock.
+// deleteCounters deletes the counters that meet an SQL condition, with arg as $1.
 func (s *Store) deleteCounters(ctx context.Context, condition string, arg any) (deleted int, err error) {
+	err = s.updateCounters(ctx, condition, arg, func(c *database.Conn, key []byte) {
+		n := c.Exec(`DELETE FROM histories WHERE `+condition+` AND key = $2`, arg, key)
+		if n > 0 {
+			c.Exec(`DELETE FROM marks WHERE key = $1`, key)
+			deleted++
+		}
+	})
+	return deleted, err
+}
+
+// updateCounters calls update, under the counter's lock, for each counter that meets an SQL condition, with arg as $1.
+// After the update, the counter must no longer meet it.
+func (s *Store) updateCounters(ctx context.Context, condition string, arg any, update func(*database.Conn, []byte)) error {
 	const batchSize = 100
 	for {
 		scope := database.Scope{Queue: database.MaintenanceQueue}
-		err = s.db.Read(ctx, func(c *database.Conn) {
+		err := s.db.Read(ctx, func(c *database.Conn) {
 			var key []byte
 			for range c.Query(`SELECT key FROM histories WHERE `+condition+` LIMIT $2`, arg, batchSize).Each(&key) {
 				scope.Locks = append(scope.Locks, database.Lock(key))
 			}
 		})
 		if err != nil || len(scope.Locks) == 0 {
-			return deleted, err
+			return err
 		}
 		err = s.db.Write(ctx, scope, func(tx *database.Tx) {
 			for _, key := range scope.Locks {
-				n := tx.Exec(`DELETE FROM histories WHERE `+condition+` AND key = $2`, arg, key[:])
-				if n > 0 {
-					tx.Exec(`DELETE FROM marks WHERE key = $1`, key[:])
-					delete(s.In(tx).cache, engine.Key(key))
-					deleted++
-				}
+				update(tx.Conn, key[:])
+				delete(s.In(tx).cache, engine.Key(key))
 			}
 		})
 		if err != nil || len(scope.Locks) < batchSize {
-			return deleted, err
+			return err
 		}
 	}
 }

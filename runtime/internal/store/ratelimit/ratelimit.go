@@ -49,7 +49,7 @@ func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retr
 		l.left--
 		return 0, nil
 	}
-	tokens, wait, err := r.takeTokens(context.WithoutCancel(ctx), database.CleanKey(caller), int64(perMinute), now)
+	tokens, wait, err := r.takeTokens(context.WithoutCancel(ctx), database.CleanKey(caller), int64(perMinute))
 	if err != nil {
 		l.err, l.failedAt = err, time.Now()
 		return 0, err
@@ -62,16 +62,21 @@ func (r *Limiter) Admit(ctx context.Context, caller string, perMinute int) (retr
 }
 
 // takeTokens takes up to 1% of the limit from the bucket, so small limits are exact and large ones cost few writes.
-func (r *Limiter) takeTokens(ctx context.Context, caller string, perMinute int64, now time.Time) (
+func (r *Limiter) takeTokens(ctx context.Context, caller string, perMinute int64) (
 	tokens int64, wait time.Duration, err error,
 ) {
+	const maxSkew = 30 * time.Second                 // between the clocks of two gateways
 	interval := max(1, int64(time.Minute)/perMinute) // nanoseconds until the bucket regains one token
 	scope := database.Scope{Queue: caller, Locks: []database.Lock{database.LockOf("rate", caller)}}
 	err = r.db.Write(ctx, scope, func(tx *database.Tx) {
-		var fullAt int64 // when the bucket is full again
+		steady := r.db.Clock.Steady(r.db.Clock.Now())
+		var fullAt int64 // when the bucket is full again, on the same scale
 		tx.Query(`SELECT full_at FROM rates WHERE caller = $1`, caller).One(&fullAt)
-		fullAt = max(fullAt, database.Nanos(now))
-		credit := database.Nanos(now.Add(time.Minute)) - fullAt
+		// An empty bucket is full after a minute. A much later time is from schema 1, under a wall clock that was ahead.
+		if fullAt < steady || fullAt > steady+int64(time.Minute+maxSkew) {
+			fullAt = steady
+		}
+		credit := steady + int64(time.Minute) - fullAt
 		tokens = max(0, min(credit/interval, max(1, perMinute/100)))
 		if tokens == 0 {
 			wait = min(time.Duration(interval-credit), time.Minute)

@@ -127,16 +127,18 @@ func Collect[T any](q Query, v *T, dest ...any) (list []T) {
 }
 
 // Insert inserts many rows, several per statement. Every `width` values are a row, and the rows replace %s in the SQL.
-func (c *Conn) Insert(text string, width int, values []any) {
+// It returns how many rows it changed.
+func (c *Conn) Insert(text string, width int, values []any) (changed int64) {
 	for len(values) > 0 {
 		// Each row count needs its own prepared statement, so limit the counts to 1 to 8, 16 and 32.
 		rows := len(values) / width
 		if rows > 8 {
 			rows = min(1<<(bits.Len(uint(rows))-1), 32)
 		}
-		c.Exec(strings.Replace(text, "%s", placeholders(rows, width), 1), values[:rows*width]...)
+		changed += c.Exec(strings.Replace(text, "%s", placeholders(rows, width), 1), values[:rows*width]...)
 		values = values[rows*width:]
 	}
+	return changed
 }
 
 // placeholders returns "($1,$2),($3,$4)" for two rows of width two.

@@ -32,6 +32,7 @@ const (
 type DB struct {
 	Dialect *Dialect
 	Log     *slog.Logger
+	Clock   Clock
 	// RunsMaintenance is true if this process runs the store's maintenance. A gateway does; other commands do not.
 	RunsMaintenance atomic.Bool
 
@@ -65,6 +66,7 @@ type Dialect struct {
 	LockIdleChain string // locks a hash chain that no other transaction is writing
 	LockChain     string // locks the hash chain $1, and waits for it if necessary
 	NextPosition  string // allocates the next sequence number for increments (engine.Position)
+	FindText      string // the function that returns the place of its second argument in its first, or 0
 
 	// singleWriter means that a transaction locks the whole database, so one queue and one connection are enough.
 	singleWriter bool
@@ -112,6 +114,9 @@ func (db *DB) prepare(ctx context.Context, mustExist bool) error {
 		return err
 	}
 	if err := db.identify(ctx); err != nil {
+		return err
+	}
+	if err := db.Read(ctx, db.startClock); err != nil {
 		return err
 	}
 	if err := db.files.watch(ctx, db.pool); err != nil {

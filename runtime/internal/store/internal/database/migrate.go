@@ -11,8 +11,11 @@ import (
 //go:embed migrations/1.sql
 var firstMigration string
 
+//go:embed migrations/2.sql
+var secondMigration string
+
 // migrations[i] takes the schema from version i to i+1. The statements of a released migration never change.
-var migrations = []string{firstMigration}
+var migrations = []string{firstMigration, secondMigration}
 
 const migrationTimeout = 10 * time.Minute
 

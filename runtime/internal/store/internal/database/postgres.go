@@ -12,11 +12,13 @@ import (
 )
 
 var postgresDialect = &Dialect{
-	LockIdleChain: `SELECT chain, seq, head FROM chains ORDER BY chain LIMIT 1 FOR UPDATE SKIP LOCKED`,
-	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1 FOR UPDATE`,
+	LockIdleChain: `SELECT chain, seq, head, tail FROM chains ORDER BY chain LIMIT 1 FOR UPDATE SKIP LOCKED`,
+	LockChain:     `SELECT chain, seq, head, tail FROM chains WHERE chain = $1 FOR UPDATE`,
 	NextPosition:  `SELECT nextval('positions')`,
+	FindText:      `strpos`,
 
-	types:      strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`),
+	types: strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`,
+		"POSTGRES", ""),
 	setup:      `CREATE SEQUENCE positions`,
 	begin:      beginPostgres,
 	skipLocked: ` FOR UPDATE SKIP LOCKED`,

@@ -20,12 +20,14 @@ import (
 const sqliteFile = "state.db"
 
 var sqliteDialect = &Dialect{
-	LockIdleChain: `SELECT chain, seq, head FROM chains WHERE chain = 1`,
-	LockChain:     `SELECT chain, seq, head FROM chains WHERE chain = $1`,
+	LockIdleChain: `SELECT chain, seq, head, tail FROM chains WHERE chain = 1`,
+	LockChain:     `SELECT chain, seq, head, tail FROM chains WHERE chain = $1`,
 	NextPosition:  `UPDATE positions SET n = n + 1 RETURNING n`,
+	FindText:      `instr`,
 	singleWriter:  true,
 
-	types:      strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", ""),
+	types: strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", "",
+		"POSTGRES", "--"),
 	setup:      `CREATE TABLE positions (n BIGINT NOT NULL); INSERT INTO positions VALUES (0)`,
 	begin:      beginSQLite,
 	hasSchema:  `SELECT 1 FROM sqlite_schema WHERE name = 'schema_version'`,
