@@ -26,6 +26,28 @@ func (c *Conditions) MatchesReadOnly(tool string, readOnly bool) bool {
 	return c.ReadOnly == nil || *c.ReadOnly == readOnly || slices.Contains(c.DisputedTools, tool)
 }
 
+// ToolGlobs returns the globs of `tool`, or "*" if there are none.
+func (c *Conditions) ToolGlobs() []string {
+	if len(c.Tool) == 0 {
+		return []string{"*"}
+	}
+	return c.Tool
+}
+
+// UnblockedTools returns globs that match every tool of which the policy may let a call through, at once or on approval.
+// The policy denies all calls of any other tool.
+func (p Policy) UnblockedTools() (globs []string) {
+	if p.Shadow || p.DefaultVerdict != Deny {
+		return []string{"*"}
+	}
+	for i := range p.Rules {
+		if r := &p.Rules[i]; r.Verdict != Deny && r.Verdict != CapCost {
+			globs = append(globs, r.ToolGlobs()...)
+		}
+	}
+	return globs
+}
+
 // Unconditional reports whether the rule matches every call of the tools, callers and surfaces that it names.
 func (r *Rule) Unconditional() bool { return !r.ReadsArguments() && !r.NeedsHistory() }
 
@@ -89,9 +111,23 @@ func (c Caller) MayShareToken(other Caller) bool {
 	return len(c.Claims) > 0 && len(other.Claims) > 0 && (a.Text() == "" || b.Text() == "" || a.Equal(b))
 }
 
-// WithoutShadow returns a copy of the document with shadow mode turned off. Rules for which keepShadow returns
-// true stay in shadow mode. keepShadow may be nil.
+// HasShadow reports whether any policy, rule or guard is in shadow mode.
+func (d *Document) HasShadow() bool {
+	inShadow := func(r Rule) bool { return r.Shadow }
+	for _, p := range d.Policies {
+		if p.Shadow || slices.ContainsFunc(p.Rules, inShadow) || slices.ContainsFunc(p.Guards, inShadow) {
+			return true
+		}
+	}
+	return false
+}
+
+// WithoutShadow returns the document with shadow mode turned off, as a copy if that changes anything. Rules for which
+// keepShadow returns true stay in shadow mode. keepShadow may be nil.
 func (d *Document) WithoutShadow(keepShadow func(policy string, r *Rule) bool) *Document {
+	if !d.HasShadow() {
+		return d
+	}
 	enforced := *d
 	enforced.Policies = make(map[string]Policy, len(d.Policies))
 	for name, p := range d.Policies {

@@ -111,7 +111,7 @@ func (c *checker) shapesOf(conditions *lang.Conditions, tools []*prover.Tool) (s
 	}
 	for _, method := range sortedKeys(mcpparams.Shapes) {
 		matchesOn := func(server string) bool { return matchesAnyGlob(conditions.Tool, server+"."+method) }
-		if len(conditions.Tool) == 0 || slices.ContainsFunc(sortedKeys(c.doc.Servers), matchesOn) {
+		if len(conditions.Tool) == 0 || slices.ContainsFunc(c.serverNames, matchesOn) {
 			shapes = append(shapes, mcpparams.Shapes[method])
 		}
 	}

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,18 +12,18 @@ import (
 // checkCoverage finds the pinned tools that a policy in use leaves to its default verdict.
 func (c *checker) checkCoverage() {
 	used := c.policiesInUse()
+	missedByAll := c.uncoveredTools(used...)
 	for _, policy := range used {
 		verdict, uncovered := c.doc.Policies[policy].DefaultVerdict, map[string][]string{}
 		// A policy that denies by default need not mention a tool that is meant for another policy's callers.
-		deciders := []string{policy}
-		if verdict == lang.Deny {
-			deciders = used
+		tools := missedByAll
+		if verdict != lang.Deny {
+			tools = c.uncoveredTools(policy)
 		}
-		for _, t := range c.model.Pinned() {
+		for _, t := range tools {
 			server, _ := lang.SplitTool(t.Name)
-			covered := slices.ContainsFunc(deciders, func(name string) bool { return c.covers(name, t) })
 			switch {
-			case covered || c.doc.Servers[server].Disabled:
+			case c.doc.Servers[server].Disabled:
 			case c.isWaived(uncoveredTool, t.Name):
 				c.report.Waived++
 			default:
@@ -51,19 +52,23 @@ func (c *checker) policiesInUse() (used []string) {
 	return slices.Compact(slices.Sorted(slices.Values(used)))
 }
 
-// covers reports whether a rule applies to the tool, or a guard names it and always denies it.
-func (c *checker) covers(policy string, t *prover.Tool) bool {
-	p := c.doc.Policies[policy]
-	for i := range p.Rules {
-		if c.applicable(t, &p.Rules[i].Conditions) {
-			return true
+// uncoveredTools lists the pinned tools that none of the policies covers. A policy covers a tool if a rule applies to
+// it, or a guard names it and always denies it.
+func (c *checker) uncoveredTools(policies ...string) []*prover.Tool {
+	covered := map[*prover.Tool]bool{}
+	type ruleID struct{ policy, id string }
+	seen := map[ruleID]bool{} // an inherited rule covers the same tools in every policy
+	for _, policy := range policies {
+		for r, guard := range c.doc.Policies[policy].AllRules() {
+			id := ruleID{cmp.Or(r.From, policy), r.ID}
+			if seen[id] || guard && (len(r.Tool) == 0 || r.Verdict != lang.Deny || !r.Unconditional()) {
+				continue
+			}
+			seen[id] = !lang.IsPreset(r.ID) // the guards of a preset share an ID
+			for _, t := range c.applicableTools(&r.Conditions) {
+				covered[t] = true
+			}
 		}
 	}
-	for i := range p.Guards {
-		g := &p.Guards[i]
-		if len(g.Tool) > 0 && g.Verdict == lang.Deny && g.Unconditional() && c.applicable(t, &g.Conditions) {
-			return true
-		}
-	}
-	return false
+	return slices.DeleteFunc(slices.Clone(c.model.Pinned()), func(t *prover.Tool) bool { return covered[t] })
 }

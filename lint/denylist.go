@@ -124,7 +124,7 @@ func (c *checker) otherSpellingPasses(rule *checkedRule, t *prover.Tool, cl lang
 	madeUp := lang.Clause{Arg: cl.Arg, Kind: cl.Kind, Op: lang.OpEq, Values: otherSpelling}
 	respelled := &lang.Conditions{Tool: rule.Tool, Args: []lang.Clause{madeUp}}
 	call := m.And(c.side.Conditions(t, respelled, true), m.Ordinary(t))
-	passes = slices.ContainsFunc(sortedKeys(c.doc.Policies), func(policy string) bool {
+	passes = slices.ContainsFunc(c.policyNames, func(policy string) bool {
 		if !c.isOrExtends(policy, rule.policy) {
 			return false
 		}

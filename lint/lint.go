@@ -83,7 +83,9 @@ type checker struct {
 	side    *prover.Side
 	report  Report
 
-	toolNames []string // of the pinned tools
+	// These are the sorted names of the pinned tools, and of what the document declares.
+	toolNames, serverNames, callerNames, policyNames []string
+	unpinnedServers                                  []string // those whose tools are not known
 	// provable is set if the prover knows every field and value that the document uses. Only then can lint report that a
 	// rule never decides.
 	provable bool
@@ -113,6 +115,9 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 		sources:      sources,
 		model:        m,
 		side:         m.Sides[0],
+		serverNames:  sortedKeys(doc.Servers),
+		callerNames:  sortedKeys(doc.Callers),
+		policyNames:  sortedKeys(doc.Policies),
 		report:       Report{Findings: []Finding{}},
 		provable:     prover.Unmodelled(doc) == nil,
 		knownGlobs:   map[string]bool{},
@@ -123,7 +128,12 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 	for _, t := range m.Pinned() {
 		c.toolNames = append(c.toolNames, t.Name)
 	}
-	for _, name := range sortedKeys(doc.Policies) {
+	for _, name := range c.serverNames {
+		if hasUnknownTools(doc.Servers[name]) {
+			c.unpinnedServers = append(c.unpinnedServers, name)
+		}
+	}
+	for _, name := range c.policyNames {
 		c.checkPolicy(name)
 	}
 	c.checkServers()
@@ -200,7 +210,7 @@ func (c *checker) applicable(t *prover.Tool, conditions *lang.Conditions) bool {
 
 // applicableTools lists the pinned tools that the conditions can apply to.
 func (c *checker) applicableTools(conditions *lang.Conditions) (tools []*prover.Tool) {
-	for _, t := range c.model.Pinned() {
+	for _, t := range c.model.PinnedMatching(conditions.ToolGlobs()) {
 		if c.applicable(t, conditions) {
 			tools = append(tools, t)
 		}

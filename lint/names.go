@@ -25,7 +25,7 @@ func (c *checker) checkConditions(rule *checkedRule) {
 				}
 			}
 		}
-		c.checkNames(rule, subfield(field, "caller"), "caller", conditions.Caller, sortedKeys(c.doc.Callers))
+		c.checkNames(rule, subfield(field, "caller"), "caller", conditions.Caller, c.callerNames)
 		c.checkNames(rule, subfield(field, "skill"), "skill", conditions.Skill, sortedKeys(c.doc.Skills))
 		c.checkArguments(rule, field, conditions)
 		c.checkOperands(rule, field, conditions)
@@ -59,14 +59,14 @@ func (c *checker) checkGlobs(policy string, globs []string, field ...string) {
 // is not pinned.
 func (c *checker) globProblem(glob string) string {
 	g := match.NewToolGlob(glob)
-	if c.knownGlobs[glob] || slices.ContainsFunc(c.toolNames, g.Match) ||
+	if c.knownGlobs[glob] || c.matchesPinned(glob) ||
 		c.matchesMethod(g) || c.mayMatchUnpinned(glob) {
 		c.knownGlobs[glob] = true
 		return ""
 	}
 	server, tool := lang.SplitTool(glob)
 	if _, declared := c.doc.Servers[server]; server != "" && !declared && !strings.ContainsAny(server, "*?") {
-		hint := spell.Hint(server, sortedKeys(c.doc.Servers))
+		hint := spell.Hint(server, c.serverNames)
 		if hint == "" && len(c.toolNames) == 0 {
 			return ""
 		}
@@ -84,7 +84,7 @@ func (c *checker) globProblem(glob string) string {
 func (c *checker) toolHint(glob, server, tool string) string {
 	for _, separator := range []string{"__", "/", ":"} { // the separators of clients and other gateways
 		dotted := strings.Replace(strings.TrimPrefix(glob, "mcp__"), separator, ".", 1)
-		if dotted != glob && matchesSomeTool(dotted, c.toolNames) {
+		if dotted != glob && c.matchesPinned(dotted) {
 			return fmt.Sprintf("; did you mean %q?", dotted)
 		}
 	}
@@ -112,8 +112,8 @@ func (c *checker) toolHint(glob, server, tool string) string {
 	return ""
 }
 
-func matchesSomeTool(glob string, tools []string) bool {
-	return slices.ContainsFunc(tools, match.NewToolGlob(glob).Match)
+func (c *checker) matchesPinned(glob string) bool {
+	return len(c.model.PinnedMatching([]string{glob})) > 0
 }
 
 func (c *checker) matchesMethod(g match.ToolGlob) bool {
@@ -128,8 +128,8 @@ func (c *checker) matchesMethod(g match.ToolGlob) bool {
 // mayMatchUnpinned reports whether a glob may match a tool of a server whose tools are not known.
 func (c *checker) mayMatchUnpinned(glob string) bool {
 	m, t := c.model, c.model.Unpinned()
-	for name, server := range c.doc.Servers {
-		if hasUnknownTools(server) && !m.Impossible(t, m.And(m.Named(t, glob), m.Named(t, name+".*"))) {
+	for _, name := range c.unpinnedServers {
+		if !m.Impossible(t, m.And(m.Named(t, glob), m.Named(t, name+".*"))) {
 			return true
 		}
 	}
@@ -140,13 +140,9 @@ func hasUnknownTools(s lang.Server) bool { return !s.Pinned || s.Disabled && len
 
 // mayApplyToUnpinned reports whether the conditions may be meant for tools whose schemas are not known.
 func (c *checker) mayApplyToUnpinned(conditions *lang.Conditions) bool {
-	globs := conditions.Tool
-	if len(globs) == 0 {
-		globs = []string{"*"}
-	}
-	return excludesMCP(conditions) || slices.ContainsFunc(globs, func(glob string) bool {
+	return excludesMCP(conditions) || slices.ContainsFunc(conditions.ToolGlobs(), func(glob string) bool {
 		mayBeAgentTool := !strings.Contains(glob, ".") && len(c.doc.Providers) > 0 &&
-			(strings.ContainsAny(glob, "*?") || !matchesSomeTool(glob, c.toolNames))
+			(strings.ContainsAny(glob, "*?") || !c.matchesPinned(glob))
 		return c.mayMatchUnpinned(glob) || mayBeAgentTool
 	})
 }

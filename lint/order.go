@@ -54,7 +54,7 @@ func (o *orderChecker) check(rule *checkedRule, index int) {
 	const fix = "move it above, give it a lower `priority`, or narrow the earlier rule; " +
 		"a restriction that must always apply belongs under `guards`"
 	matches := func(t *prover.Tool) sat.Formula { return o.side.Matches(t, o.policy, rule.Rule, false) }
-	by, covered := o.cover(index, o.model.Tools, matches)
+	by, covered := o.cover(index, o.model.ToolsFor(&rule.Conditions), matches)
 	switch shadowed := covered && by != nil; {
 	case shadowed && anyOtherVerdict(rule, by):
 		o.reportRule(rule, nil, shadowedRule, lang.Error,

@@ -11,7 +11,7 @@ import (
 const maxToolName = 64
 
 func (c *checker) checkServers() {
-	for _, name := range sortedKeys(c.doc.Servers) {
+	for _, name := range c.serverNames {
 		server := c.doc.Servers[name]
 		c.checkServerSecrets(name, server)
 		c.checkVariables(map[string]string{"url": server.URL, "dir": server.Dir}, "servers", name)

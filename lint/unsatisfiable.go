@@ -11,7 +11,7 @@ import (
 // mayBeSatisfiable reports true unless the prover shows that no call meets the conditions. The flag says whether to
 // read the conditions as a permission or as a restriction.
 func (c *checker) mayBeSatisfiable(conditions *lang.Conditions, permission bool) bool {
-	return slices.ContainsFunc(c.model.Tools, func(t *prover.Tool) bool {
+	return slices.ContainsFunc(c.model.ToolsFor(conditions), func(t *prover.Tool) bool {
 		return !c.model.Impossible(t, c.side.Conditions(t, conditions, permission))
 	})
 }

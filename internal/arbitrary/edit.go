@@ -112,3 +112,31 @@ func validAsPermission(r lang.Rule) bool {
 	return r.Rate == nil &&
 		!slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
 }
+
+// SharedEditPair returns two documents with the same policies, and a difference in something that their rules refer to:
+// the host lists, the prices, a skill, a pin or a caller's policy. Each policy has guards that count earlier calls.
+func (s *Source) SharedEditPair() (old, new *lang.Document) {
+	old = s.Document()
+	for _, name := range []string{"p", "q"} {
+		p := old.Policies[name]
+		for len(p.Guards) < 4 {
+			if guard := s.Rule(true); guard.NeedsHistory() || guard.Egress != nil {
+				p.Guards = append(p.Guards, guard)
+			}
+		}
+		old.Policies[name] = p
+	}
+	next, other := *old, s.Document()
+	Pick(s,
+		func() { next.Egress = other.Egress },
+		func() { next.Costs = other.Costs },
+		func() { next.Skills = other.Skills },
+		func() { next.Callers = other.Callers },
+		func() {
+			tools, name := maps.Clone(old.Servers["s"].Tools), Pick(s, "read", "write", "rest")
+			tools[name] = s.tool(name)
+			next.Servers = map[string]lang.Server{"s": {Pinned: true, Tools: tools}}
+		},
+	)()
+	return old, &next
+}

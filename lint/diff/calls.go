@@ -55,10 +55,10 @@ type difference struct {
 }
 
 // compareCalls compares verdicts, redaction and approvers, tool by tool.
-func (p *policyPair) compareCalls() {
+func (p *policyPair) compareCalls(tools []*prover.Tool) {
 	for _, d := range directions {
 		var diffs []difference
-		for _, t := range p.model.Tools {
+		for _, t := range tools {
 			// A new server's tools could not be called before, whatever the engine would have said.
 			server, _ := lang.SplitTool(t.Name)
 			if _, known := p.docs[before].Servers[server]; !known && t.Name != "" && d.result == Narrower {

@@ -40,6 +40,9 @@ type comparison struct {
 	digests [2]string
 	engines [2]*engine.Engine
 	model   *prover.Model // set by policyPairs
+	edits   sharedEdits   // set by policyPairs
+	// exhaustive turns off the shortcuts of affected.go. Tests check them against the result.
+	exhaustive bool
 	// readOnlyExplained has the tools whose changed read-only status is already reported as the cause of a change.
 	readOnlyExplained map[string]bool
 	// mayBeNarrower is set if a narrowing was neither refuted nor confirmed.
@@ -63,21 +66,29 @@ func Compare(old, new *bundle.Bundle) (*Report, error) {
 		return nil, err
 	}
 	if old.Digest != new.Digest {
-		c.findUnmodelled()
-		for _, p := range c.policyPairs() {
-			p.compare()
-			p.findResets()
-		}
-		if err := c.compareWithoutShadow(); err != nil {
+		if err := c.compare(); err != nil {
 			return nil, err
 		}
-		c.compareServers()
-		c.compareCallers()
-		c.compareProviders()
-		c.compareSkills()
 	}
 	c.conclude()
-	return &c.Report, nil
+	report := c.Report // a copy, so that the engines and the model can be freed
+	return &report, nil
+}
+
+func (c *comparison) compare() error {
+	c.findUnmodelled()
+	for _, p := range c.policyPairs() {
+		p.compare()
+		p.findResets()
+	}
+	if err := c.compareWithoutShadow(); err != nil {
+		return err
+	}
+	c.compareServers()
+	c.compareCallers()
+	c.compareProviders()
+	c.compareSkills()
+	return nil
 }
 
 func emptyReport() Report {

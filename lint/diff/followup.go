@@ -14,18 +14,18 @@ import (
 // call. It checks whether inputs pass for a call that the gateway does not know, and which inputs the call's approval
 // covers. Nearly every other change affects follow-up requests too, so a difference here is reported only if the policy
 // has no other change in the same direction.
-func (p *policyPair) compareFollowUps() {
+func (p *policyPair) compareFollowUps(tools []*prover.Tool) {
 	for _, d := range directions {
-		passesOrphan := func(side int) bool { return p.engines[side].DecideInputsWithoutCall(p.anyCall()).Verdict.Passes() }
-		if !p.hasChange(d.result) && passesOrphan(d.loose) && !passesOrphan(d.strict) {
+		passesOrphan := func(side int) bool { return p.engines[side].DecideInputsWithoutCall(p.anyCall).Verdict.Passes() }
+		if passesOrphan(d.loose) && !passesOrphan(d.strict) && !p.hasChange(d.result) {
 			p.Changes = append(p.Changes, Change{
 				Policy: p.name(), Direction: d.result, Kind: FollowUp, Source: p.source(),
 				Message: p.describePolicyChange() + ": inputs for a call that the gateway does not know " +
 					d.pick("now pass", "are now refused"),
 			})
 		}
-		for i := 0; i < len(p.model.Tools) && !p.hasChange(d.result); i++ {
-			p.compareApprovalScope(p.model.Tools[i], d)
+		for i := 0; i < len(tools) && !p.hasChange(d.result); i++ {
+			p.compareApprovalScope(tools[i], d)
 		}
 	}
 }

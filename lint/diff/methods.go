@@ -75,7 +75,7 @@ func (p *policyPair) tryMethod(d direction, method string) *counterexample {
 	if method == "" {
 		return nil
 	}
-	call := p.anyCall()
+	call := p.anyCall
 	call.Method = method
 	differ := func(r [2]replay.Result) bool { return !r[d.strict].Passed && r[d.loose].Passed }
 	return p.replayBoth([]lang.Step{{Call: &call}}, differ)

@@ -26,12 +26,13 @@ func (p *policyPair) compareOutput() {
 	if prover.SameJSON(old.Output, new.Output) && old.Shadow == new.Shadow && hadPolicy == hasPolicy {
 		return
 	}
+	tools := p.outputTools()
 	for _, d := range directions {
 		for _, group := range outputGroups {
-			p.compareFindings(d, group.detectors.Names(), group.name)
+			p.compareFindings(tools, d, group.detectors.Names(), group.name)
 		}
 	}
-	p.compareFlagging()
+	p.compareFlagging(tools)
 }
 
 // looserOutput is true for the calls of t for which the loose side takes a milder action on a detector's finding.
@@ -47,9 +48,9 @@ func (p *policyPair) looserOutput(t *prover.Tool, d direction, detector string) 
 }
 
 // compareFindings compares one group of detectors. Tools with the same old and new outcome share one change.
-func (p *policyPair) compareFindings(d direction, detectors []string, groupName string) {
+func (p *policyPair) compareFindings(tools []*prover.Tool, d direction, detectors []string, groupName string) {
 	m, changeIndex, unconfirmed := p.model, map[[2]lang.OutputOutcome]int{}, false
-	for _, t := range m.Tools {
+	for _, t := range tools {
 		var differing []string
 		for _, detector := range detectors {
 			if !m.Impossible(t, m.And(p.looserOutput(t, d, detector), p.relevantCallers())) {
@@ -124,14 +125,14 @@ func (p *policyPair) findOutputExample(t *prover.Tool, d direction, detectors []
 
 // compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. Flags can
 // matter even then: the policy may inherit an enforced guard whose sequence counts flagged results.
-func (p *policyPair) compareFlagging() {
+func (p *policyPair) compareFlagging(tools []*prover.Tool) {
 	m := p.model
 	guardNeedsFlag := slices.ContainsFunc(p.policy(after).Guards, func(g lang.Rule) bool {
 		isFlagged := func(s lang.SequenceStep) bool { return s.Flagged }
 		return g.EnforcedByBase && g.Sequence != nil && slices.ContainsFunc(g.Sequence.After, isFlagged)
 	})
 	for _, d := range directions {
-		differs := guardNeedsFlag && p.inShadow(after) && slices.ContainsFunc(m.Tools, func(t *prover.Tool) bool {
+		differs := guardNeedsFlag && p.inShadow(after) && slices.ContainsFunc(tools, func(t *prover.Tool) bool {
 			flags := func(side int) sat.Formula {
 				return m.Sides[side].Output(t, p.policies[side], detect.Injection, lang.Flag, true)
 			}

@@ -15,18 +15,25 @@ type policyPair struct {
 	*comparison
 	policies [2]string
 	callers  sat.Formula
+	// sameCallers is set if the old policy had exactly the callers that the new one has.
+	sameCallers bool
+	// anyCall is a call to which both policies apply. It names no tool.
+	anyCall lang.Call
 	// byName is set if both policies have the same name. Any call can then select both by setting Call.Policy.
 	byName      bool
 	evaluations map[*prover.Tool]*[2]*prover.Evaluation
 	earlier     *prover.EarlierCalls
+	unblocked   *[]*prover.Tool // caches unblockedTools
 }
 
 // policyPairs returns a pair for each policy that is enabled on both sides, and for each move of a caller
 // between policies.
 func (c *comparison) policyPairs() []*policyPair {
 	c.model = prover.New(c.docs[:]...)
+	c.edits = c.findSharedEdits()
 	old, new := c.model.Sides[before], c.model.Sides[after]
 	var pairs [][2]string
+	calls := map[[2]string]lang.Call{}
 	for _, name := range sortedKeys(old.Doc.Policies, new.Doc.Policies) {
 		a, inOld := old.Doc.Policies[name]
 		if b, inNew := new.Doc.Policies[name]; inOld && inNew && !a.Disabled && !b.Disabled {
@@ -34,16 +41,28 @@ func (c *comparison) policyPairs() []*policyPair {
 		}
 	}
 	for _, caller := range append([]string{""}, sortedKeys(old.Doc.Callers, new.Doc.Callers)...) {
-		if pair := [2]string{old.Doc.PolicyFor(caller), new.Doc.PolicyFor(caller)}; !slices.Contains(pairs, pair) {
+		pair := [2]string{c.engines[before].PolicyFor(caller), c.engines[after].PolicyFor(caller)}
+		if _, known := calls[pair]; known {
+			continue
+		}
+		calls[pair] = lang.Call{Caller: caller}
+		if !slices.Contains(pairs, pair) {
 			pairs = append(pairs, pair)
 		}
 	}
 	all := make([]*policyPair, len(pairs))
 	for i, pair := range pairs {
+		call, hasCaller := calls[pair]
+		if !hasCaller {
+			call.Policy = pair[after]
+		}
+		oldCallers, newCallers := old.CallersOf(pair[before]), new.CallersOf(pair[after])
 		all[i] = &policyPair{
 			comparison:  c,
 			policies:    pair,
-			callers:     c.model.And(old.CallersOf(pair[before]), new.CallersOf(pair[after])),
+			callers:     c.model.And(oldCallers, newCallers),
+			sameCallers: oldCallers == newCallers,
+			anyCall:     call,
 			byName:      pair[before] == pair[after] && pair[after] != "",
 			evaluations: map[*prover.Tool]*[2]*prover.Evaluation{},
 		}
@@ -54,11 +73,17 @@ func (c *comparison) policyPairs() []*policyPair {
 
 // compare records everything that the two policies do differently.
 func (p *policyPair) compare() {
-	p.compareCalls()
+	tools := p.affectedTools()
+	p.compareCalls(tools)
 	p.compareOutput()
-	p.compareMethods()
-	p.compareHostedTools()
-	p.compareFollowUps()
+	if p.exhaustive || !p.sameMethods() {
+		p.compareMethods()
+	}
+	if tools != nil {
+		p.compareHostedTools()
+	}
+	p.compareFollowUps(tools)
+	clear(p.evaluations) // they would add up to tools times policies
 }
 
 // hasChange reports whether a change in this direction has been recorded for the pair's policy.
@@ -66,16 +91,6 @@ func (p *policyPair) hasChange(direction Result) bool {
 	return slices.ContainsFunc(p.Changes, func(ch Change) bool {
 		return ch.Policy == p.name() && ch.Direction == direction
 	})
-}
-
-// anyCall returns a call to which the pair's old and new policies apply. The call names no tool.
-func (p *policyPair) anyCall() lang.Call {
-	for _, caller := range append([]string{""}, sortedKeys(p.docs[before].Callers, p.docs[after].Callers)...) {
-		if [2]string{p.docs[before].PolicyFor(caller), p.docs[after].PolicyFor(caller)} == p.policies {
-			return lang.Call{Caller: caller}
-		}
-	}
-	return lang.Call{Policy: p.name()}
 }
 
 // name returns the policy that the pair's changes are listed under.
@@ -102,6 +117,9 @@ func (p *policyPair) evaluate(t *prover.Tool) *[2]*prover.Evaluation {
 
 // passes is true for the calls that both sides let through, at once or after approval.
 func (p *policyPair) passes(t *prover.Tool) sat.Formula {
+	if p.alwaysDenies(t) {
+		return sat.False
+	}
 	evals := p.evaluate(t)
 	return p.model.Or(evals[before].Deny, evals[after].Deny).Not()
 }

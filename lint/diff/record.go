@@ -54,9 +54,10 @@ func (p *policyPair) record(d direction, diffs []difference) {
 		for _, tool := range best.readOnlyChanged {
 			p.readOnlyExplained[tool] = true
 		}
+		listed := map[string]bool{best.call().Tool: true}
 		for _, found := range groups[key] {
-			if !slices.Contains(ch.Tools, found.call().Tool) && (found.tool.Name != "" || best.tool.Name == "") {
-				ch.Tools = append(ch.Tools, found.call().Tool)
+			if tool := found.call().Tool; !listed[tool] && (found.tool.Name != "" || best.tool.Name == "") {
+				ch.Tools, listed[tool] = append(ch.Tools, tool), true
 			}
 		}
 		p.Changes = append(p.Changes, ch)

@@ -34,7 +34,7 @@ func (c *comparison) compareWithoutShadow() error {
 		if err != nil {
 			return err
 		}
-		enforced.readOnlyExplained = c.readOnlyExplained
+		enforced.readOnlyExplained, enforced.exhaustive = c.readOnlyExplained, c.exhaustive
 		for _, p := range enforced.policyPairs() {
 			if leftShadow(before, p.policies[before]) || leftShadow(after, p.policies[after]) {
 				p.compare()

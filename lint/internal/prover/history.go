@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
@@ -93,14 +95,32 @@ func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula
 
 var everyCall lang.Conditions
 
+type callSetKey struct {
+	conditions string // as JSON, so that the policies which inherit a rule share its set
+	permission bool
+	callers    sat.Formula
+}
+
 // callsMatching returns the calls that a step, rate or cap counts. A per-policy count covers only that policy's
 // callers, which matters if they differ between the sides.
 func (s *Side) callsMatching(policy string, per lang.Scope, c *lang.Conditions, permission bool) *callSet {
-	m, callers := s.model, sat.True
-	if per == lang.PerPolicy && !m.sameCallers() {
-		callers = s.CallersOf(policy)
+	m := s.model
+	text, err := json.Marshal(c)
+	if err != nil {
+		panic(err) // the engine has accepted the document, and has encoded these conditions to name their counter
 	}
-	return m.newCallSet(func(t *Tool) sat.Formula { return m.And(callers, s.Conditions(t, c, permission)) })
+	key := callSetKey{string(text), permission, sat.True}
+	if per == lang.PerPolicy && m.callersMoved {
+		key.callers = s.CallersOf(policy)
+	}
+	if s.callSets[key] == nil {
+		byTool := slices.Repeat([]sat.Formula{sat.False}, len(m.Tools))
+		for _, t := range m.ToolsFor(c) {
+			byTool[t.index] = m.And(key.callers, s.Conditions(t, c, permission))
+		}
+		s.callSets[key] = m.internCallSet(byTool)
+	}
+	return s.callSets[key]
 }
 
 // callsWithValue returns the calls that certainly have a value at a path. It returns nil for the empty path.
@@ -110,7 +130,7 @@ func (s *Side) callsWithValue(path string) *callSet {
 	}
 	present := lang.Clause{Arg: []string{path}, Op: lang.OpExists, Values: []*jsonval.Value{jsonval.NewBool(true)}}
 	exists := &lang.Conditions{Args: []lang.Clause{present}}
-	return s.model.newCallSet(func(t *Tool) sat.Formula { return s.Conditions(t, exists, true) })
+	return s.callsMatching("", lang.PerCaller, exists, true)
 }
 
 func (m *Model) newCallSet(of func(*Tool) sat.Formula) *callSet {
@@ -118,6 +138,10 @@ func (m *Model) newCallSet(of func(*Tool) sat.Formula) *callSet {
 	for i, t := range m.Tools {
 		byTool[i] = of(t)
 	}
+	return m.internCallSet(byTool)
+}
+
+func (m *Model) internCallSet(byTool []sat.Formula) *callSet {
 	key := sat.Key(byTool)
 	if m.callSets[key] == nil {
 		m.callSets[key] = &callSet{len(m.callSets) + 1, byTool}
@@ -127,26 +151,12 @@ func (m *Model) newCallSet(of func(*Tool) sat.Formula) *callSet {
 
 // CallersOf is true for the callers that a policy applies to.
 func (s *Side) CallersOf(policy string) sat.Formula {
-	isDefault := s.Doc.PolicyFor("") == policy
-	var exceptions []string
-	for _, caller := range slices.Sorted(maps.Keys(s.Doc.Callers)) {
-		if (s.Doc.PolicyFor(caller) == policy) != isDefault {
-			exceptions = append(exceptions, caller)
-		}
+	if policy != s.defaultPolicy {
+		return s.model.Caller(s.callers[policy]...)
 	}
-	return s.model.Caller(exceptions...).Is(!isDefault)
-}
-
-// sameCallers reports whether every caller has a policy of the same name on both sides.
-func (m *Model) sameCallers() bool {
-	a, b := m.Sides[0], m.Sides[len(m.Sides)-1]
-	callers := slices.AppendSeq([]string{""}, maps.Keys(a.Doc.Callers))
-	for _, caller := range slices.AppendSeq(callers, maps.Keys(b.Doc.Callers)) {
-		if a.Doc.PolicyFor(caller) != b.Doc.PolicyFor(caller) {
-			return false
-		}
-	}
-	return true
+	others := slices.Concat(slices.Collect(maps.Values(s.callers))...)
+	slices.Sort(others)
+	return s.model.Caller(others...).Not()
 }
 
 func (m *Model) internHistory(h *historyAtom) *historyAtom {
@@ -243,8 +253,9 @@ func (m *Model) isSubset(a, b *callSet) bool {
 	proved, ok := m.subsets[[2]*callSet{a, b}]
 	if !ok {
 		proved = true
-		for i := 0; i < len(m.Tools) && proved; i++ {
-			proved = m.Impossible(m.Tools[i], m.And(a.byTool[i], b.byTool[i].Not()))
+		for i := 0; i < len(m.Tools) && proved && a != b; i++ {
+			inA, inB := a.byTool[i], b.byTool[i]
+			proved = inA == sat.False || inA == inB || m.Impossible(m.Tools[i], m.And(inA, inB.Not()))
 		}
 		m.subsets[[2]*callSet{a, b}] = proved
 	}

@@ -28,6 +28,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
@@ -39,6 +40,7 @@ type Model struct {
 	// Tools lists each tool that some side pins, sorted by name, and then [Model.Unpinned].
 	Tools []*Tool
 
+	toolSet        *match.ToolSet // the names of the pinned tools
 	args           *clause.Theory
 	names          map[sat.Formula]*nameAtom
 	namesByKey     map[nameKey]sat.Formula
@@ -49,6 +51,7 @@ type Model struct {
 	rejected       int // how many candidates were built and not accepted
 	callSets       map[string]*callSet
 	detectAtoms    map[string]sat.Formula // by redactor
+	callersMoved   bool                   // some caller has a policy of another name on each side
 
 	// These two atoms encode the four surfaces. See [Model.On].
 	noSchemaCheck, viaModelAPI sat.Formula
@@ -62,11 +65,14 @@ type Model struct {
 type Side struct {
 	Doc *lang.Document
 
-	model     *Model
-	index     int
-	formulas  map[conditionsKey]*conditionFormulas
-	histories map[historyKey]sat.Formula
-	costs     *priceTable
+	model         *Model
+	index         int
+	formulas      map[conditionsKey]*conditionFormulas
+	histories     map[historyKey]sat.Formula
+	costs         *priceTable
+	callSets      map[callSetKey]*callSet
+	callers       map[string][]string // sorted names, by policy; without those of the default policy
+	defaultPolicy string
 }
 
 // New returns a model of one or two documents. The engine must accept them.
@@ -92,10 +98,7 @@ func New(docs ...*lang.Document) *Model {
 	pinned := map[string]bool{}
 	for i, doc := range docs {
 		m.valid = append(m.valid, g.Atom())
-		m.Sides = append(m.Sides, &Side{
-			Doc: doc, model: m, index: i,
-			formulas: map[conditionsKey]*conditionFormulas{}, histories: map[historyKey]sat.Formula{},
-		})
+		m.Sides = append(m.Sides, m.newSide(doc, i))
 		for server, s := range doc.Servers {
 			for tool := range s.Tools {
 				pinned[server+"."+tool] = true
@@ -103,15 +106,32 @@ func New(docs ...*lang.Document) *Model {
 		}
 	}
 	names := slices.Sorted(maps.Keys(pinned))
+	m.toolSet = match.NewToolSet(names)
+	first, last := m.Sides[0], m.Sides[len(docs)-1]
+	m.callersMoved = first.defaultPolicy != last.defaultPolicy || !maps.EqualFunc(first.callers, last.callers, slices.Equal)
 	for _, name := range names {
-		m.Tools = append(m.Tools, m.newTool(name))
+		m.Tools = append(m.Tools, m.newTool(name, len(m.Tools)))
 	}
-	unpinned := &Tool{pins: make([]*pin, len(docs))}
+	unpinned := &Tool{index: len(names), pins: make([]*pin, len(docs))}
 	method := m.isResourceOrPrompt(unpinned)
 	notPinned, notEmpty := m.oneOf(toolName, names).Not(), m.oneOf(toolName, []string{""}).Not()
 	unpinned.domain = m.And(notPinned, notEmpty, m.If(m.isMethod, method, method.Not()))
 	m.Tools = append(m.Tools, unpinned)
 	return m
+}
+
+func (m *Model) newSide(doc *lang.Document, index int) *Side {
+	s := &Side{
+		Doc: doc, model: m, index: index, defaultPolicy: doc.PolicyFor(""),
+		formulas: map[conditionsKey]*conditionFormulas{}, histories: map[historyKey]sat.Formula{},
+		callSets: map[callSetKey]*callSet{}, callers: map[string][]string{},
+	}
+	for _, caller := range slices.Sorted(maps.Keys(doc.Callers)) {
+		if policy := doc.PolicyFor(caller); policy != s.defaultPolicy {
+			s.callers[policy] = append(s.callers[policy], caller)
+		}
+	}
+	return s
 }
 
 // On is true for calls on a surface.

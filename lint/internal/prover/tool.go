@@ -15,6 +15,7 @@ import (
 type Tool struct {
 	Name string
 
+	index    int         // in Model.Tools
 	domain   sat.Formula // true for every real call of the tool
 	pins     []*pin      // by side; nil where it is not pinned
 	simplest *Candidate  // caches simplestCandidate
@@ -45,8 +46,8 @@ type pin struct {
 
 var anyObject = jsonval.MustParse(`{"type":"object"}`)
 
-func (m *Model) newTool(name string) *Tool {
-	t := &Tool{Name: name, domain: sat.True, pins: make([]*pin, len(m.Sides))}
+func (m *Model) newTool(name string, index int) *Tool {
+	t := &Tool{Name: name, index: index, domain: sat.True, pins: make([]*pin, len(m.Sides))}
 	for i, side := range m.Sides {
 		tool, ok := side.Doc.Tool(name)
 		if !ok {
@@ -113,6 +114,41 @@ func (s *Side) Shape(t *Tool) *toolschema.Shape { return t.shape(s.index) }
 
 // Pinned lists the tools that some side pins.
 func (m *Model) Pinned() []*Tool { return m.Tools[:len(m.Tools)-1] }
+
+// PinnedMatching lists the pinned tools that match any of the globs. Callers must not change the list.
+func (m *Model) PinnedMatching(globs []string) []*Tool {
+	indexes := m.toolSet.Matching(globs...)
+	if len(indexes) == len(m.Pinned()) {
+		return slices.Clip(m.Pinned())
+	}
+	tools := make([]*Tool, len(indexes))
+	for n, i := range indexes {
+		tools[n] = m.Tools[i]
+	}
+	return tools
+}
+
+// ToolsFor lists the tools that the conditions name, and then [Model.Unpinned]. They match no call of another tool.
+func (m *Model) ToolsFor(c *lang.Conditions) []*Tool {
+	if len(c.Tool) == 0 {
+		return m.Tools
+	}
+	return append(m.PinnedMatching(c.Tool), m.Unpinned())
+}
+
+func compareTools(a, b *Tool) int { return a.index - b.index }
+
+// SortTools puts tools in the order of [Model.Tools], and removes duplicates.
+func SortTools(tools []*Tool) []*Tool {
+	slices.SortFunc(tools, compareTools)
+	return slices.Compact(tools)
+}
+
+// HasTool reports whether a list in the order of [Model.Tools] has a tool.
+func HasTool(sorted []*Tool, t *Tool) bool {
+	_, found := slices.BinarySearchFunc(sorted, t, compareTools)
+	return found
+}
 
 // Unpinned returns the Tool that stands for all tools that no side pins.
 func (m *Model) Unpinned() *Tool { return m.Tools[len(m.Tools)-1] }

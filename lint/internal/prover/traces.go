@@ -157,6 +157,9 @@ func (b historyBuilder) findCall(wanted *callSet, avoided []*callSet) (call lang
 	// need calls by another caller.
 	for _, caller := range []sat.Formula{m.Caller(b.Call.Caller), sat.True} {
 		for i, t := range m.Tools {
+			if wanted.byTool[i] == sat.False || b.passes(t) == sat.False {
+				continue
+			}
 			goal := m.And(wanted.byTool[i], caller)
 			for _, other := range avoided {
 				goal = m.And(goal, other.byTool[i].Not())

@@ -1,0 +1,100 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/arbitrary"
+	"github.com/mcpfw/mcpfw/internal/textdiff"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// findings lists what a report says, without its examples: any call that shows a change will do.
+func findings(r *Report) []string {
+	all := []string{fmt.Sprint(r.Result, r.Resets)}
+	for _, ch := range r.Changes {
+		all = append(all, fmt.Sprint(ch.Policy, " ", ch.Direction, " ", ch.Kind, " ", ch.OnceEnforced))
+	}
+	for _, u := range r.Undecided {
+		all = append(all, fmt.Sprint(u.Policy, " undecided ", u.Kind, " ", u.OnceEnforced))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+func drawPair(seed uint64) [2]*lang.Document {
+	s := arbitrary.New(seed)
+	old := s.Document()
+	new := s.Edit(old)
+	switch s.IntN(6) {
+	case 0:
+		old, new = s.HistoryGuardPair()
+	case 1, 2:
+		old, new = s.SharedEditPair()
+	}
+	if s.Chance(2) {
+		old, new = new, old
+	}
+	return [2]*lang.Document{old, new}
+}
+
+func textOf(docs [2]*lang.Document) string {
+	return textdiff.Unified("old", "new", bundle.Text(docs[before]), bundle.Text(docs[after]))
+}
+
+func mustCompare(t *testing.T, docs [2]*lang.Document) *comparison {
+	t.Helper()
+	c, err := newComparison(docs, [2]string{"old", "new"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestSkippedToolsHaveNoDifference(t *testing.T) {
+	skipped := 0
+	for seed := range arbitrary.Seeds(400) {
+		docs := drawPair(seed)
+		for _, p := range mustCompare(t, docs).policyPairs() {
+			affected := p.affectedTools()
+			for _, tool := range p.model.Tools {
+				if slices.Contains(affected, tool) {
+					continue
+				}
+				skipped++
+				for _, d := range directions {
+					p.compareApprovalScope(tool, d)
+					for _, kind := range []Kind{Verdict, Redaction, Approvers} {
+						p.record(d, p.findDifferences(tool, d, kind))
+					}
+				}
+				if len(p.Changes) > 0 || len(p.Undecided) > 0 || p.mayBeNarrower {
+					t.Fatalf("seed %d: %q is skipped in %q, but has %+v\n%s", seed, tool.Name, p.policies, p.Report, textOf(docs))
+				}
+			}
+		}
+	}
+	if skipped < int(arbitrary.Seeds(400)) {
+		t.Errorf("only %d tools were skipped, which is too few to mean much", skipped)
+	}
+}
+
+func TestSkippingChangesNoReport(t *testing.T) {
+	for seed := range arbitrary.Seeds(40) {
+		docs := drawPair(seed)
+		var found [2][]string
+		for i := range found {
+			c := mustCompare(t, docs)
+			c.exhaustive = i == 1
+			if err := c.compare(); err != nil {
+				t.Fatal(err)
+			}
+			c.conclude()
+			found[i] = findings(&c.Report)
+		}
+		if !slices.Equal(found[0], found[1]) {
+			t.Errorf("seed %d: got %q, and without skipping %q\n%s", seed, found[0], found[1], textOf(docs))
+		}
+	}
+}
