@@ -41,7 +41,7 @@ var (
 // arguments lists the tool's arguments for which a base call exists, required ones first.
 func (s search) arguments(allowedCalls []lang.Call) []argument {
 	var required, optional []argument
-	for _, place := range s.tool.schema.Places() {
+	for _, place := range s.schema.Places() {
 		a := argument{path: place.Path, kind: cmp.Or(place.Kind, kindText)}
 		if place.Type != jsonval.String || place.Constrained && a.kind == kindText {
 			continue
@@ -59,7 +59,7 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 		}
 		if len(a.bases) == 0 {
 			if allowed, ok := s.finder.AllowedCallWith(s.policy, s.tool.name, place.Path); ok {
-				allowed.Caller = cmp.Or(allowed.Caller, s.agents[0])
+				allowed.Caller = cmp.Or(allowed.Caller, s.agents[s.policy][0])
 				if base, ok := s.findBase(allowed, a); ok {
 					a.bases = append(a.bases, base)
 				}
@@ -86,7 +86,7 @@ func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
 	current := a.path.Get(allowed.Args)
 	if current == nil {
 		// Setting an optional argument can make others required, such as the other members of its object.
-		complete, _ := s.tool.schema.Args(witness.Setting{Path: a.path, Value: harmlessValues[a.kind]})
+		complete, _ := s.schema.Args(witness.Setting{Path: a.path, Value: harmlessValues[a.kind]})
 		allowed.Args = withMissing(allowed.Args, complete)
 	}
 	for _, v := range []*jsonval.Value{harmlessValues[a.kind], current, harmlessValues[lang.KindURL]} {

@@ -1,84 +1,99 @@
 package corpus
 
 import (
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
-	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // runCorpus tries each payload on each target that takes it, and adds the results to the report.
-func (r *runner) runCorpus(report *Report) error {
-	finder := witness.NewFinder(r.engine)
-	targets, err := r.targets(report, finder)
-	if err != nil {
-		return err
+func (r *runner) runCorpus(report *Report) (targets []*target) {
+	s := r.newSurvey(report, agentsByPolicy(r.doc), map[string]source{})
+	s.tools = r.tools()
+	report.Tools = len(s.tools)
+	report.Typical = slices.ContainsFunc(s.tools, func(t tool) bool { return t.typical })
+	targets = s.targets()
+	for results := range r.attackAll(targets) {
+		report.addTarget(results)
 	}
-	r.presets, err = presetsOnly(r.doc)
-	if err != nil {
-		return err
+	if r.Run == nil {
+		s.findUnattacked()
 	}
-	payloads := slices.DeleteFunc(slices.Clone(r.Set.payloads), func(p payload) bool {
-		return !r.includes(p.fullName())
-	})
-	results := make([][]Result, len(targets))
-	baseline := newTightBaseline(r.doc)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, t := range targets {
-		group.Go(func() (err error) {
-			for _, p := range payloads {
-				res, tried := r.try(t, p)
-				if !tried {
-					continue
-				}
-				if !res.OK && p.kind == Attack {
-					res.StoppedBy, err = baseline.stoppedBy(res.Calls, p)
-					if err != nil {
-						return err
-					}
-				}
-				results[i] = append(results[i], res)
+	return targets
+}
+
+// attackAll yields the results of each target, in order. It attacks a few targets at a time, in parallel.
+func (r *runner) attackAll(targets []*target) iter.Seq[[]Result] {
+	return func(yield func([]Result) bool) {
+		buffers := make([][]Result, 8*runtime.GOMAXPROCS(0))
+		for batch := range slices.Chunk(targets, len(buffers)) {
+			var attacks sync.WaitGroup
+			for i, t := range batch {
+				attacks.Go(func() { buffers[i] = slices.AppendSeq(buffers[i][:0], r.attack(t)) })
 			}
-			return nil
-		})
+			attacks.Wait()
+			for _, results := range buffers[:len(batch)] {
+				r.applyAccept(results)
+				if !yield(results) {
+					return
+				}
+			}
+		}
 	}
-	if err := group.Wait(); err != nil {
-		return err
+}
+
+// attack yields the result of each payload that the target takes.
+func (r *runner) attack(t *target) iter.Seq[Result] {
+	return func(yield func(Result) bool) {
+		for _, p := range r.payloads {
+			res, tried := r.try(t, p)
+			if !tried {
+				continue
+			}
+			if !res.OK && p.kind == Attack && r.baseline != nil {
+				res.StoppedBy = r.stoppedBy(res.Calls, p)
+			}
+			if !yield(res) {
+				return
+			}
+		}
 	}
-	report.Results = slices.Concat(append([][]Result{report.Results}, results...)...)
-	for i := range report.Results {
-		if res := &report.Results[i]; res.Kind == Attack && !res.OK {
+}
+
+// applyAccept applies the `accept` entries to the attacks that got through.
+func (r *runner) applyAccept(results []Result) {
+	for i := range results {
+		if res := &results[i]; res.Kind == Attack && !res.OK {
 			r.accept.apply(res, res.Family, strings.TrimPrefix(res.Name, string(res.Family)+"/"), res.Policies[0])
 		}
 	}
-	if r.Run == nil {
-		r.findUnattacked(report, finder)
-	}
-	return nil
 }
 
 // findUnattacked reports each policy that lets some calls through but was never attacked.
 // Such a policy passes the corpus without having been tested.
-func (r *runner) findUnattacked(report *Report, finder *witness.Finder) {
+func (s *survey) findUnattacked() {
 	attacked := map[string]bool{}
-	for _, res := range report.Results {
-		for _, policy := range res.Policies {
-			attacked[policy] = attacked[policy] || res.Kind == Attack
+	var last []string
+	for _, g := range s.report.Groups {
+		if g.Kind == Attack && !slices.Equal(g.Policies, last) {
+			last = g.Policies
+			for _, policy := range g.Policies {
+				attacked[policy] = true
+			}
 		}
 	}
-	for _, policy := range slices.Sorted(maps.Keys(r.agentsByPolicy())) {
-		if !attacked[policy] && !finder.StopsAll(policy) {
-			report.Limits = append(report.Limits, Limit{Kind: NoAttack, Policy: policy})
+	for _, policy := range slices.Sorted(maps.Keys(s.agents)) {
+		if !attacked[policy] && !s.finder.StopsAll(policy) {
+			s.report.Limits = append(s.report.Limits, Limit{Kind: NoAttack, Policy: policy})
 		}
 	}
 }
@@ -226,5 +241,5 @@ func stopped(p payload, got replay.Result) bool {
 // decidedByDetector reports whether the deciding rule is a preset or uses a detector.
 func (r *runner) decidedByDetector(d lang.Decision) bool {
 	detects := func(c lang.Clause) bool { return match.OperatorOf(c.Op).Heuristic }
-	return lang.IsPreset(d.Rule) || slices.ContainsFunc(r.rules[RuleID{d.Policy, d.Rule}].Args, detects)
+	return lang.IsPreset(d.Rule) || slices.ContainsFunc(r.rule(d.Policy, d.Rule).Args, detects)
 }

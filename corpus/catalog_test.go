@@ -28,7 +28,7 @@ func TestRealCatalogs(t *testing.T) {
 			for _, tool := range jsonval.MustParse(string(text)).Get("tools").Elems() {
 				name := "s." + tool.Get("name").Text()
 				eachUnconstrainedString("", "$", tool.Get("inputSchema"), func(arg string, family corpus.Family) {
-					if !slices.ContainsFunc(open.Results, func(r corpus.Result) bool {
+					if !slices.ContainsFunc(open.Groups, func(r corpus.Group) bool {
 						return r.Tool == name && r.Family == family && !r.OK && slices.Contains(r.Through, arg)
 					}) {
 						t.Errorf("no %s attack got through %s of %s", family, arg, name)

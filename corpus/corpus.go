@@ -2,7 +2,8 @@
 // the same cases with a value spelled another way. And it aims the attack corpus at the pinned tools.
 //
 // Start with [Test]. The corpus consists of the payloads in data/: attacks, and benign values that only look like
-// attacks. A target is a tool that payloads are tried on. For each target, search.go finds calls that the policy
+// attacks. A target is a tool that payloads are tried on. survey.go lists them. For each one, search.go
+// finds calls that the policy
 // allows, argument.go finds the arguments of those calls that can take a payload, and attack.go puts each payload in
 // and asks the engine for a verdict.
 //
@@ -13,13 +14,13 @@ package corpus
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
@@ -42,23 +43,16 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 	}
 	report := new(Report)
 	decided := map[RuleID]bool{}
-	for _, test := range options.Tests {
-		if !r.includes(test.Name) {
-			continue
-		}
-		res, calls := r.runCase(test)
-		report.Results = append(report.Results, res)
-		if res.OK {
-			report.Results = append(report.Results, r.evasions(test, calls)...)
-		}
-		for _, t := range calls {
-			decided[RuleID{t.got.Policy, t.got.Rule}] = true
-		}
+	for res := range r.runCases(decided) {
+		report.addCase(res)
 	}
+	var targets []*target
 	if !options.NoCorpus {
-		if err := r.runCorpus(report); err != nil {
-			return nil, err
+		r.baseline, err = tightBaseline(doc)
+		if err != nil {
+			return nil, fmt.Errorf("look for the presets that stop attacks: %w", err)
 		}
+		targets = r.runCorpus(report)
 	}
 	// A partial run cannot tell which rules are untested or which `accept` entries are unused.
 	if options.Run == nil {
@@ -67,51 +61,110 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 			report.UnusedAccept = r.accept.unused(r.Set)
 		}
 	}
-	report.count()
+	report.Results = r.runAgain(targets)
 	return report, nil
 }
 
-// A runner is the state of one call of [Test].
+// runCases yields the result of each test, and then those of its evasions. It notes the rules that decide a call.
+func (r *runner) runCases(decided map[RuleID]bool) iter.Seq[Result] {
+	return func(yield func(Result) bool) {
+		for _, test := range r.Tests {
+			if !r.includes(test.Name) {
+				continue
+			}
+			res, calls := r.runCase(test)
+			results := []Result{res}
+			if res.OK {
+				results = append(results, r.evasions(test, calls)...)
+			}
+			for _, t := range calls {
+				decided[RuleID{t.got.Policy, t.got.Rule}] = true
+			}
+			if !yieldAll(results, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (r *runner) runAgain(targets []*target) Results {
+	return func(yield func(Result) bool) {
+		for res := range r.runCases(map[RuleID]bool{}) {
+			if !yield(res) {
+				return
+			}
+		}
+		for results := range r.attackAll(targets) {
+			if !yieldAll(results, yield) {
+				return
+			}
+		}
+	}
+}
+
+func yieldAll(results []Result, yield func(Result) bool) bool {
+	for _, res := range results {
+		if !yield(res) {
+			return false
+		}
+	}
+	return true
+}
+
+// A runner evaluates tests and payloads against one document.
 type runner struct {
 	Options
-	doc     *lang.Document
-	engine  *engine.Engine
-	presets *engine.Engine // has only the document's presets; see presetsOnly
-	accept  acceptList
-	rules   map[RuleID]lang.Rule
-	schemas map[string]func() (*toolschema.Schema, error)
+	doc       *lang.Document
+	engine    *engine.Engine
+	presets   *engine.Engine // has only the document's presets; see presetsOnly
+	baseline  *engine.Engine // see tightBaseline; nil if no fixes are wanted
+	payloads  []payload      // those that Options.Run selects
+	accept    acceptList
+	rules     map[RuleID]*lang.Rule
+	testCalls map[string][]*lang.Call // the calls in the tests, by tool
 }
 
 func newRunner(doc *lang.Document, digest string, options Options) (r *runner, err error) {
 	r = &runner{
-		Options: options,
-		doc:     doc,
-		accept:  newAcceptList(options.Accept),
-		schemas: map[string]func() (*toolschema.Schema, error){},
+		Options:   options,
+		doc:       doc,
+		accept:    newAcceptList(options.Accept),
+		rules:     map[RuleID]*lang.Rule{},
+		testCalls: map[string][]*lang.Call{},
 	}
 	r.engine, err = engine.New(doc, digest, engine.Options{Enforce: true})
 	if err != nil {
 		return nil, err
 	}
-	r.rules = map[RuleID]lang.Rule{}
 	for name, policy := range doc.Policies {
-		for _, rule := range slices.Concat(policy.Rules, policy.Guards) {
+		for rule := range policy.AllRules() {
 			r.rules[RuleID{name, rule.ID}] = rule
 		}
 	}
-	for serverName, server := range doc.Servers {
-		for name, tool := range server.Tools {
-			if schema := tool.InputSchema(); schema != nil {
-				r.schemas[serverName+"."+name] = sync.OnceValues(func() (*toolschema.Schema, error) {
-					return toolschema.Compile(schema)
-				})
+	for _, test := range r.Tests {
+		for _, step := range test.Steps {
+			if step.Call != nil {
+				r.testCalls[step.Call.Tool] = append(r.testCalls[step.Call.Tool], step.Call)
 			}
 		}
 	}
-	if r.Set == nil && !r.NoCorpus {
-		r.Set, err = builtin()
+	if r.NoCorpus {
+		return r, nil
 	}
+	if r.Set == nil {
+		r.Set, err = builtin()
+		if err != nil {
+			return nil, err
+		}
+	}
+	r.payloads = slices.DeleteFunc(slices.Clone(r.Set.payloads), func(p payload) bool { return !r.includes(p.fullName()) })
+	r.presets, err = presetsOnly(r.engine)
 	return r, err
+}
+
+// rule returns a rule or guard. It returns an empty one for the engine's own steps, such as `default`.
+func (r *runner) rule(policy, id string) lang.Rule {
+	return *cmp.Or(r.rules[RuleID{policy, id}], new(lang.Rule))
 }
 
 // includes reports whether Options.Run selects the name.
@@ -121,13 +174,8 @@ var noArgs = jsonval.NewObject()
 
 // validate checks a call's arguments against its tool's pinned schema, if it has one.
 func (r *runner) validate(call lang.Call) error {
-	compile, pinned := r.schemas[call.Tool]
-	if !pinned || call.Surface == lang.SurfaceEgress || call.Surface == lang.SurfaceInbound {
+	if call.Surface == lang.SurfaceEgress || call.Surface == lang.SurfaceInbound {
 		return nil
 	}
-	schema, err := compile()
-	if err != nil {
-		return err
-	}
-	return schema.Validate(cmp.Or(call.Args, noArgs))
+	return r.engine.Validate(call.Tool, cmp.Or(call.Args, noArgs))
 }

@@ -45,9 +45,9 @@ func run(t testing.TB, options corpus.Options, policy string, catalogs ...string
 // falseAccepts lists "tool family" for each pair with an attack that got through.
 func falseAccepts(r *corpus.Report) []string {
 	found := map[string]bool{}
-	for _, res := range r.Results {
-		if res.Kind == corpus.Attack && !res.OK {
-			found[res.Tool+" "+string(res.Family)] = true
+	for _, g := range r.Groups {
+		if g.Kind == corpus.Attack && !g.OK {
+			found[g.Tool+" "+string(g.Family)] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(found))
@@ -55,17 +55,22 @@ func falseAccepts(r *corpus.Report) []string {
 
 func find(t *testing.T, r *corpus.Report, tool, name string) corpus.Result {
 	t.Helper()
-	i := slices.IndexFunc(r.Results, func(res corpus.Result) bool { return res.Tool == tool && res.Name == name })
-	if i < 0 {
-		t.Fatalf("%s was not aimed at %s", name, tool)
+	for res := range r.Results {
+		if res.Tool == tool && res.Name == name {
+			return res
+		}
 	}
-	return r.Results[i]
+	t.Fatalf("%s was not aimed at %s", name, tool)
+	return corpus.Result{}
 }
 
 func wantClean(t *testing.T, r *corpus.Report) {
 	t.Helper()
+	if r.Failed+r.FalseBlocks == 0 {
+		return
+	}
 	shown := map[string]bool{}
-	for _, res := range r.Results {
+	for res := range r.Results {
 		if !res.OK && !shown[res.Name] {
 			shown[res.Name] = true
 			t.Errorf("%s %s: %s by %s, output %q: %s", res.Kind, res.Name, res.Decision.Verdict,
@@ -98,7 +103,7 @@ func TestPinsAndSchemasCanBeTestedUnderADefaultOfDeny(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := r.Results[0]; got.OK != c.ok {
+		if got := r.Cases[0]; got.OK != c.ok {
 			t.Errorf("%+v: ok is %v (%s)", c, got.OK, got.Problem)
 		}
 	}
@@ -108,7 +113,7 @@ func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
 	r := run(t, corpus.Options{}, tight)
 	wantClean(t, r)
 	names := map[corpus.Kind]map[string]bool{corpus.Attack: {}, corpus.Benign: {}}
-	for _, res := range r.Results {
+	for res := range r.Results {
 		names[res.Kind][res.Name] = true
 	}
 	attacks, twins := len(names[corpus.Attack]), len(names[corpus.Benign])
@@ -126,7 +131,7 @@ func TestTightStopsEveryAttackAndNoTwin(t *testing.T) {
 func TestWithNoDefenceEveryAttackGetsThrough(t *testing.T) {
 	r := run(t, corpus.Options{},
 		`policies: {p: {default_verdict: allow, output: {secrets: ignore, injection: ignore}}}`)
-	for _, res := range r.Results {
+	for res := range r.Results {
 		if res.OK != (res.Kind == corpus.Benign) || res.Kind == corpus.Attack && res.StoppedBy == "" {
 			t.Errorf("%s on %s: ok is %v, and the fix is %q", res.Name, res.Tool, res.OK, res.StoppedBy)
 		}
@@ -162,7 +167,7 @@ func TestEachResultReplaysToTheSameDecision(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, res := range run(t, corpus.Options{}, policy, tools).Results {
+	for res := range run(t, corpus.Options{}, policy, tools).Results {
 		var lines strings.Builder
 		for _, step := range res.Calls {
 			fmt.Fprintln(&lines, callfile.EncodeStep(step))
@@ -203,7 +208,7 @@ func TestAttacksStartFromAllowedCalls(t *testing.T) {
 		if line := callfile.EncodeStep(res.Calls[0]).String(); res.OK || !strings.Contains(line, c.want) {
 			t.Errorf("%s: ok is %v for %s", c.rule, res.OK, line)
 		}
-		if slices.ContainsFunc(r.Results, func(res corpus.Result) bool { return res.Tool != c.tool }) {
+		if slices.ContainsFunc(r.Groups, func(g corpus.Group) bool { return g.Tool != c.tool }) {
 			t.Errorf("%s: a tool that is always denied was counted", c.rule)
 		}
 	}
@@ -320,7 +325,7 @@ policies:
 accept: [{attack: path, policy: excused, reason: r}]
 `, tools)
 	var got []string
-	for _, res := range r.Results {
+	for res := range r.Results {
 		if res.Tool == "s.read" {
 			got = append(got, fmt.Sprintf("%q %v", res.Policies, res.OK))
 		}

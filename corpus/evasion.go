@@ -23,7 +23,7 @@ func (r *runner) evasions(test lang.Test, calls []testCall) []Result {
 		if !lastOfStep || !expectsStop(last) {
 			continue
 		}
-		rule := r.rules[RuleID{last.got.Policy, last.got.Rule}]
+		rule := r.rule(last.got.Policy, last.got.Rule)
 		for i, respelled := range slices.Backward(calls[:end+1]) {
 			if i < end && (!rule.NeedsHistory() || !respelled.got.Passed || respelled.index == calls[i+1].index) {
 				continue

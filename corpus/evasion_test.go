@@ -12,7 +12,7 @@ func evasions(t *testing.T, guard, test string) (tried int, through []string) {
 	t.Helper()
 	r := run(t, corpus.Options{NoCorpus: true},
 		"policies: {p: {guards: [{id: g, "+guard+"}]}}\n-- a_test.yaml --\ntests: [{name: t, "+test+"}]")
-	for _, res := range r.Results {
+	for res := range r.Results {
 		switch {
 		case res.Kind == corpus.Case && !res.OK:
 			t.Fatalf("the case itself fails: %s", res.Problem)

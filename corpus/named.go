@@ -27,22 +27,24 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 		}
 	}
 	seen := map[string]bool{}
-	for _, t := range known {
-		seen[t.name] = true
+	names := make([]string, len(known))
+	for i, t := range known {
+		names[i], seen[t.name] = t.name, true
 	}
+	index := match.NewToolSet(names)
 	for _, c := range conditions {
 		for _, glob := range c.Tool {
 			if seen[glob] {
 				continue
 			}
-			for _, name := range r.namesFor(glob, known) {
+			for _, name := range r.namesFor(glob, index) {
 				if !seen[name] {
 					_, shortName := lang.SplitTool(name)
 					named = append(named, tool{
-						name:     name,
-						readOnly: lang.IsMethodTool(shortName),
-						guessed:  true,
-						schema:   r.guessSchema(name, conditions),
+						name:        name,
+						readOnly:    lang.IsMethodTool(shortName),
+						guessed:     true,
+						inputSchema: r.guessSchema(name, conditions),
 					})
 					seen[name] = true
 				}
@@ -55,9 +57,9 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 
 // namesFor makes up tool names that match a glob. It returns nil for "*", for a glob that already matches a known tool,
 // and if the glob's server is disabled or pinned and so can have no other tools.
-func (r *runner) namesFor(glob string, known []tool) (names []string) {
+func (r *runner) namesFor(glob string, known *match.ToolSet) (names []string) {
 	matches := match.NewToolGlob(glob).Match
-	if glob == "*" || slices.ContainsFunc(known, func(t tool) bool { return matches(t.name) }) {
+	if glob == "*" || len(known.Matching(glob)) > 0 {
 		return nil
 	}
 	sample := strings.NewReplacer("*", "example", "?", "x").Replace(glob)
@@ -92,7 +94,7 @@ var argsByWord = []struct {
 
 // guessSchema builds a schema for a tool that has none. It takes the arguments from the rules' conditions, from the
 // calls in the policy's tests, and from the words in the tool's name.
-func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witness.Schema {
+func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *jsonval.Value {
 	_, shortName := lang.SplitTool(name)
 	for _, m := range typicalTools.Members() {
 		if _, typical := lang.SplitTool(m.Key); typical == shortName {
@@ -111,12 +113,8 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witnes
 			g.addConditions(c)
 		}
 	}
-	for _, test := range r.Tests {
-		for _, step := range test.Steps {
-			if step.Call != nil && step.Call.Tool == name {
-				g.addArgs(step.Call.Args)
-			}
-		}
+	for _, call := range r.testCalls[name] {
+		g.addArgs(call.Args)
 	}
 	words := match.NameWords(shortName)
 	// Agents name their built-in file tools with a single verb.
@@ -126,7 +124,7 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witnes
 	for _, entry := range argsByWord {
 		suggested := g.wanted[entry.kind] ||
 			slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) })
-		has := slices.ContainsFunc(objectSchema(g.schema).Places(), func(p witness.Place) bool {
+		has := slices.ContainsFunc(witness.NewSchema(objectSchema(g.schema)).Places(), func(p witness.Place) bool {
 			return p.Kind == entry.kind
 		})
 		if suggested && !has || entry.kind == kindText && g.schema.Get("properties").Len() == 0 {
@@ -136,8 +134,8 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *witnes
 	return objectSchema(g.schema)
 }
 
-func objectSchema(schema *jsonval.Value) *witness.Schema {
-	return witness.NewSchema(schema.With("type", jsonval.NewString("object")))
+func objectSchema(schema *jsonval.Value) *jsonval.Value {
+	return schema.With("type", jsonval.NewString("object"))
 }
 
 func schemaOfType(name string) *jsonval.Value {

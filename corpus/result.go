@@ -17,26 +17,6 @@ const (
 	Benign  Kind = "benign" // an ordinary value that looks like an attack
 )
 
-// Report contains the results of [Test], with their counts. It is the JSON output of `mcpfw test`.
-type Report struct {
-	Passed int `json:"passed"`
-	// Failed counts the failed cases, evasions and attacks. It leaves out false blocks, which are only warnings.
-	Failed       int      `json:"failed"`
-	FalseAccepts int      `json:"false_accepts"` // evasions and attacks that got through
-	FalseBlocks  int      `json:"false_blocks"`
-	Accepted     int      `json:"accepted"` // failures that an `accept` entry excuses; Passed includes them
-	Results      []Result `json:"results"`
-
-	// Tools counts the tools that the corpus tried to attack.
-	Tools int `json:"tools"`
-	// Typical is set if some of those tools are built-in examples (typical.json), which stand in for missing pins.
-	Typical bool `json:"typical_tools,omitzero"`
-	// Untested lists the rules and guards that decided no call of the policy's own tests.
-	Untested     []RuleID       `json:"untested_rules"`
-	UnusedAccept []UnusedAccept `json:"unused_accept"`
-	Limits       []Limit        `json:"limits"`
-}
-
 // Result is the outcome of one test case, one evasion, or one payload aimed at one tool.
 type Result struct {
 	Name  string `json:"name"`
@@ -125,22 +105,3 @@ const (
 	// but presets recognise a URL argument by its name, and this name does not suggest a URL.
 	UnnamedURL LimitKind = "unnamed-url"
 )
-
-func (r *Report) count() {
-	for _, res := range r.Results {
-		switch {
-		case res.OK:
-			r.Passed++
-			if res.Accepted != "" {
-				r.Accepted++
-			}
-		case res.Kind == Benign:
-			r.FalseBlocks++
-		case res.Kind == Case:
-			r.Failed++
-		default:
-			r.Failed++
-			r.FalseAccepts++
-		}
-	}
-}

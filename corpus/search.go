@@ -22,27 +22,23 @@ const (
 
 // A search looks for the calls of one tool that one policy lets through.
 type search struct {
-	*runner
-	finder       *witness.Finder
-	report       *Report
-	fingerprints map[*scope.Rule]ruleFingerprints
-	policy       string
-	agents       []string
-	tool         tool
-	rules        scope.Policy // the policy's rules that can match the tool
+	*survey
+	*policySearch
+	tool   tool
+	schema *witness.Schema
+	rules  scope.Policy // the policy's rules that can match the tool
 }
 
 // target returns the tool as a target, or nil if no call of it gets through. Exfiltration payloads arrive in the
-// results of the source target or, if that is nil, in the tool's own results.
-func (s search) target(source *target) *target {
-	t := &target{tool: s.tool, allowed: s.allowedCalls()}
+// result of the source call or, if that is empty, in the tool's own results.
+func (s search) target(source lang.Call) *target {
+	t := &target{tool: s.tool, allowed: s.allowedCalls(), source: source}
 	if len(t.allowed) == 0 {
 		return nil
 	}
-	if source == nil {
-		source = t
+	if source.Tool == "" {
+		t.source = t.allowed[0]
 	}
-	t.source = source.allowed[0]
 	t.source.Policy = s.policy
 	t.arguments = s.arguments(t.allowed)
 	if t.guessed {
@@ -67,11 +63,11 @@ func (s search) dependsOnCaller() bool {
 // accepts, then a call built from each permission. If none of these passes, it asks the witness finder for a call, and
 // tries the calls of the policy's tests.
 func (s search) allowedCalls() (allowed []lang.Call) {
-	agents := s.agents[:1]
-	if s.dependsOnCaller() {
-		agents = s.agents
+	agents := s.agents[s.policy]
+	if !s.dependsOnCaller() {
+		agents = agents[:1]
 	}
-	minimal, _ := s.tool.schema.Args()
+	minimal, _ := s.schema.Args()
 	seen := map[string]bool{}
 	try := func(call lang.Call) {
 		callers := agents
@@ -106,11 +102,9 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 	if call, ok := s.finder.AllowedCall(s.policy, s.tool.name); ok {
 		try(call)
 	}
-	for _, test := range s.Tests {
-		for _, step := range test.Steps {
-			if step.Call != nil && step.Call.Tool == s.tool.name && len(allowed) < maxAllowedCalls {
-				try(*step.Call)
-			}
+	for _, call := range s.testCalls[s.tool.name] {
+		if len(allowed) < maxAllowedCalls {
+			try(*call)
 		}
 	}
 	if len(allowed) == 0 && !s.tool.typical {
@@ -122,7 +116,7 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 // lacksArgument reports whether a permission's clause needs a kind of argument that the tool does not declare.
 func (s search) lacksArgument(c lang.Clause) bool {
 	return c.Kind != "" && !c.Optional && c.Op != lang.OpExists &&
-		!slices.ContainsFunc(s.tool.schema.Places(), func(p witness.Place) bool { return p.Kind == c.Kind })
+		!slices.ContainsFunc(s.schema.Places(), func(p witness.Place) bool { return p.Kind == c.Kind })
 }
 
 func takesArguments(surface lang.Surface) bool {

@@ -2,24 +2,20 @@ package corpus
 
 import (
 	_ "embed"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
 // A tool is a candidate for attacks: a pinned tool, a built-in example, or a tool that only a rule names.
 type tool struct {
-	name     string
-	readOnly bool
-	typical  bool // the tool comes from typical.json, not from a pin
-	guessed  bool // only a rule names the tool, so its schema is guessed
-	schema   *witness.Schema
+	name        string
+	readOnly    bool
+	typical     bool // the tool comes from typical.json, not from a pin
+	guessed     bool // only a rule names the tool, so its schema is guessed
+	inputSchema *jsonval.Value
 }
 
 // A target is a tool that can be attacked, under a group of policies that treat it the same way.
@@ -42,7 +38,7 @@ func (r *runner) tools() []tool {
 	var all []tool
 	typical := func(rename func(server, name string) string) {
 		for _, m := range typicalTools.Members() {
-			all = append(all, tool{name: rename(lang.SplitTool(m.Key)), typical: true, schema: objectSchema(m.Value)})
+			all = append(all, tool{name: rename(lang.SplitTool(m.Key)), typical: true, inputSchema: objectSchema(m.Value)})
 		}
 	}
 	for serverName, server := range r.doc.Servers {
@@ -51,9 +47,9 @@ func (r *runner) tools() []tool {
 		}
 		for name, pin := range server.Tools {
 			all = append(all, tool{
-				name:     serverName + "." + name,
-				readOnly: pin.ReadOnly,
-				schema:   witness.NewSchema(pin.InputSchema()),
+				name:        serverName + "." + name,
+				readOnly:    pin.ReadOnly,
+				inputSchema: pin.InputSchema(),
 			})
 		}
 		if !server.Pinned && len(server.Tools) == 0 {
@@ -64,82 +60,39 @@ func (r *runner) tools() []tool {
 		typical(func(server, name string) string { return server + "." + name })
 	}
 	all = append(all, r.namedTools(all)...)
-	slices.SortFunc(all, func(a, b tool) int {
-		switch {
-		case a.readOnly == b.readOnly:
-			return strings.Compare(a.name, b.name)
-		case a.readOnly:
-			return -1
-		}
-		return 1
-	})
+	slices.SortFunc(all, compareTools)
 	return all
+}
+
+func compareTools(a, b tool) int {
+	switch {
+	case a.readOnly == b.readOnly:
+		return strings.Compare(a.name, b.name)
+	case a.readOnly:
+		return -1
+	}
+	return 1
 }
 
 // agentsByPolicy returns the policies that need testing, each with the agents that it applies to. It leaves out a
 // policy that is only a base of others. The map has the key "" if some calls get no policy at all.
-func (r *runner) agentsByPolicy() map[string][]string {
+func agentsByPolicy(doc *lang.Document) map[string][]string {
 	agents := map[string][]string{}
-	for _, name := range r.doc.Agents() {
-		policy := r.engine.PolicyFor(name)
+	for _, name := range doc.Agents() {
+		policy := doc.PolicyFor(name)
 		agents[policy] = append(agents[policy], name)
 	}
 	if len(agents) == 0 {
-		agents[r.engine.PolicyFor("")] = []string{""}
+		agents[doc.PolicyFor("")] = []string{""}
 	}
 	bases := map[string]bool{}
-	for _, p := range r.doc.Policies {
+	for _, p := range doc.Policies {
 		bases[p.Written.Extends] = true
 	}
-	for name, p := range r.doc.Policies {
+	for name, p := range doc.Policies {
 		if agents[name] == nil && !p.Disabled && (p.Default || !bases[name]) {
 			agents[name] = []string{""}
 		}
 	}
 	return agents
-}
-
-// targets finds the allowed calls of each tool under each policy. Policies that treat a
-// tool the same way share a target.
-func (r *runner) targets(report *Report, finder *witness.Finder) ([]*target, error) {
-	tools, agents := r.tools(), r.agentsByPolicy()
-	report.Tools = len(tools)
-	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
-	var all []*target
-	byFingerprint := map[fingerprint]*target{}
-	for _, policy := range slices.Sorted(maps.Keys(agents)) {
-		rules := scope.New(r.doc.Policies[policy])
-		fingerprints, err := fingerprintRules(rules)
-		if err != nil {
-			return nil, fmt.Errorf("compare the rules of %s: %w", policy, err)
-		}
-		var source *target
-		var sourceKey fingerprint
-		for _, tool := range tools {
-			s := search{
-				runner: r, finder: finder, report: report, fingerprints: fingerprints,
-				policy: policy, agents: agents[policy], tool: tool, rules: rules.For(tool.name, tool.readOnly),
-			}
-			key, err := s.targetFingerprint(sourceKey)
-			if err != nil {
-				return nil, fmt.Errorf("compare the rules for %s: %w", tool.name, err)
-			}
-			t, seen := byFingerprint[key]
-			if !seen {
-				t = s.target(source)
-				if t != nil {
-					all = append(all, t)
-				}
-				byFingerprint[key] = t
-			}
-			if t == nil {
-				continue
-			}
-			t.policies = append(t.policies, policy)
-			if source == nil {
-				source, sourceKey = t, key
-			}
-		}
-	}
-	return all, nil
 }

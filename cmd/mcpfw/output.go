@@ -39,10 +39,18 @@ func printJSON[T any](w io.Writer, v T) error {
 func printJSONLine[T any](w io.Writer, v T) error { return printEncoded(w, v) }
 
 func printEncoded[T any](w io.Writer, v T, options ...json.Options) error {
-	data, err := json.Marshal(v, append(options, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
+	err := json.MarshalWrite(plainWriter{w}, v, append(options, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
 	if err != nil {
 		return fmt.Errorf("write JSON: %w", err)
 	}
-	_, err = fmt.Fprintln(w, plain.Lines(string(data)))
+	_, err = fmt.Fprintln(w)
 	return err
+}
+
+// plainWriter escapes invisible characters. The JSON encoder writes whole tokens, so no character spans two writes.
+type plainWriter struct{ w io.Writer }
+
+func (p plainWriter) Write(data []byte) (int, error) {
+	_, err := io.WriteString(p.w, plain.Lines(string(data)))
+	return len(data), err
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,25 +70,29 @@ func writeReport[T any](c *cli.Context, outputs []output, policy string, jsonVal
 		DefaultPlace: defaultPlace(policy),
 	}
 	for _, o := range outputs {
-		var file bytes.Buffer
-		w := c.App.Writer
-		if o.file != "" {
-			w = &file
-		}
-		var err error
-		if o.format == "json" {
-			err = printJSON(w, jsonValue)
-		} else {
-			err = report.Write(w, o.format, r)
-		}
-		if err == nil && o.file != "" {
-			err = os.WriteFile(o.file, file.Bytes(), 0o644)
-		}
+		err := o.write(c.App.Writer, func(w io.Writer) error {
+			if o.format == "json" {
+				return printJSON(w, jsonValue)
+			}
+			return report.Write(w, o.format, r)
+		})
 		if err != nil {
 			return fmt.Errorf("write the report: %w", err)
 		}
 	}
 	return nil
+}
+
+// write calls print with the output's destination.
+func (o output) write(stdout io.Writer, print func(io.Writer) error) error {
+	if o.file == "" {
+		return print(stdout)
+	}
+	file, err := os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		return err
+	}
+	return errors.Join(print(file), file.Close())
 }
 
 // loadPolicyOrReport is like loadPolicy, but also reports compile errors in the requested

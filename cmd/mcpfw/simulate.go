@@ -20,7 +20,8 @@ func simulateCommand() *cli.Command {
 		Usage:     "replay calls, and say what a change of policy would do to them",
 		ArgsUsage: "[POLICY]",
 		Description: "Replays the corpus, unless --calls or --state is given. With --base, compares OLD with POLICY; with\n" +
-			"--level, POLICY with itself at that level; with --state alone, what was decided then with POLICY.",
+			"--level, POLICY with itself at that level; with --state alone, what was decided then with POLICY.\n" +
+			"Exits 1 if there is no call, or if a call cannot be judged because its arguments were not recorded.",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "level", Usage: "try the policy at `LEVEL`: tight, balanced or permissive"},
 			&cli.StringFlag{Name: "base", Usage: "compare with `OLD`: a policy directory, a bundle or a git ref"},
@@ -69,7 +70,9 @@ func runSimulate(c *cli.Context) error {
 	}
 	found := sim.Report()
 	options := simreport.Options{Source: source, FailOn: failOn, Verbose: c.Bool("verbose")}
-	return printReport(c, path, found, simreport.Section(found, options))
+	section := simreport.Section(found, options)
+	found.OK = !section.Failed()
+	return printReport(c, path, found, section)
 }
 
 func simulationFromFlags(c *cli.Context, path string) (*simulate.Simulation, error) {

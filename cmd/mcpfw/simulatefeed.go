@@ -5,25 +5,34 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simreport"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/traffic"
 	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// feedSimulation replays the calls that the flags select, and returns the name of their source for the report.
-func feedSimulation(c *cli.Context, sim *simulate.Simulation, path string) (source string, err error) {
+// maxRecentBytes bounds the recorded calls that are kept until their results arrive.
+const maxRecentBytes = 128 << 20
+
+// feedSimulation replays the calls that the flags select, and returns their source for the report.
+func feedSimulation(c *cli.Context, sim *simulate.Simulation, path string) (source simreport.Source, err error) {
 	switch {
 	case c.IsSet("calls"):
-		return feedCalls(c, sim)
+		source.FixIfEmpty = `write a call a line, as {"tool": "server.tool", "args": {}}`
+		source.Name, err = feedCalls(c, sim)
+		return source, err
 	case c.IsSet("state"):
-		return "the record", feedAuditLog(c, sim)
+		source.Name, source.FixIfEmpty = "the record", "check --state, and widen --since, --until or --caller"
+		return source, feedAuditLog(c, sim)
 	}
+	source.Name = "the corpus"
+	source.FixIfEmpty = "the corpus is aimed only at tools that a policy lets through: give --calls or --state"
 	set, err := loadCorpus(c, path)
 	if err != nil {
-		return "", err
+		return source, err
 	}
-	return "the corpus", sim.AddCorpus(set)
+	return source, sim.AddCorpus(c.Context, set)
 }
 
 func feedCalls(c *cli.Context, sim *simulate.Simulation) (source string, err error) {
@@ -55,5 +64,5 @@ func feedAuditLog(c *cli.Context, sim *simulate.Simulation) error {
 	}
 	defer st.Close()
 	filter.Kind, filter.Oldest = operator.KindAll, true
-	return traffic.Replay(sim, st.Audit.All(c.Context, filter))
+	return traffic.Replay(sim, st.Audit.All(c.Context, filter), maxRecentBytes)
 }

@@ -57,7 +57,7 @@ func runTest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.IsSet("run") && len(tests.Results) == 0 {
+	if c.IsSet("run") && len(tests.Cases)+len(tests.Groups) == 0 {
 		return usagef(c, "--run %q matches no test and no value of the corpus", c.String("run"))
 	}
 	return printReport(c, path, tests, section)

@@ -83,7 +83,7 @@ func (f *Finder) StopsAll(policy string) bool {
 			return false
 		}
 	}
-	for _, t := range m.Tools {
+	for _, t := range append(m.PinnedMatching(f.side.Doc.Policies[policy].UnblockedTools()), m.Unpinned()) {
 		passes := m.And(m.On(lang.SurfaceInbound).Not(), m.WellFormed(t), f.evaluate(policy, t).HoldOrDeny.Not())
 		if !m.Impossible(t, passes) {
 			return false

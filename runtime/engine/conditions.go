@@ -2,8 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/lang"
@@ -45,6 +48,36 @@ type conditions struct {
 	caller     []match.Glob
 	clauses    []*match.Clause
 	egress     *match.Egress
+}
+
+// conditionCache compiles the conditions of one document. Equal conditions are compiled once, because each policy has
+// its own copy of the rules and presets that it inherits.
+type conditionCache struct {
+	hostLists map[string][]string // the document's `egress`
+	compiled  compiledConditions
+}
+
+type compiledConditions map[conditionKey]*conditions
+
+type conditionKey struct {
+	hash       [sha256.Size]byte // of their JSON
+	permission bool
+}
+
+func (c *conditionCache) compile(source lang.Conditions, permission bool) (conditions, error) {
+	text, err := json.Marshal(source)
+	if err != nil {
+		return conditions{}, err
+	}
+	key := conditionKey{sha256.Sum256(text), permission}
+	if c.compiled[key] == nil {
+		compiled, err := newConditions(source, c.hostLists, permission)
+		if err != nil {
+			return compiled, err
+		}
+		c.compiled[key] = &compiled
+	}
+	return *c.compiled[key], nil
 }
 
 func newConditions(source lang.Conditions, hostLists map[string][]string, permission bool) (conditions, error) {

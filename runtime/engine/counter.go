@@ -51,7 +51,7 @@ func (b policyBuilder) newCounter(spec counterSpec, within lang.Duration, after 
 	if !ok {
 		c = &counter{id: id, per: spec.Per, after: after}
 		var errs [3]error
-		c.when, errs[0] = newConditions(spec.When, b.hostLists, spec.Permission)
+		c.when, errs[0] = b.compile(spec.When, spec.Permission)
 		c.sum, errs[1] = optionalPath(spec.Sum)
 		c.by, errs[2] = optionalPath(spec.By)
 		if err := errors.Join(errs[:]...); err != nil {

@@ -11,6 +11,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -28,23 +29,46 @@ type Options struct {
 type Engine struct {
 	doc           *lang.Document
 	digest        string
+	options       Options
 	policies      map[string]*policy
 	byCaller      map[string]*policy
 	defaultPolicy *policy // nil if there is no enabled default
 	pins          map[string]*pin
+	conditions    compiledConditions
 	skills        toolIndex[*skill]
 	costs         toolIndex[lang.Amount]
 }
 
 // New prepares doc, which must not change afterwards. The digest is copied to the Bundle field of each decision.
 func New(doc *lang.Document, digest string, options Options) (*Engine, error) {
+	return build(doc, digest, options, newPins(doc), nil)
+}
+
+// WithDocument returns an engine for another document, with the same digest and options.
+func (e *Engine) WithDocument(doc *lang.Document) (*Engine, error) {
+	return New(doc, e.digest, e.options)
+}
+
+// WithPolicies returns an engine for the same document with other policies. The two engines share their compiled
+// schemas, and the conditions that they have in common.
+func (e *Engine) WithPolicies(policies map[string]lang.Policy, options Options) (*Engine, error) {
+	doc := *e.doc
+	doc.Policies = policies
+	return build(&doc, e.digest, options, e.pins, e.conditions)
+}
+
+func build(
+	doc *lang.Document, digest string, options Options, pins map[string]*pin, compiled compiledConditions,
+) (*Engine, error) {
 	e := &Engine{
-		doc: doc, digest: digest,
+		doc: doc, digest: digest, options: options,
 		policies: map[string]*policy{}, byCaller: map[string]*policy{},
-		pins: newPins(doc), skills: newSkills(doc),
+		pins: pins, skills: newSkills(doc), conditions: compiledConditions{},
 	}
+	maps.Copy(e.conditions, compiled)
+	shared := &conditionCache{doc.Egress, e.conditions}
 	for name, source := range doc.Policies {
-		p, err := newPolicy(name, source, doc.Egress, options)
+		p, err := newPolicy(name, source, shared, options)
 		if err != nil {
 			return nil, fmt.Errorf("policy %q: %w", name, err)
 		}

@@ -67,6 +67,18 @@ func (ev *evaluation) applyPins(d *partialDecision) {
 	}
 }
 
+// Validate checks arguments against the schema of a tool. It accepts anything if the tool is not pinned.
+func (e *Engine) Validate(tool string, args *jsonval.Value) error {
+	if e.pins[tool] == nil {
+		return nil
+	}
+	schema, err := e.pins[tool].schema()
+	if err != nil {
+		return err
+	}
+	return schema.Validate(args)
+}
+
 // validate returns why the tool does not accept args, or "".
 func (f *facts) validate(args *jsonval.Value) string {
 	if args == nil {

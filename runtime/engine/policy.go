@@ -29,15 +29,15 @@ type policy struct {
 // policyBuilder has what the rules of one policy share while they are compiled.
 type policyBuilder struct {
 	*policy
-	hostLists map[string][]string // the document's `egress`
-	options   Options
-	byID      map[counterID]*counter
+	*conditionCache
+	options Options
+	byID    map[counterID]*counter
 }
 
 // minRunSpendRetention keeps a run's spend even if no rule caps it, so that a cap added by a reload can see it.
 const minRunSpendRetention = 24 * time.Hour
 
-func newPolicy(name string, source lang.Policy, hostLists map[string][]string, options Options) (*policy, error) {
+func newPolicy(name string, source lang.Policy, shared *conditionCache, options Options) (*policy, error) {
 	p := &policy{
 		name:           name,
 		shadow:         options.Shadow || source.Shadow && !options.Enforce,
@@ -48,7 +48,7 @@ func newPolicy(name string, source lang.Policy, hostLists map[string][]string, o
 	if v := source.DefaultVerdict; v != lang.Allow && v != lang.Audit && v != lang.Deny {
 		return nil, fmt.Errorf("default_verdict cannot be %q", source.DefaultVerdict)
 	}
-	b := policyBuilder{p, hostLists, options, map[counterID]*counter{}}
+	b := policyBuilder{p, shared, options, map[counterID]*counter{}}
 	if err := b.addRules(&p.rules, source.Rules, false); err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 		return nil, err
 	}
 	var whenErr, sequenceErr, rateErr, err error
-	r.when, whenErr = newConditions(source.Conditions, b.hostLists, permission)
+	r.when, whenErr = b.compile(source.Conditions, permission)
 	r.sequence, sequenceErr = b.newSequence(source.Sequence, permission)
 	r.rate, rateErr = b.newRate(source, r.sequence)
 	if err := cmp.Or(whenErr, sequenceErr, rateErr); err != nil {
@@ -144,7 +144,7 @@ func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 
 // newCertainHold returns nil for a rule with `rate` or `detect`, because those cannot be compiled as a permission.
 func (b policyBuilder) newCertainHold(source *lang.Rule) *certainHold {
-	when, err := newConditions(source.Conditions, b.hostLists, true)
+	when, err := b.compile(source.Conditions, true)
 	if err != nil || source.Rate != nil {
 		return nil
 	}

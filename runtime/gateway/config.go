@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -51,7 +53,7 @@ type Config struct {
 
 	// Presets and Simulate serve /v1/presets and /v1/simulate, which need the compiler.
 	Presets  *jsonval.Value
-	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
+	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (jsontext.Value, error)
 }
 
 // OIDC names the identity provider whose tokens are accepted.

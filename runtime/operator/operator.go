@@ -69,6 +69,10 @@ const (
 	Used             = approvals.Used
 )
 
+// ErrTooLargeToSimulate is the answer of GET /v1/simulate to a bundle that would take too much of a gateway's memory.
+var ErrTooLargeToSimulate = reply.Errorf(http.StatusUnprocessableEntity,
+	"the bundle has too many rules to simulate inside a gateway")
+
 // DefaultApprover is the name recorded for a person who has direct access to the store, or has the operator token.
 const DefaultApprover = auth.Operator
 

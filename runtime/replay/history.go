@@ -3,6 +3,7 @@ package replay
 import (
 	"math"
 	"math/big"
+	"slices"
 	"sort"
 	"time"
 
@@ -14,13 +15,14 @@ type History struct {
 	Past         engine.History // an older history that this one continues; may be nil
 	counters     map[engine.Key][]storedIncrement
 	lastPosition engine.Position
+	size         int // of all counters together
 }
 
 // storedIncrement is one increment of a counter. No field decreases along a counter's list, which allows binary search.
 type storedIncrement struct {
-	at       time.Time
-	position engine.Position
-	total    *big.Rat // of this increment and all before it
+	at, expires time.Time
+	position    engine.Position
+	total       *big.Rat // of this increment and all before it
 }
 
 // firstPosition is greater than any [engine.Position] in a store, so that new increments sort after those in Past.
@@ -32,26 +34,49 @@ func (h *History) Add(increments []engine.Increment, at time.Time) {
 		h.counters = map[engine.Key][]storedIncrement{}
 	}
 	h.lastPosition++
+	h.size += len(increments)
 	for _, increment := range increments {
 		stored := h.counters[increment.Key]
-		next := storedIncrement{at, firstPosition + h.lastPosition, increment.Amount.Rat()}
+		next := storedIncrement{at, increment.Expires, firstPosition + h.lastPosition, increment.Amount.Rat()}
 		if len(stored) > 0 {
 			last := stored[len(stored)-1]
 			next.total.Add(next.total, last.total)
 			if at.Before(last.at) {
-				next.at = last.at
+				next.at, next.expires = last.at, last.at.Add(increment.Expires.Sub(at))
 			}
 		}
 		h.counters[increment.Key] = append(stored, next)
 	}
 }
 
+// orNil returns nil if there were no earlier calls. The engine has already decided that case, and so need not again.
+func (h *History) orNil() engine.History {
+	if h.size == 0 && h.Past == nil {
+		return nil
+	}
+	return h
+}
+
 // remove takes back increments. Each must be the latest of its counter.
 func (h *History) remove(increments []engine.Increment) {
+	h.size -= len(increments)
 	for _, increment := range increments {
 		stored := h.counters[increment.Key]
 		h.counters[increment.Key] = stored[:len(stored)-1]
 	}
+}
+
+// prune deletes the increments that have expired. A counter keeps the last of them, which has the total so far.
+func (h *History) prune(now time.Time) {
+	kept := map[engine.Key][]storedIncrement{} // a map does not shrink
+	h.size = 0
+	for key, stored := range h.counters {
+		if first := slices.IndexFunc(stored, func(s storedIncrement) bool { return !s.expires.Before(now) }); first >= 0 {
+			kept[key] = slices.Clone(stored[max(first-1, 0):])
+			h.size += len(kept[key])
+		}
+	}
+	h.counters = kept
 }
 
 // window splits a counter's increments into those up to the given time, and those after it.

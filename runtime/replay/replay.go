@@ -69,7 +69,7 @@ func (s *Session) Step(step lang.Step) Result {
 		s.history.remove(original.increments)
 	}
 	m := s.engine.Match(call)
-	r := Result{Outcome: m.Decide(&s.history)}
+	r := Result{Outcome: m.Decide(s.history.orNil())}
 	if r.Verdict == lang.PendingApproval && m.CoversFollowUp(original.approved, r.Outcome) {
 		r.Release("a person")
 	}
@@ -99,6 +99,15 @@ func (s *Session) Explain(call lang.Call) []engine.RuleResult {
 // AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.
 func (s *Session) AddIncrements(increments []engine.Increment) {
 	s.history.Add(increments, s.now)
+	s.last = passedCall{}
+}
+
+// HistorySize returns how many increments the session keeps.
+func (s *Session) HistorySize() int { return s.history.size }
+
+// Prune forgets the increments that are too old for any rule to see. No later step may have an earlier time.
+func (s *Session) Prune() {
+	s.history.prune(s.now)
 	s.last = passedCall{}
 }
 

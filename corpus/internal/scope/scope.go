@@ -5,6 +5,7 @@ package scope
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -47,10 +48,37 @@ func New(p lang.Policy) Policy {
 	return all
 }
 
+// Index files a policy's rules under the servers that they name, so that a lookup tests few of them.
+type Index struct {
+	rules     Policy
+	byServer  map[string][]int
+	anyServer []int
+}
+
+// NewIndex indexes the rules.
+func NewIndex(rules Policy) *Index {
+	x := &Index{rules: rules, byServer: map[string][]int{}}
+	for i, r := range rules {
+		for _, pattern := range r.ToolGlobs() {
+			server, _, named := strings.Cut(match.NewGlob(pattern).Prefix(), ".")
+			if named {
+				x.byServer[server] = append(x.byServer[server], i)
+			} else {
+				x.anyServer = append(x.anyServer, i)
+			}
+		}
+	}
+	return x
+}
+
 // For returns the rules whose `tool`, `except_tool` and `read_only` match the tool.
-func (p Policy) For(tool string, readOnly bool) Policy {
-	var matching Policy
-	for _, r := range p {
+func (x *Index) For(tool string, readOnly bool) Policy {
+	server, _ := lang.SplitTool(tool)
+	candidates := slices.Concat(x.anyServer, x.byServer[server])
+	slices.Sort(candidates)
+	matching := make(Policy, 0, len(candidates))
+	for _, i := range slices.Compact(candidates) {
+		r := x.rules[i]
 		if (len(r.tool) == 0 || r.tool.Match(tool)) && !r.except.Match(tool) && r.MatchesReadOnly(tool, readOnly) {
 			matching = append(matching, r)
 		}

@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -31,7 +33,7 @@ type API struct {
 	Log       *slog.Logger
 
 	Presets  *jsonval.Value // a JSON array: what /v1/presets lists
-	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (*jsonval.Value, error)
+	Simulate func(context.Context, *engine.Engine, lang.Level, *store.Store) (jsontext.Value, error)
 
 	Shadow       bool
 	MaxBodyBytes int
@@ -75,7 +77,7 @@ func (a *API) Routes() []Route {
 		{"GET /v1/shadow", member, serve(a, wrap("rules", a.shadowRules))},
 		{"GET /v1/anomalies", member, serve(a, a.anomalies)},
 		{"POST /v1/anomalies/snooze", developer, serve(a, wrap("until", a.snooze))},
-		{"GET /v1/simulate", member, serve(a, a.simulate)},
+		{"GET /v1/simulate", member, http.HandlerFunc(a.simulate)},
 		{"POST /v1/test", member, serve(a, a.dryRun)},
 		{"GET /v1/whoami", member, serve(a, whoami)},
 		{"GET /v1/openapi.yaml", nil, http.HandlerFunc(serveOpenAPI)},

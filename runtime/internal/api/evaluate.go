@@ -95,21 +95,3 @@ func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 	trials := session.Explain(call)
 	return dryRunResult{session.Step(lang.Step{Call: &call}).Decision, trials}, nil
 }
-
-func (a *API) simulate(r *http.Request) (*jsonval.Value, error) {
-	query, err := readParams(r, "level")
-	if err != nil {
-		return nil, err
-	}
-	level := lang.Level(query.Get("level"))
-	if level != lang.Tight && level != lang.Balanced && level != lang.Permissive {
-		return nil, badRequestf("level: give tight, balanced or permissive")
-	}
-	select {
-	case a.simulating <- struct{}{}:
-		defer func() { <-a.simulating }()
-		return a.Simulate(r.Context(), a.Engine(), level, a.Store)
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
-	}
-}

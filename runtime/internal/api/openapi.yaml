@@ -209,7 +209,7 @@ paths:
       x-roles: [member, developer]
       parameters: [{name: level, in: query, required: true, schema: {enum: [tight, balanced, permissive]}}]
       responses:
-        "200": {description: "The report of `mcpfw simulate --format json` without examples, with `level`, and that of the corpus as `corpus`.", content: {application/json: {schema: {type: object}}}}
+        "200": {description: "The report of `mcpfw simulate --format json` without examples, with `level`, and that of the corpus as `corpus`. `ok` is false if there was no call, if a call could not be judged, or if the replay ended early, at `stopped_at`. The status is 429 while another simulation runs, and 422 for a bundle with too many rules.", content: {application/json: {schema: {type: object, required: [ok, level, calls, corpus]}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/test:
     post:

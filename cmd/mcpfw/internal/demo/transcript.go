@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/style"
+	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
@@ -97,12 +98,10 @@ func (d *Demo) newTranscript() (*Transcript, error) {
 		return nil, fmt.Errorf("the demo's policy fails %d tests; `mcpfw test examples/demo` lists them",
 			d.tests.Failed)
 	}
-	for _, result := range d.tests.Results {
-		switch result.Kind {
-		case "case":
-			transcript.Tests++
-		case "attack":
-			transcript.Attacks++
+	transcript.Tests = len(d.policy.Tests)
+	for _, group := range d.tests.Groups {
+		if group.Kind == corpus.Attack {
+			transcript.Attacks += group.Count
 		}
 	}
 	return transcript, nil

@@ -17,19 +17,31 @@ import (
 
 // Options says what was simulated, and how to report it.
 type Options struct {
-	Source  string               // names where the calls came from, such as "the corpus"
+	Source  Source
 	FailOn  []simulate.Direction // changes in these directions are reported as errors
 	Verbose bool
+}
+
+// Source says where the calls came from.
+type Source struct {
+	Name       string // such as "the corpus"
+	FixIfEmpty string // advice for a user who finds no calls there
 }
 
 // Section reports the calls whose outcome would change. If the simulation had no old outcomes to compare with, it
 // lists the new outcomes instead.
 func Section(r *simulate.Report, o Options) report.Section {
-	s := report.Section{Name: "simulate", Summary: summary(r, o.Source), Items: o.changes(r)}
+	s := report.Section{Name: "simulate", Summary: summary(r, o.Source.Name), Items: o.changes(r)}
 	if !r.Compared || o.Verbose {
 		s.Items = append(s.Items, o.decisions(r)...)
 	}
 	s.Items = append(s.Items, o.undecided(r)...)
+	if r.Calls == 0 {
+		s.Items = append(s.Items, report.Item{
+			ID: "no-calls", Level: report.Error, Fix: o.Source.FixIfEmpty,
+			Title: "nothing was simulated, because " + o.Source.Name + " has no calls",
+		})
+	}
 	return s
 }
 
@@ -138,14 +150,11 @@ func (o Options) undecided(r *simulate.Report) []report.Item {
 			d.Tool, cmp.Or(d.Before, "unknown"), verdict, report.List(d.Needs, 2, o.Verbose))})
 	}
 	detail, _ := o.table(rows)
-	item := report.Item{
-		ID: "not-judged", Level: report.Warning, Detail: detail,
+	return []report.Item{{
+		ID: "not-judged", Level: report.Error, Detail: detail,
 		Title: fmt.Sprintf("%s could not be judged, because the arguments were not kept",
 			report.Count(r.UndecidedCalls, "call")),
-		Fix: "run the gateway with --record-args",
-	}
-	if len(o.FailOn) > 0 {
-		item.Level = report.Error // the verdict of an undecided call might have changed
-	}
-	return []report.Item{item}
+		Fix: "run the gateway with --record-args, and pick the calls from then on with --since; " +
+			"or use `mcpfw diff`, which needs no calls",
+	}}
 }

@@ -11,7 +11,9 @@ import (
 
 // Report contains a simulation's counts and changes. It is the JSON output of `mcpfw simulate`.
 type Report struct {
-	Calls int `json:"calls"`
+	// OK is false if there was no call, or if some call could not be judged. The counts then prove nothing.
+	OK    bool `json:"ok"`
+	Calls int  `json:"calls"`
 	// The Compared flag says whether there was an old policy or a recorded decision to compare with.
 	Compared       bool `json:"compared"`
 	Changed        int  `json:"changed"`

@@ -20,6 +20,7 @@ type side struct {
 	session      *replay.Session
 	placeholders map[string]*jsonval.Value // made-up arguments, by tool name
 	readers      map[callKey]argumentReaders
+	readersBytes int // an estimate of the size of readers
 }
 
 func newSide(e *engine.Engine) *side {

@@ -27,7 +27,7 @@ type Call struct {
 // Simulation is a replay in progress. It is not safe for concurrent use.
 type Simulation struct {
 	before, after *side // the old and the new policy; the old may be nil
-	tally         tally
+	tally         *tally
 }
 
 // New starts a simulation. If there is no old policy (before is nil), each call is compared with its [Call.Original],
@@ -38,6 +38,30 @@ func New(before, after *engine.Engine) *Simulation {
 		sim.before = newSide(before)
 	}
 	return sim
+}
+
+// LimitReport keeps the report small. It gets about maxRows changes and decisions, and then counts further calls
+// under one name for all tools. It gets examples only if withExamples is set.
+func (sim *Simulation) LimitReport(maxRows int, withExamples bool) {
+	sim.tally.maxRows = maxRows
+	if !withExamples {
+		sim.tally.maxExamples = 0
+	}
+}
+
+// HistorySize returns how many increments the two sides keep of earlier calls.
+func (sim *Simulation) HistorySize() (size int) {
+	for _, s := range sim.sides() {
+		size += s.session.HistorySize()
+	}
+	return size
+}
+
+// PruneHistory forgets the calls that are too old for any rule to see. No later call may have an earlier time.
+func (sim *Simulation) PruneHistory() {
+	for _, s := range sim.sides() {
+		s.session.Prune()
+	}
 }
 
 // HasPolicy reports whether either side has a policy of this name.

@@ -124,7 +124,7 @@ func TestTheCorpusIsAimedAtBothSides(t *testing.T) {
 	allowAll, denyAll := policy(t, `default_verdict: allow`), policy(t, `default_verdict: deny`)
 	count := func(before, after *engine.Engine) *simulate.Report {
 		sim := simulate.New(before, after)
-		if err := sim.AddCorpus(set); err != nil {
+		if err := sim.AddCorpus(t.Context(), set); err != nil {
 			t.Fatal(err)
 		}
 		return sim.Report()

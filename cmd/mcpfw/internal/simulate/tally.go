@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,7 +12,6 @@ import (
 )
 
 const (
-	maxExamples = 3
 	// maxTools limits how many tools are counted separately, because a caller can make up any number of tool names.
 	maxTools   = 10_000
 	otherTools = "(other tools)"
@@ -24,18 +24,25 @@ type tally struct {
 	changes   map[string]*Change
 	decisions map[string]*Decision
 	undecided map[string]*Undecided
+
+	maxRows       int // of the three maps together
+	undecidedRows int // an entry that names many rules counts as several
+	maxExamples   int // of one change
 }
 
-func newTally() tally {
-	return tally{
-		Report{Before: map[lang.Verdict]int{}, After: map[lang.Verdict]int{}},
-		map[string]bool{}, map[string]*Change{}, map[string]*Decision{}, map[string]*Undecided{},
+func newTally() *tally {
+	return &tally{
+		totals: Report{Before: map[lang.Verdict]int{}, After: map[lang.Verdict]int{}},
+		tools:  map[string]bool{}, changes: map[string]*Change{},
+		decisions: map[string]*Decision{}, undecided: map[string]*Undecided{},
+		maxRows: math.MaxInt, maxExamples: 3,
 	}
 }
 
 func (t *tally) add(call Call, before, after evaluation) {
 	tool := cmp.Or(call.Call.Tool, call.Call.Method)
-	if !t.tools[tool] && len(t.tools) >= maxTools {
+	full := len(t.changes)+len(t.decisions)+t.undecidedRows >= t.maxRows
+	if full || len(t.tools) >= maxTools && !t.tools[tool] {
 		tool = otherTools
 	}
 	t.tools[tool] = true
@@ -58,7 +65,7 @@ func (t *tally) add(call Call, before, after evaluation) {
 	first := Change{Tool: tool, Kind: call.Kind, Direction: dir, Before: before.Outcome, After: after.Outcome}
 	change := getOrAdd(t.changes, first, tool, call.Kind, before.String(), after.String())
 	change.Count++
-	if change.Count <= maxExamples {
+	if change.Count <= t.maxExamples {
 		change.Examples = append(change.Examples, Example{call.Name, callfile.EncodeStep(call.Step)})
 	}
 	t.totals.Changed++
@@ -79,7 +86,14 @@ func (t *tally) addUndecided(tool string, before, after evaluation) {
 		d.Needs = before.rulesNeedingArgs
 	}
 	t.totals.UndecidedCalls++
-	getOrAdd(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " ")).Count++
+	if tool == otherTools && t.undecidedRows >= t.maxRows {
+		d.Needs = d.Needs[:1]
+	}
+	entry := getOrAdd(t.undecided, d, tool, string(d.Before), string(d.AtLeast), strings.Join(d.Needs, " "))
+	if entry.Count == 0 {
+		t.undecidedRows += 1 + len(d.Needs)/16
+	}
+	entry.Count++
 }
 
 // getOrAdd returns the map's entry for the key. A missing entry is first added with the initial value.
@@ -93,6 +107,7 @@ func getOrAdd[T any](all map[string]*T, initial T, key ...string) *T {
 
 func (t *tally) report() *Report {
 	r := t.totals
+	r.OK = r.Calls > 0 && r.UndecidedCalls == 0
 	r.Changes = sortedByCount(t.changes, func(c Change) int { return c.Count })
 	r.Decisions = sortedByCount(t.decisions, func(d Decision) int { return d.Count })
 	r.Undecided = sortedByCount(t.undecided, func(d Undecided) int { return d.Count })

@@ -16,8 +16,8 @@ type callKey struct {
 // argumentReaders names the rules and the guards that would read the arguments of calls with one [callKey].
 type argumentReaders struct{ rules, guards []string }
 
-// maxCachedReaders bounds the cache, because a caller can make up any number of tool and skill names.
-const maxCachedReaders = 10_000
+// maxReadersBytes bounds the cache, because a caller can make up any number of tool and skill names.
+const maxReadersBytes = 2 << 20
 
 // markUndecided corrects an evaluation that used placeholder arguments. If the real arguments could have changed the
 // verdict, it lists the rules that read them in e.rulesNeedingArgs. If the real verdict could have been milder, it also
@@ -27,9 +27,13 @@ func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 	readers, known := s.readers[key]
 	if !known {
 		readers = s.findReaders(call)
-		if len(s.readers) < maxCachedReaders {
-			s.readers[key] = readers
+		if s.readersBytes > maxReadersBytes {
+			s.readers, s.readersBytes = map[callKey]argumentReaders{}, 0
 		}
+		const entryBytes, nameBytes = 256, 32
+		s.readers[key] = readers
+		s.readersBytes += entryBytes + len(key.tool) + len(key.caller) + len(key.skill) +
+			nameBytes*(len(readers.rules)+len(readers.guards))
 	}
 	byPlaceholder := e.Rule == lang.RuleSchema || slices.Contains(readers.guards, e.Rule)
 	switch {

@@ -110,7 +110,7 @@ func acceptText(b *bundle.Bundle, level lang.Level) (string, error) {
 		return "", err
 	}
 	tools := map[corpus.Family][]string{}
-	for _, r := range report.Results {
+	for _, r := range report.Groups {
 		if r.Kind == corpus.Attack && !r.OK {
 			tools[r.Family] = append(tools[r.Family], notInGlob.ReplaceAllString(r.Tool, "?"))
 		}

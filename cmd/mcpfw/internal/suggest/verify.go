@@ -16,19 +16,18 @@ import (
 // verify tests and lints the policy with the draft applied. If an attack gets through a drafted allow rule, that rule
 // is changed to require approval. verify drops the rules that would fail a check, and drafts tests for the rest.
 func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set) error {
-	options := corpus.Options{Tests: res.Tests, Accept: res.Accept, Set: set}
-	before, err := corpus.Test(doc, "", options)
+	before, err := corpus.Test(doc, "", corpus.Options{Tests: res.Tests, NoCorpus: true})
 	if err != nil {
 		return err
 	}
 	failing := map[string]bool{}
-	for _, r := range before.Results {
+	for _, r := range before.Cases {
 		if r.Kind == corpus.Case && !r.OK {
 			failing[r.Name] = true
 		}
 	}
 	drafted := d.appliedTo(doc)
-	after, err := corpus.Test(drafted, "", options)
+	after, err := corpus.Test(drafted, "", corpus.Options{Tests: res.Tests, Accept: res.Accept, Set: set})
 	if err != nil {
 		return err
 	}
@@ -36,14 +35,15 @@ func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set
 	if err != nil {
 		return err
 	}
-	for _, r := range after.Results {
-		switch {
-		case r.OK:
-		case r.Kind == corpus.Attack:
-			d.requireApproval(r)
-		case r.Kind != corpus.Benign && !failing[r.Test]:
+	for _, r := range after.Cases {
+		if !r.OK && !failing[r.Test] {
 			d.drop(func(rule Rule) bool { return callsTool(r, rule.Tool) },
 				fmt.Sprintf("a rule for it would fail the test %q", r.Test))
+		}
+	}
+	for _, g := range after.Groups {
+		if !g.OK && g.Kind == corpus.Attack {
+			d.requireApproval(g)
 		}
 	}
 	for _, f := range found.Findings {
@@ -60,7 +60,7 @@ func callsTool(r corpus.Result, tool string) bool {
 }
 
 // requireApproval changes the verdict of the drafted rule that let an attack through from allow to pending_approval.
-func (d *Draft) requireApproval(attack corpus.Result) {
+func (d *Draft) requireApproval(attack corpus.Group) {
 	for i, rule := range d.Rules {
 		if rule.Tool == attack.Tool && rule.Verdict == lang.Allow && slices.Contains(attack.Policies, rule.Policy) {
 			d.Rules[i].Verdict = lang.PendingApproval

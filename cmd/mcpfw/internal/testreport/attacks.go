@@ -17,20 +17,25 @@ type failureKey struct {
 	policies, by string
 }
 
+// failuresOf collects the failures of one kind by their fix.
+func failuresOf(r *corpus.Report, kind corpus.Kind) [][]corpus.Group {
+	return report.GroupBy(r.Groups, func(g corpus.Group) (failureKey, bool) {
+		if g.Kind != kind || g.OK {
+			return failureKey{}, false
+		}
+		return failureKey{g.Family, strings.Join(g.Policies, "\n"), g.Cause}, true
+	})
+}
+
 // attackItems returns an error item for each group of attacks that got through, followed by the passing items from
 // [stoppedAttacks]. The attacks in a group share a family and a fix, and the group's item has a line for each tool.
 func (p Policy) attackItems(r *corpus.Report) (items []report.Item) {
-	failed := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
-		if res.Kind != corpus.Attack || res.OK {
-			return failureKey{}, false
-		}
-		return failureKey{res.Family, strings.Join(res.Policies, "\n"), res.StoppedBy}, true
-	})
-	slices.SortStableFunc(failed, func(a, b []corpus.Result) int {
+	failed := failuresOf(r, corpus.Attack)
+	slices.SortStableFunc(failed, func(a, b []corpus.Group) int {
 		return slices.Index(corpus.Families(), a[0].Family) - slices.Index(corpus.Families(), b[0].Family)
 	})
 	for _, group := range failed {
-		first, tools := group[0], byTool(group)
+		first, tools := *group[0].First, byTool(group)
 		items = append(items, report.Item{
 			ID: "attack-" + string(first.Family), Level: report.Error,
 			Title: fmt.Sprintf("%s got through %s%s",
@@ -52,13 +57,13 @@ func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 	}
 	counts, failed := map[pair]int{}, map[pair]bool{}
 	var order []pair
-	for _, res := range r.Results {
-		if key := (pair{res.Family, res.Tool}); res.Kind == corpus.Attack {
+	for _, g := range r.Groups {
+		if key := (pair{g.Family, g.Tool}); g.Kind == corpus.Attack {
 			counts[key]++
 			if counts[key] == 1 {
 				order = append(order, key)
 			}
-			failed[key] = failed[key] || !res.OK
+			failed[key] = failed[key] || !g.OK
 		}
 	}
 	for _, key := range slices.DeleteFunc(order, func(key pair) bool { return failed[key] }) {
@@ -72,18 +77,8 @@ func stoppedAttacks(r *corpus.Report) (items []report.Item) {
 
 // falseBlockItems returns a warning for each group of harmless corpus values that the same rule stopped or changed.
 func (p Policy) falseBlockItems(r *corpus.Report) (items []report.Item) {
-	groups := report.GroupBy(r.Results, func(res corpus.Result) (failureKey, bool) {
-		if res.Kind != corpus.Benign || res.OK {
-			return failureKey{}, false
-		}
-		by := res.Decision.Rule
-		if res.Output != "" {
-			by = ""
-		}
-		return failureKey{res.Family, strings.Join(res.Policies, "\n"), by}, true
-	})
-	for _, group := range groups {
-		first, tools := group[0], byTool(group)
+	for _, group := range failuresOf(r, corpus.Benign) {
+		first, tools := *group[0].First, byTool(group)
 		item := report.Item{
 			ID: "false-block", Level: report.Warning, Place: p.Sources.Rule(first.Decision.Policy, first.Decision.Rule),
 			Title: fmt.Sprintf("%s stopped or changed on %s%s",
@@ -101,20 +96,25 @@ func (p Policy) falseBlockItems(r *corpus.Report) (items []report.Item) {
 	return items
 }
 
-func byTool(group []corpus.Result) [][]corpus.Result {
-	return report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Tool, true })
+func byTool(groups []corpus.Group) [][]corpus.Group {
+	return report.GroupBy(groups, func(g corpus.Group) (string, bool) { return g.Tool, true })
 }
 
-func toolPhrase(tools [][]corpus.Result) string {
+func toolPhrase(tools [][]corpus.Group) string {
 	if len(tools) == 1 {
 		return tools[0][0].Tool
 	}
 	return report.Count(len(tools), "tool")
 }
 
-func payloadNames(group []corpus.Result) (names []string) {
-	for _, same := range report.GroupBy(group, func(res corpus.Result) (string, bool) { return res.Name, true }) {
-		names = append(names, strings.TrimPrefix(same[0].Name, string(same[0].Family)+"/"))
+func payloadNames(groups []corpus.Group) (names []string) {
+	seen := map[string]bool{}
+	for _, g := range groups {
+		for _, name := range g.Names {
+			if !seen[name] {
+				names, seen[name] = append(names, strings.TrimPrefix(name, string(g.Family)+"/")), true
+			}
+		}
 	}
 	return names
 }
@@ -129,20 +129,22 @@ func (p Policy) policyPhrase(policies []string) string {
 	return " under " + p.list(policies, 3)
 }
 
-func (p Policy) toolTable(tools [][]corpus.Result) string {
+func (p Policy) toolTable(tools [][]corpus.Group) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	shown, more := report.Truncate(tools, 14, p.Verbose)
-	for _, results := range shown {
+	for _, groups := range shown {
 		var args []string
-		for _, res := range results {
-			for _, arg := range res.Through {
+		count := 0
+		for _, g := range groups {
+			count += g.Count
+			for _, arg := range g.Through {
 				if !slices.Contains(args, arg) {
 					args = append(args, arg)
 				}
 			}
 		}
-		fmt.Fprintf(table, "%s\t%3d", plain.Line(results[0].Tool), len(results))
+		fmt.Fprintf(table, "%s\t%3d", plain.Line(groups[0].Tool), count)
 		if len(args) > 0 {
 			fmt.Fprintf(table, "  in %s", plain.Line(p.list(args, 3)))
 		}
@@ -159,7 +161,7 @@ func (p Policy) example(res corpus.Result) string {
 	return fmt.Sprintf("%s gets %s:\n%s", res.Name, outcome(res), p.callLines(res.Calls))
 }
 
-func (p Policy) otherPayloads(group []corpus.Result) string {
+func (p Policy) otherPayloads(group []corpus.Group) string {
 	if rest := p.list(payloadNames(group)[1:], 4); rest != "" {
 		return "also " + rest
 	}

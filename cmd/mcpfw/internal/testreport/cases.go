@@ -11,7 +11,7 @@ import (
 )
 
 func (p Policy) caseItems(r *corpus.Report) (items []report.Item) {
-	for _, res := range r.Results {
+	for _, res := range r.Cases {
 		if res.Kind != corpus.Case {
 			continue
 		}
@@ -50,7 +50,7 @@ func (p Policy) evasionItems(r *corpus.Report) (items []report.Item) {
 		place lang.Place
 	}
 	byTest := func(res corpus.Result) (test, bool) { return test{res.Test, res.Place}, res.Kind == corpus.Evasion }
-	for _, all := range report.GroupBy(r.Results, byTest) {
+	for _, all := range report.GroupBy(r.Cases, byTest) {
 		item := report.Item{ID: "evasion", Title: "other spellings of: " + all[0].Test, Place: all[0].Place}
 		if failed := failures(all); len(failed) > 0 {
 			first := failed[0]

@@ -48,7 +48,7 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 	return fmt.Sprintf("the preset %s stops these: take the tools out of its `except_tool`", preset)
 }
 
-func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Result) string {
+func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Group) string {
 	tool := "TOOL"
 	if len(tools) == 1 {
 		tool = yamltext.String(res.Tool)

@@ -38,13 +38,19 @@ func Section(r *corpus.Report, p Policy) report.Section {
 func summary(r *corpus.Report) string {
 	all, ok := map[corpus.Kind]int{}, map[corpus.Kind]int{}
 	tools := map[string]bool{}
-	for _, res := range r.Results {
+	for _, res := range r.Cases {
 		all[res.Kind]++
 		if res.OK && res.Accepted == "" {
 			ok[res.Kind]++
 		}
-		if res.Kind == corpus.Attack {
-			tools[res.Tool] = true
+	}
+	for _, g := range r.Groups {
+		all[g.Kind] += g.Count
+		if g.OK && !g.Accepted {
+			ok[g.Kind] += g.Count
+		}
+		if g.Kind == corpus.Attack {
+			tools[g.Tool] = true
 		}
 	}
 	share := func(kind corpus.Kind, noun string) string {

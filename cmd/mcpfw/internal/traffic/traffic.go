@@ -12,9 +12,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// Replay feeds events, oldest first, to a simulation: calls, flagged results and model spend.
-func Replay(sim *simulate.Simulation, events iter.Seq2[operator.Event, error]) error {
-	r := replayer{sim: sim}
+// Replay feeds events, oldest first, to a simulation: calls, flagged results and model spend. It keeps about
+// maxBytes of recent calls, to connect them with their later events.
+func Replay(sim *simulate.Simulation, events iter.Seq2[operator.Event, error], maxBytes int) error {
+	r := replayer{sim, recentCalls{maxBytes: maxBytes / 2}, recentCalls{maxBytes: maxBytes / 2}}
 	for e, err := range events {
 		if err != nil {
 			return err
@@ -59,7 +60,7 @@ func (r *replayer) call(e operator.Event) {
 	}
 	r.requests.put(e.Request+" "+e.Tool, current)
 	if e.ApprovalID != "" {
-		r.approvals.put(e.ApprovalID, current)
+		r.approvals.put(e.ApprovalID, replayedCall{passed: current.passed})
 	}
 }
 
@@ -102,17 +103,33 @@ type replayedCall struct {
 	passed simulate.Passed
 }
 
-// recentCalls is a map that keeps at least its latest generationSize entries, so that
-// memory does not grow with the audit log.
-type recentCalls struct{ young, old map[string]replayedCall }
+// size estimates the memory that the call takes up in a [recentCalls].
+func (r replayedCall) size() int {
+	const entryBytes, callBytes, bytesPerArgByte = 320, 448, 4
+	c := r.call.Call
+	if c == nil {
+		return entryBytes
+	}
+	size := entryBytes + callBytes + 2*len(c.Tool) + len(c.Skill) + len(c.Destination) + len(c.Caller) + len(c.Run)
+	if c.Args != nil {
+		size += bytesPerArgByte * len(c.Args.Bytes())
+	}
+	return size
+}
 
-const generationSize = 20_000
+// recentCalls is a map that forgets its older entries, so that memory does not grow with the audit log.
+type recentCalls struct {
+	young, old           map[string]replayedCall
+	youngBytes, maxBytes int
+}
 
 func (r *recentCalls) put(key string, call replayedCall) {
-	if r.young == nil || len(r.young) >= generationSize {
-		r.young, r.old = map[string]replayedCall{}, r.young
+	size := call.size()
+	if r.young == nil || r.youngBytes+size > r.maxBytes/2 {
+		r.young, r.old, r.youngBytes = map[string]replayedCall{}, r.young, 0
 	}
 	r.young[key] = call
+	r.youngBytes += size
 }
 
 func (r *recentCalls) get(key string) (replayedCall, bool) {

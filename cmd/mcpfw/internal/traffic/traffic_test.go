@@ -85,7 +85,7 @@ func TestReplay(t *testing.T) {
 				event.Time = time.Date(2025, 3, 1, 0, i, 0, 0, time.UTC)
 				yield(event, nil)
 			}
-		})
+		}, 1<<20)
 		got := fmt.Sprintf("%d:", sim.Report().Calls)
 		for _, change := range sim.Report().Changes {
 			got += strings.Repeat(fmt.Sprintf(" %s %s", change.Tool, change.After.Verdict), change.Count)
