@@ -30,6 +30,20 @@ func Compile(t T, text string, catalogs ...string) *compiler.Result {
 	return result
 }
 
+// CompileFiles compiles a directory with the given files, and fails the test on an error.
+func CompileFiles(t T, files map[string]string) *compiler.Result {
+	t.Helper()
+	fsys := fstest.MapFS{}
+	for name, text := range files {
+		fsys[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	result, err := compiler.CompileFS(fsys, ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
 // Try compiles text as policy.yaml. The text may go on with more files in txtar format, each after a line "-- NAME --".
 // Each catalog pins one server's tools, written as SERVER=JSON, where JSON is a tools/list result or an array of tools.
 // If no YAML file declares that server, Try adds a declaration.

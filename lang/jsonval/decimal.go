@@ -105,5 +105,15 @@ func (d Decimal) Rat() (*big.Rat, bool) {
 	if d.point > maxDigits || int64(len(d.digits))-d.point > maxDigits {
 		return nil, false
 	}
+	if n := int64(len(d.digits)); n <= d.point && d.point <= 18 || n == 0 { // a whole number that fits in an int64
+		whole, _ := strconv.ParseInt("0"+d.digits, 10, 64)
+		for range d.point - n {
+			whole *= 10
+		}
+		if d.negative {
+			whole = -whole
+		}
+		return new(big.Rat).SetInt64(whole), true
+	}
 	return new(big.Rat).SetString(d.String())
 }
