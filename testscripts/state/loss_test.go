@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
@@ -62,7 +62,7 @@ func TestAnEmptiedFileDoesNotBecomeANewState(t *testing.T) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
 	out, err := cmd.CombinedOutput()
-	if err == nil || !strings.Contains(string(out), "was cut to 0 bytes") || !strings.Contains(string(out), "move the directory") {
+	if err == nil || !regexp.MustCompile(`(?s)was cut to 0 bytes.*move the directory`).Match(out) {
 		t.Fatalf("serve: %v: %s", err, out)
 	}
 	must.Succeed(t, os.Rename(r.state, filepath.Join(t.TempDir(), "cut")))

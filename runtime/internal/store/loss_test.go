@@ -139,6 +139,12 @@ func TestABackupOpensOnceTheMarkerIsDeleted(t *testing.T) {
 	}
 }
 
+func TestAStateThatIsTurnedBackInUse(t *testing.T) {
+	s, path := openUsed(t)
+	must.Get(teststate.SQL(t, filepath.Dir(path)).ExecContext(t.Context(), `UPDATE chains SET seq = 0, tail = NULL`))
+	wantLost(t, appendCall(t, s))
+}
+
 func TestFilesThatSQLiteShrinksAreNotLost(t *testing.T) {
 	s, path := openUsed(t)
 	other := teststate.SQL(t, filepath.Dir(path))

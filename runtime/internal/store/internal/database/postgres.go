@@ -45,7 +45,8 @@ func beginPostgres(db *DB, c *Conn) {
 	}
 	var id string
 	c.err = c.conn.Raw(func(conn any) error {
-		results, err := conn.(*stdlib.Conn).Conn().PgConn().Exec(c.ctx, begin+`SELECT encode((`+selectID+`), 'escape')`).ReadAll()
+		const script = begin + `SELECT encode((` + selectID + `), 'escape')`
+		results, err := conn.(*stdlib.Conn).Conn().PgConn().Exec(c.ctx, script).ReadAll()
 		if err == nil {
 			id = string(results[len(results)-1].Rows[0][0])
 		}

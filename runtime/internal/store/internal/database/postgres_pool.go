@@ -118,7 +118,8 @@ func (p *postgresPool) waitForConn(ctx context.Context) (*sql.Conn, error) {
 
 func isServerFull(err error) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (e.Code == "53300" || strings.Contains(e.Message, "no more connections allowed")) // the latter is PgBouncer's
+	const tooManyConnections, fromPgBouncer = "53300", "no more connections allowed"
+	return ok && (e.Code == tooManyConnections || strings.Contains(e.Message, fromPgBouncer))
 }
 
 // freeConns counts the connections that the server's, the database's and the role's limits still allow.

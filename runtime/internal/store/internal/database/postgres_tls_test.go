@@ -58,7 +58,8 @@ func TestSSLMode(t *testing.T) {
 			}
 			config := must.Get(parsePostgresURL("postgres://u@" + c.url))
 			var got []string
-			for _, a := range append([]*pgconn.FallbackConfig{{Host: config.Host, TLSConfig: config.TLSConfig}}, config.Fallbacks...) {
+			first := []*pgconn.FallbackConfig{{Host: config.Host, TLSConfig: config.TLSConfig}}
+			for _, a := range append(first, config.Fallbacks...) {
 				mode := "TLS"
 				if a.TLSConfig == nil {
 					mode = "plain"
@@ -109,7 +110,8 @@ func TestTLSToAnotherHost(t *testing.T) {
 	site := httptest.NewTLSServer(nil) // for its certificate, which names example.com
 	site.Close()
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	must.Succeed(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}), 0o600))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw})
+	must.Succeed(t, os.WriteFile(authority, certificate, 0o600))
 	plain, secure := refuseLogins(t, nil), refuseLogins(t, &tls.Config{Certificates: site.TLS.Certificates})
 	for _, c := range []struct {
 		host        string
