@@ -2,6 +2,7 @@ package detect
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -11,7 +12,7 @@ import (
 // scanShell checks text as a shell command line. Quoting can disguise a command in endless ways, so there is no trigger
 // to search for, and the text is always parsed. A finding spans the whole text.
 func (s *scanner) scanShell(text string) {
-	if isDestructiveText(text, 0) {
+	if new(shellCheck).isDestructiveText(text, 0) {
 		s.add(DestructiveShell, 0, len(text))
 	}
 }
@@ -25,7 +26,7 @@ func (s *scanner) scanArgv(list *jsonval.Value) bool {
 		}
 		words = append(words, m.Value.Literal())
 	}
-	if len(words) < 2 || !isDestructiveText(shell.Join(words), 0) {
+	if len(words) < 2 || !new(shellCheck).isDestructiveText(shell.Join(words), 0) {
 		return false
 	}
 	s.add(DestructiveShell, 0, 0)
@@ -35,21 +36,33 @@ func (s *scanner) scanArgv(list *jsonval.Value) bool {
 // maxScriptDepth limits how deeply scripts that are passed to another shell are followed.
 const maxScriptDepth = 3
 
+// A shellCheck takes a line that is over a limit for destructive, and then names that limit.
+type shellCheck struct{ limit string }
+
+// CheckShell reports whether [DestructiveShell] finds text. If that is only because the text is over a limit, it also
+// names the limit.
+func CheckShell(text string) (found bool, limit string) {
+	var check shellCheck
+	found = check.isDestructiveText(text, 0)
+	return found, check.limit
+}
+
 var ifsAsSpace = strings.NewReplacer("${IFS}", " ", "$IFS", " ")
 
-func isDestructiveText(text string, depth int) bool {
+func (check *shellCheck) isDestructiveText(text string, depth int) bool {
 	if depth > maxScriptDepth {
+		check.limit = strconv.Itoa(maxScriptDepth) + " scripts inside scripts"
 		return true
 	}
 	line := shell.Parse(text)
-	if isDestructive(line, depth) {
+	if check.isDestructive(line, depth) {
 		return true
 	}
-	if spaced := ifsAsSpace.Replace(text); spaced != text && isDestructiveText(spaced, depth+1) {
+	if spaced := ifsAsSpace.Replace(text); spaced != text && check.isDestructiveText(spaced, depth+1) {
 		return true
 	}
 	// Another shell may accept a line that the parser refused.
-	return line.Unreadable && isDestructive(splitIgnoringQuotes(text), depth)
+	return line.Unreadable && check.isDestructive(splitIgnoringQuotes(text), depth)
 }
 
 // splitIgnoringQuotes splits text into commands at every character that can end one, even inside quotes.
@@ -102,8 +115,9 @@ func arguments(c shell.Command) []string {
 	return args
 }
 
-func isDestructive(line shell.Line, depth int) bool {
+func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 	// A line that is too long to parse may contain anything.
+	check.limit = line.Limit
 	if line.OverLimit ||
 		slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return isDiskDevice(r.Target.Text) }) {
 		return true
@@ -156,7 +170,7 @@ func isDestructive(line shell.Line, depth int) bool {
 		case name == "cmd" || name == "powershell" || name == "pwsh":
 			script = strings.ReplaceAll(joinOperands(args), `\`, "/")
 		}
-		if script != "" && isDestructiveText(script, depth+1) {
+		if script != "" && check.isDestructiveText(script, depth+1) {
 			return true
 		}
 	}

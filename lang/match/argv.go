@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,8 +14,9 @@ import (
 type commandLine struct {
 	line string
 	// The guessed flag marks a line that only a careless server would run. A syntax error in such a line is ignored.
-	guessed   bool
-	overLimit bool
+	guessed bool
+	// limit names the limit that kept the line from being put together, if one did.
+	limit string
 }
 
 // commandLines returns the shell lines that a server may run for a string or a list of words. A command is also joined
@@ -34,7 +36,7 @@ func commandLines(at site) []commandLine {
 	}
 	args, ok := siblingArgs(at)
 	if !ok {
-		return []commandLine{{overLimit: true}}
+		return []commandLine{{limit: siblingLimit}}
 	}
 	var joined []commandLine
 	alone := true
@@ -62,10 +64,14 @@ func commandLines(at site) []commandLine {
 	return append(lines, joined...)
 }
 
+const maxMembers, maxPairs = 256, 8
+
+var siblingLimit = fmt.Sprintf("%d arguments beside it, %d pairs of a command and its `args`, or %d layers of JSON in those",
+	maxMembers, maxPairs, maxJSONLayers)
+
 // siblingArgs returns the members named args, arguments or argv that are in the same object as a command. It reports
 // false if the object has too many commands and argument lists to try every pair.
 func siblingArgs(at site) (args []jsonval.Member, ok bool) {
-	const maxMembers, maxPairs = 256, 8
 	if at.parent.Len() > maxMembers {
 		return nil, false
 	}
@@ -110,7 +116,7 @@ var workingDirKeys = []string{
 // Each script is a cd to that directory, followed by the given command lines.
 func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 	const maxFolders, maxFolderBytes = 4, 4096
-	if at.inList || lines[0].overLimit || KindOf(at.key) != lang.KindCommand {
+	if at.inList || lines[0].limit != "" || KindOf(at.key) != lang.KindCommand {
 		return nil
 	}
 	for _, m := range at.parent.Members() {
@@ -120,7 +126,7 @@ func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
 			continue
 		}
 		if len(scripts) == maxFolders || len(folder) > maxFolderBytes {
-			return []commandLine{{overLimit: true}}
+			return []commandLine{{limit: fmt.Sprintf("%d working directories of %d bytes each", maxFolders, maxFolderBytes)}}
 		}
 		script := []string{shell.Join([]string{"cd", folder})}
 		for _, l := range lines {

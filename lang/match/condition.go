@@ -55,7 +55,8 @@ func (c *condition) matches(s *Subject) bool {
 	if _, declared := s.Shape.Property(c.key); !declared || !isScalar(v) || LooksLikeJSON(v.Text()) {
 		return c.matchesSlow(s)
 	}
-	return c.satisfiedBy(c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape}))
+	set := c.test.read(s, site{value: v, key: c.key, parent: s.Args, parentShape: s.Shape})
+	return c.satisfiedBy(s.doubts.sift(set, passIf(c.not).asSet()))
 }
 
 // matchesSlow evaluates the condition in the general case. It tests the arguments, and then any [Subject.Inputs]. The
@@ -111,7 +112,7 @@ func (c *condition) satisfiedBy(set outcomeSet) bool {
 // selectAndTest selects the condition's values and tests each. It looks in s.Inputs if inInputs is set, and otherwise
 // in s.Args.
 func (c *condition) selectAndTest(s *Subject, inInputs bool) selection {
-	w := walker{subject: s, test: c.test, lists: c.lists}
+	w := walker{subject: s, test: c.test, lists: c.lists, neutral: c.neutral()}
 	for _, path := range c.paths {
 		w.skipUnreadable = !c.permission && path.endsWithAll()
 		if inInputs {
@@ -126,7 +127,7 @@ func (c *condition) selectAndTest(s *Subject, inInputs bool) selection {
 			switch {
 			case named.input != inInputs:
 			case named.overLimit:
-				w.add(named.keyMatch, overLimit.asSet())
+				w.add(named.keyMatch, s.overLimit(jsonOverLimit))
 			case named.kind == c.kind:
 				w.testNamed(named.site)
 			}
@@ -136,7 +137,7 @@ func (c *condition) selectAndTest(s *Subject, inInputs bool) selection {
 		w.testNamed(site{value: jsonval.NewString(s.Destination)})
 	}
 	if w.exhausted() {
-		w.add(variantKey, overLimit.asSet())
+		w.add(variantKey, s.overLimit(over("the search of the arguments", maxVisits, "steps")))
 	}
 	return w.selected
 }

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +38,20 @@ var hostlessSchemes = []string{
 // wrapperSchemes are schemes that wrap another URL, which the client then opens, as in view-source:https://host.
 var wrapperSchemes = []string{"view-source", "jar", "jdbc"}
 
-const maxEndpoints = 32
+const maxEndpoints, maxNesting = 32, 4
+
+var urlOverLimit = fmt.Sprintf("a URL is over the limit of %d hosts, or of %d URLs inside URLs", maxEndpoints, maxNesting)
+
+// doubt says why a test of the destination has the outcome Unreadable, if it has.
+func (d destination) doubt() string {
+	switch {
+	case d.overLimit:
+		return urlOverLimit
+	case d.unreadable || len(d.endpoints) == 0:
+		return "a value cannot be parsed as a URL or a host"
+	}
+	return "a destination is not an IP address" // only `cidr` cannot read a valid endpoint
+}
 
 // HostsOf returns every host that some URL parser would find in text, normalised.
 func HostsOf(text string) []string {
@@ -104,7 +118,6 @@ func isNetworkURL(s string) bool {
 }
 
 func (d *destination) addURL(s string, nesting int) {
-	const maxNesting = 4
 	if addrs, ok := readRange(s); ok {
 		d.add(endpoint{host: host{addrs: addrs}})
 		return

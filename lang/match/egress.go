@@ -85,5 +85,7 @@ func (t endpointTest) read(s *Subject, at site) outcomeSet {
 	if at.value.Kind() != jsonval.String {
 		return Unreadable.asSet()
 	}
-	return s.destinations.get(at.value.Text(), parseDestination).test(t).asSet()
+	d := s.destinations.get(at.value.Text(), parseDestination)
+	s.doubts.cause = d.doubt()
+	return d.test(t).asSet()
 }

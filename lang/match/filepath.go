@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -32,6 +33,9 @@ const (
 	maxPathReadings = 24
 	maxReadingBytes = 8 << 20 // of all readings after the first
 )
+
+var pathOverLimit = fmt.Sprintf("a path is over the limit of %d ways to decode it, or of %d MiB for them all",
+	maxPathReadings, maxReadingBytes>>20)
 
 // pathDecoders are the transformations that servers apply to a path. They are tried in any order, any number of times.
 var pathDecoders = []func(string) string{

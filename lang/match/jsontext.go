@@ -89,7 +89,7 @@ func (s *Subject) parseJSONAt(at site) (inner site, overLimit bool) {
 func (w *walker) parseJSONAt(at site) site {
 	inner, over := w.subject.parseJSONAt(at)
 	if over {
-		w.add(inner.keyMatch, overLimit.asSet())
+		w.add(inner.keyMatch, w.subject.overLimit(jsonOverLimit))
 		w.overLimit = true
 	}
 	return inner

@@ -1,6 +1,9 @@
 package match
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -40,22 +43,57 @@ func (w *walker) scanKeys(object *jsonval.Value) {
 	}
 }
 
-func (d detectors) read(_ *Subject, at site) outcomeSet {
+func (d detectors) read(s *Subject, at site) outcomeSet {
+	var lines []commandLine
+	if d.want&detect.DestructiveShell != 0 && at.value.Kind() != jsonval.Object {
+		lines = commandLines(at)
+		lines = append(lines, inWorkingDirs(at, lines)...)
+	}
+	set := d.scan(at, lines)
+	if set&Pass.asSet() != 0 && d.want&detect.DestructiveShell != 0 {
+		limit := onlyOverLimit(appendTexts(lines, at.value))
+		others := detectors{d.want &^ detect.DestructiveShell}
+		if limit != "" && (others.want == 0 || others.scan(at, nil)&Pass.asSet() == 0) {
+			s.doubts.cause, s.doubts.assumed = commandOver(limit), true
+		}
+	}
+	return set
+}
+
+func (d detectors) scan(at site, lines []commandLine) outcomeSet {
 	if at.value.Kind() == jsonval.Object {
 		return passIf(detect.ScanValue(at.value, d.want) != 0).asSet()
 	}
 	// Scan whole command lines, because a destructive command's words are harmless one by one.
-	var whole bool
-	if d.want&detect.DestructiveShell != 0 {
-		lines := commandLines(at)
-		for _, text := range append(lines, inWorkingDirs(at, lines)...) {
-			whole = whole || text.overLimit ||
-				text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
-		}
-	}
+	whole := slices.ContainsFunc(lines, func(text commandLine) bool {
+		return text.limit != "" || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
+	})
 	var set outcomeSet
 	for _, text := range scalarTexts(at.value) {
 		set |= passIf(whole || detect.ScanField(at.key, text, d.want) != 0).asSet()
 	}
 	return set
+}
+
+// appendTexts appends each string in v as a line, unless it is the first line already.
+func appendTexts(lines []commandLine, v *jsonval.Value) []commandLine {
+	if text := v.Text(); text != "" && (len(lines) == 0 || text != lines[0].line) {
+		return append(lines, commandLine{line: text})
+	}
+	for _, child := range v.Children() {
+		lines = appendTexts(lines, child.Value)
+	}
+	return lines
+}
+
+// onlyOverLimit names a limit that one of the lines is over, unless another line is destructive in itself.
+func onlyOverLimit(lines []commandLine) (first string) {
+	for _, text := range lines {
+		found, limit := detect.CheckShell(text.line)
+		if found && limit == "" {
+			return ""
+		}
+		first = cmp.Or(first, text.limit, limit)
+	}
+	return first
 }

@@ -30,13 +30,15 @@ func newEmailDomains(c lang.Clause) (valueTest, error) {
 	return emailDomains{domains}, nil
 }
 
-func (t emailDomains) read(_ *Subject, at site) outcomeSet {
+const notAnAddress = "a value cannot be parsed as mail addresses"
+
+func (t emailDomains) read(s *Subject, at site) outcomeSet {
 	text := strings.TrimSpace(at.value.Text())
 	switch {
 	case at.value.Kind() != jsonval.String || !strings.Contains(text, "@"):
-		return Unreadable.asSet()
+		return s.unreadable(notAnAddress)
 	case len(text) > maxAddressBytes:
-		return overLimit.asSet()
+		return s.overLimit(over("a list of mail addresses", maxAddressBytes>>10, "KiB"))
 	}
 	addresses, err := mail.ParseAddressList(text)
 	if err != nil {
@@ -45,8 +47,9 @@ func (t emailDomains) read(_ *Subject, at site) outcomeSet {
 	}
 	// A line break could inject a mail header.
 	if err != nil || len(addresses) == 0 || strings.ContainsAny(text, "\r\n\x00") {
-		return Unreadable.asSet()
+		return s.unreadable(notAnAddress)
 	}
+	s.doubts.cause = "a mail address has no plain domain, or may be routed on to another"
 	var set outcomeSet
 	for _, address := range addresses {
 		set |= t.readAddress(address.Address).asSet()

@@ -126,6 +126,9 @@ func (g *PathGlob) read(s *Subject, at site) outcomeSet {
 		return Unreadable.asSet()
 	}
 	p := s.paths.get(at.value.Text(), parseFilePath)
+	if p.overLimit {
+		return s.overLimit(pathOverLimit)
+	}
 	return g.test(p, len(p.readings) > 1 && KindOf(at.key) == lang.KindURL).asSet()
 }
 

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,14 +52,14 @@ func (r *runs) read(s *Subject, at site) outcomeSet {
 		if line.Unsafe {
 			marks = Unsafe
 		}
-		if line.OverLimit || text.overLimit {
-			set |= overLimit.asSet()
+		if limit := cmp.Or(text.limit, line.Limit); limit != "" {
+			set |= s.overLimit(commandOver(limit))
 		} else if (line.Unreadable || len(line.Commands) == 0) && !text.guessed {
-			set |= Unreadable.asSet()
+			set |= s.unreadable("a command cannot be parsed, or its script is known only at run time")
 		}
 		for _, command := range line.Commands {
 			if o := r.test(command); o == Unreadable {
-				set |= o.asSet()
+				set |= s.unreadable(cmp.Or(s.doubts.cause, "a command's program is known only at run time"))
 			} else {
 				set |= (o | marks).asSet()
 			}

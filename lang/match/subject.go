@@ -16,6 +16,7 @@ type Subject struct {
 	Shape       *toolschema.Shape
 	Destination string
 
+	doubts       doubts
 	named        []namedValue
 	namedKnown   bool
 	paths        memo[*filePath]

@@ -84,6 +84,7 @@ type walker struct {
 	// The lists flag is set if the test reads a list of words as one value, and not element by element.
 	lists          bool
 	skipUnreadable bool
+	neutral        outcomeSet // see [doubts.sift]
 	selected       selection
 	found          *[]*jsonval.Value
 	visits         int
@@ -232,7 +233,7 @@ func (w *walker) add(certainty keyMatch, set outcomeSet) {
 	if w.skipUnreadable {
 		set &^= Unreadable.asSet()
 	}
-	w.selected.sets[certainty] |= set
+	w.selected.sets[certainty] |= w.subject.doubts.sift(set, w.neutral)
 }
 
 // isWordList reports whether an array could be an argv: scalars, of which the first is a string.

@@ -19,7 +19,7 @@ var (
 
 func (r *reader) script(text string, s scope) {
 	if len(text) > MaxBytes {
-		r.OverLimit = true
+		r.exceed(MaxBytes>>10, "KiB")
 		return
 	}
 	if strings.Contains(text, "\x00") { // some shells end the line at a NUL, and others drop it
@@ -74,7 +74,7 @@ func (c Command) key() string {
 func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok bool) {
 	r.budget -= 32 + len(text)
 	if r.budget < 0 {
-		r.OverLimit = true
+		r.exceed(r.fullBudget, "bytes of nested scripts for a line of its length")
 		return false
 	}
 	// A here-document may be parsed after its statement, so parse all the statements before recording the commands of
@@ -82,7 +82,9 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 	var statements []*syntax.Stmt
 	s.source, ok = text, true
 	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(newDepthLimitReader(text)) {
-		r.OverLimit = r.OverLimit || errors.Is(err, errTooDeep)
+		if errors.Is(err, errTooDeep) {
+			r.exceed(maxFrames, "nested steps of parsing")
+		}
 		ok = ok && err == nil
 		if ok && stmt != nil {
 			statements = append(statements, stmt)

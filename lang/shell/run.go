@@ -27,8 +27,12 @@ func (r *reader) addCommand(in invocation, s scope) {
 		return
 	}
 	s.wrappers++
-	if s.wrappers > maxWrappers || len(r.Commands) >= maxCommands {
-		r.OverLimit = true
+	if s.wrappers > maxWrappers {
+		r.exceed(maxWrappers, "nested wrappers, such as sudo")
+		return
+	}
+	if len(r.Commands) >= maxCommands {
+		r.exceed(maxCommands, "commands")
 		return
 	}
 	c := Command{

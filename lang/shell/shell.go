@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -22,6 +23,8 @@ type Line struct {
 	Unreadable bool
 	// OverLimit is set, with Unreadable, if the line is too long or too deep to read.
 	OverLimit bool
+	// Limit names the limit that the line is over, as in "256 KiB".
+	Limit string
 }
 
 // Command is one program with its arguments.
@@ -67,7 +70,8 @@ const (
 // Parse reads a line, or a whole script. Where bash and a plain POSIX shell
 // would read it differently, the result contains the commands of both.
 func Parse(text string) Line {
-	r := reader{budget: min(4*MaxBytes, 1024+16*len(text))}
+	budget := min(4*MaxBytes, 1024+16*len(text))
+	r := reader{budget: budget, fullBudget: budget}
 	r.script(text, scope{})
 	r.Unreadable = r.Unreadable || r.OverLimit
 	return r.Line
@@ -75,7 +79,15 @@ func Parse(text string) Line {
 
 type reader struct {
 	Line
-	budget int // bytes left to parse
+	budget     int // bytes left to parse
+	fullBudget int
+}
+
+// exceed notes that the line is over a limit. The first such limit is the one that is named.
+func (r *reader) exceed(limit int, unit string) {
+	if !r.OverLimit {
+		r.OverLimit, r.Limit = true, strconv.Itoa(limit)+" "+unit
+	}
 }
 
 // scope contains the context that a command inherits from the code around it.

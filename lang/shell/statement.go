@@ -12,7 +12,7 @@ const maxDepth = 4_000
 func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 	s.depth++
 	if s.depth > maxDepth || r.OverLimit {
-		r.OverLimit = true
+		r.exceed(maxDepth, "levels of nesting")
 		return
 	}
 	first := len(r.Commands)
@@ -92,7 +92,7 @@ func (r *reader) walk(node syntax.Node, s scope) {
 			r.Unreadable = r.Unreadable || hasCommandInSubscript(n)
 		}
 		if s.depth >= maxDepth {
-			r.OverLimit = true
+			r.exceed(maxDepth, "levels of nesting")
 			return false
 		}
 		s.depth++

@@ -117,6 +117,19 @@ func (c *conditions) match(f *facts) bool {
 	return c.egress == nil || c.egress.Matches(f.subject)
 }
 
+// doubt is for conditions that match. It returns the first [match.Clause.Doubt] among them, or "".
+func (c *conditions) doubt(f *facts) string {
+	for _, clause := range c.clauses {
+		if cause := clause.Doubt(f.subject); cause != "" {
+			return cause
+		}
+	}
+	if c.egress == nil {
+		return ""
+	}
+	return c.egress.Doubt(f.subject)
+}
+
 // failedBasicCondition returns the first of except_tool, read_only, surface and caller that does not match, or "".
 func (c *conditions) failedBasicCondition(f *facts) string {
 	switch {

@@ -32,8 +32,9 @@ type evaluation struct {
 // hit is a rule or guard whose conditions match the call. Its sequence, rate and cap are tested later.
 type hit struct {
 	*rule
-	isCertain bool // a pending_approval rule that matches without doubt; see [certainHold]
-	redacts   bool // a sanitize rule that found something to replace
+	isCertain bool   // a pending_approval rule that matches without doubt; see [certainHold]
+	doubt     string // what could not be read, if the rule matches only because of that
+	redacts   bool   // a sanitize rule that found something to replace
 }
 
 // maxNameBytes limits the length of a call's tool, skill, caller and run.
@@ -116,6 +117,7 @@ func (ev *evaluation) collectMatches() {
 			ev.addSequenceKeys(c.after)
 		}
 	}
+	ev.noteRateDoubts()
 	for _, increment := range ev.policy.spendIncrements(&ev.call, ev.cost) {
 		ev.keys = append(ev.keys, increment.Key)
 	}
@@ -124,7 +126,7 @@ func (ev *evaluation) collectMatches() {
 }
 
 func (ev *evaluation) newHit(r *rule) hit {
-	h := hit{rule: r}
+	h := hit{rule: r, doubt: r.when.doubt(&ev.facts)}
 	ev.hasShadowHit = ev.hasShadowHit || r.shadow
 	ev.addSequenceKeys(r.sequence)
 	if limit := r.source.Cap; limit != nil {

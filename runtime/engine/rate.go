@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ type contribution struct {
 	counter *counter
 	keys    []Key // one for each value of the rate's `by` argument
 	amount  lang.Amount
-	// doubtful says that the amount or the values of `by` could not be read. The rate then counts as exceeded.
-	doubtful bool
+	// doubt says why the amount or the values of `by` could not be read, if so. The rate then counts as exceeded.
+	doubt string
 }
 
 // maxGroups limits how many values of a rate's `by` argument one call may have, since each needs its own increment.
@@ -28,8 +29,11 @@ func (ev *evaluation) newContribution(c *counter) contribution {
 	if c.sum != nil {
 		// A missing amount is doubtful, because the tool may take it to mean "everything".
 		values, sure := c.sum.Lookup(ev.subject)
-		added.amount, added.doubtful = sumAmounts(values)
-		added.doubtful = added.doubtful || !sure
+		amount, doubtful := sumAmounts(values)
+		added.amount = amount
+		if doubtful || !sure {
+			added.doubt = "an amount to sum is missing or cannot be parsed"
+		}
 	}
 	groups := []string{""} // calls in which the `by` argument may be missing share the group ""
 	if c.by != nil {
@@ -38,13 +42,15 @@ func (ev *evaluation) newContribution(c *counter) contribution {
 			groups = groups[:0]
 		}
 		for _, v := range values {
-			added.doubtful = added.doubtful || v.Kind() == jsonval.Object
+			if v.Kind() == jsonval.Object {
+				added.doubt = "a value to count by is an object, or cannot be searched in full"
+			}
 			groups = append(groups, groupKey(v))
 		}
 		groups = sortedSet(groups)
 	}
 	if len(groups) > maxGroups {
-		groups, added.doubtful = groups[:maxGroups], true
+		groups, added.doubt = groups[:maxGroups], fmt.Sprintf("the call is over the limit of %d values to count by", maxGroups)
 	}
 	added.keys = mapSlice(groups, func(by string) Key { return ev.key(c, by) })
 	return added
@@ -72,11 +78,25 @@ func groupKey(v *jsonval.Value) string {
 	return strings.ToLower(strings.ToUpper(text))
 }
 
+// contributionTo is for a rule with a rate that the call matches. The rate's counter has the rule's conditions, so the
+// call has a contribution.
+func (ev *evaluation) contributionTo(r *rule) *contribution {
+	return &ev.contributions[slices.IndexFunc(ev.contributions, func(c contribution) bool { return c.counter == r.rate })]
+}
+
+func (ev *evaluation) noteRateDoubts() {
+	for _, hits := range [...][]hit{ev.rules, ev.guards} {
+		for i, h := range hits {
+			if h.rate != nil && h.doubt == "" {
+				hits[i].doubt = ev.contributionTo(h.rule).doubt
+			}
+		}
+	}
+}
+
 func (ev *evaluation) overRate(r *rule, h History) bool {
-	// A rate's counter has the conditions of its rule, so a call that matches the rule has a contribution.
-	i := slices.IndexFunc(ev.contributions, func(c contribution) bool { return c.counter == r.rate })
-	added, rate := &ev.contributions[i], r.source.Rate
-	return added.doubtful || slices.ContainsFunc(added.keys, func(key Key) bool {
+	added, rate := ev.contributionTo(r), r.source.Rate
+	return added.doubt != "" || slices.ContainsFunc(added.keys, func(key Key) bool {
 		return exceeds(h, key, windowStart(&ev.call, rate.Within), added.amount, rate.Max)
 	})
 }

@@ -79,6 +79,9 @@ func (ev *evaluation) matchesHistory(r *rule, h History) bool {
 
 func (h hit) apply(d *partialDecision, surface lang.Surface) {
 	verdict, reason := h.verdict, h.reason
+	if h.doubt != "" && verdict != lang.Sanitize {
+		reason = h.doubt + ", so rule " + h.source.ID + " cannot check it and applies"
+	}
 	switch {
 	case verdict == lang.PendingApproval:
 		d.holds = append(d.holds, h.source)
