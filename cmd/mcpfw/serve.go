@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,7 +26,8 @@ func serveCommand() *cli.Command {
 		Usage:     "enforce a policy in front of its MCP servers",
 		ArgsUsage: "[DIR]",
 		Description: "Serves a bundle, or compiles the policy in DIR, and reloads it when it changes or on SIGHUP.\n" +
-			"Each flag can also come from the environment or --env-file: --max-body-bytes as MCPFW_MAX_BODY_BYTES.",
+			"Each flag can also come from the environment or --env-file: --max-body-bytes as MCPFW_MAX_BODY_BYTES.\n" +
+			"--shadow still stops " + strings.Replace(gateway.ShadowStillStops, "; ", ";\n", 1) + ".",
 		Flags:  serveFlags(&cfg),
 		Action: func(c *cli.Context) error { return serve(c, &cfg) },
 	}

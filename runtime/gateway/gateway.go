@@ -110,6 +110,7 @@ func (g *Gateway) open(ctx context.Context) error {
 		return fmt.Errorf("record the load: %w", err)
 	}
 	cfg.Log.Info("policy loaded", "bundle", e.Digest(), "cause", atStart)
+	g.logShadowMode(e.Document())
 	return nil
 }
 

@@ -105,7 +105,7 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 func (d *Draft) skip(tool, why string) { d.Skipped = append(d.Skipped, Skipped{tool, why}) }
 
 // withDefaultPolicy returns doc with a new default policy if some caller has no policy. The new
-// policy is in shadow mode, so it stops nothing yet.
+// policy is in shadow mode, so it is not enforced yet.
 func (d *Draft) withDefaultPolicy(doc *lang.Document, gaps []Gap) (*lang.Document, error) {
 	e, err := engine.New(doc, "", engine.Options{})
 	if err != nil {

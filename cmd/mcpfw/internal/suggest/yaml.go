@@ -47,7 +47,7 @@ func (d *Draft) policyFile(policies []string) string {
 	for _, name := range policies {
 		text += "  " + yamltext.String(name) + ":\n"
 		if name == d.NewPolicy {
-			text += "    default: true\n    level: tight\n    shadow: true  # stops nothing until this line is gone\n"
+			text += "    default: true\n    level: tight\n    shadow: true  # not enforced until this line is gone\n"
 		}
 		text += "    rules:\n" + d.rulesYAML(name, "      ")
 	}

@@ -8,6 +8,8 @@ import { h } from "./dom.js";
 
 export const verdicts = /** @type {const} */ (["allow", "audit", "sanitize", "pending_approval", "deny"]);
 
+export const shadowStillStops = "Shadow mode still stops requests that lack a valid key, are malformed, or are over a limit of size, rate or memory; output that is too large or does not parse; and calls that the state cannot record.";
+
 /** @type {Record<string, string>} */
 const tones = {
   allow: "good", approved: "good", used: "good", up: "good", covered: "good",

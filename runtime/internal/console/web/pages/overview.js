@@ -4,7 +4,7 @@ import { get, listApprovals } from "../api.js";
 import { chart, total, totals } from "../chart.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, card, choice, code, count, empty, heading, href, link, number, say, time } from "../parts.js";
+import { badge, card, choice, code, count, empty, heading, href, link, number, say, shadowStillStops, time } from "../parts.js";
 
 /** The width of a column, for each period. @type {Record<string, string>} */
 const steps = { "30m": "1m", "3h": "5m", "24h": "30m", "7d": "4h", "30d": "12h" };
@@ -54,7 +54,7 @@ export const overview = {
       return [
         heading("Overview", ["Serving bundle ", link("policy", {}, code(loaded.bundle.slice(7, 19))), ` in front of ${count(servers.length, "server")}.`],
           choice("overview", {}, "since", Object.keys(steps), since)),
-        shadowed.length > 0 && h("p.notice.note", {}, `In shadow mode, so recorded and not enforced: ${shadowed.join(", ")}.`),
+        shadowed.length > 0 && h("p.notice.note", {}, `In shadow mode, so recorded and not enforced: ${shadowed.join(", ")}. ${shadowStillStops}`),
         trouble(servers),
         !total(sums) && h("p.notice.neutral", {}, "No call in this period. Clients connect to ", code(`${location.origin}/mcp`), "."),
         h("div.tiles", {},

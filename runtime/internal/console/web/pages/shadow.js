@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, choice, code, count, empty, heading, href, number, table, time } from "../parts.js";
+import { badge, choice, code, count, empty, heading, href, number, shadowStillStops, table, time } from "../parts.js";
 
 /** @type {Page} */
 export const shadow = {
@@ -12,6 +12,7 @@ export const shadow = {
     return [
       heading("Shadow mode", "What rules on trial would have done. Enforce a rule once all its calls are ones that you want stopped.",
         choice("shadow", {}, "since", ["3h", "24h", "7d", "30d"], since)),
+      h("p.notice.note", {}, shadowStillStops),
       live(signal, () => get("shadow", { since }), ({ rules }) => h("section.card", {},
         !rules.length ? empty("No rule in shadow would have changed a verdict in this period.") : [
           h("h2", {}, `${count(rules.reduce((sum, rule) => sum + rule.calls, 0), "call")}, by ${count(rules.length, "rule")}`),
