@@ -43,7 +43,7 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		return err
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
-	defer runtime.KeepAlive(heapBallast())
+	defer runtime.KeepAlive(tuneGarbageCollector(cfg.Limits.Memory))
 
 	ctx, stop := untilInterrupted(c.Context)
 	defer stop()

@@ -71,6 +71,10 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 	)
 	group = "Limits"
 	flags = append(flags,
+		&cli.GenericFlag{
+			Category: group, Name: "max-memory", Value: (*byteSize)(&cfg.Limits.Memory),
+			Usage: "keep the gateway's process under `SIZE` of memory", DefaultText: "the container's limit, or 512MiB",
+		},
 		count("max-body-bytes", &cfg.Limits.BodyBytes, "refuse a request over `N` bytes"),
 		count("max-response-bytes", &cfg.Limits.ResponseBytes, "block a server's message over `N` bytes"),
 		count("max-json-depth", &cfg.Limits.JSONDepth, "refuse JSON nested deeper than `N`"),
@@ -119,6 +123,9 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 		return "", err
 	}
 	warnOfMisspeltVariables(c, cfg.Log)
+	if err := chooseMemory(c, cfg); err != nil {
+		return "", err
+	}
 	if c.Bool("stdio") && c.IsSet("listen") {
 		cfg.Log.Warn("--listen has no effect with --stdio; for the console, run another gateway on the same --state")
 	}
@@ -145,6 +152,7 @@ func checkServeFlags(c *cli.Context) error {
 		switch {
 		case choices != nil && !slices.Contains(choices, c.String(name)):
 			return usagef(c, "unknown --%s %q: use %s", name, c.String(name), strings.Join(choices, " or "))
+		case name == "max-memory": // chooseMemory checks it
 		case strings.HasPrefix(name, "max-") && c.Int(name) < 1, name == "client-timeout" && c.String(name) == "0s":
 			return usagef(c, "--%s must be more than 0", name)
 		case name == "rate-limit" && c.Int(name) < 0:

@@ -1,6 +1,8 @@
 package jsonval
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 )
@@ -129,4 +131,11 @@ func (v *Value) mapStrings(key string, f func(key, text string) string) *Value {
 		}
 		return Member{m.Key, m.Value.mapStrings(key, f)}
 	})
+}
+
+// Compact returns an edited value as one parsed document, which refers to none of the values that it was made from.
+func (v *Value) Compact() *Value {
+	limits := Limits{Depth: math.MaxInt, Nodes: math.MaxInt, LoneSurrogates: true, Lenient: true}
+	compact, _ := ParseString(v.String(), limits)
+	return cmp.Or(compact, v) // It is nil only for a text of over a gigabyte.
 }

@@ -28,7 +28,7 @@ func (v *Value) String() string {
 	return string(v.Bytes())
 }
 
-// WriteTo writes what [Value.Append] would append, without a copy of a large value. A small value takes one write.
+// WriteTo writes what [Value.Append] would append, without a copy of a large value.
 func (v *Value) WriteTo(w io.Writer) (int64, error) { return v.stream(encoder{w: w}) }
 
 // Size returns the length of the value as JSON.
@@ -78,19 +78,17 @@ type encoder struct {
 	err       error
 }
 
-const pieceSize = 128 << 10
+// pieceSize is small, because a client that reads slowly keeps a piece in use.
+const pieceSize = 2 << 10
 
-var pieces = sync.Pool{New: func() any { return new([]byte) }}
+var pieces = sync.Pool{New: func() any { return new([2 * pieceSize]byte) }}
 
 func (v *Value) stream(e encoder) (int64, error) {
-	buffer := pieces.Get().(*[]byte)
-	e.out = (*buffer)[:0]
+	buffer := pieces.Get().(*[2 * pieceSize]byte)
+	defer pieces.Put(buffer)
+	e.out = buffer[:0]
 	e.value(v)
 	e.flush()
-	if cap(e.out) <= 4*pieceSize {
-		*buffer = e.out
-		pieces.Put(buffer)
-	}
 	return e.written, e.err
 }
 

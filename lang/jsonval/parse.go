@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // Limits bounds a parse. A zero field means its default.
@@ -76,16 +75,6 @@ func ParseString(text string, limits Limits) (*Value, error) {
 	return &doc.index[0], nil
 }
 
-// ParseCost returns the most bytes that [ParseString] may need for a text at once, besides the text.
-func ParseCost(text string, limits Limits) int {
-	entries := 1
-	for _, separator := range [...]string{",", ":", "[", "{"} {
-		entries += strings.Count(text, separator)
-	}
-	entries = min(entries, 2*cmp.Or(limits.Nodes, DefaultNodes))
-	return entries * int(unsafe.Sizeof(Value{})+2*unsafe.Sizeof(entry{}))
-}
-
 func validPrefixLen(text string) (n int) {
 	for {
 		r, size := utf8.DecodeRuneInString(text[n:])
@@ -135,8 +124,8 @@ var scratchEntries = sync.Pool{New: func() any { return new([pooledEntries]entry
 // add appends the entry of what the parser has read since `start`.
 func (p *parser) add(start int, first, shape uint32) {
 	if p.open+p.finished == len(p.entries) {
-		// Each further entry takes a byte of text, and all but one a separator too.
-		larger := make([]entry, len(p.entries)+min(len(p.entries), (len(p.src)-p.at)/2+p.limits.Depth+2))
+		// Each further entry takes two bytes of text, except for those of the containers that are open.
+		larger := make([]entry, len(p.entries)+min(len(p.entries), (len(p.src)-p.at)/2+DefaultDepth))
 		copy(larger, p.entries[:p.open])
 		copy(larger[len(larger)-p.finished:], p.entries[p.open:])
 		p.entries = larger

@@ -25,6 +25,13 @@ type Subject struct {
 	jsonTexts    map[*jsonval.Value]jsonText
 }
 
+// ClearCache frees what has been parsed so far. A nil Subject has nothing.
+func (s *Subject) ClearCache() {
+	if s != nil {
+		*s = Subject{Args: s.Args, Inputs: s.Inputs, Shape: s.Shape, Destination: s.Destination}
+	}
+}
+
 // memo caches the first few parsed values of a call, since many clauses read the same ones.
 type memo[T any] struct{ entries []memoEntry[T] }
 

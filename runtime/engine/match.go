@@ -15,6 +15,7 @@ type Match struct{ ev evaluation }
 func (e *Engine) Match(call lang.Call) *Match {
 	m := new(Match)
 	m.ev.run(e, &call)
+	m.ev.subject.ClearCache() // A match may wait for the store, and parsed arguments can be large.
 	return m
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
@@ -42,6 +44,7 @@ type Gateway struct {
 	relay     *relay.Relay
 	gate      *auth.Gate
 	limiter   *limiter
+	budget    *budget.Budget
 	keyPair   *keyPair // nil without TLS
 	pings     singleflight.Group
 
@@ -96,7 +99,10 @@ func (g *Gateway) open(ctx context.Context) error {
 	if _, err := g.store.Retention.Request(ctx, cfg.Retain); err != nil {
 		return err
 	}
-	g.limiter = &limiter{store: g.store, perMinute: cfg.Limits.Rate, maxOpen: int64(cfg.Limits.OpenRequests)}
+	g.budget = budget.New(budgetWithin(cfg.Limits.Memory, cfg.Log), runtime.GOMAXPROCS(0))
+	g.limiter = &limiter{
+		store: g.store, budget: g.budget, perMinute: cfg.Limits.Rate, maxOpen: int64(cfg.Limits.OpenRequests),
+	}
 	if err := g.openGate(ctx, gateConfig); err != nil {
 		return err
 	}
@@ -122,16 +128,18 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		return err
 	}
 	g.enforcer = enforce.New(g.store, g.approvals, enforce.Options{
-		Engine: g.engine, ApprovalWait: cfg.ApprovalWait, RecordArgs: cfg.RecordArgs, Log: cfg.Log,
+		Engine: g.engine, ApprovalWait: cfg.ApprovalWait, RecordArgs: cfg.RecordArgs, Log: cfg.Log, Budget: g.budget,
 	})
 	g.proxy = mcp.New(e, mcp.Options{
 		Enforcer: g.enforcer, Notes: g.store.Notes,
-		Upstream:  upstream.Options{Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json()},
+		Upstream: upstream.Options{
+			Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
+		},
 		Separator: cfg.Separator, RPCErrors: cfg.RPCErrors, MaxBodyBytes: limits.BodyBytes,
 	})
 	g.relay = relay.New(relay.Options{
 		Enforcer: g.enforcer, Store: g.store, Engine: g.engine, Log: cfg.Log,
-		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(),
+		MaxBodyBytes: limits.BodyBytes, MaxResponseBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
 	})
 	return nil
 }

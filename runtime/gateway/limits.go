@@ -1,11 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"math"
-	"net"
 	"net/http"
 	"strconv"
 	"sync"
@@ -15,12 +14,15 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
 
 // limiter limits each caller's request rate across all replicas, and its open requests on this replica.
 type limiter struct {
 	store     *store.Store
+	budget    *budget.Budget
 	perMinute int
 	maxOpen   int64
 	callers   sync.Map // a *usage for each caller; only the policy names callers, so there are few
@@ -55,10 +57,25 @@ func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 
 const overRateLimit = "this caller is over the gateway's rate limit; try again in %d s"
 
-// limit is middleware that limits a caller's rate and its open requests, so that it cannot take every connection.
+// requestCost is about what an open request takes besides its messages: goroutines, and the buffers of two connections.
+const requestCost = 48 << 10
+
+// headCost returns about how much memory a request's URL and headers take once they are parsed.
+func headCost(r *http.Request) int {
+	cost := 2 * len(r.RequestURI)
+	for name, values := range r.Header {
+		for _, value := range values {
+			cost += 128 + len(name) + len(value)
+		}
+	}
+	return cost
+}
+
+// limit is middleware that limits a caller's rate, its open requests and their memory, so that it cannot take them all.
 func (l *limiter) limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller := auth.From(r.Context()).Caller
+		caller, conn := auth.From(r.Context()).Caller, connectionOf(r.Context())
+		conn.trust()
 		if seconds := l.retryAfter(r.Context(), caller); seconds > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(seconds))
 			refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf(overRateLimit, seconds))
@@ -68,71 +85,19 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 		open := u.open.Add(1)
 		defer u.open.Add(-1)
 		if open > l.maxOpen {
-			w.Header().Set("Retry-After", "1")
 			message := fmt.Sprintf("this caller has %d requests and streams open, which is the limit", l.maxOpen)
 			refuse(w, r, http.StatusTooManyRequests, message)
 			return
 		}
+		memory := l.budget.Account(caller).Requests()
+		lease, err := memory.Reserve(r.Context(), requestCost+headCost(r), budget.Starting, budget.RequestWait)
+		if err != nil {
+			refuse(w, r, cmp.Or(reply.Status(err), http.StatusServiceUnavailable), err.Error())
+			return
+		}
+		defer lease.Release()
+		conn.claim()
+		defer conn.idle()
 		next.ServeHTTP(w, r)
 	})
-}
-
-// limitedListener closes new connections while too many are open, and drops a client that stops reading.
-// It does not limit how long a stream stays open and idle.
-type limitedListener struct {
-	net.Listener
-	limits Limits
-	log    *slog.Logger
-	open   atomic.Int64
-	warn   rate.Sometimes
-}
-
-func (l *limitedListener) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		if l.open.Load() < int64(l.limits.Connections) {
-			l.open.Add(1)
-			return &limitedConn{conn, l.limits.ClientTimeout, sync.OnceFunc(func() { l.open.Add(-1) })}, nil
-		}
-		conn.Close()
-		l.warn.Do(func() {
-			l.log.Warn("new connections are refused; raise --max-connections", "open", l.limits.Connections)
-		})
-	}
-}
-
-type limitedConn struct {
-	net.Conn
-	timeout time.Duration
-	release func()
-}
-
-// writeChunk is how many bytes a client must read within limitedConn.timeout.
-const writeChunk = 256 << 10
-
-func (c *limitedConn) Write(p []byte) (written int, err error) {
-	for written < len(p) && err == nil {
-		if err = c.SetWriteDeadline(time.Now().Add(c.timeout)); err == nil {
-			var n int
-			n, err = c.Conn.Write(p[written:min(len(p), written+writeChunk)])
-			written += n
-		}
-	}
-	return written, err
-}
-
-// CloseWrite lets net/http deliver a refusal to a client that is still sending.
-func (c *limitedConn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return nil
-}
-
-func (c *limitedConn) Close() error {
-	c.release()
-	return c.Conn.Close()
 }

@@ -23,7 +23,7 @@ func (g *Gateway) handler() http.Handler {
 	v1 := &api.API{
 		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine, Catalog: g.proxy.Catalog,
 		Log: g.cfg.Log, Presets: g.cfg.Presets, Simulate: g.cfg.Simulate, Shadow: g.cfg.Shadow,
-		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(),
+		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(), Budget: g.budget,
 	}
 	agent := []lang.Role{lang.Agent}
 	routes := append(v1.Routes(),
@@ -52,6 +52,7 @@ func (g *Gateway) handler() http.Handler {
 
 // refuse writes an error in the format that the path's clients can read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	reply.SuggestRetry(w, status)
 	switch path := r.URL.Path; {
 	case auth.IsMCP(path):
 		transport.Refuse(w, r, status, message)

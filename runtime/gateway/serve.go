@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/transport"
@@ -58,13 +56,15 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		return err
 	}
 	log, limits, url := g.cfg.Log, g.cfg.Limits, "http://"+l.Addr().String()
-	l = &limitedListener{Listener: l, limits: limits, log: log, warn: rate.Sometimes{Interval: time.Minute}}
+	l = newListener(l, limits, g.budget.ForConnections(), g.keyPair != nil, log)
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
 	server := &http.Server{
 		Handler:        g.handler(),
 		BaseContext:    func(net.Listener) context.Context { return g.ctx },
+		ConnContext:    withConnection,
+		ConnState:      noteIdle,
 		ReadTimeout:    limits.ClientTimeout, // applies only until the body is read, so it ends no stream
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,

@@ -86,18 +86,25 @@ func TestOpenRequestsAreBoundedForEachCaller(t *testing.T) {
 	want(t, "the first", <-first, "{}")
 }
 
-func TestConnectionsAreBounded(t *testing.T) {
+func TestAtTheConnectionLimitStrangersMakeRoom(t *testing.T) {
 	t.Parallel()
-	g := harness.Serve(t, newShop(t).policy(t, rules), "--max-connections", "2", "--client-timeout", "10m")
-	idle := []net.Conn{dial(t, g, ""), dial(t, g, "")}
-	if got := readToEnd(t, send(t, g, toolCall("echo", "{}"))); got != "" {
-		t.Errorf("a third connection got %s", got)
+	s := newShop(t)
+	g := harness.Serve(t, s.policy(t, rules), "--max-connections", "2", "--client-timeout", "10m")
+	strangers := []net.Conn{dial(t, g, ""), dial(t, g, "GET /health HTTP/1.1\r\n")}
+	var calls []net.Conn
+	for i, stranger := range strangers {
+		calls = append(calls, send(t, g, toolCall("slow", "{}")))
+		harness.Eventually(t, "the call to start", func() bool { return int(s.calls.Load()) == i+1 })
+		readToEnd(t, stranger)
 	}
 	g.WaitLog("--max-connections")
-	idle[0].Close()
-	harness.Eventually(t, "room", func() bool {
-		return strings.Contains(readToEnd(t, send(t, g, toolCall("echo", "{}"))), "200 OK")
-	})
+	if got := readToEnd(t, send(t, g, toolCall("echo", "{}"))); got != "" {
+		t.Errorf("a third connection, beside two open calls, got %s", got)
+	}
+	close(s.release)
+	for _, conn := range calls {
+		want(t, "an open call", readToEnd(t, conn), "200 OK")
+	}
 }
 
 func TestGatewaysOnOneStateShareTheRateLimit(t *testing.T) {

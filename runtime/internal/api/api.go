@@ -16,6 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
@@ -38,6 +39,7 @@ type API struct {
 	Shadow       bool
 	MaxBodyBytes int
 	Limits       jsonval.Limits
+	Budget       *budget.Budget
 
 	simulating chan struct{} // a semaphore: one simulation at a time, so that tool calls are not starved of CPU
 }

@@ -117,7 +117,7 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 }
 
 func (a *API) callback(r *http.Request) (approvals.Approval, error) {
-	body, err := readBody(r, maxCallbackBytes)
+	body, err := a.readBody(r, maxCallbackBytes)
 	if err != nil {
 		return approvals.Approval{}, err
 	}

@@ -12,28 +12,34 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-func readBody(r *http.Request, limit int) ([]byte, error) {
-	data, err := wire.ReadAll(r.Body, r.ContentLength, limit)
-	if errors.Is(err, wire.ErrTooLarge) {
+// input reads a request's body within its caller's budget.
+func (a *API) input(r *http.Request, limit int) wire.Input {
+	return wire.Input{MaxBytes: limit, JSON: a.Limits, Account: a.Budget.Account(auth.From(r.Context()).Caller)}
+}
+
+func (a *API) readBody(r *http.Request, limit int) ([]byte, error) {
+	data, err := a.input(r, limit).ReadAll(r.Context(), r.Body, r.ContentLength)
+	switch {
+	case errors.Is(err, wire.ErrTooLarge):
 		return nil, reply.Errorf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
-	}
-	if err != nil {
+	case err != nil && reply.Status(err) == 0:
 		return nil, badRequestf("the body did not arrive whole, or not in time")
 	}
-	return data, nil
+	return data, err
 }
 
 // readObject reads a JSON object that has only known fields. An empty body reads as an empty object.
 func (a *API) readObject(r *http.Request, known ...string) (*jsonval.Value, error) {
-	data, err := readBody(r, a.MaxBodyBytes)
+	data, err := a.readBody(r, a.MaxBodyBytes)
 	if err != nil || len(data) == 0 {
 		return jsonval.NewObject(), err
 	}
-	body, err := jsonval.Parse(data, a.Limits)
+	body, err := a.input(r, a.MaxBodyBytes).ParseJSON(r.Context(), data)
 	if err != nil {
 		return nil, badRequestf("read the body: %w", err)
 	}

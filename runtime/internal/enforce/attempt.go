@@ -67,6 +67,7 @@ func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Reques
 
 // begin does the work that needs no transaction.
 func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
+	defer en.judge(req.Call).End()
 	a := en.newAttempt(ctx, e, req)
 	call := a.req.Call
 	a.match, a.scope = e.Match(call), en.approvals.ScopeOf(e, call)

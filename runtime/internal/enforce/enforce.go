@@ -15,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -26,6 +27,7 @@ type Options struct {
 	Engine       func() *engine.Engine // returns the current engine, to decide a call again after its wait
 	RecordArgs   bool                  // put each call's arguments, with secrets masked, in the audit log
 	Log          *slog.Logger
+	Budget       *budget.Budget
 }
 
 // Enforcer applies the engine's decisions to the store. It is safe for concurrent use.
@@ -143,9 +145,16 @@ func (en *Enforcer) RecordNotSent(ctx context.Context, e *engine.Engine, req Req
 
 // RecordDecision logs a decision that was made outside [Enforcer.Decide], such as on an MCP method or an offered tool.
 func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
+	turn := en.judge(req.Call)
 	a := en.newAttempt(ctx, e, req)
+	turn.End()
 	a.setOutcome(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
 	return a.end(en.store.Audit.Append(ctx, a.event()))
+}
+
+// judge waits for the caller's turn to have a call judged.
+func (en *Enforcer) judge(call lang.Call) budget.Turn {
+	return en.options.Budget.Account(call.Caller).Judge(call.Args.Size() + call.Inputs.Size())
 }
 
 // Plan has the decisions that a series of calls would get.
@@ -168,7 +177,9 @@ func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Cal
 		session := replay.NewWithHistory(e, history)
 		for _, call := range calls {
 			call.At = time.Now()
+			turn := en.judge(call)
 			d := session.Step(lang.Step{Call: &call, Approve: true}).Decision
+			turn.End()
 			plan.Steps = append(plan.Steps, d)
 			if d.Verdict.Strictness() > plan.Verdict.Strictness() {
 				plan.Verdict = d.Verdict

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
@@ -20,30 +22,26 @@ import (
 type Output struct {
 	Request      Request // the call that the output belongs to
 	Message      *jsonval.Value
-	Raw          []byte // as it arrived; default: Message's bytes
-	OnlyFindings bool   // record no event if the output is clean
-	DedupKey     string // identifies an output that is sent repeatedly, so that it is recorded only once a day
+	Original     *jsonval.Value // as it arrived; default: Message
+	OnlyFindings bool           // record no event if the output is clean
+	DedupKey     string         // identifies an output that is sent repeatedly, so that it is recorded only once a day
 }
 
 // Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged
 // output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	endSpan := telemetry.StartInspection(ctx)
-	in := e.Inspect(o.Request.Call, o.Message)
+	in, event, increments := en.scan(e, o)
 	if !o.OnlyFindings {
 		en.floods.end(o.Request)
 	}
-	switch clean := in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection; {
+	switch clean := isClean(in); {
 	case clean && o.OnlyFindings:
 	case clean && o.DedupKey == "":
-		en.store.Audit.AppendAsync(o.event(e, in))
+		en.store.Audit.AppendAsync(event)
 	default:
-		var increments []engine.Increment
-		if in.Injection {
-			increments = e.Match(o.Request.normalized().Call).FlagIncrements()
-		}
 		var err error
-		if event := o.event(e, in); o.OnlyFindings && o.DedupKey == "" && en.floods.leavesOut(o.Request, event) {
+		if o.OnlyFindings && o.DedupKey == "" && en.floods.leavesOut(o.Request, event) {
 			err = en.count(ctx, event, increments)
 		} else {
 			err = en.recordAndCount(ctx, event, increments, o.DedupKey)
@@ -56,16 +54,37 @@ func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) eng
 	return in
 }
 
+func isClean(in engine.Inspection) bool {
+	return in.Outcome == lang.Clean && len(in.Signals) == 0 && !in.Injection
+}
+
+// scan does the part of an inspection that needs no store, in the caller's turn.
+func (en *Enforcer) scan(e *engine.Engine, o Output) (in engine.Inspection, event audit.Event, incs []engine.Increment) {
+	account := en.options.Budget.Account(o.Request.Call.Caller)
+	defer account.Judge(o.Message.Size()).End()
+	in = e.Inspect(o.Request.Call, o.Message)
+	if in.Outcome == lang.Redacted {
+		// Text with an index takes less memory than the edited tree, and its size is known.
+		in.Value = in.Value.Compact()
+		budget.Tie(in.Value, account.Requests().Charge(in.Value.Size()+in.Value.Footprint()))
+	}
+	if in.Injection {
+		incs = e.Match(o.Request.normalized().Call).FlagIncrements()
+	}
+	if !isClean(in) || !o.OnlyFindings {
+		event = o.event(e, in)
+	}
+	return in, event, incs
+}
+
 // shadowVerdicts maps outcomes to verdicts, so that shadow mode's reports count outputs together with calls.
 var shadowVerdicts = map[lang.OutputOutcome]lang.Verdict{lang.Blocked: lang.Deny, lang.Redacted: lang.Sanitize}
 
 func (o Output) event(e *engine.Engine, in engine.Inspection) audit.Event {
-	if o.Raw == nil {
-		o.Raw = o.Message.Bytes()
-	}
-	sum := sha256.Sum256(o.Raw)
+	hash := sha256.New()
+	length, _ := cmp.Or(o.Original, o.Message).WriteTo(hash) // A hash never fails.
 	event := o.Request.normalized().event(audit.KindOutput)
-	event.SHA256, event.Length, event.Signals = hex.EncodeToString(sum[:]), len(o.Raw), in.Signals
+	event.SHA256, event.Length, event.Signals = hex.EncodeToString(hash.Sum(nil)), int(length), in.Signals
 	event.Outcome, event.WouldOutcome, event.Would = in.Outcome, in.Would, shadowVerdicts[in.Would]
 	if event.Would != "" {
 		event.Policy, event.WouldRule = e.PolicyFor(event.Caller), "output:"+strings.Join(in.Signals, ",")

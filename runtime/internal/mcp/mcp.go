@@ -26,7 +26,7 @@ import (
 type Options struct {
 	Enforcer *enforce.Enforcer
 	Notes    *notes.Store
-	Upstream upstream.Options // Its Limits apply to clients' messages too.
+	Upstream upstream.Options // Its Limits and Budget apply to clients' messages too.
 
 	Separator    string // between a server's name and its tool's; "__" by default
 	RPCErrors    bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
@@ -49,5 +49,5 @@ func New(e *engine.Engine, o Options) *Proxy {
 			Version: up.Version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: up.MaxBytes,
 		},
 	})
-	return &Proxy{transport.New(f, cmp.Or(o.MaxBodyBytes, 4<<20), up.Limits), pool}
+	return &Proxy{transport.New(f, cmp.Or(o.MaxBodyBytes, 4<<20), up.Limits, up.Budget), pool}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
-	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // idleTimeout is how long a provider may send nothing. Reasoning models think for many minutes.
@@ -137,7 +136,7 @@ func (r idleTimeoutReader) Read(p []byte) (int, error) {
 
 // copyBody sends the list of models to the client, or the provider's error with the secrets redacted.
 func (x *exchange) copyBody(res *http.Response) *apiError {
-	data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
+	data, err := x.fromProvider().ReadAll(x.ctx, res.Body, res.ContentLength)
 	if err != nil {
 		return x.badResponse(err)
 	}

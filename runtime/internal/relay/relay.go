@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
@@ -33,6 +34,7 @@ type Options struct {
 	// MaxBodyBytes limits a request. MaxResponseBytes limits a response, an event, and what a stream buffers.
 	MaxBodyBytes, MaxResponseBytes int
 	Limits                         jsonval.Limits
+	Budget                         *budget.Budget
 }
 
 // Relay serves /llm/NAME/…. It is safe for concurrent use.
@@ -60,6 +62,8 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	ctx, span := telemetry.StartRequest(req.Context(), telemetry.RouteRelay, "", telemetry.FromHeader(req.Header))
 	defer span.End()
 	x := &exchange{Relay: r, engine: r.Engine(), ctx: ctx, w: w, req: req}
+	x.account = r.Budget.Account(auth.From(ctx).Caller)
+	defer x.buffered.Release()
 	run := req.Header.Get("Mcp-Firewall-Run")
 	x.base = enforce.Request{
 		Route: enforce.RouteRelay, ID: enforce.NewRequestID(), OnWait: x.sendKeepAlive,
@@ -109,6 +113,9 @@ type exchange struct {
 	req    *http.Request
 	base   enforce.Request // the fields that all the exchange's calls and events share
 
+	account  *budget.Account
+	buffered budget.Lease // for what is kept of a stream
+
 	providerName string
 	provider     lang.Provider
 	path         string
@@ -149,11 +156,22 @@ func (x *exchange) serve() *apiError {
 	return x.forward(outgoing.Bytes())
 }
 
-// parse parses a request, a response or an event. It allows lone surrogates, since agents may cut text within an emoji.
-func (x *exchange) parse(data []byte) (*jsonval.Value, error) {
-	limits := x.Limits
-	limits.LoneSurrogates = true
-	v, err := jsonval.Parse(data, limits)
+// fromAgent reads the request. It allows lone surrogates, since agents may cut text within an emoji.
+func (x *exchange) fromAgent() wire.Input {
+	input := wire.Input{MaxBytes: x.MaxBodyBytes, JSON: x.Limits, Account: x.account}
+	input.JSON.LoneSurrogates = true
+	return input
+}
+
+func (x *exchange) fromProvider() wire.Input {
+	input := x.fromAgent()
+	input.MaxBytes, input.FromServer = x.MaxResponseBytes, true
+	return input
+}
+
+// parse parses a request, a response or an event.
+func (x *exchange) parse(input wire.Input, data []byte) (*jsonval.Value, error) {
+	v, err := input.ParseJSON(x.ctx, data)
 	if err == nil && v.Kind() != jsonval.Object {
 		return nil, errors.New("JSON that is not an object")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -28,16 +29,16 @@ func (x *exchange) readRequest() *apiError {
 		return errorf(http.StatusUnsupportedMediaType,
 			"the request is compressed, so it cannot be judged: turn off the client's request compression")
 	}
-	body, err := wire.ReadAll(x.req.Body, x.req.ContentLength, x.MaxBodyBytes)
+	body, err := x.fromAgent().ReadAll(x.ctx, x.req.Body, x.req.ContentLength)
 	if errors.Is(err, wire.ErrTooLarge) {
 		return errorf(http.StatusRequestEntityTooLarge,
 			"the request is larger than %d bytes; the gateway's --max-body-bytes raises that", x.MaxBodyBytes)
 	}
 	if err == nil {
-		x.body, err = x.parse(body)
+		x.body, err = x.parse(x.fromAgent(), body)
 	}
 	if err != nil {
-		return errorf(http.StatusBadRequest, "the request cannot be read: %v", err)
+		return errorf(cmp.Or(reply.Status(err), http.StatusBadRequest), "the request cannot be read: %v", err)
 	}
 	for _, m := range x.body.Members() {
 		// Some servers read "Tools" as "tools", which would bypass the relay's checks.
@@ -48,7 +49,8 @@ func (x *exchange) readRequest() *apiError {
 		}
 	}
 	x.base.Model = x.body.Get("model").Text()
-	x.sealer = newSealer(x.providerName, x.path, x.body.Canonical())
+	defer x.account.Judge(len(body)).End()
+	x.sealer = newSealer(x.providerName, x.path, x.body)
 	return nil
 }
 
@@ -146,10 +148,9 @@ func (x *exchange) inspectResults() (*jsonval.Value, *apiError) {
 	outgoing := x.api.MapResults(x.body, func(r llm.ToolResult) *jsonval.Value {
 		args, _ := r.Call.Args(x.Limits) // if the arguments are not JSON, args is their text
 		req := x.toolRequest(cmp.Or(r.Call.Tool, earlier.tool(r.CallID), unknownTool), lang.SurfaceResponse, args)
-		raw := r.Content.Bytes()
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, raw))
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, r.Content))
 		in := x.Enforcer.Inspect(x.ctx, x.engine, enforce.Output{
-			Request: req, Message: r.Content, Raw: raw, OnlyFindings: !r.Latest, DedupKey: fmt.Sprintf("%x", sum),
+			Request: req, Message: r.Content, OnlyFindings: !r.Latest, DedupKey: fmt.Sprintf("%x", sum),
 		})
 		worst = max(worst, slices.Index(outcomesBySeverity, in.Outcome))
 		if in.Outcome != lang.Clean {

@@ -23,7 +23,7 @@ func (x *exchange) deliver(res *http.Response) *apiError {
 	if strings.Contains(kind, "event-stream") || x.body.Get("stream").True() && !strings.Contains(kind, "json") {
 		return x.relayStream(res.Body)
 	}
-	data, err := wire.ReadAll(res.Body, res.ContentLength, x.MaxResponseBytes)
+	data, err := x.fromProvider().ReadAll(x.ctx, res.Body, res.ContentLength)
 	if err != nil {
 		_ = x.recordSpend(&llm.StreamState{}, 0) // the client gets an error either way
 		return x.badResponse(err)
@@ -32,7 +32,7 @@ func (x *exchange) deliver(res *http.Response) *apiError {
 }
 
 func (x *exchange) deliverJSON(res response) *apiError {
-	parsed, err := x.parse(res.body)
+	parsed, err := x.parse(x.fromProvider(), res.body)
 	if res.sealed == nil {
 		usage := parsed.Get("usage")
 		state := llm.StreamState{Model: parsed.Get("model").Text(), Usage: usage, UsageFinal: usage.Len() > 0}
@@ -105,11 +105,14 @@ type sealer struct {
 // sealVersion is the first byte of a sealed response.
 const sealVersion = 1
 
-func newSealer(provider, path string, canonicalRequest []byte) sealer {
-	secret := sha256.Sum256(fmt.Appendf(canonicalRequest, "\x00%s\x00%s", provider, path))
-	block, _ := aes.NewCipher(secret[:]) // neither this nor NewGCM below fails with a 32-byte key
+func newSealer(provider, path string, request *jsonval.Value) sealer {
+	hash := sha256.New()
+	_ = request.WriteCanonical(hash) // A hash never fails.
+	fmt.Fprintf(hash, "\x00%s\x00%s", provider, path)
+	secret := hash.Sum(nil)
+	block, _ := aes.NewCipher(secret) // neither this nor NewGCM below fails with a 32-byte key
 	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return sealer{fmt.Sprintf("%x", sha256.Sum256(secret[:])), aead}
+	return sealer{fmt.Sprintf("%x", sha256.Sum256(secret)), aead}
 }
 
 func (s sealer) seal(plaintext []byte) []byte {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -27,9 +28,10 @@ type streamRelay struct {
 	live   bool // false when replaying a held response, which is sent only after its calls are decided
 	queue  []llm.Event
 
-	raw           []byte // the original stream, to store if a call is held; nil once it is too long
+	raw           bytes.Buffer // the original stream, to store if a call is held; empty once it is too long
 	totalBytes    int
 	bufferedBytes int // an upper bound on what is buffered
+	indexBytes    int // of the buffered events
 	textBytes     int // of the model's output, to estimate its tokens
 	lastSent      time.Time
 }
@@ -43,7 +45,7 @@ func (x *exchange) relayStream(body io.Reader) *apiError {
 	if apiErr := x.recordSpend(s.stream.State(), s.textBytes); apiErr != nil {
 		return apiErr
 	}
-	return s.finish(err, response{body: s.raw})
+	return s.finish(err, response{body: s.raw.Bytes()})
 }
 
 func (x *exchange) replayStream(res response) *apiError {
@@ -52,7 +54,7 @@ func (x *exchange) replayStream(res response) *apiError {
 }
 
 func (s *streamRelay) read(body io.Reader) error {
-	events, state := wire.NewEventReader(body, s.MaxResponseBytes), s.stream.State()
+	events, state := s.fromProvider().Events(s.ctx, body), s.stream.State()
 	for !state.Ended {
 		raw, err := events.Next()
 		if errors.Is(err, io.EOF) {
@@ -80,13 +82,13 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 		return s.keepAliveAfter(0)
 	}
 	if s.live && s.enforced && s.totalBytes <= s.MaxResponseBytes {
-		s.raw = wire.AppendEvent(s.raw, raw)
+		_, _ = raw.WriteTo(&s.raw) // A buffer never fails.
 	} else {
-		s.raw = nil
+		s.raw = bytes.Buffer{}
 	}
 	e := llm.Event{Name: raw.Name}
 	if !bytes.Equal(data, doneData) {
-		e.Data, err = s.parse(data)
+		e.Data, err = s.parse(s.fromProvider(), data)
 		if err != nil {
 			return err
 		}
@@ -101,9 +103,13 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 	state := s.stream.State()
 	if state.Buffering {
 		s.bufferedBytes += size
+		s.indexBytes += e.Data.Footprint()
 	}
 	if s.bufferedBytes > s.MaxResponseBytes {
 		return wire.ErrTooLarge
+	}
+	if err := s.reserve(); err != nil {
+		return err
 	}
 	if !s.enforced {
 		// The policy is not enforced, so events pass unchanged. But a call's events wait until it is in the audit log.
@@ -129,6 +135,18 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 		return s.keepAliveAfter(keepAliveInterval)
 	}
 	return s.send(now)
+}
+
+// reserve charges the caller for what is kept of the stream.
+func (s *streamRelay) reserve() error {
+	const step = 16 << 10
+	missing := s.raw.Cap() + s.bufferedBytes + s.indexBytes - s.buffered.Bytes()
+	if missing < step {
+		return nil
+	}
+	lease, err := s.account.Requests().Reserve(s.ctx, missing, budget.Running, budget.ResultWait)
+	s.buffered.Add(lease)
+	return err
 }
 
 // keepAliveAfter sends a keep-alive if nothing has been sent to the client for the given time.
@@ -157,7 +175,7 @@ func wireEvent(e llm.Event) wire.Event {
 	if e.Data == nil {
 		return wire.Event{Name: e.Name, Data: doneData}
 	}
-	return wire.Event{Name: e.Name, Data: wire.OneLine(e.Data.Bytes())}
+	return wire.Event{Name: e.Name, Message: wire.Message{Value: e.Data}}
 }
 
 // finish decides the calls of a stream that has been read, and sends the rest of it.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 )
 
 func JSON[T any](w http.ResponseWriter, status int, body T) {
@@ -39,6 +41,7 @@ type problem struct {
 
 // Error is the [Refuser] for the /v1 routes. The SDKs of model providers can read its format too.
 func Error(w http.ResponseWriter, _ *http.Request, status int, message string) {
+	SuggestRetry(w, status)
 	JSON(w, status, map[string]problem{"error": {Code(status), message}})
 }
 
@@ -60,8 +63,19 @@ func Errorf(status int, format string, args ...any) error {
 	return statusError{status, fmt.Errorf(format, args...)}
 }
 
-// Status returns the status of an error from [Errorf], and 0 for any other.
+// Status returns the status of an error from [Errorf] or of a [budget.Refusal], and 0 for any other.
 func Status(err error) int {
+	if refusal, ok := errors.AsType[*budget.Refusal](err); ok {
+		return refusal.Status
+	}
 	e, _ := errors.AsType[statusError](err)
 	return e.status
+}
+
+// SuggestRetry adds Retry-After to a response that refuses a request for now, unless it has that header already.
+func SuggestRetry(w http.ResponseWriter, status int) {
+	temporary := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+	if temporary && w.Header().Get("Retry-After") == "" {
+		w.Header().Set("Retry-After", "1")
+	}
 }

@@ -24,14 +24,17 @@ const stopGrace = time.Second
 type child struct {
 	server *Server
 	owner  string // the caller whose quota it uses
+	input  wire.Input
 	router
 	log      childLog
 	process  Process
-	lines    chan []byte
+	lines    chan wire.Message
 	stopping sync.Once
 	exited   chan struct{} // closed when the process has ended
 	done     chan struct{} // closed when all its output has been read too
 	err      error         // why it ended; set before done is closed
+
+	endedInMessage bool // its output ended in the middle of a message
 }
 
 // startChild starts the process. [child.run] must be called next.
@@ -50,10 +53,10 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
 	return &child{
-		server: s, owner: owner, process: process,
+		server: s, owner: owner, input: s.Input(owner), process: process,
 		router: router{onUnsolicited: onUnsolicited, byID: map[string]*pendingRequest{}},
 		log:    childLog{server: s, limiter: rate.NewLimiter(20, 200)},
-		lines:  make(chan []byte), exited: make(chan struct{}), done: make(chan struct{}),
+		lines:  make(chan wire.Message), exited: make(chan struct{}), done: make(chan struct{}),
 	}, nil
 }
 
@@ -62,30 +65,38 @@ func (c *child) run() {
 	p := c.process
 	var readers sync.WaitGroup
 	var readErr error
-	readers.Go(func() { c.log.copy(p.Stderr) })
+	reading, stopReading := context.WithCancel(context.Background())
+	defer stopReading()
+	readers.Go(func() { c.log.copy(reading, p.Stderr) })
 	readers.Go(func() {
-		readErr = c.read(p.Stdout)
+		readErr = c.read(reading, p.Stdout)
 		go c.Close()
 	})
 	go c.writeLines()
 	status := p.Wait()
 	close(c.exited)
 	// A descendant that left the process group may keep the pipes open, so close them after a while.
-	timer := time.AfterFunc(slowClientTimeout+stopGrace, func() { closeAll(p.Stdout, p.Stderr) })
+	timer := time.AfterFunc(slowClientTimeout+stopGrace, func() {
+		closeAll(p.Stdout, p.Stderr)
+		stopReading()
+	})
 	readers.Wait()
 	timer.Stop()
 	closeAll(p.Stdin, p.Stdout, p.Stderr)
 	quota.release(c.owner)
 	c.err = cmp.Or(readErr, fmt.Errorf("its process ended (%s)", status))
+	if c.endedInMessage {
+		c.err = fmt.Errorf("%w in the middle of a message", c.err)
+	}
 	close(c.done)
 }
 
 // writeLines is the only goroutine that writes to the child. Senders can therefore give up if the child stops reading.
 func (c *child) writeLines() {
-	for {
+	for stdin := wire.NewLineWriter(c.process.Stdin); ; {
 		select {
-		case line := <-c.lines:
-			if _, err := c.process.Stdin.Write(line); err != nil {
+		case m := <-c.lines:
+			if err := stdin.Write(m); err != nil {
 				c.Close()
 				return
 			}
@@ -97,7 +108,7 @@ func (c *child) writeLines() {
 
 func (c *child) notify(ctx context.Context, r Request) error {
 	select {
-	case c.lines <- append(r.Message.Line(nil), '\n'):
+	case c.lines <- r.Message:
 		return nil
 	case <-c.done:
 		return c.err
@@ -170,8 +181,8 @@ type childLog struct {
 	dropped atomic.Int64
 }
 
-func (l *childLog) copy(stderr io.Reader) {
-	for lines := wire.NewLineReader(stderr, 64<<10); ; {
+func (l *childLog) copy(ctx context.Context, stderr io.Reader) {
+	for lines := (wire.Input{MaxBytes: 64 << 10}).Lines(ctx, stderr); ; {
 		line, err := lines.Next()
 		switch {
 		case errors.Is(err, wire.ErrTooLarge):

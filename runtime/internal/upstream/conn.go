@@ -37,7 +37,7 @@ type transport interface {
 }
 
 type ConnOptions struct {
-	// Owner is the caller whose quota of child processes is charged. It is empty for the gateway's own connections.
+	// Owner is the caller whose memory and quota of child processes are charged. It is empty for the gateway itself.
 	Owner string
 	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
@@ -49,7 +49,7 @@ type ConnOptions struct {
 func (s *Server) Connect(options ConnOptions) (c *Conn, err error) {
 	c = &Conn{server: s, options: options}
 	if s.config.URL != "" {
-		c.remote, err = s.newRemote()
+		c.remote, err = s.newRemote(options.Owner)
 		c.transport = c.remote
 	} else {
 		c.child, err = s.startChild(options.Owner, func(m wire.Message) { options.OnUnsolicited(c, m) })

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -29,16 +30,34 @@ var (
 
 // UnreadableError reports output that cannot be inspected, and so must not be forwarded.
 type UnreadableError struct {
-	TooLarge bool
-	Length   int    // the bytes that were read
-	cause    string // never quotes the output
+	Signal string // for the audit log
+	Length int    // the bytes that were read
+	Cause  string // never quotes the output
 }
 
-func (e *UnreadableError) Error() string { return "its answer cannot be read: " + e.cause }
+// The signals of output that is blocked before any detector sees it.
+const (
+	signalOversized   = "oversized"
+	signalNoMemory    = "out_of_memory"
+	signalUnparseable = "unparseable"
+)
 
-func (s *Server) tooLarge(length int) *UnreadableError {
-	cause := fmt.Sprintf("it is larger than the limit of %d bytes", s.options.MaxBytes)
-	return &UnreadableError{TooLarge: true, Length: length, cause: cause}
+func (e *UnreadableError) Error() string { return "its answer cannot be read: " + e.Cause }
+
+// unreadable explains why `length` bytes of output could not be read or parsed.
+func (s *Server) unreadable(err error, length int) *UnreadableError {
+	e := &UnreadableError{Signal: signalOversized, Length: length}
+	switch {
+	case errors.Is(err, wire.ErrTooLarge):
+		e.Cause = fmt.Sprintf("it is larger than the limit of %d bytes (--max-response-bytes)", s.options.MaxBytes)
+	case errors.Is(err, jsonval.ErrLimit):
+		e.Cause = err.Error() + " (--max-json-nodes, --max-json-depth)"
+	case wire.IsOverLimit(err):
+		e.Signal, e.Cause = signalNoMemory, "the gateway had no memory for it (--max-memory)"
+	default:
+		e.Signal, e.Cause = signalUnparseable, err.Error()
+	}
+	return e
 }
 
 // StatusError is an HTTP status that came with no JSON-RPC response.

@@ -144,7 +144,7 @@ func (x *Exchange) next() (Event, error) {
 // extendDeadline gives the server more time after a message that is not the response, up to the request's limits.
 func (x *Exchange) extendDeadline(m wire.Message) error {
 	const overhead = 1024 // so that a flood of tiny messages reaches the limit too
-	x.bytesLeft -= len(m.String()) + overhead
+	x.bytesLeft -= m.Size() + overhead
 	if x.bytesLeft < 0 {
 		return errTooMuchOutput
 	}

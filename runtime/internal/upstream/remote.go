@@ -38,6 +38,7 @@ func NewTransport() *http.Transport {
 // A remoteConn speaks Streamable HTTP.
 type remoteConn struct {
 	server   *Server
+	input    wire.Input
 	url      *url.URL
 	header   http.Header
 	session  atomic.Pointer[string]
@@ -46,7 +47,7 @@ type remoteConn struct {
 	closed   atomic.Bool
 }
 
-func (s *Server) newRemote() (*remoteConn, error) {
+func (s *Server) newRemote(owner string) (*remoteConn, error) {
 	x := expander{server: s}
 	address := x.expand(s.config.URL)
 	header := http.Header{"User-Agent": {"mcpfw/" + s.options.Version}}
@@ -63,7 +64,7 @@ func (s *Server) newRemote() (*remoteConn, error) {
 	if password, _ := parsed.User.Password(); parsed.User != nil && header.Get("Authorization") == "" {
 		(&http.Request{Header: header}).SetBasicAuth(parsed.User.Username(), password)
 	}
-	return &remoteConn{server: s, url: parsed, header: header}, nil
+	return &remoteConn{server: s, input: s.Input(owner), url: parsed, header: header}, nil
 }
 
 func (c *remoteConn) Err() error {
@@ -140,7 +141,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return nil, err
 	}
 	if res.StatusCode/100 != 2 {
-		return c.readFailure(res, r)
+		return c.readFailure(ctx, res, r)
 	}
 	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == lang.Initialize {
 		c.session.Store(&id)
@@ -149,32 +150,32 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return c.newStream(ctx, r, res, ""), nil
 	}
 	defer res.Body.Close()
-	b := wire.GetBuffer()
-	defer b.Release()
-	data, err := b.ReadAll(res.Body, res.ContentLength, c.server.options.MaxBytes)
+	data, err := c.input.ReadAll(ctx, res.Body, res.ContentLength)
 	switch {
-	case errors.Is(err, wire.ErrTooLarge):
-		return nil, c.server.tooLarge(len(data))
+	case wire.IsOverLimit(err):
+		return nil, c.server.unreadable(err, max(len(data), int(res.ContentLength)))
 	case err != nil:
 		return nil, errStreamBroken
 	case len(data) == 0:
 		return nil, &StatusError{res.StatusCode}
 	}
-	m, err := c.server.parse(data)
+	m, err := c.server.parse(ctx, c.input, data)
 	if err != nil {
 		return nil, err
 	}
 	if m, ok := asResponseTo(r.Message, m); ok {
 		return jsonResponse{Message: m, Status: res.StatusCode}, nil
 	}
-	return nil, &UnreadableError{Length: len(data), cause: "it is not the response to this request"}
+	return nil, c.server.unreadable(errors.New("it is not the response to this request"), len(data))
 }
 
-func (c *remoteConn) readFailure(res *http.Response, r Request) (source, error) {
+func (c *remoteConn) readFailure(ctx context.Context, res *http.Response, r Request) (source, error) {
 	defer res.Body.Close()
 	status := res.StatusCode
-	data, _ := wire.ReadAll(res.Body, res.ContentLength, min(c.server.options.MaxBytes, 1<<20))
-	m, _ := c.server.parse(data)
+	input := c.input
+	input.MaxBytes = min(input.MaxBytes, 1<<20)
+	data, _ := input.ReadAll(ctx, res.Body, res.ContentLength)
+	m, _ := c.server.parse(ctx, input, data)
 	// For an expired session the specification says 404, but servers that follow the TypeScript SDK's examples send 400.
 	mentionsSession := bytes.Contains(bytes.ToLower(data), []byte("session"))
 	expired := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
@@ -202,7 +203,7 @@ func (c *remoteConn) notify(ctx context.Context, r Request) error {
 	if res.StatusCode/100 == 2 {
 		return res.Body.Close()
 	}
-	_, err = c.readFailure(res, r)
+	_, err = c.readFailure(ctx, res, r)
 	return err
 }
 

@@ -150,27 +150,30 @@ func mayConcern(m wire.Message, r Request) bool {
 }
 
 // read routes the child's output until it ends.
-func (c *child) read(stdout io.Reader) error {
-	lines := wire.NewLineReader(stdout, c.server.options.MaxBytes)
+func (c *child) read(ctx context.Context, stdout io.Reader) error {
+	lines := c.input.Lines(ctx, stdout)
 	for {
 		line, err := lines.Next()
-		long, skipped := errors.AsType[*wire.LongLineError](err)
+		skipped, wasSkipped := errors.AsType[*wire.SkippedLineError](err)
 		switch {
-		case skipped:
-			c.dropUnreadable(long.Envelope, c.server.tooLarge(int(long.Length)))
+		case wasSkipped:
+			c.dropUnreadable(skipped.Envelope, c.server.unreadable(skipped.Err, int(skipped.Length)))
 		case errors.Is(err, wire.ErrTooLarge):
-			return c.server.tooLarge(c.server.options.MaxBytes)
+			return c.server.unreadable(err, c.input.MaxBytes)
 		case err != nil:
 			return nil
 		default:
-			c.route(line)
+			c.route(ctx, line, lines.Unterminated)
 		}
 	}
 }
 
-func (c *child) route(line []byte) {
-	m, err := c.server.parse(line)
+// route passes a line on. An unterminated line is the child's last.
+func (c *child) route(ctx context.Context, line []byte, unterminated bool) {
+	m, err := c.server.parse(ctx, c.input, line)
 	switch {
+	case err != nil && line[0] == '{' && unterminated:
+		c.endedInMessage = true // The end of its process fails the waiting requests, and says why.
 	case err != nil && line[0] == '{' && bytes.Contains(line, []byte(`"jsonrpc"`)):
 		c.dropUnreadable(wire.ScanEnvelope(line), err)
 	case err != nil:

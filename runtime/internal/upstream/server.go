@@ -22,6 +22,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // Options are the settings that all servers share. The zero value works.
@@ -31,6 +33,7 @@ type Options struct {
 	Version  string // of mcpfw, for clientInfo and User-Agent
 	MaxBytes int    // of one message; the default is 16 MiB
 	Limits   jsonval.Limits
+	Budget   *budget.Budget
 	// StartProcess lets a test with a fake clock run children in memory. The default starts a real process.
 	StartProcess func(*exec.Cmd) (Process, error)
 }
@@ -76,6 +79,12 @@ func New(name string, config lang.Server, o Options) *Server {
 		http:          NewTransport(),
 		fetchingToken: make(chan struct{}, 1),
 	}
+}
+
+// Input returns the reader of the server's messages to a caller.
+func (s *Server) Input(caller string) wire.Input {
+	o := &s.options
+	return wire.Input{MaxBytes: o.MaxBytes, JSON: o.Limits, Account: o.Budget.Account(caller), FromServer: true}
 }
 
 // Close drops the idle HTTP connections. It closes no [Conn]; the code that opened a Conn must close it.

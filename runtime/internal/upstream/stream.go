@@ -13,10 +13,10 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-func (s *Server) parse(data []byte) (wire.Message, error) {
-	m, err := wire.Parse(data, s.options.Limits)
+func (s *Server) parse(ctx context.Context, input wire.Input, data []byte) (wire.Message, error) {
+	m, err := input.Parse(ctx, data)
 	if err != nil {
-		return m, &UnreadableError{Length: len(data), cause: err.Message}
+		return m, s.unreadable(err, len(data))
 	}
 	// A server's error often quotes the request, including the gateway's credentials, so hide those.
 	if failure := m.Get("error"); failure != nil {
@@ -68,7 +68,7 @@ func (c *remoteConn) newStream(ctx context.Context, r Request, res *http.Respons
 
 func (s *stream) attach(res *http.Response) {
 	s.body, s.limited.R = res.Body, res.Body
-	s.events = wire.NewEventReader(&s.limited, s.conn.server.options.MaxBytes)
+	s.events = s.conn.input.Events(s.ctx, &s.limited)
 	s.resetLimit()
 }
 
@@ -83,7 +83,9 @@ func (s *stream) next() (Event, error) {
 		raw, err := s.events.Next()
 		switch {
 		case errors.Is(err, wire.ErrTooLarge), err != nil && s.limited.N <= 0:
-			return Event{}, s.conn.server.tooLarge(s.conn.server.options.MaxBytes)
+			return Event{}, s.conn.server.unreadable(wire.ErrTooLarge, s.conn.input.MaxBytes)
+		case wire.IsOverLimit(err):
+			return Event{}, s.conn.server.unreadable(err, 0)
 		case err != nil:
 			if err := s.resume(); err != nil {
 				return Event{}, err
@@ -108,7 +110,7 @@ func (s *stream) event(raw wire.Event) (Event, error) {
 	if raw.Name != "" && raw.Name != "message" || len(bytes.TrimSpace(raw.Data)) == 0 {
 		return e, nil
 	}
-	m, err := s.conn.server.parse(raw.Data)
+	m, err := s.conn.server.parse(s.ctx, s.conn.input, raw.Data)
 	if err != nil {
 		return Event{}, err
 	}

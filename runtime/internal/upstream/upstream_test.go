@@ -70,11 +70,11 @@ func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
 	const key = "the-gateways-own-key"
 	config := lang.Server{URL: "http://127.0.0.1", Headers: map[string]string{"X-Key": "${KEY}"}}
 	s := New("up", config, Options{Lookup: func(string) (string, bool) { return key, true }})
-	if _, err := s.newRemote(); err != nil {
+	if _, err := s.newRemote(""); err != nil {
 		t.Fatal(err)
 	}
 	const failure = `{"code":1,"message":"bad key ` + key + `","data":["` + key + `"]}`
-	m, err := s.parse([]byte(`{"jsonrpc":"2.0","id":1,"error":` + failure + `}`))
+	m, err := s.parse(t.Context(), s.Input(""), []byte(`{"jsonrpc":"2.0","id":1,"error":` + failure + `}`))
 	if got := m.Get("error").String(); err != nil || got != `{"code":1,"message":"bad key ${KEY}","data":["${KEY}"]}` {
 		t.Errorf("got %s and %v", got, err)
 	}

@@ -3,9 +3,9 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
-	"net/http"
-	"strings"
+	"slices"
 )
 
 // An Event is one block of a text/event-stream.
@@ -16,61 +16,72 @@ type Event struct {
 	Retry   string // milliseconds, as digits
 	Data    []byte // its lines, joined by \n
 	HasData bool
-	Comment bool // the block has only comments: a keep-alive, whose text is dropped
+	Message Message // for writing only, in place of Data
+	Comment bool    // the block has only comments: a keep-alive, whose text is dropped
 }
 
 // An EventReader parses an event stream as the HTML standard describes it.
 type EventReader struct {
-	r       *bufio.Reader
-	limit   int
-	started bool
-	afterCR bool // the last line ended in CR, so a LF that follows belongs to it
+	r *bufio.Reader
+	// The buffer has the event's data so far, from dataStart on, and after it the line that is being read.
+	buffer    buffer
+	dataStart int
+	started   bool
+	afterCR   bool // the last line ended in CR, so a LF that follows belongs to it
 }
 
-// NewEventReader returns a reader of events whose data has at most `limit` bytes.
-func NewEventReader(r io.Reader, limit int) *EventReader {
-	return &EventReader{r: bufio.NewReader(r), limit: limit}
+// maxField limits an event's ID, name and retry, and a comment that follows the largest data.
+const maxField = 4096
+
+// Events returns a reader of r's events, whose data may have MaxBytes.
+func (in Input) Events(ctx context.Context, r io.Reader) *EventReader {
+	return &EventReader{r: bufio.NewReader(r), buffer: buffer{in: in, ctx: ctx, limit: in.MaxBytes + maxField}}
 }
 
-// Next returns the next event, whose Data the caller owns. At the end it drops an incomplete event and returns io.EOF.
-// It returns ErrTooLarge as soon as an event exceeds the limit.
+// Next returns the next event. At the end it drops an incomplete event and returns io.EOF. It returns ErrTooLarge as soon
+// as an event exceeds the limit.
 func (r *EventReader) Next() (Event, error) {
-	const overhead = 4096 // room for what is not data: the field names, and the event's ID and name
 	var e Event
-	for room := r.limit + overhead; ; {
-		line, err := r.line(room)
-		if err != nil {
+	b := &r.buffer
+	defer b.discard()
+	for {
+		start := len(b.data)
+		if err := r.readLine(); err != nil {
 			return Event{}, err
 		}
-		if len(line) == 0 {
-			if hasField := e.Name != "" || e.HasID || e.Retry != "" || e.HasData; hasField || e.Comment {
-				e.Comment = !hasField
-				return e, nil
+		if len(b.data) > start {
+			if err := r.takeLine(&e, start); err != nil {
+				return Event{}, err
 			}
 			continue
 		}
-		// Comments do not count toward the limit, since a server may send any number of keep-alives with no blank line.
-		if line[0] == ':' {
-			e.Comment = true
-			continue
+		if e.HasData {
+			e.Data = b.take(r.dataStart)
 		}
-		room -= len(line) + 1
-		e.set(line)
-		if len(e.Data) > r.limit {
-			return Event{}, ErrTooLarge
+		if hasField := e.Name != "" || e.HasID || e.Retry != "" || e.HasData; hasField || e.Comment {
+			e.Comment = !hasField
+			return e, nil
 		}
 	}
 }
 
-// set adds one line to the event. It ignores a field that the standard does not define.
-func (e *Event) set(line []byte) {
-	field, value, _ := bytes.Cut(line, []byte(":"))
+// takeLine adds the buffer's last line, which begins at `start`, to the event. It ignores a field that the standard does
+// not define.
+func (r *EventReader) takeLine(e *Event, start int) error {
+	b := &r.buffer
+	field, value, _ := bytes.Cut(b.data[start:], []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
-	switch name := string(field); {
+	end := len(b.data)
+	b.data = b.data[:start]
+	switch name := string(field[:min(len(field), 8)]); {
 	case name == "data" && e.HasData:
-		e.Data = append(append(e.Data, '\n'), value...)
+		b.data = append(append(b.data, '\n'), value...)
 	case name == "data":
-		e.Data, e.HasData = value, true
+		e.HasData, r.dataStart, b.data = true, end-len(value), b.data[:end]
+	case name == "":
+		e.Comment = true
+	case len(value) > maxField:
+		return ErrTooLarge
 	case name == "event":
 		e.Name = string(value)
 	case name == "id" && bytes.IndexByte(value, 0) < 0:
@@ -78,15 +89,17 @@ func (e *Event) set(line []byte) {
 	case name == "retry" && len(value) > 0 && len(bytes.Trim(value, "0123456789")) == 0:
 		e.Retry = string(value)
 	}
+	if e.HasData && len(b.data)-r.dataStart > b.in.MaxBytes {
+		return ErrTooLarge
+	}
+	return nil
 }
 
-// line returns the next line without its ending, which is CR, LF or both.
-func (r *EventReader) line(room int) ([]byte, error) {
-	var line []byte
-	var long *Buffer // taken from the pool only for a line that needs several reads, so an idle stream has no buffer
+// readLine adds the next line to the buffer, without its ending, which is CR, LF or both.
+func (r *EventReader) readLine() error {
 	for {
 		if _, err := r.r.Peek(1); err != nil {
-			return nil, err
+			return err
 		}
 		part, _ := r.r.Peek(r.r.Buffered())
 		if r.afterCR {
@@ -97,30 +110,23 @@ func (r *EventReader) line(room int) ([]byte, error) {
 			}
 		}
 		end := lineEnd(part)
-		if len(line)+end > max(room, 0) {
-			return nil, ErrTooLarge
+		if err := r.buffer.append(part[:end]); err != nil {
+			return err
 		}
-		if end == len(part) && long == nil {
-			long = GetBuffer()
-			line = long.Bytes
-		}
-		line = append(line, part[:end]...)
 		if end == len(part) {
 			_, _ = r.r.Discard(end)
-			r.r = bufio.NewReaderSize(r.r, 32<<10) // a stream with long lines gets a larger buffer, once
+			if len(r.buffer.data) > uncounted {
+				r.r = bufio.NewReaderSize(r.r, 16<<10) // a stream with long lines gets a larger buffer, once
+			}
 			continue
-		}
-		if long != nil {
-			long.Bytes, line = line, bytes.Clone(line)
-			long.Release()
 		}
 		r.afterCR = part[end] == '\r'
 		_, _ = r.r.Discard(end + 1)
-		if !r.started {
-			r.started = true
-			line = bytes.TrimPrefix(line, byteOrderMark)
+		if !r.started && bytes.HasPrefix(r.buffer.data, byteOrderMark) {
+			r.buffer.data = slices.Delete(r.buffer.data, 0, len(byteOrderMark))
 		}
-		return line, nil
+		r.started = true
+		return nil
 	}
 }
 
@@ -134,56 +140,3 @@ func lineEnd(text []byte) int {
 	}
 	return len(text)
 }
-
-var lineBreakRemover = strings.NewReplacer("\r", "", "\n", "")
-
-// AppendEvent appends e in wire form. No content of e can end the event early or start another.
-func AppendEvent(dst []byte, e Event) []byte {
-	field := func(name, value string) {
-		dst = append(append(append(dst, name...), lineBreakRemover.Replace(value)...), '\n')
-	}
-	if e.Comment {
-		field(": ", "keep-alive")
-	}
-	if e.Name != "" {
-		field("event: ", e.Name)
-	}
-	if e.HasID {
-		field("id: ", e.ID)
-	}
-	if e.Retry != "" {
-		field("retry: ", e.Retry)
-	}
-	for data, more := e.Data, e.HasData || len(e.Data) > 0; more; {
-		end := lineEnd(data)
-		dst = append(append(append(dst, "data: "...), data[:end]...), '\n')
-		data, more = data[min(end+1, len(data)):], end < len(data)
-	}
-	return append(dst, '\n')
-}
-
-// An EventWriter sends events to an HTTP client. It is not safe for concurrent use.
-type EventWriter struct{ w http.ResponseWriter }
-
-// NewEventWriter sets the headers of an event stream. The first Write or Flush sends them.
-func NewEventWriter(w http.ResponseWriter) *EventWriter {
-	h := w.Header()
-	h.Set("Content-Type", "text/event-stream")
-	h.Set("Cache-Control", "no-cache, no-transform")
-	h.Set("X-Accel-Buffering", "no")
-	return &EventWriter{w}
-}
-
-// Write sends one event at once. It needs no time-out, because the gateway's listener drops a client that stops reading.
-func (w *EventWriter) Write(e Event) error {
-	b := GetBuffer()
-	defer b.Release()
-	b.Bytes = AppendEvent(b.Bytes, e)
-	if _, err := w.w.Write(b.Bytes); err != nil {
-		return err
-	}
-	return w.Flush()
-}
-
-// Flush sends the headers if they have not been sent yet.
-func (w *EventWriter) Flush() error { return http.NewResponseController(w.w).Flush() }

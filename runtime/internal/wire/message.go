@@ -1,8 +1,9 @@
 // Package wire is MCP's wire format: strict JSON-RPC, the headers that mirror a body, event
-// streams and stdio lines. Start with [Parse] and [Message].
+// streams and stdio lines. Start with [Input] and [Message].
 package wire
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 )
 
 // A Message is one JSON-RPC message. It keeps its original bytes until it is edited. The zero value is no message.
@@ -46,13 +48,6 @@ func (m Message) Set(value *jsonval.Value, keys ...string) Message {
 	return Message{m.WithPath(value, keys...)}
 }
 
-// Line appends the message to dst as a single line, without a final newline.
-func (m Message) Line(dst []byte) []byte {
-	start := len(dst)
-	dst = m.Append(dst)
-	return append(dst[:start], OneLine(dst[start:])...)
-}
-
 var versionMember = jsonval.Field("jsonrpc", jsonval.NewString("2.0"))
 
 // NewRequest returns a request or, with no id, a notification.
@@ -74,20 +69,35 @@ func validID(id *jsonval.Value) bool {
 	return (id.Kind() == jsonval.String || id.Kind() == jsonval.Number) && len(id.Literal()) <= maxIDLength
 }
 
-// Parse reads one message. It refuses input that different parsers could read differently, such as a duplicate key.
-// The error never quotes the data. [ScanEnvelope] finds the ID of a refused message.
-func Parse(data []byte, limits jsonval.Limits) (Message, *Error) {
-	v, err := jsonval.Parse(data, limits)
-	if errors.Is(err, jsonval.ErrLimit) {
-		return Message{}, Errorf(CodeInvalidRequest, "%v", err)
-	}
+// Parse reads one message, as [Input.ParseJSON] does. It refuses input that different parsers could read differently, such
+// as a duplicate key. The error never quotes the data. [ScanEnvelope] finds the ID of a refused message.
+func (in Input) Parse(ctx context.Context, data []byte) (Message, error) {
+	return in.ParseString(ctx, asString(data))
+}
+
+// ParseString is [Input.Parse] for a string.
+func (in Input) ParseString(ctx context.Context, text string) (Message, error) {
+	v, err := in.parse(ctx, text, func(v *jsonval.Value) error {
+		if problem := envelopeProblem(Message{v}); problem != "" {
+			return errors.New(problem)
+		}
+		return nil
+	})
 	if err != nil {
-		return Message{}, Errorf(CodeParse, "%v", err)
-	}
-	if problem := envelopeProblem(Message{v}); problem != "" {
-		return Message{}, Errorf(CodeInvalidRequest, "%s", problem)
+		return Message{}, err
 	}
 	return Message{v}, nil
+}
+
+// ErrorFor returns the error for a client whose message could not be parsed or admitted.
+func ErrorFor(cause error) *Error {
+	if refusal, ok := errors.AsType[*budget.Refusal](cause); ok {
+		return &Error{Status: refusal.Status, Code: CodeInternal, Message: refusal.Error()}
+	}
+	if _, ok := errors.AsType[*jsonval.SyntaxError](cause); ok {
+		return Errorf(CodeParse, "%v", cause)
+	}
+	return Errorf(CodeInvalidRequest, "%v", cause)
 }
 
 var (
@@ -134,7 +144,7 @@ func envelopeProblem(m Message) string {
 // HasCaseCollision reports whether an object has a key that differs only in letter case from another of its keys, or
 // from a key in `known`. Some parsers, such as Go's encoding/json, would confuse the two.
 func HasCaseCollision(object *jsonval.Value, known ...string) bool {
-	others := map[string]bool{}
+	var others map[string]bool
 	for _, m := range object.Members() {
 		if slices.Contains(known, m.Key) {
 			continue
@@ -142,6 +152,9 @@ func HasCaseCollision(object *jsonval.Value, known ...string) bool {
 		folded := foldCase(m.Key)
 		if others[folded] || slices.ContainsFunc(known, func(key string) bool { return foldCase(key) == folded }) {
 			return true
+		}
+		if others == nil {
+			others = map[string]bool{}
 		}
 		others[folded] = true
 	}

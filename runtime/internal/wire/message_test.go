@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -41,9 +42,17 @@ var messages = []struct {
 	{`{"jsonrpc":"2.0","id":1,"method":"x","params":{"own":1,"Own":2}}`, CodeInvalidRequest, "1"},
 }
 
+func parse(data []byte) (Message, *Error) {
+	m, err := Input{}.Parse(context.Background(), data)
+	if err != nil {
+		return m, ErrorFor(err)
+	}
+	return m, nil
+}
+
 func TestParse(t *testing.T) {
 	for _, test := range messages {
-		m, err := Parse([]byte(test.text), jsonval.Limits{})
+		m, err := parse([]byte(test.text))
 		switch {
 		case err == nil && (test.code != 0 || m.String() != strings.TrimSpace(test.text)):
 			t.Errorf("%s parses as %s, want code %d", test.text, m, test.code)
@@ -63,9 +72,9 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		envelope := ScanEnvelope(data)
-		m, bad := Parse(data, jsonval.Limits{})
+		m, bad := parse(data)
 		if bad != nil {
-			if _, again := Parse(bad.Response(envelope.ID).Bytes(), jsonval.Limits{}); again != nil {
+			if _, again := parse(bad.Response(envelope.ID).Bytes()); again != nil {
 				t.Fatalf("the refusal is no message: %v", again)
 			}
 			return
@@ -73,8 +82,10 @@ func FuzzParse(f *testing.F) {
 		if envelope.ID != nil && !envelope.ID.Equal(m.ID()) {
 			t.Fatalf("scanned the ID %s, parsed %s", envelope.ID, m.ID())
 		}
-		line := m.Line(nil)
-		if again, err := Parse(line, jsonval.Limits{}); err != nil || !again.Equal(m.Value) || bytes.ContainsAny(line, "\r\n") {
+		var written bytes.Buffer
+		_ = m.WriteLine(&written)
+		line := written.Bytes()
+		if again, err := parse(line); err != nil || !again.Equal(m.Value) || bytes.ContainsAny(line, "\r\n") {
 			t.Fatalf("as one line it is %q", line)
 		}
 		var lax struct {

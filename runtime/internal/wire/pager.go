@@ -32,7 +32,7 @@ func (p *Pager) ReadPage(method string, result *jsonval.Value) (items []*jsonval
 	if list.Kind() != jsonval.Array && list.Kind() != jsonval.Null || HasCaseCollision(result, key) {
 		return nil, nil, fmt.Errorf("its answer to %s has no list of %s, or has two", method, key)
 	}
-	p.BytesLeft, p.items = p.BytesLeft-len(result.String()), p.items+list.Len()
+	p.BytesLeft, p.items = p.BytesLeft-result.Size(), p.items+list.Len()
 	if p.BytesLeft < 0 || p.items > MaxItems || len(p.seen) >= maxPages {
 		const format = "its list of %s is over the limit of size, of %d pages or of %d items"
 		return nil, nil, fmt.Errorf(format, key, maxPages, MaxItems)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,7 @@ import (
 )
 
 func readEvents(r io.Reader, limit int) (events []Event, err error) {
-	for reader := NewEventReader(r, limit); ; {
+	for reader := (Input{MaxBytes: limit}).Events(context.Background(), r); ; {
 		e, err := reader.Next()
 		if err != nil {
 			return events, err
@@ -64,25 +65,25 @@ func FuzzEventStream(f *testing.F) {
 		if formatEvents(slowly) != formatEvents(events) {
 			t.Fatalf("at once %q, a byte at a time %q", formatEvents(events), formatEvents(slowly))
 		}
-		var written []byte
+		var written bytes.Buffer
 		for _, e := range events {
-			written = AppendEvent(written, e)
+			_, _ = e.WriteTo(&written)
 		}
-		if again, _ := readEvents(bytes.NewReader(written), 1<<21); formatEvents(again) != formatEvents(events) {
+		if again, _ := readEvents(&written, 1<<21); formatEvents(again) != formatEvents(events) {
 			t.Fatalf("read %q, and after writing %q", formatEvents(events), formatEvents(again))
 		}
-		text := string(stream)
-		written = AppendEvent(nil, Event{Name: text, ID: text, HasID: true, Data: stream, HasData: true})
-		if one, _ := readEvents(bytes.NewReader(written), 1<<23); len(one) != 1 {
+		text := string(stream[:min(len(stream), maxField)])
+		_, _ = Event{Name: text, ID: text, HasID: true, Data: stream, HasData: true}.WriteTo(&written)
+		if one, _ := readEvents(&written, 1<<23); len(one) != 1 {
 			t.Fatalf("one event was read as %d", len(one))
 		}
 	})
 }
 
 func readLines(r io.Reader, limit int) (lines []string) {
-	for reader := NewLineReader(r, limit); ; {
+	for reader := (Input{MaxBytes: limit}).Lines(context.Background(), r); ; {
 		line, err := reader.Next()
-		if long, ok := errors.AsType[*LongLineError](err); ok {
+		if long, ok := errors.AsType[*SkippedLineError](err); ok {
 			line = []byte("long " + long.ID.String())
 		} else if err != nil {
 			return lines
@@ -97,7 +98,7 @@ func TestLineReader(t *testing.T) {
 	if want := "[a long 5 b]"; fmt.Sprint(got) != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
-	if _, err := NewLineReader(endless{}, 10).Next(); !errors.Is(err, ErrTooLarge) {
+	if _, err := (Input{MaxBytes: 10}).Lines(t.Context(), endless{}).Next(); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("a line that never ends gives %v", err)
 	}
 }

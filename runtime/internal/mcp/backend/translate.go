@@ -59,7 +59,7 @@ func GatewayFollowsUp(r *Request, l *session.Link, response wire.Message) bool {
 func (s *sender) exchangeWithStatelessServer(
 	ctx context.Context, r *Request, l *session.Link, out upstream.Request,
 ) (upstream.Event, error) {
-	initialize, _ := s.session.Initialized()
+	initialize := s.session.InitializeParams()
 	meta := out.Message.Params().Get("_meta").
 		With(wire.MetaRevision, jsonval.NewString(string(wire.Latest))).
 		With(wire.MetaClient, initialize.Get("clientInfo")).
@@ -226,8 +226,12 @@ func (p *parkedCalls) park(call *detachedCall, detach func() bool) (state string
 	if len(p.byState) >= maxParked {
 		return ""
 	}
+	if err := call.session.Keep(session.StreamCost); err != nil {
+		return ""
+	}
 	detached := detach()
 	if !detached {
+		call.session.Free(session.StreamCost)
 		return ""
 	}
 	state = rand.Text()
@@ -258,5 +262,6 @@ func (p *parkedCalls) take(state string, srv *catalog.Server, followUp wire.Mess
 	delete(p.byState, state)
 	call.expiry.Stop()
 	call.session.Leave(false)
+	call.session.Free(session.StreamCost)
 	return call
 }

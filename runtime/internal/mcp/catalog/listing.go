@@ -82,6 +82,17 @@ func (l *Listing) all() map[string]listedTool {
 	return l.tools
 }
 
+// listItemCost is about the bytes that are kept for a listed tool or resource, besides its name.
+const listItemCost = 200
+
+// Size returns about how many bytes the listing takes.
+func (l *Listing) Size() (size int) {
+	for name, tool := range l.all() {
+		size += len(name) + listItemCost*(1+len(tool.params))
+	}
+	return size
+}
+
 func (l *Listing) Has(tool string) bool {
 	_, listed := l.all()[tool]
 	return listed

@@ -17,22 +17,26 @@ type Resources struct {
 	templates []string
 }
 
-// Store keeps the items of a resources/list or resources/templates/list. It ignores other methods.
-func (r *Resources) Store(method string, items []*jsonval.Value) {
+// Store keeps the items of a resources/list or resources/templates/list. It ignores other methods. It returns
+// about how many bytes it keeps.
+func (r *Resources) Store(method string, items []*jsonval.Value) (size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch method {
 	case lang.ResourcesList:
 		r.uris = make(map[string]bool, len(items))
 		for _, item := range items {
-			r.uris[strings.Clone(item.Get("uri").Text())] = true
+			uri := strings.Clone(item.Get("uri").Text())
+			r.uris[uri], size = true, size+listItemCost+len(uri)
 		}
 	case lang.TemplatesList:
 		r.templates = nil
 		for _, item := range items {
-			r.templates = append(r.templates, strings.Clone(item.Get("uriTemplate").Text()))
+			template := strings.Clone(item.Get("uriTemplate").Text())
+			r.templates, size = append(r.templates, template), size+listItemCost+len(template)
 		}
 	}
+	return size
 }
 
 // ExactMatch is the score of a URI that the server has listed itself. It beats every template.

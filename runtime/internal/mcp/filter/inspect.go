@@ -40,10 +40,7 @@ func (r *request) inspectAs(output enforce.Output, e upstream.Event) Frame {
 	if m.IsResponse() && len(m.ID().Literal()) > shortID {
 		output.Message = m.With("id", nil)
 	}
-	raw := wire.GetBuffer()
-	defer raw.Release()
-	raw.Bytes = m.Append(raw.Bytes)
-	output.Raw = raw.Bytes
+	output.Original = m.Value
 
 	found := r.enforcer.Inspect(r.Ctx, r.Catalog().Engine, output)
 	f := Frame{Event: e, Outcome: found.Outcome, Signals: found.Signals}

@@ -99,8 +99,8 @@ func (r *request) serveNotification() backend.Response {
 	return r.backend.Notify(r.Request)
 }
 
-// maxInitialize limits the bytes of an initialize request, since the session keeps its parameters.
-const maxInitialize = 64 << 10
+// MaxInitialize limits the bytes of an initialize request, since the session keeps its parameters.
+const MaxInitialize = 64 << 10
 
 // admitMethod reports whether the message's method exists and the policy allows it. If not, it responds to the client.
 func (r *request) admitMethod() bool {
@@ -117,8 +117,8 @@ func (r *request) admitMethod() bool {
 		r.client.Reject(cmp.Or(wire.CheckMeta(m), backend.ErrUnknownMethod))
 	case !known || m.IsRequest() && (wire.IsNotification(method) || !r.Revision.HasMethod(method)):
 		r.client.Reject(backend.ErrUnknownMethod)
-	case method == lang.Initialize && len(m.String()) > maxInitialize:
-		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", maxInitialize))
+	case method == lang.Initialize && m.Size() > MaxInitialize:
+		r.client.Reject(wire.Errorf(wire.CodeInvalidRequest, "initialize may have at most %d bytes", MaxInitialize))
 	case lang.IsCall(method), lang.IsProtocolMethod(method) && decision.Verdict != lang.Deny && decision.Would == "":
 		return true
 	default: // A server's own method may do anything, so it goes into the audit log even if it is allowed.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
@@ -54,7 +55,7 @@ func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 	}
 	f := r.inspect(srv, e)
 	if f.Outcome == lang.Blocked {
-		r.block(f)
+		r.block(f, "")
 		return
 	}
 	f.Message = r.backend.RewriteIDs(r.Request, srv, f.Message)
@@ -80,12 +81,6 @@ func withPinsAndCacheScope(r *request, srv *catalog.Server, result *jsonval.Valu
 	return result
 }
 
-// The signals of output that is blocked before any detector sees it.
-const (
-	signalTooLarge   = "oversized"
-	signalUnreadable = "unparseable"
-)
-
 // fail finishes a request that its server did not answer.
 func (r *request) fail(srv *catalog.Server, err error) {
 	if r.NeedsNoResponse(err) {
@@ -94,13 +89,13 @@ func (r *request) fail(srv *catalog.Server, err error) {
 	}
 	r.span.Fail()
 	if unreadable, ok := errors.AsType[*upstream.UnreadableError](err); ok {
-		signal := signalUnreadable
-		if unreadable.TooLarge {
-			signal = signalTooLarge
-		}
 		srv.Log.Warn("output blocked", "error", unreadable)
-		r.enforcer.RecordUnreadableOutput(r.Ctx, r.Catalog().Engine, r.outputSource(srv), signal, unreadable.Length)
-		r.block(Frame{Outcome: lang.Blocked, Signals: []string{signal}})
+		r.enforcer.RecordUnreadableOutput(r.Ctx, r.Catalog().Engine, r.outputSource(srv), unreadable.Signal, unreadable.Length)
+		r.block(Frame{Outcome: lang.Blocked, Signals: []string{unreadable.Signal}}, ": "+unreadable.Cause)
+		return
+	}
+	if _, refused := errors.AsType[*budget.Refusal](err); refused {
+		r.client.Reject(wire.ErrorFor(err))
 		return
 	}
 	response := r.backend.Explain(r.Request, srv, err)
@@ -149,9 +144,9 @@ func (r *request) refuse(result enforce.Result) {
 	r.client.Finish(Frame{Event: refusal(r, codesOf(result), result.RefusalText(), decision, meta)})
 }
 
-// block finishes a request whose response may not be shown.
-func (r *request) block(f Frame) {
-	text := "firewall block: the server's answer was withheld (" + strings.Join(f.Signals, ", ") + ")."
+// block finishes a request whose response may not be shown. The detail follows the signals in its text.
+func (r *request) block(f Frame, detail string) {
+	text := "firewall block: the server's answer was withheld (" + strings.Join(f.Signals, ", ") + ")" + detail + "."
 	meta := jsonval.NewObject(jsonval.Field(metaOutput, f.label()))
 	if r.DecidedCall != nil && r.DecidedCall.Passed() {
 		text += " The call itself has run, so do not repeat it; ask for less, or tell the user."

@@ -138,7 +138,7 @@ func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enf
 	if err := t.notes.Put(ctx, note); err != nil {
 		return err
 	}
-	if len(call.Args.String()) <= maxTaskArgs {
+	if call.Args.Size() <= maxTaskArgs {
 		t.callsOf(call.Caller).Put(key, newTaskCall(allowed))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/recent"
@@ -44,6 +45,9 @@ type Link struct {
 	pinging     atomic.Bool
 	noteExit    sync.Once
 	openStream  sync.Once
+
+	keeping     sync.Mutex
+	keptResults map[string]int // the bytes that are kept of each method's latest result
 }
 
 // A Role says which parts of the protocol the gateway handles itself on a link, and which it leaves to the client.
@@ -126,6 +130,7 @@ func (s *Session) retainLink(srv *catalog.Server) *Link {
 	}
 	if l == nil {
 		l = &Link{Role: s.Role(srv), Server: srv, Tools: srv.NewCache(), session: s, ready: make(chan struct{})}
+		l.keptResults = map[string]int{}
 		l.ctx, l.cancel = context.WithCancel(s.Ctx)
 		l.Active, l.deactivate = context.WithCancelCause(l.ctx)
 		s.links[srv.Name] = l
@@ -148,13 +153,19 @@ func (s *Session) OpenLinks() []*Link {
 
 // run connects the link, and later closes it. It has its own goroutine, so a slow server can start after a client left.
 func (l *Link) run() {
-	l.err = l.connect()
+	l.err = l.session.Keep(l.cost())
+	if l.err == nil {
+		defer l.session.Free(l.cost())
+		defer l.freeResults()
+		l.err = l.connect()
+	}
 	if l.err != nil {
 		l.Retire()
 		close(l.ready)
 		return
 	}
 	if l.Handshake.Revision != "" {
+		l.keepResult(lang.Initialize, l.Handshake.Result.Size()+l.Handshake.Result.Footprint())
 		l.Server.NoteHandshake(l.Handshake.Revision)
 		l.lastAnswer.Store(time.Now().UnixNano())
 		l.session.restore(l)
@@ -170,7 +181,7 @@ func (l *Link) connect() (err error) {
 		return err
 	}
 	use := upstream.ConnOptions{Owner: s.Caller, Shared: s.Shared, OnUnsolicited: l.OnUnsolicited}
-	switch params, _ := s.Initialized(); {
+	switch params := s.InitializeParams(); {
 	case params != nil:
 		l.Conn, l.Handshake, err = up.Open(l.ctx, use, params, false)
 	case l.initializes:

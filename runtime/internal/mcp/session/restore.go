@@ -44,23 +44,31 @@ func (l *Link) SendLogLevel(ctx context.Context) {
 // A subscription is a session's interest in one resource.
 type subscription struct {
 	server string
-	stop   context.CancelFunc // ends the subscriptions/listen that stands in for it on a stateless server
+	stop   func() // frees its memory, and ends the subscriptions/listen that stands in for it on a stateless server
 }
 
 // AddSubscription remembers a resources/subscribe, unless that would exceed the session's limits. A stateless server
 // has no such method, so there the gateway opens a subscriptions/listen for the resource.
 func (s *Session) AddSubscription(l *Link, uri string) error {
+	cost := queuedCost + len(uri)
+	if l.Handshake.Revision.Stateless() {
+		cost += StreamCost
+	}
+	if err := s.Keep(cost); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old, renewed := s.subscriptions[uri]
 	if renewed {
 		old.stop()
 	} else if len(s.subscriptions) >= MaxSubscriptions || len(uri) > MaxURI {
+		s.Free(cost)
 		return fmt.Errorf("a session may subscribe to %d URIs of at most %d bytes", MaxSubscriptions, MaxURI)
 	}
 	uri = strings.Clone(uri)
-	ctx, stop := context.WithCancel(l.Active)
-	s.subscriptions[uri] = subscription{l.Server.Name, stop}
+	ctx, cancel := context.WithCancel(l.Active)
+	s.subscriptions[uri] = subscription{l.Server.Name, func() { cancel(); s.Free(cost) }}
 	if l.Handshake.Revision.Stateless() {
 		filter := jsonval.NewObject(jsonval.Field(FilterResources, jsonval.NewArray(jsonval.NewString(uri))))
 		s.pool.spawn(func() { l.Listen(ctx, filter, s.publish, func() {}) })

@@ -1,13 +1,16 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
@@ -47,8 +50,12 @@ type Session struct {
 	onTick    func(idle time.Duration, listening bool)
 	listeners Set[*Listener]
 	// The client's initialize parameters and log level, which are sent again to a restarted server.
-	initialize atomic.Pointer[jsonval.Value]
+	initialize atomic.Pointer[initialization]
 	logLevel   atomic.Pointer[jsonval.Value]
+
+	memory  *budget.Share
+	keeping sync.Mutex
+	kept    budget.Lease
 
 	mu            sync.Mutex
 	subscriptions map[string]subscription // by URI
@@ -62,12 +69,12 @@ type Session struct {
 // New returns a session. Call [Session.Start] next.
 func (p *Pool) New(key Key) *Session {
 	s := &Session{
-		Key: key, pool: p, idleSince: time.Now(), linkIdle: LinkIdle,
+		Key: key, pool: p, idleSince: time.Now(), linkIdle: LinkIdle, memory: p.options.Budget.Account(key.Caller).Sessions(),
 		links: map[string]*Link{}, subscriptions: map[string]subscription{},
 	}
 	s.Ctx, s.End = context.WithCancelCause(p.ctx)
 	if !key.Shared {
-		s.Outbox = newMailbox(p.options.MaxBytes)
+		s.Outbox = s.newMailbox()
 	} else if !key.Unversioned {
 		// Each stateless request has its own log level, so servers send everything and the backend filters it.
 		s.logLevel.Store(jsonval.NewString("debug"))
@@ -80,6 +87,7 @@ func (p *Pool) New(key Key) *Session {
 func (s *Session) Start(onTick func(idle time.Duration, listening bool)) {
 	s.onTick = onTick
 	context.AfterFunc(s.Ctx, s.pool.sessions.Add(s))
+	context.AfterFunc(s.Ctx, s.freeAll)
 }
 
 func (s *Session) Catalog() *catalog.Catalog { return s.pool.Catalog() }
@@ -113,26 +121,50 @@ func (s *Session) Leave(stream bool) {
 	}
 }
 
-// Initialized returns the parameters of the client's initialize and the agreed revision, or nil before that.
-func (s *Session) Initialized() (*jsonval.Value, wire.Revision) {
-	params := s.initialize.Load()
-	return params, wire.Revision(params.Get("protocolVersion").Text())
+// An initialization has the client's parameters as text, since a session may last for hours.
+type initialization struct {
+	params   string
+	revision wire.Revision
+}
+
+// Initialized reports whether the client's initialize has succeeded.
+func (s *Session) Initialized() bool { return s.initialize.Load() != nil }
+
+// Revision returns the agreed revision, or "" before the session is initialized.
+func (s *Session) Revision() wire.Revision {
+	return cmp.Or(s.initialize.Load(), new(initialization)).revision
+}
+
+// InitializeParams returns the parameters of the client's initialize, or nil before the session is initialized.
+func (s *Session) InitializeParams() *jsonval.Value {
+	text := cmp.Or(s.initialize.Load(), new(initialization)).params
+	params, _ := jsonval.ParseString(text, s.pool.options.Limits) // They have been parsed before.
+	return params
 }
 
 // SetInitialized notes that the client's initialize has succeeded.
 func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) {
-	s.initialize.Store(params.With("protocolVersion", jsonval.NewString(string(revision))))
+	revision = wire.Revision(strings.Clone(string(revision))) // The clone lets the message be freed.
+	s.initialize.Store(&initialization{params.With("protocolVersion", jsonval.NewString(string(revision))).String(), revision})
+}
+
+// idleTime returns 0 for a session that is in use, and for a stdio client's, which cannot begin another.
+func (s *Session) idleTime() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.active > 0 || s.Stdio {
+		return 0
+	}
+	return time.Since(s.idleSince)
 }
 
 var errIdle = errors.New("the session was idle for too long")
 
 // tick runs each second. It ends an idle session, retires idle and dead links, and refreshes stale tool listings.
 func (s *Session) tick() {
+	idle := s.idleTime()
 	s.mu.Lock()
-	idle, linkIdle, listening := time.Since(s.idleSince), s.linkIdle, s.streams > 0 || s.Stdio
-	if s.active > 0 || s.Stdio {
-		idle = 0
-	}
+	linkIdle, listening := s.linkIdle, s.streams > 0 || s.Stdio
 	s.mu.Unlock()
 	if idle > sessionIdle {
 		s.End(errIdle)

@@ -35,7 +35,7 @@ func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, 
 	items, err := l.Conn.ListAll(ctx, l.Handshake.Revision, method)
 	l.NoteResult(ctx, err)
 	if err == nil {
-		l.Resources.Store(method, items)
+		l.keepResult(method, l.Resources.Store(method, items))
 	}
 	return items, err
 }
@@ -43,6 +43,7 @@ func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, 
 // StoreTools caches tools that the server has listed. If their drift has changed, it notifies the affected sessions.
 func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
 	listing, affected := l.Tools.Store(l.session.Catalog().Pins(l.Server.Name), f)
+	l.keepResult(lang.ToolsList, l.Tools.Last().Size())
 	switch affected {
 	case catalog.OneSession:
 		l.session.announceDrift()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -39,8 +38,9 @@ type Listener struct {
 
 // AddListener queues the session's notifications that match a filter, until ctx ends.
 func (s *Session) AddListener(ctx context.Context, filter *jsonval.Value) *Listener {
-	l := &Listener{newMailbox(s.pool.options.MaxBytes), filter}
+	l := &Listener{s.newMailbox(), filter}
 	context.AfterFunc(ctx, s.listeners.Add(l))
+	context.AfterFunc(ctx, l.close)
 	return l
 }
 
@@ -66,7 +66,7 @@ func (s *Session) publish(m ServerMessage) {
 			listener.Put(m)
 		}
 	}
-	if m.Link == nil && s.initialize.Load() == nil {
+	if m.Link == nil && !s.Initialized() {
 		return // A stateless client gets the gateway's notifications only if it has subscribed.
 	}
 	queued := s.Outbox.Put(m)
@@ -145,65 +145,3 @@ type ServerMessage struct {
 
 // Wrap returns an event that came from the link's server as a ServerMessage.
 func (l *Link) Wrap(e upstream.Event) ServerMessage { return ServerMessage{e, l, l.Conn} }
-
-const maxQueued = 256
-
-// A Mailbox queues messages until a client reads them. When it is full, or nil, it refuses new ones.
-type Mailbox struct {
-	mu       sync.Mutex
-	queue    []ServerMessage
-	free     int // in bytes
-	nonEmpty chan struct{}
-}
-
-func newMailbox(maxBytes int) *Mailbox {
-	return &Mailbox{free: maxBytes, nonEmpty: make(chan struct{}, 1)}
-}
-
-// Put queues a message, and reports whether there was room for it.
-func (b *Mailbox) Put(m ServerMessage) bool {
-	if b == nil {
-		return false
-	}
-	size, method := len(m.Message.String()), m.Message.Method()
-	sameMethod := func(other ServerMessage) bool { return other.Message.Method() == method }
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if listChangedKeys[method] != "" && slices.ContainsFunc(b.queue, sameMethod) {
-		return true // The same list_changed is already queued, and a second adds nothing.
-	}
-	if len(b.queue) == maxQueued || size > b.free {
-		return false
-	}
-	b.queue, b.free = append(b.queue, m), b.free-size
-	wait.Signal(b.nonEmpty)
-	return true
-}
-
-// Deliver calls `send` for each queued message, until ctx ends or a call fails.
-func (b *Mailbox) Deliver(ctx context.Context, send func(ServerMessage) error) {
-	for err := error(nil); b != nil && err == nil; {
-		select {
-		case <-b.nonEmpty:
-			if m, ok := b.take(); ok {
-				err = send(m)
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (b *Mailbox) take() (m ServerMessage, ok bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.queue) == 0 {
-		return m, false
-	}
-	m = b.queue[0]
-	b.queue, b.free = slices.Delete(b.queue, 0, 1), b.free+len(m.Message.String())
-	if len(b.queue) > 0 {
-		wait.Signal(b.nonEmpty)
-	}
-	return m, true
-}

@@ -96,25 +96,25 @@ func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Val
 }
 
 func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Value, err *wire.Error) {
-	buffer := wire.GetBuffer()
-	defer buffer.Release()
-	data, readErr := buffer.ReadAll(req.Body, req.ContentLength, t.maxBodyBytes)
+	input := t.input(auth.From(req.Context()).Caller)
+	data, readErr := input.ReadAll(req.Context(), req.Body, req.ContentLength)
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	switch {
-	case errors.Is(readErr, wire.ErrTooLarge):
-		err = t.errTooLarge()
+	case wire.IsOverLimit(readErr):
+		err = t.unreadable(readErr)
 	case readErr != nil:
 		err = backend.HTTPError(http.StatusRequestTimeout, "the body ended early, or came too slowly")
 	case !strings.EqualFold(strings.TrimSpace(mediaType), "application/json") || req.Header["Content-Encoding"] != nil:
 		const message = "Content-Type must be application/json, with no Content-Encoding"
 		err = backend.HTTPError(http.StatusUnsupportedMediaType, message)
 	default:
-		m, err = wire.Parse(data, t.limits)
+		m, readErr = input.Parse(req.Context(), data)
+		if readErr == nil {
+			return m, m.ID(), nil
+		}
+		err = t.unreadable(readErr)
 	}
-	if err != nil {
-		return m, wire.ScanEnvelope(data).ID, err
-	}
-	return m, m.ID(), nil
+	return m, wire.ScanEnvelope(data).ID, err
 }
 
 func checkLabel(req *http.Request, header string) *wire.Error {
@@ -135,7 +135,7 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 	case r.Revision.Stateless() && (id == "" || r.Message.IsRequest()):
 		return t.sharedSession(key, r.Message), nil, nil
 	case isInitialize(r.Message):
-		own, err := t.beginSession(key, endpoint)
+		own, err := t.beginSession(key, endpoint, r.Message)
 		return nil, own, err
 	case id == "":
 		key.Unversioned = true
@@ -143,14 +143,12 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 	}
 	own, err := t.sessionByID(id, key.Caller, endpoint)
 	if err == nil && (r.Revision == "" || r.Revision.Stateless()) {
-		_, r.Revision = own.Initialized()
+		r.Revision = own.Revision()
 	}
 	return nil, own, err
 }
 
 // Refuse turns a request away before it reaches a transport, in a form that MCP clients can show.
 func Refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
-	// Read only the start of the body, to keep refusals cheap. Clients put the ID first, or last in a small body.
-	data, _ := wire.ReadAll(req.Body, req.ContentLength, 64<<10)
-	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ScanEnvelope(data).ID))
+	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ScanEnvelope(wire.ReadStart(req.Body)).ID))
 }

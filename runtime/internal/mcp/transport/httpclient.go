@@ -2,6 +2,7 @@ package transport
 
 import (
 	"cmp"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -55,9 +57,6 @@ func (c *httpClient) Send(f filter.Frame) error {
 	if !c.request.CanStream {
 		return nil
 	}
-	data := wire.GetBuffer()
-	defer data.Release()
-	e := toEvent(f, data)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.done {
@@ -70,18 +69,17 @@ func (c *httpClient) Send(f filter.Frame) error {
 	if c.keepAlive != nil {
 		c.keepAlive.Reset(keepAliveInterval)
 	}
-	return c.events.Write(e)
+	return c.events.Write(toEvent(f))
 }
 
-// toEvent converts a frame to a server-sent event, which points into the buffer. An empty frame becomes a keep-alive.
-func toEvent(f filter.Frame, data *wire.Buffer) wire.Event {
+// toEvent converts a frame to a server-sent event. An empty frame becomes a keep-alive.
+func toEvent(f filter.Frame) wire.Event {
 	if f.Message.Value == nil && f.ID == "" && f.Retry == "" {
 		return wire.Event{Comment: true}
 	}
 	e := wire.Event{ID: f.ID, HasID: f.ID != "", Retry: f.Retry, HasData: f.ID != ""}
 	if f.Message.Value != nil {
-		data.Bytes = f.Message.Line(data.Bytes)
-		e.Name, e.Data = "message", data.Bytes
+		e.Name, e.Message = "message", f.Message
 	}
 	return e
 }
@@ -111,11 +109,9 @@ func (c *httpClient) Finish(f filter.Frame) {
 		return
 	}
 	c.done = true
-	data := wire.GetBuffer()
-	defer data.Release()
 	if c.events != nil {
 		if f.Message.Value != nil {
-			_ = c.events.Write(toEvent(f, data))
+			_ = c.events.Write(toEvent(f))
 		}
 		return
 	}
@@ -131,12 +127,9 @@ func (c *httpClient) Finish(f filter.Frame) {
 		}
 		c.w.WriteHeader(status)
 	case f.Streamed && c.request.CanStream && status == http.StatusOK:
-		// The whole stream is this one event, so it is sent in one write.
+		// The whole stream is this one event, so its length is known.
 		wire.NewEventWriter(c.w)
-		body := wire.GetBuffer()
-		defer body.Release()
-		body.Bytes = wire.AppendEvent(body.Bytes, toEvent(f, data))
-		writeBody(c.w, status, body.Bytes)
+		writeBody(c.w, status, toEvent(f))
 	default:
 		writeJSON(c.w, status, f.Message)
 	}
@@ -146,10 +139,8 @@ func (c *httpClient) setHeaders(f filter.Frame) {
 	if f.Outcome != "" {
 		setInspectionHeaders(c.w.Header(), string(f.Outcome), f.Signals)
 	}
-	if c.newSession != nil && f.Message.Result() != nil {
-		if params, _ := c.newSession.Initialized(); params != nil {
-			c.w.Header()[wire.HeaderSession], c.sentSessionID = []string{c.newSession.id}, true
-		}
+	if c.newSession != nil && f.Message.Result() != nil && c.newSession.Initialized() {
+		c.w.Header()[wire.HeaderSession], c.sentSessionID = []string{c.newSession.id}, true
 	}
 }
 
@@ -172,20 +163,19 @@ func setInspectionHeaders(h http.Header, outcome string, signals []string) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
-	h, body := w.Header(), wire.GetBuffer()
-	defer body.Release()
+	h := w.Header()
 	h.Set("Content-Type", "application/json")
 	h.Set("X-Content-Type-Options", "nosniff")
 	if status == http.StatusMethodNotAllowed {
 		h.Set("Allow", http.MethodPost)
 	}
-	body.Bytes = m.Append(body.Bytes)
-	writeBody(w, status, body.Bytes)
+	reply.SuggestRetry(w, status)
+	writeBody(w, status, m)
 }
 
-// writeBody takes bytes, since net/http would write a long string four kilobytes at a time.
-func writeBody(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+func writeBody(w http.ResponseWriter, status int, body io.WriterTo) {
+	length, _ := body.WriteTo(io.Discard)
+	w.Header().Set("Content-Length", strconv.FormatInt(length, 10))
 	w.WriteHeader(status)
-	_, _ = w.Write(body)
+	_, _ = body.WriteTo(w)
 }

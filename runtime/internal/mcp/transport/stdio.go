@@ -48,6 +48,7 @@ type stdioConn struct {
 	serving   sync.WaitGroup
 	own       atomic.Pointer[stdioSession] // nil until the client has a session that is not shared
 	writing   sync.Mutex
+	out       wire.LineWriter
 }
 
 type stdioSession struct {
@@ -62,6 +63,7 @@ func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
 	}
 	inputOpen, closeInput := context.WithCancelCause(context.Background())
 	c := &stdioConn{Stdio: s, transport: t, inputOpen: inputOpen, slots: make(chan struct{}, maxInFlight)}
+	c.out = wire.NewLineWriter(s.Out)
 	c.ctx, c.hangUp = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer c.hangUp(backend.ErrClientGone)
 
@@ -90,10 +92,11 @@ func (t *Transport) ServeStdio(ctx context.Context, s Stdio) error {
 
 // read queues requests and notifications. It serves responses at once, since a request may be blocked until one comes.
 func (c *stdioConn) read(queue chan<- wire.Message) error {
-	for lines := wire.NewLineReader(c.In, c.transport.maxBodyBytes); ; {
+	input := c.transport.input(c.Caller)
+	for lines := input.Lines(c.ctx, c.In); ; {
 		line, err := lines.Next()
-		if long, ok := errors.AsType[*wire.LongLineError](err); ok {
-			_ = c.write(c.transport.errTooLarge().Response(long.ID))
+		if skipped, ok := errors.AsType[*wire.SkippedLineError](err); ok {
+			_ = c.write(c.transport.unreadable(skipped.Err).Response(skipped.ID))
 			continue
 		}
 		if errors.Is(err, io.EOF) {
@@ -102,9 +105,9 @@ func (c *stdioConn) read(queue chan<- wire.Message) error {
 		if err != nil {
 			return fmt.Errorf("read from the client: %w", err)
 		}
-		switch m, malformed := wire.Parse(line, c.transport.limits); {
+		switch m, malformed := input.Parse(c.ctx, line); {
 		case malformed != nil:
-			_ = c.write(malformed.Response(wire.ScanEnvelope(line).ID))
+			_ = c.write(c.transport.unreadable(malformed).Response(wire.ScanEnvelope(line).ID))
 		case m.IsResponse():
 			if own := c.own.Load(); own != nil {
 				own.Serve(c.newRequest(own.Session, m))
@@ -218,11 +221,10 @@ func (c *stdioConn) findSession(m wire.Message) *filter.Session {
 
 // serves reports whether a message belongs to this session. `server` is the endpoint's server, or "" for several.
 func (s *stdioSession) serves(m wire.Message, server string) bool {
-	params, _ := s.Initialized()
 	if isInitialize(m) {
-		return params == nil && s.Server == server
+		return !s.Initialized() && s.Server == server
 	}
-	return params != nil && m.Revision() == "" || server != "" && s.Server == server
+	return s.Initialized() && m.Revision() == "" || server != "" && s.Server == server
 }
 
 // A stdioClient is the [filter.Client] for one message on stdio. All of them write to the same stream.
@@ -234,9 +236,8 @@ type stdioClient struct {
 }
 
 func (c *stdioConn) newRequest(s *filter.Session, m wire.Message) (*backend.Request, *stdioClient) {
-	_, agreed := s.Initialized()
 	r := &backend.Request{
-		Ctx: c.ctx, Route: telemetry.RouteStdio, Message: m, Revision: cmp.Or(m.Revision(), agreed),
+		Ctx: c.ctx, Route: telemetry.RouteStdio, Message: m, Revision: cmp.Or(m.Revision(), s.Revision()),
 		CanStream: true, InputOpen: c.inputOpen,
 	}
 	return r, &stdioClient{inFlight: &c.inFlight, conn: c, message: m}
@@ -261,10 +262,9 @@ func (c *stdioClient) Reject(e *wire.Error) {
 }
 
 func (c *stdioConn) write(m wire.Message) error {
-	line := append(m.Line(nil), '\n')
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_, err := c.Out.Write(line)
+	err := c.out.Write(m)
 	if err != nil {
 		c.hangUp(backend.ErrClientGone)
 	}

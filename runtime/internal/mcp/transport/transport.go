@@ -5,11 +5,13 @@ package transport
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -22,6 +24,7 @@ type Transport struct {
 	filter       *filter.Filter
 	maxBodyBytes int
 	limits       jsonval.Limits
+	budget       *budget.Budget
 
 	mu        sync.Mutex
 	byID      map[string]*httpSession
@@ -29,14 +32,22 @@ type Transport struct {
 	shared    map[session.Key]*filter.Session
 }
 
-func New(f *filter.Filter, maxBodyBytes int, limits jsonval.Limits) *Transport {
+func New(f *filter.Filter, maxBodyBytes int, limits jsonval.Limits, b *budget.Budget) *Transport {
 	return &Transport{
-		filter: f, maxBodyBytes: maxBodyBytes, limits: limits,
+		filter: f, maxBodyBytes: maxBodyBytes, limits: limits, budget: b,
 		byID: map[string]*httpSession{}, perCaller: map[string]int{}, shared: map[session.Key]*filter.Session{},
 	}
 }
 
-func (t *Transport) errTooLarge() *wire.Error {
+func (t *Transport) input(caller string) wire.Input {
+	return wire.Input{MaxBytes: t.maxBodyBytes, JSON: t.limits, Account: t.budget.Account(caller)}
+}
+
+// unreadable returns the error for a message that could not be read or parsed.
+func (t *Transport) unreadable(cause error) *wire.Error {
+	if !errors.Is(cause, wire.ErrTooLarge) {
+		return wire.ErrorFor(cause)
+	}
 	const format = "the message is larger than the gateway's limit of %d bytes (--max-body-bytes)"
 	return backend.HTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, t.maxBodyBytes))
 }
@@ -56,13 +67,18 @@ type httpSession struct {
 	inFlight inFlight
 }
 
-func (t *Transport) beginSession(key session.Key, endpoint string) (*httpSession, *wire.Error) {
+func (t *Transport) beginSession(key session.Key, endpoint string, initialize wire.Message) (*httpSession, *wire.Error) {
+	s := &httpSession{Session: t.filter.NewSession(key), id: rand.Text(), endpoint: endpoint}
+	if err := s.Keep(session.SessionCost + min(initialize.Size(), filter.MaxInitialize)); err != nil {
+		s.End(err)
+		return nil, wire.ErrorFor(err)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.perCaller[key.Caller] >= maxSessions {
+		s.End(errTooManySessions)
 		return nil, errTooManySessions
 	}
-	s := &httpSession{Session: t.filter.NewSession(key), id: rand.Text(), endpoint: endpoint}
 	t.byID[s.id] = s
 	t.perCaller[key.Caller]++
 	context.AfterFunc(s.Ctx, func() { t.endSession(s, nil) })

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/filter"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 func TestSessionsAreBoundedForEachCaller(t *testing.T) {
@@ -19,25 +20,25 @@ func TestSessionsAreBoundedForEachCaller(t *testing.T) {
 	}
 	pool := session.NewPool(e, upstream.Options{}.WithDefaults())
 	defer pool.Close()
-	transport, ada := New(filter.New(pool, filter.Options{}), 0, jsonval.Limits{}), session.Key{Caller: "ada"}
+	transport, ada := New(filter.New(pool, filter.Options{}), 0, jsonval.Limits{}, nil), session.Key{Caller: "ada"}
 
-	first, _ := transport.beginSession(ada, "")
+	first, _ := transport.beginSession(ada, "", wire.Message{})
 	for range maxSessions - 1 {
-		if _, err := transport.beginSession(ada, ""); err != nil {
+		if _, err := transport.beginSession(ada, "", wire.Message{}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, err := transport.beginSession(ada, ""); err != errTooManySessions {
+	if _, err := transport.beginSession(ada, "", wire.Message{}); err != errTooManySessions {
 		t.Errorf("past the limit: %v", err)
 	}
 	if found, _ := transport.sessionByID(first.id, "ada", ""); found != first {
 		t.Error("the oldest session was dropped")
 	}
-	if _, err := transport.beginSession(session.Key{Caller: "bob"}, ""); err != nil {
+	if _, err := transport.beginSession(session.Key{Caller: "bob"}, "", wire.Message{}); err != nil {
 		t.Errorf("another caller: %v", err)
 	}
 	transport.endSession(first, nil)
-	if _, err := transport.beginSession(ada, ""); err != nil {
+	if _, err := transport.beginSession(ada, "", wire.Message{}); err != nil {
 		t.Errorf("after one has ended: %v", err)
 	}
 }

@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"container/list"
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"time"
+)
+
+// A connection also drops a client that stops reading. It does not limit how long a stream stays open and idle.
+type connection struct {
+	net.Conn
+	listener *listener
+
+	// The listener's lock guards the rest.
+	isTrusted, isClaimed, isClosed bool
+	head                           int // the bytes that were read since its last request
+	cost                           int
+	list                           *list.List
+	element                        *list.Element
+	since                          time.Time // when it joined the list
+}
+
+// update applies a change to the connection's state, and then closes connections until the listener is within its limits.
+func (c *connection) update(change func()) {
+	l := c.listener
+	l.mu.Lock()
+	change()
+	c.file()
+	var victims []*connection
+	for victim := l.victim(); victim != nil; victim = l.victim() {
+		victim.markClosed()
+		victim.file()
+		victims = append(victims, victim)
+	}
+	l.mu.Unlock()
+	for _, victim := range victims {
+		victim.Conn.Close()
+		l.warn.Do(func() {
+			l.log.Warn("connections without an open request are closed, to stay within --max-connections and --max-memory")
+		})
+	}
+}
+
+// file brings the connection's cost and list in line with its state.
+func (c *connection) file() {
+	l := c.listener
+	cost, into := l.baseCost+headFactor*c.head, &l.strangers
+	switch {
+	case c.isClaimed || c.isClosed:
+		cost, into = 0, nil
+	case c.head > largeHead:
+		into = &l.large
+	case c.isTrusted:
+		into = &l.trusted
+	}
+	l.used, c.cost = l.used+cost-c.cost, cost
+	if into == c.list {
+		return
+	}
+	if c.list != nil {
+		c.list.Remove(c.element)
+	}
+	c.list = into
+	if into != nil {
+		c.element, c.since = into.PushBack(c), time.Now()
+	}
+}
+
+func (c *connection) markClosed() {
+	if !c.isClosed {
+		c.isClosed = true
+		c.listener.open--
+	}
+}
+
+// trust notes that the connection's request has passed authentication.
+func (c *connection) trust() { c.update(func() { c.isTrusted = true }) }
+
+// claim notes that a caller is charged for the connection, until idle is called.
+func (c *connection) claim() { c.update(func() { c.isClaimed = true }) }
+
+func (c *connection) idle() { c.update(func() { c.isClaimed, c.head = false, 0 }) }
+
+func (c *connection) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.update(func() { c.head += n })
+	}
+	return n, err
+}
+
+// writeChunk is how many bytes a client must read within the client time-out.
+const writeChunk = 256 << 10
+
+func (c *connection) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		if err = c.SetWriteDeadline(time.Now().Add(c.listener.limits.ClientTimeout)); err == nil {
+			var n int
+			n, err = c.Conn.Write(p[written:min(len(p), written+writeChunk)])
+			written += n
+		}
+	}
+	return written, err
+}
+
+// CloseWrite lets net/http deliver a refusal to a client that is still sending.
+func (c *connection) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}
+
+func (c *connection) Close() error {
+	c.update(c.markClosed)
+	return c.Conn.Close()
+}
+
+type connectionKey struct{}
+
+func unwrap(conn net.Conn) *connection {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return conn.(*connection)
+}
+
+// withConnection is the server's ConnContext.
+func withConnection(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connectionKey{}, unwrap(conn))
+}
+
+func connectionOf(ctx context.Context) *connection { return ctx.Value(connectionKey{}).(*connection) }
+
+// noteIdle is the server's ConnState.
+func noteIdle(conn net.Conn, state http.ConnState) {
+	if state == http.StateIdle {
+		unwrap(conn).idle()
+	}
+}
