@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,14 +26,16 @@ func benchEachDatabase(b *testing.B, bench func(*testing.B, *Store)) {
 	b.Run("postgres", func(b *testing.B) { bench(b, open(b, teststate.Postgres(b))) })
 }
 
+var typicalBundle = "sha256:" + strings.Repeat("b", 64)
+
 // typicalCall returns a call's event and its output event, as a gateway writes them.
 func typicalCall(at time.Time, caller, tool string, verdict lang.Verdict) (event, output audit.Event) {
 	event = call(at, caller, tool, verdict)
 	output = event
 	event.Rule, event.Reason, event.Policy = "read-workspace", "allowed by rule read-workspace", "coding"
-	event.Bundle, event.ArgsHash = "sha256:"+strings.Repeat("b", 64), audit.NewRequestID(at)+"0000"
+	event.Bundle, event.ArgsHash = typicalBundle, event.Request+"0000"
 	output.Kind, output.Verdict, output.Outcome = audit.KindOutput, "", lang.Clean
-	output.SHA256, output.Length = strings.Repeat("5", 64), 1024
+	output.SHA256, output.Length = event.Request+"55555555"+event.Request, 1024
 	return event, output
 }
 
@@ -46,8 +49,11 @@ func maintain(b *testing.B, s *Store) {
 	})
 }
 
-func recordCall(b *testing.B, s *Store) {
-	event, output := typicalCall(time.Now(), "bot", "files.read", lang.Allow)
+// recordCall records the nth call of a series by 4 callers, with 24 tools, in runs of 16 calls that overlap.
+func recordCall(b *testing.B, s *Store, n int) {
+	event, output := typicalCall(time.Now(), "bot"+strconv.Itoa(n%4), "files.read"+strconv.Itoa(rand.N(24)), lang.Allow)
+	event.Run = "run" + strconv.Itoa(n/256*16+n%16)
+	output.Run = event.Run
 	if err := s.Audit.Append(b.Context(), event); err != nil {
 		b.Error(err)
 	}
@@ -62,8 +68,8 @@ func BenchmarkCall(b *testing.B) {
 		b.ResetTimer()
 		var started atomic.Int64
 		inParallel(16, func(int) bool {
-			for started.Add(1) <= int64(b.N) {
-				recordCall(b, s)
+			for n := started.Add(1); n <= int64(b.N); n = started.Add(1) {
+				recordCall(b, s, int(n))
 			}
 			return true
 		})
@@ -178,7 +184,7 @@ func timeCalls(b *testing.B, s *Store, meanwhile func()) (took []time.Duration) 
 	}()
 	for len(took) == 0 || !done.Load() {
 		start := time.Now()
-		recordCall(b, s)
+		recordCall(b, s, len(took))
 		took = append(took, time.Since(start))
 	}
 	return took

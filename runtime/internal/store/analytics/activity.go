@@ -3,6 +3,7 @@ package analytics
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -45,7 +46,7 @@ type Streak struct {
 type Transition struct {
 	Caller, From, Tool string
 	Run                string    // the run in which the transition was first seen
-	First, Last        time.Time // when it was first and last seen; pruning resets both
+	First, Last        time.Time // when it was first and, to the hour, last seen; pruning resets both
 }
 
 // recentCalls contains a run's last few distinct calls, oldest first.
@@ -54,12 +55,18 @@ type recentCalls struct {
 }
 
 type recentCall struct {
-	Tool     string `json:"tool"`
-	ArgsHash string `json:"args"`  // its start is enough
+	ID       string `json:"id"`
+	Tool     string `json:"tool"`  // kept only for the last call
+	ArgsHash string `json:"args"`  // schema 1 has this and the tool instead of an id
 	First    int64  `json:"first"` // 0 after the first call, when it is the same as Last
 	Last     int64  `json:"last"`
-	Calls    int64  `json:"calls"`
-	Refused  int64  `json:"refused,omitzero"`
+	Calls    int64  `json:"calls"` // likewise 0, for 1
+	Refused  int64  `json:"refused"`
+}
+
+// callID returns a short text that is the same for calls with the same tool and arguments.
+func callID(tool, argsHash string) string {
+	return termInRow(audit.Condition{Field: tool, Value: argsHash})
 }
 
 type transitionKey struct{ caller, from, tool string }
@@ -85,19 +92,25 @@ func (r *recentCalls) add(e *audit.Event, out patterns) {
 			t.First, t.Run = e.Time, e.Run
 		}
 	}
-	short := func(hash string) string { return hash[:min(len(hash), 10)] }
-	call := recentCall{Tool: e.Tool, ArgsHash: short(e.ArgsHash)}
-	same := func(c recentCall) bool { return c.Tool == e.Tool && short(c.ArgsHash) == short(e.ArgsHash) }
+	for i := range r.Calls {
+		c := &r.Calls[i]
+		if c.ID == "" {
+			c.ID = callID(c.Tool, c.ArgsHash)
+		}
+		c.Tool, c.ArgsHash = "", ""
+	}
+	call := recentCall{ID: callID(e.Tool, e.ArgsHash)}
+	same := func(c recentCall) bool { return c.ID == call.ID }
 	if i := slices.IndexFunc(r.Calls, same); i >= 0 {
 		if at-r.Calls[i].Last < int64(maxStreakPause) {
 			call = r.Calls[i]
-			call.First = cmp.Or(call.First, call.Last)
+			call.First, call.Calls = cmp.Or(call.First, call.Last), max(call.Calls, 1)+1
 		}
 		r.Calls = slices.Delete(r.Calls, i, i+1)
 	} else if len(r.Calls) == maxRecentCalls {
 		r.Calls = slices.Delete(r.Calls, 0, 1)
 	}
-	call.Last, call.Calls = at, call.Calls+1
+	call.Tool, call.Last = e.Tool, at
 	if !e.Passed() {
 		call.Refused++
 	}
@@ -115,7 +128,8 @@ func (p patterns) write(c *database.Conn) {
 	}
 	c.Insert(`INSERT INTO steps (caller, from_tool, tool, run, first_at, last_at) VALUES %s
 		ON CONFLICT (caller, from_tool, tool)
-		DO UPDATE SET last_at = `+database.Greatest("steps.last_at", "excluded.last_at"), 6, steps)
+		DO UPDATE SET last_at = excluded.last_at
+		WHERE excluded.last_at - steps.last_at > `+fmt.Sprint(int64(time.Hour)), 6, steps)
 	for key, s := range p.streaks {
 		streaks = append(streaks, key.first, key.caller, key.run, key.tool, s.Calls, s.Refused, database.Nanos(s.Last))
 	}

@@ -84,16 +84,18 @@ func (s *Store) Runs(ctx context.Context, by Grouping, f audit.Filter) (page Run
 	}
 	err = s.read(ctx, func(c *database.Conn) {
 		matching := s.matchingRunsSQL(c, slices.DeleteFunc(f.Conditions(), notIndexed))
-		rows := c.Query(`SELECT last_at, id, body FROM runs WHERE `+matching+where+` AND (last_at, id) `+order+` LIMIT $6`,
+		rows := c.Query(`SELECT last_at, id, first_at, body FROM runs WHERE `+matching+where+
+			` AND (last_at, id) `+order+` LIMIT $6`,
 			string(by), database.Nanos(f.Since), database.Until(f.Until), after.At, after.ID, f.PageSize()+1)
 		var current, last audit.Cursor
+		var firstAt int64
 		var body string
-		for range rows.Each(&current.At, &current.ID, &body) {
+		for range rows.Each(&current.At, &current.ID, &firstAt, &body) {
 			if len(page.Runs) == f.PageSize() {
 				page.Next = last.String()
 				break
 			}
-			page.Runs, last = append(page.Runs, database.Decode[storedRun](c, body).Run), current
+			page.Runs, last = append(page.Runs, decodeRun(c, body, firstAt, current.At).Run), current
 		}
 	})
 	return page, err
@@ -163,6 +165,20 @@ type storedRun struct {
 	terms string // the column of that name
 }
 
+func decodeRun(c *database.Conn, body string, firstAt, lastAt int64) storedRun {
+	r := database.Decode[storedRun](c, body)
+	r.FirstSeen, r.LastSeen = time.Unix(0, firstAt).UTC(), time.Unix(0, lastAt).UTC()
+	return r
+}
+
+// encode leaves out what is zero, and the times, which have their own columns.
+func (r storedRun) encode(c *database.Conn) string {
+	r.FirstSeen, r.LastSeen = time.Time{}, time.Time{}
+	body, err := json.Marshal(&r, json.OmitZeroStructFields(true), jsontext.AllowInvalidUTF8(true))
+	c.Fail(err)
+	return string(body)
+}
+
 // add updates the run's totals from the batch, and records the batch's transitions and streaks in `out`.
 func (r *storedRun) add(key runKey, b *runBatch, out patterns) {
 	r.Caller = key.caller
@@ -215,13 +231,13 @@ func writeRuns(c *database.Conn, batches map[runKey]*runBatch) (added int64) {
 		ids = append(ids, key.id())
 	}
 	stored := map[int64]storedRun{}
-	var id int64
+	var id, firstAt, lastAt int64
 	var body, rowTerms string
-	query := c.Query(`SELECT id, body, terms FROM runs WHERE id IN ` + database.List(ids))
+	query := c.Query(`SELECT id, first_at, last_at, body, terms FROM runs WHERE id IN ` + database.List(ids))
 	query.Unprepared = true
-	for range query.Each(&id, &body, &rowTerms) {
+	for range query.Each(&id, &firstAt, &lastAt, &body, &rowTerms) {
 		// A damaged row must not fail the batch: a throwaway Conn takes the error, and the run's totals start over.
-		run := database.Decode[storedRun](new(database.Conn), body)
+		run := decodeRun(new(database.Conn), body, firstAt, lastAt)
 		run.terms = rowTerms
 		stored[id] = run
 		added -= int64(runOverhead + len(body) + len(rowTerms))
@@ -237,10 +253,8 @@ func writeRuns(c *database.Conn, batches map[runKey]*runBatch) (added int64) {
 				terms = append(terms, condition.Term(), id)
 			}
 		}
-		body, err := json.Marshal(&run, json.OmitZeroStructFields(true), jsontext.AllowInvalidUTF8(true))
-		c.Fail(err)
-		runs = append(runs,
-			id, string(key.by), database.Nanos(run.FirstSeen), database.Nanos(run.LastSeen), string(body), run.terms)
+		body := run.encode(c)
+		runs = append(runs, id, string(key.by), database.Nanos(run.FirstSeen), database.Nanos(run.LastSeen), body, run.terms)
 		added += int64(runOverhead + len(body) + len(run.terms))
 	}
 	c.Insert(`INSERT INTO runs (id, grouped_by, first_at, last_at, body, terms) VALUES %s ON CONFLICT (id) DO UPDATE

@@ -57,7 +57,7 @@ func (l *Log) write(c *database.Conn, events []Encoded) {
 		if len(tail.data) > 0 {
 			segments = append(segments, eventID(chain, seq), head, tail.data)
 		}
-		tail = new(segment)
+		tail = newSegment(nil)
 	}
 	if !ok { // there is no tail, or a damaged one that is kept for Verify to report
 		tail = &segment{data: data}

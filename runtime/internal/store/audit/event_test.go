@@ -40,6 +40,7 @@ func TestEveryFieldComesBack(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, l *Log) {
 		packed, single := everyField(t), everyField(t)
 		packed.SHA256, packed.Run = strings.Repeat("0f", 32), strings.Repeat("0F", 32)
+		packed.Reason = usualReason + packed.Rule
 		single.Changed = slices.Repeat([]string{"policy/rule"}, 500)
 		events := []Event{packed, packed, single, packed}
 		must.Succeed(t, l.Append(t.Context(), events...))

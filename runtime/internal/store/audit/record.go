@@ -38,7 +38,10 @@ const (
 	tagSignals
 	tagChanged
 	tagArgs
+	tagUsualReason // the reason is usualReason followed by the rule
 )
+
+const usualReason = "allowed by rule "
 
 const (
 	maxReason     = 2000 // characters of a reason or a destination
@@ -80,7 +83,11 @@ func (e Event) Encode() Encoded {
 			maxLen = maxReason
 		}
 		*text = database.Clean(*text, maxLen)
-		b = appendField(b, byte(i+1), *text)
+		if rule, usual := strings.CutPrefix(*text, usualReason); usual && text == &e.Reason && rule == e.Rule {
+			b = appendField(b, tagUsualReason, "")
+		} else {
+			b = appendField(b, byte(i+1), *text)
+		}
 	}
 	if e.Length != 0 {
 		b = appendField(b, tagLength, strconv.Itoa(e.Length))
@@ -185,6 +192,8 @@ func (e *Event) decodeBody(body string) (err error) {
 		switch tag, value := int(field[0]), fieldValue(field, stored); {
 		case 1 <= tag && tag <= len(texts):
 			*texts[tag-1] = value
+		case tag == tagUsualReason:
+			e.Reason = usualReason + e.Rule
 		case tag == tagLength:
 			e.Length, err = strconv.Atoi(value)
 		case tag == tagGap:

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 type segment struct {
 	data           []byte
 	fields         []string // those that can be referred to
+	keys           []byte   // for each of those, its [keyOf]
 	last, at, skew int64    // of the last event
 }
 
@@ -30,11 +32,15 @@ const (
 	checkSize  = 4
 )
 
+func newSegment(data []byte) *segment {
+	return &segment{data: data, fields: make([]string, 0, maxRefs/2), keys: make([]byte, 0, maxRefs)}
+}
+
 // add appends an event. If that does not fit, add returns false, and the segment takes no further event.
 func (s *segment) add(r row) bool {
 	b := s.data
 	if len(b) == 0 {
-		b = binary.AppendVarint(make([]byte, 0, maxSegment), r.id)
+		b = binary.AppendVarint(make([]byte, 0, 2048), r.id)
 	} else if r.id != s.last+1 || r.id%blockSize == 0 {
 		return false
 	}
@@ -42,7 +48,7 @@ func (s *segment) add(r row) bool {
 	for record := r.body; record != ""; {
 		field, _ := cutField(record)
 		record = record[len(field):]
-		if i := slices.IndexFunc(s.fields, func(f string) bool { return f[0] == field[0] && f == field }); i >= 0 {
+		if i := s.find(field); i >= 0 {
 			b = append(b, refFlag|byte(i))
 		} else {
 			b = append(b, field...)
@@ -59,14 +65,31 @@ func (s *segment) add(r row) bool {
 
 func (s *segment) remember(field string) {
 	if len(s.fields) < maxRefs {
-		s.fields = append(s.fields, field)
+		s.fields, s.keys = append(s.fields, field), append(s.keys, keyOf(field))
+	}
+}
+
+// keyOf returns a byte that few fields share, so that find has few to compare.
+func keyOf(field string) byte { return field[0]*31 + field[len(field)-1] }
+
+// find returns the place of a field among those that can be referred to, or -1.
+func (s *segment) find(field string) int {
+	for i := 0; ; i++ {
+		skipped := bytes.IndexByte(s.keys[i:], keyOf(field))
+		if skipped < 0 {
+			return -1
+		}
+		i += skipped
+		if s.fields[i] == field {
+			return i
+		}
 	}
 }
 
 // parseSegment reads a segment whose last event should have the given id. It passes each event to visit, unless that
 // is nil, as a row without a body and the fields of the body. It reports false if the segment is damaged.
 func parseSegment(data []byte, last int64, visit func(r row, fields []string)) (_ *segment, ok bool) {
-	s := &segment{data: data, fields: make([]string, 0, maxRefs)}
+	s := newSegment(data)
 	text, pos := string(data), 0
 	varint := func() int64 {
 		n, size := binary.Varint(data[pos:])

@@ -135,14 +135,17 @@ func (c *Conn) Insert(text string, width int, values []any) (changed int64) {
 		if rows > 8 {
 			rows = min(1<<(bits.Len(uint(rows))-1), 32)
 		}
-		changed += c.Exec(strings.Replace(text, "%s", placeholders(rows, width), 1), values[:rows*width]...)
+		changed += c.Exec(strings.Replace(text, "%s", c.placeholders(rows, width), 1), values[:rows*width]...)
 		values = values[rows*width:]
 	}
 	return changed
 }
 
 // placeholders returns "($1,$2),($3,$4)" for two rows of width two.
-func placeholders(rows, width int) string {
+func (c *Conn) placeholders(rows, width int) string {
+	if c.prepared != nil { // SQLite looks up each numbered parameter in a list, which takes quadratic time
+		return strings.Repeat(",(?"+strings.Repeat(",?", width-1)+")", rows)[1:]
+	}
 	text := append(make([]byte, 0, 6*rows*width), "($1"...)
 	for i := 1; i < rows*width; i++ {
 		separator := ",$"
