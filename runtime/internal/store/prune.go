@@ -73,15 +73,16 @@ func (p *pruner) pruneByAge(ctx context.Context, now time.Time, age time.Duratio
 	return p.pruneDerived(ctx, now, age)
 }
 
-// pruneBySize prunes before the bound is reached, to leave room for the events that come until the next check.
+// pruneBySize prunes before the bound is reached, to leave room for the events that come until the next check, and
+// for the space that a database cannot use again at once.
 func (p *pruner) pruneBySize(ctx context.Context, bound int64) error {
 	log := p.store.Audit
 	p.growthAt = log.Growth()
 	size, err := log.Size(ctx)
-	if err != nil || size <= bound/100*90 {
+	if err != nil || size <= bound/100*80 {
 		return err
 	}
-	if err := log.PruneToSize(ctx, bound/100*85); err != nil {
+	if err := log.PruneToSize(ctx, bound/100*75); err != nil {
 		return err
 	}
 	return p.pruneDerived(ctx, p.store.db.Clock.Now(), 0)

@@ -149,3 +149,23 @@ func TestToolsTimelineAndShadow(t *testing.T) {
 		}
 	})
 }
+
+func TestARunIsFoundByMoreToolsThanItsRowHolds(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		const tools = 2 * maxTermsInRow
+		call := func(caller string, tool int) audit.Event {
+			return audit.Event{Kind: audit.KindCall, Time: epoch, Caller: caller, Run: "r", Tool: fmt.Sprint("tool", tool)}
+		}
+		events := []audit.Event{call("other", 0)}
+		for i := range tools {
+			events = append(events, call("a", i))
+		}
+		must.Succeed(t, s.log.Append(t.Context(), events...))
+		for i := 0; i < tools+8; i += 8 {
+			runs := must.Get(s.Runs(t.Context(), ByRun, audit.Filter{Caller: "a", Tool: fmt.Sprint("tool", i)})).Runs
+			if (len(runs) == 1) != (i < tools) {
+				t.Errorf("tool%d finds %d runs", i, len(runs))
+			}
+		}
+	})
+}

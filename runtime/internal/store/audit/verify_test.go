@@ -165,3 +165,21 @@ func TestVerifyingWhileAGatewayWritesAndPrunes(t *testing.T) {
 		wg.Wait()
 	})
 }
+
+func TestPruningToASizeTakesTheOldestOfEveryChain(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, l *Log) {
+		add := func(chain, n int, ago time.Duration, tool string) {
+			appendTo(t, l, chain, slices.Repeat([]Event{call(time.Now().Add(-ago), "a", tool, lang.Allow)}, n))
+			must.Succeed(t, l.CatchUp(t.Context()))
+		}
+		add(3, 1, 4*time.Hour, "first")
+		add(2, blockSize-1, 3*time.Hour, "second")
+		add(1, blockSize-1, 2*time.Hour, "third")
+		add(3, 1, time.Hour, "fourth")
+		must.Succeed(t, l.PruneToSize(t.Context(), must.Get(l.Size(t.Context()))-1))
+		oldest := must.Get(l.Search(t.Context(), Filter{Oldest: true, Limit: 1})).Events[0]
+		if v := must.Get(l.Verify(t.Context(), nil)); !v.OK || v.Events != blockSize || oldest.Tool != "third" {
+			t.Errorf("the oldest event is the %s; verification = %+v", oldest.Tool, v)
+		}
+	})
+}

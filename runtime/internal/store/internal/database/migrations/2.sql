@@ -41,4 +41,7 @@ POSTGRES ALTER TABLE chains SET (fillfactor = 10);
 
 -- Pruned rows must make room for new ones soon, or the files would outgrow the bound on their size.
 POSTGRES ALTER TABLE segments SET (autovacuum_vacuum_scale_factor = 0.02);
+POSTGRES ALTER TABLE postings SET (autovacuum_vacuum_scale_factor = 0.05);
+POSTGRES ALTER TABLE runs SET (autovacuum_vacuum_scale_factor = 0.05);
+POSTGRES ALTER TABLE run_terms SET (autovacuum_vacuum_scale_factor = 0.05);
 POSTGRES ALTER TABLE single_events SET (autovacuum_vacuum_scale_factor = 0.02, toast.autovacuum_vacuum_scale_factor = 0.02);
