@@ -36,7 +36,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		text("bundle", new(string), "serve the bundle in `FILE`"),
 		text("listen", new(defaultAddress), "listen on `ADDRESS`"),
 		stateFlag(),
-		toggle("shadow", &cfg.Shadow, "record what the policy would do without enforcing it; see above for what is still stopped"),
+		toggle("shadow", &cfg.Shadow, "record verdicts without enforcing them; see above for what is still stopped"),
 		envFileFlag(),
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
 		text("server", new(string), "with --stdio, serve only the server `NAME`"),

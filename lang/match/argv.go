@@ -66,7 +66,8 @@ func commandLines(at site) []commandLine {
 
 const maxMembers, maxPairs = 256, 8
 
-var siblingLimit = fmt.Sprintf("%d arguments beside it, %d pairs of a command and its `args`, or %d layers of JSON in those",
+var siblingLimit = fmt.Sprintf(
+	"%d arguments beside it, %d pairs of a command and its `args`, or %d layers of JSON in those",
 	maxMembers, maxPairs, maxJSONLayers)
 
 // siblingArgs returns the members named args, arguments or argv that are in the same object as a command. It reports

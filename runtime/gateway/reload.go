@@ -46,7 +46,8 @@ func (g *Gateway) reload(why cause) error {
 	}
 	isNews := g.failedLoad.note(err, time.Since(began))
 	if isNews {
-		g.cfg.Log.Error("policy refused; the last good one still serves", "bundle", current.Digest(), "cause", why, "error", err)
+		g.cfg.Log.Error("policy refused; the last good one still serves",
+			"bundle", current.Digest(), "cause", why, "error", err)
 	}
 	if err != nil {
 		return err

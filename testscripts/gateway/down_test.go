@@ -36,7 +36,8 @@ func TestACallToAServerThatIsDownKeepsItsVerdict(t *testing.T) {
 	dir := s.policy(t, policy)
 	s.stop()
 	for shadow, wanted := range map[bool]string{
-		false: "allow echo not_sent; allow echo not_sent; pending_approval pay not_sent; audit default not_sent true; deny wipe",
+		false: "allow echo not_sent; allow echo not_sent; pending_approval pay not_sent; audit default not_sent true; " +
+			"deny wipe",
 		true: "allow echo not_sent; allow echo not_sent; audit pay pending_approval not_sent; audit default not_sent true; " +
 			"audit wipe deny not_sent",
 	} {

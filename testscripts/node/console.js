@@ -89,6 +89,12 @@ try {
   await tabTo(desk, desk.getByRole("button", { name: "Approve" }));
   await desk.keyboard.press("Enter");
   for (const page of [desk, phone]) await inspect(page, "Approved", "Approved by dev");
+
+  // Large arguments are fetched on request, and keep their digits.
+  const large = `{"tool":"shop.pay","args":{"rows":[${"0,".repeat(60_000)}0],"last":9007199254740995}}`;
+  await fetch(`${url}/v1/evaluate`, { method: "POST", headers: { "Content-Type": "application/json" }, body: large, signal: AbortSignal.timeout(2000) }).catch(() => {});
+  await desk.getByRole("button", { name: /^Show all .* bytes$/ }).click();
+  await inspect(desk, "Large", '0],"last":9007199254740995}', "http://127.0.0.1");
   assert.deepEqual(complaints, []);
 } finally {
   await browser.close();

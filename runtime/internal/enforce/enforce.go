@@ -85,7 +85,8 @@ func NewRequestID() string { return audit.NewRequestID(time.Now()) }
 
 // normalized returns the request with Call.At set to the current time, and with its defaults filled in.
 func (r Request) normalized() Request {
-	r.OnWait, r.EndWait, r.CheckServer = nil, nil, nil // these refer to the route's request, which a Result must not keep alive
+	// These refer to the route's request, which a Result must not keep alive.
+	r.OnWait, r.EndWait, r.CheckServer = nil, nil, nil
 	c := &r.Call
 	c.At, c.Run, c.Surface = time.Now(), cmp.Or(c.Run, c.Caller), cmp.Or(c.Surface, lang.SurfaceMCP)
 	if r.ID == "" {

@@ -37,7 +37,8 @@ func TestAStateOfVersion1StillWorks(t *testing.T) {
 		g.want(NotRefused, request("s.get", `{"carried": true}`))
 		g.want(Denied, request("s.get", `{}`))
 		g.want(NotRefused, request("s.send", `{"approved": true}`))
-		if pending := g.pending(); len(pending) != 1 || pending[0].RuleChanged || string(pending[0].Args) != `{"pending":true}` {
+		pending := g.pending()
+		if len(pending) != 1 || pending[0].RuleChanged || string(pending[0].Args) != `{"pending":true}` {
 			t.Errorf("pending = %+v", pending)
 		}
 		if found := g.events(audit.Filter{Run: "run3", Tool: "s.other"}); len(found) != 60 {

@@ -111,7 +111,7 @@ func (q *Queue) send(ctx context.Context, method, path string, payload []byte) (
 	if res.StatusCode == http.StatusOK {
 		return body, nil
 	}
-	defer body.Close()
+	defer res.Body.Close()
 	var failure struct {
 		Error struct {
 			Message string `json:"message"`

@@ -70,7 +70,8 @@ func TestAnOverdueApprovalExpiresOnceAndIsPruned(t *testing.T) {
 			t.Errorf("events = %+v", events)
 		}
 		must.Succeed(t, s.Prune(ctx, time.Now().Add(2*time.Hour)))
-		if _, err := s.Get(ctx, "overdue"); !errors.Is(err, database.ErrNotFound) || must.Get(s.Get(ctx, "live")).State != Pending {
+		_, err := s.Get(ctx, "overdue")
+		if !errors.Is(err, database.ErrNotFound) || must.Get(s.Get(ctx, "live")).State != Pending {
 			t.Errorf("after pruning: %v", err)
 		}
 	})
