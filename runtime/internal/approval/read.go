@@ -94,7 +94,7 @@ func (s *Service) currentRules(ctx context.Context, e *engine.Engine) (ruleset.V
 	if e == nil {
 		return s.store.Rules.Loaded(ctx)
 	}
-	return s.factsOf(e).rules(), nil
+	return s.rulesOf(e), nil
 }
 
 // ruleChanged reports whether a rule that held the call has changed since. It reports false if `rules` is empty.

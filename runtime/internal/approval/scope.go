@@ -2,7 +2,9 @@ package approval
 
 import (
 	"encoding/hex"
+	"strings"
 	"sync"
+	"weak"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -26,12 +28,8 @@ type server struct {
 
 // ScopeOf returns the scope of a call under engine e.
 func (s *Service) ScopeOf(e *engine.Engine, call lang.Call) Scope {
-	scope := Scope{policy: e.PolicyFor(call.Caller)}
 	name, _ := lang.SplitTool(call.Tool)
-	if identify := s.factsOf(e).servers[name]; identify != nil {
-		scope.server = identify()
-	}
-	return scope
+	return Scope{e.PolicyFor(call.Caller), s.serverOf(e, name)}
 }
 
 // Bind returns the key that a call has within the scope.
@@ -39,27 +37,43 @@ func (s Scope) Bind(key store.Lock) store.Lock {
 	return DeriveKey(key, "scope", s.policy, string(s.server.hash[:]))
 }
 
-// bundleFacts is what the service derives from an engine's bundle, each part at its first use.
+// bundleFacts is what the service derives from an engine's bundle, each part at its first use. It does not keep the
+// bundle alive after a reload.
 type bundleFacts struct {
-	engine  *engine.Engine
-	rules   func() ruleset.Versions
-	servers map[string]func() server
+	engine    weak.Pointer[engine.Engine]
+	servers   sync.Map // from name to server
+	rules     ruleset.Versions
+	rulesOnce sync.Once
 }
 
 func (s *Service) factsOf(e *engine.Engine) *bundleFacts {
-	if f := s.facts.Load(); f != nil && f.engine == e {
-		return f
+	f := s.facts.Load()
+	if f == nil || f.engine.Value() != e {
+		f = &bundleFacts{engine: weak.Make(e)}
+		s.facts.Store(f)
 	}
-	doc := e.Document()
-	f := &bundleFacts{e, sync.OnceValue(func() ruleset.Versions { return ruleset.Of(doc) }), map[string]func() server{}}
-	for name, config := range doc.Servers {
-		f.servers[name] = sync.OnceValue(func() server {
-			id := upstream.Identify(config)
-			settings := DeriveKey(store.Lock{}, id.Settings...)
-			sum := s.store.Secrets.Hash(settings[:])
-			return server{store.Lock(sum[:]), approvals.Server{Address: id.Address, Fingerprint: hex.EncodeToString(sum[:4])}}
-		})
-	}
-	s.facts.Store(f)
 	return f
+}
+
+func (s *Service) rulesOf(e *engine.Engine) ruleset.Versions {
+	f := s.factsOf(e)
+	f.rulesOnce.Do(func() { f.rules = ruleset.Of(e.Document()) })
+	return f.rules
+}
+
+func (s *Service) serverOf(e *engine.Engine, name string) server {
+	f := s.factsOf(e)
+	if known, ok := f.servers.Load(name); ok {
+		return known.(server)
+	}
+	config, declared := e.Document().Servers[name]
+	if !declared {
+		return server{}
+	}
+	id := upstream.Identify(config)
+	settings := DeriveKey(store.Lock{}, id.Settings...)
+	sum := s.store.Secrets.Hash(settings[:])
+	found := server{store.Lock(sum[:]), approvals.Server{Address: id.Address, Fingerprint: hex.EncodeToString(sum[:4])}}
+	f.servers.Store(strings.Clone(name), found)
+	return found
 }

@@ -109,7 +109,7 @@ func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 		State: approvals.Pending, Terms: approvals.Terms{TTL: lang.Duration(s.ttl), RuleDigests: map[string]string{}},
 	}
 	a.Server = s.ScopeOf(e, call).server.shown
-	rules := s.factsOf(e).rules()
+	rules := s.rulesOf(e)
 	for _, id := range out.HoldingRules {
 		id = out.Policy + "/" + id
 		a.Terms.RuleDigests[id] = rules[id].Digest
