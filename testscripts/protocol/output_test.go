@@ -165,6 +165,15 @@ func TestUnreadableOutputIsBlocked(t *testing.T) {
 		"two results": `{"jsonrpc":"2.0","id":ID,"result":{},"Result":{"a":"` + hidden + `"}}`,
 		"too deep": `{"jsonrpc":"2.0","id":ID,"result":{"` + hidden +
 			`":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + `}}`,
+		"too many values": `{"jsonrpc":"2.0","id":ID,"result":{"` + hidden + `":[` + strings.Repeat("0,", 2000) + `0]}}`,
+	}
+	causes := map[string]string{
+		"oversized":       "(oversized): it is larger than the limit of 100000 bytes (--max-response-bytes)",
+		"not UTF-8":       "(unparseable): text that is not UTF-8",
+		"broken":          "(unparseable): ",
+		"two results":     "(unparseable): a key of the message differs",
+		"too deep":        "(oversized): JSON is over a limit: nested more than 64 deep",
+		"too many values": "(oversized): JSON is over a limit: more than 1000 values (--max-json-nodes",
 	}
 	forEach(t, []topology{statelessHTTP, statelessChild}, func(t *testing.T, r *rig) {
 		r.up.Tool("bad", func(c *peer.Call) string {
@@ -173,10 +182,11 @@ func TestUnreadableOutputIsBlocked(t *testing.T) {
 			}
 			return c.Finish(bad[c.Arg("how").Text()])
 		})
-		c := r.start(allowAll, "--max-response-bytes", "100000")
+		c := r.start(allowAll, "--max-response-bytes", "100000", "--max-json-nodes", "1000")
 		for how := range bad {
 			for _, streamed := range []bool{false, true} {
-				contains(t, c.Call("bad", fmt.Sprintf(`{"how":%q,"streamed":%v}`, how, streamed)).Text(), "firewall block: ")
+				got := c.Call("bad", fmt.Sprintf(`{"how":%q,"streamed":%v}`, how, streamed)).Text()
+				contains(t, got, "firewall block: ", causes[how])
 			}
 		}
 		equal(t, "the next call", c.Call("echo", `{"text":"alive"}`).Text(), "alive")

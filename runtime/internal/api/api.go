@@ -41,7 +41,8 @@ type API struct {
 	Limits       jsonval.Limits
 	Budget       *budget.Budget
 
-	simulating chan struct{} // a semaphore: one simulation at a time, so that tool calls are not starved of CPU
+	simulating    chan struct{} // a semaphore: one simulation at a time, so that tool calls are not starved of CPU
+	readingEvents chan struct{} // a semaphore for [serveEvents]
 }
 
 // Route is a pattern of http.ServeMux, with the roles that may use it.
@@ -52,7 +53,7 @@ type Route struct {
 }
 
 func (a *API) Routes() []Route {
-	a.simulating = make(chan struct{}, 1)
+	a.simulating, a.readingEvents = make(chan struct{}, 1), make(chan struct{}, 1)
 	agent, member, developer := []lang.Role{lang.Agent}, []lang.Role{lang.Member}, []lang.Role{lang.Developer}
 	return []Route{
 		{"POST /v1/evaluate", agent, serve(a, a.evaluate)},
@@ -65,10 +66,10 @@ func (a *API) Routes() []Route {
 		{"POST /v1/approvals/issue", developer, serve(a, a.issue)},
 		{"POST /v1/approvals/{id}/callback", nil, a.serveDecision(a.callback)},
 
-		{"GET /v1/audit", developer, serve(a, a.events(""))},
-		{"GET /v1/audit/output", developer, serve(a, a.events(audit.KindOutput))},
+		{"GET /v1/audit", developer, serveEvents(a, a.events(""))},
+		{"GET /v1/audit/output", developer, serveEvents(a, a.events(audit.KindOutput))},
 		{"GET /v1/runs", developer, serve(a, a.runs)},
-		{"GET /v1/runs/{id...}", developer, serve(a, a.trace)},
+		{"GET /v1/runs/{id...}", developer, serveEvents(a, a.trace)},
 
 		{"GET /v1/policies", member, serve(a, a.policies)},
 		{"GET /v1/presets", member, serve(a, wrap("presets", a.presets))},

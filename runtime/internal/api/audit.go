@@ -10,6 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/anomaly"
+	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
+	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/analytics"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
@@ -21,6 +24,38 @@ func parseFilter(query url.Values, err error) (audit.Filter, error) {
 	}
 	filter, err := audit.ParseFilter(query, time.Now())
 	return filter, badRequest(err)
+}
+
+// serveEvents is [serve] for a page of events. Their arguments can take tens of megabytes while they are parsed, so one page
+// is read at a time, and only its text is kept while the client reads.
+func serveEvents[T any](a *API, handle handler[T]) http.Handler {
+	read := func(r *http.Request) (text []byte, _ budget.Lease, err error) {
+		select {
+		case a.readingEvents <- struct{}{}:
+			defer func() { <-a.readingEvents }()
+		case <-r.Context().Done():
+			return nil, budget.Lease{}, r.Context().Err()
+		}
+		page, err := handle(r)
+		if err == nil {
+			text, err = reply.Encode(page)
+		}
+		if err != nil {
+			return nil, budget.Lease{}, err
+		}
+		memory := a.Budget.Account(auth.From(r.Context()).Caller).Requests()
+		lease, err := memory.Reserve(r.Context(), cap(text), budget.Running, budget.RequestWait)
+		return text, lease, err
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		text, lease, err := read(r)
+		if err != nil {
+			a.fail(w, r, err)
+			return
+		}
+		defer lease.Release()
+		reply.Encoded(w, http.StatusOK, text)
+	})
 }
 
 // events returns a handler that searches the audit log. A non-empty `kind` overrides the kind in the URL's query.

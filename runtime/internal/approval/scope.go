@@ -7,6 +7,7 @@ import (
 	"weak"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
@@ -72,7 +73,7 @@ func (s *Service) serverOf(e *engine.Engine, name string) server {
 	}
 	id := upstream.Identify(config)
 	settings := DeriveKey(store.Lock{}, id.Settings...)
-	sum := s.store.Secrets.Hash(settings[:])
+	sum := s.store.Secrets.Hash(jsonval.NewString(hex.EncodeToString(settings[:])))
 	found := server{store.Lock(sum[:]), approvals.Server{Address: id.Address, Fingerprint: hex.EncodeToString(sum[:4])}}
 	f.servers.Store(strings.Clone(name), found)
 	return found

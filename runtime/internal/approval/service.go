@@ -79,14 +79,12 @@ func checkTTL(ttl time.Duration) error {
 // TTL returns how long an approval stays valid once it is given.
 func (s *Service) TTL() time.Duration { return s.ttl }
 
+var noArgs = jsonval.NewObject()
+
 // Identify returns a key for the call, and a keyed hash of its arguments. Two calls get the same key if they have the
 // same caller, tool, canonical arguments and reported destination.
 func (s *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
-	canonical := []byte("{}")
-	if call.Args.Kind() > jsonval.Null {
-		canonical = call.Args.Canonical()
-	}
-	sum := s.store.Secrets.Hash(canonical)
+	sum := s.store.Secrets.Hash(cmp.Or(call.Args.NonNull(), noArgs))
 	return DeriveKey(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
 }
 

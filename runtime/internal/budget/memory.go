@@ -14,15 +14,19 @@ import (
 type Priority int
 
 const (
-	Queued    Priority = iota // a message that nobody is waiting for
-	Starting                  // a new request or session
-	Running                   // more memory for a request that has been admitted, such as its result
-	Finishing                 // more memory for a result that has been read in part
+	Queued   Priority = iota // a message that nobody is waiting for
+	Starting                 // a new request or session
+	Running                  // more memory for one that has been admitted
+	// A result needs memory in up to three steps. At each of them, one lease at a time may overdraw the pool. Otherwise
+	// results and calls that fill the pool could all wait for each other.
+	ResultStart
+	ResultRest
+	ResultIndex
 )
 
-// A caller may use so many halves of what is still free. Alone, it can fill a third, two thirds, three quarters or most.
-// Callers that all want more end up with equal shares, and something is always left for the next.
-var halvesOfFree = [...]int{Queued: 1, Starting: 4, Running: 6, Finishing: 32}
+// A caller may use so many halves of what it leaves free. Alone, it can fill a third, two thirds, three quarters or four
+// fifths. Callers that all want more end up with equal shares, and something is always left for the next.
+var halvesOfFree = [...]int{Queued: 1, Starting: 4, Running: 6, ResultStart: 8, ResultRest: 8, ResultIndex: 8}
 
 // How long work waits for memory. A result waits longer, since its call has run and cannot be repeated.
 const (
@@ -36,9 +40,10 @@ type pool struct {
 
 	mu         sync.Mutex
 	used       int
-	tied       int // the part of `used` that only the garbage collector can release
+	tied       int // the bytes that only the garbage collector can release
 	waiting    []*waiter
 	collecting bool
+	overdrawn  [len(halvesOfFree)]bool
 }
 
 // The last sixteenth of a pool is kept for callers that use no more than a sixteenth of that.
@@ -55,12 +60,15 @@ type waiter struct {
 	bytes    int
 	priority Priority
 	granted  chan struct{}
+	lease    Lease
 }
 
 // A Lease is reserved memory. It is for one goroutine at a time. The zero value has none.
 type Lease struct {
 	share *Share
 	bytes int
+	// overdraft is its priority if it overdraws the pool. It then counts against nobody, so that no caller loses by it.
+	overdraft Priority
 }
 
 // Used returns the bytes that the caller has reserved.
@@ -74,21 +82,24 @@ func (s *Share) Used() int {
 }
 
 func fits(p *pool, poolUsed, shareUsed, bytes int, priority Priority) bool {
-	free, wanted := p.size-poolUsed, shareUsed+bytes
+	left, wanted := p.size-poolUsed-bytes, shareUsed+bytes
 	if wanted <= p.keptBack()/16 && priority > Queued {
-		return bytes <= free
+		return left >= 0
 	}
-	free -= p.keptBack()
-	return bytes <= free && 2*wanted <= halvesOfFree[priority]*free
+	return 2*wanted <= halvesOfFree[priority]*(left-p.keptBack())
 }
 
 // take reserves the bytes if they fit. The pool must be locked.
-func (s *Share) take(bytes int, priority Priority) bool {
-	if !fits(s.pool, s.pool.used, s.used, bytes, priority) {
-		return false
+func (s *Share) take(bytes int, priority Priority) (_ Lease, granted bool) {
+	switch p := s.pool; {
+	case fits(p, p.used, s.used, bytes, priority):
+		s.add(bytes)
+		return Lease{share: s, bytes: bytes}, true
+	case priority >= ResultStart && !p.overdrawn[priority] && bytes <= p.size/2:
+		p.overdrawn[priority] = true
+		return Lease{share: s, bytes: bytes, overdraft: priority}, true
 	}
-	s.add(bytes)
-	return true
+	return Lease{}, false
 }
 
 func (s *Share) add(bytes int) {
@@ -96,12 +107,12 @@ func (s *Share) add(bytes int) {
 	s.pool.used += bytes
 }
 
-// refusal blames the caller if it uses more than is free. The pool must be locked.
+// refusal blames the caller if it uses much beside what is free. The pool must be locked.
 func (s *Share) refusal(bytes int, priority Priority) *Refusal {
 	switch p := s.pool; {
 	case !fits(p, 0, 0, bytes, priority):
 		return errNeverFits
-	case s.used > p.keptBack()/16 && 2*(s.used+bytes) > p.size-p.used:
+	case s.used > p.keptBack()/16 && 2*(s.used+bytes) >= p.size-p.keptBack()-p.used:
 		return errOverShare
 	}
 	return errFull
@@ -114,10 +125,11 @@ func (s *Share) TryReserve(bytes int, priority Priority) (Lease, error) {
 	}
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
-	if granted := s.take(bytes, priority); !granted {
+	lease, granted := s.take(bytes, priority)
+	if !granted {
 		return Lease{}, s.refusal(bytes, priority)
 	}
-	return Lease{s, bytes}, nil
+	return lease, nil
 }
 
 // Reserve waits for memory. It fails with a [Refusal], or with the cause of ctx.
@@ -126,7 +138,7 @@ func (s *Share) Reserve(ctx context.Context, bytes int, priority Priority, maxWa
 	if err == nil || errors.Is(err, errNeverFits) {
 		return lease, err
 	}
-	p, w := s.pool, &waiter{s, bytes, priority, make(chan struct{})}
+	p, w := s.pool, &waiter{share: s, bytes: bytes, priority: priority, granted: make(chan struct{})}
 	p.mu.Lock()
 	p.waiting = append(p.waiting, w)
 	p.grant()
@@ -145,7 +157,7 @@ func (s *Share) Reserve(ctx context.Context, bytes int, priority Priority, maxWa
 	defer p.mu.Unlock()
 	i := slices.Index(p.waiting, w)
 	if i < 0 {
-		return Lease{s, bytes}, nil
+		return w.lease, nil
 	}
 	p.waiting = slices.Delete(p.waiting, i, i+1)
 	if ctx.Err() != nil {
@@ -162,14 +174,16 @@ func (s *Share) Charge(bytes int) Lease {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	s.add(bytes)
-	return Lease{s, bytes}
+	return Lease{share: s, bytes: bytes}
 }
 
-// grant serves the waiters that now fit, oldest first. The pool must be locked.
+// grant serves the waiters that now fit: the callers that use least, and of each the oldest. The pool must be locked.
 func (p *pool) grant() {
+	slices.SortStableFunc(p.waiting, func(a, b *waiter) int { return a.share.used - b.share.used })
 	p.waiting = slices.DeleteFunc(p.waiting, func(w *waiter) bool {
-		granted := w.share.take(w.bytes, w.priority)
+		lease, granted := w.share.take(w.bytes, w.priority)
 		if granted {
+			w.lease = lease
 			close(w.granted)
 		}
 		return granted
@@ -196,7 +210,7 @@ func (p *pool) collect() {
 
 func (l *Lease) Bytes() int { return l.bytes }
 
-// Add takes over another lease of the same share.
+// Add takes over another lease of the same share. Neither may have the priority of a result.
 func (l *Lease) Add(other Lease) {
 	if other.bytes > 0 {
 		l.share, l.bytes = other.share, l.bytes+other.bytes
@@ -214,7 +228,11 @@ func (l *Lease) ShrinkTo(bytes int) {
 	p := l.share.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	l.share.add(bytes - l.bytes)
+	if l.overdraft >= ResultStart {
+		p.overdrawn[l.overdraft] = bytes > 0
+	} else {
+		l.share.add(bytes - l.bytes)
+	}
 	l.bytes = bytes
 	p.grant()
 }

@@ -75,7 +75,7 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 	if a.isFollowUp() {
 		// The approval key covers the inputs, so that approving the first request cannot release inputs that nobody saw.
 		a.grantKey = followUpKey(a.callKey, req.RequestState)
-		inputs := en.store.Secrets.Hash(call.Inputs.Canonical())
+		inputs := en.store.Secrets.Hash(call.Inputs)
 		a.approvalKey = approval.DeriveKey(a.grantKey, string(inputs[:]))
 	} else {
 		a.grantKey, a.approvalKey = a.redactedKey(a.withoutHistory), a.callKey

@@ -23,6 +23,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
@@ -44,6 +45,7 @@ type fixture struct {
 	t         *testing.T
 	store     *store.Store
 	approvals *approval.Service
+	budget    *budget.Budget
 	a, b      *fakeServer
 }
 
@@ -65,10 +67,13 @@ func newEnforcer(t testing.TB, options enforce.Options) (*enforce.Enforcer, *app
 }
 
 // inFakeTime runs a test with a clock that jumps whenever all goroutines wait.
-func inFakeTime(t *testing.T, test func(t *testing.T, f *fixture)) {
+func inFakeTime(t *testing.T, test func(t *testing.T, f *fixture)) { withBudget(t, 1<<30, test) }
+
+// withBudget is inFakeTime with so many bytes of memory.
+func withBudget(t *testing.T, memory int, test func(t *testing.T, f *fixture)) {
 	e := compile(t, policy, "a="+tools, "b="+tools)
 	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{t: t, a: &fakeServer{tools: tools}, b: &fakeServer{tools: tools}}
+		f := &fixture{t: t, a: &fakeServer{tools: tools}, b: &fakeServer{tools: tools}, budget: budget.New(memory, 2)}
 		var enforcer *enforce.Enforcer
 		enforcer, f.approvals, f.store = newEnforcer(t, enforce.Options{
 			ApprovalWait: time.Minute, Engine: func() *engine.Engine { return f.Catalog().Engine },
@@ -76,7 +81,8 @@ func inFakeTime(t *testing.T, test func(t *testing.T, f *fixture)) {
 		start := func(cmd *exec.Cmd) (upstream.Process, error) {
 			return map[string]*fakeServer{"a": f.a, "b": f.b}[cmd.Args[0]].start(), nil
 		}
-		f.Proxy = New(e, Options{Enforcer: enforcer, Notes: f.store.Notes, Upstream: upstream.Options{StartProcess: start}})
+		up := upstream.Options{StartProcess: start, Budget: f.budget}
+		f.Proxy = New(e, Options{Enforcer: enforcer, Notes: f.store.Notes, Upstream: up})
 		defer f.Close()
 		test(t, f)
 	})
@@ -90,10 +96,11 @@ func pass(d time.Duration) {
 
 // A fakeServer is an MCP server on stdio, each of whose processes is a few goroutines.
 type fakeServer struct {
-	mu         sync.Mutex
-	stateless  bool
-	tools      string
-	startDelay time.Duration
+	mu           sync.Mutex
+	stateless    bool
+	tools        string
+	startDelay   time.Duration
+	diesInAnswer bool // of a call to the tool read; set it before the first process starts
 	// onCall returns the result of a tools/call. It may use ask to send the client a request and get the answer.
 	onCall func(call wire.Message, ask func(method, params string) wire.Message) (result string)
 
@@ -144,6 +151,9 @@ func (s *fakeServer) start() upstream.Process {
 			s.set(func() { s.received = append(s.received, m) })
 			if m.IsResponse() {
 				answers <- m
+			} else if m.Name() == "read" && s.diesInAnswer {
+				fmt.Fprintf(stdout, `{"jsonrpc":"2.0","id":%s,"result":{"content":[{"te`, m.ID())
+				return
 			} else if m.IsRequest() {
 				go func() { fmt.Fprintf(stdout, `{"jsonrpc":"2.0","id":%s,%s}`+"\n", m.ID(), s.respond(m, ask)) }()
 			}

@@ -44,7 +44,7 @@ func New(e *engine.Engine, o Options) *Proxy {
 	up := o.Upstream.WithDefaults()
 	pool := session.NewPool(e, up)
 	f := filter.New(pool, filter.Options{
-		Enforcer: o.Enforcer, Notes: o.Notes, Limits: up.Limits,
+		Enforcer: o.Enforcer, Notes: o.Notes, Limits: up.Limits, Budget: up.Budget,
 		Options: backend.Options{
 			Version: up.Version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: up.MaxBytes,
 		},

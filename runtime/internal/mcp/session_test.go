@@ -28,3 +28,10 @@ func TestDeleteEndsASessionAndItsChildren(t *testing.T) {
 		wantProcesses(t, f.b, 0, "after DELETE")
 	})
 }
+
+func TestAChildThatDiesInItsAnswerIsReportedAsSuch(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, f *fixture) {
+		f.a.diesInAnswer = true
+		wantText(t, f.sessionClient("a").call("read"), "its process ended (exit status 0) in the middle of a message")
+	})
+}

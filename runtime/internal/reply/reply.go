@@ -14,13 +14,23 @@ import (
 )
 
 func JSON[T any](w http.ResponseWriter, status int, body T) {
-	data, err := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	data, err := Encode(body)
 	if err != nil {
 		Error(w, nil, http.StatusInternalServerError, "the answer could not be encoded")
 		return
 	}
+	Encoded(w, status, data)
+}
+
+// Encode and [Encoded] are the two steps of [JSON].
+func Encode[T any](body T) ([]byte, error) {
+	data, err := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return append(data, '\n'), err
+}
+
+func Encoded(w http.ResponseWriter, status int, data []byte) {
 	writeHeader(w, status)
-	_, _ = w.Write(append(data, '\n')) // it fails only if the client has gone
+	_, _ = w.Write(data) // it fails only if the client has gone
 }
 
 func writeHeader(w http.ResponseWriter, status int) {

@@ -74,7 +74,7 @@ func TestAnErrorDoesNotRepeatTheServersKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	const failure = `{"code":1,"message":"bad key ` + key + `","data":["` + key + `"]}`
-	m, err := s.parse(t.Context(), s.Input(""), []byte(`{"jsonrpc":"2.0","id":1,"error":` + failure + `}`))
+	m, err := s.parse(t.Context(), s.Input(""), []byte(`{"jsonrpc":"2.0","id":1,"error":`+failure+`}`))
 	if got := m.Get("error").String(); err != nil || got != `{"code":1,"message":"bad key ${KEY}","data":["${KEY}"]}` {
 		t.Errorf("got %s and %v", got, err)
 	}

@@ -37,11 +37,11 @@ func (b *buffer) makeRoom(n int) error {
 	case need <= uncounted:
 		b.paid = min(uncounted, b.limit)
 	default:
-		size := firstStep
+		size, step := firstStep, firstText
 		if need > firstStep {
-			size = b.limit
+			size, step = b.limit, moreText
 		}
-		lease, err := b.in.reserve(b.ctx, b.in.textCost(size), b.paid > uncounted)
+		lease, err := b.in.reserve(b.ctx, b.in.textCost(size), step)
 		if err != nil {
 			return err
 		}

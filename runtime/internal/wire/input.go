@@ -31,23 +31,28 @@ type Input struct {
 // uncounted is how much of one message's text, or of its index, the charge for an open request includes.
 const uncounted = 4 << 10
 
-// reserve reserves memory for a message. Set `more` if the message has some already.
-func (in Input) reserve(ctx context.Context, bytes int, more bool) (budget.Lease, error) {
-	priority, maxWait := in.priority(), budget.RequestWait
-	if more {
-		priority++
+// A step is a point at which a message needs memory.
+type step int
+
+const (
+	firstText step = iota
+	moreText
+	index
+)
+
+func (in Input) priority(s step) budget.Priority {
+	if in.FromServer {
+		return [...]budget.Priority{budget.ResultStart, budget.ResultRest, budget.ResultIndex}[s]
 	}
+	return [...]budget.Priority{budget.Starting, budget.Running, budget.Running}[s]
+}
+
+func (in Input) reserve(ctx context.Context, bytes int, s step) (budget.Lease, error) {
+	maxWait := budget.RequestWait
 	if in.FromServer {
 		maxWait = budget.ResultWait
 	}
-	return in.Account.Requests().Reserve(ctx, bytes, priority, maxWait)
-}
-
-func (in Input) priority() budget.Priority {
-	if in.FromServer {
-		return budget.Running
-	}
-	return budget.Starting
+	return in.Account.Requests().Reserve(ctx, bytes, in.priority(s), maxWait)
 }
 
 // textCost counts a client's text twice, since the copy that goes to the server lasts as long as the request.
@@ -70,7 +75,7 @@ func (in Input) ReadAll(ctx context.Context, r io.Reader, length int64) ([]byte,
 	var lease budget.Lease
 	if length > uncounted {
 		var err error
-		lease, err = in.reserve(ctx, in.textCost(int(length)), false)
+		lease, err = in.reserve(ctx, in.textCost(int(length)), firstText)
 		if err != nil {
 			return ReadStart(r), err
 		}
@@ -135,13 +140,13 @@ func (in Input) parse(ctx context.Context, text string, check func(*jsonval.Valu
 			return v, err
 		}
 		if !reserved {
-			lease, err = in.Account.Requests().TryReserve(size, in.priority()+1)
+			lease, err = in.Account.Requests().TryReserve(size, in.priority(index))
 		}
 		if err == nil {
 			budget.Tie(v, lease)
 			return v, nil
 		}
-		lease, err = in.reserve(ctx, size, true)
+		lease, err = in.reserve(ctx, size, index)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,6 +21,8 @@ type Options struct {
 	State  string // the default is a temporary directory
 	Args   []string
 	Env    []string
+	// Launcher is a command that ends by executing the gateway, whose command line follows it.
+	Launcher []string
 }
 
 func (o *Options) command(t testing.TB, mode ...string) *exec.Cmd {
@@ -30,6 +33,9 @@ func (o *Options) command(t testing.TB, mode ...string) *exec.Cmd {
 	cmd := Command(t, "serve", o.Policy, "--state", o.State)
 	cmd.Args = append(append(cmd.Args, mode...), o.Args...)
 	cmd.Env = append(append(cmd.Env, "MCPFW_OPERATOR_TOKEN="+OperatorToken), o.Env...)
+	if len(o.Launcher) > 0 {
+		cmd.Path, cmd.Args = o.Launcher[0], slices.Concat(o.Launcher, []string{cmd.Path}, cmd.Args[1:])
+	}
 	return cmd
 }
 

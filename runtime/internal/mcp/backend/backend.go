@@ -61,6 +61,7 @@ type Options struct {
 // New chooses a session's backend.
 func New(s *session.Session, o Options) Backend {
 	send := &sender{session: s, options: o, parked: parkedCalls{byState: map[string]*detachedCall{}}}
+	send.resumptions.session = s
 	switch {
 	case s.Server != "" && s.Shared:
 		return sharedPassthrough{&passthrough{send}}

@@ -2,11 +2,8 @@ package backend
 
 import (
 	"net/http"
-	"slices"
 	"sync"
 
-	"github.com/mcpfw/mcpfw/lang/detect"
-	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
@@ -94,17 +91,6 @@ func (p *passthrough) tunnel(r *Request, srv *catalog.Server, lastEvent string) 
 	return Response{} // The client opens another stream.
 }
 
-// A client can resume its session's last maxResumable streams, as long as their requests fit in maxResumableBytes in
-// all. It can resume each from any of the last maxResumeEvents events.
-const (
-	maxResumable      = 64
-	maxResumableBytes = 1 << 20
-	maxResumeEvents   = 256
-
-	maxEventID = 512 // in bytes
-	maxRetry   = 10  // in digits
-)
-
 // resume serves the rest of an earlier request's stream. It makes r stand for that request, so that the response is
 // filtered and inspected just as it would have been without the break.
 func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumption, lastEvent string) Response {
@@ -131,66 +117,4 @@ func (p *passthrough) resume(r *Request, srv *catalog.Server, earlier *resumptio
 // clientResumes reports whether the client is to resume a request's broken stream. Otherwise the gateway resumes it.
 func clientResumes(r *Request, l *session.Link) bool {
 	return l.Tunnel && r.HasSessionID && r.CanStream
-}
-
-// resumptions maps event IDs to requests. A response on a resumed stream is matched to its request by event ID, never
-// by JSON-RPC ID, which the client could have reused for a call whose output is inspected less strictly.
-type resumptions struct {
-	mu      sync.Mutex
-	streams []*resumption
-	bytes   int
-}
-
-type resumption struct {
-	message    wire.Message
-	call       *enforce.Result
-	generation int64
-	events     []string
-}
-
-// note records which request an event belongs to. It strips the ID and retry time if the client cannot resume there.
-func (rs *resumptions) note(r *Request, l *session.Link, e upstream.Event) upstream.Event {
-	switch {
-	case e.ID == "" && e.Retry == "":
-	case !clientResumes(r, l), len(e.ID) > maxEventID, len(e.Retry) > maxRetry, detect.Scan(e.ID, detect.Secret) != 0:
-		e.ID, e.Retry = "", ""
-	case e.ID != "" && r.Message.IsRequest():
-		r.sentEventID = true
-		rs.add(r, e.ID)
-	}
-	return e
-}
-
-func (rs *resumptions) add(r *Request, event string) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	i := slices.IndexFunc(rs.streams, func(s *resumption) bool { return s.message == r.Message })
-	if i < 0 {
-		rs.bytes += len(r.Message.String())
-		for len(rs.streams) >= maxResumable || rs.bytes > maxResumableBytes && len(rs.streams) > 0 {
-			rs.bytes -= len(rs.streams[0].message.String())
-			rs.streams = slices.Delete(rs.streams, 0, 1)
-		}
-		i = len(rs.streams)
-		rs.streams = append(rs.streams, &resumption{message: r.Message, call: r.DecidedCall, generation: r.generation})
-	}
-	s := rs.streams[i]
-	s.events = append(s.events[max(0, len(s.events)-maxResumeEvents+1):], event)
-}
-
-func (rs *resumptions) find(event string) *resumption {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	for _, s := range slices.Backward(rs.streams) {
-		if slices.Contains(s.events, event) {
-			return s
-		}
-	}
-	return nil
-}
-
-func (rs *resumptions) clear() {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.streams, rs.bytes = nil, 0
 }

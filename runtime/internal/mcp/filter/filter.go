@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
@@ -22,6 +23,7 @@ type Options struct {
 	Enforcer *enforce.Enforcer
 	Notes    *notes.Store
 	Limits   jsonval.Limits
+	Budget   *budget.Budget
 }
 
 // A Filter makes sessions. It is safe for concurrent use.
@@ -33,7 +35,7 @@ type Filter struct {
 }
 
 func New(pool *session.Pool, o Options) *Filter {
-	tasks := &taskOwners{notes: o.Notes, limits: o.Limits, callers: map[string]*callerTasks{}}
+	tasks := &taskOwners{notes: o.Notes, limits: o.Limits, budget: o.Budget, callers: map[string]*callerTasks{}}
 	return &Filter{Pool: pool, options: o, tasks: tasks}
 }
 
@@ -48,7 +50,8 @@ type Session struct {
 
 // NewSession starts a session, which lasts until it is ended or has been idle for too long.
 func (f *Filter) NewSession(key session.Key) *Session {
-	s := &Session{Session: f.Pool.New(key), filter: f, questions: questions{open: map[string]*question{}}}
+	s := &Session{Session: f.Pool.New(key), filter: f}
+	s.questions = questions{session: s.Session, open: map[string]*question{}}
 	s.backend = backend.New(s.Session, f.options.Options)
 	context.AfterFunc(s.Ctx, f.tasks.retain(key.Caller))
 	s.Start(s.backend.Tick)

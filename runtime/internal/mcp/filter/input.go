@@ -110,6 +110,8 @@ func (q *question) addCall(call *enforce.Result) {
 
 // questions has a session's open questions, by the ID that the client knows.
 type questions struct {
+	session *session.Session
+
 	mu   sync.Mutex
 	open map[string]*question
 }
@@ -127,6 +129,10 @@ func (qs *questions) add(id *jsonval.Value, q *question) error {
 		for _, call := range old.calls {
 			q.addCall(call)
 		}
+	default:
+		if err := qs.session.Keep(session.CallCost); err != nil {
+			return errCannotAsk
+		}
 	}
 	qs.open[key], q.expiry = q, time.AfterFunc(questionTTL, func() { qs.take(key) })
 	return nil
@@ -140,6 +146,7 @@ func (qs *questions) take(key string) *question {
 	if q != nil {
 		q.expiry.Stop()
 		delete(qs.open, key)
+		qs.session.Free(session.CallCost)
 	}
 	return q
 }

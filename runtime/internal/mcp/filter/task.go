@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
@@ -79,6 +80,7 @@ const (
 type taskOwners struct {
 	notes  *notes.Store
 	limits jsonval.Limits
+	budget *budget.Budget
 
 	mu      sync.Mutex
 	callers map[string]*callerTasks
@@ -87,7 +89,7 @@ type taskOwners struct {
 // callerTasks has the calls that started a caller's latest tasks, for as long as the caller has a session.
 type callerTasks struct {
 	sessions int
-	calls    recent.Map[string, taskCall]
+	calls    recent.Map[string, *taskCall]
 }
 
 // A taskCall has its arguments as bytes, so that it does not keep its request's whole body alive.
@@ -113,7 +115,7 @@ func (t *taskOwners) retain(caller string) (release func()) {
 	}
 }
 
-func (t *taskOwners) callsOf(caller string) *recent.Map[string, taskCall] {
+func (t *taskOwners) callsOf(caller string) *recent.Map[string, *taskCall] {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return &cmp.Or(t.callers[caller], new(callerTasks)).calls
@@ -139,12 +141,24 @@ func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enf
 		return err
 	}
 	if call.Args.Size() <= maxTaskArgs {
-		t.callsOf(call.Caller).Put(key, newTaskCall(allowed))
+		t.remember(key, allowed)
 	}
 	return nil
 }
 
-func newTaskCall(allowed enforce.Result) taskCall {
+// remember keeps a task's call in memory, if the caller's budget allows.
+func (t *taskOwners) remember(key string, allowed enforce.Result) {
+	const overhead = 1 << 10
+	call := allowed.Request.Call
+	lease, err := t.budget.Account(call.Caller).Sessions().TryReserve(overhead+call.Args.Size(), budget.Starting)
+	if err == nil {
+		kept := newTaskCall(allowed)
+		budget.Tie(kept, lease)
+		t.callsOf(call.Caller).Put(key, kept)
+	}
+}
+
+func newTaskCall(allowed enforce.Result) *taskCall {
 	var args []byte
 	call := &allowed.Request.Call
 	if call.Args != nil {
@@ -152,7 +166,7 @@ func newTaskCall(allowed enforce.Result) taskCall {
 	}
 	call.Args, call.Inputs, call.Skill = nil, nil, strings.Clone(call.Skill)
 	allowed.Args, allowed.Inputs, allowed.Request.RequestState = nil, nil, nil
-	return taskCall{allowed, args}
+	return &taskCall{allowed, args}
 }
 
 var errOwnerUnknown = wire.Errorf(wire.CodeInternal,
@@ -175,6 +189,7 @@ func (t *taskOwners) find(
 	if !ok || kept.result.Request.Call.Tool != asker.Call.Tool {
 		return &enforce.Result{Request: asker}, nil
 	}
-	kept.result.Request.Call.Args, _ = jsonval.Parse(kept.args, t.limits)
-	return &kept.result, nil
+	result := kept.result
+	result.Request.Call.Args, _ = jsonval.Parse(kept.args, t.limits)
+	return &result, nil
 }

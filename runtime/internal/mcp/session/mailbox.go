@@ -53,9 +53,9 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 	if q.listChanged != "" && slices.ContainsFunc(b.queue, func(o queued) bool { return o.listChanged == q.listChanged }) {
 		return true // The same list_changed is already queued, and a second adds nothing.
 	}
-	limit := maxUnread
+	limit, priority := maxUnread, budget.Queued
 	if b.readers > 0 {
-		limit = b.session.pool.options.MaxBytes
+		limit, priority = b.session.pool.options.MaxBytes, budget.Running
 	}
 	if b.closed || len(b.queue) == maxQueued || b.bytes+len(q.text) > limit {
 		return false
@@ -63,7 +63,7 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 	// The charge for a listening client's request covers the next message that it gets.
 	if b.readers == 0 || len(b.queue) > 0 {
 		q.cost = queuedCost + len(q.text)
-		if err := b.session.keep(q.cost, budget.Queued); err != nil {
+		if err := b.session.TryKeep(q.cost, priority); err != nil {
 			return false
 		}
 	}

@@ -10,8 +10,9 @@ import (
 
 // What the parts of a session take, in bytes, besides the text that they keep. Most of it is goroutines and buffers.
 const (
-	SessionCost = 4 << 10
+	sessionCost = 4 << 10
 	StreamCost  = 40 << 10 // a request or stream that stays open to a server
+	CallCost    = 8 << 10  // a call that is remembered; a larger one counts as a message too
 	tunnelCost  = 6 << 10
 	childCost   = 112 << 10
 	queuedCost  = 256
@@ -22,11 +23,18 @@ const evictAfter = time.Minute
 
 var errEvicted = errors.New("the session was idle, and its memory was needed")
 
-// Keep charges memory to the session's caller, until [Session.Free] or the session's end. Most clients leave without ending
-// their session, so it ends idle sessions if it must.
-func (s *Session) Keep(bytes int) error {
+// Admit charges the caller for a new session, whose initialize has so many bytes.
+func (s *Session) Admit(initializeBytes int) error {
+	return s.keepByEvicting(sessionCost+initializeBytes, budget.Starting)
+}
+
+// Keep charges memory to the session's caller, until [Session.Free] or the session's end.
+func (s *Session) Keep(bytes int) error { return s.keepByEvicting(bytes, budget.Running) }
+
+// keepByEvicting ends idle sessions if it must, since most clients leave without ending theirs.
+func (s *Session) keepByEvicting(bytes int, priority budget.Priority) error {
 	for {
-		err := s.keep(bytes, budget.Running)
+		err := s.TryKeep(bytes, priority)
 		if err == nil || s.Ctx.Err() != nil {
 			return err
 		}
@@ -39,7 +47,8 @@ func (s *Session) Keep(bytes int) error {
 	}
 }
 
-func (s *Session) keep(bytes int, priority budget.Priority) error {
+// TryKeep is [Session.Keep] for what is not worth ending another session.
+func (s *Session) TryKeep(bytes int, priority budget.Priority) error {
 	s.keeping.Lock()
 	defer s.keeping.Unlock()
 	if s.Ctx.Err() != nil {

@@ -69,7 +69,7 @@ type httpSession struct {
 
 func (t *Transport) beginSession(key session.Key, endpoint string, initialize wire.Message) (*httpSession, *wire.Error) {
 	s := &httpSession{Session: t.filter.NewSession(key), id: rand.Text(), endpoint: endpoint}
-	if err := s.Keep(session.SessionCost + min(initialize.Size(), filter.MaxInitialize)); err != nil {
+	if err := s.Admit(min(initialize.Size(), filter.MaxInitialize)); err != nil {
 		s.End(err)
 		return nil, wire.ErrorFor(err)
 	}

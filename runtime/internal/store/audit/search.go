@@ -12,8 +12,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 )
 
-// A page ends early once the recorded arguments of its events exceed maxPageArgs bytes.
-const maxPageArgs = 16 << 20
+// A page ends early once the recorded arguments of its events take maxPageArgs bytes of memory.
+const maxPageArgs = 8 << 20
 
 type Page struct {
 	Events []Event `json:"events"`
@@ -31,9 +31,7 @@ func (l *Log) Search(ctx context.Context, f Filter) (Page, error) {
 			return false
 		}
 		page.Events, last = append(page.Events, e), c
-		if e.Args != nil {
-			argBytes += len(e.Args.String())
-		}
+		argBytes += e.Args.Size() + e.Args.Footprint()
 		return true
 	})
 	return page, err

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
@@ -51,8 +52,8 @@ func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 }
 
 // Hash returns an HMAC of a call's arguments. It is keyed so that a reader of the audit log cannot test guesses.
-func (s *Store) Hash(data []byte) [sha256.Size]byte {
+func (s *Store) Hash(args *jsonval.Value) [sha256.Size]byte {
 	h := hmac.New(sha256.New, s.hashKey)
-	h.Write(data)
+	_ = args.WriteCanonical(h) // A hash never fails.
 	return [sha256.Size]byte(h.Sum(nil))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/teststate"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
@@ -23,7 +24,7 @@ func TestSecretsAreSharedOnlyWithinAState(t *testing.T) {
 		for name, derive := range map[string]func(*Store) string{
 			"secret": func(s *Store) string { return string(must.Get(s.Get(t.Context(), "x"))) },
 			"token":  func(s *Store) string { return must.Get(s.OperatorToken(t.Context())) },
-			"hash":   func(s *Store) string { return fmt.Sprint(s.Hash([]byte("x"))) },
+			"hash":   func(s *Store) string { return fmt.Sprint(s.Hash(jsonval.NewString("x"))) },
 		} {
 			if value := derive(s); value != derive(s) || value != derive(replica) || value == derive(other) {
 				t.Errorf("the %s does not depend on the state alone", name)

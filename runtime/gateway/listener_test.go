@@ -1,0 +1,62 @@
+package gateway
+
+import (
+	"log/slog"
+	"net"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A fakeConn always has data to read.
+type fakeConn struct{ net.Conn }
+
+func (fakeConn) Read(p []byte) (int, error) { return len(p), nil }
+func (fakeConn) Close() error               { return nil }
+
+type fakeListener struct{ net.Listener }
+
+func (fakeListener) Accept() (net.Conn, error) { return fakeConn{}, nil }
+
+func TestWhichConnectionIsClosedFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newListener(fakeListener{}, Limits{Connections: 5}, 1<<30, false, slog.New(slog.DiscardHandler))
+		accept := func() *connection {
+			conn, _ := l.Accept()
+			return conn.(*connection)
+		}
+		claimed, trusted, oldStranger, largeHead := accept(), accept(), accept(), accept()
+		claimed.claim()
+		trusted.trust()
+		_, _ = largeHead.Read(make([]byte, 5000))
+		time.Sleep(2 * timeToAuthenticate)
+		newStranger := accept()
+		order := []*connection{largeHead, oldStranger, trusted, newStranger, claimed}
+		for want := 1; want < len(order); want++ {
+			accept().claim()
+			if firstOpen := slices.IndexFunc(order, func(c *connection) bool { return !c.isClosed }); firstOpen != want {
+				t.Fatalf("after %d more connections, the first open one is number %d", want, firstOpen)
+			}
+		}
+		if extra := accept(); !extra.isClosed || claimed.isClosed || l.open != 5 || l.used != 0 {
+			t.Errorf("with every connection claimed, %d are open, and %d bytes used", l.open, l.used)
+		}
+	})
+}
+
+func TestLargeHeadsCannotDisplaceANewConnection(t *testing.T) {
+	const memory = 40 << 20
+	l := newListener(fakeListener{}, Limits{Connections: 10_000}, memory, true, slog.New(slog.DiscardHandler))
+	first, _ := l.Accept()
+	for range 2000 {
+		conn, _ := l.Accept()
+		_, _ = conn.Read(make([]byte, 64<<10))
+		if l.used > memory {
+			t.Fatalf("%d bytes are used", l.used)
+		}
+	}
+	if first.(*connection).isClosed {
+		t.Error("the connection that had sent nothing yet was closed")
+	}
+}
