@@ -70,7 +70,7 @@ func TestDestinations(t *testing.T) {
 			"localhost:3000", "http://a.localhost.", "http://2130706433", "http://0x7F.1", "http://0/",
 			"http://[::ffff:a9fe:a9fe]", "::1", "fe80::1", "http://[fe80::1%25en0]:80", "http://①②⑦.0.0.1",
 			`http:\\127.0.0.1`, "http:///127.0.0.1", "http://100.64.0.1", "http://metadata", "x.internal", "printer.local",
-			"jdbc:mysql://10.0.0.1/x", "redis://0", "redis://2130706433",
+			"jdbc:mysql://10.0.0.1/x", "redis://0", "redis://2130706433", "view-source:view-source:jar:http://127.0.0.1/",
 		},
 		no: {
 			"http://8.8.8.8", "http://172.32.0.1", "http://localhost.example", "http://127.0.0.1.example",
