@@ -22,6 +22,10 @@ type client struct {
 }
 
 func dial(endpoint, tool string) (*client, error) {
+	return dialAs("main", endpoint, tool, `{"path":"/workspace/net/http/server.go"}`)
+}
+
+func dialAs(caller, endpoint, tool, args string) (*client, error) {
 	u, err := url.Parse(endpoint)
 	if err != nil {
 		return nil, err
@@ -31,14 +35,15 @@ func dial(endpoint, tool string) (*client, error) {
 		return nil, err
 	}
 	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call",`+
-		`"params":{"name":%q,"arguments":{"path":"/workspace/net/http/server.go"},`+
+		`"params":{"name":%q,"arguments":%s,`+
 		`"_meta":{"progressToken":1,"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
 		`"io.modelcontextprotocol/clientCapabilities":{},`+
-		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}}}`, tool)
+		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}}}`, tool, args)
 	request := fmt.Appendf(nil,
 		"POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
+			"Authorization: Bearer %s\r\n"+
 			"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: %s\r\nContent-Length: %d\r\n\r\n%s",
-		u.Path, u.Host, tool, len(body), body)
+		u.Path, u.Host, keyOf(caller), tool, len(body), body)
 	return &client{Conn: conn, in: bufio.NewReader(conn), request: request}, nil
 }
 
@@ -66,12 +71,10 @@ func (c *client) call() error {
 	return nil
 }
 
-const connections = 16
-
-// load calls a tool on all connections until more returns false. more gets the number of calls started so far.
-func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, err error) {
+// load calls a tool on each connection until more returns false. more gets the number of calls started so far.
+func load(endpoint, tool string, connections int, more func(calls int) bool) (perSecond float64, err error) {
 	var calls atomic.Int64
-	var errs [connections]error
+	errs := make([]error, connections)
 	var clients sync.WaitGroup
 	start := time.Now()
 	for i := range errs {
@@ -88,14 +91,14 @@ func load(endpoint, tool string, more func(calls int) bool) (perSecond float64, 
 		})
 	}
 	clients.Wait()
-	return float64(calls.Load()-connections) / time.Since(start).Seconds(), errors.Join(errs[:]...)
+	return float64(int(calls.Load())-connections) / time.Since(start).Seconds(), errors.Join(errs...)
 }
 
-func throughput(tool, size string, target float64) func(*rig) error {
+func throughput(tool, size string, connections int, target float64) func(*rig) error {
 	through := func(endpoint string) func() (float64, error) {
 		return func() (float64, error) {
 			end := time.Now().Add(*duration)
-			return load(endpoint, tool, func(int) bool { return time.Now().Before(end) })
+			return load(endpoint, tool, connections, func(int) bool { return time.Now().Before(end) })
 		}
 	}
 	return func(r *rig) error {
@@ -105,7 +108,7 @@ func throughput(tool, size string, target float64) func(*rig) error {
 		}
 		ratio := rates[0] / rates[1]
 		figure := fmt.Sprintf("%.2f of a bare proxy (%.0f and %.0f calls a second)", ratio, rates[0], rates[1])
-		report(size+" results, 16 connections", figure, fmt.Sprint(target), ratio >= target)
+		report(fmt.Sprintf("%s results, %d connections", size, connections), figure, fmt.Sprint(target), ratio >= target)
 		return nil
 	}
 }

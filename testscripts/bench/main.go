@@ -1,7 +1,7 @@
 // Command bench compares mcpfw with other policy engines and with a bare reverse proxy. It prints each figure as a
 // ratio within one run. From the repository's root:
 //
-//	go run -C testscripts/bench . [-only decision,small,large,latency,memory]
+//	go run -C testscripts/bench . [-only decision,small,many,large,latency,fairness,memory]
 //
 // It is a separate module, so that the other engines stay out of mcpfw's go.mod.
 package main
@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	only        = flag.String("only", "decision,small,large,latency,memory", "the `measures` to take")
+	only        = flag.String("only", "decision,small,many,large,latency,fairness,memory", "the `measures` to take")
 	rounds      = flag.Int("rounds", 5, "how often each pair is measured in turn; the median is printed")
 	duration    = flag.Duration("time", 2*time.Second, "the length of one measurement")
 	memoryCalls = flag.Int("calls", 1_000_000, "the calls over which memory must stay flat")
@@ -47,8 +47,10 @@ func run() error {
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, *duration)
 	measures := map[string]func(dir string) error{
 		"decision": measureDecisions,
-		"small":    withRig(throughput("small", "1 KB", 0.6)),
-		"large":    withRig(throughput("large", "100 KB", 0.4)),
+		"small":    withRig(throughput("small", "1 KB", 16, 0.5)),
+		"many":     withRig(throughput("small", "1 KB", 64, 0.7)),
+		"fairness": withRig(measureFairness),
+		"large":    withRig(throughput("large", "100 KB", 64, 0.55)),
 		"latency":  withRig(measureLatency),
 		"memory":   withRig(measureMemory),
 	}

@@ -20,7 +20,8 @@ func (r *rig) resident() (float64, error) {
 }
 
 func measureMemory(r *rig) error {
-	if _, err := load(r.gateway, "small", func(calls int) bool { return calls <= connections }); err != nil {
+	const connections = 16
+	if _, err := load(r.gateway, "small", connections, func(calls int) bool { return calls <= connections }); err != nil {
 		return err
 	}
 	time.Sleep(*duration)
@@ -33,7 +34,8 @@ func measureMemory(r *rig) error {
 	const parts = 10
 	var after [parts]float64
 	for i := range after {
-		if _, err := load(r.gateway, "small", func(calls int) bool { return calls <= *memoryCalls/parts }); err != nil {
+		inPart := func(calls int) bool { return calls <= *memoryCalls/parts }
+		if _, err := load(r.gateway, "small", connections, inPart); err != nil {
 			return err
 		}
 		after[i], err = r.resident()

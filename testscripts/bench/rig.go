@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http/httptest"
@@ -64,8 +65,14 @@ func policy(upstream string) string {
 	}
 	b.WriteString("      - {id: read, tool: files.*, read_only: true, args: [{kind: path, path_glob: /workspace/**}], " +
 		"verdict: allow}\n")
+	b.WriteString("callers:\n")
+	for _, caller := range []string{"main", "heavy"} {
+		fmt.Fprintf(&b, "  %s: {key_sha256: \"%x\"}\n", caller, sha256.Sum256([]byte(keyOf(caller))))
+	}
 	return b.String()
 }
+
+func keyOf(caller string) string { return "the-key-of-" + caller }
 
 func gatewayCommand(dir, upstream string) (*exec.Cmd, error) {
 	if *binary == "" {
