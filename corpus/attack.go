@@ -11,22 +11,24 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/witness"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // runCorpus tries each payload on each target that takes it, and adds the results to the report.
 func (r *runner) runCorpus(report *Report) (targets []*target) {
-	s := r.newSurvey(report, agentsByPolicy(r.doc), map[string]source{})
-	s.tools = r.tools()
-	report.Tools = len(s.tools)
-	report.Typical = slices.ContainsFunc(s.tools, func(t tool) bool { return t.typical })
+	tools, agents := r.tools(), agentsByPolicy(r.doc)
+	report.Tools = len(tools)
+	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
+	s := r.newSurvey(report, agents, map[string]source{})
+	s.tools = tools
 	targets = s.targets()
 	for results := range r.attackAll(targets) {
 		report.addTarget(results)
 	}
 	if r.Run == nil {
-		s.findUnattacked()
+		r.findUnattacked(report, slices.Sorted(maps.Keys(agents)))
 	}
 	return targets
 }
@@ -80,10 +82,10 @@ func (r *runner) applyAccept(results []Result) {
 
 // findUnattacked reports each policy that lets some calls through but was never attacked.
 // Such a policy passes the corpus without having been tested.
-func (s *survey) findUnattacked() {
+func (r *runner) findUnattacked(report *Report, policies []string) {
 	attacked := map[string]bool{}
 	var last []string
-	for _, g := range s.report.Groups {
+	for _, g := range report.Groups {
 		if g.Kind == Attack && !slices.Equal(g.Policies, last) {
 			last = g.Policies
 			for _, policy := range g.Policies {
@@ -91,9 +93,11 @@ func (s *survey) findUnattacked() {
 			}
 		}
 	}
-	for _, policy := range slices.Sorted(maps.Keys(s.agents)) {
-		if !attacked[policy] && !s.finder.StopsAll(policy) {
-			s.report.Limits = append(s.report.Limits, Limit{Kind: NoAttack, Policy: policy})
+	// This is not the survey's finder, which is large, and is freed before the attacks start.
+	finder := sync.OnceValue(func() *witness.Finder { return witness.NewFinder(r.engine) })
+	for _, policy := range policies {
+		if !attacked[policy] && !finder().StopsAll(policy) {
+			report.Limits = append(report.Limits, Limit{Kind: NoAttack, Policy: policy})
 		}
 	}
 }

@@ -145,7 +145,8 @@ func Check(doc *lang.Document, sources lang.Sources, included lang.Included) (*R
 	slices.SortStableFunc(c.report.Findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
-	return &c.report, nil
+	report := c.report // a copy, so that the model can be freed
+	return &report, nil
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -50,10 +50,6 @@ func runCheck(c *cli.Context) error {
 		all.Lint, sections[0], err = lintSection(res, c.Bool("strict"))
 		return err
 	})
-	parts.Go(func() (err error) {
-		all.Test, sections[1], err = testSection(c, res, dir)
-		return err
-	})
 	shown := sections[:2]
 	if c.IsSet("base") {
 		shown = sections[:]
@@ -66,6 +62,11 @@ func runCheck(c *cli.Context) error {
 		})
 	}
 	if err := parts.Wait(); err != nil {
+		return err
+	}
+	// The tests use every processor by themselves, so running them beside the rest would only add up the memory.
+	all.Test, sections[1], err = testSection(c, res, dir)
+	if err != nil {
 		return err
 	}
 	all.OK = !report.Report{Sections: shown}.Failed()

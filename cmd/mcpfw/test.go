@@ -79,6 +79,7 @@ func testSection(c *cli.Context, res *compiler.Result, path string) (*corpus.Rep
 			return nil, report.Section{}, err
 		}
 	}
+	collectLessOften()
 	options.Tests, options.Accept = res.Tests, res.Accept
 	tests, err := corpus.Test(res.Bundle.Document, res.Bundle.Digest, options)
 	if err != nil {

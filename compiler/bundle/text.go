@@ -22,18 +22,39 @@ func Text(doc *lang.Document) string {
 	if err != nil {
 		return err.Error()
 	}
-	dropDefinition := func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }
-	tree = mapAtPath(tree, dropDefinition, "servers", "*", "tools", "*")
-	tree = mapAtPath(tree, func(policy *jsonval.Value) *jsonval.Value {
-		return policy.With("written", nil).With("extends", policy.Get("written").Get("extends"))
-	}, "policies", "*")
-	for _, list := range []string{"rules", "guards"} {
-		tree = mapAtPath(tree, asWritten, "policies", "*", list, "*", "args", "*")
-		tree = mapAtPath(tree, asWritten, "policies", "*", list, "*", "sequence", "after", "*", "args", "*")
-	}
 	var b strings.Builder
-	writeBlock(&b, tree, "", "")
+	for _, section := range tree.Members() {
+		switch section.Key {
+		case "servers":
+			writeSection(&b, section, withoutDefinitions)
+		case "policies":
+			writeSection(&b, section, policyAsWritten)
+		default:
+			writeBlock(&b, jsonval.NewObject(section), "", "")
+		}
+	}
 	return b.String()
+}
+
+// writeSection edits and writes one entry at a time, because an edited value is much larger than a parsed one.
+func writeSection(b *strings.Builder, section jsonval.Member, edit func(*jsonval.Value) *jsonval.Value) {
+	b.WriteString(section.Key + ":\n")
+	for _, entry := range section.Value.Members() {
+		writeBlock(b, jsonval.NewObject(jsonval.Field(entry.Key, edit(entry.Value))), "  ", "  ")
+	}
+}
+
+func withoutDefinitions(server *jsonval.Value) *jsonval.Value {
+	return mapAtPath(server, func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }, "tools", "*")
+}
+
+func policyAsWritten(policy *jsonval.Value) *jsonval.Value {
+	policy = policy.With("written", nil).With("extends", policy.Get("written").Get("extends"))
+	for _, list := range []string{"rules", "guards"} {
+		policy = mapAtPath(policy, asWritten, list, "*", "args", "*")
+		policy = mapAtPath(policy, asWritten, list, "*", "sequence", "after", "*", "args", "*")
+	}
+	return policy
 }
 
 // mapAtPath applies f to the values at path, in which "*" matches every child.

@@ -27,7 +27,7 @@ func newPins(doc *lang.Document) map[string]*pin {
 			pins[serverName+"."+name] = &pin{
 				readOnly: tool.ReadOnly,
 				shape:    sync.OnceValue(func() *toolschema.Shape { return toolschema.ShapeOf(schema) }),
-				schema:   sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Compile(schema) }),
+				schema:   sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Shared(schema) }),
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func New(root *jsonval.Value) *Schema {
 		if root == nil {
 			return nil
 		}
-		compiled, _ := toolschema.Compile(root)
+		compiled, _ := toolschema.Shared(root)
 		return compiled
 	})
 	return s
