@@ -5,6 +5,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
+	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/lint"
 	"github.com/mcpfw/mcpfw/lint/diff"
@@ -50,21 +51,25 @@ func runCheck(c *cli.Context) error {
 		all.Lint, sections[0], err = lintSection(res, c.Bool("strict"))
 		return err
 	})
-	shown := sections[:2]
+	var old *compiler.Result
 	if c.IsSet("base") {
-		shown = sections[:]
-		parts.Go(func() error {
-			old, err := loadBase(c.String("base"), dir)
-			if err == nil {
-				all.Diff, sections[2], err = diffSection(old, res, c.IsSet("fail-on"))
-			}
+		parts.Go(func() (err error) {
+			old, err = loadBase(c.String("base"), dir)
 			return err
 		})
 	}
 	if err := parts.Wait(); err != nil {
 		return err
 	}
-	// The tests use every processor by themselves, so running them beside the rest would only add up the memory.
+	// The other parts run in turn, because side by side their memory would add up.
+	shown := sections[:2]
+	if old != nil {
+		shown = sections[:]
+		all.Diff, sections[2], err = diffSection(old, res, c.IsSet("fail-on"))
+		if err != nil {
+			return err
+		}
+	}
 	all.Test, sections[1], err = testSection(c, res, dir)
 	if err != nil {
 		return err

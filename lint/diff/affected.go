@@ -70,7 +70,10 @@ func (p *policyPair) affectedTools() []*prover.Tool {
 			affected = append(affected, t)
 		}
 	}
-	return append(prover.SortTools(affected), m.Unpinned())
+	if globs != nil || p.edits.pinnedServers {
+		affected = append(affected, m.Unpinned())
+	}
+	return prover.SortTools(affected)
 }
 
 // unblockedTools lists the pinned tools of which either side may let a call through.

@@ -14,19 +14,21 @@ type counterexample struct {
 	last  [2]replay.Result
 }
 
-// Once a comparison has replayed maxReplayed calls, it skips any series of more than shortTrace calls.
-const maxReplayed, shortTrace = 20 * prover.MaxTraceCalls, 32
+// Once a comparison has replayed maxReplayed calls, it skips any series of more than shortTrace calls. But each pair of
+// policies may first replay minReplayed calls of its own, so that its result does not depend on how many came before it.
+const maxReplayed, minReplayed, shortTrace = 20 * prover.MaxTraceCalls, 2000, 32
 
 // replayBoth replays the steps in both engines, and approves each held call. The counterexample ends at the first step
 // whose two results satisfy the differ function. It is nil if there is no such step.
 func (p *policyPair) replayBoth(steps []lang.Step, differ func([2]replay.Result) bool) *counterexample {
-	if len(steps) > shortTrace && p.replayed > maxReplayed {
+	if len(steps) > shortTrace && p.replayed > maxReplayed && p.replayedInPair > minReplayed {
 		return nil
 	}
 	sessions := [2]*replay.Session{replay.New(p.engines[before]), replay.New(p.engines[after])}
 	played := make([]lang.Step, 0, len(steps))
 	for _, step := range steps {
 		p.replayed++
+		p.replayedInPair++
 		call := p.withPolicy(*step.Call)
 		step.Call, step.Approve = &call, true
 		results := [2]replay.Result{sessions[before].Step(step), sessions[after].Step(step)}

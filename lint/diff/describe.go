@@ -110,7 +110,7 @@ func (p *policyPair) readOnlyChanges(t *prover.Tool, rules []lang.Rule) (tools [
 			return []string{t.Name}
 		}
 		for field, c := range rules[i].AllConditions() {
-			for _, tool := range p.model.Pinned() {
+			for _, tool := range p.edits.repinned {
 				if (field != nil || rules[i].Rate != nil) && flips(tool, c) && !slices.Contains(tools, tool.Name) {
 					tools = append(tools, tool.Name)
 				}

@@ -55,12 +55,13 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 		if goal == sat.False {
 			continue
 		}
-		found := difference{tool: t, kind: FollowUp, blame: p.blameCause(t, hold)}
+		found := difference{tool: t, kind: FollowUp}
 		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
 			found.counterexample = p.findFollowUp(c, d)
 			return found.counterexample != nil
 		})
 		if answer != sat.Unsatisfiable {
+			found.blame = p.blameCause(t, hold)
 			p.record(d, []difference{found})
 		}
 	}

@@ -20,10 +20,11 @@ type policyPair struct {
 	// anyCall is a call to which both policies apply. It names no tool.
 	anyCall lang.Call
 	// byName is set if both policies have the same name. Any call can then select both by setting Call.Policy.
-	byName      bool
-	evaluations map[*prover.Tool]*[2]*prover.Evaluation
-	earlier     *prover.EarlierCalls
-	unblocked   *[]*prover.Tool // caches unblockedTools
+	byName         bool
+	evaluations    map[*prover.Tool]*[2]*prover.Evaluation
+	earlier        *prover.EarlierCalls
+	unblocked      *[]*prover.Tool // caches unblockedTools
+	replayedInPair int
 }
 
 // policyPairs returns a pair for each policy that is enabled on both sides, and for each move of a caller

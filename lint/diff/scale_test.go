@@ -59,3 +59,21 @@ func BenchmarkShapes(b *testing.B) {
 		}
 	}
 }
+
+// The comparison's budget of replayed calls must not run out on the first policies, and leave the rest unknown.
+func TestALimitInABaseIsDecidedForEveryPolicy(t *testing.T) {
+	testenv.Slow(t)
+	const policies = 24
+	compile := func(limit int) *bundle.Bundle {
+		text := fmt.Sprintf("policies:\n  base: {default: true, guards: "+
+			"[{id: g, tool: t, rate: {max: %d, within: 1h}, verdict: deny}]}\n", limit)
+		for i := range policies {
+			text += fmt.Sprintf("  p%d: {extends: base}\n", i)
+		}
+		return compilertest.Compile(t, text).Bundle
+	}
+	report, err := diff.Compare(compile(9000), compile(9500))
+	if err != nil || len(report.Changes) != policies+1 || len(report.Undecided) > 0 {
+		t.Errorf("%v: %d changes, and %d undecided", err, len(report.Changes), len(report.Undecided))
+	}
+}

@@ -1,8 +1,11 @@
 package prover
 
 import (
+	"crypto/sha256"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -25,10 +28,26 @@ type conditionsKey struct {
 	permission bool
 }
 
+type conditionsText struct {
+	hash       [sha256.Size]byte // of their JSON
+	permission bool
+}
+
 func (s *Side) formulasOf(c *lang.Conditions, permission bool) *conditionFormulas {
 	if f, ok := s.formulas[conditionsKey{c, permission}]; ok {
 		return f
 	}
+	// Each policy has its own copy of the rules that it inherits.
+	text, err := json.Marshal(c)
+	key := conditionsText{sha256.Sum256(text), permission}
+	if err != nil || s.formulasByText[key] == nil {
+		s.formulasByText[key] = s.newFormulas(c, permission)
+	}
+	s.formulas[conditionsKey{c, permission}] = s.formulasByText[key]
+	return s.formulasByText[key]
+}
+
+func (s *Side) newFormulas(c *lang.Conditions, permission bool) *conditionFormulas {
 	m := s.model
 	f := &conditionFormulas{
 		tool: m.globAtoms(toolName, c.Tool), except: m.globAtoms(toolName, c.ExceptTool),
@@ -52,7 +71,6 @@ func (s *Side) formulasOf(c *lang.Conditions, permission bool) *conditionFormula
 		}
 	}
 	f.args, f.compiles = s.argumentsFormula(c, permission, nil)
-	s.formulas[conditionsKey{c, permission}] = f
 	return f
 }
 

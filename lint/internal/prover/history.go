@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
@@ -96,8 +94,7 @@ func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula
 var everyCall lang.Conditions
 
 type callSetKey struct {
-	conditions string // as JSON, so that the policies which inherit a rule share its set
-	permission bool
+	conditions *conditionFormulas // the same for equal conditions, so the policies that inherit a rule share its set
 	callers    sat.Formula
 }
 
@@ -105,11 +102,7 @@ type callSetKey struct {
 // callers, which matters if they differ between the sides.
 func (s *Side) callsMatching(policy string, per lang.Scope, c *lang.Conditions, permission bool) *callSet {
 	m := s.model
-	text, err := json.Marshal(c)
-	if err != nil {
-		panic(err) // the engine has accepted the document, and has encoded these conditions to name their counter
-	}
-	key := callSetKey{string(text), permission, sat.True}
+	key := callSetKey{s.formulasOf(c, permission), sat.True}
 	if per == lang.PerPolicy && m.callersMoved {
 		key.callers = s.CallersOf(policy)
 	}

@@ -65,14 +65,15 @@ type Model struct {
 type Side struct {
 	Doc *lang.Document
 
-	model         *Model
-	index         int
-	formulas      map[conditionsKey]*conditionFormulas
-	histories     map[historyKey]sat.Formula
-	costs         *priceTable
-	callSets      map[callSetKey]*callSet
-	callers       map[string][]string // sorted names, by policy; without those of the default policy
-	defaultPolicy string
+	model          *Model
+	index          int
+	formulas       map[conditionsKey]*conditionFormulas
+	formulasByText map[conditionsText]*conditionFormulas
+	histories      map[historyKey]sat.Formula
+	costs          *priceTable
+	callSets       map[callSetKey]*callSet
+	callers        map[string][]string // sorted names, by policy; without those of the default policy
+	defaultPolicy  string
 }
 
 // New returns a model of one or two documents. The engine must accept them.
@@ -124,7 +125,8 @@ func (m *Model) newSide(doc *lang.Document, index int) *Side {
 	s := &Side{
 		Doc: doc, model: m, index: index, defaultPolicy: doc.PolicyFor(""),
 		formulas: map[conditionsKey]*conditionFormulas{}, histories: map[historyKey]sat.Formula{},
-		callSets: map[callSetKey]*callSet{}, callers: map[string][]string{},
+		formulasByText: map[conditionsText]*conditionFormulas{},
+		callSets:       map[callSetKey]*callSet{}, callers: map[string][]string{},
 	}
 	for _, caller := range slices.Sorted(maps.Keys(doc.Callers)) {
 		if policy := doc.PolicyFor(caller); policy != s.defaultPolicy {

@@ -104,10 +104,12 @@ func (s *search) generalise(conflict []sat.Formula) {
 	}
 }
 
-// similar reports whether two atoms test the same argument or name, with different operands.
+// similar reports whether two atoms test the same argument or name, with different operands. It leaves out long lists of
+// names, such as that of all pinned tools, which are slow to try.
 func (m *Model) similar(a, b sat.Formula) bool {
+	const maxNames = 64
 	x, y := m.names[a], m.names[b]
-	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field
+	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field && len(x.samples) <= maxNames
 }
 
 // argsConflict finds a conflict among the literals about arguments. A call of [Model.Unpinned] has a known shape if it
