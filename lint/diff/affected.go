@@ -166,7 +166,7 @@ func (p *policyPair) refersToEdit(r *lang.Rule) bool {
 		return true
 	}
 	for step, c := range r.AllConditions() {
-		if c.Egress != nil && p.edits.hostLists && slices.ContainsFunc(slices.Concat(c.Egress.To, c.Egress.Except), p.isHostList) {
+		if p.edits.hostLists && p.namesHostList(c.Egress) {
 			return true
 		}
 		// Whether an earlier call was counted can depend on its tool's pin, which then affects the calls of other tools.
@@ -184,10 +184,12 @@ func countsPerPolicy(r *lang.Rule) bool {
 		r.Cap != nil && r.Cap.Per == lang.PerPolicy
 }
 
-func (c *comparison) isHostList(name string) bool {
-	_, inOld := c.docs[before].Egress[name]
-	_, inNew := c.docs[after].Egress[name]
-	return inOld || inNew
+func (c *comparison) namesHostList(e *lang.Egress) bool {
+	return e != nil && slices.ContainsFunc(slices.Concat(e.To, e.Except), func(name string) bool {
+		_, inOld := c.docs[before].Egress[name]
+		_, inNew := c.docs[after].Egress[name]
+		return inOld || inNew
+	})
 }
 
 func (c *comparison) namesRepinned(conditions *lang.Conditions) bool {

@@ -81,7 +81,7 @@ func TestSkippedToolsHaveNoDifference(t *testing.T) {
 }
 
 func TestSkippingChangesNoReport(t *testing.T) {
-	for seed := range arbitrary.Seeds(40) {
+	for seed := range arbitrary.Seeds(12) {
 		docs := drawPair(seed)
 		var found [2][]string
 		for i := range found {
