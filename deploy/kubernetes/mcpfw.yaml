@@ -4,6 +4,7 @@
 #   ConfigMap mcpfw-bundle   bundle.json, from `mcpfw compile --sign KEY -o`, of a policy that has callers
 #   Secret mcpfw-trust       signing.pub, apart from the bundle so that other people can own it
 #   Secret mcpfw             MCPFW_STATE (a postgres:// URL), MCPFW_OPERATOR_TOKEN, and each ${NAME} of the policy
+# Unless the URL has an sslmode, the database needs a certificate that can be verified: see docs/deploying.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
