@@ -83,7 +83,8 @@ func (db *DB) openSQLite(dir string, mustExist bool) error {
 	wait := fmt.Sprintf("busy_timeout(%d)", queryTimeout.Milliseconds())
 	db.pool = sqlitePool{
 		// The writer retries in beginSQLite, because SQLite's own back-off lets a busy process starve the others.
-		writing: open(2, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(16000)", "journal_size_limit(83886080)"),
+		// A short log is soon written over, and a sync costs less if its file has not grown.
+		writing: open(2, "busy_timeout(0)", "secure_delete(on)", "wal_autocheckpoint(1000)", "journal_size_limit(83886080)"),
 		reading: open(readerConns, wait),
 		probing: open(readerConns, wait),
 	}
