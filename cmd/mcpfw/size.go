@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -23,7 +24,7 @@ func (s *byteSize) String() string {
 func (s *byteSize) Set(text string) error {
 	n, err := humanize.ParseBytes(text)
 	if err != nil || n > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size: write it as 10GB or 512MiB", text)
+		return errors.New("write a size, such as 10GB or 512MiB")
 	}
 	*s = byteSize(n)
 	return nil

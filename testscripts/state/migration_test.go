@@ -85,11 +85,12 @@ func TestAMigratedStateGoesOn(t *testing.T) {
 			t.Errorf("runs: %s", runs)
 		}
 
-		// These are what a gateway of schema 1 runs to record a call, and before it indexes or prunes.
+		// These are what a gateway of schema 1 runs to record a call, to check its health, and before it indexes or prunes.
 		db := teststate.SQL(t, r.state)
 		for statement, want := range map[string]string{
 			`INSERT INTO events (id, at, body, hash, long_args) VALUES (1, 1, '', '', NULL)`: "upgrade this mcpfw",
-			`SELECT seq FROM digested`: "digested",
+			`INSERT INTO notes VALUES ('', 'probe', '', 0, '')`:                              "upgrade this mcpfw",
+			`SELECT seq FROM digested`:                                                       "digested",
 		} {
 			if _, err := db.ExecContext(t.Context(), statement); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: %v", statement, err)

@@ -140,6 +140,9 @@ func TestAReplicaWithAWrongClockSharesLimits(t *testing.T) {
 		wrong.admit(0)
 		right.admit(0)
 		wrong.prune("1")
+		if ahead := wrong.db.Clock.NotAhead().Round(0).Sub(time.Now()); ahead > time.Second {
+			t.Errorf("after a step of %v, notes and approvals would expire %v early", step, ahead)
+		}
 	}
 }
 
@@ -197,10 +200,10 @@ func TestEventsArePrunedByTheTimeThatHasPassed(t *testing.T) {
 		m.step, m.passed = 0, 9*day
 		m.prune("1", "2", "3", "4", "5", "6", "7")
 
-		m.stop(state, 2*day) // a weekend counts
+		m.stop(state, 29*day) // this counts as three days
 		m = boot(t, state, 0)
 		m.prune("6", "7")
-		m.passed = 20 * day
+		m.passed = 19 * day
 		m.prune()
 	})
 }

@@ -23,8 +23,8 @@ func (s *Store) Maintain(ctx context.Context, flags retention.Change) {
 	p := pruner{store: s, flags: flags}
 	sweep := func() {
 		err := errors.Join(s.db.SyncClock(ctx), s.Audit.CatchUp(ctx))
-		now := s.db.Clock.Now()
-		err = errors.Join(err, s.Approvals.Expire(ctx, now), s.Notes.Expire(ctx, now), s.Counters.Expire(ctx, now))
+		now, wall := s.db.Clock.Now(), s.db.Clock.NotAhead() // a replica that is ahead must not expire the others' data
+		err = errors.Join(err, s.Approvals.Expire(ctx, wall), s.Notes.Expire(ctx, wall), s.Counters.Expire(ctx, now))
 		s.db.TruncateWAL()
 		if now.Sub(loggedAt) >= logHeadsEvery {
 			loggedAt = now

@@ -110,7 +110,7 @@ func (s *Store) Update(ctx context.Context, scope Scope, fn func(*Tx) error) err
 func (s *Store) Ping(ctx context.Context) error {
 	if s.db.WritesFail() {
 		// Write something large: a full disk can still be read, and may have room for one small row.
-		return s.Notes.Put(ctx, notes.Note{Kind: "probe", Value: make([]byte, 64<<10), Expires: time.Now()})
+		return s.Notes.Put(ctx, notes.Note{Kind: "ping", Value: make([]byte, 64<<10), Expires: time.Now()})
 	}
 	return s.db.Ping(ctx)
 }

@@ -17,6 +17,7 @@ type Clock struct {
 
 	start         time.Time
 	steady, aging atomic.Int64  // the readings at start
+	ahead         atomic.Int64  // by how much this machine's wall clock was last ahead of the database's
 	slept         time.Duration // the last result of timeAsleep; belongs to SyncClock
 	doubted       time.Duration // downtime that Aging leaves out, until SyncClock has logged it
 }
@@ -24,9 +25,12 @@ type Clock struct {
 // Steady converts a time of this process to the scale on which rates and windows are measured.
 func (c *Clock) Steady(t time.Time) int64 { return c.reading(c.steady.Load(), t) }
 
-// Aging converts a time of this process to the scale on which events age. It is like [Clock.Steady], but leaves out any
-// long downtime, which cannot be told from a clock that is wrong at the start.
+// Aging converts a time of this process to the scale on which events age. It is like [Clock.Steady], but leaves out most
+// of a long downtime, which cannot be told from a clock that is wrong at the start.
 func (c *Clock) Aging(t time.Time) int64 { return c.reading(c.aging.Load(), t) }
+
+// NotAhead returns the wall time of this machine, or that of the database's if it is earlier.
+func (c *Clock) NotAhead() time.Time { return c.Now().Add(-time.Duration(c.ahead.Load())) }
 
 func (c *Clock) reading(atStart int64, t time.Time) int64 {
 	reading := time.Unix(0, atStart).Add(t.Sub(c.start))
@@ -57,12 +61,8 @@ func (db *DB) wallTime(c *Conn, local time.Time) int64 {
 
 // startClock sets db.Clock to the saved readings, plus the time since they were saved.
 func (db *DB) startClock(c *Conn) {
-	// A downtime ages events if it is at most a tenth of their retention, so a wrong clock costs no more than that.
-	const minBelieved, believedWithoutAge = 2 * time.Minute, 72 * time.Hour
 	var age time.Duration
 	c.Query(`SELECT age FROM retention`).One(&age)
-	believed := max(minBelieved, cmp.Or(age/10, believedWithoutAge))
-
 	clock, saved := &db.Clock, readClock(c)
 	clock.Now, clock.start, clock.slept = time.Now, time.Now(), timeAsleep()
 	wall := db.wallTime(c, clock.start)
@@ -71,11 +71,23 @@ func (db *DB) startClock(c *Conn) {
 		saved = readings{last, last, last}
 	}
 	downtime := max(0, wall-saved.wall)
-	if downtime > int64(believed) {
-		clock.doubted = time.Duration(downtime)
-	}
+	clock.doubted = time.Duration(downtime) - believedDowntime(time.Duration(downtime), age)
 	clock.steady.Store(saved.steady + downtime)
 	clock.aging.Store(saved.aging + downtime - int64(clock.doubted))
+}
+
+// believedDowntime returns by how much a downtime ages events that are kept for `age`. That is at most a tenth of
+// their life, so a wrong clock costs no more, and nothing if it would have ended the life of them all.
+func believedDowntime(downtime, age time.Duration) time.Duration {
+	const restart, withoutAge = 2 * time.Minute, 30 * 24 * time.Hour
+	age = cmp.Or(age, withoutAge)
+	switch {
+	case downtime <= restart:
+		return downtime
+	case downtime < age:
+		return min(downtime, age/10)
+	}
+	return 0
 }
 
 // SyncClock saves the clock's readings, after moving it up to those of any gateway that is ahead. A gateway calls it
@@ -83,8 +95,8 @@ func (db *DB) startClock(c *Conn) {
 func (db *DB) SyncClock(ctx context.Context) error {
 	clock := &db.Clock
 	if clock.doubted > 0 {
-		db.Log.Warn("no gateway ran on this state for a long time, or the clock is wrong: events do not age by that time",
-			"time_passed", clock.doubted.Round(time.Second))
+		db.Log.Warn("no gateway ran on this state for a long time, or the clock is wrong: events do not age by all that time",
+			"left_out", clock.doubted.Round(time.Second))
 		clock.doubted = 0
 	}
 	if slept := timeAsleep() - clock.slept; slept > time.Second {
@@ -102,7 +114,8 @@ func (db *DB) SyncClock(ctx context.Context) error {
 			clock.steady.Add(max(0, saved.steady-clock.Steady(now)))
 			clock.aging.Add(max(0, saved.aging-clock.Aging(now)))
 		}
-		tx.Exec(`UPDATE clock SET wall = $1, steady = $2, aging = $3`,
-			db.wallTime(tx.Conn, now), clock.Steady(now), clock.Aging(now))
+		wall := db.wallTime(tx.Conn, now)
+		clock.ahead.Store(max(0, Nanos(now)-wall))
+		tx.Exec(`UPDATE clock SET wall = $1, steady = $2, aging = $3`, wall, clock.Steady(now), clock.Aging(now))
 	})
 }

@@ -18,7 +18,7 @@ var postgresDialect = &Dialect{
 	FindText:      `strpos`,
 
 	types: strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`,
-		"POSTGRES", ""),
+		"POSTGRES", "", "SQLITE", "--"),
 	setup:      `CREATE SEQUENCE positions`,
 	begin:      beginPostgres,
 	skipLocked: ` FOR UPDATE SKIP LOCKED`,

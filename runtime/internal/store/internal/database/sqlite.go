@@ -27,7 +27,7 @@ var sqliteDialect = &Dialect{
 	singleWriter:  true,
 
 	types: strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", "",
-		"POSTGRES", "--"),
+		"POSTGRES", "--", "SQLITE", ""),
 	setup:      `CREATE TABLE positions (n BIGINT NOT NULL); INSERT INTO positions VALUES (0)`,
 	begin:      beginSQLite,
 	hasSchema:  `SELECT 1 FROM sqlite_schema WHERE name = 'schema_version'`,

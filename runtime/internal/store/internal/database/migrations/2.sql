@@ -1,4 +1,5 @@
--- No event is rewritten, so a long log takes little longer than a short one. Only PostgreSQL runs what follows POSTGRES.
+-- No event is rewritten, so a long log takes little longer than a short one.
+-- A line that starts with POSTGRES or SQLITE is for that database alone.
 
 -- Most events are packed into segments (package audit has the format), whose id and hash are those of their last
 -- event. A chain's `tail` is the segment that is still being filled.
@@ -15,6 +16,10 @@ CREATE TABLE events (
   CONSTRAINT "the state has schema version 2 now: upgrade this mcpfw" CHECK (1 = 0)
 );
 ALTER TABLE digested RENAME TO indexed_to;
+-- Its /health writes this kind of note after a failure, and must not take the outage to be over.
+POSTGRES ALTER TABLE notes ADD CONSTRAINT "the state has schema version 2 now: upgrade this mcpfw" CHECK (kind <> 'probe') NOT VALID;
+SQLITE CREATE TRIGGER no_probes BEFORE INSERT ON notes WHEN NEW.kind = 'probe'
+SQLITE BEGIN SELECT RAISE(ABORT, 'the state has schema version 2 now: upgrade this mcpfw'); END;
 
 -- The range of a block's request ids replaces their postings. It is NULL for a block that still has those.
 ALTER TABLE blocks ADD COLUMN min_request TEXT ORDERED;
