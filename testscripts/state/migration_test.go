@@ -81,7 +81,8 @@ func TestAMigratedStateGoesOn(t *testing.T) {
 				t.Errorf("by its request id, %s is found as %s", e, found)
 			}
 		}
-		if runs := r.run("runs", "--tool", "db.export", "--rule", "two", "--format", "json"); !strings.Contains(runs, `"calls": 57`) {
+		runs := r.run("runs", "--tool", "db.export", "--rule", "two", "--format", "json")
+		if !strings.Contains(runs, `"calls": 57`) {
 			t.Errorf("runs: %s", runs)
 		}
 

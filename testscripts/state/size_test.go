@@ -48,7 +48,8 @@ func work(t *testing.T, g *harness.Gateway, connections, calls int) {
 			if left == 0 {
 				run, runs, left = uuid(), runs+1, 1+r.IntN(19)
 			}
-			tool, args := fmt.Sprint("search_records_", r.IntN(1+r.IntN(teamTools))), fmt.Sprintf(`{"query":"row %d"}`, r.IntN(1e6))
+			tool := fmt.Sprint("search_records_", r.IntN(1+r.IntN(teamTools)))
+			args := fmt.Sprintf(`{"query":"row %d"}`, r.IntN(1e6))
 			last = call(g, tool, args, "Authorization", key, "Mcp-Firewall-Run", run, "Mcp-Firewall-Conversation", conversation)
 			if !strings.Contains(last.Body, `"text":"row `) {
 				t.Errorf("got %d %s", last.Status, last.Body)

@@ -46,7 +46,8 @@ func (m *machine) now() time.Time {
 func (m *machine) stop(state string, downtime time.Duration) {
 	must.Succeed(m.t, m.db.SyncClock(m.t.Context()))
 	must.Succeed(m.t, m.Close())
-	must.Get(teststate.SQL(m.t, state).ExecContext(m.t.Context(), `UPDATE clock SET wall = $1`, time.Now().Add(-downtime).UnixNano()))
+	stopped := time.Now().Add(-downtime).UnixNano()
+	must.Get(teststate.SQL(m.t, state).ExecContext(m.t.Context(), `UPDATE clock SET wall = $1`, stopped))
 }
 
 // count adds one to a counter with a window of an hour, after the gateway's upkeep, and checks the window's total.
@@ -140,7 +141,7 @@ func TestAReplicaWithAWrongClockSharesLimits(t *testing.T) {
 		wrong.admit(0)
 		right.admit(0)
 		wrong.prune("1")
-		if ahead := wrong.db.Clock.NotAhead().Round(0).Sub(time.Now()); ahead > time.Second {
+		if ahead := time.Until(wrong.db.Clock.NotAhead().Round(0)); ahead > time.Second {
 			t.Errorf("after a step of %v, notes and approvals would expire %v early", step, ahead)
 		}
 	}

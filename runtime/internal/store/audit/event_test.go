@@ -67,7 +67,8 @@ func TestSegmentsAreThoseOfSchema2(t *testing.T) {
 		r.hash = hash
 		s.add(r)
 	}
-	if got := fmt.Sprintf("%d %x", len(s.data), sha256.Sum256(s.data)); got != "529 5c14d355af6fe53f2ef6bed9836396e45db22ecb1ffeccafc5cce955b04035c1" {
+	const want = "529 5c14d355af6fe53f2ef6bed9836396e45db22ecb1ffeccafc5cce955b04035c1"
+	if got := fmt.Sprintf("%d %x", len(s.data), sha256.Sum256(s.data)); got != want {
 		t.Errorf("the length and hash are %s", got)
 	}
 }
@@ -75,7 +76,8 @@ func TestSegmentsAreThoseOfSchema2(t *testing.T) {
 func FuzzAnyNameComesBackClean(f *testing.F) {
 	f.Add("a\x00\xff\"\u2028")
 	for _, text := range []string{"0123456789abcdef", "0123456789abcdeF", "sha256:0123456789abcdef", "sha256:",
-		"01234567-89ab-cdef-0123-456789abcdef", "01234567-89AB-cdef-0123-456789abcdef", "01234567-89ab-cdef-0123-456789abcd--"} {
+		"01234567-89ab-cdef-0123-456789abcdef", "01234567-89AB-cdef-0123-456789abcdef",
+		"01234567-89ab-cdef-0123-456789abcd--"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

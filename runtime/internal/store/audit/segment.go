@@ -112,6 +112,9 @@ func parseSegment(data []byte, last int64, visit func(r row, fields []string)) (
 			field, size := "", 1
 			if data[pos]&refFlag == 0 {
 				field, _ = cutField(text[pos:])
+				if field == "" {
+					return nil, false
+				}
 				size = len(field)
 				s.remember(field)
 			} else if i := int(data[pos] &^ refFlag); i < len(s.fields) {

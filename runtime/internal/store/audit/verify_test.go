@@ -46,26 +46,32 @@ func TestTamperingFailsVerification(t *testing.T) {
 		}
 		term := fmt.Sprint(Condition{"tool", "tool1"}.Term())
 		for script, want := range map[string]string{
-			`UPDATE single_events SET body = replace(body, 'deny', 'allow')`:                      "1-7 it does not match its hash",
-			`UPDATE single_events SET body = 'x' WHERE id = #507`:                                 "1-507 it does not match its hash",
-			`UPDATE single_events SET at = at + 1 WHERE id = #107`:                                "1-107 it does not match its hash",
-			`UPDATE single_events SET long_args = '{}' WHERE id = #7`:                             "1-7 it does not match its hash",
-			`UPDATE single_events SET hash = substr(hash, 1, 4)`:                                  "1-7 it does not match its hash",
-			`UPDATE segments SET hash = substr(hash, 1, 4)`:                                       "1-6 it does not match its hash",
-			`UPDATE segments SET data = hash WHERE id = #6`:                                       "1-1 it cannot be read, nor can any up to 1-6",
-			`UPDATE segments SET id = #5 WHERE id = #6`:                                           "1-1 it cannot be read",
-			`DELETE FROM segments WHERE id = #6`:                                                  "1-1 it was removed, with all up to 1-6",
-			`DELETE FROM single_events WHERE id = #7`:                                             "1-7 it was removed",
-			`DELETE FROM segments WHERE id > #507; UPDATE chains SET tail = NULL`:                 "1-508 it was removed, with all up to 1-600",
-			`DELETE FROM segments; DELETE FROM single_events; DELETE FROM chains WHERE chain = 1`: "1-0 the chain's head was removed",
+			`UPDATE single_events SET body = replace(body, 'deny', 'allow')`: "1-7 it does not match its hash",
+			`UPDATE single_events SET body = 'x' WHERE id = #507`:            "1-507 it does not match its hash",
+			`UPDATE single_events SET at = at + 1 WHERE id = #107`:           "1-107 it does not match its hash",
+			`UPDATE single_events SET long_args = '{}' WHERE id = #7`:        "1-7 it does not match its hash",
+			`UPDATE single_events SET hash = substr(hash, 1, 4)`:             "1-7 it does not match its hash",
+			`UPDATE segments SET hash = substr(hash, 1, 4)`:                  "1-6 it does not match its hash",
+			`UPDATE segments SET data = hash WHERE id = #6`:                  "1-1 it cannot be read, nor can any up to 1-6",
+			`UPDATE segments SET id = #5 WHERE id = #6`:                      "1-1 it cannot be read",
+			`DELETE FROM segments WHERE id = #6`:                             "1-1 it was removed, with all up to 1-6",
+			`DELETE FROM single_events WHERE id = #7`:                        "1-7 it was removed",
+
+			`DELETE FROM segments WHERE id > #507; UPDATE chains SET tail = NULL`: "1-508 it was removed, with all up to 1-600",
+
+			`DELETE FROM segments; DELETE FROM single_events;
+			DELETE FROM chains WHERE chain = 1`: "1-0 the chain's head was removed",
+
 			`DELETE FROM blocks`:                          "1-1 the index was edited",
 			`UPDATE blocks SET max_request = min_request`: "1-2 the index was edited",
 			`DELETE FROM postings WHERE term = ` + term:   "1-2 the index was edited",
 
 			`INSERT INTO checkpoints SELECT 1, 7, hash FROM single_events WHERE id = #7`: "1-6 it stands before",
 
-			`INSERT INTO single_events SELECT #601, at, body, hash, NULL, 0 FROM single_events WHERE id = #7`: "1-601 it was added",
-			`INSERT INTO single_events SELECT #3, at, body, hash, NULL, 0 FROM single_events WHERE id = #7`:   "1-3 it is stored twice",
+			`INSERT INTO single_events SELECT #601, at, body, hash, NULL, 0
+			FROM single_events WHERE id = #7`: "1-601 it was added",
+			`INSERT INTO single_events SELECT #3, at, body, hash, NULL, 0
+			FROM single_events WHERE id = #7`: "1-3 it is stored twice",
 
 			`UPDATE single_events SET id = 0 WHERE id = #7; UPDATE single_events SET id = #7 WHERE id = #107;
 			UPDATE single_events SET id = #107 WHERE id = 0`: "1-7 it does not match its hash",

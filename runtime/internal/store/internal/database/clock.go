@@ -34,8 +34,8 @@ func (c *Clock) NotAhead() time.Time { return c.Now().Add(-time.Duration(c.ahead
 
 func (c *Clock) reading(atStart int64, t time.Time) int64 {
 	reading := time.Unix(0, atStart).Add(t.Sub(c.start))
-	if t == t.Round(0) { //nolint:staticcheck // Only == shows that t has no monotonic reading, so that Sub used the wall clock.
-		now := c.Now()
+	if t == t.Round(0) { //nolint:staticcheck // Only == shows that t has no monotonic reading.
+		now := c.Now() // Sub has compared wall times, so take out the steps since the start
 		stepped := now.Round(0).Sub(c.start) - now.Sub(c.start)
 		reading = reading.Add(-stepped.Round(time.Second))
 	}
