@@ -39,7 +39,7 @@ func (l *Log) Verify(ctx context.Context, loggedHeads []Head) (Verification, err
 			v.report(0, "the chain's head was removed")
 		}
 		v.skipPruned(result.Checkpoints)
-		for more := true; more && err == nil; {
+		for more := true; more && err == nil && v.seq < v.head.Seq; {
 			more, err = v.checkNextBlock(ctx, l.db)
 		}
 		if err == nil {
@@ -96,16 +96,13 @@ func (v *verifier) checkNextBlock(ctx context.Context, db *database.DB) (more bo
 	var index *blockIndex
 	var next int64
 	err = db.Read(ctx, func(c *database.Conn) {
-		more = v.seq < v.head.Seq
-		if more {
-			c.Query(`SELECT min(id) FROM (SELECT min(id) AS id FROM segments WHERE id > $1
-				UNION ALL SELECT min(id) FROM single_events WHERE id > $1 UNION ALL SELECT $2) AS ids`,
-				v.id(v.seq), v.id(v.head.Seq)).One(&next)
-			index = readBlockIndex(c, next/blockSize)
-			rows = readRange(c, max(v.id(v.seq+1), next/blockSize*blockSize), min(v.id(v.head.Seq), endOfBlock(next)))
-		}
+		c.Query(`SELECT min(id) FROM (SELECT min(id) AS id FROM segments WHERE id > $1
+			UNION ALL SELECT min(id) FROM single_events WHERE id > $1 UNION ALL SELECT $2) AS ids`,
+			v.id(v.seq), v.id(v.head.Seq)).One(&next)
+		index = readBlockIndex(c, next/blockSize)
+		rows = readRange(c, max(v.id(v.seq+1), next/blockSize*blockSize), min(v.id(v.head.Seq), endOfBlock(next)))
 	})
-	if err != nil || !more {
+	if err != nil {
 		return false, err
 	}
 	for _, r := range rows {
@@ -159,25 +156,23 @@ func (v *verifier) reportMissing(last int64) {
 	}
 }
 
-const beforeStart = "it stands before the chain's start or checkpoint"
-
 // checkOutsideChain looks for events after the head or before the checkpoint, which no hash covers.
 func (v *verifier) checkOutsideChain(c *database.Conn) {
-	const checkpoint = `$1 + coalesce((SELECT seq FROM checkpoints WHERE chain = $2), 0)`
+	const afterHead = ` WHERE id > $1 + (SELECT seq FROM chains WHERE chain = $2) AND id < $3`
+	const beforeStart = ` WHERE id >= $1 AND id <= $1 + coalesce((SELECT seq FROM checkpoints WHERE chain = $2), 0)`
+	const segments, singles = `SELECT id FROM segments`, ` UNION ALL SELECT id FROM single_events`
 	var id int64
-	for _, table := range []string{"segments", "single_events"} {
-		const afterHead = ` WHERE id > $1 + (SELECT seq FROM chains WHERE chain = $2) AND id < $3 LIMIT 1`
-		if c.Query(`SELECT id FROM `+table+afterHead, v.id(0), v.head.Chain, eventID(v.head.Chain+1, 0)).One(&id) {
-			v.report(seqOf(id), "it was added after the chain's head")
-		}
-		if c.Query(`SELECT id FROM `+table+` WHERE id >= $1 AND id <= `+checkpoint+` LIMIT 1`, v.id(0), v.head.Chain).One(&id) {
-			v.report(seqOf(id), beforeStart)
-		}
+	found := c.Query(segments+afterHead+singles+afterHead+` UNION ALL `+segments+beforeStart+singles+beforeStart+` LIMIT 1`,
+		v.id(0), v.head.Chain, eventID(v.head.Chain+1, 0)).One(&id)
+	if !found && v.head.Seq > 0 { // a later segment can begin before the checkpoint too
+		last := v.id(headOf(readCheckpoints(c), v.head.Chain).Seq)
+		r, before := database.First(readRange(c, last/blockSize*blockSize, last))
+		id, found = r.id, before
 	}
-	// A later segment can begin before the checkpoint too.
-	last := v.id(headOf(readCheckpoints(c), v.head.Chain).Seq)
-	if rows := readRange(c, last/blockSize*blockSize, last); len(rows) > 0 {
-		v.report(seqOf(rows[0].id), beforeStart)
+	if found && seqOf(id) > v.head.Seq {
+		v.report(seqOf(id), "it was added after the chain's head")
+	} else if found {
+		v.report(seqOf(id), "it stands before the chain's start or checkpoint")
 	}
 }
 
