@@ -21,7 +21,7 @@ const (
 func (l *Link) NoteResult(ctx context.Context, err error) {
 	if err == nil {
 		l.Server.NoteAnswer()
-		l.lastAnswer.Store(time.Now().UnixNano())
+		l.lastAnswer.Store(new(time.Now()))
 		return
 	}
 	dead := l.Conn.Err()
@@ -63,7 +63,7 @@ func (l *Link) retireIfHung() {
 // CheckSession pings a quiet server, and returns [upstream.ErrSessionExpired] if it has dropped a session that the
 // gateway owns. A call is never sent twice, so the gateway must find this out before it sends the call.
 func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
-	if !l.Conn.HasSession() || l.Tunnel || time.Since(time.Unix(0, l.lastAnswer.Load())) <= pingAfter {
+	if last := l.lastAnswer.Load(); !l.Conn.HasSession() || l.Tunnel || last != nil && time.Since(*last) <= pingAfter {
 		return nil
 	}
 	_, err := l.Conn.Call(ctx, l.Revision(revision), lang.Ping, nil)

@@ -39,8 +39,8 @@ type Link struct {
 	cancel     context.CancelFunc
 	deactivate context.CancelCauseFunc
 
-	lastAnswer  atomic.Int64 // in Unix nanoseconds
-	listChanged atomic.Bool  // The server has announced new tools on this link.
+	lastAnswer  atomic.Pointer[time.Time]
+	listChanged atomic.Bool // The server has announced new tools on this link.
 	refreshing  atomic.Bool
 	pinging     atomic.Bool
 	noteExit    sync.Once
@@ -167,7 +167,7 @@ func (l *Link) run() {
 	if l.Handshake.Revision != "" {
 		l.keepResult(lang.Initialize, l.Handshake.Result.Size()+l.Handshake.Result.Footprint())
 		l.Server.NoteHandshake(l.Handshake.Revision)
-		l.lastAnswer.Store(time.Now().UnixNano())
+		l.lastAnswer.Store(new(time.Now()))
 		l.session.restore(l)
 	}
 	close(l.ready)
