@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 func construct(kind Kind, literal string, members []Member) *Value {
@@ -133,9 +134,12 @@ func (v *Value) mapStrings(key string, f func(key, text string) string) *Value {
 	})
 }
 
-// Compact returns an edited value as one parsed document, which refers to none of the values that it was made from.
+// Compact returns a copy of the value as a document of its own, which keeps no other in memory.
 func (v *Value) Compact() *Value {
 	limits := Limits{Depth: math.MaxInt, Nodes: math.MaxInt, LoneSurrogates: true, Lenient: true}
-	compact, _ := ParseString(v.String(), limits)
+	var text strings.Builder
+	text.Grow(v.Size())
+	_, _ = v.WriteTo(&text) // A builder never fails.
+	compact, _ := ParseString(text.String(), limits)
 	return cmp.Or(compact, v) // It is nil only for a text of over a gigabyte.
 }

@@ -82,6 +82,14 @@ func (v *Value) Footprint() int {
 	return size
 }
 
+// DocumentSize returns the length of the whole text that a parsed value keeps in memory, and [Value.Size] for another value.
+func (v *Value) DocumentSize() int {
+	if v.parsed() {
+		return len(v.doc.text)
+	}
+	return v.Size()
+}
+
 // Member is an object's member or, with no key, an array's element.
 type Member struct {
 	Key   string

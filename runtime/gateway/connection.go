@@ -15,24 +15,34 @@ type connection struct {
 	listener *listener
 
 	// The listener's lock guards the rest.
-	isTrusted, isClaimed, isClosed bool
-	head                           int // the bytes that were read since its last request
-	cost                           int
-	list                           *list.List
-	element                        *list.Element
-	since                          time.Time // when it joined the list
+	state    connectionState
+	isClosed bool
+	head     int // the bytes that were read since its last request
+	cost     int
+	group    *group
+	element  *list.Element
+	since    time.Time // when it joined the group
 }
+
+type connectionState int
+
+const (
+	stranger   connectionState = iota // No request on it has passed authentication.
+	idle                              // An earlier one has.
+	authorized                        // The current one has, and no caller is charged for it.
+	claimed                           // A caller is charged for it.
+)
 
 // update applies a change to the connection's state, and then closes connections until the listener is within its limits.
 func (c *connection) update(change func()) {
 	l := c.listener
 	l.mu.Lock()
 	change()
-	c.file()
+	c.regroup()
 	var victims []*connection
 	for victim := l.victim(); victim != nil; victim = l.victim() {
 		victim.markClosed()
-		victim.file()
+		victim.regroup()
 		victims = append(victims, victim)
 	}
 	l.mu.Unlock()
@@ -44,29 +54,34 @@ func (c *connection) update(change func()) {
 	}
 }
 
-// file brings the connection's cost and list in line with its state.
-func (c *connection) file() {
+// regroup brings the connection's cost and group in line with its state.
+func (c *connection) regroup() {
 	l := c.listener
 	cost, into := l.baseCost+headFactor*c.head, &l.strangers
 	switch {
-	case c.isClaimed || c.isClosed:
+	case c.state == claimed || c.isClosed:
 		cost, into = 0, nil
+	case c.state == authorized:
+		into = &l.authorized
 	case c.head > largeHead:
 		into = &l.large
-	case c.isTrusted:
-		into = &l.trusted
+	case c.state == idle:
+		into = &l.idle
 	}
-	l.used, c.cost = l.used+cost-c.cost, cost
-	if into == c.list {
-		return
+	if c.group != nil {
+		c.group.cost -= c.cost
 	}
-	if c.list != nil {
-		c.list.Remove(c.element)
+	if c.group != nil && c.group != into {
+		c.group.Remove(c.element)
 	}
-	c.list = into
-	if into != nil {
+	if into != nil && c.group != into {
 		c.element, c.since = into.PushBack(c), time.Now()
 	}
+	if into != nil {
+		into.cost += cost
+	}
+	l.used += cost - c.cost
+	c.group, c.cost = into, cost
 }
 
 func (c *connection) markClosed() {
@@ -76,13 +91,21 @@ func (c *connection) markClosed() {
 	}
 }
 
-// trust notes that the connection's request has passed authentication.
-func (c *connection) trust() { c.update(func() { c.isTrusted = true }) }
+func (c *connection) authorize() { c.update(func() { c.state = authorized }) }
 
-// claim notes that a caller is charged for the connection, until idle is called.
-func (c *connection) claim() { c.update(func() { c.isClaimed = true }) }
+// claim notes that a caller is charged for the connection, until unclaim is called.
+func (c *connection) claim()   { c.update(func() { c.state = claimed }) }
+func (c *connection) unclaim() { c.update(func() { c.state, c.head = authorized, 0 }) }
 
-func (c *connection) idle() { c.update(func() { c.isClaimed, c.head = false, 0 }) }
+// endRequest notes that a response has been sent in full.
+func (c *connection) endRequest() {
+	c.update(func() {
+		c.head = 0
+		if c.state != stranger {
+			c.state = idle
+		}
+	})
+}
 
 func (c *connection) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
@@ -138,6 +161,6 @@ func connectionOf(ctx context.Context) *connection { return ctx.Value(connection
 // noteIdle is the server's ConnState.
 func noteIdle(conn net.Conn, state http.ConnState) {
 	if state == http.StateIdle {
-		unwrap(conn).idle()
+		unwrap(conn).endRequest()
 	}
 }

@@ -60,9 +60,12 @@ const overRateLimit = "this caller is over the gateway's rate limit; try again i
 // requestCost is about what an open request takes besides its messages: goroutines, and the buffers of two connections.
 const requestCost = 48 << 10
 
-// headCost returns about how much memory a request's URL and headers take once they are parsed.
-func headCost(r *http.Request) int {
-	cost := 2 * len(r.RequestURI)
+// costOf adds what TLS takes, and the request's URL and headers once they are parsed.
+func costOf(r *http.Request) int {
+	cost := requestCost + 2*len(r.RequestURI)
+	if r.TLS != nil {
+		cost += tlsCost - plainCost
+	}
 	for name, values := range r.Header {
 		for _, value := range values {
 			cost += 128 + len(name) + len(value)
@@ -75,7 +78,7 @@ func headCost(r *http.Request) int {
 func (l *limiter) limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, conn := auth.From(r.Context()).Caller, connectionOf(r.Context())
-		conn.trust()
+		conn.authorize()
 		if seconds := l.retryAfter(r.Context(), caller); seconds > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(seconds))
 			refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf(overRateLimit, seconds))
@@ -90,14 +93,14 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 			return
 		}
 		memory := l.budget.Account(caller).Requests()
-		lease, err := memory.Reserve(r.Context(), requestCost+headCost(r), budget.Starting, budget.RequestWait)
+		lease, err := memory.Reserve(r.Context(), costOf(r), budget.Starting, budget.RequestWait)
 		if err != nil {
 			refuse(w, r, cmp.Or(reply.Status(err), http.StatusServiceUnavailable), err.Error())
 			return
 		}
 		defer lease.Release()
 		conn.claim()
-		defer conn.idle()
+		defer conn.unclaim()
 		next.ServeHTTP(w, r)
 	})
 }

@@ -20,7 +20,7 @@ const (
 	largeHead  = 4 << 10
 )
 
-// An ordinary request passes through the lists of strangers and of large heads within timeToAuthenticate, and few do so at
+// An ordinary request passes through the groups of strangers and of large heads within timeToAuthenticate, and few do so at
 // once. Such a connection is closed last.
 const (
 	timeToAuthenticate = time.Second
@@ -40,10 +40,28 @@ type listener struct {
 	mu   sync.Mutex
 	open int
 	used int
-	// The connections that no request has claimed, oldest first.
-	large     list.List // They have sent more than largeHead.
-	strangers list.List
-	trusted   list.List // They have had a request that passed authentication.
+	// The connections that no request has claimed.
+	large      group // They have sent more than largeHead, and shown no key with it.
+	strangers  group
+	idle       group // Their last request passed authentication.
+	authorized group // Their request waits to be admitted, or the end of its response is being sent.
+}
+
+// A group has connections, oldest first.
+type group struct {
+	list.List
+	cost int
+}
+
+func (g *group) oldest() *connection {
+	if first := g.Front(); first != nil {
+		return first.Value.(*connection)
+	}
+	return nil
+}
+
+func (g *group) hasOverdue() bool {
+	return g.Len() > 0 && time.Since(g.oldest().since) > timeToAuthenticate
 }
 
 func newListener(l net.Listener, limits Limits, memory int, withTLS bool, log *slog.Logger) *listener {
@@ -70,21 +88,13 @@ func (l *listener) victim() *connection {
 	if l.open <= l.limits.Connections && l.used <= l.memory {
 		return nil
 	}
-	large, stranger, trusted := oldest(&l.large), oldest(&l.strangers), oldest(&l.trusted)
 	switch {
-	case l.large.Len() > fewLarge || large.isOverdue():
-		return large
-	case stranger.isOverdue():
-		return stranger
+	case l.large.Len() > fewLarge || l.large.hasOverdue():
+		return l.large.oldest()
+	case l.strangers.hasOverdue() || l.strangers.cost > l.memory/2 || l.strangers.Len() > l.limits.Connections/2:
+		return l.strangers.oldest()
+	case l.authorized.cost > l.memory/2: // Otherwise one caller could keep all new connections out.
+		return l.authorized.oldest()
 	}
-	return cmp.Or(trusted, stranger, large)
-}
-
-func (c *connection) isOverdue() bool { return c != nil && time.Since(c.since) > timeToAuthenticate }
-
-func oldest(connections *list.List) *connection {
-	if first := connections.Front(); first != nil {
-		return first.Value.(*connection)
-	}
-	return nil
+	return cmp.Or(l.idle.oldest(), l.strangers.oldest(), l.large.oldest(), l.authorized.oldest())
 }

@@ -21,28 +21,45 @@ func (fakeListener) Accept() (net.Conn, error) { return fakeConn{}, nil }
 
 func TestWhichConnectionIsClosedFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newListener(fakeListener{}, Limits{Connections: 5}, 1<<30, false, slog.New(slog.DiscardHandler))
+		l := newListener(fakeListener{}, Limits{Connections: 6}, 1<<30, false, slog.New(slog.DiscardHandler))
 		accept := func() *connection {
 			conn, _ := l.Accept()
 			return conn.(*connection)
 		}
-		claimed, trusted, oldStranger, largeHead := accept(), accept(), accept(), accept()
-		claimed.claim()
-		trusted.trust()
+		responding, running, resting, oldStranger, largeHead := accept(), accept(), accept(), accept(), accept()
+		running.claim()
+		responding.unclaim()
+		resting.authorize()
+		resting.endRequest()
 		_, _ = largeHead.Read(make([]byte, 5000))
 		time.Sleep(2 * timeToAuthenticate)
 		newStranger := accept()
-		order := []*connection{largeHead, oldStranger, trusted, newStranger, claimed}
+		order := []*connection{largeHead, oldStranger, resting, newStranger, responding}
 		for want := 1; want < len(order); want++ {
 			accept().claim()
 			if firstOpen := slices.IndexFunc(order, func(c *connection) bool { return !c.isClosed }); firstOpen != want {
 				t.Fatalf("after %d more connections, the first open one is number %d", want, firstOpen)
 			}
 		}
-		if extra := accept(); !extra.isClosed || claimed.isClosed || l.open != 5 || l.used != 0 {
-			t.Errorf("with every connection claimed, %d are open, and %d bytes used", l.open, l.used)
+		if extra := accept(); !extra.isClosed || running.isClosed || responding.isClosed || l.open != 6 || l.used != plainCost {
+			t.Errorf("with a request on every connection, %d are open, and %d bytes used", l.open, l.used)
 		}
 	})
+}
+
+func TestAFloodOfStrangersClosesNoCallersConnection(t *testing.T) {
+	l := newListener(fakeListener{}, Limits{Connections: 10_000}, 1<<20, false, slog.New(slog.DiscardHandler))
+	conn, _ := l.Accept()
+	caller := conn.(*connection)
+	for i, step := range []func(){caller.authorize, caller.claim, caller.unclaim, caller.endRequest} {
+		step()
+		for range 200 {
+			_, _ = l.Accept()
+		}
+		if caller.isClosed {
+			t.Fatalf("it was closed after step %d", i)
+		}
+	}
 }
 
 func TestLargeHeadsCannotDisplaceANewConnection(t *testing.T) {

@@ -70,7 +70,7 @@ func initialize(bytes int) string {
 }
 
 func TestIdleSessions(t *testing.T) {
-	r := newRig(t, defaultCap)
+	r := newRig(t, defaultCap, "--shadow") // The budget applies in shadow mode too.
 	body, begun := initialize(64_000), 0
 	res := r.post("greedy", "/mcp/one", body)
 	for ; res.Header.Get("Mcp-Session-Id") != ""; res = r.post("greedy", "/mcp/one", body) {

@@ -73,6 +73,10 @@ var denseNotification = sync.OnceValue(func() string { return notification(list(
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
 		w.Header().Set("Content-Type", "text/event-stream")
+		if s.flood.Load() > 100 { // A message must not keep the white space around it in memory.
+			padded := strings.Replace(notification("1"), "\n", strings.Repeat(" ", 8<<20)+"\n", 1)
+			_, _ = io.WriteString(w, padded+padded)
+		}
 		for range s.flood.Load() {
 			_, _ = io.WriteString(w, denseNotification())
 		}

@@ -23,7 +23,7 @@ const (
 
 // A scheduler gives out turns to judge a message. The caller with the least recent cost goes first.
 type scheduler struct {
-	memory int
+	memory, slots int
 
 	mu         sync.Mutex
 	freeSlots  int
@@ -32,7 +32,8 @@ type scheduler struct {
 }
 
 func newScheduler(memory, processors int) *scheduler {
-	return &scheduler{memory: memory, freeMemory: memory, freeSlots: max(processors, 2)}
+	slots := max(processors, 2)
+	return &scheduler{memory: memory, slots: slots, freeMemory: memory, freeSlots: slots}
 }
 
 // A queue has one caller's turns. The scheduler's lock guards it.
@@ -173,8 +174,8 @@ func (s *scheduler) dispatch(now time.Time) {
 	}
 }
 
-// next returns the cheapest caller whose turn can start, or nil. If a cheaper caller waits for memory, only short turns
-// pass it, since long ones could take that memory again and again.
+// next returns the cheapest caller whose turn can start, or nil. If a cheaper caller waits for memory, a turn passes it only
+// if it is so small that turns like it on every processor would leave room for the largest.
 func (s *scheduler) next(now time.Time) *queue {
 	var ready *queue
 	readyCost, blockedCost := math.Inf(1), math.Inf(1)
@@ -189,7 +190,7 @@ func (s *scheduler) next(now time.Time) *queue {
 			ready, readyCost = q, cost
 		}
 	}
-	if ready != nil && blockedCost < readyCost && ready.waiting[0].bytes >= longBytes {
+	if ready != nil && blockedCost < readyCost && ready.waiting[0].memory > s.memory/8/s.slots {
 		return nil
 	}
 	return ready

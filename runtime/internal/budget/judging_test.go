@@ -89,3 +89,23 @@ func TestTheLargestMessagesAreJudgedOneAtATime(t *testing.T) {
 		}
 	})
 }
+
+func TestMiddlingMessagesDoNotStarveALargeOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(350<<20, 4)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		var all sync.WaitGroup
+		for _, each := range []time.Duration{3 * time.Millisecond, 7 * time.Millisecond} {
+			keepJudging(ctx, &all, b.Account("busy"), 8, 200_000, each)
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Second)
+		start := time.Now()
+		b.Account("other").Judge(3 << 20).End()
+		if waited := time.Since(start); waited > 7*time.Millisecond {
+			t.Errorf("it waited %v", waited)
+		}
+		cancel()
+		all.Wait()
+	})
+}

@@ -19,14 +19,14 @@ const (
 	Running                  // more memory for one that has been admitted
 	// A result needs memory in up to three steps. At each of them, one lease at a time may overdraw the pool. Otherwise
 	// results and calls that fill the pool could all wait for each other.
-	ResultStart
-	ResultRest
+	ResultStart // its text, or the first part if its length is unknown
+	ResultRest  // the rest of a text of unknown length
 	ResultIndex
 )
 
-// A caller may use so many halves of what it leaves free. Alone, it can fill a third, two thirds, three quarters or four
-// fifths. Callers that all want more end up with equal shares, and something is always left for the next.
-var halvesOfFree = [...]int{Queued: 1, Starting: 4, Running: 6, ResultStart: 8, ResultRest: 8, ResultIndex: 8}
+// A lease is granted if the caller then uses at most factor × what is left free. Alone, a caller can so fill a third, two
+// thirds, three quarters or four fifths. Callers that all want more end up with equal shares, and leave some for the next.
+var factors = [...]float64{Queued: 0.5, Starting: 2, Running: 3, ResultStart: 4, ResultRest: 4, ResultIndex: 4}
 
 // How long work waits for memory. A result waits longer, since its call has run and cannot be repeated.
 const (
@@ -43,7 +43,7 @@ type pool struct {
 	tied       int // the bytes that only the garbage collector can release
 	waiting    []*waiter
 	collecting bool
-	overdrawn  [len(halvesOfFree)]bool
+	overdrawn  [len(factors)]bool
 }
 
 // The last sixteenth of a pool is kept for callers that use no more than a sixteenth of that.
@@ -67,8 +67,8 @@ type waiter struct {
 type Lease struct {
 	share *Share
 	bytes int
-	// overdraft is its priority if it overdraws the pool. It then counts against nobody, so that no caller loses by it.
-	overdraft Priority
+	// If the lease overdraws the pool, this is the pool's flag that says so. It then counts against no caller.
+	overdrawn *bool
 }
 
 // Used returns the bytes that the caller has reserved.
@@ -86,7 +86,7 @@ func fits(p *pool, poolUsed, shareUsed, bytes int, priority Priority) bool {
 	if wanted <= p.keptBack()/16 && priority > Queued {
 		return left >= 0
 	}
-	return 2*wanted <= halvesOfFree[priority]*(left-p.keptBack())
+	return float64(wanted) <= factors[priority]*float64(left-p.keptBack())
 }
 
 // take reserves the bytes if they fit. The pool must be locked.
@@ -97,7 +97,7 @@ func (s *Share) take(bytes int, priority Priority) (_ Lease, granted bool) {
 		return Lease{share: s, bytes: bytes}, true
 	case priority >= ResultStart && !p.overdrawn[priority] && bytes <= p.size/2:
 		p.overdrawn[priority] = true
-		return Lease{share: s, bytes: bytes, overdraft: priority}, true
+		return Lease{share: s, bytes: bytes, overdrawn: &p.overdrawn[priority]}, true
 	}
 	return Lease{}, false
 }
@@ -111,7 +111,7 @@ func (s *Share) add(bytes int) {
 func (s *Share) refusal(bytes int, priority Priority) *Refusal {
 	switch p := s.pool; {
 	case !fits(p, 0, 0, bytes, priority):
-		return errNeverFits
+		return ErrNeverFits
 	case s.used > p.keptBack()/16 && 2*(s.used+bytes) >= p.size-p.keptBack()-p.used:
 		return errOverShare
 	}
@@ -135,7 +135,7 @@ func (s *Share) TryReserve(bytes int, priority Priority) (Lease, error) {
 // Reserve waits for memory. It fails with a [Refusal], or with the cause of ctx.
 func (s *Share) Reserve(ctx context.Context, bytes int, priority Priority, maxWait time.Duration) (Lease, error) {
 	lease, err := s.TryReserve(bytes, priority)
-	if err == nil || errors.Is(err, errNeverFits) {
+	if err == nil || errors.Is(err, ErrNeverFits) {
 		return lease, err
 	}
 	p, w := s.pool, &waiter{share: s, bytes: bytes, priority: priority, granted: make(chan struct{})}
@@ -228,8 +228,8 @@ func (l *Lease) ShrinkTo(bytes int) {
 	p := l.share.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if l.overdraft >= ResultStart {
-		p.overdrawn[l.overdraft] = bytes > 0
+	if l.overdrawn != nil {
+		*l.overdrawn = bytes > 0
 	} else {
 		l.share.add(bytes - l.bytes)
 	}

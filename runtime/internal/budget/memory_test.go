@@ -76,7 +76,7 @@ func TestGreedyCallersEndUpWithEqualSharesAndLeaveRoom(t *testing.T) {
 
 func TestRefusalsSayWhoseFaultItIs(t *testing.T) {
 	all := shares(2)
-	if _, err := all[0].Reserve(t.Context(), poolSize, Starting, time.Hour); !errors.Is(err, errNeverFits) {
+	if _, err := all[0].Reserve(t.Context(), poolSize, Starting, time.Hour); !errors.Is(err, ErrNeverFits) {
 		t.Errorf("more than the pool: %v", err)
 	}
 	all[0].Charge(poolSize)

@@ -17,7 +17,7 @@ var (
 	errFull = &Refusal{
 		http.StatusServiceUnavailable, "the gateway's memory (--max-memory) is in use; try again shortly",
 	}
-	errNeverFits = &Refusal{
+	ErrNeverFits = &Refusal{
 		http.StatusRequestEntityTooLarge, "the message needs more memory than the gateway has for it (--max-memory)",
 	}
 	errBusy = &Refusal{

@@ -66,10 +66,16 @@ func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Reques
 }
 
 // begin does the work that needs no transaction.
-func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *attempt {
-	defer en.judge(req.Call).End()
-	a := en.newAttempt(ctx, e, req)
-	call := a.req.Call
+func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) (a *attempt) {
+	en.inTurn(req.Call, func() {
+		a = en.newAttempt(ctx, e, req)
+		a.judge()
+	})
+	return a
+}
+
+func (a *attempt) judge() {
+	en, e, req, call := a.enforcer, a.engine, a.req, a.req.Call
 	a.match, a.scope = e.Match(call), en.approvals.ScopeOf(e, call)
 	a.withoutHistory = a.match.Decide(nil)
 	if a.isFollowUp() {
@@ -87,7 +93,6 @@ func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) *a
 	if a.withoutHistory.Verdict == lang.PendingApproval {
 		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
 	}
-	return a
 }
 
 func (a *attempt) isFollowUp() bool { return a.req.RequestState != nil || a.req.Call.Inputs != nil }

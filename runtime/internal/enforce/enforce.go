@@ -146,16 +146,16 @@ func (en *Enforcer) RecordNotSent(ctx context.Context, e *engine.Engine, req Req
 
 // RecordDecision logs a decision that was made outside [Enforcer.Decide], such as on an MCP method or an offered tool.
 func (en *Enforcer) RecordDecision(ctx context.Context, e *engine.Engine, req Request, d lang.Decision) Result {
-	turn := en.judge(req.Call)
-	a := en.newAttempt(ctx, e, req)
-	turn.End()
+	var a *attempt
+	en.inTurn(req.Call, func() { a = en.newAttempt(ctx, e, req) })
 	a.setOutcome(engine.Outcome{Decision: d, Gap: d.Rule == lang.RuleDefault && d.Policy != ""})
 	return a.end(en.store.Audit.Append(ctx, a.event()))
 }
 
-// judge waits for the caller's turn to have a call judged.
-func (en *Enforcer) judge(call lang.Call) budget.Turn {
-	return en.options.Budget.Account(call.Caller).Judge(call.Args.Size() + call.Inputs.Size())
+// inTurn judges a call in its caller's turn.
+func (en *Enforcer) inTurn(call lang.Call, judge func()) {
+	defer en.options.Budget.Account(call.Caller).Judge(call.Args.Size() + call.Inputs.Size()).End()
+	judge()
 }
 
 // Plan has the decisions that a series of calls would get.
@@ -178,9 +178,8 @@ func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Cal
 		session := replay.NewWithHistory(e, history)
 		for _, call := range calls {
 			call.At = time.Now()
-			turn := en.judge(call)
-			d := session.Step(lang.Step{Call: &call, Approve: true}).Decision
-			turn.End()
+			var d lang.Decision
+			en.inTurn(call, func() { d = session.Step(lang.Step{Call: &call, Approve: true}).Decision })
 			plan.Steps = append(plan.Steps, d)
 			if d.Verdict.Strictness() > plan.Verdict.Strictness() {
 				plan.Verdict = d.Verdict

@@ -31,7 +31,7 @@ type streamRelay struct {
 	raw           bytes.Buffer // the original stream, to store if a call is held; empty once it is too long
 	totalBytes    int
 	bufferedBytes int // an upper bound on what is buffered
-	indexBytes    int // of the buffered events
+	keptBytes     int // the memory of the events that are buffered or queued
 	textBytes     int // of the model's output, to estimate its tokens
 	lastSent      time.Time
 }
@@ -103,7 +103,10 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 	state := s.stream.State()
 	if state.Buffering {
 		s.bufferedBytes += size
-		s.indexBytes += e.Data.Footprint()
+	}
+	if state.Buffering || !s.live {
+		const perEvent = 512
+		s.keptBytes += perEvent + size + e.Data.Footprint()
 	}
 	if s.bufferedBytes > s.MaxResponseBytes {
 		return wire.ErrTooLarge
@@ -140,7 +143,7 @@ func (s *streamRelay) feed(raw wire.Event) (err error) {
 // reserve charges the caller for what is kept of the stream.
 func (s *streamRelay) reserve() error {
 	const step = 16 << 10
-	missing := s.raw.Cap() + s.bufferedBytes + s.indexBytes - s.buffered.Bytes()
+	missing := s.raw.Cap() + s.keptBytes - s.buffered.Bytes()
 	if missing < step {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Handshake
 	if err != nil {
 		return Handshake{}, err
 	}
-	revision := wire.Revision(result.Get("protocolVersion").Text())
+	revision := wire.RevisionIn(result.Get("protocolVersion"))
 	if !revision.Supported() || revision.Stateless() {
 		return Handshake{}, fmt.Errorf("it speaks revision %.12q, which mcpfw does not", c.server.mask(string(revision)))
 	}

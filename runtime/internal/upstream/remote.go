@@ -19,14 +19,14 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// NewTransport returns a pool of connections for one host. Its RoundTrip follows no redirect.
+// NewTransport returns a pool of connections for one host. Its RoundTrip follows no redirect. It speaks only HTTP/1.1,
+// because HTTP/2 would buffer megabytes of each result that the gateway has no memory to read yet.
 func NewTransport() *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout:    10 * time.Second,
 		TLSClientConfig:        &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
-		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    256,
 		MaxResponseHeaderBytes: 256 << 10,
 		// Node and uvicorn close an idle connection after five seconds. A request sent at that moment would fail, and a
@@ -127,11 +127,8 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 	body := r.Message.String()
 	req.ContentLength = int64(len(body))
 	req.Body = io.NopCloser(strings.NewReader(body))
-	// GetBody lets net/http retry a POST. HTTP/1.1 retries only if nothing was written, but HTTP/2 may retry a call
-	// that has run. So a tools/call gets GetBody only over plain http, which never uses HTTP/2 here.
-	if c.url.Scheme == "http" || r.Message.Method() != lang.ToolsCall {
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
-	}
+	// GetBody lets net/http retry a POST, which it does only if nothing was written.
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 	return req.WithContext(ctx)
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 )
 
-// A buffer collects a message of unknown length. It reserves memory in two steps only, the second for the largest message
-// allowed. With more steps, many half-read messages could each wait for memory that the others have.
+// A buffer collects a message of unknown length. Within the default limits, it reserves memory in two steps only. With more
+// steps, many half-read messages could each wait for memory that the others have.
 type buffer struct {
 	in    Input
 	ctx   context.Context
@@ -23,7 +23,7 @@ type buffer struct {
 	pooled *[]byte
 }
 
-const firstStep = 256 << 10
+const firstStep, secondStep = 256 << 10, 17 << 20
 
 var pooledBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, firstStep)) }}
 
@@ -34,12 +34,12 @@ func (b *buffer) makeRoom(n int) error {
 	case need > b.limit:
 		return ErrTooLarge
 	case need <= b.paid:
-	case need <= uncounted:
-		b.paid = min(uncounted, b.limit)
+	case need <= includedInRequest:
+		b.paid = min(includedInRequest, b.limit)
 	default:
 		size, step := firstStep, firstText
 		if need > firstStep {
-			size, step = b.limit, moreText
+			size, step = min(b.limit, max(secondStep, 2*need)), moreText
 		}
 		lease, err := b.in.reserve(b.ctx, b.in.textCost(size), step)
 		if err != nil {

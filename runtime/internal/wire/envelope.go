@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"io"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -18,6 +19,20 @@ func ScanEnvelope(data []byte) Envelope {
 	var s envelopeScanner
 	s.feed(data)
 	return s.envelope()
+}
+
+// ReadEnvelope is [ScanEnvelope] for a message that will be refused, of which `start` has been read. It reads only a little
+// more, to keep refusals cheap. Clients put the ID first, or last in a small body.
+func ReadEnvelope(start []byte, rest io.Reader) Envelope {
+	var s envelopeScanner
+	s.feed(start)
+	_, _ = io.CopyBuffer(&s, io.LimitReader(rest, 64<<10), make([]byte, 1<<10))
+	return s.envelope()
+}
+
+func (s *envelopeScanner) Write(data []byte) (int, error) {
+	s.feed(data)
+	return len(data), nil
 }
 
 // An envelopeScanner reads the members of the outermost object in constant memory, by tracking strings and brackets.

@@ -30,7 +30,7 @@ type EventReader struct {
 	afterCR   bool // the last line ended in CR, so a LF that follows belongs to it
 }
 
-// maxField limits an event's ID, name and retry, and a comment that follows the largest data.
+// maxField limits an event's ID, name and retry.
 const maxField = 4096
 
 // Events returns a reader of r's events, whose data may have MaxBytes.
@@ -80,6 +80,7 @@ func (r *EventReader) takeLine(e *Event, start int) error {
 		e.HasData, r.dataStart, b.data = true, end-len(value), b.data[:end]
 	case name == "":
 		e.Comment = true
+	case name != "event" && name != "id" && name != "retry":
 	case len(value) > maxField:
 		return ErrTooLarge
 	case name == "event":
@@ -115,7 +116,7 @@ func (r *EventReader) readLine() error {
 		}
 		if end == len(part) {
 			_, _ = r.r.Discard(end)
-			if len(r.buffer.data) > uncounted {
+			if len(r.buffer.data) > includedInRequest {
 				r.r = bufio.NewReaderSize(r.r, 16<<10) // a stream with long lines gets a larger buffer, once
 			}
 			continue

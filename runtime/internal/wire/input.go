@@ -28,8 +28,8 @@ type Input struct {
 	FromServer bool
 }
 
-// uncounted is how much of one message's text, or of its index, the charge for an open request includes.
-const uncounted = 4 << 10
+// includedInRequest is how much of one message's text, or of its index, the charge for an open request includes.
+const includedInRequest = 4 << 10
 
 // A step is a point at which a message needs memory.
 type step int
@@ -64,32 +64,26 @@ func (in Input) textCost(length int) int {
 }
 
 // ReadAll reads r to its end. `length` is the announced length, such as Content-Length, or negative if there is none. With
-// an error it returns the start of the data, from which [ScanEnvelope] may still read an ID.
+// an error it returns what it has read, for [ReadEnvelope].
 func (in Input) ReadAll(ctx context.Context, r io.Reader, length int64) ([]byte, error) {
 	switch {
 	case length > int64(in.MaxBytes):
-		return ReadStart(r), ErrTooLarge
+		return nil, ErrTooLarge
 	case length < 0:
 		return in.readUnannounced(ctx, r)
 	}
 	var lease budget.Lease
-	if length > uncounted {
+	if length > includedInRequest {
 		var err error
 		lease, err = in.reserve(ctx, in.textCost(int(length)), firstText)
 		if err != nil {
-			return ReadStart(r), err
+			return nil, err
 		}
 	}
 	data := make([]byte, length)
 	budget.Tie(unsafe.SliceData(data), lease)
 	n, err := io.ReadFull(r, data)
 	return data[:n], err
-}
-
-// ReadStart reads enough of a message that will be refused to find its ID. Clients put that first, or last in a small body.
-func ReadStart(r io.Reader) []byte {
-	data, _ := io.ReadAll(io.LimitReader(r, 64<<10))
-	return data
 }
 
 func (in Input) readUnannounced(ctx context.Context, r io.Reader) ([]byte, error) {
@@ -125,18 +119,9 @@ func (in Input) parse(ctx context.Context, text string, check func(*jsonval.Valu
 	var lease budget.Lease
 	// Only parsing tells the size of the index. If that does not fit, the index is dropped for the time of the wait.
 	for reserved := false; ; reserved = true {
-		turn, err := in.awaitTurn(ctx, len(text))
-		if err != nil {
+		v, size, err := in.parseInTurn(ctx, text, check)
+		if err != nil || size <= includedInRequest {
 			lease.Release()
-			return nil, err
-		}
-		v, err := jsonval.ParseString(text, in.JSON)
-		if err == nil {
-			err = check(v)
-		}
-		size := v.Footprint()
-		turn.End()
-		if err != nil || size <= uncounted {
 			return v, err
 		}
 		if !reserved {
@@ -153,9 +138,22 @@ func (in Input) parse(ctx context.Context, text string, check func(*jsonval.Valu
 	}
 }
 
-func (in Input) awaitTurn(ctx context.Context, bytes int) (budget.Turn, error) {
+func (in Input) parseInTurn(
+	ctx context.Context, text string, check func(*jsonval.Value) error,
+) (v *jsonval.Value, footprint int, err error) {
+	var turn budget.Turn
 	if in.FromServer {
-		return in.Account.Judge(bytes), nil
+		turn = in.Account.Judge(len(text))
+	} else {
+		turn, err = in.Account.JudgeNew(ctx, len(text))
 	}
-	return in.Account.JudgeNew(ctx, bytes)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer turn.End()
+	v, err = jsonval.ParseString(text, in.JSON)
+	if err == nil {
+		err = check(v)
+	}
+	return v, v.Footprint(), err
 }

@@ -19,6 +19,14 @@ const (
 
 var supportedRevisions = []Revision{Latest, LatestSession, "2025-06-18", "2025-03-26", "2024-11-05"}
 
+// RevisionIn returns the revision that a JSON string names. A supported one does not keep its message in memory.
+func RevisionIn(name *jsonval.Value) Revision {
+	if i := slices.Index(supportedRevisions, Revision(name.Text())); i >= 0 {
+		return supportedRevisions[i]
+	}
+	return Revision(name.Text())
+}
+
 // Supported reports whether the gateway knows the revision well enough to apply a policy to its messages.
 func (r Revision) Supported() bool { return slices.Contains(supportedRevisions, r) }
 
@@ -38,7 +46,7 @@ const (
 )
 
 // Revision returns the revision that a message names in its _meta, or "". Only stateless messages name a revision.
-func (m Message) Revision() Revision { return Revision(m.Meta(MetaRevision).Text()) }
+func (m Message) Revision() Revision { return RevisionIn(m.Meta(MetaRevision)) }
 
 // CheckMeta refuses a stateless request that lacks a required key of _meta, or whose revision is unknown.
 func CheckMeta(m Message) *Error {

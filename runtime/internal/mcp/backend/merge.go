@@ -21,7 +21,7 @@ func (a *aggregate) handshake(r *Request) Response {
 	if r.Message.Method() == lang.Discover {
 		result = result.With("supportedVersions", wire.RevisionList).WithPath(self, "_meta", wire.MetaServer)
 	} else {
-		revision := wire.Revision(r.Message.Params().Get("protocolVersion").Text())
+		revision := wire.RevisionIn(r.Message.Params().Get("protocolVersion"))
 		if revision == "" {
 			return Response{Rejection: wire.Errorf(wire.CodeInvalidParams, "params.protocolVersion must be a string")}
 		}

@@ -50,7 +50,7 @@ func remember(r *Request, l *session.Link) error {
 }
 
 func (s *sender) noteInitialized(r *Request, l *session.Link, result *jsonval.Value) error {
-	revision := wire.Revision(result.Get("protocolVersion").Text())
+	revision := wire.RevisionIn(result.Get("protocolVersion"))
 	if !revision.Supported() || revision.Stateless() {
 		return errors.New("it chose a revision of the protocol that the gateway does not know")
 	}

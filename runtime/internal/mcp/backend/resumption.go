@@ -85,7 +85,7 @@ func (rs *resumptions) open(r *Request) bool {
 	for len(rs.streams) >= maxResumable || rs.bytes+size > maxResumableBytes && len(rs.streams) > 0 {
 		rs.forgetOldest(1)
 	}
-	cost := 1<<10 + 2*size + r.Message.Footprint()
+	cost := 1<<10 + 2*r.Message.DocumentSize() + r.Message.Footprint()
 	if err := rs.session.TryKeep(cost, budget.Queued); err != nil {
 		rs.forgetOldest(len(rs.streams))
 		if err := rs.session.TryKeep(cost, budget.Running); err != nil {

@@ -150,7 +150,7 @@ func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enf
 func (t *taskOwners) remember(key string, allowed enforce.Result) {
 	const overhead = 1 << 10
 	call := allowed.Request.Call
-	lease, err := t.budget.Account(call.Caller).Sessions().TryReserve(overhead+call.Args.Size(), budget.Starting)
+	lease, err := t.budget.Account(call.Caller).Sessions().TryReserve(overhead+call.Args.Size(), budget.Queued)
 	if err == nil {
 		kept := newTaskCall(allowed)
 		budget.Tie(kept, lease)

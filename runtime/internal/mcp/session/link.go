@@ -165,6 +165,7 @@ func (l *Link) run() {
 		return
 	}
 	if l.Handshake.Revision != "" {
+		l.Handshake.Result = l.Handshake.Result.Compact()
 		l.keepResult(lang.Initialize, l.Handshake.Result.Size()+l.Handshake.Result.Footprint())
 		l.Server.NoteHandshake(l.Handshake.Revision)
 		l.lastAnswer.Store(new(time.Now()))

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
@@ -34,6 +35,7 @@ type queued struct {
 	text        string
 	listChanged string // the filter's key, if the message announces a changed list
 	cost        int
+	request     wire.Message // only its ID and method, to decline it with
 	link        *Link
 	conn        *upstream.Conn
 }
@@ -48,6 +50,9 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 		return false
 	}
 	q := queued{text: m.Message.String(), listChanged: listChangedKeys[m.Message.Method()], link: m.Link, conn: m.Conn}
+	if m.Message.IsRequest() {
+		q.request.Value = wire.NewRequest(m.Message.ID(), m.Message.Method(), nil).Compact()
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if q.listChanged != "" && slices.ContainsFunc(b.queue, func(o queued) bool { return o.listChanged == q.listChanged }) {
@@ -62,11 +67,12 @@ func (b *Mailbox) Put(m ServerMessage) bool {
 	}
 	// The charge for a listening client's request covers the next message that it gets.
 	if b.readers == 0 || len(b.queue) > 0 {
-		q.cost = queuedCost + len(q.text)
+		q.cost = queuedCost + len(q.text) + q.request.Size()
 		if err := b.session.TryKeep(q.cost, priority); err != nil {
 			return false
 		}
 	}
+	q.text = strings.Clone(q.text) // The clone lets the buffer that it was read into be freed.
 	b.queue, b.bytes = append(b.queue, q), b.bytes+len(q.text)
 	wait.Signal(b.nonEmpty)
 	return true
@@ -108,6 +114,9 @@ func (b *Mailbox) next(ctx context.Context) (ServerMessage, bool) {
 		input = q.link.Server.Upstream.Input(b.session.Caller)
 	}
 	m, err := input.ParseString(ctx, q.text)
+	if err != nil && q.conn != nil {
+		q.conn.Decline(q.request)
+	}
 	return ServerMessage{upstream.Event{Message: m}, q.link, q.conn}, err == nil
 }
 

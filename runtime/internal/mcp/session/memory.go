@@ -35,7 +35,7 @@ func (s *Session) Keep(bytes int) error { return s.keepByEvicting(bytes, budget.
 func (s *Session) keepByEvicting(bytes int, priority budget.Priority) error {
 	for {
 		err := s.TryKeep(bytes, priority)
-		if err == nil || s.Ctx.Err() != nil {
+		if err == nil || errors.Is(err, budget.ErrNeverFits) || s.Ctx.Err() != nil {
 			return err
 		}
 		idle := s.pool.sessionToEvict(s)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,7 +143,6 @@ func (s *Session) InitializeParams() *jsonval.Value {
 
 // SetInitialized notes that the client's initialize has succeeded.
 func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) {
-	revision = wire.Revision(strings.Clone(string(revision))) // The clone lets the message be freed.
 	s.initialize.Store(&initialization{params.With("protocolVersion", jsonval.NewString(string(revision))).String(), revision})
 }
 

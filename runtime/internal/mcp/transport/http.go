@@ -114,7 +114,7 @@ func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Val
 		}
 		err = t.unreadable(readErr)
 	}
-	return m, wire.ScanEnvelope(data).ID, err
+	return m, wire.ReadEnvelope(data, req.Body).ID, err
 }
 
 func checkLabel(req *http.Request, header string) *wire.Error {
@@ -150,5 +150,5 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 
 // Refuse turns a request away before it reaches a transport, in a form that MCP clients can show.
 func Refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
-	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ScanEnvelope(wire.ReadStart(req.Body)).ID))
+	writeJSON(w, status, backend.HTTPError(status, message).Response(wire.ReadEnvelope(nil, req.Body).ID))
 }
