@@ -44,6 +44,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	limitHeapForPolicy()
 	var all checkResult
 	var sections [3]report.Section
 	var parts errgroup.Group

@@ -53,6 +53,7 @@ func runTest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	limitHeapForPolicy()
 	tests, section, err := testSection(c, res, path)
 	if err != nil {
 		return err

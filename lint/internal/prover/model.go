@@ -44,6 +44,7 @@ type Model struct {
 	args           *clause.Theory
 	names          map[sat.Formula]*nameAtom
 	namesByKey     map[nameKey]sat.Formula
+	nameAnswers    map[string]nameAnswer
 	histories      map[sat.Formula]*historyAtom
 	historiesByKey map[string]sat.Formula
 	subsets        map[[2]*callSet]bool
@@ -84,6 +85,7 @@ func New(docs ...*lang.Document) *Model {
 		args:           clause.NewTheory(g),
 		names:          map[sat.Formula]*nameAtom{},
 		namesByKey:     map[nameKey]sat.Formula{},
+		nameAnswers:    map[string]nameAnswer{},
 		histories:      map[sat.Formula]*historyAtom{},
 		historiesByKey: map[string]sat.Formula{},
 		answers:        map[searchKey]firstAnswer{},

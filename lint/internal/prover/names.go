@@ -118,11 +118,38 @@ func (m *Model) anyGlob(f nameField, globs []string) sat.Formula {
 // solveName finds a name for a field that satisfies the literals about that field. If there is provably no such name,
 // it returns the literals that conflict. If the search gives up, the returned name may not satisfy the literals.
 func (m *Model) solveName(f nameField, literals []sat.Formula) (text string, conflict []sat.Formula) {
+	// Short questions are cached. Each policy asks the same ones about the globs of the pinned servers.
+	const maxCachedLiterals = 4
+	var own []sat.Formula
+	for _, l := range literals {
+		if n := m.names[l.Positive()]; n != nil && n.field == f {
+			own = append(own, l)
+		}
+	}
+	if len(own) > maxCachedLiterals {
+		return m.searchName(own)
+	}
+	key := sat.Key(own)
+	answer, known := m.nameAnswers[key]
+	if !known {
+		answer.text, answer.conflict = m.searchName(own)
+		m.nameAnswers[key] = answer
+	}
+	return answer.text, slices.Clone(answer.conflict)
+}
+
+type nameAnswer struct {
+	text     string
+	conflict []sat.Formula
+}
+
+// searchName is [Model.solveName] for literals that are all about one field.
+func (m *Model) searchName(literals []sat.Formula) (text string, conflict []sat.Formula) {
 	var in, out []*nameAtom
 	for _, l := range literals {
-		if n := m.names[l.Positive()]; n != nil && n.field == f && l.Negated() {
+		if n := m.names[l.Positive()]; l.Negated() {
 			out = append(out, n)
-		} else if n != nil && n.field == f {
+		} else {
 			in = append(in, n)
 		}
 	}

@@ -144,7 +144,8 @@ func TestNoLogTakesMuchMemory(t *testing.T) {
 	}
 }
 
-// BenchmarkLiveHeap reports the most live heap that a simulation adds, up to the limits on a bundle.
+// BenchmarkLiveHeap reports the most live heap that a simulation adds, up to the limits on a bundle. It follows the
+// first 350,000 results of the corpus, which is all of them for 50 policies.
 func BenchmarkLiveHeap(b *testing.B) {
 	for _, p := range []bigproject.Project{
 		{Rules: 1000, Tools: 300, Policies: 50},
@@ -153,9 +154,11 @@ func BenchmarkLiveHeap(b *testing.B) {
 	} {
 		b.Run(fmt.Sprint(p.Policies, "-policies"), func(b *testing.B) {
 			e := loadProject(b, p)
-			ctx := newProbe(b, 20_000, 1e9)
+			ctx := newProbe(b, 25_000, 350_000)
 			for b.Loop() {
-				must.Get(run(ctx, e, lang.Balanced, noCalls))
+				if _, err := run(ctx, e, lang.Balanced, noCalls); err != nil && !errors.Is(err, context.Canceled) {
+					b.Fatal(err)
+				}
 			}
 			b.ReportMetric(float64(ctx.peak)/1e6, "MB")
 		})
