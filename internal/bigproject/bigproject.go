@@ -2,6 +2,7 @@
 //
 // Start with [Project.Files]. The project is that of a company. Each team has a caller, a policy that extends one base,
 // rules for the tools of two servers, and two test cases. The base is at level tight, and has guards of its own.
+// The servers have made-up addresses, so the project is for checking, not for serving.
 package bigproject
 
 import (

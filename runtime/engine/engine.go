@@ -99,6 +99,8 @@ func (e *Engine) Document() *lang.Document { return e.doc }
 
 func (e *Engine) Digest() string { return e.digest }
 
+func (e *Engine) Options() Options { return e.options }
+
 // PolicyFor returns the name of the policy that applies to a caller, or "" if none does.
 func (e *Engine) PolicyFor(caller string) string {
 	if p := e.policyOf(&lang.Call{Caller: caller}); p != nil {

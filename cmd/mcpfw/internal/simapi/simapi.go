@@ -79,29 +79,34 @@ func run(ctx context.Context, loaded *engine.Engine, level lang.Level, events ev
 
 // engines returns the two sides. They share what they can with the gateway's engine.
 func engines(loaded *engine.Engine, level lang.Level) (before, after *engine.Engine, err error) {
-	doc := loaded.Document()
-	if err := checkSize(doc); err != nil {
+	doc, limit := loaded.Document(), maxRules
+	// Under `serve --shadow`, the gateway's engine does not decide as the bundle says, so both sides must be built.
+	reusable := loaded.Options() == engine.Options{}
+	if !reusable {
+		limit /= 2
+	}
+	if err := checkSize(doc, limit); err != nil {
 		return nil, nil, err
 	}
 	changed, err := compiler.WithLevel(doc, level)
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err = loaded.WithPolicies(doc.Policies, engine.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
 	after, err = loaded.WithPolicies(changed.Policies, engine.Options{})
+	if err != nil || reusable {
+		return loaded, after, err
+	}
+	before, err = loaded.WithPolicies(doc.Policies, engine.Options{})
 	return before, after, err
 }
 
-func checkSize(doc *lang.Document) error {
+func checkSize(doc *lang.Document, limit int) error {
 	total, largest := 0, 0
 	for _, p := range doc.Policies {
 		total += len(p.Rules) + len(p.Guards)
 		largest = max(largest, len(p.Rules)+len(p.Guards))
 	}
-	if total > maxRules || largest > maxPolicyRules {
+	if total > limit || largest > maxPolicyRules {
 		return fmt.Errorf("%w: run `mcpfw simulate --level` on the bundle", operator.ErrTooLargeToSimulate)
 	}
 	return nil

@@ -145,7 +145,7 @@ func TestNoLogTakesMuchMemory(t *testing.T) {
 }
 
 // BenchmarkLiveHeap reports the most live heap that a simulation adds, up to the limits on a bundle. It follows the
-// first 350,000 results of the corpus, which is all of them for 50 policies.
+// first 20,000 results of the corpus, which span several of its parts.
 func BenchmarkLiveHeap(b *testing.B) {
 	for _, p := range []bigproject.Project{
 		{Rules: 1000, Tools: 300, Policies: 50},
@@ -154,7 +154,7 @@ func BenchmarkLiveHeap(b *testing.B) {
 	} {
 		b.Run(fmt.Sprint(p.Policies, "-policies"), func(b *testing.B) {
 			e := loadProject(b, p)
-			ctx := newProbe(b, 25_000, 350_000)
+			ctx := newProbe(b, 2000, 20_000)
 			for b.Loop() {
 				if _, err := run(ctx, e, lang.Balanced, noCalls); err != nil && !errors.Is(err, context.Canceled) {
 					b.Fatal(err)
