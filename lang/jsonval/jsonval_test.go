@@ -246,3 +246,19 @@ func TestWritingInPiecesGivesTheSameBytes(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryByteIsClassifiedAtEveryOffset(t *testing.T) {
+	for c := range 256 {
+		for offset := range 2 * blockSize {
+			block := [2 * blockSize]byte(bytes.Repeat([]byte("a\xff"), blockSize))
+			block[offset] = byte(c)
+			var want uint64
+			if c == '"' || c == '\\' || c < ' ' {
+				want = 1 << offset
+			}
+			if got, portable := specialsIn(&block), portableSpecialsIn(&block); got != want || portable != want {
+				t.Fatalf("%#x at %d gives %b, and portably %b", c, offset, got, portable)
+			}
+		}
+	}
+}

@@ -67,8 +67,8 @@ var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f
 // a block are found at once.
 const blockSize = 64
 
-// specialsIn returns a bit for each quote, backslash and control character among the first blockSize bytes.
-func specialsIn(in *[2 * blockSize]byte) (found uint64) {
+// portableSpecialsIn returns a bit for each quote, backslash and control character among the first blockSize bytes.
+func portableSpecialsIn(in *[2 * blockSize]byte) (found uint64) {
 	for i := 0; i < blockSize; i += wordSize {
 		const gather = 0x0002040810204081 // moves the eight high bits into the top byte
 		found |= specialBytes(binary.LittleEndian.Uint64(in[i:])) * gather >> 56 << (i & (blockSize - 1))

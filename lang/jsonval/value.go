@@ -231,8 +231,8 @@ func (v *Value) Get(key string) *Value {
 		return nil
 	}
 	for pairs := v.doc.index[v.first:][:2*v.count()]; len(pairs) > 1; pairs = pairs[2:] {
-		// The lengths tell most keys apart without a look at the text.
-		if k := &pairs[0]; (int(k.end-k.start) == len(key)+len(`""`) || k.hasEscapes()) && k.Literal() == key {
+		k := &pairs[0]
+		if k.hasEscapes() && k.decoded() == key || !k.hasEscapes() && v.doc.text[k.start+1:k.end-1] == key {
 			return &pairs[1]
 		}
 	}
