@@ -44,6 +44,10 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
 	defer runtime.KeepAlive(tuneGarbageCollector(cfg.Limits.Memory))
+	if os.Getenv("GOMAXPROCS") == "" {
+		// A goroutine keeps its place among GOMAXPROCS while it waits for a sync, and under load one nearly always does.
+		runtime.GOMAXPROCS(cfg.Limits.Processors + 1)
+	}
 
 	ctx, stop := untilInterrupted(c.Context)
 	defer stop()

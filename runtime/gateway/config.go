@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,7 @@ type OIDC struct {
 
 // Limits bounds what clients and servers can ask of the gateway.
 type Limits struct {
+	Processors    int   // how many messages are judged at once
 	Memory        int64 // of the whole process; see [Limits.DefaultMemory]
 	BodyBytes     int
 	ResponseBytes int
@@ -84,7 +86,7 @@ func Defaults() Config {
 		Separator: "__",
 		Approvals: approval.Options{TTL: approval.DefaultTTL},
 		Limits: Limits{
-			Memory:    defaultMemory,
+			Processors: runtime.GOMAXPROCS(0), Memory: defaultMemory,
 			BodyBytes: 4 << 20, ResponseBytes: 16 << 20, JSONDepth: jsonval.DefaultDepth, JSONNodes: jsonval.DefaultNodes,
 			Rate: 6000, OpenRequests: 2000, Connections: 10000, ClientTimeout: 30 * time.Second, DrainTimeout: 25 * time.Second,
 		},

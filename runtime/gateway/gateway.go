@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -99,7 +98,7 @@ func (g *Gateway) open(ctx context.Context) error {
 	if _, err := g.store.Retention.Request(ctx, cfg.Retain); err != nil {
 		return err
 	}
-	g.budget = budget.New(budgetWithin(cfg.Limits.Memory, cfg.Log), runtime.GOMAXPROCS(0))
+	g.budget = budget.New(budgetWithin(cfg.Limits.Memory, cfg.Log), cfg.Limits.Processors)
 	g.limiter = &limiter{
 		store: g.store, budget: g.budget, perMinute: cfg.Limits.Rate, maxOpen: int64(cfg.Limits.OpenRequests),
 	}

@@ -29,6 +29,7 @@ type scheduler struct {
 	freeSlots  int
 	freeMemory int
 	active     []*queue
+	decayedAt  time.Time
 }
 
 func newScheduler(memory, processors int) *scheduler {
@@ -40,7 +41,8 @@ func newScheduler(memory, processors int) *scheduler {
 type queue struct {
 	scheduler *scheduler
 	waiting   []*job
-	cost      float64 // in seconds, at the time lastTurn
+	running   int
+	cost      float64 // in seconds
 	lastTurn  time.Time
 	average   time.Duration
 	isActive  bool
@@ -88,7 +90,7 @@ func (a *Account) JudgeNew(ctx context.Context, bytes int) (Turn, error) {
 		return waiting.begin(), nil
 	}
 	q.waiting = slices.Delete(q.waiting, i, i+1)
-	q.scheduler.dispatch(time.Now())
+	q.scheduler.dispatch()
 	return Turn{}, errBusy
 }
 
@@ -110,15 +112,16 @@ func (a *Account) enqueue(bytes int) (Turn, *job) {
 	if !q.isActive {
 		q.isActive, s.active = true, append(s.active, q)
 	}
-	q.cost, q.lastTurn = q.costAt(now), now
+	q.lastTurn = now
+	s.decay(now)
 	nobodyWaits := !slices.ContainsFunc(s.active, func(other *queue) bool { return len(other.waiting) > 0 })
-	if nobodyWaits && s.canStart(turn, now) {
+	if nobodyWaits && s.canStart(turn) {
 		s.occupy(turn)
 		return turn, nil
 	}
 	j := &job{turn, make(chan struct{})}
 	q.waiting = append(q.waiting, j)
-	s.dispatch(now)
+	s.dispatch()
 	return Turn{}, j
 }
 
@@ -131,42 +134,50 @@ func (t Turn) End() {
 	took := now.Sub(t.start)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q.cost, q.lastTurn = q.costAt(now)+took.Seconds(), now
+	q.cost, q.lastTurn = q.cost+took.Seconds(), now
 	q.average += (took - q.average) / 8
+	q.running--
 	s.freeSlots++
 	s.freeMemory += t.memory
-	s.active = slices.DeleteFunc(s.active, func(other *queue) bool {
-		other.isActive = len(other.waiting) > 0 || now.Sub(other.lastTurn) < activeTime
-		return !other.isActive
-	})
-	s.dispatch(now)
+	s.dispatch()
 }
 
-func (q *queue) costAt(now time.Time) float64 {
-	return q.cost * math.Exp2(-now.Sub(q.lastTurn).Seconds()/costHalfLife.Seconds())
+// decay lets the callers' costs fade, and forgets those that are no longer active. It does nothing most of the time.
+func (s *scheduler) decay(now time.Time) {
+	elapsed := now.Sub(s.decayedAt)
+	if elapsed < costHalfLife/16 {
+		return
+	}
+	s.decayedAt = now
+	factor := math.Exp2(-elapsed.Seconds() / costHalfLife.Seconds())
+	s.active = slices.DeleteFunc(s.active, func(q *queue) bool {
+		q.cost *= factor
+		q.isActive = q.running > 0 || len(q.waiting) > 0 || now.Sub(q.lastTurn) < activeTime
+		return !q.isActive
+	})
 }
 
 // canStart keeps the last processor from a long turn while a cheaper caller is active. A turn cannot be interrupted, so
 // that caller would otherwise wait for the end of one at each of its steps.
-func (s *scheduler) canStart(t Turn, now time.Time) bool {
+func (s *scheduler) canStart(t Turn) bool {
 	if s.freeSlots == 0 || t.memory > s.freeMemory {
 		return false
 	}
 	if s.freeSlots > 1 || t.bytes < longBytes && t.queue.average < longTime {
 		return true
 	}
-	cost := t.queue.costAt(now)
-	return !slices.ContainsFunc(s.active, func(other *queue) bool { return other.costAt(now) < cost/2 })
+	return !slices.ContainsFunc(s.active, func(other *queue) bool { return other.cost < t.queue.cost/2 })
 }
 
 func (s *scheduler) occupy(t Turn) {
+	t.queue.running++
 	s.freeSlots--
 	s.freeMemory -= t.memory
 }
 
 // dispatch starts as many waiting turns as it can.
-func (s *scheduler) dispatch(now time.Time) {
-	for q := s.next(now); q != nil; q = s.next(now) {
+func (s *scheduler) dispatch() {
+	for q := s.next(); q != nil; q = s.next() {
 		j := q.waiting[0]
 		q.waiting = slices.Delete(q.waiting, 0, 1)
 		s.occupy(j.Turn)
@@ -176,17 +187,17 @@ func (s *scheduler) dispatch(now time.Time) {
 
 // next returns the cheapest caller whose turn can start, or nil. If a cheaper caller waits for memory, a turn passes it only
 // if it is so small that turns like it on every processor would leave room for the largest.
-func (s *scheduler) next(now time.Time) *queue {
+func (s *scheduler) next() *queue {
 	var ready *queue
 	readyCost, blockedCost := math.Inf(1), math.Inf(1)
 	for _, q := range s.active {
 		if len(q.waiting) == 0 {
 			continue
 		}
-		switch cost, first := q.costAt(now), q.waiting[0].Turn; {
+		switch cost, first := q.cost, q.waiting[0].Turn; {
 		case first.memory > s.freeMemory:
 			blockedCost = min(blockedCost, cost)
-		case cost < readyCost && s.canStart(first, now):
+		case cost < readyCost && s.canStart(first):
 			ready, readyCost = q, cost
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"hash"
+	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
@@ -14,14 +16,15 @@ import (
 
 // Store generates and keeps named secrets. It is safe for concurrent use.
 type Store struct {
-	db      *database.DB
-	hashKey []byte
+	db     *database.DB
+	hashes sync.Pool // of HMACs with the key, since preparing one costs more than hashing most arguments
 }
 
 // Open returns a Store, after loading the key that [Store.Hash] uses.
 func Open(ctx context.Context, db *database.DB) (s *Store, err error) {
 	s = &Store{db: db}
-	s.hashKey, err = s.Get(ctx, "arguments")
+	key, err := s.Get(ctx, "arguments")
+	s.hashes.New = func() any { return hmac.New(sha256.New, key) }
 	return s, err
 }
 
@@ -53,7 +56,9 @@ func (s *Store) OperatorToken(ctx context.Context) (string, error) {
 
 // Hash returns an HMAC of a call's arguments. It is keyed so that a reader of the audit log cannot test guesses.
 func (s *Store) Hash(args *jsonval.Value) [sha256.Size]byte {
-	h := hmac.New(sha256.New, s.hashKey)
+	h := s.hashes.Get().(hash.Hash)
+	defer s.hashes.Put(h)
+	h.Reset()
 	_ = args.WriteCanonical(h) // A hash never fails.
 	return [sha256.Size]byte(h.Sum(nil))
 }
