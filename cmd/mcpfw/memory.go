@@ -11,21 +11,29 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/gateway"
 )
 
-// chooseMemory checks --max-memory, or sets its default.
+// chooseMemory checks --max-memory, or sets its default. It then lowers the defaults of the limits that need more memory.
 func chooseMemory(c *cli.Context, cfg *gateway.Config) error {
 	limits, least := &cfg.Limits, humanize.IBytes(gateway.MinMemory)
-	if c.IsSet("max-memory") {
-		if limits.Memory < gateway.MinMemory {
-			return usagef(c, "--max-memory must be %s or more; write it with its unit, as 512MiB", least)
-		}
-		return nil
+	container, err := memlimit.FromCgroup()
+	switch {
+	case c.IsSet("max-memory") && limits.Memory < gateway.MinMemory:
+		return usagef(c, "--max-memory must be %s or more; write it with its unit, as 512MiB", least)
+	case c.IsSet("max-memory"):
+	case err != nil: // There is no limit, or this system has no cgroups.
+		limits.Memory = limits.DefaultMemory()
+	case container < gateway.MinMemory:
+		cfg.Log.Warn("the container's memory limit is too low to be kept under load", "needed", least)
+		limits.Memory = gateway.MinMemory
+	default:
+		limits.Memory = int64(container)
 	}
-	limits.Memory = limits.DefaultMemory()
-	// An error means that there is no limit, or that this system has no cgroups.
-	if container, err := memlimit.FromCgroup(); err == nil {
-		limits.Memory = max(int64(container), gateway.MinMemory)
-		if container < gateway.MinMemory {
-			cfg.Log.Warn("the container's memory limit is too low to be kept under load", "needed", least)
+	for _, l := range []struct {
+		flag  string
+		value *int
+	}{{"max-response-bytes", &limits.ResponseBytes}, {"max-json-nodes", &limits.JSONNodes}} {
+		if scaled := limits.Scaled(*l.value); scaled < *l.value && !c.IsSet(l.flag) {
+			*l.value = scaled
+			cfg.Log.Info("a limit is lowered to fit --max-memory", l.flag, scaled)
 		}
 	}
 	return nil

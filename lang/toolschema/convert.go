@@ -17,8 +17,13 @@ const maxDigits = 400
 
 var errHugeNumber = fmt.Errorf("a number with more than %d digits, or an exponent beyond that", maxDigits)
 
+// maxObjects bounds memory, because the library takes each object as a map of some 400 bytes.
+const maxObjects = 200_000
+
+var errTooManyObjects = fmt.Errorf("more than %d objects", maxObjects)
+
 // converter converts a value to the form that the jsonschema library takes, and counts its size.
-type converter struct{ nodes, containers, bytes int }
+type converter struct{ nodes, containers, objects, bytes int }
 
 func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	c.nodes, c.bytes = c.nodes+1, c.bytes+len(v.Literal())
@@ -42,6 +47,10 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 		return elems, nil
 	case jsonval.Object:
 		c.containers++
+		c.objects++
+		if c.objects > maxObjects {
+			return nil, errTooManyObjects
+		}
 		members := make(map[string]any, v.Len())
 		for _, m := range v.Children() {
 			c.bytes += len(m.Key)

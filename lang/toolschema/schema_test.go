@@ -230,3 +230,18 @@ func BenchmarkValidate(b *testing.B) {
 		}
 	}
 }
+
+func TestArgumentsWithTooManyObjectsAreRefused(t *testing.T) {
+	schema, err := Compile(jsonval.MustParse(`{"type":"object"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for objects, want := range map[int]string{
+		maxObjects: "<nil>", maxObjects + 1: "the arguments have more than 200000 objects",
+	} {
+		args := jsonval.MustParse(`{"a":[` + strings.Repeat("{},", objects-1) + `0]}`)
+		if got := fmt.Sprint(schema.Validate(args)); got != want {
+			t.Errorf("%d objects: %s", objects, got)
+		}
+	}
+}

@@ -58,7 +58,7 @@ func (l *limiter) retryAfter(ctx context.Context, caller string) int {
 const overRateLimit = "this caller is over the gateway's rate limit; try again in %d s"
 
 // requestCost is about what an open request takes besides its messages: goroutines, and the buffers of two connections.
-const requestCost = 48 << 10
+const requestCost = 60 << 10
 
 // costOf adds what TLS takes, and the request's URL and headers once they are parsed.
 func costOf(r *http.Request) int {

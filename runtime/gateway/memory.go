@@ -18,17 +18,23 @@ func (l Limits) DefaultMemory() int64 {
 	return max(defaultMemory, 32*int64(max(l.BodyBytes, l.ResponseBytes)))
 }
 
+// Scaled returns a limit that suits the default memory, lowered if there is less.
+func (l Limits) Scaled(limit int) int {
+	const idle = 64 << 20 // what a gateway takes before it has any work
+	return int(int64(limit) * (min(l.Memory, defaultMemory) - idle) / (defaultMemory - idle))
+}
+
 // HeapLimit returns how much of a process's memory Go may manage. The rest is for the program's code, SQLite, and the
 // kernel's buffers.
 func HeapLimit(memory int64) int64 { return memory - memory/16 - 40<<20 }
 
 // budgetWithin returns the live memory that callers may use. It leaves out what the policy takes, and room for garbage.
 func budgetWithin(memory int64, log *slog.Logger) int {
-	const least = 32 << 20
+	const least, forOperators = 24 << 20, 24 << 20 // Operators read events and held calls, and simulate.
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
-	bytes := (HeapLimit(memory) - int64(stats.HeapAlloc)) / 100 * 85
+	bytes := (HeapLimit(memory) - int64(stats.HeapAlloc) - forOperators) / 100 * 80
 	if bytes < least {
 		log.Warn("the policy leaves too little of --max-memory for calls; raise it", "policy_bytes", stats.HeapAlloc)
 	}

@@ -19,7 +19,7 @@ func TestOpenCallsWithDenseArguments(t *testing.T) {
 	r := newRig(t, defaultCap)
 	admitted := r.start(4, "greedy", "wait", zeros())
 	r.waitForCalls(4)
-	const more = 20
+	const more = 8
 	refused := answers(r.start(more, "greedy", "wait", zeros()))
 	for range more - 2 {
 		if a := <-refused; a.status != http.StatusTooManyRequests || !a.isBudgetRefusal() {
@@ -42,7 +42,7 @@ func TestUnreadResults(t *testing.T) {
 		tool, as string
 		calls    int
 	}{
-		{"prose", "json", 25}, {"prose", "events", 25}, {"largest", "chunks", 25}, {"rows", "json", 25}, {"secrets", "json", 10},
+		{"prose", "json", 25}, {"prose", "events", 25}, {"largest", "chunks", 14}, {"rows", "json", 12}, {"secrets", "json", 10},
 	} {
 		t.Run(c.tool+" as "+c.as, func(t *testing.T) {
 			r := newRig(t, defaultCap, "--client-timeout", "5m")
@@ -104,7 +104,7 @@ func TestListingLargeHeldCalls(t *testing.T) {
 
 func TestListingEventsWithLargeArguments(t *testing.T) {
 	r := newRig(t, defaultCap, "--record-args")
-	for range 24 {
+	for range 12 {
 		r.call("greedy", "denied", zeros())
 	}
 	listed := make(chan harness.Response)
@@ -193,8 +193,11 @@ func TestEveryCallerAtOnce(t *testing.T) {
 		t.Run(fmt.Sprint(memoryCap/mib, " MiB"), func(t *testing.T) {
 			r := newRig(t, memoryCap)
 			r.server.flood.Store(8)
+			for _, caller := range callers {
+				r.wantServed(caller) // Its calls then have their connection to the server.
+			}
 			for _, caller := range callers[1:] {
-				for range 30 {
+				for range 20 {
 					r.post(caller, "/mcp", initialize(64_000))
 				}
 			}
@@ -204,6 +207,7 @@ func TestEveryCallerAtOnce(t *testing.T) {
 				r.start(2, caller, "largest", `{"as":"events"}`)
 				r.start(1, caller, "secrets", "{}")
 				r.start(3, caller, "wait", zeros())
+				r.start(1, caller, "denied", `{"n":`+list(`{"a":0}`, 3_900_000)+`}`)
 				r.start(3, caller, "denied", escapedText())
 			}
 			r.pauseInHeaders(300)

@@ -24,10 +24,10 @@ type Budget struct {
 func New(bytes, processors int) *Budget {
 	percent := bytes / 100
 	return &Budget{
-		requests:    &pool{size: 49 * percent},
+		requests:    &pool{size: 52 * percent},
 		judging:     newScheduler(22*percent, processors),
 		sessions:    &pool{size: 17 * percent},
-		connections: 12 * percent,
+		connections: 9 * percent,
 		accounts:    map[string]*Account{},
 	}
 }

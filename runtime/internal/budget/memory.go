@@ -41,6 +41,7 @@ type pool struct {
 	mu         sync.Mutex
 	used       int
 	tied       int // the bytes that only the garbage collector can release
+	charged    int // the part of `used` that came from [Share.Charge]
 	waiting    []*waiter
 	collecting bool
 	overdrawn  [len(factors)]bool
@@ -69,6 +70,7 @@ type Lease struct {
 	bytes int
 	// If the lease overdraws the pool, this is the pool's flag that says so. It then counts against no caller.
 	overdrawn *bool
+	charged   bool
 }
 
 // Used returns the bytes that the caller has reserved.
@@ -84,7 +86,7 @@ func (s *Share) Used() int {
 func fits(p *pool, poolUsed, shareUsed, bytes int, priority Priority) bool {
 	left, wanted := p.size-poolUsed-bytes, shareUsed+bytes
 	if wanted <= p.keptBack()/16 && priority > Queued {
-		return left >= 0
+		return left+p.charged >= 0
 	}
 	return float64(wanted) <= factors[priority]*float64(left-p.keptBack())
 }
@@ -95,7 +97,7 @@ func (s *Share) take(bytes int, priority Priority) (_ Lease, granted bool) {
 	case fits(p, p.used, s.used, bytes, priority):
 		s.add(bytes)
 		return Lease{share: s, bytes: bytes}, true
-	case priority >= ResultStart && !p.overdrawn[priority] && bytes <= p.size/2:
+	case priority >= ResultStart && !p.overdrawn[priority] && bytes <= p.size/3:
 		p.overdrawn[priority] = true
 		return Lease{share: s, bytes: bytes, overdrawn: &p.overdrawn[priority]}, true
 	}
@@ -166,7 +168,8 @@ func (s *Share) Reserve(ctx context.Context, bytes int, priority Priority, maxWa
 	return Lease{}, s.refusal(bytes, priority)
 }
 
-// Charge counts memory that is in use already, even if that takes the caller over its share. New work then waits.
+// Charge counts memory that is in use already, even if that takes the caller over its share. New work then waits,
+// except that of callers that use little.
 func (s *Share) Charge(bytes int) Lease {
 	if s == nil {
 		return Lease{}
@@ -174,7 +177,8 @@ func (s *Share) Charge(bytes int) Lease {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	s.add(bytes)
-	return Lease{share: s, bytes: bytes}
+	s.pool.charged += bytes
+	return Lease{share: s, bytes: bytes, charged: true}
 }
 
 // grant serves the waiters that now fit: the callers that use least, and of each the oldest. The pool must be locked.
@@ -210,7 +214,7 @@ func (p *pool) collect() {
 
 func (l *Lease) Bytes() int { return l.bytes }
 
-// Add takes over another lease of the same share. Neither may have the priority of a result.
+// Add takes over another lease of the same share. Both must come from a reservation for a request or session.
 func (l *Lease) Add(other Lease) {
 	if other.bytes > 0 {
 		l.share, l.bytes = other.share, l.bytes+other.bytes
@@ -232,6 +236,9 @@ func (l *Lease) ShrinkTo(bytes int) {
 		*l.overdrawn = bytes > 0
 	} else {
 		l.share.add(bytes - l.bytes)
+	}
+	if l.charged {
+		p.charged += bytes - l.bytes
 	}
 	l.bytes = bytes
 	p.grant()

@@ -80,8 +80,11 @@ func TestRefusalsSayWhoseFaultItIs(t *testing.T) {
 		t.Errorf("more than the pool: %v", err)
 	}
 	all[0].Charge(poolSize)
-	if _, err := all[1].TryReserve(1, Starting); !errors.Is(err, errFull) {
+	if _, err := all[1].TryReserve(2*piece, Starting); !errors.Is(err, errFull) {
 		t.Errorf("a caller that uses nothing: %v", err)
+	}
+	if _, err := all[1].TryReserve(piece, Starting); err != nil {
+		t.Errorf("a little, beside another caller's charge: %v", err)
 	}
 }
 

@@ -91,7 +91,8 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 	if method := r.Message.Method(); method != "" && method != lang.Listen && method != lang.TasksResult {
 		timeout := c.server.timeout
 		x.deadline = time.Now().Add(maxTimeoutFactor * timeout)
-		x.idleTimer = time.AfterFunc(timeout, func() { x.stop(timeoutError{timeout}) })
+		stop := x.stop // Go may keep a stopped timer until it is due, so the timer must not refer to any message.
+		x.idleTimer = time.AfterFunc(timeout, func() { stop(timeoutError{timeout}) })
 	}
 	return x
 }
@@ -188,5 +189,6 @@ func (x *Exchange) Close() {
 		x.stop(nil)
 		return
 	}
-	x.source.close(x.finished, func() { x.stop(nil) })
+	stop := x.stop
+	x.source.close(x.finished, func() { stop(nil) })
 }

@@ -154,7 +154,7 @@ func (c *child) read(ctx context.Context, stdout io.Reader) error {
 	lines := c.input.Lines(ctx, stdout)
 	for {
 		line, err := lines.Next()
-		skipped, wasSkipped := errors.AsType[*wire.SkippedLineError](err)
+		skipped, wasSkipped := errors.AsType[*wire.SkippedError](err)
 		switch {
 		case wasSkipped:
 			c.dropUnreadable(skipped.Envelope, c.server.unreadable(skipped.Err, int(skipped.Length)))

@@ -64,8 +64,18 @@ func (in Input) textCost(length int) int {
 }
 
 // ReadAll reads r to its end. `length` is the announced length, such as Content-Length, or negative if there is none. With
-// an error it returns what it has read, for [ReadEnvelope].
+// an error it returns what it has read. For a client's message that it does not take, the error is a [SkippedError].
 func (in Input) ReadAll(ctx context.Context, r io.Reader, length int64) ([]byte, error) {
+	data, err := in.readAll(ctx, r, length)
+	if !in.FromServer && IsOverLimit(err) {
+		err = &SkippedError{Envelope: ReadEnvelope(data, r), Err: err}
+		// Many clients cannot read a refusal until they have sent the whole request.
+		_, _ = io.CopyN(io.Discard, r, int64(in.MaxBytes))
+	}
+	return data, err
+}
+
+func (in Input) readAll(ctx context.Context, r io.Reader, length int64) ([]byte, error) {
 	switch {
 	case length > int64(in.MaxBytes):
 		return nil, ErrTooLarge

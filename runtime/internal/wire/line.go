@@ -21,19 +21,19 @@ func (in Input) Lines(ctx context.Context, r io.Reader) *LineReader {
 	return &LineReader{r: bufio.NewReaderSize(r, 32<<10), line: buffer{in: in, ctx: ctx, limit: in.MaxBytes + len("\r\n")}}
 }
 
-// SkippedLineError reports a line that is over the limit, or that got no memory. Reading can continue after it.
-type SkippedLineError struct {
+// SkippedError reports a message that is over the limit, or that got no memory. Reading lines can continue after it.
+type SkippedError struct {
 	Envelope
 	Length int64
 	Err    error
 }
 
-func (e *SkippedLineError) Error() string { return e.Err.Error() }
-func (e *SkippedLineError) Unwrap() error { return e.Err }
+func (e *SkippedError) Error() string { return e.Err.Error() }
+func (e *SkippedError) Unwrap() error { return e.Err }
 
 var byteOrderMark = []byte("\ufeff")
 
-// Next returns the next line that is not blank, or a [SkippedLineError]. A line too long even to skip gives ErrTooLarge
+// Next returns the next line that is not blank, or a [SkippedError]. A line too long even to skip gives ErrTooLarge
 // itself, after which reading must stop.
 func (l *LineReader) Next() ([]byte, error) {
 	for {
@@ -83,7 +83,7 @@ func (l *LineReader) skip(part []byte, more bool, cause error) error {
 		length += int64(len(part))
 		more = errors.Is(err, bufio.ErrBufferFull)
 	}
-	return &SkippedLineError{s.envelope(), length, cause}
+	return &SkippedError{s.envelope(), length, cause}
 }
 
 // A LineWriter sends messages on a stdio transport. It is not safe for concurrent use.

@@ -83,7 +83,7 @@ func FuzzEventStream(f *testing.F) {
 func readLines(r io.Reader, limit int) (lines []string) {
 	for reader := (Input{MaxBytes: limit}).Lines(context.Background(), r); ; {
 		line, err := reader.Next()
-		if long, ok := errors.AsType[*SkippedLineError](err); ok {
+		if long, ok := errors.AsType[*SkippedError](err); ok {
 			line = []byte("long " + long.ID.String())
 		} else if err != nil {
 			return lines

@@ -237,14 +237,18 @@ func (p *parkedCalls) park(call *detachedCall, detach func() bool) (state string
 	state = rand.Text()
 	p.byState[state] = call
 	call.session.Enter(false)
-	call.expiry = time.AfterFunc(InputTimeout, func() {
-		expired := p.take(state, call.link.Server, call.request)
-		if expired != nil {
-			call.cancel(errors.New("the client did not come back"))
-			call.close()
-		}
-	})
+	call.expiry = time.AfterFunc(InputTimeout, func() { p.expire(state) })
 	return state
+}
+
+func (p *parkedCalls) expire(state string) {
+	p.mu.Lock()
+	call := p.byState[state]
+	p.mu.Unlock()
+	if call != nil && p.take(state, call.link.Server, call.request) != nil {
+		call.cancel(errors.New("the client did not come back"))
+		call.close()
+	}
 }
 
 // take removes and returns a parked call, but only if the follow-up has the same server, method, name and arguments.

@@ -98,10 +98,11 @@ func (t *Transport) read(r *backend.Request, req *http.Request) (id *jsonval.Val
 func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Value, err *wire.Error) {
 	input := t.input(auth.From(req.Context()).Caller)
 	data, readErr := input.ReadAll(req.Context(), req.Body, req.ContentLength)
+	if skipped, ok := errors.AsType[*wire.SkippedError](readErr); ok {
+		return m, skipped.ID, t.unreadable(skipped.Err)
+	}
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	switch {
-	case wire.IsOverLimit(readErr):
-		err = t.unreadable(readErr)
 	case readErr != nil:
 		err = backend.HTTPError(http.StatusRequestTimeout, "the body ended early, or came too slowly")
 	case !strings.EqualFold(strings.TrimSpace(mediaType), "application/json") || req.Header["Content-Encoding"] != nil:
@@ -114,7 +115,7 @@ func (t *Transport) readBody(req *http.Request) (m wire.Message, id *jsonval.Val
 		}
 		err = t.unreadable(readErr)
 	}
-	return m, wire.ReadEnvelope(data, req.Body).ID, err
+	return m, wire.ScanEnvelope(data).ID, err
 }
 
 func checkLabel(req *http.Request, header string) *wire.Error {

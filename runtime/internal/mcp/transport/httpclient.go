@@ -54,13 +54,13 @@ func newHTTPClient(w http.ResponseWriter, r *backend.Request) *httpClient {
 }
 
 func (c *httpClient) Send(f filter.Frame) error {
-	if !c.request.CanStream {
-		return nil
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.done {
 		return backend.ErrClientGone
+	}
+	if !c.request.CanStream {
+		return nil
 	}
 	if c.events == nil {
 		c.events = wire.NewEventWriter(c.w)
@@ -152,6 +152,7 @@ func (c *httpClient) close() {
 	if c.keepAlive != nil {
 		c.keepAlive.Stop()
 	}
+	c.request, c.w, c.events = nil, nil, nil // Go may keep the stopped timer, which must not keep the request.
 }
 
 func setInspectionHeaders(h http.Header, outcome string, signals []string) {

@@ -95,7 +95,7 @@ func (c *stdioConn) read(queue chan<- wire.Message) error {
 	input := c.transport.input(c.Caller)
 	for lines := input.Lines(c.ctx, c.In); ; {
 		line, err := lines.Next()
-		if skipped, ok := errors.AsType[*wire.SkippedLineError](err); ok {
+		if skipped, ok := errors.AsType[*wire.SkippedError](err); ok {
 			_ = c.write(c.transport.unreadable(skipped.Err).Response(skipped.ID))
 			continue
 		}
