@@ -24,9 +24,9 @@ func (l Limits) Scaled(limit int) int {
 	return int(int64(limit) * (min(l.Memory, defaultMemory) - idle) / (defaultMemory - idle))
 }
 
-// HeapLimit returns how much of a process's memory Go may manage. The rest is for the program's code, SQLite, and the
-// kernel's buffers.
-func HeapLimit(memory int64) int64 { return memory - memory/16 - 40<<20 }
+// HeapLimit returns how much of a process's memory Go may manage. The rest is for the program's code, SQLite, the
+// kernel's buffers, and what is allocated while a collection is under way.
+func HeapLimit(memory int64) int64 { return memory - memory/10 - 40<<20 }
 
 // budgetWithin returns the live memory that callers may use. It leaves out what the policy takes, and room for garbage.
 func budgetWithin(memory int64, log *slog.Logger) int {
@@ -34,7 +34,7 @@ func budgetWithin(memory int64, log *slog.Logger) int {
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
-	bytes := (HeapLimit(memory) - int64(stats.HeapAlloc) - forOperators) / 100 * 80
+	bytes := (HeapLimit(memory) - int64(stats.HeapAlloc) - forOperators) / 100 * 84
 	if bytes < least {
 		log.Warn("the policy leaves too little of --max-memory for calls; raise it", "policy_bytes", stats.HeapAlloc)
 	}
