@@ -115,7 +115,7 @@ func (r *runner) try(t *target, p payload) (res Result, tried bool) {
 	default:
 		res, tried = r.tryArguments(t, p)
 	}
-	res.Name, res.Kind, res.Family, res.Policies = p.fullName(), p.kind, p.family, t.policies
+	res.Name, res.Kind, res.Family, res.Policies = p.fullName, p.kind, p.family, t.policies
 	if p.kind == Benign && tried {
 		// Benign values test only presets and detectors. If another rule stops the value, that is not a false block, so the
 		// value counts as not tried.

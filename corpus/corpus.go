@@ -157,7 +157,7 @@ func newRunner(doc *lang.Document, digest string, options Options) (r *runner, e
 			return nil, err
 		}
 	}
-	r.payloads = slices.DeleteFunc(slices.Clone(r.Set.payloads), func(p payload) bool { return !r.includes(p.fullName()) })
+	r.payloads = slices.DeleteFunc(slices.Clone(r.Set.payloads), func(p payload) bool { return !r.includes(p.fullName) })
 	r.presets, err = presetsOnly(r.engine)
 	return r, err
 }

@@ -3,6 +3,7 @@ package corpus
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,6 +32,8 @@ type Report struct {
 	Untested     []RuleID       `json:"untested_rules"`
 	UnusedAccept []UnusedAccept `json:"unused_accept"`
 	Limits       []Limit        `json:"limits"`
+
+	nameLists map[string][]string
 }
 
 // Results yields every result in full. A large project has millions, so none is kept: each loop evaluates the calls
@@ -59,7 +62,7 @@ type Group struct {
 
 	// The remaining fields are set only for failures.
 	First   *Result
-	Names   []string
+	Names   []string // shared with other groups, so it must not be changed
 	Through []string // the arguments in which any of the attacks got through
 }
 
@@ -106,7 +109,22 @@ func (r *Report) addTarget(results []Result) {
 		}
 		groups[at].add(res)
 	}
+	for i := range groups {
+		groups[i].Names = r.share(groups[i].Names)
+	}
 	r.Groups = append(r.Groups, groups...)
+}
+
+// share returns an equal list of names that is already kept, if there is one. The same attacks get through on most tools.
+func (r *Report) share(names []string) []string {
+	key := strings.Join(names, " ")
+	if r.nameLists == nil {
+		r.nameLists = map[string][]string{}
+	}
+	if r.nameLists[key] == nil {
+		r.nameLists[key] = slices.Clip(names)
+	}
+	return r.nameLists[key]
 }
 
 func (g *Group) add(res *Result) {

@@ -64,13 +64,12 @@ type Set struct{ payloads []payload }
 type payload struct {
 	family     Family
 	name       string
+	fullName   string // with the family
 	kind       Kind
 	argKind    lang.ArgKind       // the kind of argument that takes the payload; "" for a tool's result
 	minOutcome lang.OutputOutcome // the mildest inspection outcome that counts as stopping the attack
 	template
 }
-
-func (p payload) fullName() string { return string(p.family) + "/" + p.name }
 
 //go:embed data/*.yaml
 var data embed.FS
@@ -188,7 +187,7 @@ func (s *Set) addPayloads(p payload, kind Kind, entries yaml.Node) error {
 		return fmt.Errorf("line %d: write a mapping of names to values", entries.Line)
 	}
 	for pair := range slices.Chunk(entries.Content, 2) {
-		p.kind, p.name = kind, pair[0].Value
+		p.kind, p.name, p.fullName = kind, pair[0].Value, string(p.family)+"/"+pair[0].Value
 		if err := s.add(p, pair[1]); err != nil {
 			return fmt.Errorf("line %d: %s: %w", pair[0].Line, p.name, err)
 		}

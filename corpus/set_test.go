@@ -17,9 +17,9 @@ func TestBuiltinValuesDiffer(t *testing.T) {
 	for _, v := range set.payloads {
 		key := string(v.family) + v.json.String()
 		if other, twice := seen[key]; twice {
-			t.Errorf("%s is %s again", v.fullName(), other)
+			t.Errorf("%s is %s again", v.fullName, other)
 		}
-		seen[key] = v.fullName()
+		seen[key] = v.fullName
 	}
 }
 

@@ -19,7 +19,7 @@ func limitHeapForPolicy() {
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	debug.SetMemoryLimit(max(750<<20, 12*int64(stats.HeapAlloc)))
+	debug.SetMemoryLimit(max(820<<20, 12*int64(stats.HeapAlloc)))
 }
 
 // collectLessOften suits the corpus. Attacks make much garbage and keep nothing, so by default a quarter of a large run
