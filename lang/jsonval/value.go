@@ -82,7 +82,7 @@ func (v *Value) Footprint() int {
 	return size
 }
 
-// DocumentSize returns the length of the whole text that a parsed value keeps in memory, and [Value.Size] for another value.
+// DocumentSize returns the length of the text that a parsed value keeps in memory, or else [Value.Size].
 func (v *Value) DocumentSize() int {
 	if v.parsed() {
 		return len(v.doc.text)

@@ -164,7 +164,8 @@ func (d *destination) addURL(s string, nesting int) {
 	case slashes > 0:
 		d.add(endpoint{})
 		d.addIfHost(after)
-	case defaultPorts[inner] != 0 || inner != "" && strings.HasPrefix(innerRest, "//") || slices.Contains(wrapperSchemes, inner):
+	case defaultPorts[inner] != 0 || inner != "" && strings.HasPrefix(innerRest, "//"),
+		slices.Contains(wrapperSchemes, inner):
 		if !slices.Contains(wrapperSchemes, scheme) {
 			d.add(endpoint{})
 		}

@@ -13,8 +13,8 @@ import (
 
 const mib = 1 << 20
 
-// capMemory makes the options start the gateway in a cgroup with a memory limit, below the test's own cgroup. Where the test
-// may not make one, the gateway is only told the limit, and the test depends on peakMemory.
+// capMemory makes the options start the gateway in a cgroup with a memory limit, below the test's own cgroup. Where the
+// test may not make one, the gateway is only told the limit, and the test depends on peakMemory.
 func capMemory(t *testing.T, o *harness.Options, bytes int) {
 	own, _ := os.ReadFile("/proc/self/cgroup")
 	for _, version := range []struct{ line, mount, limit, swap string }{

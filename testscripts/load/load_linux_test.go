@@ -42,7 +42,8 @@ func TestUnreadResults(t *testing.T) {
 		tool, as string
 		calls    int
 	}{
-		{"prose", "json", 25}, {"prose", "events", 25}, {"largest", "chunks", 14}, {"rows", "json", 12}, {"secrets", "json", 10},
+		{"prose", "json", 25}, {"prose", "events", 25}, {"largest", "chunks", 14},
+		{"rows", "json", 12}, {"secrets", "json", 10},
 	} {
 		t.Run(c.tool+" as "+c.as, func(t *testing.T) {
 			r := newRig(t, defaultCap, "--client-timeout", "5m")

@@ -74,7 +74,7 @@ func newRig(t *testing.T, memoryCap int, args ...string) *rig {
 		}
 		// The caller gets its memory back once its requests have ended.
 		harness.Eventually(t, "the greedy caller to be served", func() bool {
-			return r.call("greedy", "echo", `{"text":"`+strings.Repeat("x", min(memoryCap/256, 2*mib))+`"}`).Status == http.StatusOK
+			return r.call("greedy", "echo", `{"text":"`+strings.Repeat("x", memoryCap/256)+`"}`).Status == http.StatusOK
 		})
 		r.Kill()
 	})

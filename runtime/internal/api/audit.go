@@ -26,8 +26,8 @@ func parseFilter(query url.Values, err error) (audit.Filter, error) {
 	return filter, badRequest(err)
 }
 
-// serveEvents is [serve] for a page of events. Their arguments can take tens of megabytes while they are parsed, so one page
-// is read at a time, and only its text is kept while the client reads.
+// serveEvents is [serve] for a page of events. Their arguments can take tens of megabytes while they are parsed, so one
+// page is read at a time, and only its text is kept while the client reads.
 func serveEvents[T any](a *API, handle handler[T]) http.Handler {
 	read := func(r *http.Request) (text []byte, _ budget.Lease, err error) {
 		select {

@@ -185,8 +185,8 @@ func (s *scheduler) dispatch() {
 	}
 }
 
-// next returns the cheapest caller whose turn can start, or nil. If a cheaper caller waits for memory, a turn passes it only
-// if it is so small that turns like it on every processor would leave room for the largest.
+// next returns the cheapest caller whose turn can start, or nil. If a cheaper caller waits for memory, a turn passes it
+// only if it is so small that turns like it on every processor would leave room for the largest.
 func (s *scheduler) next() *queue {
 	var ready *queue
 	readyCost, blockedCost := math.Inf(1), math.Inf(1)

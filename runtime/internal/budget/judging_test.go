@@ -11,7 +11,9 @@ import (
 )
 
 // keepJudging has a caller's messages judged, so many at a time, until ctx ends. It adds up their time.
-func keepJudging(ctx context.Context, all *sync.WaitGroup, a *Account, atOnce, bytes int, each time.Duration) *atomic.Int64 {
+func keepJudging(
+	ctx context.Context, all *sync.WaitGroup, a *Account, atOnce, bytes int, each time.Duration,
+) *atomic.Int64 {
 	var total atomic.Int64
 	for range atOnce {
 		all.Go(func() {
@@ -77,7 +79,8 @@ func TestTheLargestMessagesAreJudgedOneAtATime(t *testing.T) {
 		b := New(300<<20, 64)
 		first := b.Account("a").Judge(16 << 20)
 		start := time.Now()
-		if _, err := b.Account("b").JudgeNew(t.Context(), 4<<20); !errors.Is(err, errBusy) || time.Since(start) != maxQueueTime {
+		_, err := b.Account("b").JudgeNew(t.Context(), 4<<20)
+		if !errors.Is(err, errBusy) || time.Since(start) != maxQueueTime {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
 		if _, err := b.Account("b").JudgeNew(t.Context(), 1000); err != nil {

@@ -109,7 +109,7 @@ func (in Input) readUnannounced(ctx context.Context, r io.Reader) ([]byte, error
 		switch {
 		case len(b.data) > in.MaxBytes:
 			return b.take(0), ErrTooLarge
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return b.take(0), nil
 		case err != nil:
 			return b.take(0), err

@@ -16,7 +16,9 @@ func TestAMessageIsChargedForAsLongAsItIsKept(t *testing.T) {
 			return in.ReadAll(t.Context(), strings.NewReader(text), int64(len(text)))
 		},
 		"without a length": func(in Input) ([]byte, error) { return in.ReadAll(t.Context(), strings.NewReader(text), -1) },
-		"as a line":        func(in Input) ([]byte, error) { return in.Lines(t.Context(), strings.NewReader(text+"\n")).Next() },
+		"as a line": func(in Input) ([]byte, error) {
+			return in.Lines(t.Context(), strings.NewReader(text+"\n")).Next()
+		},
 		"as an event": func(in Input) ([]byte, error) {
 			e, err := in.Events(t.Context(), strings.NewReader("data: "+text+"\n\n")).Next()
 			return e.Data, err

@@ -92,7 +92,8 @@ func (rs *resumptions) open(r *Request) bool {
 			return false
 		}
 	}
-	rs.streams = append(rs.streams, &resumption{message: r.Message, call: r.DecidedCall, generation: r.generation, cost: cost})
+	opened := &resumption{message: r.Message, call: r.DecidedCall, generation: r.generation, cost: cost}
+	rs.streams = append(rs.streams, opened)
 	rs.bytes += size
 	return true
 }

@@ -143,7 +143,8 @@ func (s *Session) InitializeParams() *jsonval.Value {
 
 // SetInitialized notes that the client's initialize has succeeded.
 func (s *Session) SetInitialized(params *jsonval.Value, revision wire.Revision) {
-	s.initialize.Store(&initialization{params.With("protocolVersion", jsonval.NewString(string(revision))).String(), revision})
+	agreed := params.With("protocolVersion", jsonval.NewString(string(revision)))
+	s.initialize.Store(&initialization{agreed.String(), revision})
 }
 
 // idleTime returns 0 for a session that is in use, and for a stdio client's, which cannot begin another.
