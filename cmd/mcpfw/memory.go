@@ -41,7 +41,7 @@ func chooseMemory(c *cli.Context, cfg *gateway.Config) error {
 
 // tuneGarbageCollector makes the collector keep the process within its memory. It returns a ballast, or nil: while the
 // caller keeps that alive, the collector runs less often. The gateway's live heap is only a few megabytes, so a few dozen
-// large tool results would otherwise start a collection. docs/performance.md has the measurements.
+// large tool results would otherwise start a collection.
 func tuneGarbageCollector(memory int64) (ballast []byte) {
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gateway.HeapLimit(memory)))
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
