@@ -72,7 +72,8 @@ func (v *Value) Footprint() int {
 	if !v.parsed() {
 		return 0
 	}
-	const perString = int(unsafe.Sizeof("") + unsafe.Sizeof(v))
+	const rounding = 8 // of a short allocation
+	const perString = int(unsafe.Sizeof("")+unsafe.Sizeof(v)) + rounding
 	size := len(v.doc.index) * int(unsafe.Sizeof(*v))
 	for i := range v.doc.index {
 		if s := &v.doc.index[i]; s.hasEscapes() {
