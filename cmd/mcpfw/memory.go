@@ -42,10 +42,15 @@ func chooseMemory(c *cli.Context, cfg *gateway.Config) error {
 // tuneGarbageCollector makes the collector keep the process within its memory. It returns a ballast, or nil: while the
 // caller keeps that alive, the collector runs less often. The gateway's live heap is only a few megabytes, so a few dozen
 // large tool results would otherwise start a collection.
-func tuneGarbageCollector(memory int64) (ballast []byte) {
+func tuneGarbageCollector(memory int64) (ballast [][]byte) {
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gateway.HeapLimit(memory)))
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}
-	return make([]byte, min(24<<20, memory/20))
+	// Go clears, and so makes resident, all of an allocation that begins in used memory. In pieces, most is never touched.
+	const piece = 1 << 20
+	for range min(24, memory/20/piece) {
+		ballast = append(ballast, make([]byte, piece))
+	}
+	return ballast
 }
