@@ -90,7 +90,7 @@ func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 		if key := w.scanString(field{}, m.Key); key != m.Key {
 			if taken == nil {
 				taken = map[string]int{}
-				for _, other := range v.Members() {
+				for _, other := range v.MemberList() {
 					taken[other.Key] = 1
 				}
 			}
