@@ -73,7 +73,12 @@ func TestADatabaseThatIsMadeAnewUnderAGateway(t *testing.T) {
 	r := newRig(t, teststate.Postgres(t))
 	g := r.serve()
 	call(g, "five", `{}`).wantText(t, done)
-	must.Get(teststate.SQL(t, r.state).ExecContext(t.Context(), `DROP SCHEMA public CASCADE; CREATE SCHEMA public`))
+	// The drop can deadlock with the gateway's background work, and PostgreSQL may then cancel the drop.
+	db := teststate.SQL(t, r.state)
+	harness.Eventually(t, "the schema to be dropped", func() bool {
+		_, err := db.ExecContext(t.Context(), `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
+		return err == nil
+	})
 	r.serve().WaitLog("created a new state")
 	wantLoss(t, r, g)
 }
