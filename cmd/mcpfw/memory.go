@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -44,7 +43,7 @@ func chooseMemory(c *cli.Context, cfg *gateway.Config) error {
 // large tool results would otherwise start a collection.
 func tuneGarbageCollector(memory int64) (ballast [][]byte) {
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gateway.HeapLimit(memory)))
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if collectorIsTuned() {
 		return nil
 	}
 	// Go clears, and so makes resident, all of an allocation that begins in used memory. In pieces, most is never touched.
