@@ -92,8 +92,13 @@ try {
 
   // Large arguments are fetched on request, and keep their digits.
   const large = `{"tool":"shop.pay","args":{"rows":[${"0,".repeat(60_000)}0],"last":9007199254740995}}`;
-  await fetch(`${url}/v1/evaluate`, { method: "POST", headers: { "Content-Type": "application/json" }, body: large, signal: AbortSignal.timeout(2000) }).catch(() => {});
-  await desk.getByRole("button", { name: /^Show all .* bytes$/ }).click();
+  const waiting = new AbortController();
+  const answer = fetch(`${url}/v1/evaluate`, { method: "POST", headers: { "Content-Type": "application/json" }, body: large, signal: waiting.signal });
+  await Promise.race([
+    answer.then(async (early) => assert.fail(`the large call was not held: ${await early.text()}`)),
+    desk.getByRole("button", { name: /^Show all .* bytes$/ }).click(),
+  ]);
+  waiting.abort();
   await inspect(desk, "Large", '0],"last":9007199254740995}', "http://127.0.0.1");
   assert.deepEqual(complaints, []);
 } finally {
