@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -70,6 +71,9 @@ func (c Command) key() string {
 	return b.String()
 }
 
+// A parser has 2 KB of buffers, which is far more than most lines take.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
 // parse reads text in one dialect. It keeps the statements before a syntax error, since a shell runs them.
 func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok bool) {
 	r.budget -= 32 + len(text)
@@ -81,7 +85,9 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 	// any.
 	var statements []*syntax.Stmt
 	s.source, ok = text, true
-	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(newDepthLimitReader(text)) {
+	parser := parsers.Get().(*syntax.Parser)
+	syntax.Variant(dialect)(parser)
+	for stmt, err := range parser.StmtsSeq(newDepthLimitReader(text)) {
 		if errors.Is(err, errTooDeep) {
 			r.exceed(maxFrames, "nested steps of parsing")
 		}
@@ -90,6 +96,8 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 			statements = append(statements, stmt)
 		}
 	}
+	*parser = syntax.Parser{} // nothing of one caller's line may reach the next
+	parsers.Put(parser)
 	mayBeMisparsed := strings.ContainsAny(text, "#`")
 	for _, stmt := range statements {
 		r.statement(stmt, s)

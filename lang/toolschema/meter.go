@@ -70,6 +70,9 @@ func ownSteps(s *jsonschema.Schema, n *node, v *jsonval.Value) int {
 	if n.unique {
 		steps += len(v.String()) / 8
 	}
+	if s.Const == nil && s.Enum == nil && v.Kind() != jsonval.Number {
+		return steps
+	}
 	comparison := 1 // in eighths of a step
 	if v.Kind() == jsonval.Number || v.Len() > 0 {
 		comparison = 16 + min(len(v.String()), 4096)

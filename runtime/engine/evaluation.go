@@ -32,8 +32,8 @@ type evaluation struct {
 // hit is a rule or guard whose conditions match the call. Its sequence, rate and cap are tested later.
 type hit struct {
 	*rule
-	isCertain bool   // a pending_approval rule that matches without doubt; see [certainHold]
 	doubt     string // what could not be read, if the rule matches only because of that
+	isCertain bool   // a pending_approval rule that matches without doubt; see [certainHold]
 	redacts   bool   // a sanitize rule that found something to replace
 }
 

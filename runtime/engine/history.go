@@ -70,6 +70,9 @@ func windowStart(call *lang.Call, within lang.Duration) time.Time {
 
 // exceeds reports whether a counter's total in a window, plus an extra amount, is above the limit.
 func exceeds(h History, key Key, since time.Time, more, limit lang.Amount) bool {
+	if h == (noHistory{}) { // every call is first decided so, and this spares it the arithmetic
+		return more.Cmp(limit) > 0
+	}
 	total := more.Rat()
 	return total.Add(total, h.Total(key, since)).Cmp(limit.Rat()) > 0
 }
