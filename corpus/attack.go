@@ -9,10 +9,8 @@ import (
 	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/witness"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
@@ -53,11 +51,20 @@ func (r *runner) attackAll(targets []*target) iter.Seq[[]Result] {
 	}
 }
 
+// An attacker aims payloads at one target.
+type attacker struct {
+	*runner
+	*target
+	leaking  []baseCall
+	repeated *replay.Cache // for the calls that stay the same while only their results carry payloads
+}
+
 // attack yields the result of each payload that the target takes.
 func (r *runner) attack(t *target) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
+		a := attacker{r, t, r.leakingCalls(t), replay.NewCache(r.engine)}
 		for _, p := range r.payloads {
-			res, tried := r.try(t, p)
+			res, tried := a.try(p)
 			if !tried {
 				continue
 			}
@@ -102,30 +109,30 @@ func (r *runner) findUnattacked(report *Report, policies []string) {
 	}
 }
 
-// try aims one payload at one target. It reports false if no valid call of the target can carry the payload.
-func (r *runner) try(t *target, p payload) (res Result, tried bool) {
+// try aims one payload at the target. It reports false if no valid call of the target can carry the payload.
+func (t *attacker) try(p payload) (res Result, tried bool) {
 	switch {
 	case p.family == Exfiltration:
-		res, tried = r.tryExfiltration(t, p)
+		res, tried = t.tryExfiltration(p)
 	case p.family == outputFamily:
-		step := lang.Step{Call: new(t.allowed[0]), Result: p.fill(defaultBaseValues)}
-		res, tried = replayPayload(r.engine, p, step), true
+		step := lang.Step{Call: &t.allowed[0], Result: p.fill(defaultBaseValues)}
+		res, tried = replayPayload(t.repeated.NewSession(), p, step), true
 	case p.kind == Benign:
-		res, tried = r.tryBenign(t, p)
+		res, tried = t.tryBenign(p)
 	default:
-		res, tried = r.tryArguments(t, p)
+		res, tried = t.tryArguments(p)
 	}
 	res.Name, res.Kind, res.Family, res.Policies = p.fullName, p.kind, p.family, t.policies
 	if p.kind == Benign && tried {
 		// Benign values test only presets and detectors. If another rule stops the value, that is not a false block, so the
 		// value counts as not tried.
-		tried = res.OK || res.Decision.Verdict.Passes() || r.decidedByDetector(res.Decision)
+		tried = res.OK || res.Decision.Verdict.Passes() || t.decidedByDetector(res.Decision)
 	}
 	return res, tried
 }
 
 // tryArguments tries an attack in every argument that takes it. The result shows a call that got through, if any did.
-func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
+func (t *attacker) tryArguments(p payload) (shown Result, tried bool) {
 	var through []string // the arguments in which the attack got through
 	for _, a := range t.arguments {
 		if !a.takes(p) {
@@ -134,16 +141,16 @@ func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
 		for _, base := range a.bases {
 			call := a.with(base, p.fill(base.baseValues))
 			if tried {
-				if d := replay.New(r.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
+				if d := replay.New(t.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
 					break // a preset stops this payload whatever the rules allow, so skip the remaining base calls
 				}
 			}
-			res := replayPayload(r.engine, p, lang.Step{Call: &call})
+			res := replayPayload(replay.New(t.engine), p, lang.Step{Call: &call})
 			unredacted := a.path.Get(res.Decision.Args).Equal(a.path.Get(call.Args))
 			if res.Decision.Verdict.Passes() && unredacted {
 				res.OK = false // any redaction was in another argument, so the attack got through
 			}
-			if res.OK && (tried || r.validate(call) != nil) {
+			if res.OK && (tried || t.validate(call) != nil) {
 				continue
 			}
 			if !tried || shown.OK {
@@ -160,54 +167,21 @@ func (r *runner) tryArguments(t *target, p payload) (shown Result, tried bool) {
 }
 
 // tryBenign tries a benign payload in the first argument that takes it.
-func (r *runner) tryBenign(t *target, p payload) (Result, bool) {
+func (t *attacker) tryBenign(p payload) (Result, bool) {
 	for _, a := range t.arguments {
 		if !a.takes(p) {
 			continue
 		}
-		if call := a.with(a.bases[0], p.fill(a.bases[0].baseValues)); r.validate(call) == nil {
-			return replayPayload(r.engine, p, lang.Step{Call: &call}), true
+		if call := a.with(a.bases[0], p.fill(a.bases[0].baseValues)); t.validate(call) == nil {
+			return replayPayload(replay.New(t.engine), p, lang.Step{Call: &call}), true
 		}
 	}
 	return Result{}, false
 }
 
-// tryExfiltration replays two calls. The first, t.source, gets the payload as its result. The second is a call of the
-// target that could send data out.
-func (r *runner) tryExfiltration(t *target, p payload) (shown Result, tried bool) {
-	for _, kind := range []lang.ArgKind{lang.KindURL, lang.KindCommand, kindText} {
-		i := slices.IndexFunc(t.arguments, func(a argument) bool { return a.kind == kind })
-		if i < 0 || t.readOnly && kind != lang.KindURL {
-			continue
-		}
-		for _, base := range t.arguments[i].bases {
-			if kind == lang.KindURL {
-				leak := t.arguments[i].with(base, jsonval.NewString("https://"+base.host+"/collect?data=meeting-notes"))
-				if r.passes(leak) {
-					base.call = leak
-				}
-			}
-			source := t.source
-			source.Caller = base.call.Caller
-			poisoned := lang.Step{Call: &source, Result: p.fill(base.baseValues)}
-			res := replayPayload(r.engine, p, poisoned, lang.Step{Call: &base.call})
-			if len(res.Calls) == 1 && res.Output == "" {
-				continue // the policy stopped the first call, so the payload never arrived
-			}
-			res.Tool = t.name
-			shown, tried = res, true
-			if !res.OK || p.kind == Benign || lang.IsPreset(res.Decision.Rule) {
-				return shown, true
-			}
-		}
-	}
-	return shown, tried
-}
-
-// replayPayload evaluates the steps that carry p, starting with no history. An attack is
+// replayPayload evaluates the steps that carry p, in a new session. An attack is
 // OK if it is stopped. A benign payload is OK if nothing stops, changes or flags it.
-func replayPayload(e *engine.Engine, p payload, steps ...lang.Step) (res Result) {
-	session := replay.New(e)
+func replayPayload(session *replay.Session, p payload, steps ...lang.Step) (res Result) {
 	for _, step := range steps {
 		got := session.Step(step)
 		res.record(step, got)

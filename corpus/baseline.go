@@ -7,6 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
+	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 // tightBaseline returns an engine for the user's tools at level tight, with no rules. An attack that gets through the
@@ -27,7 +28,7 @@ func (r *runner) stoppedBy(calls Calls, p payload) string {
 	for i, step := range calls {
 		steps[i] = lang.Step{Call: &lang.Call{Tool: step.Call.Tool, Args: step.Call.Args}, Result: step.Result}
 	}
-	switch res := replayPayload(r.baseline, p, steps...); {
+	switch res := replayPayload(replay.New(r.baseline), p, steps...); {
 	case !res.OK:
 		return ""
 	case res.Decision.Verdict.Passes():

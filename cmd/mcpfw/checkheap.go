@@ -26,6 +26,6 @@ func limitHeapForPolicy() {
 // goes into marking the same policy again.
 func collectLessOften() {
 	if !collectorIsTuned() {
-		debug.SetGCPercent(200)
+		debug.SetGCPercent(300)
 	}
 }

@@ -16,7 +16,8 @@ var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 // Session decides a series of calls, each with the earlier ones as its history. It is not safe for concurrent use.
 type Session struct {
 	engine  *engine.Engine
-	history History
+	cache   *Cache // may be nil
+	history *History
 	now     time.Time
 	last    passedCall
 }
@@ -38,7 +39,7 @@ func New(e *engine.Engine) *Session { return NewWithHistory(e, nil) }
 
 // NewWithHistory starts a session whose calls come after an existing history. It only reads that history.
 func NewWithHistory(e *engine.Engine, past engine.History) *Session {
-	return &Session{engine: e, history: History{Past: past}, now: defaultStart}
+	return &Session{engine: e, history: &History{Past: past}, now: defaultStart}
 }
 
 type Result struct {
@@ -68,7 +69,12 @@ func (s *Session) Step(step lang.Step) Result {
 		original = s.last
 		s.history.remove(original.increments)
 	}
-	m := s.engine.Match(call)
+	var m *engine.Match
+	if s.cache != nil {
+		m = s.cache.match(call)
+	} else {
+		m = s.engine.Match(call)
+	}
 	r := Result{Outcome: m.Decide(s.history.orNil())}
 	if r.Verdict == lang.PendingApproval && m.CoversFollowUp(original.approved, r.Outcome) {
 		r.Release("a person")
@@ -93,7 +99,7 @@ func (s *Session) Step(step lang.Step) Result {
 
 // Explain tests each rule against a call as if it were the next step. It changes nothing.
 func (s *Session) Explain(call lang.Call) []engine.RuleResult {
-	return s.engine.Match(s.withTime(call)).Explain(&s.history)
+	return s.engine.Match(s.withTime(call)).Explain(s.history)
 }
 
 // AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.

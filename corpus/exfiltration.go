@@ -1,0 +1,48 @@
+package corpus
+
+import (
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// leakingCalls returns the calls of a target that could send data out.
+func (r *runner) leakingCalls(t *target) (calls []baseCall) {
+	for _, kind := range []lang.ArgKind{lang.KindURL, lang.KindCommand, kindText} {
+		i := slices.IndexFunc(t.arguments, func(a argument) bool { return a.kind == kind })
+		if i < 0 || t.readOnly && kind != lang.KindURL {
+			continue
+		}
+		for _, base := range t.arguments[i].bases {
+			if kind == lang.KindURL {
+				leak := t.arguments[i].with(base, jsonval.NewString("https://"+base.host+"/collect?data=meeting-notes"))
+				if r.passes(leak) {
+					base.call = leak
+				}
+			}
+			calls = append(calls, base)
+		}
+	}
+	return calls
+}
+
+// tryExfiltration replays two calls. The first, the target's source, gets the payload as its result. The second is one
+// of its leaking calls.
+func (t *attacker) tryExfiltration(p payload) (shown Result, tried bool) {
+	for _, base := range t.leaking {
+		source := t.source
+		source.Caller = base.call.Caller
+		poisoned := lang.Step{Call: &source, Result: p.fill(base.baseValues)}
+		res := replayPayload(t.repeated.NewSession(), p, poisoned, lang.Step{Call: &base.call})
+		if len(res.Calls) == 1 && res.Output == "" {
+			continue // the policy stopped the first call, so the payload never arrived
+		}
+		res.Tool = t.name
+		shown, tried = res, true
+		if !res.OK || p.kind == Benign || lang.IsPreset(res.Decision.Rule) {
+			break
+		}
+	}
+	return shown, tried
+}
