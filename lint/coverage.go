@@ -12,33 +12,46 @@ import (
 // checkCoverage finds the pinned tools that a policy in use leaves to its default verdict.
 func (c *checker) checkCoverage() {
 	used := c.policiesInUse()
-	missedByAll := c.uncoveredTools(used...)
+	var denying []string
 	for _, policy := range used {
-		verdict, uncovered := c.doc.Policies[policy].DefaultVerdict, map[string][]string{}
-		// A policy that denies by default need not mention a tool that is meant for another policy's callers.
-		tools := missedByAll
-		if verdict != lang.Deny {
-			tools = c.uncoveredTools(policy)
+		if c.doc.Policies[policy].DefaultVerdict == lang.Deny {
+			denying = append(denying, policy)
+		} else {
+			c.reportUncovered(policy, fmt.Sprintf("policy %q", policy), c.uncoveredTools(policy))
 		}
-		for _, t := range tools {
-			server, _ := lang.SplitTool(t.Name)
-			switch {
-			case c.doc.Servers[server].Disabled:
-			case c.isWaived(uncoveredTool, t.Name):
-				c.report.Waived++
-			default:
-				uncovered[server] = append(uncovered[server], t.Name)
-			}
+	}
+	// A policy that denies by default need not mention a tool that is meant for another policy's callers. So a rule in any
+	// policy mends the finding, and it is reported once.
+	if len(denying) > 0 {
+		subject := "any policy in use"
+		if len(used) == 1 {
+			subject = fmt.Sprintf("policy %q", used[0])
 		}
-		for _, server := range sortedKeys(uncovered) {
-			c.add(Finding{
-				ID: uncoveredTool, Severity: lang.Warning, Place: c.sources.Find("policies", policy), Policy: policy,
-				Message: fmt.Sprintf("no rule of policy %q is about %s, so the default decides: %s",
-					policy, joinNames(uncovered[server]), verdict),
-				Fix: fmt.Sprintf("add rules for them, or end with one for the rest, as\n"+
-					"- {id: other-%s, tool: %[1]s.*, verdict: %s}", server, verdict),
-			})
+		c.reportUncovered(denying[0], subject, c.uncoveredTools(used...))
+	}
+}
+
+// reportUncovered adds a finding at a policy for each server of the tools. The subject names whose rules miss them.
+func (c *checker) reportUncovered(policy, subject string, tools []*prover.Tool) {
+	verdict, uncovered := c.doc.Policies[policy].DefaultVerdict, map[string][]string{}
+	for _, t := range tools {
+		server, _ := lang.SplitTool(t.Name)
+		switch {
+		case c.doc.Servers[server].Disabled:
+		case c.isWaived(uncoveredTool, t.Name):
+			c.report.Waived++
+		default:
+			uncovered[server] = append(uncovered[server], t.Name)
 		}
+	}
+	for _, server := range sortedKeys(uncovered) {
+		c.add(Finding{
+			ID: uncoveredTool, Severity: lang.Warning, Place: c.sources.Find("policies", policy), Policy: policy,
+			Message: fmt.Sprintf("no rule of %s is about %s, so the default decides: %s",
+				subject, joinNames(uncovered[server]), verdict),
+			Fix: fmt.Sprintf("add rules for them, or end with one for the rest, as\n"+
+				"- {id: other-%s, tool: %[1]s.*, verdict: %s}", server, verdict),
+		})
 	}
 }
 

@@ -368,6 +368,11 @@ func TestFindingsOutsideRules(t *testing.T) {
 			"policies: {p: {rules: [{id: a, read_only: true, verdict: allow}]}}",
 			`^warning uncovered-tool.*files.move_file and files.pay.*audit`,
 		},
+		{`callers: {ann: {claims: {sub: a}, policy: q}}
+policies:
+  p: {default: true, default_verdict: deny, rules: [{id: a, read_only: true, verdict: allow}]}
+  q: {default_verdict: deny, rules: [{id: b, tool: files.pay, verdict: allow}]}`,
+			`^warning uncovered-tool: no rule of any policy in use is about files.move_file, so .* deny`},
 		{
 			"callers: {ann: {claims: {sub: a}}}\npolicies: {p: {rules: [{id: a, caller: anne, verdict: allow}]}}",
 			`^warning unknown-name.*did you mean "ann"`,
