@@ -17,7 +17,7 @@ type connection struct {
 	// The listener's lock guards the rest.
 	state    connectionState
 	isClosed bool
-	head     int // the bytes that were read since its last request
+	head     int // the bytes that were read before its current request was authorized
 	cost     int
 	group    *group
 	element  *list.Element
@@ -110,7 +110,12 @@ func (c *connection) endRequest() {
 func (c *connection) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 {
-		c.update(func() { c.head += n })
+		c.update(func() {
+			// Once a request is authorized, what follows is its body, which is discarded or charged to the caller.
+			if c.state == stranger || c.state == idle {
+				c.head += n
+			}
+		})
 	}
 	return n, err
 }

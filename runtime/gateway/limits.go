@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"strconv"
@@ -25,6 +26,7 @@ type limiter struct {
 	budget    *budget.Budget
 	perMinute int
 	maxOpen   int64
+	maxBody   int64
 	callers   sync.Map // a *usage for each caller; only the policy names callers, so there are few
 }
 
@@ -81,7 +83,7 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 		conn.authorize()
 		if seconds := l.retryAfter(r.Context(), caller); seconds > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(seconds))
-			refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf(overRateLimit, seconds))
+			l.refuse(w, r, http.StatusTooManyRequests, fmt.Sprintf(overRateLimit, seconds))
 			return
 		}
 		u := l.usage(caller)
@@ -89,13 +91,13 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 		defer u.open.Add(-1)
 		if open > l.maxOpen {
 			message := fmt.Sprintf("this caller has %d requests and streams open, which is the limit", l.maxOpen)
-			refuse(w, r, http.StatusTooManyRequests, message)
+			l.refuse(w, r, http.StatusTooManyRequests, message)
 			return
 		}
 		memory := l.budget.Account(caller).Requests()
 		lease, err := memory.Reserve(r.Context(), costOf(r), budget.Starting, budget.RequestWait)
 		if err != nil {
-			refuse(w, r, cmp.Or(reply.Status(err), http.StatusServiceUnavailable), err.Error())
+			l.refuse(w, r, cmp.Or(reply.Status(err), http.StatusServiceUnavailable), err.Error())
 			return
 		}
 		defer lease.Release()
@@ -103,4 +105,10 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 		defer conn.unclaim()
 		next.ServeHTTP(w, r)
 	})
+}
+
+// refuse also discards the request's body, because many clients cannot read a refusal until they have sent all of it.
+func (l *limiter) refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	refuse(w, r, status, message)
+	_, _ = io.CopyN(io.Discard, r.Body, l.maxBody) // it fails if the body is shorter, or the client has gone
 }

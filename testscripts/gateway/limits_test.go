@@ -86,6 +86,17 @@ func TestOpenRequestsAreBoundedForEachCaller(t *testing.T) {
 	want(t, "the first", <-first, "{}")
 }
 
+func TestAClientThatSendsItsWholeRequestFirstReadsTheRefusal(t *testing.T) {
+	t.Parallel()
+	g := harness.Serve(t, newShop(t).policy(t, rules), "--rate-limit", "1", "--max-body-bytes", "33554432")
+	call(g, "echo", "{}")
+	conn, overSocketBuffers := dial(t, g, ""), strings.Repeat("a", 24<<20)
+	if _, err := io.WriteString(conn, rawPost(toolCall("echo", `{"text":"`+overSocketBuffers+`"}`))); err != nil {
+		t.Fatal(err)
+	}
+	want(t, "the answer", readToEnd(t, conn), "429 Too Many Requests")
+}
+
 func TestAtTheConnectionLimitStrangersMakeRoom(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
