@@ -28,7 +28,7 @@ func BenchmarkScale(b *testing.B) {
 		{"leaf-number", bigproject.Project{Edit: bigproject.LeafNumber}},
 		{"base-number", bigproject.Project{Edit: bigproject.BaseNumber}},
 		{"base-rate", bigproject.Project{Edit: bigproject.BaseRate}},
-		{"new-tool", bigproject.Project{Edit: bigproject.NewTool}},
+		{"new-tool", bigproject.Project{Edit: bigproject.NewTool, Open: true}},
 		{"cue", bigproject.Project{Edit: bigproject.LeafNumber, CUE: true}},
 		{"open", bigproject.Project{Edit: bigproject.LeafNumber, Open: true}},
 	} {

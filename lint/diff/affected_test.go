@@ -9,6 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/internal/arbitrary"
 	"github.com/mcpfw/mcpfw/internal/textdiff"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lint/internal/prover"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
 // findings lists what a report says, without its examples: any call that shows a change will do.
@@ -77,6 +79,40 @@ func TestSkippedToolsHaveNoDifference(t *testing.T) {
 	}
 	if skipped < int(arbitrary.Seeds(400)) {
 		t.Errorf("only %d tools were skipped, which is too few to mean much", skipped)
+	}
+}
+
+func TestACallThatNoEditAppliesToMeetsTheSameHolds(t *testing.T) {
+	proved := 0
+	for seed := range arbitrary.Seeds(100) {
+		docs := drawPair(seed)
+		for _, p := range mustCompare(t, docs).policyPairs() {
+			for _, tool := range p.affectedTools() {
+				m, evals := p.model, p.evaluate(tool)
+				heldBy := func(side int, rule *lang.Rule) sat.Formula {
+					held := sat.False
+					for _, c := range evals[side].Causes {
+						if isHold(c) && prover.SameJSON(c.Rule, rule) {
+							held = m.Or(held, c.Applies)
+						}
+					}
+					return held
+				}
+				unedited := p.editApplies(evals[before].Causes, evals[after].Causes).Not()
+				for _, c := range slices.Concat(evals[before].Causes, evals[after].Causes) {
+					if !isHold(c) || heldBy(before, c.Rule) == heldBy(after, c.Rule) {
+						continue
+					}
+					proved++
+					if !m.Impossible(tool, m.And(unedited, c.Applies, m.And(heldBy(before, c.Rule), heldBy(after, c.Rule)).Not())) {
+						t.Fatalf("seed %d: %s may hold a call of %q on one side only\n%s", seed, c.Name, tool.Name, textOf(docs))
+					}
+				}
+			}
+		}
+	}
+	if proved < 20 {
+		t.Errorf("only %d holds differed, which is too few to mean much", proved)
 	}
 }
 

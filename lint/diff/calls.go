@@ -105,7 +105,11 @@ func (p *policyPair) findDifferences(t *prover.Tool, d direction, kind Kind) (di
 		diffs, goal = append(diffs, found), m.And(goal, found.applies.Not())
 	}
 	if d.result == Wider && !m.Impossible(t, m.And(goal, p.relevantCallers())) {
-		p.addNote(fmt.Sprintf("policy %q has more such changes than are listed", p.name()))
+		p.noteUnlisted()
 	}
 	return diffs
+}
+
+func (p *policyPair) noteUnlisted() {
+	p.addNote(fmt.Sprintf("policy %q has more such changes than are listed", p.name()))
 }

@@ -41,7 +41,7 @@ type comparison struct {
 	engines [2]*engine.Engine
 	model   *prover.Model // set by policyPairs
 	edits   sharedEdits   // set by policyPairs
-	// exhaustive turns off the shortcuts of affected.go. Tests check them against the result.
+	// exhaustive turns off the shortcuts of affected.go and editApplies. Tests check them against the result.
 	exhaustive bool
 	// readOnlyExplained has the tools whose changed read-only status is already reported as the cause of a change.
 	readOnlyExplained map[string]bool

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -35,34 +36,95 @@ func (p *policyPair) compareFollowUps(tools []*prover.Tool) {
 // clause from a hold can be wider.
 func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 	m, evals := p.model, p.evaluate(t)
-	unchanged := slices.EqualFunc(evals[before].Causes, evals[after].Causes, func(a, b prover.Cause) bool {
-		return equivalent(a, b) && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
-	})
-	if unchanged {
+	edited := p.editApplies(evals[before].Causes, evals[after].Causes)
+	if edited == sat.False {
 		return
 	}
-	for _, hold := range evals[d.strict].Causes {
-		if !isHold(hold) || !hold.Rule.ReadsArguments() && !hold.Rule.NeedsHistory() {
-			continue
-		}
-		// Look for a call that both sides hold, but where no hold of the loose side tests the same values as this hold.
-		goal := m.And(hold.Applies, p.passes(t), evals[d.loose].HoldOrDeny)
-		for _, other := range evals[d.loose].Causes {
-			if isHold(other) && goal != sat.False && mayReplace(other.Rule, hold.Rule, evals[d.strict].Causes) {
+	looseHolds := slices.DeleteFunc(slices.Clone(evals[d.loose].Causes), func(c prover.Cause) bool { return !isHold(c) })
+	// unreplaced is true for the calls of a hold for which none of the others tests the same values.
+	unreplaced := func(hold prover.Cause, others []prover.Cause) sat.Formula {
+		goal := hold.Applies
+		for _, other := range others {
+			if goal != sat.False && mayReplace(other.Rule, hold.Rule, evals[d.strict].Causes) {
 				goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other.Rule, hold.Rule)).Not())
 			}
 		}
-		if goal == sat.False {
-			continue
+		return goal
+	}
+	// To try every pair of holds is quadratic, and nearly every hold is replaced by its own copy. So that is tried first.
+	byName, byMatches := map[string][]prover.Cause{}, map[sat.Formula][]prover.Cause{}
+	for _, c := range looseHolds {
+		byName[c.Name], byMatches[c.Matches] = append(byName[c.Name], c), append(byMatches[c.Matches], c)
+	}
+	var holds []prover.Cause
+	var goals []sat.Formula
+	for _, hold := range evals[d.strict].Causes {
+		if isHold(hold) && (hold.Rule.ReadsArguments() || hold.Rule.NeedsHistory()) {
+			copies := slices.Concat(byName[hold.Name], byMatches[hold.Matches])
+			holds, goals = append(holds, hold), append(goals, unreplaced(hold, copies))
 		}
+	}
+	bothHold, differences := m.And(p.passes(t), evals[d.loose].HoldOrDeny), 0
+	for i := range possibleGoals(m, t, m.And(bothHold, edited), goals) {
 		found := difference{tool: t, kind: FollowUp}
-		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
+		answer := p.findWitness(t, m.And(bothHold, unreplaced(holds[i], looseHolds)), func(c *prover.Candidate) bool {
 			found.counterexample = p.findFollowUp(c, d)
 			return found.counterexample != nil
 		})
-		if answer != sat.Unsatisfiable {
-			found.blame = p.blameCause(t, hold)
-			p.record(d, []difference{found})
+		if answer == sat.Unsatisfiable {
+			continue
+		}
+		if differences == maxDifferences {
+			p.noteUnlisted()
+			return
+		}
+		differences++
+		found.blame = p.blameCause(t, holds[i])
+		p.record(d, []difference{found})
+	}
+}
+
+// editApplies is true for the calls to which, on either side, a cause from the first changed one to the last applies. Any
+// other call meets the same holds on both sides.
+func (p *policyPair) editApplies(old, new []prover.Cause) sat.Formula {
+	if p.exhaustive {
+		return sat.True
+	}
+	same := func(a, b prover.Cause) bool {
+		return equivalent(a, b) && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
+	}
+	for len(old) > 0 && len(new) > 0 && same(old[0], new[0]) {
+		old, new = old[1:], new[1:]
+	}
+	for len(old) > 0 && len(new) > 0 && same(old[len(old)-1], new[len(new)-1]) {
+		old, new = old[:len(old)-1], new[:len(new)-1]
+	}
+	var applies []sat.Formula
+	for _, c := range slices.Concat(old, new) {
+		applies = append(applies, c.Applies)
+	}
+	return p.model.Or(applies...)
+}
+
+// possibleGoals yields, in order, the index of each goal that may be true together with `given`. It rules out the others
+// many at a time, by bisection, because each query takes time in proportion to the whole policy.
+func possibleGoals(m *prover.Model, t *prover.Tool, given sat.Formula, goals []sat.Formula) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		var search func(from, to int) bool
+		search = func(from, to int) bool {
+			some := m.And(given, m.Or(goals[from:to]...))
+			if some == sat.False || m.Impossible(t, some) {
+				return true
+			}
+			if to-from == 1 {
+				return yield(from)
+			}
+			middle := (from + to) / 2
+			return search(from, middle) && search(middle, to)
+		}
+		// If `given` alone is impossible, that is far quicker to prove.
+		if len(goals) > 0 && !m.Impossible(t, given) {
+			search(0, len(goals))
 		}
 	}
 }

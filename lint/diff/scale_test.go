@@ -60,6 +60,29 @@ func BenchmarkShapes(b *testing.B) {
 	}
 }
 
+// Allocations stand in for work, since they do not depend on the machine's load.
+func TestTheWorkGrowsWithTheHoldsAndNotWithTheirPairs(t *testing.T) {
+	for _, edit := range [][2]string{{"deny}", "allow}"}, {"r0}", "other}"}, {"r1}", "other}"}} {
+		allocations := func(size int) float64 {
+			text := "policies:\n  p:\n    default_verdict: deny\n    rules:\n"
+			for i := range size {
+				verdict := []string{"deny", "pending_approval"}[min(i, 1)]
+				text += fmt.Sprintf("    - {id: r%d, tool: t, args: [{arg: $.repo, eq: r%[1]d}], verdict: %s}\n", i, verdict)
+			}
+			old := compilertest.Compile(t, text).Bundle
+			new := compilertest.Compile(t, strings.ReplaceAll(text, edit[0], edit[1])).Bundle
+			return testing.AllocsPerRun(1, func() {
+				if _, err := diff.Compare(old, new); err != nil {
+					t.Fatal(err)
+				}
+			})
+		}
+		if growth := allocations(160) / allocations(40); growth > 6 {
+			t.Errorf("%s: four times the holds take %.1f times the allocations", edit, growth)
+		}
+	}
+}
+
 // The comparison's budget of replayed calls must not run out on the first policies, and leave the rest unknown.
 func TestALimitInABaseIsDecidedForEveryPolicy(t *testing.T) {
 	testenv.Slow(t)
