@@ -107,8 +107,11 @@ func (l *limiter) limit(next http.Handler) http.Handler {
 	})
 }
 
-// refuse also discards the request's body, because many clients cannot read a refusal until they have sent all of it.
+// refuse also discards the request's body, because many clients cannot read a refusal until they have sent all of it. One
+// that sends Expect is waiting for a response.
 func (l *limiter) refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	refuse(w, r, status, message)
-	_, _ = io.CopyN(io.Discard, r.Body, l.maxBody) // it fails if the body is shorter, or the client has gone
+	if r.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, r.Body, l.maxBody) // it fails if the body is shorter, or the client has gone
+	}
 }

@@ -93,7 +93,8 @@ func (l *listener) victim() *connection {
 		return l.large.oldest()
 	case l.strangers.hasOverdue() || l.strangers.cost > l.memory/2 || l.strangers.Len() > l.limits.Connections/2:
 		return l.strangers.oldest()
-	case l.authorized.cost > l.memory/2: // Otherwise one caller could keep all new connections out.
+	case l.authorized.cost > l.memory/2 || l.authorized.Len() > l.limits.Connections/2:
+		// Otherwise one caller could keep all new connections out.
 		return l.authorized.oldest()
 	}
 	return cmp.Or(l.idle.oldest(), l.strangers.oldest(), l.large.oldest(), l.authorized.oldest())

@@ -62,6 +62,17 @@ func TestAFloodOfStrangersClosesNoCallersConnection(t *testing.T) {
 	}
 }
 
+func TestRefusedRequestsThatStallKeepNoNewConnectionOut(t *testing.T) {
+	l := newListener(fakeListener{}, Limits{Connections: 10}, 1<<30, false, slog.New(slog.DiscardHandler))
+	for i := range 30 {
+		conn, _ := l.Accept()
+		if conn.(*connection).isClosed {
+			t.Fatalf("connection %d was closed", i)
+		}
+		conn.(*connection).authorize()
+	}
+}
+
 func TestLargeHeadsCannotDisplaceANewConnection(t *testing.T) {
 	const memory = 40 << 20
 	l := newListener(fakeListener{}, Limits{Connections: 10_000}, memory, true, slog.New(slog.DiscardHandler))

@@ -86,15 +86,19 @@ func TestOpenRequestsAreBoundedForEachCaller(t *testing.T) {
 	want(t, "the first", <-first, "{}")
 }
 
-func TestAClientThatSendsItsWholeRequestFirstReadsTheRefusal(t *testing.T) {
+func TestAClientWithALargeRequestReadsItsRefusal(t *testing.T) {
 	t.Parallel()
-	g := harness.Serve(t, newShop(t).policy(t, rules), "--rate-limit", "1", "--max-body-bytes", "33554432")
+	g := harness.Serve(t, newShop(t).policy(t, rules),
+		"--rate-limit", "1", "--max-body-bytes", "33554432", "--client-timeout", "10m")
 	call(g, "echo", "{}")
 	conn, overSocketBuffers := dial(t, g, ""), strings.Repeat("a", 24<<20)
 	if _, err := io.WriteString(conn, rawPost(toolCall("echo", `{"text":"`+overSocketBuffers+`"}`))); err != nil {
 		t.Fatal(err)
 	}
-	want(t, "the answer", readToEnd(t, conn), "429 Too Many Requests")
+	want(t, "a client that sends it all first", readToEnd(t, conn), "429 Too Many Requests")
+	asking := dial(t, g, "POST /v1/evaluate HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"+
+		"Content-Type: application/json\r\nContent-Length: 2000000\r\n\r\n")
+	want(t, "a client that asks first", readToEnd(t, asking), "429 Too Many Requests")
 }
 
 func TestAtTheConnectionLimitStrangersMakeRoom(t *testing.T) {
