@@ -49,7 +49,7 @@ var filterUsage = map[string]string{
 	"kind":         "`KIND`: call, output, approval, spend, load, reset, retention, all, or by default calls and loads",
 	"verdict":      "`VERDICT`: allow, audit, sanitize, pending_approval or deny",
 	"would":        "the `VERDICT` that shadow mode held back",
-	"outcome":      "outputs with `OUTCOME`: clean, flagged, redacted or blocked",
+	"outcome":      "events with `OUTCOME`: clean, flagged, redacted, blocked or not_sent",
 	"surface":      "`SURFACE`: mcp, inbound, response or egress",
 	"tool":         "the tool `SERVER.NAME`, exactly: no glob",
 	"rule":         "the rule `ID` that decided, or would have",

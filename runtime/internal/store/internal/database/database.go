@@ -99,8 +99,8 @@ func Open(ctx context.Context, state string, mustExist bool, log *slog.Logger) (
 		}
 	}
 	if errors.Is(err, ErrLost) && db.Dialect.singleWriter {
-		err = fmt.Errorf("%w\nrestore a backup and delete %s, or move the directory away to start with an empty state",
-			err, sqliteFile+markerSuffix)
+		err = fmt.Errorf("%w\nmove the directory away to start with an empty state; to restore a backup, "+
+			"then copy it into a new one as %s", err, sqliteFile)
 	}
 	if err != nil {
 		return nil, err
