@@ -118,7 +118,7 @@ func arguments(c shell.Command) []string {
 func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 	// A line that is too long to parse may contain anything.
 	check.limit = line.Limit
-	if line.OverLimit ||
+	if line.OverLimit() ||
 		slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return isDiskDevice(r.Target.Text) }) {
 		return true
 	}

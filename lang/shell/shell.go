@@ -21,11 +21,11 @@ type Line struct {
 	// Unreadable is set if the line may run commands that are not listed: it does
 	// not parse, or a script is only known at run time.
 	Unreadable bool
-	// OverLimit is set, with Unreadable, if the line is too long or too deep to read.
-	OverLimit bool
-	// Limit names the limit that the line is over, as in "256 KiB".
+	// Limit is set, with Unreadable, if the line is too long or too deep to read. It names the limit, as in "256 KiB".
 	Limit string
 }
+
+func (l Line) OverLimit() bool { return l.Limit != "" }
 
 // Command is one program with its arguments.
 type Command struct {
@@ -73,7 +73,7 @@ func Parse(text string) Line {
 	budget := min(4*MaxBytes, 1024+16*len(text))
 	r := reader{budget: budget, fullBudget: budget}
 	r.script(text, scope{})
-	r.Unreadable = r.Unreadable || r.OverLimit
+	r.Unreadable = r.Unreadable || r.OverLimit()
 	return r.Line
 }
 
@@ -85,8 +85,8 @@ type reader struct {
 
 // exceed notes that the line is over a limit. The first such limit is the one that is named.
 func (r *reader) exceed(limit int, unit string) {
-	if !r.OverLimit {
-		r.OverLimit, r.Limit = true, strconv.Itoa(limit)+" "+unit
+	if !r.OverLimit() {
+		r.Limit = strconv.Itoa(limit) + " " + unit
 	}
 }
 

@@ -131,11 +131,11 @@ func TestLinesAndSpans(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for _, unit := range []string{"(", "( ", "$(", "{ ", "if ", "a|", "a;", "${x:-", "\"$(", "env ", "eval "} {
-		if line := Parse(strings.Repeat(unit, MaxBytes/len(unit)-1) + "a"); !line.OverLimit || !line.Unreadable {
+		if line := Parse(strings.Repeat(unit, MaxBytes/len(unit)-1) + "a"); !line.OverLimit() || !line.Unreadable {
 			t.Errorf("%q without end is within the limits", unit)
 		}
 	}
-	if !Parse(strings.Repeat("a", MaxBytes+1)).OverLimit {
+	if !Parse(strings.Repeat("a", MaxBytes+1)).OverLimit() {
 		t.Error("a long line is within the limits")
 	}
 	if line := Parse(strings.Repeat("a --flag value && ", 1000) + "b"); line.Unreadable || len(line.Commands) != 1001 {

@@ -11,7 +11,7 @@ const maxDepth = 4_000
 
 func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 	s.depth++
-	if s.depth > maxDepth || r.OverLimit {
+	if s.depth > maxDepth || r.OverLimit() {
 		r.exceed(maxDepth, "levels of nesting")
 		return
 	}
