@@ -40,34 +40,16 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 	if edited == sat.False {
 		return
 	}
-	looseHolds := slices.DeleteFunc(slices.Clone(evals[d.loose].Causes), func(c prover.Cause) bool { return !isHold(c) })
-	// unreplaced is true for the calls of a hold for which none of the others tests the same values.
-	unreplaced := func(hold prover.Cause, others []prover.Cause) sat.Formula {
-		goal := hold.Applies
-		for _, other := range others {
-			if goal != sat.False && mayReplace(other.Rule, hold.Rule, evals[d.strict].Causes) {
-				goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other.Rule, hold.Rule)).Not())
-			}
-		}
-		return goal
-	}
-	// To try every pair of holds is quadratic, and nearly every hold is replaced by its own copy. So that is tried first.
-	byName, byMatches := map[string][]prover.Cause{}, map[sat.Formula][]prover.Cause{}
-	for _, c := range looseHolds {
-		byName[c.Name], byMatches[c.Matches] = append(byName[c.Name], c), append(byMatches[c.Matches], c)
-	}
-	var holds []prover.Cause
-	var goals []sat.Formula
-	for _, hold := range evals[d.strict].Causes {
-		if isHold(hold) && (hold.Rule.ReadsArguments() || hold.Rule.NeedsHistory()) {
-			copies := slices.Concat(byName[hold.Name], byMatches[hold.Matches])
-			holds, goals = append(holds, hold), append(goals, unreplaced(hold, copies))
-		}
-	}
+	looseHolds := holdsOf(evals[d.loose])
+	holds := slices.DeleteFunc(holdsOf(evals[d.strict]), func(c prover.Cause) bool {
+		return !c.Rule.ReadsArguments() && !c.Rule.NeedsHistory()
+	})
+	goals := p.unreplacedByCopies(t, d, holds, looseHolds)
 	bothHold, differences := m.And(p.passes(t), evals[d.loose].HoldOrDeny), 0
 	for i := range possibleGoals(m, t, m.And(bothHold, edited), goals) {
 		found := difference{tool: t, kind: FollowUp}
-		answer := p.findWitness(t, m.And(bothHold, unreplaced(holds[i], looseHolds)), func(c *prover.Candidate) bool {
+		goal := m.And(bothHold, p.unreplaced(t, d, holds[i], looseHolds))
+		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
 			found.counterexample = p.findFollowUp(c, d)
 			return found.counterexample != nil
 		})
@@ -82,6 +64,35 @@ func (p *policyPair) compareApprovalScope(t *prover.Tool, d direction) {
 		found.blame = p.blameCause(t, holds[i])
 		p.record(d, []difference{found})
 	}
+}
+
+func holdsOf(e *prover.Evaluation) []prover.Cause {
+	return slices.DeleteFunc(slices.Clone(e.Causes), func(c prover.Cause) bool { return !isHold(c) })
+}
+
+// unreplaced is true for the calls of a strict side's hold for which none of the loose holds tests the same values.
+func (p *policyPair) unreplaced(t *prover.Tool, d direction, hold prover.Cause, looseHolds []prover.Cause) sat.Formula {
+	m, goal := p.model, hold.Applies
+	for _, other := range looseHolds {
+		if goal != sat.False && mayReplace(other.Rule, hold.Rule, p.evaluate(t)[d.strict].Causes) {
+			goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other.Rule, hold.Rule)).Not())
+		}
+	}
+	return goal
+}
+
+// unreplacedByCopies is [policyPair.unreplaced] for each hold, against only the loose holds with its name or its calls.
+// Nearly every hold is replaced by such a copy, and to try every pair is quadratic.
+func (p *policyPair) unreplacedByCopies(t *prover.Tool, d direction, holds, looseHolds []prover.Cause) []sat.Formula {
+	byName, byMatches := map[string][]prover.Cause{}, map[sat.Formula][]prover.Cause{}
+	for _, c := range looseHolds {
+		byName[c.Name], byMatches[c.Matches] = append(byName[c.Name], c), append(byMatches[c.Matches], c)
+	}
+	goals := make([]sat.Formula, len(holds))
+	for i, hold := range holds {
+		goals[i] = p.unreplaced(t, d, hold, slices.Concat(byName[hold.Name], byMatches[hold.Matches]))
+	}
+	return goals
 }
 
 // editApplies is true for the calls to which, on either side, a cause from the first changed one to the last applies. Any
