@@ -52,7 +52,6 @@ func (g *Gateway) handler() http.Handler {
 
 // refuse writes an error in the format that the path's clients can read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
-	reply.SuggestRetry(w, status)
 	switch path := r.URL.Path; {
 	case auth.IsMCP(path):
 		transport.Refuse(w, r, status, message)

@@ -81,6 +81,7 @@ func (e *apiError) write(w http.ResponseWriter) {
 	if e.status < http.StatusInternalServerError && e.status != http.StatusTooManyRequests {
 		w.Header().Set("X-Should-Retry", "false")
 	}
+	reply.SuggestRetry(w, e.status)
 	reply.JSON(w, e.status, jsonval.NewObject().With("type", jsonval.NewString("error")).With("error", e.value()))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 )
@@ -51,6 +52,19 @@ func post(t *testing.T, r *Relay, request string) string {
 	body := strings.NewReader(request)
 	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", body))
 	return w.Body.String()
+}
+
+func TestARequestThatGetsNoMemoryIsToldWhenToRetry(t *testing.T) {
+	t.Parallel()
+	r, _ := newRelay(t, "application/json", "{}", engine.Options{})
+	r.Budget = budget.New(1<<20, 1)
+	r.Budget.Account("another").Requests().Charge(1 << 20)
+	w, ctx := httptest.NewRecorder(), auth.With(t.Context(), auth.Identity{Caller: auth.Anonymous, Role: lang.Agent})
+	body := strings.NewReader("{}" + strings.Repeat(" ", 16<<10))
+	r.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/llm/a/v1/messages", body))
+	if w.Code != http.StatusServiceUnavailable || w.Header().Get("Retry-After") == "" {
+		t.Errorf("%d %v %s", w.Code, w.Header(), w.Body)
+	}
 }
 
 func TestNoCallIsDeliveredUnrecordedInShadow(t *testing.T) {
