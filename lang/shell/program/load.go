@@ -1,0 +1,208 @@
+package program
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"gopkg.in/yaml.v3"
+)
+
+//go:embed data/*.yaml
+var data embed.FS
+
+// index has each program's entry under all of its names. An entry is decoded at its first use, since a line names few
+// programs, and a short-lived process should not pay for the rest.
+var index = sync.OnceValue(func() map[string]func() *Command {
+	index := map[string]func() *Command{}
+	for _, text := range entries() {
+		load := sync.OnceValue(func() *Command {
+			c, err := decode(text)
+			if err != nil {
+				panic(err) // a test decodes every entry
+			}
+			return c
+		})
+		for name := range strings.FieldsSeq(namesOf(text)) {
+			index[name] = load
+		}
+	}
+	return index
+})
+
+// Lookup returns what is known of a program, or nil. A version at the end of the name, as in python3.12, is ignored.
+func Lookup(name string) *Command {
+	for _, name := range []string{name, strings.TrimRight(name, "0123456789.")} {
+		if load, ok := index()[name]; ok {
+			return load()
+		}
+	}
+	return nil
+}
+
+// Names lists the known programs.
+func Names() []string { return slices.Sorted(maps.Keys(index())) }
+
+// entries cuts the data files before each line that starts with a program's name.
+func entries() (texts []string) {
+	files, _ := fs.Glob(data, "data/*.yaml") // the pattern is well formed
+	for _, file := range files {
+		content, _ := data.ReadFile(file) // an embedded file can always be read
+		text, start, offset := string(content), -1, 0
+		for line := range strings.Lines(text) {
+			if !strings.ContainsAny(line[:1], " #\n") {
+				if start >= 0 {
+					texts = append(texts, text[start:offset])
+				}
+				start = offset
+			}
+			offset += len(line)
+		}
+		texts = append(texts, text[start:])
+	}
+	return texts
+}
+
+func namesOf(entry string) string {
+	line, _, _ := strings.Cut(entry, "\n")
+	names, _, _ := strings.Cut(line+" ", ": ")
+	return strings.Trim(names, `"`)
+}
+
+// written is a command as the data files have it.
+type written struct {
+	Syntax       Syntax
+	OptionsFirst bool `yaml:"options_first"`
+	Bundled      bool
+	Abbreviated  bool
+	ReadOnly     ReadOnly `yaml:"read_only"`
+	Options      string
+	Global       string
+	Operands     string
+	Commands     map[string]written
+	SameAs       string `yaml:"same_as"`
+	Skip         string
+	Resources    string
+}
+
+func decode(entry string) (*Command, error) {
+	var programs map[string]written
+	decoder := yaml.NewDecoder(strings.NewReader(entry))
+	decoder.KnownFields(true)
+	names := namesOf(entry)
+	if err := decoder.Decode(&programs); err != nil {
+		return nil, fmt.Errorf("%s: %w", names, err)
+	}
+	return programs[names].compile(names, nil)
+}
+
+func (w written) compile(names string, parent *Command) (c *Command, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", names, err)
+		}
+	}()
+	c = &Command{
+		Name: strings.Fields(names)[0], Parent: parent, Syntax: cmp.Or(w.Syntax, GNU), ReadOnly: w.ReadOnly,
+		OptionsFirst: w.OptionsFirst, Bundled: w.Bundled, Abbreviated: w.Abbreviated,
+		SameAs: strings.Fields(w.SameAs), Skip: strings.Fields(w.Skip),
+		Commands: map[string]*Command{}, Resources: map[string]string{},
+	}
+	if parent != nil {
+		c.Syntax, c.Resources = cmp.Or(w.Syntax, parent.Syntax), parent.Resources
+	}
+	if !slices.Contains([]Syntax{GNU, Exact, Words}, c.Syntax) || !slices.Contains([]ReadOnly{"", Always, Listed}, c.ReadOnly) {
+		return nil, fmt.Errorf("no such syntax or read_only: %q, %q", c.Syntax, c.ReadOnly)
+	}
+	for _, item := range items(w.Resources) {
+		for name := range strings.FieldsSeq(item) {
+			c.Resources[name] = strings.Fields(item)[0]
+		}
+	}
+	var errs [3]error
+	c.Options, errs[0] = parseOptions(w.Options)
+	c.Global, errs[1] = parseOptions(w.Global)
+	c.Operands, errs[2] = parseOperands(w.Operands)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	for names, w := range w.Commands {
+		sub, err := w.compile(names, c)
+		if err != nil {
+			return nil, err
+		}
+		for name := range strings.FieldsSeq(names) {
+			if c.Commands[name] != nil {
+				return nil, fmt.Errorf("the subcommand %s is there twice", name)
+			}
+			c.Commands[name] = sub
+		}
+	}
+	return c, nil
+}
+
+// items splits a list at its commas and line breaks.
+func items(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '\n' })
+}
+
+func parseOptions(list string) (options []*Option, err error) {
+	for _, item := range items(list) {
+		o, err := parseOption(item)
+		if err != nil {
+			return nil, fmt.Errorf("the option %q: %w", item, err)
+		}
+		options = append(options, o)
+	}
+	return options, nil
+}
+
+func parseOption(item string) (o *Option, err error) {
+	o = &Option{}
+	item, operands, _ := strings.Cut(item, "(")
+	for word := range strings.FieldsSeq(item) {
+		role := Role(strings.Trim(word, "<>[]"))
+		switch {
+		case word[0] == '-':
+			o.Names = append(o.Names, word)
+		case word[0] == '=':
+			o.Implies = append(o.Implies, word[1:])
+		case (word[0] == '<' || word[0] == '[') && slices.Contains(roles, role):
+			o.Values, o.Optional = append(o.Values, role), word[0] == '['
+		case word == "writes":
+			o.Writes = true
+		case word == "runs":
+			o.Runs = true
+		case word == "harmless":
+			o.Harmless = true
+		default:
+			return nil, fmt.Errorf("%q is no name, value or mark", word)
+		}
+	}
+	if len(o.Names) == 0 {
+		return nil, fmt.Errorf("%q has no name", item)
+	}
+	o.Operands, err = parseOperands(strings.TrimRight(operands, ") "))
+	return o, err
+}
+
+func parseOperands(list string) (Operands, error) {
+	o := Operands{Repeats: -1}
+	for i, word := range strings.Fields(list) {
+		name, repeats := strings.CutSuffix(word, "...")
+		if !slices.Contains(roles, Role(name)) || repeats && o.Repeats >= 0 {
+			return o, fmt.Errorf("the operand %q is no role, or a second one that repeats", word)
+		}
+		if repeats {
+			o.Repeats = i
+		}
+		o.Roles = append(o.Roles, Role(name))
+	}
+	return o, nil
+}

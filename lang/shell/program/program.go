@@ -1,0 +1,143 @@
+// Package program has what mcpfw knows of programs' command lines: their subcommands, which options take values, and
+// what they do with each argument. The facts are in data/*.yaml, whose format data/README.md describes.
+//
+// Start with [Lookup].
+package program
+
+import "strings"
+
+// Command describes a program, or one of its subcommands.
+type Command struct {
+	// Name is the first of a subcommand's names.
+	Name   string
+	Parent *Command
+	Syntax Syntax
+	// OptionsFirst is set if the first operand ends the options.
+	OptionsFirst bool
+	// Bundled is set if the first argument may be joined options without a dash, as in `tar czf`.
+	Bundled bool
+	// Abbreviated is set if a subcommand may be given by the start of its name.
+	Abbreviated bool
+	ReadOnly    ReadOnly
+	// Options apply to this command only. Global options apply to its subcommands too.
+	Options, Global []*Option
+	Operands        Operands
+	// Commands has each subcommand under all of its names. The name "*" stands for any other.
+	Commands map[string]*Command
+	// SameAs has the words of the command that this one is another name for, from the program on.
+	SameAs []string
+	// Skip has globs of the words that may stand before a subcommand without changing it, as `beta` does for gcloud.
+	Skip []string
+	// Resources gives the first name of a type of resource for each of its names.
+	Resources map[string]string
+}
+
+// Syntax says how a program reads a word that starts with a dash.
+type Syntax string
+
+// The syntaxes.
+const (
+	GNU   Syntax = "gnu"   // -ab is -a -b, and --verb may be --verbose
+	Exact Syntax = "exact" // the same, without abbreviations
+	Words Syntax = "words" // -name is one option, and --name is the same
+)
+
+// ReadOnly says when a command belongs to the set @read-only. If it is empty, the command never does.
+type ReadOnly string
+
+// The values of ReadOnly.
+const (
+	Always ReadOnly = "always" // no argument makes it write or run anything
+	Listed ReadOnly = "listed" // if each option is listed, and no option or operand writes or runs anything
+)
+
+// Option is an option with all of its names.
+type Option struct {
+	Names []string // with their dashes
+	// Values has the role of each value that the option takes.
+	Values []Role
+	// Optional is set if the value may be left out, and so must be in the option's own word.
+	Optional bool
+	// Writes and Runs are set if the option makes the command change something, or start another program.
+	Writes, Runs bool
+	// Harmless is set if a permission may pass over the option before a subcommand.
+	Harmless bool
+	// Implies names the options that this one includes, as -D includes --force for `git branch`.
+	Implies []string
+	// Operands replaces the command's own when the option is given, if it has roles.
+	Operands Operands
+}
+
+// Role says what a program does with an operand, or with an option's value.
+type Role string
+
+// The roles. data/README.md says what each means.
+const (
+	Unknown     Role = "word"
+	Text        Role = "text"
+	Read        Role = "read"
+	Glob        Role = "glob"
+	Write       Role = "write"
+	Destination Role = "destination"
+	Dir         Role = "dir"
+	Key         Role = "key"
+	Code        Role = "code"
+	Script      Role = "script"
+	Argv        Role = "argv"
+	Refspec     Role = "refspec"
+	Resource    Role = "resource"
+	Sed         Role = "sed"
+	Awk         Role = "awk"
+)
+
+var roles = []Role{Unknown, Text, Read, Glob, Write, Destination, Dir, Key, Code, Script, Argv, Refspec, Resource, Sed, Awk}
+
+// Operands gives the roles of a command's operands, by position.
+type Operands struct {
+	Roles []Role
+	// Repeats is the index of the role that takes any number of operands, or -1.
+	Repeats int
+}
+
+// Role returns the role of operand i of n.
+func (o Operands) Role(i, n int) Role {
+	after := len(o.Roles) - 1 - o.Repeats
+	switch {
+	case len(o.Roles) == 0 || o.Repeats < 0 && i >= len(o.Roles):
+		return Unknown
+	case o.Repeats < 0 || i < o.Repeats:
+		return o.Roles[i]
+	case n-i <= after:
+		return o.Roles[len(o.Roles)-(n-i)]
+	}
+	return o.Roles[o.Repeats]
+}
+
+// AllOptions yields the options that apply to the command, its own first.
+func (c *Command) AllOptions(yield func(*Option) bool) {
+	for lists := [][]*Option{c.Options, c.Global}; ; lists = [][]*Option{c.Global} {
+		for _, list := range lists {
+			for _, o := range list {
+				if !yield(o) {
+					return
+				}
+			}
+		}
+		c = c.Parent
+		if c == nil {
+			return
+		}
+	}
+}
+
+// Option returns the option of exactly that name, or nil.
+func (c *Command) Option(name string) *Option {
+	for o := range c.AllOptions {
+		for _, known := range o.Names {
+			if known == name || c.Syntax == Words && strings.TrimLeft(known, "-") == strings.TrimLeft(name, "-") {
+				return o
+			}
+		}
+	}
+	return nil
+}
