@@ -1,0 +1,167 @@
+package match
+
+import (
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// This file tells an agent why a permission failed, so that it can correct its call. No verdict depends on it. The words
+// come from the policy's argument paths and from fixed phrases, never from the call's keys or values, nor from operands.
+
+// Distance says how far a call is from satisfying a permission.
+type Distance int
+
+// The distances, nearest first.
+const (
+	Satisfied  Distance = iota
+	PartlyFits          // some of the values, commands or readings fit
+	DoesNotFit
+	Missing // there is no value to test
+)
+
+// missWorder is a [valueTest] that can say more exactly than [requirements] how a value fails a permission.
+type missWorder interface {
+	// miss returns a phrase about the value, such as "it redirects to a file that the rule does not list", or "" to
+	// leave the wording to the caller. It never quotes the value. It is not asked about a clause with `not`.
+	miss(s *Subject, at site) string
+}
+
+// requirements has, for each operator, what a value must do to pass it. Each phrase follows "must" or "must not".
+var requirements = map[lang.Op]string{
+	lang.OpEq:          "be the value that the rule names",
+	lang.OpIn:          "be a value that the rule lists",
+	lang.OpContains:    "contain a text that the rule lists",
+	lang.OpGlob:        "match a pattern that the rule lists",
+	lang.OpRegex:       "match a pattern that the rule lists",
+	lang.OpGt:          "be a number above the rule's limit",
+	lang.OpGte:         "be a number at or above the rule's limit",
+	lang.OpLt:          "be a number below the rule's limit",
+	lang.OpLte:         "be a number at or below the rule's limit",
+	lang.OpLongerThan:  "be longer than the rule's limit",
+	lang.OpPathGlob:    "be a path that the rule lists",
+	lang.OpCIDR:        "be an address that the rule lists",
+	lang.OpEmailDomain: "be an e-mail address at a domain that the rule lists",
+	lang.OpRuns:        "run commands that the rule lists",
+	lang.OpDetect:      "contain what the rule's detectors look for",
+}
+
+// Distance is for a permission.
+func (c *Clause) Distance(s *Subject) Distance {
+	switch {
+	case c.Matches(s):
+		return Satisfied
+	case c.source.Op == lang.OpExists:
+		return DoesNotFit
+	}
+	return c.distance(s)
+}
+
+// Distance is like [Clause.Distance].
+func (e *Egress) Distance(s *Subject) Distance {
+	if e.Matches(s) {
+		return Satisfied
+	}
+	return e.distance(s)
+}
+
+// distance is for a permission that has failed.
+func (c *condition) distance(s *Subject) Distance {
+	sel, fits := c.selectAndTest(s, false), passIf(!c.not)
+	switch {
+	case sel.all() == 0:
+		return Missing
+	case sel.all().union()&fits != 0:
+		return PartlyFits
+	}
+	return DoesNotFit
+}
+
+// Miss is for a permission that has failed. It says which argument is missing, or which fails what kind of test.
+func (c *Clause) Miss(s *Subject) string {
+	name := "the " + string(c.kind)
+	if len(c.paths) > 0 {
+		name = strings.Join(c.source.Arg, " or ")
+	}
+	requirement, known := requirements[c.source.Op]
+	switch {
+	case c.source.Op == lang.OpExists && c.not == c.source.Values[0].True():
+		return name + " must be left out"
+	case c.source.Op == lang.OpExists:
+		requirement = "be given"
+	case !known:
+		requirement = "pass the rule's test `" + string(c.source.Op) + "`"
+	}
+	if c.not {
+		requirement = "not " + requirement
+	}
+	return c.miss(s, name, requirement)
+}
+
+// Miss is like [Clause.Miss].
+func (e *Egress) Miss(s *Subject) string {
+	name := "the destination"
+	if len(e.paths) > 0 {
+		name = strings.Join(e.source.Arg, " or ")
+	}
+	return e.miss(s, name, "be a host that the rule permits")
+}
+
+// miss follows the same cases as [condition.decide].
+func (c *condition) miss(s *Subject, name, requirement string) string {
+	sel, inInputs := c.selectAndTest(s, false), false
+	if c.decide(&sel) {
+		sel, inInputs, name = c.selectAndTest(s, true), true, "in a later round's input, "+name
+	}
+	failing := (sel.sets[exactKey] | sel.sets[variantKey]) &^ c.satisfying
+	switch {
+	case sel.all() == 0:
+		return name + " is missing"
+	case sel.sets[otherCaseKey] != 0:
+		return name + " has its key in the wrong letter case"
+	case sel.sets[exactKey]|sel.sets[variantKey] == 0:
+		return name + " is not an argument that the tool declares"
+	case failing == 0:
+		return name + " must be given once, under its exact key, and not as JSON in a string"
+	case failing&overLimit.asSet() != 0:
+		return name + " is too large or too deeply nested to check"
+	}
+	if exact := c.exactMiss(s, inInputs); exact != "" {
+		return name + " does not pass: " + exact
+	}
+	switch must := name + " must " + requirement; {
+	case failing.union()&Unreadable != 0:
+		return must + ", and is not of a type or form that can be checked"
+	case failing.union()&(Pass|Fail) == Pass|Fail || failing.union()&Unsafe != 0:
+		return must + ", written plainly"
+	default:
+		return must
+	}
+}
+
+// exactMiss returns the test's own words for the first value that fails, or "".
+func (c *condition) exactMiss(s *Subject, inInputs bool) string {
+	worder, ok := c.test.(missWorder)
+	if !ok || c.not {
+		return ""
+	}
+	finder, probe := &missFinder{of: c, worder: worder}, *c
+	probe.test = finder
+	probe.selectAndTest(s, inInputs)
+	return finder.words
+}
+
+// missFinder runs a condition's test, and keeps the words for the first value that fails it.
+type missFinder struct {
+	of     *condition
+	worder missWorder
+	words  string
+}
+
+func (f *missFinder) read(s *Subject, at site) outcomeSet {
+	set := f.of.test.read(s, at)
+	if f.words == "" && at.keyMatch != undeclaredKey && set&^f.of.satisfying != 0 {
+		f.words = f.worder.miss(s, at)
+	}
+	return set
+}
