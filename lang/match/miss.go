@@ -16,8 +16,7 @@ type Distance int
 const (
 	Satisfied  Distance = iota
 	PartlyFits          // some of the values, commands or readings fit
-	DoesNotFit
-	Missing // there is no value to test
+	DoesNotFit          // or there is no value
 )
 
 // missWorder is a [valueTest] that can say more exactly than [requirements] how a value fails a permission.
@@ -39,7 +38,7 @@ var requirements = map[lang.Op]string{
 	lang.OpLt:          "be a number below the rule's limit",
 	lang.OpLte:         "be a number at or below the rule's limit",
 	lang.OpLongerThan:  "be longer than the rule's limit",
-	lang.OpPathGlob:    "be a path that the rule lists",
+	lang.OpPathGlob:    "lie where the rule permits",
 	lang.OpCIDR:        "be an address that the rule lists",
 	lang.OpEmailDomain: "be an e-mail address at a domain that the rule lists",
 	lang.OpRuns:        "run commands that the rule lists",
@@ -51,7 +50,7 @@ func (c *Clause) Distance(s *Subject) Distance {
 	switch {
 	case c.Matches(s):
 		return Satisfied
-	case c.source.Op == lang.OpExists:
+	case c.forbidsArgument():
 		return DoesNotFit
 	}
 	return c.distance(s)
@@ -67,11 +66,8 @@ func (e *Egress) Distance(s *Subject) Distance {
 
 // distance is for a permission that has failed.
 func (c *condition) distance(s *Subject) Distance {
-	sel, fits := c.selectAndTest(s, false), passIf(!c.not)
-	switch {
-	case sel.all() == 0:
-		return Missing
-	case sel.all().union()&fits != 0:
+	sel := c.selectAndTest(s, false)
+	if sel.all().union()&passIf(!c.not) != 0 {
 		return PartlyFits
 	}
 	return DoesNotFit
@@ -85,10 +81,8 @@ func (c *Clause) Miss(s *Subject) string {
 	}
 	requirement, known := requirements[c.source.Op]
 	switch {
-	case c.source.Op == lang.OpExists && c.not == c.source.Values[0].True():
+	case c.forbidsArgument():
 		return name + " must be left out"
-	case c.source.Op == lang.OpExists:
-		requirement = "be given"
 	case !known:
 		requirement = "pass the rule's test `" + string(c.source.Op) + "`"
 	}
@@ -96,6 +90,10 @@ func (c *Clause) Miss(s *Subject) string {
 		requirement = "not " + requirement
 	}
 	return c.miss(s, name, requirement)
+}
+
+func (c *Clause) forbidsArgument() bool {
+	return c.source.Op == lang.OpExists && c.not == c.source.Values[0].True()
 }
 
 // Miss is like [Clause.Miss].
@@ -111,7 +109,7 @@ func (e *Egress) Miss(s *Subject) string {
 func (c *condition) miss(s *Subject, name, requirement string) string {
 	sel, inInputs := c.selectAndTest(s, false), false
 	if c.decide(&sel) {
-		sel, inInputs, name = c.selectAndTest(s, true), true, "in a later round's input, "+name
+		sel, inInputs, name = c.selectAndTest(s, true), true, name+" in a later round's input"
 	}
 	failing := (sel.sets[exactKey] | sel.sets[variantKey]) &^ c.satisfying
 	switch {

@@ -11,6 +11,30 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/engine"
 )
 
+// BenchmarkDefaultDenial compares a denied call, whose reason names the nearest rule, with one that the last rule allows.
+func BenchmarkDefaultDenial(b *testing.B) {
+	const rule = "  - {id: r%[1]d, tool: pay, args: [{arg: $.to, eq: t%[1]d}, {arg: $.amount, lte: 100}], verdict: allow}\n"
+	for _, rules := range []int{1, 10, 5_000} {
+		var source strings.Builder
+		source.WriteString("policies:\n p:\n  default_verdict: deny\n  rules:\n")
+		for n := range rules {
+			fmt.Fprintf(&source, rule, n+1)
+		}
+		e := load(b, source.String(), engine.Options{})
+		for i, want := range []lang.Verdict{lang.Allow, lang.Deny} {
+			call := lang.Call{Tool: "pay", Args: jsonval.MustParse(fmt.Sprintf(`{"to": "t%d", "amount": %d}`, rules, 100+i))}
+			b.Run(fmt.Sprint(want, rules), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					if e.Match(call).Decide(nil).Verdict != want {
+						b.Fatal("the verdict is not", want)
+					}
+				}
+			})
+		}
+	}
+}
+
 // BenchmarkDecision is for profiling. testscripts/bench measures the same beside its peers.
 func BenchmarkDecision(b *testing.B) {
 	const (

@@ -106,15 +106,21 @@ func newConditions(source lang.Conditions, hostLists map[string][]string, permis
 }
 
 func (c *conditions) match(f *facts) bool {
+	_, matched := c.matchCounting(f)
+	return matched
+}
+
+// matchCounting also returns how many clauses passed before one failed.
+func (c *conditions) matchCounting(f *facts) (passed int, matched bool) {
 	if c.failedBasicCondition(f) != "" || !c.matchSkill(f) {
-		return false
+		return 0, false
 	}
-	for _, clause := range c.clauses {
+	for i, clause := range c.clauses {
 		if !clause.Matches(f.subject) {
-			return false
+			return i, false
 		}
 	}
-	return c.egress == nil || c.egress.Matches(f.subject)
+	return len(c.clauses), c.egress == nil || c.egress.Matches(f.subject)
 }
 
 // doubt is for conditions that match. It returns the first [match.Clause.Doubt] among them, or "".

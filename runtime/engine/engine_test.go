@@ -21,7 +21,7 @@ const files = `files=[
   "inputSchema": {"type": "object", "properties": {"path": {"type": "string"},
     "text": {"type": "string", "pattern": "^[^\\[]*$"}}}}]`
 
-func load(t *testing.T, source string, options engine.Options) *engine.Engine {
+func load(t testing.TB, source string, options engine.Options) *engine.Engine {
 	t.Helper()
 	b := compilertest.Compile(t, source, files).Bundle
 	e, err := engine.New(b.Document, b.Digest, options)

@@ -21,6 +21,9 @@ type evaluation struct {
 	contributions []contribution
 	keys          []Key
 
+	bestStart    start  // of the permitting rules that failed, the one whose clauses passed for longest
+	denialReason string // cached by [evaluation.defaultDenialReason]
+
 	validated   bool         // schemaError has been computed
 	schemaError string       // why the arguments do not match the tool's schema, or ""
 	redactions  []*redaction // cached, since shadow mode evaluates a call more than once
@@ -96,7 +99,10 @@ func (ev *evaluation) refuse(reason string) {
 // collectMatches finds the rules and guards that could decide the call, and the counters that the call adds to.
 func (ev *evaluation) collectMatches() {
 	for r := range ev.policy.rules.matching(ev.call.Tool) {
-		if !r.when.match(&ev.facts) {
+		if passed, matched := r.when.matchCounting(&ev.facts); !matched {
+			if passed > ev.bestStart.passed && r.permission() != nil {
+				ev.bestStart = start{r, passed}
+			}
 			continue
 		}
 		h := ev.newHit(r)

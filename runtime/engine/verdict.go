@@ -59,13 +59,17 @@ func (ev *evaluation) applyRules(d *partialDecision, h History, filter ruleFilte
 			return
 		}
 	}
-	ev.policy.applyDefault(d)
+	if ev.policy.defaultVerdict == lang.Deny {
+		d.tighten(lang.Deny, lang.RuleDefault, ev.defaultDenialReason())
+	} else {
+		ev.policy.applyDefault(d)
+	}
 }
 
 func (p *policy) applyDefault(d *partialDecision) {
 	reason := "no rule matches this call"
 	if p.defaultVerdict == lang.Deny {
-		reason = "no rule allows this call"
+		reason = noRuleAllows
 	}
 	d.tighten(p.defaultVerdict, lang.RuleDefault, reason)
 }
