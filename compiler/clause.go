@@ -11,7 +11,7 @@ import (
 )
 
 // clauseOptions are the fields of a clause that are not operators.
-var clauseOptions = []string{"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match"}
+var clauseOptions = []string{"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match", "except"}
 
 func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 	errorsBefore := len(c.errs)
@@ -23,6 +23,7 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 		Optional:   n.Get("optional").Bool(false),
 		IgnoreCase: n.Get("ignore_case").Bool(false),
 		Ancestors:  n.Get("ancestors").Bool(false),
+		Except:     n.Get("except").Strings(),
 	}
 	operators := slices.DeleteFunc(slices.Clone(n.Fields), func(f syntax.Field) bool {
 		return slices.Contains(clauseOptions, f.Key)
@@ -42,12 +43,18 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 			Hintf("write a clause for each: all the clauses of `args` must hold")
 	default:
 		clause.Op, clause.Values = lang.Op(operators[0].Key), buildList(operators[0].Value, (*syntax.Node).JSON)
+		clause.Expands = expands(clause)
 		c.checkOperator(n, operators[0], clause, permission)
 		if len(c.errs) == errorsBefore {
-			c.checkOperands(operators[0], clause, permission)
+			c.checkOperands(n, operators[0], clause, permission)
 		}
 	}
 	return clause
+}
+
+// expands reports whether a clause has operands that are not literal.
+func expands(clause lang.Clause) bool {
+	return match.OperatorOf(clause.Op).Placeholders && match.Placeholders(append(clause.Texts(), clause.Except...)...) != nil
 }
 
 func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
@@ -63,14 +70,23 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
 		c.refuseKeys(n, "the operator path_glob", "ancestors")
 	}
+	if !match.OperatorOf(clause.Op).Except {
+		c.refuseKeys(n, "an operator that takes patterns of paths", "except")
+	}
 }
 
 // checkOperands checks a clause by compiling it with package match. If that fails, it compiles each operand alone, so
 // that the error points at the bad operand.
-func (c *compilation) checkOperands(operator syntax.Field, clause lang.Clause, permission bool) {
+func (c *compilation) checkOperands(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
 	_, err := match.NewClause(clause, permission)
 	if err == nil {
 		return
+	}
+	for _, item := range n.Get("except").List() {
+		if _, one := (match.PathPatterns{Match: []string{item.Text}, Expands: clause.Expands}).Compile(); one != nil {
+			c.reportMatcherError(item.Place, one)
+			return
+		}
 	}
 	at, values := operator.Value.Place, clause.Values
 	for i, item := range operator.Value.List() {

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -31,6 +32,7 @@ type Call struct {
 	Destination string         `json:"destination,omitempty"`
 	Caller      string         `json:"caller,omitempty"`
 	Run         string         `json:"run,omitempty"`
+	Folders
 	// CostCents is a cost reported with the call. The call is charged the higher of this cost and the tool's price in
 	// `costs`.
 	CostCents Amount    `json:"cost_cents,omitzero"`
@@ -45,6 +47,21 @@ type Call struct {
 	Inputs *jsonval.Value `json:"-"`
 	// Drifted says that the server's live definition of the tool differs from its pin.
 	Drifted bool `json:"-"`
+	// MayRunElsewhere says that an agent's own tool is not known to run in Cwd. A server's tool never is.
+	MayRunElsewhere bool `json:"-"`
+}
+
+// Folders says where a call is made. Each is empty if it is not known.
+type Folders struct {
+	Cwd     string `json:"cwd,omitempty"`     // the agent's working directory
+	Home    string `json:"home,omitempty"`    // the user's home directory
+	Project string `json:"project,omitempty"` // the folder in which the agent's session started
+}
+
+// NamesServer reports whether a tool's name has a server in it, as files.read and mcp__files__read do. The name of an
+// agent's own tool, such as Bash, has none.
+func NamesServer(tool string) bool {
+	return strings.Contains(tool, ".") || strings.Contains(tool, "__")
 }
 
 // Decision is the engine's answer.

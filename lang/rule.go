@@ -87,6 +87,11 @@ type Clause struct {
 	IgnoreCase bool             `json:"ignore_case,omitzero"`
 	Ancestors  bool             `json:"ancestors,omitzero"`
 	Match      Quantifier       `json:"match,omitempty"`
+	// Except has patterns of paths that do not match the clause.
+	Except []string `json:"except,omitempty"`
+	// Expands says that not all operands are literal: one has a placeholder, such as {{project}}, or names a built-in
+	// set. Without it, as in every bundle of format 1, such text means itself.
+	Expands bool `json:"expands,omitzero"`
 }
 
 // Texts returns the operands as text.

@@ -215,6 +215,8 @@ package policy
 	ignore_case?: bool
 	// With path_glob: a folder above a match matches too.
 	ancestors?: bool
+	// With patterns of paths: globs of the paths that do not match after all.
+	except?: #Texts
 	// How many values must match. The default is all in a permission and any in a restriction.
 	match?: "any" | "all"
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,7 +34,7 @@ func formatOf(doc *lang.Document) int {
 		}
 		for r := range p.AllRules() {
 			for _, c := range r.AllConditions() {
-				if len(c.DisputedTools) > 0 {
+				if len(c.DisputedTools) > 0 || slices.ContainsFunc(c.Args, clauseNeedsFormat2) {
 					return 2
 				}
 			}
@@ -41,6 +42,8 @@ func formatOf(doc *lang.Document) int {
 	}
 	return 1
 }
+
+func clauseNeedsFormat2(c lang.Clause) bool { return c.Expands || len(c.Except) > 0 }
 
 const maxBytes = 128 << 20
 

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // The first release wrote this fixture. Never regenerate it.
@@ -64,6 +65,27 @@ func TestEachFormatKeepsItsMeaning(t *testing.T) {
 		}
 		if again, err := bundle.New(b.Document); err != nil || again.Digest != b.Digest || again.Format != format {
 			t.Errorf("format %d: the same document is now written otherwise (%v)", format, err)
+		}
+	}
+}
+
+// The fixture was compiled before there were placeholders.
+func TestBracesInFormat1AreLiteral(t *testing.T) {
+	b, err := bundle.Load("testdata/braces1.json", bundle.Trust{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	clauses := b.Document.Policies["p"].Rules[0].Args
+	call := &match.Subject{Args: jsonval.MustParse(`{"a": "{{home}}", "b": "/{{user}}/x"}`), Folders: lang.Folders{Home: "/h"}}
+	for _, source := range clauses {
+		if c, err := match.NewClause(source, true); err != nil || !c.Matches(call) {
+			t.Errorf("%s has lost its meaning (%v)", source.Values, err)
+		}
+	}
+	for _, edited := range []lang.Clause{{Expands: true}, {Except: []string{"/a"}}} {
+		clauses[0] = edited
+		if again, err := bundle.New(b.Document); err != nil || again.Format != 2 {
+			t.Errorf("%+v does not need format 2 (%v)", edited, err)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // Source generates random values. Each Source keeps to one or two topics, such as paths or numbers, so that
@@ -94,7 +95,8 @@ var topics = []topic{
 		ops: []lang.Op{lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpEq},
 		operands: map[lang.Op]string{
 			lang.OpPathGlob: `"/w/**", "/w/a/**", "/w/*", "/w/a", "/W/**", "/e/**", "/e/*.k", "**/a/**", "**/*.k",
-				"/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**"`,
+				"/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**",
+				"{{project}}/**", "{{project}}/a/**", "{{home}}/.s/**"`,
 			lang.OpEq: `"/w/a", "/e/x.k", "file:///w/a"`,
 		},
 		args: []string{"$.path", "$.path", "path", "path", "$.uri", "$.file"},
@@ -172,7 +174,11 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 		clause.Not = clause.Not || permission
 	case clause.Op == lang.OpPathGlob:
 		clause.Ancestors = s.Chance(8)
+		if s.Chance(6) {
+			clause.Except = lang.Clause{Values: Some(s, 2, operands...)}.Texts()
+		}
 	}
+	clause.Expands = match.Placeholders(append(clause.Texts(), clause.Except...)...) != nil
 	clause.IgnoreCase = s.Chance(8)
 	if s.Chance(8) {
 		clause.Match = Pick(s, lang.Any, lang.All)

@@ -62,6 +62,8 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 		return fmt.Errorf("`%s` takes text, numbers or booleans; to test for null or [], write `exists: false`", c.Op)
 	case c.Ancestors && !op.Ancestors:
 		return errors.New("`ancestors` goes only with `path_glob`")
+	case len(c.Except) > 0 && !op.Except:
+		return errors.New("`except` goes only with patterns of paths")
 	case op.Heuristic && permission && !c.Not:
 		return fmt.Errorf("`%s` here would let a call through because a detector found something: "+
 			"use a guard, or add `not: true`", c.Op)
@@ -92,7 +94,12 @@ func (c *Clause) Why(s *Subject) string {
 	if c.source.Op == lang.OpExists {
 		return c.String() + ": " + c.existsWhy(s)
 	}
-	return c.String() + ": " + c.why(s)
+	s.doubts.placeholder = ""
+	why := c.why(s)
+	if s.doubts.placeholder != "" && c.Matches(s) != c.permission {
+		why = s.doubts.placeholder
+	}
+	return c.String() + ": " + why
 }
 
 // String returns the clause on one line, as in `$.path not path_glob "/etc/**"`.
@@ -108,5 +115,13 @@ func (c *Clause) String() string {
 	for i, v := range c.source.Values {
 		operands[i] = string(v.Canonical())
 	}
-	return fmt.Sprintf("%s %s %s", selects, c.source.Op, abridge(operands))
+	text := fmt.Sprintf("%s %s %s", selects, c.source.Op, abridge(operands))
+	if len(c.source.Except) == 0 {
+		return text
+	}
+	except := make([]string, len(c.source.Except))
+	for i, pattern := range c.source.Except {
+		except[i] = jsonval.NewString(pattern).String()
+	}
+	return text + " except " + abridge(except)
 }

@@ -31,6 +31,7 @@ func parseClause(text string) lang.Clause {
 	}
 	flags := map[string]*bool{
 		"not": &c.Not, "optional": &c.Optional, "ignore_case": &c.IgnoreCase, "ancestors": &c.Ancestors,
+		"expands": &c.Expands,
 	}
 	for c.Op == "" {
 		var word string
@@ -38,6 +39,8 @@ func parseClause(text string) lang.Clause {
 		switch {
 		case flags[word] != nil:
 			*flags[word] = true
+		case strings.HasPrefix(word, "except="):
+			c.Except = strings.Split(strings.TrimPrefix(word, "except="), ",")
 		case word == "any" || word == "all":
 			c.Match = lang.Quantifier(word)
 		default:
@@ -84,9 +87,17 @@ func check(t *testing.T, base Subject, rows []row) {
 // checkValues tests one clause on `$.v`, with strings.
 func checkValues(t *testing.T, clause string, values map[results][]string) {
 	t.Helper()
+	checkValuesIn(t, lang.Call{}, clause, values)
+}
+
+// checkValuesIn is like checkValues, with the tool and the folders of a call.
+func checkValuesIn(t *testing.T, call lang.Call, clause string, values map[results][]string) {
+	t.Helper()
+	var s Subject
+	s.SetFolders(&call)
 	for want, texts := range values {
 		for _, text := range texts {
-			check(t, Subject{}, []row{{"$.v " + clause, `{"v":` + jsonval.NewString(text).String() + `}`, want}})
+			check(t, s, []row{{"$.v " + clause, `{"v":` + jsonval.NewString(text).String() + `}`, want}})
 		}
 	}
 }

@@ -16,6 +16,8 @@ type doubts struct {
 	cause string // why the value that is being tested cannot be read, if its test says so
 	// assumed is set if the test has passed that value only because it could not read it.
 	assumed bool
+	// placeholder is the latest cause that was a placeholder with no value.
+	placeholder string
 
 	ignoring bool   // such values count as not matching
 	ignored  string // the cause for the first of them

@@ -47,29 +47,29 @@ var pathDecoders = []func(string) string{
 	dropDevicePrefix,
 }
 
-func parseFilePath(text string) *filePath {
+func (s *Subject) parseFilePath(text string) *filePath {
 	p := &filePath{}
 	spellings := append(make([]string, 0, 4), text)
-	add := func(s string) {
-		if !slices.Contains(spellings, s) {
-			spellings = append(spellings, s)
+	add := func(spelling string) {
+		if !slices.Contains(spellings, spelling) {
+			spellings = append(spellings, spelling)
 		}
 	}
 	for i := 0; i < len(spellings); i++ {
-		s := spellings[i]
+		spelling := spellings[i]
 		for _, decode := range pathDecoders {
-			add(decode(s))
+			add(decode(spelling))
 		}
-		uri := isFileURI(s)
+		uri := isFileURI(spelling)
 		if uri {
-			for _, local := range fileURIPaths(s) {
+			for _, local := range fileURIPaths(spelling) {
 				add(local)
 			}
 		}
 		if len(spellings) > maxPathReadings || (len(spellings)-1)*len(text) > maxReadingBytes {
 			return &filePath{overLimit: true}
 		}
-		p.add(s, uri)
+		p.add(s, spelling, uri)
 	}
 	return p
 }
@@ -79,33 +79,62 @@ const anyUser = "\xff"
 
 var homes = []string{"/root", "/home/" + anyUser, "/users/" + anyUser, "/var/root", "c:/users/" + anyUser}
 
-func (p *filePath) add(s string, unparsed bool) {
-	exact, escapes := cleanPath(s)
-	folded := foldPath(exact)
-	if r := (pathReading{exact, folded, unparsed}); !slices.Contains(p.readings, r) {
-		p.readings = append(p.readings, r)
+func (p *filePath) add(s *Subject, spelling string, unparsed bool) {
+	reading, escapes := p.addGuesses(spelling)
+	isAbsolute := rootLength(spelling) > 0 || hasDrive(spelling) && hasDrive(s.Cwd)
+	if s.Cwd != "" && !isAbsolute {
+		resolved, leavesRoot := p.addGuesses(s.Cwd + "/" + spelling)
+		if s.RunsInCwd && !mayStartElsewhere(spelling) {
+			reading, escapes = resolved, leavesRoot
+		}
+	}
+	reading.unparsed = unparsed
+	if !slices.Contains(p.readings, reading) {
+		p.readings = append(p.readings, reading)
 	}
 	p.unsafe = p.unsafe || escapes
-	p.guess(folded)
-	if rest := trimDotDots(folded); rest != folded {
+	if rest, ok := cutHome(spelling); ok {
+		p.unsafe = true
+		p.guessUnderHome(foldPath(rest), s.Home)
+	}
+}
+
+// addGuesses cleans a path, and adds what it may mean on a file system that ignores case or parts of names.
+func (p *filePath) addGuesses(spelling string) (r pathReading, escapes bool) {
+	r.exact, escapes = cleanPath(spelling)
+	r.folded = foldPath(r.exact)
+	p.guess(r.folded)
+	if rest := trimDotDots(r.folded); rest != r.folded {
 		p.guess(rest)
 		p.guess("/" + rest)
 	}
-	if alias := windowsAlias(folded); alias != folded {
+	if alias := windowsAlias(r.folded); alias != r.folded {
 		p.guess(alias)
 	}
-	if rest, ok := cutHome(s); ok {
-		p.unsafe, rest = true, foldPath(rest)
-		for _, home := range homes {
-			resolved, _ := cleanPath(home + "/" + rest)
-			p.guess(resolved)
-		}
-		// A server's working directory may be the home directory, so a dot file such as ~/.ssh/config is also tried as the
-		// relative path .ssh/config.
-		if relative, _ := cleanPath("./" + rest); strings.HasPrefix(relative, ".") {
-			p.guess(trimDotDots(relative))
-		}
+	return r, escapes
+}
+
+// guessUnderHome adds a path under each usual home, and under the call's own if that is known.
+func (p *filePath) guessUnderHome(rest, known string) {
+	for _, home := range homes {
+		resolved, _ := cleanPath(home + "/" + rest)
+		p.guess(resolved)
 	}
+	if known != "" {
+		p.addGuesses(known + "/" + rest)
+	}
+	// A server's working directory may be the home directory, so a dot file such as ~/.ssh/config is also tried as the
+	// relative path .ssh/config.
+	if relative, _ := cleanPath("./" + rest); strings.HasPrefix(relative, ".") {
+		p.guess(trimDotDots(relative))
+	}
+}
+
+// mayStartElsewhere reports whether a relative path starts like a home, a variable, a drive, a host or a URL, so that a
+// tool may not resolve it against its working directory.
+func mayStartElsewhere(relative string) bool {
+	first, _, _ := strings.Cut(relative, "/")
+	return strings.IndexAny(first, "~$%") == 0 || strings.Contains(first, ":")
 }
 
 func (p *filePath) guess(s string) {

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,16 +16,73 @@ type Glob struct {
 // NewGlob compiles a pattern.
 func NewGlob(pattern string) Glob {
 	first := strings.IndexAny(pattern, "*?")
+	text := unquoteWildcards(pattern)
 	if first < 0 {
-		return Glob{pattern, pattern, pattern}
+		return Glob{pattern, text, text}
 	}
-	return Glob{pattern, pattern[:first], pattern[strings.LastIndexAny(pattern, "*?")+1:]}
+	return Glob{pattern, text[:first], text[strings.LastIndexAny(pattern, "*?")+1:]}
+}
+
+// In a pattern, these bytes stand for a literal * and ?, from a placeholder's value. They are not valid UTF-8, so no
+// policy contains them.
+const (
+	quotedStar         = "\xf8"
+	quotedQuestionMark = "\xf9"
+)
+
+func quoteWildcards(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "*", quotedStar), "?", quotedQuestionMark)
+}
+
+func unquoteWildcards(pattern string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, quotedStar, "*"), quotedQuestionMark, "?")
+}
+
+// literalByte returns the byte that a pattern's byte matches, if that is no wildcard.
+func literalByte(c byte) byte {
+	switch c {
+	case quotedStar[0]:
+		return '*'
+	case quotedQuestionMark[0]:
+		return '?'
+	}
+	return c
+}
+
+// foldPattern applies fold to a pattern, and keeps its quoted wildcards, which fold would replace as invalid UTF-8.
+func foldPattern(pattern string, fold func(string) string) string {
+	var folded strings.Builder
+	start := 0
+	for i := range len(pattern) {
+		if c := pattern[i]; literalByte(c) != c {
+			folded.WriteString(fold(pattern[start:i]))
+			folded.WriteByte(c)
+			start = i + 1
+		}
+	}
+	return folded.String() + fold(pattern[start:])
 }
 
 func (g Glob) String() string { return g.pattern }
 
-// Literal returns the pattern, and whether it is free of wildcards.
-func (g Glob) Literal() (string, bool) { return g.pattern, len(g.prefix) == len(g.pattern) }
+// Literal returns the only text that matches, if the pattern is free of wildcards. Otherwise it returns the pattern.
+func (g Glob) Literal() (string, bool) {
+	if len(g.prefix) == len(g.pattern) {
+		return g.prefix, true
+	}
+	return g.pattern, false
+}
+
+// Chars yields the pattern's characters, each with whether it is a wildcard. A * or ? from a placeholder's value is not.
+func (g Glob) Chars() iter.Seq2[rune, bool] {
+	return func(yield func(rune, bool) bool) {
+		for i, r := range unquoteWildcards(g.pattern) {
+			if !yield(r, g.pattern[i] == '*' || g.pattern[i] == '?') {
+				return
+			}
+		}
+	}
+}
 
 // Prefix returns the text that every match starts with.
 func (g Glob) Prefix() string { return g.prefix }
@@ -32,7 +90,7 @@ func (g Glob) Prefix() string { return g.prefix }
 // Match reports whether the whole of s matches the pattern.
 func (g Glob) Match(s string) bool {
 	if len(g.prefix) == len(g.pattern) {
-		return s == g.pattern
+		return s == g.prefix
 	}
 	s, ok := strings.CutPrefix(s, g.prefix)
 	if !ok {
@@ -56,7 +114,7 @@ func matchWildcards(pattern, s string) bool {
 		case p < len(pattern) && pattern[p] == '?':
 			_, size := utf8.DecodeRuneInString(s[i:])
 			p, i = p+1, i+size
-		case p < len(pattern) && pattern[p] == s[i]:
+		case p < len(pattern) && literalByte(pattern[p]) == s[i]:
 			p, i = p+1, i+1
 		case starP < 0:
 			return false

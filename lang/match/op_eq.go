@@ -9,8 +9,11 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpEq, Reads: ReadsScalars, Literal: true, compile: newEqualsTest})
-	register(Operator{Name: lang.OpIn, Reads: ReadsScalars, Literal: true, compile: newEqualsTest})
+	for _, name := range []lang.Op{lang.OpEq, lang.OpIn} {
+		register(Operator{
+			Name: name, Reads: ReadsScalars, Literal: true, Placeholders: true, compile: withPlaceholders(newEqualsTest),
+		})
+	}
 }
 
 // equalsTest implements the operators `eq` and `in`.

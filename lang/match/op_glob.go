@@ -8,7 +8,10 @@ import (
 )
 
 func init() {
-	register(Operator{Name: lang.OpGlob, Reads: ReadsTextAndNumbers, Patterns: true, compile: newTextPatterns})
+	register(Operator{
+		Name: lang.OpGlob, Reads: ReadsTextAndNumbers, Patterns: true, Placeholders: true,
+		compile: withPlaceholders(newTextPatterns),
+	})
 	register(Operator{Name: lang.OpContains, Reads: ReadsTextAndNumbers, compile: newTextPatterns})
 }
 
@@ -21,7 +24,7 @@ type textPatterns struct {
 func newTextPatterns(c lang.Clause) (valueTest, error) {
 	t := &textPatterns{contains: c.Op == lang.OpContains, ignoreCase: c.IgnoreCase}
 	for _, text := range c.Texts() {
-		t.exact, t.folded = append(t.exact, NewGlob(text)), append(t.folded, NewGlob(Fold(text)))
+		t.exact, t.folded = append(t.exact, NewGlob(text)), append(t.folded, NewGlob(foldPattern(text, Fold)))
 	}
 	return t, nil
 }

@@ -1,8 +1,6 @@
 package match
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,155 +10,127 @@ import (
 
 func init() {
 	register(Operator{
-		Name: lang.OpPathGlob, Reads: ReadsText, Kind: lang.KindPath, Patterns: true, Ancestors: true, compile: newPathGlobs,
+		Name: lang.OpPathGlob, Reads: ReadsText, Kind: lang.KindPath,
+		Patterns: true, Placeholders: true, Ancestors: true, Except: true,
+		compile: func(c lang.Clause) (valueTest, error) { return PathPatternsOf(c).Compile() },
 	})
 }
 
-// PathGlob is the operator `path_glob` with its patterns.
-type PathGlob struct {
-	exact, folded []pathPattern
-	// The guessed patterns are case-folded variants, such as b/** for /a/b/**, which are matched against
-	// [filePath.guesses]. They can make a restriction match, but never satisfy a permission.
-	guessed []pathPattern
-	// The windows flag is set if a pattern names a drive.
-	windows, ancestors, ignoreCase bool
+// PathPatterns is the source of a [PathGlob]. Its options are those of a [lang.Clause].
+type PathPatterns struct {
+	Match, Except                  []string
+	Expands, Ancestors, IgnoreCase bool
 }
 
-// NewPathGlob compiles a list of patterns. A path matches if any pattern in the list matches it.
+// PathPatternsOf returns the patterns of a clause whose operands are path globs.
+func PathPatternsOf(c lang.Clause) PathPatterns {
+	return PathPatterns{c.Texts(), c.Except, c.Expands, c.Ancestors, c.IgnoreCase}
+}
+
+// PathGlob is the operator `path_glob` with its patterns. Goroutines may share it.
+type PathGlob struct {
+	list                  *pathList
+	except                *pathList // nil if there are no exceptions
+	ancestors, ignoreCase bool
+}
+
+// NewPathGlob compiles a list of patterns with no placeholders. A path matches if any pattern in the list matches it.
 func NewPathGlob(patterns ...string) (*PathGlob, error) {
-	g := &PathGlob{}
-	for _, pattern := range patterns {
-		if err := g.add(pattern); err != nil {
-			return nil, err
-		}
+	return PathPatterns{Match: patterns}.Compile()
+}
+
+// Compile checks and compiles the patterns.
+func (p PathPatterns) Compile() (*PathGlob, error) {
+	g := &PathGlob{ancestors: p.Ancestors, ignoreCase: p.IgnoreCase}
+	var err error
+	g.list, err = newPathList(p.Match, p.Expands)
+	if err == nil && len(p.Except) > 0 {
+		g.except, err = newPathList(p.Except, p.Expands)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return g, nil
 }
 
-func newPathGlobs(c lang.Clause) (valueTest, error) {
-	g, err := NewPathGlob(c.Texts()...)
-	if err == nil {
-		g.ancestors, g.ignoreCase = c.Ancestors, c.IgnoreCase
-	}
-	return g, err
-}
+// Test returns the outcome for all readings of a path, in a call with no cwd, home or project.
+func (g *PathGlob) Test(path string) Outcome { return g.TestFor(&Subject{}, path) }
 
-func (g *PathGlob) add(written string) error {
-	pattern := written
-	if hasPrefixFold(pattern, "file:///") {
-		pattern = dropDevicePrefix(pattern[len("file://"):])
-	}
-	if hasDrive(pattern) {
-		g.windows, pattern = true, strings.ReplaceAll(pattern, `\`, "/")
-	}
-	switch {
-	case pattern == "":
-		return errors.New("a path pattern is empty: write ** for every path")
-	case strings.Contains(pattern, `\`):
-		return fmt.Errorf("the path pattern %q has a backslash: separate folders with /, which fits \\ too", written)
-	case slices.Contains(strings.Split(pattern, "/"), ".."):
-		return fmt.Errorf("the path pattern %q has a .., which no resolved path has: name the folder itself", written)
-	case hasBraceList(pattern):
-		return fmt.Errorf("the path pattern %q has a {a,b} choice, which would be read as plain text: "+
-			"write a list of patterns", written)
-	}
-	pattern, _ = cleanPath(pattern)
-	forms := expandDoubleStars(pattern)
-	if forms == nil {
-		return fmt.Errorf("the path pattern %q has ** within a name more than four times: write /**/ between names", written)
-	}
-	for _, form := range forms {
-		folded := splitPattern(foldPath(form))
-		g.exact, g.folded = append(g.exact, splitPattern(form)), append(g.folded, folded)
-		g.guessed = append(append(g.guessed, folded), folded.suffixes()...)
-		if rest, ok := cutHome(form); ok {
-			for _, home := range homes {
-				g.guessed = append(g.guessed, splitPattern(strings.Replace(home, anyUser, "*", 1)+"/"+foldPath(rest)))
-			}
-		}
-	}
-	return nil
-}
-
-func hasBraceList(pattern string) bool {
-	_, inside, _ := strings.Cut(pattern, "{")
-	inside, _, closed := strings.Cut(inside, "}")
-	return closed && strings.Contains(inside, ",")
-}
-
-// expandDoubleStars rewrites each ** inside a name, so that ** remains only as a whole segment: a**b becomes a*b and
-// a*/**/*b. It returns nil if that gives too many patterns.
-func expandDoubleStars(pattern string) []string {
-	const maxForms = 16
-	for strings.Contains(pattern, "***") {
-		pattern = strings.ReplaceAll(pattern, "***", "**")
-	}
-	parts := strings.Split(pattern, "**")
-	forms := parts[:1:1]
-	for i, after := range parts[1:] {
-		replacements := []string{"*", "*/**/*"}
-		if (parts[i] == "" || strings.HasSuffix(parts[i], "/")) && (after == "" || after[0] == '/') {
-			replacements = []string{"**"}
-		} else if parts[i] == "" {
-			replacements = []string{"**/*"}
-		}
-		var next []string
-		for _, form := range forms {
-			for _, replacement := range replacements {
-				next = append(next, form+replacement+after)
-			}
-		}
-		forms = next
-		if len(forms) > maxForms {
-			return nil
-		}
-	}
-	return forms
-}
-
-// Test returns the outcome for all readings of a path.
-func (g *PathGlob) Test(path string) Outcome { return g.test(parseFilePath(path), false) }
+// TestFor returns the outcome for all readings of a path in a call. A relative path is resolved against the call's cwd.
+// If the result depends on a placeholder with no value, it is in doubt, and [Clause.Doubt] can give that cause.
+func (g *PathGlob) TestFor(s *Subject, path string) Outcome { return g.test(s, path, "") }
 
 func (g *PathGlob) read(s *Subject, at site) outcomeSet {
 	if at.value.Kind() != jsonval.String {
 		return Unreadable.asSet()
 	}
-	p := s.paths.get(at.value.Text(), parseFilePath)
-	if p.overLimit {
-		return s.overLimit(pathOverLimit)
-	}
-	return g.test(p, len(p.readings) > 1 && KindOf(at.key) == lang.KindURL).asSet()
+	return g.test(s, at.value.Text(), at.key).asSet()
 }
 
-// test returns the outcome for all readings of a parsed path. If isURIArg is set, the argument is known to be a URI, so
-// a value such as file:///etc is not also read as a relative path.
-func (g *PathGlob) test(p *filePath, isURIArg bool) Outcome {
+// test is [PathGlob.TestFor] for a path under the given key.
+func (g *PathGlob) test(s *Subject, text, key string) Outcome {
+	p := s.paths.get(text, s.parseFilePath)
 	if p.overLimit {
-		return overLimit
+		return s.overLimit(pathOverLimit).union()
 	}
-	var o Outcome
-	for _, r := range p.readings {
-		switch {
-		case isURIArg && r.unparsed:
-		case g.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // on Windows, \ is always a separator
-		case g.ignoreCase:
-			o |= passIf(g.matches(g.folded, r.folded))
-		default:
-			o |= passIf(g.matches(g.exact, r.exact))
+	isURIArg := len(p.readings) > 1 && KindOf(key) == lang.KindURL
+	list := g.list.boundFor(s)
+	o := list.test(p, isURIArg, g.ancestors, g.ignoreCase)
+	doubt := ""
+	if o == Fail {
+		doubt = list.doubt
+	}
+	if g.except != nil && (o != Fail || doubt != "") {
+		except := g.except.boundFor(s)
+		// `ancestors` does not apply: a folder is not excepted because something in it is.
+		switch excepted := except.test(p, isURIArg, false, g.ignoreCase); {
+		case excepted == Pass && !g.hasGuessOutside(p, list, except):
+			o, doubt = Fail, ""
+		case excepted != Fail:
+			o |= Fail
+		case except.doubt != "":
+			doubt = except.doubt
 		}
 	}
-	if o&Pass == 0 && slices.ContainsFunc(p.guesses, func(guess string) bool { return g.matches(g.guessed, guess) }) {
-		o |= Pass
-	}
-	if p.unsafe {
-		o |= Unsafe
+	switch {
+	case doubt != "":
+		return s.lacksValue(doubt)
+	case p.unsafe:
+		return o | Unsafe
 	}
 	return o
 }
 
-func (g *PathGlob) matches(patterns []pathPattern, path string) bool {
+// hasGuessOutside reports whether the path may also mean a file that is in the list and not among the exceptions.
+func (g *PathGlob) hasGuessOutside(p *filePath, list, except *pathList) bool {
+	return slices.ContainsFunc(p.guesses, func(guess string) bool {
+		return (list.doubt != "" || matchesAny(list.guessed, guess, g.ancestors)) && !matchesAny(except.guessed, guess, false)
+	})
+}
+
+// test returns the outcome for all readings of a path. If isURIArg is set, the argument is known to be a URI, so a value
+// such as file:///etc is not also read as a relative path.
+func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outcome {
+	var o Outcome
+	for _, r := range p.readings {
+		switch {
+		case isURIArg && r.unparsed:
+		case l.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // on Windows, \ is always a separator
+		case ignoreCase:
+			o |= passIf(matchesAny(l.folded, r.folded, ancestors))
+		default:
+			o |= passIf(matchesAny(l.exact, r.exact, ancestors))
+		}
+	}
+	if o&Pass == 0 && slices.ContainsFunc(p.guesses, func(s string) bool { return matchesAny(l.guessed, s, ancestors) }) {
+		o |= Pass
+	}
+	return o
+}
+
+func matchesAny(patterns []pathPattern, path string, ancestors bool) bool {
 	for i := range patterns {
-		if patterns[i].match(path, g.ancestors) {
+		if patterns[i].match(path, ancestors) {
 			return true
 		}
 	}

@@ -25,8 +25,10 @@ type Operator struct {
 	OpenEnded bool
 	// Heuristic says that the operator can be wrong, so its match may not be used to allow a call.
 	Heuristic bool
-	// Ancestors says that the operator takes the `ancestors` option.
-	Ancestors bool
+	// Ancestors and Except say that the operator takes the option of that name.
+	Ancestors, Except bool
+	// Placeholders says that operands may have placeholders, such as {{project}}.
+	Placeholders bool
 	// ReadsWordLists says that the operator reads a list of words as one command, together with any `args` beside it.
 	ReadsWordLists bool
 

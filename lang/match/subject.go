@@ -1,6 +1,7 @@
 package match
 
 import (
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/shell"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
@@ -15,6 +16,10 @@ type Subject struct {
 	// Shape describes the tool's pinned schema. It is nil for an unpinned tool.
 	Shape       *toolschema.Shape
 	Destination string
+	// The folders are absolute, clean and written with slashes, or else empty: see [Subject.SetFolders].
+	lang.Folders
+	// RunsInCwd says that the tool is known to resolve relative paths against Cwd, which is then not empty.
+	RunsInCwd bool
 
 	doubts       doubts
 	named        []namedValue
@@ -23,12 +28,17 @@ type Subject struct {
 	destinations memo[destination]
 	lines        memo[shell.Line]
 	jsonTexts    map[*jsonval.Value]jsonText
+	boundPaths   bindings[*pathList, *pathList]
+	boundTests   bindings[*templateTest, boundTest]
 }
 
 // ClearCache frees what has been parsed so far. A nil Subject has nothing.
 func (s *Subject) ClearCache() {
 	if s != nil {
-		*s = Subject{Args: s.Args, Inputs: s.Inputs, Shape: s.Shape, Destination: s.Destination}
+		*s = Subject{
+			Args: s.Args, Inputs: s.Inputs, Shape: s.Shape, Destination: s.Destination,
+			Folders: s.Folders, RunsInCwd: s.RunsInCwd,
+		}
 	}
 }
 

@@ -34,6 +34,7 @@ func (m *Match) CoversFollowUp(approved []string, o Outcome) bool {
 	}
 	call := &m.ev.call
 	p, inputs := m.ev.engine.policyOf(call), &match.Subject{Inputs: call.Inputs}
+	inputs.SetFolders(call)
 	for _, index := range []*toolIndex[*rule]{&p.rules, &p.guards} {
 		for r := range index.matching(call.Tool) {
 			if slices.Contains(o.HoldingRules, r.source.ID) && r.restrictsInputs(inputs) {

@@ -28,6 +28,7 @@ func (e *Engine) gatherFacts(f *facts, call lang.Call) {
 	call.Run = cmp.Or(call.Run, call.Caller)
 	f.call, f.pin = call, e.pins[call.Tool]
 	f.subject = &match.Subject{Args: call.Args, Inputs: call.Inputs, Destination: call.Destination}
+	f.subject.SetFolders(&f.call)
 	if method := lang.MethodOf(&f.call); method != lang.ToolsCall {
 		f.pin, f.readOnly, f.subject.Shape = nil, true, mcpparams.Shapes[method]
 	}

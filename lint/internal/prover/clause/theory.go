@@ -175,7 +175,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 		}
 		return a.formula
 	}
-	if isOpaque(c.Op) {
+	if isOpaque(c.Op) || c.Expands || len(c.Except) > 0 {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}

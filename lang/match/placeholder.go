@@ -1,0 +1,174 @@
+package match
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// A placeholder stands in an operand for a value of the call.
+type placeholder struct {
+	// value returns "" if the call has no usable value.
+	value func(*Subject) string
+	// missing explains that doubt.
+	missing string
+}
+
+var placeholders = map[string]placeholder{
+	"home": {
+		func(s *Subject) string { return s.Home },
+		"{{home}} has no value, as the call has no home that is an absolute path",
+	},
+	"project": {
+		func(s *Subject) string { return s.Project },
+		"{{project}} has no value, as the call has no project that is an absolute path and not at or above the home",
+	},
+}
+
+// placeholderSyntax also finds misspelt placeholders, so that they are errors. Other text in braces, such as {{*}}, is
+// literal.
+var placeholderSyntax = regexp.MustCompile(`\{\{\s*[A-Za-z_.$][^{}*?\s]*\s*\}\}`)
+
+// Placeholders returns the placeholders in some operands, with their braces, sorted, and whether they are known or not.
+func Placeholders(operands ...string) (found []string) {
+	for _, text := range operands {
+		if strings.Contains(text, "{{") {
+			found = append(found, placeholderSyntax.FindAllString(text, -1)...)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// A template is an operand with placeholders. Its texts stand before, between and after them.
+type template struct {
+	texts        []string
+	placeholders []placeholder
+}
+
+func parseTemplate(operand string) (template, error) {
+	t := template{texts: placeholderSyntax.Split(operand, -1)}
+	for _, written := range placeholderSyntax.FindAllString(operand, -1) {
+		p, known := placeholders[strings.Trim(written, "{}")]
+		if !known {
+			return t, fmt.Errorf("%q is not a placeholder: write {{%s}}; to find such text in a value, use contains or regex",
+				written, strings.Join(slices.Sorted(maps.Keys(placeholders)), "}} or {{"))
+		}
+		t.placeholders = append(t.placeholders, p)
+	}
+	return t, nil
+}
+
+// templates are the operands of one list that have placeholders.
+type templates []template
+
+// bind fills in a call's values. With isPattern, their wildcards are quoted. An operand that lacks a value is left out,
+// and doubt then says why.
+func (all templates) bind(s *Subject, isPattern bool) (operands []string, doubt string) {
+next:
+	for _, t := range all {
+		text := t.texts[0]
+		for i, p := range t.placeholders {
+			value := p.value(s)
+			if value == "" {
+				doubt = p.missing
+				continue next
+			}
+			if isPattern {
+				value = quoteWildcards(value)
+			}
+			text += value + t.texts[i+1]
+		}
+		operands = append(operands, text)
+	}
+	return operands, doubt
+}
+
+// lacksValue notes that a placeholder has no value, and returns the outcome for a value that its operand might match.
+// As for a value over a limit, a restriction on `$..*` does not skip that.
+func (s *Subject) lacksValue(cause string) Outcome {
+	s.doubts.cause, s.doubts.placeholder = cause, cause
+	return overLimit
+}
+
+// withPlaceholders extends an operator that compares text to operands with placeholders.
+func withPlaceholders(compile func(lang.Clause) (valueTest, error)) func(lang.Clause) (valueTest, error) {
+	return func(c lang.Clause) (valueTest, error) {
+		if !c.Expands {
+			return compile(c)
+		}
+		t := &templateTest{clause: c, compile: compile}
+		c.Values = nil
+		for _, v := range t.clause.Values {
+			if Placeholders(v.Text()) == nil {
+				c.Values = append(c.Values, v)
+				continue
+			}
+			parsed, err := parseTemplate(v.Text())
+			if err != nil {
+				return nil, err
+			}
+			t.templates = append(t.templates, parsed)
+		}
+		var err error
+		t.literal, err = compile(c)
+		return t, err
+	}
+}
+
+// templateTest tests a value against literal operands, and against templates, which are compiled once for each call.
+type templateTest struct {
+	literal   valueTest
+	templates templates
+	clause    lang.Clause
+	compile   func(lang.Clause) (valueTest, error)
+}
+
+type boundTest struct {
+	valueTest
+	doubt string
+}
+
+func (t *templateTest) bind(s *Subject) boundTest {
+	operands, doubt := t.templates.bind(s, t.clause.Op == lang.OpGlob)
+	c := t.clause
+	c.Values = jsonval.NewStrings(operands).Elems()
+	test, _ := t.compile(c) // these operators take any text
+	return boundTest{test, doubt}
+}
+
+func (t *templateTest) read(s *Subject, at site) outcomeSet {
+	o := t.literal.read(s, at).union()
+	if o == Pass || o == Unreadable {
+		return o.asSet()
+	}
+	bound := s.boundTests.get(t, s, (*templateTest).bind)
+	switch other := bound.read(s, at).union(); {
+	case other == Pass:
+		return Pass.asSet()
+	case o|other == Fail && bound.doubt != "":
+		return s.lacksValue(bound.doubt).asSet()
+	default:
+		return (o | other).asSet()
+	}
+}
+
+// bindings caches what a subject's values make of each list of templates.
+type bindings[K comparable, V any] map[K]V
+
+func (b *bindings[K, V]) get(owner K, s *Subject, bind func(K, *Subject) V) V {
+	bound, ok := (*b)[owner]
+	if !ok {
+		if *b == nil {
+			*b = bindings[K, V]{}
+		}
+		bound = bind(owner, s)
+		(*b)[owner] = bound
+	}
+	return bound
+}
