@@ -36,6 +36,9 @@ func Catalogs(t testing.TB, glob string) (catalogs []Catalog) {
 	return catalogs
 }
 
+// Checkouts returns MCPFW_TEST_CHECKOUTS: a folder that contains checkouts of other projects' repositories.
+func Checkouts(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_CHECKOUTS") }
+
 // Postgres returns MCPFW_TEST_POSTGRES: the URL of a server on loopback in which tests may create databases.
 func Postgres(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_POSTGRES") }
 
