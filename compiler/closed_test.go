@@ -227,12 +227,12 @@ func TestIncludedGuardsUseTheIncludedPins(t *testing.T) {
 	text := `include: base
 policies:
   team: {default: true, extends: company}
-  own: {presets: consequential}
+  own: {presets: consequential, output: {secrets: block}}
 -- base/base.yaml --
 servers: {s: {command: s, read_only: {fixed: true}}}
 policies:
-  company: {presets: consequential}
-  secretive: {guards: [{id: no-reading, read_only: true, verdict: deny}]}
+  company: {presets: consequential, output: {secrets: block}}
+  secretive: {guards: [{id: no-reading, read_only: true, verdict: deny}], output: {secrets: block}}
 -- mcpfw.lock.json --
 ` + lockFor(t, "s", tools("read", "send"))
 	baseLock := func(readOnly ...string) string {

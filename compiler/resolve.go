@@ -100,7 +100,7 @@ func (r *resolver) resolvePolicy(name string, depth int) error {
 // setting comes from the policy, or else from its level. If neither has it, a policy without a base gets the language's
 // default, and a policy with a base gets "ignore", since the base's settings apply too.
 func ownOutput(written lang.Written, level lang.Output) []lang.Output {
-	fallback := lang.Output{Secrets: lang.Block, PII: lang.Ignore, Injection: lang.Flag}
+	fallback := lang.Output{Secrets: lang.Auto, PII: lang.Ignore, Injection: lang.Flag}
 	own := written.Output
 	if written.Extends != "" {
 		fallback = lang.Output{Secrets: lang.Ignore, PII: lang.Ignore, Injection: lang.Ignore}

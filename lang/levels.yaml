@@ -3,7 +3,7 @@ policies:
   tight:
     default_verdict: deny
     presets: [destructive-shell, ssrf, protected-paths, secrets-in-args, pii-shield, tainted-run]
-    output: {secrets: block, pii: redact, injection: flag}
+    output: {secrets: auto, pii: redact, injection: flag}
 
   balanced:
     default_verdict: audit
@@ -14,7 +14,7 @@ policies:
       - {name: secrets-in-args, verdict: audit}
       - {name: pii-shield, verdict: audit}
       - {name: tainted-run, verdict: audit}
-    output: {secrets: block, pii: flag, injection: flag}
+    output: {secrets: auto, pii: flag, injection: flag}
 
   permissive:
     default_verdict: allow

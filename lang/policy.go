@@ -53,6 +53,7 @@ const (
 
 // Output says how to inspect the messages that an upstream sends.
 type Output struct {
+	// An empty Secrets means Block, as it does in bundles of format 1. The compiler writes its default out.
 	Secrets   OutputAction      `json:"secrets,omitempty"`
 	PII       OutputAction      `json:"pii,omitempty"`
 	Injection OutputAction      `json:"injection,omitempty"`
@@ -70,7 +71,9 @@ const (
 	Ignore OutputAction = "ignore"
 	Flag   OutputAction = "flag"
 	Redact OutputAction = "redact"
-	Block  OutputAction = "block"
+	// Auto is for secrets only. It blocks what is surely a credential, and redacts the rest.
+	Auto  OutputAction = "auto"
+	Block OutputAction = "block"
 )
 
 // OutputException turns some detectors off for some tools' results.

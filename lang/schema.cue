@@ -97,8 +97,9 @@ package policy
 }
 
 #Output: {
-	// The action on a credential. The default is block.
-	secrets?: #Action
+	// The action on a credential. The default is auto, which blocks what is surely one, and redacts
+	// passwords inside text, where most are samples.
+	secrets?: "auto" | "block" | "redact" | "flag" | "ignore"
 	// The action on personal data. The default is ignore.
 	pii?: #Action
 	// The action on injection wording. The default is flag, which gives a signal and never a verdict.

@@ -27,6 +27,7 @@ import (
 const (
 	shadowedRule          = "shadowed-rule"
 	maskedRule            = "masked-rule"
+	maskedOutput          = "masked-output"
 	neverMatches          = "never-matches"
 	unknownTool           = "unknown-tool"
 	unknownArg            = "unknown-arg"
@@ -53,7 +54,7 @@ func IDs() []string {
 	return []string{
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
-		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin,
+		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput,
 	}
 }
 
@@ -199,6 +200,7 @@ func (c *checker) checkPolicy(name string) {
 	for i, except := range p.Written.Output.Except {
 		c.checkGlobs(name, except.Tool, "policies", name, "output", "except", fmt.Sprint(i), "tool")
 	}
+	c.checkOutput(name)
 }
 
 func matchesAnyGlob(globs []string, tool string) bool {

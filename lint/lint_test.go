@@ -456,3 +456,16 @@ func TestEachFindingHasADocsSection(t *testing.T) {
 		}
 	}
 }
+
+func TestOutputMaskedByABase(t *testing.T) {
+	for _, c := range [][]string{
+		{"secrets: block", "secrets: auto", "^warning masked-output.*`secrets: auto` has no effect.*`block`"},
+		{"pii: redact", "secrets: redact, pii: flag", "masked-output.*stricter `auto`", "masked-output.*`pii: flag`"},
+		{"secrets: auto", "secrets: block"},
+		{"secrets: block", "pii: flag"},
+		{"secrets: block, except: [{tool: '*', detectors: jwt, reason: r}]", "secrets: redact"},
+	} {
+		text := fmt.Sprintf("policies: {base: {output: {%s}}, p: {default: true, extends: base, output: {%s}}}", c[0], c[1])
+		expect(t, text, findings(t, text), c[2:]...)
+	}
+}

@@ -213,3 +213,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// An older gateway does not know `auto`, so it must refuse the bundle by its format.
+func TestAutoNeedsFormat2(t *testing.T) {
+	for action, want := range map[lang.OutputAction]int{lang.Auto: 2, lang.Block: 1} {
+		p := lang.Policy{DefaultVerdict: lang.Deny, Output: []lang.Output{{Secrets: action}}}
+		b, err := bundle.New(&lang.Document{Version: 1, Policies: map[string]lang.Policy{"p": p}})
+		if err != nil || b.Format != want {
+			t.Errorf("%s: got %+v (%v), want format %d", action, b, err, want)
+		}
+	}
+}

@@ -126,14 +126,14 @@ func (s *Source) tool(name string) lang.Tool {
 func (s *Source) output() []lang.Output {
 	actions := []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
 	o := lang.Output{
-		Secrets:        Pick(s, "", "", lang.Redact),
+		Secrets:        Pick(s, "", lang.Auto, lang.Auto, lang.Redact),
 		PII:            Pick(s, actions...),
 		Injection:      Pick(s, lang.Flag, lang.Flag, lang.Ignore),
 		EnforcedByBase: s.Chance(3),
 	}
 	if s.Chance(2) {
 		o.Except = []lang.OutputException{
-			{Tool: Some(s, 2, toolGlobs...), Detectors: Some(s, 1, "pii", "ssn_us", "injection")},
+			{Tool: Some(s, 2, toolGlobs...), Detectors: Some(s, 1, "pii", "ssn_us", "injection", "sensitive_key")},
 		}
 	}
 	return []lang.Output{o}

@@ -42,6 +42,9 @@ const (
 
 	// customPattern is not a detector. It is set in a redaction's result if one of the custom regexps matched.
 	customPattern
+	// SecretMember is not a detector either. A scan that wants it reports it if [SensitiveKey] finds a member of the
+	// scanned JSON itself, as opposed to something that is written inside one of its strings.
+	SecretMember
 )
 
 // The groups of detectors, which policies name `secret` and `pii`. Secret has every detector up to and including
@@ -50,6 +53,10 @@ const (
 	Secret = SensitiveKey<<1 - 1
 	PII    = creditCard | ssn | iban
 )
+
+// SureSecret is what is surely a credential. It leaves out the passwords that are found inside text, since most of
+// those are samples in manuals, tests and Compose files.
+const SureSecret = Secret&^(SensitiveKey|urlPassword) | SecretMember
 
 const allDetectors = customPattern - 1
 
@@ -93,6 +100,14 @@ func (s Set) Names() []string {
 }
 
 func (s Set) String() string { return strings.Join(s.Names(), ",") }
+
+// WithMembers returns s, with [SecretMember] if s has the detector that finds such members.
+func (s Set) WithMembers() Set {
+	if s&SensitiveKey != 0 {
+		return s | SecretMember
+	}
+	return s
+}
 
 // Span is the byte range of one finding.
 type Span struct {

@@ -200,6 +200,15 @@ func unquotedValueEnd(text string, keyStart, start int) int {
 // in a comma, a semicolon or a bracket is taken to be source code instead.
 func isEnvAssignment(text string, end int) bool { return !closingChars.at(text, end-1) }
 
+// checkMember checks the whole text as the value of a JSON member.
+func (s *scanner) checkMember(f field) {
+	kind := classifyKey(f.key)
+	s.checkValue(kind, f.key, f.syntax, 0, len(s.text))
+	if s.want&SecretMember != 0 && kind.isCredential() && isRealSecret(kind, f.key, f.syntax, s.text) {
+		s.found, s.want = s.found|SecretMember, s.want&^SecretMember
+	}
+}
+
 // checkValue records a finding if s.text[start:end] looks like a real secret or SSN, given the kind of its key.
 func (s *scanner) checkValue(kind keyKind, key string, syntax pairSyntax, start, end int) {
 	value := s.text[start:end]

@@ -18,6 +18,8 @@ const (
 	ssnKey
 )
 
+func (k keyKind) isCredential() bool { return k != ordinaryKey && k != ssnKey }
+
 var keyEndings = []struct {
 	ending string
 	kind   keyKind
@@ -40,8 +42,7 @@ var harmlessTokens = listOf("page paging pagination next prev cursor continu syn
 // NamesCredential reports whether the name of a variable, a header or an option says that its value is a credential.
 func NamesCredential(name string) bool {
 	name = "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	kind := classifyKey(name)
-	return kind != ordinaryKey && kind != ssnKey && name != "_PWD" && name != "_OLDPWD"
+	return classifyKey(name).isCredential() && name != "_PWD" && name != "_OLDPWD"
 }
 
 func classifyKey(key string) keyKind {

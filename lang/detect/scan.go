@@ -108,7 +108,7 @@ var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, l
 
 func newScanner(want Set, wantSpans bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.want, s.found, s.wantSpans, s.filter = want&allDetectors, 0, wantSpans, prefilterFor(want)
+	s.want, s.found, s.wantSpans, s.filter = want&(allDetectors|SecretMember), 0, wantSpans, prefilterFor(want)
 	return s
 }
 
@@ -135,9 +135,9 @@ func (s *scanner) add(detector Set, start, end int) {
 // scanField scans one string, given the key that it is the value of, if there is one.
 func (s *scanner) scanField(f field, text string) {
 	s.spans = s.spans[:0]
-	if f.key != "" && s.want&keyedDetectors != 0 {
+	if f.key != "" && s.want&(keyedDetectors|SecretMember) != 0 {
 		s.text = text
-		s.checkValue(classifyKey(f.key), f.key, f.syntax, 0, len(text))
+		s.checkMember(f)
 	}
 	if s.want&DestructiveShell != 0 {
 		s.scanShell(text)
@@ -150,7 +150,7 @@ const maxLayers = 4
 
 // scanLayers scans text, and then scans it again with its escapes decoded.
 func (s *scanner) scanLayers(text string, depth int) {
-	if s.want&^DestructiveShell == 0 {
+	if s.want&^(DestructiveShell|SecretMember) == 0 {
 		return
 	}
 	s.text, s.escaped = text, nil
@@ -164,7 +164,7 @@ func (s *scanner) scanLayers(text string, depth int) {
 		if r := &rules[i]; r.detectors&s.want != 0 && max(at, 0) >= s.resume[i] {
 			s.resume[i] = r.check(s, at)
 		}
-		return s.want != 0
+		return s.want&^SecretMember != 0
 	})
 	if depth == maxLayers {
 		return

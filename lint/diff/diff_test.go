@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
@@ -147,6 +148,14 @@ func TestEditsOfRules(t *testing.T) {
 			`wider narrower "bob" may now release`,
 		},
 		{`guards: [{id: g, verdict: pending_approval«, approvers: ann¦»}]`, `wider narrower any approver`},
+		{`output: {secrets: «block¦auto»}`, `wider narrower \(url_password\) that was blocked is now redacted`},
+		{`output: {secrets: «auto¦redact»}`, `wider narrower \(github_token\) that was blocked is now redacted`},
+		{`output: {«secrets: auto¦»}`, `same same`},
+		{
+			`output: {secrets: «auto¦redact», except: [{tool: "*", reason: r, detectors: [` +
+				strings.Join((detect.Secret&^detect.SensitiveKey).Names(), ", ") + `]}]}`,
+			`wider narrower member of its JSON\) that was blocked is now redacted 1 calls .*"structuredContent"`,
+		},
 		{`output: {secrets: «block¦redact»}`, `wider narrower was blocked is now redacted 1 calls .*"result"`},
 		{
 			`output: {«¦except: [{tool: s.read, detectors: [sensitive_key], reason: r}]»}`,

@@ -6,6 +6,8 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/detect/sample"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/replay"
@@ -14,10 +16,39 @@ import (
 // outputOutcomes lists the outcomes of inspecting a tool's result, from the loosest to the strictest.
 var outputOutcomes = []lang.OutputOutcome{lang.Clean, lang.Flagged, lang.Redacted, lang.Blocked}
 
+// A finding is one kind of thing that a tool's result may contain.
+type finding struct {
+	name     string
+	detector detect.Set
+}
+
+var secretMember = finding{"sensitive_key, as a member of its JSON", detect.SecretMember}
+
+func findingsOf(group detect.Set) (list []finding) {
+	for _, name := range group.Names() {
+		detector, _ := detect.Parse(name)
+		list = append(list, finding{name, detector})
+	}
+	return list
+}
+
+// result returns a tool's result that has the finding.
+func (f finding) result() *jsonval.Value {
+	if f == secretMember {
+		return jsonval.NewObject(jsonval.Field("content", jsonval.NewArray()),
+			jsonval.Field("structuredContent", jsonval.MustParse(sample.Secret("sensitive_key"))))
+	}
+	return prover.ResultWith(f.name)
+}
+
 var outputGroups = []struct {
-	detectors detect.Set
-	name      string
-}{{detect.Secret, "a secret"}, {detect.PII, "personal data"}, {detect.Injection, "injection wording"}}
+	findings []finding
+	name     string
+}{
+	{append(findingsOf(detect.Secret), secretMember), "a secret"},
+	{findingsOf(detect.PII), "personal data"},
+	{findingsOf(detect.Injection), "injection wording"},
+}
 
 // compareOutput compares what the two policies do when a detector finds something in a tool's result.
 func (p *policyPair) compareOutput() {
@@ -29,38 +60,37 @@ func (p *policyPair) compareOutput() {
 	tools := p.outputTools()
 	for _, d := range directions {
 		for _, group := range outputGroups {
-			p.compareFindings(tools, d, group.detectors.Names(), group.name)
+			p.compareFindings(tools, d, group.findings, group.name)
 		}
 	}
 	p.compareFlagging(tools)
 }
 
-// looserOutput is true for the calls of t for which the loose side takes a milder action on a detector's finding.
-func (p *policyPair) looserOutput(t *prover.Tool, d direction, detector string) sat.Formula {
+// looserOutput is true for the calls of t for which the loose side takes a milder action on a finding.
+func (p *policyPair) looserOutput(t *prover.Tool, d direction, f finding) sat.Formula {
 	m, some := p.model, sat.False
-	set, _ := detect.Parse(detector)
 	for _, action := range prover.OutputActions[1:] {
-		strict := m.Sides[d.strict].Output(t, p.policies[d.strict], set, action, false)
-		loose := m.Sides[d.loose].Output(t, p.policies[d.loose], set, action, false)
+		strict := m.Sides[d.strict].Output(t, p.policies[d.strict], f.detector, action, false)
+		loose := m.Sides[d.loose].Output(t, p.policies[d.loose], f.detector, action, false)
 		some = m.Or(some, m.And(strict, loose.Not()))
 	}
 	return some
 }
 
-// compareFindings compares one group of detectors. Tools with the same old and new outcome share one change.
-func (p *policyPair) compareFindings(tools []*prover.Tool, d direction, detectors []string, groupName string) {
+// compareFindings compares one group of findings. Tools with the same old and new outcome share one change.
+func (p *policyPair) compareFindings(tools []*prover.Tool, d direction, findings []finding, groupName string) {
 	m, changeIndex, unconfirmed := p.model, map[[2]lang.OutputOutcome]int{}, false
 	for _, t := range tools {
-		var differing []string
-		for _, detector := range detectors {
-			if !m.Impossible(t, m.And(p.looserOutput(t, d, detector), p.relevantCallers())) {
-				differing = append(differing, detector)
+		var differing []finding
+		for _, f := range findings {
+			if !m.Impossible(t, m.And(p.looserOutput(t, d, f), p.relevantCallers())) {
+				differing = append(differing, f)
 			}
 		}
 		if differing == nil || t == m.Unpinned() && len(changeIndex) > 0 {
 			continue
 		}
-		example, detector := p.findOutputExample(t, d, differing)
+		example, shown := p.findOutputExample(t, d, differing)
 		if example == nil {
 			unconfirmed = true
 			continue
@@ -72,8 +102,8 @@ func (p *policyPair) compareFindings(tools []*prover.Tool, d direction, detector
 			continue
 		}
 		found := groupName
-		if len(differing) < len(detectors) {
-			found += " (" + detector + ")"
+		if len(differing) < len(findings) {
+			found += " (" + shown.name + ")"
 		}
 		ch.Source = p.source("output")
 		ch.Message = fmt.Sprintf("a result with %s that was %s is now %s",
@@ -100,27 +130,27 @@ func outputPhrase(o lang.OutputOutcome) string {
 }
 
 // findOutputExample finds a call that both sides let through, with a result that they treat differently.
-func (p *policyPair) findOutputExample(t *prover.Tool, d direction, detectors []string) (*counterexample, string) {
+func (p *policyPair) findOutputExample(t *prover.Tool, d direction, findings []finding) (*counterexample, finding) {
 	differ := func(r [2]replay.Result) bool {
 		return r[before].Output != nil && r[after].Output != nil &&
 			slices.Index(outputOutcomes, r[d.strict].Output.Outcome) > slices.Index(outputOutcomes, r[d.loose].Output.Outcome)
 	}
 	// Try github_token first: its sample is more readable than a private key.
-	if i := slices.Index(detectors, "github_token"); i > 0 {
-		detectors[0], detectors[i] = detectors[i], detectors[0]
+	if i := slices.IndexFunc(findings, func(f finding) bool { return f.name == "github_token" }); i > 0 {
+		findings[0], findings[i] = findings[i], findings[0]
 	}
-	for _, detector := range detectors[:min(len(detectors), 3)] {
+	for _, f := range findings[:min(len(findings), 3)] {
 		var example *counterexample
-		goal := p.model.And(p.looserOutput(t, d, detector), p.passes(t))
+		goal := p.model.And(p.looserOutput(t, d, f), p.passes(t))
 		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
-			example = p.replayBoth([]lang.Step{{Call: &c.Call, Result: prover.ResultWith(detector)}}, differ)
+			example = p.replayBoth([]lang.Step{{Call: &c.Call, Result: f.result()}}, differ)
 			return example != nil
 		})
 		if answer == sat.Found {
-			return example, detector
+			return example, f
 		}
 	}
-	return nil, ""
+	return nil, finding{}
 }
 
 // compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. Flags can

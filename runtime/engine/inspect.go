@@ -57,7 +57,7 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 			if err != nil {
 				return nil, fmt.Errorf("output.except: %w", err)
 			}
-			l.except = append(l.except, outputException{toolGlobs(except.Tool), detectors})
+			l.except = append(l.except, outputException{toolGlobs(except.Tool), detectors.WithMembers()})
 		}
 	}
 	return layers, nil
@@ -70,6 +70,9 @@ func (a *outputActions) set(detectors detect.Set, action lang.OutputAction) {
 		a.flag |= detectors
 	case lang.Redact:
 		a.redact |= detectors
+	case lang.Auto:
+		a.block |= detect.SureSecret
+		a.redact |= detectors &^ detect.SureSecret
 	default:
 		a.block |= detectors
 	}

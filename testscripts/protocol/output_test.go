@@ -57,28 +57,29 @@ func inNotification(c *peer.Call, text string) string {
 }
 
 func TestNoCredentialGetsOut(t *testing.T) {
-	for _, action := range []string{"block", "redact"} {
+	for _, action := range []string{"block", "auto", "redact"} {
 		t.Run(action, func(t *testing.T) {
 			forEach(t, []topology{statelessHTTP, bothStdio, translatedChild}, func(t *testing.T, r *rig) {
 				r.up.Tool("leak", func(c *peer.Call) string {
 					return places[c.Arg("place").Text()](c, sample.Secret(c.Arg("kind").Text()))
 				})
 				c := r.start("policies: {p: {default_verdict: allow, output: {secrets: "+action+"}}}", "--record-args")
-				ids := map[string]string{}
+				type leak struct{ kind, place string }
+				ids := map[string]leak{}
 				for _, kind := range detect.Secret.Names() {
 					for place := range places {
 						params := fmt.Sprintf(`{"name":%q,"arguments":{"kind":%q,"place":%q},"_meta":{"progressToken":%d}}`,
 							r.name("leak"), kind, place, len(ids))
-						ids[c.Start("tools/call", params)] = place
+						ids[c.Start("tools/call", params)] = leak{kind, place}
 					}
 				}
-				for id, place := range ids {
+				for id, l := range ids {
+					blocks := action == "block" || action == "auto" && l.kind != "sensitive_key" && l.kind != "url_password"
 					switch m := c.Response(id); {
-					case place == "notification":
+					case l.place == "notification":
 						equal(t, "the result after a notification", m.Text(), "notified")
-					case action == "block" && !strings.HasPrefix(m.Text(), "firewall block: "),
-						action == "redact" && strings.Contains(m.Text(), "firewall"):
-						t.Errorf("in %s: %s", place, m)
+					case blocks != strings.HasPrefix(m.Text(), "firewall block: "):
+						t.Errorf("%s in %s: %s", l.kind, l.place, m)
 					}
 				}
 				if r.gateway != nil {

@@ -72,7 +72,7 @@ var knownValues = map[reflect.Type]string{
 	reflect.TypeFor[lang.ArgKind]():      "path url command",
 	reflect.TypeFor[lang.Quantifier]():   "any all",
 	reflect.TypeFor[lang.Scope]():        "caller policy run",
-	reflect.TypeFor[lang.OutputAction](): "ignore flag redact block",
+	reflect.TypeFor[lang.OutputAction](): "ignore flag redact auto block",
 	reflect.TypeFor[lang.SkillMode]():    "allow quarantine block",
 	reflect.TypeFor[lang.Role]():         "agent member developer",
 }

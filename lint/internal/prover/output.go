@@ -9,7 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
-// OutputActions lists the actions on a finding in a tool's result, from the loosest to the strictest.
+// OutputActions lists the actions on a finding in a tool's result, from the loosest to the strictest. For any
+// one finding, [lang.Auto] is one of these.
 var OutputActions = []lang.OutputAction{lang.Ignore, lang.Flag, lang.Redact, lang.Block}
 
 // Output is true for the calls of t for which the policy's action is atLeast, or a stricter one, when the detector
@@ -28,20 +29,30 @@ func (s *Side) Output(
 	}
 	m, some := s.model, sat.False
 	for _, layer := range layers {
-		action := cmp.Or(layer.Injection, lang.Flag)
-		if detector&detect.Secret != 0 {
-			action = cmp.Or(layer.Secrets, lang.Block)
-		} else if detector&detect.PII != 0 {
-			action = cmp.Or(layer.PII, lang.Ignore)
-		}
+		action := actionOn(layer, detector)
 		active := !p.Shadow || layer.EnforcedByBase || evenInShadow
 		applies := sat.Const(active && slices.Index(OutputActions, action) >= slices.Index(OutputActions, atLeast))
 		for _, except := range layer.Except {
-			if set, _ := detect.Parse(except.Detectors...); set&detector != 0 {
+			if set, _ := detect.Parse(except.Detectors...); set.WithMembers()&detector != 0 {
 				applies = m.And(applies, m.Named(t, except.Tool...).Not())
 			}
 		}
 		some = m.Or(some, applies)
 	}
 	return some
+}
+
+// actionOn returns the action on a finding of one detector, or on a [detect.SecretMember].
+func actionOn(layer lang.Output, detector detect.Set) lang.OutputAction {
+	switch {
+	case detector&detect.PII != 0:
+		return cmp.Or(layer.PII, lang.Ignore)
+	case detector&detect.Secret.WithMembers() == 0:
+		return cmp.Or(layer.Injection, lang.Flag)
+	case layer.Secrets != lang.Auto:
+		return cmp.Or(layer.Secrets, lang.Block)
+	case detector&detect.SureSecret != 0:
+		return lang.Block
+	}
+	return lang.Redact
 }

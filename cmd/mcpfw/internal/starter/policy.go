@@ -36,7 +36,8 @@ policies:
   agents:
     default: true
     # tight, balanced or permissive. A level brings built-in guards (` + "`mcpfw presets`" + `)
-    # and says what happens to secrets and personal data in results.
+    # and says what happens to secrets and personal data in results. To block a result
+    # for any password in it, in place of redacting that: output: {secrets: block}
     level: %s
 
     # The first rule that matches decides.

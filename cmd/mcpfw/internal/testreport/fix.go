@@ -22,7 +22,7 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 	case res.Policies[0] == "":
 		return "mark a policy `default: true`, or give each agent a policy"
 	case res.StoppedBy == corpus.StoppedByOutput:
-		return "inspect these tools' results, and leave them out of `output.except`\noutput: {secrets: block, injection: flag}"
+		return "inspect these tools' results, and leave them out of `output.except`\noutput: {secrets: auto, injection: flag}"
 	case !isPreset:
 		return "no preset stops this: narrow the rule " + res.Decision.Rule + ", or add a guard that denies such values"
 	}
