@@ -21,3 +21,76 @@ ps:
       read_only: listed
       options: --sort <text>, --no-headers
 pgrep: {read_only: listed, operands: text, options: "-f --full, -l, -a, -x --exact, -i, -n, -o, -c, -u <text>, -P <text>"}
+pkill: {operands: text, options: "-f --full, -x --exact, -NUMBER, --signal <text>, -u <text>, -P <text>, -F <read>"}
+killall: {operands: text...}
+
+crontab: {operands: read, options: "-u <text>, -l, -e, -r, -i"}
+at batch: {operands: text..., options: "-f <read>, -q <text>, -t <text>, -l, -r, -d, -c, -m"}
+systemctl:
+  global: |
+    --no-pager harmless, -q --quiet harmless, -l --full harmless, --no-legend harmless, --user, --system, --global
+    -H --host <text>, -M --machine <text>, -t --type <text>, --state <text>, -p --property <text>, -s --signal <text>
+    -n --lines <text>, -o --output <text>, --root <write>, --job-mode <text>, -a --all, --failed, --now, -f --force
+    --runtime, --no-block, --wait, --no-ask-password
+  commands:
+    try-restart condrestart: {operands: text...}
+    "*": {operands: read...}
+launchctl:
+  commands:
+    submit: {options_first: true, operands: argv, options: "-l <text>, -p <word> runs, -o <write>, -e <write>"}
+    asuser: {options_first: true, operands: text argv}
+    "*": {operands: read...}
+security:
+  abbreviated: true
+  options: -p <text>, -h, -i, -l, -q, -v
+  commands:
+    find-generic-password: &find {options: "-a <text>, -s <text>, -l <text>, -g, -w"}
+    find-internet-password: *find
+    dump-keychain: {options: "-a, -d, -i, -r"}
+    export: {options: "-k <read>, -o <write>, -t <text>, -f <text>, -P <text>"}
+    add-generic-password: {}
+    add-internet-password: {}
+    add-trusted-cert: {}
+    delete-generic-password: {}
+    delete-internet-password: {}
+    delete-keychain: {}
+    unlock-keychain: {}
+    list-keychains: {}
+    find-certificate: {}
+    find-identity: {}
+tmux:
+  abbreviated: true
+  options: -c <script> runs, -f <read> runs, -L <text>, -S <word>, -T <text>, -2, -C, -D, -l, -N, -u, -v, -V
+  commands:
+    new-session new:
+      options_first: true
+      operands: script...
+      options: -c <dir>, -e <read>, -F <text>, -n <text>, -s <text>, -t <text>, -x <text>, -y <text>, -A, -d, -D, -E, -P
+    new-window neww:
+      options_first: true
+      operands: script...
+      options: -c <dir>, -e <read>, -F <text>, -n <text>, -t <text>, -a, -b, -d, -k, -P, -S
+    split-window splitw:
+      options_first: true
+      operands: script...
+      options: -c <dir>, -e <read>, -F <text>, -l <text>, -t <text>, -b, -d, -f, -h, -v, -P
+    run-shell run: {options_first: true, operands: script..., options: "-d <text>, -t <text>, -b"}
+    send-keys send: {options_first: true, operands: script..., options: "-N <text>, -t <text>, -l, -R"}
+    kill-server: {}
+    kill-session: {options: "-t <text>, -a"}
+    list-sessions ls: {}
+
+mcpfw:
+  syntax: words
+  global: --format <text>, --state <word>, --url <text>, --operator-token --token <text>, -h --help
+  commands:
+    approvals:
+      commands:
+        approve: &decide {operands: text..., options: "--note <text>, --as <text>"}
+        reject: *decide
+        "*": {}
+    runs:
+      commands: {"*": {}}
+    eval: {operands: read, options: "--tool <text>, --args <text>, --calls <read>, --caller <text>, --policy <text>"}
+    compile: {operands: read, options: "-o --output <write>, --sign <key>"}
+    "*": {}
