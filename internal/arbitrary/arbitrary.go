@@ -112,7 +112,7 @@ var topics = []topic{
 		values: parseList(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443",
 			"https://x.a.example/", "https://y.a.example/", "https://b.example/", "https://a.example\\@b.example/",
 			"10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5,
-			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a"`),
+			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a", ""`),
 	},
 	{
 		ops:      []lang.Op{lang.OpEmailDomain},

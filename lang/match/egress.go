@@ -2,6 +2,7 @@ package match
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -32,12 +33,29 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 	}
 	return &Egress{source: source, condition: condition{
 		paths: paths, kind: lang.KindURL, destination: true,
-		test:       endpointTest(func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }),
+		test:       egressTest{func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }},
 		permission: permission,
 		optional:   source.Optional,
 		every:      permission,
 		satisfying: satisfyingOutcomes(permission, false),
 	}}, nil
+}
+
+// egressTest is an [endpointTest] for which a blank URL leads nowhere, and so is in no set of hosts, not even "*".
+type egressTest struct{ endpointTest }
+
+func (t egressTest) read(s *Subject, at site) outcomeSet {
+	if at.value.Kind() == jsonval.String && trim(at.value.Text()) == "" && namesURL(at.key) {
+		return Fail.asSet()
+	}
+	return t.endpointTest.read(s, at)
+}
+
+// namesURL reports whether a key asks for a whole URL. A blank host is different: to most socket libraries it means
+// this machine.
+func namesURL(key string) bool {
+	kind, word := kindOf(key)
+	return kind == lang.KindURL && !strings.HasPrefix(word, "host")
 }
 
 // subtract returns the outcome of "in To and not in Except", given an endpoint's outcome for each set.

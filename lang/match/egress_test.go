@@ -121,6 +121,11 @@ func TestEgressValues(t *testing.T) {
 		{lang.Egress{To: to}, "", `{"uri":"file:///a"}`, no, false},
 		{lang.Egress{To: to}, "two words", `{"url":"api.example.com"}`, doubt, false},
 		{lang.Egress{To: to, Optional: true}, "", `{}`, permissionOnly, false},
+		{lang.Egress{To: []string{"*"}, Optional: true}, "", `{"url":""}`, no, false},
+		{lang.Egress{To: to}, "", `{"links":[{"href":" \n"}],"endpoints":["",""]}`, no, false},
+		{lang.Egress{To: to}, "", `{"urls":["","api.example.com"]}`, doubt, true},
+		{lang.Egress{To: to}, "", `{"host":"","port":6379}`, doubt, false},
+		{lang.Egress{To: to, Arg: []string{"$.x"}}, "", `{"x":""}`, doubt, false},
 	} {
 		s := Subject{Args: jsonval.MustParse(c.args), Destination: c.destination}
 		if got := evaluateEgress(t, c.source, s); got != c.want || UsableDestination(&s) != c.usable {

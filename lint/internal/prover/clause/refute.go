@@ -226,8 +226,8 @@ func (c constraint) alwaysViolatedBy(v *jsonval.Value) bool {
 		return false
 	}
 	violatedUnder := func(key string) bool { return c.test.hasProperty(c.property, key, v) != c.want }
-	// path_glob reads a value differently if its key is named like a URL.
-	return violatedUnder("v") && (c.test.op != lang.OpPathGlob || violatedUnder("uri"))
+	// path_glob and egress read a value differently if its key is named like a URL.
+	return violatedUnder("v") && (c.test.op != lang.OpPathGlob && c.test.op != opEgress || violatedUnder("uri"))
 }
 
 func every[T any](list []T, f func(T) bool) bool {
