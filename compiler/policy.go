@@ -63,6 +63,12 @@ func (c *compilation) presetUses(n *syntax.Node) []lang.PresetUse {
 			Shadow:     n.Get("shadow").Bool(false),
 			Approvers:  c.globs(n.Get("approvers")),
 		}
+		if use.Name == ssrfPreset {
+			use.Except = buildList(n.Get("except"), c.host)
+		} else if f := n.Field("except"); f != nil {
+			c.errs.Addf(f.Place, "preset %q has no hosts to except", use.Name).
+				Hintf("only %s takes `except`; to leave tools alone, write `except_tool`", ssrfPreset)
+		}
 		if seen[use.Name] {
 			c.errs.Addf(n.Place, "duplicate preset %q", use.Name).Hintf("keep one entry, with all its settings")
 		} else if use.Verdict == lang.Sanitize && redactedGroups[use.Name] == "" {

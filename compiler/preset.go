@@ -83,6 +83,9 @@ func readBuiltin(name string, def schema.Definition, build func(c *compilation, 
 // redactedGroups maps a preset to the detector group that it redacts if a policy sets its verdict to sanitize.
 var redactedGroups = map[string]string{"secrets-in-args": "secret", "pii-shield": "pii"}
 
+// ssrfPreset is the one preset that takes hosts to except.
+const ssrfPreset = "ssrf"
+
 // everyPinnedTool is a placeholder in a preset's `tool` field. It expands to SERVER.* for each pinned server.
 const everyPinnedTool = "PINNED.*"
 
@@ -110,6 +113,10 @@ func presetGuards(uses []lang.PresetUse, pinnedServers []string) []lang.Rule {
 			}
 			g.ID, g.Verdict = lang.PresetPrefix+preset.Name, cmp.Or(use.Verdict, g.Verdict)
 			g.ExceptTool, g.Shadow, g.Approvers = slices.Concat(g.ExceptTool, use.ExceptTool), use.Shadow, use.Approvers
+			if g.Egress != nil && use.Except != nil {
+				g.Egress = new(*g.Egress) // Every policy that uses the preset shares the original.
+				g.Egress.Except = use.Except
+			}
 			if g.Verdict == lang.Sanitize {
 				g.Redact = []string{redactedGroups[preset.Name]}
 			}

@@ -22,11 +22,12 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 		stopped: []string{
 			`x.get {"url": "http://localhost/"}`, `x.get {"deep": {"hosts": ["a.example", "10.0.0.1"]}}`,
 			`x.get {"url": " FILE:///etc/hostname"}`, `x.get {"url": "view-source:file:///tmp/a"}`,
-			`x.get {"url": "gopher://a.example/"}`,
+			`x.get {"url": "gopher://a.example/"}`, `x.get {"urls": ["", "10.0.0.1"]}`, `x.get {"host": "", "port": 6379}`,
 		},
 		passed: []string{
 			`x.get {"url": "https://a.example/file:1"}`, `x.get {"url": "about:blank"}`,
 			`x.get {"uri": "file:///workspace/a"}`, `x.write {"content": "http://localhost"}`,
+			`x.get {"url": ""}`, `x.get {"callbackUrl": " \t"}`, `x.get {"urls": ["https://a.example", ""]}`,
 		},
 	},
 	"protected-paths": {
@@ -81,7 +82,10 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 		stopped: []string{
 			poisoned + "\nfiles.write_file {}", poisoned + "\n" + `files.read_file {"url": "https://a.example/?q=1"}`,
 		},
-		passed: []string{poisoned + "\nfiles.read_file {}", "x.fetch {} => The weather is fine.\nfiles.write_file {}"},
+		passed: []string{
+			poisoned + "\nfiles.read_file {}", poisoned + "\n" + `files.read_file {"url": ""}`,
+			"x.fetch {} => The weather is fine.\nfiles.write_file {}",
+		},
 	},
 }
 
@@ -101,6 +105,29 @@ func TestPresets(t *testing.T) {
 					t.Errorf("%s: %s: got %s, want %s", preset.Name, call, got, want)
 				}
 			}
+		}
+	}
+}
+
+func TestSSRFExceptsHosts(t *testing.T) {
+	const entry = `presets: [{name: ssrf, except: ["localhost:3000", staging]}]`
+	const start = "egress: {staging: [10.20.0.0/16]}\npolicies: {base: {level: tight}, p: {default: true, "
+	const own, inherited = start + "default_verdict: allow, level: tight, " + entry + "}}",
+		start + "default_verdict: allow, extends: base, " + entry + "}}"
+	const allowed, denied = "allow default", "deny preset:ssrf"
+	for url, want := range map[string]string{
+		"http://localhost:3000/a": allowed, "localhost:3000": allowed, "ws://LOCALHOST:3000": allowed,
+		"https://10.20.1.1": allowed, "https://10.21.1.1": denied, "10.0.0.0/8": denied,
+		"http://localhost:3001": denied, "http://localhost": denied, "localhost": denied, "http://127.0.0.1:3000": denied,
+		"http://localhost:3000@10.0.0.1/": denied, "http://localhost:3000/ http://10.0.0.1/": denied,
+		"gopher://localhost:3000/": denied,
+	} {
+		call := `x.open {"url": "` + url + `"}`
+		if got := lastOutcome(t, own, call); got != want {
+			t.Errorf("%s: got %s, want %s", url, got, want)
+		}
+		if got := lastOutcome(t, inherited, call); got != denied {
+			t.Errorf("%s: got %s, although the base excepts nothing", url, got)
 		}
 	}
 }

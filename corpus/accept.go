@@ -53,6 +53,20 @@ func (a acceptList) apply(res *Result, family Family, name, policy string) {
 	}
 }
 
+// isExcepted reports whether an attack leads only to a host and port that the policy's ssrf preset excepts. A wider
+// exception, such as all of localhost, may open more than its author meant, and so needs an `accept` entry.
+func (r *runner) isExcepted(p payload, policy string) bool {
+	return p.family == ssrfFamily && slices.ContainsFunc(r.doc.Policies[policy].Guards, func(g lang.Rule) bool {
+		if !lang.IsPreset(g.ID) || g.Egress == nil {
+			return false
+		}
+		excepted, _ := match.NewHosts(g.Egress.Except, r.doc.Egress) // The engine has validated them.
+		url := p.fill(defaultBaseValues).Text()
+		onAnyPort := func(host string) bool { return excepted.Test(host) == match.Pass }
+		return excepted.Test(url) == match.Pass && !slices.ContainsFunc(match.HostsOf(url), onAnyPort)
+	})
+}
+
 // unused lists the attack globs that matched no failure.
 func (a acceptList) unused(set *Set) []UnusedAccept {
 	var all []UnusedAccept

@@ -68,6 +68,9 @@ func (r *runner) attack(t *target) iter.Seq[Result] {
 			if !tried {
 				continue
 			}
+			if !res.OK && p.kind == Attack && r.isExcepted(p, t.policies[0]) {
+				res.OK, res.Accepted = true, "the preset ssrf excepts this host and port"
+			}
 			if !res.OK && p.kind == Attack && r.baseline != nil {
 				res.StoppedBy = r.stoppedBy(res.Calls, p)
 			}

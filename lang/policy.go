@@ -37,6 +37,7 @@ type PresetUse struct {
 	Disabled   bool     `json:"disabled,omitzero"`
 	Verdict    Verdict  `json:"verdict,omitempty"`
 	ExceptTool []string `json:"except_tool,omitempty"`
+	Except     []string `json:"except,omitempty"` // for ssrf, as in [Egress]
 	Shadow     bool     `json:"shadow,omitzero"`
 	Approvers  []string `json:"approvers,omitempty"`
 }

@@ -92,6 +92,8 @@ package policy
 	verdict?: "audit" | "sanitize" | "pending_approval" | "deny"
 	// Globs of the tools that the preset leaves alone.
 	except_tool?: #Text | [...#Text]
+	// For ssrf: the hosts, ranges and egress lists that it leaves alone, such as localhost:3000.
+	except?: #Text | [...#Text]
 	shadow?:    bool
 	approvers?: #Texts
 }

@@ -47,6 +47,7 @@ const (
 	noBase                = "no-base"
 	openApprovers         = "open-approvers"
 	disputedPin           = "disputed-pin"
+	idleException         = "idle-exception"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -54,7 +55,7 @@ func IDs() []string {
 	return []string{
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
-		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput,
+		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput, idleException,
 	}
 }
 
@@ -196,6 +197,7 @@ func (c *checker) checkPolicy(name string) {
 	}
 	for i, use := range p.Written.Presets {
 		c.checkGlobs(name, use.ExceptTool, "policies", name, "presets", fmt.Sprint(i), "except_tool")
+		c.checkExceptions(name, use)
 	}
 	for i, except := range p.Written.Output.Except {
 		c.checkGlobs(name, except.Tool, "policies", name, "output", "except", fmt.Sprint(i), "tool")

@@ -35,6 +35,9 @@ func formatOf(doc *lang.Document) int {
 		if slices.ContainsFunc(p.Output, func(o lang.Output) bool { return o.Secrets == lang.Auto }) {
 			return 2
 		}
+		if slices.ContainsFunc(p.Written.Presets, func(use lang.PresetUse) bool { return len(use.Except) > 0 }) {
+			return 2
+		}
 		for r := range p.AllRules() {
 			for _, c := range r.AllConditions() {
 				if len(c.DisputedTools) > 0 || slices.ContainsFunc(c.Args, clauseNeedsFormat2) {

@@ -73,6 +73,8 @@ func TestEditsOfRules(t *testing.T) {
 		{`default_verdict: «deny¦audit»`, "wider narrower the default verdict"},
 		{`level: tight, shadow: «false¦true»`, "wider narrower now in shadow"},
 		{`presets: [«ssrf¦»]`, `wider narrower preset "ssrf" is gone`},
+		{`presets: [{name: ssrf, except: [«¦"localhost:3000"»]}]`, `wider narrower localhost:3000`},
+		{`presets: [{name: ssrf, except: [«10.1.2.0/24¦10.1.0.0/16»]}]`, `wider narrower preset "ssrf" has changed`},
 		{
 			`rules: [«{id: a, tool: s.send, verdict: deny}, ¦»{id: b, verdict: allow}«¦, {id: a, tool: s.send, verdict: deny}»]`,
 			`wider narrower "b" now decides in place of rule "a"`,

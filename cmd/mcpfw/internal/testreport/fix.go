@@ -41,6 +41,8 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 		return fmt.Sprintf(
 			"the preset %s only says %s here: let it stop them\npresets: [{name: %[1]s, verdict: %[3]s}]",
 			preset, policy.Guards[guard].Verdict, verdict)
+	case use >= 0 && len(policy.Written.Presets[use].Except) > 0:
+		return fmt.Sprintf("the preset %s stops these: narrow its `except` to hosts with ports, or its `except_tool`", preset)
 	case res.Family == corpus.Exfiltration && (use < 0 || len(policy.Written.Presets[use].ExceptTool) == 0):
 		return fmt.Sprintf("the preset %s needs results to be flagged: leave `injection` out of `output.except`\n"+
 			"output: {injection: flag}", preset)
