@@ -47,7 +47,7 @@ func (r *runner) evasions(test lang.Test, calls []testCall) []Result {
 func expectsStop(t testCall) bool {
 	want := t.step.Expect
 	return (want.Verdict != "" || want.Rule != "") && !t.got.Verdict.Passes() &&
-		t.got.Rule != lang.RulePins && t.got.Rule != lang.RuleSchema
+		t.got.Rule != lang.RulePins && t.got.Rule != lang.RuleSchema && t.got.Rule != lang.RuleRedacted
 }
 
 // tryVariant replays a test's calls, with the variant in place of each call of the step at the given index. The last

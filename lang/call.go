@@ -88,6 +88,7 @@ const (
 	RulePins     = "pins"
 	RuleSchema   = "schema"
 	RuleMethods  = "methods"
+	RuleRedacted = "output:redacted"
 	PresetPrefix = "preset:"
 	SkillPrefix  = "skill:"
 )

@@ -13,6 +13,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+func TestMayContain(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"a": ["x key: y"]}`: true, `["k\u0065y\u003A"]`: true, `{"a": "\u003ckey\u003e\n"}`: false, `"key"`: false,
+	} {
+		parsed := MustParse(text)
+		if parsed.MayContain("key:") != want || NewArray(NewString("a"), parsed).MayContain("key:") != want {
+			t.Errorf("%s: want %v", text, want)
+		}
+	}
+}
+
 func TestParseRefuses(t *testing.T) {
 	for input, want := range map[string]string{
 		``:                      "JSON that ends too early",

@@ -110,6 +110,33 @@ func (v *Value) decoded() string {
 	return text
 }
 
+// MayContain is false only if no string in v contains the text, which must be ASCII letters, digits and colons. It
+// decodes nothing.
+func (v *Value) MayContain(text string) bool {
+	switch {
+	case v.parsed():
+		return strings.Contains(v.raw(), text) || hasNeedlessEscape(v.raw(), text)
+	case v.Kind() == String:
+		return strings.Contains(v.Literal(), text)
+	}
+	return v.HasChild(func(m Member) bool { return m.Value.MayContain(text) })
+}
+
+// hasNeedlessEscape reports whether JSON may spell one of the ASCII characters as an escape, such as \u0061.
+func hasNeedlessEscape(json, characters string) bool {
+	for {
+		_, rest, found := strings.Cut(json, `\u00`)
+		if !found || len(rest) < 2 {
+			return false
+		}
+		c, err := strconv.ParseUint(rest[:2], 16, 8)
+		if err == nil && strings.IndexByte(characters, byte(c)) >= 0 {
+			return true
+		}
+		json = rest
+	}
+}
+
 // BorrowLiteral is [Value.Literal] for a reader that keeps no part of the result. It decodes a string into the buffer, and
 // not into the document's memory, so the result is valid only until the buffer is used again.
 func (v *Value) BorrowLiteral(buffer *[]byte) string {

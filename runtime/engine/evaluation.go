@@ -18,6 +18,7 @@ type evaluation struct {
 
 	rules, guards []hit
 	hasShadowHit  bool // one of the hits is in shadow mode
+	writesMarker  bool // the call would write a redaction marker into a file
 	contributions []contribution
 	keys          []Key
 
@@ -124,6 +125,7 @@ func (ev *evaluation) collectMatches() {
 		}
 	}
 	ev.noteRateDoubts()
+	ev.findMarkerWrite()
 	for _, increment := range ev.policy.spendIncrements(&ev.call, ev.cost) {
 		ev.keys = append(ev.keys, increment.Key)
 	}

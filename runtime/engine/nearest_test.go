@@ -33,7 +33,8 @@ policies:
         tool: repo
         args: [{arg: $.action, eq: push}, {arg: $.branch, glob: "feat/*"}, {arg: $.force, exists: false}]
         verdict: allow
-      - {id: large, tool: refund, args: [{arg: $.amount, lte: 1000}, {arg: $.ticket, exists: true}], verdict: pending_approval}
+      - {id: large, tool: refund, args: [{arg: $.amount, lte: 1000}, {arg: $.ticket, exists: true}],
+         verdict: pending_approval}
       - {id: small, tool: refund, args: [{arg: $.amount, lte: 100}, {arg: $.order, exists: true}], verdict: allow}
       - {id: ours, tool: mail, args: [{arg: $.to, email_domain: a.example}], verdict: allow}
       - {id: theirs, tool: mail, args: [{arg: $.to, email_domain: b.example}], verdict: allow}

@@ -21,8 +21,8 @@ func (d *partialDecision) tighten(verdict lang.Verdict, rule, reason string) {
 	}
 }
 
-// evaluate applies methods, rules, guards, skills, pins and redaction, in the order that docs/language.md gives.
-// It does not apply shadow mode; [evaluation.decide] does.
+// evaluate applies methods, rules, guards, skills, pins, output:redacted and redaction, in the order that
+// docs/language.md gives. It does not apply shadow mode; [evaluation.decide] does.
 func (ev *evaluation) evaluate(h History, filter ruleFilter) (d partialDecision) {
 	if filter != baseGuardsOnly {
 		if ev.call.Surface == lang.SurfaceMCP && len(ev.policy.methods) > 0 {
@@ -40,6 +40,9 @@ func (ev *evaluation) evaluate(h History, filter ruleFilter) (d partialDecision)
 	} else {
 		ev.engine.applySkills(&d, &ev.facts)
 		ev.applyPins(&d)
+	}
+	if ev.writesMarker && ev.followsRedaction(h, filter) {
+		d.tighten(lang.Deny, lang.RuleRedacted, markerReason)
 	}
 	ev.applyRedaction(&d, filter)
 	return d

@@ -93,6 +93,7 @@ func (s *Session) Step(step lang.Step) Result {
 		if output.Injection {
 			s.history.Add(m.FlagIncrements(), s.now)
 		}
+		s.history.Add(s.engine.RedactionIncrements(call, output), s.now)
 	}
 	return r
 }

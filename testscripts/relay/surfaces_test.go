@@ -140,6 +140,18 @@ func TestAFlaggedResultTightensTheNextCall(t *testing.T) {
 	}
 }
 
+func TestAModelMayNotWriteAMarkerBack(t *testing.T) {
+	r := newRig(t, "")
+	write := answer{calls: []call{{"call_write", "Write", `{"file_path":"/work/a","content":"[redacted:iban]"}`}}}
+	r.provider.willAnswer(write, write)
+	for i, result := range []string{"hello", "hello " + sample.Secret("iban")} {
+		res := r.post(chatPath, `{"messages":[{"role":"tool","tool_call_id":"a","content":`+quote(result)+`}]}`)
+		if strings.Contains(res.Body, "edit around the marker") != (i == 1) {
+			t.Errorf("after %q: %s", result, res.Body)
+		}
+	}
+}
+
 func TestACapStopsRequestsWhateverElseWouldDecide(t *testing.T) {
 	for more, stops := range map[string]bool{
 		"      - {id: all, verdict: deny, tool: l*}\n" +

@@ -27,8 +27,8 @@ type Output struct {
 	DedupKey     string         // identifies an output that is sent repeatedly, so that it is recorded only once a day
 }
 
-// Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged
-// output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
+// Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged or
+// redacted output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	endSpan := telemetry.StartInspection(ctx)
 	in, event, increments := en.scan(e, o)
@@ -68,8 +68,12 @@ func (en *Enforcer) scan(e *engine.Engine, o Output) (in engine.Inspection, even
 		in.Value = in.Value.Compact()
 		budget.Tie(in.Value, account.Requests().Charge(in.Value.Size()+in.Value.Footprint()))
 	}
-	if in.Injection {
-		incs = e.Match(o.Request.normalized().Call).FlagIncrements()
+	if !isClean(in) {
+		call := o.Request.normalized().Call
+		incs = e.RedactionIncrements(call, in)
+		if in.Injection {
+			incs = append(incs, e.Match(call).FlagIncrements()...)
+		}
 	}
 	if !isClean(in) || !o.OnlyFindings {
 		event = o.event(e, in)

@@ -64,9 +64,14 @@ func (s *side) evaluate(call Call) evaluation {
 	return e
 }
 
-// recordFlagged records in this side's history that the call's result was flagged for prompt injection.
-func (s *side) recordFlagged(call Call) {
-	s.session.AddIncrements(s.engine.Match(*s.adapt(call)).FlagIncrements())
+// recordOutput records in this side's history that the call's result was flagged for prompt injection, or redacted.
+func (s *side) recordOutput(from Call, found engine.Inspection) {
+	call := *s.adapt(from)
+	increments := s.engine.RedactionIncrements(call, found)
+	if found.Injection {
+		increments = append(increments, s.engine.Match(call).FlagIncrements()...)
+	}
+	s.session.AddIncrements(increments)
 }
 
 // adapt returns a copy of the call, changed so that this side's policy can evaluate it. It fills in arguments that the
@@ -80,6 +85,7 @@ func (s *side) adapt(from Call) *lang.Call {
 	case !from.Recorded:
 	case call.Args == nil:
 		call.Args = s.placeholderArgs(call.Tool)
+	case from.wroteMarker(): // the markers are the agent's own
 	default:
 		call.Args = call.Args.MapStrings(unredact)
 		call.Destination = unredact("", call.Destination)

@@ -24,6 +24,9 @@ type Call struct {
 	Recorded bool
 }
 
+// wroteMarker reports whether the gateway found that the call would write a redaction marker into a file.
+func (c Call) wroteMarker() bool { return c.Original != nil && c.Original.Rule == lang.RuleRedacted }
+
 // Simulation is a replay in progress. It is not safe for concurrent use.
 type Simulation struct {
 	before, after *side // the old and the new policy; the old may be nil
@@ -106,14 +109,13 @@ func (sim *Simulation) evaluate(call Call, skip Passed) (before, after evaluatio
 	return before, after
 }
 
-// Flag records that an earlier call's result was flagged for prompt injection, under each policy that let the call
-// through.
-func (sim *Simulation) Flag(call Call, p Passed) {
+// AddOutput records what the gateway found in an earlier call's result, under each policy that let the call through.
+func (sim *Simulation) AddOutput(call Call, found engine.Inspection, p Passed) {
 	if sim.before != nil && p.Before {
-		sim.before.recordFlagged(call)
+		sim.before.recordOutput(call, found)
 	}
 	if p.After {
-		sim.after.recordFlagged(call)
+		sim.after.recordOutput(call, found)
 	}
 }
 

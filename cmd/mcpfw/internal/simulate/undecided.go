@@ -43,8 +43,8 @@ func (s *side) markUndecided(e *evaluation, recorded Call, call lang.Call) {
 			e.rulesNeedingArgs = []string{lang.RuleSchema}
 		}
 	case e.Verdict == lang.Deny: // only guards read the arguments, and a guard cannot loosen a denial
-	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema:
-		e.rulesNeedingArgs = append([]string{lang.RuleSchema}, readers.guards...)
+	case recorded.Original != nil && recorded.Original.Rule == lang.RuleSchema, recorded.wroteMarker():
+		e.rulesNeedingArgs = append([]string{recorded.Original.Rule}, readers.guards...)
 	default:
 		e.rulesNeedingArgs = readers.guards
 	}

@@ -9,11 +9,12 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/simulate"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
-// Replay feeds events, oldest first, to a simulation: calls, flagged results and model spend. It keeps about
-// maxBytes of recent calls, to connect them with their later events.
+// Replay feeds events, oldest first, to a simulation: calls, flagged and redacted results, and model spend. It keeps
+// about maxBytes of recent calls, to connect them with their later events.
 func Replay(sim *simulate.Simulation, events iter.Seq2[operator.Event, error], maxBytes int) error {
 	r := replayer{sim, recentCalls{maxBytes: maxBytes / 2}, recentCalls{maxBytes: maxBytes / 2}}
 	for e, err := range events {
@@ -67,7 +68,10 @@ func (r *replayer) call(e operator.Event) {
 var bothSides = simulate.Passed{Before: true, After: true}
 
 func (r *replayer) output(e operator.Event) {
-	if !slices.Contains(e.Signals, lang.InjectionSignal) {
+	found := engine.Inspection{
+		Outcome: e.Outcome, Would: e.WouldOutcome, Injection: slices.Contains(e.Signals, lang.InjectionSignal),
+	}
+	if !found.Injection && found.Outcome != lang.Redacted && found.Would != lang.Redacted {
 		return
 	}
 	origin, known := r.requests.get(e.Request + " " + e.Tool)
@@ -75,7 +79,7 @@ func (r *replayer) output(e operator.Event) {
 	if !known {
 		origin = replayedCall{callOf(e), bothSides}
 	}
-	r.sim.Flag(origin.call, origin.passed)
+	r.sim.AddOutput(origin.call, found, origin.passed)
 }
 
 func callOf(e operator.Event) simulate.Call {
