@@ -216,14 +216,21 @@ git:
         -u --include-untracked, -a --all =--include-untracked, --pathspec-from-file <read>, --pathspec-file-nul
       commands:
         push: {options: *stash}
-        save: {options: *stash, operands: text...}
+        save:
+          operands: text...
+          options: |
+            -m --message <text>, -k --keep-index, --no-keep-index, -S --staged, -p --patch, -q --quiet
+            -u --include-untracked, -a --all =--include-untracked
         list: *log
         show:
+          # It sorts its words into options and operands first, so no option takes the next word.
           read_only: listed
           syntax: exact
           operands: text...
-          global: *diff
-          options: --include-untracked, --only-untracked
+          options: |
+            -u --include-untracked, --only-untracked, -p --patch, -U --unified [text], --stat [text], --numstat
+            --shortstat, --name-only, --name-status, --color [text], --no-color, -w --ignore-all-space, --no-ext-diff
+            --output [write], --ext-diff runs
         pop: {operands: text, options: "-q --quiet, --index"}
         apply: {operands: text, options: "-q --quiet, --index"}
         drop: {operands: text, options: -q --quiet}

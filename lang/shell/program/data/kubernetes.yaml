@@ -88,7 +88,8 @@ kubectl oc:
     auth:
       commands: {can-i: {operands: text resource}, whoami: {}, reconcile: {}}
     config:
-      global: --kubeconfig <word> # these commands show the file, or change it
+      # These commands show the files, or change them.
+      global: --kubeconfig <word>, --client-key <read>, --client-certificate <read>, --certificate-authority <read>
       commands:
         view: {options: "--raw, --flatten, --minify"}
         use-context use: {operands: text}

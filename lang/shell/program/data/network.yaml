@@ -35,7 +35,7 @@ rsync:
     --delete, --del --delete-during =--delete, --delete-before =--delete, --delete-after =--delete
     --delete-delay =--delete, --delete-excluded =--delete, -r --recursive, -a --archive =--recursive, -v --verbose
     -q --quiet, -z --compress, -n --dry-run, -u --update, -c --checksum, -l --links, -L --copy-links, -p --perms
-    -t --times, -R --relative, -H --hard-links, -i --itemize-changes, -h, -P, --progress, --partial, --stats
+    -t --times, -R --relative, -H --hard-links, -i --itemize-changes, -h --human-readable, -P, --progress, --partial, --stats
 curl:
   options: |
     -o --output <write>, --output-dir <write>, -O --remote-name, -J --remote-header-name, --create-dirs

@@ -107,7 +107,7 @@ bun:
   global: --cwd <dir>, --env-file <read>, --silent harmless, -b --bun, --watch, --hot
   options: -e --eval <code>, -p --print <code>, -r --preload <read> runs
   commands:
-    add a: {operands: read..., options: "-g --global, -d -D --dev, -E --exact"}
+    add a: {operands: read..., options: "-g --global, -d --dev, -E --exact"}
     install i: {operands: read..., options: "-g --global, --frozen-lockfile"}
     remove rm uninstall: {operands: text..., options: -g --global}
     run: {options_first: true, operands: read word...}
@@ -127,7 +127,7 @@ pip:
     install:
       operands: read...
       global: &requirements |
-        -r --requirement <read>, -c --constraint <read>, -i --index-url --pypi-url <text>, --extra-index-url <text>
+        -r --requirement <read>, -c --constraint <read>, -i --index-url <text>, --extra-index-url <text>
         -f --find-links <read>, --no-index, --no-deps, --pre, --no-binary <text>, --only-binary <text>
         --no-build-isolation, --require-hashes
       options: |
@@ -197,11 +197,11 @@ poetry:
 conda mamba micromamba:
   global: -n --name <text>, -p --prefix <word>, -y --yes, -q --quiet, -v --verbose, --json
   commands:
-    run: {options_first: true, operands: argv, options: "--cwd <dir>, --no-capture-output --live-stream"}
-    install: &packages {operands: read..., options: "-c --channel <text>, --file <read>, --dry-run"}
+    run: {options_first: true, operands: argv, options: "--cwd <dir>, -s --no-capture-output --live-stream"}
+    install: &packages {operands: read..., options: "-c --channel <text>, --file <read>, -d --dry-run"}
     create: *packages
     update upgrade: *packages
-    remove uninstall: {operands: text..., options: "--all, --dry-run"}
+    remove uninstall: {operands: text..., options: "--all, -d --dry-run"}
     activate: {operands: read}
     list: {operands: text}
     env:
@@ -216,13 +216,13 @@ cargo:
   options: -C <dir>, -V --version, --list, --explain <text>
   commands:
     build b:
-      options: &build |
+      options: &compile |
         -p --package <text>, --workspace, --exclude <text>, -F --features <text>, --all-features, --no-default-features
         -r --release, --profile <text>, --target <read>, --target-dir <write>, --bin <text>, --example <text>, --lib
         --all-targets, -j --jobs <text>
-    check c: {options: *build}
-    doc d: {options: *build}
-    test t: {options: *build}
+    check c: {options: *compile}
+    doc d: {options: *compile}
+    test t: {options: *compile}
     run r: {options: "-p --package <text>, -F --features <text>, -r --release, --bin <text>, --example <text>"}
     add: {operands: text..., options: "-F --features <text>, --dev, --git <text>, --path <read>"}
     remove rm: {operands: text...}

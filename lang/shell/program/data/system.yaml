@@ -15,7 +15,7 @@ date:
 ps:
   # Without a dash, e prints environments. On Linux, so does -e beside an option that makes ps fall back on that style.
   read_only: listed
-  options: -A, -e, -f, -w
+  options: -A, -e, -f, -w, -p <text>
   commands:
     aux auxw auxww auxf ax axw axww axu:
       read_only: listed
