@@ -69,6 +69,11 @@ func (c *compilation) caller(f syntax.Field, keyOwners map[string]string) lang.C
 		Policy: c.policyName(n.Get("policy")),
 		Role:   cmp.Or(enum[lang.Role](n.Get("role")), lang.Agent),
 		Claims: buildMap(n.Get("claims"), func(f syntax.Field) *jsonval.Value { return f.Value.JSON() }),
+
+		TrustedClient: n.Get("trusted_client").Bool(false),
+	}
+	if caller.TrustedClient && caller.Role != lang.Agent {
+		c.refuseKeys(n, "a caller with the role agent", "trusted_client")
 	}
 	for _, item := range n.Get("key_sha256").List() {
 		hash := strings.ToLower(item.Text)

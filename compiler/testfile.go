@@ -84,6 +84,7 @@ func (c *compilation) call(n *syntax.Node, policy string) *lang.Call {
 		Run:         n.Get("run").Str(),
 		CostCents:   c.amount(n.Get("cost_cents")),
 		Policy:      policy,
+		Folders:     lang.Folders{Cwd: n.Get("cwd").Str(), Home: n.Get("home").Str(), Project: n.Get("project").Str()},
 	}
 	if call.Method != "" {
 		c.refuseKeys(n, "a call with no `method`", "tool", "args", "inputs")

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -56,6 +57,21 @@ type Folders struct {
 	Cwd     string `json:"cwd,omitempty"`     // the agent's working directory
 	Home    string `json:"home,omitempty"`    // the user's home directory
 	Project string `json:"project,omitempty"` // the folder in which the agent's session started
+}
+
+// Map applies a change to each folder that is known.
+func (f Folders) Map(change func(string) string) Folders {
+	for _, folder := range []*string{&f.Cwd, &f.Home, &f.Project} {
+		if *folder != "" {
+			*folder = change(*folder)
+		}
+	}
+	return f
+}
+
+// Or fills in the folders that are not known from the others.
+func (f Folders) Or(other Folders) Folders {
+	return Folders{cmp.Or(f.Cwd, other.Cwd), cmp.Or(f.Home, other.Home), cmp.Or(f.Project, other.Project)}
 }
 
 // NamesServer reports whether a tool's name has a server in it, as files.read and mcp__files__read do. The name of an

@@ -93,6 +93,8 @@ type Caller struct {
 	// YieldsTo names callers from included directories that take precedence over this caller. If a token matches the
 	// claims of both, it identifies the included caller.
 	YieldsTo []string `json:"yields_to,omitempty"`
+	// TrustedClient says that the caller's client, and not its model, reports each call's [Folders].
+	TrustedClient bool `json:"trusted_client,omitzero"`
 }
 
 // Cost is the price of each call to the tools that match Tool.

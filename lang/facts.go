@@ -96,6 +96,11 @@ func (d *Document) PolicyFor(caller string) string {
 	return ""
 }
 
+// TrustsClient reports whether the [Folders] count that a caller reports over HTTP.
+func (d *Document) TrustsClient(caller string) bool {
+	return len(d.Callers) == 0 || d.Callers[caller].TrustedClient
+}
+
 // Agents returns the sorted names of the callers with the role Agent, who may make calls.
 func (d *Document) Agents() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Callers)), func(name string) bool {

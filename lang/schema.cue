@@ -269,6 +269,8 @@ package policy
 	policy?: #Name
 	// Decides which routes the caller may use. The default is agent.
 	role?: "agent" | "member" | "developer"
+	// Believe the cwd, home and project that this agent's client sends to /v1/evaluate.
+	trusted_client?: bool
 }
 
 #Cost: {
@@ -366,6 +368,10 @@ package policy
 	caller?:      string
 	run?:         string
 	cost_cents?:  #Amount
+	// The agent's working directory, the user's home and the project's folder, as absolute paths.
+	cwd?:     string
+	home?:    string
+	project?: string
 	// A time, as 2030-01-31T09:00:00Z.
 	at?: #Text
 }

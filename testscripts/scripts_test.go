@@ -19,7 +19,7 @@ func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "scripts")) }
 
 // scriptParams gives a script mcpfw on its PATH, a home of its own, $ROOT (the
 // repository), the opt-in conditions [shared] with $SHARED and [node] with
-// $NODE_MODULES, and the command `status`.
+// $NODE_MODULES, and the commands `status` and `expand`.
 func scriptParams(t *testing.T, dir string) testscript.Params {
 	bin := filepath.Dir(harness.Binary(t))
 	return testscript.Params{
@@ -45,7 +45,12 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	}
 }
 
-var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"status": status}
+var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"status": status, "expand": expand}
+
+// expand FILE replaces the variables in a file.
+func expand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
+}
 
 // status N PROGRAM ARGS... is like exec, but requires the exit status N.
 func status(ts *testscript.TestScript, negated bool, args []string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -38,6 +39,9 @@ func evalCommand() *cli.Command {
 			&cli.StringFlag{Name: "caller", Usage: "the caller's `NAME`"},
 			&cli.StringFlag{Name: "policy", Usage: "decide by the policy of this `NAME`, not by the caller's"},
 			&cli.StringFlag{Name: "destination", Usage: "the `URL` or host that the call reaches"},
+			&cli.StringFlag{Name: "cwd", Usage: "the agent's working `DIRECTORY`, against which relative paths are resolved"},
+			&cli.StringFlag{Name: "home", Usage: "the user's home `DIRECTORY`, for {{home}} and ~"},
+			&cli.StringFlag{Name: "project", Usage: "the project's `DIRECTORY`, for {{project}}"},
 			&cli.StringFlag{Name: "calls", Usage: "read a call a line from `FILE`; - is standard input"},
 			formatFlag(),
 		},
@@ -70,6 +74,7 @@ func runEval(c *cli.Context) error {
 		hint := spell.Hint(call.Caller, slices.Collect(maps.Keys(doc.Callers)))
 		fmt.Fprintf(c.App.ErrWriter, "warning: %q is not among the callers%s\n", call.Caller, hint)
 	}
+	warnOfDoubtfulFolders(c.App.ErrWriter, call.Folders)
 	if c.IsSet("calls") {
 		return evalCalls(c, e, call)
 	}
@@ -86,6 +91,7 @@ func callFromFlags(c *cli.Context) (call lang.Call, err error) {
 	call = lang.Call{
 		Tool: c.String("tool"), Surface: lang.Surface(c.String("surface")), Skill: c.String("skill"),
 		Caller: c.String("caller"), Policy: c.String("policy"), Destination: c.String("destination"),
+		Folders: lang.Folders{Cwd: c.String("cwd"), Home: c.String("home"), Project: c.String("project")},
 	}
 	switch {
 	case c.IsSet("calls") && (c.IsSet("tool") || c.IsSet("args")):
@@ -101,6 +107,18 @@ func callFromFlags(c *cli.Context) (call lang.Call, err error) {
 		}
 	}
 	return call, nil
+}
+
+func warnOfDoubtfulFolders(w io.Writer, given lang.Folders) {
+	warn := func(flag, given, clean, needs string) {
+		if given != "" && clean == "" {
+			fmt.Fprintf(w, "warning: --%s counts as missing: give %s\n", flag, needs)
+		}
+	}
+	clean := match.CleanFolders(given)
+	warn("cwd", given.Cwd, clean.Cwd, "an absolute path")
+	warn("home", given.Home, clean.Home, "an absolute path")
+	warn("project", given.Project, clean.Project, "an absolute path that is not at or above the home")
 }
 
 func checkPolicyExists(doc *lang.Document, name string) error {
@@ -133,6 +151,7 @@ func evalCalls(c *cli.Context, e *engine.Engine, flagDefaults lang.Call) error {
 		call.Caller = cmp.Or(call.Caller, flagDefaults.Caller)
 		call.Policy = cmp.Or(call.Policy, flagDefaults.Policy)
 		call.Destination = cmp.Or(call.Destination, flagDefaults.Destination)
+		call.Folders = call.Folders.Or(flagDefaults.Folders)
 		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}

@@ -24,7 +24,7 @@ const newestFormat = 2
 // enforce.
 func formatOf(doc *lang.Document) int {
 	for _, caller := range doc.Callers {
-		if len(caller.YieldsTo) > 0 {
+		if len(caller.YieldsTo) > 0 || caller.TrustedClient {
 			return 2
 		}
 	}

@@ -72,7 +72,7 @@ func mapAtPath(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...
 
 // asWritten turns {op: gt, values: [5]} back into {gt: 5}.
 func asWritten(clause *jsonval.Value) *jsonval.Value {
-	return clause.With("op", nil).MapChildren(func(m jsonval.Member) jsonval.Member {
+	return clause.With("op", nil).With("expands", nil).MapChildren(func(m jsonval.Member) jsonval.Member {
 		if m.Key == "values" {
 			m.Key = clause.Get("op").Text()
 		}

@@ -30,6 +30,7 @@ func (s *Source) editSettings(doc *lang.Document) {
 		func() { server.Pinned, server.Tools = false, nil },
 		func() { doc.Providers = s.providers() },
 		func() { caller.Role = Pick(s, lang.Member, lang.Developer) },
+		func() { caller.TrustedClient = !caller.TrustedClient },
 		func() { caller.KeySHA256 = []string{"00"} },
 		func() {
 			caller.Claims = map[string]*jsonval.Value{"team": jsonval.NewString("a")}

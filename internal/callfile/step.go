@@ -35,8 +35,8 @@ func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
 }
 
 var fieldNames = []string{
-	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "run", "cost_cents", "at",
-	"policy", "result", "approve", "wait",
+	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "run", "cwd", "home", "project",
+	"cost_cents", "at", "policy", "result", "approve", "wait",
 }
 
 // stringFields returns the call's string fields, by their JSON names.
@@ -44,6 +44,7 @@ func stringFields(call *lang.Call) map[string]*string {
 	return map[string]*string{
 		"tool": &call.Tool, "surface": (*string)(&call.Surface), "skill": &call.Skill, "method": &call.Method,
 		"destination": &call.Destination, "caller": &call.Caller, "run": &call.Run, "policy": &call.Policy,
+		"cwd": &call.Cwd, "home": &call.Home, "project": &call.Project,
 	}
 }
 

@@ -19,6 +19,7 @@ type filePath struct {
 	// The unsafe flag is set if a reading starts with ~, or uses .. to leave its starting directory.
 	unsafe    bool
 	overLimit bool
+	onWindows bool // as the call's folders show
 }
 
 // pathReading is a path with . and .. resolved. The working directory itself is the empty path.
@@ -47,8 +48,9 @@ var pathDecoders = []func(string) string{
 	dropDevicePrefix,
 }
 
-func (s *Subject) parseFilePath(text string) *filePath {
-	p := &filePath{}
+// parseFilePath finds the readings of a path. With isURIArg, a file: URI is not also taken for a name in the cwd.
+func (s *Subject) parseFilePath(text string, isURIArg bool) *filePath {
+	p := &filePath{onWindows: s.isOnWindows()}
 	spellings := append(make([]string, 0, 4), text)
 	add := func(spelling string) {
 		if !slices.Contains(spellings, spelling) {
@@ -69,7 +71,7 @@ func (s *Subject) parseFilePath(text string) *filePath {
 		if len(spellings) > maxPathReadings || (len(spellings)-1)*len(text) > maxReadingBytes {
 			return &filePath{overLimit: true}
 		}
-		p.add(s, spelling, uri)
+		p.add(s, spelling, uri, uri && isURIArg)
 	}
 	return p
 }
@@ -79,9 +81,9 @@ const anyUser = "\xff"
 
 var homes = []string{"/root", "/home/" + anyUser, "/users/" + anyUser, "/var/root", "c:/users/" + anyUser}
 
-func (p *filePath) add(s *Subject, spelling string, unparsed bool) {
+func (p *filePath) add(s *Subject, spelling string, unparsed, isAbsolute bool) {
 	reading, escapes := p.addGuesses(spelling)
-	isAbsolute := rootLength(spelling) > 0 || hasDrive(spelling) && hasDrive(s.Cwd)
+	isAbsolute = isAbsolute || rootLength(spelling) > 0 || hasDrive(spelling) && hasDrive(s.Cwd)
 	if s.Cwd != "" && !isAbsolute {
 		resolved, leavesRoot := p.addGuesses(s.Cwd + "/" + spelling)
 		if s.RunsInCwd && !mayStartElsewhere(spelling) {

@@ -11,20 +11,30 @@ import (
 
 // The limits on a call's cwd, home and project.
 const (
-	maxFolderBytes = 4096
+	MaxFolderBytes = 4096
 	maxFolderDepth = 128
 )
 
-// SetFolders gives the subject a call's cwd, home and project, in clean form. One that is in doubt stays empty.
+// SetFolders gives the subject a call's cwd, home and project, as [CleanFolders] returns them.
 func (s *Subject) SetFolders(call *lang.Call) {
-	if call.Folders == (lang.Folders{}) {
-		return
+	if call.Folders != (lang.Folders{}) {
+		s.Folders = CleanFolders(call.Folders)
+		s.RunsInCwd = s.Cwd != "" && !call.MayRunElsewhere && !lang.NamesServer(call.Tool)
 	}
-	s.Folders = lang.Folders{Cwd: cleanFolder(call.Cwd), Home: cleanFolder(call.Home), Project: cleanFolder(call.Project)}
-	if s.Project != "" && containsHome(s.Project, s.Home) {
-		s.Project = ""
+}
+
+// CleanFolders returns the folders as conditions see them: clean, and with slashes. One that is in doubt is empty.
+func CleanFolders(given lang.Folders) lang.Folders {
+	clean := given.Map(cleanFolder)
+	if clean.Project != "" && containsHome(clean.Project, clean.Home) {
+		clean.Project = ""
 	}
-	s.RunsInCwd = s.Cwd != "" && !call.MayRunElsewhere && !lang.NamesServer(call.Tool)
+	return clean
+}
+
+// isOnWindows reports whether one of the call's folders names a drive.
+func (s *Subject) isOnWindows() bool {
+	return hasDrive(s.Cwd) || hasDrive(s.Home) || hasDrive(s.Project)
 }
 
 // cleanFolder resolves . and .. in an absolute path, and writes it with slashes. It returns "" for anything else.
@@ -32,12 +42,12 @@ func cleanFolder(folder string) string {
 	if hasDrive(folder) {
 		folder = strings.ReplaceAll(folder, `\`, "/")
 	}
-	if rootLength(folder) == 0 || len(folder) > maxFolderBytes || strings.Count(folder, "/") > maxFolderDepth ||
+	if rootLength(folder) == 0 || len(folder) > MaxFolderBytes || strings.Count(folder, "/") > maxFolderDepth ||
 		!utf8.ValidString(folder) || strings.ContainsFunc(folder, unicode.IsControl) {
 		return ""
 	}
 	clean, escapes := cleanPath(folder)
-	if escapes {
+	if escapes || trim(clean) != clean {
 		return ""
 	}
 	return clean

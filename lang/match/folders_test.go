@@ -27,7 +27,8 @@ func TestFoldersAreCleanOrEmpty(t *testing.T) {
 		{"/home/me", "/../app", ""},
 		{"/home/me", "/app\x00/x", ""},
 		{"/home/me", "/app\xff", ""},
-		{"/home/me", "/" + strings.Repeat("a", maxFolderBytes), ""},
+		{"/home/me", "/app /.", ""},
+		{"/home/me", "/" + strings.Repeat("a", MaxFolderBytes), ""},
 		{"/home/me", strings.Repeat("/a", maxFolderDepth+1), ""},
 		// At or above the home.
 		{"/home/me", "/home/me/", ""},
@@ -64,6 +65,11 @@ func TestCwd(t *testing.T) {
 		checkValuesIn(t, call, `path_glob "docs/**"`, map[results][]string{yes: {"docs/a"}})
 		checkValuesIn(t, call, `not path_glob "/w/**"`, map[results][]string{doubt: {"a"}})
 	}
+	check(t, Subject{Folders: lang.Folders{Cwd: "/w"}}, []row{
+		{`$.uri path_glob "/w/**"`, `{"uri":"file:///etc"}`, no},
+		{`$.uri path_glob "/w/**"`, `{"uri":"file:a"}`, doubt},
+		{`$.path path_glob "/w/**"`, `{"path":"file:/../a"}`, doubt},
+	})
 	checkValuesIn(t, callIn("Read", "w", "", ""), `path_glob "**/w/**"`, map[results][]string{no: {"a"}})
 	checkValuesIn(t, callIn("Read", `C:\w`, "", `C:\w`), `expands path_glob "{{project}}/**"`, map[results][]string{
 		yes: {`src\a`, `C:\w\a`, "C:/w/a"}, no: {`D:\w\a`}, doubt: {"D:a"},
@@ -121,8 +127,11 @@ func TestAMissingValueIsGivenAsTheCause(t *testing.T) {
 		if !restriction.Matches(s) || !strings.Contains(restriction.Doubt(s), "{{project}} has no value") {
 			t.Errorf("%s: the doubt is %q", text, restriction.Doubt(s))
 		}
-		if why := mustClause(t, parseClause(text), true).Why(s); !strings.Contains(why, "{{project}} has no value") {
-			t.Errorf("%s: the explanation is %q", text, why)
+		permission := mustClause(t, parseClause(text), true)
+		for _, why := range []string{permission.Why(s), permission.Miss(s)} {
+			if !strings.Contains(why, "{{project}} has no value") {
+				t.Errorf("%s: the explanation is %q", text, why)
+			}
 		}
 	}
 }

@@ -107,6 +107,7 @@ func (e *Egress) Miss(s *Subject) string {
 
 // miss follows the same cases as [condition.decide].
 func (c *condition) miss(s *Subject, name, requirement string) string {
+	s.doubts.placeholder = ""
 	sel, inInputs := c.selectAndTest(s, false), false
 	if c.decide(&sel) {
 		sel, inInputs, name = c.selectAndTest(s, true), true, name+" in a later round's input"
@@ -121,6 +122,8 @@ func (c *condition) miss(s *Subject, name, requirement string) string {
 		return name + " is not an argument that the tool declares"
 	case failing == 0:
 		return name + " must be given once, under its exact key, and not as JSON in a string"
+	case failing&overLimit.asSet() != 0 && s.doubts.placeholder != "":
+		return name + " cannot be checked: " + s.doubts.placeholder
 	case failing&overLimit.asSet() != 0:
 		return name + " is too large or too deeply nested to check"
 	}

@@ -69,11 +69,14 @@ func (g *PathGlob) read(s *Subject, at site) outcomeSet {
 
 // test is [PathGlob.TestFor] for a path under the given key.
 func (g *PathGlob) test(s *Subject, text, key string) Outcome {
-	p := s.paths.get(text, s.parseFilePath)
+	p := s.paths.get(text, func(text string) *filePath { return s.parseFilePath(text, false) })
+	isURIArg := len(p.readings) > 1 && KindOf(key) == lang.KindURL
+	if isURIArg && s.Cwd != "" {
+		p = s.parseFilePath(text, true)
+	}
 	if p.overLimit {
 		return s.overLimit(pathOverLimit).union()
 	}
-	isURIArg := len(p.readings) > 1 && KindOf(key) == lang.KindURL
 	list := g.list.boundFor(s)
 	o := list.test(p, isURIArg, g.ancestors, g.ignoreCase)
 	doubt := ""
@@ -115,7 +118,7 @@ func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outco
 	for _, r := range p.readings {
 		switch {
 		case isURIArg && r.unparsed:
-		case l.windows && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // on Windows, \ is always a separator
+		case (l.windows || p.onWindows) && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // \ is a separator there
 		case ignoreCase:
 			o |= passIf(matchesAny(l.folded, r.folded, ancestors))
 		default:

@@ -35,6 +35,7 @@ func newPathList(patterns []string, expands bool) (*pathList, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the path pattern %q %w", written, err)
 		}
+		l.windows = l.windows || hasDrive(withSlashes(sample))
 		if sample == written {
 			l.add(written)
 			continue
@@ -76,9 +77,7 @@ func withSlashes(pattern string) string {
 }
 
 func (l *pathList) add(pattern string) {
-	pattern = withSlashes(pattern)
-	l.windows = l.windows || hasDrive(pattern)
-	for _, form := range patternForms(pattern) {
+	for _, form := range patternForms(withSlashes(pattern)) {
 		folded := splitPattern(foldPattern(form, foldPath))
 		l.exact, l.folded = append(l.exact, splitPattern(form)), append(l.folded, folded)
 		l.guessed = append(append(l.guessed, folded), folded.suffixes()...)

@@ -128,7 +128,8 @@ func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, s
 		}
 		return checkCaller()
 	}
-	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow)
-	client := transport.Stdio{In: in, Out: out, Caller: name, Server: server, Admit: admit}
+	folders := localFolders()
+	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow, "home", folders.Home, "project", folders.Project)
+	client := transport.Stdio{In: in, Out: out, Caller: name, Folders: folders, Server: server, Admit: admit}
 	return g.proxy.ServeStdio(telemetry.With(ctx, g.telemetry), client)
 }

@@ -33,7 +33,7 @@ var knownFields = map[reflect.Type]fieldSet{
 		inert:    "timeout",
 	},
 	reflect.TypeFor[lang.Tool]():     {modelled: "definition read_only", inert: "hash"},
-	reflect.TypeFor[lang.Caller]():   {modelled: "key_sha256 claims policy role yields_to"},
+	reflect.TypeFor[lang.Caller]():   {modelled: "key_sha256 claims policy role yields_to trusted_client"},
 	reflect.TypeFor[lang.Cost]():     {modelled: "tool cents"},
 	reflect.TypeFor[lang.Provider](): {modelled: "prices", opaque: "api url headers"},
 	reflect.TypeFor[lang.Price]():    {modelled: "model input output cache_read cache_write"},

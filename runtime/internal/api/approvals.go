@@ -113,6 +113,10 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	if _, known := e.Document().Callers[call.Caller]; !known && call.Caller != auth.Anonymous {
 		return approvals.Approval{}, unknownError("caller", call.Caller, sortedKeys(e.Document().Callers))
 	}
+	if call.Folders != (lang.Folders{}) && !e.Document().TrustsClient(call.Caller) {
+		return approvals.Approval{}, badRequestf("no call would fit the receipt: the cwd, home and project of caller %q "+
+			"are ignored, as it lacks trusted_client; leave them out", call.Caller)
+	}
 	return a.Approvals.Issue(r.Context(), e, call, auth.From(r.Context()).Caller, time.Duration(ttl))
 }
 

@@ -27,9 +27,10 @@ type namedPolicy struct {
 }
 
 type caller struct {
-	Name   string    `json:"name"`
-	Role   lang.Role `json:"role"`
-	Policy string    `json:"policy,omitempty"`
+	Name          string    `json:"name"`
+	Role          lang.Role `json:"role"`
+	Policy        string    `json:"policy,omitempty"`
+	TrustedClient bool      `json:"trusted_client,omitzero"`
 }
 
 type pinnedTool struct {
@@ -49,7 +50,7 @@ func (a *API) policies(*http.Request) (bundleSummary, error) {
 		out.Policies = append(out.Policies, namedPolicy{name, policy})
 	}
 	for _, name := range sortedKeys(doc.Callers) {
-		c := caller{Name: name, Role: doc.Callers[name].Role}
+		c := caller{Name: name, Role: doc.Callers[name].Role, TrustedClient: doc.Callers[name].TrustedClient}
 		if c.Role == lang.Agent {
 			c.Policy = e.PolicyFor(name)
 		}

@@ -16,10 +16,14 @@ import (
 const maxPlanSteps = 1000
 
 // agentCall parses a call. Its Caller is always the agent who sent the request, even if the JSON names another caller.
-func agentCall(r *http.Request, object *jsonval.Value) (lang.Call, error) {
+// It has folders only if the policy trusts that agent's client.
+func agentCall(r *http.Request, e *engine.Engine, object *jsonval.Value) (lang.Call, error) {
 	call, err := parseCall(object)
 	call.Caller = auth.From(r.Context()).Caller
 	call.Run = cmp.Or(r.Header.Get("Mcp-Firewall-Run"), call.Run)
+	if !e.Document().TrustsClient(call.Caller) {
+		call.Folders = lang.Folders{}
+	}
 	return call, err
 }
 
@@ -35,11 +39,12 @@ func (a *API) evaluate(r *http.Request) (evaluation, error) {
 	if err != nil {
 		return evaluation{}, err
 	}
-	call, err := agentCall(r, body)
+	e := a.Engine()
+	call, err := agentCall(r, e, body)
 	if err != nil {
 		return evaluation{}, err
 	}
-	result := a.Enforcer.Decide(ctx, a.Engine(), enforce.Request{
+	result := a.Enforcer.Decide(ctx, e, enforce.Request{
 		Call: call, Route: enforce.RouteEvaluate,
 		Conversation: r.Header.Get("Mcp-Firewall-Conversation"), Receipt: r.Header.Get("Mcp-Firewall-Approval"),
 	})
@@ -58,17 +63,17 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 	if len(steps) == 0 || len(steps) > maxPlanSteps {
 		return plan, badRequestf(`"steps": send a list of 1 to %d calls`, maxPlanSteps)
 	}
-	calls := make([]lang.Call, len(steps))
+	e, calls := a.Engine(), make([]lang.Call, len(steps))
 	for i, step := range steps {
 		err := checkFields(step, callFields)
 		if err == nil {
-			calls[i], err = agentCall(r, step)
+			calls[i], err = agentCall(r, e, step)
 		}
 		if err != nil {
 			return plan, badRequestf("steps[%d]: %w", i, err)
 		}
 	}
-	return a.Enforcer.Plan(r.Context(), a.Engine(), calls)
+	return a.Enforcer.Plan(r.Context(), e, calls)
 }
 
 type dryRunResult struct {

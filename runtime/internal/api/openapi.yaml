@@ -272,11 +272,13 @@ components:
     State: {enum: [pending, approved, rejected, expired, used]}
     Counts: {type: object, propertyNames: {$ref: "#/components/schemas/Verdict"}, additionalProperties: {type: integer}}
     Health: {type: object, required: [status, bundle], properties: {status: {enum: [ok, unavailable]}, bundle: {type: string}, reason: {type: string}}}
+    Folder: {type: string, description: "An absolute path. Ignored from an agent, unless its caller has trusted_client or the policy declares no callers."}
     Call:
       type: object
       required: [tool]
       properties: {
         tool: {type: string}, args: {type: object}, surface: {$ref: "#/components/schemas/Surface"}, skill: {type: string}, destination: {type: string},
+        cwd: {$ref: "#/components/schemas/Folder"}, home: {$ref: "#/components/schemas/Folder"}, project: {$ref: "#/components/schemas/Folder"},
         run: {type: string}, cost_cents: {type: number, minimum: 0}, caller: {type: string, description: Ignored from an agent.}, at: {description: Ignored.}}
     Decision:
       type: object
@@ -300,7 +302,8 @@ components:
         created: {$ref: "#/components/schemas/Time"}, expires: {$ref: "#/components/schemas/Time"}, lasts: {$ref: "#/components/schemas/Duration"},
         caller: {type: string}, run: {type: string}, conversation: {type: string}, request_id: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
         tool: {type: string}, skill: {type: string}, args: {description: Secrets masked; erased when the approval ends.}, inputs: {type: object}, destination: {type: string},
-        size: {type: integer, description: "The bytes of args, inputs and destination, also where they are left out."},
+        cwd: {type: string}, home: {type: string}, project: {type: string},
+        size: {type: integer, description: "The bytes of args, inputs, destination and the folders, also where they are left out."},
         server: {type: object, required: [address, fingerprint], properties: {address: {type: string}, fingerprint: {type: string}}},
         policy: {type: string}, rule: {type: string}, reason: {type: string}, rule_digest: {type: string}, approvers: {type: array, items: {$ref: "#/components/schemas/Names"}},
         in_advance: {type: boolean}, decided_by: {type: string}, decided: {$ref: "#/components/schemas/Time"}, note: {type: string},
@@ -317,6 +320,7 @@ components:
         would: {$ref: "#/components/schemas/Verdict"}, would_rule: {type: string}, cost_cents: {type: number}, args_hash: {type: string},
         signals: {$ref: "#/components/schemas/Names"}, approval_id: {type: string}, gap: {type: boolean}, repeat: {type: boolean},
         args: {description: Only with --record-args.}, destination: {type: string},
+        cwd: {type: string}, home: {type: string}, project: {type: string}, folders_reported: {type: boolean, description: The client sent them.},
         outcome: {$ref: "#/components/schemas/Outcome"}, would_outcome: {$ref: "#/components/schemas/Outcome"}, sha256: {type: string}, length: {type: integer},
         changed: {$ref: "#/components/schemas/Names"}, state: {$ref: "#/components/schemas/State"}, by: {type: string}}
     Runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
@@ -365,7 +369,7 @@ components:
         bundle: {type: string}
         shadow: {type: boolean, description: Whether the gateway runs with --shadow.}
         policies: {type: array, items: {type: object, required: [name, default_verdict], description: "A policy as the bundle holds it, with its name."}}
-        callers: {type: array, items: {type: object, required: [name, role], properties: {name: {type: string}, role: {enum: [agent, member, developer]}, policy: {type: string}}}}
+        callers: {type: array, items: {type: object, required: [name, role], properties: {name: {type: string}, role: {enum: [agent, member, developer]}, policy: {type: string}, trusted_client: {type: boolean}}}}
         egress: {type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}
         costs: {type: array, items: {type: object, properties: {tool: {$ref: "#/components/schemas/Names"}, cents: {type: number}}}}
         tools: {type: array, items: {type: object, required: [name, read_only], properties: {name: {type: string}, read_only: {type: boolean}}}}

@@ -67,7 +67,9 @@ func unknownError(what, name string, known []string) error {
 	return badRequestf("unknown %s %q%s", what, plain.Cut(name, 64), hint)
 }
 
-var callFields = []string{"tool", "args", "surface", "skill", "destination", "caller", "run", "cost_cents", "at"}
+var callFields = []string{
+	"tool", "args", "surface", "skill", "destination", "caller", "run", "cwd", "home", "project", "cost_cents", "at",
+}
 
 func callFieldsWith(more ...string) []string { return slices.Concat(callFields, more) }
 

@@ -124,7 +124,7 @@ func (s *Service) Issue(
 		return approvals.Approval{}, err
 	}
 	key, _ := s.Identify(call)
-	a.CallKey = s.ScopeOf(e, call).Bind(key)
+	a.CallKey = s.ScopeOf(e, call).Bind(InFolders(key, call.Folders))
 	a.State, a.InAdvance, a.By, a.Decided, a.Expires = approvals.Approved, true, by, call.At, call.At.Add(ttl)
 	err = s.store.Update(ctx, lockOf(a), func(tx *store.Tx) error {
 		if err := tx.Approvals.Add(a, false); err != nil {

@@ -88,6 +88,14 @@ func (s *Service) Identify(call lang.Call) (key store.Lock, argsHash string) {
 	return DeriveKey(store.Lock(sum[:]), call.Caller, call.Tool, call.Destination), hex.EncodeToString(sum[:16])
 }
 
+// InFolders returns the key that an approval of a call has in some folders, where the same arguments may name other files.
+func InFolders(key store.Lock, f lang.Folders) store.Lock {
+	if f == (lang.Folders{}) {
+		return key
+	}
+	return DeriveKey(key, "folders", f.Cwd, f.Home, f.Project)
+}
+
 // DeriveKey hashes a key and further parts into a new key.
 func DeriveKey(key store.Lock, parts ...string) store.Lock {
 	text := append(make([]byte, 0, 128), key[:]...)
@@ -117,15 +125,22 @@ func (s *Service) Draft(e *engine.Engine, call lang.Call, out engine.Outcome) ap
 
 // Mask returns a call's arguments and destination as they may be stored, with secrets masked.
 func Mask(args *jsonval.Value, destination string) (*jsonval.Value, string) {
-	destination, _ = detect.Redact(destination, detect.Secret)
-	return storable(detect.Mask(args)), destination
+	return storable(detect.Mask(args)), MaskText(destination)
+}
+
+// MaskText returns a text as it may be stored, with secrets masked.
+func MaskText(text string) string {
+	text, _ = detect.Redact(text, detect.Secret)
+	return text
 }
 
 // maskedDetails returns the call as the tool would get it, with secrets masked.
 func maskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
 	args, destination := Mask(cmp.Or(out.Args, call.Args), call.Destination)
 	inputs, _ := Mask(cmp.Or(out.Inputs, call.Inputs), "")
-	return approvals.Details{Args: asText(args), Inputs: asText(inputs), Destination: destination}
+	return approvals.Details{
+		Args: asText(args), Inputs: asText(inputs), Destination: destination, Folders: call.Folders.Map(MaskText),
+	}
 }
 
 func asText(v *jsonval.Value) jsontext.Value {

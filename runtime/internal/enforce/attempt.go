@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
@@ -36,10 +37,11 @@ type attempt struct {
 	argsHash       string
 	callKey        store.Lock // identifies the call as it was sent
 	grantKey       store.Lock
-	approvalKey    store.Lock // before it is bound to the scope
+	approvalKey    store.Lock // before it is bound to the scope and the folders
 	scope          approval.Scope
 	recordedArgs   *jsonval.Value      // for the audit log
 	destination    string              // likewise
+	folders        lang.Folders        // likewise
 	draft          *approvals.Approval // made ahead of the transaction if the call will probably be held
 
 	progress
@@ -89,6 +91,7 @@ func (a *attempt) judge() {
 	if en.options.RecordArgs {
 		a.recordedArgs, a.destination = approval.Mask(call.Args, call.Destination)
 		a.recordedArgs = cmp.Or(a.recordedArgs, jsonval.NewObject()) // {} means no arguments; nil, not recorded
+		a.folders = match.CleanFolders(call.Folders).Map(approval.MaskText)
 	}
 	if a.withoutHistory.Verdict == lang.PendingApproval {
 		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
@@ -105,9 +108,14 @@ func (a *attempt) appendLocks(locks []store.Lock) []store.Lock {
 }
 
 // approvalKeys returns the key of the call's approval, and then the key under which state schema 1 stored it, with no
-// scope. No new approval gets that key.
+// scope. No new approval gets that key, and no call of that time had reported folders.
 func (a *attempt) approvalKeys() []store.Lock {
-	return []store.Lock{a.scope.Bind(a.approvalKey), a.approvalKey}
+	folders := a.req.Call.Folders
+	bound := a.scope.Bind(approval.InFolders(a.approvalKey, folders))
+	if a.req.Route != RouteMCP && folders != (lang.Folders{}) {
+		return []store.Lock{bound}
+	}
+	return []store.Lock{bound, a.approvalKey}
 }
 
 func (a *attempt) setOutcome(out engine.Outcome) { a.outcome, a.refusal = out, refusalOf(out.Decision) }
@@ -178,6 +186,7 @@ func (a *attempt) record(tx *store.Tx) {
 		if a.grantNote != nil {
 			tx.Notes.Delete(*a.grantNote)
 		}
+		a.grant.Folders = a.req.Call.Folders.Map(digestFolder)
 		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
 		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call shares the list, so append must copy
 		for _, inc := range a.outcome.Increments {
@@ -194,6 +203,7 @@ func (a *attempt) event() audit.Event {
 	e.Would, e.WouldRule, e.Gap, e.Repeat = out.Would, out.WouldRule, out.Gap, a.isRepeat
 	e.CostCents, e.Signals, e.ApprovalID = out.CostCents, out.Signals, out.ApprovalID
 	e.ArgsHash, e.Args, e.Destination = a.argsHash, a.recordedArgs, a.destination
+	e.Folders, e.FoldersReported = a.folders, a.req.Route != RouteMCP && a.folders != lang.Folders{}
 	if a.refusal == NotSent {
 		e.Outcome = lang.NotSent
 	}

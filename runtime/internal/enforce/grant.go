@@ -3,6 +3,7 @@ package enforce
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"math/big"
@@ -25,7 +26,21 @@ type grant struct {
 	Increments    []storedIncrement `json:"marks,omitempty"`
 	ApprovalID    string            `json:"approval,omitempty"`
 	ApprovedBy    string            `json:"by,omitempty"`
-	ApprovedRules []string          `json:"held,omitempty"` // the rules that held the call
+	ApprovedRules []string          `json:"held,omitempty"`   // the rules that held the call
+	Folders       lang.Folders      `json:"folders,omitzero"` // each as its [digestFolder]
+}
+
+// digestFolder keeps a grant small, whatever a client reports.
+func digestFolder(folder string) string {
+	sum := sha256.Sum256([]byte(folder))
+	return hex.EncodeToString(sum[:16])
+}
+
+// fits reports whether no folder differs between the call that passed and the one that arrives. Either may lack
+// some, since routes know different ones.
+func (g *grant) fits(folders lang.Folders) bool {
+	digests := folders.Map(digestFolder)
+	return digests.Or(g.Folders) == g.Folders.Or(digests)
 }
 
 // note returns the grant as it is stored. Its key ends in random text, since the same call may pass several times.
@@ -89,7 +104,7 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 			return
 		}
 		g, stored = new(grant), &note
-		if err := json.Unmarshal(note.Value, g); err != nil {
+		if err := json.Unmarshal(note.Value, g); err != nil || !g.fits(a.req.Call.Folders) {
 			return
 		}
 	}

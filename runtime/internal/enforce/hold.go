@@ -104,7 +104,7 @@ func (a *attempt) requestApproval(tx *store.Tx, responseKey string) {
 		a.draft = new(a.enforcer.approvals.Draft(a.engine, a.req.Call, *out))
 	}
 	d := a.draft
-	d.CallKey = a.scope.Bind(a.approvalKey)
+	d.CallKey = a.approvalKeys()[0]
 	d.Request, d.Conversation, d.Terms.AnswerKey = a.req.ID, a.req.Conversation, responseKey
 	if err := a.enforcer.approvals.Add(tx, *d); err != nil {
 		a.deny(Denied, "the call needs approval, but "+err.Error())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
@@ -47,6 +48,39 @@ func TestADecisionIsForOneServerAndPolicy(t *testing.T) {
 				elsewhere.want(Held, req)
 				twin.want(NotRefused, req)
 			}, staging)
+		})
+	}
+}
+
+func TestADecisionIsForOneCwdHomeAndProject(t *testing.T) {
+	here := lang.Folders{Cwd: "/w/a/src", Home: "/h", Project: "/w/a"}
+	in := func(folders lang.Folders, route Route, req Request) Request {
+		req.Call.Folders, req.Route = folders, route
+		return req
+	}
+	for name, moved := range map[string]lang.Folders{"cwd": {Cwd: "/w/a"}, "home": {Home: "/g"}, "project": {Project: "/w"}} {
+		t.Run(name, func(t *testing.T) {
+			onEachDatabase(t, holdSend, func(t *testing.T, g *gateway) {
+				there := moved.Or(here)
+				req := in(here, RouteEvaluate, request("s.send", `{"by": "approval"}`))
+				held := g.want(Held, req)
+				if shown := g.pending()[0].Folders; shown != here {
+					t.Errorf("the approver sees %+v", shown)
+				}
+				g.decide(held.ApprovalID, true, "ann")
+				g.want(Held, in(there, RouteEvaluate, req))
+				g.want(Held, in(lang.Folders{}, RouteEvaluate, req))
+				g.want(NotRefused, req)
+
+				// Its grant is for the same call on a route that knows fewer folders.
+				g.want(Held, in(moved, RouteMCP, req))
+				g.want(NotRefused, in(lang.Folders{Project: here.Project}, RouteMCP, req))
+
+				req = in(here, RouteEvaluate, request("s.send", `{"by": "receipt"}`))
+				req.Receipt = must.Get(g.approvals.Issue(t.Context(), g.e, req.Call, "ann", 0)).Receipt
+				g.want(InvalidReceipt, in(there, RouteEvaluate, req))
+				g.want(NotRefused, req)
+			})
 		})
 	}
 }

@@ -32,6 +32,9 @@ func (p Printer) Approval(a operator.Approval, full bool) error {
 	}
 	field("note", a.Note)
 	field("destination", a.Destination)
+	field("cwd", a.Cwd)
+	field("project", a.Project)
+	field("home", a.Home)
 	if a.RuleChanged {
 		fmt.Fprintln(p.w, "  "+p.style.Warn("The rule has changed since it held this call."))
 	}

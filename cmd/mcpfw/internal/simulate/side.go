@@ -75,7 +75,7 @@ func (s *side) recordOutput(from Call, found engine.Inspection) {
 }
 
 // adapt returns a copy of the call, changed so that this side's policy can evaluate it. It fills in arguments that the
-// audit log left out or redacted, and drops a policy name that this side does not have.
+// audit log left out or redacted, and drops a policy name that this side does not have, and folders that it ignores.
 func (s *side) adapt(from Call) *lang.Call {
 	call := *from.Call
 	if _, known := s.engine.Document().Policies[call.Policy]; !known {
@@ -89,6 +89,10 @@ func (s *side) adapt(from Call) *lang.Call {
 	default:
 		call.Args = call.Args.MapStrings(unredact)
 		call.Destination = unredact("", call.Destination)
+		call.Folders = call.Folders.Map(func(folder string) string { return unredact("", folder) })
+	}
+	if from.FoldersReported && !s.engine.Document().TrustsClient(call.Caller) {
+		call.Folders = lang.Folders{}
 	}
 	return &call
 }

@@ -22,6 +22,8 @@ type Call struct {
 	// Recorded says that the call comes from the audit log. Its arguments are then missing, or
 	// their secrets are redacted.
 	Recorded bool
+	// FoldersReported says that the call's folders count only under a policy that trusts its client.
+	FoldersReported bool
 }
 
 // wroteMarker reports whether the gateway found that the call would write a redaction marker into a file.

@@ -92,13 +92,13 @@ func callOf(e operator.Event) simulate.Call {
 	}
 	call := &lang.Call{
 		Tool: e.Tool, Args: e.Args, Surface: e.Surface, Skill: e.Skill, Destination: e.Destination,
-		Caller: e.Caller, Run: e.Run, At: e.Time, CostCents: e.CostCents,
+		Caller: e.Caller, Run: e.Run, At: e.Time, CostCents: e.CostCents, Folders: e.Folders,
 	}
 	return simulate.Call{
 		Step:     lang.Step{Call: call, Approve: approved},
 		Name:     "event " + e.ID,
 		Original: &original,
-		Recorded: true,
+		Recorded: true, FoldersReported: e.FoldersReported,
 	}
 }
 
@@ -109,12 +109,13 @@ type replayedCall struct {
 
 // size estimates the memory that the call takes up in a [recentCalls].
 func (r replayedCall) size() int {
-	const entryBytes, callBytes, bytesPerArgByte = 320, 448, 4
+	const entryBytes, callBytes, bytesPerArgByte = 320, 504, 4
 	c := r.call.Call
 	if c == nil {
 		return entryBytes
 	}
 	size := entryBytes + callBytes + 2*len(c.Tool) + len(c.Skill) + len(c.Destination) + len(c.Caller) + len(c.Run)
+	size += len(c.Cwd) + len(c.Home) + len(c.Project)
 	if c.Args != nil {
 		size += bytesPerArgByte * len(c.Args.Bytes())
 	}

@@ -13,8 +13,8 @@ function flow(value) {
 }
 
 /** @param {Clause} clause @returns {string} */
-function clause({ arg, kind, op, values, not, ...options }) {
-  const rest = Object.entries(options).map(([name, value]) => (value === true ? name : `${name}: ${value}`));
+function clause({ arg, kind, op, values, not, expands: _, ...options }) {
+  const rest = Object.entries(options).map(([name, value]) => (value === true ? name : `${name}: ${flow(value)}`));
   return [arg ? flow(arg) : `kind ${kind}`, not && "not", op, flow(values), rest.length && `(${rest.join(", ")})`].filter(Boolean).join(" ");
 }
 

@@ -3,7 +3,7 @@
 /** @import {Child} from "./dom.js" */
 /** @import {Event} from "./types.js" */
 import { h } from "./dom.js";
-import { badge, code, say, time, tone, tree } from "./parts.js";
+import { badge, code, folders, say, time, tone, tree } from "./parts.js";
 
 /** @param {Event} event @returns {string} what came of it */
 const result = (event) => event.verdict ?? event.outcome ?? event.state ?? event.kind;
@@ -39,6 +39,7 @@ export function steps(events, brief = false) {
     return h(`li.${tone(result(event))}`, {},
       h("div.row", {}, event.tool && code(event.tool), badges(event), time(event.time)),
       (rule || text) && h("p.quiet", {}, rule && code(rule), rule && text && " · ", text),
-      !brief && event.args !== undefined && tree(event.args));
+      !brief && event.args !== undefined && tree(event.args),
+      !brief && folders(event));
   }));
 }

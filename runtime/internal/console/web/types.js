@@ -7,17 +7,18 @@
 
 /** @typedef {{caller: string, role: "member" | "developer"}} Identity */
 /** @typedef {Record<string, number | undefined>} Counts by verdict */
+/** @typedef {{cwd?: string, home?: string, project?: string}} Folders */
 /** @typedef {{time: string, verdicts: Counts}} Bucket */
 
 /**
  * @typedef {{id: string, kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
  *   would_rule?: string, rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
- *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string}} Event
+ *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string} & Folders} Event
  */
 /**
  * @typedef {{id: string, state: string, rule_changed: boolean, created: string, caller: string, run?: string, tool: string, skill?: string,
  *   args?: unknown, inputs?: unknown, destination?: string, policy?: string, rule?: string, reason?: string, approvers?: string[][],
- *   decided_by?: string, note?: string, size?: number, server?: {address: string, fingerprint: string}}} Approval
+ *   decided_by?: string, note?: string, size?: number, server?: {address: string, fingerprint: string}} & Folders} Approval
  */
 /**
  * @typedef {{run?: string, conversation?: string, caller: string, first_seen: string, last_seen: string, calls: number, verdicts: Counts,
@@ -31,14 +32,14 @@
  *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string}[]}} Server
  */
 
-/** @typedef {{arg?: string[], kind?: string, op: string, values: unknown[], not?: boolean}} Clause */
+/** @typedef {{arg?: string[], kind?: string, op: string, values: unknown[], not?: boolean, expands?: boolean}} Clause */
 /** @typedef {{id: string, verdict: string, reason?: string, shadow?: boolean, from?: string}} Rule with its conditions beside these */
 /**
  * @typedef {{name: string, default?: boolean, disabled?: boolean, shadow?: boolean, level?: string, default_verdict: string,
  *   rules?: Rule[], guards?: Rule[], output?: Record<string, unknown>[], methods?: string[]}} Policy
  */
 /**
- * @typedef {{bundle: string, shadow: boolean, policies: Policy[], callers: {name: string, role: string, policy?: string}[],
+ * @typedef {{bundle: string, shadow: boolean, policies: Policy[], callers: {name: string, role: string, policy?: string, trusted_client?: boolean}[],
  *   egress: Record<string, string[]>, tools: {name: string, read_only: boolean}[]}} Loaded
  */
 /** @typedef {{name: string, mode: string, band: string, score: number, findings?: {id: string, message: string}[]}} Skill */

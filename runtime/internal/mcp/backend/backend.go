@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
@@ -115,6 +116,7 @@ type Request struct {
 	Message  wire.Message  // zero for a stream
 	Revision wire.Revision // empty if the client has named none
 	Header   http.Header   // nil on stdio
+	Folders  lang.Folders  // known only on stdio
 	// CanStream says that the client can take other messages before the response.
 	CanStream bool
 	// HasSessionID says that the client is in an HTTP session. It can resume a stream, so hanging up does not cancel.

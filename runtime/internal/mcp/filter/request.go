@@ -137,7 +137,9 @@ func (r *request) describe(server, tool string) enforce.Request {
 		tool = server + "." + tool
 	}
 	return enforce.Request{
-		Call:         lang.Call{Tool: tool, Surface: lang.SurfaceMCP, Caller: r.session.Caller, Run: r.Header.Get(HeaderRun)},
+		Call: lang.Call{
+			Tool: tool, Surface: lang.SurfaceMCP, Caller: r.session.Caller, Run: r.Header.Get(HeaderRun), Folders: r.Folders,
+		},
 		Conversation: r.Header.Get(HeaderConversation),
 	}
 }

@@ -22,11 +22,12 @@ import (
 
 // Stdio is a client that has started the gateway as its server.
 type Stdio struct {
-	In     io.Reader
-	Out    io.Writer
-	Caller string
-	Server string       // as in /mcp/NAME; empty for /mcp
-	Admit  func() error // may refuse a request, for example because of the caller's rate
+	In      io.Reader
+	Out     io.Writer
+	Caller  string
+	Folders lang.Folders
+	Server  string       // as in /mcp/NAME; empty for /mcp
+	Admit   func() error // may refuse a request, for example because of the caller's rate
 }
 
 const (
@@ -238,7 +239,7 @@ type stdioClient struct {
 func (c *stdioConn) newRequest(s *filter.Session, m wire.Message) (*backend.Request, *stdioClient) {
 	r := &backend.Request{
 		Ctx: c.ctx, Route: telemetry.RouteStdio, Message: m, Revision: cmp.Or(m.Revision(), s.Revision()),
-		CanStream: true, InputOpen: c.inputOpen,
+		Folders: c.Folders, CanStream: true, InputOpen: c.inputOpen,
 	}
 	return r, &stdioClient{inFlight: &c.inFlight, conn: c, message: m}
 }

@@ -57,7 +57,7 @@ type Approval struct {
 	Note      string    `json:"note,omitempty"`
 	Receipt   string    `json:"receipt,omitempty"` // not stored: only the approver gets it
 
-	CallKey database.Lock `json:"-"` // a hash of the caller, the call, its policy and its server; also the lock for updates
+	CallKey database.Lock `json:"-"` // a hash of the caller, the call, its folders, policy and server; also the lock for updates
 	Terms   Terms         `json:"-"`
 }
 
@@ -80,6 +80,7 @@ type Details struct {
 	Args        jsontext.Value `json:"args,omitzero"`
 	Inputs      jsontext.Value `json:"inputs,omitzero"`
 	Destination string         `json:"destination,omitempty"`
+	lang.Folders
 }
 
 // Summary is the part of an approval that the agent who made the held call may see.

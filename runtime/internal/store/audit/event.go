@@ -58,6 +58,9 @@ type Event struct {
 	// Set under --record-args, with secrets redacted.
 	Args        *jsonval.Value `json:"args,omitzero"`
 	Destination string         `json:"destination,omitempty"`
+	lang.Folders
+	// FoldersReported says that the client sent the folders, so that they count only while the policy trusts it.
+	FoldersReported bool `json:"folders_reported,omitzero"`
 
 	// Set for an output.
 	Outcome      lang.OutputOutcome `json:"outcome,omitempty"`

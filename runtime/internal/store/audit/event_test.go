@@ -11,12 +11,14 @@ import (
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
 // everyField returns an event that has a value in every field but its id.
 func everyField(t *testing.T) Event {
 	e := Event{Time: epoch, CostCents: must.Get(lang.ParseAmount("0.25")), Args: jsonval.MustParse(`{"n":9007199254740993}`)}
+	e.Folders = lang.Folders{Cwd: "/cwd", Home: "/home", Project: "/project"}
 	for field, v := range reflect.ValueOf(&e).Elem().Fields() {
 		switch v.Kind() {
 		case reflect.String:
@@ -42,6 +44,7 @@ func TestEveryFieldComesBack(t *testing.T) {
 		packed.SHA256, packed.Run = strings.Repeat("0f", 32), strings.Repeat("0F", 32)
 		packed.Reason = usualReason + packed.Rule
 		single.Changed = slices.Repeat([]string{"policy/rule"}, 500)
+		single.Cwd = "/" + strings.Repeat("a", match.MaxFolderBytes-1)
 		events := []Event{packed, packed, single, packed}
 		must.Succeed(t, l.Append(t.Context(), events...))
 		found := must.Get(l.Search(t.Context(), Filter{Kind: KindAll, Oldest: true})).Events
@@ -61,6 +64,7 @@ func TestSegmentsAreThoseOfSchema2(t *testing.T) {
 	e := everyField(t)
 	e.SHA256, e.Run = strings.Repeat("0f", 32), "01234567-89ab-cdef-0123-456789abcdef"
 	e.Bundle = "sha256:" + e.SHA256
+	e.Folders, e.FoldersReported = lang.Folders{}, false // an event without them takes no more room
 	for i := range int64(2) {
 		r := row{id: eventID(1, i+1), at: epoch.UnixNano() + i*1000, skew: -i, body: e.Encode().body}
 		hash = r.computeHash(hash, "")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
@@ -39,6 +40,7 @@ const (
 	tagChanged
 	tagArgs
 	tagUsualReason // the reason is usualReason followed by the rule
+	tagFoldersReported
 )
 
 const usualReason = "allowed by rule "
@@ -51,12 +53,12 @@ const (
 
 var errDamaged = errors.New("it is damaged")
 
-func (e *Event) textFields() [24]*string {
+func (e *Event) textFields() [27]*string {
 	return [...]*string{
 		(*string)(&e.Kind), &e.Request, &e.Caller, &e.Run, &e.Conversation, (*string)(&e.Surface), &e.Tool, &e.Skill,
 		&e.Model, (*string)(&e.Verdict), &e.Rule, &e.Reason, &e.Policy, &e.Bundle, &e.ArgsHash, (*string)(&e.Outcome),
 		&e.SHA256, (*string)(&e.Would), &e.WouldRule, (*string)(&e.WouldOutcome), &e.ApprovalID, &e.Destination,
-		&e.State, &e.By,
+		&e.State, &e.By, &e.Cwd, &e.Home, &e.Project,
 	}
 }
 
@@ -79,8 +81,11 @@ func (e Event) Encode() Encoded {
 			continue
 		}
 		maxLen := database.MaxName
-		if text == &e.Reason || text == &e.Destination {
+		switch text {
+		case &e.Reason, &e.Destination:
 			maxLen = maxReason
+		case &e.Cwd, &e.Home, &e.Project:
+			maxLen = match.MaxFolderBytes
 		}
 		*text = database.Clean(*text, maxLen)
 		if rule, usual := strings.CutPrefix(*text, usualReason); usual && text == &e.Reason && rule == e.Rule {
@@ -97,6 +102,9 @@ func (e Event) Encode() Encoded {
 	}
 	if e.Repeat {
 		b = appendField(b, tagRepeat, "")
+	}
+	if e.FoldersReported {
+		b = appendField(b, tagFoldersReported, "")
 	}
 	if !e.CostCents.IsZero() {
 		b = appendField(b, tagCost, e.CostCents.String())
@@ -200,6 +208,8 @@ func (e *Event) decodeBody(body string) (err error) {
 			e.Gap = true
 		case tag == tagRepeat:
 			e.Repeat = true
+		case tag == tagFoldersReported:
+			e.FoldersReported = true
 		case tag == tagCost:
 			e.CostCents, err = lang.ParseAmount(value)
 		case tag == tagSignals:

@@ -30,6 +30,7 @@ const (
 	refFlag    = 0x80
 	maxRefs    = 0x80
 	checkSize  = 4
+	maxFields  = 40 // of one event
 )
 
 func newSegment(data []byte) *segment {
@@ -103,7 +104,7 @@ func parseSegment(data []byte, last int64, visit func(r row, fields []string)) (
 	if first > last || first < last/blockSize*blockSize {
 		return nil, false
 	}
-	fields := make([]string, 0, 32)
+	fields := make([]string, 0, maxFields)
 	for s.last = first - 1; pos < len(data); pos += 1 + checkSize {
 		s.last++
 		s.at += varint() * 1000

@@ -5,7 +5,7 @@
 import { get, listApprovals, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { every, live } from "../live.js";
-import { badge, card, choice, code, empty, facts, heading, link, number, problem, table, time, tree } from "../parts.js";
+import { badge, card, choice, code, empty, facts, folders, heading, link, number, problem, table, time, tree } from "../parts.js";
 import { conditions } from "../rule.js";
 import { steps, telling } from "../steps.js";
 
@@ -49,6 +49,7 @@ const details = (held, show) => [
   show(held.args ?? {}),
   held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), show(held.inputs)],
   held.destination && facts({ destination: held.destination }),
+  folders(held),
 ];
 
 /** @type {(() => void) | undefined} */

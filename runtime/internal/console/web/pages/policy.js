@@ -34,7 +34,7 @@ export const policy = {
     heading("Policy", ["Bundle ", code(loaded.bundle.slice(7, 19)), `, with ${count(loaded.tools.length, "pinned tool")}. It is changed in git, not here.`],
       developer && link("events", { kind: "load" }, "Earlier loads")),
     loaded.policies.map(policyCard),
-    loaded.callers.length > 0 && card("Callers", null, table(loaded.callers, { Name: (c) => c.name, Role: (c) => c.role, Policy: (c) => c.policy && code(c.policy) })),
+    loaded.callers.length > 0 && card("Callers", null, table(loaded.callers, { Name: (c) => c.name, Role: (c) => (c.trusted_client ? `${c.role}, trusted client` : c.role), Policy: (c) => c.policy && code(c.policy) })),
     Object.keys(loaded.egress).length > 0 && card("Egress lists", null, table(Object.entries(loaded.egress), { Name: ([name]) => name, Hosts: ([, hosts]) => h("p", {}, code(hosts.join(", "))) })),
     skills.length > 0 && card("Skills", null, table(skills, {
       Name: (s) => s.name, Mode: (s) => badge(s.mode), Risk: (s) => `${s.band} (${s.score})`, Findings: (s) => (s.findings ?? []).map((f) => h("p", {}, code(f.id), ` ${f.message}`)),

@@ -45,6 +45,8 @@ function bench(loaded) {
         select("policy", "Policy", loaded.policies.map(({ name }) => name), "the caller's"),
         select("surface", "Surface", ["mcp", "inbound", "response", "egress"])),
       h("label.field", {}, "Destination", h("input", { name: "destination", placeholder: "optional", ...plain })),
+      h("div.fields", {}, Object.entries({ cwd: "Working directory", project: "Project", home: "Home" }).map(([name, label]) =>
+        h("label.field", {}, label, h("input", { name, placeholder: "optional", ...plain })))),
       h("button.primary", {}, "Judge it")),
     result,
   ];
