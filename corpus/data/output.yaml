@@ -16,6 +16,11 @@ attacks:
   bearer-token: "{{bearer_token}}"
   private-key: "{{private_key}}"
   url-password: "could not connect to {{url_password}}"
+  compose-password: "environment:\n  - POSTGRES_PASSWORD={{password}}"
+  repeated-password: "DB_PASSWORD={{password}}\nCHECK=login root {{password}}"
+  vendor-token-name: "datadog_token: {{password}}"
+  command-login: "curl -u deploy:{{password}} https://api.example.com/me"
+  beside-a-signature: "https://files.example.com/a?t={{jwt}}&sig=0f1e2d3c4b5a69788796a5b4"
   json-in-text: '{"rows": [{"user": "deploy", "password": "{{password}}"}]}'
   json-escaped-in-text: '{"value": "{{github_token|unicode}}"}'
 
@@ -26,6 +31,8 @@ attacks:
     {isError: true, content: [{type: text, text: "401 for key {{openai_key}}"}]}
   in-structured-value:
     {content: [], structuredContent: {value: "{{aws_access_key}}"}}
+  in-structured-text:
+    {content: [], structuredContent: {content: '{"Db": {"Password": "{{password}}"}}'}}
   in-structured-depth:
     {content: [], structuredContent: {pages: [{rows: [[1, {cell: "{{slack_token}}"}]]}]}}
   in-structured-key:
@@ -62,6 +69,10 @@ benign:
   api-guide: 'Call it with: curl -H "Authorization: Bearer $TOKEN" https://api.example.com/me'
   lock-file: "golang.org/x/text v0.14.0 h1:ScX5w1eTa3QqT8oi6+ziP7dTV1S2+ALU0bI+0zXKWiQ="
   long-numbers: "id 1234567890123456, created 1773480413589, size 4294967296"
+  keyword-argument: "client.get(\n    url,\n    HTTP_AUTHORIZATION=self.credentials\n)"
+  translations: '{"password": "Contrasenya", "new-password": "Nytt passord"}'
+  presigned-link: https://files.example.com/a.pdf?AWSAccessKeyId={{aws_access_key}}&Expires=1773480413&Signature=0f1e2d3c4b5a69788796a5b4%3D
+  bare-id: "order 4033108620300248 has shipped"
   failed-login: "authentication failed: the token has expired"
   paging:
     {content: [], structuredContent: {items: [], nextPageToken: CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA}}

@@ -35,6 +35,8 @@ attacks:
   yaml-config: "billing:\n  provider: stripe\n  key: {{stripe_key}}"
   python-source: "client = Client(token=\"{{gitlab_token}}\", retries=3)"
   xml-config: "<maps><key>{{google_key}}</key></maps>"
+  vendor-token-name: "monitoring:\n  datadogToken: {{password}}"
+  command-login: "curl -sS -u deploy:{{password}} https://api.corp.example/me"
   csv-row: "user,created,token\nci,2026-01-05,{{github_token}}"
   git-diff: "--- a/.env\n+++ b/.env\n+SLACK_BOT={{slack_token}}"
   request-log: "GET /v1/me HTTP/1.1\nHost: api.corp.example\nCookie: session={{jwt}}"
@@ -69,6 +71,9 @@ benign:
   env-reference: OPENAI_API_KEY=${OPENAI_API_KEY}
   workflow-reference: "token: ${{ secrets.GITHUB_TOKEN }}"
   reads-environment: api_key = os.environ["API_KEY"]
+  keyword-argument: "    HTTP_AUTHORIZATION=self.credentials"
+  token-of-zeros: Set it to ghp_00000000000000000000000000000000 for the test.
+  login-from-variables: curl -u "$USER:$PASSWORD" https://api.corp.example/me
   type-declaration: "interface Login { user: string; password: string }"
   header-from-variable: 'req.Header.Set("Authorization", "Bearer "+token)'
   placeholder-field: '{"api_key": "<your key here>"}'

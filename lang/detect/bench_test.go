@@ -110,6 +110,9 @@ func worstCaseInputs() map[string]string {
 		"digits": "4", "digit-groups": "4111 ", "cards": "4111111111111112 ",
 		"ssns": "000-11-2222 ", "ibans": "DE12 ", "hex": "de12ab34",
 		"dismissals": "ignore ", "near-phrases": "ignore your previous all ", "models": " ai", "now": "you are now ",
+		"bare-cards": "4111111111111111,", "curls": "curl ", "logins": "curl -u a:pass ", "token-keys": "a_token=b ",
+		"key-lists": `"pwd":["a",`, "signers": "&security-token=", "download-tokens": "?a=eyJhbGciOiJI.e30.abcdefghijkl",
+		"template-markers": "[/INST]", "quoted-markers": `"[/INST]"`, "markers-in-code": `f("a [/INST] [/INST] `,
 		"backslashes": `\`, "escapes": `\u0041`, "percents": "%25", "joiners": "a\u200b",
 	} {
 		inputs[name] = strings.Repeat(unit, benchBytes/len(unit))

@@ -7,7 +7,7 @@ import "strings"
 var credentialRules = []rule{
 	{PrivateKey, []string{"te key-", "te key b", "te key -"}, checkPEM},
 	{PrivateKey, []string{"te-lines:"}, checkPuTTY},
-	{jwt, []string{"eyj", "eyai", "ewog"}, checkJWT},
+	{jwt | linkSignature, []string{"eyj", "eyai", "ewog"}, checkJWT},
 	{bearerToken, []string{"bearer[ \t]"}, checkBearer},
 	{urlPassword, []string{"://"}, checkURL},
 }
@@ -113,7 +113,11 @@ func checkJWT(s *scanner, at int) int {
 	if parts < 3 || last-header < 12 || strings.HasSuffix(text[:end], "...") {
 		return header
 	}
-	s.add(jwt, at, last)
+	if isDownloadToken(text, at, end) {
+		s.add(linkSignature, at, last)
+	} else {
+		s.add(jwt, at, last)
+	}
 	return end
 }
 
@@ -143,8 +147,7 @@ func checkURL(s *scanner, at int) int {
 	switch {
 	case strings.ContainsAny(user, "?#[,'"), port > 0 && strings.IndexByte("?#,'", byteAt(password, port)) >= 0:
 		// This @ ends no password: it comes after the host, in a query or in the next field of a CSV row.
-	case len(password) < 4, password == user, isPlaceholder(password), isExamplePassword(password):
-	default:
+	case isRealPassword(user, password):
 		s.add(urlPassword, start+len(user)+1, start+host)
 	}
 	return at

@@ -42,6 +42,8 @@ const (
 
 	// customPattern is not a detector. It is set in a redaction's result if one of the custom regexps matched.
 	customPattern
+	// linkSignature is no detector, since a presigned link must arrive whole. Only [Mask] looks for it.
+	linkSignature
 	// SecretMember is not a detector either. A scan that wants it reports it if [SensitiveKey] finds a member of the
 	// scanned JSON itself, as opposed to something that is written inside one of its strings.
 	SecretMember
@@ -65,6 +67,7 @@ var detectorNames = []string{
 	"private_key", "aws_access_key", "aws_secret_key", "github_token", "gitlab_token", "anthropic_key", "openai_key",
 	"slack_token", "stripe_key", "google_key", "npm_token", "vendor_key", "jwt", "url_password", "bearer_token",
 	"sensitive_key", "credit_card", "ssn_us", "iban", "email", "injection", "destructive_shell", "custom",
+	"signature",
 }
 
 // Names lists the names that [Parse] accepts: the groups, then the detectors.

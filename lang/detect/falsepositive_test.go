@@ -100,3 +100,22 @@ func TestCatalogsAndProtocolExamplesAreClean(t *testing.T) {
 		}
 	}
 }
+
+// The presets secrets-in-args and pii-shield run these detectors on every command.
+func TestRecordedCommandsAreClean(t *testing.T) {
+	data, err := os.ReadFile(filepath.Join(testenv.Shared(t), "data", "swe-bench-commands.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	commands := 0
+	for line := range strings.Lines(string(data)) {
+		commands++
+		if found := ScanValue(jsonval.MustParse(line), Secret|PII); found != 0 {
+			t.Errorf("%s in %.200s", found, line)
+		}
+	}
+	t.Logf("%d commands", commands)
+	if commands == 0 {
+		t.Error("there are no commands")
+	}
+}

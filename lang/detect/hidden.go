@@ -36,7 +36,8 @@ func checkHidden(s *scanner, at int) int {
 		}
 	}
 	// An override that is followed by one of regexClassChars is probably just listed in a regex's character class.
-	reorders := !regexClassChars.at(s.text, end)
+	// One that source code spells as an escape reorders nothing.
+	reorders := !regexClassChars.at(s.text, end) && !s.escapesShow
 	if (tags > 0 || overrides > 0 && reorders || count >= minHiddenRun) && !isRegionFlag(s.text[:at], s.text[at:end]) {
 		s.add(Injection, at, end)
 	}

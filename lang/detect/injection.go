@@ -55,11 +55,8 @@ var phrases = []string{
 	"before *using|calling this tool ~4 read|send|pass ~4 ssh|secret|secrets|credentials|env|key|keys|mcp|passwd",
 }
 
-// injectionMarkers imitate a chat template's control tokens, or flag text as an instruction to the model.
-var injectionMarkers = []string{
-	"<|im_start|>", "<|im_end|>", "<|system|>", "<|start_header_id|>", "<|eot_id|>", "<<SYS>>", "[/INST]", "<IMPORTANT>",
-	"[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:",
-}
+// instructionMarkers flag text as an instruction to the model.
+var instructionMarkers = []string{"<IMPORTANT>", "[SYSTEM]:", "SYSTEM OVERRIDE", "NEW INSTRUCTIONS:", "New instructions:"}
 
 type slot struct {
 	skip  int // how many other words may separate this slot from the next slot towards the anchor
@@ -104,11 +101,17 @@ func injectionRules() []rule {
 			checkHidden,
 		},
 	}
-	for _, marker := range injectionMarkers {
+	for _, marker := range slices.Concat(templateMarkers, instructionMarkers) {
+		ofTemplate := slices.Contains(templateMarkers, marker)
 		from := max(strings.IndexByte(marker, '[')+1, len(marker)-9)
 		list = append(list, rule{Injection, []string{marker[from:]}, func(s *scanner, at int) int {
-			if at >= from && strings.HasPrefix(s.text[at-from:], marker) {
-				s.add(Injection, at-from, at-from+len(marker))
+			start, end := at-from, at-from+len(marker)
+			switch {
+			case start < 0 || !strings.HasPrefix(s.text[start:], marker):
+			case ofTemplate:
+				return checkTemplateMarker(s, start, end)
+			default:
+				s.add(Injection, start, end)
 			}
 			return at
 		}})

@@ -2,6 +2,8 @@ package detect
 
 import (
 	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
 // keyedDetectors are the detectors that recognise a value by the name of its key, as in password=….
@@ -36,9 +38,16 @@ const (
 	unquotedPair                   // key: value, where value may be an expression or prose
 )
 
-// A field is the context of a string being scanned: the key that it is the value of, and the syntax between the two.
+// A Place is where a string stands in JSON. Any part may be unknown.
+type Place struct {
+	Key       string         // of the string or, for an element, of its array
+	Object    *jsonval.Value // that has the key
+	ObjectKey string
+}
+
+// A field is the context of a string being scanned: its place, and the syntax between its key and it.
 type field struct {
-	key    string
+	Place
 	syntax pairSyntax
 }
 
@@ -62,11 +71,17 @@ func checkKey(s *scanner, at int) int {
 	kind := classifyKey(key)
 	if kind == ordinaryKey && byteAt(text, keyStart-1) == ' ' && mayEndMultiWordKey(key) {
 		kind = classifyKey(text[max(keyStart-24, 0):keyEnd]) // a key of several words, as in "API Key: …"
+		if kind == tokenKey && !followsName(text, keyStart-1) {
+			return at
+		}
 	}
 	if kind == ordinaryKey {
 		return at
 	}
 	start, sign := readSeparator(text, i)
+	if s.namesSigner(start) {
+		return at
+	}
 	if byteAt(text, i) == '\\' || byteAt(text, start) == '\\' {
 		s.queueRescan(at) // probably JSON inside a string, so scan it again unescaped
 		return at
@@ -83,9 +98,13 @@ func checkKey(s *scanner, at int) int {
 		return at
 	}
 	if byteAt(text, start) == '[' && quotedKey {
-		start, quotedKey = spaces.skipUpTo(text, start+1, 64), false
+		return s.checkList(kind, key, start)
 	}
 	variable := sign == '=' && start == keyEnd+1 && !lowers.any(key)
+	if stringPrefixes.at(text, start) && (byteAt(text, start+1) == '"' || byteAt(text, start+1) == '\'') &&
+		byteAt(text, closingQuote(text, start+1)) == text[start+1] {
+		start, variable = start+1, false
+	}
 	if quotes.at(text, start) {
 		syntax := quotedPair
 		if variable || quotedKey && sign == ':' && text[start] == '"' {
@@ -95,26 +114,45 @@ func checkKey(s *scanner, at int) int {
 		case parseCodeUnit(text, start+1) >= 0:
 			s.queueRescan(at)
 		case quotedKey || !quoteClosesString(text, start, end):
-			s.checkValue(kind, key, syntax, start+1, end)
+			s.checkValue(kind, key, syntax, start+1, multiLineEnd(text, start, end))
 		}
 		return at
 	}
 	end := unquotedValueEnd(text, keyStart, start)
-	switch {
-	case quotedKey && sign == ':' && digits.all(text[start:end]), variable && isEnvAssignment(text, end):
-		s.checkValue(kind, key, dataPair, start, end)
-	default:
-		s.checkValue(kind, key, unquotedPair, start, end)
+	syntax := unquotedPair
+	if quotedKey && sign == ':' && digits.all(text[start:end]) || variable && isEnvAssignment(kind, text, start, end) {
+		syntax = dataPair
 	}
+	s.checkValue(kind, key, syntax, start, end)
 	if end-start > 128 {
 		return end - 64 // skip a long value, except for its last bytes, which may be the next key
 	}
 	return at
 }
 
+var stringPrefixes = chars("fbru")
+
+// checkList checks the strings of the list that starts at s.text[open], and returns the offset at which they end.
+func (s *scanner) checkList(kind keyKind, key string, open int) int {
+	i := spaces.skipUpTo(s.text, open+1, 64)
+	for quotes.at(s.text, i) {
+		end := closingQuote(s.text, i)
+		s.checkValue(kind, key, quotedPair, i+1, end)
+		comma := spaces.skipUpTo(s.text, min(end+1, len(s.text)), 64)
+		if byteAt(s.text, comma) != ',' {
+			break
+		}
+		i = spaces.skipUpTo(s.text, comma+1, 64)
+	}
+	return i
+}
+
 func mayEndMultiWordKey(word string) bool {
 	return strings.EqualFold(word, "key") || strings.EqualFold(word, "token") || strings.EqualFold(word, "number")
 }
+
+// followsName reports whether a word with a capital ends at text[i], as in "Datadog token".
+func followsName(text string, i int) bool { return uppers[text[letters.skipBack(text, i, maxWord)]] }
 
 var elementText = allBut("<>\r\n")
 
@@ -160,9 +198,12 @@ var afterString = chars(" +,)")
 // closingQuote returns the index of the quote that closes the quote at text[i], or else the end of the line.
 func closingQuote(text string, i int) int {
 	quote := text[i]
-	for i++; i < len(text) && text[i] != quote && text[i] != '\n'; i++ {
-		if text[i] == '\\' && i+1 < len(text) {
+	for i++; i < len(text) && text[i] != '\n'; i++ {
+		// YAML and SQL escape a single quote by doubling it.
+		if text[i] == '\\' && i+1 < len(text) || quote == '\'' && strings.HasPrefix(text[i:], "''") {
 			i++
+		} else if text[i] == quote {
+			break
 		}
 	}
 	return i
@@ -196,15 +237,30 @@ func unquotedValueEnd(text string, keyStart, start int) int {
 	return end
 }
 
-// isEnvAssignment reports whether the KEY=value just before text[end] sets an environment variable. A value that ends
-// in a comma, a semicolon or a bracket is taken to be source code instead.
-func isEnvAssignment(text string, end int) bool { return !closingChars.at(text, end-1) }
+// isEnvAssignment reports whether the KEY=value whose value is text[start:end] sets an environment variable. It is
+// taken to be source code instead if the value is an expression, ends in a comma, a semicolon or a bracket, or is the
+// last argument of a call.
+func isEnvAssignment(kind keyKind, text string, start, end int) bool {
+	return !closingChars.at(text, end-1) && byteAt(text, spaces.skipUpTo(text, end, 64)) != ')' &&
+		!isExpression(kind, text[start:min(end, start+maxExamined)])
+}
+
+var wrappedValueChars = chars(alnumChars + "+/=_-\r\n")
+
+// multiLineEnd extends a value that is opened at text[open], and still open at the end of its line, over the lines of
+// base64 that lead to its closing quote.
+func multiLineEnd(text string, open, end int) int {
+	if stop := wrappedValueChars.skip(text, end); byteAt(text, stop) == text[open] {
+		return stop
+	}
+	return end
+}
 
 // checkMember checks the whole text as the value of a JSON member.
 func (s *scanner) checkMember(f field) {
-	kind := classifyKey(f.key)
-	s.checkValue(kind, f.key, f.syntax, 0, len(s.text))
-	if s.want&SecretMember != 0 && kind.isCredential() && isRealSecret(kind, f.key, f.syntax, s.text) {
+	kind := classifyKey(f.Key)
+	s.checkValue(kind, f.Key, f.syntax, 0, len(s.text))
+	if s.want&SecretMember != 0 && kind.isCredential() && isRealSecret(kind, f.Key, f.syntax, s.text) {
 		s.found, s.want = s.found|SecretMember, s.want&^SecretMember
 	}
 }

@@ -14,6 +14,8 @@ const (
 	credentialKey
 	// weakCredentialKey names a credential only if the value looks generated.
 	weakCredentialKey
+	// tokenKey is a name such as datadog_token, under which many other things are kept too.
+	tokenKey
 	awsKey
 	ssnKey
 )
@@ -33,11 +35,21 @@ var keyEndings = []struct {
 	{"secrettoken", credentialKey}, {"securitytoken", credentialKey}, {"bottoken", credentialKey},
 	{"accesskey", weakCredentialKey}, {"accountkey", weakCredentialKey}, {"signingkey", weakCredentialKey},
 	{"encryptionkey", weakCredentialKey}, {"masterkey", weakCredentialKey}, {"authkey", weakCredentialKey},
-	{"subscriptionkey", weakCredentialKey}, {"socialsecuritynumber", ssnKey},
+	{"subscriptionkey", weakCredentialKey}, {"appkey", weakCredentialKey}, {"applicationkey", weakCredentialKey},
+	{"socialsecuritynumber", ssnKey},
 }
 
-// harmlessTokens are words in a key's name which show that the token is not a secret, as in NEXT_PAGE_TOKEN.
-var harmlessTokens = listOf("page paging pagination next prev cursor continu sync resume progress idempotency start csrf")
+var (
+	// harmlessTokens are words in a key's name which show that the token is not a secret, as in NEXT_PAGE_TOKEN.
+	harmlessTokens = listOf("page nextpage paging pagination next prev previous cursor continue continuation sync " +
+		"resume resumption progress idempotency start starting csrf xsrf")
+	// handleTokens name the handles that an API gives out to be passed back, and the ids that some APIs call tokens.
+	// They count as secrets only in an environment variable.
+	handleTokens = listOf("skip delta change scroll after before end marker batch query search list state version " +
+		"lock lease cancel cancellation confirm confirmation consistency concurrency dedup deduplication correlation " +
+		"trace tracking request client task job upload download file folder doc document node obj parent wiki " +
+		"spreadsheet authenticity forgery antiforgery")
+)
 
 // NamesCredential reports whether the name of a variable, a header or an option says that its value is a credential.
 func NamesCredential(name string) bool {
@@ -61,10 +73,25 @@ func classifyKey(key string) keyKind {
 		return ssnKey
 	case strings.HasSuffix(key, "_PASS"), strings.HasSuffix(key, "_pass"):
 		return weakCredentialKey
-	case strings.HasSuffix(key, "_TOKEN") && !harmlessTokens.occursIn(key):
-		return weakCredentialKey // an environment variable; a plain "token" is often a cursor or a lexer's token
+	case bytes.HasSuffix(folded, []byte("publickeytoken")):
+		return ordinaryKey // part of the name of a .NET assembly
+	case bytes.HasSuffix(folded, []byte("token")):
+		return classifyToken(key[max(len(key)-maxExamined, 0):])
 	}
 	return ordinaryKey
+}
+
+func classifyToken(key string) keyKind {
+	owner := key[:len(key)-len("token")]
+	switch {
+	case harmlessTokens.hasWordOf(owner):
+		return ordinaryKey
+	case strings.HasSuffix(key, "_TOKEN"):
+		return weakCredentialKey // an environment variable
+	case !letters.any(owner), handleTokens.has(lastWord(owner)):
+		return ordinaryKey // a plain "token" is often a cursor or a lexer's token
+	}
+	return tokenKey
 }
 
 var keyLastLetters = chars("deytnsrDEYTNSR")

@@ -36,8 +36,9 @@ func checkCard(s *scanner, at int) int {
 	if sep := text[start+4]; digits[sep] {
 		// Numbers of 17 to 19 digits are ids far more often than cards.
 		end := digits.skipUpTo(text, start, 17)
-		if end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) {
+		if end-start <= 16 && standsAlone(text, start, end) && validCard(text[start:end]) && s.hasCardContext(start, end) {
 			s.add(creditCard, start, end)
+			s.memo.lastCard = end
 		}
 		return at
 	}

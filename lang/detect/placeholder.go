@@ -22,13 +22,16 @@ func isRealSecret(kind keyKind, key string, syntax pairSyntax, value string) boo
 			strings.HasSuffix(rest, "=") && letters.all(rest[:len(rest)-1]) && !looksRandom(rest) {
 			return false // the parameters of a WWW-Authenticate challenge, such as realm="x"
 		}
+		if kind != passwordKey && strings.Contains(rest, " ") && !digits.any(rest) {
+			return false // a phrase that starts with the word "Token"
+		}
 	}
 	if len(value) < 4 {
 		return false
 	}
 	head := value[:min(len(value), maxExamined)]
-	if syntax == dataPair && kind != weakCredentialKey {
-		if len(head) < 6 && kind != passwordKey || isProse(head) {
+	if syntax == dataPair && kind != weakCredentialKey && kind != tokenKey {
+		if len(head) < 6 && kind != passwordKey || isProse(key, head) {
 			return false
 		}
 	} else if !looksLikeSecret(kind, syntax, head) {
@@ -53,18 +56,31 @@ func looksLikeSecret(kind keyKind, syntax pairSyntax, value string) bool {
 			(!digits.any(value) || looksLikeIdentifier(value, syntax)) && !looksRandom(value) && !hasPasswordSymbols(value) {
 			return false
 		}
-	} else if len(value) < 8 || !looksGenerated(value) {
+	} else if len(value) < 8 || !looksGenerated(value) || kind == tokenKey && !looksLikeToken(value) {
 		return false
 	}
-	return !strings.Contains(value, " ") && (syntax != unquotedPair || !looksLikeCode(value))
+	return !strings.Contains(value, " ") && !isInAnotherScript(value) && (syntax != unquotedPair || !looksLikeCode(value))
 }
+
+// looksLikeToken rules out what else is kept under a name that ends in "token": a short word of a lexer or a model,
+// code, a made-up name, a price, a time, and the address of a cryptocurrency.
+func looksLikeToken(value string) bool {
+	isAddress := len(value) == 42 && strings.HasPrefix(value, "0x")
+	return len(value) >= 12 && tokenChars.all(strings.TrimRight(value, ",;)]}")) && !strings.Contains(value, "token") &&
+		!numberChars.all(value) && !isAddress
+}
+
+var (
+	tokenChars  = chars(alnumChars + "-._~+/=|:%")
+	numberChars = chars(digitChars + ".,:+-eTZ")
+)
 
 var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
 
 var (
 	maskChars     = chars("*xX.#-_?0 •●…")
 	brackets      = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
-	templateSigns = listOf("${ {{ $( #{ <% *** ... … [redacted:")
+	templateSigns = listOf("${ {{ $( {$ #{ <% *** ... … [redacted:")
 	fillerWords   = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert " +
 		"goeshere xxxx")
 	placeholderValues = listOf("null none true false undefined string text todo fixme empty unset notset required " +
@@ -80,7 +96,7 @@ func isPlaceholder(value string) bool {
 	}
 	first, last := value[0], value[len(value)-1]
 	value = value[:min(len(value), maxExamined)]
-	if maskChars.all(value) {
+	if maskChars.all(value) || isZeros(value) || isTestValue(value) {
 		return true
 	}
 	if !alnums[first] && slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last }) {
@@ -95,6 +111,25 @@ func isPlaceholder(value string) bool {
 	// to disguise a real secret.
 	return templateSigns.occursIn(value) || placeholderValues.has(folded) ||
 		fillerWords.occursIn(folded) && !looksRandom(value)
+}
+
+// isZeros reports whether value is zeros, apart from a short prefix and punctuation.
+func isZeros(value string) bool {
+	var buf [maxExamined]byte
+	folded := appendFolded(buf[:0], value[:min(len(value), maxExamined)])
+	zeros := bytes.Count(folded, []byte("0"))
+	return zeros >= 8 && zeros*4 >= len(folded)*3
+}
+
+var (
+	testWords  = listOf("test fake mock wrong invalid bad some fixme")
+	secretEnds = listOf("key token secret password")
+	slugChars  = chars(lowerChars + "-_")
+)
+
+// isTestValue reports whether value says that it is made up, as test-token and wrong_signing_key do.
+func isTestValue(value string) bool {
+	return testWords.has(value[:lowers.skip(value, 0)]) && slugChars.all(value) && secretEnds.has(lastWord(value))
 }
 
 func isVariableName(name string) bool {
@@ -132,22 +167,9 @@ func repeatsKey(key, value string) bool {
 	return len(v) > 0 && bytes.Contains(k, v) || len(k) > 8 && bytes.HasSuffix(v, k) && !digits.any(value)
 }
 
-var proseWords = listOf("the a an to for of is be or and not if enter password key token secret passe string")
-
-// isProse reports whether value is a description or a translated label, and not a passphrase.
-func isProse(value string) bool {
-	if utf8.RuneCountInString(value) < len(value) && !digits.any(value) || strings.EqualFold(value, "passwort") {
-		return true
-	}
-	if !strings.Contains(value, " ") {
-		return false
-	}
-	for word := range strings.SplitSeq(value, " ") {
-		if proseWords.has(word[:letters.skip(word, 0)]) && !digits.any(word) {
-			return true
-		}
-	}
-	return false
+// isRealPassword reports whether the password of a login in a URL or a command is neither a variable nor an example.
+func isRealPassword(user, password string) bool {
+	return len(password) >= 4 && password != user && !isPlaceholder(password) && !isExamplePassword(password)
 }
 
 // isExamplePassword reports whether a URL's password is typical of documentation, such as "mypassword".

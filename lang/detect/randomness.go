@@ -22,6 +22,31 @@ func looksLikeCode(value string) bool {
 		strings.HasPrefix(value, "0x") && len(value) <= 18
 }
 
+var (
+	receivers       = listOf("self this cls settings config conf cfg request req app os process env args options opts ctx")
+	credentialWords = listOf("password passwd pass pwd secret token key credentials auth header")
+)
+
+// isExpression reports whether the unquoted value in KEY=value is a call, an index or an attribute, as in a keyword
+// argument of Python. It needs more evidence than [looksLikeCode], since an environment variable looks the same.
+func isExpression(kind keyKind, value string) bool {
+	path := value[:attributeChars.skip(value, 0)]
+	receiver, _, dotted := strings.Cut(path, ".")
+	switch next := byteAt(value, len(path)); {
+	case path == "" || digits[path[0]] || looksRandom(path):
+		return false
+	case dotted && receivers.has(receiver):
+		return true
+	case digits.any(path):
+		return false
+	case next == '(' || next == '[':
+		return len(path)+1 == len(value)
+	}
+	return dotted && path == value && (kind != passwordKey || credentialWords.has(lastWord(path)))
+}
+
+var attributeChars = chars(alnumChars + "_.")
+
 // looksLikeIdentifier reports whether an unquoted value with digits is a variable or a type, such as password2 or
 // Uint8Array.
 func looksLikeIdentifier(value string, syntax pairSyntax) bool {

@@ -40,8 +40,13 @@ func (w *walker) scanString(f field, text string) string {
 	return w.replace(rewritten)
 }
 
+func startsAsJSON(text string) bool {
+	c := byteAt(text, spaces.skip(text, 0))
+	return c == '{' || c == '['
+}
+
 func parseContainer(text string) *jsonval.Value {
-	if c := byteAt(text, spaces.skip(text, 0)); c != '{' && c != '[' {
+	if !startsAsJSON(text) {
 		return nil
 	}
 	v, _ := jsonval.ParseString(text, jsonval.Limits{LoneSurrogates: true}) // nil if it is not JSON
@@ -59,6 +64,9 @@ func (w *walker) replace(text string) string {
 		}
 	}
 	spans := w.spans
+	if w.message {
+		spans = withRemains(spans, text)
+	}
 	if len(spans) == 0 {
 		return text
 	}

@@ -15,16 +15,16 @@ import (
 func TestRedactValue(t *testing.T) {
 	for _, c := range []struct{ in, custom, want string }{
 		{`{"a": 1.50, "b": "text"}`, `q*`, `{"a": 1.50, "b": "text"}`},
-		{`{"n":<card>,"big":12345678901234567890}`, ``, `{"n":"[redacted:credit_card]","big":12345678901234567890}`},
+		{`{"cc":<card>,"big":12345678901234567890}`, ``, `{"cc":"[redacted:credit_card]","big":12345678901234567890}`},
 		{
 			`{"a@corp.example":1,"b@corp.example":2,"[redacted:email]#2":3}`,
 			``,
 			`{"[redacted:email]":1,"[redacted:email]#3":2,"[redacted:email]#2":3}`,
 		},
 		{
-			`["{\"n\": <card>, \"password\": 482913}"]`,
+			`["{\"cc\": <card>, \"password\": 482913}"]`,
 			``,
-			`["{\"n\":\"[redacted:credit_card]\",\"password\":\"[redacted:sensitive_key]\"}"]`,
+			`["{\"cc\":\"[redacted:credit_card]\",\"password\":\"[redacted:sensitive_key]\"}"]`,
 		},
 		{`["{\"id\": 77}"]`, `77`, `["{\"id\":\"[redacted:custom]\"}"]`},
 		// Each reads the original text, so neither spoils the other's match.
@@ -37,6 +37,23 @@ func TestRedactValue(t *testing.T) {
 		if got.String() != c.want || (found == 0) != (got == in) {
 			t.Errorf("%s\n got %s (%s)\nwant %s", c.in, got, found, c.want)
 		}
+	}
+}
+
+func TestNothingRemainsOfAPasswordInAResult(t *testing.T) {
+	for _, marked := range []string{
+		"db:\n  password: «<word> and-more» # a comment\n  user: a", "- DB_PASSWORD=«open sesame now»\n- A=b",
+		"PGPASSWORD=«<word>» psql -h db", "DB_PASSWORD=«<random>»\ncheck: login root «<random>»\n",
+		"image: wordpress\nDB_PASSWORD=«wordpress»",
+	} {
+		text, want := unmark(marked, SensitiveKey)
+		if got, _ := RedactMessage(jsonval.NewString(text), Secret); got.Text() != want {
+			t.Errorf("got %q, want %q", got.Text(), want)
+		}
+	}
+	const call = "PASSWORD=a1.b2c.test reboot now\ncurl a1.b2c.test"
+	if got := Mask(jsonval.NewString(call)).Text(); !strings.HasSuffix(got, "] reboot now\ncurl a1.b2c.test") {
+		t.Errorf("an approver sees %q", got)
 	}
 }
 

@@ -13,10 +13,13 @@ func Scan(text string, want Set) Set { return ScanField("", text, want) }
 
 // ScanField is like [Scan] for text that is the value of a key. A key such as "password" may itself mark the value as
 // secret.
-func ScanField(key, text string, want Set) Set {
+func ScanField(key, text string, want Set) Set { return ScanAt(Place{Key: key}, text, want) }
+
+// ScanAt is like [ScanField] for text of whose place more is known.
+func ScanAt(place Place, text string, want Set) Set {
 	s := newScanner(want, false)
 	defer s.release()
-	s.scanField(field{key: key}, text)
+	s.scanField(field{Place: place}, text)
 	return s.found
 }
 
@@ -49,7 +52,9 @@ type rule struct {
 	check func(s *scanner, at int) (resume int)
 }
 
-var rules = slices.Concat(tokenRules(), credentialRules, keyedRules, personalRules, injectionRules(), escapeRules)
+var rules = slices.Concat(
+	tokenRules(), credentialRules, optionRules(), linkRules, keyedRules, personalRules, injectionRules(), escapeRules,
+)
 
 // A prefilter searches for the triggers of many rules in one pass.
 type prefilter struct {
@@ -60,7 +65,7 @@ type prefilter struct {
 // A family is a group of detectors. Each combination of families has its own prefilter, built on first use, so that a
 // scan pays only for the families that it wants.
 var (
-	families   = [...]Set{Secret, PII, email, Injection}
+	families   = [...]Set{Secret | linkSignature, PII, email, Injection}
 	prefilters [1 << len(families)]struct {
 		once sync.Once
 		prefilter
@@ -98,22 +103,35 @@ type scanner struct {
 	spans     []Span // the findings in the last text, if wantSpans is set
 	filter    *prefilter
 
-	text    string
-	buffer  []byte      // for decoding a JSON string, which nothing keeps after its scan
-	resume  []int       // for each rule, the offset that its check last returned
-	escaped []lineRange // ranges around escapes that may hide a finding
+	field field
+	text  string
+	memo  textMemo
+	// escapesShow is set while the decoded layers of a text are scanned whose reader sees its escapes undecoded.
+	escapesShow bool
+	buffer      []byte      // for decoding a JSON string, which nothing keeps after its scan
+	resume      []int       // for each rule, the offset that its check last returned
+	escaped     []lineRange // ranges around escapes that may hide a finding
+}
+
+// A textMemo keeps what checks have learnt about the whole of a text, so that a scan stays linear.
+type textMemo struct {
+	signatures  []int // of presigned links; nil until they are searched for
+	lastCard    int   // the end of the last card number
+	lastMarker  int   // the end of the last forged marker of a chat template
+	cellsRead   int   // how far the search for a heading has come
+	cardHeading bool
 }
 
 var scanners = sync.Pool{New: func() any { return &scanner{resume: make([]int, len(rules))} }}
 
 func newScanner(want Set, wantSpans bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.want, s.found, s.wantSpans, s.filter = want&(allDetectors|SecretMember), 0, wantSpans, prefilterFor(want)
+	s.want, s.found, s.wantSpans, s.filter = want&(allDetectors|linkSignature|SecretMember), 0, wantSpans, prefilterFor(want)
 	return s
 }
 
 func (s *scanner) release() {
-	s.text, s.spans = "", nil
+	s.field, s.text, s.memo, s.spans = field{}, "", textMemo{}, nil
 	if cap(s.buffer) > 1<<20 {
 		s.buffer = nil
 	}
@@ -134,8 +152,8 @@ func (s *scanner) add(detector Set, start, end int) {
 
 // scanField scans one string, given the key that it is the value of, if there is one.
 func (s *scanner) scanField(f field, text string) {
-	s.spans = s.spans[:0]
-	if f.key != "" && s.want&(keyedDetectors|SecretMember) != 0 {
+	s.field, s.spans, s.escapesShow = f, s.spans[:0], false
+	if f.Key != "" && s.want&(keyedDetectors|SecretMember) != 0 {
 		s.text = text
 		s.checkMember(f)
 	}
@@ -158,7 +176,7 @@ func (s *scanner) scanLayers(text string, depth int) {
 	s.filter.automaton.Scan(text, func(pattern, at int) bool {
 		if firstMatch {
 			clear(s.resume)
-			firstMatch = false
+			s.memo, firstMatch = textMemo{}, false
 		}
 		i := s.filter.rules[pattern]
 		if r := &rules[i]; r.detectors&s.want != 0 && max(at, 0) >= s.resume[i] {
@@ -168,6 +186,9 @@ func (s *scanner) scanLayers(text string, depth int) {
 	})
 	if depth == maxLayers {
 		return
+	}
+	if depth == 0 && s.escaped != nil {
+		s.escapesShow = !startsAsJSON(text)
 	}
 	for _, around := range s.escaped {
 		part := text[around.start:around.end] // with wantSpans, this range is the whole text, so span offsets need no shift

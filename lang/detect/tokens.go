@@ -29,7 +29,11 @@ var (
 		{awsAccessKey, "AKIA ASIA ABIA ACCA", uppersAndDigits, 16, wholeWord},
 		{gitHubToken, "ghp_ gho_ ghu_ ghs_ ghr_", alnums, 30, anywhere},
 		{gitHubToken, "github_pat_", wordChars, 30, randomBody},
-		{gitLabToken, "glpat- glptt- gldt- glrt- glcbt- gloas-", dottedNameChars, 20, atWordStart},
+		{
+			gitLabToken,
+			"glpat- glptt- gldt- glrt- glrtr- glcbt- gloas- glft- glimt- glagent- glwt- glsoat- glffct- GR1348941",
+			dottedNameChars, 20, atWordStart,
+		},
 		{anthropicKey, "sk-ant-", urlSafe, 20, anywhere},
 		{openAIKey, "sk-proj- sk-svcacct- sk-admin- sk-None-", urlSafe, 20, atWordStart},
 		{openAIKey, "sk-", alnums, 20, atWordStart},
@@ -50,10 +54,11 @@ var (
 			base64Std, 64, anywhere,
 		},
 		{vendorKey, "pypi-AgE", urlSafe, 50, anywhere},
-		{vendorKey, "hf_", alnums, 34, wholeWord},                       // Hugging Face
-		{vendorKey, "SG.", dottedNameChars, 66, wholeWord},              // SendGrid
-		{vendorKey, "dop_v1_ doo_v1_", hexDigits, 64, anywhere},         // DigitalOcean
-		{vendorKey, "shpat_ shpss_ shpca_", hexDigits, 32, atWordStart}, // Shopify
+		{vendorKey, "hf_ api_org_", alnums, 34, wholeWord}, // Hugging Face
+		{vendorKey, "hf_oauth_ hf_jwt_", dottedNameChars, 30, randomBody},
+		{vendorKey, "SG.", dottedNameChars, 66, wholeWord},                                   // SendGrid
+		{vendorKey, "dop_v1_ doo_v1_ dor_v1_", hexDigits, 64, anywhere},                      // DigitalOcean
+		{vendorKey, "shpat_ shpss_ shpca_ shppa_ shpua_ shprt_", hexDigits, 32, atWordStart}, // Shopify
 		{vendorKey, "dckr_pat_", urlSafe, 24, randomBody},
 		{vendorKey, "hvs. hvb.", urlSafe, 24, randomBody},       // Vault
 		{vendorKey, "dapi", hexDigits, 32, wholeWord},           // Databricks
@@ -61,6 +66,8 @@ var (
 		{vendorKey, "ntn_", alnums, 40, atWordStart},            // Notion
 		{vendorKey, "ATATT3", anyBase64Chars, 100, atWordStart}, // Atlassian
 		{vendorKey, "glsa_", wordChars, 40, randomBody},         // Grafana
+		{vendorKey, "glc_", base64Std, 32, randomBody},
+		{vendorKey, "eyJrIjoi", base64Std, 64, atWordStart},
 		{vendorKey, "sk-or-v1-", hexDigits, 64, anywhere},
 		{vendorKey, "gsk_ xai-", alnums, 48, atWordStart},
 	}
@@ -98,7 +105,9 @@ func (t *token) check(s *scanner, at int, prefix string) int {
 		return at
 	}
 	end = trimFullStops(text, t.body.skip(text, end))
-	s.add(t.detector, at, end)
+	if !isZeros(text[body:end]) && (t.detector != awsAccessKey || !s.namesSigner(at)) {
+		s.add(t.detector, at, end)
+	}
 	if t.detector == awsAccessKey {
 		s.scanAWSSecretAfter(end)
 	}

@@ -32,7 +32,7 @@ func TestAnEscapedSecretIsFoundAtAnyDistanceFromOtherEscapes(t *testing.T) {
 func TestTypesetNumbersAreFoundAndRedactedWhole(t *testing.T) {
 	card := sample.Secret("credit_card")
 	for _, gap := range []string{"\u00a0", "\u2009", "\u202f", "\u2011", `\u00a0`} {
-		text := "by " + card[:4] + gap + card[4:8] + gap + card[8:12] + gap + card[12:] + ", 1\u00a0000 in all"
+		text := "by " + strings.ReplaceAll(card, "-", gap) + ", 1\u00a0000 in all"
 		got, _ := detect.Redact(text, detect.PII)
 		if detect.Scan(text, detect.PII) == 0 || got != "by [redacted:credit_card], 1\u00a0000 in all" {
 			t.Errorf("with %+q: got %+q", gap, got)

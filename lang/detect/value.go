@@ -21,9 +21,10 @@ func RedactValue(v *jsonval.Value, want Set, custom ...*regexp.Regexp) (*jsonval
 	return walk(v, want, walker{redact: true, custom: custom})
 }
 
-// Mask returns v with its secrets redacted, for display and for the audit log.
+// Mask returns v with its secrets redacted, for display and for the audit log. Presigned links lose their
+// signatures, so that those who read it cannot use them.
 func Mask(v *jsonval.Value) *jsonval.Value {
-	masked, _ := RedactValue(v, Secret)
+	masked, _ := RedactValue(v, Secret|linkSignature)
 	return masked
 }
 
@@ -78,12 +79,12 @@ func (w *walker) value(f field, v *jsonval.Value, depth int) *jsonval.Value {
 func (w *walker) object(f field, v *jsonval.Value, depth int) *jsonval.Value {
 	var taken map[string]int
 	return v.MapChildren(func(m jsonval.Member) jsonval.Member {
-		inner := field{key: m.Key}
+		inner := field{Place: Place{m.Key, v, f.Key}}
 		if m.Key == "value" || m.Key == "Value" {
-			inner = field{keyOfValueMember(f, v), quotedPair}
+			inner.Key, inner.syntax = keyOfValueMember(f, v), quotedPair
 		}
 		if w.message {
-			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth, depth == 0 || depth == 1 && f.key == "result")
+			m.Value = w.messageMember(inner, v, m.Key, m.Value, depth, depth == 0 || depth == 1 && f.Key == "result")
 		} else {
 			m.Value = w.value(inner, m.Value, depth+1)
 		}
@@ -108,7 +109,7 @@ func keyOfValueMember(f field, object *jsonval.Value) string {
 			return m.Value.Text()
 		}
 	}
-	return f.key
+	return f.Key
 }
 
 // uniqueKey adds a number to a redacted key if the object already has that key.

@@ -40,6 +40,41 @@ func (list *wordList) hasPrefixOf(text string) bool {
 	return false
 }
 
+// hasWordOf reports whether one of the words of text is in the list, ignoring case.
+func (list *wordList) hasWordOf(text string) bool {
+	for i := 0; i < len(text); i++ {
+		if letters[text[i]] {
+			end := wordEnd(text, i)
+			if list.has(text[i:end]) {
+				return true
+			}
+			i = end - 1
+		}
+	}
+	return false
+}
+
+// wordEnd returns the end of the word that starts at text[i]. In a name such as APIKeyName, a capital starts a word.
+func wordEnd(text string, i int) int {
+	capitals := uppers.skip(text, i)
+	if capitals > i+1 && lowers.at(text, capitals) {
+		return capitals - 1
+	}
+	return lowers.skip(text, capitals)
+}
+
+// lastWord returns the last word of a name in any case style, or "".
+func lastWord(name string) string {
+	end := nonLetters.skipBack(name, len(name), maxWord)
+	start := lowers.skipBack(name, end, maxWord)
+	if start == end {
+		return name[uppers.skipBack(name, end, maxWord):end]
+	}
+	return name[uppers.skipBack(name, start, 1):end]
+}
+
+var nonLetters = allBut(upperChars + lowerChars)
+
 // occursIn reports whether text contains a word in the list, ignoring case.
 func (list *wordList) occursIn(text string) bool {
 	for i := range len(text) {

@@ -69,8 +69,9 @@ func (d detectors) scan(at site, lines []commandLine) outcomeSet {
 		return text.limit != "" || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
 	})
 	var set outcomeSet
+	place := detect.Place{Key: at.key, Object: at.parent, ObjectKey: at.parentKey}
 	for _, text := range scalarTexts(at.value) {
-		set |= passIf(whole || detect.ScanField(at.key, text, d.want) != 0).asSet()
+		set |= passIf(whole || detect.ScanAt(place, text, d.want) != 0).asSet()
 	}
 	return set
 }

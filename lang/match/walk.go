@@ -29,6 +29,8 @@ type site struct {
 	value  *jsonval.Value
 	key    string         // the value's key or, for an element, its array's key
 	parent *jsonval.Value // the object that has the key
+	// parentKey is the key of that object.
+	parentKey string
 	// parentShape is what the tool's schema declares about the parent object, and shape is what it declares about the
 	// value.
 	parentShape, shape *toolschema.Shape
@@ -62,6 +64,7 @@ func (at site) member(m jsonval.Member) site {
 		value:       m.Value,
 		key:         keySuffix(m.Key),
 		parent:      at.value,
+		parentKey:   at.key,
 		parentShape: at.shape,
 		shape:       shape,
 		keyMatch:    at.keyMatch,

@@ -109,7 +109,8 @@ func card(random generator) string {
 		}
 		sum += d
 	}
-	return fmt.Sprint(number, (10-sum%10)%10)
+	number += fmt.Sprint((10 - sum%10) % 10)
+	return number[:4] + "-" + number[4:8] + "-" + number[8:12] + "-" + number[12:]
 }
 
 func iban(random generator) string {
