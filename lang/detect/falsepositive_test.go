@@ -110,7 +110,7 @@ func TestRecordedCommandsAreClean(t *testing.T) {
 	commands := 0
 	for line := range strings.Lines(string(data)) {
 		commands++
-		if found := ScanValue(jsonval.MustParse(line), Secret|PII); found != 0 {
+		if found := ScanValue(jsonval.MustParse(line), Secret|PII|Injection); found != 0 {
 			t.Errorf("%s in %.200s", found, line)
 		}
 	}
