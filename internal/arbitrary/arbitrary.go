@@ -32,6 +32,13 @@ func New(seed uint64) *Source {
 	return s
 }
 
+// KeepToPaths makes paths the Source's only topic.
+func (s *Source) KeepToPaths() {
+	t := topics[slices.IndexFunc(topics, func(t topic) bool { return t.ops[0] == lang.OpPathGlob })]
+	t.args = Some(s, 2, t.args...)
+	s.topics = []topic{t}
+}
+
 // Pick returns one of the choices.
 func Pick[T any](s *Source, choices ...T) T { return choices[s.IntN(len(choices))] }
 
@@ -92,17 +99,20 @@ var topics = []topic{
 		values: parseList(`0, 1, 3, 5, 5.0, 5.2, 5.5, 7, 10, 20, "5", "5.0", " 5", "20", "lots", 1e99999999999`),
 	},
 	{
-		ops: []lang.Op{lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpPathGlob, lang.OpEq},
+		ops: append(slices.Repeat([]lang.Op{lang.OpPathGlob}, 6), lang.OpEq, lang.OpEq, lang.OpGlob),
 		operands: map[lang.Op]string{
 			lang.OpPathGlob: `"/w/**", "/w/a/**", "/w/*", "/w/a", "/W/**", "/e/**", "/e/*.k", "**/a/**", "**/*.k",
 				"/w/*.m", "a/**", "/home/b/.s/**", "**/b/.s/**", "~/.s/**", "/**", "**", "c:/w/**", "/file/w/**",
-				"{{project}}/**", "{{project}}/a/**", "{{home}}/.s/**"`,
-			lang.OpEq: `"/w/a", "/e/x.k", "file:///w/a"`,
+				"{{project}}/**", "{{project}}/a/**", "{{home}}/.s/**", "{{project}}/*.k", "{{home}}/**",
+				"{{home}}/b/.s/**", "{{home}}/**/b/.s/**", "{{project}}*", "~/**", "**/.s/**", "**/*/.s/**"`,
+			lang.OpEq:   `"/w/a", "/e/x.k", "file:///w/a", "a/x", "x.k", "{{project}}/a"`,
+			lang.OpGlob: `"{{project}}/*", "{{project}}/a*", "{{project}}*", "{{home}}/*", "/w/*"`,
 		},
 		args: []string{"$.path", "$.path", "path", "path", "$.uri", "$.file"},
 		keys: []string{"path", "path", "file", "uri"},
 		values: parseList(`"/w", "/w/a", "/w/a/x", "/w/x", "/W/a", "/w/A/x", "/e/x.k", "/w/x.k", "/w/x.m", "/w/x.k:.m",
 			"a/x", "w/x", "x.k", "/", "/w/../e/x.k", "/w/%2e%2e/e/x.k",
+			"e/x.k", "../e/x.k", ".s/x", "/.s/x", "/w/.s/x", "c:\\w\\x.k",
 			"../w/a", "~/.s/x", "/home/b/.s/x", "file:///w/a", "/w\\a", "c:\\w\\a", "https://a.example/", 5`),
 	},
 	{
@@ -229,7 +239,19 @@ func (s *Source) Call() lang.Call {
 	if s.Chance(8) {
 		call.Destination = Pick(s, "https://a.example/", "b.example", "10.1.2.3")
 	}
+	if s.Chance(2) {
+		call.Folders = s.Folders()
+	}
 	return call
+}
+
+// Folders returns a call's folders, which are among those that patterns name. Some are missing or in doubt.
+func (s *Source) Folders() lang.Folders {
+	return lang.Folders{
+		Cwd:     Pick(s, "", "/w", "/w", "/w/a", "/e", "/home/b", "c:/w"),
+		Home:    Pick(s, "", "/home/b", "/home/b", "/w", "/home", "/"),
+		Project: Pick(s, "", "/w", "/w", "/w/a", "/e", "/home/b/.s", "c:/w"),
+	}
 }
 
 // Schema returns one of a few schemas that declare different arguments.

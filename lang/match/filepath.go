@@ -200,6 +200,13 @@ func cutHome(s string) (string, bool) {
 		strings.EqualFold(first, "%USERPROFILE%")
 }
 
+// StartsAtHome reports whether a path pattern starts with ~, or with another name for a home directory.
+func StartsAtHome(pattern string) bool {
+	clean, _ := cleanPath(pattern)
+	_, ok := cutHome(clean)
+	return ok
+}
+
 // windowsAlias drops the parts of each name that Windows ignores: an alternate data stream, and trailing dots and
 // spaces.
 func windowsAlias(s string) string {

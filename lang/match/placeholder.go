@@ -45,6 +45,16 @@ func Placeholders(operands ...string) (found []string) {
 	return slices.Compact(found)
 }
 
+// ExampleFolders are plausible folders, for calls that are made up.
+var ExampleFolders = lang.Folders{Cwd: "/home/dev/project", Home: "/home/dev", Project: "/home/dev/project"}
+
+// WithExampleValues returns a valid operand with the values of [ExampleFolders] in place of its placeholders.
+func WithExampleValues(operand string) string {
+	return placeholderSyntax.ReplaceAllStringFunc(operand, func(written string) string {
+		return placeholders[strings.Trim(written, "{}")].value(&Subject{Folders: ExampleFolders})
+	})
+}
+
 // A template is an operand with placeholders. Its texts stand before, between and after them.
 type template struct {
 	texts        []string

@@ -79,18 +79,7 @@ func (p *policyPair) findDifferences(t *prover.Tool, d direction, kind Kind) (di
 	goal := p.looserCalls(kind, evals[d.strict], evals[d.loose])
 	for unconfirmed := 0; len(diffs) < maxDifferences && unconfirmed < maxUnconfirmed; {
 		found := difference{tool: t, kind: kind}
-		var assignment *sat.Assignment
-		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
-			assignment, found.approver = c.Assignment, c.Approver
-			differ := func(r [2]replay.Result) bool { return confirms(kind, r[d.strict], r[d.loose], c.Approver) }
-			for steps := range c.Traces(p.earlier) {
-				found.counterexample = p.replayBoth(steps, differ)
-				if found.counterexample != nil {
-					return true
-				}
-			}
-			return false
-		})
+		answer, assignment := p.findExample(&found, d, goal)
 		if answer == sat.Unsatisfiable {
 			return diffs
 		}
@@ -108,6 +97,24 @@ func (p *policyPair) findDifferences(t *prover.Tool, d direction, kind Kind) (di
 		p.noteUnlisted()
 	}
 	return diffs
+}
+
+// findExample looks for a counterexample that satisfies the goal, and stores it in found. The assignment describes it.
+func (p *policyPair) findExample(
+	found *difference, d direction, goal sat.Formula,
+) (answer sat.Answer, assignment *sat.Assignment) {
+	answer = p.findWitness(found.tool, goal, func(c *prover.Candidate) bool {
+		assignment, found.approver = c.Assignment, c.Approver
+		differ := func(r [2]replay.Result) bool { return confirms(found.kind, r[d.strict], r[d.loose], c.Approver) }
+		for steps := range c.Traces(p.earlier) {
+			found.counterexample = p.replayBoth(steps, differ)
+			if found.counterexample != nil {
+				return true
+			}
+		}
+		return false
+	})
+	return answer, assignment
 }
 
 func (p *policyPair) noteUnlisted() {

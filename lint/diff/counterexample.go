@@ -31,7 +31,7 @@ func (p *policyPair) replayBoth(steps []lang.Step, differ func([2]replay.Result)
 		p.replayedInPair++
 		call := p.withPolicy(*step.Call)
 		step.Call, step.Approve = &call, true
-		results := [2]replay.Result{sessions[before].Step(step), sessions[after].Step(step)}
+		results := [2]replay.Result{p.step(sessions[before], before, step), p.step(sessions[after], after, step)}
 		step.Approve = results[before].Verdict == lang.PendingApproval || results[after].Verdict == lang.PendingApproval
 		if differ(results) {
 			step.Approve = step.Approve && step.Result != nil

@@ -41,6 +41,8 @@ type comparison struct {
 	engines [2]*engine.Engine
 	model   *prover.Model // set by policyPairs
 	edits   sharedEdits   // set by policyPairs
+	// ignoresFolders marks a side that replays calls without their folders: see trust.go.
+	ignoresFolders [2]bool
 	// exhaustive turns off the shortcuts of affected.go and editApplies. Tests check them against the result.
 	exhaustive bool
 	// readOnlyExplained has the tools whose changed read-only status is already reported as the cause of a change.
@@ -86,6 +88,7 @@ func (c *comparison) compare() error {
 	}
 	c.compareServers()
 	c.compareCallers()
+	c.compareTrust()
 	c.compareProviders()
 	c.compareSkills()
 	return nil

@@ -87,9 +87,16 @@ func TestEditsOfRules(t *testing.T) {
 		},
 		{
 			`rules: [«{id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}, ¦»` +
-				`{id: b, verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}` +
+				`{id: b, tool: "*.*", verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}` +
 				`«¦, {id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}»]`,
 			"same same",
+		},
+		// An agent's own tool runs in its cwd, so one relative path can match both rules.
+		{
+			`rules: [«{id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}, ¦»` +
+				`{id: b, verdict: allow, args: [{arg: $.path, path_glob: /w/**}]}` +
+				`«¦, {id: a, verdict: deny, args: [{arg: $.path, path_glob: /etc/**}]}»]`,
+			`wider narrower "etc/example"},"cwd":"/w"`,
 		},
 		// A hold that matches only through doubt lets the default deny.
 		{

@@ -70,6 +70,9 @@ func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 				if err != nil {
 					t.Fatal(err)
 				}
+				if len(change.Source) > 0 && change.Source[0] == "callers" {
+					step = p.asReceived(side, step)
+				}
 				last = session.Step(step)
 			}
 			if want == nil {
@@ -82,6 +85,19 @@ func (p pair) checkExamples(t testing.TB, onceEnforced bool) {
 			}
 		}
 	}
+}
+
+// asReceived drops the folders of an agent that has lost or gained trust, on the side on which it lacks that.
+func (p pair) asReceived(side int, step lang.Step) lang.Step {
+	call, own, other := *step.Call, p.bundles[side].Document, p.bundles[1-side].Document
+	isAgent := func(doc *lang.Document) bool {
+		return doc.Callers[call.Caller].Role == lang.Agent || len(own.Agents())+len(other.Agents()) == 0
+	}
+	if call.Policy == "" && isAgent(own) && isAgent(other) && !own.TrustsClient(call.Caller) && other.TrustsClient(call.Caller) {
+		call.Folders = lang.Folders{}
+	}
+	step.Call = &call
+	return step
 }
 
 func (p pair) disables(policy string) bool {
@@ -139,7 +155,7 @@ func (p pair) findContradiction(s *arbitrary.Source) string {
 			if policy != "" && (p.disables(policy) || !isOwn && len(lines) > 0) {
 				continue
 			}
-			old, new := sessions[0].Step(step), sessions[1].Step(step)
+			old, new := sessions[0].Step(p.asReceived(0, step)), sessions[1].Step(p.asReceived(1, step))
 			lines = append(lines, callfile.EncodeStep(step).String())
 			if step.Call.Inputs != nil && !slices.Equal(last[0].HoldingRules, last[1].HoldingRules) {
 				break // the call before was approved for other rules
@@ -170,7 +186,7 @@ func (p pair) findContradiction(s *arbitrary.Source) string {
 }
 
 func TestProofsAreNeverContradicted(t *testing.T) {
-	checkProofs(t, func(s *arbitrary.Source) (old, new *lang.Document) {
+	checkProofs(t, 150, func(s *arbitrary.Source) (old, new *lang.Document) {
 		old = s.Document()
 		new = s.Edit(old)
 		if s.Chance(4) {
@@ -181,12 +197,12 @@ func TestProofsAreNeverContradicted(t *testing.T) {
 }
 
 func TestProofsAboutHistoryAreNeverContradicted(t *testing.T) {
-	checkProofs(t, (*arbitrary.Source).HistoryGuardPair)
+	checkProofs(t, 150, (*arbitrary.Source).HistoryGuardPair)
 }
 
-func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Document)) {
+func checkProofs(t *testing.T, seeds uint64, draw func(*arbitrary.Source) (old, new *lang.Document)) {
 	counts, failures := map[diff.Result]int{}, 0
-	for seed := range arbitrary.Seeds(150) {
+	for seed := range arbitrary.Seeds(seeds) {
 		s := arbitrary.New(seed)
 		old, new := draw(s)
 		if s.Chance(2) {
@@ -207,7 +223,7 @@ func checkProofs(t *testing.T, draw func(*arbitrary.Source) (old, new *lang.Docu
 		}
 	}
 	t.Log(counts)
-	least := int(arbitrary.Seeds(10))
+	least := int(arbitrary.Seeds(seeds) / 15)
 	if counts[diff.Same] < least || counts[diff.Narrower] < least || counts[diff.Wider] < least {
 		t.Errorf("too few of some result to mean much: %v", counts)
 	}

@@ -39,15 +39,38 @@ func (m *Model) simplestCandidate(t *Tool) *Candidate {
 	return t.simplest
 }
 
-// buildCandidate tries to build a call that makes the literals true.
-func (m *Model) buildCandidate(q Query, literals []sat.Formula) *Candidate {
-	t := q.Tool
-	c := &Candidate{model: m, tool: t}
-	c.triggered, c.untriggered = m.splitHistory(literals)
-	c.Call.Tool = t.Name
-	if t.Name == "" {
-		c.Call.Tool, _ = m.solveName(toolName, literals)
+// buildCandidate tries to build a call that makes the literals true. If that fails, it tries in other folders.
+func (m *Model) buildCandidate(q Query, literals []sat.Formula) (first *Candidate) {
+	name, ownName := q.Tool.Name, ""
+	if name == "" {
+		name, _ = m.solveName(toolName, literals)
+		ownName, _ = m.ownToolName(literals)
 	}
+	all := m.args.FoldersToTry(literals, ownName != "")
+	if m.wastedRetries > retryBudget {
+		all = all[:1]
+	}
+	for _, folders := range all {
+		call := lang.Call{Tool: name, Folders: folders}
+		if first != nil && folders.Cwd != "" {
+			call.Tool = cmp.Or(ownName, name)
+		}
+		c := m.completeCandidate(q, literals, call)
+		unmet := func(l sat.Formula) bool { return m.args.ReadsFolders(l) && !c.Assignment.Satisfies(l) }
+		if !slices.ContainsFunc(literals, unmet) {
+			return c
+		}
+		first = cmp.Or(first, c)
+	}
+	m.wastedRetries += len(all) - 1
+	return first
+}
+
+// completeCandidate is [Model.buildCandidate] for a call that has its tool and its folders.
+func (m *Model) completeCandidate(q Query, literals []sat.Formula, call lang.Call) *Candidate {
+	t := q.Tool
+	c := &Candidate{Call: call, model: m, tool: t}
+	c.triggered, c.untriggered = m.splitHistory(literals)
 	c.Call.Caller, _ = m.solveName(callerName, literals)
 	c.Call.Skill, _ = m.solveName(skillName, literals)
 	c.Approver, _ = m.solveName(approverName, literals)
@@ -63,7 +86,7 @@ func (m *Model) buildCandidate(q Query, literals []sat.Formula) *Candidate {
 
 	egress := c.Call.Surface == lang.SurfaceEgress
 	r := clause.Request{
-		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted,
+		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted, Where: clause.WhereOf(&call),
 		NeedsDestination: egress && !slices.Contains(literals, m.hasDestination.Not()), AllowsDestination: egress,
 	}
 	var rejecting *pin
@@ -94,7 +117,7 @@ func (m *Model) candidateFor(t *Tool, call lang.Call) *Candidate {
 // finish sets up the Assignment, once the call is complete.
 func (c *Candidate) finish() *Candidate {
 	shape := cmp.Or(c.methodShape(), c.tool.shape(0))
-	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: shape}
+	c.args = clause.Call{Args: c.Call.Args, Destination: c.Call.Destination, Shape: shape, Where: clause.WhereOf(&c.Call)}
 	c.Assignment = c.model.Assign(c.evalAtom)
 	return c
 }

@@ -79,8 +79,12 @@ func (m *Model) hasSkill() sat.Formula { return m.oneOf(skillName, []string{""})
 // argumentsFormula returns the formula for `args` and `egress`, and whether they compile.
 func (s *Side) argumentsFormula(c *lang.Conditions, permission bool, pair *clause.ShapePair) (sat.Formula, bool) {
 	var all []sat.Formula
+	formulaOf := s.model.args.Clause
+	if s.IgnoresFolders {
+		formulaOf = s.model.args.ClauseWithoutFolders
+	}
 	for _, cl := range c.Args {
-		f, err := s.model.args.Clause(cl, permission, pair)
+		f, err := formulaOf(cl, permission, pair)
 		if err != nil {
 			return sat.False, false
 		}

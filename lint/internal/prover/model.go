@@ -50,6 +50,7 @@ type Model struct {
 	subsets        map[[2]*callSet]bool
 	answers        map[searchKey]firstAnswer
 	rejected       int // how many candidates were built and not accepted
+	wastedRetries  int
 	callSets       map[string]*callSet
 	detectAtoms    map[string]sat.Formula // by redactor
 	callersMoved   bool                   // some caller has a policy of another name on each side
@@ -65,6 +66,8 @@ type Model struct {
 // Side is one document of a model.
 type Side struct {
 	Doc *lang.Document
+	// IgnoresFolders makes this side decide each call as if it had no cwd, home or project. Set it before any other use.
+	IgnoresFolders bool
 
 	model          *Model
 	index          int

@@ -112,11 +112,37 @@ func (m *Model) similar(a, b sat.Formula) bool {
 	return m.args.DifferOnlyInOperands(a, b) || x != nil && y != nil && x.field == y.field && len(x.samples) <= maxNames
 }
 
-// argsConflict finds a conflict among the literals about arguments. A call of [Model.Unpinned] has a known shape if it
+// argsConflict finds a conflict among the literals about arguments. A server's tool never runs in the call's cwd, which
+// rules out more. A conflict that relies on that also includes the literals that make the tool's name have a server.
+func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
+	conflict := m.shapeConflict(t, literals, false)
+	if conflict == nil || t.Name != "" {
+		return conflict
+	}
+	for _, some := range [][]sat.Formula{conflict, literals} {
+		if anywhere := m.shapeConflict(t, some, true); anywhere != nil {
+			return anywhere
+		}
+	}
+	_, needsServer := m.ownToolName(literals)
+	if needsServer == nil {
+		return nil
+	}
+	return append(conflict, needsServer...)
+}
+
+// ownToolName returns a name with no server that satisfies the literals, or else those that rule one out.
+func (m *Model) ownToolName(literals []sat.Formula) (name string, conflict []sat.Formula) {
+	hasServer := m.globAtoms(toolName, []string{"*.*"})[0].atom
+	name, conflict = m.solveName(toolName, append(slices.Clip(literals), hasServer.Not()))
+	return name, slices.DeleteFunc(conflict, func(l sat.Formula) bool { return l == hasServer.Not() })
+}
+
+// shapeConflict is [clause.Theory.Conflict] for a tool. A call of [Model.Unpinned] has a known shape if it
 // is a resources/read or prompts/get request, and no shape otherwise. A conflict that relies on one of these cases also
 // includes the literals that say which case applies.
-func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
-	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape())
+func (m *Model) shapeConflict(t *Tool, literals []sat.Formula, mayRunInCwd bool) []sat.Formula {
+	conflict := m.args.Conflict(literals, t.shape(0), t.Name != "" && t.hasOneShape(), mayRunInCwd)
 	if conflict != nil || t.Name != "" {
 		return conflict
 	}
@@ -124,7 +150,7 @@ func (m *Model) argsConflict(t *Tool, literals []sat.Formula) []sat.Formula {
 		if slices.ContainsFunc(premises, func(f sat.Formula) bool { return !slices.Contains(literals, f) }) {
 			return nil
 		}
-		if conflict := m.args.Conflict(literals, shape, true); conflict != nil {
+		if conflict := m.args.Conflict(literals, shape, true, mayRunInCwd); conflict != nil {
 			return append(conflict, premises...)
 		}
 		return nil

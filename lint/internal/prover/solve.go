@@ -13,6 +13,8 @@ const (
 	maxCandidates = 24
 	// After a model has rejected rejectionBudget candidates, each search builds only minCandidates.
 	rejectionBudget, minCandidates = 2000, 3
+	// After a model has built this many candidates in other folders in vain, it tries only the first folders.
+	retryBudget = 500
 )
 
 // Query asks for a call of a tool that makes a formula true.

@@ -22,6 +22,7 @@ type Request struct {
 	NeedsDestination bool
 	// AllowsDestination lets a literal be satisfied by the destination, in place of an argument.
 	AllowsDestination bool
+	Where             Where
 }
 
 // requirement is a constraint on the values of a source.
@@ -94,6 +95,9 @@ func (b *builder) addLiteral(a *atom, value bool) {
 	if w := a.whole; w != nil {
 		c := w.constraint()
 		c.want = c.want == value
+		if !w.ignoresFolders {
+			c.where = b.Where
+		}
 		if value == w.every {
 			for _, src := range w.sources {
 				b.universal = append(b.universal, requirement{c, src, scopeDeclared})
@@ -104,7 +108,7 @@ func (b *builder) addLiteral(a *atom, value bool) {
 		}
 		return
 	}
-	req := requirement{constraint{property: p.property, test: p.test, want: value}, p.source, p.scope}
+	req := requirement{constraint{property: p.property, test: p.test, want: value, where: b.Where}, p.source, p.scope}
 	switch {
 	case p.opaque != "":
 	case value:

@@ -20,10 +20,10 @@ func (c constraint) metBy(key string, v *jsonval.Value) bool {
 	case c.property == exists || c.property == wrongCase:
 		return c.want
 	case c.skipUnreadable && c.test.op != lang.OpDetect &&
-		c.test.hasProperty(mayPass, key, v) && c.test.hasProperty(mayFail, key, v):
+		c.test.hasProperty(mayPass, key, v, c.where) && c.test.hasProperty(mayFail, key, v, c.where):
 		return true // a value that both may pass and may fail counts as unreadable
 	}
-	return c.test.hasProperty(c.property, key, v) == c.want
+	return c.test.hasProperty(c.property, key, v, c.where) == c.want
 }
 
 // wantsPass reports whether the constraint asks for a value that passes its test, in some or in all readings.
@@ -44,7 +44,7 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	}
 	var best *jsonval.Value
 	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and an ambiguous one as 1
-	for v := range candidateValues(node, constraints) {
+	for v := range candidateValues(node, constraints, b.Where) {
 		tried++
 		if tried > maxCandidates {
 			break
@@ -77,7 +77,7 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 // inDoubt reports whether a value that meets the constraint does so in only some of its readings.
 func (c constraint) inDoubt(key string, v *jsonval.Value) bool {
 	return c.want && c.property.isTestResult() && c.test.op != lang.OpDetect &&
-		c.test.hasProperty(c.property.opposite(), key, v)
+		c.test.hasProperty(c.property.opposite(), key, v, c.where)
 }
 
 // unrelatedValues are unlikely to match any operand.
@@ -91,7 +91,7 @@ var ambiguousValues = jsonval.MustParse(`["~/example","../example","ls > out","$
 
 // candidateValues yields values to try, the most natural first. They come from the schema, the operands and their
 // regular languages. Values that are hard to read come last.
-func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*jsonval.Value] {
+func candidateValues(node *schema.Node, constraints []constraint, where Where) iter.Seq[*jsonval.Value] {
 	var toPass, toFail []constraint
 	for _, c := range constraints {
 		if c.wantsPass() {
@@ -108,10 +108,12 @@ func candidateValues(node *schema.Node, constraints []constraint) iter.Seq[*json
 			return samples
 		},
 		node.Samples,
+		func() []*jsonval.Value { return where.movedSamples(samples) },
 		func() []*jsonval.Value { return concatenatedSamples(toPass, samples, node.Samples()) },
 		func() []*jsonval.Value { return paddedSamples(toPass, samples) },
 		func() []*jsonval.Value { return append(exceptedHosts(toFail), unrelatedValues...) },
 		func() []*jsonval.Value { return samplesFromLanguages(node, toPass, toFail) },
+		func() []*jsonval.Value { return exceptedPaths(node, toPass, toFail) },
 		func() []*jsonval.Value {
 			useless := func(c constraint) bool { return !c.want && c.test.complement == nil }
 			return samplesOf(slices.DeleteFunc(slices.Clone(toFail), useless), nil)
@@ -162,6 +164,22 @@ func exceptedHosts(toFail []constraint) (all []*jsonval.Value) {
 		}
 	}
 	return all
+}
+
+// exceptedPaths is like [samplesFromLanguages], but fails each test that has exceptions by matching one of those.
+func exceptedPaths(node *schema.Node, toPass, toFail []constraint) []*jsonval.Value {
+	var excepted, others []constraint
+	for _, c := range toFail {
+		if c.test.excepted != nil {
+			excepted = append(excepted, constraint{property: mayPass, test: c.test.excepted, want: true})
+		} else {
+			others = append(others, c)
+		}
+	}
+	if excepted == nil {
+		return nil
+	}
+	return samplesFromLanguages(node, slices.Concat(toPass, excepted), others)
 }
 
 // concatenatedSamples joins one sample of each constraint into a single string, which can then pass several tests.

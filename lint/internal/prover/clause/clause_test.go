@@ -14,10 +14,11 @@ import (
 )
 
 type condition struct {
-	formula sat.Formula
-	matches func(*match.Subject) bool
-	shape   *toolschema.Shape
-	text    string
+	formula        sat.Formula
+	matches        func(*match.Subject) bool
+	shape          *toolschema.Shape
+	text           string
+	ignoresFolders bool
 }
 
 func randomCondition(
@@ -37,21 +38,26 @@ func randomCondition(
 		return condition{formula: f, matches: real.Matches, text: text}
 	}
 	real, _ := match.NewClause(c.Args[0], permission)
-	f, err := theory.Clause(c.Args[0], permission, pair)
+	formulaOf, ignoresFolders := theory.Clause, s.Chance(6)
+	if ignoresFolders {
+		formulaOf = theory.ClauseWithoutFolders
+	}
+	f, err := formulaOf(c.Args[0], permission, pair)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return condition{formula: f, matches: real.Matches, text: fmt.Sprintf("permission=%v %+v", permission, c.Args[0])}
+	text := fmt.Sprintf("permission=%v ignoresFolders=%v %+v", permission, ignoresFolders, c.Args[0])
+	return condition{formula: f, matches: real.Matches, text: text, ignoresFolders: ignoresFolders}
 }
 
-func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape) bool {
+func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape, inCwd bool) bool {
 	solver := theory.graph.NewSolver(goal, func(sat.Formula) bool { return false })
 	for {
 		literals, answer := solver.Next()
 		if answer != sat.Found {
 			return answer == sat.Unsatisfiable
 		}
-		conflict := theory.Conflict(literals, shape, true)
+		conflict := theory.Conflict(literals, shape, true, inCwd)
 		if conflict == nil {
 			return false
 		}
@@ -60,7 +66,17 @@ func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape) bool {
 }
 
 // Soundness: the results that the engine's matchers give for one call, over many clauses, never conflict.
-func TestARealCallIsNeverRefuted(t *testing.T) { checkSoundness(t, arbitrary.Seeds(300)) }
+func TestARealCallIsNeverRefuted(t *testing.T) {
+	checkSoundness(t, arbitrary.Seeds(300), arbitrary.New)
+}
+
+func TestARealPathIsNeverRefuted(t *testing.T) {
+	checkSoundness(t, arbitrary.Seeds(100), func(seed uint64) *arbitrary.Source {
+		s := arbitrary.New(seed)
+		s.KeepToPaths()
+		return s
+	})
+}
 
 // Under `$..*` a permission fails on the object in a string of JSON, while a restriction skips it.
 func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
@@ -80,7 +96,7 @@ func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
 		}
 		facts = append(facts, f.Is(real.Matches(subject)))
 	}
-	if refuted(theory, theory.graph.And(facts...), shape) {
+	if refuted(theory, theory.graph.And(facts...), shape, false) {
 		t.Error("a real call is thought impossible")
 	}
 }
@@ -97,7 +113,7 @@ func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
 	for _, op := range ops {
 		t.Run(string(op), func(t *testing.T) {
 			withoutRow(t, op)
-			checkSoundness(t, arbitrary.Seeds(40))
+			checkSoundness(t, arbitrary.Seeds(40), arbitrary.New)
 		})
 	}
 	withoutRow(t, lang.OpGlob)
@@ -112,15 +128,15 @@ func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
 	if first := glob("ab*"); first != glob("ab*") {
 		t.Error("identical clauses are not equal")
 	}
-	if refuted(theory, theory.graph.And(glob("ab*"), glob("a*").Not()), nil) {
+	if refuted(theory, theory.graph.And(glob("ab*"), glob("a*").Not()), nil, false) {
 		t.Error("a proof looked into the operands")
 	}
 }
 
-func checkSoundness(t *testing.T, seeds uint64) {
+func checkSoundness(t *testing.T, seeds uint64, newSource func(seed uint64) *arbitrary.Source) {
 	failures := 0
 	for seed := range seeds {
-		s, theory := arbitrary.New(seed), NewTheory(sat.NewGraph())
+		s, theory := newSource(seed), NewTheory(sat.NewGraph())
 		lists, shapes := s.Lists(), [2]*toolschema.Shape{toolschema.ShapeOf(s.Schema()), toolschema.ShapeOf(s.Schema())}
 		twoSchemas := s.Chance(4)
 		var all []condition
@@ -137,30 +153,35 @@ func checkSoundness(t *testing.T, seeds uint64) {
 		seen := map[sat.Formula]bool{}
 		for range 40 {
 			call := s.Call()
+			call.Tool = arbitrary.Pick(s, "own", "server.tool")
+			inCwd := WhereOf(&call).RunsInCwd
 			facts := make([]sat.Formula, len(all))
 			for i, c := range all {
 				subject := &match.Subject{
 					Args: call.Args, Inputs: call.Inputs, Destination: call.Destination, Shape: c.shape,
 				}
+				if !c.ignoresFolders {
+					subject.SetFolders(&call)
+				}
 				facts[i] = c.formula.Is(c.matches(subject))
 			}
 			goal := theory.graph.And(facts...)
-			if seen[goal] || !refuted(theory, goal, shapes[0]) {
-				seen[goal] = true
+			if seen[goal] || !refuted(theory, goal, shapes[0], inCwd) {
+				seen[goal] = !inCwd || seen[goal]
 				continue
 			}
 			// Shrink the facts to a minimal unsatisfiable core, for the message.
 			var core []string
 			for i, fact := range facts {
 				facts[i] = sat.True
-				if !refuted(theory, theory.graph.And(facts...), shapes[0]) {
+				if !refuted(theory, theory.graph.And(facts...), shapes[0], inCwd) {
 					facts[i] = fact
 					c := all[i]
 					core = append(core, fmt.Sprintf("%v: %s (declared %v)", fact == c.formula, c.text, c.shape.Names()))
 				}
 			}
-			t.Errorf("seed %d: %s, inputs %s, destination %q, is thought impossible:\n%s",
-				seed, call.Args, call.Inputs, call.Destination, strings.Join(core, "\n"))
+			t.Errorf("seed %d: %s, inputs %s, destination %q, in %+v, is thought impossible:\n%s",
+				seed, call.Args, call.Inputs, call.Destination, WhereOf(&call), strings.Join(core, "\n"))
 			failures++
 			if failures == 8 {
 				t.FailNow()

@@ -18,10 +18,11 @@ type constraint struct {
 	literal  sat.Formula // the literal that it comes from
 	// skipUnreadable lets a value that cannot be read meet the constraint.
 	skipUnreadable bool
+	where          Where // set only for building a call
 }
 
 func (a *atom) constraint(want bool) constraint {
-	return constraint{a.property, a.test, want, a.formula.Is(want), false}
+	return constraint{property: a.property, test: a.test, want: want, literal: a.formula.Is(want)}
 }
 
 // split returns the atoms of the positive literals and of the negated ones. It ignores atoms that are not about
@@ -38,11 +39,12 @@ func (th *Theory) split(literals []sat.Formula) (asserted, negated []*atom) {
 }
 
 // Conflict returns some of the literals that no call can make true together. It is sound but not complete: nil means
-// only that it found no conflict. It ignores the tool's shape unless shapeKnown is set.
+// only that it found no conflict. It ignores the tool's shape unless shapeKnown is set. It covers a tool that runs in
+// the call's cwd only if mayRunInCwd is set.
 //
 // An asserted atom (a positive literal) says that some value exists. A negated atom constrains every value of its
 // source. So each asserted atom is checked against the negated atoms that constrain its value.
-func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shapeKnown bool) []sat.Formula {
+func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shapeKnown, mayRunInCwd bool) []sat.Formula {
 	asserted, negated := th.split(literals)
 	relevant := map[predicate][]constraint{} // caches relevantToMayFail, by source and scope
 	for _, a := range asserted {
@@ -79,7 +81,7 @@ func (th *Theory) Conflict(literals []sat.Formula, shape *toolschema.Shape, shap
 				relevant[key] = relevantToMayFail(constraints[1:])
 			}
 		}
-		if conflict := refute(append(constraints, a.kindConstraints(constraints, negated)...)); conflict != nil {
+		if conflict := refute(append(constraints, a.kindConstraints(constraints, negated)...), mayRunInCwd); conflict != nil {
 			return append(conflict, a.formula)
 		}
 	}
@@ -183,5 +185,5 @@ func (w *wholeClause) implies(other *wholeClause) bool {
 	}
 	violated := other.constraint()
 	violated.want = !violated.want
-	return refute([]constraint{w.constraint(), violated}) != nil
+	return refute([]constraint{w.constraint(), violated}, true) != nil
 }

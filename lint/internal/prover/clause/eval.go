@@ -19,6 +19,8 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 		p = *a.hint
 	}
 	switch {
+	case a.whole != nil && a.whole.ignoresFolders:
+		return a.whole.matches(&match.Subject{Args: call.Args, Shape: a.whole.sources[0].shapeFor(call.Shape)})
 	case a.whole != nil:
 		return a.whole.matches(call.subject(a.whole.sources[0]))
 	case p.opaque != "":
@@ -27,7 +29,7 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 		return false
 	case p.source.destination:
 		return call.Destination != "" &&
-			(p.property == exists || p.test.hasProperty(p.property, "url", jsonval.NewString(call.Destination)))
+			(p.property == exists || p.test.hasProperty(p.property, "url", jsonval.NewString(call.Destination), call.Where))
 	}
 	subject := call.subject(p.source)
 	present := func(permission bool) bool { return p.source.existsClause(permission).Matches(subject) }
@@ -47,15 +49,18 @@ type Call struct {
 	Args        *jsonval.Value
 	Destination string
 	Shape       *toolschema.Shape
+	Where       Where
 
 	common match.Subject // reused for every source whose perSide is false
 }
 
 func (c *Call) subject(src *source) *match.Subject {
 	if src.perSide {
-		return &match.Subject{Args: c.Args, Shape: src.shapeFor(c.Shape)}
+		s := c.Where.subject(c.Args)
+		s.Shape = src.shapeFor(c.Shape)
+		return s
 	}
-	c.common.Args, c.common.Shape = c.Args, c.Shape
+	c.common.Args, c.common.Shape, c.common.Folders, c.common.RunsInCwd = c.Args, c.Shape, c.Where.Folders, c.Where.RunsInCwd
 	return &c.common
 }
 

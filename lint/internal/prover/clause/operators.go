@@ -24,14 +24,16 @@ type operator struct {
 	hasUnsafeValues bool
 	// multiValued is set if one string can contain several values, as a list of addresses does.
 	multiValued bool
+	// expands is set if the operands model the clause's `expands` and `except`. Otherwise those make the clause opaque.
+	expands bool
 	// separator joins two samples into a string that matches both operands. No proof depends on it.
 	separator string
 }
 
 var operators = map[lang.Op]operator{
-	lang.OpEq:          {operands: perValue(textOperand)},
-	lang.OpIn:          {operands: perValue(textOperand), sameAs: lang.OpEq},
-	lang.OpGlob:        {operands: perValue(textOperand)},
+	lang.OpEq:          {operands: perValue(textOperand), expands: true},
+	lang.OpIn:          {operands: perValue(textOperand), sameAs: lang.OpEq, expands: true},
+	lang.OpGlob:        {operands: perValue(textOperand), expands: true},
 	lang.OpContains:    {operands: perValue(textOperand), separator: " "},
 	lang.OpRegex:       {operands: perValue(textOperand), separator: " "},
 	lang.OpGt:          {operands: perValue(boundOperand), opposite: lang.OpLte},
@@ -40,7 +42,7 @@ var operators = map[lang.Op]operator{
 	lang.OpLte:         {operands: perValue(boundOperand), opposite: lang.OpGt},
 	lang.OpLongerThan:  {operands: perValue(boundOperand)},
 	lang.OpExists:      {operands: perValue(opaqueOperand)}, // Theory.Clause handles `exists` without a valueTest
-	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true},
+	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true, expands: true},
 	lang.OpCIDR:        {operands: perValue(hostOperand)},
 	lang.OpEmailDomain: {operands: perValue(hostOperand), multiValued: true, separator: ", "},
 	lang.OpRuns:        {operands: perValue(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
@@ -69,7 +71,13 @@ func perValue(one func(lang.Clause, *jsonval.Value) operand) func(lang.Clause) [
 	}
 }
 
-func textOperand(c lang.Clause, v *jsonval.Value) operand  { return newTextSet(c.Op, v, c.IgnoreCase) }
+func textOperand(c lang.Clause, v *jsonval.Value) operand {
+	if isTemplate(c, v.Text()) {
+		return newTextTemplate(c, v.Text())
+	}
+	return newTextSet(c.Op, v, c.IgnoreCase)
+}
+
 func boundOperand(c lang.Clause, v *jsonval.Value) operand { return newHalfLine(c.Op, v) }
 
 func commandOperand(c lang.Clause, v *jsonval.Value) operand {

@@ -13,10 +13,13 @@ import (
 
 // pathSet is an operand of `path_glob`.
 type pathSet struct {
-	pattern string
+	pattern    string
+	isTemplate bool   // the pattern has a placeholder
+	root       string // set if the pattern starts at one of the call's folders
+	except     []*pathSet
 	// A form is the pattern split into segments: see [match.PathGlob.Forms]. Every rule tests a path against the
 	// exact forms. A restriction also tries the guessed ones, which are case-folded. Both are nil if the pattern
-	// names a Windows drive.
+	// names a Windows drive, or has a placeholder that is not its first segment.
 	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
 	// listHasDrive is set if any pattern of the clause names a drive. All of the clause's patterns then read a path
@@ -27,31 +30,98 @@ type pathSet struct {
 
 const anyDepth = "**"
 
-func pathOperands(c lang.Clause) []operand {
-	whole, _ := match.NewPathGlob(c.Texts()...)
-	exact, _ := whole.Forms()
-	var operands []operand
-	for _, pattern := range c.Texts() {
-		p := &pathSet{pattern: pattern, ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, listHasDrive: exact == nil}
-		one, _ := match.NewPathGlob(pattern)
-		p.exact, p.guessed = one.Forms()
+// The roots of the patterns that start at one of the call's folders. A placeholder's root is a slash and the
+// placeholder. In a form, such a root is one segment that stands for any absolute path.
+const underHome = "/~"
+
+func pathOperands(c lang.Clause) (operands []operand) {
+	except := pathSets(lang.Clause{Values: stringValues(c.Except...), Expands: c.Expands, IgnoreCase: c.IgnoreCase})
+	for _, p := range pathSets(c) {
+		p.except = except
 		operands = append(operands, p)
 	}
 	return operands
 }
 
+func pathSets(c lang.Clause) (sets []*pathSet) {
+	whole, _ := match.PathPatterns{Match: c.Texts(), Expands: c.Expands}.Compile()
+	exact, _ := whole.Forms()
+	for _, pattern := range c.Texts() {
+		p := &pathSet{
+			pattern: pattern, isTemplate: isTemplate(c, pattern),
+			ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, listHasDrive: exact == nil,
+		}
+		p.setForms()
+		sets = append(sets, p)
+	}
+	return sets
+}
+
+func (p *pathSet) setForms() {
+	if !p.isTemplate {
+		p.exact, p.guessed = formsOf(p.pattern, "/")
+		if match.StartsAtHome(p.pattern) && p.exact != nil {
+			p.root = underHome
+			for _, form := range p.exact {
+				if match.StartsAtHome(form.Segments[0]) {
+					_, guessed := formsOf("/"+strings.Join(form.Segments[1:], "/"), underHome)
+					p.guessed = append(p.guessed, guessed[0])
+				}
+			}
+		}
+		return
+	}
+	if placeholder, rest, ok := cutPlaceholder(p.pattern); ok && (rest == "" || rest[0] == '/') {
+		p.root = "/" + placeholder
+		p.exact, p.guessed = formsOf("/"+rest, p.root)
+	}
+}
+
+// formsOf returns the forms of a pattern, with the given root in place of "/".
+func formsOf(pattern, root string) (exact, guessed []match.PathForm) {
+	g, _ := match.NewPathGlob(pattern)
+	exact, guessed = g.Forms()
+	for _, form := range slices.Concat(exact, guessed) {
+		if len(form.Segments) > 0 && form.Segments[0] == "/" {
+			form.Segments[0] = root
+		}
+	}
+	return exact, guessed
+}
+
+func isRoot(segment string) bool { return strings.HasPrefix(segment, "/") }
+
 func (p *pathSet) subset(other operand) (must, may bool) {
 	b, ok := other.(*pathSet)
-	switch {
-	case !ok || p.ignoreCase != b.ignoreCase || p.listHasDrive != b.listHasDrive || p.ancestors && !b.ancestors:
+	if !ok {
 		return false, false
-	case p.pattern == b.pattern:
+	}
+	// Whatever the other operand excepts, this one must except too.
+	isExcepted := func(theirs *pathSet) bool {
+		return slices.ContainsFunc(p.except, func(ours *pathSet) bool {
+			must, may := theirs.patternSubset(ours)
+			return must && may
+		})
+	}
+	if !every(b.except, isExcepted) {
+		return false, false
+	}
+	return p.patternSubset(b)
+}
+
+// patternSubset is [pathSet.subset] without regard to exceptions.
+func (p *pathSet) patternSubset(b *pathSet) (must, may bool) {
+	switch {
+	case p.ignoreCase != b.ignoreCase || p.listHasDrive != b.listHasDrive || p.ancestors && !b.ancestors:
+		return false, false
+	case p.pattern == b.pattern && p.isTemplate == b.isTemplate:
 		return true, true
 	case p.ancestors || p.exact == nil || b.exact == nil || p.ignoreCase && !isASCII(p.pattern+b.pattern):
 		return false, false
 	}
 	must = formsSubset(p.exact, b.exact, false)
-	return must, must && formsSubset(p.guessed, b.guessed, true)
+	// If a placeholder has no value, every path may match.
+	return must, must && (!p.isTemplate || p.root == b.root) && formsSubset(p.guessed, b.guessed, true)
 }
 
 func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
@@ -70,13 +140,13 @@ func formSubset(a, b match.PathForm, guessed bool) bool {
 		return false
 	}
 	return subsumedBy(x, y, anyDepth, func(i, j int) bool {
-		if x[i] == "/" || y[j] == "/" {
+		if isRoot(x[i]) || isRoot(y[j]) {
 			return x[i] == y[j]
 		}
 		// A restriction reads ~ as /home/USER or /Users/USER, where USER matches any segment of a pattern unless a **
 		// comes before that segment. So USER can match x[i], and yet not match a y[j] that follows a **.
-		isUserName := guessed && i == 2 && !a.Relative && !slices.Contains(x[:i], anyDepth) &&
-			(parseGlob(x[1]).overlaps(charGlob("home")) || parseGlob(x[1]).overlaps(charGlob("users")))
+		isUserName := guessed && !a.Relative && !slices.Contains(x[:i], anyDepth) && (i == 1 && isRoot(x[0]) && x[0] != "/" ||
+			i == 2 && (parseGlob(x[1]).overlaps(charGlob("home")) || parseGlob(x[1]).overlaps(charGlob("users"))))
 		if isUserName && slices.Contains(y[:j], anyDepth) && strings.Trim(y[j], "*") != "" {
 			return false
 		}
@@ -84,19 +154,22 @@ func formSubset(a, b match.PathForm, guessed bool) bool {
 	})
 }
 
+// disjoint's second result does not hold for a tool that runs in the call's cwd. A relative path then surely matches
+// under the cwd, and a restriction still tries it under other folders.
 func (p *pathSet) disjoint(other operand) (must, may bool) {
 	b, ok := other.(*pathSet)
 	if !ok || p.ancestors || p.exact == nil || b.exact == nil || p.listHasDrive || b.listHasDrive {
 		return false, false
 	}
-	must = !b.ancestors && !p.ignoreCase && !b.ignoreCase && allPairs(p.exact, b.exact, formsDisjoint)
+	sameStart := p.root == b.root || !p.isTemplate && !b.isTemplate
+	must = sameStart && !b.ancestors && !p.ignoreCase && !b.ignoreCase && allPairs(p.exact, b.exact, formsDisjoint)
 	diverge := func(x, y match.PathForm) bool { return prefixesDisjoint(x.Segments, y, b.ancestors) }
-	return must, allPairs(p.exact, b.guessed, diverge)
+	return must, b.root == "" && allPairs(p.exact, b.guessed, diverge)
 }
 
 func formsDisjoint(a, b match.PathForm) bool {
 	return !mayOverlap(a.Segments, b.Segments, anyDepth, func(x, y string) bool {
-		return x == y || x != "/" && y != "/" && parseGlob(x).overlaps(parseGlob(y))
+		return x == y || !isRoot(x) && !isRoot(y) && parseGlob(x).overlaps(parseGlob(y))
 	})
 }
 
@@ -146,9 +219,11 @@ func (p *pathSet) samples() []*jsonval.Value {
 		all = append(all, regular.GlobSamples(strings.ReplaceAll(pattern, anyDepth, "deep/example"))[0])
 		all = append(all, regular.GlobSamples(strings.NewReplacer("/**", "", "**/", "").Replace(pattern))[0])
 	}
-	add(p.pattern)
+	add(p.example())
 	for _, form := range p.guessed {
-		all = append(all, regular.GlobSamples(joinSegments(form.Segments))[0])
+		if len(form.Segments) == 0 || form.Segments[0] != p.root {
+			all = append(all, regular.GlobSamples(joinSegments(form.Segments))[0])
+		}
 	}
 	all = append(all, strings.ToUpper(all[0]))
 	for above := all[0]; p.ancestors && strings.Contains(above, "/"); {
@@ -158,10 +233,19 @@ func (p *pathSet) samples() []*jsonval.Value {
 	return stringValues(all...)
 }
 
+// example returns the pattern with example values in place of its placeholders.
+func (p *pathSet) example() string {
+	if p.isTemplate {
+		return match.WithExampleValues(p.pattern)
+	}
+	return p.pattern
+}
+
 func (p *pathSet) language() *regular.Language {
 	if p.cachedLanguage == nil && p.exact != nil {
 		var forms []string
-		for _, form := range p.exact {
+		exact, _ := formsOf(p.example(), "/")
+		for _, form := range exact {
 			forms = append(forms, formPattern(form.Segments))
 		}
 		p.cachedLanguage = regular.Anchored(strings.Join(forms, "|"))

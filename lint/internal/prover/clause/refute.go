@@ -13,12 +13,13 @@ import (
 type valueConstraints struct {
 	mustPass, mustFail []constraint // every reading passes, or fails, the test
 	mayPass, mayFail   []constraint // some reading does, or the value cannot be read
+	mayRunInCwd        bool
 }
 
 // refute looks for a proof that no single value meets all constraints. It returns the literals that the proof
 // uses, or nil.
-func refute(constraints []constraint) []sat.Formula {
-	var v valueConstraints
+func refute(constraints []constraint, mayRunInCwd bool) []sat.Formula {
+	v := valueConstraints{mayRunInCwd: mayRunInCwd}
 	var given []sat.Formula // the literals that say that the value exists
 	for _, c := range constraints {
 		if c.want {
@@ -31,7 +32,7 @@ func refute(constraints []constraint) []sat.Formula {
 		}
 		v.add(c)
 		if c.test != nil && c.test.complement != nil {
-			v.add(constraint{c.property.opposite(), c.test.complement, c.want, c.literal, false})
+			v.add(constraint{property: c.property.opposite(), test: c.test.complement, want: c.want, literal: c.literal})
 		}
 	}
 	conflict := directConflict(constraints)
@@ -170,6 +171,7 @@ func (v *valueConstraints) excludingLiteral(a operand, c constraint) (sat.Formul
 	for _, other := range v.mustPass {
 		if other.test != c.test && len(other.test.operands) > 0 && every(other.test.operands, func(b operand) bool {
 			must, may := b.disjoint(a)
+			may = may && (!v.mayRunInCwd || c.test.op != lang.OpPathGlob)
 			return may || must && inAllReadings
 		}) {
 			return other.literal, true
@@ -193,7 +195,7 @@ func (v *valueConstraints) enumeratedConflict(constraints []constraint) []sat.Fo
 		if c.test.op != lang.OpEq {
 			continue
 		}
-		if used, ok := refuteEach(c.test, constraints); ok {
+		if used, ok := v.refuteEach(c.test, constraints); ok {
 			return append([]sat.Formula{c.literal}, used...)
 		}
 	}
@@ -202,14 +204,14 @@ func (v *valueConstraints) enumeratedConflict(constraints []constraint) []sat.Fo
 
 // refuteEach uses the engine's matchers to check every value that passes an `eq` test. If each value violates one of
 // the constraints, it returns the literals of the violated constraints.
-func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok bool) {
+func (v *valueConstraints) refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok bool) {
 	for _, a := range eq.operands {
-		values := a.(*textSet).finiteValues()
-		if values == nil {
+		literal, isLiteral := a.(*textSet)
+		if !isLiteral || literal.finiteValues() == nil {
 			return nil, false
 		}
-		for _, value := range values {
-			i := slices.IndexFunc(constraints, func(c constraint) bool { return c.alwaysViolatedBy(value) })
+		for _, value := range literal.finiteValues() {
+			i := slices.IndexFunc(constraints, func(c constraint) bool { return c.alwaysViolatedBy(value, v.mayRunInCwd) })
 			if i < 0 {
 				return nil, false
 			}
@@ -219,13 +221,14 @@ func refuteEach(eq *valueTest, constraints []constraint) (used []sat.Formula, ok
 	return used, true
 }
 
-// alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the other arguments are.
-func (c constraint) alwaysViolatedBy(v *jsonval.Value) bool {
+// alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the rest of the call.
+func (c constraint) alwaysViolatedBy(v *jsonval.Value, mayRunInCwd bool) bool {
 	// An operator such as `runs` also reads the `args` beside the value, so the value alone does not decide the result.
-	if !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists {
+	if !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists ||
+		!c.test.resultHoldsAnywhere(c.property, !c.want, v, mayRunInCwd) {
 		return false
 	}
-	violatedUnder := func(key string) bool { return c.test.hasProperty(c.property, key, v) != c.want }
+	violatedUnder := func(key string) bool { return c.test.hasProperty(c.property, key, v, Where{}) != c.want }
 	// path_glob and egress read a value differently if its key is named like a URL.
 	return violatedUnder("v") && (c.test.op != lang.OpPathGlob && c.test.op != opEgress || violatedUnder("uri"))
 }

@@ -96,13 +96,14 @@ type atom struct {
 // wholeClause is a clause that is modelled as one atom, and not broken down into statements about single values. Two
 // such clauses with the same signature can still be compared: see [wholeClause.implies].
 type wholeClause struct {
-	signature  string
-	sources    []*source
-	test       *valueTest
-	permission bool
-	not        bool
-	every      bool // all values must satisfy the clause, not just one
-	matches    func(*match.Subject) bool
+	signature      string
+	sources        []*source
+	test           *valueTest
+	permission     bool
+	not            bool
+	every          bool // all values must satisfy the clause, not just one
+	matches        func(*match.Subject) bool
+	ignoresFolders bool // see [Theory.ClauseWithoutFolders]
 }
 
 func (th *Theory) atom(p predicate) *atom {
@@ -121,6 +122,9 @@ func (th *Theory) atom(p predicate) *atom {
 func (th *Theory) someValue(sources []*source, in scope, prop property, t *valueTest) sat.Formula {
 	if prop == mayFail && t.complement != nil {
 		prop, t = mayPass, t.complement
+	}
+	if prop == mayFail && t.excepted != nil {
+		return th.graph.Or(th.someValue(sources, in, mayFail, t.unexcepted), th.someValue(sources, in, mayPass, t.excepted))
 	}
 	var each []sat.Formula
 	for _, src := range sources {
@@ -161,21 +165,12 @@ func sourcesKey(sources []*source) string {
 // Clause returns the formula for a clause. It fails if the engine would refuse the clause. pair is nil unless
 // the tool's schema differs between the sides.
 func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.Formula, error) {
-	compiled, err := match.NewClause(c, permission)
-	if err != nil {
+	if _, err := match.NewClause(c, permission); err != nil {
 		return sat.False, err
 	}
 	sources := th.sourcesOf(c, permission, pair)
-	wholeAtom := func(signature string) sat.Formula {
-		t := th.testOf(c)
-		a := th.atom(predicate{test: t, opaque: signature})
-		a.whole = &wholeClause{
-			signature: signature, sources: sources, test: t, permission: permission, not: c.Not,
-			every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Matches,
-		}
-		return a.formula
-	}
-	if isOpaque(c.Op) || c.Expands || len(c.Except) > 0 {
+	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, signature).formula }
+	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}
@@ -205,6 +200,18 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	}
 	oneValuePasses := th.graph.And(overridden, th.missing(sources).Not(), th.restriction(sources, t, c.Not, true))
 	return th.graph.Or(byDefault, oneValuePasses), nil
+}
+
+// wholeAtom returns the atom that stands for all of a valid clause.
+func (th *Theory) wholeAtom(c lang.Clause, permission bool, pair *ShapePair, signature string) *atom {
+	t := th.testOf(c)
+	compiled, _ := match.NewClause(c, permission)
+	a := th.atom(predicate{test: t, opaque: signature})
+	a.whole = &wholeClause{
+		signature: signature, sources: th.sourcesOf(c, permission, pair), test: t, permission: permission, not: c.Not,
+		every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Matches,
+	}
+	return a
 }
 
 func (th *Theory) permission(sources []*source, t *valueTest, not, optional bool) sat.Formula {

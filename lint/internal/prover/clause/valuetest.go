@@ -16,11 +16,14 @@ const opEgress lang.Op = "egress"
 
 // valueTest is an operator with its operands. A reading passes if it matches one of the operands.
 type valueTest struct {
-	op       lang.Op
-	written  lang.Clause // without `arg` and `kind`
-	egress   lang.Egress
-	negated  bool // the test passes the values that the written clause fails
-	operands []operand
+	op           lang.Op
+	written      lang.Clause // without `arg` and `kind`
+	egress       lang.Egress
+	negated      bool // the test passes the values that the written clause fails
+	operands     []operand
+	placeholders []string // in the operands and the exceptions
+	// For a test with `except`, these are its operands alone, and its exceptions alone.
+	unexcepted, excepted *valueTest
 	// complement passes exactly the readable values that this test fails. It is set only for operators under
 	// which a value has a single reading.
 	complement *valueTest
@@ -59,6 +62,7 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 	row := operators[c.Op]
 	written := lang.Clause{
 		Op: cmp.Or(row.sameAs, c.Op), Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors,
+		Except: c.Except, Expands: hasTemplate(c) || c.Expands && !row.expands,
 	}
 	values := make([]string, len(c.Values))
 	for i, v := range c.Values {
@@ -68,7 +72,7 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		}
 	}
 	slices.Sort(values)
-	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values))
+	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, jsonval.NewStrings(c.Except))
 	if t := th.tests[key]; t != nil {
 		return t
 	}
@@ -77,6 +81,16 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		t.shellCache = map[shellKey]bool{}
 	}
 	th.tests[key] = t
+	if written.Expands {
+		t.placeholders = match.Placeholders(append(c.Texts(), c.Except...)...)
+	}
+	if len(c.Except) > 0 && row.expands {
+		alone := written
+		alone.Except = nil
+		t.unexcepted = th.testOf(alone)
+		alone.Values, alone.Ancestors = stringValues(c.Except...), false
+		t.excepted = th.testOf(alone)
+	}
 	if row.opposite != "" {
 		written.Op = row.opposite
 		t.complement = th.testOf(written)
@@ -152,15 +166,15 @@ func (t *valueTest) compile(key matcherKey) func(*match.Subject) bool {
 }
 
 // hasProperty reports whether the value v, stored under key, has a property.
-func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value) bool {
+func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value, where Where) bool {
 	ask := func() bool {
-		return t.eval(matcherKey{property: prop}, &match.Subject{Args: jsonval.NewObject(jsonval.Field(key, v))})
+		return t.eval(matcherKey{property: prop}, where.subject(jsonval.NewObject(jsonval.Field(key, v))))
 	}
 	if t.op != lang.OpRuns || v.Kind() != jsonval.String {
 		return ask()
 	}
 	// Cache the answer: parsing a shell line costs far more than any other test.
-	line := shellKey{prop, key, v.Text()}
+	line := shellKey{prop, key, v.Text(), where}
 	if _, ok := t.shellCache[line]; !ok {
 		t.shellCache[line] = ask()
 	}
@@ -170,6 +184,7 @@ func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value) boo
 type shellKey struct {
 	property  property
 	key, line string
+	where     Where
 }
 
 func stringValues(all ...string) []*jsonval.Value { return jsonval.NewStrings(all).Elems() }

@@ -1,0 +1,225 @@
+package clause
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lint/internal/regular"
+	"github.com/mcpfw/mcpfw/lint/internal/sat"
+)
+
+// This file has what depends on a call's cwd, home and project. A proof holds for all of their values, and for none.
+
+// Where is a call's folders, as the matchers see them.
+type Where struct {
+	lang.Folders
+	RunsInCwd bool
+}
+
+// WhereOf returns where a call is made.
+func WhereOf(call *lang.Call) Where {
+	var s match.Subject
+	s.SetFolders(call)
+	return Where{s.Folders, s.RunsInCwd}
+}
+
+func (w Where) subject(args *jsonval.Value) *match.Subject {
+	return &match.Subject{Args: args, Folders: w.Folders, RunsInCwd: w.RunsInCwd}
+}
+
+// ReadsFolders reports whether a call's folders may change the result of a clause.
+func ReadsFolders(c lang.Clause) bool {
+	kind := match.OperatorOf(c.Op).Kind
+	return c.Expands || kind == lang.KindPath || kind == lang.KindCommand || isOpaque(c.Op)
+}
+
+func isTemplate(c lang.Clause, operand string) bool {
+	return c.Expands && match.Placeholders(operand) != nil
+}
+
+func hasTemplate(c lang.Clause) bool {
+	return c.Expands && match.Placeholders(append(c.Texts(), c.Except...)...) != nil
+}
+
+// cutPlaceholder splits an operand that starts with its only placeholder.
+func cutPlaceholder(operand string) (placeholder, rest string, ok bool) {
+	all := match.Placeholders(operand)
+	if len(all) != 1 {
+		return "", "", false
+	}
+	rest, ok = strings.CutPrefix(operand, all[0])
+	return all[0], rest, ok && match.Placeholders(rest) == nil
+}
+
+// textTemplate is an operand of `eq`, `in` or `glob` that has a placeholder. If that has no value, every text may match.
+// So it is a subset only of an operand with the same placeholder.
+type textTemplate struct {
+	written string
+	example *textSet // with the values of [match.ExampleFolders]
+}
+
+func newTextTemplate(c lang.Clause, written string) textTemplate {
+	return textTemplate{written, newTextSet(c.Op, jsonval.NewString(match.WithExampleValues(written)), c.IgnoreCase)}
+}
+
+func (t textTemplate) subset(other operand) (must, may bool) {
+	b, ok := other.(textTemplate)
+	if !ok {
+		return false, false
+	}
+	// What holds after one common prefix holds after any other.
+	first, _, okT := cutPlaceholder(t.written)
+	second, _, okB := cutPlaceholder(b.written)
+	if t.written == b.written && t.example.op == b.example.op || okT && okB && first == second {
+		return t.example.subset(b.example)
+	}
+	return false, false
+}
+
+func (textTemplate) disjoint(operand) (must, may bool) { return false, false }
+func (t textTemplate) language() *regular.Language     { return t.example.language() }
+func (t textTemplate) samples() []*jsonval.Value       { return t.example.samples() }
+
+// resultHoldsAnywhere reports whether the result that a test gives for a property of v, in a call with no folders, is
+// its result in every call. mayRunInCwd says that the tool may resolve a relative path against the call's cwd.
+func (t *valueTest) resultHoldsAnywhere(prop property, result bool, v *jsonval.Value, mayRunInCwd bool) bool {
+	if t.op != lang.OpPathGlob || t.written.Expands {
+		return t.op == opEgress || !ReadsFolders(t.written)
+	}
+	text := v.Text()
+	switch {
+	case !isASCII(text) || strings.ContainsAny(text, `\%`): // a folder on a drive changes how these are read
+		return false
+	case strings.HasPrefix(text, "/") && !slices.ContainsFunc(append(t.written.Texts(), t.written.Except...), match.StartsAtHome):
+		return true
+	}
+	// Otherwise folders only add paths that a restriction tries.
+	return !mayRunInCwd && t.written.Except == nil && (prop == mayFail || result)
+}
+
+// ClauseWithoutFolders is like [Theory.Clause], for a gateway that ignores the call's folders.
+func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *ShapePair) (sat.Formula, error) {
+	withFolders, err := th.Clause(c, permission, pair)
+	if err != nil || !ReadsFolders(c) {
+		return withFolders, err
+	}
+	needsValue := permission && !c.Optional && (!c.Not || c.Except == nil) && match.OperatorOf(c.Op).Placeholders
+	if needsValue && every(c.Texts(), func(operand string) bool { return isTemplate(c, operand) }) {
+		return sat.False, nil
+	}
+	written, err := json.Marshal(c)
+	a := th.wholeAtom(c, permission, pair, fmt.Sprintf("without folders %s %v %p", written, permission, pair.own()))
+	a.whole.ignoresFolders = true
+	switch gains, loses := EffectOfFolders(c, permission); {
+	case !loses:
+		return th.graph.And(withFolders, a.formula), err
+	case !gains:
+		return th.graph.Or(withFolders, a.formula), err
+	}
+	return a.formula, err
+}
+
+// EffectOfFolders reports whether giving a call its folders may make a clause match that did not, and the reverse.
+func EffectOfFolders(c lang.Clause, permission bool) (gains, loses bool) {
+	isAbsolute := func(pattern string) bool {
+		_, _, startsWithFolder := cutPlaceholder(pattern)
+		return strings.HasPrefix(pattern, "/") || c.Expands && startsWithFolder
+	}
+	switch {
+	case !ReadsFolders(c):
+		return false, false
+	case c.Op == lang.OpEq || c.Op == lang.OpIn || c.Op == lang.OpGlob: // a value only settles doubt
+		return permission, !permission
+	case c.Op != lang.OpPathGlob || c.Except != nil:
+	case !permission && !c.Not: // with a placeholder, every path matched
+		return !hasTemplate(c), hasTemplate(c)
+	case permission != c.Not && !c.Ancestors && every(c.Texts(), isAbsolute): // what surely matched still does
+		return permission, !permission
+	}
+	return true, true
+}
+
+// ReadsFolders reports whether a call's folders may change the value of a literal.
+func (th *Theory) ReadsFolders(literal sat.Formula) bool {
+	a := th.atoms[literal.Positive()]
+	return a != nil && a.test != nil && a.test.op != opEgress && ReadsFolders(a.test.written)
+}
+
+// FoldersToTry returns folders in which a call might make the literals true, the most natural first.
+func (th *Theory) FoldersToTry(literals []sat.Formula, isOwnTool bool) []lang.Folders {
+	var uses folderUses
+	for _, l := range literals {
+		if a := th.atoms[l.Positive()]; a != nil && a.test != nil {
+			uses.add(a)
+		}
+	}
+	example := match.ExampleFolders
+	all := []lang.Folders{{}}
+	if uses.home || uses.project || uses.ignored {
+		all = []lang.Folders{example, {}, {Cwd: example.Cwd, Home: example.Home}, {Cwd: example.Cwd, Project: example.Project}}
+	}
+	for _, folder := range uses.named {
+		if isOwnTool || uses.literal || uses.ignored {
+			all = append(all, lang.Folders{Cwd: folder}.Or(example))
+		}
+		if uses.project {
+			all = append(all, lang.Folders{Cwd: folder, Project: folder}.Or(example))
+		}
+		if uses.home || uses.tilde {
+			all = append(all, lang.Folders{Cwd: folder, Home: folder, Project: path.Join(folder, "project")})
+		}
+	}
+	return all
+}
+
+// folderUses says how the tests of some atoms depend on folders.
+type folderUses struct {
+	home, project, tilde bool
+	literal              bool     // an `eq` may fix the value to a relative path
+	ignored              bool     // an atom is from [Theory.ClauseWithoutFolders]
+	named                []string // some folders in which the patterns match
+}
+
+func (u *folderUses) add(a *atom) {
+	const maxNamed = 4
+	u.ignored = u.ignored || a.whole != nil && a.whole.ignoresFolders
+	u.literal = u.literal || a.test.op == lang.OpEq
+	u.home = u.home || slices.Contains(a.test.placeholders, "{{home}}")
+	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}")
+	for _, o := range a.test.operands {
+		p, isPath := o.(*pathSet)
+		if !isPath || len(u.named) == maxNamed {
+			return
+		}
+		u.tilde = u.tilde || p.root == underHome
+		folder := path.Dir(p.samples()[0].Text())
+		if path.IsAbs(folder) && !slices.Contains(u.named, folder) {
+			u.named = append(u.named, folder)
+		}
+	}
+}
+
+// movedSamples returns the samples that lie in the cwd as relative paths, and those that start at an example folder or
+// at ~ under the call's own folders.
+func (w Where) movedSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
+	if w.Cwd == "" {
+		return nil
+	}
+	example := match.ExampleFolders
+	moves := [][2]string{{w.Cwd + "/", ""}, {example.Project, w.Project}, {example.Home, w.Home}, {"~", w.Home}}
+	for _, v := range samples {
+		for _, move := range moves {
+			if rest, ok := strings.CutPrefix(v.Text(), move[0]); ok && move[0] != move[1] {
+				all = append(all, jsonval.NewString(move[1]+rest))
+			}
+		}
+	}
+	return all
+}
