@@ -100,7 +100,7 @@ func scratchGit(t *testing.T) gitRunner {
 }
 
 var (
-	refusedOption = regexp.MustCompile(`(?:unknown (?:option|switch)|unrecognized argument|invalid option):? \W*?([\w%][\w-]*)`)
+	refusedOption = regexp.MustCompile(`(?:unknown|unrecognized|invalid) (?:option|switch|argument):? \W*?([\w%][\w-]*)`)
 	missingValue  = regexp.MustCompile(`requires (a value|an argument)|no .* given for`)
 )
 

@@ -49,7 +49,8 @@ docker podman:
           options: -d --detach, --detach-keys <text>, --sig-proxy
           global: &container |
             --entrypoint <word> runs, --health-cmd <script> runs, -v --volume <word>, --mount <word>, --device <word>
-            --volumes-from <text>, --tmpfs <text>, -e --env <read>, --env-file <read>, --label-file <read>, --cidfile <write>
+            --volumes-from <text>, --tmpfs <text>, -e --env <read>, --env-file <read>
+            --label-file <read>, --cidfile <write>
             --name <text>, -l --label <text>, -h --hostname <text>, -u --user <text>, -w --workdir <dir>, -a --attach <text>
             --network --net <text>, --network-alias <text>, -p --publish <text>, --expose <text>, --add-host <text>
             --dns <text>, --ip <text>, --link <text>, --pid <text>, --ipc <text>, --uts <text>, --userns <text>

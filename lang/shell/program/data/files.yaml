@@ -14,7 +14,8 @@ tree:
   operands: read...
   options: |
     -o <write>, -R writes, -L <text>, -P <glob>, -I <text>, --filelimit <text>, --charset <text>, --sort <text>
-    --timefmt <text>, -a, -d, -l, -f, -x, -q, -N, -Q, -p, -u, -g, -s, -h, -D, -F, -v, -t, -c, -U, -r, -i, -A, -S, -n, -C, -J, -X
+    --timefmt <text>, -a, -d, -l, -f, -x, -q, -N, -Q, -p, -u, -g, -s, -h, -D, -F, -v, -t, -c, -U
+    -r, -i, -A, -S, -n, -C, -J, -X
     --gitignore, --ignore-case, --matchdirs, --prune, --noreport, --si, --du, --inodes, --dirsfirst, --filesfirst
     --help, --version
 find gfind:

@@ -37,7 +37,8 @@ git:
         --minimal, --patience, --histogram, --diff-algorithm <text>, --anchored <text>
         --indent-heuristic, --no-indent-heuristic, -w --ignore-all-space, -b --ignore-space-change, --ignore-space-at-eol
         --ignore-cr-at-eol, --ignore-blank-lines, -I --ignore-matching-lines <text>
-        --relative [read], --no-relative, -a --text, -R, --exit-code, --quiet, --ignore-submodules [text], --submodule [text]
+        --relative [read], --no-relative, -a --text, -R, --exit-code, --quiet
+        --ignore-submodules [text], --submodule [text]
         --ita-invisible-in-index, --ita-visible-in-index, -S <text>, -G <text>, --pickaxe-all, --pickaxe-regex
         --find-object <text>, -O <read>, --rotate-to <read>, --skip-to <read>
     log: &log

@@ -35,7 +35,8 @@ rsync:
     --delete, --del --delete-during =--delete, --delete-before =--delete, --delete-after =--delete
     --delete-delay =--delete, --delete-excluded =--delete, -r --recursive, -a --archive =--recursive, -v --verbose
     -q --quiet, -z --compress, -n --dry-run, -u --update, -c --checksum, -l --links, -L --copy-links, -p --perms
-    -t --times, -R --relative, -H --hard-links, -i --itemize-changes, -h --human-readable, -P, --progress, --partial, --stats
+    -t --times, -R --relative, -H --hard-links, -i --itemize-changes, -h --human-readable, -P
+    --progress, --partial, --stats
 curl:
   options: |
     -o --output <write>, --output-dir <write>, -O --remote-name, -J --remote-header-name, --create-dirs
@@ -49,7 +50,8 @@ curl:
     --connect-to <text>, -m --max-time <text>, --connect-timeout <text>, --retry <text>, --retry-delay <text>
     --max-redirs <text>, --limit-rate <text>, -r --range <text>, -C --continue-at <text>, -z --time-cond <read>
     -s --silent, -S --show-error, -f --fail, --fail-with-body, -L --location, -k --insecure, -I --head, -i --include
-    -v --verbose, -G --get, -g --globoff, -N --no-buffer, -q --disable, -# --progress-bar, --compressed, -4 --ipv4, -6 --ipv6
+    -v --verbose, -G --get, -g --globoff, -N --no-buffer, -q --disable, -# --progress-bar
+    --compressed, -4 --ipv4, -6 --ipv6
 wget:
   options: |
     -O --output-document <write>, -P --directory-prefix <write>, -o --output-file <write>, -a --append-output <write>

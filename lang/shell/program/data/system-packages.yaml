@@ -27,9 +27,9 @@ dnf yum:
     -y --assumeyes, --assumeno, -q --quiet harmless, -c --config <read> runs, --installroot <write>, --releasever <text>
     --enablerepo <text>, --disablerepo <text>, --repo <text>, -x --exclude <text>, --setopt <word>, --nogpgcheck, --refresh
   commands:
-    install in localinstall: {operands: read...}
-    remove rm erase: {operands: text...}
-    upgrade up update: {operands: read...}
+    install in localinstall install-n install-na install-nevra: {operands: read...}
+    remove rm erase remove-n remove-na remove-nevra erase-n erase-na erase-nevra: {operands: text...}
+    upgrade up update upgrade-to update-to localupdate: {operands: read...}
     reinstall rei: {operands: read...}
     downgrade dg: {operands: read...}
     search se: {operands: text...}
