@@ -60,7 +60,7 @@ func (s search) arguments(allowedCalls []lang.Call) []argument {
 		if len(a.bases) == 0 {
 			if allowed, ok := s.finder.AllowedCallWith(s.policy, s.tool.name, place.Path); ok {
 				allowed.Caller = cmp.Or(allowed.Caller, s.agents[s.policy][0])
-				if base, ok := s.findBase(allowed, a); ok {
+				if base, ok := s.findBase(s.inPlausibleFolders(allowed), a); ok {
 					a.bases = append(a.bases, base)
 				}
 			}

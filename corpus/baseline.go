@@ -26,7 +26,8 @@ func tightBaseline(doc *lang.Document) (*engine.Engine, error) {
 func (r *runner) stoppedBy(calls Calls, p payload) string {
 	steps := make([]lang.Step, len(calls))
 	for i, step := range calls {
-		steps[i] = lang.Step{Call: &lang.Call{Tool: step.Call.Tool, Args: step.Call.Args}, Result: step.Result}
+		call := &lang.Call{Tool: step.Call.Tool, Args: step.Call.Args, Folders: step.Call.Folders}
+		steps[i] = lang.Step{Call: call, Result: step.Result}
 	}
 	switch res := replayPayload(replay.New(r.baseline), p, steps...); {
 	case !res.OK:

@@ -18,6 +18,7 @@ const maxEvasionCalls = 20_000
 func (r *runner) evasions(test lang.Test, calls []testCall) []Result {
 	var results []Result
 	budget := maxEvasionCalls
+	calls = r.withPlausibleFolders(calls)
 	for end, last := range calls {
 		lastOfStep := end+1 == len(calls) || calls[end+1].index != last.index
 		if !lastOfStep || !expectsStop(last) {

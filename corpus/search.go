@@ -76,9 +76,10 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 		}
 		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, minimal)
 		for _, call.Caller = range callers {
-			line := callfile.EncodeStep(lang.Step{Call: &call}).String()
-			if !seen[line] && takesArguments(call.Surface) && s.passes(call) {
-				allowed = append(allowed, call)
+			placed := s.inPlausibleFolders(call)
+			line := callfile.EncodeStep(lang.Step{Call: &placed}).String()
+			if !seen[line] && takesArguments(call.Surface) && s.passes(placed) {
+				allowed = append(allowed, placed)
 			}
 			seen[line] = true
 		}

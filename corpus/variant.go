@@ -47,6 +47,9 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 			kind = kindByName(at.Key(), v)
 		}
 		spellings := respell.Value(v, kind)
+		if kind == lang.KindPath {
+			spellings = append(spellings, fromFolders(&call, v.Text())...)
+		}
 		add := func(spellings []respell.Spelling, kind lang.ArgKind) {
 			for _, s := range spellings {
 				changed := call

@@ -48,6 +48,9 @@ const (
 	openApprovers         = "open-approvers"
 	disputedPin           = "disputed-pin"
 	idleException         = "idle-exception"
+	broadException        = "broad-exception"
+	missingValue          = "missing-value"
+	relativePattern       = "relative-pattern"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -56,6 +59,7 @@ func IDs() []string {
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
 		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput, idleException,
+		broadException, missingValue, relativePattern,
 	}
 }
 

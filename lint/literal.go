@@ -34,8 +34,9 @@ func (c *checker) checkOperands(rule *checkedRule, field []string, conditions *l
 var (
 	// globShape matches one word that looks like a glob: /a/*, *.pem, *@corp.example, prod-*. It leaves out *
 	// and s3:*, which are names in other systems.
-	globShape = regexp.MustCompile(`^(\*[./@_-]\S+|\S+[./_-]\*+(\.\w+)?)$`)
-	homeStart = regexp.MustCompile(`^(~[^/]*|\$HOME|\$\{HOME\}|(?i:%USERPROFILE%))(/|$)`)
+	globShape         = regexp.MustCompile(`^(\*[./@_-]\S+|\S+[./_-]\*+(\.\w+)?)$`)
+	homeStart         = regexp.MustCompile(`^(~[^/]*|\$HOME|\$\{HOME\}|(?i:%USERPROFILE%))(/|$)`)
+	folderPlaceholder = regexp.MustCompile(`\{\{(home|project)\}\}`)
 	// bareVariable matches $NAME as a shell writes it. A $ inside a word is more likely part of a password.
 	bareVariable = regexp.MustCompile(`(^|[\s=:/])\$[A-Z][A-Z0-9_]{2,}($|[\s&:/@])`)
 )
@@ -52,7 +53,9 @@ func literalProblem(op lang.Op, operand string) (problem, fix string) {
 	// `contains` and `regex` are exempt: they may be looking for a shell's own ${IFS}.
 	case (exact || op == lang.OpGlob || op == lang.OpPathGlob) && envReference.MatchString(operand):
 		return "has a ${NAME} that stays as it is written: only servers and providers read the environment",
-			"write the value; to share one, use a YAML anchor or CUE"
+			"write the value, or {{home}} or {{project}}; to share a value, use a YAML anchor or CUE"
+	case !match.OperatorOf(op).Placeholders && folderPlaceholder.MatchString(operand):
+		return "has a placeholder, which is plain text here", "use `path_glob`, `glob`, `eq` or `in`"
 	case exact && globShape.MatchString(operand):
 		return "has a * that is plain text here", "for a pattern use `glob`, or `path_glob` for paths"
 	}
@@ -73,7 +76,7 @@ func narrowPathProblem(c lang.Clause, pattern string, permission bool) (problem,
 	switch {
 	case permission && !c.Not && homeStart.MatchString(pattern):
 		return "permits nothing in a home folder: the gateway cannot know whose is meant",
-			"write the folder in full, as /home/me/work/**"
+			`write "{{home}}/work/**", or the folder in full`
 	case isFolder && lacks(pattern+"**"):
 		return "fits the folder, and nothing in it",
 			"write " + excerpt(pattern) + "**; for the folder alone, drop the last /"

@@ -35,6 +35,10 @@ func looseProblem(c lang.Clause, operand string) (problem, fix string) {
 	case c.Op == lang.OpPathGlob && strings.HasPrefix(operand, "**"):
 		return "lets through a path in any folder",
 			"start it with the folder that you mean, as /workspace/" + excerpt(operand)
+	case c.Expands && c.Op == lang.OpPathGlob && strings.Contains(operand, "}}*"):
+		return "lets through the folders beside that one whose names start alike", "put a / after the placeholder"
+	case c.Expands && c.Op == lang.OpGlob && strings.Contains(operand, "}}") && strings.Contains(operand, "*"):
+		return "lets through a path that leaves the folder with ..", "use `path_glob`"
 	case c.Op == lang.OpRegex:
 		re, err := syntax.Parse(operand, syntax.Perl)
 		if err != nil {

@@ -29,6 +29,7 @@ func (c *checker) checkConditions(rule *checkedRule) {
 		c.checkNames(rule, subfield(field, "skill"), "skill", conditions.Skill, sortedKeys(c.doc.Skills))
 		c.checkArguments(rule, field, conditions)
 		c.checkOperands(rule, field, conditions)
+		c.checkFolders(rule, field, conditions)
 		if rule.isPermission() {
 			c.checkLooseMatches(rule, field, conditions)
 		}

@@ -35,7 +35,7 @@ const anyDepth = "**"
 const underHome = "/~"
 
 func pathOperands(c lang.Clause) (operands []operand) {
-	except := pathSets(lang.Clause{Values: stringValues(c.Except...), Expands: c.Expands, IgnoreCase: c.IgnoreCase})
+	except := exceptionsOf(c)
 	for _, p := range pathSets(c) {
 		p.except = except
 		operands = append(operands, p)
