@@ -59,8 +59,8 @@ type Folders struct {
 	Project string `json:"project,omitempty"` // the folder in which the agent's session started
 }
 
-// Map applies a change to each folder that is known.
-func (f Folders) Map(change func(string) string) Folders {
+// MapFolders applies a change to each folder that is known.
+func (f Folders) MapFolders(change func(string) string) Folders {
 	for _, folder := range []*string{&f.Cwd, &f.Home, &f.Project} {
 		if *folder != "" {
 			*folder = change(*folder)
@@ -69,8 +69,8 @@ func (f Folders) Map(change func(string) string) Folders {
 	return f
 }
 
-// Or fills in the folders that are not known from the others.
-func (f Folders) Or(other Folders) Folders {
+// FoldersOr fills in the folders that are not known from the others.
+func (f Folders) FoldersOr(other Folders) Folders {
 	return Folders{cmp.Or(f.Cwd, other.Cwd), cmp.Or(f.Home, other.Home), cmp.Or(f.Project, other.Project)}
 }
 

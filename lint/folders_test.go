@@ -46,7 +46,7 @@ func TestFoldersThatACallHasOrLacks(t *testing.T) {
 	for _, c := range [][]string{
 		{rules("allow, tool: Read" + inProject)},
 		{trusted + rules("allow, tool: Read"+inProject)},
-		{untrusted + rules("allow, tool: Read"+inProject), "^warning missing-value.*no route gives {{project}}.*permits nothing"},
+		{untrusted + rules("allow, tool: Read"+inProject), "^warning missing-value.*no route.*permits nothing"},
 		{untrusted + rules("deny, tool: Read"+inProject), "^warning missing-value.*every path may match"},
 		{trusted + rules("allow, surface: response"+inProject), "^warning missing-value.*relay"},
 		{server + untrusted + rules("allow, tool: s.*"+inProject), unpinned, "^info missing-value.*only on stdio"},

@@ -49,7 +49,8 @@ func (x *ruleIndex) add(rule int, c *lang.Conditions, byTool bool) {
 	consider(c.Caller, true)
 	for _, cl := range c.Args {
 		isGlob := cl.Op == lang.OpGlob || cl.Op == lang.OpPathGlob && !cl.Ancestors
-		if !cl.Not && !cl.Optional && !cl.Expands && (isGlob || cl.Op == lang.OpEq || cl.Op == lang.OpIn || cl.Op == lang.OpRuns) {
+		needsOperand := !cl.Not && !cl.Optional && !cl.Expands
+		if needsOperand && (isGlob || cl.Op == lang.OpEq || cl.Op == lang.OpIn || cl.Op == lang.OpRuns) {
 			consider(cl.Texts(), isGlob)
 		}
 	}

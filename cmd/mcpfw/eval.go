@@ -151,7 +151,7 @@ func evalCalls(c *cli.Context, e *engine.Engine, flagDefaults lang.Call) error {
 		call.Caller = cmp.Or(call.Caller, flagDefaults.Caller)
 		call.Policy = cmp.Or(call.Policy, flagDefaults.Policy)
 		call.Destination = cmp.Or(call.Destination, flagDefaults.Destination)
-		call.Folders = call.Folders.Or(flagDefaults.Folders)
+		call.Folders = call.FoldersOr(flagDefaults.Folders)
 		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}

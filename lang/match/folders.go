@@ -25,7 +25,7 @@ func (s *Subject) SetFolders(call *lang.Call) {
 
 // CleanFolders returns the folders as conditions see them: clean, and with slashes. One that is in doubt is empty.
 func CleanFolders(given lang.Folders) lang.Folders {
-	clean := given.Map(cleanFolder)
+	clean := given.MapFolders(cleanFolder)
 	if clean.Project != "" && containsHome(clean.Project, clean.Home) {
 		clean.Project = ""
 	}

@@ -60,7 +60,7 @@ func TestCwd(t *testing.T) {
 
 	elsewhere := own
 	elsewhere.MayRunElsewhere = true
-	for _, call := range []lang.Call{elsewhere, callIn("files.read", "/w/src", "", ""), callIn("mcp__f__read", "/w/src", "", "")} {
+	for _, call := range []lang.Call{elsewhere, callIn("f.read", own.Cwd, "", ""), callIn("mcp__f__r", own.Cwd, "", "")} {
 		checkValuesIn(t, call, `path_glob "/w/**"`, map[results][]string{doubt: {"a", "../a"}, no: {"../../etc"}})
 		checkValuesIn(t, call, `path_glob "docs/**"`, map[results][]string{yes: {"docs/a"}})
 		checkValuesIn(t, call, `not path_glob "/w/**"`, map[results][]string{doubt: {"a"}})
@@ -155,7 +155,8 @@ func TestExcept(t *testing.T) {
 	checkValues(t, "not "+public, map[results][]string{no: {"/w/a"}, yes: {"/w/secret/a", "/etc"}, doubt: {"/w/SECRET"}})
 	checkValues(t, "ignore_case "+public, map[results][]string{no: {"/w/SECRET/a"}})
 	checkValues(t, `ancestors except=/w/s/*.pub path_glob "/w/s/**"`, map[results][]string{yes: {"/w", "/w/s"}})
-	checkValuesIn(t, callIn("f.read", "/w", "", ""), `except=docs/** path_glob "/w/**"`, map[results][]string{doubt: {"docs/a"}})
+	checkValuesIn(t, callIn("f.read", "/w", "", ""), `except=docs/** path_glob "/w/**"`,
+		map[results][]string{doubt: {"docs/a"}})
 	checkValues(t, `expands except={{project}}/** path_glob "/w/**"`, map[results][]string{doubt: {"/w/a"}, no: {"/etc"}})
 	checkValues(t, `expands except=/tmp/** path_glob "{{home}}/**"`, map[results][]string{doubt: {"/w/a"}, no: {"/tmp/a"}})
 }

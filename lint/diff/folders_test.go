@@ -58,6 +58,7 @@ func TestEditsOfTrustedClient(t *testing.T) {
 	for _, c := range [][2]string{
 		{inProject, "wider narrower `bot` now count: a call that was denied is now allowed.*" + exampleFolders},
 		{inProject + ", " + guardPaths(`path_glob: "**/.ssh/**"`), "wider narrower"},
+		{"level: tight, " + allowPaths(`path_glob: /w/**, except: "{{project}}/.git/**"`), "wider narrower"},
 		{allowPaths("path_glob: /w/**"), `wider narrower "cwd":"/w"`},
 		{guardPaths("path_glob: /etc/**"), `narrower wider "cwd":"/etc"`},
 		{guardPaths(`path_glob: "{{home}}/.aws/**"`), "wider narrower"},

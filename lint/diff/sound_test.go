@@ -93,7 +93,8 @@ func (p pair) asReceived(side int, step lang.Step) lang.Step {
 	isAgent := func(doc *lang.Document) bool {
 		return doc.Callers[call.Caller].Role == lang.Agent || len(own.Agents())+len(other.Agents()) == 0
 	}
-	if call.Policy == "" && isAgent(own) && isAgent(other) && !own.TrustsClient(call.Caller) && other.TrustsClient(call.Caller) {
+	lacksTrust := !own.TrustsClient(call.Caller) && other.TrustsClient(call.Caller)
+	if call.Policy == "" && isAgent(own) && isAgent(other) && lacksTrust {
 		call.Folders = lang.Folders{}
 	}
 	step.Call = &call

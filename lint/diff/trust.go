@@ -71,7 +71,8 @@ func (c *comparison) compareTrustEdit(edit trustEdit, callers []string) {
 		case possible && d.result == Narrower:
 			c.mayBeNarrower = true
 		case possible:
-			c.addUndecided(Caller, source, "%s: no call was found that now gets further, and no proof that there is none", summary)
+			c.addUndecided(Caller, source,
+				"%s: no call was found that now gets further, and no proof that there is none", summary)
 		}
 	}
 }

@@ -30,8 +30,8 @@ type passedCall struct {
 }
 
 func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
-	return call.Inputs != nil &&
-		call.Tool == p.call.Tool && call.Caller == p.call.Caller && call.Folders == p.call.Folders && call.Args.Equal(p.call.Args)
+	return call.Inputs != nil && call.Folders == p.call.Folders &&
+		call.Tool == p.call.Tool && call.Caller == p.call.Caller && call.Args.Equal(p.call.Args)
 }
 
 // New starts a session with no history.

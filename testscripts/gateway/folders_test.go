@@ -19,7 +19,9 @@ policies:
 func TestOnlyATrustedClientReportsFolders(t *testing.T) {
 	t.Parallel()
 	const read = `{"tool":"Read","args":{"path":"a.go"},"cwd":"/w/app/src/","home":"/h","project":"/w/app"}`
-	policy := func(callers string) string { return harness.Dir(t, map[string]string{"policy.yaml": inTheProject + callers}) }
+	policy := func(callers string) string {
+		return harness.Dir(t, map[string]string{"policy.yaml": inTheProject + callers})
+	}
 	want(t, "with no callers", harness.Serve(t, policy("")).Do("POST", "/v1/evaluate", read).Body, `"verdict":"allow"`)
 
 	state, trusting := t.TempDir(), strings.Replace(callersWithKeys, "bot: {", "bot: {trusted_client: true, ", 1)

@@ -15,6 +15,8 @@ import (
 
 var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
+var unquotedPlaceholder = regexp.MustCompile(`[-:,[] *\{\{\w`)
+
 // reportYAML turns the YAML parser's error into a message with a place and a hint.
 func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err error) {
 	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
@@ -42,6 +44,8 @@ func reportYAML(errs *Errors, file string, text []byte, dec *yaml.Decoder, err e
 	switch {
 	case strings.HasPrefix(line, "```"):
 		hint = "remove the Markdown fence around the YAML"
+	case unquotedPlaceholder.MatchString(line):
+		hint = `{ starts a mapping in YAML: put text with a placeholder in quotes, as in "{{project}}/**"`
 	case has("unknown anchor"), has("alphabetic or numeric"):
 		hint = `* starts an alias in YAML: put a glob in quotes, as in "*.send"`
 	case has("escape"), has("hexdecimal"):

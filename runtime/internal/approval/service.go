@@ -139,7 +139,7 @@ func maskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
 	args, destination := Mask(cmp.Or(out.Args, call.Args), call.Destination)
 	inputs, _ := Mask(cmp.Or(out.Inputs, call.Inputs), "")
 	return approvals.Details{
-		Args: asText(args), Inputs: asText(inputs), Destination: destination, Folders: call.Folders.Map(MaskText),
+		Args: asText(args), Inputs: asText(inputs), Destination: destination, Folders: call.MapFolders(MaskText),
 	}
 }
 

@@ -91,7 +91,7 @@ func (a *attempt) judge() {
 	if en.options.RecordArgs {
 		a.recordedArgs, a.destination = approval.Mask(call.Args, call.Destination)
 		a.recordedArgs = cmp.Or(a.recordedArgs, jsonval.NewObject()) // {} means no arguments; nil, not recorded
-		a.folders = match.CleanFolders(call.Folders).Map(approval.MaskText)
+		a.folders = match.CleanFolders(call.Folders).MapFolders(approval.MaskText)
 	}
 	if a.withoutHistory.Verdict == lang.PendingApproval {
 		a.draft = new(en.approvals.Draft(e, call, a.withoutHistory))
@@ -186,7 +186,7 @@ func (a *attempt) record(tx *store.Tx) {
 		if a.grantNote != nil {
 			tx.Notes.Delete(*a.grantNote)
 		}
-		a.grant.Folders = a.req.Call.Folders.Map(digestFolder)
+		a.grant.Folders = a.req.Call.MapFolders(digestFolder)
 		position := tx.Counters.Increment(a.outcome.Increments, a.req.Call.At)
 		a.grant.Increments = slices.Clip(a.grant.Increments) // the running call shares the list, so append must copy
 		for _, inc := range a.outcome.Increments {

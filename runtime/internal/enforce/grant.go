@@ -39,8 +39,8 @@ func digestFolder(folder string) string {
 // fits reports whether no folder differs between the call that passed and the one that arrives. Either may lack
 // some, since routes know different ones.
 func (g *grant) fits(folders lang.Folders) bool {
-	digests := folders.Map(digestFolder)
-	return digests.Or(g.Folders) == g.Folders.Or(digests)
+	digests := folders.MapFolders(digestFolder)
+	return digests.FoldersOr(g.Folders) == g.Folders.FoldersOr(digests)
 }
 
 // note returns the grant as it is stored. Its key ends in random text, since the same call may pass several times.

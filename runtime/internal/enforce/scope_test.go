@@ -61,7 +61,7 @@ func TestADecisionIsForOneCwdHomeAndProject(t *testing.T) {
 	for name, moved := range map[string]lang.Folders{"cwd": {Cwd: "/w/a"}, "home": {Home: "/g"}, "project": {Project: "/w"}} {
 		t.Run(name, func(t *testing.T) {
 			onEachDatabase(t, holdSend, func(t *testing.T, g *gateway) {
-				there := moved.Or(here)
+				there := moved.FoldersOr(here)
 				req := in(here, RouteEvaluate, request("s.send", `{"by": "approval"}`))
 				held := g.want(Held, req)
 				if shown := g.pending()[0].Folders; shown != here {

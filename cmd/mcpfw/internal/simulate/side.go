@@ -89,7 +89,7 @@ func (s *side) adapt(from Call) *lang.Call {
 	default:
 		call.Args = call.Args.MapStrings(unredact)
 		call.Destination = unredact("", call.Destination)
-		call.Folders = call.Folders.Map(func(folder string) string { return unredact("", folder) })
+		call.Folders = call.MapFolders(func(folder string) string { return unredact("", folder) })
 	}
 	if from.FoldersReported && !s.engine.Document().TrustsClient(call.Caller) {
 		call.Folders = lang.Folders{}

@@ -93,11 +93,11 @@ func (t *valueTest) resultHoldsAnywhere(prop property, result bool, v *jsonval.V
 	if t.op != lang.OpPathGlob || t.written.Expands {
 		return t.op == opEgress || !ReadsFolders(t.written)
 	}
-	text := v.Text()
+	text, patterns := v.Text(), append(t.written.Texts(), t.written.Except...)
 	switch {
 	case !isASCII(text) || strings.ContainsAny(text, `\%`): // a folder on a drive changes how these are read
 		return false
-	case strings.HasPrefix(text, "/") && !slices.ContainsFunc(append(t.written.Texts(), t.written.Except...), match.StartsAtHome):
+	case strings.HasPrefix(text, "/") && !slices.ContainsFunc(patterns, match.StartsAtHome):
 		return true
 	}
 	// Otherwise folders only add paths that a restriction tries.
@@ -110,8 +110,7 @@ func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *Sha
 	if err != nil || !ReadsFolders(c) {
 		return withFolders, err
 	}
-	needsValue := permission && !c.Optional && (!c.Not || c.Except == nil) && match.OperatorOf(c.Op).Placeholders
-	if needsValue && every(c.Texts(), func(operand string) bool { return isTemplate(c, operand) }) {
+	if permission && !c.Optional && passesNothingWithoutFolders(c) {
 		return sat.False, nil
 	}
 	written, err := json.Marshal(c)
@@ -124,6 +123,17 @@ func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *Sha
 		return th.graph.Or(withFolders, a.formula), err
 	}
 	return a.formula, err
+}
+
+func passesNothingWithoutFolders(c lang.Clause) bool {
+	needsValue := func(operand string) bool { return isTemplate(c, operand) }
+	switch {
+	case !operators[c.Op].expands:
+		return false
+	case c.Not:
+		return c.Except == nil && slices.ContainsFunc(c.Texts(), needsValue)
+	}
+	return every(c.Texts(), needsValue) || slices.ContainsFunc(c.Except, needsValue)
 }
 
 // EffectOfFolders reports whether giving a call its folders may make a clause match that did not, and the reverse.
@@ -167,10 +177,10 @@ func (th *Theory) FoldersToTry(literals []sat.Formula, isOwnTool bool) []lang.Fo
 	}
 	for _, folder := range uses.named {
 		if isOwnTool || uses.literal || uses.ignored {
-			all = append(all, lang.Folders{Cwd: folder}.Or(example))
+			all = append(all, lang.Folders{Cwd: folder}.FoldersOr(example))
 		}
 		if uses.project {
-			all = append(all, lang.Folders{Cwd: folder, Project: folder}.Or(example))
+			all = append(all, lang.Folders{Cwd: folder, Project: folder}.FoldersOr(example))
 		}
 		if uses.home || uses.tilde {
 			all = append(all, lang.Folders{Cwd: folder, Home: folder, Project: path.Join(folder, "project")})

@@ -72,7 +72,8 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		}
 	}
 	slices.Sort(values)
-	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, jsonval.NewStrings(c.Except))
+	except := jsonval.NewStrings(c.Except)
+	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, except)
 	if t := th.tests[key]; t != nil {
 		return t
 	}

@@ -57,7 +57,7 @@ type Approval struct {
 	Note      string    `json:"note,omitempty"`
 	Receipt   string    `json:"receipt,omitempty"` // not stored: only the approver gets it
 
-	CallKey database.Lock `json:"-"` // a hash of the caller, the call, its folders, policy and server; also the lock for updates
+	CallKey database.Lock `json:"-"` // a hash of the caller, the call and its scope; also the lock for updates
 	Terms   Terms         `json:"-"`
 }
 
