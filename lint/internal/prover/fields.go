@@ -57,7 +57,9 @@ var knownFields = map[reflect.Type]fieldSet{
 	reflect.TypeFor[lang.Conditions](): {
 		modelled: "tool except_tool read_only disputed_tools surface skill caller args egress",
 	},
-	reflect.TypeFor[lang.Clause]():       {modelled: "arg kind op values not optional ignore_case ancestors match except expands"},
+	reflect.TypeFor[lang.Clause](): {
+		modelled: "arg kind op values not optional ignore_case ancestors match except expands",
+	},
 	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
 	reflect.TypeFor[lang.SequenceStep](): {modelled: "count flagged"},
