@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,20 +25,26 @@ func (r *reader) script(text string, s scope) {
 		return
 	}
 	if strings.Contains(text, "\x00") { // some shells end the line at a NUL, and others drop it
-		r.Unreadable = true
+		r.Unparsed = true
 	}
 	if strings.Contains(text, "\r") {
+		start := r.dirs
 		r.parse(text, syntax.LangBash, s)
+		r.dirs = start
 		text = returnAsLetter.Replace(text)
 	}
 	text, sure := trimCommentBackslashes(text)
+	start := r.dirs
 	parsed := r.parse(text, syntax.LangBash, s)
 	if !parsed || !sure {
-		r.Unreadable = true
+		r.Unparsed = true
 	}
 	for _, bashism := range []string{"&>", "$'", "[[", "((", "$["} {
 		if strings.Contains(text, bashism) {
+			end := r.dirs
+			r.dirs = start
 			r.parseAsPOSIX(withoutBashisms.Replace(text), s)
+			r.dirs = end.or(r.dirs...)
 			break
 		}
 	}
@@ -48,19 +55,28 @@ func (r *reader) script(text string, s scope) {
 func (r *reader) parseAsPOSIX(text string, s scope) {
 	before := r.Line
 	r.parse(text, syntax.LangPOSIX, s)
-	known := map[string]bool{"[[": true}
+	known := map[string]bool{}
 	for _, c := range before.Commands {
 		known[c.key()] = true
 	}
-	for _, c := range r.Commands[len(before.Commands):] {
-		if !known[c.key()] && c.Words[0].Text != "[[" {
-			return
-		}
+	for _, w := range before.Writes {
+		known[w.key()] = true
 	}
-	r.Commands = before.Commands
-	if len(r.Writes)-len(before.Writes) <= len(before.Writes) {
+	// No program is called [[, or like one of its operators.
+	isNew := func(c Command) bool {
+		name := c.Words[0].Text
+		return !known[c.key()] && name != "[[" && (len(name) != 2 || name[0] != '-')
+	}
+	if !slices.ContainsFunc(r.Commands[len(before.Commands):], isNew) {
+		r.Commands = before.Commands
+	}
+	if !slices.ContainsFunc(r.Writes[len(before.Writes):], func(w Redirect) bool { return !known[w.key()] }) {
 		r.Writes = before.Writes
 	}
+}
+
+func (r Redirect) key() string {
+	return ">" + r.Target.Text + "\x00" + strings.Join(r.WorkDirs, "\x00")
 }
 
 func (c Command) key() string {
@@ -101,7 +117,7 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 	mayBeMisparsed := strings.ContainsAny(text, "#`")
 	for _, stmt := range statements {
 		r.statement(stmt, s)
-		r.Unreadable = r.Unreadable || mayBeMisparsed && misparsed(stmt, text)
+		r.Unparsed = r.Unparsed || mayBeMisparsed && misparsed(stmt, text)
 	}
 	return ok
 }

@@ -11,12 +11,21 @@ type invocation struct {
 	input       *Word // a here-document or here-string
 	substituted Span
 	line        int
-	index       int // the command's index in Line.Commands, once it is recorded
+	wrapped     bool // another command starts it, so it is not the shell's own builtin as typed
+	index       int  // the command's index in Line.Commands, once it is recorded
 }
 
 func (in invocation) with(words []Word) invocation {
-	in.words = words
+	in.words, in.wrapped = words, true
 	return in
+}
+
+func (in invocation) supplies(s scope) supplies {
+	from := supplies{piped: s.piped, substituted: in.substituted, words: s.args}
+	if in.input != nil {
+		from.words = []Word{*in.input}
+	}
+	return from
 }
 
 var shells = []string{"sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh"}
@@ -35,6 +44,11 @@ func (r *reader) addCommand(in invocation, s scope) {
 		r.exceed(maxCommands, "commands")
 		return
 	}
+	r.words += len(in.words)
+	if r.words > maxWords {
+		r.exceed(maxWords, "words")
+		return
+	}
 	c := Command{
 		Words:       in.words,
 		Line:        in.line,
@@ -42,17 +56,45 @@ func (r *reader) addCommand(in invocation, s scope) {
 		Substituted: in.substituted,
 		Function:    s.function,
 		Dirs:        s.dirs,
+		WorkDirs:    r.dirs,
+		Indirect:    s.indirect,
+		input:       in.input,
 	}
 	in.index = len(r.Commands)
 	r.Commands = append(r.Commands, c)
 	s.line = in.line
 	args := in.words[1:]
+	var incidental bool
+	var onSuccess Dirs
+	if in.words[0].Dynamic {
+		r.guessProgram(in, s)
+	}
 	switch program := c.Program(); program {
+	case "cd", "pushd", "popd":
+		onSuccess = r.changeDir(in)
+	case "test", "[":
+		incidental = r.isPlainTest(args)
+		r.Unsafe = r.Unsafe || !incidental
+	case "break", "continue":
+		incidental = s.inLoop && !slices.ContainsFunc(args, func(w Word) bool { return w.Dynamic })
+	case "cat":
+		incidental = s.captured && in.input != nil && len(args) == 0
+	case "read":
+		incidental = r.readCommand(args, s)
+	case "export", "declare", "typeset", "local", "readonly", "unset":
+		for _, w := range args {
+			r.setFromWord(w, s)
+			r.Unsafe = r.Unsafe || w.splits && in.wrapped
+		}
+		r.Unsafe, incidental = r.Unsafe || len(args) == 0, program == "export"
+		r.passOn(in, 1, len(in.words))
 	case "eval":
+		r.passOn(in, 1, len(in.words))
 		r.nestedScript(joinWords(dropDashes(args)), s)
 	case "trap":
 		args = dropDashes(args)
 		if len(args) > 1 && !strings.HasPrefix(args[0].Text, "-") {
+			r.dirs = r.dirs.or(Gap) // the script runs at some later time
 			r.nestedScript(args[0], s)
 		}
 	case "source", ".":
@@ -65,28 +107,34 @@ func (r *reader) addCommand(in invocation, s scope) {
 	case "alias", "hash", "enable", "fc", "mapfile", "readarray", "compgen", "complete", "bind":
 		// These builtins redefine a name, or run text that they are given.
 		r.Unsafe = true
-		r.Unreadable = r.Unreadable || program == "fc" || slices.ContainsFunc(args, func(w Word) bool {
+		r.Unparsed = r.Unparsed || program == "fc" || slices.ContainsFunc(args, func(w Word) bool {
 			return w.Dynamic || strings.Contains(w.Text, "=") ||
 				strings.HasPrefix(w.Text, "-") && strings.ContainsAny(w.Text, "CWfpx")
 		})
-	case "export", "declare", "typeset", "local", "readonly", "read", "getopts", "unset", "let":
+	case "getopts", "let":
 		r.Unsafe = true
 	case "printf":
 		r.Unsafe = r.Unsafe || len(args) > 0 && (strings.HasPrefix(args[0].Text, "-v") || args[0].Dynamic)
 	case "cmd", "powershell", "pwsh", "parallel": // their command lines are in other languages
-		r.Unreadable = true
+		r.Unparsed = true
 	default:
 		if slices.Contains(shells, program) {
 			r.shellCommand(in, s)
 		} else if w, ok := wrappers[program]; ok {
 			r.unwrap(w, in, s)
+		} else {
+			r.delegated(in, s)
 		}
 	}
+	r.dirsOnSuccess = onSuccess
+	// A path such as ./test names some other program.
+	r.Commands[in.index].Incidental = incidental && in.words[0].Text == c.Program()
 }
 
 // nestedScript reads a script that is passed as a word of another script.
 func (r *reader) nestedScript(script Word, s scope) {
 	r.Unreadable = r.Unreadable || script.Dynamic
+	r.guessScripts(script.Values, s)
 	r.script(script.Text, s)
 }
 
@@ -102,6 +150,9 @@ func joinWords(words []Word) Word {
 	texts := make([]string, len(words))
 	for i, w := range words {
 		texts[i], joined.Dynamic = w.Text, joined.Dynamic || w.Dynamic
+	}
+	if len(words) == 1 {
+		return words[0]
 	}
 	joined.Text = strings.Join(texts, " ")
 	return joined
@@ -125,23 +176,25 @@ func (r *reader) shellCommand(in invocation, s scope) {
 		case option == "--version", option == "--help":
 			return
 		case strings.TrimLeft(option, "-") == "rcfile", strings.TrimLeft(option, "-") == "init-file":
-			r.Unreadable, values = true, 1
+			r.Unparsed, values = true, 1
 		case strings.HasPrefix(option, "--"):
 			fromWord = fromWord || option == "--command"
 		default:
 			fromWord, fromInput = fromWord || strings.Contains(option, "c"), fromInput || strings.Contains(option, "s")
 			values = strings.Count(option, "o") + strings.Count(option, "O")
 			// bash also takes its long options with one dash.
-			r.Unreadable = r.Unreadable || slices.Contains(oneDashOptions, option)
+			r.Unparsed = r.Unparsed || slices.Contains(oneDashOptions, option)
 		}
 		for ; values > 0 && len(args) > 0; values-- {
-			r.Unreadable = r.Unreadable || args[0].splits
+			r.Unparsed = r.Unparsed || args[0].splits
 			args = args[1:]
 		}
 	}
 	switch {
 	case fromWord && len(args) > 0:
 		r.Commands[in.index].RunsInput = args[0].FromInput()
+		r.passOn(in, len(in.words)-len(args), len(in.words)-len(args)+1)
+		s.args = args[1:]
 		r.nestedScript(args[0], s)
 		if fromInput {
 			r.scriptFromStdin(in, s)
@@ -158,13 +211,14 @@ func (r *reader) shellCommand(in invocation, s scope) {
 func (r *reader) scriptFile(file Word, in invocation, s scope) {
 	if file.Dynamic {
 		r.Unreadable = true
+		r.guessScripts(r.printed(in.substituted), s)
 		return
 	}
 	name := file.Text[strings.LastIndexByte(file.Text, '/')+1:]
 	if name == "stdin" || strings.HasSuffix(file.Text, "/fd/0") {
 		r.scriptFromStdin(in, s)
 	} else if strings.Trim(name, "0123456789") == "" { // as in /dev/fd/3
-		r.Unreadable = true
+		r.Unparsed = true
 	}
 }
 
@@ -172,24 +226,10 @@ func (r *reader) scriptFile(file Word, in invocation, s scope) {
 func (r *reader) scriptFromStdin(in invocation, s scope) {
 	if in.input == nil {
 		r.Unreadable, r.Commands[in.index].RunsInput = true, true
+		r.guessScripts(r.printed(s.piped), s)
 		return
 	}
 	r.nestedScript(*in.input, s)
-}
-
-func (r *reader) findCommand(in invocation, s scope) {
-	args := in.words[1:]
-	for i := 0; i < len(args); i++ {
-		if !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, args[i].Text) {
-			continue
-		}
-		end := i + 1
-		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
-			end++
-		}
-		r.addCommand(in.with(markPlaceholders(args[i+1:end], "{}")), s)
-		i = end
-	}
 }
 
 // markPlaceholders sets Dynamic on each word that contains the placeholder, such as the {} that find replaces at run
@@ -197,7 +237,11 @@ func (r *reader) findCommand(in invocation, s scope) {
 func markPlaceholders(words []Word, placeholder string) []Word {
 	words = slices.Clone(words)
 	for i, w := range words {
-		words[i].Dynamic = w.Dynamic || strings.Contains(w.Text, placeholder)
+		if at := strings.Index(w.Text, placeholder); at >= 0 && at <= len(w.Lead()) {
+			words[i].Dynamic, words[i].gaps = true, append([]string{placeholder}, w.gaps...)
+		} else if at >= 0 {
+			words[i].gaps = append(slices.Clip(w.gaps), placeholder)
+		}
 	}
 	return words
 }

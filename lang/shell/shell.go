@@ -15,14 +15,21 @@ type Line struct {
 	Commands []Command
 	// Writes contains the redirects that write to a file.
 	Writes []Redirect
-	// Unsafe is set if the line does more than run commands: it writes to a
-	// file, assigns a variable, defines a function or evaluates arithmetic.
+	// Sets names the variables that the line sets.
+	Sets []string
+	// Unsafe is set if the line does more than run commands, write to files and set variables by name: it defines a
+	// function, evaluates arithmetic or opens a connection.
 	Unsafe bool
 	// Unreadable is set if the line may run commands that are not listed: it does
 	// not parse, or a script is only known at run time.
 	Unreadable bool
+	// Unparsed is set, with Unreadable, if such commands may be in the line's own text, where [Split] may find them.
+	Unparsed bool
 	// Limit is set, with Unreadable, if the line is too long or too deep to read. It names the limit, as in "256 KiB".
 	Limit string
+
+	// inputs has the other words that may name a file: input redirects, and variables' values.
+	inputs []Redirect
 }
 
 func (l Line) OverLimit() bool { return l.Limit != "" }
@@ -41,6 +48,19 @@ type Command struct {
 	Function string
 	// Dirs contains the directories that the command's wrappers change to, as env -C does, outermost first.
 	Dirs []string
+	// WorkDirs has every directory in which the command may run.
+	WorkDirs Dirs
+	// Indirect is set if a program runs the command for its caller, as `uv run` and `ssh` do, or if the command is only a
+	// likely value of something that is known at run time. To permit that program is to permit what it runs, so only
+	// restrictions look at such commands.
+	Indirect bool
+	// Incidental is set if the command only serves others: a test, a loop's read, break or continue, an export, or a cat
+	// that hands a here-document to another command.
+	Incidental bool
+
+	input *Word // its here-document or here-string
+	// passedOn has the ranges of Words that name no file for this command, such as those of another command.
+	passedOn []Span
 }
 
 // Span is the part Commands[From:To] of a [Line].
@@ -48,8 +68,10 @@ type Span struct{ From, To int }
 
 // Redirect is a redirection of output to a file.
 type Redirect struct {
-	Target Word
-	Line   int
+	Target   Word
+	Line     int
+	WorkDirs Dirs // as in [Command]
+	Indirect bool // as in [Command]
 }
 
 // Program returns the program's name without its directory or .exe, in lower case.
@@ -63,17 +85,19 @@ const (
 	// MaxBytes limits the length of a line. Nested scripts, as in sh -c, may add up to three times as much parsing again.
 	MaxBytes    = 256 << 10
 	maxCommands = 20_000
-	maxWrappers = 24    // wrappers inside wrappers, as in sudo env nice …
-	maxFrames   = 4_000 // the parser's stack frames: enough for some hundreds of nested constructs
+	maxWords    = 200_000 // of all commands, in which a wrapper counts those of its command again
+	maxWrappers = 24      // wrappers inside wrappers, as in sudo env nice …
+	maxFrames   = 4_000   // the parser's stack frames: enough for some hundreds of nested constructs
 )
 
 // Parse reads a line, or a whole script. Where bash and a plain POSIX shell
 // would read it differently, the result contains the commands of both.
 func Parse(text string) Line {
-	budget := min(4*MaxBytes, 1024+16*len(text))
-	r := reader{budget: budget, fullBudget: budget}
+	r := newReader(text)
 	r.script(text, scope{})
-	r.Unreadable = r.Unreadable || r.OverLimit()
+	r.Unsafe = r.Unsafe || r.testsVariable && r.hasUnseenValue
+	r.Unparsed = r.Unparsed || r.subscriptInText && r.Unsafe
+	r.Unreadable = r.Unreadable || r.Unparsed || r.OverLimit()
 	return r.Line
 }
 
@@ -81,6 +105,21 @@ type reader struct {
 	Line
 	budget     int // bytes left to parse
 	fullBudget int
+	words      int // in all commands so far
+
+	dirs Dirs // in which the next command may run
+	// dirsOnSuccess has the directories in which the shell may be if the last statement succeeded, or nil for all.
+	dirsOnSuccess Dirs
+	variables     map[string][]string
+	// testsVariable is set if test or [ has an unquoted variable, and hasUnseenValue if some variable may have a subscript.
+	testsVariable, hasUnseenValue bool
+	subscriptInText               bool // a here-document has text such as a[$(cmd)]
+	valueBudget                   int  // bytes left for the values of run-time words
+}
+
+func newReader(text string) reader {
+	budget := min(4*MaxBytes, 1024+16*len(text))
+	return reader{budget: budget, fullBudget: budget, dirs: Dirs{""}, valueBudget: 4 * MaxBytes}
 }
 
 // exceed notes that the line is over a limit. The first such limit is the one that is named.
@@ -99,6 +138,10 @@ type scope struct {
 	dirs     []string
 	wrappers int
 	depth    int
+	args     []Word // the arguments of the script, as after sh -c SCRIPT, and the here-document of a loop
+	captured bool   // the output goes into a pipe or a substitution
+	inLoop   bool
+	indirect bool
 }
 
 func (s scope) lineOf(n syntax.Node) int {

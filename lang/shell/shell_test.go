@@ -11,6 +11,9 @@ func show(line Line) string {
 	var parts []string
 	for _, c := range line.Commands {
 		var words []string
+		if c.Indirect {
+			continue
+		}
 		for _, w := range c.Words {
 			if w.Dynamic {
 				w.Text = "?" + w.Text
@@ -19,7 +22,7 @@ func show(line Line) string {
 		}
 		parts = append(parts, strings.Join(words, " "))
 	}
-	if line.Unsafe {
+	if line.Unsafe || len(line.Writes)+len(line.Sets) > 0 {
 		parts = append(parts, "UNSAFE")
 	}
 	if line.Unreadable {
@@ -91,7 +94,7 @@ func TestParse(t *testing.T) {
 		{`. <(a)`, `a / . ?<(a) / UNREADABLE`},
 		{`sh build.sh; bash --version`, `sh build.sh / bash --version`},
 		{`alias a=b`, `alias a=b / UNSAFE / UNREADABLE`},
-		{`test -v 'x[$(a)]'`, `test -v x[$(a)] / UNREADABLE`},
+		{`test -v 'x[$(a)]'`, `test -v x[$(a)] / UNSAFE / UNREADABLE`},
 		{`a ${x@P}`, `a ?${x@P} / UNREADABLE`},
 		{`pwsh -c a`, `pwsh -c a / UNREADABLE`},
 
@@ -99,7 +102,7 @@ func TestParse(t *testing.T) {
 		{`a &>/dev/null b`, `a b / a / b`},
 		{`a &>/dev/null`, `a`},
 		{`a $'\'; b #'`, `a '; b # / a $\ / b`},
-		{`[[ x || a ]]`, `[[ x / a ]] / UNSAFE`},
+		{`[[ x || a ]]`, `[[ x / a ]]`},
 		{"a \\\r\nb", "a b / a \u240d / b"},
 		{"a\r#; b", "a / a\u240d# / b"},
 		{"a # \\\nb", `a / b`},

@@ -15,30 +15,28 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		r.exceed(maxDepth, "levels of nesting")
 		return
 	}
-	first := len(r.Commands)
+	first, writes := len(r.Commands), len(r.Writes)
 	var input *Word
 	for _, redirect := range stmt.Redirs {
 		r.walk(redirect, s)
-		input = r.redirect(redirect, input, s)
+		input = r.redirect(redirect, input, Span{first, len(r.Commands)}, s)
 	}
+	r.dirsOnSuccess = nil
 	switch cmd := stmt.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
 		r.walk(cmd, s)
-		words := make([]Word, len(cmd.Args))
+		r.dirsOnSuccess = nil
+		in := invocation{words: make([]Word, len(cmd.Args)), input: input, line: s.lineOf(cmd)}
+		in.substituted = Span{first, len(r.Commands)}
 		for i, arg := range cmd.Args {
-			words[i] = readWord(arg, s.source)
+			in.words[i] = r.resolve(readWord(arg, s.source), in.supplies(s))
 		}
-		r.addCommand(invocation{words: words, input: input, substituted: Span{first, len(r.Commands)}, line: s.lineOf(cmd)}, s)
+		r.assignments(cmd, in.supplies(s), s)
+		s.captured = s.captured && len(r.Writes) == writes
+		r.addCommand(in, s)
 	case *syntax.BinaryCmd:
-		r.statement(cmd.X, s)
-		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
-			if s.piped.From == s.piped.To {
-				s.piped.From = first
-			}
-			s.piped.To = len(r.Commands)
-		}
-		r.statement(cmd.Y, s)
+		r.binary(cmd, first, s)
 	case *syntax.FuncDecl:
 		r.Unsafe = true
 		if cmd.Name != nil {
@@ -47,10 +45,63 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		r.statement(cmd.Body, s)
 	case *syntax.DeclClause:
 		r.walk(cmd, s)
-		r.addCommand(invocation{words: declarationWords(cmd, s.source), line: s.lineOf(cmd)}, s)
+		in := invocation{words: declarationWords(cmd, s.source), line: s.lineOf(cmd)}
+		for i, w := range in.words {
+			in.words[i] = r.resolve(w, supplies{substituted: Span{first, len(r.Commands)}})
+		}
+		r.addCommand(in, s)
+	case *syntax.ForClause, *syntax.WhileClause:
+		s.inLoop = true
+		if input != nil {
+			s.args = []Word{*input}
+		}
+		r.repeated(func() { r.walk(cmd, s) })
 	default:
 		r.walk(cmd, s)
 	}
+	switch stmt.Cmd.(type) {
+	case *syntax.CallExpr, *syntax.BinaryCmd:
+		if stmt.Negated || stmt.Background || stmt.Coprocess || stmt.Disown {
+			r.dirsOnSuccess = nil
+		}
+	default:
+		r.dirsOnSuccess = nil
+	}
+}
+
+// binary reads a pipe, or a list with && or ||.
+func (r *reader) binary(cmd *syntax.BinaryCmd, first int, s scope) {
+	isPipe, left := cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll, s
+	left.captured = s.captured || isPipe
+	r.statement(cmd.X, left)
+	afterLeft := r.dirs
+	switch {
+	case isPipe:
+		if s.piped.From == s.piped.To {
+			s.piped.From = first
+		}
+		s.piped.To = len(r.Commands)
+	case cmd.Op == syntax.AndStmt && failsInPOSIX(cmd.X):
+		return
+	case cmd.Op == syntax.AndStmt && r.dirsOnSuccess != nil:
+		r.dirs = r.dirsOnSuccess
+	}
+	r.statement(cmd.Y, s)
+	if cmd.Op != syntax.AndStmt {
+		r.dirsOnSuccess = nil
+	} else if r.dirsOnSuccess == nil {
+		r.dirsOnSuccess = r.dirs
+	}
+	r.dirs = r.dirs.or(afterLeft...)
+}
+
+// subshell reads statements whose cd does not outlast them.
+func (r *reader) subshell(statements []*syntax.Stmt, s scope) {
+	before := r.dirs
+	for _, stmt := range statements {
+		r.statement(stmt, s)
+	}
+	r.dirs = before
 }
 
 func declarationWords(cmd *syntax.DeclClause, source string) []Word {
@@ -72,6 +123,7 @@ func declarationWords(cmd *syntax.DeclClause, source string) []Word {
 
 // walk reads the statements inside a node, and records the node's other side effects.
 func (r *reader) walk(node syntax.Node, s scope) {
+	var hereDoc *syntax.Word
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case nil:
@@ -80,16 +132,44 @@ func (r *reader) walk(node syntax.Node, s scope) {
 		case *syntax.Stmt:
 			r.statement(n, s)
 			return false
-		case *syntax.Assign, *syntax.WordIter, *syntax.CoprocClause:
+		case *syntax.Subshell:
+			r.subshell(n.Stmts, s)
+			return false
+		case *syntax.CmdSubst:
+			inner := s
+			inner.captured = true
+			r.Unsafe = r.Unsafe || n.TempFile || n.ReplyVar // ${ cmd; } runs in the shell itself
+			r.subshell(n.Stmts, inner)
+			return false
+		case *syntax.ProcSubst:
+			r.subshell(n.Stmts, s)
+			return false
+		case *syntax.WordIter:
+			first := len(r.Commands)
+			for _, item := range n.Items {
+				r.walk(item, s)
+			}
+			r.forLoop(n, supplies{substituted: Span{first, len(r.Commands)}}, s)
+			return false
+		case *syntax.Assign:
+			r.Unsafe = r.Unsafe || n.Index != nil || n.Array != nil
+		case *syntax.CoprocClause:
 			r.Unsafe = true
-		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause:
+		case *syntax.UnaryTest, *syntax.BinaryTest:
+			r.Unsafe = r.Unsafe || evaluatesOperand(n)
+		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
 			r.Unsafe = true // bash arithmetic can assign variables, and runs commands in a subscript
 		case *syntax.ParamExp:
 			r.parameter(n)
 		case *syntax.ExtGlob: // the parser does not look inside an extended glob, such as @(a|b)
-			r.Unreadable = r.Unreadable || strings.ContainsAny(n.Pattern.Value, "$`<>")
+			r.Unparsed = r.Unparsed || strings.ContainsAny(n.Pattern.Value, "$`<>")
+		case *syntax.Redirect:
+			hereDoc = n.Hdoc
 		case *syntax.Word:
-			r.Unreadable = r.Unreadable || hasCommandInSubscript(n)
+			// A here-document often has brackets and backquotes, and is harmless unless the line evaluates something.
+			found := hasCommandInSubscript(n)
+			r.subscriptInText = r.subscriptInText || found && n == hereDoc
+			r.Unparsed = r.Unparsed || found && n != hereDoc
 		}
 		if s.depth >= maxDepth {
 			r.exceed(maxDepth, "levels of nesting")
@@ -113,12 +193,12 @@ func (r *reader) parameter(p *syntax.ParamExp) {
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		r.Unsafe = true
 	case syntax.OtherParamOps: // ${x@P} runs the substitutions in x
-		r.Unreadable = r.Unreadable || p.Exp.Word == nil || p.Exp.Word.Lit() == "P"
+		r.Unparsed = r.Unparsed || p.Exp.Word == nil || p.Exp.Word.Lit() == "P"
 	}
 	// Shells and the parser disagree on whether quotes and <( count within ${x:-…}.
 	if w := p.Exp.Word; w != nil {
 		text := literalText(w)
-		r.Unreadable = r.Unreadable || strings.Contains(text, "$(") || strings.Contains(text, "<(") ||
+		r.Unparsed = r.Unparsed || strings.Contains(text, "$(") || strings.Contains(text, "<(") ||
 			strings.Contains(text, ">(") || strings.Contains(text, "`")
 	}
 }
@@ -157,8 +237,9 @@ func literalText(w *syntax.Word) string {
 
 // redirect records a write to a file. It returns the command's standard input after the redirect, if that text is
 // known.
-func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word {
-	target := readWord(redirect.Word, s.source)
+func (r *reader) redirect(redirect *syntax.Redirect, input *Word, substituted Span, s scope) *Word {
+	target := r.resolve(readWord(redirect.Word, s.source), supplies{piped: s.piped, substituted: substituted, words: s.args})
+	file := Redirect{Target: target, Line: s.lineOf(redirect), WorkDirs: r.dirs, Indirect: s.indirect}
 	stdin := redirect.N == nil || redirect.N.Value == "0"
 	if redirect.N != nil && strings.HasPrefix(redirect.N.Value, "{") {
 		r.Unsafe = true // {name}>file assigns a file descriptor to the variable
@@ -173,14 +254,13 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 	case syntax.WordHdoc:
 		text = &target
 	case syntax.RdrIn, syntax.DplIn:
-		// bash opens a connection for /dev/tcp/host/port, and a variable may contain such a path.
-		r.Unsafe = r.Unsafe || target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") ||
-			strings.HasPrefix(target.Text, "/dev/udp/")
+		r.Unsafe = r.Unsafe || mayConnect(target)
+		r.inputs = append(r.inputs, file)
 	default:
 		descriptor := redirect.Op == syntax.DplOut && strings.Trim(target.Text, "0123456789-") == ""
 		if target.Dynamic || !descriptor && target.Text != "/dev/null" {
-			r.Unsafe = true
-			r.Writes = append(r.Writes, Redirect{target, s.lineOf(redirect)})
+			r.Unsafe = r.Unsafe || mayConnect(target)
+			r.Writes = append(r.Writes, file)
 		}
 		if redirect.N == nil && redirect.Op != syntax.RdrInOut {
 			return input
@@ -190,4 +270,9 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, s scope) *Word
 		return input
 	}
 	return text
+}
+
+// mayConnect reports whether a redirect's target may be /dev/tcp/host/port, for which bash opens a connection.
+func mayConnect(target Word) bool {
+	return target.Dynamic || strings.HasPrefix(target.Text, "/dev/tcp/") || strings.HasPrefix(target.Text, "/dev/udp/")
 }

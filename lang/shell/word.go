@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -13,12 +15,71 @@ type Word struct {
 	Text string
 	// Dynamic is set if the word is only known at run time.
 	Dynamic bool
-	// The splits flag is set if the shell may expand the word into several words, as with an unquoted $x.
+	// Values has texts that a run-time word may turn out to be, as far as the line shows. Wildcards stay in them.
+	Values []string
+
+	// splits is set if the shell may expand the word into several words, or none, as with *.go or an unquoted $x.
 	splits bool
+	// anyWords is set if those may be any words at all, as with an unquoted $x.
+	anyWords bool
+	// wildcard is set if the word has an unquoted wildcard, or a list in braces.
+	wildcard bool
+	// gaps has the parts of Text that are filled in at run time. An empty one stands for a part in an unknown place.
+	gaps []string
 }
 
 // FromInput reports whether the word is a placeholder for the arguments that xargs reads from its input and appends.
 func (w Word) FromInput() bool { return w.Dynamic && w.Text == "" }
+
+// Lead returns the text with which the word surely starts.
+func (w Word) Lead() string {
+	lead := w.Text
+	if i := strings.IndexAny(lead, "*?[{"); w.wildcard && i >= 0 {
+		lead = lead[:i]
+	}
+	if len(w.gaps) > 0 {
+		lead = lead[:min(len(lead), max(0, strings.Index(w.Text, w.gaps[0])))]
+	}
+	return lead
+}
+
+// MayBe reports whether the word is text, or may be at run time.
+func (w Word) MayBe(text string) bool {
+	if w.wildcard && len(w.gaps) == 0 && !strings.ContainsAny(w.Text, `[{\`) {
+		matches, _ := path.Match(w.Text, text) // it has only * and ?
+		return matches && (text != "." && text != ".." || w.Text[0] == '.')
+	}
+	return w.Text == text || w.anyWords || w.Dynamic && strings.HasPrefix(text, w.Lead())
+}
+
+// Texts returns the word's Values, or else its text.
+func (w Word) Texts() []string {
+	if len(w.Values) > 0 {
+		return w.Values
+	}
+	return []string{w.Text}
+}
+
+// Fields is like [Word.Texts], with each text also split as the shell splits an unquoted variable.
+func (w Word) Fields() []string {
+	fields := slices.Clip(w.Texts())
+	for _, value := range w.Values {
+		if w.anyWords && strings.ContainsAny(value, " \t\n") {
+			fields = append(fields, strings.Fields(value)...)
+		}
+	}
+	return fields
+}
+
+// from returns the word without the first bytes of its lead.
+func (w Word) from(start int) Word {
+	lead, values := w.Text[:start], w.Values
+	w.Text, w.Values = w.Text[start:], nil
+	for _, value := range values {
+		w.Values = append(w.Values, strings.TrimPrefix(value, lead))
+	}
+	return w
+}
 
 func readWord(w *syntax.Word, source string) Word {
 	b := wordBuilder{source: source}
@@ -26,7 +87,7 @@ func readWord(w *syntax.Word, source string) Word {
 		b.part(part, false)
 	}
 	if hasExpansion(string(b.special)) {
-		b.Dynamic, b.splits = true, true
+		b.Dynamic, b.splits, b.wildcard = true, true, true
 	}
 	b.Text = b.text.String()
 	return b.Word
@@ -74,13 +135,22 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 		from, to := int(part.Pos().Offset()), min(int(part.End().Offset()), len(b.source))
 		written := b.source[min(from, to):to]
 		b.text.WriteString(written)
-		b.Dynamic, b.splits = true, b.splits || !quoted || strings.Contains(written, "@")
+		b.addGap(written)
+		p, isParameter := part.(*syntax.ParamExp)
+		_, isPipe := part.(*syntax.ProcSubst)
+		oneWord := isPipe || isParameter && isNumericParameter(p) || quoted && !(isParameter && strings.Contains(written, "@"))
+		b.anyWords = b.anyWords || !oneWord
+		b.splits = b.anyWords
 	}
 }
 
+func (b *wordBuilder) addGap(written string) { b.Dynamic, b.gaps = true, append(b.gaps, written) }
+
 func (b *wordBuilder) unquoted(s string) {
 	// zsh expands =name to the path of that program.
-	b.Dynamic = b.Dynamic || b.text.Len() == 0 && len(s) > 1 && s[0] == '=' && s[1] != '=' && s[1] != '~'
+	if b.text.Len() == 0 && len(s) > 1 && s[0] == '=' && s[1] != '=' && s[1] != '~' {
+		b.addGap("")
+	}
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) {
 			i++
@@ -108,7 +178,9 @@ func (b *wordBuilder) singleQuoted(part *syntax.SglQuoted) {
 		var err error
 		text, err = expand.Literal(&expand.Config{}, &syntax.Word{Parts: []syntax.WordPart{part}})
 		// The library does not know bash's \cX and \x{…}.
-		b.Dynamic = b.Dynamic || err != nil || strings.Contains(part.Value, `\c`) || strings.Contains(part.Value, `\x{`)
+		if err != nil || strings.Contains(part.Value, `\c`) || strings.Contains(part.Value, `\x{`) {
+			b.addGap("")
+		}
 	}
 	b.text.WriteString(text)
 }

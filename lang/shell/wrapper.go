@@ -151,7 +151,7 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 	}
 	if long, ok := strings.CutPrefix(arg.Text, "--"); ok {
 		name, value, joined := strings.Cut(long, "=")
-		arg.Text = value
+		arg.Text, arg.Values = value, nil
 		for known := range strings.FieldsSeq(w.longWithValue) {
 			if !strings.HasPrefix(known, name) || name == w.longFlag {
 				continue
@@ -172,7 +172,7 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 			last, args := next(name)
 			return append(options, last...), args
 		case takesValue || strings.Contains(w.shortOptionalValue, name):
-			arg.Text = letters[i+1:]
+			arg.Text, arg.Values = letters[i+1:], nil
 			return append(options, option{name, arg}), args
 		}
 		options = append(options, option{name: name})
@@ -184,6 +184,17 @@ func (w wrapper) parseOption(arg Word, args []Word) ([]option, []Word) {
 func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	options, command := w.parse(in.words[1:])
 	program, scripted, outer := Command{Words: in.words}.Program(), false, s.dirs
+	start := r.dirs
+	if !w.permutes {
+		r.passOn(in, len(in.words)-len(command), len(in.words))
+	}
+	if w.opensShell || program == "sudo" || program == "doas" { // a login, or a new root, starts elsewhere
+		r.dirs = r.dirs.or(Gap)
+	}
+	// Only the shell's own command and builtin can change its directory.
+	if program != "command" && program != "builtin" && program != "time" && !strings.HasPrefix(program, "no") {
+		defer func() { r.dirs = start }()
+	}
 	for _, o := range options {
 		r.Unreadable = r.Unreadable || o.value.splits
 		switch {
@@ -194,21 +205,24 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 			scripted = true
 		case w == env && (o.name == "S" || o.name == "split-string"):
 			// env -S splits its string with escapes that differ from the shell's, and reads further options from that string.
-			r.Unreadable = r.Unreadable || strings.Contains(o.value.Text, `\`)
+			r.Unparsed = r.Unparsed || strings.Contains(o.value.Text, `\`)
 			r.nestedScript(joinWords([]Word{{Text: "env"}, o.value, quoteWords(command)}), s)
 			return
 		case (program == "sudo" || program == "doas") && slices.Contains([]string{"s", "i", "shell", "login"}, o.name):
 			w.opensShell = true
 		case o.name == "chdir", w == env && o.name == "C", program == "sudo" && o.name == "D":
 			s.dirs = append(slices.Clip(outer), o.value.Text) // if the option is repeated, the last value wins
+			r.dirs = start.after(o.value)
 		}
 	}
 	// With -s or -i, sudo passes the command to a shell, which expands any $ in it.
 	if program == "sudo" && w.opensShell && strings.Contains(joinWords(command).Text, "$") {
-		r.Unreadable = true
+		r.Unparsed = true
 	}
 	for (w == env || program == "sudo") && len(command) > 0 && strings.Contains(command[0].Text, "=") && !command[0].splits {
-		r.Unsafe, command = true, command[1:]
+		s.depth++ // the value lasts for this command only
+		r.setFromWord(command[0], s)
+		command = command[1:]
 		if program == "sudo" { // sudo accepts more options after an assignment
 			_, command = w.parse(command)
 		}
@@ -216,12 +230,17 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 	switch {
 	case scripted:
 	case len(command) > 0 && strings.HasPrefix(command[0].Text, "-"):
-		r.Unreadable = true // an option where none was expected
+		r.Unparsed = true // an option where none was expected
 	case program == "xargs":
-		r.addCommand(in.with(xargsCommand(options, command)), s)
+		command = xargsCommand(options, command)
+		for i, w := range command {
+			command[i] = r.resolve(w, in.supplies(s))
+		}
+		command[len(command)-1].Values = r.fill("", in.supplies(s))
+		r.addCommand(in.with(command), s)
 	case w.permutes && len(command) > 1 || program == "runuser" && len(command) > 0:
 		// In `su user word…` and the like, the words after the user or file may go to a shell, so what runs is uncertain.
-		r.Unreadable = true
+		r.Unparsed = true
 		r.addCommand(in.with(command), s)
 	case w.permutes || w.opensShell && len(command) == 0:
 		r.scriptFromStdin(in, s)
@@ -260,5 +279,5 @@ func xargsCommand(options []option, command []Word) []Word {
 			break
 		}
 	}
-	return append(slices.Clip(command), Word{Dynamic: true, splits: true})
+	return append(slices.Clip(command), Word{Dynamic: true, splits: true, anyWords: true})
 }

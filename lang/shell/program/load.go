@@ -19,8 +19,8 @@ var data embed.FS
 
 // index has each program's entry under all of its names. An entry is decoded at its first use, since a line names few
 // programs, and a short-lived process should not pay for the rest.
-var index = sync.OnceValue(func() map[string]func() *Command {
-	index := map[string]func() *Command{}
+var index = sync.OnceValue(func() map[string]entry {
+	index := map[string]entry{}
 	for _, text := range entries() {
 		load := sync.OnceValue(func() *Command {
 			c, err := decode(text)
@@ -29,22 +29,43 @@ var index = sync.OnceValue(func() map[string]func() *Command {
 			}
 			return c
 		})
-		for name := range strings.FieldsSeq(namesOf(text)) {
-			index[name] = load
+		names := strings.Fields(namesOf(text))
+		e := entry{load, names[0]}
+		if _, alias, ok := strings.Cut(text, "same_as: "); ok && !strings.Contains(text, "commands:") {
+			e.family = strings.TrimRight(strings.Fields(alias)[0], "}")
+		}
+		for _, name := range names {
+			index[name] = e
 		}
 	}
 	return index
 })
 
+type entry struct {
+	load   func() *Command
+	family string
+}
+
 // Lookup returns what is known of a program, or nil. A version at the end of the name, as in python3.12, is ignored.
 func Lookup(name string) *Command {
-	for _, name := range []string{name, strings.TrimRight(name, "0123456789.")} {
-		if load, ok := index()[name]; ok {
-			return load()
-		}
+	if e := find(name); e.load != nil {
+		return e.load()
 	}
 	return nil
 }
+
+func find(name string) entry {
+	if e, ok := index()[name]; ok {
+		return e
+	}
+	return index()[strings.TrimRight(name, "0123456789.")]
+}
+
+// Has reports whether a program is known under exactly that name.
+func Has(name string) bool { return index()[name].load != nil }
+
+// Family returns a name that a program shares with every other that it can stand for. It decodes no entry.
+func Family(name string) string { return cmp.Or(find(name).family, name) }
 
 // Names lists the known programs.
 func Names() []string { return slices.Sorted(maps.Keys(index())) }
@@ -132,11 +153,13 @@ func (w written) compile(names string, parent *Command) (c *Command, err error) 
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
+	c.indexOptions()
 	for names, w := range w.Commands {
 		sub, err := w.compile(names, c)
 		if err != nil {
 			return nil, err
 		}
+		maps.Copy(c.roles, sub.roles)
 		for name := range strings.FieldsSeq(names) {
 			if c.Commands[name] != nil {
 				return nil, fmt.Errorf("the subcommand %s is there twice", name)
@@ -145,6 +168,20 @@ func (w written) compile(names string, parent *Command) (c *Command, err error) 
 		}
 	}
 	return c, nil
+}
+
+func (c *Command) indexOptions() {
+	c.byName, c.roles = map[string]*Option{}, map[Role]bool{}
+	used := c.Operands.Roles
+	for _, o := range slices.Concat(c.Options, c.Global) {
+		used = slices.Concat(used, o.Values, o.Operands.Roles)
+		for _, name := range o.Names {
+			c.byName[c.key(name)] = o
+		}
+	}
+	for _, role := range used {
+		c.roles[role] = true
+	}
 }
 
 // items splits a list at its commas and line breaks.

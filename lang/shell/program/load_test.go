@@ -47,6 +47,9 @@ func checkCommand(t *testing.T, c *Command, path string) {
 				target = target.Commands[word]
 			}
 		}
+		if program, _, _ := strings.Cut(path, " "); Family(program) != Family(c.SameAs[0]) {
+			t.Errorf("%s is the same as a command of another program, which only a whole entry can be", path)
+		}
 		if target == nil || len(target.SameAs) > 0 {
 			t.Errorf("%s is the same as %q, which is not listed or is an alias itself", path, c.SameAs)
 		}

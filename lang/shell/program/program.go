@@ -4,7 +4,10 @@
 // Start with [Lookup].
 package program
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Command describes a program, or one of its subcommands.
 type Command struct {
@@ -30,6 +33,10 @@ type Command struct {
 	Skip []string
 	// Resources gives the first name of a type of resource for each of its names.
 	Resources map[string]string
+
+	byName map[string]*Option
+	// roles has each role that the command or one below it gives to some argument.
+	roles map[Role]bool
 }
 
 // Syntax says how a program reads a word that starts with a dash.
@@ -113,31 +120,63 @@ func (o Operands) Role(i, n int) Role {
 	return o.Roles[o.Repeats]
 }
 
-// AllOptions yields the options that apply to the command, its own first.
-func (c *Command) AllOptions(yield func(*Option) bool) {
-	for lists := [][]*Option{c.Options, c.Global}; ; lists = [][]*Option{c.Global} {
-		for _, list := range lists {
-			for _, o := range list {
-				if !yield(o) {
-					return
-				}
-			}
-		}
-		c = c.Parent
-		if c == nil {
-			return
-		}
+// Option returns the option of exactly that name that applies to the command, or nil.
+func (c *Command) Option(name string) *Option {
+	if o := c.byName[c.key(name)]; o != nil {
+		return o
 	}
+	return c.Parent.GlobalOption(name)
 }
 
-// Option returns the option of exactly that name, or nil.
-func (c *Command) Option(name string) *Option {
-	for o := range c.AllOptions {
-		for _, known := range o.Names {
-			if known == name || c.Syntax == Words && strings.TrimLeft(known, "-") == strings.TrimLeft(name, "-") {
-				return o
-			}
+// GlobalOption is like [Command.Option], for the options that apply to all of the command's subcommands.
+func (c *Command) GlobalOption(name string) *Option {
+	for ; c != nil; c = c.Parent {
+		if o := c.byName[c.key(name)]; o != nil && slices.Contains(c.Global, o) {
+			return o
 		}
 	}
 	return nil
 }
+
+func (c *Command) key(option string) string {
+	if c.Syntax == Words && strings.HasPrefix(option, "--") {
+		return option[1:]
+	}
+	return option
+}
+
+// OptionsStartingWith returns the options that a name may abbreviate.
+func (c *Command) OptionsStartingWith(start string) (found []*Option) {
+	for options := slices.Concat(c.Options, c.Global); c != nil; c = c.Parent {
+		if options == nil {
+			options = c.Global
+		}
+		for _, o := range options {
+			if slices.ContainsFunc(o.Names, func(name string) bool { return strings.HasPrefix(name, start) }) {
+				found = append(found, o)
+			}
+		}
+		options = nil
+	}
+	return found
+}
+
+// Abbreviates returns the subcommands that a word may abbreviate, in the order of their names.
+func (c *Command) Abbreviates(word string) (found []*Command) {
+	if !c.Abbreviated {
+		return nil
+	}
+	for name, sub := range c.Commands {
+		if strings.HasPrefix(name, word) && !slices.Contains(found, sub) {
+			found = append(found, sub)
+		}
+	}
+	slices.SortFunc(found, func(a, b *Command) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+// Delegates reports whether the command, or one below it, takes a command to run.
+func (c *Command) Delegates() bool { return c.roles[Argv] || c.roles[Script] || len(c.SameAs) > 0 }
+
+// Interprets reports whether the command, or one below it, takes code.
+func (c *Command) Interprets() bool { return c.roles[Code] }

@@ -1,0 +1,70 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// findCommand records the commands after find's -exec and the like.
+func (r *reader) findCommand(in invocation, s scope) {
+	args := in.words[1:]
+	found := foundBy(args)
+	for i := 0; i < len(args); i++ {
+		if isSparingTest(args, i) {
+			r.passOn(in, i+2, i+3)
+		}
+		if !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, args[i].Text) {
+			continue
+		}
+		end := i + 1
+		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
+			end++
+		}
+		if strings.HasSuffix(args[i].Text, "dir") {
+			r.dirs = r.dirs.or(Gap)
+		}
+		r.passOn(in, i+2, end+1)
+		words := markPlaceholders(args[i+1:end], "{}")
+		for j, w := range words {
+			words[j] = r.resolve(w, supplies{words: found})
+		}
+		r.addCommand(in.with(words), s)
+		i = end
+	}
+}
+
+// foundBy returns words that describe what find finds: the names that it looks for or, if it tests nothing that would
+// spare a file, the folders in which it starts.
+func foundBy(args []Word) (found []Word) {
+	isOption := func(w Word) bool { return strings.HasPrefix(w.Text, "-") }
+	starts := args
+	if i := slices.IndexFunc(args, isOption); i >= 0 {
+		starts = args[:i]
+	}
+	for i := len(starts); i < len(args); i++ {
+		switch args[i].Text {
+		case "-exec", "-execdir", "-ok", "-okdir":
+			return append(found, starts...)
+		case "-maxdepth", "-mindepth", "-depth", "-xdev", "-print", "-print0":
+		case "-name", "-iname", "-path", "-ipath":
+			starts = nil
+			if i+1 < len(args) && !isSparingTest(args, i) {
+				found = append(found, args[i+1])
+			}
+		default:
+			if isOption(args[i]) {
+				starts = nil
+			}
+		}
+	}
+	return append(found, starts...)
+}
+
+// isSparingTest reports whether args[i] is a test that names files to leave out, as in -not -path '*/.*'.
+func isSparingTest(args []Word, i int) bool {
+	is := func(i int, texts ...string) bool {
+		return i >= 0 && i < len(args) && slices.Contains(texts, args[i].Text)
+	}
+	return i+1 < len(args) && is(i, "-name", "-iname", "-path", "-ipath") &&
+		(is(i-1, "!", "-not") && !is(i-2, "!", "-not") || is(i+2, "-prune") && is(i+3, "-o"))
+}

@@ -1,0 +1,246 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang/shell/program"
+)
+
+// This file says whether a command is one that an operand of `runs` describes. A permission needs [Command.StartsWith],
+// and a restriction needs only [Reading.MayInclude].
+
+// StartsWith reports whether the command surely starts with the words of prefix, apart from harmless options before a
+// subcommand. If one of those changes the directory, dirs has each directory that it may lead to.
+func (c Command) StartsWith(prefix Command, ignoreCase bool) (ok bool, dirs Dirs) {
+	var skippable []Option
+	i := 0
+	for _, want := range prefix.Words {
+		for i < len(c.Words) && (c.Words[i].Dynamic || !sameText(c.Words[i].Text, want.Text, ignoreCase)) {
+			if i == 0 || !strings.HasPrefix(c.Words[i].Text, "-") {
+				return false, nil
+			}
+			if skippable == nil {
+				reading := c.Readings()[0]
+				skippable, dirs = reading.harmlessOptions(), reading.optionDirs(c.WorkDirs)
+			}
+			i = skipOption(skippable, i)
+			if i < 0 {
+				return false, nil
+			}
+		}
+		if i == len(c.Words) {
+			return false, nil
+		}
+		i++
+	}
+	return true, dirs
+}
+
+func sameText(a, b string, ignoreCase bool) bool {
+	return a == b || ignoreCase && strings.EqualFold(a, b)
+}
+
+// harmlessOptions returns the options before the subcommand, up to the first word that has any other.
+func (r *Reading) harmlessOptions() []Option {
+	for i, o := range r.Options {
+		splits := slices.ContainsFunc(o.Values, func(w Word) bool { return w.splits || w.Dynamic && o.Joined && w.Lead() == "" })
+		if o.Index > r.subcommandAt || !o.Sure || o.Known == nil || !o.Known.Harmless || splits || r.OpenFrom > 0 {
+			return slices.DeleteFunc(r.Options[:i], func(earlier Option) bool { return earlier.Index == o.Index })
+		}
+	}
+	return r.Options
+}
+
+// skipOption returns the place of the word after the option at index, or -1 if no option is there.
+func skipOption(options []Option, index int) int {
+	end, _ := slices.BinarySearchFunc(options, index+1, func(o Option, index int) int { return o.Index - index })
+	if end == 0 || options[end-1].Index != index {
+		return -1
+	}
+	last := options[end-1]
+	if last.Joined {
+		return index + len(last.Values)
+	}
+	return index + 1 + len(last.Values)
+}
+
+// optionDirs returns the directories to which options such as git's -C lead, or nil if there is none before the
+// subcommand.
+func (r *Reading) optionDirs(start Dirs) (dirs Dirs) {
+	for _, o := range r.Options {
+		if o.Index < r.subcommandAt && o.Known != nil && len(o.Values) == 1 && o.role(0) == program.Dir {
+			dirs = start.after(o.Values[0])
+			start = dirs
+		}
+	}
+	return dirs
+}
+
+// OnlyReads reports whether the command is surely in the set @read-only. dirs is as for [Command.StartsWith].
+func (c Command) OnlyReads() (ok bool, dirs Dirs) {
+	if !program.Has(c.Words[0].Text) {
+		return false, nil
+	}
+	readings := c.Readings()
+	return len(readings) == 1 && readings[0].OnlyReads(), readings[0].optionDirs(c.WorkDirs)
+}
+
+// InLowerCase returns the command with its words in lower case.
+func (c Command) InLowerCase() Command {
+	c.Words = slices.Clone(c.Words)
+	for i, w := range c.Words {
+		w.Text, w.gaps = strings.ToLower(w.Text), slices.Clone(w.gaps)
+		for j, gap := range w.gaps {
+			w.gaps[j] = strings.ToLower(gap)
+		}
+		c.Words[i] = w
+	}
+	return c
+}
+
+// MayInclude reports whether the command may have the subcommand, the options and the operands of want, wherever they
+// stand and however they are spelt.
+func (r *Reading) MayInclude(want *Reading) bool {
+	if r.OpenFrom > 0 {
+		common := min(r.OpenFrom, len(want.Path))
+		return slices.Equal(r.Path[:common], want.Path[:common])
+	}
+	if len(r.Path) < len(want.Path) || !slices.Equal(r.Path[:len(want.Path)], want.Path) {
+		return false
+	}
+	given, wanted := r.allOptions(), want.allOptions()
+	for i, o := range wanted {
+		if !r.AnyOption && !r.hasOption(given, o, want) && !r.hasWholeWord(given, wanted, i) {
+			return false
+		}
+	}
+	return r.hasOperands(want)
+}
+
+// allOptions adds the options that a refspec stands for.
+func (r *Reading) allOptions() []Option {
+	options, roles := slices.Clip(r.Options), r.OperandRoles()
+	for i, o := range r.Operands {
+		if roles.Role(i, len(r.Operands)) != program.Refspec && (i > 0 || !slices.Contains(roles.Roles, program.Refspec)) {
+			continue
+		}
+		if strings.HasPrefix(o.Text, "+") {
+			options = append(options, Option{Name: "--force", Known: r.Known.Option("--force"), Sure: true})
+		}
+		if rest := strings.TrimPrefix(o.Text, "+"); strings.HasPrefix(rest, ":") && rest != ":" {
+			options = append(options, Option{Name: "--delete", Known: r.Known.Option("--delete"), Sure: true})
+		}
+	}
+	return options
+}
+
+// hasOption reports whether some option may be the wanted one, or several together amount to it.
+func (r *Reading) hasOption(given []Option, o Option, want *Reading) bool {
+	if slices.ContainsFunc(given, func(g Option) bool { return r.mayBeOption(g, o) && g.mayHaveValues(o) }) {
+		return true
+	}
+	if o.Known == nil || len(o.Known.Implies) < 2 || len(o.Known.Values) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(o.Known.Implies, func(name string) bool {
+		part := Option{Name: name, Known: want.Known.Option(name)}
+		return !slices.ContainsFunc(given, func(g Option) bool { return r.mayBeOption(g, part) })
+	})
+}
+
+// hasWholeWord is for a wanted option that comes from a word with several readings: -force may be five letters or one
+// name, and --forc any option that starts so. It reports whether the word is there in another reading.
+func (r *Reading) hasWholeWord(given, wanted []Option, i int) bool {
+	o := wanted[i]
+	if o.Sure {
+		return false
+	}
+	if o.Name[1] != '-' && len(o.Name) > 2 && i > 0 && wanted[i-1].Index == o.Index {
+		return true // its letters are tested one by one
+	}
+	return slices.ContainsFunc(wanted, func(other Option) bool {
+		return other.Index == o.Index && len(other.Name) > 2 &&
+			slices.ContainsFunc(given, func(g Option) bool { return r.mayBeOption(g, other) && g.mayHaveValues(other) })
+	})
+}
+
+func (r *Reading) mayBeOption(given, want Option) bool {
+	if given.Known != nil && want.Known != nil {
+		// One letter means different things at different levels, as -c does for git and for git commit.
+		return given.Known == want.Known || slices.ContainsFunc(want.Known.Names, func(name string) bool {
+			return slices.Contains(given.Known.Implies, name) || len(name) > 2 && slices.Contains(given.Known.Names, name)
+		})
+	}
+	if given.Known != nil {
+		return slices.Contains(given.Known.Names, want.Name) || given.Name == want.Name
+	}
+	names := []string{want.Name}
+	if want.Known != nil {
+		names = want.Known.Names
+	}
+	abbreviates := len(given.Name) > 2 && given.Name[1] == '-' &&
+		(r.Known == nil || r.Known.Syntax == program.GNU || r.Known.OptionsFirst)
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name == given.Name || abbreviates && strings.HasPrefix(name, given.Name) ||
+			len(name) > 2 && strings.TrimLeft(name, "-") == strings.TrimLeft(given.Name, "-")
+	})
+}
+
+// mayHaveValues reports whether the option may have the values that want surely has.
+func (o Option) mayHaveValues(want Option) bool {
+	if want.Known != nil && want.Known.Names[0] == "-NUMBER" {
+		return o.Name == want.Name
+	}
+	if !want.Sure && !(want.Joined && len(want.Name) > 2) {
+		return true
+	}
+	for i, value := range want.Values {
+		if i >= len(o.Values) || !mayBeSame(o.Values[i], value.Text) {
+			return false
+		}
+	}
+	return true
+}
+
+func mayBeSame(w Word, text string) bool {
+	return w.MayBe(text) || w.Text != "" && text != "" && path.Clean(w.Text) == path.Clean(text)
+}
+
+// hasOperands reports whether the wanted operands are there, in order.
+func (r *Reading) hasOperands(want *Reading) bool {
+	given, i := r.plainOperands(), 0
+	for n, o := range want.plainOperands() {
+		if o.MaybeValue && r.hasValue(want, o) {
+			continue
+		}
+		// For an unknown program, a plain word at the start is taken to be its subcommand.
+		first := n == 0 && want.Known == nil && o.Index == 1 && isName(o.Text)
+		for ; i < len(given) && !given[i].mayBe(o); i++ {
+			if first && !given[i].MaybeValue && !given[i].splits {
+				return false
+			}
+		}
+		if i == len(given) {
+			return false
+		}
+		if !given[i].splits && !given[i].several {
+			i++
+		}
+	}
+	return true
+}
+
+// hasValue reports whether a wanted operand is there as the value of the option that it follows.
+func (r *Reading) hasValue(want *Reading, value plainOperand) bool {
+	return slices.ContainsFunc(want.Options, func(o Option) bool {
+		return o.Index == value.Index-1 && slices.ContainsFunc(r.Options, func(g Option) bool {
+			return r.mayBeOption(g, o) && len(g.Values) > 0 && mayBeSame(g.Values[0], value.Text)
+		})
+	})
+}
+
+func isName(text string) bool {
+	return text != "" && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z' && !strings.ContainsAny(text, "/.= ")
+}
