@@ -62,32 +62,7 @@ func (check *shellCheck) isDestructiveText(text string, depth int) bool {
 		return true
 	}
 	// Another shell may accept a line that the parser refused.
-	return line.Unreadable && check.isDestructive(splitIgnoringQuotes(text), depth)
-}
-
-// splitIgnoringQuotes splits text into commands at every character that can end one, even inside quotes.
-func splitIgnoringQuotes(text string) (line shell.Line) {
-	for pipeline := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&\n(){}`", r) }) {
-		first := len(line.Commands)
-		for stage := range strings.SplitSeq(pipeline, "|") {
-			words := strings.Fields(stage)
-			for i := range words {
-				words[i] = strings.Trim(words[i], `"'`)
-			}
-			if len(words) == 0 || words[0] == "sudo" && len(words) == 1 {
-				continue
-			}
-			if words[0] == "sudo" {
-				words = words[1:]
-			}
-			c := shell.Command{Piped: shell.Span{From: first, To: len(line.Commands)}}
-			for _, w := range words {
-				c.Words = append(c.Words, shell.Word{Text: w})
-			}
-			line.Commands = append(line.Commands, c)
-		}
-	}
-	return line
+	return line.Unparsed && check.isDestructive(shell.Split(text), depth)
 }
 
 // prefixCounts contains prefix sums: entry i counts the commands before index i that pass some test. With them, anyIn
@@ -115,6 +90,14 @@ func arguments(c shell.Command) []string {
 	return args
 }
 
+// likelyArguments returns what the line shows of each argument's value, as the / in `d=/; rm -r $d`.
+func likelyArguments(c shell.Command) (args []string) {
+	for _, w := range c.Words[1:] {
+		args = append(args, w.Fields()...)
+	}
+	return args
+}
+
 func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 	// A line that is too long to parse may contain anything.
 	check.limit = line.Limit
@@ -134,11 +117,12 @@ func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 		for _, step := range c.Dirs {
 			started = absolutePath(step, started)
 		}
-		if wipesIn(dir) || started != dir && wipesIn(started) {
+		if wipesIn(dir) || started != dir && wipesIn(started) || name == "rm" && wipes(name, likelyArguments(c), started) {
 			return true
 		}
 		// Catch rm that gets its operands from a pipe, as in find / | xargs rm.
-		if name == "rm" && c.Words[len(args)].FromInput() && c.Piped.To > c.Piped.From && c.Piped.To != listed {
+		fromInput := c.Words[len(args)].FromInput() || slices.Contains(args, "{}")
+		if name == "rm" && fromInput && c.Piped.To > c.Piped.From && c.Piped.To != listed {
 			listed = c.Piped.To
 			if listsCriticalDir(line.Commands[listed-1], dir) {
 				return true
@@ -174,7 +158,7 @@ func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 			return true
 		}
 	}
-	// splitIgnoringQuotes reads PowerShell's iex (iwr …) as two separate commands, so look for a download and an iex
+	// [shell.Split] reads PowerShell's iex (iwr …) as two separate commands, so look for a download and an iex
 	// anywhere in the line.
 	return len(line.Commands) > 1 && fetchers.anyIn(shell.Span{To: len(line.Commands)}) &&
 		slices.ContainsFunc(line.Commands, func(c shell.Command) bool { return powerShellEval.has(c.Words[0].Text) })

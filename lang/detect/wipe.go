@@ -192,7 +192,26 @@ func isCriticalDir(word, dir string) bool {
 		return rest == "/" && strings.Count(word, "..") >= 3
 	}
 	parent, _ := path.Split(strings.ToLower(trimWildcards(clean)))
-	return isSystemDir(clean) || parent == "/home/" || parent == "/users/"
+	return isSystemDir(clean) || isServiceData(trimWildcards(clean)) || parent == "/home/" || parent == "/users/"
+}
+
+// Package managers keep lists under /var/lib, which builds remove and which can be fetched again.
+var packageLists = listOf("apt apk yum dnf")
+
+var databases = listOf("postgresql pgsql mysql mariadb mongodb mongo redis etcd elasticsearch clickhouse")
+
+// isServiceData reports whether a path is a service's folder under /var/lib, or a database's data in there, as
+// /var/lib/postgresql/16/main is.
+func isServiceData(clean string) bool {
+	rest, ok := strings.CutPrefix(clean, "/var/lib/")
+	service, inside, _ := strings.Cut(rest, "/")
+	switch {
+	case !ok || strings.Contains(rest, shell.Gap):
+		return false
+	case inside == "":
+		return !packageLists.has(service)
+	}
+	return databases.has(service) && !strings.Contains(path.Base(inside), ".") || service == "docker" && inside == "volumes"
 }
 
 var diskNames = []string{
