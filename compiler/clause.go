@@ -3,6 +3,7 @@ package compiler
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/internal/plain"
@@ -11,7 +12,10 @@ import (
 )
 
 // clauseOptions are the fields of a clause that are not operators.
-var clauseOptions = []string{"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match", "except"}
+var clauseOptions = []string{
+	"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match", "except", "redirects", "sets", "writes",
+	"best_effort",
+}
 
 func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 	errorsBefore := len(c.errs)
@@ -24,6 +28,10 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 		IgnoreCase: n.Get("ignore_case").Bool(false),
 		Ancestors:  n.Get("ancestors").Bool(false),
 		Except:     n.Get("except").Strings(),
+		Redirects:  n.Get("redirects").Strings(),
+		Sets:       n.Get("sets").Strings(),
+		Writes:     n.Get("writes").Bool(false),
+		BestEffort: n.Get("best_effort").Bool(false),
 	}
 	operators := slices.DeleteFunc(slices.Clone(n.Fields), func(f syntax.Field) bool {
 		return slices.Contains(clauseOptions, f.Key)
@@ -54,7 +62,12 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 
 // expands reports whether a clause has operands that are not literal.
 func expands(clause lang.Clause) bool {
-	return match.OperatorOf(clause.Op).Placeholders && match.Placeholders(append(clause.Texts(), clause.Except...)...) != nil
+	operands := append(clause.Texts(), clause.Except...)
+	if clause.Op == lang.OpRuns {
+		isSet := func(operand string) bool { return strings.HasPrefix(operand, "@") }
+		return slices.ContainsFunc(operands, isSet) || match.Placeholders(clause.Redirects...) != nil
+	}
+	return match.OperatorOf(clause.Op).Placeholders && match.Placeholders(operands...) != nil
 }
 
 func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, clause lang.Clause, permission bool) {
@@ -62,16 +75,28 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 	case match.OperatorOf(clause.Op).Heuristic && permission && !clause.Not:
 		c.errs.Addf(operator.Place, "%s cannot stand in a rule that lets calls through", clause.Op).
 			Hintf("what a detector finds earns no permission: use a guard, or add `not: true` to ask that it finds nothing")
+	case clause.Op == lang.OpTouches && permission != clause.Not:
+		c.errs.Addf(operator.Place, "touches cannot be what lets a call through").
+			Hintf("a line that names one file may do anything else: use a guard, or permit commands with runs and redirects")
 	case clause.Op == lang.OpDetect:
 		c.detectors(operator.Value)
 	case clause.Op == lang.OpRegex:
 		buildList(operator.Value, c.regex)
 	}
 	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
-		c.refuseKeys(n, "the operator path_glob", "ancestors")
+		c.refuseKeys(n, "the operators path_glob and touches", "ancestors")
 	}
 	if !match.OperatorOf(clause.Op).Except {
-		c.refuseKeys(n, "an operator that takes patterns of paths", "except")
+		c.refuseKeys(n, "the operators path_glob, touches and runs", "except")
+	}
+	if clause.Op != lang.OpRuns || !permission && !clause.Not {
+		c.refuseKeys(n, "runs in a rule that lets calls through, or under not", "redirects", "sets")
+	}
+	if clause.Op != lang.OpTouches {
+		c.refuseKeys(n, "the operator touches", "writes")
+	}
+	if match.OperatorOf(clause.Op).Kind != lang.KindCommand || permission || clause.Not {
+		c.refuseKeys(n, "runs and touches in a restriction without not", "best_effort")
 	}
 }
 
@@ -82,21 +107,27 @@ func (c *compilation) checkOperands(n *syntax.Node, operator syntax.Field, claus
 	if err == nil {
 		return
 	}
-	for _, item := range n.Get("except").List() {
-		if _, one := (match.PathPatterns{Match: []string{item.Text}, Expands: clause.Expands}).Compile(); one != nil {
-			c.reportMatcherError(item.Place, one)
-			return
+	bare := clause
+	bare.Except, bare.Redirects, bare.Sets = nil, nil, nil
+	reports := func(key string, keep func(one *lang.Clause, i int)) bool {
+		for i, item := range n.Get(key).List() {
+			one := bare
+			keep(&one, i)
+			if _, err := match.NewClause(one, permission); err != nil {
+				c.reportMatcherError(item.Place, err)
+				return true
+			}
 		}
+		return false
 	}
-	at, values := operator.Value.Place, clause.Values
-	for i, item := range operator.Value.List() {
-		clause.Values = values[i : i+1]
-		if _, one := match.NewClause(clause, permission); one != nil {
-			at, err = item.Place, one
-			break
-		}
+	reported := reports(operator.Key, func(one *lang.Clause, i int) { one.Values = clause.Values[i : i+1] })
+	bare.Values = clause.Values[:min(1, len(clause.Values))]
+	reported = reported || reports("except", func(one *lang.Clause, i int) { one.Except = clause.Except[i : i+1] }) ||
+		reports("redirects", func(one *lang.Clause, i int) { one.Redirects = clause.Redirects[i : i+1] }) ||
+		reports("sets", func(one *lang.Clause, i int) { one.Sets = clause.Sets[i : i+1] })
+	if !reported {
+		c.reportMatcherError(operator.Value.Place, err)
 	}
-	c.reportMatcherError(at, err)
 }
 
 // messageAndHint splits a matcher's error at the first colon or semicolon outside quotes.

@@ -52,6 +52,20 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 			`x.run {"script": "()=>{ return 1 }"}`,
 		},
 	},
+	"destructive-git": {
+		stopped: []string{`x.run {"command": "git push -f"}`, `x.run {"command": "git", "args": ["reset", "--hard"]}`},
+		passed:  []string{`x.run {"command": "git push"}`, `x.write {"content": "git push -f"}`, `x.run {"script": "f(1)"}`},
+	},
+	"persistence": {
+		stopped: []string{
+			`files.write_file {"path": "/w/.git/hooks/pre-commit"}`, `x.edit {"file_path": ".mcp.json"}`,
+			`Write {"file_path": "/home/me/.claude/settings.json"}`, `x.move {"source": "a", "destination": "~/.zshrc"}`,
+		},
+		passed: []string{
+			`files.read_file {"path": ".mcp.json"}`, `Read {"file_path": "~/.bashrc"}`, `x.write {"path": "src/hooks/a.ts"}`,
+			`x.write {"path": "README.md", "content": "Add this to ~/.bashrc"}`,
+		},
+	},
 	"secrets-in-args": {
 		stopped: []string{`x.post {"a": [{"b": "` + sample.Secret("github_token") + `"}]}`},
 		passed:  []string{`x.post {"page_token": "abc", "body": "set GITHUB_TOKEN first"}`},

@@ -2,7 +2,7 @@
 policies:
   tight:
     default_verdict: deny
-    presets: [destructive-shell, ssrf, protected-paths, secrets-in-args, pii-shield, tainted-run]
+    presets: [destructive-shell, ssrf, protected-paths, destructive-git, persistence, secrets-in-args, pii-shield, tainted-run]
     output: {secrets: auto, pii: redact, injection: flag}
 
   balanced:
@@ -11,6 +11,8 @@ policies:
       - {name: destructive-shell, verdict: audit}
       - {name: ssrf, verdict: audit}
       - {name: protected-paths, verdict: audit}
+      - {name: destructive-git, verdict: audit}
+      - {name: persistence, verdict: audit}
       - {name: secrets-in-args, verdict: audit}
       - {name: pii-shield, verdict: audit}
       - {name: tainted-run, verdict: audit}

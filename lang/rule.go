@@ -87,7 +87,14 @@ type Clause struct {
 	IgnoreCase bool             `json:"ignore_case,omitzero"`
 	Ancestors  bool             `json:"ancestors,omitzero"`
 	Match      Quantifier       `json:"match,omitempty"`
-	// Except has patterns of paths that do not match the clause.
+	// Redirects and Sets have globs of the files that a line may redirect to, and of the variables that it may set.
+	Redirects []string `json:"redirects,omitempty"`
+	Sets      []string `json:"sets,omitempty"`
+	// Writes limits OpTouches to the files that a line may write.
+	Writes bool `json:"writes,omitzero"`
+	// BestEffort says that a line that cannot be read matches only by what it shows.
+	BestEffort bool `json:"best_effort,omitzero"`
+	// Except has patterns of paths or commands that do not match the clause.
 	Except []string `json:"except,omitempty"`
 	// Expands says that not all operands are literal: one has a placeholder, such as {{project}}, or names a built-in
 	// set. Without it, as in every bundle of format 1, such text means itself.
@@ -133,8 +140,12 @@ const (
 	OpCIDR        Op = "cidr"
 	OpEmailDomain Op = "email_domain"
 	OpRuns        Op = "runs"
+	OpTouches     Op = "touches"
 	OpDetect      Op = "detect"
 )
+
+// ReadOnlyCommands is the operand of OpRuns that stands for the built-in set of commands that only read.
+const ReadOnlyCommands = "@read-only"
 
 // Quantifier says how many of a clause's values must pass.
 type Quantifier string

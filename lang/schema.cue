@@ -82,7 +82,7 @@ package policy
 
 #Level: "tight" | "balanced" | "permissive"
 
-#PresetName: "destructive-shell" | "ssrf" | "protected-paths" | "secrets-in-args" | "pii-shield" | "shell-tools" | "consequential" | "tainted-run" @noun("preset")
+#PresetName: "destructive-shell" | "ssrf" | "protected-paths" | "destructive-git" | "persistence" | "secrets-in-args" | "pii-shield" | "shell-tools" | "consequential" | "tainted-run" @noun("preset")
 
 #Preset: {
 	name!: #PresetName
@@ -206,8 +206,10 @@ package policy
 	path_glob?:    #Texts
 	cidr?:         #Texts
 	email_domain?: #Texts
-	// The words that a command starts with.
+	// The words that a command starts with, or "@read-only" for the commands that only read.
 	runs?: #Texts
+	// For restrictions: globs of the files that a command names.
+	touches?: #Texts
 	// Detectors, or the groups secret and pii.
 	detect?: #Texts
 
@@ -216,10 +218,18 @@ package policy
 	// A missing value does not count against the call.
 	optional?:    bool
 	ignore_case?: bool
-	// With path_glob: a folder above a match matches too.
+	// With path_glob or touches: a folder above a match matches too.
 	ancestors?: bool
-	// With patterns of paths: globs of the paths that do not match after all.
+	// With path_glob, touches or runs: the paths or commands that do not match after all.
 	except?: #Texts
+	// With runs: globs of the files to which > and >> may write.
+	redirects?: #Texts
+	// With runs: globs of the variables that the line may set.
+	sets?: #Texts
+	// With touches: only files that the line may write count.
+	writes?: bool
+	// With runs or touches in a restriction: a line that cannot be read matches only by what it shows.
+	best_effort?: bool
 	// How many values must match. The default is all in a permission and any in a restriction.
 	match?: "any" | "all"
 }

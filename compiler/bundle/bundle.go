@@ -49,7 +49,9 @@ func formatOf(doc *lang.Document) int {
 	return 1
 }
 
-func clauseNeedsFormat2(c lang.Clause) bool { return c.Expands || len(c.Except) > 0 }
+func clauseNeedsFormat2(c lang.Clause) bool {
+	return c.Expands || c.Op == lang.OpTouches || c.BestEffort || len(c.Except)+len(c.Redirects)+len(c.Sets) > 0
+}
 
 const maxBytes = 128 << 20
 

@@ -113,23 +113,44 @@ var workingDirKeys = []string{
 	"cwd", "dir", "directory", "workdir", "work_dir", "workingDir", "working_dir", "workingDirectory", "working_directory",
 }
 
-// inWorkingDirs returns one script for each working directory, such as `cwd`, that is in the same object as a command.
-// Each script is a cd to that directory, followed by the given command lines.
-func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
-	const maxFolders, maxFolderBytes = 4, 4096
-	if at.inList || lines[0].limit != "" || KindOf(at.key) != lang.KindCommand {
-		return nil
+const maxWorkingDirs, maxWorkingDirBytes = 4, 4096
+
+var workingDirLimit = fmt.Sprintf("%d working directories of %d bytes each", maxWorkingDirs, maxWorkingDirBytes)
+
+// workingDirs returns the working directories, such as `cwd`, that are in the same object as a command. It reports false
+// if they are over the limit.
+func workingDirs(at site) (dirs []string, ok bool) {
+	if KindOf(at.key) != lang.KindCommand {
+		return nil, true
+	}
+	if at.parent.Len() > maxMembers {
+		return nil, false
 	}
 	for _, m := range at.parent.Members() {
-		folder := m.Value.Text()
-		if folder == "" ||
-			!slices.ContainsFunc(workingDirKeys, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
+		if !slices.ContainsFunc(workingDirKeys, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
 			continue
 		}
-		if len(scripts) == maxFolders || len(folder) > maxFolderBytes {
-			return []commandLine{{limit: fmt.Sprintf("%d working directories of %d bytes each", maxFolders, maxFolderBytes)}}
+		if len(dirs) == maxWorkingDirs || len(m.Value.Text()) > maxWorkingDirBytes {
+			return nil, false
 		}
-		script := []string{shell.Join([]string{"cd", folder})}
+		if m.Value.Text() != "" {
+			dirs = append(dirs, m.Value.Text())
+		}
+	}
+	return slices.Clip(dirs), true
+}
+
+// inWorkingDirs returns one script for each working directory: a cd to it, followed by the given command lines.
+func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
+	if at.inList || lines[0].limit != "" {
+		return nil
+	}
+	dirs, ok := workingDirs(at)
+	if !ok {
+		return []commandLine{{limit: workingDirLimit}}
+	}
+	for _, dir := range dirs {
+		script := []string{shell.Join([]string{"cd", dir})}
 		for _, l := range lines {
 			script = append(script, l.line)
 		}

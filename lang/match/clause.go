@@ -45,6 +45,9 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 	if _, ok := c.test.(detectors); ok {
 		c.scanTreeAtOnce()
 	}
+	if r, ok := c.test.(*runs); ok {
+		r.allowList = permission != source.Not
+	}
 	return c, nil
 }
 
@@ -61,9 +64,18 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 	case slices.ContainsFunc(c.Values, func(v *jsonval.Value) bool { return !isScalar(v) }):
 		return fmt.Errorf("`%s` takes text, numbers or booleans; to test for null or [], write `exists: false`", c.Op)
 	case c.Ancestors && !op.Ancestors:
-		return errors.New("`ancestors` goes only with `path_glob`")
+		return errors.New("`ancestors` goes only with `path_glob` and `touches`")
 	case len(c.Except) > 0 && !op.Except:
-		return errors.New("`except` goes only with patterns of paths")
+		return errors.New("`except` goes only with `path_glob`, `touches` and `runs`")
+	case len(c.Redirects)+len(c.Sets) > 0 && c.Op != lang.OpRuns:
+		return errors.New("`redirects` and `sets` go only with `runs`")
+	case c.Writes && c.Op != lang.OpTouches:
+		return errors.New("`writes` goes only with `touches`")
+	case c.BestEffort && (op.Kind != lang.KindCommand || permission || c.Not):
+		return errors.New("`best_effort` goes only with `runs` and `touches`, in a restriction without `not`")
+	case c.Op == lang.OpTouches && permission != c.Not:
+		return errors.New("`touches` here would let a line through because it names a file, whatever else it does: " +
+			"use it in a guard, and permit commands with `runs` and `redirects`")
 	case op.Heuristic && permission && !c.Not:
 		return fmt.Errorf("`%s` here would let a call through because a detector found something: "+
 			"use a guard, or add `not: true`", c.Op)
@@ -98,6 +110,8 @@ func (c *Clause) Why(s *Subject) string {
 	why := c.why(s)
 	if s.doubts.placeholder != "" && c.Matches(s) != c.permission {
 		why = s.doubts.placeholder
+	} else if exact := c.exactMiss(s, false); exact != "" && c.permission && !c.Matches(s) {
+		why = exact
 	}
 	return c.String() + ": " + why
 }
@@ -116,12 +130,20 @@ func (c *Clause) String() string {
 		operands[i] = string(v.Canonical())
 	}
 	text := fmt.Sprintf("%s %s %s", selects, c.source.Op, abridge(operands))
-	if len(c.source.Except) == 0 {
-		return text
+	if c.source.Writes {
+		text += " for writing"
 	}
-	except := make([]string, len(c.source.Except))
-	for i, pattern := range c.source.Except {
-		except[i] = jsonval.NewString(pattern).String()
+	return text + optionText("except", c.source.Except) + optionText("redirects", c.source.Redirects) +
+		optionText("sets", c.source.Sets)
+}
+
+func optionText(name string, values []string) string {
+	if len(values) == 0 {
+		return ""
 	}
-	return text + " except " + abridge(except)
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = jsonval.NewString(value).String()
+	}
+	return " " + name + " " + abridge(quoted)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -17,6 +16,7 @@ func init() {
 		Reads:          ReadsText,
 		Kind:           lang.KindCommand,
 		Patterns:       true,
+		Except:         true,
 		ReadsWordLists: true,
 		compile:        newRuns,
 	})
@@ -24,109 +24,185 @@ func init() {
 
 // runs is the operator `runs`.
 type runs struct {
-	prefixes   []shell.Command
-	ignoreCase bool
+	list, except commandList
+	redirects    *PathGlob // nil if the line may write to no file
+	sets         []Glob
+	bestEffort   bool
+	// allowList is set if a command passes by being listed: in a permission, or under `not` in a restriction.
+	allowList bool
 }
 
 func newRuns(c lang.Clause) (valueTest, error) {
-	r := &runs{ignoreCase: c.IgnoreCase}
-	for _, text := range c.Texts() {
-		prefix, ok := shell.ParseWords(text)
-		if !ok {
-			return nil, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: "+
-				"leave out wildcards, variables, pipes and redirects", text)
-		}
-		r.prefixes = append(r.prefixes, prefix)
+	r := &runs{bestEffort: c.BestEffort}
+	var err error
+	r.list, err = newCommandList(c.Texts(), c)
+	if err != nil {
+		return nil, err
 	}
-	return r, nil
+	r.except, err = newCommandList(c.Except, c)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range c.Sets {
+		if !variableGlob().MatchString(name) {
+			return nil, fmt.Errorf("%q is no variable's name: `sets` takes names such as GOOS or CGO_*, without $ or =", name)
+		}
+		r.sets = append(r.sets, NewGlob(name))
+	}
+	if len(c.Redirects) > 0 {
+		r.redirects, err = PathPatterns{Match: c.Redirects, Expands: c.Expands}.Compile()
+	}
+	return r, err
 }
+
+var variableGlob = lazyRegexp(`^[A-Za-z_*?][\w*?]*$`)
 
 func (r *runs) read(s *Subject, at site) outcomeSet {
 	if kind := at.value.Kind(); kind != jsonval.String && kind != jsonval.Array {
-		return Unreadable.asSet()
+		return unreadableUnless(r.bestEffort)
 	}
 	var set outcomeSet
 	for _, text := range commandLines(at) {
-		line := s.lines.get(text.line, shell.Parse)
-		var marks Outcome
-		if line.Unsafe {
-			marks = Unsafe
-		}
+		line := s.parseLine(text.line)
 		if limit := cmp.Or(text.limit, line.Limit); limit != "" {
 			set |= s.overLimit(commandOver(limit))
 		} else if (line.Unreadable || len(line.Commands) == 0) && !text.guessed {
-			set |= s.unreadable("a command cannot be parsed, or its script is known only at run time")
+			set |= r.unreadable(s, "a command cannot be parsed, or its script is known only at run time")
 		}
-		for _, command := range line.Commands {
-			if o := r.test(command); o == Unreadable {
-				set |= s.unreadable(cmp.Or(s.doubts.cause, "a command's program is known only at run time"))
-			} else {
-				set |= (o | marks).asSet()
-			}
+		set |= r.testLine(s, at, &line.Line)
+		if r.bestEffort && line.Unparsed && line.Limit == "" {
+			set |= r.testLine(s, at, &line.split().Line)
 		}
 	}
 	return set
 }
 
-func (r *runs) test(command shell.Command) Outcome {
-	if command.Words[0].Dynamic {
+func unreadableUnless(bestEffort bool) outcomeSet {
+	if bestEffort {
+		return Fail.asSet()
+	}
+	return Unreadable.asSet()
+}
+
+func (r *runs) unreadable(s *Subject, cause string) outcomeSet {
+	if !r.bestEffort {
+		s.doubts.cause = cmp.Or(s.doubts.cause, cause)
+	}
+	return unreadableUnless(r.bestEffort)
+}
+
+func (r *runs) testLine(s *Subject, at site, line *shell.Line) (set outcomeSet) {
+	if line.OverLimit() {
+		set = s.overLimit(commandOver(line.Limit))
+	}
+	var marks Outcome
+	if r.sideEffect(s, at, line) != "" {
+		marks = Unsafe
+	}
+	counted := false
+	for _, command := range line.Commands {
+		switch o := r.test(s, at, command); o {
+		case 0:
+		case Unreadable:
+			set, counted = set|r.unreadable(s, "a command's program is known only at run time"), true
+		default:
+			set, counted = set|(o|marks).asSet(), counted || !command.Indirect
+		}
+	}
+	if !counted && len(line.Commands) > 0 {
+		set |= (Fail | marks).asSet()
+	}
+	return set
+}
+
+// test returns a command's outcome, or 0 if the command does not count.
+func (r *runs) test(s *Subject, at site, command shell.Command) Outcome {
+	dynamic := command.Words[0].Dynamic
+	switch {
+	case command.Indirect && r.allowList:
+		return 0
+	case dynamic && (r.bestEffort || command.Indirect) && r.list.mayHaveArguments(command):
+		return Pass | Fail
+	case dynamic && command.Indirect:
+		return 0
+	case dynamic:
 		return Unreadable
 	}
-	o := Fail
-	for _, prefix := range r.prefixes {
-		if r.hasPrefix(command.Words, prefix.Words) {
-			return Pass
-		}
-		if command.Program() == prefix.Program() && mayStart(command.Words[1:], prefix.Words[1:], r.ignoreCase) {
-			o |= Pass
-		}
+	o := r.list.test(s, at, command)
+	var excepted Outcome
+	if o != Fail || command.Incidental {
+		excepted = r.except.test(s, at, command)
+	}
+	switch excepted {
+	case Pass:
+		o = Fail
+	case Pass | Fail:
+		o |= Fail
+	}
+	switch {
+	case command.Indirect && o != Fail:
+		return Pass | Fail
+	case command.Indirect, command.Incidental && excepted == Fail && (o == Fail || o != Pass && r.allowList):
+		return 0
 	}
 	return o
 }
 
-func (r *runs) hasPrefix(words, prefix []shell.Word) bool {
-	if len(words) < len(prefix) {
-		return false
-	}
-	for i, want := range prefix {
-		if words[i].Dynamic || !sameWord(words[i].Text, want.Text, r.ignoreCase) {
-			return false
+// sideEffect says what the line does, besides running commands, that the clause does not permit. It returns "" if there
+// is no such thing.
+func (r *runs) sideEffect(s *Subject, at site, line *shell.Line) string {
+	for _, write := range line.Writes {
+		switch {
+		case write.Indirect:
+		case r.redirects == nil:
+			return "it redirects output to a file, and the rule permits no redirect"
+		case write.Target.Dynamic:
+			return "it redirects output to a file that is known only at run time"
+		case !s.surelyWithin(r.redirects, at, write.WorkDirs, write.Target.Text):
+			return "it redirects output to a file that is not surely where the rule permits"
 		}
 	}
-	return true
-}
-
-// mayStart reports whether a program's arguments might start with prefix. A word that is known only at run time, such
-// as $x, may be anything, and options may come before a subcommand, as in `git -C dir push`.
-func mayStart(args, prefix []shell.Word, ignoreCase bool) bool {
-	for i := 0; ; i++ {
-		if mayStartHere(args[i:], prefix, ignoreCase) {
-			return true
-		}
-		if i == len(args) || !isOption(args[i]) && (i == 0 || !isOption(args[i-1]) || strings.Contains(args[i-1].Text, "=")) {
-			return false
+	for _, name := range line.Sets {
+		if !slices.ContainsFunc(r.sets, func(g Glob) bool { return g.Match(name) }) {
+			return "it sets a variable that the rule does not list"
 		}
 	}
+	if line.Unsafe {
+		return "it defines a function, evaluates arithmetic, has an unquoted word in a test, or reads from a run-time path"
+	}
+	return ""
 }
 
-func mayStartHere(args, prefix []shell.Word, ignoreCase bool) bool {
-	for i, want := range prefix {
-		if i == len(args) || args[i].Dynamic ||
-			!sameWord(args[i].Text, want.Text, ignoreCase) && !sameFlags(args[i].Text, want.Text) {
-			return i < len(args) && args[i].Dynamic
+func (r *runs) miss(s *Subject, at site) string {
+	for _, text := range commandLines(at) {
+		line := s.parseLine(text.line)
+		if line.Unreadable && !text.guessed {
+			return "it cannot be parsed, or runs a script that is known only at run time"
+		}
+		position := 0
+		for _, command := range line.Commands {
+			if !command.Indirect {
+				position++
+			}
+			if o := r.test(s, at, command); o != 0 && o != Pass {
+				return fmt.Sprintf("its command %d %s", position, r.commandMiss(s, at, command))
+			}
+		}
+		if effect := r.sideEffect(s, at, &line.Line); effect != "" {
+			return effect
 		}
 	}
-	return true
+	return ""
 }
 
-func isOption(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") }
-
-func sameWord(a, b string, ignoreCase bool) bool {
-	return a == b || ignoreCase && strings.EqualFold(a, b)
-}
-
-// sameFlags reports whether two words are the same short options in any order, such as -fr and -rf.
-func sameFlags(a, b string) bool {
-	return len(a) == len(b) && len(a) > 2 && a[0] == '-' && b[0] == '-' && a[1] != '-' &&
-		slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+func (r *runs) commandMiss(s *Subject, at site, command shell.Command) string {
+	switch {
+	case command.Words[0].Dynamic:
+		return "runs a program that is known only at run time"
+	case r.list.test(s, at, command) == Pass:
+		return "may be one that the rule excepts"
+	case r.list.namesProgram(command.Words[0].Text):
+		return "runs a listed program, but with a subcommand or an option that the rule does not list"
+	}
+	return "runs a program that the rule does not list"
 }

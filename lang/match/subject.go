@@ -3,7 +3,6 @@ package match
 import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/shell"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
@@ -26,7 +25,7 @@ type Subject struct {
 	namedKnown   bool
 	paths        memo[*filePath]
 	destinations memo[destination]
-	lines        memo[shell.Line]
+	lines        memo[*parsedLine]
 	jsonTexts    map[*jsonval.Value]jsonText
 	boundPaths   bindings[*pathList, *pathList]
 	boundTests   bindings[*templateTest, boundTest]

@@ -3,7 +3,8 @@ guards:
   - id: secret-files
     args:
       - kind: path
-        path_glob:
+        ignore_case: true
+        path_glob: &secret
           # Keys
           - "**/.ssh/**"
           - "**/.gnupg/**"
@@ -15,6 +16,8 @@ guards:
           - "**/ssh_host_*_key"
           - "**/privkey*.pem"
           - "**/Library/Keychains/**"
+          - "**/*.keychain"
+          - "**/*.keychain-db"
           - "**/.local/share/keyrings/**"
           # Clouds, registries and databases
           - "**/.aws/**"
@@ -38,7 +41,11 @@ guards:
           - "**/.bash_history"
           - "**/.zsh_history"
           # Environments
-          - "**/.env"
+          - "**/*.env"
+          - "**/.env.*"
+          - "**/.env-*"
+          - "**/.env_*"
+          - "**/.env~"
           - "**/.envrc"
           # The system
           - "**/etc/shadow"
@@ -63,48 +70,42 @@ guards:
           - "**/var/lib/mcpfw/**"
           - "**/mcpfw/state.db*"
           - "**/mcpfw.key"
-    verdict: deny
-    reason: the path holds keys, credentials or the firewall's own state
-
-  - id: environment-files
-    args:
-      - {kind: path, path_glob: ["**/.env.*", "**/.env-*", "**/.env_*", "**/.env~"]}
-      # Each clause may match a different path of the call. So this one exempts both templates
-      # and ordinary names that do not start with ".en".
-      - kind: path
-        not: true
-        regex:
-          - '(?i)^([^%?#\x00-\x1f]*[/\\])?\.env([._-]\w+)*[._-](example|sample|template|tmpl|dist|schema|d\.ts)$'
-          - '(?i)^([^%?#\x00-\x1f]*[/\\])?([\pL\d_[(@+]|\.[a-df-z]|\.e[a-mo-z])[\pL\pM\d_ .,()[\]@+-]*/?$|^\.$'
+        except: &harmless
+          - "**/*.pub"
+          # Templates
+          - "**/.env*?example"
+          - "**/.env*?sample"
+          - "**/.env*?template"
+          - "**/.env*?tmpl"
+          - "**/.env*?dist"
+          - "**/.env*?schema"
+          - "**/.env*.d.ts"
+          - "**/*example.env"
+          - "**/*sample.env"
+          - "**/*template.env"
+          # JavaScript, not files
+          - "**/process.env"
+          - "**/import.meta.env"
     verdict: deny
     reason: the path holds keys, credentials or the firewall's own state
 
   - id: secret-files-in-commands
-    args:
-      - kind: command
-        regex: &named
-          - '(?i)(^|[\s/\\=<>:@"''{,])(\.(ssh|gnupg|password-store|aws|azure|kube|oci|netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|(ba|z)sh_history)|\.config/(gcloud|gh)|\.docker/config\.json|\.(cargo|gem)/credentials(\.toml)?|id_(rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|etc/[./]*(g?shadow-?|passwd|sudoers(\.d)?|ssl/private)|proc/\S+/environ|run/secrets|(state|var/lib)/mcpfw|mcpfw/state\.db\S*|mcpfw\.key)($|[\s/\\;&|<>)`"''*,}])'
-          - '(?i)(^|[\s/\\=<>:@"''{,])\.env(rc|(\.(local|prod\w*|dev\w*|stag\w*|test\w*|ci|secrets?|keys|bak|backup|old|mcpfw))*)($|[\s/\\;&|<>)`"''*,}]|\.\*)'
-      # Exempt a line that only mentions such a name, in a commit message or an ignore file.
-      - kind: command
-        not: true
-        regex: '^((git (add (-A|\.)|status|push|check-ignore( [\w./-]+)+|commit( -a)?( -a?m ("[^"$`\\!]*"|''[^'']*''))+)|echo ([\w./-]+|"[\w./*-]+"|''[\w./*-]+'') ?>> ?\.(git|docker)ignore)( && |; |\n|$))+$'
+    args: [{kind: command, touches: *secret, except: *harmless, ignore_case: true, best_effort: true}]
     verdict: deny
     reason: the command names keys, credentials or the firewall's own state
 
-  - id: secret-files-beside-commands
+  # These open the default keychain without naming it.
+  - id: keychain-commands
     args:
-      - {kind: command, exists: true}
-      - {arg: [$..args..*, $..arguments..*], regex: *named}
+      - kind: command
+        best_effort: true
+        runs: [security dump-keychain, security find-generic-password, security find-internet-password, security export]
     verdict: deny
     reason: the command names keys, credentials or the firewall's own state
 
   # An agent with a shell must not approve its own calls.
   - id: own-approvals
-    args:
-      - {kind: command, runs: [mcpfw approvals, mcpfw runs reset]}
-      # A command that cannot be parsed matches any `runs`, so also require one of these words.
-      - {kind: command, regex: '(?i)m\W*c\W*p\W*f\W*w|\bapprovals["'']?\s+["'']?[\w$-]'}
+    args: [{kind: command, runs: [mcpfw approvals, mcpfw runs reset], best_effort: true}]
     verdict: deny
     reason: held calls are released by a person
   - id: own-approvals-wrapped

@@ -58,7 +58,8 @@ var knownFields = map[reflect.Type]fieldSet{
 		modelled: "tool except_tool read_only disputed_tools surface skill caller args egress",
 	},
 	reflect.TypeFor[lang.Clause](): {
-		modelled: "arg kind op values not optional ignore_case ancestors match except expands",
+		modelled: "arg kind op values not optional ignore_case ancestors match except expands " +
+			"redirects sets writes best_effort",
 	},
 	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},

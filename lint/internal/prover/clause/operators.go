@@ -46,6 +46,7 @@ var operators = map[lang.Op]operator{
 	lang.OpCIDR:        {operands: perValue(hostOperand)},
 	lang.OpEmailDomain: {operands: perValue(hostOperand), multiValued: true, separator: ", "},
 	lang.OpRuns:        {operands: perValue(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
+	lang.OpTouches:     {},
 	lang.OpDetect:      {operands: detectorOperands, multiValued: true, separator: " "},
 }
 

@@ -170,7 +170,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	}
 	sources := th.sourcesOf(c, permission, pair)
 	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, signature).formula }
-	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
+	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands || c.Op == lang.OpRuns && (c.Expands || c.BestEffort || len(c.Except)+len(c.Redirects)+len(c.Sets) > 0) {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}

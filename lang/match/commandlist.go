@@ -1,0 +1,130 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/shell"
+	"github.com/mcpfw/mcpfw/lang/shell/program"
+)
+
+// commandList is the operands of `runs`, or of its `except`.
+type commandList struct {
+	patterns   []commandPattern
+	readOnly   bool // it has [lang.ReadOnlyCommands]
+	ignoreCase bool
+}
+
+type commandPattern struct {
+	shell.Command
+	// readings are found at the first command that needs them, since that decodes the program's data.
+	readings func() []shell.Reading
+}
+
+func newCommandList(operands []string, c lang.Clause) (commandList, error) {
+	l := commandList{ignoreCase: c.IgnoreCase}
+	for _, text := range operands {
+		prefix, ok := shell.ParseWords(text)
+		switch {
+		case c.Expands && text == lang.ReadOnlyCommands:
+			l.readOnly = true
+		case c.Expands && strings.HasPrefix(text, "@"):
+			return l, fmt.Errorf("%q is not a built-in set of commands: write %q alone", text, lang.ReadOnlyCommands)
+		case !ok:
+			return l, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: "+
+				"leave out wildcards, variables, pipes and redirects", text)
+		default:
+			l.patterns = append(l.patterns, commandPattern{prefix, sync.OnceValue(func() []shell.Reading {
+				return l.readingsOf(prefix)
+			})})
+		}
+	}
+	return l, nil
+}
+
+func (l *commandList) readingsOf(c shell.Command) []shell.Reading {
+	if l.ignoreCase {
+		return append(c.Readings(), c.InLowerCase().Readings()...)
+	}
+	return c.Readings()
+}
+
+// test returns Pass if the command is surely in the list, Fail if it is surely not, and otherwise both.
+func (l *commandList) test(s *Subject, at site, command shell.Command) Outcome {
+	o := Fail
+	accept := func(ok bool, dirs shell.Dirs) bool {
+		if ok {
+			o |= Pass
+		}
+		return ok && (dirs == nil || s.surelyWithin(projectFolder(), at, dirs, "."))
+	}
+	for _, p := range l.patterns {
+		if accept(command.StartsWith(p.Command, l.ignoreCase)) {
+			return Pass
+		}
+	}
+	if l.readOnly && accept(command.OnlyReads()) {
+		return Pass
+	}
+	if o == Fail && l.mayHave(command) {
+		o |= Pass
+	}
+	return o
+}
+
+var projectFolder = sync.OnceValue(func() *PathGlob {
+	g, _ := PathPatterns{Match: []string{"{{project}}/**"}, Expands: true}.Compile() // the pattern is well formed
+	return g
+})
+
+func (l *commandList) mayHave(command shell.Command) bool {
+	var readings []shell.Reading
+	name := program.Family(command.Program())
+	for _, p := range l.patterns {
+		if program.Family(p.Program()) != name {
+			continue
+		}
+		if readings == nil {
+			readings = l.readingsOf(command)
+		}
+		if mayInclude(readings, p.readings()) {
+			return true
+		}
+	}
+	return l.readOnly && slices.ContainsFunc(command.Readings(), func(r shell.Reading) bool { return r.MayOnlyRead() })
+}
+
+func mayInclude(readings, wanted []shell.Reading) bool {
+	for i := range readings {
+		for j := range wanted {
+			if wanted[j].OpenFrom == 0 && readings[i].MayInclude(&wanted[j]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayHaveArguments is for a command whose program is known only at run time. It reports whether the words that the line
+// shows after that are those of a pattern, as in `$GIT push --force`.
+func (l *commandList) mayHaveArguments(command shell.Command) bool {
+	shown := slices.DeleteFunc(slices.Clone(command.Words), func(w shell.Word) bool { return w.Dynamic })
+	tried := map[string][]shell.Reading{}
+	return slices.ContainsFunc(l.patterns, func(p commandPattern) bool {
+		if len(p.Words) == 1 {
+			return false
+		}
+		if tried[p.Program()] == nil {
+			tried[p.Program()] = l.readingsOf(shell.Command{Words: append(p.Words[:1:1], shown...)})
+		}
+		return mayInclude(tried[p.Program()], p.readings())
+	})
+}
+
+func (l *commandList) namesProgram(name string) bool {
+	return l.readOnly && program.Has(name) && program.Lookup(name).ReadOnly != "" ||
+		slices.ContainsFunc(l.patterns, func(p commandPattern) bool { return p.Words[0].Text == name })
+}

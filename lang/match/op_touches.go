@@ -1,0 +1,76 @@
+package match
+
+import (
+	"cmp"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/shell"
+)
+
+func init() {
+	register(Operator{
+		Name: lang.OpTouches, Reads: ReadsText, Kind: lang.KindCommand,
+		Patterns: true, Placeholders: true, Ancestors: true, Except: true, OpenEnded: true, ReadsWordLists: true,
+		compile: func(c lang.Clause) (valueTest, error) {
+			files, err := PathPatternsOf(c).Compile()
+			return &touches{files, c.Writes, c.BestEffort}, err
+		},
+	})
+}
+
+// touches is the operator `touches`.
+type touches struct {
+	files              *PathGlob
+	writes, bestEffort bool
+}
+
+func (t *touches) read(s *Subject, at site) outcomeSet {
+	if kind := at.value.Kind(); kind != jsonval.String && kind != jsonval.Array {
+		return unreadableUnless(t.bestEffort)
+	}
+	starts, ok := workingDirs(at)
+	if !ok {
+		return s.overLimit(commandOver(workingDirLimit))
+	}
+	var set outcomeSet
+	for _, text := range commandLines(at) {
+		line := s.parseLine(text.line)
+		if text.limit != "" {
+			set |= s.overLimit(commandOver(text.limit))
+		}
+		set |= t.testLine(s, line, starts)
+		switch {
+		case line.OverLimit():
+		case t.bestEffort && line.Unparsed:
+			set |= t.testLine(s, line.split(), starts)
+		case !t.bestEffort && line.Unreadable && !text.guessed:
+			set |= s.unreadable("a command cannot be parsed, or its script is known only at run time")
+		}
+	}
+	return set
+}
+
+func (t *touches) testLine(s *Subject, line *parsedLine, starts []string) outcomeSet {
+	files, limit := line.namedFiles()
+	if limit := cmp.Or(line.Limit, limit); limit != "" {
+		return s.overLimit(commandOver(limit))
+	}
+	set := Fail.asSet()
+	for _, file := range files {
+		if t.writes && !file.Written {
+			continue
+		}
+		for _, start := range append(starts, "") {
+			path := shell.Resolve(start, file.Path)
+			o := t.files.TestFor(s, path) &^ Unsafe
+			if o == Fail && file.Wildcard && t.files.mayExpandTo(s, path) || o == Pass || o == Pass|Fail {
+				return Pass.asSet()
+			}
+			if o != Fail {
+				set = o.asSet()
+			}
+		}
+	}
+	return set
+}
