@@ -22,7 +22,7 @@ func (c *checker) checkFolders(rule *checkedRule, field []string, conditions *la
 		if match.OperatorOf(cl.Op).Kind == lang.KindPath {
 			c.checkRelative(rule, own, conditions, cl)
 		}
-		if cl.Except != nil {
+		if cl.Except != nil && cl.Op != lang.OpRuns {
 			c.checkExceptedPaths(rule, subfield(own, "except"), cl)
 		}
 	}

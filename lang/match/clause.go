@@ -106,10 +106,11 @@ func (c *Clause) Why(s *Subject) string {
 	if c.source.Op == lang.OpExists {
 		return c.String() + ": " + c.existsWhy(s)
 	}
-	s.doubts.placeholder = ""
+	s.takeMissing()
 	why := c.why(s)
-	if s.doubts.placeholder != "" && c.Matches(s) != c.permission {
-		why = s.doubts.placeholder
+	missing := s.takeMissing()
+	if missing != "" && c.Matches(s) != c.permission {
+		why = missing
 	} else if exact := c.exactMiss(s, false); exact != "" && c.permission && !c.Matches(s) {
 		why = exact
 	}

@@ -12,12 +12,10 @@ import (
 
 // doubts is what a [Subject] keeps about values that could not be read.
 type doubts struct {
-	seen  bool   // some test has met such a value
 	cause string // why the value that is being tested cannot be read, if its test says so
+	seen  bool   // some test has met such a value
 	// assumed is set if the test has passed that value only because it could not read it.
 	assumed bool
-	// placeholder is the latest cause that was a placeholder with no value.
-	placeholder string
 
 	ignoring bool   // such values count as not matching
 	ignored  string // the cause for the first of them

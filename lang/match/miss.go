@@ -108,12 +108,13 @@ func (e *Egress) Miss(s *Subject) string {
 
 // miss follows the same cases as [condition.decide].
 func (c *condition) miss(s *Subject, name, requirement string) string {
-	s.doubts.placeholder = ""
+	s.takeMissing()
 	sel, inInputs := c.selectAndTest(s, false), false
 	if c.decide(&sel) {
 		sel, inInputs, name = c.selectAndTest(s, true), true, name+" in a later round's input"
 	}
 	failing := (sel.sets[exactKey] | sel.sets[variantKey]) &^ c.satisfying
+	missing := s.takeMissing()
 	switch {
 	case sel.all() == 0:
 		return name + " is missing"
@@ -123,8 +124,8 @@ func (c *condition) miss(s *Subject, name, requirement string) string {
 		return name + " is not an argument that the tool declares"
 	case failing == 0:
 		return name + " must be given once, under its exact key, and not as JSON in a string"
-	case failing&overLimit.asSet() != 0 && s.doubts.placeholder != "":
-		return name + " cannot be checked: " + s.doubts.placeholder
+	case failing&overLimit.asSet() != 0 && missing != "":
+		return name + " cannot be checked: " + missing
 	case failing&overLimit.asSet() != 0:
 		return name + " is too large or too deeply nested to check"
 	}

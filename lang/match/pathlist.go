@@ -96,7 +96,7 @@ func (l *pathList) boundFor(s *Subject) *pathList {
 	if len(l.templates) == 0 && (len(l.underHome) == 0 || s.Home == "") {
 		return l
 	}
-	return s.boundPaths.get(l, s, (*pathList).bind)
+	return s.bindings().paths.get(l, s, (*pathList).bind)
 }
 
 func (l *pathList) bind(s *Subject) *pathList {

@@ -102,7 +102,7 @@ next:
 // lacksValue notes that a placeholder has no value, and returns the outcome for a value that its operand might match.
 // As for a value over a limit, a restriction on `$..*` does not skip that.
 func (s *Subject) lacksValue(cause string) Outcome {
-	s.doubts.cause, s.doubts.placeholder = cause, cause
+	s.doubts.cause, s.bindings().missing = cause, cause
 	return overLimit
 }
 
@@ -157,7 +157,7 @@ func (t *templateTest) read(s *Subject, at site) outcomeSet {
 	if o == Pass || o == Unreadable {
 		return o.asSet()
 	}
-	bound := s.boundTests.get(t, s, (*templateTest).bind)
+	bound := s.bindings().tests.get(t, s, (*templateTest).bind)
 	switch other := bound.read(s, at).union(); {
 	case other == Pass:
 		return Pass.asSet()
@@ -166,6 +166,29 @@ func (t *templateTest) read(s *Subject, at site) outcomeSet {
 	default:
 		return (o | other).asSet()
 	}
+}
+
+// boundOperands is what a subject keeps of the operands that depend on it.
+type boundOperands struct {
+	paths bindings[*pathList, *pathList]
+	tests bindings[*templateTest, boundTest]
+	// missing explains the latest doubt that was due to a placeholder with no value.
+	missing string
+}
+
+func (s *Subject) bindings() *boundOperands {
+	if s.bound == nil {
+		s.bound = new(boundOperands)
+	}
+	return s.bound
+}
+
+// takeMissing returns [boundOperands.missing], and clears it.
+func (s *Subject) takeMissing() (cause string) {
+	if s.bound != nil {
+		cause, s.bound.missing = s.bound.missing, ""
+	}
+	return cause
 }
 
 // bindings caches what a subject's values make of each list of templates.

@@ -20,15 +20,14 @@ type Subject struct {
 	// RunsInCwd says that the tool is known to resolve relative paths against Cwd, which is then not empty.
 	RunsInCwd bool
 
-	doubts       doubts
-	named        []namedValue
 	namedKnown   bool
+	named        []namedValue
+	doubts       doubts
 	paths        memo[*filePath]
 	destinations memo[destination]
 	lines        memo[*parsedLine]
 	jsonTexts    map[*jsonval.Value]jsonText
-	boundPaths   bindings[*pathList, *pathList]
-	boundTests   bindings[*templateTest, boundTest]
+	bound        *boundOperands // nil until a placeholder is used, since every call pays for the size of a Subject
 }
 
 // ClearCache frees what has been parsed so far. A nil Subject has nothing.

@@ -23,13 +23,15 @@ type facts struct {
 }
 
 // gatherFacts fills in f, with the call's defaults applied.
-func (e *Engine) gatherFacts(f *facts, call lang.Call) {
+func (e *Engine) gatherFacts(f *facts, given *lang.Call) {
+	f.call = *given
+	call := &f.call
 	call.Surface = cmp.Or(call.Surface, lang.SurfaceMCP)
 	call.Run = cmp.Or(call.Run, call.Caller)
-	f.call, f.pin = call, e.pins[call.Tool]
+	f.pin = e.pins[call.Tool]
 	f.subject = &match.Subject{Args: call.Args, Inputs: call.Inputs, Destination: call.Destination}
-	f.subject.SetFolders(&f.call)
-	if method := lang.MethodOf(&f.call); method != lang.ToolsCall {
+	f.subject.SetFolders(call)
+	if method := lang.MethodOf(call); method != lang.ToolsCall {
 		f.pin, f.readOnly, f.subject.Shape = nil, true, mcpparams.Shapes[method]
 	}
 	if f.pin != nil {

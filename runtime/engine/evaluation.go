@@ -52,7 +52,7 @@ func (ev *evaluation) run(e *Engine, call *lang.Call) {
 			ev.refuse("the call could not be evaluated")
 		}
 	}()
-	e.gatherFacts(&ev.facts, *call)
+	e.gatherFacts(&ev.facts, call)
 	ev.policy, ev.cost = e.policyOf(&ev.call), e.cost(&ev.call)
 	switch problem := ev.malformedReason(); {
 	case problem != "":

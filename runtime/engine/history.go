@@ -83,7 +83,7 @@ var spendID = counterID(sha256.Sum256([]byte("spend")))
 // SpendIncrements returns the increments that add a cost to the spend of the call's run, caller and policy.
 func (e *Engine) SpendIncrements(call lang.Call, cents lang.Amount) []Increment {
 	var f facts
-	e.gatherFacts(&f, call)
+	e.gatherFacts(&f, &call)
 	if p := e.policyOf(&f.call); p != nil {
 		return p.spendIncrements(&f.call, cents)
 	}

@@ -18,7 +18,7 @@ func (e *Engine) OfferHosted(call lang.Call) lang.Decision { return e.decideOffe
 
 func (e *Engine) decideOffer(call lang.Call, hosted bool) lang.Decision {
 	ev := &evaluation{engine: e}
-	e.gatherFacts(&ev.facts, call)
+	e.gatherFacts(&ev.facts, &call)
 	ev.policy = e.policyOf(&ev.call)
 	if problem := ev.malformedReason(); problem != "" {
 		ev.refuse(problem)

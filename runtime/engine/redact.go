@@ -84,7 +84,7 @@ func (ev *evaluation) redactWith(rules []*rule) *redaction {
 		call := ev.call
 		call.Args, call.Inputs = redacted.args, redacted.inputs
 		recheck := &evaluation{engine: ev.engine, policy: ev.policy, cost: ev.cost, isRedacted: true, validated: true}
-		ev.engine.gatherFacts(&recheck.facts, call)
+		ev.engine.gatherFacts(&recheck.facts, &call)
 		recheck.collectMatches()
 		redacted.recheck = recheck
 	}

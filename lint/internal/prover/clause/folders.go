@@ -202,7 +202,8 @@ func (u *folderUses) add(a *atom) {
 	u.ignored = u.ignored || a.whole != nil && a.whole.ignoresFolders
 	u.literal = u.literal || a.test.op == lang.OpEq
 	u.home = u.home || slices.Contains(a.test.placeholders, "{{home}}")
-	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}")
+	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}") ||
+		a.test.written.Expands && !operators[a.test.op].expands
 	for _, o := range a.test.operands {
 		p, isPath := o.(*pathSet)
 		if !isPath || len(u.named) == maxNamed {
