@@ -16,7 +16,7 @@ import (
 func (c *checker) checkFolders(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	for i, cl := range conditions.Args {
 		own := subfield(field, "args", strconv.Itoa(i))
-		if used := match.Placeholders(append(cl.Texts(), cl.Except...)...); cl.Expands && used != nil {
+		if used := match.Placeholders(slices.Concat(cl.Texts(), cl.Except, cl.Redirects)...); cl.Expands && used != nil {
 			c.checkSupplied(rule, own, conditions, joinNames(used))
 		}
 		if match.OperatorOf(cl.Op).Kind == lang.KindPath {

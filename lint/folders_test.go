@@ -48,6 +48,10 @@ func TestFoldersThatACallHasOrLacks(t *testing.T) {
 		{trusted + rules("allow, tool: Read"+inProject)},
 		{untrusted + rules("allow, tool: Read"+inProject), "^warning missing-value.*no route.*permits nothing"},
 		{untrusted + rules("deny, tool: Read"+inProject), "^warning missing-value.*every path may match"},
+		{
+			untrusted + rules(`allow, tool: Bash, args: [{kind: command, runs: ls, redirects: "{{project}}/**"}]`),
+			"^warning missing-value",
+		},
 		{trusted + rules("allow, surface: response"+inProject), "^warning missing-value.*relay"},
 		{server + untrusted + rules("allow, tool: s.*"+inProject), unpinned, "^info missing-value.*only on stdio"},
 
