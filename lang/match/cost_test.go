@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -40,6 +41,28 @@ func BenchmarkHostile(b *testing.B) {
 		}},
 		{"shell-documents", `runs "a"`, text("a", " <<a")},
 		{"shell-comments", `runs "a"`, text("", "a #\\\n")},
+		{"shell-joined", `runs "git push --force"`, text("git push", " -ZYXWVUTSRQ")},
+		{"shell-abbreviations", `runs "git commit --amend"`, text("git --a b --c d --e f commit", " --n")},
+		{"shell-delegates", `runs "a"`, text("", "npx --a ")},
+		{"shell-scripts", `runs "a"`, text("git rebase", " -x b")},
+		{"shell-variables", `runs "a"`, text("a=1;", "a=$a$a; $a;")},
+		{"shell-pipes", `runs "a"`, text("", "echo $a $b|")},
+		{"shell-gaps", `runs "a"`, text("echo ", "$a")},
+		{"files-names", `touches ["**/.env", "/a/b"]`, func(n int) *jsonval.Value {
+			var line strings.Builder
+			for i := 0; line.Len() < n; i++ {
+				fmt.Fprintf(&line, " a%d*", i)
+			}
+			return jsonval.NewString("cd a; cat" + line.String())
+		}},
+		{"files-dirs", `touches "**/.env"`, text("", "cd a; cd b; ls c;")},
+		{"files-dir-options", `touches "**/.env"`, text("git", " -C a")},
+		{"files-loops", `touches "**/.env"`, text("", "for a in b; do cd c; done;")},
+		{"files-copies", `touches "**/.env"`, text("cp", " -t a b")},
+		{"files-braces", `touches "**/.env"`, text("cat ", "{a,b}")},
+		{"files-find", `touches "**/.env"`, text("find", " -name a -exec b {} +")},
+		{"files-stars", `touches "**/a*b*c/d"`, text("cat ", "*a/**/")},
+		{"files-sed", `touches "**/.env"`, text("sed ", "s/[a]/b/\\;")},
 		{"shell-nesting", `runs "a"`, list("eval eval eval eval eval eval [[ \r")},
 	} {
 		clause := mustClause(b, parseClause("$.commands "+c.clause), false)

@@ -203,7 +203,7 @@ func (a *argReader) subcommand(word Word, maybeValue bool) bool {
 // fork reads the rest of the words once more, after a change to a copy of the reader.
 func (a *argReader) fork(change func(*argReader)) {
 	*a.forks++
-	if *a.forks >= maxReadings {
+	if *a.forks >= maxReadings || *a.forks*len(a.words) > maxWords {
 		a.open()
 		return
 	}

@@ -10,7 +10,7 @@ import (
 // in which the line starts. One that contains [Gap] is not known. A cd can fail, so there may be several.
 type Dirs []string
 
-const maxDirs, maxDirBytes = 32, 4096
+const maxDirs, maxDirBytes = 32, 1024
 
 // Resolve returns the path that name has from a directory.
 func Resolve(dir, name string) string {
@@ -26,6 +26,9 @@ func (d Dirs) after(target Word) (next Dirs) {
 		next = Dirs{Gap}
 	}
 	for _, name := range target.Texts() {
+		if len(next) > maxDirs {
+			break
+		}
 		for _, dir := range d {
 			dir = Resolve(dir, name)
 			// What is above an unknown directory or a home is not known, so the .. must stay.
@@ -59,6 +62,10 @@ func (d Dirs) or(others ...string) Dirs {
 
 // changeDir follows cd, pushd and popd. It returns the directories in which the shell is if the command succeeds.
 func (r *reader) changeDir(in invocation) Dirs {
+	r.changes++
+	if r.changes > maxChanges {
+		r.exceed(maxChanges, "changes of directory")
+	}
 	args := in.words[1:]
 	for len(args) > 0 && slices.Contains([]string{"-L", "-P", "--"}, args[0].Text) {
 		args = args[1:]

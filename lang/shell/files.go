@@ -63,11 +63,15 @@ func (f *fileList) command(c Command) {
 		uses := slices.DeleteFunc(reading.Uses(), func(u Use) bool { return passedOn[u.Index] })
 		dirs := c.WorkDirs
 		for _, u := range uses {
-			if u.Role == program.Dir {
+			if u.Role == program.Dir && f.tried <= maxFiles {
+				f.tried += 2 * len(dirs)
 				dirs = dirs.after(u.Word).or(dirs...)
 			}
 		}
 		for _, u := range uses {
+			if f.tried > maxFiles {
+				return
+			}
 			f.use(u, dirs)
 			if u.Role == program.Destination {
 				f.copies(uses, u.Word, dirs)

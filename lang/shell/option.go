@@ -24,11 +24,7 @@ func (a *argReader) option(word Word, maybeValue bool) {
 			o.Values, o.Joined = []Word{word.from(len(name) + 1)}, true
 		}
 		if known == nil && a.syntax() == program.GNU && a.Known != nil && !a.foreign {
-			for _, full := range a.Known.OptionsStartingWith(name) {
-				o.Known = full
-				a.addOption(o)
-			}
-			o.Known = nil
+			a.abbreviation(o)
 		}
 		a.addOption(o)
 	default:
@@ -36,6 +32,17 @@ func (a *argReader) option(word Word, maybeValue bool) {
 	}
 	if word.splits {
 		a.spill(word)
+	}
+}
+
+// abbreviation records each option whose name starts like that of o. A program refuses a name that fits several, but it
+// may be of a version that lacks a few of them.
+func (a *argReader) abbreviation(o Option) {
+	const maxCandidates = 4
+	if candidates := a.Known.OptionsStartingWith(o.Name); len(candidates) <= maxCandidates {
+		for _, o.Known = range candidates {
+			a.addOption(o)
+		}
 	}
 }
 

@@ -40,13 +40,8 @@ func (r *reader) addCommand(in invocation, s scope) {
 		r.exceed(maxWrappers, "nested wrappers, such as sudo")
 		return
 	}
-	if len(r.Commands) >= maxCommands {
-		r.exceed(maxCommands, "commands")
-		return
-	}
-	r.words += len(in.words)
-	if r.words > maxWords {
-		r.exceed(maxWords, "words")
+	r.count(in.words)
+	if r.OverLimit() {
 		return
 	}
 	c := Command{
@@ -129,6 +124,26 @@ func (r *reader) addCommand(in invocation, s scope) {
 	r.dirsOnSuccess = onSuccess
 	// A path such as ./test names some other program.
 	r.Commands[in.index].Incidental = incidental && in.words[0].Text == c.Program()
+}
+
+// count checks a new command against the limits of the line.
+func (r *reader) count(words []Word) {
+	r.words += len(words)
+	for _, w := range words {
+		if strings.HasPrefix(w.Text, "--") {
+			r.options++
+		} else if strings.HasPrefix(w.Text, "-") {
+			r.options += min(len(w.Text), 64) - 1
+		}
+	}
+	switch {
+	case len(r.Commands) >= maxCommands:
+		r.exceed(maxCommands, "commands")
+	case r.words > maxWords:
+		r.exceed(maxWords, "words")
+	case r.options > maxOptions:
+		r.exceed(maxOptions, "options")
+	}
 }
 
 // nestedScript reads a script that is passed as a word of another script.

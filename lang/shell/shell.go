@@ -85,9 +85,12 @@ const (
 	// MaxBytes limits the length of a line. Nested scripts, as in sh -c, may add up to three times as much parsing again.
 	MaxBytes    = 256 << 10
 	maxCommands = 20_000
-	maxWords    = 200_000 // of all commands, in which a wrapper counts those of its command again
-	maxWrappers = 24      // wrappers inside wrappers, as in sudo env nice …
-	maxFrames   = 4_000   // the parser's stack frames: enough for some hundreds of nested constructs
+	// A wrapper counts the words and options of its command again.
+	maxWords    = 50_000
+	maxOptions  = 10_000 // each letter of -abc counts
+	maxChanges  = 500    // of directory
+	maxWrappers = 24     // wrappers inside wrappers, as in sudo env nice …
+	maxFrames   = 4_000  // the parser's stack frames: enough for some hundreds of nested constructs
 )
 
 // Parse reads a line, or a whole script. Where bash and a plain POSIX shell
@@ -105,7 +108,8 @@ type reader struct {
 	Line
 	budget     int // bytes left to parse
 	fullBudget int
-	words      int // in all commands so far
+	// The counts of what has a limit for the whole line.
+	words, options, changes int
 
 	dirs Dirs // in which the next command may run
 	// dirsOnSuccess has the directories in which the shell may be if the last statement succeeded, or nil for all.

@@ -49,6 +49,8 @@ func BenchmarkDecision(b *testing.B) {
 		{"permissive", 10, "svc7.transfer", `{"amount": 5}`},
 		{"permissive", 10_000, "svc7777.transfer", `{"amount": 5}`},
 		{"tight", 100, "files.read", `{"path": "/workspace/net/http/server.go"}`},
+		{"tight", 101, "files.write_file", `{"path": "/workspace/net/http/server.go", "content": "package http"}`},
+		{"tight", 102, "svc7.transfer", `{"amount": 5}`},
 	} {
 		b.Run(fmt.Sprint(c.level, c.rules), func(b *testing.B) {
 			var source strings.Builder
@@ -64,7 +66,7 @@ func BenchmarkDecision(b *testing.B) {
 			call := lang.Call{Tool: c.tool, Args: jsonval.MustParse(c.args)}
 			b.ReportAllocs()
 			for b.Loop() {
-				if m := e.Match(call); len(m.Keys()) > 0 || m.Decide(nil).Verdict != lang.Audit {
+				if e.Match(call).Decide(nil).Verdict != lang.Audit {
 					b.Fatal("the call's rule did not decide it")
 				}
 			}

@@ -147,16 +147,16 @@ func (c *Command) key(option string) string {
 
 // OptionsStartingWith returns the options that a name may abbreviate.
 func (c *Command) OptionsStartingWith(start string) (found []*Option) {
-	for options := slices.Concat(c.Options, c.Global); c != nil; c = c.Parent {
-		if options == nil {
-			options = c.Global
-		}
+	add := func(options []*Option) {
 		for _, o := range options {
 			if slices.ContainsFunc(o.Names, func(name string) bool { return strings.HasPrefix(name, start) }) {
 				found = append(found, o)
 			}
 		}
-		options = nil
+	}
+	add(c.Options)
+	for ; c != nil; c = c.Parent {
+		add(c.Global)
 	}
 	return found
 }
