@@ -1,6 +1,6 @@
 # The shell's own commands.
 
-echo: {read_only: always, options_first: true, operands: text..., options: "-n, -e, -E"}
+echo: {read_only: always, options_first: true, operands: text..., options: "-n, -e, -E, ---"}
 printf: {read_only: listed, options_first: true, operands: text..., options: -v <text> writes}
 "true false :": {read_only: always, operands: text...}
 "test [":

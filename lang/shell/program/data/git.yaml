@@ -343,9 +343,10 @@ git:
         -u --set-upstream-to <text> writes, --set-upstream writes, --unset-upstream writes, --create-reflog writes
         --recurse-submodules writes, --edit-description writes runs
     tag:
+      # -n asks for a list too, but not as -n-1.
       read_only: listed
       options: |
-        -l --list (text...), -n [text] (text...), --contains <text> (text...), --no-contains <text> (text...)
+        -l --list (text...), -n [text], --contains <text> (text...), --no-contains <text> (text...)
         --merged <text> (text...), --no-merged <text> (text...), --points-at <text> (text...)
         --column [text], --no-column, --sort <text>, --format <text>, --color [text], -i --ignore-case, --omit-empty
         -d --delete writes, -f --force writes, -a --annotate writes, -m --message <text> writes, -F --file <read> writes
@@ -484,10 +485,10 @@ git:
         get: {read_only: listed, operands: text, options: "--all, --regexp, --value <text>, --url <text>, --show-names"}
         list: {read_only: listed}
         set: {operands: text word, options: "--all, --append, --value <text>, --comment <text>"}
-        unset: {operands: text, options: "--all, --value <text>"}
-        rename-section: {operands: text text}
-        remove-section: {operands: text}
-        edit: {}
+        unset: {same_as: git config --unset}
+        rename-section: {same_as: git config --rename-section}
+        remove-section: {same_as: git config --remove-section}
+        edit: {same_as: git config --edit}
     worktree:
       commands:
         list: {read_only: always, options: "--porcelain, -v --verbose, -z, --expire <text>"}

@@ -5,7 +5,8 @@ npm:
   skip: true false null # an option without a value still takes one of these
   global: |
     -s --silent harmless, -q --quiet harmless, --verbose harmless, --loglevel <text> harmless, -C --prefix <dir>
-    -w --workspace <read>, --workspaces --ws, -g --global, -L --location <text>, --registry --reg <text>, --scope <text>
+    -w --workspace <read>, --workspaces --ws, -g --global, -L --location <text> =--global
+    --registry --reg <text>, --scope <text>
     --userconfig <word>, --globalconfig <word>, --cache <write>, --script-shell <word> runs, --node-options <word> runs
     --tag <text>, --access <text>, --otp <text>, --omit <text>, --include <text>, --depth <text>, --before <text>
     -m --message <text>, -c --call <script> runs, --package <read>, -f --force, -y --yes, --dry-run, --json

@@ -9,6 +9,7 @@ date:
   # An operand sets the clock, unless it is a format.
   read_only: listed
   skip: +*
+  commands: {"*": {}}
   options: |
     -s --set <text> writes, -u --utc --universal, -d --date <text>, -r --reference <read>, -I --iso-8601 [text]
     -R --rfc-email, --rfc-3339 <text>, -v <text>, -j, --help, --version
