@@ -6,7 +6,7 @@ ls:
   options: |
     -a --all, -A --almost-all, -l, -h --human-readable, -d --directory, -R --recursive, -r --reverse, -t, -S, -1, -F
     -i --inode, -s --size, -L --dereference, -n, -p, -G, --color [text], --ignore <text>, --hide <text>, --sort <text>
-    --time <text>, --time-style <text>
+    --time <text>, --time-style <text>, --full-time, -c, -u, -g, -o, -k, -H, -Z, -e, -O, -@
 tree:
   # It takes the value of each joined option from the following words, so -Lo is not -L with the value o.
   read_only: listed
@@ -42,7 +42,7 @@ file:
     -C --compile writes, -b --brief, -i -I --mime, --mime-type, --mime-encoding, --extension, -k --keep-going
     -L --dereference, -h --no-dereference, -N --no-pad, -0 --print0, -r --raw, -s --special-files, -E
     -e --exclude <text>, -F --separator <text>, -f --files-from <read>, -m --magic-file <read>, -v --version, --help
-stat: {read_only: always, operands: read..., options: "-L --dereference, -c --format <text>, --printf <text>"}
+stat: {read_only: always, operands: read..., options: "-L --dereference, -c --format <text>, --printf <text>, -x"}
 du:
   read_only: always
   operands: read...
@@ -50,7 +50,7 @@ du:
     -a --all, -c --total, -h --human-readable, -k, -m, -s --summarize, -x --one-file-system, -L --dereference
     -d --max-depth <text>, -t --threshold <text>, --exclude <text>, -X --exclude-from <read>, --files0-from <read>
 df: {read_only: always, operands: read..., options: "-a --all, -h --human-readable, -H, -i --inodes, -k, -l --local, -P"}
-realpath readlink: {read_only: always, operands: read...}
+realpath readlink: {read_only: always, operands: read..., options: "-e, -f, -m, -n, -q, -s, -L, -P"}
 basename dirname: {read_only: always, operands: text...}
 
 rm:

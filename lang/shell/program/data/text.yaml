@@ -24,9 +24,8 @@ wc:
   read_only: always
   operands: read...
   options: -c --bytes, -m --chars, -l --lines, -L --max-line-length, -w --words, --files0-from <read>
-tac rev fold fmt expand unexpand tsort column:
-  read_only: always
-  operands: read...
+tac rev fold fmt expand unexpand tsort: {read_only: always, operands: read...}
+column: {read_only: always, operands: read..., options: "-t --table, -s --separator <text>, -x"}
 cut:
   read_only: always
   operands: read...
@@ -140,12 +139,18 @@ cmp:
   operands: read...
   options: -b --print-bytes, -i --ignore-initial <text>, -l --verbose, -n --bytes <text>, -s --quiet --silent
 comm: {read_only: always, operands: read..., options: "-1, -2, -3"}
-md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum cksum sum shasum md5:
+md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum shasum:
   read_only: always
   operands: read...
-od hexdump strings:
+  options: -b --binary, -c --check, -t --text, --tag, --quiet, --status
+cksum sum: {read_only: always, operands: read...}
+md5: {read_only: always, operands: read..., options: "-q, -r"}
+od:
   read_only: always
   operands: read...
+  options: -a, -b, -c, -d, -o, -x, -v, -A <text>, -t <text>, -N <text>, -j <text>
+hexdump: {read_only: always, operands: read..., options: "-b, -c, -C, -d, -o, -x, -v, -n <text>, -s <text>"}
+strings: {read_only: always, operands: read..., options: "-a, -n <text>, -t <text>"}
 xxd:
   read_only: listed
   syntax: words
