@@ -32,9 +32,19 @@ func New(seed uint64) *Source {
 	return s
 }
 
+func pathTopic() topic {
+	return topics[slices.IndexFunc(topics, func(t topic) bool { return t.ops[0] == lang.OpPathGlob })]
+}
+
+// PatternsAndPaths returns every operand of `path_glob` that is drawn, and every value that is drawn with them.
+func PatternsAndPaths() (patterns, paths []string) {
+	t := pathTopic()
+	return lang.Clause{Values: parseList(t.operands[lang.OpPathGlob])}.Texts(), lang.Clause{Values: t.values}.Texts()
+}
+
 // KeepToPaths makes paths the Source's only topic.
 func (s *Source) KeepToPaths() {
-	t := topics[slices.IndexFunc(topics, func(t topic) bool { return t.ops[0] == lang.OpPathGlob })]
+	t := pathTopic()
 	t.args = Some(s, 2, t.args...)
 	s.topics = []topic{t}
 }

@@ -174,6 +174,8 @@ func (th *Theory) FoldersToTry(literals []sat.Formula, isOwnTool bool) []lang.Fo
 	all := []lang.Folders{{}}
 	if uses.home || uses.project || uses.ignored {
 		all = []lang.Folders{example, {}, {Cwd: example.Cwd, Home: example.Home}, {Cwd: example.Cwd, Project: example.Project}}
+	} else if uses.unknown {
+		all = append(all, example)
 	}
 	for _, folder := range uses.named {
 		if isOwnTool || uses.literal || uses.ignored {
@@ -194,6 +196,7 @@ type folderUses struct {
 	home, project, tilde bool
 	literal              bool     // an `eq` may fix the value to a relative path
 	ignored              bool     // an atom is from [Theory.ClauseWithoutFolders]
+	unknown              bool     // an opaque clause may have a placeholder
 	named                []string // some folders in which the patterns match
 }
 
@@ -202,8 +205,8 @@ func (u *folderUses) add(a *atom) {
 	u.ignored = u.ignored || a.whole != nil && a.whole.ignoresFolders
 	u.literal = u.literal || a.test.op == lang.OpEq
 	u.home = u.home || slices.Contains(a.test.placeholders, "{{home}}")
-	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}") ||
-		a.test.written.Expands && !operators[a.test.op].expands
+	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}")
+	u.unknown = u.unknown || a.test.written.Expands && !operators[a.test.op].expands
 	for _, o := range a.test.operands {
 		p, isPath := o.(*pathSet)
 		if !isPath || len(u.named) == maxNamed {
