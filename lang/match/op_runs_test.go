@@ -202,6 +202,7 @@ func TestReadOnlyCommands(t *testing.T) {
 		"ls -la | head -5", "grep -rn $X . --include=*.py", "nl -ba a | sed -n '60,80p'", "sed -E 's/a[0-9]+/b/g; /^#/d' a",
 		"find . -name '*.go' -not -path './a/*' -type f", "sort -u -k2 src/*.txt", "awk -F: 'NR>=2 && $1>3 {print $1}' a", "uniq -c a",
 		"git status", "git --no-pager log -5 --oneline -- a", "git -C sub diff --stat", "git branch -a", "git branch --list 'a*'",
+		`git log --author="$ME" --grep "fix $X" -S--force -- "$F"`, "git stash list -n 3 --stat",
 		"git stash list", "git remote -v", "git config --get user.name", `git diff -- "$F"`, "cd a && wc -l *", "diff <(ls a) <(ls b)",
 	}, []string{
 		"find . -delete", "find . -exec ls {} +", "find . -fprint a", "sed -i s/a/b/ a", "sed -ni p a", "sed --in s/a/b/ a",
@@ -211,6 +212,8 @@ func TestReadOnlyCommands(t *testing.T) {
 		"git diff --output=a", "git diff --output a", "git log --ext-diff", "git grep -O a", "git -c a=b status", "git -C /etc status",
 		"git --exec-path=. status", "git branch a", "git branch -d a", "git tag a", "git stash", "git config a.b c", "git remote add a b",
 		"git reflog expire", "git push", "git alias", `git diff "$X"`, "git diff --new-option", "date -s 0", "printf -v a b",
+		"git stash list -- --output=a", `git stash list -- "$X"`, "git rev-list -L --output=a HEAD", `git diff-tree -L "$X" HEAD`,
+		"git log --grep -q --grep --output=a", "git reflog --date -q --date --output=a",
 		"./ls", "LS", "ls2", "ls > a", "env", "xargs ls", "python a.py", "rm a",
 	})
 	c := runsClause("@read-only")

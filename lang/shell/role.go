@@ -107,10 +107,14 @@ func (r *Reading) OnlyReads() bool {
 		case own && (always || o.Name == "--"):
 		case !o.Sure, o.Known == nil, o.Known.Writes, o.Known.Runs, !own && !o.Known.Harmless:
 			return false
+		case own && r.Known.Reparses && !o.Joined && slices.ContainsFunc(o.Values, mayBeOption):
+			return false
 		}
 	}
 	return always || !r.AnyOption && !slices.ContainsFunc(r.Uses(), func(u Use) bool { return !u.onlyReads() })
 }
+
+func mayBeOption(w Word) bool { return strings.HasPrefix(w.Lead(), "-") || w.Dynamic && w.Lead() == "" }
 
 // MayOnlyRead is like [Reading.OnlyReads], but takes a run-time word to be harmless.
 func (r *Reading) MayOnlyRead() bool {

@@ -102,6 +102,7 @@ type written struct {
 	OptionsFirst bool `yaml:"options_first"`
 	Bundled      bool
 	Abbreviated  bool
+	Reparses     bool
 	ReadOnly     ReadOnly `yaml:"read_only"`
 	Options      string
 	Global       string
@@ -131,7 +132,7 @@ func (w written) compile(names string, parent *Command) (c *Command, err error) 
 	}()
 	c = &Command{
 		Name: strings.Fields(names)[0], Parent: parent, Syntax: cmp.Or(w.Syntax, GNU), ReadOnly: w.ReadOnly,
-		OptionsFirst: w.OptionsFirst, Bundled: w.Bundled, Abbreviated: w.Abbreviated,
+		OptionsFirst: w.OptionsFirst, Bundled: w.Bundled, Abbreviated: w.Abbreviated, Reparses: w.Reparses,
 		SameAs: strings.Fields(w.SameAs), Skip: strings.Fields(w.Skip),
 		Commands: map[string]*Command{}, Resources: map[string]string{},
 	}

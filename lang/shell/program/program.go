@@ -21,7 +21,9 @@ type Command struct {
 	Bundled bool
 	// Abbreviated is set if a subcommand may be given by the start of its name.
 	Abbreviated bool
-	ReadOnly    ReadOnly
+	// Reparses is set if the command may take an option's value in the next word for an option.
+	Reparses bool
+	ReadOnly ReadOnly
 	// Options apply to this command only. Global options apply to its subcommands too.
 	Options, Global []*Option
 	Operands        Operands

@@ -43,6 +43,7 @@ git:
         --find-object <text>, -O <read>, --rotate-to <read>, --skip-to <read>
     log: &log
       read_only: listed
+      reparses: true
       syntax: exact
       operands: glob...
       global: *diff
@@ -222,7 +223,16 @@ git:
           options: |
             -m --message <text>, -k --keep-index, --no-keep-index, -S --staged, -p --patch, -q --quiet
             -u --include-untracked, -a --all =--include-untracked
-        list: *log
+        list:
+          # It drops a -- before it hands its words to `git log`, and with this syntax a -- ends nothing.
+          read_only: listed
+          reparses: true
+          syntax: words
+          operands: text...
+          options: |
+            -NUMBER, -n --max-count <text>, --since --after <text>, --until --before <text>, --grep <text>, --date <text>
+            --oneline, --pretty [text], --format [text], --relative-date, --color [text], --no-color
+            -p --patch, --stat [text], --numstat, --shortstat, --name-only, --name-status
         show:
           # It sorts its words into options and operands first, so no option takes the next word.
           read_only: listed
@@ -231,7 +241,7 @@ git:
           options: |
             -u --include-untracked, --only-untracked, -p --patch, -U --unified [text], --stat [text], --numstat
             --shortstat, --name-only, --name-status, --color [text], --no-color, -w --ignore-all-space, --no-ext-diff
-            --output [write], --ext-diff runs
+            --output [write] writes, --ext-diff runs
         pop: {operands: text, options: "-q --quiet, --index"}
         apply: {operands: text, options: "-q --quiet, --index"}
         drop: {operands: text, options: -q --quiet}
@@ -362,6 +372,7 @@ git:
     replace: {options: "-f --force, -d --delete, -l --list, -e --edit, -g --graft, --format <text>"}
     reflog:
       read_only: listed
+      reparses: true
       options: -NUMBER, -n --max-count <text>, --all, --oneline, --date <text>, --format [text], --pretty [text]
       commands:
         show: *log
