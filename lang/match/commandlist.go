@@ -111,10 +111,10 @@ func mayInclude(readings, wanted []shell.Reading) bool {
 // mayHaveArguments is for a command whose program is known only at run time. It reports whether the words that the line
 // shows after that are those of a pattern, as in `$GIT push --force`.
 func (l *commandList) mayHaveArguments(command shell.Command) bool {
-	shown := slices.DeleteFunc(slices.Clone(command.Words), func(w shell.Word) bool { return w.Dynamic })
+	shown := shownWords(command)
 	tried := map[string][]shell.Reading{}
 	return slices.ContainsFunc(l.patterns, func(p commandPattern) bool {
-		if len(p.Words) == 1 {
+		if len(p.Words) == 1 || len(shown) == 0 {
 			return false
 		}
 		if tried[p.Program()] == nil {
@@ -122,6 +122,10 @@ func (l *commandList) mayHaveArguments(command shell.Command) bool {
 		}
 		return mayInclude(tried[p.Program()], p.readings())
 	})
+}
+
+func shownWords(command shell.Command) []shell.Word {
+	return slices.DeleteFunc(slices.Clone(command.Words), func(w shell.Word) bool { return w.Dynamic })
 }
 
 func (l *commandList) namesProgram(name string) bool {

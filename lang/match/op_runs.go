@@ -70,7 +70,7 @@ func (r *runs) read(s *Subject, at site) outcomeSet {
 			set |= r.unreadable(s, "a command cannot be parsed, or its script is known only at run time")
 		}
 		set |= r.testLine(s, at, &line.Line)
-		if r.bestEffort && line.Unparsed && line.Limit == "" {
+		if r.bestEffort && line.Unparsed && line.Limit == "" && !text.guessed {
 			set |= r.testLine(s, at, &line.split().Line)
 		}
 	}
@@ -121,7 +121,9 @@ func (r *runs) test(s *Subject, at site, command shell.Command) Outcome {
 	switch {
 	case command.Indirect && r.allowList:
 		return 0
-	case dynamic && (r.bestEffort || command.Indirect) && r.list.mayHaveArguments(command):
+	case dynamic && r.bestEffort && r.list.mayHaveArguments(command):
+		return Pass | Fail
+	case dynamic && command.Indirect && !r.bestEffort && len(shownWords(command)) > 0:
 		return Pass | Fail
 	case dynamic && command.Indirect:
 		return 0

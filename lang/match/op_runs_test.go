@@ -241,6 +241,26 @@ func TestBestEffort(t *testing.T) {
 	checkLines(t, c, false, shown, hidden)
 }
 
+func TestAShorterPatternMatchesNoLess(t *testing.T) {
+	for _, pattern := range []string{"git push --force", "git push", "git"} {
+		checkLines(t, runsClause(pattern), false, []string{"uv run $GIT push -f"}, []string{`uv run "$TASK"`})
+	}
+	for _, pattern := range []string{"git push --mirror", "git push --force"} {
+		checkLines(t, runsClause(pattern), false, []string{"git --mirror push"}, nil)
+	}
+}
+
+func TestBestEffortMatchesNoMore(t *testing.T) {
+	// The joined words are a line only for a careless server, and do not parse.
+	const args = `{"command":"echo","args":["(rm a"]}`
+	check(t, Subject{}, []row{{`command runs "rm"`, args, no}})
+	for _, clause := range []string{`command best_effort runs "rm"`, `command best_effort touches "**/a"`} {
+		if mustClause(t, parseClause(clause), false).Matches(&Subject{Args: jsonval.MustParse(args)}) {
+			t.Errorf("%s matches", clause)
+		}
+	}
+}
+
 func TestAMissNamesThePartAndNoValue(t *testing.T) {
 	c := runsClause("git diff", "@read-only")
 	c.Redirects = []string{"/tmp/**"}

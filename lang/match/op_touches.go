@@ -41,10 +41,10 @@ func (t *touches) read(s *Subject, at site) outcomeSet {
 		}
 		set |= t.testLine(s, line, starts)
 		switch {
-		case line.OverLimit():
+		case line.OverLimit() || text.guessed:
 		case t.bestEffort && line.Unparsed:
 			set |= t.testLine(s, line.split(), starts)
-		case !t.bestEffort && line.Unreadable && !text.guessed:
+		case !t.bestEffort && line.Unreadable:
 			set |= s.unreadable("a command cannot be parsed, or its script is known only at run time")
 		}
 	}

@@ -169,16 +169,17 @@ func (r *Reading) hasWholeWord(given, wanted []Option, i int) bool {
 func (r *Reading) mayBeOption(given, want Option) bool {
 	if given.Known != nil && want.Known != nil {
 		// One letter means different things at different levels, as -c does for git and for git commit.
-		return given.Known == want.Known || slices.ContainsFunc(want.Known.Names, func(name string) bool {
-			return slices.Contains(given.Known.Implies, name) || len(name) > 2 && slices.Contains(given.Known.Names, name)
-		})
+		hasLongName := func(name string) bool { return len(name) > 2 && slices.Contains(given.Known.Names, name) }
+		implies := func(name string) bool { return slices.Contains(given.Known.Implies, name) }
+		return given.Known == want.Known || slices.ContainsFunc(want.Known.Names, implies) ||
+			slices.ContainsFunc(want.Known.Names, hasLongName) || slices.ContainsFunc(want.Known.ImpliedBy, hasLongName)
 	}
 	if given.Known != nil {
 		return slices.Contains(given.Known.Names, want.Name) || given.Name == want.Name
 	}
 	names := []string{want.Name}
 	if want.Known != nil {
-		names = want.Known.Names
+		names = append(slices.Clip(want.Known.Names), want.Known.ImpliedBy...)
 	}
 	abbreviates := len(given.Name) > 2 && given.Name[1] == '-' &&
 		(r.Known == nil || r.Known.Syntax == program.GNU || r.Known.OptionsFirst)

@@ -180,6 +180,13 @@ func (c *Command) indexOptions() {
 			c.byName[c.key(name)] = o
 		}
 	}
+	for _, o := range slices.Concat(c.Options, c.Global) {
+		for _, name := range o.Implies {
+			if implied := c.byName[c.key(name)]; implied != nil {
+				implied.ImpliedBy = append(implied.ImpliedBy, o.Names...)
+			}
+		}
+	}
 	for _, role := range used {
 		c.roles[role] = true
 	}

@@ -73,6 +73,8 @@ type Option struct {
 	Harmless bool
 	// Implies names the options that this one includes, as -D includes --force for `git branch`.
 	Implies []string
+	// ImpliedBy has all the names of the command's options that include this one.
+	ImpliedBy []string
 	// Operands replaces the command's own when the option is given, if it has roles.
 	Operands Operands
 }
