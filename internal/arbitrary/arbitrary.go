@@ -25,7 +25,7 @@ type Source struct {
 func New(seed uint64) *Source {
 	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1+testenv.Seed()))}
 	for range 1 + s.IntN(2) {
-		t := Pick(s, topics...)
+		t := Pick(s, append(slices.Clip(topics), Pick(s, commandTopics...))...)
 		t.args = Some(s, 2, t.args...)
 		s.topics = append(s.topics, t)
 	}
@@ -142,16 +142,6 @@ var topics = []topic{
 			"u@a.example, u@b.example", "u%b.example@a.example", "nobody"`),
 	},
 	{
-		ops: []lang.Op{lang.OpRuns},
-		operands: map[lang.Op]string{
-			lang.OpRuns: `"git", "git push", "git log", "git push -f", "git -C",
-				"Git", "/bin/git", "ls", "rm -rf", "rm -fr"`,
-		},
-		args: []string{"command", "$.command"}, keys: []string{"command", "command", "args"},
-		values: parseList(`"git", "git push", "git log", "git push -f", "git -C log push", "git log $X", "git $X",
-			"Git push", "/bin/git push", "ls", "ls > x", "ls; git push", "rm -rf x", "rm -fr x", "$X", "push", 5`),
-	},
-	{
 		ops:      []lang.Op{lang.OpDetect, lang.OpDetect, lang.OpContains},
 		operands: map[lang.Op]string{lang.OpDetect: `"pii", "ssn_us", "email"`, lang.OpContains: `"@", "a"`},
 		args:     []string{"$..*", "$.text"}, keys: []string{"text", "note"},
@@ -192,13 +182,16 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 		clause.Values = clause.Values[:1]
 	case clause.Op == lang.OpDetect:
 		clause.Not = clause.Not || permission
+	case clause.Op == lang.OpRuns || clause.Op == lang.OpTouches:
+		s.setCommandOptions(&clause, operands, permission)
 	case clause.Op == lang.OpPathGlob:
 		clause.Ancestors = s.Chance(8)
 		if s.Chance(6) {
 			clause.Except = lang.Clause{Values: Some(s, 2, operands...)}.Texts()
 		}
 	}
-	clause.Expands = match.Placeholders(append(clause.Texts(), clause.Except...)...) != nil
+	written := slices.Concat(clause.Texts(), clause.Except, clause.Redirects)
+	clause.Expands = match.Placeholders(written...) != nil || slices.Contains(written, lang.ReadOnlyCommands)
 	clause.IgnoreCase = s.Chance(8)
 	if s.Chance(8) {
 		clause.Match = Pick(s, lang.Any, lang.All)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // Edit returns a copy of doc with one thing changed, most often a rule of the policy "p".
@@ -89,8 +90,8 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 		}
 	case choice == 2 && r.Cap == nil:
 		r.Verdict = Pick(s, verdicts[2:]...)
-		if !validAsPermission(r) {
-			r.Verdict = Pick(s, lang.PendingApproval, lang.Deny)
+		if !validAs(r, r.IsPermission(guards)) {
+			r.Verdict = rules[i].Verdict
 		}
 		s.setVerdictFields(&r)
 	case choice == 3:
@@ -103,14 +104,16 @@ func (s *Source) editRules(rules []lang.Rule, guards bool) []lang.Rule {
 	return rules
 }
 
-// validAsPermission reports whether the rule would still be valid with a verdict that lets calls through.
-func validAsPermission(r lang.Rule) bool {
+// validAs reports whether the rule is valid as a permission, or as a restriction.
+func validAs(r lang.Rule, permission bool) bool {
 	clauses := r.Args
 	for i := 0; r.Sequence != nil && i < len(r.Sequence.After); i++ {
 		clauses = slices.Concat(clauses, r.Sequence.After[i].Args)
 	}
-	return r.Rate == nil &&
-		!slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Op == lang.OpDetect && !c.Not })
+	return (r.Rate == nil || !permission) && !slices.ContainsFunc(clauses, func(c lang.Clause) bool {
+		_, err := match.NewClause(c, permission)
+		return err != nil
+	})
 }
 
 // SharedEditPair returns two documents with the same policies, and a difference in something that their rules refer to:

@@ -78,6 +78,14 @@ func TestARealPathIsNeverRefuted(t *testing.T) {
 	})
 }
 
+func TestARealCommandIsNeverRefuted(t *testing.T) {
+	checkSoundness(t, arbitrary.Seeds(100), func(seed uint64) *arbitrary.Source {
+		s := arbitrary.New(seed)
+		s.KeepToCommands()
+		return s
+	})
+}
+
 // Under `$..*` a permission fails on the object in a string of JSON, while a restriction skips it.
 func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
 	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"note":{"type":["string","object"]}}}`))

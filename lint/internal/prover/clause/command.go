@@ -32,22 +32,7 @@ func (c *commandSet) subset(other operand) (must, may bool) {
 	return inside, inside
 }
 
-func (c *commandSet) disjoint(other operand) (must, may bool) {
-	b, ok := other.(*commandSet)
-	if !ok || !isASCII(c.text+b.text) || c.ignoreCase {
-		return false, false
-	}
-	// A restriction skips options and reads -fr as -rf. So if the operands differ only at or after an option, some
-	// reading of a command may still match both.
-	options := false
-	for i := range min(len(c.words), len(b.words)) {
-		options = options || strings.HasPrefix(c.words[i], "-")
-		if !strings.EqualFold(c.words[i], b.words[i]) {
-			return true, c.program != b.program || i > 0 && !options
-		}
-	}
-	return false, false
-}
+func (*commandSet) disjoint(operand) (must, may bool) { return false, false }
 
 func (c *commandSet) samples() []*jsonval.Value {
 	line := c.text
