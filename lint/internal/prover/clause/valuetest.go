@@ -131,8 +131,16 @@ type matcherKey struct {
 	property property
 }
 
+// onlySearches reports whether no clause can let a value through because it passes the test. No atom then says that a
+// value may fail it.
+func (t *valueTest) onlySearches() bool { return t.op == lang.OpTouches || t.written.BestEffort }
+
 // eval asks the engine's matcher, and compiles it on first use.
 func (t *valueTest) eval(key matcherKey, subject *match.Subject) bool {
+	if key.property == mayFail && t.onlySearches() {
+		key.property = mayPass
+		return !t.eval(key, subject)
+	}
 	matches := t.compiled[key]
 	if matches == nil {
 		matches = t.compile(key)
