@@ -51,7 +51,7 @@ func TestAllowedCall(t *testing.T) {
 		`args: [{arg: $.note, regex: "^T-\\d+$"}]`:                   plain + `,"note":"T-1"}}`,
 		`args: [{arg: $.note, glob: a*}, {arg: $.note, glob: "*z"}]`: plain + `,"note":"az"}}`,
 		`args: [{arg: $.n, gt: 500}]`:                                ``,
-		`args: [{kind: path, path_glob: "**/.aws/**"}]`:              ``,
+		`args: [{kind: path, path_glob: "**/.ssh/id_rsa"}]`:          ``,
 		`sequence: {after: [{tool: s.t}], within: 1m}`:               ``,
 		`egress: {to: "*.corp.example", except: example.corp.example}`: plain +
 			`,"url":"https://other.corp.example/"}}`,
