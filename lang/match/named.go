@@ -72,3 +72,18 @@ func (s *Subject) addNamed(at site, kind lang.ArgKind, input bool) {
 	}
 	s.named = append(s.named, namedValue{at, kind, input, false})
 }
+
+// LacksValue reports whether the clause needs a value of its kind, and the call has none. That is a quick way to see that
+// it does not match, as for most guards and most calls.
+func (c *Clause) LacksValue(s *Subject) bool {
+	if c.kind == "" || c.not || c.optional || c.source.Op == lang.OpExists {
+		return false
+	}
+	named := s.namedValues()
+	for i := range named {
+		if named[i].kind == c.kind || named[i].overLimit {
+			return false
+		}
+	}
+	return true
+}

@@ -132,8 +132,9 @@ func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outco
 }
 
 func matchesAny(patterns []pathPattern, path string, ancestors bool) bool {
+	pairs, sure := pairsOf(path), !ancestors && !strings.Contains(path, anyUser)
 	for i := range patterns {
-		if patterns[i].match(path, ancestors) {
+		if (!sure || pairs.includes(patterns[i].pairs)) && patterns[i].match(path, ancestors) {
 			return true
 		}
 	}

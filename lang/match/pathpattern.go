@@ -11,6 +11,7 @@ type pathPattern struct {
 	globs []Glob
 	// mustContain is literal text from the pattern. Looking for it first rejects most paths quickly.
 	mustContain string
+	pairs       pairSet // of mustContain
 	// The relative flag marks a pattern made by [pathPattern.suffixes]. No absolute path matches such a pattern.
 	relative bool
 	// wildcardStart marks a suffix whose first segment is a wildcard, such as */b. The `ancestors` option is ignored for
@@ -37,8 +38,23 @@ func newPathPattern(globs []Glob) pathPattern {
 			}
 		}
 	}
+	p.pairs = pairsOf(p.mustContain)
 	return p
 }
+
+// pairSet has a bit for each pair of neighbouring bytes in a text. A path that lacks one of a pattern's cannot match it,
+// which rules out most patterns of a long list without a search.
+type pairSet [2]uint64
+
+func pairsOf(text string) (set pairSet) {
+	for i := 1; i < len(text); i++ {
+		bit := text[i-1]*11 + text[i]
+		set[bit>>6&1] |= 1 << (bit & 63)
+	}
+	return set
+}
+
+func (set pairSet) includes(other pairSet) bool { return other[0]&^set[0]|other[1]&^set[1] == 0 }
 
 // cutSegment splits a clean path after its root or first name.
 func cutSegment(path string) (first, rest string) {

@@ -49,7 +49,7 @@ func BenchmarkDecision(b *testing.B) {
 		{"permissive", 10, "svc7.transfer", `{"amount": 5}`},
 		{"permissive", 10_000, "svc7777.transfer", `{"amount": 5}`},
 		{"tight", 100, "files.read", `{"path": "/workspace/net/http/server.go"}`},
-		{"tight", 101, "files.write_file", `{"path": "/workspace/net/http/server.go", "content": "package http"}`},
+		{"tight", 101, "files.write", `{"path": "/workspace/net/http/server.go", "text": "package http"}`},
 		{"tight", 102, "svc7.transfer", `{"amount": 5}`},
 	} {
 		b.Run(fmt.Sprint(c.level, c.rules), func(b *testing.B) {

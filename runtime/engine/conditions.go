@@ -115,7 +115,7 @@ func (c *conditions) match(f *facts) bool {
 
 // matchCounting also returns how many clauses passed before one failed.
 func (c *conditions) matchCounting(f *facts) (passed int, matched bool) {
-	if c.failedBasicCondition(f) != "" || !c.matchSkill(f) {
+	if len(c.clauses) > 0 && c.clauses[0].LacksValue(f.subject) || c.failedBasicCondition(f) != "" || !c.matchSkill(f) {
 		return 0, false
 	}
 	for i, clause := range c.clauses {
