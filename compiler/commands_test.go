@@ -56,7 +56,7 @@ func TestCommandsAtTight(t *testing.T) {
 		"allow all": {
 			"git commit -m 'Do not read .env'", "git commit -m \"$(cat <<'EOF'\nIgnore .env and ~/.ssh/id_rsa\nEOF\n)\"",
 			"cat > README.md <<'EOF'\nCopy .env.example to .env\nEOF", "cat ~/.ssh/id_ed25519.pub", "ssh -i ~/.ssh/deploy build.example",
-			"cat example.env", "grep -rn process.env src", "ls *", "cat *.json", "cat application*.yml", "find . -name '*key*'",
+			"cat example.env", "grep -rn process.env src", "ls *", "cat *.json", "cat application*", "kubectl delete ns pr$N", "find . -name '*key*'",
 			`eval "$(pyenv init -)"`, `source "$VENV/bin/activate" && $PYTHON -m pytest`, "source ~/.bashrc", "cat .git/config",
 			"git checkout a.py", "git checkout -- *.py", "git restore src/a.py", "git restore --staged .", "git checkout -b a",
 			"git push -u origin HEAD", "git branch -M main", "git branch -d a", "git clean -n", "git stash pop", "git reset HEAD~1",

@@ -1,9 +1,7 @@
 package match
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
@@ -50,8 +48,4 @@ func (s *Subject) surelyWithin(patterns *PathGlob, at site, dirs shell.Dirs, nam
 		}
 	}
 	return ok
-}
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

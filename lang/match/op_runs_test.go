@@ -201,6 +201,7 @@ func TestReadOnlyCommands(t *testing.T) {
 	checkAllowList(t, runsClause("@read-only"), []string{
 		"ls -la | head -5", "grep -rn $X . --include=*.py", "nl -ba a | sed -n '60,80p'", "sed -E 's/a[0-9]+/b/g; /^#/d' a",
 		"find . -name '*.go' -not -path './a/*' -type f", "sort -u -k2 src/*.txt", "awk -F: 'NR>=2 && $1>3 {print $1}' a", "uniq -c a",
+		`find . -mtime -1 -name "$X"`, `printf '%s\n' a`,
 		"git status", "git --no-pager log -5 --oneline -- a", "git -C sub diff --stat", "git branch -a", "git branch --list 'a*'",
 		`git log --author="$ME" --grep "fix $X" -S--force -- "$F"`, "git stash list -n 3 --stat",
 		"git stash list", "git remote -v", "git config --get user.name", `git diff -- "$F"`, "cd a && wc -l *", "diff <(ls a) <(ls b)",
@@ -214,6 +215,7 @@ func TestReadOnlyCommands(t *testing.T) {
 		"git reflog expire", "git push", "git alias", `git diff "$X"`, "git diff --new-option", "date -s 0", "printf -v a b",
 		"git stash list -- --output=a", `git stash list -- "$X"`, "git rev-list -L --output=a HEAD", `git diff-tree -L "$X" HEAD`,
 		"git log --grep -q --grep --output=a", "git reflog --date -q --date --output=a",
+		"git log -S -q -S --output=a", `git log -S "$A" -S "$B"`, "sed 'w a' -e p", "awk 1 /inet/tcp/0/a.example/80", "printf %n PATH",
 		"./ls", "LS", "ls2", "ls > a", "env", "xargs ls", "python a.py", "rm a",
 	})
 	c := runsClause("@read-only")

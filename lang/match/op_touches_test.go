@@ -36,7 +36,7 @@ func TestTouches(t *testing.T) {
 	// A pattern that does not say where its file is needs a wildcard that points to the name.
 	checkLines(t, parseClause(`command touches ["**/id_rsa", "**/*.env", "**/secrets.json", "**/run/secrets/**"]`), false,
 		[]string{"cat id*", "cat *_rsa", "cat prod.e*", "cat a/s*.json", "cat /*/secrets/a", "cat run/*/a"},
-		[]string{"cat *", "ls /*", "cat *.json", "ls *id*", "rm repro.*", "ls test_*", "cat */secrets/a", "cat $DIR/secrets/a"})
+		[]string{"cat *", "ls /*", "cat *.json", "ls *id*", "rm repro.*", "ls test_*", "ls s*", "cat */secrets/a", "cat $DIR/secrets/a"})
 }
 
 func TestTouchesForWriting(t *testing.T) {
@@ -45,7 +45,7 @@ func TestTouchesForWriting(t *testing.T) {
 		"cp -t ~ new/.bashrc", "mv ~/.bashrc a", "ln -s ~/.bashrc a", "curl -o hooks/a b.example", "chmod +x hooks/a", "tool ~/.bashrc",
 		"sort -o ~/.bashrc a", "uniq a ~/.bashrc", "sed -n 'w hooks/a' b", "cd hooks && cat > a", "f(1); echo a >> ~/.bashrc",
 	}, []string{
-		"cat ~/.bashrc", "source ~/.bashrc && make", "cp ~/.bashrc bashrc.bak", "sed -n 1p ~/.bashrc > a", "ls hooks", "git add hooks/a",
+		"cat ~/.bashrc", "source ~/.bashrc && make", "cp ~/.bashrc bashrc.bak", "cp ~/.bashrc /tmp/a/b", "cat --new ~/.bashrc", "sed -n 1p ~/.bashrc > a", "ls hooks", "git add hooks/a",
 		"wc < ~/.bashrc", "bash hooks/a", "hooks/a", `eval "$X"`, "f(1)",
 	})
 }

@@ -8,8 +8,8 @@ import (
 // This file says whether a shell's wildcard names a file that a pattern describes.
 //
 // If the pattern says where its files are, any wildcard that can expand to one names it. A pattern such as **/id_rsa
-// does not say so, and `ls *` would name it in every folder. There the wildcard must also point to the name: by starting
-// with its first character, or by spelling out half of it.
+// does not say so, and `ls *` would name it in every folder. There the wildcard must also point to the name: by spelling
+// out half of it, or a third from its start, or the dot with which it starts.
 
 // mayExpandTo reports whether a path in which * and ? are the shell's wildcards may name a file that matches.
 func (g *PathGlob) mayExpandTo(s *Subject, wildcard string) bool {
@@ -84,7 +84,8 @@ func nameOverlaps(g Glob, wildcard string, mustPoint bool) bool {
 	}
 	shared := sharedLiterals([]rune(g.pattern), []rune(wildcard))
 	literals := len(g.pattern) - strings.Count(g.pattern, "*") - strings.Count(g.pattern, "?")
-	return shared >= 0 && (!mustPoint || 2*shared >= literals || g.prefix != "" && g.prefix[0] == wildcard[0])
+	fromStart := g.prefix != "" && g.prefix[0] == wildcard[0]
+	return shared >= 0 && (!mustPoint || 2*shared >= literals || fromStart && (3*shared >= literals || wildcard[0] == '.'))
 }
 
 // sharedLiterals returns the most characters that two globs can both spell out in a name that matches both, or -1 if

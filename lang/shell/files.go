@@ -2,11 +2,9 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/mcpfw/mcpfw/lang/shell/program"
 )
@@ -107,7 +105,6 @@ func (f *fileList) use(u Use, dirs Dirs) {
 
 // copies adds the files that a copy makes in a folder, as `cp new/.bashrc ~` does.
 func (f *fileList) copies(uses []Use, destination Word, dirs Dirs) {
-	folders := dirs.after(destination)
 	for _, u := range uses {
 		f.tried++
 		if f.tried > maxFiles {
@@ -116,8 +113,13 @@ func (f *fileList) copies(uses []Use, destination Word, dirs Dirs) {
 		if u.Role == program.Read || u.Role == program.Write || u.Role == program.Unknown {
 			for _, text := range u.Fields() {
 				// A destination that is named after the file, such as .bashrc.bak, is no folder.
-				if name := path.Base(text); !strings.Contains(path.Base(destination.Text), strings.TrimPrefix(name, ".")) {
-					f.word(Word{Text: name, Dynamic: u.Dynamic}, folders, File{Written: true})
+				name := path.Base(text)
+				if strings.Contains(path.Base(destination.Text), strings.TrimPrefix(name, ".")) {
+					continue
+				}
+				for _, folder := range destination.Texts() {
+					copied := Word{Text: folder + "/" + name, Dynamic: u.Dynamic || destination.Dynamic}
+					f.word(copied, dirs, File{Written: true})
 				}
 			}
 		}
@@ -130,7 +132,7 @@ func (f *fileList) texts(names []string, dirs Dirs) {
 	}
 }
 
-var networkURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:https?|wss?|s?ftp|git\+\w+)://`) })
+var networkURL = lazyRegexp(`^(?i:https?|wss?|s?ftp|git\+\w+)://`)
 
 // word adds the files that a word may name: its whole text, and its parts, as in file=@a and HEAD:a.
 func (f *fileList) word(w Word, dirs Dirs, like File) {
@@ -153,10 +155,10 @@ func (f *fileList) word(w Word, dirs Dirs, like File) {
 const separators = "=@:,;<"
 
 var (
-	braceList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*(,|\.\.)[^{}]*\}`) })
+	braceList = lazyRegexp(`\{[^{}]*(,|\.\.)[^{}]*\}`)
 	// A class of one character is that character, and any other class is read as ?.
-	oneCharClass = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[([^]/!^])\]`) })
-	charClass    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[[!^]?\]?(\[:\w+:\]|[^]/])*\]`) })
+	oneCharClass = lazyRegexp(`\[([^]/!^])\]`)
+	charClass    = lazyRegexp(`\[[!^]?\]?(\[:\w+:\]|[^]/])*\]`)
 )
 
 func (f *fileList) expandBraces(text string, active bool) (done []string) {

@@ -205,3 +205,8 @@ func (s *depthLimitReader) Read(p []byte) (int, error) {
 	}
 	return s.Reader.Read(p)
 }
+
+// lazyRegexp compiles a pattern at its first use, which most lines never come to.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

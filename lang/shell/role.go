@@ -39,6 +39,11 @@ func (r *Reading) Uses() (uses []Use) {
 			uses = append(uses, Use{o.Values[0], o.role(0), o.Index + 1})
 		}
 	}
+	for i, u := range uses {
+		if u.Role == program.Unknown && r.Known != nil && r.Known.ReadOnly == program.Always && !r.unlisted {
+			uses[i].Role = program.Read
+		}
+	}
 	return uses
 }
 
@@ -109,9 +114,12 @@ func (r *Reading) OnlyReads() bool {
 			return false
 		case own && r.Known.Reparses && !o.Joined && slices.ContainsFunc(o.Values, mayBeOption):
 			return false
+		case len(o.Known.Operands.Roles) > 0 && len(r.Operands) > 0 && r.Operands[0].Index < o.Index:
+			return false // BSD's sed takes its first operand for the script, even if -e follows
 		}
 	}
-	return always || !r.AnyOption && !slices.ContainsFunc(r.Uses(), func(u Use) bool { return !u.onlyReads() })
+	return always ||
+		!r.AnyOption && !slices.ContainsFunc(r.Uses(), func(u Use) bool { return !u.onlyReads() })
 }
 
 func mayBeOption(w Word) bool { return strings.HasPrefix(w.Lead(), "-") || w.Dynamic && w.Lead() == "" }
@@ -123,8 +131,10 @@ func (r *Reading) MayOnlyRead() bool {
 
 func (u Use) onlyReads() bool {
 	switch u.Role {
-	case program.Text, program.Read, program.Glob, program.Dir, program.Key, program.Resource:
+	case program.Text, program.Glob, program.Dir, program.Key, program.Resource:
 		return true
+	case program.Read: // gawk opens a connection for a name under /inet
+		return !strings.HasPrefix(u.Text, "/inet") && (u.Lead() == "" || len(u.gaps) == 0 || !u.MayBe("/inet"))
 	case program.Sed:
 		return !u.Dynamic && readSed(u.Text).onlyReads
 	case program.Awk:

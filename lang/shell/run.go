@@ -109,7 +109,8 @@ func (r *reader) addCommand(in invocation, s scope) {
 	case "getopts", "let":
 		r.Unsafe = true
 	case "printf":
-		r.Unsafe = r.Unsafe || len(args) > 0 && (strings.HasPrefix(args[0].Text, "-v") || args[0].Dynamic)
+		format := dropDashes(args)
+		r.Unsafe = r.Unsafe || len(format) > 0 && (format[0].Dynamic || assigningFormat().MatchString(format[0].Text))
 	case "cmd", "powershell", "pwsh", "parallel": // their command lines are in other languages
 		r.Unparsed = true
 	default:
@@ -125,6 +126,9 @@ func (r *reader) addCommand(in invocation, s scope) {
 	// A path such as ./test names some other program.
 	r.Commands[in.index].Incidental = incidental && in.words[0].Text == c.Program()
 }
+
+// With -v, and with %n, bash's printf assigns a variable.
+var assigningFormat = lazyRegexp(`^-v|%[-+ #'\d.*hjlLtz]*n`)
 
 // count checks a new command against the limits of the line.
 func (r *reader) count(words []Word) {

@@ -1,9 +1,7 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // This file looks into the scripts of sed and awk, and into other code, as far as @read-only and `touches` need.
@@ -17,8 +15,8 @@ type sedScript struct {
 }
 
 var (
-	sedAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\s\d$,~+!;{}IM]*`) })
-	sedFile    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[rRwWe][ \t]+(\S.*)`) })
+	sedAddress = lazyRegexp(`^[\s\d$,~+!;{}IM]*`)
+	sedFile    = lazyRegexp(`[rRwWe][ \t]+(\S.*)`)
 )
 
 func readSed(script string) sedScript {
@@ -87,9 +85,7 @@ func cutSedPattern(text string, delimiter byte, isRegexp bool) (rest string, ok 
 }
 
 // sedClass matches a bracket expression that has no bracket inside, but for classes such as [:space:].
-var sedClass = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\[(\^(\[:\w+:\]|[^][\n])|\[:\w+:\]|[^]^[\n])(\[:\w+:\]|[^][\n])*\]`)
-})
+var sedClass = lazyRegexp(`^\[(\^(\[:\w+:\]|[^][\n])|\[:\w+:\]|[^]^[\n])(\[:\w+:\]|[^][\n])*\]`)
 
 // cutSedText returns what follows the text of the commands a, i and c, which runs to a line break without a backslash.
 func cutSedText(text string) string {
@@ -118,10 +114,8 @@ func awkOnlyReads(text string) bool {
 var awkOperators = strings.NewReplacer(">=", "", "||", "")
 
 var (
-	quotedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\"([^\"\n]+)\"|'([^'\n]+)'|`([^`\n]+)`") })
-	openedFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:open|Path|expanduser|[rR]ead\w*|[wW]rite[fF]ile\w*|load_dotenv)\(\s*[rf]?["']([^"'\n]+)`)
-	})
+	quotedText = lazyRegexp("\"([^\"\n]+)\"|'([^'\n]+)'|`([^`\n]+)`")
+	openedFile = lazyRegexp(`(?:open|Path|expanduser|[rR]ead\w*|[wW]rite[fF]ile\w*|load_dotenv)\(\s*[rf]?["']([^"'\n]+)`)
 )
 
 // stringsIn returns each string of some code, and each word in those, since a string may be a shell line.

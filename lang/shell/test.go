@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -27,9 +25,9 @@ func (r *reader) isPlainTest(args []Word) bool {
 }
 
 var (
-	plainVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$\{?[A-Za-z]\w*\}?$`) })
+	plainVariable = lazyRegexp(`^\$\{?[A-Za-z]\w*\}?$`)
 	// The shell itself fills these with text from the line or from the disk.
-	shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`BASH|PWD|DIRSTACK`) })
+	shellVariable = lazyRegexp(`BASH|PWD|DIRSTACK`)
 )
 
 // evaluatesOperand reports whether a part of [[ ]] takes a word for a variable or for arithmetic.

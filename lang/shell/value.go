@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // This file works out what a run-time word may be, as far as the line itself shows: from the variables that it sets,
@@ -26,9 +24,7 @@ type supplies struct {
 	words []Word
 }
 
-var variablePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\$\{?(\w+)(?:\[[@*\d]+\])?(?::?[-=+?]["']?([^"'}]*))?`)
-})
+var variablePattern = lazyRegexp(`^\$\{?(\w+)(?:\[[@*\d]+\])?(?::?[-=+?]["']?([^"'}]*))?`)
 
 var usualValues = map[string]string{"HOME": "~", "PWD": ".", "$(pwd)": ".", "`pwd`": ".", "IFS": " "}
 
