@@ -53,12 +53,15 @@ func (p *pathPattern) overlaps(names []string) bool {
 		next := make([]bool, len(reached))
 		next[len(p.globs)] = anyDepth && reached[len(p.globs)]
 		for i, g := range p.globs {
-			if !reached[i] && !(anyDepth && next[i]) {
+			// The wildcard ** stands for any number of names, so it goes on from what it has reached itself.
+			if !reached[i] && (!anyDepth || !next[i]) {
 				continue
 			}
-			floats := i == 0 && p.relative || i > 0 && isAnyDepth(p.globs[i-1]) && !(belowRoot && i+1 < len(p.globs))
+			// A folder right below the root is in a known place, as the etc of **/etc/shadow is for /*/shadow.
+			placed := belowRoot && i+1 < len(p.globs)
+			mustPoint := i == 0 && p.relative || i > 0 && isAnyDepth(p.globs[i-1]) && !placed
 			next[i] = next[i] || anyDepth || isAnyDepth(g)
-			next[i+1] = next[i+1] || !isAnyDepth(g) && nameOverlaps(g, names[n], floats)
+			next[i+1] = next[i+1] || !isAnyDepth(g) && nameOverlaps(g, names[n], mustPoint)
 		}
 		reached = next
 		if !slices.Contains(reached, true) {

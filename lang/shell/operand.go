@@ -48,6 +48,7 @@ func (r *Reading) plainOperands() (plain []plainOperand) {
 }
 
 func (o plainOperand) mayBe(want plainOperand) bool {
-	return o.several || mayBeSame(o.Word, want.Text) || slices.Contains(o.names, want.Text) ||
-		len(want.names) > 0 && !slices.ContainsFunc(want.names, func(name string) bool { return !slices.Contains(o.names, name) })
+	lacks := func(name string) bool { return !slices.Contains(o.names, name) }
+	return o.several || mayBeSame(o.Word, want.Text) || !lacks(want.Text) ||
+		len(want.names) > 0 && !slices.ContainsFunc(want.names, lacks)
 }

@@ -210,3 +210,14 @@ func (s *depthLimitReader) Read(p []byte) (int, error) {
 func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
+
+// failsInPOSIX reports whether a statement is a [[ that was read as a plain command, which a POSIX shell does not find.
+func failsInPOSIX(stmt *syntax.Stmt) bool {
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		return !stmt.Negated && len(cmd.Args) > 0 && cmd.Args[0].Lit() == "[["
+	case *syntax.BinaryCmd:
+		return !stmt.Negated && cmd.Op == syntax.AndStmt && failsInPOSIX(cmd.Y)
+	}
+	return false
+}

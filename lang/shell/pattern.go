@@ -45,8 +45,10 @@ func sameText(a, b string, ignoreCase bool) bool {
 // harmlessOptions returns the options before the subcommand, up to the first word that has any other.
 func (r *Reading) harmlessOptions() []Option {
 	for i, o := range r.Options {
-		splits := slices.ContainsFunc(o.Values, func(w Word) bool { return w.splits || w.Dynamic && o.Joined && w.Lead() == "" })
-		if o.Index > r.subcommandAt || !o.Sure || o.Known == nil || !o.Known.Harmless || splits || r.OpenFrom > 0 {
+		// A value that splits, or a joined one that may be empty, moves the words after it.
+		moves := func(w Word) bool { return w.splits || w.Dynamic && o.Joined && w.Lead() == "" }
+		if o.Index > r.subcommandAt || !o.Sure || o.Known == nil || !o.Known.Harmless || r.OpenFrom > 0 ||
+			slices.ContainsFunc(o.Values, moves) {
 			return slices.DeleteFunc(r.Options[:i], func(earlier Option) bool { return earlier.Index == o.Index })
 		}
 	}
@@ -194,7 +196,7 @@ func (o Option) mayHaveValues(want Option) bool {
 	if want.Known != nil && want.Known.Names[0] == "-NUMBER" {
 		return o.Name == want.Name
 	}
-	if !want.Sure && !(want.Joined && len(want.Name) > 2) {
+	if !want.Sure && (!want.Joined || len(want.Name) <= 2) {
 		return true
 	}
 	for i, value := range want.Values {

@@ -90,9 +90,10 @@ var sedClass = lazyRegexp(`^\[(\^(\[:\w+:\]|[^][\n])|\[:\w+:\]|[^]^[\n])(\[:\w+:
 // cutSedText returns what follows the text of the commands a, i and c, which runs to a line break without a backslash.
 func cutSedText(text string) string {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '\n' {
+		case '\n':
 			return text[i:]
 		}
 	}

@@ -14,7 +14,7 @@ func (r *reader) set(name string, value Word, s scope) {
 	r.noteValue(value)
 	r.assign(name, value.Texts(), s)
 	// A program may run the command, or open the file, that a variable names.
-	if slices.ContainsFunc([]string{"COMMAND", "PAGER", "EDITOR"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
+	if strings.HasSuffix(name, "COMMAND") || strings.HasSuffix(name, "PAGER") || strings.HasSuffix(name, "EDITOR") {
 		r.guessScripts(value.Texts(), s)
 	} else if !isSentence(value.Text) {
 		r.inputs = append(r.inputs, Redirect{Target: value, WorkDirs: r.dirs})

@@ -138,7 +138,8 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 		b.addGap(written)
 		p, isParameter := part.(*syntax.ParamExp)
 		_, isPipe := part.(*syntax.ProcSubst)
-		oneWord := isPipe || isParameter && isNumericParameter(p) || quoted && !(isParameter && strings.Contains(written, "@"))
+		isList := isParameter && strings.Contains(written, "@")
+		oneWord := isPipe || isParameter && isNumericParameter(p) || quoted && !isList
 		b.anyWords = b.anyWords || !oneWord
 		b.splits = b.anyWords
 	}

@@ -139,7 +139,8 @@ func (w written) compile(names string, parent *Command) (c *Command, err error) 
 	if parent != nil {
 		c.Syntax, c.Resources = cmp.Or(w.Syntax, parent.Syntax), parent.Resources
 	}
-	if !slices.Contains([]Syntax{GNU, Exact, Words}, c.Syntax) || !slices.Contains([]ReadOnly{"", Always, Listed}, c.ReadOnly) {
+	if !slices.Contains([]Syntax{GNU, Exact, Words}, c.Syntax) ||
+		!slices.Contains([]ReadOnly{"", Always, Listed}, c.ReadOnly) {
 		return nil, fmt.Errorf("no such syntax or read_only: %q, %q", c.Syntax, c.ReadOnly)
 	}
 	for _, item := range items(w.Resources) {

@@ -8,7 +8,7 @@ import (
 )
 
 // Bash runs the substitutions in a subscript, as in a[$(cmd)], when a test takes the text for a variable or for
-// arithmetic. This file tells the tests that cannot do so.
+// arithmetic. This file finds such text, and tells the tests that cannot do so.
 
 // isPlainTest reports whether no argument of test or [ can be -v with a word after it. An unquoted variable can be
 // both, so it is accepted only if the line gives no variable a text that it does not show.
@@ -39,7 +39,7 @@ func evaluatesOperand(node syntax.Node) bool {
 		arithmetic := []syntax.BinTestOperator{
 			syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr,
 		}
-		return slices.Contains(arithmetic, test.Op) && !(isNumber(test.X) && isNumber(test.Y))
+		return slices.Contains(arithmetic, test.Op) && (!isNumber(test.X) || !isNumber(test.Y))
 	}
 	return false
 }
@@ -57,13 +57,34 @@ func isNumericParameter(p *syntax.ParamExp) bool {
 	return p.Short && p.Param != nil && strings.Contains("?#$", p.Param.Value)
 }
 
-// failsInPOSIX reports whether a statement is a [[ that was read as a plain command, which a POSIX shell does not find.
-func failsInPOSIX(stmt *syntax.Stmt) bool {
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.CallExpr:
-		return !stmt.Negated && len(cmd.Args) > 0 && cmd.Args[0].Lit() == "[["
-	case *syntax.BinaryCmd:
-		return !stmt.Negated && cmd.Op == syntax.AndStmt && failsInPOSIX(cmd.Y)
+// hasCommandInSubscript reports whether a word is like 'a[$(cmd)]'. Bash runs cmd when it reads the word as a variable,
+// as in test -v and in arithmetic.
+func hasCommandInSubscript(w *syntax.Word) bool {
+	name, subscript, found := strings.Cut(literalText(w), "[")
+	return found && name != "" && !strings.ContainsAny(name, "\n") && isNameByte(name[len(name)-1]) &&
+		(strings.Contains(upToLastBracket(subscript), "$(") || strings.Contains(upToLastBracket(subscript), "`"))
+}
+
+func upToLastBracket(s string) string { return s[:strings.LastIndexByte(s, ']')+1] }
+
+func isNameByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// literalText is a word's text without its expansions.
+func literalText(w *syntax.Word) string {
+	var b wordBuilder
+	var add func(parts []syntax.WordPart, quoted bool)
+	add = func(parts []syntax.WordPart, quoted bool) {
+		for _, part := range parts {
+			switch part := part.(type) {
+			case *syntax.Lit, *syntax.SglQuoted:
+				b.part(part, quoted)
+			case *syntax.DblQuoted:
+				add(part.Parts, true)
+			}
+		}
 	}
-	return false
+	add(w.Parts, false)
+	return b.text.String()
 }
