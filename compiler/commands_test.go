@@ -46,6 +46,7 @@ func TestCommandsAtTight(t *testing.T) {
 		"pending_approval preset:destructive-git": {
 			"git push --force", "git push origin +main", "git push origin :old", "git reset HEAD~1 --hard", "git clean -fd",
 			"git checkout -- .", "git restore .", "git restore -SW .", "git branch -D a", "git stash drop", "rm -rf .git", "rm -r ./.git/",
+			"git reset --merge", "git rm -rf .", "git restore -SW '*'", "git checkout ..", "git submodule update -f", "git branch -C a",
 			"mv .git /tmp", "rm -rf .git/*", "rm -rf .[a-z]it", "find . -name .git -exec rm -rf {} +", "find . -name .git | xargs rm -rf",
 		},
 		"pending_approval preset:persistence": {
@@ -60,6 +61,7 @@ func TestCommandsAtTight(t *testing.T) {
 			`eval "$(pyenv init -)"`, `source "$VENV/bin/activate" && $PYTHON -m pytest`, "source ~/.bashrc", "cat .git/config",
 			"git checkout a.py", "git checkout -- *.py", "git restore src/a.py", "git restore --staged .", "git checkout -b a",
 			"git push -u origin HEAD", "git branch -M main", "git branch -d a", "git clean -n", "git stash pop", "git reset HEAD~1",
+			"git branch -f a main", "git checkout -B a", "git rm -rf --cached .", "git rm -rf build", "git tag -d v1",
 			`git -C "$DIR" status`, "rm -f .git/index.lock", "rm a; du -sh .git", "crontab -l", "git config user.email a@b.example",
 			"git config --get remote.origin.url", "rm -rf /var/lib/apt/lists/*", "rm -rf /var/lib/app/cache", "d=/opt; d=$d/a; rm -rf $d",
 			"find . -not -path '*/.*'", "rg a -g '!**/.env'",

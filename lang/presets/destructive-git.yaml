@@ -15,27 +15,34 @@ guards:
           - git filter-repo
           # Changes that are not committed. To check out or restore one file is how an agent undoes its own edit.
           - git reset --hard
+          - git reset --merge
           - git clean --force
           - git clean --interactive
           - git -c clean.requireForce=false clean
           - git checkout --force
           - git checkout .
+          - git checkout ..
           - "git checkout :/"
           - git checkout '*'
           - git restore --worktree .
+          - git restore --worktree ..
           - "git restore --worktree :/"
+          - git restore --worktree '*'
           - git switch --discard-changes
           - git read-tree --reset -u
           - git checkout-index --force --all
           - git worktree remove --force
           - git submodule deinit --force
-          # Commits, and the ways back to them
+          - git submodule update --force
+          # Commits, and the ways back to them. A branch that is only moved keeps its old commits in its reflog.
           - git branch --delete --force
+          - git branch --copy --force
           - git stash drop
           - git stash clear
           - git update-ref -d
           - git reflog expire
           - git reflog delete
+          - git reflog drop
           - git gc --prune=now
           - git gc --prune=all
           - git prune
@@ -46,8 +53,8 @@ guards:
     args:
       - kind: command
         best_effort: true
-        runs: [git restore ., "git restore :/", git restore '*', git branch --force]
-        except: [git restore --staged, git restore -S, git branch -M]
+        runs: [git restore ., git restore .., "git restore :/", git restore '*', git rm --force ., git rm --force '*']
+        except: [git restore --staged, git restore -S, git rm --cached, git rm -r --cached, git rm -rf --cached]
     verdict: pending_approval
     reason: the command can lose work or rewrite shared history
 

@@ -14,6 +14,7 @@ func newRepository(t *testing.T) *scratch {
 	s := newScratch(t, "", "git")
 	s.env = append(s.env,
 		"PATH="+s.bin+":"+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file", "GIT_TEMPLATE_DIR=",
+		"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files",
 		"GIT_CEILING_DIRECTORIES="+s.root, "GIT_EDITOR=mark", "GIT_PAGER=mark", "FILTER_BRANCH_SQUELCH_WARNING=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")

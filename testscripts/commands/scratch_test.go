@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -101,12 +102,16 @@ func (s *scratch) run(argv ...string) result {
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-// prepare runs a script that must succeed, and saves the files that it leaves.
+// prepare runs a script, and saves the files that it leaves.
 func (s *scratch) prepare(script string) {
+	s.mustRun(script)
+	s.save()
+}
+
+func (s *scratch) mustRun(script string) {
 	if r := s.run("sh", "-ec", script); r.status != 0 {
 		s.t.Fatalf("%s\n%s", script, r.stderr)
 	}
-	s.save()
 }
 
 func (s *scratch) save() { s.saved = s.read() }
@@ -157,3 +162,12 @@ func (s *scratch) undo(changes []string) {
 		}
 	}
 }
+
+// link puts an installed program on the PATH.
+func (s *scratch) link(name, program string) {
+	path, err := exec.LookPath(program)
+	s.must(err)
+	s.must(os.Symlink(path, filepath.Join(s.bin, name)))
+}
+
+func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
