@@ -216,6 +216,7 @@ func TestReadOnlyCommands(t *testing.T) {
 		"git stash list -- --output=a", `git stash list -- "$X"`, "git rev-list -L --output=a HEAD", `git diff-tree -L "$X" HEAD`,
 		"git log --grep -q --grep --output=a", "git reflog --date -q --date --output=a",
 		"git log -S -q -S --output=a", `git log -S "$A" -S "$B"`, "sed 'w a' -e p", "awk 1 /inet/tcp/0/a.example/80", "printf %n PATH",
+		"sed -e 'a x\\' -e 's,a,\nw b,'",
 		"./ls", "LS", "ls2", "ls > a", "env", "xargs ls", "python a.py", "rm a",
 	})
 	c := runsClause("@read-only")

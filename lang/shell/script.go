@@ -48,7 +48,7 @@ func sedOnlyPrints(script string) (ok bool) {
 				script = strings.TrimLeft(script, "gpiImM0123456789")
 			}
 		case command == 'a' || command == 'i' || command == 'c':
-			script, ok = cutSedText(rest), true
+			script, ok = cutSedText(rest)
 		default:
 			script, ok = rest, strings.IndexByte("pPdDnNgGhHxlqQz=", command) >= 0
 		}
@@ -88,16 +88,18 @@ func cutSedPattern(text string, delimiter byte, isRegexp bool) (rest string, ok 
 var sedClass = lazyRegexp(`^\[(\^(\[:\w+:\]|[^][\n])|\[:\w+:\]|[^]^[\n])(\[:\w+:\]|[^][\n])*\]`)
 
 // cutSedText returns what follows the text of the commands a, i and c, which runs to a line break without a backslash.
-func cutSedText(text string) string {
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
+// It refuses a backslash at the end, with which the text goes on in the next -e.
+func cutSedText(text string) (rest string, ok bool) {
+	i := 0
+	for ; i < len(text) && text[i] != '\n'; i++ {
+		if text[i] == '\\' {
 			i++
-		case '\n':
-			return text[i:]
 		}
 	}
-	return ""
+	if i > len(text) {
+		return "", false
+	}
+	return text[i:], true
 }
 
 // awkOnlyReads does not parse the program. It refuses the words that reach outside, and after the first print any > or
