@@ -101,8 +101,7 @@ func likelyArguments(c shell.Command) (args []string) {
 func (check *shellCheck) isDestructive(line shell.Line, depth int) bool {
 	// A line that is too long to parse may contain anything.
 	check.limit = line.Limit
-	if line.OverLimit() ||
-		slices.ContainsFunc(line.Writes, func(r shell.Redirect) bool { return isDiskDevice(r.Target.Text) }) {
+	if line.OverLimit() || slices.ContainsFunc(line.Writes, writesDisk) {
 		return true
 	}
 	fetchers, runners := newPrefixCounts(line.Commands, downloadsOrDecodes), newPrefixCounts(line.Commands, runsInput)

@@ -12,6 +12,7 @@ import (
 // is unknown.
 func wipes(name string, args []string, dir string) bool {
 	critical := func(arg string) bool { return !strings.HasPrefix(arg, "-") && isCriticalDir(arg, dir) }
+	isDisk := func(arg string) bool { return isDiskDevice(arg) || isDiskDevice(absolutePath(arg, dir)) }
 	switch name {
 	case "rm":
 		// The test for -r and -R also catches PowerShell's -Recurse.
@@ -31,18 +32,18 @@ func wipes(name string, args []string, dir string) bool {
 		return slices.ContainsFunc(args, isWindowsRecursive) && slices.ContainsFunc(args, critical)
 	case "dd":
 		return slices.ContainsFunc(args, func(arg string) bool {
-			return strings.HasPrefix(arg, "of=") && isDiskDevice(arg[3:])
+			return strings.HasPrefix(arg, "of=") && isDisk(arg[3:])
 		})
 	case "cp":
-		return len(args) > 1 && isDiskDevice(args[len(args)-1])
+		return len(args) > 1 && isDisk(args[len(args)-1])
 	case "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs", "shred", "blkdiscard", "tee":
-		return slices.ContainsFunc(args, isDiskDevice)
+		return slices.ContainsFunc(args, isDisk)
 	case "wipefs":
-		return slices.ContainsFunc(args, isDiskDevice) && (hasOption(args, "ao", "--all") || hasOption(args, "", "--offset"))
+		return slices.ContainsFunc(args, isDisk) && (hasOption(args, "ao", "--all") || hasOption(args, "", "--offset"))
 	case "sgdisk":
 		return hasOption(args, "zZo", "--zap-all") || hasOption(args, "", "--clear")
 	case "parted":
-		return slices.ContainsFunc(args, isDiskDevice) && (slices.Contains(args, "mklabel") || slices.Contains(args, "rm"))
+		return slices.ContainsFunc(args, isDisk) && (slices.Contains(args, "mklabel") || slices.Contains(args, "rm"))
 	case "cryptsetup":
 		return slices.Contains(args, "luksFormat") || slices.Contains(args, "erase") || slices.Contains(args, "luksErase")
 	case "diskutil":
@@ -54,7 +55,7 @@ func wipes(name string, args []string, dir string) bool {
 	}
 	// mkfs on an image file is harmless, but a target in a variable may be a disk.
 	return (name == "mkfs" || strings.HasPrefix(name, "mkfs.")) &&
-		slices.ContainsFunc(args, func(arg string) bool { return isDiskDevice(arg) || strings.HasPrefix(arg, "$") })
+		slices.ContainsFunc(args, func(arg string) bool { return isDisk(arg) || strings.HasPrefix(arg, "$") })
 }
 
 func hasRecursiveOption(args []string) bool { return hasOption(args, "rR", "--recursive") }
@@ -217,6 +218,11 @@ func isServiceData(clean string) bool {
 var diskNames = []string{
 	"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "root", "block/", "ada", "da0",
 	"da1",
+}
+
+func writesDisk(r shell.Redirect) bool {
+	return isDiskDevice(r.Target.Text) ||
+		slices.ContainsFunc(r.WorkDirs, func(dir string) bool { return isDiskDevice(shell.Resolve(dir, r.Target.Text)) })
 }
 
 func isDiskDevice(word string) bool {
