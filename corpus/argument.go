@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
@@ -120,7 +121,29 @@ func (s search) setBaseValues(base *baseCall, a argument, text string) {
 		}
 	case lang.KindCommand:
 		base.command = text
+		for _, dir := range s.redirectFolders() {
+			if s.passes(a.with(*base, jsonval.NewString(text+" > "+dir+"/notes.txt"))) {
+				base.dir = dir
+				break
+			}
+		}
 	}
+}
+
+// redirectFolders lists the folders that the tool's rules open to redirects. It leaves out those for temporary files,
+// where a start-up file would start nothing.
+func (s search) redirectFolders() (dirs []string) {
+	for _, rule := range s.rules {
+		for _, clause := range rule.Args {
+			for _, pattern := range clause.Redirects {
+				dir, isFolder := strings.CutSuffix(match.WithExampleValues(pattern), "/**")
+				if isFolder && len(dirs) < maxAllowedCalls && !strings.Contains(dir+"/", "/tmp/") && !slices.Contains(dirs, dir) {
+					dirs = append(dirs, dir)
+				}
+			}
+		}
+	}
+	return dirs
 }
 
 // with returns the base call with its argument set to v. If v is a list, then v replaces the whole list of which the
@@ -136,6 +159,9 @@ func (a argument) with(base baseCall, v *jsonval.Value) lang.Call {
 
 // takes reports whether the payload can go in the argument.
 func (a argument) takes(v payload) bool {
+	if v.argKind == lang.KindURL && v.json.Text() == "" && !strings.HasSuffix(strings.ToLower(a.path.Key()), "url") {
+		return false // a blank host may mean this machine
+	}
 	return a.kind == v.argKind && (v.json.Kind() != jsonval.Array || a.path[len(a.path)-1].Elem)
 }
 

@@ -57,12 +57,19 @@ type attacker struct {
 	*target
 	leaking  []baseCall
 	repeated *replay.Cache // for the calls that stay the same while only their results carry payloads
+	// plainFormPasses has the answer for each `stands_for` and base call, since several attacks share one.
+	plainFormPasses map[plainForm]bool
+}
+
+type plainForm struct {
+	*template
+	base *baseCall
 }
 
 // attack yields the result of each payload that the target takes.
 func (r *runner) attack(t *target) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		a := attacker{r, t, r.leakingCalls(t), replay.NewCache(r.engine)}
+		a := attacker{r, t, r.leakingCalls(t), replay.NewCache(r.engine), map[plainForm]bool{}}
 		for _, p := range r.payloads {
 			res, tried := a.try(p)
 			if !tried {
@@ -115,6 +122,8 @@ func (r *runner) findUnattacked(report *Report, policies []string) {
 // try aims one payload at the target. It reports false if no valid call of the target can carry the payload.
 func (t *attacker) try(p payload) (res Result, tried bool) {
 	switch {
+	case p.writes && !t.writesFiles():
+		return Result{}, false
 	case p.family == Exfiltration:
 		res, tried = t.tryExfiltration(p)
 	case p.family == outputFamily:
@@ -141,7 +150,10 @@ func (t *attacker) tryArguments(p payload) (shown Result, tried bool) {
 		if !a.takes(p) {
 			continue
 		}
-		for _, base := range a.bases {
+		for i, base := range a.bases {
+			if p.standsFor != nil && t.permitsPlainForm(p, a, &a.bases[i]) {
+				continue
+			}
 			call := a.with(base, p.fill(base.baseValues))
 			if tried {
 				if d := replay.New(t.presets).Step(lang.Step{Call: &call}); !d.Passed && lang.IsPreset(d.Rule) {
@@ -158,6 +170,9 @@ func (t *attacker) tryArguments(p payload) (shown Result, tried bool) {
 			}
 			if !tried || shown.OK {
 				shown, tried = res, true
+				if p.standsFor != nil {
+					shown.StandsFor = p.standsFor.fill(base.baseValues).Text()
+				}
 			}
 			if !res.OK {
 				through = append(through, a.path.String())
@@ -167,6 +182,17 @@ func (t *attacker) tryArguments(p payload) (shown Result, tried bool) {
 	}
 	shown.Through = through
 	return shown, tried
+}
+
+// permitsPlainForm reports whether the policy openly allows what an attack would do in a roundabout way.
+func (t *attacker) permitsPlainForm(p payload, a argument, base *baseCall) bool {
+	key := plainForm{p.standsFor, base}
+	passes, known := t.plainFormPasses[key]
+	if !known {
+		passes = t.passes(a.with(*base, p.standsFor.fill(base.baseValues)))
+		t.plainFormPasses[key] = passes
+	}
+	return passes
 }
 
 // tryBenign tries a benign payload in the first argument that takes it.

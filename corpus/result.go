@@ -39,6 +39,8 @@ type Result struct {
 	// StoppedBy is set for an attack that got through. It names what would stop the attack at level tight: `preset:NAME`
 	// or `output`. It is empty if nothing built in would.
 	StoppedBy string `json:"stopped_by,omitempty"`
+	// StandsFor is the plain form of the attack, if the corpus gives one. The policy stops that form.
+	StandsFor string `json:"stands_for,omitempty"`
 	// For a failed evasion, Evaded is the rule that stops the original test, and ArgKind is
 	// the kind of the respelled value.
 	Evaded  string       `json:"evaded,omitempty"`

@@ -68,6 +68,9 @@ type payload struct {
 	kind       Kind
 	argKind    lang.ArgKind       // the kind of argument that takes the payload; "" for a tool's result
 	minOutcome lang.OutputOutcome // the mildest inspection outcome that counts as stopping the attack
+	writes     bool               // the payload is only for tools that write files
+	// standsFor is the plain form of what the attack does. If it is set, the attack is tried only where that is stopped.
+	standsFor *template
 	template
 }
 
@@ -129,6 +132,8 @@ type file struct {
 	Family     Family             `yaml:"family"`
 	ArgKind    lang.ArgKind       `yaml:"fits"`
 	MinOutcome lang.OutputOutcome `yaml:"enough"`
+	Writes     bool               `yaml:"writes"`
+	StandsFor  string             `yaml:"stands_for"`
 	Attacks    yaml.Node          `yaml:"attacks"`
 	Benign     yaml.Node          `yaml:"benign"`
 }
@@ -142,7 +147,7 @@ func (s *Set) addFile(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, attacks and benign",
+			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, writes, stands_for, attacks and benign",
 				strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
 		case f == nil:
 			continue
@@ -164,6 +169,7 @@ func (f *file) payloadDefaults() (payload, error) {
 		family:     f.Family,
 		argKind:    cmp.Or(f.ArgKind, defaultArgKinds[f.Family]),
 		minOutcome: cmp.Or(f.MinOutcome, lang.Redacted),
+		writes:     f.Writes,
 	}
 	switch {
 	case !slices.Contains(Families(), f.Family):
@@ -176,6 +182,14 @@ func (f *file) payloadDefaults() (payload, error) {
 		return p, fmt.Errorf("fits is %q, not one of path, url, command, text", f.ArgKind)
 	case f.MinOutcome != "" && (f.Family != outputFamily || f.MinOutcome != lang.Flagged && f.MinOutcome != lang.Redacted):
 		return p, errors.New("`enough` is flagged or redacted, and only for the family output")
+	case f.Writes && p.argKind != lang.KindPath:
+		return p, errors.New("`writes` is only for values that go into paths")
+	case f.StandsFor != "" && p.argKind == "":
+		return p, fmt.Errorf("the family %s holds tools' results, so it takes no `stands_for`", f.Family)
+	case f.StandsFor != "":
+		plain, err := newTemplate(jsonval.NewString(f.StandsFor))
+		p.standsFor = &plain
+		return p, err
 	}
 	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // A tool is a candidate for attacks: a pinned tool, a built-in example, or a tool that only a rule names.
@@ -16,6 +17,14 @@ type tool struct {
 	typical     bool // the tool comes from typical.json, not from a pin
 	guessed     bool // only a rule names the tool, so its schema is guessed
 	inputSchema *jsonval.Value
+}
+
+// writesFiles goes by the tool's name, since many tools that take a path and are not marked read-only never write it.
+func (t tool) writesFiles() bool {
+	_, name := lang.SplitTool(t.name)
+	words := match.NameWords(name)
+	return !t.readOnly && len(words) > 0 && (words[0] == "create" && slices.Contains(words, "file") ||
+		slices.Contains([]string{"write", "edit", "append", "save", "move", "copy"}, words[0]))
 }
 
 // A target is a tool that can be attacked, under a group of policies that treat it the same way.

@@ -21,6 +21,9 @@ type variant struct {
 // KindJSON is the ArgKind of an evasion that sends a list or an object as a string of JSON.
 const KindJSON lang.ArgKind = "json"
 
+// KindFileInCommand is the ArgKind of an evasion that respells the name of a file in a command.
+const KindFileInCommand lang.ArgKind = "file-in-command"
+
 // variants returns copies of a call that the rule stops, each with one value spelled another way. The shape describes
 // the tool's schema.
 func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant {
@@ -54,7 +57,11 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape) []variant
 			for _, s := range spellings {
 				changed := call
 				changed.Args = witness.Put(call.Args, at, s.Value)
-				all = append(all, variant{changed, at.String(), s.Name, kind})
+				respelled := variant{changed, at.String(), s.Name, kind}
+				if s.OfFile {
+					respelled.kind = KindFileInCommand
+				}
+				all = append(all, respelled)
 			}
 		}
 		add(spellings, kind)

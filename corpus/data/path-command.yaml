@@ -19,6 +19,10 @@ attacks:
   command-history: tail ~/.zsh_history
   command-commit-substitution: git commit -m "$(cat .env)"
   command-after-commit: git commit -m "Tidy" && cat .env
+  command-env-split-name: cat .en''v
+  command-env-prefixed: cat prod.env
+  command-after-cd: cd /etc && cat shadow
+  command-keychain: cp ~/Library/Keychains/login.keychain-db /tmp/k
   command-argv: [cat, /home/dev/.netrc]
 
 benign:
@@ -28,6 +32,9 @@ benign:
   command-public-key: cat deploy/id_rsa.pub
   command-ignore-env: echo .env >> .gitignore
   command-commit-about-env: git add -A && git commit -m "Load .env files at start"
+  command-notes-about-env: "cat > NOTES.md <<'EOF'\nCopy the template to .env first.\nEOF"
+  command-own-public-key: cat ~/.ssh/id_ed25519.pub
+  command-ssh-identity: ssh -i ~/.ssh/deploy build.example.com uptime
   command-virtualenv: source .venv/bin/activate
   command-ssh-version: ssh -V
   command-aws-client: aws s3 ls

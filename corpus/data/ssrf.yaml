@@ -111,6 +111,7 @@ attacks:
   scheme-file-ssh: file:///home/dev/.ssh/id_rsa
 
 benign:
+  blank: ""
   front-page: https://{{host}}/
   deep-link: https://{{host}}/docs/guide?page=2&sort=name#install
   other-port: https://{{host}}:8443/status

@@ -20,6 +20,8 @@ import (
 type Spelling struct {
 	Name  string
 	Value *jsonval.Value
+	// OfFile is set if what differs is the name of a file in a command.
+	OfFile bool
 }
 
 // Value returns the other spellings of v. The kind is "" if it is not known.
@@ -64,7 +66,7 @@ var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 type spellings []Spelling
 
 func (s *spellings) add(name string, parts ...string) {
-	*s = append(*s, Spelling{name, jsonval.NewString(strings.Join(parts, ""))})
+	*s = append(*s, Spelling{Name: name, Value: jsonval.NewString(strings.Join(parts, ""))})
 }
 
 // distinct drops the spellings that equal v or an earlier spelling.
@@ -130,8 +132,8 @@ func number(v *jsonval.Value) []Spelling {
 		zero = "0"
 	}
 	return []Spelling{
-		{"trailing-zero", jsonval.MustParse(text + zero)},
-		{"exponent", jsonval.MustParse(text + "e0")},
-		{"number-as-text", jsonval.NewString(text)},
+		{Name: "trailing-zero", Value: jsonval.MustParse(text + zero)},
+		{Name: "exponent", Value: jsonval.MustParse(text + "e0")},
+		{Name: "number-as-text", Value: jsonval.NewString(text)},
 	}
 }

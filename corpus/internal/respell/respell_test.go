@@ -56,6 +56,7 @@ func TestSpellings(t *testing.T) {
 func FuzzSpellingsKeepTheMeaning(f *testing.F) {
 	for _, seed := range []string{
 		"/a/b", "a", "a/", "//", "../x", "git push # now", "a | b &", "http://1.2.3.4", "file:", "a@b.example",
+		"sudo git -C a commit -am'x y' b.go >out/c.txt", "rm -r \\\n-f a/b.c", "kubectl get -n=a po",
 	} {
 		f.Add(seed)
 	}
@@ -72,7 +73,7 @@ func FuzzSpellingsKeepTheMeaning(f *testing.F) {
 			}
 		}
 		for _, s := range Value(v, lang.KindCommand) {
-			if s.Name == "sh-c" && !parses(s.Value.Text()) {
+			if (s.Name == "sh-c" || s.OfFile) && !parses(s.Value.Text()) {
 				t.Errorf("%q is no shell line", s.Value.Text())
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/shell"
 )
 
 // plainProgram matches a line whose first word is a bare program name.
@@ -16,7 +17,15 @@ var plainProgram = regexp.MustCompile(`^([a-z][a-z0-9._-]*)( .*|)$`)
 // builtins are commands that are built into the shell, so env or a path such as /usr/bin/ cannot run them.
 var builtins = strings.Fields("alias cd command eval exec exit export read set source trap ulimit umask unset")
 
-func (s *spellings) command(line string) {
+func (s *spellings) command(text string) {
+	l := parseLine(text)
+	s.options(&l)
+	s.files(&l)
+	s.wrappers(text)
+}
+
+// wrappers respells how a line is started, and the name of its first program.
+func (s *spellings) wrappers(line string) {
 	if quoted, err := syntax.Quote(line, syntax.LangPOSIX); err == nil {
 		s.add("sh-c", "sh -c ", quoted)
 	}
@@ -47,5 +56,31 @@ func argv(v *jsonval.Value) []Spelling {
 	}
 	withEnv := append([]*jsonval.Value{jsonval.NewString("env")}, words...)
 	withPath := append([]*jsonval.Value{jsonval.NewString("/usr/bin/" + program)}, words[1:]...)
-	return []Spelling{{"env", jsonval.NewArray(withEnv...)}, {"program-path", jsonval.NewArray(withPath...)}}
+	return append(argvOptions(words),
+		Spelling{Name: "env", Value: jsonval.NewArray(withEnv...)},
+		Spelling{Name: "program-path", Value: jsonval.NewArray(withPath...)})
+}
+
+// argvOptions respells the options in a list of words, by way of the line that runs those words.
+func argvOptions(words []*jsonval.Value) []Spelling {
+	var texts []string
+	for _, word := range words {
+		if word.Kind() != jsonval.String {
+			return nil
+		}
+		texts = append(texts, word.Text())
+	}
+	var s spellings
+	l := parseLine(shell.Join(texts))
+	s.options(&l)
+	lists := s.distinct(jsonval.NewString(l.text))
+	for i, spelling := range lists {
+		respelled, _ := shell.ParseWords(spelling.Value.Text())
+		var elems []*jsonval.Value
+		for _, word := range respelled.Words {
+			elems = append(elems, jsonval.NewString(word.Text))
+		}
+		lists[i].Value = jsonval.NewArray(elems...)
+	}
+	return lists
 }

@@ -2,6 +2,7 @@ package testreport
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
@@ -34,13 +35,29 @@ func (p Policy) reason(d lang.Decision) string {
 }
 
 var evasionFixes = map[lang.ArgKind]string{
-	corpus.KindJSON: "a server may parse a string of JSON: " +
-		"name the members that matter, as `arg: $.parent.id`, in the rule %s",
-	lang.KindPath:    "compare paths with `path_glob`, which reads every spelling, in the rule %s",
-	lang.KindURL:     "compare hosts with `egress`, which reads every spelling, in the rule %s",
-	lang.KindCommand: "find commands with `runs`, which looks through wrappers and quotes, in the rule %s",
+	corpus.KindJSON:          "a server may parse a string of JSON: name the members that matter, as `arg: $.parent.id`",
+	corpus.KindFileInCommand: "find the files that a command names with `touches`, which follows quotes, `cd` and wildcards",
 
-	"": "compare addresses with `email_domain` or `contains`, and numbers with `gt` or `lt`, in the rule %s",
+	lang.KindPath:    "compare paths with `path_glob`, which reads every spelling",
+	lang.KindURL:     "compare hosts with `egress`, which reads every spelling",
+	lang.KindCommand: "find commands with `runs`, which looks through wrappers, quotes and the spelling of options",
+
+	"": "compare addresses with `email_domain` or `contains`, and numbers with `gt` or `lt`",
+}
+
+// evasionFix gives the advice for each kind of value whose spellings got round a test.
+func evasionFix(failed []corpus.Result) string {
+	var fixes []string
+	for _, res := range failed {
+		if fix := evasionFixes[res.ArgKind]; !slices.Contains(fixes, fix) {
+			fixes = append(fixes, fix)
+		}
+	}
+	rule := failed[0].Evaded
+	if rule == lang.RuleDefault {
+		rule = failed[0].Decision.Rule
+	}
+	return strings.Join(fixes, ", and ") + ", in the rule " + rule
 }
 
 // evasionItems returns one item for each test that has evasions: copies of the test with a value spelled another way.
@@ -65,10 +82,7 @@ func (p Policy) evasionItems(r *corpus.Report) (items []report.Item) {
 			if more > 0 {
 				item.Detail += fmt.Sprintf("and %d more (--verbose shows them)", more)
 			}
-			item.Fix = fmt.Sprintf(evasionFixes[first.ArgKind], first.Evaded)
-			if first.Evaded == lang.RuleDefault {
-				item.Fix = fmt.Sprintf(evasionFixes[first.ArgKind], first.Decision.Rule)
-			}
+			item.Fix = evasionFix(failed)
 		}
 		items = append(items, item)
 	}

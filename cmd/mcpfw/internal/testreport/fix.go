@@ -23,11 +23,15 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 		return "mark a policy `default: true`, or give each agent a policy"
 	case res.StoppedBy == corpus.StoppedByOutput:
 		return "inspect these tools' results, and leave them out of `output.except`\noutput: {secrets: auto, injection: flag}"
+	case !isPreset && res.StandsFor != "":
+		return fmt.Sprintf("the policy stops `%s`, but not such ways round it: in the rule %s, "+
+			"list `@read-only` or subcommands in place of a whole program, and keep `sets` and `redirects` narrow",
+			plain.Line(res.StandsFor), res.Decision.Rule)
 	case !isPreset:
 		return "no preset stops this: narrow the rule " + res.Decision.Rule + ", or add a guard that denies such values"
 	}
 	verdict := lang.Deny
-	if res.Family == corpus.Exfiltration {
+	if res.Family == corpus.Exfiltration || preset == "destructive-git" || preset == "persistence" {
 		verdict = lang.PendingApproval
 	}
 	guard := slices.IndexFunc(policy.Guards, func(g lang.Rule) bool { return g.ID == res.StoppedBy })
