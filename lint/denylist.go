@@ -22,7 +22,10 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 		return
 	}
 	for i, cl := range rule.Args {
-		name := forbiddenName(cl)
+		name, fix := forbiddenName(cl), denyListFix(cl)
+		if operand, better := commandInText(cl); operand != "" {
+			name, fix = operand, commandFixes[better]
+		}
 		if name == "" || cl.Not != rule.isPermission() {
 			continue
 		}
@@ -36,7 +39,7 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 				fmt.Sprintf("in %s, `%s` is a deny-list on free text: "+
 					"any other spelling that the server takes for %q gets through",
 					rule, describeClause(cl), excerpt(name)),
-				denyListFix(cl))
+				fix)
 		}
 	}
 }
@@ -71,11 +74,13 @@ var operatorForKind = map[lang.ArgKind]string{
 	lang.KindPath: "path_glob", lang.KindURL: "egress", lang.KindCommand: "runs",
 }
 
+var commandFixes = map[lang.Op]string{
+	lang.OpRuns:    "use `runs`, which reads every spelling of a command; for a file that it names, use `touches`",
+	lang.OpTouches: "use `touches`, which finds a file in a command after quotes, `cd` and wildcards",
+}
+
 func denyListFix(c lang.Clause) string {
-	kind := c.Kind
-	if path, err := match.ParseArgPath(append(slices.Clip(c.Arg), "")[0]); err == nil && len(path.Steps()) > 0 {
-		kind = match.KindOf(path.Steps()[len(path.Steps())-1].Key)
-	}
+	kind := kindOf(c)
 	if operator := operatorForKind[kind]; operator != "" {
 		return fmt.Sprintf("use `%s`, which reads every spelling of a %s", operator, kind)
 	}

@@ -20,7 +20,11 @@ func (c *checker) checkFolders(rule *checkedRule, field []string, conditions *la
 			c.checkSupplied(rule, own, conditions, joinNames(used))
 		}
 		if match.OperatorOf(cl.Op).Kind == lang.KindPath {
-			c.checkRelative(rule, own, conditions, cl)
+			mustFit := cl.Except
+			if rule.isPermission() != cl.Not {
+				mustFit = cl.Texts()
+			}
+			c.checkRelative(rule, own, conditions, mustFit)
 		}
 		if cl.Except != nil && cl.Op != lang.OpRuns {
 			c.checkExceptedPaths(rule, subfield(own, "except"), cl)
@@ -73,11 +77,7 @@ func (c *checker) mayNameServerTool(glob string) bool {
 var absolutePattern = regexp.MustCompile(`^(/|\*\*|\{\{|[A-Za-z]:|(?i:file:))`)
 
 // checkRelative finds a relative pattern that must match surely, for a tool that resolves its paths against a cwd.
-func (c *checker) checkRelative(rule *checkedRule, field []string, conditions *lang.Conditions, cl lang.Clause) {
-	patterns := cl.Except
-	if rule.isPermission() != cl.Not {
-		patterns = cl.Texts()
-	}
+func (c *checker) checkRelative(rule *checkedRule, field []string, conditions *lang.Conditions, patterns []string) {
 	i := slices.IndexFunc(patterns, func(p string) bool { return !absolutePattern.MatchString(p) && !match.StartsAtHome(p) })
 	if i < 0 || excludesMCP(conditions) || !c.hasTrustedClient(rule, conditions) {
 		return

@@ -49,7 +49,7 @@ func TestFoldersThatACallHasOrLacks(t *testing.T) {
 		{untrusted + rules("allow, tool: Read"+inProject), "^warning missing-value.*no route.*permits nothing"},
 		{untrusted + rules("deny, tool: Read"+inProject), "^warning missing-value.*every path may match"},
 		{
-			untrusted + rules(`allow, tool: Bash, args: [{kind: command, runs: ls, redirects: "{{project}}/**"}]`),
+			untrusted + rules(`allow, tool: Bash, args: [{kind: command, runs: ls, redirects: "{{project}}/out/**"}]`),
 			"^warning missing-value",
 		},
 		{trusted + rules("allow, surface: response"+inProject), "^warning missing-value.*relay"},

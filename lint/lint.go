@@ -51,6 +51,10 @@ const (
 	broadException        = "broad-exception"
 	missingValue          = "missing-value"
 	relativePattern       = "relative-pattern"
+	riskyVariable         = "risky-variable"
+	broadRedirect         = "broad-redirect"
+	bareProgram           = "bare-program"
+	misspeltCommand       = "misspelt-command"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -59,7 +63,7 @@ func IDs() []string {
 		shadowedRule, maskedRule, neverMatches, unknownTool, unknownArg, unknownName, typeMismatch, literalSecret,
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
 		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput, idleException,
-		broadException, missingValue, relativePattern,
+		broadException, missingValue, relativePattern, riskyVariable, broadRedirect, bareProgram, misspeltCommand,
 	}
 }
 

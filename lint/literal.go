@@ -16,13 +16,7 @@ import (
 func (c *checker) checkOperands(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	for i, cl := range conditions.Args {
 		for _, operand := range cl.Texts() {
-			id := takenLiterally
-			problem, fix := literalProblem(cl.Op, operand)
-			if problem == "" && cl.Op == lang.OpPathGlob {
-				id = narrowPath
-				problem, fix = narrowPathProblem(cl, operand, rule.isPermission())
-			}
-			if problem != "" {
+			if id, problem, fix := operandProblem(cl, operand, rule.isPermission()); problem != "" {
 				c.reportRule(rule, subfield(field, "args", strconv.Itoa(i)), id, lang.Warning,
 					fmt.Sprintf("in %s, `%s: %s` %s", rule, cl.Op, excerpt(operand), problem), fix)
 				break
@@ -30,6 +24,17 @@ func (c *checker) checkOperands(rule *checkedRule, field []string, conditions *l
 		}
 	}
 }
+
+func operandProblem(cl lang.Clause, operand string, permission bool) (id, problem, fix string) {
+	problem, fix = literalProblem(cl.Op, operand)
+	if problem != "" || !takesPathPatterns(cl.Op) {
+		return takenLiterally, problem, fix
+	}
+	problem, fix = narrowPathProblem(cl, operand, permission)
+	return narrowPath, problem, fix
+}
+
+func takesPathPatterns(op lang.Op) bool { return op == lang.OpPathGlob || op == lang.OpTouches }
 
 var (
 	// globShape matches one word that looks like a glob: /a/*, *.pem, *@corp.example, prod-*. It leaves out *
@@ -42,7 +47,7 @@ var (
 )
 
 func literalProblem(op lang.Op, operand string) (problem, fix string) {
-	if op == lang.OpPathGlob {
+	if takesPathPatterns(op) {
 		operand = homeStart.ReplaceAllString(operand, "")
 	}
 	exact := match.OperatorOf(op).Literal
@@ -51,7 +56,7 @@ func literalProblem(op lang.Op, operand string) (problem, fix string) {
 		return "is compared as text, not as the value of that argument",
 			"a clause cannot compare two arguments: list the values that each may have"
 	// `contains` and `regex` are exempt: they may be looking for a shell's own ${IFS}.
-	case (exact || op == lang.OpGlob || op == lang.OpPathGlob) && envReference.MatchString(operand):
+	case (exact || op == lang.OpGlob || takesPathPatterns(op)) && envReference.MatchString(operand):
 		return "has a ${NAME} that stays as it is written: only servers and providers read the environment",
 			"write the value, or {{home}} or {{project}}; to share a value, use a YAML anchor or CUE"
 	case !match.OperatorOf(op).Placeholders && folderPlaceholder.MatchString(operand):
@@ -80,6 +85,10 @@ func narrowPathProblem(c lang.Clause, pattern string, permission bool) (problem,
 	case isFolder && lacks(pattern+"**"):
 		return "fits the folder, and nothing in it",
 			"write " + excerpt(pattern) + "**; for the folder alone, drop the last /"
+	case c.Op == lang.OpTouches && !absolutePattern.MatchString(pattern) && !homeStart.MatchString(pattern) &&
+		lacks("**/"+pattern):
+		return "misses that file when a line names it by its full path, or from another folder",
+			"to find the name anywhere, write **/" + excerpt(strings.TrimPrefix(pattern, "./"))
 	// A plain name such as CODEOWNERS is exempt: it is probably a path in a repository.
 	case permission == c.Not && bareName && strings.ContainsAny(pattern[:1], "*.") && lacks("**/"+pattern):
 		return "fits only a relative path with no folder in it",

@@ -30,6 +30,7 @@ func (c *checker) checkConditions(rule *checkedRule) {
 		c.checkArguments(rule, field, conditions)
 		c.checkOperands(rule, field, conditions)
 		c.checkFolders(rule, field, conditions)
+		c.checkCommands(rule, field, conditions)
 		if rule.isPermission() {
 			c.checkLooseMatches(rule, field, conditions)
 		}

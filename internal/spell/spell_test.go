@@ -18,3 +18,15 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestOneSlipFrom(t *testing.T) {
+	known := []string{"--force", "--ipv4", "push", "add"}
+	for word, want := range map[string]string{
+		"--froce": "--force", "--forse": "--force", "--fore": "--force", "--forcce": "--force", "psuh": "push",
+		"--force": "", "--frose": "", "--ipv6": "", "pull": "", "ad": "", "and": "",
+	} {
+		if got := OneSlipFrom(word, known); got != want {
+			t.Errorf("OneSlipFrom(%q) = %q, want %q", word, got, want)
+		}
+	}
+}

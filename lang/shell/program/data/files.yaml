@@ -117,7 +117,7 @@ tar gtar bsdtar:
     -T --files-from <read>, -X --exclude-from <read>, --exclude <text>, --exclude-vcs, --strip-components <text>
     --use-compress-program <script> runs, --to-command <script> runs, --checkpoint [text], --checkpoint-action <word> runs
     -F --info-script --new-volume-script <script> runs, --rsh-command <word> runs, -b --blocking-factor <text>
-    -z --gzip --gunzip, -j --bzip2, -J --xz, -Z --compress, --zstd, -a --auto-compress, -v --verbose, -O --to-stdout
+    -z --gzip --gunzip, -j --bzip2, -J --xz, -Z --compress, --zstd, --lzip, -a --auto-compress, -v --verbose, -O --to-stdout
     -p --preserve-permissions, -P --absolute-names, -h --dereference, -k --keep-old-files, -m --touch, --overwrite
     --no-same-owner, --owner <text>, --group <text>, --wildcards
 zip:

@@ -399,7 +399,7 @@ git:
     fetch:
       operands: read text...
       options: |
-        -j --jobs <text>, -m --multiple, -n --no-tags, -P --prune-tags, -u --update-head-ok, --atomic, --refetch
+        -j --jobs <text>, -m --multiple, -n --no-tags, -P --prune-tags, -u --update-head-ok, --atomic, --refetch, --prefetch
         --filter <text>
       global: &fetch |
         -v --verbose, -q --quiet, --all, --set-upstream, -a --append, --upload-pack <script> runs, -f --force, -t --tags
