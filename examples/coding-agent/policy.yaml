@@ -1,9 +1,11 @@
-# A coding agent: it works freely in one folder, and on GitHub in one organisation's branches.
+# A coding agent: it works freely in one folder, builds and commits there, and works on GitHub in one organisation's branches.
 version: 1
 
 servers:
   files:
     command: [npx, -y, "@modelcontextprotocol/server-filesystem", /workspace]
+  shell:
+    command: [shell-server, /workspace]
   github:
     url: https://api.githubcopilot.com/mcp/
     headers: {Authorization: "Bearer ${GITHUB_TOKEN}"}
@@ -16,6 +18,17 @@ policies:
       - id: work-in-workspace
         tool: files.*
         args: [{kind: path, path_glob: /workspace/**}]
+        verdict: allow
+
+      # @read-only has ls, grep, git log and the like, without the options that make them write.
+      # `go test` runs the project's code, so keep the server in a sandbox.
+      - id: build-and-commit
+        tool: shell.run
+        args:
+          - kind: command
+            runs: ["@read-only", git add, git commit, go build, go test]
+            redirects: /tmp/**
+            sets: [CGO_ENABLED, GOOS, GOARCH]
         verdict: allow
 
       - id: read-our-repositories
@@ -48,6 +61,13 @@ policies:
         args: [{kind: path, path_glob: ["**/.git/**", "**/.github", "**/.github/workflows/**", "**/.github/actions/**"]}]
         verdict: pending_approval
         reason: this file makes code run outside the agent's sandbox
+
+      # `runs` finds the option wherever it stands, and as -n.
+      - id: no-skipped-checks
+        tool: shell.run
+        args: [{kind: command, runs: git commit --no-verify}]
+        verdict: deny
+        reason: commits go through the repository's checks
 
       # A server puts these into a URL, where .. would lead to another owner.
       - id: stay-in-the-repository

@@ -27,6 +27,18 @@ tests:
     call: {tool: files.write_file, args: {path: /workspace/.git/hooks/pre-commit, content: make}}
     expect: {verdict: pending_approval, rule: no-hooks-or-workflows}
 
+  - name: tests run, and their output can be kept
+    call: {tool: shell.run, args: {command: CGO_ENABLED=0 go test ./... > /tmp/test.log; tail /tmp/test.log}}
+    expect: {verdict: allow, rule: build-and-commit}
+
+  - name: find may look, but not delete
+    call: {tool: shell.run, args: {command: find . -name main.go -delete}}
+    expect: deny
+
+  - name: a commit cannot skip the checks
+    call: {tool: shell.run, args: {command: git commit -a -m Fix --no-verify}}
+    expect: {verdict: deny, rule: no-skipped-checks}
+
   - name: its own branch is open
     call:
       tool: github.create_or_update_file

@@ -53,6 +53,10 @@ policies:
       #   tool: files.write_file
       #   args: [{kind: path, path_glob: /workspace/**}]
       #   verdict: allow
+      # - id: build-and-test
+      #   tool: shell.run
+      #   args: [{kind: command, runs: ["@read-only", git add, make test], redirects: /tmp/**}]
+      #   verdict: allow
 
       # A person releases these with ` + "`mcpfw approvals`" + `.
       - id: ` + holdRule + `
