@@ -34,7 +34,7 @@ func commandInText(cl lang.Clause) (operand string, better lang.Op) {
 		}
 		switch words := strings.Fields(literal); {
 		case len(words) == 0 || strings.Contains(literal, "://"):
-		case namesProgram(words[0]) && words[0] != ".", optionWord.MatchString(words[0]):
+		case namesProgram(words[0]) && words[0] != ".", slices.ContainsFunc(words, optionWord.MatchString):
 			return operand, lang.OpRuns
 		case slices.ContainsFunc(words, fileWord.MatchString):
 			return operand, lang.OpTouches
