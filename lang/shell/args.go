@@ -151,8 +151,8 @@ func (a *argReader) syntax() program.Syntax {
 	return a.Known.Syntax
 }
 
-func (a *argReader) expectsSubcommand() bool {
-	return a.Known != nil && len(a.Known.Commands) > 0 && !a.unlisted && len(a.Operands) == 0
+func (r *Reading) expectsSubcommand() bool {
+	return r.Known != nil && len(r.Known.Commands) > 0 && !r.unlisted && len(r.Operands) == 0
 }
 
 func (a *argReader) operand(word Word, maybeValue bool) {

@@ -143,13 +143,18 @@ func (r *Reading) hasOption(given []Option, o Option, want *Reading) bool {
 	if slices.ContainsFunc(given, func(g Option) bool { return r.mayBeOption(g, o) && g.mayHaveValues(o) }) {
 		return true
 	}
-	if o.Known == nil || len(o.Known.Implies) < 2 || len(o.Known.Values) > 0 {
+	if !o.hasParts() {
 		return false
 	}
 	return !slices.ContainsFunc(o.Known.Implies, func(name string) bool {
 		part := Option{Name: name, Known: want.Known.Option(name)}
 		return !slices.ContainsFunc(given, func(g Option) bool { return r.mayBeOption(g, part) })
 	})
+}
+
+// hasParts reports whether the options that o includes amount to it, as --delete and --force do to -D.
+func (o Option) hasParts() bool {
+	return o.Known != nil && len(o.Known.Implies) > 1 && len(o.Known.Values) == 0
 }
 
 // hasWholeWord is for a wanted option that comes from a word with several readings: -force may be five letters or one
@@ -196,15 +201,22 @@ func (o Option) mayHaveValues(want Option) bool {
 	if want.Known != nil && want.Known.Names[0] == "-NUMBER" {
 		return o.Name == want.Name
 	}
-	if !want.Sure && (!want.Joined || len(want.Name) <= 2) {
-		return true
-	}
-	for i, value := range want.Values {
-		if i >= len(o.Values) || !mayBeSame(o.Values[i], value.Text) {
+	for i, value := range want.demandedValues() {
+		if i >= len(o.Values) || !mayBeSame(o.Values[i], value) {
 			return false
 		}
 	}
 	return true
+}
+
+// demandedValues returns the values that a pattern's option surely has.
+func (o Option) demandedValues() (texts []string) {
+	if o.Sure || o.Joined && len(o.Name) > 2 {
+		for _, value := range o.Values {
+			texts = append(texts, value.Text)
+		}
+	}
+	return texts
 }
 
 func mayBeSame(w Word, text string) bool {

@@ -30,6 +30,9 @@ func (in invocation) supplies(s scope) supplies {
 
 var shells = []string{"sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh"}
 
+// incidentalPrograms has every program whose command can be [Command.Incidental].
+var incidentalPrograms = []string{"test", "[", "break", "continue", "cat", "read", "export"}
+
 // addCommand records a command, and then any commands that it starts, as sudo, eval and sh -c do.
 func (r *reader) addCommand(in invocation, s scope) {
 	if len(in.words) == 0 {
@@ -124,7 +127,7 @@ func (r *reader) addCommand(in invocation, s scope) {
 	}
 	r.dirsOnSuccess = onSuccess
 	// A path such as ./test names some other program.
-	r.Commands[in.index].Incidental = incidental && in.words[0].Text == c.Program()
+	r.Commands[in.index].Incidental = incidental && slices.Contains(incidentalPrograms, in.words[0].Text)
 }
 
 // With -v, and with %n, bash's printf assigns a variable.

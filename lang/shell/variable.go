@@ -9,12 +9,15 @@ import (
 
 // This file records the variables that a line sets.
 
+// ScriptVariables has the ends of the names of variables whose value is read as a command.
+var ScriptVariables = []string{"COMMAND", "PAGER", "EDITOR"}
+
 func (r *reader) set(name string, value Word, s scope) {
 	r.Sets = append(r.Sets, name)
 	r.noteValue(value)
 	r.assign(name, value.Texts(), s)
 	// A program may run the command, or open the file, that a variable names.
-	if strings.HasSuffix(name, "COMMAND") || strings.HasSuffix(name, "PAGER") || strings.HasSuffix(name, "EDITOR") {
+	if slices.ContainsFunc(ScriptVariables, func(end string) bool { return strings.HasSuffix(name, end) }) {
 		r.guessScripts(value.Texts(), s)
 	} else if !isSentence(value.Text) {
 		r.inputs = append(r.inputs, Redirect{Target: value, WorkDirs: r.dirs})

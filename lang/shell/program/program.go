@@ -182,5 +182,23 @@ func (c *Command) Abbreviates(word string) (found []*Command) {
 // Delegates reports whether the command, or one below it, takes a command to run.
 func (c *Command) Delegates() bool { return c.roles[Argv] || c.roles[Script] || len(c.SameAs) > 0 }
 
+// Delegates reports whether the option takes a command to run, or makes an operand one. The option may be nil.
+func (o *Option) Delegates() bool {
+	return o != nil && slices.ContainsFunc(slices.Concat(o.Values, o.Operands.Roles), Role.Delegates)
+}
+
+// Delegates reports whether an argument with this role is a command to run.
+func (r Role) Delegates() bool { return r == Argv || r == Script }
+
+// Any reports whether f is true for the command, or for one below it.
+func (c *Command) Any(f func(*Command) bool) bool {
+	for _, sub := range c.Commands {
+		if sub.Any(f) {
+			return true
+		}
+	}
+	return f(c)
+}
+
 // Interprets reports whether the command, or one below it, takes code.
 func (c *Command) Interprets() bool { return c.roles[Code] }

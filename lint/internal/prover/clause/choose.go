@@ -107,6 +107,7 @@ func candidateValues(node *schema.Node, constraints []constraint, where Where) i
 			samples = samplesOf(toPass, toFail)
 			return samples
 		},
+		func() []*jsonval.Value { return newLineMaker(constraints, where).lines() },
 		node.Samples,
 		func() []*jsonval.Value { return where.movedSamples(samples) },
 		func() []*jsonval.Value { return concatenatedSamples(toPass, samples, node.Samples()) },

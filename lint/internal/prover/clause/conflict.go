@@ -153,7 +153,7 @@ func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more 
 		return nil
 	}
 	i := slices.IndexFunc(constraints, func(c constraint) bool {
-		return !c.want && c.property.isTestResult() && c.test.kind() == kind
+		return !c.want && c.property.isTestResult() && c.test.kind() == kind && !c.test.written.BestEffort
 	})
 	for _, b := range negated {
 		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide {

@@ -1,6 +1,7 @@
 package clause
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -128,7 +129,7 @@ func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *Sha
 func passesNothingWithoutFolders(c lang.Clause) bool {
 	needsValue := func(operand string) bool { return isTemplate(c, operand) }
 	switch {
-	case !operators[c.Op].expands:
+	case !operators[c.Op].expands || c.Op == lang.OpRuns || c.Op == lang.OpTouches:
 		return false
 	case c.Not:
 		return c.Except == nil && slices.ContainsFunc(c.Texts(), needsValue)
@@ -207,7 +208,7 @@ func (u *folderUses) add(a *atom) {
 	u.home = u.home || slices.Contains(a.test.placeholders, "{{home}}")
 	u.project = u.project || slices.Contains(a.test.placeholders, "{{project}}")
 	u.unknown = u.unknown || a.test.written.Expands && !operators[a.test.op].expands
-	for _, o := range a.test.operands {
+	for _, o := range cmp.Or(a.test.files, a.test.effects.redirects, a.test).operands {
 		p, isPath := o.(*pathSet)
 		if !isPath || len(u.named) == maxNamed {
 			return

@@ -45,8 +45,8 @@ var operators = map[lang.Op]operator{
 	lang.OpPathGlob:    {operands: pathOperands, hasUnsafeValues: true, expands: true},
 	lang.OpCIDR:        {operands: perValue(hostOperand)},
 	lang.OpEmailDomain: {operands: perValue(hostOperand), multiValued: true, separator: ", "},
-	lang.OpRuns:        {operands: perValue(commandOperand), hasUnsafeValues: true, multiValued: true, separator: "; "},
-	lang.OpTouches:     {},
+	lang.OpRuns:        {operands: commandOperands, hasUnsafeValues: true, multiValued: true, expands: true, separator: "; "},
+	lang.OpTouches:     {operands: fileOperands, multiValued: true, expands: true, separator: "; "},
 	lang.OpDetect:      {operands: detectorOperands, multiValued: true, separator: " "},
 }
 
@@ -80,10 +80,6 @@ func textOperand(c lang.Clause, v *jsonval.Value) operand {
 }
 
 func boundOperand(c lang.Clause, v *jsonval.Value) operand { return newHalfLine(c.Op, v) }
-
-func commandOperand(c lang.Clause, v *jsonval.Value) operand {
-	return newCommandSet(v.Literal(), c.IgnoreCase)
-}
 
 func hostOperand(c lang.Clause, v *jsonval.Value) operand {
 	entry := v.Literal()

@@ -96,6 +96,7 @@ func (p *pathSet) subset(other operand) (must, may bool) {
 	if !ok {
 		return false, false
 	}
+	must, may = p.patternSubset(b)
 	// Whatever the other operand excepts, this one must except too.
 	isExcepted := func(theirs *pathSet) bool {
 		return slices.ContainsFunc(p.except, func(ours *pathSet) bool {
@@ -103,10 +104,10 @@ func (p *pathSet) subset(other operand) (must, may bool) {
 			return must && may
 		})
 	}
-	if !every(b.except, isExcepted) {
+	if !must || !every(b.except, isExcepted) {
 		return false, false
 	}
-	return p.patternSubset(b)
+	return must, may
 }
 
 // patternSubset is [pathSet.subset] without regard to exceptions.
@@ -116,12 +117,23 @@ func (p *pathSet) patternSubset(b *pathSet) (must, may bool) {
 		return false, false
 	case p.pattern == b.pattern && p.isTemplate == b.isTemplate:
 		return true, true
-	case p.ancestors || p.exact == nil || b.exact == nil || p.ignoreCase && !isASCII(p.pattern+b.pattern):
+	case p.exact == nil || b.exact == nil || p.ignoreCase && !isASCII(p.pattern+b.pattern):
 		return false, false
 	}
 	must = formsSubset(p.exact, b.exact, false)
 	// If a placeholder has no value, every path may match.
-	return must, must && (!p.isTemplate || p.root == b.root) && formsSubset(p.guessed, b.guessed, true)
+	may = must && (!p.isTemplate || p.root == b.root) && formsSubset(p.guessed, b.guessed, true)
+	if may && p.ancestors {
+		may = formsSubset(withAncestors(p.guessed), withAncestors(b.guessed), true)
+	}
+	return must, may
+}
+
+// withAncestors returns the guessed forms to which `ancestors` applies: not the tails that start with a wildcard.
+func withAncestors(forms []match.PathForm) []match.PathForm {
+	return slices.DeleteFunc(slices.Clone(forms), func(f match.PathForm) bool {
+		return f.Relative && strings.Trim(f.Segments[0], "*") == ""
+	})
 }
 
 func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
@@ -130,16 +142,20 @@ func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool 
 // forms come from pathSet.guessed or from pathSet.exact.
 func formsSubset(inner, outer []match.PathForm, guessed bool) bool {
 	return !slices.ContainsFunc(inner, func(a match.PathForm) bool {
-		return !slices.ContainsFunc(outer, func(b match.PathForm) bool { return formSubset(a, b, guessed) })
+		return !slices.ContainsFunc(outer, func(b match.PathForm) bool { return formSubset(a, b, guessed, nil) })
 	})
 }
 
-func formSubset(a, b match.PathForm, guessed bool) bool {
+// formSubset lets a segment of b cover one of a only if mayCover, which may be nil, agrees.
+func formSubset(a, b match.PathForm, guessed bool, mayCover func(i, j int) bool) bool {
 	x, y := a.Segments, b.Segments
 	if b.Relative && !a.Relative && len(x) > 0 && strings.ContainsAny(x[0], "/*?:") {
 		return false
 	}
 	return subsumedBy(x, y, anyDepth, func(i, j int) bool {
+		if mayCover != nil && !mayCover(i, j) {
+			return false
+		}
 		if isRoot(x[i]) || isRoot(y[j]) {
 			return x[i] == y[j]
 		}

@@ -65,7 +65,7 @@ func (v *valueConstraints) add(c constraint) {
 }
 
 // directConflict finds a property that is both required and ruled out. It also counts unsafeValue as implying
-// mayFail for every test with the same operator.
+// itself and mayFail, for every test with the same operator that permits no further effects.
 func directConflict(constraints []constraint) []sat.Formula {
 	for _, c := range constraints {
 		if !c.want {
@@ -73,8 +73,9 @@ func directConflict(constraints []constraint) []sat.Formula {
 		}
 		for _, other := range constraints {
 			same := other.property == c.property && other.test == c.test
-			implied := c.property == unsafeValue && other.property == mayFail && other.test.op == c.test.op
-			if !other.want && (same || implied) {
+			implied := c.property == unsafeValue && !other.want && (other.property == mayFail || other.property == unsafeValue) &&
+				other.test.op == c.test.op && other.test.effects.within(c.test.effects)
+			if !other.want && same || implied {
 				return []sat.Formula{c.literal, other.literal}
 			}
 		}
@@ -100,7 +101,7 @@ func (v *valueConstraints) subsetConflict() []sat.Formula {
 func (v *valueConstraints) proveSubset(inner, outer *valueTest) (used []sat.Formula, ok bool) {
 	// An empty egress list gives a test with no operands. Such a test would count as a subset of every test, even of a
 	// test that cannot read the value.
-	if len(inner.operands) == 0 && inner.op != outer.op {
+	if len(inner.operands) == 0 && inner.op != outer.op || !inner.effects.within(outer.effects) {
 		return nil, false
 	}
 	for _, a := range inner.operands {
@@ -144,6 +145,12 @@ nextConstraint:
 				literal, ok = v.excludingLiteral(hostsExcluding{h, excluded}, c)
 				conflict = append(conflict, excluding...)
 			}
+			if l, isLine := a.(lineOperand); !ok && isLine {
+				if readable, known := v.readableLine(c.test); known {
+					literal, ok = v.excludingLiteral(l.inReadableLine(), c)
+					conflict = append(conflict, readable)
+				}
+			}
 			if !ok {
 				continue nextConstraint
 			}
@@ -152,6 +159,23 @@ nextConstraint:
 		return conflict
 	}
 	return nil
+}
+
+// readableLine finds a constraint that keeps a line from matching t merely because it cannot be read.
+func (v *valueConstraints) readableLine(t *valueTest) (sat.Formula, bool) {
+	for _, c := range v.mustFail {
+		if (c.test.op == t.op || c.test.op == lang.OpRuns) && !c.test.written.BestEffort && !isOpaque(c.test.op) {
+			return c.literal, true
+		}
+	}
+	for _, c := range v.mustPass {
+		// An allow-list does not look at an indirect command, whose program may be known only at run time.
+		all := commandsOf(c.test)
+		if all != nil && (t.op == lang.OpTouches || !slices.ContainsFunc(all, (*commandSet).mayRunIndirectly)) {
+			return c.literal, true
+		}
+	}
+	return sat.True, false
 }
 
 // hostsExcluding is a hostSet minus some other sets.

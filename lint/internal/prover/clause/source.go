@@ -1,6 +1,7 @@
 package clause
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -83,6 +84,8 @@ func skipGroupOf(c lang.Clause) lang.Op {
 		return lang.OpContains // these skip only an object that is parsed from a string of JSON
 	case lang.OpGt, lang.OpGte, lang.OpLt, lang.OpLte:
 		return lang.OpGt
+	case lang.OpRuns, lang.OpTouches: // each mode has its own lines that it cannot read
+		return c.Op + lang.Op(fmt.Sprint(c.Not, c.BestEffort))
 	case lang.OpDetect:
 		if !c.Not && c.Match != lang.All {
 			return "whole" // a detector scans all the values together, and their keys too

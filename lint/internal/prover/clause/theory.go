@@ -107,7 +107,7 @@ type wholeClause struct {
 }
 
 func (th *Theory) atom(p predicate) *atom {
-	if p.scope == scopeAll && p.source != nil && (p.test == nil || p.test.op != lang.OpRuns) {
+	if p.scope == scopeAll && p.source != nil && (p.test == nil || !match.OperatorOf(p.test.op).ReadsWordLists) {
 		p.source = p.source.shared // a restriction sees undeclared values too, so both sides see the same
 	}
 	f, ok := th.interned[p]
@@ -170,7 +170,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	}
 	sources := th.sourcesOf(c, permission, pair)
 	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, signature).formula }
-	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands || c.Op == lang.OpRuns && (c.Expands || c.BestEffort || len(c.Except)+len(c.Redirects)+len(c.Sets) > 0) {
+	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}
@@ -191,6 +191,9 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	}
 	// `match` overrides the default quantifier. That makes a restriction match fewer calls, and a permission more.
 	signature := fmt.Sprint(sourcesKey(sources), permission, c.Not, c.Optional, match.OperatorOf(c.Op).ReadsWordLists)
+	if t.kind() == lang.KindCommand { // the operands compare these options only for whole lines
+		signature += fmt.Sprintf("%s %q %q %q %v", t.op, c.Except, c.Redirects, c.Sets, c.BestEffort)
+	}
 	overridden := wholeAtom(signature)
 	switch {
 	case !permission:
@@ -198,7 +201,10 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	case c.Optional:
 		return th.graph.Or(byDefault, overridden), nil
 	}
-	oneValuePasses := th.graph.And(overridden, th.missing(sources).Not(), th.restriction(sources, t, c.Not, true))
+	oneValuePasses := th.graph.And(overridden, th.missing(sources).Not())
+	if !t.onlySearches() {
+		oneValuePasses = th.graph.And(oneValuePasses, th.restriction(sources, t, c.Not, true))
+	}
 	return th.graph.Or(byDefault, oneValuePasses), nil
 }
 
@@ -223,7 +229,7 @@ func (th *Theory) permission(sources []*source, t *valueTest, not, optional bool
 		return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayFail, t))...).Not()
 	}
 	if operators[t.op].hasUnsafeValues {
-		refused = append(refused, th.someValue(sources, scopeDeclared, unsafeValue, th.placeholderTest(t.op)))
+		refused = append(refused, th.someValue(sources, scopeDeclared, unsafeValue, th.unsafeTest(t)))
 	}
 	return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayPass, t))...).Not()
 }

@@ -22,8 +22,10 @@ type valueTest struct {
 	negated      bool // the test passes the values that the written clause fails
 	operands     []operand
 	placeholders []string // in the operands and the exceptions
-	// For a test with `except`, these are its operands alone, and its exceptions alone.
+	// For path_glob with `except`, these are its operands alone, and its exceptions alone.
 	unexcepted, excepted *valueTest
+	effects              effects    // for `runs`
+	files                *valueTest // for `touches`: its patterns, with path_glob
 	// complement passes exactly the readable values that this test fails. It is set only for operators under
 	// which a value has a single reading.
 	complement *valueTest
@@ -62,7 +64,8 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 	row := operators[c.Op]
 	written := lang.Clause{
 		Op: cmp.Or(row.sameAs, c.Op), Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors,
-		Except: c.Except, Expands: hasTemplate(c) || c.Expands && !row.expands,
+		Except: c.Except, Expands: hasTemplate(c) || c.Expands && (!row.expands || c.Op == lang.OpRuns),
+		Redirects: c.Redirects, Sets: c.Sets, Writes: c.Writes, BestEffort: c.BestEffort,
 	}
 	values := make([]string, len(c.Values))
 	for i, v := range c.Values {
@@ -72,20 +75,19 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		}
 	}
 	slices.Sort(values)
-	except := jsonval.NewStrings(c.Except)
-	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, except)
+	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, c.Writes, c.BestEffort) +
+		fmt.Sprintf("%q%q%q", c.Except, c.Redirects, c.Sets)
 	if t := th.tests[key]; t != nil {
 		return t
 	}
 	t := &valueTest{op: written.Op, written: written, operands: operandsOf(written)}
-	if t.op == lang.OpRuns {
-		t.shellCache = map[shellKey]bool{}
-	}
 	th.tests[key] = t
 	if written.Expands {
-		t.placeholders = match.Placeholders(append(c.Texts(), c.Except...)...)
+		t.placeholders = match.Placeholders(slices.Concat(c.Texts(), c.Except, c.Redirects)...)
 	}
-	if len(c.Except) > 0 && row.expands {
+	if t.kind() == lang.KindCommand {
+		th.completeLineTest(t)
+	} else if len(c.Except) > 0 && row.expands {
 		alone := written
 		alone.Except = nil
 		t.unexcepted = th.testOf(alone)
@@ -104,9 +106,27 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 	return t
 }
 
-// placeholderTest returns the test to use in predicates that depend on an operator, but not on its operands.
-func (th *Theory) placeholderTest(op lang.Op) *valueTest {
-	return th.testOf(lang.Clause{Op: op, Values: []*jsonval.Value{jsonval.NewString("mcpfw-matches-nothing")}})
+func (th *Theory) completeLineTest(t *valueTest) {
+	c := t.written
+	t.shellCache, t.effects.sets = map[shellKey]bool{}, c.Sets
+	if len(c.Redirects) > 0 {
+		t.effects.redirects = th.testOf(lang.Clause{Op: lang.OpPathGlob, Values: stringValues(c.Redirects...), Expands: c.Expands})
+	}
+	if t.op == lang.OpTouches {
+		c.Op, c.Writes, c.BestEffort = lang.OpPathGlob, false, false
+		t.files = th.testOf(c)
+	}
+}
+
+const matchesNothing = "mcpfw-matches-nothing"
+
+// unsafeTest returns the test for the property unsafeValue, which does not depend on the operands of t.
+func (th *Theory) unsafeTest(t *valueTest) *valueTest {
+	c := t.written
+	return th.testOf(lang.Clause{
+		Op: c.Op, Values: stringValues(matchesNothing), Redirects: c.Redirects, Sets: c.Sets,
+		Expands: c.Expands && match.Placeholders(c.Redirects...) != nil,
+	})
 }
 
 func (th *Theory) hostTest(to, except []string) *valueTest {
@@ -179,7 +199,7 @@ func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value, whe
 	ask := func() bool {
 		return t.eval(matcherKey{property: prop}, where.subject(jsonval.NewObject(jsonval.Field(key, v))))
 	}
-	if t.op != lang.OpRuns || v.Kind() != jsonval.String {
+	if t.shellCache == nil || v.Kind() != jsonval.String {
 		return ask()
 	}
 	// Cache the answer: parsing a shell line costs far more than any other test.

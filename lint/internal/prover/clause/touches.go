@@ -1,0 +1,64 @@
+package clause
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/shell"
+	"github.com/mcpfw/mcpfw/lint/internal/regular"
+)
+
+// fileSet is an operand of `touches`: the lines that may name a file of a pattern. No clause needs a line that must.
+type fileSet struct {
+	paths              *pathSet
+	writes, bestEffort bool
+}
+
+func fileOperands(c lang.Clause) (operands []operand) {
+	for _, p := range pathOperands(c) {
+		operands = append(operands, fileSet{p.(*pathSet), c.Writes, c.BestEffort})
+	}
+	return operands
+}
+
+func (f fileSet) inReadableLine() operand {
+	f.bestEffort = true
+	return f
+}
+
+func (f fileSet) subset(other operand) (must, may bool) {
+	b, ok := other.(fileSet)
+	if !ok || b.writes && !f.writes || b.bestEffort && !f.bestEffort {
+		return false, false
+	}
+	_, may = f.paths.subset(b.paths)
+	return false, may && (f.paths.pattern == b.paths.pattern || every(f.paths.guessed, func(inner match.PathForm) bool {
+		return slices.ContainsFunc(b.paths.guessed, func(outer match.PathForm) bool { return wildcardSubset(inner, outer) })
+	}))
+}
+
+// wildcardSubset reports whether each wildcard of the shell that names a file of a also names one of b. That takes more
+// than a subset, since a wildcard must point to a name that may be in any folder: `cat /etc/*` names /etc/shadow, but not
+// **/shadow.
+func wildcardSubset(a, b match.PathForm) bool {
+	mustPoint := func(f match.PathForm, i int) bool { return i == 0 && f.Relative || i > 0 && f.Segments[i-1] == anyDepth }
+	return formSubset(a, b, true, func(i, j int) bool {
+		x, y := a.Segments[i], b.Segments[j]
+		// Every wildcard that fits a name with a dot at its start points to it.
+		return !mustPoint(b, j) || strings.HasPrefix(y, ".") || mustPoint(a, i) && (x == y || y == "*")
+	})
+}
+
+func (fileSet) disjoint(operand) (must, may bool) { return false, false }
+func (fileSet) language() *regular.Language       { return nil }
+
+func (f fileSet) samples() []*jsonval.Value {
+	program := "cat"
+	if f.writes {
+		program = "touch"
+	}
+	return stringValues(shell.Join([]string{program, f.paths.samples()[0].Text()}))
+}
