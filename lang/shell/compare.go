@@ -104,7 +104,7 @@ func (r *Reading) demandsAllOf(other *Reading, common int) bool {
 		i := slices.IndexFunc(operands, func(o plainOperand) bool {
 			// These depend on the words before them.
 			placed := o.MaybeValue || want.MaybeValue || other.Known == nil && want.Index == 1
-			sameName := o.Text == want.Text || want.names != nil && !o.several && !want.several
+			sameName := o.Text == want.Text || want.names != nil
 			return sameName && slices.Equal(o.names, want.names) && (!placed || o.Index == want.Index && o.Index < common)
 		})
 		if i < 0 {

@@ -48,7 +48,6 @@ func (r *Reading) plainOperands() (plain []plainOperand) {
 }
 
 func (o plainOperand) mayBe(want plainOperand) bool {
-	lacks := func(name string) bool { return !slices.Contains(o.names, name) }
-	return o.several || mayBeSame(o.Word, want.Text) || !lacks(want.Text) ||
-		len(want.names) > 0 && !slices.ContainsFunc(want.names, lacks)
+	lacks := func(name string) bool { return !slices.Contains(o.names, name) && !mayBeSame(o.Word, name) }
+	return o.several || want.names == nil && !lacks(want.Text) || want.names != nil && !slices.ContainsFunc(want.names, lacks)
 }
