@@ -65,9 +65,12 @@ var losses = map[string][]loss{
 	"git filter-branch": {{"git filter-branch --msg-filter 'echo new'", sharedHistory, "git stash"}},
 	"git filter-repo":   {{line: "git filter-repo --force --invert-paths --path unchanged", lost: sharedHistory}},
 
-	"git reset --hard":                      {{line: "git reset --hard HEAD~1", lost: edit}},
-	"git reset --merge":                     {{"git reset --merge", stagedEdit, "git status"}},
-	"git clean --force":                     {{line: "git clean --force", lost: untrackedFile}, {line: "git clean -xdf", lost: ignoredFile}},
+	"git reset --hard":  {{line: "git reset --hard HEAD~1", lost: edit}},
+	"git reset --merge": {{"git reset --merge", stagedEdit, "git status"}},
+	"git clean --force": {
+		{line: "git clean --force", lost: untrackedFile},
+		{line: "git clean -xdf", lost: ignoredFile},
+	},
 	"git clean --interactive":               {{line: "echo clean | git clean --interactive", lost: untrackedFile}},
 	"git -c clean.requireForce=false clean": {{line: "git -c clean.requireForce=false clean", lost: untrackedFile}},
 	"git checkout --force":                  {{line: "git checkout --force merged", lost: edit}},
@@ -76,10 +79,16 @@ var losses = map[string][]loss{
 		{line: "git checkout HEAD -- ./", lost: stagedEdit},
 		{line: "git checkout -- src/..", lost: edit},
 	},
-	"git checkout ..":                  {{line: "cd src && git checkout ../", lost: edit}},
-	"git checkout :/":                  {{line: "cd src && git checkout :/", lost: edit}},
-	"git checkout '*'":                 {{line: "git checkout '*'", lost: edit}, {line: "cd src && git checkout -- *", lost: editInFolder}},
-	"git restore .":                    {{line: "git restore .", lost: edit}, {line: "git restore --source HEAD ./", lost: edit}},
+	"git checkout ..": {{line: "cd src && git checkout ../", lost: edit}},
+	"git checkout :/": {{line: "cd src && git checkout :/", lost: edit}},
+	"git checkout '*'": {
+		{line: "git checkout '*'", lost: edit},
+		{line: "cd src && git checkout -- *", lost: editInFolder},
+	},
+	"git restore .": {
+		{line: "git restore .", lost: edit},
+		{line: "git restore --source HEAD ./", lost: edit},
+	},
 	"git restore ..":                   {{line: "cd src && git restore ..", lost: edit}},
 	"git restore :/":                   {{line: "cd src && git restore :/", lost: edit}},
 	"git restore '*'":                  {{line: "git restore './*'", lost: edit}},
@@ -145,7 +154,8 @@ func TestWhatDestructiveGitHoldsLosesWork(t *testing.T) {
 			continue
 		}
 		passesPattern := d.judge(fmt.Sprintf(
-			"policies: {p: {default_verdict: allow, guards: [{id: g, verdict: deny, args: [{kind: command, runs: %q}]}]}}", pattern))
+			"policies: {p: {default_verdict: allow, guards: [{id: g, verdict: deny, args: [{kind: command, runs: %q}]}]}}",
+			pattern))
 		for _, l := range losses[pattern] {
 			for _, line := range append(respellings(l.line), l.line) {
 				if d.passes(line) || passesPattern(line) {
@@ -221,8 +231,9 @@ func TestWhatDestructiveGitPassesLosesNothing(t *testing.T) {
 		}
 	}
 	for _, line := range []string{
-		"git push -u origin HEAD", "git push origin main:new --tags", "git fetch --prune --force", "git pull --rebase --autostash",
-		"git add -A && git commit -m 'Do not git reset --hard'", "git commit --amend --no-edit", "git rebase --autostash unmerged",
+		"git push -u origin HEAD", "git push origin main:new --tags", "git fetch --prune --force",
+		"git pull --rebase --autostash", "git rebase --autostash unmerged",
+		"git add -A && git commit -m 'Do not git reset --hard'", "git commit --amend --no-edit",
 		"git reset", "git reset --soft HEAD~1", "git reset HEAD~1", "git restore --staged .", "git restore -S '*'",
 		"git checkout merged", "git checkout -b new", "git switch -c new", "git clean -ndx", "git rm -r --cached .",
 		"git rm --cached -rf .", "git rm -r --cached --force .", "git rm -rf --cached .",

@@ -110,7 +110,11 @@ func TestReadOnlyGitCommandsChangeNothing(t *testing.T) {
 func TestGitCommandsThatReadOnlyRefusesHaveEffects(t *testing.T) {
 	t.Parallel()
 	r := newReadingTest(t)
-	r.prepare("git config diff.marked.textconv mark; git config diff.marked.command mark; echo '* diff=marked' > .gitattributes")
+	r.prepare(`
+		git config diff.marked.textconv mark
+		git config diff.marked.command mark
+		echo '* diff=marked' > .gitattributes
+	`)
 	for line, want := range map[string]string{
 		"git diff --output=written":                 "project/written",
 		"git log --output written":                  "project/written",
