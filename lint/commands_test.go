@@ -113,3 +113,36 @@ func TestTextGuardsOnCommandsAreToldTheirOperator(t *testing.T) {
 		}
 	}
 }
+
+func TestDeadRulesOnCommands(t *testing.T) {
+	rule := func(id, text string) string {
+		verdict, clauses, _ := strings.Cut(text, " ")
+		return "{id: " + id + ", tool: Bash, verdict: " + verdict + ", args: [{kind: command, " + clauses + "}]}"
+	}
+	for _, c := range [][3]string{
+		{`deny runs: git`, `deny runs: git push`, "shadowed-rule"},
+		{`deny runs: git push -f`, `allow runs: git push origin --force, redirects: /tmp/**`, "shadowed-rule"},
+		{`deny runs: docker container rm`, `deny runs: docker rm -f, best_effort: true`, "shadowed-rule"},
+		{`allow runs: "@read-only"`, `allow runs: [ls, git status]`, "shadowed-rule"},
+		{`allow runs: go, sets: GO*`, `allow runs: go test, sets: GOOS`, "shadowed-rule"},
+		{`deny touches: "**/.keys/**"`, `deny touches: "**/.keys/a", writes: true`, "shadowed-rule"},
+		{`deny runs: rm`, `allow runs: git log}, {kind: command, runs: git push`, "never-matches"},
+
+		{`deny runs: git, best_effort: true`, `deny runs: git push`, ""},
+		{`deny runs: git, except: git push`, `allow runs: git push`, ""},
+		{`allow runs: "@read-only"`, `allow runs: git diff`, ""},
+		{`allow runs: go`, `allow runs: go test, sets: GOOS`, ""},
+		{`deny touches: "**/.keys/**", writes: true`, `deny touches: "**/.keys/a"`, ""},
+		{`allow runs: uv run`, `deny runs: uv run}, {kind: command, runs: rm`, ""},
+	} {
+		var dead []string
+		for _, f := range findings(t, "policies: {p: {rules: ["+rule("a", c[0])+", "+rule("b", c[1])+"]}}") {
+			if id := strings.TrimSuffix(strings.Fields(f)[1], ":"); id == "shadowed-rule" || id == "never-matches" {
+				dead = append(dead, id)
+			}
+		}
+		if got := strings.Join(dead, " "); got != c[2] {
+			t.Errorf("%s, then %s: got %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}

@@ -115,7 +115,7 @@ func (r *Reading) demandsAllOf(other *Reading, common int) bool {
 	return len(wanted) == 0 || len(r.Path) == len(other.Path)
 }
 
-// wordOf returns the options that come from the same word as o, if that word has several readings.
+// wordOf returns the options that come from the same word as o.
 func wordOf(options []Option, o Option) []Option {
 	return slices.DeleteFunc(slices.Clone(options), func(other Option) bool { return other.Index != o.Index })
 }
@@ -123,7 +123,8 @@ func wordOf(options []Option, o Option) []Option {
 // demandsWord reports whether one of a pattern's words has exactly the given options.
 func demandsWord(options, word []Option) bool {
 	same := func(a, b Option) bool {
-		return a.Name == b.Name && a.Known == b.Known && a.Sure == b.Sure && slices.Equal(a.demandedValues(), b.demandedValues())
+		return a.Name == b.Name && a.Known == b.Known && a.Sure == b.Sure &&
+			slices.Equal(a.demandedValues(), b.demandedValues())
 	}
 	return slices.ContainsFunc(options, func(o Option) bool { return slices.EqualFunc(wordOf(options, o), word, same) })
 }

@@ -65,7 +65,9 @@ func matchesOf(c Command, p *Pattern) (surely, may bool) {
 	may, dirs := c.StartsWith(p.Command, false)
 	surely = may && dirs == nil
 	for _, r := range c.Readings() {
-		may = may || slices.ContainsFunc(p.allReadings(), func(want Reading) bool { return want.OpenFrom == 0 && r.MayInclude(&want) })
+		may = may || slices.ContainsFunc(p.allReadings(), func(want Reading) bool {
+			return want.OpenFrom == 0 && r.MayInclude(&want)
+		})
 	}
 	return surely, may
 }
@@ -114,7 +116,8 @@ func checkComparisons(t *testing.T, patterns []*Pattern, lines []string) {
 				}
 			}
 			surelyReads, mayRead := p.WithinReadOnly()
-			refute(surely[i] && surelyReads && (!onlyReads || dirs != nil) || may[i] && mayRead && !mayOnlyRead, "WithinReadOnly", p)
+			refute(surely[i] && surelyReads && (!onlyReads || dirs != nil), "WithinReadOnly", p)
+			refute(may[i] && mayRead && !mayOnlyRead, "WithinReadOnly", p)
 			refute(may[i] && onlyReads && p.NeverOnlyReads(), "NeverOnlyReads", p)
 			refute(may[i] && c.Incidental && !p.MayBeIncidental(), "MayBeIncidental", p)
 			refute(surely[i] && hasIndirect && !p.MayRunIndirectly(), "MayRunIndirectly", p)

@@ -25,6 +25,7 @@ var allowListEdits = [][2]string{
 	{`runs: ls, redirects: "/tmp/«*.log¦*»"`, `wider narrower ls > /tmp/`},
 	{`runs: ls, redirects: [/tmp/**«¦, /tmp/out/*»]`, `same same`},
 	{`runs: ls, redirects: /«tmp¦var»/**`, `wider wider`},
+	{`runs: bash«¦, redirects: /tmp/**»`, `wider narrower bash example > /tmp/`},
 	{`runs: go test«¦, sets: GOOS»`, `wider narrower GOOS=example go test`},
 	{`runs: go test, sets: [GOOS«¦, CGO_ENABLED»]`, `wider narrower CGO_ENABLED=`},
 	{`runs: go test, sets: «GOOS¦GO*»`, `wider narrower =example go test`},
@@ -85,7 +86,12 @@ var restrictionEdits = [][2]string{
 	{`touches: ["**/.ssh/**"«, "**/.ssh/id_rsa"¦»]`, `same same`},
 	// A wildcard names a file that may be anywhere only if it points to the name.
 	{`touches: "«**¦/etc»/shadow"`, `wider wider`},
-	{`touches: "**/«*¦».env"`, `wider wider`},
+	{`touches: "«**¦»/etc/**"`, `wider narrower`},
+	{`touches: "«**¦»/etc/ssl/**"`, `wider wider`},
+	{`touches: "{{project}}«¦/keys»/**"`, `wider wider`},
+	{`touches: "~/.ssh/**"«¦, except: "~/.ssh/config"»`, `wider narrower config`},
+	{`touches: "**/.ssh/**"«¦, except: "~/.ssh/config"»`, `wider narrower config`},
+	{`touches: "{{project}}/keys/**"«¦, except: "{{project}}/keys/*.pub"»`, `wider narrower \.pub`},
 	{`touches: "**/.ssh/**"«¦, except: "**/*.pub"»`, `wider narrower \.pub`},
 	{`touches: "**/.ssh/**", except: ["**/*.pub"«¦, "**/config"»]`, `wider narrower config`},
 	{`touches: "**/.ssh/**", except: "**/«id_rsa¦*».pub"`, `wider narrower \.pub`},
@@ -107,9 +113,11 @@ func TestEditsOfAllowedCommands(t *testing.T) {
 func TestEditsOfRestrictedCommands(t *testing.T) {
 	for _, c := range restrictionEdits {
 		check(t, "policies: {p: {"+guardLines(c[0])+"}}", catalog, c[1])
+		check(t, "policies: {p: {"+strings.Replace(guardLines(c[0]), "guards", "rules", 1)+"}}", catalog, c[1])
 		check(t, "policies: {p: {"+allowLines("not: true, "+c[0])+"}}", catalog, c[1])
 	}
 	for _, c := range [][2]string{
+		{guardLines(`touches: "**/«*¦».env"`), `wider wider`}, // only the second stops `cat .*`
 		{guardLines(`runs: git push -f«¦, best_effort: true»`), `wider narrower`},
 		{guardLines(`touches: "**/.env"«¦, best_effort: true»`), `wider narrower`},
 		{guardLines(`runs: git push «-f¦--force», best_effort: true`), `same same`},
@@ -168,6 +176,13 @@ func TestEditsOfCommandsAtTight(t *testing.T) {
 	for _, c := range allowListEdits {
 		check(t, "policies: {p: {level: tight, "+allowLines(c[0])+"}}", catalog, c[1])
 	}
+	const allowAll = "policies: {p: {level: tight, rules: [{id: a, verdict: allow}], "
+	unprotected := strings.NewReplacer(".ssh", ".keys", ".env", ".cfg", "shadow", "token", "id_rsa", "main")
+	for _, c := range restrictionEdits {
+		check(t, allowAll+guardLines(unprotected.Replace(c[0]))+"}}", catalog, unprotected.Replace(c[1]))
+	}
+	// The preset has all of this pattern but the public keys.
+	check(t, allowAll+guardLines(`touches: ["**/.env"«, "~/.ssh/**"¦»]`)+"}}", catalog, `wider narrower \.pub`)
 	for _, c := range [][3]string{
 		{"make", "«¦pytest, »make", "wider narrower pytest"},
 		{"git push", "git push« origin¦»", "wider narrower"},

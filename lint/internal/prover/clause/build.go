@@ -47,11 +47,12 @@ type builder struct {
 	universal   []requirement // every value of the source must meet these
 	existential []requirement // some value of the source must meet these
 	slots       []*slot
+	noLine      map[string]bool
 }
 
 // Build tries to build arguments that make the literals true. It may fail, so check the result with [Theory.Eval].
 func (th *Theory) Build(r Request) (args *jsonval.Value, destination string) {
-	b := &builder{Request: r}
+	b := &builder{Request: r, noLine: th.noLine}
 	asserted, negated := th.split(r.Literals)
 	for _, a := range negated {
 		b.addLiteral(a, false)

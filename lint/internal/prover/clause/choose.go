@@ -1,12 +1,15 @@
 package clause
 
 import (
+	"fmt"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/regular"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
@@ -42,6 +45,10 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	if b.MustBeValid && !node.Satisfiable() || slices.ContainsFunc(constraints, forbidsAnyValue) {
 		return nil
 	}
+	problem := b.lineProblem(key, constraints)
+	if b.noLine[problem] {
+		return nil
+	}
 	var best *jsonval.Value
 	bestFlaws, tried := 4, 0 // an invalid value counts as 2 flaws, and an ambiguous one as 1
 	for v := range candidateValues(node, constraints, b.Where) {
@@ -71,7 +78,27 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 			break
 		}
 	}
+	if best == nil && problem != "" {
+		b.noLine[problem] = true
+	}
 	return best
+}
+
+// lineProblem returns a key for the search for a shell line, which is too costly to repeat in vain. It returns "" for any
+// other search.
+func (b *builder) lineProblem(key string, constraints []constraint) string {
+	if !slices.ContainsFunc(constraints, func(c constraint) bool { return c.test != nil && c.test.shellCache != nil }) {
+		return ""
+	}
+	parts := []string{fmt.Sprint(match.KindOf(key), b.Where)}
+	if b.MustBeValid {
+		parts = append(parts, fmt.Sprintf("%p %s", b.Schema, key))
+	}
+	for _, c := range constraints {
+		parts = append(parts, fmt.Sprintf("%p %d %t %t %t", c.test, c.property, c.want, c.skipUnreadable, c.where == b.Where))
+	}
+	slices.Sort(parts)
+	return strings.Join(slices.Compact(parts), "\n")
 }
 
 // inDoubt reports whether a value that meets the constraint does so in only some of its readings.
@@ -180,7 +207,15 @@ func exceptedPaths(node *schema.Node, toPass, toFail []constraint) []*jsonval.Va
 	if excepted == nil {
 		return nil
 	}
-	return samplesFromLanguages(node, slices.Concat(toPass, excepted), others)
+	exceptions := samplesOf(excepted, nil)
+	all := append(samplesFromLanguages(node, slices.Concat(toPass, excepted), others), exceptions...)
+	// The languages have no path that starts with ~.
+	for _, v := range samplesOf(toPass, others) {
+		if strings.HasPrefix(v.Text(), "~") {
+			all = append(all, jsonval.NewString(path.Join(path.Dir(v.Text()), path.Base(exceptions[0].Text()))))
+		}
+	}
+	return all
 }
 
 // concatenatedSamples joins one sample of each constraint into a single string, which can then pass several tests.

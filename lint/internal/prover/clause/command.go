@@ -40,7 +40,8 @@ func commandOperands(c lang.Clause) (operands []operand) {
 		})
 	})
 	for _, p := range commandPatterns(c.Texts(), c) {
-		operands = append(operands, &commandSet{commandPattern: p, except: except, setsScript: setsScript, bestEffort: c.BestEffort})
+		set := &commandSet{commandPattern: p, except: except, setsScript: setsScript, bestEffort: c.BestEffort}
+		operands = append(operands, set)
 	}
 	return operands
 }
@@ -109,7 +110,7 @@ func (c *commandSet) samples() []*jsonval.Value {
 	return stringValues(line, line+" example", line+" other", "/usr/bin/"+line, strings.ToUpper(line), line+" > out")
 }
 
-var readOnlySamples = []string{"ls", "git status", "pwd", "wc example", "cat example", "whoami", "basename example", "git log"}
+var readOnlySamples = []string{"ls", "git status", "pwd", "wc example", "cat example", "whoami", "df", "git log"}
 
 func (*commandSet) language() *regular.Language { return nil }
 

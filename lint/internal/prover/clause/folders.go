@@ -178,6 +178,9 @@ func (th *Theory) FoldersToTry(literals []sat.Formula, isOwnTool bool) []lang.Fo
 	} else if uses.unknown {
 		all = append(all, example)
 	}
+	if uses.home || uses.project { // here a relative path may match a pattern's tail, and nothing else
+		all = append(all, lang.Folders{Cwd: "/other"}.FoldersOr(example))
+	}
 	for _, folder := range uses.named {
 		if isOwnTool || uses.literal || uses.ignored {
 			all = append(all, lang.Folders{Cwd: folder}.FoldersOr(example))

@@ -50,7 +50,7 @@ func (m *lineMaker) lines() []*jsonval.Value {
 		return nil
 	}
 	allowed := m.allowed()
-	starts := startsOf(allowed)
+	starts := m.starts(allowed)
 	var lines []string
 	for _, t := range m.finding {
 		if t.op == lang.OpTouches {
@@ -115,13 +115,22 @@ func preferring[T any](items []T, isBetter func(T) bool) []T {
 
 func atMost[T any](n int, items []T) []T { return items[:min(n, len(items))] }
 
-// startsOf returns a few commands to which a line can add an operand, a redirect or a variable.
-func startsOf(allowed []*commandSet) (starts []string) {
-	for _, c := range atMost(2, allowed) {
-		starts = append(starts, c.examples()[0])
+// starts returns a few commands that are allowed and not restricted. A line can add an operand, a redirect or a variable.
+func (m *lineMaker) starts(allowed []*commandSet) (starts []string) {
+	var tried []string
+	for _, c := range atMost(maxLineOperands, allowed) {
+		tried = append(tried, c.examples()[0], c.examples()[0]+" example")
+	}
+	for _, line := range append(tried, "cat", "touch", "example") {
+		has := func(prop property) func(*valueTest) bool {
+			return func(t *valueTest) bool { return t.hasProperty(prop, "command", jsonval.NewString(line), m.where) }
+		}
+		if len(starts) < 2 && !slices.ContainsFunc(m.allowing, has(mayFail)) && !slices.ContainsFunc(m.missing, has(mayPass)) {
+			starts = append(starts, line)
+		}
 	}
 	if starts == nil {
-		return []string{"cat", "touch"}
+		return []string{"example"}
 	}
 	return starts
 }
@@ -143,7 +152,7 @@ func (m *lineMaker) found(t *valueTest, allowed []*commandSet) (lines []string) 
 	}
 	if len(allowed) > 0 {
 		wanted = preferring(wanted, func(c *commandSet) bool {
-			return !m.isMissed(c) && slices.ContainsFunc(allowed, func(b *commandSet) bool { return !b.excludes(c.commandPattern) })
+			return !m.isMissed(c) && !every(allowed, func(b *commandSet) bool { return b.excludes(c.commandPattern) })
 		})
 	}
 	for _, c := range atMost(maxLineOperands, wanted) {
@@ -226,8 +235,8 @@ func (m *lineMaker) files(prop property, toPass, toFail []*valueTest) (paths []s
 	var constraints []constraint
 	for i, t := range slices.Concat(toPass, toFail) {
 		if t != nil {
-			passes := i < len(toPass)
-			constraints = append(constraints, constraint{property: prop, test: t, want: passes == (prop == mayPass), where: m.where})
+			want := (i < len(toPass)) == (prop == mayPass)
+			constraints = append(constraints, constraint{property: prop, test: t, want: want, where: m.where})
 		}
 	}
 	tried := 0
@@ -284,6 +293,9 @@ func wildcardsFor(file string) (all []string) {
 	for i := 1; i < len(names)-1; i++ {
 		all = slices.Insert(all, 1, strings.Join(slices.Concat(names[:i], []string{"*"}, names[i+1:]), "/"))
 	}
+	if len(names) > 2 && names[0] == "" {
+		all = slices.Insert(all, 1, "/**/*/"+strings.Join(names[2:], "/"))
+	}
 	return all
 }
 
@@ -322,6 +334,8 @@ func (p commandPattern) spellings() []string {
 		others := []string{"-" + words[o.Index]}
 		if o.Known != nil {
 			others = slices.Concat(o.Known.Names, o.Known.ImpliedBy)
+		} else if len(o.Values) > 0 {
+			lines = append(lines, shell.Join(slices.Concat(words[:o.Index], []string{o.Name + "=" + o.Values[0].Text})))
 		}
 		for _, other := range others {
 			lines = append(lines, shell.Join(slices.Concat(words[:o.Index], []string{other}, words[o.Index+1:])))
@@ -382,7 +396,9 @@ func (p commandPattern) extensions(endings func(*program.Command) []string) (lin
 			lines = append(lines, strings.TrimSpace(start+" "+ending))
 		}
 		for _, name := range slices.Sorted(maps.Keys(c.Commands)) {
-			visit(start+" "+name, c.Commands[name])
+			if len(lines) < maxLineOperands {
+				visit(start+" "+name, c.Commands[name])
+			}
 		}
 	}
 	if p.Pattern != nil && p.Readings()[0].Known != nil {

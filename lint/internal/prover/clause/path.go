@@ -26,6 +26,7 @@ type pathSet struct {
 	// differently.
 	listHasDrive   bool
 	cachedLanguage *regular.Language
+	cachedSamples  []*jsonval.Value
 }
 
 const anyDepth = "**"
@@ -226,6 +227,13 @@ func joinSegments(segments []string) string {
 }
 
 func (p *pathSet) samples() []*jsonval.Value {
+	if p.cachedSamples == nil {
+		p.cachedSamples = slices.Clip(p.newSamples())
+	}
+	return p.cachedSamples
+}
+
+func (p *pathSet) newSamples() []*jsonval.Value {
 	var all []string
 	add := func(pattern string) {
 		if rest, ok := strings.CutPrefix(pattern, "**/"); ok {

@@ -35,6 +35,7 @@ type Theory struct {
 
 	fixedSources []*source // the sources that have a fixedPath
 	shapeKeys    map[*toolschema.Shape]string
+	noLine       map[string]bool // the searches for a shell line that have failed
 }
 
 // NewTheory returns a theory that adds its atoms to g.
@@ -46,6 +47,7 @@ func NewTheory(g *sat.Graph) *Theory {
 		sources:   map[sourceKey]*source{},
 		tests:     map[string]*valueTest{},
 		shapeKeys: map[*toolschema.Shape]string{},
+		noLine:    map[string]bool{},
 	}
 }
 

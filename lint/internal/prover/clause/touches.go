@@ -44,11 +44,15 @@ func (f fileSet) subset(other operand) (must, may bool) {
 // than a subset, since a wildcard must point to a name that may be in any folder: `cat /etc/*` names /etc/shadow, but not
 // **/shadow.
 func wildcardSubset(a, b match.PathForm) bool {
-	mustPoint := func(f match.PathForm, i int) bool { return i == 0 && f.Relative || i > 0 && f.Segments[i-1] == anyDepth }
+	mustPoint := func(f match.PathForm, i int) bool {
+		return i == 0 && f.Relative || i > 0 && f.Segments[i-1] == anyDepth
+	}
 	return formSubset(a, b, true, func(i, j int) bool {
 		x, y := a.Segments[i], b.Segments[j]
-		// Every wildcard that fits a name with a dot at its start points to it.
-		return !mustPoint(b, j) || strings.HasPrefix(y, ".") || mustPoint(a, i) && (x == y || y == "*")
+		// A folder right below the root is in a known place. Every wildcard that fits a name with a dot at its start points
+		// to it.
+		isTopFolder := i == 1 && a.Segments[0] == "/" && slices.Equal(b.Segments[j+1:], []string{anyDepth})
+		return !mustPoint(b, j) || isTopFolder || strings.HasPrefix(y, ".") || mustPoint(a, i) && (x == y || y == "*")
 	})
 }
 

@@ -75,8 +75,8 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		}
 	}
 	slices.Sort(values)
-	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands, c.Writes, c.BestEffort) +
-		fmt.Sprintf("%q%q%q", c.Except, c.Redirects, c.Sets)
+	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands) +
+		fmt.Sprintf("%q%q%q%t%t", c.Except, c.Redirects, c.Sets, c.Writes, c.BestEffort)
 	if t := th.tests[key]; t != nil {
 		return t
 	}
@@ -110,7 +110,8 @@ func (th *Theory) completeLineTest(t *valueTest) {
 	c := t.written
 	t.shellCache, t.effects.sets = map[shellKey]bool{}, c.Sets
 	if len(c.Redirects) > 0 {
-		t.effects.redirects = th.testOf(lang.Clause{Op: lang.OpPathGlob, Values: stringValues(c.Redirects...), Expands: c.Expands})
+		targets := lang.Clause{Op: lang.OpPathGlob, Values: stringValues(c.Redirects...), Expands: c.Expands}
+		t.effects.redirects = th.testOf(targets)
 	}
 	if t.op == lang.OpTouches {
 		c.Op, c.Writes, c.BestEffort = lang.OpPathGlob, false, false
