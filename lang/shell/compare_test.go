@@ -21,7 +21,7 @@ type vocabulary struct {
 
 func newVocabulary(random *rand.Rand, name string) vocabulary {
 	v := vocabulary{Rand: random, programs: []string{name, name, name, program.Family(name)}}
-	v.words = []string{"a", "b", "a/b", "+a", "b:a", "secret", "secrets", "secret/a", "--", "--new", "-Z", "-5"}
+	v.words = []string{"a", "b", "a/b", "+a", "b:a", "secret", "secrets", "secret/a", "-C", "--", "--new", "-Z", "-5"}
 	for range 2 {
 		var path []string
 		for c := program.Lookup(name); c != nil; {

@@ -200,7 +200,7 @@ func ParseWords(text string) (Command, bool) {
 	if len(text) > MaxBytes {
 		return Command{}, false
 	}
-	c, ok := Command{Line: 1}, !strings.Contains(strings.TrimSpace(text), "\n")
+	c, ok := Command{Line: 1, WorkDirs: Dirs{""}}, !strings.Contains(strings.TrimSpace(text), "\n")
 	for w, err := range syntax.NewParser().WordsSeq(newDepthLimitReader(text)) {
 		if err != nil {
 			return Command{}, false

@@ -47,6 +47,8 @@ var allowListEdits = [][2]string{
 	{`runs: ["@read-only"«¦, sed»]`, `wider narrower "sed `},
 	{`runs: "@read-only"«, except: cat¦»`, `wider narrower`},
 	{`runs: [git diff«¦, git --no-pager diff»]`, `same same`},
+	{`runs: [git diff«¦, git -C /srv diff»]`, `wider narrower git -C /srv diff`},
+	{`runs: ["@read-only"«¦, git -C /srv status»]`, `wider narrower git -C /srv status`},
 	{`runs: git push «-f¦--force»`, `wider wider`},
 	{`runs: [ls«¦, make»], redirects: "{{project}}/**", sets: GO*`, `wider narrower "make"`},
 	{`runs: [ls, go« test¦»], redirects: "{{project}}/**", sets: GO*`, `wider narrower "go"`},
