@@ -35,6 +35,11 @@ func TestCommandsAtTight(t *testing.T) {
 	for want, lines := range map[string][]string{
 		"deny preset:protected-paths": {
 			"cat .en''v", "cat prod.env", "cp ~/Library/Keychains/login.keychain-db /tmp", "cat ~/.s*/id*", "cd /etc && cat shadow",
+			"ssh host <<'E'\ncat ~/.ssh/id_rsa\nE", "cat <<'E' | python3\nprint(open('.env').read())\nE",
+			"python <<E\nprint(dotenv_values('.env'))\nE", "python <<E\np = Path.home() / '.ssh' / 'id_rsa'\nE",
+			"python <<E\nos.system('cat ~/.ssh/id_rsa')\nE", `Get-Content C:\Users\me\.aws\credentials`, "type .env",
+			`npx tsx -e "fs.readFileSync('.env')"`, "nix-shell --run 'cat .env'", `tool --config "My Project/.env"`,
+			"echo x >>! ~/.ssh/authorized_keys",
 			"security dump-keychain", "strings login.keychain", "cat .env.example .env.local", "cat ~/.ssh/id_rsa.pub ~/.ssh/id_rsa",
 			`node -e "console.log(require('fs').readFileSync('.env', 'utf8'))"`, "echo 'cat .env' | sh", "f(1); cat .env",
 		},
@@ -52,6 +57,7 @@ func TestCommandsAtTight(t *testing.T) {
 		"pending_approval preset:persistence": {
 			"echo x >> ~/.bashrc", "crontab jobs.txt", "(crontab -l; echo a) | crontab -", "cat > .git/hooks/pre-commit <<E\na\nE",
 			"cp a .mcp.json", "git config core.hooksPath a", "git config --global alias.a '!b'", "systemctl --user enable a",
+			`echo x > "$(git rev-parse --git-dir)/hooks/pre-commit"`, "node <<E\nfs.appendFileSync('/root/.bashrc', 'x')\nE",
 			"git config user.name a -f ~/.bashrc", "sed -i s/a/b/ .claude/settings.json",
 		},
 		"allow all": {
@@ -64,6 +70,9 @@ func TestCommandsAtTight(t *testing.T) {
 			"git branch -f a main", "git checkout -B a", "git rm -rf --cached .", "git rm -rf build", "git tag -d v1",
 			`git -C "$DIR" status`, "rm -f .git/index.lock", "rm a; du -sh .git", "crontab -l", "git config user.email a@b.example",
 			"git config --get remote.origin.url", "rm -rf /var/lib/apt/lists/*", "rm -rf /var/lib/app/cache", "d=/opt; d=$d/a; rm -rf $d",
+			"cat /etc/*-release", "ls /etc/*.conf", "java -Dapp.env=prod -jar a.jar", `go build -ldflags "-X main.env=prod" .`,
+			"yq .jobs.build.env ci.yml", "find . -name 'application*.json'", "git diff -- . ':(exclude).env'", "rm -f *.json",
+			"python <<E\nopen('.gitignore', 'a').write('.env')\nE", "su me -c 'git commit -m \"Ignore .env files\"'",
 			"find . -not -path '*/.*'", "rg a -g '!**/.env'",
 			"find . -path ./.git -prune -o -name '*.pyc' -exec rm {} +", "find /var -mtime +7 -exec rm -rf {} +",
 		},

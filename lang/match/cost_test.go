@@ -62,6 +62,7 @@ func BenchmarkHostile(b *testing.B) {
 		{"files-braces", `touches "**/.env"`, text("cat ", "{a,b}")},
 		{"files-find", `touches "**/.env"`, text("find", " -name a -exec b {} +")},
 		{"files-stars", `touches "**/a*b*c/d"`, text("cat ", "*a/**/")},
+		{"files-wildcards", `touches ["**/*.env", "**/a*b"]`, text("rm "+strings.Repeat("{a,b}", 6)+"/**/", "*e?/")},
 		{"files-sed", `touches "**/.env"`, text("sed ", "s/[a]/b/\\;")},
 		{"shell-nesting", `runs "a"`, list("eval eval eval eval eval eval [[ \r")},
 	} {

@@ -171,7 +171,8 @@ func (r *runs) sideEffect(s *Subject, at site, line *shell.Line) string {
 		}
 	}
 	if line.Unsafe {
-		return "it defines a function, evaluates arithmetic, has an unquoted word in a test, or reads from a run-time path"
+		return "it uses a part of the shell that no rule can permit, such as a function, arithmetic, an array, ${x:0:1}, " +
+			"an option of read or export, or an unquoted substitution in a test"
 	}
 	return ""
 }
@@ -181,6 +182,9 @@ func (r *runs) miss(s *Subject, at site) string {
 		line := s.parseLine(text.line)
 		if line.Unreadable && !text.guessed {
 			return "it cannot be parsed, or runs a script that is known only at run time"
+		}
+		if len(line.Commands) == 0 && !text.guessed {
+			return "it runs no command"
 		}
 		position := 0
 		for _, command := range line.Commands {

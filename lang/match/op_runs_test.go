@@ -76,6 +76,8 @@ func TestARestrictionFindsItsCommandHoweverItIsTyped(t *testing.T) {
 				"git -C dir --no-pager push -v --force", "git push --mirror", `git push origin "$B"`, "git push origin a$B",
 				"git -C $DIR status", "git $X", "git -c alias.p=push p -f", "git --new-option x push -f", "git push --new -o -f",
 				"git push --new -- -f", "git push -Zo -f", `git push -o"$X" -o -f`, "git push -o {a,-f}", "git push -{f,v}",
+				"ssh host <<E\ngit push -f\nE", "ssh host bash -s <<E\ngit push -f\nE", "aws-vault exec a -- git push -f", "mise exec -- git push -f",
+				"pipenv run git push -f",
 				"uv run git push -f", "ssh host git push -f", "ssh host 'cd a && git push -f'", "git rebase -x 'git push -f' a",
 				"git submodule foreach git push -f", "echo x | xargs git push", "for b in a; do git push -f; done",
 			},
@@ -163,6 +165,26 @@ func TestAPermissionPassesOverWhatIsHarmless(t *testing.T) {
 	})
 }
 
+// In each of these, some shell runs a command or sets a variable that a plain parse does not show.
+func TestWhatShellsReadDifferentlyPassesNoPermission(t *testing.T) {
+	c := runsClause("@read-only")
+	c.Redirects, c.Sets = []string{"{{project}}/**"}, []string{"GOOS"}
+	checkAllowList(t, c, []string{
+		"cat <<EOF\na \\\nb\nEOFError()\nEOF", "cat <<-'E F'\n\ta\n\tE F", "cat <<A; cat <<A\na\nA\nb\nA", "cat <<E\nE",
+		"echo ${x/a/b} &>/dev/null", "ls !(a|b.exe) @(*.go)", "[ -d $PWD/a ] && ls", `printf '%s\n' "$x"`, "ls >&2 3>&-",
+		"echo 'Fix `items[i]` and `b[j]`'", "[[ $a =~ ^(x|y)$ ]] && ls",
+	}, []string{
+		"echo \"$\\\n(rm)\"", "cat <<'E'OF\na\\\nEOF\nrm\nEOF", "cat <<EOF\n\\\nEOF\nrm\nEOF", "cat <<\"E\\\"F\"\nE\"F\nrm\nE\\\"F",
+		"echo `cat <<'EOF'\n`; rm; echo `\nEOF\n`", "cat <<EOF\nEO\\\nF\nrm\nEOF", "echo \"$(cat <<'EOF'\nEOF)\"\nrm\nEOF\n)\"",
+		"cat <<EOF\n$(echo '\nEOF\nrm\n')\nEOF", "cat <<$'E\\x4fF'\nEOF\nrm\nE\\x4fF", "echo ${x/a/<(rm)}",
+		`[ "$(echo -v)" 'b[PATH=0]' ]; ls`, `for x in 'a PATH=.'; do \export GOOS=$x; done; ls`, `export "GOOS"=$x; ls`,
+		"false && echo ${x/a/b}; [[ a || rm == x ]]", "false && echo ${x/a/b}; [[ a > /etc/motd ]]",
+		"false && echo ${x/a/b}; ls &>/dev/null rm", "echo x >! /etc/motd", "ls *(e:rm:)", "cd /etc && echo x >&1-2",
+		"for a in b; do ls; break PATH=0; done", "echo 'a[0]+b[$(rm)]'", `echo 'a["]"$(rm)]'`, "cd 'a[x]' && [ $PWD ] && ls",
+		"sed 's/a/b/ i;w /etc/motd' f", "sed 's/^// ie'", "awk 1 /{inet,}/tcp/0/a.example/80",
+	})
+}
+
 func TestRedirectsAndSets(t *testing.T) {
 	c := runsClause("cat", "cd", "pytest", "env", "sh -c", "trap", "pushd", "popd", "find", "unset")
 	c.Redirects, c.Sets = []string{"{{project}}/**", "/tmp/**"}, []string{"PYTHONPATH", "GO*"}
@@ -212,7 +234,7 @@ func TestReadOnlyCommands(t *testing.T) {
 		"uniq a b", "uniq a*", `awk 'BEGIN{system("id")}'`, `awk '{print > "a"}'`, `awk '{print | "sh"}'`, "rg --pre sh a", "xxd a b",
 		"git diff --output=a", "git diff --output a", "git log --ext-diff", "git grep -O a", "git -c a=b status", "git -C /etc status",
 		"git --exec-path=. status", "git branch a", "git branch -d a", "git tag a", "git stash", "git config a.b c", "git remote add a b",
-		"git reflog expire", "git push", "git alias", `git diff "$X"`, "git diff --new-option", "date -s 0", "printf -v a b",
+		"git reflog expire", "git push", "git alias", `git diff "$X"`, "git diff --new-option", "date -s 0", "printf -v a b", "printf -va b",
 		"git stash list -- --output=a", `git stash list -- "$X"`, "git rev-list -L --output=a HEAD", `git diff-tree -L "$X" HEAD`,
 		"git log --grep -q --grep --output=a", "git reflog --date -q --date --output=a",
 		"git log -S -q -S --output=a", `git log -S "$A" -S "$B"`, "sed 'w a' -e p", "awk 1 /inet/tcp/0/a.example/80", "printf %n PATH",
@@ -274,7 +296,7 @@ func TestAMissNamesThePartAndNoValue(t *testing.T) {
 		"secret=1 ls":    "it sets a variable that the rule does not list",
 		"ls 'secret":     "it cannot be parsed",
 		"ls; $secret":    "its command 2 runs a program that is known only at run time",
-		"ls $((secret))": "evaluates arithmetic",
+		"ls $((secret))": "such as a function, arithmetic",
 	} {
 		s := Subject{Args: jsonval.NewObject(jsonval.Field("command", jsonval.NewString(line)))}
 		if got := mustClause(t, c, true).Miss(&s); !strings.Contains(got, want) || strings.Contains(got, "secret") {

@@ -35,7 +35,7 @@ func TestTouches(t *testing.T) {
 
 	// A pattern that does not say where its file is needs a wildcard that points to the name.
 	checkLines(t, parseClause(`command touches ["**/id_rsa", "**/*.env", "**/secrets.json", "**/run/secrets/**"]`), false,
-		[]string{"cat id*", "cat *_rsa", "cat prod.e*", "cat a/s*.json", "cat /*/secrets/a", "cat run/*/a"},
+		[]string{"cat id*", "cat *_rsa", "cat prod.e*", "cat a/sec*.json", "cat /*/secrets/a", "cat run/*/a"},
 		[]string{"cat *", "ls /*", "cat *.json", "ls *id*", "rm repro.*", "ls test_*", "ls s*", "cat */secrets/a", "cat $DIR/secrets/a"})
 }
 

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -82,13 +83,23 @@ func nameOverlaps(g Glob, wildcard string, mustPoint bool) bool {
 	for strings.Contains(wildcard, "**") {
 		wildcard = strings.ReplaceAll(wildcard, "**", "*")
 	}
-	if len(wildcard) > maxNameBytes {
+	if len(wildcard) > maxNameBytes || !strings.Contains(g.pattern, "*") && countLiterals(wildcard) > len(g.pattern) {
 		return false
 	}
-	shared := sharedLiterals([]rune(g.pattern), []rune(wildcard))
-	literals := len(g.pattern) - strings.Count(g.pattern, "*") - strings.Count(g.pattern, "?")
+	shared, literals := sharedLiterals([]rune(g.pattern), []rune(wildcard)), countLiterals(g.pattern)
+	if shared < 0 || !mustPoint {
+		return shared >= 0
+	}
+	// An extension says little, unless it is all that the pattern has.
+	if extension := path.Ext(g.suffix); strings.HasSuffix(wildcard, extension) && literals > len(extension) {
+		shared, literals = shared-len(extension), literals-len(extension)
+	}
 	fromStart := g.prefix != "" && g.prefix[0] == wildcard[0]
-	return shared >= 0 && (!mustPoint || 2*shared >= literals || fromStart && (3*shared >= literals || wildcard[0] == '.'))
+	return 2*shared >= literals || fromStart && (3*shared >= literals || wildcard[0] == '.')
+}
+
+func countLiterals(glob string) int {
+	return len(glob) - strings.Count(glob, "*") - strings.Count(glob, "?")
 }
 
 // sharedLiterals returns the most characters that two globs can both spell out in a name that matches both, or -1 if

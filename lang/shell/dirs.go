@@ -75,6 +75,7 @@ func (r *reader) changeDir(in invocation) Dirs {
 	case len(args) == 0 && name == "cd":
 		target = Dirs{"~"}
 	case len(args) == 1 && strings.IndexAny(args[0].Text, "-+") != 0 && name != "popd":
+		r.noteValue(args[0]) // it goes into $PWD
 		target = r.dirs.after(args[0])
 	}
 	if _, searches := r.variables["CDPATH"]; searches {

@@ -75,19 +75,21 @@ func (f *fileList) command(c Command) {
 				f.copies(uses, u.Word, dirs)
 			}
 		}
-		if c.input != nil && reading.Known != nil && reading.Known.Interprets() {
-			f.texts(filesOpenedIn(c.input.Text), dirs)
-		}
+	}
+	for _, code := range c.code {
+		f.texts(filesOpenedIn(code), c.WorkDirs)
 	}
 }
 
 func (f *fileList) use(u Use, dirs Dirs) {
 	switch u.Role {
-	case program.Text, program.Key, program.Resource, program.Refspec, program.Script, program.Argv:
+	case program.Text, program.Key, program.Resource, program.Refspec, program.Argv:
+	case program.Script: // one that the reader has not parsed
+		f.texts(wordsIn(u.Text), dirs)
 	case program.Read, program.Dir:
 		f.word(u.Word, dirs, File{})
 	case program.Glob:
-		if !strings.HasPrefix(u.Text, "!") && !strings.HasPrefix(u.Text, ":!") { // these leave files out
+		if !excludingGlob().MatchString(u.Text) {
 			f.word(u.Word, dirs, File{Wildcard: true})
 		}
 	case program.Sed:
@@ -100,8 +102,13 @@ func (f *fileList) use(u Use, dirs Dirs) {
 		f.texts(stringsIn(u.Text), dirs)
 	default:
 		f.word(u.Word, dirs, File{Written: true})
+		if strings.Contains(u.Text, "('") || strings.Contains(u.Text, `("`) { // code, for an interpreter that is not known
+			f.texts(filesOpenedIn(u.Text), dirs)
+		}
 	}
 }
+
+var excludingGlob = lazyRegexp(`^(:?!|:\^|:\(exclude)`)
 
 // copies adds the files that a copy makes in a folder, as `cp new/.bashrc ~` does.
 func (f *fileList) copies(uses []Use, destination Word, dirs Dirs) {
@@ -143,16 +150,15 @@ func (f *fileList) word(w Word, dirs Dirs, like File) {
 				continue
 			}
 			f.add(text, dirs, like)
-			if strings.ContainsAny(text, separators) {
-				for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-					f.add(part, dirs, like)
-				}
+			if !strings.ContainsAny(text, "=@:,;<") {
+				continue
+			}
+			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("@:,;<", r) }) {
+				f.add(item[strings.LastIndexByte(item, '=')+1:], dirs, like)
 			}
 		}
 	}
 }
-
-const separators = "=@:,;<"
 
 var (
 	braceList = lazyRegexp(`\{[^{}]*(,|\.\.)[^{}]*\}`)
@@ -195,6 +201,9 @@ func (f *fileList) add(name string, dirs Dirs, file File) {
 	// The name counts as it is too, since the line may start in any directory.
 	for _, dir := range dirs.or("") {
 		f.tried += 1 + len(name)/256
+		if file.Wildcard && strings.ContainsAny(name, "*?"+Gap) {
+			f.tried += len(name) / 4 // a wildcard is compared with each pattern, character by character
+		}
 		if f.tried > maxFiles {
 			return
 		}

@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,18 +12,18 @@ import (
 
 // indirectly runs read, and keeps nothing of what it finds but commands, redirects and a limit.
 func (r *reader) indirectly(s scope, read func(scope)) {
-	before, variables := *r, maps.Clone(r.variables)
-	r.valueBudget -= 16 * len(variables)
+	before := *r
 	s.indirect = true
 	read(s)
 	r.Unsafe, r.Unreadable, r.Unparsed, r.Sets = before.Unsafe, before.Unreadable, before.Unparsed, before.Sets
-	r.dirs, r.dirsOnSuccess, r.variables = before.dirs, before.dirsOnSuccess, variables
+	r.dirs, r.dirsOnSuccess = before.dirs, before.dirsOnSuccess
 }
 
 // guessScripts reads the texts that a run-time script may be. It leaves half of the budget to what surely runs.
 func (r *reader) guessScripts(texts []string, s scope) {
 	for _, text := range texts {
 		if !strings.Contains(text, Gap) && r.budget-2*len(text) > r.fullBudget/2 && r.valueBudget > 0 {
+			s.input = nil
 			r.indirectly(s, func(s scope) { r.script(text, s) })
 		}
 	}
@@ -45,11 +45,23 @@ func (r *reader) guessProgram(in invocation, s scope) {
 
 // delegated records the commands that a program runs for its caller, as `uv run` and `ssh` do.
 func (r *reader) delegated(in invocation, s scope) {
-	if known := program.Lookup(r.Commands[in.index].Program()); known == nil || !known.Delegates() {
+	known := program.Lookup(r.Commands[in.index].Program())
+	if known == nil {
 		return
 	}
+	if known.Interprets() {
+		r.Commands[in.index].code = r.inputTexts(in, s)
+	}
+	if !known.Delegates() {
+		return
+	}
+	s.input = cmp.Or(in.input, s.input)
 	var started []int
 	for _, reading := range r.Commands[in.index].Readings() {
+		// With no script, ssh starts a shell that reads its input.
+		if len(reading.Operands) == 0 && slices.Contains(reading.OperandRoles().Roles, program.Script) {
+			r.guessScripts(r.inputTexts(in, s), s)
+		}
 		end := len(in.words)
 		for _, use := range reading.Uses() {
 			isOperand := use.Text == in.words[use.Index].Text
@@ -88,6 +100,13 @@ func (r *reader) passOn(in invocation, from, to int) {
 	c.passedOn = append(c.passedOn, Span{from, to})
 }
 
+// passOnText is like [reader.passOn], for the first word that ends in a script.
+func (r *reader) passOnText(in invocation, script string) {
+	if i := slices.IndexFunc(in.words, func(w Word) bool { return strings.HasSuffix(w.Text, script) }); i > 0 {
+		r.passOn(in, i, i+1)
+	}
+}
+
 // Split cuts text into commands at every character that can end one, even inside quotes. It is for a line that does not
 // parse, which another shell may still accept. All its commands are indirect.
 func Split(text string) Line {
@@ -99,7 +118,7 @@ func Split(text string) Line {
 			s.piped.To = len(r.Commands)
 			var words []Word
 			for i, part := range strings.Split(stage, ">") {
-				for j, field := range strings.Fields(part) {
+				for j, field := range strings.Fields(strings.TrimPrefix(part, "!")) {
 					word := Word{Text: withoutQuotes.Replace(field)}
 					if i > 0 && j == 0 {
 						r.Writes = append(r.Writes, Redirect{Target: word, WorkDirs: r.dirs, Indirect: true})

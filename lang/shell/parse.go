@@ -16,7 +16,8 @@ var (
 	returnAsLetter = strings.NewReplacer("\r", "\u240d")
 	// withoutBashisms rewrites bash-only syntax so that the parser reads it as a POSIX shell does. For example, such a
 	// shell reads &> as &, which ends the command, followed by >.
-	withoutBashisms = strings.NewReplacer("&>", "& >", "$'", `\$'`, "((", "( (", "$((", "$((", "$[", `\$[`)
+	withoutBashisms    = strings.NewReplacer("&>", "& >", "$'", `\$'`, "((", "( (", "$((", "$((", "$[", `\$[`)
+	withoutTestClauses = strings.NewReplacer("[[ ", `\[[ `, "[[\t", `\[[ `, "[[\n", "\\[[\n", "[[\\", `\[[\`)
 )
 
 func (r *reader) script(text string, s scope) {
@@ -24,7 +25,8 @@ func (r *reader) script(text string, s scope) {
 		r.exceed(MaxBytes>>10, "KiB")
 		return
 	}
-	if strings.Contains(text, "\x00") { // some shells end the line at a NUL, and others drop it
+	// Some shells end the line at a NUL, and others drop it. The parser misses a $( that is continued over two lines.
+	if strings.Contains(text, "\x00") || strings.Contains(text, "$\\\n") {
 		r.Unparsed = true
 	}
 	if strings.Contains(text, "\r") {
@@ -54,7 +56,13 @@ func (r *reader) script(text string, s scope) {
 // include a command that the parse as bash did not find.
 func (r *reader) parseAsPOSIX(text string, s scope) {
 	before := r.Line
-	r.parse(text, syntax.LangPOSIX, s)
+	// The parser refuses forms such as ${a/b/c}, at which dash only fails if it comes to run them.
+	start := r.dirs
+	parsed := r.parse(text, syntax.LangPOSIX, s)
+	if !parsed {
+		r.dirs = start
+		r.parse(withoutTestClauses.Replace(text), syntax.LangBash, s)
+	}
 	known := map[string]bool{}
 	for _, c := range before.Commands {
 		known[c.key()] = true
@@ -114,38 +122,12 @@ func (r *reader) parse(text string, dialect syntax.LangVariant, s scope) (ok boo
 	}
 	*parser = syntax.Parser{} // nothing of one caller's line may reach the next
 	parsers.Put(parser)
-	mayBeMisparsed := strings.ContainsAny(text, "#`")
+	suspect := mayBeMisparsed(text)
 	for _, stmt := range statements {
 		r.statement(stmt, s)
-		r.Unparsed = r.Unparsed || mayBeMisparsed && misparsed(stmt, text)
+		r.Unparsed = r.Unparsed || suspect && misparsed(stmt, text)
 	}
 	return ok
-}
-
-// misparsed reports whether a statement has one of the forms in which the parser misses commands that shells run.
-func misparsed(stmt *syntax.Stmt, source string) bool {
-	offset := func(pos syntax.Pos) int { return min(int(pos.Offset()), len(source)) }
-	for node := range syntax.Preorder(stmt) {
-		switch node := node.(type) {
-		case *syntax.Word, *syntax.ArrayExpr:
-			// In a subshell and some other places, the parser takes the # in 'a'#b for the start of a comment.
-			rest := source[offset(node.End()):]
-			for strings.HasPrefix(rest, "\\\n") {
-				rest = rest[2:]
-			}
-			if strings.HasPrefix(rest, "#") {
-				return true
-			}
-		case *syntax.CmdSubst:
-			// Between backquotes, shells first reduce \\ to \. Before a line break, the remaining backslash then continues
-			// the line.
-			end := offset(node.End())
-			if node.Backquotes && strings.Contains(source[min(offset(node.Pos()), end):end], "\\\\\n") {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 var maybeContinuedComment = regexp.MustCompile(`#.*\\\n`)
@@ -215,7 +197,7 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 func failsInPOSIX(stmt *syntax.Stmt) bool {
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		return !stmt.Negated && len(cmd.Args) > 0 && cmd.Args[0].Lit() == "[["
+		return !stmt.Negated && len(cmd.Args) > 0 && strings.TrimPrefix(cmd.Args[0].Lit(), `\`) == "[["
 	case *syntax.BinaryCmd:
 		return !stmt.Negated && cmd.Op == syntax.AndStmt && failsInPOSIX(cmd.Y)
 	}

@@ -14,6 +14,7 @@ import (
 // StartsWith reports whether the command surely starts with the words of prefix, apart from harmless options before a
 // subcommand. If one of those changes the directory, dirs has each directory that it may lead to.
 func (c Command) StartsWith(prefix Command, ignoreCase bool) (ok bool, dirs Dirs) {
+	var reading Reading
 	var skippable []Option
 	i := 0
 	for _, want := range prefix.Words {
@@ -22,8 +23,8 @@ func (c Command) StartsWith(prefix Command, ignoreCase bool) (ok bool, dirs Dirs
 				return false, nil
 			}
 			if skippable == nil {
-				reading := c.Readings()[0]
-				skippable, dirs = reading.harmlessOptions(), reading.optionDirs(c.WorkDirs)
+				reading = c.Readings()[0]
+				skippable = reading.harmlessOptions()
 			}
 			i = skipOption(skippable, i)
 			if i < 0 {
@@ -35,7 +36,7 @@ func (c Command) StartsWith(prefix Command, ignoreCase bool) (ok bool, dirs Dirs
 		}
 		i++
 	}
-	return true, dirs
+	return true, reading.optionDirs(c.WorkDirs)
 }
 
 func sameText(a, b string, ignoreCase bool) bool {
@@ -49,7 +50,7 @@ func (r *Reading) harmlessOptions() []Option {
 		moves := func(w Word) bool { return w.splits || w.Dynamic && o.Joined && w.Lead() == "" }
 		if o.Index > r.subcommandAt || !o.Sure || o.Known == nil || !o.Known.Harmless || r.OpenFrom > 0 ||
 			slices.ContainsFunc(o.Values, moves) {
-			return slices.DeleteFunc(r.Options[:i], func(earlier Option) bool { return earlier.Index == o.Index })
+			return slices.DeleteFunc(slices.Clone(r.Options[:i]), func(earlier Option) bool { return earlier.Index == o.Index })
 		}
 	}
 	return r.Options

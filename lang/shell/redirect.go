@@ -28,7 +28,8 @@ func (r *reader) redirect(redirect *syntax.Redirect, input *Word, substituted Sp
 		r.Unsafe = r.Unsafe || mayConnect(target)
 		r.inputs = append(r.inputs, file)
 	default:
-		descriptor := redirect.Op == syntax.DplOut && strings.Trim(target.Text, "0123456789-") == ""
+		descriptor := redirect.Op == syntax.DplOut && strings.Trim(strings.TrimSuffix(target.Text, "-"), "0123456789") == ""
+		r.Unparsed = r.Unparsed || strings.HasPrefix(target.Text, "!") // in zsh, >! is one operator
 		if target.Dynamic || !descriptor && target.Text != "/dev/null" {
 			r.Unsafe = r.Unsafe || mayConnect(target)
 			r.Writes = append(r.Writes, file)

@@ -47,15 +47,21 @@ func (r *Reading) Uses() (uses []Use) {
 	return uses
 }
 
-// textOptions take text in any program that the data does not describe.
-var textOptions = []string{"--message", "--title", "--body", "--description", "--exclude", "--exclude-dir"}
+// In a program that the data does not describe, these options take text, and these a command or code.
+var (
+	textOptions = strings.Fields(
+		"--message --title --body --description --summary --subject --comment --note --notes --reason --exclude --exclude-dir")
+	codeOptions = strings.Fields("-a -c -e -x --args --cmd --command --eval --exec --run --script")
+)
 
 func (o Option) role(value int) program.Role {
 	switch {
 	case o.Known != nil && value < len(o.Known.Values):
 		return o.Known.Values[value]
-	case slices.Contains(textOptions, o.Name), isSentence(o.Values[value].Text):
+	case slices.Contains(textOptions, o.Name), o.Name == "-m" && isSentence(o.Values[value].Text):
 		return program.Text
+	case slices.Contains(codeOptions, o.Name) && isSentence(o.Values[value].Text):
+		return program.Script
 	}
 	return program.Unknown
 }
@@ -134,7 +140,7 @@ func (u Use) onlyReads() bool {
 	case program.Text, program.Glob, program.Dir, program.Key, program.Resource:
 		return true
 	case program.Read: // gawk opens a connection for a name under /inet
-		return !strings.HasPrefix(u.Text, "/inet") && (u.Lead() == "" || len(u.gaps) == 0 || !u.MayBe("/inet"))
+		return !strings.HasPrefix(u.Text, "/inet") && (u.Lead() == "" || !u.Dynamic || !strings.HasPrefix("/inet", u.Lead()))
 	case program.Sed:
 		return !u.Dynamic && readSed(u.Text).onlyReads
 	case program.Awk:

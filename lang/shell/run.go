@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -22,8 +23,8 @@ func (in invocation) with(words []Word) invocation {
 
 func (in invocation) supplies(s scope) supplies {
 	from := supplies{piped: s.piped, substituted: in.substituted, words: s.args}
-	if in.input != nil {
-		from.words = []Word{*in.input}
+	if input := cmp.Or(in.input, s.input); input != nil {
+		from.words = append([]Word{*input}, s.args[:min(len(s.args), maxValues)]...)
 	}
 	return from
 }
@@ -74,7 +75,9 @@ func (r *reader) addCommand(in invocation, s scope) {
 		incidental = r.isPlainTest(args)
 		r.Unsafe = r.Unsafe || !incidental
 	case "break", "continue":
-		incidental = s.inLoop && !slices.ContainsFunc(args, func(w Word) bool { return w.Dynamic })
+		incidental = s.inLoop && !slices.ContainsFunc(args, func(w Word) bool { return strings.Trim(w.Text, "0123456789") != "" })
+	case "set":
+		r.hasUnseenValue = true // it may set $1
 	case "cat":
 		incidental = s.captured && in.input != nil && len(args) == 0
 	case "read":
@@ -82,7 +85,6 @@ func (r *reader) addCommand(in invocation, s scope) {
 	case "export", "declare", "typeset", "local", "readonly", "unset":
 		for _, w := range args {
 			r.setFromWord(w, s)
-			r.Unsafe = r.Unsafe || w.splits && in.wrapped
 		}
 		r.Unsafe, incidental = r.Unsafe || len(args) == 0, program == "export"
 		r.passOn(in, 1, len(in.words))
@@ -135,7 +137,7 @@ var assigningFormat = lazyRegexp(`^-v|%[-+ #'\d.*hjlLtz]*n`)
 
 // count checks a new command against the limits of the line.
 func (r *reader) count(words []Word) {
-	r.words += len(words)
+	r.words += len(words) + len(r.dirs) - 1 // paths are tested from each directory
 	for _, w := range words {
 		if strings.HasPrefix(w.Text, "--") {
 			r.options++
@@ -212,11 +214,13 @@ func (r *reader) shellCommand(in invocation, s scope) {
 			args = args[1:]
 		}
 	}
+	s.input = cmp.Or(in.input, s.input)
 	switch {
 	case fromWord && len(args) > 0:
 		r.Commands[in.index].RunsInput = args[0].FromInput()
 		r.passOn(in, len(in.words)-len(args), len(in.words)-len(args)+1)
 		s.args = args[1:]
+		r.hasUnseenValue = r.hasUnseenValue || len(s.args) > 0
 		r.nestedScript(args[0], s)
 		if fromInput {
 			r.scriptFromStdin(in, s)
@@ -248,7 +252,7 @@ func (r *reader) scriptFile(file Word, in invocation, s scope) {
 func (r *reader) scriptFromStdin(in invocation, s scope) {
 	if in.input == nil {
 		r.Unreadable, r.Commands[in.index].RunsInput = true, true
-		r.guessScripts(r.printed(s.piped), s)
+		r.guessScripts(r.inputTexts(in, s), s)
 		return
 	}
 	r.nestedScript(*in.input, s)

@@ -4,7 +4,7 @@ import (
 	"strings"
 )
 
-// This file looks into the scripts of sed and awk, and into other code, as far as @read-only and `touches` need.
+// This file looks into the scripts of sed and awk, as far as @read-only and `touches` need.
 
 // sedScript is what a sed script does besides printing.
 type sedScript struct {
@@ -45,7 +45,8 @@ func sedOnlyPrints(script string) (ok bool) {
 			script, ok = cutSedPattern(rest[1:], rest[0], command == 's')
 			if ok {
 				script, ok = cutSedPattern(script, rest[0], false)
-				script = strings.TrimLeft(script, "gpiImM0123456789")
+				script = strings.TrimLeft(script, "gpiImM0123456789 \t") // GNU's sed allows blanks between flags
+				ok = ok && (script == "" || strings.IndexByte(";}\n", script[0]) >= 0)
 			}
 		case command == 'a' || command == 'i' || command == 'c':
 			script, ok = cutSedText(rest)
@@ -115,29 +116,3 @@ func awkOnlyReads(text string) bool {
 }
 
 var awkOperators = strings.NewReplacer(">=", "", "||", "")
-
-var (
-	quotedText = lazyRegexp("\"([^\"\n]+)\"|'([^'\n]+)'|`([^`\n]+)`")
-	openedFile = lazyRegexp(`(?:open|Path|expanduser|[rR]ead\w*|[wW]rite[fF]ile\w*|load_dotenv)\(\s*[rf]?["']([^"'\n]+)`)
-)
-
-// stringsIn returns each string of some code, and each word in those, since a string may be a shell line.
-func stringsIn(code string) (texts []string) {
-	for _, m := range quotedText().FindAllStringSubmatch(code, -1) {
-		text := m[1] + m[2] + m[3]
-		texts = append(texts, text)
-		if strings.ContainsAny(text, " \t'\"") {
-			texts = append(texts, strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t'\"", r) })...)
-		}
-	}
-	return texts
-}
-
-// filesOpenedIn returns the files that some code plainly opens. Code in a here-document is often long, and mentions
-// many files that it leaves alone.
-func filesOpenedIn(code string) (names []string) {
-	for _, m := range openedFile().FindAllStringSubmatch(code, -1) {
-		names = append(names, m[1])
-	}
-	return names
-}

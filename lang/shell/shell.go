@@ -20,10 +20,10 @@ type Line struct {
 	// Unsafe is set if the line does more than run commands, write to files and set variables by name: it defines a
 	// function, evaluates arithmetic or opens a connection.
 	Unsafe bool
-	// Unreadable is set if the line may run commands that are not listed: it does
-	// not parse, or a script is only known at run time.
+	// Unreadable is set if the line may run commands that are not listed.
 	Unreadable bool
-	// Unparsed is set, with Unreadable, if such commands may be in the line's own text, where [Split] may find them.
+	// Unparsed is set if the cause of that is the line's own text, as with a syntax error, in which [Split] may find them.
+	// It is not set if the only cause is a script that is known at run time, as in eval "$x".
 	Unparsed bool
 	// Limit is set, with Unreadable, if the line is too long or too deep to read. It names the limit, as in "256 KiB".
 	Limit string
@@ -58,7 +58,8 @@ type Command struct {
 	// that hands a here-document to another command.
 	Incidental bool
 
-	input *Word // its here-document or here-string
+	input *Word    // its here-document or here-string
+	code  []string // what the line shows of an interpreter's input
 	// passedOn has the ranges of Words that name no file for this command, such as those of another command.
 	passedOn []Span
 }
@@ -142,10 +143,13 @@ type scope struct {
 	dirs     []string
 	wrappers int
 	depth    int
-	args     []Word // the arguments of the script, as after sh -c SCRIPT, and the here-document of a loop
-	captured bool   // the output goes into a pipe or a substitution
-	inLoop   bool
-	indirect bool
+	args     []Word // the arguments of the script, as after sh -c SCRIPT
+	input    *Word  // the here-document of the loop or the command that contains source
+	// temporary is set if an assignment lasts for one command only.
+	temporary bool
+	captured  bool // the output goes into a pipe or a substitution
+	inLoop    bool
+	indirect  bool
 }
 
 func (s scope) lineOf(n syntax.Node) int {

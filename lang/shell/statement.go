@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -52,9 +53,7 @@ func (r *reader) statement(stmt *syntax.Stmt, s scope) {
 		r.addCommand(in, s)
 	case *syntax.ForClause, *syntax.WhileClause:
 		s.inLoop = true
-		if input != nil {
-			s.args = []Word{*input}
-		}
+		s.input = cmp.Or(input, s.input)
 		r.repeated(func() { r.walk(cmd, s) })
 	default:
 		r.walk(cmd, s)
@@ -114,7 +113,7 @@ func declarationWords(cmd *syntax.DeclClause, source string) []Word {
 		if arg.Name != nil && arg.Naked {
 			word.Text = arg.Name.Value
 		} else if arg.Name != nil {
-			word.Text = arg.Name.Value + "=" + word.Text
+			word.Text, word.splits = arg.Name.Value+"="+word.Text, false // an assignment is not split
 		}
 		words = append(words, word)
 	}
@@ -162,7 +161,7 @@ func (r *reader) walk(node syntax.Node, s scope) {
 		case *syntax.ParamExp:
 			r.parameter(n)
 		case *syntax.ExtGlob: // the parser does not look inside an extended glob, such as @(a|b)
-			r.Unparsed = r.Unparsed || strings.ContainsAny(n.Pattern.Value, "$`<>")
+			r.Unparsed = r.Unparsed || !plainExtendedGlob().MatchString(n.Pattern.Value)
 		case *syntax.Redirect:
 			hereDoc = n.Hdoc
 		case *syntax.Word:
@@ -186,19 +185,27 @@ func (r *reader) parameter(p *syntax.ParamExp) {
 		plainIndex = strings.Trim(w.Lit(), "@*0123456789") == "" && w.Lit() != ""
 	}
 	r.Unsafe = r.Unsafe || p.Excl || !plainIndex || p.Slice != nil
+	// Shells and the parser disagree on whether quotes and <( count within ${x:-…} and ${x/…/…}.
+	if p.Repl != nil {
+		r.Unparsed = r.Unparsed || hasSubstitutionText(p.Repl.Orig) || hasSubstitutionText(p.Repl.With)
+	}
 	if p.Exp == nil {
 		return
 	}
+	r.Unparsed = r.Unparsed || hasSubstitutionText(p.Exp.Word)
 	switch p.Exp.Op {
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		r.Unsafe = true
 	case syntax.OtherParamOps: // ${x@P} runs the substitutions in x
 		r.Unparsed = r.Unparsed || p.Exp.Word == nil || p.Exp.Word.Lit() == "P"
 	}
-	// Shells and the parser disagree on whether quotes and <( count within ${x:-…}.
-	if w := p.Exp.Word; w != nil {
-		text := literalText(w)
-		r.Unparsed = r.Unparsed || strings.Contains(text, "$(") || strings.Contains(text, "<(") ||
-			strings.Contains(text, ">(") || strings.Contains(text, "`")
-	}
 }
+
+func hasSubstitutionText(w *syntax.Word) bool {
+	return w != nil && substitutionText().MatchString(literalText(w))
+}
+
+var substitutionText = lazyRegexp("[$<>]\\(|`")
+
+// zsh reads a pattern such as *(e:cmd:) or *(+cmd) as a command to run for each file. With a | it is a choice there too.
+var plainExtendedGlob = lazyRegexp(`^([^e+$<>` + "`" + `]*|[\w.*?/-]*\|[\w.*?/|-]*)$`)

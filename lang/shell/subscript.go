@@ -14,7 +14,8 @@ import (
 // both, so it is accepted only if the line gives no variable a text that it does not show.
 func (r *reader) isPlainTest(args []Word) bool {
 	for i, w := range args {
-		if w.Text == "-v" || w.Text == "-R" || w.wildcard || w.Dynamic && i > 0 && args[i-1].Dynamic ||
+		if w.Text == "-v" || w.Text == "-R" || w.wildcard || i > 0 && args[i-1].Dynamic && (w.Dynamic || strings.Contains(w.Text, "[")) ||
+
 			w.splits && slices.ContainsFunc(w.gaps, func(gap string) bool { return !plainVariable().MatchString(gap) }) ||
 			w.splits && (len(w.gaps) == 0 || shellVariable().MatchString(w.Text)) {
 			return false
@@ -25,9 +26,9 @@ func (r *reader) isPlainTest(args []Word) bool {
 }
 
 var (
-	plainVariable = lazyRegexp(`^\$\{?[A-Za-z]\w*\}?$`)
+	plainVariable = lazyRegexp(`^\$\{?[A-Za-z\d]\w*\}?$`)
 	// The shell itself fills these with text from the line or from the disk.
-	shellVariable = lazyRegexp(`BASH|PWD|DIRSTACK`)
+	shellVariable = lazyRegexp(`BASH|DIRSTACK`)
 )
 
 // evaluatesOperand reports whether a part of [[ ]] takes a word for a variable or for arithmetic.
@@ -60,12 +61,26 @@ func isNumericParameter(p *syntax.ParamExp) bool {
 // hasCommandInSubscript reports whether a word is like 'a[$(cmd)]'. Bash runs cmd when it reads the word as a variable,
 // as in test -v and in arithmetic.
 func hasCommandInSubscript(w *syntax.Word) bool {
-	name, subscript, found := strings.Cut(literalText(w), "[")
-	return found && name != "" && !strings.ContainsAny(name, "\n") && isNameByte(name[len(name)-1]) &&
-		(strings.Contains(upToLastBracket(subscript), "$(") || strings.Contains(upToLastBracket(subscript), "`"))
+	text := literalText(w)
+	for {
+		name, rest, found := strings.Cut(text, "[")
+		if !found || name == "" || strings.Contains(name, "\n") {
+			return false
+		}
+		// The first ] closes the subscript, unless something before it may hide it.
+		end := strings.IndexByte(rest, ']')
+		if end >= 0 && strings.ContainsAny(rest[:end], "'\"\\[$`") {
+			end = strings.LastIndexByte(rest, ']')
+		}
+		if end < 0 {
+			return false
+		}
+		if isNameByte(name[len(name)-1]) && (strings.Contains(rest[:end], "$(") || strings.Contains(rest[:end], "`")) {
+			return true
+		}
+		text = rest[end:]
+	}
 }
-
-func upToLastBracket(s string) string { return s[:strings.LastIndexByte(s, ']')+1] }
 
 func isNameByte(c byte) bool {
 	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'

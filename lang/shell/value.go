@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -26,7 +27,11 @@ type supplies struct {
 
 var variablePattern = lazyRegexp(`^\$\{?(\w+)(?:\[[@*\d]+\])?(?::?[-=+?]["']?([^"'}]*))?`)
 
-var usualValues = map[string]string{"HOME": "~", "PWD": ".", "$(pwd)": ".", "`pwd`": ".", "IFS": " "}
+var usualValues = map[string]string{
+	"HOME": "~", "PWD": ".", "$(pwd)": ".", "`pwd`": ".", "IFS": " ", "GIT_DIR": ".git",
+	"$(git rev-parse --git-dir)": ".git", "$(git rev-parse --git-common-dir)": ".git",
+	"$(git rev-parse --git-path hooks)": ".git/hooks",
+}
 
 // resolve sets the Values of a run-time word.
 func (r *reader) resolve(w Word, from supplies) Word {
@@ -89,6 +94,21 @@ func (r *reader) fill(gap string, from supplies) (texts []string) {
 	return texts[:min(len(texts), maxValues)]
 }
 
+// inputTexts returns what the line shows of a command's standard input.
+func (r *reader) inputTexts(in invocation, s scope) []string {
+	texts := r.printed(s.piped)
+	if input := cmp.Or(in.input, s.input); input != nil {
+		texts = append(texts, input.Text)
+	}
+	for _, text := range texts {
+		r.valueBudget -= len(text)
+	}
+	if r.valueBudget < 0 && in.input == nil {
+		return nil
+	}
+	return texts
+}
+
 var printedBreaks = strings.NewReplacer(`\n`, "\n", `\0`, "\n", "%s", "")
 
 // printed returns the text that the line gives to echo, printf, cat or find among the last of some commands.
@@ -117,13 +137,13 @@ func (r *reader) printed(commands Span) (texts []string) {
 	return texts
 }
 
-// assign remembers a variable's values. The earlier ones stay if the assignment may not run.
+// assign remembers a variable's values. The earlier ones stay if the assignment may not run, or does not last.
 func (r *reader) assign(name string, values []string, s scope) {
 	if r.variables == nil {
 		r.variables = map[string][]string{}
 	}
 	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return len(value) > maxValueBytes })
-	if s.depth > 1 {
+	if s.depth > 1 || s.temporary || s.indirect {
 		values = append(values, r.variables[name]...)
 	}
 	if len(values) == 0 {

@@ -31,7 +31,7 @@ func (r *reader) noteValue(value Word) {
 // assignments reads the NAME=VALUE words before a command.
 func (r *reader) assignments(cmd *syntax.CallExpr, from supplies, s scope) {
 	if len(cmd.Args) > 0 {
-		s.depth++ // the value lasts for this command only, so the earlier one stays
+		s.temporary = true
 	}
 	for _, a := range cmd.Assigns {
 		var value Word
@@ -48,7 +48,7 @@ func (r *reader) assignments(cmd *syntax.CallExpr, from supplies, s scope) {
 func (r *reader) setFromWord(w Word, s scope) {
 	name, _, assigns := strings.Cut(w.Lead(), "=")
 	switch {
-	case !syntax.ValidName(name) || w.Dynamic && !assigns:
+	case !syntax.ValidName(name) || w.Dynamic && !assigns || w.splits:
 		r.Unsafe = true
 	case assigns:
 		r.set(name, w.from(len(name)+1), s)
@@ -88,7 +88,9 @@ func (r *reader) readCommand(args []Word, s scope) bool {
 	}
 	for _, w := range args {
 		r.Unsafe = r.Unsafe || !syntax.ValidName(w.Text)
-		delete(r.variables, w.Text)
+		if !s.indirect {
+			delete(r.variables, w.Text)
+		}
 		if s.inLoop {
 			r.loopVariable(w.Text)
 		} else {

@@ -15,7 +15,7 @@ type Word struct {
 	Text string
 	// Dynamic is set if the word is only known at run time.
 	Dynamic bool
-	// Values has texts that a run-time word may turn out to be, as far as the line shows. Wildcards stay in them.
+	// Values has texts that the word may turn out to be, as far as the line shows. Wildcards stay in them.
 	Values []string
 
 	// splits is set if the shell may expand the word into several words, or none, as with *.go or an unquoted $x.
@@ -90,8 +90,14 @@ func readWord(w *syntax.Word, source string) Word {
 		b.Dynamic, b.splits, b.wildcard = true, true, true
 	}
 	b.Text = b.text.String()
+	// cmd and PowerShell keep the backslashes of a path such as C:\Users\me.
+	if written := w.Lit(); !b.Dynamic && written != b.Text && windowsPath().MatchString(written) {
+		b.Values = []string{b.Text, written}
+	}
 	return b.Word
 }
+
+var windowsPath = lazyRegexp(`^([A-Za-z]:|\.\.?|~|%\w+%|\.?\w+)\\[\w.]`)
 
 // readHereDoc reads a here-document, in which quotes and wildcards are plain text.
 func readHereDoc(w *syntax.Word, quoted bool, source string) Word {

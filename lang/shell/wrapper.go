@@ -202,6 +202,7 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 			return
 		case slices.Contains(strings.Fields(w.scriptOptions), o.name):
 			r.nestedScript(o.value, s)
+			r.passOnText(in, o.value.Text)
 			scripted = true
 		case w == env && (o.name == "S" || o.name == "split-string"):
 			// env -S splits its string with escapes that differ from the shell's, and reads further options from that string.
@@ -220,8 +221,9 @@ func (r *reader) unwrap(w wrapper, in invocation, s scope) {
 		r.Unparsed = true
 	}
 	for (w == env || program == "sudo") && len(command) > 0 && strings.Contains(command[0].Text, "=") && !command[0].splits {
-		s.depth++ // the value lasts for this command only
-		r.setFromWord(command[0], s)
+		forCommand := s
+		forCommand.temporary = true
+		r.setFromWord(command[0], forCommand)
 		command = command[1:]
 		if program == "sudo" { // sudo accepts more options after an assignment
 			_, command = w.parse(command)

@@ -19,7 +19,7 @@ func TestReadOnlyForms(t *testing.T) {
 		false: {
 			"sort -ro a", "sort --out=a", "sort --compress-program=a", "uniq a b", "uniq a -c", "xxd a -p", "tree -Lo 1 a",
 			"date 01010000", "date +%s 0101", "date +%s -s x", "ps auxe", "ps aux e", "ps -ex", "file -C", "rg --pre a b",
-			"find . -fls a", "printf -va b", "test -v a", "base64 -o a", "arch a", "hostname a", "gawk -i inplace 1 a",
+			"find . -fls a", "test -v a", "base64 -o a", "arch a", "hostname a", "gawk -i inplace 1 a",
 			"git branch -v a", "git branch -l --no-list a", "git tag -n-1 a", "git config a.b --get", "git config edit",
 			"git config unset a.b", "git stash -- list", "git stash -p list", "git stash show -S a -S --output=b",
 			"git reflog drop a", "git remote show a", "git symbolic-ref HEAD a", "git grep -nOvi a", "git fsck --lost-found",

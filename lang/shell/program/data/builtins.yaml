@@ -1,7 +1,11 @@
 # The shell's own commands.
 
 echo: {read_only: always, options_first: true, operands: text..., options: "-n, -e, -E, ---"}
-printf: {read_only: listed, options_first: true, operands: text..., options: -v <text> writes}
+printf:
+  # The shell's reader refuses -v and %n, which assign a variable.
+  read_only: always
+  options_first: true
+  operands: text...
 "true false :": {read_only: always, operands: text...}
 "test [":
   # The operand of -v may have a subscript, in which bash runs command substitutions.
@@ -14,7 +18,11 @@ printf: {read_only: listed, options_first: true, operands: text..., options: -v 
 cd: {read_only: always, operands: dir, options: "-L, -P, -e"}
 pushd: {read_only: always, operands: dir, options: -n}
 popd dirs pwd: {read_only: always, operands: text...}
-type which whereis: {read_only: always, operands: text...}
+which whereis: {read_only: always, operands: text...}
+type:
+  # In cmd, it prints files.
+  read_only: always
+  operands: read...
 "source .": {options_first: true, operands: read word...}
 sh bash dash zsh ksh ash:
   syntax: exact

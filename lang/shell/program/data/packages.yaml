@@ -184,6 +184,30 @@ uv:
 
 uvx: {same_as: uv tool run}
 
+pipenv:
+  commands:
+    run: {options_first: true, operands: argv}
+pdm:
+  commands:
+    run: {options_first: true, operands: argv}
+hatch:
+  commands:
+    run: {options_first: true, operands: argv}
+mise:
+  commands:
+    exec x: {operands: argv, options: -c --command <script> runs}
+aws-vault:
+  commands:
+    exec: {operands: text argv}
+op:
+  commands:
+    run: {operands: argv}
+doppler:
+  commands:
+    run: {operands: argv}
+direnv:
+  commands:
+    exec: {options_first: true, operands: read argv}
 poetry:
   syntax: exact
   global: |

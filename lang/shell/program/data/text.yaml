@@ -115,6 +115,12 @@ awk gawk mawk nawk:
     -F <text>, -v <read>, -f <read> runs (read...), --version
     -e --source <awk> runs (read...), --file <read> runs (read...), -E --exec <read> runs (read...)
     -i --include <read> writes runs, -l --load <read> runs
+yq:
+  operands: text read...
+  options: -i --inplace writes
+  skip: eval e
+  commands:
+    eval-all ea: {operands: text read...}
 jq:
   read_only: always
   syntax: exact
