@@ -20,6 +20,7 @@ type commandList struct {
 
 type commandPattern struct {
 	shell.Command
+	family func() string
 	// readings are found at the first command that needs them, since that decodes the program's data.
 	readings func() []shell.Reading
 }
@@ -37,9 +38,11 @@ func newCommandList(operands []string, c lang.Clause) (commandList, error) {
 			return l, fmt.Errorf("`runs` takes the first words of one command, as \"git status\", and %q is not that: "+
 				"leave out wildcards, variables, pipes and redirects", text)
 		default:
-			l.patterns = append(l.patterns, commandPattern{prefix, sync.OnceValue(func() []shell.Reading {
-				return l.readingsOf(prefix)
-			})})
+			l.patterns = append(l.patterns, commandPattern{
+				Command:  prefix,
+				family:   sync.OnceValue(func() string { return program.Family(prefix.Program()) }),
+				readings: sync.OnceValue(func() []shell.Reading { return l.readingsOf(prefix) }),
+			})
 		}
 	}
 	return l, nil
@@ -84,7 +87,7 @@ func (l *commandList) mayHave(command shell.Command) bool {
 	var readings []shell.Reading
 	name := program.Family(command.Program())
 	for _, p := range l.patterns {
-		if program.Family(p.Program()) != name {
+		if p.family() != name {
 			continue
 		}
 		if readings == nil {

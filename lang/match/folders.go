@@ -58,10 +58,11 @@ func containsHome(folder, home string) bool {
 	if rootLength(folder) == len(folder) {
 		return true
 	}
-	candidates := homes
+	folder = windowsAlias(foldPath(folder))
 	if home != "" {
-		candidates = []string{foldPath(home)}
+		rest, ok := strings.CutPrefix(foldPath(home), folder)
+		return ok && (rest == "" || rest[0] == '/')
 	}
-	within := splitPattern(quoteWildcards(windowsAlias(foldPath(folder))) + "/**")
-	return slices.ContainsFunc(candidates, func(home string) bool { return within.match(home, false) })
+	within := splitPattern(quoteWildcards(folder) + "/**")
+	return slices.ContainsFunc(homes, func(home string) bool { return within.match(home, false) })
 }
