@@ -87,7 +87,28 @@ func New(doc *lang.Document) (*Bundle, error) {
 	if err := json.Unmarshal(content, &b.Document); err != nil {
 		return nil, fmt.Errorf("read the new bundle back: %w", err)
 	}
+	shareOperands(b.Document)
 	return b, nil
+}
+
+// shareOperands keeps one copy of each long list of operands, since every policy has its own copy of the presets.
+func shareOperands(doc *lang.Document) {
+	const longList = 8
+	shared := map[string][]*jsonval.Value{}
+	for _, p := range doc.Policies {
+		for _, guard := range p.Guards {
+			for i, clause := range guard.Args {
+				if len(clause.Values) < longList {
+					continue
+				}
+				key := string(jsonval.NewArray(clause.Values...).Canonical())
+				if shared[key] == nil {
+					shared[key] = clause.Values
+				}
+				guard.Args[i].Values = shared[key]
+			}
+		}
+	}
 }
 
 func digest(content []byte) string {
@@ -151,6 +172,7 @@ func Parse(data []byte, trust Trust) (*Bundle, error) {
 		return nil, fmt.Errorf("the bundle holds something that this mcpfw does not know (%w): "+
 			"upgrade mcpfw, or compile the policy with this one", err)
 	}
+	shareOperands(b.Document)
 	if needed := formatOf(b.Document); needed > b.Format {
 		return nil, notBundleError(fmt.Sprintf("it says format %d, and has fields of format %d", b.Format, needed))
 	}

@@ -39,11 +39,11 @@ const maxScriptDepth = 3
 // A shellCheck takes a line that is over a limit for destructive, and then names that limit.
 type shellCheck struct{ limit string }
 
-// CheckShell reports whether [DestructiveShell] finds text. If that is only because the text is over a limit, it also
-// names the limit.
-func CheckShell(text string) (found bool, limit string) {
+// CheckShell reports whether [DestructiveShell] finds text, which has been parsed as line. If that is only because the
+// text is over a limit, it also names the limit.
+func CheckShell(text string, line shell.Line) (found bool, limit string) {
 	var check shellCheck
-	found = check.isDestructiveText(text, 0)
+	found = check.isDestructiveLine(text, line, 0)
 	return found, check.limit
 }
 
@@ -54,7 +54,10 @@ func (check *shellCheck) isDestructiveText(text string, depth int) bool {
 		check.limit = strconv.Itoa(maxScriptDepth) + " scripts inside scripts"
 		return true
 	}
-	line := shell.Parse(text)
+	return check.isDestructiveLine(text, shell.Parse(text), depth)
+}
+
+func (check *shellCheck) isDestructiveLine(text string, line shell.Line, depth int) bool {
 	if check.isDestructive(line, depth) {
 		return true
 	}

@@ -140,18 +140,17 @@ func workingDirs(at site) (dirs []string, ok bool) {
 	return slices.Clip(dirs), true
 }
 
-// inWorkingDirs returns one script for each working directory: a cd to it, followed by the given command lines.
-func inWorkingDirs(at site, lines []commandLine) (scripts []commandLine) {
-	if at.inList || lines[0].limit != "" {
+// inWorkingDirs returns one script for each working directory: a cd to it, followed by the command lines.
+func (c commandValue) inWorkingDirs(at site) (scripts []commandLine) {
+	if at.inList || c.lines[0].limit != "" {
 		return nil
 	}
-	dirs, ok := workingDirs(at)
-	if !ok {
+	if c.dirsOverLimit {
 		return []commandLine{{limit: workingDirLimit}}
 	}
-	for _, dir := range dirs {
+	for _, dir := range c.dirs {
 		script := []string{shell.Join([]string{"cd", dir})}
-		for _, l := range lines {
+		for _, l := range c.lines {
 			script = append(script, l.line)
 		}
 		scripts = append(scripts, commandLine{line: strings.Join(script, "\n")})

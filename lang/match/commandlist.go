@@ -64,8 +64,9 @@ func (l *commandList) test(s *Subject, at site, command shell.Command) Outcome {
 		}
 		return ok && (dirs == nil || s.surelyWithin(projectFolder(), at, dirs, "."))
 	}
-	for _, p := range l.patterns {
-		if accept(command.StartsWith(p.Command, l.ignoreCase)) {
+	for i := range l.patterns {
+		p := &l.patterns[i]
+		if (l.ignoreCase || p.Words[0].Text == command.Words[0].Text) && accept(command.StartsWith(p.Command, l.ignoreCase)) {
 			return Pass
 		}
 	}
@@ -86,7 +87,8 @@ var projectFolder = sync.OnceValue(func() *PathGlob {
 func (l *commandList) mayHave(command shell.Command) bool {
 	var readings []shell.Reading
 	name := program.Family(command.Program())
-	for _, p := range l.patterns {
+	for i := range l.patterns {
+		p := &l.patterns[i]
 		if p.family() != name {
 			continue
 		}

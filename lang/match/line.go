@@ -3,22 +3,68 @@ package match
 import (
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/shell"
 )
+
+// commandCache has what a [Subject] keeps about commands, since many clauses read the same one.
+type commandCache struct {
+	lines memo[*parsedLine]
+	// last is the value that was read at lastSite.
+	last     commandValue
+	lastSite site
+}
+
+// commandValue is a value that is read as a command, with what stands beside it.
+type commandValue struct {
+	lines []commandLine
+	// dirs has the working directories beside it, unless they are over the limit.
+	dirs          []string
+	dirsOverLimit bool
+}
+
+func (s *Subject) commandCache() *commandCache {
+	if s.commands == nil {
+		s.commands = &commandCache{}
+	}
+	return s.commands
+}
+
+func (s *Subject) commandAt(at site) commandValue {
+	cache := s.commandCache()
+	if cache.lastSite != at {
+		dirs, ok := workingDirs(at)
+		cache.last, cache.lastSite = commandValue{commandLines(at), dirs, !ok}, at
+	}
+	return cache.last
+}
 
 // parsedLine is a shell line, with what has been worked out from it so far.
 type parsedLine struct {
 	shell.Line
-	text string
+	text  string
+	crude *parsedLine
 
-	crude     *parsedLine
+	listed    bool
 	files     []shell.File
 	fileLimit string
-	listed    bool
+
+	checked, destructive bool
+	checkLimit           string // the limit that alone makes it count as destructive
 }
 
 func (s *Subject) parseLine(text string) *parsedLine {
-	return s.lines.get(text, func(text string) *parsedLine { return &parsedLine{Line: shell.Parse(text), text: text} })
+	return s.commandCache().lines.get(text, func(text string) *parsedLine {
+		return &parsedLine{Line: shell.Parse(text), text: text}
+	})
+}
+
+func (l *parsedLine) isDestructive() bool {
+	if !l.checked {
+		l.destructive, l.checkLimit = detect.CheckShell(l.text, l.Line)
+		l.checked = true
+	}
+	return l.destructive
 }
 
 // split returns the line as [shell.Split] reads it.
@@ -40,8 +86,9 @@ func (l *parsedLine) namedFiles() ([]shell.File, string) {
 // surelyWithin reports whether a path satisfies patterns as a permission, from each of a command's directories and from
 // each working directory that stands beside the command.
 func (s *Subject) surelyWithin(patterns *PathGlob, at site, dirs shell.Dirs, name string) bool {
-	starts, ok := workingDirs(at)
-	for _, start := range append(starts, "") {
+	command := s.commandAt(at)
+	ok := !command.dirsOverLimit
+	for _, start := range append(command.dirs, "") {
 		for _, dir := range dirs {
 			path := shell.Resolve(start, shell.Resolve(dir, name))
 			ok = ok && !strings.Contains(path, shell.Gap) && patterns.TestFor(s, path) == Pass

@@ -46,32 +46,35 @@ func (w *walker) scanKeys(object *jsonval.Value) {
 func (d detectors) read(s *Subject, at site) outcomeSet {
 	var lines []commandLine
 	if d.want&detect.DestructiveShell != 0 && at.value.Kind() != jsonval.Object {
-		lines = commandLines(at)
-		lines = append(lines, inWorkingDirs(at, lines)...)
+		command := s.commandAt(at)
+		lines = slices.Concat(command.lines, command.inWorkingDirs(at))
 	}
-	set := d.scan(at, lines)
+	set := d.scan(s, at, lines)
 	if set&Pass.asSet() != 0 && d.want&detect.DestructiveShell != 0 {
-		limit := onlyOverLimit(appendTexts(lines, at.value))
+		limit := onlyOverLimit(s, appendTexts(lines, at.value))
 		others := detectors{d.want &^ detect.DestructiveShell}
-		if limit != "" && (others.want == 0 || others.scan(at, nil)&Pass.asSet() == 0) {
+		if limit != "" && (others.want == 0 || others.scan(s, at, nil)&Pass.asSet() == 0) {
 			s.doubts.cause, s.doubts.assumed = commandOver(limit), true
 		}
 	}
 	return set
 }
 
-func (d detectors) scan(at site, lines []commandLine) outcomeSet {
+func (d detectors) scan(s *Subject, at site, lines []commandLine) outcomeSet {
 	if at.value.Kind() == jsonval.Object {
 		return passIf(detect.ScanValue(at.value, d.want) != 0).asSet()
 	}
 	// Scan whole command lines, because a destructive command's words are harmless one by one.
 	whole := slices.ContainsFunc(lines, func(text commandLine) bool {
-		return text.limit != "" || text.line != at.value.Text() && detect.Scan(text.line, detect.DestructiveShell) != 0
+		return text.limit != "" || text.line != at.value.Text() && s.parseLine(text.line).isDestructive()
 	})
 	var set outcomeSet
+	others := d.want &^ detect.DestructiveShell
 	place := detect.Place{Key: at.key, Object: at.parent, ObjectKey: at.parentKey}
 	for _, text := range scalarTexts(at.value) {
-		set |= passIf(whole || detect.ScanAt(place, text, d.want) != 0).asSet()
+		found := whole || others != d.want && s.parseLine(text).isDestructive() ||
+			others != 0 && detect.ScanAt(place, text, others) != 0
+		set |= passIf(found).asSet()
 	}
 	return set
 }
@@ -88,13 +91,13 @@ func appendTexts(lines []commandLine, v *jsonval.Value) []commandLine {
 }
 
 // onlyOverLimit names a limit that one of the lines is over, unless another line is destructive in itself.
-func onlyOverLimit(lines []commandLine) (first string) {
+func onlyOverLimit(s *Subject, lines []commandLine) (first string) {
 	for _, text := range lines {
-		found, limit := detect.CheckShell(text.line)
-		if found && limit == "" {
+		line := s.parseLine(text.line)
+		if line.isDestructive() && line.checkLimit == "" {
 			return ""
 		}
-		first = cmp.Or(first, text.limit, limit)
+		first = cmp.Or(first, text.limit, line.checkLimit)
 	}
 	return first
 }

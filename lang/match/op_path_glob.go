@@ -107,6 +107,9 @@ func (g *PathGlob) test(s *Subject, text, key string) Outcome {
 // hasGuessOutside reports whether the path may also mean a file that is in the list and not among the exceptions.
 func (g *PathGlob) hasGuessOutside(p *filePath, list, except *pathList) bool {
 	return slices.ContainsFunc(p.guesses, func(guess string) bool {
+		if strings.Contains(guess, "/~/") { // a folder named ~ in the cwd is no reason to doubt an exception in the home
+			return false
+		}
 		return (list.doubt != "" || matchesAny(list.guessed, guess, g.ancestors)) && !matchesAny(except.guessed, guess, false)
 	})
 }

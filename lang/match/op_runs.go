@@ -63,7 +63,7 @@ func (r *runs) read(s *Subject, at site) outcomeSet {
 		return unreadableUnless(r.bestEffort)
 	}
 	var set outcomeSet
-	for _, text := range commandLines(at) {
+	for _, text := range s.commandAt(at).lines {
 		line := s.parseLine(text.line)
 		if limit := cmp.Or(text.limit, line.Limit); limit != "" {
 			set |= s.overLimit(commandOver(limit))
@@ -178,7 +178,7 @@ func (r *runs) sideEffect(s *Subject, at site, line *shell.Line) string {
 }
 
 func (r *runs) miss(s *Subject, at site) string {
-	for _, text := range commandLines(at) {
+	for _, text := range s.commandAt(at).lines {
 		line := s.parseLine(text.line)
 		if line.Unreadable && !text.guessed {
 			return "it cannot be parsed, or runs a script that is known only at run time"

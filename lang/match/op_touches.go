@@ -29,21 +29,21 @@ func (t *touches) read(s *Subject, at site) outcomeSet {
 	if kind := at.value.Kind(); kind != jsonval.String && kind != jsonval.Array {
 		return unreadableUnless(t.bestEffort)
 	}
-	starts, ok := workingDirs(at)
-	if !ok {
+	command := s.commandAt(at)
+	if command.dirsOverLimit {
 		return s.overLimit(commandOver(workingDirLimit))
 	}
 	var set outcomeSet
-	for _, text := range commandLines(at) {
+	for _, text := range command.lines {
 		line := s.parseLine(text.line)
 		if text.limit != "" {
 			set |= s.overLimit(commandOver(text.limit))
 		}
-		set |= t.testLine(s, line, starts)
+		set |= t.testLine(s, line, command.dirs)
 		switch {
 		case line.OverLimit() || text.guessed:
 		case t.bestEffort && line.Unparsed:
-			set |= t.testLine(s, line.split(), starts)
+			set |= t.testLine(s, line.split(), command.dirs)
 		case !t.bestEffort && line.Unreadable:
 			set |= s.unreadable("a command cannot be parsed, or its script is known only at run time")
 		}

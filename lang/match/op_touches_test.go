@@ -62,3 +62,8 @@ func TestSharedLiterals(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExceptionInTheHome(t *testing.T) {
+	checkLines(t, parseClause(`command except=~/.ssh/config touches "**/.ssh/**"`), false,
+		[]string{"cat ~/.ssh/id", "cat ~/.ssh/config/../id", "cat a/~/.ssh/config"}, []string{"cat ~/.ssh/config"})
+}

@@ -25,7 +25,7 @@ type Subject struct {
 	doubts       doubts
 	paths        memo[*filePath]
 	destinations memo[destination]
-	lines        memo[*parsedLine]
+	commands     *commandCache
 	jsonTexts    map[*jsonval.Value]jsonText
 	bound        *boundOperands // nil until a placeholder is used, since every call pays for the size of a Subject
 }
