@@ -7,7 +7,8 @@ import "strings"
 var (
 	quotedText = lazyRegexp("\"([^\"\n]+)\"|'([^'\n]+)'|`([^`\n]+)`")
 	// Each of these matches from a call to the end of its line.
-	fileCall = lazyRegexp(`(?i)(open|path(\.\w+)?|expanduser|read\w*|(write|append)file\w*|dotenv\w*|copy\w*|rmtree|unlink)\(.*`)
+	fileCall = lazyRegexp(
+		`(?i)(open|path(\.\w+)?|expanduser|read\w*|(write|append)file\w*|dotenv\w*|copy\w*|rmtree|unlink)\(.*`)
 	execCall = lazyRegexp(`(?i)(system|popen|subprocess\.\w+|exec(sync)?|spawn\w*)\(.*`)
 )
 

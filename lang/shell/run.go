@@ -75,7 +75,7 @@ func (r *reader) addCommand(in invocation, s scope) {
 		incidental = r.isPlainTest(args)
 		r.Unsafe = r.Unsafe || !incidental
 	case "break", "continue":
-		incidental = s.inLoop && !slices.ContainsFunc(args, func(w Word) bool { return strings.Trim(w.Text, "0123456789") != "" })
+		incidental = s.inLoop && strings.Trim(joinWords(args).Text, "0123456789") == ""
 	case "set":
 		r.hasUnseenValue = true // it may set $1
 	case "cat":

@@ -14,15 +14,18 @@ import (
 // both, so it is accepted only if the line gives no variable a text that it does not show.
 func (r *reader) isPlainTest(args []Word) bool {
 	for i, w := range args {
-		if w.Text == "-v" || w.Text == "-R" || w.wildcard || i > 0 && args[i-1].Dynamic && (w.Dynamic || strings.Contains(w.Text, "[")) ||
-
-			w.splits && slices.ContainsFunc(w.gaps, func(gap string) bool { return !plainVariable().MatchString(gap) }) ||
-			w.splits && (len(w.gaps) == 0 || shellVariable().MatchString(w.Text)) {
+		mayBeItsOperand := i > 0 && args[i-1].Dynamic && (w.Dynamic || strings.Contains(w.Text, "["))
+		if w.Text == "-v" || w.Text == "-R" || mayBeItsOperand || w.splits && !hasOnlyPlainVariables(w) {
 			return false
 		}
 		r.testsVariable = r.testsVariable || w.splits
 	}
 	return true
+}
+
+func hasOnlyPlainVariables(w Word) bool {
+	isOther := func(gap string) bool { return !plainVariable().MatchString(gap) || shellVariable().MatchString(gap) }
+	return !w.wildcard && len(w.gaps) > 0 && !slices.ContainsFunc(w.gaps, isOther)
 }
 
 var (
