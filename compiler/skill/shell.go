@@ -60,6 +60,9 @@ func (sc shellScanner) expand(text string) string {
 }
 
 func (sc shellScanner) scanLine(line shell.Line, start place) {
+	// To allow `uv run` or `ssh` is to allow what they run, and that may be on another machine.
+	line.Commands = slices.DeleteFunc(line.Commands, func(c shell.Command) bool { return c.Indirect })
+	line.Writes = slices.DeleteFunc(line.Writes, func(r shell.Redirect) bool { return r.Indirect })
 	dirs := map[int]string{}    // by line number: the target of a cd on that line
 	evaluated := map[int]bool{} // the lines on which a command's output is run
 	for _, c := range line.Commands {

@@ -425,3 +425,10 @@ func TestAnEvalInInstructionsCountsOnlyIfItDecodesOrDownloads(t *testing.T) {
 		{"an example", block("eval(text)"), "allow"},
 	})
 }
+
+func TestWhatAnAllowedProgramRunsIsNoToolCreep(t *testing.T) {
+	r := mustScan(t, files{"SKILL.md": "---\nallowed-tools: Bash(uv run:*)\n---\n!'uv run pytest'"}, Declaration{})
+	if got := summary(r); strings.Contains(got, "tool_creep") {
+		t.Errorf("got %s", got)
+	}
+}
