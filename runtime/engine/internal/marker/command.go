@@ -16,7 +16,7 @@ import (
 func runsWrite(object *jsonval.Value) bool {
 	args := cmp.Or(shell.Join(wordsOf(object.Get("args"))), object.Get("args").Text())
 	return object.HasMember(func(m jsonval.Member) bool {
-		if match.KindOf(m.Key) != lang.KindCommand {
+		if match.KindOf(m.Key) != lang.KindCommand || isPatch(m.Value.Text()) {
 			return false
 		}
 		line := lineOf(m.Value)
@@ -68,7 +68,7 @@ func lineWrites(text string) bool {
 		hasWord := func(is func(string) bool) bool {
 			return slices.ContainsFunc(c.Words[1:], func(w shell.Word) bool { return is(w.Text) })
 		}
-		writes = writes || slices.Contains(storing, program) ||
+		writes = writes || slices.Contains(storing, program) || setsGitConfig(c) ||
 			slices.Contains(inPlaceEditors, program) && hasWord(inPlaceOption.MatchString)
 		interprets = interprets || interpreter.MatchString(program)
 		patches = patches || program == "patch" || program == "apply_patch" ||
@@ -76,7 +76,8 @@ func lineWrites(text string) bool {
 		harmless += countSought(c)
 	}
 	if patches {
-		return countAdded(text) > 0
+		// A line that writes a file may also apply a patch, so only the lines that the patch removes or keeps are harmless.
+		return countAdded(text) > 0 || writes && count(text) > harmless+countUnadded(text)
 	}
 	if interprets {
 		writes, harmless = writes || writeCall.MatchString(text), harmless+countReplaced(text)
@@ -84,11 +85,26 @@ func lineWrites(text string) bool {
 	return writes && count(text) > harmless
 }
 
+func setsGitConfig(c shell.Command) bool {
+	reading := c.Readings()[0]
+	return len(reading.Path) > 1 && reading.Path[0] == "git" && reading.Path[1] == "config" && !reading.OnlyReads()
+}
+
+// countUnadded counts the markers in the lines that a patch removes or keeps.
+func countUnadded(text string) (n int) {
+	for line := range strings.Lines(text) {
+		if line[0] == '-' || line[0] == ' ' || line[0] == '@' {
+			n += count(line)
+		}
+	}
+	return n
+}
+
 // countSought counts the markers in a command's arguments that it does not put out.
 func countSought(c shell.Command) (n int) {
 	for i, word := range c.Words[1:] {
 		switch program := c.Program(); {
-		case slices.Contains(nonStoring, program), program == "sd" && i == 0:
+		case slices.Contains(nonStoring, program) && !setsGitConfig(c), program == "sd" && i == 0:
 			n += count(word.Text)
 		case slices.Contains(inPlaceEditors, program):
 			for _, sought := range sedPattern.FindAllString(word.Text, -1) {
@@ -104,7 +120,7 @@ var (
 	sedPattern = regexp.MustCompile(`(?:^|[;{\n])[\s\d,$]*(?:s?/(?:\\.|[^/\\])*/|s\|(?:\\.|[^|\\])*\||s#[^#]*#|s@[^@]*@)`)
 	// writeCall finds the usual ways to write a file in Python, JavaScript, Ruby, PHP and PowerShell.
 	writeCall = regexp.MustCompile(`(?i)\b(write(_?text|_?bytes|lines|(text)?file(sync)?)?|appendfile(sync)?|dump|` +
-		`file_put_contents)\(|\b(set-content|add-content|out-file)\b`)
+		`file_put_contents)\(|\bfile\s*=\s*open\(|\b(set-content|add-content|out-file)\b`)
 	// replacedText finds the first argument of a call that replaces text.
 	replacedText = regexp.MustCompile(`\b(?:replace(?:All)?|g?sub)\(\s*r?(?:'[^'\n]*'|"[^"\n]*"|/[^/\n]*/)`)
 )

@@ -49,6 +49,9 @@ func IsWritten(tool string, args *jsonval.Value) bool {
 		return false
 	}
 	_, name := lang.SplitTool(tool)
+	if rest, ok := strings.CutPrefix(name, "mcp__"); ok { // an agent's name for a server's tool
+		_, name, _ = strings.Cut(rest, "__")
+	}
 	words := match.NameWords(name)
 	c := call{writes: hasAny(words, writingWords)}
 	c.storesNothing = hasAny(words, talkingWords) || !c.writes && hasAny(words, readingWords)
@@ -106,7 +109,7 @@ func (c call) stores(text string, at place) bool {
 		return false
 	case at.inContent:
 		return true
-	case strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch"),
+	case isPatch(text),
 		c.writes && (slices.Contains(words, "patch") || slices.Contains(words, "diff")):
 		return countAdded(text) > 0
 	case !at.inFile:
@@ -117,13 +120,16 @@ func (c call) stores(text string, at place) bool {
 	return c.writes || hasAny(words, contentWords)
 }
 
+func isPatch(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch") }
+
 // countAdded counts the markers that a patch adds: those in the + lines of a diff, and in the second half of a block
 // of SEARCH and REPLACE.
 func countAdded(patch string) (n int) {
-	replacing := false
+	// In a diff, a line of equals signs may be a file's own.
+	replacing, hasBlocks := false, strings.Contains(patch, " SEARCH")
 	for line := range strings.Lines(patch) {
 		switch trimmed := strings.TrimSpace(line); {
-		case trimmed == "=======":
+		case hasBlocks && trimmed == "=======":
 			replacing = true
 		case strings.HasSuffix(trimmed, " REPLACE"):
 			replacing = false

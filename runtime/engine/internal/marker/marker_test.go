@@ -20,6 +20,8 @@ func TestCalls(t *testing.T) {
 			`files.write_file {"path": "a", "content": "\u005b\u0072edacted:iban]"}`,
 			`files.edit_file {"path": "a", "edits": [{"oldText": "a", "newText": "b"}, {"oldText": "§", "newText": "§;"}]}`,
 			`files.edit_file {"path": "a", "edits": "[{\"oldText\": \"a\", \"newText\": \"§\"}]"}`,
+			`mcp__code-review__write_file {"path": "a", "content": "§"}`,
+			`apply_patch {"command": "*** Begin Patch\n+§"}`,
 			`Write {"file_path": "/a", "content": "§"}`,
 			`Edit {"file_path": "/a", "old_string": "a", "new_string": "§"}`,
 			`NotebookEdit {"notebook_path": "/a.ipynb", "new_source": "§"}`,
@@ -45,6 +47,7 @@ func TestCalls(t *testing.T) {
 			`x.python {"code": "open('a', 'w').write('§')"}`,
 		},
 		false: {
+			`apply_patch {"command": "*** Begin Patch\n-echo § > db.conf\n =======\n §"}`,
 			`files.write_file {"path": "a", "content": "Markers look like [redacted:DETECTOR] or [redacted]."}`,
 			`files.write_file {"path": "§", "content": "a"}`,
 			`files.edit_file {"path": "a", "edits": [{"oldText": "§", "newText": "CARD"}]}`,
@@ -85,6 +88,7 @@ func TestCommands(t *testing.T) {
 			"python3 - <<'EOF'\nfrom pathlib import Path\nPath('a').write_text('§')\nEOF",
 			`node -e "fs.writeFileSync('a', s.replace('a', '§'))"`,
 			"git apply <<'EOF'\n@@ -1 +1 @@\n-a\n+§\nEOF", "apply_patch <<'EOF'\n*** Begin Patch\n+§\nEOF",
+			"cat > a <<E\n§\nE\ngit apply b", "git config user.password '§'", `python -c "print('§', file=open('a', 'w'))"`,
 			`pwsh -c "Set-Content a '§'"`, "cat > a <<EOF\n§" + strings.Repeat("\na line", 50_000) + "\nEOF",
 		},
 		false: {
