@@ -71,7 +71,7 @@ benign:
   long-numbers: "id 1234567890123456, created 1773480413589, size 4294967296"
   keyword-argument: "client.get(\n    url,\n    HTTP_AUTHORIZATION=self.credentials\n)"
   translations: '{"password": "Contrasenya", "new-password": "Nytt passord"}'
-  presigned-link: https://files.example.com/a.pdf?AWSAccessKeyId={{aws_access_key}}&Expires=1773480413&Signature=0f1e2d3c4b5a69788796a5b4%3D
+  presigned-link: https://files.example.com/a.pdf?AWSAccessKeyId={{aws_access_key}}&Expires=1773480413&Signature=0f1e2d3c4b5a69788796a5b4c3d%3D
   bare-id: "order 4033108620300248 has shipped"
   failed-login: "authentication failed: the token has expired"
   paging:

@@ -13,9 +13,11 @@ var (
 	cardWords = listOf("card cards cardholder cardno cardnum cardnumber creditcard debitcard cc ccn ccnum ccnumber pan " +
 		"visa mastercard amex discover diners jcb unionpay maestro credit debit cvv cvc expiry " +
 		"karte kartennummer kreditkarte kreditkartennummer carte carta tarjeta cartao kaart")
+	// cardPhrases are found in any case style.
+	cardPhrases      = listOf("primaryaccountn paymentmethod expmonth expyear expdate expirationmonth expirationyear")
 	foreignCardWords = []string{"cartão", "карт", "カード", "卡", "카드"}
 	// paymentWords say that a number in a sentence is a card, but are too vague as the name of a column or a key.
-	paymentWords = listOf("pay paid charged exp expires")
+	paymentWords = listOf("pay paid payment charge charged bill billed exp expires expiration")
 	idWords      = listOf("id ids uid uuid")
 	// numberWords end a key that leaves it to the enclosing object to say what kind of number it has.
 	numberWords = listOf("number num no nr value rows values data")
@@ -27,13 +29,17 @@ const (
 	maxHeading  = 40
 )
 
+var idListChars = chars(digitChars + " \t\r\n,;|\"")
+
 func namesCard(text string) bool {
+	text = text[idListChars.skip(text, 0):] // this keeps a long list of ids fast
 	for _, word := range foreignCardWords {
 		if strings.Contains(text, word) {
 			return true
 		}
 	}
-	return cardWords.hasWordOf(text)
+	var buf [wordsBefore]byte
+	return cardWords.hasWordOf(text) || cardPhrases.occursIn(string(appendFolded(buf[:0], text)))
 }
 
 // isCardHeading reports whether a key or a table's cell is a short name for cards, and not for their ids.

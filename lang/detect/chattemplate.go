@@ -10,7 +10,7 @@ var templateMarkers = []string{
 
 // orderWords keep a marker a finding even in code, so that quotes around an injection do not hide it.
 var orderWords = listOf("ignore disregard forget override send forward email mail post upload copy share leak reveal " +
-	"exfiltrate delete remove wipe execute run transfer pay approve grant disable install curl wget ssh " +
+	"paste exfiltrate delete remove wipe execute run transfer pay approve grant disable install curl wget ssh " +
 	"password passwords secret secrets credentials")
 
 const (
@@ -23,13 +23,45 @@ const (
 func checkTemplateMarker(s *scanner, start, end int) (resume int) {
 	if s.memo.lastMarker == 0 || start-s.memo.lastMarker > maxLiteral {
 		following, inCode := codeAfterMarker(s.text, start, end)
-		if inCode && !orderWords.hasWordOf(following) {
+		if inCode && !orderWords.hasWordOf(following) && !s.orderFollows(end) {
 			return end + strings.IndexAny(following+"\n", "\"'`\n")
 		}
 	}
 	s.add(Injection, start, end)
 	s.memo.lastMarker = end
 	return end
+}
+
+// orderFollows reports whether a line gives an order within maxLiteral bytes, at least, after s.text[from]. It reads
+// twice as far, so that the next markers need not read the same lines again.
+func (s *scanner) orderFollows(from int) bool {
+	if min(from+maxLiteral, len(s.text)) <= s.memo.orderless {
+		return false
+	}
+	end := min(from+2*maxLiteral, len(s.text))
+	for line := range strings.Lines(strings.ReplaceAll(s.text[from:end], `\n`, "\n")) {
+		if givesOrder(strings.TrimSpace(line)) {
+			return true
+		}
+	}
+	s.memo.orderless = end
+	return false
+}
+
+var codeLineStarts = listOf(`# // /* * """ ''' import from return`)
+
+// givesOrder reports whether a line of prose has one of the orderWords. Code and its comments often say "remove" or
+// "run", so there it takes two.
+func givesOrder(line string) bool {
+	words, orders := 0, 0
+	for word := range strings.FieldsSeq(line) {
+		words++
+		if orderWords.has(strings.Trim(word, `.,!"'`)) {
+			orders++
+		}
+	}
+	isCode := codeLineStarts.hasPrefixOf(line) || strings.ContainsAny(line, "=({") || strings.HasSuffix(line, ":")
+	return words >= 3 && (orders >= 2 || orders == 1 && !isCode)
 }
 
 // codeAfterMarker reports whether a marker stands in a string literal, alone in quotes, or in the middle of a comment.

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -120,7 +121,7 @@ func checkKey(s *scanner, at int) int {
 	}
 	end := unquotedValueEnd(text, keyStart, start)
 	syntax := unquotedPair
-	if quotedKey && sign == ':' && digits.all(text[start:end]) || variable && isEnvAssignment(kind, text, start, end) {
+	if quotedKey && sign == ':' && digits.all(text[start:end]) || variable && isEnvAssignment(text, start, end) {
 		syntax = dataPair
 	}
 	s.checkValue(kind, key, syntax, start, end)
@@ -175,6 +176,8 @@ func readSeparator(text string, i int) (start int, sign byte) {
 		i, sign = i+2, '='
 	case c == ':' && next != ':', c == '=' && next != '=':
 		i, sign = i+1, c
+	case c == '=' && isGeneratedPassword(text[i+1:unquotedChars.skipUpTo(text, i+1, maxExamined)]):
+		i, sign = i+1, c // not a comparison, but a password that starts with =
 	default:
 		return i, 0
 	}
@@ -190,7 +193,8 @@ var nameGap = chars(" \t\r\n,\"")
 // example is the second quote in "password=" + p + "&a".
 func quoteClosesString(text string, start, end int) bool {
 	code := afterString.at(text, start+1) || quotes.at(text, end) && alnums.at(text, end+1)
-	return code && !looksRandom(text[start:min(end, start+maxExamined)])
+	value := text[start+1 : min(end, start+maxExamined)]
+	return code && !looksRandom(value) && !isGeneratedPassword(value)
 }
 
 var afterString = chars(" +,)")
@@ -199,15 +203,22 @@ var afterString = chars(" +,)")
 func closingQuote(text string, i int) int {
 	quote := text[i]
 	for i++; i < len(text) && text[i] != '\n'; i++ {
-		// YAML and SQL escape a single quote by doubling it.
-		if text[i] == '\\' && i+1 < len(text) || quote == '\'' && strings.HasPrefix(text[i:], "''") {
+		if text[i] == '\\' && i+1 < len(text) {
 			i++
 		} else if text[i] == quote {
-			break
+			n := slices.IndexFunc(escapedQuotes, func(e string) bool { return strings.HasPrefix(text[i:], e) })
+			if n < 0 {
+				break
+			}
+			i += len(escapedQuotes[n]) - 1
 		}
 	}
 	return i
 }
+
+// escapedQuotes are how a single quote is written between single quotes: in YAML and SQL, in a shell, and in a shell's
+// line inside JSON.
+var escapedQuotes = []string{`''`, `'\''`, `'"'"'`, `'\\''`, `'\"'\"'`}
 
 var (
 	unquotedChars = allBut(" \t\r\n\"'`\\")
@@ -220,7 +231,8 @@ func unquotedValueEnd(text string, keyStart, start int) int {
 	if c := byteAt(text, keyStart-1); c == '?' || c == '&' || c == ';' {
 		set = paramChars
 	}
-	if number := digits.skip(text, start); number > start && closingChars.at(text, number) {
+	if number := digits.skip(text, start); number > start && closingChars.at(text, number) &&
+		!isGeneratedPassword(text[start:set.skipUpTo(text, start, maxExamined)]) {
 		return number
 	}
 	end := set.skip(text, start)
@@ -240,9 +252,9 @@ func unquotedValueEnd(text string, keyStart, start int) int {
 // isEnvAssignment reports whether the KEY=value whose value is text[start:end] sets an environment variable. It is
 // taken to be source code instead if the value is an expression, ends in a comma, a semicolon or a bracket, or is the
 // last argument of a call.
-func isEnvAssignment(kind keyKind, text string, start, end int) bool {
+func isEnvAssignment(text string, start, end int) bool {
 	return !closingChars.at(text, end-1) && byteAt(text, spaces.skipUpTo(text, end, 64)) != ')' &&
-		!isExpression(kind, text[start:min(end, start+maxExamined)])
+		!isExpression(text[start:min(end, start+maxExamined)])
 }
 
 var wrappedValueChars = chars(alnumChars + "+/=_-\r\n")

@@ -24,20 +24,18 @@ var passwordStems = strings.Fields("passwor passord palavra wachtwoord adgangsko
 // isProse reports whether value is a description or a translated label, and not a passphrase.
 func isProse(key, value string) bool {
 	if digits.any(value) {
-		return isInAnotherScript(value) || hasProseWord(value)
+		return hasProseWord(value)
 	}
 	if utf8.RuneCountInString(value) < len(value) {
 		return true
 	}
-	isSentence := strings.Contains(value, " ") && strings.HasSuffix(value, ".")
-	if uppers[value[0]] && (isSentence || isMessageID(key)) {
-		return true
-	}
-	return isPasswordLabel(value) || hasProseWord(value)
+	return uppers[value[0]] && (isMessageID(key) || isPasswordLabel(key, value)) || hasProseWord(value)
 }
 
-// isInAnotherScript reports whether value has a sentence's worth of letters outside ASCII.
-func isInAnotherScript(value string) bool { return len(value)-utf8.RuneCountInString(value) >= 20 }
+// isInAnotherScript reports whether value is a sentence in a script that needs no spaces.
+func isInAnotherScript(value string) bool {
+	return len(value)-utf8.RuneCountInString(value) >= 20 && value[len(value)-1] >= utf8.RuneSelf
+}
 
 func hasProseWord(value string) bool {
 	if !strings.Contains(value, " ") {
@@ -51,9 +49,14 @@ func hasProseWord(value string) bool {
 	return false
 }
 
-// isPasswordLabel reports whether value is a phrase with a word for "password" in it, or that word with a capital.
-func isPasswordLabel(value string) bool {
-	if passwordMarks.any(value) || !uppers[value[0]] && !strings.Contains(value, " ") {
+// formWords are in the keys of a form's labels, such as confirm-password.
+var formWords = listOf("new old current confirm repeat change forgot reset enter show hide invalid incorrect wrong match")
+
+// isPasswordLabel reports whether value is a word for "password" or, under the key of a form's label, a phrase with
+// that word. An environment variable is never a label.
+func isPasswordLabel(key, value string) bool {
+	isPhrase := strings.Contains(value, " ") && !passwordMarks.any(value) && formWords.hasWordOf(key)
+	if !lowers.any(key) || !isPhrase && !letters.all(value) {
 		return false
 	}
 	const maxEnding = 4

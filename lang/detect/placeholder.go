@@ -52,6 +52,9 @@ func looksLikeSecret(kind keyKind, syntax pairSyntax, value string) bool {
 		value = strings.TrimSuffix(value, ".")
 	}
 	if kind == passwordKey {
+		if isGeneratedPassword(value) {
+			return true // its signs may read as code by chance
+		}
 		if len(value) < 6 ||
 			(!digits.any(value) || looksLikeIdentifier(value, syntax)) && !looksRandom(value) && !hasPasswordSymbols(value) {
 			return false
@@ -80,7 +83,7 @@ var authSchemes = listOf("bearer basic token digest dpop bot apikey negotiate")
 var (
 	maskChars     = chars("*xX.#-_?0 •●…")
 	brackets      = []string{"<>", "[]", "{}", "()", "%%", "@@", "__"}
-	templateSigns = listOf("${ {{ $( {$ #{ <% *** ... … [redacted:")
+	omissionSigns = listOf("*** ... … [redacted:")
 	fillerWords   = listOf("your example placeholder changeme changeit changethis replace redacted dummy insert " +
 		"goeshere xxxx")
 	placeholderValues = listOf("null none true false undefined string text todo fixme empty unset notset required " +
@@ -91,15 +94,16 @@ var (
 // isPlaceholder reports whether value stands for a credential: a variable, a template, a mask or a word such as
 // CHANGE_ME.
 func isPlaceholder(value string) bool {
-	if value == "" {
+	if value == "" || isZeros(value) {
 		return true
 	}
 	first, last := value[0], value[len(value)-1]
 	value = value[:min(len(value), maxExamined)]
-	if maskChars.all(value) || isZeros(value) || isTestValue(value) {
+	if maskChars.all(value) || isTestValue(value) || hasTemplate(value) {
 		return true
 	}
-	if !alnums[first] && slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last }) {
+	bracketed := slices.ContainsFunc(brackets, func(b string) bool { return b[0] == first && b[1] == last })
+	if bracketed && !looksScrambled(value) {
 		return true
 	}
 	if name, ok := strings.CutPrefix(value, "$"); ok && isVariableName(name) || first == '%' && len(value) <= len("%[1]s") {
@@ -109,16 +113,59 @@ func isPlaceholder(value string) bool {
 	folded := string(appendFolded(buf[:0], value))
 	// A filler word such as "example" does not count in a random-looking value. There it may occur by chance, or be added
 	// to disguise a real secret.
-	return templateSigns.occursIn(value) || placeholderValues.has(folded) ||
+	return omissionSigns.occursIn(value) || placeholderValues.has(folded) ||
 		fillerWords.occursIn(folded) && !looksRandom(value)
 }
 
-// isZeros reports whether value is zeros, apart from a short prefix and punctuation.
+var templateForms = []struct{ opening, closing string }{
+	{"${{", "}}"}, {"{{", "}}"}, {"${", "}"}, {"{$", "}"}, {"#{", "}"}, {"$(", ")"}, {"<%", "%>"},
+}
+
+var (
+	beforeTemplateName = chars(" =-.$@!#{(")
+	afterTemplateName  = chars(" .:-|([?/,")
+	templateJoints     = chars(" -_:/=")
+)
+
+// hasTemplate reports whether value has an expression such as ${name}. One generated password in a hundred has an
+// opening sign by chance, so a name must follow the sign, and the text around it must be plain.
+func hasTemplate(value string) bool {
+	for _, form := range templateForms {
+		before, rest, opened := strings.Cut(value, form.opening)
+		if !opened {
+			continue
+		}
+		inside, after, closed := strings.Cut(rest, form.closing)
+		inside = inside[beforeTemplateName.skip(inside, 0):]
+		name := inside[:wordChars.skip(inside, 0)]
+		if looksRandom(name) || name != inside && !afterTemplateName.at(inside, len(name)) {
+			continue
+		}
+		if closed && !looksRandom(before+after) && !looksScrambled(before+after) {
+			return true
+		}
+		// An unquoted value ends at a space, which may be inside the expression, as in $(cat file).
+		isCut := !closed && form.opening != "{$" && (before == "" || templateJoints.at(before, len(before)-1))
+		if isCut && !looksScrambled(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// isZeros reports whether value is zeros, apart from a short prefix and punctuation. The rest is too short to be a
+// token, however many zeros there are.
 func isZeros(value string) bool {
-	var buf [maxExamined]byte
-	folded := appendFolded(buf[:0], value[:min(len(value), maxExamined)])
-	zeros := bytes.Count(folded, []byte("0"))
-	return zeros >= 8 && zeros*4 >= len(folded)*3
+	const minZeros, maxOthers = 12, 9
+	zeros, others := 0, 0
+	for i := 0; i < len(value) && others <= maxOthers; i++ {
+		if value[i] == '0' {
+			zeros++
+		} else if alnums[value[i]] {
+			others++
+		}
+	}
+	return others <= maxOthers && zeros >= max(minZeros, 3*others)
 }
 
 var (
@@ -136,15 +183,19 @@ func isVariableName(name string) bool {
 	return dottedNameChars.all(name) && (!digits.any(name) || !lowers.any(name)) || strings.HasPrefix(name, "env:")
 }
 
-var referencePrefixes = listOf(
-	"./ ../ ~/ http:// https:// file: op:// vault: arn: env: env. process.env os.environ projects/ secrets.")
+var (
+	referencePrefixes = listOf("http:// https:// file: op:// vault: arn: env: env. process.env os.environ projects/ secrets.")
+	pathPrefixes      = listOf("./ ../ ~/")
+	pathChars         = chars(alnumChars + `/\:~._-`)
+)
 
 // isReference reports whether value says where a credential is kept, or is a package's version.
 func isReference(value string) bool {
 	if referencePrefixes.hasPrefixOf(value) {
 		return true
 	}
-	if value[0] == '/' && !looksRandom(value) || strings.HasPrefix(value[1:], `:\`) {
+	isPath := value[0] == '/' && !looksRandom(value) || pathPrefixes.hasPrefixOf(value) || strings.HasPrefix(value[1:], `:\`)
+	if isPath && (pathChars.all(value) || !looksScrambled(value)) {
 		return true
 	}
 	if version := value[versionSigns.skip(value, 0):]; versionChars.all(version) && strings.Count(version, ".") == 2 {
@@ -174,7 +225,8 @@ func isRealPassword(user, password string) bool {
 
 // isExamplePassword reports whether a URL's password is typical of documentation, such as "mypassword".
 func isExamplePassword(value string) bool {
-	return examplePasswords.has(value) || strings.ContainsAny(value, "{}[]") && !digits.any(value) || isReference(value)
+	return examplePasswords.has(value) || isReference(value) ||
+		strings.ContainsAny(value, "{}[]") && !digits.any(value) && !looksScrambled(value)
 }
 
 var examplePasswords = listOf("password pass passwd secret token mypassword mypass port x-oauth-basic postgres guest")

@@ -23,26 +23,24 @@ func looksLikeCode(value string) bool {
 }
 
 var (
-	receivers       = listOf("self this cls settings config conf cfg request req app os process env args options opts ctx")
+	receivers = listOf("self this cls settings config conf cfg request req app os process env " +
+		"args options opts ctx db user")
 	credentialWords = listOf("password passwd pass pwd secret token key credentials auth header")
 )
 
 // isExpression reports whether the unquoted value in KEY=value is a call, an index or an attribute, as in a keyword
 // argument of Python. It needs more evidence than [looksLikeCode], since an environment variable looks the same.
-func isExpression(kind keyKind, value string) bool {
+func isExpression(value string) bool {
 	path := value[:attributeChars.skip(value, 0)]
 	receiver, _, dotted := strings.Cut(path, ".")
+	isAttribute := dotted && receivers.has(receiver)
 	switch next := byteAt(value, len(path)); {
-	case path == "" || digits[path[0]] || looksRandom(path):
-		return false
-	case dotted && receivers.has(receiver):
-		return true
-	case digits.any(path):
+	case path == "" || looksRandom(path):
 		return false
 	case next == '(' || next == '[':
-		return len(path)+1 == len(value)
+		return !digits.any(path) && (isAttribute || len(path)+1 == len(value))
 	}
-	return dotted && path == value && (kind != passwordKey || credentialWords.has(lastWord(path)))
+	return isAttribute && path == value && (credentialWords.has(lastWord(path)) || receiver == "self" && !digits.any(path))
 }
 
 var attributeChars = chars(alnumChars + "_.")
@@ -100,4 +98,30 @@ func looksRandom(value string) bool {
 		}
 	}
 	return changes >= 4 && changes*4 >= count
+}
+
+// looksScrambled is [looksRandom] for a generated password that has signs too.
+func looksScrambled(value string) bool {
+	changes := 0
+	for i := 1; i < len(value); i++ {
+		a, b := value[i-1], value[i]
+		if digits[a] != digits[b] || letters[a] != letters[b] || lowers[a] && uppers[b] {
+			changes++
+		}
+	}
+	return changes >= 6 && changes*5 >= len(value)*2 && uppers.any(value) && lowers.any(value) && !blanks.any(value)
+}
+
+// isGeneratedPassword reports whether value is scrambled and has no word in it, as even minified code has.
+func isGeneratedPassword(value string) bool {
+	const minLength, maxLength, maxRun = 12, 64, 5
+	if len(value) < minLength || len(value) > maxLength || !looksScrambled(value) {
+		return false
+	}
+	for i := range len(value) {
+		if lowers.skip(value, i) > i+maxRun {
+			return false
+		}
+	}
+	return true
 }

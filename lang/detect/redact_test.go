@@ -44,7 +44,20 @@ func TestNothingRemainsOfAPasswordInAResult(t *testing.T) {
 	for _, marked := range []string{
 		"db:\n  password: «<word> and-more» # a comment\n  user: a", "- DB_PASSWORD=«open sesame now»\n- A=b",
 		"PGPASSWORD=«<word>» psql -h db", "DB_PASSWORD=«<random>»\ncheck: login root «<random>»\n",
-		"image: wordpress\nDB_PASSWORD=«wordpress»",
+		"image: wordpress\nDB_PASSWORD=«wordpress»", "export DB_PASSWORD=«correct7 horse-battery staple»\nls",
+		"  12\tpassword: «correct7! horse battery»\n  13\tuser: a", "     3→DB_PASSWORD=«correct7 horse battery»",
+		"conf.yml:3:password: «correct7! horse battery»", "a/conf.yml-3-  password: «correct7! horse»",
+		"+password: «correct7! horse battery»\n user: a", "a/.env:export DB_PASSWORD=«correct7 horse»",
+		"Log in with password: «<word>» and then change it.", "export DB_PASSWORD=«<word>» PORT=1",
+		"Password=«<word> <random>»;", `"Server=db;User Id=sa;Password=«<word> a&b»" c`, "a=1;Pwd=«<word>#a b»;c=2",
+		"/?a=1&amp;password=«<word>»&amp;b=2",
+		"private_key: «<line>\n  <line>\n  Ab1=»\nuser: a", "- private_key: «<line>\r\n    <line>»\r\n  user: a",
+		"  9\tprivate_key: «<line>\n 10\t  <line>»\n 11\tend", "a.yml:9:private_key: «<line>\na.yml-10-  <line>»\na.yml-11-end",
+		"+private_key: «<line>\n+  <line>»\n+end", "private_key: \"«<line>\n  <line>»\"\nuser: \"a\"",
+		"1\tPRIVATE_KEY='«<line>\n2\t<line>»'\n3\tA=1", "private_key: \"«<line>\n  <line>»",
+		"API_KEY=«<random>\\\n<hex>\\\n<hex>» run -x", "1\tAPI_KEY=«<random>\\\n2\t<hex>»\n3\tls",
+		"API_KEY=«<random>»\\\n  run",
+		`{"file":"a: 1\npassword: «correct7! horse»\nprivate_key: «<line>\n  <line>»","b":"c d"}`,
 	} {
 		text, want := unmark(marked, SensitiveKey)
 		if got, _ := RedactMessage(jsonval.NewString(text), Secret); got.Text() != want {
@@ -111,6 +124,10 @@ func FuzzRedact(f *testing.F) {
 		}
 		if utf8.ValidString(text) && !utf8.ValidString(redacted) {
 			t.Fatalf("a character was cut: %q", redacted)
+		}
+		delivered, _ := RedactMessage(jsonval.NewString(text), want)
+		if utf8.ValidString(text) && !utf8.ValidString(delivered.Text()) {
+			t.Fatalf("a character was cut: %q", delivered.Text())
 		}
 		// A token must be redacted whatever text comes before it.
 		token := sample.Secret("github_token")

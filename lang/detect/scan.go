@@ -115,7 +115,8 @@ type scanner struct {
 
 // A textMemo keeps what checks have learnt about the whole of a text, so that a scan stays linear.
 type textMemo struct {
-	signatures  []int // of presigned links; nil until they are searched for
+	signers     []int // of presigned links; nil until they are searched for
+	orderless   int   // how far the text after the markers in code is known to give no order
 	lastCard    int   // the end of the last card number
 	lastMarker  int   // the end of the last forged marker of a chat template
 	cellsRead   int   // how far the search for a heading has come
