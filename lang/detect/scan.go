@@ -151,9 +151,15 @@ func (s *scanner) add(detector Set, start, end int) {
 	}
 }
 
+// shortestFinding is the size of one hidden character.
+const shortestFinding = 3
+
 // scanField scans one string, given the key that it is the value of, if there is one.
 func (s *scanner) scanField(f field, text string) {
 	s.field, s.spans, s.escapesShow = f, s.spans[:0], false
+	if len(text) < shortestFinding {
+		return
+	}
 	if f.Key != "" && s.want&(keyedDetectors|SecretMember) != 0 {
 		s.text = text
 		s.checkMember(f)

@@ -124,7 +124,7 @@ func (v *Value) MayContain(text string) bool {
 
 // hasNeedlessEscape reports whether JSON may spell one of the ASCII characters as an escape, such as \u0061.
 func hasNeedlessEscape(json, characters string) bool {
-	for {
+	for strings.IndexByte(json, '\\') >= 0 {
 		_, rest, found := strings.Cut(json, `\u00`)
 		if !found || len(rest) < 2 {
 			return false
@@ -135,6 +135,7 @@ func hasNeedlessEscape(json, characters string) bool {
 		}
 		json = rest
 	}
+	return false
 }
 
 // BorrowLiteral is [Value.Literal] for a reader that keeps no part of the result. It decodes a string into the buffer, and

@@ -33,6 +33,7 @@ func (e *indexEntry[T]) matches(name string) bool {
 type trieNode struct {
 	labels   string // one byte for each child
 	children []*trieNode
+	present  uint64 // a bit for the low six of each label, since most lookups find no child
 	entries  []int32
 }
 
@@ -76,6 +77,7 @@ func (x *toolIndex[T]) insert(piece string, i int32) {
 		if next == nil {
 			next = new(trieNode)
 			n.labels, n.children = n.labels+piece[j:j+1], append(n.children, next)
+			n.present |= 1 << (piece[j] % 64)
 		}
 		n = next
 	}
@@ -83,8 +85,13 @@ func (x *toolIndex[T]) insert(piece string, i int32) {
 }
 
 func (n *trieNode) child(label byte) *trieNode {
-	if i := strings.IndexByte(n.labels, label); i >= 0 {
-		return n.children[i]
+	if n.present>>(label%64)&1 == 0 {
+		return nil
+	}
+	for i := range len(n.labels) {
+		if n.labels[i] == label {
+			return n.children[i]
+		}
 	}
 	return nil
 }
