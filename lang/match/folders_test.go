@@ -161,30 +161,24 @@ func TestExcept(t *testing.T) {
 	checkValues(t, `expands except=/tmp/** path_glob "{{home}}/**"`, map[results][]string{doubt: {"/w/a"}, no: {"/tmp/a"}})
 }
 
-func TestPatternsFor(t *testing.T) {
+func TestPatternsAreBoundToACall(t *testing.T) {
 	g, err := PathPatterns{Match: []string{"{{project}}/*.Pem", "~/.x"}, Expands: true}.Compile()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, inDoubt := g.PatternsFor(&Subject{}); !inDoubt {
+	if g.list.boundFor(&Subject{}).doubt == "" {
 		t.Error("no doubt without a project")
 	}
-	patterns, inDoubt := g.PatternsFor(&Subject{Folders: lang.Folders{Home: "/Me", Project: "/W*"}})
+	bound := g.list.boundFor(&Subject{Folders: lang.Folders{Home: "/Me", Project: "/W*"}})
 	var got []string
-	for p := range patterns {
+	for _, p := range bound.guessed {
 		var text strings.Builder
-		for _, segment := range p.Segments {
-			for r, isWildcard := range segment.Chars() {
-				if r == '*' && !isWildcard {
-					text.WriteByte('\\')
-				}
-				text.WriteRune(r)
-			}
-			text.WriteByte(' ')
+		for _, segment := range p.globs {
+			text.WriteString(strings.ReplaceAll(segment.pattern, quotedStar, `\*`) + " ")
 		}
 		got = append(got, text.String())
 	}
-	if inDoubt || !slices.Contains(got, `/ w\* *.pem `) || !slices.Contains(got, "/ me .x ") {
-		t.Errorf("got %q, in doubt: %v", got, inDoubt)
+	if bound.doubt != "" || !slices.Contains(got, `/ w\* *.pem `) || !slices.Contains(got, "/ me .x ") {
+		t.Errorf("got %q, in doubt: %q", got, bound.doubt)
 	}
 }

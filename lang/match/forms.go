@@ -1,7 +1,5 @@
 package match
 
-import "iter"
-
 // PathForm is one pattern of a [PathGlob], split into segments. It is exported for lint's prover, which compares rules
 // without running calls.
 type PathForm struct {
@@ -31,30 +29,4 @@ func forms(patterns []pathPattern) []PathForm {
 		}
 	}
 	return all
-}
-
-// BoundPattern is a case-folded pattern of a [PathGlob], with one call's values in it.
-type BoundPattern struct {
-	// Segments has one glob for each name in the path. The segment "/" is the root, and "**" matches any number of
-	// segments. Read the others with [Glob.Literal] or [Glob.Chars], since a * or ? may be literal.
-	Segments []Glob
-	// Relative says that no absolute path matches.
-	Relative bool
-}
-
-// PatternsFor returns every case-folded pattern that a restriction tries in a call, such as b/** for /a/b/**, and ~/x
-// under each home. The exceptions are not among them. inDoubt says that one is left out, because a placeholder has no
-// value; as after [PathGlob.TestFor], [Clause.Doubt] can then give that cause.
-func (g *PathGlob) PatternsFor(s *Subject) (patterns iter.Seq[BoundPattern], inDoubt bool) {
-	list := g.list.boundFor(s)
-	if list.doubt != "" {
-		s.lacksValue(list.doubt)
-	}
-	return func(yield func(BoundPattern) bool) {
-		for i := range list.guessed {
-			if !yield(BoundPattern{list.guessed[i].globs, list.guessed[i].relative}) {
-				return
-			}
-		}
-	}, list.doubt != ""
 }

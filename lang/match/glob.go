@@ -1,7 +1,6 @@
 package match
 
 import (
-	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -71,17 +70,6 @@ func (g Glob) Literal() (string, bool) {
 		return g.prefix, true
 	}
 	return g.pattern, false
-}
-
-// Chars yields the pattern's characters, each with whether it is a wildcard. A * or ? from a placeholder's value is not.
-func (g Glob) Chars() iter.Seq2[rune, bool] {
-	return func(yield func(rune, bool) bool) {
-		for i, r := range unquoteWildcards(g.pattern) {
-			if !yield(r, g.pattern[i] == '*' || g.pattern[i] == '?') {
-				return
-			}
-		}
-	}
 }
 
 // Prefix returns the text that every match starts with.
