@@ -157,13 +157,5 @@ func mayShareCommand(a, b string) bool {
 }
 
 func hasReadOnlyForm(c *program.Command) bool {
-	if c == nil {
-		return false
-	}
-	for _, sub := range c.Commands {
-		if hasReadOnlyForm(sub) {
-			return true
-		}
-	}
-	return c.ReadOnly != ""
+	return c != nil && c.Any(func(c *program.Command) bool { return c.ReadOnly != "" })
 }

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -109,10 +110,11 @@ func (c *Clause) Why(s *Subject) string {
 	s.takeMissing()
 	why := c.why(s)
 	missing := s.takeMissing()
-	if missing != "" && c.Matches(s) != c.permission {
+	switch matched := c.Matches(s); {
+	case missing != "" && matched != c.permission:
 		why = missing
-	} else if exact := c.exactMiss(s, false); exact != "" && c.permission && !c.Matches(s) {
-		why = exact
+	case c.permission && !matched:
+		why = cmp.Or(c.exactMiss(s, false), why)
 	}
 	return c.String() + ": " + why
 }

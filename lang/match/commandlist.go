@@ -41,18 +41,11 @@ func newCommandList(operands []string, c lang.Clause) (commandList, error) {
 			l.patterns = append(l.patterns, commandPattern{
 				Command:  prefix,
 				family:   sync.OnceValue(func() string { return program.Family(prefix.Program()) }),
-				readings: sync.OnceValue(func() []shell.Reading { return l.readingsOf(prefix) }),
+				readings: sync.OnceValue(func() []shell.Reading { return prefix.ReadingsToMatch(c.IgnoreCase) }),
 			})
 		}
 	}
 	return l, nil
-}
-
-func (l *commandList) readingsOf(c shell.Command) []shell.Reading {
-	if l.ignoreCase {
-		return append(c.Readings(), c.InLowerCase().Readings()...)
-	}
-	return c.Readings()
 }
 
 // test returns Pass if the command is surely in the list, Fail if it is surely not, and otherwise both.
@@ -93,7 +86,7 @@ func (l *commandList) mayHave(command shell.Command) bool {
 			continue
 		}
 		if readings == nil {
-			readings = l.readingsOf(command)
+			readings = command.ReadingsToMatch(l.ignoreCase)
 		}
 		if mayInclude(readings, p.readings()) {
 			return true
@@ -123,7 +116,7 @@ func (l *commandList) mayHaveArguments(command shell.Command) bool {
 			return false
 		}
 		if tried[p.Program()] == nil {
-			tried[p.Program()] = l.readingsOf(shell.Command{Words: append(p.Words[:1:1], shown...)})
+			tried[p.Program()] = shell.Command{Words: append(p.Words[:1:1], shown...)}.ReadingsToMatch(l.ignoreCase)
 		}
 		return mayInclude(tried[p.Program()], p.readings())
 	})

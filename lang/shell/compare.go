@@ -20,10 +20,7 @@ type Pattern struct {
 
 func (p *Pattern) allReadings() []Reading {
 	if p.readings == nil {
-		p.readings = p.Readings()
-		if p.IgnoreCase {
-			p.readings = append(p.readings, p.InLowerCase().Readings()...)
-		}
+		p.readings = p.ReadingsToMatch(p.IgnoreCase)
 	}
 	return p.readings
 }

@@ -44,7 +44,7 @@ func (d Dirs) after(target Word) (next Dirs) {
 	return next
 }
 
-// or returns the directories of both lists. If they are too many, the last gives way to an unknown one.
+// or returns the directories of both lists. Past the limit, one unknown directory stands for all further ones.
 func (d Dirs) or(others ...string) Dirs {
 	for _, dir := range others {
 		if dir == "." {
@@ -88,7 +88,7 @@ func (r *reader) changeDir(in invocation) Dirs {
 	return r.dirs
 }
 
-// repeated reads the body of a loop or a function. If the body changes the directory, its next round starts elsewhere.
+// repeated reads the body of a loop. If the body changes the directory, its next round starts elsewhere.
 func (r *reader) repeated(read func()) {
 	commands, writes, before := len(r.Commands), len(r.Writes), r.dirs
 	read()

@@ -10,8 +10,15 @@ import (
 
 // This file says whether a command may be one that an operand of `runs` describes, which is enough for a restriction.
 
-// InLowerCase returns the command with its words in lower case.
-func (c Command) InLowerCase() Command {
+// ReadingsToMatch returns the command's readings and, with ignoreCase, those of its words in lower case too.
+func (c Command) ReadingsToMatch(ignoreCase bool) []Reading {
+	if ignoreCase {
+		return append(c.Readings(), c.inLowerCase().Readings()...)
+	}
+	return c.Readings()
+}
+
+func (c Command) inLowerCase() Command {
 	c.Words = slices.Clone(c.Words)
 	for i, w := range c.Words {
 		w.Text, w.gaps = strings.ToLower(w.Text), slices.Clone(w.gaps)
