@@ -24,17 +24,17 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 		Timeout:  c.duration(n.Get("timeout"), 0),
 		Disabled: !n.Get("enabled").Bool(true),
 		Pinned:   n.Get("pinned").Bool(true),
+
+		OAuth:          c.oauth(n.Field("oauth")),
+		CAFile:         c.template(n.Get("ca_file")),
+		InheritEnv:     c.globs(n.Get("inherit_env")),
+		KeepPinnedText: c.globs(n.Get("keep_pinned_text")),
+		Coerce:         n.Get("coerce").Bool(false),
 	}
 	for f := range n.Get("headers").Entries() {
 		s.ExpandsHeaders = s.ExpandsHeaders || match.Placeholders(f.Value.Text) != nil
 		if _, err := match.ParseHeader(f.Value.Text); err != nil {
 			c.reportMatcherError(f.Value.Place, err)
-		}
-	}
-	if oauth := n.Get("oauth"); oauth != nil {
-		s.OAuth = &lang.OAuth{
-			TokenURL: c.url(oauth.Get("token_url")), ClientID: c.template(oauth.Get("client_id")),
-			ClientSecret: c.template(oauth.Get("client_secret")), Scopes: buildList(oauth.Get("scopes"), c.template),
 		}
 	}
 	switch {
@@ -44,12 +44,12 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 	case s.URL != "" && s.Command != nil:
 		c.errs.Addf(n.Field("command").Place, "server %q has both url and command", f.Key).Hintf("keep one")
 	case s.URL != "":
-		c.refuseKeys(n, "a server with `command`", "env", "dir")
+		c.refuseKeys(n, "a server with `command`", "env", "inherit_env", "dir")
 	default:
-		c.refuseKeys(n, "a server with `url`", "headers", "oauth")
+		c.refuseKeys(n, "a server with `url`", "headers", "oauth", "ca_file")
 	}
 	if !s.Pinned {
-		c.refuseKeys(n, "a pinned server", "read_only")
+		c.refuseKeys(n, "a pinned server", "read_only", "keep_pinned_text", "coerce")
 	}
 	return s
 }

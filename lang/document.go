@@ -43,34 +43,6 @@ type Document struct {
 	Observe bool `json:"observe,omitzero"`
 }
 
-// Server is an upstream MCP server. ${NAME} environment references in its fields are not yet expanded.
-type Server struct {
-	URL     string            `json:"url,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
-	// ExpandsHeaders says that a header has a placeholder. Without it, as in every bundle of format 1, such text means
-	// itself.
-	ExpandsHeaders bool              `json:"expands_headers,omitzero"`
-	OAuth          *OAuth            `json:"oauth,omitzero"`
-	Command        []string          `json:"command,omitempty"`
-	Env            map[string]string `json:"env,omitempty"`
-	Dir            string            `json:"dir,omitempty"`
-	Timeout        Duration          `json:"timeout,omitzero"`
-	Disabled       bool              `json:"disabled,omitzero"`
-	// Pinned says that the lock file fixes the server's tools. Only the tools in the Tools map can be called, even if
-	// that map is empty.
-	Pinned       bool            `json:"pinned,omitzero"`
-	Instructions string          `json:"instructions,omitempty"`
-	Tools        map[string]Tool `json:"tools,omitempty"` // by tool name, without the server prefix
-}
-
-// OAuth contains client credentials for a server.
-type OAuth struct {
-	TokenURL     string   `json:"token_url"`
-	ClientID     string   `json:"client_id"`
-	ClientSecret string   `json:"client_secret"`
-	Scopes       []string `json:"scopes,omitempty"`
-}
-
 // Tool is a pinned tool.
 type Tool struct {
 	Hash       string         `json:"hash"` // ToolHash of Definition

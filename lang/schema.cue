@@ -35,12 +35,16 @@ package policy
 	// Headers for url. ${NAME} is read from the gateway's environment. {{subject}} and
 	// {{claims.NAME}} tell the server who calls.
 	headers?: {[string]: string}
-	// Client credentials for url.
+	// How the gateway gets an access token for url.
 	oauth?: #OAuth
+	// A PEM file with a private certificate authority for url.
+	ca_file?: #Text
 	// The program and arguments of a server that speaks stdio.
 	command?: string | [string, ...string]
 	// The program's environment. ${NAME} is read from the gateway's.
 	env?: {[string]: string}
+	// Globs of more of the gateway's variables that the program gets. It never gets MCPFW_*.
+	inherit_env?: #Text | [...#Text]
 	// The program's working directory.
 	dir?: #Text
 	// How long a request may take.
@@ -51,13 +55,25 @@ package policy
 	pinned?: bool
 	// Corrects the readOnlyHint of the tools that a glob matches.
 	read_only?: {[#Text]: bool}
+	// Globs of the tools for which a change of descriptions or titles alone is no drift.
+	// Clients get the pinned text.
+	keep_pinned_text?: #Text | [...#Text]
+	// Convert arguments to fit the pinned schema, such as "5" for a number.
+	coerce?: bool
 }
 
 #OAuth: {
-	token_url!:     #Text
-	client_id!:     #Text
-	client_secret!: #Text
+	// With user, each person signs in. With exchange, the caller's token is exchanged.
+	// Without it, the gateway uses client credentials.
+	flow?:          "user" | "exchange"
+	token_url?:     #Text
+	client_id?:     #Text
+	client_secret?: #Text
 	scopes?: #Text | [...#Text]
+	// For exchange: the server's name at the identity provider.
+	audience?: #Text
+	// Sent in place of the server's URL. "" sends none.
+	resource?: string
 } @noun("oauth section")
 
 #Policy: {

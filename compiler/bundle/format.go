@@ -12,8 +12,7 @@ const newestFormat = 2
 // formatOf returns the oldest format that can store doc, so that older gateways load every bundle that they can
 // enforce.
 func formatOf(doc *lang.Document) int {
-	expandsHeaders := func(s lang.Server) bool { return s.ExpandsHeaders }
-	if anyValue(doc.Callers, callerNeedsFormat2) || anyValue(doc.Servers, expandsHeaders) ||
+	if anyValue(doc.Callers, callerNeedsFormat2) || anyValue(doc.Servers, serverNeedsFormat2) ||
 		anyValue(doc.Policies, policyNeedsFormat2) || len(doc.CodingAgents)+len(doc.ReadOnlyTools) > 0 {
 		return 2
 	}
@@ -27,6 +26,11 @@ func anyValue[M ~map[string]V, V any](entries M, test func(V) bool) bool {
 		}
 	}
 	return false
+}
+
+func serverNeedsFormat2(s lang.Server) bool {
+	return s.ExpandsHeaders || s.CAFile != "" || len(s.InheritEnv)+len(s.KeepPinnedText) > 0 || s.Coerce ||
+		s.OAuth != nil && (s.OAuth.Flow != lang.ClientCredentials || s.OAuth.Resource != nil)
 }
 
 func callerNeedsFormat2(c lang.Caller) bool {

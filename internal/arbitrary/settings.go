@@ -26,6 +26,8 @@ func (s *Source) editSettings(doc *lang.Document) {
 		func() { server.Headers, server.ExpandsHeaders = s.headers(), true },
 		func() { server.OAuth = &lang.OAuth{TokenURL: "https://b.example/token"} },
 		func() { server.Command, server.Env, server.Dir = []string{"other"}, map[string]string{"A": "b"}, "/w" },
+		func() { server.CAFile, server.InheritEnv = "/ca.pem", []string{"AWS_*"} },
+		func() { server.KeepPinnedText, server.Coerce = []string{"*"}, true },
 		func() { server.Instructions = "Read first." },
 		func() { server.Disabled = !server.Disabled },
 		func() { server.Pinned, server.Tools = false, nil },

@@ -29,7 +29,7 @@ var knownFields = map[reflect.Type]fieldSet{
 	},
 	reflect.TypeFor[lang.Server](): {
 		modelled: "disabled pinned tools",
-		opaque:   "url headers expands_headers oauth command env dir instructions",
+		opaque:   "url headers expands_headers oauth ca_file command env inherit_env dir instructions keep_pinned_text coerce",
 		inert:    "timeout",
 	},
 	reflect.TypeFor[lang.Tool](): {modelled: "definition read_only", inert: "hash"},

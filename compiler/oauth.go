@@ -1,0 +1,48 @@
+package compiler
+
+import (
+	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+func (c *compilation) oauth(f *syntax.Field) *lang.OAuth {
+	if f == nil {
+		return nil
+	}
+	n := f.Value
+	o := &lang.OAuth{
+		Flow:         enum[lang.OAuthFlow](n.Get("flow")),
+		TokenURL:     c.url(n.Get("token_url")),
+		ClientID:     c.template(n.Get("client_id")),
+		ClientSecret: c.template(n.Get("client_secret")),
+		Scopes:       buildList(n.Get("scopes"), c.template),
+		Audience:     c.template(n.Get("audience")),
+	}
+	if resource := n.Get("resource"); resource != nil {
+		o.Resource = new(c.template(resource))
+	}
+	require := func(hint string, keys ...string) {
+		for _, key := range keys {
+			if n.Get(key) == nil {
+				c.errs.Addf(f.Place, "the oauth section is missing the field %q", key).Hintf("%s", hint)
+				return
+			}
+		}
+	}
+	switch o.Flow {
+	case lang.ClientCredentials:
+		require("give token_url, client_id and client_secret, or `flow: user` if each person signs in",
+			"token_url", "client_id", "client_secret")
+	case lang.TokenExchange:
+		require("an exchange takes token_url, client_id and client_secret", "token_url", "client_id", "client_secret")
+	case lang.UserSignIn:
+		c.refuseKeys(n, "client credentials and `flow: exchange`", "token_url")
+		if o.ClientSecret != "" {
+			require("a secret belongs to a registered client; give both or neither", "client_id")
+		}
+	}
+	if o.Flow != lang.TokenExchange {
+		c.refuseKeys(n, "`flow: exchange`", "audience")
+	}
+	return o
+}
