@@ -30,8 +30,10 @@ type Job struct {
 type Result struct {
 	Servers []Listing         `json:"servers"`
 	Changes []lockfile.Change `json:"changes"`
-	Lock    string            `json:"lock"`
-	Written bool              `json:"written"`
+	// Warnings are about what was read, whether or not it has changed.
+	Warnings []Warning `json:"warnings"`
+	Lock     string    `json:"lock"`
+	Written  bool      `json:"written"`
 }
 
 // Listing summarises one server's tools.

@@ -29,6 +29,9 @@ func (r *Result) Text(w io.Writer) string {
 	if len(r.Changes) > 0 {
 		b.WriteByte('\n')
 	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(&b, paint.Warn(warning.String()))
+	}
 	for _, server := range r.Servers {
 		fmt.Fprintf(&b, "%s: %s", server.Name, report.Count(server.Tools, "tool"))
 		if server.Revision != "" {
