@@ -19,6 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/link"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/slack"
@@ -41,6 +42,7 @@ type Gateway struct {
 	approvals *approval.Service
 	slack     *slack.App // nil without Slack
 	enforcer  *enforce.Enforcer
+	links     *link.Service
 	proxy     *mcp.Proxy
 	relay     *relay.Relay
 	gate      *auth.Gate
@@ -142,8 +144,13 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		Engine: g.engine, ApprovalWait: cfg.ApprovalWait, BatchWait: cfg.RelayWait,
 		RecordArgs: cfg.RecordArgs, Log: cfg.Log, Budget: g.budget,
 	})
+	linkKey, err := g.store.Secrets.Get(ctx, "links")
+	if err != nil {
+		return err
+	}
+	g.links = link.New(link.Options{Key: linkKey, Gate: g.gate, Engine: g.engine})
 	g.proxy = mcp.New(e, mcp.Options{
-		Enforcer: g.enforcer, Notes: g.store.Notes,
+		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL,
 		Upstream: upstream.Options{
 			Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
 		},

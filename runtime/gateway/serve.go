@@ -60,6 +60,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	if g.keyPair != nil {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
+	g.links.SetListener(url)
 	server := &http.Server{
 		Handler:        g.handler(),
 		BaseContext:    func(net.Listener) context.Context { return g.ctx },

@@ -47,6 +47,9 @@ func NewSite(publicURL string, hosts, origins []string) (*Site, error) {
 	return s, nil
 }
 
+// Public returns the origin of the public URL, or "".
+func (s *Site) Public() string { return s.public }
+
 func hostName(hostport string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostport}).Hostname()), ".")
 }

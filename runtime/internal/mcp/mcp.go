@@ -12,6 +12,7 @@ package mcp
 import (
 	"cmp"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
@@ -27,6 +28,8 @@ type Options struct {
 	Enforcer *enforce.Enforcer
 	Notes    *notes.Store
 	Upstream upstream.Options // Its Limits and Budget apply to clients' messages too.
+	// Link returns the address at which a subject signs in to a server. Its errors may be shown to the client.
+	Link func(id lang.Identity, server string) (string, error)
 
 	Separator    string // between a server's name and its tool's; "__" by default
 	RPCErrors    bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
