@@ -6,9 +6,11 @@ type Server struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	// ExpandsHeaders says that a header has a placeholder. Without it, as in every bundle of format 1, such text means
 	// itself.
-	ExpandsHeaders bool              `json:"expands_headers,omitzero"`
-	OAuth          *OAuth            `json:"oauth,omitzero"`
-	CAFile         string            `json:"ca_file,omitempty"`
+	ExpandsHeaders bool   `json:"expands_headers,omitzero"`
+	OAuth          *OAuth `json:"oauth,omitzero"`
+	CAFile         string `json:"ca_file,omitempty"`
+	// CACertificates has CAFile's certificates in PEM, if the file is kept with the policy. Otherwise the gateway reads it.
+	CACertificates string            `json:"ca_certificates,omitempty"`
 	Command        []string          `json:"command,omitempty"`
 	Env            map[string]string `json:"env,omitempty"`
 	InheritEnv     []string          `json:"inherit_env,omitempty"` // globs of the gateway's variables that the child gets too

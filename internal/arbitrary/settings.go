@@ -27,6 +27,7 @@ func (s *Source) editSettings(doc *lang.Document) {
 		func() { server.OAuth = &lang.OAuth{TokenURL: "https://b.example/token"} },
 		func() { server.Command, server.Env, server.Dir = []string{"other"}, map[string]string{"A": "b"}, "/w" },
 		func() { server.CAFile, server.InheritEnv = "/ca.pem", []string{"AWS_*"} },
+		func() { server.CAFile, server.CACertificates = "ca.pem", "certificates" },
 		func() { server.KeepPinnedText, server.Coerce = []string{"*"}, true },
 		func() { server.Instructions = "Read first." },
 		func() { server.Disabled = !server.Disabled },

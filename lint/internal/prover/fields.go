@@ -29,8 +29,9 @@ var knownFields = map[reflect.Type]fieldSet{
 	},
 	reflect.TypeFor[lang.Server](): {
 		modelled: "disabled pinned tools",
-		opaque:   "url headers expands_headers oauth ca_file command env inherit_env dir instructions keep_pinned_text coerce",
-		inert:    "timeout",
+		opaque: "url headers expands_headers oauth ca_file ca_certificates command env inherit_env dir " +
+			"instructions keep_pinned_text coerce",
+		inert: "timeout",
 	},
 	reflect.TypeFor[lang.Tool](): {modelled: "definition read_only", inert: "hash"},
 	reflect.TypeFor[lang.Caller](): {

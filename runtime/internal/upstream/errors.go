@@ -1,10 +1,13 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -60,20 +63,19 @@ func (s *Server) unreadable(err error, length int) *UnreadableError {
 	return e
 }
 
-// StatusError is an HTTP status that came with no JSON-RPC response.
-type StatusError struct{ Status int }
-
-func (e *StatusError) Error() string {
-	text := fmt.Sprintf("it answered HTTP %d %s", e.Status, http.StatusText(e.Status))
-	switch {
-	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
-		return text + "; check the server's `headers` or `oauth`"
-	case e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed:
-		return text + "; its `url` must be a Streamable HTTP endpoint, not one of the older HTTP+SSE transport"
-	case e.Status/100 == 3:
-		return text + "; redirects are not followed, so give the final address as its `url`"
+// connectionError explains why an HTTP request got no response.
+func (s *Server) connectionError(address *url.URL, err error) error {
+	cause := s.explainTLS(err)
+	network, _ := errors.AsType[*net.OpError](err)
+	notSent := cause != "" || network != nil && (network.Op == "dial" || network.Op == "proxyconnect")
+	cause = cmp.Or(cause, s.mask(err.Error()))
+	if proxy, _ := s.http.Proxy(&http.Request{URL: address}); proxy != nil {
+		cause += fmt.Sprintf(" (through the proxy %s; NO_PROXY lists the hosts that need none)", proxy.Host)
 	}
-	return text
+	if notSent {
+		return fmt.Errorf("%w at %s: %s", ErrNoConnection, s.shown(address), cause)
+	}
+	return fmt.Errorf("it cannot be reached at %s: %s", s.shown(address), cause)
 }
 
 // RPCError is a server's JSON-RPC error in response to a request that the gateway made itself.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -49,7 +48,7 @@ type remoteConn struct {
 }
 
 func (s *Server) newRemote(o ConnOptions) (*remoteConn, error) {
-	x := expander{server: s}
+	x := expander{server: s, err: s.caErr}
 	address := x.expand(s.config.URL)
 	header := http.Header{"User-Agent": {"mcpfw/" + s.options.Version}}
 	for name, value := range s.config.Headers {
@@ -95,11 +94,8 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 			token.SetAuthHeader(req)
 		}
 		res, err := c.server.http.RoundTrip(req)
-		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
-			return nil, fmt.Errorf("%w: %s", ErrNoConnection, c.server.mask(err.Error()))
-		}
 		if err != nil {
-			return nil, errors.New("it cannot be reached: " + c.server.mask(err.Error()))
+			return nil, c.server.connectionError(req.URL, err)
 		}
 		if token == nil || res.StatusCode != http.StatusUnauthorized {
 			return res, nil
@@ -160,7 +156,7 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	case err != nil:
 		return nil, errStreamBroken
 	case len(data) == 0:
-		return nil, &StatusError{res.StatusCode}
+		return nil, c.statusError(res, nil)
 	}
 	m, err := c.server.parse(ctx, c.input, data)
 	if err != nil {
@@ -190,12 +186,12 @@ func (c *remoteConn) readFailure(ctx context.Context, res *http.Response, r Requ
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:
 		// The gateway's credentials are at fault. If the response were forwarded, the client would blame its own.
-		return nil, &StatusError{status}
+		return nil, c.statusError(res, data)
 	}
 	if m, ok := asResponseTo(r.Message, m); ok && m.Result() == nil && status >= 400 {
 		return jsonResponse{Message: m, Status: status}, nil
 	}
-	return nil, &StatusError{status}
+	return nil, c.statusError(res, data)
 }
 
 func (c *remoteConn) notify(ctx context.Context, r Request) error {
@@ -220,7 +216,7 @@ func (c *remoteConn) get(ctx context.Context, r Request, lastEvent string) (*htt
 		return res, err
 	}
 	_ = res.Body.Close()
-	return nil, &StatusError{res.StatusCode}
+	return nil, c.statusError(res, nil)
 }
 
 func (c *remoteConn) Close() {

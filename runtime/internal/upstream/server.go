@@ -43,12 +43,14 @@ const defaultTimeout = 5 * time.Minute
 
 // A Server is a configured server, to which any number of connections can be made at once.
 type Server struct {
+	name     string
 	config   lang.Server
 	personal []string // the names of the headers that have placeholders
 	options  Options
 	timeout  time.Duration
-	http     *http.Transport
-	secrets  sync.Map // maps each value that a ${NAME} expanded to back to its NAME
+	http     *http.Transport // trusts `ca_file` too
+	caErr    error           // why `ca_file` could not be read
+	secrets  sync.Map        // maps each value that a ${NAME} expanded to back to its NAME
 
 	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.
 	failureHint atomic.Pointer[string]
@@ -74,12 +76,14 @@ func (o Options) WithDefaults() Options {
 func New(name string, config lang.Server, o Options) *Server {
 	o = o.WithDefaults()
 	o.Log, o.Limits.LoneSurrogates = o.Log.With("server", name), true
-	return &Server{
-		config: config, options: o, personal: personalHeaderNames(config),
+	s := &Server{
+		name: name, config: config, options: o, personal: personalHeaderNames(config),
 		timeout:       cmp.Or(time.Duration(config.Timeout), defaultTimeout),
 		http:          NewTransport(),
 		fetchingToken: make(chan struct{}, 1),
 	}
+	s.http.TLSClientConfig.RootCAs, s.caErr = s.roots()
+	return s
 }
 
 // Input returns the reader of the server's messages to an owner.

@@ -1,0 +1,120 @@
+package upstream
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+)
+
+// StatusError is an HTTP status that came with no JSON-RPC response.
+type StatusError struct {
+	Status int
+	// Challenges are those of the WWW-Authenticate headers. They are the server's words: neither masked nor checked.
+	Challenges []oauthex.Challenge
+	text       string
+}
+
+func (e *StatusError) Error() string { return e.text }
+
+// Bearer returns the parameters of the OAuth challenge, and reports whether there is one.
+func (e *StatusError) Bearer() (params map[string]string, ok bool) {
+	i := slices.IndexFunc(e.Challenges, func(c oauthex.Challenge) bool { return c.Scheme == "bearer" })
+	if i < 0 {
+		return nil, false
+	}
+	return e.Challenges[i].Params, true
+}
+
+// challengesIn keeps the scheme of a challenge whose parameters are malformed.
+func challengesIn(header http.Header) (all []oauthex.Challenge) {
+	for _, value := range header.Values("WWW-Authenticate") {
+		parsed, err := oauthex.ParseWWWAuthenticate([]string{value})
+		if err != nil {
+			scheme, _, _ := strings.Cut(value, " ")
+			parsed = []oauthex.Challenge{{Scheme: strings.ToLower(scheme)}}
+		}
+		all = append(all, parsed...)
+	}
+	return all
+}
+
+// statusError explains a response that is not what the request needs. Its body may be nil.
+func (c *remoteConn) statusError(res *http.Response, body []byte) *StatusError {
+	e := &StatusError{Status: res.StatusCode, Challenges: challengesIn(res.Header)}
+	e.text = strings.TrimSpace(
+		fmt.Sprintf("%s answered HTTP %d %s", c.server.shown(res.Request.URL), e.Status, http.StatusText(e.Status)))
+	switch {
+	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
+		if reason := refusalReason(e, body); reason != "" {
+			e.text += " (" + c.server.mask(reason) + ")"
+		}
+		e.text += "; " + c.credentialsRemedy(e)
+	case e.Status == http.StatusProxyAuthRequired:
+		e.text += "; put the proxy's user and password in HTTP_PROXY, or the host in NO_PROXY"
+	case e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed:
+		e.text += "; its `url` must be a Streamable HTTP endpoint, not one of the older HTTP+SSE transport"
+	case e.Status/100 == 3:
+		e.text += "; redirects are not followed, so give the final address as its `url`"
+	}
+	return e
+}
+
+// refusalReason returns OAuth's error and error_description. Many servers put them only in the body.
+func refusalReason(e *StatusError, body []byte) string {
+	params, _ := e.Bearer()
+	inBody, _ := jsonval.Parse(body, jsonval.Limits{})
+	var parts []string
+	for _, key := range []string{"error", "error_description"} {
+		if text := cmp.Or(params[key], inBody.Get(key).Text()); text != "" {
+			parts = append(parts, text)
+		}
+	}
+	return strings.Join(parts, ": ")
+}
+
+func (c *remoteConn) credentialsRemedy(e *StatusError) string {
+	s := c.server
+	params, isOAuth := e.Bearer()
+	signIn := fmt.Sprintf("add `oauth: {flow: user}` to the server and run `mcpfw login %s`", s.name)
+	switch hasKey := c.header.Get("Authorization") != ""; {
+	case s.config.OAuth != nil && params["error"] == "insufficient_scope" && params["scope"] != "":
+		return fmt.Sprintf("it wants the scopes %q; check the `scopes` of the server's `oauth`", s.mask(params["scope"]))
+	case s.config.UsesFlow(lang.UserSignIn):
+		return "it refused the sign-in; check that the account may use it, and sign in again"
+	case s.config.OAuth != nil:
+		return "it refused the access token; check the server's `oauth`, such as its `scopes` and `resource`"
+	case isOAuth && hasKey:
+		return "check the token in the server's `headers`, or remove it, " + signIn
+	case isOAuth:
+		return "it wants a sign-in: " + signIn + ", or give it a token in `headers`"
+	case len(e.Challenges) == 0 && e.Status == http.StatusUnauthorized && !hasKey:
+		return "check the server's `headers` or, if it wants a sign-in, " + signIn // 2025-03-26 needs no challenge
+	}
+	return "check the server's `headers`"
+}
+
+// shown returns an address of the server for a message. It leaves out the user, the query, and each part of the path that
+// may be a secret: one that came from the environment, or that looks like a key.
+func (s *Server) shown(u *url.URL) string {
+	x := expander{server: s}
+	expanded := x.expand(s.config.URL)
+	parts := strings.Split(u.EscapedPath(), "/")
+	for i, part := range parts {
+		text, _ := url.PathUnescape(part)
+		fromEnvironment := (strings.Contains(expanded, part) || strings.Contains(expanded, text)) &&
+			!strings.Contains(s.config.URL, part) && !strings.Contains(s.config.URL, text)
+		looksLikeKey := len(part) >= 32 || len(part) >= 16 && strings.ContainsAny(part, "0123456789")
+		if fromEnvironment && part != "mcp" && part != "sse" || looksLikeKey {
+			parts[i] = "…"
+		}
+	}
+	return s.mask(u.Scheme + "://" + u.Host + strings.Join(parts, "/"))
+}
