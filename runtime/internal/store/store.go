@@ -19,6 +19,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/retention"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/secrets"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
 )
 
 // Errors from the store's parts wrap these.
@@ -47,6 +48,7 @@ type Store struct {
 	Approvals *approvals.Store
 	Notes     *notes.Store
 	Secrets   *secrets.Store
+	Tokens    *tokens.Store
 	Rules     *ruleset.Store
 	Retention *retention.Store
 
@@ -71,7 +73,7 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 	s := &Store{db: db, Audit: audit.New(db, analytics.Aggregate), Notes: notes.New(db)}
 	s.Counters, s.RateLimit, s.Analytics = counters.New(db), ratelimit.New(db), analytics.New(db, s.Audit)
 	s.Approvals, s.Rules = approvals.New(db, s.Audit, s.Notes), ruleset.New(db, s.Audit)
-	s.Retention = retention.New(db, s.Audit)
+	s.Retention, s.Tokens = retention.New(db, s.Audit), tokens.New(db)
 	s.Secrets, err = secrets.Open(ctx, db)
 	if err != nil {
 		db.Close()
@@ -82,6 +84,7 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 
 // Close commits what is queued and closes the database.
 func (s *Store) Close() error {
+	s.Tokens.Close()
 	s.db.StopWrites()
 	if s.db.RunsMaintenance.Load() {
 		s.Audit.LogHeads(context.Background())

@@ -54,8 +54,8 @@ func readClock(c *Conn) (r readings) {
 	return r
 }
 
-// wallTime returns the time on the database's machine. With SQLite that is this machine, whose time is `local`.
-func (db *DB) wallTime(c *Conn, local time.Time) int64 {
+// WallTime returns the time on the database's machine. With SQLite that is this machine, whose time is `local`.
+func (db *DB) WallTime(c *Conn, local time.Time) int64 {
 	wall := Nanos(local)
 	if !db.Dialect.singleWriter {
 		c.Query(`SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000`).One(&wall)
@@ -69,7 +69,7 @@ func (db *DB) startClock(c *Conn) {
 	c.Query(`SELECT age FROM retention`).One(&age)
 	clock, saved := &db.Clock, readClock(c)
 	clock.Now, clock.start, clock.slept = time.Now, time.Now(), timeAsleep()
-	wall := db.wallTime(c, clock.start)
+	wall := db.WallTime(c, clock.start)
 	clock.unsaved = time.Duration(wall - saved.wall)
 	if saved.wall == 0 {
 		last := min(wall, cmp.Or(saved.aging, wall))
@@ -119,7 +119,7 @@ func (db *DB) SyncClock(ctx context.Context) error {
 			clock.steady.Add(max(0, saved.steady-clock.Steady(now)))
 			clock.aging.Add(max(0, saved.aging-clock.Aging(now)))
 		}
-		wall := db.wallTime(tx.Conn, now)
+		wall := db.WallTime(tx.Conn, now)
 		clock.ahead.Store(max(0, Nanos(now)-wall))
 		tx.Exec(`UPDATE clock SET wall = $1, steady = $2, aging = $3`, wall, clock.Steady(now), clock.Aging(now))
 	})

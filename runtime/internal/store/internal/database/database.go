@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -141,6 +142,14 @@ func (db *DB) Close() error {
 	db.TruncateWAL()
 	db.files.close()
 	return db.pool.Close()
+}
+
+// Dir returns the directory of an SQLite database, or "" for PostgreSQL.
+func (db *DB) Dir() string {
+	if db.files == nil {
+		return ""
+	}
+	return filepath.Dir(db.files.path)
 }
 
 // Read runs queries outside any transaction.

@@ -57,6 +57,15 @@ CREATE INDEX slack_messages_due ON slack_messages (backlog, due) WHERE due IS NO
 CREATE TABLE slack_turn (id ROWID PRIMARY KEY, free_at BIGINT NOT NULL);
 INSERT INTO slack_turn VALUES (1, 0);
 
+-- Sign-ins to servers. `id` is a hash of kind, owner and server. `key_id` names the key of `sealed`, which is not stored.
+CREATE TABLE tokens (
+  id BYTES PRIMARY KEY, kind TEXT NOT NULL, owner BYTES NOT NULL, server BYTES NOT NULL, label BYTES NOT NULL,
+  updated BIGINT NOT NULL, expires BIGINT NOT NULL, revision TEXT NOT NULL, key_id TEXT NOT NULL, sealed BYTES NOT NULL
+);
+CREATE INDEX tokens_by_owner ON tokens (kind, owner);
+CREATE INDEX tokens_by_expiry ON tokens (expires);
+CREATE TABLE token_leases (id BYTES PRIMARY KEY, holder TEXT NOT NULL, expires BIGINT NOT NULL);
+
 -- A page with room to spare is cleared of a chain's old tails as it is read, and need not wait for a vacuum.
 POSTGRES ALTER TABLE chains SET (fillfactor = 10);
 
