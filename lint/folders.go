@@ -72,7 +72,7 @@ func (c *checker) mayNameServerTool(glob string) bool {
 		c.matchesMethod(match.NewToolGlob(glob)) || c.mayMatchUnpinned(glob)
 }
 
-var absolutePattern = lazyregexp.New(`^(/|\*\*|\{\{(home|project)|[A-Za-z]:|(?i:file:))`)
+var absolutePattern = lazyregexp.New(`^(/|\\\\|\*\*|\{\{(home|project)|[A-Za-z]:|(?i:file:))`)
 
 // checkRelative finds a relative pattern that must match surely, for a tool that resolves its paths against a cwd.
 func (c *checker) checkRelative(rule *checkedRule, field []string, conditions *lang.Conditions, patterns []string) {

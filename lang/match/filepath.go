@@ -17,9 +17,10 @@ type filePath struct {
 	// restriction match, but never satisfies a permission.
 	guesses []string
 	// The unsafe flag is set if a reading starts with ~, or uses .. to leave its starting directory.
-	unsafe    bool
-	overLimit bool
-	onWindows bool // as the call's folders show
+	unsafe      bool
+	leavesShare bool // by .., which Windows does not follow there
+	overLimit   bool
+	onWindows   bool // as the call's folders show
 }
 
 // pathReading is a path with . and .. resolved. The working directory itself is the empty path.
@@ -27,6 +28,8 @@ type pathReading struct {
 	exact, folded string
 	// The unparsed flag is set if this reading takes a file: URI literally, as a relative path that starts with "file:".
 	unparsed bool
+	// A path with a drive or a share may have one reading on Windows and another elsewhere.
+	onlyWindows, notWindows bool
 }
 
 // The limits on one value. A file: URI with a query, escapes and backslashes has about a dozen readings.
@@ -73,8 +76,11 @@ func (call *ParsedCall) parseFilePath(text string, isURIArg bool) *filePath {
 		}
 		p.add(call, spelling, uri, uri && isURIArg)
 	}
+	if slices.ContainsFunc(p.guesses, func(guess string) bool { return strings.Contains(guess, "~") }) {
+		p.guessMarked(func(name string) bool { return isShortName(name) && !hasSearchMark(name) })
+	}
 	if hasSearchMark(text) {
-		p.guessSearches()
+		p.guessMarked(func(name string) bool { return hasSearchMark(name) && len(name) <= maxNameBytes })
 	}
 	return p
 }
@@ -85,29 +91,47 @@ const anyUser = "\xff"
 var homes = []string{"/root", "/home/" + anyUser, "/users/" + anyUser, "/var/root", "c:/users/" + anyUser}
 
 func (p *filePath) add(call *ParsedCall, spelling string, unparsed, isAbsolute bool) {
+	meant := spelling
 	reading, escapes := p.addGuesses(spelling)
-	isAbsolute = isAbsolute || rootLength(spelling) > 0 || hasDrive(spelling) && hasDrive(call.Cwd)
+	isAbsolute = isAbsolute || rootLength(spelling) > 0 || hasWindowsRoot(spelling) && hasWindowsRoot(call.Cwd)
 	if call.Cwd != "" && !isAbsolute {
-		resolved, leavesRoot := p.addGuesses(call.Cwd + "/" + spelling)
+		inCwd := strings.TrimSuffix(call.Cwd, "/") + "/" + spelling
+		resolved, leavesRoot := p.addGuesses(inCwd)
 		if call.RunsInCwd && !mayStartElsewhere(spelling) {
-			reading, escapes = resolved, leavesRoot
+			meant, reading, escapes = inCwd, resolved, leavesRoot
 		}
 	}
 	reading.unparsed = unparsed
-	if !slices.Contains(p.readings, reading) {
-		p.readings = append(p.readings, reading)
+	// On Windows a backslash is a separator, and another spelling has the path without its device prefix.
+	reading.notWindows = hasShare(meant) || hasDrive(meant) && strings.Contains(meant, `\`)
+	p.addReading(reading, escapes)
+	if hasShare(meant) && !strings.Contains(meant, `\`) && dropDevicePrefix(meant) == meant {
+		share, leavesShare := cleanShare(meant)
+		p.addReading(pathReading{exact: share, folded: foldPath(share), onlyWindows: true}, false)
+		p.leavesShare = p.leavesShare || leavesShare
 	}
-	p.unsafe = p.unsafe || escapes
+	if drive, rest, ok := cutDriveRelative(spelling); ok {
+		p.addGuesses(rest)
+		p.addGuesses(drive + "/" + rest)
+		p.addGuesses(call.Cwd + "/" + rest)
+	}
 	if rest, ok := cutHome(spelling); ok {
 		p.unsafe = true
 		p.guessUnderHome(foldPath(rest), call.Home)
 	}
 }
 
+func (p *filePath) addReading(r pathReading, escapes bool) {
+	if !slices.Contains(p.readings, r) {
+		p.readings = append(p.readings, r)
+	}
+	p.unsafe = p.unsafe || escapes
+}
+
 // addGuesses cleans a path, and adds what it may mean on a file system that ignores case or parts of names.
 func (p *filePath) addGuesses(spelling string) (r pathReading, escapes bool) {
 	r.exact, escapes = cleanPath(spelling)
-	r.folded = foldPath(r.exact)
+	r.exact, r.folded = upperDrive(r.exact), foldPath(r.exact)
 	p.guess(r.folded)
 	if rest := trimDotDots(r.folded); rest != r.folded {
 		p.guess(rest)
@@ -148,6 +172,19 @@ func (p *filePath) guess(s string) {
 	}
 }
 
+// guessMarked adds the guesses in which [anyUser] starts each name that stands for others.
+func (p *filePath) guessMarked(standsForOthers func(name string) bool) {
+	for _, guess := range p.guesses {
+		names := strings.Split(guess, "/")
+		for i, name := range names {
+			if standsForOthers(name) {
+				names[i] = anyUser + name
+			}
+		}
+		p.guess(strings.Join(names, "/"))
+	}
+}
+
 // foldPath normalises a path as a case-insensitive file system would.
 func foldPath(s string) string { return Fold(norm.NFC.String(s)) }
 
@@ -181,10 +218,6 @@ func rootLength(s string) int {
 	return 0
 }
 
-func hasDrive(s string) bool {
-	return len(s) > 2 && isLetter(s[0]) && s[1] == ':' && (s[2] == '/' || s[2] == '\\')
-}
-
 func trimDotDots(clean string) string {
 	for strings.HasPrefix(clean, "../") {
 		clean = clean[len("../"):]
@@ -208,34 +241,6 @@ func StartsAtHome(pattern string) bool {
 	clean, _ := cleanPath(pattern)
 	_, ok := cutHome(clean)
 	return ok
-}
-
-// windowsAlias drops the parts of each name that Windows ignores: an alternate data stream, and trailing dots and
-// spaces.
-func windowsAlias(s string) string {
-	if !strings.ContainsAny(s, ": ") && !strings.Contains(s, "./") && !strings.HasSuffix(s, ".") {
-		return s
-	}
-	var b strings.Builder
-	b.WriteString(s[:rootLength(s)])
-	for name := range strings.SplitSeq(s[b.Len():], "/") {
-		if stem, _, _ := strings.Cut(name, ":"); strings.TrimRight(stem, ". ") != "" {
-			name = strings.TrimRight(stem, ". ")
-		}
-		b.WriteString(name + "/")
-	}
-	alias, _ := cleanPath(b.String())
-	return alias
-}
-
-// dropDevicePrefix reads \\?\C:\x and /C:/x as C:/x.
-func dropDevicePrefix(s string) string {
-	for _, prefix := range []string{"//?/", "//./", "/"} {
-		if rest, ok := strings.CutPrefix(s, prefix); ok && hasDrive(rest) {
-			return rest
-		}
-	}
-	return s
 }
 
 var wideSeparators = strings.NewReplacer("\uff0e", ".", "\uff0f", "/", "\uff3c", `\`, "\u2215", "/", "\u2024", ".")

@@ -24,21 +24,19 @@ func CleanFolders(given lang.Folders) lang.Folders {
 	return clean
 }
 
-// isOnWindows reports whether one of the call's folders names a drive.
-func (call *ParsedCall) isOnWindows() bool {
-	return hasDrive(call.Cwd) || hasDrive(call.Home) || hasDrive(call.Project)
-}
-
 // cleanFolder resolves . and .. in an absolute path, and writes it with slashes. It returns "" for anything else.
 func cleanFolder(folder string) string {
-	if hasDrive(folder) {
-		folder = strings.ReplaceAll(folder, `\`, "/")
+	if hasWindowsRoot(folder) {
+		folder = dropDevicePrefix(strings.ReplaceAll(folder, `\`, "/"))
 	}
 	if rootLength(folder) == 0 || len(folder) > MaxFolderBytes || strings.Count(folder, "/") > maxFolderDepth ||
 		!utf8.ValidString(folder) || strings.ContainsFunc(folder, unicode.IsControl) {
 		return ""
 	}
 	clean, escapes := cleanPath(folder)
+	if hasShare(folder) {
+		clean, escapes = cleanShare(folder)
+	}
 	if escapes || trim(clean) != clean {
 		return ""
 	}
@@ -50,8 +48,9 @@ func containsHome(folder, home string) bool {
 	if rootLength(folder) == len(folder) {
 		return true
 	}
-	folder = windowsAlias(foldPath(folder))
+	folder, _ = cleanPath(windowsAlias(foldPath(folder)))
 	if home != "" {
+		home, _ = cleanPath(home)
 		rest, ok := strings.CutPrefix(foldPath(home), folder)
 		return ok && (rest == "" || rest[0] == '/')
 	}

@@ -12,7 +12,7 @@ type PathForm struct {
 
 // Forms returns two lists of the glob's patterns. The first has the patterns as written. The second has case-folded
 // variants, such as b/** for /a/b/**, which can make a restriction match but never satisfy a permission. Both are nil
-// if a pattern names a Windows drive. They leave out the exceptions, and whatever depends on a call's folders.
+// if a pattern names a Windows drive or share. They leave out the exceptions, and whatever depends on a call's folders.
 func (g *PathGlob) Forms() (exact, guessed []PathForm) {
 	if g.list.windows {
 		return nil, nil

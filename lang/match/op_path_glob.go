@@ -85,9 +85,13 @@ func (g *PathGlob) test(call *ParsedCall, text, key string) Outcome {
 	}
 	if g.except != nil && (o != Fail || doubt != "") {
 		except := g.except.boundFor(call)
+		meant := p
+		if hasWindowsRoot(text) && (except.windows || p.onWindows) {
+			meant = call.parseFilePath(withSlashes(text), isURIArg)
+		}
 		// `ancestors` does not apply: a folder is not excepted because something in it is.
 		switch excepted := except.test(p, isURIArg, false, g.ignoreCase); {
-		case excepted == Pass && !g.hasGuessOutside(p, list, except):
+		case excepted == Pass && !g.hasGuessOutside(meant, list, except):
 			o, doubt = Fail, ""
 		case excepted != Fail:
 			o |= Fail
@@ -110,7 +114,8 @@ func (g *PathGlob) hasGuessOutside(p *filePath, list, except *pathList) bool {
 		if strings.Contains(guess, "/~/") { // a folder named ~ in the cwd is no reason to doubt an exception in the home
 			return false
 		}
-		return (list.doubt != "" || matchesAny(list.guessed, guess, g.ancestors)) && !matchesAny(except.guessed, guess, false)
+		return (list.doubt != "" || matchesAny(list.guessed, guess, g.ancestors)) &&
+			!matchesAny(except.guessed, withOpenName(guess), false)
 	})
 }
 
@@ -118,10 +123,14 @@ func (g *PathGlob) hasGuessOutside(p *filePath, list, except *pathList) bool {
 // such as file:///etc is not also read as a relative path.
 func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outcome {
 	var o Outcome
+	onWindows := l.windows || p.onWindows
+	if onWindows && p.leavesShare {
+		return Pass | Fail
+	}
 	for _, r := range p.readings {
 		switch {
 		case isURIArg && r.unparsed:
-		case (l.windows || p.onWindows) && hasDrive(r.exact) && strings.Contains(r.exact, `\`): // \ is a separator there
+		case r.notWindows && onWindows, r.onlyWindows && !onWindows:
 		case ignoreCase:
 			o |= passIf(matchesAny(l.folded, r.folded, ancestors))
 		default:

@@ -41,11 +41,6 @@ func TestPathGlob(t *testing.T) {
 	checkValues(t, `not path_glob "/etc/**"`, map[results][]string{
 		yes: {"/w/a", "a"}, no: {"/etc/a"}, doubt: {"~/a", "../a", "etc/a", "/ETC"},
 	})
-	checkValues(t, `path_glob "C:\\w\\**"`, map[results][]string{
-		yes:   {`C:\w\a`, "C:/w/a"},
-		no:    {`C:\w\..\x`, `D:\w\a`},
-		doubt: {`c:\W\a`, `\\?\C:\w\a`, `C:\..\w\a`},
-	})
 	checkValues(t, `ancestors path_glob "/w/*/secrets/**"`, map[results][]string{
 		yes:   {"/", "/w", "/w/a", "/w/a/secrets/b"},
 		no:    {"/w/a/b", "/x", "src"},

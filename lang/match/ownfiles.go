@@ -83,7 +83,7 @@ func (f OwnFiles) patterns(tails bool) ownPaths {
 func (l *pathList) addLiteral(file, pattern string, tails bool, minSegments int) {
 	clean, _ := cleanPath(withSlashes(file))
 	whole := splitPattern(quoteWildcards(foldPath(clean)) + pattern)
-	l.folded, l.guessed = append(l.folded, whole), append(l.guessed, whole)
+	l.folded, l.guessed = append(l.folded, whole), append(append(l.guessed, whole), whole.driveAliases()...)
 	l.windows = l.windows || hasDrive(clean)
 	for _, tail := range whole.suffixes() {
 		if tails && len(tail.globs) >= minSegments {

@@ -13,7 +13,7 @@ type pathList struct {
 	// The guessed patterns are case-folded variants, such as b/** for /a/b/**, which are matched against
 	// [filePath.guesses]. They can make a restriction match, but never satisfy a permission.
 	guessed []pathPattern
-	// The windows flag is set if a pattern names a drive.
+	// The windows flag is set if a pattern names a drive or a share.
 	windows bool
 
 	// These depend on the call: see [pathList.boundFor].
@@ -36,7 +36,7 @@ func newPathList(patterns []string, expands bool) (*pathList, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the path pattern %q %w", written, err)
 		}
-		l.windows = l.windows || hasDrive(withSlashes(sample))
+		l.windows = l.windows || hasWindowsRoot(withSlashes(written))
 		if sample == written {
 			l.add(written)
 			continue
@@ -66,26 +66,31 @@ func checkPathPattern(written string) error {
 	return nil
 }
 
-// withSlashes writes a file: URI, or a pattern that names a drive, as a plain path with slashes.
+// withSlashes writes a file: URI, or a pattern that names a drive or a share, as a plain path with slashes.
 func withSlashes(pattern string) string {
 	if hasPrefixFold(pattern, "file:///") {
 		pattern = dropDevicePrefix(pattern[len("file://"):])
 	}
-	if hasDrive(pattern) {
-		return strings.ReplaceAll(pattern, `\`, "/")
+	if hasWindowsRoot(pattern) {
+		return dropDevicePrefix(strings.ReplaceAll(pattern, `\`, "/"))
 	}
 	return pattern
 }
 
 func (l *pathList) add(pattern string) {
-	for _, form := range patternForms(withSlashes(pattern)) {
+	pattern = upperDrive(withSlashes(pattern))
+	for _, form := range patternForms(pattern) {
 		exact := splitPattern(form)
 		folded := exact
 		if text := foldPattern(form, foldPath); text != form {
 			folded = splitPattern(text)
 		}
+		// A guess has one slash before a share's host.
+		l.guessed = append(append(append(l.guessed, folded), folded.suffixes()...), folded.driveAliases()...)
+		if hasShare(pattern) {
+			exact, folded = splitPattern("/"+form), splitPattern(foldPattern("/"+form, foldPath))
+		}
 		l.exact, l.folded = append(l.exact, exact), append(l.folded, folded)
-		l.guessed = append(append(l.guessed, folded), folded.suffixes()...)
 		if rest, ok := cutHome(form); ok {
 			rest = foldPattern(rest, foldPath)
 			l.underHome = append(l.underHome, rest)
@@ -111,12 +116,17 @@ func (l *pathList) bind(call *ParsedCall) *pathList {
 		underHome: slices.Clip(l.underHome), windows: l.windows, doubt: doubt,
 	}
 	for _, pattern := range patterns {
+		if hasShare(pattern) && !l.windows && !call.isOnWindows() { // as of {{home}}/x, with the root as home
+			pattern = pattern[1:]
+		}
 		bound.add(pattern)
 	}
 	if call.Home != "" {
-		home := strings.TrimSuffix(quoteWildcards(foldPath(call.Home)), "/")
+		home, _ := cleanPath(call.Home)
+		home = strings.TrimSuffix(quoteWildcards(foldPath(home)), "/")
 		for _, rest := range bound.underHome {
-			bound.guessed = append(bound.guessed, splitPattern(home+"/"+rest))
+			inHome := splitPattern(home + "/" + rest)
+			bound.guessed = append(append(bound.guessed, inHome), inHome.driveAliases()...)
 		}
 	}
 	return bound

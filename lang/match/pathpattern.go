@@ -6,7 +6,7 @@ import (
 )
 
 // pathPattern is a path pattern, split at its separators. The root of an absolute pattern, "/" or "c:", is a segment of
-// its own.
+// its own. A share starts with two of "/".
 type pathPattern struct {
 	globs []Glob
 	// mustContain is literal text from the pattern. Looking for it first rejects most paths quickly.
@@ -124,8 +124,11 @@ func matchesSegment(g Glob, name string, anchored bool) bool {
 	if name == "/" {
 		return g.pattern == "/"
 	}
-	if search, ok := strings.CutPrefix(name, anyUser); ok && search != "" { // see [filePath.guessSearches]
-		return g.pattern != "/" && (g.Match(search) || searchNames(search, g))
+	if marked, ok := strings.CutPrefix(name, anyUser); ok && marked != "" { // see [filePath.guessMarked]
+		if short, ok := parseShortName(marked); ok && !hasSearchMark(marked) {
+			return g.pattern != "/" && (g.Match(marked) || short.mayMatch(g))
+		}
+		return g.pattern != "/" && (g.Match(marked) || searchNames(marked, g))
 	}
 	return name == anyUser && anchored && g.pattern != "/" || g.Match(name)
 }

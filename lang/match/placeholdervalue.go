@@ -122,7 +122,7 @@ func (p placeholder) misfit(value string, where place) string {
 func isSegment(name string) bool {
 	_, isHome := cutHome(name)
 	return !strings.ContainsAny(name, `/\*?`) && !strings.HasSuffix(name, ".") && !strings.Contains(name, ":$") &&
-		!isHome && !hasDrive(name+"/")
+		!isHome && !hasDrive(name+"/") && !isShortName(Fold(name))
 }
 
 // ClaimNames returns the sorted names of the claims that a document's conditions, operands and headers read.

@@ -17,19 +17,6 @@ func hasSearchMark(s string) bool {
 	return strings.Contains(s, anyText) || strings.Contains(s, anyChar)
 }
 
-// guessSearches adds the guesses in which those marks are wildcards. There, [anyUser] starts each name that has one.
-func (p *filePath) guessSearches() {
-	for _, guess := range p.guesses {
-		names := strings.Split(guess, "/")
-		for i, name := range names {
-			if hasSearchMark(name) && len(name) <= maxNameBytes {
-				names[i] = anyUser + name
-			}
-		}
-		p.guess(strings.Join(names, "/"))
-	}
-}
-
 // searchAllowance returns how many characters a name's wildcards may stand for: two more than it spells out, not counting
 // its extension.
 func searchAllowance(name string) int {

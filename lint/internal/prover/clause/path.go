@@ -19,12 +19,12 @@ type pathSet struct {
 	except     []*pathSet
 	// A form is the pattern split into segments: see [match.PathGlob.Forms]. Every rule tests a path against the
 	// exact forms. A restriction also tries the guessed ones, which are case-folded. Both are nil if the pattern
-	// names a Windows drive, or has a folder's placeholder that is not its first segment, or another that is.
+	// names a Windows drive or share, or has a folder's placeholder that is not its first segment, or another that is.
 	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
-	// listHasDrive is set if any pattern of the clause names a drive. All of the clause's patterns then read a path
+	// listIsWindows is set if any pattern of the clause names a drive or a share. All of the clause's patterns then read a path
 	// differently.
-	listHasDrive   bool
+	listIsWindows  bool
 	cachedLanguage *regular.Language
 	cachedSamples  []*jsonval.Value
 }
@@ -50,7 +50,7 @@ func pathSets(c lang.Clause) (sets []*pathSet) {
 	for _, pattern := range c.Texts() {
 		p := &pathSet{
 			pattern: pattern, isTemplate: isTemplate(c, pattern),
-			ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, listHasDrive: exact == nil,
+			ancestors: c.Ancestors, ignoreCase: c.IgnoreCase, listIsWindows: exact == nil,
 		}
 		p.setForms()
 		sets = append(sets, p)
@@ -81,7 +81,7 @@ func (p *pathSet) setForms() {
 	}
 	if placeholder, rest, ok := cutPlaceholder(pattern); ok && (rest == "" || rest[0] == '/') {
 		p.root = "/" + placeholder
-		p.exact, p.guessed = formsOf("/"+rest, p.root)
+		p.exact, p.guessed = formsOf("/"+strings.TrimLeft(rest, "/"), p.root)
 	}
 }
 
@@ -121,7 +121,7 @@ func (p *pathSet) subset(other operand) (must, may bool) {
 // patternSubset is [pathSet.subset] without regard to exceptions.
 func (p *pathSet) patternSubset(b *pathSet) (must, may bool) {
 	switch {
-	case p.ignoreCase != b.ignoreCase || p.listHasDrive != b.listHasDrive || p.ancestors && !b.ancestors:
+	case p.ignoreCase != b.ignoreCase || p.listIsWindows != b.listIsWindows || p.ancestors && !b.ancestors:
 		return false, false
 	case p.pattern == b.pattern && p.isTemplate == b.isTemplate:
 		return true, true
@@ -183,7 +183,7 @@ func formSubset(a, b match.PathForm, guessed bool, mayCover func(i, j int) bool)
 // under the cwd, and a restriction still tries it under other folders.
 func (p *pathSet) disjoint(other operand) (must, may bool) {
 	b, ok := other.(*pathSet)
-	if !ok || p.ancestors || p.exact == nil || b.exact == nil || p.listHasDrive || b.listHasDrive {
+	if !ok || p.ancestors || p.exact == nil || b.exact == nil || p.listIsWindows || b.listIsWindows {
 		return false, false
 	}
 	sameStart := p.root == b.root || !p.isTemplate && !b.isTemplate
@@ -226,7 +226,7 @@ func prefixesDisjoint(a []string, b match.PathForm, bMatchesAncestors bool) bool
 
 // isPlainName reports whether a name has no other spelling on any file system, apart from letter case.
 func isPlainName(name string) bool {
-	special := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`*?:%\`, r) }
+	special := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`*?:%~\`, r) }
 	return isASCII(name) && !strings.ContainsFunc(name, special) && !strings.HasSuffix(name, ".")
 }
 
