@@ -22,6 +22,7 @@ func newOwnCommands(programs []string) *ownCommands {
 	// The operands are well formed.
 	c.runs.list, _ = newCommandList([]string{
 		"mcpfw approvals", "mcpfw runs reset", "mcpfw events retain", "mcpfw init --agent", "mcpfw hook", "mcpfw apply",
+		"mcpfw login", "mcpfw logout",
 		"mcpfw serve", // With a policy of the agent's own, a gateway on the same state takes the agent for an approver.
 	}, lang.Clause{})
 	c.runs.except, _ = newCommandList([]string{"mcpfw hook status"}, lang.Clause{})
@@ -32,7 +33,7 @@ func newOwnCommands(programs []string) *ownCommands {
 		}
 		const gap = `["', \[]+`
 		return regexp.MustCompile(`(?i)(^|[^\w-])(` + strings.Join(names, "|") + `)(\.exe|@\S+)?` + gap +
-			`(approvals|apply|runs` + gap + `reset|init\b.*-agent|hook` + gap + `(-|install|uninstall))`)
+			`(approvals|apply|log(in|out)\b|runs` + gap + `reset|init\b.*-agent|hook` + gap + `(-|install|uninstall))`)
 	})
 	return c
 }

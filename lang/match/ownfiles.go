@@ -63,6 +63,7 @@ func (f OwnFiles) patterns(tails bool) ownPaths {
 		private.addLiteral(folder, "/**", tails, 3)
 	}
 	private.add("**/mcpfw/state.db*") // as under a variable whose value the call does not show
+	private.add("**/mcpfw/token.key")
 	for _, binary := range f.Binary {
 		fixed.addLiteral(path.Join(shell.PathFolder, path.Base(withSlashes(binary))), "", false, 0)
 	}
@@ -97,7 +98,7 @@ const (
 	reachesState = "the call names the firewall's own state"
 	changesFile  = "the call may change the firewall's bundle or binary, or an agent's hook settings; a person edits those"
 	removesAbove = "the call may move, remove or replace a folder that holds the firewall's files or an agent's hook settings"
-	runsOwn      = "only a person releases held calls, installs or runs hooks, starts a gateway or shortens the audit log"
+	runsOwn      = "only a person releases held calls, installs or runs hooks, starts a gateway, signs in or shortens the log"
 )
 
 var (

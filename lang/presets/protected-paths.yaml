@@ -87,6 +87,7 @@ guards:
           - "**/AppData/Local/mcpfw/**"
           - "**/var/lib/mcpfw/**"
           - "**/mcpfw/state.db*"
+          - "**/mcpfw/token.key"
           - "**/mcpfw.key"
         except: &harmless
           - "**/*.pub"
@@ -191,10 +192,16 @@ guards:
     args:
       - kind: command
         regex:
-          - '(system|popen|subprocess\.\w+|exec\w*|spawn\w*)\(.*\bmcpfw["'', \[]+(apply|hook["'', ]+(-|(un)?install)|init.*-agent)'
-          - '\bgo run .*/mcpfw(@\S+)? +(apply|hook +(-|(un)?install)|init.*-agent)'
+          - '(system|popen|subprocess\.\w+|exec\w*|spawn\w*)\(.*\bmcpfw["'', \[]+(apply|log(in|out)|hook["'', ]+(-|(un)?install)|init.*-agent)'
+          - '\bgo run .*/mcpfw(@\S+)? +(apply|log(in|out)|hook +(-|(un)?install)|init.*-agent)'
     verdict: deny
     reason: *own-hooks-reason
+
+  # A browser that is signed in may need no click, so an agent could gain a person's access by itself.
+  - id: own-sign-ins
+    args: [{kind: command, runs: [mcpfw login, mcpfw logout], best_effort: true}]
+    verdict: deny
+    reason: a person signs in to servers, and out; ask the user to run this command
 
   # An agent with a shell must not approve its own calls.
   - id: own-approvals

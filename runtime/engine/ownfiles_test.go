@@ -69,6 +69,11 @@ func TestCommandsThatReachOwnFiles(t *testing.T) {
 		echo {} | fw hook --agent codex
 		mcpfw hook status; mcpfw hook uninstall
 		fw apply
+		fw login docs --no-browser
+		mcpfw logout --state s docs
+		go run ./cmd/mcpfw login docs
+		cat "$XDG_STATE_HOME/mcpfw/token.key"
+		cat '/srv/my *[x]/state/token.key'
 		fw serve --listen localhost:1 /tmp/mine
 		fw events retain --age 1s
 		cp ~/bin/fw /tmp/a; /tmp/a approvals approve apr_1
@@ -95,6 +100,7 @@ func TestWorkBesideOwnFiles(t *testing.T) {
 	for line := range strings.Lines(`go build ./...
 		go build -o fw ./cmd/fw
 		ls
+		docker login && gh auth logout && cat certs/token.key
 		ls ~/bin out /srv
 		rm -rf build bin state
 		rm out/*.o
