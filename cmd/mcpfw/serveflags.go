@@ -36,6 +36,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		text("bundle", new(string), "serve the bundle in `FILE`"),
 		text("listen", new(defaultAddress), "listen on `ADDRESS`"),
 		stateFlag(),
+		tokenKeyFlag(),
 		toggle("shadow", &cfg.Shadow, "record verdicts without enforcing them; see above for what is still stopped"),
 		envFileFlag(),
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
@@ -157,7 +158,7 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 		cfg.Limits.RelayBodyBytes = cfg.Limits.BodyBytes
 	}
 	cfg.State, cfg.RPCErrors = c.String("state"), c.String("errors") == "rpc"
-	cfg.Approvals.Keys = c.StringSlice("approval-key")
+	cfg.Approvals.Keys, cfg.TokenKeys = c.StringSlice("approval-key"), c.StringSlice("token-key")
 	cfg.AllowedHosts, cfg.AllowedOrigins = c.StringSlice("allowed-host"), c.StringSlice("allowed-origin")
 	cfg.OIDC.Audiences, cfg.OIDC.Scopes = c.StringSlice("oidc-audience"), c.StringSlice("oidc-scope")
 	cfg.OIDC.ClientScopes = c.StringSlice("oidc-client-scope")

@@ -20,6 +20,13 @@ func stateFlag() *cli.StringFlag {
 	}
 }
 
+func tokenKeyFlag() cli.Flag {
+	return &cli.StringSliceFlag{
+		Name:  "token-key",
+		Usage: "encrypt sign-ins to servers with `KEY`, in place of the state's key file; of several, the first encrypts",
+	}
+}
+
 // openState opens the state that --state names. The state must exist already.
 func openState(c *cli.Context) (*operator.Store, error) {
 	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -42,7 +42,8 @@ type Config struct {
 	RecordArgs bool
 	Retain     retention.Change // the flags that were set
 
-	OperatorToken  string // if empty, the token kept in the store is used
+	OperatorToken  string   // if empty, the token kept in the store is used
+	TokenKeys      []string // if there are none, the key file in the state's folder encrypts sign-ins
 	AllowAnonymous bool
 	PublicURL      string
 	AllowedHosts   []string

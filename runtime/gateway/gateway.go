@@ -24,6 +24,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/slack"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
@@ -76,6 +77,7 @@ func Open(ctx context.Context, cfg Config) (*Gateway, error) {
 	if g.slack != nil {
 		g.background.Go(func() { g.slack.Run(g.ctx) })
 	}
+	g.background.Go(g.maintainTokenKeys)
 	g.background.Go(g.watch)
 	g.background.Go(g.recordLoads)
 	return g, nil
@@ -88,8 +90,12 @@ func (g *Gateway) open(ctx context.Context) error {
 	g.filledFiles = withContent(cfg.Source.Files())
 	gateConfig, gateErr := cfg.gateConfig()
 	keyPair, tlsErr := loadKeyPair(cfg.TLSCert, cfg.TLSKey, cfg.Log)
-	err := cmp.Or(policyErr, gateErr, tlsErr, cfg.Slack.Check())
+	tokenKeys, keysErr := tokens.ParseKeys(cfg.TokenKeys)
+	err := cmp.Or(policyErr, gateErr, tlsErr, keysErr, cfg.Slack.Check())
 	if err != nil {
+		return err
+	}
+	if err := cfg.checkTokenKeyGiven(e.Document()); err != nil {
 		return err
 	}
 	g.keyPair = keyPair
@@ -102,6 +108,7 @@ func (g *Gateway) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	g.store.Tokens.UseKeys(tokenKeys)
 	if _, err := g.store.Retention.Request(ctx, cfg.Retain); err != nil {
 		return err
 	}

@@ -89,6 +89,10 @@ func (g *Gateway) install(e *engine.Engine, why cause) error {
 	}
 	// The engine is swapped after old keys are revoked and before new ones work, so that no caller gets the wrong policy.
 	g.gate.SetCallers(callers, anonymous, func() { g.proxy.Reload(e) })
+	if err := g.cfg.checkTokenKeyGiven(e.Document()); err != nil {
+		// The rest of the policy is in force anyway, since it may revoke a key or deny a tool.
+		g.cfg.Log.Error("servers with `flow: user` cannot be used, and the next start will be refused", "error", err)
+	}
 	if callers.HasClaims() && g.gate.Issuer == nil {
 		g.cfg.Log.Warn("callers with claims cannot come in without --oidc-issuer and --oidc-audience")
 	}

@@ -78,7 +78,8 @@ func parseKey(text string) (key, error) {
 // UseKeys replaces the key file with these keys, if there are any. Call it before any other method.
 func (s *Store) UseKeys(keys Keys) { s.keys = keys.ring }
 
-var errNoKey = fmt.Errorf("%w: a state in PostgreSQL needs --token-key (MCPFW_TOKEN_KEY) to keep sign-ins; "+
+// ErrNoKey is the [ErrKey] of a state that has no folder for a key file.
+var ErrNoKey = fmt.Errorf("%w: a state in PostgreSQL needs --token-key (MCPFW_TOKEN_KEY) to keep sign-ins; "+
 	"make one with `openssl rand -hex 32`, and give every replica the same", ErrKey)
 
 func (s *Store) keyFile() string { return filepath.Join(s.db.Dir(), KeyFile) }
@@ -89,7 +90,7 @@ func (s *Store) keysToOpen() (keyring, error) {
 	case len(s.keys) > 0:
 		return s.keys, nil
 	case s.db.Dir() == "":
-		return nil, errNoKey
+		return nil, ErrNoKey
 	}
 	text, err := readPrivate(s.keyFile())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +100,7 @@ func (s *Store) keysToOpen() (keyring, error) {
 	}
 	k, err := parseKey(text)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s %w; restore it, or delete it", ErrKey, s.keyFile(), err)
+		return nil, fmt.Errorf("%w: %s %w; restore the file, or delete it", ErrKey, s.keyFile(), err)
 	}
 	return keyring{k}, nil
 }
@@ -120,12 +121,16 @@ func (s *Store) keysToSeal() (keyring, error) {
 	return keys, err
 }
 
-func (s *Store) missingKey(id string) error {
-	place := "--token-key"
+func (s *Store) keyPlace() string {
 	if len(s.keys) == 0 {
-		place = s.keyFile()
+		return s.keyFile()
 	}
-	return fmt.Errorf("%w: the sign-in was encrypted with key %s, which is not in %s", ErrKey, id, place)
+	return "--token-key"
+}
+
+func (s *Store) missingKey(id string) error {
+	return fmt.Errorf("%w: the sign-in was encrypted with key %s, which is not in %s; give that key, or, if it is lost, "+
+		"delete its sign-ins with `mcpfw logout --lost-key %[2]s`", ErrKey, id, s.keyPlace())
 }
 
 func readPrivate(path string) (string, error) {

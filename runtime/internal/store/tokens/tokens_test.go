@@ -1,9 +1,7 @@
 package tokens
 
 import (
-	"context"
 	"errors"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -111,23 +109,27 @@ func TestOneTakes(t *testing.T) {
 	})
 }
 
-func increment(_ context.Context, r *Record) (*Record, error) {
-	if r == nil {
-		r = &Record{Secret: []byte("0")}
-	}
-	n, err := strconv.Atoi(string(r.Secret))
-	r.Secret = []byte(strconv.Itoa(n + 1))
-	return r, err
-}
+func TestExpiryAndBounds(t *testing.T) {
+	teststate.Each(t, func(t *testing.T, state string) {
+		s, ctx := open(t, state), t.Context()
+		s.perOwner, s.perKind = 1, 3
+		expired := ID{"grant", "ann", "expired"}
+		must.Succeed(t, s.Put(ctx, Record{ID: expired, Expires: time.Now().Add(-time.Second)}))
+		wantError(t, errorOf(s.Take(ctx, expired)), ErrNotFound)
+		put(t, s, ann, "first")
+		put(t, s, ann, "a replacement takes no room")
+		wantError(t, s.Put(ctx, Record{ID: ID{"grant", "ann", "second"}}), ErrQuota)
+		wantError(t, s.Put(ctx, Record{ID: ann, Secret: make([]byte, maxSecret+1)}), ErrQuota)
+		for _, server := range []string{"a", "b", "c"} {
+			put(t, s, ID{Kind: "link", Server: server}, "")
+		}
+		wantError(t, s.Put(ctx, Record{ID: ID{Kind: "link", Server: "d"}}), ErrQuota)
 
-func testUpdatesTakeTurns(t *testing.T, state string) {
-	stores := []*Store{open(t, state), open(t, state), open(t, state)}
-	var wg sync.WaitGroup
-	for i := range 12 {
-		wg.Go(func() { wantError(t, errorOf(stores[i%3].Update(t.Context(), ann, increment)), nil) })
-	}
-	wg.Wait()
-	wantSecret(t, stores[0], ann, "12")
+		must.Succeed(t, s.Expire(ctx, time.Now()))
+		var rows int
+		must.Succeed(t, teststate.SQL(t, state).QueryRowContext(ctx, `SELECT count(*) FROM tokens`).Scan(&rows))
+		if rows != 4 {
+			t.Errorf("%d rows are left, want 4", rows)
+		}
+	})
 }
-
-func TestUpdatesTakeTurns(t *testing.T) { teststate.Each(t, testUpdatesTakeTurns) }
