@@ -63,7 +63,7 @@ linters:
             - {pkg: github.com/mcpfw/mcpfw/lint, desc: the runtime reads bundles only}
             - {pkg: github.com/mcpfw/mcpfw/corpus, desc: the runtime reads bundles only}
             - {pkg: cuelang.org, desc: only the compiler uses CUE}
-            - {pkg: github.com/modelcontextprotocol/go-sdk, desc: the SDK's decoder does not keep the evaluated bytes}
+            - {pkg: github.com/modelcontextprotocol/go-sdk/mcp, desc: the SDK's decoder does not keep the evaluated bytes}
         engine:
           files: ["**/runtime/engine/**", "!$test"]
           deny:

@@ -15,16 +15,19 @@ var builtinLists = map[string][]string{
 		"127.0.0.0/8", "::1",
 		"0.0.0.0", "::", // these reach this machine too
 	},
-	"internal": {
+	"internal": append([]string{
 		"localhost",
 		"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fec0::/10", // private
 		"169.254.0.0/16", "fe80::/10", // link-local
 		"100.64.0.0/10", // carrier-grade NAT
 		"0.0.0.0/8",
 		"*.internal", "*.local",
-		// These are the cloud metadata services that the entries above do not cover.
-		"metadata.", "metadata.goog", "instance-data.", "metadata.tencentyun.com", "168.63.129.16", "192.0.0.192",
-	},
+	}, MetadataHosts()...),
+}
+
+// MetadataHosts returns the cloud metadata services that are in no private or link-local range.
+func MetadataHosts() []string {
+	return []string{"metadata.", "metadata.goog", "instance-data.", "metadata.tencentyun.com", "168.63.129.16", "192.0.0.192"}
 }
 
 // BuiltinLists returns the names of the lists that every policy has.

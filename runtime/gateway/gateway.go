@@ -22,6 +22,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/link"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/slack"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
@@ -43,6 +44,7 @@ type Gateway struct {
 	approvals *approval.Service
 	slack     *slack.App // nil without Slack
 	enforcer  *enforce.Enforcer
+	signIns   *signin.Service
 	links     *link.Service
 	proxy     *mcp.Proxy
 	relay     *relay.Relay
@@ -155,11 +157,13 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	if err != nil {
 		return err
 	}
+	g.signIns = signin.New(g.store.Tokens)
 	g.links = link.New(link.Options{Key: linkKey, Gate: g.gate, Engine: g.engine})
 	g.proxy = mcp.New(e, mcp.Options{
 		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL,
 		Upstream: upstream.Options{
 			Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
+			SignIn: g.signIns,
 		},
 		Separator: cfg.Separator, RPCErrors: cfg.RPCErrors, MaxBodyBytes: limits.BodyBytes,
 	})

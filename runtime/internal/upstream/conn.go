@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -42,6 +43,9 @@ type ConnOptions struct {
 	Owner string
 	// Headers go with every request. The gateway's own connections belong to nobody, and leave them out.
 	Headers PersonalHeaders
+	// Person returns whom a request is for, if each person has their own token. It is given the request's context, or
+	// another for what the connection sends by itself. If it is nil, such a server is asked without a token.
+	Person func(context.Context) signin.Person
 	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
 	// OnUnsolicited receives the messages that belong to no client's request. It must not block.
@@ -163,7 +167,7 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 	if line := s.failureHint.Load(); err != nil && line != nil {
 		err = fmt.Errorf("%w; it printed: %s", err, *line)
 	}
-	if s.RefusesPerson(err) {
+	if len(s.personal) > 0 && s.RefusesPerson(err) {
 		err = fmt.Errorf("%w; it was asked without %s, as this request belongs to nobody", err, strings.Join(s.personal, ", "))
 	}
 	return catalog, err
@@ -171,7 +175,7 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 
 // Catalog fetches the server's tools over a connection of its own.
 func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
-	c, handshake, err := s.Open(ctx, ConnOptions{OnUnsolicited: (*Conn).Decline}, s.InitializeParams(nil), true)
+	c, handshake, err := s.Open(ctx, ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}, s.InitializeParams(nil), true)
 	if err != nil {
 		return nil, err
 	}

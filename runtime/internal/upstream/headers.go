@@ -29,11 +29,11 @@ func personalHeaderNames(config lang.Server) []string {
 }
 
 // Personal reports whether the server is told who calls, and so may answer each person differently.
-func (s *Server) Personal() bool { return len(s.personal) > 0 }
+func (s *Server) Personal() bool { return len(s.personal) > 0 || s.hasPersonalToken() }
 
 // HeadersFor returns the server's [PersonalHeaders], or nil if it has none.
 func (s *Server) HeadersFor(id lang.Identity) (PersonalHeaders, error) {
-	if !s.Personal() {
+	if len(s.personal) == 0 {
 		return nil, nil
 	}
 	filled := PersonalHeaders{}
@@ -54,9 +54,12 @@ func (s *Server) HeadersFor(id lang.Identity) (PersonalHeaders, error) {
 	return filled, nil
 }
 
-// RefusesPerson reports whether err may be about whom the headers name, or their absence, and not about the server.
+// RefusesPerson reports whether err may be about whom the headers or the token name, or their absence,
+// and not about the server.
 func (s *Server) RefusesPerson(err error) bool {
 	status, isStatus := errors.AsType[*StatusError](err)
 	_, isRPCError := errors.AsType[*RPCError](err)
-	return s.Personal() && (isRPCError || isStatus && status.Status/100 == 4)
+	_, hasNoToken := errors.AsType[*TokenError](err)
+	_, isRefused := errors.AsType[*RefusedError](err)
+	return s.Personal() && (hasNoToken && s.hasPersonalToken() || isRefused || isRPCError || isStatus && status.Status/100 == 4)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -41,6 +42,7 @@ type remoteConn struct {
 	input    wire.Input
 	url      *url.URL
 	header   http.Header
+	person   func(context.Context) signin.Person
 	session  atomic.Pointer[string]
 	revision atomic.Pointer[wire.Revision] // of the session's latest request; the final DELETE needs it
 	expired  atomic.Bool
@@ -69,7 +71,7 @@ func (s *Server) newRemote(o ConnOptions) (*remoteConn, error) {
 	if password, _ := parsed.User.Password(); parsed.User != nil && header.Get("Authorization") == "" {
 		(&http.Request{Header: header}).SetBasicAuth(parsed.User.Username(), password)
 	}
-	return &remoteConn{server: s, input: s.Input(o.Owner), url: parsed, header: header}, nil
+	return &remoteConn{server: s, input: s.Input(o.Owner), url: parsed, header: header, person: o.Person}, nil
 }
 
 func (c *remoteConn) Err() error {
@@ -82,30 +84,17 @@ func (c *remoteConn) Err() error {
 	return nil
 }
 
-// send makes an HTTP request. After a 401 it drops the OAuth token, and retries once unless the request is a tool call.
-func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.Response, error) {
-	for retry := r.Message.Method() != lang.ToolsCall; ; retry = false {
-		token, err := c.server.accessToken(ctx, c.url)
-		if err != nil {
-			return nil, err
-		}
-		req := c.request(ctx, method, r)
-		if token != nil {
-			token.SetAuthHeader(req)
-		}
-		res, err := c.server.http.RoundTrip(req)
-		if err != nil {
-			return nil, c.server.connectionError(req.URL, err)
-		}
-		if token == nil || res.StatusCode != http.StatusUnauthorized {
-			return res, nil
-		}
-		c.server.token.CompareAndSwap(token, nil)
-		if !retry {
-			return res, nil
-		}
-		_ = res.Body.Close()
+// sendWith makes an HTTP request with an access token, or with none for "".
+func (c *remoteConn) sendWith(ctx context.Context, method string, r Request, token string) (*http.Response, error) {
+	req := c.request(ctx, method, r)
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
 	}
+	res, err := c.server.http.RoundTrip(req)
+	if err != nil {
+		return nil, c.server.connectionError(req.URL, err)
+	}
+	return res, nil
 }
 
 func (c *remoteConn) request(ctx context.Context, method string, r Request) *http.Request {

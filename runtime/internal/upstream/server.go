@@ -16,13 +16,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/oauth2"
-
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -34,6 +33,9 @@ type Options struct {
 	MaxBytes int    // of one message; the default is 16 MiB
 	Limits   jsonval.Limits
 	Budget   *budget.Budget
+	SignIn   *signin.Service // keeps the sign-ins of `flow: user`
+	// Lister is whom [List] and [Server.Catalog] ask as. A gateway leaves it empty.
+	Lister signin.Person
 	// StartProcess lets a test with a fake clock run children in memory. The default starts a real process.
 	StartProcess func(*exec.Cmd) (Process, error)
 }
@@ -55,8 +57,7 @@ type Server struct {
 	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.
 	failureHint atomic.Pointer[string]
 
-	token         atomic.Pointer[oauth2.Token] // shared by all the server's connections
-	fetchingToken chan struct{}                // a lock; it is a channel so that a waiter can give up
+	oauth atomic.Pointer[signin.Client] // made at first use
 }
 
 func (o Options) WithDefaults() Options {
@@ -78,9 +79,8 @@ func New(name string, config lang.Server, o Options) *Server {
 	o.Log, o.Limits.LoneSurrogates = o.Log.With("server", name), true
 	s := &Server{
 		name: name, config: config, options: o, personal: personalHeaderNames(config),
-		timeout:       cmp.Or(time.Duration(config.Timeout), defaultTimeout),
-		http:          NewTransport(),
-		fetchingToken: make(chan struct{}, 1),
+		timeout: cmp.Or(time.Duration(config.Timeout), defaultTimeout),
+		http:    NewTransport(),
 	}
 	s.http.TLSClientConfig.RootCAs, s.caErr = s.roots()
 	return s
@@ -106,13 +106,13 @@ func (s *Server) mask(text string) string {
 
 // hideSecrets replaces the credentials that the server was given, since the detectors may not recognize them.
 func (s *Server) hideSecrets(text string) string {
+	if client := s.oauth.Load(); client != nil {
+		text = client.Echoes.Hide(text)
+	}
 	s.secrets.Range(func(value, name any) bool {
 		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
 		return true
 	})
-	if token := s.token.Load(); token != nil && len(token.AccessToken) >= minSecretLength {
-		text = strings.ReplaceAll(text, token.AccessToken, "[redacted]")
-	}
 	return text
 }
 

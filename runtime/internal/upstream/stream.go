@@ -18,6 +18,7 @@ func (s *Server) parse(ctx context.Context, input wire.Input, data []byte) (wire
 	if err != nil {
 		return m, s.unreadable(err, len(data))
 	}
+	m.Value = s.hideTokens(m.Value)
 	// A server's error often quotes the request, including the gateway's credentials, so hide those.
 	if failure := m.Get("error"); failure != nil {
 		if masked := failure.MapStrings(func(_, text string) string { return s.hideSecrets(text) }); masked != failure {

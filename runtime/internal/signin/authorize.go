@@ -1,0 +1,221 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
+)
+
+// Lifetime is how long a person has to finish a sign-in.
+const Lifetime = 15 * time.Minute
+
+// A Pending is a sign-in that has begun. Any process on the same state can finish it. Its JSON has secrets, so keep it
+// encrypted. It usually has under 1 KB, and may have 20.
+type Pending struct {
+	State   string    `json:"state"` // comes back in the redirect's query
+	Expires time.Time `json:"expires"`
+	Attempt attempt   `json:"attempt"`
+}
+
+type attempt struct {
+	Key         string `json:"key"`
+	Owner       string `json:"owner"`
+	RedirectURI string `json:"redirect_uri"`
+	Verifier    string `json:"verifier"`
+	SendsIssuer bool   `json:"sends_issuer,omitzero"`
+	Terms       terms  `json:"terms"`
+}
+
+// Errors of [Client.Begin] and [Client.Finish].
+var (
+	ErrTooOften = errors.New("too many sign-ins were begun; try again in a minute")
+	// ErrWrongState says that a redirect is not the answer to this sign-in, which may still get its own.
+	ErrWrongState = errors.New("the answer belongs to another sign-in")
+	errNoFlow     = errors.New("it has no `oauth: {flow: user}`")
+	errNoState    = errors.New("each person signs in to it, and this command has no state to keep sign-ins in")
+)
+
+// canSignIn returns why the owner can have no sign-in, or nil.
+func (c *Client) canSignIn(owner Owner) error {
+	switch {
+	case c.server.OAuth.Flow != lang.UserSignIn:
+		return errNoFlow
+	case owner == Owner{}:
+		return ErrNoOwner
+	case c.service == nil:
+		return errNoState
+	}
+	return nil
+}
+
+// Begin starts a sign-in, and returns the address that the owner's browser must visit.
+func (c *Client) Begin(ctx context.Context, owner Owner, r Redirect) (address string, p *Pending, err error) {
+	if err := c.canSignIn(owner); err != nil {
+		return "", nil, err
+	}
+	if !c.limitsOf(owner).begins.Allow() {
+		return "", nil, ErrTooOften
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	before, err := c.load(ctx, owner)
+	if err != nil {
+		return "", nil, err
+	}
+	d, err := c.discover(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	m, scopes := d.provider, c.scopesToAsk(d, before)
+	client, err := c.identify(ctx, m, r, scopes)
+	if err != nil {
+		return "", nil, err
+	}
+	a := attempt{
+		Key: c.key, Owner: owner.key, RedirectURI: r.URI, Verifier: oauth2.GenerateVerifier(),
+		SendsIssuer: m.AuthorizationResponseIssParameterSupported,
+		Terms: terms{
+			Issuer: m.Issuer, RevocationURL: m.RevocationEndpoint, Asked: scopes,
+			Endpoint: endpoint{URL: m.TokenEndpoint, Client: client, Resource: c.resource(d.resource)},
+		},
+	}
+	p = &Pending{State: rand.Text(), Expires: time.Now().Add(Lifetime), Attempt: a}
+	address, err = authorizationURL(m.AuthorizationEndpoint, p)
+	return address, p, err
+}
+
+// scopesToAsk prefers the policy's scopes to the server's, and keeps those that step-up has added.
+func (c *Client) scopesToAsk(d discovery, before *grant) []string {
+	scopes := c.server.OAuth.Scopes
+	if len(scopes) == 0 {
+		scopes = d.scopes
+	}
+	if before != nil && before.Issuer == d.provider.Issuer {
+		scopes = union(scopes, before.Wanted)
+	}
+	// Alone, this scope would take the place of the provider's default ones.
+	if len(scopes) > 0 && slices.Contains(d.provider.ScopesSupported, offlineAccess) {
+		return union(scopes, []string{offlineAccess})
+	}
+	return union(scopes)
+}
+
+const offlineAccess = "offline_access"
+
+// authorizationURL replaces the parameters that the endpoint's own query has too, which x/oauth2 would repeat.
+func authorizationURL(endpoint string, p *Pending) (string, error) {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return "", err
+	}
+	a, query := p.Attempt, u.Query()
+	for name, value := range map[string]string{
+		"response_type": "code", "client_id": a.Terms.Endpoint.Client.ID, "redirect_uri": a.RedirectURI, "state": p.State,
+		"code_challenge": oauth2.S256ChallengeFromVerifier(a.Verifier), "code_challenge_method": "S256",
+		"scope": strings.Join(a.Terms.Asked, " "), "resource": a.Terms.Endpoint.Resource,
+	} {
+		query.Del(name)
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	switch host := hostOf(u); {
+	case host == "accounts.google.com": // It has no offline_access.
+		query.Set("access_type", "offline")
+		query.Set("prompt", "consent")
+	case slices.Contains(a.Terms.Asked, offlineAccess) && !strings.HasPrefix(host, "login.microsoftonline."):
+		// OpenID Connect ignores that scope otherwise. Entra does not, and would turn away all who may not consent.
+		query.Set("prompt", "consent")
+	}
+	u.RawQuery, u.Fragment = query.Encode(), ""
+	return u.String(), nil
+}
+
+// Finish completes a sign-in with the query of the browser's redirect, and stores it in place of any before.
+// Its caller must make sure that the browser is the owner's, and that a [Pending] is used once.
+func (c *Client) Finish(ctx context.Context, owner Owner, p *Pending, query url.Values) (SignIn, error) {
+	if err := c.canSignIn(owner); err != nil {
+		return SignIn{}, err
+	}
+	if err := c.checkAnswer(owner, p, query); err != nil {
+		return SignIn{}, err
+	}
+	a := p.Attempt
+	if query.Has("error") || query.Get("code") == "" {
+		return SignIn{}, c.denial(ctx, owner, a.Terms, query)
+	}
+	g := &grant{terms: a.Terms, Since: time.Now(), Scopes: a.Terms.Asked}
+	err := c.update(ctx, owner, func(ctx context.Context, before *grant) (*grant, error) {
+		token, err := c.requestToken(ctx, &g.Endpoint, url.Values{
+			"grant_type": {"authorization_code"}, "code": {query.Get("code")},
+			"redirect_uri": {a.RedirectURI}, "code_verifier": {a.Verifier},
+		})
+		if err != nil {
+			return nil, err
+		}
+		g.take(token)
+		// The tokens before are not revoked: many servers would end the new ones with them.
+		if before != nil && before.Issuer == g.Issuer {
+			g.Wanted = before.Wanted
+		}
+		return g, nil
+	})
+	if errors.Is(err, tokens.ErrChanged) {
+		err = errors.New("the sign-in was removed meanwhile; sign in again")
+	}
+	if err != nil {
+		return SignIn{}, err
+	}
+	return c.describe(owner, g), nil
+}
+
+func (c *Client) checkAnswer(owner Owner, p *Pending, query url.Values) error {
+	a, issuers := p.Attempt, query["iss"]
+	switch {
+	case p.State == "" || subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(p.State)) != 1,
+		a.Owner != owner.key:
+		return ErrWrongState
+	case a.Key != c.key:
+		return errors.New("the sign-in was begun for another server, or its settings have changed since; sign in again")
+	case isPast(p.Expires):
+		return fmt.Errorf("the sign-in took longer than %d minutes; sign in again", Lifetime/time.Minute)
+	case len(issuers) == 0 && a.SendsIssuer:
+		return fmt.Errorf("the answer lacks `iss`, which %s always sends, so it may be another's", c.shown(a.Terms.Issuer))
+	case len(issuers) > 1 || len(issuers) == 1 && !isIssuer(a.Terms.Issuer, issuers[0]):
+		return fmt.Errorf("the answer is from the issuer %q, not from %q", c.mask(issuers[0]), c.mask(a.Terms.Issuer))
+	}
+	return nil
+}
+
+// denial explains a redirect that has no code.
+func (c *Client) denial(ctx context.Context, owner Owner, t terms, query url.Values) error {
+	code, description := query.Get("error"), query.Get("error_description")
+	text := "the authorization server answered " + cmp.Or(c.words(code, description), "with no code")
+	if remedy := resourceRemedy(code, description, t.Endpoint.Resource); remedy != "" {
+		return errors.New(text + "; " + remedy)
+	}
+	if code != "invalid_scope" {
+		return errors.New(text)
+	}
+	// Otherwise a scope that a server once asked for would spoil every sign-in.
+	err := c.update(ctx, owner, func(_ context.Context, g *grant) (*grant, error) {
+		if g != nil {
+			g.Asked, g.Wanted = union(g.Asked, g.Wanted), nil
+		}
+		return g, nil
+	})
+	return errors.Join(fmt.Errorf("%s; the scopes were %q, and `scopes` in the server's `oauth` can name others",
+		text, c.mask(strings.Join(t.Asked, " "))), err)
+}

@@ -1,0 +1,191 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/oauth2"
+
+	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
+)
+
+// terms are fixed when a sign-in begins, so that its tokens go only to the authorization server that gave them.
+type terms struct {
+	Issuer        string   `json:"issuer"`
+	Endpoint      endpoint `json:"endpoint"`
+	RevocationURL string   `json:"revocation_url,omitempty"`
+	Asked         []string `json:"asked,omitempty"` // scopes
+}
+
+// A grant is a sign-in as it is stored. One that has ended has no tokens, and is kept for its reason and its scopes.
+type grant struct {
+	terms
+	Since   time.Time `json:"since"`
+	Access  string    `json:"access,omitempty"`
+	Refresh string    `json:"refresh,omitempty"`
+	Expiry  time.Time `json:"expiry,omitzero"`   // of Access
+	RenewAt time.Time `json:"renew_at,omitzero"` // before Expiry
+	Scopes  []string  `json:"scopes,omitempty"`
+	Wanted  []string  `json:"wanted,omitempty"` // the scopes of step-up, which later sign-ins ask for
+	Ended   Reason    `json:"ended,omitempty"`
+	Detail  string    `json:"detail,omitempty"` // of Ended
+}
+
+// endedLifetime is how long a sign-in is kept after its end.
+const endedLifetime = 30 * 24 * time.Hour
+
+func (g *grant) take(token *oauth2.Token) {
+	g.Access, g.Refresh = token.AccessToken, cmp.Or(token.RefreshToken, g.Refresh)
+	g.Expiry, g.RenewAt = token.Expiry, renewalTime(token.Expiry)
+	if granted, _ := token.Extra("scope").(string); granted != "" {
+		g.Scopes = union(strings.Split(granted, ",")) // GitHub and Slack use commas.
+	}
+}
+
+func (g *grant) end(reason Reason, detail string) {
+	g.Access, g.Refresh, g.Endpoint.Client.Secret, g.Ended, g.Detail = "", "", "", reason, detail
+}
+
+// needed returns a [NeededError] if the grant gives no more tokens. The grant may be nil.
+func (g *grant) needed() error {
+	switch {
+	case g == nil:
+		return &NeededError{Reason: NotSignedIn}
+	case g.Ended != "":
+		return &NeededError{Reason: g.Ended, Detail: g.Detail}
+	case g.Refresh == "" && isPast(g.Expiry):
+		return &NeededError{Reason: Expired}
+	}
+	return nil
+}
+
+// load returns an owner's grant, or nil. It reads the state each time, so that all processes see a sign-out at once.
+func (c *Client) load(ctx context.Context, owner Owner) (*grant, error) {
+	record, err := c.service.store.Get(ctx, signInID(owner, c.key))
+	if errors.Is(err, tokens.ErrNotFound) || errors.Is(err, tokens.ErrDamaged) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the sign-in: %w", err)
+	}
+	return grantIn(&record), nil
+}
+
+func grantIn(record *tokens.Record) *grant {
+	var g grant
+	if record == nil || json.Unmarshal(record.Secret, &g) != nil {
+		return nil
+	}
+	return &g
+}
+
+// update changes an owner's grant while no other process does. See [tokens.Store.Update].
+func (c *Client) update(ctx context.Context, owner Owner, change func(context.Context, *grant) (*grant, error)) error {
+	changeRecord := func(ctx context.Context, old *tokens.Record) (*tokens.Record, error) {
+		g, err := change(ctx, grantIn(old))
+		if err != nil || g == nil {
+			return nil, err
+		}
+		secret, secretErr := json.Marshal(g)
+		label, labelErr := json.Marshal(c.describe(owner, g))
+		record := &tokens.Record{Secret: secret, Label: string(label)}
+		if g.Ended != "" {
+			record.Expires = time.Now().Add(endedLifetime)
+		} else if g.Refresh == "" && !g.Expiry.IsZero() {
+			record.Expires = g.Expiry.Add(endedLifetime)
+		}
+		return record, cmp.Or(secretErr, labelErr)
+	}
+	_, err := c.service.store.Update(ctx, signInID(owner, c.key), changeRecord)
+	return err
+}
+
+func (c *Client) describe(owner Owner, g *grant) SignIn {
+	s := SignIn{
+		Owner: owner, Key: c.key, Server: c.server.Name, Address: c.server.Address,
+		Issuer: c.shown(g.Issuer), Scopes: g.Scopes, Since: g.Since, Ended: g.Ended,
+	}
+	if g.Refresh == "" {
+		s.Until = g.Expiry
+	}
+	return s
+}
+
+// SignedIn returns an owner's sign-in, or nil if they have none that can be used. It contacts no server.
+func (c *Client) SignedIn(ctx context.Context, owner Owner) (*SignIn, error) {
+	if err := c.canSignIn(owner); err != nil {
+		return nil, err
+	}
+	g, err := c.load(ctx, owner)
+	if err != nil || g.needed() != nil {
+		return nil, err
+	}
+	return new(c.describe(owner, g)), nil
+}
+
+// stepUp remembers the scopes that a server misses. The tokens stay, so other tools keep working. It returns nil if
+// another sign-in would ask for nothing new, so that nobody is sent round in a circle.
+func (c *Client) stepUp(ctx context.Context, owner Owner, ch challenge) error {
+	missing := func(g *grant) []string {
+		fitting := union(g.Scopes, g.Wanted, ch.scopes)
+		return slices.DeleteFunc(without(union(ch.scopes), g.Asked), func(s string) bool { return !slices.Contains(fitting, s) })
+	}
+	g, err := c.load(ctx, owner)
+	if err == nil && g != nil && len(without(missing(g), g.Wanted)) > 0 {
+		err = c.update(ctx, owner, func(_ context.Context, current *grant) (*grant, error) {
+			if g = current; g != nil {
+				g.Wanted = union(g.Scopes, g.Wanted, ch.scopes)
+			}
+			return g, nil
+		})
+	}
+	if err = cmp.Or(err, g.needed()); err != nil || len(missing(g)) == 0 {
+		return err
+	}
+	return &NeededError{Reason: MoreScopes, Detail: c.mask(strings.Join(missing(g), " "))}
+}
+
+// A SignOut says what [Client.SignOut] has done.
+type SignOut struct {
+	Found   bool  // there was a sign-in, and it is deleted
+	Revoked bool  // the authorization server has confirmed that its tokens are void
+	Failure error // why it has not; nil if it offers no revocation, or there were no tokens
+}
+
+// SignOut deletes an owner's sign-in, and then asks the authorization server to revoke its tokens.
+func (c *Client) SignOut(ctx context.Context, owner Owner) (out SignOut, err error) {
+	if err := c.canSignIn(owner); err != nil {
+		return out, err
+	}
+	var g *grant
+	// This waits for a refresh that is under way, so that the newest tokens are the ones revoked.
+	err = c.update(ctx, owner, func(_ context.Context, current *grant) (*grant, error) {
+		g = current
+		return nil, nil
+	})
+	if errors.Is(err, tokens.ErrKey) {
+		out.Failure = err
+		out.Found, err = c.service.Forget(ctx, owner, c.key)
+		return out, err
+	}
+	out.Found = err == nil && g != nil
+	if !out.Found || g.RevocationURL == "" || g.Access == "" {
+		return out, err
+	}
+	ctx = context.WithoutCancel(ctx) // Nobody can try again, as the tokens are deleted.
+	if g.Refresh != "" {
+		out.Failure = c.revoke(ctx, g.RevocationURL, g.Endpoint.Client, g.Refresh, "refresh_token")
+	}
+	// Many servers cannot revoke an access token. It is then left to expire.
+	if err := c.revoke(ctx, g.RevocationURL, g.Endpoint.Client, g.Access, "access_token"); g.Refresh == "" {
+		out.Failure = err
+	}
+	out.Revoked = out.Failure == nil
+	return out, nil
+}
