@@ -59,7 +59,7 @@ func serverIdentity(server lang.Server) (words []string) {
 		if !strings.Contains(word, "://") { // in a URL, the suffix would be a port
 			word = versionSuffix().ReplaceAllString(word, "$1")
 		}
-		word = path.Clean(strings.ReplaceAll(word, `\`, "/"))
+		word = path.Clean(strings.ReplaceAll(lang.WithEnvDefaults(word), `\`, "/"))
 		if i == 0 || path.Base(path.Dir(word)) == "bin" {
 			word = strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
 		}
@@ -71,7 +71,7 @@ func serverIdentity(server lang.Server) (words []string) {
 // normalizeURL drops the parts that servers commonly ignore: the scheme, default ports, user info, letter case and the
 // query.
 func normalizeURL(text string) (string, bool) {
-	u, err := url.Parse(lang.EnvReference().ReplaceAllStringFunc(text, func(name string) string {
+	u, err := url.Parse(lang.EnvReference().ReplaceAllStringFunc(lang.WithEnvDefaults(text), func(name string) string {
 		return "env-" + name[2:len(name)-1]
 	}))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {

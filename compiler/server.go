@@ -89,7 +89,7 @@ var variableName = lazyregexp.New(`^[^=\x00\s]+$`)
 func (c *compilation) template(n *syntax.Node) string {
 	if strings.Contains(lang.EnvReference().ReplaceAllString(n.Str(), "x"), "${") {
 		c.errs.Addf(n.Place, "a reference to the environment is not well formed").
-			Hintf("write ${NAME}, with only letters, digits and _ in the name")
+			Hintf("write ${NAME} or ${NAME:-default}, with only letters, digits and _ in the name")
 	}
 	return n.Str()
 }

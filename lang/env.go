@@ -2,22 +2,44 @@ package lang
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
-// EnvReference matches ${NAME}, by which the settings of a server or a provider refer to the environment.
-var EnvReference = lazyregexp.New(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+// EnvReference matches ${NAME} and ${NAME:-default}, by which the settings of a server or a provider refer to the
+// environment.
+var EnvReference = lazyregexp.New(`\$\{[A-Za-z_][A-Za-z0-9_]*(?::-[^{}]*)?\}`)
 
-// ExpandEnv replaces each ${NAME} with its value, which is not expanded again. A name that is not set is an error.
+// SplitEnvReference returns the parts of a match of [EnvReference].
+func SplitEnvReference(ref string) (name, fallback string, hasFallback bool) {
+	return strings.Cut(ref[2:len(ref)-1], ":-")
+}
+
+// ExpandEnv replaces each reference with its value, which is not expanded again. As in a shell, a default stands in for
+// a name that is not set or is empty. Without one, a name that is not set is an error.
 func ExpandEnv(text string, lookup func(name string) (string, bool)) (string, error) {
 	var err error
 	expanded := EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
-		value, ok := lookup(ref[2 : len(ref)-1])
+		name, fallback, hasFallback := SplitEnvReference(ref)
+		value, ok := lookup(name)
+		if value == "" && hasFallback {
+			return fallback
+		}
 		if !ok && err == nil {
 			err = fmt.Errorf("%s is not set; export it, or put it in the file given as --env-file", ref)
 		}
 		return value
 	})
 	return expanded, err
+}
+
+// WithEnvDefaults replaces each reference that has a default with that default.
+func WithEnvDefaults(text string) string {
+	return EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
+		if _, fallback, ok := SplitEnvReference(ref); ok {
+			return fallback
+		}
+		return ref
+	})
 }

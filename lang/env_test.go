@@ -10,7 +10,10 @@ func TestExpandEnv(t *testing.T) {
 		value, ok := map[string]string{"A": "${B}", "B": "b", "EMPTY": ""}[name]
 		return value, ok
 	}
-	for text, want := range map[string]string{"x${A}${B}": "x${B}b", "$B ${} ${1}": "$B ${} ${1}", "${EMPTY}": ""} {
+	for text, want := range map[string]string{
+		"x${A}${B}": "x${B}b", "$B ${} ${1}": "$B ${} ${1}", "${EMPTY}": "",
+		"${B:-x} ${EMPTY:-y} ${NOT_SET:-a:-z} ${NOT_SET:-}": "b y a:-z ", "${NOT_SET:-$}{B}": "${B}",
+	} {
 		if got, err := ExpandEnv(text, lookup); got != want || err != nil {
 			t.Errorf("%q gives %q and %v, want %q", text, got, err, want)
 		}

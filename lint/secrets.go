@@ -17,6 +17,7 @@ var envReference = lazyregexp.New(`\$\{[^}]*\}`)
 // credentialKind returns the name of the detector that finds a credential in the text, or "". The key is the name of
 // the field that has the text. A key such as "password" can mark the text as a secret.
 func credentialKind(key, text string) string {
+	text = lang.WithEnvDefaults(text)
 	if envReference().MatchString(text) {
 		// In "Bearer ${TOKEN}", the secret is in the environment. Ignore the key, so that a key such as Authorization does
 		// not mark the remaining text as a secret.
@@ -78,7 +79,7 @@ func (c *checker) checkServerSecrets(name string, s lang.Server) {
 	}
 	if s.OAuth != nil {
 		c.checkSecret("", s.OAuth.TokenURL, "servers", name, "oauth", "token_url")
-		if secret := s.OAuth.ClientSecret; secret != "" && !envReference().MatchString(secret) {
+		if secret := lang.WithEnvDefaults(s.OAuth.ClientSecret); secret != "" && !envReference().MatchString(secret) {
 			c.reportSecret("a client secret", []string{"servers", name, "oauth", "client_secret"})
 		}
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/envfile"
@@ -15,6 +17,12 @@ func envFileFlag() *cli.StringFlag {
 }
 
 func loadEnvFile(c *cli.Context) error {
+	// A policy names its working directory as ${PWD}, which only a shell keeps true.
+	if dir, err := os.Getwd(); err == nil {
+		if err := os.Setenv("PWD", dir); err != nil {
+			return err
+		}
+	}
 	if path := c.String("env-file"); path != "" {
 		return envfile.Load(path)
 	}

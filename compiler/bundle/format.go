@@ -12,7 +12,8 @@ const newestFormat = 2
 // formatOf returns the oldest format that can store doc, so that older gateways load every bundle that they can
 // enforce.
 func formatOf(doc *lang.Document) int {
-	if anyValue(doc.Callers, callerNeedsFormat2) || anyValue(doc.Servers, serverNeedsFormat2) ||
+	if anyValue(doc.Providers, providerNeedsFormat2) ||
+		anyValue(doc.Callers, callerNeedsFormat2) || anyValue(doc.Servers, serverNeedsFormat2) ||
 		anyValue(doc.Policies, policyNeedsFormat2) || len(doc.CodingAgents)+len(doc.ReadOnlyTools) > 0 {
 		return 2
 	}
@@ -28,7 +29,20 @@ func anyValue[M ~map[string]V, V any](entries M, test func(V) bool) bool {
 	return false
 }
 
+func hasEnvDefault(text string) bool { return lang.WithEnvDefaults(text) != text }
+
+func providerNeedsFormat2(p lang.Provider) bool {
+	return hasEnvDefault(p.URL) || anyValue(p.Headers, hasEnvDefault)
+}
+
 func serverNeedsFormat2(s lang.Server) bool {
+	texts := append([]string{s.URL, s.Dir}, s.Command...)
+	if o := s.OAuth; o != nil {
+		texts = append(append(texts, o.TokenURL, o.ClientID, o.ClientSecret), o.Scopes...)
+	}
+	if slices.ContainsFunc(texts, hasEnvDefault) || anyValue(s.Env, hasEnvDefault) || anyValue(s.Headers, hasEnvDefault) {
+		return true
+	}
 	return s.ExpandsHeaders || s.CAFile != "" || len(s.InheritEnv)+len(s.KeepPinnedText) > 0 || s.Coerce ||
 		s.OAuth != nil && (s.OAuth.Flow != lang.ClientCredentials || s.OAuth.Resource != nil)
 }
