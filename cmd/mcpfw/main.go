@@ -46,7 +46,7 @@ func main() {
 
 func newApp() *cli.App {
 	commands := slices.Concat( // the help sorts the groups by name
-		group("Begin", demoCommand(), initCommand(), applyCommand(), pinCommand()),
+		group("Begin", demoCommand(), initCommand(), applyCommand(), pinCommand(), loginCommand(), logoutCommand()),
 		group("Check a policy", checkCommand(), lintCommand(), testCommand(), diffCommand(),
 			evalCommand(), simulateCommand(), skillCommand()),
 		group("Deploy", compileCommand(), bundleCommand(), keyCommand(), serveCommand(), hookCommand(), healthCommand()),

@@ -29,8 +29,11 @@ func tokenKeyFlag() cli.Flag {
 
 // openState opens the state that --state names. The state must exist already.
 func openState(c *cli.Context) (*operator.Store, error) {
-	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return operator.OpenStore(c.Context, c.String("state"), operator.StoreOptions{MustExist: true, Log: log})
+	return operator.OpenStore(c.Context, c.String("state"), operator.StoreOptions{MustExist: true, Log: warningsOnly(c)})
+}
+
+func warningsOnly(c *cli.Context) *slog.Logger {
+	return slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 // withState wraps an action that needs the state: it checks the arguments, then opens and closes the store.

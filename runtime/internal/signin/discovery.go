@@ -60,6 +60,15 @@ func (c *Client) discover(ctx context.Context) (d discovery, err error) {
 	return d, failure
 }
 
+// HasMetadata reports whether the server publishes how to sign in to it. It registers no client.
+func (c *Client) HasMetadata(ctx context.Context) bool {
+	if m, _ := c.resourceMetadata(ctx, ""); m != nil {
+		return true
+	}
+	_, err := c.ownProvider(ctx, false)
+	return err == nil
+}
+
 // probe asks the server without a token, to get its challenge. A server that needs none for a list gives none.
 func (c *Client) probe(ctx context.Context) (challenge, error) {
 	const list = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`

@@ -1,4 +1,4 @@
-package loopback
+package login
 
 import (
 	"context"
@@ -15,15 +15,15 @@ import (
 
 const address = "https://id.example/authorize?client_id=a&state=right"
 
-func listen(t *testing.T, redirectURI string) *Callback {
-	c := must.Get(Listen(redirectURI))
-	t.Cleanup(c.Close)
+func listenOn(t *testing.T, redirectURI string) *callback {
+	c := must.Get(listen(redirectURI))
+	t.Cleanup(c.close)
 	return c
 }
 
 // signIn returns the code that reached `finish`.
-func signIn(ctx context.Context, term *Terminal, c *Callback, outcome error) (code string, err error) {
-	err = term.SignIn(ctx, c, address, func(query url.Values) error {
+func signIn(ctx context.Context, term *Terminal, c *callback, outcome error) (code string, err error) {
+	err = term.await(ctx, c, address, func(query url.Values) error {
 		code += query.Get("code")
 		return outcome
 	})
@@ -32,7 +32,7 @@ func signIn(ctx context.Context, term *Terminal, c *Callback, outcome error) (co
 
 func TestOnlyTheAnswerEndsTheWait(t *testing.T) {
 	for outcome, wantStatus := range map[error]int{nil: 200, errors.New("refused"): 400} {
-		c, done := listen(t, "http://127.0.0.1:0/callback"), make(chan struct{})
+		c, done := listenOn(t, "http://127.0.0.1:0/callback"), make(chan struct{})
 		browser := func(string) error {
 			defer close(done)
 			for _, step := range []struct {
@@ -44,7 +44,7 @@ func TestOnlyTheAnswerEndsTheWait(t *testing.T) {
 				{"GET", "?code=good&state=right", wantStatus},
 			} {
 				res := must.Get(http.DefaultClient.Do(must.Get(http.NewRequestWithContext(
-					t.Context(), step.method, c.RedirectURI+step.rest, nil))))
+					t.Context(), step.method, c.redirectURI+step.rest, nil))))
 				if res.Body.Close(); res.StatusCode != step.status {
 					t.Errorf("%+v: got %d", step, res.StatusCode)
 				}
@@ -64,7 +64,7 @@ func TestPasting(t *testing.T) {
 		in := "\n" + address + "\nhttp://127.0.0.1/callback?code=old&state=wrong\n" +
 			" '127.0.0.1:1/callback?code=a%2Fb&state=right#_=_'\r\n"
 		term := &Terminal{In: strings.NewReader(in), Out: &out, Browser: browser}
-		code, err := signIn(t.Context(), term, listen(t, "http://127.0.0.1:0"), nil)
+		code, err := signIn(t.Context(), term, listenOn(t, "http://127.0.0.1:0"), nil)
 		if code != "a/b" || err != nil || strings.Count(out.String(), "That ") != 2 || !strings.Contains(out.String(), address) {
 			t.Errorf("got %q, %v, after:\n%s", code, err, &out)
 		}
@@ -74,7 +74,7 @@ func TestPasting(t *testing.T) {
 func TestOnlyAWebAddressIsOpened(t *testing.T) {
 	for _, address := range []string{"file:///a?state=b", "javascript:a?state=b", "-a?state=b", "https://id.example/"} {
 		term := &Terminal{Out: io.Discard, Browser: func(string) error { panic("opened") }}
-		if term.SignIn(t.Context(), listen(t, "http://127.0.0.1:0"), address, nil) == nil {
+		if term.await(t.Context(), listenOn(t, "http://127.0.0.1:0"), address, nil) == nil {
 			t.Errorf("%s was accepted", address)
 		}
 	}
@@ -82,12 +82,12 @@ func TestOnlyAWebAddressIsOpened(t *testing.T) {
 
 func TestRedirectURIs(t *testing.T) {
 	for _, uri := range []string{"18787", "http://127.0.0.1/a", "https://127.0.0.1:0", "http://a.example:0", "http://:0"} {
-		if _, err := Listen(uri); err == nil || errors.Is(err, ErrPort) {
+		if _, err := listen(uri); err == nil || errors.Is(err, errPort) {
 			t.Errorf("%s: %v", uri, err)
 		}
 	}
-	taken := listen(t, "http://localhost:0/a").RedirectURI
-	if _, err := Listen(taken); !errors.Is(err, ErrPort) || !strings.HasPrefix(taken, "http://localhost:") {
+	taken := listenOn(t, "http://localhost:0/a").redirectURI
+	if _, err := listen(taken); !errors.Is(err, errPort) || !strings.HasPrefix(taken, "http://localhost:") {
 		t.Errorf("%s: %v", taken, err)
 	}
 }

@@ -1,4 +1,4 @@
-package loopback
+package login
 
 import (
 	"bufio"
@@ -52,8 +52,8 @@ func (t *Terminal) Confirm(ctx context.Context, question string) bool {
 	}
 }
 
-// SignIn sends the person to an authorization address, waits for the provider's answer, and gives that to `finish`.
-func (t *Terminal) SignIn(ctx context.Context, c *Callback, address string, finish func(url.Values) error) error {
+// await sends the person to an authorization address, waits for the provider's answer, and gives that to `finish`.
+func (t *Terminal) await(ctx context.Context, c *callback, address string, finish func(url.Values) error) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Query().Get("state") == "" {
 		return errors.New("the provider's address for signing in is not one that a browser should open")
@@ -64,7 +64,7 @@ func (t *Terminal) SignIn(ctx context.Context, c *Callback, address string, fini
 	var pasted <-chan string
 	offerPaste := func() {
 		fmt.Fprintf(t.Out, "If your browser is on another machine, it will fail to load %s.\n"+
-			"Copy the whole address from its address bar then, and paste it here.\n", c.RedirectURI)
+			"Copy the whole address from its address bar then, and paste it here.\n", c.redirectURI)
 		pasted = t.lines()
 	}
 	opened := make(chan error, 1)
@@ -94,7 +94,7 @@ func (t *Terminal) SignIn(ctx context.Context, c *Callback, address string, fini
 			} else if query, err := parsePasted(line, state); err == nil {
 				return finish(query)
 			} else if line != "" {
-				fmt.Fprintf(t.Out, "That %v. Paste the one that starts with %s?\n", err, c.RedirectURI)
+				fmt.Fprintf(t.Out, "That %v. Paste the one that starts with %s?\n", err, c.redirectURI)
 			}
 		}
 	}

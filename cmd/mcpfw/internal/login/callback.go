@@ -1,6 +1,4 @@
-// Package loopback takes a person through an OAuth sign-in from a terminal: it sends them to their browser, and gets the
-// provider's answer on a loopback port or as a pasted address. Start at [Listen] and [Terminal.SignIn].
-package loopback
+package login
 
 import (
 	"context"
@@ -14,45 +12,42 @@ import (
 	"time"
 )
 
-// DefaultRedirectURI never changes, since registered clients list it.
-const DefaultRedirectURI = "http://127.0.0.1:18787/callback"
+// errPort means that the redirect URI's port cannot be used, usually because it is taken.
+var errPort = errors.New("the sign-in's port cannot be opened")
 
-// ErrPort means that the redirect URI's port cannot be used, usually because it is taken.
-var ErrPort = errors.New("the sign-in's port cannot be opened")
-
-// A Callback is the port to which the provider sends the browser back.
-type Callback struct {
-	RedirectURI string
+// A callback is the port to which the provider sends the browser back.
+type callback struct {
+	redirectURI string
 	path        string
 	listeners   []net.Listener
 }
 
-// Listen opens the port of a redirect URI. Port 0 is any free one.
-func Listen(redirectURI string) (*Callback, error) {
+// listen opens the port of a redirect URI. Port 0 is any free one.
+func listen(redirectURI string) (*callback, error) {
 	u, err := url.Parse(redirectURI)
 	if err != nil || u.Scheme != "http" || u.Port() == "" || u.User != nil || u.RawQuery+u.Fragment != "" ||
 		addressesOf[u.Hostname()] == nil {
 		return nil, fmt.Errorf("%q is not a redirect URI on this machine: write it like %s, with 127.0.0.1, [::1] or localhost",
-			redirectURI, DefaultRedirectURI)
+			redirectURI, RedirectURI("SERVER"))
 	}
-	c := &Callback{path: u.Path}
+	c := &callback{path: u.Path}
 	for i, address := range addressesOf[u.Hostname()] {
 		l, err := new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(address, u.Port()))
 		if err != nil && i == 0 {
-			return nil, fmt.Errorf("%w: %w", ErrPort, err)
+			return nil, fmt.Errorf("%w: %w", errPort, err)
 		} else if err == nil { // a machine may lack IPv6
 			c.listeners = append(c.listeners, l)
 			u.Host = net.JoinHostPort(u.Hostname(), strconv.Itoa(l.Addr().(*net.TCPAddr).Port))
 		}
 	}
-	c.RedirectURI = u.String()
+	c.redirectURI = u.String()
 	return c, nil
 }
 
 var addressesOf = map[string][]string{"127.0.0.1": {"127.0.0.1"}, "::1": {"::1"}, "localhost": {"127.0.0.1", "::1"}}
 
-// Close frees the port.
-func (c *Callback) Close() {
+// close frees the port.
+func (c *callback) close() {
 	for _, l := range c.listeners {
 		l.Close()
 	}
@@ -71,7 +66,7 @@ func isAnswer(query url.Values, state string) bool {
 
 // serve passes on the requests that have the state, until `stop` is called. Any other request changes nothing, so that
 // a web page or an old tab cannot end the sign-in.
-func (c *Callback) serve(state string, answers chan<- answer) (stop func()) {
+func (c *callback) serve(state string, answers chan<- answer) (stop func()) {
 	stopped := make(chan struct{})
 	handle := func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
