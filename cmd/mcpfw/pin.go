@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -28,7 +29,7 @@ func pinCommand() *cli.Command {
 				Usage:     "read one server's tools from `FILE`, a saved tools/list result",
 			},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
-			envFileFlag(),
+			stateFlag(), tokenKeyFlag(), envFileFlag(),
 			formatFlag(),
 		},
 		Action: runPin,
@@ -47,7 +48,7 @@ func runPin(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := pin.Run(c.Context, pin.Job{
+	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
 		Upstream: operator.ServerOptions{Version: buildVersion()},
@@ -64,4 +65,21 @@ func runPin(c *cli.Context) error {
 		return errCheckFailed
 	}
 	return err
+}
+
+// pinSignedIn runs a job with the sign-ins of `mcpfw login`. It leaves the state alone unless a server needs one.
+func pinSignedIn(c *cli.Context, dir string, job pin.Job) (*pin.Result, error) {
+	if !job.UsesSignIns() {
+		return pin.Run(c.Context, job)
+	}
+	logins, err := openLogins(c)
+	if err != nil {
+		return nil, err
+	}
+	job.Upstream = logins.Use(job.Upstream)
+	job.LoginCommand = func(server string) string { return commandLine(c, "login", server, dir) }
+	ctx, stop := untilInterrupted(c.Context) // so that Ctrl-C does not lose a token that is being refreshed
+	defer stop()
+	result, err := pin.Run(ctx, job)
+	return result, errors.Join(err, logins.Close())
 }

@@ -24,6 +24,8 @@ type Job struct {
 	From     string                 // a file with a saved tools/list result, to read instead of the live server
 	Check    bool                   // only compare with the lock file, and write nothing
 	Upstream operator.ServerOptions
+	// LoginCommand returns the command that signs in to a server. Only a job that uses sign-ins needs it.
+	LoginCommand func(server string) string
 }
 
 // Result lists the servers that were read, and how their tools differ from the lock file.
@@ -62,7 +64,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		group.Go(func() error {
 			result.Servers[i], pins[i], errs[i] = job.fetchPins(ctx, name, old.Servers[name])
 			if errs[i] != nil {
-				errs[i] = fmt.Errorf("server %s: %w", name, errs[i])
+				errs[i] = fmt.Errorf("server %s: %w", name, job.withLoginHint(name, errs[i]))
 			}
 			return errs[i]
 		})
