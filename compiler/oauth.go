@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"strings"
+
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -17,9 +19,7 @@ func (c *compilation) oauth(f *syntax.Field) *lang.OAuth {
 		ClientSecret: c.template(n.Get("client_secret")),
 		Scopes:       buildList(n.Get("scopes"), c.template),
 		Audience:     c.template(n.Get("audience")),
-	}
-	if resource := n.Get("resource"); resource != nil {
-		o.Resource = new(c.template(resource))
+		Resource:     c.resource(n.Get("resource")),
 	}
 	require := func(hint string, keys ...string) {
 		for _, key := range keys {
@@ -36,7 +36,6 @@ func (c *compilation) oauth(f *syntax.Field) *lang.OAuth {
 	case lang.TokenExchange:
 		require("an exchange takes token_url, client_id and client_secret", "token_url", "client_id", "client_secret")
 	case lang.UserSignIn:
-		c.refuseKeys(n, "client credentials and `flow: exchange`", "token_url")
 		if o.ClientSecret != "" {
 			require("a secret belongs to a registered client; give both or neither", "client_id")
 		}
@@ -45,4 +44,16 @@ func (c *compilation) oauth(f *syntax.Field) *lang.OAuth {
 		c.refuseKeys(n, "`flow: exchange`", "audience")
 	}
 	return o
+}
+
+// resource need not be a URL, since Entra takes an application's ID.
+func (c *compilation) resource(n *syntax.Node) *string {
+	if n == nil {
+		return nil
+	}
+	if strings.ContainsAny(n.Str(), "# \t\r\n") {
+		c.errs.Addf(n.Place, "a resource has no space and no fragment").
+			Hintf(`write one name, such as https://mail.example.com/mcp, or "" to send none`)
+	}
+	return new(c.template(n))
 }

@@ -65,10 +65,13 @@ package policy
 #OAuth: {
 	// With user, each person signs in. With exchange, the caller's token is exchanged.
 	// Without it, the gateway uses client credentials.
-	flow?:          "user" | "exchange"
-	token_url?:     #Text
+	flow?: "user" | "exchange"
+	// Optional with user: the only token endpoint that is accepted. Its host may be internal.
+	token_url?: #Text
+	// Optional with user: a client that is registered at the authorization server.
 	client_id?:     #Text
 	client_secret?: #Text
+	// With user, the default is those that the server names.
 	scopes?: #Text | [...#Text]
 	// For exchange: the server's name at the identity provider.
 	audience?: #Text

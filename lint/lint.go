@@ -57,6 +57,8 @@ const (
 	broadRedirect         = "broad-redirect"
 	bareProgram           = "bare-program"
 	misspeltCommand       = "misspelt-command"
+	plainHTTP             = "plain-http"
+	looseOAuth            = "loose-oauth"
 	noApprover            = "no-approver"
 	unreachableQuorum     = "unreachable-quorum"
 	idleRequirement       = "idle-requirement"
@@ -75,6 +77,7 @@ func IDs() []string {
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
 		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput, idleException,
 		broadException, missingValue, relativePattern, riskyVariable, broadRedirect, bareProgram, misspeltCommand,
+		plainHTTP, looseOAuth,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
 		agentApprover, missedTool,
 	}

@@ -21,6 +21,7 @@ func (c *checker) checkServers() {
 			continue
 		}
 		c.checkHeaderClaims(name, server)
+		c.checkOAuth(name, server)
 		if !server.Pinned {
 			c.reportField([]string{"servers", name, "pinned"}, Finding{
 				ID: unpinnedServer, Severity: lang.Warning,

@@ -25,6 +25,8 @@ func (s *Source) editSettings(doc *lang.Document) {
 		func() { server.URL, server.Headers = "https://b.example", map[string]string{"X-Team": "b"} },
 		func() { server.Headers, server.ExpandsHeaders = s.headers(), true },
 		func() { server.OAuth = &lang.OAuth{TokenURL: "https://b.example/token"} },
+		func() { server.OAuth = &lang.OAuth{Flow: lang.UserSignIn, Resource: new("")} },
+		func() { server.OAuth = &lang.OAuth{Flow: lang.TokenExchange, Audience: "b"} },
 		func() { server.Command, server.Env, server.Dir = []string{"other"}, map[string]string{"A": "b"}, "/w" },
 		func() { server.CAFile, server.InheritEnv = "/ca.pem", []string{"AWS_*"} },
 		func() { server.CAFile, server.CACertificates = "ca.pem", "certificates" },

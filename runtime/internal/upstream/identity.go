@@ -43,6 +43,14 @@ func Identify(config lang.Server) Identity {
 		add("oauth", "", o.TokenURL)
 		add("oauth", "client_id", o.ClientID)
 		add("oauth", "scopes", strings.Join(o.Scopes, " "))
+		// These are left out when they are not set, so that approvals from before they existed still fit.
+		if o.Flow != lang.ClientCredentials {
+			add("oauth", "flow", string(o.Flow))
+			add("oauth", "audience", o.Audience)
+		}
+		if o.Resource != nil {
+			add("oauth", "resource", *o.Resource)
+		}
 	}
 	if len(config.Command) == 0 {
 		id.Address = shownURL(config.URL)

@@ -66,6 +66,20 @@ func TestAnIdentityTellsServersApartAndOutlastsRotation(t *testing.T) {
 	}
 }
 
+func TestEachOAuthSettingChangesTheIdentity(t *testing.T) {
+	seen := map[string]bool{}
+	for _, o := range []*lang.OAuth{
+		nil, {}, {Flow: lang.UserSignIn}, {Flow: lang.TokenExchange}, {Flow: lang.TokenExchange, Audience: "a"},
+		{Resource: new("")}, {Resource: new("api://a")},
+	} {
+		settings := fmt.Sprintf("%q", Identify(lang.Server{URL: "https://a.example", OAuth: o}).Settings)
+		if seen[settings] {
+			t.Errorf("%+v has the identity of another", o)
+		}
+		seen[settings] = true
+	}
+}
+
 func TestAnAddressHasNoSecret(t *testing.T) {
 	t.Setenv("V", "https://ann:hidden@a.example/hidden?key=hidden")
 	for want, server := range map[string]lang.Server{
