@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -47,6 +48,9 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		return err
 	}
 	cfg.Source = &policySource{path: path, trust: trust}
+	if cfg.PolicyArgs, err = policyArgs(c, path); err != nil {
+		return err
+	}
 	if c.Bool("stdio") && !isDir(path) {
 		files, err := ownfiles.Locate(cfg.State, path)
 		if err != nil {
@@ -74,6 +78,20 @@ func serve(c *cli.Context, cfg *gateway.Config) error {
 		}
 	}()
 	return errors.Join(serveUntilDone(ctx, c, g, cfg), g.Close())
+}
+
+// policyArgs returns the arguments by which another command finds the policy at `path`, and its variables.
+func policyArgs(c *cli.Context, path string) (args []string, err error) {
+	if !isDir(path) {
+		args = []string{"--bundle"}
+	}
+	path, err = filepath.Abs(path)
+	args = append(args, path)
+	if file := c.String("env-file"); file != "" && err == nil {
+		file, err = filepath.Abs(file)
+		args = append(args, "--env-file", file)
+	}
+	return args, err
 }
 
 // serveUntilDone serves one client on stdio, or many over HTTP.

@@ -35,6 +35,8 @@ type Config struct {
 	Version string
 	// OwnFiles is set if the gateway runs on the agent's own machine, and so protects its files from the calls.
 	OwnFiles *engine.OwnFiles
+	// PolicyArgs are the arguments that give `mcpfw login` the gateway's policy, from any folder.
+	PolicyArgs []string
 
 	Shadow     bool
 	RPCErrors  bool

@@ -160,7 +160,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	g.signIns = signin.New(g.store.Tokens)
 	g.links = link.New(link.Options{Key: linkKey, Gate: g.gate, Engine: g.engine})
 	g.proxy = mcp.New(e, mcp.Options{
-		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL,
+		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL, LoginCommand: g.loginCommand,
 		Upstream: upstream.Options{
 			Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
 			SignIn: g.signIns,

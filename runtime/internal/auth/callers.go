@@ -18,12 +18,13 @@ type keyHash [sha256.Size]byte
 type credential struct {
 	hash keyHash
 	Identity
+	token string // the access token, if the identity is from one
 }
 
 // declared returns the credential as the policy declares it, without what a token adds.
 func (c credential) declared() credential {
 	if c.Claims != nil {
-		c.Subject, c.Claims = "", nil
+		c.Subject, c.Claims, c.token = "", nil, ""
 	}
 	return c
 }
@@ -45,7 +46,7 @@ func NewCallers(callers map[string]lang.Caller, operatorToken string) (*Callers,
 			return fmt.Errorf("callers %q and %q have the same key; make one for each with `mcpfw key new`", owner, id.Caller)
 		}
 		owners[hash] = id.Caller
-		c.keys = append(c.keys, credential{hash, id})
+		c.keys = append(c.keys, credential{hash: hash, Identity: id})
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(callers)) {

@@ -132,7 +132,7 @@ func (g *Gate) Require(access Access, refuse reply.Refuser, next http.Handler) h
 		for _, name := range [...]string{"Authorization", "X-Api-Key", "X-Operator-Token", "Cookie", csrfHeader} {
 			r.Header.Del(name)
 		}
-		ctx, cancel := context.WithCancel(With(r.Context(), id.Identity))
+		ctx, cancel := context.WithCancel(WithToken(With(r.Context(), id.Identity), id.token))
 		defer cancel()
 		defer context.AfterFunc(state.lifetimes[id.declared()].Context, cancel)()
 		next.ServeHTTP(w, r.WithContext(ctx))
@@ -202,7 +202,9 @@ func (g *Gate) byAccessToken(ctx context.Context, token string, access Access, c
 	if strings.HasPrefix(claims.Get("nonce").Text(), noncePrefix) {
 		return credential{}, unauthorized("the token is from a sign-in to the console; send an access token")
 	}
-	return g.byToken(claims, access, callers)
+	id, refused := g.byToken(claims, access, callers)
+	id.token = token
+	return id, refused
 }
 
 func bearerToken(r *http.Request) string {
@@ -244,6 +246,22 @@ type identityKey struct{}
 
 func With(ctx context.Context, id Identity) context.Context {
 	return context.WithValue(ctx, identityKey{}, id)
+}
+
+type tokenKey struct{}
+
+// WithToken adds the verified access token that a request's identity is from, if it is from one.
+func WithToken(ctx context.Context, token string) context.Context {
+	if token == "" {
+		return ctx
+	}
+	return context.WithValue(ctx, tokenKey{}, token)
+}
+
+// TokenFrom returns the access token that ctx carries, or "". It is never a key, and must not be sent to a server.
+func TokenFrom(ctx context.Context) string {
+	token, _ := ctx.Value(tokenKey{}).(string)
+	return token
 }
 
 // From returns the identity that ctx carries, or the zero value.

@@ -250,7 +250,7 @@ func (a *attempt) event() audit.Event {
 		e.Approvers = a.grant.approvers()
 	}
 	if a.refusal == NotSent {
-		e.Outcome = lang.NotSent
+		e.Outcome, e.Reason = lang.NotSent, withCause(e.Reason, a.notSent)
 	}
 	return e
 }

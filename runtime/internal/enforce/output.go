@@ -211,8 +211,8 @@ func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine
 }
 
 // RecordLateNotSent records that a call which has passed could not be sent after all.
-func (en *Enforcer) RecordLateNotSent(ctx context.Context, req Request) {
+func (en *Enforcer) RecordLateNotSent(ctx context.Context, req Request, cause error) {
 	event := req.normalized().event(audit.KindOutput)
-	event.Outcome = lang.NotSent
+	event.Outcome, event.Reason = lang.NotSent, withCause("", cause)
 	_ = en.store.Audit.Append(context.WithoutCancel(ctx), event) // the store logs its outages
 }

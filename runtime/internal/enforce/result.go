@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -28,6 +29,23 @@ const (
 	StoreUnavailable
 	NotSent // the policy does not deny the call, but its server cannot take it
 )
+
+// A NotSentError is a cause for not sending a call that the call's event names. Other causes may quote a server.
+type NotSentError struct {
+	Err    error
+	Reason string // only the gateway's own words
+}
+
+func (e *NotSentError) Error() string { return e.Err.Error() }
+func (e *NotSentError) Unwrap() error { return e.Err }
+
+// withCause adds to an event's reason why its call was not sent.
+func withCause(reason string, cause error) string {
+	if e, ok := errors.AsType[*NotSentError](cause); ok {
+		return strings.TrimPrefix(reason+"; "+e.Reason, "; ")
+	}
+	return reason
+}
 
 // Result is the decision on a call. A held call that was approved has a passing verdict and an ApprovalID.
 type Result struct {

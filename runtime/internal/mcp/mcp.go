@@ -23,13 +23,15 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 )
 
-// Options are a proxy's settings. Enforcer and Notes are required.
+// Options are a proxy's settings. Enforcer and Notes are required, and for `flow: user` also Link and LoginCommand.
 type Options struct {
 	Enforcer *enforce.Enforcer
 	Notes    *notes.Store
 	Upstream upstream.Options // Its Limits and Budget apply to clients' messages too.
 	// Link returns the address at which a subject signs in to a server. Its errors may be shown to the client.
 	Link func(id lang.Identity, server string) (string, error)
+	// LoginCommand returns the command with which a stdio client's user signs in to a server.
+	LoginCommand func(server string) string
 
 	Separator    string // between a server's name and its tool's; "__" by default
 	RPCErrors    bool   // Refusals are JSON-RPC errors, each with its own HTTP status.
@@ -47,7 +49,7 @@ func New(e *engine.Engine, o Options) *Proxy {
 	up := o.Upstream.WithDefaults()
 	pool := session.NewPool(e, up)
 	f := filter.New(pool, filter.Options{
-		Enforcer: o.Enforcer, Notes: o.Notes, Limits: up.Limits, Budget: up.Budget,
+		Enforcer: o.Enforcer, Notes: o.Notes, Limits: up.Limits, Budget: up.Budget, Link: o.Link, LoginCommand: o.LoginCommand,
 		Options: backend.Options{
 			Version: up.Version, Separator: cmp.Or(o.Separator, "__"), RPCErrors: o.RPCErrors, MaxResponseBytes: up.MaxBytes,
 		},

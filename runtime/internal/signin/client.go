@@ -81,7 +81,7 @@ func (c *Client) Key() string { return c.key }
 func (c *Client) Token(ctx context.Context, p Person) (token string, err error) {
 	switch c.server.OAuth.Flow {
 	case lang.UserSignIn:
-		token, err = c.signedInToken(ctx, p.Owner, "")
+		token, err = c.signedInToken(ctx, p, "")
 	case lang.TokenExchange:
 		token, err = c.exchangedToken(ctx, p)
 	default:
@@ -109,7 +109,7 @@ func (c *Client) Refused(ctx context.Context, p Person, token string, res *http.
 	case isInvalid && renewed:
 		err = &NeededError{Reason: Revoked, Detail: c.words(challenge.code, challenge.description, token)}
 	case isInvalid:
-		_, err = c.signedInToken(ctx, p.Owner, token)
+		_, err = c.signedInToken(ctx, p, token)
 	}
 	if needed, ok := errors.AsType[*NeededError](err); ok {
 		return false, &NeededError{Reason: needed.Reason, Detail: needed.Detail, Sent: true}

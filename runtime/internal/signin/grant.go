@@ -77,6 +77,27 @@ func (c *Client) load(ctx context.Context, owner Owner) (*grant, error) {
 	return grantIn(&record), nil
 }
 
+// usable returns an owner's grant, or a [NeededError].
+func (c *Client) usable(ctx context.Context, owner Owner) (*grant, error) {
+	if err := c.canSignIn(owner); err != nil {
+		return nil, err
+	}
+	g, err := c.load(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.needed()
+}
+
+// Since returns when an owner signed in, which tells their sign-ins apart, or a [NeededError]. It contacts no server.
+func (c *Client) Since(ctx context.Context, owner Owner) (time.Time, error) {
+	g, err := c.usable(ctx, owner)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return g.Since, nil
+}
+
 func grantIn(record *tokens.Record) *grant {
 	var g grant
 	if record == nil || json.Unmarshal(record.Secret, &g) != nil {

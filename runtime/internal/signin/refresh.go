@@ -14,16 +14,14 @@ import (
 const earlyRefreshWait = 2 * time.Second
 
 // signedInToken returns the access token of an owner's sign-in, after refreshing it if it is old or is `refused`.
-func (c *Client) signedInToken(ctx context.Context, owner Owner, refused string) (string, error) {
-	if err := c.canSignIn(owner); err != nil {
-		return "", err
-	}
-	g, err := c.load(ctx, owner)
+func (c *Client) signedInToken(ctx context.Context, p Person, refused string) (string, error) {
+	owner := p.Owner
+	g, err := c.usable(ctx, owner)
 	if err != nil {
 		return "", err
 	}
-	if err := g.needed(); err != nil {
-		return "", err
+	if !p.Since.IsZero() && !p.Since.Equal(g.Since) {
+		return "", ErrReplaced
 	}
 	if g.Access != refused && (g.Refresh == "" || !isPast(g.RenewAt)) {
 		return g.Access, nil
@@ -80,6 +78,8 @@ func (c *Client) refresh(ctx context.Context, owner Owner, seen *grant, refused 
 		return "", fmt.Errorf("refreshing the sign-in: %w", err)
 	case g.needed() != nil:
 		return "", g.needed()
+	case !g.Since.Equal(seen.Since):
+		return "", ErrReplaced
 	case failure != nil && isPast(g.Expiry):
 		return "", failure
 	}

@@ -45,6 +45,8 @@ func (o Owner) Subject() string {
 // A Person is whom a request is made for. The zero value is nobody.
 type Person struct {
 	Owner Owner // for `flow: user`
+	// Since, if set, names one sign-in of the owner's, so that a later one does not continue what that one began.
+	Since time.Time
 	// Token is the caller's own verified bearer token, for `flow: exchange`. It is never a key.
 	Token  string
 	Expiry time.Time // of Token; zero if it is not known
@@ -57,6 +59,9 @@ var (
 	ErrNoCallerToken = errors.New("it gets a token in exchange for the caller's, and this caller has none; " +
 		"call over HTTP with a token from the gateway's --oidc-issuer, not with a key or on stdio")
 )
+
+// ErrReplaced says that the owner has signed in again since the request began.
+var ErrReplaced = errors.New("its sign-in has just been replaced by a new one; make the request again")
 
 // A Reason says why a sign-in is needed. Its text may be shown.
 type Reason string

@@ -17,7 +17,7 @@ import (
 )
 
 // An aggregate makes all servers look like one. It puts each server's name before the names of its tools, prompts
-// and tasks, and answers the handshake and the lists itself.
+// and tasks, and answers the handshake and the lists itself. A server that is alone in it keeps its own names.
 type aggregate struct {
 	*sender
 	gatherer *gatherer
@@ -28,15 +28,23 @@ func newAggregate(send *sender) *aggregate {
 	return &aggregate{sender: send, gatherer: &gatherer{session: send.session, missed: map[partKey]*missedPart{}}}
 }
 
-func (*aggregate) Serves(method string) bool { return lang.IsProtocolMethod(method) }
+// alone reports whether the endpoint is that of a single server.
+func (a *aggregate) alone() bool { return a.session.Server != "" }
+
+func (a *aggregate) Serves(method string) bool { return a.alone() || lang.IsProtocolMethod(method) }
 
 // join returns the client's name for a server's tool, prompt or task.
-func (a *aggregate) join(server, name string) string { return server + a.options.Separator + name }
+func (a *aggregate) join(server, name string) string {
+	if a.alone() {
+		return name
+	}
+	return server + a.options.Separator + name
+}
 
 // split undoes join. If two servers fit, the longer name wins: with servers "a" and "a_", "a___b" belongs to "a_".
 func (a *aggregate) split(r *Request, joined string) (srv *catalog.Server, own string) {
 	c := r.Catalog()
-	for _, name := range slices.Backward(c.Names) {
+	for _, name := range slices.Backward(a.session.Servers(c)) {
 		if own, ok := strings.CutPrefix(joined, a.join(name, "")); ok {
 			return c.Server(name), own
 		}
@@ -49,6 +57,13 @@ func (a *aggregate) TaskID(srv *catalog.Server, id string) (string, bool) {
 }
 
 func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
+	if a.alone() {
+		srv, m, err := routeToOnlyServer(r)
+		if isForAllServers(m.Method()) {
+			srv = nil
+		}
+		return srv, m, err
+	}
 	switch params := r.Message.Params(); r.Message.Method() {
 	case lang.ToolsCall:
 		return a.routeName(r, "tool", "params", "name")
@@ -65,6 +80,12 @@ func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Erro
 		return a.routeName(r, "prompt", "params", "ref", "name")
 	}
 	return nil, r.Message, nil
+}
+
+// isForAllServers reports whether an aggregate answers a method itself.
+func isForAllServers(method string) bool {
+	return wire.ListKey(method) != "" ||
+		slices.Contains([]string{lang.Initialize, lang.Discover, lang.Ping, lang.SetLevel, lang.Listen}, method)
 }
 
 // routeName routes a request by the server-prefixed name at the given JSON path, and removes the prefix.
@@ -152,9 +173,11 @@ func (a *aggregate) setLevel(r *Request) Response {
 }
 
 // Notify sends roots/list_changed and cancellations to all session-based servers; a server ignores an ID it does not
-// know. A cancellation gets here only if its request is no longer in flight. Other notifications are dropped.
+// know. A cancellation gets here only if its request is no longer in flight. Other notifications are dropped, unless
+// there is only one server that they can be for.
 func (a *aggregate) Notify(r *Request) Response {
-	if method := r.Message.Method(); method == lang.RootsChanged || method == lang.Cancelled {
+	method := r.Message.Method()
+	if method == lang.RootsChanged || method == lang.Cancelled || a.alone() && method != lang.Initialized {
 		for _, l := range a.session.OpenLinks() {
 			if !l.Handshake.Revision.Stateless() {
 				_ = notify(r, l)
@@ -205,14 +228,30 @@ func (a *aggregate) Tick(_ time.Duration, listening bool) {
 
 // routeResource must search for a resource's server: URIs are not renamed, because results and models refer to them.
 func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire.Message, *wire.Error) {
-	if srv := a.findResource(r, uri, func() []part { return a.listResources(r) }); srv != nil {
+	relist := sync.OnceValue(func() []part { return a.listResources(r) })
+	if srv := a.findResource(r, uri, relist); srv != nil {
 		return srv, r.Message, nil
+	}
+	// The resource may belong to a server that cannot list it yet. The read is routed again after the sign-in.
+	var unlisted []string
+	for _, p := range relist() {
+		if p.signedOut && p.server.SignsIn() {
+			unlisted = append(unlisted, p.server.Name)
+		}
+	}
+	if len(unlisted) == 1 {
+		r.RouteIsGuess = true
+		return r.Catalog().Server(unlisted[0]), r.Message, nil
 	}
 	code := wire.CodeUnknownResource
 	if r.Revision.Stateless() {
 		code = wire.CodeInvalidParams
 	}
 	e := wire.Errorf(code, "Resource not found")
+	if unlisted != nil {
+		e.Message += "; these servers list their resources only after a sign-in, which a call to one of their tools begins: " +
+			strings.Join(unlisted, ", ")
+	}
 	e.Data = jsonval.NewObject(jsonval.TextField("uri", uri))
 	return nil, r.Message, e
 }
@@ -220,10 +259,13 @@ func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire
 // findResource returns the server that a resource belongs to, or nil. It never tries the servers in turn, because that
 // would reveal the URI to servers that it does not belong to.
 func (a *aggregate) findResource(r *Request, uri string, relist func() []part) *catalog.Server {
+	if a.alone() {
+		return r.Catalog().Server(a.session.Server)
+	}
 	if srv, score := a.bestMatch(uri); score == catalog.ExactMatch {
 		return srv
 	}
-	candidates := relist()
+	candidates := slices.DeleteFunc(slices.Clone(relist()), func(p part) bool { return p.signedOut })
 	srv, score := a.bestMatch(uri)
 	if name, linked := a.linkedBy.Get(uri); linked && score < catalog.ExactMatch {
 		return r.Catalog().Server(name)
@@ -234,11 +276,11 @@ func (a *aggregate) findResource(r *Request, uri string, relist func() []part) *
 	return srv
 }
 
-// listResources lists resources and templates again, and returns the servers that have any or did not answer.
+// listResources lists resources and templates again, and returns the servers that have any or were not heard.
 func (a *aggregate) listResources(r *Request) []part {
 	a.gatherer.gather(r, lang.TemplatesList)
 	parts := a.gatherer.gather(r, lang.ResourcesList)
-	return slices.DeleteFunc(parts, func(p part) bool { return p.err == nil && !p.link.Supports("resources") })
+	return slices.DeleteFunc(parts, func(p part) bool { return p.answered() && !p.link.Supports("resources") })
 }
 
 // bestMatch scores a URI against each server's cached resource lists. On a tie, the first server by name wins.

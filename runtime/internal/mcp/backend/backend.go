@@ -2,8 +2,8 @@
 // everything that a server sends back goes through package filter.
 //
 // Start at [Backend]. A session with one server passes the protocol through (passthrough.go), and a session with
-// several aggregates them (aggregate.go). Both send requests with a sender (send.go), which translates if
-// only one of client and server is stateless (translate.go).
+// several, or with one that needs a sign-in, aggregates them (aggregate.go). Both send requests with a sender (send.go),
+// which translates if only one of client and server is stateless (translate.go).
 package backend
 
 import (
@@ -64,9 +64,9 @@ func New(s *session.Session, o Options) Backend {
 	send := &sender{session: s, options: o, parked: parkedCalls{byState: map[string]*detachedCall{}}}
 	send.resumptions.session = s
 	switch {
-	case s.Server != "" && s.Shared:
+	case !s.Aggregates() && s.Shared:
 		return sharedPassthrough{&passthrough{send}}
-	case s.Server != "":
+	case !s.Aggregates():
 		return &passthrough{send}
 	case s.Shared:
 		return sharedAggregate{newAggregate(send)}
@@ -129,6 +129,10 @@ type Request struct {
 	Session     *session.Session
 	Filter      Filter
 	DecidedCall *enforce.Result // the allowed call that the server's output belongs to, or nil
+
+	// RouteIsGuess is set by [Backend.Route] if it has chosen a server only because the caller has not signed in to it.
+	// The request must not be sent there.
+	RouteIsGuess bool
 
 	catalog     *catalog.Catalog
 	generation  int64 // [catalog.Server.Generation] when the request was sent

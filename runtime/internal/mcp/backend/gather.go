@@ -43,7 +43,11 @@ type part struct {
 	items  []*jsonval.Value
 	tools  *catalog.Listing // for tools/list
 	err    error
+	// signedOut says that the caller has no token for the server. There is then no link, and the items are from the pins.
+	signedOut bool
 }
+
+func (p part) answered() bool { return p.err == nil && !p.signedOut }
 
 type partKey struct{ server, method string }
 
@@ -57,19 +61,23 @@ type missedPart struct {
 // gather returns each server's part of a list, sorted by server.
 func (g *gatherer) gather(r *Request, method string) []part {
 	c, began := r.Catalog(), time.Now()
-	parts := make([]part, len(c.Names))
+	names := g.session.Servers(c)
+	parts := make([]part, len(names))
 	pending := make([]<-chan singleflight.Result, len(parts))
-	for i, name := range c.Names {
+	for i, name := range names {
 		parts[i] = g.takeLate(c.Server(name), method)
 		if parts[i].server == nil {
 			pending[i] = g.fetch(c.Server(name), method)
 		}
 	}
-	for i, name := range c.Names {
+	for i, name := range names {
 		if pending[i] == nil {
 			continue
 		}
 		ctx, cancel := context.WithDeadline(r.Ctx, began.Add(g.timeout(c.Server(name))))
+		if g.session.Server != "" && method != onlyConnect {
+			ctx = r.Ctx // No other server's part is kept waiting.
+		}
 		parts[i] = awaitPart(ctx, c.Server(name), pending[i])
 		cancel()
 		g.setMissed(partKey{name, method}, parts[i].err != nil && r.Ctx.Err() == nil)
@@ -126,7 +134,7 @@ func (g *gatherer) takeLate(srv *catalog.Server, method string) part {
 		return part{}
 	}
 	delete(g.missed, key)
-	if m.late.server != srv || time.Now().After(m.due) {
+	if m.late.server != srv || m.late.signedOut || m.late.link.Active.Err() != nil || time.Now().After(m.due) {
 		return part{}
 	}
 	return *m.late
@@ -144,11 +152,17 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 			} else if method != onlyConnect && l.Supports(kind) && l.Handshake.Revision.HasMethod(method) {
 				p.items, err = l.FetchList(g.session.Ctx, method)
 			}
-			if err != nil && g.session.Ctx.Err() == nil {
+			if err != nil && g.session.Ctx.Err() == nil && !session.LacksToken(err) {
 				srv.Warn("left out of a merged list", "method", method, "error", err)
 			}
 			return err
 		})
+		if session.LacksToken(p.err) {
+			p = part{server: srv, signedOut: true}
+			if method == lang.ToolsList {
+				p.items = g.session.Catalog().PinnedTools(srv.Name)
+			}
+		}
 		wasLate := g.noteFetched(partKey{srv.Name, method}, p)
 		if wasLate && method != onlyConnect && method != lang.TasksList {
 			g.session.Announce("notifications/" + kind + "/list_changed")

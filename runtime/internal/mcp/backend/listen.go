@@ -125,7 +125,7 @@ func (a *aggregate) listen(r *Request) Response {
 	defer stop()
 	listener, subscribed := a.session.AddListener(ctx, agreed), map[string]bool{}
 	subscribeToNewServers := func(ready *sync.WaitGroup) {
-		for _, name := range r.Catalog().Names {
+		for _, name := range a.session.Servers(r.Catalog()) {
 			if filter := filterFor(name); !subscribed[name] && filter.Len() > 0 {
 				subscribed[name] = true
 				ready.Add(1)
@@ -195,6 +195,9 @@ func (a *aggregate) keepSubscribed(
 		l, release, err := a.session.ListeningLink(ctx, srv)
 		if err != nil {
 			ready()
+			if session.LacksToken(err) && srv.SignsIn() {
+				a.session.AwaitSignIn(ctx, srv)
+			}
 			return true
 		}
 		defer release()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -36,7 +37,11 @@ func (a *aggregate) handshake(r *Request) Response {
 	var instructions []string
 	for _, part := range a.gatherer.gather(r, onlyConnect) {
 		var inspected *jsonval.Value
-		if part.err == nil {
+		if part.signedOut {
+			inspected = r.Filter.InspectPart(part.server, jsonval.NewObject(
+				jsonval.Field("capabilities", assumedCapabilities),
+				jsonval.TextField("instructions", r.Catalog().Pins(part.server.Name).Instructions)))
+		} else if part.err == nil {
 			inspected = r.Filter.InspectPart(part.server, part.link.Handshake.Result)
 		}
 		if inspected == nil {
@@ -44,12 +49,15 @@ func (a *aggregate) handshake(r *Request) Response {
 			continue
 		}
 		offered := inspected.Get("capabilities")
-		if part.link.Handshake.Revision.Stateless() != r.Revision.Stateless() {
+		if part.answered() && part.link.Handshake.Revision.Stateless() != r.Revision.Stateless() {
 			offered = offered.With("tasks", nil).With("extensions", nil) // The gateway does not translate these.
 		}
 		capabilities = union(capabilities, offered)
 		if text := inspected.Get("instructions").Text(); text != "" {
-			instructions = append(instructions, "For the tools named "+a.join(part.server.Name, "*")+":\n"+text)
+			if !a.alone() {
+				text = "For the tools named " + a.join(part.server.Name, "*") + ":\n" + text
+			}
+			instructions = append(instructions, text)
 		}
 	}
 	// Servers come and go, so every list can change.
@@ -77,6 +85,24 @@ func union(a, b *jsonval.Value) *jsonval.Value {
 	return a
 }
 
+// SignInTool is the gateway's own tool. It stands in for those of a server that has no pinned ones, since a person who
+// has not signed in would otherwise have nothing to call, and never get a link.
+const SignInTool = "mcpfw_sign_in"
+
+// HasSignInTool reports whether [SignInTool] is a name for the gateway's tool among a server's.
+func HasSignInTool(c *catalog.Catalog, srv *catalog.Server) bool {
+	return srv.SignsIn() && len(c.Pins(srv.Name).Tools) == 0
+}
+
+func signInTool(name, server string) *jsonval.Value {
+	return jsonval.NewObject(
+		jsonval.TextField("name", name),
+		jsonval.TextField("description", "The tools of the server "+server+" are listed once the user has signed in to it. "+
+			"Call this to have the user sign in."),
+		jsonval.Field("inputSchema", jsonval.MustParse(`{"type":"object","properties":{}}`)),
+		jsonval.Field("annotations", jsonval.MustParse(`{"readOnlyHint":true}`)))
+}
+
 // itemKeys maps each list method to the JSON member that identifies an item of its list.
 var itemKeys = map[string]string{
 	lang.ToolsList: "name", lang.PromptsList: "name", lang.TasksList: "taskId",
@@ -96,6 +122,9 @@ func (a *aggregate) list(r *Request) Response {
 	var all []*jsonval.Value
 	listed := map[string]bool{}
 	for _, part := range parts {
+		if method == lang.ToolsList && part.signedOut && HasSignInTool(r.Catalog(), part.server) {
+			all = append(all, signInTool(a.join(part.server.Name, SignInTool), part.server.Name))
+		}
 		items := r.Filter.FilterList(part.server, jsonval.NewArray(part.items...), part.tools)
 		if items.Len() == 0 {
 			continue

@@ -23,11 +23,15 @@ func (*passthrough) RewriteIDs(r *Request, srv *catalog.Server, m wire.Message) 
 	return m
 }
 
-func (p *passthrough) Route(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
-	srv := r.Catalog().Server(p.session.Server)
+func (*passthrough) Route(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
+	return routeToOnlyServer(r)
+}
+
+func routeToOnlyServer(r *Request) (*catalog.Server, wire.Message, *wire.Error) {
+	srv := r.Catalog().Server(r.Session.Server)
 	if srv == nil {
 		const removed = "server %s is no longer in the gateway's policy"
-		return nil, r.Message, wire.Errorf(wire.CodeInternal, removed, p.session.Server)
+		return nil, r.Message, wire.Errorf(wire.CodeInternal, removed, r.Session.Server)
 	}
 	return srv, r.Message, nil
 }

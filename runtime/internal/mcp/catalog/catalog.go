@@ -69,6 +69,15 @@ func (c *Catalog) Has(srv *Server) bool { return c.servers[srv.Name] == srv }
 // Pins returns a server as the bundle declares it, with its pinned tools.
 func (c *Catalog) Pins(server string) lang.Server { return c.Engine.Document().Servers[server] }
 
+// PinnedTools returns the definitions of a server's pinned tools, sorted by name.
+func (c *Catalog) PinnedTools(server string) (definitions []*jsonval.Value) {
+	tools := c.Pins(server).Tools
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		definitions = append(definitions, tools[name].Definition)
+	}
+	return definitions
+}
+
 // HeaderParams returns the arguments that a pinned tool mirrors in Mcp-Param headers.
 func (c *Catalog) HeaderParams(server, tool string) wire.Params { return c.params[server+"."+tool] }
 
@@ -79,6 +88,19 @@ func (c *Catalog) Endpoint(name string) (server string) {
 		return c.Names[0]
 	}
 	return name
+}
+
+// SignsIn reports whether `server` names an enabled server to which each person signs in.
+func (c *Catalog) SignsIn(server string) bool {
+	return c.servers[server] != nil && c.servers[server].SignsIn()
+}
+
+// AnySignsIn reports whether there is such a server, so that people may get links from this gateway.
+func (c *Catalog) AnySignsIn() bool { return slices.ContainsFunc(c.Names, c.SignsIn) }
+
+// AnyExchanges reports whether a server gets a token in exchange for the caller's.
+func (c *Catalog) AnyExchanges() bool {
+	return slices.ContainsFunc(c.Names, func(name string) bool { return c.servers[name].address.UsesFlow(lang.TokenExchange) })
 }
 
 // CheckEndpoint returns an error if /mcp/NAME names no enabled server.

@@ -53,6 +53,9 @@ func newServer(name string, address lang.Server, o upstream.Options) *Server {
 // Remote reports whether the server is reached over HTTP, and is not a child process.
 func (s *Server) Remote() bool { return s.address.URL != "" }
 
+// SignsIn reports whether each person signs in to the server.
+func (s *Server) SignsIn() bool { return s.address.UsesFlow(lang.UserSignIn) }
+
 // Warn logs at a limited rate. Use it for warnings with which a server could flood the log.
 func (s *Server) Warn(message string, args ...any) {
 	if s.warnings.Allow() {

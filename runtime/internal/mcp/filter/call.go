@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -25,6 +26,7 @@ type call struct {
 	message wire.Message // with the server's own name for the tool
 
 	confirmation *confirmation // set if the client has sent the call again, with its user's answer
+	isFollowUp   bool          // The gateway has made this follow-up request for the client.
 
 	link  *session.Link    // set while the call is connected
 	tools *catalog.Listing // the live listing, if the call is to a tool of a pinned server
@@ -40,12 +42,16 @@ func serveCall(r *request, srv *catalog.Server, m wire.Message) {
 		r.refuse(r.enforcer.RefuseTicket(r.Ctx, describeCall(r, srv, m), err))
 		return
 	}
+	if c.isSignInTool() {
+		c.serveSignInTool()
+		return
+	}
 	for range maxFollowUps {
 		followUp := c.run()
 		if followUp.Value == nil {
 			return
 		}
-		c = call{r: r, server: srv, message: followUp}
+		c = call{r: r, server: srv, message: followUp, isFollowUp: true}
 	}
 	r.fail(srv, errTooManyFollowUps)
 }
@@ -73,7 +79,7 @@ func (c *call) run() (followUp wire.Message) {
 	}
 	if result.Waited {
 		if err := c.reconnect(); err != nil {
-			r.enforcer.RecordLateNotSent(r.Ctx, result.Request)
+			r.enforcer.RecordLateNotSent(r.Ctx, result.Request, err)
 			r.fail(c.server, err)
 			return wire.Message{}
 		}
@@ -82,8 +88,10 @@ func (c *call) run() (followUp wire.Message) {
 	// 3. Send the call as it was decided. Messages before the response go through r.ForwardToClient.
 	r.DecidedCall = &result
 	response := r.backend.SendCall(r.Request, c.link, withRedactions(c.message, result))
-	if errors.Is(response.Err, upstream.ErrNoConnection) {
-		r.enforcer.RecordLateNotSent(r.Ctx, result.Request)
+	_, hasNoToken := errors.AsType[*upstream.TokenError](response.Err)
+	_, r.refused = errors.AsType[*upstream.RefusedError](response.Err)
+	if hasNoToken || r.refused || errors.Is(response.Err, upstream.ErrNoConnection) {
+		r.enforcer.RecordLateNotSent(r.Ctx, result.Request, r.withReason(response.Err))
 	}
 	if backend.GatewayFollowsUp(r.Request, c.link, response.Event.Message) {
 		return c.collectInput(response.Event.Message)
@@ -100,7 +108,19 @@ const relistAfter = time.Second
 // connect gets a link that is ready for the call and, for a pinned server's tool, a fresh listing to check for drift.
 func (c *call) connect(maxAge time.Duration) error {
 	r, pins := c.r, c.pins()
-	return r.session.WithLink(r.Ctx, c.server, func(l *session.Link) (err error) {
+	return r.withReason(r.session.WithLink(r.Ctx, c.server, func(l *session.Link) (err error) {
+		if r.RouteIsGuess {
+			return errNotSignedIn // The sign-in has come only since the request was routed.
+		}
+		if err := l.Authorize(r.Ctx); err != nil {
+			return err
+		}
+		// Only a request shows whether a token is still good, and an approval must not be spent on one that is not.
+		if maxAge == relistAfter && c.server.SignsIn() {
+			if _, err := l.FreshTools(r.Ctx, r.Revision, maxAge); session.LacksToken(err) {
+				return err
+			}
+		}
 		if pins.Pinned && c.isTool() {
 			if !l.Tools.Last().MatchesPin(pins, c.message.Name()) {
 				maxAge = relistAfter
@@ -109,7 +129,8 @@ func (c *call) connect(maxAge time.Duration) error {
 				maxAge = 0
 			}
 			c.tools, err = l.FreshTools(r.Ctx, r.Revision, maxAge)
-			if err != nil && (enforced(r) || l.Conn.Err() != nil || errors.Is(err, upstream.ErrNoConnection)) {
+			cannotSend := l.Conn.Err() != nil || errors.Is(err, upstream.ErrNoConnection) || session.LacksToken(err)
+			if err != nil && (enforced(r) || cannotSend) {
 				return err
 			}
 		}
@@ -120,12 +141,13 @@ func (c *call) connect(maxAge time.Duration) error {
 		c.disconnect()
 		c.link = l
 		return nil
-	})
+	}))
 }
 
 func (c *call) disconnect() {
 	if c.link != nil {
 		c.link.Release()
+		c.link = nil
 	}
 }
 
@@ -184,6 +206,10 @@ func (c *call) reportWaiting() func(approvalID string) error {
 
 // refuse responds to a call that did not pass. A tool that does not exist gets the protocol's own error.
 func (c *call) refuse(result enforce.Result) {
+	if needed, ok := errors.AsType[*signin.NeededError](result.Cause); ok && result.Refusal == enforce.NotSent {
+		c.requireSignIn(needed)
+		return
+	}
 	if result.Refusal == enforce.NotSent || result.Cause != nil && c.r.Ctx.Err() != nil {
 		c.r.fail(c.server, result.Cause)
 		return

@@ -8,7 +8,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
-	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -50,10 +49,9 @@ const maxSaved = 256 << 10
 // canAsk reports whether the client can show its user a form about this call.
 func (c *call) canAsk() bool {
 	if !c.r.Revision.Stateless() {
-		return c.r.CanStream && c.r.session.ClientCapabilities().ShowsForms()
+		return c.r.CanStream && c.r.capabilities().ShowsForms()
 	}
-	declared := session.CapabilitiesOf(c.message.Meta(wire.MetaCapabilities))
-	return declared.ShowsForms() && followUpParams(c.message).Size() <= maxSaved
+	return c.r.capabilities().ShowsForms() && followUpParams(c.message).Size() <= maxSaved
 }
 
 // decide decides the call and, in a session, has the user confirm it. A result with a question is for a stateless client.

@@ -24,6 +24,9 @@ type Options struct {
 	Notes    *notes.Store
 	Limits   jsonval.Limits
 	Budget   *budget.Budget
+
+	Link         func(id lang.Identity, server string) (string, error)
+	LoginCommand func(server string) string
 }
 
 // A Filter makes sessions. It is safe for concurrent use.

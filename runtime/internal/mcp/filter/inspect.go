@@ -28,7 +28,7 @@ func (r *request) outputSource(srv *catalog.Server) enforce.Request {
 // inspect inspects a server's message. A call's response is always logged; other messages only if they have findings.
 func (r *request) inspect(srv *catalog.Server, e upstream.Event) Frame {
 	isCallResponse := e.Message.IsResponse() && lang.IsCall(r.Message.Method())
-	return r.inspectAs(enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}, e)
+	return r.markLinks(srv, r.inspectAs(enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}, e))
 }
 
 // inspectAs returns a server's message as the client may see it. If the outcome is Blocked, there is no message.
@@ -118,7 +118,7 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 			return dropped // A server without sessions cannot tell callers apart, so the task may be another caller's.
 		}
 	}
-	f := r.inspectAs(enforce.Output{Request: source, OnlyFindings: true}, m.Event)
+	f := r.markLinks(srv, r.inspectAs(enforce.Output{Request: source, OnlyFindings: true}, m.Event))
 	if f.Outcome == lang.Blocked {
 		return dropped
 	}

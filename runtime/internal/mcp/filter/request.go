@@ -20,6 +20,8 @@ type request struct {
 	client   Client
 	span     telemetry.Request
 
+	signIn   signInStep
+	refused  bool  // The server got the call, and refused its token.
 	hidTools bool  // FilterList has removed a tool.
 	parts    Frame // the combined outcome and signals of the InspectPart calls so far
 }
@@ -72,7 +74,7 @@ func (s *Session) ServeStream(in *backend.Request, client Client) {
 
 // identify gives the session the request's identity. If that fails, it responds to the client and reports false.
 func (r *request) identify() bool {
-	err := r.session.Identify(r.Identity)
+	err := r.session.Identify(r.Ctx, r.Identity)
 	if err != nil {
 		r.client.Reject(wire.ErrorFor(err))
 	}
@@ -85,9 +87,15 @@ func (s *Session) ServeOutbox(in *backend.Request, client Client) {
 }
 
 func (r *request) serveRequest() {
+	r.takeSignInAnswer()
+	r.RouteIsGuess = false
 	srv, m, err := r.backend.Route(r.Request)
 	if err != nil {
 		r.client.Reject(err)
+		return
+	}
+	if r.RouteIsGuess && m.Method() != lang.ResourcesRead {
+		r.fail(srv, errNotSignedIn)
 		return
 	}
 	if srv != nil {

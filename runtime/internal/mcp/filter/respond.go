@@ -16,6 +16,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -85,6 +86,10 @@ func withPinsAndCacheScope(r *request, srv *catalog.Server, result *jsonval.Valu
 func (r *request) fail(srv *catalog.Server, err error) {
 	if r.NeedsNoResponse(err) {
 		r.client.Finish(Frame{})
+		return
+	}
+	if needed, ok := errors.AsType[*signin.NeededError](err); ok {
+		r.refuseForSignIn(srv, needed)
 		return
 	}
 	r.span.Fail()
@@ -166,13 +171,16 @@ func refusal(r *request, codes errorCodes, text string, errorData, resultMeta *j
 	case !r.Message.IsRequest():
 		e.Status = codes.rpcStatus // 200 would say that a notification was accepted.
 	case r.Message.Method() == lang.ToolsCall:
-		block := jsonval.NewObject(jsonval.TextField("type", "text"), jsonval.TextField("text", text))
 		return upstream.Event{Message: r.NewResult(jsonval.NewObject(
-			jsonval.Field("content", jsonval.NewArray(block)),
+			jsonval.Field("content", textContent(text)),
 			jsonval.Field("isError", jsonval.NewBool(true)),
 			jsonval.Field("_meta", resultMeta)))}
 	}
 	return upstream.Event{Message: e.Response(r.Message.ID()), Status: e.Status}
+}
+
+func textContent(text string) *jsonval.Value {
+	return jsonval.NewArray(jsonval.NewObject(jsonval.TextField("type", "text"), jsonval.TextField("text", text)))
 }
 
 func decisionJSON(d lang.Decision) *jsonval.Value {

@@ -61,13 +61,14 @@ func (l *Link) retireIfHung() {
 }
 
 // CheckSession pings a quiet server, and returns [upstream.ErrSessionExpired] if it has dropped a session that the
-// gateway owns. A call is never sent twice, so the gateway must find this out before it sends the call.
+// gateway owns, or an error if it refuses the person's token. A call is never sent twice, so the gateway must find this
+// out before it sends the call.
 func (l *Link) CheckSession(ctx context.Context, revision wire.Revision) error {
 	if last := l.lastAnswer.Load(); !l.Conn.HasSession() || l.Tunnel || last != nil && time.Since(*last) <= pingAfter {
 		return nil
 	}
 	_, err := l.Conn.Call(ctx, l.Revision(revision), lang.Ping, nil)
-	if !errors.Is(err, upstream.ErrSessionExpired) {
+	if !errors.Is(err, upstream.ErrSessionExpired) && !LacksToken(err) {
 		return nil
 	}
 	l.NoteResult(ctx, err)

@@ -33,6 +33,7 @@ type Link struct {
 
 	session    *Session
 	headers    upstream.PersonalHeaders
+	signIn     signInID
 	ready      chan struct{} // closed once err, Conn and Handshake are set
 	err        error
 	closed     chan struct{}   // closed once the link has ended, and its child with it
@@ -71,7 +72,7 @@ type Role struct {
 
 // Role returns the role of a session's link to srv. It depends on the kinds of client, endpoint and server.
 func (k Key) Role(srv *catalog.Server) Role {
-	aggregates, child := k.Server == "", !srv.Remote()
+	aggregates, child := k.Aggregates(), !srv.Remote()
 	tunnel := !k.Stdio && !aggregates && !child
 	return Role{
 		Tunnel:         tunnel,
@@ -119,8 +120,12 @@ func (s *Session) connectedLink(ctx context.Context, srv *catalog.Server) (*Link
 	if err != nil {
 		return nil, err
 	}
+	signIn, err := s.currentSignIn(ctx, srv)
+	if err != nil {
+		return nil, err
+	}
 	for {
-		l := s.retainLink(srv, headers)
+		l := s.retainLink(srv, headers, signIn)
 		if err := l.awaitReady(ctx); err != nil {
 			l.Release()
 			return nil, err
@@ -138,18 +143,20 @@ func (s *Session) connectedLink(ctx context.Context, srv *catalog.Server) (*Link
 	}
 }
 
-// retainLink replaces a link that has other headers, since a server may go by those with which its session began.
-func (s *Session) retainLink(srv *catalog.Server, headers upstream.PersonalHeaders) *Link {
+// retainLink replaces a link that has other headers or another sign-in, since a server may go by those with which its
+// session began.
+func (s *Session) retainLink(srv *catalog.Server, headers upstream.PersonalHeaders, signIn signInID) *Link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.links[srv.Name]
-	if l != nil && (l.Server != srv || !maps.Equal(l.headers, headers)) {
+	if l != nil && (l.Server != srv || !maps.Equal(l.headers, headers) || l.signIn != signIn) {
 		l.retireLocked()
 		l = nil
 	}
 	if l == nil {
 		l = &Link{Role: s.Role(srv), Server: srv, Tools: srv.NewCache(), session: s, ready: make(chan struct{})}
 		l.headers, l.keptResults, l.closed, l.lastUse = headers, map[string]int{}, make(chan struct{}), time.Now()
+		l.signIn = signIn
 		l.ctx, l.cancel = context.WithCancel(s.Ctx)
 		l.Active, l.deactivate = context.WithCancelCause(l.ctx)
 		s.links[srv.Name] = l
@@ -204,7 +211,9 @@ func (l *Link) connect() (err error) {
 	if err := l.Server.CheckBackoff(s.Owner); err != nil {
 		return err
 	}
-	use := upstream.ConnOptions{Owner: s.Owner, Headers: l.headers, Shared: s.Shared, OnUnsolicited: l.OnUnsolicited}
+	use := upstream.ConnOptions{
+		Owner: s.Owner, Headers: l.headers, Person: l.person, Shared: s.Shared, OnUnsolicited: l.OnUnsolicited,
+	}
 	switch params := s.InitializeParams(); {
 	case params != nil:
 		l.Conn, l.Handshake, err = up.Open(l.ctx, use, params, false)

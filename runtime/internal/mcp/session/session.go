@@ -31,6 +31,8 @@ type Key struct {
 	Owner  string // as [lang.Identity.Owner] names it
 	Server string // empty if the session aggregates all servers
 	Stdio  bool
+	// SignsIn says that each person signs in to Server.
+	SignsIn bool
 
 	// Shared marks the session that serves all of an owner's requests that belong to no session of their own.
 	Shared bool
@@ -39,6 +41,10 @@ type Key struct {
 	Capabilities Capabilities
 	Headers      [sha256.Size]byte // from [catalog.Catalog.HashHeaders]
 }
+
+// Aggregates reports whether the gateway answers the client's handshake, and makes its own with each server. It does so
+// for a single server too if that needs a sign-in: a client must connect before it, and stay connected across it.
+func (k Key) Aggregates() bool { return k.Server == "" || k.SignsIn }
 
 // A Session is the state of one HTTP client that has sent initialize, of the stdio client, or of clients that share it.
 type Session struct {
@@ -63,6 +69,7 @@ type Session struct {
 	identity      keptIdentity
 	subscriptions map[string]subscription // by URI
 	links         map[string]*Link        // by server
+	signIns       map[string]*signInWatch // by server
 	active        int                     // open requests and streams
 	streams       int
 	idleSince     time.Time
@@ -74,6 +81,7 @@ func (p *Pool) New(key Key) *Session {
 	s := &Session{
 		Key: key, pool: p, idleSince: time.Now(), linkIdle: LinkIdle, memory: p.options.Budget.Account(key.Owner).Sessions(),
 		identity: keptIdentity{caller: key.Caller}, links: map[string]*Link{}, subscriptions: map[string]subscription{},
+		signIns: map[string]*signInWatch{},
 	}
 	s.Ctx, s.End = context.WithCancelCause(p.ctx)
 	if !key.Shared {
@@ -94,6 +102,17 @@ func (s *Session) Start(onTick func(idle time.Duration, listening bool)) {
 }
 
 func (s *Session) Catalog() *catalog.Catalog { return s.pool.Catalog() }
+
+// Servers returns the names of the catalog's servers that the session reaches.
+func (s *Session) Servers(c *catalog.Catalog) []string {
+	switch {
+	case s.Server == "":
+		return c.Names
+	case c.Server(s.Server) == nil:
+		return nil
+	}
+	return []string{s.Server}
+}
 
 // WhileServing returns a context that also ends with the session, and when the gateway begins to shut down.
 func (s *Session) WhileServing(ctx context.Context, others ...context.Context) (context.Context, func()) {
@@ -189,6 +208,7 @@ func (s *Session) tick() {
 			l.refreshTools()
 		}
 	}
+	s.pollSignIns()
 	s.onTick(idle, listening)
 }
 
@@ -220,6 +240,9 @@ func CapabilitiesOf(object *jsonval.Value) (c Capabilities) {
 func (c Capabilities) ShowsForms() bool {
 	return c&elicitationForm != 0 || c&(elicitation|elicitationURL) == elicitation
 }
+
+// OpensLinks reports whether the client takes an elicitation in URL mode.
+func (c Capabilities) OpensLinks() bool { return c&elicitationURL != 0 }
 
 // JSON returns the capabilities as the protocol writes them.
 func (c Capabilities) JSON() *jsonval.Value {

@@ -131,6 +131,7 @@ func (t *Transport) findSession(r *backend.Request, req *http.Request) (*filter.
 	endpoint, id := req.PathValue("server"), req.Header.Get(wire.HeaderSession)
 	c := t.filter.Pool.Catalog()
 	key := session.Key{Caller: r.Identity.Caller, Owner: r.Identity.Owner(), Server: c.Endpoint(endpoint)}
+	key.SignsIn = c.SignsIn(key.Server)
 	share := func() (*filter.Session, *httpSession, *wire.Error) {
 		key.Headers = c.HashHeaders(r.Identity, key.Server)
 		return t.sharedSession(key, r.Message), nil, nil

@@ -195,15 +195,16 @@ func (c *stdioConn) admit(m wire.Message) *wire.Error {
 	return nil
 }
 
-// findSession returns a message's session. With one server, all messages share a session, as they would without the
-// gateway. With several servers, the client gets its own session only by sending initialize.
+// findSession returns a message's session. If a server is passed through, all messages share a session, as they would
+// without the gateway. Otherwise the client gets its own session only by sending initialize.
 func (c *stdioConn) findSession(m wire.Message) *filter.Session {
-	server := c.transport.filter.Pool.Catalog().Endpoint(c.Server)
-	key, own := session.Key{Caller: c.Identity.Caller, Owner: c.Identity.Owner(), Server: server, Stdio: true}, c.own.Load()
-	if own != nil && own.serves(m, server) {
+	servers, own := c.transport.filter.Pool.Catalog(), c.own.Load()
+	key := session.Key{Caller: c.Identity.Caller, Owner: c.Identity.Owner(), Server: servers.Endpoint(c.Server), Stdio: true}
+	key.SignsIn = servers.SignsIn(key.Server)
+	if own != nil && own.serves(m, key) {
 		return own.Session
 	}
-	if server == "" && !isInitialize(m) {
+	if key.Aggregates() && !isInitialize(m) {
 		key.Unversioned = m.Revision() == ""
 		return c.transport.sharedSession(key, m)
 	}
@@ -213,19 +214,19 @@ func (c *stdioConn) findSession(m wire.Message) *filter.Session {
 	s := c.transport.filter.NewSession(key)
 	own = &stdioSession{s, sync.OnceFunc(func() { go s.ServeOutbox(c.newRequest(s, wire.Message{})) })}
 	c.own.Store(own)
-	// With several servers, the outbox starts after the client's initialize, so that no server's message precedes it.
-	if server != "" {
+	// An aggregate's outbox starts after the client's initialize, so that no server's message precedes it.
+	if !key.Aggregates() {
 		own.startOutbox()
 	}
 	return s
 }
 
-// serves reports whether a message belongs to this session. `server` is the endpoint's server, or "" for several.
-func (s *stdioSession) serves(m wire.Message, server string) bool {
+// serves reports whether a message belongs to this session. `key` is what a new session would have.
+func (s *stdioSession) serves(m wire.Message, key session.Key) bool {
 	if isInitialize(m) {
-		return !s.Initialized() && s.Server == server
+		return !s.Initialized() && s.Key == key
 	}
-	return s.Initialized() && m.Revision() == "" || server != "" && s.Server == server
+	return s.Initialized() && m.Revision() == "" || !key.Aggregates() && s.Key == key
 }
 
 // A stdioClient is the [filter.Client] for one message on stdio. All of them write to the same stream.

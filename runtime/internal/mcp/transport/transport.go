@@ -113,8 +113,8 @@ func (t *Transport) sessionByID(id, owner, endpoint string) (*httpSession, *wire
 // sharedSession returns the session for a message that has none of its own, and starts it if need be.
 func (t *Transport) sharedSession(key session.Key, m wire.Message) *filter.Session {
 	key.Shared = true
-	// The gateway gives each of several servers its own handshake, with the client's capabilities.
-	if key.Server == "" && !key.Unversioned {
+	// The gateway gives each server its own handshake, with the client's capabilities.
+	if key.Aggregates() && !key.Unversioned {
 		key.Capabilities = session.CapabilitiesOf(m.Meta(wire.MetaCapabilities))
 	}
 	t.mu.Lock()

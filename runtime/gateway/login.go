@@ -1,0 +1,20 @@
+package gateway
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang/shell"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
+)
+
+// loginCommand returns the command that signs a stdio gateway's user in to a server. It names even the default state,
+// since a client may start the gateway without the variables from which a terminal works that out.
+func (g *Gateway) loginCommand(server string) string {
+	state := "POSTGRES_URL" // The real one may have a password, and a model reads this.
+	if dir, _ := store.Dir(g.cfg.State); dir != "" {
+		state, _ = filepath.Abs(dir) // The state has been opened, so neither fails.
+	}
+	words := []string{"mcpfw", "login", server}
+	return shell.Join(slices.Concat(words, g.cfg.PolicyArgs, []string{"--state", state}))
+}
