@@ -23,7 +23,7 @@ const maxObjects = 200_000
 var errTooManyObjects = fmt.Errorf("more than %d objects", maxObjects)
 
 // converter converts a value to the form that the jsonschema library takes, and counts its size.
-type converter struct{ nodes, containers, objects, bytes int }
+type converter struct{ nodes, objects, bytes int }
 
 func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	c.nodes, c.bytes = c.nodes+1, c.bytes+len(v.Literal())
@@ -31,12 +31,10 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 	case jsonval.String:
 		return v.Text(), nil
 	case jsonval.Bool:
-		c.containers++ // counted like an object, because true and false are schemas too
 		return v.True(), nil
 	case jsonval.Number:
 		return convertNumber(v)
 	case jsonval.Array:
-		c.containers++
 		elems := make([]any, v.Len())
 		for i, m := range v.Children() {
 			elems[i], err = c.convert(m.Value)
@@ -46,7 +44,6 @@ func (c *converter) convert(v *jsonval.Value) (_ any, err error) {
 		}
 		return elems, nil
 	case jsonval.Object:
-		c.containers++
 		c.objects++
 		if c.objects > maxObjects {
 			return nil, errTooManyObjects

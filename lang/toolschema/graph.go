@@ -138,8 +138,8 @@ func schemas(fields ...any) []*jsonschema.Schema {
 	return all
 }
 
-var errCycle = errors.New("the schema refers to itself, or chains more than " + strconv.Itoa(maxHeight) +
-	" schemas, without going into a property or an item")
+var errLongChain = errors.New("the schema chains more than " + strconv.Itoa(maxHeight) +
+	" schemas without going into a property or an item")
 
 // measure computes the fanOut and height of s, and returns an error if either is over its limit.
 func (g graph) measure(s *jsonschema.Schema, depth int) error {
@@ -148,7 +148,7 @@ func (g graph) measure(s *jsonschema.Schema, depth int) error {
 		return nil
 	}
 	if depth > maxHeight {
-		return errCycle
+		return errLongChain
 	}
 	fanOut, height := 1, 0
 	for _, next := range n.inPlace {
@@ -160,7 +160,7 @@ func (g graph) measure(s *jsonschema.Schema, depth int) error {
 	n.fanOut, n.height = fanOut, height
 	switch {
 	case height > maxHeight:
-		return errCycle
+		return errLongChain
 	case fanOut > maxFanOut:
 		return fmt.Errorf("the schema applies more than %d subschemas to one value, through $ref, allOf, anyOf or oneOf",
 			maxFanOut)

@@ -25,28 +25,22 @@ type Schema struct {
 	graph
 }
 
-// The limits on a schema.
-const (
-	maxSchemaBytes   = 1 << 20
-	maxSchemaObjects = 10_000
-)
-
 const schemaURL = "mcpfw://pinned/schema"
 
-// Compile compiles a schema. The draft is 2020-12, unless $schema names another. The keyword `format` is never
-// enforced.
+// Compile compiles a schema, as [Repair] returns it. The draft is 2020-12, unless $schema names another. The keyword
+// `format` is never enforced.
 func Compile(schema *jsonval.Value) (*Schema, error) {
-	if kind := schema.Kind(); kind != jsonval.Object && kind != jsonval.Bool {
-		return nil, fmt.Errorf("a schema is an object, and this is %s", kind)
+	repaired, _ := Repair(schema)
+	return compile(repaired)
+}
+
+func compile(schema *jsonval.Value) (*Schema, error) {
+	if err := checkSize(schema); err != nil {
+		return nil, err
 	}
-	var conv converter
-	doc, err := conv.convert(schema)
+	doc, err := new(converter).convert(schema)
 	if err != nil {
 		return nil, fmt.Errorf("the schema has %w", err)
-	}
-	if conv.bytes > maxSchemaBytes || conv.containers > maxSchemaObjects {
-		return nil, fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans",
-			maxSchemaBytes, maxSchemaObjects)
 	}
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
@@ -105,7 +99,7 @@ func (s *Schema) Validate(args *jsonval.Value) error {
 	return nil
 }
 
-// pattern is a regular expression from a schema, compiled on first use. If it does not compile, a call is refused only
+// pattern is a regular expression from a schema, compiled on first use. If it is too large, a call is refused only
 // if it has a value that the pattern must check. So the tool stays usable for other calls.
 type pattern struct {
 	source   string

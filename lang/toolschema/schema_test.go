@@ -63,9 +63,9 @@ func TestValidate(t *testing.T) {
 		{`{"pattern":"^(?!x)"}`, `"xy"`, `$ must match the pattern "^(?!x)"`},
 		{`{"properties":{"a":{"pattern":"(.)\\1"}}}`, `{}`, ``},
 		{
-			`{"properties":{"a":{"not":{"pattern":"(.)\\1"}}}}`,
+			`{"properties":{"a":{"not":{"pattern":"a{999999}"}}}}`,
 			`{"a":"xx"}`,
-			`the schema has a pattern that cannot be checked: it has a backreference`,
+			`the schema has a pattern that cannot be checked: it is too large`,
 		},
 		{`{"pattern":"^(a+)+$"}`, `"` + strings.Repeat("a", 5000) + `!"`, `$ must match the pattern "^(a+)+$"`},
 		{`{"pattern":"(?=a)a{900}b"}`, `"` + strings.Repeat("a", 1<<20) + `"`, errTooCostly.Error()},
@@ -101,32 +101,41 @@ func doubling(keyword string, levels int) string {
 	return fmt.Sprintf(`{"$defs":{%s},"$ref":"#/$defs/d%d"}`, defs, levels)
 }
 
-func TestCompileRefuses(t *testing.T) {
+func TestNothingIsFetched(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		t.Error("a reference was fetched")
 	}))
 	defer server.Close()
 	file := filepath.Join(t.TempDir(), "schema.json")
-	if err := os.WriteFile(file, []byte(`{}`), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(`false`), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	for _, schema := range []string{
+		`{"$ref":"` + server.URL + `"}`, `{"$schema":"` + server.URL + `"}`, `{"$ref":"file://` + filepath.ToSlash(file) + `"}`,
+	} {
+		if err := mustCompile(t, schema).Validate(nil); err != nil {
+			t.Errorf("%s: %v", schema, err)
+		}
+		if _, err := compile(jsonval.MustParse(schema)); !strings.Contains(message(err), "nothing outside a schema is fetched") {
+			t.Errorf("%s, without repair: %v", schema, err)
+		}
+	}
+}
+
+func TestLimitsStillRefuse(t *testing.T) {
 	for schema, want := range map[string]string{
-		`{"$ref":"` + server.URL + `"}`:                                 "nothing outside a schema is fetched",
-		`{"$schema":"` + server.URL + `"}`:                              "nothing outside a schema is fetched",
-		`{"$ref":"file://` + filepath.ToSlash(file) + `"}`:              "nothing outside a schema is fetched",
-		`{"$ref":"other.json"}`:                                         `needs "other.json"`,
-		`{"$ref":"#/$defs/gone"}`:                                       `"#/$defs/gone" not found`,
-		`{"$ref":"#"}`:                                                  "refers to itself",
-		`{"properties":{"a":{"not":{"$ref":"#/properties/a"}}}}`:        "refers to itself",
-		doubling("allOf", 25):                                           "more than 20000 subschemas",
-		doubling("oneOf", 25):                                           "more than 20000 subschemas",
-		`{"minimum":1e999999999}`:                                       "exponent",
-		`{"properties":{"a":{"required":1}}}`:                           `"/properties/a/required" must be array`,
-		`{"anyOf":[` + strings.Repeat("{},", maxSchemaObjects) + `{}]}`: "over the limit",
-		`[]`: "a schema is an object",
+		doubling("allOf", 25):       "more than 20000 subschemas",
+		doubling("oneOf", 25):       "more than 20000 subschemas",
+		`{"minimum":1e999999999}`:   "exponent",
+		`{"minimum":"1e999999999"}`: "exponent",
+		`{"type":"dict","anyOf":[` + strings.Repeat("{},", maxSchemaObjects) + `{}]}`: "over the limit",
 	} {
 		if _, err := Compile(jsonval.MustParse(schema)); !strings.Contains(message(err), want) {
 			t.Errorf("%.60s: got %v, want %q", schema, err, want)
+		}
+		faults := Faults(jsonval.MustParse(schema))
+		if len(faults) != 1 || faults[0].Effect != Refuses || !strings.Contains(faults[0].Message, want) {
+			t.Errorf("%.60s: the faults are %v", schema, faults)
 		}
 	}
 }
@@ -147,34 +156,50 @@ func readShared(t *testing.T, glob string) map[string]*jsonval.Value {
 	return files
 }
 
-func TestSuite(t *testing.T) {
-	checked := 0
+// suite returns the groups of the JSON Schema test suite, by name. Those that need the suite's own server are left out.
+func suite(t *testing.T) map[string]*jsonval.Value {
+	all := map[string]*jsonval.Value{}
 	for _, draft := range []string{"draft2020-12", "draft7"} {
 		for name, groups := range readShared(t, "json-schema-suite/"+draft+"/*.json") {
-			for _, group := range groups.Elems() {
-				schema := group.Get("schema")
-				if draft == "draft7" && schema.Kind() == jsonval.Object {
-					schema = schema.With("$schema", jsonval.NewString("http://json-schema.org/draft-07/schema#"))
+			for i, group := range groups.Elems() {
+				if draft == "draft7" && group.Get("schema").Kind() == jsonval.Object {
+					group = group.WithPath(jsonval.NewString("http://json-schema.org/draft-07/schema#"), "schema", "$schema")
 				}
-				s, err := Compile(schema)
-				if strings.Contains(message(err), `needs "http://localhost:1234/`) {
-					t.Logf("refused, as it needs the suite's own server: %s", group.Get("description"))
-					continue
-				} else if err != nil {
-					t.Errorf("%s/%s: %s: %v", draft, name, group.Get("description"), err)
-					continue
+				if _, err := compile(group.Get("schema")); !strings.Contains(message(err), `needs "http://localhost:1234/`) {
+					all[fmt.Sprintf("%s/%s/%d: %s", draft, name, i, group.Get("description"))] = group
 				}
-				shape := ShapeOf(schema)
-				for _, c := range group.Get("tests").Elems() {
-					checked++
-					valid, data := c.Get("valid").True(), c.Get("data")
-					err := s.Validate(data)
-					if valid != (err == nil) || err == errTooCostly { //nolint:errorlint // it is never wrapped
-						t.Errorf("%s/%s: %s: %s: %v", draft, name, group.Get("description"), c.Get("description"), err)
-					}
-					if valid && !meetsGuarantees(shape, data) {
-						t.Errorf("%s/%s: %s: the shape rules out %s", draft, name, group.Get("description"), data)
-					}
+			}
+		}
+	}
+	return all
+}
+
+// TestSuite runs each case on its schema, which must need no repair, and on that schema as a repair would write it.
+func TestSuite(t *testing.T) {
+	checked := 0
+	for name, group := range suite(t) {
+		schema := group.Get("schema")
+		if repaired, faults := Repair(schema); repaired != schema {
+			t.Errorf("%s is rewritten: %v", name, faults)
+		}
+		forms := []*jsonval.Value{schema}
+		if schema.Kind() == jsonval.Object {
+			// Only dynamic references do not survive, and a fault says so.
+			if rewritten, faults := Repair(schema.With("$vocabulary", jsonval.NewNull())); faults == nil {
+				forms = append(forms, rewritten)
+			}
+		}
+		for _, form := range forms {
+			s, shape := mustCompile(t, form.String()), ShapeOf(form)
+			for _, c := range group.Get("tests").Elems() {
+				checked++
+				valid, data := c.Get("valid").True(), c.Get("data")
+				err := s.Validate(data)
+				if valid != (err == nil) || err == errTooCostly { //nolint:errorlint // it is never wrapped
+					t.Errorf("%s: %s: %v, in %s", name, c.Get("description"), err, form)
+				}
+				if valid && !meetsGuarantees(shape, data) {
+					t.Errorf("%s: the shape rules out %s", name, data)
 				}
 			}
 		}
@@ -189,6 +214,9 @@ func TestCatalogs(t *testing.T) {
 			s, err := Compile(tool.Get("inputSchema"))
 			if err != nil {
 				t.Fatalf("%s: %s: %v", name, tool.Get("name"), err)
+			}
+			if faults := Faults(tool.Get("inputSchema")); faults != nil {
+				t.Errorf("%s: %s: %v", name, tool.Get("name"), faults)
 			}
 			for sub := range s.nodes {
 				if p, ok := sub.Pattern.(*pattern); ok {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema/internal/repair"
 )
 
 // Shape summarises what a schema declares about a value, following $ref, allOf, anyOf, oneOf and then/else. A nil
@@ -15,13 +16,15 @@ type Shape struct {
 	required   map[string]bool
 	kinds      kindSet
 	enum       []*jsonval.Value
+	isUnknown  bool
 }
 
-// ShapeOf reads a tool's input schema, at a cost that is bounded whatever the schema.
+// ShapeOf reads a tool's input schema as [Repair] returns it, at a cost that is bounded whatever the schema.
 func ShapeOf(schema *jsonval.Value) *Shape {
 	if schema == nil {
 		return nil
 	}
+	schema, _ = Repair(schema)
 	b := shapeBuilder{
 		refs:  newResolver(schema),
 		cache: map[string]*Shape{},
@@ -33,6 +36,10 @@ func ShapeOf(schema *jsonval.Value) *Shape {
 
 // Open reports whether the schema lists no properties here, so that every key counts as declared.
 func (s *Shape) Open() bool { return s == nil || s.properties == nil }
+
+// IsUnknown reports whether a part of the schema that applies here, or to a value around this one, was left out. Then
+// only the keys in [Shape.Names] count as declared, so that a made-up key cannot satisfy a permission.
+func (s *Shape) IsUnknown() bool { return s != nil && s.isUnknown }
 
 // Property returns the shape of an object's member, and whether it is declared.
 func (s *Shape) Property(key string) (*Shape, bool) {
@@ -79,8 +86,10 @@ func (s *Shape) AllowsTextAndJSON() bool {
 	return s != nil && s.Allows(jsonval.String) && (s.Allows(jsonval.Array) || s.Allows(jsonval.Object))
 }
 
-// DeclaresTextAndJSON is like [Shape.AllowsTextAndJSON], but false for a schema that accepts every type.
-func (s *Shape) DeclaresTextAndJSON() bool { return s.AllowsTextAndJSON() && s.kinds != anyKind }
+// DeclaresTextAndJSON is like [Shape.AllowsTextAndJSON], but false for a schema that is known to accept every type.
+func (s *Shape) DeclaresTextAndJSON() bool {
+	return s.AllowsTextAndJSON() && (s.kinds != anyKind || s.isUnknown)
+}
 
 // Enum returns a list that contains every valid value, or nil if the schema has no such list.
 func (s *Shape) Enum() []*jsonval.Value {
@@ -139,7 +148,8 @@ func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 	var items []*jsonval.Value
 	properties := map[string][]*jsonval.Value{}
 	for _, part := range s.parts {
-		if declared := part.Get("properties"); declared.Kind() == jsonval.Object && s.properties == nil {
+		s.isUnknown = s.isUnknown || part.Get(repair.UnknownKeyword) != nil
+		if s.properties == nil && (s.isUnknown || part.Get("properties").Kind() == jsonval.Object) {
 			s.properties = map[string]*Shape{}
 		}
 		for _, m := range part.Get("properties").Members() {
@@ -148,10 +158,14 @@ func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 		}
 		items = append(items, itemSchemas(part)...)
 	}
-	for _, name := range s.Names() {
-		s.properties[name] = b.shape(properties[name])
+	var leftOut []*jsonval.Value
+	if s.isUnknown {
+		leftOut = []*jsonval.Value{unknownSchema}
 	}
-	s.items = b.shape(items)
+	for _, name := range s.Names() {
+		s.properties[name] = b.shape(append(properties[name], leftOut...))
+	}
+	s.items = b.shape(append(items, leftOut...))
 	return s
 }
 
@@ -169,7 +183,10 @@ func itemSchemas(schema *jsonval.Value) []*jsonval.Value {
 	return items
 }
 
-var trueSchema = jsonval.NewBool(true)
+var (
+	trueSchema    = jsonval.NewBool(true)
+	unknownSchema = jsonval.NewObject(jsonval.Field(repair.UnknownKeyword, trueSchema))
+)
 
 func (b *shapeBuilder) key(schemas []*jsonval.Value) string {
 	var key []byte

@@ -30,15 +30,12 @@ const (
 	maxLookarounds = 32
 )
 
-var errTooLarge = errors.New("it is too large")
+// ErrTooLarge is the error for a pattern that is over a limit.
+var ErrTooLarge = errors.New("it is too large")
 
 // Compile reads a pattern as JavaScript does under the u flag. It refuses backreferences.
 func Compile(pattern string) (*Regexp, error) {
-	if len(pattern) > maxBytes {
-		return nil, errTooLarge
-	}
-	t := translator{rest: pattern}
-	source, err := t.group(0)
+	t, source, err := translate(pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +61,27 @@ func Compile(pattern string) (*Regexp, error) {
 	return re, err
 }
 
+// Check returns the error that [Compile] would, without compiling. The cost is about the number of bytes that it wrote.
+func Check(pattern string) (cost int, err error) {
+	t, source, err := translate(pattern)
+	var re Regexp
+	for _, look := range append(t.looks, lookaroundSource{source: source}) {
+		if err == nil {
+			_, err = re.parse(look.source)
+		}
+	}
+	return len(pattern) + t.written, err
+}
+
+func translate(pattern string) (t translator, source string, err error) {
+	if len(pattern) > maxBytes {
+		return t, "", ErrTooLarge
+	}
+	t.rest = pattern
+	source, err = t.group(0)
+	return t, source, err
+}
+
 func (re *Regexp) parse(source string) (*syntax.Regexp, error) {
 	tree, err := syntax.Parse(source, syntax.Perl)
 	var bad *syntax.Error
@@ -72,7 +90,7 @@ func (re *Regexp) parse(source string) (*syntax.Regexp, error) {
 	}
 	re.size += size(tree)
 	if re.size > maxSize {
-		return nil, errTooLarge
+		return nil, ErrTooLarge
 	}
 	return tree, nil
 }

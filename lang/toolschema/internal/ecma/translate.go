@@ -26,6 +26,7 @@ type lookaroundSource struct {
 var (
 	groupStart = lazyregexp.New(`^\?(?:<?[=!]|P?<[\w$]+>|[ims]*(?:-[ims]+)?:)`)
 	flagsOnly  = lazyregexp.New(`^\?[ims]+\)`)
+	posixClass = lazyregexp.New(`^\[:\^?[a-z]{4,6}:\]`)
 	repeat     = lazyregexp.New(`^\{(\d+)(,(\d*))?\}\??`)
 )
 
@@ -36,7 +37,7 @@ func (t *translator) group(depth int) (string, error) {
 	var atom string // the pending item that a repeat count would apply to
 	for t.rest != "" {
 		if depth > maxDepth || t.written > maxWritten {
-			return "", errTooLarge
+			return "", ErrTooLarge
 		}
 		if count := repeat().FindStringSubmatch(t.rest); count != nil && atom != "" {
 			t.rest = t.rest[len(count[0]):]
@@ -111,7 +112,7 @@ func (t *translator) open(depth int) (string, error) {
 		}
 		return "(?:" + body + ")", nil
 	case len(t.looks) == maxLookarounds:
-		return "", errTooLarge
+		return "", ErrTooLarge
 	}
 	t.looks = append(t.looks, lookaroundSource{body, strings.Contains(start, "<"), strings.Contains(start, "!")})
 	return fmt.Sprintf("(?P<%d>)", len(t.looks)-1), nil
@@ -128,7 +129,7 @@ func writeRepeat(atom string, count []string) (string, error) {
 	}
 	switch {
 	case err != nil || most > maxSize:
-		return "", errTooLarge
+		return "", ErrTooLarge
 	case most < least:
 		return "", errors.New("it has a count that is out of order")
 	}
@@ -176,7 +177,7 @@ func (t *translator) class() (string, error) {
 			return "", err
 		}
 		if len(set) > maxBytes {
-			return "", errTooLarge
+			return "", ErrTooLarge
 		}
 	}
 	if negated && len(set) > 0 { // let Go negate the class, so that (?i) applies correctly
@@ -191,6 +192,8 @@ func (t *translator) classAtom() (runeSet, error) {
 	switch {
 	case t.rest == "":
 		return nil, errors.New("it lacks a ]")
+	case strings.HasPrefix(t.rest, "[:") && posixClass().MatchString(t.rest):
+		return nil, errors.New("it has a POSIX class, which JavaScript lacks")
 	case t.accept(`\b`):
 		return singleRune('\b'), nil
 	case t.accept(`\`):

@@ -1,0 +1,63 @@
+package toolschema
+
+import (
+	"fmt"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema/internal/repair"
+)
+
+// Fault is a part of a schema that cannot be enforced as it is written.
+type Fault = repair.Fault
+
+// What becomes of a [Fault].
+const (
+	Understood = repair.Understood
+	LeftOut    = repair.LeftOut
+	Refuses    = repair.Refuses
+)
+
+// Repair returns the schema that is enforced for a tool's inputSchema, and the faults that it found. A valid schema is
+// returned as it is. [Compile] and [ShapeOf] call it themselves; whatever else reasons about a schema must too.
+func Repair(schema *jsonval.Value) (*jsonval.Value, []Fault) {
+	if schema == nil || checkSize(schema) != nil {
+		return schema, nil
+	}
+	return repair.Schema(schema)
+}
+
+// Faults returns the faults of a schema. If the schema cannot be used at all, the only fault says why.
+func Faults(schema *jsonval.Value) []Fault {
+	repaired, faults := Repair(schema)
+	if _, err := compile(repaired); err != nil {
+		return []Fault{{Effect: Refuses, Message: err.Error() + ", so every call of the tool is denied"}}
+	}
+	return faults
+}
+
+// The limits on a schema.
+const (
+	maxSchemaBytes   = 1 << 20
+	maxSchemaObjects = 10_000
+)
+
+func checkSize(schema *jsonval.Value) error {
+	if bytes, objects := sizeOf(schema); bytes > maxSchemaBytes || objects > maxSchemaObjects {
+		return fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans",
+			maxSchemaBytes, maxSchemaObjects)
+	}
+	return nil
+}
+
+// sizeOf counts a boolean like an object, because true and false are schemas too.
+func sizeOf(v *jsonval.Value) (bytes, objects int) {
+	bytes = len(v.Literal())
+	if kind := v.Kind(); kind == jsonval.Object || kind == jsonval.Array || kind == jsonval.Bool {
+		objects = 1
+	}
+	for _, m := range v.Children() {
+		childBytes, childObjects := sizeOf(m.Value)
+		bytes, objects = bytes+len(m.Key)+childBytes, objects+childObjects
+	}
+	return bytes, objects
+}
