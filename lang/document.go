@@ -51,8 +51,14 @@ type Tool struct {
 	ReadOnly bool `json:"read_only,omitzero"`
 }
 
-// InputSchema returns the schema of the tool's arguments.
-func (t Tool) InputSchema() *jsonval.Value { return t.Definition.Get("inputSchema") }
+// InputSchema returns the schema of the tool's arguments as its server wrote it, which may need repair. It is JSON's null
+// if the server gave none, and nil for the zero Tool.
+func (t Tool) InputSchema() *jsonval.Value {
+	if schema := t.Definition.Get("inputSchema"); schema != nil || t.Definition == nil {
+		return schema
+	}
+	return jsonval.NewNull()
+}
 
 // Role decides which routes a caller may use.
 type Role string

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/mcpparams"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
@@ -143,6 +144,10 @@ func (c *checker) checkPaths(rule *checkedRule, conditions *lang.Conditions, too
 			}
 			continue
 		}
+		if r.isUnknown {
+			ok = c.checkUnknownKey(rule, place, path, names) && ok
+			continue
+		}
 		unlisted := slices.DeleteFunc(slices.Clone(r.available), func(name string) bool {
 			return slices.ContainsFunc(sel.Arg, func(other string) bool { return strings.HasSuffix(other, "."+name) })
 		})
@@ -183,5 +188,7 @@ func (c *checker) mayHaveKind(t *prover.Tool, kind lang.ArgKind) bool {
 	// A URL argument may contain a file: URL, which counts as a path.
 	return len(c.placesOf(t, kind)) > 0 || match.DerivesKind(t.Name, kind) ||
 		kind == lang.KindPath && len(c.placesOf(t, lang.KindURL)) > 0 ||
-		slices.ContainsFunc(withDescendants(c.side.Shape(t)), isOpenObject)
+		slices.ContainsFunc(withDescendants(c.side.Shape(t)), func(s *toolschema.Shape) bool {
+			return isOpenObject(s) || s.IsUnknown() && s.Allows(jsonval.Object)
+		})
 }

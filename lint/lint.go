@@ -68,6 +68,7 @@ const (
 	agentApprover         = "agent-approver"
 	expiring              = "expiring"
 	expired               = "expired"
+	faultySchema          = "faulty-schema"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -79,7 +80,7 @@ func IDs() []string {
 		broadException, missingValue, relativePattern, riskyVariable, broadRedirect, bareProgram, misspeltCommand,
 		plainHTTP, looseOAuth,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
-		agentApprover, missedTool,
+		agentApprover, missedTool, faultySchema,
 	}
 }
 

@@ -17,6 +17,8 @@ type resolution struct {
 	// that point.
 	missing   string
 	available []string
+	// isUnknown says that the key may be declared by a part of a schema that was left out.
+	isUnknown bool
 }
 
 // resolve follows an argument path from each of the roots. A nil shape allows anything.
@@ -26,6 +28,7 @@ func resolve(text string, roots []*toolschema.Shape) resolution {
 	for _, step := range path.Steps() {
 		var next []*toolschema.Shape
 		var names []string
+		var isUnknown bool
 		for _, shape := range r.shapes {
 			from := []*toolschema.Shape{shape}
 			if step.Kind == match.StepDeepKey || step.Kind == match.StepDeepAll {
@@ -34,10 +37,12 @@ func resolve(text string, roots []*toolschema.Shape) resolution {
 			for _, shape := range from {
 				next = append(next, follow(shape, step)...)
 				names = append(names, shape.Names()...)
+				isUnknown = isUnknown || shape.IsUnknown()
 			}
 		}
 		if len(next) == 0 {
-			return resolution{missing: step.Key, available: slices.Compact(slices.Sorted(slices.Values(names)))}
+			available := slices.Compact(slices.Sorted(slices.Values(names)))
+			return resolution{missing: step.Key, available: available, isUnknown: isUnknown}
 		}
 		r.shapes = next[:min(len(next), maxShapes)]
 	}

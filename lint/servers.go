@@ -42,6 +42,7 @@ func (c *checker) checkServers() {
 
 func (c *checker) checkTool(server, tool string, pin lang.Tool) {
 	name := server + "." + tool
+	c.checkSchema(server, tool, pin)
 	if where, problem := findSuspiciousText(pin.Definition, nil); problem != "" {
 		message := fmt.Sprintf("the pinned definition of %s has %s, in %s", name, problem, strings.Join(where, "."))
 		c.reportSuspicious(name, message, "servers", server, "tools", tool)

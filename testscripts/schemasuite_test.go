@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,8 +23,8 @@ func TestSchemaSuite(t *testing.T) {
 		var tools []*jsonval.Value
 		var calls strings.Builder
 		type expectation struct {
-			name  string
-			valid bool
+			tool, name string
+			valid      bool
 		}
 		var want []expectation
 		for _, file := range files {
@@ -42,7 +43,7 @@ func TestSchemaSuite(t *testing.T) {
 					args := strings.ReplaceAll(c.Get("data").String(), "\n", "")
 					fmt.Fprintf(&calls, `{"tool":"suite.%s","args":%s}`+"\n", name, args)
 					description := group.Get("description").Text() + ": " + c.Get("description").Text()
-					want = append(want, expectation{description, c.Get("valid").True()})
+					want = append(want, expectation{name, description, c.Get("valid").True()})
 				}
 			}
 		}
@@ -51,17 +52,20 @@ func TestSchemaSuite(t *testing.T) {
 			"tools.json":  `{"tools":` + jsonval.NewArray(tools...).String() + `}`,
 			"calls.jsonl": calls.String(),
 		})
-		harness.Run(t, "pin", dir, "--server", "suite", "--from", filepath.Join(dir, "tools.json"))
+		pinned := harness.Run(t, "pin", dir, "--server", "suite", "--from", filepath.Join(dir, "tools.json"))
 		decisions := harness.Run(t, "eval", dir, "--calls", filepath.Join(dir, "calls.jsonl"))
 		got := strings.Split(strings.TrimSpace(decisions), "\n")
 		if len(got) != len(want) || len(want) < 500 {
 			t.Fatalf("%s: %d decisions for %d instances", draft, len(got), len(want))
 		}
-		remote := 0
+		remote, isRemote := 0, map[string]bool{}
+		for _, m := range regexp.MustCompile(`suite\.(\w+), at .* is never fetched`).FindAllStringSubmatch(pinned, -1) {
+			isRemote[m[1]] = true
+		}
 		for i, line := range got {
 			decision := jsonval.MustParse(line)
 			verdict, reason := decision.Get("verdict").Text(), decision.Get("reason").Text()
-			if verdict == "deny" && strings.Contains(reason, `needs "http://localhost:1234/`) {
+			if isRemote[want[i].tool] {
 				remote++
 			} else if want[i].valid && verdict != "allow" ||
 				!want[i].valid && !strings.HasPrefix(reason, "the arguments do not fit") {
@@ -70,7 +74,7 @@ func TestSchemaSuite(t *testing.T) {
 		}
 		// Five groups in dynamicRef.json refer to documents on the suite's server, and no $ref is ever fetched.
 		if wantRemote := map[string]int{"draft2020-12": 13}[draft]; remote != wantRemote {
-			t.Errorf("%s: %d of %d instances were denied for a remote reference, want %d", draft, remote, len(got), wantRemote)
+			t.Errorf("%s: %d of %d instances have a remote reference, want %d", draft, remote, len(got), wantRemote)
 		}
 	}
 }

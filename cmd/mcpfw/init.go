@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/agenthooks"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/clientconfig"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/installed"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/starter"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
@@ -202,6 +205,11 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 			say("  %s: disabled: %s", server.Name, server.Reason)
 		} else {
 			say("  %s: pinned; %d read-only and allowed, %d held", server.Name, reads, len(tools)-reads)
+		}
+		for _, name := range slices.Sorted(maps.Keys(tools)) {
+			for _, warning := range pin.SchemaWarnings(server.Name, name, tools[name].Definition) {
+				say("    %s", warning)
+			}
 		}
 	}
 	for _, note := range s.Config.Notes {

@@ -51,7 +51,7 @@ func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
 		if name == "" {
 			return Server{}, fmt.Errorf("tool number %d has no name", i+1)
 		}
-		if err := checkTool(name, tool); err != nil {
+		if err := checkToolName(name); err != nil {
 			return Server{}, err
 		}
 		if earlier := s.Tools[name]; earlier != nil && !earlier.Equal(tool) {
@@ -62,15 +62,12 @@ func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
 	return s, nil
 }
 
-func checkTool(name string, definition *jsonval.Value) error {
-	schema := definition.Get("inputSchema").Kind()
+func checkToolName(name string) error {
 	switch {
 	case len(name) > maxToolName:
 		return fmt.Errorf("the name of tool %q is longer than %d bytes", plain.Cut(name, 40), maxToolName)
 	case lang.IsMethodTool(name):
 		return fmt.Errorf("a tool is named %q, which rules would take for that method", name)
-	case schema != jsonval.Object && schema != jsonval.Bool:
-		return fmt.Errorf("tool %q has no inputSchema, which the protocol requires", name)
 	}
 	return nil
 }

@@ -73,7 +73,6 @@ func TestParseRefuses(t *testing.T) {
 func TestNewServerRefuses(t *testing.T) {
 	for tools, want := range map[string]string{
 		`[{"inputSchema": {}}]`:                           "has no name",
-		`[{"name": "a"}]`:                                 "has no inputSchema",
 		`[{"name": "resources/read", "inputSchema": {}}]`: "that method",
 		`[{"name": "a", "inputSchema": {}}, {"name": "a", "inputSchema": {}, "title": "A"}]`: "two different tools",
 	} {

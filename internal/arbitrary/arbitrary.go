@@ -273,7 +273,7 @@ func (s *Source) Folders() lang.Folders {
 	}
 }
 
-// Schema returns one of a few schemas that declare different arguments.
+// Schema returns one of a few schemas that declare different arguments. The last three need repair.
 func (s *Source) Schema() *jsonval.Value {
 	return Pick(s, parseList(`{"type":"object"},
 		{"type":"object",
@@ -288,5 +288,8 @@ func (s *Source) Schema() *jsonval.Value {
 			"properties":{"text":{"type":"string"},"n":{"type":"integer","maximum":5},"path":{},"url":{},"command":{}},
 			"additionalProperties":false},
 		{"type":"object",
-			"properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]}`)...)
+			"properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]},
+		{"type":"dict","properties":{"text":{"type":"str","required":true},"n":{"type":"int","maximum":"5"},"path":[],"url":{}}},
+		{"type":"object","properties":{"text":{"not":{"pattern":"("}},"n":{"type":"Count"},"path":{"$ref":"#/gone"}}},
+		{"$ref":"#/gone","properties":{"n":{"type":"number"},"list":{"type":"array"}}}`)...)
 }

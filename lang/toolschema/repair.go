@@ -26,11 +26,35 @@ func Repair(schema *jsonval.Value) (*jsonval.Value, []Fault) {
 	return repair.Schema(schema)
 }
 
-// Faults returns the faults of a schema. If the schema cannot be used at all, the only fault says why.
+// Faults returns the faults of a schema for a person to read, those that matter first. A fault that is understood is
+// listed once, however often it occurs. If the schema cannot be used at all, the only fault says why.
 func Faults(schema *jsonval.Value) []Fault {
-	repaired, faults := Repair(schema)
+	const maxListed = 20
+	if schema == nil {
+		return nil
+	}
+	repaired, all := Repair(schema)
 	if _, err := compile(repaired); err != nil {
 		return []Fault{{Effect: Refuses, Message: err.Error() + ", so every call of the tool is denied"}}
+	}
+	var faults, understood []Fault
+	places := map[string]int{}
+	for _, f := range all {
+		if f.Effect != Understood {
+			faults = append(faults, f)
+		} else if places[f.Message]++; places[f.Message] == 1 {
+			understood = append(understood, f)
+		}
+	}
+	for _, f := range understood {
+		if n := places[f.Message]; n > 1 {
+			f.Message += fmt.Sprintf(" (in %d places)", n)
+		}
+		faults = append(faults, f)
+	}
+	if more := len(faults) - maxListed; more > 1 {
+		faults = append(faults[:maxListed],
+			Fault{Effect: faults[maxListed].Effect, Message: fmt.Sprintf("%d more faults are not listed", more)})
 	}
 	return faults
 }

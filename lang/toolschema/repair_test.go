@@ -82,7 +82,8 @@ func TestRepair(t *testing.T) {
 			}
 		}
 		var places []string
-		for _, f := range Faults(jsonval.MustParse(text)) {
+		_, faults := Repair(jsonval.MustParse(text))
+		for _, f := range faults {
 			place := "/" + strings.TrimPrefix(strings.TrimPrefix(f.Place, "/properties/a"), "/")
 			if f.Effect != Understood {
 				place = "!" + place

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
 
@@ -108,6 +109,9 @@ func opaqueParts(definition *jsonval.Value) map[string]string {
 		switch {
 		case m.Key == "inputSchema":
 			schema.CollectUnenforced(parts, m.Key, m.Value)
+			if _, faults := toolschema.Repair(m.Value); slices.ContainsFunc(faults, isLeftOut) {
+				parts[m.Key] = string(m.Value.Canonical()) // not every constraint in it is enforced
+			}
 		case m.Key == "annotations" && m.Value.Kind() == jsonval.Object:
 			for _, hint := range m.Value.Members() {
 				parts[schema.JoinPath(m.Key, hint.Key)] = string(hint.Value.Canonical())
@@ -118,3 +122,5 @@ func opaqueParts(definition *jsonval.Value) map[string]string {
 	}
 	return parts
 }
+
+func isLeftOut(f toolschema.Fault) bool { return f.Effect == toolschema.LeftOut }

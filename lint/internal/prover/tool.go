@@ -1,6 +1,7 @@
 package prover
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -54,10 +55,7 @@ func (m *Model) newTool(name string, index int) *Tool {
 		if !ok {
 			continue
 		}
-		p := &pin{source: tool.InputSchema(), valid: m.valid[i]}
-		if p.source == nil {
-			p.source = anyObject
-		}
+		p := &pin{source: cmp.Or(tool.InputSchema(), anyObject), valid: m.valid[i]}
 		t.pins[i] = p
 		old := t.pins[0]
 		if i == 0 || old == nil {
@@ -77,7 +75,7 @@ func (p *pin) parse() { p.schema, p.shape = schema.New(p.source), toolschema.Sha
 func (m *Model) relateSchemas(t *Tool, oldPin, newPin *pin) {
 	a, b := oldPin.source, newPin.source
 	if !a.Equal(b) {
-		a, b = schema.StripAnnotations(a), schema.StripAnnotations(b)
+		a, b = schema.Enforced(a), schema.Enforced(b)
 	}
 	if a.Equal(b) {
 		newPin.schema, newPin.shape, newPin.valid = oldPin.schema, oldPin.shape, oldPin.valid

@@ -30,8 +30,9 @@ type Schema struct {
 	places    []Place
 }
 
-// New reads a tool's inputSchema. A nil schema accepts anything.
+// New reads a tool's inputSchema, as the engine enforces it. A nil schema accepts anything.
 func New(root *jsonval.Value) *Schema {
+	root, _ = toolschema.Repair(root)
 	s := &Schema{root: newNode(root, "", root)}
 	s.validator = sync.OnceValue(func() *toolschema.Schema {
 		if root == nil {

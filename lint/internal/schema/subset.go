@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
 // annotations are the keywords that have no effect on validation.
@@ -12,9 +13,9 @@ var annotations = []string{
 	"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment",
 }
 
-// StripAnnotations returns a schema without its annotations. If a $ref may point into an annotation, the schema is
-// returned unchanged.
-func StripAnnotations(schema *jsonval.Value) *jsonval.Value {
+// Enforced returns a schema as the engine enforces it, without its annotations. They stay if a $ref may point into one.
+func Enforced(written *jsonval.Value) *jsonval.Value {
+	schema, _ := toolschema.Repair(written)
 	if mayReferToAnnotation(schema) {
 		return schema
 	}
@@ -55,7 +56,7 @@ func mayReferToAnnotation(v *jsonval.Value) bool {
 }
 
 // IsSubset reports whether the second schema provably accepts every value that the first accepts. False means "not
-// proved". Pass both schemas through [StripAnnotations] first.
+// proved". Pass both schemas through [Enforced] first.
 func IsSubset(a, b *jsonval.Value) bool {
 	if a.Equal(b) {
 		return true

@@ -85,6 +85,9 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	}
 	for i, name := range names {
 		next.Servers[name] = pins[i]
+		for _, tool := range slices.Sorted(maps.Keys(pins[i].Tools)) {
+			result.Warnings = append(result.Warnings, SchemaWarnings(name, tool, pins[i].Tools[tool])...)
+		}
 	}
 	result.Changes = lockfile.Compare(old, next)
 	result.Written = len(result.Changes) > 0 && !job.Check

@@ -42,6 +42,10 @@ func (r *repairer) readValue(n *node, form form, key string, v *jsonval.Value) b
 		} else if form == reference || r.checkPattern(n, key, v.Text()) {
 			read = v
 		}
+		if form == reference { // the validator checks even one that nothing reaches
+			_, _, ok := join(n.url, v.Text())
+			r.mustRewrite = r.mustRewrite || !ok
+		}
 	case typeNames:
 		return r.readType(n, v)
 	case requiredNames:
