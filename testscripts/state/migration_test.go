@@ -1,7 +1,9 @@
 package state
 
 import (
+	"bufio"
 	"compress/gzip"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/internal/oauthtest"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
@@ -103,6 +106,28 @@ func TestAMigratedStateGoesOn(t *testing.T) {
 		out, err := harness.Command(t, verify...).Output()
 		if edited := strings.Count(string(out), "it was edited"); err == nil || edited != 11+1 {
 			t.Errorf("after edits on both sides of the migration: %v: %s", err, out)
+		}
+	})
+}
+
+func TestAMigratedStateKeepsSignIns(t *testing.T) {
+	onBothStatesOfSchema1(t, func(t *testing.T, r *rig, _ string) {
+		provider := oauthtest.NewProvider(t)
+		dir := harness.Dir(t, map[string]string{
+			"policy.yaml": fmt.Sprintf("version: 1\nservers: {docs: {url: %q, oauth: {flow: user}}}", provider.NewServer(t, nil).URL),
+		})
+		t.Setenv("MCPFW_TOKEN_KEY", rand.Text()+rand.Text())
+		login := harness.Command(t, "login", "docs", dir, "--no-browser", "--state", r.state)
+		keyboard, screen := must.Get(login.StdinPipe()), bufio.NewScanner(must.Get(login.StderrPipe()))
+		must.Succeed(t, login.Start())
+		for screen.Scan() {
+			if line := strings.TrimSpace(screen.Text()); strings.HasPrefix(line, provider.URL) {
+				fmt.Fprintln(keyboard, must.Get(provider.Approve(line, "ada")))
+			}
+		}
+		must.Succeed(t, login.Wait())
+		if got := r.run("pin", dir); !strings.Contains(got, "whoami") {
+			t.Errorf("pin: %s", got)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
@@ -61,6 +62,7 @@ type Store struct {
 	perOwner, perKind int64 // rows
 	leaseTime         time.Duration
 	updating          sync.RWMutex // read-locked by each update that holds a lease
+	closing           atomic.Bool
 }
 
 func New(db *database.DB) *Store {

@@ -41,6 +41,9 @@ func (s *Store) Update(ctx context.Context, id ID, change Change) (*Record, erro
 	defer s.updating.RUnlock()
 	ctx = context.WithoutCancel(ctx)
 	defer l.hold(ctx)()
+	if s.closing.Load() {
+		return nil, database.ErrUnavailable // the result could not be stored
+	}
 
 	var current *Record
 	before, err := s.open(old)
@@ -113,6 +116,7 @@ func revisionOf(r *row) string {
 
 // Close gives the updates that are running a few seconds to store their results.
 func (s *Store) Close() {
+	s.closing.Store(true)
 	if s.updating.TryLock() {
 		s.updating.Unlock()
 		return
