@@ -205,6 +205,7 @@ func (a *aggregate) keepSubscribed(
 		defer stop()
 		if l.Handshake.Revision.Stateless() {
 			l.Listen(linked, filter, func(m session.ServerMessage) { to.Put(m) }, ready)
+			<-linked.Done()
 			return true
 		}
 		for _, uri := range filter.Get(session.FilterResources).Elems() {

@@ -183,6 +183,9 @@ func (c *call) serveSignInTool() {
 
 // refuseForSignIn finishes a request with the words that say how to sign in.
 func (r *request) refuseForSignIn(srv *catalog.Server, cause *signin.NeededError) {
+	if cause.Sent && cause.Detail != "" {
+		srv.Warn("a token was refused", "subject", r.Identity.Subject, "error", cause)
+	}
 	r.session.ExpectSignIn(srv, nil)
 	r.client.Finish(Frame{Event: refusal(r, signInCodes, r.signInText(srv, cause), nil, nil)})
 }

@@ -47,6 +47,13 @@ func LacksToken(err error) bool {
 	return needed || errors.Is(err, signin.ErrNoOwner) || errors.Is(err, signin.ErrNoCallerToken)
 }
 
+// refusesSignIn reports whether a server has refused a token that a refresh cannot mend. Trying again would only
+// refresh it again.
+func refusesSignIn(err error) bool {
+	needed, ok := errors.AsType[*signin.NeededError](err)
+	return ok && needed.Sent
+}
+
 // currentSignIn looks up the sign-in that a request goes by. It fails if the server needs one, and there is none.
 func (s *Session) currentSignIn(ctx context.Context, srv *catalog.Server) (id signInID, err error) {
 	if !srv.SignsIn() {

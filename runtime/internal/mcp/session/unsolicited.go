@@ -103,7 +103,7 @@ func (l *Link) OpenStream(revision wire.Revision) {
 			}
 		}
 		if catalog.RequestFault(err) == 0 {
-			return true
+			return !refusesSignIn(err)
 		}
 		// If the server refuses to resume, try a new stream. If it refuses that, it has no stream or no session, so stop.
 		wasResuming := lastEvent != ""
@@ -114,7 +114,8 @@ func (l *Link) OpenStream(revision wire.Revision) {
 }
 
 // Listen keeps a subscriptions/listen open to a stateless server until ctx ends, and passes its notifications to
-// `publish`. It calls `ready` each time that the server acknowledges the subscription, or an attempt ends.
+// `publish`. It calls `ready` each time that the server acknowledges the subscription, or an attempt ends. It gives
+// up if the server refuses the sign-in.
 func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(ServerMessage), ready func()) {
 	revision := l.Handshake.Revision
 	wait.Reconnect(ctx, func() bool {
@@ -122,7 +123,8 @@ func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(S
 		m := l.Conn.NewRequest(revision, lang.Listen, jsonval.NewObject(jsonval.Field("notifications", filter)))
 		x := l.Conn.Start(ctx, upstream.Request{Message: m, Revision: revision})
 		defer x.Close()
-		for e, err := x.Next(); err == nil && !e.Message.IsResponse(); e, err = x.Next() {
+		e, err := x.Next()
+		for ; err == nil && !e.Message.IsResponse(); e, err = x.Next() {
 			switch m := e.Message; m.Method() {
 			case lang.Acknowledged:
 				ready()
@@ -131,7 +133,7 @@ func (l *Link) Listen(ctx context.Context, filter *jsonval.Value, publish func(S
 				publish(l.Wrap(upstream.Event{Message: m.Set(nil, "params", "_meta", wire.MetaSubscription)}))
 			}
 		}
-		return true
+		return !refusesSignIn(err)
 	})
 }
 
