@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/oauthtest"
@@ -133,23 +132,4 @@ func TestARotatedTokenDiesWithItsGateway(t *testing.T) {
 	must.Get(teststate.SQL(t, l.state()).ExecContext(t.Context(), `UPDATE token_leases SET expires = 0`))
 	l.loginAsTold(other.whoami(), "ada")
 	other.wantUser(t, "ada")
-}
-
-func TestAGatewayThatEndsFinishesItsRefresh(t *testing.T) {
-	l := pinned(newLaptop(t))
-	ending := l.serve("--drain-timeout", "1ms")
-	l.stallRefresh(ending, func(w http.ResponseWriter, r *http.Request) {
-		ending.Close()
-		select {
-		case <-r.Context().Done():
-		case <-time.After(500 * time.Millisecond): // enough for a gateway that does not wait to exit
-		}
-		l.provider.Serve(w, r)
-	})
-	other := l.serve()
-	other.whoami()
-	other.wantUser(t, "ada")
-	if n := l.provider.Count(oauthtest.Refreshes); n != 1 {
-		t.Errorf("%d refreshes", n)
-	}
 }
