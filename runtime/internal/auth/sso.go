@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
 
@@ -102,9 +103,17 @@ type SignInStart struct {
 
 // StartSSO begins a sign-in. Errors have a [reply.Status].
 func (g *Gate) StartSSO(ctx context.Context) (SignInStart, error) {
+	ticket := newExpiringID(signInLifetime)
+	url, err := g.SSOURL(ctx, g.mac("state", ticket), ticket)
+	return SignInStart{url, ticket}, err
+}
+
+// SSOURL returns the provider's address for a sign-in. The nonce and the PKCE verifier are derived from the ticket, so
+// only the same ticket can finish it. Errors have a [reply.Status].
+func (g *Gate) SSOURL(ctx context.Context, state, ticket string) (string, error) {
 	client, provider, err := g.SSO.configure(ctx)
 	if err != nil {
-		return SignInStart{}, err
+		return "", err
 	}
 	if len(client.Scopes) == 0 {
 		client.Scopes = defaultScopes(provider, g.state.Load().callers)
@@ -112,10 +121,8 @@ func (g *Gate) StartSSO(ctx context.Context) (SignInStart, error) {
 	if !slices.Contains(client.Scopes, "openid") {
 		client.Scopes = append([]string{"openid"}, client.Scopes...)
 	}
-	ticket := newExpiringID(signInLifetime)
-	state, nonce, verifier := g.secretsOf(ticket)
-	url := client.AuthCodeURL(state, oauth2.SetAuthURLParam("nonce", nonce), oauth2.S256ChallengeOption(verifier))
-	return SignInStart{url, ticket}, nil
+	nonce, verifier := g.secretsOf(ticket)
+	return client.AuthCodeURL(state, oauth2.SetAuthURLParam("nonce", nonce), oauth2.S256ChallengeOption(verifier)), nil
 }
 
 // defaultScopes leaves out those that the provider does not list, since some refuse a request with an unknown one.
@@ -128,8 +135,8 @@ func defaultScopes(provider issuerMetadata, callers *Callers) []string {
 	return slices.DeleteFunc(scopes, isUnlisted)
 }
 
-func (g *Gate) secretsOf(ticket string) (state, nonce, verifier string) {
-	return g.mac("state", ticket), noncePrefix + g.mac("nonce", ticket), g.mac("verifier", ticket)
+func (g *Gate) secretsOf(ticket string) (nonce, verifier string) {
+	return noncePrefix + g.mac("nonce", ticket), g.mac("verifier", ticket)
 }
 
 // SignInReturn is the page's ticket, and the parameters with which the provider sent the person back.
@@ -143,24 +150,14 @@ type SignInReturn struct {
 
 // FinishSSO sets a session cookie for the person who signed in, and returns a CSRF token. Errors have a [reply.Status].
 func (g *Gate) FinishSSO(w http.ResponseWriter, r *http.Request, back SignInReturn) (Identity, string, error) {
-	client, provider, err := g.SSO.configure(r.Context())
-	if err != nil {
+	if g.SSO == nil {
+		return Identity{}, "", errNoSSO
+	}
+	if err := back.check(g.mac("state", back.Ticket)); err != nil {
 		return Identity{}, "", err
-	}
-	state, nonce, verifier := g.secretsOf(back.Ticket)
-	if err := back.check(state); err != nil {
-		return Identity{}, "", err
-	}
-	if !g.SSO.exchanges.Allow() {
-		return Identity{}, "", reply.Errorf(http.StatusTooManyRequests, "too many people are signing in; try again")
-	}
-	ctx := context.WithValue(r.Context(), oauth2.HTTPClient, g.Issuer.keys.client)
-	tokens, err := client.Exchange(ctx, back.Code, oauth2.VerifierOption(verifier))
-	if err != nil {
-		return Identity{}, "", exchangeError(err)
 	}
 	callers := g.state.Load().callers
-	claims, err := g.SSO.claimsOf(ctx, provider, tokens, nonce, callers.peopleClaims())
+	claims, err := g.redeem(r.Context(), back, callers.peopleClaims())
 	if err != nil {
 		return Identity{}, "", err
 	}
@@ -173,7 +170,6 @@ func (g *Gate) FinishSSO(w http.ResponseWriter, r *http.Request, back SignInRetu
 
 var forPeople = Access{Roles: []lang.Role{lang.Member}}
 
-// check reads the provider's error only after the state, so that no link can put its own text on the page.
 func (back SignInReturn) check(state string) error {
 	_, live := expiryOf(back.Ticket)
 	switch {
@@ -181,11 +177,31 @@ func (back SignInReturn) check(state string) error {
 		return reply.Errorf(http.StatusBadRequest, "this sign-in did not begin in this tab; sign in again")
 	case !live:
 		return reply.Errorf(http.StatusBadRequest, "the sign-in took more than ten minutes; sign in again")
-	case back.Error != "" || back.Code == "":
-		return reply.Errorf(http.StatusForbidden, "the identity provider did not sign you in: %s",
-			providerText(cmp.Or(back.Error, "it sent no code"), back.Description))
 	}
 	return nil
+}
+
+// redeem trades the code for the person's claims. The state must have been checked first, so that no link can put its own
+// text on the page as the provider's error.
+func (g *Gate) redeem(ctx context.Context, back SignInReturn, wanted []string) (*jsonval.Value, error) {
+	if back.Error != "" || back.Code == "" {
+		return nil, reply.Errorf(http.StatusForbidden, "the identity provider did not sign you in: %s",
+			providerText(cmp.Or(back.Error, "it sent no code"), back.Description))
+	}
+	client, provider, err := g.SSO.configure(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !g.SSO.exchanges.Allow() {
+		return nil, reply.Errorf(http.StatusTooManyRequests, "too many people are signing in; try again")
+	}
+	nonce, verifier := g.secretsOf(back.Ticket)
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, g.Issuer.keys.client)
+	tokens, err := client.Exchange(ctx, back.Code, oauth2.VerifierOption(verifier))
+	if err != nil {
+		return nil, exchangeError(err)
+	}
+	return g.SSO.claimsOf(ctx, provider, tokens, nonce, wanted)
 }
 
 func exchangeError(err error) error {
