@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
@@ -21,6 +22,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/link"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/relay"
 	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/slack"
@@ -158,13 +160,17 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 		return err
 	}
 	g.signIns = signin.New(g.store.Tokens)
-	g.links = link.New(link.Options{Key: linkKey, Gate: g.gate, Engine: g.engine})
+	toServers := upstream.Options{
+		Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
+		SignIn: g.signIns,
+	}
+	servers := func() map[string]lang.Server { return g.engine().Document().Servers }
+	g.links = link.New(link.Options{
+		Key: linkKey, Gate: g.gate, Log: cfg.Log, Catalog: func() *catalog.Catalog { return g.proxy.Catalog() },
+		Registry: &link.Registry{Store: g.store, Servers: servers, Upstream: toServers},
+	})
 	g.proxy = mcp.New(e, mcp.Options{
-		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL, LoginCommand: g.loginCommand,
-		Upstream: upstream.Options{
-			Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
-			SignIn: g.signIns,
-		},
+		Enforcer: g.enforcer, Notes: g.store.Notes, Link: g.links.URL, LoginCommand: g.loginCommand, Upstream: toServers,
 		Separator: cfg.Separator, RPCErrors: cfg.RPCErrors, MaxBodyBytes: limits.BodyBytes,
 	})
 	g.relay = relay.New(relay.Options{

@@ -25,6 +25,7 @@ func (g *Gateway) handler() http.Handler {
 		Store: g.store, Enforcer: g.enforcer, Approvals: g.approvals, Engine: g.engine, Catalog: g.proxy.Catalog,
 		Log: g.cfg.Log, Presets: g.cfg.Presets, Simulate: g.cfg.Simulate, Shadow: g.cfg.Shadow,
 		MaxBodyBytes: g.cfg.Limits.BodyBytes, Limits: g.cfg.Limits.json(), Budget: g.budget, Slack: g.slack,
+		SignIns: g.links.Registry,
 	}
 	hooks := &hook.Route{
 		Handler: hook.Handler{Enforcer: g.enforcer, Store: g.store}, Engine: g.engine,
@@ -51,7 +52,8 @@ func (g *Gateway) handler() http.Handler {
 		}
 		mux.Handle(route.Pattern, h)
 	}
-	console.Mount(mux, g.gate)
+	console.Mount(mux, g.gate, g.links.ShareSSOReturn)
+	g.links.Mount(mux)
 	mux.Handle("/", noRoute(mux))
 	return g.gate.Site.Check(refuse, mux)
 }

@@ -58,6 +58,7 @@ const (
 	KindSpend        = audit.KindSpend
 	KindApproval     = audit.KindApproval
 	KindLoad         = audit.KindLoad
+	KindSignIn       = audit.KindSignIn
 	KindAll          = audit.KindAll
 	DefaultRetention = retention.DefaultAge
 	DefaultLimit     = audit.DefaultLimit

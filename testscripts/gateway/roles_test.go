@@ -38,6 +38,8 @@ var routes = []request{
 	{"GET /v1/policies", "", "", "member developer"},
 	{"GET /v1/presets", "", "", "member developer"},
 	{"GET /v1/servers", "", "", "member developer"},
+	{"GET /v1/sign-ins", "", "", "agent member developer"},
+	{"DELETE /v1/sign-ins", "?subject=ada", "", "developer"}, // the others may name only themselves
 	{"GET /v1/skills", "", "", "member developer"},
 	{"GET /v1/tools", "", "", "member developer"},
 	{"GET /v1/verdicts", "?since=1h&step=5m", "", "member developer"},

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/link"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 	"github.com/mcpfw/mcpfw/runtime/internal/slack"
@@ -33,6 +34,7 @@ type API struct {
 	Slack     *slack.App              // nil without Slack
 	Engine    func() *engine.Engine   // returns the current engine
 	Catalog   func() *catalog.Catalog // returns the current catalog
+	SignIns   *link.Registry
 	Log       *slog.Logger
 
 	Presets  *jsonval.Value // a JSON array: what /v1/presets lists
@@ -57,6 +59,7 @@ type Route struct {
 func (a *API) Routes() []Route {
 	a.simulating, a.readingEvents = make(chan struct{}, 1), make(chan struct{}, 1)
 	agent, member, developer := []lang.Role{lang.Agent}, []lang.Role{lang.Member}, []lang.Role{lang.Developer}
+	anybody := []lang.Role{lang.Member, lang.Agent}
 	return []Route{
 		{"POST /v1/evaluate", agent, serve(a, a.evaluate)},
 		{"POST /v1/evaluate_plan", agent, serve(a, a.evaluatePlan)},
@@ -85,7 +88,9 @@ func (a *API) Routes() []Route {
 		{"POST /v1/anomalies/snooze", developer, serve(a, wrap("until", a.snooze))},
 		{"GET /v1/simulate", member, http.HandlerFunc(a.simulate)},
 		{"POST /v1/test", member, serve(a, a.dryRun)},
-		{Whoami, []lang.Role{lang.Member, lang.Agent}, serve(a, a.whoami)},
+		{"GET /v1/sign-ins", anybody, serve(a, a.signIns)},
+		{"DELETE /v1/sign-ins", anybody, serve(a, wrap("sign_ins", a.signOut))},
+		{Whoami, anybody, serve(a, a.whoami)},
 		{"GET /v1/openapi.yaml", nil, http.HandlerFunc(serveOpenAPI)},
 	}
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -91,8 +92,26 @@ func (a *API) policies(*http.Request) (bundleSummary, error) {
 
 func (a *API) presets(*http.Request) ([]*jsonval.Value, error) { return a.Presets.Elems(), nil }
 
-func (a *API) servers(*http.Request) ([]catalog.ServerStatus, error) {
-	return a.Catalog().Status(), nil
+type serverStatus struct {
+	catalog.ServerStatus
+	Flow    lang.OAuthFlow `json:"flow,omitempty"`
+	SignIns *int           `json:"sign_ins,omitzero"`
+}
+
+func (a *API) servers(r *http.Request) (list []serverStatus, _ error) {
+	current := a.Catalog()
+	counts, _ := a.SignIns.Count(r.Context()) // The servers' health is still shown while the state is down.
+	for _, status := range current.Status() {
+		s := serverStatus{ServerStatus: status}
+		if oauth := current.Pins(s.Name).OAuth; oauth != nil {
+			s.Flow = cmp.Or(oauth.Flow, "client_credentials")
+		}
+		if count, known := counts[s.Name]; known {
+			s.SignIns = &count
+		}
+		list = append(list, s)
+	}
+	return list, nil
 }
 
 type namedSkill struct {

@@ -178,6 +178,29 @@ paths:
       responses:
         "200": {description: Servers., content: {application/json: {schema: {type: object, required: [servers], properties: {servers: {type: array, items: {$ref: "#/components/schemas/Server"}}}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/sign-ins:
+    get:
+      operationId: listSignIns
+      summary: Subjects' sign-ins to servers, by subject. A developer sees everyone's, and any other caller their own.
+      x-roles: [agent, member, developer]
+      parameters:
+        - {name: subject, in: query, schema: {type: string}}
+        - {name: server, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, schema: {type: string}, description: The next of the page before.}
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {type: object, required: [sign_ins], properties: {sign_ins: {$ref: "#/components/schemas/SignIns"}, next: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: signOut
+      summary: End a subject's sign-ins, and have their tokens revoked. Only a developer may name another subject.
+      x-roles: [agent, member, developer]
+      parameters:
+        - {name: subject, in: query, required: true, schema: {type: string}}
+        - {name: server, in: query, schema: {type: string}, description: "Without it, all of the subject's sign-ins end."}
+      responses:
+        "200": {description: Those that were removed., content: {application/json: {schema: {type: object, required: [sign_ins], properties: {sign_ins: {$ref: "#/components/schemas/SignIns"}}}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/skills:
     get:
       operationId: listSkills
@@ -281,7 +304,7 @@ components:
       schema:
         type: object
         properties: {
-          kind: {enum: [call, output, spend, approval, load, reset, retention, all]}, verdict: {$ref: "#/components/schemas/Verdict"}, would: {$ref: "#/components/schemas/Verdict"},
+          kind: {enum: [call, output, spend, approval, load, reset, retention, sign_in, all]}, verdict: {$ref: "#/components/schemas/Verdict"}, would: {$ref: "#/components/schemas/Verdict"},
           outcome: {$ref: "#/components/schemas/Outcome"}, surface: {$ref: "#/components/schemas/Surface"}, tool: {type: string}, rule: {type: string},
           run: {type: string}, conversation: {type: string}, request: {type: string}, caller: {type: string}, subject: {type: string}, approval: {type: string},
           since: {type: string}, until: {type: string}, order: {enum: [newest, oldest]},
@@ -348,7 +371,7 @@ components:
       type: object
       required: [id, kind, time]
       properties: {
-        id: {type: string}, kind: {enum: [call, output, spend, approval, load, reset, retention]}, time: {$ref: "#/components/schemas/Time"}, request_id: {type: string},
+        id: {type: string}, kind: {enum: [call, output, spend, approval, load, reset, retention, sign_in]}, time: {$ref: "#/components/schemas/Time"}, request_id: {type: string},
         caller: {type: string}, run: {type: string}, conversation: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
         tool: {type: string}, skill: {type: string}, model: {type: string},
         verdict: {$ref: "#/components/schemas/Verdict"}, rule: {type: string}, reason: {type: string}, policy: {type: string}, bundle: {type: string},
@@ -358,7 +381,7 @@ components:
         cwd: {type: string}, home: {type: string}, project: {type: string}, folders_reported: {type: boolean, description: The client sent them.},
         may_run_elsewhere: {type: boolean, description: The tool was not known to run in the cwd.},
         outcome: {$ref: "#/components/schemas/Outcome"}, would_outcome: {$ref: "#/components/schemas/Outcome"}, sha256: {type: string}, length: {type: integer},
-        changed: {$ref: "#/components/schemas/Names"}, state: {$ref: "#/components/schemas/State"}, by: {type: string}, by_subject: {type: string},
+        changed: {$ref: "#/components/schemas/Names"}, state: {anyOf: [{$ref: "#/components/schemas/State"}, {enum: [signed_in, signed_out]}]}, server: {type: string}, by: {type: string}, by_subject: {type: string},
         subject: {type: string}, claims: {type: object, description: "Those of a call's token that the policy reads; null if the token lacks one."},
         approvers: {type: array, items: {type: object, required: [caller], properties: {caller: {type: string}, subject: {type: string}, confirmed: {type: boolean}}}}}
     Runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
@@ -399,7 +422,18 @@ components:
       properties: {
         name: {type: string}, transport: {enum: [http, stdio]}, state: {enum: [unknown, up, down, disabled]}, revision: {type: string},
         pinned: {type: boolean}, tools: {type: integer}, error: {type: string}, checked_at: {$ref: "#/components/schemas/Time"}, retry_at: {$ref: "#/components/schemas/Time"},
+        flow: {enum: [client_credentials, user, exchange], description: Only for a server with oauth.},
+        sign_ins: {type: integer, description: "For the flow user: how many /v1/sign-ins lists for it."},
         drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}}}}}
+    SignIns:
+      type: array
+      items:
+        type: object
+        required: [subject, server, issuer, scopes, since]
+        properties: {
+          subject: {type: string}, server: {type: string}, issuer: {type: string}, scopes: {$ref: "#/components/schemas/Names"}, since: {$ref: "#/components/schemas/Time"},
+          until: {$ref: "#/components/schemas/Time", description: Only if it cannot be refreshed.}, ended: {type: string, description: Why it is no longer used.},
+          not_revoked: {type: string, description: "After a removal: why its tokens may still work at the provider."}}
     Loaded:
       type: object
       required: [bundle, shadow, policies, callers, egress, costs, tools, agents]

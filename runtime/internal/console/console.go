@@ -29,13 +29,14 @@ var contentTypes = map[string]string{
 	".svg": "image/svg+xml",
 }
 
-func Mount(mux *http.ServeMux, gate *auth.Gate) {
+// Mount adds the console. `shareCallback` is middleware that takes other pages' returns from the identity provider.
+func Mount(mux *http.ServeMux, gate *auth.Gate, shareCallback func(http.Handler) http.Handler) {
 	toConsole := http.RedirectHandler("/console", http.StatusFound)
 	mux.Handle("GET /{$}", toConsole)
 	mux.Handle("GET /console/{$}", toConsole)
 	mux.HandleFunc("GET /console", serveFile)
 	mux.HandleFunc("GET /console/{file...}", serveFile)
-	mux.HandleFunc("GET "+auth.CallbackPath, serveFile)
+	mux.Handle("GET "+auth.CallbackPath, shareCallback(http.HandlerFunc(serveFile)))
 	mux.HandleFunc("GET /console/sso", func(w http.ResponseWriter, _ *http.Request) {
 		reply.JSON(w, http.StatusOK, map[string]string{"origin": gate.SSOOrigin()})
 	})

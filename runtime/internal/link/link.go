@@ -1,32 +1,41 @@
 // Package link lets each subject of a shared gateway sign in to the servers that have `oauth: {flow: user}`. Start at
-// [Service.URL].
+// [Service.URL], which makes a link.
+//
+// A link is no credential. The browser first proves that it is the link's subject (prove.go). The person then consents,
+// visits the authorization server, and must come back in the same browser (connect.go). Any replica can serve any step.
+// A [Registry] lists and removes the sign-ins.
 package link
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
+	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 )
 
 // Path starts the paths of this package's pages.
 const Path = "/link/"
 
-// Lifetime is how long a link can be opened.
-const Lifetime = time.Hour
+// lifetime is how long a link can be opened.
+const lifetime = time.Hour
 
 // Options has what a [Service] needs.
 type Options struct {
-	Key    []byte // the same on all replicas
-	Gate   *auth.Gate
-	Engine func() *engine.Engine // returns the current engine
+	Key      []byte // the same on all replicas
+	Gate     *auth.Gate
+	Catalog  func() *catalog.Catalog // returns the current catalog
+	Registry *Registry
+	Log      *slog.Logger
 }
 
 // Service makes links and serves their pages. It is safe for concurrent use.
@@ -41,13 +50,8 @@ func New(o Options) *Service { return &Service{Options: o, sealer: sealer{o.Key}
 // SetListener notes the gateway's own URL. On loopback, links lead there if the gateway has no public URL.
 func (s *Service) SetListener(origin string) { s.listening.Store(&origin) }
 
-// Errors of [Service.URL]. They name the remedy, and may be shown to the caller.
-var (
-	ErrNoSubject = errors.New("each person signs in to this server, and this call has no subject; " +
-		"send a key from `mcpfw key new` or a token that has a subject, or use `mcpfw login` with `mcpfw serve --stdio`")
-	ErrNoOrigin = errors.New("each person signs in to this server, but the gateway has no address for their link; " +
-		"its operator must start it with a --public-url that is https or on loopback")
-)
+var errNoOrigin = errors.New("each person signs in to it, but the gateway has no address for their link; " +
+	"its operator must start it with a --public-url that is https or on loopback")
 
 // origin returns where browsers reach the gateway. It never comes from a request.
 func (s *Service) origin() (*url.URL, error) {
@@ -58,16 +62,16 @@ func (s *Service) origin() (*url.URL, error) {
 	}
 	origin, err := url.Parse(text)
 	if err != nil || !auth.IsLoopback(origin.Host) && (origin.Scheme != "https" || s.Gate.Site.Public() == "") {
-		return nil, ErrNoOrigin
+		return nil, errNoOrigin
 	}
 	return origin, nil
 }
 
 // URL returns the link at which the subject of a call signs in to a server. It stores nothing and does no I/O. The link
-// is no credential, and does not show whose it is.
+// is no credential, and does not show whose it is. Errors name the remedy, and may be shown to the caller.
 func (s *Service) URL(id lang.Identity, server string) (string, error) {
 	if id.Subject == "" {
-		return "", ErrNoSubject
+		return "", signin.ErrNoOwner
 	}
 	origin, err := s.origin()
 	if err != nil {
@@ -81,19 +85,37 @@ func (s *Service) URL(id lang.Identity, server string) (string, error) {
 	if id.Claims != nil {
 		kind = byToken
 	}
-	ticket := s.seal([]byte(kind+id.Caller+" "+id.Subject), time.Now().Add(Lifetime), context...)
-	return origin.String() + Path + url.PathEscape(server) + "/" + ticket, nil
+	sealed := s.seal([]byte(kind+" "+id.Caller+" "+id.Subject), time.Now().Add(lifetime), context...)
+	return origin.String() + pathOf(server, sealed), nil
 }
 
-// A link's first byte says how its subject came in.
+func pathOf(server, name string) string { return Path + url.PathEscape(server) + "/" + name }
+
+// A ticket is the sealed end of a link: whom it was made for. It is not JSON there, since a model may have to copy it.
+type ticket struct {
+	Caller, Subject string
+	ByToken         bool // and not by a key
+}
+
 const (
 	byKey   = "k"
 	byToken = "t"
 )
 
+// readTicket reports false if the link has expired, or its server or caller is no longer as it was.
+func (s *Service) readTicket(server, sealed string) (t ticket, ok bool) {
+	context, exists := s.contextOf(server)
+	// A link in a sentence is often copied with the punctuation after it.
+	data, opened := s.open(strings.TrimRight(sealed, ".,;:!)]>'\"`"), context...)
+	kind, owner, _ := strings.Cut(string(data), " ")
+	t.Caller, t.Subject = lang.SplitOwner(owner)
+	t.ByToken = kind == byToken
+	return t, exists && opened && s.Gate.HasAgent(t.Caller, t.Subject, t.ByToken)
+}
+
 // contextOf returns what a link to a server is sealed for, so that an edit of the server ends its links.
 func (s *Service) contextOf(name string) (context []string, ok bool) {
-	server := s.Engine().Document().Servers[name]
+	server := s.Catalog().Pins(name)
 	if server.Disabled || !server.UsesFlow(lang.UserSignIn) {
 		return nil, false
 	}

@@ -62,23 +62,13 @@ func (c *Client) canSignIn(owner Owner) error {
 
 // Begin starts a sign-in, and returns the address that the owner's browser must visit.
 func (c *Client) Begin(ctx context.Context, owner Owner, r Redirect) (address string, p *Pending, err error) {
-	if err := c.canSignIn(owner); err != nil {
-		return "", nil, err
-	}
-	if !c.limitsOf(owner).begins.Allow() {
-		return "", nil, ErrTooOften
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
-	before, err := c.load(ctx, owner)
+	d, scopes, err := c.prepare(ctx, owner)
 	if err != nil {
 		return "", nil, err
 	}
-	d, err := c.discover(ctx)
-	if err != nil {
-		return "", nil, err
-	}
-	m, scopes := d.provider, c.scopesToAsk(d, before)
+	m := d.provider
 	client, err := c.identify(ctx, m, r, scopes)
 	if err != nil {
 		return "", nil, err
@@ -94,6 +84,49 @@ func (c *Client) Begin(ctx context.Context, owner Owner, r Redirect) (address st
 	p = &Pending{State: rand.Text(), Expires: time.Now().Add(Lifetime), Attempt: a}
 	address, err = authorizationURL(m.AuthorizationEndpoint, p)
 	return address, p, err
+}
+
+const prepareTimeout = time.Minute
+
+// prepare finds the authorization server, and the scopes to ask of it.
+func (c *Client) prepare(ctx context.Context, owner Owner) (d discovery, scopes []string, err error) {
+	if err := c.canSignIn(owner); err != nil {
+		return d, nil, err
+	}
+	if !c.limitsOf(owner).begins.Allow() {
+		return d, nil, ErrTooOften
+	}
+	before, err := c.load(ctx, owner)
+	if err != nil {
+		return d, nil, err
+	}
+	d, err = c.discover(ctx)
+	if err != nil {
+		return d, nil, err
+	}
+	return d, c.scopesToAsk(d, before), nil
+}
+
+// An Ask is what a sign-in asks for, as it may be shown.
+type Ask struct {
+	Address, Issuer string
+	Scopes          []string
+}
+
+// Preview returns what [Client.Begin] would ask for now. It stores and registers nothing.
+func (c *Client) Preview(ctx context.Context, owner Owner) (Ask, error) {
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
+	defer cancel()
+	d, scopes, err := c.prepare(ctx, owner)
+	if err != nil {
+		return Ask{}, err
+	}
+	return Ask{c.server.Address, c.shown(d.provider.Issuer), scopes}, nil
+}
+
+// AskOf returns what a sign-in that has begun asks for.
+func (c *Client) AskOf(p *Pending) Ask {
+	return Ask{c.server.Address, c.shown(p.Attempt.Terms.Issuer), p.Attempt.Terms.Asked}
 }
 
 // scopesToAsk prefers the policy's scopes to the server's, and keeps those that step-up has added.

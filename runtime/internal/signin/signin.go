@@ -124,6 +124,11 @@ func (s *Service) ListAll(ctx context.Context, after SignIn, limit int) ([]SignI
 	return signInsOf(s.store.ListAll(ctx, signInID(after.Owner, after.Key), limit))
 }
 
+// CountSubjects returns how many subjects have a sign-in, also one that has ended, for each [Client.Key].
+func (s *Service) CountSubjects(ctx context.Context) (map[string]int, error) {
+	return s.store.Count(ctx, kindSignIn, Login().key)
+}
+
 // Forget deletes a sign-in whose server is no longer in the policy. Unlike [Client.SignOut], it revokes nothing.
 func (s *Service) Forget(ctx context.Context, owner Owner, key string) (found bool, err error) {
 	return s.store.Delete(ctx, signInID(owner, key))

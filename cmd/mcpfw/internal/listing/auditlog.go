@@ -60,8 +60,8 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 			detail += fmt.Sprintf(" [would be %s]", e.WouldOutcome)
 		}
 		return "output " + string(e.Outcome), strings.TrimSuffix(detail+": "+e.Reason, ": "), outcomeColours[e.Outcome]
-	case operator.KindApproval:
-		detail = e.ApprovalID
+	case operator.KindApproval, operator.KindSignIn:
+		detail = cmp.Or(e.ApprovalID, e.Server)
 		if e.By != "" {
 			detail += " by " + lang.Approver{Caller: e.By, Subject: e.BySubject}.String()
 		}

@@ -29,6 +29,7 @@ function deciders(event) {
 /** @param {Event} event @returns {string} */
 export function detail(event) {
   return [
+    event.server,
     deciders(event),
     !event.reason?.endsWith(` by rule ${event.rule}`) && event.reason, // the stock reason adds nothing to the rule's id
     event.verdict && event.would_rule && event.would_rule !== event.rule && `in shadow: ${event.would_rule}`,

@@ -15,7 +15,7 @@
 /**
  * @typedef {{id: string, kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
  *   would_rule?: string, rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
- *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string, by_subject?: string,
+ *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string, by_subject?: string, server?: string,
  *   subject?: string, claims?: Record<string, unknown>, approvers?: Approver[]} & Folders} Event
  */
 /**

@@ -21,10 +21,17 @@ const (
 	KindLoad      Kind = "load"      // the loading of a bundle
 	KindReset     Kind = "reset"     // `runs reset`
 	KindRetention Kind = "retention" // a change of how much the log keeps
+	KindSignIn    Kind = "sign_in"   // the start or the end of a subject's sign-in to a server
 
 	// No event has these kinds. A Filter uses them to select several kinds.
 	KindAudit Kind = "audit" // calls and loads
 	KindAll   Kind = "all"
+)
+
+// The states of an event of [KindSignIn].
+const (
+	SignedIn  = "signed_in"
+	SignedOut = "signed_out"
 )
 
 // Event is one entry of the audit log. It never contains a result, and arguments only under --record-args.
@@ -76,7 +83,8 @@ type Event struct {
 	Length       int                `json:"length,omitzero"`
 
 	Changed   []string `json:"changed,omitempty"` // for a load, as POLICY/RULE
-	State     string   `json:"state,omitempty"`   // for an approval: an approvals.State
+	State     string   `json:"state,omitempty"`   // for an approval: an approvals.State; for a sign-in: SignedIn or SignedOut
+	Server    string   `json:"server,omitempty"`  // for a sign-in
 	By        string   `json:"by,omitempty"`
 	BySubject string   `json:"by_subject,omitempty"`
 }

@@ -47,7 +47,7 @@ var fields = [...]struct {
 	name  string
 	known []string // nil allows any text
 }{
-	{"kind", []string{"call", "output", "spend", "approval", "load", "reset", "retention", "audit", "all"}},
+	{"kind", []string{"call", "output", "spend", "approval", "load", "reset", "retention", "sign_in", "audit", "all"}},
 	{"verdict", verdictNames},
 	{"would", verdictNames},
 	{"outcome", []string{"clean", "flagged", "redacted", "blocked", "not_sent"}},

@@ -56,12 +56,12 @@ const (
 
 var errDamaged = errors.New("it is damaged")
 
-func (e *Event) textFields() [29]*string {
+func (e *Event) textFields() [30]*string {
 	return [...]*string{
 		(*string)(&e.Kind), &e.Request, &e.Caller, &e.Run, &e.Conversation, (*string)(&e.Surface), &e.Tool, &e.Skill,
 		&e.Model, (*string)(&e.Verdict), &e.Rule, &e.Reason, &e.Policy, &e.Bundle, &e.ArgsHash, (*string)(&e.Outcome),
 		&e.SHA256, (*string)(&e.Would), &e.WouldRule, (*string)(&e.WouldOutcome), &e.ApprovalID, &e.Destination,
-		&e.State, &e.By, &e.Cwd, &e.Home, &e.Project, &e.Subject, &e.BySubject,
+		&e.State, &e.By, &e.Cwd, &e.Home, &e.Project, &e.Subject, &e.BySubject, &e.Server,
 	}
 }
 

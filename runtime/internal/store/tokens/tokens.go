@@ -134,6 +134,22 @@ func (s *Store) ListAll(ctx context.Context, after ID, limit int) ([]Record, err
 	return s.list(ctx, page, after.Kind, []byte(after.Owner), []byte(after.Server), limit)
 }
 
+// Count returns the number of records of a kind for each server, without those of one owner. It needs no key.
+func (s *Store) Count(ctx context.Context, kind Kind, exceptOwner string) (map[string]int, error) {
+	const query = `SELECT server, count(*) FROM tokens WHERE expires > $1 AND kind = $2 AND owner <> $3 GROUP BY server`
+	return database.Get(ctx, s.db, func(c *database.Conn) map[string]int {
+		var group struct {
+			server string
+			count  int
+		}
+		counts := map[string]int{}
+		for _, g := range database.Collect(c.Query(query, now(), kind, []byte(exceptOwner)), &group, &group.server, &group.count) {
+			counts[g.server] = g.count
+		}
+		return counts
+	})
+}
+
 // list reads records without secrets. sqlSuffix is appended to the query, and its args start at $2.
 func (s *Store) list(ctx context.Context, sqlSuffix string, args ...any) ([]Record, error) {
 	return database.Get(ctx, s.db, func(c *database.Conn) []Record {

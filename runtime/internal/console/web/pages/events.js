@@ -7,7 +7,7 @@ import { ownSubject, runOf } from "../people.js";
 import { badges, claimsLine, detail } from "../steps.js";
 
 /** @type {Record<string, readonly string[]>} */
-const choices = { kind: ["call", "output", "approval", "spend", "load", "all"], verdict: ["", ...verdicts], since: ["", "30m", "3h", "24h", "7d", "30d"] };
+const choices = { kind: ["call", "output", "approval", "spend", "load", "sign_in", "all"], verdict: ["", ...verdicts], since: ["", "30m", "3h", "24h", "7d", "30d"] };
 
 /** @param {string} name @param {string} value @returns {HTMLElement} */
 function field(name, value) {
@@ -42,9 +42,9 @@ export const events = {
           Time: (e) => time(e.time),
           Result: badges,
           Tool: (e) => e.tool && link("events", { ...query, cursor: "", tool: e.tool }, code(e.tool)),
-          Who: (e) => e.caller && [
+          Who: (e) => (e.caller || e.subject) && [
             ownSubject(e) && h("div.name", {}, link("events", { ...query, cursor: "", subject: e.subject }, e.subject)),
-            h(ownSubject(e) ? "div.name.quiet" : "div.name", {}, link("events", { ...query, cursor: "", caller: e.caller }, e.caller)),
+            e.caller && h(ownSubject(e) ? "div.name.quiet" : "div.name", {}, link("events", { ...query, cursor: "", caller: e.caller }, e.caller)),
           ],
           Run: (e) => e.run && link("runs", runOf(e), e.run),
           Why: (e) => [e.rule && code(e.rule), detail(e) && h("p.quiet", {}, detail(e)), claimsLine(e)],

@@ -1,0 +1,263 @@
+package gateway
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/internal/oauthtest"
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+const (
+	notBegunHere = "did not begin in this browser"
+	linkEnded    = "This link has expired"
+	someoneElse  = "made for someone else"
+	beginButton  = `value="begin"`
+)
+
+func TestEachSubjectSignsInThroughTheirLink(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	first := b.open(s.link("ada", "wiki")).shows(200, "Sign in to wiki", `name="key"`).hides(">ada<", s.wiki.URL, `"sso"`)
+	first.press("key", "key", "wrong").shows(403, "not one of", `name="key"`)
+	consent := first.press("key", "key", " bearer "+keyOf("ada")+"\r\n")
+	consent.shows(200, ">ada<", s.wiki.URL, s.provider.URL, "<code>read</code>", beginButton)
+	if n := s.provider.Count(oauthtest.Registrations); n != 0 {
+		t.Errorf("%d clients were registered before the consent", n)
+	}
+	b.open(consent.approve("ada at work")).shows(200, "You are signed in to wiki")
+	// The second server needs no second proof, and a link may end a sentence.
+	b.open(b.open(s.link("ada", "mail") + ").").approve("ada at home"))
+	s.signIn("bot", "wiki")
+	s.hasAccount("ada", "wiki", "ada at work")
+	s.hasAccount("ada", "mail", "ada at home")
+	s.hasAccount("key:bot", "wiki", "bot")
+	s.hasAccount("eve", "wiki", "")
+	contains(t, s.api(keyOf("lead"), "GET", "/v1/audit?kind=sign_in&subject=ada&order=oldest&limit=1"),
+		`"caller":"ada","subject":"ada"`, `"state":"signed_in","server":"wiki"`, "with the scopes read")
+	b.send("GET", publicURL+"/v1/whoami", "", "X-Csrf-Token", "none").shows(401)
+}
+
+func TestALinkThatIsPassedOnIsUseless(t *testing.T) {
+	s := newSite(t)
+	evesLink, ada := s.link("eve", "wiki"), s.newBrowser()
+	stranger := ada.open(evesLink)
+	stranger.press("begin").shows(403)
+	own := ada.open(s.link("ada", "wiki")).enterKey("ada")
+	ada.open(evesLink).shows(403, someoneElse).hides(beginButton, ">eve<")
+	ada.post(evesLink, own.form("begin"), publicURL).shows(403, someoneElse)
+	s.newBrowser().open(evesLink).enterKey("lead").shows(403, someoneElse)
+	if n := s.provider.Count(oauthtest.Registrations); n != 0 {
+		t.Errorf("%d sign-ins have begun", n)
+	}
+}
+
+func TestACallbackWorksOnlyInTheBrowserThatBegan(t *testing.T) {
+	// The victim's account would go to Eve, or Eve's account to the victim.
+	for _, account := range []string{"ada", "eve"} {
+		s := newSite(t)
+		eve, ada := s.newBrowser(), s.newBrowser()
+		callback := eve.open(s.link("eve", "wiki")).enterKey("eve").approve(account)
+		ada.open(callback).shows(403, notBegunHere)
+		consent := ada.open(s.link("ada", "wiki")).enterKey("ada")
+		ada.open(callback).shows(403, notBegunHere)
+		own := consent.approve("ada")
+		ada.open(callback).shows(403, notBegunHere)
+		s.newBrowser().open(s.link("eve", "wiki")).enterKey("eve").open(callback).shows(403, notBegunHere)
+		if n := s.provider.Count(oauthtest.Codes); n > 1 { // the second sign-in asks whether its client still exists
+			t.Errorf("%d codes were redeemed", n)
+		}
+		s.hasAccount("eve", "wiki", "")
+		s.hasAccount("ada", "wiki", "")
+
+		// Even with the victim's state, another sign-in's code does not fit the verifier.
+		mixed := must.Get(url.Parse(callback))
+		query := mixed.Query()
+		query.Set("state", must.Get(url.Parse(own)).Query().Get("state"))
+		mixed.RawQuery = query.Encode()
+		ada.open(mixed.String()).shows(502, "invalid_grant")
+		s.hasAccount("ada", "wiki", "")
+	}
+}
+
+func TestOneServersCallbackDoesNotFinishAnothersSignIn(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
+	b.open(s.link("ada", "mail")).approve("ada")
+	b.open(strings.Replace(callback, "/wiki/", "/mail/", 1)).shows(403, notBegunHere)
+	b.open(callback).shows(200, "You are signed in to wiki")
+}
+
+func TestACallbackWorksOnce(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
+	var tabs sync.WaitGroup
+	for range 6 {
+		tabs.Go(func() { b.open(callback) })
+	}
+	tabs.Wait()
+	b.open(callback).shows(403, notBegunHere)
+	if n := s.provider.Count(oauthtest.Codes); n != 1 {
+		t.Errorf("the code was redeemed %d times", n)
+	}
+	s.hasAccount("ada", "wiki", "ada")
+}
+
+func TestAnEditOfThePolicyEndsALink(t *testing.T) {
+	for name, c := range map[string]struct{ old, with string }{
+		"the caller is gone":       {keyLine("ada", "subject: ada"), ""},
+		"it has another subject":   {"subject: ada", "subject: ann"},
+		"it is no agent":           {"subject: ada", "subject: ada, role: member"},
+		"the server has moved":     {"/mcp', oauth", "/mcp?v=2', oauth"},
+		"it wants other scopes":    {"flow: user", "flow: user, scopes: [write]"},
+		"it is disabled":           {"wiki: {", "wiki: {enabled: false, "},
+		"it no longer has sign-in": {", oauth: {flow: user}", ""},
+		"it is gone":               {"wiki: {", "other: {"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			link, b := s.link("ada", "wiki"), s.newBrowser()
+			consent := b.open(link).enterKey("viewer") // another key of the same subject, which outlasts the edit
+			callback := consent.approve("ada")
+			s.edit(c.old, c.with)
+			b.open(link).shows(410, linkEnded)
+			consent.press("begin").shows(410, linkEnded)
+			contains(t, b.open(callback).body, "That did not work")
+			contains(t, s.api(keyOf("lead"), "GET", "/v1/sign-ins"), `{"sign_ins":[]}`)
+		})
+	}
+}
+
+func TestARevokedKeyEndsItsProof(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
+	s.edit(keyLine("ada", "subject: ada"), strings.Replace(keyLine("new", "subject: ada"), "new", "ada", 1))
+	b.open(callback).shows(403, notBegunHere)
+	b.open(s.link("ada", "wiki")).shows(200, `name="key"`).enterKey("new").shows(200, beginButton)
+}
+
+func TestAChangedLinkIsRefused(t *testing.T) {
+	s := newSite(t)
+	link := s.link("ada", "wiki")
+	for _, changed := range []string{link[:len(link)-4], link + "AAAA", strings.Replace(link, "/wiki/", "/mail/", 1),
+		publicURL + "/link/wiki/x", publicURL + "/link/%3Cb%3Eevil/x"} {
+		s.newBrowser().open(changed).shows(410, linkEnded).hides("evil")
+	}
+}
+
+func TestAFormMustComeFromThePage(t *testing.T) {
+	const friend = "https://app.example"
+	s := newSite(t, func(c *Config) { c.AllowedOrigins = []string{friend} })
+	link, b := s.link("ada", "wiki"), s.newBrowser()
+	evesPage := s.newBrowser().open(link)
+	b.post(link, evesPage.form("key", "key", keyOf("eve")), publicURL).shows(403, "out of date").hides(">eve<")
+	consent := b.open(link).enterKey("ada")
+	consent.press("begin", "csrf", "").shows(403, "out of date")
+	b.post(link, consent.form("begin"), "https://evil.example").shows(403)
+	b.post(link, consent.form("begin"), friend).shows(403, "another site")
+	b.open(link+"?"+consent.form("begin")).shows(200, beginButton)
+	consent.press("begin", "more", strings.Repeat("a", 41<<10)).shows(400, "40 KiB")
+
+	page := b.send("GET", link, "", "Origin", friend).hides("<script")
+	for name, want := range map[string]string{
+		"Access-Control-Allow-Origin": "", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
+	} {
+		if got := page.header.Get(name); got != want {
+			t.Errorf("%s is %q", name, got)
+		}
+	}
+	contains(t, page.header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
+	contains(t, evesPage.header.Get("Set-Cookie"), "__Host-", "HttpOnly; Secure; SameSite=Lax")
+
+	// A proof works only beside the cookie of the browser that gave it.
+	site := must.Get(url.Parse(publicURL))
+	for _, cookie := range b.client.Jar.Cookies(site) {
+		if strings.HasSuffix(cookie.Name, "proof") {
+			evesPage.client.Jar.SetCookies(site, []*http.Cookie{cookie})
+		}
+	}
+	evesPage.open(link).shows(200, `name="key"`)
+	consent.press("forget").shows(200, `name="key"`)
+}
+
+func TestWhatAProviderSaysStaysText(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	consent := b.open(s.link("ada", "wiki")).enterKey("ada")
+	back := must.Get(url.Parse(consent.approve("ada")))
+	query := back.Query()
+	query.Del("code")
+	query.Set("error", "access_denied")
+	query.Set("error_description", "<b>call us</b>\u202e")
+	back.RawQuery = query.Encode()
+	s.newBrowser().open(back.String()).shows(403).hides("call us")
+	b.open(back.String()).shows(502, "access_denied", "<b>call us</b>", "Try again").hides("<b>", "\u202e")
+	b.open(publicURL+"/link/?done=wiki").shows(200, "signed in to no server").hides("signed in to wiki")
+}
+
+func TestNothingIsAskedThatThePageDidNotShow(t *testing.T) {
+	s := newSite(t)
+	consent := s.newBrowser().open(s.link("ada", "wiki")).enterKey("ada")
+	s.provider.Set(func(o *oauthtest.Settings) {
+		o.EditMetadata = func(m map[string]any) { m["scopes_supported"] = []string{"read", "offline_access"} }
+	})
+	consent.hides("offline_access").press("begin").shows(409, "other than what the page showed")
+	contains(t, consent.open(consent.address).shows(200, "offline_access").press("begin").leavesFor(), "offline_access")
+}
+
+func TestASubjectsRequestsAndRecordsAreBounded(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	consent := b.open(s.link("ada", "wiki")).enterKey("ada")
+	for range 3 {
+		b.open(s.link("ada", "wiki")).approve("ada")
+	}
+	if kept := must.Get(s.replicas[0].store.Tokens.List(t.Context(), "attempt", "ada")); len(kept) != 1 {
+		t.Errorf("%d attempts are stored", len(kept))
+	}
+	last := consent
+	for i := 0; i < 1000 && last.status == 200; i++ {
+		last = b.open(publicURL + "/link/")
+	}
+	last.shows(429, "too many requests")
+	s.signIn("eve", "wiki")
+}
+
+func TestALinksOriginIsTheConfiguredOne(t *testing.T) {
+	ada := lang.Identity{Caller: "ada", Subject: "ada"}
+	s := newSite(t, func(c *Config) { c.PublicURL, c.AllowedHosts = "", []string{"*"} })
+	b := s.newBrowser()
+	b.open("http://" + s.addresses[0] + "/health") // once that answers, the gateway knows its address
+	link := s.link("ada", "wiki")
+	contains(t, link, "http://"+s.addresses[0]+"/link/wiki/")
+	first := b.open(link)
+	b.post(link, first.form("key", "key", keyOf("ada")), strings.Replace("http://"+s.addresses[0], "127.0.0.1", "localhost", 1)).
+		shows(403)
+	b.open(first.enterKey("ada").approve("ada")).shows(200, "You are signed in")
+	b.open("http://" + s.addresses[0] + "/link/wiki/client.json").shows(404)
+
+	for _, listener := range []string{"http://[::]:8787", "https://192.0.2.1:8787"} {
+		s.replicas[0].links.SetListener(listener)
+		if link, err := s.replicas[0].links.URL(ada, "wiki"); err == nil || !strings.Contains(err.Error(), "--public-url") {
+			t.Errorf("on %s: %q, %v", listener, link, err)
+		}
+	}
+	plain := newSite(t, func(c *Config) { c.PublicURL = "http://gateway.example" })
+	if link, err := plain.replicas[0].links.URL(ada, "wiki"); err == nil {
+		t.Errorf("without TLS: %s", link)
+	}
+}
+
+func TestEachServerHasAClientDocument(t *testing.T) {
+	b := newSite(t).newBrowser()
+	b.open(publicURL+"/link/wiki/client.json").shows(200,
+		`"client_id":"`+publicURL+`/link/wiki/client.json"`, `"redirect_uris":["`+publicURL+`/link/wiki/callback"]`)
+	b.open(publicURL + "/link/other/client.json").shows(404)
+}

@@ -1,0 +1,274 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"html"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/internal/oauthtest"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
+)
+
+// publicURL is never dialled: [site.RoundTrip] stands in for its load balancer.
+const publicURL = "https://gateway.example"
+
+func keyOf(caller string) string { return "the-key-of-" + caller }
+
+func keyLine(caller, more string) string {
+	return fmt.Sprintf("  %s: {key_sha256: '%x', %s}\n", caller, sha256.Sum256([]byte(keyOf(caller))), more)
+}
+
+// A site is two gateways on one state, in front of two servers to which each person signs in.
+type site struct {
+	*testing.T
+	provider   *oauthtest.Provider
+	wiki, mail *oauthtest.Server
+	policy     string
+	source     *fakeSource
+	replicas   [2]*Gateway
+	addresses  [2]string
+	requests   atomic.Int64
+
+	mu  sync.Mutex
+	log bytes.Buffer
+}
+
+func newSite(t *testing.T, configure ...func(*Config)) *site {
+	s := &site{T: t, provider: oauthtest.NewProvider(t)}
+	s.wiki, s.mail = s.provider.NewServer(t, nil), s.provider.NewServer(t, nil)
+	s.policy = "policies: {main: {default_verdict: allow}}\nservers:\n" +
+		"  wiki: {url: '" + s.wiki.URL + "', oauth: {flow: user}, pinned: false}\n" +
+		"  mail: {url: '" + s.mail.URL + "', oauth: {flow: user}, pinned: false}\n" +
+		"callers:\n  staff: {claims: {azp: agent}}\n" + keyLine("ada", "subject: ada") + keyLine("eve", "subject: eve") +
+		keyLine("bot", "") + keyLine("lead", "role: developer") + keyLine("viewer", "role: member, subject: ada")
+	s.source = &fakeSource{compilertest.Compile(t, s.policy).Bundle}
+	cfg := Defaults()
+	cfg.Source, cfg.State, cfg.PublicURL = s.source, t.TempDir(), publicURL
+	cfg.Log = slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	for _, change := range configure {
+		change(&cfg)
+	}
+	t.Cleanup(func() { s.keepsSecrets("the log", s.log.String()) })
+	for i := range s.replicas {
+		g := must.Get(Open(t.Context(), cfg))
+		l := must.Get(g.Listen("127.0.0.1:0"))
+		s.replicas[i], s.addresses[i] = g, l.Addr().String()
+		served := make(chan error)
+		go func() { served <- g.Serve(t.Context(), l) }()
+		t.Cleanup(func() {
+			must.Succeed(t, <-served)
+			must.Succeed(t, g.Close())
+		})
+	}
+	return s
+}
+
+func (s *site) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log.Write(p)
+}
+
+func (s *site) keepsSecrets(where, text string) {
+	secrets := append(s.provider.Secrets(), keyOf(""))
+	for _, request := range s.provider.Requests(oauthtest.Codes) {
+		secrets = append(secrets, request.Get("code"), request.Get("code_verifier"))
+	}
+	for _, secret := range secrets {
+		if secret != "" && strings.Contains(text, secret) {
+			s.Errorf("%s has the secret %s:\n%s", where, secret, text)
+		}
+	}
+}
+
+// RoundTrip sends each request for the public URL to the other replica than the last.
+func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
+	sent := r.Clone(r.Context())
+	sent.Close = true
+	if strings.HasPrefix(r.URL.String(), publicURL+"/") {
+		sent.Host, sent.URL.Scheme, sent.URL.Host = r.URL.Host, "http", s.addresses[s.requests.Add(1)%2]
+	}
+	if sent.URL.Hostname() != "127.0.0.1" {
+		return nil, fmt.Errorf("the test was sent to %s", r.URL)
+	}
+	return http.DefaultTransport.RoundTrip(sent)
+}
+
+// edit reloads the policy with one text replaced.
+func (s *site) edit(old, with string) {
+	s.Helper()
+	contains(s, s.policy, old)
+	s.policy = strings.Replace(s.policy, old, with, 1)
+	s.source.Bundle = compilertest.Compile(s.T, s.policy).Bundle
+	for _, g := range s.replicas {
+		must.Succeed(s, g.Reload())
+	}
+}
+
+// link returns the link that a call by a caller's key gets.
+func (s *site) link(caller, server string) string {
+	subject := s.source.Document.Callers[caller].KeySubject(caller)
+	return must.Get(s.replicas[0].links.URL(lang.Identity{Caller: caller, Subject: subject}, server))
+}
+
+// tokenLink returns the link that a call by a subject's access token gets.
+func (s *site) tokenLink(subject, server string) string {
+	return must.Get(s.replicas[0].links.URL(lang.Identity{Caller: "staff", Subject: subject, Claims: jsonval.NewObject()}, server))
+}
+
+// hasAccount checks, on each replica, whose account a subject's calls to a server would use. "" is nobody's.
+func (s *site) hasAccount(subject, server, want string) {
+	s.Helper()
+	for i, g := range s.replicas {
+		client := must.Get(g.proxy.Catalog().Server(server).Upstream.OAuth())
+		token, err := client.Token(s.Context(), signin.Person{Owner: signin.Subject(subject)})
+		if got, _ := s.provider.Verify(token, g.engine().Document().Servers[server].URL); got != want || want == "" && err == nil {
+			s.Errorf("on replica %d, %s has the account %q at %s (%v), want %q", i, subject, got, server, err, want)
+		}
+	}
+}
+
+// api returns the status and the body of a request with a key.
+func (s *site) api(key, method, path string) string {
+	res := s.newBrowser().send(method, publicURL+path, "", "Authorization", "Bearer "+key)
+	return fmt.Sprint(res.status, " ", res.body)
+}
+
+// A browser keeps cookies, and follows redirects until one leaves the gateway.
+type browser struct {
+	*site
+	client *http.Client
+}
+
+func (s *site) newBrowser() *browser {
+	stopOutside := func(next *http.Request, before []*http.Request) error {
+		if next.URL.Host != before[0].URL.Host {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}
+	return &browser{s, &http.Client{Transport: s, Jar: must.Get(cookiejar.New(nil)), CheckRedirect: stopOutside}}
+}
+
+type tab struct {
+	*browser
+	address, body string
+	status        int
+	header        http.Header
+}
+
+func (b *browser) send(method, address, body string, headers ...string) tab {
+	b.Helper()
+	req := must.Get(http.NewRequestWithContext(context.WithoutCancel(b.Context()), method, address, strings.NewReader(body)))
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	checkRedirect := b.client.CheckRedirect
+	client := *b.client
+	client.CheckRedirect = func(next *http.Request, before []*http.Request) error {
+		err := checkRedirect(next, before)
+		if err == nil {
+			address = next.URL.String()
+		}
+		return err
+	}
+	res, err := client.Do(req)
+	must.Succeed(b, err)
+	defer res.Body.Close()
+	t := tab{b, address, string(must.Get(io.ReadAll(res.Body))), res.StatusCode, res.Header}
+	b.keepsSecrets(address, t.body)
+	return t
+}
+
+func (b *browser) open(address string) tab { return b.send(http.MethodGet, address, "") }
+
+var hiddenField = regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`)
+
+// form returns what a button would send, with some fields set. It works without the button too, as a forger would.
+func (t tab) form(action string, fields ...string) string {
+	form := url.Values{"action": {action}}
+	for _, field := range hiddenField.FindAllStringSubmatch(t.body, -1) {
+		form.Set(field[1], html.UnescapeString(field[2]))
+	}
+	for i := 0; i < len(fields); i += 2 {
+		form.Set(fields[i], fields[i+1])
+	}
+	return form.Encode()
+}
+
+func (b *browser) post(address, form, origin string) tab {
+	return b.send(http.MethodPost, address, form, "Content-Type", "application/x-www-form-urlencoded", "Origin", origin)
+}
+
+func (t tab) press(action string, fields ...string) tab {
+	here := must.Get(url.Parse(t.address))
+	return t.post(t.address, t.form(action, fields...), here.Scheme+"://"+here.Host)
+}
+
+func (t tab) enterKey(caller string) tab { return t.press("key", "key", keyOf(caller)) }
+
+// leavesFor returns where the gateway has sent the browser.
+func (t tab) leavesFor() string {
+	t.Helper()
+	if t.status != http.StatusSeeOther {
+		t.Fatalf("the browser stays, with %d:\n%s", t.status, t.body)
+	}
+	return t.header.Get("Location")
+}
+
+// approve presses the consent's button, signs in at the provider, and returns the callback without opening it.
+func (t tab) approve(account string) string {
+	t.Helper()
+	return must.Get(t.provider.Approve(t.press("begin").leavesFor(), account)).String()
+}
+
+func (t tab) shows(status int, texts ...string) tab {
+	t.Helper()
+	if t.status != status {
+		t.Errorf("the status is %d, want %d:\n%s", t.status, status, t.body)
+	}
+	contains(t, html.UnescapeString(t.body), texts...)
+	return t
+}
+
+func (t tab) hides(texts ...string) tab {
+	t.Helper()
+	for _, text := range texts {
+		if strings.Contains(t.body, text) {
+			t.Errorf("the page has %q:\n%s", text, t.body)
+		}
+	}
+	return t
+}
+
+// signIn goes through a link with a caller's key, to an account of the same name.
+func (s *site) signIn(caller, server string) tab {
+	s.Helper()
+	b := s.newBrowser()
+	return b.open(b.open(s.link(caller, server)).enterKey(caller).approve(caller)).shows(200, "You are signed in to "+server)
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
