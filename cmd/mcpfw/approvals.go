@@ -1,21 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/listing"
-	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/remote"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
-
-const tokenVariable = "MCPFW_OPERATOR_TOKEN"
 
 // approvalQueue lists and decides a gateway's approvals, either directly in its state store or over HTTP.
 type approvalQueue interface {
@@ -26,15 +22,7 @@ type approvalQueue interface {
 
 func approvalsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
-		return append([]cli.Flag{
-			stateFlag(), formatFlag(),
-			&cli.StringFlag{Name: "url", Usage: "ask the gateway at `URL` instead of opening the state"},
-			&cli.StringFlag{
-				Name:    "operator-token",
-				Aliases: []string{"token"},
-				Usage:   "with --url, a developer's `KEY` or OIDC access token; better given as $" + tokenVariable,
-			},
-		}, more...)
+		return slices.Concat([]cli.Flag{stateFlag(), formatFlag()}, remoteFlags(), more)
 	}
 	decision := func(name, usage string) *cli.Command {
 		return &cli.Command{
@@ -99,23 +87,12 @@ func withQueue(action func(*cli.Context, approvalQueue) error) cli.ActionFunc {
 		return action(c, q)
 	})
 	return func(c *cli.Context) error {
-		token := cmp.Or(c.String("operator-token"), os.Getenv(tokenVariable))
+		q, err := remoteOf(c)
 		switch {
-		case !c.IsSet("url") && c.IsSet("operator-token"):
-			return usagef(c, "--operator-token needs --url")
-		case !c.IsSet("url"):
+		case err != nil:
+			return err
+		case q == nil:
 			return local(c)
-		case c.IsSet("state") && c.String("state") != os.Getenv(stateVariable):
-			return usagef(c, "give --state or --url, not both")
-		case c.IsSet("as"):
-			return usagef(c, "--as is for --state: with --url, the key or the token says who decides")
-		case token == "":
-			return usagef(c, "--url needs a developer's key or access token in $%s or --operator-token; "+
-				"`mcpfw approvals token` prints the key kept in a state", tokenVariable)
-		}
-		q, err := remote.New(c.String("url"), token)
-		if err != nil {
-			return usagef(c, "--url: %v", err)
 		}
 		return action(c, q)
 	}

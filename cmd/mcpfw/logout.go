@@ -12,11 +12,13 @@ import (
 func logoutCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "logout",
-		Usage:     "end a sign-in of `mcpfw login`",
+		Usage:     "end a sign-in of `mcpfw login`, or a subject's on a shared gateway",
 		ArgsUsage: "SERVER [DIR]",
 		Description: "Deletes the tokens, and asks the provider to revoke them. " +
 			"Gateways that run stop using them at once.",
-		Flags: append(signInFlags(),
+		Flags: append(slices.Concat(signInFlags(), remoteFlags()),
+			&cli.StringFlag{Name: "subject", Usage: "end the sign-in that `SUBJECT` has made on a shared gateway"},
+			&cli.BoolFlag{Name: "all", Usage: "with --subject and no SERVER, end all of the subject's sign-ins"},
 			&cli.BoolFlag{
 				Name:  "forget",
 				Usage: "read no policy, and only delete the sign-ins that have SERVER as their name or address",
@@ -32,6 +34,8 @@ func logoutCommand() *cli.Command {
 
 func runLogout(c *cli.Context) error {
 	switch {
+	case slices.ContainsFunc([]string{"subject", "all", "url", "operator-token"}, c.IsSet):
+		return logoutSubject(c)
 	case c.IsSet("lost-key"):
 		return withLogins(c, forgetLostKey)
 	case c.Bool("forget"):

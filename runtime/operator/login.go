@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/link"
 	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
@@ -17,6 +18,7 @@ import (
 type (
 	SignIn  = signin.SignIn
 	SignOut = signin.SignOut
+	Removal = link.Removal
 )
 
 // SignInLifetime is how long a person has to finish a sign-in.
@@ -77,6 +79,15 @@ func (l *Logins) Forget(ctx context.Context, nameOrAddress string) (forgotten []
 // ForgetKey deletes all that a lost key has encrypted, for every owner, and returns how many records that was.
 func (l *Logins) ForgetKey(ctx context.Context, keyID string) (int, error) {
 	return l.store.Tokens.ForgetKey(ctx, keyID)
+}
+
+// SignOutSubject ends a subject's sign-in to a server, or to all if that is "". It revokes the tokens of those whose
+// server is among the given ones. With an error, it also returns those that it has removed.
+func (l *Logins) SignOutSubject(
+	ctx context.Context, subject, server string, servers map[string]lang.Server, o ServerOptions,
+) ([]Removal, error) {
+	registry := link.Registry{Store: l.store, Servers: func() map[string]lang.Server { return servers }, Upstream: l.Use(o)}
+	return registry.Remove(ctx, subject, server, lang.Approver{Caller: DefaultApprover})
 }
 
 // A Login is the sign-in to one server with `flow: user`.

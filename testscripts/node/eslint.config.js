@@ -3,7 +3,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const inConsole = ["runtime/internal/console/web/{people,sso}.js"];
+const inConsole = ["runtime/internal/console/web/{people,signins,sso}.js"];
 const inTests = ["testscripts/node/{browser,console-sso,eslint.config,oidc-provider}.js"];
 
 export default [

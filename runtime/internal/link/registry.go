@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -36,59 +35,6 @@ type SignIn struct {
 	Ended   signin.Reason `json:"ended,omitempty"`
 }
 
-const serverGone signin.Reason = "the policy no longer has the server at that address"
-
-// clients has the policy's servers with `flow: user`, by name. Disabled ones are among them, so that their tokens can be
-// revoked.
-type clients map[string]*signin.Client
-
-func (r *Registry) clients() (_ clients, closeAll func()) {
-	all := clients{}
-	var opened []*upstream.Server
-	for name, declared := range r.Servers() {
-		if !declared.UsesFlow(lang.UserSignIn) {
-			continue
-		}
-		server := upstream.New(name, declared, r.Upstream.WithDefaults())
-		opened = append(opened, server)
-		// Without its variables a server has no address, and so no sign-ins.
-		if client, err := server.OAuth(); err == nil {
-			all[name] = client
-		}
-	}
-	return all, func() {
-		for _, server := range opened {
-			server.Close()
-		}
-	}
-}
-
-// describe finds a sign-in's server by its address, since the name may have changed. The client is nil if it is gone.
-func (c clients) describe(s signin.SignIn) (SignIn, *signin.Client) {
-	shown := SignIn{s.Owner.Subject(), s.Server, s.Issuer, s.Scopes, s.Since.UTC(), s.Until.UTC(), s.Ended}
-	if c.serves(s.Server, s) {
-		return shown, c[s.Server]
-	}
-	for _, name := range slices.Sorted(maps.Keys(c)) {
-		if c.serves(name, s) {
-			shown.Server = name
-			return shown, c[name]
-		}
-	}
-	shown.Ended = serverGone
-	return shown, nil
-}
-
-func (c clients) serves(name string, s signin.SignIn) bool {
-	return c[name] != nil && c[name].Key() == s.Key
-}
-
-// fits reports whether a sign-in is listed under a server's name, or is used for that server. "" fits all.
-func (c clients) fits(server string, s signin.SignIn) bool {
-	shown, _ := c.describe(s)
-	return server == "" || shown.Server == server || c.serves(server, s)
-}
-
 // MaxLimit is the most sign-ins of one page.
 const MaxLimit = 1000
 
@@ -107,8 +53,8 @@ type Page struct {
 
 // List returns a page of sign-ins. It needs no token key.
 func (r *Registry) List(ctx context.Context, f Filter) (p Page, _ error) {
-	servers, closeAll := r.clients()
-	defer closeAll()
+	servers := r.openClients()
+	defer servers.close()
 	key, subject, _ := strings.Cut(f.Cursor, ":")
 	after := signin.SignIn{Owner: signin.Subject(subject), Key: key}
 	if f.Subject != "" && f.Subject != subject {
@@ -138,9 +84,9 @@ func (r *Registry) List(ctx context.Context, f Filter) (p Page, _ error) {
 
 // Count returns how many subjects have a sign-in, by the name of each server with `flow: user`.
 func (r *Registry) Count(ctx context.Context) (map[string]int, error) {
-	servers, closeAll := r.clients()
-	defer closeAll()
-	if len(servers) == 0 {
+	servers := r.openClients()
+	defer servers.close()
+	if len(servers.byName) == 0 {
 		return nil, nil
 	}
 	byKey, err := r.Upstream.SignIn.CountSubjects(ctx)
@@ -148,7 +94,7 @@ func (r *Registry) Count(ctx context.Context) (map[string]int, error) {
 		return nil, err
 	}
 	counts := map[string]int{}
-	for name, client := range servers {
+	for name, client := range servers.byName {
 		counts[name] = byKey[client.Key()]
 	}
 	return counts, nil
@@ -167,17 +113,18 @@ func (r *Registry) Remove(ctx context.Context, subject, server string, by lang.A
 		return nil, errors.New("name the subject to sign out")
 	}
 	ctx = context.WithoutCancel(ctx) // A client that gives up on a slow provider must not leave the rest signed in.
-	servers, closeAll := r.clients()
-	defer closeAll()
-	errs := []error{r.dropAttempts(ctx, subject, server)}
+	servers := r.openClients()
+	defer servers.close()
+	if err := r.dropAttempts(ctx, subject, server); err != nil {
+		return nil, err
+	}
 	all, err := r.Upstream.SignIn.List(ctx, signin.Subject(subject))
 	if err != nil {
 		return nil, err
 	}
 	all = slices.DeleteFunc(all, func(s signin.SignIn) bool { return !servers.fits(server, s) })
-	// Each provider is asked at once, so that one that hangs delays no other sign-out.
-	results := make([]*Removal, len(all))
-	errs = append(make([]error, len(all)), errs...)
+	// All providers are asked at once, so that one that hangs delays no other sign-out.
+	results, errs := make([]*Removal, len(all)), make([]error, len(all))
 	var removing sync.WaitGroup
 	for i, s := range all {
 		removing.Go(func() { results[i], errs[i] = r.remove(ctx, servers, s, by) })
@@ -194,7 +141,7 @@ func (r *Registry) Remove(ctx context.Context, subject, server string, by lang.A
 // remove returns nil if the sign-in stays, or another has removed it first.
 func (r *Registry) remove(ctx context.Context, servers clients, s signin.SignIn, by lang.Approver) (_ *Removal, err error) {
 	shown, client := servers.describe(s)
-	out := signin.SignOut{Failure: errors.New(string(serverGone))}
+	out := signin.SignOut{Failure: errors.New(string(shown.Ended))}
 	if client != nil {
 		out, err = client.SignOut(ctx, s.Owner)
 	} else {

@@ -1,4 +1,4 @@
-// Package remote lists, approves and rejects held calls through a gateway's HTTP API. Start at [New].
+// Package remote decides held calls and ends sign-ins through a gateway's HTTP API. Start at [New].
 package remote
 
 import (
@@ -22,14 +22,14 @@ import (
 
 const maxResponseBytes = 1 << 30
 
-// Queue is a client for one gateway's approvals. It has the same methods as [operator.Queue].
-type Queue struct {
+// Client talks to one gateway. For approvals it has the same methods as [operator.Queue].
+type Client struct {
 	base, key string
 	client    *http.Client
 }
 
 // New returns a client for the gateway at an address. The key, or OIDC access token, must be a developer's.
-func New(address, key string) (*Queue, error) {
+func New(address, key string) (*Client, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {
 		return nil, errors.New("the gateway's address is not one like http://127.0.0.1:8787")
@@ -43,12 +43,12 @@ func New(address, key string) (*Queue, error) {
 		// Following a redirect would send the key to another address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Queue{strings.TrimRight(address, "/") + "/v1/approvals", strings.TrimSpace(key), client}, nil
+	return &Client{strings.TrimRight(address, "/") + "/v1", strings.TrimSpace(key), client}, nil
 }
 
 // Each decodes one approval at a time, since their arguments may be gigabytes in all.
-func (q *Queue) Each(ctx context.Context, state string, use func(operator.Approval) error) error {
-	body, err := q.send(ctx, http.MethodGet, "?state="+url.QueryEscape(state), nil)
+func (c *Client) Each(ctx context.Context, state string, use func(operator.Approval) error) error {
+	body, err := c.send(ctx, http.MethodGet, "/approvals?state="+url.QueryEscape(state), nil)
 	if err != nil {
 		return err
 	}
@@ -71,11 +71,11 @@ func (q *Queue) Each(ctx context.Context, state string, use func(operator.Approv
 	return nil
 }
 
-func (q *Queue) Get(ctx context.Context, id string) (operator.Approval, error) {
-	return q.request(ctx, http.MethodGet, "/"+url.PathEscape(id), nil)
+func (c *Client) Get(ctx context.Context, id string) (operator.Approval, error) {
+	return request[operator.Approval](ctx, c, http.MethodGet, "/approvals/"+url.PathEscape(id), nil)
 }
 
-func (q *Queue) Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error) {
+func (c *Client) Decide(ctx context.Context, id string, approve bool, note string) (operator.Approval, error) {
 	verb := "/reject"
 	if approve {
 		verb = "/approve"
@@ -84,11 +84,23 @@ func (q *Queue) Decide(ctx context.Context, id string, approve bool, note string
 	if err != nil {
 		return operator.Approval{}, fmt.Errorf("the note: %w", err)
 	}
-	return q.request(ctx, http.MethodPost, "/"+url.PathEscape(id)+verb, payload)
+	return request[operator.Approval](ctx, c, http.MethodPost, "/approvals/"+url.PathEscape(id)+verb, payload)
 }
 
-func (q *Queue) request(ctx context.Context, method, path string, payload []byte) (a operator.Approval, err error) {
-	body, err := q.send(ctx, method, path, payload)
+// SignOut ends a subject's sign-in to a server, or to all if that is "", and returns those that were removed.
+func (c *Client) SignOut(ctx context.Context, subject, server string) ([]operator.Removal, error) {
+	query := url.Values{"subject": {subject}}
+	if server != "" {
+		query.Set("server", server)
+	}
+	answer, err := request[struct {
+		Removed []operator.Removal `json:"sign_ins"`
+	}](ctx, c, http.MethodDelete, "/sign-ins?"+query.Encode(), nil)
+	return answer.Removed, err
+}
+
+func request[T any](ctx context.Context, c *Client, method, path string, payload []byte) (a T, err error) {
+	body, err := c.send(ctx, method, path, payload)
 	if err != nil {
 		return a, err
 	}
@@ -100,14 +112,14 @@ func (q *Queue) request(ctx context.Context, method, path string, payload []byte
 }
 
 // send returns the body of a successful response.
-func (q *Queue) send(ctx context.Context, method, path string, payload []byte) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, q.base+path, bytes.NewReader(payload))
+func (c *Client) send(ctx context.Context, method, path string, payload []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("X-Operator-Token", q.key)
+	req.Header.Set("X-Operator-Token", c.key)
 	req.Header.Set("Content-Type", "application/json")
-	res, err := q.client.Do(req)
+	res, err := c.client.Do(req)
 	if err != nil {
 		return nil, fmt.Errorf("ask the gateway: %w", err)
 	}

@@ -12,7 +12,7 @@ export const shadowStillStops = "Shadow mode still stops requests that lack a va
 
 /** @type {Record<string, string>} */
 const tones = {
-  allow: "good", approved: "good", used: "good", up: "good", covered: "good",
+  allow: "good", approved: "good", used: "good", up: "good", covered: "good", signed_in: "good",
   audit: "note", sanitize: "edit", redacted: "edit",
   pending_approval: "wait", pending: "wait", flagged: "wait", gap: "wait", quarantine: "wait", new: "wait", changed: "wait",
   deny: "bad", cap_cost: "bad", blocked: "bad", block: "bad", rejected: "bad", down: "bad",

@@ -33,7 +33,9 @@
 /** @typedef {{kind: string, caller: string, subject?: string, tool?: string, run?: string, message: string, time: string}} Anomaly */
 /**
  * @typedef {{name: string, transport: string, state: string, revision?: string, pinned: boolean, tools: number, error?: string,
- *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string}[]}} Server
+ *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string}[],
+ *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number}} Server
+ * @typedef {{subject: string, server: string, scopes: string[], since: string, ended?: string, not_revoked?: string}} SignIn
  */
 
 /**
@@ -59,7 +61,8 @@
 
 /**
  * What GET answers on each route under /v1.
- * @typedef {object} Routes
+ * @typedef {NamedRoutes & {"sign-ins": {sign_ins: SignIn[], next?: string}}} Routes
+ * @typedef {object} NamedRoutes
  * @property {Identity} whoami
  * @property {{approvals: Approval[]}} approvals
  * @property {{events: Event[], next?: string}} audit

@@ -3,6 +3,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
 import { badge, card, code, count, empty, facts, heading, table, time } from "../parts.js";
+import { flowOf, signIns } from "../signins.js";
 
 /** @param {Server} server @param {Loaded} loaded @returns {HTMLElement} */
 function serverCard(server, loaded) {
@@ -11,7 +12,7 @@ function serverCard(server, loaded) {
   return card(code(server.name), h("div.row", {}, drift.length > 0 && badge("changed", "drift"), badge(server.state)),
     server.error && h("p.notice.bad", {}, server.error),
     facts({
-      Transport: server.transport, Revision: server.revision,
+      Transport: server.transport, OAuth: flowOf(server), Revision: server.revision,
       Offers: server.state === "up" && count(server.tools, "tool"), Pins: !server.pinned && badge("gap", "not pinned"),
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
@@ -27,9 +28,10 @@ function serverCard(server, loaded) {
 export const servers = {
   title: "Servers",
   icon: "M3 4h14v5H3zm0 7h14v5H3zm3-4.5h.01M6 13.5h.01",
-  show: ({ signal }) => [
+  show: (view) => [
     heading("Servers", "Whether each answers, and whether its tools still match their pins."),
-    live(signal, () => Promise.all([get("servers"), get("policies")]), ([{ servers }, loaded]) =>
+    live(view.signal, () => Promise.all([get("servers"), get("policies")]), ([{ servers }, loaded]) =>
       servers.length ? h("div.pair", {}, servers.map((server) => serverCard(server, loaded))) : h("section.card", {}, empty("The policy names no server."))),
+    signIns(view),
   ],
 };
