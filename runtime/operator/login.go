@@ -102,7 +102,8 @@ func (l *Logins) To(name string, server lang.Server, o ServerOptions) (Login, er
 // Begin returns the address for the browser, and the function that takes the query with which the browser comes back.
 func (l Login) Begin(ctx context.Context, redirectURI string) (string, func(url.Values) (SignIn, error), error) {
 	address, pending, err := l.client.Begin(ctx, signin.Login(), signin.Redirect{URI: redirectURI})
-	return address, func(query url.Values) (SignIn, error) { return l.client.Finish(ctx, signin.Login(), pending, query) }, err
+	finish := func(query url.Values) (SignIn, error) { return l.client.Finish(ctx, signin.Login(), pending, query) }
+	return address, finish, err
 }
 
 // RegisteredURI returns the redirect URI with which mcpfw has last registered itself, on whatever port, or "".

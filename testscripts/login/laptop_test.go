@@ -156,7 +156,8 @@ func (p *process) approve(user string) string {
 
 // visit returns the page at an address.
 func (l *laptop) visit(address string) string {
-	res := must.Get(http.DefaultClient.Do(must.Get(http.NewRequestWithContext(l.t.Context(), "GET", address, nil))))
+	res, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(l.t.Context(), "GET", address, nil)))
+	must.Succeed(l.t, err)
 	defer res.Body.Close()
 	return string(must.Get(io.ReadAll(res.Body)))
 }
@@ -201,7 +202,7 @@ type gateway struct {
 }
 
 func (l *laptop) serve(args ...string) gateway {
-	cmd := l.command(append([]string{"serve", "--stdio", "--server", "docs", "--log-level", "debug", "--record-args"}, args...)...)
+	cmd := l.command(append(strings.Fields("serve --stdio --server docs --log-level debug --record-args"), args...)...)
 	cmd.Stderr = &l.printed
 	g := gateway{peer.Spawn(l.t, cmd, peer.SessionBased), cmd}
 	l.t.Cleanup(func() { fmt.Fprint(&l.printed, g.Transcript()) })

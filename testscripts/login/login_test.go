@@ -67,7 +67,8 @@ func TestBrowserIsOpenedWithoutSecrets(t *testing.T) {
 	l := newLaptop(t)
 	l.useState(l.state())
 	l.write(".env.mcpfw", "FROM_THE_FILE=1\nBROWSER=false\n")
-	l.env = append(l.env, "BROWSER=missing:"+l.write("my browser", "#!/bin/sh\n{ env; echo \"got $1\"; } > half && mv half seen"))
+	browser := l.write("my browser", "#!/bin/sh\n{ env; echo \"got $1\"; } > half && mv half seen")
+	l.env = append(l.env, "BROWSER=missing:"+browser)
 	p := l.start("login", "docs", "--env-file", ".env.mcpfw")
 	var seen []byte
 	harness.Eventually(t, "the browser", func() bool {
@@ -148,6 +149,7 @@ func TestServersThatHaveNoSignIn(t *testing.T) {
 	l.setPolicy(l.server.URL, "")
 	l.run("login docs", 2, "add `oauth: {flow: user}`")
 	l.run("pin", 2, "add `oauth: {flow: user}`", "mcpfw login docs")
-	l.setPolicy(l.server.URL, fmt.Sprintf(`oauth: {token_url: "%s/token", client_id: a, client_secret: "${B}"}`, l.provider.URL))
+	l.setPolicy(l.server.URL,
+		fmt.Sprintf(`oauth: {token_url: "%s/token", client_id: a, client_secret: "${B}"}`, l.provider.URL))
 	l.run("login docs", 2, "needs no sign-in")
 }

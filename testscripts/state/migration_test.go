@@ -114,7 +114,8 @@ func TestAMigratedStateKeepsSignIns(t *testing.T) {
 	onBothStatesOfSchema1(t, func(t *testing.T, r *rig, _ string) {
 		provider := oauthtest.NewProvider(t)
 		dir := harness.Dir(t, map[string]string{
-			"policy.yaml": fmt.Sprintf("version: 1\nservers: {docs: {url: %q, oauth: {flow: user}}}", provider.NewServer(t, nil).URL),
+			"policy.yaml": fmt.Sprintf("version: 1\nservers: {docs: {url: %q, oauth: {flow: user}}}",
+				provider.NewServer(t, nil).URL),
 		})
 		t.Setenv("MCPFW_TOKEN_KEY", rand.Text()+rand.Text())
 		login := harness.Command(t, "login", "docs", dir, "--no-browser", "--state", r.state)

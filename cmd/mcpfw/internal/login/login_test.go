@@ -43,16 +43,22 @@ func TestOnlyTheAnswerEndsTheWait(t *testing.T) {
 				{"GET", "/more?code=stray&state=right", 404}, {"HEAD", "?code=stray&state=right", 404},
 				{"GET", "?code=good&state=right", wantStatus},
 			} {
-				res := must.Get(http.DefaultClient.Do(must.Get(http.NewRequestWithContext(
-					t.Context(), step.method, c.redirectURI+step.rest, nil))))
-				if res.Body.Close(); res.StatusCode != step.status {
+				req := must.Get(http.NewRequestWithContext(t.Context(), step.method, c.redirectURI+step.rest, nil))
+				res, err := http.DefaultClient.Do(req)
+				if err != nil {
+					t.Error(err)
+					return err
+				}
+				res.Body.Close()
+				if res.StatusCode != step.status {
 					t.Errorf("%+v: got %d", step, res.StatusCode)
 				}
 			}
 			return nil
 		}
 		code, err := signIn(t.Context(), &Terminal{Out: io.Discard, Browser: browser}, c, outcome)
-		if <-done; code != "good" || !errors.Is(err, outcome) {
+		<-done
+		if code != "good" || !errors.Is(err, outcome) {
 			t.Errorf("got %q, %v", code, err)
 		}
 	}
@@ -65,7 +71,8 @@ func TestPasting(t *testing.T) {
 			" '127.0.0.1:1/callback?code=a%2Fb&state=right#_=_'\r\n"
 		term := &Terminal{In: strings.NewReader(in), Out: &out, Browser: browser}
 		code, err := signIn(t.Context(), term, listenOn(t, "http://127.0.0.1:0"), nil)
-		if code != "a/b" || err != nil || strings.Count(out.String(), "That ") != 2 || !strings.Contains(out.String(), address) {
+		if code != "a/b" || err != nil || strings.Count(out.String(), "That ") != 2 ||
+			!strings.Contains(out.String(), address) {
 			t.Errorf("got %q, %v, after:\n%s", code, err, &out)
 		}
 	}

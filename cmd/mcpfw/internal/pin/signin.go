@@ -22,7 +22,8 @@ func (job Job) withLoginHint(name string, err error) error {
 	}
 	err = fmt.Errorf("%w\n  hint: run `%s`", err, job.LoginCommand(name))
 	if job.Check {
-		return fmt.Errorf("%w\n  hint: in CI, give --state a state that has a sign-in, or check the others with --server NAME", err)
+		return fmt.Errorf("%w\n  hint: in CI, give --state a state that has a sign-in, "+
+			"or check the others with --server NAME", err)
 	}
 	return err
 }

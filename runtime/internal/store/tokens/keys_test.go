@@ -2,6 +2,7 @@ package tokens
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -59,7 +60,7 @@ func TestLostKeyFile(t *testing.T) {
 	} {
 		must.Succeed(t, lose())
 		for _, err := range []error{errorOf(s.Get(t.Context(), ann)), s.Put(t.Context(), Record{ID: ann})} {
-			if wantError(t, err, ErrKey); err != nil && !strings.Contains(err.Error(), path) {
+			if !errors.Is(err, ErrKey) || !strings.Contains(err.Error(), path) {
 				t.Errorf("the file is not named: %v", err)
 			}
 		}

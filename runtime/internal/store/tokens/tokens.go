@@ -249,7 +249,8 @@ func remove(tx *database.Tx, id ID) {
 
 // seal returns a record's row, and the keys that this process has.
 func (s *Store) seal(record Record) (*row, keyring, error) {
-	if len(record.Owner) > maxOwner || max(len(record.Server), len(record.Label)) > maxText || len(record.Secret) > maxSecret {
+	if len(record.Owner) > maxOwner || max(len(record.Server), len(record.Label)) > maxText ||
+		len(record.Secret) > maxSecret {
 		return nil, nil, fmt.Errorf("%w: a sign-in may have %d KiB of tokens, an owner of %d KiB and a server of %d KiB",
 			ErrQuota, maxSecret>>10, maxOwner>>10, maxText>>10)
 	}

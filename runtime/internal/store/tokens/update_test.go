@@ -119,7 +119,8 @@ func TestLeaseIsRenewedAndReleased(t *testing.T) {
 func TestUpdateDeletesOrFails(t *testing.T) {
 	s, ctx, refused := open(t, t.TempDir()), t.Context(), errors.New("refused")
 	put(t, s, ann, "kept")
-	wantError(t, errorOf(s.Update(ctx, ann, func(context.Context, *Record) (*Record, error) { return nil, refused })), refused)
+	_, err := s.Update(ctx, ann, func(context.Context, *Record) (*Record, error) { return nil, refused })
+	wantError(t, err, refused)
 	wantSecret(t, s, ann, "kept")
 	must.Get(s.Update(ctx, ann, func(context.Context, *Record) (*Record, error) { return nil, nil }))
 	wantError(t, errorOf(s.Get(ctx, ann)), ErrNotFound)
