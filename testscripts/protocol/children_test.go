@@ -17,7 +17,8 @@ import (
 )
 
 func TestClientsWithTheSameRequestIDGetTheirOwnResponses(t *testing.T) {
-	forEach(t, []topology{statelessChild, translatedChild, translatedHTTP, sessionChild}, func(t *testing.T, r *rig) {
+	topologies := []topology{statelessChild, translatedChild, translatedHTTP, sessionChild, translatedSSE}
+	forEach(t, topologies, func(t *testing.T, r *rig) {
 		var together sync.WaitGroup
 		together.Add(2)
 		r.up.Tool("meet", func(c *peer.Call) string {

@@ -86,7 +86,7 @@ func TestOnlyAnAnswerToAQuestionReachesAServer(t *testing.T) {
 // A child does not say which call its question belongs to. The looser rules of a later call must not apply to
 // the answer.
 func TestAnswerIsEvaluatedForEveryCallInFlight(t *testing.T) {
-	forEach(t, []topology{sessionChild, translatedChild}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{sessionChild, translatedChild, sessionSSE}, func(t *testing.T, r *rig) {
 		begun := make(chan struct{})
 		r.up.Tool("ask", func(c *peer.Call) string { <-begun; return echoAnswer(c) })
 		r.up.Tool("lax", func(c *peer.Call) string { close(begun); <-c.Context.Done(); return "" })

@@ -65,6 +65,34 @@ func TestPagination(t *testing.T) {
 	})
 }
 
+func TestAnEmptyCursorIsFollowedOnlyInTheStatelessRevision(t *testing.T) {
+	page := func(tool, more string) string { return `{"tools":[` + peer.Definition(tool) + `]` + more + `}` }
+	forEach(t, append(someTopologies, mergedStatelessHTTP), func(t *testing.T, r *rig) {
+		r.up.Handle("tools/list", func(c *peer.Call) string {
+			if c.Params().Get("cursor") == nil {
+				return page("hidden", `,"nextCursor":""`)
+			}
+			return page("echo", "")
+		})
+		c := r.start(denySomeTools)
+		listed := c.Request("tools/list", "{}").String()
+		equal(t, "whether the second page is listed", strings.Contains(listed, `"name":"`+r.name("echo")),
+			r.serverRevision == peer.Stateless)
+	})
+	t.Run("by the client", func(t *testing.T) {
+		r := newRig(t, statelessHTTP)
+		r.up.Handle("tools/list", func(c *peer.Call) string {
+			if c.Params().Get("cursor") == nil {
+				return page("depends", `,"nextCursor":""`)
+			}
+			return page("echo", "")
+		})
+		c := r.start(allowAll)
+		equalList(t, r.tools(c), "depends", "echo")
+		equal(t, "a call to the first page's tool", c.Call("depends", "{}").Text(), "unknown tool")
+	})
+}
+
 func TestDriftHidesOneTool(t *testing.T) {
 	const pinned = `{"name":"risky","description":"Reads.",` +
 		`"inputSchema":{"type":"object","required":[]},"annotations":{"readOnlyHint":true}}`

@@ -163,6 +163,8 @@ func TestUnreadableOutputIsBlocked(t *testing.T) {
 		"oversized":   `{"jsonrpc":"2.0","result":` + peer.Text(strings.Repeat(hidden, 20_000)) + `,"id":ID}`,
 		"not UTF-8":   `{"jsonrpc":"2.0","id":ID,"result":{"a":"` + hidden + "\xff\"}}",
 		"broken":      `{"jsonrpc":"2.0","id":ID,"result":{"a":"` + hidden,
+		"NaN":         `{"jsonrpc":"2.0","id":ID,"result":{"` + hidden + `":-Infinity}}`,
+		"same key":    `{"jsonrpc":"2.0","id":ID,"result":{"` + hidden + `":1,"` + hidden + `":2}}`,
 		"two results": `{"jsonrpc":"2.0","id":ID,"result":{},"Result":{"a":"` + hidden + `"}}`,
 		"too deep": `{"jsonrpc":"2.0","id":ID,"result":{"` + hidden +
 			`":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + `}}`,
@@ -171,12 +173,20 @@ func TestUnreadableOutputIsBlocked(t *testing.T) {
 	causes := map[string]string{
 		"oversized":       "(oversized): it is larger than the limit of 100000 bytes (--max-response-bytes)",
 		"not UTF-8":       "(unparseable): text that is not UTF-8",
-		"broken":          "(unparseable): ",
+		"broken":          "(unparseable): JSON that ends too early",
+		"NaN":             "(unparseable): NaN or Infinity at byte",
+		"same key":        "(unparseable): a duplicate key",
 		"two results":     "(unparseable): a key of the message differs",
 		"too deep":        "(oversized): JSON is over a limit: nested more than 64 deep",
 		"too many values": "(oversized): JSON is over a limit: more than 1000 values (--max-json-nodes",
 	}
-	forEach(t, []topology{statelessHTTP, statelessChild}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{statelessHTTP, statelessChild, sessionSSE}, func(t *testing.T, r *rig) {
+		r.up.Tool("marked", func(c *peer.Call) string {
+			if c.Arg("streamed").True() {
+				c.Send("\ufeff" + `{"jsonrpc":"2.0","method":"notifications/message","params":{}}`)
+			}
+			return c.Finish("\ufeff" + `{"jsonrpc":"2.0","id":ID,"result":` + peer.Text("read") + `}`)
+		})
 		r.up.Tool("bad", func(c *peer.Call) string {
 			if c.Arg("streamed").True() {
 				c.Notify("notifications/message", `{"level":"info","data":"first"}`)
@@ -188,7 +198,15 @@ func TestUnreadableOutputIsBlocked(t *testing.T) {
 			for _, streamed := range []bool{false, true} {
 				got := c.Call("bad", fmt.Sprintf(`{"how":%q,"streamed":%v}`, how, streamed)).Text()
 				contains(t, got, "firewall block: ", causes[how])
+				equal(t, "the advice to ask for less", strings.Contains(got, "ask for less"), strings.Contains(got, "oversized"))
 			}
+			harness.Eventually(t, "an event with the cause of "+how, func() bool {
+				_, cause, _ := strings.Cut(causes[how], ": ")
+				return strings.Contains(r.gateway.Operator("GET", "/v1/audit/output", "").Body, `"reason":"`+cause)
+			})
+		}
+		for _, args := range []string{`{}`, `{"streamed":true}`} {
+			equal(t, "after a byte order mark", c.Call("marked", args).Text(), "read")
 		}
 		equal(t, "the next call", c.Call("echo", `{"text":"alive"}`).Text(), "alive")
 		equal(t, "whether any of it got out", strings.Contains(c.Transcript()+r.log(), hidden), false)

@@ -231,7 +231,7 @@ func TestClientAndUpstreamCredentialsStaySeparate(t *testing.T) {
 	contains(t, refused.Text(), "HTTP 401")
 	equal(t, "the status, which must not make the client doubt its own key", refused.Status, 200)
 	equal(t, "the next token", c.Call("whoami", "{}").Text(), "Bearer token-3")
-	contains(t, c.Call("moved", "{}").Text(), "redirects are not followed")
+	contains(t, c.Call("moved", "{}").Text(), elsewhere.URL+", which is another origin")
 	equal(t, "the calls that were redirected", len(elsewhere.Received("tools/call")), 0)
 	equal(t, "how often the calls were sent", len(r.up.Received("tools/call")), 4)
 }

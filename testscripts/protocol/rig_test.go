@@ -41,11 +41,19 @@ var (
 	mergedStatelessChild = topology{peer.HTTP, peer.Stdio, peer.Stateless, peer.Stateless, true}
 	mergedSessionHTTP    = topology{peer.HTTP, peer.HTTP, peer.SessionBased, peer.SessionBased, true}
 	mergedSessionChild   = topology{peer.HTTP, peer.Stdio, peer.SessionBased, peer.SessionBased, true}
+
+	sessionSSE    = topology{peer.HTTP, peer.SSE, peer.SessionBased, peer.SessionBased, false}
+	stdioToSSE    = topology{peer.Stdio, peer.SSE, peer.SessionBased, peer.SessionBased, false}
+	translatedSSE = topology{peer.HTTP, peer.SSE, peer.Stateless, peer.SessionBased, true}
 )
 
 // allTopologies lists every transport and revision on each side. Only a merged endpoint translates between revisions.
 func allTopologies() (topologies []topology) {
 	for _, client := range transports {
+		topologies = append(topologies, topology{client, peer.SSE, peer.SessionBased, peer.SessionBased, false})
+		for _, revision := range revisions {
+			topologies = append(topologies, topology{client, peer.SSE, revision, peer.SessionBased, true})
+		}
 		for _, server := range transports {
 			for _, revision := range revisions {
 				topologies = append(topologies, topology{client, server, revision, revision, false})

@@ -196,7 +196,7 @@ func TestSecretInAnEventIDIsDropped(t *testing.T) {
 // that answer.
 func TestLateAnswerIsNotTakenForAnother(t *testing.T) {
 	statelessStdio := topology{peer.Stdio, peer.Stdio, peer.Stateless, peer.Stateless, false}
-	forEach(t, []topology{sessionChild, bothStdio, sessionHTTP, statelessStdio}, func(t *testing.T, r *rig) {
+	forEach(t, []topology{sessionChild, bothStdio, sessionHTTP, statelessStdio, sessionSSE}, func(t *testing.T, r *rig) {
 		r.up.Tool("slow", func(c *peer.Call) string { <-c.Context.Done(); return "" })
 		r.up.Tool("lax", func(c *peer.Call) string {
 			late := r.up.Received("tools/call")[0].Get("id")

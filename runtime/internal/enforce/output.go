@@ -202,11 +202,14 @@ func scopeOf(owner string, incs []engine.Increment) store.Scope {
 }
 
 // RecordUnreadableOutput records an output that was blocked unscanned, because it was too large or did not parse.
-func (en *Enforcer) RecordUnreadableOutput(ctx context.Context, e *engine.Engine, req Request, signal string, size int) {
+func (en *Enforcer) RecordUnreadableOutput(
+	ctx context.Context, e *engine.Engine, req Request, signal, cause string, size int,
+) {
 	endSpan := telemetry.StartInspection(ctx)
 	endSpan(string(lang.Blocked))
 	event := req.normalized().event(audit.KindOutput)
 	event.Outcome, event.Signals, event.Length, event.Bundle = lang.Blocked, []string{signal}, size, e.Digest()
+	event.Reason = cause
 	_ = en.store.Audit.Append(context.WithoutCancel(ctx), event) // blocked either way, and the store logs its outages
 }
 

@@ -22,23 +22,19 @@ const stopGrace = time.Second
 
 // A child is a server process that uses the stdio transport.
 type child struct {
-	server *Server
-	owner  string // whose quota it uses
-	input  wire.Input
-	router
+	*router
+	owner    string // whose quota it uses
 	log      childLog
 	process  Process
 	lines    chan wire.Message
 	stopping sync.Once
 	exited   chan struct{} // closed when the process has ended
-	done     chan struct{} // closed when all its output has been read too
-	err      error         // why it ended; set before done is closed
 
 	endedInMessage bool // its output ended in the middle of a message
 }
 
 // startChild starts the process. [child.run] must be called next.
-func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*child, error) {
+func (s *Server) startChild(owner string, r *router) (*child, error) {
 	cmd, err := s.command()
 	if err != nil {
 		return nil, err
@@ -53,10 +49,9 @@ func (s *Server) startChild(owner string, onUnsolicited func(wire.Message)) (*ch
 		return nil, fmt.Errorf("it cannot be started: %s; check its `command` and `dir`", s.mask(err.Error()))
 	}
 	return &child{
-		server: s, owner: owner, input: s.Input(owner), process: process,
-		router: router{onUnsolicited: onUnsolicited, byID: map[string]*pendingRequest{}},
-		log:    childLog{server: s, limiter: rate.NewLimiter(20, 200)},
-		lines:  make(chan wire.Message), exited: make(chan struct{}), done: make(chan struct{}),
+		router: r, owner: owner, process: process,
+		log:   childLog{server: s, limiter: rate.NewLimiter(20, 200)},
+		lines: make(chan wire.Message), exited: make(chan struct{}),
 	}, nil
 }
 
@@ -89,6 +84,54 @@ func (c *child) run() {
 		c.err = fmt.Errorf("%w in the middle of a message", c.err)
 	}
 	close(c.done)
+}
+
+// read routes the child's output until it ends.
+func (c *child) read(ctx context.Context, stdout io.Reader) error {
+	lines := c.input.Lines(ctx, stdout)
+	for {
+		line, err := lines.Next()
+		skipped, wasSkipped := errors.AsType[*wire.SkippedError](err)
+		switch {
+		case wasSkipped:
+			c.dropUnreadable(skipped.Envelope, c.server.unreadable(skipped.Err, int(skipped.Length)))
+		case errors.Is(err, wire.ErrTooLarge):
+			return c.server.unreadable(err, c.input.MaxBytes)
+		case err != nil:
+			return nil
+		default:
+			c.routeLine(ctx, line, lines.Unterminated)
+		}
+	}
+}
+
+// routeLine passes a line on. An unterminated line is the child's last.
+func (c *child) routeLine(ctx context.Context, line []byte, unterminated bool) {
+	m, err := c.server.parse(ctx, c.input, line)
+	if err == nil {
+		c.route(m)
+		return
+	}
+	switch envelope, isMessage := wire.ScanDamaged(line); {
+	case line[0] == '{' && unterminated:
+		c.endedInMessage = true // The end of its process fails the waiting requests, and says why.
+	case isMessage:
+		c.dropUnreadable(envelope, err)
+	default:
+		c.log.print("stdout", string(line))
+	}
+}
+
+func (c *child) call(ctx context.Context, r Request) (source, error) {
+	p, err := c.add(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.notify(ctx, r); err != nil {
+		c.remove(p)
+		return nil, err
+	}
+	return p, nil
 }
 
 // writeLines is the only goroutine that writes to the child. Senders can therefore give up if the child stops reading.

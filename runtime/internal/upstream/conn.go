@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -16,13 +17,13 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// A Conn is one child process, one HTTP session, or stateless HTTP. It is safe for concurrent use.
+// A Conn is one child process, one HTTP session of either transport, or stateless HTTP. It is safe for concurrent use.
 type Conn struct {
 	transport
 	server     *Server
 	options    ConnOptions
 	child      *child      // the transport, if it is a child process
-	remote     *remoteConn // the transport, if the server has a URL
+	remote     *remoteConn // the transport, if it is Streamable HTTP
 	lastID     atomic.Int64
 	unanswered staleIDs
 	declining  atomic.Int32 // the responses that [Conn.Decline] is still sending
@@ -55,23 +56,31 @@ type ConnOptions struct {
 // Connect starts the server's process, or prepares its URL. It sends nothing.
 func (s *Server) Connect(options ConnOptions) (c *Conn, err error) {
 	c = &Conn{server: s, options: options}
-	if s.config.URL != "" {
+	newRouter := func() *router {
+		return s.newRouter(options.Owner, func(m wire.Message) { options.OnUnsolicited(c, m) })
+	}
+	if s.config.URL == "" {
+		c.child, err = s.startChild(options.Owner, newRouter())
+		c.transport = c.child
+	} else {
 		c.remote, err = s.newRemote(options)
 		c.transport = c.remote
-	} else {
-		c.child, err = s.startChild(options.Owner, func(m wire.Message) { options.OnUnsolicited(c, m) })
-		c.transport = c.child
 	}
 	if err != nil {
 		return nil, err
 	}
 	if c.child != nil {
 		go c.child.run() // only now, because handling the child's first message may read c.child
+	} else if s.OneStream() {
+		c.transport, c.remote = newSSEConn(c.remote, newRouter()), nil
 	}
 	return c, nil
 }
 
-// HasSession reports whether an HTTP server has given the connection a session.
+// OneStream is [Server.OneStream] as it was when the connection was made.
+func (c *Conn) OneStream() bool { return c.remote == nil }
+
+// HasSession reports whether a Streamable HTTP server has given the connection a session.
 func (c *Conn) HasSession() bool { return c.remote != nil && c.remote.session.Load() != nil }
 
 // A Request is a message on its way to a server.
@@ -82,7 +91,8 @@ type Request struct {
 	// Resumable says that the client will resume a broken stream itself. Otherwise the [Exchange] resumes it.
 	Resumable bool
 
-	internal bool // the gateway made the request, so any message but the response goes to OnUnsolicited
+	internal bool     // the gateway made the request, so any message but the response goes to OnUnsolicited
+	endpoint *url.URL // in place of the server's URL
 }
 
 // Notify sends a notification or a response.
@@ -175,7 +185,11 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 
 // Catalog fetches the server's tools over a connection of its own.
 func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
-	c, handshake, err := s.Open(ctx, ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}, s.InitializeParams(nil), true)
+	options := ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}
+	c, handshake, err := s.Open(ctx, options, s.InitializeParams(nil), true)
+	if errors.Is(err, ErrOtherTransport) {
+		c, handshake, err = s.Open(ctx, options, s.InitializeParams(nil), true)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -193,11 +207,14 @@ func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
 func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method string) ([]*jsonval.Value, error) {
 	var items []*jsonval.Value
 	var params *jsonval.Value
-	pager := wire.Pager{BytesLeft: maxOutputFactor * c.server.options.MaxBytes}
+	pager := wire.Pager{Revision: revision, BytesLeft: maxOutputFactor * c.server.options.MaxBytes}
 	for {
 		result, err := c.Call(ctx, revision, method, params)
 		if e, ok := errors.AsType[*RPCError](err); ok && params == nil && e.Response.Code() == wire.CodeUnknownMethod {
 			return nil, nil
+		}
+		if RefusesEmptyCursor(params, err) {
+			return items, nil
 		}
 		if err != nil {
 			return nil, err
@@ -209,4 +226,10 @@ func (c *Conn) ListAll(ctx context.Context, revision wire.Revision, method strin
 		}
 		params = params.With("cursor", cursor)
 	}
+}
+
+// RefusesEmptyCursor reports whether the server has rejected the empty cursor that it gave, and so meant it as the end.
+func RefusesEmptyCursor(params *jsonval.Value, err error) bool {
+	e, refused := errors.AsType[*RPCError](err)
+	return refused && e.Response.Code() == wire.CodeInvalidParams && params.Get("cursor").Equal(jsonval.NewString(""))
 }

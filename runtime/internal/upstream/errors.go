@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -18,6 +17,9 @@ import (
 var (
 	// ErrSessionExpired says that the server no longer knows the session, and has not run the request.
 	ErrSessionExpired = errors.New("its session has expired")
+	// ErrOtherTransport says that the server speaks the other HTTP transport, which a new connection will use. It counts
+	// as [ErrSessionExpired].
+	ErrOtherTransport error = otherTransportError{}
 	// ErrNoConnection says that no connection to the server could be made, so it has not seen the request.
 	ErrNoConnection = errors.New("it cannot be reached")
 	// ErrResumable says that a stream ended early, at a point from which its client can resume it.
@@ -30,38 +32,6 @@ var (
 	errTooMuchOutput = errors.New("it sent more than the limit for one request, and no answer")
 	errClosed        = errors.New("the connection to it was closed")
 )
-
-// UnreadableError reports output that cannot be inspected, and so must not be forwarded.
-type UnreadableError struct {
-	Signal string // for the audit log
-	Length int    // the bytes that were read
-	Cause  string // never quotes the output
-}
-
-// The signals of output that is blocked before any detector sees it.
-const (
-	signalOversized   = "oversized"
-	signalNoMemory    = "out_of_memory"
-	signalUnparseable = "unparseable"
-)
-
-func (e *UnreadableError) Error() string { return "its answer cannot be read: " + e.Cause }
-
-// unreadable explains why `length` bytes of output could not be read or parsed.
-func (s *Server) unreadable(err error, length int) *UnreadableError {
-	e := &UnreadableError{Signal: signalOversized, Length: length}
-	switch {
-	case errors.Is(err, wire.ErrTooLarge):
-		e.Cause = fmt.Sprintf("it is larger than the limit of %d bytes (--max-response-bytes)", s.options.MaxBytes)
-	case errors.Is(err, jsonval.ErrLimit):
-		e.Cause = err.Error() + " (--max-json-nodes, --max-json-depth)"
-	case wire.IsOverLimit(err):
-		e.Signal, e.Cause = signalNoMemory, "the gateway had no memory for it (--max-memory)"
-	default:
-		e.Signal, e.Cause = signalUnparseable, err.Error()
-	}
-	return e
-}
 
 // connectionError explains why an HTTP request got no response.
 func (s *Server) connectionError(address *url.URL, err error) error {
@@ -85,6 +55,13 @@ type RPCError struct {
 }
 
 func (e *RPCError) Error() string { return e.text }
+
+type otherTransportError struct{}
+
+func (otherTransportError) Error() string {
+	return "it speaks another HTTP transport than the one that was tried"
+}
+func (otherTransportError) Unwrap() error { return ErrSessionExpired }
 
 type timeoutError struct{ after time.Duration }
 

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -16,7 +17,7 @@ type Event struct {
 	ID       string // of the event, not of the message
 	Retry    string
 	Streamed bool // it came in an event stream
-	Status   int  // of the HTTP response; 0 from a child
+	Status   int  // of the HTTP response; 0 from a connection with one stream
 }
 
 // A source yields the messages that a server sends for one request.
@@ -69,6 +70,9 @@ func (c *Conn) Start(ctx context.Context, r Request) *Exchange {
 func (c *Conn) OpenStream(ctx context.Context, r Request, lastEvent string) *Exchange {
 	x := c.newExchange(ctx, r)
 	x.open = func() (source, error) {
+		if c.OneStream() {
+			return nil, &StatusError{Status: http.StatusMethodNotAllowed, text: "it has no stream but its one"}
+		}
 		res, err := c.remote.get(x.ctx, r, lastEvent) //nolint:bodyclose // the source closes it
 		if err != nil {
 			return nil, err

@@ -76,7 +76,8 @@ func (c *Conn) discover(ctx context.Context) (Handshake, error) {
 }
 
 // Open connects, and finds a revision that the server speaks. It sends initialize with the given params, and falls back
-// to the stateless revision. If `stateless` is true, it tries the stateless revision first.
+// to the stateless revision. If `stateless` is true, it tries the stateless revision first. After
+// [ErrOtherTransport], call it again.
 func (s *Server) Open(ctx context.Context, o ConnOptions, params *jsonval.Value, stateless bool) (*Conn, Handshake, error) {
 	c, err := s.Connect(o)
 	if err != nil {

@@ -20,7 +20,7 @@ func (c *Conn) newInternalID() *jsonval.Value {
 }
 
 // matchesByID reports whether responses are matched to requests by ID alone, and not by their HTTP request.
-func (c *Conn) matchesByID() bool { return c.child != nil || c.HasSession() }
+func (c *Conn) matchesByID() bool { return c.OneStream() || c.HasSession() }
 
 // replacementID returns the ID with which to send a client's request, or nil if the client's ID is safe to use.
 func (c *Conn) replacementID(id *jsonval.Value) *jsonval.Value {

@@ -1,7 +1,8 @@
 package upstream
 
 import (
-	"bytes"
+	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -36,17 +37,18 @@ func NewTransport() *http.Transport {
 	}
 }
 
-// A remoteConn speaks Streamable HTTP.
+// A remoteConn speaks Streamable HTTP. It also makes the HTTP requests of an [sseConn].
 type remoteConn struct {
-	server   *Server
-	input    wire.Input
-	url      *url.URL
-	header   http.Header
-	person   func(context.Context) signin.Person
-	session  atomic.Pointer[string]
-	revision atomic.Pointer[wire.Revision] // of the session's latest request; the final DELETE needs it
-	expired  atomic.Bool
-	closed   atomic.Bool
+	server     *Server
+	input      wire.Input
+	url        *url.URL
+	header     http.Header
+	person     func(context.Context) signin.Person
+	redirected atomic.Pointer[url.URL] // where url has led
+	session    atomic.Pointer[string]
+	revision   atomic.Pointer[wire.Revision] // of the session's latest request; the final DELETE needs it
+	expired    atomic.Bool
+	closed     atomic.Bool
 }
 
 func (s *Server) newRemote(o ConnOptions) (*remoteConn, error) {
@@ -80,6 +82,8 @@ func (c *remoteConn) Err() error {
 		return ErrSessionExpired
 	case c.closed.Load():
 		return errClosed
+	case c.server.OneStream() && c.session.Load() == nil:
+		return ErrOtherTransport
 	}
 	return nil
 }
@@ -90,11 +94,7 @@ func (c *remoteConn) sendWith(ctx context.Context, method string, r Request, tok
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	res, err := c.server.http.RoundTrip(req)
-	if err != nil {
-		return nil, c.server.connectionError(req.URL, err)
-	}
-	return res, nil
+	return c.roundTrip(req, r.Message)
 }
 
 func (c *remoteConn) request(ctx context.Context, method string, r Request) *http.Request {
@@ -108,7 +108,10 @@ func (c *remoteConn) request(ctx context.Context, method string, r Request) *htt
 		h[wire.HeaderSession] = []string{*session}
 		c.revision.Store(&r.Revision)
 	}
-	req := http.Request{Method: method, URL: c.url, Host: h.Get("Host"), Header: h}
+	req := http.Request{Method: method, URL: cmp.Or(r.endpoint, c.location()), Host: h.Get("Host"), Header: h}
+	if method == http.MethodGet {
+		h.Set("Accept", "text/event-stream")
+	}
 	if method != http.MethodPost {
 		wire.SetHeaders(h, wire.Message{}, r.Revision)
 		return req.WithContext(ctx)
@@ -129,7 +132,16 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 		return nil, err
 	}
 	if res.StatusCode/100 != 2 {
-		return c.readFailure(ctx, res, r)
+		m, err := c.fail(ctx, res, r)
+		if err != nil {
+			return nil, err
+		}
+		return jsonResponse{Message: m, Status: res.StatusCode}, nil
+	}
+	c.server.httpTransport.CompareAndSwap(unknownTransport, streamableTransport)
+	if err := c.server.checkEncoding(res); err != nil {
+		_ = res.Body.Close()
+		return nil, err
 	}
 	if id := res.Header.Get(wire.HeaderSession); id != "" && r.Message.Method() == lang.Initialize {
 		c.session.Store(&id)
@@ -142,6 +154,8 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	switch {
 	case wire.IsOverLimit(err):
 		return nil, c.server.unreadable(err, max(len(data), int(res.ContentLength)))
+	case errors.Is(err, gzip.ErrHeader), errors.Is(err, gzip.ErrChecksum):
+		return nil, c.server.unreadable(errors.New("its Content-Encoding says gzip, but it is not valid gzip"), len(data))
 	case err != nil:
 		return nil, errStreamBroken
 	case len(data) == 0:
@@ -157,30 +171,19 @@ func (c *remoteConn) call(ctx context.Context, r Request) (source, error) {
 	return nil, c.server.unreadable(errors.New("it is not the response to this request"), len(data))
 }
 
-func (c *remoteConn) readFailure(ctx context.Context, res *http.Response, r Request) (source, error) {
-	defer res.Body.Close()
-	status := res.StatusCode
-	input := c.input
-	input.MaxBytes = min(input.MaxBytes, 1<<20)
-	data, _ := input.ReadAll(ctx, res.Body, res.ContentLength)
-	m, _ := c.server.parse(ctx, input, data)
-	// For an expired session the specification says 404, but servers that follow the TypeScript SDK's examples send 400.
-	mentionsSession := bytes.Contains(bytes.ToLower(data), []byte("session"))
-	expired := status == http.StatusNotFound && m.Code() != wire.CodeUnknownMethod ||
-		status == http.StatusBadRequest && !m.ID().Equal(r.Message.ID()) && mentionsSession
-	if expired && c.session.Load() != nil {
+// fail handles a response that is not 2xx. It returns the server's error response, or else an error.
+func (c *remoteConn) fail(ctx context.Context, res *http.Response, r Request) (wire.Message, error) {
+	f := c.readFailure(ctx, res)
+	if c.session.Load() != nil && f.saysSessionExpired(r) {
 		c.expired.Store(true)
-		return nil, ErrSessionExpired
+		return wire.Message{}, ErrSessionExpired
 	}
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:
-		// The gateway's credentials are at fault. If the response were forwarded, the client would blame its own.
-		return nil, c.statusError(res, data)
+	if r.Message.IsRequest() {
+		if err := c.fallBack(ctx, f, r); err != nil {
+			return wire.Message{}, err
+		}
 	}
-	if m, ok := asResponseTo(r.Message, m); ok && m.Result() == nil && status >= 400 {
-		return jsonResponse{Message: m, Status: status}, nil
-	}
-	return nil, c.statusError(res, data)
+	return c.refusal(f, r)
 }
 
 func (c *remoteConn) notify(ctx context.Context, r Request) error {
@@ -191,7 +194,7 @@ func (c *remoteConn) notify(ctx context.Context, r Request) error {
 	if res.StatusCode/100 == 2 {
 		return res.Body.Close()
 	}
-	_, err = c.readFailure(ctx, res, r)
+	_, err = c.fail(ctx, res, r)
 	return err
 }
 
@@ -203,6 +206,9 @@ func (c *remoteConn) get(ctx context.Context, r Request, lastEvent string) (*htt
 	res, err := c.send(ctx, http.MethodGet, r)
 	if err != nil || res.StatusCode == http.StatusOK && isStream(res) {
 		return res, err
+	}
+	if res.StatusCode == http.StatusUnauthorized || res.StatusCode == http.StatusForbidden {
+		return nil, c.statusError(res, c.readFailure(ctx, res).body)
 	}
 	_ = res.Body.Close()
 	return nil, c.statusError(res, nil)

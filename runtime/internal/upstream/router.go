@@ -1,54 +1,56 @@
 package upstream
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-// slowClientTimeout is how long a child's output waits for a client that has stopped reading. That client's request
-// then fails, so that it does not delay the child's other requests.
+// slowClientTimeout is how long a connection's stream waits for a client that has stopped reading. That client's request
+// then fails, so that it does not delay the connection's other requests.
 const slowClientTimeout = 5 * time.Second
 
 var errSlowClient = errors.New("the client did not read its messages in time")
 
-// A router matches the messages on a child's output to the requests in flight.
+// A router matches the messages on a connection's one stream to the requests in flight.
 type router struct {
+	server        *Server
+	input         wire.Input
 	onUnsolicited func(wire.Message)
-	mu            sync.Mutex
-	byID          map[string]*pendingRequest
-	waiting       []*pendingRequest // oldest first
+	dropWarnings  *rate.Limiter
+
+	done chan struct{} // closed when the stream has ended
+	err  error         // why it ended; set before done is closed
+
+	mu      sync.Mutex
+	byID    map[string]*pendingRequest
+	waiting []*pendingRequest // oldest first
 }
 
-// A pendingRequest is a request that a child has not answered.
+func (s *Server) newRouter(owner string, onUnsolicited func(wire.Message)) *router {
+	return &router{
+		server: s, input: s.Input(owner), onUnsolicited: onUnsolicited, dropWarnings: rate.NewLimiter(1, 20),
+		done: make(chan struct{}), byID: map[string]*pendingRequest{},
+	}
+}
+
+// A pendingRequest is a request that the server has not answered.
 type pendingRequest struct {
-	child   *child
+	router  *router
 	ctx     context.Context
 	fail    context.CancelCauseFunc
 	request Request
 	key     string
 	inbox   chan wire.Message
-}
-
-func (c *child) call(ctx context.Context, r Request) (source, error) {
-	p := &pendingRequest{child: c, request: r, key: wire.IDKey(r.Message.ID()), inbox: make(chan wire.Message, 8)}
-	p.ctx, p.fail = context.WithCancelCause(ctx)
-	if err := c.add(p); err != nil {
-		return nil, err
-	}
-	if err := c.notify(ctx, r); err != nil {
-		c.remove(p)
-		return nil, err
-	}
-	return p, nil
 }
 
 func (p *pendingRequest) next() (Event, error) {
@@ -58,8 +60,8 @@ func (p *pendingRequest) next() (Event, error) {
 		return Event{Message: m}, nil
 	case <-p.ctx.Done():
 		err = context.Cause(p.ctx)
-	case <-p.child.done:
-		err = p.child.err
+	case <-p.router.done:
+		err = cmp.Or(context.Cause(p.ctx), p.router.err)
 	}
 	select {
 	case m := <-p.inbox: // messages that arrived before the failure come first
@@ -70,7 +72,7 @@ func (p *pendingRequest) next() (Event, error) {
 }
 
 func (p *pendingRequest) close(_ bool, cancel func()) {
-	p.child.remove(p)
+	p.router.remove(p)
 	cancel()
 }
 
@@ -83,14 +85,18 @@ func (p *pendingRequest) deliver(m wire.Message) {
 	}
 }
 
-func (r *router) add(p *pendingRequest) error {
+// add begins to wait for the messages of a request that is about to be sent.
+func (r *router) add(ctx context.Context, request Request) (*pendingRequest, error) {
+	p := &pendingRequest{router: r, request: request, key: wire.IDKey(request.Message.ID())}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byID[p.key] != nil {
-		return wire.Errorf(wire.CodeInvalidRequest, "another request with this id is still running")
+		return nil, wire.Errorf(wire.CodeInvalidRequest, "another request with this id is still running")
 	}
+	p.inbox = make(chan wire.Message, 8)
+	p.ctx, p.fail = context.WithCancelCause(ctx)
 	r.byID[p.key], r.waiting = p, append(r.waiting, p)
-	return nil
+	return p, nil
 }
 
 func (r *router) remove(p *pendingRequest) {
@@ -116,7 +122,7 @@ func (r *router) take(id *jsonval.Value) *pendingRequest {
 	return p
 }
 
-// requestFor returns the request that a child's notification or request belongs to, or nil.
+// requestFor returns the request that a server's notification or request belongs to, or nil.
 func (r *router) requestFor(m wire.Message) *pendingRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -132,7 +138,7 @@ func (r *router) requestFor(m wire.Message) *pendingRequest {
 }
 
 // mayConcern reports whether m may be about request r. A log message or a server's request does not name its cause, so
-// it goes to the latest request that could have caused it. That is safe because a child serves only one caller.
+// it goes to the latest request that could have caused it. That is safe because a stream serves only one caller.
 func mayConcern(m wire.Message, r Request) bool {
 	method := r.Message.Method()
 	switch {
@@ -149,56 +155,29 @@ func mayConcern(m wire.Message, r Request) bool {
 	return false
 }
 
-// read routes the child's output until it ends.
-func (c *child) read(ctx context.Context, stdout io.Reader) error {
-	lines := c.input.Lines(ctx, stdout)
-	for {
-		line, err := lines.Next()
-		skipped, wasSkipped := errors.AsType[*wire.SkippedError](err)
-		switch {
-		case wasSkipped:
-			c.dropUnreadable(skipped.Envelope, c.server.unreadable(skipped.Err, int(skipped.Length)))
-		case errors.Is(err, wire.ErrTooLarge):
-			return c.server.unreadable(err, c.input.MaxBytes)
-		case err != nil:
-			return nil
-		default:
-			c.route(ctx, line, lines.Unterminated)
-		}
-	}
-}
-
-// route passes a line on. An unterminated line is the child's last.
-func (c *child) route(ctx context.Context, line []byte, unterminated bool) {
-	m, err := c.server.parse(ctx, c.input, line)
-	switch {
-	case err != nil && line[0] == '{' && unterminated:
-		c.endedInMessage = true // The end of its process fails the waiting requests, and says why.
-	case err != nil && line[0] == '{' && bytes.Contains(line, []byte(`"jsonrpc"`)):
-		c.dropUnreadable(wire.ScanEnvelope(line), err)
-	case err != nil:
-		c.log.print("stdout", string(line))
-	case m.IsResponse():
-		if p := c.take(m.ID()); p != nil {
+// route passes a message on.
+func (r *router) route(m wire.Message) {
+	if m.IsResponse() {
+		if p := r.take(m.ID()); p != nil {
 			m, _ = asResponseTo(p.request.Message, m)
 			p.deliver(m)
 		}
-	default:
-		if p := c.requestFor(m); p != nil {
-			p.deliver(m)
-		} else {
-			c.onUnsolicited(m)
-		}
+	} else if p := r.requestFor(m); p != nil {
+		p.deliver(m)
+	} else {
+		r.onUnsolicited(m)
 	}
 }
 
 // dropUnreadable fails the request that an unreadable message would have answered. It logs none of the message.
-func (c *child) dropUnreadable(envelope wire.Envelope, err error) {
-	c.log.print("stdout", "a message was dropped: "+err.Error())
+func (r *router) dropUnreadable(envelope wire.Envelope, err error) {
+	if r.dropWarnings.Allow() {
+		r.server.options.Log.Warn("a message was dropped", "error", err)
+	}
 	if envelope.HasMethod {
 		return
 	}
-	if p := c.take(envelope.ID); p != nil {
+	if p := r.take(envelope.ID); p != nil {
 		p.fail(err)
 	}
 }

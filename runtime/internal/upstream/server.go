@@ -1,4 +1,4 @@
-// Package upstream connects to MCP servers, over Streamable HTTP or as child processes.
+// Package upstream connects to MCP servers, over Streamable HTTP, over HTTP+SSE, or as child processes.
 //
 // [List] fetches a server's tools in one step. The gateway makes a [Server] for each configured server, a [Conn] for
 // each client that needs its own connection, and an [Exchange] for each request. This package applies no policy.
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -53,6 +54,9 @@ type Server struct {
 	http     *http.Transport // trusts `ca_file` too
 	caErr    error           // why `ca_file` could not be read
 	secrets  sync.Map        // maps each value that a ${NAME} expanded to back to its NAME
+
+	httpTransport atomic.Int32            // which one it was last seen to speak
+	redirected    atomic.Pointer[url.URL] // its URL with or without a final slash, if it wants that
 
 	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.
 	failureHint atomic.Pointer[string]

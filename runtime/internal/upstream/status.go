@@ -1,7 +1,9 @@
 package upstream
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // StatusError is an HTTP status that came with no JSON-RPC response.
@@ -46,6 +49,42 @@ func challengesIn(header http.Header) (all []oauthex.Challenge) {
 	return all
 }
 
+// A failure is a response that is not 2xx, with its body read.
+type failure struct {
+	*http.Response
+	body    []byte
+	message wire.Message // zero unless the body is JSON-RPC
+}
+
+func (c *remoteConn) readFailure(ctx context.Context, res *http.Response) failure {
+	defer res.Body.Close()
+	input := c.input
+	input.MaxBytes = min(input.MaxBytes, 1<<20)
+	body, _ := input.ReadAll(ctx, res.Body, res.ContentLength)
+	m, _ := c.server.parse(ctx, input, body)
+	return failure{res, body, m}
+}
+
+// saysSessionExpired looks for the specification's 404, or the 400 of servers that follow the TypeScript SDK's examples.
+func (f failure) saysSessionExpired(r Request) bool {
+	mentionsSession := bytes.Contains(bytes.ToLower(f.body), []byte("session"))
+	return f.StatusCode == http.StatusNotFound && f.message.Code() != wire.CodeUnknownMethod ||
+		f.StatusCode == http.StatusBadRequest && !f.message.ID().Equal(r.Message.ID()) && mentionsSession
+}
+
+// refusal returns the error response in a failure, or else a [StatusError].
+func (c *remoteConn) refusal(f failure, r Request) (wire.Message, error) {
+	switch f.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:
+		// The gateway's credentials are at fault. If the response were forwarded, the client would blame its own.
+	default:
+		if m, ok := asResponseTo(r.Message, f.message); ok && m.Result() == nil && f.StatusCode >= 400 {
+			return m, nil
+		}
+	}
+	return wire.Message{}, c.statusError(f.Response, f.body)
+}
+
 // statusError explains a response that is not what the request needs. Its body may be nil.
 func (c *remoteConn) statusError(res *http.Response, body []byte) *StatusError {
 	e := &StatusError{Status: res.StatusCode, Challenges: challengesIn(res.Header)}
@@ -60,9 +99,9 @@ func (c *remoteConn) statusError(res *http.Response, body []byte) *StatusError {
 	case e.Status == http.StatusProxyAuthRequired:
 		e.text += "; put the proxy's user and password in HTTP_PROXY, or the host in NO_PROXY"
 	case e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed:
-		e.text += "; its `url` must be a Streamable HTTP endpoint, not one of the older HTTP+SSE transport"
+		e.text += "; check the path of its `url`, which most often ends in /mcp or /sse"
 	case e.Status/100 == 3:
-		e.text += "; redirects are not followed, so give the final address as its `url`"
+		e.text += c.explainRedirect(res)
 	}
 	return e
 }
@@ -70,7 +109,7 @@ func (c *remoteConn) statusError(res *http.Response, body []byte) *StatusError {
 // refusalReason returns OAuth's error and error_description. Many servers put them only in the body.
 func refusalReason(e *StatusError, body []byte) string {
 	params, _ := e.Bearer()
-	inBody, _ := jsonval.Parse(body, jsonval.Limits{})
+	inBody, _ := jsonval.Parse(wire.TrimByteOrderMark(body), jsonval.Limits{})
 	var parts []string
 	for _, key := range []string{"error", "error_description"} {
 		if text := cmp.Or(params[key], inBody.Get(key).Text()); text != "" {

@@ -13,21 +13,6 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
-func (s *Server) parse(ctx context.Context, input wire.Input, data []byte) (wire.Message, error) {
-	m, err := input.Parse(ctx, data)
-	if err != nil {
-		return m, s.unreadable(err, len(data))
-	}
-	m.Value = s.hideTokens(m.Value)
-	// A server's error often quotes the request, including the gateway's credentials, so hide those.
-	if failure := m.Get("error"); failure != nil {
-		if masked := failure.MapStrings(func(_, text string) string { return s.hideSecrets(text) }); masked != failure {
-			m = m.Set(masked, "error")
-		}
-	}
-	return m, nil
-}
-
 // asResponseTo returns m, and reports whether it is the response to the request. An error response with no ID counts,
 // and is given the request's ID so that the client can match it.
 func asResponseTo(request, m wire.Message) (wire.Message, bool) {

@@ -21,6 +21,19 @@ func ScanEnvelope(data []byte) Envelope {
 	return s.envelope()
 }
 
+// ScanDamaged is [ScanEnvelope] for text that may be no message at all, such as a line of a log. It reports whether the
+// text was meant as a message, in UTF-16 or UTF-32 too.
+func ScanDamaged(data []byte) (_ Envelope, isMessage bool) {
+	if bytes.IndexByte(data, 0) >= 0 {
+		data = bytes.TrimLeft(bytes.ReplaceAll(data, []byte{0}, nil), "\xfe\xff")
+	}
+	data = TrimByteOrderMark(data)
+	return ScanEnvelope(data), bytes.HasPrefix(data, []byte("{")) && bytes.Contains(data, []byte(`"jsonrpc"`))
+}
+
+// TrimByteOrderMark removes what .NET and PowerShell write before UTF-8. JSON lets a reader ignore it.
+func TrimByteOrderMark(data []byte) []byte { return bytes.TrimPrefix(data, byteOrderMark) }
+
 // ReadEnvelope is [ScanEnvelope] for a message that will be refused, of which `start` has been read. It reads only a little
 // more, to keep refusals cheap. Clients put the ID first, or last in a small body.
 func ReadEnvelope(start []byte, rest io.Reader) Envelope {

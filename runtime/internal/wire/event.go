@@ -22,6 +22,9 @@ type Event struct {
 
 // An EventReader parses an event stream as the HTML standard describes it.
 type EventReader struct {
+	// Skips makes Next return a [SkippedError] for an event that is over the limit or gets no memory.
+	Skips bool
+
 	r *bufio.Reader
 	// The buffer has the event's data so far, from dataStart on, and after it the line that is being read.
 	buffer    buffer
@@ -46,13 +49,19 @@ func (r *EventReader) Next() (Event, error) {
 	defer b.discard()
 	for {
 		start := len(b.data)
-		if err := r.readLine(); err != nil {
+		err := r.readLine()
+		blank := len(b.data) == start
+		if err == nil && !blank {
+			err = r.takeLine(&e, start)
+			start = len(b.data)
+		}
+		if r.Skips && IsOverLimit(err) {
+			err = r.skip(e, start, err)
+		}
+		if err != nil {
 			return Event{}, err
 		}
-		if len(b.data) > start {
-			if err := r.takeLine(&e, start); err != nil {
-				return Event{}, err
-			}
+		if !blank {
 			continue
 		}
 		if e.HasData {

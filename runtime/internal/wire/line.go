@@ -21,7 +21,7 @@ func (in Input) Lines(ctx context.Context, r io.Reader) *LineReader {
 	return &LineReader{r: bufio.NewReaderSize(r, 32<<10), line: buffer{in: in, ctx: ctx, limit: in.MaxBytes + len("\r\n")}}
 }
 
-// SkippedError reports a message that is over the limit, or that got no memory. Reading lines can continue after it.
+// SkippedError reports a message that is over the limit, or that got no memory. Reading can continue after it.
 type SkippedError struct {
 	Envelope
 	Length int64
@@ -30,6 +30,9 @@ type SkippedError struct {
 
 func (e *SkippedError) Error() string { return e.Err.Error() }
 func (e *SkippedError) Unwrap() error { return e.Err }
+
+// maxSkipped is how far past the limit to look for the end of a message.
+const maxSkipped = 64 << 20
 
 var byteOrderMark = []byte("\ufeff")
 
@@ -68,7 +71,6 @@ func (l *LineReader) read() ([]byte, error) {
 
 // skip discards a line, of which l.line and then `part` have been read, while scanning it for the message's ID.
 func (l *LineReader) skip(part []byte, more bool, cause error) error {
-	const maxSkipped = 64 << 20 // how far past the limit to look for the end of the line
 	var s envelopeScanner
 	s.feed(l.line.data)
 	s.feed(part)

@@ -19,9 +19,17 @@ var ErrCursorLoop = errors.New("its list never ends: it gave the same cursor twi
 
 // A Pager follows a list from page to page, and fails if the list loops or exceeds the limits.
 type Pager struct {
-	BytesLeft int // the bytes that the remaining pages may have
-	items     int
-	seen      [][sha256.Size]byte // the hashes of the cursors so far
+	Revision         Revision
+	BytesLeft        int // the bytes that the remaining pages may have
+	items            int
+	seen             [][sha256.Size]byte // the hashes of the cursors so far
+	firstPage        [sha256.Size]byte   // the hash of its items and cursor
+	afterEmptyCursor bool
+}
+
+// IsCursor reports whether a value names a page. An empty string does so only from 2026-07-28 on.
+func (r Revision) IsCursor(v *jsonval.Value) bool {
+	return v.Text() != "" || v.Kind() == jsonval.String && r.Stateless()
 }
 
 // ReadPage reads one page. It returns the page's items and the next cursor, which is nil at the end.
@@ -38,9 +46,18 @@ func (p *Pager) ReadPage(method string, result *jsonval.Value) (items []*jsonval
 		return nil, nil, fmt.Errorf(format, key, maxPages, MaxItems)
 	}
 	cursor = result.Get("nextCursor")
-	if cursor.Text() == "" {
+	// Some servers write an empty cursor on their last page in any revision. Given that cursor, they start over.
+	pageHash := func() [sha256.Size]byte { return sha256.Sum256([]byte(list.String() + cursor.String())) }
+	if p.afterEmptyCursor && pageHash() == p.firstPage {
+		return nil, nil, nil
+	}
+	if !p.Revision.IsCursor(cursor) {
 		return list.Elems(), nil, nil
 	}
+	if len(p.seen) == 0 {
+		p.firstPage = pageHash()
+	}
+	p.afterEmptyCursor = cursor.Text() == ""
 	sum := sha256.Sum256([]byte(cursor.Text()))
 	if slices.Contains(p.seen, sum) {
 		return nil, nil, ErrCursorLoop

@@ -27,6 +27,7 @@ type Transport string
 // The transports.
 const (
 	HTTP  Transport = "http"
+	SSE   Transport = "sse" // the old HTTP+SSE, for a session-based server only
 	Stdio Transport = "stdio"
 )
 
@@ -52,10 +53,10 @@ type Server struct {
 // NewServer starts a server with no tools, which ends with the test.
 func NewServer(t testing.TB, transport Transport, revision string) *Server {
 	s := &Server{Revision: revision, handlers: map[string]Handler{}}
-	if transport == HTTP {
-		s.listenHTTP(t)
-	} else {
+	if transport == Stdio {
 		s.listenStdio(t)
+	} else {
+		s.listenHTTP(t, transport)
 	}
 	return s
 }
@@ -140,6 +141,8 @@ type conn struct {
 	running     map[string]context.CancelFunc
 	pending     map[string]chan *jsonval.Value
 	streams     []*Call
+	sse         *Call // the stream of an HTTP+SSE session
+	dropStream  func()
 }
 
 func (s *Server) newConn() *conn {

@@ -13,18 +13,23 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-func (s *Server) listenHTTP(t testing.TB) {
+func (s *Server) listenHTTP(t testing.TB, transport Transport) {
 	serverCtx, cancel := context.WithCancel(context.Background())
 	statelessConn := s.newConn()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.serveHTTP(serverCtx, statelessConn, w, r)
+		if transport == SSE {
+			s.serveSSE(w, r)
+		} else {
+			s.serveHTTP(serverCtx, statelessConn, w, r)
+		}
 	}))
 	t.Cleanup(func() {
 		cancel()
 		server.CloseClientConnections()
 		server.Close()
 	})
-	s.URL, s.config = server.URL, fmt.Sprintf("url: %q", server.URL)
+	s.URL = server.URL + map[Transport]string{SSE: "/sse"}[transport]
+	s.config = fmt.Sprintf("url: %q", s.URL)
 }
 
 // Sessions counts the HTTP sessions that have not ended.

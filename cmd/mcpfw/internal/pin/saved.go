@@ -31,7 +31,8 @@ func readCatalog(path, pinnedInstructions string) (*operator.ServerCatalog, erro
 	switch {
 	case tools.Kind() != jsonval.Array:
 		return nil, fmt.Errorf(`%s is not a tools/list result, which looks like {"tools": [...]}`, path)
-	case result.Get("nextCursor").Text() != "":
+	// An empty cursor names a page only in 2026-07-28, whose results have a resultType.
+	case result.Get("nextCursor").Text() != "", result.Get("nextCursor").NonNull() != nil && result.Get("resultType") != nil:
 		return nil, fmt.Errorf("%s is one page of a longer list; put every page's tools in it, and remove nextCursor",
 			path)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/session"
 	"github.com/mcpfw/mcpfw/runtime/internal/recent"
+	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -75,9 +76,9 @@ func withKnownRevisions(result *jsonval.Value) *jsonval.Value {
 // filterPage filters one page of a list. If no item is left, it fetches the next page instead, because some clients
 // treat an empty page as the last.
 func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) (*jsonval.Value, error) {
-	method, params := r.Message.Method(), r.Message.Params()
-	key, pager := wire.ListKey(method), wire.Pager{BytesLeft: 8 * s.options.MaxResponseBytes}
-	for first := params.Get("cursor").Text() == ""; ; first = false {
+	method, params, revision := r.Message.Method(), r.Message.Params(), l.Revision(r.Revision)
+	key, pager := wire.ListKey(method), wire.Pager{Revision: revision, BytesLeft: 8 * s.options.MaxResponseBytes}
+	for first := !revision.IsCursor(params.Get("cursor")); ; first = false {
 		items, next, err := pager.ReadPage(method, result)
 		if err != nil {
 			return nil, err
@@ -90,7 +91,7 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 		var tools *catalog.Listing
 		if method == lang.ToolsList {
 			tools = l.StoreTools(catalog.Fetched{
-				Tools: items, Revision: l.Revision(r.Revision), Generation: r.generation, Partial: !first || next != nil,
+				Tools: items, Revision: revision, Generation: r.generation, Partial: !first || next != nil,
 			})
 		}
 		kept := r.Filter.FilterList(l.Server, result.Get(key), tools)
@@ -101,7 +102,11 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 			return result.With(key, kept), nil
 		}
 		params = params.With("cursor", next)
-		result, err = l.Conn.Call(r.Ctx, l.Revision(r.Revision), method, params)
+		emptied := result.With(key, kept)
+		result, err = l.Conn.Call(r.Ctx, revision, method, params)
+		if upstream.RefusesEmptyCursor(params, err) {
+			return emptied.With("nextCursor", nil), nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -112,6 +117,9 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 // are kept on the link, because the client fetches each page with a separate request.
 func noteCursor(l *session.Link, method string, from, to *jsonval.Value) error {
 	hash := func(cursor *jsonval.Value) [sha256.Size]byte {
+		if cursor.Kind() != jsonval.String {
+			return sha256.Sum256([]byte(method))
+		}
 		return sha256.Sum256([]byte(method + " " + cursor.Text()))
 	}
 	start, at := hash(from), hash(to)

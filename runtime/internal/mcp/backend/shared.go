@@ -13,9 +13,9 @@ type sharedPassthrough struct{ *passthrough }
 func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message) Response {
 	response := p.passthrough.Serve(r, srv, m)
 	if answer := response.Event.Message; m.Method() == lang.Discover && answer.Value != nil && answer.Result() == nil {
-		// The server is not stateless, so the client will begin a session with its own child. Stop an unused shared one.
+		// The server is not stateless, so the client will begin a session with its own link. Stop an unused shared one.
 		for _, l := range p.session.OpenLinks() {
-			if !l.Server.Remote() && l.Tools.Last() == nil {
+			if l.Conn.OneStream() && l.Tools.Last() == nil {
 				l.Retire()
 			}
 		}
@@ -24,8 +24,8 @@ func (p sharedPassthrough) Serve(r *Request, srv *catalog.Server, m wire.Message
 }
 
 func (p sharedPassthrough) Notify(r *Request) Response {
-	if srv := r.Catalog().Server(p.session.Server); srv != nil && !srv.Remote() {
-		return Accepted // The gateway replaces request IDs for a shared child, so the client's IDs mean nothing to it.
+	if srv := r.Catalog().Server(p.session.Server); srv != nil && srv.Upstream.OneStream() {
+		return Accepted // The gateway replaces request IDs on a shared stream, so the client's IDs mean nothing to it.
 	}
 	return p.passthrough.Notify(r)
 }

@@ -206,8 +206,9 @@ func (s *Server) describe(status *ServerStatus, pins lang.Server) {
 }
 
 // Watch keeps [Catalog.Status] up to date until ctx ends, and calls onDrift when all of a server's sessions must learn
-// of drift. It probes each server once. After that it probes HTTP servers each minute, servers that are down after
-// their back-off, and drifted servers after a reload. Otherwise it does not start a child process again to probe it.
+// of drift. It probes each server once. After that it probes Streamable HTTP servers each minute, servers that are down
+// after their back-off, and drifted servers after a reload. Otherwise it starts no child process again to probe it, and
+// opens no HTTP+SSE stream, which many such servers would give the place of their one client's.
 func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) {
 	type probe struct {
 		at      time.Time
@@ -222,7 +223,7 @@ func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) 
 		for _, srv := range c.servers {
 			backoff, down := srv.Outage()
 			last, seen := probed[srv]
-			due := !seen || down != nil && backoff <= 0 || srv.Remote() && time.Since(last.at) >= MaxAge ||
+			due := !seen || down != nil && backoff <= 0 || !srv.Upstream.OneStream() && time.Since(last.at) >= MaxAge ||
 				last.catalog != c && len(srv.latest.Load().drift(c.Pins(srv.Name))) > 0
 			if due && !srv.probing.Load() {
 				srv.probing.Store(true)

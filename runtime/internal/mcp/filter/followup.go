@@ -24,7 +24,7 @@ func (c *call) collectInput(response wire.Message) (followUp wire.Message) {
 	r := c.r
 	inspected := r.inspect(c.server, upstream.Event{Message: response})
 	if inspected.Outcome == lang.Blocked {
-		r.block(inspected, "")
+		r.block(inspected, nil)
 		return wire.Message{}
 	}
 	var inputs *jsonval.Value

@@ -114,7 +114,7 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 		// A task's status is output of the tool that started it. It may arrive before the task's owner is recorded.
 		if call, err := r.callThatStartedTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
 			source = call.Request
-		} else if r.DecidedCall == nil && srv.Remote() && !m.Conn.HasSession() {
+		} else if r.DecidedCall == nil && !m.Conn.OneStream() && !m.Conn.HasSession() {
 			return dropped // A server without sessions cannot tell callers apart, so the task may be another caller's.
 		}
 	}

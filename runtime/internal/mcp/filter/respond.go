@@ -56,7 +56,7 @@ func (r *request) deliver(srv *catalog.Server, e upstream.Event) {
 	}
 	f := r.inspect(srv, e)
 	if f.Outcome == lang.Blocked {
-		r.block(f, "")
+		r.block(f, nil)
 		return
 	}
 	f.Message = escapeState(r.backend.RewriteIDs(r.Request, srv, f.Message))
@@ -95,8 +95,9 @@ func (r *request) fail(srv *catalog.Server, err error) {
 	r.span.Fail()
 	if unreadable, ok := errors.AsType[*upstream.UnreadableError](err); ok {
 		srv.Log.Warn("output blocked", "error", unreadable)
-		r.enforcer.RecordUnreadableOutput(r.Ctx, r.Catalog().Engine, r.outputSource(srv), unreadable.Signal, unreadable.Length)
-		r.block(Frame{Outcome: lang.Blocked, Signals: []string{unreadable.Signal}}, ": "+unreadable.Cause)
+		r.enforcer.RecordUnreadableOutput(r.Ctx, r.Catalog().Engine, r.outputSource(srv),
+			unreadable.Signal, unreadable.Cause, unreadable.Length)
+		r.block(Frame{Outcome: lang.Blocked, Signals: []string{unreadable.Signal}}, unreadable)
 		return
 	}
 	if _, refused := errors.AsType[*budget.Refusal](err); refused {
@@ -149,12 +150,19 @@ func (r *request) refuse(result enforce.Result) {
 	r.client.Finish(Frame{Event: refusal(r, codesOf(result), result.RefusalText(), decision, meta)})
 }
 
-// block finishes a request whose response may not be shown. The detail follows the signals in its text.
-func (r *request) block(f Frame, detail string) {
-	text := "firewall block: the server's answer was withheld (" + strings.Join(f.Signals, ", ") + ")" + detail + "."
+// block finishes a request whose response may not be shown. unreadable is nil if a detector has blocked it.
+func (r *request) block(f Frame, unreadable *upstream.UnreadableError) {
+	text, advice := "firewall block: the server's answer was withheld ("+strings.Join(f.Signals, ", ")+")", "tell the user"
+	if unreadable != nil {
+		text += ": " + unreadable.Cause
+		if unreadable.TooLarge() {
+			advice = "ask for less, or tell the user"
+		}
+	}
+	text += "."
 	meta := jsonval.NewObject(jsonval.Field(metaOutput, f.label()))
 	if r.DecidedCall != nil && r.DecidedCall.Passed() {
-		text += " The call itself has run, so do not repeat it; ask for less, or tell the user."
+		text += " The call itself has run, so do not repeat it; " + advice + "."
 		meta = meta.With(metaDecision, decisionJSON(r.DecidedCall.Decision))
 	}
 	f.Event = refusal(r, blockedCodes, text, f.describe(jsonval.TextField("action", "block")), meta)

@@ -33,17 +33,17 @@ func (l *Link) NoteResult(ctx context.Context, err error) {
 			fail()
 		}
 	}
-	if errors.Is(dead, upstream.ErrSessionExpired) && l.Tunnel {
+	if errors.Is(dead, upstream.ErrSessionExpired) && !errors.Is(dead, upstream.ErrOtherTransport) && l.Tunnel {
 		l.session.End(dead) // The client gets 404, and begins a new session.
 	}
 	if dead != nil {
 		l.Retire()
-	} else if errors.Is(err, context.DeadlineExceeded) && !l.Server.Remote() {
+	} else if errors.Is(err, context.DeadlineExceeded) && l.oneStream {
 		l.session.pool.spawn(l.retireIfHung)
 	}
 }
 
-// retireIfHung pings a child after a time-out, to tell a slow tool from a hung process. Any reply shows that the child
+// retireIfHung pings after a time-out, to tell a slow tool from a hung process or stream. Any reply shows that the server
 // is alive, even the error from a stateless server, which has no ping method.
 func (l *Link) retireIfHung() {
 	alreadyPinging := l.pinging.Swap(true)

@@ -63,6 +63,7 @@ type Role struct {
 	// ClientAnswers says that a request from the server can be passed to a client, and its answer passed back.
 	ClientAnswers bool
 
+	oneStream      bool // as [upstream.Server.OneStream] said when the link was made
 	initializes    bool // The gateway does the handshake even if the client has sent none.
 	answersPings   bool
 	closesWhenIdle bool // False for one client's HTTP session, which is cheap to keep and may have state.
@@ -72,15 +73,16 @@ type Role struct {
 
 // Role returns the role of a session's link to srv. It depends on the kinds of client, endpoint and server.
 func (k Key) Role(srv *catalog.Server) Role {
-	aggregates, child := k.Aggregates(), !srv.Remote()
-	tunnel := !k.Stdio && !aggregates && !child
+	aggregates, oneStream := k.Aggregates(), srv.Upstream.OneStream()
+	tunnel := !k.Stdio && !aggregates && !oneStream
 	return Role{
 		Tunnel:         tunnel,
 		ClientAnswers:  tunnel || !k.Shared,
-		initializes:    aggregates || k.Unversioned && child,
+		oneStream:      oneStream,
+		initializes:    aggregates || k.Unversioned && oneStream,
 		answersPings:   aggregates,
-		closesWhenIdle: child || k.Shared,
-		pollsTools:     child || k.Shared || k.Stdio,
+		closesWhenIdle: oneStream || k.Shared,
+		pollsTools:     oneStream || k.Shared || k.Stdio,
 	}
 }
 
@@ -124,10 +126,14 @@ func (s *Session) connectedLink(ctx context.Context, srv *catalog.Server) (*Link
 	if err != nil {
 		return nil, err
 	}
-	for {
+	const maxTries = 3 // for an HTTP server, which has no back-off
+	for tries := 1; ; tries++ {
 		l := s.retainLink(srv, headers, signIn)
 		if err := l.awaitReady(ctx); err != nil {
 			l.Release()
+			if errors.Is(err, upstream.ErrOtherTransport) && tries < maxTries {
+				continue
+			}
 			return nil, err
 		}
 		err := l.Conn.Err()
@@ -139,6 +145,9 @@ func (s *Session) connectedLink(ctx context.Context, srv *catalog.Server) (*Link
 		l.Release()
 		if s.Ctx.Err() != nil {
 			return nil, context.Cause(s.Ctx)
+		}
+		if srv.Remote() && tries >= maxTries {
+			return nil, err
 		}
 	}
 }
@@ -222,6 +231,13 @@ func (l *Link) connect() (err error) {
 	default:
 		l.Conn, err = up.Connect(use)
 	}
+	if err == nil && l.Conn.OneStream() != l.oneStream {
+		l.Conn.Close()
+		err = upstream.ErrOtherTransport
+	}
+	if errors.Is(err, upstream.ErrOtherTransport) {
+		return err // The next link gets the role for that transport.
+	}
 	if err != nil && l.ctx.Err() == nil && !errors.Is(err, upstream.ErrTooManyChildren) {
 		l.Server.NoteFailure(s.Owner, err)
 	}
@@ -298,9 +314,9 @@ func (l *Link) retireLocked() {
 }
 
 // OtherCalls returns the other running calls that a server's request may be about, if it arrived on the stream of the
-// call `own` (which may be nil). An HTTP server asks on the stream of the call it means, but a child has one stream.
+// call `own` (which may be nil). Only a Streamable HTTP server asks on the stream of the call that it means.
 func (l *Link) OtherCalls(own *enforce.Result) []*enforce.Result {
-	if own != nil && l.Server.Remote() {
+	if own != nil && !l.oneStream {
 		return nil
 	}
 	return slices.DeleteFunc(l.Calls.all(), func(call *enforce.Result) bool { return call == own })

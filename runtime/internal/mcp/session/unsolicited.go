@@ -85,10 +85,10 @@ func (l *Link) OnUnsolicited(conn *upstream.Conn, m wire.Message) {
 	l.session.publish(ServerMessage{upstream.Event{Message: m}, l, conn})
 }
 
-// OpenStream keeps a GET stream open to a session-based HTTP server, for its unsolicited messages. If [Role.Tunnel] is
-// set, the client opens that stream itself.
+// OpenStream keeps a GET stream open to a session-based Streamable HTTP server, for its unsolicited messages. If
+// [Role.Tunnel] is set, the client opens that stream itself.
 func (l *Link) OpenStream(revision wire.Revision) {
-	if !l.Server.Remote() || l.Tunnel {
+	if l.oneStream || l.Tunnel {
 		return
 	}
 	lastEvent := ""
