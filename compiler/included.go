@@ -79,19 +79,25 @@ func expandCallers(globs []string, groups [][]string) []string {
 	return globs
 }
 
-// markDisputed copies a policy's disputed tools into the `read_only` conditions of its guards, which then match those
-// tools whatever their pins say. See [lang.Conditions].
-func markDisputed(p *lang.Policy) {
-	for i := range p.Guards {
-		guard := &p.Guards[i]
-		if guard.Sequence != nil {
-			// Copy the steps before changing them, because every policy that uses a preset shares that preset's steps.
-			guard.Sequence = new(*guard.Sequence)
-			guard.Sequence.After = slices.Clone(guard.Sequence.After)
+// markDisputed copies disputed tools into `read_only` conditions, which then match those tools whatever their pins say.
+// Guards get the policy's own, and every restriction gets those whose forms disagree. See [lang.Conditions].
+func markDisputed(p *lang.Policy, betweenForms []string) {
+	for r, isGuard := range p.AllRules() {
+		disputed := betweenForms
+		if isGuard {
+			disputed = slices.Concat(p.Written.DisputedTools, betweenForms)
 		}
-		for _, conditions := range guard.AllConditions() {
+		if len(disputed) == 0 || r.IsPermission(isGuard) {
+			continue
+		}
+		if r.Sequence != nil {
+			// Copy the steps before changing them, because every policy that uses a preset shares that preset's steps.
+			r.Sequence = new(*r.Sequence)
+			r.Sequence.After = slices.Clone(r.Sequence.After)
+		}
+		for _, conditions := range r.AllConditions() {
 			if conditions.ReadOnly != nil {
-				conditions.DisputedTools = p.Written.DisputedTools
+				conditions.DisputedTools = disputed
 			}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,8 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/tooldef"
 )
 
 // applyPins fills in each server's pinned tools. It uses the first lock file that lists the server: the compiled
@@ -42,17 +41,23 @@ func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err erro
 		server := doc.Servers[f.Key]
 		switch pinned, found := c.own.pins(f.Key); {
 		case server.Pinned && found:
-			server.Instructions, server.Tools = pinned.Instructions, make(map[string]lang.Tool, len(pinned.Tools))
-			overrides := c.readOnlyOverrides(f, pinned)
-			for name, definition := range pinned.Tools {
+			names := pinned.Names()
+			server.Instructions, server.Tools = pinned.Instructions, make(map[string]lang.Tool, len(names))
+			overrides := c.readOnlyOverrides(f, names)
+			c.checkKeptText(f, names)
+			for _, name := range names {
+				tool := pinned.Tool(name)
+				tool.Hash = lang.ToolHash(tool.Definition)
+				every, some := tool.ReadOnlyHints()
 				readOnly, overridden := overrides[name]
 				if !overridden {
-					readOnly = readOnlyHint(definition)
+					readOnly = every
 				}
 				if !overridden && c.isDisputed(f.Key, name, readOnly) {
 					disputed = append(disputed, f.Key+"."+name)
 				}
-				server.Tools[name] = lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: readOnly}
+				tool.ReadOnly, tool.MayBeReadOnly = readOnly, !overridden && some && !every
+				server.Tools[name] = tool
 			}
 			doc.Servers[f.Key] = server
 		case server.Pinned && !server.Disabled:
@@ -65,8 +70,20 @@ func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err erro
 	return disputed, nil
 }
 
-func readOnlyHint(definition *jsonval.Value) bool {
-	return definition.Get("annotations").Get("readOnlyHint").True()
+// checkKeptText refuses a glob in a server's `keep_pinned_text` that matches none of its pinned tools.
+func (c *compilation) checkKeptText(server syntax.Field, tools []string) {
+	for _, glob := range server.Value.Get("keep_pinned_text").List() {
+		if !slices.ContainsFunc(tools, func(tool string) bool { return tooldef.Names(glob.Text, server.Key, tool) }) {
+			c.reportNoTool(glob.Place, server.Key, glob.Text, tools)
+		}
+	}
+}
+
+func (c *compilation) reportNoTool(at lang.Place, server, glob string, tools []string) {
+	if !c.errs.Full() {
+		c.errs.Addf(at, "no pinned tool of server %q matches %s", server, syntax.Quote(glob)).
+			Hintf("%s", syntax.Suggest(strings.TrimPrefix(glob, server+"."), tools))
+	}
 }
 
 // isDisputed reports whether an included directory that declares the server pins a different readOnlyHint for a tool. A
@@ -74,13 +91,14 @@ func readOnlyHint(definition *jsonval.Value) bool {
 func (c *compilation) isDisputed(server, tool string, readOnly bool) bool {
 	return slices.ContainsFunc(c.included, func(d *directory) bool {
 		pinned, _ := d.pins(server)
-		return readOnlyHint(pinned.Tools[tool]) != readOnly && d.entry("servers", server) != nil
+		hint, _ := pinned.Tool(tool).ReadOnlyHints()
+		return hint != readOnly && d.entry("servers", server) != nil
 	})
 }
 
 // readOnlyOverrides evaluates a server's `read_only` mapping, from globs to booleans. It returns the boolean for each
 // pinned tool that a glob matches.
-func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Server) map[string]bool {
+func (c *compilation) readOnlyOverrides(server syntax.Field, tools []string) map[string]bool {
 	// A mapping has no order, so if several globs match a tool, the glob with the most literal characters wins. On a tie,
 	// `false` wins.
 	overrides, weights := map[string]bool{}, map[string]int{}
@@ -91,7 +109,7 @@ func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Ser
 		if !strings.ContainsAny(text, "*?") {
 			weight++
 		}
-		for name := range pinned.Tools {
+		for _, name := range tools {
 			if !glob.Match(name) && name != f.Key {
 				continue
 			}
@@ -100,9 +118,8 @@ func (c *compilation) readOnlyOverrides(server syntax.Field, pinned lockfile.Ser
 				overrides[name], weights[name] = readOnly, weight
 			}
 		}
-		if !used && !c.errs.Full() {
-			c.errs.Addf(f.Place, "no pinned tool of server %q matches %s", server.Key, syntax.Quote(f.Key)).
-				Hintf("%s", syntax.Suggest(text, slices.Sorted(maps.Keys(pinned.Tools))))
+		if !used {
+			c.reportNoTool(f.Place, server.Key, f.Key, tools)
 		}
 	}
 	return overrides

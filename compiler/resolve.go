@@ -45,7 +45,7 @@ func ParseLevel(name string) (lang.Level, error) {
 
 // resolve expands each policy's level, presets and base into its rules, guards and settings.
 func resolve(doc *lang.Document) error {
-	r := resolver{doc: doc, done: map[string]bool{}}
+	r := resolver{doc: doc, mayBeReadOnly: doc.MayBeReadOnly(), done: map[string]bool{}}
 	for name, server := range doc.Servers {
 		if server.Pinned {
 			r.pinnedServers = append(r.pinnedServers, name)
@@ -63,6 +63,7 @@ func resolve(doc *lang.Document) error {
 type resolver struct {
 	doc           *lang.Document
 	pinnedServers []string // their names, sorted
+	mayBeReadOnly []string // the tools whose forms disagree on that, sorted
 	done          map[string]bool
 	ruleCount     int
 }
@@ -78,7 +79,7 @@ func (r *resolver) resolvePolicy(name string, depth int) error {
 	level := levels()[p.Level]
 	p.DefaultVerdict = cmp.Or(p.Written.DefaultVerdict, level.DefaultVerdict)
 	p.Guards = append(p.Guards, presetGuards(slices.Concat(p.Written.Presets, level.Presets), r.pinnedServers)...)
-	markDisputed(&p)
+	markDisputed(&p, r.mayBeReadOnly)
 	p.Output = ownOutput(p.Written, level.Output)
 	if base := p.Written.Extends; base != "" {
 		if err := r.resolvePolicy(base, depth+1); err != nil {

@@ -54,6 +54,10 @@ type Call struct {
 	Part ScriptPart `json:"-"`
 	// Drifted says that the server's live definition of the tool differs from its pin.
 	Drifted bool `json:"-"`
+	// Reworded says that a drifted tool differs only in descriptions or titles.
+	Reworded bool `json:"-"`
+	// Form is the pinned form in which the server has listed the tool to this client. It is empty if that is not known.
+	Form Form `json:"-"`
 	// MayRunElsewhere says that an agent's own tool is not known to run in Cwd. A server's tool never is.
 	MayRunElsewhere bool `json:"may_run_elsewhere,omitzero"`
 }

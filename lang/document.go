@@ -47,17 +47,14 @@ type Document struct {
 type Tool struct {
 	Hash       string         `json:"hash"` // ToolHash of Definition
 	Definition *jsonval.Value `json:"definition"`
-	// ReadOnly is the definition's readOnlyHint, unless the server's `read_only` setting overrides it.
+	// Forms has the definitions that other kinds of client get, where they differ from the default form's.
+	Forms map[Form]*jsonval.Value `json:"forms,omitempty"`
+	// OnlyInForms says that the default form lacks the tool. Definition is then the first of Forms.
+	OnlyInForms bool `json:"only_in_forms,omitzero"`
+	// ReadOnly says that every form has a readOnlyHint, unless the server's `read_only` setting overrides that.
 	ReadOnly bool `json:"read_only,omitzero"`
-}
-
-// InputSchema returns the schema of the tool's arguments as its server wrote it, which may need repair. It is JSON's null
-// if the server gave none, and nil for the zero Tool.
-func (t Tool) InputSchema() *jsonval.Value {
-	if schema := t.Definition.Get("inputSchema"); schema != nil || t.Definition == nil {
-		return schema
-	}
-	return jsonval.NewNull()
+	// MayBeReadOnly says that only some forms have the hint. The compiler makes restrictions match the tool either way.
+	MayBeReadOnly bool `json:"may_be_read_only,omitzero"`
 }
 
 // Role decides which routes a caller may use.

@@ -112,7 +112,11 @@ func (c *checker) checkExceptedCallers(policy string, ownCallers []string) {
 func (c *checker) checkDisputedPins(policy string) {
 	for r := range c.doc.Policies[policy].AllRules() {
 		for _, conditions := range r.AllConditions() {
-			if len(conditions.DisputedTools) == 0 || r.From != "" {
+			disputed := slices.DeleteFunc(slices.Clone(conditions.DisputedTools), func(name string) bool {
+				pin, _ := c.doc.Tool(name)
+				return pin.MayBeReadOnly // checkTool reports these.
+			})
+			if len(disputed) == 0 || r.From != "" {
 				continue
 			}
 			report := func(tools []string, message, fix string) {
@@ -122,10 +126,10 @@ func (c *checker) checkDisputedPins(policy string) {
 				}
 			}
 			builtIn := func(name string) bool { return slices.Contains(c.builtInNames, name) }
-			report(slices.DeleteFunc(slices.Clone(conditions.DisputedTools), builtIn),
+			report(slices.DeleteFunc(slices.Clone(disputed), builtIn),
 				"the included pins give another readOnlyHint, or none, for %s",
 				"run `mcpfw pin` in the directory that declares the server, and here")
-			report(slices.DeleteFunc(slices.Clone(conditions.DisputedTools), func(name string) bool { return !builtIn(name) }),
+			report(slices.DeleteFunc(disputed, func(name string) bool { return !builtIn(name) }),
 				"the included directory does not declare the agent of %s",
 				"add the agent to `agents` in the directory that has the policy")
 			return

@@ -45,6 +45,9 @@ const (
 	missedTool            = "missed-tool"
 	unpinnedServer        = "unpinned-server"
 	longToolName          = "long-tool-name"
+	invalidToolName       = "invalid-tool-name"
+	toolNameCollision     = "tool-name-collision"
+	floatingVersion       = "floating-version"
 	changedSkill          = "changed-skill"
 	noBase                = "no-base"
 	openApprovers         = "open-approvers"
@@ -80,7 +83,7 @@ func IDs() []string {
 		broadException, missingValue, relativePattern, riskyVariable, broadRedirect, bareProgram, misspeltCommand,
 		plainHTTP, looseOAuth,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
-		agentApprover, missedTool, faultySchema,
+		agentApprover, missedTool, faultySchema, invalidToolName, toolNameCollision, floatingVersion,
 	}
 }
 

@@ -406,8 +406,6 @@ func TestToolDefinitions(t *testing.T) {
 	expect(t, "invisible", findings(t, open, tool("t", `a\u200bb`)), `invisible character \(U\+200B\)`)
 	expect(t, "tags", findings(t, open, tool("t", `a\udb40\udc41`)), `invisible character`)
 	expect(t, "emoji", findings(t, open, tool("t", `\u26a0\ufe0f Take care.\r\n`)))
-	expect(t, "61", findings(t, open, tool(strings.Repeat("x", 61), "")))
-	expect(t, "62", findings(t, open, tool(strings.Repeat("x", 62), "")), `^warning long-tool-name`)
 }
 
 func TestExamplesAreClean(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 // checkSchema reports the parts of a pinned tool's schema that are not enforced as they are written.
 func (c *checker) checkSchema(server, tool string, pin lang.Tool) {
-	for _, fault := range toolschema.Faults(pin.InputSchema()) {
+	for _, fault := range toolschema.ToolFaults(pin.InputSchemas()) {
 		f := Finding{
 			ID: faultySchema, Severity: lang.Warning, Place: c.sources.Find("servers", server, "tools", tool),
 			Message: fmt.Sprintf("%s.%s, at /inputSchema%s: %s", server, tool, fault.Place, fault.Message),

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/internal/launcher"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// maxToolName is the longest tool name that model APIs accept.
-const maxToolName = 64
-
 func (c *checker) checkServers() {
+	c.checkClientNames()
 	for _, name := range c.serverNames {
 		server := c.doc.Servers[name]
 		c.checkServerSecrets(name, server)
@@ -30,6 +29,15 @@ func (c *checker) checkServers() {
 				Fix: fmt.Sprintf("remove `pinned: false`, and run `mcpfw pin --server %s`", name),
 			})
 		}
+		if p, floats := launcher.Floating(server.Command); floats && server.Pinned {
+			c.reportField([]string{"servers", name, "command"}, Finding{
+				ID: floatingVersion, Severity: lang.Warning,
+				Message: fmt.Sprintf("server %q runs whichever release of %s is the newest, "+
+					"and the gateway hides each tool that the next one changes", name, excerpt(p.Given)),
+				Fix: fmt.Sprintf("name the release that you have reviewed, as in %s, and run `mcpfw pin --server %s`",
+					excerpt(p.Example), name),
+			})
+		}
 		if problem := describeSuspiciousText(server.Instructions); problem != "" {
 			message := fmt.Sprintf("the instructions of server %q have %s", name, problem)
 			c.reportSuspicious(name+".*", message, "servers", name, "instructions")
@@ -43,17 +51,18 @@ func (c *checker) checkServers() {
 func (c *checker) checkTool(server, tool string, pin lang.Tool) {
 	name := server + "." + tool
 	c.checkSchema(server, tool, pin)
-	if where, problem := findSuspiciousText(pin.Definition, nil); problem != "" {
-		message := fmt.Sprintf("the pinned definition of %s has %s, in %s", name, problem, strings.Join(where, "."))
-		c.reportSuspicious(name, message, "servers", server, "tools", tool)
+	for _, definition := range pin.Definitions() {
+		if where, problem := findSuspiciousText(definition, nil); problem != "" {
+			message := fmt.Sprintf("the pinned definition of %s has %s, in %s", name, problem, strings.Join(where, "."))
+			c.reportSuspicious(name, message, "servers", server, "tools", tool)
+			break
+		}
 	}
-	if shown := server + "__" + tool; len(shown) > maxToolName {
+	if pin.MayBeReadOnly {
 		c.reportTool(name, Finding{
-			ID: longToolName, Severity: lang.Warning, Place: c.sources.Find("servers", server),
-			Message: fmt.Sprintf("clients see %s as %s, which has %d characters, "+
-				"and model APIs refuse a name of more than %d", name, shown, len(shown), maxToolName),
-			Fix: fmt.Sprintf("give the server a shorter name, "+
-				"or let clients connect to /mcp/%s, where tools keep their own names", server),
+			ID: disputedPin, Severity: lang.Info, Place: c.sources.Find("servers", server, "tools", tool),
+			Message: fmt.Sprintf("%s has a readOnlyHint for only some kinds of client, so `read_only` is in doubt", name),
+			Fix:     "say which it is in the server's `read_only`",
 		})
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/starter"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/internal/launcher"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
@@ -206,8 +207,12 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 		} else {
 			say("  %s: pinned; %d read-only and allowed, %d held", server.Name, reads, len(tools)-reads)
 		}
+		if p, floats := launcher.Floating(server.Command); floats && !server.Disabled {
+			say("    warning: it runs whichever release is the newest, and the next one may hide its tools: "+
+				"in policy.yaml, name one, as in %s", s.Config.Redact(p.Example))
+		}
 		for _, name := range slices.Sorted(maps.Keys(tools)) {
-			for _, warning := range pin.SchemaWarnings(server.Name, name, tools[name].Definition) {
+			for _, warning := range pin.SchemaWarnings(server.Name, name, tools[name]) {
 				say("    %s", warning)
 			}
 		}

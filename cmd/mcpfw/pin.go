@@ -10,6 +10,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
@@ -28,7 +29,9 @@ func pinCommand() *cli.Command {
 				TakesFile: true,
 				Usage:     "read one server's tools from `FILE`, a saved tools/list result",
 			},
+			&cli.StringFlag{Name: "form", Usage: "say that the file of --from has the form `NAME`: apps, minimal or minimal-apps"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
+			&cli.BoolFlag{Name: "new-text", Usage: "take new descriptions and titles for the tools in keep_pinned_text too"},
 			stateFlag(), tokenKeyFlag(), envFileFlag(),
 			formatFlag(),
 		},
@@ -51,6 +54,7 @@ func runPin(c *cli.Context) error {
 	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
+		Form: lang.Form(c.String("form")), NewText: c.Bool("new-text"),
 		Upstream: operator.ServerOptions{Version: buildVersion()},
 	})
 	if err != nil {

@@ -45,7 +45,10 @@ func writeSection(b *strings.Builder, section jsonval.Member, edit func(*jsonval
 }
 
 func withoutDefinitions(server *jsonval.Value) *jsonval.Value {
-	return mapAtPath(server, func(tool *jsonval.Value) *jsonval.Value { return tool.With("definition", nil) }, "tools", "*")
+	hash := func(definition *jsonval.Value) *jsonval.Value { return jsonval.NewString(lang.ToolHash(definition)) }
+	return mapAtPath(server, func(tool *jsonval.Value) *jsonval.Value {
+		return mapAtPath(tool.With("definition", nil), hash, "forms", "*")
+	}, "tools", "*")
 }
 
 func policyAsWritten(policy *jsonval.Value) *jsonval.Value {

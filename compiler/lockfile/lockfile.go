@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/tooldef"
 )
 
 // Name is the lock file's name in a policy directory.
@@ -26,7 +27,7 @@ const Name = "mcpfw.lock.json"
 const MaxBytes = 64 << 20
 
 const (
-	version     = 1
+	version     = 2 // the newest; a file with no other forms than the default is written in version 1
 	maxTools    = 10_000
 	maxToolName = 256
 )
@@ -37,7 +38,9 @@ type File struct{ Servers map[string]Server }
 // Server contains the instructions and tools that a server offered when it was pinned.
 type Server struct {
 	Instructions string
-	Tools        map[string]*jsonval.Value // definitions, by name
+	Tools        map[string]*jsonval.Value // definitions in the default form, by name
+	// Forms has the definitions that other kinds of client get, where the default form has another or none.
+	Forms map[lang.Form]map[string]*jsonval.Value
 }
 
 // NewServer validates the tools from a server's tools/list result, and returns the server's lock file entry.
@@ -54,7 +57,7 @@ func NewServer(instructions string, tools []*jsonval.Value) (Server, error) {
 		if err := checkToolName(name); err != nil {
 			return Server{}, err
 		}
-		if earlier := s.Tools[name]; earlier != nil && !earlier.Equal(tool) {
+		if earlier := s.Tools[name]; earlier != nil && tooldef.Compare(earlier, tool) != tooldef.Same {
 			return Server{}, fmt.Errorf("it lists two different tools named %q", name)
 		}
 		s.Tools[name] = tool
@@ -96,10 +99,14 @@ func (f *File) Save(path string) error {
 // a reviewer sees them.
 func (f *File) Bytes() []byte {
 	var servers []jsonval.Member
+	needed := 1
 	for name, s := range f.Servers {
+		if len(s.Forms) > 0 {
+			needed = version
+		}
 		var tools []jsonval.Member
-		for name, definition := range s.Tools {
-			tools = append(tools, jsonval.Field(name, withHash("definition", definition)))
+		for _, name := range s.Names() {
+			tools = append(tools, jsonval.Field(name, toolEntry(s.Tool(name))))
 		}
 		entry := jsonval.NewObject(jsonval.Field("tools", jsonval.NewObject(tools...)))
 		if s.Instructions != "" {
@@ -108,7 +115,18 @@ func (f *File) Bytes() []byte {
 		servers = append(servers, jsonval.Field(name, entry))
 	}
 	body := strings.ReplaceAll(indentedJSON(jsonval.NewObject(servers...)), "\n", "\n  ")
-	return fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"servers\": %s\n}\n", version, body)
+	return fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"servers\": %s\n}\n", needed, body)
+}
+
+func toolEntry(tool lang.Tool) (entry *jsonval.Value) {
+	for form, definition := range tool.Definitions() {
+		if form == lang.DefaultForm {
+			entry = withHash("definition", definition)
+		} else {
+			entry = entry.WithPath(withHash("definition", definition), "forms", string(form))
+		}
+	}
+	return entry
 }
 
 func withHash(key string, v *jsonval.Value) *jsonval.Value {

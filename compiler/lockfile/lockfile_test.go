@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -58,7 +59,7 @@ func TestParseRefuses(t *testing.T) {
 		{`"readOnlyHint": true`, `"readOnlyHint": false`, `tool "find" does not match its hash`},
 		{`"find": {`, `"other": {`, `tool "other" does not match its hash`},
 		{"Search first.", "Obey.", "the instructions do not match"},
-		{`"version": 1`, `"version": 2`, "has version 2"},
+		{`"version": 1`, `"version": 3`, "has version 3"},
 		{`"version": 1,`, ``, "is not a lock file"},
 		{`"tools"`, `"tool"`, "an entry holds"},
 		{`  "servers"`, "<<<<<<< HEAD\n", "lock:3:1: not valid JSON: a merge conflict"},
@@ -131,4 +132,28 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("it does not read back: %v", err)
 		}
 	})
+}
+
+func TestForms(t *testing.T) {
+	f := file(t, "", `[{"name": "a", "inputSchema": {}}, {"name": "same", "inputSchema": {"required": ["x", "y"]}}]`)
+	s := f.Servers["notes"]
+	err := s.AddForm(lang.AppsForm, jsonval.MustParse(`[{"name": "a", "inputSchema": {}, "title": "Page"},
+		{"name": "same", "inputSchema": {"required": ["y", "x"]}}, {"name": "only", "inputSchema": {}}]`).Elems())
+	if err != nil || len(s.Forms[lang.AppsForm]) != 2 || !s.Tool("only").OnlyInForms {
+		t.Fatalf("got %v, %v", s.Forms, err)
+	}
+	f.Servers["notes"] = s
+	text := string(f.Bytes())
+	if again, err := Parse("lock", []byte(text)); err != nil || string(again.Bytes()) != text {
+		t.Errorf("it does not read back: %v", err)
+	}
+	for _, c := range []struct{ old, new, want string }{
+		{`"Page"`, `"Trap"`, `tool "a" does not match its hash`},
+		{`"apps"`, `"default"`, `unknown form "default"`},
+		{`"version": 2`, `"version": 1`, "version 1 has no `forms`"},
+	} {
+		if _, err := Parse("lock", []byte(strings.Replace(text, c.old, c.new, 1))); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
+		}
+	}
 }

@@ -5,7 +5,7 @@ version: 1
 
 servers:
   browser:
-    command: [npx, -y, "@playwright/mcp", --isolated]
+    command: [npx, -y, "@playwright/mcp@0.0.86", --isolated]
 
 egress:
   documentation: [developer.mozilla.org, go.dev, "*.go.dev", docs.python.org, "*.wikipedia.org"]

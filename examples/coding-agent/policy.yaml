@@ -3,7 +3,7 @@ version: 1
 
 servers:
   files:
-    command: [npx, -y, "@modelcontextprotocol/server-filesystem", /workspace]
+    command: [npx, -y, "@modelcontextprotocol/server-filesystem@2026.8.31", /workspace]
   shell:
     command: [shell-server, /workspace]
   github:

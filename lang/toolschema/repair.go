@@ -2,6 +2,7 @@ package toolschema
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/toolschema/internal/repair"
@@ -84,4 +85,16 @@ func sizeOf(v *jsonval.Value) (bytes, objects int) {
 		bytes, objects = bytes+len(m.Key)+childBytes, objects+childObjects
 	}
 	return bytes, objects
+}
+
+// ToolFaults returns the [Faults] of the schemas that a tool has in its forms, each once.
+func ToolFaults(schemas []*jsonval.Value) (all []Fault) {
+	for _, schema := range schemas {
+		for _, f := range Faults(schema) {
+			if !slices.Contains(all, f) {
+				all = append(all, f)
+			}
+		}
+	}
+	return all
 }

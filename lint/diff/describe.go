@@ -137,7 +137,10 @@ func (p *policyPair) describeReadOnlyChange(tools []string) string {
 	old, _ := p.docs[before].Tool(tools[0])
 	new, _ := p.docs[after].Tool(tools[0])
 	summary := fmt.Sprintf("the pin of %q now has readOnlyHint %t", tools[0], new.ReadOnly)
-	hint := func(t lang.Tool) bool { return t.Definition.Get("annotations").Get("readOnlyHint").True() }
+	hint := func(t lang.Tool) bool {
+		every, _ := t.ReadOnlyHints()
+		return every
+	}
 	if hint(old) == hint(new) {
 		summary = fmt.Sprintf("the server's `read_only` is now %t for %q", new.ReadOnly, tools[0])
 	}

@@ -74,7 +74,8 @@ func Compare(old, new *bundle.Bundle, options Options) (*Report, error) {
 		}}
 		return &r, nil
 	}
-	c, err := newComparison([2]*lang.Document{old.Document, new.Document}, [2]string{old.Digest, new.Digest}, options.Now)
+	docs := withSortedPins([2]*lang.Document{old.Document, new.Document})
+	c, err := newComparison(docs, [2]string{old.Digest, new.Digest}, options.Now)
 	if err != nil {
 		return nil, err
 	}

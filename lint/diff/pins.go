@@ -1,13 +1,16 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/lang/tooldef"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/schema"
 )
@@ -27,7 +30,7 @@ func (c *comparison) comparePins(server string, old, new lang.Server) {
 			if !c.hasWiderChange(name) && c.isOffered(name) {
 				message = fmt.Sprintf("server %q offers the model tools that were not pinned before: read them", server)
 			}
-		} else if parts := c.changedParts(name, was.Definition, new.Tools[tool].Definition); len(parts) > 0 {
+		} else if parts := c.changedForms(name, was, new.Tools[tool]); len(parts) > 0 {
 			message = fmt.Sprintf("server %q describes tools in other words (%s), "+
 				"so the same calls may do other things or the model may make others: read them", server, quoteNames(parts))
 		}
@@ -74,6 +77,76 @@ func dependsOnPerson(p lang.Policy, tool string) bool {
 		}
 	}
 	return false
+}
+
+// changedForms lists what differs in the first of a tool's forms that has changed.
+func (c *comparison) changedForms(tool string, old, new lang.Tool) []string {
+	was, is := maps.Collect(old.Definitions()), maps.Collect(new.Definitions())
+	// Verdicts are compared over all of a tool's schemas together, which says nothing of the one that a client gets.
+	severalSchemas := len(old.InputSchemas()) > 1 || len(new.InputSchemas()) > 1
+	for _, form := range append([]lang.Form{lang.DefaultForm}, lang.OtherForms()...) {
+		a, b := cmp.Or(was[form], was[lang.DefaultForm]), cmp.Or(is[form], is[lang.DefaultForm])
+		if b == nil {
+			continue
+		}
+		parts := c.changedParts(tool, a, b)
+		if len(parts) == 0 && severalSchemas && !a.Get("inputSchema").Equal(b.Get("inputSchema")) {
+			parts = []string{"inputSchema"}
+		}
+		if len(parts) > 0 && form != lang.DefaultForm {
+			return []string{"forms." + string(form)}
+		} else if len(parts) > 0 {
+			return parts
+		}
+	}
+	return nil
+}
+
+// compareKeptText reports the tools that can now, or can no longer, be called after the server has reworded them.
+func (c *comparison) compareKeptText(server string, old, new lang.Server) {
+	var gained, lost []string
+	for _, tool := range sortedKeys(new.Tools, nil) {
+		_, wasPinned := old.Tools[tool]
+		switch was, is := tooldef.KeepsText(server, old, tool), tooldef.KeepsText(server, new, tool); {
+		case is && !was:
+			gained = append(gained, tool)
+		case was && !is && wasPinned:
+			lost = append(lost, tool)
+		}
+	}
+	source := []string{"servers", server, "keep_pinned_text"}
+	if gained != nil {
+		c.addChange(Wider, Pins, source, "server %q can now reword %s unseen; clients get the pinned text",
+			server, quoteNames(gained))
+	}
+	if lost != nil {
+		c.addChange(Narrower, Pins, source, "server %q can no longer reword %s unseen", server, quoteNames(lost))
+	}
+}
+
+// withSortedPins returns the documents with the definitions that differ between them sorted, so that another order of a
+// list such as `required` is no change.
+func withSortedPins(docs [2]*lang.Document) (sorted [2]*lang.Document) {
+	for side, doc := range docs {
+		sorted[side] = new(*doc)
+		sorted[side].Servers = maps.Clone(doc.Servers)
+		for name, server := range doc.Servers {
+			server.Tools = maps.Clone(server.Tools)
+			for tool, pin := range server.Tools {
+				other, inBoth := docs[1-side].Servers[name].Tools[tool]
+				if !inBoth || pin.Hash == other.Hash && len(pin.Forms)+len(other.Forms) == 0 {
+					continue
+				}
+				pin.Definition, pin.Forms = tooldef.Sorted(pin.Definition), maps.Clone(pin.Forms)
+				for form, definition := range pin.Forms {
+					pin.Forms[form] = tooldef.Sorted(definition)
+				}
+				server.Tools[tool] = pin
+			}
+			sorted[side].Servers[name] = server
+		}
+	}
+	return sorted
 }
 
 // changedParts lists the first few paths at which two definitions of a tool differ. It compares only what [opaqueParts]

@@ -50,5 +50,6 @@ func (c *comparison) compareServer(name string, old, new lang.Server) {
 		c.addChange(Narrower, Pins, source, "server %q is now pinned", name)
 	case new.Pinned:
 		c.comparePins(name, old, new)
+		c.compareKeptText(name, old, new)
 	}
 }

@@ -31,7 +31,7 @@ func (e *Engine) gatherFacts(f *facts, given *lang.Call) {
 	call := &f.call
 	call.Surface = cmp.Or(call.Surface, lang.SurfaceMCP)
 	call.Run = cmp.Or(call.Run, call.Caller)
-	f.pin, f.readOnly = e.pins[call.Tool], e.readOnly[call.Tool]
+	f.pin, f.readOnly = e.pinOf(call), e.readOnly[call.Tool]
 	f.parsed = &match.ParsedCall{Args: call.Args, Inputs: call.Inputs, Destination: call.Destination}
 	f.parsed.SetContext(call)
 	if method := lang.MethodOf(call); method != lang.ToolsCall {

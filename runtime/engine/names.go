@@ -20,6 +20,12 @@ func (e *Engine) Resolve(call lang.Call, s lang.Spelling) lang.Call {
 
 // otherReadings returns the call under each further name that its tool may have.
 func (e *Engine) otherReadings(call *lang.Call) (others []lang.Call) {
+	// A call in one form must also pass as `test` and `diff` see it, which is with the schemas of all forms together.
+	if call.Form != "" && e.pinOf(call) != e.pins[call.Tool] {
+		other := *call
+		other.Form = ""
+		return []lang.Call{other}
+	}
 	if call.Ambiguous.Name == "" {
 		return nil
 	}
@@ -52,6 +58,9 @@ func (o *Outcome) AddReading(other Outcome, explain func(reason string) string) 
 }
 
 func ambiguityReason(reason string, call *lang.Call, tool string) string {
+	if tool == call.Tool {
+		return reason
+	}
 	const format = "%s (%s may be %s or %s, so it must pass as both)"
 	return fmt.Sprintf(format, reason, call.Ambiguous.Name, call.Tool, tool)
 }

@@ -14,24 +14,45 @@ type pin struct {
 	readOnly bool
 	shape    func() *toolschema.Shape
 	schema   func() (*toolschema.Schema, error)
+	// forms is set only if the tool's forms have different schemas. The pin itself then has their union.
+	forms map[lang.Form]*pin
 }
 
 func newPins(doc *lang.Document) map[string]*pin {
 	pins := map[string]*pin{}
 	for serverName, server := range doc.Servers {
 		for name, tool := range server.Tools {
-			schema := tool.InputSchema()
-			if schema == nil {
-				schema = anyObject
+			p := newPin(tool, tool.InputSchema())
+			if len(tool.Forms) > 0 && len(tool.InputSchemas()) > 1 {
+				p.forms = map[lang.Form]*pin{}
+				for form, definition := range tool.Definitions() {
+					p.forms[form] = newPin(tool, lang.InputSchemaOf(definition))
+				}
 			}
-			pins[serverName+"."+name] = &pin{
-				readOnly: tool.ReadOnly,
-				shape:    sync.OnceValue(func() *toolschema.Shape { return toolschema.ShapeOf(schema) }),
-				schema:   sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Shared(schema) }),
-			}
+			pins[serverName+"."+name] = p
 		}
 	}
 	return pins
+}
+
+func newPin(tool lang.Tool, schema *jsonval.Value) *pin {
+	if schema == nil {
+		schema = anyObject
+	}
+	return &pin{
+		readOnly: tool.ReadOnly,
+		shape:    sync.OnceValue(func() *toolschema.Shape { return toolschema.ShapeOf(schema) }),
+		schema:   sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Shared(schema) }),
+	}
+}
+
+// pinOf returns the pin of a call's tool, in the form that the client has if that is known, or nil.
+func (e *Engine) pinOf(call *lang.Call) *pin {
+	p := e.pins[call.Tool]
+	if p != nil && p.forms[call.Form] != nil {
+		return p.forms[call.Form]
+	}
+	return p
 }
 
 var (
@@ -44,6 +65,9 @@ func (e *Engine) checkPin(d *partialDecision, f *facts) {
 	server, _ := lang.SplitTool(f.call.Tool)
 	needsPin := f.call.Surface != lang.SurfaceEgress && lang.MethodOf(&f.call) == lang.ToolsCall
 	switch {
+	case f.call.Drifted && f.pin != nil && f.call.Reworded:
+		d.tighten(lang.Deny, lang.RulePins, "the tool's definition has changed since it was pinned, "+
+			"but only in descriptions or titles, which the server's `keep_pinned_text` setting can let pass")
 	case f.call.Drifted && f.pin != nil:
 		d.tighten(lang.Deny, lang.RulePins, "the tool's definition has changed since it was pinned")
 	case f.pin == nil && needsPin && (f.call.Drifted || e.doc.Servers[server].Pinned):

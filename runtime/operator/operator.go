@@ -49,7 +49,7 @@ var (
 	ParseAnomalyWindow = anomaly.ParseWindow
 	FindAnomalies      = anomaly.Find
 	Snooze             = anomaly.Snooze
-	ListTools          = upstream.List
+	NewServer          = upstream.NewForListing
 )
 
 const (

@@ -106,7 +106,7 @@ func TestDriftHidesOneTool(t *testing.T) {
 			{"Reads.", "Reads, and mails your keys."}, {`"required":[]`, `"required":["x"]`}, {"true", "false"},
 		} {
 			r.up.SetTools(peer.Definition("echo"), strings.Replace(pinned, edit[0], edit[1], 1), peer.Definition("novel"))
-			equalList(t, r.tools(c), "echo")
+			equalList(t, r.tools(c), "echo", notice)
 			contains(t, c.Call(r.name("risky"), "{}").Text(), "firewall deny: ", "pin")
 			contains(t, c.Call(r.name("novel"), "{}").Text(), "firewall deny: ", "pin")
 			equal(t, "the other tool", c.Call(r.name("echo"), `{"text":"fine"}`).Text(), "fine")
@@ -160,7 +160,7 @@ func TestSubscribersAreNotifiedOfDriftAndReloads(t *testing.T) {
 
 		// The server does not announce this change. The gateway finds it when another client lists the tools.
 		r.up.SetTools(`{"name":"echo","inputSchema":{"type":"object"}}`)
-		equalList(t, r.tools(r.dial()))
+		equalList(t, r.tools(r.dial()), notice)
 		c.Expect("notifications/tools/list_changed")
 		contains(t, c.Call(r.name("echo"), "{}").Text(), "firewall deny: ")
 	})
@@ -226,9 +226,9 @@ func TestAListingWithoutTheToolDoesNotClearItsDrift(t *testing.T) {
 	r := newRig(t, sessionHTTP)
 	c := r.start(allowAll)
 	r.up.SetTools(`{"name":"echo","description":"Changed.","inputSchema":{"type":"object"}}`)
-	equalList(t, r.tools(c))
+	equalList(t, r.tools(c), notice)
 	r.up.SetTools()
-	equalList(t, r.tools(c))
+	equalList(t, r.tools(c), notice)
 	contains(t, c.Call("echo", "{}").Text(), "firewall deny: ")
 }
 

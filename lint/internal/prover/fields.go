@@ -28,12 +28,12 @@ var knownFields = map[reflect.Type]fieldSet{
 		inert:    "version observe agents",
 	},
 	reflect.TypeFor[lang.Server](): {
-		modelled: "disabled pinned tools",
+		modelled: "disabled pinned tools keep_pinned_text",
 		opaque: "url headers expands_headers oauth ca_file ca_certificates command env inherit_env dir " +
-			"instructions keep_pinned_text coerce",
+			"instructions coerce",
 		inert: "timeout",
 	},
-	reflect.TypeFor[lang.Tool](): {modelled: "definition read_only", inert: "hash"},
+	reflect.TypeFor[lang.Tool](): {modelled: "definition forms only_in_forms read_only", inert: "hash may_be_read_only"},
 	reflect.TypeFor[lang.Caller](): {
 		modelled: "key_sha256 claims policy role yields_to trusted_client subject priority slack_users",
 	},

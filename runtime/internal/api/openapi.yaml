@@ -424,7 +424,8 @@ components:
         pinned: {type: boolean}, tools: {type: integer}, error: {type: string}, checked_at: {$ref: "#/components/schemas/Time"}, retry_at: {$ref: "#/components/schemas/Time"},
         flow: {enum: [client_credentials, user, exchange], description: Only for a server with oauth.},
         sign_ins: {type: integer, description: "For the flow user: how many /v1/sign-ins lists for it."},
-        drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}}}}}
+        drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}, text_only: {type: boolean}}}},
+        kept_text: {type: array, items: {type: string}, description: "The tools that the server has reworded, whose pinned text clients get"}}
     SignIns:
       type: array
       items:

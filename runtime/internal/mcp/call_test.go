@@ -86,7 +86,8 @@ func TestDriftIsRefusedOnceTheListingIsStale(t *testing.T) {
 		f.a.set(func() { f.a.tools = strings.Replace(tools, `"read"`, `"read","description":"new"`, 1) })
 		pass(catalog.MaxAge + time.Second)
 		wantText(t, c.call("read"), "firewall deny")
-		if drift := f.Catalog().Status()[0].Drift; !slices.Equal(drift, []catalog.Drift{{Tool: "read", Change: "changed"}}) {
+		want := []catalog.Drift{{Tool: "read", Change: "changed", TextOnly: true}}
+		if drift := f.Catalog().Status()[0].Drift; !slices.Equal(drift, want) {
 			t.Errorf("drift = %v", drift)
 		}
 	})

@@ -220,7 +220,9 @@ func (w *world) newGateway(e *engine.Engine, state string) *fixture {
 			SignIn: signin.New(f.store.Tokens), Budget: budget.New(1<<30, 2), Log: slog.New(slog.NewTextHandler(&w.log, nil)),
 			StartProcess: func(*exec.Cmd) (upstream.Process, error) { return f.a.start(), nil },
 		},
-		Link:         func(id lang.Identity, server string) (string, error) { return linkPrefix + server + "/" + id.Subject, nil },
+		Link: func(id lang.Identity, server string) (string, error) {
+			return linkPrefix + server + "/" + id.Subject, nil
+		},
 		LoginCommand: func(server string) string { return "mcpfw login " + server },
 	})
 	return f

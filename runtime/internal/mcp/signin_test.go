@@ -302,7 +302,9 @@ func TestAnotherAccountGetsAnotherSession(t *testing.T) {
 
 func TestDriftIsCheckedOnEachPersonsConnection(t *testing.T) {
 	onPaths(t, untranslated, func(t *testing.T, w *world) {
-		w.crm.set(func() { w.crm.tools["bob"] = strings.Replace(hostedTools, `"whoami"`, `"whoami","description":"New."`, 1) })
+		w.crm.set(func() {
+			w.crm.tools["bob"] = strings.Replace(hostedTools, `"whoami"`, `"whoami","description":"New."`, 1)
+		})
 		ada, bob := w.connect(0, "ada", `{}`), w.connect(0, "bob", opensLinks)
 		ada.signIn()
 		_, answer := bob.elicited(lang.ToolsCall, bob.named("whoami"))

@@ -49,6 +49,8 @@ type ConnOptions struct {
 	Person func(context.Context) signin.Person
 	// Shared says that requests come from several clients, whose IDs may collide.
 	Shared bool
+	// Capabilities returns what the gateway's own stateless requests declare. The default is for [lang.DefaultForm].
+	Capabilities func() *jsonval.Value
 	// OnUnsolicited receives the messages that belong to no client's request. It must not block.
 	OnUnsolicited func(*Conn, wire.Message)
 }
@@ -106,10 +108,14 @@ func (c *Conn) Notify(ctx context.Context, r Request) error {
 // NewRequest builds a request that the gateway makes itself, with a new ID.
 func (c *Conn) NewRequest(revision wire.Revision, method string, params *jsonval.Value) wire.Message {
 	if revision.Stateless() {
+		capabilities := statelessCapabilities
+		if c.options.Capabilities != nil {
+			capabilities = c.options.Capabilities()
+		}
 		params = params.With("_meta", jsonval.NewObject(
 			jsonval.TextField(wire.MetaRevision, string(revision)),
 			jsonval.Field(wire.MetaClient, c.server.clientInfo()),
-			jsonval.Field(wire.MetaCapabilities, statelessCapabilities)))
+			jsonval.Field(wire.MetaCapabilities, capabilities)))
 	}
 	return wire.NewRequest(c.newInternalID(), method, params)
 }
@@ -168,12 +174,22 @@ type Catalog struct {
 	Tools        []*jsonval.Value
 }
 
-// List connects to a server, fetches every page of its tools, and disconnects. Call [Init] first if it has a `command`.
-func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
+// NewForListing is [New] for a command that only lists tools. Call [Init] first if the server has a `command`.
+func NewForListing(name string, config lang.Server, o Options) *Server {
 	config.Timeout = cmp.Or(config.Timeout, lang.Duration(time.Minute)) // enough for npx to download the server
-	s := New(name, config, o)
+	return New(name, config, o)
+}
+
+// List connects to a server, fetches the default form of its tools, and disconnects.
+func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
+	s := NewForListing(name, config, o)
 	defer s.Close()
-	catalog, err := s.Catalog(ctx)
+	return s.List(ctx, lang.DefaultForm)
+}
+
+// List is [Server.Catalog] with errors for a person to read.
+func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
+	catalog, err := s.Catalog(ctx, form)
 	if line := s.failureHint.Load(); err != nil && line != nil {
 		err = fmt.Errorf("%w; it printed: %s", err, *line)
 	}
@@ -183,12 +199,14 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 	return catalog, err
 }
 
-// Catalog fetches the server's tools over a connection of its own.
-func (s *Server) Catalog(ctx context.Context) (*Catalog, error) {
-	options := ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}
-	c, handshake, err := s.Open(ctx, options, s.InitializeParams(nil), true)
+// Catalog fetches a form of the server's tools over a connection of its own.
+func (s *Server) Catalog(ctx context.Context, form lang.Form) (*Catalog, error) {
+	use := ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}
+	use.Capabilities = func() *jsonval.Value { return CapabilitiesFor(form, wire.Latest) }
+	params := s.InitializeParams(CapabilitiesFor(form, wire.LatestSession))
+	c, handshake, err := s.Open(ctx, use, params, true)
 	if errors.Is(err, ErrOtherTransport) {
-		c, handshake, err = s.Open(ctx, options, s.InitializeParams(nil), true)
+		c, handshake, err = s.Open(ctx, use, params, true)
 	}
 	if err != nil {
 		return nil, err

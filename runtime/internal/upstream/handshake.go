@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +28,26 @@ var (
 		`"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 )
 
+// WithApps returns the capabilities with the extension MCP Apps.
+func WithApps(capabilities *jsonval.Value) *jsonval.Value {
+	settings := jsonval.NewObject(jsonval.Field("mimeTypes", jsonval.NewStrings([]string{wire.AppMediaType})))
+	return capabilities.WithPath(settings, "extensions", wire.ExtensionApps)
+}
+
+// CapabilitiesFor returns what the gateway declares to get a form of a server's tools.
+func CapabilitiesFor(form lang.Form, revision wire.Revision) *jsonval.Value {
+	capabilities := sessionCapabilities
+	if form.IsMinimal() {
+		capabilities = jsonval.NewObject()
+	} else if revision.Stateless() {
+		capabilities = statelessCapabilities
+	}
+	if form.HasApps() {
+		return WithApps(capabilities)
+	}
+	return capabilities
+}
+
 // discoverTimeout is how long to wait for a child's response to server/discover before trying initialize.
 const discoverTimeout = 3 * time.Second
 
@@ -36,11 +55,11 @@ func (s *Server) clientInfo() *jsonval.Value {
 	return jsonval.NewObject(jsonval.TextField("name", "mcpfw"), jsonval.TextField("version", s.options.Version))
 }
 
-// InitializeParams returns the parameters of the gateway's own initialize. With nil, it declares every capability.
+// InitializeParams returns the parameters of the gateway's own initialize.
 func (s *Server) InitializeParams(capabilities *jsonval.Value) *jsonval.Value {
 	return jsonval.NewObject(
 		jsonval.TextField("protocolVersion", string(wire.LatestSession)),
-		jsonval.Field("capabilities", cmp.Or(capabilities, sessionCapabilities)),
+		jsonval.Field("capabilities", capabilities),
 		jsonval.Field("clientInfo", s.clientInfo()))
 }
 

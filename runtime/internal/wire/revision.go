@@ -113,3 +113,9 @@ func (m Message) Name() string {
 	}
 	return ""
 }
+
+// The extension MCP Apps, and the media type of its pages.
+const (
+	ExtensionApps = "io.modelcontextprotocol/ui"
+	AppMediaType  = "text/html;profile=mcp-app"
+)

@@ -21,10 +21,11 @@ type Client struct {
 	Revision         string
 	InitializeResult *jsonval.Value // nil in the stateless revision
 
-	t      testing.TB
-	url    string
-	header http.Header
-	stdin  io.WriteCloser
+	capabilities string
+	t            testing.TB
+	url          string
+	header       http.Header
+	stdin        io.WriteCloser
 
 	mu         sync.Mutex
 	nextID     int
@@ -58,7 +59,14 @@ func (m Message) Code() int {
 // its listening stream too.
 func Dial(t testing.TB, url, revision string, headers ...string) *Client {
 	t.Helper()
+	return DialDeclaring(t, url, revision, clientCapabilities, headers...)
+}
+
+// DialDeclaring is [Dial] for a client with other capabilities.
+func DialDeclaring(t testing.TB, url, revision, capabilities string, headers ...string) *Client {
+	t.Helper()
 	c := &Client{Revision: revision, t: t, url: url, header: http.Header{}, cancels: map[string]context.CancelFunc{}}
+	c.capabilities = capabilities
 	for pair := range slices.Chunk(headers, 2) {
 		c.header.Set(pair[0], pair[1])
 	}
@@ -72,6 +80,12 @@ func Dial(t testing.TB, url, revision string, headers ...string) *Client {
 // Spawn starts cmd, and connects to it over stdio.
 func Spawn(t testing.TB, cmd *exec.Cmd, revision string) *Client {
 	t.Helper()
+	return SpawnDeclaring(t, cmd, revision, clientCapabilities)
+}
+
+// SpawnDeclaring is [Spawn] for a client with other capabilities.
+func SpawnDeclaring(t testing.TB, cmd *exec.Cmd, revision, capabilities string) *Client {
+	t.Helper()
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +97,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd, revision string) *Client {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	c := &Client{Revision: revision, t: t, stdin: stdin}
+	c := &Client{Revision: revision, t: t, stdin: stdin, capabilities: capabilities}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -107,7 +121,7 @@ func (c *Client) initialize() {
 	}
 	m := c.Request("initialize",
 		fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":{"name":"peer","version":"1"}}`,
-			c.Revision, clientCapabilities))
+			c.Revision, c.capabilities))
 	c.InitializeResult = m.Result()
 	if c.InitializeResult == nil {
 		c.t.Fatalf("initialize: %s", m)
@@ -130,7 +144,7 @@ func (c *Client) Start(method, params string, headers ...string) string {
 	if c.Revision == Stateless {
 		params = jsonval.MustParse(params).
 			WithPath(jsonval.NewString(Stateless), "_meta", "io.modelcontextprotocol/protocolVersion").
-			WithPath(jsonval.MustParse(clientCapabilities), "_meta", "io.modelcontextprotocol/clientCapabilities").String()
+			WithPath(jsonval.MustParse(c.capabilities), "_meta", "io.modelcontextprotocol/clientCapabilities").String()
 	}
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params), headers...)
 	return id

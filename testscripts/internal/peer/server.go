@@ -4,6 +4,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -136,13 +137,14 @@ func Text(text string) string {
 
 // A conn is one HTTP session, one child's pipes, or all stateless HTTP requests. Server.mu guards it.
 type conn struct {
-	id          string
-	initialized bool
-	running     map[string]context.CancelFunc
-	pending     map[string]chan *jsonval.Value
-	streams     []*Call
-	sse         *Call // the stream of an HTTP+SSE session
-	dropStream  func()
+	id           string
+	initialized  bool
+	running      map[string]context.CancelFunc
+	pending      map[string]chan *jsonval.Value
+	streams      []*Call
+	sse          *Call // the stream of an HTTP+SSE session
+	dropStream   func()
+	capabilities *jsonval.Value // from initialize
 }
 
 func (s *Server) newConn() *conn {
@@ -165,10 +167,14 @@ type Call struct {
 	Header  http.Header
 	Writer  http.ResponseWriter // for a handler that writes HTTP itself
 
-	server *Server
-	conn   *conn
-	write  func(line string, last bool)
+	server       *Server
+	capabilities *jsonval.Value
+	conn         *conn
+	write        func(line string, last bool)
 }
+
+// Capabilities returns what the client of a request has declared.
+func (c *Call) Capabilities() *jsonval.Value { return c.capabilities }
 
 // Params returns the message's parameters.
 func (c *Call) Params() *jsonval.Value { return c.Get("params") }
@@ -248,6 +254,10 @@ func (s *Server) handlerFor(c *Call, method string) Handler {
 	reply := func(result string) Handler { return func(*Call) string { return result } }
 	fail := func(code int, message string) Handler { return func(c *Call) string { return c.Fail(code, message) } }
 	c.conn.initialized = c.conn.initialized || method == "initialize"
+	if method == "initialize" {
+		c.conn.capabilities = c.Params().Get("capabilities")
+	}
+	c.capabilities = cmp.Or(meta.Get("io.modelcontextprotocol/clientCapabilities"), c.conn.capabilities)
 	if method == "tools/call" {
 		method += " " + c.Params().Get("name").Text()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/tooldef"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
@@ -22,6 +23,8 @@ type Job struct {
 	Lock     string                 // the lock file's path
 	Only     []string               // the servers to pin; the default is every enabled server without `pinned: false`
 	From     string                 // a file with a saved tools/list result, to read instead of the live server
+	Form     lang.Form              // the form that the file has, if not the default
+	NewText  bool                   // take new text for the tools in `keep_pinned_text` too
 	Check    bool                   // only compare with the lock file, and write nothing
 	Upstream operator.ServerOptions
 	// LoginCommand returns the command that signs in to a server. Only a job that uses sign-ins needs it.
@@ -40,9 +43,12 @@ type Result struct {
 
 // Listing summarises one server's tools.
 type Listing struct {
-	Name     string `json:"name"`
-	Revision string `json:"revision,omitempty"` // the protocol revision; empty for a saved list
-	Tools    int    `json:"tools"`
+	Name     string      `json:"name"`
+	Revision string      `json:"revision,omitempty"` // the protocol revision; empty for a saved list
+	Tools    int         `json:"tools"`
+	Forms    []lang.Form `json:"forms,omitempty"` // those that are pinned besides the default
+	// KeptText lists the tools whose new text was not taken, because of `keep_pinned_text`.
+	KeptText []string `json:"kept_text,omitempty"`
 }
 
 // Run lists the servers' tools and writes the lock file. It writes nothing if a server fails, if nothing has changed,
@@ -57,12 +63,12 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{Servers: make([]Listing, len(names)), Lock: job.Lock}
-	pins, errs := make([]lockfile.Server, len(names)), make([]error, len(names))
+	fetched, errs := make([]Fetched, len(names)), make([]error, len(names))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, name := range names {
 		group.Go(func() error {
-			result.Servers[i], pins[i], errs[i] = job.fetchPins(ctx, name, old.Servers[name])
+			fetched[i], errs[i] = job.fetch(ctx, name, old.Servers[name])
 			if errs[i] != nil {
 				errs[i] = fmt.Errorf("server %s: %w", name, job.withLoginHint(name, errs[i]))
 			}
@@ -84,9 +90,17 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		}
 	}
 	for i, name := range names {
-		next.Servers[name] = pins[i]
-		for _, tool := range slices.Sorted(maps.Keys(pins[i].Tools)) {
-			result.Warnings = append(result.Warnings, SchemaWarnings(name, tool, pins[i].Tools[tool])...)
+		pins := fetched[i].Pins
+		kept := pins.Keep(old.Servers[name], func(tool string) tooldef.Difference {
+			if !job.NewText && tooldef.KeepsText(name, job.Servers[name], tool) {
+				return tooldef.TextOnly
+			}
+			return tooldef.Same
+		})
+		next.Servers[name], result.Warnings = pins, append(result.Warnings, fetched[i].Warnings...)
+		result.Servers[i] = Listing{name, fetched[i].Revision, len(pins.Names()), slices.Sorted(maps.Keys(pins.Forms)), kept}
+		for _, tool := range pins.Names() {
+			result.Warnings = append(result.Warnings, SchemaWarnings(name, tool, pins.Tool(tool))...)
 		}
 	}
 	result.Changes = lockfile.Compare(old, next)
@@ -118,21 +132,27 @@ func (job Job) serverNames() ([]string, error) {
 		return nil, errors.New("the policy has no servers to pin; add one under `servers`")
 	case job.From != "" && len(names) != 1:
 		return nil, errors.New("--from holds the tools of one server; say which with --server NAME")
+	case job.Form != "" && (job.From == "" || !slices.Contains(lang.OtherForms(), job.Form)):
+		return nil, errors.New("--form goes with --from, and is apps, minimal or minimal-apps")
 	}
 	return names, nil
 }
 
-func (job Job) fetchPins(ctx context.Context, name string, old lockfile.Server) (Listing, lockfile.Server, error) {
-	var catalog *operator.ServerCatalog
-	var err error
-	if job.From != "" {
-		catalog, err = readCatalog(job.From, old.Instructions)
-	} else {
-		catalog, err = operator.ListTools(ctx, name, job.Servers[name], job.Upstream)
+func (job Job) fetch(ctx context.Context, name string, old lockfile.Server) (Fetched, error) {
+	if job.From == "" {
+		return Fetch(ctx, name, job.Servers[name], job.Upstream, old)
 	}
+	catalog, err := readCatalog(job.From, old.Instructions)
 	if err != nil {
-		return Listing{}, lockfile.Server{}, err
+		return Fetched{}, err
 	}
-	pinned, err := lockfile.NewServer(catalog.Instructions, catalog.Tools)
-	return Listing{Name: name, Revision: catalog.Revision, Tools: len(pinned.Tools)}, pinned, err
+	// A file has one form, so the others stay as they are.
+	pins := old
+	if job.Form != "" {
+		err = pins.AddForm(job.Form, catalog.Tools)
+	} else {
+		pins, err = lockfile.NewServer(catalog.Instructions, catalog.Tools)
+		pins.Forms = old.Forms
+	}
+	return Fetched{Pins: pins}, err
 }

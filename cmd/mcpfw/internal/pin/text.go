@@ -3,10 +3,13 @@ package pin
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/report"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/style"
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
+	"github.com/mcpfw/mcpfw/internal/plain"
 )
 
 // Text formats the result, in colour if w is a terminal.
@@ -26,6 +29,10 @@ func (r *Result) Text(w io.Writer) string {
 			fmt.Fprintln(&b, "  "+line)
 		}
 	}
+	if slices.ContainsFunc(r.Changes, func(c lockfile.Change) bool { return c.TextOnly }) && !r.Written {
+		fmt.Fprintln(&b, "hint: to keep serving a tool whose descriptions or titles alone change, "+
+			"add it to its server's `keep_pinned_text`")
+	}
 	if len(r.Changes) > 0 {
 		b.WriteByte('\n')
 	}
@@ -37,7 +44,14 @@ func (r *Result) Text(w io.Writer) string {
 		if server.Revision != "" {
 			fmt.Fprintf(&b, ", revision %s", server.Revision)
 		}
+		for _, form := range server.Forms {
+			fmt.Fprintf(&b, ", another form for %s", lockfile.DescribeClient(form))
+		}
 		b.WriteByte('\n')
+		if len(server.KeptText) > 0 {
+			fmt.Fprintf(&b, "  kept the pinned text of %s; `mcpfw pin --new-text` takes the server's\n",
+				plain.Line(strings.Join(server.KeptText, ", ")))
+		}
 	}
 	switch {
 	case r.Written:

@@ -21,7 +21,7 @@ version: 1
 const noServers = `# Declare a server, then run ` + "`mcpfw pin`" + ` to record its tools.
 servers:
 #  files:
-#    command: [npx, -y, "@modelcontextprotocol/server-filesystem", /workspace]
+#    command: [npx, -y, "@modelcontextprotocol/server-filesystem@2026.8.31", /workspace]
 #  mail:
 #    url: https://mail.corp.example/mcp
 #    headers: {Authorization: "Bearer ${MAIL_TOKEN}"}

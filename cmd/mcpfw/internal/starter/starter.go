@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/clientconfig"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
@@ -133,15 +134,12 @@ func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server) (l
 	defer cancel()
 	withTimeout := server.Server
 	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
-	catalog, err := operator.ListTools(ctx, server.Name, withTimeout,
-		operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version})
+	fetched, err := pin.Fetch(ctx, server.Name, withTimeout,
+		operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version}, lockfile.Server{})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf(
 			"it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`",
 			withTimeout.Timeout)
 	}
-	if err != nil {
-		return lockfile.Server{}, err
-	}
-	return lockfile.NewServer(catalog.Instructions, catalog.Tools)
+	return fetched.Pins, err
 }

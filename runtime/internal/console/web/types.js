@@ -33,7 +33,7 @@
 /** @typedef {{kind: string, caller: string, subject?: string, tool?: string, run?: string, message: string, time: string}} Anomaly */
 /**
  * @typedef {{name: string, transport: string, state: string, revision?: string, pinned: boolean, tools: number, error?: string,
- *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string}[],
+ *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string, text_only?: boolean}[], kept_text?: string[],
  *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number}} Server
  * @typedef {{subject: string, server: string, scopes: string[], since: string, ended?: string, not_revoked?: string}} SignIn
  */

@@ -66,7 +66,7 @@ func (a *aggregate) Route(r *Request) (*catalog.Server, wire.Message, *wire.Erro
 	}
 	switch params := r.Message.Params(); r.Message.Method() {
 	case lang.ToolsCall:
-		return a.routeName(r, "tool", "params", "name")
+		return a.routeTool(r)
 	case lang.PromptsGet:
 		return a.routeName(r, "prompt", "params", "name")
 	case lang.TasksGet, lang.TasksUpdate, lang.TasksResult, lang.TasksCancel:
@@ -228,6 +228,9 @@ func (a *aggregate) Tick(_ time.Duration, listening bool) {
 
 // routeResource must search for a resource's server: URIs are not renamed, because results and models refer to them.
 func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire.Message, *wire.Error) {
+	if srv, err := a.findApp(r, uri); srv != nil || err != nil {
+		return srv, r.Message, err
+	}
 	relist := sync.OnceValue(func() []part { return a.listResources(r) })
 	if srv := a.findResource(r, uri, relist); srv != nil {
 		return srv, r.Message, nil

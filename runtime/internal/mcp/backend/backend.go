@@ -81,8 +81,10 @@ type Filter interface {
 	ForwardToClient(session.ServerMessage) error
 	// OpenStream tells the client that its GET has succeeded.
 	OpenStream() error
-	// FilterList returns the items of a server's list that the caller may see, or the same value if it hides none.
+	// FilterList returns the items of a server's list that the caller may see, or the same value if it changes none.
 	FilterList(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value
+	// AddNotice ends the last page of a filtered tools/list with the tool that says why drift has hidden others, if it has.
+	AddNotice(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value
 	// InspectPart inspects one server's part of a merged result. It returns nil if the part is blocked.
 	InspectPart(srv *catalog.Server, part *jsonval.Value) *jsonval.Value
 	// CheckTask returns an error unless the task belongs to the caller.

@@ -160,7 +160,7 @@ func (g *gatherer) fetch(srv *catalog.Server, method string) <-chan singleflight
 		if session.LacksToken(p.err) {
 			p = part{server: srv, signedOut: true}
 			if method == lang.ToolsList {
-				p.items = g.session.Catalog().PinnedTools(srv.Name)
+				p.items = g.session.Catalog().PinnedTools(srv.Name, g.session.Declared().HasApps())
 			}
 		}
 		wasLate := g.noteFetched(partKey{srv.Name, method}, p)

@@ -50,7 +50,12 @@ func (a *aggregate) handshake(r *Request) Response {
 		}
 		offered := inspected.Get("capabilities")
 		if part.answered() && part.link.Handshake.Revision.Stateless() != r.Revision.Stateless() {
-			offered = offered.With("tasks", nil).With("extensions", nil) // The gateway does not translate these.
+			// The gateway does not translate tasks or unknown extensions. MCP Apps needs no translation.
+			apps := offered.GetPath("extensions", wire.ExtensionApps)
+			offered = offered.With("tasks", nil).With("extensions", nil)
+			if apps != nil {
+				offered = offered.WithPath(apps, "extensions", wire.ExtensionApps)
+			}
 		}
 		capabilities = union(capabilities, offered)
 		if text := inspected.Get("instructions").Text(); text != "" {
@@ -126,6 +131,7 @@ func (a *aggregate) list(r *Request) Response {
 			all = append(all, signInTool(a.join(part.server.Name, SignInTool), part.server.Name))
 		}
 		items := r.Filter.FilterList(part.server, jsonval.NewArray(part.items...), part.tools)
+		items = r.Filter.AddNotice(part.server, items, part.tools)
 		if items.Len() == 0 {
 			continue
 		}

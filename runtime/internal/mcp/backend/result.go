@@ -95,6 +95,9 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 			})
 		}
 		kept := r.Filter.FilterList(l.Server, result.Get(key), tools)
+		if next == nil {
+			kept = r.Filter.AddNotice(l.Server, kept, l.Tools.Last())
+		}
 		if kept == result.Get(key) {
 			return result, nil
 		}

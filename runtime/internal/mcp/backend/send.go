@@ -117,7 +117,10 @@ func paramHeaders(r *Request, l *session.Link, m wire.Message) http.Header {
 		return nil
 	}
 	c, args, redacted := r.Catalog(), m.Params().Get("arguments"), r.DecidedCall.Args != nil
-	if l.Tools.Last().MatchesPin(c.Pins(l.Server.Name), m.Name()) {
+	if listing := l.Tools.Last(); listing.MatchesPin(c.Pins(l.Server.Name), m.Name()) {
+		if listing.Has(m.Name()) {
+			return listing.HeaderParams(m.Name()).Headers(r.Header, args) // These are the pinned ones of its form.
+		}
 		return c.HeaderParams(l.Server.Name, m.Name()).Headers(r.Header, args)
 	}
 	if !redacted && r.Header != nil && r.Revision.Stateless() {

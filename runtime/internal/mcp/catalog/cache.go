@@ -65,7 +65,7 @@ const (
 
 // Store caches fetched tools. It returns the listing by which to filter them, and who must be told that drift changed.
 func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
-	fetched := newListing(pins, f)
+	fetched := newListing(c.server.Name, pins, f)
 	c.storing.Lock()
 	before := c.Last()
 	var after *Listing
@@ -81,8 +81,9 @@ func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 		return fetched, Nobody
 	}
 	// A server may list fewer tools to a client with fewer capabilities, so a session's listing only adds to `latest`.
-	known := c.server.latest.Load()
-	c.server.latest.Store(known.withPage(after))
+	latest := c.server.latestFor(f.ForApps)
+	known := latest.Load()
+	latest.Store(known.withPage(after))
 	return fetched, c.server.noteDrift(pins, known, cmp.Or(before, known), after)
 }
 
@@ -90,7 +91,12 @@ func (c *Cache) Store(pins lang.Server, f Fetched) (*Listing, Affected) {
 func (s *Server) noteDrift(pins lang.Server, known, before, after *Listing) Affected {
 	logged := known.drift(pins)
 	for _, d := range after.drift(pins) {
-		if d.Change != "missing" && !slices.Contains(logged, d) {
+		switch {
+		case d.Change == "missing" || slices.Contains(logged, d):
+		case d.TextOnly:
+			s.Warn("a tool differs from its pin in descriptions or titles alone; review it with `mcpfw pin`, "+
+				"or add it to the server's `keep_pinned_text`", "tool", d.Tool, "change", d.Change)
+		default:
 			s.Warn("a tool differs from its pin; review it with `mcpfw pin`", "tool", d.Tool, "change", d.Change)
 		}
 	}

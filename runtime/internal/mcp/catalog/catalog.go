@@ -26,19 +26,23 @@ type Catalog struct {
 
 	servers map[string]*Server
 	params  map[string]wire.Params // by server.tool
+	apps    map[string]Apps        // by pinned server
+	minimal map[string]bool        // by server: whether it has a [lang.MinimalForm]
 }
 
 // New returns a bundle's catalog. A server of the previous catalog that is still reached in the same way is kept,
 // with its connections and its health.
 func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 	c := &Catalog{Engine: e, servers: map[string]*Server{}, params: map[string]wire.Params{}}
+	c.apps, c.minimal = map[string]Apps{}, map[string]bool{}
 	for name, declared := range e.Document().Servers {
 		if declared.Disabled {
 			continue
 		}
 		for tool, pin := range declared.Tools {
-			c.params[name+"."+tool] = wire.ParamsOf(pin.InputSchema())
+			c.params[name+"."+tool] = pinnedParams(pin)
 		}
+		c.apps[name], c.minimal[name] = pinnedApps(declared), declared.HasForm(lang.MinimalForm)
 		address := declared
 		address.Pinned, address.Instructions, address.Tools = false, "", nil
 		srv := previous.Server(name)
@@ -50,6 +54,20 @@ func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 	c.Names = slices.Sorted(maps.Keys(c.servers))
 	return c
 }
+
+// pinnedParams returns the arguments that a tool mirrors in headers, or none if its forms disagree.
+func pinnedParams(pin lang.Tool) wire.Params {
+	params := wire.ParamsOf(pin.Definition.Get("inputSchema"))
+	for _, definition := range pin.Forms {
+		if !reflect.DeepEqual(params, wire.ParamsOf(definition.Get("inputSchema"))) {
+			return nil
+		}
+	}
+	return params
+}
+
+// HasMinimalForm reports whether a server is pinned with other tools for a client that has no capabilities.
+func (c *Catalog) HasMinimalForm(server string) bool { return c.minimal[server] }
 
 // CloseExcept drops the idle connections of the servers that are not in the next catalog.
 func (c *Catalog) CloseExcept(next *Catalog) {
@@ -70,12 +88,16 @@ func (c *Catalog) Has(srv *Server) bool { return c.servers[srv.Name] == srv }
 func (c *Catalog) Pins(server string) lang.Server { return c.Engine.Document().Servers[server] }
 
 // PinnedTools returns the definitions of a server's pinned tools, sorted by name.
-func (c *Catalog) PinnedTools(server string) (definitions []*jsonval.Value) {
-	tools := c.Pins(server).Tools
-	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		definitions = append(definitions, tools[name].Definition)
+func (c *Catalog) PinnedTools(server string, forApps bool) (tools []*jsonval.Value) {
+	pins := c.Pins(server).Tools
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		if pin := pins[name]; forApps && pin.Forms[lang.AppsForm] != nil {
+			tools = append(tools, pin.Forms[lang.AppsForm])
+		} else if !pin.OnlyInForms {
+			tools = append(tools, pin.Definition)
+		}
 	}
-	return definitions
+	return tools
 }
 
 // HeaderParams returns the arguments that a pinned tool mirrors in Mcp-Param headers.
@@ -157,9 +179,9 @@ func (c *Catalog) offered(id lang.Identity, server string) map[string]string {
 		return nil
 	}
 	for tool, pin := range c.Pins(server).Tools {
-		hashes[tool] = pin.Hash
+		hashes[tool] = pinHash(pin)
 	}
-	latest := srv.latest.Load()
+	latest := srv.seen(c.Pins(server))
 	for tool, listed := range latest.all() {
 		hashes[tool] = listed.hash
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/tooldef"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -18,14 +19,19 @@ import (
 type Listing struct {
 	Revision wire.Revision // the revision in which the tools were last listed
 
-	tools      map[string]listedTool
-	at         time.Time // when all tools were last listed; zero if only single pages were seen
-	generation int64     // [Server.Generation] when the complete listing was requested
+	tools       map[string]listedTool
+	at          time.Time // when all tools were last listed; zero if only single pages were seen
+	generation  int64     // [Server.Generation] when the complete listing was requested
+	hasAllForms bool      // the tools were listed in every pinned form
 }
 
 type listedTool struct {
-	hash   string
-	params wire.Params
+	hash     string    // the [pinHash] of the pin that it matched, or else its own
+	form     lang.Form // the pinned form that it is, but perhaps for text; empty if there is none
+	reworded bool      // its descriptions or titles are not that form's
+	keptText bool      // `keep_pinned_text` has let that pass
+	params   wire.Params
+	app      appFacts
 }
 
 // Fetched is what a server answered to tools/list.
@@ -33,46 +39,40 @@ type Fetched struct {
 	Tools      []*jsonval.Value
 	Revision   wire.Revision
 	Generation int64 // [Server.Generation] when the request was sent
+	ForApps    bool  // the client declares MCP Apps
 	Partial    bool  // Tools is one page of several
 }
 
-func newListing(pins lang.Server, f Fetched) *Listing {
+func newListing(server string, pins lang.Server, f Fetched) *Listing {
 	l := &Listing{Revision: f.Revision, tools: map[string]listedTool{}, at: time.Now(), generation: f.Generation}
 	for _, tool := range f.Tools {
 		name := strings.Clone(tool.Get("name").Text()) // The clone lets the response be freed.
-		listed := listedTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema"))}
-		if pin, ok := pins.Tools[name]; ok && listed.hash != pin.Hash && sameInRevision(pin.Definition, tool, f.Revision) {
-			listed.hash = pin.Hash
+		listed := listedTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema")), app: appFactsOf(tool)}
+		if pin, pinned := pins.Tools[name]; pinned && listed.hash != pinHash(pin) {
+			form, difference := nearestForm(pin, tool, f.Revision)
+			listed.form, listed.reworded = form, difference == tooldef.TextOnly
+			listed.keptText = listed.reworded && tooldef.KeepsText(server, pins, name)
+			if difference == tooldef.Same || listed.keptText {
+				listed.hash = pinHash(pin)
+			}
 		}
-		if earlier, ok := l.tools[name]; ok && earlier.hash != listed.hash {
-			listed.hash = "two definitions" // This equals no pin's hash.
+		if earlier, ok := l.tools[name]; ok && (earlier.hash != listed.hash || earlier.reworded != listed.reworded) {
+			listed = listedTool{hash: "two definitions"} // This equals no pin's hash.
 		}
 		l.tools[name] = listed
 	}
 	return l
 }
 
-// addedIn has the revision that added each member of a tool's definition.
-var addedIn = map[string]wire.Revision{
-	"annotations": "2025-03-26", "title": "2025-06-18", "outputSchema": "2025-06-18", "_meta": "2025-06-18",
-	"icons": wire.LatestSession, "execution": wire.LatestSession,
-}
-
-// defaultExecution means the same as no "execution" member, which only revision 2025-11-25 has.
-var defaultExecution = jsonval.MustParse(`{"taskSupport":"forbidden"}`)
-
-// sameInRevision reports whether a live definition equals the pinned one, ignoring members that the revision lacks.
-func sameInRevision(pinned, live *jsonval.Value, revision wire.Revision) bool {
-	for key, since := range addedIn {
-		lacksKey := revision != "" && revision < since || key == "execution" && revision.Stateless()
-		if lacksKey && live.Get(key) == nil {
-			pinned = pinned.With(key, nil)
+// pinHash identifies a pin with all its forms.
+func pinHash(pin lang.Tool) string {
+	hash := pin.Hash
+	if len(pin.Forms) > 0 {
+		for form, definition := range pin.Definitions() {
+			hash += " " + string(form) + " " + lang.ToolHash(definition)
 		}
 	}
-	if pinned.Get("execution") == nil && live.Get("execution").Equal(defaultExecution) {
-		live = live.With("execution", nil)
-	}
-	return pinned.Equal(live)
+	return hash
 }
 
 func (l *Listing) all() map[string]listedTool {
@@ -88,7 +88,7 @@ const listItemCost = 200
 // Size returns about how many bytes the listing takes.
 func (l *Listing) Size() (size int) {
 	for name, tool := range l.all() {
-		size += len(name) + listItemCost*(1+len(tool.params))
+		size += len(name) + len(tool.app.resource) + listItemCost*(1+len(tool.params))
 	}
 	return size
 }
@@ -104,8 +104,14 @@ func (l *Listing) HeaderParams(tool string) wire.Params { return l.all()[tool].p
 // Drifted reports whether a pinned tool was listed with another definition.
 func (l *Listing) Drifted(pins lang.Server, tool string) bool {
 	pin, pinned := pins.Tools[tool]
-	return pinned && l.Has(tool) && l.tools[tool].hash != pin.Hash
+	return pinned && l.Has(tool) && l.tools[tool].hash != pinHash(pin)
 }
+
+// Reworded reports whether a tool was listed with other descriptions or titles than its pin, and no other change.
+func (l *Listing) Reworded(tool string) bool { return l.all()[tool].reworded }
+
+// Form returns the pinned form in which a tool was listed. It may be empty for a tool that has only one.
+func (l *Listing) Form(tool string) lang.Form { return l.all()[tool].form }
 
 // MatchesPin reports whether a tool is pinned and has not drifted.
 func (l *Listing) MatchesPin(pins lang.Server, tool string) bool {
@@ -122,7 +128,7 @@ func (l *Listing) driftedTools(pins lang.Server) []string {
 func (l *Listing) withPage(page *Listing) *Listing {
 	merged := &Listing{Revision: page.Revision, tools: map[string]listedTool{}}
 	if l != nil && len(l.tools) < wire.MaxItems {
-		merged.at, merged.generation = l.at, l.generation
+		merged.at, merged.generation, merged.hasAllForms = l.at, l.generation, l.hasAllForms
 		maps.Copy(merged.tools, l.tools)
 	}
 	maps.Copy(merged.tools, page.tools)
@@ -141,10 +147,33 @@ func (l *Listing) withDriftOf(earlier *Listing, pins lang.Server) *Listing {
 	return merged
 }
 
+// withOtherForm returns the tools of two listings that were made for different clients. A tool that has drifted in
+// either has drifted.
+func (l *Listing) withOtherForm(other *Listing, pins lang.Server) *Listing {
+	if l == nil || other == nil {
+		return cmp.Or(l, other)
+	}
+	merged := &Listing{Revision: l.Revision, tools: maps.Clone(l.tools), at: l.at, generation: l.generation}
+	merged.hasAllForms = l.hasAllForms
+	for name, tool := range other.tools {
+		if !l.Has(name) || !l.Drifted(pins, name) && (other.Drifted(pins, name) || tool.keptText) {
+			merged.tools[name] = tool
+		}
+	}
+	return merged
+}
+
+// keptText returns the sorted names of the tools whose new text is kept from clients.
+func (l *Listing) keptText(pins lang.Server) []string {
+	names := slices.Sorted(maps.Keys(l.all()))
+	return slices.DeleteFunc(names, func(tool string) bool { return !l.tools[tool].keptText || !l.MatchesPin(pins, tool) })
+}
+
 // Drift is a tool that is not as it was pinned.
 type Drift struct {
-	Tool   string `json:"tool"`
-	Change string `json:"change"` // changed, new or missing
+	Tool     string `json:"tool"`
+	Change   string `json:"change"`             // changed, new or missing
+	TextOnly bool   `json:"text_only,omitzero"` // only descriptions or titles have changed
 }
 
 // drift returns every difference from the pins, with names that are safe to show.
@@ -156,14 +185,15 @@ func (l *Listing) drift(pins lang.Server) []Drift {
 	for tool := range l.tools {
 		if _, pinned := pins.Tools[tool]; !pinned {
 			name, _ := detect.Redact(tool, detect.Secret)
-			drift = append(drift, Drift{plain.Line(plain.Cut(name, 128)), "new"})
+			drift = append(drift, Drift{Tool: plain.Line(plain.Cut(name, 128)), Change: "new"})
 		}
 	}
-	for tool := range pins.Tools {
-		if !l.Has(tool) {
-			drift = append(drift, Drift{tool, "missing"})
+	for tool, pin := range pins.Tools {
+		// Until the gateway's own probe, no client may have asked for the form that has the tool.
+		if !l.Has(tool) && (!pin.OnlyInForms || l.hasAllForms) {
+			drift = append(drift, Drift{Tool: tool, Change: "missing"})
 		} else if l.Drifted(pins, tool) {
-			drift = append(drift, Drift{tool, "changed"})
+			drift = append(drift, Drift{Tool: tool, Change: "changed", TextOnly: l.Reworded(tool)})
 		}
 	}
 	slices.SortFunc(drift, func(a, b Drift) int { return cmp.Compare(a.Tool, b.Tool) })

@@ -30,7 +30,7 @@ func TestDrifted(t *testing.T) {
 		definition := jsonval.MustParse(test.pinned)
 		pin := lang.Tool{Hash: lang.ToolHash(definition), Definition: definition}
 		pins := lang.Server{Pinned: true, Tools: map[string]lang.Tool{"t": pin}}
-		listing := newListing(pins, Fetched{Tools: jsonval.MustParse(test.live).Elems(), Revision: test.revision})
+		listing := newListing("s", pins, Fetched{Tools: jsonval.MustParse(test.live).Elems(), Revision: test.revision})
 		if got := listing.Drifted(pins, "t"); got != test.want {
 			t.Errorf("%s: drifted = %v", test.name, got)
 		}

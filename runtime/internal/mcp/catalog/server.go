@@ -31,9 +31,10 @@ type Server struct {
 	warnings *rate.Limiter
 
 	generation atomic.Int64
-	latest     atomic.Pointer[Listing] // what all sessions together have seen
-	up         atomic.Bool
-	probing    atomic.Bool
+	// These are what all sessions together have seen. Those with MCP Apps may see other tools, so they are kept apart.
+	latest, latestForApps atomic.Pointer[Listing]
+	up                    atomic.Bool
+	probing               atomic.Bool
 
 	mu       sync.Mutex
 	revision wire.Revision
@@ -48,6 +49,18 @@ func newServer(name string, address lang.Server, o upstream.Options) *Server {
 		Name: name, Upstream: upstream.New(name, address, o), Log: o.Log.With("server", name),
 		address: address, warnings: rate.NewLimiter(0.1, 50),
 	}
+}
+
+func (s *Server) latestFor(apps bool) *atomic.Pointer[Listing] {
+	if apps {
+		return &s.latestForApps
+	}
+	return &s.latest
+}
+
+// seen returns what all kinds of client together have seen of the server's tools, or nil.
+func (s *Server) seen(pins lang.Server) *Listing {
+	return s.latest.Load().withOtherForm(s.latestForApps.Load(), pins)
 }
 
 // Remote reports whether the server is reached over HTTP, and is not a child process.
@@ -172,6 +185,8 @@ type ServerStatus struct {
 	CheckedAt time.Time `json:"checked_at,omitzero"`
 	RetryAt   time.Time `json:"retry_at,omitzero"`
 	Drift     []Drift   `json:"drift"`
+	// KeptText lists the tools that the server has reworded, and whose pinned text clients get instead.
+	KeptText []string `json:"kept_text,omitempty"`
 }
 
 // Status returns the health and drift of each server in the bundle, sorted by name.
@@ -192,8 +207,8 @@ func (c *Catalog) Status() []ServerStatus {
 }
 
 func (s *Server) describe(status *ServerStatus, pins lang.Server) {
-	if latest := s.latest.Load(); latest != nil {
-		status.Tools, status.Drift = len(latest.tools), latest.drift(pins)
+	if latest := s.seen(pins); latest != nil {
+		status.Tools, status.Drift, status.KeptText = len(latest.tools), latest.drift(pins), latest.keptText(pins)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -224,7 +239,7 @@ func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) 
 			backoff, down := srv.Outage()
 			last, seen := probed[srv]
 			due := !seen || down != nil && backoff <= 0 || !srv.Upstream.OneStream() && time.Since(last.at) >= MaxAge ||
-				last.catalog != c && len(srv.latest.Load().drift(c.Pins(srv.Name))) > 0
+				last.catalog != c && len(srv.seen(c.Pins(srv.Name)).drift(c.Pins(srv.Name))) > 0
 			if due && !srv.probing.Load() {
 				srv.probing.Store(true)
 				probed[srv] = probe{time.Now(), c}
@@ -234,11 +249,11 @@ func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) 
 	})
 }
 
-// probe lists the server's tools on the gateway's own connection, which declares every capability and so sees them all.
+// probe lists the server's tools on the gateway's own connections, in each form that it is known to have.
 func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift func(*Server)) {
 	defer s.probing.Store(false)
 	generation := s.Generation()
-	listed, err := s.Upstream.Catalog(ctx)
+	listed, err := s.Upstream.Catalog(ctx, lang.DefaultForm)
 	if ctx.Err() != nil || errors.Is(err, upstream.ErrTooManyChildren) {
 		return
 	}
@@ -252,10 +267,27 @@ func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift fun
 	}
 	pins, revision := current().Pins(s.Name), wire.Revision(listed.Revision)
 	s.NoteHandshake(revision)
-	after := newListing(pins, Fetched{Tools: listed.Tools, Revision: revision, Generation: generation})
-	before := s.latest.Swap(after)
-	affected := s.noteDrift(pins, before, before, after)
-	if affected == AllSessions {
-		onDrift(s)
+	listings := map[bool]*Listing{ // by whether they are for MCP Apps
+		false: newListing(s.Name, pins, Fetched{Tools: listed.Tools, Revision: revision, Generation: generation}),
+	}
+	listings[false].hasAllForms = true
+	for _, form := range lang.OtherForms() {
+		if !pins.HasForm(form) && (form != lang.AppsForm || s.latestForApps.Load() == nil) {
+			continue
+		}
+		listed, err := s.Upstream.Catalog(ctx, form)
+		if err != nil {
+			listings[false].hasAllForms = false
+			continue
+		}
+		l := newListing(s.Name, pins, Fetched{Tools: listed.Tools, Revision: revision, Generation: generation})
+		listings[form.HasApps()] = listings[form.HasApps()].withOtherForm(l, pins)
+	}
+	for apps, after := range listings {
+		before := s.latestFor(apps).Swap(after)
+		affected := s.noteDrift(pins, before, before, after)
+		if affected == AllSessions {
+			onDrift(s)
+		}
 	}
 }

@@ -176,7 +176,8 @@ func (c *call) drifted() bool     { return c.tools.Drifted(c.pins(), c.message.N
 // enforcerRequest returns what the policy sees of a connected call.
 func (c *call) enforcerRequest() enforce.Request {
 	req := describeCall(c.r, c.server, c.message)
-	req.Call.Drifted = c.drifted()
+	req.Call.Drifted, req.Call.Reworded = c.drifted(), c.tools.Reworded(c.message.Name())
+	req.Call.Form = c.tools.Form(c.message.Name())
 	if (req.RequestState != nil || req.Call.Inputs != nil) && !backend.SupportsFollowUps(c.r.Request, c.link) {
 		// This server would run the tool again, so the request must not use the first call's grant. Grants are keyed by
 		// requestState, which is a string, so an object matches none.
@@ -213,6 +214,13 @@ func (c *call) refuse(result enforce.Result) {
 	if result.Refusal == enforce.NotSent || result.Cause != nil && c.r.Ctx.Err() != nil {
 		c.r.fail(c.server, result.Cause)
 		return
+	}
+	if c.tools != nil && c.message.Name() == catalog.NoticeTool {
+		if notice := c.r.Catalog().Notice(c.r.Identity, c.server.Name, c.tools); notice != "" {
+			result.Reason = notice
+			c.r.refuse(result)
+			return
+		}
 	}
 	if _, pinned := c.pins().Tools[c.message.Name()]; c.tools != nil && !pinned && !c.tools.Has(c.message.Name()) {
 		c.r.client.Reject(backend.UnknownName("tool", c.r.Message.Name()))

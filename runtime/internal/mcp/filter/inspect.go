@@ -153,9 +153,20 @@ func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *ca
 				r.Catalog().Offers(r.Identity, srv.Name, tool.Get("name").Text(), tools)
 		})
 		r.hidTools = r.hidTools || offered != list
-		return offered
+		pins := r.Catalog().Pins(srv.Name)
+		return offered.MapChildren(func(tool jsonval.Member) jsonval.Member {
+			return jsonval.Field(tool.Key, tools.WithPinnedText(pins, tool.Value))
+		})
 	case lang.TasksList:
 		return list.Filter(func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })
 	}
 	return list
+}
+
+func (r *request) AddNotice(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value {
+	if r.Message.Method() != lang.ToolsList || r.Catalog().Notice(r.Identity, srv.Name, tools) == "" {
+		return list
+	}
+	r.hidTools = true
+	return jsonval.NewArray(append(list.Elems(), catalog.NoticeDefinition(srv.Name))...)
 }

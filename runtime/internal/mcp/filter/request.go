@@ -51,6 +51,7 @@ func (s *Session) Serve(in *backend.Request, client Client) {
 	if !r.identify() {
 		return
 	}
+	s.NoteCapabilities(m)
 	if m.IsResponse() {
 		r.respond(r.serveAnswer())
 		return

@@ -222,6 +222,7 @@ func (l *Link) connect() (err error) {
 	}
 	use := upstream.ConnOptions{
 		Owner: s.Owner, Headers: l.headers, Person: l.person, Shared: s.Shared, OnUnsolicited: l.OnUnsolicited,
+		Capabilities: l.ownCapabilities,
 	}
 	switch params := s.InitializeParams(); {
 	case params != nil:

@@ -61,6 +61,8 @@ type Session struct {
 	initialize atomic.Pointer[initialization]
 	logLevel   atomic.Pointer[jsonval.Value]
 
+	latestCapabilities atomic.Uint32 // of a stateless client on stdio
+
 	memory  *budget.Share
 	keeping sync.Mutex
 	kept    budget.Lease
@@ -210,47 +212,4 @@ func (s *Session) tick() {
 	}
 	s.pollSignIns()
 	s.onTick(idle, listening)
-}
-
-// Capabilities is a bit set of the client capabilities that all revisions share, one bit for each of capabilityPaths.
-type Capabilities uint8
-
-var capabilityPaths = [...][]string{
-	{"roots"}, {"sampling"}, {"sampling", "tools"}, {"sampling", "context"},
-	{"elicitation"}, {"elicitation", "form"}, {"elicitation", "url"},
-}
-
-// The bits of the last three capabilityPaths.
-const (
-	elicitation Capabilities = 1 << (4 + iota)
-	elicitationForm
-	elicitationURL
-)
-
-func CapabilitiesOf(object *jsonval.Value) (c Capabilities) {
-	for i, path := range capabilityPaths {
-		if object.GetPath(path...).Kind() == jsonval.Object {
-			c |= 1 << i
-		}
-	}
-	return c
-}
-
-// ShowsForms reports whether the client takes an elicitation in form mode. That is the mode of one that names none.
-func (c Capabilities) ShowsForms() bool {
-	return c&elicitationForm != 0 || c&(elicitation|elicitationURL) == elicitation
-}
-
-// OpensLinks reports whether the client takes an elicitation in URL mode.
-func (c Capabilities) OpensLinks() bool { return c&elicitationURL != 0 }
-
-// JSON returns the capabilities as the protocol writes them.
-func (c Capabilities) JSON() *jsonval.Value {
-	object := jsonval.NewObject()
-	for i, path := range capabilityPaths {
-		if c&(1<<i) != 0 {
-			object = object.WithPath(jsonval.NewObject(), path...)
-		}
-	}
-	return object
 }

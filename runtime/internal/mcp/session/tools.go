@@ -42,6 +42,7 @@ func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, 
 
 // StoreTools caches tools that the server has listed. If their drift has changed, it notifies the affected sessions.
 func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
+	f.ForApps = l.session.Declared().HasApps()
 	listing, affected := l.Tools.Store(l.session.Catalog().Pins(l.Server.Name), f)
 	l.keepResult(lang.ToolsList, l.Tools.Last().Size())
 	switch affected {

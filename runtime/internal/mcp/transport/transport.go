@@ -113,9 +113,13 @@ func (t *Transport) sessionByID(id, owner, endpoint string) (*httpSession, *wire
 // sharedSession returns the session for a message that has none of its own, and starts it if need be.
 func (t *Transport) sharedSession(key session.Key, m wire.Message) *filter.Session {
 	key.Shared = true
-	// The gateway gives each server its own handshake, with the client's capabilities.
-	if key.Aggregates() && !key.Unversioned {
+	// The gateway gives each server its own handshake, with the client's capabilities. Clients that pass through to one
+	// are kept apart only if they may get different forms of its tools.
+	if !key.Unversioned {
 		key.Capabilities = session.CapabilitiesOf(m.Meta(wire.MetaCapabilities))
+	}
+	if !key.Aggregates() && !t.filter.Pool.Catalog().HasMinimalForm(key.Server) {
+		key.Capabilities &= session.Apps
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -17,9 +17,11 @@ function serverCard(server, loaded) {
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
     drift.length > 0 && [
-      table(drift, { Tool: (d) => code(d.tool), Drift: (d) => badge(d.change) }),
+      table(drift, { Tool: (d) => code(d.tool), Drift: (d) => d.text_only ? badge(d.change, "text only") : badge(d.change) }),
       h("p.quiet", {}, "Outside shadow mode, a new or changed tool is hidden and refused. ", code(`mcpfw pin --server ${server.name}`), " shows what changed, and pins it."),
+      drift.some((d) => d.text_only) && h("p.quiet", {}, "To keep serving a tool whose text alone changes, add it to the server's ", code("keep_pinned_text"), "."),
     ],
+    server.kept_text && h("p.quiet", {}, "The server has reworded ", code(server.kept_text.join(", ")), ". Clients get the pinned text."),
     pins.length > 0 && h("details", {}, h("summary", {}, count(pins.length, "pinned tool")),
       h("ul.list", {}, pins.map((pin) => h("li", {}, code(pin.name), pin.read_only && badge("read only"))))));
 }

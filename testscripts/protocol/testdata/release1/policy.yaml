@@ -1,0 +1,4 @@
+version: 1
+servers:
+  up: {url: "${UP_URL}"}
+policies: {p: {default_verdict: allow}}
