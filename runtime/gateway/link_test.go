@@ -6,10 +6,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/oauthtest"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 func TestEachSubjectSignsInThroughTheirLink(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	first := b.open(s.link("ada", "wiki")).shows(200, "Sign in to wiki", `name="key"`).hides(">ada<", s.wiki.URL, `"sso"`)
+	first := b.open(s.link(keyOf("ada"), "wiki")).shows(200, "Sign in to wiki", `name="key"`).hides(">ada<", s.wiki.URL, `"sso"`)
 	first.press("key", "key", "wrong").shows(403, "not one of", `name="key"`)
 	consent := first.press("key", "key", " bearer "+keyOf("ada")+"\r\n")
 	consent.shows(200, ">ada<", s.wiki.URL, s.provider.URL, "<code>read</code>", beginButton)
@@ -31,12 +33,12 @@ func TestEachSubjectSignsInThroughTheirLink(t *testing.T) {
 	}
 	b.open(consent.approve("ada at work")).shows(200, "You are signed in to wiki")
 	// The second server needs no second proof, and a link may end a sentence.
-	b.open(b.open(s.link("ada", "mail") + ").").approve("ada at home"))
+	b.open(b.open(s.link(keyOf("ada"), "mail") + ").").approve("ada at home"))
 	s.signIn("bot", "wiki")
-	s.hasAccount("ada", "wiki", "ada at work")
-	s.hasAccount("ada", "mail", "ada at home")
-	s.hasAccount("key:bot", "wiki", "bot")
-	s.hasAccount("eve", "wiki", "")
+	s.hasAccount(keyOf("ada"), "wiki", "ada at work")
+	s.hasAccount(keyOf("ada"), "mail", "ada at home")
+	s.hasAccount(keyOf("bot"), "wiki", "bot")
+	s.hasAccount(keyOf("eve"), "wiki", "")
 	contains(t, s.api(keyOf("lead"), "GET", "/v1/audit?kind=sign_in&subject=ada&order=oldest&limit=1"),
 		`"caller":"ada","subject":"ada"`, `"state":"signed_in","server":"wiki"`, "with the scopes read")
 	b.send("GET", publicURL+"/v1/whoami", "", "X-Csrf-Token", "none").shows(401)
@@ -44,10 +46,10 @@ func TestEachSubjectSignsInThroughTheirLink(t *testing.T) {
 
 func TestALinkThatIsPassedOnIsUseless(t *testing.T) {
 	s := newSite(t)
-	evesLink, ada := s.link("eve", "wiki"), s.newBrowser()
+	evesLink, ada := s.link(keyOf("eve"), "wiki"), s.newBrowser()
 	stranger := ada.open(evesLink)
 	stranger.press("begin").shows(403)
-	own := ada.open(s.link("ada", "wiki")).enterKey("ada")
+	own := ada.open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 	ada.open(evesLink).shows(403, someoneElse).hides(beginButton, ">eve<")
 	ada.post(evesLink, own.form("begin"), publicURL).shows(403, someoneElse)
 	s.newBrowser().open(evesLink).enterKey("lead").shows(403, someoneElse)
@@ -61,18 +63,18 @@ func TestACallbackWorksOnlyInTheBrowserThatBegan(t *testing.T) {
 	for _, account := range []string{"ada", "eve"} {
 		s := newSite(t)
 		eve, ada := s.newBrowser(), s.newBrowser()
-		callback := eve.open(s.link("eve", "wiki")).enterKey("eve").approve(account)
+		callback := eve.open(s.link(keyOf("eve"), "wiki")).enterKey("eve").approve(account)
 		ada.open(callback).shows(403, notBegunHere)
-		consent := ada.open(s.link("ada", "wiki")).enterKey("ada")
+		consent := ada.open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 		ada.open(callback).shows(403, notBegunHere)
 		own := consent.approve("ada")
 		ada.open(callback).shows(403, notBegunHere)
-		s.newBrowser().open(s.link("eve", "wiki")).enterKey("eve").open(callback).shows(403, notBegunHere)
+		s.newBrowser().open(s.link(keyOf("eve"), "wiki")).enterKey("eve").open(callback).shows(403, notBegunHere)
 		if n := s.provider.Count(oauthtest.Codes); n > 1 { // the second sign-in asks whether its client still exists
 			t.Errorf("%d codes were redeemed", n)
 		}
-		s.hasAccount("eve", "wiki", "")
-		s.hasAccount("ada", "wiki", "")
+		s.hasAccount(keyOf("eve"), "wiki", "")
+		s.hasAccount(keyOf("ada"), "wiki", "")
 
 		// Even with the victim's state, another sign-in's code does not fit the verifier.
 		mixed := must.Get(url.Parse(callback))
@@ -80,15 +82,15 @@ func TestACallbackWorksOnlyInTheBrowserThatBegan(t *testing.T) {
 		query.Set("state", must.Get(url.Parse(own)).Query().Get("state"))
 		mixed.RawQuery = query.Encode()
 		ada.open(mixed.String()).shows(502, "invalid_grant")
-		s.hasAccount("ada", "wiki", "")
+		s.hasAccount(keyOf("ada"), "wiki", "")
 	}
 }
 
 func TestOneServersCallbackDoesNotFinishAnothersSignIn(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
-	b.open(s.link("ada", "mail")).approve("ada")
+	callback := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada").approve("ada")
+	b.open(s.link(keyOf("ada"), "mail")).approve("ada")
 	b.open(strings.Replace(callback, "/wiki/", "/mail/", 1)).shows(403, notBegunHere)
 	b.open(callback).shows(200, "You are signed in to wiki")
 }
@@ -96,7 +98,7 @@ func TestOneServersCallbackDoesNotFinishAnothersSignIn(t *testing.T) {
 func TestACallbackWorksOnce(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
+	callback := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada").approve("ada")
 	var tabs sync.WaitGroup
 	for range 6 {
 		tabs.Go(func() { b.open(callback) })
@@ -106,7 +108,15 @@ func TestACallbackWorksOnce(t *testing.T) {
 	if n := s.provider.Count(oauthtest.Codes); n != 1 {
 		t.Errorf("the code was redeemed %d times", n)
 	}
-	s.hasAccount("ada", "wiki", "ada")
+	s.hasAccount(keyOf("ada"), "wiki", "ada")
+}
+
+func TestACallbackExpires(t *testing.T) {
+	s := newSite(t)
+	b := s.newBrowser()
+	callback := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada").approve("ada")
+	must.Succeed(t, s.replicas[0].store.Tokens.Expire(t.Context(), time.Now().Add(signin.Lifetime)))
+	b.open(callback).shows(403, notBegunHere)
 }
 
 func TestAnEditOfThePolicyEndsALink(t *testing.T) {
@@ -122,7 +132,7 @@ func TestAnEditOfThePolicyEndsALink(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
-			link, b := s.link("ada", "wiki"), s.newBrowser()
+			link, b := s.link(keyOf("ada"), "wiki"), s.newBrowser()
 			consent := b.open(link).enterKey("viewer") // another key of the same subject, which outlasts the edit
 			callback := consent.approve("ada")
 			s.edit(c.old, c.with)
@@ -137,15 +147,15 @@ func TestAnEditOfThePolicyEndsALink(t *testing.T) {
 func TestARevokedKeyEndsItsProof(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	callback := b.open(s.link("ada", "wiki")).enterKey("ada").approve("ada")
+	callback := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada").approve("ada")
 	s.edit(keyLine("ada", "subject: ada"), strings.Replace(keyLine("new", "subject: ada"), "new", "ada", 1))
 	b.open(callback).shows(403, notBegunHere)
-	b.open(s.link("ada", "wiki")).shows(200, `name="key"`).enterKey("new").shows(200, beginButton)
+	b.open(s.link(keyOf("new"), "wiki")).shows(200, `name="key"`).enterKey("new").shows(200, beginButton)
 }
 
 func TestAChangedLinkIsRefused(t *testing.T) {
 	s := newSite(t)
-	link := s.link("ada", "wiki")
+	link := s.link(keyOf("ada"), "wiki")
 	for _, changed := range []string{link[:len(link)-4], link + "AAAA", strings.Replace(link, "/wiki/", "/mail/", 1),
 		publicURL + "/link/wiki/x", publicURL + "/link/%3Cb%3Eevil/x"} {
 		s.newBrowser().open(changed).shows(410, linkEnded).hides("evil")
@@ -155,7 +165,7 @@ func TestAChangedLinkIsRefused(t *testing.T) {
 func TestAFormMustComeFromThePage(t *testing.T) {
 	const friend = "https://app.example"
 	s := newSite(t, func(c *Config) { c.AllowedOrigins = []string{friend} })
-	link, b := s.link("ada", "wiki"), s.newBrowser()
+	link, b := s.link(keyOf("ada"), "wiki"), s.newBrowser()
 	evesPage := s.newBrowser().open(link)
 	b.post(link, evesPage.form("key", "key", keyOf("eve")), publicURL).shows(403, "out of date").hides(">eve<")
 	consent := b.open(link).enterKey("ada")
@@ -190,7 +200,7 @@ func TestAFormMustComeFromThePage(t *testing.T) {
 func TestWhatAProviderSaysStaysText(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	consent := b.open(s.link("ada", "wiki")).enterKey("ada")
+	consent := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 	back := must.Get(url.Parse(consent.approve("ada")))
 	query := back.Query()
 	query.Del("code")
@@ -204,7 +214,7 @@ func TestWhatAProviderSaysStaysText(t *testing.T) {
 
 func TestNothingIsAskedThatThePageDidNotShow(t *testing.T) {
 	s := newSite(t)
-	consent := s.newBrowser().open(s.link("ada", "wiki")).enterKey("ada")
+	consent := s.newBrowser().open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 	s.provider.Set(func(o *oauthtest.Settings) {
 		o.EditMetadata = func(m map[string]any) { m["scopes_supported"] = []string{"read", "offline_access"} }
 	})
@@ -215,9 +225,9 @@ func TestNothingIsAskedThatThePageDidNotShow(t *testing.T) {
 func TestASubjectsRequestsAndRecordsAreBounded(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	consent := b.open(s.link("ada", "wiki")).enterKey("ada")
+	consent := b.open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 	for range 3 {
-		b.open(s.link("ada", "wiki")).approve("ada")
+		b.open(s.link(keyOf("ada"), "wiki")).approve("ada")
 	}
 	if kept := must.Get(s.replicas[0].store.Tokens.List(t.Context(), "attempt", "ada")); len(kept) != 1 {
 		t.Errorf("%d attempts are stored", len(kept))
@@ -232,16 +242,16 @@ func TestASubjectsRequestsAndRecordsAreBounded(t *testing.T) {
 
 func TestALinksOriginIsTheConfiguredOne(t *testing.T) {
 	ada := lang.Identity{Caller: "ada", Subject: "ada"}
-	s := newSite(t, func(c *Config) { c.PublicURL, c.AllowedHosts = "", []string{"*"} })
+	s := newSite(t, func(c *Config) { c.PublicURL = "" })
 	b := s.newBrowser()
-	b.open("http://" + s.addresses[0] + "/health") // once that answers, the gateway knows its address
-	link := s.link("ada", "wiki")
-	contains(t, link, "http://"+s.addresses[0]+"/link/wiki/")
+	s.origin = "http://" + s.addresses[0]
+	link := s.link(keyOf("ada"), "wiki")
+	contains(t, link, s.origin+"/link/wiki/")
 	first := b.open(link)
-	b.post(link, first.form("key", "key", keyOf("ada")), strings.Replace("http://"+s.addresses[0], "127.0.0.1", "localhost", 1)).
-		shows(403)
+	b.send("POST", link, first.form("key"), "Origin", strings.Replace(s.origin, "127.0.0.1", "localhost", 1),
+		"Sec-Fetch-Site", "same-origin").shows(403, "only at "+s.origin)
 	b.open(first.enterKey("ada").approve("ada")).shows(200, "You are signed in")
-	b.open("http://" + s.addresses[0] + "/link/wiki/client.json").shows(404)
+	b.open(s.origin + "/link/wiki/client.json").shows(404)
 
 	for _, listener := range []string{"http://[::]:8787", "https://192.0.2.1:8787"} {
 		s.replicas[0].links.SetListener(listener)

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"html"
@@ -20,9 +19,6 @@ import (
 	"github.com/mcpfw/mcpfw/internal/compilertest"
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/oauthtest"
-	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 )
 
 // publicURL is never dialled: [site.RoundTrip] stands in for its load balancer.
@@ -40,6 +36,7 @@ type site struct {
 	provider   *oauthtest.Provider
 	wiki, mail *oauthtest.Server
 	policy     string
+	origin     string // at which agents call
 	source     *fakeSource
 	replicas   [2]*Gateway
 	addresses  [2]string
@@ -50,7 +47,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, configure ...func(*Config)) *site {
-	s := &site{T: t, provider: oauthtest.NewProvider(t)}
+	s := &site{T: t, origin: publicURL, provider: oauthtest.NewProvider(t)}
 	s.wiki, s.mail = s.provider.NewServer(t, nil), s.provider.NewServer(t, nil)
 	s.policy = "policies: {main: {default_verdict: allow}}\nservers:\n" +
 		"  wiki: {url: '" + s.wiki.URL + "', oauth: {flow: user}, pinned: false}\n" +
@@ -107,7 +104,11 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	if sent.URL.Hostname() != "127.0.0.1" {
 		return nil, fmt.Errorf("the test was sent to %s", r.URL)
 	}
-	return http.DefaultTransport.RoundTrip(sent)
+	res, err := http.DefaultTransport.RoundTrip(sent)
+	if err == nil {
+		res.Request = r
+	}
+	return res, err
 }
 
 // edit reloads the policy with one text replaced.
@@ -121,25 +122,36 @@ func (s *site) edit(old, with string) {
 	}
 }
 
-// link returns the link that a call by a caller's key gets.
-func (s *site) link(caller, server string) string {
-	subject := s.source.Document.Callers[caller].KeySubject(caller)
-	return must.Get(s.replicas[0].links.URL(lang.Identity{Caller: caller, Subject: subject}, server))
+// whoami calls the tool that returns whose account a server sees, with a key or an access token.
+func (s *site) whoami(key, server string) string {
+	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"whoami","arguments":{},"_meta":{` +
+		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+	return s.newBrowser().send(http.MethodPost, s.origin+"/mcp/"+server, call,
+		"Authorization", "Bearer "+key, "Content-Type", "application/json", "Accept", "application/json, text/event-stream",
+		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "whoami").body
 }
 
-// tokenLink returns the link that a call by a subject's access token gets.
-func (s *site) tokenLink(subject, server string) string {
-	return must.Get(s.replicas[0].links.URL(lang.Identity{Caller: "staff", Subject: subject, Claims: jsonval.NewObject()}, server))
-}
+var linkPattern = regexp.MustCompile(`https?://[^/]+/link/[\w/-]+`)
 
-// hasAccount checks, on each replica, whose account a subject's calls to a server would use. "" is nobody's.
-func (s *site) hasAccount(subject, server, want string) {
+// link returns the link that a call gets.
+func (s *site) link(key, server string) string {
 	s.Helper()
-	for i, g := range s.replicas {
-		client := must.Get(g.proxy.Catalog().Server(server).Upstream.OAuth())
-		token, err := client.Token(s.Context(), signin.Person{Owner: signin.Subject(subject)})
-		if got, _ := s.provider.Verify(token, g.engine().Document().Servers[server].URL); got != want || want == "" && err == nil {
-			s.Errorf("on replica %d, %s has the account %q at %s (%v), want %q", i, subject, got, server, err, want)
+	answer := s.whoami(key, server)
+	link := linkPattern.FindString(answer)
+	if link == "" {
+		s.Fatalf("there is no link in %s", answer)
+	}
+	return link
+}
+
+// hasAccount checks, on each replica, whose account a call uses. With "" it must get a link.
+func (s *site) hasAccount(key, server, want string) {
+	s.Helper()
+	for range s.replicas {
+		if want == "" {
+			s.link(key, server)
+		} else {
+			contains(s, s.whoami(key, server), `"text":"`+want+`"`)
 		}
 	}
 }
@@ -175,23 +187,14 @@ type tab struct {
 
 func (b *browser) send(method, address, body string, headers ...string) tab {
 	b.Helper()
-	req := must.Get(http.NewRequestWithContext(context.WithoutCancel(b.Context()), method, address, strings.NewReader(body)))
+	req := must.Get(http.NewRequestWithContext(b.Context(), method, address, strings.NewReader(body)))
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	checkRedirect := b.client.CheckRedirect
-	client := *b.client
-	client.CheckRedirect = func(next *http.Request, before []*http.Request) error {
-		err := checkRedirect(next, before)
-		if err == nil {
-			address = next.URL.String()
-		}
-		return err
-	}
-	res, err := client.Do(req)
+	res, err := b.client.Do(req)
 	must.Succeed(b, err)
 	defer res.Body.Close()
-	t := tab{b, address, string(must.Get(io.ReadAll(res.Body))), res.StatusCode, res.Header}
+	t := tab{b, res.Request.URL.String(), string(must.Get(io.ReadAll(res.Body))), res.StatusCode, res.Header}
 	b.keepsSecrets(address, t.body)
 	return t
 }
@@ -261,7 +264,7 @@ func (t tab) hides(texts ...string) tab {
 func (s *site) signIn(caller, server string) tab {
 	s.Helper()
 	b := s.newBrowser()
-	return b.open(b.open(s.link(caller, server)).enterKey(caller).approve(caller)).shows(200, "You are signed in to "+server)
+	return b.open(b.open(s.link(keyOf(caller), server)).enterKey(caller).approve(caller)).shows(200, "You are signed in to "+server)
 }
 
 func contains(t testing.TB, text string, parts ...string) {

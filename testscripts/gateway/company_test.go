@@ -115,7 +115,8 @@ func newCompany(t *testing.T) *company {
 		{"client_id": "agent", "token_endpoint_auth_method": "none", "redirect_uris": []string{agentRedirect}},
 	})
 	options := harness.Options{
-		Policy: c.dir, State: state, Env: []string{"MCPFW_OIDC_CLIENT_SECRET=" + secret + "\n"},
+		Policy: c.dir, State: state,
+		Env: []string{"MCPFW_OIDC_CLIENT_SECRET=" + secret + "\n", "MCPFW_TOKEN_KEY=" + rand.Text() + rand.Text()},
 		Args: []string{
 			"--public-url", publicURL, "--oidc-issuer", c.issuer, "--oidc-audience", audience,
 			"--oidc-subject-claim", "email", "--oidc-client-id", "console",
