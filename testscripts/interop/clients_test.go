@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/oauth2"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
@@ -49,6 +51,9 @@ type target struct {
 	Command string            `json:"command,omitempty"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Key     string            `json:"key,omitempty"`
+	// Browser, if set, makes the client take URL elicitations, and POST each link to this address.
+	Browser string `json:"browser,omitempty"`
 }
 
 var sdks = []struct {
@@ -95,7 +100,11 @@ func eachClient(
 
 func goClient(t *testing.T, to target) client {
 	t.Helper()
-	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: to.URL}
+	overHTTP := &mcp.StreamableClientTransport{Endpoint: to.URL}
+	if to.Key != "" {
+		overHTTP.HTTPClient = oauth2.NewClient(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: to.Key}))
+	}
+	var transport mcp.Transport = overHTTP
 	if to.URL == "" {
 		transport = &mcp.CommandTransport{Command: exec.Command(to.Command, to.Args...)}
 	}
@@ -108,9 +117,21 @@ func goClient(t *testing.T, to target) client {
 			mu.Lock()
 			defer mu.Unlock()
 			asked += req.Params.Message
+			if req.Params.URL != "" {
+				res, err := http.Post(to.Browser, "text/plain", strings.NewReader(req.Params.URL))
+				if err != nil {
+					return nil, err
+				}
+				_ = res.Body.Close()
+			}
 			name := map[string]any{"username": "ada", "name": "ada"}
 			return cmp.Or(user, &mcp.ElicitResult{Action: "accept", Content: name}), nil
 		},
+	}
+	if to.Browser != "" {
+		options.Capabilities = &mcp.ClientCapabilities{
+			Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}},
+		}
 	}
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "mcpfw-test", Version: "1"}, options)
 	session, err := sdk.Connect(t.Context(), transport, nil)

@@ -1,13 +1,14 @@
 // An unmodified TypeScript client that the tests steer: a command on each line of standard input,
 // an answer on each line of standard output.
 //
-//   node client.mjs 1|2 '{"url": …}' | '{"command": …, "args": […], "env": {…}}'
+//   node client.mjs 1|2 '{"url": …, "key": …, "browser": …}' | '{"command": …, "args": […], "env": {…}}'
 import { createInterface } from "node:readline";
 
 const [major, targetJSON] = process.argv.slice(2);
 const target = JSON.parse(targetJSON);
 const info = { name: "mcpfw-test", version: major };
-const capabilities = { elicitation: { form: {} } };
+const capabilities = { elicitation: { form: {}, url: target.browser ? {} : undefined } };
+const requestInit = target.key ? { headers: { Authorization: `Bearer ${target.key}` } } : undefined;
 
 // What the user says to a question during the current command, and the messages of the questions so far.
 let user;
@@ -15,6 +16,9 @@ let asked = "";
 
 async function elicited({ params }) {
   asked += params.message;
+  if (params.url) {
+    await fetch(target.browser, { method: "POST", body: params.url });
+  }
   return user ?? { action: "accept", content: { username: "ada", name: "ada" } };
 }
 
@@ -37,7 +41,7 @@ async function version2() {
 }
 
 const [client, Stdio, HTTP] = await (major === "1" ? version1() : version2());
-await client.connect(target.url ? new HTTP(new URL(target.url)) : new Stdio(target));
+await client.connect(target.url ? new HTTP(new URL(target.url), { requestInit }) : new Stdio(target));
 
 async function run({ tool, args, resource }) {
   if (resource) {
