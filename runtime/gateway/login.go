@@ -15,6 +15,9 @@ func (g *Gateway) loginCommand(server string) string {
 	if dir, _ := store.Dir(g.cfg.State); dir != "" {
 		state, _ = filepath.Abs(dir) // The state has been opened, so neither fails.
 	}
-	words := []string{"mcpfw", "login", server}
-	return shell.Join(slices.Concat(words, g.cfg.PolicyArgs, []string{"--state", state}))
+	words := slices.Concat([]string{"mcpfw", "login", server}, g.cfg.PolicyArgs, []string{"--state", state})
+	if len(g.cfg.TokenKeys) > 0 && !slices.Contains(words, "--env-file") {
+		words = append(words, "--token-key", "TOKEN_KEY")
+	}
+	return shell.Join(words)
 }

@@ -57,7 +57,7 @@ var (
 	ErrNoOwner = errors.New("each person signs in to it, and this call has no subject; " +
 		"send a key from `mcpfw key new` or a token that has a subject, or use `mcpfw login` with `mcpfw serve --stdio`")
 	ErrNoCallerToken = errors.New("it gets a token in exchange for the caller's, and this caller has none; " +
-		"call over HTTP with a token from the gateway's --oidc-issuer, not with a key or on stdio")
+		"call over HTTP with a token from the gateway's --oidc-issuer that has a subject, not with a key or on stdio")
 )
 
 // ErrReplaced says that the owner has signed in again since the request began.
