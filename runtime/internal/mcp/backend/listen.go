@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -196,7 +197,10 @@ func (a *aggregate) keepSubscribed(
 		if err != nil {
 			ready()
 			if session.LacksToken(err) && srv.SignsIn() {
-				a.session.AwaitSignIn(ctx, srv)
+				// The wait is bounded, since a refresh that has failed may succeed later.
+				waiting, stop := context.WithTimeout(ctx, time.Minute)
+				defer stop()
+				a.session.AwaitSignIn(waiting, srv)
 			}
 			return true
 		}
