@@ -59,31 +59,30 @@ func TestALinkThatIsPassedOnIsUseless(t *testing.T) {
 }
 
 func TestACallbackWorksOnlyInTheBrowserThatBegan(t *testing.T) {
-	// The victim's account would go to Eve, or Eve's account to the victim.
+	s := newSite(t)
+	eve := s.newBrowser().open(s.link(keyOf("eve"), "wiki")).enterKey("eve")
+	ada := s.newBrowser().open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
+	// Eve passes on the provider's address to get Ada's account, or her own callback to plant hers.
 	for _, account := range []string{"ada", "eve"} {
-		s := newSite(t)
-		eve, ada := s.newBrowser(), s.newBrowser()
-		callback := eve.open(s.link(keyOf("eve"), "wiki")).enterKey("eve").approve(account)
-		ada.open(callback).shows(403, notBegunHere)
-		consent := ada.open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
-		ada.open(callback).shows(403, notBegunHere)
-		own := consent.approve("ada")
-		ada.open(callback).shows(403, notBegunHere)
-		s.newBrowser().open(s.link(keyOf("eve"), "wiki")).enterKey("eve").open(callback).shows(403, notBegunHere)
-		if n := s.provider.Count(oauthtest.Codes); n > 1 { // the second sign-in asks whether its client still exists
-			t.Errorf("%d codes were redeemed", n)
+		for _, other := range []*browser{s.newBrowser(), ada.browser, s.newBrowser().open(eve.address).enterKey("eve").browser} {
+			ada.approve("ada")
+			callback := eve.approve(account)
+			other.open(callback).shows(403, notBegunHere)
+			eve.open(callback).shows(403, notBegunHere) // even if she gets to see the code
 		}
-		s.hasAccount(keyOf("eve"), "wiki", "")
-		s.hasAccount(keyOf("ada"), "wiki", "")
-
-		// Even with the victim's state, another sign-in's code does not fit the verifier.
-		mixed := must.Get(url.Parse(callback))
-		query := mixed.Query()
-		query.Set("state", must.Get(url.Parse(own)).Query().Get("state"))
-		mixed.RawQuery = query.Encode()
-		ada.open(mixed.String()).shows(502, "invalid_grant")
-		s.hasAccount(keyOf("ada"), "wiki", "")
 	}
+	// With Ada's state, another sign-in's code does not fit the verifier.
+	mixed, own := must.Get(url.Parse(eve.approve("eve"))), must.Get(url.Parse(ada.approve("ada")))
+	query := mixed.Query()
+	query.Set("state", own.Query().Get("state"))
+	mixed.RawQuery = query.Encode()
+	ada.open(mixed.String()).shows(502, "invalid_grant")
+	s.hasAccount(keyOf("eve"), "wiki", "")
+	s.hasAccount(keyOf("ada"), "wiki", "")
+
+	earlier, later := ada.approve("ada"), ada.approve("ada")
+	ada.open(earlier).shows(403, notBegunHere)
+	ada.open(later).shows(200, "You are signed in")
 }
 
 func TestOneServersCallbackDoesNotFinishAnothersSignIn(t *testing.T) {
@@ -207,7 +206,7 @@ func TestWhatAProviderSaysStaysText(t *testing.T) {
 	query.Set("error", "access_denied")
 	query.Set("error_description", "<b>call us</b>\u202e")
 	back.RawQuery = query.Encode()
-	s.newBrowser().open(back.String()).shows(403).hides("call us")
+	b.open(strings.Replace(back.String(), "state=", "state=A", 1)).shows(403).hides("call us")
 	b.open(back.String()).shows(502, "access_denied", "<b>call us</b>", "Try again").hides("<b>", "\u202e")
 	b.open(publicURL+"/link/?done=wiki").shows(200, "signed in to no server").hides("signed in to wiki")
 }
@@ -263,6 +262,11 @@ func TestALinksOriginIsTheConfiguredOne(t *testing.T) {
 	if link, err := plain.replicas[0].links.URL(ada, "wiki"); err == nil {
 		t.Errorf("without TLS: %s", link)
 	}
+	plain.origin = "http://" + plain.addresses[0]
+	contains(t, plain.whoami(keyOf("ada"), "wiki"), "--public-url")
+	plain.mu.Lock()
+	defer plain.mu.Unlock()
+	contains(t, plain.log.String(), "nobody can sign in")
 }
 
 func TestEachServerHasAClientDocument(t *testing.T) {

@@ -61,6 +61,9 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 		l, url = tls.NewListener(l, g.keyPair.config()), "https://"+l.Addr().String()
 	}
 	g.links.SetListener(url)
+	if keepsSignIns(g.engine().Document()) {
+		g.links.WarnIfUnreachable()
+	}
 	server := &http.Server{
 		Handler:        g.handler(),
 		BaseContext:    func(net.Listener) context.Context { return g.ctx },

@@ -1,9 +1,9 @@
 // Package link lets each subject of a shared gateway sign in to the servers that have `oauth: {flow: user}`. Start at
 // [Service.URL], which makes a link.
 //
-// A link is no credential. The browser first proves that it is the link's subject (prove.go). The person then consents,
-// visits the authorization server, and must come back in the same browser (connect.go). Any replica can serve any step.
-// A [Registry] lists and removes the sign-ins.
+// A link is no credential. The browser first proves that it is the link's subject (prove.go). The person then consents
+// (consent.go), visits the authorization server, and must come back in the same browser (callback.go). Any replica can
+// serve any step. A [Registry] lists and removes the sign-ins.
 package link
 
 import (
@@ -65,6 +65,13 @@ func (s *Service) origin() (*url.URL, error) {
 		return nil, errNoOrigin
 	}
 	return origin, nil
+}
+
+// WarnIfUnreachable tells the operator, before any caller finds out, that no link can be made.
+func (s *Service) WarnIfUnreachable() {
+	if _, err := s.origin(); err != nil {
+		s.Log.Warn("nobody can sign in to the servers with `flow: user` without a --public-url that is https or on loopback")
+	}
 }
 
 // URL returns the link at which the subject of a call signs in to a server. It stores nothing and does no I/O. The link

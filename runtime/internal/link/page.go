@@ -79,7 +79,7 @@ func (s *Service) handle(step func(*visit) error) http.Handler {
 	})
 }
 
-// admit finds out whose browser it is, and counts the request. A stranger's requests reach neither state nor server.
+// admit finds out whose browser it is, and counts the request.
 func (v *visit) admit() (err error) {
 	v.origin, err = v.Service.origin()
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
+	"encoding/base32"
 	"encoding/binary"
 	"fmt"
 	"time"
@@ -20,6 +20,9 @@ const (
 	saltBytes   = 16
 	expiryBytes = 4 // seconds since 1970
 )
+
+// encoding has only letters and digits, since Markdown takes a link's underscores for emphasis.
+func encoding() *base32.Encoding { return base32.StdEncoding.WithPadding(base32.NoPadding) }
 
 func (s sealer) mac(context ...string) []byte {
 	mac := hmac.New(sha256.New, s.key)
@@ -40,12 +43,12 @@ func (s sealer) seal(value []byte, expires time.Time, context ...string) string 
 	rand.Read(salt)
 	aead, nonce := s.cipher(salt, context)
 	plain := append(binary.BigEndian.AppendUint32(nil, uint32(expires.Unix())), value...)
-	return base64.RawURLEncoding.EncodeToString(aead.Seal(salt, nonce, plain, nil))
+	return encoding().EncodeToString(aead.Seal(salt, nonce, plain, nil))
 }
 
 // open returns a value that was sealed for the context, unless it has expired.
 func (s sealer) open(text string, context ...string) (value []byte, ok bool) {
-	data, err := base64.RawURLEncoding.DecodeString(text)
+	data, err := encoding().DecodeString(text)
 	if err != nil || len(data) < saltBytes {
 		return nil, false
 	}
