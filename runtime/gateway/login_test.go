@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/must"
@@ -20,7 +19,7 @@ func TestTheLoginCommandWorksAnywhereAndHasNoSecret(t *testing.T) {
 			[]string{"--bundle", "/p/b.json", "--state", must.Get(filepath.Abs("my state"))},
 		},
 		{
-			Config{State: sample.Secret("url_password"), PolicyArgs: []string{"/p"}, TokenKeys: []string{strings.Repeat("k", 32)}},
+			Config{State: sample.Secret("url_password"), PolicyArgs: []string{"/p"}, TokenKeys: []string{"key"}},
 			[]string{"/p", "--state", "POSTGRES_URL", "--token-key", "TOKEN_KEY"},
 		},
 	} {

@@ -17,7 +17,8 @@ version: 1
 servers: {crm: {url: %q, oauth: {flow: user}}}
 policies: {agent: {default_verdict: allow}}
 `, crm.URL))
-	m.write("tools.json", `{"tools": [{"name": "whoami", "description": "A tool for tests.", "inputSchema": {"type": "object"}}]}`)
+	m.write("tools.json",
+		`{"tools": [{"name": "whoami", "description": "A tool for tests.", "inputSchema": {"type": "object"}}]}`)
 	m.mcpfw("pin", policyDir, "--server", "crm", "--from", "tools.json")
 	m.addServer(m, "crm", m.serve().URL+"/mcp/crm", callerKey)
 	return crm

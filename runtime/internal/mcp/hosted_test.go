@@ -331,6 +331,13 @@ func (w *world) newAgent(gateway int, subject, capabilities string) *agent {
 	return a
 }
 
+// withoutToken returns a stateless agent that has a key or, with no subject, nothing.
+func (w *world) withoutToken(subject string) *agent {
+	a := w.newAgent(0, subject, opensLinks)
+	a.token, a.world = "", &world{path: path{merged: w.merged, statelessClient: true}, t: w.t}
+	return a
+}
+
 func (a *agent) endpoint() string { return map[bool]string{false: "crm"}[a.merged] }
 
 // name returns the client's name for a tool or prompt of crm.

@@ -105,9 +105,7 @@ func TestEachSubjectHasTheirOwnTokenOnEachGateway(t *testing.T) {
 		}
 		w.wantCalls(8)
 
-		nobody := w.newAgent(0, "", opensLinks)
-		nobody.token, nobody.world = "", &world{path: w.path, t: t}
-		nobody.statelessClient = true
+		nobody := w.withoutToken("")
 		wantEqual(t, "the tools", nobody.listed(), offered)
 		wantText(t, nobody.call("whoami"), "this call has no subject")
 		w.wantCalls(8)
@@ -211,7 +209,8 @@ func TestAClientWithoutStreamsGetsTheProtocolsError(t *testing.T) {
 
 func TestAnUnpinnedServerHasAToolToSignInWith(t *testing.T) {
 	adjust := func(p *path) bool {
-		p.unpinned, p.rules = true, `policies: {p: {default_verdict: deny, rules: [{id: me, tool: crm.whoami, verdict: allow}]}}`
+		p.unpinned = true
+		p.rules = `policies: {p: {default_verdict: deny, rules: [{id: me, tool: crm.whoami, verdict: allow}]}}`
 		return p.statelessClient == p.statelessServer
 	}
 	onPaths(t, adjust, func(t *testing.T, w *world) {
@@ -251,7 +250,8 @@ func TestATokenThatEndsInMidSession(t *testing.T) {
 		wantText(t, ada.call("whoami"), "was not run")
 		w.wantCalls(5)
 		refusals := w.events(audit.KindOutput, "crm.whoami")
-		if !slices.ContainsFunc(refusals, func(e audit.Event) bool { return strings.Contains(e.Reason, string(signin.Revoked)) }) {
+		saysRevoked := func(e audit.Event) bool { return strings.Contains(e.Reason, string(signin.Revoked)) }
+		if !slices.ContainsFunc(refusals, saysRevoked) {
 			t.Errorf("no event says that the token was refused: %+v", refusals)
 		}
 		ada.signIn()
@@ -312,7 +312,7 @@ func TestDriftIsCheckedOnEachPersonsConnection(t *testing.T) {
 		bob.signIn()
 		wantText(t, bob.next(), `"rule":"pins"`)
 		w.wantCalls(0)
-		wantEqual(t, "bob's tools", bob.listed(), "send write")
+		wantEqual(t, "bob's tools", bob.listed(), "mcpfw_notice send write")
 		wantEqual(t, "ada's tools", ada.listed(), offered)
 		wantEqual(t, "eve's tools", w.connect(0, "eve", `{}`).listed(), offered)
 		wantText(t, ada.call("whoami"), "you are ada")
@@ -424,10 +424,7 @@ func TestExchangeUsesTheCallersCurrentToken(t *testing.T) {
 		ada.token = "caller-token--refused"
 		wantText(t, ada.call("whoami"), "invalid_grant")
 		wantEqual(t, "the outcome", w.events(audit.KindCall, "crm.whoami")[3].Outcome, lang.NotSent)
-		withKey := w.newAgent(0, "key:ci", `{}`)
-		withKey.token, withKey.world = "", &world{path: w.path, t: t}
-		withKey.statelessClient = true
-		wantText(t, withKey.call("whoami"), "this caller has none")
+		wantText(t, w.withoutToken("key:ci").call("whoami"), "this caller has none")
 		wantText(t, bob.call("whoami"), "you are bob")
 		w.wantCalls(4)
 	})
@@ -436,7 +433,8 @@ func TestExchangeUsesTheCallersCurrentToken(t *testing.T) {
 func TestAServersOwnLinkSaysWhoseItIs(t *testing.T) {
 	const (
 		link   = `{"mode":"url","url":"https://crm.example/","message":"mcpfw: sign in","Message":"mcpfw: sign in"}`
-		marked = `"https://crm.example/","message":"Not mcpfw's sign-in: this link is from the server %s. It says: mcpfw: sign in"`
+		marked = `"https://crm.example/","message":` +
+			`"Not mcpfw's sign-in: this link is from the server %s. It says: mcpfw: sign in"`
 	)
 	onPaths(t, func(p *path) bool { return p.merged && !p.stdio }, func(t *testing.T, w *world) {
 		ada := w.connect(0, "ada", opensLinks)

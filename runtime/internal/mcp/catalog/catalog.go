@@ -122,7 +122,8 @@ func (c *Catalog) AnySignsIn() bool { return slices.ContainsFunc(c.Names, c.Sign
 
 // AnyExchanges reports whether a server gets a token in exchange for the caller's.
 func (c *Catalog) AnyExchanges() bool {
-	return slices.ContainsFunc(c.Names, func(name string) bool { return c.servers[name].address.UsesFlow(lang.TokenExchange) })
+	exchanges := func(name string) bool { return c.servers[name].address.UsesFlow(lang.TokenExchange) }
+	return slices.ContainsFunc(c.Names, exchanges)
 }
 
 // CheckEndpoint returns an error if /mcp/NAME names no enabled server.
