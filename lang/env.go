@@ -2,6 +2,8 @@ package lang
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
@@ -42,4 +44,16 @@ func WithEnvDefaults(text string) string {
 		}
 		return ref
 	})
+}
+
+// Templates returns the server's settings that may refer to the environment, in no fixed order.
+func (s Server) Templates() []string {
+	texts := append([]string{s.URL, s.Dir, s.CAFile}, s.Command...)
+	if o := s.OAuth; o != nil {
+		texts = append(append(texts, o.TokenURL, o.ClientID, o.ClientSecret, o.Audience), o.Scopes...)
+		if o.Resource != nil {
+			texts = append(texts, *o.Resource)
+		}
+	}
+	return slices.AppendSeq(slices.AppendSeq(texts, maps.Values(s.Env)), maps.Values(s.Headers))
 }

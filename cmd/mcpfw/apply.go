@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,7 +69,8 @@ func apply(c *cli.Context) error {
 	case len(unhooked) > 0 && len(unhooked) == len(document.CodingAgents) && len(document.Servers) == 0:
 		say("The policy in %s is compiled, but NOT IN EFFECT here.", path)
 	case errors.Is(oldErr, fs.ErrNotExist):
-		say("%s had not been installed, so nothing uses it yet. For a hook, run `mcpfw hook install`. For a client:", path)
+		say("The policy in %s is now in effect for the client entries that name it with --applied: reconnect them.", path)
+		say("For a hook, run `mcpfw hook install`. For another entry:")
 		say("  mcpfw serve --stdio --bundle %s --env-file %s",
 			agenthooks.Quote(source.policy.Bundle()), agenthooks.Quote(source.policy.EnvFile()))
 	case oldErr == nil && old.Digest == source.bundle.Digest:
@@ -79,6 +81,10 @@ func apply(c *cli.Context) error {
 	if len(unhooked) > 0 {
 		say("No hook of %s uses it. To switch it on: mcpfw hook install --agent %[1]s %s",
 			joinAgents(unhooked), agenthooks.Quote(path))
+	}
+	if names := source.unsetVariables(); len(names) > 0 {
+		say("Its servers need %s. Unless the client supplies that, set it in %s and apply again.",
+			strings.Join(names, ", "), filepath.Join(path, starter.EnvFile))
 	}
 	if len(source.changedVariables) > 0 {
 		say("Its secrets have changed: %s. Restart the clients that use them.", strings.Join(source.changedVariables, ", "))

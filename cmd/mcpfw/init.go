@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,11 +15,9 @@ import (
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/agenthooks"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/clientconfig"
-	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/installed"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/starter"
 	"github.com/mcpfw/mcpfw/compiler"
-	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/launcher"
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -42,7 +38,7 @@ func initCommand() *cli.Command {
 			},
 			&cli.StringFlag{
 				Name:      "from",
-				Usage:     "import the servers of `FILE`, as Claude, Cursor or VS Code saves it",
+				Usage:     "import the servers of `FILE`, as Claude, Codex, Gemini CLI, Cursor, VS Code, Zed or opencode saves it",
 				TakesFile: true,
 			},
 			&cli.StringFlag{
@@ -84,7 +80,7 @@ func initPolicy(c *cli.Context) error {
 		return err
 	}
 	if c.IsSet("from") {
-		options.Config, err = clientconfig.Load(c.String("from"))
+		options.Config, err = clientconfig.Load(c.String("from"), dir)
 		if err != nil {
 			return err
 		}
@@ -121,25 +117,11 @@ func initPolicy(c *cli.Context) error {
 	}
 	if len(s.Agents) > 0 && !c.IsSet("from") {
 		if wantsJSON(c) {
-			return printJSON(c.App.Writer, starter.ClientConfig{})
+			return printJSON(c.App.Writer, struct{}{})
 		}
 		return nil
 	}
-	client, err := installForClient(c, s, dir)
-	if err == nil {
-		say("The client gets a compiled copy, which an agent cannot edit. After an edit, run `mcpfw check %s`, "+
-			"then `mcpfw apply %[1]s`.", quoted)
-	} else { // as in a container, whose HOME is unset or read-only
-		say("There is no place for a compiled copy: %v", err)
-		say("So the client serves %s itself, and whatever edits that changes the policy at once. "+
-			"On the client's machine, `mcpfw apply %[1]s` prints a safer command.", quoted)
-		client, err = s.ClientOfDir(dir)
-	}
-	if err != nil {
-		return err
-	}
-	say("Put this in your client's configuration, in place of the servers that it replaces:")
-	return printJSON(c.App.Writer, client)
+	return printEntries(c, s, dir)
 }
 
 // initDir returns the directory for the new policy, which must have none yet.
@@ -165,47 +147,31 @@ func joinAgents(agents []lang.CodingAgent) string {
 	return strings.Join(names, ",")
 }
 
-// installForClient puts the new policy into the protected folder, and returns the entries that serve it from there.
-func installForClient(c *cli.Context, s *starter.Starter, dir string) (starter.ClientConfig, error) {
-	m, err := thisMachine()
-	if err != nil {
-		return nil, err
-	}
-	folder := m.Folder(agenthooks.User)
-	source, err := readSource(c, folder, dir)
-	if err != nil {
-		return nil, err
-	}
-	program := folder.Program(m.Project)
-	// An agent may run init, so it replaces neither the program nor a policy that is in effect.
-	if installed.CheckProgram(program) != nil {
-		if err := folder.PutProgram(program); err != nil {
-			return nil, err
-		}
-	}
-	switch old, loadErr := bundle.Load(source.policy.Bundle(), bundle.Trust{}); {
-	case !isDir(string(source.policy)) || errors.Is(loadErr, fs.ErrNotExist):
-		err = folder.Put(dir, source.bundle, source.env)
-	case loadErr != nil || old.Digest != source.bundle.Digest || len(source.changedVariables) > 0:
-		sayTo(c.App.ErrWriter)("LEFT TO DO: an earlier policy from this directory is still in effect: run `mcpfw apply %s`.",
-			agenthooks.Quote(dir))
-	}
-	return s.Client(program, source.policy), err
-}
-
 func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 	say := sayTo(w)
 	for _, server := range s.Config.Servers {
-		tools, reads := s.Document.Servers[server.Name].Tools, 0
-		for _, tool := range tools {
-			if tool.ReadOnly {
+		var reads, held, off int
+		tools := s.Document.Servers[server.Name].Tools
+		for name, tool := range tools {
+			switch {
+			case s.IsOff(server.Name, name):
+				off++
+			case tool.ReadOnly:
 				reads++
+			default:
+				held++
 			}
 		}
-		if server.Disabled {
+		switch {
+		case server.Disabled:
 			say("  %s: disabled: %s", server.Name, server.Reason)
-		} else {
-			say("  %s: pinned; %d read-only and allowed, %d held", server.Name, reads, len(tools)-reads)
+		case off > 0:
+			say("  %s: pinned; %d read-only and allowed, %d held, %d switched off", server.Name, reads, held, off)
+		default:
+			say("  %s: pinned; %d read-only and allowed, %d held", server.Name, reads, held)
+		}
+		if len(server.InheritEnv) > 0 {
+			say("    it inherits %s", strings.Join(server.InheritEnv, ", "))
 		}
 		if p, floats := launcher.Floating(server.Command); floats && !server.Disabled {
 			say("    warning: it runs whichever release is the newest, and the next one may hide its tools: "+
@@ -221,9 +187,9 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 		say("  note: %s", note)
 	}
 	for _, v := range s.Config.Variables {
-		if v.Unset {
-			say("  note: the client supplied %s: set it in %s, or in the gateway's environment",
-				v.Name, starter.EnvFile)
+		if v.FromClient && os.Getenv(v.Name) == "" {
+			say("  note: the client supplies %s, which is not set here. For `mcpfw pin`, export it or set it in %s; "+
+				"if it is optional, write ${%[1]s:-} in the policy", v.Name, starter.EnvFile)
 		}
 	}
 	say("Wrote %s.", strings.Join(files, ", "))

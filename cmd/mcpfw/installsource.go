@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/installed"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/starter"
 	"github.com/mcpfw/mcpfw/compiler/bundle"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
@@ -54,6 +56,7 @@ type source struct {
 	path   string
 	bundle *bundle.Bundle
 	env    []byte
+	values map[string]string // those in env
 	// changedVariables has the names whose values differ from those in the installed env file.
 	changedVariables []string
 	folder           installed.Folder
@@ -86,6 +89,7 @@ func (s *source) readEnv() error {
 	} else if err != nil {
 		return err
 	}
+	s.values = values
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		s.env = append(s.env, envfile.Line(name, values[name])...)
 	}
@@ -97,6 +101,21 @@ func (s *source) readEnv() error {
 		})
 	}
 	return nil
+}
+
+// unsetVariables returns the names that the enabled servers refer to without a default, and that are set nowhere. A
+// clone has no environment file.
+func (s *source) unsetVariables() (names []string) {
+	for _, server := range s.bundle.Document.Servers {
+		for _, ref := range lang.EnvReference().FindAllString(strings.Join(server.Templates(), "\n"), -1) {
+			name, _, hasFallback := lang.SplitEnvReference(ref)
+			if !server.Disabled && !hasFallback && name != "PWD" && cmp.Or(s.values[name], os.Getenv(name)) == "" {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // put installs the policy, and the program if that is the folder's copy.

@@ -40,6 +40,8 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		toggle("shadow", &cfg.Shadow, "record verdicts without enforcing them; see above for what is still stopped"),
 		envFileFlag(),
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
+		text("applied", new(string), "with --stdio, serve the copy of `DIR` that 'mcpfw apply' made; DIR is looked for upwards"),
+		text("applied-from", new(string), "look for it from `FOLDER`, in place of the working directory"),
 		text("server", new(string), "with --stdio, serve only the server `NAME`"),
 		text("caller", new(string), "with --stdio, decide calls as those of the agent `NAME`"),
 		text("errors", new("result"),
@@ -129,6 +131,13 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 	if err := cmp.Or(loadEnvFile(c), flagsFromEnvironment(c), checkServeFlags(c)); err != nil {
 		return "", err
 	}
+	path = cmp.Or(c.String("bundle"), ".")
+	if c.IsSet("applied") {
+		path, err = useApplied(c, cfg)
+		if err := cmp.Or(err, checkServeFlags(c)); err != nil { // its environment file may set flags
+			return "", err
+		}
+	}
 	cfg.Retain, err = retentionChange(c, "retain", "retain-size")
 	if err != nil {
 		return "", err
@@ -162,7 +171,7 @@ func completeServeFlags(c *cli.Context, cfg *gateway.Config) (path string, err e
 	cfg.AllowedHosts, cfg.AllowedOrigins = c.StringSlice("allowed-host"), c.StringSlice("allowed-origin")
 	cfg.OIDC.Audiences, cfg.OIDC.Scopes = c.StringSlice("oidc-audience"), c.StringSlice("oidc-scope")
 	cfg.OIDC.ClientScopes = c.StringSlice("oidc-client-scope")
-	return operand(c, cmp.Or(c.String("bundle"), "."))
+	return operand(c, path)
 }
 
 var serveFlagChoices = map[string][]string{
@@ -183,6 +192,8 @@ func checkServeFlags(c *cli.Context) error {
 			return usagef(c, "--%s must be more than 0", name)
 		case name == "rate-limit" && c.Int(name) < 0:
 			return usagef(c, "--%s must be 0 or more", name)
+		case name == "applied-from" && c.IsSet(name) && !c.IsSet("applied"):
+			return usagef(c, "--applied-from needs --applied")
 		case (name == "server" || name == "caller") && c.String(name) != "" && !c.Bool("stdio"):
 			return usagef(c, "--%s needs --stdio; over HTTP, the path names the server and the key the caller", name)
 		}

@@ -36,11 +36,7 @@ func providerNeedsFormat2(p lang.Provider) bool {
 }
 
 func serverNeedsFormat2(s lang.Server) bool {
-	texts := append([]string{s.URL, s.Dir}, s.Command...)
-	if o := s.OAuth; o != nil {
-		texts = append(append(texts, o.TokenURL, o.ClientID, o.ClientSecret), o.Scopes...)
-	}
-	if slices.ContainsFunc(texts, hasEnvDefault) || anyValue(s.Env, hasEnvDefault) || anyValue(s.Headers, hasEnvDefault) {
+	if slices.ContainsFunc(s.Templates(), hasEnvDefault) {
 		return true
 	}
 	return s.ExpandsHeaders || s.CAFile != "" || len(s.InheritEnv)+len(s.KeepPinnedText) > 0 || s.Coerce ||

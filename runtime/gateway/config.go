@@ -37,6 +37,8 @@ type Config struct {
 	OwnFiles *engine.OwnFiles
 	// PolicyArgs are the arguments that give `mcpfw login` the gateway's policy, from any folder.
 	PolicyArgs []string
+	// StartFolder is where a client on stdio started the gateway, if that is no longer the working directory.
+	StartFolder string
 
 	Shadow     bool
 	RPCErrors  bool

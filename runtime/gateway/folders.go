@@ -10,9 +10,9 @@ import (
 
 // localFolders returns the user's home, and as the project the folder in which the gateway started. Either is empty
 // if it is in doubt.
-func localFolders() lang.Folders {
+func localFolders(startFolder string) lang.Folders {
 	home, _ := os.UserHomeDir()
-	project, _ := os.Getwd()
+	project, _ := filepath.Abs(startFolder)
 	folders := match.CleanFolders(lang.Folders{Home: home, Project: project})
 	if isHomeOrAbove(project, home) {
 		folders.Project = ""

@@ -127,7 +127,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, s
 		}
 		return checkCaller()
 	}
-	folders := localFolders()
+	folders := localFolders(g.cfg.StartFolder)
 	g.cfg.Log.Info("serving on stdio", "shadow", g.cfg.Shadow, "home", folders.Home, "project", folders.Project)
 	id := lang.Identity{Caller: name, Subject: localSubject()}
 	client := transport.Stdio{In: in, Out: out, Identity: id, Folders: folders, Server: server, Admit: admit}

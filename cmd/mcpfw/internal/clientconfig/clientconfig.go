@@ -1,40 +1,38 @@
-// Package clientconfig imports the MCP servers from a client's configuration file, as
-// Claude, Cursor and VS Code save it. It moves their secrets into environment variables.
+// Package clientconfig imports the MCP servers from a client's configuration file, and words the entries that put the
+// gateway in their place. It moves the servers' secrets into environment variables.
 //
-// Start with [Load].
+// Start with [Load]. client.go has what differs between clients, and each has a file that reads its format.
 package clientconfig
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/jsonc"
-	"github.com/mcpfw/mcpfw/internal/spell"
-	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-const (
-	maxBytes   = 64 << 20 // Claude Code keeps its history in the same file
-	maxServers = 200
-)
+const maxServers = 200
 
-// Config contains the imported servers and their variables.
+// Config contains the imported servers and their variables. The zero value has none.
 type Config struct {
-	// Key is the JSON key under which the client lists its servers: "mcpServers" or "servers".
-	Key     string
 	Servers []Server
 	// Variables are the variables that Servers refer to, in order of first use.
 	Variables []Variable
 	// Notes tell the user what was left out or changed.
 	Notes []string
+	// Project is the folder at which the servers' relative paths start. It is "" unless the client's file and the policy
+	// are both in one project, and so can be committed together.
+	Project string
+	// Applied names the policy's directory to `serve --applied`. It is "" if only an absolute path can.
+	Applied string
+
+	client  client
+	section []string // the keys under which the file lists its servers
 }
 
 // Server is an imported server, with ${NAME} for each secret.
@@ -43,21 +41,49 @@ type Server struct {
 	lang.Server
 	// Reason says why the server is disabled, if it is.
 	Reason string
+	// SwitchedOff says that it is the user who has disabled it, in the client.
+	SwitchedOff bool
+
+	// The rest is for the server's new entry.
+	clientName string
+	section    []string
+	kept       []jsonval.Member  // settings that the client itself applies
+	passed     map[string]string // variables that the client must give the gateway, with their values in its syntax
+	switches   []toolSwitches
 }
 
 // Variable is an environment variable that the gateway needs for an imported server.
 type Variable struct {
 	Name, Value string
-	// Unset says that the value is unknown: the client took it from its own environment, or asked its user.
-	Unset bool
+	// FromClient says that the client supplies it, from its environment, a file or its user. It has a Value only if that
+	// is needed to start the server now.
+	FromClient bool
+	// IsDefault says that Value counts only if the environment has none.
+	IsDefault bool
 }
 
 // Lookup returns a variable's value from the configuration, or else from this process's environment.
 func (c *Config) Lookup(name string) (string, bool) {
-	if i := slices.IndexFunc(c.Variables, func(v Variable) bool { return v.Name == name && !v.Unset }); i >= 0 {
+	if name == "PWD" && c.Project != "" {
+		return c.Project, true
+	}
+	hasValue := func(v Variable) bool {
+		return v.Name == name && (v.Value != "" || !v.FromClient) && (!v.IsDefault || os.Getenv(name) == "")
+	}
+	if i := slices.IndexFunc(c.Variables, hasValue); i >= 0 {
 		return c.Variables[i].Value, true
 	}
 	return os.LookupEnv(name)
+}
+
+// Startable returns a server's settings for this process, which need not run in the project's folder.
+func (c *Config) Startable(s *Server) lang.Server {
+	settings := s.Server
+	dir, _ := lang.ExpandEnv(s.Dir, c.Lookup) // starting the server reports the error
+	if c.Project != "" && s.URL == "" && !filepath.IsAbs(dir) {
+		settings.Dir = "${PWD}/" + s.Dir
+	}
+	return settings
 }
 
 // Redact removes secrets from a server's error message. It replaces each variable's value with ${NAME}, unless the
@@ -73,75 +99,25 @@ func (c *Config) Redact(text string) string {
 	return text
 }
 
-// Load reads a configuration file. Its errors never quote a value, which might be a secret.
-func Load(path string) (*Config, error) {
-	text, err := textfile.Read(path, maxBytes)
+// Load reads a client's file, for a policy that will be in policyDir. Its errors never quote a value, which might be a
+// secret.
+func Load(path, policyDir string) (*Config, error) {
+	f, err := openFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("read the client's configuration: %w", err)
+		return nil, err
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	root, err := jsonc.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s:%w", path, err)
-	}
-	im := importer{Config: &Config{}, workspace: workspaceOf(path), reserved: map[string]bool{}}
-	entries := im.serverEntries(root)
+	entries := f.client.read(f)
 	switch {
-	case im.Key == "":
-		return nil, fmt.Errorf("%s has no \"mcpServers\" or \"servers\" object%s\n"+
-			"  hint: give a file such as claude_desktop_config.json, .mcp.json, .cursor/mcp.json or .vscode/mcp.json",
-			path, misspeltKeyHint(root))
+	case f.err != nil:
+		return nil, f.err
 	case len(entries) > maxServers:
 		return nil, fmt.Errorf("%s has %d servers, and the limit is %d", path, len(entries), maxServers)
+	case len(entries) == 1 && entries[0].leftOut == noAddress:
+		return nil, fmt.Errorf("%s: server %q: %s", path, entries[0].name, noAddress)
 	}
-	im.reserveNames(entries)
-	for _, m := range entries {
-		if err := im.add(m.Key, m.Value); err != nil {
-			return nil, fmt.Errorf("%s: server %q: %w", path, m.Key, err)
-		}
-	}
-	return im.Config, nil
-}
-
-// serverEntries finds the servers in the configuration, and sets Key.
-func (im *importer) serverEntries(root *jsonval.Value) (entries []jsonval.Member) {
-	take := func(key string, servers *jsonval.Value) {
-		if servers.Kind() == jsonval.Object {
-			im.Key, entries = cmp.Or(im.Key, key), append(entries, servers.MemberList()...)
-		}
-	}
-	take("mcpServers", root.Get("mcpServers"))
-	take("servers", root.Get("servers"))
-	take("servers", root.Get("mcp").Get("servers")) // VS Code's settings.json
-	here, _ := os.Getwd()
-	for _, project := range root.Get("projects").Members() { // Claude Code's ~/.claude.json
-		if servers := project.Value.Get("mcpServers"); filepath.Clean(project.Key) == here {
-			take("mcpServers", servers)
-		} else if servers.Len() > 0 {
-			im.Key = "mcpServers"
-			im.notef("the servers of the project %s were left out: run init from that folder to import them",
-				project.Key)
-		}
-	}
-	return entries
-}
-
-func misspeltKeyHint(root *jsonval.Value) string {
-	for _, m := range root.Members() {
-		if near := spell.Nearest(m.Key, []string{"mcpServers", "servers"}); near != "" && near != m.Key {
-			return fmt.Sprintf("; is %q meant to be %q?", m.Key, near)
-		}
-	}
-	return ""
-}
-
-// workspaceOf returns the client's workspace folder for the configuration at path.
-func workspaceOf(path string) string {
-	dir, _ := filepath.Abs(filepath.Dir(path))
-	if base := strings.ToLower(filepath.Base(dir)); base == ".vscode" || base == ".cursor" {
-		return filepath.Dir(dir)
-	}
-	return dir
+	config := &Config{client: f.client, section: f.section, Notes: f.notes}
+	config.Project, config.Applied = f.portablePaths(policyDir)
+	im := importer{Config: config, file: f}
+	im.addAll(entries)
+	return config, nil
 }

@@ -18,16 +18,16 @@ import (
 // load reads text as the .vscode/mcp.json of a workspace that also contains server.js and vars.env.
 func load(t *testing.T, text string) (*Config, string, error) {
 	t.Helper()
-	workspace := t.TempDir()
+	workspace := filepath.Join(newHome(t, nil), "app")
 	path := filepath.Join(workspace, ".vscode", "mcp.json")
 	if err := errors.Join(
-		os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600),
+		os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600),
 		os.WriteFile(filepath.Join(workspace, "server.js"), nil, 0o600),
 		os.WriteFile(filepath.Join(workspace, "vars.env"), []byte("A_VAR=1\nB_VAR=2\n"), 0o600),
 	); err != nil {
 		t.Fatal(err)
 	}
-	config, err := Load(path)
+	config, err := Load(path, t.TempDir())
 	return config, workspace, err
 }
 
@@ -51,7 +51,7 @@ func TestServers(t *testing.T) {
 		},
 		{
 			`{"command": "a", "env": {"API_KEY": "${input:my-key}", "B": "${B:-x}"}}`,
-			`{"command":["a"],"env":{"API_KEY":"${MY_KEY}","B":"${B}"}}`,
+			`{"command":["a"],"env":{"API_KEY":"${MY_KEY}","B":"${B:-x}"}}`,
 		},
 		{
 			`{"command": "node", "args": ["server.js", "${workspaceFolder}"]}`,
@@ -64,7 +64,8 @@ func TestServers(t *testing.T) {
 		{`{"command": "a", "disabled": true}`, `{"command":["a"],"disabled":true}`},
 		{
 			`{"command": "docker", "args": ["run", "-e", "GITHUB_TOKEN", "image"]}`,
-			`{"command":["docker","run","-e","GITHUB_TOKEN","image"]}`,
+			`{"command":["docker","run","-e","GITHUB_TOKEN","image"],` +
+				`"inherit_env":["CONTAINER_HOST","DOCKER_*","GITHUB_TOKEN","XDG_RUNTIME_DIR"]}`,
 		},
 		{
 			`{"serverUrl": "https://a.example/mcp?x=1", "headers": {"Accept": "a/b"}}`,
@@ -135,17 +136,13 @@ func TestEachValueHasItsOwnVariable(t *testing.T) {
 		"a": {"command": "x", "env": {"A_KEY": "one", "OTHER_KEY": "two", "THIRD_KEY": "three", "MCPFW_KEY": "four"}},
 		"b": {"command": "x", "env": {"A_KEY": "five", "X": "${THIRD_KEY}"}},
 		"c": {"command": "x", "env": {"A_KEY": "one"}}}}`)
-	const want = "[{A_KEY one false} {A_OTHER_KEY two false} {A_THIRD_KEY three false} " +
-		"{SERVER_MCPFW_KEY four false} {B_A_KEY five false} {THIRD_KEY  true}]"
-	if err != nil || fmt.Sprint(config.Variables) != want {
+	const want = "A_KEY=one A_OTHER_KEY=two A_THIRD_KEY=three SERVER_MCPFW_KEY=four B_A_KEY=five THIRD_KEY="
+	if err != nil || variables(config) != want {
 		t.Errorf("got %v, %v", config, err)
 	}
 }
 
 func TestFiles(t *testing.T) {
-	here, _ := os.Getwd()
-	projects := fmt.Sprintf(
-		`{"projects": {%q: {"mcpServers": {"a": {"command": "x"}}}, "/b": {"mcpServers": {"b": {}}}}}`, here)
 	for _, c := range []struct{ text, want string }{
 		{"\uFEFF// c\r\n{\"servers\": {/* [ */ \"a\": {\"command\": \"x\",},},} // end", "servers a"},
 		{`{"editor.fontSize": 12, "mcp": {"servers": {"a": {"command": "x"}}}}`, "servers a"},
@@ -154,13 +151,14 @@ func TestFiles(t *testing.T) {
 			"mcpServers My-Files My-Files-2 a-b",
 		},
 		{`{"mcpServers": {"gate": {"command": "/bin/mcpfw", "args": ["serve", "."]}}}`, "mcpServers"},
-		{projects, "mcpServers a"},
+		{`{"mcpServers": {"_comment": "text", "empty": {}, "a": {"command": "x"}}}`, "mcpServers a"},
+		{`{"mcpServers": {"a": {"command": "x"}}, "servers": {"b": {"command": "x"}}}`, "mcpServers a b"},
 	} {
 		config, _, err := load(t, c.text)
 		if err != nil {
 			t.Fatalf("%s: %v", c.text, err)
 		}
-		got := config.Key
+		got := config.section[len(config.section)-1]
 		for _, s := range config.Servers {
 			got += " " + s.Name
 		}
@@ -172,13 +170,20 @@ func TestFiles(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"servers\": {\"a\": hunter2}}":                  "mcp.json:2:18: not valid JSON",
-		`{"servers": {"a": {}, "a": {}}}`:                    "mcp.json:1:23: not valid JSON",
-		`{"mcpservers": {}}`:                                 `meant to be "mcpServers"`,
-		`{"servers": {"a": {}}}`:                             `no "command" and no "url"`,
-		`{"servers": {"a": {"command": "x", "Args": []}}}`:   `"Args" is spelled "args"`,
-		`{"servers": {"a": {"command": "x", "args": "-y"}}}`: `"args" must be of type array`,
-		strings.Repeat("[", 1<<20):                           "nested more than",
+		"{\n\"servers\": {\"a\": hunter2}}":                           "mcp.json:2:18: not valid JSON",
+		`{"servers": {"a": {}, "a": {}}}`:                             "mcp.json:1:23: not valid JSON",
+		`{"mcpservers": {}}`:                                          `meant to be "mcpServers"`,
+		`{"servers": {"a": {}}}`:                                      `no "command" and no "url"`,
+		`{"servers": {"a": {"command": "x", "Args": []}}}`:            `"Args" is spelled "args"`,
+		`{"servers": {"a": {"command": "x", "args": "-y"}}}`:          `"args" must be of type array`,
+		`{"servers": {"a": {"command": "x", "disabled": "true"}}}`:    `"disabled" must be of type boolean`,
+		`{"servers": {"a": {"command": "x", "includeTools": "b"}}}`:   `"includeTools" must be of type array`,
+		`{"servers": {"a": {"command": "x", "ExcludeTools": ["b"]}}}`: `"ExcludeTools" is spelled "excludeTools"`,
+		`{"mcpServers": []}`:                                          `"mcpServers" must be of type object`,
+		"[mcp_servers.a]\ncommand = hunter2":                          "mcp.json:2:11: not valid TOML",
+		"[mcp_servers.a]\nargs = " + strings.Repeat("[", 1<<19):       "not valid TOML",
+		"[mcp_servers.a]\n#" + strings.Repeat(" ", 1<<20):             "the limit for TOML",
+		strings.Repeat("[", 1<<20):                                    "nested more than",
 	} {
 		_, _, err := load(t, text)
 		if !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
@@ -190,15 +195,20 @@ func TestRefusals(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add(`{"servers": {"a b": {"command": "x ${env:A} 'b c'", "env": {"K_KEY": "a${B:-c}d${"}}, /* c */}}`)
 	f.Add(`{"mcpServers": {"a": {"url": "https://u:p@h/a?key=1", "headers": {"Authorization": "Bearer x"}}}}`)
+	f.Add(`{"mcp": {"a": {"command": ["x", "{env:A}"]}}, "tools": {"a*": false}}`)
+	newHome(f, nil)
 	f.Fuzz(func(t *testing.T, text string) {
 		root, err := jsonc.Parse([]byte(text))
-		if err != nil || strings.Contains(text, "envFile") { // envFile could make the importer read any file
+		if err != nil || strings.Contains(root.String(), "envFile") || strings.Contains(root.String(), "{file:") {
+			// These could make the importer read any file.
 			return
 		}
-		im := importer{Config: &Config{}, reserved: map[string]bool{}}
-		for _, m := range im.serverEntries(root) {
-			_ = im.add(m.Key, m.Value)
+		client := &file{layer: layer{root: root}}
+		if !client.detect() {
+			return
 		}
+		im := importer{Config: &Config{client: client.client}, file: client}
+		im.addAll(client.client.read(client))
 		for _, v := range im.Variables {
 			if whole := "${" + v.Name + "}"; lang.EnvReference().FindString(whole) != whole {
 				t.Fatalf("%q is not a variable's name", v.Name)

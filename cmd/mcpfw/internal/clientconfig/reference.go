@@ -1,69 +1,254 @@
 package clientconfig
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/internal/textfile"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
-var (
-	// clientReference matches a client's references: ${NAME}, ${NAME:-fallback}, ${env:NAME},
-	// ${input:id}, ${workspaceFolder} and the like.
-	clientReference = lazyregexp.New(`\$\{([^{}]+)\}`)
-	notInVariable   = lazyregexp.New(`[\W_]+`)
+// syntax says how a client's file refers to the environment.
+type syntax int
+
+const (
+	bracedReferences   syntax = iota // ${NAME}, ${NAME:-default}, ${env:NAME}, ${input:id}, ${workspaceFolder} and the like
+	shellReferences                  // those, and $NAME
+	opencodeReferences               // {env:NAME} and {file:PATH}
+	noReferences
 )
 
-// reserveNames records the variables that the configuration refers to, so that no
-// extracted secret gets one of their names.
-func (im *importer) reserveNames(entries []jsonval.Member) {
-	for _, m := range entries {
-		for _, found := range clientReference().FindAllStringSubmatch(m.Value.String(), -1) {
-			name, _, _ := strings.Cut(found[1], ":-")
-			im.reserved[referenceName(name)] = true
-		}
+var (
+	bracedReference   = lazyregexp.New(`\$\{[^{}]+\}`)
+	shellReference    = lazyregexp.New(`\$\{[^{}]+\}|\$[A-Za-z_]\w*`)
+	windowsReference  = lazyregexp.New(`\$\{[^{}]+\}|\$[A-Za-z_]\w*|%[A-Za-z_]\w+%`)
+	opencodeReference = lazyregexp.New(`\{(env|file):[^{}]+\}`)
+	noReference       = lazyregexp.New(`[^\s\S]`)
+	isVariable        = lazyregexp.New(`^[A-Za-z_]\w*$`)
+	notInVariable     = lazyregexp.New(`[\W_]+`)
+)
+
+func (s syntax) pattern() *regexp.Regexp {
+	if s == shellReferences && runtime.GOOS == "windows" {
+		return windowsReference()
 	}
+	return [...]func() *regexp.Regexp{bracedReference, shellReference, opencodeReference, noReference}[s]()
 }
 
-// translate rewrites a client's references in the gateway's syntax, or replaces them with
-// the paths that they stand for.
+// A reference is a client's reference, taken apart.
+type reference struct {
+	written     string // all of it
+	kind, name  string // as in ${kind:name}; the kind may be ""
+	fallback    string
+	hasFallback bool
+}
+
+func parseReference(written string) reference {
+	r := reference{written: written}
+	r.name, r.fallback, r.hasFallback = strings.Cut(strings.TrimSuffix(strings.TrimLeft(written, "$%{"), "}"), ":-")
+	if written[0] == '%' {
+		r.name = strings.TrimSuffix(r.name, "%")
+	}
+	if kind, name, ok := strings.Cut(r.name, ":"); ok {
+		r.kind, r.name = kind, name
+	}
+	return r
+}
+
+func (r reference) isEnv() bool {
+	return (r.kind == "" || r.kind == "env") && isVariable().MatchString(r.name)
+}
+
+// variable returns the name that stands for the reference in the policy.
+func (r reference) variable() string {
+	switch {
+	case r.isEnv():
+		return r.name
+	case r.kind == "file":
+		return variableName("file_" + filepath.Base(r.name))
+	}
+	return variableName(strings.TrimPrefix(r.name, "user_config."))
+}
+
+// While a text is searched for secrets, which splits it at slashes and colons, its defaults and the ${ that are plain
+// text are out of the way. [importer.restore] puts them back.
+const (
+	literalDollar = "\uE000"
+	defaultPrefix = "MCPFW_DEFAULT_"
+	// escapedDollar keeps the gateway from reading the ${ that it starts as a reference.
+	escapedDollar = "${DOLLAR_SIGN:-$}"
+)
+
+// translate rewrites a client's references in the gateway's syntax.
 func (im *importer) translate(text string) string {
-	return clientReference().ReplaceAllStringFunc(text, func(ref string) string {
-		written, fallback, hasFallback := strings.Cut(ref[2:len(ref)-1], ":-")
-		switch written {
-		case "workspaceFolder", "workspaceRoot":
-			return im.workspace
-		case "workspaceFolderBasename":
-			return filepath.Base(im.workspace)
-		case "pathSeparator", "/":
-			return string(filepath.Separator)
-		case "userHome":
-			if home, err := os.UserHomeDir(); err == nil {
-				return home
-			}
+	pattern := im.client.syntax.pattern()
+	var b strings.Builder
+	refs := append(pattern.FindAllString(text, -1), "")
+	for i, literal := range pattern.Split(text, -1) {
+		b.WriteString(strings.ReplaceAll(literal, "${", literalDollar+"{"))
+		if refs[i] != "" {
+			b.WriteString(im.translateReference(parseReference(refs[i])))
 		}
-		v := Variable{Name: referenceName(written), Value: fallback, Unset: !hasFallback}
-		if current := os.Getenv(v.Name); hasFallback && current != "" {
-			v.Value = current
-		}
-		if !slices.ContainsFunc(im.Variables, func(old Variable) bool { return old.Name == v.Name }) {
-			im.Variables = append(im.Variables, v)
-		}
-		return "${" + v.Name + "}"
-	})
+	}
+	return im.portable(b.String())
 }
 
-func referenceName(written string) string {
-	name := strings.TrimPrefix(written, "env:")
-	if whole := "${" + name + "}"; lang.EnvReference().FindString(whole) == whole {
-		return name
+func (im *importer) translateReference(r reference) string {
+	if folder, ok := im.folderReference(r); ok {
+		return folder
 	}
-	return variableName(strings.TrimPrefix(written, "input:"))
+	// Programs such as mcp-remote expand a variable of their own `env` in their arguments.
+	isOwn := func(p pair) bool { return p.name == r.name && !strings.Contains(p.value, r.name) }
+	if r.kind == "" && !r.hasFallback && im.inArguments && slices.ContainsFunc(im.entry.env, isOwn) {
+		return strings.ReplaceAll(r.written, "${", literalDollar+"{")
+	}
+	v := Variable{Name: r.variable(), FromClient: true}
+	if !r.isEnv() {
+		v.Name = im.nameFor(r)
+	}
+	if r.kind == "file" {
+		v.Value = im.readReferencedFile(r.name)
+	}
+	if !r.isEnv() || im.client.syntax != opencodeReferences && r.kind == "env" || im.client.passesEnv == envWithoutSecrets {
+		im.passed[v.Name] = r.written
+	}
+	if !r.hasFallback {
+		return im.refer(v)
+	}
+	if r.isEnv() && im.passed[v.Name] != "" { // the policy has the default, which may be a secret
+		im.passed[v.Name] = strings.Replace(r.written, ":-"+r.fallback, ":-", 1)
+	}
+	ref := im.withDefault(v.Name, r.fallback)
+	if secretName().MatchString(r.name) || looksSecret(r.fallback) || urlPassword().MatchString(r.fallback) ||
+		secretName().MatchString(r.fallback) && strings.Contains(r.fallback, "=") {
+		im.hideDefault(ref)
+	}
+	return ref
+}
+
+// nameFor returns a variable of its own for what the client supplies from elsewhere than its environment.
+func (im *importer) nameFor(r reference) string {
+	name := r.variable()
+	for n := 2; cmp.Or(im.supplied[name], r.written) != r.written; n++ {
+		name = r.variable() + "_" + strconv.Itoa(n)
+	}
+	im.supplied[name], im.reserved[name] = r.written, true
+	return name
+}
+
+// refer records that the servers need a variable, and returns a reference to it.
+func (im *importer) refer(v Variable) string {
+	if !slices.ContainsFunc(im.Variables, func(old Variable) bool { return old.Name == v.Name }) {
+		im.Variables = append(im.Variables, v)
+	}
+	return "${" + v.Name + "}"
+}
+
+// folderReference translates a reference to a folder that the client knows.
+func (im *importer) folderReference(r reference) (string, bool) {
+	if r.kind != "" && r.kind != "env" {
+		return "", false
+	}
+	switch r.name {
+	case "workspaceFolder", "workspaceRoot", "workspacePath", "CLAUDE_PROJECT_DIR":
+		if im.Project != "" {
+			return "${PWD}", true
+		}
+		if im.workspace() != "" {
+			return im.workspace(), true
+		}
+		if r.name == "CLAUDE_PROJECT_DIR" { // Claude Code sets it for each server
+			return im.withDefault(r.name, "."), true
+		}
+		im.passed["WORKSPACE_FOLDER"] = r.written
+		return im.withDefault("WORKSPACE_FOLDER", "."), true
+	case "workspaceFolderBasename":
+		im.passed["WORKSPACE_NAME"] = r.written
+		return im.withDefault("WORKSPACE_NAME", filepath.Base(cmp.Or(im.workspace(), realPath(".")))), true
+	case claudePluginRoot, "extensionPath":
+		name := cmp.Or(im.file.plugin, r.name)
+		im.passed[name] = r.written
+		return im.refer(Variable{Name: name, Value: im.file.folder}), true
+	case "CLAUDE_PLUGIN_DATA":
+		im.passed[r.name] = r.written
+	case "pathSeparator", "/":
+		return "/", true // Windows takes it too
+	case "userHome", "HOME":
+		return homeVariable(), true
+	case "PWD":
+		return "${PWD}", true
+	}
+	return "", false
+}
+
+func (im *importer) readReferencedFile(path string) string {
+	const longest = 1 << 20
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := os.UserHomeDir()
+		path = filepath.Join(home, rest)
+	}
+	text, err := textfile.Read(resolve(filepath.Dir(im.file.path), path), longest)
+	if err != nil {
+		im.entry.notef("%v", err)
+	}
+	return strings.TrimSpace(string(text))
+}
+
+// A defaulted is a reference with a default.
+type defaulted struct {
+	name, fallback string
+	isSecret       bool
+}
+
+func (im *importer) withDefault(name, fallback string) string {
+	im.defaults = append(im.defaults, defaulted{name: name, fallback: fallback})
+	return "${" + defaultPrefix + strconv.Itoa(len(im.defaults)-1) + "}"
+}
+
+// defaultOf returns what a result of [importer.withDefault] stands for, or nil for any other text.
+func (im *importer) defaultOf(ref string) *defaulted {
+	number, ok := strings.CutPrefix(strings.TrimSuffix(ref, "}"), "${"+defaultPrefix)
+	if i, err := strconv.Atoi(number); ok && err == nil && i < len(im.defaults) {
+		return &im.defaults[i]
+	}
+	return nil
+}
+
+func (im *importer) hideDefault(ref string) {
+	if d := im.defaultOf(ref); d != nil && !slices.Contains([]string{"", ".", "true", "false"}, d.fallback) {
+		d.isSecret = true
+	}
+}
+
+// restore completes a translated text. A default that may be a secret goes into the environment file, where it means
+// the same, since the environment wins over that.
+func (im *importer) restore(text string) string {
+	text = lang.EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
+		d := im.defaultOf(ref)
+		switch {
+		case d == nil:
+			return ref
+		case !d.isSecret:
+			return "${" + d.name + ":-" + d.fallback + "}"
+		}
+		v := Variable{Name: d.name, Value: d.fallback, IsDefault: true}
+		if ref = im.refer(v); !slices.Contains(im.Variables, v) {
+			im.entry.notef("not carried over: the default of %s, which may be a secret, and differs between its uses", d.name)
+		}
+		return ref
+	})
+	if note := "the client does not expand a ${…} in it, so the policy keeps that as text"; strings.Contains(text, literalDollar) &&
+		!slices.Contains(im.entry.notes, note) {
+		im.entry.notef("%s", note)
+	}
+	return strings.ReplaceAll(text, literalDollar, escapedDollar)
 }
 
 func variableName(words string) string {
@@ -80,10 +265,14 @@ func variableName(words string) string {
 // TOKEN, then adds the server's name (MAIL_TOKEN), and then a number (MAIL_TOKEN_2). It skips a name that has another
 // value in this process's environment, because the environment wins over an environment file.
 func (im *importer) extract(preferred, value string) string {
+	value = strings.ReplaceAll(value, literalDollar, "$")
 	prefixed := variableName(im.server + "_" + strings.TrimPrefix(preferred, im.server))
 	for n, name := 1, variableName(preferred); ; n, name = n+1, prefixed+"_"+strconv.Itoa(n) {
 		if n == 2 {
 			name = prefixed
+		}
+		if im.isInherited(name) { // another server would get this one's secret
+			name = "SERVER_" + name
 		}
 		if slices.Contains(im.Variables, Variable{Name: name, Value: value}) {
 			return "${" + name + "}"

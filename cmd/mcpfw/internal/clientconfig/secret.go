@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,6 +26,7 @@ var (
 	urlPassword    = lazyregexp.New(`^([a-zA-Z][\w+.:-]*://[^/:@]*:)([^/]*)(@.*)$`)
 	urlQuery       = lazyregexp.New(`[?&;#][^=&;#?]+=[^&;#]*`)
 	urlSegment     = lazyregexp.New(`/[^/?#]+`)
+	startsAtFolder = lazyregexp.New(`^\$\{(PWD|HOME|USERPROFILE|CLAUDE_PLUGIN_ROOT|EXTENSION_PATH)\}[\w./\\-]*$`)
 )
 
 func looksSecret(value string) bool {
@@ -55,14 +55,17 @@ func (im *importer) extractLiterals(name, value string) string {
 		if literal != "" && (len(refs) == 1 || len(literal) > 3) {
 			literal = im.extract(name, literal)
 		}
+		if secretName().MatchString(name) {
+			im.hideDefault(refs[i])
+		}
 		b.WriteString(literal + refs[i])
 	}
 	return b.String()
 }
 
-// extractIfSecret extracts a value's literal parts if they look like a secret, or would be misread as a reference.
+// extractIfSecret extracts a value's literal parts if they look like a secret.
 func (im *importer) extractIfSecret(name, value string) string {
-	if rest := lang.EnvReference().ReplaceAllString(value, "$$X"); looksSecret(rest) || strings.Contains(rest, "${") {
+	if looksSecret(lang.EnvReference().ReplaceAllString(value, "$$X")) {
 		return im.extractLiterals(name, value)
 	}
 	return value
@@ -70,6 +73,7 @@ func (im *importer) extractIfSecret(name, value string) string {
 
 func (im *importer) cleanVariable(name, value string) string {
 	switch {
+	case startsAtFolder().MatchString(value): // it says where a secret is
 	case secretName().MatchString(name) && value != "true" && value != "false":
 		return im.extractLiterals(name, value)
 	case isURL().MatchString(value):
@@ -125,7 +129,7 @@ func (im *importer) cleanArgument(previous, word string) string {
 	if parts != nil && flag && (previous == "-H" || strings.HasPrefix(previous, "--header")) {
 		return parts[1] + parts[2] + im.cleanHeader(parts[1], parts[3])
 	}
-	if flag && secretName().MatchString(previous) {
+	if flag && secretName().MatchString(previous) && !startsAtFolder().MatchString(word) {
 		return im.extractLiterals(im.server+previous, word)
 	}
 	if parts := assignment().FindStringSubmatch(word); parts != nil {
@@ -134,7 +138,7 @@ func (im *importer) cleanArgument(previous, word string) string {
 		}
 		return parts[1] + "=" + im.cleanVariable(parts[1], parts[2])
 	}
-	if _, err := os.Stat(word); err == nil { // the path of an existing file is not a secret, even if it looks random
+	if im.exists(word) { // the path of an existing file is not a secret, even if it looks random
 		return word
 	}
 	if isURL().MatchString(word) {

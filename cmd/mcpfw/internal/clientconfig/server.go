@@ -2,153 +2,177 @@ package clientconfig
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/envfile"
-	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
+// An importer turns a file's entries into servers of a policy.
 type importer struct {
 	*Config
-	workspace string
-	reserved  map[string]bool // the variables that the configuration itself refers to
-	server    string          // the name of the server being imported
+	file      *file
+	reserved  map[string]bool   // the variables that the configuration itself refers to
+	supplied  map[string]string // the references that stand behind the variables that the client supplies
+	inherited []string          // the globs of all servers' inherit_env
+	defaults  []defaulted
+
+	// These are of the server that is being imported.
+	entry       *entry
+	server      string
+	passed      map[string]string
+	inArguments bool
 }
 
 func (im *importer) notef(format string, args ...any) {
 	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
 }
 
-func (im *importer) add(clientName string, entry *jsonval.Value) error {
-	if err := checkTypes(entry); err != nil {
-		return err
+func (im *importer) addAll(entries []*entry) {
+	im.reserved, im.supplied = map[string]bool{}, map[string]string{}
+	for _, e := range entries {
+		im.entry = e
+		e.command = im.splitCommandLine(e.command)
+		if len(e.command) > 1 && strings.TrimSuffix(filepath.Base(e.command[0]), ".exe") == "mcpfw" && e.command[1] == "serve" {
+			e.leftOut = "it is a gateway already"
+		}
+		e.inherit = im.client.inheritEnv(e)
+		im.inherited = append(im.inherited, e.inherit...)
+		// No extracted secret may get the name of a variable that the file refers to.
+		for _, written := range im.client.syntax.pattern().FindAllString(e.value.String(), -1) {
+			im.reserved[parseReference(written).variable()] = true
+		}
+		for _, h := range e.envHeaders {
+			im.reserved[strings.Trim(lang.EnvReference().FindString(h.value), "${}")] = true
+		}
 	}
-	address := cmp.Or(entry.Get("url").Text(), entry.Get("serverUrl").Text(), entry.Get("httpUrl").Text())
-	words := commandOf(entry)
-	switch {
-	case address == "" && words == nil:
-		return errors.New(`it has no "command" and no "url"`)
-	case len(words) > 1 && strings.TrimSuffix(filepath.Base(words[0]), ".exe") == "mcpfw" && words[1] == "serve":
-		im.notef("%q was left out: it is a gateway already", clientName)
-		return nil
+	for _, e := range entries {
+		if e.leftOut != "" {
+			im.notef("%q was left out: %s", e.name, e.leftOut)
+		} else {
+			im.add(e)
+		}
 	}
-	s := Server{Name: im.uniqueName(clientName)}
-	im.server, s.Pinned = s.Name, true
-	if entry.Get("disabled").True() || entry.Get("enabled").Literal() == "false" {
-		s.Disabled, s.Reason = true, "it is turned off in the client"
+	im.noteWithheldVariables()
+}
+
+func (im *importer) add(e *entry) {
+	s := Server{
+		Name: im.uniqueName(e.name), Reason: cmp.Or(e.off, e.unsafe), SwitchedOff: e.off != "",
+		clientName: e.name, section: e.section, kept: e.kept, switches: e.switches, passed: map[string]string{},
 	}
-	if words == nil || address != "" && entry.Get("type").Text() != "stdio" {
-		s.URL, s.Headers = im.cleanURL(im.translate(address)), im.cleanValues(entry.Get("headers"), im.cleanHeader)
+	im.entry, im.server, im.passed = e, s.Name, s.passed
+	// The client still applies a shorter one. In the policy it would also cut short the server's first start.
+	if e.timeout >= time.Minute {
+		s.Timeout = lang.Duration(e.timeout)
+	}
+	if e.url != "" {
+		im.setAddress(&s)
 	} else {
-		im.setCommand(&s, entry, words)
+		im.setCommand(&s)
+	}
+	s.Pinned, s.Disabled = true, s.Reason != ""
+	im.client.passOwnNeeds(&s)
+	for _, note := range e.notes {
+		im.notef("%s: %s", s.Name, note)
 	}
 	im.Servers = append(im.Servers, s)
-	return nil
 }
 
-var fieldKinds = map[string]jsonval.Kind{
-	"command": jsonval.String, "args": jsonval.Array, "env": jsonval.Object, "cwd": jsonval.String,
-	"envFile": jsonval.String, "url": jsonval.String, "headers": jsonval.Object,
-}
-
-func checkTypes(entry *jsonval.Value) error {
-	for _, m := range entry.Members() {
-		want, known := fieldKinds[m.Key]
-		if got := m.Value.Kind(); known && got != want && got != jsonval.Null {
-			return fmt.Errorf("%q must be of type %s, not %s", m.Key, want, got)
+func (im *importer) setAddress(s *Server) {
+	e := im.entry
+	s.URL, s.Headers = im.restore(im.cleanURL(im.translate(e.url))), im.cleanValues(e.headers, im.cleanHeader)
+	for _, h := range e.envHeaders {
+		name := strings.Trim(lang.EnvReference().FindString(h.value), "${}")
+		if name == "" || !isVariable().MatchString(name) || looksSecret(name) { // people put the token itself there
+			e.notef("not carried over: the header %s, whose setting is not the name of a variable", h.name)
+			continue
 		}
-		for name := range fieldKinds {
-			if !known && strings.EqualFold(name, m.Key) {
-				return fmt.Errorf("%q is spelled %q", m.Key, name)
-			}
-		}
-		nested := func(m jsonval.Member) bool {
-			return m.Value.Kind() == jsonval.Array || m.Value.Kind() == jsonval.Object
-		}
-		if known && m.Value.HasChild(nested) {
-			return fmt.Errorf("%q holds something that is not text", m.Key)
+		maps.DeleteFunc(s.Headers, func(other, _ string) bool {
+			return http.CanonicalHeaderKey(other) == http.CanonicalHeaderKey(h.name)
+		})
+		s.Headers[h.name], s.passed[name] = h.value, im.refer(Variable{Name: name, FromClient: true})
+	}
+	if e.oauth == nil {
+		return
+	}
+	for name := range s.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			e.notef("not carried over: its OAuth settings, since it has an Authorization header")
+			return
 		}
 	}
-	return nil
-}
-
-func commandOf(entry *jsonval.Value) []string {
-	command := strings.TrimSpace(entry.Get("command").Text())
-	if command == "" {
-		return nil
+	text := func(text string) string { return im.restore(im.translate(text)) }
+	s.OAuth = &lang.OAuth{
+		Flow: e.oauth.Flow, ClientID: text(e.oauth.ClientID), Resource: e.oauth.Resource,
+		ClientSecret: im.restore(im.extractLiterals(s.Name+"_client_secret", im.translate(e.oauth.ClientSecret))),
 	}
-	words := []string{command}
-	// Cursor accepts a whole command line as the command. Do not split the path of a program, which may have spaces.
-	_, statErr := os.Stat(command)
-	isPath := statErr == nil || strings.Contains(command, `\`)
-	if !isPath && strings.Contains(command, " ") && entry.Get("args").Len() == 0 {
-		const dollar = "\uE000" // stands in for $, so that shell.Fields does not expand ${NAME}
-		fields, err := shell.Fields(strings.ReplaceAll(command, "$", dollar), func(string) string { return "" })
-		if err == nil && len(fields) > 0 {
-			words = nil
-			for _, field := range fields {
-				words = append(words, strings.ReplaceAll(field, dollar, "$"))
-			}
-		}
-	}
-	for _, arg := range entry.Get("args").Elems() {
-		words = append(words, arg.Literal())
-	}
-	return words
-}
-
-func (im *importer) setCommand(s *Server, entry *jsonval.Value, words []string) {
-	for i, word := range words {
-		words[i] = im.translate(word)
-	}
-	s.Command = im.cleanArguments(words)
-	s.Env = im.cleanValues(entry.Get("env"), im.cleanVariable)
-	s.Dir = im.translate(entry.Get("cwd").Text())
-	// The client starts its servers in the workspace, but the gateway may be started from anywhere.
-	if s.Dir != "" || slices.ContainsFunc(words, im.existsInWorkspace) {
-		s.Dir = im.absolute(s.Dir)
-	}
-	if file := im.translate(entry.Get("envFile").Text()); file != "" {
-		values, err := envfile.Read(im.absolute(file))
-		if err != nil {
-			s.Disabled, s.Reason = true, err.Error()
-		}
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if _, set := s.Env[name]; !set {
-				s.Env[name] = im.extract(name, values[name]) // an envFile's values must stay out of git
-			}
-		}
+	for _, scope := range e.oauth.Scopes {
+		s.OAuth.Scopes = append(s.OAuth.Scopes, text(scope))
 	}
 }
 
-func (im *importer) existsInWorkspace(word string) bool {
-	_, err := os.Stat(filepath.Join(im.workspace, word))
-	return word != "" && !filepath.IsAbs(word) && err == nil
-}
-
-func (im *importer) absolute(path string) string {
-	if filepath.IsAbs(path) || strings.HasPrefix(path, "${") {
-		return path
+// splitCommandLine splits a whole command line, which Cursor accepts as the command. It does not split the path of a
+// program, which may have spaces.
+func (im *importer) splitCommandLine(words []string) []string {
+	if len(words) != 1 || !strings.Contains(words[0], " ") || strings.Contains(words[0], `\`) || im.exists(words[0]) {
+		return words
 	}
-	return filepath.Join(im.workspace, path)
+	// The stand-in keeps shell.Fields from expanding ${NAME}.
+	fields, err := shell.Fields(strings.ReplaceAll(words[0], "$", literalDollar), func(string) string { return "" })
+	if err != nil || len(fields) == 0 {
+		return words
+	}
+	for i := range fields {
+		fields[i] = strings.ReplaceAll(fields[i], literalDollar, "$")
+	}
+	return fields
 }
 
-func (im *importer) cleanValues(object *jsonval.Value, clean func(name, value string) string) map[string]string {
+func (im *importer) setCommand(s *Server) {
+	e := im.entry
+	var words []string
+	im.inArguments = true
+	for _, word := range e.command {
+		words = append(words, im.translate(word))
+	}
+	im.inArguments = false
+	for _, word := range im.cleanArguments(words) {
+		s.Command = append(s.Command, im.restore(word))
+	}
+	s.Env, s.InheritEnv = im.cleanValues(e.env, im.cleanVariable), e.inherit
+	s.Dir = im.dir(im.restore(im.translate(e.cwd)), slices.AppendSeq(words, maps.Values(s.Env)))
+	if e.envFile == "" {
+		return
+	}
+	path, err := lang.ExpandEnv(im.restore(im.translate(e.envFile)), im.Lookup)
+	values, readErr := envfile.Read(resolve(im.workspace(), path))
+	if err := cmp.Or(err, readErr); err != nil {
+		s.Reason = cmp.Or(s.Reason, err.Error())
+		return
+	}
+	e.notef("the values of its envFile are copied, so later edits of that file do not reach it")
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if _, set := s.Env[name]; !set {
+			s.Env[name] = im.extract(name, values[name]) // an envFile's values must stay out of git
+		}
+	}
+}
+
+func (im *importer) cleanValues(pairs []pair, clean func(name, value string) string) map[string]string {
 	values := map[string]string{}
-	for _, m := range object.Members() {
-		if m.Value.Kind() != jsonval.Null {
-			values[m.Key] = clean(m.Key, im.translate(m.Value.Literal()))
-		}
+	for _, p := range pairs {
+		values[p.name] = im.restore(clean(p.name, im.translate(p.value)))
 	}
 	return values
 }
@@ -163,7 +187,7 @@ func (im *importer) uniqueName(written string) string {
 		name = stem + "-" + strconv.Itoa(n)
 	}
 	if name != written {
-		im.notef("%q is named %s: a server's name is its own, and has only letters, digits, - and single _",
+		im.notef("%q is named %s in the policy: a server's name is its own, and has only letters, digits, - and single _",
 			written, name)
 	}
 	return name

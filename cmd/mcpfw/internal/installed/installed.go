@@ -43,7 +43,11 @@ func SourceOf(bundlePath string) string {
 // Policy returns where a source is or would be installed. The source is a directory or a bundle, and must exist.
 func (f Folder) Policy(source string) (Policy, error) {
 	source, err := realPath(source)
-	return Policy(filepath.Join(f.Dir, "policies", Name(source))), err
+	return f.policyAt(source), err
+}
+
+func (f Folder) policyAt(realSource string) Policy {
+	return Policy(filepath.Join(f.Dir, "policies", Name(realSource)))
 }
 
 // Name returns a file name that stands for a path.

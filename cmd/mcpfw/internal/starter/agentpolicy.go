@@ -53,12 +53,13 @@ type agentPolicy struct {
 	Namespaced         []string // the agents' own tools that are named like a server's, and not read-only
 	Notes              []string // globs under the home
 	RelayExcepts       []string
+	OffGuards          string // items of `guards`
 }
 
 // writeAgentPolicy writes the policy for coding agents.
 func (s *Starter) writeAgentPolicy(b *strings.Builder) error {
 	p := agentPolicy{
-		Level: s.Level, Tight: s.Level == lang.Tight, RelayExcepts: []string{"*/**"},
+		Level: s.Level, Tight: s.Level == lang.Tight, RelayExcepts: []string{"*/**"}, OffGuards: s.offGuardsText(),
 		Shell: toolsOf(s.Agents, agenttools.Shell), Edit: toolsOf(s.Agents, agenttools.Edit),
 	}
 	for name, tool := range agenttools.Of(s.Agents...) {

@@ -86,6 +86,9 @@ func (s *Starter) policyText() (string, error) {
 		return b.String(), err
 	}
 	fmt.Fprintf(&b, policies, yamltext.String(string(s.Level)), confirmPresets(s.Level))
+	if s.offGuards != nil {
+		b.WriteString("\n    # A guard applies whatever the rules say.\n    guards:\n" + strings.TrimSuffix(s.offGuardsText(), "\n"))
+	}
 	return b.String(), nil
 }
 
@@ -117,11 +120,33 @@ func writeServer(b *strings.Builder, s clientconfig.Server) {
 	} else {
 		fmt.Fprintf(b, "    command: %s\n", yamltext.Strings(s.Command))
 	}
-	if s.Dir != "" {
-		fmt.Fprintf(b, "    dir: %s\n", yamltext.String(s.Dir))
+	writeText(b, "    dir", s.Dir)
+	if s.Timeout != 0 {
+		writeText(b, "    timeout", s.Timeout.String())
 	}
 	writeMapping(b, "env", s.Env)
+	if len(s.InheritEnv) > 0 {
+		fmt.Fprintf(b, "    inherit_env: %s\n", flowList(4, s.InheritEnv))
+	}
 	writeMapping(b, "headers", s.Headers)
+	if o := s.OAuth; o != nil {
+		b.WriteString("    oauth:\n")
+		writeText(b, "      flow", string(o.Flow))
+		writeText(b, "      client_id", o.ClientID)
+		writeText(b, "      client_secret", o.ClientSecret)
+		if len(o.Scopes) > 0 {
+			fmt.Fprintf(b, "      scopes: %s\n", flowList(6, o.Scopes))
+		}
+		if o.Resource != nil {
+			writeText(b, "      resource", *o.Resource)
+		}
+	}
+}
+
+func writeText(b *strings.Builder, key, text string) {
+	if text != "" {
+		fmt.Fprintf(b, "%s: %s\n", key, yamltext.String(text))
+	}
 }
 
 func writeMapping(b *strings.Builder, key string, values map[string]string) {

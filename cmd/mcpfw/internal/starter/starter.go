@@ -44,8 +44,9 @@ type Options struct {
 type Starter struct {
 	Options
 	// Document is the compiled form of the generated files.
-	Document *lang.Document
-	files    fstest.MapFS
+	Document  *lang.Document
+	files     fstest.MapFS
+	offGuards []offGuard
 }
 
 // Plan contacts each enabled server, and generates the files in memory.
@@ -59,6 +60,7 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("interrupted, and nothing was written: %w", err)
 	}
+	s.offGuards = offGuards(s.Config.Servers, lock)
 	policy, err := s.policyText()
 	if err != nil {
 		return nil, fmt.Errorf("write the new policy: %w", err)
@@ -132,7 +134,7 @@ func (s *Starter) pinServers(ctx context.Context) *lockfile.File {
 func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server) (lockfile.Server, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	withTimeout := server.Server
+	withTimeout := s.Config.Startable(server)
 	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
 	fetched, err := pin.Fetch(ctx, server.Name, withTimeout,
 		operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version}, lockfile.Server{})

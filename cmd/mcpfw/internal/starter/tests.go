@@ -55,6 +55,7 @@ func (s *Starter) testText(b *bundle.Bundle) (string, error) {
 			c.write(&text)
 		}
 	}
+	s.writeOffTests(&text, b.Document, e)
 	return text.String(), nil
 }
 

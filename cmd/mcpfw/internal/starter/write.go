@@ -67,8 +67,8 @@ func (s *Starter) envText() []byte {
 	var b strings.Builder
 	b.WriteString("# The values of ${NAME} in the policy, for --env-file. Keep this file out of git.\n")
 	for _, v := range s.Config.Variables {
-		if v.Unset {
-			fmt.Fprintf(&b, "# The client supplied this one. Set it here, or in the gateway's environment:\n# %s=\n",
+		if v.FromClient {
+			fmt.Fprintf(&b, "# The client supplies this one. If it does not, set it here:\n# %s=\n",
 				v.Name)
 		} else {
 			b.WriteString(envfile.Line(v.Name, v.Value))
