@@ -69,7 +69,7 @@ func apply(c *cli.Context) error {
 	case len(unhooked) > 0 && len(unhooked) == len(document.CodingAgents) && len(document.Servers) == 0:
 		say("The policy in %s is compiled, but NOT IN EFFECT here.", path)
 	case errors.Is(oldErr, fs.ErrNotExist):
-		say("The policy in %s is now in effect for the client entries that name it with --applied: reconnect them.", path)
+		say("%s had not been installed. Now a client whose entries name it with --applied can connect.", path)
 		say("For a hook, run `mcpfw hook install`. For another entry:")
 		say("  mcpfw serve --stdio --bundle %s --env-file %s",
 			agenthooks.Quote(source.policy.Bundle()), agenthooks.Quote(source.policy.EnvFile()))

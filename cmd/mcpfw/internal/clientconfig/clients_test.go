@@ -71,7 +71,6 @@ func TestScopes(t *testing.T) {
 		},
 		{
 			name: "a project switches a user's server off, but not on", from: ".config/opencode/opencode.json",
-			env: map[string]string{"XDG_CONFIG_HOME": ""},
 			files: files{
 				".config/opencode/opencode.json": `{"mcp": {"a": {"command": ["a"]}, "b": {"command": ["b"], "enabled": false}}}`,
 				"app/opencode.json":              `{"mcp": {"a": {"enabled": false}, "b": {"enabled": true}}}`,
@@ -200,7 +199,7 @@ func TestReferences(t *testing.T) {
 			name: "Gemini CLI",
 			files: files{"app/.gemini/settings.json": `{"mcpServers": {"a": {"httpUrl": "https://a.example/${V:-v1}",
 				"headers": {"Authorization": "Bearer $A_TOKEN"}, "trust": true, "timeout": 90000}}}`},
-			servers: `a={"url":"https://a.example/${V:-v1}","headers":{"Authorization":"Bearer ${A_TOKEN}"},"timeout":"1m30s"}`,
+			servers: `a={"url":"https://a.example/${V:-v1}","headers":{"Authorization":"Bearer ${A_TOKEN}"},"timeout":"90s"}`,
 			entries: []string{`"env":{"A_TOKEN":"$A_TOKEN","V":"${V:-}"},"timeout":90000,"trust":true`},
 		},
 		{
@@ -218,14 +217,14 @@ func TestReferences(t *testing.T) {
 				bearer_token_env_var = "B_TOKEN"
 				http_headers = {Accept = "a/b"}
 				env_http_headers = {X-Team = "TEAM", X-Key = "not a name"}`},
-			servers: `a-b={"command":["a","${DOLLAR_SIGN:-$}{TEXT}"],"inherit_env":["ONE","TWO"],"timeout":"2m1s"} ` +
+			servers: `a-b={"command":["a","${DOLLAR_SIGN:-$}{TEXT}"],"inherit_env":["ONE","TWO"],"timeout":"121s"} ` +
 				`b={"url":"https://b.example","headers":{"Accept":"a/b","Authorization":"Bearer ${B_TOKEN}","X-Team":"${TEAM}"}}`,
 			entries: []string{
 				"[mcp_servers.\"a b\"]\ncommand = \"mcpfw\"\n", `env_vars = ["ONE", "TWO", "XDG_STATE_HOME"]`,
 				"startup_timeout_sec = 20\ntool_timeout_sec = 120.5\n", `tools = { read = { approval_mode = "approve" } }`,
 				`env_vars = ["B_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "TEAM", `,
 			},
-			notes: []string{"is named a-b", "keeps that as text", "the header X-Key"},
+			notes: []string{"is named a-b", "keeps it as text", "the header X-Key"},
 		},
 		{
 			name: "opencode", from: "app/opencode.json",
@@ -245,7 +244,7 @@ func TestReferences(t *testing.T) {
 			files: files{"claude_desktop_config.json": `{"mcpServers": {"a": {"command": "npx",
 				"args": ["mcp-remote", "--header", "Authorization:${AUTH}"], "env": {"AUTH": "Bearer hunter2"}}}}`},
 			servers: `a={"command":["npx","mcp-remote","--header","Authorization:${DOLLAR_SIGN:-$}{AUTH}"],"env":{"AUTH":"${A_AUTH}"}}`,
-			notes:   []string{"keeps that as text"},
+			notes:   []string{"keeps it as text"},
 		},
 	})
 }

@@ -10,22 +10,23 @@ import (
 	"testing"
 )
 
+// TestMain empties the environment, at which an import looks.
+func TestMain(m *testing.M) {
+	for _, name := range setVariables() {
+		if !matchesAny([]string{"TMP*", "TEMP", "GO*", "MCPFW_TEST_*"}, name) {
+			_ = os.Unsetenv(name)
+		}
+	}
+	m.Run()
+}
+
 // files are texts by their paths under a home. In a text, HOME_DIR stands for that home.
 type files map[string]string
 
-// newHome gives the test a home with the files, and takes from its environment what an import would look at.
+// newHome gives the test a home with the files.
 func newHome(t testing.TB, texts files) string {
 	t.Helper()
 	home := realPath(t.TempDir())
-	for _, f := range families {
-		for name := range strings.FieldsSeq(f.selectors) {
-			t.Setenv(name, "")
-		}
-	}
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR",
-		"NODE_EXTRA_CA_CERTS"} {
-		t.Setenv(name, "")
-	}
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
 	for name, text := range texts {
@@ -100,10 +101,7 @@ func (x example) compare(t *testing.T, config *Config, shown func(string) string
 			t.Errorf("the entries lack %s:\n%s", want, got)
 		}
 	}
-	// The note on the environment depends on who runs the tests.
-	notes := slices.DeleteFunc(config.Notes, func(note string) bool {
-		return strings.Contains(note, "its whole environment") && x.env["OTHER_TOKEN"] == ""
-	})
+	notes := config.Notes
 	if !slices.EqualFunc(notes, x.notes, func(note, want string) bool { return strings.Contains(shown(note), want) }) {
 		t.Errorf("got the notes %q, want %q", notes, x.notes)
 	}

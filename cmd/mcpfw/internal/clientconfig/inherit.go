@@ -93,7 +93,9 @@ func (e *entry) familyVariables() (globs []string) {
 		if strings.Contains(word, "://") || strings.HasPrefix(word, "/") || strings.Contains(word, `\`) {
 			word = word[strings.LastIndexAny(word, `/\`)+1:]
 		}
-		text += " " + word
+		if word != strings.ToUpper(word) { // or it is a variable
+			text += " " + word
+		}
 	}
 	words := notInWord().Split(strings.ToLower(text), -1)
 	for _, f := range families {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/textfile"
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
@@ -77,22 +76,13 @@ func (r reference) variable() string {
 	return variableName(strings.TrimPrefix(r.name, "user_config."))
 }
 
-// While a text is searched for secrets, which splits it at slashes and colons, its defaults and the ${ that are plain
-// text are out of the way. [importer.restore] puts them back.
-const (
-	literalDollar = "\uE000"
-	defaultPrefix = "MCPFW_DEFAULT_"
-	// escapedDollar keeps the gateway from reading the ${ that it starts as a reference.
-	escapedDollar = "${DOLLAR_SIGN:-$}"
-)
-
 // translate rewrites a client's references in the gateway's syntax.
 func (im *importer) translate(text string) string {
 	pattern := im.client.syntax.pattern()
 	var b strings.Builder
 	refs := append(pattern.FindAllString(text, -1), "")
 	for i, literal := range pattern.Split(text, -1) {
-		b.WriteString(strings.ReplaceAll(literal, "${", literalDollar+"{"))
+		b.WriteString(im.plainText(literal))
 		if refs[i] != "" {
 			b.WriteString(im.translateReference(parseReference(refs[i])))
 		}
@@ -107,7 +97,7 @@ func (im *importer) translateReference(r reference) string {
 	// Programs such as mcp-remote expand a variable of their own `env` in their arguments.
 	isOwn := func(p pair) bool { return p.name == r.name && !strings.Contains(p.value, r.name) }
 	if r.kind == "" && !r.hasFallback && im.inArguments && slices.ContainsFunc(im.entry.env, isOwn) {
-		return strings.ReplaceAll(r.written, "${", literalDollar+"{")
+		return im.plainText(r.written)
 	}
 	v := Variable{Name: r.variable(), FromClient: true}
 	if !r.isEnv() {
@@ -199,56 +189,6 @@ func (im *importer) readReferencedFile(path string) string {
 		im.entry.notef("%v", err)
 	}
 	return strings.TrimSpace(string(text))
-}
-
-// A defaulted is a reference with a default.
-type defaulted struct {
-	name, fallback string
-	isSecret       bool
-}
-
-func (im *importer) withDefault(name, fallback string) string {
-	im.defaults = append(im.defaults, defaulted{name: name, fallback: fallback})
-	return "${" + defaultPrefix + strconv.Itoa(len(im.defaults)-1) + "}"
-}
-
-// defaultOf returns what a result of [importer.withDefault] stands for, or nil for any other text.
-func (im *importer) defaultOf(ref string) *defaulted {
-	number, ok := strings.CutPrefix(strings.TrimSuffix(ref, "}"), "${"+defaultPrefix)
-	if i, err := strconv.Atoi(number); ok && err == nil && i < len(im.defaults) {
-		return &im.defaults[i]
-	}
-	return nil
-}
-
-func (im *importer) hideDefault(ref string) {
-	if d := im.defaultOf(ref); d != nil && !slices.Contains([]string{"", ".", "true", "false"}, d.fallback) {
-		d.isSecret = true
-	}
-}
-
-// restore completes a translated text. A default that may be a secret goes into the environment file, where it means
-// the same, since the environment wins over that.
-func (im *importer) restore(text string) string {
-	text = lang.EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
-		d := im.defaultOf(ref)
-		switch {
-		case d == nil:
-			return ref
-		case !d.isSecret:
-			return "${" + d.name + ":-" + d.fallback + "}"
-		}
-		v := Variable{Name: d.name, Value: d.fallback, IsDefault: true}
-		if ref = im.refer(v); !slices.Contains(im.Variables, v) {
-			im.entry.notef("not carried over: the default of %s, which may be a secret, and differs between its uses", d.name)
-		}
-		return ref
-	})
-	if note := "the client does not expand a ${…} in it, so the policy keeps that as text"; strings.Contains(text, literalDollar) &&
-		!slices.Contains(im.entry.notes, note) {
-		im.entry.notef("%s", note)
-	}
-	return strings.ReplaceAll(text, literalDollar, escapedDollar)
 }
 
 func variableName(words string) string {

@@ -25,7 +25,7 @@ type importer struct {
 	reserved  map[string]bool   // the variables that the configuration itself refers to
 	supplied  map[string]string // the references that stand behind the variables that the client supplies
 	inherited []string          // the globs of all servers' inherit_env
-	defaults  []defaulted
+	standIns  []standIn
 
 	// These are of the server that is being imported.
 	entry       *entry
