@@ -74,8 +74,9 @@ func refuseClient(in io.Reader, out io.Writer, message string) {
 	if f, ok := in.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		return
 	}
-	const internalError = -32603
-	failure := jsonval.NewObject(jsonval.Field("code", jsonval.NewInt(internalError)), jsonval.TextField("message", message))
+	// After any other code for server/discover, Codex does not show the answer to initialize.
+	const methodNotFound = -32601
+	failure := jsonval.NewObject(jsonval.Field("code", jsonval.NewInt(methodNotFound)), jsonval.TextField("message", message))
 	for lines := bufio.NewScanner(in); lines.Scan(); {
 		request, err := jsonval.Parse(lines.Bytes(), jsonval.Limits{})
 		if err != nil || request.Get("id") == nil {

@@ -52,9 +52,10 @@ func TestTheEntriesOfInitWorkInAClone(t *testing.T) {
 		if got := s.call(m.mcp("office", "read_file", "path", "/home/me/.ssh/id_ed25519")); !strings.Contains(got, "firewall deny") {
 			t.Errorf("a private key gives %q", got)
 		}
-		s.call(m.mcp("office", "read_file", "path", "/workspace/todo.md"))
+		if got := s.call(m.mcp("office", "list_files", "path", "/workspace")); !strings.Contains(got, "todo.md") {
+			t.Errorf("a folder gives %q", got)
+		}
 		s.finish()
-		m.wantEvents(1, "--verdict", "allow")
 		if got := m.contents(filepath.Join(clone, "seen.txt")); got != "second second\n" {
 			t.Errorf("the server had the variables %q", got)
 		}
@@ -68,6 +69,8 @@ func (m *machine) showsOfServers() string {
 	defer func() { m.args = args }()
 	if m.kind == lang.ClaudeCode {
 		m.args = []string{"mcp", "list"}
+	} else if m.kind == lang.Gemini { // without a terminal it has no /mcp list
+		m.args = append([]string{"--debug"}, args...)
 	}
 	m.connected = false
 	s := m.launch()

@@ -259,12 +259,12 @@ func TestPaths(t *testing.T) {
 					"cwd": "HOME_DIR/app/sub", "env": {"KEY_FILE": "~/key.json"}}}}`},
 			servers: `a={"command":["a"],"dir":"."} b={"command":["${HOME}/bin/b","${PWD}/sub:/in","${HOME}/apple",` +
 				`"${HOME}/x","~x"],"env":{"KEY_FILE":"${HOME}/key.json"},"dir":"sub"}`,
-			entries: []string{`"command":"mcpfw","args":["serve","--stdio","--applied","policy",`},
+			entries: []string{`"command":"mcpfw","args":["serve","--stdio","--applied=policy",`},
 		},
 		{
 			name: "from a subfolder", files: files{"app/.cursor/mcp.json": entry}, in: "app/sub",
 			servers: `a={"command":["./run","--root=${PWD}/x"],"dir":"."} b={"command":["b"],"dir":"sub"}`,
-			entries: []string{`"--applied","sub/policy","--applied-from","${workspaceFolder}"`},
+			entries: []string{`"--applied=sub/policy","--applied-from","${workspaceFolder}"`},
 		},
 		{
 			name: "with the policy elsewhere", files: files{"app/.cursor/mcp.json": entry}, in: ".",
@@ -279,7 +279,7 @@ func TestPaths(t *testing.T) {
 			name:    "a plugin",
 			files:   files{"app/.mcp.json": `{"a": {"command": "${CLAUDE_PLUGIN_ROOT}/run", "args": ["${user_config.team}"]}}`},
 			servers: `a={"command":["${CLAUDE_PLUGIN_ROOT}/run","${TEAM}"]}`, variables: "CLAUDE_PLUGIN_ROOT=HOME_DIR/app TEAM=",
-			entries: []string{`{"a":{"command":"mcpfw"`, `"${CLAUDE_PLUGIN_ROOT}/policy"`, `"TEAM":"${user_config.team}"`},
+			entries: []string{`{"a":{"command":"mcpfw"`, `=${CLAUDE_PLUGIN_ROOT}/policy"`, `"TEAM":"${user_config.team}"`},
 		},
 	})
 }

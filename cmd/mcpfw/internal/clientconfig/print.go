@@ -19,7 +19,8 @@ func (c *Config) AppliedCommand() []string {
 	if c.Applied == "" {
 		return nil
 	}
-	command := []string{"mcpfw", "serve", "--stdio", "--applied", c.Applied}
+	// As a word of its own, the path would be redacted from the errors that Claude Code shows.
+	command := []string{"mcpfw", "serve", "--stdio", "--applied=" + c.Applied}
 	if c.client.workspace != "" {
 		command = append(command, "--applied-from", c.client.workspace)
 	}
