@@ -52,7 +52,8 @@ func logoutSubject(c *cli.Context) error {
 		return fmt.Errorf("%w\n  hint: revoking needs the gateway's policy; use --url, or --forget to only delete", err)
 	}
 	return withLogins(c, func(c *cli.Context, logins *operator.Logins) error {
-		removed, err := logins.SignOutSubject(c.Context, subject, server, servers, operator.ServerOptions{Version: buildVersion()})
+		options := operator.ServerOptions{Version: buildVersion()}
+		removed, err := logins.SignOutSubject(c.Context, subject, server, servers, options)
 		return reportRemovals(c, subject, server, removed, err)
 	})
 }

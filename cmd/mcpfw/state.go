@@ -56,7 +56,7 @@ func withState(action func(*cli.Context, *operator.Store) error) cli.ActionFunc 
 }
 
 var filterUsage = map[string]string{
-	"kind":         "`KIND`: call, output, approval, spend, load, reset, retention, sign_in, all, or by default calls and loads",
+	"kind":         "`KIND`: call, output, approval, spend, load, reset, retention, sign_in or all; by default call and load",
 	"verdict":      "`VERDICT`: allow, audit, sanitize, pending_approval or deny",
 	"would":        "the `VERDICT` that shadow mode held back",
 	"outcome":      "events with `OUTCOME`: clean, flagged, redacted, blocked or not_sent",

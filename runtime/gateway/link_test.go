@@ -24,7 +24,8 @@ const (
 func TestEachSubjectSignsInThroughTheirLink(t *testing.T) {
 	s := newSite(t)
 	b := s.newBrowser()
-	first := b.open(s.link(keyOf("ada"), "wiki")).shows(200, "Sign in to wiki", `name="key"`).hides(">ada<", s.wiki.URL, `"sso"`)
+	first := b.open(s.link(keyOf("ada"), "wiki")).shows(200, "Sign in to wiki", `name="key"`)
+	first.hides(">ada<", s.wiki.URL, `"sso"`)
 	first.press("key", "key", "wrong").shows(403, "not one of", `name="key"`)
 	consent := first.press("key", "key", " bearer "+keyOf("ada")+"\r\n")
 	consent.shows(200, ">ada<", s.wiki.URL, s.provider.URL, "<code>read</code>", beginButton)
@@ -64,7 +65,8 @@ func TestACallbackWorksOnlyInTheBrowserThatBegan(t *testing.T) {
 	ada := s.newBrowser().open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
 	// Eve passes on the provider's address to get Ada's account, or her own callback to plant hers.
 	for _, account := range []string{"ada", "eve"} {
-		for _, other := range []*browser{s.newBrowser(), ada.browser, s.newBrowser().open(eve.address).enterKey("eve").browser} {
+		evesOther := s.newBrowser().open(eve.address).enterKey("eve")
+		for _, other := range []*browser{s.newBrowser(), ada.browser, evesOther.browser} {
 			ada.approve("ada")
 			callback := eve.approve(account)
 			other.open(callback).shows(403, notBegunHere)
@@ -176,7 +178,8 @@ func TestAFormMustComeFromThePage(t *testing.T) {
 
 	page := b.send("GET", link, "", "Origin", friend).hides("<script")
 	for name, want := range map[string]string{
-		"Access-Control-Allow-Origin": "", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
+		"Access-Control-Allow-Origin": "", "X-Frame-Options": "DENY",
+		"Referrer-Policy": "same-origin", "Cache-Control": "no-store",
 	} {
 		if got := page.header.Get(name); got != want {
 			t.Errorf("%s is %q", name, got)

@@ -264,7 +264,8 @@ func (t tab) hides(texts ...string) tab {
 func (s *site) signIn(caller, server string) tab {
 	s.Helper()
 	b := s.newBrowser()
-	return b.open(b.open(s.link(keyOf(caller), server)).enterKey(caller).approve(caller)).shows(200, "You are signed in to "+server)
+	callback := b.open(s.link(keyOf(caller), server)).enterKey(caller).approve(caller)
+	return b.open(callback).shows(200, "You are signed in to "+server)
 }
 
 func contains(t testing.TB, text string, parts ...string) {

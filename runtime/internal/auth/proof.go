@@ -36,7 +36,8 @@ func (g *Gate) ProveByKey(ctx context.Context, key string) (Proof, error) {
 	case ok:
 		return Proof{holder.Subject, holder.Caller, g.keyID(holder)}, nil
 	case g.SSO != nil:
-		return Proof{}, reply.Errorf(http.StatusForbidden, "%s; in place of an access token, use single sign-on", errBadKey.message)
+		return Proof{}, reply.Errorf(http.StatusForbidden,
+			"%s; in place of an access token, use single sign-on", errBadKey.message)
 	}
 	holder, refused := g.byAccessToken(ctx, key, forAnybody, callers)
 	switch {
@@ -73,7 +74,8 @@ func (g *Gate) Accepts(p Proof) bool {
 			return c.Caller == p.Caller && c.Subject == p.Subject && g.keyID(c) == p.Key
 		})
 	case p.Caller != "":
-		return g.SSO == nil && slices.ContainsFunc(callers.claimsCallers, func(c claimsCaller) bool { return c.Caller == p.Caller })
+		isCaller := func(c claimsCaller) bool { return c.Caller == p.Caller }
+		return g.SSO == nil && slices.ContainsFunc(callers.claimsCallers, isCaller)
 	}
 	return p.Subject != "" && g.SSO != nil
 }

@@ -56,7 +56,7 @@ func (v *visit) binding(server string) []byte {
 	return v.mac(append([]string{"attempt", v.browser, v.proof.Subject}, context...)...)
 }
 
-// keepAttempt stores a sign-in that has begun. It returns the address with a state by which any browser's callback finds it.
+// keepAttempt stores a sign-in that has begun. It returns the address with a state by which the callback finds it.
 func (v *visit) keepAttempt(server string, t ticket, address string, pending *signin.Pending) (string, error) {
 	u, err := url.Parse(address)
 	if err != nil {
@@ -71,7 +71,8 @@ func (v *visit) keepAttempt(server string, t ticket, address string, pending *si
 		return "", err
 	}
 	id := tokens.ID{Kind: kindAttempt, Owner: t.Subject, Server: server}
-	return u.String(), v.Registry.Store.Tokens.Put(v.r.Context(), tokens.Record{ID: id, Secret: secret, Expires: pending.Expires})
+	record := tokens.Record{ID: id, Secret: secret, Expires: pending.Expires}
+	return u.String(), v.Registry.Store.Tokens.Put(v.r.Context(), record)
 }
 
 // takeAttempt uses up the attempt that a callback answers, also in the wrong browser. Whoever has sent a victim to the

@@ -143,7 +143,8 @@ func (s *Store) Count(ctx context.Context, kind Kind, exceptOwner string) (map[s
 			count  int
 		}
 		counts := map[string]int{}
-		for _, g := range database.Collect(c.Query(query, now(), kind, []byte(exceptOwner)), &group, &group.server, &group.count) {
+		rows := c.Query(query, now(), kind, []byte(exceptOwner))
+		for _, g := range database.Collect(rows, &group, &group.server, &group.count) {
 			counts[g.server] = g.count
 		}
 		return counts
