@@ -25,6 +25,7 @@ func (c *compilation) caCertificates(n *syntax.Node) string {
 		return ""
 	}
 	name := c.resolvePath(path.Dir(filepath.ToSlash(n.Place.File)), n.Text)
+	c.caFiles = append(c.caFiles, c.displayPath(name))
 	data, err := c.readRegular(name, cafile.MaxBytes)
 	if err != nil {
 		c.errs.Addf(n.Place, "read the ca_file: %v", err).

@@ -39,6 +39,8 @@ type Result struct {
 	Included lang.Included
 	// IncludedDirs has every directory that was included, directly or not.
 	IncludedDirs []string
+	// CAFiles has the files whose certificates are in the bundle.
+	CAFiles []string
 }
 
 // Compile compiles a directory. Its error lists the mistakes in the sources, each with a place and a hint.
@@ -67,7 +69,7 @@ func CompileFS(fsys fs.FS, dir string) (*Result, error) {
 		return nil, err
 	}
 	c.recordPolicies(doc)
-	result.Sources = c.sources
+	result.Sources, result.CAFiles = c.sources, c.caFiles
 	for _, d := range c.included {
 		result.IncludedDirs = append(result.IncludedDirs, c.displayPath(d.path))
 	}
@@ -116,6 +118,7 @@ type compilation struct {
 	testFiles []*syntax.Node
 	errs      syntax.Errors
 	sources   lang.Sources
+	caFiles   []string
 	lists     map[string][]string // the names of the egress lists; checking a rule does not need their entries
 }
 

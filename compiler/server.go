@@ -28,7 +28,7 @@ func (c *compilation) server(f syntax.Field) lang.Server {
 		OAuth:          c.oauth(n.Field("oauth")),
 		CAFile:         c.template(n.Get("ca_file")),
 		CACertificates: c.caCertificates(n.Get("ca_file")),
-		InheritEnv:     c.globs(n.Get("inherit_env")),
+		InheritEnv:     c.inheritEnv(n.Get("inherit_env")),
 		KeepPinnedText: c.globs(n.Get("keep_pinned_text")),
 		Coerce:         n.Get("coerce").Bool(false),
 	}

@@ -57,3 +57,6 @@ func (s Server) Templates() []string {
 	}
 	return slices.AppendSeq(slices.AppendSeq(texts, maps.Values(s.Env)), maps.Values(s.Headers))
 }
+
+// IsGatewayVariable reports whether a variable is one of mcpfw's own, which no server inherits.
+func IsGatewayVariable(name string) bool { return strings.HasPrefix(strings.ToUpper(name), "MCPFW_") }

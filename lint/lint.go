@@ -44,6 +44,7 @@ const (
 	uncoveredTool         = "uncovered-tool"
 	missedTool            = "missed-tool"
 	unpinnedServer        = "unpinned-server"
+	inheritedSecret       = "inherited-secret"
 	longToolName          = "long-tool-name"
 	invalidToolName       = "invalid-tool-name"
 	toolNameCollision     = "tool-name-collision"
@@ -81,7 +82,7 @@ func IDs() []string {
 		uncheckedArg, denyList, looseMatch, narrowPath, takenLiterally, suspiciousDescription, uncoveredTool,
 		unpinnedServer, longToolName, changedSkill, noBase, openApprovers, disputedPin, maskedOutput, idleException,
 		broadException, missingValue, relativePattern, riskyVariable, broadRedirect, bareProgram, misspeltCommand,
-		plainHTTP, looseOAuth,
+		plainHTTP, looseOAuth, inheritedSecret,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
 		agentApprover, missedTool, faultySchema, invalidToolName, toolNameCollision, floatingVersion,
 	}

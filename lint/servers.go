@@ -13,7 +13,7 @@ func (c *checker) checkServers() {
 	for _, name := range c.serverNames {
 		server := c.doc.Servers[name]
 		c.checkServerSecrets(name, server)
-		c.checkVariables(map[string]string{"url": server.URL, "dir": server.Dir}, "servers", name)
+		c.checkVariables(map[string]string{"url": server.URL, "dir": server.Dir, "ca_file": server.CAFile}, "servers", name)
 		c.checkVariables(server.Headers, "servers", name, "headers")
 		c.checkVariables(server.Env, "servers", name, "env")
 		if server.Disabled {
@@ -21,6 +21,7 @@ func (c *checker) checkServers() {
 		}
 		c.checkHeaderClaims(name, server)
 		c.checkOAuth(name, server)
+		c.checkInheritEnv(name, server)
 		if !server.Pinned {
 			c.reportField([]string{"servers", name, "pinned"}, Finding{
 				ID: unpinnedServer, Severity: lang.Warning,

@@ -17,6 +17,7 @@ type policySource struct {
 	path     string
 	trust    bundle.Trust
 	included []string // the directories that the last successful compilation included
+	caFiles  []string // and those that it took certificates from
 }
 
 func (s *policySource) Load() (*bundle.Bundle, error) {
@@ -29,7 +30,7 @@ func (s *policySource) Load() (*bundle.Bundle, error) {
 		return nil, errors.New("--trust needs a signed bundle, not a directory\n" +
 			"  hint: make one with `mcpfw compile --sign KEY -o FILE`")
 	}
-	s.included = res.IncludedDirs
+	s.included, s.caFiles = res.IncludedDirs, res.CAFiles
 	b, err := bundle.Parse(res.Bundle.Bytes(), s.trust)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)
@@ -49,5 +50,5 @@ func (s *policySource) Files() (files []string) {
 			}
 		}
 	}
-	return files
+	return append(files, s.caFiles...)
 }

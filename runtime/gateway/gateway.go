@@ -162,7 +162,7 @@ func (g *Gateway) openPipeline(ctx context.Context, e *engine.Engine) (err error
 	g.signIns = signin.New(g.store.Tokens)
 	toServers := upstream.Options{
 		Log: cfg.Log, Version: cfg.Version, MaxBytes: limits.ResponseBytes, Limits: limits.json(), Budget: g.budget,
-		SignIn: g.signIns,
+		SignIn: g.signIns, State: cfg.State,
 	}
 	servers := func() map[string]lang.Server { return g.engine().Document().Servers }
 	g.links = link.New(link.Options{

@@ -56,6 +56,10 @@ func Identify(config lang.Server) Identity {
 		id.Address = shownURL(config.URL)
 		return id
 	}
+	inherited := gatewayEnvironment().inheritedBy(config, "")
+	for _, name := range slices.Sorted(maps.Keys(inherited)) {
+		id.Settings = append(id.Settings, "inherit_env", name, exceptCredential(name, inherited[name], false))
+	}
 	words := slices.Clone(config.Command)
 	for i, word := range config.Command {
 		option := credentialOption(config.Command, i)
@@ -99,20 +103,24 @@ var credentialKind = lazyregexp.New(`^([a-z]{2,8}[_-])*`)
 func expandExceptCredentials(setting, text string) string {
 	wholeIsCredential := detect.NamesCredential(setting) && len(lang.EnvReference().FindAllString(text, 2)) == 1
 	expanded, _ := lang.ExpandEnv(text, func(name string) (string, bool) {
-		value := os.Getenv(name)
-		if u, err := url.Parse(value); err == nil && u.Host != "" {
-			return u.Redacted(), true
-		}
-		if filepath.IsAbs(value) || strings.HasPrefix(value, ".") || strings.HasPrefix(value, "arn:") {
-			return value, true // it says where a credential is
-		}
-		isToken := !strings.ContainsAny(value, " ;") && detect.Scan(value, detect.Secret) != 0
-		if wholeIsCredential || detect.NamesCredential(name) || isToken && !strings.Contains(value, ":") {
-			return fmt.Sprintf("%s${%s}", credentialKind().FindString(value), name), true
-		}
-		return value, true
+		return exceptCredential(name, os.Getenv(name), wholeIsCredential), true
 	})
 	return expanded
+}
+
+// exceptCredential returns a variable's value or, in place of a credential, its name.
+func exceptCredential(name, value string, isCredential bool) string {
+	if u, err := url.Parse(value); err == nil && u.Host != "" {
+		return u.Redacted()
+	}
+	if filepath.IsAbs(value) || strings.HasPrefix(value, ".") || strings.HasPrefix(value, "arn:") {
+		return value // it says where a credential is
+	}
+	isToken := !strings.ContainsAny(value, " ;") && detect.Scan(value, detect.Secret) != 0
+	if isCredential || detect.NamesCredential(name) || isToken && !strings.Contains(value, ":") {
+		return fmt.Sprintf("%s${%s}", credentialKind().FindString(value), name)
+	}
+	return value
 }
 
 // shownURL returns a URL's origin, and its path if the policy writes that out.

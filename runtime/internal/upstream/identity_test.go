@@ -37,6 +37,7 @@ func TestAnIdentityTellsServersApartAndOutlastsRotation(t *testing.T) {
 		{withEnv("PRIVATE_KEY"), "./staging.pem", "./production.pem", false},
 		{withEnv("DATABASE_URL"), database("first", "staging"), database("first", "production"), false},
 		{withEnv("API_KEY"), "sk_test_1", "sk_live_1", false},
+		{lang.Server{Command: []string{"app"}, InheritEnv: []string{"V*"}}, "staging", "production", false},
 		{oauth("${V}", "s"), "staging", "production", false},
 
 		{withEnv("DATABASE_URL"), database("first", "staging"), database("second", "staging"), true},
@@ -46,6 +47,8 @@ func TestAnIdentityTellsServersApartAndOutlastsRotation(t *testing.T) {
 		{remote("Authorization", "Bearer ${V}"), "first", "second", true},
 		{child("--password", "${V}"), "first", "second", true},
 		{child("--api-key=${V}"), "first", "second", true},
+		{lang.Server{Command: []string{"app"}, InheritEnv: []string{"V"}}, token, token[:len(token)-2] + "Zq", true},
+		{lang.Server{Command: []string{"app"}, InheritEnv: []string{"W*"}}, "staging", "production", true},
 		{oauth("id", "${V}"), "first", "second", true},
 	} {
 		t.Setenv("V", c.first)

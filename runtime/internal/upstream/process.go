@@ -8,13 +8,6 @@ import (
 	"path/filepath"
 )
 
-// inheritedEnv lists the only variables that a child inherits from the gateway's environment.
-var inheritedEnv = []string{
-	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
-	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE",
-	"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE",
-}
-
 func (s *Server) command() (*exec.Cmd, error) {
 	if len(s.config.Command) == 0 {
 		return nil, errors.New("it has neither `url` nor `command`")
@@ -24,17 +17,8 @@ func (s *Server) command() (*exec.Cmd, error) {
 	for _, arg := range s.config.Command {
 		args = append(args, x.expand(arg))
 	}
-	env := []string{} // with nil, the child would inherit the whole environment
-	for _, name := range inheritedEnv {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	for name, value := range s.config.Env {
-		env = append(env, name+"="+x.expand(value))
-	}
 	cmd := exec.Command(findProgram(args[0], x.expand(s.config.Env["PATH"])), args[1:]...)
-	cmd.Env, cmd.Dir = env, x.expand(s.config.Dir)
+	cmd.Env, cmd.Dir = s.childEnvironment(&x), x.expand(s.config.Dir)
 	return cmd, x.err
 }
 

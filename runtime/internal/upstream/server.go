@@ -35,6 +35,8 @@ type Options struct {
 	Limits   jsonval.Limits
 	Budget   *budget.Budget
 	SignIn   *signin.Service // keeps the sign-ins of `flow: user`
+	// State is where the gateway keeps its state, so that no child inherits the password to it.
+	State string
 	// Lister is whom [List] and [Server.Catalog] ask as. A gateway leaves it empty.
 	Lister signin.Person
 	// StartProcess lets a test with a fake clock run children in memory. The default starts a real process.
@@ -52,8 +54,10 @@ type Server struct {
 	options  Options
 	timeout  time.Duration
 	http     *http.Transport // trusts `ca_file` too
-	caErr    error           // why `ca_file` could not be read
 	secrets  sync.Map        // maps each value that a ${NAME} expanded to back to its NAME
+
+	caCertificates string // those of `ca_file`
+	caErr          error  // why they could not be read
 
 	httpTransport atomic.Int32            // which one it was last seen to speak
 	redirected    atomic.Pointer[url.URL] // its URL with or without a final slash, if it wants that
@@ -86,7 +90,7 @@ func New(name string, config lang.Server, o Options) *Server {
 		timeout: cmp.Or(time.Duration(config.Timeout), defaultTimeout),
 		http:    NewTransport(),
 	}
-	s.http.TLSClientConfig.RootCAs, s.caErr = s.roots()
+	s.trustCAFile()
 	return s
 }
 

@@ -14,27 +14,33 @@ import (
 	"github.com/mcpfw/mcpfw/internal/textfile"
 )
 
-// roots returns the system's certificate authorities and those of `ca_file`, or nil if that is not set.
-func (s *Server) roots() (*x509.CertPool, error) {
-	if s.config.CAFile == "" {
-		return nil, nil
+// trustCAFile adds the authorities of `ca_file` to the system's.
+func (s *Server) trustCAFile() {
+	s.caCertificates, s.caErr = s.readCAFile()
+	if s.caErr != nil {
+		s.caErr = fmt.Errorf("its `ca_file`: %w", s.caErr)
 	}
-	certificates := s.config.CACertificates
-	if certificates == "" {
-		var err error
-		if certificates, err = s.readCAFile(); err != nil {
-			return nil, fmt.Errorf("its `ca_file`: %w", err)
-		}
+	if s.caCertificates == "" {
+		return
 	}
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool()
 	}
-	pool.AppendCertsFromPEM([]byte(certificates))
-	return pool, nil
+	pool.AppendCertsFromPEM([]byte(s.caCertificates))
+	s.http.TLSClientConfig.RootCAs = pool
 }
 
-func (s *Server) readCAFile() (string, error) {
+// HasNewCAFile reports whether `ca_file` now has other certificates than those that the server was made with.
+func (s *Server) HasNewCAFile() bool {
+	certificates, err := s.readCAFile()
+	return err == nil && certificates != s.caCertificates
+}
+
+func (s *Server) readCAFile() (certificates string, err error) {
+	if s.config.CAFile == "" || s.config.CACertificates != "" {
+		return s.config.CACertificates, nil
+	}
 	x := expander{server: s}
 	name := x.expand(s.config.CAFile)
 	if x.err != nil {
@@ -50,7 +56,7 @@ func (s *Server) readCAFile() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	certificates, err := cafile.Parse(data)
+	certificates, err = cafile.Parse(data)
 	if err != nil {
 		return "", fmt.Errorf("%s %w; %s", name, err, cafile.Hint)
 	}

@@ -46,7 +46,7 @@ func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 		address := declared
 		address.Pinned, address.Instructions, address.Tools = false, "", nil
 		srv := previous.Server(name)
-		if srv == nil || !reflect.DeepEqual(srv.address, address) {
+		if srv == nil || !reflect.DeepEqual(srv.address, address) || srv.Upstream.HasNewCAFile() {
 			srv = newServer(name, address, o)
 		}
 		c.servers[name] = srv
