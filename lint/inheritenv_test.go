@@ -17,6 +17,6 @@ func TestInheritEnv(t *testing.T) {
 		{policy(`inherit_env: GH_*, env: {TOKEN: "${GH_ADMIN}"}`, withToken)},
 		{policy(`inherit_env: GH_*, env: {GH_ADMIN: ""}`, withToken)},
 	} {
-		expect(t, c[0], findings(t, c[0]), c[1:]...)
+		expect(t, c[0], findings(t, c[0], catalog), c[1:]...)
 	}
 }

@@ -56,6 +56,9 @@ func (g *Gateway) reload(why cause) error {
 	if changed {
 		g.recordReload(e, why)
 	} else {
+		if why == onSignal {
+			g.proxy.Reload(current) // A server's ca_file may have changed.
+		}
 		g.cfg.Log.Info("policy unchanged", "bundle", current.Digest(), "cause", why)
 	}
 	return nil
