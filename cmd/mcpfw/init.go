@@ -20,6 +20,7 @@ import (
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/internal/launcher"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 func initCommand() *cli.Command {
@@ -28,6 +29,7 @@ func initCommand() *cli.Command {
 		Usage: "write a first policy and its tests, from a client's configuration if you have one",
 		Description: "Read-only tools are allowed and the rest are held until the user confirms them.\n" +
 			"With --from, each server is started or contacted once, to pin its tools.\n" +
+			"On a terminal, it offers to sign in to those that want that.\n" +
 			"Prints the client configuration that points at the gateway. Overwrites nothing.\n" +
 			"With --agent, DIR is by default " + agentPolicyDir + ", where `mcpfw hook install` finds it.",
 		ArgsUsage: "[DIR]",
@@ -60,9 +62,11 @@ func initCommand() *cli.Command {
 func initPolicy(c *cli.Context) error {
 	var err error
 	options := starter.Options{
-		Config:  &clientconfig.Config{},
-		Timeout: durationOf(c, "timeout"),
-		Version: c.App.Version,
+		Config:     &clientconfig.Config{},
+		Timeout:    durationOf(c, "timeout"),
+		Version:    c.App.Version,
+		OpenLogins: func() (*operator.Logins, error) { return openLogins(c) },
+		Terminal:   terminalOf(c),
 	}
 	if options.Timeout == 0 {
 		return usagef(c, "--timeout must be more than 0")
@@ -121,7 +125,9 @@ func initPolicy(c *cli.Context) error {
 		}
 		return nil
 	}
-	return printEntries(c, s, dir)
+	err = printEntries(c, s, dir)
+	printSignInsLeft(c, s, dir)
+	return err
 }
 
 // initDir returns the directory for the new policy, which must have none yet.
@@ -165,6 +171,8 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 		switch {
 		case server.Disabled:
 			say("  %s: disabled: %s", server.Name, server.Reason)
+		case slices.Contains(s.AwaitSignIn, server.Name):
+			say("  %s: wants a sign-in, so none of its tools is pinned yet", server.Name)
 		case off > 0:
 			say("  %s: pinned; %d read-only and allowed, %d held, %d switched off", server.Name, reads, held, off)
 		default:

@@ -122,6 +122,9 @@ func NeedsLogin(err error) bool {
 	return needed
 }
 
+// LacksKey reports whether an error is for lack of the key that encrypts sign-ins.
+func LacksKey(err error) bool { return errors.Is(err, tokens.ErrKey) }
+
 // OffersSignIn reports whether a server without `oauth`, for which [ListTools] has failed with that error, needs
 // `flow: user`. A server that takes only API keys sends a Bearer challenge too, but it has no OAuth metadata.
 func OffersSignIn(ctx context.Context, name string, server lang.Server, o ServerOptions, listErr error) bool {

@@ -6,11 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
@@ -32,21 +29,12 @@ func (m *machine) startInTerminal(mode string) *terminal {
 	m.args = append([]string{prompt, "--permission-mode", mode}, m.args[len(claudeCode.args):]...)
 
 	term := &terminal{screen: filepath.Join(m.t.TempDir(), "screen")}
-	term.keyboard = must.Get(os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0))
-	fd := int(term.keyboard.Fd())
-	must.Succeed(m.t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
-	must.Succeed(m.t, unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 200}))
-	m.terminal = must.Get(os.OpenFile(fmt.Sprint("/dev/pts/", must.Get(unix.IoctlGetUint32(fd, unix.TIOCGPTN))),
-		os.O_RDWR|syscall.O_NOCTTY, 0))
+	term.keyboard, m.terminal = harness.Terminal(m.t)
 	screen := must.Get(os.Create(term.screen))
 	go func() {
 		_, _ = io.Copy(screen, term.keyboard) // it fails once the terminal is closed
 		screen.Close()
 	}()
-	m.t.Cleanup(func() {
-		m.terminal.Close()
-		term.keyboard.Close()
-	})
 	term.session = m.start()
 	return term
 }

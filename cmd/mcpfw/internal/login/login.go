@@ -45,6 +45,10 @@ func (t *Terminal) SignIn(ctx context.Context, logins *operator.Logins, job Job)
 	waiting, cancel := context.WithTimeout(ctx, job.Timeout)
 	defer cancel()
 	address, finish, err := login.Begin(waiting, c.redirectURI)
+	if err == nil && job.Server.OAuth.ClientID != "" {
+		t.Say("The provider's client must list the redirect URI " + c.redirectURI + ".\n" +
+			"If it lists another, give that to `mcpfw login` as --redirect-uri.")
+	}
 	if err == nil {
 		err = t.await(waiting, c, address, func(query url.Values) (err error) {
 			signIn, err = finish(query)

@@ -41,6 +41,9 @@ func (t *Terminal) lines() <-chan string {
 	return t.input
 }
 
+// Say shows text, which may have a server's words.
+func (t *Terminal) Say(text string) { fmt.Fprintln(t.Out, plain.Lines(text)) }
+
 // Confirm asks a question to which an empty line means yes.
 func (t *Terminal) Confirm(ctx context.Context, question string) bool {
 	fmt.Fprintf(t.Out, "%s [Y/n] ", plain.Line(question))

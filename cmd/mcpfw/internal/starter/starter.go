@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/clientconfig"
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/login"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/compiler"
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
@@ -38,15 +39,20 @@ type Options struct {
 	Config  *clientconfig.Config // Plan disables the servers that do not answer
 	Timeout time.Duration        // for each server
 	Version string
+	// OpenLogins is called only for a server that wants a sign-in. Without a Terminal, none is offered.
+	OpenLogins func() (*operator.Logins, error)
+	Terminal   *login.Terminal
 }
 
 // Starter contains the files of a new policy directory in memory, until [Starter.Write] writes them.
 type Starter struct {
 	Options
 	// Document is the compiled form of the generated files.
-	Document  *lang.Document
-	files     fstest.MapFS
-	offGuards []offGuard
+	Document *lang.Document
+	// AwaitSignIn names the servers that have no tools until the user signs in and pins them.
+	AwaitSignIn []string
+	files       fstest.MapFS
+	offGuards   []offGuard
 }
 
 // Plan contacts each enabled server, and generates the files in memory.
@@ -54,6 +60,7 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	s := &Starter{Options: options, files: fstest.MapFS{}}
 	s.dropInvalidServers()
 	lock := s.pinServers(ctx)
+	s.pinWithSignIns(ctx, lock)
 	if len(lock.Servers) > 0 {
 		s.addFile(lockfile.Name, string(lock.Bytes()))
 	}
@@ -113,9 +120,13 @@ func (s *Starter) pinServers(ctx context.Context) *lockfile.File {
 	var group errgroup.Group
 	group.SetLimit(serversAtOnce)
 	for i := range s.Config.Servers {
-		if server := &s.Config.Servers[i]; !server.Disabled {
+		if server := &s.Config.Servers[i]; !server.Disabled && !server.UsesFlow(lang.UserSignIn) {
 			group.Go(func() error {
-				pins, err := s.fetchPins(ctx, server)
+				pins, err := s.fetchPins(ctx, server, s.upstream())
+				if s.offersSignIn(ctx, server, err) {
+					server.OAuth = &lang.OAuth{Flow: lang.UserSignIn}
+					return nil
+				}
 				mu.Lock()
 				defer mu.Unlock()
 				if err != nil {
@@ -131,13 +142,18 @@ func (s *Starter) pinServers(ctx context.Context) *lockfile.File {
 	return lock
 }
 
-func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server) (lockfile.Server, error) {
+func (s *Starter) upstream() operator.ServerOptions {
+	return operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version}
+}
+
+func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server, o operator.ServerOptions) (
+	lockfile.Server, error,
+) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	withTimeout := s.Config.Startable(server)
 	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
-	fetched, err := pin.Fetch(ctx, server.Name, withTimeout,
-		operator.ServerOptions{Lookup: s.Config.Lookup, Version: s.Version}, lockfile.Server{})
+	fetched, err := pin.Fetch(ctx, server.Name, withTimeout, o, lockfile.Server{})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf(
 			"it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`",
