@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -14,6 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpfw/mcpfw/internal/textfile"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
 
 // KeyFile is the name of the key's file in a state directory.
@@ -106,13 +110,13 @@ func (s *Store) keysToOpen() (keyring, error) {
 }
 
 // keysToSeal makes the key file if it is needed.
-func (s *Store) keysToSeal() (keyring, error) {
+func (s *Store) keysToSeal(ctx context.Context) (keyring, error) {
 	keys, err := s.keysToOpen()
 	if err != nil || len(keys) > 0 {
 		return keys, err
 	}
-	if err := createKeyFile(s.keyFile()); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrKey, err)
+	if err := s.createKeyFile(ctx); err != nil {
+		return nil, err
 	}
 	keys, err = s.keysToOpen()
 	if err == nil && len(keys) == 0 {
@@ -149,23 +153,24 @@ func readPrivate(path string) (string, error) {
 	return string(text), err
 }
 
-// createKeyFile links a finished file into place. So of processes that start together one wins, and none reads half a key.
-func createKeyFile(path string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), KeyFile+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	secret := make([]byte, 32)
-	rand.Read(secret)
-	_, err = fmt.Fprintf(f, "%x\n", secret)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+// createKeyFile holds the database's lock, so that processes which start together make one key.
+func (s *Store) createKeyFile(ctx context.Context) error {
+	return s.db.Update(ctx, database.Scope{}, func(*database.Tx) error {
+		if _, err := os.Lstat(s.keyFile()); err == nil {
+			return nil
+		}
+		secret := make([]byte, 32)
+		rand.Read(secret)
+		if err := textfile.Write(s.keyFile(), fmt.Appendf(nil, "%x\n", secret), 0o600); err != nil {
+			return fmt.Errorf("%w: %w", ErrKey, err)
+		}
+		// A power cut must not keep a token and lose its key's name. Windows cannot sync a folder.
+		if dir, err := os.Open(s.db.Dir()); err == nil {
+			_ = dir.Sync()
+			dir.Close()
+		}
+		return nil
+	})
 }
 
 // hashOf hashes a list of texts. No other list has the same hash.

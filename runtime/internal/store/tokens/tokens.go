@@ -81,7 +81,7 @@ func (s *Store) Get(ctx context.Context, id ID) (Record, error) {
 // Put adds or replaces a record. It does not wait for an update, which then fails with ErrChanged. It returns ErrKey
 // rather than replace a record that needs another key, since other replicas may be using that one.
 func (s *Store) Put(ctx context.Context, record Record) error {
-	r, keys, err := s.seal(record)
+	r, keys, err := s.seal(ctx, record)
 	if err != nil {
 		return err
 	}
@@ -249,13 +249,13 @@ func remove(tx *database.Tx, id ID) {
 }
 
 // seal returns a record's row, and the keys that this process has.
-func (s *Store) seal(record Record) (*row, keyring, error) {
+func (s *Store) seal(ctx context.Context, record Record) (*row, keyring, error) {
 	if len(record.Owner) > maxOwner || max(len(record.Server), len(record.Label)) > maxText ||
 		len(record.Secret) > maxSecret {
 		return nil, nil, fmt.Errorf("%w: a sign-in may have %d KiB of tokens, an owner of %d KiB and a server of %d KiB",
 			ErrQuota, maxSecret>>10, maxOwner>>10, maxText>>10)
 	}
-	keys, err := s.keysToSeal()
+	keys, err := s.keysToSeal(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

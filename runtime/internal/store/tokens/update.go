@@ -52,7 +52,7 @@ func (s *Store) Update(ctx context.Context, id ID, change Change) (*Record, erro
 		current.Secret = bytes.Clone(before.Secret)
 	} else if errors.Is(err, ErrKey) {
 		return nil, err
-	} else if _, err := s.keysToSeal(); err != nil {
+	} else if _, err := s.keysToSeal(ctx); err != nil {
 		return nil, err // before `change` gets a token that cannot be kept
 	}
 	limited, cancel := context.WithTimeout(ctx, changeTimeout)
@@ -69,7 +69,7 @@ func (s *Store) Update(ctx context.Context, id ID, change Change) (*Record, erro
 	var r *row
 	if next != nil {
 		next.ID = id
-		if r, _, err = s.seal(*next); err != nil {
+		if r, _, err = s.seal(ctx, *next); err != nil {
 			return nil, err
 		}
 		next.Updated = r.Updated
