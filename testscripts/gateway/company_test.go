@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bufio"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,7 +11,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,7 +18,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mcpfw/mcpfw/internal/must"
-	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/internal/teststate"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
@@ -88,7 +85,7 @@ policies:
 `
 
 func newCompany(t *testing.T) *company {
-	peers, state := testenv.Node(t), teststate.Postgres(t)
+	state := teststate.Postgres(t)
 	c := &company{t: t, server: peer.NewServer(t, peer.HTTP, peer.Stateless)}
 	for _, name := range []string{"deploy", "refund", "restart", "report", "payroll", "search", "write"} {
 		c.server.Tool(name, func(*peer.Call) string { return peer.Text("ran " + name) })
@@ -110,10 +107,12 @@ func newCompany(t *testing.T) *company {
 		r.SetURL(must.Get(url.Parse([]string{c.one.URL, c.two.URL}[turn.Add(1)%2])))
 	}})
 	publicURL, secret := "http://"+balancer.Listener.Addr().String(), rand.Text()
-	c.issuer = startProvider(t, peers, []claims{
+	clients := []claims{
 		{"client_id": "console", "client_secret": secret, "redirect_uris": []string{publicURL + "/console/callback"}},
 		{"client_id": "agent", "token_endpoint_auth_method": "none", "redirect_uris": []string{agentRedirect}},
-	})
+	}
+	settings := must.Get(json.Marshal(claims{"groups": staff(), "clients": clients}))
+	c.issuer = harness.ServeNode(t, "oidc-provider.js", string(settings))
 	options := harness.Options{
 		Policy: c.dir, State: state,
 		Env: []string{"MCPFW_OIDC_CLIENT_SECRET=" + secret + "\n", "MCPFW_TOKEN_KEY=" + rand.Text() + rand.Text()},
@@ -131,30 +130,6 @@ func newCompany(t *testing.T) *company {
 		}
 	})
 	return c
-}
-
-func startProvider(t *testing.T, peers string, clients []claims) (issuer string) {
-	var log strings.Builder
-	settings := must.Get(json.Marshal(claims{"groups": staff(), "clients": clients}))
-	cmd := exec.Command("node", "oidc-provider.js", string(settings))
-	cmd.Dir, cmd.Stderr = peers, &log
-	in, out := must.Get(cmd.StdinPipe()), must.Get(cmd.StdoutPipe())
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		in.Close()
-		if err := cmd.Wait(); err != nil {
-			t.Errorf("the provider ended with %v:\n%s", err, &log)
-		}
-	})
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if issuer, ok := strings.CutPrefix(lines.Text(), "issuer "); ok {
-			return issuer
-		}
-	}
-	t.Fatal("the provider printed no issuer")
-	return ""
 }
 
 // authorize signs in at the provider as a browser would, and returns the parameters with which it sends the person back.
