@@ -1,20 +1,15 @@
 package interop
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpfw/mcpfw/internal/must"
-	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
@@ -42,21 +37,7 @@ func TestGoSDKServerOnSSE(t *testing.T) {
 }
 
 func TestTypeScriptSDKServerOnSSE(t *testing.T) {
-	cmd := exec.Command("node", "sse-server.js")
-	cmd.Dir, cmd.Stderr = testenv.Node(t), os.Stderr
-	in, out := must.Get(cmd.StdinPipe()), must.Get(cmd.StdoutPipe())
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = in.Close()
-		_ = cmd.Wait()
-	})
-	url, err := bufio.NewReader(out).ReadString('\n')
-	if err != nil {
-		t.Fatal("the server printed no URL: ", err)
-	}
-	checkAloneAndMerged(t, strings.TrimSpace(url))
+	checkAloneAndMerged(t, harness.ServeNode(t, "sse-server.js"))
 }
 
 // checkAloneAndMerged pins a server with the tools hello and ask, and calls both from each client.
