@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -32,6 +33,10 @@ func pinCommand() *cli.Command {
 			&cli.StringFlag{Name: "form", Usage: "say that the file of --from has the form `NAME`: apps, minimal or minimal-apps"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
 			&cli.BoolFlag{Name: "new-text", Usage: "take new descriptions and titles for the tools in keep_pinned_text too"},
+			&cli.StringFlag{
+				Name: "caller-token", EnvVars: []string{"MCPFW_CALLER_TOKEN"},
+				Usage: "exchange `TOKEN`, a caller's, to list the tools of servers with flow: exchange",
+			},
 			stateFlag(), tokenKeyFlag(), envFileFlag(),
 			formatFlag(),
 		},
@@ -51,11 +56,13 @@ func runPin(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	options := operator.ServerOptions{Version: buildVersion()}
+	options.Lister.Token = strings.TrimSpace(c.String("caller-token"))
 	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
 		Form: lang.Form(c.String("form")), NewText: c.Bool("new-text"),
-		Upstream: operator.ServerOptions{Version: buildVersion()},
+		Upstream: options,
 	})
 	if err != nil {
 		return err

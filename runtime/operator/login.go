@@ -49,7 +49,7 @@ func (l *Logins) Close() error { return l.store.Close() }
 
 // Use returns options with which [ListTools] asks as the person who has signed in.
 func (l *Logins) Use(o ServerOptions) ServerOptions {
-	o.SignIn, o.Lister = l.service, signin.Person{Owner: signin.Login()}
+	o.SignIn, o.Lister.Owner = l.service, signin.Login()
 	return o
 }
 

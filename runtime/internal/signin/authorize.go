@@ -70,6 +70,9 @@ func (c *Client) Begin(ctx context.Context, owner Owner, r Redirect) (address st
 	}
 	m := d.provider
 	client, err := c.identify(ctx, m, r, scopes)
+	if err != nil && d.isGuessed {
+		err = fmt.Errorf("it has no OAuth metadata, so it may want a key in `headers` instead of `oauth`: %w", err)
+	}
 	if err != nil {
 		return "", nil, err
 	}
@@ -245,7 +248,11 @@ func (c *Client) denial(ctx context.Context, owner Owner, t terms, query url.Val
 	// Otherwise a scope that a server once asked for would spoil every sign-in.
 	err := c.update(ctx, owner, func(_ context.Context, g *grant) (*grant, error) {
 		if g != nil {
-			g.Asked, g.Wanted = union(g.Asked, g.Wanted), nil
+			wanted := g.Wanted
+			g.Asked, g.Wanted = union(g.Asked, wanted), nil
+			if len(without(wanted, g.Scopes)) > 0 { // Try once more with those that were granted before.
+				g.Wanted = g.Scopes
+			}
 		}
 		return g, nil
 	})

@@ -109,12 +109,37 @@ func (c *Client) Refused(ctx context.Context, p Person, token string, res *http.
 	case isInvalid && renewed:
 		err = &NeededError{Reason: Revoked, Detail: c.words(challenge.code, challenge.description, token)}
 	case isInvalid:
-		_, err = c.signedInToken(ctx, p, token)
+		err = c.replace(ctx, p, token, challenge)
 	}
 	if needed, ok := errors.AsType[*NeededError](err); ok {
 		return false, &NeededError{Reason: needed.Reason, Detail: needed.Detail, Sent: true}
 	}
 	return isInvalid && err == nil, err
+}
+
+// replace refreshes a sign-in whose token was refused. A refresh does not always help: a server may have dropped the
+// sign-in without telling its authorization server. So if the token before was refused too, a new sign-in is offered.
+func (c *Client) replace(ctx context.Context, p Person, refused string, ch challenge) error {
+	next, err := c.signedInToken(ctx, p, refused)
+	if err != nil {
+		return err
+	}
+	untried := c.limitsOf(p.Owner).untried.Swap(new(hashOf(next)))
+	if untried != nil && *untried == hashOf(refused) {
+		return &NeededError{Reason: Revoked, Detail: c.words(ch.code, ch.description, refused)}
+	}
+	return nil
+}
+
+// Accepted notes that the server has taken a person's token.
+func (c *Client) Accepted(p Person, token string) {
+	if c.server.OAuth.Flow != lang.UserSignIn {
+		return
+	}
+	l := c.limitsOf(p.Owner)
+	if untried := l.untried.Load(); untried != nil && *untried == hashOf(token) {
+		l.untried.CompareAndSwap(untried, nil)
+	}
 }
 
 // resource returns the `resource` of RFC 8707, or "" for none. `declared` is that of the server's metadata, if any.
@@ -134,6 +159,8 @@ func (c *Client) resource(declared string) string {
 type ownerLimits struct {
 	once              sync.Once
 	begins, refreshes *rate.Limiter
+	failure           atomic.Pointer[error]  // of the last refresh; it is repeated while there are too many
+	untried           atomic.Pointer[string] // the hash of the token that has replaced a refused one, until that is accepted
 }
 
 func (c *Client) limitsOf(owner Owner) *ownerLimits {

@@ -26,13 +26,30 @@ const (
 
 // A discovery is what a server says about signing in to it.
 type discovery struct {
-	provider *oauthex.AuthServerMeta
-	resource string   // as the server's metadata spells it, or ""
-	scopes   []string // those of its challenge, or else of its metadata
+	provider  *oauthex.AuthServerMeta
+	resource  string   // as the server's metadata spells it, or ""
+	scopes    []string // those of its challenge, or else of its metadata
+	isGuessed bool     // it has no metadata
 }
 
-func (c *Client) discover(ctx context.Context) (d discovery, err error) {
-	challenge, err := c.probe(ctx)
+// The requests that may bring a challenge. The call names no tool, so it runs none.
+const (
+	listProbe = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	callProbe = `{"jsonrpc":"2.0","id":1,"method":"tools/call"}`
+)
+
+var errNoSignIn = errors.New("asks for no sign-in, and has no OAuth metadata; check its `url`, or remove its `oauth`")
+
+func (c *Client) discover(ctx context.Context) (discovery, error) {
+	d, err := c.discoverWith(ctx, listProbe)
+	if errors.Is(err, errNoSignIn) { // Some servers challenge only a call.
+		return c.discoverWith(ctx, callProbe)
+	}
+	return d, err
+}
+
+func (c *Client) discoverWith(ctx context.Context, probe string) (d discovery, err error) {
+	challenge, err := c.probe(ctx, probe)
 	if err != nil {
 		return d, err
 	}
@@ -42,7 +59,11 @@ func (c *Client) discover(ctx context.Context) (d discovery, err error) {
 		return d, err
 	case resource == nil:
 		d.scopes = challenge.scopes
-		d.provider, err = c.ownProvider(ctx, challenge.present)
+		d.provider, err = c.provider(ctx, c.ownOrigin(), true)
+		if errors.Is(err, errNoMetadata) {
+			d.isGuessed = true
+			d.provider, err = c.defaultProvider(challenge)
+		}
 		return d, err
 	}
 	d.resource, d.scopes = resource.Resource, challenge.scopes
@@ -65,15 +86,14 @@ func (c *Client) HasMetadata(ctx context.Context) bool {
 	if m, _ := c.resourceMetadata(ctx, ""); m != nil {
 		return true
 	}
-	_, err := c.ownProvider(ctx, false)
+	_, err := c.provider(ctx, c.ownOrigin(), true)
 	return err == nil
 }
 
-// probe asks the server without a token, to get its challenge. A server that needs none for a list gives none.
-func (c *Client) probe(ctx context.Context) (challenge, error) {
-	const list = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+// probe asks the server without a token, to get its challenge.
+func (c *Client) probe(ctx context.Context, message string) (challenge, error) {
 	// A server on HTTP+SSE takes only a GET.
-	for _, r := range []struct{ method, body string }{{http.MethodPost, list}, {http.MethodGet, ""}} {
+	for _, r := range []struct{ method, body string }{{http.MethodPost, message}, {http.MethodGet, ""}} {
 		req, err := http.NewRequestWithContext(ctx, r.method, c.server.URL.String(), strings.NewReader(r.body))
 		if err != nil {
 			return challenge{}, c.requestFailure(c.server.Address, err)
@@ -146,18 +166,16 @@ func wellKnown(u *url.URL, name, path string) string {
 
 var errNoMetadata = errors.New("has no metadata at its well-known addresses")
 
-// ownProvider follows revision 2025-03-26, in which a server without metadata is its own authorization server.
-func (c *Client) ownProvider(ctx context.Context, challenged bool) (*oauthex.AuthServerMeta, error) {
-	origin := c.server.URL.Scheme + "://" + c.server.URL.Host
-	m, err := c.provider(ctx, origin, true)
-	switch {
-	case !errors.Is(err, errNoMetadata):
-		return m, err
-	case !challenged:
-		return nil, fmt.Errorf("%s asks for no sign-in, and has no OAuth metadata; check its `url`, or remove its `oauth`",
-			c.server.Address)
+// ownOrigin is the authorization server of a server without resource metadata, as in revision 2025-03-26.
+func (c *Client) ownOrigin() string { return c.server.URL.Scheme + "://" + c.server.URL.Host }
+
+// defaultProvider returns the endpoints that this revision gives a server with no metadata at all.
+func (c *Client) defaultProvider(ch challenge) (*oauthex.AuthServerMeta, error) {
+	if !ch.present {
+		return nil, fmt.Errorf("%s %w", c.server.Address, errNoSignIn)
 	}
-	m = &oauthex.AuthServerMeta{
+	origin := c.ownOrigin()
+	m := &oauthex.AuthServerMeta{
 		Issuer: origin, AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token",
 		RegistrationEndpoint: origin + "/register", CodeChallengeMethodsSupported: []string{"S256"},
 	}

@@ -1,6 +1,8 @@
 package signin
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -77,6 +79,9 @@ func (c *Client) requestToken(ctx context.Context, e *endpoint, form url.Values)
 	}
 	client := *c.http
 	client.Transport = acceptJSON{c.http.Transport}
+	if form.Has("refresh_token") {
+		client.Timeout = 0 // A late answer is better than a lost token. The lock on the sign-in has a limit of its own.
+	}
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &client)
 	secrets := []string{config.ClientSecret}
 	for _, name := range []string{"subject_token", "refresh_token", "code", "code_verifier"} {
@@ -105,13 +110,26 @@ func (c *Client) requestToken(ctx context.Context, e *endpoint, form url.Values)
 	return token, nil
 }
 
-// acceptJSON asks for JSON, without which some endpoints answer with a form or a page.
+// acceptJSON asks for JSON, without which some endpoints answer with a form or a page. It also corrects the type of
+// JSON that is sent as plain text, which x/oauth2 would read as a form.
 type acceptJSON struct{ http.RoundTripper }
 
 func (a acceptJSON) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Accept", "application/json")
-	return a.RoundTripper.RoundTrip(r)
+	res, err := a.RoundTripper.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	body := bufio.NewReader(res.Body)
+	if start, _ := body.Peek(16); bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		res.Header.Set("Content-Type", "application/json")
+	}
+	res.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, res.Body}
+	return res, nil
 }
 
 func (c *Client) secretOf(client credentials) string {

@@ -45,9 +45,6 @@ func (c *Client) exchangedToken(ctx context.Context, p Person) (string, error) {
 			"grant_type": {oauthex.GrantTypeTokenExchange}, "requested_token_type": {accessTokenType},
 			"subject_token": {p.Token}, "subject_token_type": {accessTokenType},
 		}
-		if audience := c.server.OAuth.Audience; audience != "" {
-			form.Set("audience", audience)
-		}
 		t, err := c.requestConfigured(ctx, form)
 		if err == nil && strings.Contains(t.value, p.Token) {
 			return timedToken{}, errors.New("`token_url` gave the caller's own token back, which never goes to a server")
@@ -66,6 +63,9 @@ func (c *Client) requestConfigured(ctx context.Context, form url.Values) (timedT
 	o := c.server.OAuth
 	if len(o.Scopes) > 0 {
 		form.Set("scope", strings.Join(o.Scopes, " "))
+	}
+	if o.Audience != "" {
+		form.Set("audience", o.Audience)
 	}
 	client := credentials{ID: o.ClientID, Style: oauth2.AuthStyle(c.style.Load())}
 	e := endpoint{URL: o.TokenURL, Client: client, Resource: c.resource("")}

@@ -23,6 +23,7 @@ func (c *Client) signedInToken(ctx context.Context, p Person, refused string) (s
 	if !p.Since.IsZero() && !p.Since.Equal(g.Since) {
 		return "", ErrReplaced
 	}
+	c.Echoes.add(g.Refresh) // A server that is its own authorization server knows that too.
 	if g.Access != refused && (g.Refresh == "" || !isPast(g.RenewAt)) {
 		return g.Access, nil
 	}
@@ -57,8 +58,12 @@ func (c *Client) signedInToken(ctx context.Context, p Person, refused string) (s
 
 // refresh replaces the access token of the grant that was `seen`, unless another process has done so, and returns it.
 func (c *Client) refresh(ctx context.Context, owner Owner, seen *grant, refused string) (string, error) {
-	if !c.limitsOf(owner).refreshes.Allow() {
-		return "", errors.New("its sign-in is refreshed too often, as its tokens or their refresh keep failing; try again later")
+	limits := c.limitsOf(owner)
+	if !limits.refreshes.Allow() {
+		if last := limits.failure.Load(); last != nil && *last != nil {
+			return "", *last
+		}
+		return "", errors.New("it keeps refusing the sign-in's new access tokens; try again later")
 	}
 	var g *grant
 	var failure error
@@ -67,6 +72,7 @@ func (c *Client) refresh(ctx context.Context, owner Owner, seen *grant, refused 
 		isRenewed := g != nil && (g.Access != seen.Access || g.Refresh != seen.Refresh || !g.RenewAt.Equal(seen.RenewAt))
 		if g.needed() == nil && (!isRenewed || g.Access == refused || isPast(g.Expiry)) {
 			failure = c.renew(ctx, g, refused)
+			limits.failure.Store(new(failure))
 		}
 		return g, nil
 	})

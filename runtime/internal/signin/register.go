@@ -41,7 +41,7 @@ func ClientDocument(r Redirect) []byte {
 
 func clientMetadata(redirectURI string) oauthex.ClientRegistrationMetadata {
 	m := oauthex.ClientRegistrationMetadata{
-		ClientName: "mcpfw", RedirectURIs: []string{redirectURI}, TokenEndpointAuthMethod: "none", ApplicationType: "web",
+		ClientName: "mcpfw", RedirectURIs: []string{redirectURI}, TokenEndpointAuthMethod: noSecret, ApplicationType: "web",
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	}
 	if u, err := url.Parse(redirectURI); err == nil && u.Scheme == "http" {
@@ -56,7 +56,7 @@ func (c *Client) identify(ctx context.Context, m *oauthex.AuthServerMeta, r Redi
 	case o.ClientID != "" && o.ClientSecret == "":
 		return credentials{ID: o.ClientID, Style: oauth2.AuthStyleInParams}, nil
 	case o.ClientID != "":
-		return credentials{ID: o.ClientID, Style: styleOf(secretMethod(m))}, c.bindSecret(ctx, m)
+		return credentials{ID: o.ClientID, Style: styleOf(firstMethod(m, inHeader, inForm))}, c.bindSecret(ctx, m)
 	case m.ClientIDMetadataDocumentSupported && isPublic(r.Document):
 		return credentials{ID: r.Document, Style: oauth2.AuthStyleInParams}, nil
 	case m.RegistrationEndpoint != "":
@@ -77,9 +77,16 @@ func isPublic(address string) bool {
 	return err == nil && u.Scheme == "https" && !mayBeIn(hosts().internal, hostOf(u))
 }
 
-// secretMethod returns the way in which a server takes a client's secret, or "" if it does not say.
-func secretMethod(m *oauthex.AuthServerMeta) string {
-	for _, method := range []string{"client_secret_basic", "client_secret_post"} {
+// The ways in which a client authenticates at a token endpoint.
+const (
+	noSecret = "none"
+	inHeader = "client_secret_basic"
+	inForm   = "client_secret_post"
+)
+
+// firstMethod returns the first of the methods that a server declares, or "".
+func firstMethod(m *oauthex.AuthServerMeta, methods ...string) string {
+	for _, method := range methods {
 		if slices.Contains(m.TokenEndpointAuthMethodsSupported, method) {
 			return method
 		}
@@ -89,7 +96,7 @@ func secretMethod(m *oauthex.AuthServerMeta) string {
 
 // styleOf leaves the style open for the header, since a server that lists both may take only one from each client.
 func styleOf(method string) oauth2.AuthStyle {
-	if method == "client_secret_post" || method == "none" {
+	if method == inForm || method == noSecret {
 		return oauth2.AuthStyleInParams
 	}
 	return oauth2.AuthStyleAutoDetect
@@ -185,9 +192,7 @@ func (c *Client) register(ctx context.Context, m *oauthex.AuthServerMeta, uri st
 	}
 	asked := clientMetadata(uri)
 	asked.Scope = strings.Join(scopes, " ")
-	if method := secretMethod(m); method != "" && !slices.Contains(m.TokenEndpointAuthMethodsSupported, "none") {
-		asked.TokenEndpointAuthMethod = method
-	}
+	asked.TokenEndpointAuthMethod = cmp.Or(firstMethod(m, noSecret, inForm, inHeader), noSecret)
 	if len(m.GrantTypesSupported) > 0 && !slices.Contains(m.GrantTypesSupported, "refresh_token") {
 		asked.GrantTypes = asked.GrantTypes[:1]
 	}

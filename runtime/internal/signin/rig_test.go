@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/oauthtest"
@@ -172,4 +173,54 @@ func reasonOf(err error) Reason {
 		return needed.Reason
 	}
 	return ""
+}
+
+func past() time.Time { return time.Now().Add(-time.Second) }
+
+func expire(g *grant) { g.RenewAt, g.Expiry = past(), past() }
+
+// last returns the parameters of the provider's latest request of one kind.
+func (r *rig) last(kind string) url.Values {
+	all := r.provider.Requests(kind)
+	return all[len(all)-1]
+}
+
+// declare changes one field of the provider's metadata, or removes it for nil.
+func (r *rig) declare(name string, value any) {
+	r.provider.Set(func(s *oauthtest.Settings) {
+		s.EditMetadata = func(m map[string]any) { m[name] = value }
+	})
+}
+
+// serve gives some of the server's paths other answers.
+func (r *rig) serve(routes map[string]http.HandlerFunc) {
+	r.up.Set(func(s *oauthtest.ServerSettings) { s.Intercept = intercepting(routes) })
+}
+
+// provide does so for the provider.
+func (r *rig) provide(routes map[string]http.HandlerFunc) {
+	r.provider.Set(func(s *oauthtest.Settings) { s.Intercept = intercepting(routes) })
+}
+
+func intercepting(routes map[string]http.HandlerFunc) func(http.ResponseWriter, *http.Request) bool {
+	return func(w http.ResponseWriter, req *http.Request) bool {
+		answer := routes[req.URL.Path]
+		if answer != nil {
+			answer(w, req)
+		}
+		return answer != nil
+	}
+}
+
+func challenging(challenge string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", challenge)
+		w.WriteHeader(http.StatusUnauthorized)
+	}
+}
+
+type object = map[string]any
+
+func sending(value object) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { oauthtest.JSON(w, http.StatusOK, value) }
 }

@@ -190,6 +190,9 @@ func List(ctx context.Context, name string, config lang.Server, o Options) (*Cat
 // List is [Server.Catalog] with errors for a person to read.
 func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
 	catalog, err := s.Catalog(ctx, form)
+	if s.config.UsesFlow(lang.TokenExchange) && s.lister() == nil && s.RefusesPerson(err) {
+		return s.listAsGateway(ctx, form)
+	}
 	if line := s.failureHint.Load(); err != nil && line != nil {
 		err = fmt.Errorf("%w; it printed: %s", err, *line)
 	}

@@ -63,6 +63,23 @@ func (s *Server) lister() func(context.Context) signin.Person {
 	return func(context.Context) signin.Person { return p }
 }
 
+// listAsGateway lists the tools of a server with `flow: exchange` that has refused a request without a token. As there
+// is no caller, it uses the gateway's own token, which many identity providers give to the same client.
+func (s *Server) listAsGateway(ctx context.Context, form lang.Form) (*Catalog, error) {
+	config := s.config
+	config.OAuth = new(*config.OAuth)
+	config.OAuth.Flow = lang.ClientCredentials
+	own := New(s.name, config, s.options)
+	defer own.Close()
+	catalog, err := own.List(ctx, form)
+	if err != nil {
+		return nil, fmt.Errorf("it has `flow: exchange`, so give `mcpfw pin` a caller's token in "+
+			"--caller-token (MCPFW_CALLER_TOKEN); "+
+			"it lists no tools without a token, and with client credentials: %w", err)
+	}
+	return catalog, nil
+}
+
 // Authorize gets the token for a person's next request, if each has their own, and sends the server nothing.
 // It returns a [TokenError].
 func (s *Server) Authorize(ctx context.Context, p signin.Person) error {
@@ -112,9 +129,14 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 			return nil, err
 		}
 		res, err := c.sendWith(ctx, method, r, token)
-		if err != nil || method == http.MethodDelete ||
-			res.StatusCode != http.StatusUnauthorized && res.StatusCode != http.StatusForbidden {
+		if err != nil || method == http.MethodDelete {
 			return res, err
+		}
+		if res.StatusCode != http.StatusUnauthorized {
+			s.oauth.Load().Accepted(p, token)
+		}
+		if res.StatusCode != http.StatusUnauthorized && res.StatusCode != http.StatusForbidden {
+			return res, nil
 		}
 		hasAnother, err := s.oauth.Load().Refused(ctx, p, token, res, renewed)
 		isCall := r.Message.Method() == lang.ToolsCall
@@ -132,7 +154,15 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 	}
 }
 
-// hideTokens replaces the access tokens that a server quotes, in names as well as in values.
+// hideEchoes replaces the tokens that a server quotes.
+func (s *Server) hideEchoes(text string) string {
+	if client := s.oauth.Load(); client != nil {
+		return client.Echoes.Hide(text)
+	}
+	return text
+}
+
+// hideTokens does so in a message, in names as well as in values.
 func (s *Server) hideTokens(v *jsonval.Value) *jsonval.Value {
 	client := s.oauth.Load()
 	if client == nil {

@@ -114,9 +114,7 @@ func (s *Server) mask(text string) string {
 
 // hideSecrets replaces the credentials that the server was given, since the detectors may not recognize them.
 func (s *Server) hideSecrets(text string) string {
-	if client := s.oauth.Load(); client != nil {
-		text = client.Echoes.Hide(text)
-	}
+	text = s.hideEchoes(text)
 	s.secrets.Range(func(value, name any) bool {
 		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
 		return true

@@ -86,7 +86,7 @@ func (s *stream) next() (Event, error) {
 }
 
 func (s *stream) event(raw wire.Event) (Event, error) {
-	e := Event{ID: raw.ID, Retry: raw.Retry, Streamed: true, Status: http.StatusOK}
+	e := Event{ID: s.conn.server.hideEchoes(raw.ID), Retry: raw.Retry, Streamed: true, Status: http.StatusOK}
 	if raw.HasID {
 		s.lastID = raw.ID
 	}
