@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -34,8 +36,8 @@ func pinCommand() *cli.Command {
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
 			&cli.BoolFlag{Name: "new-text", Usage: "take new descriptions and titles for the tools in keep_pinned_text too"},
 			&cli.StringFlag{
-				Name: "caller-token", EnvVars: []string{"MCPFW_CALLER_TOKEN"},
-				Usage: "exchange `TOKEN`, a caller's, to list the tools of servers with flow: exchange",
+				Name:  "caller-token",
+				Usage: "exchange `TOKEN`, a caller's, to list the tools of servers with flow: exchange; or set MCPFW_CALLER_TOKEN",
 			},
 			stateFlag(), tokenKeyFlag(), envFileFlag(),
 			formatFlag(),
@@ -57,7 +59,7 @@ func runPin(c *cli.Context) error {
 		return err
 	}
 	options := operator.ServerOptions{Version: buildVersion()}
-	options.Lister.Token = strings.TrimSpace(c.String("caller-token"))
+	options.Lister.Token = strings.TrimSpace(cmp.Or(c.String("caller-token"), os.Getenv(variablePrefix+"CALLER_TOKEN")))
 	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),
