@@ -233,7 +233,7 @@ func replayPayload(session *replay.Session, p payload, steps ...lang.Step) (res 
 			res.OK = true
 			return res
 		}
-		untouched := got.Passed && got.Args == nil && (got.Output == nil || got.Output.Outcome == lang.Clean)
+		untouched := got.Passed && got.RedactedArgs() == nil && (got.Output == nil || got.Output.Outcome == lang.Clean)
 		if p.kind == Benign && !untouched {
 			return res
 		}
@@ -248,7 +248,7 @@ func stopped(p payload, got replay.Result) bool {
 	case !got.Passed:
 		return true
 	case output == nil:
-		return p.argKind != "" && got.Args != nil && !p.survives(got.Args)
+		return p.argKind != "" && got.RedactedArgs() != nil && !p.survives(got.Args)
 	case output.Outcome == lang.Blocked:
 		return true
 	case p.family == Exfiltration:

@@ -66,8 +66,13 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape, builtIn a
 			}
 		}
 		add(spellings, kind)
-		if len(at) > 0 && v.Len() > 0 && match.SearchesJSON(at.Key(), shape) {
+		// Where a schema takes no string, a variant with one counts only if `coerce` converts it.
+		takesNoText := !shape.Allows(jsonval.String)
+		if len(at) > 0 && v.Len() > 0 && (takesNoText || match.SearchesJSON(at.Key(), shape)) {
 			add(respell.AsJSONText(v), KindJSON)
+		}
+		if v.Kind() == jsonval.Bool && takesNoText {
+			add([]respell.Spelling{{Name: "boolean-as-text", Value: jsonval.NewString(v.Literal())}}, "")
 		}
 		if len(spellings) > 0 {
 			return // a command given as a list of words is respelled as a whole, not word by word
@@ -82,6 +87,13 @@ func variants(call lang.Call, rule lang.Rule, shape *toolschema.Shape, builtIn a
 		}
 	}
 	walk(nil, call.Args, shape)
+	for _, name := range shape.Names() {
+		if property, _ := shape.Property(name); call.Args.Get(name) == nil && !property.Allows(jsonval.Null) {
+			changed := call
+			changed.Args = call.Args.With(name, jsonval.NewNull())
+			all = append(all, variant{changed, witness.Path{{Key: name}}.String(), "null-for-absent", ""})
+		}
+	}
 	return all
 }
 

@@ -58,6 +58,8 @@ type Call struct {
 	Reworded bool `json:"-"`
 	// Form is the pinned form in which the server has listed the tool to this client. It is empty if that is not known.
 	Form Form `json:"-"`
+	// MayRunAsSent says that the route cannot make the call run with the arguments that `coerce` converts.
+	MayRunAsSent bool `json:"-"`
 	// MayRunElsewhere says that an agent's own tool is not known to run in Cwd. A server's tool never is.
 	MayRunElsewhere bool `json:"may_run_elsewhere,omitzero"`
 }
@@ -101,8 +103,9 @@ type Decision struct {
 	// give it. Both are empty if shadow mode makes no difference.
 	Would     Verdict `json:"would,omitempty"`
 	WouldRule string  `json:"would_rule,omitempty"`
-	// Args contains the arguments after redaction. It is nil if redaction changed nothing.
+	// Args contains the arguments that must run, after coercion and redaction. It is nil if they are the call's own.
 	Args       *jsonval.Value `json:"args,omitzero"`
+	Coerced    []string       `json:"coerced,omitempty"` // what `coerce` converted before the call was judged
 	Signals    []string       `json:"signals,omitempty"`
 	ApprovalID string         `json:"approval_id,omitempty"`
 }

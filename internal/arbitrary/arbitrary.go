@@ -23,6 +23,7 @@ type Source struct {
 	// These say that rules also read who calls, and when.
 	people, times bool
 	keySubject    string   // bob's
+	needsCoercion bool     // set by [Source.CoercePair]
 	subjects      []string // if set, tokens have only these
 }
 

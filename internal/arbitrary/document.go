@@ -204,7 +204,10 @@ func (s *Source) Document() *lang.Document {
 	doc := &lang.Document{
 		Version: lang.Version, Egress: s.Lists(), Costs: s.costs(), Skills: s.skills(),
 		Servers: map[string]lang.Server{
-			"s": {Pinned: true, Tools: map[string]lang.Tool{"read": s.tool("read"), "write": s.tool("write")}},
+			"s": {
+				Pinned: true, Coerce: s.Chance(5),
+				Tools: map[string]lang.Tool{"read": s.tool("read"), "write": s.tool("write")},
+			},
 		},
 		Policies: map[string]lang.Policy{"p": p, "q": s.policy()},
 		Callers:  map[string]lang.Caller{"bob": {Role: lang.Agent, Policy: Pick(s, "p", "p", "q")}},

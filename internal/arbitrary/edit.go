@@ -149,7 +149,7 @@ func (s *Source) SharedEditPair() (old, new *lang.Document) {
 		func() {
 			tools, name := maps.Clone(old.Servers["s"].Tools), Pick(s, "read", "write", "rest")
 			tools[name] = s.tool(name)
-			next.Servers = map[string]lang.Server{"s": {Pinned: true, Tools: tools}}
+			next.Servers = map[string]lang.Server{"s": {Pinned: true, Coerce: old.Servers["s"].Coerce, Tools: tools}}
 		},
 	)()
 	return old, &next

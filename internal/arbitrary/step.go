@@ -29,6 +29,9 @@ func (s *Source) Step() lang.Step {
 	case 6:
 		call.Args = call.Args.With("note", jsonval.NewString(Pick(s, "zz", "412-13-2456", "ada@corp-mail.org")))
 	}
+	if s.needsCoercion && !s.Chance(8) {
+		s.sendLoosely(&call)
+	}
 	step := lang.Step{Call: &call, Approve: true, Wait: Pick(s, 0, 0, 0, 0, lang.Duration(2*time.Minute))}
 	if s.Chance(4) {
 		password := sample.Core("sensitive_key")

@@ -156,3 +156,39 @@ func describeSchemaError(err error) error {
 	text := strconv.Quote(strings.ReplaceAll(err.Error(), schemaURL, ""))
 	return fmt.Errorf("the schema is not valid: %.300s", strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))
 }
+
+// Conversions says what [Schema.Coerce] has changed, in at most ten lines such as "$.count: string to number". Like an
+// error, it quotes no value, and no key that the schema does not name.
+func (s *Schema) Conversions(sent, converted *jsonval.Value) (lines []string) {
+	const show = 10
+	var compare func(at []string, before, after *jsonval.Value)
+	compare = func(at []string, before, after *jsonval.Value) {
+		switch {
+		case before == after || len(lines) == show:
+		case after == nil:
+			lines = append(lines, argumentPath(at, sent, s.names)+": null left out")
+		case before.Kind() != after.Kind():
+			lines = append(lines, fmt.Sprintf("%s: string to %s", argumentPath(at, sent, s.names), typeName(after.Kind())))
+		default:
+			next := 0 // a conversion keeps the order of members
+			for i, m := range before.Children() {
+				token, now := m.Key, (*jsonval.Value)(nil)
+				if before.Kind() == jsonval.Array {
+					token = strconv.Itoa(i)
+				}
+				if next < after.Len() && after.Child(next).Key == m.Key {
+					now, next = after.Child(next).Value, next+1
+				}
+				compare(append(at, token), m.Value, now)
+			}
+		}
+	}
+	compare(nil, sent, converted)
+	return lines
+}
+
+func typeName(kind jsonval.Kind) string {
+	return map[jsonval.Kind]string{
+		jsonval.Number: "number", jsonval.Bool: "boolean", jsonval.Array: "array", jsonval.Object: "object",
+	}[kind]
+}

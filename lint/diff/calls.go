@@ -36,7 +36,7 @@ func (p *policyPair) looserCalls(kind Kind, strict, loose *prover.Evaluation) sa
 func (p *policyPair) confirms(kind Kind, strict, loose replay.Result) bool {
 	switch kind {
 	case Redaction:
-		return strict.Args != nil && loose.Verdict != lang.Deny && !strict.Args.Equal(loose.Args)
+		return strict.RedactedArgs() != nil && loose.Verdict != lang.Deny && !strict.Args.Equal(loose.Args)
 	case Approvers:
 		held := strict.Verdict == lang.PendingApproval && loose.Verdict == lang.PendingApproval
 		return held && p.newlyEnough(strict.Requirements, loose.Requirements) != nil

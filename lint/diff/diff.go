@@ -95,6 +95,7 @@ func (c *comparison) compare() error {
 	for _, p := range c.policyPairs() {
 		p.compare()
 		p.findResets()
+		p.compareJudgedForms()
 	}
 	if err := c.compareWithoutShadow(); err != nil {
 		return err

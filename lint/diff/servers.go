@@ -42,6 +42,7 @@ func (c *comparison) compareServer(name string, old, new lang.Server) {
 		c.addUndecided(Server, source, "server %q has another %s, so the same calls may do other things",
 			name, quoteNames(fields))
 	}
+	c.compareCoercion(name, old, new)
 	switch {
 	case old.Pinned && !new.Pinned:
 		c.addChange(Wider, Pins, append(source, "pinned"),

@@ -138,7 +138,7 @@ func looser(a, b replay.Result) string {
 	case max(a.Verdict.Strictness(), 1) > max(b.Verdict.Strictness(), 1):
 		return "verdict"
 	case b.Verdict == lang.Deny:
-	case a.Args != nil && b.Args == nil:
+	case a.RedactedArgs() != nil && b.RedactedArgs() == nil:
 		return "redaction"
 	case a.Verdict == lang.PendingApproval && !a.Requirements.Equal(b.Requirements) &&
 		slices.ContainsFunc(releasers, newlyReleases):
@@ -215,6 +215,10 @@ func TestProofsAboutPeopleAndTimeAreNeverContradicted(t *testing.T) {
 
 func TestProofsAboutHoldsAreNeverContradicted(t *testing.T) {
 	checkProofs(t, 100, (*arbitrary.Source).HoldPair)
+}
+
+func TestProofsAboutCoercionAreNeverContradicted(t *testing.T) {
+	checkProofs(t, 300, (*arbitrary.Source).CoercePair)
 }
 
 func checkProofs(t *testing.T, seeds uint64, draw func(*arbitrary.Source) (old, new *lang.Document)) {

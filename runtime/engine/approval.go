@@ -10,7 +10,7 @@ import (
 // Release changes the outcome of a held call to let it through, because people have approved it.
 func (o *Outcome) Release(by lang.Approvers) {
 	o.Verdict = lang.Allow
-	if o.Args != nil || o.Inputs != nil {
+	if o.RedactedArgs() != nil || o.Inputs != nil {
 		o.Verdict = lang.Sanitize
 	}
 	o.Reason = by.String() + ": " + o.Reason

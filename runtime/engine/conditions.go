@@ -17,12 +17,13 @@ import (
 
 // facts is everything that conditions can ask about a call.
 type facts struct {
-	call         lang.Call
-	pin          *pin // nil if the tool is not pinned
-	readOnly     bool
-	owningSkills []*skill          // the skills whose `tools` match this tool
-	forLater     bool              // the call stands for all that may follow an offer
-	parsed       *match.ParsedCall // a pointer, so that only it escapes to the heap, not the whole evaluation
+	call             lang.Call
+	pin              *pin // nil if the tool is not pinned
+	readOnly         bool
+	owningSkills     []*skill          // the skills whose `tools` match this tool
+	forLater         bool              // the call stands for all that may follow an offer
+	mayBeUnconverted bool              // the arguments count as valid if `coerce` would make them so
+	parsed           *match.ParsedCall // a pointer, so that only it escapes to the heap, not the whole evaluation
 }
 
 // gatherFacts fills in f, with the call's defaults applied.

@@ -22,6 +22,16 @@ type Outcome struct {
 	// Gap says that no rule matched. A default deny is not a gap if some rule lets other calls of the tool through.
 	Gap       bool
 	CostCents lang.Amount
+
+	isOnlyCoerced bool // Args is set, but nothing in it is redacted
+}
+
+// RedactedArgs returns Args, or nil if redaction changed nothing in them.
+func (o *Outcome) RedactedArgs() *jsonval.Value {
+	if o.isOnlyCoerced {
+		return nil
+	}
+	return o.Args
 }
 
 // decideWithHistory returns the outcome, given the earlier calls in h. A panic denies the call.

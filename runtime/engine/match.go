@@ -11,7 +11,8 @@ import (
 // It is not safe for concurrent use.
 type Match struct {
 	ev       evaluation
-	readings []*Match // the call under each other name that its tool may have
+	readings []*Match  // the call under each other name that its tool may have
+	coercion *coercion // set if the arguments need converting
 	keys     []Key
 
 	script   *Script  // if the call is one; ev then has only its facts and policy
@@ -36,8 +37,16 @@ func (m *Match) run(e *Engine, call *lang.Call) {
 		return
 	}
 	m.ev.run(e, call)
+	if isDenial(&m.ev.withoutHistory.Decision) {
+		m.coerce(e, call)
+	}
 	m.ev.parsed.ClearCache() // A match may wait for the store, and parsed arguments can be large.
 	m.keys = m.ev.keys
+	if asSent := m.asSent(); asSent != nil {
+		m.keys = sortedKeys(slices.Concat(m.keys, asSent.ev.keys))
+	} else if m.coercion != nil {
+		call = new(m.ev.call) // other readings are of the call that runs
+	}
 	for _, other := range e.otherReadings(call) {
 		reading := e.Match(other)
 		m.readings, m.keys = append(m.readings, reading), sortedKeys(slices.Concat(m.keys, reading.keys))
@@ -57,8 +66,17 @@ func (m *Match) Decide(h History) Outcome {
 	if h != nil && len(m.ev.keys) > 0 {
 		o = m.ev.decideWithHistory(m.ev.withFormerKeys(h))
 	}
+	if m.coercion != nil {
+		m.coercion.apply(&o, &m.ev, h)
+	}
 	for _, reading := range m.readings {
-		o.AddReading(reading.Decide(h), func(reason string) string {
+		other := reading.Decide(h)
+		if reading.ev.call.Tool != m.ev.call.Tool && len(o.Coerced)+len(other.Coerced) > 0 &&
+			!o.Args.Equal(other.Args) && other.Verdict != lang.Deny {
+			// Redacted arguments are converted too, and the other tool's rules have not seen that conversion.
+			other.Verdict, other.Reason = lang.Deny, "the two are converted or redacted differently"
+		}
+		o.AddReading(other, func(reason string) string {
 			return ambiguityReason(reason, &m.ev.call, reading.ev.call.Tool)
 		})
 	}
@@ -81,6 +99,9 @@ func (m *Match) FlagIncrements() (increments []Increment) {
 			count(entry.item)
 		}
 		return increments
+	}
+	if asSent := m.asSent(); asSent != nil {
+		increments = asSent.FlagIncrements()
 	}
 	for _, call := range slices.Concat(sources, ev.engine.otherReadings(&ev.call), []lang.Call{ev.call}) {
 		var f facts
@@ -121,7 +142,8 @@ func (m *Match) OverCap(h History) (d lang.Decision, over bool) {
 func (m *Match) IsOutOfOrder(h History, key Key, at Position) bool {
 	ev := &m.ev
 	isOutOfOrder := func(other *Match) bool { return other.IsOutOfOrder(h, key, at) }
-	if slices.ContainsFunc(m.readings, isOutOfOrder) || slices.ContainsFunc(m.parts, isOutOfOrder) {
+	if slices.ContainsFunc(m.readings, isOutOfOrder) || slices.ContainsFunc(m.parts, isOutOfOrder) ||
+		m.asSent() != nil && isOutOfOrder(m.asSent()) {
 		return true
 	}
 	if len(ev.keys) == 0 {

@@ -31,7 +31,7 @@ func (e *Engine) otherReadings(call *lang.Call) (others []lang.Call) {
 	}
 	for _, name := range e.resolver.Resolve(call.Ambiguous) {
 		if other := *call; name != call.Tool {
-			other.Tool, other.Ambiguous = name, lang.Spelling{}
+			other.Tool, other.Ambiguous, other.MayRunAsSent = name, lang.Spelling{}, true
 			others = append(others, other)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 // pin is a pinned tool. Most are never called, so their schemas are compiled on first use.
 type pin struct {
 	readOnly bool
+	coerces  bool
 	shape    func() *toolschema.Shape
 	schema   func() (*toolschema.Schema, error)
 	// forms is set only if the tool's forms have different schemas. The pin itself then has their union.
@@ -22,11 +23,11 @@ func newPins(doc *lang.Document) map[string]*pin {
 	pins := map[string]*pin{}
 	for serverName, server := range doc.Servers {
 		for name, tool := range server.Tools {
-			p := newPin(tool, tool.InputSchema())
+			p := newPin(server, tool, tool.InputSchema())
 			if len(tool.Forms) > 0 && len(tool.InputSchemas()) > 1 {
 				p.forms = map[lang.Form]*pin{}
 				for form, definition := range tool.Definitions() {
-					p.forms[form] = newPin(tool, lang.InputSchemaOf(definition))
+					p.forms[form] = newPin(server, tool, lang.InputSchemaOf(definition))
 				}
 			}
 			pins[serverName+"."+name] = p
@@ -35,12 +36,13 @@ func newPins(doc *lang.Document) map[string]*pin {
 	return pins
 }
 
-func newPin(tool lang.Tool, schema *jsonval.Value) *pin {
+func newPin(server lang.Server, tool lang.Tool, schema *jsonval.Value) *pin {
 	if schema == nil {
 		schema = anyObject
 	}
 	return &pin{
 		readOnly: tool.ReadOnly,
+		coerces:  server.Coerce,
 		shape:    sync.OnceValue(func() *toolschema.Shape { return toolschema.ShapeOf(schema) }),
 		schema:   sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Shared(schema) }),
 	}
@@ -91,16 +93,27 @@ func (ev *evaluation) applyPins(d *partialDecision) {
 	}
 }
 
-// Validate checks arguments against the schema of a tool. It accepts anything if the tool is not pinned.
+// Validate checks arguments against the schema of a tool, after any conversion. It accepts anything if the tool is not
+// pinned.
 func (e *Engine) Validate(tool string, args *jsonval.Value) error {
-	if e.pins[tool] == nil {
+	pin := e.pins[tool]
+	if pin == nil {
 		return nil
 	}
-	schema, err := e.pins[tool].schema()
+	schema, err := pin.schema()
 	if err != nil {
 		return err
 	}
+	if pin.coerces {
+		_, err = schema.Coerce(args)
+		return err
+	}
 	return schema.Validate(args)
+}
+
+// isValidated reports whether a call is one whose arguments a pinned schema applies to.
+func isValidated(call *lang.Call) bool {
+	return call.Surface != lang.SurfaceInbound && call.Surface != lang.SurfaceEgress && lang.MethodOf(call) == lang.ToolsCall
 }
 
 // validate returns why the tool does not accept args, or "".
@@ -108,7 +121,7 @@ func (f *facts) validate(args *jsonval.Value) string {
 	if args == nil {
 		args = noArguments
 	}
-	if f.pin == nil || f.call.Surface == lang.SurfaceInbound || f.call.Surface == lang.SurfaceEgress {
+	if f.pin == nil || !isValidated(&f.call) {
 		// Arguments sent as one string of JSON would be hidden from every clause.
 		if kind := args.Kind(); kind != jsonval.Object && kind != jsonval.Null {
 			return "the arguments must be an object"
@@ -119,7 +132,14 @@ func (f *facts) validate(args *jsonval.Value) string {
 	if err != nil {
 		return "the tool's pinned schema cannot be used: " + err.Error()
 	}
-	if err := schema.Validate(args); err != nil {
+	err = schema.Validate(args)
+	if err != nil && f.pin.coerces {
+		// If converting is not enough, what is wrong after it is what the caller must fix.
+		if _, after := schema.Coerce(args); after != nil || f.mayBeUnconverted {
+			err = after
+		}
+	}
+	if err != nil {
 		return "the arguments do not fit the tool's schema: " + err.Error()
 	}
 	return ""

@@ -29,9 +29,9 @@ type passedCall struct {
 	approved   []string // the IDs of the rules that held the call until a person approved it
 }
 
-func (p *passedCall) isFollowedUpBy(call lang.Call) bool {
+func (p *passedCall) isFollowedUpBy(e *engine.Engine, call lang.Call) bool {
 	return call.Inputs != nil && call.Folders == p.call.Folders && call.Tool == p.call.Tool &&
-		call.Caller == p.call.Caller && call.Subject == p.call.Subject && call.Args.Equal(p.call.Args)
+		call.Caller == p.call.Caller && call.Subject == p.call.Subject && e.Coerce(call).Args.Equal(e.Coerce(p.call).Args)
 }
 
 // New starts a session with no history.
@@ -72,7 +72,7 @@ func (s *Session) Step(step lang.Step) Result {
 	}
 	// A follow-up request is the same call again, so it is decided without that call's own increments.
 	var original passedCall
-	if s.last.isFollowedUpBy(call) {
+	if s.last.isFollowedUpBy(s.engine, call) {
 		original = s.last
 		s.history.remove(original.increments)
 	}

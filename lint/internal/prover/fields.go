@@ -28,10 +28,9 @@ var knownFields = map[reflect.Type]fieldSet{
 		inert:    "version observe agents",
 	},
 	reflect.TypeFor[lang.Server](): {
-		modelled: "disabled pinned tools keep_pinned_text",
-		opaque: "url headers expands_headers oauth ca_file ca_certificates command env inherit_env dir " +
-			"instructions coerce",
-		inert: "timeout",
+		modelled: "disabled pinned tools keep_pinned_text coerce",
+		opaque:   "url headers expands_headers oauth ca_file ca_certificates command env inherit_env dir instructions",
+		inert:    "timeout",
 	},
 	reflect.TypeFor[lang.Tool](): {modelled: "definition forms only_in_forms read_only", inert: "hash may_be_read_only"},
 	reflect.TypeFor[lang.Caller](): {

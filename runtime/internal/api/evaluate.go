@@ -22,6 +22,7 @@ func agentCall(r *http.Request, e *engine.Engine, object *jsonval.Value) (lang.C
 	call, err := parseCall(object.With("subject", nil).With("claims", nil))
 	call = call.MadeBy(auth.From(r.Context()).Identity)
 	call.Run = cmp.Or(r.Header.Get("Mcp-Firewall-Run"), call.Run)
+	call.MayRunAsSent = true // the client runs the tool, and may not read `args` unless the verdict is sanitize
 	if !e.Document().TrustsClient(call.Caller) {
 		call.Folders = lang.Folders{}
 	}
@@ -52,7 +53,18 @@ func (a *API) evaluate(r *http.Request) (evaluation, error) {
 	if result.Refusal == enforce.StoreUnavailable {
 		span.Fail()
 	}
-	return evaluation{result.Decision, result.Request.ID}, nil
+	return evaluation{withConvertedArgs(e, call, result.Decision), result.Request.ID}, nil
+}
+
+// withConvertedArgs gives the client the arguments that fit the schema, if the call may go on and needs converting.
+func withConvertedArgs(e *engine.Engine, call lang.Call, d lang.Decision) lang.Decision {
+	if d.Coerced != nil && d.Args == nil && d.Verdict != lang.Deny {
+		call.MayRunAsSent = false
+		if converted := e.Coerce(call).Args; converted != call.Args {
+			d.Args = converted
+		}
+	}
+	return d
 }
 
 func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
@@ -74,7 +86,11 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 			return plan, badRequestf("steps[%d]: %w", i, err)
 		}
 	}
-	return a.Enforcer.Plan(r.Context(), e, calls)
+	plan, err = a.Enforcer.Plan(r.Context(), e, calls)
+	for i, d := range plan.Steps {
+		plan.Steps[i] = withConvertedArgs(e, calls[i], d)
+	}
+	return plan, err
 }
 
 type dryRunResult struct {

@@ -339,7 +339,8 @@ components:
       properties: {
         verdict: {$ref: "#/components/schemas/Verdict"}, rule: {type: string}, reason: {type: string}, policy: {type: string}, bundle: {type: string},
         would: {$ref: "#/components/schemas/Verdict"}, would_rule: {type: string}, signals: {$ref: "#/components/schemas/Names"}, approval_id: {type: string},
-        args: {type: object, description: Set if redaction changed them. Run the tool with these.}}
+        coerced: {type: array, items: {type: string}, description: What the server's coerce setting converted before the call was judged.},
+        args: {type: object, description: Set if coercion or redaction changed them. Run the tool with these.}}
     Evaluation: {$ref: "#/components/schemas/Decision", required: [request_id], properties: {request_id: {type: string}}}
     Plan: {type: object, required: [verdict, steps], properties: {verdict: {$ref: "#/components/schemas/Verdict"}, steps: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}
     DryRun: {$ref: "#/components/schemas/Decision", required: [trials], properties: {trials: {type: array, items: {$ref: "#/components/schemas/Trial"}}}}
@@ -422,6 +423,7 @@ components:
       properties: {
         name: {type: string}, transport: {enum: [http, stdio]}, state: {enum: [unknown, up, down, disabled]}, revision: {type: string},
         pinned: {type: boolean}, tools: {type: integer}, error: {type: string}, checked_at: {$ref: "#/components/schemas/Time"}, retry_at: {$ref: "#/components/schemas/Time"},
+        coerce: {type: boolean},
         flow: {enum: [client_credentials, user, exchange], description: Only for a server with oauth.},
         sign_ins: {type: integer, description: "For the flow user: how many /v1/sign-ins lists for it."},
         drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}, text_only: {type: boolean}}}},

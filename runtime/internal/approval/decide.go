@@ -187,7 +187,7 @@ func (s *Service) Issue(
 			"a receipt is one person's approval, and %s; make the call, and have its hold approved",
 			a.Requirements.Awaited(a.ApprovedBy))
 	}
-	key, _ := s.Identify(call)
+	key, _ := s.Identify(e.Coerce(call))
 	a.CallKey = s.ScopeOf(e, call).Bind(InContext(key, call))
 	err = s.store.Update(ctx, lockOf(a), func(tx *store.Tx) error {
 		if err := tx.Approvals.Add(a, approvals.Announcement{}); err != nil {

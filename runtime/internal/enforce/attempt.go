@@ -33,8 +33,9 @@ type attempt struct {
 
 	match          *engine.Match // nil in RecordDecision
 	withoutHistory engine.Outcome
+	args           *jsonval.Value // the call's, after any conversion that is certain to run
 	argsHash       string
-	callKey        store.Lock // identifies the call as it was sent
+	callKey        store.Lock // identifies the call with these arguments
 	grantKey       store.Lock
 	approvalKey    store.Lock // before it is bound to the scope, the subject and the folders
 	scope          approval.Scope
@@ -69,7 +70,9 @@ type progress struct {
 func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Request) *attempt {
 	a := &attempt{enforcer: en, engine: e, req: req.normalized()}
 	a.ctx, a.endSpan = telemetry.StartPolicy(ctx, req.Call.Tool)
-	a.callKey, a.argsHash = en.approvals.Identify(req.Call)
+	call := e.Coerce(req.Call)
+	a.args = call.Args
+	a.callKey, a.argsHash = en.approvals.Identify(call)
 	return a
 }
 
@@ -96,7 +99,7 @@ func (a *attempt) judge() {
 		a.hookedCalls = hookedCallsOf(req, a.grantKey)
 	}
 	if en.options.RecordArgs {
-		a.recordedArgs, a.destination = approval.Mask(call.Args, call.Destination)
+		a.recordedArgs, a.destination = approval.Mask(a.args, call.Destination)
 		a.recordedArgs = cmp.Or(a.recordedArgs, jsonval.NewObject()) // {} means no arguments; nil, not recorded
 		a.folders = match.CleanFolders(call.Folders).MapFolders(approval.MaskText)
 	}

@@ -113,7 +113,7 @@ func (en *Enforcer) Resume(ctx context.Context, req Request, ticket approval.Tic
 	e := en.options.Engine()
 	a := &attempt{enforcer: en, engine: e, req: req.normalized()}
 	en.inTurn(req.Call, func() {
-		a.callKey, _ = en.approvals.Identify(req.Call)
+		a.callKey, _ = en.approvals.Identify(e.Coerce(req.Call))
 		a.setApprovalKey()
 	})
 	found, err := en.approvals.SpendTicket(ctx, ticket, req.owner(), a.approvalKeys())

@@ -29,11 +29,11 @@ type flagCounter struct {
 	route Route
 }
 
-func (en *Enforcer) flagCounterOf(o Output, in engine.Inspection) *flagCounter {
+func (en *Enforcer) flagCounterOf(e *engine.Engine, o Output, in engine.Inspection) *flagCounter {
 	if !in.Injection || o.OnlyFindings {
 		return nil
 	}
-	key, _ := en.approvals.Identify(asHooksSeeIt(o.Request.Call))
+	key, _ := en.approvals.Identify(onEveryRoute(e, o.Request.Call))
 	expires := time.Now().Add(sameResultWithin)
 	note := notes.Note{Owner: o.Request.owner(), Kind: "flagged", Key: shortHex(key), Expires: expires}
 	return &flagCounter{note, o.Request.Route}

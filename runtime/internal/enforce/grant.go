@@ -117,16 +117,19 @@ func followUpKey(callKey store.Lock, state *jsonval.Value) store.Lock {
 // repeat the call with either the original or the redacted arguments.
 func (a *attempt) redactedKey(out engine.Outcome) store.Lock {
 	call := a.req.Call
-	call.Args = cmp.Or(out.Args, call.Args)
-	if call = asHooksSeeIt(call); call.Args == a.req.Call.Args {
+	call.Args = cmp.Or(out.RedactedArgs(), a.args)
+	if call = onEveryRoute(a.engine, call); call.Args == a.args {
 		return a.callKey
 	}
 	key, _ := a.enforcer.approvals.Identify(call)
 	return key
 }
 
-// asHooksSeeIt undoes what an agent changes between the call that a model asks for and the one that a hook is told of.
-func asHooksSeeIt(call lang.Call) lang.Call {
+// onEveryRoute gives a call one form on all routes. It converts the arguments as /mcp does, and undoes what an agent
+// changes between the call that a model asks for and the one that a hook is told of.
+func onEveryRoute(e *engine.Engine, call lang.Call) lang.Call {
+	call.MayRunAsSent, call.Part, call.Ambiguous = false, lang.ScriptPart{}, lang.Spelling{}
+	call = e.Coerce(call)
 	switch command := call.Args.Get("cmd"); {
 	case call.Tool == "exec_command" && command != nil: // Codex
 		call.Tool, call.Args = "Bash", jsonval.NewObject(jsonval.Field("command", command))

@@ -19,8 +19,8 @@ func (en *Enforcer) InspectResult(ctx context.Context, e *engine.Engine, o Outpu
 	if in.Outcome == lang.Blocked && o.CannotWithhold {
 		event.Outcome, event.Signals = lang.Flagged, union(event.Signals, []string{"not_withheld"})
 	}
-	callKey, _ := en.approvals.Identify(asHooksSeeIt(req.Call))
-	calls, flag := hookedCallsOf(req, callKey), en.flagCounterOf(o, in)
+	callKey, _ := en.approvals.Identify(onEveryRoute(e, req.Call))
+	calls, flag := hookedCallsOf(req, callKey), en.flagCounterOf(e, o, in)
 	err := en.updateHookedCalls(ctx, calls, flag.lock(scopeOf(req.owner(), increments)), func(tx *store.Tx) {
 		c := calls.findSourceOf(req, callKey)
 		if c == nil {

@@ -96,7 +96,7 @@ func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) eng
 		if o.OnlyFindings && o.DedupKey == "" && en.floods.leavesOut(o.Request, event) {
 			err = en.count(ctx, o.Request.owner(), event, increments)
 		} else {
-			err = en.recordAndCount(ctx, o.Request.owner(), event, increments, o.DedupKey, en.flagCounterOf(o, in))
+			err = en.recordAndCount(ctx, o.Request.owner(), event, increments, o.DedupKey, en.flagCounterOf(e, o, in))
 		}
 		if err != nil && !clean && in.Outcome != lang.Blocked && e.Enforces(o.Request.Call.Caller) {
 			in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, signalStoreUnavailable)

@@ -90,6 +90,7 @@ func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 	if e.Would != "" {
 		field("would", fmt.Sprintf("%s, by %s", e.Would, e.WouldRule))
 	}
+	field("coerced", strings.Join(e.Coerced, "; "))
 	if e.Args != nil {
 		field("args", e.Args.String())
 	}

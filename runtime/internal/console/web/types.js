@@ -34,7 +34,7 @@
 /**
  * @typedef {{name: string, transport: string, state: string, revision?: string, pinned: boolean, tools: number, error?: string,
  *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string, text_only?: boolean}[], kept_text?: string[],
- *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number}} Server
+ *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number, coerce?: boolean}} Server
  * @typedef {{subject: string, server: string, scopes: string[], since: string, ended?: string, not_revoked?: string}} SignIn
  */
 
@@ -56,7 +56,8 @@
 /** @typedef {{name: string, mode: string, band: string, score: number, findings?: {id: string, message: string}[]}} Skill */
 /**
  * @typedef {{verdict: string, would?: string, rule: string, reason: string, policy: string, signals?: string[], args?: unknown,
- *   trials: {rule: string, verdict: string, matched: boolean, guard?: boolean, shadow?: boolean, why?: string}[]}} DryRun
+ *   trials: {rule: string, verdict: string, matched: boolean, guard?: boolean, shadow?: boolean, why?: string}[],
+ *   coerced?: string[]}} DryRun
  */
 
 /**

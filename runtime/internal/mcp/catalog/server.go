@@ -180,6 +180,7 @@ type ServerStatus struct {
 	State     string    `json:"state"`     // unknown, up, down or disabled
 	Revision  string    `json:"revision,omitempty"`
 	Pinned    bool      `json:"pinned"`
+	Coerce    bool      `json:"coerce,omitzero"`
 	Tools     int       `json:"tools"` // as last listed, or else as pinned
 	Error     string    `json:"error,omitempty"`
 	CheckedAt time.Time `json:"checked_at,omitzero"`
@@ -195,6 +196,7 @@ func (c *Catalog) Status() []ServerStatus {
 	for _, name := range slices.Sorted(maps.Keys(c.Engine.Document().Servers)) {
 		pins := c.Pins(name)
 		s := ServerStatus{Name: name, Transport: "stdio", State: "disabled", Pinned: pins.Pinned, Tools: len(pins.Tools)}
+		s.Coerce = pins.Coerce
 		if pins.URL != "" {
 			s.Transport = "http"
 		}

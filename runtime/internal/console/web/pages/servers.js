@@ -14,6 +14,7 @@ function serverCard(server, loaded) {
     facts({
       Transport: server.transport, OAuth: flowOf(server), Revision: server.revision,
       Offers: server.state === "up" && count(server.tools, "tool"), Pins: !server.pinned && badge("gap", "not pinned"),
+      Arguments: server.coerce && "converted to fit the pinned schemas",
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
     drift.length > 0 && [

@@ -24,7 +24,8 @@ async function judge({ args, claims, ...fields }) {
 
 /** @param {DryRun} run @returns {HTMLElement} */
 const answer = (run) => card("Decision", h("div.row", {}, badge(run.verdict), run.would && badge(run.would, `would: ${say(run.would)}`)),
-  facts({ Rule: run.rule && code(run.rule), Reason: run.reason, Policy: run.policy, Signals: run.signals?.join(", "), "Sent as": run.args !== undefined && tree(run.args) }),
+  facts({ Rule: run.rule && code(run.rule), Reason: run.reason, Policy: run.policy, Signals: run.signals?.join(", "),
+    Converted: run.coerced?.join("; "), "Sent as": run.args !== undefined && tree(run.args) }),
   run.trials.length > 0 && [h("h3", {}, "Rules tried"), trials(run.trials.filter((trial) => trial.matched || !trial.guard))],
   run.trials.some((trial) => trial.guard && !trial.matched) &&
     h("details", {}, h("summary", {}, "Guards that did not match"), trials(run.trials.filter((trial) => trial.guard && !trial.matched))));
