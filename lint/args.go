@@ -145,7 +145,7 @@ func (c *checker) checkPaths(rule *checkedRule, conditions *lang.Conditions, too
 			continue
 		}
 		if r.isUnknown {
-			ok = c.checkUnknownKey(rule, place, path, names) && ok
+			ok = c.checkUnknownKey(rule, sel, place, path, names) && ok
 			continue
 		}
 		unlisted := slices.DeleteFunc(slices.Clone(r.available), func(name string) bool {

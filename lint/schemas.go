@@ -27,14 +27,15 @@ func (c *checker) checkSchema(server, tool string, pin lang.Tool) {
 	}
 }
 
-// checkUnknownKey is for a path that only a left-out part of a schema could declare. A restriction reads undeclared keys
-// too, but a permission does not.
-func (c *checker) checkUnknownKey(rule *checkedRule, field []string, path, tools string) bool {
-	if rule.isPermission() {
-		c.reportRule(rule, field, unknownArg, lang.Warning,
-			fmt.Sprintf("in %s, %s is in a part of the schema of %s that cannot be read, so it is no value to a permission",
-				rule, path, tools),
-			"deny the other values in a guard, which reads undeclared keys too")
+// checkUnknownKey is for a path that only a left-out part of a schema could declare. A value there is never certain, so
+// a permission that needs one cannot match.
+func (c *checker) checkUnknownKey(rule *checkedRule, sel selection, field []string, path, tools string) bool {
+	if !rule.isPermission() || sel.Optional || sel.field[0] == "rate" {
+		return true
 	}
-	return !rule.isPermission()
+	c.reportRule(rule, field, unknownArg, lang.Warning,
+		fmt.Sprintf("in %s, %s is in a part of the schema of %s that cannot be read, so it cannot satisfy a permission",
+			rule, path, tools),
+		"add `optional: true`, so that a value there must pass but need not be sent, or deny the other values in a guard")
+	return false
 }

@@ -168,7 +168,9 @@ func presenceOf(c lang.Clause, path match.ArgPath, shape *toolschema.Shape) pres
 			found = optionalArg
 		}
 		property, declared := shape.Property(step.Key)
-		if !declared {
+		if !declared && shape.IsUnknown() {
+			return guaranteed
+		} else if !declared {
 			return absent
 		}
 		shape = property

@@ -15,7 +15,7 @@ const (
 	// exactKey marks a value under exactly the key in the path, which the tool's schema also declares.
 	exactKey keyMatch = iota
 	// variantKey marks a value that a server might read instead of the value under the exact key: `Path` beside `path`, a
-	// list where an object was expected, or the JSON in a string.
+	// list where an object was expected, or the JSON in a string. It also marks a key whose schema cannot be read.
 	variantKey
 	// otherCaseKey is the key in another letter case, with no exact key beside it.
 	otherCaseKey
@@ -70,10 +70,13 @@ func (at site) member(m jsonval.Member) site {
 		keyMatch:    at.keyMatch,
 		layers:      at.layers,
 	}
-	if !declared {
-		return next.downgraded(undeclaredKey)
+	switch {
+	case declared:
+		return next
+	case at.shape.IsUnknown(): // the part of the schema that was left out may declare the key
+		return next.downgraded(variantKey)
 	}
-	return next
+	return next.downgraded(undeclaredKey)
 }
 
 // maxVisits limits the values that one condition visits. Within the gateway's limits on JSON, only a path with several

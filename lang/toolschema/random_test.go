@@ -93,15 +93,15 @@ func (s source) toolSchema() spelling {
 		s.schema(1, false), s.schema(2, true), s.schema(s.IntN(3), true))
 }
 
-// declaresMore reports whether a key of v counts as declared in one shape, and not in the other.
-func declaresMore(one, other *Shape, v *jsonval.Value) bool {
+// misjudges reports whether a damaged shape is sure of a key of v, as declared or not, and the valid shape disagrees.
+func misjudges(damaged, valid *Shape, v *jsonval.Value) bool {
 	return v.HasChild(func(m jsonval.Member) bool {
 		if v.Kind() == jsonval.Array {
-			return declaresMore(one.Items(), other.Items(), m.Value)
+			return misjudges(damaged.Items(), valid.Items(), m.Value)
 		}
-		a, inOne := one.Property(m.Key)
-		b, inOther := other.Property(m.Key)
-		return inOne && (!inOther || declaresMore(a, b, m.Value))
+		a, inDamaged := damaged.Property(m.Key)
+		b, inValid := valid.Property(m.Key)
+		return inDamaged != inValid && (inDamaged || !damaged.IsUnknown()) || inValid && misjudges(a, b, m.Value)
 	})
 }
 
@@ -126,8 +126,8 @@ func TestRepairKeepsTheMeaningOrLoosensIt(t *testing.T) {
 				t.Fatalf("%s accepts %s, and %s does not", schema.valid, args, schema.damaged)
 			case fitsDamaged && !meetsGuarantees(damagedShape, args):
 				t.Fatalf("the shape of %s rules out %s", schema.damaged, args)
-			case declaresMore(damagedShape, validShape, args):
-				t.Fatalf("%s declares more of %s than %s", schema.damaged, args, schema.valid)
+			case misjudges(damagedShape, validShape, args):
+				t.Fatalf("%s declares other keys of %s than %s", schema.damaged, args, schema.valid)
 			case fits:
 				accepted++
 			case !fitsDamaged:

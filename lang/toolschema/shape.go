@@ -16,7 +16,8 @@ type Shape struct {
 	required   map[string]bool
 	kinds      kindSet
 	enum       []*jsonval.Value
-	isUnknown  bool
+	// unknown is the shape of an undeclared member, if a part of the schema was left out.
+	unknown *Shape
 }
 
 // ShapeOf reads a tool's input schema as [Repair] returns it, at a cost that is bounded whatever the schema.
@@ -37,17 +38,19 @@ func ShapeOf(schema *jsonval.Value) *Shape {
 // Open reports whether the schema lists no properties here, so that every key counts as declared.
 func (s *Shape) Open() bool { return s == nil || s.properties == nil }
 
-// IsUnknown reports whether a part of the schema that applies here, or to a value around this one, was left out. Then
-// only the keys in [Shape.Names] count as declared, so that a made-up key cannot satisfy a permission.
-func (s *Shape) IsUnknown() bool { return s != nil && s.isUnknown }
+// IsUnknown reports whether a part of the schema that applies here, or to a value around this one, was left out. A key
+// that is not in [Shape.Names] may then be one that the server reads, or a made-up one.
+func (s *Shape) IsUnknown() bool { return s != nil && s.unknown != nil }
 
 // Property returns the shape of an object's member, and whether it is declared.
 func (s *Shape) Property(key string) (*Shape, bool) {
 	if s.Open() {
 		return nil, true
 	}
-	property, ok := s.properties[key]
-	return property, ok
+	if property, ok := s.properties[key]; ok {
+		return property, true
+	}
+	return s.unknown, false
 }
 
 // Names returns the declared properties, in written order.
@@ -88,7 +91,7 @@ func (s *Shape) AllowsTextAndJSON() bool {
 
 // DeclaresTextAndJSON is like [Shape.AllowsTextAndJSON], but false for a schema that is known to accept every type.
 func (s *Shape) DeclaresTextAndJSON() bool {
-	return s.AllowsTextAndJSON() && (s.kinds != anyKind || s.isUnknown)
+	return s.AllowsTextAndJSON() && (s.kinds != anyKind || s.IsUnknown())
 }
 
 // Enum returns a list that contains every valid value, or nil if the schema has no such list.
@@ -145,11 +148,13 @@ func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 	p := b.commonGuarantee(schemas, 0)
 	s.kinds, s.enum, s.required = p.kinds, p.enum, p.required
 
-	var items []*jsonval.Value
+	var items, leftOut []*jsonval.Value
 	properties := map[string][]*jsonval.Value{}
 	for _, part := range s.parts {
-		s.isUnknown = s.isUnknown || part.Get(repair.UnknownKeyword) != nil
-		if s.properties == nil && (s.isUnknown || part.Get("properties").Kind() == jsonval.Object) {
+		if part.Get(repair.UnknownKeyword) != nil {
+			leftOut = []*jsonval.Value{unknownSchema}
+		}
+		if s.properties == nil && (leftOut != nil || part.Get("properties").Kind() == jsonval.Object) {
 			s.properties = map[string]*Shape{}
 		}
 		for _, m := range part.Get("properties").Members() {
@@ -158,10 +163,7 @@ func (b *shapeBuilder) shape(schemas []*jsonval.Value) *Shape {
 		}
 		items = append(items, itemSchemas(part)...)
 	}
-	var leftOut []*jsonval.Value
-	if s.isUnknown {
-		leftOut = []*jsonval.Value{unknownSchema}
-	}
+	s.unknown = b.shape(leftOut)
 	for _, name := range s.Names() {
 		s.properties[name] = b.shape(append(properties[name], leftOut...))
 	}
