@@ -156,7 +156,7 @@ func (p *process) approve(user string) string {
 
 // visit returns the page at an address.
 func (l *laptop) visit(address string) string {
-	res, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(l.t.Context(), "GET", address, nil)))
+	res, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(l.t.Context(), http.MethodGet, address, nil)))
 	must.Succeed(l.t, err)
 	defer res.Body.Close()
 	return string(must.Get(io.ReadAll(res.Body)))
