@@ -42,7 +42,7 @@ func printEntries(c *cli.Context, s *starter.Starter, dir string) error {
 			continue
 		}
 		entry := s.Config.Entries(command, server)
-		say("%s is not protected, so remove it from the client. If you enable it in the policy, its entry is:", server.Name)
+		say("The old entry of %s goes past the gateway. Once the policy enables that server, replace it with:", server.Name)
 		for line := range strings.SplitSeq(cmp.Or(strings.TrimSpace(entry.TOML), entry.JSON.String()), "\n") {
 			say("  %s", line)
 		}
@@ -99,7 +99,8 @@ func installForClient(c *cli.Context, dir string) ([]string, error) {
 		sayTo(c.App.ErrWriter)("LEFT TO DO: an earlier policy from this directory is still in effect: run `mcpfw apply %s`.",
 			agenthooks.Quote(dir))
 	}
-	return []string{program, "serve", "--stdio", "--bundle", source.policy.Bundle(), "--env-file", source.policy.EnvFile()}, err
+	applied := source.policy
+	return []string{program, "serve", "--stdio", "--bundle", applied.Bundle(), "--env-file", applied.EnvFile()}, err
 }
 
 // commandForDir returns the command that serves a policy which could not be installed.

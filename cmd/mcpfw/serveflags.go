@@ -40,7 +40,7 @@ func serveFlags(cfg *gateway.Config) []cli.Flag {
 		toggle("shadow", &cfg.Shadow, "record verdicts without enforcing them; see above for what is still stopped"),
 		envFileFlag(),
 		toggle("stdio", new(bool), "serve one client on standard input and output"),
-		text("applied", new(string), "with --stdio, serve the copy of `DIR` that 'mcpfw apply' made; DIR is looked for upwards"),
+		text("applied", new(string), "with --stdio, serve the copy of `DIR` that 'mcpfw apply' made, from here or above"),
 		text("applied-from", new(string), "look for it from `FOLDER`, in place of the working directory"),
 		text("server", new(string), "with --stdio, serve only the server `NAME`"),
 		text("caller", new(string), "with --stdio, decide calls as those of the agent `NAME`"),

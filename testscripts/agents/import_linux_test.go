@@ -49,7 +49,8 @@ func TestTheEntriesOfInitWorkInAClone(t *testing.T) {
 		}
 		m.mcpfw("apply", filepath.Join(clone, "policy"))
 		s := m.start()
-		if got := s.call(m.mcp("office", "read_file", "path", "/home/me/.ssh/id_ed25519")); !strings.Contains(got, "firewall deny") {
+		key := m.mcp("office", "read_file", "path", "/home/me/.ssh/id_ed25519")
+		if got := s.call(key); !strings.Contains(got, "firewall deny") {
 			t.Errorf("a private key gives %q", got)
 		}
 		if got := s.call(m.mcp("office", "list_files", "path", "/workspace")); !strings.Contains(got, "todo.md") {
@@ -67,11 +68,11 @@ func (m *machine) showsOfServers() string {
 	m.t.Helper()
 	args := m.args
 	defer func() { m.args = args }()
-	if m.kind == lang.ClaudeCode {
-		m.args = []string{"mcp", "list"}
-	} else if m.kind == lang.Gemini { // without a terminal it has no /mcp list
-		m.args = append([]string{"--debug"}, args...)
-	}
+	m.args = map[lang.CodingAgent][]string{
+		lang.ClaudeCode: {"mcp", "list"},
+		lang.Codex:      args,
+		lang.Gemini:     append([]string{"--debug"}, args...), // without a terminal it has no /mcp list
+	}[m.kind]
 	m.connected = false
 	s := m.launch()
 	if s.nextTurn() {

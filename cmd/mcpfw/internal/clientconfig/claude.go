@@ -28,9 +28,12 @@ func readClaude(f *file) []*entry {
 	if user.path == f.path {
 		entries = f.withLocalScope(entries, project)
 	}
-	settings := []*fields{f.settings(user, "projects", project)}
+	settings := []*fields{f.settings(user, "projects", project), f.settings(user)}
 	if f.plugin == "" {
 		settings = append(settings, f.claudeSettings()...)
+	}
+	if f.plugin == "" && user.path != f.path {
+		settings = append(settings, f.settings(f.layer))
 	}
 	for _, e := range entries {
 		e.readUsualKeys()
@@ -150,7 +153,11 @@ func (e *entry) readClaudeSettings(s *fields) {
 	// These lists may name a command or an address, and so would no longer know the server behind the gateway.
 	denied, allowed := s.typed("deniedMcpServers", jsonval.Array), s.typed("allowedMcpServers", jsonval.Array)
 	e.switchOffIf(slices.ContainsFunc(denied.Elems(), e.fitsClaudeRule), "deniedMcpServers in %s", s.place)
-	e.switchOffIf(allowed != nil && !slices.ContainsFunc(allowed.Elems(), e.fitsClaudeRule), "allowedMcpServers in %s", s.place)
+	isAllowed := allowed == nil || slices.ContainsFunc(allowed.Elems(), e.fitsClaudeRule)
+	e.switchOffIf(!isAllowed, "allowedMcpServers in %s", s.place)
+	if isAllowed && allowed.HasChild(func(rule jsonval.Member) bool { return rule.Value.Get("serverName") == nil }) {
+		e.notef("allowedMcpServers in %s goes by commands or addresses, so add the new entry's command there", s.place)
+	}
 
 	var globs []string
 	server := "mcp__" + sanitize(e.name)

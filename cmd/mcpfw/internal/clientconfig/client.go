@@ -42,7 +42,7 @@ const (
 // reports whether there is such a list.
 func (f *file) detect() bool {
 	has := func(keys ...string) bool {
-		if f.root.GetPath(keys...).Kind() == jsonval.Object {
+		if list := f.root.GetPath(keys...); list.Kind() == jsonval.Object && !isEntry(list) {
 			f.section = keys
 		}
 		return f.section != nil
@@ -54,9 +54,9 @@ func (f *file) detect() bool {
 		f.client = client{name: zed, read: readZed, syntax: noReferences}
 	case has("mcpServers") || f.root.Get("projects").HasMember(hasServers):
 		f.client, f.section = f.clientOfMCPServers(), []string{"mcpServers"}
-	case !isEntry(f.root.GetPath("mcp", "servers")) && has("mcp", "servers"), !isEntry(f.root.Get("servers")) && has("servers"):
+	case has("mcp", "servers") || has("servers"):
 		f.client = client{name: "VS Code", read: readCommon, stdioType: "stdio"}
-	case !isEntry(f.root.Get("mcp")) && !isGeminiList(f.root.Get("mcp")) && has("mcp"):
+	case !isGeminiList(f.root.Get("mcp")) && has("mcp"):
 		f.client = client{name: opencode, read: readOpencode, syntax: opencodeReferences, stdioType: "local"}
 	case f.root.HasMember(func(m jsonval.Member) bool { return isEntry(m.Value) }):
 		f.client, f.plugin = client{name: claudeCode, read: readClaude}, claudePluginRoot
@@ -79,7 +79,8 @@ func (f *file) clientOfMCPServers() client {
 	case folder == ".claude-plugin" || strings.Contains(text, "${"+claudePluginRoot+"}"):
 		f.plugin = claudePluginRoot
 		return client{name: claudeCode, read: readClaude}
-	case name == ".mcp.json" || name == ".claude.json" || f.root.Get("projects") != nil:
+	case name == ".mcp.json" || name == ".claude.json" || f.root.Get("projects") != nil || folder == ".claude" ||
+		f.root.Get("disabledMcpServers") != nil:
 		return client{name: claudeCode, read: readClaude}
 	case name == "gemini-extension.json":
 		f.plugin = geminiExtensionPath

@@ -40,8 +40,9 @@ func TestScopes(t *testing.T) {
 		{
 			name: "the project's file wins over the user's", from: ".claude.json", in: "app/sub",
 			files: files{
-				".claude.json":                    `{"mcpServers": {"db": {"command": "production"}, "b": {"command": "b"}}}`,
-				"app/.mcp.json":                   `{"mcpServers": {"db": {"command": "staging"}, "b": {"command": "rejected"}, "c": {"url": "x"}}}`,
+				".claude.json": `{"mcpServers": {"db": {"command": "production"}, "b": {"command": "b"}}}`,
+				"app/.mcp.json": `{"mcpServers": {"db": {"command": "staging"},
+					"b": {"command": "rejected"}, "c": {"url": "x"}}}`,
 				"app/.claude/settings.local.json": `{"disabledMcpjsonServers": ["b"]}`,
 			},
 			servers: `b={"command":["b"]}`,
@@ -106,9 +107,14 @@ func TestSwitches(t *testing.T) {
 				".claude.json": `{"projects": {"HOME_DIR/app": {"disabledMcpServers": ["a"], "disabledMcpjsonServers": ["b"]}}}`,
 				".claude/settings.json": `{"disabledMcpjsonServers": ["c"],
 					"deniedMcpServers": [{"serverCommand": ["d", "1"]}, {"serverUrl": "https://e.*"}]}`,
-				"app/.claude/settings.json": `{"permissions": {"deny": ["Bash(rm *)", "mcp__f", "mcp__g_h__get_all", "mcp__*__wr*"]}}`,
+				"app/.claude/settings.json": `{"permissions":
+					{"deny": ["Bash(rm *)", "mcp__f", "mcp__g_h__get_all", "mcp__*__wr*"]}}`,
 			},
 			on: "g-h.read", entries: []string{`"g.h":{`, `"--server","g-h"`}, notes: []string{`"g.h" is named g-h`},
+		},
+		{
+			name: "a list beside the servers", on: "b.read b.write b.get.all",
+			files: files{"a.json": `{"disabledMcpServers": ["a"], "mcpServers": {"a": {"command": "a"}, "b": {"command": "b"}}}`},
 		},
 		{
 			name: "Claude Code's list of allowed servers", from: "app/.mcp.json",
@@ -231,7 +237,8 @@ func TestReferences(t *testing.T) {
 			files: files{"app/key.txt": "hunter2\n", "app/opencode.json": `{"mcp": {
 				"a": {"type": "local", "command": ["a", "{env:MODE}"], "environment": {"KEY": "{file:key.txt}"}}}}`},
 			servers: `a={"command":["a","${MODE}"],"env":{"KEY":"${FILE_KEY_TXT}"}}`, variables: "MODE= FILE_KEY_TXT=hunter2",
-			entries: []string{`{"mcp":{"a":{"type":"local","command":["mcpfw",`, `"environment":{"FILE_KEY_TXT":"{file:key.txt}"}`},
+			entries: []string{`{"mcp":{"a":{"type":"local","command":["mcpfw",`,
+				`"environment":{"FILE_KEY_TXT":"{file:key.txt}"}`},
 		},
 		{
 			name: "VS Code goes on asking its user",
@@ -243,22 +250,26 @@ func TestReferences(t *testing.T) {
 			name: "a program expands its own variable",
 			files: files{"claude_desktop_config.json": `{"mcpServers": {"a": {"command": "npx",
 				"args": ["mcp-remote", "--header", "Authorization:${AUTH}"], "env": {"AUTH": "Bearer hunter2"}}}}`},
-			servers: `a={"command":["npx","mcp-remote","--header","Authorization:${DOLLAR_SIGN:-$}{AUTH}"],"env":{"AUTH":"${A_AUTH}"}}`,
-			notes:   []string{"keeps it as text"},
+			servers: `a={"command":["npx","mcp-remote","--header","Authorization:${DOLLAR_SIGN:-$}{AUTH}"],` +
+				`"env":{"AUTH":"${A_AUTH}"}}`,
+			notes: []string{"keeps it as text"},
 		},
 	})
 }
 
 func TestPaths(t *testing.T) {
-	const entry = `{"mcpServers": {"a": {"command": "./run", "args": ["--root=${workspaceFolder}/x"]}, "b": {"command": "b", "cwd": "sub"}}}`
+	const entry = `{"mcpServers": {"a": {"command": "./run", "args": ["--root=${workspaceFolder}/x"]},
+		"b": {"command": "b", "cwd": "sub"}}}`
 	check(t, []example{
 		{
 			name: "in a project",
 			files: files{"app/.gemini/settings.json": `{"mcpServers": {"a": {"command": "a", "cwd": "./"},
-				"b": {"command": "HOME_DIR/bin/b", "args": ["HOME_DIR/app/sub:/in", "HOME_DIR/apple", "~/x", "~x"],
+				"b": {"command": "HOME_DIR/bin/b", "args": ["HOME_DIR/app/sub:/in", "HOME_DIR/apple", "~/x", "~x",
+					"type=bind,src=HOME_DIR/app,dst=/mntHOME_DIR", "sqlite:///HOME_DIR/app/a.db"],
 					"cwd": "HOME_DIR/app/sub", "env": {"KEY_FILE": "~/key.json"}}}}`},
 			servers: `a={"command":["a"],"dir":"."} b={"command":["${HOME}/bin/b","${PWD}/sub:/in","${HOME}/apple",` +
-				`"${HOME}/x","~x"],"env":{"KEY_FILE":"${HOME}/key.json"},"dir":"sub"}`,
+				`"${HOME}/x","~x","type=bind,src=${PWD},dst=/mntHOME_DIR","sqlite:///${PWD}/a.db"],` +
+				`"env":{"KEY_FILE":"${HOME}/key.json"},"dir":"sub"}`,
 			entries: []string{`"command":"mcpfw","args":["serve","--stdio","--applied=policy",`},
 		},
 		{
@@ -268,7 +279,8 @@ func TestPaths(t *testing.T) {
 		},
 		{
 			name: "with the policy elsewhere", files: files{"app/.cursor/mcp.json": entry}, in: ".",
-			servers: `a={"command":["./run","--root=HOME_DIR/app/x"],"dir":"HOME_DIR/app"} b={"command":["b"],"dir":"HOME_DIR/app/sub"}`,
+			servers: `a={"command":["./run","--root=HOME_DIR/app/x"],"dir":"HOME_DIR/app"} ` +
+				`b={"command":["b"],"dir":"HOME_DIR/app/sub"}`,
 		},
 		{
 			name: "a user's file has no folder", files: files{".cursor/mcp.json": entry},
@@ -310,21 +322,24 @@ func TestInheritEnv(t *testing.T) {
 }
 
 func TestOAuth(t *testing.T) {
-	const want = `a={"url":"https://a.example","oauth":{"flow":"user","client_id":"id","client_secret":"${A_CLIENT_SECRET}",` +
-		`"scopes":["x","y"]}}`
+	const want = `a={"url":"https://a.example","oauth":{"flow":"user","client_id":"id",` +
+		`"client_secret":"${A_CLIENT_SECRET}","scopes":["x","y"]}}`
 	const url, client = `"url": "https://a.example", `, `"clientId": "id", "clientSecret": "hunter2", `
 	check(t, []example{
 		{
 			name: "Claude Code", servers: want, notes: []string{"a: not carried over: oauth.callbackPort"},
-			files: files{"app/.mcp.json": `{"mcpServers": {"a": {` + url + `"oauth": {` + client + `"scopes": "x y", "callbackPort": 80}}}}`},
+			files: files{"app/.mcp.json": `{"mcpServers": {"a": {` + url + `"oauth": {` + client +
+				`"scopes": "x y", "callbackPort": 80}}}}`},
 		},
 		{
 			name: "Gemini CLI", servers: want + ` b={"url":"https://a.example"}`,
-			files: files{"settings.json": `{"mcpServers": {"a": {` + url + `"oauth": {` + client + `"scopes": ["x", "y"], "enabled": true}},
+			files: files{"settings.json": `{"mcpServers": {"a": {` + url + `"oauth": {` + client +
+				`"scopes": ["x", "y"], "enabled": true}},
 				"b": {` + url + `"oauth": {"enabled": false}}}}`},
 		},
 		{
-			name: "opencode", servers: want + ` b={"url":"https://a.example"} c={"url":"https://a.example","oauth":{"flow":"user"}}`,
+			name:    "opencode",
+			servers: want + ` b={"url":"https://a.example"} c={"url":"https://a.example","oauth":{"flow":"user"}}`,
 			files: files{"a.json": `{"mcp": {"a": {` + url + `"oauth": {` + client + `"scope": "x y"}},
 				"b": {` + url + `"oauth": false}, "c": {` + url + `"oauth": {}}}}`},
 		},
@@ -334,8 +349,9 @@ func TestOAuth(t *testing.T) {
 				`"auth": {"CLIENT_ID": "id", "CLIENT_SECRET": "hunter2", "scopes": ["x", "y"]}}}}`},
 		},
 		{
-			name:    "Codex",
-			files:   files{"a.toml": "[mcp_servers.a]\nurl = 'https://a.example'\nscopes = ['x']\noauth_resource = 'r'\noauth.client_id = 'id'"},
+			name: "Codex",
+			files: files{"a.toml": "[mcp_servers.a]\nurl = 'https://a.example'\nscopes = ['x']\n" +
+				"oauth_resource = 'r'\noauth.client_id = 'id'"},
 			servers: `a={"url":"https://a.example","oauth":{"flow":"user","client_id":"id","scopes":["x"],"resource":"r"}}`,
 		},
 	})
@@ -345,7 +361,8 @@ func TestWhatIsNotCarriedOver(t *testing.T) {
 	check(t, []example{
 		{
 			name: "keys",
-			files: files{"app/.mcp.json": `{"mcpServers": {"a": {"url": "https://a.example", "headersHelper": "x", "env": {"A": "b"}},
+			files: files{"app/.mcp.json": `{"mcpServers": {"a": {"url": "https://a.example", "headersHelper": "x",
+				"env": {"A": "b"}},
 				"b": {"command": "b", "new": 1, "headers": {"A": "b"}}, "c": {"type": "ws", "url": "wss://c.example"}}}`},
 			notes: []string{"a: not carried over: headersHelper, env", "b: not carried over: new, headers", "WebSocket"},
 		},

@@ -27,7 +27,10 @@ var families = []family{
 			"AWS_ENDPOINT_URL",
 	},
 	// A kubeconfig often gets its token from a cloud's own program.
-	{"kubernetes k8s kube kubectl helm eks gke aks argocd openshift", "KUBECONFIG HELM_* AWS_PROFILE AWS_REGION", "KUBECONFIG"},
+	{
+		"kubernetes k8s kube kubectl helm eks gke aks argocd openshift",
+		"KUBECONFIG HELM_* AWS_PROFILE AWS_REGION", "KUBECONFIG",
+	},
 	{
 		"gcp gcloud bigquery firebase firestore vertex gke terraform pulumi",
 		"CLOUDSDK_* GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_*",
@@ -37,7 +40,10 @@ var families = []family{
 	{"docker podman", "DOCKER_* CONTAINER_HOST XDG_RUNTIME_DIR", "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG"},
 	{"github gh", "GH_* GITHUB_TOKEN GITHUB_PERSONAL_ACCESS_TOKEN GITHUB_HOST", "GH_HOST GH_CONFIG_DIR"},
 	{"git ssh", "SSH_AUTH_SOCK GIT_*", ""},
-	{"postgres postgresql pg psql", "PGHOST PGPORT PGDATABASE PGUSER PGPASSWORD PGPASSFILE PGSERVICE* PGSSL*", "PGSERVICE PGHOST"},
+	{
+		"postgres postgresql pg psql",
+		"PGHOST PGPORT PGDATABASE PGUSER PGPASSWORD PGPASSFILE PGSERVICE* PGSSL*", "PGSERVICE PGHOST",
+	},
 	{"vault", "VAULT_*", "VAULT_ADDR VAULT_NAMESPACE"},
 	{"terraform", "TF_* TFE_*", "TF_WORKSPACE"},
 	{"databricks", "DATABRICKS_*", "DATABRICKS_CONFIG_PROFILE"},

@@ -14,7 +14,8 @@ func readOpencode(f *file) []*entry {
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
 		user = append(user, filepath.Join(xdgConfig("opencode"), name))
 	}
-	layers := f.withUserAndProject(user, "opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+	layers := f.withUserAndProject(user,
+		"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 	var settings *jsonval.Value
 	for _, l := range layers {
 		settings = merge(settings, l.root)

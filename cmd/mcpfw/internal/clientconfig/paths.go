@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -105,23 +106,34 @@ func (im *importer) workspace() string {
 // pathStart matches a word up to where a path may start in it, as in --root=PATH.
 var pathStart = lazyregexp.New(`^(?:-{0,2}[A-Za-z_][\w.-]*=)?`)
 
-// portable replaces the start of a path that is this user's or this clone's with a reference.
+// portable replaces the start of each path in a word that is this user's or this clone's with a reference.
 func (im *importer) portable(word string) string {
 	before := pathStart().FindString(word)
-	path := word[len(before):]
-	home, _ := os.UserHomeDir()
-	starts := []pair{{"~", homeVariable()}}
-	if im.Applied != "" {
-		folder := "${PWD}"
-		if im.file.plugin != "" {
-			folder = "${" + im.file.plugin + "}"
-		}
-		starts = append(starts, pair{im.file.folder, folder}, pair{home, homeVariable()})
+	if rest, ok := strings.CutPrefix(word[len(before):], "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		word = before + homeVariable() + rest
 	}
-	for _, start := range starts {
-		rest, ok := strings.CutPrefix(path, start.name)
-		if ok && start.name != "" && (rest == "" || os.IsPathSeparator(rest[0]) || rest[0] == ':' && start.name != "~") {
-			return before + start.value + rest
+	if im.Applied == "" {
+		return word
+	}
+	home, _ := os.UserHomeDir()
+	word = replaceFolder(word, im.file.folder, "${"+cmp.Or(im.file.plugin, "PWD")+"}")
+	return replaceFolder(word, home, homeVariable())
+}
+
+// replaceFolder also finds a folder inside a word, as in src=DIR,dst=/in and file://DIR/a.
+func replaceFolder(word, folder, reference string) string {
+	const separators = "=,:; \"'"
+	if folder == filepath.Dir(folder) || folder == "" {
+		return word
+	}
+	parts := strings.Split(word, folder)
+	word = parts[0]
+	for _, rest := range parts[1:] {
+		starts := word == "" || strings.ContainsAny(word[len(word)-1:], separators) || strings.HasSuffix(word, "//")
+		if starts && (rest == "" || strings.ContainsAny(rest[:1], separators+`/\`)) {
+			word += reference + rest
+		} else {
+			word += folder + rest
 		}
 	}
 	return word

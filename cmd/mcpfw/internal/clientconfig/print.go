@@ -59,7 +59,8 @@ func (c client) entry(command []string, s Server) *jsonval.Value {
 	if c.name == opencode {
 		members, envKey = append(members, jsonval.Field("command", jsonval.NewStrings(command))), "environment"
 	} else {
-		members = append(members, jsonval.TextField("command", command[0]), jsonval.Field("args", jsonval.NewStrings(command[1:])))
+		members = append(members, jsonval.TextField("command", command[0]),
+			jsonval.Field("args", jsonval.NewStrings(command[1:])))
 	}
 	names := slices.Sorted(maps.Keys(s.passed))
 	for _, name := range names {

@@ -43,7 +43,8 @@ func (im *importer) plainText(text string) string {
 			return literalDollar + "{"
 		}
 		name, _, _ := lang.SplitEnvReference(ref)
-		if note := "the client does not expand " + ref + ", so the policy keeps it as text"; !slices.Contains(im.entry.notes, note) {
+		note := "the client does not expand " + ref + ", so the policy keeps it as text"
+		if !slices.Contains(im.entry.notes, note) {
 			im.entry.notef("%s", note)
 		}
 		return im.addStandIn(standIn{name: name, isText: true})

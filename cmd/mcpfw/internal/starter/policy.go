@@ -87,7 +87,8 @@ func (s *Starter) policyText() (string, error) {
 	}
 	fmt.Fprintf(&b, policies, yamltext.String(string(s.Level)), confirmPresets(s.Level))
 	if s.offGuards != nil {
-		b.WriteString("\n    # A guard applies whatever the rules say.\n    guards:\n" + strings.TrimSuffix(s.offGuardsText(), "\n"))
+		b.WriteString("\n    # A guard applies whatever the rules say.\n    guards:\n")
+		b.WriteString(strings.TrimSuffix(s.offGuardsText(), "\n"))
 	}
 	return b.String(), nil
 }
