@@ -113,7 +113,7 @@ func isEntry(v *jsonval.Value) bool {
 // locate finds out from the file's place whether it is a project's, a user's or a plugin's.
 func (f *file) locate() {
 	dir, name, folder := filepath.Dir(f.path), f.base(), f.folderName()
-	isOwnFolder := slices.Contains([]string{".vscode", ".cursor", ".gemini", ".codex", ".zed", ".roo", ".opencode"}, folder)
+	isOwnFolder := slices.Contains(strings.Fields(".claude .codex .cursor .gemini .opencode .roo .vscode .zed"), folder)
 	switch {
 	case f.plugin != "" && folder == ".claude-plugin":
 		f.folder = filepath.Dir(dir)

@@ -239,12 +239,14 @@ func TestReferences(t *testing.T) {
 			servers: `a={"command":["a","${MODE}"],"env":{"KEY":"${FILE_KEY_TXT}"}}`, variables: "MODE= FILE_KEY_TXT=hunter2",
 			entries: []string{`{"mcp":{"a":{"type":"local","command":["mcpfw",`,
 				`"environment":{"FILE_KEY_TXT":"{file:key.txt}"}`},
+			notes: []string{"the new entry has {file:key.txt}"},
 		},
 		{
 			name: "VS Code goes on asking its user",
 			files: files{"app/.vscode/mcp.json": `{"servers": {"a": {"command": "a",
 				"env": {"A": "${input:my-key}", "B": "${input:my_key}"}}}}`},
 			entries: []string{`"env":{"MY_KEY":"${input:my-key}","MY_KEY_2":"${input:my_key}"}`},
+			notes:   []string{"as MY_KEY", "as MY_KEY_2"},
 		},
 		{
 			name: "a program expands its own variable",
@@ -283,6 +285,10 @@ func TestPaths(t *testing.T) {
 				`b={"command":["b"],"dir":"HOME_DIR/app/sub"}`,
 		},
 		{
+			name: "in Claude Code's folder", files: files{"app/.claude/mcp.json": entry},
+			servers: `a={"command":["./run","--root=${PWD}/x"],"dir":"."} b={"command":["b"],"dir":"sub"}`,
+		},
+		{
 			name: "a user's file has no folder", files: files{".cursor/mcp.json": entry},
 			servers: `a={"command":["./run","--root=${WORKSPACE_FOLDER:-.}/x"]} b={"command":["b"],"dir":"sub"}`,
 			entries: []string{`"env":{"WORKSPACE_FOLDER":"${workspaceFolder}"}`},
@@ -292,6 +298,7 @@ func TestPaths(t *testing.T) {
 			files:   files{"app/.mcp.json": `{"a": {"command": "${CLAUDE_PLUGIN_ROOT}/run", "args": ["${user_config.team}"]}}`},
 			servers: `a={"command":["${CLAUDE_PLUGIN_ROOT}/run","${TEAM}"]}`, variables: "CLAUDE_PLUGIN_ROOT=HOME_DIR/app TEAM=",
 			entries: []string{`{"a":{"command":"mcpfw"`, `=${CLAUDE_PLUGIN_ROOT}/policy"`, `"TEAM":"${user_config.team}"`},
+			notes:   []string{"as TEAM"},
 		},
 	})
 }

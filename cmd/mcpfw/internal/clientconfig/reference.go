@@ -102,6 +102,8 @@ func (im *importer) translateReference(r reference) string {
 	v := Variable{Name: r.variable(), FromClient: true}
 	if !r.isEnv() {
 		v.Name = im.nameFor(r)
+		im.entry.notef("the new entry has %s, and gives what the client makes of it to the policy as %s",
+			strings.Replace(r.written, ":-"+r.fallback, "", 1), v.Name)
 	}
 	if r.kind == "file" {
 		v.Value = im.readReferencedFile(r.name)
