@@ -106,12 +106,15 @@ func Load(path, policyDir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if n := f.root.GetPath(f.section...).Len(); n > maxServers { // before the work that grows with its square
+		return nil, tooManyServers(path, n)
+	}
 	entries := f.client.read(f)
 	switch {
 	case f.err != nil:
 		return nil, f.err
 	case len(entries) > maxServers:
-		return nil, fmt.Errorf("%s has %d servers, and the limit is %d", path, len(entries), maxServers)
+		return nil, tooManyServers(path, len(entries))
 	case len(entries) == 1 && entries[0].leftOut == noAddress:
 		return nil, fmt.Errorf("%s: server %q: %s", path, entries[0].name, noAddress)
 	}
@@ -120,4 +123,8 @@ func Load(path, policyDir string) (*Config, error) {
 	im := importer{Config: config, file: f}
 	im.addAll(entries)
 	return config, nil
+}
+
+func tooManyServers(path string, n int) error {
+	return fmt.Errorf("%s has %d servers, and the limit is %d", path, n, maxServers)
 }

@@ -60,7 +60,8 @@ func switchesFor(globs []string, on bool) (switches []toolSwitch) {
 // afterPrefix returns the globs that match what may follow prefix in a text that glob matches. Clients put a server's
 // name before its tools', so a*_b is the tools *_b and b of the server with the prefix abc_.
 func afterPrefix(glob, prefix string) (globs []string) {
-	for i := range len(glob) + 1 {
+	const longest = 1024 // no tool has a longer name
+	for i := range min(len(glob), longest) + 1 {
 		head, tail := glob[:i], glob[i:]
 		if strings.HasSuffix(head, "*") {
 			tail = "*" + tail // the star may go on

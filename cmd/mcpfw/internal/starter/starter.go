@@ -68,6 +68,7 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 		return nil, fmt.Errorf("interrupted, and nothing was written: %w", err)
 	}
 	s.offGuards = offGuards(s.Config.Servers, lock)
+	s.noteUnknownTools()
 	policy, err := s.policyText()
 	if err != nil {
 		return nil, fmt.Errorf("write the new policy: %w", err)

@@ -38,6 +38,17 @@ func offGuards(servers []clientconfig.Server, lock *lockfile.File) (guards []off
 	return guards
 }
 
+// noteUnknownTools names what the client's lists have and the servers lack. A misspelt name switches nothing off.
+func (s *Starter) noteUnknownTools() {
+	for _, g := range s.offGuards {
+		isKnown := func(glob string) bool { return !g.matchesNoTool(glob) || strings.ContainsAny(glob, "*?") }
+		if names := slices.DeleteFunc(slices.Concat(g.Tools, g.Except), isKnown); len(names) > 0 && len(g.pinned) > 0 {
+			s.Config.Notes = append(s.Config.Notes,
+				fmt.Sprintf("%s: %s names tools that it does not have: %s", g.server, g.Setting, strings.Join(names, ", ")))
+		}
+	}
+}
+
 // IsOff reports whether the user had switched a server's tool off.
 func (s *Starter) IsOff(server, tool string) bool {
 	return slices.ContainsFunc(s.offGuards, func(g offGuard) bool { return g.server == server && g.Has(tool) })
