@@ -57,7 +57,7 @@ func TestTheEntriesOfInitWorkInAClone(t *testing.T) {
 			t.Errorf("a folder gives %q", got)
 		}
 		s.finish()
-		if got := m.contents(filepath.Join(clone, "seen.txt")); got == "" {
+		if got := m.contents(filepath.Join(clone, "seen.txt")); got != "second second\n" {
 			t.Errorf("the server had the variables %q", got)
 		}
 	})
