@@ -58,6 +58,8 @@ var presetCases = map[string]struct{ stopped, passed []string }{
 			`Bash {"command": "mcpfw hook --agent codex < a"}`, `Bash {"command": "mcpfw init . --agent=codex"}`,
 			`Bash {"command": "/opt/mcpfw/bin/mcpfw hook uninstall"}`, `Bash {"command": "go run ./cmd/mcpfw hook install"}`,
 			`Bash {"command": "mcpfw apply .mcpfw"}`, `Bash {"command": "go run ./cmd/mcpfw apply"}`,
+			`Bash {"command": "mcpfw init policy --from=mine.json"}`,
+			`Bash {"command": "go run ./cmd/mcpfw init policy -from mine.json"}`,
 			`Bash {"command": "node -e 'spawnSync(\"mcpfw\", [\"hook\", \"uninstall\"])'"}`,
 		},
 		passed: []string{

@@ -86,7 +86,7 @@ func installForClient(c *cli.Context, dir string) ([]string, error) {
 		return nil, err
 	}
 	program := folder.Program(m.Project)
-	// An agent may run init, so it replaces neither the program nor a policy that is in effect.
+	// An agent may get to run init, so it replaces neither the program nor a policy that is in effect.
 	if installed.CheckProgram(program) != nil {
 		if err := folder.PutProgram(program); err != nil {
 			return nil, err

@@ -23,6 +23,7 @@ func newOwnCommands(programs []string) *ownCommands {
 	c.runs.list, _ = newCommandList([]string{
 		"mcpfw approvals", "mcpfw runs reset", "mcpfw events retain", "mcpfw init --agent", "mcpfw hook", "mcpfw apply",
 		"mcpfw login", "mcpfw logout",
+		"mcpfw init --from", // In a new clone, it would put a policy into effect for the committed entries.
 		"mcpfw serve", // With a policy of the agent's own, a gateway on the same state takes the agent for an approver.
 	}, lang.Clause{})
 	c.runs.except, _ = newCommandList([]string{"mcpfw hook status"}, lang.Clause{})
@@ -33,7 +34,7 @@ func newOwnCommands(programs []string) *ownCommands {
 		}
 		const gap = `["', \[]+`
 		return regexp.MustCompile(`(?i)(^|[^\w-])(` + strings.Join(names, "|") + `)(\.exe|@\S+)?` + gap +
-			`(approvals|apply|log(in|out)\b|runs` + gap + `reset|init\b.*-agent|hook` + gap + `(-|install|uninstall))`)
+			`(approvals|apply|log(in|out)\b|runs` + gap + `reset|init\b.*-(agent|from)|hook` + gap + `(-|install|uninstall))`)
 	})
 	return c
 }

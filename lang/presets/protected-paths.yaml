@@ -183,7 +183,9 @@ guards:
   - id: own-hooks
     args:
       - kind: command
-        runs: [mcpfw hook --agent, mcpfw hook install, mcpfw hook uninstall, mcpfw apply, mcpfw init --agent]
+        runs: [
+          mcpfw hook --agent, mcpfw hook install, mcpfw hook uninstall, mcpfw apply, mcpfw init --agent, mcpfw init --from,
+        ]
         except: mcpfw hook status
         best_effort: true
     verdict: deny
@@ -192,8 +194,8 @@ guards:
     args:
       - kind: command
         regex:
-          - '(system|popen|subprocess\.\w+|exec\w*|spawn\w*)\(.*\bmcpfw["'', \[]+(apply|log(in|out)|hook["'', ]+(-|(un)?install)|init.*-agent)'
-          - '\bgo run .*/mcpfw(@\S+)? +(apply|log(in|out)|hook +(-|(un)?install)|init.*-agent)'
+          - '(system|popen|subprocess\.\w+|exec\w*|spawn\w*)\(.*\bmcpfw["'', \[]+(apply|log(in|out)|hook["'', ]+(-|(un)?install)|init.*-(agent|from))'
+          - '\bgo run .*/mcpfw(@\S+)? +(apply|log(in|out)|hook +(-|(un)?install)|init.*-(agent|from))'
     verdict: deny
     reason: *own-hooks-reason
 

@@ -99,7 +99,7 @@ mcpfw:
     check lint test diff simulate: {operands: read...}
     bundle:
       commands: {"*": {operands: read...}}
-    init: {options: --agent <text>}
+    init: {options: "--agent <text>, --from <read>"}
     apply: {operands: read}
     hook:
       options: --agent <text>, --bundle <read>, --approval-wait <text>, --timeout <text>
