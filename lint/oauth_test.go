@@ -13,7 +13,8 @@ func TestOAuth(t *testing.T) {
 		for _, field := range more {
 			fields += ", " + field
 		}
-		return rules("allow, tool: files.read_file") + `servers: {files: {url: "` + url + `", oauth: {` + oauth + "}" + fields + "}}\n"
+		return rules("allow, tool: files.read_file") +
+			`servers: {files: {url: "` + url + `", oauth: {` + oauth + "}" + fields + "}}\n"
 	}
 	keys, tokens := callers("bot:"), callers("bot:", "staff: claims: {groups: staff}")
 	for _, c := range [][]string{
@@ -36,7 +37,10 @@ func TestOAuth(t *testing.T) {
 		{tokens + server("https://a.example", exchange+`, resource: "", audience: files`)},
 		{keys + server("https://a.example", exchange), "^warning missing-claim.*every call fails"},
 		{server("https://a.example", exchange), "^info missing-claim"},
-		{server("https://a.example", "flow: user, client_id: a, client_secret: hunter"), "^error literal-secret", "^info loose-oauth"},
+		{
+			server("https://a.example", "flow: user, client_id: a, client_secret: hunter"),
+			"^error literal-secret", "^info loose-oauth",
+		},
 		{server("https://a.example", "flow: user, client_id: $CLIENT_ID"), "^warning taken-literally"},
 	} {
 		expect(t, c[0], findings(t, c[0], catalog), c[1:]...)

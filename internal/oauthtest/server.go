@@ -150,7 +150,9 @@ func serveTools(w http.ResponseWriter, r *http.Request) {
 	case m.Method == "tools/list":
 		var tools []object
 		for _, name := range []string{"whoami", "write", "echo"} {
-			tools = append(tools, object{"name": name, "description": "A tool for tests.", "inputSchema": object{"type": "object"}})
+			tools = append(tools, object{
+				"name": name, "description": "A tool for tests.", "inputSchema": object{"type": "object"},
+			})
 		}
 		response["result"] = object{"tools": tools}
 	case m.Method == "tools/call":

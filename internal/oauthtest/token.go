@@ -69,7 +69,8 @@ func (p *Provider) grantFor(client string, form url.Values) *grant {
 	case Codes:
 		c := p.codes[form.Get("code")]
 		delete(p.codes, form.Get("code"))
-		if c.challenge == oauth2.S256ChallengeFromVerifier(form.Get("code_verifier")) && c.redirect == form.Get("redirect_uri") {
+		challenge := oauth2.S256ChallengeFromVerifier(form.Get("code_verifier"))
+		if c.challenge == challenge && c.redirect == form.Get("redirect_uri") {
 			return c.grant
 		}
 	case Refreshes:

@@ -132,24 +132,6 @@ func (c *Client) AskOf(p *Pending) Ask {
 	return Ask{c.server.Address, c.shown(p.Attempt.Terms.Issuer), p.Attempt.Terms.Asked}
 }
 
-// scopesToAsk prefers the policy's scopes to the server's, and keeps those that step-up has added.
-func (c *Client) scopesToAsk(d discovery, before *grant) []string {
-	scopes := c.server.OAuth.Scopes
-	if len(scopes) == 0 {
-		scopes = d.scopes
-	}
-	if before != nil && before.Issuer == d.provider.Issuer {
-		scopes = union(scopes, before.Wanted)
-	}
-	// Alone, this scope would take the place of the provider's default ones.
-	if len(scopes) > 0 && slices.Contains(d.provider.ScopesSupported, offlineAccess) {
-		return union(scopes, []string{offlineAccess})
-	}
-	return union(scopes)
-}
-
-const offlineAccess = "offline_access"
-
 // authorizationURL replaces the parameters that the endpoint's own query has too, which x/oauth2 would repeat.
 func authorizationURL(endpoint string, p *Pending) (string, error) {
 	u, err := url.Parse(endpoint)

@@ -2,7 +2,6 @@ package signin
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -37,24 +36,4 @@ func challengeIn(header http.Header) challenge {
 		}
 	}
 	return challenge{}
-}
-
-// maxScopeBytes keeps the address of a sign-in within what browsers and servers take.
-const maxScopeBytes = 4 << 10
-
-// union returns the scopes of all lists, each once, as far as they fit. It leaves out what is no scope (RFC 6749, 3.3).
-func union(lists ...[]string) (all []string) {
-	unfit := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' }
-	room := maxScopeBytes
-	for scope := range strings.FieldsSeq(strings.Join(slices.Concat(lists...), " ")) {
-		if len(scope) < room && !strings.ContainsFunc(scope, unfit) && !slices.Contains(all, scope) {
-			all, room = append(all, scope), room-len(scope)-1
-		}
-	}
-	return all
-}
-
-// without returns the scopes that are not among the others.
-func without(scopes, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return slices.Contains(others, scope) })
 }

@@ -35,6 +35,10 @@ func (r *rig) providerDoc(issuer string) http.HandlerFunc {
 	})
 }
 
+func redirecting(to string) http.HandlerFunc {
+	return http.RedirectHandler(to, http.StatusFound).ServeHTTP
+}
+
 func page(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<!doctype html>") }
 
 func TestResourceMetadata(t *testing.T) {
@@ -57,16 +61,19 @@ func TestResourceMetadata(t *testing.T) {
 	}{
 		"the challenge first": {routes{"/mcp": named, "/named": resourceDoc(origin, issuer)}, origin},
 		"a sloppy challenge": {routes{
-			"/mcp": challenging(`Bearer scope="" resource_metadata="` + origin + `/named"`), "/named": resourceDoc(origin, issuer),
+			"/mcp":   challenging(`Bearer scope="" resource_metadata="` + origin + `/named"`),
+			"/named": resourceDoc(origin, issuer),
 		}, origin},
-		"then the path":          {routes{"/mcp": named, "/named": http.NotFound, atRoot: resourceDoc(origin, issuer)}, r.up.URL},
+		"then the path": {routes{
+			"/mcp": named, "/named": http.NotFound, atRoot: resourceDoc(origin, issuer),
+		}, r.up.URL},
 		"then the root":          {routes{"/mcp": bare, atPath: page, atRoot: resourceDoc(origin+"/", issuer)}, origin + "/"},
 		"a trailing slash":       {routes{atPath: resourceDoc(r.up.URL+"/", issuer+"/")}, r.up.URL + "/"},
 		"open lists":             {routes{"/mcp": sending(object{})}, r.up.URL},
 		"a challenge for a GET":  {routes{"/mcp": onlyFor(http.MethodGet), atPath: http.NotFound, "/named": good}, r.up.URL},
 		"a challenge for a call": {routes{"/mcp": onlyFor("tools/call"), atPath: http.NotFound, "/named": good}, r.up.URL},
 		"a second issuer":        {routes{atPath: resourceDoc(r.up.URL, origin+"/none", issuer)}, r.up.URL},
-		"a redirect":             {routes{atPath: http.RedirectHandler("/moved", 302).ServeHTTP, "/moved": good}, r.up.URL},
+		"a redirect":             {routes{atPath: redirecting("/moved"), "/moved": good}, r.up.URL},
 
 		"another origin":  {routes{atPath: resourceDoc(issuer+"/mcp", issuer)}, "`oauth.resource`"},
 		"another path":    {routes{atPath: resourceDoc(origin+"/mc", issuer)}, "not for the server's `url`"},
@@ -77,7 +84,7 @@ func TestResourceMetadata(t *testing.T) {
 		"no sign-in":      {routes{"/mcp": sending(object{}), atPath: http.NotFound}, "asks for no sign-in"},
 		"a key":           {routes{"/mcp": bare, atPath: http.NotFound, "/register": http.NotFound}, "a key in `headers`"},
 		"endless redirects": {routes{
-			"/mcp": sending(object{}), atPath: http.RedirectHandler(atPath, 302).ServeHTTP,
+			"/mcp": sending(object{}), atPath: redirecting(atPath),
 		}, "asks for no sign-in"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -177,7 +184,7 @@ func TestHeadersGoOnlyToTheServer(t *testing.T) {
 			next(w, req)
 		}
 	}
-	r.serve(routes{atPath: note(http.RedirectHandler(r.provider.URL+"/moved", 307).ServeHTTP)})
+	r.serve(routes{atPath: note(redirecting(r.provider.URL + "/moved"))})
 	r.provide(routes{"/moved": note(resourceDoc(r.up.URL, r.provider.URL))})
 	r.signIn(ada)
 	equal(t, "at the server", <-seen, "for the server")

@@ -94,7 +94,8 @@ func (c *Client) requestToken(ctx context.Context, e *endpoint, form url.Values)
 		config.AuthStyle = oauth2.AuthStyleInParams
 		token, err = config.Token(ctx)
 		err = c.explainTokenFailure(e, err, secrets)
-		if second, ok := errors.AsType[*tokenError](err); ok && (second.isAboutClient() || second.code == "") && first.code != "" {
+		second, ok := errors.AsType[*tokenError](err)
+		if ok && (second.isAboutClient() || second.code == "") && first.code != "" {
 			err = first
 		}
 	}
@@ -104,7 +105,8 @@ func (c *Client) requestToken(ctx context.Context, e *endpoint, form url.Values)
 	unfit := func(r rune) bool { return r < ' ' || r > '~' }
 	if len(token.AccessToken) > maxTokenBytes || len(token.RefreshToken) > maxTokenBytes ||
 		strings.ContainsFunc(token.AccessToken, unfit) {
-		return nil, fmt.Errorf("%s gave a token that is over %d KiB or does not fit in a header", c.shown(e.URL), maxTokenBytes>>10)
+		return nil, fmt.Errorf("%s gave a token that is over %d KiB or does not fit in a header",
+			c.shown(e.URL), maxTokenBytes>>10)
 	}
 	e.Client.Style = config.AuthStyle
 	return token, nil
@@ -221,38 +223,6 @@ func (c *Client) requestFailure(name string, err error, secrets ...string) error
 		return fmt.Errorf("%s cannot be reached: %s", name, c.mask(c.server.Explain(failed.Err), secrets...))
 	}
 	return fmt.Errorf("%s gave an answer that cannot be used: %s", name, c.mask(err.Error(), secrets...))
-}
-
-// revoke tells an authorization server that a token is no longer needed (RFC 7009).
-func (c *Client) revoke(ctx context.Context, address string, client credentials, token, kind string) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	name, secret := "the revocation endpoint "+c.shown(address), c.secretOf(client)
-	form := url.Values{"token": {token}, "token_type_hint": {kind}}
-	if client.Style != oauth2.AuthStyleInHeader {
-		form.Set("client_id", client.ID)
-		if secret != "" {
-			form.Set("client_secret", secret)
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
-	if err != nil {
-		return c.requestFailure(name, err)
-	}
-	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	if client.Style == oauth2.AuthStyleInHeader {
-		req.SetBasicAuth(url.QueryEscape(client.ID), url.QueryEscape(secret))
-	}
-	res, err := c.http.Do(req)
-	if err != nil {
-		return c.requestFailure(name, err)
-	}
-	defer res.Body.Close()
-	_, _ = io.CopyN(io.Discard, res.Body, 4096)
-	if res.StatusCode/100 != 2 {
-		return fmt.Errorf("%s answered HTTP %d", name, res.StatusCode)
-	}
-	return nil
 }
 
 // renewalTime returns when a token that was just given should be replaced, or zero if it does not expire.

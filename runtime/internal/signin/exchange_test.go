@@ -40,10 +40,11 @@ func TestExchange(t *testing.T) {
 	wg.Wait()
 	equal(t, "exchanges", r.provider.Count(oauthtest.Exchanges), 2)
 	form := r.last(oauthtest.Exchanges)
-	equal(t, "the request", form.Get("audience")+", "+form.Get("scope")+", "+form.Get("resource"), "files, read write, "+r.up.URL)
+	equal(t, "the request", form.Get("audience")+", "+form.Get("scope")+", "+form.Get("resource"),
+		"files, read write, "+r.up.URL)
 
 	old := r.token(caller("ada"))
-	must.Get(r.Refused(t.Context(), caller("ada"), old, response(http.StatusUnauthorized, ""), false))
+	must.Get(r.refused(caller("ada"), old, http.StatusUnauthorized, ""))
 	equal(t, "after a refusal", r.token(caller("ada")) == old, false)
 	equal(t, "a caller with a key", errors.Is(r.tokenError(ada), ErrNoCallerToken), true)
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
 )
 
@@ -138,75 +138,11 @@ func (c *Client) describe(owner Owner, g *grant) SignIn {
 	return s
 }
 
-// SignedIn returns an owner's sign-in, or nil if they have none that can be used. It contacts no server.
-func (c *Client) SignedIn(ctx context.Context, owner Owner) (*SignIn, error) {
-	if err := c.canSignIn(owner); err != nil {
-		return nil, err
+// CanRefresh reports whether a person's token can be replaced without their help.
+func (c *Client) CanRefresh(ctx context.Context, p Person) bool {
+	if c.server.OAuth.Flow != lang.UserSignIn {
+		return true
 	}
-	g, err := c.load(ctx, owner)
-	if err != nil || g.needed() != nil {
-		return nil, err
-	}
-	return new(c.describe(owner, g)), nil
-}
-
-// stepUp remembers the scopes that a server misses. The tokens stay, so other tools keep working. It returns nil if
-// another sign-in would ask for nothing new, so that nobody is sent round in a circle.
-func (c *Client) stepUp(ctx context.Context, owner Owner, ch challenge) error {
-	missing := func(g *grant) []string {
-		fitting := union(g.Scopes, g.Wanted, ch.scopes)
-		return slices.DeleteFunc(without(union(ch.scopes), g.Asked), func(s string) bool { return !slices.Contains(fitting, s) })
-	}
-	g, err := c.load(ctx, owner)
-	if err == nil && g != nil && len(without(missing(g), g.Wanted)) > 0 {
-		err = c.update(ctx, owner, func(_ context.Context, current *grant) (*grant, error) {
-			if g = current; g != nil {
-				g.Wanted = union(g.Scopes, g.Wanted, ch.scopes)
-			}
-			return g, nil
-		})
-	}
-	if err = cmp.Or(err, g.needed()); err != nil || len(missing(g)) == 0 {
-		return err
-	}
-	return &NeededError{Reason: MoreScopes, Detail: c.mask(strings.Join(missing(g), " "))}
-}
-
-// A SignOut says what [Client.SignOut] has done.
-type SignOut struct {
-	Found   bool  // there was a sign-in, and it is deleted
-	Revoked bool  // the authorization server has confirmed that its tokens are void
-	Failure error // why it has not; nil if it offers no revocation, or there were no tokens
-}
-
-// SignOut deletes an owner's sign-in, and then asks the authorization server to revoke its tokens.
-func (c *Client) SignOut(ctx context.Context, owner Owner) (out SignOut, err error) {
-	if err := c.canSignIn(owner); err != nil {
-		return out, err
-	}
-	var g *grant
-	// This waits for a refresh that is under way, so that the newest tokens are the ones revoked.
-	err = c.update(ctx, owner, func(_ context.Context, current *grant) (*grant, error) {
-		g = current
-		return nil, nil
-	})
-	if errors.Is(err, tokens.ErrKey) {
-		out.Failure = err
-		out.Found, err = c.service.Forget(ctx, owner, c.key)
-		return out, err
-	}
-	out.Found = err == nil && g != nil
-	if !out.Found || g.RevocationURL == "" || g.Access == "" {
-		return out, err
-	}
-	ctx = context.WithoutCancel(ctx) // Nobody can try again, as the tokens are deleted.
-	if g.Refresh != "" {
-		out.Failure = c.revoke(ctx, g.RevocationURL, g.Endpoint.Client, g.Refresh, "refresh_token")
-	}
-	// Many servers cannot revoke an access token. It is then left to expire.
-	if err := c.revoke(ctx, g.RevocationURL, g.Endpoint.Client, g.Access, "access_token"); g.Refresh == "" {
-		out.Failure = err
-	}
-	out.Revoked = out.Failure == nil
-	return out, nil
+	g, err := c.usable(ctx, p.Owner)
+	return err == nil && g.Refresh != ""
 }

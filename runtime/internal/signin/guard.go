@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -84,6 +83,12 @@ func originOf(u *url.URL) string {
 		port = "80"
 	}
 	return u.Scheme + "://" + net.JoinHostPort(hostOf(u), cmp.Or(u.Port(), port))
+}
+
+func sameOrigin(a, b string) bool {
+	first, err := url.Parse(a)
+	second, otherErr := url.Parse(b)
+	return err == nil && otherErr == nil && originOf(first) == originOf(second)
 }
 
 // isNamed reports whether the policy vouches for an address. On another port only https counts, so that a server that
@@ -172,7 +177,7 @@ func (g *guard) transportFor(r *http.Request) (*http.Transport, error) {
 		}
 		return t, err
 	case err != nil && !g.isNamed(r.URL):
-		return nil, &addressError{fmt.Sprintf("only the proxy can look up %s, so it may be internal; %s", hostOf(r.URL), nameTheHost)}
+		return nil, &addressError{"only the proxy can look up " + hostOf(r.URL) + ", so it may be internal; " + nameTheHost}
 	}
 	// The proxy looks the name up again. If that gives an internal host, TLS fails, as it has no certificate for the name.
 	return t, nil

@@ -24,7 +24,8 @@ func offlineGuard(t *testing.T, server, tokenURL string, dialed *[]string) *guar
 		return nil, errors.New("not dialed")
 	}
 	names := map[string]string{
-		"mcp.example": "203.0.113.1", "id.example": "203.0.113.2", "mcp.corp.example": "10.0.0.1", "id.corp.example": "10.0.0.2",
+		"mcp.example": "203.0.113.1", "id.example": "203.0.113.2",
+		"mcp.corp.example": "10.0.0.1", "id.corp.example": "10.0.0.2",
 		"id.internal": "10.0.0.3", "both.example": "203.0.113.3 192.168.0.1", "home.example": "127.0.0.1",
 		"cloud.example": "169.254.169.254", "mapped.example": "::ffff:10.0.0.1", "nat.example": "64:ff9b::a00:1",
 		"six.example": "64:ff9b::cb00:7104", "localhost": "127.0.0.1", "odd.localhost": "10.0.0.4",

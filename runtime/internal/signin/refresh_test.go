@@ -136,7 +136,7 @@ func TestARefreshTokenThatIsNotRotatedIsKept(t *testing.T) {
 func TestRefusedToken(t *testing.T) {
 	r := newRig(t)
 	refuse := func(token string) (bool, error) {
-		return r.Refused(t.Context(), ada, token, response(http.StatusUnauthorized, `Bearer error="invalid_token"`), false)
+		return r.refused(ada, token, http.StatusUnauthorized, `Bearer error="invalid_token"`)
 	}
 	r.signIn(ada)
 	old := r.token(ada)
@@ -177,7 +177,7 @@ func TestWithoutARefreshToken(t *testing.T) {
 	equal(t, "in the list", must.Get(r.service.List(t.Context(), ada.Owner))[0].Ended, Expired)
 
 	r.signIn(ada)
-	_, _ = r.Refused(t.Context(), ada, r.token(ada), response(http.StatusUnauthorized, ""), false)
+	_, _ = r.refused(ada, r.token(ada), http.StatusUnauthorized, "")
 	equal(t, "once it is refused", reasonOf(r.tokenError(ada)), Revoked)
 }
 

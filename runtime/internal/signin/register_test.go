@@ -68,7 +68,9 @@ func TestARegistrationWhoseSecretExpiresIsRenewed(t *testing.T) {
 	r := newRig(t)
 	register := func(id string, expiry time.Time) string {
 		r.provider.AddClient(id, "s")
-		r.provide(routes{"/register": sending(object{"client_id": id, "client_secret": "s", "client_secret_expires_at": expiry.Unix()})})
+		r.provide(routes{"/register": sending(object{
+			"client_id": id, "client_secret": "s", "client_secret_expires_at": expiry.Unix(),
+		})})
 		return r.clientFor(Redirect{URI: callback})
 	}
 	register("first", time.Now().Add(time.Minute))
@@ -111,6 +113,27 @@ func TestSecretsStayWithTheirProvider(t *testing.T) {
 	configured.TokenURL = other.URL + "/token"
 	r.configure(configured)
 	equal(t, "once the policy names it", r.beginError(), nil)
+}
+
+func TestSecretsDoNotGoToAnothersRevocationEndpoint(t *testing.T) {
+	r := newRig(t)
+	r.provider.AddClient("gateway", "open-sesame")
+	r.configure(lang.OAuth{
+		Flow: lang.UserSignIn, ClientID: "gateway", ClientSecret: "open-sesame", TokenURL: r.provider.URL + "/token",
+	})
+	other := oauthtest.NewProvider(t)
+	other.Set(func(s *oauthtest.Settings) {
+		s.EditMetadata = func(m map[string]any) {
+			m["authorization_endpoint"], m["token_endpoint"] = r.provider.URL+"/authorize", r.provider.URL+"/token"
+			delete(m, "authorization_response_iss_parameter_supported")
+		}
+	})
+	r.serve(routes{atPath: resourceDoc(r.up.URL, other.URL)})
+	pending, query := r.begin(ada)
+	query.Del("iss")
+	must.Get(r.Finish(t.Context(), ada.Owner, pending, query))
+	says(t, must.Get(r.SignOut(t.Context(), ada.Owner)).Failure, "not at the origin")
+	equal(t, "requests to it", other.Count(oauthtest.Revocations), 0)
 }
 
 func TestAProviderThatTakesTheSecretOnlyInTheForm(t *testing.T) {

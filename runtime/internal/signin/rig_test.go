@@ -147,8 +147,10 @@ func refusing(status int, code, description string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { oauthtest.Refuse(w, status, code, description) }
 }
 
-func response(status int, challenge string) *http.Response {
-	return &http.Response{StatusCode: status, Header: http.Header{"Www-Authenticate": {challenge}}}
+// refused tells the client that the server has answered a person's token with a status and a challenge.
+func (r *rig) refused(p Person, token string, status int, challenge string) (bool, error) {
+	res := &http.Response{StatusCode: status, Header: http.Header{"Www-Authenticate": {challenge}}}
+	return r.Refused(r.Context(), p, token, res, false)
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {

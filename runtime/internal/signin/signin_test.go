@@ -135,8 +135,8 @@ func TestScopes(t *testing.T) {
 func TestStepUp(t *testing.T) {
 	r := newRig(t)
 	refuse := func(scopes string) error {
-		again, err := r.Refused(t.Context(), ada, r.token(ada),
-			response(http.StatusForbidden, `Bearer error="insufficient_scope", scope="`+scopes+`"`), false)
+		again, err := r.refused(ada, r.token(ada),
+			http.StatusForbidden, `Bearer error="insufficient_scope", scope="`+scopes+`"`)
 		equal(t, "another token", again, false)
 		return err
 	}
@@ -153,6 +153,7 @@ func TestStepUp(t *testing.T) {
 	equal(t, "asked", r.last(oauthtest.Authorizes).Get("scope"), "read write admin")
 	equal(t, "a scope that was withheld", refuse("admin"), nil)
 	equal(t, "a scope that it has", refuse("write"), nil)
+	equal(t, "a token for a scope", refuse(r.token(ada)), nil)
 	equal(t, "no scope", refuse(""), nil)
 	equal(t, "a scope that cannot fit", refuse(strings.Repeat("x", maxScopeBytes)), nil)
 

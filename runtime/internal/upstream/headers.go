@@ -61,5 +61,6 @@ func (s *Server) RefusesPerson(err error) bool {
 	_, isRPCError := errors.AsType[*RPCError](err)
 	_, hasNoToken := errors.AsType[*TokenError](err)
 	_, isRefused := errors.AsType[*RefusedError](err)
-	return s.Personal() && (hasNoToken && s.hasPersonalToken() || isRefused || isRPCError || isStatus && status.Status/100 == 4)
+	return s.hasPersonalToken() && (hasNoToken || isRefused) ||
+		s.Personal() && (isRPCError || isStatus && status.Status/100 == 4)
 }

@@ -132,13 +132,20 @@ func (c *remoteConn) send(ctx context.Context, method string, r Request) (*http.
 		if err != nil || method == http.MethodDelete {
 			return res, err
 		}
+		client := s.oauth.Load()
 		if res.StatusCode != http.StatusUnauthorized {
-			s.oauth.Load().Accepted(p, token)
+			client.Accepted(p, token)
 		}
 		if res.StatusCode != http.StatusUnauthorized && res.StatusCode != http.StatusForbidden {
 			return res, nil
 		}
-		hasAnother, err := s.oauth.Load().Refused(ctx, p, token, res, renewed)
+		// Some servers refuse a stream whatever the token, which must not end a sign-in that works for calls.
+		isStream := r.Message.Method() == lang.Listen ||
+			method == http.MethodGet && s.httpTransport.Load() == streamableTransport
+		if isStream && !client.CanRefresh(ctx, p) {
+			return res, nil
+		}
+		hasAnother, err := client.Refused(ctx, p, token, res, renewed)
 		isCall := r.Message.Method() == lang.ToolsCall
 		if hasAnother && isCall && s.config.UsesFlow(lang.UserSignIn) {
 			err = fmt.Errorf("it answered HTTP %d, as the access token was no longer good; the sign-in has a new one now, "+

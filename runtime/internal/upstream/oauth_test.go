@@ -21,7 +21,8 @@ import (
 func signedIn(t *testing.T, p *oauthtest.Provider, address string, subjects ...string) (conns []*Conn) {
 	state := must.Get(store.Open(t.Context(), t.TempDir(), store.Options{}))
 	t.Cleanup(func() { _ = state.Close() })
-	s := New("up", lang.Server{URL: address, OAuth: &lang.OAuth{Flow: lang.UserSignIn}}, Options{SignIn: signin.New(state.Tokens)})
+	config := lang.Server{URL: address, OAuth: &lang.OAuth{Flow: lang.UserSignIn}}
+	s := New("up", config, Options{SignIn: signin.New(state.Tokens)})
 	t.Cleanup(s.Close)
 	client := must.Get(s.OAuth())
 	for _, subject := range subjects {
@@ -66,6 +67,28 @@ func TestARefusedTokenRepeatsAListButNoCall(t *testing.T) {
 	if _, ok := errors.AsType[*TokenError](call("whoami", "no longer accepted")); !ok {
 		t.Error("the next call does not count as not sent")
 	}
+}
+
+func TestARefusedStreamDoesNotEndASignIn(t *testing.T) {
+	p := oauthtest.NewProvider(t)
+	p.Set(func(s *oauthtest.Settings) { s.NoRefresh = true })
+	up := p.NewServer(t, nil)
+	c := signedIn(t, p, up.URL, "ada")[0]
+	must.Get(c.ListAll(t.Context(), wire.LatestSession, lang.ToolsList))
+	up.Set(func(s *oauthtest.ServerSettings) {
+		s.Intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			if r.Method == http.MethodGet {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			return r.Method == http.MethodGet
+		}
+	})
+	x := c.OpenStream(t.Context(), Request{Revision: wire.LatestSession}, "")
+	defer x.Close()
+	if _, err := x.Next(); err == nil {
+		t.Fatal("the stream was not refused")
+	}
+	must.Get(c.Call(t.Context(), wire.LatestSession, lang.ToolsCall, toolCall("whoami")))
 }
 
 func TestAServerCannotEchoATokenToAnyone(t *testing.T) {
