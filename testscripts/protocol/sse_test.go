@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 	"github.com/mcpfw/mcpfw/testscripts/internal/peer"
 )
@@ -45,6 +46,17 @@ func TestAnSSEStreamEndsWithItsClient(t *testing.T) {
 		c.Close()
 		harness.Eventually(t, "that stream to close", func() bool { return r.up.Sessions() == 0 })
 	})
+}
+
+func TestAnSSEStreamEndsSoonAfterItsClientVanishes(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	r := newRig(t, sessionSSE)
+	c := r.start(allowAll)
+	equal(t, "the call", c.Call("echo", `{"text":"hi"}`).Text(), "hi")
+	c.Disconnect(peer.ListeningStream)
+	harness.Eventually(t, "the stream to close", func() bool { return r.up.Sessions() == 0 })
+	equal(t, "a call when it is back", c.Call("echo", `{"text":"back"}`).Text(), "back")
 }
 
 func TestAnSSEServerServesClientsWithNoSession(t *testing.T) {

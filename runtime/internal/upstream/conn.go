@@ -193,6 +193,9 @@ func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
 	if s.config.UsesFlow(lang.TokenExchange) && s.lister() == nil && s.RefusesPerson(err) {
 		return s.listAsGateway(ctx, form)
 	}
+	if address := s.address(); err != nil && address != nil && !strings.Contains(err.Error(), s.mask(address.Host)) {
+		err = fmt.Errorf("%w (at %s)", err, s.shown(address))
+	}
 	if line := s.failureHint.Load(); err != nil && line != nil {
 		err = fmt.Errorf("%w; it printed: %s", err, *line)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -28,6 +29,9 @@ const (
 
 // endpointTimeout is how long an open event stream may take to name its endpoint.
 const endpointTimeout = 10 * time.Second
+
+// reopenDelay lets a server notice that a stream has closed. Many take one at a time, and fail or crash at a second.
+const reopenDelay = 100 * time.Millisecond
 
 var (
 	errNoEndpoint  = errors.New("its event stream names no endpoint; if it speaks HTTP+SSE, a proxy may be buffering it")
@@ -52,6 +56,7 @@ func (c *remoteConn) fallBack(ctx context.Context, f failure, r Request) error {
 	s, err := c.openSSE(ctx)
 	if err == nil {
 		s.close()
+		c.server.sseClosedAt.Store(new(time.Now()))
 		c.server.httpTransport.Store(sseTransport)
 		return ErrOtherTransport
 	}
@@ -94,7 +99,10 @@ type sseStream struct {
 }
 
 // openSSE opens a stream, which outlasts ctx once it is returned.
-func (c *remoteConn) openSSE(ctx context.Context) (_ *sseStream, err error) {
+func (c *remoteConn) openSSE(ctx context.Context) (*sseStream, error) {
+	if closed := c.server.sseClosedAt.Load(); closed != nil {
+		wait.Sleep(ctx, time.Until(closed.Add(reopenDelay)))
+	}
 	open, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	defer stop()

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/must"
+	"github.com/mcpfw/mcpfw/internal/oauthtest"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
@@ -142,7 +143,7 @@ func TestErrorsNameTheAddressTheCauseAndTheRemedy(t *testing.T) {
 			[]string{"the endpoint ADDRESS/post, which answered HTTP 404"},
 		},
 
-		"HTML":         {routes{"/mcp": answer(200, "\n<!doctype html>")}, []string{"it is HTML"}},
+		"HTML":         {routes{"/mcp": answer(200, "\n<!doctype html>")}, []string{"it is HTML", "ADDRESS/mcp"}},
 		"UTF-16":       {routes{"/mcp": answer(200, "\xff\xfe{\x00}\x00")}, []string{"it is UTF-16"}},
 		"bare UTF-16":  {routes{"/mcp": answer(200, "{\x00}\x00")}, []string{"it is UTF-16"}},
 		"bare gzip":    {routes{"/mcp": answer(200, "\x1f\x8b\x08")}, []string{"compressed with gzip"}},
@@ -284,6 +285,33 @@ func TestTheTransportIsRememberedUntilItChanges(t *testing.T) {
 		got := strings.NewReplacer(" /mcp", "", ",", "").Replace(site.take())
 		if err != nil || len(catalog.Tools) != 1 || got != step.want {
 			t.Fatalf("got %s and %v, want %s", got, err, step.want)
+		}
+	}
+}
+
+func TestTheStreamAndEachPostGetTheAccessToken(t *testing.T) {
+	provider := oauthtest.NewProvider(t)
+	provider.AddClient("gateway", "made-up")
+	server := provider.NewServer(t, oldServer())
+	config := lang.Server{
+		URL: server.URL, Headers: map[string]string{"X-Key": "k"},
+		OAuth: &lang.OAuth{TokenURL: provider.URL + "/token", ClientID: "gateway", ClientSecret: "made-up"},
+	}
+	s := New("up", config, Options{})
+	defer s.Close()
+	must.Get(s.Catalog(t.Context(), lang.DefaultForm))
+	c, handshake, err := s.Open(t.Context(), ConnOptions{}, s.InitializeParams(nil), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	provider.ExpireAccess()
+	if tools, err := c.ListAll(t.Context(), handshake.Revision, lang.ToolsList); len(tools) != 1 {
+		t.Errorf("once the stream's token has expired: %v", err)
+	}
+	for _, r := range server.Received("") {
+		if r.Token == "" {
+			t.Errorf("%s came with no token", r.Method)
 		}
 	}
 }

@@ -53,7 +53,7 @@ type remoteConn struct {
 
 func (s *Server) newRemote(o ConnOptions) (*remoteConn, error) {
 	x := expander{server: s, err: s.caErr}
-	address := x.expand(s.config.URL)
+	x.expand(s.config.URL) // to report a variable that is not set
 	header := http.Header{"User-Agent": {"mcpfw/" + s.options.Version}}
 	for name, value := range s.config.Headers {
 		if !slices.Contains(s.personal, name) {
@@ -66,8 +66,8 @@ func (s *Server) newRemote(o ConnOptions) (*remoteConn, error) {
 	if x.err != nil {
 		return nil, x.err
 	}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed := s.address()
+	if parsed == nil {
 		return nil, errors.New("its `url` is not an http:// or https:// address")
 	}
 	if password, _ := parsed.User.Password(); parsed.User != nil && header.Get("Authorization") == "" {

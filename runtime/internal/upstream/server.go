@@ -59,7 +59,8 @@ type Server struct {
 	caCertificates string // those of `ca_file`
 	caErr          error  // why they could not be read
 
-	httpTransport atomic.Int32            // which one it was last seen to speak
+	httpTransport atomic.Int32 // which one it was last seen to speak
+	sseClosedAt   atomic.Pointer[time.Time]
 	redirected    atomic.Pointer[url.URL] // its URL with or without a final slash, if it wants that
 
 	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.

@@ -57,6 +57,9 @@ func (c *sseConn) Close() { c.end(errClosed) }
 func (c *sseConn) end(cause error) {
 	c.ending.Do(func() {
 		c.cancel()
+		if c.endpoint.Load() != nil {
+			c.server.sseClosedAt.Store(new(time.Now()))
+		}
 		c.err = cause
 		close(c.done)
 	})
