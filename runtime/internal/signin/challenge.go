@@ -19,7 +19,8 @@ type challenge struct {
 
 var quotedParameter = lazyregexp.New(`(\w+)\s*=\s*"([^"]*)"`)
 
-func challengeIn(header http.Header) challenge {
+// ParseChallenges returns the challenges of a response's WWW-Authenticate headers, malformed ones too.
+func ParseChallenges(header http.Header) (all []oauthex.Challenge) {
 	for _, value := range header.Values("WWW-Authenticate") {
 		parsed, err := oauthex.ParseWWWAuthenticate([]string{value})
 		if err != nil { // Servers send empty values, and leave out commas.
@@ -29,10 +30,15 @@ func challengeIn(header http.Header) challenge {
 				parsed[0].Params[strings.ToLower(found[1])] = found[2]
 			}
 		}
-		for _, c := range parsed {
-			if p := c.Params; c.Scheme == "bearer" {
-				return challenge{true, p["error"], p["error_description"], p["resource_metadata"], strings.Fields(p["scope"])}
-			}
+		all = append(all, parsed...)
+	}
+	return all
+}
+
+func challengeIn(header http.Header) challenge {
+	for _, c := range ParseChallenges(header) {
+		if p := c.Params; c.Scheme == "bearer" {
+			return challenge{true, p["error"], p["error_description"], p["resource_metadata"], strings.Fields(p["scope"])}
 		}
 	}
 	return challenge{}

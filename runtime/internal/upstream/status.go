@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
@@ -33,19 +34,6 @@ func (e *StatusError) Bearer() (params map[string]string, ok bool) {
 		return nil, false
 	}
 	return e.Challenges[i].Params, true
-}
-
-// challengesIn keeps the scheme of a challenge whose parameters are malformed.
-func challengesIn(header http.Header) (all []oauthex.Challenge) {
-	for _, value := range header.Values("WWW-Authenticate") {
-		parsed, err := oauthex.ParseWWWAuthenticate([]string{value})
-		if err != nil {
-			scheme, _, _ := strings.Cut(value, " ")
-			parsed = []oauthex.Challenge{{Scheme: strings.ToLower(scheme)}}
-		}
-		all = append(all, parsed...)
-	}
-	return all
 }
 
 // A failure is a response that is not 2xx, with its body read.
@@ -86,7 +74,7 @@ func (c *remoteConn) refusal(f failure, r Request) (wire.Message, error) {
 
 // statusError explains a response that is not what the request needs. Its body may be nil.
 func (c *remoteConn) statusError(res *http.Response, body []byte) *StatusError {
-	e := &StatusError{Status: res.StatusCode, Challenges: challengesIn(res.Header)}
+	e := &StatusError{Status: res.StatusCode, Challenges: signin.ParseChallenges(res.Header)}
 	e.text = strings.TrimSpace(
 		fmt.Sprintf("%s answered HTTP %d %s", c.server.shown(res.Request.URL), e.Status, http.StatusText(e.Status)))
 	switch {
