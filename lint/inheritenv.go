@@ -20,7 +20,8 @@ func (c *checker) checkInheritEnv(name string, server lang.Server) {
 		own, users := credentialVariables(server), c.credentialUsers()
 		for _, variable := range sortedKeys(users) {
 			_, replaced := server.Env[variable]
-			if !glob.Match(variable) || replaced || slices.Contains(own, variable) || slices.Contains(server.InheritEnv, variable) {
+			intended := slices.Contains(own, variable) || slices.Contains(server.InheritEnv, variable)
+			if !glob.Match(variable) || replaced || intended {
 				continue
 			}
 			c.reportField([]string{"servers", name, "inherit_env", strconv.Itoa(i)}, Finding{

@@ -26,7 +26,8 @@ func behindTLS(t *testing.T, s *peer.Server) (address, certificate string) {
 	proxy.Config.ErrorLog = reverse.ErrorLog
 	proxy.StartTLS()
 	t.Cleanup(proxy.Close)
-	return proxy.URL + target.Path, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}))
+	block := &pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}
+	return proxy.URL + target.Path, string(pem.EncodeToMemory(block))
 }
 
 func TestACAFileBesideThePolicyGoesIntoTheBundle(t *testing.T) {

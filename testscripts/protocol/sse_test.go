@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -68,5 +67,6 @@ func TestAnSSEServerServesClientsWithNoSession(t *testing.T) {
 	stateless := peer.Dial(t, r.gateway.URL+"/mcp", peer.Stateless)
 	equal(t, "the code of server/discover", stateless.Request("server/discover", "{}").Code(), -32601)
 	contains(t, stateless.Call("echo", "{}").Text(), "HTTP+SSE", "send initialize")
-	equal(t, "what reached the server", fmt.Sprint(len(r.up.Received("server/discover")), len(r.up.Received("tools/call"))), "0 1")
+	equal(t, "the discoveries that reached the server", len(r.up.Received("server/discover")), 0)
+	equal(t, "the calls that did", len(r.up.Received("tools/call")), 1)
 }

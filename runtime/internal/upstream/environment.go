@@ -80,7 +80,8 @@ func (s *Server) childEnvironment(x *expander) []string {
 
 // sets reports whether a server's `env` has a variable.
 func sets(config lang.Server, name string, fold func(string) string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(config.Env)), func(own string) bool { return fold(own) == fold(name) })
+	names := slices.Collect(maps.Keys(config.Env))
+	return slices.ContainsFunc(names, func(own string) bool { return fold(own) == fold(name) })
 }
 
 // inheritedBy returns the variables that a server gets by `inherit_env`. `state` is [Options.State].

@@ -75,9 +75,10 @@ func (c *remoteConn) fallBack(ctx context.Context, f failure, r Request) error {
 // maySpeakSSE reports whether a failure could come from an HTTP+SSE server. A request of a stateless revision tells
 // nothing, since session-based servers refuse those too; the initialize that follows it does.
 func (c *remoteConn) maySpeakSSE(f failure, r Request) bool {
-	hasReadRequest := f.message.ID().Equal(r.Message.ID()) ||
-		slices.Contains([]int{wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnknownRevision}, f.message.Code())
-	if hasReadRequest || r.Revision.Stateless() || c.session.Load() != nil || !slices.Contains(fallbackStatuses, f.StatusCode) {
+	statelessCodes := []int{wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnknownRevision}
+	hasReadRequest := f.message.ID().Equal(r.Message.ID()) || slices.Contains(statelessCodes, f.message.Code())
+	if hasReadRequest || r.Revision.Stateless() || c.session.Load() != nil ||
+		!slices.Contains(fallbackStatuses, f.StatusCode) {
 		return false
 	}
 	mayHaveChanged := r.Message.Method() == lang.Initialize && f.message.Value == nil
@@ -145,7 +146,8 @@ func (c *remoteConn) readEndpoint(events *wire.EventReader, base *url.URL) (*url
 	within := c.withinOrigin(target)
 	if within == nil {
 		return nil, fmt.Errorf("%w: %s is of another origin than %s, and must not get its credentials; "+
-			"use one origin in its `url` and in the server's settings", errBadEndpoint, c.server.shown(target), c.server.shown(base))
+			"use one origin in its `url` and in the server's settings",
+			errBadEndpoint, c.server.shown(target), c.server.shown(base))
 	}
 	return within, nil
 }

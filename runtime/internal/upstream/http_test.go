@@ -116,9 +116,12 @@ func TestErrorsNameTheAddressTheCauseAndTheRemedy(t *testing.T) {
 		},
 		"a password":   {routes{"/mcp": answer(401, "", "WWW-Authenticate", "Basic realm=a")}, []string{"`headers`", "!login"}},
 		"no such path": {nil, []string{"ADDRESS/mcp answered HTTP 404", "check the path", "!SSE was tried"}},
-		"301":          {routes{"/mcp": redirect(301, "/v2?key=hidden")}, []string{"to ADDRESS/v2; only 307 and 308", "!hidden"}},
+		"301": {
+			routes{"/mcp": redirect(301, "/v2?key=hidden")}, []string{"to ADDRESS/v2; only 307 and 308", "!hidden"},
+		},
 		"another origin": {
-			routes{"/mcp": redirect(307, elsewhere.URL+"/mcp")}, []string{"to " + elsewhere.URL + "/mcp, which is another origin"},
+			routes{"/mcp": redirect(307, elsewhere.URL+"/mcp")},
+			[]string{"to " + elsewhere.URL + "/mcp, which is another origin"},
 		},
 		"a loop":      {routes{"/mcp": redirect(308, "/b"), "/b": redirect(307, "/mcp")}, []string{"redirects do not end"}},
 		"no Location": {routes{"/mcp": answer(307, "")}, []string{"no valid Location"}},
@@ -143,11 +146,13 @@ func TestErrorsNameTheAddressTheCauseAndTheRemedy(t *testing.T) {
 			[]string{"the endpoint ADDRESS/post, which answered HTTP 404"},
 		},
 
-		"HTML":         {routes{"/mcp": answer(200, "\n<!doctype html>")}, []string{"it is HTML", "ADDRESS/mcp"}},
-		"UTF-16":       {routes{"/mcp": answer(200, "\xff\xfe{\x00}\x00")}, []string{"it is UTF-16"}},
-		"bare UTF-16":  {routes{"/mcp": answer(200, "{\x00}\x00")}, []string{"it is UTF-16"}},
-		"bare gzip":    {routes{"/mcp": answer(200, "\x1f\x8b\x08")}, []string{"compressed with gzip"}},
-		"false gzip":   {routes{"/mcp": answer(200, `{"a":"long enough"}`, "Content-Encoding", "gzip")}, []string{"not valid gzip"}},
+		"HTML":        {routes{"/mcp": answer(200, "\n<!doctype html>")}, []string{"it is HTML", "ADDRESS/mcp"}},
+		"UTF-16":      {routes{"/mcp": answer(200, "\xff\xfe{\x00}\x00")}, []string{"it is UTF-16"}},
+		"bare UTF-16": {routes{"/mcp": answer(200, "{\x00}\x00")}, []string{"it is UTF-16"}},
+		"bare gzip":   {routes{"/mcp": answer(200, "\x1f\x8b\x08")}, []string{"compressed with gzip"}},
+		"false gzip": {
+			routes{"/mcp": answer(200, `{"a":"long enough"}`, "Content-Encoding", "gzip")}, []string{"not valid gzip"},
+		},
 		"Brotli":       {routes{"/mcp": answer(200, "x", "Content-Encoding", "br")}, []string{"compressed with br"}},
 		"stray events": {routes{"/mcp": answer(200, "data: {}\n\n")}, []string{"Content-Type is not text/event-stream"}},
 		"NaN":          {routes{"/mcp": answer(200, `{"a":NaN}`)}, []string{"NaN or Infinity at byte 5"}},
