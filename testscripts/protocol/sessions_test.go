@@ -234,9 +234,11 @@ func TestOneServersStatusDoesNotEndAMergedSession(t *testing.T) {
 func TestNoStreamIsResumedWithoutASession(t *testing.T) {
 	got := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if req.Method == http.MethodGet {
-			got <- req.Header.Get("Last-Event-ID")
+		if req.Method != http.MethodGet {
+			w.WriteHeader(http.StatusServiceUnavailable) // After 405, the gateway would send a GET of its own.
+			return
 		}
+		got <- req.Header.Get("Last-Event-ID")
 		w.WriteHeader(http.StatusMethodNotAllowed)
 	}))
 	defer server.Close()
