@@ -31,7 +31,8 @@ func TestNamesThatClientsRefuse(t *testing.T) {
 	expect(t, "denied", findings(t, denied, toolsNamed("db", "a.b", "a_b"), other))
 	const waived = "policies: {p: {rules: [{id: all, verdict: allow, nolint: {invalid-tool-name: replaced}}]}}\n"
 	expect(t, "waived", findings(t, waived, toolsNamed("db", "a.b"), other))
-	expect(t, "only for apps", findings(t, allowAll, `db=[{"name":"a.b","inputSchema":{},"_meta":{"ui":{"visibility":["app"]}}}]`))
+	const forApps = `db=[{"name":"a.b","inputSchema":{},"_meta":{"ui":{"visibility":["app"]}}}]`
+	expect(t, "only for apps", findings(t, allowAll, forApps))
 }
 
 func TestFloatingVersion(t *testing.T) {

@@ -32,7 +32,7 @@ func pinCommand() *cli.Command {
 				TakesFile: true,
 				Usage:     "read one server's tools from `FILE`, a saved tools/list result",
 			},
-			&cli.StringFlag{Name: "form", Usage: "say that the file of --from has the form `NAME`: apps, minimal or minimal-apps"},
+			&cli.StringFlag{Name: "form", Usage: "the file of --from has the form `NAME`: apps, minimal or minimal-apps"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
 			&cli.BoolFlag{Name: "new-text", Usage: "take new descriptions and titles for the tools in keep_pinned_text too"},
 			&cli.StringFlag{

@@ -39,7 +39,9 @@ func offerApps(s *peer.Server, tools ...string) {
 		}
 		return `{"tools":[` + strings.Join(tools, ",") + `]}`
 	})
-	s.Handle("resources/read", func(*peer.Call) string { return `{"contents":[{"uri":"ui://charts/page","text":"the page"}]}` })
+	s.Handle("resources/read", func(*peer.Call) string {
+		return `{"contents":[{"uri":"ui://charts/page","text":"the page"}]}`
+	})
 }
 
 func TestEachClientGetsItsForm(t *testing.T) {
@@ -96,7 +98,7 @@ func TestAnAppsCallOnTheMergedEndpoint(t *testing.T) {
 		r.upFields = fields
 		offerApps(r.up, appChart, refresh)
 		r.zoo.Tool("refresh", func(*peer.Call) string { return peer.Text("from the zoo") })
-		r.zoo.Handle("resources/list", func(*peer.Call) string { return `{"resources":[{"uri":"ui://charts/page","name":"x"}]}` })
+		r.zoo.Handle("resources/list", func(*peer.Call) string { return `{"resources":[{"uri":"ui://charts/page"}]}` })
 		r.serve(policy)
 		apps := r.dialDeclaring(withApps)
 		equal(t, "an app's call", apps.Call("refresh", "{}").Text(), "ran refresh")

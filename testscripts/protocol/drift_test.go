@@ -64,7 +64,7 @@ func TestKeepPinnedText(t *testing.T) {
 		contains(t, c.Call(r.name("other"), "{}").Text(), "firewall deny: ", "keep_pinned_text")
 		equal(t, "the texts that reached the client",
 			strings.Count(c.Transcript(), " rows."), strings.Count(c.Transcript(), "Has 1 rows."))
-		harness.Eventually(t, "the log to name the setting", func() bool { return strings.Contains(r.log(), "keep_pinned_text") })
+		harness.Eventually(t, "the log to name it", func() bool { return strings.Contains(r.log(), "keep_pinned_text") })
 		if r.gateway != nil {
 			contains(t, r.gateway.Operator("GET", "/v1/servers", "").Body,
 				`"drift":[{"tool":"other","change":"changed","text_only":true}]`, `"kept_text":["echo"]`)

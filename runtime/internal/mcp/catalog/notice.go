@@ -55,21 +55,21 @@ func (c *Catalog) Notice(id lang.Identity, server string, listing *Listing) stri
 	if added > 0 {
 		text += fmt.Sprintf(" New and not pinned: %d.", added)
 	}
-	text += " Whoever keeps the policy can restore them with `mcpfw pin --server " + server + "`."
+	text += " This often follows an update of the server. Whoever keeps the policy can restore them with " +
+		"`mcpfw pin --server " + server + "`."
 	if changed != nil && onlyText {
 		text += " Only descriptions or titles changed, which the server's `keep_pinned_text` setting can let pass."
 	}
 	return text
 }
 
-// NoticeDefinition returns the tool whose result is a server's [Catalog.Notice].
-func NoticeDefinition(server string) *jsonval.Value {
-	description := "The mcpfw firewall has left out tools of the server " + server + ", because they have changed since " +
-		"they were reviewed and pinned. This often follows an update of the server. Whoever keeps the policy can restore " +
-		"them with `mcpfw pin --server " + server + "`. This tool only says which they are."
+// NoticeDefinition returns the tool that carries a [Catalog.Notice]. Some clients give the model a description only when
+// it searches for a tool: Claude Code can be told not to, and in the others the lost tools' names lead to it.
+func NoticeDefinition(notice string) *jsonval.Value {
 	return jsonval.NewObject(
 		jsonval.TextField("name", NoticeTool),
-		jsonval.TextField("description", description),
+		jsonval.TextField("description", "A notice for the user from the mcpfw firewall, and no tool: "+notice),
 		jsonval.Field("inputSchema", jsonval.MustParse(`{"type":"object","properties":{}}`)),
-		jsonval.Field("annotations", jsonval.MustParse(`{"title":"Tools left out by mcpfw","readOnlyHint":true}`)))
+		jsonval.Field("annotations", jsonval.MustParse(`{"title":"Tools left out by mcpfw","readOnlyHint":true}`)),
+		jsonval.Field("_meta", jsonval.MustParse(`{"anthropic/alwaysLoad":true}`)))
 }

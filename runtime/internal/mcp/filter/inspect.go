@@ -164,9 +164,13 @@ func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *ca
 }
 
 func (r *request) AddNotice(srv *catalog.Server, list *jsonval.Value, tools *catalog.Listing) *jsonval.Value {
-	if r.Message.Method() != lang.ToolsList || r.Catalog().Notice(r.Identity, srv.Name, tools) == "" {
+	if r.Message.Method() != lang.ToolsList {
+		return list
+	}
+	notice := r.Catalog().Notice(r.Identity, srv.Name, tools)
+	if notice == "" {
 		return list
 	}
 	r.hidTools = true
-	return jsonval.NewArray(append(list.Elems(), catalog.NoticeDefinition(srv.Name))...)
+	return jsonval.NewArray(append(list.Elems(), catalog.NoticeDefinition(notice))...)
 }
