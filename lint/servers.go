@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcpfw/mcpfw/internal/launcher"
+	"github.com/mcpfw/mcpfw/internal/floating"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
@@ -30,7 +30,7 @@ func (c *checker) checkServers() {
 				Fix: fmt.Sprintf("remove `pinned: false`, and run `mcpfw pin --server %s`", name),
 			})
 		}
-		if p, floats := launcher.Floating(server.Command); floats && server.Pinned {
+		if p, floats := floating.Find(server.Command); floats && server.Pinned {
 			c.reportField([]string{"servers", name, "command"}, Finding{
 				ID: floatingVersion, Severity: lang.Warning,
 				Message: fmt.Sprintf("server %q runs whichever release of %s is the newest, "+

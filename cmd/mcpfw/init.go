@@ -18,7 +18,7 @@ import (
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/pin"
 	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/starter"
 	"github.com/mcpfw/mcpfw/compiler"
-	"github.com/mcpfw/mcpfw/internal/launcher"
+	"github.com/mcpfw/mcpfw/internal/floating"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/operator"
 )
@@ -181,7 +181,10 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 		if len(server.InheritEnv) > 0 {
 			say("    it inherits %s", strings.Join(server.InheritEnv, ", "))
 		}
-		if p, floats := launcher.Floating(server.Command); floats && !server.Disabled {
+		for _, warning := range s.PinWarnings(server.Name) {
+			say("    %s", s.Config.Redact(warning.String()))
+		}
+		if p, floats := floating.Find(server.Command); floats && !server.Disabled {
 			say("    warning: it runs whichever release is the newest, and the next one may hide its tools: "+
 				"in policy.yaml, name one, as in %s", s.Config.Redact(p.Example))
 		}

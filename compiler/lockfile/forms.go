@@ -79,6 +79,13 @@ func (s *Server) Keep(old Server, tolerated func(tool string) tooldef.Difference
 	for _, form := range allForms() {
 		tools, pinned := s.InForm(form), old.InForm(form)
 		for name, definition := range tools {
+			// Text that may change at any time is no reason for a new form of a tool that is pinned already.
+			if pinned[name] == nil && old.Tools[name] != nil && form != lang.DefaultForm &&
+				tooldef.Compare(s.Tools[name], definition) <= tolerated(name) {
+				delete(tools, name)
+				s.setForm(form, tools)
+				continue
+			}
 			difference := tooldef.Compare(pinned[name], definition)
 			if difference > tolerated(name) {
 				continue

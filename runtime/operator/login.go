@@ -47,7 +47,7 @@ func OpenLogins(ctx context.Context, state string, keys []string, options StoreO
 // Close waits a little for a refresh that is under way, and closes the state.
 func (l *Logins) Close() error { return l.store.Close() }
 
-// Use returns options with which [ListTools] asks as the person who has signed in.
+// Use returns options with which a [NewServer] asks as the person who has signed in.
 func (l *Logins) Use(o ServerOptions) ServerOptions {
 	o.SignIn, o.Lister.Owner = l.service, signin.Login()
 	return o
@@ -116,7 +116,7 @@ func (l Login) SignOut(ctx context.Context) (SignOut, error) {
 	return l.client.SignOut(ctx, signin.Login())
 }
 
-// NeedsLogin reports whether an error of [ListTools] means that the person must sign in.
+// NeedsLogin reports whether an error from listing tools means that the person must sign in.
 func NeedsLogin(err error) bool {
 	_, needed := errors.AsType[*signin.NeededError](err)
 	return needed
@@ -125,7 +125,7 @@ func NeedsLogin(err error) bool {
 // LacksKey reports whether an error is for lack of the key that encrypts sign-ins.
 func LacksKey(err error) bool { return errors.Is(err, tokens.ErrKey) }
 
-// OffersSignIn reports whether a server without `oauth`, for which [ListTools] has failed with that error, needs
+// OffersSignIn reports whether a server without `oauth`, whose listing has failed with that error, needs
 // `flow: user`. A server that takes only API keys sends a Bearer challenge too, but it has no OAuth metadata.
 func OffersSignIn(ctx context.Context, name string, server lang.Server, o ServerOptions, listErr error) bool {
 	refusal, ok := errors.AsType[*upstream.StatusError](listErr)

@@ -180,13 +180,6 @@ func NewForListing(name string, config lang.Server, o Options) *Server {
 	return New(name, config, o)
 }
 
-// List connects to a server, fetches the default form of its tools, and disconnects.
-func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
-	s := NewForListing(name, config, o)
-	defer s.Close()
-	return s.List(ctx, lang.DefaultForm)
-}
-
 // List is [Server.Catalog] with errors for a person to read.
 func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
 	catalog, err := s.Catalog(ctx, form)

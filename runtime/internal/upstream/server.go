@@ -37,7 +37,7 @@ type Options struct {
 	SignIn   *signin.Service // keeps the sign-ins of `flow: user`
 	// State is where the gateway keeps its state, so that no child inherits the password to it.
 	State string
-	// Lister is whom [List] and [Server.Catalog] ask as. A gateway leaves it empty.
+	// Lister is whom [Server.Catalog] asks as. A gateway leaves it empty.
 	Lister signin.Person
 	// StartProcess lets a test with a fake clock run children in memory. The default starts a real process.
 	StartProcess func(*exec.Cmd) (Process, error)

@@ -1,10 +1,12 @@
 package pin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/mcpfw/mcpfw/compiler/lockfile"
 	"github.com/mcpfw/mcpfw/lang"
@@ -19,25 +21,37 @@ type Fetched struct {
 	Warnings []Warning
 }
 
-// Fetch lists a server's tools once for each kind of client. `old` has its pins so far, if any.
-func Fetch(ctx context.Context, name string, server lang.Server, o operator.ServerOptions, old lockfile.Server) (
-	Fetched, error,
-) {
-	live := operator.NewServer(name, server, o)
+// A Source is a server to pin.
+type Source struct {
+	Name    string
+	Server  lang.Server
+	Options operator.ServerOptions
+	Old     lockfile.Server // its pins so far, if any
+	Limit   time.Duration   // for each listing as a whole; without it, only the server's timeout applies
+}
+
+// Fetch lists the server's tools once for each kind of client.
+func (s Source) Fetch(ctx context.Context) (Fetched, error) {
+	live := operator.NewServer(s.Name, s.Server, s.Options)
 	defer live.Close()
-	f := fetcher{name: name, server: server, old: old}
-	f.list = func(form lang.Form) (*operator.ServerCatalog, error) { return live.List(ctx, form) }
+	f := fetcher{Source: s}
+	f.list = func(form lang.Form) (*operator.ServerCatalog, error) {
+		if s.Limit == 0 {
+			return live.List(ctx, form)
+		}
+		ctx, cancel := context.WithTimeout(ctx, s.Limit)
+		defer cancel()
+		return live.List(ctx, form)
+	}
 	err := f.run()
-	return f.Fetched, err
+	return f.Fetched, cmp.Or(err, context.Cause(ctx)) // An interruption must not pass for a server's refusal of a form.
 }
 
 // A fetcher connects once at a time, since a server may lock a file or a port.
 type fetcher struct {
 	Fetched
-	name   string
-	server lang.Server
-	old    lockfile.Server
-	list   func(lang.Form) (*operator.ServerCatalog, error)
+	Source
+	list func(lang.Form) (*operator.ServerCatalog, error)
 }
 
 func (f *fetcher) run() error {
@@ -73,7 +87,7 @@ func (f *fetcher) addForm(form lang.Form) error {
 	}
 	switch {
 	case err == nil:
-	case f.old.Forms[form] != nil:
+	case f.Old.Forms[form] != nil:
 		return fmt.Errorf("for %s: %w", lockfile.DescribeClient(form), err)
 	default:
 		f.warn("", fmt.Sprintf("nothing is pinned for %s: %v", lockfile.DescribeClient(form), err))
@@ -98,12 +112,12 @@ func (f *fetcher) dropUnstableForms() error {
 		switch {
 		case unstable == tooldef.Changed:
 			f.warn(tool, "its definition differs from one listing to the next, so the gateway will hide it")
-		case unstable == tooldef.TextOnly && !tooldef.KeepsText(f.name, f.server, tool):
+		case unstable == tooldef.TextOnly && !tooldef.KeepsText(f.Name, f.Server, tool):
 			f.warn(tool, "its text differs from one listing to the next, so the gateway will hide it; "+
 				"add it to the server's `keep_pinned_text`")
 		}
 		for form, tools := range f.Pins.Forms {
-			if f.old.Forms[form][tool] == nil && tooldef.Compare(first, tools[tool]) <= unstable {
+			if f.Old.Forms[form][tool] == nil && tooldef.Compare(first, tools[tool]) <= unstable {
 				delete(tools, tool)
 			}
 			if len(tools) == 0 {
@@ -115,5 +129,5 @@ func (f *fetcher) dropUnstableForms() error {
 }
 
 func (f *fetcher) warn(tool, message string) {
-	f.Warnings = append(f.Warnings, Warning{Server: f.name, Tool: tool, Message: message})
+	f.Warnings = append(f.Warnings, Warning{Server: f.Name, Tool: tool, Message: message})
 }

@@ -140,7 +140,7 @@ func (job Job) serverNames() ([]string, error) {
 
 func (job Job) fetch(ctx context.Context, name string, old lockfile.Server) (Fetched, error) {
 	if job.From == "" {
-		return Fetch(ctx, name, job.Servers[name], job.Upstream, old)
+		return Source{Name: name, Server: job.Servers[name], Options: job.Upstream, Old: old}.Fetch(ctx)
 	}
 	catalog, err := readCatalog(job.From, old.Instructions)
 	if err != nil {

@@ -46,6 +46,8 @@ type Options struct {
 
 // Starter contains the files of a new policy directory in memory, until [Starter.Write] writes them.
 type Starter struct {
+	pinWarnings sync.Map // []pin.Warning, by server
+
 	Options
 	// Document is the compiled form of the generated files.
 	Document *lang.Document
@@ -150,15 +152,21 @@ func (s *Starter) upstream() operator.ServerOptions {
 func (s *Starter) fetchPins(ctx context.Context, server *clientconfig.Server, o operator.ServerOptions) (
 	lockfile.Server, error,
 ) {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
 	withTimeout := s.Config.Startable(server)
 	withTimeout.Timeout = lang.Duration(s.Timeout) // npx may have to download the server first
-	fetched, err := pin.Fetch(ctx, server.Name, withTimeout, o, lockfile.Server{})
+	fetched, err := pin.Source{Name: server.Name, Server: withTimeout, Options: o, Limit: s.Timeout}.Fetch(ctx)
+	s.pinWarnings.Store(server.Name, fetched.Warnings)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf(
 			"it did not list its tools within %s; give it a longer `timeout`, enable it and run `mcpfw pin`",
 			withTimeout.Timeout)
 	}
 	return fetched.Pins, err
+}
+
+// PinWarnings returns what listing a server's tools has found.
+func (s *Starter) PinWarnings(server string) []pin.Warning {
+	stored, _ := s.pinWarnings.Load(server)
+	warnings, _ := stored.([]pin.Warning)
+	return warnings
 }

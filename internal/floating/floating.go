@@ -1,6 +1,6 @@
-// Package launcher reads a server's command, to find out whether it starts whichever release is the newest. Start at
-// [Floating].
-package launcher
+// Package floating reads a server's command, to find out whether it starts whichever release is the newest. Start at
+// [Find].
+package floating
 
 import (
 	"path"
@@ -14,24 +14,24 @@ type Package struct {
 	Example string // how to write an exact release
 }
 
-// Floating returns the package or image that a command runs without an exact version or a digest, if there is one.
-func Floating(command []string) (Package, bool) {
+// Find returns the package or image that a command runs without an exact version or a digest, if there is one.
+func Find(command []string) (Package, bool) {
 	const maxWrappers = 8
-	return floating(command, maxWrappers)
+	return find(command, maxWrappers)
 }
 
-func floating(command []string, depth int) (Package, bool) {
+func find(command []string, depth int) (Package, bool) {
 	if len(command) == 0 || depth == 0 {
 		return Package{}, false
 	}
 	program, args := programName(command[0]), command[1:]
-	for _, l := range launchers() {
-		if rest, ok := l.cut(program, args); ok {
-			return l.floating(rest)
+	for _, r := range runners() {
+		if rest, ok := r.cut(program, args); ok {
+			return r.find(rest)
 		}
 	}
 	for _, inner := range wrapped(program, args) {
-		if p, ok := floating(inner, depth-1); ok {
+		if p, ok := find(inner, depth-1); ok {
 			return p, true
 		}
 	}
@@ -82,8 +82,8 @@ func wrapped(program string, args []string) (commands [][]string) {
 	return commands
 }
 
-// A launcher fetches a package and runs it.
-type launcher struct {
+// A runner fetches a package and runs it.
+type runner struct {
 	commands []string // each a program, and perhaps its subcommands
 	// takesValue reports whether an option takes the next word.
 	takesValue func(option string) bool
@@ -93,16 +93,16 @@ type launcher struct {
 	example func(text string) string
 }
 
-// cut returns the arguments after the launcher's subcommands, if the command is one of the launcher's.
-func (l launcher) cut(program string, args []string) ([]string, bool) {
-	for _, command := range l.commands {
+// cut returns the arguments after the runner's subcommands, if the command is one of the runner's.
+func (r runner) cut(program string, args []string) ([]string, bool) {
+	for _, command := range r.commands {
 		words := strings.Fields(command)
 		if words[0] != program {
 			continue
 		}
 		rest := args
 		for len(words) > 1 && len(rest) > 0 && strings.HasPrefix(rest[0], "-") {
-			if l.takesValue(rest[0]) && !strings.Contains(rest[0], "=") && len(rest) > 1 {
+			if r.takesValue(rest[0]) && !strings.Contains(rest[0], "=") && len(rest) > 1 {
 				rest = rest[1:]
 			}
 			rest = rest[1:]
@@ -114,7 +114,7 @@ func (l launcher) cut(program string, args []string) ([]string, bool) {
 	return nil, false
 }
 
-func (l launcher) floating(args []string) (Package, bool) {
+func (r runner) find(args []string) (Package, bool) {
 	var packages []string
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		option, value, joined := strings.Cut(args[0], "=")
@@ -122,13 +122,13 @@ func (l launcher) floating(args []string) (Package, bool) {
 		if option == "--" {
 			break
 		}
-		if !joined && len(args) > 0 && (l.takesValue(option) || slices.Contains(l.names, option)) {
+		if !joined && len(args) > 0 && (r.takesValue(option) || slices.Contains(r.names, option)) {
 			value, args = args[0], args[1:]
 		}
-		if slices.Contains(l.fixes, option) || slices.Contains(l.fixes, option+"="+value) {
+		if slices.Contains(r.fixes, option) || slices.Contains(r.fixes, option+"="+value) {
 			return Package{}, false
 		}
-		if slices.Contains(l.names, option) {
+		if slices.Contains(r.names, option) {
 			packages = append(packages, value)
 		}
 	}
@@ -140,7 +140,7 @@ func (l launcher) floating(args []string) (Package, bool) {
 		if text == "" || strings.Contains(text, "$") || strings.Count(text, "%") > 1 {
 			continue
 		}
-		if example := l.example(text); example != "" {
+		if example := r.example(text); example != "" {
 			return Package{Given: text, Example: example}, true
 		}
 	}

@@ -1,4 +1,4 @@
-package launcher
+package floating
 
 import (
 	"strings"
@@ -51,7 +51,7 @@ func TestFloating(t *testing.T) {
 		"docker --context a run -ie TOKEN -eA=b r.example:5000/s": "r.example:5000/s@sha256:DIGEST",
 		"podman run --pull=always --network none s:latest":        "s@sha256:DIGEST",
 	} {
-		if got, _ := Floating(words(command)); got.Example != want {
+		if got, _ := Find(words(command)); got.Example != want {
 			t.Errorf("%s: got %q, want %q", command, got.Example, want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestFixed(t *testing.T) {
 		"docker run -i --rm acme/server:1.4.0", "docker run acme/server:latest@sha256:abc", "docker run --pull never s",
 		"docker run --name latest r.example:5000/s:v2", "docker exec -i server stdio", "docker run ${IMAGE}",
 	} {
-		if got, ok := Floating(words(command)); ok {
+		if got, ok := Find(words(command)); ok {
 			t.Errorf("%s: got %v", command, got)
 		}
 	}

@@ -1,4 +1,4 @@
-package launcher
+package floating
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
-var launchers = sync.OnceValue(func() []launcher {
-	return []launcher{{
+var runners = sync.OnceValue(func() []runner {
+	return []runner{{
 		commands: []string{"npx", "npm exec", "npm x", "pnpx", "pnpm dlx", "yarn dlx", "bunx", "bun x"},
 		takesValue: oneOf("-c --call --registry --cache --prefix --node-options --userconfig -w --workspace --loglevel " +
 			"--shell --script-shell --allow-build --reporter --dir -C --cwd -p --package"),
