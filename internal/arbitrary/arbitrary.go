@@ -290,7 +290,8 @@ func (s *Source) Schema() *jsonval.Value {
 			"additionalProperties":false},
 		{"type":"object",
 			"properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]},
-		{"type":"dict","properties":{"text":{"type":"str","required":true},"n":{"type":"int","maximum":"5"},"path":[],"url":{}}},
+		{"type":"dict",
+			"properties":{"text":{"type":"str","required":true},"n":{"type":"int","maximum":"5"},"path":[],"url":{}}},
 		{"type":"object","properties":{"text":{"not":{"pattern":"("}},"n":{"type":"Count"},"path":{"$ref":"#/gone"}}},
 		{"$ref":"#/gone","properties":{"n":{"type":"number"},"list":{"type":"array"}}}`)...)
 }

@@ -43,7 +43,10 @@ func Faults(schema *jsonval.Value) []Fault {
 	for _, f := range all {
 		if f.Effect != Understood {
 			faults = append(faults, f)
-		} else if places[f.Message]++; places[f.Message] == 1 {
+			continue
+		}
+		places[f.Message]++
+		if places[f.Message] == 1 {
 			understood = append(understood, f)
 		}
 	}

@@ -116,7 +116,8 @@ func TestNothingIsFetched(t *testing.T) {
 		if err := mustCompile(t, schema).Validate(nil); err != nil {
 			t.Errorf("%s: %v", schema, err)
 		}
-		if _, err := compile(jsonval.MustParse(schema)); !strings.Contains(message(err), "nothing outside a schema is fetched") {
+		_, err := compile(jsonval.MustParse(schema))
+		if !strings.Contains(message(err), "nothing outside a schema is fetched") {
 			t.Errorf("%s, without repair: %v", schema, err)
 		}
 	}

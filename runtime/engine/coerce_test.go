@@ -42,7 +42,7 @@ func TestTheConvertedCallIsJudgedAndCounted(t *testing.T) {
 		"tool":"shop.order","args":{"paths":"[\"/w/a\"]"} => allow work {"paths":["/w/a"]}
 		"tool":"shop.order","args":{"paths":"[\"/w/a\",\"/x\"]"} => deny default
 		"tool":"shop.order","args":{"body":"{\"path\":\"/etc/shadow\"}"} => deny keys
-		"tool":"shop.order","args":{"body":"{\"to\":\"a\\u0040corp-mail.org\"}"} => sanitize mail {"body":{"to":"[redacted:email]"}}
+		"tool":"shop.order","args":{"body":"{\"to\":\"a\\u0040acme.org\"}"} => sanitize mail {"body":{"to":"[redacted:email]"}}
 		"tool":"shop.order","args":{"body":"{}","note":1} => deny schema
 		"tool":"shop.order","args":{"body":"{}"},"surface":"response" => allow work {"body":{}}
 		"tool":"shop.order","args":{"body":"{}"},"surface":"inbound" => deny mail`)

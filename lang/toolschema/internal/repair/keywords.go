@@ -33,12 +33,12 @@ var drafts = []struct {
 
 // draftOf returns the draft that a $schema names or resembles, and whether the validator knows it by that name.
 func draftOf(url string) (d draft, isKnown bool) {
-	_, address, _ := strings.Cut(strings.TrimSuffix(url, "#"), "://")
+	scheme, address, _ := strings.Cut(strings.TrimSuffix(url, "#"), "://")
 	loosely := strings.NewReplacer("draft-0", "draft0", "draft/0", "draft0", "draft-", "draft0", "draft/", "draft0").
 		Replace(strings.ToLower(url))
 	for _, known := range drafts {
 		if address == known.url {
-			return known.draft, known.draft != draft3 && (strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://"))
+			return known.draft, known.draft != draft3 && (scheme == "http" || scheme == "https")
 		}
 		if known.nickname != "" && strings.Contains(loosely, known.nickname) {
 			return known.draft, false

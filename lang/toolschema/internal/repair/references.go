@@ -171,7 +171,7 @@ func (r *repairer) find(top *node, fragment string) *node {
 		if i, err := strconv.Atoi(token); err == nil && i >= 0 && v.Kind() == jsonval.Array {
 			v = v.At(i)
 		} else {
-			v = v.Get(token)
+			v = r.member(v, token)
 		}
 		if v == nil {
 			return nil
@@ -185,6 +185,17 @@ func (r *repairer) find(top *node, fragment string) *node {
 		return nearest
 	}
 	return r.read(v, nearest, path...) // it is under a keyword that JSON Schema does not know
+}
+
+// member is like v.Get, but takes constant time, since thousands of references may lead through one large object.
+func (r *repairer) member(v *jsonval.Value, key string) *jsonval.Value {
+	if r.members[v] == nil {
+		r.members[v] = make(map[string]*jsonval.Value, v.Len())
+		for _, m := range v.Members() {
+			r.members[v][m.Key] = m.Value
+		}
+	}
+	return r.members[v][key]
 }
 
 // cutCycles leaves out each link by which a subschema would apply to the same value again, without end.

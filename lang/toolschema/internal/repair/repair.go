@@ -37,7 +37,10 @@ const UnknownKeyword = "x-mcpfw-unknown"
 
 // Schema returns a valid schema for v, and v's faults. If v needs no repair, the result is v itself.
 func Schema(v *jsonval.Value) (*jsonval.Value, []Fault) {
-	r := &repairer{nodes: map[*jsonval.Value]*node{}, resources: map[string]*node{}}
+	r := &repairer{
+		nodes: map[*jsonval.Value]*node{}, resources: map[string]*node{},
+		members: map[*jsonval.Value]map[string]*jsonval.Value{}, patterns: map[string]error{},
+	}
 	root := r.readRoot(v)
 	reached := r.resolveFrom(root)
 	r.cutCycles(reached)
@@ -72,6 +75,7 @@ func faultsOf(nodes []*node) []Fault {
 type repairer struct {
 	nodes       map[*jsonval.Value]*node // by their source
 	resources   map[string]*node         // by their URL
+	members     map[*jsonval.Value]map[string]*jsonval.Value
 	patterns    map[string]error
 	patternCost int
 	mustRewrite bool

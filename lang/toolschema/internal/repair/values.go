@@ -272,9 +272,6 @@ func (r *repairer) checkPattern(n *node, key, pattern string) bool {
 	if !isKnown && r.patternCost < maxPatternCost {
 		var cost int
 		cost, err = ecma.Check(pattern)
-		if r.patterns == nil {
-			r.patterns = map[string]error{}
-		}
 		r.patterns[pattern], r.patternCost = err, r.patternCost+cost
 	}
 	switch {
