@@ -88,7 +88,7 @@ func (f *file) clientOfMCPServers() client {
 	case name == "claude_desktop_config.json":
 		return client{name: "Claude Desktop", read: readCommon, passesEnv: namedEnv}
 	case name == "mcp-config.json":
-		return client{name: "Copilot CLI", read: readCommon, syntax: shellReferences, passesEnv: envWithoutSecrets}
+		return client{name: "Copilot CLI", read: readCommon, syntax: shellReferences}
 	case folder == ".cursor":
 		return client{name: "Cursor", read: readCommon, workspace: "${workspaceFolder}"}
 	case folder == ".gemini" || name == "settings.json" || isGeminiList(f.root.Get("mcp")) ||

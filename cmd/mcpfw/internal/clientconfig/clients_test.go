@@ -317,6 +317,11 @@ func TestInheritEnv(t *testing.T) {
 			notes: []string{"OTHER_TOKEN"},
 		},
 		{
+			name: "Copilot CLI has no need to pass a reference on", env: map[string]string{"LINEAR_API_KEY": "a"},
+			files:   files{".copilot/mcp-config.json": `{"mcpServers": {"linear": {"command": "a", "args": ["$B"]}}}`},
+			servers: `linear={"command":["a","${B}"],"inherit_env":["LINEAR_API_KEY"]}`, entries: []string{`"linear"]}`},
+		},
+		{
 			name: "without credentials", env: env,
 			files:   files{"app/.gemini/settings.json": `{"mcpServers": {"linear": {"command": "a"}}}`},
 			servers: `linear={"command":["a"],"inherit_env":["AWS_PROFILE","KUBECONFIG"]}`,

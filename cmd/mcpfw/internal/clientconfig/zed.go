@@ -28,7 +28,7 @@ func readZed(f *file) []*entry {
 		e.readZedProfile(agent)
 		e.readZedPermissions(agent.Get("tool_permissions"))
 		e.timeout = e.duration("timeout", time.Second)
-		e.keep("timeout", "remote")
+		e.keep("timeout", "remote", "source") // some releases need `source`
 		if e.text("source") == "extension" || e.command == nil && e.url == "" {
 			e.leftOut = "an extension of Zed starts it, and the file does not say how. To protect it, give it a command"
 		}
