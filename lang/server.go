@@ -13,7 +13,7 @@ type Server struct {
 	CACertificates string            `json:"ca_certificates,omitempty"`
 	Command        []string          `json:"command,omitempty"`
 	Env            map[string]string `json:"env,omitempty"`
-	InheritEnv     []string          `json:"inherit_env,omitempty"` // globs of the gateway's variables that the child gets too
+	InheritEnv     []string          `json:"inherit_env,omitempty"` // globs of more variables for the child
 	Dir            string            `json:"dir,omitempty"`
 	Timeout        Duration          `json:"timeout,omitzero"`
 	Disabled       bool              `json:"disabled,omitzero"`

@@ -24,7 +24,7 @@ func newOwnCommands(programs []string) *ownCommands {
 		"mcpfw approvals", "mcpfw runs reset", "mcpfw events retain", "mcpfw init --agent", "mcpfw hook", "mcpfw apply",
 		"mcpfw login", "mcpfw logout",
 		"mcpfw init --from", // In a new clone, it would put a policy into effect for the committed entries.
-		"mcpfw serve", // With a policy of the agent's own, a gateway on the same state takes the agent for an approver.
+		"mcpfw serve",       // With a policy of the agent's own, a gateway on the same state takes the agent for an approver.
 	}, lang.Clause{})
 	c.runs.except, _ = newCommandList([]string{"mcpfw hook status"}, lang.Clause{})
 	c.inCode = sync.OnceValue(func() *regexp.Regexp {

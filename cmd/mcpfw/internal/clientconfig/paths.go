@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -116,7 +115,9 @@ func (im *importer) portable(word string) string {
 		return word
 	}
 	home, _ := os.UserHomeDir()
-	word = replaceFolder(word, im.file.folder, "${"+cmp.Or(im.file.plugin, "PWD")+"}")
+	if im.Project != "" {
+		word = replaceFolder(word, im.Project, "${PWD}")
+	}
 	return replaceFolder(word, home, homeVariable())
 }
 

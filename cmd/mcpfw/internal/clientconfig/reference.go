@@ -164,12 +164,11 @@ func (im *importer) folderReference(r reference) (string, bool) {
 	case "workspaceFolderBasename":
 		im.passed["WORKSPACE_NAME"] = r.written
 		return im.withDefault("WORKSPACE_NAME", filepath.Base(cmp.Or(im.workspace(), realPath(".")))), true
-	case claudePluginRoot, "extensionPath":
-		name := cmp.Or(im.file.plugin, r.name)
-		im.passed[name] = r.written
-		return im.refer(Variable{Name: name, Value: im.file.folder}), true
-	case "CLAUDE_PLUGIN_DATA":
-		im.passed[r.name] = r.written
+	case claudePluginRoot: // Claude Code sets it for a plugin's servers, and would not expand it in `env`
+		return im.refer(Variable{Name: r.name, Value: im.file.folder}), true
+	case "extensionPath":
+		im.passed[geminiExtensionPath] = r.written
+		return im.refer(Variable{Name: geminiExtensionPath, Value: im.file.folder}), true
 	case "pathSeparator", "/":
 		return "/", true // Windows takes it too
 	case "userHome", "HOME":
