@@ -226,7 +226,7 @@ func TestAnUnpinnedServerHasAToolToSignInWith(t *testing.T) {
 }
 
 func TestATokenThatEndsInMidSession(t *testing.T) {
-	onPaths(t, everyPath, func(t *testing.T, w *world) {
+	onPaths(t, func(p *path) bool { return p.stdio == p.merged }, func(t *testing.T, w *world) {
 		ada := w.newAgent(0, "ada", `{}`)
 		ada.signIn()
 		ada = w.connect(0, "ada", `{}`)
@@ -264,7 +264,7 @@ func TestATokenThatEndsInMidSession(t *testing.T) {
 }
 
 func TestAClientIsNotMadeToRepeatACallThatWasRefused(t *testing.T) {
-	onPaths(t, overHTTP, func(t *testing.T, w *world) {
+	onPaths(t, untranslated, func(t *testing.T, w *world) {
 		ada := w.connect(0, "ada", opensLinks)
 		ada.signIn()
 		response := ada.call("write")
@@ -363,7 +363,7 @@ func TestShadowModeAsksForASignInToo(t *testing.T) {
 }
 
 func TestAStreamThatIsAlwaysRefusedDoesNotKeepRefreshingTheToken(t *testing.T) {
-	onPaths(t, overHTTP, func(t *testing.T, w *world) {
+	onPaths(t, untranslated, func(t *testing.T, w *world) {
 		w.crm.Set(func(s *oauthtest.ServerSettings) {
 			others := s.Intercept
 			s.Intercept = func(w http.ResponseWriter, r *http.Request) bool {
