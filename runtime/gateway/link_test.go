@@ -120,6 +120,24 @@ func TestACallbackExpires(t *testing.T) {
 	b.open(callback).shows(403, notBegunHere)
 }
 
+func TestAProofLastsUntilTheCallback(t *testing.T) {
+	s := newSite(t)
+	consent := s.newBrowser().open(s.link(keyOf("ada"), "wiki")).enterKey("ada")
+	contains(t, consent.press("begin").header.Get("Set-Cookie"), "mcpfw_proof=")
+}
+
+func TestEveryPageCanForgetItsBrowser(t *testing.T) {
+	s := newSite(t)
+	consent := func() tab { return s.newBrowser().open(s.link(keyOf("ada"), "wiki")).enterKey("ada") }
+	refused := consent()
+	refused = refused.open(strings.Replace(refused.approve("ada"), "code=", "error=", 1)).shows(502)
+	expired := consent()
+	s.edit("flow: user", "flow: user, scopes: [write]")
+	for _, page := range []tab{refused, expired} {
+		page.press("forget").shows(200, `name="key"`).hides(">ada<")
+	}
+}
+
 func TestAnEditOfThePolicyEndsALink(t *testing.T) {
 	for name, c := range map[string]struct{ old, with string }{
 		"the caller is gone":       {keyLine("ada", "subject: ada"), ""},

@@ -219,9 +219,17 @@ func (b *browser) post(address, form, origin string) tab {
 	return b.send(http.MethodPost, address, form, "Content-Type", "application/x-www-form-urlencoded", "Origin", origin)
 }
 
+var formAction = regexp.MustCompile(`<form [^>]*action="([^"]*)"`)
+
 func (t tab) press(action string, fields ...string) tab {
 	here := must.Get(url.Parse(t.address))
-	return t.post(t.address, t.form(action, fields...), here.Scheme+"://"+here.Host)
+	target := here
+	for form := range strings.SplitSeq(t.body, "</form>") {
+		if path := formAction.FindStringSubmatch(form); path != nil && strings.Contains(form, `value="`+action+`"`) {
+			target = must.Get(here.Parse(path[1]))
+		}
+	}
+	return t.post(target.String(), t.form(action, fields...), here.Scheme+"://"+here.Host)
 }
 
 func (t tab) enterKey(caller string) tab { return t.press("key", "key", keyOf(caller)) }

@@ -22,7 +22,7 @@ const (
 	// proofCookie has a sealed [auth.Proof].
 	proofCookie = "mcpfw_proof"
 
-	proofLifetime = 30 * time.Minute
+	proofLifetime = 30 * time.Minute // longer than a sign-in may take
 	stepLifetime  = 10 * time.Minute // at an identity provider
 	// maxFormBytes has room for the longest access token.
 	maxFormBytes = 40 << 10
@@ -81,14 +81,6 @@ func (v *visit) readCookies() {
 	if ok && json.Unmarshal(data, &proof) == nil && v.Gate.Accepts(proof) {
 		v.proof = proof
 	}
-}
-
-func (v *visit) keepProof(proof auth.Proof) error {
-	data, err := json.Marshal(proof)
-	if err == nil {
-		v.setCookie(proofCookie, v.seal(data, time.Now().Add(proofLifetime), "proof", v.browser))
-	}
-	return err
 }
 
 // csrfToken also covers the subject, so that a form cannot act for another person than the one it names.

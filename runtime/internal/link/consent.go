@@ -110,5 +110,5 @@ func (v *visit) begin(name string, t ticket) error {
 	if err != nil {
 		return err
 	}
-	return v.redirect(address)
+	return v.continueAs(v.proof, address) // The proof is renewed, so that it lasts until the callback.
 }

@@ -72,8 +72,6 @@ func (s *Service) handle(step func(*visit) error) http.Handler {
 			err = step(v)
 		}
 		if err != nil {
-			// This page has no form, since its path may take none.
-			v.proof.Subject = ""
 			_ = v.show(page{Title: "That did not work"}, err)
 		}
 	})

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/mcpfw/mcpfw/runtime/internal/auth"
 	"github.com/mcpfw/mcpfw/runtime/internal/reply"
 )
@@ -41,11 +43,14 @@ func (v *visit) prove(action string) error {
 	return reply.Errorf(http.StatusBadRequest, "this page has no such button")
 }
 
-func (v *visit) continueAs(proof auth.Proof, path string) error {
-	if err := v.keepProof(proof); err != nil {
+// continueAs gives the browser a proof, and sends it on.
+func (v *visit) continueAs(proof auth.Proof, address string) error {
+	data, err := json.Marshal(proof)
+	if err != nil {
 		return err
 	}
-	return v.redirect(path)
+	v.setCookie(proofCookie, v.seal(data, time.Now().Add(proofLifetime), "proof", v.browser))
+	return v.redirect(address)
 }
 
 // ShareSSOReturn is middleware for [auth.CallbackPath]. It serves the returns of the sign-ins that began on these pages.
