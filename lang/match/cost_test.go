@@ -25,6 +25,7 @@ func BenchmarkHostile(b *testing.B) {
 		{"glob", `glob "*a*a*ab*"`, text("", "a")},
 		{"path-segments", `path_glob "**/a/**/a/a/b*c"`, text("b", "/a")},
 		{"path-escapes", `path_glob "**/.ssh/**"`, text("~", `/É\%2541: `)},
+		{"path-short-names", `path_glob ["**/.ssh/**", "**/*.env"]`, text("", "a~1/")},
 		{"path-schemes", `path_glob "/a"`, text("", "file:")},
 		{"path-list", `path_glob "/a"`, list(`~/%2541\ `)},
 		{"url-users", `cidr "::1"`, text("http://", "a@")},

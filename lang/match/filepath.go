@@ -17,10 +17,10 @@ type filePath struct {
 	// restriction match, but never satisfies a permission.
 	guesses []string
 	// The unsafe flag is set if a reading starts with ~, or uses .. to leave its starting directory.
-	unsafe      bool
-	leavesShare bool // by .., which Windows does not follow there
-	overLimit   bool
-	onWindows   bool // as the call's folders show
+	unsafe       bool
+	anyOnWindows bool // see [mayBeAnyFile]
+	overLimit    bool
+	onWindows    bool // as the call's folders show
 }
 
 // pathReading is a path with . and .. resolved. The working directory itself is the empty path.
@@ -105,10 +105,12 @@ func (p *filePath) add(call *ParsedCall, spelling string, unparsed, isAbsolute b
 	// On Windows a backslash is a separator, and another spelling has the path without its device prefix.
 	reading.notWindows = hasShare(meant) || hasDrive(meant) && strings.Contains(meant, `\`)
 	p.addReading(reading, escapes)
-	if hasShare(meant) && !strings.Contains(meant, `\`) && dropDevicePrefix(meant) == meant {
-		share, leavesShare := cleanShare(meant)
-		p.addReading(pathReading{exact: share, folded: foldPath(share), onlyWindows: true}, false)
-		p.leavesShare = p.leavesShare || leavesShare
+	if !strings.Contains(meant, `\`) {
+		p.anyOnWindows = p.anyOnWindows || mayBeAnyFile(meant)
+		if hasShare(meant) && dropDevicePrefix(meant) == meant {
+			share, _ := cleanShare(meant)
+			p.addReading(pathReading{exact: share, folded: foldPath(share), onlyWindows: true}, false)
+		}
 	}
 	if drive, rest, ok := cutDriveRelative(spelling); ok {
 		p.addGuesses(rest)

@@ -124,7 +124,7 @@ func (g *PathGlob) hasGuessOutside(p *filePath, list, except *pathList) bool {
 func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outcome {
 	var o Outcome
 	onWindows := l.windows || p.onWindows
-	if onWindows && p.leavesShare {
+	if onWindows && p.anyOnWindows {
 		return Pass | Fail
 	}
 	for _, r := range p.readings {
@@ -136,6 +136,9 @@ func (l *pathList) test(p *filePath, isURIArg, ancestors, ignoreCase bool) Outco
 		default:
 			o |= passIf(matchesAny(l.exact, r.exact, ancestors))
 		}
+	}
+	if o == 0 { // a cwd that is a device has left no reading
+		return Pass | Fail
 	}
 	if o&Pass == 0 && slices.ContainsFunc(p.guesses, func(s string) bool { return matchesAny(l.guessed, s, ancestors) }) {
 		o |= Pass

@@ -84,7 +84,8 @@ func (f OwnFiles) patterns(tails bool) ownPaths {
 func (l *pathList) addLiteral(file, pattern string, tails bool, minSegments int) {
 	clean, _ := cleanPath(withSlashes(file))
 	whole := splitPattern(quoteWildcards(foldPath(clean)) + pattern)
-	l.folded, l.guessed = append(l.folded, whole), append(append(l.guessed, whole), whole.driveAliases()...)
+	l.folded = append(l.folded, whole)
+	l.guess(whole)
 	l.windows = l.windows || hasDrive(clean)
 	for _, tail := range whole.suffixes() {
 		if tails && len(tail.globs) >= minSegments {

@@ -86,7 +86,8 @@ func (l *pathList) add(pattern string) {
 			folded = splitPattern(text)
 		}
 		// A guess has one slash before a share's host.
-		l.guessed = append(append(append(l.guessed, folded), folded.suffixes()...), folded.driveAliases()...)
+		l.guess(folded)
+		l.guessed = append(l.guessed, folded.suffixes()...)
 		if hasShare(pattern) {
 			exact, folded = splitPattern("/"+form), splitPattern(foldPattern("/"+form, foldPath))
 		}
@@ -95,10 +96,15 @@ func (l *pathList) add(pattern string) {
 			rest = foldPattern(rest, foldPath)
 			l.underHome = append(l.underHome, rest)
 			for _, home := range homes {
-				l.guessed = append(l.guessed, splitPattern(strings.Replace(home, anyUser, "*", 1)+"/"+rest))
+				l.guess(splitPattern(strings.Replace(home, anyUser, "*", 1) + "/" + rest))
 			}
 		}
 	}
+}
+
+// guess adds a folded pattern, also under its drive's other names.
+func (l *pathList) guess(p pathPattern) {
+	l.guessed = append(append(l.guessed, p), p.driveAliases()...)
 }
 
 // boundFor returns the list with a call's values in place of its placeholders, and with its ~ also under the call's home.
@@ -125,8 +131,7 @@ func (l *pathList) bind(call *ParsedCall) *pathList {
 		home, _ := cleanPath(call.Home)
 		home = strings.TrimSuffix(quoteWildcards(foldPath(home)), "/")
 		for _, rest := range bound.underHome {
-			inHome := splitPattern(home + "/" + rest)
-			bound.guessed = append(append(bound.guessed, inHome), inHome.driveAliases()...)
+			bound.guess(splitPattern(home + "/" + rest))
 		}
 	}
 	return bound

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// pathPattern is a path pattern, split at its separators. The root of an absolute pattern, "/" or "c:", is a segment of
-// its own. A share starts with two of "/".
+// pathPattern is a path pattern, split at its separators. The root of an absolute pattern, "/", "c:" or a share's
+// "//", is a segment of its own.
 type pathPattern struct {
 	globs []Glob
 	// mustContain is literal text from the pattern. Looking for it first rejects most paths quickly.
@@ -58,8 +58,8 @@ func (set pairSet) includes(other pairSet) bool { return other[0]&^set[0]|other[
 
 // cutSegment splits a clean path after its root or first name.
 func cutSegment(path string) (first, rest string) {
-	if strings.HasPrefix(path, "/") {
-		return "/", path[1:]
+	if rest = strings.TrimLeft(path, "/"); len(rest) < len(path) {
+		return path[:len(path)-len(rest)], rest
 	}
 	first, rest, _ = strings.Cut(path, "/")
 	return first, rest
@@ -112,7 +112,7 @@ func (p *pathPattern) match(path string, ancestors bool) bool {
 			next, path = star, afterStar
 		}
 	}
-	if ancestors && (next > 0 || len(p.globs) == 0 || p.globs[0].pattern != "/") {
+	if ancestors && (next > 0 || len(p.globs) == 0 || !strings.HasPrefix(p.globs[0].pattern, "/")) {
 		return true
 	}
 	return !slices.ContainsFunc(p.globs[next:], func(g Glob) bool { return !isAnyDepth(g) })
@@ -121,8 +121,8 @@ func (p *pathPattern) match(path string, ancestors bool) bool {
 // matchesSegment matches one segment of a path against a glob. The segment anyUser, which stands for an unknown user's
 // name, matches every glob except the root, but only if no ** came earlier in the pattern (anchored is true).
 func matchesSegment(g Glob, name string, anchored bool) bool {
-	if name == "/" {
-		return g.pattern == "/"
+	if name == "/" || name == "//" {
+		return g.pattern == name
 	}
 	if marked, ok := strings.CutPrefix(name, anyUser); ok && marked != "" { // see [filePath.guessMarked]
 		if short, ok := parseShortName(marked); ok && !hasSearchMark(marked) {

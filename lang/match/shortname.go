@@ -1,6 +1,8 @@
 package match
 
 import (
+	"math/bits"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -22,15 +24,10 @@ func parseShortName(name string) (s shortName, ok bool) {
 	tilde, length := strings.LastIndexByte(stem, '~'), utf8.RuneCountInString(stem)
 	// HEAD~1 is git's, and common in commands. A file named head has no short name.
 	if tilde < 1 || !isDigits(stem[tilde+1:]) || length > shortStem || utf8.RuneCountInString(extension) > shortExtension ||
-		strings.ContainsAny(name, " *?") || stem[:tilde] == "head" && extension == "" {
+		strings.ContainsAny(name, " *?") || strings.Contains(extension, ".") || stem[:tilde] == "head" && extension == "" {
 		return s, false
 	}
-	s = shortName{stem[:tilde], extension, length == shortStem}
-	if n := len(s.start) - shortHash; n >= 0 && strings.Trim(s.start[n:], digits+"abcdef") == "" {
-		s.start = s.start[:n]
-		s.isCut = true
-	}
-	return s, true
+	return shortName{stem[:tilde], extension, length == shortStem}, true
 }
 
 func isShortName(name string) bool {
@@ -48,59 +45,91 @@ func withOpenName(guess string) string {
 	return guess
 }
 
-// A namePart stands for one character of a long name, or for any number of them.
+// A namePart stands for one character of a long name or, if it has a class, for any number of that class.
 type namePart struct {
-	fits    func(rune) bool
-	repeats bool
+	char  rune
+	class func(rune) bool
 }
 
-// longNames describes the names that may have been shortened to s.
-func (s shortName) longNames() (parts []namePart) {
-	isDropped := func(r rune) bool { return r == ' ' || r >= utf8.RuneSelf }
-	spell := func(text string, skips func(rune) bool) {
-		for _, c := range text {
-			fits := func(r rune) bool {
-				return r == c || c == '_' && (r >= utf8.RuneSelf || strings.ContainsRune("+,;=[]", r))
-			}
-			parts = append(parts, namePart{skips, true}, namePart{fits, false})
-		}
+func (p namePart) fits(r rune) bool {
+	if p.class != nil {
+		return p.class(r)
 	}
-	spell(s.start, func(r rune) bool { return r == '.' || isDropped(r) })
+	return r == p.char || p.char == '_' && (r >= utf8.RuneSelf || strings.ContainsRune("+,;=[]", r))
+}
+
+// isDropped reports whether a short name may leave the character out.
+func isDropped(r rune) bool      { return r == ' ' || r >= utf8.RuneSelf }
+func isDroppedOrDot(r rune) bool { return r == '.' || isDropped(r) }
+func isNoDot(r rune) bool        { return r != '.' }
+func isAnyRune(rune) bool        { return true }
+
+// maxNameParts has room for each character of a short name, and for what was dropped around them.
+const maxNameParts = 2 * (shortStem + shortExtension)
+
+// appendLongNames describes the names that may have been shortened to s.
+func (s shortName) appendLongNames(parts []namePart) []namePart {
+	for _, c := range s.start {
+		parts = append(parts, namePart{class: isDroppedOrDot}, namePart{char: c})
+	}
 	if s.start == "" {
-		parts = append(parts, namePart{func(r rune) bool { return r == '.' }, true})
+		parts = append(parts, namePart{class: isDroppedOrDot})
 	}
-	rest := func(r rune) bool { return r == '.' && s.extension != "" || r != '.' && (s.isCut || isDropped(r)) }
-	parts = append(parts, namePart{rest, true})
-	if s.extension == "" {
-		return parts
+	switch {
+	case s.extension == "" && s.isCut:
+		return append(parts, namePart{class: isNoDot})
+	case s.extension == "":
+		return append(parts, namePart{class: isDropped})
+	case s.isCut:
+		parts = append(parts, namePart{class: isAnyRune}, namePart{char: '.'})
+	default:
+		parts = append(parts, namePart{class: isDroppedOrDot}, namePart{char: '.'})
 	}
-	spell("."+s.extension, isDropped)
-	isCut := utf8.RuneCountInString(s.extension) == shortExtension
-	return append(parts, namePart{func(r rune) bool { return r != '.' && (isCut || isDropped(r)) }, true})
+	for _, c := range s.extension {
+		parts = append(parts, namePart{class: isDropped}, namePart{char: c})
+	}
+	if utf8.RuneCountInString(s.extension) == shortExtension {
+		return append(parts, namePart{class: isNoDot})
+	}
+	return append(parts, namePart{class: isDropped})
 }
 
 // mayMatch reports whether a name that matches g may have been shortened to s.
 func (s shortName) mayMatch(g Glob) bool {
-	parts, pattern := s.longNames(), []rune(g.pattern)
-	// reached[j] is set if some text matches both parts[:j] and the pattern so far.
-	reached := make([]bool, len(parts)+1)
-	reached[0] = true
-	for i := 0; ; i++ {
-		star := i < len(pattern) && pattern[i] == '*'
-		for j, part := range parts {
-			reached[j+1] = reached[j+1] || reached[j] && (part.repeats || star)
-		}
-		if i == len(pattern) {
-			return reached[len(parts)]
-		}
-		if star {
-			continue
-		}
-		reached[len(parts)] = false
-		for j := len(parts) - 1; j >= 0; j-- {
-			fits := reached[j] && (pattern[i] == '?' || parts[j].fits(pattern[i]))
-			reached[j] = fits && parts[j].repeats
-			reached[j+1] = reached[j+1] || fits && !parts[j].repeats
+	if n := len(s.start) - shortHash; n >= 0 && strings.Trim(s.start[n:], digits+"abcdef") == "" {
+		// These digits may be a hash. Fewer than two characters before one are the whole name: 1234~1 is no .ssh.
+		if (shortName{s.start[:n], s.extension, s.isCut}).mayBeCutFrom(g) {
+			return true
 		}
 	}
+	return s.mayBeCutFrom(g)
+}
+
+// mayBeCutFrom is [shortName.mayMatch] for a name without a hash. It runs for each name and pattern, so it allocates nothing.
+func (s shortName) mayBeCutFrom(g Glob) bool {
+	parts := s.appendLongNames(make([]namePart, 0, maxNameParts))
+	// Bit j is set if some text matches both parts[:j] and the pattern so far.
+	reached := uint32(1)
+	for _, c := range g.pattern {
+		var next uint32
+		for j := bits.TrailingZeros32(reached); j <= len(parts) && reached>>j != 0; j++ {
+			switch bit := uint32(1) << j; {
+			case c == '*':
+				reached, next = reached|bit<<1, next|bit
+			case reached&bit == 0 || j == len(parts):
+			case parts[j].class != nil:
+				reached |= bit << 1
+				if c == '?' || parts[j].fits(c) {
+					next |= bit
+				}
+			case c == '?' || parts[j].fits(c):
+				next |= bit << 1
+			}
+		}
+		if reached = next; reached == 0 {
+			return false
+		}
+	}
+	// What is left of the name must be able to be empty.
+	return !slices.ContainsFunc(parts[bits.Len32(reached)-1:], func(p namePart) bool { return p.class == nil })
 }

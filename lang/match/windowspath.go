@@ -23,6 +23,12 @@ func (call *ParsedCall) isOnWindows() bool {
 	return hasWindowsRoot(call.Cwd) || hasWindowsRoot(call.Home) || hasWindowsRoot(call.Project)
 }
 
+// DependsOnWindows reports whether a path is read in another way if the call's folders are on Windows.
+func DependsOnWindows(path string) bool {
+	p := new(ParsedCall).parseFilePath(path, false)
+	return p.anyOnWindows || slices.ContainsFunc(p.readings, func(r pathReading) bool { return r.notWindows })
+}
+
 // upperDrive gives a drive's letter one case, since no setting of Windows tells c: from C:.
 func upperDrive(s string) string {
 	if hasDrive(s) && s[0] >= 'a' {
@@ -39,16 +45,36 @@ func cleanShare(s string) (clean string, escapes bool) {
 	return strings.TrimRight("//"+host+"/"+share+rest, "/"), escapes || host == ".." || share == ".." || share == "."
 }
 
+// mayBeAnyFile reports whether Windows may open a path, written with slashes, at a place that its names do not show. A
+// device such as \\?\GLOBALROOT or a volume leads to any drive or share, and .. there climbs to other devices.
+func mayBeAnyFile(s string) bool {
+	if hasDevicePrefix(s) {
+		device, escapes := cleanPath(s[len("//?/"):])
+		first, _, _ := strings.Cut(Fold(device), "/")
+		isKnown := dropDevicePrefix(s) != s || first == "pipe" || first == "nul"
+		return escapes || !isKnown
+	}
+	if !hasShare(s) {
+		return false
+	}
+	_, escapes := cleanShare(s)
+	return escapes
+}
+
+func hasDevicePrefix(s string) bool {
+	return strings.HasPrefix(s, "//?/") || strings.HasPrefix(s, "//./") || strings.HasPrefix(s, "/??/")
+}
+
 // dropDevicePrefix reads \\?\C:\x and /C:/x as C:/x, and \\?\UNC\host\x as //host/x.
 func dropDevicePrefix(s string) string {
-	for _, prefix := range []string{"//?/", "//./", "/??/", "/"} {
-		rest, ok := strings.CutPrefix(s, prefix)
-		switch {
-		case ok && hasDrive(rest):
-			return rest
-		case ok && prefix != "/" && hasPrefixFold(rest, "UNC/"):
-			return "//" + rest[len("UNC/"):]
+	rest := strings.TrimPrefix(s, "/")
+	if hasDevicePrefix(s) {
+		if rest = s[len("//?/"):]; hasPrefixFold(rest, "UNC/") {
+			return "//" + strings.TrimLeft(rest[len("UNC/"):], "/")
 		}
+	}
+	if hasDrive(rest) {
+		return rest
 	}
 	return s
 }
@@ -69,9 +95,9 @@ func (p pathPattern) driveAliases() (aliases []pathPattern) {
 	letter, rest := p.globs[0].pattern[:1], p.globs[1:]
 	// These are the administrative share, and the mounts of Git Bash, WSL and Cygwin.
 	roots := []string{"/*/" + letter + "$", "/" + letter, "/mnt/" + letter, "/cygdrive/" + letter}
-	// These may be any drive, so they stand for this one only if the rest of the pattern names something.
+	// The root may be any drive's, so it stands for this one only if the rest of the pattern names something.
 	if slices.ContainsFunc(rest, func(g Glob) bool { return !isAnyName(g) }) {
-		roots = append(roots, "/", "/**/volume{*}", "/**/harddiskvolume*")
+		roots = append(roots, "/")
 	}
 	for _, root := range roots {
 		aliases = append(aliases, newPathPattern(append(splitPattern(root).globs, rest...)))

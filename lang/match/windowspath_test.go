@@ -28,6 +28,38 @@ func TestDrives(t *testing.T) {
 	})
 }
 
+func TestADeviceMayLeadAnywhere(t *testing.T) {
+	devices := []string{
+		`\\.\C:\..\UNC\nas\team\a`, `\\.\\UNC\nas\team\a`, `\\?\GLOBALROOT\Device\Mup\nas\team\a`, `\\?\Global\D:\w\a`,
+		`\\.\BootPartition\w\a`, `\??\GLOBALROOT\SystemRoot\a`, `\\.\pipe\..\D:\w\a`, `\\.\PhysicalDrive0`,
+		`\\.\UNC\x\y\..\..\..\D:\w\a`,
+	}
+	for _, patterns := range []string{`"//nas/team/**"`, `"D:/w/**"`, `["C:/**", "**/a"]`} {
+		checkValues(t, "path_glob "+patterns, map[results][]string{
+			doubt: devices, no: {`\\.\pipe\docker_engine`, `\\.\NUL`, `\\?\E:\b`, `\\?\UNC\x\y\b`},
+		})
+	}
+	checkValuesIn(t, callIn("Read", `C:\w`, "", ""), `path_glob "**/.ssh/**"`, map[results][]string{doubt: devices})
+	checkValuesIn(t, callIn("Read", `\\?\UNC`, "", ""), `path_glob "/nas/team/**"`, map[results][]string{doubt: {"nas/team/a"}})
+}
+
+func TestAHomeHasItsDrivesOtherNames(t *testing.T) {
+	checkValues(t, `path_glob "~/secret/**"`, map[results][]string{
+		doubt: {`\\localhost\c$\Users\me\secret\a`, "/c/Users/me/secret/a", "/mnt/c/Users/me/secret"}, no: {"/c/secret/a"},
+	})
+}
+
+func TestTheRootHoldsNoShare(t *testing.T) {
+	checkValuesIn(t, callIn("Read", `C:\w`, "", ""), `path_glob ["/**/*.md", "/tmp/**"]`, map[results][]string{
+		yes: {`/docs/a.md`}, doubt: {`\\host\share\a.md`, "//host/share/a.md", `\\?\UNC\\tmp\a`},
+	})
+	for path, want := range map[string]bool{"file:////w/a": true, "/??/UNC/w/a": true, "file:///w/a": false, "/w//a": false} {
+		if DependsOnWindows(path) != want {
+			t.Errorf("%s: want %v", path, want)
+		}
+	}
+}
+
 func TestShares(t *testing.T) {
 	for _, pattern := range []string{"//nas/team/**", `\\\\nas\\team\\**`} {
 		checkValues(t, `path_glob "`+pattern+`"`, map[results][]string{
@@ -57,10 +89,11 @@ func TestShortNames(t *testing.T) {
 		doubt: {`C:\docs\PERSON~1\a`, `c:\docs\person~4`, `C:\docs\PERSO~12\a`, `C:\docs\PE4F0A~1\a`, "C:/docs/PERSON%7E1./a"},
 	})
 	checkValues(t, `path_glob ["**/.ssh/**", "**/.env*", "**/*.pem"]`, map[results][]string{
-		no:    {`C:\Users\RUNNER~1\AppData\Local\Temp\a`, `C:\PROGRA~1\a.txt`, "master~1", "a~1.txt", "notes~"},
+		no:    {`C:\Users\RUNNER~1\AppData\Local\Temp\a`, `C:\PROGRA~1\a.txt`, "master~1", "a~1.txt", "notes~", "fix/1234~1"},
 		doubt: {`SSH~1\a`, "ENV~1", "ENV~1.LOC", "ENVPRO~1"},
 	})
-	checkValues(t, `path_glob "**/.*"`, map[results][]string{no: {"HEAD~1"}, doubt: {"GIT~1"}})
+	checkValues(t, `path_glob ["**/.a", "**/.feed"]`, map[results][]string{doubt: {"A09AF~1", "FEED~1"}, no: {"1234~1"}})
+	checkValues(t, `path_glob "**/.*"`, map[results][]string{no: {"HEAD~1", "HEAD~1.."}, doubt: {"GIT~1"}})
 	checkValues(t, `path_glob "C:/w/**"`, map[results][]string{yes: {`C:\w\PERSON~1\a`}})
 	checkValuesIn(t, callIn("Read", `C:\docs\PERSON~1`, "", ""), `path_glob "C:/docs/personal/**"`,
 		map[results][]string{doubt: {"a"}})

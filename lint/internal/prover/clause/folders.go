@@ -108,7 +108,7 @@ func (t *valueTest) resultHoldsAnywhere(prop property, result bool, v *jsonval.V
 	}
 	text, patterns := v.Text(), append(t.written.Texts(), t.written.Except...)
 	switch {
-	case !isASCII(text) || strings.ContainsAny(text, `\%`) || strings.HasPrefix(text, "//"): // a folder on a drive changes how these are read
+	case !isASCII(text) || strings.ContainsAny(text, `\%`) || match.DependsOnWindows(text):
 		return false
 	case strings.HasPrefix(text, "/") && !slices.ContainsFunc(patterns, match.StartsAtHome):
 		return true
