@@ -136,7 +136,8 @@ var topics = []topic{
 			"a/x", "w/x", "x.k", "/", "/w/../e/x.k", "/w/%2e%2e/e/x.k",
 			"e/x.k", "../e/x.k", ".s/x", "/.s/x", "/w/.s/x", "c:\\w\\x.k",
 			"../w/a", "~/.s/x", "/home/b/.s/x", "file:///w/a", "/w\\a", "c:\\w\\a", "https://a.example/", 5,
-			"//w/a/x", "\\\\w\\a\\x.k", "/w/PERSON~1/x", "/w/X~1.K", "C:x.k"`),
+			"//w/a/x", "\\\\w\\a\\x.k", "/w/PERSON~1/x", "/w/X~1.K", "C:x.k",
+			"file:////w/a", "//./w/a/x", "/??/w/x.k", "/c/Users/b/.s/x"`),
 	},
 	{
 		ops:      []lang.Op{egress, egress, egress, lang.OpCIDR},

@@ -106,7 +106,7 @@ func (p *policyPair) editApplies(old, new []prover.Cause) sat.Formula {
 		return sat.True
 	}
 	same := func(a, b prover.Cause) bool {
-		return equivalent(a, b) && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
+		return equivalent(a, b) && a.Ends == b.Ends && (!isHold(a) || prover.SameJSON(a.Rule, b.Rule))
 	}
 	for len(old) > 0 && len(new) > 0 && same(old[0], new[0]) {
 		old, new = old[1:], new[1:]

@@ -29,6 +29,7 @@ type Cause struct {
 	Verdict lang.Verdict
 	Matches sat.Formula // the calls that it matches, ignoring earlier rules
 	Applies sat.Formula // the calls in Matches for which no earlier rule has ended the search
+	Ends    sat.Formula // of a rule that is no guard: the calls for which it ends the search
 	Rule    *lang.Rule  // nil for one of the engine's own steps
 	Guard   bool
 }

@@ -51,10 +51,10 @@ func (s *Side) addRules(e *Evaluation, t *Tool, policy string) {
 		if matches == sat.False || r.Shadow {
 			continue
 		}
-		applies := m.And(reached, matches)
-		m.recordCause(e, Cause{Name: r.ID, Verdict: r.Verdict, Matches: matches, Applies: applies, Rule: r})
+		applies, ends := m.And(reached, matches), s.EndsSearch(t, policy, r, matches)
+		m.recordCause(e, Cause{Name: r.ID, Verdict: r.Verdict, Matches: matches, Applies: applies, Ends: ends, Rule: r})
 		deny, holdOrDeny := m.effect(r.Verdict)
-		single := ruleRange{s.EndsSearch(t, policy, r, matches), m.And(matches, deny), m.And(matches, holdOrDeny)}
+		single := ruleRange{ends, m.And(matches, deny), m.And(matches, holdOrDeny)}
 		if reached != sat.False && !seen[single] {
 			seen[single] = true
 			rules = append(rules, single)
