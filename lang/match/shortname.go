@@ -105,7 +105,7 @@ func (s shortName) mayMatch(g Glob) bool {
 	return s.mayBeCutFrom(g)
 }
 
-// mayBeCutFrom is [shortName.mayMatch] for a name without a hash. It runs for each name and pattern, so it allocates nothing.
+// mayBeCutFrom is [shortName.mayMatch] for a name without a hash. It runs often, so it allocates nothing.
 func (s shortName) mayBeCutFrom(g Glob) bool {
 	parts := s.appendLongNames(make([]namePart, 0, maxNameParts))
 	// Bit j is set if some text matches both parts[:j] and the pattern so far.

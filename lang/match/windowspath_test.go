@@ -40,7 +40,8 @@ func TestADeviceMayLeadAnywhere(t *testing.T) {
 		})
 	}
 	checkValuesIn(t, callIn("Read", `C:\w`, "", ""), `path_glob "**/.ssh/**"`, map[results][]string{doubt: devices})
-	checkValuesIn(t, callIn("Read", `\\?\UNC`, "", ""), `path_glob "/nas/team/**"`, map[results][]string{doubt: {"nas/team/a"}})
+	checkValuesIn(t, callIn("Read", `\\?\UNC`, "", ""), `path_glob "/nas/team/**"`,
+		map[results][]string{doubt: {"nas/team/a"}})
 }
 
 func TestAHomeHasItsDrivesOtherNames(t *testing.T) {

@@ -22,8 +22,8 @@ type pathSet struct {
 	// names a Windows drive or share, or has a folder's placeholder that is not its first segment, or another that is.
 	exact, guessed        []match.PathForm
 	ancestors, ignoreCase bool
-	// listIsWindows is set if any pattern of the clause names a drive or a share. All of the clause's patterns then read a path
-	// differently.
+	// listIsWindows is set if any pattern of the clause names a drive or a share. All of the clause's patterns then read
+	// a path differently.
 	listIsWindows  bool
 	cachedLanguage *regular.Language
 	cachedSamples  []*jsonval.Value
