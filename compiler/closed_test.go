@@ -209,6 +209,20 @@ func TestAPortIsNotAVersionSuffix(t *testing.T) {
 	wantError(t, fmt.Sprintf(text, 6380), "")
 }
 
+func TestADefaultHidesNoSecondName(t *testing.T) {
+	const text = "include: base\nobserve: true\nservers: {b: {command: [%q], pinned: false}}\n" +
+		"-- base/a.yaml --\nservers: {a: {command: [%q], pinned: false}}"
+	for _, c := range []struct{ own, included, want string }{
+		{"${MAIL:-x}", "${MAIL}", "is a second name"},
+		{"${MAIL:-x}${NOT_SET:-}", "${MAIL}", "is a second name"},
+		{"${MAIL}", "${MAIL:-mail}", "is a second name"},
+		{"${NOT_SET:-npx mail@2}", "${MAIL:-mail}", "is a second name"},
+		{"${FILES:-files}", "${MAIL:-mail}", ""},
+	} {
+		wantError(t, fmt.Sprintf(text, c.own, c.included), c.want)
+	}
+}
+
 func TestAPolicyCannotWidenItsBaseMethods(t *testing.T) {
 	const text = "policies: {base: {methods: [tools/*, acme/*]}, p: {default: true, extends: base, methods: [%s]}}"
 	wantError(t, fmt.Sprintf(text, "tools/execute"), `the base "base" does not let "tools/execute" pass`)

@@ -38,9 +38,14 @@ func ExpandEnv(text string, lookup func(name string) (string, bool)) (string, er
 
 // WithEnvDefaults replaces each reference that has a default with that default.
 func WithEnvDefaults(text string) string {
+	return ReplaceEnvDefaults(text, func(_, fallback string) string { return fallback })
+}
+
+// ReplaceEnvDefaults replaces each reference that has a default with what replace returns for its parts.
+func ReplaceEnvDefaults(text string, replace func(name, fallback string) string) string {
 	return EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
-		if _, fallback, ok := SplitEnvReference(ref); ok {
-			return fallback
+		if name, fallback, ok := SplitEnvReference(ref); ok {
+			return replace(name, fallback)
 		}
 		return ref
 	})

@@ -63,6 +63,7 @@ func (c *checker) checkOAuth(name string, server lang.Server) {
 
 // isPlainHTTP reports whether an address is known to be unencrypted, and to leave the machine.
 func isPlainHTTP(address string) bool {
+	address = lang.WithEnvDefaults(address)
 	u, err := url.Parse(lang.EnvReference().ReplaceAllString(address, "1"))
 	if err != nil || u.Scheme != "http" || strings.HasPrefix(address[len("http:"):], "//${") {
 		return false

@@ -67,6 +67,7 @@ func (c *checker) checkServerSecrets(name string, s lang.Server) {
 	c.checkSecrets(s.Headers, "servers", name, "headers")
 	c.checkSecrets(s.Env, "servers", name, "env")
 	for i, word := range s.Command {
+		word = lang.WithEnvDefaults(word)
 		// Find the key in --token=VALUE, -e TOKEN=VALUE, --header "Name: VALUE" or --token VALUE.
 		followsFlag := i > 0 && strings.HasPrefix(s.Command[i-1], "-") && !strings.Contains(s.Command[i-1], "=")
 		key, value := "", word

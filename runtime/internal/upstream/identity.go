@@ -64,6 +64,7 @@ func Identify(config lang.Server) Identity {
 	for i, word := range config.Command {
 		option := credentialOption(config.Command, i)
 		add("command", option, word)
+		words[i] = lang.ReplaceEnvDefaults(word, shownDefault)
 		if strings.HasPrefix(word, option+"=") {
 			words[i] = option + "=[redacted]"
 		} else if option != "" {
@@ -76,6 +77,14 @@ func Identify(config lang.Server) Identity {
 	id.Settings = append(id.Settings, dir, program)
 	id.Address = shown(strings.Join(words, " ")) + " in " + dir
 	return id
+}
+
+// shownDefault returns a default that is in effect as the literal that it is, and otherwise the variable.
+func shownDefault(name, fallback string) string {
+	if os.Getenv(name) != "" || detect.NamesCredential(name) {
+		return "${" + name + "}"
+	}
+	return fallback
 }
 
 // credentialOption returns the option, such as --password, that gives a credential in a command's word, or "".
@@ -102,10 +111,13 @@ var credentialKind = lazyregexp.New(`^([a-z]{2,8}[_-])*`)
 // expandExceptCredentials expands the value of a named setting, but puts a variable's name for its credential.
 func expandExceptCredentials(setting, text string) string {
 	wholeIsCredential := detect.NamesCredential(setting) && len(lang.EnvReference().FindAllString(text, 2)) == 1
-	expanded, _ := lang.ExpandEnv(text, func(name string) (string, bool) {
-		return exceptCredential(name, os.Getenv(name), wholeIsCredential), true
+	return lang.EnvReference().ReplaceAllStringFunc(text, func(ref string) string {
+		name, fallback, hasFallback := lang.SplitEnvReference(ref)
+		if hasFallback && os.Getenv(name) == "" {
+			return fallback // the policy writes it out, so it counts like any literal
+		}
+		return exceptCredential(name, os.Getenv(name), wholeIsCredential)
 	})
-	return expanded
 }
 
 // exceptCredential returns a variable's value or, in place of a credential, its name.

@@ -199,7 +199,7 @@ func textDiff(in Input) string {
 	return text
 }
 
-var reference = lazyregexp.New(`^\w* ?(\$\{\w+\}|\{\{(subject|claims\.[^{}]+)\}\})$`)
+var reference = lazyregexp.New(`^\w* ?(\$\{\w+(:-)?\}|\{\{(subject|claims\.[^{}]+)\}\})$`)
 
 // masked hides the values of headers and client secrets, which a detector might not
 // recognise. It keeps ${NAME} references and placeholders.
@@ -220,7 +220,14 @@ func masked(doc *lang.Document) *lang.Document {
 	shown := *doc
 	shown.Servers, shown.Providers = maps.Clone(doc.Servers), maps.Clone(doc.Providers)
 	for name, s := range shown.Servers {
-		s.Headers = hideAll(s.Headers)
+		s.Headers, s.URL = hideAll(s.Headers), hideDefaults("", s.URL)
+		s.Command, s.Env = slices.Clone(s.Command), maps.Clone(s.Env)
+		for i := 1; i < len(s.Command); i++ {
+			s.Command[i] = hideDefaults(strings.TrimLeft(s.Command[i-1], "-"), s.Command[i])
+		}
+		for variable, value := range s.Env {
+			s.Env[variable] = hideDefaults(variable, value)
+		}
 		if s.OAuth != nil {
 			s.OAuth = new(*s.OAuth)
 			s.OAuth.ClientSecret = hide(s.OAuth.ClientSecret)
@@ -228,8 +235,19 @@ func masked(doc *lang.Document) *lang.Document {
 		shown.Servers[name] = s
 	}
 	for name, p := range shown.Providers {
-		p.Headers = hideAll(p.Headers)
+		p.Headers, p.URL = hideAll(p.Headers), hideDefaults("", p.URL)
 		shown.Providers[name] = p
 	}
 	return &shown
+}
+
+// hideDefaults hides the defaults in a setting's text that may be credentials. The detectors take ${…} for a placeholder.
+func hideDefaults(setting, text string) string {
+	isSecret := detect.ScanField(setting, lang.WithEnvDefaults(text), detect.Secret) != 0
+	return lang.ReplaceEnvDefaults(text, func(name, fallback string) string {
+		if fallback != "" && (isSecret || detect.NamesCredential(name)) {
+			fallback = "[hidden]"
+		}
+		return "${" + name + ":-" + fallback + "}"
+	})
 }
