@@ -32,6 +32,11 @@ var networkVariables = []string{
 	"AWS_CA_BUNDLE", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "CARGO_HTTP_CAINFO",
 }
 
+// PassesToEveryChild reports whether children get a variable of the gateway's without `inherit_env`.
+func PassesToEveryChild(name string) bool {
+	return slices.Contains(basicVariables, foldName(name)) || slices.Contains(networkVariables, strings.ToUpper(name))
+}
+
 // An environment maps variables' names to their values.
 type environment map[string]string
 

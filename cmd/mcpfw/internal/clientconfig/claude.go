@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"cmp"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -74,31 +75,46 @@ func claudeProject(projects *jsonval.Value, start string) string {
 
 // withLocalScope adds the project's servers to the user's, in place of any with the same name.
 func (f *file) withLocalScope(entries []*entry, project string) []*entry {
-	var local []*entry
-	for _, p := range f.root.Get("projects").Members() {
-		var names []string
-		for _, m := range p.Value.Get("mcpServers").Members() {
-			if p.Key != project {
-				names = append(names, m.Key)
-				continue
-			}
-			e := f.newEntry(m.Key, m.Value, []string{"projects", project, "mcpServers"})
-			e.folder = realPath(project)
-			local = append(local, e)
-		}
-		if names != nil {
-			f.notef("the servers of the project %s were left out (%s): run init from that folder to import them",
-				p.Key, strings.Join(names, ", "))
-		}
+	f.noteOtherProjects(project)
+	section := []string{"projects", project, "mcpServers"}
+	if err := (layer{shown: f.shown, root: f.root.GetPath("projects", project)}).checkSize(); err != nil {
+		f.err = cmp.Or(f.err, err)
+		return nil
 	}
-	return append(slices.DeleteFunc(entries, func(e *entry) bool {
+	var local []*entry
+	for _, m := range f.root.GetPath(section...).Members() {
+		e := f.newEntry(m.Key, m.Value, section)
+		e.folder = realPath(project)
+		local = append(local, e)
+	}
+	return f.withinLimits(append(slices.DeleteFunc(entries, func(e *entry) bool {
 		isReplaced := slices.ContainsFunc(local, func(l *entry) bool { return l.name == e.name })
 		if isReplaced {
 			f.notef("%s is this project's server, which wins over the user's. The user's was left out, and other "+
 				"projects still reach it directly", e.name)
 		}
 		return isReplaced
-	}), local...)
+	}), local...))
+}
+
+func (f *file) noteOtherProjects(project string) {
+	count := 0
+	for _, p := range f.root.Get("projects").Members() {
+		servers := p.Value.Get("mcpServers").MemberList()
+		if p.Key == project || len(servers) == 0 {
+			continue
+		}
+		if count++; count > maxNotes {
+			f.notef("the servers of yet more projects were left out")
+			return
+		}
+		var names []string
+		for _, m := range servers {
+			names = append(names, m.Key)
+		}
+		f.notef("the servers of the project %s were left out (%s): run init from that folder to import them",
+			p.Key, strings.Join(names, ", "))
+	}
 }
 
 // claudeLayers returns the three scopes, the weakest first. The client ignores a server of .mcp.json that the user has

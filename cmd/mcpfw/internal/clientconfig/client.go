@@ -90,7 +90,7 @@ func (f *file) clientOfMCPServers() client {
 	case name == "mcp-config.json":
 		return client{name: "Copilot CLI", read: readCommon, syntax: shellReferences}
 	case folder == ".cursor":
-		return client{name: "Cursor", read: readCommon, workspace: "${workspaceFolder}"}
+		return client{name: "Cursor", read: readCursor, workspace: "${workspaceFolder}"}
 	case folder == ".gemini" || name == "settings.json" || isGeminiList(f.root.Get("mcp")) ||
 		uses("httpUrl", "includeTools", "excludeTools", "trust"):
 		return geminiCLI

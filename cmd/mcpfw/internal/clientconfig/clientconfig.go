@@ -16,8 +16,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
-const maxServers = 200
-
 // Config contains the imported servers and their variables. The zero value has none.
 type Config struct {
 	Servers []Server
@@ -106,15 +104,10 @@ func Load(path, policyDir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n := f.root.GetPath(f.section...).Len(); n > maxServers { // before the work that grows with its square
-		return nil, tooManyServers(path, n)
-	}
 	entries := f.client.read(f)
 	switch {
 	case f.err != nil:
 		return nil, f.err
-	case len(entries) > maxServers:
-		return nil, tooManyServers(path, len(entries))
 	case len(entries) == 1 && entries[0].leftOut == noAddress:
 		return nil, fmt.Errorf("%s: server %q: %s", path, entries[0].name, noAddress)
 	}
@@ -122,9 +115,8 @@ func Load(path, policyDir string) (*Config, error) {
 	config.Project, config.Applied = f.portablePaths(policyDir)
 	im := importer{Config: config, file: f}
 	im.addAll(entries)
+	if f.err != nil {
+		return nil, f.err
+	}
 	return config, nil
-}
-
-func tooManyServers(path string, n int) error {
-	return fmt.Errorf("%s has %d servers, and the limit is %d", path, n, maxServers)
 }

@@ -59,7 +59,7 @@ func TestServers(t *testing.T) {
 		},
 		{
 			`{"command": "a", "envFile": "vars.env", "env": {"A_VAR": "0"}}`,
-			`{"command":["a"],"env":{"A_VAR":"0","B_VAR":"${B_VAR}"}}`,
+			`{"command":["a"],"env":{"A_VAR":"0","B_VAR":"${S_B_VAR}"}}`,
 		},
 		{`{"command": "a", "disabled": true}`, `{"command":["a"],"disabled":true}`},
 		{

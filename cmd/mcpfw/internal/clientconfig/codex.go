@@ -22,7 +22,7 @@ func codexHome() string { return underHome("CODEX_HOME", ".codex") }
 func readCodex(f *file) []*entry {
 	layers := f.withUserAndProject([]string{filepath.Join(codexHome(), "config.toml")}, ".codex/config.toml")
 	entries := f.entries()
-	f.mergeLayers(layers, entries, "enabled", "enabled_tools", "disabled_tools")
+	f.mergeLayers(layers, entries)
 	for _, e := range entries {
 		e.readCommand(&e.fields, "command")
 		e.cwd, e.url, e.headers = e.text("cwd"), e.text("url"), e.pairs("http_headers")
@@ -36,7 +36,7 @@ func readCodex(f *file) []*entry {
 			e.envHeaders = append(e.envHeaders, pair{"Authorization", "Bearer ${" + name + "}"})
 		}
 		e.readCodexOAuth()
-		e.readSwitches()
+		e.readSwitches(&e.fields)
 		if where := cmp.Or(e.text("environment_id"), e.text("experimental_environment")); where != "" && where != "local" {
 			e.unsafe = "Codex runs it in another environment, and the gateway would run it on this machine"
 		}
@@ -63,8 +63,6 @@ func (e *entry) readCodexOAuth() {
 		e.oauth.Resource = &resource
 	}
 }
-
-const maxTOMLBytes = 1 << 20
 
 // parseTOML returns the tables that list servers as JSON. Its error starts with a line and a column.
 func parseTOML(text []byte) (*jsonval.Value, error) {

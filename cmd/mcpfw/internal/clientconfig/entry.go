@@ -48,7 +48,12 @@ func (f *file) newEntry(name string, value *jsonval.Value, section []string) *en
 }
 
 func (e *entry) notef(format string, args ...any) {
-	e.notes = append(e.notes, fmt.Sprintf(format, args...))
+	switch note := fmt.Sprintf(format, args...); {
+	case len(e.notes) == maxNotes:
+		e.notes = append(e.notes, "it has more notes than these")
+	case len(e.notes) < maxNotes && !slices.Contains(e.notes, note):
+		e.notes = append(e.notes, note)
+	}
 }
 
 func (e *entry) switchOffIf(isOff bool, format string, args ...any) {
@@ -68,14 +73,14 @@ func (e *entry) keep(keys ...string) {
 
 // readSwitches reads the ways in which an entry switches itself or its tools off. They count in any client's file, since
 // people copy entries from one to another, and mean them all the same.
-func (e *entry) readSwitches() {
-	e.switchOffIf(e.isTrue("disabled"), `"disabled"`)
-	e.switchOffIf(e.isFalse("enabled"), `"enabled"`)
+func (e *entry) readSwitches(from *fields) {
+	e.switchOffIf(from.isTrue("disabled"), `"disabled"`)
+	e.switchOffIf(from.isFalse("enabled"), `"enabled"`)
 	for _, key := range []string{"includeTools", "enabled_tools", "enabledTools"} {
-		e.includeTools(key, e.list(key))
+		e.includeTools(key, from.list(key))
 	}
 	for _, key := range []string{"excludeTools", "disabled_tools", "disabledTools"} {
-		e.excludeTools(key, e.list(key))
+		e.excludeTools(key, from.list(key))
 	}
 }
 
@@ -94,6 +99,9 @@ func (e *entry) finish() {
 		if isSet {
 			dropped = append(dropped, key)
 		}
+	}
+	if client := e.file.client.name; kind == "" && (client == claudeCode || client == zed) { // the others try the address
+		kind = "stdio"
 	}
 	if len(e.command) == 0 || e.url != "" && kind != "stdio" && kind != "local" {
 		drop(len(e.command) > 0, "command")
@@ -156,10 +164,20 @@ func readCommon(f *file) []*entry {
 	return entries
 }
 
+func readCursor(f *file) []*entry {
+	entries := readCommon(f)
+	f.compareLayers(f.withUserAndProject([]string{underHome("", ".cursor", "mcp.json")}, ".cursor/mcp.json"), entries)
+	return entries
+}
+
 func (e *entry) readUsualKeys() {
 	e.readCommand(&e.fields, "command")
 	e.cwd, e.envFile, e.headers = e.text("cwd"), e.text("envFile"), e.pairs("headers")
-	for _, key := range []string{"httpUrl", "url", "serverUrl"} {
+	addressKeys := []string{"url", "serverUrl", "httpUrl"}
+	if e.file.client.name == gemini {
+		addressKeys = []string{"httpUrl", "url", "serverUrl"}
+	}
+	for _, key := range addressKeys {
 		if address := e.text(key); e.url == "" {
 			e.url = strings.TrimSpace(address)
 		} else if address != "" {
@@ -174,7 +192,7 @@ func (e *entry) readUsualKeys() {
 	if id := e.text("oauthClientId"); id != "" { // Copilot CLI
 		e.signIn(id, "", nil)
 	}
-	e.readSwitches()
+	e.readSwitches(&e.fields)
 	if e.value.Get("tools").Kind() == jsonval.Array && e.value.Get("tools").At(0).Kind() != jsonval.Object { // Copilot CLI
 		e.includeTools("tools", e.list("tools"))
 		e.kept = append(e.kept, jsonval.Field("tools", jsonval.NewStrings([]string{"*"})))

@@ -63,8 +63,6 @@ func (o *fields) scalars(key string, want jsonval.Kind) *jsonval.Value {
 	return v
 }
 
-const maxItems = 1000
-
 // list returns nil only if the key is absent, since an empty list of what is allowed allows nothing.
 func (o *fields) list(key string) []string {
 	v := o.scalars(key, jsonval.Array)

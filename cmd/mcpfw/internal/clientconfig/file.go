@@ -15,8 +15,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 )
 
-const maxBytes = 64 << 20 // Claude Code keeps its history in the same file
-
 // scope says where a file applies.
 type scope int
 
@@ -104,6 +102,9 @@ func readLayer(path string) (layer, error) {
 	if err != nil {
 		return layer{}, fmt.Errorf("%s:%w", path, err)
 	}
+	if err := l.checkSize(); err != nil {
+		return layer{}, err
+	}
 	return l, nil
 }
 
@@ -119,5 +120,5 @@ func (f *file) entries() (entries []*entry) {
 			}
 		}
 	}
-	return entries
+	return f.withinLimits(entries)
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/operator"
 )
 
 // A family is the variables that one kind of tool reads. Each field has words with spaces between them.
@@ -83,7 +85,7 @@ func (c client) inheritEnv(e *entry) []string {
 	globs = slices.DeleteFunc(slices.Clone(globs), func(glob string) bool {
 		isSet := func(p pair) bool { return p.name == glob }
 		isWider := func(other string) bool { return other != glob && match.NewGlob(other).Match(glob) }
-		return strings.HasPrefix(strings.ToUpper(glob), "MCPFW_") || slices.ContainsFunc(e.env, isSet) ||
+		return lang.IsGatewayVariable(glob) || slices.ContainsFunc(e.env, isSet) ||
 			slices.ContainsFunc(globs, isWider)
 	})
 	slices.Sort(globs)
@@ -160,16 +162,20 @@ func matchesAny(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return match.NewGlob(glob).Match(name) })
 }
 
-func (im *importer) isInherited(name string) bool { return matchesAny(im.inherited, name) }
+// isShared reports whether a variable of the gateway's reaches servers that do not refer to it, or steers the gateway.
+func (im *importer) isShared(name string) bool {
+	return matchesAny(im.inherited, name) || operator.PassesToEveryChild(name) || lang.IsGatewayVariable(name) ||
+		name == "PWD" || strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "OTEL_")
+}
 
 // noteWithheldVariables names the variables that servers got from the client, and that none gets any more.
 func (im *importer) noteWithheldVariables() {
 	hasCommand := slices.ContainsFunc(im.Servers, func(s Server) bool { return s.URL == "" && !s.Disabled })
 	names := slices.DeleteFunc(setVariables(), func(name string) bool {
 		inFamily := slices.ContainsFunc(families, func(f family) bool { return matchesAny(strings.Fields(f.globs), name) })
-		isUsed := slices.ContainsFunc(im.Variables, func(v Variable) bool { return v.Name == name }) || im.reserved[name]
+		isUsed := slices.ContainsFunc(im.Variables, func(v Variable) bool { return v.Name == name }) || im.isReserved(name)
 		return !secretName().MatchString(name) || !inFamily && !strings.HasSuffix(name, "_KEY") &&
-			!strings.HasSuffix(name, "_TOKEN") || isUsed || im.isInherited(name) || strings.HasPrefix(name, "MCPFW_")
+			!strings.HasSuffix(name, "_TOKEN") || isUsed || im.isShared(name)
 	})
 	if hasCommand && im.client.passesEnv == wholeEnv && len(names) > 0 {
 		im.notef("%s gives servers its whole environment, and the gateway does not. None gets %s: "+

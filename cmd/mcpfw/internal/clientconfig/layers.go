@@ -103,8 +103,8 @@ func saysWhichServer(m jsonval.Member) bool {
 }
 
 // mergeLayers is for the clients that merge an entry key by key with those of the same name in their other files. From
-// a stronger file it takes only the given switches.
-func (f *file) mergeLayers(layers []layer, entries []*entry, switches ...string) {
+// a stronger file it takes only what that switches off: what is off in the user's other projects stays off.
+func (f *file) mergeLayers(layers []layer, entries []*entry) {
 	for _, e := range entries {
 		var merged *jsonval.Value
 		isStronger := false
@@ -114,12 +114,7 @@ func (f *file) mergeLayers(layers []layer, entries []*entry, switches ...string)
 			case l.path == f.path:
 				merged, isStronger = merge(merged, e.value), true
 			case isStronger:
-				for _, key := range switches {
-					// A project may switch off more, but not switch on what is off in the user's other projects.
-					if value := other.Get(key); value != nil && (merged.Get(key) == nil || value.Literal() == "false") {
-						merged = merged.With(key, value)
-					}
-				}
+				e.readSwitches(f.settings(l, append(slices.Clone(f.section), e.name)...))
 			case other.HasMember(saysWhichServer):
 				e.notef("%s merges it with the one in %s, and so does init. Remove that one, or the client will merge it "+
 					"into the new entry too", f.client.name, l.shown)
@@ -136,12 +131,14 @@ func merge(weak, strong *jsonval.Value) *jsonval.Value {
 	if weak.Kind() != jsonval.Object || strong.Kind() != jsonval.Object {
 		return cmp.Or(strong, weak)
 	}
-	members := weak.MemberList()
+	members, places := weak.MemberList(), map[string]int{}
 	for i, m := range members {
-		members[i].Value = merge(m.Value, strong.Get(m.Key))
+		places[m.Key] = i
 	}
 	for _, m := range strong.Members() {
-		if weak.Get(m.Key) == nil {
+		if i, inBoth := places[m.Key]; inBoth {
+			members[i].Value = merge(members[i].Value, m.Value)
+		} else {
 			members = append(members, m)
 		}
 	}

@@ -21,12 +21,12 @@ func readOpencode(f *file) []*entry {
 		settings = merge(settings, l.root)
 	}
 	entries := f.entries()
-	f.mergeLayers(layers, entries, "enabled")
+	f.mergeLayers(layers, entries)
 	for _, e := range entries {
 		e.command, e.env, e.cwd = e.list("command"), e.pairs("environment"), e.text("cwd")
 		e.url, e.headers = e.text("url"), e.pairs("headers")
 		e.readOAuth()
-		e.readSwitches()
+		e.readSwitches(&e.fields)
 		e.readOpencodePermissions(settings)
 		e.timeout = e.duration("timeout", time.Millisecond)
 		e.keep("timeout")

@@ -167,3 +167,14 @@ func (im *importer) dir(cwd string, words []string) string {
 	}
 	return filepath.Join(im.workspace(), cwd)
 }
+
+// WithoutOwnPaths returns a message for a comment in a policy that a team may share.
+func (c *Config) WithoutOwnPaths(text string) string {
+	if c.Project != "" {
+		text = strings.ReplaceAll(text, c.Project, "${PWD}")
+	}
+	if home, _ := os.UserHomeDir(); c.Applied != "" && home != "" && home != filepath.Dir(home) {
+		text = strings.NewReplacer(realPath(home), homeVariable(), home, homeVariable()).Replace(text)
+	}
+	return text
+}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/textfile"
@@ -31,7 +30,6 @@ var (
 	opencodeReference = lazyregexp.New(`\{(env|file):[^{}]+\}`)
 	noReference       = lazyregexp.New(`[^\s\S]`)
 	isVariable        = lazyregexp.New(`^[A-Za-z_]\w*$`)
-	notInVariable     = lazyregexp.New(`[\W_]+`)
 )
 
 func (s syntax) pattern() *regexp.Regexp {
@@ -125,24 +123,6 @@ func (im *importer) translateReference(r reference) string {
 	return ref
 }
 
-// nameFor returns a variable of its own for what the client supplies from elsewhere than its environment.
-func (im *importer) nameFor(r reference) string {
-	name := r.variable()
-	for n := 2; cmp.Or(im.supplied[name], r.written) != r.written; n++ {
-		name = r.variable() + "_" + strconv.Itoa(n)
-	}
-	im.supplied[name], im.reserved[name] = r.written, true
-	return name
-}
-
-// refer records that the servers need a variable, and returns a reference to it.
-func (im *importer) refer(v Variable) string {
-	if !slices.ContainsFunc(im.Variables, func(old Variable) bool { return old.Name == v.Name }) {
-		im.Variables = append(im.Variables, v)
-	}
-	return "${" + v.Name + "}"
-}
-
 // folderReference translates a reference to a folder that the client knows.
 func (im *importer) folderReference(r reference) (string, bool) {
 	if r.kind != "" && r.kind != "env" {
@@ -190,37 +170,4 @@ func (im *importer) readReferencedFile(path string) string {
 		im.entry.notef("%v", err)
 	}
 	return strings.TrimSpace(string(text))
-}
-
-func variableName(words string) string {
-	name := strings.ToUpper(strings.Trim(notInVariable().ReplaceAllString(words, "_"), "_"))
-	// Add a prefix to a name that is invalid, or that starts with MCPFW_, which the gateway would read as one of its
-	// flags.
-	if name == "" || name[0] <= '9' || strings.HasPrefix(name, "MCPFW_") {
-		return "SERVER_" + name
-	}
-	return name
-}
-
-// extract moves a value into a variable, and returns a ${NAME} reference to it. It tries the preferred name, such as
-// TOKEN, then adds the server's name (MAIL_TOKEN), and then a number (MAIL_TOKEN_2). It skips a name that has another
-// value in this process's environment, because the environment wins over an environment file.
-func (im *importer) extract(preferred, value string) string {
-	value = strings.ReplaceAll(value, literalDollar, "$")
-	prefixed := variableName(im.server + "_" + strings.TrimPrefix(preferred, im.server))
-	for n, name := 1, variableName(preferred); ; n, name = n+1, prefixed+"_"+strconv.Itoa(n) {
-		if n == 2 {
-			name = prefixed
-		}
-		if im.isInherited(name) { // another server would get this one's secret
-			name = "SERVER_" + name
-		}
-		if slices.Contains(im.Variables, Variable{Name: name, Value: value}) {
-			return "${" + name + "}"
-		}
-		if old, taken := im.Lookup(name); (!taken || old == value) && !im.reserved[name] {
-			im.Variables = append(im.Variables, Variable{Name: name, Value: value})
-			return "${" + name + "}"
-		}
-	}
 }

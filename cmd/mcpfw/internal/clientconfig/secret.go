@@ -117,6 +117,9 @@ func (im *importer) cleanURL(text string) string {
 
 func (im *importer) cleanArguments(words []string) []string {
 	out := slices.Clone(words)
+	if strings.ContainsAny(words[0], " =") && !im.exists(words[0]) { // a command line that is not split, or NAME=VALUE
+		out[0] = strings.Join(im.cleanArguments(append([]string{""}, strings.Split(words[0], " ")...))[1:], " ")
+	}
 	for i := 1; i < len(words); i++ {
 		out[i] = im.cleanArgument(words[i-1], words[i])
 	}

@@ -22,9 +22,9 @@ import (
 type importer struct {
 	*Config
 	file      *file
-	reserved  map[string]bool   // the variables that the configuration itself refers to
-	supplied  map[string]string // the references that stand behind the variables that the client supplies
-	inherited []string          // the globs of all servers' inherit_env
+	referred  map[string][]string // the variables that the file itself refers to, with the default at each use
+	supplied  map[string]string   // the references that stand behind the variables that the client supplies
+	inherited []string            // the globs of all servers' inherit_env
 	standIns  []standIn
 
 	// These are of the server that is being imported.
@@ -39,7 +39,7 @@ func (im *importer) notef(format string, args ...any) {
 }
 
 func (im *importer) addAll(entries []*entry) {
-	im.reserved, im.supplied = map[string]bool{}, map[string]string{}
+	im.referred, im.supplied = map[string][]string{}, map[string]string{}
 	for _, e := range entries {
 		im.entry = e
 		e.command = im.splitCommandLine(e.command)
@@ -48,18 +48,23 @@ func (im *importer) addAll(entries []*entry) {
 		}
 		e.inherit = im.client.inheritEnv(e)
 		im.inherited = append(im.inherited, e.inherit...)
-		// No extracted secret may get the name of a variable that the file refers to.
-		for _, written := range im.client.syntax.pattern().FindAllString(e.value.String(), -1) {
-			im.reserved[parseReference(written).variable()] = true
-		}
+		e.value.MapStrings(func(_, text string) string {
+			for _, written := range im.client.syntax.pattern().FindAllString(text, -1) {
+				if r := parseReference(written); r.isEnv() {
+					im.referred[r.name] = append(im.referred[r.name], r.fallback)
+				}
+			}
+			return text
+		})
 		for _, h := range e.envHeaders {
-			im.reserved[strings.Trim(lang.EnvReference().FindString(h.value), "${}")] = true
+			name := strings.Trim(lang.EnvReference().FindString(h.value), "${}")
+			im.referred[name] = append(im.referred[name], "")
 		}
 	}
 	for _, e := range entries {
 		if e.leftOut != "" {
 			im.notef("%q was left out: %s", e.name, e.leftOut)
-		} else {
+		} else if im.file.err == nil {
 			im.add(e)
 		}
 	}
@@ -83,6 +88,7 @@ func (im *importer) add(e *entry) {
 	}
 	s.Pinned, s.Disabled = true, s.Reason != ""
 	im.client.passOwnNeeds(&s)
+	e.checkSwitches()
 	for _, note := range e.notes {
 		im.notef("%s: %s", s.Name, note)
 	}
@@ -164,7 +170,8 @@ func (im *importer) setCommand(s *Server) {
 	e.notef("the values of its envFile are copied, so later edits of that file do not reach it")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if _, set := s.Env[name]; !set {
-			s.Env[name] = im.extract(name, values[name]) // an envFile's values must stay out of git
+			// The values must stay out of git. Under its own name, one would give way to a shell's, as for DATABASE_URL.
+			s.Env[name] = im.extract(s.Name+"_"+name, values[name])
 		}
 	}
 }

@@ -43,10 +43,7 @@ func (im *importer) plainText(text string) string {
 			return literalDollar + "{"
 		}
 		name, _, _ := lang.SplitEnvReference(ref)
-		note := "the client does not expand " + ref + ", so the policy keeps it as text"
-		if !slices.Contains(im.entry.notes, note) {
-			im.entry.notef("%s", note)
-		}
+		im.entry.notef("the client does not expand %s, so the policy keeps it as text", ref)
 		return im.addStandIn(standIn{name: name, isText: true})
 	})
 }
@@ -80,11 +77,13 @@ func (im *importer) restore(text string) string {
 		case !s.isSecret:
 			return "${" + s.name + ":-" + s.fallback + "}"
 		}
-		v := Variable{Name: s.name, Value: s.fallback, IsDefault: true}
-		if ref = im.refer(v); !slices.Contains(im.Variables, v) {
-			im.entry.notef("not carried over: the default of %s, which may be a secret, and differs between its uses", s.name)
+		isOther := func(fallback string) bool { return fallback != s.fallback }
+		if im.isShared(s.name) || slices.ContainsFunc(im.referred[s.name], isOther) {
+			im.entry.notef("not carried over: the default of %s, which may be a secret. As the value of that variable, "+
+				"it would also go where the client does not send it", s.name)
+			return im.refer(Variable{Name: s.name, FromClient: true})
 		}
-		return ref
+		return im.refer(Variable{Name: s.name, Value: s.fallback, IsDefault: true})
 	})
 	return strings.ReplaceAll(text, literalDollar, escapedDollar)
 }

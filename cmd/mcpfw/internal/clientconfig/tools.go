@@ -60,8 +60,15 @@ func switchesFor(globs []string, on bool) (switches []toolSwitch) {
 // afterPrefix returns the globs that match what may follow prefix in a text that glob matches. Clients put a server's
 // name before its tools', so a*_b is the tools *_b and b of the server with the prefix abc_.
 func afterPrefix(glob, prefix string) (globs []string) {
-	const longest = 1024 // no tool has a longer name
-	for i := range min(len(glob), longest) + 1 {
+	if !strings.ContainsAny(glob, "*?") {
+		if tail, ok := strings.CutPrefix(glob, prefix); ok && tail != "" {
+			return []string{tail}
+		}
+		return nil
+	}
+	glob = starRun().ReplaceAllString(glob, "*")
+	// At least every other character is no star, and takes one of the prefix.
+	for i := range min(len(glob), 2*len(prefix)+1) + 1 {
 		head, tail := glob[:i], glob[i:]
 		if strings.HasSuffix(head, "*") {
 			tail = "*" + tail // the star may go on
@@ -76,7 +83,27 @@ func afterPrefix(glob, prefix string) (globs []string) {
 	return globs
 }
 
-var notInToolName = lazyregexp.New(`[^A-Za-z0-9_-]`)
+var (
+	starRun       = lazyregexp.New(`\*\*+`)
+	notInToolName = lazyregexp.New(`[^A-Za-z0-9_-]`)
+	notInGlob     = lazyregexp.New(`[,|{}[\]\\$\pZ\pC]`)
+)
+
+// checkSwitches notes the names that a policy cannot state, as when a list has a regular expression.
+func (e *entry) checkSwitches() {
+	count := 0
+	for _, setting := range e.switches {
+		if count += len(setting.switches); count > maxSwitches {
+			e.failf("it has more than %d switches for tools, which is the limit", maxSwitches)
+			return
+		}
+		for _, sw := range setting.switches {
+			if notInGlob().MatchString(sw.glob) {
+				e.notef("%q in %s is no plain name or glob: check the policy's guard for it", sw.glob, setting.setting)
+			}
+		}
+	}
+}
 
 func sanitize(name string) string { return notInToolName().ReplaceAllString(name, "_") }
 
@@ -91,6 +118,13 @@ func (s *Server) ToolsOff(tools []string) (list []ToolsOff) {
 				if g := match.NewGlob(sw.glob); setting.sanitized && g.Match(sanitize(tool)) && !g.Match(tool) {
 					globs = append(globs, tool)
 				}
+			}
+			// In doubt, more stays off.
+			if sw.on {
+				globs = slices.DeleteFunc(globs, notInGlob().MatchString)
+			}
+			for i := range globs {
+				globs[i] = notInGlob().ReplaceAllString(globs[i], "?")
 			}
 			if sw.glob == "*" {
 				own = nil

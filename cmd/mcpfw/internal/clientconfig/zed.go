@@ -24,7 +24,7 @@ func readZed(f *file) []*entry {
 		}
 		e.url, e.headers = e.text("url"), e.pairs("headers")
 		e.readOAuth()
-		e.readSwitches()
+		e.readSwitches(&e.fields)
 		e.readZedProfile(agent)
 		e.readZedPermissions(agent.Get("tool_permissions"))
 		e.timeout = e.duration("timeout", time.Second)

@@ -75,6 +75,7 @@ func (s *Starter) policyText() (string, error) {
 		b.WriteString(
 			"# Their tools are pinned in mcpfw.lock.json. When one changes, `mcpfw pin` shows how.\nservers:\n")
 		for _, server := range s.Config.Servers {
+			server.Reason = s.Config.WithoutOwnPaths(server.Reason)
 			writeServer(&b, server)
 		}
 		b.WriteString("\n")
