@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,6 +86,10 @@ func apply(c *cli.Context) error {
 	if names := source.unsetVariables(); len(names) > 0 {
 		say("Its servers need %s. Unless the client supplies that, set it in %s and apply again.",
 			strings.Join(names, ", "), filepath.Join(path, starter.EnvFile))
+	}
+	if errors.Is(oldErr, fs.ErrNotExist) && len(source.values) > 0 { // a clone can have the file too, and no diff shows it
+		say("Its gateway gets these variables from %s: %s.", filepath.Join(path, starter.EnvFile),
+			strings.Join(slices.Sorted(maps.Keys(source.values)), ", "))
 	}
 	if len(source.changedVariables) > 0 {
 		say("Its secrets have changed: %s. Restart the clients that use them.", strings.Join(source.changedVariables, ", "))

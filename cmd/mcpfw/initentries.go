@@ -22,7 +22,10 @@ import (
 // printEntries installs the new policy, and prints the client's entries that serve it.
 func printEntries(c *cli.Context, s *starter.Starter, dir string) error {
 	say, quoted := sayTo(c.App.ErrWriter), agenthooks.Quote(dir)
-	command, err := installForClient(c, dir)
+	command, err := installForClient(c, dir, s.Digest)
+	if errors.Is(err, errEditedMeanwhile) {
+		return fmt.Errorf("%s %w\n  hint: read it, and then run `mcpfw apply %s`", dir, err, quoted)
+	}
 	if err == nil {
 		say("The client gets a compiled copy, which an agent cannot edit. After an edit, run `mcpfw check %s`, "+
 			"then `mcpfw apply %[1]s`.", quoted)
@@ -73,9 +76,11 @@ func preferPortable(c *cli.Context, config *clientconfig.Config, command []strin
 	return portable
 }
 
+var errEditedMeanwhile = errors.New("was edited while init ran, so it is not put into effect")
+
 // installForClient puts the new policy into the protected folder, and returns the command that serves it from there. Its
 // own directory would be reloaded when an agent edits it.
-func installForClient(c *cli.Context, dir string) ([]string, error) {
+func installForClient(c *cli.Context, dir, digest string) ([]string, error) {
 	m, err := thisMachine()
 	if err != nil {
 		return nil, err
@@ -84,6 +89,9 @@ func installForClient(c *cli.Context, dir string) ([]string, error) {
 	source, err := readSource(c, folder, dir)
 	if err != nil {
 		return nil, err
+	}
+	if source.bundle.Digest != digest { // an agent may run a plain init, and must get no policy of its own applied by that
+		return nil, errEditedMeanwhile
 	}
 	program := folder.Program(m.Project)
 	// An agent may get to run init, so it replaces neither the program nor a policy that is in effect.

@@ -67,7 +67,7 @@ func runPin(c *cli.Context) error {
 		Upstream: options,
 	})
 	if err != nil {
-		return err
+		return withFolderHint(err, servers)
 	}
 	if wantsJSON(c) {
 		err = printJSON(c.App.Writer, result)
@@ -76,6 +76,19 @@ func runPin(c *cli.Context) error {
 	}
 	if err == nil && c.Bool("check") && len(result.Changes) > 0 {
 		return errCheckFailed
+	}
+	return err
+}
+
+// withFolderHint explains why a server with relative paths cannot start, as when pin runs in the policy's own directory.
+func withFolderHint(err error, servers map[string]lang.Server) error {
+	for name, s := range servers {
+		isRelative := s.Dir != "" && !filepath.IsAbs(s.Dir) && !strings.HasPrefix(s.Dir, "${") ||
+			strings.Contains(strings.Join(s.Templates(), " "), "${PWD}")
+		if isRelative && strings.Contains(err.Error(), "server "+name+":") {
+			return fmt.Errorf("%w\n  hint: the paths of %s start at the current folder, not at the policy's. "+
+				"Run pin in the project's folder", err, name)
+		}
 	}
 	return err
 }

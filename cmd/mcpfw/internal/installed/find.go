@@ -3,6 +3,8 @@ package installed
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/mcpfw/mcpfw/compiler/lockfile"
 )
 
 // Applied is the outcome of [Folder.Find].
@@ -16,7 +18,8 @@ type Applied struct {
 	From, Project string
 }
 
-// Find returns the installed copy of a source, whose path is relative to a folder or to the nearest one above it.
+// Find returns the installed copy of a source, whose path is relative to a folder or to the nearest one above it. The search ends
+// at the root of a repository, and short of the home, whose policy is the user's and no project's.
 //
 // An agent can write to the project, so the source need not exist any more, and a link in its place is not followed:
 // that could lead to a looser policy.
@@ -29,22 +32,28 @@ func (f Folder) Find(source, from string) (Applied, error) {
 	if err != nil {
 		return Applied{}, err
 	}
+	home, _ := os.UserHomeDir() // without one, the search goes on to the root
+	home, _ = filepath.EvalSymlinks(home)
 	var nearest Applied
 	for dir := from; ; dir = filepath.Dir(dir) {
 		found := f.appliedAt(filepath.Join(dir, source))
 		found.From, found.Project = from, dir
-		_, err := os.Lstat(filepath.Join(dir, ".git"))
-		switch {
-		// A clone or a worktree inside another does not borrow its policy, whose servers would work on the wrong files.
-		case found.Policy != "", found.Source != "" && err == nil:
+		// A project does not borrow the policy of one around it, in which the same names may lead to other servers.
+		if found.Policy != "" || exists(dir, source, lockfile.Name) {
 			return found, nil
-		case nearest.Source == "":
+		}
+		if nearest.Source == "" {
 			nearest = found
 		}
-		if dir == filepath.Dir(dir) {
+		if parent := filepath.Dir(dir); exists(dir, ".git") || parent == dir || parent == home {
 			return nearest, nil
 		}
 	}
+}
+
+func exists(path ...string) bool {
+	_, err := os.Lstat(filepath.Join(path...))
+	return err == nil
 }
 
 func (f Folder) appliedAt(source string) (a Applied) {

@@ -51,6 +51,7 @@ type Starter struct {
 	Options
 	// Document is the compiled form of the generated files.
 	Document *lang.Document
+	Digest   string
 	// AwaitSignIn names the servers that have no tools until the user signs in and pins them.
 	AwaitSignIn []string
 	files       fstest.MapFS
@@ -80,7 +81,7 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile the new policy: %w", err)
 	}
-	s.Document = result.Bundle.Document
+	s.Document, s.Digest = result.Bundle.Document, result.Bundle.Digest
 	tests, err := s.testText(result.Bundle)
 	if err != nil {
 		return nil, fmt.Errorf("write the new policy's tests: %w", err)
