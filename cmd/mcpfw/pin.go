@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,7 +23,8 @@ func pinCommand() *cli.Command {
 		ArgsUsage: "[DIR]",
 		Description: "Starts or contacts each server, lists its tools and shows what changed. " +
 			"Review that as you would code:\n" +
-			"the gateway hides and refuses every tool that differs from its pin. If one server fails, nothing is written.",
+			"the gateway hides and refuses every tool that differs from its pin. If one server fails, nothing is written.\n" +
+			"For a server with `flow: exchange`, MCPFW_CALLER_TOKEN may have a caller's token to exchange.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "server", Usage: "pin only the server `NAME`; may be repeated"},
 			&cli.StringFlag{
@@ -35,10 +35,6 @@ func pinCommand() *cli.Command {
 			&cli.StringFlag{Name: "form", Usage: "the file of --from has the form `NAME`: apps, minimal or minimal-apps"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if a server differs from its pins"},
 			&cli.BoolFlag{Name: "new-text", Usage: "take new descriptions and titles for the tools in keep_pinned_text too"},
-			&cli.StringFlag{
-				Name:  "caller-token",
-				Usage: "exchange `TOKEN`, a caller's, to list the tools of servers with flow: exchange; or set MCPFW_CALLER_TOKEN",
-			},
 			stateFlag(), tokenKeyFlag(), envFileFlag(),
 			formatFlag(),
 		},
@@ -59,7 +55,7 @@ func runPin(c *cli.Context) error {
 		return err
 	}
 	options := operator.ServerOptions{Version: buildVersion()}
-	options.Lister.Token = strings.TrimSpace(cmp.Or(c.String("caller-token"), os.Getenv(variablePrefix+"CALLER_TOKEN")))
+	options.Lister.Token = strings.TrimSpace(os.Getenv(variablePrefix + "CALLER_TOKEN"))
 	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
 		Only: c.StringSlice("server"), From: c.String("from"), Check: c.Bool("check"),

@@ -24,7 +24,8 @@ func TestPinningAServerThatNeedsAnExchange(t *testing.T) {
 		`oauth: {flow: exchange, token_url: "`+l.provider.URL+`/token", client_id: gateway, client_secret: "${SECRET}"}`)
 	l.env = append(l.env, "SECRET=open-sesame")
 	l.run("pin", 2, "MCPFW_CALLER_TOKEN", "unauthorized_client: only for exchanges")
-	l.run("pin --caller-token token-of-nobody", 2, "invalid_grant")
+	l.write(".env.mcpfw", "MCPFW_CALLER_TOKEN=token-of-nobody\n")
+	l.run("pin --env-file .env.mcpfw", 2, "invalid_grant")
 	l.write(".env.mcpfw", "MCPFW_CALLER_TOKEN=token-of-ada\n")
 	l.run("pin --env-file .env.mcpfw", 0, "whoami")
 	if lists := l.server.Received("tools/list"); lists[len(lists)-1].User != "ada" {

@@ -73,8 +73,7 @@ func (s *Server) listAsGateway(ctx context.Context, form lang.Form) (*Catalog, e
 	defer own.Close()
 	catalog, err := own.List(ctx, form)
 	if err != nil {
-		return nil, fmt.Errorf("it has `flow: exchange`, so give `mcpfw pin` a caller's token in "+
-			"--caller-token (MCPFW_CALLER_TOKEN); "+
+		return nil, fmt.Errorf("it has `flow: exchange`, so give `mcpfw pin` a caller's token in MCPFW_CALLER_TOKEN; "+
 			"it lists no tools without a token, and with client credentials: %w", err)
 	}
 	return catalog, nil
