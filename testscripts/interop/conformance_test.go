@@ -75,25 +75,42 @@ var (
 func runConformance(t *testing.T, url, revision string) (passes map[string]int, count int) {
 	t.Helper()
 	results := t.TempDir()
-	suite := filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "conformance", "dist", "index.js")
-	cmd := exec.Command("node", suite, "server", "--url", url, "--requirements", revision, "-o", results)
+	cmd := exec.Command("node", conformanceSuite(t), "server", "--url", url, "--requirements", revision, "-o", results)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("the suite ended with %v:\n%s", err, out[max(0, len(out)-4000):])
 	}
-	files, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))
 	passes = map[string]int{}
-	for _, file := range files {
-		var checks []struct{ ID, Status string }
-		data, err := os.ReadFile(file)
-		if err != nil || json.Unmarshal(data, &checks) != nil {
-			t.Fatalf("cannot read %s: %v", file, err)
-		}
+	for scenario, checks := range readChecks(t, results) {
 		for _, check := range checks {
 			if check.Status == "SUCCESS" {
-				passes[timestamp.ReplaceAllString(filepath.Base(filepath.Dir(file)), "")+" "+check.ID]++
+				passes[scenario+" "+check.ID]++
 				count++
 			}
 		}
 	}
 	return passes, count
+}
+
+func conformanceSuite(t *testing.T) string {
+	t.Helper()
+	return filepath.Join(testenv.Node(t), "node_modules", "@modelcontextprotocol", "conformance", "dist", "index.js")
+}
+
+type conformanceCheck struct{ ID, Status, Description string }
+
+// readChecks returns the checks of each scenario in a folder of the suite's results.
+func readChecks(t *testing.T, results string) map[string][]conformanceCheck {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))
+	all := map[string][]conformanceCheck{}
+	for _, file := range files {
+		var checks []conformanceCheck
+		data, err := os.ReadFile(file)
+		if err != nil || json.Unmarshal(data, &checks) != nil {
+			t.Fatalf("cannot read %s: %v", file, err)
+		}
+		scenario := timestamp.ReplaceAllString(filepath.Base(filepath.Dir(file)), "")
+		all[scenario] = append(all[scenario], checks...)
+	}
+	return all
 }
