@@ -40,9 +40,6 @@ func (c *compilation) oauth(f *syntax.Field) *lang.OAuth {
 			require("a secret belongs to a registered client; give both or neither", "client_id")
 		}
 	}
-	if o.Flow != lang.TokenExchange {
-		c.refuseKeys(n, "`flow: exchange`", "audience")
-	}
 	return o
 }
 

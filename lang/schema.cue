@@ -73,7 +73,7 @@ package policy
 	client_secret?: #Text
 	// With user, the default is those that the server names.
 	scopes?: #Text | [...#Text]
-	// For exchange: the server's name at the identity provider.
+	// The server's name at the identity provider.
 	audience?: #Text
 	// Sent in place of the server's URL. "" sends none.
 	resource?: string

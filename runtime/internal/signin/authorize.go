@@ -85,7 +85,7 @@ func (c *Client) Begin(ctx context.Context, owner Owner, r Redirect) (address st
 		},
 	}
 	p = &Pending{State: rand.Text(), Expires: time.Now().Add(Lifetime), Attempt: a}
-	address, err = authorizationURL(m.AuthorizationEndpoint, p)
+	address, err = authorizationURL(m.AuthorizationEndpoint, c.server.OAuth.Audience, p)
 	return address, p, err
 }
 
@@ -107,7 +107,7 @@ func (c *Client) prepare(ctx context.Context, owner Owner) (d discovery, scopes 
 	if err != nil {
 		return d, nil, err
 	}
-	return d, c.scopesToAsk(d, before), nil
+	return d, c.scopesToAsk(ctx, owner, d, before), nil
 }
 
 // An Ask is what a sign-in asks for, as it may be shown.
@@ -133,7 +133,7 @@ func (c *Client) AskOf(p *Pending) Ask {
 }
 
 // authorizationURL replaces the parameters that the endpoint's own query has too, which x/oauth2 would repeat.
-func authorizationURL(endpoint string, p *Pending) (string, error) {
+func authorizationURL(endpoint, audience string, p *Pending) (string, error) {
 	u, err := url.Parse(endpoint)
 	if err != nil {
 		return "", err
@@ -149,11 +149,14 @@ func authorizationURL(endpoint string, p *Pending) (string, error) {
 			query.Set(name, value)
 		}
 	}
-	switch host := hostOf(u); {
-	case host == "accounts.google.com": // It has no offline_access.
+	if audience != "" { // Auth0 takes it in place of `resource`.
+		query.Set("audience", audience)
+	}
+	switch {
+	case hostOf(u) == "accounts.google.com": // It has no offline_access.
 		query.Set("access_type", "offline")
 		query.Set("prompt", "consent")
-	case slices.Contains(a.Terms.Asked, offlineAccess) && !strings.HasPrefix(host, "login.microsoftonline."):
+	case slices.Contains(a.Terms.Asked, offlineAccess) && !isEntra(endpoint):
 		// OpenID Connect ignores that scope otherwise. Entra does not, and would turn away all who may not consent.
 		query.Set("prompt", "consent")
 	}
@@ -176,10 +179,10 @@ func (c *Client) Finish(ctx context.Context, owner Owner, p *Pending, query url.
 	}
 	g := &grant{terms: a.Terms, Since: time.Now(), Scopes: a.Terms.Asked}
 	err := c.update(ctx, owner, func(ctx context.Context, before *grant) (*grant, error) {
-		token, err := c.requestToken(ctx, &g.Endpoint, url.Values{
+		token, err := c.requestToken(ctx, &g.Endpoint, g.withScopes(url.Values{
 			"grant_type": {"authorization_code"}, "code": {query.Get("code")},
 			"redirect_uri": {a.RedirectURI}, "code_verifier": {a.Verifier},
-		})
+		}))
 		if err != nil {
 			return nil, err
 		}
@@ -192,6 +195,11 @@ func (c *Client) Finish(ctx context.Context, owner Owner, p *Pending, query url.
 	})
 	if errors.Is(err, tokens.ErrChanged) {
 		err = errors.New("the sign-in was removed meanwhile; sign in again")
+	}
+	// Keycloak refuses offline_access only now, to a person who lacks its role.
+	refusal, isRefusal := errors.AsType[*tokenError](err)
+	if isRefusal && (refusal.code == "not_allowed" || refusal.code == "invalid_scope") {
+		err = fmt.Errorf("%w%s", err, c.dropOfflineAccess(ctx, owner, a.Terms.Asked))
 	}
 	if err != nil {
 		return SignIn{}, err
@@ -231,13 +239,13 @@ func (c *Client) denial(ctx context.Context, owner Owner, t terms, query url.Val
 	err := c.update(ctx, owner, func(_ context.Context, g *grant) (*grant, error) {
 		if g != nil {
 			wanted := g.Wanted
-			g.Asked, g.Wanted = union(g.Asked, wanted), nil
+			g.Refused, g.Wanted = union(g.Refused, wanted), nil
 			if len(without(wanted, g.Scopes)) > 0 { // Try once more with those that were granted before.
 				g.Wanted = g.Scopes
 			}
 		}
 		return g, nil
 	})
-	return errors.Join(fmt.Errorf("%s; the scopes were %q, and `scopes` in the server's `oauth` can name others",
-		text, c.mask(strings.Join(t.Asked, " "))), err)
+	return errors.Join(fmt.Errorf("%s; the scopes were %q, and `scopes` in the server's `oauth` can name others%s",
+		text, c.mask(strings.Join(t.Asked, " ")), c.dropOfflineAccess(ctx, owner, t.Asked)), err)
 }

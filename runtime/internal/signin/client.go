@@ -62,7 +62,7 @@ func (s *Service) Client(server Server) (*Client, error) {
 	address.User, address.Fragment = nil, ""
 	server.URL = &address
 	c := &Client{service: s, server: server, guard: newGuard(server, tokenURL)}
-	c.key = hashOf(originOf(&address), address.RequestURI(), o.ClientID, o.TokenURL, c.resource(""))
+	c.key = hashOf(originOf(&address), address.RequestURI(), o.ClientID, o.TokenURL, c.resource(""), o.Audience)
 	c.http = &http.Client{Transport: c.guard, Timeout: requestTimeout, CheckRedirect: checkRedirect}
 	if o.Flow != lang.UserSignIn {
 		c.http.Transport = server.Transport // The policy names the only address.

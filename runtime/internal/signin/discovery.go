@@ -15,9 +15,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
-// The SDK's functions that fetch metadata are not used. They refuse Entra, a trailing slash in `resource`, and private
-// addresses that the policy names.
-
 const (
 	maxMetadataBytes = 1 << 20
 	maxAddressBytes  = 2048

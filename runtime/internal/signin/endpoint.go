@@ -47,7 +47,10 @@ func (e *tokenError) Error() string { return e.text }
 // isTemporary reports whether the same request may succeed later.
 func (e *tokenError) isTemporary() bool {
 	return e.status >= 500 || e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests ||
-		slices.Contains([]string{"server_error", "temporarily_unavailable", "slow_down", "ratelimited"}, e.code)
+		slices.Contains([]string{
+			"server_error", "temporarily_unavailable", "slow_down",
+			"ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout", // Slack's, with HTTP 200
+		}, e.code)
 }
 
 // isAboutClient has GitHub's and Slack's codes too.
@@ -60,7 +63,7 @@ func (e *tokenError) isAboutClient() bool {
 func (e *tokenError) endsGrant() bool {
 	return !e.isTemporary() && slices.Contains([]string{
 		"invalid_grant", "invalid_token", "interaction_required", "login_required", "consent_required",
-		"bad_refresh_token", "bad_verification_code", "invalid_refresh_token", "token_revoked",
+		"bad_refresh_token", "bad_verification_code", "invalid_refresh_token", "invalid_code", "token_revoked",
 	}, e.code)
 }
 
@@ -90,12 +93,14 @@ func (c *Client) requestToken(ctx context.Context, e *endpoint, form url.Values)
 	token, err := config.Token(ctx)
 	err = c.explainTokenFailure(e, err, secrets)
 	first, refused := errors.AsType[*tokenError](err)
-	if refused && e.Client.Style == oauth2.AuthStyleAutoDetect && !first.endsGrant() {
+	// Client credentials use nothing up, so any failure may be tried in the other style.
+	mayRepeat := refused && !first.endsGrant() || err != nil && form.Get("grant_type") == "client_credentials"
+	if mayRepeat && e.Client.Style == oauth2.AuthStyleAutoDetect {
 		config.AuthStyle = oauth2.AuthStyleInParams
 		token, err = config.Token(ctx)
 		err = c.explainTokenFailure(e, err, secrets)
 		second, ok := errors.AsType[*tokenError](err)
-		if ok && (second.isAboutClient() || second.code == "") && first.code != "" {
+		if ok && refused && (second.isAboutClient() || second.code == "") && first.code != "" {
 			err = first
 		}
 	}

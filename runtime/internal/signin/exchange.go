@@ -31,8 +31,7 @@ func (c *Client) ownToken(ctx context.Context) (string, error) {
 	})
 }
 
-// exchangedToken returns a token in exchange for the caller's (RFC 8693). It does not use oauthex.ExchangeToken, which
-// insists on both `audience` and `resource`.
+// exchangedToken returns a token in exchange for the caller's (RFC 8693).
 func (c *Client) exchangedToken(ctx context.Context, p Person) (string, error) {
 	switch {
 	case p.Token == "":

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -23,6 +24,15 @@ type terms struct {
 	Asked         []string `json:"asked,omitempty"` // scopes
 }
 
+// withScopes adds the scopes to a token request for Entra, which may otherwise refuse it (AADSTS90009). Other
+// providers need none, and may refuse those that they have not granted.
+func (t terms) withScopes(form url.Values) url.Values {
+	if isEntra(t.Endpoint.URL) && len(t.Asked) > 0 {
+		form.Set("scope", strings.Join(t.Asked, " "))
+	}
+	return form
+}
+
 // A grant is a sign-in as it is stored. One that has ended has no tokens, and is kept for its reason and its scopes.
 type grant struct {
 	terms
@@ -32,7 +42,8 @@ type grant struct {
 	Expiry  time.Time `json:"expiry,omitzero"`   // of Access
 	RenewAt time.Time `json:"renew_at,omitzero"` // before Expiry
 	Scopes  []string  `json:"scopes,omitempty"`
-	Wanted  []string  `json:"wanted,omitempty"` // the scopes of step-up, which later sign-ins ask for
+	Wanted  []string  `json:"wanted,omitempty"`  // the scopes of step-up, which later sign-ins ask for
+	Refused []string  `json:"refused,omitempty"` // those of step-up that the provider has refused
 	Ended   Reason    `json:"ended,omitempty"`
 	Detail  string    `json:"detail,omitempty"` // of Ended
 }

@@ -147,6 +147,7 @@ func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	r = r.Clone(r.Context())
+	r.Header.Del("Referer") // After a redirect it has the server's `url`, whose query may have a key.
 	toServer := originOf(r.URL) == originOf(g.named[0])
 	for name, values := range g.header {
 		if r.Header[name] == nil && (name == "User-Agent" || toServer && name != "Authorization") {

@@ -46,9 +46,9 @@ func clientMetadata(redirectURI string) oauthex.ClientRegistrationMetadata {
 func (c *Client) identify(ctx context.Context, m *provider, r Redirect, scopes []string) (credentials, error) {
 	switch o := c.server.OAuth; {
 	case o.ClientID != "" && o.ClientSecret == "":
-		return credentials{ID: o.ClientID, Style: oauth2.AuthStyleInParams}, nil
+		return credentials{ID: o.ClientID, Style: oauth2.AuthStyleInParams}, c.bindClient(ctx, m)
 	case o.ClientID != "":
-		return credentials{ID: o.ClientID, Style: styleOf(firstMethod(m, inHeader, inForm))}, c.bindSecret(ctx, m)
+		return credentials{ID: o.ClientID, Style: styleOf(firstMethod(m, inHeader, inForm))}, c.bindClient(ctx, m)
 	case m.ClientIDMetadataDocumentSupported && isPublic(r.Document):
 		return credentials{ID: r.Document, Style: oauth2.AuthStyleInParams}, nil
 	case m.RegistrationEndpoint != "":
@@ -94,8 +94,9 @@ func styleOf(method string) oauth2.AuthStyle {
 	return oauth2.AuthStyleAutoDetect
 }
 
-// bindSecret ties the configured secret to the first token endpoint that a sign-in uses, unless the policy names one.
-func (c *Client) bindSecret(ctx context.Context, m *provider) error {
+// bindClient ties the configured client to the first token endpoint that a sign-in uses, unless the policy names one.
+// Another would get its secret, or a code and verifier that are good at the first.
+func (c *Client) bindClient(ctx context.Context, m *provider) error {
 	if c.server.OAuth.TokenURL != "" {
 		return nil
 	}
@@ -110,7 +111,7 @@ func (c *Client) bindSecret(ctx context.Context, m *provider) error {
 	if err != nil || string(first.Secret) == m.TokenEndpoint {
 		return err
 	}
-	return fmt.Errorf("its `client_secret` was first used for %s, and it now names the token endpoint %s; "+
-		"if that may have the secret, write it as the server's `oauth.token_url`",
+	return fmt.Errorf("its `client_id` was first used for %s, and it now names the token endpoint %s; "+
+		"if you trust that, write it as the server's `oauth.token_url`",
 		c.shown(string(first.Secret)), c.shown(m.TokenEndpoint))
 }

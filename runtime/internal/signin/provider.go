@@ -49,19 +49,46 @@ func (c *Client) findProvider(ctx context.Context, issuer string, mayMove bool) 
 		if isIssuer(strings.TrimSuffix(m.Issuer, "/"), strings.TrimSuffix(issuer, "/")) {
 			return &m, c.checkProvider(&m)
 		}
-		// Entra writes a tenant's ID for its name, and Atlassian a subdomain. Such metadata is not used, but that issuer's
-		// own is, as if the server had named it.
-		other, err := url.Parse(m.Issuer)
-		if mayMove && err == nil && (originOf(other) == originOf(u) || strings.HasSuffix(hostOf(other), "."+hostOf(u))) {
-			moved, err := c.findProvider(ctx, m.Issuer, false)
+		if mayMove {
+			moved, err := c.declaredProvider(ctx, u, &m)
 			if !errors.Is(err, errNoMetadata) {
 				return moved, err
 			}
 		}
-		failure = cmp.Or(failure,
-			fmt.Errorf("%s is for the issuer %q, not for %q", c.shown(address), c.mask(m.Issuer), c.shown(issuer)))
+		failure = cmp.Or(failure, fmt.Errorf("%s is for the issuer %q, not for %q; if you trust its token endpoint %s, "+
+			"write that as the server's `oauth.token_url`",
+			c.shown(address), c.mask(m.Issuer), c.shown(issuer), c.shown(m.TokenEndpoint)))
 	}
 	return nil, cmp.Or(failure, fmt.Errorf("the authorization server %s %w", c.shown(issuer), errNoMetadata))
+}
+
+// declaredProvider handles metadata that declares another issuer than the `named` one, as that of many providers does.
+// Anybody can write such metadata, so it never decides where a code goes: the policy does, or that issuer's own
+// metadata, as if the server had named it. If neither will do, the error is errNoMetadata.
+func (c *Client) declaredProvider(ctx context.Context, named *url.URL, m *provider) (*provider, error) {
+	if tokenURL := c.server.OAuth.TokenURL; tokenURL != "" && m.TokenEndpoint == tokenURL {
+		if !sameOrigin(m.RevocationEndpoint, tokenURL) {
+			m.RevocationEndpoint = ""
+		}
+		return m, c.checkProvider(m)
+	}
+	declared, err := url.Parse(m.Issuer)
+	if err != nil {
+		return nil, errNoMetadata
+	}
+	// Entra writes a tenant's ID for its name, and Atlassian a subdomain, or the host without the path.
+	isNear := originOf(declared) == originOf(named) || strings.HasSuffix(hostOf(declared), "."+hostOf(named))
+	if !isNear && !sameOrigin(m.Issuer, m.TokenEndpoint) {
+		return nil, errNoMetadata
+	}
+	own, err := c.findProvider(ctx, m.Issuer, false)
+	switch {
+	case !isNear && (err != nil || own.TokenEndpoint != m.TokenEndpoint): // That issuer is another service.
+		return nil, errNoMetadata
+	case err == nil && sameOrigin(m.RegistrationEndpoint, own.TokenEndpoint): // Atlassian has it only under the path.
+		own.RegistrationEndpoint = m.RegistrationEndpoint
+	}
+	return own, err
 }
 
 // isIssuer reports whether an issuer is the one that metadata declares. Entra's metadata for several tenants has a
@@ -74,6 +101,12 @@ func isIssuer(declared, issuer string) bool {
 	rest, starts := strings.CutPrefix(issuer, before+"/")
 	tenant, ends := strings.CutSuffix(rest, after)
 	return starts && ends && tenant != "" && !strings.Contains(tenant, "/")
+}
+
+// isEntra knows an endpoint of Entra's by its path too, since that has a host for each cloud, and custom domains.
+func isEntra(endpoint string) bool {
+	u, err := url.Parse(endpoint)
+	return err == nil && (strings.Contains(u.Path, "/oauth2/v2.0/") || strings.HasPrefix(hostOf(u), "login.microsoftonline."))
 }
 
 func (c *Client) checkProvider(m *provider) error {

@@ -98,7 +98,8 @@ func (c *Client) renew(ctx context.Context, g *grant, refused string) error {
 		g.end(Revoked, "")
 		return nil
 	}
-	token, err := c.requestToken(ctx, &g.Endpoint, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}})
+	form := g.withScopes(url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}})
+	token, err := c.requestToken(ctx, &g.Endpoint, form)
 	refusal, isRefusal := errors.AsType[*tokenError](err)
 	switch {
 	case err == nil:

@@ -72,6 +72,7 @@ func TestWhatEndsASignIn(t *testing.T) {
 		"429":                 {refusing(429, "too_many_requests", ""), "", true},
 		"a proxy's page":      {http.NotFound, "", true},
 		"no token":            {sending(object{}), "", true},
+		"Slack is down":       {refusing(200, "internal_error", ""), "", true},
 		"a rotated secret":    {refusing(401, "invalid_client", ""), "", true},
 		"an unusual code":     {refusing(403, "unauthorized_client", "refresh_token is invalid"), Expired, true},
 		"invalid_grant":       {refusing(400, "invalid_grant", ""), Revoked, false},

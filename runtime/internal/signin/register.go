@@ -1,14 +1,11 @@
 package signin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -94,60 +91,33 @@ func (c *Client) register(ctx context.Context, m *provider, uri string, scopes [
 	if len(m.GrantTypesSupported) > 0 && !slices.Contains(m.GrantTypesSupported, "refresh_token") {
 		asked.GrantTypes = asked.GrantTypes[:1]
 	}
-	given, err := c.postRegistration(ctx, m.RegistrationEndpoint, asked)
-	if err != nil {
-		return registration{}, err
+	given, err := oauthex.RegisterClient(ctx, m.RegistrationEndpoint, &asked, c.http)
+	if err != nil || len(given.ClientID)+len(given.ClientSecret) > maxAddressBytes {
+		return registration{}, c.registrationFailure(m.RegistrationEndpoint, uri, err)
 	}
 	r := registration{
-		Client: credentials{ID: given.ID, Secret: given.Secret, Registered: true},
+		Client: credentials{ID: given.ClientID, Secret: given.ClientSecret, Registered: true, Style: oauth2.AuthStyleInParams},
 		Issuer: m.Issuer, TokenURL: m.TokenEndpoint, RedirectURI: uri, Scopes: scopes,
 	}
-	r.Client.Style = styleOf(cmp.Or(given.Method, asked.TokenEndpointAuthMethod))
-	if given.Secret == "" {
-		r.Client.Style = oauth2.AuthStyleInParams
-	} else if given.SecretExpiry > 0 {
-		r.Expiry = time.Unix(min(given.SecretExpiry, time.Now().AddDate(100, 0, 0).Unix()), 0)
+	if given.ClientSecret != "" { // Atlassian gives one, and wants it, even if none was asked for.
+		r.Client.Style = styleOf(cmp.Or(given.TokenEndpointAuthMethod, asked.TokenEndpointAuthMethod))
+		if end := given.ClientSecretExpiresAt; end.Unix() > 0 && end.Before(time.Now().AddDate(100, 0, 0)) {
+			r.Expiry = end
+		}
 	}
 	return r, nil
 }
 
-// A registrationAnswer has only the fields that are needed, so that a server's slip in another does no harm.
-type registrationAnswer struct {
-	ID           string `json:"client_id"`
-	Secret       string `json:"client_secret"`
-	SecretExpiry int64  `json:"client_secret_expires_at"`
-	Method       string `json:"token_endpoint_auth_method"`
-	Code         string `json:"error"`
-	Description  string `json:"error_description"`
-}
-
-// postRegistration stands in for oauthex.RegisterClient, whose errors quote the whole answer, with the client's secret.
-func (c *Client) postRegistration(
-	ctx context.Context, address string, asked oauthex.ClientRegistrationMetadata,
-) (given registrationAnswer, err error) {
-	name := "the registration endpoint " + c.shown(address)
-	body, err := json.Marshal(asked)
-	if err != nil {
-		return given, err
+// registrationFailure shows only refusals. The SDK's other errors may quote an answer that has the client's secret.
+func (c *Client) registrationFailure(address, redirectURI string, err error) error {
+	name, what := "the registration endpoint "+c.shown(address), "gave no client that can be used"
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return c.requestFailure(name, err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
-	if err != nil {
-		return given, c.requestFailure(name, err)
+	if refusal, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
+		what = "answered HTTP 400 " + c.words(refusal.ErrorCode, refusal.ErrorDescription)
+	} else if answer, ok := strings.CutPrefix(fmt.Sprint(err), "registration failed with status "); ok && answer >= "300" {
+		what = "answered HTTP " + c.mask(strings.TrimSpace(answer))
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Accept", "application/json")
-	res, err := c.http.Do(req)
-	if err != nil {
-		return given, c.requestFailure(name, err)
-	}
-	defer res.Body.Close()
-	err = json.UnmarshalRead(io.LimitReader(res.Body, maxMetadataBytes), &given)
-	switch {
-	case res.StatusCode/100 != 2:
-		answer := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", res.StatusCode, c.words(given.Code, given.Description)))
-		return given, fmt.Errorf("%s answered %s; if that lasts, %s", name, answer, registerByHand(asked.RedirectURIs[0]))
-	case err != nil || given.ID == "" || len(given.ID)+len(given.Secret) > maxAddressBytes:
-		return given, fmt.Errorf("%s gave no client that can be used; %s", name, registerByHand(asked.RedirectURIs[0]))
-	}
-	return given, nil
+	return fmt.Errorf("%s %s; if that lasts, %s", name, what, registerByHand(redirectURI))
 }

@@ -81,7 +81,9 @@ func TestARegistrationWhoseSecretExpiresIsRenewed(t *testing.T) {
 func TestARefusedRegistration(t *testing.T) {
 	r := newRig(t)
 	r.provide(routes{"/register": refusing(403, "invalid_redirect_uri", "not on our list")})
-	says(t, r.beginError(), "HTTP 403 invalid_redirect_uri: not on our list", "`client_id`")
+	says(t, r.beginError(), "HTTP 403", "not on our list", "`client_id`")
+	r.provide(routes{"/register": refusing(400, "invalid_redirect_uri", "not on our list")})
+	says(t, r.beginError(), "HTTP 400 invalid_redirect_uri: not on our list", "`client_id`")
 	r.provide(routes{"/register": sending(object{"client_id": 7, "client_secret": "not-to-be-shown"})})
 	err := r.beginError()
 	says(t, err, "gave no client")

@@ -4,6 +4,11 @@
 // A process has one [Service], and a [Client] for each server. A request needs [Client.Token], and [Client.Refused] if
 // the server rejects that token. A sign-in is [Client.Begin], a visit in a browser, and [Client.Finish].
 //
+// Of the Go SDK it uses the types, the challenge parser and registration. The rest would turn real providers away:
+// the functions that fetch metadata refuse Entra, Atlassian, a trailing slash in `resource`, and a private address that
+// the policy names; ExchangeToken insists on both `audience` and `resource`; and the handler in `auth` holds one token,
+// and blocks while a person signs in.
+//
 // No error contains a token or a secret. Each is worded to follow "server NAME: ".
 package signin
 
@@ -91,9 +96,10 @@ func (e *NeededError) Error() string {
 
 // The kinds of records in the store.
 const (
-	kindSignIn       tokens.Kind = "signin"
-	kindRegistration tokens.Kind = "client"
-	kindIssuer       tokens.Kind = "issuer"
+	kindSignIn        tokens.Kind = "signin"
+	kindRegistration  tokens.Kind = "client"
+	kindIssuer        tokens.Kind = "issuer"
+	kindRefusedScopes tokens.Kind = "scopes"
 )
 
 // A Service keeps the sign-ins of all servers. It is safe for concurrent use.
