@@ -137,7 +137,9 @@ func TestAClientWithNoSecretStaysWithItsProvider(t *testing.T) {
 }
 
 func TestClientCredentialsGoInTheFormAfterAnyFailure(t *testing.T) {
-	for name, failure := range map[string]http.HandlerFunc{"invalid_grant": refusing(400, "invalid_grant", ""), "a page": page} {
+	for name, failure := range map[string]http.HandlerFunc{
+		"invalid_grant": refusing(400, "invalid_grant", ""), "a page": page,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.provider.AddClient("gateway", "open-sesame")

@@ -15,7 +15,8 @@ func TestADefaultIsALiteralInAnIdentity(t *testing.T) {
 	t.Setenv("DB_TOKEN", "")
 	t.Setenv("DB_MODE", "")
 	staging, production := withDefault("staging"), withDefault("production")
-	if slices.Equal(staging.Settings, production.Settings) || !strings.HasPrefix(staging.Address, "db ${DB_TOKEN} quick in ") {
+	if slices.Equal(staging.Settings, production.Settings) ||
+		!strings.HasPrefix(staging.Address, "db ${DB_TOKEN} quick in ") {
 		t.Errorf("got %q and %q", staging, production)
 	}
 	t.Setenv("DB_TOKEN", "set")
