@@ -27,6 +27,7 @@ func (c *checker) checkClientNames() {
 			name, shown := server+"."+tool, prefix+tool
 			valid := strings.Map(validInName, shown)
 			first, taken := sanitized[valid]
+			taken = taken && c.reachesModel(first)
 			if !taken {
 				sanitized[valid] = name
 			}
@@ -34,7 +35,7 @@ func (c *checker) checkClientNames() {
 				continue
 			}
 			switch {
-			case taken && c.reachesModel(first):
+			case taken:
 				c.reportCollision(name, fmt.Sprintf("clients call both %s and %s %s, so they drop or rename one",
 					first, name, valid), "deny the one that you do not need, which leaves it out of the list")
 			case valid != shown:

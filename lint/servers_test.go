@@ -29,6 +29,8 @@ func TestNamesThatClientsRefuse(t *testing.T) {
 
 	const denied = "policies: {p: {rules: [{id: no, tool: db.a.b, verdict: deny}, {id: all, verdict: allow}]}}\n"
 	expect(t, "denied", findings(t, denied, toolsNamed("db", "a.b", "a_b"), other))
+	expect(t, "the first of three denied", findings(t, denied, toolsNamed("db", "a.b", "a/b", "a_b"), other),
+		`^warning tool-name-collision: clients call both db.a/b and db.a_b`, `^warning invalid-tool-name`)
 	const waived = "policies: {p: {rules: [{id: all, verdict: allow, nolint: {invalid-tool-name: replaced}}]}}\n"
 	expect(t, "waived", findings(t, waived, toolsNamed("db", "a.b"), other))
 	const forApps = `db=[{"name":"a.b","inputSchema":{},"_meta":{"ui":{"visibility":["app"]}}}]`
