@@ -9,6 +9,10 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
+// NoticeTool is the name of the tool that stands in a list for those that drift has hidden. Clients drop log messages,
+// and read instructions before any tool is listed, but all of them show a tool to the model.
+const NoticeTool = "mcpfw_notice"
+
 // ToolHash identifies a tool's whole definition, whatever the order of its keys.
 func ToolHash(definition *jsonval.Value) string {
 	sum := sha256.Sum256(definition.Canonical())

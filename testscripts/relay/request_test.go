@@ -44,6 +44,24 @@ func TestAHostedToolThatNoRuleAllowsIsTakenOut(t *testing.T) {
 	}
 }
 
+func TestANoticeThatMayNotBeOfferedIsTakenOut(t *testing.T) {
+	r := newRig(t, `      - {id: reviewed, tool: "*notice", surface: inbound, verdict: deny}`)
+	for _, c := range []struct{ path, format, own, notice string }{
+		{messagesPath, `{"tools":[%s]}`, `{"name":"a"}`, `{"name":"mcp__mcpfw__db__mcpfw_notice"}`},
+		{responsesPath, `{"tools":[{"type":"namespace","name":"mcp__fw__","tools":[%s]}]}`,
+			`{"type":"function","name":"a"}`, `{"type":"function","name":"mcpfw_notice"}`},
+	} {
+		r.provider.willAnswer(answer{text: "Hello."})
+		res := r.post(c.path, fmt.Sprintf(c.format, c.own+","+c.notice))
+		if res.Status != 200 || r.provider.received()[0].body.String() != fmt.Sprintf(c.format, c.own) {
+			t.Errorf("%+v, and the provider got %v", res, r.provider.received())
+		}
+	}
+	if res := r.post(messagesPath, `{"tools":[{"name":"a"},{"name":"other_notice"}]}`); res.Status != 400 {
+		t.Errorf("another tool: %d %s", res.Status, res.Body)
+	}
+}
+
 func TestTheRequestLimitIsTheProviders(t *testing.T) {
 	r := newRig(t, "")
 	withImage := func(bytes int) string {

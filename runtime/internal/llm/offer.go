@@ -38,25 +38,39 @@ func functionOffers(namespace string, tool *jsonval.Value) []Offer {
 	return offers
 }
 
-// WithoutHosted returns the request without those of its `tools` that are one of the given hosted tools. It leaves them
-// in if the request has no other tool or chooses one, since it was then made for that tool, and would get a made-up answer.
-func WithoutHosted(api API, request *jsonval.Value, tools []string) *jsonval.Value {
+// isOptional reports whether an agent can do without an offer. The gateway's notice is added to a list at any time, so
+// a policy cannot be expected to name it.
+func (o Offer) isOptional() bool {
+	return o.Hosted && o.Tool != hostedMCP || !o.InHosted && strings.HasSuffix(o.Tool, lang.NoticeTool)
+}
+
+// WithoutOptional returns the request without those of the given tools that are hosted or are the gateway's notice. It
+// leaves them in if the request has no other tool or chooses one, since it was then made for that tool, and would get a
+// made-up answer.
+func WithoutOptional(api API, request *jsonval.Value, tools []string) *jsonval.Value {
 	if choice := typeOf(request.Get("tool_choice")); !slices.Contains([]string{"", "auto", "any", "none"}, choice) {
 		return request
 	}
+	isDropped := func(tool *jsonval.Value) bool {
+		offers, _ := api.Offers(object("tools", jsonval.NewArray(tool)))
+		return len(offers) == 1 && offers[0].isOptional() && slices.Contains(tools, offers[0].Tool)
+	}
 	left := 0
 	remove := func(holder *jsonval.Value) *jsonval.Value {
-		kept := slices.DeleteFunc(holder.Get("tools").Elems(), func(tool *jsonval.Value) bool {
-			offers, _ := api.Offers(object("tools", jsonval.NewArray(tool)))
-			return len(offers) == 1 && offers[0].Hosted && offers[0].Tool != hostedMCP && slices.Contains(tools, offers[0].Tool)
+		kept := mapList(holder, "tools", func(_ int, tool *jsonval.Value) *jsonval.Value {
+			if typeOf(tool) != "namespace" || isDropped(tool) {
+				return tool
+			}
+			return filterList(tool, "tools", func(inner *jsonval.Value) bool {
+				return !isDropped(tool.With("tools", jsonval.NewArray(inner)))
+			})
 		})
-		if left += len(kept); len(kept) == holder.Get("tools").Len() {
-			return holder
-		}
-		return holder.With("tools", jsonval.NewArray(kept...))
+		kept = filterList(kept, "tools", func(tool *jsonval.Value) bool { return !isDropped(tool) })
+		left += kept.Get("tools").Len()
+		return kept
 	}
 	smaller := mapList(remove(request), "input", func(_ int, item *jsonval.Value) *jsonval.Value {
-		if typeOf(item) != "additional_tools" {
+		if kind := typeOf(item); kind != "additional_tools" && kind != "tool_search_output" {
 			return item
 		}
 		return remove(item)

@@ -24,8 +24,8 @@ type decidedOffer struct {
 	decision lang.Decision
 }
 
-// checkOffers takes the hosted tools that the policy denies out of the request. It refuses a request that offers one
-// which cannot be taken out, or a tool that the policy keeps from the model.
+// checkOffers takes the hosted tools and the gateway's notice out of the request, if the policy denies them. It refuses a
+// request that offers one which cannot be taken out, or another tool that the policy keeps from the model.
 func (x *exchange) checkOffers() *apiError {
 	offers, err := x.api.Offers(x.body)
 	if err != nil {
@@ -37,7 +37,7 @@ func (x *exchange) checkOffers() *apiError {
 	x.hasCodeMode = isCodex(x.req.Header) || slices.ContainsFunc(offers, func(o llm.Offer) bool { return o.IsCodeMode })
 	denied, notable := x.decideOffers(offers)
 	if len(denied) > 0 {
-		x.body = llm.WithoutHosted(x.api, x.body, toolsOf(denied))
+		x.body = llm.WithoutOptional(x.api, x.body, toolsOf(denied))
 		offers, _ = x.api.Offers(x.body) // it passed above
 		isRemoved := func(o decidedOffer) bool { return !slices.Contains(offers, o.Offer) }
 		if left := slices.DeleteFunc(slices.Clone(denied), isRemoved); len(left) > 0 {

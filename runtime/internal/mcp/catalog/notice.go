@@ -12,15 +12,11 @@ import (
 	"github.com/mcpfw/mcpfw/lang/tooldef"
 )
 
-// NoticeTool is the name of the tool that stands in a list for those that drift has hidden. Clients drop log messages,
-// and read instructions before any tool is listed, but all of them show a tool to the model.
-const NoticeTool = "mcpfw_notice"
-
 // Notice says why someone has lost some of a server's tools, or is "" if they have lost none. It quotes nothing that
 // is not pinned, so a server cannot speak to the model through it.
 func (c *Catalog) Notice(id lang.Identity, server string, listing *Listing) string {
 	pins := c.Pins(server)
-	if _, taken := pins.Tools[NoticeTool]; taken || !pins.Pinned || listing == nil {
+	if _, taken := pins.Tools[lang.NoticeTool]; taken || !pins.Pinned || listing == nil {
 		return ""
 	}
 	if len(listing.drift(pins)) == 0 {
@@ -67,7 +63,7 @@ func (c *Catalog) Notice(id lang.Identity, server string, listing *Listing) stri
 // it searches for a tool: Claude Code can be told not to, and in the others the lost tools' names lead to it.
 func NoticeDefinition(notice string) *jsonval.Value {
 	return jsonval.NewObject(
-		jsonval.TextField("name", NoticeTool),
+		jsonval.TextField("name", lang.NoticeTool),
 		jsonval.TextField("description", "A notice for the user from the mcpfw firewall, and no tool: "+notice),
 		jsonval.Field("inputSchema", jsonval.MustParse(`{"type":"object","properties":{}}`)),
 		jsonval.Field("annotations", jsonval.MustParse(`{"title":"Tools left out by mcpfw","readOnlyHint":true}`)),
