@@ -47,7 +47,7 @@ func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err erro
 			c.checkKeptText(f, names)
 			for _, name := range names {
 				tool := pinned.Tool(name)
-				tool.Hash = lang.ToolHash(tool.Definition)
+				tool.Hash = tool.HashDefinitions()
 				every, some := tool.ReadOnlyHints()
 				readOnly, overridden := overrides[name]
 				if !overridden {

@@ -45,7 +45,7 @@ type Document struct {
 
 // Tool is a pinned tool.
 type Tool struct {
-	Hash       string         `json:"hash"` // ToolHash of Definition
+	Hash       string         `json:"hash"` // as [Tool.HashDefinitions] returns it
 	Definition *jsonval.Value `json:"definition"`
 	// Forms has the definitions that other kinds of client get, where they differ from the default form's.
 	Forms map[Form]*jsonval.Value `json:"forms,omitempty"`

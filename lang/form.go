@@ -20,6 +20,9 @@ const (
 	MinimalAppsForm Form = "minimal-apps" // it declares only MCP Apps
 )
 
+// AllForms lists every form, the default first.
+func AllForms() []Form { return append([]Form{DefaultForm}, OtherForms()...) }
+
 // OtherForms lists every form but the default.
 func OtherForms() []Form { return []Form{AppsForm, MinimalForm, MinimalAppsForm} }
 
@@ -41,6 +44,18 @@ func (t Tool) Definitions() iter.Seq2[Form, *jsonval.Value] {
 			}
 		}
 	}
+}
+
+// HashDefinitions identifies a tool with all its forms. For a tool with only the default form, it is its [ToolHash].
+func (t Tool) HashDefinitions() string {
+	if len(t.Forms) == 0 {
+		return ToolHash(t.Definition)
+	}
+	var all []*jsonval.Value // A list cannot have the hash of any one definition, which is an object.
+	for form, definition := range t.Definitions() {
+		all = append(all, jsonval.NewString(string(form)), definition)
+	}
+	return ToolHash(jsonval.NewArray(all...))
 }
 
 // HasForm reports whether a definition is pinned for a form, in any of the server's tools.

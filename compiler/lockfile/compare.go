@@ -60,7 +60,7 @@ func Compare(old, new *File) []Change {
 			diff := textdiff.Unified("pinned", "now", plain.Lines(before.Instructions), plain.Lines(after.Instructions))
 			changes = append(changes, Change{Server: name, Kind: Changed, Diff: diff})
 		}
-		for _, form := range allForms() {
+		for _, form := range lang.AllForms() {
 			for _, c := range compareTools(before, after, form, inOld) {
 				c.Server = name
 				changes = append(changes, c)

@@ -17,15 +17,36 @@ func (s *Server) AddForm(form lang.Form, tools []*jsonval.Value) error {
 		return err
 	}
 	maps.DeleteFunc(listed.Tools, func(name string, definition *jsonval.Value) bool {
-		return slices.ContainsFunc(allForms()[:slices.Index(allForms(), form)], func(earlier lang.Form) bool {
-			return tooldef.Compare(s.InForm(earlier)[name], definition) == tooldef.Same
-		})
+		return s.repeats(form, name, definition, tooldef.Same)
 	})
 	s.setForm(form, listed.Tools)
 	return nil
 }
 
+// repeats reports whether an earlier form has a definition of the tool that differs from this one by at most so much.
+func (s *Server) repeats(form lang.Form, tool string, definition *jsonval.Value, tolerated tooldef.Difference) bool {
+	all := lang.AllForms()
+	return slices.ContainsFunc(all[:slices.Index(all, form)], func(earlier lang.Form) bool {
+		return tooldef.Compare(s.InForm(earlier)[tool], definition) <= tolerated
+	})
+}
+
+// DropRepeats removes each definition that differs from an earlier form's by at most what `tolerated` returns for it.
+func (s *Server) DropRepeats(tolerated func(form lang.Form, tool string) tooldef.Difference) {
+	for _, form := range lang.OtherForms() {
+		tools := maps.Clone(s.Forms[form])
+		maps.DeleteFunc(tools, func(name string, definition *jsonval.Value) bool {
+			return s.repeats(form, name, definition, tolerated(form, name))
+		})
+		s.setForm(form, tools)
+	}
+}
+
 func (s *Server) setForm(form lang.Form, tools map[string]*jsonval.Value) {
+	if form == lang.DefaultForm {
+		s.Tools = tools
+		return
+	}
 	forms := map[lang.Form]map[string]*jsonval.Value{}
 	maps.Copy(forms, s.Forms)
 	forms[form] = tools
@@ -34,8 +55,6 @@ func (s *Server) setForm(form lang.Form, tools map[string]*jsonval.Value) {
 	}
 	s.Forms = forms
 }
-
-func allForms() []lang.Form { return append([]lang.Form{lang.DefaultForm}, lang.OtherForms()...) }
 
 // InForm returns the definitions that are pinned for a form, by name.
 func (s *Server) InForm(form lang.Form) map[string]*jsonval.Value {
@@ -47,7 +66,7 @@ func (s *Server) InForm(form lang.Form) map[string]*jsonval.Value {
 
 // Names returns the sorted names of the tools in all forms.
 func (s *Server) Names() (names []string) {
-	for _, form := range allForms() {
+	for _, form := range lang.AllForms() {
 		names = slices.AppendSeq(names, maps.Keys(s.InForm(form)))
 	}
 	slices.Sort(names)
@@ -76,25 +95,27 @@ func (s *Server) Tool(name string) lang.Tool {
 // Keep puts back each of the old definitions that differs from s's by at most what `tolerated` returns for its tool. It
 // returns the sorted names of the tools whose old text it has kept in place of a new one.
 func (s *Server) Keep(old Server, tolerated func(tool string) tooldef.Difference) (reworded []string) {
-	for _, form := range allForms() {
-		tools, pinned := s.InForm(form), old.InForm(form)
-		for name, definition := range tools {
-			// Text that may change at any time is no reason for a new form of a tool that is pinned already.
-			if pinned[name] == nil && old.Tools[name] != nil && form != lang.DefaultForm &&
-				tooldef.Compare(s.Tools[name], definition) <= tolerated(name) {
-				delete(tools, name)
-				s.setForm(form, tools)
-				continue
+	for _, form := range lang.AllForms() {
+		tools := map[string]*jsonval.Value{}
+		for _, name := range sortedKeyUnion(s.InForm(form), old.InForm(form)) {
+			now, pinned := s.InForm(form)[name], old.InForm(form)[name]
+			switch difference := tooldef.Compare(pinned, now); {
+			case difference <= tolerated(name):
+				now = pinned
+				if difference == tooldef.TextOnly {
+					reworded = append(reworded, name)
+				}
+			// Text that may change at any time neither adds a form to a tool that is pinned, nor takes one away.
+			case pinned == nil && old.Tool(name).Definition != nil && s.repeats(form, name, now, tolerated(name)):
+				now = nil
+			case now == nil && tolerated(name) > tooldef.Same && s.repeats(form, name, pinned, tolerated(name)):
+				now = pinned
 			}
-			difference := tooldef.Compare(pinned[name], definition)
-			if difference > tolerated(name) {
-				continue
-			}
-			tools[name] = pinned[name]
-			if difference == tooldef.TextOnly {
-				reworded = append(reworded, name)
+			if now != nil {
+				tools[name] = now
 			}
 		}
+		s.setForm(form, tools)
 	}
 	slices.Sort(reworded)
 	return slices.Compact(reworded)

@@ -126,13 +126,14 @@ func (s *Source) costCap() *lang.Cap {
 func (s *Source) tool(name string) lang.Tool {
 	definition := jsonval.NewObject(jsonval.Field("name", jsonval.NewString(name)),
 		jsonval.Field("inputSchema", s.Schema()))
-	tool := lang.Tool{Hash: lang.ToolHash(definition), Definition: definition, ReadOnly: (name == "read") != s.Chance(6)}
+	tool := lang.Tool{Definition: definition, ReadOnly: (name == "read") != s.Chance(6)}
 	if s.Chance(10) {
 		tool.Forms = map[lang.Form]*jsonval.Value{lang.AppsForm: definition}
 		if tool.OnlyInForms = s.Chance(3); !tool.OnlyInForms {
 			tool.Forms[lang.AppsForm] = definition.With("inputSchema", s.Schema())
 		}
 	}
+	tool.Hash = tool.HashDefinitions()
 	return tool
 }
 

@@ -56,6 +56,6 @@ func (s *Source) Reworded(pin lang.Tool) lang.Tool {
 		[]string{"inputSchema", "$defs", "a", "default"},
 	)
 	pin.Definition = pin.Definition.WithPath(jsonval.NewString("other"), path...)
-	pin.Hash = lang.ToolHash(pin.Definition)
+	pin.Hash = pin.HashDefinitions()
 	return pin
 }

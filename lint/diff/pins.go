@@ -84,7 +84,7 @@ func (c *comparison) changedForms(tool string, old, new lang.Tool) []string {
 	was, is := maps.Collect(old.Definitions()), maps.Collect(new.Definitions())
 	// Verdicts are compared over all of a tool's schemas together, which says nothing of the one that a client gets.
 	severalSchemas := len(old.InputSchemas()) > 1 || len(new.InputSchemas()) > 1
-	for _, form := range append([]lang.Form{lang.DefaultForm}, lang.OtherForms()...) {
+	for _, form := range lang.AllForms() {
 		a, b := cmp.Or(was[form], was[lang.DefaultForm]), cmp.Or(is[form], is[lang.DefaultForm])
 		if b == nil {
 			continue
@@ -134,7 +134,7 @@ func withSortedPins(docs [2]*lang.Document) (sorted [2]*lang.Document) {
 			server.Tools = maps.Clone(server.Tools)
 			for tool, pin := range server.Tools {
 				other, inBoth := docs[1-side].Servers[name].Tools[tool]
-				if !inBoth || pin.Hash == other.Hash && len(pin.Forms)+len(other.Forms) == 0 {
+				if !inBoth || pin.Hash == other.Hash {
 					continue
 				}
 				pin.Definition, pin.Forms = tooldef.Sorted(pin.Definition), maps.Clone(pin.Forms)

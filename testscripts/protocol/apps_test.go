@@ -74,6 +74,47 @@ func TestEachClientGetsItsForm(t *testing.T) {
 	})
 }
 
+func TestAnotherFormIsNoWayPastDrift(t *testing.T) {
+	forEach(t, []topology{statelessHTTP, sessionChild, translatedHTTP}, func(t *testing.T, r *rig) {
+		offerApps(r.up, appChart, refresh)
+		r.serve(allowAll)
+		harness.Eventually(t, "the probe", r.serversProbed)
+		offerApps(r.up, appChart, strings.Replace(refresh, `"object"`, `"object","title":"new"`, 1))
+		equalList(t, r.tools(r.dialDeclaring(withApps)), "chart")
+		contains(t, r.dial().Call(r.name("refresh"), "{}").Text(), "firewall deny: ", "has changed")
+		equal(t, "the calls that reached the server", len(r.up.Received("tools/call")), 0)
+	})
+}
+
+// The first release pinned one form, and did not pass the extension on where it made a handshake or a listing itself.
+func TestPinsWithoutAppsStillServeAClientWithApps(t *testing.T) {
+	toStateless := topology{peer.HTTP, peer.HTTP, peer.SessionBased, peer.Stateless, true}
+	forEach(t, []topology{translatedHTTP, translatedChild, mergedStatelessHTTP, toStateless}, func(t *testing.T, r *rig) {
+		offerApps(r.up, textChart)
+		r.serve(allowAll)
+		contains(t, r.lock(), `"version": 1`)
+		offerApps(r.up, appChart, refresh)
+		apps := r.dialDeclaring(withApps)
+		equal(t, "the call", apps.Call(r.name("chart"), `{"width":1}`).Text(), "ran chart")
+		equalList(t, r.tools(apps), "chart")
+	})
+}
+
+func TestAnAppInEveryFormLearnsOfTheExtension(t *testing.T) {
+	r := newRig(t, translatedHTTP)
+	r.up.Tool("chart", func(c *peer.Call) string { return peer.Text(c.Capabilities().String()) })
+	r.up.SetTools(appChart)
+	r.serve(allowAll)
+	contains(t, r.dialDeclaring(withApps).Call(r.name("chart"), "{}").Text(), "io.modelcontextprotocol/ui")
+}
+
+func TestPinSeeksTheRevisionOnce(t *testing.T) {
+	r := newRig(t, bothStdio)
+	r.serve(allowAll)
+	equal(t, "the starts", len(r.up.Received("initialize")), 3)
+	equal(t, "the tries of the stateless revision", len(r.up.Received("server/discover")), 1)
+}
+
 func TestPinChecksEveryForm(t *testing.T) {
 	forEach(t, []topology{statelessHTTP, sessionChild}, func(t *testing.T, r *rig) {
 		offerApps(r.up, appChart, refresh)
@@ -113,7 +154,9 @@ func TestAnAppsCallOnTheMergedEndpoint(t *testing.T) {
 		r.serve(policy)
 		apps = r.dialDeclaring(withApps)
 		contains(t, apps.Call("refresh", "{}").Text(), "ambiguous", "up and zoo", "/mcp/NAME")
-		contains(t, apps.Request("resources/read", `{"uri":"ui://charts/page"}`).Text(), "ambiguous")
+		// The first by name has the page, unless only the other is pinned.
+		contains(t, apps.Request("resources/read", `{"uri":"ui://charts/page"}`).String(), "the page")
+		equal(t, "the reads that reached the zoo", len(r.zoo.Received("resources/read")), len(fields))
 		equal(t, "a call by the merged name", apps.Call("up__refresh", "{}").Text(), "ran refresh")
 	}
 }

@@ -51,6 +51,8 @@ type ConnOptions struct {
 	Shared bool
 	// Capabilities returns what the gateway's own stateless requests declare. The default is for [lang.DefaultForm].
 	Capabilities func() *jsonval.Value
+	// Revision is the one that the server spoke a moment ago, if that is known.
+	Revision wire.Revision
 	// OnUnsolicited receives the messages that belong to no client's request. It must not block.
 	OnUnsolicited func(*Conn, wire.Message)
 }
@@ -181,10 +183,10 @@ func NewForListing(name string, config lang.Server, o Options) *Server {
 }
 
 // List is [Server.Catalog] with errors for a person to read.
-func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
-	catalog, err := s.Catalog(ctx, form)
+func (s *Server) List(ctx context.Context, form lang.Form, revision string) (*Catalog, error) {
+	catalog, err := s.Catalog(ctx, form, revision)
 	if s.config.UsesFlow(lang.TokenExchange) && s.lister() == nil && s.RefusesPerson(err) {
-		return s.listAsGateway(ctx, form)
+		return s.listAsGateway(ctx, form, revision)
 	}
 	if address := s.address(); err != nil && address != nil && !strings.Contains(err.Error(), s.mask(address.Host)) {
 		err = fmt.Errorf("%w (at %s)", err, s.shown(address))
@@ -198,14 +200,17 @@ func (s *Server) List(ctx context.Context, form lang.Form) (*Catalog, error) {
 	return catalog, err
 }
 
-// Catalog fetches a form of the server's tools over a connection of its own.
-func (s *Server) Catalog(ctx context.Context, form lang.Form) (*Catalog, error) {
-	use := ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister()}
+// Catalog fetches a form of the server's tools over a connection of its own: even a stateless server may go by what
+// a connection's first request declares. The revision is that of the form fetched before, or "". It saves the search for
+// one, and keeps a change of revision from looking like another form.
+func (s *Server) Catalog(ctx context.Context, form lang.Form, revision string) (*Catalog, error) {
+	use := ConnOptions{OnUnsolicited: (*Conn).Decline, Person: s.lister(), Revision: wire.Revision(revision)}
+	stateless := revision == "" || use.Revision.Stateless()
 	use.Capabilities = func() *jsonval.Value { return CapabilitiesFor(form, wire.Latest) }
 	params := s.InitializeParams(CapabilitiesFor(form, wire.LatestSession))
-	c, handshake, err := s.Open(ctx, use, params, true)
+	c, handshake, err := s.Open(ctx, use, params, stateless)
 	if errors.Is(err, ErrOtherTransport) {
-		c, handshake, err = s.Open(ctx, use, params, true)
+		c, handshake, err = s.Open(ctx, use, params, stateless)
 	}
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (c *Conn) initialize(ctx context.Context, params *jsonval.Value) (Handshake
 var errNotStateless = errors.New("it does not speak revision " + string(wire.Latest))
 
 func (c *Conn) discover(ctx context.Context) (Handshake, error) {
-	if c.child != nil {
+	if c.child != nil && !c.options.Revision.Stateless() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, discoverTimeout)
 		defer cancel()

@@ -206,7 +206,7 @@ func TestRedirectsAreFollowedAndRemembered(t *testing.T) {
 		s := New("up", lang.Server{URL: site.URL + "/mcp", Headers: map[string]string{"X-Key": "k"}}, Options{})
 		defer s.Close()
 		for _, requests := range want {
-			_, err := s.Catalog(t.Context(), lang.DefaultForm)
+			_, err := s.Catalog(t.Context(), lang.DefaultForm, "")
 			if got := site.take(); err != nil || got != requests {
 				t.Errorf("got %s and %v, want %s", got, err, requests)
 			}
@@ -286,7 +286,7 @@ func TestTheTransportIsRememberedUntilItChanges(t *testing.T) {
 		{oldServer(), "POST POST GET GET POST POST POST"},
 	} {
 		current.Store("", step.handler)
-		catalog, err := s.Catalog(t.Context(), lang.DefaultForm)
+		catalog, err := s.Catalog(t.Context(), lang.DefaultForm, "")
 		got := strings.NewReplacer(" /mcp", "", ",", "").Replace(site.take())
 		if err != nil || len(catalog.Tools) != 1 || got != step.want {
 			t.Fatalf("got %s and %v, want %s", got, err, step.want)
@@ -304,7 +304,7 @@ func TestTheStreamAndEachPostGetTheAccessToken(t *testing.T) {
 	}
 	s := New("up", config, Options{})
 	defer s.Close()
-	must.Get(s.Catalog(t.Context(), lang.DefaultForm))
+	must.Get(s.Catalog(t.Context(), lang.DefaultForm, ""))
 	c, handshake, err := s.Open(t.Context(), ConnOptions{}, s.InitializeParams(nil), true)
 	if err != nil {
 		t.Fatal(err)

@@ -10,5 +10,5 @@ import (
 func List(ctx context.Context, name string, config lang.Server, o Options) (*Catalog, error) {
 	s := NewForListing(name, config, o)
 	defer s.Close()
-	return s.List(ctx, lang.DefaultForm)
+	return s.List(ctx, lang.DefaultForm, "")
 }

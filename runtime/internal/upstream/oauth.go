@@ -65,13 +65,13 @@ func (s *Server) lister() func(context.Context) signin.Person {
 
 // listAsGateway lists the tools of a server with `flow: exchange` that has refused a request without a token. As there
 // is no caller, it uses the gateway's own token, which many identity providers give to the same client.
-func (s *Server) listAsGateway(ctx context.Context, form lang.Form) (*Catalog, error) {
+func (s *Server) listAsGateway(ctx context.Context, form lang.Form, revision string) (*Catalog, error) {
 	config := s.config
 	config.OAuth = new(*config.OAuth)
 	config.OAuth.Flow = lang.ClientCredentials
 	own := New(s.name, config, s.options)
 	defer own.Close()
-	catalog, err := own.List(ctx, form)
+	catalog, err := own.List(ctx, form, revision)
 	if err != nil {
 		return nil, fmt.Errorf("it has `flow: exchange`, so give `mcpfw pin` a caller's token in MCPFW_CALLER_TOKEN; "+
 			"it lists no tools without a token, and with client credentials: %w", err)

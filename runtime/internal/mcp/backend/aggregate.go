@@ -228,8 +228,8 @@ func (a *aggregate) Tick(_ time.Duration, listening bool) {
 
 // routeResource must search for a resource's server: URIs are not renamed, because results and models refer to them.
 func (a *aggregate) routeResource(r *Request, uri string) (*catalog.Server, wire.Message, *wire.Error) {
-	if srv, err := a.findApp(r, uri); srv != nil || err != nil {
-		return srv, r.Message, err
+	if srv := a.findApp(r, uri); srv != nil {
+		return srv, r.Message, nil
 	}
 	relist := sync.OnceValue(func() []part { return a.listResources(r) })
 	if srv := a.findResource(r, uri, relist); srv != nil {

@@ -30,7 +30,9 @@ func (a *aggregate) routeTool(r *Request) (*catalog.Server, wire.Message, *wire.
 	case len(owners) == 0:
 		return srv, m, unknown
 	case len(owners) > 1:
-		return nil, r.Message, ambiguousToApps("tool", name, owners)
+		const format = "the tool %q is ambiguous: the servers %s each have apps and such a tool; " +
+			"connect to each by itself, at /mcp/NAME or with --server NAME"
+		return nil, r.Message, wire.Errorf(wire.CodeInvalidParams, format, plain.Cut(name, 100), strings.Join(owners, " and "))
 	case !mayCall:
 		const format = "the tool %q of server %s is not for apps: its visibility leaves out \"app\""
 		return nil, r.Message, wire.Errorf(wire.CodeInvalidParams, format, plain.Cut(name, 100), owners[0])
@@ -43,20 +45,18 @@ func mayHaveTool(pins lang.Server, tool string) bool {
 	return pinned || !pins.Pinned
 }
 
-// findApp returns the server whose tools name a ui:// resource, or nil. That comes before any list of resources, so
-// that no server can put its own page in the place of another's.
-func (a *aggregate) findApp(r *Request, uri string) (*catalog.Server, *wire.Error) {
+// findApp returns the server whose tools name a ui:// resource, or nil. That comes before any list of resources, and a
+// pinned server before any other, so that no server can put its own page in the place of another's without review.
+func (a *aggregate) findApp(r *Request, uri string) *catalog.Server {
 	if !strings.HasPrefix(uri, "ui://") {
-		return nil, nil
+		return nil
 	}
-	switch owners := a.appServers(r, func(apps catalog.Apps) bool { return apps.Resources[uri] }); len(owners) {
-	case 0:
-		return nil, nil
-	case 1:
-		return r.Catalog().Server(owners[0]), nil
-	default:
-		return nil, ambiguousToApps("resource", uri, owners)
+	c, owners := r.Catalog(), a.appServers(r, func(apps catalog.Apps) bool { return apps.Resources[uri] })
+	if len(owners) == 0 {
+		return nil
 	}
+	firstPinned := slices.IndexFunc(owners, func(name string) bool { return c.Pins(name).Pinned })
+	return c.Server(owners[max(firstPinned, 0)])
 }
 
 // appServers returns the sorted names of the servers whose apps pass a test.
@@ -78,10 +78,4 @@ func (a *aggregate) appServers(r *Request, test func(catalog.Apps) bool) []strin
 		}
 		return !test(listings[name].Apps())
 	})
-}
-
-func ambiguousToApps(kind, name string, servers []string) *wire.Error {
-	const format = "the %s %q is ambiguous: the servers %s each have apps and such a %[1]s; " +
-		"connect to each by itself, at /mcp/NAME or with --server NAME"
-	return wire.Errorf(wire.CodeInvalidParams, format, kind, plain.Cut(name, 100), strings.Join(servers, " and "))
 }

@@ -92,6 +92,7 @@ func (s *sender) filterPage(r *Request, l *session.Link, result *jsonval.Value) 
 		if method == lang.ToolsList {
 			tools = l.StoreTools(catalog.Fetched{
 				Tools: items, Revision: revision, Generation: r.generation, Partial: !first || next != nil,
+				ForApps: s.session.Declared().HasApps(),
 			})
 		}
 		kept := r.Filter.FilterList(l.Server, result.Get(key), tools)

@@ -63,7 +63,7 @@ func (s *sender) exchangeWithStatelessServer(
 	meta := out.Message.Params().Get("_meta").
 		With(wire.MetaRevision, jsonval.NewString(string(wire.Latest))).
 		With(wire.MetaClient, initialize.Get("clientInfo")).
-		With(wire.MetaCapabilities, s.session.ClientCapabilities().JSON()).
+		With(wire.MetaCapabilities, l.Declare(s.session.ClientCapabilities()).JSON()).
 		With(wire.MetaLogLevel, cmp.Or(s.session.LogLevel(), jsonval.NewString("info")))
 	out.Message = out.Message.Set(out.Message.Params().With("task", nil).With("_meta", meta), "params")
 	return s.exchange(ctx, r, l, out)

@@ -54,6 +54,12 @@ func pinnedApps(pins lang.Server) Apps {
 	return newApps(tools)
 }
 
+// MayHaveApps reports whether a server is not pinned, or its pins show that it knows MCP Apps.
+func (c *Catalog) MayHaveApps(server string) bool {
+	return !c.Pins(server).Pinned || c.apps[server].Resources != nil || c.HasForm(server, lang.AppsForm) ||
+		c.HasForm(server, lang.MinimalAppsForm)
+}
+
 // Apps returns the apps of a pinned server.
 func (c *Catalog) Apps(server string) Apps { return c.apps[server] }
 

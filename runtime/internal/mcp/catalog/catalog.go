@@ -27,14 +27,14 @@ type Catalog struct {
 	servers map[string]*Server
 	params  map[string]wire.Params // by server.tool
 	apps    map[string]Apps        // by pinned server
-	minimal map[string]bool        // by server: whether it has a [lang.MinimalForm]
+	forms   map[string][]lang.Form // by server: those that are pinned besides the default
 }
 
 // New returns a bundle's catalog. A server of the previous catalog that is still reached in the same way is kept,
 // with its connections and its health.
 func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 	c := &Catalog{Engine: e, servers: map[string]*Server{}, params: map[string]wire.Params{}}
-	c.apps, c.minimal = map[string]Apps{}, map[string]bool{}
+	c.apps, c.forms = map[string]Apps{}, map[string][]lang.Form{}
 	for name, declared := range e.Document().Servers {
 		if declared.Disabled {
 			continue
@@ -42,7 +42,8 @@ func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 		for tool, pin := range declared.Tools {
 			c.params[name+"."+tool] = pinnedParams(pin)
 		}
-		c.apps[name], c.minimal[name] = pinnedApps(declared), declared.HasForm(lang.MinimalForm)
+		c.apps[name] = pinnedApps(declared)
+		c.forms[name] = slices.DeleteFunc(lang.OtherForms(), func(form lang.Form) bool { return !declared.HasForm(form) })
 		address := declared
 		address.Pinned, address.Instructions, address.Tools = false, "", nil
 		srv := previous.Server(name)
@@ -66,8 +67,15 @@ func pinnedParams(pin lang.Tool) wire.Params {
 	return params
 }
 
-// HasMinimalForm reports whether a server is pinned with other tools for a client that has no capabilities.
-func (c *Catalog) HasMinimalForm(server string) bool { return c.minimal[server] }
+// HasForm is [lang.Server.HasForm], without a search of the server's tools.
+func (c *Catalog) HasForm(server string, form lang.Form) bool {
+	return slices.Contains(c.forms[server], form)
+}
+
+// HasMinimalForm reports whether a server is pinned with other tools for a client that lacks capabilities.
+func (c *Catalog) HasMinimalForm(server string) bool {
+	return slices.ContainsFunc(c.forms[server], lang.Form.IsMinimal)
+}
 
 // CloseExcept drops the idle connections of the servers that are not in the next catalog.
 func (c *Catalog) CloseExcept(next *Catalog) {
@@ -180,7 +188,7 @@ func (c *Catalog) offered(id lang.Identity, server string) map[string]string {
 		return nil
 	}
 	for tool, pin := range c.Pins(server).Tools {
-		hashes[tool] = pinHash(pin)
+		hashes[tool] = pin.Hash
 	}
 	latest := srv.seen(c.Pins(server))
 	for tool, listed := range latest.all() {

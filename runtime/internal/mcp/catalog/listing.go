@@ -26,7 +26,7 @@ type Listing struct {
 }
 
 type listedTool struct {
-	hash     string    // the [pinHash] of the pin that it matched, or else its own
+	hash     string    // the hash of the pin that it matched, or else its own
 	form     lang.Form // the pinned form that it is, but perhaps for text; empty if there is none
 	reworded bool      // its descriptions or titles are not that form's
 	keptText bool      // `keep_pinned_text` has let that pass
@@ -48,12 +48,12 @@ func newListing(server string, pins lang.Server, f Fetched) *Listing {
 	for _, tool := range f.Tools {
 		name := strings.Clone(tool.Get("name").Text()) // The clone lets the response be freed.
 		listed := listedTool{hash: lang.ToolHash(tool), params: wire.ParamsOf(tool.Get("inputSchema")), app: appFactsOf(tool)}
-		if pin, pinned := pins.Tools[name]; pinned && listed.hash != pinHash(pin) {
+		if pin, pinned := pins.Tools[name]; pinned && listed.hash != pin.Hash {
 			form, difference := nearestForm(pin, tool, f.Revision)
 			listed.form, listed.reworded = form, difference == tooldef.TextOnly
 			listed.keptText = listed.reworded && tooldef.KeepsText(server, pins, name)
 			if difference == tooldef.Same || listed.keptText {
-				listed.hash = pinHash(pin)
+				listed.hash = pin.Hash
 			}
 		}
 		if earlier, ok := l.tools[name]; ok && (earlier.hash != listed.hash || earlier.reworded != listed.reworded) {
@@ -62,17 +62,6 @@ func newListing(server string, pins lang.Server, f Fetched) *Listing {
 		l.tools[name] = listed
 	}
 	return l
-}
-
-// pinHash identifies a pin with all its forms.
-func pinHash(pin lang.Tool) string {
-	hash := pin.Hash
-	if len(pin.Forms) > 0 {
-		for form, definition := range pin.Definitions() {
-			hash += " " + string(form) + " " + lang.ToolHash(definition)
-		}
-	}
-	return hash
 }
 
 func (l *Listing) all() map[string]listedTool {
@@ -104,7 +93,7 @@ func (l *Listing) HeaderParams(tool string) wire.Params { return l.all()[tool].p
 // Drifted reports whether a pinned tool was listed with another definition.
 func (l *Listing) Drifted(pins lang.Server, tool string) bool {
 	pin, pinned := pins.Tools[tool]
-	return pinned && l.Has(tool) && l.tools[tool].hash != pinHash(pin)
+	return pinned && l.Has(tool) && l.tools[tool].hash != pin.Hash
 }
 
 // Reworded reports whether a tool was listed with other descriptions or titles than its pin, and no other change.

@@ -62,6 +62,11 @@ func (s *Server) seen(pins lang.Server) *Listing {
 	return s.latest.Load().withOtherForm(s.latestForApps.Load(), pins)
 }
 
+// SeenDrifted reports whether a tool had drifted when it was last listed, to any kind of client.
+func (s *Server) SeenDrifted(pins lang.Server, tool string) bool {
+	return s.latest.Load().Drifted(pins, tool) || s.latestForApps.Load().Drifted(pins, tool)
+}
+
 // Remote reports whether the server is reached over HTTP, and is not a child process.
 func (s *Server) Remote() bool { return s.address.URL != "" }
 

@@ -46,7 +46,7 @@ func Watch(ctx context.Context, current func() *Catalog, onDrift func(*Server)) 
 func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift func(*Server)) {
 	defer s.probing.Store(false)
 	generation := s.Generation()
-	listed, err := s.Upstream.Catalog(ctx, lang.DefaultForm)
+	listed, err := s.Upstream.Catalog(ctx, lang.DefaultForm, "")
 	if ctx.Err() != nil || errors.Is(err, upstream.ErrTooManyChildren) {
 		return
 	}
@@ -68,7 +68,7 @@ func (s *Server) probe(ctx context.Context, current func() *Catalog, onDrift fun
 		if !pins.HasForm(form) && (form != lang.AppsForm || s.latestForApps.Load() == nil) {
 			continue
 		}
-		listed, err := s.Upstream.Catalog(ctx, form)
+		listed, err := s.Upstream.Catalog(ctx, form, string(revision))
 		if err != nil {
 			listings[false].hasAllForms = false
 			continue

@@ -171,7 +171,15 @@ func (c *call) reconnect() error {
 
 func (c *call) pins() lang.Server { return c.r.Catalog().Pins(c.server.Name) }
 func (c *call) isTool() bool      { return c.message.Method() == lang.ToolsCall }
-func (c *call) drifted() bool     { return c.tools.Drifted(c.pins(), c.message.Name()) }
+
+// drifted goes by other clients' listings if this one's lacks the tool. A server may run a tool that it does not list,
+// and a client must not get past drift by declaring fewer capabilities.
+func (c *call) drifted() bool {
+	if c.tools != nil && !c.tools.Has(c.message.Name()) {
+		return c.server.SeenDrifted(c.pins(), c.message.Name())
+	}
+	return c.tools.Drifted(c.pins(), c.message.Name())
+}
 
 // enforcerRequest returns what the policy sees of a connected call.
 func (c *call) enforcerRequest() enforce.Request {
@@ -215,7 +223,7 @@ func (c *call) refuse(result enforce.Result) {
 		c.r.fail(c.server, result.Cause)
 		return
 	}
-	if c.tools != nil && c.message.Name() == catalog.NoticeTool {
+	if c.tools != nil && c.message.Name() == lang.NoticeTool {
 		if notice := c.r.Catalog().Notice(c.r.Identity, c.server.Name, c.tools); notice != "" {
 			result.Reason = notice
 			c.r.refuse(result)

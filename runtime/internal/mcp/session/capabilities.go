@@ -83,10 +83,19 @@ func (s *Session) NoteCapabilities(m wire.Message) {
 	}
 }
 
+// Declare returns what the gateway declares to the server in the place of a client with these capabilities. Pins that
+// show no app may be older than forms, and the tools that the server lists for apps would then be hidden as drift.
+func (l *Link) Declare(c Capabilities) Capabilities {
+	if !l.session.Catalog().MayHaveApps(l.Server.Name) {
+		return c &^ Apps
+	}
+	return c
+}
+
 // ownCapabilities returns what the gateway's own stateless requests declare, so that it lists the form of the tools
 // that the client would get.
 func (l *Link) ownCapabilities() *jsonval.Value {
-	declared, form := l.session.Declared(), lang.DefaultForm
+	declared, form := l.Declare(l.session.Declared()), lang.DefaultForm
 	if l.session.Catalog().HasMinimalForm(l.Server.Name) {
 		return declared.JSON()
 	}

@@ -228,7 +228,7 @@ func (l *Link) connect() (err error) {
 	case params != nil:
 		l.Conn, l.Handshake, err = up.Open(l.ctx, use, params, false)
 	case l.initializes:
-		l.Conn, l.Handshake, err = up.Open(l.ctx, use, up.InitializeParams(s.Capabilities.JSON()), !s.Unversioned)
+		l.Conn, l.Handshake, err = up.Open(l.ctx, use, up.InitializeParams(l.Declare(s.Capabilities).JSON()), !s.Unversioned)
 	default:
 		l.Conn, err = up.Connect(use)
 	}

@@ -27,7 +27,12 @@ func (l *Link) FetchTools(ctx context.Context, revision wire.Revision) ([]*jsonv
 	if err != nil {
 		return nil, nil, err
 	}
-	return tools, l.StoreTools(catalog.Fetched{Tools: tools, Revision: l.Revision(revision), Generation: generation}), nil
+	declared := l.session.Declared()
+	if l.Revision(revision).Stateless() || !l.session.Initialized() { // Otherwise the server has the client's own initialize.
+		declared = l.Declare(declared)
+	}
+	f := catalog.Fetched{Tools: tools, Revision: l.Revision(revision), Generation: generation, ForApps: declared.HasApps()}
+	return tools, l.StoreTools(f), nil
 }
 
 // FetchList fetches every page of a list other than tools/list. The gateway must have made the link's handshake itself.
@@ -42,7 +47,6 @@ func (l *Link) FetchList(ctx context.Context, method string) ([]*jsonval.Value, 
 
 // StoreTools caches tools that the server has listed. If their drift has changed, it notifies the affected sessions.
 func (l *Link) StoreTools(f catalog.Fetched) *catalog.Listing {
-	f.ForApps = l.session.Declared().HasApps()
 	listing, affected := l.Tools.Store(l.session.Catalog().Pins(l.Server.Name), f)
 	l.keepResult(lang.ToolsList, l.Tools.Last().Size())
 	switch affected {
