@@ -3,10 +3,9 @@ package lang
 import (
 	"iter"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
 // A Form is the way in which a server lists its tools to one kind of client.
@@ -107,23 +106,7 @@ func (t Tool) InputSchema() *jsonval.Value {
 	if len(schemas) == 1 {
 		return schemas[0]
 	}
-	union := jsonval.NewObject(jsonval.TextField("type", "object")).With("$schema", schemas[0].Get("$schema"))
-	for i, schema := range schemas {
-		if schema.Kind() == jsonval.Object {
-			schemas[i] = withRefsUnder("#/anyOf/"+strconv.Itoa(i), schema.With("$schema", nil).With("$id", nil))
-		}
-	}
-	return union.With("anyOf", jsonval.NewArray(schemas...))
-}
-
-// withRefsUnder makes a schema's references to its own parts work once it has been moved to `root`.
-func withRefsUnder(root string, schema *jsonval.Value) *jsonval.Value {
-	return schema.MapStrings(func(key, text string) string {
-		if key == "$ref" && (text == "#" || strings.HasPrefix(text, "#/")) {
-			return root + text[1:]
-		}
-		return text
-	})
+	return toolschema.AnyOf(schemas)
 }
 
 // MayBeReadOnly returns the sorted names of the tools that are read-only in only some of their forms.

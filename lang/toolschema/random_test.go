@@ -186,3 +186,28 @@ func TestEverySchemaCompilesAfterOneRepair(t *testing.T) {
 		t.Error(failure)
 	}
 }
+
+func TestAnyOfAcceptsWhatEachSchemaDoes(t *testing.T) {
+	accepted := 0
+	for seed := range 400 {
+		s := newSource(seed)
+		schemas := []*jsonval.Value{s.junk(3), jsonval.MustParse(s.toolSchema().damaged)}
+		union := mustCompile(t, AnyOf(schemas).String())
+		for _, schema := range schemas {
+			compiled := mustCompile(t, schema.String())
+			for range 10 {
+				args := jsonval.MustParse(s.object(3))
+				if compiled.Validate(args) != nil {
+					continue
+				}
+				accepted++
+				if err := union.Validate(args); err != nil {
+					t.Fatalf("%s accepts %s, but among %s: %v", schema, args, schemas, err)
+				}
+			}
+		}
+	}
+	if accepted < 800 {
+		t.Errorf("only %d cases were accepted", accepted)
+	}
+}

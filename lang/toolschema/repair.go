@@ -27,6 +27,15 @@ func Repair(schema *jsonval.Value) (*jsonval.Value, []Fault) {
 	return repair.Schema(schema)
 }
 
+// AnyOf returns a schema for the objects that any of the schemas accepts. One that is over the limits accepts none.
+func AnyOf(schemas []*jsonval.Value) *jsonval.Value {
+	usable := slices.DeleteFunc(slices.Clone(schemas), func(schema *jsonval.Value) bool { return checkSize(schema) != nil })
+	if len(usable) == 0 {
+		return schemas[0]
+	}
+	return repair.AnyOf(usable)
+}
+
 // Faults returns the faults of a schema for a person to read, those that matter first. A fault that is understood is
 // listed once, however often it occurs. If the schema cannot be used at all, the only fault says why.
 func Faults(schema *jsonval.Value) []Fault {

@@ -37,14 +37,8 @@ const UnknownKeyword = "x-mcpfw-unknown"
 
 // Schema returns a valid schema for v, and v's faults. If v needs no repair, the result is v itself.
 func Schema(v *jsonval.Value) (*jsonval.Value, []Fault) {
-	r := &repairer{
-		nodes: map[*jsonval.Value]*node{}, resources: map[string]*node{},
-		members: map[*jsonval.Value]map[string]*jsonval.Value{}, patterns: map[string]error{},
-	}
-	root := r.readRoot(v)
-	reached := r.resolveFrom(root)
-	r.cutCycles(reached)
-	if !r.mustRewrite {
+	root, reached, mustRewrite := parse(v)
+	if !mustRewrite {
 		return v, faultsOf(reached)
 	}
 	loosen(reached)
@@ -53,6 +47,30 @@ func Schema(v *jsonval.Value) (*jsonval.Value, []Fault) {
 		root = asObject(root)
 	}
 	return write(root), faults
+}
+
+// AnyOf returns a valid schema for the objects that any of the schemas accepts. Each is read on its own, so their drafts,
+// identifiers and references cannot mix.
+func AnyOf(schemas []*jsonval.Value) *jsonval.Value {
+	union := asObject(new(node))
+	for _, schema := range schemas {
+		root, reached, _ := parse(schema)
+		loosen(reached)
+		union.add("anyOf", root)
+	}
+	return write(union)
+}
+
+// parse returns a schema's root, and the nodes that validation can reach from it.
+func parse(v *jsonval.Value) (root *node, reached []*node, mustRewrite bool) {
+	r := &repairer{
+		nodes: map[*jsonval.Value]*node{}, resources: map[string]*node{},
+		members: map[*jsonval.Value]map[string]*jsonval.Value{}, patterns: map[string]error{},
+	}
+	root = r.readRoot(v)
+	reached = r.resolveFrom(root)
+	r.cutCycles(reached)
+	return root, reached, r.mustRewrite
 }
 
 // asObject makes a root accept only objects, since any other value would hide the arguments from every rule.
