@@ -37,6 +37,9 @@ func readClaude(f *file) []*entry {
 		settings = append(settings, f.settings(f.layer))
 	}
 	for _, e := range entries {
+		if f.err != nil { // as past a limit
+			break
+		}
 		e.readUsualKeys()
 		e.timeout = e.duration("timeout", time.Millisecond)
 		for _, s := range settings {
@@ -104,7 +107,8 @@ func (f *file) noteOtherProjects(project string) {
 		if p.Key == project || len(servers) == 0 {
 			continue
 		}
-		if count++; count > maxNotes {
+		count++
+		if count > maxNotes {
 			f.notef("the servers of yet more projects were left out")
 			return
 		}

@@ -297,8 +297,10 @@ func TestPaths(t *testing.T) {
 			name:    "a plugin",
 			files:   files{"app/.mcp.json": `{"a": {"command": "${CLAUDE_PLUGIN_ROOT}/run", "args": ["${user_config.team}"]}}`},
 			servers: `a={"command":["${CLAUDE_PLUGIN_ROOT}/run","${TEAM}"]}`, variables: "CLAUDE_PLUGIN_ROOT=HOME_DIR/app TEAM=",
-			entries: []string{`{"a":{"command":"mcpfw"`, `=${CLAUDE_PLUGIN_ROOT}/policy"`, `"env":{"TEAM":"${user_config.team}"}`},
-			notes:   []string{"as TEAM"},
+			entries: []string{
+				`{"a":{"command":"mcpfw"`, `=${CLAUDE_PLUGIN_ROOT}/policy"`, `"env":{"TEAM":"${user_config.team}"}`,
+			},
+			notes: []string{"as TEAM"},
 		},
 	})
 }

@@ -79,6 +79,15 @@ func TestNoSwitchIsLost(t *testing.T) {
 			on: "a.read",
 		},
 		{
+			name: "Zed's user switches a project's server off", from: "app/.zed/settings.json",
+			files: files{
+				"app/.zed/settings.json": `{"context_servers": {"a": {"command": "a"}, "b": {"command": "b"}}}`,
+				".config/zed/settings.json": `{"context_servers": {"a": {"command": "a", "enabled": false},
+					"b": {"command": "another", "enabled": false}}}`,
+			},
+			on: "b.read b.write b.get.all",
+		},
+		{
 			name: "names that are no globs",
 			files: files{"a.json": `{"mcpServers": {"a": {"command": "a", "includeTools": ["read", "w|ite", "get.all"],
 				"excludeTools": ["get,all"]}}}`},
@@ -103,7 +112,7 @@ func TestLimits(t *testing.T) {
 		{`{"servers": {"` + strings.Repeat("a", 201) + `": {}}}`, "name is longer"},
 		{`{"servers": {"a": {"command": "` + strings.Repeat("a", maxSettingsBytes) + `"}}}`, "bytes of servers"},
 		{`{"servers": {` + secrets("a") + "," + secrets("b") + `}}`, "secrets and variables"},
-		{`{"mcp": {"a": {"command": ["a"]}}, "tools": {` + many(2001, `"a_%d": false`) + `}}`, "switches for tools"},
+		{`{"mcp": {"a": {"command": ["a"]}}, "tools": {` + many(5001, `"a_%d": false`) + `}}`, "switches for tools"},
 	} {
 		if _, _, err := load(t, c[0]); !strings.Contains(fmt.Sprint(err), c[1]) {
 			t.Errorf("got %v, want %q", err, c[1])

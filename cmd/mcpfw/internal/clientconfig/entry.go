@@ -94,6 +94,7 @@ func (e *entry) finish() {
 	case kind == "ws" || strings.HasPrefix(e.url, "ws://") || strings.HasPrefix(e.url, "wss://"):
 		e.leftOut = "the gateway does not speak WebSocket to servers"
 	}
+	e.checkSwitches()
 	dropped := e.unread()
 	drop := func(isSet bool, key string) {
 		if isSet {

@@ -34,6 +34,8 @@ type file struct {
 	plugin  string // in a plugin's file, the variable that stands for its folder
 	notes   []string
 	err     error // the first mistake, in this file or another that the client reads
+
+	switchCount int // of the servers that have been read
 }
 
 // A layer is one of the files whose settings a client combines.

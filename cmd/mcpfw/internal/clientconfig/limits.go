@@ -15,13 +15,13 @@ const (
 	maxNameBytes     = 200
 	maxVariables     = 1000
 	maxItems         = 1000 // of a list
-	maxSwitches      = 2000 // of a server
+	maxSwitches      = 5000 // of all servers
 	maxNotes         = 50   // of a server, and on other projects
 )
 
 // settingsKeys lead to the lists and objects of which an import reads all.
-const settingsKeys = "mcpServers servers mcp mcp_servers context_servers tools permission permissions.deny agent assistant " +
-	"allowedMcpServers deniedMcpServers"
+const settingsKeys = "mcpServers servers mcp mcp_servers context_servers tools permission permissions.deny " +
+	"agent assistant allowedMcpServers deniedMcpServers"
 
 // checkSize refuses a file whose servers and switches would take long to combine.
 func (l layer) checkSize() error {

@@ -23,6 +23,9 @@ func readOpencode(f *file) []*entry {
 	entries := f.entries()
 	f.mergeLayers(layers, entries)
 	for _, e := range entries {
+		if f.err != nil { // as past a limit
+			break
+		}
 		e.command, e.env, e.cwd = e.list("command"), e.pairs("environment"), e.text("cwd")
 		e.url, e.headers = e.text("url"), e.pairs("headers")
 		e.readOAuth()

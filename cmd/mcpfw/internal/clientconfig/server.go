@@ -88,7 +88,6 @@ func (im *importer) add(e *entry) {
 	}
 	s.Pinned, s.Disabled = true, s.Reason != ""
 	im.client.passOwnNeeds(&s)
-	e.checkSwitches()
 	for _, note := range e.notes {
 		im.notef("%s: %s", s.Name, note)
 	}

@@ -91,10 +91,10 @@ var (
 
 // checkSwitches notes the names that a policy cannot state, as when a list has a regular expression.
 func (e *entry) checkSwitches() {
-	count := 0
 	for _, setting := range e.switches {
-		if count += len(setting.switches); count > maxSwitches {
-			e.failf("it has more than %d switches for tools, which is the limit", maxSwitches)
+		e.file.switchCount += len(setting.switches)
+		if e.file.switchCount > maxSwitches {
+			e.failf("the servers have more than %d switches for tools, which is the limit", maxSwitches)
 			return
 		}
 		for _, sw := range setting.switches {

@@ -25,6 +25,13 @@ func readZed(f *file) []*entry {
 		e.url, e.headers = e.text("url"), e.pairs("headers")
 		e.readOAuth()
 		e.readSwitches(&e.fields)
+		for _, l := range layers { // Zed's panel switches a project's server off in the user's file
+			other := f.settings(l, "context_servers", e.name)
+			isSame := !other.value.HasMember(func(m jsonval.Member) bool {
+				return saysWhichServer(m) && m.Value.Compact().String() != e.value.Get(m.Key).Compact().String()
+			})
+			e.switchOffIf(isSame && other.isFalse("enabled"), `"enabled" in %s`, l.shown)
+		}
 		e.readZedProfile(agent)
 		e.readZedPermissions(agent.Get("tool_permissions"))
 		e.timeout = e.duration("timeout", time.Second)

@@ -18,8 +18,8 @@ type Applied struct {
 	From, Project string
 }
 
-// Find returns the installed copy of a source, whose path is relative to a folder or to the nearest one above it. The search ends
-// at the root of a repository, and short of the home, whose policy is the user's and no project's.
+// Find returns the installed copy of a source, whose path is relative to a folder or to the nearest one above it.
+// The search ends at the root of a repository, and short of the home, whose policy is the user's and no project's.
 //
 // An agent can write to the project, so the source need not exist any more, and a link in its place is not followed:
 // that could lead to a looser policy.

@@ -97,8 +97,14 @@ func (s *Starter) writeOffTests(text *strings.Builder, doc *lang.Document, e *en
 		candidateTest{name + " stays switched off", call, lang.Deny, rule}.write(text)
 	}
 	for _, server := range s.Config.Servers {
-		if server.SwitchedOff {
-			write(server.Name, callOf(server.Name+".any_tool"))
+		// Such a server has no pins, and a test may name a tool that is not pinned only if the rule `pins` decides.
+		names := []string{"any_tool"}
+		for _, off := range server.ToolsOff(nil) {
+			names = append(names, off.Except...)
+		}
+		i := slices.IndexFunc(names, func(name string) bool { return !s.IsOff(server.Name, name) })
+		if server.SwitchedOff && i >= 0 {
+			write(server.Name, callOf(server.Name+"."+notInGlob().ReplaceAllString(names[i], "x")))
 		}
 		tools := doc.Servers[server.Name].Tools
 		for _, name := range slices.Sorted(maps.Keys(tools)) {
