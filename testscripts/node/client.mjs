@@ -7,7 +7,8 @@ import { createInterface } from "node:readline";
 const [major, targetJSON] = process.argv.slice(2);
 const target = JSON.parse(targetJSON);
 const info = { name: "mcpfw-test", version: major };
-const capabilities = { elicitation: { form: {}, url: target.browser ? {} : undefined } };
+// No member may be undefined. Version 2 would not recognize its own initialize, and would drop the session's ID.
+const capabilities = { elicitation: target.browser ? { form: {}, url: {} } : { form: {} } };
 const requestInit = target.key ? { headers: { Authorization: `Bearer ${target.key}` } } : undefined;
 
 // What the user says to a question during the current command, and the messages of the questions so far.
