@@ -102,7 +102,7 @@ type Request struct {
 // Notify sends a notification or a response.
 func (c *Conn) Notify(ctx context.Context, r Request) error {
 	const timeout = 10 * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{timeout})
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{c.server, timeout})
 	defer cancel()
 	return c.notify(ctx, r)
 }

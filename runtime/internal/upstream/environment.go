@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"os"
@@ -73,9 +74,7 @@ func (s *Server) childEnvironment(x *expander) []string {
 	env := []string{} // with nil, the child would inherit the whole environment
 	for name, value := range passed {
 		env = append(env, name+"="+value)
-		if secret := secretIn(name, value); len(secret) >= minSecretLength {
-			s.secrets.Store(secret, name)
-		}
+		s.noteSecret(name, secretIn(name, value))
 	}
 	for name, value := range s.config.Env {
 		env = append(env, name+"="+x.expand(value)) // The last of a name counts.
@@ -105,22 +104,35 @@ func (all environment) inheritedBy(config lang.Server, state string) environment
 	return inherited
 }
 
+// postgresCredentials are the variables from which the state's driver takes a credential, or the path of one.
+var postgresCredentials = []string{"PGPASSWORD", "PGPASSFILE", "PGSERVICEFILE", "PGSSLKEY", "PGSSLPASSWORD"}
+
 // isGatewaySecret reports whether a variable gives away a secret of the gateway's own, though its name is not MCPFW_*.
 // A glob is not meant for it, so it passes only by its full name.
 func (all environment) isGatewaySecret(name, state string) bool {
 	value, name := strings.TrimSpace(all[name]), strings.ToUpper(name)
+	state = strings.TrimSpace(cmp.Or(state, all["MCPFW_STATE"]))
 	onPostgres := strings.HasPrefix(strings.ToLower(state), "postgres") && strings.Contains(state, "://")
-	if onPostgres && (value == state || slices.Contains([]string{"PGPASSWORD", "PGPASSFILE", "PGSSLPASSWORD"}, name)) ||
-		strings.HasPrefix(name, "OTEL_EXPORTER_OTLP_") && strings.HasSuffix(name, "HEADERS") {
+	if onPostgres && (value == state || slices.Contains(postgresCredentials, name)) {
 		return true
 	}
+	if strings.HasPrefix(name, "OTEL_EXPORTER_OTLP_") &&
+		(strings.HasSuffix(name, "HEADERS") || strings.HasSuffix(name, "CLIENT_KEY") || len(credentialsInURL(value)) > 0) {
+		return true
+	}
+	secrets := append(credentialsInURL(state), secretIn("", state))
 	for own, ownValue := range all {
-		secret := secretIn(own, strings.TrimSpace(ownValue))
-		if lang.IsGatewayVariable(own) && len(secret) >= minSecretLength && strings.Contains(value, secret) {
-			return true
+		if lang.IsGatewayVariable(own) {
+			// During a rotation, it lists several keys.
+			for key := range strings.SplitSeq(secretIn(own, strings.TrimSpace(ownValue)), ",") {
+				secrets = append(secrets, strings.TrimSpace(key))
+			}
 		}
 	}
-	return false
+	return slices.ContainsFunc(secrets, func(secret string) bool {
+		return len(secret) >= minSecretLength &&
+			(strings.Contains(value, secret) || slices.Contains(credentialsInURL(value), secret))
+	})
 }
 
 // secretIn returns the part of a variable's value that may be a credential, or "".
@@ -131,9 +143,7 @@ func secretIn(name, value string) string {
 		}
 		return value
 	}
-	upper := strings.ToUpper(name)
-	if !filepath.IsAbs(value) && (detect.NamesCredential(name) || detect.Scan(value, detect.Secret) != 0 ||
-		strings.HasSuffix(upper, "KEY") || strings.HasSuffix(upper, "_PAT") || strings.HasSuffix(upper, "PASSWORD")) {
+	if !filepath.IsAbs(value) && (namesCredential(name) || detect.Scan(value, detect.Secret) != 0) {
 		return value
 	}
 	return ""

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ func TestWhatAChildInherits(t *testing.T) {
 		"https_proxy": "p", "NO_PROXY": "n", "NODE_EXTRA_CA_CERTS": "/ca", "NODE_TLS_REJECT_UNAUTHORIZED": "0",
 		"MCPFW_APPROVAL_KEY": "the-gateways-key", "Mcpfw_Other": "m", "MODE": "m", "MY_COPY": "key=the-gateways-key",
 		"PGHOST": "h", "PGPASSWORD": "p", "PG_URL": state, "OTEL_EXPORTER_OTLP_HEADERS": "h", "OTEL_SERVICE_NAME": "s",
+		"MCPFW_TOKEN_KEY": "the-new-one, the-old-one", "MY_OLD": "the-old-one", "PGSSLKEY": "/k", "PGSERVICEFILE": "/s",
+		"DB_PASS": "open sesame", "DB_URL": "postgres://gateway:" + "open%20sesame@db.example", "DB_NAME": "state",
+		"OTEL_EXPORTER_OTLP_CLIENT_KEY": "/k", "OTEL_EXPORTER_OTLP_ENDPOINT": "https://otel.example?api_key=k",
 	} {
 		t.Setenv(name, value)
 	}
@@ -27,10 +31,14 @@ func TestWhatAChildInherits(t *testing.T) {
 		{inherit: "AWS_* KUBECONFIG", has: "AWS_PROFILE=staging AWS_REGION KUBECONFIG", lacks: "OTHER"},
 		{inherit: "AWS_*", env: map[string]string{"AWS_PROFILE": "own"}, has: "AWS_PROFILE=own", lacks: "AWS_PROFILE=staging"},
 		{env: map[string]string{"HTTPS_PROXY": "own"}, has: "HTTPS_PROXY=own", lacks: "https_proxy"},
-		{inherit: "* MCPFW_APPROVAL_KEY", has: "MODE", lacks: "MCPFW_APPROVAL_KEY Mcpfw_Other MY_COPY"},
+		{inherit: "* MCPFW_APPROVAL_KEY", has: "MODE", lacks: "MCPFW_APPROVAL_KEY Mcpfw_Other MY_COPY MY_OLD"},
 		{inherit: "OTEL_*", has: "OTEL_SERVICE_NAME", lacks: "OTEL_EXPORTER_OTLP_HEADERS"},
+		{inherit: "OTEL_*", lacks: "OTEL_EXPORTER_OTLP_CLIENT_KEY OTEL_EXPORTER_OTLP_ENDPOINT"},
+		{inherit: "DB_*", has: "DB_PASS DB_URL"},
+		{inherit: "DB_*", state: os.Getenv("DB_URL") + "/state", has: "DB_NAME", lacks: "DB_PASS DB_URL"},
+		{inherit: "DB_*", state: state + "?password=open+sesame", has: "DB_NAME", lacks: "DB_PASS"},
 		{inherit: "PG*", has: "PGHOST PGPASSWORD"},
-		{inherit: "PG*", state: state, has: "PGHOST", lacks: "PGPASSWORD PG_URL"},
+		{inherit: "PG*", state: state, has: "PGHOST", lacks: "PGPASSWORD PG_URL PGSSLKEY PGSERVICEFILE"},
 		{inherit: "PGPASSWORD", state: state, has: "PGPASSWORD"},
 	} {
 		s := New("s", lang.Server{InheritEnv: strings.Fields(c.inherit), Env: c.env}, Options{State: c.state})
@@ -43,6 +51,13 @@ func TestWhatAChildInherits(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestACommandWithoutAStateKeepsThePasswordOfTheGateways(t *testing.T) {
+	all := environment{"MCPFW_STATE": "postgres://db.example/state", "PGPASSWORD": "p", "PGHOST": "h"}
+	if got := all.inheritedBy(lang.Server{InheritEnv: []string{"PG*"}}, ""); len(got) != 1 || got["PGHOST"] == "" {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -63,10 +63,20 @@ func (otherTransportError) Error() string {
 }
 func (otherTransportError) Unwrap() error { return ErrSessionExpired }
 
-type timeoutError struct{ after time.Duration }
+type timeoutError struct {
+	server *Server
+	after  time.Duration
+}
 
-func (e timeoutError) Error() string { return fmt.Sprintf("it gave no answer within %v", e.after) }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
+func (e timeoutError) Error() string {
+	text := fmt.Sprintf("it gave no answer within %v", e.after)
+	if address := e.server.address(); address != nil {
+		text += " at " + e.server.shown(address)
+	}
+	return text
+}
+
+func (timeoutError) Unwrap() error { return context.DeadlineExceeded }
 
 // Cancellation is a cause for cancelling an exchange's context. It carries the client's notifications/cancelled,
 // which the exchange then sends instead of making its own.

@@ -96,7 +96,7 @@ func (c *Conn) newExchange(ctx context.Context, r Request) *Exchange {
 		timeout := c.server.timeout
 		x.deadline = time.Now().Add(maxTimeoutFactor * timeout)
 		stop := x.stop // Go may keep a stopped timer until it is due, so the timer must not refer to any message.
-		x.idleTimer = time.AfterFunc(timeout, func() { stop(timeoutError{timeout}) })
+		x.idleTimer = time.AfterFunc(timeout, func() { stop(timeoutError{c.server, timeout}) })
 	}
 	return x
 }
@@ -159,7 +159,7 @@ func (x *Exchange) extendDeadline(m wire.Message) error {
 		x.deadline = x.deadline.Add(wait)
 	}
 	if time.Now().After(x.deadline) {
-		return timeoutError{maxTimeoutFactor * x.conn.server.timeout}
+		return timeoutError{x.conn.server, maxTimeoutFactor * x.conn.server.timeout}
 	}
 	x.idleTimer.Reset(wait)
 	return nil

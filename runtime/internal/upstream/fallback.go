@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +28,15 @@ const (
 	sseTransport
 )
 
+// handshakeGrace is how long a handshake's stream may stay silent after an endpoint event. Some servers of Streamable
+// HTTP send that event too, and then their response.
+const handshakeGrace = 2 * time.Second
+
 // endpointTimeout is how long an open event stream may take to name its endpoint.
 const endpointTimeout = 10 * time.Second
 
 // reopenDelay lets a server notice that a stream has closed. Many take one at a time, and fail or crash at a second.
+// The transport has no message that ends a session, so there is no reply to wait for instead.
 const reopenDelay = 100 * time.Millisecond
 
 var (
@@ -56,7 +62,6 @@ func (c *remoteConn) fallBack(ctx context.Context, f failure, r Request) error {
 	s, err := c.openSSE(ctx)
 	if err == nil {
 		s.close()
-		c.server.sseClosedAt.Store(new(time.Now()))
 		c.server.httpTransport.Store(sseTransport)
 		return ErrOtherTransport
 	}
@@ -85,6 +90,16 @@ func (c *remoteConn) maySpeakSSE(f failure, r Request) bool {
 	return mayHaveChanged || c.server.httpTransport.Load() != streamableTransport
 }
 
+// noteEndpoint handles an endpoint event in answer to a POST. Some HTTP+SSE servers open their stream whatever the
+// method, and never answer on it. Only a handshake can show that, since a call may just be slow.
+func (s *stream) noteEndpoint() {
+	method := s.request.Message.Method()
+	if s.onlyEndpoint == nil && s.conn.session.Load() == nil && (method == lang.Initialize || method == lang.Discover) {
+		body := s.body
+		s.onlyEndpoint = time.AfterFunc(handshakeGrace, func() { _ = body.Close() })
+	}
+}
+
 // hasLeftSSE reports whether an error of openSSE is what a Streamable HTTP server would cause.
 func hasLeftSSE(err error) bool {
 	status, isStatus := errors.AsType[*StatusError](err)
@@ -107,22 +122,29 @@ func (c *remoteConn) openSSE(ctx context.Context) (*sseStream, error) {
 	open, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	defer stop()
-	res, err := c.get(open, Request{}, "") //nolint:bodyclose // cancel closes it
-	s := &sseStream{close: func() { cancel(errClosed) }}
-	if err == nil {
-		timer := time.AfterFunc(endpointTimeout, func() { cancel(errNoEndpoint) })
-		defer timer.Stop()
-		s.events = c.input.Events(open, res.Body)
-		s.endpoint, err = c.readEndpoint(s.events, res.Request.URL)
-	}
-	if open.Err() != nil {
-		return nil, context.Cause(open)
-	}
+	res, err := c.get(open, Request{}, "") //nolint:bodyclose // s.close closes it
 	if err != nil {
+		defer cancel(nil)
+		return nil, cmp.Or(context.Cause(open), err)
+	}
+	s := &sseStream{events: c.input.Events(open, res.Body), close: func() {
+		cancel(errClosed)
+		c.server.closeSSE(res.Body)
+	}}
+	timer := time.AfterFunc(endpointTimeout, func() { cancel(errNoEndpoint) })
+	defer timer.Stop()
+	s.endpoint, err = c.readEndpoint(s.events, res.Request.URL)
+	if err := cmp.Or(context.Cause(open), err); err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// closeSSE closes a stream, and only then begins the [reopenDelay].
+func (s *Server) closeSSE(stream io.Closer) {
+	_ = stream.Close()
+	s.sseClosedAt.Store(new(time.Now()))
 }
 
 func (c *remoteConn) readEndpoint(events *wire.EventReader, base *url.URL) (*url.URL, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/internal/oauthtest"
@@ -189,6 +190,42 @@ func TestAShownAddressHasNoSecret(t *testing.T) {
 	}
 }
 
+func TestAServerThatQuotesItsCredentialDoesNotShowIt(t *testing.T) {
+	quote := func(r *http.Request) string {
+		_, password, _ := r.BasicAuth()
+		return "not " + strings.TrimPrefix(r.Header.Get("X-Key"), "Bearer ") + r.URL.Query().Get("key") + password
+	}
+	site := newSite(t, map[string]http.HandlerFunc{
+		"/status": func(w http.ResponseWriter, r *http.Request) { answer(401, `{"error":"`+quote(r)+`"}`)(w, r) },
+		"/rpc": func(w http.ResponseWriter, r *http.Request) {
+			answer(200, `{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"`+quote(r)+`"}}`)(w, r)
+		},
+	})
+	for _, path := range []string{"/status", "/rpc"} {
+		inHeader := lang.Server{URL: site.URL + path, Headers: map[string]string{"X-Key": "${V}"}}
+		for value, config := range map[string]lang.Server{
+			"open-sesame\r\n":                      inHeader,
+			"Bearer open-sesame":                   inHeader,
+			site.URL + path + "?key=open%2Bsesame": {URL: "${V}"},
+			strings.Replace(site.URL, "//", "//ann:open-sesame@", 1) + path: {URL: "${V}"},
+		} {
+			_, err := List(t.Context(), "up", config, Options{Lookup: func(string) (string, bool) { return value, true }})
+			wantError(t, err, "not ${V}", "!sesame")
+		}
+	}
+}
+
+func TestATimeOutNamesTheAddress(t *testing.T) {
+	site := newSite(t, map[string]http.HandlerFunc{"/mcp": func(_ http.ResponseWriter, r *http.Request) {
+		readMessage(r)
+		<-r.Context().Done()
+	}})
+	s := New("up", lang.Server{URL: site.URL + "/mcp?key=hidden", Timeout: lang.Duration(time.Millisecond)}, Options{})
+	defer s.Close()
+	_, err := must.Get(s.Connect(ConnOptions{})).Call(t.Context(), "", lang.Initialize, nil)
+	wantError(t, err, "no answer within 1ms at "+site.URL+"/mcp", "!hidden")
+}
+
 func TestRedirectsAreFollowedAndRemembered(t *testing.T) {
 	for to, want := range map[string][2]string{
 		"/mcp/": {"POST /mcp, POST /mcp/, POST /mcp/", "POST /mcp/, POST /mcp/"},
@@ -290,6 +327,35 @@ func TestTheTransportIsRememberedUntilItChanges(t *testing.T) {
 		got := strings.NewReplacer(" /mcp", "", ",", "").Replace(site.take())
 		if err != nil || len(catalog.Tools) != 1 || got != step.want {
 			t.Fatalf("got %s and %v, want %s", got, err, step.want)
+		}
+	}
+}
+
+func TestAnEndpointInAnswerToAPost(t *testing.T) {
+	old := oldServer()
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		isSSE   bool
+	}{
+		"and nothing more": {isSSE: true, handler: func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "" {
+				r = r.Clone(r.Context())
+				r.Method = http.MethodGet
+			}
+			old(w, r)
+		}},
+		"and then the response": {handler: func(w http.ResponseWriter, r *http.Request) {
+			events("event: endpoint\ndata: /post\n\ndata: ")(w, r)
+			working(w, r)
+			_, _ = io.WriteString(w, "\n\n")
+		}},
+	} {
+		site := newSite(t, map[string]http.HandlerFunc{"/mcp": c.handler})
+		s := New("up", lang.Server{URL: site.URL + "/mcp", Headers: map[string]string{"X-Key": "k"}}, Options{})
+		defer s.Close()
+		catalog, err := s.Catalog(t.Context(), lang.DefaultForm)
+		if err != nil || len(catalog.Tools) != 1 || s.OneStream() != c.isSSE {
+			t.Errorf("%s: got %v after %s", name, err, site.take())
 		}
 	}
 }

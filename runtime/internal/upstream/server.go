@@ -6,20 +6,16 @@ package upstream
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/detect"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/signin"
@@ -103,34 +99,6 @@ func (s *Server) Input(owner string) wire.Input {
 
 // Close drops the idle HTTP connections. It closes no [Conn]; the code that opened a Conn must close it.
 func (s *Server) Close() { s.http.CloseIdleConnections() }
-
-// minSecretLength keeps short values from being masked, which would garble every line.
-const minSecretLength = 6
-
-// mask makes text from or about a server safe for a log or an error message: one short line, with no secrets.
-func (s *Server) mask(text string) string {
-	text, _ = detect.Redact(s.hideSecrets(text), detect.Secret|detect.PII)
-	return plain.Line(plain.Cut(text, 500))
-}
-
-// hideSecrets replaces the credentials that the server was given, since the detectors may not recognize them.
-func (s *Server) hideSecrets(text string) string {
-	text = s.hideEchoes(text)
-	s.secrets.Range(func(value, name any) bool {
-		text = strings.ReplaceAll(text, value.(string), fmt.Sprintf("${%s}", name))
-		return true
-	})
-	return text
-}
-
-// lookUpSecret resolves a ${NAME}, and records its value for [Server.hideSecrets].
-func (s *Server) lookUpSecret(name string) (string, bool) {
-	value, ok := s.options.Lookup(name)
-	if len(value) >= minSecretLength {
-		s.secrets.Store(value, name)
-	}
-	return value, ok
-}
 
 // An expander expands ${NAME} in a server's settings. It keeps the first error.
 type expander struct {

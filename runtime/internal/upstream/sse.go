@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,7 @@ type sseConn struct {
 	http *remoteConn
 
 	opening  chan struct{} // a lock; it is a channel so that a waiter can give up
-	endpoint atomic.Pointer[url.URL]
+	stream   atomic.Pointer[sseStream]
 	accepted atomic.Bool // the endpoint has taken a message
 
 	ctx    context.Context // ends with the connection
@@ -57,8 +56,8 @@ func (c *sseConn) Close() { c.end(errClosed) }
 func (c *sseConn) end(cause error) {
 	c.ending.Do(func() {
 		c.cancel()
-		if c.endpoint.Load() != nil {
-			c.server.sseClosedAt.Store(new(time.Now()))
+		if s := c.stream.Load(); s != nil {
+			s.close()
 		}
 		c.err = cause
 		close(c.done)
@@ -73,7 +72,7 @@ func (c *sseConn) open(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if err := c.Err(); err != nil || c.endpoint.Load() != nil {
+	if err := c.Err(); err != nil || c.stream.Load() != nil {
 		return err
 	}
 	s, err := c.http.openSSE(ctx)
@@ -85,8 +84,11 @@ func (c *sseConn) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(c.ctx, s.close)
-	c.endpoint.Store(s.endpoint)
+	c.stream.Store(s)
+	if err := c.Err(); err != nil { // It was closed meanwhile.
+		s.close()
+		return err
+	}
 	go func() { c.end(c.read(s.events)) }()
 	return nil
 }
@@ -164,7 +166,7 @@ func (c *sseConn) endIfExpired(err error) {
 
 // post sends a message. It returns the error response with which the server has refused it, if there is one.
 func (c *sseConn) post(ctx context.Context, r Request) (wire.Message, error) {
-	r.endpoint = c.endpoint.Load()
+	r.endpoint = c.stream.Load().endpoint
 	res, err := c.http.send(ctx, http.MethodPost, r)
 	if err != nil {
 		return wire.Message{}, err

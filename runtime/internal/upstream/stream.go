@@ -44,6 +44,8 @@ type stream struct {
 	lastID     string
 	retry      time.Duration
 	justOpened bool // [stream.next] must first return an empty event, to say that the stream is open
+
+	onlyEndpoint *time.Timer // set from an endpoint event until a message; it ends the stream
 }
 
 func (c *remoteConn) newStream(ctx context.Context, r Request, res *http.Response, lastID string) *stream {
@@ -93,6 +95,9 @@ func (s *stream) event(raw wire.Event) (Event, error) {
 	if ms, err := strconv.ParseInt(raw.Retry, 10, 32); err == nil {
 		s.retry = min(max(time.Duration(ms)*time.Millisecond, 50*time.Millisecond), 30*time.Second)
 	}
+	if raw.Name == "endpoint" {
+		s.noteEndpoint()
+	}
 	if raw.Name != "" && raw.Name != "message" || len(bytes.TrimSpace(raw.Data)) == 0 {
 		return e, nil
 	}
@@ -104,6 +109,10 @@ func (s *stream) event(raw wire.Event) (Event, error) {
 	if m, ok := asResponseTo(s.request.Message, m); ok || !m.IsResponse() {
 		e.Message = m
 		s.resetLimit()
+		if s.onlyEndpoint != nil {
+			s.onlyEndpoint.Stop()
+			s.onlyEndpoint = nil
+		}
 	}
 	return e, nil
 }
@@ -113,6 +122,10 @@ func (s *stream) resume() error {
 	switch {
 	case s.request.Message.Value == nil:
 		return io.EOF
+	case s.onlyEndpoint != nil:
+		s.conn.server.closeSSE(s.body)
+		s.conn.server.httpTransport.Store(sseTransport)
+		return ErrOtherTransport
 	case s.lastID == "" || s.request.Revision.Stateless():
 		return errStreamBroken
 	case s.request.Resumable:
