@@ -2,14 +2,18 @@ package interop
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpfw/mcpfw/internal/oauthtest"
 	"github.com/mcpfw/mcpfw/testscripts/internal/harness"
 )
 
@@ -38,6 +42,71 @@ func TestGoSDKServerOnSSE(t *testing.T) {
 
 func TestTypeScriptSDKServerOnSSE(t *testing.T) {
 	checkAloneAndMerged(t, harness.ServeNode(t, "sse-server.js"))
+}
+
+func TestEachPersonSignsInToAServerOnSSE(t *testing.T) {
+	for name, refusesPost := range map[string]bool{"401 for any request": false, "405 for a POST": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			provider := oauthtest.NewProvider(t)
+			crm := provider.NewServer(t, mcp.NewSSEHandler(serverOfOneUser, nil))
+			crm.Set(func(s *oauthtest.ServerSettings) {
+				s.Intercept = func(w http.ResponseWriter, r *http.Request) bool {
+					refused := refusesPost && r.Method == http.MethodPost && r.URL.RawQuery == ""
+					if refused {
+						w.WriteHeader(http.StatusMethodNotAllowed)
+					}
+					return refused
+				}
+			})
+			key := func(user string) string { return "the-key-of-the-agent-of-" + user }
+			g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": fmt.Sprintf(`
+version: 1
+servers: {crm: {url: %q, pinned: false, oauth: {flow: user}}}
+callers: {ada: {key_sha256: "%x"}, bob: {key_sha256: "%x"}}
+policies: {agent: {default_verdict: allow}}
+`, crm.URL, sha256.Sum256([]byte(key("ada"))), sha256.Sum256([]byte(key("bob"))))}))
+			clients := map[string]client{}
+			for _, user := range []string{"ada", "bob"} {
+				c := goClient(t, target{URL: g.URL + "/mcp/crm", Key: key(user)})
+				refusal := c.call("whoami", "{}")
+				refusal.want(t, true, "firewall sign-in: ")
+				provider.Set(func(s *oauthtest.Settings) { s.User = user })
+				harness.UseLink(t, regexp.MustCompile(`http\S+/link/\S+`).FindString(refusal.Text), key(user))
+				c.call("whoami", "{}").want(t, false, "the stream of "+user)
+				clients[user] = c
+			}
+			provider.ExpireAccess()
+			for user, c := range clients {
+				c(command{}).want(t, false, "whoami")
+				c.call("whoami", "{}").want(t, false, "the stream of "+user)
+			}
+			provider.Revoke("ada")
+			clients["ada"](command{})
+			clients["ada"].call("whoami", "{}").want(t, true, "firewall sign-in: ")
+			clients["bob"].call("whoami", "{}").want(t, false, "the stream of bob")
+
+			var callers []string
+			for _, r := range crm.Received("tools/call") {
+				callers = append(callers, r.User)
+			}
+			slices.Sort(callers)
+			if got := strings.Join(callers, " "); got != "ada ada bob bob bob" {
+				t.Errorf("the server got calls from %q", got)
+			}
+		})
+	}
+}
+
+// serverOfOneUser has the tool whoami, which says whose token has opened the stream.
+func serverOfOneUser(stream *http.Request) *mcp.Server {
+	sdk := mcp.NewServer(&mcp.Implementation{Name: "old", Version: "1"}, nil)
+	text := &mcp.TextContent{Text: "the stream of " + stream.Header.Get(oauthtest.UserHeader)}
+	sdk.AddTool(&mcp.Tool{Name: "whoami", InputSchema: map[string]any{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{text}}, nil
+		})
+	return sdk
 }
 
 // checkAloneAndMerged pins a server with the tools hello and ask, and calls both from each client.
