@@ -54,7 +54,7 @@ func runPin(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := operator.ServerOptions{Version: buildVersion()}
+	options := operator.ServerOptions{Version: buildVersion(), State: c.String("state")}
 	options.Lister.Token = strings.TrimSpace(os.Getenv(variablePrefix + "CALLER_TOKEN"))
 	result, err := pinSignedIn(c, dir, pin.Job{
 		Servers: servers, Lock: filepath.Join(dir, lockfile.Name),
