@@ -66,25 +66,26 @@ servers: {crm: {url: %q, pinned: false, oauth: {flow: user}}}
 callers: {ada: {key_sha256: "%x"}, bob: {key_sha256: "%x"}}
 policies: {agent: {default_verdict: allow}}
 `, crm.URL, sha256.Sum256([]byte(key("ada"))), sha256.Sum256([]byte(key("bob"))))}))
+			whoami := command{Tool: "whoami", User: &mcp.ElicitResult{Action: "decline"}} // or it would wait for the sign-in
 			clients := map[string]client{}
 			for _, user := range []string{"ada", "bob"} {
 				c := goClient(t, target{URL: g.URL + "/mcp/crm", Key: key(user)})
-				refusal := c.call("whoami", "{}")
+				refusal := c(whoami)
 				refusal.want(t, true, "firewall sign-in: ")
 				provider.Set(func(s *oauthtest.Settings) { s.User = user })
 				harness.UseLink(t, regexp.MustCompile(`http\S+/link/\S+`).FindString(refusal.Text), key(user))
-				c.call("whoami", "{}").want(t, false, "the stream of "+user)
+				c(whoami).want(t, false, "the stream of "+user)
 				clients[user] = c
 			}
 			provider.ExpireAccess()
 			for user, c := range clients {
 				c(command{}).want(t, false, "whoami")
-				c.call("whoami", "{}").want(t, false, "the stream of "+user)
+				c(whoami).want(t, false, "the stream of "+user)
 			}
 			provider.Revoke("ada")
 			clients["ada"](command{})
-			clients["ada"].call("whoami", "{}").want(t, true, "firewall sign-in: ")
-			clients["bob"].call("whoami", "{}").want(t, false, "the stream of bob")
+			clients["ada"](whoami).want(t, true, "firewall sign-in: ")
+			clients["bob"](whoami).want(t, false, "the stream of bob")
 
 			var callers []string
 			for _, r := range crm.Received("tools/call") {
