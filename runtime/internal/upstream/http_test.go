@@ -353,7 +353,7 @@ func TestAnEndpointInAnswerToAPost(t *testing.T) {
 		site := newSite(t, map[string]http.HandlerFunc{"/mcp": c.handler})
 		s := New("up", lang.Server{URL: site.URL + "/mcp", Headers: map[string]string{"X-Key": "k"}}, Options{})
 		defer s.Close()
-		catalog, err := s.Catalog(t.Context(), lang.DefaultForm)
+		catalog, err := s.Catalog(t.Context(), lang.DefaultForm, "")
 		if err != nil || len(catalog.Tools) != 1 || s.OneStream() != c.isSSE {
 			t.Errorf("%s: got %v after %s", name, err, site.take())
 		}
