@@ -25,7 +25,7 @@ func (s *Schema) Coerce(args *jsonval.Value) (*jsonval.Value, error) {
 	if _, tooLarge := size.convert(args); tooLarge != nil {
 		return args, err
 	}
-	c := coercer{meter: meter{graph: &s.graph, budget: budgetFor(size)}, negation: s.negation}
+	c := coercer{meter: meter{graph: &s.graph, budget: budgetFor(size)}, negation: s.negation, values: size.nodes}
 	converted := c.fit(s.root, args, 0)
 	if c.err != nil || converted == args {
 		return args, err
@@ -65,6 +65,7 @@ var errAmbiguous = errors.New("a value can be converted in more than one way")
 type coercer struct {
 	meter
 	negation *jsonschema.Schema // any schema that has only a `not`
+	values   int                // in the arguments, and in all the text that has been parsed
 	err      error
 }
 
@@ -141,6 +142,11 @@ func (c *coercer) fitText(s *jsonschema.Schema, text *jsonval.Value, depth int) 
 	if err != nil {
 		return text
 	}
+	// Text must not bring in more values than the arguments could have had themselves.
+	if c.values += countBelow(parsed); c.values > jsonval.DefaultNodes {
+		c.err = errTooCostly
+		return text
+	}
 	if strings.ContainsAny(text.Text(), "\r\n") { // A parsed value is written as it was, and a message is one line.
 		parsed = jsonval.MustParse(oneLine.Replace(text.Text()))
 	}
@@ -149,6 +155,14 @@ func (c *coercer) fitText(s *jsonschema.Schema, text *jsonval.Value, depth int) 
 		return parsed
 	}
 	return text
+}
+
+func countBelow(v *jsonval.Value) int {
+	n := v.Len()
+	for _, m := range v.Children() {
+		n += countBelow(m.Value)
+	}
+	return n
 }
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")

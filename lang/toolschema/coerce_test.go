@@ -90,6 +90,17 @@ func TestCoerceStaysWithinItsBudget(t *testing.T) {
 	}
 }
 
+func TestCoerceMakesNoMoreValuesThanAMessageMayHave(t *testing.T) {
+	s, text := mustCompile(t, `{"additionalProperties":{"type":"array"}}`), `"[[`+strings.Repeat("1,", 600_000)+`1]]"`
+	sent := jsonval.MustParse(`{"a":` + text + `,"b":` + text + `}`)
+	if got, err := s.Coerce(sent); got != sent || err == nil {
+		t.Errorf("two lists: %v", err)
+	}
+	if _, err := s.Coerce(sent.With("b", nil)); err != nil {
+		t.Errorf("one list: %v", err)
+	}
+}
+
 // loosen sends some of the values below v as text, and adds some nulls.
 func (s source) loosen(v *jsonval.Value) *jsonval.Value {
 	if v.Kind() == jsonval.Object && v.Get("a") == nil && s.IntN(3) == 0 {

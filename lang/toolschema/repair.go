@@ -1,6 +1,7 @@
 package toolschema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,22 +19,34 @@ const (
 	Refuses    = repair.Refuses
 )
 
-// Repair returns the schema that is enforced for a tool's inputSchema, and the faults that it found. A valid schema is
-// returned as it is. [Compile] and [ShapeOf] call it themselves; whatever else reasons about a schema must too.
+// Repair returns the schema that is enforced for a tool's inputSchema, and the faults that it found. A schema that is
+// valid, or over a limit, is returned as it is. [Compile] and [ShapeOf] repair a schema themselves; whatever else
+// reasons about one must too.
 func Repair(schema *jsonval.Value) (*jsonval.Value, []Fault) {
-	if schema == nil || checkSize(schema) != nil {
+	repaired, faults, err := repairWithinLimits(schema)
+	if err != nil {
 		return schema, nil
 	}
-	return repair.Schema(schema)
+	return repaired, faults
+}
+
+func repairWithinLimits(schema *jsonval.Value) (*jsonval.Value, []Fault, error) {
+	if schema == nil {
+		return nil, nil, nil
+	}
+	if isTooLarge(schema) {
+		return nil, nil, errSchemaTooLarge
+	}
+	repaired, faults := repair.Schema(schema, maxSchemaObjects)
+	if repaired == nil || repaired != schema && isTooLarge(repaired) {
+		return nil, nil, errSchemaTooLarge
+	}
+	return repaired, faults, nil
 }
 
 // AnyOf returns a schema for the objects that any of the schemas accepts. One that is over the limits accepts none.
 func AnyOf(schemas []*jsonval.Value) *jsonval.Value {
-	usable := slices.DeleteFunc(slices.Clone(schemas), func(schema *jsonval.Value) bool { return checkSize(schema) != nil })
-	if len(usable) == 0 {
-		return schemas[0]
-	}
-	return repair.AnyOf(usable)
+	return cmp.Or(repair.AnyOf(slices.DeleteFunc(slices.Clone(schemas), isTooLarge), maxSchemaObjects), schemas[0])
 }
 
 // Faults returns the faults of a schema for a person to read, those that matter first. A fault that is understood is
@@ -43,8 +56,11 @@ func Faults(schema *jsonval.Value) []Fault {
 	if schema == nil {
 		return nil
 	}
-	repaired, all := Repair(schema)
-	if _, err := compile(repaired); err != nil {
+	repaired, all, err := repairWithinLimits(schema)
+	if err == nil {
+		_, err = compile(repaired)
+	}
+	if err != nil {
 		return []Fault{{Effect: Refuses, Message: err.Error() + ", so every call of the tool is denied"}}
 	}
 	var faults, understood []Fault
@@ -78,12 +94,12 @@ const (
 	maxSchemaObjects = 10_000
 )
 
-func checkSize(schema *jsonval.Value) error {
-	if bytes, objects := sizeOf(schema); bytes > maxSchemaBytes || objects > maxSchemaObjects {
-		return fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans",
-			maxSchemaBytes, maxSchemaObjects)
-	}
-	return nil
+var errSchemaTooLarge = fmt.Errorf("the schema is over the limit of %d bytes of text or %d objects, arrays and booleans",
+	maxSchemaBytes, maxSchemaObjects)
+
+func isTooLarge(schema *jsonval.Value) bool {
+	bytes, objects := sizeOf(schema)
+	return bytes > maxSchemaBytes || objects > maxSchemaObjects
 }
 
 // sizeOf counts a boolean like an object, because true and false are schemas too.

@@ -30,14 +30,14 @@ const schemaURL = "mcpfw://pinned/schema"
 // Compile compiles a schema, as [Repair] returns it. The draft is 2020-12, unless $schema names another. The keyword
 // `format` is never enforced.
 func Compile(schema *jsonval.Value) (*Schema, error) {
-	repaired, _ := Repair(schema)
+	repaired, _, err := repairWithinLimits(schema)
+	if err != nil {
+		return nil, err
+	}
 	return compile(repaired)
 }
 
 func compile(schema *jsonval.Value) (*Schema, error) {
-	if err := checkSize(schema); err != nil {
-		return nil, err
-	}
 	doc, err := new(converter).convert(schema)
 	if err != nil {
 		return nil, fmt.Errorf("the schema has %w", err)

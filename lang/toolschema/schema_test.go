@@ -141,6 +141,36 @@ func TestLimitsStillRefuse(t *testing.T) {
 	}
 }
 
+// Scalars cost little text and do not count as objects, but each that stands for a subschema becomes several.
+func TestRepairStopsAtTheLimit(t *testing.T) {
+	const many = 10 * maxSchemaObjects
+	var members []string
+	for i := range many {
+		members = append(members, fmt.Sprintf(`"%d":1`, i))
+	}
+	list, object := `[`+strings.Repeat("1,", many)+`1]`, `{`+strings.Join(members, ",")+`}`
+	for keyword, value := range map[string]string{"anyOf": list, "items": list, "properties": object, "dependencies": object} {
+		schema := jsonval.MustParse(`{"` + keyword + `":` + value + `}`)
+		var err error
+		if n := testing.AllocsPerRun(1, func() { _, err = Compile(schema) }); n > 5*many || err == nil {
+			t.Errorf("%s: %v allocations, error %v", keyword, n, err)
+		}
+	}
+}
+
+// References lead to values under an unknown keyword, the innermost first.
+func TestRepairReadsEachSubschemaOnce(t *testing.T) {
+	inner, pointer, refs := `{"allOf":[`+strings.Repeat("{},", 900)+`{"type":"dict"}]}`, "#/x", ""
+	for range 20 {
+		refs = `{"$ref":"` + pointer + `"},` + refs
+		inner, pointer = `{"additionalProperties":`+inner+`}`, pointer+"/additionalProperties"
+	}
+	if faults := Faults(jsonval.MustParse(`{"anyOf":[` + refs + `{}],"x":` + inner + `}`)); len(faults) != 1 ||
+		faults[0].Message != `"dict" is read as object` {
+		t.Error(faults)
+	}
+}
+
 func readShared(t *testing.T, glob string) map[string]*jsonval.Value {
 	paths, _ := filepath.Glob(filepath.Join(testenv.Shared(t), "data", glob))
 	if len(paths) == 0 {

@@ -27,6 +27,12 @@ func (r *repairer) readRoot(v *jsonval.Value) *node {
 
 // read reads a subschema, which is at the path below its parent.
 func (r *repairer) read(v *jsonval.Value, parent *node, path ...string) *node {
+	if n := r.nodes[v]; n != nil && n.isShared { // a reference has led here before one led to a value around it
+		return n
+	}
+	if r.nodesLeft--; r.nodesLeft < 0 {
+		return new(node)
+	}
 	n := &node{source: v, parent: parent, path: path, draft: draft2020}
 	r.nodes[v] = n
 	r.identify(n)
@@ -121,8 +127,8 @@ func (r *repairer) readList(n *node, key string, v *jsonval.Value) bool {
 }
 
 func (r *repairer) readAll(n *node, key string, list *jsonval.Value) (subs []*node) {
-	for i, v := range list.Elems() {
-		subs = append(subs, r.read(v, n, key, strconv.Itoa(i)))
+	for i := 0; i < list.Len() && r.nodesLeft >= 0; i++ {
+		subs = append(subs, r.read(list.At(i), n, key, strconv.Itoa(i)))
 	}
 	return subs
 }
@@ -141,6 +147,9 @@ func (r *repairer) readMap(n *node, form form, key string, v *jsonval.Value) (is
 	}
 	f := &field{key: key}
 	for _, m := range v.Members() {
+		if r.nodesLeft < 0 {
+			break
+		}
 		if key == "patternProperties" && !r.checkPattern(n, key, m.Key) {
 			isWhole = false
 			continue
@@ -161,10 +170,14 @@ func (r *repairer) readDependencies(n *node, key string, v *jsonval.Value) bool 
 	}
 	f := &field{key: "dependencies"}
 	for _, m := range v.Members() {
+		if r.nodesLeft < 0 {
+			break
+		}
 		sub := &node{parent: n, path: []string{key, m.Key}, draft: n.draft}
 		if key == "dependencies" && (m.Value.Kind() == jsonval.Object || m.Value.Kind() == jsonval.Bool) {
 			sub = r.read(m.Value, n, key, m.Key)
 		} else {
+			r.nodesLeft--
 			sub.set("required", r.readNames(sub, "", m.Value))
 		}
 		f.names, f.subs = append(f.names, m.Key), append(f.subs, sub)

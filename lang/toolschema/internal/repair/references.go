@@ -184,7 +184,9 @@ func (r *repairer) find(top *node, fragment string) *node {
 	if path == nil {
 		return nearest
 	}
-	return r.read(v, nearest, path...) // it is under a keyword that JSON Schema does not know
+	n := r.read(v, nearest, path...) // it is under a keyword that JSON Schema does not know
+	n.isShared = true
+	return n
 }
 
 // member is like v.Get, but takes constant time, since thousands of references may lead through one large object.

@@ -35,9 +35,13 @@ type Fault struct {
 // UnknownKeyword marks a subschema that stands for a part that was left out, and that may have declared properties.
 const UnknownKeyword = "x-mcpfw-unknown"
 
-// Schema returns a valid schema for v, and v's faults. If v needs no repair, the result is v itself.
-func Schema(v *jsonval.Value) (*jsonval.Value, []Fault) {
-	root, reached, mustRewrite := parse(v)
+// Schema returns a valid schema for v, and v's faults. If v needs no repair, the result is v itself. It is nil if more
+// than maxSubschemas values stand in the place of a subschema.
+func Schema(v *jsonval.Value, maxSubschemas int) (*jsonval.Value, []Fault) {
+	root, reached, mustRewrite := parse(v, maxSubschemas)
+	if root == nil {
+		return nil, nil
+	}
 	if !mustRewrite {
 		return v, faultsOf(reached)
 	}
@@ -50,25 +54,32 @@ func Schema(v *jsonval.Value) (*jsonval.Value, []Fault) {
 }
 
 // AnyOf returns a valid schema for the objects that any of the schemas accepts. Each is read on its own, so their drafts,
-// identifiers and references cannot mix.
-func AnyOf(schemas []*jsonval.Value) *jsonval.Value {
+// identifiers and references cannot mix. One with too many subschemas accepts none, and the result is nil if all have.
+func AnyOf(schemas []*jsonval.Value, maxSubschemas int) *jsonval.Value {
 	union := asObject(new(node))
 	for _, schema := range schemas {
-		root, reached, _ := parse(schema)
-		loosen(reached)
-		union.add("anyOf", root)
+		if root, reached, _ := parse(schema, maxSubschemas); root != nil {
+			loosen(reached)
+			union.add("anyOf", root)
+		}
+	}
+	if union.get("anyOf") == nil {
+		return nil
 	}
 	return write(union)
 }
 
-// parse returns a schema's root, and the nodes that validation can reach from it.
-func parse(v *jsonval.Value) (root *node, reached []*node, mustRewrite bool) {
+// parse returns a schema's root, and the nodes that validation can reach from it. The root is nil past maxSubschemas.
+func parse(v *jsonval.Value, maxSubschemas int) (root *node, reached []*node, mustRewrite bool) {
 	r := &repairer{
 		nodes: map[*jsonval.Value]*node{}, resources: map[string]*node{},
-		members: map[*jsonval.Value]map[string]*jsonval.Value{}, patterns: map[string]error{},
+		members: map[*jsonval.Value]map[string]*jsonval.Value{}, patterns: map[string]error{}, nodesLeft: maxSubschemas,
 	}
 	root = r.readRoot(v)
 	reached = r.resolveFrom(root)
+	if r.nodesLeft < 0 {
+		return nil, nil, false
+	}
 	r.cutCycles(reached)
 	return root, reached, r.mustRewrite
 }
@@ -96,6 +107,7 @@ type repairer struct {
 	members     map[*jsonval.Value]map[string]*jsonval.Value
 	patterns    map[string]error
 	patternCost int
+	nodesLeft   int // below zero, nothing more is read
 	mustRewrite bool
 }
 
