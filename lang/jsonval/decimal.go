@@ -117,3 +117,15 @@ func (d Decimal) Rat() (*big.Rat, bool) {
 	}
 	return new(big.Rat).SetString(d.String())
 }
+
+// SurvivesFloat64 reports whether a program that keeps numbers as float64, as JavaScript does, would write each number in
+// v again with the same value.
+func (v *Value) SurvivesFloat64() bool {
+	if v.Kind() != Number {
+		return !v.HasChild(func(m Member) bool { return !m.Value.SurvivesFloat64() })
+	}
+	f, _ := strconv.ParseFloat(v.Literal(), 64) // one that is too large becomes an infinity, which is no decimal
+	written, ok := ParseDecimal(strconv.FormatFloat(f, 'e', -1, 64))
+	d, _ := v.Decimal()
+	return ok && d.Cmp(written) == 0
+}

@@ -21,19 +21,31 @@ type coercion struct {
 
 // Coerce returns the call with the arguments that run in place of its own, before any redaction.
 func (e *Engine) Coerce(call lang.Call) lang.Call {
-	if pin := e.pinOf(&call); pin != nil && pin.coerces && isValidated(&call) && e.sendsConverted(&call) {
-		if converted := pin.convert(call.Args); converted != nil {
+	if pin := e.pinOf(&call); pin != nil && pin.coerces && isValidated(&call) {
+		if converted := pin.convert(call.Args); converted != nil && e.sendsConverted(&call, converted) {
 			call.Args = converted
 		}
 	}
 	return call
 }
 
+// ArgsOnMCP returns the arguments that would run if the call came over MCP, which converts whatever the call's own route
+// may not.
+func (e *Engine) ArgsOnMCP(call lang.Call) *jsonval.Value {
+	call.MayRunAsSent, call.Part, call.Ambiguous = false, lang.ScriptPart{}, lang.Spelling{}
+	if call.Surface == lang.SurfaceResponse {
+		call.Surface = lang.SurfaceMCP
+	}
+	return e.Coerce(call).Args
+}
+
 // sendsConverted reports whether a call's converted arguments are certain to be the ones that run. Shadow mode changes
 // no call. A script cannot always be edited, and a name that may mean several tools has several schemas.
-func (e *Engine) sendsConverted(call *lang.Call) bool {
+// An agent parses a model's response again, and may round a number that was exact as text.
+func (e *Engine) sendsConverted(call *lang.Call, converted *jsonval.Value) bool {
 	p := e.policyOf(call)
-	return p != nil && !p.shadow && !call.MayRunAsSent && call.Part == (lang.ScriptPart{}) && call.Ambiguous.Name == ""
+	return p != nil && !p.shadow && !call.MayRunAsSent && call.Part == (lang.ScriptPart{}) && call.Ambiguous.Name == "" &&
+		(call.Surface != lang.SurfaceResponse || converted.SurvivesFloat64())
 }
 
 // convert returns the arguments as converted to fit the schema. It returns nil if they fit already, or cannot be made to.
@@ -79,7 +91,7 @@ func (m *Match) coerce(e *Engine, sent *lang.Call) {
 	}
 	schema, _ := pin.schema() // it has just been used
 	m.ev, m.coercion = converted, &coercion{conversions: schema.Conversions(sent.Args, call.Args)}
-	if !e.sendsConverted(sent) {
+	if !e.sendsConverted(sent, call.Args) {
 		asSent := &Match{ev: evaluation{facts: facts{mayBeUnconverted: true}}}
 		asSent.ev.run(e, sent)
 		asSent.ev.parsed.ClearCache()

@@ -65,6 +65,15 @@ func TestACallThatMayRunAsSentMustPassInBothForms(t *testing.T) {
 	}
 }
 
+func TestAnAgentGetsNoNumberThatItWouldRound(t *testing.T) {
+	runScript(t, replay.New(loadShop(t, `policies: {p: {default_verdict: allow}}`, true)), `
+		"tool":"shop.order","args":{"n":"9007199254740992"},"surface":"response" => allow default {"n":9007199254740992}
+		"tool":"shop.order","args":{"n":"9007199254740993"},"surface":"response" => allow default
+		"tool":"shop.order","args":{"paths":"[0.1,1.50]"},"surface":"response" => allow default {"paths":[0.1,1.50]}
+		"tool":"shop.order","args":{"paths":"[1e400]"},"surface":"response" => allow default
+		"tool":"shop.order","args":{"n":"9007199254740993"} => allow default {"n":9007199254740993}`)
+}
+
 func TestShadowModeConvertsNoCall(t *testing.T) {
 	e := loadShop(t, `policies:
   base: {guards: [

@@ -67,6 +67,13 @@ policies:
 		t.Errorf("a hook that cannot rewrite: %s", got)
 	}
 
+	// The agent would round this number, so it keeps the text, and /mcp converts that.
+	const id = `{"n":"-1234567890123456789"}`
+	if got := hook("claude-code", "PreToolUse", "mcp__shop__order", id); got != "{}" {
+		t.Errorf("a long number in a hook: %s", got)
+	}
+	want(t, "a long number on /mcp", order(id), `{"n":-1234567890123456789}`)
+
 	want(t, "a counted call", evaluate(`{"n":"7"}`), `"verdict":"allow"`)
 	want(t, "the same call on /mcp", order(`{"n":"7"}`), `{"n":7}`)
 	want(t, "another", order(`{"n":7}`), "firewall deny")

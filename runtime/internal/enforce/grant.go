@@ -128,8 +128,7 @@ func (a *attempt) redactedKey(out engine.Outcome) store.Lock {
 // onEveryRoute gives a call one form on all routes. It converts the arguments as /mcp does, and undoes what an agent
 // changes between the call that a model asks for and the one that a hook is told of.
 func onEveryRoute(e *engine.Engine, call lang.Call) lang.Call {
-	call.MayRunAsSent, call.Part, call.Ambiguous = false, lang.ScriptPart{}, lang.Spelling{}
-	call = e.Coerce(call)
+	call.Args = e.ArgsOnMCP(call)
 	switch command := call.Args.Get("cmd"); {
 	case call.Tool == "exec_command" && command != nil: // Codex
 		call.Tool, call.Args = "Bash", jsonval.NewObject(jsonval.Field("command", command))

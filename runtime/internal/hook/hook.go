@@ -99,7 +99,7 @@ func (h *Handler) endQuestions(ctx context.Context, ev *Event, call lang.Call) e
 func (h *Handler) decide(ctx context.Context, e *engine.Engine, ev *Event, req enforce.Request) Answer {
 	req.Hook.CanRewrite = func(args *jsonval.Value) bool { return ev.isKnown && ev.form.rewrite(ev, args) != nil }
 	if args := e.Coerce(req.Call).Args; args != req.Call.Args {
-		req.Call.MayRunAsSent = !req.Hook.CanRewrite(args)
+		req.Call.MayRunAsSent = !req.Hook.CanRewrite(args) || !args.SurvivesFloat64()
 	}
 	switch r := h.Enforcer.Decide(ctx, e, req); {
 	case r.Question != "":
