@@ -22,6 +22,8 @@ type Tool struct {
 	pins      []*pin      // by side; nil where it is not pinned
 	simplest  *Candidate  // caches simplestCandidate
 	readsTime bool        // a condition on time names it, so its candidates get a time
+
+	hasSeveralSchemas bool // on some side
 }
 
 func (t *Tool) shape(side int) *toolschema.Shape {
@@ -32,10 +34,11 @@ func (t *Tool) shape(side int) *toolschema.Shape {
 }
 
 // hasOneShape is false for a pinned tool that is named like resources/read or prompts/get. Its arguments have
-// the tool's shape on some surfaces, and the method's on others.
+// the tool's shape on some surfaces, and the method's on others. It is also false for a tool whose forms have several
+// schemas, since a client's form may declare other keys than their union does.
 func (t *Tool) hasOneShape() bool {
 	_, tool := lang.SplitTool(t.Name)
-	return !lang.IsMethodTool(tool)
+	return !lang.IsMethodTool(tool) && !t.hasSeveralSchemas
 }
 
 // pin is the definition of a tool on one side.
@@ -57,6 +60,7 @@ func (m *Model) newTool(name string, index int) *Tool {
 		}
 		p := &pin{source: cmp.Or(tool.InputSchema(), anyObject), valid: m.valid[i]}
 		t.pins[i] = p
+		t.hasSeveralSchemas = t.hasSeveralSchemas || len(tool.Forms) > 0 && len(tool.InputSchemas()) > 1
 		old := t.pins[0]
 		if i == 0 || old == nil {
 			p.parse()
