@@ -54,7 +54,11 @@ const maxShapes = 5000
 
 func follow(shape *toolschema.Shape, step match.Step) []*toolschema.Shape {
 	switch step.Kind {
-	case match.StepKey, match.StepDeepKey:
+	case match.StepKey:
+		if child, ok := shape.NamedProperty(step.Key); ok && shape.Allows(jsonval.Object) {
+			return []*toolschema.Shape{child}
+		}
+	case match.StepDeepKey:
 		if child, ok := shape.Property(step.Key); ok && shape.Allows(jsonval.Object) {
 			return []*toolschema.Shape{child}
 		}

@@ -293,6 +293,7 @@ func (s *Source) Schema() *jsonval.Value {
 			"properties":{"text":{"enum":["a","b"]},"n":{},"path":{},"url":{},"command":{}},"required":["text"]},
 		{"type":"dict",
 			"properties":{"text":{"type":"str","required":true},"n":{"type":"int","maximum":"5"},"path":[],"url":{}}},
-		{"type":"object","properties":{"text":{"not":{"pattern":"("}},"n":{"type":"Count"},"path":{"$ref":"#/gone"}}},
+		{"type":"object",
+			"properties":{"text":{"not":{"pattern":"("}},"n":{"type":"Count"},"path":{"$ref":"#/gone"},"extra":7}},
 		{"$ref":"#/gone","properties":{"n":{"type":"number"},"list":{"type":"array"}}}`)...)
 }

@@ -135,7 +135,7 @@ func (w *walker) walk(at site, steps []Step) {
 		if kind == jsonval.Array {
 			w.walkChildren(at.downgraded(variantKey), steps)
 		} else {
-			w.walkKey(at, step.Key, rest)
+			w.walkKey(at, step, rest)
 		}
 	case StepIndex:
 		if kind == jsonval.Array {
@@ -152,7 +152,7 @@ func (w *walker) walk(at site, steps []Step) {
 			w.walk(at.downgraded(variantKey), rest)
 		}
 	case StepDeepKey:
-		w.walkKey(at, step.Key, rest)
+		w.walkKey(at, step, rest)
 		w.walkChildren(at, steps)
 	case StepDeepAll:
 		if kind == jsonval.Array || kind == jsonval.Object {
@@ -176,12 +176,18 @@ func (w *walker) walkChildren(at site, steps []Step) {
 }
 
 // walkKey follows a key, and every key that differs from it only in letter case.
-func (w *walker) walkKey(at site, key string, rest []Step) {
-	other := numKeyMatches
+func (w *walker) walkKey(at site, step *Step, rest []Step) {
+	key, other := step.Key, numKeyMatches
 	for _, m := range at.value.Members() {
 		w.visits++
 		if m.Key == key {
-			w.walk(at.member(m), rest)
+			next := at.member(m)
+			if next.keyMatch == variantKey && step.Kind == StepKey {
+				if _, isDeclared := at.shape.NamedProperty(key); isDeclared {
+					next.keyMatch = at.keyMatch
+				}
+			}
+			w.walk(next, rest)
 			continue
 		}
 		if !strings.EqualFold(m.Key, key) {

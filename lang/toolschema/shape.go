@@ -18,6 +18,7 @@ type Shape struct {
 	enum       []*jsonval.Value
 	// unknown is the shape of an undeclared member, if a part of the schema was left out.
 	unknown *Shape
+	isRoot  bool
 }
 
 // ShapeOf reads a tool's input schema as [Repair] returns it, at a cost that is bounded whatever the schema.
@@ -32,7 +33,9 @@ func ShapeOf(schema *jsonval.Value) *Shape {
 		ids:   map[*jsonval.Value]int{},
 		steps: maxShapeSteps,
 	}
-	return b.shape([]*jsonval.Value{schema})
+	root := b.shape([]*jsonval.Value{schema})
+	root.isRoot = true
+	return root
 }
 
 // Open reports whether the schema lists no properties here, so that every key counts as declared.
@@ -51,6 +54,14 @@ func (s *Shape) Property(key string) (*Shape, bool) {
 		return property, true
 	}
 	return s.unknown, false
+}
+
+// NamedProperty is [Shape.Property] for a key that a rule spells out. Inside an argument whose properties were all left
+// out, the rule's author is the only one who knows the keys, so such a key counts as declared. That is not so for the
+// arguments themselves, since a rule for many tools names arguments that some of them lack.
+func (s *Shape) NamedProperty(key string) (*Shape, bool) {
+	property, isDeclared := s.Property(key)
+	return property, isDeclared || s.IsUnknown() && len(s.properties) == 0 && !s.isRoot
 }
 
 // Names returns the declared properties, in written order.

@@ -4,6 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lint/diff"
 )
 
 func TestEditsWithCoerce(t *testing.T) {
@@ -33,5 +38,32 @@ func TestEditsOfSloppySchemas(t *testing.T) {
 		`"type":«"Count"¦"Mail it to me"»`:                       "unknown unknown other words",
 	} {
 		check(t, policy, strings.Replace(catalog, `"type":"number","maximum":9000`, edit, 1), want)
+	}
+}
+
+func TestEditsOfRulesOnKeysThatASchemaLeavesOut(t *testing.T) {
+	sloppy := strings.Replace(catalog, `"type":"number","maximum":9000`, `"$ref":"#/gone"`, 1)
+	check(t, `policies: {p: {default_verdict: deny,
+  rules: [{id: r, tool: s.send, args: [{arg: $.n.city, in: [a«¦, b»]}], verdict: allow}]}}`, sloppy, "wider narrower")
+}
+
+// The union of the forms declares no $.mode, but the form that lists no properties declares every key.
+func TestAProofCoversTheKeysThatEachFormDeclares(t *testing.T) {
+	var docs [2]*lang.Document
+	for i, modes := range []string{"c", "b, c"} {
+		docs[i] = compilertest.Compile(t, `policies: {p: {default_verdict: deny,
+  rules: [{id: usual, tool: s.read, args: [{arg: $.mode, eq: a, optional: true}], verdict: allow},
+    {id: other, tool: s.read, args: [{arg: $.mode, in: [`+modes+`]}], verdict: allow}]}}`, catalog).Bundle.Document
+		tool := docs[i].Servers["s"].Tools["read"]
+		tool.Forms = map[lang.Form]*jsonval.Value{
+			lang.AppsForm: tool.Definition.With("inputSchema", jsonval.MustParse(`{"type":"object"}`)),
+		}
+		docs[i].Servers["s"].Tools["read"] = tool
+	}
+	p := compare(t, docs[0], docs[1])
+	call := lang.Call{Tool: "s.read", Form: lang.AppsForm, Args: jsonval.MustParse(`{"mode":"b"}`)}
+	old, new := p.engines[0].Match(call).Decide(nil), p.engines[1].Match(call).Decide(nil)
+	if old.Verdict != lang.Deny || new.Verdict != lang.Allow || p.Result == diff.Same || p.Result == diff.Narrower {
+		t.Errorf("%s, then %s (%s), and diff says %s", old.Verdict, new.Verdict, new.Reason, p.Result)
 	}
 }

@@ -71,7 +71,7 @@ func (th *Theory) Conflict(
 		}
 		src, in := a.source, a.scope
 		own := src.shapeFor(shape)
-		if shapeKnown && in == scopeExact && src.fixedPath != nil && !declares(own, src.fixedPath) {
+		if shapeKnown && in == scopeExact && src.fixedPath != nil && standingOf(own, src.fixedPath) < named {
 			return []sat.Formula{a.formula} // the exact scope has only declared keys
 		}
 		if shapeKnown && in == scopeAll && src.allDeclared(own) && (!tool.Searches || src.kind != lang.KindPath) {
@@ -93,7 +93,9 @@ func (th *Theory) Conflict(
 				relevant[key] = relevantToMayFail(constraints[1:])
 			}
 		}
-		constraints = append(constraints, a.kindConstraints(constraints, negated)...)
+		// Only a key inside an argument can be [named].
+		isExactForKind := own == nil || len(src.fixedPath) == 1 || shapeKnown && standingOf(own, src.fixedPath) != named
+		constraints = append(constraints, a.kindConstraints(constraints, negated, isExactForKind)...)
 		if conflict := refute(constraints, tool.RunsInCwd); conflict != nil {
 			return append(conflict, a.formula)
 		}
@@ -104,7 +106,7 @@ func (th *Theory) Conflict(
 // allDeclared reports whether every value that the source can select is under a key that the shape declares.
 func (src *source) allDeclared(shape *toolschema.Shape) bool {
 	return !src.hasPerSide &&
-		(src.destination || shape == nil || src.fixedPath != nil && declares(shape, src.fixedPath))
+		(src.destination || shape == nil || src.fixedPath != nil && standingOf(shape, src.fixedPath) >= named)
 }
 
 // relevantToMayFail filters negated constraints down to those that can help to refute "the value may fail a test".
@@ -126,15 +128,15 @@ func relevantToMayFail(negated []constraint) []constraint {
 
 // ShapeKey returns a cache key for a shape. [Theory.Conflict] gives the same answers for shapes with equal keys.
 func (th *Theory) ShapeKey(shape *toolschema.Shape, shapeKnown bool) string {
-	if !shapeKnown || shape == nil {
+	if shape == nil {
 		return strconv.FormatBool(shapeKnown)
 	}
 	key := th.shapeKeys[shape]
 	for _, src := range th.fixedSources[len(key):] {
-		key += strconv.FormatBool(declares(shape, src.fixedPath))[:1]
+		key += strconv.Itoa(int(standingOf(shape, src.fixedPath)))
 	}
 	th.shapeKeys[shape] = key
-	return "." + key
+	return strconv.FormatBool(shapeKnown) + "." + key
 }
 
 // DifferOnlyInOperands reports whether two atoms differ only in their operands.
@@ -156,7 +158,7 @@ func (t *valueTest) kind() lang.ArgKind {
 // kindConstraints returns the constraints that the atom's value inherits from negated atoms about a whole kind. For
 // example, "no path may fail T" also constrains $.file. The value inherits a constraint only if its key has the kind,
 // and one of the given constraints shows that the value can be read as that kind.
-func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more []constraint) {
+func (a *atom) kindConstraints(constraints []constraint, negated []*atom, isExactForKind bool) (more []constraint) {
 	src := a.source
 	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.fixedPath[len(src.fixedPath)-1].Elem {
 		return nil
@@ -169,7 +171,7 @@ func (a *atom) kindConstraints(constraints []constraint, negated []*atom) (more 
 		return !c.want && c.property.isTestResult() && c.test.kind() == kind && !c.test.written.BestEffort
 	})
 	for _, b := range negated {
-		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide {
+		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide && (isExactForKind || b.scope > scopeExact) {
 			more = append(more, b.constraint(false))
 		}
 	}

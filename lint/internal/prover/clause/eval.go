@@ -44,7 +44,7 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 		return present(p.scope == scopeExact)
 	case p.property == wrongCase:
 		return p.source.fixedPath != nil && present(false) && p.source.fixedPath.Get(call.Args) == nil
-	case p.scope == scopeDeclared && p.source.fixedPath != nil && !declares(parsed.Shape, p.source.fixedPath):
+	case p.scope == scopeDeclared && p.source.fixedPath != nil && standingOf(parsed.Shape, p.source.fixedPath) == undeclared:
 		return false
 	}
 	return p.test.eval(matcherKey{p.source, p.property}, parsed)

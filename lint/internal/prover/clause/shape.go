@@ -43,20 +43,37 @@ func (pair *ShapePair) differsInJSON() bool {
 	return mayBeJSON(place{shape: pair.Own}) || mayBeJSON(place{shape: pair.Other})
 }
 
-// declares reports whether the shape declares every key on the path.
-func declares(shape *toolschema.Shape, path schema.Path) bool {
+// A standing says how far a shape vouches for the keys on a path.
+type standing byte
+
+const (
+	undeclared standing = iota
+	unreadable          // a part that was left out may declare a key, so a value there is never exact
+	named               // a value there is exact for a clause that spells out the path, but not for a kind
+	declared
+)
+
+func standingOf(shape *toolschema.Shape, path schema.Path) standing {
+	found := declared
 	for _, step := range path {
 		if step.Elem {
 			shape = shape.Items()
 			continue
 		}
-		property, declared := shape.Property(step.Key)
-		if !declared {
-			return false
+		_, isDeclared := shape.Property(step.Key)
+		property, isNamed := shape.NamedProperty(step.Key)
+		switch {
+		case isDeclared:
+		case isNamed:
+			found = named
+		case shape.IsUnknown():
+			return unreadable
+		default:
+			return undeclared
 		}
 		shape = property
 	}
-	return true
+	return found
 }
 
 // sameNames reports whether two shapes declare the same keys at every depth. It records the pairs of shapes that it has
@@ -68,14 +85,14 @@ func sameNames(a, b *toolschema.Shape, visited map[*toolschema.Shape]*toolschema
 	if other, ok := visited[a]; ok && a != nil {
 		return other == b
 	}
-	if a.Open() != b.Open() || len(a.Names()) != len(b.Names()) || a == nil && b.Items() != nil ||
-		len(visited) > 10_000 {
+	if a.Open() != b.Open() || a.IsUnknown() != b.IsUnknown() || len(a.Names()) != len(b.Names()) ||
+		a == nil && b.Items() != nil || len(visited) > 10_000 {
 		return false
 	}
 	visited[a] = b
 	return sameNames(a.Items(), b.Items(), visited) && !slices.ContainsFunc(a.Names(), func(name string) bool {
 		x, _ := a.Property(name)
-		y, declared := b.Property(name)
-		return !declared || !sameNames(x, y, visited)
+		y, isDeclared := b.Property(name)
+		return !isDeclared || !sameNames(x, y, visited)
 	})
 }

@@ -52,7 +52,7 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 		// `runs` never depends on one key alone: it also reads the `args` next to a command, if they are declared.
 		oneKey := len(fixed) == 1 && !match.OperatorOf(c.Op).ReadsWordLists
 		if sameNames(pair.Own, pair.Other, map[*toolschema.Shape]*toolschema.Shape{}) ||
-			oneKey && declares(pair.Own, fixed) == declares(pair.Other, fixed) {
+			oneKey && standingOf(pair.Own, fixed) == standingOf(pair.Other, fixed) {
 			return nil
 		}
 		return pair
