@@ -149,7 +149,9 @@ func TestRepairStopsAtTheLimit(t *testing.T) {
 		members = append(members, fmt.Sprintf(`"%d":1`, i))
 	}
 	list, object := `[`+strings.Repeat("1,", many)+`1]`, `{`+strings.Join(members, ",")+`}`
-	for keyword, value := range map[string]string{"anyOf": list, "items": list, "properties": object, "dependencies": object} {
+	for keyword, value := range map[string]string{
+		"anyOf": list, "items": list, "properties": object, "dependencies": object,
+	} {
 		schema := jsonval.MustParse(`{"` + keyword + `":` + value + `}`)
 		var err error
 		if n := testing.AllocsPerRun(1, func() { _, err = Compile(schema) }); n > 5*many || err == nil {

@@ -171,7 +171,8 @@ func (a *atom) kindConstraints(constraints []constraint, negated []*atom, isExac
 		return !c.want && c.property.isTestResult() && c.test.kind() == kind && !c.test.written.BestEffort
 	})
 	for _, b := range negated {
-		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide && (isExactForKind || b.scope > scopeExact) {
+		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide &&
+			(isExactForKind || b.scope > scopeExact) {
 			more = append(more, b.constraint(false))
 		}
 	}
