@@ -141,6 +141,7 @@ type world struct {
 	crm      *hosted
 	gateways [2]*fixture
 	log      lockedBuffer
+	linking  chan struct{} // if set, making a link waits until it is closed
 }
 
 type lockedBuffer struct {
@@ -221,6 +222,9 @@ func (w *world) newGateway(e *engine.Engine, state string) *fixture {
 			StartProcess: func(*exec.Cmd) (upstream.Process, error) { return f.a.start(), nil },
 		},
 		Link: func(id lang.Identity, server string) (string, error) {
+			if w.linking != nil {
+				<-w.linking
+			}
 			return linkPrefix + server + "/" + id.Subject, nil
 		},
 		LoginCommand: func(server string) string { return "mcpfw login " + server },

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -150,6 +151,61 @@ func TestACallGoesOnOnceItsUserHasUsedTheLink(t *testing.T) {
 		}
 		wantText(t, ada.next(), "you are ada")
 	})
+}
+
+func TestACallDoesNotWaitForASignInThatHasJustCome(t *testing.T) {
+	onPaths(t, untranslated, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", opensLinks)
+		start := func() { ada.start(lang.ToolsCall, ada.named("whoami")) }
+		if w.statelessClient {
+			_, answer := ada.elicited(lang.ToolsCall, ada.named("whoami"))
+			start = func() { answer("accept") }
+		}
+		w.linking = make(chan struct{})
+		start()
+		ada.signIn()
+		pass(35 * time.Second)
+		close(w.linking)
+		if !w.statelessClient {
+			ada.next() // The question is withdrawn at once.
+		}
+		wantText(t, ada.next(), "you are ada")
+	})
+}
+
+func TestACallWaitsForAnotherSignInThanTheOneThatIsRefused(t *testing.T) {
+	for _, connected := range []bool{false, true} {
+		t.Run(fmt.Sprint("connected=", connected), func(t *testing.T) {
+			onPaths(t, untranslated, func(t *testing.T, w *world) {
+				ada := w.connect(0, "ada", opensLinks)
+				ada.signIn()
+				if connected {
+					wantText(t, ada.call("whoami"), "you are ada")
+				}
+				var refuses atomic.Bool
+				refuses.Store(true)
+				w.crm.Set(func(s *oauthtest.ServerSettings) {
+					others := s.Intercept
+					s.Intercept = func(w http.ResponseWriter, r *http.Request) bool {
+						others(w, r)
+						if !refuses.Load() {
+							return false
+						}
+						w.WriteHeader(http.StatusUnauthorized)
+						return true
+					}
+				})
+				w.gateways[0].Catalog().Server("crm").InvalidateTools()
+				_, answer := ada.elicited(lang.ToolsCall, ada.named("whoami"))
+				answer("accept")
+				pass(5 * time.Second)
+				wantEqual(t, "early responses", len(ada.inbox), 0)
+				refuses.Store(false)
+				w.signInAs(ada.owner(), "work")
+				wantText(t, ada.next(), "you are work")
+			})
+		})
+	}
 }
 
 func TestALinkThatIsNotUsedEndsInWords(t *testing.T) {

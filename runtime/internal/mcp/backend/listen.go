@@ -200,7 +200,7 @@ func (a *aggregate) keepSubscribed(
 				// The wait is bounded, since a refresh that has failed may succeed later.
 				waiting, stop := context.WithTimeout(ctx, time.Minute)
 				defer stop()
-				a.session.AwaitSignIn(waiting, srv)
+				a.session.AwaitSignIn(waiting, srv, err)
 			}
 			return true
 		}

@@ -216,7 +216,7 @@ func (c *call) reportWaiting() func(approvalID string) error {
 // refuse responds to a call that did not pass. A tool that does not exist gets the protocol's own error.
 func (c *call) refuse(result enforce.Result) {
 	if needed, ok := errors.AsType[*signin.NeededError](result.Cause); ok && result.Refusal == enforce.NotSent {
-		c.requireSignIn(needed)
+		c.requireSignIn(needed, result.Cause)
 		return
 	}
 	if result.Refusal == enforce.NotSent || result.Cause != nil && c.r.Ctx.Err() != nil {

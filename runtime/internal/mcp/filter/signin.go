@@ -80,7 +80,8 @@ func (r *request) takeSignInAnswer() {
 func accepts(answer *jsonval.Value) bool { return answer.Get("action").Text() == "accept" }
 
 // requireSignIn serves a call that the policy does not deny, and that was not sent for lack of a sign-in.
-func (c *call) requireSignIn(cause *signin.NeededError) {
+// `cause` is the whole error that has `needed` in it.
+func (c *call) requireSignIn(needed *signin.NeededError, cause error) {
 	r := c.r
 	link, step := c.linkToElicit(), r.signIn
 	r.signIn = asked
@@ -93,7 +94,7 @@ func (c *call) requireSignIn(cause *signin.NeededError) {
 		defer stop()
 		ctx, cancel := context.WithTimeout(ctx, signInWait)
 		defer cancel()
-		signedIn = r.session.AwaitSignIn(ctx, c.server)
+		signedIn = r.session.AwaitSignIn(ctx, c.server, cause)
 	case r.Revision.Stateless():
 		result := backend.InputRequired(signInKey, wire.NewRequest(nil, methodElicit, link), signInState)
 		r.client.Finish(Frame{Event: upstream.Event{Message: wire.NewResult(r.Message.ID(), result)}})
@@ -101,12 +102,12 @@ func (c *call) requireSignIn(cause *signin.NeededError) {
 	case !r.CanStream:
 		r.session.ExpectSignIn(c.server, link.Get("elicitationId"))
 		r.client.Reject(&wire.Error{
-			Status: http.StatusOK, Code: codeURLElicitation, Message: r.signInText(c.server, cause),
+			Status: http.StatusOK, Code: codeURLElicitation, Message: r.signInText(c.server, needed),
 			Data: jsonval.NewObject(jsonval.Field("elicitations", jsonval.NewArray(link))),
 		})
 		return
 	default:
-		signedIn = c.elicitSignIn(link)
+		signedIn = c.elicitSignIn(link, cause)
 	}
 	if !signedIn {
 		r.fail(c.server, cause)
@@ -136,7 +137,7 @@ func (c *call) linkToElicit() *jsonval.Value {
 }
 
 // elicitSignIn asks a client in a session to open the link, and reports whether the sign-in has come in time.
-func (c *call) elicitSignIn(link *jsonval.Value) (signedIn bool) {
+func (c *call) elicitSignIn(link *jsonval.Value, cause error) (signedIn bool) {
 	r, id := c.r, link.Get("elicitationId")
 	waiting, stop := r.WhileWaiting()
 	defer stop()
@@ -144,7 +145,7 @@ func (c *call) elicitSignIn(link *jsonval.Value) (signedIn bool) {
 	defer cancel()
 	done := make(chan bool)
 	go func() {
-		signedIn := r.session.AwaitSignIn(ctx, c.server)
+		signedIn := r.session.AwaitSignIn(ctx, c.server, cause)
 		cancel() // This withdraws an open question, as when the person has used another call's link.
 		done <- signedIn
 	}()
@@ -171,7 +172,7 @@ func (c *call) serveSignInTool() {
 		return err
 	})
 	if needed, ok := errors.AsType[*signin.NeededError](err); ok {
-		c.requireSignIn(needed)
+		c.requireSignIn(needed, err)
 	} else if err != nil {
 		r.fail(c.server, err)
 	} else {

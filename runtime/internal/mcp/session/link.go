@@ -98,7 +98,7 @@ func (s *Session) WithLink(ctx context.Context, srv *catalog.Server, use func(*L
 			return err
 		}
 		defer l.Release()
-		return use(l)
+		return l.withSignIn(use(l))
 	}
 	err := try()
 	if errors.Is(err, upstream.ErrSessionExpired) && !s.Role(srv).Tunnel {
@@ -134,7 +134,7 @@ func (s *Session) connectedLink(ctx context.Context, srv *catalog.Server) (*Link
 			if errors.Is(err, upstream.ErrOtherTransport) && tries < maxTries {
 				continue
 			}
-			return nil, err
+			return nil, l.withSignIn(err)
 		}
 		err := l.Conn.Err()
 		if err == nil {

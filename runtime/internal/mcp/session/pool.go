@@ -9,6 +9,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -52,6 +53,8 @@ func NewPool(e *engine.Engine, o upstream.Options) *Pool {
 			}
 		})
 	})
+	p.work.Go(func() { p.watchSignIns(time.Second, true) })
+	p.work.Go(func() { p.watchSignIns(pollSignIn, false) })
 	return p
 }
 

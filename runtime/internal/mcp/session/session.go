@@ -210,6 +210,5 @@ func (s *Session) tick() {
 			l.refreshTools()
 		}
 	}
-	s.pollSignIns()
 	s.onTick(idle, listening)
 }

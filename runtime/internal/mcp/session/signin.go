@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,15 +11,16 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/signin"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
+	"github.com/mcpfw/mcpfw/runtime/internal/wait"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
 
 // A sign-in begins and ends outside the session, perhaps in another process. So each request looks it up in the state,
-// and a session that has a link or a listening client also does so between requests.
+// and the pool does so between requests, for the sessions that are in use.
 
 const (
 	pollSignIn = 30 * time.Second
-	// For this long after a sign-in was asked for, the session looks for it each second.
+	// For this long after a sign-in was asked for, the pool looks for it each second.
 	expectSignIn = 10 * time.Minute
 	// maxElicitations limits the links whose completion a client is still to be told of, for each server.
 	maxElicitations = 8
@@ -35,8 +37,6 @@ type signInWatch struct {
 	current      signInID
 	changed      chan struct{} // closed, and replaced, when current changes
 	checked      time.Time     // when the lookup that found current began
-	polled       time.Time
-	polling      bool
 	asked        time.Time
 	elicitations []*jsonval.Value
 }
@@ -59,19 +59,42 @@ func (s *Session) currentSignIn(ctx context.Context, srv *catalog.Server) (id si
 	if !srv.SignsIn() {
 		return id, nil
 	}
+	return lookUpSignIn(ctx, srv, s.personFor(ctx).Owner, s)
+}
+
+// lookUpSignIn reads an owner's sign-in from the state, and tells sessions of that owner what it finds.
+func lookUpSignIn(ctx context.Context, srv *catalog.Server, owner signin.Owner, tell ...*Session) (id signInID, err error) {
 	client, err := srv.Upstream.OAuth()
 	if err != nil {
 		return id, err
 	}
-	owner, began := s.personFor(ctx).Owner, time.Now()
+	began := time.Now()
 	since, err := client.Since(ctx, owner)
 	if err == nil {
 		id = signInID{owner, since.UnixNano()}
+	} else if !LacksToken(err) {
+		return id, err
 	}
-	if err == nil || LacksToken(err) {
+	for _, s := range tell {
 		s.noteSignIn(srv, id, began)
 	}
 	return id, err
+}
+
+// A signInError says which sign-in has given no good token, so that [Session.AwaitSignIn] waits for another.
+type signInError struct {
+	error
+	signIn signInID
+}
+
+func (e *signInError) Unwrap() error { return e.error }
+
+// withSignIn adds the link's sign-in to an error that is about its token.
+func (l *Link) withSignIn(err error) error {
+	if LacksToken(err) {
+		return &signInError{err, l.signIn}
+	}
+	return err
 }
 
 // person returns whose token goes with a request on the link. It is never that of a later sign-in.
@@ -84,6 +107,9 @@ func (l *Link) person(ctx context.Context) signin.Person {
 
 // Authorize gets the token for a request, so that a call that cannot have one is not decided as if it were sent.
 func (l *Link) Authorize(ctx context.Context) error {
+	if !l.Server.Upstream.Personal() {
+		return nil
+	}
 	return l.Server.Upstream.Authorize(ctx, l.person(ctx))
 }
 
@@ -97,7 +123,7 @@ func (s *Session) noteSignIn(srv *catalog.Server, id signInID, checked time.Time
 	}
 	isNews := id != w.current && !checked.Before(w.checked)
 	if checked.After(w.checked) {
-		w.checked, w.polled = checked, checked
+		w.checked = checked
 	}
 	if !isNews {
 		s.mu.Unlock()
@@ -142,45 +168,65 @@ func (s *Session) ExpectSignIn(srv *catalog.Server, elicitation *jsonval.Value) 
 	}
 }
 
-// AwaitSignIn waits for a sign-in other than the one that the session last saw, and reports false if ctx ends first.
-func (s *Session) AwaitSignIn(ctx context.Context, srv *catalog.Server) bool {
-	for isNew := false; ; isNew = true {
-		var changed chan struct{}
+// AwaitSignIn waits for a sign-in other than the one, if any, with which a link has met `cause`. It may be there
+// already. It reports false if ctx ends first.
+func (s *Session) AwaitSignIn(ctx context.Context, srv *catalog.Server, cause error) bool {
+	var failed signInID
+	if e, ok := errors.AsType[*signInError](cause); ok {
+		failed = e.signIn
+	}
+	for {
 		s.mu.Lock()
-		w := s.signIns[srv.Name]
-		signedIn := w != nil && w.current != signInID{}
-		if w != nil {
-			changed = w.changed
-		}
+		w := *cmp.Or(s.signIns[srv.Name], new(signInWatch))
 		s.mu.Unlock()
-		if isNew && signedIn {
+		if w.current != (signInID{}) && w.current != failed {
 			return true
 		}
 		select {
-		case <-changed:
+		case <-w.changed:
 		case <-ctx.Done():
 			return false
 		}
 	}
 }
 
-// pollSignIns starts the lookups that are due.
-func (s *Session) pollSignIns() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for name, w := range s.signIns {
-		srv, matters := s.Catalog().Server(name), s.active > 0 || s.Stdio || s.links[name] != nil
-		// `mcpfw login` may be run at any time, and its state is on the same machine.
-		expected := time.Since(w.asked) < expectSignIn || s.Stdio && w.current == signInID{}
-		if srv == nil || !matters || w.polling || !expected && time.Since(w.polled) < pollSignIn {
+// watchSignIns looks up, at an interval, the sign-ins that sessions expect, or else the others that matter to them.
+// It makes one lookup at a time, and one for all of a person's sessions, so that it cannot crowd calls out of the store.
+func (p *Pool) watchSignIns(interval time.Duration, expected bool) {
+	type key struct {
+		server *catalog.Server
+		owner  signin.Owner
+	}
+	for ; p.ctx.Err() == nil; wait.Sleep(p.ctx, interval) {
+		if !p.Catalog().AnySignsIn() {
 			continue
 		}
-		w.polled = time.Now()
-		w.polling = s.pool.spawn(func() {
-			_, _ = s.currentSignIn(s.Ctx, srv) // The next request meets the error again.
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			w.polling = false
-		})
+		watchers := map[key][]*Session{}
+		for _, s := range p.sessions.all() {
+			for _, srv := range s.watchedServers(expected) {
+				k := key{srv, s.personFor(s.Ctx).Owner}
+				watchers[k] = append(watchers[k], s)
+			}
+		}
+		for k, sessions := range watchers {
+			_, _ = lookUpSignIn(p.ctx, k.server, k.owner, sessions...) // The next request meets the error again.
+		}
 	}
+}
+
+// watchedServers returns the servers whose sign-in the session expects, or else the others whose sign-in matters.
+func (s *Session) watchedServers(expected bool) (servers []*catalog.Server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.Catalog()
+	for name, w := range s.signIns {
+		// Most clients leave without ending their session, which is then kept for hours.
+		matters := s.active > 0 || s.Stdio || s.links[name] != nil && time.Since(s.idleSince) < LinkIdle
+		// `mcpfw login` may be run at any time, and its state is on the same machine.
+		isExpected := time.Since(w.asked) < expectSignIn || s.Stdio && w.current == signInID{}
+		if matters && isExpected == expected && c.SignsIn(name) {
+			servers = append(servers, c.Server(name))
+		}
+	}
+	return servers
 }
