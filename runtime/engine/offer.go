@@ -14,6 +14,26 @@ func (e *Engine) Offer(call lang.Call) lang.Decision {
 	return e.decideOffer(call, func(ev *evaluation, f ruleFilter) partialDecision { return ev.bestCaseVerdict(f, false) })
 }
 
+// OffersAnyOf reports whether the policy, pins aside, has any use for a server whose tools are not known yet. It tries
+// a name for each glob of the rules, so it is only for what a client is shown, and decides no call.
+func (e *Engine) OffersAnyOf(server string, call lang.Call) bool {
+	p := e.policyOf(&call)
+	if p == nil {
+		return e.Offer(call).Verdict != lang.Deny
+	}
+	offers := func(glob string) bool {
+		call.Tool = server + "." + strings.ReplaceAll(strings.ReplaceAll(glob, "*", "mcpfw"), "?", "_")
+		d := e.Offer(call)
+		return d.Verdict != lang.Deny || d.Rule == lang.RulePins
+	}
+	return slices.ContainsFunc([]string{"*", lang.ResourcesRead, lang.PromptsGet}, offers) ||
+		slices.ContainsFunc(p.rules.entries, func(entry indexEntry[*rule]) bool {
+			return entry.item.verdict != lang.Deny && slices.ContainsFunc(entry.patterns, func(glob string) bool {
+				return offers(glob[strings.IndexByte(glob, '.')+1:])
+			})
+		})
+}
+
 // OfferHosted decides the offer of a tool that a model's provider runs itself. The gateway never sees its calls, so a
 // rule must name the tool and allow all of them.
 func (e *Engine) OfferHosted(call lang.Call) lang.Decision {

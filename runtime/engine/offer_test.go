@@ -32,6 +32,27 @@ policies:
       - {id: limited, tool: limited, rate: {max: 1, within: 1m}, verdict: deny}
       - {id: trial, tool: trial, verdict: deny, shadow: true}`
 
+func TestOffersAnyOf(t *testing.T) {
+	for policy, want := range map[string]bool{
+		`default_verdict: allow`:                                                             true,
+		`default_verdict: pending_approval`:                                                  true,
+		`default_verdict: deny`:                                                              false,
+		`default_verdict: deny, shadow: true`:                                                true,
+		`default_verdict: allow, rules: [{id: r, tool: "crm.*", verdict: deny}]`:             false,
+		`default_verdict: allow, guards: [{id: r, tool: "crm.*", verdict: deny}]`:            false,
+		`default_verdict: deny, rules: [{id: r, tool: "other.*", verdict: allow}]`:           false,
+		`default_verdict: deny, rules: [{id: r, tool: crm.read, verdict: allow}]`:            true,
+		`default_verdict: deny, rules: [{id: r, tool: "c*.get_?*", verdict: allow}]`:         true,
+		`default_verdict: deny, rules: [{id: r, tool: "*_list", verdict: pending_approval}]`: true,
+		`default_verdict: deny, rules: [{id: r, tool: "crm.resources/*", verdict: allow}]`:   true,
+	} {
+		e := load(t, "policies: {p: {"+policy+"}}", engine.Options{})
+		if got := e.OffersAnyOf("crm", lang.Call{}); got != want {
+			t.Errorf("%s: got %t", policy, got)
+		}
+	}
+}
+
 func TestOffer(t *testing.T) {
 	e := load(t, offerPolicy, engine.Options{})
 	for tool, want := range map[string][2]string{

@@ -281,6 +281,101 @@ func TestAnUnpinnedServerHasAToolToSignInWith(t *testing.T) {
 	})
 }
 
+func TestACallerThatMayUseNothingOfAServerIsNotAskedToSignIn(t *testing.T) {
+	adjust := func(p *path) bool {
+		p.unpinned = true
+		p.rules = `policies: {p: {default_verdict: deny, rules: [{id: other, tool: a.read, verdict: allow}]}}`
+		return untranslated(p)
+	}
+	onPaths(t, adjust, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", opensLinks)
+		wantEqual(t, "the tools", ada.listed(), "")
+		wantText(t, ada.call(backend.SignInTool), "firewall deny")
+	})
+}
+
+func TestACallThatLosesItsSignInWhileItAsksForInputIsNotSaidToBeUnsent(t *testing.T) {
+	onPaths(t, func(p *path) bool { return !p.stdio && p.statelessServer }, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", opensLinks)
+		ada.signIn()
+		w.crm.set(func() {
+			w.crm.reply = `"result":{"resultType":"input_required","requestState":"1",` +
+				`"inputRequests":{"q":{"method":"roots/list"}}}`
+		})
+		question := ada.call("whoami")
+		ada.signOut()
+		if w.statelessClient {
+			ada.start(lang.ToolsCall, fmt.Sprintf(`{"name":%q,"requestState":"1"}`, ada.name("whoami")))
+		} else {
+			ada.send(wire.NewResult(question.ID(), jsonval.MustParse(`{"roots":[]}`)))
+		}
+		response := ada.next()
+		ada.wantWayToSignIn(response)
+		wantText(t, response, "has begun the call")
+		w.wantCalls(1)
+	})
+}
+
+func TestOnePersonsNewToolsAreListedAgainOnlyByOthersCalls(t *testing.T) {
+	inWorld(t, path{statelessClient: true}, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", `{}`)
+		ada.signIn()
+		wantText(t, ada.call("whoami"), "you are ada")
+		before := len(w.crm.Received(lang.ToolsList))
+		lists := func() int { return len(w.crm.Received(lang.ToolsList)) - before }
+		w.gateways[0].Catalog().Server("crm").InvalidateTools() // as an announcement on another's link does
+		pass(5 * time.Second)
+		wantEqual(t, "listings before the next call", lists(), 0)
+		wantText(t, ada.call("whoami"), "you are ada")
+		wantEqual(t, "listings after it", lists(), 1)
+		pass(62 * time.Second)
+		wantEqual(t, "listings a minute later", lists(), 2)
+	})
+}
+
+func TestAConfirmationComesAfterTheSignInAndIsUsedOnce(t *testing.T) {
+	adjust := func(p *path) bool {
+		p.rules = `policies: {p: {default_verdict: allow, rules: [` +
+			`{id: ask, tool: "*.send", verdict: pending_approval, confirm: user}]}}`
+		return untranslated(p)
+	}
+	onPaths(t, adjust, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", `{"elicitation":{"url":{},"form":{}}}`)
+		_, answer := ada.elicited(lang.ToolsCall, ada.named("send"))
+		answer("accept")
+		ada.signIn()
+		question := ada.next()
+		wantText(t, question, "Run this call?")
+		w.wantCalls(0)
+		yes := jsonval.MustParse(`{"action":"accept","content":{"run":"yes"}}`)
+		if w.statelessClient {
+			again := jsonval.MustParse(ada.named("send")).With("requestState", question.Result().Get("requestState"))
+			ada.start(lang.ToolsCall, again.WithPath(yes, "inputResponses", "mcpfw-confirm").String())
+		} else {
+			ada.send(wire.NewResult(question.ID(), yes))
+		}
+		wantText(t, ada.next(), "you are ada")
+		if w.statelessClient {
+			answer("accept") // The link's state is no confirmation.
+			wantText(t, ada.next(), "Run this call?")
+		}
+		w.wantCalls(1)
+	})
+}
+
+func TestACallIsDecidedUnderTheBundleThatIsInForceAfterItsWait(t *testing.T) {
+	onPaths(t, untranslated, func(t *testing.T, w *world) {
+		ada := w.connect(0, "ada", opensLinks)
+		_, answer := ada.elicited(lang.ToolsCall, ada.named("whoami"))
+		answer("accept")
+		servers := fmt.Sprintf("servers: {crm: {url: %q, oauth: {flow: user}}}\n", w.crm.URL)
+		w.gateways[0].Reload(compile(t, servers+`policies: {p: {default_verdict: deny}}`, "a="+tools, "crm="+hostedTools))
+		ada.signIn()
+		wantText(t, ada.next(), "firewall deny")
+		w.wantCalls(0)
+	})
+}
+
 func TestATokenThatEndsInMidSession(t *testing.T) {
 	onPaths(t, func(p *path) bool { return p.stdio == p.merged }, func(t *testing.T, w *world) {
 		ada := w.newAgent(0, "ada", `{}`)

@@ -3,6 +3,7 @@ package backend
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -94,9 +95,12 @@ func union(a, b *jsonval.Value) *jsonval.Value {
 // has not signed in would otherwise have nothing to call, and never get a link.
 const SignInTool = "mcpfw_sign_in"
 
-// HasSignInTool reports whether [SignInTool] is a name for the gateway's tool among a server's.
-func HasSignInTool(c *catalog.Catalog, srv *catalog.Server) bool {
-	return srv.SignsIn() && len(c.Pins(srv.Name).Tools) == 0
+// HasSignInTool reports whether [SignInTool] is a name for the gateway's tool among a server's. A caller that may
+// use nothing of the server has no reason to sign in.
+func HasSignInTool(r *Request, srv *catalog.Server) bool {
+	c := r.Catalog()
+	return srv.SignsIn() && len(c.Pins(srv.Name).Tools) == 0 &&
+		c.Engine.OffersAnyOf(srv.Name, lang.Call{At: time.Now()}.MadeBy(r.Identity))
 }
 
 func signInTool(name, server string) *jsonval.Value {
@@ -127,7 +131,7 @@ func (a *aggregate) list(r *Request) Response {
 	var all []*jsonval.Value
 	listed := map[string]bool{}
 	for _, part := range parts {
-		if method == lang.ToolsList && part.signedOut && HasSignInTool(r.Catalog(), part.server) {
+		if method == lang.ToolsList && part.signedOut && HasSignInTool(r, part.server) {
 			all = append(all, signInTool(a.join(part.server.Name, SignInTool), part.server.Name))
 		}
 		items := r.Filter.FilterList(part.server, jsonval.NewArray(part.items...), part.tools)

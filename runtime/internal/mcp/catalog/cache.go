@@ -31,7 +31,7 @@ func (c *Cache) Last() *Listing { return c.listing.Load() }
 
 // Fresh returns the listing if it is younger than maxAge and no change was announced since. Otherwise it returns nil.
 func (c *Cache) Fresh(maxAge time.Duration) *Listing {
-	if l := c.Last(); l != nil && l.generation == c.server.Generation() && time.Since(l.at) < maxAge {
+	if l := c.Last(); l != nil && l.generation == c.server.Generation() && l.Age() < maxAge {
 		return l
 	}
 	return nil

@@ -28,6 +28,11 @@ type Catalog struct {
 	params  map[string]wire.Params // by server.tool
 	apps    map[string]Apps        // by pinned server
 	forms   map[string][]lang.Form // by server: those that are pinned besides the default
+
+	// AnySignsIn says that people sign in to a server, and so may get links from this gateway.
+	AnySignsIn bool
+	// AnyExchanges says that a server gets a token in exchange for the caller's.
+	AnyExchanges bool
 }
 
 // New returns a bundle's catalog. A server of the previous catalog that is still reached in the same way is kept,
@@ -51,6 +56,8 @@ func New(e *engine.Engine, previous *Catalog, o upstream.Options) *Catalog {
 			srv = newServer(name, address, o)
 		}
 		c.servers[name] = srv
+		c.AnySignsIn = c.AnySignsIn || srv.SignsIn()
+		c.AnyExchanges = c.AnyExchanges || declared.UsesFlow(lang.TokenExchange)
 	}
 	c.Names = slices.Sorted(maps.Keys(c.servers))
 	return c
@@ -123,15 +130,6 @@ func (c *Catalog) Endpoint(name string) (server string) {
 // SignsIn reports whether `server` names an enabled server to which each person signs in.
 func (c *Catalog) SignsIn(server string) bool {
 	return c.servers[server] != nil && c.servers[server].SignsIn()
-}
-
-// AnySignsIn reports whether there is such a server, so that people may get links from this gateway.
-func (c *Catalog) AnySignsIn() bool { return slices.ContainsFunc(c.Names, c.SignsIn) }
-
-// AnyExchanges reports whether a server gets a token in exchange for the caller's.
-func (c *Catalog) AnyExchanges() bool {
-	exchanges := func(name string) bool { return c.servers[name].address.UsesFlow(lang.TokenExchange) }
-	return slices.ContainsFunc(c.Names, exchanges)
 }
 
 // CheckEndpoint returns an error if /mcp/NAME names no enabled server.

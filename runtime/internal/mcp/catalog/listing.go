@@ -82,6 +82,9 @@ func (l *Listing) Size() (size int) {
 	return size
 }
 
+// Age returns how long ago all tools were listed.
+func (l *Listing) Age() time.Duration { return time.Since(l.at) }
+
 func (l *Listing) Has(tool string) bool {
 	_, listed := l.all()[tool]
 	return listed

@@ -26,7 +26,6 @@ type call struct {
 	message wire.Message // with the server's own name for the tool
 
 	confirmation *confirmation // set if the client has sent the call again, with its user's answer
-	isFollowUp   bool          // The gateway has made this follow-up request for the client.
 
 	link  *session.Link    // set while the call is connected
 	tools *catalog.Listing // the live listing, if the call is to a tool of a pinned server
@@ -46,12 +45,14 @@ func serveCall(r *request, srv *catalog.Server, m wire.Message) {
 		c.serveSignInTool()
 		return
 	}
+	params := c.message.Params()
+	r.continuesCall = params.Get("requestState").NonNull() != nil || params.Get("inputResponses").NonNull() != nil
 	for range maxFollowUps {
 		followUp := c.run()
 		if followUp.Value == nil {
 			return
 		}
-		c = call{r: r, server: srv, message: followUp, isFollowUp: true}
+		c, r.continuesCall = call{r: r, server: srv, message: followUp}, true
 	}
 	r.fail(srv, errTooManyFollowUps)
 }

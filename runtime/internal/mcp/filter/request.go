@@ -20,10 +20,11 @@ type request struct {
 	client   Client
 	span     telemetry.Request
 
-	signIn   signInStep
-	refused  bool  // The server got the call, and refused its token.
-	hidTools bool  // FilterList has removed a tool.
-	parts    Frame // the combined outcome and signals of the InspectPart calls so far
+	signIn        signInStep
+	continuesCall bool  // The call is now a follow-up request, of the client or of the gateway.
+	refused       bool  // The server got the call, and refused its token.
+	hidTools      bool  // FilterList has removed a tool.
+	parts         Frame // the combined outcome and signals of the InspectPart calls so far
 }
 
 func (s *Session) newRequest(in *backend.Request, client Client) *request {

@@ -19,7 +19,7 @@ var elicitationPaths = [][]string{
 
 // markLinks puts a server's name before the text of each URL elicitation in its inspected message.
 func (r *request) markLinks(srv *catalog.Server, f Frame) Frame {
-	if !r.Catalog().AnySignsIn() {
+	if !r.Catalog().AnySignsIn {
 		return f
 	}
 	mark := func(params *jsonval.Value) *jsonval.Value {

@@ -124,7 +124,7 @@ func (c *call) requireSignIn(needed *signin.NeededError, cause error) {
 func (c *call) linkToElicit() *jsonval.Value {
 	r := c.r
 	opensLinks := r.Revision >= wire.LatestSession && r.capabilities().OpensLinks()
-	if r.session.Stdio || !opensLinks || c.confirmation != nil || c.isFollowUp || followUpParams(c.message).Len() > 0 {
+	if r.session.Stdio || !opensLinks || c.confirmation != nil || r.continuesCall {
 		return nil
 	}
 	link, err := r.session.filter.options.Link(r.Identity, c.server.Name)
@@ -164,7 +164,7 @@ func (c *call) elicitSignIn(link *jsonval.Value, cause error) (signedIn bool) {
 	return signedIn
 }
 
-// serveSignInTool serves [backend.SignInTool]. No server gets the call, so the policy is not asked.
+// serveSignInTool serves [backend.SignInTool]. No server gets the call, so it is not decided or recorded.
 func (c *call) serveSignInTool() {
 	r := c.r
 	err := r.session.WithLink(r.Ctx, c.server, func(l *session.Link) error {
@@ -196,6 +196,8 @@ func (r *request) signInText(srv *catalog.Server, cause *signin.NeededError) str
 	options, outcome := &r.session.filter.options, "The request was not run"
 	if r.refused {
 		outcome = "The server got the request and refused it, and the gateway has not repeated it"
+	} else if r.continuesCall {
+		outcome = "The server has begun the call, and may have done part of it, but has not got the input that it asked for"
 	}
 	text := fmt.Sprintf("firewall sign-in: server %s: %s. %s. ", srv.Name, cause.Reason, outcome)
 	if r.session.Stdio {
@@ -218,5 +220,5 @@ func (r *request) capabilities() session.Capabilities {
 
 func (c *call) isSignInTool() bool {
 	return c.message.Method() == lang.ToolsCall && c.message.Name() == backend.SignInTool &&
-		backend.HasSignInTool(c.r.Catalog(), c.server)
+		backend.HasSignInTool(c.r.Request, c.server)
 }

@@ -51,7 +51,7 @@ func (s *Session) Identify(ctx context.Context, id lang.Identity) error {
 	next := keptIdentity{caller: id.Caller, subject: id.Subject}
 	if id.Claims != nil {
 		next.claims = id.Claims.String()
-		if s.Catalog().AnyExchanges() {
+		if s.Catalog().AnyExchanges {
 			next.token = auth.TokenFrom(ctx)
 		}
 	}

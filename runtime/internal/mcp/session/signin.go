@@ -198,7 +198,7 @@ func (p *Pool) watchSignIns(interval time.Duration, expected bool) {
 		owner  signin.Owner
 	}
 	for ; p.ctx.Err() == nil; wait.Sleep(p.ctx, interval) {
-		if !p.Catalog().AnySignsIn() {
+		if !p.Catalog().AnySignsIn {
 			continue
 		}
 		watchers := map[key][]*Session{}

@@ -69,6 +69,10 @@ func (s *Session) announceDrift() {
 func (l *Link) refreshTools() {
 	last := l.Tools.Last()
 	stale := last != nil && l.Tools.Fresh(catalog.MaxAge) == nil
+	// Otherwise each person's announcement would have everyone's tools listed at once. A call still lists them again.
+	if stale && l.Server.Upstream.Personal() {
+		stale = l.listChanged.Load() || last.Age() >= catalog.MaxAge
+	}
 	if !stale || l.refreshing.Load() || !l.session.Catalog().Pins(l.Server.Name).Pinned {
 		return
 	}
