@@ -534,6 +534,18 @@ func TestAStreamThatIsAlwaysRefusedDoesNotKeepRefreshingTheToken(t *testing.T) {
 	})
 }
 
+func TestAClientIsNotGivenTheDatabasesErrors(t *testing.T) {
+	inWorld(t, path{}, func(t *testing.T, w *world) {
+		ada := w.connect(1, "ada", opensLinks)
+		ada.signIn()
+		w.gateways[1].store.Close()
+		wantEqual(t, "the error", ada.request(lang.PromptsList, `{}`).GetPath("error", "message").Text(),
+			"server crm: its sign-in cannot be read, as the gateway's state store is unavailable; try again later")
+		wantText(t, ada.call("whoami"), "state store is unavailable")
+		w.wantCalls(0)
+	})
+}
+
 func TestHealthChecksHaveNoTokenAndFindTheServerUp(t *testing.T) {
 	inWorld(t, path{}, func(t *testing.T, w *world) {
 		w.signInAs(signin.Login(), "root")

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/catalog"
 	"github.com/mcpfw/mcpfw/runtime/internal/signin"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/upstream"
 	"github.com/mcpfw/mcpfw/runtime/internal/wire"
 )
@@ -82,6 +83,8 @@ func withPinsAndCacheScope(r *request, srv *catalog.Server, result *jsonval.Valu
 	return result
 }
 
+var errNoStore = errors.New("its sign-in cannot be read, as the gateway's state store is unavailable; try again later")
+
 // fail finishes a request that its server did not answer.
 func (r *request) fail(srv *catalog.Server, err error) {
 	if r.NeedsNoResponse(err) {
@@ -103,6 +106,9 @@ func (r *request) fail(srv *catalog.Server, err error) {
 	if _, refused := errors.AsType[*budget.Refusal](err); refused {
 		r.client.Reject(wire.ErrorFor(err))
 		return
+	}
+	if errors.Is(err, store.ErrUnavailable) {
+		err = errNoStore // The database's words may name its host and user. The store has logged them.
 	}
 	response := r.backend.Explain(r.Request, srv, err)
 	if e := response.Rejection; e != nil {
