@@ -30,7 +30,8 @@ func (r *repairer) read(v *jsonval.Value, parent *node, path ...string) *node {
 	if n := r.nodes[v]; n != nil && n.isShared { // a reference has led here before one led to a value around it
 		return n
 	}
-	if r.nodesLeft--; r.nodesLeft < 0 {
+	r.nodesLeft--
+	if r.nodesLeft < 0 {
 		return new(node)
 	}
 	n := &node{source: v, parent: parent, path: path, draft: draft2020}
