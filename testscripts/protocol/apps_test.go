@@ -69,7 +69,8 @@ func TestEachClientGetsItsForm(t *testing.T) {
 		contains(t, apps.Call("refresh", "{}").Text(), "firewall deny: ")
 		equalList(t, r.tools(plain), "chart")
 		if r.gateway != nil {
-			contains(t, r.gateway.Operator("GET", "/v1/servers", "").Body, `"drift":[{"tool":"refresh","change":"changed"}]`)
+			contains(t, r.gateway.Operator("GET", "/v1/servers", "").Body,
+				`"drift":[{"tool":"refresh","change":"changed"}]`, `"forms":["apps"]`)
 		}
 	})
 }

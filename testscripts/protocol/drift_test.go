@@ -67,7 +67,8 @@ func TestKeepPinnedText(t *testing.T) {
 		harness.Eventually(t, "the log to name it", func() bool { return strings.Contains(r.log(), "keep_pinned_text") })
 		if r.gateway != nil {
 			contains(t, r.gateway.Operator("GET", "/v1/servers", "").Body,
-				`"drift":[{"tool":"other","change":"changed","text_only":true}]`, `"kept_text":["echo"]`)
+				`"drift":[{"tool":"other","change":"changed","text_only":true}]`, `"kept_text":["echo"]`,
+				`"keep_pinned_text":["ec*"]`)
 		}
 
 		extra.Store(`"default":1`)

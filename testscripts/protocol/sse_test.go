@@ -63,6 +63,7 @@ func TestAnSSEServerServesClientsWithNoSession(t *testing.T) {
 	r.serve(allowAll)
 	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"bare"}}}`
 	contains(t, r.gateway.Do("POST", "/mcp", call).Body, `"text":"bare"`)
+	contains(t, r.gateway.Operator("GET", "/v1/servers", "").Body, `"transport":"http"`, `"sse":true`)
 
 	stateless := peer.Dial(t, r.gateway.URL+"/mcp", peer.Stateless)
 	equal(t, "the code of server/discover", stateless.Request("server/discover", "{}").Code(), -32601)

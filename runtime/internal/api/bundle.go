@@ -94,17 +94,27 @@ func (a *API) presets(*http.Request) ([]*jsonval.Value, error) { return a.Preset
 
 type serverStatus struct {
 	catalog.ServerStatus
-	Flow    lang.OAuthFlow `json:"flow,omitempty"`
-	SignIns *int           `json:"sign_ins,omitzero"`
+	Flow           lang.OAuthFlow `json:"flow,omitempty"`
+	SignIns        *int           `json:"sign_ins,omitzero"`
+	PrivateCA      bool           `json:"private_ca,omitzero"`
+	InheritEnv     []string       `json:"inherit_env,omitempty"`
+	KeepPinnedText []string       `json:"keep_pinned_text,omitempty"`
+	Coerce         bool           `json:"coerce,omitzero"`
+	Forms          []lang.Form    `json:"forms,omitempty"` // those that are pinned beside the default
 }
 
 func (a *API) servers(r *http.Request) (list []serverStatus, _ error) {
 	current := a.Catalog()
 	counts, _ := a.SignIns.Count(r.Context()) // The servers' health is still shown while the state is down.
 	for _, status := range current.Status() {
-		s := serverStatus{ServerStatus: status}
-		if oauth := current.Pins(s.Name).OAuth; oauth != nil {
-			s.Flow = cmp.Or(oauth.Flow, "client_credentials")
+		server := current.Pins(status.Name)
+		s := serverStatus{
+			ServerStatus: status, PrivateCA: server.CAFile != "", InheritEnv: server.InheritEnv,
+			KeepPinnedText: server.KeepPinnedText, Coerce: server.Coerce,
+			Forms: slices.DeleteFunc(lang.OtherForms(), func(form lang.Form) bool { return !server.HasForm(form) }),
+		}
+		if server.OAuth != nil {
+			s.Flow = cmp.Or(server.OAuth.Flow, "client_credentials")
 		}
 		if count, known := counts[s.Name]; known {
 			s.SignIns = &count

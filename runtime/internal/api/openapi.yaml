@@ -423,7 +423,9 @@ components:
       properties: {
         name: {type: string}, transport: {enum: [http, stdio]}, state: {enum: [unknown, up, down, disabled]}, revision: {type: string},
         pinned: {type: boolean}, tools: {type: integer}, error: {type: string}, checked_at: {$ref: "#/components/schemas/Time"}, retry_at: {$ref: "#/components/schemas/Time"},
-        coerce: {type: boolean},
+        sse: {type: boolean, description: It was last seen to speak the old HTTP+SSE transport.}, private_ca: {type: boolean, description: It has a ca_file.},
+        inherit_env: {$ref: "#/components/schemas/Names"}, keep_pinned_text: {$ref: "#/components/schemas/Names"}, coerce: {type: boolean},
+        forms: {type: array, items: {enum: [apps, minimal, minimal-apps]}, description: The forms of its tools that are pinned beside the default.},
         flow: {enum: [client_credentials, user, exchange], description: Only for a server with oauth.},
         sign_ins: {type: integer, description: "For the flow user: how many /v1/sign-ins lists for it."},
         drift: {type: array, items: {type: object, required: [tool, change], properties: {tool: {type: string}, change: {enum: [changed, new, missing]}, text_only: {type: boolean}}}},

@@ -184,7 +184,6 @@ type ServerStatus struct {
 	State     string    `json:"state"`     // unknown, up, down or disabled
 	Revision  string    `json:"revision,omitempty"`
 	Pinned    bool      `json:"pinned"`
-	Coerce    bool      `json:"coerce,omitzero"`
 	Tools     int       `json:"tools"` // as last listed, or else as pinned
 	Error     string    `json:"error,omitempty"`
 	CheckedAt time.Time `json:"checked_at,omitzero"`
@@ -192,6 +191,7 @@ type ServerStatus struct {
 	Drift     []Drift   `json:"drift"`
 	// KeptText lists the tools that the server has reworded, and whose pinned text clients get instead.
 	KeptText []string `json:"kept_text,omitempty"`
+	SSE      bool     `json:"sse,omitzero"` // it was last seen to speak HTTP+SSE
 }
 
 // Status returns the health and drift of each server in the bundle, sorted by name.
@@ -200,7 +200,6 @@ func (c *Catalog) Status() []ServerStatus {
 	for _, name := range slices.Sorted(maps.Keys(c.Engine.Document().Servers)) {
 		pins := c.Pins(name)
 		s := ServerStatus{Name: name, Transport: "stdio", State: "disabled", Pinned: pins.Pinned, Tools: len(pins.Tools)}
-		s.Coerce = pins.Coerce
 		if pins.URL != "" {
 			s.Transport = "http"
 		}
@@ -216,6 +215,7 @@ func (s *Server) describe(status *ServerStatus, pins lang.Server) {
 	if latest := s.seen(pins); latest != nil {
 		status.Tools, status.Drift, status.KeptText = len(latest.tools), latest.drift(pins), latest.keptText(pins)
 	}
+	status.SSE = s.Remote() && s.Upstream.OneStream()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status.State, status.Revision, status.CheckedAt = "unknown", string(s.revision), s.checked.UTC()

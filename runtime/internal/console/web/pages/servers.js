@@ -5,6 +5,9 @@ import { live } from "../live.js";
 import { badge, card, code, count, empty, facts, heading, table, time } from "../parts.js";
 import { flowOf, signIns } from "../signins.js";
 
+/** @param {string[]} [list] @returns {HTMLElement | undefined} */
+const names = (list) => list && code(list.join(", "));
+
 /** @param {Server} server @param {Loaded} loaded @returns {HTMLElement} */
 function serverCard(server, loaded) {
   const drift = server.drift ?? [];
@@ -12,8 +15,10 @@ function serverCard(server, loaded) {
   return card(code(server.name), h("div.row", {}, drift.length > 0 && badge("changed", "drift"), badge(server.state)),
     server.error && h("p.notice.bad", {}, server.error),
     facts({
-      Transport: server.transport, OAuth: flowOf(server), Revision: server.revision,
+      Transport: server.sse ? "HTTP+SSE" : server.transport, OAuth: flowOf(server), Revision: server.revision,
+      Trusts: server.private_ca && "a private certificate authority", Inherits: names(server.inherit_env),
       Offers: server.state === "up" && count(server.tools, "tool"), Pins: !server.pinned && badge("gap", "not pinned"),
+      "Other forms": names(server.forms), "Text may change": names(server.keep_pinned_text),
       Arguments: server.coerce && "converted to fit the pinned schemas",
       Checked: server.checked_at && time(server.checked_at), "Next try": server.retry_at && time(server.retry_at),
     }),
@@ -22,7 +27,7 @@ function serverCard(server, loaded) {
       h("p.quiet", {}, "Outside shadow mode, a new or changed tool is hidden and refused. ", code(`mcpfw pin --server ${server.name}`), " shows what changed, and pins it."),
       drift.some((d) => d.text_only) && h("p.quiet", {}, "To keep serving a tool whose text alone changes, add it to the server's ", code("keep_pinned_text"), "."),
     ],
-    server.kept_text && h("p.quiet", {}, "The server has reworded ", code(server.kept_text.join(", ")), ". Clients get the pinned text."),
+    server.kept_text && h("p.quiet", {}, "The server has reworded ", names(server.kept_text), ". Clients get the pinned text."),
     pins.length > 0 && h("details", {}, h("summary", {}, count(pins.length, "pinned tool")),
       h("ul.list", {}, pins.map((pin) => h("li", {}, code(pin.name), pin.read_only && badge("read only"))))));
 }
