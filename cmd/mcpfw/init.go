@@ -204,7 +204,7 @@ func describeStarter(w io.Writer, s *starter.Starter, files []string) {
 		}
 	}
 	say("Wrote %s.", strings.Join(files, ", "))
-	if s.NeedsEnv() {
+	if slices.ContainsFunc(s.Config.Variables, func(v clientconfig.Variable) bool { return !v.FromClient }) {
 		say("Secrets are in %s, which git ignores: give it to `pin` and `serve` as --env-file.", starter.EnvFile)
 	}
 }
