@@ -73,7 +73,12 @@ func (c *compilation) applyPins(doc *lang.Document) (disputed []string, err erro
 // checkKeptText refuses a glob in a server's `keep_pinned_text` that matches none of its pinned tools.
 func (c *compilation) checkKeptText(server syntax.Field, tools []string) {
 	for _, glob := range server.Value.Get("keep_pinned_text").List() {
-		if !slices.ContainsFunc(tools, func(tool string) bool { return tooldef.Names(glob.Text, server.Key, tool) }) {
+		switch {
+		case slices.ContainsFunc(tools, func(tool string) bool { return tooldef.Names(glob.Text, server.Key, tool) }):
+		case glob.Text == "true" || glob.Text == "false":
+			c.errs.Addf(glob.Place, "keep_pinned_text takes globs of tools, not %s", glob.Text).
+				Hintf(`name the tools whose text keeps changing, or write "*" for all`)
+		default:
 			c.reportNoTool(glob.Place, server.Key, glob.Text, tools)
 		}
 	}
