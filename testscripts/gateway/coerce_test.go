@@ -53,7 +53,8 @@ policies:
 	want(t, "/mcp", order(sent), converted)
 	want(t, "its event", g.Operator("GET", "/v1/audit", "").Body, `"args":`+converted)
 	want(t, "the server's status", g.Operator("GET", "/v1/servers", "").Body, `"coerce":true`)
-	want(t, "/v1/evaluate", evaluate(sent), `"args":`+converted+`,"coerced":["$.n: string to number","$.note: null left out"]`)
+	want(t, "/v1/evaluate", evaluate(sent),
+		`"args":`+converted+`,"coerced":["$.n: string to number","$.note: null left out"]`)
 	want(t, "a hook", hook("claude-code", "PreToolUse", "mcp__shop__order", sent), `"updatedInput":`+converted)
 	want(t, "the relay", post("/llm/llm/chat/completions", `{"model":"m","messages":[]}`).String(),
 		jsonval.NewString(converted).String())

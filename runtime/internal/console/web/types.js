@@ -34,8 +34,8 @@
 /**
  * @typedef {{name: string, transport: string, state: string, revision?: string, pinned: boolean, tools: number, error?: string,
  *   checked_at?: string, retry_at?: string, drift?: {tool: string, change: string, text_only?: boolean}[], kept_text?: string[],
- *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number, coerce?: boolean, sse?: boolean, private_ca?: boolean,
- *   inherit_env?: string[], keep_pinned_text?: string[], forms?: string[]}} Server
+ *   flow?: "client_credentials" | "user" | "exchange", sign_ins?: number, coerce?: boolean, sse?: boolean,
+ *   private_ca?: boolean, inherit_env?: string[], keep_pinned_text?: string[], forms?: string[]}} Server
  * @typedef {{subject: string, server: string, scopes: string[], since: string, ended?: string, not_revoked?: string}} SignIn
  */
 
