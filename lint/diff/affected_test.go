@@ -21,7 +21,11 @@ func findings(r *Report) []string {
 		all = append(all, fmt.Sprint(ch.Policy, " ", ch.Direction, " ", ch.Kind, " ", ch.OnceEnforced))
 	}
 	for _, u := range r.Undecided {
-		all = append(all, fmt.Sprint(u.Policy, " undecided ", u.Kind, " ", u.OnceEnforced))
+		// The solver's first answer decides which rule is blamed, and another rule makes the same doubt a second entry.
+		isAlsoEnforced := slices.ContainsFunc(r.Undecided, func(other Undecided) bool {
+			return !other.OnceEnforced && other.Policy == u.Policy && other.Kind == u.Kind && slices.Equal(other.Tools, u.Tools)
+		})
+		all = append(all, fmt.Sprint(u.Policy, " undecided ", u.Kind, " ", !isAlsoEnforced))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
