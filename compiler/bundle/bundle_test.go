@@ -225,3 +225,22 @@ func TestAutoNeedsFormat2(t *testing.T) {
 		}
 	}
 }
+
+func TestEachNewSettingOfAServerNeedsFormat2(t *testing.T) {
+	released := lang.Server{OAuth: &lang.OAuth{TokenURL: "https://a.example", ClientID: "a", Scopes: []string{"read"}}}
+	for want, servers := range map[int][]lang.Server{1: {released}, 2: {
+		{OAuth: &lang.OAuth{Flow: lang.UserSignIn}}, {OAuth: &lang.OAuth{Audience: "a"}},
+		{OAuth: &lang.OAuth{Resource: new("")}},
+		{CAFile: "/ca.pem"}, {InheritEnv: []string{"A"}}, {KeepPinnedText: []string{"*"}}, {Coerce: true}, {Dir: "${A:-b}"},
+	}} {
+		for i, s := range servers {
+			b, err := bundle.New(&lang.Document{Version: 1, Servers: map[string]lang.Server{"s": s}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if b.Format != want {
+				t.Errorf("server %d of format %d got format %d", i, want, b.Format)
+			}
+		}
+	}
+}

@@ -41,7 +41,7 @@ func serverNeedsFormat2(s lang.Server) bool {
 	}
 	return s.ExpandsHeaders || s.CAFile != "" || len(s.InheritEnv)+len(s.KeepPinnedText) > 0 || s.Coerce ||
 		slices.ContainsFunc(lang.OtherForms(), s.HasForm) ||
-		s.OAuth != nil && (s.OAuth.Flow != lang.ClientCredentials || s.OAuth.Resource != nil)
+		s.OAuth != nil && (s.OAuth.Flow != lang.ClientCredentials || s.OAuth.Resource != nil || s.OAuth.Audience != "")
 }
 
 func callerNeedsFormat2(c lang.Caller) bool {
