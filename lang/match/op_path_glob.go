@@ -85,12 +85,12 @@ func (g *PathGlob) test(call *ParsedCall, text, key string) Outcome {
 	}
 	if g.except != nil && (o != Fail || doubt != "") {
 		except := g.except.boundFor(call)
-		meant := p
-		if hasWindowsRoot(text) && (except.windows || p.onWindows) {
-			meant = call.parseFilePath(withSlashes(text), isURIArg)
-		}
 		// `ancestors` does not apply: a folder is not excepted because something in it is.
-		switch excepted := except.test(p, isURIArg, false, g.ignoreCase); {
+		excepted, meant := except.test(p, isURIArg, false, g.ignoreCase), p
+		if excepted == Pass && hasWindowsRoot(text) && (except.windows || p.onWindows) {
+			meant = call.parseFilePath(withSlashes(text), isURIArg) // Windows has no name with a backslash in it.
+		}
+		switch {
 		case excepted == Pass && !g.hasGuessOutside(meant, list, except):
 			o, doubt = Fail, ""
 		case excepted != Fail:
