@@ -153,7 +153,7 @@ func (c *remoteConn) readEndpoint(events *wire.EventReader, base *url.URL) (*url
 		var err error
 		e, err = events.Next()
 		// Servers may first send a comment or a ping. A message, though, shows that this is Streamable HTTP.
-		isMessage := (e.Name == "" || e.Name == "message") && bytes.Contains(e.Data, []byte(`"jsonrpc"`))
+		isMessage := e.IsMessage() && bytes.Contains(e.Data, []byte(`"jsonrpc"`))
 		if errors.Is(err, io.EOF) || isMessage {
 			return nil, errNoEndpoint
 		} else if err != nil {

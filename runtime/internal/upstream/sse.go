@@ -106,7 +106,7 @@ func (c *sseConn) read(events *wire.EventReader) error {
 			return c.server.unreadable(err, c.input.MaxBytes)
 		case err != nil:
 			return errStreamDropped
-		case (e.Name == "" || e.Name == "message") && len(data) > 0:
+		case e.IsMessage() && len(data) > 0:
 			if m, err := c.server.parse(c.ctx, c.input, data); err == nil {
 				c.route(m)
 			} else if envelope, isMessage := wire.ScanDamaged(data); isMessage {

@@ -98,7 +98,7 @@ func (s *stream) event(raw wire.Event) (Event, error) {
 	if raw.Name == "endpoint" {
 		s.noteEndpoint()
 	}
-	if raw.Name != "" && raw.Name != "message" || len(bytes.TrimSpace(raw.Data)) == 0 {
+	if !raw.IsMessage() || len(bytes.TrimSpace(raw.Data)) == 0 {
 		return e, nil
 	}
 	m, err := s.conn.server.parse(s.ctx, s.conn.input, raw.Data)

@@ -20,6 +20,9 @@ type Event struct {
 	Comment bool    // the block has only comments: a keep-alive, whose text is dropped
 }
 
+// IsMessage reports whether the event is of the type "message", which is also that of an event with no name.
+func (e Event) IsMessage() bool { return e.Name == "" || e.Name == "message" }
+
 // An EventReader parses an event stream as the HTML standard describes it.
 type EventReader struct {
 	// Skips makes Next return a [SkippedError] for an event that is over the limit or gets no memory.
