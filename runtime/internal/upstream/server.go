@@ -1,7 +1,7 @@
 // Package upstream connects to MCP servers, over Streamable HTTP, over HTTP+SSE, or as child processes.
 //
-// [List] fetches a server's tools in one step. The gateway makes a [Server] for each configured server, a [Conn] for
-// each client that needs its own connection, and an [Exchange] for each request. This package applies no policy.
+// [Server.List] fetches a server's tools in one step. The gateway makes a [Server] for each configured server, a [Conn]
+// for each client that needs its own connection, and an [Exchange] for each request. This package applies no policy.
 package upstream
 
 import (
@@ -59,7 +59,7 @@ type Server struct {
 	sseClosedAt   atomic.Pointer[time.Time]
 	redirected    atomic.Pointer[url.URL] // its URL with or without a final slash, if it wants that
 
-	// failureHint is the output line that most likely says why the last child failed. Only [List] shows it.
+	// failureHint is the output line that most likely says why the last child failed. Only [Server.List] shows it.
 	failureHint atomic.Pointer[string]
 
 	oauth atomic.Pointer[signin.Client] // made at first use
