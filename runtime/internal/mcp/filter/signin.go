@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
@@ -219,6 +218,5 @@ func (r *request) capabilities() session.Capabilities {
 }
 
 func (c *call) isSignInTool() bool {
-	return c.message.Method() == lang.ToolsCall && c.message.Name() == backend.SignInTool &&
-		backend.HasSignInTool(c.r.Request, c.server)
+	return c.isTool() && c.message.Name() == backend.SignInTool && backend.HasSignInTool(c.r.Request, c.server)
 }
