@@ -1,7 +1,6 @@
 package login
 
 import (
-	"bytes"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/mcpfw/mcpfw/internal/must"
@@ -29,7 +27,7 @@ type laptop struct {
 	server        *oauthtest.Server
 	home, project string
 	env           []string
-	printed       output
+	printed       harness.Log
 }
 
 func newLaptop(t *testing.T) *laptop {
@@ -84,24 +82,6 @@ func (l *laptop) checkForLeaks() {
 	}
 }
 
-// An output is what processes have printed so far.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(data)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
 func (l *laptop) command(args ...string) *exec.Cmd {
 	cmd := harness.Command(l.t, args...)
 	cmd.Dir, cmd.Env = l.project, append(cmd.Env, l.env...)
@@ -113,7 +93,7 @@ type process struct {
 	*laptop
 	cmd      *exec.Cmd
 	keyboard io.Writer
-	out      output
+	out      harness.Log
 }
 
 func (l *laptop) start(args ...string) *process { return l.startCommand(l.command(args...)) }

@@ -54,7 +54,7 @@ type Gateway struct {
 
 	t       testing.TB
 	options Options
-	log     *log
+	log     *Log
 	cmd     *exec.Cmd
 	exited  chan struct{}
 }
@@ -185,15 +185,15 @@ func (g *Gateway) WaitLog(text string) {
 	g.waitFor(regexp.MustCompile(regexp.QuoteMeta(text)), 0)
 }
 
-// A log collects what a process prints. Any goroutine may read it meanwhile.
-type log struct {
+// A Log collects what processes print. Any goroutine may read it meanwhile. The zero value is empty.
+type Log struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
 // newLog returns a log that is checked for data races when the test ends, and shown if the test has failed.
-func newLog(t testing.TB) *log {
-	l := &log{}
+func newLog(t testing.TB) *Log {
+	l := &Log{}
 	t.Cleanup(func() {
 		text := l.String()
 		// A gateway that is built with -race reports a race and goes on, and most tests never read its exit status.
@@ -207,13 +207,13 @@ func newLog(t testing.TB) *log {
 	return l
 }
 
-func (l *log) Write(p []byte) (int, error) {
+func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.Write(p)
 }
 
-func (l *log) String() string {
+func (l *Log) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
