@@ -147,6 +147,5 @@ func (s *Server) ToolsOff(tools []string) (list []ToolsOff) {
 
 // Has reports whether a tool is among them.
 func (t ToolsOff) Has(tool string) bool {
-	matches := func(glob string) bool { return match.NewGlob(glob).Match(tool) }
-	return slices.ContainsFunc(t.Tools, matches) && !slices.ContainsFunc(t.Except, matches)
+	return matchesAny(t.Tools, tool) && !matchesAny(t.Except, tool)
 }
