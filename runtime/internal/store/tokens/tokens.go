@@ -44,7 +44,6 @@ type Record struct {
 	Secret  []byte
 	Label   string    // not encrypted, and free in form
 	Expires time.Time // zero for never
-	Updated time.Time // set by the store
 }
 
 const (
@@ -175,10 +174,10 @@ type row struct {
 	sealed   []byte
 }
 
-const listedColumns = `kind, owner, server, label, updated, expires`
+const listedColumns = `kind, owner, server, label, expires`
 
 func (r *Record) listedFields() []any {
-	return []any{&r.Kind, &r.Owner, &r.Server, &r.Label, database.ScanTime(&r.Updated), (*expiry)(&r.Expires)}
+	return []any{&r.Kind, &r.Owner, &r.Server, &r.Label, (*expiry)(&r.Expires)}
 }
 
 // An expiry scans what [database.Until] has written.
@@ -218,10 +217,10 @@ func (s *Store) write(tx *database.Tx, r *row, isNew bool) error {
 		}
 	}
 	tx.Exec(`INSERT INTO tokens (id, `+listedColumns+`, revision, key_id, sealed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-		ON CONFLICT (id) DO UPDATE SET label = $5, updated = $6, expires = $7, revision = $8, key_id = $9, sealed = $10`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (id) DO UPDATE SET label = $5, expires = $6, revision = $7, key_id = $8, sealed = $9`,
 		r.hash(), r.Kind, []byte(r.Owner), []byte(r.Server), []byte(r.Label),
-		database.Nanos(r.Updated), database.Until(r.Expires), r.revision, r.keyID, r.sealed)
+		database.Until(r.Expires), r.revision, r.keyID, r.sealed)
 	return nil
 }
 
@@ -261,7 +260,7 @@ func (s *Store) seal(ctx context.Context, record Record) (*row, keyring, error) 
 	}
 	r := &row{Record: record, revision: rand.Text(), keyID: keys[0].id}
 	r.sealed = keys[0].cipher.Seal(nil, nil, record.Secret, r.authenticated())
-	r.Secret, r.Updated = nil, time.Now()
+	r.Secret = nil
 	return r, keys, nil
 }
 

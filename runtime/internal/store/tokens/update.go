@@ -72,7 +72,6 @@ func (s *Store) Update(ctx context.Context, id ID, change Change) (*Record, erro
 		if r, _, err = s.seal(ctx, *next); err != nil {
 			return nil, err
 		}
-		next.Updated = r.Updated
 	}
 	if err := s.save(ctx, id, old, r); err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ INSERT INTO slack_turn VALUES (1, 0);
 -- Sign-ins to servers. `id` is a hash of kind, owner and server. `key_id` names the key of `sealed`, which is not stored.
 CREATE TABLE tokens (
   id BYTES PRIMARY KEY, kind TEXT NOT NULL, owner BYTES NOT NULL, server BYTES NOT NULL, label BYTES NOT NULL,
-  updated BIGINT NOT NULL, expires BIGINT NOT NULL, revision TEXT NOT NULL, key_id TEXT NOT NULL, sealed BYTES NOT NULL
+  expires BIGINT NOT NULL, revision TEXT NOT NULL, key_id TEXT NOT NULL, sealed BYTES NOT NULL
 );
 CREATE INDEX tokens_by_owner ON tokens (kind, owner);
 CREATE INDEX tokens_by_expiry ON tokens (expires);
