@@ -23,7 +23,7 @@ func (r *Registry) openClients() clients {
 		if !declared.UsesFlow(lang.UserSignIn) {
 			continue
 		}
-		server := upstream.New(name, declared, r.Upstream.WithDefaults())
+		server := upstream.New(name, declared, r.Upstream)
 		c.opened = append(c.opened, server)
 		if client, err := server.OAuth(); err != nil {
 			c.broken[name] = err
